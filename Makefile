@@ -1,0 +1,60 @@
+# `make` builds ./ktop and installs nothing. The other targets: deps, run, test, lint, install, clean.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build/release
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+
+FOLDERS := config mmap_ring symbols live display
+LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma ncursesw json-c
+
+# Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
+library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. \
+	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
+link = $(CC) -pthread $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
+
+SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+.PHONY: all deps run install uninstall clean
+.DELETE_ON_ERROR:
+
+all: ktop
+
+# With deps among the goals, even a parallel make must finish it first.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+ktop: $(BUILD)/ktop
+	cp -f $< $@
+
+$(BUILD)/ktop: $(BUILD)/main.o $(BUILD)/libktop.a
+	$(link)
+
+$(BUILD)/libktop.a: $(OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c Makefile | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+deps:
+	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build)
+
+run: ktop
+	./ktop $(ARGS)
+
+install: ktop
+	install -D -m 755 ktop $(DESTDIR)$(PREFIX)/bin/ktop
+
+uninstall:
+	$(RM) $(DESTDIR)$(PREFIX)/bin/ktop
+
+clean:
+	$(RM) -r build ktop
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d) $(BUILD)/main.d

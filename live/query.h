@@ -1,0 +1,117 @@
+/*
+ * A query asks the history one question: a time range, a filter and sort keys give a table, a
+ * tree, or each stack in turn. Every view and every format is such an answer, drawn or printed.
+ *
+ * Names in answers are interned GRefStrings, so equal names are equal pointers, and an answer
+ * outlives the history that it came from. They are raw bytes from other programs: whoever shows
+ * one must escape it. Display thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+
+struct history;
+
+struct query {
+	uint64_t from; /* slices that end after this */
+	uint64_t to;   /* and no later than this */
+	struct row_filter filter;
+	struct sort_order sort;
+	bool children; /* callers get rows too */
+};
+
+enum stack_end {
+	STACK_COMPLETE,
+	STACK_TRUNCATED, /* cut by the size of the dump or a limit on frames */
+	STACK_BROKEN,	 /* the way to the next caller is unknown */
+	STACK_END_COUNT,
+};
+
+enum code_kind {
+	CODE_USER,
+	CODE_KERNEL,
+};
+
+/* The whole range, whatever the filter hides. Shares are weights divided by `weight`. */
+struct totals {
+	uint64_t span;	   /* nanoseconds that the slices cover */
+	int64_t wall_time; /* of the range's end, in microseconds since 1970 */
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t ticks; /* the same weight, in samples of the starting rate */
+	uint64_t lost;
+	uint64_t throttled;
+	uint64_t stacks[STACK_END_COUNT];
+	double busy;	/* of all CPUs, 0 to 1, from /proc/stat */
+	double own_cpu; /* ktop's own, 1 for one core */
+};
+
+struct row {
+	const char *values[SORT_KEY_COUNT]; /* by key; NULL for a key that is not in the query */
+	enum code_kind kind;
+	uint64_t samples;
+	uint64_t self;
+	uint64_t children; /* includes self; a stack counts once however often it recurses */
+};
+
+/* Rows come by self, then by children, then by their values. */
+struct table {
+	struct totals totals;
+	struct row *rows;
+	size_t count;
+};
+
+struct table *query_table(struct history *history, const struct query *query);
+void table_free(struct table *table);
+
+/* Children come heaviest first. A root has no names. */
+struct tree {
+	const char *symbol;
+	const char *dso;
+	enum code_kind kind;
+	uint64_t weight; /* of the stacks that pass through here */
+	uint64_t ending; /* of those that go no further */
+	struct tree *parent;
+	struct tree *first_child;
+	struct tree *next_sibling;
+};
+
+enum tree_direction {
+	TREE_SELF_CALLERS, /* the callers in the samples that are the row's self */
+	TREE_CALLERS,	   /* in all that are its children, from its innermost frame out */
+	TREE_CALLEES,	   /* the same samples, from its outermost frame in */
+};
+
+/* One tree for each of `rows`, which come from a table with the same sort keys. */
+void query_trees(struct history *history, const struct query *query, enum tree_direction direction,
+		 const struct row *rows, size_t count, struct tree **trees);
+void tree_free(struct tree *root);
+
+/*
+ * A digest sums up stacks by their names, query after query, for a report on a whole run. Its size
+ * is bounded: past the bound, the rarest stacks lose inner frames, and no weight.
+ */
+struct digest;
+
+struct named_frame {
+	const char *symbol;
+	const char *dso;
+	enum code_kind kind;
+};
+
+struct named_stack {
+	const char *comm;
+	enum stack_end end;
+	const struct named_frame *frames; /* outermost first */
+	size_t depth;
+	uint64_t weight;
+};
+
+struct digest *digest_new(void);
+void digest_free(struct digest *digest);
+
+/* Adds the samples whose innermost frame passes the filter. */
+void digest_add(struct digest *digest, struct history *history, const struct query *query);
+const struct totals *digest_totals(const struct digest *digest);
+void digest_foreach(const struct digest *digest,
+		    void (*visit)(void *context, const struct named_stack *stack), void *context);

@@ -1,0 +1,64 @@
+/*
+ * A session is one run: the sampler, the collector and loader threads, the command if there is
+ * one, and the history that they fill. This header is all that a display sees of them.
+ *
+ * Time is cut into intervals of one refresh, counted from the start. The session ends by itself
+ * after --duration or --iterations, or when its target has gone. Display thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "live/query.h"
+
+struct session_info {
+	const char *host;
+	unsigned int cpus;
+	const char *event;
+	bool weighs_time;	 /* weights are nanoseconds */
+	uint64_t frequency;	 /* 0 with a fixed period */
+	uint64_t period;	 /* 0 with a frequency */
+	const char *shortfall;	 /* one line on what cannot be seen and its cure, or NULL */
+	const char *command_log; /* the file that has the command's output on the screen, or NULL */
+	uint64_t start;		 /* CLOCK_MONOTONIC, like every time in a query */
+};
+
+enum session_state {
+	SESSION_RUNNING,
+	SESSION_TIME_UP,
+	SESSION_TARGET_ENDED,
+	SESSION_STOPPED,
+};
+
+struct session;
+
+/* The signals that the display takes by signalfd must be blocked before this starts threads. */
+struct session *session_start(const struct settings *settings, GError **error);
+
+/* Ends a command that still runs. Returns its exit status if it had ended by itself, else 0. */
+int session_destroy(struct session *session);
+
+const struct session_info *session_info(const struct session *session);
+struct history *session_history(struct session *session);
+
+/* Readable when session_update() has something to take: a slice, names, or the end. */
+int session_fd(const struct session *session);
+void session_update(struct session *session);
+
+/* Ends sampling now. On return the part interval is in the history. */
+void session_stop(struct session *session);
+
+/* Once it is not SESSION_RUNNING, the history has the last slice. */
+enum session_state session_state(const struct session *session);
+
+/* Where the newest slice ends; the start, before there is one. */
+uint64_t session_newest(const struct session *session);
+
+/*
+ * For reports. Gives the oldest interval that is whole and not yet reported; after the end, also
+ * the part interval. The history keeps it until session_interval_done().
+ */
+bool session_next_interval(const struct session *session, uint64_t *from, uint64_t *to);
+void session_interval_done(struct session *session);
+
+/* Whether names for the range are still being loaded. session_fd() tells when to ask again. */
+bool session_names_pending(struct session *session, uint64_t from, uint64_t to);

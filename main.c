@@ -1,0 +1,52 @@
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config/settings.h"
+#include "display/display.h"
+
+#define EXIT_USAGE 2
+
+static void print_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
+			  const char *message, void *verbose)
+{
+	if (verbose || !(level & (G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG)))
+		fprintf(stderr, "ktop: %s\n", message);
+}
+
+static int fail(const GError *error)
+{
+	fprintf(stderr, "ktop: %s\n", error->message);
+	return error->domain == G_OPTION_ERROR ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+static int run(const struct settings *settings, GError **error)
+{
+	if (settings->action != ACTION_PROFILE) {
+		settings_print_answer(settings);
+		return EXIT_SUCCESS;
+	}
+	if (settings->verbose) {
+		g_log_set_default_handler(print_message, GINT_TO_POINTER(true));
+		settings_print_callchain(settings);
+	}
+	return display_run(settings, error);
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	struct settings *settings;
+	int status;
+
+	/* Only the character set: numbers in reports look the same in every locale. */
+	setlocale(LC_CTYPE, "");
+	g_log_set_default_handler(print_message, NULL);
+
+	settings = settings_read(argc, argv, &error);
+	if (!settings)
+		return fail(error);
+	status = run(settings, &error);
+	settings_free(settings);
+	return error ? fail(error) : status;
+}

@@ -1,0 +1,87 @@
+/*
+ * A record is one message from the kernel, decoded. Its pointers lead into the ring where it lies,
+ * and hold only while the function that was handed the record runs. Collector thread.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum record_kind {
+	RECORD_SAMPLE,
+	RECORD_MMAP,
+	RECORD_COMM,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOST_SAMPLES,
+	RECORD_LOST_TRACKING, /* some mmap, comm, fork or exit went unreported */
+	RECORD_THROTTLED,
+};
+
+enum sample_mode {
+	SAMPLE_USER,
+	SAMPLE_KERNEL,
+	SAMPLE_GUEST, /* a virtual machine or the hypervisor: the address is none of ours */
+};
+
+/* Innermost first, without the kernel's markers. All but the first are return addresses. */
+struct address_chain {
+	const uint64_t *addresses;
+	uint32_t count;
+};
+
+struct sample_record {
+	uint64_t ip;
+	uint64_t weight; /* the period: nanoseconds for a clock */
+	uint32_t ticks;	 /* how many samples of the starting rate it stands for */
+	enum sample_mode mode;
+	struct address_chain kernel_chain;
+	struct address_chain user_chain; /* by frame pointer; there with dwarf too */
+	bool chain_cut;			 /* the kernel stopped at its limit of frames */
+	bool compat;			 /* the registers are those of a 32-bit task */
+	const uint64_t *registers;	 /* for arch_dwarf_registers(); NULL if there are none */
+	const uint8_t *stack;		 /* from the stack pointer up */
+	uint32_t stack_size;		 /* valid bytes */
+	uint32_t stack_room;		 /* bytes that the kernel could have filled */
+};
+
+/* Executable mappings only. A file is told by its build id or else by device and inode. */
+struct mmap_record {
+	uint64_t start;
+	uint64_t length;
+	uint64_t offset;
+	const char *path;
+	const uint8_t *build_id;
+	uint8_t build_id_size; /* 0: none */
+	uint64_t device;       /* as makedev() gives it */
+	uint64_t inode;
+	uint64_t inode_generation;
+};
+
+struct comm_record {
+	const char *name;
+	bool exec;
+};
+
+struct fork_record {
+	int32_t parent_pid;
+	int32_t parent_tid;
+};
+
+struct record {
+	enum record_kind kind;
+	uint64_t time; /* CLOCK_MONOTONIC */
+	int32_t pid;   /* of the task that the record is about */
+	int32_t tid;
+	uint32_t cpu;
+	union {
+		struct sample_record sample;
+		struct mmap_record mmap;
+		struct comm_record comm;
+		struct fork_record fork;
+		uint64_t count; /* of samples lost or throttled, or of tracking records lost */
+	};
+};
+
+typedef void record_handler(void *context, const struct record *record);

@@ -1,0 +1,51 @@
+/*
+ * The sampler is every perf_event descriptor and ring of a run, seen as one stream of records in
+ * time order. The main thread opens it; from then on only the collector touches it.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "mmap_ring/record.h"
+
+/* What was really opened, after all fallbacks. It does not change. */
+struct sampling {
+	const char *event;     /* "cpu-clock", "cycles" */
+	bool weighs_time;      /* weights are nanoseconds */
+	uint64_t frequency;    /* 0 with a fixed period */
+	uint64_t period;       /* 0 with a frequency */
+	bool kernel;	       /* kernel code is sampled */
+	bool cpu_wide;	       /* whatever runs on a CPU is sampled, rather than chosen tasks */
+	const char *shortfall; /* one line on what is missing and what would cure it, or NULL */
+};
+
+struct sampler;
+
+/*
+ * `command` is a forked child that has yet to exec, or 0. As the target, it is sampled from its
+ * exec on. Each fallback taken goes to g_info(). A bad event name is a G_OPTION_ERROR.
+ */
+struct sampler *sampler_open(const struct settings *settings, pid_t command, GError **error);
+void sampler_close(struct sampler *sampler);
+
+const struct sampling *sampler_describe(const struct sampler *sampler);
+
+/* The processes that were chosen at the start, as pid_t; NULL when sampling is CPU-wide. */
+const GArray *sampler_processes(const struct sampler *sampler);
+
+void sampler_start(struct sampler *sampler);
+void sampler_stop(struct sampler *sampler);
+
+/* Readable when a ring has passed its watermark or a target has ended. */
+int sampler_fd(const struct sampler *sampler);
+
+/*
+ * Hands over the records from before `until`, oldest first. `until` must have passed already when
+ * the call is made. A pass ends at the heads that it found, so busy rings cannot prolong it.
+ */
+void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *handle, void *context);
+
+/* Reports the losses that no record has told of yet. It costs system calls: once a slice. */
+void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context);
+
+/* Whether every task given by -p or -t, with all that it passed its events to, has exited. */
+bool sampler_targets_ended(const struct sampler *sampler);

@@ -1,0 +1,53 @@
+# Tests and lint. Included by the Makefile.
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+
+C_FILES := main.c $(sort $(shell find $(FOLDERS) tests -name '*.[ch]' -o -name '*.cc'))
+TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+SHELL_SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' scripts tests)
+JOBS := -j$(shell nproc)
+
+.PHONY: test test-programs programs lint tidy format
+.SECONDARY: $(UNIT_PROGRAMS:=.o) $(UNIT_SUPPORT)
+
+test: lint test-programs
+	$(PYTHON) -m pytest $(TESTS)
+
+test-programs: | $(AFTER_DEPS)
+	$(MAKE) $(JOBS) programs BUILD=build/test WERROR=-Werror
+	$(MAKE) $(JOBS) programs BUILD=build/sanitize WERROR=-Werror \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+programs: $(BUILD)/ktop $(UNIT_PROGRAMS)
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/support.a $(BUILD)/libktop.a
+	$(link) -lcmocka
+
+$(BUILD)/support.a: $(UNIT_SUPPORT)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+# The unwinder's test compares its own stack with the calls that it made.
+$(BUILD)/tests/unit/test_unwind.o: override CFLAGS += -fno-optimize-sibling-calls
+
+lint: | $(AFTER_DEPS)
+	scripts/check-layers
+	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m flake8 .
+	shellcheck $(SHELL_SCRIPTS)
+	$(MAKE) $(JOBS) tidy
+
+tidy: $(TIDY_STAMPS)
+
+build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
+	@mkdir -p $(@D)
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(ktop_cflags) > $@.log 2>&1 || { cat $@.log; false; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+
+-include $(UNIT_PROGRAMS:=.d) $(UNIT_SUPPORT:.o=.d)

@@ -1,0 +1,19 @@
+"""Runs each cmocka program, as built plainly and under ASan and UBSan."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build"
+
+
+@pytest.mark.parametrize("build", ["test", "sanitize"])
+@pytest.mark.parametrize("name", sorted(source.stem for source in HERE.glob("test_*.c")))
+def test_program(name, build):
+    result = subprocess.run([BUILD / build / "tests/unit" / name], capture_output=True,
+                            text=True, errors="replace", timeout=120)
+    assert result.returncode == 0, result.stdout + result.stderr
+    if "SKIPPED" in result.stdout + result.stderr:
+        pytest.skip(result.stdout + result.stderr)
