@@ -1,0 +1,55 @@
+"""Fixtures for testing the real binary, $KTOP or build/test/ktop, on the real kernel."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Children, Ktop, Workloads  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def public_folder():
+    """Unlike pytest's own temporary folders, this one is open to an unprivileged user."""
+    with tempfile.TemporaryDirectory(prefix="ktop-test-") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def binary(public_folder):
+    """A copy that every user can run, and that a build in the meantime cannot change."""
+    built = Path(os.environ.get("KTOP", ROOT / "build/test/ktop"))
+    if not built.exists():
+        pytest.fail(f"{built} is missing: run `make test-programs`, or set KTOP")
+    copy = Path(shutil.copy(built, public_folder / "ktop"))
+    copy.chmod(0o755)
+    return copy
+
+
+@pytest.fixture
+def home(public_folder):
+    folder = Path(tempfile.mkdtemp(dir=public_folder, prefix="home-"))
+    folder.chmod(0o755)
+    return folder
+
+
+@pytest.fixture
+def children():
+    processes = Children()
+    yield processes
+    processes.end_all()
+
+
+@pytest.fixture
+def ktop(binary, home, children):
+    return Ktop(binary, home, children)
+
+
+@pytest.fixture
+def workloads(public_folder, children):
+    return Workloads(public_folder, children)

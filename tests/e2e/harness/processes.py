@@ -1,0 +1,58 @@
+"""Starting processes, waiting for them, and ending every one."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+# Only a failing test waits this long, so it can be generous enough for a loaded machine.
+PATIENCE = 30
+
+NOBODY = pwd.getpwnam("nobody")
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def needs_program(name):
+    """Skips the running test unless the program is installed."""
+    if not shutil.which(name):
+        pytest.skip(f"needs {name}")
+
+
+def paranoid_level():
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def wait_until(condition, what, timeout=PATIENCE):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+class Children:
+    """The processes of one test."""
+
+    def __init__(self):
+        self._processes = []
+
+    def start(self, argv, user=None, **popen):
+        """Like Popen. `user` is a passwd entry. The child dies even if pytest is killed."""
+        setpriv = ["setpriv", "--pdeathsig=KILL"]
+        if user:
+            setpriv += [f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+        popen.setdefault("stdin", subprocess.DEVNULL)
+        process = subprocess.Popen([*setpriv, "--", *map(str, argv)], **popen)
+        self._processes.append(process)
+        return process
+
+    def end_all(self):
+        while self._processes:
+            with self._processes.pop() as process:
+                process.kill()
