@@ -1,6 +1,7 @@
 """Fixtures for testing the real binary, $KTOP or build/test/ktop, on the real kernel."""
 
 import os
+import pwd
 import shutil
 import tempfile
 from pathlib import Path
@@ -53,3 +54,12 @@ def ktop(binary, home, children):
 @pytest.fixture
 def workloads(public_folder, children):
     return Workloads(public_folder, children)
+
+
+@pytest.fixture
+def stranger():
+    """An unprivileged user who has no other processes, and so no locked memory either."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root to become another user")
+    uid = 3_000_000 + os.getpid()
+    return pwd.struct_passwd(("stranger", "x", uid, uid, "", "/", "/bin/false"))

@@ -91,6 +91,16 @@ class Ktop:
         run = self.start(*EVERY_ROW, "-d", "0.1", *args, **options)
         return run.until(lambda: "\n" in run.stdout, "the first report")
 
+    def sample(self, *args, count, where=None, **options):
+        """The profile of a run that is stopped once it has so many samples in the chosen rows."""
+        return self.watch(*args, **options).until_samples(count, **(where or {})).stop().profile
+
+    def follow(self, workload, *args, **options):
+        """The profile of a waiting workload, from its go to its end."""
+        run = self.watch("-p", workload.pid, *args, **options)
+        workload.go()
+        return run.wait().profile
+
     def report(self, *args, **options):
         """The report of a run that ends by itself, without the output of its command."""
         with tempfile.NamedTemporaryFile("r", dir=self.home, errors="replace") as output:
