@@ -1,0 +1,14 @@
+/*
+ * The value of --call-graph is perf's list of words and numbers in almost any order. It stands for
+ * several options at once. Main thread.
+ */
+#pragma once
+
+#include "config/draft.h"
+
+/* By enum stack_method, then NULL. */
+extern const char *const call_graph_methods[];
+
+/* As a flag it also turns stacks on or off; in a config file it never does. */
+bool call_graph_expand(struct draft *draft, const char *text, const struct origin *origin,
+		       GError **error);

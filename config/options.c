@@ -1,0 +1,141 @@
+#include "config/options.h"
+
+#include "config/call_graph.h"
+#include "config/draft.h"
+#include "config/spelling.h"
+
+#define TIME_LIMIT (NSEC_PER_SEC * 86400 * 3650)
+#define REFRESH_MIN (10 * NSEC_PER_MSEC)
+#define DUMP_SIZE_LIMIT 65528 /* a record's size has 16 bits */
+
+#define DRAFT(member, kind)                       \
+	.offset = offsetof(struct draft, member), \
+	.value.size = sizeof(((struct draft *)0)->member), .value.type = &value_##kind
+#define FIELD(member, kind) DRAFT(settings.member, kind)
+#define RANGE(low, high) .value.min = (low), .value.max = (high)
+#define PREFERENCE .traits = OPTION_PREFERENCE
+#define LIST .traits = OPTION_ADDS_UP
+#define PREFERENCE_LIST .traits = (OPTION_PREFERENCE | OPTION_ADDS_UP)
+
+static const char *const unwinders[] = {
+	[UNWINDER_CACHED] = "cached",
+	[UNWINDER_LIBUNWIND] = "libunwind",
+	NULL,
+};
+
+static const char *const formats[] = {
+	[FORMAT_TEXT] = "text",
+	[FORMAT_JSON] = "json",
+	[FORMAT_TSV] = "tsv",
+	[FORMAT_FOLDED] = "folded",
+	NULL,
+};
+
+const struct option_info options[] = {
+	{ 'a', "all-cpus", NULL, "the whole system, or fail", FIELD(target.whole_system, boolean),
+	  .heading = "Target (default: all that you may see)" },
+	{ 'p', "pid", "PID,..", "these processes", FIELD(target.pids, tasks), LIST },
+	{ 't', "tid", "TID,..", "these threads", FIELD(target.tids, tasks), LIST },
+	{ 'C', "cpu", "CPUS", "these CPUs, such as 0-3,8", FIELD(target.cpus, cpus), LIST },
+	{ 'u', "uid", "USER", "this user's processes", FIELD(target.uid, user) },
+	{ 'G', "cgroup", "CGROUP", "this control group", FIELD(target.cgroup, string) },
+	{ 'i', "no-inherit", NULL, "leave out threads and children born later",
+	  FIELD(target.no_inherit, boolean) },
+
+	{ 'e', "event", "EVENT", "what to sample (cycles, else cpu-clock)",
+	  FIELD(event.name, string), PREFERENCE_LIST, .heading = "Event" },
+	{ 'F', "freq", "HZ|max", "samples a second on each CPU (up to 997)",
+	  FIELD(event.frequency, frequency), RANGE(1, INT32_MAX), PREFERENCE },
+	{ 'c', "count", "PERIOD", "one sample every PERIOD events", FIELD(event.period, count),
+	  RANGE(1, INT64_MAX), PREFERENCE },
+	{ 'm', "mmap-pages", "PAGES|SIZE", "size of each CPU's ring buffer",
+	  FIELD(event.ring_size, ring_size), RANGE(1, 1 << 30), PREFERENCE },
+
+	{ 'g', NULL, NULL, "take stacks by the configured method (dwarf)",
+	  FIELD(stacks.enabled, boolean), .heading = "Stacks" },
+	{ 0, "call-graph", "METHOD", "take stacks by fp, dwarf[,SIZE] or lbr",
+	  .expand = call_graph_expand, PREFERENCE },
+	{ 0, "max-stack", "N", "keep the N innermost frames", FIELD(stacks.max_frames, count),
+	  RANGE(1, MAX_STACK_LIMIT), PREFERENCE, .initial = "512" },
+	{ 0, "children", NULL, "show each function's share with its callees",
+	  FIELD(stacks.children, boolean), PREFERENCE, .initial = "true" },
+	{ 0, "unwinder", "NAME", "cached or libunwind", FIELD(stacks.unwinder, choice),
+	  .value.choices = unwinders, PREFERENCE, .initial = "cached" },
+
+	{ 's', "sort", "KEY,..", "group rows by these keys", FIELD(rows.sort, sort_order),
+	  PREFERENCE, .initial = "comm,dso,symbol", .heading = "Rows" },
+	{ 'E', "entries", "ROWS", "rows in a report, 0 for all", FIELD(rows.limit, count),
+	  PREFERENCE, .initial = "20" },
+	{ 'K', "hide_kernel_symbols", NULL, "hide kernel code",
+	  FIELD(rows.filter.hide_kernel, boolean), PREFERENCE },
+	{ 'U', "hide_user_symbols", NULL, "hide user code", FIELD(rows.filter.hide_user, boolean),
+	  PREFERENCE },
+	{ 0, "idle", NULL, "count the idle loop too", FIELD(rows.filter.show_idle, boolean),
+	  PREFERENCE },
+	{ 0, "comms", "NAME,..", "only these commands", FIELD(rows.filter.comms, names),
+	  PREFERENCE_LIST },
+	{ 0, "dsos", "NAME,..", "only these programs and libraries", FIELD(rows.filter.dsos, names),
+	  PREFERENCE_LIST },
+	{ 0, "symbols", "NAME,..", "only these functions", FIELD(rows.filter.symbols, names),
+	  PREFERENCE_LIST },
+	{ 0, "percent-limit", "PERCENT", "hide rows below this share",
+	  FIELD(rows.percent_limit, percent), PREFERENCE, .initial = "0" },
+	{ 'f', "count-filter", "N", "hide rows with fewer samples", FIELD(rows.min_samples, count),
+	  PREFERENCE, .initial = "0" },
+	{ 'n', "show-nr-samples", NULL, "add a column of sample counts",
+	  FIELD(rows.show_samples, boolean), PREFERENCE },
+	{ 0, "show-total-period", NULL, "add a column of summed periods",
+	  FIELD(rows.show_period, boolean), PREFERENCE },
+
+	{ 'd', "delay", "TIME", "time between refreshes or reports", FIELD(time.refresh, time),
+	  RANGE(REFRESH_MIN, TIME_LIMIT), PREFERENCE, .initial = "1s",
+	  .heading = "Time (TIME is seconds or has a unit: 0.5, 100ms, 10m, 7d)" },
+	{ 0, "duration", "TIME", "stop after this long", FIELD(time.duration, time),
+	  RANGE(NSEC_PER_MSEC, TIME_LIMIT) },
+	{ 0, "iterations", "N", "stop after N refreshes or reports", FIELD(time.iterations, count),
+	  RANGE(1, INT32_MAX) },
+	{ 0, "window", "TIME", "how much time the screen sums up", FIELD(time.window, time),
+	  RANGE(REFRESH_MIN, TIME_LIMIT), PREFERENCE, .initial = "5s" },
+	{ 'z', "zero", NULL, "make the window one refresh long", DRAFT(zero, boolean), PREFERENCE },
+	{ 0, "history", "SIZE", "memory for past samples", FIELD(time.history_size, size),
+	  RANGE(1 << 20, UINT64_C(1) << 40), PREFERENCE, .initial = "64M" },
+
+	{ 0, "batch", NULL, "print reports (also --stdio; default in a pipe)",
+	  FIELD(output.batch, boolean), .alias = "stdio", .heading = "Output" },
+	{ 0, "tui", NULL, "use the screen (default on a terminal)", DRAFT(tui, boolean) },
+	{ 0, "format", "FORMAT", "print text, json, tsv or folded", FIELD(output.format, choice),
+	  .value.choices = formats, PREFERENCE, .initial = "text" },
+	{ 'o', "output", "FILE", "print to FILE; SIGHUP reopens it", FIELD(output.path, string) },
+	{ 0, "demangle", NULL, "decode C++ and Rust names", FIELD(symbols.demangle, boolean),
+	  PREFERENCE, .initial = "true" },
+
+	{ 'h', "help", NULL, "print this help", DRAFT(help, boolean), .heading = "Help" },
+	{ 0, "version", NULL, "print the version", DRAFT(version, boolean) },
+	{ 'v', "verbose", NULL, "tell each step of the set-up", FIELD(verbose, boolean),
+	  PREFERENCE },
+	{ 0, "config", "FILE", "read this config file and no other", DRAFT(config_path, string) },
+	{ 0, "show-config", NULL, "print each setting and where it came from",
+	  DRAFT(show_config, boolean) },
+
+	{ 0, "call-graph.record-mode", FIELD(stacks.method, choice),
+	  .value.choices = call_graph_methods, .traits = OPTION_KEY_ONLY, .initial = "dwarf" },
+	{ 0, "call-graph.dump-size", FIELD(stacks.dump_size, dump_size), RANGE(1, DUMP_SIZE_LIMIT),
+	  .traits = OPTION_KEY_ONLY, .initial = "8192" },
+	{ 0, "call-graph.threshold", FIELD(stacks.threshold, percent), .traits = OPTION_KEY_ONLY,
+	  .initial = "0.5" },
+};
+
+const struct option_info *const options_end = options + G_N_ELEMENTS(options);
+
+const struct option_info *option_find(const char *name)
+{
+	for (const struct option_info *option = options; option < options_end; option++)
+		if (option->name && spelling_equal(option->name, name))
+			return option;
+	return NULL;
+}
+
+bool option_is_negatable(const struct option_info *option)
+{
+	return option->value.type == &value_boolean && option->traits & OPTION_PREFERENCE;
+}

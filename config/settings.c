@@ -1,0 +1,136 @@
+#include "config/settings.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "config/files.h"
+#include "config/flags.h"
+
+/* Within one layer these pairs are an error; across layers the later one wins. */
+static const struct conflict {
+	const char *one, *other;
+	const char *reason;
+} conflicts[] = {
+	{ "freq", "count", "each sets the sampling rate" },
+	{ "all-cpus", "pid", "each names the target" },
+	{ "all-cpus", "tid", "each names the target" },
+	{ "all-cpus", "uid", "each names the target" },
+	{ "pid", "uid", "each names the target" },
+	{ "tid", "uid", "each names the target" },
+	{ "pid", "cgroup", "each names the target" },
+	{ "tid", "cgroup", "each names the target" },
+	{ "uid", "cgroup", "each names the target" },
+	{ "hide_kernel_symbols", "hide_user_symbols", "together they hide every row" },
+	{ "zero", "window", "each sets the window" },
+	{ "tui", "batch", "ktop either draws the screen or prints reports" },
+	{ "tui", "format", "ktop either draws the screen or prints reports" },
+	{ "tui", "output", "ktop either draws the screen or prints reports" },
+};
+
+static char *describe_choice(const struct draft *draft, const struct option_info *option)
+{
+	const struct draft_note *note = draft_note(draft, option);
+
+	if (note->layer == LAYER_FLAGS)
+		return g_strdup(note->place);
+	return g_strdup_printf("%s (%s)", option->name, note->place);
+}
+
+static bool settle_conflict(struct draft *draft, const struct conflict *conflict, GError **error)
+{
+	const struct option_info *one = option_find(conflict->one);
+	const struct option_info *other = option_find(conflict->other);
+	enum layer one_layer = draft_note(draft, one)->layer;
+	enum layer other_layer = draft_note(draft, other)->layer;
+
+	if (!draft_is_chosen(draft, one) || !draft_is_chosen(draft, other))
+		return true;
+	if (one_layer == other_layer) {
+		g_autofree char *first = describe_choice(draft, one);
+		g_autofree char *second = describe_choice(draft, other);
+
+		return value_refuse(error, "%s and %s conflict: %s; drop one", first, second,
+				    conflict->reason);
+	}
+	draft_reset(draft, one_layer < other_layer ? one : other);
+	return true;
+}
+
+static bool is_given(const struct draft *draft, const char *name)
+{
+	return draft_is_chosen(draft, option_find(name));
+}
+
+static void settle_window(struct draft *draft)
+{
+	const struct draft_note *delay = draft_note(draft, option_find("delay"));
+	const struct time_settings *time = &draft->settings.time;
+
+	if (draft->zero || time->window < time->refresh)
+		draft_set(draft, option_find("window"), delay->text,
+			  &(struct origin){ delay->layer, "one refresh" }, NULL);
+}
+
+static void settle_output(struct draft *draft)
+{
+	struct output_settings *output = &draft->settings.output;
+
+	/* In a config file, a format only says how reports look when there are any. */
+	if (output->path || draft_note(draft, option_find("format"))->layer == LAYER_FLAGS)
+		output->batch = true;
+	if (!g_strcmp0(output->path, "-"))
+		g_clear_pointer(&output->path, g_free);
+	if (isatty(STDOUT_FILENO))
+		return;
+	if (draft->tui)
+		g_message("--tui needs a terminal on standard output; printing reports");
+	output->batch = true;
+}
+
+static bool settle(struct draft *draft, GError **error)
+{
+	struct settings *settings = &draft->settings;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
+		if (!settle_conflict(draft, &conflicts[i], error))
+			return false;
+	settle_window(draft);
+	settle_output(draft);
+	settings->target.has_uid = is_given(draft, "uid");
+	settings->stacks.dump_size_given = is_given(draft, "call-graph.dump-size");
+	settings->rows.limit_given = is_given(draft, "entries");
+	settings->action = draft->show_config ? ACTION_SHOW_CONFIG : ACTION_PROFILE;
+	return true;
+}
+
+/* The flags are read twice: first alone, since they say which files to read, then on top. */
+static bool read_layers(struct draft *draft, int argc, char **argv, GError **error)
+{
+	struct draft *flags = draft_new();
+	bool read = flags_read(flags, argc, argv, error);
+
+	/* A broken config file must not stand between the user and the help. */
+	if (flags->help || flags->version)
+		draft->settings.action = flags->help ? ACTION_HELP : ACTION_VERSION;
+	else
+		read = read && files_read(draft, flags->config_path, error) &&
+		       flags_read(draft, argc, argv, error) && settle(draft, error);
+	draft_free(flags);
+	return read;
+}
+
+struct settings *settings_read(int argc, char **argv, GError **error)
+{
+	struct draft *draft = draft_new();
+
+	if (read_layers(draft, argc, argv, error))
+		return &draft->settings;
+	draft_free(draft);
+	return NULL;
+}
+
+void settings_free(struct settings *settings)
+{
+	if (settings)
+		draft_free((struct draft *)settings);
+}
