@@ -8,8 +8,8 @@
 #include <stdbool.h>
 
 struct absent_flag {
-	char letter; /* or 0 */
 	const char *name;
+	char letter; /* or 0 */
 	bool from_perf;
 	const char *advice; /* or NULL */
 };

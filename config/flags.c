@@ -118,14 +118,14 @@ static bool refuse_unknown(const struct parser *parser, const char *word, GError
 /* `code` is getopt's complaint about `word`. */
 static bool refuse_word(const struct parser *parser, int code, const char *word, GError **error)
 {
+	const struct option_info *option = find_meaning(parser, optopt).option;
 	g_autofree char *flag = spell_flag(parser, optopt);
 
+	if (!option)
+		return refuse_unknown(parser, word, error);
 	if (code == ':')
-		return value_refuse(error, "%s needs a value: %s %s", flag, flag,
-				    find_meaning(parser, optopt).option->argument);
-	if (optopt >= FIRST_LONG)
-		return value_refuse(error, "%s takes no value", flag);
-	return refuse_unknown(parser, word, error);
+		return value_refuse(error, "%s needs a value: %s %s", flag, flag, option->argument);
+	return value_refuse(error, "%s takes no value", flag);
 }
 
 static bool apply_flag(const struct parser *parser, struct draft *draft, int code, GError **error)
@@ -135,7 +135,7 @@ static bool apply_flag(const struct parser *parser, struct draft *draft, int cod
 	struct origin origin = { LAYER_FLAGS, flag };
 	const char *text = meaning.negated ? "false" : "true";
 
-	if (meaning.absent)
+	if (!meaning.option)
 		return absent_flag_refuse(meaning.absent, flag, error);
 	if (meaning.option->argument)
 		text = optarg;

@@ -44,7 +44,7 @@ const struct option_info options[] = {
 
 	{ 'e', "event", "EVENT", "what to sample (cycles, else cpu-clock)",
 	  FIELD(event.name, string), PREFERENCE_LIST, .heading = "Event" },
-	{ 'F', "freq", "HZ|max", "samples a second on each CPU (up to 997)",
+	{ 'F', "freq", "HZ|max", "samples a second a CPU (997; less on many CPUs)",
 	  FIELD(event.frequency, frequency), RANGE(1, INT32_MAX), PREFERENCE },
 	{ 'c', "count", "PERIOD", "one sample every PERIOD events", FIELD(event.period, count),
 	  RANGE(1, INT64_MAX), PREFERENCE },

@@ -4,11 +4,11 @@
 
 #include "config/value.h"
 
-#define BLANKS " \t\r\f\v"
+#define BLANKS " \t\f\v"
 #define KEY_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"
 
 struct scanner {
-	const char *next; /* in text that ends with NUL and has no CRLF */
+	const char *next; /* in text that ends with NUL and has no CR */
 	unsigned int line;
 	GString *section;
 	GArray *entries;
@@ -153,6 +153,16 @@ static bool check_encoding(const char *path, const GString *text, GError **error
 	return true;
 }
 
+static void unify_line_ends(char *text)
+{
+	char *end = text;
+
+	for (const char *next = text; *next; next++)
+		if (next[0] != '\r' || next[1] != '\n')
+			*end++ = *next == '\r' ? '\n' : *next;
+	*end = '\0';
+}
+
 static void clear_entry(void *data)
 {
 	struct perfconfig_entry *entry = data;
@@ -172,7 +182,7 @@ GArray *perfconfig_parse(const char *path, const char *text, size_t length, GErr
 	if (!check_encoding(path, copy, error))
 		return NULL;
 	g_array_set_clear_func(entries, clear_entry);
-	g_string_replace(copy, "\r\n", "\n", 0);
+	unify_line_ends(copy->str);
 	scanner.next = copy->str + (g_str_has_prefix(copy->str, "\xef\xbb\xbf") ? 3 : 0);
 	while (*scanner.next) {
 		if (!scan_item(&scanner, error)) {
