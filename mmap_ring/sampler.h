@@ -18,6 +18,7 @@ struct sampling {
 	const char *shortfall; /* one line on what is missing and what would cure it, or NULL */
 };
 
+struct kernel;
 struct sampler;
 
 /*
@@ -26,6 +27,10 @@ struct sampler;
  */
 struct sampler *sampler_open(const struct settings *settings, pid_t command, GError **error);
 void sampler_close(struct sampler *sampler);
+
+/* The same on a given kernel, which tests play themselves. */
+struct sampler *sampler_open_on(const struct kernel *kernel, const struct settings *settings,
+				pid_t command, GError **error);
 
 const struct sampling *sampler_describe(const struct sampler *sampler);
 

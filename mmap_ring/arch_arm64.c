@@ -1,0 +1,20 @@
+#include "mmap_ring/arch.h"
+
+#ifdef __aarch64__
+
+#include <string.h>
+
+/* x0 to x30, sp and pc: the kernel and DWARF number them alike. */
+#define REGISTER_COUNT 33
+
+uint64_t arch_register_mask(void)
+{
+	return (UINT64_C(1) << REGISTER_COUNT) - 1;
+}
+
+void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf)
+{
+	memcpy(dwarf, sampled, REGISTER_COUNT * sizeof(*dwarf));
+}
+
+#endif

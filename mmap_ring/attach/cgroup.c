@@ -1,0 +1,66 @@
+#include "mmap_ring/attach/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+/* A line is: ID PARENT DEVICE ROOT MOUNT_POINT OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
+static char *mount_point_of(const char *line, const char *type, const char *option)
+{
+	const char *dash = strstr(line, " - ");
+	g_auto(GStrv) mount = g_strsplit(line, " ", 6);
+	g_auto(GStrv) system = g_strsplit_set(dash ? dash + 3 : "", " ,", 0);
+
+	if (g_strv_length(mount) < 6 || g_strv_length(system) < 3 || strcmp(system[0], type))
+		return NULL;
+	if (option && !g_strv_contains((const char *const *)system + 2, option))
+		return NULL;
+	return g_strcompress(mount[4]);
+}
+
+static char *find_mount(char **lines, const char *type, const char *option)
+{
+	char *point = NULL;
+
+	for (; *lines && !point; lines++)
+		point = mount_point_of(*lines, type, option);
+	return point;
+}
+
+/* The controller is in the unified hierarchy unless one of version 1 has claimed it. */
+static char *find_hierarchy(const struct kernel *kernel)
+{
+	g_autofree char *text = kernel_read_file(kernel, "/proc/self/mountinfo");
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
+
+	return find_mount(lines, "cgroup", "perf_event") ?: find_mount(lines, "cgroup2", NULL);
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+	size_t length = strlen(folder);
+
+	return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
+}
+
+int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
+{
+	g_autofree char *mount = find_hierarchy(kernel);
+	g_autofree char *path = NULL;
+	int fd;
+
+	if (!mount) {
+		kernel_fail(
+			error, ENOENT,
+			"-G needs cgroup2, or a cgroup hierarchy with the perf_event controller, "
+			"and neither is mounted");
+		return -1;
+	}
+	path = g_build_path("/", "/", kernel->root, is_inside(name, mount) ? "" : mount, name,
+			    NULL);
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		kernel_fail(error, errno, "cannot open the cgroup '%s': %s; name a folder under %s",
+			    name, g_strerror(errno), mount);
+	return fd;
+}

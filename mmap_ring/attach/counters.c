@@ -1,0 +1,269 @@
+#include "mmap_ring/attach/counters.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "mmap_ring/attach/cgroup.h"
+#include "mmap_ring/attach/targets.h"
+
+#define SPARE_FILES 1024
+
+/* How often and how long to chase targets that keep starting threads. */
+#define MAX_ATTEMPTS 8
+#define MAX_ATTEMPT_TIME (G_USEC_PER_SEC / 2)
+
+static const struct kernel *kernel_of(const struct counters *counters)
+{
+	return counters->outputs->plan->machine->kernel;
+}
+
+void counters_make_room(const struct kernel *kernel, uint64_t count)
+{
+	struct rlimit limit;
+
+	if (kernel->file_limit(kernel->context, NULL, &limit) < 0 ||
+	    limit.rlim_cur >= MIN(count + SPARE_FILES, limit.rlim_max))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	if (!kernel->file_limit(kernel->context, &limit, NULL))
+		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
+}
+
+/* Returns the descriptor, which `counters` owns, or -errno. */
+static int add_counter(struct counters *counters, unsigned int index, pid_t pid,
+		       unsigned long flags)
+{
+	const struct output *output = &counters->outputs->list[index];
+	struct perf_event_attr attr = plan_attr(counters->outputs->plan, output->role, output->cpu);
+	const struct kernel *kernel = kernel_of(counters);
+	int fd = kernel->open(kernel->context, &attr, pid, output->cpu->number, flags);
+
+	if (fd < 0)
+		return fd;
+	g_array_append_val(counters->fds->pdata[index], fd);
+	return kernel->ioctl(kernel->context, fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd) ?: fd;
+}
+
+static void remove_counters(struct counters *counters)
+{
+	const struct kernel *kernel = kernel_of(counters);
+
+	for (unsigned int i = 0; i < counters->fds->len; i++) {
+		GArray *fds = counters->fds->pdata[i];
+
+		for (unsigned int j = 0; j < fds->len; j++)
+			kernel->close(kernel->context, g_array_index(fds, int, j));
+		g_array_set_size(fds, 0);
+	}
+	g_array_set_size(counters->lifelines, 0);
+	if (counters->processes)
+		g_array_set_size(counters->processes, 0);
+}
+
+static bool refuse(const char *what, int id, int code, GError **error)
+{
+	const char *cure = "";
+
+	if (code == EMFILE)
+		cure = "; each thread takes two for each CPU: raise `ulimit -Hn`, or sample with -a";
+	else if (code == EACCES || code == EPERM)
+		cure = "; it is another user's or may not be traced: run as root";
+	return kernel_fail(error, code, "cannot sample %s %d: %s%s", what, id, g_strerror(code),
+			   cure);
+}
+
+/* Tracking ignores the cgroup: a task may map its code first and join later. */
+static bool attach_cpus(struct counters *counters, int cgroup, GError **error)
+{
+	for (unsigned int i = 0; i < counters->outputs->count; i++) {
+		const struct output *output = &counters->outputs->list[i];
+		bool confined = cgroup >= 0 && output->role == ROLE_SAMPLES;
+		int fd = confined ? add_counter(counters, i, cgroup, PERF_FLAG_PID_CGROUP)
+				  : add_counter(counters, i, -1, 0);
+
+		if (fd < 0 && confined && fd != -EMFILE)
+			return kernel_fail(error, -fd,
+					   "cannot sample the cgroup: %s; -G needs a kernel with "
+					   "CONFIG_CGROUP_PERF",
+					   g_strerror(-fd));
+		if (fd < 0)
+			return kernel_fail(error, -fd, "cannot sample CPU %d: %s%s",
+					   output->cpu->number, g_strerror(-fd),
+					   fd == -EMFILE ? "; raise `ulimit -Hn`" : "");
+	}
+	return true;
+}
+
+static bool attach_cgroup(struct counters *counters, const char *name, GError **error)
+{
+	int cgroup = cgroup_open(kernel_of(counters), name, error);
+	bool attached;
+
+	if (cgroup < 0)
+		return false;
+	attached = attach_cpus(counters, cgroup, error);
+	close(cgroup);
+	return attached;
+}
+
+static void note_sampled(struct counters *counters, const struct target *target, int fd)
+{
+	GArray *processes = counters->processes;
+
+	g_array_append_val(counters->lifelines, fd);
+	if (!processes->len || g_array_index(processes, pid_t, processes->len - 1) != target->pid)
+		g_array_append_val(processes, target->pid);
+}
+
+/* Returns 0 or an errno. */
+static int attach_target(struct counters *counters, const struct target *target)
+{
+	bool noted = false;
+
+	for (unsigned int i = 0; i < counters->outputs->count; i++) {
+		bool samples = counters->outputs->list[i].role == ROLE_SAMPLES;
+		int fd;
+
+		if (samples && !target->sampled)
+			continue;
+		fd = add_counter(counters, i, target->tid, 0);
+		if (fd < 0)
+			return -fd;
+		if (samples && !noted)
+			note_sampled(counters, target, fd);
+		noted |= samples;
+	}
+	return 0;
+}
+
+static bool refuse_nobody(const struct plan *plan, bool denied, GError **error)
+{
+	if (plan->scope == SCOPE_OWN)
+		return kernel_fail(
+			error, EACCES,
+			"you have no other process to sample, and perf_event_paranoid is "
+			"%d; give a command, run as root, or "
+			"`sysctl kernel.perf_event_paranoid=0`",
+			plan->machine->paranoid);
+	if (plan->scope != SCOPE_USER)
+		return kernel_fail(error, ESRCH, "the target has already exited");
+	return kernel_fail(error, denied ? EACCES : ESRCH,
+			   denied ? "no permission to sample the processes of user %u; run as root"
+				  : "user %u has no process to sample",
+			   plan->settings->target.uid);
+}
+
+static bool attach_targets(struct counters *counters, const GArray *targets, GError **error)
+{
+	const struct plan *plan = counters->outputs->plan;
+	bool may_skip = plan->scope == SCOPE_USER || plan->scope == SCOPE_OWN;
+	unsigned int denied = 0;
+
+	counters_make_room(kernel_of(counters), (targets->len + 1ULL) * counters->outputs->count);
+	for (unsigned int i = 0; i < targets->len; i++) {
+		const struct target *target = &g_array_index(targets, struct target, i);
+		int code = attach_target(counters, target);
+
+		/* ESRCH: it has exited since, or it is a dead leader whose threads live on. */
+		if (may_skip && (code == EACCES || code == EPERM))
+			denied++;
+		else if (code && code != ESRCH)
+			return refuse("process", target->pid, code, error);
+	}
+	if (denied)
+		g_info("left out %u threads that may not be traced", denied);
+	return counters->lifelines->len || refuse_nobody(plan, denied, error);
+}
+
+/*
+ * A thread that is born while we attach may have inherited all, some or none of its parent's
+ * events, and nothing tells which. To add its own could count it twice, so we start afresh: closing
+ * an event takes it from its heirs too. If the births never pause, the last attempt stands.
+ */
+static bool attach_tasks(struct counters *counters, pid_t command, GError **error)
+{
+	const struct plan *plan = counters->outputs->plan;
+	g_autoptr(GArray) targets = targets_list(plan, command, error);
+	int64_t deadline = g_get_monotonic_time() + MAX_ATTEMPT_TIME;
+
+	counters->processes = g_array_new(false, false, sizeof(pid_t));
+	for (int attempt = 1; targets && attach_targets(counters, targets, error); attempt++) {
+		g_autoptr(GArray) before = g_steal_pointer(&targets);
+
+		targets = targets_list(plan, command, NULL);
+		if (!targets || !targets_grew(before, targets))
+			return true;
+		if (attempt == MAX_ATTEMPTS || g_get_monotonic_time() > deadline) {
+			g_info("threads keep starting; one that was born just now may be missed");
+			return true;
+		}
+		remove_counters(counters);
+	}
+	return false;
+}
+
+bool counters_open(struct counters *counters, const struct outputs *outputs, pid_t command,
+		   GError **error)
+{
+	const struct plan *plan = outputs->plan;
+
+	*counters = (struct counters){
+		.outputs = outputs,
+		.fds = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+		.lifelines = g_array_new(false, false, sizeof(int)),
+	};
+	for (unsigned int i = 0; i < outputs->count; i++)
+		g_ptr_array_add(counters->fds, g_array_new(false, false, sizeof(int)));
+
+	if (plan->scope == SCOPE_SYSTEM)
+		return attach_cpus(counters, -1, error);
+	if (plan->scope == SCOPE_CGROUP)
+		return attach_cgroup(counters, plan->settings->target.cgroup, error);
+	return attach_tasks(counters, command, error);
+}
+
+void counters_close(struct counters *counters)
+{
+	if (counters->fds)
+		remove_counters(counters);
+	g_clear_pointer(&counters->fds, g_ptr_array_unref);
+	g_clear_pointer(&counters->processes, g_array_unref);
+	g_clear_pointer(&counters->lifelines, g_array_unref);
+}
+
+void counters_switch(const struct counters *counters, enum role role, bool on)
+{
+	unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+	const struct kernel *kernel = kernel_of(counters);
+
+	for (unsigned int i = 0; i < counters->fds->len; i++) {
+		const GArray *fds = counters->fds->pdata[i];
+
+		if (counters->outputs->list[i].role != role)
+			continue;
+		for (unsigned int j = 0; j < fds->len; j++)
+			kernel->ioctl(kernel->context, g_array_index(fds, int, j), request, 0);
+	}
+}
+
+uint64_t counters_lost(const struct counters *counters, unsigned int output)
+{
+	const struct kernel *kernel = kernel_of(counters);
+	const GArray *fds = counters->fds->pdata[output];
+	uint64_t total = 0;
+
+	if (!(counters->outputs->sources[output].layout.read_format & PERF_FORMAT_LOST))
+		return 0;
+	for (unsigned int i = 0; i < fds->len; i++) {
+		struct {
+			uint64_t value;
+			uint64_t lost;
+		} counts;
+
+		if (kernel->read(kernel->context, g_array_index(fds, int, i), &counts,
+				 sizeof(counts)) == sizeof(counts))
+			total += counts.lost;
+	}
+	return total;
+}

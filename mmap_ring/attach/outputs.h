@@ -1,0 +1,28 @@
+/*
+ * An output is a ring that events write to: one for each CPU and role. The main thread opens them;
+ * the collector reads them.
+ *
+ * Each ring is held by an idle event on ktop's own thread rather than by a target's event, so it
+ * keeps waking us whichever target exits, and events can come and go without disturbing it.
+ */
+#pragma once
+
+#include "mmap_ring/plan/plan.h"
+#include "mmap_ring/read/merge.h"
+
+struct output {
+	const struct cpu *cpu;
+	enum role role;
+	int fd;
+};
+
+struct outputs {
+	const struct plan *plan;
+	struct output *list;	/* those for tracking come first */
+	struct source *sources; /* the reading end of each */
+	unsigned int count;
+};
+
+/* The rings shrink until they fit under the limit on locked memory. Close also after a failure. */
+bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **error);
+void outputs_close(struct outputs *outputs);

@@ -1,0 +1,117 @@
+#include "mmap_ring/attach/targets.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int compare_targets(const void *left, const void *right)
+{
+	const struct target *a = left;
+	const struct target *b = right;
+
+	return a->pid != b->pid ? a->pid - b->pid : a->tid - b->tid;
+}
+
+/* The number in `column` of a line of /proc/TID/status, or -1. */
+static long read_status(const struct kernel *kernel, pid_t tid, const char *key, int column)
+{
+	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/status", tid);
+	char *at = text ? strstr(text, key) : NULL;
+	long number = -1;
+
+	if (!at)
+		return -1;
+	for (at += strlen(key); column-- >= 0;)
+		number = strtol(at, &at, 10);
+	return number;
+}
+
+/* The next entry that is a number, or 0. */
+static pid_t next_id(GDir *dir)
+{
+	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir)))
+		if (g_ascii_isdigit(*name))
+			return strtol(name, NULL, 10);
+	return 0;
+}
+
+/* All threads of `pid` are sampled, or only the thread `only`. */
+static void add_process(GArray *targets, const struct kernel *kernel, pid_t pid, pid_t only)
+{
+	g_autoptr(GDir) threads = kernel_open_dir(kernel, "/proc/%d/task", pid);
+
+	for (pid_t tid; (tid = next_id(threads));) {
+		struct target target = { .tid = tid, .pid = pid, .sampled = !only || tid == only };
+
+		g_array_append_val(targets, target);
+	}
+}
+
+static bool add_given(GArray *targets, const struct kernel *kernel, const GArray *ids, bool threads,
+		      GError **error)
+{
+	for (unsigned int i = 0; ids && i < ids->len; i++) {
+		pid_t id = g_array_index(ids, pid_t, i);
+		pid_t pid = read_status(kernel, id, "\nTgid:", 0);
+
+		if (pid <= 0)
+			return kernel_fail(error, ESRCH, "no such %s: %d",
+					   threads ? "thread" : "process", id);
+		add_process(targets, kernel, pid, threads ? id : 0);
+	}
+	return true;
+}
+
+/* By effective user id, as `ps -u` and `top -u` go. */
+static void add_user(GArray *targets, const struct kernel *kernel, uid_t uid)
+{
+	g_autoptr(GDir) processes = kernel_open_dir(kernel, "/proc");
+
+	for (pid_t pid; (pid = next_id(processes));)
+		if (pid != getpid() && read_status(kernel, pid, "\nUid:", 1) == (long)uid)
+			add_process(targets, kernel, pid, 0);
+}
+
+static void sort_and_fold(GArray *targets)
+{
+	struct target *all = (struct target *)targets->data;
+	unsigned int kept = 0;
+
+	g_array_sort(targets, compare_targets);
+	for (unsigned int i = 0; i < targets->len; i++) {
+		if (kept && all[kept - 1].tid == all[i].tid)
+			all[kept - 1].sampled |= all[i].sampled;
+		else
+			all[kept++] = all[i];
+	}
+	g_array_set_size(targets, kept);
+}
+
+GArray *targets_list(const struct plan *plan, pid_t command, GError **error)
+{
+	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct target));
+	const struct target_settings *given = &plan->settings->target;
+	const struct kernel *kernel = plan->machine->kernel;
+
+	if (plan->scope == SCOPE_COMMAND)
+		g_array_append_vals(targets, &(struct target){ command, command, true }, 1);
+	else if (plan->scope != SCOPE_TASKS)
+		add_user(targets, kernel, plan->scope == SCOPE_USER ? given->uid : geteuid());
+	else if (!add_given(targets, kernel, given->pids, false, error) ||
+		 !add_given(targets, kernel, given->tids, true, error))
+		return NULL;
+	sort_and_fold(targets);
+	return g_steal_pointer(&targets);
+}
+
+bool targets_grew(GArray *before, const GArray *now)
+{
+	for (unsigned int i = 0; i < now->len; i++)
+		if (!g_array_binary_search(before, &g_array_index(now, struct target, i),
+					   compare_targets, NULL))
+			return true;
+	return false;
+}

@@ -1,0 +1,14 @@
+/*
+ * Fallback finds the best plan that this kernel takes from this user. It gives things up until a
+ * trial succeeds, then takes back each one that turns out not to be the cause. Main thread.
+ */
+#pragma once
+
+#include "mmap_ring/plan/plan.h"
+
+/* What was given up goes to g_info(), or to g_message() if the user had asked for it. */
+bool fallback_settle(struct plan *plan, const struct settings *settings,
+		     const struct machine *machine, GError **error);
+
+/* One line on what the plan misses for want of privilege, and the cure; NULL if nothing. */
+const char *fallback_shortfall(const struct plan *plan);

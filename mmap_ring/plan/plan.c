@@ -1,0 +1,185 @@
+#include "mmap_ring/plan/plan.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "mmap_ring/arch.h"
+
+/* A prime, so that sampling does not fall in step with timers. */
+#define DEFAULT_FREQUENCY 997
+#define TOTAL_FREQUENCY 20000
+#define TOTAL_DWARF_FREQUENCY 8000
+
+/* The kernel stretches a shorter period of a clock to this, yet reports the shorter one. */
+#define MIN_CLOCK_PERIOD 10000
+
+static const struct perf_event_attr common_attr = {
+	.size = sizeof(struct perf_event_attr),
+	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+	.read_format = PERF_FORMAT_LOST,
+	.disabled = 1,
+	.sample_id_all = 1,
+	.use_clockid = 1,
+	.clockid = CLOCK_MONOTONIC,
+};
+
+static enum scope choose_scope(const struct target_settings *target)
+{
+	if (target->pids || target->tids)
+		return SCOPE_TASKS;
+	if (target->has_uid)
+		return SCOPE_USER;
+	if (target->cgroup)
+		return SCOPE_CGROUP;
+	if (target->command && !target->whole_system && !target->cpus)
+		return SCOPE_COMMAND;
+	return SCOPE_SYSTEM;
+}
+
+static void draft_tracking(struct perf_event_attr *attr)
+{
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = PERF_COUNT_SW_DUMMY;
+	attr->exclude_kernel = 1;
+	attr->mmap = attr->mmap2 = attr->build_id = 1;
+	attr->comm = attr->comm_exec = 1;
+	attr->task = 1;
+}
+
+static void draft_event(struct perf_event_attr *attr, const struct event *event)
+{
+	attr->type = event->type;
+	attr->config = event->config;
+	attr->sample_type |= PERF_SAMPLE_IP;
+	attr->exclude_user = !event->user;
+	attr->exclude_kernel = attr->exclude_callchain_kernel = !event->kernel;
+	attr->exclude_hv = !event->hypervisor;
+	attr->precise_ip = event->type == PERF_TYPE_SOFTWARE ? 0 : event->precision;
+}
+
+static uint64_t choose_frequency(const struct plan *plan)
+{
+	const struct stack_settings *stacks = &plan->settings->stacks;
+	bool dwarf = stacks->enabled && stacks->method == STACKS_DWARF;
+	uint64_t total = dwarf ? TOTAL_DWARF_FREQUENCY : TOTAL_FREQUENCY;
+	uint64_t frequency = plan->settings->event.frequency ?: DEFAULT_FREQUENCY;
+
+	if (!plan->settings->event.frequency && plan->scope == SCOPE_SYSTEM)
+		frequency = MIN(frequency, (total / plan->machine->sampled_count) | 1);
+	if (event_is_clock(&plan->event))
+		frequency = MIN(frequency, NSEC_PER_SEC / MIN_CLOCK_PERIOD);
+	return MIN(frequency, plan->machine->max_rate);
+}
+
+static bool draft_rate(struct plan *plan, GError **error)
+{
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	uint64_t period = plan->settings->event.period;
+
+	if (!period) {
+		attr->freq = 1;
+		attr->sample_freq = choose_frequency(plan);
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+		return true;
+	}
+	/* No PERF_SAMPLE_PERIOD: with it, a software event would fire on every occurrence. */
+	attr->sample_period = period;
+	if (period >= MIN_CLOCK_PERIOD || !event_is_clock(&plan->event))
+		return true;
+	g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+		    "-c %" PRIu64 " is too short for %s, which counts nanoseconds; give %d or more",
+		    period, plan->event.name, MIN_CLOCK_PERIOD);
+	return false;
+}
+
+static bool draft_stacks(struct plan *plan, GError **error)
+{
+	const struct stack_settings *stacks = &plan->settings->stacks;
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	if (!stacks->enabled)
+		return true;
+	if (stacks->method == STACKS_LBR) {
+		g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+			    "lbr call graphs are not available; use --call-graph=dwarf or fp");
+		return false;
+	}
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* One frame more tells a stack that just fits from one that was cut. */
+	attr->sample_max_stack = MIN(stacks->max_frames + 1, plan->machine->max_stack);
+	if (stacks->method == STACKS_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = arch_register_mask();
+		attr->sample_stack_user = stacks->dump_size;
+	}
+	return true;
+}
+
+bool plan_draft(struct plan *plan, const struct settings *settings, const struct machine *machine,
+		const struct event *event, GError **error)
+{
+	*plan = (struct plan){
+		.settings = settings,
+		.machine = machine,
+		.event = *event,
+		.scope = choose_scope(&settings->target),
+		.names_pmu = event->type == PERF_TYPE_HARDWARE,
+		.attrs = { common_attr, common_attr },
+	};
+	draft_tracking(&plan->attrs[ROLE_TRACKING]);
+	draft_event(&plan->attrs[ROLE_SAMPLES], event);
+	return draft_rate(plan, error) && draft_stacks(plan, error);
+}
+
+bool plan_is_cpu_wide(const struct plan *plan)
+{
+	return plan->scope == SCOPE_SYSTEM || plan->scope == SCOPE_CGROUP;
+}
+
+struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu)
+{
+	struct perf_event_attr attr = plan->attrs[role];
+
+	/* A new thread may not be sampled, yet what it maps is there for those that are. */
+	attr.inherit = !plan_is_cpu_wide(plan) &&
+		       (role == ROLE_TRACKING || !plan->settings->target.no_inherit);
+	attr.enable_on_exec = plan->scope == SCOPE_COMMAND;
+	if (role == ROLE_SAMPLES && plan->names_pmu)
+		attr.config |= (uint64_t)cpu->pmu << PERF_PMU_TYPE_SHIFT;
+	return attr;
+}
+
+struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size)
+{
+	struct perf_event_attr attr = common_attr;
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = plan->attrs[ROLE_TRACKING].config;
+	attr.read_format = 0;
+	attr.exclude_kernel = 1;
+	attr.watermark = 1;
+	attr.wakeup_watermark = MIN(size / 4, UINT32_MAX);
+	return attr;
+}
+
+uint64_t plan_interval(const struct plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	uint64_t rate = attr->freq ? attr->sample_freq : plan->machine->max_rate;
+
+	if (!attr->freq && event_is_clock(&plan->event))
+		return attr->sample_period;
+	return NSEC_PER_SEC / CLAMP(rate, 1, NSEC_PER_SEC);
+}
+
+uint64_t plan_sample_size(const struct plan *plan, uint32_t frames)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	uint64_t words = 5; /* header, ip, task, time, period */
+
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) /* a length and two markers */
+		words += 3 + MIN(frames, attr->sample_max_stack ?: plan->machine->max_stack);
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER) /* the ABI and two sizes */
+		words += 3 + __builtin_popcountll(attr->sample_regs_user);
+	return MIN(words * sizeof(uint64_t) + attr->sample_stack_user, UINT16_MAX);
+}

@@ -1,0 +1,52 @@
+/*
+ * A plan is what to ask of the kernel: which events, with which attributes, over which scope. It is
+ * a plain value, so a fallback is tried on a copy. Main thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "mmap_ring/plan/event.h"
+#include "mmap_ring/system/machine.h"
+
+/* Each role has its own ring on a CPU, so that an overflow tells which kind of record it cost. */
+enum role {
+	ROLE_TRACKING, /* mmap, comm, fork and exit */
+	ROLE_SAMPLES,
+	ROLE_COUNT,
+};
+
+enum scope {
+	SCOPE_SYSTEM,
+	SCOPE_CGROUP,
+	SCOPE_TASKS, /* -p and -t */
+	SCOPE_USER,
+	SCOPE_OWN, /* all of the system that a user without privilege may see */
+	SCOPE_COMMAND,
+};
+
+struct plan {
+	const struct settings *settings;
+	const struct machine *machine;
+	struct event event;
+	enum scope scope;
+	bool names_pmu; /* on a hybrid CPU, the event says which PMU it is for */
+	struct perf_event_attr attrs[ROLE_COUNT];
+};
+
+/* The plan for a kernel that refuses nothing. An error is in the domain G_OPTION_ERROR. */
+bool plan_draft(struct plan *plan, const struct settings *settings, const struct machine *machine,
+		const struct event *event, GError **error);
+
+bool plan_is_cpu_wide(const struct plan *plan);
+
+/* The attributes to open on `cpu`. The event starts disabled. */
+struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu);
+
+/* Those of an event that counts nothing and only holds a ring of `size` bytes. */
+struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size);
+
+/* Nanoseconds between two samples on a busy CPU; at the kernel's limit if the plan cannot tell. */
+uint64_t plan_interval(const struct plan *plan);
+
+/* Bytes in a sample whose chain has up to `frames` frames. */
+uint64_t plan_sample_size(const struct plan *plan, uint32_t frames);

@@ -1,0 +1,18 @@
+/*
+ * A trial asks the kernel whether it would take a plan, without touching the target: it opens the
+ * plan's events on ktop itself or on one CPU, and closes them again. Main thread.
+ */
+#pragma once
+
+#include <errno.h>
+
+#include "mmap_ring/plan/plan.h"
+
+/* `cycles` opened but gave no sample, as under a hypervisor that only pretends to have a PMU. */
+#define TRIAL_SILENT ETIME
+
+/* Returns 0, the errno of the refusal, or TRIAL_SILENT. */
+int trial_run(const struct plan *plan);
+
+/* Sets an error that names the cause of a failed trial, and the cure. Returns false. */
+bool trial_explain(const struct plan *plan, int code, GError **error);

@@ -1,0 +1,55 @@
+/*
+ * The decoder turns the bytes of one perf_event record into a struct record. It is a pure function
+ * of the event's layout and the bytes, and trusts none of the bytes. Any thread.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "mmap_ring/record.h"
+
+/* All of an event's attributes that shape its records. */
+struct layout {
+	uint64_t sample_type;
+	uint64_t read_format;
+	uint64_t period;	/* the weight of a sample that states none */
+	uint32_t max_stack;	/* frames at which the kernel ends a chain */
+	uint8_t user_registers; /* how many */
+	uint8_t interrupt_registers;
+	uint8_t trailer_size; /* of the ids that end every record but a sample */
+	uint8_t sample_time;  /* offset of the time in a sample; 0: none */
+	uint8_t trailer_time; /* the same in other records, back from their end */
+	bool branch_index;
+	bool branch_counters;
+	bool build_ids;
+};
+
+/* `default_max_stack` is the kernel's limit for an event that sets none. */
+struct layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack);
+
+enum decoded {
+	DECODED_RECORD,
+	DECODED_OVERFLOW,   /* the ring had no room for `count` records */
+	DECODED_THROTTLE,   /* `count` is the id of the event that stopped */
+	DECODED_UNTHROTTLE, /* or that went on */
+	DECODED_OTHER,	    /* of no interest */
+	DECODED_MALFORMED,
+};
+
+/*
+ * `bytes` is aligned to 8. Time, pid, tid and cpu keep their values if the record does not give
+ * them; `kind` is set only with DECODED_RECORD.
+ */
+enum decoded decode_record(const struct layout *layout, const void *bytes, size_t size,
+			   struct record *record);
+
+/* Where a record holds its time, so that it can be sorted before it is decoded; 0: nowhere. */
+static inline size_t decode_time_offset(const struct layout *layout,
+					const struct perf_event_header *header)
+{
+	if (header->type == PERF_RECORD_SAMPLE)
+		return layout->sample_time < header->size ? layout->sample_time : 0;
+	if (layout->trailer_time && layout->trailer_time < header->size)
+		return header->size - layout->trailer_time;
+	return 0;
+}

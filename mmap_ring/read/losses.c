@@ -1,0 +1,36 @@
+#include "mmap_ring/read/losses.h"
+
+#include <glib.h>
+
+uint64_t losses_add_record(struct losses *losses, uint64_t count)
+{
+	losses->recorded += count;
+	return losses_set_counter(losses, losses->recorded);
+}
+
+uint64_t losses_set_counter(struct losses *losses, uint64_t total)
+{
+	uint64_t news = total > losses->reported ? total - losses->reported : 0;
+
+	losses->reported += news;
+	return news;
+}
+
+void losses_throttle(struct losses *losses, uint64_t event, uint64_t time)
+{
+	losses->throttled_event = event;
+	losses->throttled_since = time;
+}
+
+uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time)
+{
+	uint64_t pause;
+
+	if (!losses->throttled_since || event != losses->throttled_event)
+		return 0;
+	/* The next tick ends any throttling. If this took longer, the task was not running. */
+	pause = MIN(time - losses->throttled_since, losses->tick) + losses->throttled_rest;
+	losses->throttled_since = 0;
+	losses->throttled_rest = pause % losses->interval;
+	return pause / losses->interval;
+}

@@ -1,0 +1,26 @@
+/*
+ * The account of what one ring missed. Collector thread.
+ *
+ * The kernel tells of an overflow twice: in a LOST record, but only once a later record fits, and
+ * in a counter on the descriptor. Both are running totals of the same thing, so the truth is the
+ * greater one. Each function returns how many more records are now known to be missing.
+ */
+#pragma once
+
+#include <stdint.h>
+
+struct losses {
+	uint64_t interval; /* nanoseconds between two samples */
+	uint64_t tick;	   /* nanoseconds between two timer ticks */
+	uint64_t recorded; /* the sum of LOST records */
+	uint64_t reported;
+	uint64_t throttled_event;
+	uint64_t throttled_since; /* 0: it is not */
+	uint64_t throttled_rest;  /* nanoseconds too few for another sample */
+};
+
+uint64_t losses_add_record(struct losses *losses, uint64_t count);
+uint64_t losses_set_counter(struct losses *losses, uint64_t total);
+
+void losses_throttle(struct losses *losses, uint64_t event, uint64_t time);
+uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time);

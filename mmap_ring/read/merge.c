@@ -1,0 +1,153 @@
+#include "mmap_ring/read/merge.h"
+
+/* The record at the tail of a ring. */
+struct next {
+	uint64_t time;
+	struct source *source;
+};
+
+struct merge {
+	struct source *sources;
+	unsigned int count;
+	uint64_t time; /* of the last record handed over */
+	uint64_t spare[RING_RECORD_LIMIT / sizeof(uint64_t)];
+	struct next heap[]; /* the oldest on top */
+};
+
+struct merge *merge_new(struct source *sources, unsigned int count)
+{
+	struct merge *merge = g_malloc0(sizeof(*merge) + count * sizeof(merge->heap[0]));
+
+	merge->sources = sources;
+	merge->count = count;
+	return merge;
+}
+
+void merge_free(struct merge *merge)
+{
+	g_free(merge);
+}
+
+static inline bool is_before(struct next a, struct next b)
+{
+	return a.time < b.time || (a.time == b.time && a.source < b.source);
+}
+
+/* Puts `next` in the place of heap[hole], or as far below as it belongs. */
+static inline void sift_down(struct next *heap, size_t count, size_t hole, struct next next)
+{
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		if (child + 1 < count)
+			child += is_before(heap[child + 1], heap[child]);
+		if (!is_before(heap[child], next))
+			break;
+		heap[hole] = heap[child];
+	}
+	heap[hole] = next;
+}
+
+/* The header at the tail of a ring that is not empty; NULL if its size cannot be right. */
+static inline const struct perf_event_header *peek_header(const struct ring *ring)
+{
+	const struct perf_event_header *header = ring_word(ring, 0);
+
+	if (!header->size || header->size % sizeof(uint64_t) || header->size > ring_unread(ring) ||
+	    header->size > ring->size)
+		return NULL;
+	return header;
+}
+
+/* Whether a record from before `until` is waiting. One without a time is due at once. */
+static inline bool peek(struct source *source, uint64_t until, struct next *next)
+{
+	const struct perf_event_header *header;
+	size_t offset;
+
+	if (!ring_unread(&source->ring))
+		return false;
+	header = peek_header(&source->ring);
+	offset = header ? decode_time_offset(&source->layout, header) : 0;
+	next->time = offset ? *(const uint64_t *)ring_word(&source->ring, offset) : 0;
+	next->source = source;
+	return next->time < until;
+}
+
+/* Makes a loss of what is no record of its own. Returns whether there is any to tell of. */
+static bool account(struct source *source, enum decoded decoded, struct record *record)
+{
+	uint64_t missing = 0;
+
+	record->kind = source->loss;
+	if (decoded == DECODED_MALFORMED) {
+		missing = 1;
+	} else if (decoded == DECODED_OVERFLOW) {
+		missing = losses_add_record(&source->losses, record->count);
+	} else if (decoded == DECODED_THROTTLE) {
+		losses_throttle(&source->losses, record->count, record->time);
+	} else if (decoded == DECODED_UNTHROTTLE) {
+		record->kind = RECORD_THROTTLED;
+		missing = losses_unthrottle(&source->losses, record->count, record->time);
+	}
+	record->count = missing;
+	return missing;
+}
+
+static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
+			   void *context)
+{
+	struct source *source = next.source;
+	const struct perf_event_header *header = peek_header(&source->ring);
+	/* After a bad size there is no telling where the next record starts. */
+	size_t size = header ? header->size : ring_unread(&source->ring);
+	enum decoded decoded = DECODED_MALFORMED;
+	struct record record;
+
+	record.pid = record.tid = -1;
+	record.cpu = source->cpu;
+	if (G_LIKELY(header))
+		decoded =
+			decode_record(&source->layout, ring_read(&source->ring, size, merge->spare),
+				      size, &record);
+	record.time = merge->time = MAX(merge->time, next.time);
+	if (G_LIKELY(decoded == DECODED_RECORD) || account(source, decoded, &record))
+		handle(context, &record);
+	ring_release(&source->ring, size);
+}
+
+void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, void *context)
+{
+	struct next *heap = merge->heap;
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < merge->count; i++) {
+		ring_refresh(&merge->sources[i].ring);
+		count += peek(&merge->sources[i], until, &heap[count]);
+	}
+	for (size_t i = count / 2; i--;)
+		sift_down(heap, count, i, heap[i]);
+
+	while (count) {
+		struct next next = heap[0];
+
+		deliver(merge, next, handle, context);
+		if (!peek(next.source, until, &next))
+			next = heap[--count];
+		sift_down(heap, count, 0, next);
+	}
+}
+
+void merge_count_losses(struct merge *merge, struct source *source, uint64_t total,
+			record_handler *handle, void *context)
+{
+	struct record record = {
+		.kind = source->loss,
+		.time = merge->time,
+		.pid = -1,
+		.tid = -1,
+		.cpu = source->cpu,
+		.count = losses_set_counter(&source->losses, total),
+	};
+
+	if (record.count)
+		handle(context, &record);
+}

@@ -1,0 +1,34 @@
+/*
+ * The merge reads many rings as one stream in time order, since an mmap on one CPU changes what a
+ * sample on another means. Collector thread.
+ *
+ * The times that it hands out never go back. The kernel's do, by microseconds, when an interrupt
+ * overtakes a writer; such a record gets the time of the one before it.
+ */
+#pragma once
+
+#include "mmap_ring/read/decode.h"
+#include "mmap_ring/read/losses.h"
+#include "mmap_ring/read/ring.h"
+
+/* A ring, and what it takes to read it. */
+struct source {
+	struct ring ring;
+	struct layout layout;
+	struct losses losses;
+	enum record_kind loss; /* what a record that is missing from this ring counts as */
+	uint32_t cpu;
+};
+
+struct merge;
+
+/* Of two records with the same time, that of the earlier source comes first. */
+struct merge *merge_new(struct source *sources, unsigned int count);
+void merge_free(struct merge *merge);
+
+/* Hands over the records from before `until` that the rings hold at the call. */
+void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, void *context);
+
+/* Hands over what is new in `total`, the sum of the loss counters of a source's events. */
+void merge_count_losses(struct merge *merge, struct source *source, uint64_t total,
+			record_handler *handle, void *context);

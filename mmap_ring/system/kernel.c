@@ -1,0 +1,107 @@
+#include "mmap_ring/system/kernel.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int or_errno(long result)
+{
+	return result < 0 ? -errno : (int)result;
+}
+
+static int linux_open(void *context G_GNUC_UNUSED, const struct perf_event_attr *attr, pid_t pid,
+		      int cpu, unsigned long flags)
+{
+	/* On E2BIG the kernel writes to it. */
+	struct perf_event_attr copy = *attr;
+
+	return or_errno(
+		syscall(SYS_perf_event_open, &copy, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC));
+}
+
+static void linux_close(void *context G_GNUC_UNUSED, int fd)
+{
+	close(fd);
+}
+
+static int linux_ioctl(void *context G_GNUC_UNUSED, int fd, unsigned long request, long argument)
+{
+	return or_errno(ioctl(fd, request, argument));
+}
+
+static int linux_read(void *context G_GNUC_UNUSED, int fd, void *buffer, size_t size)
+{
+	return or_errno(read(fd, buffer, size));
+}
+
+static int linux_map(void *context G_GNUC_UNUSED, int fd, size_t size, void **memory)
+{
+	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return *memory == MAP_FAILED ? -errno : 0;
+}
+
+static void linux_unmap(void *context G_GNUC_UNUSED, void *memory, size_t size)
+{
+	munmap(memory, size);
+}
+
+static int linux_file_limit(void *context G_GNUC_UNUSED, const struct rlimit *wanted,
+			    struct rlimit *old)
+{
+	return or_errno(prlimit(0, RLIMIT_NOFILE, wanted, old));
+}
+
+const struct kernel kernel_linux = {
+	.root = "",
+	.open = linux_open,
+	.close = linux_close,
+	.ioctl = linux_ioctl,
+	.read = linux_read,
+	.map = linux_map,
+	.unmap = linux_unmap,
+	.file_limit = linux_file_limit,
+};
+
+G_GNUC_PRINTF(2, 0)
+static char *path_under_root(const struct kernel *kernel, const char *format, va_list arguments)
+{
+	g_autofree char *path = g_strdup_vprintf(format, arguments);
+
+	return g_strconcat(kernel->root, path, NULL);
+}
+
+char *kernel_read_file(const struct kernel *kernel, const char *format, ...)
+{
+	g_autofree char *path = NULL;
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	path = path_under_root(kernel, format, arguments);
+	va_end(arguments);
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+GDir *kernel_open_dir(const struct kernel *kernel, const char *format, ...)
+{
+	g_autofree char *path = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	path = path_under_root(kernel, format, arguments);
+	va_end(arguments);
+	return g_dir_open(path, 0, NULL);
+}
+
+bool kernel_fail(GError **error, int code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_propagate_error(error, g_error_new_valist(G_FILE_ERROR, g_file_error_from_errno(code),
+						    format, arguments));
+	va_end(arguments);
+	return false;
+}

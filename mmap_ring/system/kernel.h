@@ -1,0 +1,38 @@
+/*
+ * The kernel, as far as sampling deals with it: a few system calls, /proc and /sys. Tests put
+ * another in its place to play old kernels and odd PMUs. Any thread.
+ *
+ * Calls that return an int return -errno when they fail.
+ */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+struct kernel {
+	const char *root; /* holds proc/ and sys/; "" for the real ones */
+	void *context;
+	int (*open)(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
+		    unsigned long flags);
+	void (*close)(void *context, int fd);
+	int (*ioctl)(void *context, int fd, unsigned long request, long argument);
+	int (*read)(void *context, int fd, void *buffer, size_t size);
+	int (*map)(void *context, int fd, size_t size, void **memory);
+	void (*unmap)(void *context, void *memory, size_t size);
+	int (*file_limit)(void *context, const struct rlimit *wanted, struct rlimit *old);
+};
+
+extern const struct kernel kernel_linux;
+
+/* The text of a file under the root, or NULL. */
+char *kernel_read_file(const struct kernel *kernel, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A directory under the root, or NULL. */
+GDir *kernel_open_dir(const struct kernel *kernel, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Sets an error for the errno `code`. Returns false, for the caller to pass on. */
+bool kernel_fail(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);

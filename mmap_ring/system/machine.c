@@ -1,0 +1,116 @@
+#include "mmap_ring/system/machine.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+#define PMUS "/sys/bus/event_source/devices"
+#define CPU_NUMBER_LIMIT 65536
+
+static int64_t read_sysctl(const struct kernel *kernel, const char *name, int64_t otherwise)
+{
+	g_autofree char *text = kernel_read_file(kernel, "/proc/sys/kernel/perf_event_%s", name);
+
+	return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
+}
+
+/* A list such as "0-3,8", as struct cpu. */
+static GArray *parse_cpus(const char *list)
+{
+	GArray *cpus = g_array_new(false, false, sizeof(struct cpu));
+
+	while (list && g_ascii_isdigit(*list)) {
+		char *end;
+		long first = strtol(list, &end, 10);
+		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+		for (long number = first; number <= last && number < CPU_NUMBER_LIMIT; number++)
+			g_array_append_vals(cpus, &(struct cpu){ .number = number }, 1);
+		list = end + (*end == ',');
+	}
+	return cpus;
+}
+
+static struct cpu *find_cpu(struct machine *machine, int number)
+{
+	for (unsigned int i = 0; i < machine->cpu_count; i++)
+		if (machine->cpus[i].number == number)
+			return &machine->cpus[i];
+	return NULL;
+}
+
+/* Only the PMUs of cores have a file `cpus`. One that serves all CPUs needs no naming. */
+static void read_pmu(struct machine *machine, const char *name)
+{
+	g_autofree char *list = kernel_read_file(machine->kernel, PMUS "/%s/cpus", name);
+	g_autofree char *type = kernel_read_file(machine->kernel, PMUS "/%s/type", name);
+	g_autoptr(GArray) cpus = parse_cpus(list);
+
+	if (!type || !cpus->len || cpus->len >= machine->cpu_count)
+		return;
+	g_info("hybrid CPU: the PMU %s serves CPUs %s", name, g_strchomp(list));
+	for (unsigned int i = 0; i < cpus->len; i++) {
+		struct cpu *cpu = find_cpu(machine, g_array_index(cpus, struct cpu, i).number);
+
+		if (cpu)
+			cpu->pmu = strtoul(type, NULL, 10);
+	}
+}
+
+static void read_pmus(struct machine *machine)
+{
+	g_autoptr(GDir) pmus = kernel_open_dir(machine->kernel, PMUS);
+	const char *name;
+
+	while (pmus && (name = g_dir_read_name(pmus)))
+		read_pmu(machine, name);
+}
+
+static bool choose_cpus(struct machine *machine, const GArray *chosen, const char *online,
+			GError **error)
+{
+	machine->sampled_count = chosen ? chosen->len : machine->cpu_count;
+	for (unsigned int i = 0; i < machine->sampled_count; i++) {
+		struct cpu *cpu = chosen ? find_cpu(machine, g_array_index(chosen, int, i))
+					 : &machine->cpus[i];
+
+		if (!cpu)
+			return kernel_fail(error, ENODEV, "CPU %d is not online; choose from %s",
+					   g_array_index(chosen, int, i), online);
+		cpu->sampled = true;
+	}
+	return true;
+}
+
+bool machine_read(struct machine *machine, const struct kernel *kernel, const GArray *chosen,
+		  GError **error)
+{
+	g_autofree char *online = kernel_read_file(kernel, ONLINE_CPUS);
+	GArray *cpus = parse_cpus(online);
+
+	*machine = (struct machine){
+		.kernel = kernel,
+		.cpu_count = cpus->len,
+		.paranoid = read_sysctl(kernel, "paranoid", 2),
+		.max_rate = read_sysctl(kernel, "max_sample_rate", 100000),
+		.max_stack = read_sysctl(kernel, "max_stack", PERF_MAX_STACK_DEPTH),
+	};
+	machine->cpus = (struct cpu *)g_array_free(cpus, false);
+	if (!machine->cpu_count)
+		return kernel_fail(error, ENOENT, "cannot read " ONLINE_CPUS "; is /sys mounted?");
+	read_pmus(machine);
+	return choose_cpus(machine, chosen, g_strchomp(online), error);
+}
+
+void machine_clear(struct machine *machine)
+{
+	g_clear_pointer(&machine->cpus, g_free);
+}
+
+bool machine_leads_pmu(const struct machine *machine, const struct cpu *cpu)
+{
+	for (const struct cpu *other = machine->cpus; other < machine_end(machine); other++)
+		if (other->sampled && other->pmu == cpu->pmu)
+			return other == cpu;
+	return false;
+}

@@ -1,0 +1,36 @@
+/*
+ * The machine is what /proc and /sys say of the CPUs and of the limits on sampling. The main
+ * thread reads it once; it does not change.
+ */
+#pragma once
+
+#include "mmap_ring/system/kernel.h"
+
+struct cpu {
+	int number;
+	uint32_t pmu; /* the type of its PMU where CPUs differ in that, else 0 */
+	bool sampled; /* the others are only watched for what tasks map and start there */
+};
+
+struct machine {
+	const struct kernel *kernel;
+	struct cpu *cpus; /* those online, ascending; their numbers may have gaps */
+	unsigned int cpu_count;
+	unsigned int sampled_count;
+	int paranoid;
+	uint64_t max_rate;
+	uint32_t max_stack;
+};
+
+/* `chosen` holds the CPUs to sample, as int; NULL means all. */
+bool machine_read(struct machine *machine, const struct kernel *kernel, const GArray *chosen,
+		  GError **error);
+void machine_clear(struct machine *machine);
+
+/* Whether `cpu` is the first that is sampled of those with its PMU. */
+bool machine_leads_pmu(const struct machine *machine, const struct cpu *cpu);
+
+static inline const struct cpu *machine_end(const struct machine *machine)
+{
+	return machine->cpus + machine->cpu_count;
+}
