@@ -1,0 +1,243 @@
+#include "display/batch/batch.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "display/batch/output.h"
+#include "display/batch/reporter.h"
+#include "display/signals.h"
+
+/* How long ktop waits, in milliseconds. */
+#define NAMES_WAIT 1000
+#define NAMES_WAIT_STOPPED 300
+#define STALLED_READER_WAIT 400 /* after a signal, for a reader that takes nothing */
+#define SLOW_READER_WAIT 3000	/* after a signal, for one that keeps taking */
+#define NEVER (INT64_MAX / 2)
+
+enum delivery {
+	DELIVERY_OPEN,
+	DELIVERY_CLOSED,  /* the reader has gone */
+	DELIVERY_STALLED, /* the reader kept a stopped ktop waiting */
+	DELIVERY_FAILED,
+};
+
+struct batch {
+	const struct settings *settings;
+	struct output *output;
+	int signals;
+	struct session *session;
+	struct reporter *reporter;
+	enum delivery delivery;
+	GError *failure;
+	bool reopen_wanted;
+	int64_t stopped_at;	/* by a signal; NEVER before */
+	int64_t names_deadline; /* for every interval up to names_horizon */
+	uint64_t names_horizon;
+};
+
+static int64_t now_ms(void)
+{
+	return g_get_monotonic_time() / 1000;
+}
+
+static void take_signals(struct batch *batch)
+{
+	int number;
+
+	while ((number = signals_next(batch->signals))) {
+		if (number == SIGHUP && batch->settings->output.path) {
+			batch->reopen_wanted = true;
+		} else if (batch->stopped_at == NEVER) {
+			session_stop(batch->session);
+			batch->stopped_at = now_ms();
+		}
+	}
+}
+
+/*
+ * The only place where batch sleeps, so signals, the session and a closed pipe get attention
+ * whatever it waits for. Returns whether the output is ready for `events`.
+ */
+static bool wait_until(struct batch *batch, int64_t deadline, short events)
+{
+	enum {
+		SESSION,
+		SIGNALS,
+		OUTPUT
+	};
+	struct pollfd fds[] = {
+		[SESSION] = { .fd = session_fd(batch->session), .events = POLLIN },
+		[SIGNALS] = { .fd = batch->signals, .events = POLLIN },
+		[OUTPUT] = { .fd = output_fd(batch->output), .events = events },
+	};
+	int64_t left = deadline - now_ms();
+
+	if (poll(fds, G_N_ELEMENTS(fds), CLAMP(left, 0, INT_MAX)) <= 0)
+		return false;
+	if (fds[SESSION].revents)
+		session_update(batch->session);
+	if (fds[SIGNALS].revents)
+		take_signals(batch);
+	if (fds[OUTPUT].revents & (POLLERR | POLLHUP))
+		batch->delivery = DELIVERY_CLOSED;
+	return batch->delivery == DELIVERY_OPEN && (fds[OUTPUT].revents & events);
+}
+
+static size_t write_some(struct batch *batch, const char *bytes, size_t length)
+{
+	ssize_t taken = output_write(batch->output, bytes, length, &batch->failure);
+
+	if (taken >= 0)
+		return taken;
+	if (g_error_matches(batch->failure, G_FILE_ERROR, G_FILE_ERROR_PIPE)) {
+		g_clear_error(&batch->failure);
+		batch->delivery = DELIVERY_CLOSED;
+	} else {
+		batch->delivery = DELIVERY_FAILED;
+	}
+	return 0;
+}
+
+static void deliver(struct batch *batch, const GString *text)
+{
+	int64_t progress_at = now_ms();
+	size_t sent = 0;
+
+	while (sent < text->len && batch->delivery == DELIVERY_OPEN) {
+		int64_t deadline = MAX(batch->stopped_at, progress_at) + STALLED_READER_WAIT;
+		size_t taken = 0;
+
+		deadline = MIN(deadline, batch->stopped_at + SLOW_READER_WAIT);
+		if (wait_until(batch, deadline, POLLOUT))
+			taken = write_some(batch, text->str + sent, text->len - sent);
+		if (taken)
+			progress_at = now_ms();
+		sent += taken;
+		if (batch->delivery == DELIVERY_OPEN && sent < text->len && now_ms() >= deadline)
+			batch->delivery = DELIVERY_STALLED;
+	}
+}
+
+/* Between reports only, so that none is split over two files. */
+static void prepare_file(struct batch *batch)
+{
+	g_autoptr(GString) heading = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (batch->reopen_wanted && !output_reopen(batch->output, &error))
+		g_message("%s", error->message);
+	batch->reopen_wanted = false;
+	if (output_is_fresh(batch->output))
+		reporter_print_heading(batch->reporter, heading);
+	deliver(batch, heading);
+}
+
+static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
+{
+	/* Intervals that queue up share one wait, or short ones would fall ever further behind. */
+	if (to > batch->names_horizon) {
+		batch->names_horizon = session_newest(batch->session);
+		batch->names_deadline = now_ms() + NAMES_WAIT;
+	}
+	while (batch->delivery == DELIVERY_OPEN &&
+	       session_names_pending(batch->session, from, to)) {
+		int64_t deadline =
+			MIN(batch->names_deadline, batch->stopped_at + NAMES_WAIT_STOPPED);
+
+		if (now_ms() >= deadline)
+			break;
+		wait_until(batch, deadline, 0);
+	}
+}
+
+static void report_interval(struct batch *batch, uint64_t from, uint64_t to)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	wait_for_names(batch, from, to);
+	reporter_print_interval(batch->reporter, text, session_history(batch->session), from, to);
+	session_interval_done(batch->session);
+	prepare_file(batch);
+	deliver(batch, text);
+}
+
+static void report_all(struct batch *batch)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	uint64_t from, to;
+
+	for (prepare_file(batch); batch->delivery == DELIVERY_OPEN; prepare_file(batch)) {
+		if (session_next_interval(batch->session, &from, &to)) {
+			report_interval(batch, from, to);
+		} else if (session_state(batch->session) == SESSION_RUNNING) {
+			wait_until(batch, NEVER, 0);
+		} else {
+			reporter_print_end(batch->reporter, text);
+			deliver(batch, text);
+			return;
+		}
+	}
+}
+
+static void tell_ending(const struct batch *batch)
+{
+	const struct target_settings *target = &batch->settings->target;
+	struct pollfd errors = { .fd = STDERR_FILENO, .events = POLLOUT };
+
+	/* Standard error may be the very pipe that is stalled. */
+	if (batch->delivery == DELIVERY_CLOSED ||
+	    (batch->stopped_at != NEVER && poll(&errors, 1, 0) <= 0))
+		return;
+	if (batch->delivery == DELIVERY_STALLED)
+		g_message("the reader does not keep up; the output is incomplete");
+	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command)
+		g_message("the target has ended");
+	reporter_tell_losses(batch->reporter);
+}
+
+static int run_session(struct batch *batch, GError **error)
+{
+	const struct session_info *info;
+	int status;
+
+	batch->session = session_start(batch->settings, error);
+	if (!batch->session)
+		return EXIT_FAILURE;
+	info = session_info(batch->session);
+	if (info->shortfall)
+		g_message("%s", info->shortfall);
+
+	batch->reporter = reporter_new(batch->settings, info);
+	report_all(batch);
+	tell_ending(batch);
+	reporter_free(batch->reporter);
+	status = session_destroy(batch->session);
+
+	if (batch->delivery == DELIVERY_FAILED) {
+		g_propagate_error(error, batch->failure);
+		return EXIT_FAILURE;
+	}
+	return batch->delivery == DELIVERY_CLOSED ? EXIT_SUCCESS : status;
+}
+
+int batch_run(const struct settings *settings, GError **error)
+{
+	const bool take_hangup = settings->output.path || !signals_ignored(SIGHUP);
+	const int taken[] = { SIGINT, SIGTERM, take_hangup ? SIGHUP : 0, 0 };
+	struct batch batch = { .settings = settings, .stopped_at = NEVER };
+	int status = EXIT_FAILURE;
+
+	/* First, while Ctrl-C can still end the wait for a FIFO's reader. */
+	batch.output = output_open(settings->output.path, error);
+	if (!batch.output)
+		return EXIT_FAILURE;
+	batch.signals = signals_open(taken, error);
+	if (batch.signals >= 0) {
+		status = run_session(&batch, error);
+		close(batch.signals);
+	}
+	output_close(batch.output);
+	return status;
+}

@@ -1,0 +1,21 @@
+/*
+ * A reporter asks the history what its format needs to know, interval after interval, and gives
+ * the text to print. Display thread.
+ */
+#pragma once
+
+#include "live/session.h"
+
+struct reporter;
+
+struct reporter *reporter_new(const struct settings *settings, const struct session_info *info);
+void reporter_free(struct reporter *reporter);
+
+/* Each of these appends to `out`, or not, as the format has it. */
+void reporter_print_heading(const struct reporter *reporter, GString *out);
+void reporter_print_interval(struct reporter *reporter, GString *out, struct history *history,
+			     uint64_t from, uint64_t to);
+void reporter_print_end(struct reporter *reporter, GString *out);
+
+/* Tells by g_message() of the losses that the format has no place for. */
+void reporter_tell_losses(const struct reporter *reporter);

@@ -1,0 +1,43 @@
+/*
+ * The columns of a table for people: figures first, then one for each sort key. One list of them
+ * gives the titles, the cells and the orders of the text report and of the screen. Any thread.
+ */
+#pragma once
+
+#include "display/figures.h"
+
+#define COLUMNS_MAX (5 + SORT_KEY_COUNT)
+
+enum column_unit {
+	UNIT_SHARE,
+	UNIT_CPU,
+	UNIT_COUNT,
+	UNIT_NAME,
+};
+
+struct column {
+	const char *title;
+	enum column_unit unit;
+	uint64_t (*amount)(const struct row *row); /* for figures */
+	enum sort_key key;			   /* for names */
+};
+
+struct columns {
+	struct column at[COLUMNS_MAX];
+	unsigned int count;
+	unsigned int decimals;
+	const struct session_info *info;
+};
+
+void columns_choose(struct columns *columns, const struct settings *settings,
+		    const struct session_info *info);
+
+/* The cell's text: a figure, written to `figure`, or a name that is still to be escaped. */
+const char *columns_cell(const struct columns *columns, unsigned int index,
+			 const struct totals *totals, const struct row *row,
+			 char figure[FIGURE_SIZE]);
+
+bool column_aligns_right(const struct column *column);
+
+/* Large figures come first; names and ids ascend. */
+int column_compare(const struct column *column, const struct row *a, const struct row *b);

@@ -1,0 +1,83 @@
+#include "display/figures.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+double figures_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * part / whole : 0;
+}
+
+bool figures_know_cpu(const struct session_info *info)
+{
+	return info->weighs_time || (info->frequency && strstr(info->event, "cycles") &&
+				     !strstr(info->event, "stalled"));
+}
+
+double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t weight)
+{
+	double time_taken;
+
+	if (info->weighs_time || !totals->span)
+		return figures_percent(weight, totals->span);
+	time_taken = (double)totals->ticks * NSEC_PER_SEC / info->frequency;
+	return figures_percent(weight, totals->weight) * time_taken / totals->span;
+}
+
+double figures_complete_stacks(const struct totals *totals)
+{
+	uint64_t all = 0;
+
+	for (int end = 0; end < STACK_END_COUNT; end++)
+		all += totals->stacks[end];
+	return floor(figures_percent(10 * totals->stacks[STACK_COMPLETE], all)) / 10;
+}
+
+bool figures_have_children(const struct settings *settings)
+{
+	return settings->stacks.enabled && settings->stacks.children;
+}
+
+bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
+			  const struct row *row)
+{
+	uint64_t weight = figures_have_children(settings) ? row->children : row->self;
+
+	return row->samples >= settings->rows.min_samples &&
+	       figures_percent(weight, totals->weight) >= settings->rows.percent_limit;
+}
+
+char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit)
+{
+	snprintf(text, FIGURE_SIZE, "%.*f%s", decimals, value, unit);
+	return text;
+}
+
+char *figures_count(char text[FIGURE_SIZE], uint64_t count)
+{
+	snprintf(text, FIGURE_SIZE, "%" PRIu64, count);
+	return text;
+}
+
+char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
+{
+	if (info->frequency)
+		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency);
+	else
+		snprintf(text, FIGURE_SIZE, "period %" PRIu64, info->period);
+	return text;
+}
+
+char *figures_time(char text[FIGURE_SIZE], int64_t wall_time)
+{
+	time_t seconds = wall_time / G_USEC_PER_SEC;
+	struct tm utc;
+	size_t length = strftime(text, FIGURE_SIZE, "%FT%T", gmtime_r(&seconds, &utc));
+
+	snprintf(text + length, FIGURE_SIZE - length, ".%03dZ",
+		 (int)(wall_time % G_USEC_PER_SEC / 1000));
+	return text;
+}

@@ -1,0 +1,34 @@
+/*
+ * Figures turn the weights of an answer into what people read. Every format and view takes them
+ * from here, so that all agree. Any thread.
+ */
+#pragma once
+
+#include "live/session.h"
+
+/* Room for any figure, as text. */
+#define FIGURE_SIZE 40
+
+/* 0 for an empty whole. */
+double figures_percent(uint64_t part, uint64_t whole);
+
+/* Whether a weight stands for time on a CPU. A count of page faults, say, does not. */
+bool figures_know_cpu(const struct session_info *info);
+
+/* In percent of one core. */
+double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t weight);
+
+/* Rounded down, so that 100.0 means all. */
+double figures_complete_stacks(const struct totals *totals);
+
+bool figures_have_children(const struct settings *settings);
+
+/* Whether the row passes --percent-limit and -f. */
+bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
+			  const struct row *row);
+
+/* These write to `text` and return it. */
+char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit);
+char *figures_count(char text[FIGURE_SIZE], uint64_t count);
+char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
+char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
