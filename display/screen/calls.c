@@ -1,0 +1,277 @@
+#include "display/screen/calls.h"
+
+#define TOTAL_END 6
+#define PART_END 14
+#define OBJECT_START 16
+#define GAP 2
+
+/* A heading has neither a node nor a weight, and the cursor passes over it. */
+struct line {
+	const char *label; /* for a line without a node */
+	const struct tree *node;
+	uint64_t weight;
+	bool is_caller;
+};
+
+static struct line *line_at(const struct calls *calls, int index)
+{
+	return &g_array_index(calls->lines, struct line, index);
+}
+
+void calls_init(struct scene *scene)
+{
+	scene->calls.lines = g_array_new(false, false, sizeof(struct line));
+}
+
+static void drop_trees(struct calls *calls)
+{
+	g_array_set_size(calls->lines, 0);
+	g_clear_pointer(&calls->callers, tree_free);
+	g_clear_pointer(&calls->callees, tree_free);
+}
+
+void calls_release(struct scene *scene)
+{
+	drop_trees(&scene->calls);
+	scene_hold_row(&scene->calls.subject, NULL);
+	g_array_unref(scene->calls.lines);
+}
+
+void calls_show(struct scene *scene, const struct row *subject)
+{
+	scene_hold_row(&scene->calls.subject, subject);
+	drop_trees(&scene->calls);
+	scene->calls.cursor = (struct cursor){};
+	scene->view = &calls_view;
+	scene->must_ask = true;
+}
+
+static void add_section(GArray *lines, const struct tree *root, bool is_caller)
+{
+	struct line line = { .label = is_caller ? "Callers" : "Callees", .is_caller = is_caller };
+
+	g_array_append_val(lines, line);
+	for (line.node = root->first_child; line.node; line.node = line.node->next_sibling) {
+		line.weight = line.node->weight;
+		g_array_append_val(lines, line);
+	}
+	line.label = is_caller ? "(the stack ends here)" : "(its own code)";
+	line.weight = root->ending;
+	if (line.weight)
+		g_array_append_val(lines, line);
+}
+
+static bool is_same_line(const struct line *a, const struct line *b)
+{
+	if (a->is_caller != b->is_caller || !a->weight || !b->weight)
+		return false;
+	if (!a->node || !b->node)
+		return a->node == b->node;
+	return a->node->symbol == b->node->symbol && a->node->dso == b->node->dso;
+}
+
+/* Goes on in the direction of `step` if it can. */
+static void leave_heading(struct calls *calls, int step)
+{
+	struct cursor *cursor = &calls->cursor;
+	int count = calls->lines->len;
+
+	cursor_fit(cursor, cursor->page, count);
+	for (int turn = 0; turn < 2; turn++, step = -step) {
+		for (int i = cursor->index; i >= 0 && i < count; i += step) {
+			if (line_at(calls, i)->weight) {
+				cursor->index = i;
+				return;
+			}
+		}
+	}
+}
+
+void calls_take(struct scene *scene, struct tree *callers, struct tree *callees)
+{
+	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
+	struct calls *calls = &scene->calls;
+	struct line selected = {}, blank = { .label = "" };
+
+	if (callers->weight) {
+		add_section(lines, callers, true);
+		g_array_append_val(lines, blank);
+		add_section(lines, callees, false);
+	}
+	if (calls->lines->len)
+		selected = *line_at(calls, calls->cursor.index);
+	for (unsigned int i = 0; i < lines->len; i++) {
+		if (is_same_line(&g_array_index(lines, struct line, i), &selected))
+			calls->cursor.index = i;
+	}
+
+	drop_trees(calls);
+	g_array_append_vals(calls->lines, lines->data, lines->len);
+	calls->callers = callers;
+	calls->callees = callees;
+	leave_heading(calls, 1);
+}
+
+static void calls_ask(struct scene *scene, struct history *history)
+{
+	struct query query = scene->query;
+	struct tree *callers, *callees;
+
+	if (!scene->settings->stacks.enabled)
+		return;
+	query.children = true;
+	query_trees(history, &query, TREE_CALLERS, &scene->calls.subject, 1, &callers);
+	query_trees(history, &query, TREE_CALLEES, &scene->calls.subject, 1, &callees);
+	calls_take(scene, callers, callees);
+}
+
+static void draw_share(const struct scene *scene, struct grid *grid, int y, uint64_t weight)
+{
+	char figure[FIGURE_SIZE];
+
+	figures_fixed(figure, figures_percent(weight, scene->table->totals.weight), 1, "%");
+	grid_put_right(grid, TOTAL_END, y, scene_share_style(scene, weight), figure);
+}
+
+static void draw_subject(const struct scene *scene, struct grid *grid, int y)
+{
+	const struct sort_order *sort = &scene->query.sort;
+	const struct calls *calls = &scene->calls;
+	int x = 1;
+
+	if (calls->callers) {
+		draw_share(scene, grid, y, calls->callers->weight);
+		x = TOTAL_END + GAP;
+	}
+	for (unsigned int i = 0; i < sort->count; i++) {
+		enum sort_key key = sort->keys[i];
+
+		x = GAP + grid_put(grid, x, y, grid->width,
+				   key == SORT_SYMBOL ? STYLE_STRONG : STYLE_PLAIN,
+				   calls->subject.values[key]);
+	}
+}
+
+/* After the name come those further on that all of its stacks share, as far as there is room. */
+static void draw_chain(struct grid *grid, int x, int y, const struct line *line)
+{
+	const char *arrow = line->is_caller ? grid_glyph("←", "<-") : grid_glyph("→", "->");
+	const struct tree *node = line->node;
+
+	x = grid_put(grid, x, y, grid->width, scene_code_style(node->kind), node->symbol);
+	while ((node = node->first_child) && node->weight == line->weight && x + 5 < grid->width) {
+		x = grid_put(grid, x + 1, y, grid->width, STYLE_FAINT, arrow);
+		x = grid_put(grid, x + 1, y, grid->width, STYLE_FAINT, node->symbol);
+	}
+}
+
+static void draw_line(const struct scene *scene, struct grid *grid, int y, int symbol_start,
+		      const struct line *line)
+{
+	char figure[FIGURE_SIZE];
+
+	if (!line->weight) {
+		grid_put(grid, 1, y, grid->width, STYLE_STRONG, line->label);
+		return;
+	}
+	draw_share(scene, grid, y, line->weight);
+	figures_fixed(figure, figures_percent(line->weight, scene->calls.callers->weight), 1, "%");
+	grid_put_right(grid, PART_END, y, STYLE_PLAIN, figure);
+	if (!line->node) {
+		grid_put(grid, symbol_start, y, grid->width, STYLE_FAINT, line->label);
+		return;
+	}
+	grid_put(grid, OBJECT_START, y, symbol_start - OBJECT_START - GAP,
+		 scene_code_style(line->node->kind), line->node->dso);
+	draw_chain(grid, symbol_start, y, line);
+}
+
+static int find_symbol_start(const struct calls *calls, struct grid *grid)
+{
+	int widest = grid_measure(grid, "Object");
+
+	for (unsigned int i = 0; i < calls->lines->len; i++) {
+		const struct tree *node = line_at(calls, i)->node;
+		int width = node ? grid_measure(grid, node->dso) : 0;
+
+		widest = MAX(widest, width);
+	}
+	return OBJECT_START + MIN(widest, grid->width / 5) + GAP;
+}
+
+static void draw_titles(struct grid *grid, int y, int symbol_start)
+{
+	grid_paint(grid, y, STYLE_TITLE);
+	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, "Total");
+	grid_put_right(grid, PART_END, y, STYLE_TITLE, "Part");
+	grid_put(grid, OBJECT_START, y, symbol_start - OBJECT_START - GAP, STYLE_TITLE, "Object");
+	grid_put(grid, symbol_start, y, grid->width, STYLE_TITLE, "Symbol");
+}
+
+static void calls_draw(struct scene *scene, struct area area)
+{
+	struct calls *calls = &scene->calls;
+	struct cursor *cursor = &calls->cursor;
+	int symbol_start = find_symbol_start(calls, area.grid);
+	int y = area.top, end = area.top + area.height, count = calls->lines->len;
+
+	if (end - y > 1)
+		draw_subject(scene, area.grid, y++);
+	if (!count) {
+		scene_say(area, scene->settings->stacks.enabled
+					? "It has no samples in this window."
+					: "Callers and callees need stacks: start ktop with -g.");
+		return;
+	}
+	if (end - y > 1)
+		draw_titles(area.grid, y++, symbol_start);
+
+	if (cursor->index == 1)
+		cursor->top = 0; /* or the first heading could never come back into sight */
+	cursor_fit(cursor, end - y, count);
+	for (int i = cursor->top; i < count && y < end; i++, y++) {
+		draw_line(scene, area.grid, y, symbol_start, line_at(calls, i));
+		if (i == cursor->index)
+			grid_paint(area.grid, y, STYLE_SELECTED);
+	}
+}
+
+static void calls_move(struct scene *scene, enum motion motion)
+{
+	struct calls *calls = &scene->calls;
+
+	cursor_move(&calls->cursor, motion, calls->lines->len);
+	leave_heading(calls, motion == MOTION_UP || motion == MOTION_PAGE_UP ? -1 : 1);
+}
+
+/* The other keys keep their values, so the walk stays in the same process. */
+static void calls_open(struct scene *scene)
+{
+	struct calls *calls = &scene->calls;
+	const struct tree *node =
+		calls->lines->len ? line_at(calls, calls->cursor.index)->node : NULL;
+	struct row next = calls->subject;
+
+	if (!node || !next.values[SORT_SYMBOL])
+		return;
+	next.kind = node->kind;
+	next.values[SORT_SYMBOL] = node->symbol;
+	if (next.values[SORT_DSO])
+		next.values[SORT_DSO] = node->dso;
+	calls_show(scene, &next);
+}
+
+static void calls_back(struct scene *scene)
+{
+	drop_trees(&scene->calls);
+	scene->view = &functions_view;
+}
+
+const struct view calls_view = {
+	.title = "Callers and callees",
+	.ask = calls_ask,
+	.draw = calls_draw,
+	.move = calls_move,
+	.open = calls_open,
+	.back = calls_back,
+};

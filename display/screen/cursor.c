@@ -1,0 +1,28 @@
+#include "display/screen/cursor.h"
+
+#include <glib.h>
+
+void cursor_move(struct cursor *cursor, enum motion motion, int count)
+{
+	const int steps[] = {
+		[MOTION_UP] = -1,
+		[MOTION_DOWN] = 1,
+		[MOTION_PAGE_UP] = -cursor->page,
+		[MOTION_PAGE_DOWN] = cursor->page,
+		[MOTION_FIRST] = -count,
+		[MOTION_LAST] = count,
+	};
+
+	cursor->index += steps[motion];
+	if (motion != MOTION_UP && motion != MOTION_DOWN)
+		cursor->top += steps[motion];
+	cursor_fit(cursor, cursor->page, count);
+}
+
+void cursor_fit(struct cursor *cursor, int page, int count)
+{
+	cursor->page = MAX(page, 1);
+	cursor->index = MAX(MIN(cursor->index, count - 1), 0);
+	cursor->top = CLAMP(cursor->top, cursor->index - cursor->page + 1, cursor->index);
+	cursor->top = MAX(MIN(cursor->top, count - cursor->page), 0);
+}

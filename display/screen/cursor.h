@@ -1,0 +1,21 @@
+/* A cursor is a place in a list, and the part of the list that is in sight. Display thread. */
+#pragma once
+
+enum motion {
+	MOTION_UP,
+	MOTION_DOWN,
+	MOTION_PAGE_UP,
+	MOTION_PAGE_DOWN,
+	MOTION_FIRST,
+	MOTION_LAST,
+};
+
+struct cursor {
+	int index;
+	int top;  /* the first in sight */
+	int page; /* how many are in sight */
+};
+
+/* Both keep the cursor inside a list of `count`, and in sight. */
+void cursor_move(struct cursor *cursor, enum motion motion, int count);
+void cursor_fit(struct cursor *cursor, int page, int count);

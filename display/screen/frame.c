@@ -1,0 +1,153 @@
+#include "display/screen/frame.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "display/screen/keys.h"
+#include "display/screen/strip.h"
+
+#define VIEW_HEIGHT_MIN 3
+
+static const char *const method_names[] = {
+	[STACKS_FP] = "fp",
+	[STACKS_DWARF] = "dwarf",
+	[STACKS_LBR] = "lbr",
+};
+
+static void add_loss(struct strip *strip, const char *name, uint64_t count)
+{
+	strip_add(strip, count ? NEED_HIGH : NEED_LOW, count ? STYLE_WARNING : STYLE_PLAIN,
+		  "%s %" PRIu64, name, count);
+}
+
+static void draw_machine(const struct scene *scene, struct grid *grid, int y)
+{
+	const struct totals *totals = &scene->table->totals;
+	const struct session_info *info = scene->info;
+	struct strip strip = {};
+	char rate[FIGURE_SIZE];
+
+	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "ktop");
+	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "%.*s", (int)strcspn(info->host, "."), info->host);
+	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "%s %s", info->event, figures_rate(rate, info));
+	if (scene->settings->stacks.enabled)
+		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%s",
+			  method_names[scene->settings->stacks.method]);
+
+	strip.at_right = true;
+	if (totals->span) {
+		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "busy %.0f%% of %u CPU%s",
+			  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
+		add_loss(&strip, "lost", totals->lost);
+		add_loss(&strip, "throttled", totals->throttled);
+		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop %.1f%%", 100 * totals->own_cpu);
+	}
+	strip_finish(&strip, grid, y);
+}
+
+static void draw_question(const struct scene *scene, struct grid *grid, int y)
+{
+	const struct totals *totals = &scene->table->totals;
+	const char *state = scene->frozen ? "frozen" : scene->target_ended ? "ended" : "live";
+	struct strip strip = {};
+
+	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "%s", scene_front(scene)->title);
+	if (scene->query.filter.hide_kernel)
+		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
+	if (scene->query.filter.hide_user)
+		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "user hidden");
+	if (scene->search->len && scene_front(scene) == &functions_view)
+		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "/%s", scene->search->str);
+
+	strip.at_right = true;
+	if (scene->names_pending)
+		strip_add(&strip, NEED_MEDIUM, STYLE_FAINT, "loading names");
+	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
+		  totals->samples == 1 ? "" : "s");
+	if (scene->settings->stacks.enabled && totals->samples)
+		strip_add(&strip, NEED_LOW, STYLE_PLAIN, "stacks %.1f%% complete",
+			  figures_complete_stacks(totals));
+	strip_add(&strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
+		  state, (double)totals->span / NSEC_PER_SEC);
+	strip_finish(&strip, grid, y);
+}
+
+static void draw_prompt(const struct scene *scene, struct grid *grid, int y)
+{
+	int x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, "Filter: ");
+
+	x = grid_put(grid, x, y, grid->width, STYLE_PLAIN, scene->search->str);
+	x = grid_put(grid, x, y, 1, STYLE_SELECTED, " ");
+	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, "Enter keep  Esc clear");
+}
+
+static void draw_hints(const struct scene *scene, struct grid *grid, int y)
+{
+	struct strip strip = {};
+
+	for (const struct binding *binding = key_bindings; binding->label; binding++) {
+		if (binding->hint && keys_apply(binding, scene))
+			strip_add(&strip, binding->vital ? NEED_HIGH : NEED_LOW, STYLE_FAINT,
+				  "%.*s %s", (int)strcspn(binding->label, " "), binding->label,
+				  binding->hint);
+	}
+	strip_finish(&strip, grid, y);
+}
+
+/* Breaks between words. Bytes stand in for columns, which errs on the short side. */
+static void add_note(GPtrArray *lines, int width, const char *text)
+{
+	while (*text) {
+		size_t length = strlen(text);
+
+		if (length > (size_t)width) {
+			const char *space = memrchr(text, ' ', width + 1);
+
+			length = space ? (size_t)(space - text) : strcspn(text, " ");
+		}
+		g_ptr_array_add(lines, g_strndup(text, length));
+		text += length + (text[length] == ' ');
+	}
+}
+
+/* Returns how many lines it took, of `room`, above line `end`. */
+static int draw_notes(const struct scene *scene, struct grid *grid, int end, int room)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	const struct session_info *info = scene->info;
+	int count;
+
+	if (scene->target_ended)
+		add_note(lines, grid->width,
+			 scene->settings->target.command ? "The command has ended."
+							 : "The target has ended.");
+	if (info->shortfall)
+		add_note(lines, grid->width, info->shortfall);
+	if (info->command_log) {
+		g_autofree char *note =
+			g_strconcat("The command's output is in ", info->command_log, NULL);
+
+		add_note(lines, grid->width, note);
+	}
+
+	count = CLAMP(room, 0, (int)lines->len);
+	for (int i = 0; i < count; i++)
+		grid_put(grid, 0, end - count + i, grid->width, STYLE_WARNING, lines->pdata[i]);
+	return count;
+}
+
+struct area frame_draw(const struct scene *scene, struct grid *grid)
+{
+	int top = 0, end = grid->height;
+
+	if (scene->typing)
+		draw_prompt(scene, grid, --end);
+	if (end - top > VIEW_HEIGHT_MIN)
+		draw_machine(scene, grid, top++);
+	if (end - top > VIEW_HEIGHT_MIN)
+		draw_question(scene, grid, top++);
+	if (end - top > VIEW_HEIGHT_MIN && !scene->typing)
+		draw_hints(scene, grid, --end);
+	end -= draw_notes(scene, grid, end, (end - top - VIEW_HEIGHT_MIN) / 2);
+	return (struct area){ .grid = grid, .top = top, .height = end - top };
+}

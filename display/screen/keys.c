@@ -1,0 +1,140 @@
+#include "display/screen/keys.h"
+
+#include "display/screen/functions.h"
+
+#define SEARCH_MAX 256
+#define CONTROL(letter) ((letter)&0x1f)
+
+static bool in_table(const struct scene *scene)
+{
+	return scene_front(scene) == &functions_view;
+}
+
+static bool can_open(const struct scene *scene)
+{
+	return scene_front(scene)->open;
+}
+
+static bool can_go_back(const struct scene *scene)
+{
+	return !in_table(scene) || scene->search->len;
+}
+
+static void move(struct scene *scene, int motion)
+{
+	scene_front(scene)->move(scene, motion);
+}
+
+static void open_line(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene_front(scene)->open(scene);
+}
+
+static void go_back(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene_front(scene)->back(scene);
+}
+
+static void start_typing(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->typing = true;
+}
+
+static void toggle_freeze(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->frozen = !scene->frozen;
+	scene->must_ask |= !scene->frozen;
+}
+
+/* Hiding one side shows the other, as hiding both would leave nothing. */
+static void toggle_hidden(struct scene *scene, int kind)
+{
+	struct row_filter *filter = &scene->query.filter;
+
+	filter->hide_kernel = kind == CODE_KERNEL && !filter->hide_kernel;
+	filter->hide_user = kind == CODE_USER && !filter->hide_user;
+	scene->must_ask = true;
+}
+
+static void toggle_help(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->helping = !scene->helping;
+}
+
+static void quit(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->quit = true;
+}
+
+/* clang-format off */
+const struct binding key_bindings[] = {
+	{ { INPUT_UP }, "Up", "Move up a line", move, .argument = MOTION_UP },
+	{ { INPUT_DOWN }, "Down", "Move down a line", move, .argument = MOTION_DOWN },
+	{ { INPUT_PAGE_UP }, "PgUp", "Move up a page", move, .argument = MOTION_PAGE_UP },
+	{ { INPUT_PAGE_DOWN }, "PgDn", "Move down a page", move, .argument = MOTION_PAGE_DOWN },
+	{ { INPUT_HOME }, "Home", "Go to the top and stay there", move, .argument = MOTION_FIRST },
+	{ { INPUT_END }, "End", "Go to the last line", move, .argument = MOTION_LAST },
+	{ { INPUT_ENTER }, "Enter", "Show the callers and callees of this line",
+	  open_line, .hint = "open", .applies = can_open },
+	{ { INPUT_ESCAPE }, "Esc", "Go back, or clear the filter",
+	  go_back, .hint = "back", .vital = true, .applies = can_go_back },
+	{ { '/' }, "/", "Filter the rows as you type",
+	  start_typing, .hint = "filter", .applies = in_table },
+	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column",
+	  functions_shift_sort, 1, .hint = "sort", .applies = in_table },
+	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column",
+	  functions_shift_sort, -1, .applies = in_table },
+	{ { 'f', ' ' }, "f Space", "Freeze the figures, or go live; sampling goes on",
+	  toggle_freeze, .hint = "freeze" },
+	{ { 'K' }, "K", "Hide or show kernel code", toggle_hidden, .argument = CODE_KERNEL },
+	{ { 'U' }, "U", "Hide or show user code", toggle_hidden, .argument = CODE_USER },
+	{ { '?', 'h' }, "? h", "Show or close this help", toggle_help, .hint = "help", .vital = true },
+	{ { 'q' }, "q", "Quit", quit, .hint = "quit", .vital = true },
+	{},
+};
+/* clang-format on */
+
+bool keys_apply(const struct binding *binding, const struct scene *scene)
+{
+	return !binding->applies || binding->applies(scene);
+}
+
+static void edit_search(GString *search, int key)
+{
+	if (key == CONTROL('U'))
+		g_string_truncate(search, 0);
+	else if (key == INPUT_BACKSPACE && search->len)
+		g_string_truncate(search,
+				  g_utf8_prev_char(search->str + search->len) - search->str);
+	else if (g_unichar_isprint(key) && search->len < SEARCH_MAX)
+		g_string_append_unichar(search, key);
+}
+
+/* Returns whether the prompt took the key. It leaves Esc and the arrows to their bindings. */
+static bool type(struct scene *scene, int key)
+{
+	if (key == INPUT_ENTER || key == INPUT_ESCAPE) {
+		scene->typing = false;
+		return key == INPUT_ENTER;
+	}
+	if (key >= INPUT_UP)
+		return false;
+	edit_search(scene->search, key);
+	scene->functions.following = false;
+	functions_arrange(scene);
+	return true;
+}
+
+void keys_press(struct scene *scene, int key)
+{
+	if (!key || (scene->typing && type(scene, key)))
+		return;
+	for (const struct binding *binding = key_bindings; binding->label; binding++) {
+		for (size_t i = 0; i < G_N_ELEMENTS(binding->keys); i++) {
+			if (binding->keys[i] == key && keys_apply(binding, scene)) {
+				binding->act(scene, binding->argument);
+				return;
+			}
+		}
+	}
+}

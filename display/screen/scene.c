@@ -1,0 +1,93 @@
+#include "display/screen/scene.h"
+
+#include "display/screen/calls.h"
+#include "display/screen/frame.h"
+#include "display/screen/functions.h"
+
+#define HOT_PERCENT 5
+#define WARM_PERCENT 0.5
+
+struct scene *scene_new(const struct settings *settings, const struct session_info *info)
+{
+	struct scene *scene = g_new0(struct scene, 1);
+
+	scene->settings = settings;
+	scene->info = info;
+	scene->query.filter = settings->rows.filter;
+	scene->query.sort = settings->rows.sort;
+	scene->query.children = figures_have_children(settings);
+	scene->must_ask = true;
+	scene->view = &functions_view;
+	scene->search = g_string_new(NULL);
+	functions_init(scene);
+	calls_init(scene);
+	return scene;
+}
+
+void scene_free(struct scene *scene)
+{
+	calls_release(scene);
+	functions_release(scene);
+	g_clear_pointer(&scene->table, table_free);
+	g_string_free(scene->search, true);
+	g_free(scene);
+}
+
+void scene_ask(struct scene *scene, struct history *history, uint64_t newest)
+{
+	if (!scene->frozen) {
+		scene->query.to = newest;
+		scene->query.from = newest - MIN(newest, scene->settings->time.window);
+	}
+	g_clear_pointer(&scene->table, table_free);
+	scene->table = query_table(history, &scene->query);
+	functions_arrange(scene);
+	if (scene->view->ask)
+		scene->view->ask(scene, history);
+	scene->must_ask = false;
+}
+
+void scene_draw(struct scene *scene, struct grid *grid)
+{
+	grid_clear(grid);
+	scene_front(scene)->draw(scene, frame_draw(scene, grid));
+}
+
+const struct view *scene_front(const struct scene *scene)
+{
+	return scene->helping ? &help_view : scene->view;
+}
+
+void scene_hold_row(struct row *held, const struct row *row)
+{
+	struct row old = *held;
+
+	*held = row ? *row : (struct row){};
+	for (int key = 0; key < SORT_KEY_COUNT; key++) {
+		if (held->values[key])
+			g_ref_string_acquire((char *)held->values[key]);
+		if (old.values[key])
+			g_ref_string_release((char *)old.values[key]);
+	}
+}
+
+enum style scene_share_style(const struct scene *scene, uint64_t weight)
+{
+	double percent = figures_percent(weight, scene->table->totals.weight);
+
+	if (percent >= HOT_PERCENT)
+		return STYLE_HOT;
+	return percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
+}
+
+enum style scene_code_style(enum code_kind kind)
+{
+	return kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_PLAIN;
+}
+
+void scene_say(struct area area, const char *text)
+{
+	if (area.height > 0)
+		grid_put(area.grid, 1, area.top + MIN(area.height - 1, 2), area.grid->width,
+			 STYLE_PLAIN, text);
+}

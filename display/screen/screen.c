@@ -1,0 +1,177 @@
+#include "display/screen/screen.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "display/screen/keys.h"
+#include "display/screen/messages.h"
+#include "display/screen/terminal.h"
+#include "display/signals.h"
+
+/* Names arrive in bursts, a file at a time. News this close together is asked about once. */
+#define ASK_SPACING_MS 100
+
+/* No signal tells a running job that it has been brought to the foreground. */
+#define BACKGROUND_CHECK_MS 250
+
+struct screen {
+	struct terminal *terminal;
+	int signals;
+	struct session *session;
+	struct scene *scene;
+	bool has_news;
+	bool must_draw;
+	int64_t asked_at;
+};
+
+static int64_t now_ms(void)
+{
+	return g_get_monotonic_time() / 1000;
+}
+
+/* -1 if there is nothing to ask about. */
+static int ms_until_asking(const struct screen *screen)
+{
+	int64_t left = screen->asked_at + ASK_SPACING_MS - now_ms();
+
+	if (screen->scene->must_ask)
+		return 0;
+	return screen->has_news && !screen->scene->frozen ? MAX(left, 0) : -1;
+}
+
+static void ask(struct screen *screen)
+{
+	struct session *session = screen->session;
+	struct scene *scene = screen->scene;
+
+	scene_ask(scene, session_history(session), session_newest(session));
+	scene->names_pending = session_names_pending(session, scene->query.from, scene->query.to);
+	screen->has_news = false;
+	screen->must_draw = true;
+	screen->asked_at = now_ms();
+}
+
+static void show(struct screen *screen)
+{
+	if (!ms_until_asking(screen))
+		ask(screen);
+	if (!screen->must_draw)
+		return;
+	scene_draw(screen->scene, terminal_grid(screen->terminal));
+	terminal_show(screen->terminal);
+	screen->must_draw = false;
+}
+
+static void take_news(struct screen *screen)
+{
+	struct scene *scene = screen->scene;
+
+	session_update(screen->session);
+	screen->has_news = true;
+	if (session_state(screen->session) == SESSION_TIME_UP)
+		scene->quit = true;
+	if (session_state(screen->session) == SESSION_TARGET_ENDED && !scene->target_ended) {
+		scene->target_ended = true;
+		scene->must_ask = !scene->frozen;
+		screen->must_draw = true;
+	}
+}
+
+static void take_keys(struct screen *screen)
+{
+	int key;
+
+	while (!screen->scene->quit && (key = terminal_next_key(screen->terminal))) {
+		keys_press(screen->scene, key);
+		screen->must_draw = true;
+		/* The next key must find the lines that this one asked for. */
+		if (screen->scene->must_ask)
+			ask(screen);
+	}
+}
+
+static void take_signals(struct screen *screen)
+{
+	int number;
+
+	while ((number = signals_next(screen->signals))) {
+		if (number == SIGTSTP)
+			terminal_suspend(screen->terminal);
+		else if (number == SIGWINCH || number == SIGCONT)
+			terminal_invalidate(screen->terminal);
+		else
+			screen->scene->quit = true;
+		screen->must_draw = true;
+	}
+}
+
+static void take_turn(struct screen *screen)
+{
+	const bool ours = terminal_is_ours(screen->terminal);
+	enum {
+		SESSION,
+		KEYBOARD,
+		SIGNALS
+	};
+	struct pollfd fds[] = {
+		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
+		[KEYBOARD] = { .fd = terminal_fd(screen->terminal), .events = ours ? POLLIN : 0 },
+		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
+	};
+
+	if (ours)
+		show(screen);
+	if (poll(fds, G_N_ELEMENTS(fds), ours ? ms_until_asking(screen) : BACKGROUND_CHECK_MS) <= 0)
+		return;
+
+	if (fds[SESSION].revents)
+		take_news(screen);
+	if (fds[KEYBOARD].revents & ~POLLIN)
+		screen->scene->quit = true; /* the terminal has gone */
+	else if (fds[KEYBOARD].revents)
+		take_keys(screen);
+	if (fds[SIGNALS].revents)
+		take_signals(screen);
+}
+
+/* Closes the terminal, and before the session, which may take a moment to end its command. */
+static int run_session(struct screen *screen, const struct settings *settings, GError **error)
+{
+	const struct session_info *info = session_info(screen->session);
+	struct messages *messages = messages_hold();
+	bool taken = terminal_take(screen->terminal, error);
+	int status;
+
+	screen->scene = scene_new(settings, info);
+	while (taken && !screen->scene->quit)
+		take_turn(screen);
+	g_clear_pointer(&screen->terminal, terminal_close);
+	scene_free(screen->scene);
+
+	if (info->command_log)
+		g_message("the command's output is in %s", info->command_log);
+	status = session_destroy(screen->session);
+	messages_release(messages);
+	return taken ? status : EXIT_FAILURE;
+}
+
+int screen_run(const struct settings *settings, GError **error)
+{
+	const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
+	struct screen screen = { .terminal = terminal_open(error) };
+	int status = EXIT_FAILURE;
+
+	if (!screen.terminal)
+		return EXIT_FAILURE;
+	screen.signals = signals_open(taken, error);
+	if (screen.signals >= 0) {
+		screen.session = session_start(settings, error);
+		if (screen.session)
+			status = run_session(&screen, settings, error);
+		close(screen.signals);
+	}
+	g_clear_pointer(&screen.terminal, terminal_close);
+	return status;
+}
