@@ -38,15 +38,19 @@ static inline int64_t cpu_microseconds(void)
 	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-/* Spends the time in the caller's own code: reading the clock is a system call, so it is rare. */
+/*
+ * Spends the time in the caller's own code. Reading the clock is a system call, so it is rare, but
+ * for the last millisecond, where long strides would overshoot.
+ */
 static inline __attribute__((always_inline)) void burn(int64_t milliseconds)
 {
 	int64_t start = cpu_microseconds();
 
-	do {
-		for (int i = 0; i < 200000; i++)
+	for (int64_t left = milliseconds; left > 0;
+	     left = milliseconds - (cpu_microseconds() - start) / 1000) {
+		for (int i = left > 1 ? 1000000 : 250000; i > 0; i--)
 			__asm__ volatile("");
-	} while ((cpu_microseconds() - start) / 1000 < milliseconds);
+	}
 }
 
 static inline int64_t number_argument(int argc, char **argv, int index, int64_t otherwise)
