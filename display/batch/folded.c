@@ -1,5 +1,3 @@
-#include "display/batch/folded.h"
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,7 +10,7 @@ struct line {
 };
 
 struct folded {
-	bool with_stacks;
+	bool with_stacks; /* without, a lone frame is not an incomplete stack */
 	GArray *lines;
 	GStringChunk *texts;
 	GString *scratch;
@@ -24,27 +22,9 @@ static const char *const marks[STACK_END_COUNT] = {
 	[STACK_BROKEN] = ";[broken]",
 };
 
-struct folded *folded_new(bool with_stacks)
+static void add_stack(void *context, const struct named_stack *stack)
 {
-	struct folded *folded = g_new(struct folded, 1);
-
-	folded->with_stacks = with_stacks;
-	folded->lines = g_array_new(false, false, sizeof(struct line));
-	folded->texts = g_string_chunk_new(1 << 16);
-	folded->scratch = g_string_new(NULL);
-	return folded;
-}
-
-void folded_free(struct folded *folded)
-{
-	g_array_unref(folded->lines);
-	g_string_chunk_free(folded->texts);
-	g_string_free(folded->scratch, true);
-	g_free(folded);
-}
-
-void folded_add(struct folded *folded, const struct named_stack *stack)
-{
+	struct folded *folded = context;
 	GString *text = g_string_truncate(folded->scratch, 0);
 	struct line line = { .weight = stack->weight };
 
@@ -74,17 +54,18 @@ static uint64_t count_of(uint64_t weight, const struct totals *totals)
 	return ((unsigned __int128)weight * totals->ticks + totals->weight / 2) / totals->weight;
 }
 
-void folded_print(struct folded *folded, GString *out, const struct totals *totals)
+/* Stacks that differ only in their objects have equal lines, which are merged. */
+static void print_lines(GString *out, GArray *lines, const struct totals *totals)
 {
 	uint64_t weight = 0;
 
-	g_array_sort(folded->lines, compare_lines);
-	for (size_t i = 0; i < folded->lines->len; i++) {
-		const struct line *line = &g_array_index(folded->lines, struct line, i);
+	g_array_sort(lines, compare_lines);
+	for (size_t i = 0; i < lines->len; i++) {
+		const struct line *line = &g_array_index(lines, struct line, i);
 		uint64_t count;
 
 		weight += line->weight;
-		if (i + 1 < folded->lines->len && !compare_lines(line, line + 1))
+		if (i + 1 < lines->len && !compare_lines(line, line + 1))
 			continue;
 		count = count_of(weight, totals);
 		if (count)
@@ -93,21 +74,17 @@ void folded_print(struct folded *folded, GString *out, const struct totals *tota
 	}
 }
 
-static void visit_stack(void *folded, const struct named_stack *stack)
+static void folded_print(GString *out, const struct settings *settings, const struct digest *digest)
 {
-	folded_add(folded, stack);
-}
+	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
+	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
+	g_autoptr(GString) scratch = g_string_new(NULL);
 
-static void folded_print_run(GString *out, const struct settings *settings,
-			     const struct digest *digest)
-{
-	struct folded *folded = folded_new(settings->stacks.enabled);
-
-	digest_foreach(digest, visit_stack, folded);
-	folded_print(folded, out, digest_totals(digest));
-	folded_free(folded);
+	digest_foreach(digest, add_stack,
+		       &(struct folded){ settings->stacks.enabled, lines, texts, scratch });
+	print_lines(out, lines, digest_totals(digest));
 }
 
 const struct format folded_format = {
-	.print_run = folded_print_run,
+	.print_run = folded_print,
 };
