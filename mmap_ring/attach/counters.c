@@ -194,7 +194,7 @@ static bool attach_tasks(struct counters *counters, pid_t command, GError **erro
 		targets = targets_list(plan, command, NULL);
 		if (!targets || !targets_grew(before, targets))
 			return true;
-		if (attempt == MAX_ATTEMPTS || g_get_monotonic_time() > deadline) {
+		if (attempt == MAX_ATTEMPTS || (attempt > 1 && g_get_monotonic_time() > deadline)) {
 			g_info("threads keep starting; one that was born just now may be missed");
 			return true;
 		}
