@@ -52,7 +52,7 @@ static bool apply_text(struct draft *draft, const struct file *file, const char 
 			&g_array_index(entries, struct perfconfig_entry, i);
 		g_autofree char *place = g_strdup_printf("%s:%u", file->path, entry->line);
 
-		if (!keys_apply(draft, entry, &(struct origin){ file->layer, place }, error))
+		if (!keys_assign(draft, entry, &(struct origin){ file->layer, place }, error))
 			return false;
 	}
 	return true;

@@ -90,8 +90,8 @@ static void warn_if_mistyped(const struct perfconfig_entry *entry, const char *p
 	}
 }
 
-bool keys_apply(struct draft *draft, const struct perfconfig_entry *entry,
-		const struct origin *origin, GError **error)
+bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
+		 const struct origin *origin, GError **error)
 {
 	const struct perf_key *shared = find_perf_key(entry);
 	const struct option_info *option = NULL;

@@ -5,5 +5,5 @@
 #include "config/perfconfig.h"
 
 /* A bad value is an error, a mistyped key a warning, and another program's key nothing. */
-bool keys_apply(struct draft *draft, const struct perfconfig_entry *entry,
-		const struct origin *origin, GError **error);
+bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
+		 const struct origin *origin, GError **error);

@@ -50,7 +50,7 @@ void session_stop(struct session *session);
 /* Once it is not SESSION_RUNNING, the history has the last slice. */
 enum session_state session_state(const struct session *session);
 
-/* Where the newest slice ends; the start, before there is one. */
+/* The latest refresh; before the first and after the last, where the newest slice ends. */
 uint64_t session_newest(const struct session *session);
 
 /*

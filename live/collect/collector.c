@@ -1,0 +1,122 @@
+#include "live/collect/collector.h"
+
+#include "live/clock.h"
+
+/* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
+#define SWEEP_PERIOD (10 * NSEC_PER_SEC)
+
+/* A quiet epoch never fills up, but must not hold on to its modules for ever. */
+#define EPOCH_SWEEPS 6
+
+static void open_slice(struct collector *collector, uint64_t start)
+{
+	collector->open = collector->spare ? g_steal_pointer(&collector->spare) : slice_draft_new();
+	slice_draft_begin(collector->open, start, schedule_slice_end(&collector->schedule, start));
+}
+
+struct collector *collector_new(const struct settings *settings, struct requests *requests,
+				uint64_t start)
+{
+	struct collector *collector = g_new0(struct collector, 1);
+
+	collector->schedule = schedule_make(settings, start);
+	collector->requests = requests;
+	collector->next_sweep = start + SWEEP_PERIOD;
+	tasks_init(&collector->tasks);
+	intake_init(&collector->intake, settings, &collector->tasks, requests);
+	cpu_meter_open(&collector->meter);
+	open_slice(collector, start);
+	return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+	intake_clear(&collector->intake);
+	g_queue_clear_full(&collector->closed, (GDestroyNotify)slice_draft_free);
+	slice_draft_free(collector->open);
+	slice_draft_free(collector->spare);
+	cpu_meter_close(&collector->meter);
+	tasks_clear(&collector->tasks);
+	g_free(collector);
+}
+
+void collector_handle(void *context, const struct record *record)
+{
+	struct collector *collector = context;
+
+	switch (record->kind) {
+	case RECORD_SAMPLE:
+		intake_sample(&collector->intake, record, collector->open);
+		break;
+	case RECORD_LOST_SAMPLES:
+		collector->open->slice->lost += record->count;
+		break;
+	case RECORD_THROTTLED:
+		collector->open->slice->throttled += record->count;
+		break;
+	case RECORD_LOST_TRACKING:
+		tasks_doubt_all(&collector->tasks, record->time);
+		collector->records_lost = true;
+		break;
+	default:
+		tasks_follow(&collector->tasks, record);
+	}
+}
+
+uint64_t collector_slice_end(const struct collector *collector)
+{
+	return collector->open->slice->end;
+}
+
+/* Exits may be among the lost records, and only /proc can tell which. */
+static void survey_all_again(struct collector *collector)
+{
+	GArray *pids = g_array_new(false, false, sizeof(int32_t));
+	GHashTableIter iterator;
+	void *process;
+
+	g_hash_table_iter_init(&iterator, collector->tasks.processes);
+	while (g_hash_table_iter_next(&iterator, NULL, &process))
+		g_array_append_val(pids, ((struct process *)process)->pid);
+	requests_sweep(collector->requests, pids, false);
+	collector->records_lost = false;
+}
+
+static void tidy(struct collector *collector, uint64_t time)
+{
+	tasks_bury(&collector->tasks, time);
+	if (time < collector->next_sweep)
+		return;
+	collector->next_sweep = time + SWEEP_PERIOD;
+	if (++collector->sweeps % EPOCH_SWEEPS == 0)
+		interner_next_epoch(&collector->intake.interner);
+	module_set_sweep(collector->tasks.modules);
+	image_store_sweep(collector->requests->context.images);
+	if (collector->records_lost && !collector->requests->sweeping)
+		survey_all_again(collector);
+}
+
+void collector_close_slice(struct collector *collector, uint64_t time)
+{
+	struct slice *slice = collector->open->slice;
+
+	slice->end = time;
+	slice->wall_time = g_get_real_time() - (int64_t)(clock_now() - time) / 1000;
+	slice->usage = cpu_meter_read(&collector->meter);
+	g_queue_push_tail(&collector->closed, collector->open);
+	open_slice(collector, time);
+	tidy(collector, time);
+}
+
+struct slice *collector_take_slice(struct collector *collector, uint64_t overdue)
+{
+	struct slice_draft *oldest = g_queue_peek_head(&collector->closed);
+
+	if (oldest && oldest->parked && oldest->slice->end < overdue)
+		intake_retry(&collector->intake, oldest);
+	if (!oldest || oldest->parked)
+		return NULL;
+	slice_draft_free(collector->spare);
+	collector->spare = g_queue_pop_head(&collector->closed);
+	return slice_draft_seal(oldest);
+}

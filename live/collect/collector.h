@@ -1,0 +1,39 @@
+/*
+ * The collector turns records into sealed slices. It is a set of step functions, driven by the
+ * pump on the collector thread, or by a test. It looks up no name and waits for nothing.
+ */
+#pragma once
+
+#include "live/collect/cpu_meter.h"
+#include "live/collect/intake.h"
+#include "live/collect/schedule.h"
+
+struct collector {
+	struct schedule schedule;
+	struct requests *requests;
+	struct tasks tasks;
+	struct intake intake;
+	struct cpu_meter meter;
+	struct slice_draft *open;
+	GQueue closed; /* drafts that wait for parked samples, oldest first */
+	struct slice_draft *spare;
+	uint64_t next_sweep;
+	unsigned int sweeps;
+	bool records_lost;
+};
+
+struct collector *collector_new(const struct settings *settings, struct requests *requests,
+				uint64_t start);
+void collector_free(struct collector *collector);
+
+/* A record_handler. Samples go to the open slice. */
+void collector_handle(void *context, const struct record *record);
+
+/* Where the open slice ends. */
+uint64_t collector_slice_end(const struct collector *collector);
+
+/* Ends the open slice at `time`, and opens the next. */
+void collector_close_slice(struct collector *collector, uint64_t time);
+
+/* The oldest closed slice, once no sample of it is parked or it ended before `overdue`. */
+struct slice *collector_take_slice(struct collector *collector, uint64_t overdue);

@@ -1,0 +1,15 @@
+/* Measures how busy the machine is, and how much of that is ktop. Collector thread. */
+#pragma once
+
+#include "live/store/slice.h"
+
+struct cpu_meter {
+	int stat_fd;
+	struct cpu_usage last;
+};
+
+void cpu_meter_open(struct cpu_meter *meter);
+void cpu_meter_close(struct cpu_meter *meter);
+
+/* The use since the last call. */
+struct cpu_usage cpu_meter_read(struct cpu_meter *meter);

@@ -1,0 +1,265 @@
+#include "live/collect/intake.h"
+
+#include "live/collect/stacker.h"
+#include "mmap_ring/arch.h"
+#include "symbols/naming.h"
+
+#define PARKED_BYTES_MAX (32 << 20)
+
+/* After this, samples stop waiting for an answer; and a failed one may be asked for again. */
+#define PATIENCE NSEC_PER_SEC
+
+/* A sample with what was known of its thread when it was taken. */
+struct arrival {
+	const struct record *record;
+	struct label *label;
+	struct space *space; /* NULL for a task without user memory */
+	struct survey *survey;
+	int32_t parent_pid;
+	struct slice_draft *draft;
+	struct module *awaited;
+};
+
+struct parked {
+	GList link;
+	struct arrival arrival;
+	size_t bytes;
+	struct record record;
+	uint64_t payload[];
+};
+
+void intake_init(struct intake *intake, const struct settings *settings, struct tasks *tasks,
+		 struct requests *requests)
+{
+	*intake = (struct intake){
+		.tasks = tasks,
+		.requests = requests,
+		.stacker = stacker_new(&settings->stacks),
+	};
+	interner_init(&intake->interner);
+}
+
+static void unpark(struct intake *intake, struct parked *parked)
+{
+	g_queue_unlink(&intake->parked, &parked->link);
+	intake->parked_bytes -= parked->bytes;
+	parked->arrival.draft->parked--;
+	label_release(parked->arrival.label);
+	space_unref(parked->arrival.space);
+	survey_release(parked->arrival.survey);
+	g_free(parked);
+}
+
+void intake_clear(struct intake *intake)
+{
+	while (intake->parked.head)
+		unpark(intake, intake->parked.head->data);
+	interner_clear(&intake->interner);
+	stacker_free(intake->stacker);
+}
+
+static const void *keep(uint8_t **next, const void *data, size_t size)
+{
+	if (!data)
+		return NULL;
+	*next = mempcpy(*next, data, size);
+	return *next - size;
+}
+
+static bool park(struct intake *intake, const struct arrival *arrival)
+{
+	const struct sample_record *original = &arrival->record->sample;
+	size_t kernel = original->kernel_chain.count * sizeof(uint64_t);
+	size_t user = original->user_chain.count * sizeof(uint64_t);
+	size_t registers = __builtin_popcountll(arch_register_mask()) * sizeof(uint64_t);
+	size_t bytes = sizeof(struct parked) + kernel + user + registers + original->stack_size;
+	struct sample_record *sample;
+	struct parked *parked;
+	uint8_t *next;
+
+	if (intake->parked_bytes + bytes > PARKED_BYTES_MAX)
+		return false;
+	parked = g_malloc(bytes);
+	*parked = (struct parked){ { .data = parked }, *arrival, bytes, *arrival->record };
+	sample = &parked->record.sample;
+	next = (uint8_t *)parked->payload;
+	sample->kernel_chain.addresses = keep(&next, sample->kernel_chain.addresses, kernel);
+	sample->user_chain.addresses = keep(&next, sample->user_chain.addresses, user);
+	sample->registers = keep(&next, sample->registers, registers);
+	sample->stack = keep(&next, sample->stack, sample->stack_size);
+
+	parked->arrival.record = &parked->record;
+	g_rc_box_acquire(arrival->label);
+	space_ref(arrival->space);
+	if (arrival->survey)
+		g_rc_box_acquire(arrival->survey);
+	arrival->draft->parked++;
+	intake->parked_bytes += bytes;
+	g_queue_push_tail_link(&intake->parked, &parked->link);
+	return true;
+}
+
+static struct sighting sighting_of(const struct intake *intake, const struct arrival *arrival,
+				   const struct module *module)
+{
+	const struct mapping *mapping = space_find_module(arrival->space, module);
+	struct sighting sighting = { .tasks = { arrival->record->tid, arrival->record->pid } };
+
+	if (mapping) {
+		sighting.start = mapping->start;
+		sighting.end = mapping->end;
+	}
+	sighting.tasks[2] = arrival->parent_pid;
+	for (size_t i = 3; i < SIGHTING_TASKS; i++) {
+		const struct process *child =
+			tasks_find_process(intake->tasks, sighting.tasks[i - 1]);
+
+		sighting.tasks[i] = child ? child->parent_pid : 0;
+	}
+	return sighting;
+}
+
+static void request_module(struct intake *intake, const struct arrival *arrival,
+			   struct module *module)
+{
+	enum module_state state = module->state;
+	struct sighting sighting;
+
+	/* A file that one process took with it may still be reached through another. */
+	if (state == MODULE_LOADING || state == MODULE_LOADED ||
+	    (state == MODULE_UNREADABLE && (module->requested_for == arrival->record->pid ||
+					    intake->now < module->requested_at + PATIENCE / 10)))
+		return;
+	module->requested_at = intake->now;
+	module->requested_for = arrival->record->pid;
+	sighting = sighting_of(intake, arrival, module);
+	requests_load(intake->requests, module, &sighting);
+}
+
+void intake_expect_kernel(struct intake *intake)
+{
+	requests_load(intake->requests, stacker_kernel(intake->stacker), &(struct sighting){});
+}
+
+static void request_modules(struct intake *intake, const struct arrival *arrival,
+			    const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].module->state != MODULE_LOADED)
+			request_module(intake, arrival, stack->frames[i].module);
+}
+
+static bool awaits_survey(struct intake *intake, struct survey *survey)
+{
+	if (!survey_is_open(survey))
+		return false;
+	if (survey->state == SURVEY_WANTED) {
+		survey->state = SURVEY_REQUESTED;
+		survey->requested_at = intake->now;
+		requests_read(intake->requests, survey->pid);
+	}
+	return intake->now < survey->requested_at + PATIENCE;
+}
+
+static bool awaits_table(const struct intake *intake, const struct module *module)
+{
+	return module && unwind_is_pending(module) && intake->now < module->requested_at + PATIENCE;
+}
+
+static uint32_t intern_task(struct interner *interner, struct label *label)
+{
+	const char *comm = label_comm(label);
+
+	if (label->epoch_serial != interner->serial || label->interned_comm != comm) {
+		label->epoch_serial = interner->serial;
+		label->interned_comm = comm;
+		label->task = interner_add_task(interner, label->pid, label->tid,
+						comm ? comm : NAME_UNKNOWN);
+	}
+	return label->task;
+}
+
+static void count(struct intake *intake, const struct arrival *arrival, const struct stack *stack,
+		  enum unwind_end end)
+{
+	const struct record *record = arrival->record;
+	struct interner *interner = &intake->interner;
+	struct entry entry = {
+		.weight = record->sample.weight,
+		.samples = 1,
+		.cpu = record->cpu,
+		.end = end,
+		.ticks = record->sample.ticks,
+	};
+
+	interner_make_room(interner, stack);
+	entry.stack = interner_add_stack(interner, stack);
+	entry.task = intern_task(interner, arrival->label);
+	slice_draft_add(arrival->draft, interner->epoch, &entry);
+}
+
+/* Returns false, having counted nothing, if the sample had better wait and `may_wait` is set. */
+static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
+{
+	const struct stack *stack;
+	enum unwind_end end;
+
+	if (may_wait &&
+	    (awaits_survey(intake, arrival->survey) || awaits_table(intake, arrival->awaited)))
+		return false;
+	for (;;) {
+		stack = stacker_run(intake->stacker, &arrival->record->sample, arrival->space,
+				    &end);
+		request_modules(intake, arrival, stack);
+		if (end != UNWIND_TABLE_PENDING)
+			break;
+		arrival->awaited = stack->frames[stack->depth - 1].module;
+		if (may_wait && awaits_table(intake, arrival->awaited))
+			return false;
+		if (unwind_is_pending(arrival->awaited))
+			break;
+	}
+	count(intake, arrival, stack, end);
+	return true;
+}
+
+/* Some changes leave no record: an mremap, or what a thread does that is not being followed. */
+static bool is_unaccounted(const struct thread *thread, const struct record *record)
+{
+	const struct process *process = thread->process;
+	struct mapping mapping;
+
+	if (survey_is_open(process->survey) || record->time < process->doubted_at + PATIENCE)
+		return false;
+	return !label_comm(thread->label) ||
+	       (process->survey && process->survey->state == SURVEY_FAILED) ||
+	       (record->sample.mode == SAMPLE_USER &&
+		!space_find(process->space, record->sample.ip, &mapping));
+}
+
+void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft)
+{
+	struct thread *thread = tasks_thread(intake->tasks, record->pid, record->tid, record->time);
+	struct arrival arrival = { .record = record, .label = thread->label, .draft = draft };
+
+	if (thread->process) {
+		if (is_unaccounted(thread, record))
+			tasks_doubt(intake->tasks, thread->process, record->time);
+		arrival.parent_pid = thread->process->parent_pid;
+		arrival.space = thread->process->space;
+		arrival.survey = thread->process->survey;
+	}
+	if (!take(intake, &arrival, true) && !park(intake, &arrival))
+		take(intake, &arrival, false);
+}
+
+void intake_retry(struct intake *intake, const struct slice_draft *overdue)
+{
+	for (GList *link = intake->parked.head, *next; link; link = next) {
+		struct parked *parked = link->data;
+
+		next = link->next;
+		if (take(intake, &parked->arrival, parked->arrival.draft != overdue))
+			unpark(intake, parked);
+	}
+}

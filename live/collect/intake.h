@@ -1,0 +1,32 @@
+/*
+ * The intake turns a sample into frames and adds it to a slice. It never fails and never waits. A
+ * sample that needs a survey or an unwind table is parked, with its process's space of that
+ * moment; past a bound on bytes or on time, it is counted with what is known. Collector thread.
+ */
+#pragma once
+
+#include "live/collect/requests.h"
+#include "live/store/interner.h"
+#include "live/store/slice.h"
+
+struct intake {
+	struct tasks *tasks;
+	struct requests *requests;
+	struct interner interner;
+	struct stacker *stacker;
+	GQueue parked;
+	size_t parked_bytes;
+	uint64_t now; /* set by the collector at each step */
+};
+
+void intake_init(struct intake *intake, const struct settings *settings, struct tasks *tasks,
+		 struct requests *requests);
+void intake_clear(struct intake *intake);
+
+void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft);
+
+/* Counts the parked samples that can go on, and those of `overdue` whether they can or not. */
+void intake_retry(struct intake *intake, const struct slice_draft *overdue);
+
+/* Starts loading the kernel's names, ahead of the first sample that needs them. */
+void intake_expect_kernel(struct intake *intake);

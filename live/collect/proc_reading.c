@@ -1,0 +1,132 @@
+#include "live/collect/proc_reading.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "live/clock.h"
+
+#define PF_EXITING 0x4
+
+GArray *proc_list(const char *folder)
+{
+	GArray *ids = g_array_new(false, false, sizeof(int32_t));
+	g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		int32_t id = strtol(name, NULL, 10);
+
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+	return ids;
+}
+
+/* /proc adds to a worker's name the queue that it served last, which is soon untrue. */
+static void trim_worker_name(char *comm)
+{
+	char *colon = strchr(comm, ':');
+
+	if (g_str_has_prefix(comm, "kworker/") && colon)
+		colon[strcspn(colon, "+-")] = 0;
+}
+
+static void read_thread(struct proc_reading *reading, int32_t tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", reading->pid, tid);
+	struct read_thread thread = { .tid = tid };
+	g_autofree char *text = NULL;
+	char *open, *close;
+	unsigned int flags;
+
+	if (!g_file_get_contents(path, &text, NULL, NULL) || !(open = strchr(text, '(')) ||
+	    !(close = strrchr(open, ')')) ||
+	    sscanf(close + 1, " %*c %d %*d %*d %*d %*d %u", &reading->parent_pid, &flags) != 2)
+		return;
+	/* Its exit has been reported already, or is about to be. */
+	if (flags & PF_EXITING)
+		return;
+	*close = 0;
+	g_strlcpy(thread.comm, open + 1, sizeof(thread.comm));
+	trim_worker_name(thread.comm);
+	g_array_append_val(reading->threads, thread);
+}
+
+static bool parse_mapping(char *line, struct read_mapping *mapping)
+{
+	const char *permissions = strchr(line, ' ');
+	g_autoptr(GString) path = NULL;
+	unsigned int major, minor;
+	int path_at;
+
+	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x' ||
+	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->file.address, &mapping->end, &mapping->offset, &major, &minor,
+		   &mapping->file.identity.inode, &path_at) != 6)
+		return false;
+	mapping->file.identity.device = makedev(major, minor);
+	path = g_string_new_len(line + path_at, strcspn(line + path_at, "\n"));
+	g_string_replace(path, "\\012", "\n", 0);
+	mapping->file.path = g_strdup(path->str);
+	return true;
+}
+
+/* Through a living thread: once the main thread has exited, its own files are empty. */
+static void read_mappings(struct proc_reading *reading, int32_t tid)
+{
+	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", tid);
+	g_autofree char *namespace_path = g_strdup_printf("/proc/%d/ns/mnt", tid);
+	FILE *maps = fopen(maps_path, "re");
+	g_autofree char *line = NULL;
+	struct stat namespace = {};
+	size_t size = 0;
+
+	if (!maps)
+		return;
+	stat(namespace_path, &namespace);
+	while (getline(&line, &size, maps) > 0) {
+		struct read_mapping mapping = {
+			.file = { .identity.mount_namespace = namespace.st_ino,
+				  .time = clock_now() },
+		};
+
+		if (parse_mapping(line, &mapping))
+			g_array_append_val(reading->mappings, mapping);
+	}
+	fclose(maps);
+}
+
+static void read_mapping_clear(void *mapping)
+{
+	g_free((char *)((struct read_mapping *)mapping)->file.path);
+}
+
+struct proc_reading *proc_reading_take(int32_t pid)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+	struct proc_reading *reading = g_new0(struct proc_reading, 1);
+	g_autoptr(GArray) tids = NULL;
+
+	reading->pid = pid;
+	reading->began = clock_now();
+	reading->threads = g_array_new(false, false, sizeof(struct read_thread));
+	reading->mappings = g_array_new(false, false, sizeof(struct read_mapping));
+	g_array_set_clear_func(reading->mappings, read_mapping_clear);
+
+	tids = proc_list(folder);
+	for (size_t i = 0; i < tids->len; i++)
+		read_thread(reading, g_array_index(tids, int32_t, i));
+	if (reading->threads->len)
+		read_mappings(reading, g_array_index(reading->threads, struct read_thread, 0).tid);
+	reading->ended = clock_now();
+	return reading;
+}
+
+void proc_reading_free(struct proc_reading *reading)
+{
+	g_array_unref(reading->mappings);
+	g_array_unref(reading->threads);
+	g_free(reading);
+}

@@ -1,0 +1,39 @@
+/*
+ * A reading is what /proc said of one process. It stands in for the records from before ktop
+ * started, or that were lost. A loader makes it, since /proc can block; the collector applies it.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "symbols/module_set.h"
+
+/* Kernel threads have longer names than the usual 15 bytes. */
+#define COMM_SIZE 64
+
+struct read_thread {
+	int32_t tid;
+	char comm[COMM_SIZE];
+};
+
+struct read_mapping {
+	struct mapped_file file;
+	uint64_t end;
+	uint64_t offset;
+};
+
+struct proc_reading {
+	int32_t pid;
+	int32_t parent_pid;
+	uint64_t began;
+	uint64_t ended;
+	GArray *threads;  /* the living ones; none if the process has gone */
+	GArray *mappings; /* the executable ones */
+};
+
+struct proc_reading *proc_reading_take(int32_t pid);
+void proc_reading_free(struct proc_reading *reading);
+
+/* The numbered entries of a folder in /proc, as int32_t. */
+GArray *proc_list(const char *folder);

@@ -1,0 +1,138 @@
+#include "live/collect/pump.h"
+
+#include <poll.h>
+
+#include "live/clock.h"
+
+/* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
+#define DRAIN_PERIOD (100 * NSEC_PER_MSEC)
+
+/* How long a slice waits for its parked samples: usually, and when the user wants out. */
+#define SEAL_PATIENCE NSEC_PER_SEC
+#define STOP_PATIENCE (200 * NSEC_PER_MSEC)
+
+uint64_t pump_transit_bytes(const struct slice *slice)
+{
+	uint64_t bytes = slice_bytes(slice);
+
+	/* Each further tally means that an epoch was filled. */
+	return slice->tallies->len ? bytes + (slice->tallies->len - 1) * sizeof(struct epoch)
+				   : bytes;
+}
+
+static void post_slices(struct pump *pump, uint64_t overdue)
+{
+	struct slice *slice;
+
+	intake_retry(&pump->collector->intake, NULL);
+	while ((slice = collector_take_slice(pump->collector, overdue))) {
+		if (pump->bytes_in_transit > pump->settings->time.history_size)
+			slice_hollow(slice);
+		pump->bytes_in_transit += pump_transit_bytes(slice);
+		mailbox_post(pump->outbox, slice);
+	}
+}
+
+static void close_slice(struct pump *pump, uint64_t time)
+{
+	sampler_drain(pump->sampler, time, collector_handle, pump->collector);
+	sampler_count_losses(pump->sampler, collector_handle, pump->collector);
+	collector_close_slice(pump->collector, time);
+}
+
+static void advance(struct pump *pump, uint64_t time)
+{
+	struct collector *collector = pump->collector;
+
+	time = MIN(time, collector->schedule.end);
+	while (collector_slice_end(collector) <= time &&
+	       collector->open->slice->start < collector->schedule.end)
+		close_slice(pump, collector_slice_end(collector));
+	sampler_drain(pump->sampler, time, collector_handle, collector);
+}
+
+/* A reading takes its place in time among the records, up to `limit`. Returns the time reached. */
+static uint64_t step(struct pump *pump, bool mail, uint64_t limit)
+{
+	GQueue readings = mail ? mailbox_take(pump->inbox) : (GQueue)G_QUEUE_INIT;
+	struct collector *collector = pump->collector;
+	uint64_t now = collector->intake.now = clock_now();
+	struct proc_reading *reading;
+
+	while ((reading = g_queue_pop_head(&readings))) {
+		advance(pump, MIN(reading->ended, limit));
+		tasks_apply_reading(&collector->tasks, reading, now);
+		proc_reading_free(reading);
+	}
+	advance(pump, MIN(now, limit));
+	return now;
+}
+
+static enum session_state state_at(const struct pump *pump, uint64_t now)
+{
+	if (now >= pump->collector->schedule.end)
+		return SESSION_TIME_UP;
+	if (pump->stop_asked)
+		return SESSION_STOPPED;
+	if (sampler_targets_ended(pump->sampler) ||
+	    (pump->command && command_has_ended(pump->command)))
+		return SESSION_TARGET_ENDED;
+	return SESSION_RUNNING;
+}
+
+/* Returns whether there is mail. */
+static bool sleep_for(const struct pump *pump, uint64_t time, bool mail_only)
+{
+	struct timespec timeout = clock_timespec(time);
+	struct pollfd fds[] = {
+		{ pump->inbox->fd, POLLIN, 0 },
+		{ sampler_fd(pump->sampler), POLLIN, 0 },
+		{ pump->command ? pump->command->pidfd : -1, POLLIN, 0 },
+	};
+
+	ppoll(fds, mail_only ? 1 : G_N_ELEMENTS(fds), &timeout, NULL);
+	return fds[0].revents;
+}
+
+static void finish(struct pump *pump, enum session_state state)
+{
+	struct collector *collector = pump->collector;
+	uint64_t end, now, deadline;
+
+	sampler_stop(pump->sampler);
+	end = step(pump, true, UINT64_MAX);
+	if (collector->open->slice->start < MIN(end, collector->schedule.end))
+		close_slice(pump, end);
+
+	deadline = end + (state == SESSION_STOPPED ? STOP_PATIENCE : SEAL_PATIENCE);
+	post_slices(pump, 0);
+	for (now = end; collector->closed.length && now < deadline;) {
+		now = step(pump, sleep_for(pump, deadline - now, true), end);
+		post_slices(pump, 0);
+	}
+	post_slices(pump, UINT64_MAX);
+	pump->state = state;
+	mailbox_ring(pump->outbox);
+}
+
+void *pump_run(void *argument)
+{
+	struct pump *pump = argument;
+	enum session_state state;
+	bool mail = true;
+
+	pthread_setname_np(pthread_self(), "ktop-collector");
+	for (;;) {
+		uint64_t now = step(pump, mail, UINT64_MAX), wake;
+
+		post_slices(pump, now - MIN(now, SEAL_PATIENCE));
+		state = state_at(pump, now);
+		if (state != SESSION_RUNNING)
+			break;
+		wake = MIN(now + DRAIN_PERIOD, collector_slice_end(pump->collector));
+		now = clock_now();
+		mail = sleep_for(pump, wake - MIN(wake, now), false);
+	}
+	finish(pump, state);
+	return NULL;
+}

@@ -1,0 +1,29 @@
+/*
+ * The pump is the collector thread: it sleeps until a ring fills, a loader answers or a slice ends,
+ * moves the records through the collector, and posts the sealed slices to the display.
+ */
+#pragma once
+
+#include "live/collect/collector.h"
+#include "live/command.h"
+#include "live/session.h"
+#include "mmap_ring/sampler.h"
+
+struct pump {
+	const struct settings *settings;
+	struct sampler *sampler;
+	struct collector *collector;
+	const struct command *command; /* or NULL */
+	struct mailbox *inbox;	       /* readings */
+	struct mailbox *outbox;	       /* slices */
+
+	atomic_bool stop_asked;		       /* then ring the inbox */
+	atomic_uint_fast64_t bytes_in_transit; /* the display subtracts what it takes */
+	_Atomic enum session_state state;      /* changes after the last slice is posted */
+};
+
+/* Runs until the session is over. */
+void *pump_run(void *argument);
+
+/* What a slice adds to bytes_in_transit. */
+uint64_t pump_transit_bytes(const struct slice *slice);

@@ -1,0 +1,32 @@
+/*
+ * What the collector asks of the loaders. It never waits for an answer: readings come back through
+ * its mailbox, and modules are published where they stand. Collector thread.
+ */
+#pragma once
+
+#include "live/collect/tasks.h"
+#include "live/loaders.h"
+#include "live/mailbox.h"
+#include "symbols/load.h"
+
+struct requests {
+	struct loaders *loaders;
+	struct load_context context;
+	struct mailbox *collector;
+	struct mailbox *display;
+	atomic_bool sweeping;
+	atomic_bool closing;
+};
+
+struct requests *requests_new(const struct settings *settings, unsigned int threads,
+			      struct mailbox *collector, struct mailbox *display);
+
+/* False if a loader is stuck; the settings and mailboxes must then stay. */
+bool requests_destroy(struct requests *requests);
+
+void requests_load(struct requests *requests, struct module *module,
+		   const struct sighting *sighting);
+void requests_read(struct requests *requests, int32_t pid);
+
+/* Reads the given processes, and if `all` is set, every one in /proc. Takes over `pids`. */
+void requests_sweep(struct requests *requests, GArray *pids, bool all);

@@ -1,0 +1,35 @@
+#include "live/collect/schedule.h"
+
+#define FIRST_PICTURE (200 * NSEC_PER_MSEC)
+
+struct schedule schedule_make(const struct settings *settings, uint64_t start)
+{
+	const struct time_settings *time = &settings->time;
+	uint64_t length = UINT64_MAX - start, all_iterations;
+
+	if (time->duration)
+		length = MIN(length, time->duration);
+	if (time->iterations &&
+	    g_uint64_checked_mul(&all_iterations, time->iterations, time->refresh))
+		length = MIN(length, all_iterations);
+	return (struct schedule){
+		.start = start,
+		.refresh = time->refresh,
+		.early = settings->output.batch ? 0 : start + FIRST_PICTURE,
+		.end = start + length,
+	};
+}
+
+uint64_t schedule_last_refresh(const struct schedule *schedule, uint64_t time)
+{
+	return time - (time - schedule->start) % schedule->refresh;
+}
+
+uint64_t schedule_slice_end(const struct schedule *schedule, uint64_t slice_start)
+{
+	uint64_t refreshed = schedule_last_refresh(schedule, slice_start);
+	uint64_t next_second = ((slice_start - refreshed) / NSEC_PER_SEC + 1) * NSEC_PER_SEC;
+	uint64_t end = MIN(refreshed + MIN(next_second, schedule->refresh), schedule->end);
+
+	return slice_start < schedule->early ? MIN(end, schedule->early) : end;
+}

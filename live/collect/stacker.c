@@ -1,0 +1,118 @@
+#include "live/collect/stacker.h"
+
+#include "mmap_ring/arch.h"
+#include "symbols/naming.h"
+
+struct stacker {
+	const struct stack_settings *settings;
+	struct unwinder *unwinder;
+	struct module *kernel;
+	struct module *guest;
+	struct module *unknown;
+	struct stack stack;
+};
+
+struct stacker *stacker_new(const struct stack_settings *settings)
+{
+	struct stacker *stacker = g_new(struct stacker, 1);
+
+	*stacker = (struct stacker){
+		.settings = settings,
+		.unwinder = unwinder_new(settings->unwinder),
+		.kernel = module_new(MODULE_KERNEL, "[kernel]"),
+		.guest = module_new(MODULE_UNKNOWN, "[guest]"),
+		.unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN),
+		.stack = { g_new(struct frame, settings->max_frames), 0, settings->max_frames },
+	};
+	return stacker;
+}
+
+void stacker_free(struct stacker *stacker)
+{
+	g_free(stacker->stack.frames);
+	module_unref(stacker->unknown);
+	module_unref(stacker->guest);
+	module_unref(stacker->kernel);
+	unwinder_free(stacker->unwinder);
+	g_free(stacker);
+}
+
+struct module *stacker_kernel(const struct stacker *stacker)
+{
+	return stacker->kernel;
+}
+
+static struct frame innermost_frame(const struct stacker *stacker,
+				    const struct sample_record *sample, const struct space *space)
+{
+	struct mapping mapping;
+
+	if (sample->mode == SAMPLE_KERNEL)
+		return (struct frame){ stacker->kernel, sample->ip };
+	if (sample->mode == SAMPLE_GUEST)
+		return (struct frame){ stacker->guest, 0 };
+	if (space_find(space, sample->ip, &mapping))
+		return mapping_frame(&mapping, sample->ip);
+	return (struct frame){ stacker->unknown, 0 };
+}
+
+static enum unwind_end add_user_frames(struct stacker *stacker, const struct sample_record *sample,
+				       const struct space *space)
+{
+	struct thread_state state;
+
+	state.chain = (struct fp_chain){ sample->user_chain.addresses, sample->user_chain.count,
+					 sample->chain_cut };
+	if (stacker->settings->method == STACKS_FP || sample->compat || !sample->registers)
+		return unwind_fp(space, &state.chain, &stacker->stack);
+
+	arch_dwarf_registers(sample->registers, state.registers);
+	state.stack = sample->stack;
+	state.stack_size = sample->stack_size;
+	state.dump_full = sample->stack_size == sample->stack_room;
+	return unwind_dwarf(stacker->unwinder, space, &state, &stacker->stack);
+}
+
+static enum unwind_end add_kernel_callers(struct stacker *stacker,
+					  const struct sample_record *sample,
+					  const struct space *space)
+{
+	const struct address_chain *user = &sample->user_chain;
+	struct stack *stack = &stacker->stack;
+
+	for (uint32_t i = 1; i < sample->kernel_chain.count; i++) {
+		if (stack->depth == stack->limit)
+			return UNWIND_FRAME_LIMIT;
+		stack->frames[stack->depth++] =
+			(struct frame){ stacker->kernel, sample->kernel_chain.addresses[i] - 1 };
+	}
+	if (sample->chain_cut && !user->count)
+		return UNWIND_FRAME_LIMIT;
+	/* Kernel threads, io_uring's workers and exited threads have no user side. */
+	if (!space || !user->count || !user->addresses[0])
+		return UNWIND_COMPLETE;
+	return add_user_frames(stacker, sample, space);
+}
+
+const struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
+				const struct space *space, enum unwind_end *end)
+{
+	struct frame innermost = innermost_frame(stacker, sample, space);
+	struct stack *stack = &stacker->stack;
+
+	stack->depth = sample->mode == SAMPLE_KERNEL;
+	if (!stacker->settings->enabled)
+		*end = UNWIND_COMPLETE;
+	else if (sample->mode == SAMPLE_KERNEL)
+		*end = add_kernel_callers(stacker, sample, space);
+	else if (innermost.module == stacker->unknown || innermost.module == stacker->guest)
+		*end = UNWIND_NO_MAPPING;
+	else
+		*end = add_user_frames(stacker, sample, space);
+
+	/* A precise event's address can differ from the registers, and is the better of the two. */
+	if (*end != UNWIND_TABLE_PENDING || sample->mode == SAMPLE_KERNEL)
+		stack->frames[0] = innermost;
+	stack->depth = MAX(stack->depth, 1);
+	return stack;
+}

@@ -1,0 +1,300 @@
+#include "live/collect/tasks.h"
+
+#include <sys/stat.h>
+
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+
+static void label_clear(void *label)
+{
+	label_release(((struct label *)label)->inherited);
+}
+
+void label_release(struct label *label)
+{
+	if (label)
+		g_rc_box_release_full(label, label_clear);
+}
+
+static struct label *label_new(int32_t pid, int32_t tid, const char *comm)
+{
+	struct label *label = g_rc_box_new0(struct label);
+
+	label->pid = pid;
+	label->tid = tid;
+	label->named = comm;
+	if (comm)
+		g_strlcpy(label->comm, comm, sizeof(label->comm));
+	return label;
+}
+
+void thread_rename(struct thread *thread, const char *comm)
+{
+	struct label *old = thread->label;
+
+	thread->label = label_new(old->pid, old->tid, comm);
+	label_release(old);
+}
+
+static void thread_free(void *data)
+{
+	struct thread *thread = data;
+
+	label_release(thread->label);
+	g_free(thread);
+}
+
+static void process_free(void *data)
+{
+	struct process *process = data;
+
+	space_unref(process->space);
+	survey_release(process->survey);
+	module_unref(process->anonymous);
+	g_free(process);
+}
+
+/* Inside a pid namespace, every task outside it has pid 0, like the idle task. */
+static const char *name_of_pid_0(void)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == INITIAL_PID_NAMESPACE)
+		return "swapper";
+	return "[outside]";
+}
+
+void tasks_init(struct tasks *tasks)
+{
+	*tasks = (struct tasks){
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
+		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
+		.modules = module_set_new(),
+		.nobody.label = label_new(0, 0, name_of_pid_0()),
+		.reaped.label = label_new(-1, -1, "[exited]"),
+	};
+}
+
+void tasks_clear(struct tasks *tasks)
+{
+	label_release(tasks->reaped.label);
+	label_release(tasks->nobody.label);
+	g_hash_table_unref(tasks->threads);
+	g_hash_table_unref(tasks->processes);
+	module_set_free(tasks->modules);
+}
+
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
+{
+	return g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+}
+
+static struct thread *find_thread(const struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
+
+	return thread && thread->label->pid == pid ? thread : NULL;
+}
+
+void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time)
+{
+	g_queue_unlink(&thread->process->threads, &thread->link);
+	g_queue_push_tail_link(&tasks->exited, &thread->link);
+	thread->process = NULL;
+	thread->changed_at = time;
+}
+
+void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	while (process->threads.head)
+		tasks_end_thread(tasks, process->threads.head->data, time);
+	/* From now on, /proc would describe another program. */
+	if (survey_is_open(process->survey) && process->survey->pid == process->pid)
+		process->survey->state = SURVEY_FAILED;
+	module_set_end_program(tasks->modules, process->program);
+	g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
+}
+
+struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
+{
+	struct process *process = g_new0(struct process, 1);
+
+	process->pid = pid;
+	process->program = module_set_begin_program(tasks->modules);
+	g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
+	return process;
+}
+
+static struct process *replace_process(struct tasks *tasks, int32_t pid, uint64_t time)
+{
+	struct process *old = tasks_find_process(tasks, pid);
+
+	if (old)
+		tasks_end_process(tasks, old, time);
+	return tasks_add_process(tasks, pid);
+}
+
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid,
+				uint64_t time)
+{
+	struct thread *old = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
+	struct thread *thread = g_new0(struct thread, 1);
+
+	if (old)
+		g_queue_unlink(old->process ? &old->process->threads : &tasks->exited, &old->link);
+	thread->label = label_new(process->pid, tid, NULL);
+	thread->process = process;
+	thread->changed_at = time;
+	thread->link.data = thread;
+	g_queue_push_tail_link(&process->threads, &thread->link);
+	g_hash_table_insert(tasks->threads, GINT_TO_POINTER(tid), thread);
+	return thread;
+}
+
+static struct process *get_process(struct tasks *tasks, int32_t pid, uint64_t time)
+{
+	struct process *process = tasks_find_process(tasks, pid);
+
+	if (!process) {
+		process = tasks_add_process(tasks, pid);
+		tasks_doubt(tasks, process, time);
+	}
+	return process;
+}
+
+struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time)
+{
+	struct thread *thread;
+
+	if (pid <= 0 || tid <= 0)
+		return pid ? &tasks->reaped : &tasks->nobody;
+	thread = find_thread(tasks, pid, tid);
+	return thread ? thread : tasks_add_thread(tasks, get_process(tasks, pid, time), tid, time);
+}
+
+struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
+			     const struct mapped_file *file, uint64_t end, uint64_t offset)
+{
+	struct module *module = module_set_get(tasks->modules, file, process->program);
+
+	if (module)
+		return (struct mapping){ file->address, end, offset, module };
+	if (!process->anonymous)
+		process->anonymous = module_new(MODULE_ANONYMOUS, "[anon]");
+	return (struct mapping){ file->address, end, file->address, process->anonymous };
+}
+
+static void follow_mmap(struct tasks *tasks, const struct record *record)
+{
+	const struct mmap_record *mmap = &record->mmap;
+	struct process *process =
+		tasks_thread(tasks, record->pid, record->tid, record->time)->process;
+	struct mapped_file file = { mmap->path, {}, mmap->start, record->time };
+	struct mapping mapping;
+
+	if (!process)
+		return;
+	if (mmap->build_id_size) {
+		file.identity.build_id_size = MIN(mmap->build_id_size, BUILD_ID_MAX);
+		memcpy(file.identity.build_id, mmap->build_id, file.identity.build_id_size);
+	} else {
+		file.identity.device = mmap->device;
+		file.identity.inode = mmap->inode;
+		file.identity.inode_generation = mmap->inode_generation;
+	}
+	mapping = tasks_mapping(tasks, process, &file, mmap->start + mmap->length, mmap->offset);
+	space_map(&process->space, &mapping);
+}
+
+static void follow_comm(struct tasks *tasks, const struct record *record)
+{
+	struct thread *thread;
+
+	/* An exec ends every other thread, and the caller takes the leader's tid without a record.
+	 */
+	if (record->comm.exec) {
+		const struct process *old = tasks_find_process(tasks, record->pid);
+		int32_t parent_pid = old ? old->parent_pid : 0;
+		struct process *process = replace_process(tasks, record->pid, record->time);
+
+		process->parent_pid = parent_pid;
+		process->space = space_new(NULL);
+		tasks_add_thread(tasks, process, record->tid, record->time);
+	}
+	thread = tasks_thread(tasks, record->pid, record->tid, record->time);
+	thread_rename(thread, record->comm.name);
+	if (thread->process)
+		thread->changed_at = record->time;
+}
+
+static void inherit_name(struct thread *child, struct label *parent)
+{
+	const char *comm = label_comm(parent);
+
+	if (comm)
+		thread_rename(child, comm);
+	else
+		child->label->inherited =
+			g_rc_box_acquire(parent->inherited ? parent->inherited : parent);
+}
+
+static void follow_fork(struct tasks *tasks, const struct record *record)
+{
+	const struct fork_record *fork = &record->fork;
+	const struct thread *parent =
+		tasks_thread(tasks, fork->parent_pid, fork->parent_tid, record->time);
+	struct label *label = g_rc_box_acquire(parent->label);
+	struct process *process = parent->process;
+	struct thread *child;
+
+	if (!process) {
+		process = replace_process(tasks, record->pid, record->time);
+		tasks_doubt(tasks, process, record->time);
+	} else if (record->pid != fork->parent_pid) {
+		const struct process *original = process;
+
+		process = replace_process(tasks, record->pid, record->time);
+		process->parent_pid = fork->parent_pid;
+		process->space = space_ref(original->space);
+		process->survey = original->survey ? g_rc_box_acquire(original->survey) : NULL;
+	}
+	child = tasks_add_thread(tasks, process, record->tid, record->time);
+	if (label->pid > 0)
+		inherit_name(child, label);
+	label_release(label);
+}
+
+static void follow_exit(struct tasks *tasks, const struct record *record)
+{
+	struct thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time);
+	struct process *process = thread->process;
+
+	if (!process)
+		return;
+	tasks_end_thread(tasks, thread, record->time);
+	if (!process->threads.length)
+		tasks_end_process(tasks, process, record->time);
+}
+
+void tasks_follow(struct tasks *tasks, const struct record *record)
+{
+	static void (*const followers[])(struct tasks *, const struct record *) = {
+		[RECORD_MMAP] = follow_mmap,
+		[RECORD_COMM] = follow_comm,
+		[RECORD_FORK] = follow_fork,
+		[RECORD_EXIT] = follow_exit,
+	};
+
+	if (record->pid > 0 && record->tid > 0)
+		followers[record->kind](tasks, record);
+}
+
+void tasks_bury(struct tasks *tasks, uint64_t now)
+{
+	const struct thread *oldest;
+
+	while ((oldest = g_queue_peek_head(&tasks->exited)) &&
+	       oldest->changed_at + EXITED_KEPT < now) {
+		g_queue_pop_head_link(&tasks->exited);
+		g_hash_table_remove(tasks->threads, GINT_TO_POINTER(oldest->label->tid));
+	}
+}

@@ -1,0 +1,116 @@
+/*
+ * The threads and processes of the machine, as of the record being handled. Collector thread.
+ *
+ * Records tell the whole story of a process from its exec on. What came before ktop is learnt from
+ * a survey: a reading of /proc, which fills in the lower space and the nameless labels. Both are
+ * shared, so a child that was forked meanwhile and a sample that waits get the answer too.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "live/collect/proc_reading.h"
+#include "mmap_ring/record.h"
+#include "symbols/space.h"
+
+/* A thread under one name. A GRcBox. */
+struct label {
+	int32_t pid;
+	int32_t tid;
+	char comm[COMM_SIZE];
+	bool named;
+	struct label *inherited; /* from a parent whose name was not known yet */
+
+	/* Where an epoch has it. */
+	uint64_t epoch_serial;
+	const char *interned_comm;
+	uint32_t task;
+};
+
+/* A GRcBox. */
+struct survey {
+	int32_t pid;
+	enum {
+		SURVEY_WANTED,
+		SURVEY_REQUESTED,
+		SURVEY_DONE,
+		SURVEY_FAILED
+	} state;
+	uint64_t requested_at;
+	struct space *space;
+};
+
+struct process {
+	int32_t pid;
+	int32_t parent_pid;
+	uint64_t program;
+	uint64_t doubted_at; /* when what was known of it was last thrown away */
+	struct space *space;
+	struct survey *survey; /* NULL once an exec has been seen */
+	struct module *anonymous;
+	GQueue threads;
+};
+
+struct thread {
+	struct label *label;
+	struct process *process; /* NULL after its exit; it can still run for a while */
+	uint64_t changed_at;	 /* by its birth, a new name or its exit */
+	GList link;		 /* in its process, or among the exited */
+};
+
+struct tasks {
+	GHashTable *threads;   /* by tid */
+	GHashTable *processes; /* by pid */
+	GQueue exited;
+	struct module_set *modules;
+	struct thread nobody; /* pid 0 */
+	struct thread reaped; /* pid -1 */
+};
+
+void tasks_init(struct tasks *tasks);
+void tasks_clear(struct tasks *tasks);
+
+/* Takes a record of kind MMAP, COMM, FORK or EXIT. */
+void tasks_follow(struct tasks *tasks, const struct record *record);
+
+/* A thread that is new to us is added, with a survey. */
+struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time);
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
+
+/* Forgets the threads that exited long enough ago. */
+void tasks_bury(struct tasks *tasks, uint64_t now);
+
+/* Throws away what is known of the process's mappings, for a new survey. */
+void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time);
+void tasks_doubt_all(struct tasks *tasks, uint64_t time);
+
+/* Call it once the records up to reading->ended have been followed. */
+void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading, uint64_t now);
+
+/* For the two files that make up this module. */
+struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
+void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t time);
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid,
+				uint64_t time);
+void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time);
+struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
+			     const struct mapped_file *file, uint64_t end, uint64_t offset);
+void thread_rename(struct thread *thread, const char *comm);
+
+void label_release(struct label *label);
+void survey_release(struct survey *survey);
+
+static inline bool survey_is_open(const struct survey *survey)
+{
+	return survey && survey->state < SURVEY_DONE;
+}
+
+/* NULL while nothing has told its name. */
+static inline const char *label_comm(const struct label *label)
+{
+	if (label->inherited && !label->named)
+		label = label->inherited;
+	return label->named ? label->comm : NULL;
+}
+
+/* Samples go on after a thread's EXIT record, while it frees its memory. */
+#define EXITED_KEPT (5 * NSEC_PER_SEC)

@@ -1,0 +1,123 @@
+#include "live/collect/tasks.h"
+
+static void survey_clear(void *survey)
+{
+	space_unref(((struct survey *)survey)->space);
+}
+
+void survey_release(struct survey *survey)
+{
+	if (survey)
+		g_rc_box_release_full(survey, survey_clear);
+}
+
+static bool has_own_open_survey(const struct process *process)
+{
+	return survey_is_open(process->survey) && process->survey->pid == process->pid;
+}
+
+void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	struct survey *survey = g_rc_box_new0(struct survey);
+
+	*survey = (struct survey){ process->pid, SURVEY_WANTED, 0, space_new(NULL) };
+	if (process->space)
+		process->doubted_at = time;
+	if (has_own_open_survey(process))
+		process->survey->state = SURVEY_FAILED;
+	survey_release(process->survey);
+	process->survey = survey;
+	space_unref(process->space);
+	process->space = space_new(survey->space);
+	/* It may have called exec unseen, and so can no longer vouch for the files that it mapped.
+	 */
+	module_set_end_program(tasks->modules, process->program);
+	process->program = module_set_begin_program(tasks->modules);
+}
+
+void tasks_doubt_all(struct tasks *tasks, uint64_t time)
+{
+	GHashTableIter iterator;
+	void *process;
+
+	g_hash_table_iter_init(&iterator, tasks->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, &process))
+		tasks_doubt(tasks, process, time);
+}
+
+static void apply_thread(struct tasks *tasks, struct process *process,
+			 const struct proc_reading *reading, const struct read_thread *read)
+{
+	struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(read->tid));
+
+	/* Records from after the reading began are newer than it is. */
+	if (thread && thread->process != process && thread->changed_at >= reading->began)
+		return;
+	if (!thread || thread->process != process)
+		thread = tasks_add_thread(tasks, process, read->tid, reading->began);
+
+	if (!thread->label->named) {
+		g_strlcpy(thread->label->comm, read->comm, sizeof(thread->label->comm));
+		thread->label->named = true;
+	} else if (thread->changed_at < reading->began) {
+		thread_rename(thread, read->comm);
+	}
+	thread->changed_at = MAX(thread->changed_at, reading->began);
+}
+
+static void apply_threads(struct tasks *tasks, struct process *process,
+			  const struct proc_reading *reading)
+{
+	for (size_t i = 0; i < reading->threads->len; i++)
+		apply_thread(tasks, process, reading,
+			     &g_array_index(reading->threads, struct read_thread, i));
+
+	for (GList *link = process->threads.head, *next; link; link = next) {
+		next = link->next;
+		if (((struct thread *)link->data)->changed_at < reading->began)
+			tasks_end_thread(tasks, link->data, reading->ended);
+	}
+}
+
+static void apply_mappings(struct tasks *tasks, struct process *process,
+			   const struct proc_reading *reading)
+{
+	for (size_t i = 0; i < reading->mappings->len; i++) {
+		const struct read_mapping *read =
+			&g_array_index(reading->mappings, struct read_mapping, i);
+		struct mapping mapping;
+
+		/* A record told of this one, so the samples from before that ran something else. */
+		if (space_overlaps(process->space, read->file.address, read->end))
+			continue;
+		mapping = tasks_mapping(tasks, process, &read->file, read->end, read->offset);
+		space_fill(process->survey->space, &mapping);
+	}
+}
+
+void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading, uint64_t now)
+{
+	struct process *process = tasks_find_process(tasks, reading->pid);
+
+	if (process && !has_own_open_survey(process))
+		return;
+	/* The exits or the losses since then are not known, so ask again. */
+	if (reading->began + EXITED_KEPT < now ||
+	    (process && process->doubted_at > reading->began)) {
+		if (process)
+			process->survey->state = SURVEY_WANTED;
+		return;
+	}
+	if (!process) {
+		process = tasks_add_process(tasks, reading->pid);
+		tasks_doubt(tasks, process, reading->began);
+	}
+	process->parent_pid = reading->parent_pid;
+	apply_threads(tasks, process, reading);
+	if (!process->threads.length) {
+		tasks_end_process(tasks, process, reading->ended);
+		return;
+	}
+	apply_mappings(tasks, process, reading);
+	process->survey->state = SURVEY_DONE;
+}

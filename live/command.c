@@ -1,0 +1,134 @@
+#include "live/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_NOT_RUN 127
+#define EXIT_SIGNALLED 128
+#define FAREWELL_WAIT_MS 100
+
+static bool fail(GError **error, const char *name, int code)
+{
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot run %s: %s", name,
+		    code == ENOENT ? "no such command" : g_strerror(code));
+	return false;
+}
+
+static G_NORETURN void run_child(char **argv, int gate, int log)
+{
+	sigset_t none;
+	int code;
+
+	/* If ktop gives up or dies first, the command must not run. */
+	if (read(gate, &code, 1) != 1)
+		_exit(EXIT_NOT_RUN);
+	if (log >= 0) {
+		setsid();
+		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+		dup2(log, STDOUT_FILENO);
+		dup2(log, STDERR_FILENO);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execvp(argv[0], argv);
+	code = errno;
+	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
+	_exit(EXIT_NOT_RUN);
+}
+
+static bool fork_child(struct command *command, char **argv, int log, GError **error)
+{
+	int gate[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+		return fail(error, command->name, errno);
+	/* Where SIGCHLD is ignored, the exit status is thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+	command->gate = gate[0];
+	command->pid = fork();
+	if (!command->pid) {
+		close(gate[0]);
+		run_child(argv, gate[1], log);
+	}
+	if (command->pid < 0)
+		fail(error, command->name, errno);
+	else
+		command->pidfd = syscall(SYS_pidfd_open, command->pid, 0);
+	close(gate[1]);
+	return command->pid > 0;
+}
+
+struct command *command_prepare(const struct settings *settings, GError **error)
+{
+	struct command *command = g_new(struct command, 1);
+	char **argv = settings->target.command;
+	int log = -1;
+
+	*command = (struct command){ .name = argv[0], .pid = -1, .pidfd = -1, .gate = -1 };
+	if (!settings->output.batch) {
+		log = g_file_open_tmp("ktop-output-XXXXXX", &command->log_path, error);
+		fcntl(log, F_SETFD, FD_CLOEXEC);
+	}
+	if ((log < 0 && !settings->output.batch) || !fork_child(command, argv, log, error))
+		g_clear_pointer(&command, command_destroy);
+	if (log >= 0)
+		close(log);
+	return command;
+}
+
+bool command_release(struct command *command, GError **error)
+{
+	int code = 0;
+
+	/* A successful exec closes the other end. */
+	if (send(command->gate, "", 1, MSG_NOSIGNAL) < 0)
+		return fail(error, command->name, errno);
+	return read(command->gate, &code, sizeof(code)) <= 0 || fail(error, command->name, code);
+}
+
+bool command_has_ended(const struct command *command)
+{
+	siginfo_t info = {};
+
+	return waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+static int reap(const struct command *command)
+{
+	struct pollfd end = { command->pidfd, POLLIN, 0 };
+	int status = 0;
+
+	if (waitpid(command->pid, &status, WNOHANG))
+		return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status)
+					   : WEXITSTATUS(status);
+	/* On the screen it has a process group of its own, which no Ctrl-C has reached. */
+	if (!command->log_path || kill(-command->pid, SIGTERM))
+		kill(command->pid, SIGTERM);
+	poll(&end, 1, FAREWELL_WAIT_MS);
+	waitpid(command->pid, NULL, WNOHANG);
+	return 0;
+}
+
+int command_destroy(struct command *command)
+{
+	struct stat log;
+	int status;
+
+	if (command->gate >= 0)
+		close(command->gate);
+	status = command->pid > 0 ? reap(command) : 0;
+	if (command->pidfd >= 0)
+		close(command->pidfd);
+	if (command->log_path && !lstat(command->log_path, &log) && !log.st_size)
+		unlink(command->log_path);
+	g_free(command->log_path);
+	g_free(command);
+	return status;
+}

@@ -1,0 +1,23 @@
+/*
+ * The command that ktop runs. It is forked before any thread starts, and held back from its exec
+ * until the events are open. The main thread owns it; any thread may ask whether it has ended.
+ */
+#pragma once
+
+#include "config/settings.h"
+
+struct command {
+	const char *name;
+	pid_t pid;
+	int pidfd; /* readable at its end; -1 before Linux 5.3 */
+	int gate;
+	char *log_path; /* on the screen, where its output goes */
+};
+
+struct command *command_prepare(const struct settings *settings, GError **error);
+
+/* Returns its exit status as a shell would give it, or 0 if it had to be ended. */
+int command_destroy(struct command *command);
+
+bool command_release(struct command *command, GError **error);
+bool command_has_ended(const struct command *command);

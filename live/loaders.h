@@ -1,0 +1,26 @@
+/*
+ * The loaders are the threads that read files, so that no other thread has to wait for one. They
+ * start as work arrives. Any thread may submit.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct loaders;
+
+/* The first member of a larger struct. */
+struct job {
+	void (*run)(struct job *job);
+	void (*free)(struct job *job);
+};
+
+/* With no threads, a job runs inside loaders_submit(). */
+struct loaders *loaders_new(unsigned int threads);
+
+/*
+ * Drops the jobs that have not begun. Returns false if one is still running after a short wait,
+ * perhaps on a file system that hangs; what jobs use must then stay allocated.
+ */
+bool loaders_destroy(struct loaders *loaders);
+
+void loaders_submit(struct loaders *loaders, struct job *job);

@@ -1,0 +1,81 @@
+#include "live/query/scan.h"
+
+#include "symbols/unwind/unwind.h"
+
+static bool is_listed(char **list, const char *name)
+{
+	return !list || g_strv_contains((const char *const *)list, name);
+}
+
+bool scan_place_passes(const struct scan *scan, const struct place *place)
+{
+	const struct row_filter *filter = &scan->query->filter;
+
+	return !(place->kind == CODE_KERNEL ? filter->hide_kernel : filter->hide_user) &&
+	       is_listed(filter->dsos, place->dso) && is_listed(filter->symbols, place->symbol);
+}
+
+enum stack_end scan_stack_end(const struct entry *entry)
+{
+	if (entry->end == UNWIND_COMPLETE)
+		return STACK_COMPLETE;
+	return entry->end <= UNWIND_STACK_UNREAD ? STACK_TRUNCATED : STACK_BROKEN;
+}
+
+static void scan_tally(struct scan *scan, const struct tally *tally)
+{
+	const struct row_filter *filter = &scan->query->filter;
+	struct totals *totals = scan->totals;
+
+	for (const struct entry *entry = tally->entries; entry < tally->entries + tally->count;
+	     entry++) {
+		if (!filter->show_idle && !tally->epoch->tasks[entry->task].pid &&
+		    legend_is_idle_loop(scan->legend, entry->stack))
+			continue;
+		totals->samples += entry->samples;
+		totals->weight += entry->weight;
+		totals->ticks += (uint64_t)entry->samples * entry->ticks;
+		totals->stacks[scan_stack_end(entry)] += entry->samples;
+		if (is_listed(filter->comms, legend_comm(scan->legend, entry->task)))
+			scan->visit(scan, entry);
+	}
+}
+
+static void add_to_totals(struct totals *totals, const struct slice *slice)
+{
+	uint64_t span = slice->end - slice->start;
+	double part = (double)span / (double)(totals->span + span);
+	const struct cpu_usage *usage = &slice->usage;
+
+	totals->span += span;
+	totals->wall_time = slice->wall_time;
+	totals->lost += slice->lost;
+	totals->throttled += slice->throttled;
+	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */
+	if (usage->all)
+		totals->busy += ((double)usage->busy / (double)usage->all - totals->busy) * part;
+	totals->own_cpu += ((double)usage->own / (double)span - totals->own_cpu) * part;
+}
+
+void scan_run(struct scan *scan, struct history *history)
+{
+	scan->legend = NULL;
+	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {
+		const struct slice *slice = link->data;
+
+		if (slice->end > scan->query->to)
+			break;
+		add_to_totals(scan->totals, slice);
+		for (size_t i = 0; i < slice->tallies->len; i++) {
+			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+
+			if (!scan->legend || scan->legend->epoch != tally->epoch) {
+				scan->legend = history_legend(history, tally->epoch);
+				legend_refresh(scan->legend);
+				index_map_reset(&scan->memo);
+			}
+			scan_tally(scan, tally);
+		}
+	}
+	index_map_clear(&scan->memo);
+}

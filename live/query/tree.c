@@ -1,0 +1,133 @@
+#include "live/query/grouping.h"
+
+struct growing {
+	struct grouping grouping;
+	enum tree_direction direction;
+	struct tree **trees;
+	const struct entry **last_entries; /* by row, so that a recursive stack counts once */
+	const struct place *places[MAX_STACK_LIMIT]; /* of the entry, innermost first */
+};
+
+static struct tree *child_for(struct tree *parent, const struct place *place)
+{
+	struct tree **link = &parent->first_child, *child;
+
+	while ((child = *link) && (child->symbol != place->symbol || child->dso != place->dso))
+		link = &child->next_sibling;
+	if (child) {
+		*link = child->next_sibling;
+	} else {
+		child = g_new0(struct tree, 1);
+		child->symbol = g_ref_string_acquire(place->symbol);
+		child->dso = g_ref_string_acquire(place->dso);
+		child->kind = place->kind;
+		child->parent = parent;
+	}
+	/* To the front, where the hot ones are found soonest. */
+	child->next_sibling = parent->first_child;
+	parent->first_child = child;
+	return child;
+}
+
+static void add_path(struct tree *tree, const struct place **places, int from, int end, int step,
+		     uint64_t weight)
+{
+	tree->weight += weight;
+	for (int i = from; i != end; i += step) {
+		tree = child_for(tree, places[i]);
+		tree->weight += weight;
+	}
+	tree->ending += weight;
+}
+
+static void grow(struct scan *scan, const struct entry *entry)
+{
+	struct growing *growing = (struct growing *)scan;
+	bool self_only = growing->direction == TREE_SELF_CALLERS;
+	int step = growing->direction == TREE_CALLEES ? -1 : 1;
+	struct legend *legend = scan->legend;
+	int depth = 0, end;
+
+	if (self_only &&
+	    grouping_row(&growing->grouping, entry, legend_place(legend, entry->stack)) == ROW_NONE)
+		return;
+	for (uint32_t node = entry->stack; node != NODE_ROOT; node = legend_caller(legend, node))
+		growing->places[depth++] = legend_place(legend, node);
+
+	end = step > 0 ? depth : -1;
+	for (int i = step > 0 ? 0 : depth - 1; i != end && !(self_only && i); i += step) {
+		uint32_t row = grouping_row(&growing->grouping, entry, growing->places[i]);
+
+		if (row == ROW_NONE || growing->last_entries[row] == entry)
+			continue;
+		growing->last_entries[row] = entry;
+		add_path(growing->trees[row], growing->places, i + step, end, step, entry->weight);
+	}
+}
+
+static int compare_lightest_first(const void *left, const void *right)
+{
+	const struct tree *a = *(struct tree *const *)left, *b = *(struct tree *const *)right;
+
+	if (a->weight != b->weight)
+		return a->weight < b->weight ? -1 : 1;
+	return a->symbol != b->symbol ? strcmp(b->symbol, a->symbol) : strcmp(b->dso, a->dso);
+}
+
+static void sort_children(struct tree *tree, GPtrArray *scratch)
+{
+	if (tree->first_child && tree->first_child->next_sibling) {
+		g_ptr_array_set_size(scratch, 0);
+		for (struct tree *child = tree->first_child; child; child = child->next_sibling)
+			g_ptr_array_add(scratch, child);
+		g_ptr_array_sort(scratch, compare_lightest_first);
+		tree->first_child = NULL;
+		for (size_t i = 0; i < scratch->len; i++) {
+			struct tree *child = scratch->pdata[i];
+
+			child->next_sibling = tree->first_child;
+			tree->first_child = child;
+		}
+	}
+	for (struct tree *child = tree->first_child; child; child = child->next_sibling)
+		sort_children(child, scratch);
+}
+
+void query_trees(struct history *history, const struct query *query, enum tree_direction direction,
+		 const struct row *rows, size_t count, struct tree **trees)
+{
+	g_autofree const struct entry **last_entries = g_new0(const struct entry *, count);
+	g_autofree struct growing *growing = g_new(struct growing, 1);
+	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
+	struct totals totals = {};
+
+	grouping_init(&growing->grouping, query, &totals);
+	growing->grouping.scan.visit = grow;
+	growing->grouping.closed = true;
+	growing->direction = direction;
+	growing->trees = trees;
+	growing->last_entries = last_entries;
+	for (size_t i = 0; i < count; i++) {
+		grouping_add(&growing->grouping, &rows[i]);
+		trees[i] = g_new0(struct tree, 1);
+	}
+	scan_run(&growing->grouping.scan, history);
+	grouping_clear(&growing->grouping);
+	for (size_t i = 0; i < count; i++)
+		sort_children(trees[i], scratch);
+}
+
+void tree_free(struct tree *root)
+{
+	if (!root)
+		return;
+	for (struct tree *child = root->first_child, *next; child; child = next) {
+		next = child->next_sibling;
+		tree_free(child);
+	}
+	if (root->symbol) {
+		g_ref_string_release((char *)root->symbol);
+		g_ref_string_release((char *)root->dso);
+	}
+	g_free(root);
+}

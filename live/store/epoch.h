@@ -1,0 +1,53 @@
+/*
+ * An epoch holds the stacks and tasks that a run of slices refers to. Real programs never stop
+ * making new stacks, so an epoch has a fixed size, and is freed whole with its last slice.
+ *
+ * The collector only ever appends. The display reads what a sealed slice refers to, which is
+ * therefore written already, so no lock is needed.
+ */
+#pragma once
+
+#include "symbols/module.h"
+
+#define EPOCH_NODES (1 << 16)
+#define EPOCH_FRAMES (1 << 15)
+#define EPOCH_MODULES (1 << 14)
+#define EPOCH_TASKS (1 << 12)
+
+/* The parent of every outermost frame. */
+#define NODE_ROOT 0
+
+/* A stack is the node of its innermost frame. A parent's index is below its child's. */
+struct node {
+	uint32_t parent;
+	uint32_t frame;
+};
+
+/* A thread under one name. */
+struct task {
+	int32_t pid;
+	int32_t tid;
+	char *comm;
+};
+
+struct epoch {
+	atomic_uint references;
+	struct node nodes[EPOCH_NODES];
+	struct frame frames[EPOCH_FRAMES];
+	struct module *modules[EPOCH_MODULES];
+	struct task tasks[EPOCH_TASKS];
+
+	/* The collector's own; a slice has a copy from when it was sealed. */
+	struct epoch_fill {
+		uint32_t nodes;
+		uint32_t frames;
+		uint32_t modules;
+		uint32_t tasks;
+	} fill;
+};
+
+struct epoch *epoch_new(void);
+struct epoch *epoch_ref(struct epoch *epoch);
+void epoch_unref(struct epoch *epoch);
+
+uint64_t epoch_bytes(const struct epoch_fill *fill);

@@ -1,0 +1,121 @@
+#include "live/store/history.h"
+
+struct history *history_new(const struct settings *settings)
+{
+	struct history *history = g_new0(struct history, 1);
+
+	history->settings = settings;
+	history->legends = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)legend_free);
+	return history;
+}
+
+void history_free(struct history *history)
+{
+	g_hash_table_unref(history->legends);
+	g_queue_clear_full(&history->slices, (GDestroyNotify)slice_free);
+	g_free(history);
+}
+
+struct legend *history_legend(const struct history *history, const struct epoch *epoch)
+{
+	return g_hash_table_lookup(history->legends, epoch);
+}
+
+static void admit(struct history *history, const struct slice *slice)
+{
+	history->bytes += slice_bytes(slice);
+	for (size_t i = 0; i < slice->tallies->len; i++) {
+		const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+		struct legend *legend = history_legend(history, tally->epoch);
+
+		if (!legend) {
+			legend = legend_new(tally->epoch, &history->settings->symbols);
+			g_hash_table_insert(history->legends, tally->epoch, legend);
+		}
+		legend->tallies++;
+		history->bytes -= legend_bytes(legend);
+		legend_extend(legend, &tally->fill);
+		history->bytes += legend_bytes(legend);
+	}
+}
+
+static void release(struct history *history, const struct slice *slice)
+{
+	history->bytes -= slice_bytes(slice);
+	for (size_t i = 0; i < slice->tallies->len; i++) {
+		const struct epoch *epoch = g_array_index(slice->tallies, struct tally, i).epoch;
+		struct legend *legend = history_legend(history, epoch);
+
+		if (--legend->tallies)
+			continue;
+		history->bytes -= legend_bytes(legend);
+		g_hash_table_remove(history->legends, epoch);
+	}
+}
+
+static void drop_oldest(struct history *history)
+{
+	struct slice *slice = g_queue_pop_head(&history->slices);
+
+	release(history, slice);
+	slice_free(slice);
+}
+
+static bool is_too_large(const struct history *history)
+{
+	return history->bytes > history->settings->time.history_size;
+}
+
+/* A report still has to cover these slices, so it will show their samples as lost. */
+static void hollow_oldest(struct history *history)
+{
+	for (GList *link = history->slices.head; link->next && is_too_large(history);
+	     link = link->next) {
+		release(history, link->data);
+		slice_hollow(link->data);
+		admit(history, link->data);
+	}
+}
+
+void history_add(struct history *history, struct slice *slice)
+{
+	g_queue_push_tail(&history->slices, slice);
+	admit(history, slice);
+	if (history->settings->output.batch)
+		hollow_oldest(history);
+	else
+		while (history->slices.length > 1 && is_too_large(history))
+			drop_oldest(history);
+}
+
+void history_forget(struct history *history, uint64_t time)
+{
+	while (history->slices.length > 1 &&
+	       ((struct slice *)history->slices.head->data)->end <= time)
+		drop_oldest(history);
+}
+
+GList *history_seek(const struct history *history, uint64_t time)
+{
+	GList *first = NULL;
+
+	for (GList *link = history->slices.tail; link && ((struct slice *)link->data)->end > time;
+	     link = link->prev)
+		first = link;
+	return first;
+}
+
+bool history_names_pending(const struct history *history, uint64_t from, uint64_t to)
+{
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		const struct slice *slice = link->data;
+
+		for (size_t i = 0; slice->end <= to && i < slice->tallies->len; i++) {
+			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+
+			if (legend_is_pending(history_legend(history, tally->epoch), &tally->fill))
+				return true;
+		}
+	}
+	return false;
+}

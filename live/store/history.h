@@ -1,0 +1,29 @@
+/* The history is the sealed slices in order of time, with their epochs' names. Display thread. */
+#pragma once
+
+#include "config/settings.h"
+#include "live/store/legend.h"
+#include "live/store/slice.h"
+
+struct history {
+	const struct settings *settings;
+	GQueue slices;
+	GHashTable *legends; /* by epoch */
+	uint64_t bytes;
+};
+
+struct history *history_new(const struct settings *settings);
+void history_free(struct history *history);
+
+/* Takes over the slice. Past --history, the oldest samples go. */
+void history_add(struct history *history, struct slice *slice);
+
+/* Drops the slices that end by `time`. The newest stays, and with it its epoch's names. */
+void history_forget(struct history *history, uint64_t time);
+
+struct legend *history_legend(const struct history *history, const struct epoch *epoch);
+
+/* The link of the first slice that ends after `time`. */
+GList *history_seek(const struct history *history, uint64_t time);
+
+bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);

@@ -1,0 +1,26 @@
+/* The interner fills epochs, so that each holds a stack once. Collector thread. */
+#pragma once
+
+#include "live/index_map.h"
+#include "live/store/epoch.h"
+#include "symbols/unwind/unwind.h"
+
+struct interner {
+	struct epoch *epoch;
+	uint64_t serial;    /* of that epoch; never 0 */
+	struct edge *edges; /* (parent, frame) to node */
+	uint32_t edge_mask;
+	struct index_map modules;
+	struct index_map frames;
+};
+
+void interner_init(struct interner *interner);
+void interner_clear(struct interner *interner);
+
+void interner_next_epoch(struct interner *interner);
+
+/* Starts the next epoch unless this one can take the stack and a task. */
+void interner_make_room(struct interner *interner, const struct stack *stack);
+
+uint32_t interner_add_stack(struct interner *interner, const struct stack *stack);
+uint32_t interner_add_task(struct interner *interner, int32_t pid, int32_t tid, const char *comm);

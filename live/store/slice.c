@@ -1,0 +1,111 @@
+#include "live/store/slice.h"
+
+G_STATIC_ASSERT(EPOCH_NODES <= 1 << 16 && EPOCH_TASKS <= 1 << 16);
+
+static void tally_clear(void *data)
+{
+	struct tally *tally = data;
+
+	epoch_unref(tally->epoch);
+	g_free(tally->entries);
+}
+
+void slice_free(struct slice *slice)
+{
+	if (!slice)
+		return;
+	g_array_unref(slice->tallies);
+	g_free(slice);
+}
+
+uint64_t slice_bytes(const struct slice *slice)
+{
+	uint64_t bytes = sizeof(*slice);
+
+	for (size_t i = 0; i < slice->tallies->len; i++)
+		bytes +=
+			sizeof(struct tally) +
+			g_array_index(slice->tallies, struct tally, i).count * sizeof(struct entry);
+	return bytes;
+}
+
+void slice_hollow(struct slice *slice)
+{
+	for (size_t i = 0; i < slice->tallies->len; i++) {
+		const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+
+		for (uint32_t j = 0; j < tally->count; j++)
+			slice->lost += tally->entries[j].samples;
+	}
+	g_array_set_size(slice->tallies, 0);
+}
+
+struct slice_draft *slice_draft_new(void)
+{
+	struct slice_draft *draft = g_new0(struct slice_draft, 1);
+
+	draft->entries = g_array_new(false, false, sizeof(struct entry));
+	return draft;
+}
+
+void slice_draft_free(struct slice_draft *draft)
+{
+	if (!draft)
+		return;
+	slice_free(draft->slice);
+	epoch_unref(draft->epoch);
+	g_array_unref(draft->entries);
+	index_map_clear(&draft->index);
+	g_free(draft);
+}
+
+void slice_draft_begin(struct slice_draft *draft, uint64_t start, uint64_t end)
+{
+	draft->slice = g_new0(struct slice, 1);
+	draft->slice->start = start;
+	draft->slice->end = end;
+	draft->slice->tallies = g_array_new(false, false, sizeof(struct tally));
+	g_array_set_clear_func(draft->slice->tallies, tally_clear);
+}
+
+static void close_tally(struct slice_draft *draft)
+{
+	GArray *entries = draft->entries;
+	struct tally tally = { .epoch = g_steal_pointer(&draft->epoch), .count = entries->len };
+
+	if (!tally.epoch)
+		return;
+	tally.fill = tally.epoch->fill;
+	tally.entries = g_memdup2(entries->data, entries->len * sizeof(struct entry));
+	g_array_append_val(draft->slice->tallies, tally);
+	g_array_set_size(entries, 0);
+	index_map_reset(&draft->index);
+}
+
+void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample)
+{
+	uint64_t key = sample->stack | (uint64_t)sample->task << 16 | (uint64_t)sample->cpu << 32 |
+		       (uint64_t)sample->end << 48 | (uint64_t)sample->ticks << 56;
+	uint32_t *index;
+
+	if (draft->epoch != epoch) {
+		close_tally(draft);
+		draft->epoch = epoch_ref(epoch);
+	}
+	index = index_map_at(&draft->index, key);
+	if (*index == INDEX_NONE) {
+		*index = draft->entries->len;
+		g_array_append_vals(draft->entries, sample, 1);
+	} else {
+		struct entry *entry = &g_array_index(draft->entries, struct entry, *index);
+
+		entry->weight += sample->weight;
+		entry->samples += sample->samples;
+	}
+}
+
+struct slice *slice_draft_seal(struct slice_draft *draft)
+{
+	close_tally(draft);
+	return g_steal_pointer(&draft->slice);
+}

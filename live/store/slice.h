@@ -1,0 +1,69 @@
+/*
+ * A slice is the exact sum of the samples in a stretch of time, a second at most. The collector
+ * fills a draft and seals it; the sealed slice is the display's.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "live/index_map.h"
+#include "live/store/epoch.h"
+
+/* Samples that agree in all but their time. */
+struct entry {
+	uint64_t weight;
+	uint32_t samples;
+	uint32_t stack;
+	uint16_t task;
+	uint16_t cpu;
+	uint8_t end;   /* enum unwind_end */
+	uint8_t ticks; /* of each sample */
+};
+
+/* The part of a slice that refers to one epoch. */
+struct tally {
+	struct epoch *epoch;
+	struct epoch_fill fill;
+	struct entry *entries;
+	uint32_t count;
+};
+
+struct cpu_usage {
+	uint64_t busy; /* clock ticks, of all CPUs */
+	uint64_t all;
+	uint64_t own; /* ktop's nanoseconds */
+};
+
+struct slice {
+	uint64_t start;
+	uint64_t end;
+	int64_t wall_time; /* at its end */
+	uint64_t lost;
+	uint64_t throttled;
+	struct cpu_usage usage;
+	GArray *tallies;
+};
+
+void slice_free(struct slice *slice);
+
+/* Without its epochs. */
+uint64_t slice_bytes(const struct slice *slice);
+
+/* Gives up the samples to save memory, and counts them as lost. */
+void slice_hollow(struct slice *slice);
+
+struct slice_draft {
+	struct slice *slice;
+	struct epoch *epoch; /* of the entries below */
+	GArray *entries;
+	struct index_map index;
+	unsigned int parked; /* samples that belong here and still wait */
+};
+
+struct slice_draft *slice_draft_new(void);
+void slice_draft_free(struct slice_draft *draft);
+
+/* A draft is used again and again, to keep its memory. */
+void slice_draft_begin(struct slice_draft *draft, uint64_t start, uint64_t end);
+void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample);
+struct slice *slice_draft_seal(struct slice_draft *draft);

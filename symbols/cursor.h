@@ -1,0 +1,56 @@
+/*
+ * A cursor reads little-endian bytes that cannot be trusted. A read past the end gives zero and
+ * marks the cursor as failed, so a parser checks once, when it is done.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+	const uint8_t *bytes;
+	uint64_t size;
+	uint64_t at;
+	bool failed;
+};
+
+static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
+{
+	if (cursor->at > cursor->size || size > cursor->size - cursor->at) {
+		cursor->failed = true;
+		return NULL;
+	}
+	cursor->at += size;
+	return cursor->bytes + cursor->at - size;
+}
+
+static inline uint64_t cursor_unsigned(struct cursor *cursor, unsigned int size)
+{
+	const uint8_t *bytes = cursor_take(cursor, size);
+	uint64_t value = 0;
+
+	if (bytes)
+		memcpy(&value, bytes, size);
+	return value;
+}
+
+static inline int64_t cursor_signed(struct cursor *cursor, unsigned int size)
+{
+	unsigned int spare = 64 - 8 * size;
+
+	return (int64_t)(cursor_unsigned(cursor, size) << spare) >> spare;
+}
+
+static inline const char *cursor_string(struct cursor *cursor)
+{
+	const uint8_t *end = NULL;
+
+	if (cursor->at < cursor->size)
+		end = memchr(cursor->bytes + cursor->at, 0, cursor->size - cursor->at);
+	if (!end) {
+		cursor->failed = true;
+		return "";
+	}
+	return (const char *)cursor_take(cursor, end + 1 - (cursor->bytes + cursor->at));
+}

@@ -1,0 +1,155 @@
+#include "symbols/elf/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "symbols/image.h"
+
+static void set_version(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+static struct elf_file *begin(int fd, GBytes *memory)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct elf_file *file = g_new0(struct elf_file, 1);
+	const void *build_id = NULL;
+	ssize_t build_id_size;
+
+	pthread_once(&once, set_version);
+	file->fd = fd;
+	file->memory = memory;
+	if (memory)
+		file->elf = elf_memory((char *)g_bytes_get_data(memory, NULL),
+				       g_bytes_get_size(memory));
+	else if (!fstat(fd, &file->status))
+		file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!gelf_getehdr(file->elf, &file->header)) {
+		elf_file_close(file);
+		return NULL;
+	}
+	build_id_size = dwelf_elf_gnu_build_id(file->elf, &build_id);
+	file->build_id = build_id;
+	file->build_id_size = MAX(build_id_size, 0);
+	return file;
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	return fd < 0 ? NULL : begin(fd, NULL);
+}
+
+struct elf_file *elf_file_from_bytes(GBytes *bytes)
+{
+	return bytes ? begin(-1, bytes) : NULL;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	if (file->fd >= 0)
+		close(file->fd);
+	g_bytes_unref(file->memory);
+	g_free(file);
+}
+
+struct elf_file *elf_file_clone(const struct elf_file *file)
+{
+	if (file->memory)
+		return elf_file_from_bytes(g_bytes_new(g_bytes_get_data(file->memory, NULL),
+						       g_bytes_get_size(file->memory)));
+	return elf_file_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+}
+
+void elf_file_detach(struct elf_file *file)
+{
+	if (file->fd < 0)
+		return;
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	close(file->fd);
+	file->fd = -1;
+}
+
+bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *id, size_t size)
+{
+	if (!file->build_id_size || file->build_id_size > size)
+		return false;
+	/* Some kernels pad a short id with zeros. */
+	for (size_t i = file->build_id_size; i < size; i++)
+		if (id[i])
+			return false;
+	return !memcmp(file->build_id, id, file->build_id_size);
+}
+
+char *elf_file_build_id_text(const struct elf_file *file)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < MIN(file->build_id_size, NAME_MAX / 2); i++)
+		g_string_append_printf(text, "%02x", file->build_id[i]);
+	return g_string_free(text, false);
+}
+
+GArray *elf_file_segments(const struct elf_file *file)
+{
+	GArray *segments = g_array_new(false, false, sizeof(struct segment));
+	GElf_Phdr header;
+
+	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &header); i++) {
+		struct segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };
+
+		if (header.p_type == PT_LOAD)
+			g_array_append_val(segments, segment);
+	}
+	return segments;
+}
+
+static Elf_Scn *next_with_contents(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    header->sh_size && header->sh_size <= ELF_SECTION_MAX)
+			break;
+	return section;
+}
+
+Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	while ((section = next_with_contents(file, section, header)))
+		if (!g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name))
+			break;
+	return section;
+}
+
+Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = next_with_contents(file, section, header)))
+		if (header->sh_type == type)
+			break;
+	return section;
+}
+
+bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section)
+{
+	GElf_Shdr header;
+	Elf_Scn *found = elf_file_find(file, name, &header);
+	Elf_Data *data = found ? elf_rawdata(found, NULL) : NULL;
+
+	*section = (struct elf_section){};
+	if (!data || !data->d_buf)
+		return false;
+	*section = (struct elf_section){ { data->d_buf, data->d_size, 0, false }, header.sh_addr };
+	return true;
+}

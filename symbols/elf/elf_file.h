@@ -1,0 +1,52 @@
+/*
+ * An open ELF file. It is read with read(), never mapped, so a file that shrinks gives errors
+ * rather than SIGBUS. One thread at a time.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "symbols/cursor.h"
+
+/* A section that is larger is treated as absent. */
+#define ELF_SECTION_MAX (UINT64_C(2) << 30)
+
+struct elf_file {
+	int fd; /* -1 in memory */
+	struct stat status;
+	GBytes *memory;
+	Elf *elf;
+	GElf_Ehdr header;
+	const uint8_t *build_id;
+	size_t build_id_size;
+};
+
+struct elf_section {
+	struct cursor data;
+	uint64_t address;
+};
+
+/* These take over the descriptor or the bytes, and return NULL for what is not ELF. */
+struct elf_file *elf_file_open(int fd);
+struct elf_file *elf_file_from_bytes(GBytes *bytes);
+void elf_file_close(struct elf_file *file);
+
+/* A second handle, for another owner. */
+struct elf_file *elf_file_clone(const struct elf_file *file);
+
+/* Closes the descriptor. What has been read stays. */
+void elf_file_detach(struct elf_file *file);
+
+bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *id, size_t size);
+char *elf_file_build_id_text(const struct elf_file *file);
+
+/* The loadable segments, as struct segment. */
+GArray *elf_file_segments(const struct elf_file *file);
+
+/* Sections with contents only. */
+Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header);
+bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section);

@@ -1,0 +1,65 @@
+#include "symbols/elf/elf_symbols.h"
+
+#define VERSYM_HIDDEN 0x8000
+
+static bool is_code(const struct elf_file *file, const GElf_Sym *symbol, GElf_Shdr *section)
+{
+	unsigned int type = GELF_ST_TYPE(symbol->st_info);
+
+	/* Hand-written assembly often leaves the type out. */
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
+	       gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), section) &&
+	       section->sh_flags & SHF_EXECINSTR &&
+	       symbol->st_value - section->sh_addr < section->sh_size;
+}
+
+/* Mapping symbols, assembler labels, and mold's own names for PLT stubs. */
+static bool is_marker(const char *name)
+{
+	return !name || !name[0] || name[0] == '$' || g_str_has_prefix(name, ".L") ||
+	       g_str_has_suffix(name, "$plt") || g_str_has_suffix(name, "$pltgot");
+}
+
+static void add(struct symtab_draft *draft, const GElf_Sym *symbol, const GElf_Shdr *section,
+		const char *name, enum symbol_flags flags)
+{
+	size_t length = strcspn(name, "@");
+	uint64_t size = symbol->st_size;
+
+	if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL)
+		flags |= SYMBOL_LOCAL;
+	if (name[length] && name[length + 1] != '@')
+		flags |= SYMBOL_OBSOLETE;
+	if (!size) {
+		flags |= SYMBOL_SIZELESS;
+		size = section->sh_addr + section->sh_size - symbol->st_value;
+	}
+	symtab_draft_add(draft, symbol->st_value, size, name, length, flags);
+}
+
+size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type)
+{
+	GElf_Shdr table, section;
+	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
+	Elf_Data *versions = NULL;
+	size_t count = 0;
+	GElf_Sym symbol;
+
+	if (type == SHT_DYNSYM)
+		versions = elf_getdata(elf_file_find_type(file, SHT_GNU_versym, &section), NULL);
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		GElf_Versym version = 0;
+		const char *name;
+
+		if (!is_code(file, &symbol, &section))
+			continue;
+		name = elf_strptr(file->elf, table.sh_link, symbol.st_name);
+		if (is_marker(name))
+			continue;
+		gelf_getversym(versions, i, &version);
+		add(draft, &symbol, &section, name, version & VERSYM_HIDDEN ? SYMBOL_OBSOLETE : 0);
+		count++;
+	}
+	return count;
+}

@@ -1,0 +1,8 @@
+/* Reads function symbols from an ELF file. Loader threads. */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+#include "symbols/symtab.h"
+
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. Returns how many functions the table had. */
+size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type);

@@ -1,0 +1,16 @@
+/*
+ * PLT stubs have no symbols. Each is named after the relocation of the GOT slot that it jumps
+ * through; the order of relocations says nothing. Loader threads.
+ */
+#pragma once
+
+#include "symbols/arch.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/symtab.h"
+
+#define PLT_SECTIONS_MAX 4
+
+/* Returns how many of `plts` it filled. The bytes live with the file. */
+size_t plt_read(const struct elf_file *file, struct plt_code plts[PLT_SECTIONS_MAX]);
+
+void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file);

@@ -1,0 +1,24 @@
+/*
+ * Finds the very file that a module stands for. A path proves nothing, since the file may be
+ * deleted, replaced or in another mount namespace, so each candidate is checked against the
+ * module's identity. Loader threads.
+ */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+#include "symbols/module.h"
+
+#define SIGHTING_TASKS 6
+
+/* Where a module was seen. */
+struct sighting {
+	/* The thread, its process, then ancestors: they often outlive it in the same root. */
+	int32_t tasks[SIGHTING_TASKS];
+	uint64_t start;
+	uint64_t end;
+};
+
+struct elf_file *locate_file(const struct module *module, const struct sighting *sighting);
+
+/* The root directory of the first task that is still there, else ours. The caller closes it. */
+int locate_root(const struct sighting *sighting);

@@ -1,0 +1,123 @@
+#include "symbols/image.h"
+
+#include <pthread.h>
+
+#include "symbols/unwind/unwind_table.h"
+
+struct image_store {
+	pthread_mutex_t lock;
+	GHashTable *images;
+};
+
+struct image *image_new(GArray *segments)
+{
+	struct image *image = g_new0(struct image, 1);
+
+	image->references = 1;
+	image->segments = segments;
+	return image;
+}
+
+struct image *image_ref(struct image *image)
+{
+	image->references++;
+	return image;
+}
+
+void image_unref(struct image *image)
+{
+	if (!image || --image->references)
+		return;
+	unwind_table_free(image->unwind_table);
+	symtab_free(image->fresh_symtab);
+	symtab_free(image->symtab);
+	if (image->segments)
+		g_array_unref(image->segments);
+	g_free(image);
+}
+
+bool image_address(const struct image *image, uint64_t offset, uint64_t *address)
+{
+	*address = offset;
+	if (!image->segments)
+		return true;
+	for (size_t i = 0; i < image->segments->len; i++) {
+		const struct segment *segment = &g_array_index(image->segments, struct segment, i);
+
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool image_claim(struct image *image, enum image_part part)
+{
+	return !(atomic_fetch_or(&image->claimed, part) & part);
+}
+
+void image_publish_unwind_table(struct image *image, struct unwind_table *table)
+{
+	image->unwind_table = table;
+	image->finished |= IMAGE_UNWIND_TABLE;
+}
+
+void image_publish_symtab(struct image *image, struct symtab *symtab)
+{
+	symtab_free(atomic_exchange(&image->fresh_symtab, symtab));
+	image->finished |= IMAGE_SYMTAB;
+}
+
+void image_take_symtab(struct image *image)
+{
+	if (!image->fresh_symtab)
+		return;
+	symtab_free(image->symtab);
+	image->symtab = atomic_exchange(&image->fresh_symtab, NULL);
+	image->symtabs_taken++;
+}
+
+struct image_store *image_store_new(void)
+{
+	struct image_store *store = g_new(struct image_store, 1);
+
+	pthread_mutex_init(&store->lock, NULL);
+	store->images =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
+	return store;
+}
+
+void image_store_free(struct image_store *store)
+{
+	g_hash_table_unref(store->images);
+	pthread_mutex_destroy(&store->lock);
+	g_free(store);
+}
+
+struct image *image_store_get(struct image_store *store, const char *key, GArray *segments)
+{
+	struct image *image;
+
+	pthread_mutex_lock(&store->lock);
+	image = g_hash_table_lookup(store->images, key);
+	if (!image) {
+		image = image_new(g_array_copy(segments));
+		g_hash_table_insert(store->images, g_strdup(key), image);
+	}
+	image_ref(image);
+	pthread_mutex_unlock(&store->lock);
+	return image;
+}
+
+static gboolean is_unused(void *key G_GNUC_UNUSED, void *image, void *context G_GNUC_UNUSED)
+{
+	return ((struct image *)image)->references == 1;
+}
+
+void image_store_sweep(struct image_store *store)
+{
+	pthread_mutex_lock(&store->lock);
+	g_hash_table_foreach_remove(store->images, is_unused, NULL);
+	pthread_mutex_unlock(&store->lock);
+}

@@ -1,0 +1,62 @@
+/*
+ * An image is what was read from one binary, shared by every module that turns out to be that
+ * binary. A loader publishes each part through an atomic pointer and never touches it again: the
+ * unwind table is then the collector's, and the symtab the display's.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "symbols/symtab.h"
+
+enum image_part {
+	IMAGE_UNWIND_TABLE = 1 << 0,
+	IMAGE_SYMTAB = 1 << 1,
+};
+
+struct segment {
+	uint64_t offset;
+	uint64_t size;
+	uint64_t address;
+};
+
+struct image {
+	atomic_uint references;
+	GArray *segments;     /* NULL where offsets are addresses already; never changes */
+	atomic_uint claimed;  /* parts that a loader has taken on */
+	atomic_uint finished; /* parts that are published, or that the binary lacks */
+	struct unwind_table *_Atomic unwind_table;
+	struct symtab *_Atomic fresh_symtab;
+
+	/* The display's own. */
+	struct symtab *symtab;
+	unsigned int symtabs_taken;
+};
+
+/* Takes over `segments`. */
+struct image *image_new(GArray *segments);
+struct image *image_ref(struct image *image);
+void image_unref(struct image *image);
+
+/* The address that the binary's own tables give to a file offset. */
+bool image_address(const struct image *image, uint64_t offset, uint64_t *address);
+
+/* True for the one loader that is to read the part. */
+bool image_claim(struct image *image, enum image_part part);
+void image_publish_unwind_table(struct image *image, struct unwind_table *table);
+void image_publish_symtab(struct image *image, struct symtab *symtab);
+
+/* Display thread. Takes over the symtab that was published last. */
+void image_take_symtab(struct image *image);
+
+/* The store lets loaders find an image again by its key. Any thread. */
+struct image_store;
+
+struct image_store *image_store_new(void);
+void image_store_free(struct image_store *store);
+
+/* Returns a reference to the image under `key`, made from `segments` if there was none. */
+struct image *image_store_get(struct image_store *store, const char *key, GArray *segments);
+
+/* Frees the images that no module holds. */
+void image_store_sweep(struct image_store *store);

@@ -1,0 +1,33 @@
+#include "symbols/module.h"
+
+#include "symbols/image.h"
+
+struct module *module_new(enum module_kind kind, const char *path)
+{
+	struct module *module = g_new0(struct module, 1);
+	const char *slash;
+
+	module->references = 1;
+	module->kind = kind;
+	module->path = g_strdup(path);
+	slash = strrchr(module->path, '/');
+	module->name = slash && slash[1] ? slash + 1 : module->path;
+	if (kind == MODULE_UNKNOWN || kind == MODULE_ANONYMOUS)
+		module->state = MODULE_LOADED;
+	return module;
+}
+
+struct module *module_ref(struct module *module)
+{
+	atomic_fetch_add_explicit(&module->references, 1, memory_order_relaxed);
+	return module;
+}
+
+void module_unref(struct module *module)
+{
+	if (!module || --module->references)
+		return;
+	image_unref(module->image);
+	g_free(module->path);
+	g_free(module);
+}

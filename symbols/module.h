@@ -1,0 +1,64 @@
+/*
+ * A module is a piece of code as the collector knows it, without having opened anything: a mapped
+ * file, the vDSO, one process's anonymous code, or the kernel. A frame is an offset into a module.
+ *
+ * The collector makes modules. A loader finds the bytes behind one and attaches their image, once.
+ * The display names its offsets. Whoever drops the last reference frees it.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BUILD_ID_MAX 20
+
+enum module_kind {
+	MODULE_UNKNOWN, /* stands for addresses that no mapping covers */
+	MODULE_FILE,	/* offsets are file offsets */
+	MODULE_VDSO,
+	MODULE_ANONYMOUS, /* offsets are addresses, as in the kernel */
+	MODULE_KERNEL,
+};
+
+enum module_state {
+	MODULE_IDLE, /* no sample has needed it */
+	MODULE_LOADING,
+	MODULE_LOADED, /* its image may still be loading */
+	MODULE_UNREADABLE,
+};
+
+/* What the kernel told of a mapped file: its build id, or else where its inode is. */
+struct file_identity {
+	uint8_t build_id[BUILD_ID_MAX];
+	uint32_t build_id_size;
+	uint64_t device;
+	uint64_t inode;
+	uint64_t inode_generation; /* 0: not told */
+	uint64_t mount_namespace;  /* btrfs snapshots share devices and inodes */
+};
+
+struct module {
+	atomic_uint references;
+	enum module_kind kind;
+	char *path;
+	const char *name; /* the end of the path, or a word in brackets */
+	struct file_identity identity;
+	uint64_t mapped_at; /* CLOCK_MONOTONIC */
+
+	_Atomic enum module_state state;
+	struct image *_Atomic image;
+
+	/* The collector's own. */
+	uint64_t requested_at;
+	int32_t requested_for; /* pid */
+};
+
+struct frame {
+	struct module *module;
+	uint64_t offset; /* in a caller, inside the call instruction rather than after it */
+};
+
+struct module *module_new(enum module_kind kind, const char *path);
+struct module *module_ref(struct module *module);
+void module_unref(struct module *module);

@@ -1,0 +1,49 @@
+/*
+ * A space is the executable part of an address space at one moment. It is shared, by a forked
+ * child or a sample that waits, and copied when one of its holders changes it. Collector thread.
+ *
+ * A process that is older than ktop has mappings that no record told of. They form a second space
+ * beneath the first, which can be filled in later for all who share it.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "symbols/module.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset; /* into the module, at `start` */
+	struct module *module;
+};
+
+struct space;
+
+struct space *space_new(struct space *beneath);
+struct space *space_ref(struct space *space);
+void space_unref(struct space *space);
+
+/* Replaces what it overlaps. Other holders of *space do not see the change. */
+void space_map(struct space **space, const struct mapping *mapping);
+
+/* The same, for all holders. */
+void space_fill(struct space *space, const struct mapping *mapping);
+
+/* Gives the mapping at an address, less any part that the upper space covers. */
+bool space_find(const struct space *space, uint64_t address, struct mapping *found);
+
+const struct mapping *space_find_module(const struct space *space, const struct module *module);
+
+/* Looks at the upper space alone. */
+bool space_overlaps(const struct space *space, uint64_t start, uint64_t end);
+
+static inline bool mapping_holds(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start < mapping->end - mapping->start;
+}
+
+static inline struct frame mapping_frame(const struct mapping *mapping, uint64_t address)
+{
+	return (struct frame){ mapping->module, address - mapping->start + mapping->offset };
+}

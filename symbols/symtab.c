@@ -1,0 +1,310 @@
+#include "symbols/symtab.h"
+
+#include <stdlib.h>
+
+#include "symbols/demangle.h"
+
+/* Overloads sort side by side, but clones and constructor variants can stand between them. */
+#define OVERLOAD_REACH 8
+
+struct candidate {
+	struct symbol symbol;
+	enum symbol_flags flags;
+};
+
+struct owner {
+	uint64_t start;
+	uint32_t name;
+};
+
+struct symtab_draft {
+	GArray *candidates;
+	GArray *owners;
+	GString *strings;
+};
+
+struct symtab {
+	struct symbol *symbols;
+	size_t count;
+	GArray *owners;
+	char *strings;
+	GArray *mangled;	 /* uint32_t names, ordered so that overloads are neighbours */
+	GHashTable *plain_names; /* by mangled name's offset; filled on demand */
+};
+
+struct symtab_draft *symtab_draft_new(void)
+{
+	struct symtab_draft *draft = g_new(struct symtab_draft, 1);
+
+	draft->candidates = g_array_new(false, false, sizeof(struct candidate));
+	draft->owners = g_array_new(false, false, sizeof(struct owner));
+	draft->strings = g_string_new_len("", 1);
+	return draft;
+}
+
+static uint32_t add_string(struct symtab_draft *draft, const char *text, size_t length)
+{
+	size_t offset = draft->strings->len;
+
+	if (!length || offset + length >= SYMTAB_STRINGS_MAX)
+		return 0;
+	g_string_append_len(draft->strings, text, length);
+	g_string_append_c(draft->strings, 0);
+	return offset;
+}
+
+void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size, const char *name,
+		      size_t name_length, enum symbol_flags flags)
+{
+	struct candidate candidate = {
+		{ start, MIN(size, MIN(UINT32_MAX, UINT64_MAX - start)), 0 },
+		flags,
+	};
+
+	if (!candidate.symbol.size || draft->candidates->len >= SYMTAB_SYMBOLS_MAX)
+		return;
+	candidate.symbol.name = add_string(draft, name, name_length);
+	g_array_append_val(draft->candidates, candidate);
+}
+
+void symtab_draft_add_owner(struct symtab_draft *draft, uint64_t start, const char *owner)
+{
+	struct owner entry = { start, add_string(draft, owner, strlen(owner)) };
+
+	g_array_append_val(draft->owners, entry);
+}
+
+#define RETURN_IF_UNEQUAL(a, b)                    \
+	do {                                       \
+		if ((a) != (b))                    \
+			return (a) < (b) ? -1 : 1; \
+	} while (0)
+
+/* By address, and of aliases the best name first. */
+static int compare_candidates(const void *left, const void *right, void *strings)
+{
+	const struct candidate *a = left, *b = right;
+	const char *a_name, *b_name;
+
+	RETURN_IF_UNEQUAL(a->symbol.start, b->symbol.start);
+	RETURN_IF_UNEQUAL(!a->symbol.name, !b->symbol.name);
+	RETURN_IF_UNEQUAL(a->flags & SYMBOL_SIZELESS, b->flags & SYMBOL_SIZELESS);
+	RETURN_IF_UNEQUAL(a->flags & SYMBOL_LOCAL, b->flags & SYMBOL_LOCAL);
+	a_name = (const char *)strings + a->symbol.name;
+	b_name = (const char *)strings + b->symbol.name;
+	RETURN_IF_UNEQUAL(strspn(a_name, "_"), strspn(b_name, "_"));
+	RETURN_IF_UNEQUAL(a->flags & SYMBOL_OBSOLETE, b->flags & SYMBOL_OBSOLETE);
+	RETURN_IF_UNEQUAL(strlen(a_name), strlen(b_name));
+	return strcmp(a_name, b_name);
+}
+
+static int compare_owners(const void *left, const void *right)
+{
+	const struct owner *a = left, *b = right;
+
+	RETURN_IF_UNEQUAL(a->start, b->start);
+	return 0;
+}
+
+static uint64_t end_of(const struct symbol *symbol)
+{
+	return symbol->start + symbol->size;
+}
+
+/* Turns sorted, possibly nested symbols into ranges that do not overlap. */
+struct flattener {
+	GArray *ranges;
+	GArray *enclosing; /* symbols that are still open, innermost last */
+	uint64_t reached;
+};
+
+static const struct symbol *innermost(const struct flattener *flat)
+{
+	GArray *open = flat->enclosing;
+
+	return open->len ? &g_array_index(open, struct symbol, open->len - 1) : NULL;
+}
+
+static void flatten_up_to(struct flattener *flat, uint64_t address)
+{
+	const struct symbol *open;
+
+	while ((open = innermost(flat))) {
+		uint64_t end = MIN(end_of(open), address);
+
+		if (flat->reached < end) {
+			struct symbol range = { flat->reached, end - flat->reached, open->name };
+
+			g_array_append_val(flat->ranges, range);
+			flat->reached = end;
+		}
+		if (end_of(open) > address)
+			break;
+		g_array_set_size(flat->enclosing, flat->enclosing->len - 1);
+	}
+	flat->reached = address;
+}
+
+/* Picks among the aliases that start at `first`, and returns the first candidate after them. */
+static const struct candidate *
+flatten_aliases(struct flattener *flat, const struct candidate *first, const struct candidate *end)
+{
+	const struct candidate *next = first + 1;
+	bool sizeless = first->flags & SYMBOL_SIZELESS;
+	struct symbol symbol = first->symbol;
+	const struct symbol *outer;
+
+	for (; next < end && next->symbol.start == symbol.start; next++)
+		if (sizeless && !(next->flags & SYMBOL_SIZELESS))
+			symbol.size = MIN(symbol.size, next->symbol.size);
+	if (sizeless && next < end)
+		symbol.size = MIN(symbol.size, next->symbol.start - symbol.start);
+
+	flatten_up_to(flat, symbol.start);
+	outer = innermost(flat);
+	/* A mere label or unwind entry inside a named function is part of that function. */
+	if (!outer || !outer->name || (symbol.name && !sizeless))
+		g_array_append_val(flat->enclosing, symbol);
+	return next;
+}
+
+static void flatten(struct symtab *symtab, const GArray *candidates)
+{
+	const struct candidate *next = (const struct candidate *)candidates->data;
+	const struct candidate *end = next ? next + candidates->len : NULL;
+	struct flattener flat = {
+		.ranges = g_array_sized_new(false, false, sizeof(struct symbol), candidates->len),
+		.enclosing = g_array_new(false, false, sizeof(struct symbol)),
+	};
+
+	while (next != end)
+		next = flatten_aliases(&flat, next, end);
+	flatten_up_to(&flat, UINT64_MAX);
+	g_array_unref(flat.enclosing);
+	symtab->count = flat.ranges->len;
+	symtab->symbols = g_renew(struct symbol, g_array_free(flat.ranges, false), symtab->count);
+}
+
+static int compare_mangled(const void *left, const void *right, void *strings)
+{
+	return demangle_compare((const char *)strings + *(const uint32_t *)left,
+				(const char *)strings + *(const uint32_t *)right);
+}
+
+static void index_mangled(struct symtab *symtab)
+{
+	symtab->mangled = g_array_new(false, false, sizeof(uint32_t));
+	for (size_t i = 0; i < symtab->count; i++)
+		if (demangle_may_overload(symtab->strings + symtab->symbols[i].name))
+			g_array_append_val(symtab->mangled, symtab->symbols[i].name);
+	g_array_sort_with_data(symtab->mangled, compare_mangled, symtab->strings);
+}
+
+struct symtab *symtab_finish(struct symtab_draft *draft)
+{
+	struct symtab *symtab = g_new(struct symtab, 1);
+	size_t strings_size = draft->strings->len;
+
+	symtab->strings = g_realloc(g_string_free(draft->strings, false), strings_size);
+	symtab->owners = draft->owners;
+	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_array_sort(symtab->owners, compare_owners);
+	g_array_sort_with_data(draft->candidates, compare_candidates, symtab->strings);
+	flatten(symtab, draft->candidates);
+	g_array_unref(draft->candidates);
+	g_free(draft);
+	index_mangled(symtab);
+	return symtab;
+}
+
+void symtab_free(struct symtab *symtab)
+{
+	if (!symtab)
+		return;
+	g_hash_table_unref(symtab->plain_names);
+	g_array_unref(symtab->mangled);
+	g_array_unref(symtab->owners);
+	g_free(symtab->strings);
+	g_free(symtab->symbols);
+	g_free(symtab);
+}
+
+size_t symtab_count(const struct symtab *symtab)
+{
+	return symtab->count;
+}
+
+/* How many elements start at or below `address`. Each begins with its start. */
+static size_t count_up_to(const void *sorted, size_t count, size_t size, uint64_t address)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const uint64_t *)((const char *)sorted + middle * size) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
+{
+	size_t below = count_up_to(symtab->symbols, symtab->count, sizeof(struct symbol), address);
+
+	if (!below || address >= end_of(&symtab->symbols[below - 1]))
+		return NULL;
+	return &symtab->symbols[below - 1];
+}
+
+const char *symtab_owner(const struct symtab *symtab, uint64_t address)
+{
+	const GArray *owners = symtab->owners;
+	size_t below = count_up_to(owners->data, owners->len, sizeof(struct owner), address);
+
+	return below ? symtab->strings + g_array_index(owners, struct owner, below - 1).name : NULL;
+}
+
+const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol)
+{
+	return symtab->strings + symbol->name;
+}
+
+static bool has_overload(const struct symtab *symtab, uint32_t name)
+{
+	const uint32_t *names = (const uint32_t *)symtab->mangled->data;
+	size_t low = 0, high = symtab->mangled->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_mangled(&names[middle], &name, symtab->strings) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	high = MIN(low + OVERLOAD_REACH + 1, symtab->mangled->len);
+	for (size_t i = low - MIN(low, OVERLOAD_REACH); i < high; i++)
+		if (demangle_overloads(symtab->strings + name, symtab->strings + names[i]))
+			return true;
+	return false;
+}
+
+const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol)
+{
+	const char *raw = symtab_raw_name(symtab, symbol);
+	void *key = GUINT_TO_POINTER(symbol->name);
+	char *plain;
+
+	if (!demangle_applies(raw))
+		return raw;
+	plain = g_hash_table_lookup(symtab->plain_names, key);
+	if (!plain) {
+		plain = demangle(raw,
+				 demangle_may_overload(raw) && has_overload(symtab, symbol->name));
+		g_hash_table_insert(symtab->plain_names, key, plain);
+	}
+	return plain;
+}

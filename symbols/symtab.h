@@ -1,0 +1,49 @@
+/*
+ * A symtab maps addresses to functions. Its ranges are sorted and never overlap, and an address
+ * outside them has no name. A loader drafts and finishes it; from then on the display owns it.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Past these, further functions go unnamed. The largest programs have a tenth as much. */
+#define SYMTAB_SYMBOLS_MAX (16u << 20)
+#define SYMTAB_STRINGS_MAX (1u << 31)
+
+struct symbol {
+	uint64_t start;
+	uint32_t size;
+	uint32_t name; /* into the table's strings; 0 for a function that only unwind data knows */
+};
+
+enum symbol_flags {
+	SYMBOL_LOCAL = 1 << 0,
+	SYMBOL_OBSOLETE = 1 << 1, /* kept for old programs only */
+	SYMBOL_SIZELESS = 1 << 2, /* `size` is only a bound: it ends where the next one starts */
+};
+
+struct symtab_draft;
+struct symtab;
+
+struct symtab_draft *symtab_draft_new(void);
+
+/* A name of length 0 marks out a function without naming it. */
+void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size, const char *name,
+		      size_t name_length, enum symbol_flags flags);
+
+/* From `start` up to the next owner, code belongs to another object, such as a kernel module. */
+void symtab_draft_add_owner(struct symtab_draft *draft, uint64_t start, const char *owner);
+
+/* Frees the draft. Of aliases, the name that a person would know is kept. */
+struct symtab *symtab_finish(struct symtab_draft *draft);
+void symtab_free(struct symtab *symtab);
+
+size_t symtab_count(const struct symtab *symtab);
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
+const char *symtab_owner(const struct symtab *symtab, uint64_t address);
+const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol);
+
+/* Demangled, with its parameters only if it has overloads. The string lives with the table. */
+const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol);

@@ -1,0 +1,158 @@
+#include "symbols/unwind/full_step.h"
+
+#include <libunwind.h>
+
+/*
+ * libunwind caches by address. So each table is shown to it in a window of its own, at addresses
+ * that no process can have, and the cache holds for every process without ever being flushed.
+ */
+#define WINDOW_BITS 36
+#define WINDOW_SIZE (UINT64_C(1) << WINDOW_BITS)
+#define WINDOWS_START (UINT64_C(1) << 62)
+#define WINDOW_COUNT (1 << 24)
+#define INDEX_PLACE (WINDOW_SIZE / 2)
+
+/* Exported, but in no header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *info,
+			unw_proc_info_t *result, int need_unwind_info, void *context);
+
+struct full_stepper {
+	unw_addr_space_t space;
+	uint32_t last_serial;
+};
+
+struct attempt {
+	const struct unwind_table *table;
+	uint64_t window;
+	uint64_t address;
+	const struct thread_state *state;
+	const uint64_t *registers;
+	enum full_step_result failure;
+};
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *result,
+			  int need_unwind_info, void *context)
+{
+	struct attempt *attempt = context;
+	unw_dyn_info_t info = {
+		.start_ip = attempt->window,
+		.end_ip = attempt->window + WINDOW_SIZE,
+		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
+		.u.rti.segbase = attempt->window + attempt->table->index.base,
+		.u.rti.table_data = attempt->window + INDEX_PLACE,
+		.u.rti.table_len = attempt->table->index.pairs.size / sizeof(unw_word_t),
+	};
+
+	if (ip - attempt->window < WINDOW_SIZE && info.u.rti.table_len &&
+	    !search_unwind_table(space, ip, &info, result, need_unwind_info, context))
+		return 0;
+	attempt->failure = FULL_STEP_UNCOVERED;
+	/* Not UNW_ENOINFO, on which libunwind starts to guess. */
+	return -UNW_EINVAL;
+}
+
+static void put_unwind_info(unw_addr_space_t space G_GNUC_UNUSED,
+			    unw_proc_info_t *info G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+{
+}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space G_GNUC_UNUSED,
+				  unw_word_t *address G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+{
+	return -UNW_ENOINFO;
+}
+
+/* libunwind reads aligned words, which may hang over either end of a section. */
+static void overlay(unw_word_t *word, uint64_t address, const struct cursor *data, uint64_t start)
+{
+	uint64_t from = MAX(address, start), to = MIN(address + sizeof(*word), start + data->size);
+
+	if (from < to && data->bytes)
+		memcpy((char *)word + (from - address), data->bytes + (from - start), to - from);
+}
+
+static int access_mem(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t address, unw_word_t *word,
+		      int write, void *context)
+{
+	struct attempt *attempt = context;
+	const struct unwind_table *table = attempt->table;
+
+	if (write)
+		return -UNW_EINVAL;
+	/* The rest of the image reads as zero: only personality routines are looked for there. */
+	if (address - attempt->window < WINDOW_SIZE) {
+		*word = 0;
+		overlay(word, address - attempt->window, &table->eh_frame.data,
+			table->eh_frame.address);
+		overlay(word, address - attempt->window, &table->index.pairs, INDEX_PLACE);
+		return 0;
+	}
+	if (thread_state_read(attempt->state, address, word))
+		return 0;
+	if (address >= attempt->registers[ARCH_SP])
+		attempt->failure = FULL_STEP_OUT_OF_STACK;
+	return -UNW_EINVAL;
+}
+
+/* libunwind numbers registers as DWARF does. */
+static int access_reg(unw_addr_space_t space G_GNUC_UNUSED, unw_regnum_t number, unw_word_t *value,
+		      int write, void *context)
+{
+	const struct attempt *attempt = context;
+
+	if (write || number < 0 || number >= ARCH_REGISTER_COUNT)
+		return -UNW_EBADREG;
+	*value =
+		number == ARCH_PC ? attempt->window + attempt->address : attempt->registers[number];
+	return 0;
+}
+
+struct full_stepper *full_stepper_new(void)
+{
+	struct full_stepper *stepper = g_new0(struct full_stepper, 1);
+	unw_accessors_t accessors = {
+		.find_proc_info = find_proc_info,
+		.put_unwind_info = put_unwind_info,
+		.get_dyn_info_list_addr = get_dyn_info_list_addr,
+		.access_mem = access_mem,
+		.access_reg = access_reg,
+	};
+
+	stepper->space = unw_create_addr_space(&accessors, 0);
+	unw_set_caching_policy(stepper->space, UNW_CACHE_GLOBAL);
+	return stepper;
+}
+
+void full_stepper_free(struct full_stepper *stepper)
+{
+	unw_destroy_addr_space(stepper->space);
+	g_free(stepper);
+}
+
+static uint64_t window_of(struct full_stepper *stepper, struct unwind_table *table)
+{
+	if (!table->serial)
+		table->serial = stepper->last_serial++ % WINDOW_COUNT + 1;
+	return WINDOWS_START + ((uint64_t)table->serial << WINDOW_BITS);
+}
+
+enum full_step_result full_step(struct full_stepper *stepper, struct unwind_table *table,
+				uint64_t address, const struct thread_state *state,
+				uint64_t *registers)
+{
+	struct attempt attempt = {
+		table, window_of(stepper, table), address, state, registers, FULL_STEP_FAILED,
+	};
+	uint64_t caller[ARCH_REGISTER_COUNT];
+	unw_cursor_t cursor;
+
+	if (unw_init_remote(&cursor, stepper->space, &attempt) || unw_step(&cursor) < 0)
+		return attempt.failure;
+	/* A slot that cannot be read lies below the stack pointer: its register is restored. */
+	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+		if (unw_get_reg(&cursor, number, &caller[number]))
+			caller[number] = registers[number];
+	memcpy(registers, caller, sizeof(caller));
+	return FULL_STEP_DONE;
+}

@@ -1,0 +1,256 @@
+#include "symbols/unwind/unwind.h"
+
+#include "symbols/unwind/full_step.h"
+
+#define WORD ((int)sizeof(uint64_t))
+
+/* A step's answer when it has found the caller. */
+#define UNWIND_GO_ON UNWIND_END_COUNT
+
+/* A dump can be no larger; an address further up than this is on some other stack. */
+#define DUMP_SIZE_MAX 65536
+
+struct unwinder {
+	enum unwinder_choice choice;
+	struct full_stepper *stepper;
+};
+
+/* One frame of the walk. Cached rules keep only the PC, SP and FP of `registers` up to date. */
+struct position {
+	uint64_t registers[ARCH_REGISTER_COUNT];
+	bool after_call;       /* the PC is a return address */
+	bool by_frame_pointer; /* the step that led here followed one */
+	uint32_t depth;
+};
+
+struct walk {
+	struct unwinder *unwinder;
+	const struct space *space;
+	const struct thread_state *state;
+	struct stack *stack;
+	struct position here;
+	struct position exact;	   /* the last frame where all registers were known */
+	uint32_t full_steps_below; /* depth */
+	uint32_t chain_index;	   /* past the dump: of the PC in the kernel's chain; else 0 */
+	struct mapping mapping;
+	bool table_pending;
+	struct image *image;
+	struct unwind_table *table;
+};
+
+struct unwinder *unwinder_new(enum unwinder_choice choice)
+{
+	struct unwinder *unwinder = g_new(struct unwinder, 1);
+
+	unwinder->choice = choice;
+	unwinder->stepper = full_stepper_new();
+	return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	full_stepper_free(unwinder->stepper);
+	g_free(unwinder);
+}
+
+bool unwind_is_pending(const struct module *module)
+{
+	enum module_state state = module->state;
+	const struct image *image = module->image;
+
+	if (state == MODULE_IDLE || state == MODULE_LOADING)
+		return true;
+	return image && !(image->finished & IMAGE_UNWIND_TABLE);
+}
+
+static enum unwind_end out_of_stack(const struct walk *walk)
+{
+	const struct thread_state *state = walk->state;
+	uint64_t climbed = walk->here.registers[ARCH_SP] - state->registers[ARCH_SP];
+
+	return state->dump_full && climbed < DUMP_SIZE_MAX ? UNWIND_DUMP_FULL : UNWIND_STACK_UNREAD;
+}
+
+static bool keeps_frame_pointer(struct rule rule)
+{
+	return rule.kind == RULE_NO_CFI ||
+	       (rule.kind == RULE_FROM_FP && rule.cfa_offset == 2 * WORD &&
+		rule.fp_offset == -2 * WORD && rule.return_offset == -WORD);
+}
+
+static enum unwind_end step_along_chain(struct walk *walk, struct rule rule)
+{
+	const struct fp_chain *chain = &walk->state->chain;
+
+	if (!keeps_frame_pointer(rule) || ++walk->chain_index >= chain->count)
+		return out_of_stack(walk);
+	walk->here.registers[ARCH_PC] = chain->addresses[walk->chain_index];
+	walk->here.after_call = true;
+	return UNWIND_GO_ON;
+}
+
+/*
+ * The kernel's chain goes on past the dump. Replaying its walk inside the dump shows whether it
+ * read this very frame record; if so, its next address is this frame's caller.
+ */
+static enum unwind_end join_chain(struct walk *walk, struct rule rule)
+{
+	uint64_t record = walk->state->registers[ARCH_FP];
+
+	for (uint32_t i = 0; i < walk->state->chain.count; i++) {
+		if (record == walk->here.registers[ARCH_FP]) {
+			walk->chain_index = i;
+			return step_along_chain(walk, rule);
+		}
+		if (!thread_state_read(walk->state, record, &record))
+			break;
+	}
+	return out_of_stack(walk);
+}
+
+static inline enum unwind_end step_by_rule(struct walk *walk, struct rule rule)
+{
+	uint64_t *registers = walk->here.registers;
+	uint64_t cfa = registers[rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP] + rule.cfa_offset;
+
+	if (cfa <= registers[ARCH_SP])
+		return UNWIND_BAD_CFI;
+	if (!thread_state_read(walk->state, cfa + rule.return_offset, &registers[ARCH_PC]))
+		return join_chain(walk, rule);
+	/* Late in an epilogue the slot lies below the stack pointer, and the register is restored.
+	 */
+	if (rule.fp_offset)
+		thread_state_read(walk->state, cfa + rule.fp_offset, &registers[ARCH_FP]);
+	registers[ARCH_SP] = cfa;
+	walk->here.after_call = true;
+	walk->here.by_frame_pointer = false;
+	return UNWIND_GO_ON;
+}
+
+static enum unwind_end step_by_frame_pointer(struct walk *walk)
+{
+	const struct rule record = { 2 * WORD, -2 * WORD, -WORD, RULE_FROM_FP };
+	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
+	enum unwind_end end;
+
+	/* Zero ends a chain of frame pointers, but in code that keeps none it means nothing. */
+	if (!fp)
+		return walk->here.by_frame_pointer ? UNWIND_COMPLETE : UNWIND_NO_CFI;
+	if (fp % WORD || fp - sp >= DUMP_SIZE_MAX)
+		return UNWIND_NO_CFI;
+	end = step_by_rule(walk, record);
+	walk->here.by_frame_pointer = true;
+	return end;
+}
+
+static enum unwind_end step_in_full(struct walk *walk, struct rule rule, struct frame frame)
+{
+	uint64_t address;
+
+	image_address(walk->image, frame.offset, &address);
+	switch (full_step(walk->unwinder->stepper, walk->table, address, walk->state,
+			  walk->here.registers)) {
+	case FULL_STEP_DONE:
+		break;
+	case FULL_STEP_UNCOVERED:
+		if (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP)
+			return step_by_rule(walk, rule);
+		return UNWIND_BAD_CFI;
+	case FULL_STEP_OUT_OF_STACK:
+		return join_chain(walk, rule);
+	case FULL_STEP_FAILED:
+		return UNWIND_BAD_CFI;
+	}
+	walk->here.after_call = rule.kind != RULE_SIGNAL;
+	walk->here.by_frame_pointer = false;
+	return UNWIND_GO_ON;
+}
+
+/* A complex rule may need any register, so go back and carry them all up to this frame. */
+static void redo_in_full(struct walk *walk)
+{
+	walk->full_steps_below = walk->here.depth + 1;
+	walk->here = walk->exact;
+}
+
+static enum unwind_end enter_mapping(struct walk *walk, uint64_t address)
+{
+	if (!space_find(walk->space, address, &walk->mapping))
+		return walk->here.by_frame_pointer ? UNWIND_NO_CFI : UNWIND_NO_MAPPING;
+	walk->table_pending = unwind_is_pending(walk->mapping.module);
+	walk->image = walk->mapping.module->image;
+	walk->table = walk->image ? walk->image->unwind_table : NULL;
+	return UNWIND_GO_ON;
+}
+
+static inline enum unwind_end step(struct walk *walk, struct frame frame)
+{
+	struct rule rule = { .kind = RULE_NO_CFI };
+	bool in_full = walk->here.depth < walk->full_steps_below;
+	enum unwind_end end;
+
+	if (walk->table)
+		rule = unwind_table_rule(walk->table, walk->image, frame.offset);
+	else if (walk->table_pending)
+		return UNWIND_TABLE_PENDING;
+
+	if (rule.kind == RULE_OUTERMOST)
+		return UNWIND_COMPLETE;
+	if (walk->chain_index) {
+		end = step_along_chain(walk, rule);
+	} else if (rule.kind == RULE_NO_CFI) {
+		end = step_by_frame_pointer(walk);
+	} else if (in_full) {
+		end = step_in_full(walk, rule, frame);
+	} else if (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) {
+		end = step_by_rule(walk, rule);
+	} else {
+		redo_in_full(walk);
+		return UNWIND_GO_ON;
+	}
+	walk->here.depth++;
+	if (in_full)
+		walk->exact = walk->here;
+	return end;
+}
+
+static inline enum unwind_end visit_frame(struct walk *walk)
+{
+	uint64_t pc = walk->here.registers[ARCH_PC], address = pc - walk->here.after_call;
+	struct stack *stack = walk->stack;
+
+	if (!pc && walk->here.after_call)
+		return UNWIND_COMPLETE;
+	if (!mapping_holds(&walk->mapping, address)) {
+		enum unwind_end end = enter_mapping(walk, address);
+
+		if (end != UNWIND_GO_ON)
+			return end;
+	}
+	if (walk->here.depth == stack->limit)
+		return UNWIND_FRAME_LIMIT;
+	stack->frames[walk->here.depth] = mapping_frame(&walk->mapping, address);
+	stack->depth = walk->here.depth + 1;
+	return step(walk, stack->frames[walk->here.depth]);
+}
+
+enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *space,
+			     const struct thread_state *state, struct stack *stack)
+{
+	struct walk walk = {
+		.unwinder = unwinder,
+		.space = space,
+		.state = state,
+		.stack = stack,
+		.here.depth = stack->depth,
+		.full_steps_below = unwinder->choice == UNWINDER_LIBUNWIND ? UINT32_MAX : 0,
+	};
+	enum unwind_end end;
+
+	memcpy(walk.here.registers, state->registers, sizeof(state->registers));
+	walk.exact = walk.here;
+	do
+		end = visit_frame(&walk);
+	while (end == UNWIND_GO_ON);
+	return end;
+}

@@ -1,0 +1,74 @@
+/*
+ * The unwinder turns what a sample caught of a thread into frames. It does no I/O and guesses
+ * nothing: each stack ends for a named reason. Collector thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "symbols/arch.h"
+#include "symbols/space.h"
+
+enum unwind_end {
+	UNWIND_COMPLETE,
+
+	/* Truncated: there are more callers, out of our reach. */
+	UNWIND_FRAME_LIMIT,
+	UNWIND_DUMP_FULL,
+	UNWIND_STACK_UNREAD, /* the kernel could not copy it, or it lies on another stack */
+
+	/* Broken: the way on is unknown. */
+	UNWIND_NO_FRAME_POINTER,
+	UNWIND_NO_CFI,
+	UNWIND_BAD_CFI,
+	UNWIND_NO_MAPPING,
+	UNWIND_TABLE_PENDING, /* the outermost frame's module is still to be loaded */
+
+	UNWIND_END_COUNT,
+};
+
+/* Innermost first. The unwinder appends to it. */
+struct stack {
+	struct frame *frames;
+	uint32_t depth;
+	uint32_t limit;
+};
+
+/* The kernel's walk along the frame pointers: the PC, then return addresses. */
+struct fp_chain {
+	const uint64_t *addresses;
+	uint32_t count;
+	bool cut; /* by the kernel's limit on frames */
+};
+
+struct thread_state {
+	uint64_t registers[ARCH_REGISTER_COUNT];
+	const uint8_t *stack; /* from the stack pointer up */
+	uint32_t stack_size;
+	bool dump_full; /* a larger dump would have held more */
+	struct fp_chain chain;
+};
+
+struct unwinder;
+
+struct unwinder *unwinder_new(enum unwinder_choice choice);
+void unwinder_free(struct unwinder *unwinder);
+
+enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *space,
+			     const struct thread_state *state, struct stack *stack);
+
+enum unwind_end unwind_fp(const struct space *space, const struct fp_chain *chain,
+			  struct stack *stack);
+
+/* Whether unwinding through the module would end in UNWIND_TABLE_PENDING. */
+bool unwind_is_pending(const struct module *module);
+
+static inline bool thread_state_read(const struct thread_state *state, uint64_t address,
+				     uint64_t *word)
+{
+	uint64_t at = address - state->registers[ARCH_SP];
+
+	if (at >= state->stack_size || state->stack_size - at < sizeof(*word))
+		return false;
+	memcpy(word, state->stack + at, sizeof(*word));
+	return true;
+}

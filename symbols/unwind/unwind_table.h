@@ -1,0 +1,65 @@
+/*
+ * An unwind table is one image's call frame information, wholly in memory, with a cache of the
+ * rules that were compiled from it. A loader reads it; from then on only the collector uses it.
+ */
+#pragma once
+
+#include "symbols/elf/plt.h"
+#include "symbols/image.h"
+#include "symbols/unwind/rule.h"
+
+struct cached_rule {
+	uint64_t offset;
+	struct rule rule;
+};
+
+/* FDEs by address, as pairs of 32-bit distances from `base`: the form that libunwind searches. */
+struct fde_index {
+	struct cursor pairs;
+	uint64_t base;
+};
+
+struct unwind_table {
+	struct cached_rule *rules; /* open addressing, at most half full */
+	uint32_t rule_mask;
+	uint32_t rule_count;
+
+	struct elf_file *file;
+	Dwarf_CFI *cfi;
+	struct plt_code plts[PLT_SECTIONS_MAX];
+	size_t plt_count;
+
+	struct elf_section eh_frame;
+	struct fde_index index;
+	GArray *built_index; /* backs `index` if the file has none of its own */
+	uint32_t serial;     /* libunwind's name for it; 0 until then */
+};
+
+/* NULL for a file of another architecture. */
+struct unwind_table *unwind_table_read(const struct elf_file *file);
+void unwind_table_free(struct unwind_table *table);
+
+struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
+				 uint64_t offset);
+
+static inline struct cached_rule *unwind_table_slot(const struct unwind_table *table,
+						    uint64_t offset)
+{
+	uint32_t at = offset * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+
+	for (;; at++) {
+		struct cached_rule *slot = &table->rules[at & table->rule_mask];
+
+		if (slot->offset == offset || slot->rule.kind == RULE_UNSEEN)
+			return slot;
+	}
+}
+
+static inline struct rule unwind_table_rule(struct unwind_table *table, const struct image *image,
+					    uint64_t offset)
+{
+	const struct cached_rule *slot = unwind_table_slot(table, offset);
+
+	return slot->rule.kind != RULE_UNSEEN ? slot->rule
+					      : unwind_table_compile(table, image, offset);
+}
