@@ -71,12 +71,12 @@ static bool choose_cpus(struct machine *machine, const GArray *chosen, const cha
 {
 	machine->sampled_count = chosen ? chosen->len : machine->cpu_count;
 	for (unsigned int i = 0; i < machine->sampled_count; i++) {
-		struct cpu *cpu = chosen ? find_cpu(machine, g_array_index(chosen, int, i))
-					 : &machine->cpus[i];
+		int number = chosen ? g_array_index(chosen, int, i) : machine->cpus[i].number;
+		struct cpu *cpu = find_cpu(machine, number);
 
 		if (!cpu)
 			return kernel_fail(error, ENODEV, "CPU %d is not online; choose from %s",
-					   g_array_index(chosen, int, i), online);
+					   number, online);
 		cpu->sampled = true;
 	}
 	return true;

@@ -232,7 +232,8 @@ TEST(a_process_is_sampled_until_it_ends)
 	start_sampling(run);
 	follow_to_the_end(run);
 	assert_true(run->unwindable > 0);
-	assert_int_equal(run->weight, run->records[RECORD_SAMPLE] * (NSEC_PER_SEC / 997));
+	/* A timer that fires late may report the periods that it missed as well. */
+	assert_true(run->weight >= run->records[RECORD_SAMPLE] * (NSEC_PER_SEC / 997));
 	assert_int_equal(run->records[RECORD_EXIT], 1);
 	assert_false(is_woken(run, 0));
 }
