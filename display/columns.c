@@ -23,15 +23,15 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 	const bool on_screen = !settings->output.batch;
 	const struct {
 		const char *title;
-		enum column_unit unit;
 		uint64_t (*amount)(const struct row *row);
+		enum column_unit unit;
 		bool shown;
 	} figures[] = {
-		{ "Self", UNIT_SHARE, self_of, true },
-		{ "Total", UNIT_SHARE, children_of, figures_have_children(settings) },
-		{ "CPU", UNIT_CPU, self_of, on_screen && figures_know_cpu(info) },
-		{ "Samples", UNIT_COUNT, samples_of, settings->rows.show_samples },
-		{ "Period", UNIT_COUNT, self_of, settings->rows.show_period },
+		{ "Self", self_of, UNIT_SHARE, true },
+		{ "Total", children_of, UNIT_SHARE, figures_have_children(settings) },
+		{ "CPU", self_of, UNIT_CPU, on_screen && figures_know_cpu(info) },
+		{ "Samples", samples_of, UNIT_COUNT, settings->rows.show_samples },
+		{ "Period", self_of, UNIT_COUNT, settings->rows.show_period },
 	};
 
 	G_STATIC_ASSERT(G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);

@@ -218,9 +218,10 @@ static void calls_draw(struct scene *scene, struct area area)
 	if (end - y > 1)
 		draw_subject(scene, area.grid, y++);
 	if (!count) {
-		scene_say(area, scene->settings->stacks.enabled
-					? "It has no samples in this window."
-					: "Callers and callees need stacks: start ktop with -g.");
+		if (scene->settings->stacks.enabled)
+			scene_explain(scene, area, "It has no samples in this window.");
+		else
+			scene_say(area, "Callers and callees need stacks: start ktop with -g.");
 		return;
 	}
 	if (end - y > 1)

@@ -204,20 +204,10 @@ static void draw_row(const struct scene *scene, struct grid *grid, int y, const 
 
 static void explain_emptiness(const struct scene *scene, struct area area)
 {
-	const struct totals *totals = &scene->table->totals;
 	g_autofree char *no_match = g_strdup_printf(
 		"Nothing matches \"%s\". Esc clears the filter.", scene->search->str);
 
-	if (scene->search->len)
-		scene_say(area, no_match);
-	else if (totals->samples)
-		scene_say(area, "The filters hide every row.");
-	else if (totals->span || scene->target_ended)
-		scene_say(area, "No samples in this window.");
-	else if (scene->frozen)
-		scene_say(area, "The history does not hold this window. Press f to go live.");
-	else
-		scene_say(area, "Waiting for the first samples.");
+	scene_explain(scene, area, scene->search->len ? no_match : "The filters hide every row.");
 }
 
 static void functions_draw(struct scene *scene, struct area area)

@@ -27,10 +27,10 @@ struct binding {
 	const char *label; /* its first word stands in the hint */
 	const char *help;
 	void (*act)(struct scene *scene, int argument);
-	int argument;
-	const char *hint;			    /* or NULL */
-	bool vital;				    /* the hint stays on a narrow screen */
 	bool (*applies)(const struct scene *scene); /* NULL: everywhere */
+	const char *hint;			    /* or NULL */
+	int argument;
+	bool vital; /* the hint stays on a narrow screen */
 };
 
 /* Ends with one that has no label. */

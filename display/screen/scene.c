@@ -91,3 +91,17 @@ void scene_say(struct area area, const char *text)
 		grid_put(area.grid, 1, area.top + MIN(area.height - 1, 2), area.grid->width,
 			 STYLE_PLAIN, text);
 }
+
+void scene_explain(const struct scene *scene, struct area area, const char *otherwise)
+{
+	const struct totals *totals = &scene->table->totals;
+
+	if (totals->samples)
+		scene_say(area, otherwise);
+	else if (totals->span)
+		scene_say(area, "No samples in this window.");
+	else if (scene->frozen)
+		scene_say(area, "The history does not hold this window. Press f to go live.");
+	else
+		scene_say(area, "Waiting for the first samples.");
+}

@@ -89,3 +89,6 @@ enum style scene_code_style(enum code_kind kind);
 
 /* What a view says in place of a list. */
 void scene_say(struct area area, const char *text);
+
+/* Says why a list is empty: that the whole window is, or `otherwise`. */
+void scene_explain(const struct scene *scene, struct area area, const char *otherwise);

@@ -140,6 +140,7 @@ static void take_turn(struct screen *screen)
 static int run_session(struct screen *screen, const struct settings *settings, GError **error)
 {
 	const struct session_info *info = session_info(screen->session);
+	g_autofree char *log = g_strdup(info->command_log);
 	struct messages *messages = messages_hold();
 	bool taken = terminal_take(screen->terminal, error);
 	int status;
@@ -150,10 +151,10 @@ static int run_session(struct screen *screen, const struct settings *settings, G
 	g_clear_pointer(&screen->terminal, terminal_close);
 	scene_free(screen->scene);
 
-	if (info->command_log)
-		g_message("the command's output is in %s", info->command_log);
 	status = session_destroy(screen->session);
 	messages_release(messages);
+	if (log && g_file_test(log, G_FILE_TEST_EXISTS))
+		g_message("the command's output is in %s", log);
 	return taken ? status : EXIT_FAILURE;
 }
 
