@@ -49,9 +49,10 @@ run: ktop
 
 install: ktop
 	install -D -m 755 ktop $(DESTDIR)$(PREFIX)/bin/ktop
+	install -D -m 644 config/dist/config.example $(DESTDIR)$(PREFIX)/share/doc/ktop/config.example
 
 uninstall:
-	$(RM) $(DESTDIR)$(PREFIX)/bin/ktop
+	$(RM) $(DESTDIR)$(PREFIX)/bin/ktop $(DESTDIR)$(PREFIX)/share/doc/ktop/config.example
 
 clean:
 	$(RM) -r build ktop

@@ -81,6 +81,8 @@ void tasks_bury(struct tasks *tasks, uint64_t now);
 
 /* Throws away what is known of the process's mappings, for a new survey. */
 void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time);
+
+/* After lost records: every process, and its threads' names too. */
 void tasks_doubt_all(struct tasks *tasks, uint64_t time);
 
 /* Call it once the records up to reading->ended have been followed. */

@@ -38,11 +38,14 @@ void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time)
 void tasks_doubt_all(struct tasks *tasks, uint64_t time)
 {
 	GHashTableIter iterator;
-	void *process;
+	struct process *process;
 
 	g_hash_table_iter_init(&iterator, tasks->processes);
-	while (g_hash_table_iter_next(&iterator, NULL, &process))
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
 		tasks_doubt(tasks, process, time);
+		for (GList *link = process->threads.head; link; link = link->next)
+			thread_rename(link->data, NULL);
+	}
 }
 
 static void apply_thread(struct tasks *tasks, struct process *process,

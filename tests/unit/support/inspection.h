@@ -1,0 +1,19 @@
+/* A live process's address space with every module loaded, for tests of unwinding and naming. */
+#pragma once
+
+#include "symbols/load.h"
+#include "symbols/module_set.h"
+#include "symbols/unwind/unwind.h"
+
+struct inspection {
+	struct settings settings;
+	struct load_context context;
+	struct module_set *modules;
+	struct space *space;
+};
+
+struct inspection *inspection_new(pid_t pid);
+void inspection_free(struct inspection *inspection);
+
+/* "inner;middle;outer". The caller frees it. */
+char *inspection_describe(const struct stack *stack);

@@ -1,0 +1,181 @@
+/* Tables, trees and digests, on made-up records. */
+#include <inttypes.h>
+
+#include "tests/unit/support/playback.h"
+#include "tests/unit/support/unit.h"
+
+#define PID PLAYBACK_PID
+
+static void play_recursion(struct playback *playback)
+{
+	playback_exec(playback, PID, "p");
+	playback_sample(playback, PID, PID, 5, PLAYBACK_STACK(2, 1, 1, 1, 0));
+	playback_sample(playback, PID, PID, 3, PLAYBACK_STACK(1, 1, 0));
+	playback_seal(playback, false);
+	playback_sample(playback, PID, PID, 1, PLAYBACK_STACK(2, 0));
+	playback_seal(playback, false);
+}
+
+static void expect_rows(struct playback *playback, const struct query *query, const char *expected)
+{
+	g_autofree char *rows = playback_rows(playback, query);
+
+	assert_string_equal(rows, expected);
+}
+
+TEST(recursion_counts_once_and_ranges_are_exact)
+{
+	struct query query = playback_query();
+
+	play_recursion(*state);
+	expect_rows(*state, &query, "p p_2 6 6, p p_1 3 8, p p_0 0 9");
+	query.to = 2 * NSEC_PER_SEC;
+	expect_rows(*state, &query, "p p_2 5 5, p p_1 3 8, p p_0 0 8");
+	query.from = query.to;
+	query.to = UINT64_MAX;
+	query.children = false;
+	expect_rows(*state, &query, "p p_2 1 1");
+}
+
+TEST(a_filter_hides_rows_and_changes_no_figure)
+{
+	struct query query = playback_query();
+
+	play_recursion(*state);
+	query.filter.symbols = (char *[]){ "p_1", NULL };
+	expect_rows(*state, &query, "p p_1 3 8");
+	query.filter.comms = (char *[]){ "other", NULL };
+	expect_rows(*state, &query, "");
+}
+
+static void describe(GString *text, const struct tree *tree)
+{
+	g_string_append_printf(text, "(%s %" PRIu64, tree->symbol ? tree->symbol : "",
+			       tree->weight);
+	for (const struct tree *child = tree->first_child; child; child = child->next_sibling)
+		describe(text, child);
+	g_string_append_c(text, ')');
+}
+
+static void expect_tree(struct playback *playback, enum tree_direction direction, size_t row,
+			const char *expected)
+{
+	struct query query = playback_query();
+	struct table *table = query_table(playback->history, &query);
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct tree *tree;
+
+	query_trees(playback->history, &query, direction, &table->rows[row], 1, &tree);
+	describe(text, tree);
+	assert_string_equal(text->str, expected);
+	tree_free(tree);
+	table_free(table);
+}
+
+TEST(trees_lead_both_ways)
+{
+	play_recursion(*state);
+	expect_tree(*state, TREE_SELF_CALLERS, 1, "( 3(p_1 3(p_0 3)))");
+	expect_tree(*state, TREE_CALLERS, 1, "( 8(p_1 8(p_1 5(p_0 5))(p_0 3)))");
+	expect_tree(*state, TREE_CALLEES, 2, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
+}
+
+/* Enough new stacks to fill many epochs. Returns their weight. */
+static uint64_t play_random(struct playback *playback, GRand *random, int samples)
+{
+	uint64_t total = 0;
+
+	for (int i = 0; i < samples; i++) {
+		uint32_t functions[20], weight = g_rand_int_range(random, 1, 100);
+
+		for (size_t j = 0; j < G_N_ELEMENTS(functions); j++)
+			functions[j] = g_rand_int_range(random, 2, PLAYBACK_FUNCTIONS);
+		playback_sample(playback, PID, PID, weight, functions, G_N_ELEMENTS(functions));
+		playback_sample(playback, PID, PID, 1, PLAYBACK_STACK(1, 0));
+		total += weight + 1;
+	}
+	playback_seal(playback, false);
+	return total;
+}
+
+struct sums {
+	uint64_t all;
+	uint64_t hot;
+	uint64_t rare;
+};
+
+static void add_up(void *context, const struct named_stack *stack)
+{
+	const char *innermost = stack->frames[stack->depth - 1].symbol;
+	struct sums *sums = context;
+
+	sums->all += stack->weight;
+	if (!strcmp(innermost, "p_1"))
+		sums->hot += stack->weight;
+	else if (!strcmp(innermost, "[rare]"))
+		sums->rare += stack->weight;
+	else
+		assert_int_equal(stack->depth, 20);
+}
+
+TEST(weight_survives_epochs_and_folding)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct playback *playback = *state;
+	struct query query = playback_query();
+	struct digest *digest = digest_new();
+	uint64_t taken = 0, shown = 0;
+	struct sums sums = {};
+	struct table *table;
+
+	playback_exec(playback, PID, "p");
+	for (int second = 0; second < 3; second++)
+		taken += play_random(playback, random, 10000);
+	assert_true(g_hash_table_size(playback->history->legends) > 5);
+
+	table = query_table(playback->history, &query);
+	for (size_t i = 0; i < table->count; i++)
+		shown += table->rows[i].self;
+	assert_int_equal(table->totals.weight, taken);
+	assert_int_equal(shown, taken);
+	table_free(table);
+
+	digest_add(digest, playback->history, &query);
+	digest_foreach(digest, add_up, &sums);
+	assert_int_equal(sums.all, taken);
+	assert_int_equal(sums.hot, 30000);
+	assert_true(sums.rare > 0);
+	digest_free(digest);
+}
+
+TEST(what_the_history_cannot_hold_is_counted_as_lost)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(2);
+	struct playback *playback = *state;
+	struct query query = playback_query();
+	struct table *table;
+
+	playback->settings.time.history_size = 2 << 20;
+	playback_exec(playback, PID, "p");
+	for (int second = 0; second < 10; second++) {
+		play_random(playback, random, 2000);
+		assert_true(playback->history->bytes <= playback->settings.time.history_size);
+	}
+	table = query_table(playback->history, &query);
+	assert_true(table->totals.lost > 0 && table->totals.samples > 0);
+	assert_int_equal(table->totals.samples + table->totals.lost, 10 * 2 * 2000);
+	table_free(table);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		PLAYBACK_TEST(recursion_counts_once_and_ranges_are_exact),
+		PLAYBACK_TEST(a_filter_hides_rows_and_changes_no_figure),
+		PLAYBACK_TEST(trees_lead_both_ways),
+		PLAYBACK_TEST(weight_survives_epochs_and_folding),
+		PLAYBACK_TEST(what_the_history_cannot_hold_is_counted_as_lost),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,168 @@
+/* Unwinds this program's own stack, caught under a known chain of calls. It needs no perf access.
+ */
+#include <signal.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "tests/unit/support/inspection.h"
+#include "tests/unit/support/unit.h"
+
+#define KEPT __attribute__((noinline, used))
+
+static struct thread_state caught;
+static uint8_t dump[65536];
+
+/* The stack is full of the sanitizer's red zones. */
+static __attribute__((noinline, no_sanitize_address)) void copy_stack(const ucontext_t *context)
+{
+	static const int dwarf_order[ARCH_REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+	const volatile uint8_t *stack = GSIZE_TO_POINTER(context->uc_mcontext.gregs[REG_RSP]);
+
+	caught = (struct thread_state){ .stack = dump };
+	caught.stack_size = MIN(sizeof(dump), (size_t)((uint8_t *)environ - stack));
+	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
+		caught.registers[i] = context->uc_mcontext.gregs[dwarf_order[i]];
+	for (size_t i = 0; i < caught.stack_size; i++)
+		dump[i] = stack[i];
+}
+
+static KEPT void innermost(void)
+{
+	ucontext_t context;
+
+	getcontext(&context);
+	copy_stack(&context);
+}
+
+/* The array's size is unknown to the compiler, so this frame is found by its frame pointer. */
+static KEPT void with_array(volatile int size)
+{
+	volatile char array[size];
+
+	array[0] = 0;
+	innermost();
+	array[size - 1] = array[0];
+}
+
+static KEPT void recursing(volatile int depth)
+{
+	if (depth)
+		recursing(depth - 1);
+	else
+		with_array(100);
+}
+
+/* GCC describes this frame by an expression, which only libunwind evaluates. */
+static KEPT void realigned(volatile int size)
+{
+	volatile char aligned[64] __attribute__((aligned(64)));
+	volatile char array[size];
+
+	aligned[0] = array[0] = 0;
+	recursing(2);
+	array[0] = aligned[0];
+}
+
+static KEPT void handler(int number G_GNUC_UNUSED)
+{
+	innermost();
+}
+
+static KEPT void interrupted(void)
+{
+	signal(SIGUSR1, handler);
+	raise(SIGUSR1);
+}
+
+static char *unwind(const struct inspection *inspection, enum unwinder_choice choice,
+		    uint32_t limit, enum unwind_end expected)
+{
+	g_autofree struct frame *frames = g_new(struct frame, limit);
+	struct unwinder *unwinder = unwinder_new(choice);
+	struct stack stack = { frames, 0, limit };
+
+	assert_int_equal(unwind_dwarf(unwinder, inspection->space, &caught, &stack), expected);
+	unwinder_free(unwinder);
+	return inspection_describe(&stack);
+}
+
+static void expect(void **state, uint32_t limit, enum unwind_end end, const char *pattern)
+{
+	g_autofree char *cached = unwind(*state, UNWINDER_CACHED, limit, end);
+	g_autofree char *full = unwind(*state, UNWINDER_LIBUNWIND, limit, end);
+
+	if (!g_pattern_match_simple(pattern, cached))
+		fail_msg("%s is not %s", cached, pattern);
+	assert_string_equal(cached, full);
+}
+
+TEST(plain_calls)
+{
+	recursing(1);
+	expect(state, 512, UNWIND_COMPLETE,
+	       "innermost;with_array;recursing;recursing;plain_calls;*;main;*;_start");
+}
+
+TEST(realigned_frame)
+{
+	realigned(100);
+	expect(state, 512, UNWIND_COMPLETE,
+	       "innermost;with_array;recursing;recursing;recursing;realigned;realigned_frame;*;_start");
+}
+
+TEST(signal_frame)
+{
+	interrupted();
+	expect(state, 512, UNWIND_COMPLETE,
+	       "innermost;handler;*;interrupted;signal_frame;*;_start");
+}
+
+TEST(frame_limit_is_exact)
+{
+	recursing(5);
+	expect(state, 3, UNWIND_FRAME_LIMIT, "innermost;with_array;recursing");
+}
+
+TEST(short_dump_is_truncated)
+{
+	recursing(5);
+	caught.stack_size = 64;
+	caught.dump_full = true;
+	expect(state, 512, UNWIND_DUMP_FULL, "innermost");
+}
+
+TEST(wiped_stack_is_broken)
+{
+	recursing(5);
+	memset(dump, 0x41, sizeof(dump));
+	expect(state, 512, UNWIND_NO_MAPPING, "innermost");
+}
+
+static int inspect_self(void **state)
+{
+	*state = inspection_new(getpid());
+	return 0;
+}
+
+static int end_inspection(void **state)
+{
+	inspection_free(*state);
+	return 0;
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(plain_calls),
+		cmocka_unit_test(realigned_frame),
+		cmocka_unit_test(signal_frame),
+		cmocka_unit_test(frame_limit_is_exact),
+		cmocka_unit_test(short_dump_is_truncated),
+		cmocka_unit_test(wiped_stack_is_broken),
+	};
+
+	return cmocka_run_group_tests(tests, inspect_self, end_inspection);
+}
