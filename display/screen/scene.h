@@ -54,7 +54,7 @@ struct scene {
 	const struct session_info *info;
 	struct query query;
 	struct table *table; /* there is one from the first scene_ask() on */
-	bool must_ask;	     /* a key has changed the question */
+	bool must_ask;	     /* the question has changed */
 
 	const struct view *view;
 	bool helping; /* the help covers the view */

@@ -10,8 +10,8 @@
 #include "display/screen/terminal.h"
 #include "display/signals.h"
 
-/* Names arrive in bursts, a file at a time. News this close together is asked about once. */
-#define ASK_SPACING_MS 100
+/* Names arrive in bursts, a file at a time, and each query costs the whole window. */
+#define NAMES_SPACING_MS 300
 
 /* No signal tells a running job that it has been brought to the foreground. */
 #define BACKGROUND_CHECK_MS 250
@@ -21,7 +21,7 @@ struct screen {
 	int signals;
 	struct session *session;
 	struct scene *scene;
-	bool has_news;
+	bool has_names;
 	bool must_draw;
 	int64_t asked_at;
 };
@@ -34,11 +34,11 @@ static int64_t now_ms(void)
 /* -1 if there is nothing to ask about. */
 static int ms_until_asking(const struct screen *screen)
 {
-	int64_t left = screen->asked_at + ASK_SPACING_MS - now_ms();
+	int64_t left = screen->asked_at + NAMES_SPACING_MS - now_ms();
 
 	if (screen->scene->must_ask)
 		return 0;
-	return screen->has_news && !screen->scene->frozen ? MAX(left, 0) : -1;
+	return screen->has_names && !screen->scene->frozen ? MAX(left, 0) : -1;
 }
 
 static void ask(struct screen *screen)
@@ -48,7 +48,7 @@ static void ask(struct screen *screen)
 
 	scene_ask(scene, session_history(session), session_newest(session));
 	scene->names_pending = session_names_pending(session, scene->query.from, scene->query.to);
-	screen->has_news = false;
+	screen->has_names = false;
 	screen->must_draw = true;
 	screen->asked_at = now_ms();
 }
@@ -69,14 +69,15 @@ static void take_news(struct screen *screen)
 	struct scene *scene = screen->scene;
 
 	session_update(screen->session);
-	screen->has_news = true;
+	if (!scene->frozen && session_newest(screen->session) != scene->query.to)
+		scene->must_ask = true;
+	/* After the end, no refresh would mend a name that came just behind a query. */
+	screen->has_names |= scene->names_pending || scene->target_ended;
+
 	if (session_state(screen->session) == SESSION_TIME_UP)
 		scene->quit = true;
-	if (session_state(screen->session) == SESSION_TARGET_ENDED && !scene->target_ended) {
-		scene->target_ended = true;
-		scene->must_ask = !scene->frozen;
-		screen->must_draw = true;
-	}
+	if (session_state(screen->session) == SESSION_TARGET_ENDED)
+		scene->target_ended = screen->must_draw = true;
 }
 
 static void take_keys(struct screen *screen)

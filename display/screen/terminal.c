@@ -164,7 +164,6 @@ bool terminal_take(struct terminal *terminal, GError **error)
 	cbreak();
 	noecho();
 	turn_off_flow_control();
-	keypad(stdscr, true);
 	nodelay(stdscr, true);
 	leaveok(stdscr, true);
 	typeahead(-1);
@@ -210,6 +209,7 @@ static void start_afresh(struct terminal *terminal)
 	if (isendwin())
 		refresh();
 	reset_prog_mode();
+	keypad(stdscr, true);
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	clear();
