@@ -163,17 +163,12 @@ static void take_slices(struct session *session)
 
 void session_update(struct session *session)
 {
-	uint64_t shown, window = session->settings->time.window;
-
 	take_slices(session);
 	/* The last slices may have been posted between these two looks. */
 	if (session->state != session->pump.state) {
 		session->state = session->pump.state;
 		take_slices(session);
 	}
-	shown = session_newest(session);
-	if (!session->settings->output.batch && shown > window)
-		history_forget(session->history, shown - window);
 }
 
 void session_stop(struct session *session)

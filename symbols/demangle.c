@@ -79,7 +79,9 @@ bool demangle_may_overload(const char *raw)
 /* Skips `_Z` and the qualifiers that precede the name: linkage, const, volatile, references. */
 static const char *skip_qualifiers(const char *raw)
 {
-	return raw + 2 + strspn(raw + 2, "LNrVKRO");
+	for (raw += 2; *raw > '9' && strchr("LNrVKRO", *raw);)
+		raw++;
+	return raw;
 }
 
 int demangle_compare(const char *a, const char *b)

@@ -121,8 +121,10 @@ struct module *module_set_get(struct module_set *set, const struct mapped_file *
 		return file->address > UINT32_MAX ? set->vdso : set->foreign_vdso;
 	if (is_anonymous(file->path))
 		return NULL;
-	if (g_str_has_suffix(file->path, DELETED))
-		key.path = trimmed = g_strndup(file->path, strlen(file->path) - strlen(DELETED));
+	if (g_str_has_suffix(file->path, DELETED)) {
+		trimmed = g_strndup(file->path, strlen(file->path) - strlen(DELETED));
+		key.path = trimmed;
+	}
 
 	member = g_hash_table_lookup(set->members, &key);
 	if (!member || !still_same_file(set, member, program))

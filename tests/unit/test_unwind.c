@@ -73,7 +73,7 @@ static KEPT void handler(int number G_GNUC_UNUSED)
 
 static KEPT void interrupted(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	raise(SIGUSR1);
 }
 
