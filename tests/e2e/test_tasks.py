@@ -29,12 +29,13 @@ def observe(request, ktop):
 def test_later_threads_and_children(observe, workloads):
     family = workloads.start("family")
     profile = observe(family)
-    shares = [profile.share(name, comm="family", dso="family") for name in FAMILY]
-    assert shares == approx([100 / 3] * 3, abs=8)
-    assert profile.values("tid", symbol="founder") == {family.pid}
-    assert profile.values("pid", symbol="late_thread") == {family.pid}
+    child = int(family.read_line())
+    pids = (family.pid, family.pid, child)
+    periods = [profile.period(pid=pid, comm="family", dso="family", symbol=name)
+               for pid, name in zip(pids, FAMILY)]
+    assert periods == approx([sum(periods) / 3] * 3, rel=0.25)
+    assert profile.values("tid", pid=family.pid, symbol="founder") == {family.pid}
     assert family.pid not in profile.values("tid", symbol="late_thread")
-    assert family.pid not in profile.values("pid", symbol="late_child")
 
 
 def test_a_command_brings_its_children(ktop, workloads):
@@ -65,7 +66,7 @@ def test_dlopen(observe, workloads):
     loader = workloads.start("loader", workloads.build("plugin", ["-shared", "-fPIC"]))
     profile = observe(loader)
     assert profile.share("plugin_work", pid=loader.pid) > 80
-    assert profile.values("dso", symbol="plugin_work") == {"plugin"}
+    assert profile.values("dso", pid=loader.pid, symbol="plugin_work") == {"plugin"}
 
 
 def test_rename_leaves_past_samples_alone(observe, workloads):

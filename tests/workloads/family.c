@@ -1,4 +1,7 @@
-/* family: once told to go, it, a new thread and a forked child each spin for 200 ms. */
+/*
+ * family: once told to go, it, a new thread and a forked child each spin for 200 ms. At the end it
+ * says the id of the child.
+ */
 #include <pthread.h>
 #include <sys/wait.h>
 
@@ -40,5 +43,6 @@ int main(void)
 	founder();
 	pthread_join(thread, NULL);
 	waitpid(child, NULL, 0);
+	printf("%d\n", child);
 	return 0;
 }
