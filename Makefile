@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
 FOLDERS := config mmap_ring symbols live display
-LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma ncursesw json-c
+LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c
 
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
@@ -57,5 +57,5 @@ uninstall:
 clean:
 	$(RM) -r build ktop
 
-include tests/tests.mk
+include $(wildcard tests/*.mk)
 -include $(OBJECTS:.o=.d) $(BUILD)/main.d

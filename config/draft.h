@@ -31,7 +31,7 @@ struct draft {
 	struct settings settings;
 
 	/* Options that only steer the reading. */
-	bool help, version, show_config, tui, zero;
+	bool help, version, show_config, check, tui, zero;
 	char *config_path;
 
 	struct draft_note notes[]; /* one for each option */

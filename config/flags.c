@@ -26,7 +26,7 @@ struct parser {
 
 static int argument_kind(struct meaning meaning)
 {
-	if (meaning.absent)
+	if (meaning.absent || meaning.option->traits & OPTION_BARE_TOO)
 		return optional_argument;
 	return meaning.option->argument ? required_argument : no_argument;
 }
@@ -138,7 +138,7 @@ static bool apply_flag(const struct parser *parser, struct draft *draft, int cod
 	if (!meaning.option)
 		return absent_flag_refuse(meaning.absent, flag, error);
 	if (meaning.option->argument)
-		text = optarg;
+		text = optarg ?: "";
 	if (draft_set(draft, meaning.option, text, &origin, error))
 		return true;
 	g_prefix_error(error, "bad value '%s' for %s: ", text, flag);

@@ -13,6 +13,7 @@ enum option_trait {
 	OPTION_PREFERENCE = 1 << 0, /* also a key in [ktop]; a boolean also has a --no- form */
 	OPTION_ADDS_UP = 1 << 1,    /* a repeated flag makes the list longer */
 	OPTION_KEY_ONLY = 1 << 2,   /* no flag: its name is a whole section.key */
+	OPTION_BARE_TOO = 1 << 3,   /* the flag may come without its value, which is then "" */
 };
 
 struct option_info {

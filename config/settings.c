@@ -21,6 +21,7 @@ static const struct conflict {
 	{ "tid", "cgroup", "each names the target" },
 	{ "uid", "cgroup", "each names the target" },
 	{ "hide_kernel_symbols", "hide_user_symbols", "together they hide every row" },
+	{ "vmlinux", "ignore-vmlinux", "one gives a vmlinux and the other refuses it" },
 	{ "zero", "window", "each sets the window" },
 	{ "tui", "batch", "ktop either draws the screen or prints reports" },
 	{ "tui", "format", "ktop either draws the screen or prints reports" },
@@ -90,6 +91,7 @@ static void settle_output(struct draft *draft)
 static bool settle(struct draft *draft, GError **error)
 {
 	struct settings *settings = &draft->settings;
+	const struct sort_order *sort = &settings->rows.sort;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
 		if (!settle_conflict(draft, &conflicts[i], error))
@@ -99,7 +101,13 @@ static bool settle(struct draft *draft, GError **error)
 	settings->target.has_uid = is_given(draft, "uid");
 	settings->stacks.dump_size_given = is_given(draft, "call-graph.dump-size");
 	settings->rows.limit_given = is_given(draft, "entries");
-	settings->action = draft->show_config ? ACTION_SHOW_CONFIG : ACTION_PROFILE;
+	settings->rows.cgroups =
+		sort_order_has(sort, SORT_CGROUP) || sort_order_has(sort, SORT_CONTAINER);
+	settings->symbols.source = settings->symbols.inline_frames ||
+				   sort_order_has(sort, SORT_SRCLINE) ||
+				   sort_order_has(sort, SORT_SRCFILE);
+	if (draft->show_config || draft->check)
+		settings->action = draft->show_config ? ACTION_SHOW_CONFIG : ACTION_CHECK;
 	return true;
 }
 

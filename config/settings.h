@@ -24,6 +24,7 @@ enum action {
 	ACTION_HELP,
 	ACTION_VERSION,
 	ACTION_SHOW_CONFIG,
+	ACTION_CHECK,
 };
 
 enum stack_method {
@@ -86,6 +87,7 @@ struct row_filter {
 
 struct row_settings {
 	struct sort_order sort;
+	bool cgroups; /* a sort key needs each sample's cgroup */
 	struct row_filter filter;
 	unsigned int limit; /* 0: all */
 	bool limit_given;   /* if not, the screen shows all */
@@ -105,6 +107,13 @@ struct time_settings {
 
 struct symbol_settings {
 	bool demangle;
+	bool inline_frames;
+	bool source; /* inline frames or a sort key need DWARF's line tables */
+	char *symfs;
+	char *debuginfod; /* NULL: off; "": the servers in DEBUGINFOD_URLS */
+	char *vmlinux;
+	bool ignore_vmlinux;
+	char *kallsyms;
 };
 
 struct output_settings {
@@ -129,7 +138,7 @@ struct settings {
 struct settings *settings_read(int argc, char **argv, GError **error);
 void settings_free(struct settings *settings);
 
-/* Carries out every action but ACTION_PROFILE, on standard output. */
+/* Carries out the actions that need only the settings, on standard output. */
 void settings_print_answer(const struct settings *settings);
 
 /* The `callchain:` lines of -v, on standard error. */

@@ -33,7 +33,8 @@ static void print_flag(const struct option_info *option)
 		g_string_append_printf(usage, "--%s%s", is_on_by_default(option) ? "[no-]" : "",
 				       option->name);
 	if (option->argument)
-		g_string_append_printf(usage, " %s", option->argument);
+		g_string_append_printf(usage, option->traits & OPTION_BARE_TOO ? "[=%s]" : " %s",
+				       option->argument);
 
 	printf("  %-*s %s", HELP_COLUMN, usage->str, option->help);
 	if (option->argument && option->initial)

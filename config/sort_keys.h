@@ -11,8 +11,12 @@ enum sort_key {
 	SORT_PID,
 	SORT_TID,
 	SORT_CPU,
+	SORT_CGROUP,
+	SORT_CONTAINER,
 	SORT_DSO,
 	SORT_SYMBOL,
+	SORT_SRCLINE,
+	SORT_SRCFILE,
 	SORT_KEY_COUNT,
 };
 
@@ -29,3 +33,5 @@ struct sort_order {
 	enum sort_key keys[SORT_KEY_COUNT];
 	unsigned int count;
 };
+
+bool sort_order_has(const struct sort_order *order, enum sort_key key);

@@ -268,13 +268,17 @@ static bool parse_choice(const struct value_spec *spec, const char *text, void *
 	return choice >= 0 && store(spec, field, choice);
 }
 
-static bool parse_string(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
-			 GError **error)
+static bool parse_text(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+		       GError **error G_GNUC_UNUSED)
 {
-	if (!*text)
-		return value_refuse(error, "it is empty");
 	*(char **)field = g_strdup(text);
 	return true;
+}
+
+static bool parse_string(const struct value_spec *spec, const char *text, void *field,
+			 GError **error)
+{
+	return *text ? parse_text(spec, text, field, error) : value_refuse(error, "it is empty");
 }
 
 static void release_string(void *field)
@@ -303,5 +307,6 @@ const struct value_type value_percent = { .parse = parse_percent };
 const struct value_type value_ring_size = { .parse = parse_ring_size, .show = show_ring_size };
 const struct value_type value_size = { .parse = parse_size };
 const struct value_type value_string = { .parse = parse_string, .release = release_string };
+const struct value_type value_text = { .parse = parse_text, .release = release_string };
 const struct value_type value_time = { .parse = parse_time };
 const struct value_type value_user = { .parse = parse_user };

@@ -35,6 +35,7 @@ extern const struct value_type value_percent;	/* double */
 extern const struct value_type value_ring_size; /* uint64_t bytes, from pages or a size */
 extern const struct value_type value_size;	/* uint64_t bytes */
 extern const struct value_type value_string;	/* char * */
+extern const struct value_type value_text;	/* char *, which may be empty */
 extern const struct value_type value_time;	/* uint64_t nanoseconds */
 extern const struct value_type value_user;	/* uid_t */
 

@@ -53,7 +53,7 @@ static void start_loading(struct session *session)
 			      : g_array_new(false, false, sizeof(int32_t)),
 		       !chosen);
 	if (sampler_describe(session->pump.sampler)->kernel)
-		intake_expect_kernel(&session->pump.collector->intake);
+		kernel_watch_start(session->pump.collector->intake.kernel);
 }
 
 static bool start_collector(struct session *session, GError **error)

@@ -14,6 +14,8 @@ enum record_kind {
 	RECORD_COMM,
 	RECORD_FORK,
 	RECORD_EXIT,
+	RECORD_KSYMBOL,
+	RECORD_CGROUP,
 	RECORD_LOST_SAMPLES,
 	RECORD_LOST_TRACKING, /* some mmap, comm, fork or exit went unreported */
 	RECORD_THROTTLED,
@@ -36,6 +38,7 @@ struct sample_record {
 	uint64_t weight; /* the period: nanoseconds for a clock */
 	uint32_t ticks;	 /* how many samples of the starting rate it stands for */
 	enum sample_mode mode;
+	uint64_t cgroup; /* its id, which is its inode number; 0 if not sampled */
 	struct address_chain kernel_chain;
 	struct address_chain user_chain; /* by frame pointer; there with dwarf too */
 	bool chain_cut;			 /* the kernel stopped at its limit of frames */
@@ -69,6 +72,21 @@ struct fork_record {
 	int32_t parent_tid;
 };
 
+/* Kernel code that is made at run time, such as a BPF program. */
+struct ksymbol_record {
+	uint64_t start;
+	uint32_t length;
+	bool bpf;
+	bool removed;
+	const char *name;
+};
+
+/* A cgroup has been made. */
+struct cgroup_record {
+	uint64_t id;
+	const char *path;
+};
+
 struct record {
 	enum record_kind kind;
 	uint64_t time; /* CLOCK_MONOTONIC */
@@ -80,6 +98,8 @@ struct record {
 		struct mmap_record mmap;
 		struct comm_record comm;
 		struct fork_record fork;
+		struct ksymbol_record ksymbol;
+		struct cgroup_record cgroup;
 		uint64_t count; /* of samples lost or throttled, or of tracking records lost */
 	};
 };

@@ -9,13 +9,14 @@
 
 /* What was really opened, after all fallbacks. It does not change. */
 struct sampling {
-	const char *event;     /* "cpu-clock", "cycles" */
-	bool weighs_time;      /* weights are nanoseconds */
-	uint64_t frequency;    /* 0 with a fixed period */
-	uint64_t period;       /* 0 with a frequency */
-	bool kernel;	       /* kernel code is sampled */
-	bool cpu_wide;	       /* whatever runs on a CPU is sampled, rather than chosen tasks */
-	const char *shortfall; /* one line on what is missing and what would cure it, or NULL */
+	const char *event;	  /* "cpu-clock", "cycles" */
+	bool weighs_time;	  /* weights are nanoseconds */
+	uint64_t frequency;	  /* 0 with a fixed period */
+	uint64_t period;	  /* 0 with a frequency */
+	bool kernel;		  /* kernel code is sampled */
+	bool cpu_wide;		  /* whatever runs on a CPU is sampled, rather than chosen tasks */
+	const char *cgroup_mount; /* of the hierarchy that samples' ids are from, or NULL */
+	const char *shortfall;	  /* one line on what is missing and what would cure it, or NULL */
 };
 
 struct kernel;

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
 struct image_store {
@@ -29,6 +30,8 @@ void image_unref(struct image *image)
 	if (!image || --image->references)
 		return;
 	unwind_table_free(image->unwind_table);
+	source_free(image->source);
+	g_free(image->name);
 	symtab_free(image->fresh_symtab);
 	symtab_free(image->symtab);
 	if (image->segments)
@@ -61,6 +64,14 @@ void image_publish_unwind_table(struct image *image, struct unwind_table *table)
 {
 	image->unwind_table = table;
 	image->finished |= IMAGE_UNWIND_TABLE;
+}
+
+void image_publish_source(struct image *image, struct source *source)
+{
+	struct source *none = NULL;
+
+	if (!atomic_compare_exchange_strong(&image->source, &none, source))
+		source_free(source);
 }
 
 void image_publish_symtab(struct image *image, struct symtab *symtab)

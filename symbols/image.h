@@ -23,10 +23,12 @@ struct segment {
 struct image {
 	atomic_uint references;
 	GArray *segments;     /* NULL where offsets are addresses already; never changes */
+	char *name;	      /* if set, it is shown in place of the module's; never changes */
 	atomic_uint claimed;  /* parts that a loader has taken on */
 	atomic_uint finished; /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
 	struct symtab *_Atomic fresh_symtab;
+	struct source *_Atomic source; /* published before the symtab that came with it */
 
 	/* The display's own. */
 	struct symtab *symtab;
@@ -44,6 +46,8 @@ bool image_address(const struct image *image, uint64_t offset, uint64_t *address
 /* True for the one loader that is to read the part. */
 bool image_claim(struct image *image, enum image_part part);
 void image_publish_unwind_table(struct image *image, struct unwind_table *table);
+/* Only the first source counts; a later one is freed. */
+void image_publish_source(struct image *image, struct source *source);
 void image_publish_symtab(struct image *image, struct symtab *symtab);
 
 /* Display thread. Takes over the symtab that was published last. */

@@ -7,7 +7,6 @@
 #include "symbols/elf/plt.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/files/debug_file.h"
-#include "symbols/kernel/kallsyms.h"
 #include "symbols/unwind/unwind_table.h"
 
 static void add_unnamed_functions(struct symtab_draft *draft, const struct elf_file *file)
@@ -81,14 +80,6 @@ static void load_elf(const struct load_context *context, struct module *module,
 		image_publish_symtab(image, read_symtab(file, sighting));
 }
 
-static void load_kernel(struct module *module)
-{
-	struct image *image = image_new(NULL);
-
-	image_publish_symtab(image, kallsyms_read("/proc/kallsyms"));
-	attach(module, image);
-}
-
 static void load_user_code(const struct load_context *context, struct module *module,
 			   const struct sighting *sighting)
 {
@@ -99,6 +90,7 @@ static void load_user_code(const struct load_context *context, struct module *mo
 		load_elf(context, module, file, sighting);
 		elf_file_close(file);
 	} else {
+		module->gap = NAME_FILE_GONE;
 		module->state = MODULE_UNREADABLE;
 		context->announce(context->listener, IMAGE_UNWIND_TABLE);
 	}
@@ -107,9 +99,10 @@ static void load_user_code(const struct load_context *context, struct module *mo
 void load_module(const struct load_context *context, struct module *module,
 		 const struct sighting *sighting)
 {
-	if (module->kind == MODULE_KERNEL)
-		load_kernel(module);
-	else
+	if (module->kind == MODULE_ANONYMOUS) {
+		module->state = MODULE_LOADED;
+		context->announce(context->listener, IMAGE_UNWIND_TABLE);
+	} else
 		load_user_code(context, module, sighting);
 	context->announce(context->listener, IMAGE_SYMTAB);
 }

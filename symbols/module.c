@@ -1,6 +1,7 @@
 #include "symbols/module.h"
 
 #include "symbols/image.h"
+#include "symbols/naming.h"
 
 struct module *module_new(enum module_kind kind, const char *path)
 {
@@ -12,8 +13,10 @@ struct module *module_new(enum module_kind kind, const char *path)
 	module->path = g_strdup(path);
 	slash = strrchr(module->path, '/');
 	module->name = slash && slash[1] ? slash + 1 : module->path;
-	if (kind == MODULE_UNKNOWN || kind == MODULE_ANONYMOUS)
+	if (kind == MODULE_UNKNOWN || kind == MODULE_JIT)
 		module->state = MODULE_LOADED;
+	if (kind == MODULE_UNKNOWN)
+		module->gap = NAME_OUT_OF_REACH;
 	return module;
 }
 
@@ -27,6 +30,8 @@ void module_unref(struct module *module)
 {
 	if (!module || --module->references)
 		return;
+	if (module->namer)
+		module->namer->release(module);
 	image_unref(module->image);
 	g_free(module->path);
 	g_free(module);

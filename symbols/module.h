@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/name_gap.h"
+
 #define BUILD_ID_MAX 20
 
 enum module_kind {
@@ -18,14 +20,15 @@ enum module_kind {
 	MODULE_FILE,	/* offsets are file offsets */
 	MODULE_VDSO,
 	MODULE_ANONYMOUS, /* offsets are addresses, as in the kernel */
+	MODULE_JIT,	  /* anonymous code as a JIT's map describes it */
 	MODULE_KERNEL,
 };
 
 enum module_state {
 	MODULE_IDLE, /* no sample has needed it */
 	MODULE_LOADING,
-	MODULE_LOADED, /* its image may still be loading */
-	MODULE_UNREADABLE,
+	MODULE_LOADED,	   /* its image may still be loading */
+	MODULE_UNREADABLE, /* `gap` says why */
 };
 
 /* What the kernel told of a mapped file: its build id, or else where its inode is. */
@@ -41,12 +44,15 @@ struct file_identity {
 struct module {
 	atomic_uint references;
 	enum module_kind kind;
+	const struct namer *namer; /* NULL: its image names it */
+	void *namer_data;
 	char *path;
 	const char *name; /* the end of the path, or a word in brackets */
 	struct file_identity identity;
 	uint64_t mapped_at; /* CLOCK_MONOTONIC */
 
 	_Atomic enum module_state state;
+	_Atomic enum name_gap gap; /* why it has no image; NAME_FOUND if there is no such reason */
 	struct image *_Atomic image;
 
 	/* The collector's own. */

@@ -79,6 +79,11 @@ void module_set_end_program(struct module_set *set, uint64_t program)
 	g_hash_table_remove(set->programs, GSIZE_TO_POINTER(program));
 }
 
+bool module_set_program_lives(const struct module_set *set, uint64_t program)
+{
+	return g_hash_table_contains(set->programs, GSIZE_TO_POINTER(program));
+}
+
 static bool is_anonymous(const char *path)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(anonymous_prefixes); i++)
@@ -92,8 +97,7 @@ static bool still_same_file(const struct module_set *set, const struct member *m
 {
 	/* No record tells of munmap, so a witness that maps the file anew may have let go of it. */
 	return member->identity->build_id_size ||
-	       (member->witness != program &&
-		g_hash_table_contains(set->programs, GSIZE_TO_POINTER(member->witness)));
+	       (member->witness != program && module_set_program_lives(set, member->witness));
 }
 
 static struct member *add_member(struct module_set *set, const struct member *key, uint64_t time)

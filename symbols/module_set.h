@@ -23,6 +23,7 @@ void module_set_free(struct module_set *set);
 
 uint64_t module_set_begin_program(struct module_set *set);
 void module_set_end_program(struct module_set *set, uint64_t program);
+bool module_set_program_lives(const struct module_set *set, uint64_t program);
 
 /* The set keeps the reference. NULL if no file is behind the mapping. */
 struct module *module_set_get(struct module_set *set, const struct mapped_file *file,

@@ -8,49 +8,76 @@ unsigned int naming_refresh(struct module *module)
 {
 	struct image *image = module->image;
 
+	if (module->namer)
+		return module->namer->refresh(module);
+	/* The state counts too: it decides the reason for a missing name. */
 	if (!image)
-		return 0;
+		return module->state;
 	image_take_symtab(image);
-	return image->symtabs_taken;
+	return MODULE_UNREADABLE + 1 + image->symtabs_taken;
 }
 
 bool naming_pending(const struct module *module)
 {
 	const struct image *image;
 
+	if (module->namer)
+		return module->namer->pending(module);
 	if (module->state == MODULE_LOADING)
 		return true;
 	image = module->image;
 	return image && !(image->finished & IMAGE_SYMTAB);
 }
 
-static struct code_name name_of(const char *symbol, const char *dso, bool named)
+struct code_name code_name_new(const char *symbol, const char *dso, enum name_gap gap)
 {
 	return (struct code_name){ g_ref_string_new_intern(symbol), g_ref_string_new_intern(dso),
-				   named };
+				   gap };
+}
+
+static struct code_name unnamed(const struct module *module, const char *dso, enum name_gap gap)
+{
+	return code_name_new(module->kind == MODULE_KERNEL ? dso : NAME_UNKNOWN, dso, gap);
+}
+
+static enum name_gap gap_without_symbols(const struct module *module)
+{
+	if (module->kind == MODULE_ANONYMOUS)
+		return NAME_NO_JIT_MAP;
+	return module->image || module->gap == NAME_FOUND ? NAME_LOADING : module->gap;
+}
+
+static struct code_name name_by_symtab(const struct module *module, struct symtab *symtab,
+				       uint64_t address, bool demangled)
+{
+	const struct symbol *symbol = symtab_find(symtab, address);
+	const char *dso = module->image->name ?: module->name;
+	g_autofree char *place = NULL;
+
+	if (symbol && symbol->name)
+		return code_name_new(demangled ? symtab_plain_name(symtab, symbol)
+					       : symtab_raw_name(symtab, symbol),
+				     symtab_owner(symtab, address) ?: dso, NAME_FOUND);
+	if (module->kind == MODULE_KERNEL)
+		return unnamed(module, dso,
+			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
+	if (!symbol)
+		return unnamed(module, dso, NAME_STRIPPED);
+	place = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
+	return code_name_new(place, dso, NAME_STRIPPED);
 }
 
 struct code_name naming_look_up(const struct module *module, uint64_t offset, bool demangled)
 {
-	const char *stand_in = module->kind == MODULE_KERNEL ? module->name : NAME_UNKNOWN;
 	const struct image *image = module->image;
-	struct symtab *symtab = image ? image->symtab : NULL;
-	g_autofree char *place = NULL;
-	const struct symbol *symbol;
 	uint64_t address;
 
-	if (!symtab || !image_address(image, offset, &address))
-		return name_of(stand_in, module->name, false);
-	symbol = symtab_find(symtab, address);
-	if (symbol && symbol->name) {
-		const char *owner = symtab_owner(symtab, address);
-
-		return name_of(demangled ? symtab_plain_name(symtab, symbol)
-					 : symtab_raw_name(symtab, symbol),
-			       owner ? owner : module->name, true);
-	}
-	if (!symbol || module->kind == MODULE_KERNEL)
-		return name_of(stand_in, module->name, false);
-	place = g_strdup_printf("%s+0x%" PRIx64, module->name, symbol->start);
-	return name_of(place, module->name, false);
+	if (module->namer)
+		return module->namer->look_up(module, offset, demangled);
+	if (!image || !image->symtab)
+		return unnamed(module, module->name, gap_without_symbols(module));
+	if (!image_address(image, offset, &address))
+		return unnamed(module, module->name,
+			       module->kind == MODULE_ANONYMOUS ? NAME_NO_JIT_MAP : NAME_STRIPPED);
+	return name_by_symtab(module, image->symtab, address, demangled);
 }

@@ -11,8 +11,18 @@
 struct code_name {
 	char *symbol;
 	char *dso;
-	bool named; /* `symbol` is more than a stand-in */
+	enum name_gap gap; /* unless NAME_FOUND, `symbol` is only a stand-in */
 };
+
+/* For a module that no image describes. These do the work of the naming_*() of the same name. */
+struct namer {
+	unsigned int (*refresh)(struct module *module);
+	bool (*pending)(const struct module *module);
+	struct code_name (*look_up)(const struct module *module, uint64_t offset, bool demangled);
+	void (*release)(struct module *module); /* on the thread that frees the module */
+};
+
+struct code_name code_name_new(const char *symbol, const char *dso, enum name_gap gap);
 
 /* Takes over newly loaded symbols. Names can have changed only if the result has. */
 unsigned int naming_refresh(struct module *module);

@@ -58,6 +58,11 @@ void collector_handle(void *context, const struct record *record)
 		tasks_doubt_all(&collector->tasks, record->time);
 		collector->records_lost = true;
 		break;
+	case RECORD_KSYMBOL:
+		kernel_watch_follow(collector->intake.kernel, record);
+		break;
+	case RECORD_CGROUP:
+		break;
 	default:
 		tasks_follow(&collector->tasks, record);
 	}
@@ -85,6 +90,8 @@ static void survey_all_again(struct collector *collector)
 static void tidy(struct collector *collector, uint64_t time)
 {
 	tasks_bury(&collector->tasks, time);
+	kernel_watch_tick(collector->intake.kernel, time);
+	jit_watch_tick(collector->intake.jit, time);
 	if (time < collector->next_sweep)
 		return;
 	collector->next_sweep = time + SWEEP_PERIOD;

@@ -16,6 +16,7 @@ struct arrival {
 	struct space *space; /* NULL for a task without user memory */
 	struct survey *survey;
 	int32_t parent_pid;
+	uint64_t program;
 	struct slice_draft *draft;
 	struct module *awaited;
 };
@@ -34,8 +35,10 @@ void intake_init(struct intake *intake, const struct settings *settings, struct 
 	*intake = (struct intake){
 		.tasks = tasks,
 		.requests = requests,
-		.stacker = stacker_new(&settings->stacks),
+		.kernel = kernel_watch_new(requests),
+		.jit = jit_watch_new(requests, tasks),
 	};
+	intake->stacker = stacker_new(&settings->stacks, intake->kernel);
 	interner_init(&intake->interner);
 }
 
@@ -56,6 +59,8 @@ void intake_clear(struct intake *intake)
 		unpark(intake, intake->parked.head->data);
 	interner_clear(&intake->interner);
 	stacker_free(intake->stacker);
+	jit_watch_free(intake->jit);
+	kernel_watch_free(intake->kernel);
 }
 
 static const void *keep(uint8_t **next, const void *data, size_t size)
@@ -136,16 +141,12 @@ static void request_module(struct intake *intake, const struct arrival *arrival,
 	requests_load(intake->requests, module, &sighting);
 }
 
-void intake_expect_kernel(struct intake *intake)
-{
-	requests_load(intake->requests, stacker_kernel(intake->stacker), &(struct sighting){});
-}
-
 static void request_modules(struct intake *intake, const struct arrival *arrival,
 			    const struct stack *stack)
 {
 	for (uint32_t i = 0; i < stack->depth; i++)
-		if (stack->frames[i].module->state != MODULE_LOADED)
+		if (stack->frames[i].module->state != MODULE_LOADED &&
+		    stack->frames[i].module->kind != MODULE_KERNEL)
 			request_module(intake, arrival, stack->frames[i].module);
 }
 
@@ -192,16 +193,32 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 		.ticks = record->sample.ticks,
 	};
 
+	intake->user_stacks += stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
+	intake->cut_by_dump += end == UNWIND_DUMP_FULL;
 	interner_make_room(interner, stack);
 	entry.stack = interner_add_stack(interner, stack);
 	entry.task = intern_task(interner, arrival->label);
 	slice_draft_add(arrival->draft, interner->epoch, &entry);
 }
 
+static bool settle_jit_frames(struct intake *intake, const struct arrival *arrival,
+			      struct stack *stack, bool may_wait)
+{
+	const struct jit_sample sample = {
+		arrival->record->pid, arrival->record->tid, arrival->program, arrival->record->time,
+		arrival->space,	      intake->now,	    may_wait,
+	};
+
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (jit_watch_may_know(stack->frames[i].module))
+			return jit_watch_settle(intake->jit, &sample, stack);
+	return true;
+}
+
 /* Returns false, having counted nothing, if the sample had better wait and `may_wait` is set. */
 static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 {
-	const struct stack *stack;
+	struct stack *stack;
 	enum unwind_end end;
 
 	if (may_wait &&
@@ -219,6 +236,8 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 		if (unwind_is_pending(arrival->awaited))
 			break;
 	}
+	if (!settle_jit_frames(intake, arrival, stack, may_wait))
+		return false;
 	count(intake, arrival, stack, end);
 	return true;
 }
@@ -245,6 +264,7 @@ void intake_sample(struct intake *intake, const struct record *record, struct sl
 	if (thread->process) {
 		if (is_unaccounted(thread, record))
 			tasks_doubt(intake->tasks, thread->process, record->time);
+		arrival.program = thread->process->program;
 		arrival.parent_pid = thread->process->parent_pid;
 		arrival.space = thread->process->space;
 		arrival.survey = thread->process->survey;

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "live/collect/jit_watch.h"
+#include "live/collect/kernel_watch.h"
 #include "live/collect/requests.h"
 #include "live/store/interner.h"
 #include "live/store/slice.h"
@@ -13,10 +15,14 @@ struct intake {
 	struct tasks *tasks;
 	struct requests *requests;
 	struct interner interner;
+	struct kernel_watch *kernel;
+	struct jit_watch *jit;
 	struct stacker *stacker;
 	GQueue parked;
 	size_t parked_bytes;
-	uint64_t now; /* set by the collector at each step */
+	uint64_t user_stacks; /* how many were counted, ever */
+	uint64_t cut_by_dump; /* and how many of them a larger dump would have lengthened */
+	uint64_t now;	      /* set by the collector at each step */
 };
 
 void intake_init(struct intake *intake, const struct settings *settings, struct tasks *tasks,
@@ -27,6 +33,3 @@ void intake_sample(struct intake *intake, const struct record *record, struct sl
 
 /* Counts the parked samples that can go on, and those of `overdue` whether they can or not. */
 void intake_retry(struct intake *intake, const struct slice_draft *overdue);
-
-/* Starts loading the kernel's names, ahead of the first sample that needs them. */
-void intake_expect_kernel(struct intake *intake);

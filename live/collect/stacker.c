@@ -6,24 +6,25 @@
 struct stacker {
 	const struct stack_settings *settings;
 	struct unwinder *unwinder;
-	struct module *kernel;
+	struct kernel_watch *kernel;
 	struct module *guest;
 	struct module *unknown;
 	struct stack stack;
 };
 
-struct stacker *stacker_new(const struct stack_settings *settings)
+struct stacker *stacker_new(const struct stack_settings *settings, struct kernel_watch *kernel)
 {
 	struct stacker *stacker = g_new(struct stacker, 1);
 
 	*stacker = (struct stacker){
 		.settings = settings,
 		.unwinder = unwinder_new(settings->unwinder),
-		.kernel = module_new(MODULE_KERNEL, "[kernel]"),
+		.kernel = kernel,
 		.guest = module_new(MODULE_UNKNOWN, "[guest]"),
 		.unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN),
 		.stack = { g_new(struct frame, settings->max_frames), 0, settings->max_frames },
 	};
+	stacker->unknown->gap = NAME_NO_MAPPING;
 	return stacker;
 }
 
@@ -32,14 +33,8 @@ void stacker_free(struct stacker *stacker)
 	g_free(stacker->stack.frames);
 	module_unref(stacker->unknown);
 	module_unref(stacker->guest);
-	module_unref(stacker->kernel);
 	unwinder_free(stacker->unwinder);
 	g_free(stacker);
-}
-
-struct module *stacker_kernel(const struct stacker *stacker)
-{
-	return stacker->kernel;
 }
 
 static struct frame innermost_frame(const struct stacker *stacker,
@@ -48,7 +43,7 @@ static struct frame innermost_frame(const struct stacker *stacker,
 	struct mapping mapping;
 
 	if (sample->mode == SAMPLE_KERNEL)
-		return (struct frame){ stacker->kernel, sample->ip };
+		return kernel_watch_frame(stacker->kernel, sample->ip);
 	if (sample->mode == SAMPLE_GUEST)
 		return (struct frame){ stacker->guest, 0 };
 	if (space_find(space, sample->ip, &mapping))
@@ -84,7 +79,7 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker,
 		if (stack->depth == stack->limit)
 			return UNWIND_FRAME_LIMIT;
 		stack->frames[stack->depth++] =
-			(struct frame){ stacker->kernel, sample->kernel_chain.addresses[i] - 1 };
+			kernel_watch_frame(stacker->kernel, sample->kernel_chain.addresses[i] - 1);
 	}
 	if (sample->chain_cut && !user->count)
 		return UNWIND_FRAME_LIMIT;
@@ -94,8 +89,8 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker,
 	return add_user_frames(stacker, sample, space);
 }
 
-const struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
-				const struct space *space, enum unwind_end *end)
+struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
+			  const struct space *space, enum unwind_end *end)
 {
 	struct frame innermost = innermost_frame(stacker, sample, space);
 	struct stack *stack = &stacker->stack;

@@ -1,19 +1,18 @@
 /* The stacker joins a sample's kernel frames and user frames into one stack. Collector thread. */
 #pragma once
 
+#include "live/collect/kernel_watch.h"
 #include "mmap_ring/record.h"
 #include "symbols/unwind/unwind.h"
 
 struct stacker;
 
-struct stacker *stacker_new(const struct stack_settings *settings);
+struct stacker *stacker_new(const struct stack_settings *settings, struct kernel_watch *kernel);
 void stacker_free(struct stacker *stacker);
-
-struct module *stacker_kernel(const struct stacker *stacker);
 
 /*
  * The stack has at least one frame, and holds until the next call. `space` is NULL for a task that
  * has no user memory, or none that we can know.
  */
-const struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
-				const struct space *space, enum unwind_end *end);
+struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
+			  const struct space *space, enum unwind_end *end);

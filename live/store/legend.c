@@ -13,7 +13,7 @@ static gboolean place_equal(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
 
-	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind;
+	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind && a->gap == b->gap;
 }
 
 static void place_clear(struct place *place)
@@ -107,7 +107,7 @@ struct place *legend_name_frame(struct legend *legend, uint32_t frame)
 		.symbol = name.symbol,
 		.dso = name.dso,
 		.kind = code->module->kind == MODULE_KERNEL ? CODE_KERNEL : CODE_USER,
-		.named = name.named,
+		.gap = name.gap,
 		.index = g_hash_table_size(legend->places),
 	};
 	struct place *place = g_hash_table_lookup(legend->places, &key);
@@ -127,7 +127,7 @@ bool legend_is_idle_loop(struct legend *legend, uint32_t stack)
 	const struct place *innermost = legend_place(legend, stack);
 
 	/* Without the kernel's names, the far likelier answer. */
-	if (innermost->kind != CODE_KERNEL || !innermost->named)
+	if (innermost->kind != CODE_KERNEL || innermost->gap != NAME_FOUND)
 		return innermost->kind == CODE_KERNEL;
 	for (uint32_t node = stack; node != NODE_ROOT; node = legend_caller(legend, node)) {
 		struct place *place = legend_place(legend, node);

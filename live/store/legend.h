@@ -15,7 +15,7 @@ struct place {
 	enum code_kind kind;
 	enum kernel_role role;
 	bool role_known;
-	bool named;
+	enum name_gap gap;
 	uint32_t index;
 };
 
