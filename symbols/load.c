@@ -7,6 +7,7 @@
 #include "symbols/elf/plt.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/files/debug_file.h"
+#include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
 static void add_unnamed_functions(struct symtab_draft *draft, const struct elf_file *file)
@@ -20,24 +21,37 @@ static void add_unnamed_functions(struct symtab_draft *draft, const struct elf_f
 	}
 }
 
-static struct symtab *read_symtab(const struct elf_file *file, const struct sighting *sighting)
+static struct symtab *read_symtab(const struct elf_file *file, const struct elf_file *debug)
 {
 	struct symtab_draft *draft = symtab_draft_new();
-	bool whole = elf_symbols_add(draft, file, SHT_SYMTAB);
 
-	if (!whole) {
-		int root = locate_root(sighting);
-		struct elf_file *debug = debug_file_find(file, root);
-
-		whole = debug && elf_symbols_add(draft, debug, SHT_SYMTAB);
-		elf_file_close(debug);
-		close(root);
-	}
-	if (!whole)
+	if (!elf_symbols_add(draft, file, SHT_SYMTAB) &&
+	    !(debug && elf_symbols_add(draft, debug, SHT_SYMTAB)))
 		elf_symbols_add(draft, file, SHT_DYNSYM);
 	plt_add_symbols(draft, file);
 	add_unnamed_functions(draft, file);
 	return symtab_finish(draft);
+}
+
+static void read_names(const struct load_context *context, struct image *image,
+		       const struct elf_file *file, const struct sighting *sighting)
+{
+	bool source = context->settings->symbols.source;
+	struct elf_file *debug = NULL;
+	const struct elf_file *dwarf;
+	GElf_Shdr header;
+
+	if (!elf_file_find_type(file, SHT_SYMTAB, &header) || (source && !source_is_in(file))) {
+		int root = locate_root(sighting);
+
+		debug = debug_file_find(file, root);
+		close(root);
+	}
+	dwarf = source_is_in(file) ? file : debug;
+	if (source && dwarf && source_is_in(dwarf))
+		image_publish_source(image, source_read(dwarf, NULL));
+	image_publish_symtab(image, read_symtab(file, debug));
+	elf_file_close(debug);
 }
 
 /*
@@ -77,7 +91,7 @@ static void load_elf(const struct load_context *context, struct module *module,
 		image_publish_unwind_table(image, unwind_table_read(file));
 	context->announce(context->listener, IMAGE_UNWIND_TABLE);
 	if (image_claim(image, IMAGE_SYMTAB))
-		image_publish_symtab(image, read_symtab(file, sighting));
+		read_names(context, image, file, sighting);
 }
 
 static void load_user_code(const struct load_context *context, struct module *module,
