@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "mmap_ring/attach/cgroup.h"
 #include "mmap_ring/attach/counters.h"
 #include "mmap_ring/plan/fallback.h"
 
@@ -15,6 +16,7 @@ struct sampler {
 	struct merge *merge;
 	struct sampling sampling;
 	char *event_name;
+	char *cgroup_mount;
 	int epoll;
 	unsigned int living; /* lifelines that have not hung up */
 };
@@ -52,6 +54,8 @@ static void describe(struct sampler *sampler)
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
 	sampler->event_name = g_strconcat(plan->event.name, plan->event.modifiers, NULL);
+	if (attr->sample_type & PERF_SAMPLE_CGROUP)
+		sampler->cgroup_mount = cgroup_find_mount(sampler->machine.kernel);
 	sampler->sampling = (struct sampling){
 		.event = sampler->event_name,
 		.weighs_time = event_is_clock(&plan->event),
@@ -59,6 +63,7 @@ static void describe(struct sampler *sampler)
 		.period = attr->freq ? 0 : attr->sample_period,
 		.kernel = !attr->exclude_kernel,
 		.cpu_wide = plan_is_cpu_wide(plan),
+		.cgroup_mount = sampler->cgroup_mount,
 		.shortfall = fallback_shortfall(plan),
 	};
 }
@@ -107,6 +112,7 @@ void sampler_close(struct sampler *sampler)
 	outputs_close(&sampler->outputs);
 	machine_clear(&sampler->machine);
 	g_free(sampler->event_name);
+	g_free(sampler->cgroup_mount);
 	g_free(sampler);
 }
 

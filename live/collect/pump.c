@@ -122,6 +122,9 @@ void *pump_run(void *argument)
 	bool mail = true;
 
 	pthread_setname_np(pthread_self(), "ktop-collector");
+	pump->frequency = sampler_describe(pump->sampler)->frequency;
+	if (pump->settings->stacks.enabled && pump->settings->stacks.method == STACKS_DWARF)
+		pump->dump_size = pump->settings->stacks.dump_size;
 	for (;;) {
 		uint64_t now = step(pump, mail, UINT64_MAX), wake;
 

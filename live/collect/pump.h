@@ -20,6 +20,11 @@ struct pump {
 	atomic_bool stop_asked;		       /* then ring the inbox */
 	atomic_uint_fast64_t bytes_in_transit; /* the display subtracts what it takes */
 	_Atomic enum session_state state;      /* changes after the last slice is posted */
+
+	/* What is in force now: a dwarf dump grows, and the rate falls, when stacks get cut. */
+	_Atomic uint64_t frequency; /* 0 with a fixed period */
+	_Atomic uint32_t dump_size; /* 0 without dwarf stacks */
+	atomic_bool dump_can_grow;
 };
 
 /* Runs until the session is over. */

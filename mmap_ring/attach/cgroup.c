@@ -28,7 +28,7 @@ static char *find_mount(char **lines, const char *type, const char *option)
 }
 
 /* The controller is in the unified hierarchy unless one of version 1 has claimed it. */
-static char *find_hierarchy(const struct kernel *kernel)
+char *cgroup_find_mount(const struct kernel *kernel)
 {
 	g_autofree char *text = kernel_read_file(kernel, "/proc/self/mountinfo");
 	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
@@ -45,7 +45,7 @@ static bool is_inside(const char *path, const char *folder)
 
 int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
 {
-	g_autofree char *mount = find_hierarchy(kernel);
+	g_autofree char *mount = cgroup_find_mount(kernel);
 	g_autofree char *path = NULL;
 	int fd;
 

@@ -40,6 +40,12 @@ static uint64_t default_size(const struct plan *plan)
 	return size;
 }
 
+uint64_t outputs_most_bytes(const struct machine *machine)
+{
+	return MIN(MAX_DEFAULT_SIZE * machine->sampled_count, MAX_DEFAULT_TOTAL) +
+	       TRACKING_SIZE * machine->cpu_count;
+}
+
 /* The kernel never fills a ring to the last byte, and may put a LOST record before a sample. */
 static uint64_t least_size(const struct plan *plan, enum role role)
 {

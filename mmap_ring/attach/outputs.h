@@ -26,3 +26,6 @@ struct outputs {
 /* The rings shrink until they fit under the limit on locked memory. Close also after a failure. */
 bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **error);
 void outputs_close(struct outputs *outputs);
+
+/* The most that all rings together take, unless a size is given. */
+uint64_t outputs_most_bytes(const struct machine *machine);

@@ -41,6 +41,17 @@ static void drop_build_ids(struct plan *plan)
 	plan->attrs[ROLE_TRACKING].build_id = 0;
 }
 
+static void drop_cgroups(struct plan *plan)
+{
+	plan->attrs[ROLE_TRACKING].cgroup = 0;
+	plan->attrs[ROLE_SAMPLES].sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+}
+
+static void drop_ksymbols(struct plan *plan)
+{
+	plan->attrs[ROLE_TRACKING].ksymbol = 0;
+}
+
 static void drop_max_stack(struct plan *plan)
 {
 	plan->attrs[ROLE_SAMPLES].sample_max_stack = 0;
@@ -92,6 +103,8 @@ static const struct fallback {
 	{ { UNKNOWN }, drop_loss_counters, "no PERF_FORMAT_LOST; losses may be told late" },
 	{ { UNKNOWN, ENOENT }, drop_pmu_type, "no PMU type in events; the kernel picks the PMU" },
 	{ { UNKNOWN }, drop_build_ids, "no build ids in mmap records; going by inode" },
+	{ { UNKNOWN }, drop_cgroups, "no PERF_SAMPLE_CGROUP" },
+	{ { UNKNOWN }, drop_ksymbols, "no ksymbol records; new BPF programs are not announced" },
 	{ { UNKNOWN, EOVERFLOW }, drop_max_stack, "no sample_max_stack; using the kernel's limit" },
 	{ { UNKNOWN }, drop_clock, "no use_clockid" },
 	{ { UNKNOWN, ENOENT }, track_by_clock, "no dummy event; tracking tasks with cpu-clock" },
@@ -236,6 +249,8 @@ bool fallback_settle(struct plan *plan, const struct settings *settings,
 				   "this kernel cannot stamp samples with CLOCK_MONOTONIC; ktop "
 				   "needs Linux 4.1 or later");
 	tell_of_frequency(plan);
+	if (settings->rows.cgroups && !plan->attrs[ROLE_TRACKING].cgroup)
+		g_message("samples carry no cgroup: that needs Linux 5.7 and CONFIG_CGROUP_PERF");
 	return true;
 }
 

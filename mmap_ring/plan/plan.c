@@ -44,6 +44,7 @@ static void draft_tracking(struct perf_event_attr *attr)
 	attr->mmap = attr->mmap2 = attr->build_id = 1;
 	attr->comm = attr->comm_exec = 1;
 	attr->task = 1;
+	attr->ksymbol = 1;
 }
 
 static void draft_event(struct perf_event_attr *attr, const struct event *event)
@@ -128,6 +129,10 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 	};
 	draft_tracking(&plan->attrs[ROLE_TRACKING]);
 	draft_event(&plan->attrs[ROLE_SAMPLES], event);
+	if (settings->rows.cgroups) {
+		plan->attrs[ROLE_TRACKING].cgroup = 1;
+		plan->attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
+	}
 	return draft_rate(plan, error) && draft_stacks(plan, error);
 }
 
@@ -177,6 +182,7 @@ uint64_t plan_sample_size(const struct plan *plan, uint32_t frames)
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 	uint64_t words = 5; /* header, ip, task, time, period */
 
+	words += !!(attr->sample_type & PERF_SAMPLE_CGROUP);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) /* a length and two markers */
 		words += 3 + MIN(frames, attr->sample_max_stack ?: plan->machine->max_stack);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER) /* the ABI and two sizes */

@@ -14,9 +14,7 @@
 #define FROM_TRAILER_TIME (PERF_SAMPLE_TIME | EVENT_IDS | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TRAILER (PERF_SAMPLE_TID | FROM_TRAILER_TIME)
 #define ONE_WORD_HEAD (TRAILER | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
-#define AFTER_INTERRUPT_REGISTERS                                                  \
-	(PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE | \
-	 PERF_SAMPLE_CODE_PAGE_SIZE)
+#define PAGE_SIZES (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
 
 /* Reading past the end yields zeros and leaves a mark, so that callers check only once. */
 struct cursor {
@@ -189,7 +187,10 @@ static void take_sample_body(struct cursor *cursor, const struct layout *layout,
 	skip_fields(cursor, type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
 	if ((type & PERF_SAMPLE_REGS_INTR) && take_word(cursor) != PERF_SAMPLE_REGS_ABI_NONE)
 		take_words(cursor, layout->interrupt_registers);
-	skip_fields(cursor, type & AFTER_INTERRUPT_REGISTERS);
+	skip_fields(cursor, type & PERF_SAMPLE_PHYS_ADDR);
+	if (type & PERF_SAMPLE_CGROUP)
+		sample->cgroup = take_word(cursor);
+	skip_fields(cursor, type & PAGE_SIZES);
 	if (type & PERF_SAMPLE_AUX)
 		take_bytes(cursor, take_length(cursor));
 }
@@ -304,6 +305,36 @@ static enum decoded decode_task(struct message *message, struct record *record)
 	return DECODED_RECORD;
 }
 
+static enum decoded decode_ksymbol(struct message *message, struct record *record)
+{
+	uint64_t start = take_word(&message->body);
+	uint64_t word = take_word(&message->body);
+	struct {
+		uint32_t length;
+		uint16_t type;
+		uint16_t flags;
+	} fields;
+
+	memcpy(&fields, &word, sizeof(fields));
+	record->kind = RECORD_KSYMBOL;
+	record->ksymbol = (struct ksymbol_record){
+		.start = start,
+		.length = fields.length,
+		.bpf = fields.type == PERF_RECORD_KSYMBOL_TYPE_BPF,
+		.removed = fields.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER,
+		.name = take_string(&message->body),
+	};
+	return DECODED_RECORD;
+}
+
+static enum decoded decode_cgroup(struct message *message, struct record *record)
+{
+	record->kind = RECORD_CGROUP;
+	record->cgroup.id = take_word(&message->body);
+	record->cgroup.path = take_string(&message->body);
+	return DECODED_RECORD;
+}
+
 static enum decoded decode_overflow(struct message *message, struct record *record)
 {
 	take_words(&message->body, 1); /* id */
@@ -331,6 +362,8 @@ static enum decoded (*const decoders[])(struct message *message, struct record *
 	[PERF_RECORD_COMM] = decode_comm,
 	[PERF_RECORD_FORK] = decode_task,
 	[PERF_RECORD_EXIT] = decode_task,
+	[PERF_RECORD_KSYMBOL] = decode_ksymbol,
+	[PERF_RECORD_CGROUP] = decode_cgroup,
 	[PERF_RECORD_LOST] = decode_overflow,
 	[PERF_RECORD_LOST_SAMPLES] = decode_lost_samples,
 	[PERF_RECORD_THROTTLE] = decode_throttle,

@@ -1,0 +1,105 @@
+#include "mmap_ring/probe.h"
+
+#include <unistd.h>
+
+#include "mmap_ring/attach/outputs.h"
+#include "mmap_ring/plan/trial.h"
+
+/* A plan that any kernel takes from anyone who may sample at all. */
+static struct plan modest_plan(const struct machine *machine, const char *name)
+{
+	static const struct settings defaults;
+	struct event event;
+	struct plan plan;
+
+	event_parse(&event, name, NULL);
+	plan_draft(&plan, &defaults, machine, &event, NULL);
+	plan.scope = SCOPE_OWN;
+	plan.names_pmu = false;
+	plan.attrs[ROLE_SAMPLES].read_format = plan.attrs[ROLE_TRACKING].read_format = 0;
+	plan.attrs[ROLE_TRACKING].build_id = plan.attrs[ROLE_TRACKING].ksymbol = 0;
+	return plan;
+}
+
+static bool opens(struct plan plan)
+{
+	return !trial_run(&plan);
+}
+
+static bool has_counters(const struct machine *machine)
+{
+	struct plan own = modest_plan(machine, "cycles:uh");
+	struct plan host_only = own;
+
+	host_only.attrs[ROLE_SAMPLES].exclude_guest = 1;
+	return opens(own) || opens(host_only) || opens(modest_plan(machine, "cycles"));
+}
+
+/* Holds ever smaller rings until not even a page is granted. */
+static uint64_t measure_lockable(const struct plan *plan)
+{
+	const struct kernel *kernel = plan->machine->kernel;
+	uint64_t enough = outputs_most_bytes(plan->machine), total = 0;
+	g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct ring));
+
+	for (uint64_t size = 4 << 20; size >= (uint64_t)getpagesize() && total < enough;) {
+		struct perf_event_attr attr = plan_ring_attr(plan, size);
+		int fd = kernel->open(kernel->context, &attr, 0, plan->machine->cpus->number, 0);
+		struct ring ring;
+
+		if (fd < 0)
+			break;
+		if (ring_map(&ring, kernel, fd, size)) {
+			size /= 2;
+		} else {
+			g_array_append_val(rings, ring);
+			total += size;
+		}
+		kernel->close(kernel->context, fd);
+	}
+	for (unsigned int i = 0; i < rings->len; i++)
+		ring_unmap(&g_array_index(rings, struct ring, i), kernel);
+	return total < enough ? total : UINT64_MAX;
+}
+
+static void try_features(const struct machine *machine, struct probe *probe)
+{
+	struct plan modest = modest_plan(machine, "cpu-clock:u");
+	struct plan cpu_wide = modest, build_ids = modest, cgroup_ids = modest;
+
+	probe->refusal = trial_run(&modest);
+	if (probe->refusal)
+		return;
+	cpu_wide.scope = SCOPE_SYSTEM;
+	build_ids.attrs[ROLE_TRACKING].build_id = 1;
+	cgroup_ids.attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
+	probe->own_tasks = true;
+	probe->kernel = opens(modest_plan(machine, "cpu-clock"));
+	probe->cpu_wide = opens(cpu_wide);
+	probe->hardware_counters = has_counters(machine);
+	probe->build_ids = opens(build_ids);
+	probe->cgroup_ids = opens(cgroup_ids);
+	probe->lockable_bytes = measure_lockable(&modest);
+}
+
+void probe_machine_on(const struct kernel *kernel, const struct settings *settings,
+		      struct probe *probe)
+{
+	struct machine machine;
+	bool known = machine_read(&machine, kernel, settings->target.cpus, NULL);
+
+	*probe = (struct probe){
+		.paranoid = machine.paranoid,
+		.max_rate = machine.max_rate,
+		.max_stack = machine.max_stack,
+		.refusal = ENODEV,
+	};
+	if (known)
+		try_features(&machine, probe);
+	machine_clear(&machine);
+}
+
+void probe_machine(const struct settings *settings, struct probe *probe)
+{
+	probe_machine_on(&kernel_linux, settings, probe);
+}
