@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "symbols/image.h"
+#include "symbols/source/source.h"
 
 unsigned int naming_refresh(struct module *module)
 {
 	struct image *image = module->image;
+	struct source *source;
 
 	if (module->namer)
 		return module->namer->refresh(module);
@@ -14,10 +16,11 @@ unsigned int naming_refresh(struct module *module)
 	if (!image)
 		return module->state;
 	image_take_symtab(image);
-	return MODULE_UNREADABLE + 1 + image->symtabs_taken;
+	source = image->source;
+	return MODULE_UNREADABLE + 1 + image->symtabs_taken + (source ? source_refresh(source) : 0);
 }
 
-bool naming_pending(const struct module *module)
+bool naming_is_loading(const struct module *module)
 {
 	const struct image *image;
 
@@ -27,6 +30,16 @@ bool naming_pending(const struct module *module)
 		return true;
 	image = module->image;
 	return image && !(image->finished & IMAGE_SYMTAB);
+}
+
+bool naming_pending(const struct module *module)
+{
+	const struct image *image;
+
+	if (naming_is_loading(module))
+		return true;
+	image = module->image;
+	return image && image->source && source_is_pending(image->source);
 }
 
 struct code_name code_name_new(const char *symbol, const char *dso, enum name_gap gap)
@@ -80,4 +93,14 @@ struct code_name naming_look_up(const struct module *module, uint64_t offset, bo
 		return unnamed(module, module->name,
 			       module->kind == MODULE_ANONYMOUS ? NAME_NO_JIT_MAP : NAME_STRIPPED);
 	return name_by_symtab(module, image->symtab, address, demangled);
+}
+
+const GArray *naming_source(const struct module *module, uint64_t offset)
+{
+	const struct image *image = module->image;
+	uint64_t address;
+
+	if (!image || !image->source || !image_address(image, offset, &address))
+		return NULL;
+	return source_find(image->source, address);
 }

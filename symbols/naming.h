@@ -27,6 +27,12 @@ struct code_name code_name_new(const char *symbol, const char *dso, enum name_ga
 /* Takes over newly loaded symbols. Names can have changed only if the result has. */
 unsigned int naming_refresh(struct module *module);
 
+bool naming_is_loading(const struct module *module);
+
+/* The same, or source lines that were asked for are still to come. */
 bool naming_pending(const struct module *module);
 
 struct code_name naming_look_up(const struct module *module, uint64_t offset, bool demangled);
+
+/* An array of struct source_frame. NULL without DWARF, or until a loader has looked it up. */
+const GArray *naming_source(const struct module *module, uint64_t offset);

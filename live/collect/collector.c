@@ -62,6 +62,7 @@ void collector_handle(void *context, const struct record *record)
 		kernel_watch_follow(collector->intake.kernel, record);
 		break;
 	case RECORD_CGROUP:
+		cgroups_follow(&collector->intake.cgroups, record);
 		break;
 	default:
 		tasks_follow(&collector->tasks, record);
@@ -97,6 +98,7 @@ static void tidy(struct collector *collector, uint64_t time)
 	collector->next_sweep = time + SWEEP_PERIOD;
 	if (++collector->sweeps % EPOCH_SWEEPS == 0)
 		interner_next_epoch(&collector->intake.interner);
+	cgroups_sweep(&collector->intake.cgroups, time);
 	module_set_sweep(collector->tasks.modules);
 	image_store_sweep(collector->requests->context.images);
 	if (collector->records_lost && !collector->requests->sweeping)

@@ -40,6 +40,7 @@ void intake_init(struct intake *intake, const struct settings *settings, struct 
 	};
 	intake->stacker = stacker_new(&settings->stacks, intake->kernel);
 	interner_init(&intake->interner);
+	cgroups_init(&intake->cgroups, requests);
 }
 
 static void unpark(struct intake *intake, struct parked *parked)
@@ -57,6 +58,7 @@ void intake_clear(struct intake *intake)
 {
 	while (intake->parked.head)
 		unpark(intake, intake->parked.head->data);
+	cgroups_clear(&intake->cgroups);
 	interner_clear(&intake->interner);
 	stacker_free(intake->stacker);
 	jit_watch_free(intake->jit);
@@ -95,7 +97,8 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 
 	parked->arrival.record = &parked->record;
 	g_rc_box_acquire(arrival->label);
-	space_ref(arrival->space);
+	if (arrival->space)
+		space_ref(arrival->space);
 	if (arrival->survey)
 		g_rc_box_acquire(arrival->survey);
 	arrival->draft->parked++;
@@ -167,6 +170,11 @@ static bool awaits_table(const struct intake *intake, const struct module *modul
 	return module && unwind_is_pending(module) && intake->now < module->requested_at + PATIENCE;
 }
 
+static bool awaits_cgroup(struct intake *intake, const struct record *record)
+{
+	return record->sample.cgroup && !cgroups_path(&intake->cgroups, record);
+}
+
 static uint32_t intern_task(struct interner *interner, struct label *label)
 {
 	const char *comm = label_comm(label);
@@ -185,6 +193,7 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 {
 	const struct record *record = arrival->record;
 	struct interner *interner = &intake->interner;
+	const char *cgroup;
 	struct entry entry = {
 		.weight = record->sample.weight,
 		.samples = 1,
@@ -198,6 +207,9 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 	interner_make_room(interner, stack);
 	entry.stack = interner_add_stack(interner, stack);
 	entry.task = intern_task(interner, arrival->label);
+	if (record->sample.cgroup && (cgroup = cgroups_path(&intake->cgroups, record)))
+		entry.task =
+			interner_place_task(interner, entry.task, record->sample.cgroup, cgroup);
 	slice_draft_add(arrival->draft, interner->epoch, &entry);
 }
 
@@ -222,7 +234,8 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 	enum unwind_end end;
 
 	if (may_wait &&
-	    (awaits_survey(intake, arrival->survey) || awaits_table(intake, arrival->awaited)))
+	    (awaits_survey(intake, arrival->survey) || awaits_table(intake, arrival->awaited) ||
+	     awaits_cgroup(intake, arrival->record)))
 		return false;
 	for (;;) {
 		stack = stacker_run(intake->stacker, &arrival->record->sample, arrival->space,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "live/collect/cgroups.h"
 #include "live/collect/jit_watch.h"
 #include "live/collect/kernel_watch.h"
 #include "live/collect/requests.h"
@@ -15,6 +16,7 @@ struct intake {
 	struct tasks *tasks;
 	struct requests *requests;
 	struct interner interner;
+	struct cgroups cgroups;
 	struct kernel_watch *kernel;
 	struct jit_watch *jit;
 	struct stacker *stacker;

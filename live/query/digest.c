@@ -1,7 +1,7 @@
 #include "live/query/scan.h"
 
 /* About 15 MB. Folding brings it down to half. */
-#define TWIGS_MAX (1 << 18)
+#define TWIGS_MAX 250000
 
 #define TRUNK 0
 #define RARE "[rare]"
@@ -154,6 +154,14 @@ static void fold_rare(struct digest *digest)
 	index_map_reset(&digest->scan.memo);
 }
 
+static uint32_t add_place(struct trie *trie, uint32_t caller, const struct place *place)
+{
+	const struct label label = { .frame = { place->symbol, place->dso, place->kind } };
+
+	return trie_child(trie, place->outer ? add_place(trie, caller, place->outer) : caller,
+			  &label);
+}
+
 static void add_entry(struct scan *scan, const struct entry *entry)
 {
 	struct digest *digest = (struct digest *)scan;
@@ -164,7 +172,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 
 	if (!scan_place_passes(scan, legend_place(scan->legend, node)))
 		return;
-	if (digest->trie.twigs->len >= TWIGS_MAX - MAX_STACK_LIMIT - 1)
+	if (digest->trie.twigs->len >= TWIGS_MAX)
 		fold_rare(digest);
 
 	twig = trie_child(&digest->trie, TRUNK, &root);
@@ -179,10 +187,8 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 		digest->unseen[unseen++] = node;
 	}
 	while (unseen--) {
-		const struct place *place = legend_place(scan->legend, digest->unseen[unseen]);
-		const struct label label = { .frame = { place->symbol, place->dso, place->kind } };
-
-		twig = trie_child(&digest->trie, twig, &label);
+		twig = add_place(&digest->trie, twig,
+				 legend_place(scan->legend, digest->unseen[unseen]));
 		*index_map_at(&scan->memo, tree | digest->unseen[unseen]) = twig;
 	}
 	twig_at(&digest->trie, twig)->weight += entry->weight;
@@ -222,12 +228,14 @@ const struct totals *digest_totals(const struct digest *digest)
 void digest_foreach(const struct digest *digest,
 		    void (*visit)(void *context, const struct named_stack *stack), void *context)
 {
-	g_autofree struct named_frame *frames = g_new(struct named_frame, MAX_STACK_LIMIT);
 	const struct trie *trie = &digest->trie;
+	/* No stack has more frames than there are twigs, and only the end is ever touched. */
+	g_autofree struct named_frame *frames = g_new(struct named_frame, trie->twigs->len);
+	struct named_frame *end = frames + trie->twigs->len;
 
 	for (uint32_t i = TRUNK + 1; i < trie->twigs->len; i++) {
 		struct named_stack stack = { .weight = twig_at(trie, i)->weight };
-		struct named_frame *outermost = frames + MAX_STACK_LIMIT;
+		struct named_frame *outermost = end;
 		uint32_t twig = i;
 
 		if (!stack.weight)
@@ -237,7 +245,7 @@ void digest_foreach(const struct digest *digest,
 		stack.comm = label_of(trie, twig)->frame.symbol;
 		stack.end = label_of(trie, twig)->end;
 		stack.frames = outermost;
-		stack.depth = frames + MAX_STACK_LIMIT - outermost;
+		stack.depth = end - outermost;
 		visit(context, &stack);
 	}
 }

@@ -1,10 +1,18 @@
 #include "live/query/grouping.h"
 
+#include "live/query/container.h"
+#include "symbols/naming.h"
+
 struct subject {
 	const struct legend *legend;
 	const struct entry *entry;
 	const struct place *place;
 };
+
+static const struct task *task_of(const struct subject *subject)
+{
+	return &subject->legend->epoch->tasks[subject->entry->task];
+}
 
 static char *number(int value)
 {
@@ -21,17 +29,39 @@ static char *comm_of(const struct subject *subject)
 
 static char *pid_of(const struct subject *subject)
 {
-	return number(subject->legend->epoch->tasks[subject->entry->task].pid);
+	return number(task_of(subject)->pid);
 }
 
 static char *tid_of(const struct subject *subject)
 {
-	return number(subject->legend->epoch->tasks[subject->entry->task].tid);
+	return number(task_of(subject)->tid);
 }
 
 static char *cpu_of(const struct subject *subject)
 {
 	return number(subject->entry->cpu);
+}
+
+static char *cgroup_of(const struct subject *subject)
+{
+	return g_ref_string_new_intern(task_of(subject)->cgroup ?: NAME_UNKNOWN);
+}
+
+static char *container_of(const struct subject *subject)
+{
+	g_autofree char *name = container_of_cgroup(task_of(subject)->cgroup ?: NAME_UNKNOWN);
+
+	return g_ref_string_new_intern(name);
+}
+
+static char *srcline_of(const struct subject *subject)
+{
+	return g_ref_string_new_intern(subject->place->srcline ?: NAME_UNKNOWN);
+}
+
+static char *srcfile_of(const struct subject *subject)
+{
+	return g_ref_string_new_intern(subject->place->srcfile ?: NAME_UNKNOWN);
 }
 
 static char *dso_of(const struct subject *subject)
@@ -52,9 +82,11 @@ static const struct {
 	} source;
 	char *(*value)(const struct subject *subject);
 } keys[SORT_KEY_COUNT] = {
-	[SORT_COMM] = { OF_TASK, comm_of }, [SORT_PID] = { OF_TASK, pid_of },
-	[SORT_TID] = { OF_TASK, tid_of },   [SORT_CPU] = { OF_CPU, cpu_of },
-	[SORT_DSO] = { OF_PLACE, dso_of },  [SORT_SYMBOL] = { OF_PLACE, symbol_of },
+	[SORT_COMM] = { OF_TASK, comm_of },	   [SORT_PID] = { OF_TASK, pid_of },
+	[SORT_TID] = { OF_TASK, tid_of },	   [SORT_CPU] = { OF_CPU, cpu_of },
+	[SORT_CGROUP] = { OF_TASK, cgroup_of },	   [SORT_CONTAINER] = { OF_TASK, container_of },
+	[SORT_SRCLINE] = { OF_PLACE, srcline_of }, [SORT_SRCFILE] = { OF_PLACE, srcfile_of },
+	[SORT_DSO] = { OF_PLACE, dso_of },	   [SORT_SYMBOL] = { OF_PLACE, symbol_of },
 };
 
 static guint row_hash(const void *key)

@@ -11,8 +11,9 @@ static void count_children(struct counting *counting, const struct entry *entry)
 	struct legend *legend = grouping->scan.legend;
 	GPtrArray *last = counting->last_entries;
 
-	for (uint32_t node = entry->stack; node != NODE_ROOT; node = legend_caller(legend, node)) {
-		uint32_t index = grouping_row(grouping, entry, legend_place(legend, node));
+	for (struct place_walk walk = legend_walk(legend, entry->stack); walk.place;
+	     walk = legend_walk_on(legend, walk)) {
+		uint32_t index = grouping_row(grouping, entry, walk.place);
 
 		if (index == ROW_NONE)
 			continue;

@@ -5,7 +5,7 @@ struct growing {
 	enum tree_direction direction;
 	struct tree **trees;
 	const struct entry **last_entries; /* by row, so that a recursive stack counts once */
-	const struct place *places[MAX_STACK_LIMIT]; /* of the entry, innermost first */
+	GPtrArray *places;		   /* of the entry, innermost first */
 };
 
 static struct tree *child_for(struct tree *parent, const struct place *place)
@@ -46,22 +46,27 @@ static void grow(struct scan *scan, const struct entry *entry)
 	bool self_only = growing->direction == TREE_SELF_CALLERS;
 	int step = growing->direction == TREE_CALLEES ? -1 : 1;
 	struct legend *legend = scan->legend;
-	int depth = 0, end;
+	const struct place **places;
+	int depth, end;
 
 	if (self_only &&
 	    grouping_row(&growing->grouping, entry, legend_place(legend, entry->stack)) == ROW_NONE)
 		return;
-	for (uint32_t node = entry->stack; node != NODE_ROOT; node = legend_caller(legend, node))
-		growing->places[depth++] = legend_place(legend, node);
+	g_ptr_array_set_size(growing->places, 0);
+	for (struct place_walk walk = legend_walk(legend, entry->stack); walk.place;
+	     walk = legend_walk_on(legend, walk))
+		g_ptr_array_add(growing->places, walk.place);
+	places = (const struct place **)growing->places->pdata;
+	depth = growing->places->len;
 
 	end = step > 0 ? depth : -1;
 	for (int i = step > 0 ? 0 : depth - 1; i != end && !(self_only && i); i += step) {
-		uint32_t row = grouping_row(&growing->grouping, entry, growing->places[i]);
+		uint32_t row = grouping_row(&growing->grouping, entry, places[i]);
 
 		if (row == ROW_NONE || growing->last_entries[row] == entry)
 			continue;
 		growing->last_entries[row] = entry;
-		add_path(growing->trees[row], growing->places, i + step, end, step, entry->weight);
+		add_path(growing->trees[row], places, i + step, end, step, entry->weight);
 	}
 }
 
@@ -97,22 +102,19 @@ void query_trees(struct history *history, const struct query *query, enum tree_d
 		 const struct row *rows, size_t count, struct tree **trees)
 {
 	g_autofree const struct entry **last_entries = g_new0(const struct entry *, count);
-	g_autofree struct growing *growing = g_new(struct growing, 1);
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
+	struct growing growing = { {}, direction, trees, last_entries, scratch };
 	struct totals totals = {};
 
-	grouping_init(&growing->grouping, query, &totals);
-	growing->grouping.scan.visit = grow;
-	growing->grouping.closed = true;
-	growing->direction = direction;
-	growing->trees = trees;
-	growing->last_entries = last_entries;
+	grouping_init(&growing.grouping, query, &totals);
+	growing.grouping.scan.visit = grow;
+	growing.grouping.closed = true;
 	for (size_t i = 0; i < count; i++) {
-		grouping_add(&growing->grouping, &rows[i]);
+		grouping_add(&growing.grouping, &rows[i]);
 		trees[i] = g_new0(struct tree, 1);
 	}
-	scan_run(&growing->grouping.scan, history);
-	grouping_clear(&growing->grouping);
+	scan_run(&growing.grouping.scan, history);
+	grouping_clear(&growing.grouping);
 	for (size_t i = 0; i < count; i++)
 		sort_children(trees[i], scratch);
 }

@@ -24,8 +24,10 @@ void epoch_unref(struct epoch *epoch)
 		return;
 	for (uint32_t i = 0; i < epoch->fill.modules; i++)
 		module_unref(epoch->modules[i]);
-	for (uint32_t i = 0; i < epoch->fill.tasks; i++)
+	for (uint32_t i = 0; i < epoch->fill.tasks; i++) {
 		g_free(epoch->tasks[i].comm);
+		g_free(epoch->tasks[i].cgroup);
+	}
 	g_free(epoch);
 }
 

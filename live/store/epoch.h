@@ -23,11 +23,12 @@ struct node {
 	uint32_t frame;
 };
 
-/* A thread under one name. */
+/* A thread under one name, in one cgroup. */
 struct task {
 	int32_t pid;
 	int32_t tid;
 	char *comm;
+	char *cgroup; /* NULL unless a sort key needs it */
 };
 
 struct epoch {

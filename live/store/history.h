@@ -2,6 +2,8 @@
 #pragma once
 
 #include "config/settings.h"
+#include "live/loaders.h"
+#include "live/mailbox.h"
 #include "live/store/legend.h"
 #include "live/store/slice.h"
 
@@ -27,3 +29,7 @@ struct legend *history_legend(const struct history *history, const struct epoch 
 GList *history_seek(const struct history *history, uint64_t time);
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
+
+/* Has the loaders look up the source lines of new frames. They ring `display` with the answers. */
+void history_request_sources(struct history *history, struct loaders *loaders,
+			     struct mailbox *display);

@@ -23,6 +23,7 @@ void interner_init(struct interner *interner)
 
 void interner_clear(struct interner *interner)
 {
+	index_map_clear(&interner->placed_tasks);
 	index_map_clear(&interner->frames);
 	index_map_clear(&interner->modules);
 	g_free(interner->edges);
@@ -37,6 +38,7 @@ void interner_next_epoch(struct interner *interner)
 	memset(interner->edges, 0, (interner->edge_mask + 1) * sizeof(struct edge));
 	index_map_reset(&interner->modules);
 	index_map_reset(&interner->frames);
+	index_map_reset(&interner->placed_tasks);
 }
 
 void interner_make_room(struct interner *interner, const struct stack *stack)
@@ -45,7 +47,7 @@ void interner_make_room(struct interner *interner, const struct stack *stack)
 
 	if (fill->nodes + stack->depth > EPOCH_NODES ||
 	    fill->frames + stack->depth > EPOCH_FRAMES ||
-	    fill->modules + stack->depth > EPOCH_MODULES || fill->tasks == EPOCH_TASKS)
+	    fill->modules + stack->depth > EPOCH_MODULES || fill->tasks + 2 > EPOCH_TASKS)
 		interner_next_epoch(interner);
 }
 
@@ -132,6 +134,20 @@ uint32_t interner_add_task(struct interner *interner, int32_t pid, int32_t tid, 
 {
 	struct epoch *epoch = interner->epoch;
 
-	epoch->tasks[epoch->fill.tasks] = (struct task){ pid, tid, g_strdup(comm) };
+	epoch->tasks[epoch->fill.tasks] = (struct task){ pid, tid, g_strdup(comm), NULL };
 	return epoch->fill.tasks++;
+}
+
+uint32_t interner_place_task(struct interner *interner, uint32_t task, uint64_t id,
+			     const char *cgroup)
+{
+	uint32_t *placed = index_map_at(&interner->placed_tasks, id * EPOCH_TASKS + task);
+	struct task *tasks = interner->epoch->tasks;
+
+	if (*placed == INDEX_NONE) {
+		*placed = interner_add_task(interner, tasks[task].pid, tasks[task].tid,
+					    tasks[task].comm);
+		tasks[*placed].cgroup = g_strdup(cgroup);
+	}
+	return *placed;
 }

@@ -1,25 +1,31 @@
 #include "live/store/legend.h"
 
 #include "symbols/naming.h"
+#include "symbols/source/source.h"
 
 static guint place_hash(const void *key)
 {
 	const struct place *place = key;
 
-	return ((uintptr_t)place->symbol + 31 * (uintptr_t)place->dso) >> 4;
+	return ((uintptr_t)place->symbol + 31 * (uintptr_t)place->dso +
+		127 * (uintptr_t)place->srcline + 8191 * (uintptr_t)place->outer) >>
+	       4;
 }
 
 static gboolean place_equal(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
 
-	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind && a->gap == b->gap;
+	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
+	       a->gap == b->gap && a->srcline == b->srcline && a->outer == b->outer;
 }
 
 static void place_clear(struct place *place)
 {
 	g_ref_string_release(place->symbol);
 	g_ref_string_release(place->dso);
+	g_clear_pointer(&place->srcline, g_ref_string_release);
+	g_clear_pointer(&place->srcfile, g_ref_string_release);
 }
 
 static void place_free(void *place)
@@ -75,7 +81,21 @@ bool legend_is_pending(const struct legend *legend, const struct epoch_fill *fil
 	for (uint32_t i = 0; i < fill->modules; i++)
 		if (naming_pending(legend->epoch->modules[i]))
 			return true;
-	return false;
+	return legend->settings->source && legend->frames_asked < fill->frames;
+}
+
+void legend_ask_sources(struct legend *legend)
+{
+	bool all_asked = true;
+
+	for (uint32_t i = legend->frames_asked; i < legend->fill.frames; i++) {
+		const struct frame *frame = &legend->epoch->frames[i];
+
+		/* A module that is still loading may yet turn out to have DWARF. */
+		all_asked &= !naming_is_loading(frame->module);
+		naming_source(frame->module, frame->offset);
+		legend->frames_asked += all_asked;
+	}
 }
 
 void legend_refresh(struct legend *legend)
@@ -98,26 +118,72 @@ void legend_refresh(struct legend *legend)
 	}
 }
 
+/* Takes over the key's names. */
+static struct place *intern_place(struct legend *legend, struct place key)
+{
+	struct place *place = g_hash_table_lookup(legend->places, &key);
+
+	if (place) {
+		place_clear(&key);
+		return place;
+	}
+	key.index = g_hash_table_size(legend->places);
+	place = g_memdup2(&key, sizeof(key));
+	g_hash_table_add(legend->places, place);
+	return place;
+}
+
+static struct place with_line(struct place place, const struct source_frame *frame)
+{
+	g_autofree char *file = g_path_get_basename(frame->file ?: NAME_UNKNOWN);
+	g_autofree char *line = frame->file ? g_strdup_printf("%s:%u", file, frame->line) : NULL;
+
+	place.srcfile = g_ref_string_new_intern(file);
+	place.srcline = g_ref_string_new_intern(line ?: NAME_UNKNOWN);
+	return place;
+}
+
+static struct place *intern_with_source(struct legend *legend, struct place function,
+					const GArray *source)
+{
+	static const struct source_frame unknown = {};
+	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
+	size_t inlined = source && legend->settings->inline_frames ? source->len - 1 : 0;
+	struct place *place = intern_place(legend, with_line(function, &frames[inlined]));
+
+	while (inlined--) {
+		const struct source_frame *frame = &frames[inlined];
+		struct place key = {
+			.symbol = g_ref_string_new_intern(
+				legend->settings->demangle ? frame->plain_name : frame->raw_name),
+			.dso = g_ref_string_acquire(place->dso),
+			.outer = place,
+			.kind = place->kind,
+		};
+
+		place = intern_place(legend, with_line(key, frame));
+	}
+	return place;
+}
+
 struct place *legend_name_frame(struct legend *legend, uint32_t frame)
 {
 	const struct frame *code = &legend->epoch->frames[frame];
 	struct code_name name =
 		naming_look_up(code->module, code->offset, legend->settings->demangle);
-	struct place key = {
+	struct place function = {
 		.symbol = name.symbol,
 		.dso = name.dso,
 		.kind = code->module->kind == MODULE_KERNEL ? CODE_KERNEL : CODE_USER,
 		.gap = name.gap,
-		.index = g_hash_table_size(legend->places),
 	};
-	struct place *place = g_hash_table_lookup(legend->places, &key);
+	struct place *place;
 
-	if (place) {
-		place_clear(&key);
-	} else {
-		place = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(legend->places, place);
-	}
+	if (legend->settings->source)
+		place = intern_with_source(legend, function,
+					   naming_source(code->module, code->offset));
+	else
+		place = intern_place(legend, function);
 	legend->frame_places->pdata[frame] = place;
 	return place;
 }
@@ -129,8 +195,9 @@ bool legend_is_idle_loop(struct legend *legend, uint32_t stack)
 	/* Without the kernel's names, the far likelier answer. */
 	if (innermost->kind != CODE_KERNEL || innermost->gap != NAME_FOUND)
 		return innermost->kind == CODE_KERNEL;
-	for (uint32_t node = stack; node != NODE_ROOT; node = legend_caller(legend, node)) {
-		struct place *place = legend_place(legend, node);
+	for (struct place_walk walk = legend_walk(legend, stack); walk.place;
+	     walk = legend_walk_on(legend, walk)) {
+		struct place *place = walk.place;
 
 		if (!place->role_known) {
 			place->role = kernel_role_of(place->symbol);

@@ -1,9 +1,23 @@
 #include "symbols/source/source.h"
 
-#include <elfutils/libdw.h>
+#include <stdatomic.h>
+
+/* Answers are kept in two generations of this size; the older is dropped whole. */
+#define GENERATION_SIZE (1 << 16)
+
+struct question {
+	uint64_t address;
+	GArray *frames;
+};
 
 struct source {
-	struct elf_file *file;
+	struct dwarf_index *index;
+	GHashTable *answers; /* frames by address; NULL for a question that is open */
+	GHashTable *old_answers;
+	GArray *wanted;
+	GArray *batch; /* the loader's until `answered` */
+	atomic_bool answered;
+	unsigned int batches;
 };
 
 bool source_is_in(const struct elf_file *file)
@@ -14,11 +28,30 @@ bool source_is_in(const struct elf_file *file)
 	       elf_file_find(file, ".zdebug_info", &header);
 }
 
-struct source *source_read(const struct elf_file *file, const struct elf_file *shared G_GNUC_UNUSED)
+static void frames_free(void *frames)
 {
-	struct source *source = g_new0(struct source, 1);
+	if (frames)
+		g_array_unref(frames);
+}
 
-	source->file = elf_file_clone(file);
+static GHashTable *answers_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, frames_free);
+}
+
+struct source *source_read(const struct elf_file *file, const struct elf_file *shared)
+{
+	struct dwarf_index *index = dwarf_index_new(file, shared);
+	struct source *source;
+
+	if (!index)
+		return NULL;
+	source = g_new0(struct source, 1);
+	source->index = index;
+	source->answers = answers_new();
+	source->old_answers = answers_new();
+	source->wanted = g_array_new(false, false, sizeof(struct question));
+	source->batch = g_array_new(false, false, sizeof(struct question));
 	return source;
 }
 
@@ -26,6 +59,73 @@ void source_free(struct source *source)
 {
 	if (!source)
 		return;
-	elf_file_close(source->file);
+	source_refresh(source);
+	g_array_unref(source->batch);
+	g_array_unref(source->wanted);
+	g_hash_table_unref(source->old_answers);
+	g_hash_table_unref(source->answers);
+	dwarf_index_free(source->index);
 	g_free(source);
+}
+
+const GArray *source_find(struct source *source, uint64_t address)
+{
+	void *key = GSIZE_TO_POINTER(address), *frames;
+
+	if (g_hash_table_lookup_extended(source->answers, key, NULL, &frames))
+		return frames;
+	if (!g_hash_table_steal_extended(source->old_answers, key, NULL, &frames)) {
+		struct question question = { address, NULL };
+
+		g_array_append_val(source->wanted, question);
+	}
+	if (g_hash_table_size(source->answers) >= GENERATION_SIZE) {
+		g_hash_table_unref(source->old_answers);
+		source->old_answers = source->answers;
+		source->answers = answers_new();
+	}
+	g_hash_table_insert(source->answers, key, frames);
+	return frames;
+}
+
+unsigned int source_refresh(struct source *source)
+{
+	if (!source->answered)
+		return source->batches;
+	for (size_t i = 0; i < source->batch->len; i++) {
+		const struct question *question = &g_array_index(source->batch, struct question, i);
+
+		g_hash_table_insert(source->answers, GSIZE_TO_POINTER(question->address),
+				    question->frames);
+	}
+	g_array_set_size(source->batch, 0);
+	source->answered = false;
+	return ++source->batches;
+}
+
+bool source_is_pending(const struct source *source)
+{
+	return source->wanted->len || (source->batch->len && !source->answered);
+}
+
+bool source_begin_batch(struct source *source)
+{
+	GArray *empty = source->batch;
+
+	source_refresh(source);
+	if (empty->len || !source->wanted->len)
+		return false;
+	source->batch = source->wanted;
+	source->wanted = empty;
+	return true;
+}
+
+void source_answer_batch(struct source *source)
+{
+	for (size_t i = 0; i < source->batch->len; i++) {
+		struct question *question = &g_array_index(source->batch, struct question, i);
+
+		question->frames = dwarf_index_look_up(source->index, question->address);
+	}
+	source->answered = true;
 }

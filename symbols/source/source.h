@@ -1,7 +1,11 @@
-/* A source is one binary's DWARF, wholly in memory, for source lines and inlined functions. */
+/*
+ * A source is one binary's DWARF, wholly in memory, for source lines and inlined functions. The
+ * display asks for addresses and keeps the answers. A loader looks them up, one batch at a time,
+ * so the DWARF handle never has two users.
+ */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "symbols/source/dwarf_index.h"
 
 struct source;
 
@@ -14,3 +18,16 @@ bool source_is_in(const struct elf_file *file);
  */
 struct source *source_read(const struct elf_file *file, const struct elf_file *shared);
 void source_free(struct source *source);
+
+/* Display thread, like the next three. NULL if the address has yet to be looked up. */
+const GArray *source_find(struct source *source, uint64_t address);
+
+/* Takes in a finished batch. The result changes when there are new answers. */
+unsigned int source_refresh(struct source *source);
+
+bool source_is_pending(const struct source *source);
+
+/* If this returns true, a loader must call source_answer_batch(). */
+bool source_begin_batch(struct source *source);
+
+void source_answer_batch(struct source *source);

@@ -1,0 +1,28 @@
+/*
+ * A sample tells its cgroup by id, so a task that moves, or lives for a moment, is counted where it
+ * ran. Paths come from the records of new cgroups, and else from a loader's walk over the cgroup
+ * file system. Collector thread.
+ */
+#pragma once
+
+#include "live/collect/requests.h"
+
+struct cgroups {
+	struct requests *requests;
+	const char *mount;	  /* NULL: no walks */
+	GHashTable *known;	  /* by id */
+	struct cgroup_walk *walk; /* under way */
+	uint64_t walked_at;	  /* when the last finished walk began */
+};
+
+void cgroups_init(struct cgroups *cgroups, struct requests *requests);
+void cgroups_clear(struct cgroups *cgroups);
+
+/* Takes a record of kind CGROUP. */
+void cgroups_follow(struct cgroups *cgroups, const struct record *record);
+
+/* The path of a sample's cgroup; NULL until a walk that is now under way has ended. */
+const char *cgroups_path(struct cgroups *cgroups, const struct record *sample);
+
+/* Forgets the cgroups that no sample has been in for minutes. */
+void cgroups_sweep(struct cgroups *cgroups, uint64_t now);

@@ -1,0 +1,26 @@
+/*
+ * Finds in DWARF the source line of an address, and the functions that were inlined there. A unit
+ * is indexed when an address first falls in it. One loader at a time.
+ */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+
+/* Deeper chains lose their innermost functions. */
+#define INLINE_DEPTH_MAX 128
+
+/* The strings live with the index. */
+struct source_frame {
+	const char *raw_name; /* NULL for the function that the others are inlined into */
+	const char *plain_name;
+	const char *file; /* NULL if unknown */
+	unsigned int line;
+};
+
+struct dwarf_index;
+
+struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared);
+void dwarf_index_free(struct dwarf_index *index);
+
+/* An array of struct source_frame, innermost first, and never empty. */
+GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);
