@@ -63,3 +63,16 @@ def stranger():
         pytest.skip("needs root to become another user")
     uid = 3_000_000 + os.getpid()
     return pwd.struct_passwd(("stranger", "x", uid, uid, "", "/", "/bin/false"))
+
+
+@pytest.fixture
+def cgroup(children):
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"]
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("needs a writable cgroup2 mount")
+    folder = roots[0] / f"ktop-test-{os.getpid()}"
+    folder.mkdir()
+    yield folder
+    children.end_all()
+    folder.rmdir()

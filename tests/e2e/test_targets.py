@@ -25,19 +25,6 @@ def sample_split(ktop, split, *target):
     return profile
 
 
-@pytest.fixture
-def cgroup(children):
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"]
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("needs a writable cgroup2 mount")
-    folder = roots[0] / f"ktop-test-{os.getpid()}"
-    folder.mkdir()
-    yield folder
-    children.end_all()
-    folder.rmdir()
-
-
 @needs_whole_system
 def test_whole_system_is_the_default(ktop, workloads):
     split, bystander = workloads.start("split"), workloads.start("chain", user=NOBODY)
