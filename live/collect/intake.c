@@ -213,6 +213,14 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 	slice_draft_add(arrival->draft, interner->epoch, &entry);
 }
 
+/* The old program's registers lead nowhere in the new one's space, which has no user side yet. */
+static bool is_inside_exec(const struct arrival *arrival, const struct stack *stack,
+			   enum unwind_end end)
+{
+	return end == UNWIND_NO_MAPPING && !arrival->survey &&
+	       stack->frames[stack->depth - 1].module->kind == MODULE_KERNEL;
+}
+
 static bool settle_jit_frames(struct intake *intake, const struct arrival *arrival,
 			      struct stack *stack, bool may_wait)
 {
@@ -249,6 +257,8 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 		if (unwind_is_pending(arrival->awaited))
 			break;
 	}
+	if (is_inside_exec(arrival, stack, end))
+		end = UNWIND_COMPLETE;
 	if (!settle_jit_frames(intake, arrival, stack, may_wait))
 		return false;
 	count(intake, arrival, stack, end);
