@@ -8,6 +8,13 @@
 #include "mmap_ring/attach/counters.h"
 #include "mmap_ring/plan/fallback.h"
 
+/*
+ * A fork copies an event's state first and joins the event's heirs later, so it can miss a shift,
+ * and go on with two rungs or none. A shift is therefore repeated, ever later.
+ */
+#define FIRST_REPEAT NSEC_PER_MSEC
+#define LAST_REPEAT (500 * NSEC_PER_MSEC)
+
 struct sampler {
 	struct machine machine;
 	struct plan plan;
@@ -19,6 +26,9 @@ struct sampler {
 	char *cgroup_mount;
 	int epoll;
 	unsigned int living; /* lifelines that have not hung up */
+	unsigned int rung;
+	uint64_t shifted_at;
+	uint64_t repeat_at; /* 0: never */
 };
 
 static bool watch(struct sampler *sampler, int fd, GError **error)
@@ -131,14 +141,37 @@ void sampler_start(struct sampler *sampler)
 	/* A command's exec does it. */
 	if (sampler->plan.scope == SCOPE_COMMAND)
 		return;
-	counters_switch(&sampler->counters, ROLE_TRACKING, true);
-	counters_switch(&sampler->counters, ROLE_SAMPLES, true);
+	counters_switch(&sampler->counters, ROLE_TRACKING, 0);
+	counters_switch(&sampler->counters, ROLE_SAMPLES, sampler->rung);
 }
 
 void sampler_stop(struct sampler *sampler)
 {
-	counters_switch(&sampler->counters, ROLE_SAMPLES, false);
-	counters_switch(&sampler->counters, ROLE_TRACKING, false);
+	sampler->repeat_at = 0;
+	counters_switch(&sampler->counters, ROLE_SAMPLES, COUNTERS_OFF);
+	counters_switch(&sampler->counters, ROLE_TRACKING, COUNTERS_OFF);
+}
+
+const struct ladder *sampler_ladder(const struct sampler *sampler)
+{
+	return &sampler->counters.ladder;
+}
+
+void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
+{
+	sampler->rung = rung;
+	sampler->shifted_at = now;
+	sampler->repeat_at = sampler->sampling.cpu_wide ? 0 : now + FIRST_REPEAT;
+	outputs_expect(&sampler->outputs, &sampler_ladder(sampler)->rungs[rung], now);
+	counters_switch(&sampler->counters, ROLE_SAMPLES, rung);
+}
+
+static void repeat_shift(struct sampler *sampler, uint64_t now)
+{
+	uint64_t age = now - sampler->shifted_at;
+
+	sampler->repeat_at = age < LAST_REPEAT ? now + 4 * age : 0;
+	counters_switch(&sampler->counters, ROLE_SAMPLES, sampler->rung);
 }
 
 int sampler_fd(const struct sampler *sampler)
@@ -168,6 +201,8 @@ static void take_wake_ups(struct sampler *sampler)
 
 void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *handle, void *context)
 {
+	if (sampler->repeat_at && until >= sampler->repeat_at)
+		repeat_shift(sampler, until);
 	take_wake_ups(sampler);
 	merge_drain(sampler->merge, until, handle, context);
 }

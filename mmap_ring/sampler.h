@@ -5,6 +5,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "mmap_ring/ladder.h"
 #include "mmap_ring/record.h"
 
 /* What was really opened, after all fallbacks. It does not change. */
@@ -40,6 +41,12 @@ const GArray *sampler_processes(const struct sampler *sampler);
 
 void sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
+
+/* The dump sizes and rates to choose from. It does not change. */
+const struct ladder *sampler_ladder(const struct sampler *sampler);
+
+/* Goes on with another rung of the ladder, from `now`. Only between start and stop. */
+void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now);
 
 /* Readable when a ring has passed its watermark or a target has ended. */
 int sampler_fd(const struct sampler *sampler);

@@ -1,5 +1,6 @@
 #include "live/collect/pump.h"
 
+#include <inttypes.h>
 #include <poll.h>
 
 #include "live/clock.h"
@@ -33,10 +34,23 @@ static void post_slices(struct pump *pump, uint64_t overdue)
 	}
 }
 
+static void handle(void *context, const struct record *record)
+{
+	struct pump *pump = context;
+
+	if (record->kind == RECORD_SAMPLE)
+		pump->counts.ticks += record->sample.ticks;
+	else if (record->kind == RECORD_LOST_SAMPLES)
+		pump->counts.lost += record->count;
+	else if (record->kind == RECORD_EXIT)
+		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
+	collector_handle(pump->collector, record);
+}
+
 static void close_slice(struct pump *pump, uint64_t time)
 {
-	sampler_drain(pump->sampler, time, collector_handle, pump->collector);
-	sampler_count_losses(pump->sampler, collector_handle, pump->collector);
+	sampler_drain(pump->sampler, time, handle, pump);
+	sampler_count_losses(pump->sampler, handle, pump);
 	collector_close_slice(pump->collector, time);
 }
 
@@ -48,7 +62,7 @@ static void advance(struct pump *pump, uint64_t time)
 	while (collector_slice_end(collector) <= time &&
 	       collector->open->slice->start < collector->schedule.end)
 		close_slice(pump, collector_slice_end(collector));
-	sampler_drain(pump->sampler, time, collector_handle, collector);
+	sampler_drain(pump->sampler, time, handle, pump);
 }
 
 /* A reading takes its place in time among the records, up to `limit`. Returns the time reached. */
@@ -66,6 +80,37 @@ static uint64_t step(struct pump *pump, bool mail, uint64_t limit)
 	}
 	advance(pump, MIN(now, limit));
 	return now;
+}
+
+static const struct rung *publish_rung(struct pump *pump)
+{
+	const struct rung *rung = &pump->growth.ladder->rungs[pump->growth.rung];
+
+	pump->frequency = rung->frequency;
+	pump->dump_size = rung->dump_size;
+	pump->dump_can_grow = dump_growth_can_climb(&pump->growth);
+	return rung;
+}
+
+static void fit_dump(struct pump *pump, uint64_t now)
+{
+	const struct intake *intake = &pump->collector->intake;
+	struct dump_growth *growth = &pump->growth;
+	const struct rung *rung;
+	bool moved;
+
+	pump->counts.stacks = intake->user_stacks;
+	pump->counts.cut = intake->cut_by_dump;
+	moved = dump_growth_step(growth, &pump->counts, intake->parked.length, now);
+	rung = publish_rung(pump);
+	if (!moved)
+		return;
+	sampler_shift(pump->sampler, growth->rung, clock_now());
+	if (rung->frequency)
+		g_info("%s: dumping %u bytes at %" PRIu64 " Hz", growth->reason, rung->dump_size,
+		       rung->frequency);
+	else
+		g_info("%s: dumping %u bytes", growth->reason, rung->dump_size);
 }
 
 static enum session_state state_at(const struct pump *pump, uint64_t now)
@@ -122,9 +167,8 @@ void *pump_run(void *argument)
 	bool mail = true;
 
 	pthread_setname_np(pthread_self(), "ktop-collector");
-	pump->frequency = sampler_describe(pump->sampler)->frequency;
-	if (pump->settings->stacks.enabled && pump->settings->stacks.method == STACKS_DWARF)
-		pump->dump_size = pump->settings->stacks.dump_size;
+	dump_growth_init(&pump->growth, sampler_ladder(pump->sampler), clock_now());
+	publish_rung(pump);
 	for (;;) {
 		uint64_t now = step(pump, mail, UINT64_MAX), wake;
 
@@ -132,6 +176,7 @@ void *pump_run(void *argument)
 		state = state_at(pump, now);
 		if (state != SESSION_RUNNING)
 			break;
+		fit_dump(pump, now);
 		wake = MIN(now + DRAIN_PERIOD, collector_slice_end(pump->collector));
 		now = clock_now();
 		mail = sleep_for(pump, wake - MIN(wake, now), false);

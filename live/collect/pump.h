@@ -5,6 +5,7 @@
 #pragma once
 
 #include "live/collect/collector.h"
+#include "live/collect/dump_growth.h"
 #include "live/command.h"
 #include "live/session.h"
 #include "mmap_ring/sampler.h"
@@ -16,6 +17,8 @@ struct pump {
 	const struct command *command; /* or NULL */
 	struct mailbox *inbox;	       /* readings */
 	struct mailbox *outbox;	       /* slices */
+	struct dump_growth growth;
+	struct dump_counts counts;
 
 	atomic_bool stop_asked;		       /* then ring the inbox */
 	atomic_uint_fast64_t bytes_in_transit; /* the display subtracts what it takes */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "mmap_ring/attach/cgroup.h"
@@ -12,6 +13,14 @@
 /* How often and how long to chase targets that keep starting threads. */
 #define MAX_ATTEMPTS 8
 #define MAX_ATTEMPT_TIME (G_USEC_PER_SEC / 2)
+
+/* Each holds over a kilobyte of the kernel's memory, and takes a system call to switch. */
+#define MAX_TWINS 16384
+
+struct counter {
+	int fd;
+	unsigned int rung;
+};
 
 static const struct kernel *kernel_of(const struct counters *counters)
 {
@@ -30,19 +39,61 @@ void counters_make_room(const struct kernel *kernel, uint64_t count)
 		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
 }
 
-/* Returns the descriptor, which `counters` owns, or -errno. */
+/* Makes room for the events of so many targets, with as many rungs as can be afforded. */
+static void fit_ladder(struct counters *counters, uint64_t targets)
+{
+	const struct outputs *outputs = counters->outputs;
+	const struct kernel *kernel = kernel_of(counters);
+	uint64_t needed = (targets + 1) * outputs->count;
+	uint64_t each_rung = targets * outputs->plan->machine->sampled_count;
+	struct ladder *ladder = &counters->ladder;
+	struct rlimit limit = { 0 };
+	uint64_t room;
+
+	*ladder = outputs->ladder;
+	counters_make_room(kernel, needed + MIN((ladder->count - 1) * each_rung, MAX_TWINS));
+	kernel->file_limit(kernel->context, NULL, &limit);
+	room = limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_FILES);
+	room = MIN(room - MIN(room, needed), MAX_TWINS);
+	/* The top rung goes last: it serves every stack that the others do. */
+	while ((ladder->count - 1) * each_rung > room) {
+		g_info("too many descriptors for a dump of %u bytes", ladder->rungs[1].dump_size);
+		ladder->count--;
+		memmove(&ladder->rungs[1], &ladder->rungs[2],
+			(ladder->count - 1) * sizeof(ladder->rungs[0]));
+	}
+}
+
+static int add_rung(struct counters *counters, unsigned int index, unsigned int rung, pid_t pid,
+		    unsigned long flags)
+{
+	const struct output *output = &counters->outputs->list[index];
+	struct plan plan = plan_on_rung(counters->outputs->plan, &counters->ladder.rungs[rung]);
+	struct perf_event_attr attr = plan_attr(&plan, output->role, output->cpu);
+	const struct kernel *kernel = kernel_of(counters);
+	int fd;
+
+	attr.enable_on_exec &= !rung;
+	fd = kernel->open(kernel->context, &attr, pid, output->cpu->number, flags);
+	if (fd < 0)
+		return fd;
+	g_array_append_vals(counters->fds->pdata[index], &(struct counter){ fd, rung }, 1);
+	return kernel->ioctl(kernel->context, fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd) ?: fd;
+}
+
+/*
+ * Returns the first rung's descriptor, which `counters` owns, or -errno. That rung is opened last,
+ * so a child that inherits it has the others too, and does not drop out when the dump grows.
+ */
 static int add_counter(struct counters *counters, unsigned int index, pid_t pid,
 		       unsigned long flags)
 {
-	const struct output *output = &counters->outputs->list[index];
-	struct perf_event_attr attr = plan_attr(counters->outputs->plan, output->role, output->cpu);
-	const struct kernel *kernel = kernel_of(counters);
-	int fd = kernel->open(kernel->context, &attr, pid, output->cpu->number, flags);
+	bool samples = counters->outputs->list[index].role == ROLE_SAMPLES;
+	int fd = 0;
 
-	if (fd < 0)
-		return fd;
-	g_array_append_val(counters->fds->pdata[index], fd);
-	return kernel->ioctl(kernel->context, fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd) ?: fd;
+	for (unsigned int rung = samples ? counters->ladder.count : 1; rung-- && fd >= 0;)
+		fd = add_rung(counters, index, rung, pid, flags);
+	return fd;
 }
 
 static void remove_counters(struct counters *counters)
@@ -53,7 +104,7 @@ static void remove_counters(struct counters *counters)
 		GArray *fds = counters->fds->pdata[i];
 
 		for (unsigned int j = 0; j < fds->len; j++)
-			kernel->close(kernel->context, g_array_index(fds, int, j));
+			kernel->close(kernel->context, g_array_index(fds, struct counter, j).fd);
 		g_array_set_size(fds, 0);
 	}
 	g_array_set_size(counters->lifelines, 0);
@@ -76,6 +127,7 @@ static bool refuse(const char *what, int id, int code, GError **error)
 /* Tracking ignores the cgroup: a task may map its code first and join later. */
 static bool attach_cpus(struct counters *counters, int cgroup, GError **error)
 {
+	fit_ladder(counters, 1);
 	for (unsigned int i = 0; i < counters->outputs->count; i++) {
 		const struct output *output = &counters->outputs->list[i];
 		bool confined = cgroup >= 0 && output->role == ROLE_SAMPLES;
@@ -160,7 +212,7 @@ static bool attach_targets(struct counters *counters, const GArray *targets, GEr
 	bool may_skip = plan->scope == SCOPE_USER || plan->scope == SCOPE_OWN;
 	unsigned int denied = 0;
 
-	counters_make_room(kernel_of(counters), (targets->len + 1ULL) * counters->outputs->count);
+	fit_ladder(counters, targets->len);
 	for (unsigned int i = 0; i < targets->len; i++) {
 		const struct target *target = &g_array_index(targets, struct target, i);
 		int code = attach_target(counters, target);
@@ -214,7 +266,7 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, pid
 		.lifelines = g_array_new(false, false, sizeof(int)),
 	};
 	for (unsigned int i = 0; i < outputs->count; i++)
-		g_ptr_array_add(counters->fds, g_array_new(false, false, sizeof(int)));
+		g_ptr_array_add(counters->fds, g_array_new(false, false, sizeof(struct counter)));
 
 	if (plan->scope == SCOPE_SYSTEM)
 		return attach_cpus(counters, -1, error);
@@ -232,9 +284,9 @@ void counters_close(struct counters *counters)
 	g_clear_pointer(&counters->lifelines, g_array_unref);
 }
 
-void counters_switch(const struct counters *counters, enum role role, bool on)
+/* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
+void counters_switch(const struct counters *counters, enum role role, unsigned int rung)
 {
-	unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
 	const struct kernel *kernel = kernel_of(counters);
 
 	for (unsigned int i = 0; i < counters->fds->len; i++) {
@@ -242,8 +294,13 @@ void counters_switch(const struct counters *counters, enum role role, bool on)
 
 		if (counters->outputs->list[i].role != role)
 			continue;
-		for (unsigned int j = 0; j < fds->len; j++)
-			kernel->ioctl(kernel->context, g_array_index(fds, int, j), request, 0);
+		for (unsigned int j = 0; j < fds->len; j++) {
+			struct counter counter = g_array_index(fds, struct counter, j);
+			bool on = counter.rung == rung;
+
+			kernel->ioctl(kernel->context, counter.fd,
+				      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		}
 	}
 }
 
@@ -261,7 +318,7 @@ uint64_t counters_lost(const struct counters *counters, unsigned int output)
 			uint64_t lost;
 		} counts;
 
-		if (kernel->read(kernel->context, g_array_index(fds, int, i), &counts,
+		if (kernel->read(kernel->context, g_array_index(fds, struct counter, i).fd, &counts,
 				 sizeof(counts)) == sizeof(counts))
 			total += counts.lost;
 	}

@@ -1,6 +1,7 @@
 /*
- * The counters are the open events of a run: one for each output and, unless the plan is CPU-wide,
- * each target. The main thread opens them; the collector switches and reads them.
+ * The counters are the open events of a run: one for each output, each rung if it samples and,
+ * unless the plan is CPU-wide, each target. The main thread opens them; the collector switches and
+ * reads them.
  */
 #pragma once
 
@@ -8,8 +9,9 @@
 
 struct counters {
 	const struct outputs *outputs;
-	GPtrArray *fds;	   /* for each output, a GArray of the descriptors that write to it */
-	GArray *processes; /* pid_t; NULL if CPU-wide */
+	struct ladder ladder; /* the rungs that have events */
+	GPtrArray *fds;	      /* for each output, a GArray of the counters that write to it */
+	GArray *processes;    /* pid_t; NULL if CPU-wide */
 	GArray *lifelines; /* a descriptor for each sampled target: it hangs up after the last heir
 			    */
 };
@@ -19,8 +21,13 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, pid
 		   GError **error);
 void counters_close(struct counters *counters);
 
-/* Reaches the events that children have inherited, too. */
-void counters_switch(const struct counters *counters, enum role role, bool on);
+#define COUNTERS_OFF LADDER_MAX_RUNGS
+
+/*
+ * Enables the events of one rung, and disables all others of the role. Tracking has only rung 0.
+ * Reaches the events that children have inherited, too, but for a fork that is under way.
+ */
+void counters_switch(const struct counters *counters, enum role role, unsigned int rung);
 
 /* How many records have not fitted into an output so far; 0 if the kernel does not tell. */
 uint64_t counters_lost(const struct counters *counters, unsigned int output);

@@ -18,6 +18,10 @@
 #define HOLD_TIME (400 * NSEC_PER_MSEC)
 #define USUAL_FRAMES 48
 
+/* The least that a ring must hold of a larger dump. */
+#define MIN_HOLD_SAMPLES 4
+#define MIN_HOLD_TIME (50 * NSEC_PER_MSEC)
+
 /* An mmap record with the longest path must fit. */
 #define MIN_TRACKING_SIZE (8 * KIB)
 
@@ -30,9 +34,16 @@ static uint64_t ring_size_for(uint64_t bytes)
 	return size;
 }
 
+static uint64_t bytes_in(const struct plan *plan, uint64_t time)
+{
+	return time / plan_interval(plan) * plan_sample_size(plan, USUAL_FRAMES);
+}
+
 static uint64_t default_size(const struct plan *plan)
 {
-	uint64_t bytes = HOLD_TIME / plan_interval(plan) * plan_sample_size(plan, USUAL_FRAMES);
+	struct ladder ladder = plan_ladder(plan);
+	struct plan top = plan_on_rung(plan, &ladder.rungs[ladder.count - 1]);
+	uint64_t bytes = MAX(bytes_in(plan, HOLD_TIME), bytes_in(&top, HOLD_TIME));
 	uint64_t size = ring_size_for(CLAMP(bytes, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE));
 
 	while (size > MIN_DEFAULT_SIZE && size * plan->machine->sampled_count > MAX_DEFAULT_TOTAL)
@@ -52,6 +63,28 @@ static uint64_t least_size(const struct plan *plan, enum role role)
 	if (role == ROLE_TRACKING)
 		return ring_size_for(MIN_TRACKING_SIZE);
 	return ring_size_for(plan_sample_size(plan, UINT32_MAX) + 64);
+}
+
+static bool carries(const struct plan *plan, const struct rung *rung, uint64_t size)
+{
+	struct plan twin = plan_on_rung(plan, rung);
+	bool rate_known = rung->frequency || event_is_clock(&plan->event);
+
+	if (size < MIN_HOLD_SAMPLES * plan_sample_size(&twin, USUAL_FRAMES))
+		return false;
+	return rung->slowdown > 1 || !rate_known || size >= bytes_in(&twin, MIN_HOLD_TIME);
+}
+
+static struct ladder ladder_for(const struct plan *plan, uint64_t size)
+{
+	struct ladder ladder = plan_ladder(plan);
+
+	while (ladder.count > 1 && !carries(plan, &ladder.rungs[ladder.count - 1], size)) {
+		ladder.count--;
+		g_info("the rings are too small for a dump of %u bytes",
+		       ladder.rungs[ladder.count].dump_size);
+	}
+	return ladder;
 }
 
 static uint64_t tick_length(void)
@@ -77,6 +110,8 @@ static int add_output(struct outputs *outputs, const struct cpu *cpu, enum role 
 	*source = (struct source){
 		.layout = decode_layout(&plan->attrs[role], plan->machine->max_stack),
 		.losses = { .interval = plan_interval(plan), .tick = tick_length() },
+		.pace = { .tick = plan_interval(plan),
+			  .weighs_time = event_is_clock(&plan->event) },
 		.loss = role == ROLE_SAMPLES ? RECORD_LOST_SAMPLES : RECORD_LOST_TRACKING,
 		.cpu = cpu->number,
 	};
@@ -161,7 +196,18 @@ bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **err
 		      wanted / KIB, sizes[ROLE_SAMPLES] / KIB);
 	g_info("rings: %" PRIu64 " KiB a CPU for samples, %" PRIu64 " KiB for tracking",
 	       sizes[ROLE_SAMPLES] / KIB, sizes[ROLE_TRACKING] / KIB);
+	outputs->ladder = ladder_for(plan, sizes[ROLE_SAMPLES]);
 	return true;
+}
+
+void outputs_expect(struct outputs *outputs, const struct rung *rung, uint64_t time)
+{
+	struct plan twin = plan_on_rung(outputs->plan, rung);
+
+	for (unsigned int i = 0; i < outputs->count; i++) {
+		outputs->sources[i].losses.interval = plan_interval(&twin);
+		pace_change(&outputs->sources[i].pace, plan_interval(&twin), time);
+	}
 }
 
 void outputs_close(struct outputs *outputs)

@@ -21,11 +21,15 @@ struct outputs {
 	struct output *list;	/* those for tracking come first */
 	struct source *sources; /* the reading end of each */
 	unsigned int count;
+	struct ladder ladder; /* the rungs that these rings can carry */
 };
 
 /* The rings shrink until they fit under the limit on locked memory. Close also after a failure. */
 bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **error);
 void outputs_close(struct outputs *outputs);
+
+/* Tells the readers of samples that `rung` is in force from `time` on. */
+void outputs_expect(struct outputs *outputs, const struct rung *rung, uint64_t time);
 
 /* The most that all rings together take, unless a size is given. */
 uint64_t outputs_most_bytes(const struct machine *machine);

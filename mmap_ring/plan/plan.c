@@ -13,6 +13,9 @@
 /* The kernel stretches a shorter period of a clock to this, yet reports the shorter one. */
 #define MIN_CLOCK_PERIOD 10000
 
+/* The largest multiple of 8 that a record's 16-bit size can hold. */
+#define MAX_DUMP_SIZE 65528
+
 static const struct perf_event_attr common_attr = {
 	.size = sizeof(struct perf_event_attr),
 	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
@@ -83,7 +86,12 @@ static bool draft_rate(struct plan *plan, GError **error)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 		return true;
 	}
-	/* No PERF_SAMPLE_PERIOD: with it, a software event would fire on every occurrence. */
+	/*
+	 * With PERF_SAMPLE_PERIOD, a clock can tell of periods that its timer missed; but any other
+	 * software event would fire on every occurrence.
+	 */
+	if (event_is_clock(&plan->event))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	attr->sample_period = period;
 	if (period >= MIN_CLOCK_PERIOD || !event_is_clock(&plan->event))
 		return true;
@@ -139,6 +147,47 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 bool plan_is_cpu_wide(const struct plan *plan)
 {
 	return plan->scope == SCOPE_SYSTEM || plan->scope == SCOPE_CGROUP;
+}
+
+struct ladder plan_ladder(const struct plan *plan)
+{
+	/* Few rungs, since each fork of a target copies the events of all. */
+	static const uint32_t factors[LADDER_MAX_RUNGS] = { 1, 4, 8 };
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	const struct settings *settings = plan->settings;
+	bool grows = attr->sample_stack_user && !settings->stacks.dump_size_given;
+	bool keeps_rate = settings->event.frequency || settings->event.period;
+	uint64_t frequency = attr->freq ? attr->sample_freq : 0;
+	struct ladder ladder = { .count = grows ? LADDER_MAX_RUNGS : 1 };
+
+	for (unsigned int i = 0; i < ladder.count; i++) {
+		uint32_t slowdown = keeps_rate ? 1 : MIN(factors[i], MAX(frequency, 1));
+
+		ladder.rungs[i] = (struct rung){
+			.dump_size = MIN(attr->sample_stack_user * factors[i], MAX_DUMP_SIZE),
+			.slowdown = slowdown,
+			.frequency = (frequency + slowdown / 2) / slowdown,
+		};
+	}
+	return ladder;
+}
+
+struct plan plan_on_rung(const struct plan *plan, const struct rung *rung)
+{
+	struct plan twin = *plan;
+	struct perf_event_attr *attr = &twin.attrs[ROLE_SAMPLES];
+
+	attr->sample_stack_user = rung->dump_size;
+	if (rung->slowdown == 1)
+		return twin;
+	if (event_is_clock(&plan->event)) {
+		/* No whole frequency gives a whole number of ticks. */
+		attr->freq = 0;
+		attr->sample_period = plan_interval(plan) * rung->slowdown;
+	} else {
+		attr->sample_freq = rung->frequency;
+	}
+	return twin;
 }
 
 struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "mmap_ring/ladder.h"
 #include "mmap_ring/plan/event.h"
 #include "mmap_ring/system/machine.h"
 
@@ -38,6 +39,12 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 		const struct event *event, GError **error);
 
 bool plan_is_cpu_wide(const struct plan *plan);
+
+/* All the rungs that the settings allow; the first is the plan as it stands. */
+struct ladder plan_ladder(const struct plan *plan);
+
+/* The plan of a rung's events. */
+struct plan plan_on_rung(const struct plan *plan, const struct rung *rung);
 
 /* The attributes to open on `cpu`. The event starts disabled. */
 struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu);

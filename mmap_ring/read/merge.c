@@ -109,6 +109,8 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 			decode_record(&source->layout, ring_read(&source->ring, size, merge->spare),
 				      size, &record);
 	record.time = merge->time = MAX(merge->time, next.time);
+	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
+		record.sample.ticks = pace_ticks(&source->pace, record.time, record.sample.weight);
 	if (G_LIKELY(decoded == DECODED_RECORD) || account(source, decoded, &record))
 		handle(context, &record);
 	ring_release(&source->ring, size);

@@ -9,6 +9,7 @@
 
 #include "mmap_ring/read/decode.h"
 #include "mmap_ring/read/losses.h"
+#include "mmap_ring/read/pace.h"
 #include "mmap_ring/read/ring.h"
 
 /* A ring, and what it takes to read it. */
@@ -16,6 +17,7 @@ struct source {
 	struct ring ring;
 	struct layout layout;
 	struct losses losses;
+	struct pace pace;
 	enum record_kind loss; /* what a record that is missing from this ring counts as */
 	uint32_t cpu;
 };

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "mmap_ring/probe.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/unit.h"
 
@@ -346,6 +347,68 @@ TEST(chains_are_one_frame_longer_than_wanted)
 	assert_int_equal(sampled(fake)->sample_max_stack, 6);
 }
 
+TEST(cgroups_and_kernel_symbols_are_reported)
+{
+	struct fake_kernel *fake = *state;
+	g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct record));
+	struct perf_event_mmap_page *tracking;
+	const struct record *got;
+
+	fake_kernel_put_file(fake, "/proc/self/mountinfo", "1 2 0:3 / /cg rw - cgroup2 none rw\n");
+	assert_null(fake_kernel_open(fake)->cgroup_mount);
+	assert_false(sampled(fake)->sample_type & PERF_SAMPLE_CGROUP);
+	fake->settings.rows.cgroups = true;
+	assert_string_equal(fake_kernel_open(fake)->cgroup_mount, "/cg");
+
+	tracking = fake_kernel_tracking(fake, -1, 0)->output->ring;
+	fake_ring_write(tracking, FAKE_RECORD(PERF_RECORD_KSYMBOL, 0, 0xf000, PAIR(64, 0x10001),
+					      'b', PAIR(5, 5), 1));
+	fake_ring_write(tracking, FAKE_RECORD(PERF_RECORD_CGROUP, 0, 77, '/', PAIR(5, 5), 2));
+	fake_ring_write(fake_kernel_sampling(fake, -1, 0)->output->ring,
+			FAKE_RECORD(PERF_RECORD_SAMPLE, 0, 0x1000, PAIR(5, 5), 3, 1, 77));
+	sampler_drain(fake->sampler, 9, fake_ring_collect, records);
+	got = (const struct record *)records->data;
+	assert_int_equal(records->len, 3);
+	assert_true(got[0].kind == RECORD_KSYMBOL && got[0].ksymbol.bpf && got[0].ksymbol.removed);
+	assert_true(got[0].ksymbol.start == 0xf000 && got[0].ksymbol.length == 64);
+	assert_string_equal(got[0].ksymbol.name, "b");
+	assert_true(got[1].kind == RECORD_CGROUP && got[1].cgroup.id == 77);
+	assert_string_equal(got[1].cgroup.path, "/");
+	assert_int_equal(got[2].sample.cgroup, 77);
+
+	fake->version = LINUX(5, 4);
+	assert_null(fake_kernel_open(fake)->cgroup_mount);
+	assert_true(logged(fake, "!samples carry no cgroup"));
+	assert_true(fake_kernel_tracking(fake, -1, 0)->attr.ksymbol);
+	fake->version = LINUX(4, 19);
+	fake_kernel_open(fake);
+	assert_false(fake_kernel_tracking(fake, -1, 0)->attr.ksymbol);
+}
+
+TEST(a_probe_goes_by_what_opens)
+{
+	struct fake_kernel *fake = *state;
+	struct probe probe;
+
+	probe_machine_on(&fake->kernel, &fake->settings, &probe);
+	assert_true(probe.paranoid == 2 && probe.own_tasks && probe.kernel && probe.cpu_wide);
+	assert_true(probe.hardware_counters && probe.build_ids && probe.cgroup_ids);
+	assert_true(probe.lockable_bytes == UINT64_MAX && !probe.refusal);
+
+	fake->privileged = false;
+	fake->firing_precisions = 0;
+	fake->version = LINUX(5, 10);
+	fake->lockable = 1024 * KIB + getpagesize();
+	probe_machine_on(&fake->kernel, &fake->settings, &probe);
+	assert_true(probe.own_tasks && probe.cgroup_ids);
+	assert_false(probe.kernel || probe.cpu_wide || probe.hardware_counters || probe.build_ids);
+	assert_int_equal(probe.lockable_bytes, 1024 * KIB);
+
+	fake->quirk = seccomp;
+	probe_machine_on(&fake->kernel, &fake->settings, &probe);
+	assert_true(probe.refusal == EPERM && !probe.own_tasks);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -364,6 +427,8 @@ int main(void)
 		ON_FAKE_KERNEL(rates_follow_the_machine),
 		ON_FAKE_KERNEL(bad_requests_are_usage_errors),
 		ON_FAKE_KERNEL(chains_are_one_frame_longer_than_wanted),
+		ON_FAKE_KERNEL(cgroups_and_kernel_symbols_are_reported),
+		ON_FAKE_KERNEL(a_probe_goes_by_what_opens),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

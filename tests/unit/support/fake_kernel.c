@@ -22,6 +22,10 @@ static int version_needed(const struct perf_event_attr *attr)
 		return LINUX(6, 0);
 	if (attr->build_id)
 		return LINUX(5, 12);
+	if (attr->cgroup || attr->sample_type & PERF_SAMPLE_CGROUP)
+		return LINUX(5, 7);
+	if (attr->ksymbol)
+		return LINUX(5, 0);
 	if (attr->sample_max_stack)
 		return LINUX(4, 8);
 	return attr->use_clockid ? LINUX(4, 1) : 0;
@@ -261,7 +265,8 @@ static struct fake_event *find_event(const struct fake_kernel *fake, pid_t pid, 
 		pid_t target = event->flags & PERF_FLAG_PID_CGROUP ? -1 : event->pid;
 
 		if (event->output && target == pid && event->cpu == cpu &&
-		    event->attr.mmap == tracks) {
+		    event->attr.mmap == tracks &&
+		    event->attr.sample_stack_user <= fake->settings.stacks.dump_size) {
 			assert_null(found);
 			found = event;
 		}

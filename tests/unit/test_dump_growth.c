@@ -1,0 +1,147 @@
+/* The policy of the growing dump, on made-up loads. */
+#include "config/settings.h"
+#include "live/collect/dump_growth.h"
+#include "tests/unit/support/unit.h"
+
+#define STEP (100 * NSEC_PER_MSEC)
+
+static const struct ladder slowing = { { { 8192, 1, 1000 }, { 32768, 4, 250 }, { 65528, 8, 125 } },
+				       3 };
+static const struct ladder steady = { { { 8192, 1, 1000 }, { 32768, 1, 1000 }, { 65528, 1, 1000 } },
+				      3 };
+
+/* Four busy CPUs. */
+struct load {
+	unsigned int cut[LADDER_MAX_RUNGS]; /* percent, on each rung */
+	unsigned int lost[LADDER_MAX_RUNGS];
+	unsigned int exits; /* a step */
+	bool backlog;
+};
+
+struct run {
+	struct dump_growth growth;
+	struct dump_counts totals;
+	uint64_t now;
+	unsigned int steps[LADDER_MAX_RUNGS]; /* spent on each rung */
+};
+
+static struct run start(const struct ladder *ladder)
+{
+	struct run run = { .now = NSEC_PER_SEC };
+
+	dump_growth_init(&run.growth, ladder, run.now);
+	return run;
+}
+
+static unsigned int play(struct run *run, unsigned int steps, struct load load)
+{
+	while (steps--) {
+		unsigned int rung = run->growth.rung;
+		uint64_t stacks = 400 / run->growth.ladder->rungs[rung].slowdown;
+		bool moved;
+
+		run->totals.ticks += 400;
+		run->totals.stacks += stacks;
+		run->totals.cut += stacks * load.cut[rung] / 100;
+		run->totals.lost += stacks * load.lost[rung] / 100;
+		run->totals.exits += load.exits;
+		run->steps[rung]++;
+		run->now += STEP;
+		moved = dump_growth_step(&run->growth, &run->totals, load.backlog, run->now);
+		assert_int_equal(moved, run->growth.rung != rung);
+	}
+	return run->growth.rung;
+}
+
+TEST(it_climbs_as_far_as_needed)
+{
+	struct run run = start(&slowing);
+
+	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 } }), 1);
+	assert_true(dump_growth_can_climb(&run.growth));
+	run = start(&slowing);
+	assert_int_equal(play(&run, 10, (struct load){ .cut = { 100, 50, 50 } }), 2);
+	assert_false(dump_growth_can_climb(&run.growth));
+}
+
+TEST(one_odd_process_changes_nothing)
+{
+	struct run run = start(&slowing);
+
+	play(&run, 6000, (struct load){ .cut = { 4, 4, 4 } });
+	assert_int_equal(run.steps[0], 6000);
+}
+
+TEST(a_quiet_past_does_not_delay_it)
+{
+	struct run run = start(&slowing);
+
+	play(&run, 6000, (struct load){ 0 });
+	assert_int_equal(play(&run, 5, (struct load){ .cut = { 100 } }), 1);
+}
+
+TEST(late_samples_of_the_former_rung_do_not_count)
+{
+	struct run run = start(&slowing);
+
+	assert_int_equal(play(&run, 3, (struct load){ .cut = { 100 } }), 1);
+	play(&run, 10, (struct load){ .cut = { 100, 100 }, .backlog = true });
+	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 } }), 1);
+}
+
+TEST(tries_cost_little_and_end_at_the_bottom)
+{
+	struct run run = start(&slowing);
+
+	play(&run, 36000, (struct load){ .cut = { 100, 100 } });
+	assert_true(run.steps[2] > 36000 * 0.99);
+	assert_int_equal(play(&run, 1400, (struct load){ 0 }), 0);
+}
+
+TEST(short_tasks_keep_the_rate)
+{
+	const struct load brief = { .cut = { 100 }, .exits = 100 };
+	struct run run = start(&slowing);
+
+	play(&run, 100, brief);
+	assert_int_equal(run.steps[0], 100);
+	assert_false(dump_growth_can_climb(&run.growth));
+	assert_int_equal(play(&run, 30, (struct load){ .cut = { 100 } }), 1);
+	assert_int_equal(play(&run, 20, brief), 0);
+
+	run = start(&steady);
+	assert_int_equal(play(&run, 10, brief), 1);
+}
+
+TEST(a_rung_that_loses_samples_is_left)
+{
+	struct run run = start(&steady);
+
+	play(&run, 6000, (struct load){ .cut = { 100, 100 }, .lost = { 0, 0, 30 } });
+	assert_in_range(run.steps[2], 1, 60);
+	assert_true(run.steps[1] > 5800);
+}
+
+TEST(a_lone_rung_stays)
+{
+	struct run run = start(&(struct ladder){ .count = 1, .rungs = { { 8192, 1, 1000 } } });
+
+	assert_int_equal(play(&run, 600, (struct load){ .cut = { 100 }, .lost = { 50 } }), 0);
+	assert_false(dump_growth_can_climb(&run.growth));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(it_climbs_as_far_as_needed),
+		cmocka_unit_test(one_odd_process_changes_nothing),
+		cmocka_unit_test(a_quiet_past_does_not_delay_it),
+		cmocka_unit_test(late_samples_of_the_former_rung_do_not_count),
+		cmocka_unit_test(tries_cost_little_and_end_at_the_bottom),
+		cmocka_unit_test(short_tasks_keep_the_rate),
+		cmocka_unit_test(a_rung_that_loses_samples_is_left),
+		cmocka_unit_test(a_lone_rung_stays),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
