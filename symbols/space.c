@@ -134,6 +134,35 @@ const struct mapping *space_find_module(const struct space *space, const struct 
 	return NULL;
 }
 
+const struct mapping *space_find_named(const struct space *space, const char *name)
+{
+	for (; space; space = space->beneath)
+		for (size_t i = 0; i < space->mappings->len; i++)
+			if (!strcmp(mapping_at(space, i)->module->name, name))
+				return mapping_at(space, i);
+	return NULL;
+}
+
+bool space_address_of(const struct space *space, struct frame frame, uint64_t *address)
+{
+	bool found = false;
+
+	for (; space; space = space->beneath) {
+		for (size_t i = 0; i < space->mappings->len; i++) {
+			const struct mapping *mapping = mapping_at(space, i);
+			uint64_t here = frame.offset - mapping->offset + mapping->start;
+
+			if (mapping->module != frame.module || !mapping_holds(mapping, here))
+				continue;
+			if (found && *address != here)
+				return false;
+			*address = here;
+			found = true;
+		}
+	}
+	return found;
+}
+
 bool space_overlaps(const struct space *space, uint64_t start, uint64_t end)
 {
 	size_t index = first_ending_after(space, start);

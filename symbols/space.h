@@ -34,6 +34,10 @@ void space_fill(struct space *space, const struct mapping *mapping);
 bool space_find(const struct space *space, uint64_t address, struct mapping *found);
 
 const struct mapping *space_find_module(const struct space *space, const struct module *module);
+const struct mapping *space_find_named(const struct space *space, const char *name);
+
+/* The way back from a frame. False unless its bytes are mapped at exactly one address. */
+bool space_address_of(const struct space *space, struct frame frame, uint64_t *address);
 
 /* Looks at the upper space alone. */
 bool space_overlaps(const struct space *space, uint64_t start, uint64_t end);

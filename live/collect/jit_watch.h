@@ -25,7 +25,10 @@ void jit_watch_free(struct jit_watch *watch);
 /* Whether the module's code may be a JIT's. Asked for every frame. */
 static inline bool jit_watch_may_know(const struct module *module)
 {
-	return module->kind == MODULE_ANONYMOUS;
+	/* A JIT that keeps writable and executable views apart maps a file of its own making. */
+	return module->kind == MODULE_ANONYMOUS ||
+	       (module->state != MODULE_LOADED && (g_str_has_prefix(module->path, "/memfd:") ||
+						   g_str_has_prefix(module->path, "/dev/shm/")));
 }
 
 /*

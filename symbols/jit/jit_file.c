@@ -1,0 +1,173 @@
+#include "symbols/jit/jit_file.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <unistd.h>
+
+/* No process keeps a loader busy: it may have so much read at once, and so much more a second. */
+#define CREDIT_MAX (256 << 20)
+#define CREDIT_RATE (8 << 20)
+
+void jit_file_init(struct jit_file *file, struct jit_table *table)
+{
+	*file = (struct jit_file){ .fd = -1, .parse.table = table, .credit = CREDIT_MAX };
+}
+
+void jit_file_clear(struct jit_file *file)
+{
+	if (file->fd >= 0)
+		close(file->fd);
+}
+
+static void take_descriptor(struct jit_file *file, int fd)
+{
+	jit_file_clear(file);
+	file->fd = fd;
+	file->status = (struct stat){};
+}
+
+void jit_file_take_dump(struct jit_file *file, const struct jit_owner *owner, pid_t tid,
+			const struct mapping *mapping)
+{
+	int fd = jit_owner_open_dump(owner, tid, mapping);
+
+	if (fd < 0)
+		return;
+	take_descriptor(file, fd);
+	file->is_dump = true;
+	/* Its entries may be older than the polls that looked for a map. */
+	file->polled_at = 0;
+}
+
+static void look_for_map(struct jit_file *file, const struct jit_owner *owner)
+{
+	int fd = jit_owner_open_map(owner, &file->status);
+
+	if (fd >= 0)
+		take_descriptor(file, fd);
+	else if (!file->in_use && errno != EEXIST)
+		file->refused = errno == EPERM;
+}
+
+static struct jit_print take_print(const struct jit_file *file)
+{
+	size_t size = MIN(file->parse.offset, JIT_PRINT_SIZE);
+	struct jit_print print = {};
+
+	if (pread(file->fd, print.head, size, 0) < 0 ||
+	    pread(file->fd, print.tail, size, (off_t)(file->parse.offset - size)) < 0)
+		return (struct jit_print){};
+	return print;
+}
+
+static bool only_grew(const struct jit_file *file, const struct stat *status)
+{
+	struct jit_print print = take_print(file);
+
+	return file->status.st_ino && status->st_size > file->status.st_size &&
+	       !memcmp(&print, &file->print, sizeof(print));
+}
+
+/* Lines carry no time, but the last poll and the file's own time fence them in. */
+static void date_new_bytes(struct jit_file *file, const struct stat *status, uint64_t now)
+{
+	uint64_t first = jit_mtime(status), last = first + jit_mtime_slack(status);
+	struct jit_parse *parse = &file->parse;
+
+	parse->written = parse->last_write = (struct time_span){ file->polled_at, now };
+	/* A write sets the time before the size, so a fresh time may be the next line's. */
+	if (last <= file->polled_at || last >= now)
+		return;
+	parse->written.last = last;
+	parse->last_write = (struct time_span){ MAX(first, file->polled_at), last };
+}
+
+static void start_over(struct jit_file *file)
+{
+	jit_table_empty(file->parse.table, file->parse.written);
+	file->parse.offset = 0;
+	file->parse.in_long_line = false;
+}
+
+static bool read_new_bytes(struct jit_file *file)
+{
+	struct jit_parse *parse = &file->parse;
+	g_autofree uint8_t *bytes = g_malloc(JIT_CHUNK_SIZE);
+	uint64_t before;
+
+	if (parse->file_size - parse->offset > file->credit)
+		return false;
+	file->credit -= parse->file_size - parse->offset;
+	do {
+		size_t wanted = MIN(parse->file_size - parse->offset, JIT_CHUNK_SIZE);
+		ssize_t size = pread(file->fd, bytes, wanted, (off_t)parse->offset);
+		struct cursor chunk = { .bytes = bytes, .size = size };
+
+		before = parse->offset;
+		if (size < 0 || !(file->is_dump ? jitdump_parse : perf_map_parse)(parse, chunk))
+			return false;
+	} while (before < parse->offset && parse->offset < parse->file_size);
+	return true;
+}
+
+static bool has_changed(const struct jit_file *file, const struct stat *status, uint64_t now)
+{
+	uint64_t mtime = jit_mtime(status);
+
+	if (!file->status.st_ino || status->st_size != file->status.st_size)
+		return true;
+	/* A fresh time with the old size is most likely an append that is under way. */
+	return memcmp(&status->st_mtim, &file->status.st_mtim, sizeof(status->st_mtim)) != 0 &&
+	       now - mtime >= jit_mtime_slack(status);
+}
+
+static void catch_up(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
+{
+	struct jit_parse *parse = &file->parse;
+	struct stat status;
+	uint64_t now;
+
+	if (fstat(file->fd, &status))
+		return;
+	now = jit_now();
+	if (!has_changed(file, &status, now) || jit_mtime(&status) > ended_at)
+		return;
+	parse->file_size = status.st_size;
+	parse->lifetime = (struct time_span){ owner->started_at, now };
+	date_new_bytes(file, &status, now);
+	if (!only_grew(file, &status))
+		start_over(file);
+	file->status = status;
+	file->refused = false;
+
+	/* Its new owner may append to a stale map, so the place is kept. */
+	if (jit_owner_is_younger(owner, &status)) {
+		parse->offset = parse->file_size;
+	} else if (!read_new_bytes(file)) {
+		/* What is known may have been replaced in the part that was not read. */
+		file->refused = true;
+		start_over(file);
+	}
+	file->in_use = jit_table_progress(parse->table)->serial;
+	file->print = take_print(file);
+}
+
+void jit_file_poll(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
+{
+	uint64_t now = jit_now();
+	uint64_t earned = (now - file->polled_at) / (JIT_SECOND / CREDIT_RATE);
+
+	file->credit = MIN(file->credit + earned, CREDIT_MAX);
+	if (owner->inner_pid && !file->is_dump)
+		look_for_map(file, owner);
+	if (file->fd >= 0)
+		catch_up(file, owner, ended_at);
+	file->polled_at = now;
+}
+
+enum name_gap jit_file_gap(const struct jit_file *file)
+{
+	if (file->refused)
+		return NAME_JIT_MAP_REFUSED;
+	return file->in_use || file->is_dump ? NAME_NOT_IN_JIT_MAP : NAME_NO_JIT_MAP;
+}

@@ -1,0 +1,24 @@
+/* The two formats in which JITs tell of their code. Loader threads. */
+#pragma once
+
+#include "symbols/cursor.h"
+#include "symbols/jit/jit_table.h"
+
+/* A parser is shown this much at once, unless the file ends sooner. */
+#define JIT_CHUNK_SIZE (64 << 10)
+
+/* The parsing of one file, from its start. */
+struct jit_parse {
+	struct jit_table *table;
+	uint64_t offset; /* of the first byte that is still to be parsed */
+	uint64_t file_size;
+	struct time_span written;    /* when the new bytes were */
+	struct time_span last_write; /* when the file's last byte was */
+	struct time_span lifetime;   /* of the process, so far */
+	bool in_long_line;
+	bool foreign_clock;
+};
+
+/* Each takes the whole items in a chunk that begins at `offset`. False if the file is damaged. */
+bool perf_map_parse(struct jit_parse *parse, struct cursor chunk);
+bool jitdump_parse(struct jit_parse *parse, struct cursor chunk);
