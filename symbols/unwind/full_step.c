@@ -29,24 +29,31 @@ struct attempt {
 	const struct thread_state *state;
 	const uint64_t *registers;
 	enum full_step_result failure;
+	uint64_t missed;
+	struct cfi_pair index; /* of one entry, so that libunwind meets only what was checked */
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *result,
 			  int need_unwind_info, void *context)
 {
 	struct attempt *attempt = context;
+	const struct cfi *cfi = &attempt->table->eh_frame;
+	struct cfi_entry entry;
 	unw_dyn_info_t info = {
 		.start_ip = attempt->window,
 		.end_ip = attempt->window + WINDOW_SIZE,
 		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-		.u.rti.segbase = attempt->window + attempt->table->index.base,
+		.u.rti.segbase = attempt->window + cfi->section.address,
 		.u.rti.table_data = attempt->window + INDEX_PLACE,
-		.u.rti.table_len = attempt->table->index.pairs.size / sizeof(unw_word_t),
+		.u.rti.table_len = sizeof(attempt->index) / sizeof(unw_word_t),
 	};
 
-	if (ip - attempt->window < WINDOW_SIZE && info.u.rti.table_len &&
-	    !search_unwind_table(space, ip, &info, result, need_unwind_info, context))
-		return 0;
+	if (ip - attempt->window < INDEX_PLACE && cfi_find(cfi, ip - attempt->window, &entry)) {
+		attempt->index =
+			(struct cfi_pair){ entry.start - cfi->section.address, entry.offset };
+		if (!search_unwind_table(space, ip, &info, result, need_unwind_info, context))
+			return 0;
+	}
 	attempt->failure = FULL_STEP_UNCOVERED;
 	/* Not UNW_ENOINFO, on which libunwind starts to guess. */
 	return -UNW_EINVAL;
@@ -76,22 +83,23 @@ static int access_mem(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t address, 
 		      int write, void *context)
 {
 	struct attempt *attempt = context;
-	const struct unwind_table *table = attempt->table;
+	const struct elf_section *section = &attempt->table->eh_frame.section;
+	const struct cursor index = { (uint8_t *)&attempt->index, sizeof(attempt->index), 0,
+				      false };
 
 	if (write)
 		return -UNW_EINVAL;
 	/* The rest of the image reads as zero: only personality routines are looked for there. */
 	if (address - attempt->window < WINDOW_SIZE) {
 		*word = 0;
-		overlay(word, address - attempt->window, &table->eh_frame.data,
-			table->eh_frame.address);
-		overlay(word, address - attempt->window, &table->index.pairs, INDEX_PLACE);
+		overlay(word, address - attempt->window, &section->data, section->address);
+		overlay(word, address - attempt->window, &index, INDEX_PLACE);
 		return 0;
 	}
 	if (thread_state_read(attempt->state, address, word))
 		return 0;
-	if (address >= attempt->registers[ARCH_SP])
-		attempt->failure = FULL_STEP_OUT_OF_STACK;
+	attempt->failure = FULL_STEP_OUT_OF_STACK;
+	attempt->missed = address;
 	return -UNW_EINVAL;
 }
 
@@ -139,16 +147,19 @@ static uint64_t window_of(struct full_stepper *stepper, struct unwind_table *tab
 
 enum full_step_result full_step(struct full_stepper *stepper, struct unwind_table *table,
 				uint64_t address, const struct thread_state *state,
-				uint64_t *registers)
+				uint64_t *registers, uint64_t *missed)
 {
 	struct attempt attempt = {
-		table, window_of(stepper, table), address, state, registers, FULL_STEP_FAILED,
+		table,	   window_of(stepper, table), address, state,
+		registers, FULL_STEP_FAILED,	      0,       {},
 	};
 	uint64_t caller[ARCH_REGISTER_COUNT];
 	unw_cursor_t cursor;
 
-	if (unw_init_remote(&cursor, stepper->space, &attempt) || unw_step(&cursor) < 0)
+	if (unw_init_remote(&cursor, stepper->space, &attempt) || unw_step(&cursor) < 0) {
+		*missed = attempt.missed;
 		return attempt.failure;
+	}
 	/* A slot that cannot be read lies below the stack pointer: its register is restored. */
 	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
 		if (unw_get_reg(&cursor, number, &caller[number]))

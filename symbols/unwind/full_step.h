@@ -19,7 +19,10 @@ struct full_stepper;
 struct full_stepper *full_stepper_new(void);
 void full_stepper_free(struct full_stepper *stepper);
 
-/* Replaces `registers`, of the frame at the table's `address`, with those of its caller. */
+/*
+ * Replaces `registers`, of the frame at the table's `address`, with those of its caller. The row
+ * must have passed cfi_row_find(). If the dump falls short, `missed` is the address that it lacks.
+ */
 enum full_step_result full_step(struct full_stepper *stepper, struct unwind_table *table,
 				uint64_t address, const struct thread_state *state,
-				uint64_t *registers);
+				uint64_t *registers, uint64_t *missed);

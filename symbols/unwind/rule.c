@@ -1,110 +1,113 @@
 #include "symbols/unwind/rule.h"
 
 #include <dwarf.h>
-#include <glib.h>
 
 #include "symbols/arch.h"
+#include "symbols/unwind/cfi_row.h"
 
-enum whereabouts {
-	UNDEFINED,
-	UNCHANGED,
-	ON_STACK,
-	ELSEWHERE,
+/* In a pattern: any small constant. */
+#define LITERAL 0xff
+
+/* What follows a register and its offset in the expressions that rules can stand for. */
+static const uint8_t plt_tail[] = { DW_OP_breg0 + ARCH_PC,
+				    0,
+				    DW_OP_lit15,
+				    DW_OP_and,
+				    LITERAL,
+				    DW_OP_ge,
+				    DW_OP_lit3,
+				    DW_OP_shl,
+				    DW_OP_plus };
+static const uint8_t via_sp_tail[] = { DW_OP_deref, DW_OP_plus_uconst, WORD };
+static const uint8_t via_fp_tail[] = { DW_OP_deref };
+
+struct match {
+	int64_t offset;
+	unsigned int literal;
 };
 
-static enum whereabouts find_register(Dwarf_Frame *frame, int number, int64_t *offset)
+static bool matches(const struct cfi_column *column, int number, const uint8_t *tail, size_t size,
+		    struct match *match)
 {
-	Dwarf_Op memory[3], *ops;
-	size_t count;
+	struct cursor code = { column->expression, column->expression_size, 0, false };
 
-	if (dwarf_frame_register(frame, number, memory, &ops, &count))
-		return ELSEWHERE;
-	if (!count)
-		return ops ? UNDEFINED : UNCHANGED;
-	if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
-		return ELSEWHERE;
-	*offset = (int64_t)ops[1].number;
-	return ON_STACK;
-}
-
-/* GNU ld's expression for a PLT depends on the address alone, so here it is a constant. */
-static bool evaluate_plt(const Dwarf_Op *ops, size_t count, uint64_t address, int64_t *offset)
-{
-	static const uint8_t atoms[] = {
-		DW_OP_breg0 + ARCH_SP,
-		DW_OP_breg0 + ARCH_PC,
-		DW_OP_lit15,
-		DW_OP_and,
-		0,
-		DW_OP_ge,
-		DW_OP_lit3,
-		DW_OP_shl,
-		DW_OP_plus,
-	};
-	uint64_t pushed_from;
-
-	if (count != G_N_ELEMENTS(atoms) || ops[1].number)
+	if (cursor_unsigned(&code, 1) != (uint64_t)DW_OP_breg0 + number)
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (atoms[i] && ops[i].atom != atoms[i])
+	match->offset = cfi_leb128(&code, true);
+	for (size_t i = 0; i < size; i++) {
+		uint8_t byte = cursor_unsigned(&code, 1);
+
+		if (tail[i] == LITERAL && byte >= DW_OP_lit0 && byte <= DW_OP_lit31)
+			match->literal = byte - DW_OP_lit0;
+		else if (tail[i] != byte)
 			return false;
-	pushed_from = ops[4].atom - DW_OP_lit0;
-	*offset = (int64_t)ops[0].number + ((address & 15) >= pushed_from ? 8 : 0);
-	return pushed_from < 16;
+	}
+	return !code.failed && code.at == code.size;
 }
 
-static enum rule_kind find_cfa(Dwarf_Frame *frame, uint64_t address, int64_t *offset)
+static enum rule_kind find_cfa(const struct cfi_column *cfa, uint64_t address, int64_t *offset)
 {
-	Dwarf_Op *ops;
-	size_t count;
+	enum rule_kind kind = RULE_COMPLEX;
+	struct match match = { cfa->offset, 0 };
 
-	if (dwarf_frame_cfa(frame, &ops, &count))
-		return RULE_COMPLEX;
-	if (evaluate_plt(ops, count, address, offset))
-		return RULE_FROM_SP;
-	if (count != 1 || ops[0].atom != DW_OP_bregx)
-		return RULE_COMPLEX;
-	*offset = (int64_t)ops[0].number2;
-	if (ops[0].number == ARCH_SP)
-		return RULE_FROM_SP;
-	return ops[0].number == ARCH_FP ? RULE_FROM_FP : RULE_COMPLEX;
+	if (cfa->place == CFI_IS_REGISTER) {
+		if (cfa->number == ARCH_SP || cfa->number == ARCH_FP)
+			kind = cfa->number == ARCH_SP ? RULE_FROM_SP : RULE_FROM_FP;
+	} else if (matches(cfa, ARCH_SP, plt_tail, sizeof(plt_tail), &match)) {
+		/* GNU ld's expression for a PLT depends on the address alone. */
+		match.offset =
+			(uint64_t)match.offset + ((address & 15) >= match.literal ? WORD : 0);
+		kind = RULE_FROM_SP;
+	} else if (matches(cfa, ARCH_SP, via_sp_tail, sizeof(via_sp_tail), &match)) {
+		kind = RULE_VIA_SP;
+	} else if (matches(cfa, ARCH_FP, via_fp_tail, sizeof(via_fp_tail), &match)) {
+		kind = RULE_VIA_FP;
+	}
+	*offset = match.offset;
+	return kind;
 }
 
-/* longjmp and its kin say where the stack pointer is kept; for all others it is the CFA. */
-static bool sp_is_cfa(Dwarf_Frame *frame)
+static bool points_to_own_slot(const struct cfi_column *fp)
 {
-	Dwarf_Op memory[3], *ops;
-	size_t count;
+	struct match match;
 
-	return !dwarf_frame_register(frame, ARCH_SP, memory, &ops, &count) &&
-	       (!count || (count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
-			   ops[1].atom == DW_OP_stack_value));
+	return fp->place == CFI_AT_EXPRESSION && matches(fp, ARCH_FP, NULL, 0, &match) &&
+	       !match.offset;
 }
 
-static struct rule compile_frame(Dwarf_Frame *frame, uint64_t address)
+static bool fp_fits(const struct cfi_column *fp, enum rule_kind kind)
 {
-	int64_t cfa = 0, saved_fp = 0, saved_return = 0;
-	bool signal = false;
-	int return_register = dwarf_frame_info(frame, NULL, NULL, &signal);
-	enum whereabouts returns = find_register(frame, return_register, &saved_return);
-	enum rule_kind kind = find_cfa(frame, address, &cfa);
+	if (kind == RULE_VIA_FP)
+		return points_to_own_slot(fp);
+	return fp->place == CFI_UNCHANGED || fp->place == CFI_UNDEFINED ||
+	       (fp->place == CFI_AT_CFA && fp->offset && fp->offset == (int16_t)fp->offset);
+}
 
-	if (signal)
+/* Not in the last instructions of longjmp and its kin, whose rows tell where they are going. */
+static bool sp_is_cfa(const struct cfi_column *sp)
+{
+	return sp->place == CFI_UNCHANGED || (sp->place == CFI_IS_CFA && !sp->offset);
+}
+
+struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
+{
+	struct cfi_row row;
+	enum rule_kind kind;
+	int64_t cfa;
+
+	if (!cfi_row_find(entry, address, &row))
+		return (struct rule){ .kind = RULE_UNUSABLE };
+	if (entry->signal)
 		return (struct rule){ .kind = RULE_SIGNAL };
-	if (returns == UNDEFINED)
+	if (row.pc.place == CFI_UNDEFINED)
 		return (struct rule){ .kind = RULE_OUTERMOST };
-	if (returns != ON_STACK || find_register(frame, ARCH_FP, &saved_fp) == ELSEWHERE ||
-	    !sp_is_cfa(frame) || cfa != (int32_t)cfa || saved_fp != (int16_t)saved_fp ||
-	    saved_return != (int8_t)saved_return)
+	if (row.pc.place == CFI_UNCHANGED || !sp_is_cfa(&row.sp))
+		return (struct rule){ .kind = RULE_UNUSABLE };
+	kind = find_cfa(&row.cfa, address, &cfa);
+	if (kind != RULE_VIA_FP && points_to_own_slot(&row.fp))
+		return (struct rule){ .kind = RULE_REALIGNING };
+	if (row.pc.place != CFI_AT_CFA || !fp_fits(&row.fp, kind) || cfa != (int32_t)cfa ||
+	    row.pc.offset != (int8_t)row.pc.offset)
 		return (struct rule){ .kind = RULE_COMPLEX };
-	return (struct rule){ cfa, saved_fp, saved_return, kind };
-}
-
-struct rule rule_compile(Dwarf_CFI *cfi, uint64_t address)
-{
-	g_autofree Dwarf_Frame *frame = NULL;
-
-	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
-		return (struct rule){ .kind = RULE_NO_CFI };
-	return compile_frame(frame, address);
+	return (struct rule){ cfa, row.fp.offset, row.pc.offset, kind };
 }

@@ -4,17 +4,25 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <stdint.h>
+#include "symbols/unwind/cfi.h"
+
+#define WORD ((int)sizeof(uint64_t))
 
 enum rule_kind {
 	RULE_UNSEEN,  /* an empty slot of the cache */
 	RULE_FROM_SP, /* the CFA is the stack pointer plus cfa_offset */
 	RULE_FROM_FP,
+
+	/* A frame that realigned the stack keeps the old stack pointer at that sum. */
+	RULE_VIA_SP, /* as OpenSSL's assembly does: the CFA is a word above it */
+	RULE_VIA_FP, /* as GCC does: it is the CFA, and the frame pointer points to the caller's */
+
 	RULE_NO_CFI,
+	RULE_UNUSABLE,
 	RULE_OUTERMOST,
-	RULE_COMPLEX, /* needs other registers or an expression */
-	RULE_SIGNAL,  /* complex too, and the caller did not call: it was interrupted */
+	RULE_COMPLEX,	 /* needs other registers or an expression */
+	RULE_REALIGNING, /* complex too: the prologue or epilogue around RULE_VIA_FP */
+	RULE_SIGNAL,	 /* complex too, and the caller did not call: it was interrupted */
 };
 
 struct rule {
@@ -24,4 +32,19 @@ struct rule {
 	uint8_t kind;
 };
 
-struct rule rule_compile(Dwarf_CFI *cfi, uint64_t address);
+struct rule rule_compile(const struct cfi_entry *entry, uint64_t address);
+
+/* Whether the rule is all that a step needs. */
+static inline bool rule_is_simple(struct rule rule)
+{
+	return rule.kind <= RULE_VIA_FP;
+}
+
+/* Whether the frame pointer points to the caller's and the return address, as the kernel expects.
+ */
+static inline bool rule_keeps_frame_pointer(struct rule rule)
+{
+	return rule.kind == RULE_VIA_FP ||
+	       (rule.kind == RULE_FROM_FP && rule.cfa_offset == 2 * WORD &&
+		rule.fp_offset == -2 * WORD && rule.return_offset == -WORD);
+}

@@ -2,13 +2,14 @@
 
 #include "symbols/unwind/full_step.h"
 
-#define WORD ((int)sizeof(uint64_t))
-
 /* A step's answer when it has found the caller. */
 #define UNWIND_GO_ON UNWIND_END_COUNT
 
-/* A dump can be no larger; an address further up than this is on some other stack. */
-#define DUMP_SIZE_MAX 65536
+/* An address further up than this is in no dump: a record holds 64 KB, the chain included. */
+#define DUMP_SIZE_MAX (63 << 10)
+
+/* A frame pointer further up than this is taken for some other number. */
+#define FRAME_SIZE_MAX (1 << 20)
 
 struct unwinder {
 	enum unwinder_choice choice;
@@ -20,6 +21,7 @@ struct position {
 	uint64_t registers[ARCH_REGISTER_COUNT];
 	bool after_call;       /* the PC is a return address */
 	bool by_frame_pointer; /* the step that led here followed one */
+	bool partial;	       /* a step of unknown effect on the other registers led here */
 	uint32_t depth;
 };
 
@@ -32,6 +34,7 @@ struct walk {
 	struct position exact;	   /* the last frame where all registers were known */
 	uint32_t full_steps_below; /* depth */
 	uint32_t chain_index;	   /* past the dump: of the PC in the kernel's chain; else 0 */
+	uint64_t wanted;	   /* past the dump: the stack goes up to here at least */
 	struct mapping mapping;
 	bool table_pending;
 	struct image *image;
@@ -63,26 +66,23 @@ bool unwind_is_pending(const struct module *module)
 	return image && !(image->finished & IMAGE_UNWIND_TABLE);
 }
 
+/* UNWIND_DUMP_FULL makes the dump grow, so it is only for stacks that a larger one can help. */
 static enum unwind_end out_of_stack(const struct walk *walk)
 {
 	const struct thread_state *state = walk->state;
-	uint64_t climbed = walk->here.registers[ARCH_SP] - state->registers[ARCH_SP];
+	uint64_t needed = walk->wanted - state->registers[ARCH_SP];
 
-	return state->dump_full && climbed < DUMP_SIZE_MAX ? UNWIND_DUMP_FULL : UNWIND_STACK_UNREAD;
-}
-
-static bool keeps_frame_pointer(struct rule rule)
-{
-	return rule.kind == RULE_NO_CFI ||
-	       (rule.kind == RULE_FROM_FP && rule.cfa_offset == 2 * WORD &&
-		rule.fp_offset == -2 * WORD && rule.return_offset == -WORD);
+	return state->dump_full && MAX(needed, state->stack_size) < DUMP_SIZE_MAX
+		       ? UNWIND_DUMP_FULL
+		       : UNWIND_STACK_UNREAD;
 }
 
 static enum unwind_end step_along_chain(struct walk *walk, struct rule rule)
 {
 	const struct fp_chain *chain = &walk->state->chain;
 
-	if (!keeps_frame_pointer(rule) || ++walk->chain_index >= chain->count)
+	if ((rule.kind != RULE_NO_CFI && !rule_keeps_frame_pointer(rule)) ||
+	    ++walk->chain_index >= chain->count)
 		return out_of_stack(walk);
 	walk->here.registers[ARCH_PC] = chain->addresses[walk->chain_index];
 	walk->here.after_call = true;
@@ -93,38 +93,65 @@ static enum unwind_end step_along_chain(struct walk *walk, struct rule rule)
  * The kernel's chain goes on past the dump. Replaying its walk inside the dump shows whether it
  * read this very frame record; if so, its next address is this frame's caller.
  */
-static enum unwind_end join_chain(struct walk *walk, struct rule rule)
+static enum unwind_end join_chain(struct walk *walk, struct rule rule, uint64_t wanted)
 {
-	uint64_t record = walk->state->registers[ARCH_FP];
+	const struct thread_state *state = walk->state;
+	uint64_t record = state->registers[ARCH_FP], caller;
 
-	for (uint32_t i = 0; i < walk->state->chain.count; i++) {
+	walk->wanted = wanted;
+	for (uint32_t i = 0; i + 1 < state->chain.count; i++) {
 		if (record == walk->here.registers[ARCH_FP]) {
 			walk->chain_index = i;
 			return step_along_chain(walk, rule);
 		}
-		if (!thread_state_read(walk->state, record, &record))
+		if (!thread_state_read(state, record + WORD, &caller) ||
+		    caller != state->chain.addresses[i + 1] ||
+		    !thread_state_read(state, record, &record))
 			break;
 	}
 	return out_of_stack(walk);
 }
 
-static inline enum unwind_end step_by_rule(struct walk *walk, struct rule rule)
+static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa,
+					  uint64_t fp_slot)
 {
 	uint64_t *registers = walk->here.registers;
-	uint64_t cfa = registers[rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP] + rule.cfa_offset;
 
 	if (cfa <= registers[ARCH_SP])
 		return UNWIND_BAD_CFI;
 	if (!thread_state_read(walk->state, cfa + rule.return_offset, &registers[ARCH_PC]))
-		return join_chain(walk, rule);
-	/* Late in an epilogue the slot lies below the stack pointer, and the register is restored.
-	 */
-	if (rule.fp_offset)
-		thread_state_read(walk->state, cfa + rule.fp_offset, &registers[ARCH_FP]);
+		return join_chain(walk, rule, cfa);
+	/* Late in an epilogue the slot is below the stack pointer, and the register restored. */
+	if (fp_slot != cfa)
+		thread_state_read(walk->state, fp_slot, &registers[ARCH_FP]);
 	registers[ARCH_SP] = cfa;
 	walk->here.after_call = true;
 	walk->here.by_frame_pointer = false;
+	walk->here.partial = true;
 	return UNWIND_GO_ON;
+}
+
+static enum unwind_end step_realigned(struct walk *walk, struct rule rule)
+{
+	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
+	uint64_t slot = (rule.kind == RULE_VIA_SP ? sp : fp) + rule.cfa_offset, saved;
+
+	/* A leaf may keep it below the stack pointer, where no dump reaches. */
+	if (!thread_state_read(walk->state, slot, &saved))
+		return join_chain(walk, rule, slot);
+	if (rule.kind == RULE_VIA_FP)
+		return step_to_cfa(walk, rule, saved, fp);
+	return step_to_cfa(walk, rule, saved + WORD, saved + WORD + rule.fp_offset);
+}
+
+static inline enum unwind_end step_by_rule(struct walk *walk, struct rule rule)
+{
+	uint64_t cfa;
+
+	if (rule.kind > RULE_FROM_FP)
+		return step_realigned(walk, rule);
+	cfa = walk->here.registers[rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP] + rule.cfa_offset;
+	return step_to_cfa(walk, rule, cfa, cfa + rule.fp_offset);
 }
 
 static enum unwind_end step_by_frame_pointer(struct walk *walk)
@@ -136,32 +163,52 @@ static enum unwind_end step_by_frame_pointer(struct walk *walk)
 	/* Zero ends a chain of frame pointers, but in code that keeps none it means nothing. */
 	if (!fp)
 		return walk->here.by_frame_pointer ? UNWIND_COMPLETE : UNWIND_NO_CFI;
-	if (fp % WORD || fp - sp >= DUMP_SIZE_MAX)
+	if (fp % WORD || fp - sp >= FRAME_SIZE_MAX)
 		return UNWIND_NO_CFI;
 	end = step_by_rule(walk, record);
 	walk->here.by_frame_pointer = true;
 	return end;
 }
 
+/*
+ * GCC finds saved registers by the frame pointer even after it has restored them all. By then the
+ * frame pointer is outside the frame.
+ */
+static void mend_epilogue(const struct position *callee, struct position *caller)
+{
+	uint64_t sp = caller->registers[ARCH_SP], pc = caller->registers[ARCH_PC];
+
+	if (callee->registers[ARCH_FP] >= callee->registers[ARCH_SP] &&
+	    callee->registers[ARCH_FP] < sp)
+		return;
+	*caller = *callee;
+	caller->registers[ARCH_SP] = sp;
+	caller->registers[ARCH_PC] = pc;
+}
+
 static enum unwind_end step_in_full(struct walk *walk, struct rule rule, struct frame frame)
 {
-	uint64_t address;
+	const struct position callee = walk->here;
+	uint64_t address, missed;
 
+	if (walk->here.partial && !rule_is_simple(rule) && rule.kind != RULE_SIGNAL)
+		return UNWIND_NO_CFI;
 	image_address(walk->image, frame.offset, &address);
 	switch (full_step(walk->unwinder->stepper, walk->table, address, walk->state,
-			  walk->here.registers)) {
+			  walk->here.registers, &missed)) {
 	case FULL_STEP_DONE:
 		break;
 	case FULL_STEP_UNCOVERED:
-		if (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP)
-			return step_by_rule(walk, rule);
-		return UNWIND_BAD_CFI;
+		return rule_is_simple(rule) ? step_by_rule(walk, rule) : UNWIND_BAD_CFI;
 	case FULL_STEP_OUT_OF_STACK:
-		return join_chain(walk, rule);
+		return join_chain(walk, rule, missed);
 	case FULL_STEP_FAILED:
 		return UNWIND_BAD_CFI;
 	}
+	if (rule.kind == RULE_REALIGNING)
+		mend_epilogue(&callee, &walk->here);
 	walk->here.after_call = rule.kind != RULE_SIGNAL;
+	walk->here.partial &= rule.kind != RULE_SIGNAL;
 	walk->here.by_frame_pointer = false;
 	return UNWIND_GO_ON;
 }
@@ -196,13 +243,15 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 
 	if (rule.kind == RULE_OUTERMOST)
 		return UNWIND_COMPLETE;
+	if (rule.kind == RULE_UNUSABLE)
+		return UNWIND_BAD_CFI;
 	if (walk->chain_index) {
 		end = step_along_chain(walk, rule);
 	} else if (rule.kind == RULE_NO_CFI) {
 		end = step_by_frame_pointer(walk);
 	} else if (in_full) {
 		end = step_in_full(walk, rule, frame);
-	} else if (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) {
+	} else if (rule_is_simple(rule)) {
 		end = step_by_rule(walk, rule);
 	} else {
 		redo_in_full(walk);

@@ -1,23 +1,87 @@
+/*
+ * The kernel follows the frame pointer whether or not the code keeps one. Where a module's unwind
+ * table is at hand, it tells which links of that chain are calls.
+ */
 #include "symbols/unwind/unwind.h"
+#include "symbols/unwind/unwind_table.h"
 
-enum unwind_end unwind_fp(const struct space *space, const struct fp_chain *chain,
-			  struct stack *stack)
+enum link {
+	LINK_CALL,    /* the next address is this frame's caller */
+	LINK_ASSUMED, /* no CFI says otherwise */
+	LINK_SKIP,    /* the register is still a caller's, so at least one frame is left out */
+	LINK_GARBAGE, /* the register holds something else */
+	LINK_NONE,    /* the thread began here */
+};
+
+static enum link link_from(struct frame frame, bool is_first, bool is_last)
 {
+	struct image *image = frame.module->image;
+	struct unwind_table *table = image ? image->unwind_table : NULL;
+	struct rule rule;
+	bool untouched;
+
+	if (!table)
+		return LINK_ASSUMED;
+	rule = unwind_table_rule(table, image, frame.offset);
+	if (rule_keeps_frame_pointer(rule))
+		return LINK_CALL;
+	if (rule.kind == RULE_NO_CFI)
+		return LINK_ASSUMED;
+	if (rule.kind == RULE_OUTERMOST)
+		return LINK_NONE;
+	untouched = rule.kind == RULE_SIGNAL || (rule.kind == RULE_FROM_SP && !rule.fp_offset);
+	if (untouched && !is_last)
+		return LINK_SKIP;
+	/* The C library calls main and each thread's routine from code of this kind. */
+	if (!is_first && unwind_table_never_returns(table, image, frame.offset))
+		return LINK_NONE;
+	return LINK_GARBAGE;
+}
+
+/* Takes frames for as long as each may be a caller. `*sure` is the depth at the first skip. */
+static enum unwind_end follow(const struct space *space, const struct fp_chain *chain,
+			      struct stack *stack, uint32_t *sure)
+{
+	enum link link = LINK_GARBAGE;
 	struct mapping mapping = {};
+	uint32_t i;
 
-	for (uint32_t i = 0; i < chain->count; i++) {
+	for (i = 0; i < chain->count && (!i || chain->addresses[i]); i++) {
 		uint64_t address = chain->addresses[i] - (i > 0);
+		struct frame frame;
 
-		if (i > 1 && !chain->addresses[i])
-			return UNWIND_COMPLETE;
 		if (!mapping_holds(&mapping, address) && !space_find(space, address, &mapping))
 			return i ? UNWIND_NO_FRAME_POINTER : UNWIND_NO_MAPPING;
 		if (stack->depth == stack->limit)
 			return UNWIND_FRAME_LIMIT;
-		stack->frames[stack->depth++] = mapping_frame(&mapping, address);
+		frame = stack->frames[stack->depth++] = mapping_frame(&mapping, address);
+		link = link_from(frame, !i, i + 1 == chain->count && !chain->cut);
+		if (link == LINK_NONE)
+			return UNWIND_COMPLETE;
+		if (link == LINK_GARBAGE)
+			return UNWIND_NO_FRAME_POINTER;
+		if (link == LINK_SKIP && !*sure)
+			*sure = stack->depth;
 	}
-	if (chain->cut)
+	if (i == chain->count && chain->cut)
 		return UNWIND_FRAME_LIMIT;
+	/* This frame has a caller, on a page that the kernel could not read. */
+	if (i == chain->count && link == LINK_CALL)
+		return UNWIND_STACK_UNREAD;
 	/* Only a thread's entry point has no caller, and it is never where the time goes. */
-	return chain->count > 1 ? UNWIND_COMPLETE : UNWIND_NO_FRAME_POINTER;
+	return i > 1 && !*sure ? UNWIND_COMPLETE : UNWIND_NO_FRAME_POINTER;
+}
+
+enum unwind_end unwind_fp(const struct space *space, const struct fp_chain *chain,
+			  struct stack *stack)
+{
+	uint32_t sure = 0;
+	enum unwind_end end = follow(space, chain, stack, &sure);
+
+	if (!sure || end == UNWIND_TABLE_PENDING || end == UNWIND_FRAME_LIMIT)
+		return end;
+	/* A skipped frame may have put anything in the register. True callers lead to the start. */
+	if (end != UNWIND_COMPLETE)
+		stack->depth = sure;
+	return UNWIND_NO_FRAME_POINTER;
 }

@@ -1,8 +1,6 @@
 #include "symbols/unwind/unwind_table.h"
 
-#include <dwarf.h>
-
-#include "symbols/elf/eh_frame.h"
+#include "symbols/unwind/cfi_row.h"
 
 #define RULE_SLOTS_MIN 256
 #define RULE_SLOTS_MAX (1 << 19)
@@ -10,72 +8,21 @@
 /* The dynamic loader's entry code has no CFI, and is shorter than this. */
 #define ENTRY_CODE_SIZE 128
 
-struct index_pair {
-	int32_t start;
-	int32_t fde;
-};
-
-static bool use_own_index(struct unwind_table *table)
-{
-	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	struct elf_section header;
-	const uint8_t *encodings, *pairs;
-	uint64_t size;
-
-	if (!elf_file_read(table->file, ".eh_frame_hdr", &header))
-		return false;
-	encodings = cursor_take(&header.data, sizeof(usual));
-	cursor_take(&header.data, sizeof(int32_t));
-	size = cursor_unsigned(&header.data, sizeof(uint32_t)) * sizeof(struct index_pair);
-	pairs = cursor_take(&header.data, size);
-	if (header.data.failed || memcmp(encodings, usual, sizeof(usual)))
-		return false;
-	table->index = (struct fde_index){ { pairs, size, 0, false }, header.address };
-	return true;
-}
-
-static int compare_pairs(const void *left, const void *right)
-{
-	const struct index_pair *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-/* Static executables come without an index. */
-static void build_index(struct unwind_table *table)
-{
-	g_autoptr(GArray) fdes = eh_frame_list(table->file);
-	GArray *pairs = g_array_sized_new(false, false, sizeof(struct index_pair), fdes->len);
-
-	for (size_t i = 0; i < fdes->len; i++) {
-		const struct fde *fde = &g_array_index(fdes, struct fde, i);
-		struct index_pair pair = { fde->start - table->eh_frame.address, fde->offset };
-
-		g_array_append_val(pairs, pair);
-	}
-	g_array_sort(pairs, compare_pairs);
-	table->built_index = pairs;
-	table->index.pairs.bytes = (const uint8_t *)pairs->data;
-	table->index.pairs.size = pairs->len * sizeof(struct index_pair);
-	table->index.base = table->eh_frame.address;
-}
-
 struct unwind_table *unwind_table_read(const struct elf_file *file)
 {
 	struct elf_file *own;
 	struct unwind_table *table;
 
-	if (file->header.e_machine != ARCH_ELF_MACHINE || !(own = elf_file_clone(file)))
+	if (file->header.e_machine != ARCH_ELF_MACHINE ||
+	    file->header.e_ident[EI_CLASS] != ELFCLASS64 || !(own = elf_file_clone(file)))
 		return NULL;
 	table = g_new0(struct unwind_table, 1);
 	table->rules = g_new0(struct cached_rule, RULE_SLOTS_MIN);
 	table->rule_mask = RULE_SLOTS_MIN - 1;
 	table->file = own;
-	table->cfi = dwarf_getcfi_elf(own->elf);
+	cfi_read_eh_frame(&table->eh_frame, own);
+	cfi_read_debug_frame(&table->debug_frame, own);
 	table->plt_count = plt_read(own, table->plts);
-	if (elf_file_read(own, ".eh_frame", &table->eh_frame) && !use_own_index(table))
-		build_index(table);
 	elf_file_detach(own);
 	return table;
 }
@@ -84,10 +31,8 @@ void unwind_table_free(struct unwind_table *table)
 {
 	if (!table)
 		return;
-	if (table->built_index)
-		g_array_unref(table->built_index);
-	if (table->cfi)
-		dwarf_cfi_end(table->cfi);
+	cfi_clear(&table->eh_frame);
+	cfi_clear(&table->debug_frame);
 	elf_file_close(table->file);
 	g_free(table->rules);
 	g_free(table);
@@ -110,35 +55,73 @@ static void make_room(struct unwind_table *table)
 			*unwind_table_slot(table, old[i].offset) = old[i];
 }
 
+static void keep(struct unwind_table *table, uint64_t key, struct rule rule)
+{
+	if (table->rule_count > table->rule_mask / 2)
+		make_room(table);
+	*unwind_table_slot(table, key) = (struct cached_rule){ key, rule };
+	table->rule_count++;
+}
+
+static bool find_entry(const struct unwind_table *table, uint64_t address, struct cfi_entry *entry)
+{
+	return cfi_find(&table->eh_frame, address, entry) ||
+	       cfi_find(&table->debug_frame, address, entry);
+}
+
+/* Entry code ends where the first function with CFI begins. */
+static bool is_entry_code(const struct unwind_table *table, uint64_t address)
+{
+	uint64_t start = table->file->header.e_entry;
+	struct cfi_entry entry;
+
+	if (!start || address - start >= ENTRY_CODE_SIZE || !table->eh_frame.index.size)
+		return false;
+	for (; start < address; start++)
+		if (find_entry(table, start, &entry))
+			return false;
+	return true;
+}
+
 /* Two kinds of code have no CFI and a known shape: some linkers' PLTs, and the loader's entry. */
 static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t address)
 {
-	uint64_t entry = table->file->header.e_entry;
-
 	for (const struct plt_code *plt = table->plts; plt < table->plts + table->plt_count; plt++)
 		if (address - plt->address < plt->size)
 			return (struct rule){ arch_plt_cfa_offset(plt, address - plt->address), 0,
-					      -(int)sizeof(uint64_t), RULE_FROM_SP };
-	if (table->cfi && entry && address - entry < ENTRY_CODE_SIZE &&
-	    rule_compile(table->cfi, entry).kind == RULE_NO_CFI)
-		return (struct rule){ .kind = RULE_OUTERMOST };
-	return (struct rule){ .kind = RULE_NO_CFI };
+					      -WORD, RULE_FROM_SP };
+	return (struct rule){ .kind = is_entry_code(table, address) ? RULE_OUTERMOST
+								    : RULE_NO_CFI };
 }
 
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
 				 uint64_t offset)
 {
 	struct rule rule = { .kind = RULE_NO_CFI };
+	struct cfi_entry entry;
 	uint64_t address;
 
-	if (image_address(image, offset, &address)) {
-		rule = rule_compile(table->cfi, address);
-		if (rule.kind == RULE_NO_CFI)
-			rule = rule_without_cfi(table, address);
-	}
-	if (table->rule_count > table->rule_mask / 2)
-		make_room(table);
-	*unwind_table_slot(table, offset) = (struct cached_rule){ offset, rule };
-	table->rule_count++;
+	if (image_address(image, offset, &address))
+		rule = find_entry(table, address, &entry) ? rule_compile(&entry, address)
+							  : rule_without_cfi(table, address);
+	keep(table, offset, rule);
 	return rule;
+}
+
+/* The answer is cached as a rule, under a key that is no file's offset. */
+bool unwind_table_never_returns(struct unwind_table *table, const struct image *image,
+				uint64_t offset)
+{
+	struct rule answer = unwind_table_slot(table, ~offset)->rule;
+	struct cfi_entry entry;
+	uint64_t address;
+
+	if (answer.kind == RULE_UNSEEN) {
+		bool never = image_address(image, offset, &address) &&
+			     find_entry(table, address, &entry) && cfi_row_never_returns(&entry);
+
+		answer.kind = never ? RULE_OUTERMOST : RULE_NO_CFI;
+		keep(table, ~offset, answer);
+	}
+	return answer.kind == RULE_OUTERMOST;
 }

@@ -13,26 +13,17 @@ struct cached_rule {
 	struct rule rule;
 };
 
-/* FDEs by address, as pairs of 32-bit distances from `base`: the form that libunwind searches. */
-struct fde_index {
-	struct cursor pairs;
-	uint64_t base;
-};
-
 struct unwind_table {
 	struct cached_rule *rules; /* open addressing, at most half full */
 	uint32_t rule_mask;
 	uint32_t rule_count;
 
 	struct elf_file *file;
-	Dwarf_CFI *cfi;
+	struct cfi eh_frame;
+	struct cfi debug_frame; /* for code that .eh_frame leaves out */
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
-
-	struct elf_section eh_frame;
-	struct fde_index index;
-	GArray *built_index; /* backs `index` if the file has none of its own */
-	uint32_t serial;     /* libunwind's name for it; 0 until then */
+	uint32_t serial; /* libunwind's name for it; 0 until then */
 };
 
 /* NULL for a file of another architecture. */
@@ -41,6 +32,10 @@ void unwind_table_free(struct unwind_table *table);
 
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
 				 uint64_t offset);
+
+/* Whether CFI shows that the function at `offset` has no way to return. */
+bool unwind_table_never_returns(struct unwind_table *table, const struct image *image,
+				uint64_t offset);
 
 static inline struct cached_rule *unwind_table_slot(const struct unwind_table *table,
 						    uint64_t offset)

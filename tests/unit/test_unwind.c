@@ -4,6 +4,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "symbols/unwind/unwind_table.h"
 #include "tests/unit/support/inspection.h"
 #include "tests/unit/support/unit.h"
 
@@ -55,7 +56,7 @@ static KEPT void recursing(volatile int depth)
 		with_array(100);
 }
 
-/* GCC describes this frame by an expression, which only libunwind evaluates. */
+/* GCC describes this frame by an expression. */
 static KEPT void realigned(volatile int size)
 {
 	volatile char aligned[64] __attribute__((aligned(64)));
@@ -141,6 +142,73 @@ TEST(wiped_stack_is_broken)
 	expect(state, 512, UNWIND_NO_MAPPING, "innermost");
 }
 
+TEST(common_realigned_frames_have_simple_rules)
+{
+	const struct inspection *inspection = *state;
+	struct frame frames[7];
+	struct stack stack = { frames, 0, G_N_ELEMENTS(frames) };
+	struct unwinder *unwinder = unwinder_new(UNWINDER_CACHED);
+
+	realigned(100);
+	unwind_dwarf(unwinder, inspection->space, &caught, &stack);
+	unwinder_free(unwinder);
+	assert_int_equal(stack.depth, stack.limit);
+	for (uint32_t i = 0; i < stack.depth; i++) {
+		struct image *image = frames[i].module->image;
+
+		assert_true(rule_is_simple(
+			unwind_table_rule(image->unwind_table, image, frames[i].offset)));
+	}
+}
+
+/* A frame that no dump can hold must not make the dump grow. */
+TEST(huge_frame_asks_for_no_larger_dump)
+{
+	with_array(100000);
+	caught.stack_size = 8192;
+	caught.dump_full = true;
+	expect(state, 512, UNWIND_STACK_UNREAD, "innermost;with_array");
+}
+
+/* Damages the entries that the stack needs, a few bytes at a time. */
+TEST(damaged_cfi_is_survived)
+{
+	struct inspection *inspection = inspection_new(getpid());
+	struct unwinder *unwinder = unwinder_new(UNWINDER_LIBUNWIND);
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct frame frames[64], sound[6];
+	struct stack stack = { sound, 0, G_N_ELEMENTS(sound) };
+	unsigned int ends[UNWIND_END_COUNT] = {};
+
+	realigned(100);
+	unwind_dwarf(unwinder, inspection->space, &caught, &stack);
+	for (int round = 0; round < 20000; round++) {
+		struct frame frame = sound[round % G_N_ELEMENTS(sound)];
+		struct unwind_table *table = frame.module->image->unwind_table;
+		struct cfi_entry entry;
+		uint8_t *bytes, saved[24];
+		uint64_t address;
+
+		image_address(frame.module->image, frame.offset, &address);
+		assert_true(cfi_find(&table->eh_frame, address, &entry));
+		bytes = (uint8_t *)(round % 5 ? entry.program.bytes
+					      : entry.common_program.bytes - 9) -
+			8;
+		bytes += round % 5 ? g_rand_int_range(random, 0, entry.program.size) : 0;
+		memcpy(saved, bytes, sizeof(saved));
+		for (int i = 0; i <= round % 3; i++)
+			bytes[g_rand_int_range(random, 0, sizeof(saved))] = g_rand_int(random);
+		memset(table->rules, 0, (table->rule_mask + 1) * sizeof(*table->rules));
+		table->rule_count = table->serial = 0;
+		stack = (struct stack){ frames, 0, G_N_ELEMENTS(frames) };
+		ends[unwind_dwarf(unwinder, inspection->space, &caught, &stack)]++;
+		memcpy(bytes, saved, sizeof(saved));
+	}
+	assert_true(ends[UNWIND_BAD_CFI] > 100 && ends[UNWIND_COMPLETE] > 100);
+	unwinder_free(unwinder);
+	inspection_free(inspection);
+}
+
 static int inspect_self(void **state)
 {
 	*state = inspection_new(getpid());
@@ -162,6 +230,9 @@ int main(void)
 		cmocka_unit_test(frame_limit_is_exact),
 		cmocka_unit_test(short_dump_is_truncated),
 		cmocka_unit_test(wiped_stack_is_broken),
+		cmocka_unit_test(common_realigned_frames_have_simple_rules),
+		cmocka_unit_test(huge_frame_asks_for_no_larger_dump),
+		cmocka_unit_test(damaged_cfi_is_survived),
 	};
 
 	return cmocka_run_group_tests(tests, inspect_self, end_inspection);

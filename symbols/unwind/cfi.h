@@ -1,0 +1,72 @@
+/*
+ * Call frame information: .eh_frame or .debug_frame in memory, with an index of its entries.
+ * A loader reads it, and from then on it never changes.
+ */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+
+/* An entry that is larger counts as damaged. This bounds the work for one row. */
+#define CFI_ENTRY_MAX (256 << 10)
+
+/* As in .eh_frame_hdr, and as libunwind searches it. */
+struct cfi_pair {
+	int32_t code;
+	int32_t entry;
+};
+
+struct cfi {
+	struct elf_section section;
+	bool is_eh_frame;
+	struct cursor index; /* of struct cfi_pair, by address */
+	uint64_t code_base;  /* what a pair's members count from */
+	uint64_t entry_base;
+	void *own_bytes; /* behind `section` and `index`, where the file is not */
+	void *own_index;
+};
+
+/* One function's FDE, with what it takes from its CIE. */
+struct cfi_entry {
+	uint64_t offset;
+	uint64_t start;
+	uint64_t size;
+	uint64_t code_unit;
+	int64_t data_unit;
+	bool signal;
+	bool damaged;
+	struct cursor common_program;
+	struct cursor program;
+};
+
+/* These leave `cfi` empty if the file has no such section. It must not outlive the file. */
+void cfi_read_eh_frame(struct cfi *cfi, const struct elf_file *file);
+void cfi_read_debug_frame(struct cfi *cfi, const struct elf_file *file);
+void cfi_clear(struct cfi *cfi);
+
+/* Lists the entries of a section that came without an index. All code is within 2 GB of `near`. */
+void cfi_build_index(struct cfi *cfi, uint64_t near);
+
+bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_entry *entry);
+
+static inline uint64_t cfi_leb128(struct cursor *cursor, bool is_signed)
+{
+	uint64_t value = 0, byte;
+	unsigned int shift = 0;
+
+	do {
+		byte = cursor_unsigned(cursor, 1);
+		value |= (byte & 0x7f) << shift;
+		shift += 7;
+	} while (byte & 0x80 && shift < 64);
+	cursor->failed |= byte >> 7;
+	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
+}
+
+/* A length, and so many bytes. */
+static inline struct cursor cfi_block(struct cursor *cursor)
+{
+	uint64_t size = cfi_leb128(cursor, false);
+	const uint8_t *bytes = cursor_take(cursor, size);
+
+	return (struct cursor){ bytes, bytes ? size : 0, 0, !bytes };
+}

@@ -1,0 +1,85 @@
+/* Holds the rules for the libraries of this very program against libdw's reading of their CFI. */
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <link.h>
+
+#include "symbols/arch.h"
+#include "symbols/unwind/rule.h"
+#include "tests/unit/support/unit.h"
+
+/* A prime, so that all places in a prologue get their turn. */
+#define STRIDE 61
+
+struct tally {
+	unsigned int rows, simple;
+};
+
+static int64_t saved_at(Dwarf_Frame *frame, int number)
+{
+	Dwarf_Op memory[3], *ops;
+	size_t count;
+
+	assert_false(dwarf_frame_register(frame, number, memory, &ops, &count));
+	return count == 2 && ops[1].atom == DW_OP_plus_uconst ? (int64_t)ops[1].number : 0;
+}
+
+static void compare_row(const struct cfi *ours, Dwarf_CFI *theirs, uint64_t address,
+			struct tally *tally)
+{
+	g_autofree Dwarf_Frame *frame = NULL;
+	struct cfi_entry entry;
+	struct rule rule;
+	Dwarf_Op *cfa;
+	size_t count;
+
+	if (dwarf_cfi_addrframe(theirs, address, &frame))
+		return;
+	assert_true(cfi_find(ours, address, &entry));
+	rule = rule_compile(&entry, address);
+	tally->rows++;
+	if (rule.kind > RULE_FROM_FP || dwarf_frame_cfa(frame, &cfa, &count) || count != 1)
+		return;
+	tally->simple++;
+	assert_int_equal(cfa->number, rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP);
+	assert_int_equal(cfa->number2, rule.cfa_offset);
+	assert_int_equal(saved_at(frame, ARCH_FP), rule.fp_offset);
+	assert_int_equal(saved_at(frame, ARCH_PC), rule.return_offset);
+}
+
+static int compare_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *tally)
+{
+	struct elf_file *file = elf_file_open(open(library->dlpi_name, O_RDONLY | O_CLOEXEC));
+	Dwarf_CFI *theirs;
+	struct cfi ours;
+	GElf_Shdr text;
+
+	if (!file)
+		return 0;
+	theirs = dwarf_getcfi_elf(file->elf);
+	cfi_read_eh_frame(&ours, file);
+	assert_non_null(elf_file_find(file, ".text", &text));
+	for (uint64_t at = 0; at < text.sh_size; at += STRIDE)
+		compare_row(&ours, theirs, text.sh_addr + at, tally);
+	cfi_clear(&ours);
+	dwarf_cfi_end(theirs);
+	elf_file_close(file);
+	return 0;
+}
+
+TEST(rules_agree_with_libdw)
+{
+	struct tally tally = {};
+
+	dl_iterate_phdr(compare_library, &tally);
+	print_message("%u of %u rows are simple\n", tally.simple, tally.rows);
+	assert_true(tally.rows > 10000);
+	assert_true(tally.simple > 0.98 * tally.rows);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(rules_agree_with_libdw) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,204 @@
+/*
+ * Single-steps a program and, at every instruction, holds each way of unwinding against the calls
+ * that were really made. It needs ptrace and compilers, but no perf access.
+ */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "symbols/unwind/unwind_table.h"
+#include "tests/unit/support/tracee.h"
+#include "tests/unit/support/unit.h"
+
+#define DEPTH_MAX (2 * TRACEE_DEPTH_MAX)
+
+static const char *const builds[] = {
+	"gcc -O0 -fno-omit-frame-pointer",
+	"gcc -O0 -fomit-frame-pointer",
+	"gcc -O2 -fno-omit-frame-pointer",
+	"gcc -O2 -fomit-frame-pointer",
+	"clang -O0 -fno-omit-frame-pointer",
+	"clang -O0 -fomit-frame-pointer",
+	"clang -O2 -fno-omit-frame-pointer",
+	"clang -O2 -fomit-frame-pointer",
+	"gcc -O2 -fuse-ld=lld",
+	"gcc -O2 -fuse-ld=mold",
+	"gcc -O2 -fcf-protection -Wl,-z,ibtplt",
+	"gcc -O2 -fcf-protection -fuse-ld=lld -Wl,-z,force-ibt",
+	"gcc -O2 -no-pie -fno-pie",
+	"gcc -O2 -static",
+	"clang -O2 -static -fuse-ld=lld",
+	"gcc -O2 -static -fuse-ld=mold",
+};
+
+struct result {
+	struct frame frames[DEPTH_MAX];
+	struct stack stack;
+	enum unwind_end end;
+};
+
+struct oracle {
+	struct tracee *tracee;
+	struct inspection *inspection;
+	struct unwinder *unwinders[2];
+	struct result outer; /* main and its callers */
+	struct result truth;
+	unsigned int steps, failures, joins;
+};
+
+static struct stack *emptied(struct result *result)
+{
+	result->stack = (struct stack){ result->frames, 0, DEPTH_MAX };
+	return &result->stack;
+}
+
+static void add_true_frame(struct oracle *oracle, uint64_t address)
+{
+	struct mapping mapping;
+
+	assert_true(space_find(oracle->inspection->space, address, &mapping));
+	oracle->truth.frames[oracle->truth.stack.depth++] = mapping_frame(&mapping, address);
+}
+
+static void find_truth(struct oracle *oracle)
+{
+	struct stack *truth = emptied(&oracle->truth);
+
+	add_true_frame(oracle, oracle->tracee->registers.rip);
+	for (uint32_t i = oracle->tracee->depth; i > 0; i--)
+		add_true_frame(oracle, oracle->tracee->calls[i - 1].address);
+	for (uint32_t i = 1; i < oracle->outer.stack.depth; i++)
+		truth->frames[truth->depth++] = oracle->outer.frames[i];
+}
+
+static bool same_frame(struct frame a, struct frame b)
+{
+	return a.module == b.module && a.offset == b.offset;
+}
+
+/* How many true frames the result passes over; -1 if it has one that is not true. */
+static int count_skipped(const struct oracle *oracle, const struct result *result)
+{
+	uint32_t found = 0, i;
+
+	for (i = 0; i < oracle->truth.stack.depth && found < result->stack.depth; i++)
+		found += same_frame(oracle->truth.frames[i], result->frames[found]);
+	return found == result->stack.depth ? (int)(i - found) : -1;
+}
+
+static void judge(struct oracle *oracle, const char *way, const struct result *result, bool right)
+{
+	g_autofree char *found = NULL, *truth = NULL;
+
+	if (right || ++oracle->failures > 12)
+		return;
+	found = inspection_describe(&result->stack);
+	truth = inspection_describe(&oracle->truth.stack);
+	print_error("%s at %#" PRIx64 " ends with %d: %s\n    is not %s\n", way,
+		    oracle->truth.frames[0].offset, result->end, found, truth);
+}
+
+static void check_dwarf(struct oracle *oracle, int which)
+{
+	const struct space *space = oracle->inspection->space;
+	struct thread_state state = oracle->tracee->state;
+	struct result result, alone;
+
+	result.end = unwind_dwarf(oracle->unwinders[which], space, &state, emptied(&result));
+	judge(oracle, which ? "libunwind" : "cached", &result,
+	      result.end == UNWIND_COMPLETE && !count_skipped(oracle, &result) &&
+		      result.stack.depth == oracle->truth.stack.depth);
+	if (result.end != UNWIND_COMPLETE)
+		return;
+
+	/* Wherever the dump ends, the stack is true as far as it goes, and says that it is cut. */
+	state.stack_size = MIN(state.stack_size, oracle->steps * 7 % 64 * 8);
+	state.dump_full = true;
+	result.end = unwind_dwarf(oracle->unwinders[which], space, &state, emptied(&result));
+	judge(oracle, which ? "libunwind, short dump" : "short dump", &result,
+	      !count_skipped(oracle, &result) &&
+		      result.end == (result.stack.depth == oracle->truth.stack.depth
+					     ? UNWIND_COMPLETE
+					     : UNWIND_DUMP_FULL));
+	state.chain.count = 0;
+	unwind_dwarf(oracle->unwinders[which], space, &state, emptied(&alone));
+	oracle->joins += result.stack.depth > alone.stack.depth;
+}
+
+/* No frame is false, and a stack that is called complete has every call from main on. */
+static void check_frame_pointers(struct oracle *oracle)
+{
+	struct result result;
+	int skipped;
+
+	result.end = unwind_fp(oracle->inspection->space, &oracle->tracee->state.chain,
+			       emptied(&result));
+	skipped = count_skipped(oracle, &result);
+	judge(oracle, "fp", &result,
+	      result.end == UNWIND_COMPLETE ? !skipped && result.stack.depth > oracle->tracee->depth
+					    : skipped >= 0);
+}
+
+/* The program is gone from the disk by the time that this returns. */
+static bool start(struct oracle *oracle, const char *build)
+{
+	g_autofree char *folder = g_dir_make_tmp("ktop-oracle-XXXXXX", NULL);
+	g_autofree char *program = g_build_filename(folder, "stepped", NULL);
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *here = g_path_get_dirname(self);
+	g_autofree char *command = g_strdup_printf(
+		"%s -w -Wl,-z,lazy -o '%s' '%s/../../../../tests/workloads/stepped.c'", build,
+		program, here);
+	g_autofree char *complaints = NULL;
+	int status = 0;
+
+	if (g_spawn_command_line_sync(command, NULL, &complaints, &status, NULL) && !status &&
+	    (oracle->tracee = tracee_start(program)))
+		oracle->inspection = inspection_new(oracle->tracee->pid);
+	unlink(program);
+	rmdir(folder);
+	if (status)
+		fail_msg("%s", complaints);
+	return oracle->tracee;
+}
+
+static void every_instruction(void **state)
+{
+	struct oracle oracle = {};
+	g_autofree char *outer = NULL;
+
+	if (!start(&oracle, *state)) {
+		print_message("needs the compiler and ptrace\n");
+		skip();
+		return;
+	}
+	oracle.unwinders[0] = unwinder_new(UNWINDER_CACHED);
+	oracle.unwinders[1] = unwinder_new(UNWINDER_LIBUNWIND);
+	unwind_dwarf(oracle.unwinders[1], oracle.inspection->space, &oracle.tracee->state,
+		     emptied(&oracle.outer));
+	outer = inspection_describe(&oracle.outer.stack);
+	assert_true(g_pattern_match_simple("main;*;_start", outer));
+	for (; tracee_step(oracle.tracee); oracle.steps++) {
+		find_truth(&oracle);
+		check_dwarf(&oracle, 0);
+		check_dwarf(&oracle, 1);
+		check_frame_pointers(&oracle);
+	}
+	print_message("%u instructions, %u joins\n", oracle.steps, oracle.joins);
+	unwinder_free(oracle.unwinders[0]);
+	unwinder_free(oracle.unwinders[1]);
+	inspection_free(oracle.inspection);
+	tracee_end(oracle.tracee);
+	assert_int_equal(oracle.failures, 0);
+	assert_true(oracle.steps > 500);
+	assert_true(oracle.joins > 50 || !strstr(*state, "-fno-omit-frame-pointer"));
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[G_N_ELEMENTS(builds)];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(builds); i++)
+		tests[i] = (struct CMUnitTest){ builds[i], every_instruction,
+						.initial_state = (void *)builds[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
