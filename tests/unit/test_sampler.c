@@ -85,6 +85,29 @@ static void leave_an_heir(struct run *run)
 			burn(NULL);
 }
 
+/* Each thread starts the next, so one that has missed a shift passes that on for good. */
+static void *relay(void *unused)
+{
+	char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pthread_t next;
+
+	*page = 1;
+	munmap(page, 1);
+	pthread_detach(pthread_self());
+	pthread_create(&next, NULL, relay, NULL);
+	return unused;
+}
+
+static void start_relay(struct run *run)
+{
+	pthread_t first;
+
+	pass_gate(run);
+	alarm(PATIENCE_MS / 1000);
+	pthread_create(&first, NULL, relay, NULL);
+	pause();
+}
+
 static void run_true(struct run *run)
 {
 	work(run);
@@ -312,6 +335,35 @@ TEST(samples_and_losses_add_up_to_the_events)
 	assert_true(run->lost > 0 || getpagesize() > 4096);
 }
 
+static void ignore(void *context G_GNUC_UNUSED, const struct record *record G_GNUC_UNUSED)
+{
+}
+
+TEST(threads_born_during_a_shift_follow_it)
+{
+	struct run *run = *state;
+
+	run->settings.event = (struct event_settings){ .name = "page-faults", .period = 1 };
+	run->settings.stacks = (struct stack_settings){
+		.enabled = true, .method = STACKS_DWARF, .dump_size = 64, .max_frames = 512
+	};
+	start_child(run, start_relay);
+	start_sampling(run);
+	for (unsigned int i = 1; i <= 20; i++) {
+		unsigned int rung = i % sampler_ladder(run->sampler)->count;
+
+		sampler_shift(run->sampler, rung, now(CLOCK_MONOTONIC));
+		for (int repeat = 0; repeat < 30; repeat++, g_usleep(1000))
+			sampler_drain(run->sampler, now(CLOCK_MONOTONIC), ignore, NULL);
+		run->settings.stacks.dump_size =
+			sampler_ladder(run->sampler)->rungs[rung].dump_size;
+		for (run->unwindable = 0; run->unwindable < 10; g_usleep(1000)) {
+			assert_false(sampler_targets_ended(run->sampler));
+			drain(run);
+		}
+	}
+}
+
 #define RUN(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -322,6 +374,7 @@ int main(void)
 		RUN(an_heir_keeps_the_run_alive_and_the_rings_waking),
 		RUN(a_command_is_sampled_from_its_exec_on),
 		RUN(samples_and_losses_add_up_to_the_events),
+		RUN(threads_born_during_a_shift_follow_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
