@@ -65,7 +65,7 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count)
 char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
 {
 	if (info->frequency)
-		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency);
+		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
 	else
 		snprintf(text, FIGURE_SIZE, "period %" PRIu64, info->period);
 	return text;

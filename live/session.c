@@ -29,6 +29,7 @@ struct session {
 static void describe(struct session *session)
 {
 	const struct sampling *sampling = sampler_describe(session->pump.sampler);
+	const struct stack_settings *stacks = &session->settings->stacks;
 
 	session->info = (struct session_info){
 		.host = g_get_host_name(),
@@ -40,6 +41,8 @@ static void describe(struct session *session)
 		.shortfall = sampling->shortfall,
 		.command_log = session->command ? session->command->log_path : NULL,
 		.start = session->schedule.start,
+		.frequency_now = sampling->frequency,
+		.dump_size = stacks->enabled && stacks->method == STACKS_DWARF ? stacks->dump_size : 0,
 	};
 }
 

@@ -15,11 +15,17 @@ struct session_info {
 	unsigned int cpus;
 	const char *event;
 	bool weighs_time;	 /* weights are nanoseconds */
-	uint64_t frequency;	 /* 0 with a fixed period */
+	uint64_t frequency;	 /* at the start; 0 with a fixed period */
 	uint64_t period;	 /* 0 with a frequency */
 	const char *shortfall;	 /* one line on what cannot be seen and its cure, or NULL */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
 	uint64_t start;		 /* CLOCK_MONOTONIC, like every time in a query */
+
+	/* As of the last session_update(): ktop may grow the dump, and lower the rate to match. */
+	uint64_t frequency_now;
+	uint32_t dump_size; /* 0 without dwarf stacks */
+	bool dump_can_grow;
+	uint64_t dump_grown_at; /* later samples have all of dump_size */
 };
 
 enum session_state {

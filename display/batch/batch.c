@@ -152,6 +152,14 @@ static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
 	}
 }
 
+/* Standard error may be the very pipe that is stalled. */
+static bool errors_have_room(void)
+{
+	struct pollfd errors = { .fd = STDERR_FILENO, .events = POLLOUT };
+
+	return poll(&errors, 1, 0) > 0;
+}
+
 static void report_interval(struct batch *batch, uint64_t from, uint64_t to)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -161,6 +169,8 @@ static void report_interval(struct batch *batch, uint64_t from, uint64_t to)
 	session_interval_done(batch->session);
 	prepare_file(batch);
 	deliver(batch, text);
+	if (batch->delivery == DELIVERY_OPEN && errors_have_room())
+		reporter_tell_gaps(batch->reporter);
 }
 
 static void report_all(struct batch *batch)
@@ -184,17 +194,15 @@ static void report_all(struct batch *batch)
 static void tell_ending(const struct batch *batch)
 {
 	const struct target_settings *target = &batch->settings->target;
-	struct pollfd errors = { .fd = STDERR_FILENO, .events = POLLOUT };
 
-	/* Standard error may be the very pipe that is stalled. */
 	if (batch->delivery == DELIVERY_CLOSED ||
-	    (batch->stopped_at != NEVER && poll(&errors, 1, 0) <= 0))
+	    (batch->stopped_at != NEVER && !errors_have_room()))
 		return;
 	if (batch->delivery == DELIVERY_STALLED)
 		g_message("the reader does not keep up; the output is incomplete");
 	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command)
 		g_message("the target has ended");
-	reporter_tell_losses(batch->reporter);
+	reporter_tell_rest(batch->reporter);
 }
 
 static int run_session(struct batch *batch, GError **error)

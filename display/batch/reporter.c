@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "display/batch/adviser.h"
 #include "display/batch/format.h"
 #include "display/figures.h"
 
@@ -10,6 +11,7 @@ struct reporter {
 	const struct session_info *info;
 	const struct format *format;
 	struct digest *digest; /* for a format that prints the whole run */
+	struct adviser *adviser;
 	uint64_t lost;
 	uint64_t throttled;
 };
@@ -28,6 +30,7 @@ struct reporter *reporter_new(const struct settings *settings, const struct sess
 	reporter->settings = settings;
 	reporter->info = info;
 	reporter->format = formats[settings->output.format];
+	reporter->adviser = adviser_new(info);
 	if (reporter->format->print_run)
 		reporter->digest = digest_new();
 	return reporter;
@@ -36,6 +39,7 @@ struct reporter *reporter_new(const struct settings *settings, const struct sess
 void reporter_free(struct reporter *reporter)
 {
 	g_clear_pointer(&reporter->digest, digest_free);
+	adviser_free(reporter->adviser);
 	g_free(reporter);
 }
 
@@ -99,6 +103,7 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 		digest_add(reporter->digest, history, &query);
 	else
 		print_table(reporter, out, history, &query);
+	adviser_add(reporter->adviser, history, &query);
 }
 
 void reporter_print_end(struct reporter *reporter, GString *out)
@@ -110,8 +115,15 @@ void reporter_print_end(struct reporter *reporter, GString *out)
 	reporter->throttled = digest_totals(reporter->digest)->throttled;
 }
 
-void reporter_tell_losses(const struct reporter *reporter)
+void reporter_tell_gaps(struct reporter *reporter)
 {
+	if (adviser_is_ready(reporter->adviser))
+		adviser_tell(reporter->adviser);
+}
+
+void reporter_tell_rest(struct reporter *reporter)
+{
+	adviser_tell(reporter->adviser);
 	if (!reporter->format->shows_losses && (reporter->lost || reporter->throttled))
 		g_message("lost %" PRIu64 ", throttled %" PRIu64 "; try a lower -F or a larger -m",
 			  reporter->lost, reporter->throttled);

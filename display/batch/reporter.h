@@ -17,5 +17,8 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 			     uint64_t from, uint64_t to);
 void reporter_print_end(struct reporter *reporter, GString *out);
 
-/* Tells by g_message() of the losses that the format has no place for. */
-void reporter_tell_losses(const struct reporter *reporter);
+/* Tells by g_message() what the reports lack, if there is news and enough samples to judge by. */
+void reporter_tell_gaps(struct reporter *reporter);
+
+/* At the end: the last gaps, and the losses that the format has no place for. */
+void reporter_tell_rest(struct reporter *reporter);

@@ -38,6 +38,8 @@ static void print_summary(GString *out, const struct report *report)
 			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",
 			figures_complete_stacks(totals), totals->stacks[STACK_TRUNCATED],
 			totals->stacks[STACK_BROKEN]);
+	if (info->dump_size)
+		g_string_append_printf(out, "  dump %u", info->dump_size);
 	g_string_append_c(out, '\n');
 }
 

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "display/advice.h"
 #include "display/screen/keys.h"
 #include "display/screen/strip.h"
+#include "display/screen/wrap.h"
 
 #define VIEW_HEIGHT_MIN 3
 
@@ -30,7 +32,9 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "ktop");
 	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "%.*s", (int)strcspn(info->host, "."), info->host);
 	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "%s %s", info->event, figures_rate(rate, info));
-	if (scene->settings->stacks.enabled)
+	if (info->dump_size)
+		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "dwarf,%u", info->dump_size);
+	else if (scene->settings->stacks.enabled)
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%s",
 			  method_names[scene->settings->stacks.method]);
 
@@ -94,20 +98,32 @@ static void draw_hints(const struct scene *scene, struct grid *grid, int y)
 	strip_finish(&strip, grid, y);
 }
 
-/* Breaks between words. Bytes stand in for columns, which errs on the short side. */
-static void add_note(GPtrArray *lines, int width, const char *text)
+/* The largest gap. Nearly every stack has some caller without a name, so those wait for `i`. */
+static const struct gap *gap_to_mention(const struct scene *scene)
 {
-	while (*text) {
-		size_t length = strlen(text);
+	for (size_t i = 0; i < scene->gaps->list->len; i++) {
+		const struct gap *gap = scene->gaps->list->pdata[i];
 
-		if (length > (size_t)width) {
-			const char *space = memrchr(text, ' ', width + 1);
-
-			length = space ? (size_t)(space - text) : strcspn(text, " ");
-		}
-		g_ptr_array_add(lines, g_strndup(text, length));
-		text += length + (text[length] == ' ');
+		if (advice_matters(gap) && !gap->in_caller)
+			return gap;
 	}
+	return NULL;
+}
+
+/* Returns how many lines it took. */
+static int draw_gap(const struct scene *scene, struct grid *grid, int y)
+{
+	static const char pointer[] = " Press i.";
+	const struct gap *gap = gap_to_mention(scene);
+	g_autofree char *finding = NULL;
+	int x;
+
+	if (!gap || scene->cover)
+		return 0;
+	finding = advice_finding(gap, scene->info);
+	x = grid_put(grid, 0, y, grid->width - (int)strlen(pointer), STYLE_WARNING, finding);
+	grid_put(grid, x, y, grid->width, STYLE_WARNING, pointer);
+	return 1;
 }
 
 /* Returns how many lines it took, of `room`, above line `end`. */
@@ -118,16 +134,16 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 	int count;
 
 	if (scene->target_ended)
-		add_note(lines, grid->width,
+		wrap_text(lines, grid->width,
 			 scene->settings->target.command ? "The command has ended."
 							 : "The target has ended.");
 	if (info->shortfall)
-		add_note(lines, grid->width, info->shortfall);
+		wrap_text(lines, grid->width, info->shortfall);
 	if (info->command_log) {
 		g_autofree char *note =
 			g_strconcat("The command's output is in ", info->command_log, NULL);
 
-		add_note(lines, grid->width, note);
+		wrap_text(lines, grid->width, note);
 	}
 
 	count = CLAMP(room, 0, (int)lines->len);
@@ -148,6 +164,8 @@ struct area frame_draw(const struct scene *scene, struct grid *grid)
 		draw_question(scene, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN && !scene->typing)
 		draw_hints(scene, grid, --end);
+	if (end - top > VIEW_HEIGHT_MIN)
+		end -= draw_gap(scene, grid, end - 1);
 	end -= draw_notes(scene, grid, end, (end - top - VIEW_HEIGHT_MIN) / 2);
 	return (struct area){ .grid = grid, .top = top, .height = end - top };
 }

@@ -57,7 +57,7 @@ static void help_move(struct scene *scene, enum motion motion)
 
 static void help_back(struct scene *scene)
 {
-	scene->helping = false;
+	scene->cover = NULL;
 }
 
 const struct view help_view = {

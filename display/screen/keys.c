@@ -58,7 +58,14 @@ static void toggle_hidden(struct scene *scene, int kind)
 
 static void toggle_help(struct scene *scene, int unused G_GNUC_UNUSED)
 {
-	scene->helping = !scene->helping;
+	scene->cover = scene->cover == &help_view ? NULL : &help_view;
+}
+
+static void toggle_missing(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->cover = scene->cover == &missing_view ? NULL : &missing_view;
+	scene->missing.cursor = (struct cursor){};
+	scene->must_ask |= scene->cover != NULL;
 }
 
 static void quit(struct scene *scene, int unused G_GNUC_UNUSED)
@@ -88,6 +95,7 @@ const struct binding key_bindings[] = {
 	  toggle_freeze, .hint = "freeze" },
 	{ { 'K' }, "K", "Hide or show kernel code", toggle_hidden, .argument = CODE_KERNEL },
 	{ { 'U' }, "U", "Hide or show user code", toggle_hidden, .argument = CODE_USER },
+	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", .act = toggle_missing },
 	{ { '?', 'h' }, "? h", "Show or close this help",
 	  toggle_help, .hint = "help", .vital = true },
 	{ { 'q' }, "q", "Quit", quit, .hint = "quit", .vital = true },

@@ -29,8 +29,20 @@ void scene_free(struct scene *scene)
 	calls_release(scene);
 	functions_release(scene);
 	g_clear_pointer(&scene->table, table_free);
+	g_clear_pointer(&scene->gaps, gaps_free);
 	g_string_free(scene->search, true);
 	g_free(scene);
+}
+
+static void ask_gaps(struct scene *scene, struct history *history)
+{
+	struct query query = scene->query;
+
+	/* Only that page tells of callers, so only it pays for the walk. */
+	query.children = scene->cover == &missing_view;
+	g_clear_pointer(&scene->gaps, gaps_free);
+	scene->gaps = gaps_new();
+	gaps_add(scene->gaps, history, &query, scene->info);
 }
 
 void scene_ask(struct scene *scene, struct history *history, uint64_t newest)
@@ -41,6 +53,7 @@ void scene_ask(struct scene *scene, struct history *history, uint64_t newest)
 	}
 	g_clear_pointer(&scene->table, table_free);
 	scene->table = query_table(history, &scene->query);
+	ask_gaps(scene, history);
 	functions_arrange(scene);
 	if (scene->view->ask)
 		scene->view->ask(scene, history);
@@ -55,7 +68,7 @@ void scene_draw(struct scene *scene, struct grid *grid)
 
 const struct view *scene_front(const struct scene *scene)
 {
-	return scene->helping ? &help_view : scene->view;
+	return scene->cover ?: scene->view;
 }
 
 void scene_hold_row(struct row *held, const struct row *row)

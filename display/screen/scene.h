@@ -7,6 +7,7 @@
 #include "display/columns.h"
 #include "display/screen/cursor.h"
 #include "display/screen/grid.h"
+#include "live/gaps.h"
 
 struct scene;
 
@@ -30,6 +31,7 @@ struct view {
 extern const struct view functions_view;
 extern const struct view calls_view;
 extern const struct view help_view;
+extern const struct view missing_view;
 
 struct functions {
 	struct columns columns;
@@ -49,15 +51,21 @@ struct calls {
 	struct cursor cursor;
 };
 
+struct missing {
+	struct cursor cursor;
+	int positions;
+};
+
 struct scene {
 	const struct settings *settings;
 	const struct session_info *info;
 	struct query query;
 	struct table *table; /* there is one from the first scene_ask() on */
+	struct gaps *gaps; /* of the same window */
 	bool must_ask;	     /* the question has changed */
 
 	const struct view *view;
-	bool helping; /* the help covers the view */
+	const struct view *cover; /* a page that hides the view, or NULL */
 	bool frozen;
 	bool typing;
 	GString *search;
@@ -67,6 +75,7 @@ struct scene {
 
 	struct functions functions;
 	struct calls calls;
+	struct missing missing;
 	struct cursor help;
 };
 

@@ -13,7 +13,26 @@ struct history {
 	struct row rows[ROWS];
 	struct query asked;
 	struct row subject;
+	struct gap gaps[ROWS];
 };
+
+struct gaps *gaps_new(void)
+{
+	return g_memdup2(&(struct gaps){ .list = g_ptr_array_new() }, sizeof(struct gaps));
+}
+
+void gaps_free(struct gaps *gaps)
+{
+	g_ptr_array_unref(gaps->list);
+	g_free(gaps);
+}
+
+void gaps_add(struct gaps *gaps, struct history *history, const struct query *query G_GNUC_UNUSED,
+	      const struct session_info *info G_GNUC_UNUSED)
+{
+	for (int i = 0; i < ROWS && history->gaps[i].reason; i++)
+		g_ptr_array_add(gaps->list, &history->gaps[i]);
+}
 
 struct table *query_table(struct history *history, const struct query *query)
 {

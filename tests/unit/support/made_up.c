@@ -6,6 +6,7 @@ const struct session_info made_up_info = {
 	.event = "cpu-clock",
 	.weighs_time = true,
 	.frequency = 1000,
+	.frequency_now = 1000,
 };
 
 const struct totals made_up_totals = {

@@ -1,0 +1,176 @@
+#include "display/advice.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#define SHARE_MIN 0.01
+#define SAMPLES_MIN 10
+#define DUMP_FACTOR 4
+
+#define UNNAMED "of samples have no name"
+#define UNNAMED_CALLER "of stacks have a caller with no name"
+#define TRUNCATED "of stacks are truncated"
+#define BROKEN "of stacks are broken"
+
+/*
+ * In these texts %n is the subject's name, %f its file and %p its pid; %d is the size of the dump,
+ * and %D a larger one.
+ */
+struct advice {
+	const char *effect;
+	const char *cause;
+	const char *cure;
+	bool quiet; /* told only on request, as there is nothing to do */
+};
+
+/* clang-format off */
+static const struct advice advices[GAP_REASON_COUNT] = {
+	[GAP_NAME_LOADING] = { UNNAMED, "%n is still being read",
+		"Its names will reach past samples too.", .quiet = true },
+	[GAP_STRIPPED] = { UNNAMED, "%n is stripped",
+		"Install the debug symbols of the package that has %f (`dpkg -S` or `rpm -qf` tells "
+		"which), try --debuginfod, or run an unstripped build." },
+	[GAP_VDSO] = { UNNAMED, "the vDSO names only its entry points",
+		"Its code mostly reads clocks; -g shows who calls it.", .quiet = true },
+	[GAP_FILE_GONE] = { UNNAMED, "%n is gone or has changed",
+		"No file in reach is the %f that was mapped. Root can read a deleted file while its "
+		"process lives; else restart the program." },
+	[GAP_FILE_DENIED] = { UNNAMED, "%n may not be read",
+		"Run ktop as root to read %f." },
+	[GAP_NO_MAPPING] = { UNNAMED, "the mappings of %n are unknown",
+		"It ended before they were read, is outside ktop's pid namespace, or is another "
+		"user's. Run ktop as root on the host, and start it before the program." },
+	[GAP_NO_JIT_MAP] = { UNNAMED, "%n (%p) has no JIT map",
+		"Have its runtime write one: `node --perf-basic-prof`, `jcmd %p Compiler.perfmap` "
+		"or `python3 -X perf`." },
+	[GAP_JIT_MAP_REFUSED] = { UNNAMED, "the JIT map of %n (%p) is refused",
+		"A map must be a regular file of the process's owner, readable and not too large. "
+		"Remove a stale perf-PID.map from its /tmp, and have it written again." },
+	[GAP_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) lacks them",
+		"The code may be newer than the map. For a JVM, run `jcmd %p Compiler.perfmap` "
+		"again." },
+	[GAP_KERNEL_HIDDEN] = { UNNAMED, "kernel addresses are hidden",
+		"Run ktop as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict at 0 or 1." },
+	[GAP_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",
+		"For BPF programs, set the sysctl net.core.bpf_jit_kallsyms to 1. A file given with "
+		"--kallsyms must be of the running kernel." },
+	[GAP_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
+		"To name a guest's code, run ktop inside the guest." },
+
+	[GAP_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
+		"Raise --max-stack." },
+	[GAP_KERNEL_MAX_STACK] = { TRUNCATED, "%n passes the kernel's limit on frames",
+		"Raise the sysctl kernel.perf_event_max_stack, or use --call-graph=dwarf, where it "
+		"limits only kernel frames." },
+	[GAP_DUMP_GROWING] = { TRUNCATED, "%n did not fit the stack dump",
+		"ktop grows the dump by itself when many are cut. It is now %d bytes.",
+		.quiet = true },
+	[GAP_DUMP_FULL] = { TRUNCATED, "%n needs a dump above %d bytes",
+		"Use --call-graph=dwarf,%D." },
+	[GAP_DUMP_LARGEST] = { TRUNCATED, "%n does not fit the largest dump",
+		"Build it with -fno-omit-frame-pointer: ktop then follows frame pointers past the "
+		"dump." },
+	[GAP_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
+		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
+		"-fno-omit-frame-pointer can help." },
+
+	[GAP_NO_FRAME_POINTER] = { BROKEN, "%n lacks frame pointers",
+		"Use --call-graph=dwarf, or build it and its libraries with "
+		"-fno-omit-frame-pointer." },
+	[GAP_COMPAT_FRAME_POINTER] = { BROKEN, "%n lacks frame pointers",
+		"32-bit code is unwound by them alone. Build it and its libraries with "
+		"-fno-omit-frame-pointer." },
+	[GAP_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",
+		"Have its runtime keep them. For a JVM, add -XX:+PreserveFramePointer." },
+	[GAP_NO_CFI] = { BROKEN, "%n runs code without unwind tables",
+		"Build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
+		"install its debug symbols." },
+	[GAP_BAD_CFI] = { BROKEN, "an unwind table in %n cannot be followed",
+		"If the program has frame pointers, try --call-graph=fp." },
+	[GAP_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
+		"Its mappings were missed, or its unwind tables are wrong. Run ktop as root on the "
+		"host, or try --call-graph=fp." },
+	[GAP_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
+		"Later stacks will have them.", .quiet = true },
+
+	[GAP_LOST] = { "of samples are lost", "ktop did not keep up",
+		"Use a larger -m or a lower rate (-F, -c). If the reader of the output is slow, "
+		"raise --history." },
+	[GAP_THROTTLED] = { "of samples were not taken", "the kernel throttled sampling",
+		"Use a lower -F or a larger -c, or raise the sysctl "
+		"kernel.perf_event_max_sample_rate." },
+};
+
+/* Where the subject's name tells which cure applies. */
+static const struct special_cure {
+	enum gap_reason reason;
+	const char *subject; /* a glob */
+	const char *cure;
+} special_cures[] = {
+	{ GAP_STRIPPED, "libc.so.6",
+	  "Install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora, RHEL, SUSE) where the "
+	  "program runs, or try --debuginfod." },
+	{ GAP_NO_JIT_MAP, "node", "Start it as `node --perf-basic-prof`." },
+	{ GAP_NO_JIT_MAP, "java",
+	  "Run `jcmd %p Compiler.perfmap`. For stacks, start it with -XX:+PreserveFramePointer." },
+	{ GAP_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
+};
+/* clang-format on */
+
+bool advice_matters(const struct gap *gap)
+{
+	return !advices[gap->reason].quiet && gap->share >= SHARE_MIN &&
+	       gap->samples >= SAMPLES_MIN;
+}
+
+static void fill_in(GString *out, char code, const struct gap *gap, const struct session_info *info)
+{
+	if (code == 'n')
+		g_string_append(out, gap->subject);
+	else if (code == 'f')
+		g_string_append(out, gap->path ?: gap->subject);
+	else if (code == 'p')
+		g_string_append_printf(out, "%d", gap->pid);
+	else if (code == 'd')
+		g_string_append_printf(out, "%u", info->dump_size);
+	else
+		g_string_append_printf(out, "%u",
+				       MIN(DUMP_FACTOR * info->dump_size, GAPS_LARGEST_DUMP));
+}
+
+static char *expand(const char *text, const struct gap *gap, const struct session_info *info)
+{
+	GString *out = g_string_new(NULL);
+
+	for (; *text; text++) {
+		if (*text == '%')
+			fill_in(out, *++text, gap, info);
+		else
+			g_string_append_c(out, *text);
+	}
+	return g_string_free(out, false);
+}
+
+char *advice_finding(const struct gap *gap, const struct session_info *info)
+{
+	const struct advice *advice = &advices[gap->reason];
+	const char *effect = gap->in_caller ? UNNAMED_CALLER : advice->effect;
+	g_autofree char *cause = expand(advice->cause, gap, info);
+
+	if (gap->share < SHARE_MIN)
+		return g_strdup_printf("<1%% %s: %s.", effect, cause);
+	/* 100% means all. */
+	return g_strdup_printf("%.0f%% %s: %s.",
+			       gap->share < 1 ? fmin(100 * gap->share, 99) : 100.0, effect, cause);
+}
+
+char *advice_cure(const struct gap *gap, const struct session_info *info)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
+		const struct special_cure *special = &special_cures[i];
+
+		if (special->reason == gap->reason && !fnmatch(special->subject, gap->subject, 0))
+			return expand(special->cure, gap, info);
+	}
+	return expand(advices[gap->reason].cure, gap, info);
+}

@@ -1,0 +1,99 @@
+#include "display/batch/adviser.h"
+
+#include "display/advice.h"
+#include "display/escape.h"
+
+#define ROUND_SAMPLES 1000
+
+/* For each reason. It bounds both the memory and the log. */
+#define SUBJECTS_MAX 8
+
+struct told {
+	unsigned int count;
+	char *subjects[SUBJECTS_MAX];
+	int32_t pids[SUBJECTS_MAX];
+};
+
+struct adviser {
+	const struct session_info *info;
+	struct gaps *round;
+	struct told told[GAP_REASON_COUNT];
+};
+
+struct adviser *adviser_new(const struct session_info *info)
+{
+	struct adviser *adviser = g_new0(struct adviser, 1);
+
+	adviser->info = info;
+	adviser->round = gaps_new();
+	return adviser;
+}
+
+void adviser_free(struct adviser *adviser)
+{
+	for (int reason = 0; reason < GAP_REASON_COUNT; reason++) {
+		for (unsigned int i = 0; i < adviser->told[reason].count; i++)
+			g_free(adviser->told[reason].subjects[i]);
+	}
+	gaps_free(adviser->round);
+	g_free(adviser);
+}
+
+static void start_round(struct adviser *adviser)
+{
+	gaps_free(adviser->round);
+	adviser->round = gaps_new();
+}
+
+void adviser_add(struct adviser *adviser, struct history *history, const struct query *query)
+{
+	/* A round that could not be told is dropped. Its gaps will come up again if they last. */
+	if (adviser_is_ready(adviser))
+		start_round(adviser);
+	gaps_add(adviser->round, history, query, adviser->info);
+}
+
+bool adviser_is_ready(const struct adviser *adviser)
+{
+	const struct totals *totals = &adviser->round->totals;
+
+	return totals->samples + totals->lost + totals->throttled >= ROUND_SAMPLES;
+}
+
+/* Returns false if there is no news: neither another run of a program nor another thread is. */
+static bool remember(struct told *told, const struct gap *gap)
+{
+	for (unsigned int i = 0; i < told->count; i++) {
+		if (!strcmp(told->subjects[i], gap->subject) ||
+		    (gap->pid && told->pids[i] == gap->pid))
+			return false;
+	}
+	if (told->count == SUBJECTS_MAX)
+		return false;
+	told->subjects[told->count] = g_strdup(gap->subject);
+	told->pids[told->count++] = gap->pid;
+	return true;
+}
+
+static void tell(const struct adviser *adviser, const struct gap *gap)
+{
+	g_autofree char *finding = advice_finding(gap, adviser->info);
+	g_autofree char *cure = advice_cure(gap, adviser->info);
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	escape_text(line, finding);
+	escape_text(g_string_append_c(line, ' '), cure);
+	g_message("in the last %.1f s, %s", (double)adviser->round->totals.span / NSEC_PER_SEC,
+		  line->str);
+}
+
+void adviser_tell(struct adviser *adviser)
+{
+	for (size_t i = 0; i < adviser->round->list->len; i++) {
+		const struct gap *gap = adviser->round->list->pdata[i];
+
+		if (advice_matters(gap) && remember(&adviser->told[gap->reason], gap))
+			tell(adviser, gap);
+	}
+	start_round(adviser);
+}

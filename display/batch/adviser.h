@@ -1,0 +1,21 @@
+/*
+ * An adviser tells by g_message() of each gap that matters, once. It judges in rounds of a few
+ * hundred samples, so trouble that starts after weeks shows as soon as it would have at the start.
+ * Display thread.
+ */
+#pragma once
+
+#include "live/session.h"
+
+struct adviser;
+
+struct adviser *adviser_new(const struct session_info *info);
+void adviser_free(struct adviser *adviser);
+
+void adviser_add(struct adviser *adviser, struct history *history, const struct query *query);
+
+/* Whether the round has enough samples. The last round of a run has to do without. */
+bool adviser_is_ready(const struct adviser *adviser);
+
+/* Ends the round. */
+void adviser_tell(struct adviser *adviser);

@@ -1,0 +1,77 @@
+/*
+ * Gaps are what a profile lacks: samples without a name, stacks that end early, and samples that
+ * never arrived, each summed by its reason and by the file or program that it concerns.
+ *
+ * Names are raw bytes from other programs, as in any answer. Display thread.
+ */
+#pragma once
+
+#include "live/session.h"
+
+/* The most of a stack that the kernel copies into a sample. */
+#define GAPS_LARGEST_DUMP 65528U
+
+enum gap_reason {
+	GAP_NONE,
+
+	/* No name. */
+	GAP_NAME_LOADING,
+	GAP_STRIPPED,
+	GAP_VDSO,
+	GAP_FILE_GONE,
+	GAP_FILE_DENIED,
+	GAP_NO_MAPPING,
+	GAP_NO_JIT_MAP,
+	GAP_JIT_MAP_REFUSED,
+	GAP_NOT_IN_JIT_MAP,
+	GAP_KERNEL_HIDDEN,
+	GAP_NOT_IN_KERNEL,
+	GAP_OUT_OF_REACH,
+
+	/* Truncated. */
+	GAP_MAX_STACK,
+	GAP_KERNEL_MAX_STACK,
+	GAP_DUMP_GROWING,
+	GAP_DUMP_FULL,
+	GAP_DUMP_LARGEST,
+	GAP_STACK_UNREAD,
+
+	/* Broken. */
+	GAP_NO_FRAME_POINTER,
+	GAP_COMPAT_FRAME_POINTER, /* where dwarf was asked for, and cannot serve */
+	GAP_JIT_FRAME_POINTER,
+	GAP_NO_CFI,
+	GAP_BAD_CFI,
+	GAP_STRAY_CALLER,
+	GAP_TABLE_LOADING,
+
+	/* Not taken. */
+	GAP_LOST,
+	GAP_THROTTLED,
+
+	GAP_REASON_COUNT,
+};
+
+struct gap {
+	enum gap_reason reason;
+	bool in_caller;	     /* the sample has a name, and one of its callers has none */
+	const char *subject; /* an interned GRefString: a dso, a comm, or "" */
+	char *path;	     /* if the subject is a file */
+	int32_t pid;	     /* if it is one process */
+	uint64_t samples;
+	uint64_t weight;
+	double share; /* 0 to 1: of the weight, or for samples not taken, of all that were due */
+};
+
+struct gaps {
+	struct totals totals;
+	GPtrArray *list; /* largest first, and those in callers after the rest */
+	GHashTable *known;
+};
+
+struct gaps *gaps_new(void);
+void gaps_free(struct gaps *gaps);
+
+/* Adds the query's range. Callers are looked at only if the query has children. */
+void gaps_add(struct gaps *gaps, struct history *history, const struct query *query,
+	      const struct session_info *info);
