@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "config/settings.h"
+#include "display/checklist.h"
 #include "display/display.h"
 
 #define EXIT_USAGE 2
@@ -22,6 +23,8 @@ static int fail(const GError *error)
 
 static int run(const struct settings *settings, GError **error)
 {
+	if (settings->action == ACTION_CHECK)
+		return checklist_run(settings, error);
 	if (settings->action != ACTION_PROFILE) {
 		settings_print_answer(settings);
 		return EXIT_SUCCESS;

@@ -74,10 +74,10 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
 		"-fno-omit-frame-pointer can help." },
 
-	[GAP_NO_FRAME_POINTER] = { BROKEN, "%n lacks frame pointers",
+	[GAP_NO_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
 		"Use --call-graph=dwarf, or build it and its libraries with "
 		"-fno-omit-frame-pointer." },
-	[GAP_COMPAT_FRAME_POINTER] = { BROKEN, "%n lacks frame pointers",
+	[GAP_COMPAT_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
 		"32-bit code is unwound by them alone. Build it and its libraries with "
 		"-fno-omit-frame-pointer." },
 	[GAP_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",

@@ -29,7 +29,6 @@ struct session {
 static void describe(struct session *session)
 {
 	const struct sampling *sampling = sampler_describe(session->pump.sampler);
-	const struct stack_settings *stacks = &session->settings->stacks;
 
 	session->info = (struct session_info){
 		.host = g_get_host_name(),
@@ -42,7 +41,6 @@ static void describe(struct session *session)
 		.command_log = session->command ? session->command->log_path : NULL,
 		.start = session->schedule.start,
 		.frequency_now = sampling->frequency,
-		.dump_size = stacks->enabled && stacks->method == STACKS_DWARF ? stacks->dump_size : 0,
 	};
 }
 
@@ -164,6 +162,20 @@ static void take_slices(struct session *session)
 	}
 }
 
+static void follow_growth(struct session *session)
+{
+	struct session_info *info = &session->info;
+	uint32_t dump_size;
+
+	/* In this order, so that the last growth is never taken for a dump that was fixed. */
+	info->dump_can_grow = session->pump.dump_can_grow;
+	dump_size = session->pump.dump_size;
+	if (info->dump_size && dump_size != info->dump_size)
+		info->dump_grown_at = clock_now();
+	info->dump_size = dump_size;
+	info->frequency_now = session->pump.frequency ?: info->frequency;
+}
+
 void session_update(struct session *session)
 {
 	take_slices(session);
@@ -172,6 +184,8 @@ void session_update(struct session *session)
 		session->state = session->pump.state;
 		take_slices(session);
 	}
+	follow_growth(session);
+	history_request_sources(session->history, session->requests->loaders, &session->to_display);
 }
 
 void session_stop(struct session *session)

@@ -135,8 +135,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 
 	if (scene->target_ended)
 		wrap_text(lines, grid->width,
-			 scene->settings->target.command ? "The command has ended."
-							 : "The target has ended.");
+			  scene->settings->target.command ? "The command has ended."
+							  : "The target has ended.");
 	if (info->shortfall)
 		wrap_text(lines, grid->width, info->shortfall);
 	if (info->command_log) {

@@ -6,7 +6,6 @@ static const struct term {
 	const char *label;
 	const char *help;
 } terms[] = {
-	{ "", "" },
 	{ "Self", "Share of the window spent in the row's own code" },
 	{ "Total", "The same, with all that it calls; needs -g" },
 	{ "CPU", "Self as CPU time; one core is 100%" },

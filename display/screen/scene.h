@@ -61,7 +61,7 @@ struct scene {
 	const struct session_info *info;
 	struct query query;
 	struct table *table; /* there is one from the first scene_ask() on */
-	struct gaps *gaps; /* of the same window */
+	struct gaps *gaps;   /* of the same window */
 	bool must_ask;	     /* the question has changed */
 
 	const struct view *view;

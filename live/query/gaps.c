@@ -53,7 +53,7 @@ static guint gap_hash(const void *key)
 {
 	const struct gap *gap = key;
 
-	return gap->reason + 31 * (gap->pid ?: g_str_hash(gap->subject));
+	return gap->reason + 31 * ((guint)gap->pid ?: g_str_hash(gap->subject));
 }
 
 /* A process is one subject, whatever its threads are called. */

@@ -125,6 +125,16 @@ def test_the_cursor_keeps_its_row_through_a_new_order(terminal, watch):
     assert "thirty" in terminal.selected()
 
 
+def test_what_is_missing(terminal, workloads):
+    workload = workloads.start(workloads.build("chain", ("-s",)))
+    terminal.start("-e", "cpu-clock", "-d", 0.2, "-p", workload.pid)
+    terminal.until(r"^\d+% of samples have no name: chain is stripped\. Press i\.$")
+    terminal.press("i")
+    terminal.until(r"What is missing(.*\n)*.*--debuginfod")
+    terminal.press("Escape")
+    terminal.until(r"chain\+0x")
+
+
 def test_filter(terminal, watch):
     watch()
     terminal.press("/", "THIRTY")

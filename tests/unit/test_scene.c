@@ -1,6 +1,7 @@
 #include <locale.h>
 #include <string.h>
 
+#include "display/advice.h"
 #include "display/screen/keys.h"
 #include "support/made_up.h"
 #include "support/picture.h"
@@ -324,11 +325,62 @@ TEST(notes_wrap_between_words)
 				  "only your own processes are shown; root\nchanges that\n"));
 }
 
-TEST(every_view_survives_every_small_size)
+static void add_gaps(struct stage *stage)
 {
-	const char *const ways[] = { "", "\n", "?", "/e", "/zz\n" };
+	struct gap *gaps = stage->history.gaps;
+
+	gaps[0] = (struct gap){ GAP_NAME_LOADING, .subject = "big", .samples = 500, .share = 0.5 };
+	gaps[1] = (struct gap){ GAP_STRIPPED, .subject = "ng\033x", .samples = 30, .share = 0.03 };
+	gaps[2] = (struct gap){ GAP_THROTTLED, .subject = "", .samples = 1, .share = 0.001 };
+	stage->scene->must_ask = true;
+	draw(stage);
+}
+
+TEST(one_line_tells_the_largest_gap_and_i_tells_all)
+{
 	STAGE(stage);
 
+	add_gaps(&stage);
+	assert_true(
+		shows(&stage, "\n3% of samples have no name: ng\\x1bx is stripped. Press i.\n"));
+	resize(&stage, 30, 10);
+	assert_true(shows(&stage, "… Press i.\n"));
+	resize(&stage, 80, 10);
+	type(&stage, "i");
+	assert_true(shows(&stage, "50% of samples have no name: big is still being read."));
+	assert_false(shows(&stage, "throttled sampling"));
+	press(&stage, INPUT_END);
+	assert_true(shows(&stage, "<1% of samples were not taken: the kernel throttled sampling."));
+}
+
+TEST(every_reason_has_a_finding_and_a_cure)
+{
+	for (int reason = GAP_NONE + 1; reason < GAP_REASON_COUNT; reason++) {
+		const struct gap gap = { reason, .subject = "app", .share = 0.999 };
+		g_autofree char *finding = advice_finding(&gap, &made_up_info);
+		g_autofree char *cure = advice_cure(&gap, &made_up_info);
+
+		assert_true(g_str_has_prefix(finding, "99% of s"));
+		assert_true(g_str_has_suffix(cure, "."));
+	}
+}
+
+TEST(the_header_has_the_rate_and_dump_in_force)
+{
+	STAGE(stage);
+
+	stage.info.frequency_now = 250;
+	stage.info.dump_size = 32768;
+	draw(&stage);
+	assert_true(shows(&stage, "cpu-clock 250 Hz  dwarf,32768"));
+}
+
+TEST(every_view_survives_every_small_size)
+{
+	const char *const ways[] = { "", "\n", "?", "i", "/e", "/zz\n" };
+	STAGE(stage);
+
+	add_gaps(&stage);
 	stage.info.shortfall = " a note  with_a_word_that_is_longer_than_a_line";
 	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
 		type(&stage, ways[i]);
@@ -356,6 +408,9 @@ int main(void)
 		cmocka_unit_test(enter_without_stacks_names_the_flag),
 		cmocka_unit_test(the_help_has_every_key),
 		cmocka_unit_test(notes_wrap_between_words),
+		cmocka_unit_test(one_line_tells_the_largest_gap_and_i_tells_all),
+		cmocka_unit_test(every_reason_has_a_finding_and_a_cure),
+		cmocka_unit_test(the_header_has_the_rate_and_dump_in_force),
 		cmocka_unit_test(every_view_survives_every_small_size),
 	};
 
