@@ -1,57 +1,108 @@
 #include "symbols/load.h"
 
-#include <unistd.h>
-
-#include "symbols/elf/eh_frame.h"
-#include "symbols/elf/elf_symbols.h"
-#include "symbols/elf/plt.h"
+#include "symbols/elf/functions.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/files/debug_file.h"
+#include "symbols/files/memory.h"
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
-static void add_unnamed_functions(struct symtab_draft *draft, const struct elf_file *file)
+/* Further parts of an image to claim. Only loaders care for them. */
+#define IMAGE_DEBUG_FILE ((enum image_part)(1 << 8))
+#define IMAGE_DOWNLOAD ((enum image_part)(1 << 9))
+
+struct load {
+	const struct load_context *context;
+	struct module *module;
+	struct debug_search search;
+};
+
+static struct load load_begin(const struct load_context *context, struct module *module,
+			      const struct sighting *sighting)
 {
-	g_autoptr(GArray) fdes = eh_frame_list(file);
+	struct places places = { context->settings->symbols.symfs, context->roots };
 
-	for (size_t i = 0; i < fdes->len; i++) {
-		const struct fde *fde = &g_array_index(fdes, struct fde, i);
-
-		symtab_draft_add(draft, fde->start, fde->size, "", 0, 0);
-	}
+	return (struct load){ context,
+			      module,
+			      { .places = places, .sighting = sighting, .path = module->path } };
 }
 
-static struct symtab *read_symtab(const struct elf_file *file, const struct elf_file *debug)
+static void announce(const struct load *load, enum image_part part)
 {
-	struct symtab_draft *draft = symtab_draft_new();
-
-	if (!elf_symbols_add(draft, file, SHT_SYMTAB) &&
-	    !(debug && elf_symbols_add(draft, debug, SHT_SYMTAB)))
-		elf_symbols_add(draft, file, SHT_DYNSYM);
-	plt_add_symbols(draft, file);
-	add_unnamed_functions(draft, file);
-	return symtab_finish(draft);
+	load->context->announce(load->context->listener, part);
 }
 
-static void read_names(const struct load_context *context, struct image *image,
-		       const struct elf_file *file, const struct sighting *sighting)
+static bool wants_debug_file(const struct load *load)
 {
-	bool source = context->settings->symbols.source;
-	struct elf_file *debug = NULL;
-	const struct elf_file *dwarf;
+	const struct elf_file *binary = load->search.binary;
 	GElf_Shdr header;
 
-	if (!elf_file_find_type(file, SHT_SYMTAB, &header) || (source && !source_is_in(file))) {
-		int root = locate_root(sighting);
+	return !(load->module->image->claimed & IMAGE_DEBUG_FILE) &&
+	       (!elf_file_find_type(binary, SHT_SYMTAB, &header) ||
+		(load->context->settings->symbols.source && !source_is_in(binary)));
+}
 
-		debug = debug_file_find(file, root);
-		close(root);
-	}
-	dwarf = source_is_in(file) ? file : debug;
-	if (source && dwarf && source_is_in(dwarf))
-		image_publish_source(image, source_read(dwarf, NULL));
-	image_publish_symtab(image, read_symtab(file, debug));
+static void read_source(const struct load *load, const struct elf_file *file, const char *path)
+{
+	struct image *image = load->module->image;
+	struct elf_file *shared;
+
+	if (!load->context->settings->symbols.source || image->source || !source_is_in(file))
+		return;
+	shared = debug_file_find_shared(&load->search, file, path);
+	image_publish_source(image, source_read(file, shared));
+	elf_file_close(shared);
+}
+
+static void read_names(const struct load *load, const struct elf_file *debug, const char *path,
+		       bool first)
+{
+	struct image *image = load->module->image;
+	struct symtab *symtab = functions_read(load->search.binary, debug);
+
+	read_source(load, load->search.binary, load->search.path);
+	if (debug)
+		read_source(load, debug, path);
+	/* The better names must come last. Whoever reads the plain ones is at work on them now. */
+	while (!first && !(image->finished & IMAGE_SYMTAB))
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+	image_publish_symtab(image, symtab);
+}
+
+/* Every module looks for a missing debug file, since each may come from another root. */
+static void load_names(const struct load *load)
+{
+	const struct load_context *context = load->context;
+	struct image *image = load->module->image;
+	bool first = image_claim(image, IMAGE_SYMTAB);
+	struct elf_file *debug = NULL;
+	g_autofree char *path = NULL;
+
+	if (wants_debug_file(load))
+		debug = debug_file_find(&load->search, &path);
+	if ((debug && image_claim(image, IMAGE_DEBUG_FILE)) || first)
+		read_names(load, debug, path, first);
 	elf_file_close(debug);
+	if (context->server && load->search.binary->build_id_size && wants_debug_file(load) &&
+	    image_claim(image, IMAGE_DOWNLOAD))
+		context->download_later(context->listener, load->module, load->search.sighting,
+					g_bytes_new(load->search.binary->build_id,
+						    load->search.binary->build_id_size));
+}
+
+static void load_image(const struct load *load, struct image *image)
+{
+	const struct stack_settings *stacks = &load->context->settings->stacks;
+
+	load->module->image = image;
+	load->module->gap = NAME_FOUND;
+	load->module->state = MODULE_LOADED;
+	/* Samples wait for the unwind table, so it comes first. */
+	if (stacks->enabled && stacks->method == STACKS_DWARF &&
+	    image_claim(image, IMAGE_UNWIND_TABLE))
+		image_publish_unwind_table(image, unwind_table_read(load->search.binary));
+	announce(load, IMAGE_UNWIND_TABLE);
+	load_names(load);
 }
 
 /*
@@ -63,6 +114,8 @@ static char *image_key(const struct elf_file *file)
 	const struct stat *status = &file->status;
 	g_autofree char *id = elf_file_build_id_text(file);
 
+	if (file->memory)
+		return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->memory);
 	if (file->build_id_size)
 		return g_strdup_printf("%s %jd %u", id, (intmax_t)status->st_size, status->st_uid);
 	return g_strdup_printf("%ju %ju %jd %jd.%ld", (uintmax_t)status->st_dev,
@@ -70,53 +123,112 @@ static char *image_key(const struct elf_file *file)
 			       (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
 }
 
-static void attach(struct module *module, struct image *image)
+static struct image *image_of_file(struct image_store *images, const struct elf_file *file)
 {
-	module->image = image;
-	module->state = MODULE_LOADED;
-}
-
-static void load_elf(const struct load_context *context, struct module *module,
-		     const struct elf_file *file, const struct sighting *sighting)
-{
-	const struct stack_settings *stacks = &context->settings->stacks;
 	g_autoptr(GArray) segments = elf_file_segments(file);
 	g_autofree char *key = image_key(file);
-	struct image *image = image_store_get(context->images, key, segments);
 
-	attach(module, image);
-	/* Samples wait for the unwind table, so it comes first. */
-	if (stacks->enabled && stacks->method == STACKS_DWARF &&
-	    image_claim(image, IMAGE_UNWIND_TABLE))
-		image_publish_unwind_table(image, unwind_table_read(file));
-	context->announce(context->listener, IMAGE_UNWIND_TABLE);
-	if (image_claim(image, IMAGE_SYMTAB))
-		read_names(context, image, file, sighting);
+	return image_store_get(images, key, segments);
 }
 
-static void load_user_code(const struct load_context *context, struct module *module,
-			   const struct sighting *sighting)
+/* The workers that a server forks after moving its code all share one. */
+static struct image *image_of_moved_code(struct image_store *images, const struct moved_code *moved)
 {
-	struct elf_file *file =
-		module->kind == MODULE_VDSO ? vdso_open() : locate_file(module, sighting);
+	const GArray *pieces = moved->segments;
+	g_autofree char *file = image_key(moved->program);
+	g_autofree char *name = g_path_get_basename(moved->path);
+	g_autofree char *layout = g_base64_encode((const uint8_t *)pieces->data,
+						  pieces->len * sizeof(struct segment));
+	g_autofree char *key = g_strjoin(" ", file, layout, name, NULL);
+	struct image *image = image_store_get(images, key, moved->segments);
+
+	if (g_atomic_pointer_compare_and_exchange(&image->name, NULL, name))
+		name = NULL;
+	return image;
+}
+
+static void load_anonymous(struct load *load)
+{
+	struct moved_code moved;
+
+	if (memory_find_moved_code(load->search.sighting->tasks[0], &moved)) {
+		load->search.binary = moved.program;
+		load->search.path = moved.path;
+		load_image(load, image_of_moved_code(load->context->images, &moved));
+	} else {
+		load->module->state = MODULE_LOADED;
+		announce(load, IMAGE_UNWIND_TABLE);
+	}
+	memory_clear_moved_code(&moved);
+}
+
+static struct elf_file *open_binary(const struct load *load, enum name_gap *gap)
+{
+	const struct module *module = load->module;
+
+	*gap = NAME_OUT_OF_REACH;
+	if (module->kind == MODULE_FILE)
+		return locate_file(&load->search.places, module, load->search.sighting, gap);
+	if (module->kind != MODULE_VDSO)
+		return NULL;
+	/* Only a foreign vDSO has an identity. */
+	return module->identity.inode ? memory_read_vdso(load->search.sighting) : vdso_open();
+}
+
+static void load_binary(struct load *load)
+{
+	enum name_gap gap;
+	struct elf_file *file = open_binary(load, &gap);
 
 	if (file) {
-		load_elf(context, module, file, sighting);
+		load->search.binary = file;
+		load_image(load, image_of_file(load->context->images, file));
 		elf_file_close(file);
 	} else {
-		module->gap = NAME_FILE_GONE;
-		module->state = MODULE_UNREADABLE;
-		context->announce(context->listener, IMAGE_UNWIND_TABLE);
+		load->module->gap = gap;
+		load->module->state = MODULE_UNREADABLE;
+		announce(load, IMAGE_UNWIND_TABLE);
 	}
 }
 
 void load_module(const struct load_context *context, struct module *module,
 		 const struct sighting *sighting)
 {
-	if (module->kind == MODULE_ANONYMOUS) {
-		module->state = MODULE_LOADED;
-		context->announce(context->listener, IMAGE_UNWIND_TABLE);
-	} else
-		load_user_code(context, module, sighting);
-	context->announce(context->listener, IMAGE_SYMTAB);
+	struct load load = load_begin(context, module, sighting);
+
+	/* The eldest is the likeliest to last. */
+	for (size_t i = SIGHTING_TASKS - 1; i > 0; i--)
+		if (sighting->tasks[i] > 0)
+			known_roots_note(context->roots, sighting->tasks[i]);
+	if (module->kind == MODULE_ANONYMOUS)
+		load_anonymous(&load);
+	else
+		load_binary(&load);
+	announce(&load, IMAGE_SYMTAB);
+}
+
+/* The binary is found anew: held open during a download, it would keep its mount busy. */
+void load_from_server(const struct load_context *context, struct module *module,
+		      const struct sighting *sighting, GBytes *build_id)
+{
+	struct load load = load_begin(context, module, sighting);
+	size_t size;
+	const uint8_t *id = g_bytes_get_data(build_id, &size);
+	struct elf_file *debug = debug_server_fetch(context->server, id, size), *binary;
+	enum name_gap gap;
+
+	if (debug && image_claim(module->image, IMAGE_DEBUG_FILE)) {
+		load.search.binary = debug;
+		load.search.server = context->server;
+		read_source(&load, debug, "/");
+		load.search.server = NULL;
+		binary = open_binary(&load, &gap);
+		/* Without the binary, only the names of its PLT stubs are lost. */
+		load.search.binary = binary ?: debug;
+		if (binary || elf_file_find_type(debug, SHT_SYMTAB, &(GElf_Shdr){}))
+			read_names(&load, debug, "/", false);
+		elf_file_close(binary);
+		announce(&load, IMAGE_SYMTAB);
+	}
+	elf_file_close(debug);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "symbols/files/debug_server.h"
 #include "symbols/files/locate.h"
 #include "symbols/image.h"
 
@@ -12,7 +13,16 @@ struct load_context {
 	/* Called on the loader's thread whenever something that others may wait for is settled. */
 	void (*announce)(void *listener, enum image_part part);
 	void *listener;
+	struct known_roots *roots;   /* may be NULL */
+	struct debug_server *server; /* NULL unless the user asked for one */
+	/* Has load_from_server() called on a thread that nothing waits for. Takes the id. */
+	void (*download_later)(void *listener, struct module *module,
+			       const struct sighting *sighting, GBytes *build_id);
 };
 
 void load_module(const struct load_context *context, struct module *module,
 		 const struct sighting *sighting);
+
+/* Gives a loaded module better names, if the debug server has them. It can take minutes. */
+void load_from_server(const struct load_context *context, struct module *module,
+		      const struct sighting *sighting, GBytes *build_id);

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#define DELETED " (deleted)"
+#define VDSO "[vdso]"
 
 struct member {
 	const char *path;
@@ -17,7 +17,6 @@ struct module_set {
 	GHashTable *programs;
 	uint64_t last_program;
 	struct module *vdso;
-	struct module *foreign_vdso;
 };
 
 /* The kernel's names for memory that is no file's. */
@@ -54,14 +53,12 @@ struct module_set *module_set_new(void)
 
 	set->members = g_hash_table_new_full(member_hash, member_equal, member_free, NULL);
 	set->programs = g_hash_table_new(NULL, NULL);
-	set->vdso = module_new(MODULE_VDSO, "[vdso]");
-	set->foreign_vdso = module_new(MODULE_UNKNOWN, "[vdso]");
+	set->vdso = module_new(MODULE_VDSO, VDSO);
 	return set;
 }
 
 void module_set_free(struct module_set *set)
 {
-	module_unref(set->foreign_vdso);
 	module_unref(set->vdso);
 	g_hash_table_unref(set->programs);
 	g_hash_table_unref(set->members);
@@ -84,7 +81,7 @@ bool module_set_program_lives(const struct module_set *set, uint64_t program)
 	return g_hash_table_contains(set->programs, GSIZE_TO_POINTER(program));
 }
 
-static bool is_anonymous(const char *path)
+bool module_set_is_anonymous(const char *path)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(anonymous_prefixes); i++)
 		if (g_str_has_prefix(path, anonymous_prefixes[i]))
@@ -104,13 +101,23 @@ static struct member *add_member(struct module_set *set, const struct member *ke
 {
 	struct member *member = g_memdup2(key, sizeof(*key));
 
-	member->module = module_new(MODULE_FILE, key->path);
+	member->module = module_new(strcmp(key->path, VDSO) ? MODULE_FILE : MODULE_VDSO, key->path);
 	member->module->identity = *key->identity;
 	member->module->mapped_at = time;
 	member->path = member->module->path;
 	member->identity = &member->module->identity;
 	g_hash_table_add(set->members, member);
 	return member;
+}
+
+/* It will be read from the program's memory, which speaks for no other program. */
+static struct module *foreign_vdso(struct module_set *set, const struct mapped_file *file,
+				   uint64_t program)
+{
+	struct file_identity identity = { .inode = program };
+	struct member key = { .path = VDSO, .identity = &identity };
+
+	return add_member(set, &key, file->time)->module;
 }
 
 struct module *module_set_get(struct module_set *set, const struct mapped_file *file,
@@ -121,12 +128,12 @@ struct module *module_set_get(struct module_set *set, const struct mapped_file *
 	struct member *member;
 
 	/* Our own vDSO stands in for the target's only if that has our ABI. */
-	if (!strcmp(file->path, "[vdso]"))
-		return file->address > UINT32_MAX ? set->vdso : set->foreign_vdso;
-	if (is_anonymous(file->path))
+	if (!strcmp(file->path, VDSO))
+		return file->address > UINT32_MAX ? set->vdso : foreign_vdso(set, file, program);
+	if (module_set_is_anonymous(file->path))
 		return NULL;
-	if (g_str_has_suffix(file->path, DELETED)) {
-		trimmed = g_strndup(file->path, strlen(file->path) - strlen(DELETED));
+	if (g_str_has_suffix(file->path, PATH_DELETED)) {
+		trimmed = g_strndup(file->path, strlen(file->path) - strlen(PATH_DELETED));
 		key.path = trimmed;
 	}
 

@@ -9,6 +9,8 @@
 
 #include "symbols/module.h"
 
+#define PATH_DELETED " (deleted)"
+
 struct mapped_file {
 	const char *path;
 	struct file_identity identity;
@@ -24,6 +26,9 @@ void module_set_free(struct module_set *set);
 uint64_t module_set_begin_program(struct module_set *set);
 void module_set_end_program(struct module_set *set, uint64_t program);
 bool module_set_program_lives(const struct module_set *set, uint64_t program);
+
+/* Whether the kernel's name for a mapping means that no file is behind it. Any thread. */
+bool module_set_is_anonymous(const char *path);
 
 /* The set keeps the reference. NULL if no file is behind the mapping. */
 struct module *module_set_get(struct module_set *set, const struct mapped_file *file,

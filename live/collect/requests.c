@@ -1,10 +1,14 @@
 #include "live/collect/requests.h"
 
+#define DOWNLOAD_THREADS 2
+#define DOWNLOADS_WAITING_MAX 1024
+
 struct request {
 	struct job job;
 	struct requests *requests;
 	struct module *module;
 	struct sighting sighting;
+	GBytes *build_id;
 	GArray *pids;
 	bool all;
 };
@@ -16,14 +20,25 @@ static void announce(void *listener, enum image_part part)
 	mailbox_ring(part == IMAGE_UNWIND_TABLE ? requests->collector : requests->display);
 }
 
+static void download_later(void *listener, struct module *module, const struct sighting *sighting,
+			   GBytes *build_id);
+
 struct requests *requests_new(const struct settings *settings, unsigned int threads,
 			      struct mailbox *collector, struct mailbox *display)
 {
 	struct requests *requests = g_new0(struct requests, 1);
 
 	requests->loaders = loaders_new(threads);
-	requests->context =
-		(struct load_context){ settings, image_store_new(), announce, requests };
+	requests->downloaders = loaders_new(MIN(threads, DOWNLOAD_THREADS));
+	requests->context = (struct load_context){
+		.settings = settings,
+		.images = image_store_new(),
+		.announce = announce,
+		.listener = requests,
+		.roots = known_roots_new(),
+		.server = debug_server_new(settings->symbols.debuginfod),
+		.download_later = download_later,
+	};
 	requests->collector = collector;
 	requests->display = display;
 	return requests;
@@ -32,8 +47,11 @@ struct requests *requests_new(const struct settings *settings, unsigned int thre
 bool requests_destroy(struct requests *requests)
 {
 	requests->closing = true;
-	if (!loaders_destroy(requests->loaders))
+	/* Loaders give work to the downloaders, so they end first. */
+	if (!loaders_destroy(requests->loaders) || !loaders_destroy(requests->downloaders))
 		return false;
+	debug_server_free(requests->context.server);
+	known_roots_free(requests->context.roots);
 	image_store_free(requests->context.images);
 	g_free(requests);
 	return true;
@@ -44,16 +62,49 @@ static void request_free(struct job *job)
 	struct request *request = (struct request *)job;
 
 	module_unref(request->module);
+	g_bytes_unref(request->build_id);
 	if (request->pids)
 		g_array_unref(request->pids);
 	g_free(request);
 }
 
-static void submit(struct requests *requests, void (*run)(struct job *job), struct request request)
+static struct job *job_new(struct requests *requests, void (*run)(struct job *job),
+			   struct request request)
 {
 	request.job = (struct job){ run, request_free };
 	request.requests = requests;
-	loaders_submit(requests->loaders, g_memdup2(&request, sizeof(request)));
+	return g_memdup2(&request, sizeof(request));
+}
+
+static void submit(struct requests *requests, void (*run)(struct job *job), struct request request)
+{
+	loaders_submit(requests->loaders, job_new(requests, run, request));
+}
+
+static void run_download(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	request->requests->downloads_waiting--;
+	load_from_server(&request->requests->context, request->module, &request->sighting,
+			 request->build_id);
+}
+
+static void download_later(void *listener, struct module *module, const struct sighting *sighting,
+			   GBytes *build_id)
+{
+	struct requests *requests = listener;
+
+	if (requests->downloads_waiting >= DOWNLOADS_WAITING_MAX) {
+		g_bytes_unref(build_id);
+		return;
+	}
+	requests->downloads_waiting++;
+	loaders_submit(requests->downloaders,
+		       job_new(requests, run_download,
+			       (struct request){ .module = module_ref(module),
+						 .sighting = *sighting,
+						 .build_id = build_id }));
 }
 
 static void run_load(struct job *job)
@@ -73,9 +124,12 @@ void requests_load(struct requests *requests, struct module *module,
 
 static void read_all(struct requests *requests, const GArray *pids)
 {
-	for (size_t i = 0; i < pids->len && !requests->closing; i++)
-		mailbox_post(requests->collector,
-			     proc_reading_take(g_array_index(pids, int32_t, i)));
+	for (size_t i = 0; i < pids->len && !requests->closing; i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
+
+		mailbox_post(requests->collector, proc_reading_take(pid));
+		known_roots_note(requests->context.roots, pid);
+	}
 }
 
 static void run_read(struct job *job)
@@ -110,4 +164,32 @@ void requests_sweep(struct requests *requests, GArray *pids, bool all)
 {
 	requests->sweeping = true;
 	submit(requests, run_sweep, (struct request){ .pids = pids, .all = all });
+}
+
+static void run_learn_roots(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	for (size_t i = 0; i < request->pids->len; i++)
+		known_roots_note(request->requests->context.roots,
+				 g_array_index(request->pids, int32_t, i));
+}
+
+void requests_learn_roots(struct requests *requests, struct tasks *tasks)
+{
+	GHashTableIter iterator;
+	struct process *process;
+	GArray *pids;
+
+	if (!tasks->roots_unknown)
+		return;
+	tasks->roots_unknown = false;
+	pids = g_array_new(false, false, sizeof(int32_t));
+	g_hash_table_iter_init(&iterator, tasks->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		if (process->root_unknown)
+			g_array_append_val(pids, process->pid);
+		process->root_unknown = false;
+	}
+	submit(requests, run_learn_roots, (struct request){ .pids = pids });
 }

@@ -11,6 +11,8 @@
 
 struct requests {
 	struct loaders *loaders;
+	struct loaders *downloaders; /* apart, so that a slow server holds up nothing else */
+	atomic_uint downloads_waiting;
 	struct load_context context;
 	struct mailbox *collector;
 	struct mailbox *display;
@@ -18,6 +20,7 @@ struct requests {
 	atomic_bool closing;
 };
 
+/* Call it before any other thread starts: see debug_server_new(). */
 struct requests *requests_new(const struct settings *settings, unsigned int threads,
 			      struct mailbox *collector, struct mailbox *display);
 
@@ -30,3 +33,6 @@ void requests_read(struct requests *requests, int32_t pid);
 
 /* Reads the given processes, and if `all` is set, every one in /proc. Takes over `pids`. */
 void requests_sweep(struct requests *requests, GArray *pids, bool all);
+
+/* Has the roots noted of the programs that began since the last call and still run. */
+void requests_learn_roots(struct requests *requests, struct tasks *tasks);

@@ -217,6 +217,7 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 		struct process *process = replace_process(tasks, record->pid, record->time);
 
 		process->parent_pid = parent_pid;
+		process->root_unknown = tasks->roots_unknown = true;
 		process->space = space_new(NULL);
 		tasks_add_thread(tasks, process, record->tid, record->time);
 	}

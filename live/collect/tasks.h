@@ -44,6 +44,7 @@ struct process {
 	int32_t parent_pid;
 	uint64_t program;
 	uint64_t doubted_at; /* when what was known of it was last thrown away */
+	bool root_unknown;   /* it has called exec since requests_learn_roots() */
 	struct space *space;
 	struct survey *survey; /* NULL once an exec has been seen */
 	struct module *anonymous;
@@ -61,6 +62,7 @@ struct tasks {
 	GHashTable *threads;   /* by tid */
 	GHashTable *processes; /* by pid */
 	GQueue exited;
+	bool roots_unknown; /* of some process */
 	struct module_set *modules;
 	struct thread nobody; /* pid 0 */
 	struct thread reaped; /* pid -1 */

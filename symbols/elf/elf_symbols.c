@@ -1,6 +1,7 @@
 #include "symbols/elf/elf_symbols.h"
 
 #define VERSYM_HIDDEN 0x8000
+#define VDSO_PREFIX "__vdso_"
 
 static bool is_code(const struct elf_file *file, const GElf_Sym *symbol, GElf_Shdr *section)
 {
@@ -57,6 +58,9 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 		name = elf_strptr(file->elf, table.sh_link, symbol.st_name);
 		if (is_marker(name))
 			continue;
+		/* A 32-bit vDSO has no aliases without it. */
+		if (g_str_has_prefix(name, VDSO_PREFIX))
+			name += strlen(VDSO_PREFIX);
 		gelf_getversym(versions, i, &version);
 		add(draft, &symbol, &section, name, version & VERSYM_HIDDEN ? SYMBOL_OBSOLETE : 0);
 		count++;

@@ -89,7 +89,8 @@ static void name_by_resolvers(struct naming *naming, unsigned int type)
 	}
 }
 
-void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file)
+void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file,
+		     const struct elf_file *debug)
 {
 	g_autoptr(GHashTable) stubs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) indirect = g_hash_table_new(NULL, NULL);
@@ -111,6 +112,7 @@ void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file)
 			name_by_relocations(&naming, section, &header);
 	if (g_hash_table_size(indirect)) {
 		name_by_resolvers(&naming, SHT_DYNSYM);
+		naming.file = debug ?: file;
 		name_by_resolvers(&naming, SHT_SYMTAB);
 	}
 }

@@ -13,4 +13,6 @@
 /* Returns how many of `plts` it filled. The bytes live with the file. */
 size_t plt_read(const struct elf_file *file, struct plt_code plts[PLT_SECTIONS_MAX]);
 
-void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file);
+/* `debug`, which may be NULL, knows the indirect functions that are not exported. */
+void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file,
+		     const struct elf_file *debug);

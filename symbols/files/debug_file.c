@@ -1,35 +1,196 @@
 #include "symbols/files/debug_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "symbols/files/root.h"
+#include "symbols/source/source.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+#define CHECKSUM_BYTES_MAX (INT64_C(4) << 30)
+#define CHECKSUM_CHUNK (256 << 10)
 
-static struct elf_file *find_by_build_id(const struct elf_file *binary, int root)
-{
-	g_autofree char *id = elf_file_build_id_text(binary);
-	g_autofree char *path = NULL;
+struct hunt {
+	const struct debug_search *search;
+	const uint8_t *build_id;
+	size_t build_id_size;
+	const char *link; /* the name that `origin` gives for the file, or NULL */
+	const char *origin;
+	bool shared;
+	GElf_Word checksum;
+
 	struct elf_file *file;
+	char *path;
+};
 
-	if (binary->build_id_size < 2)
-		return NULL;
-	path = g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
-	file = elf_file_open(root_open(root, path));
-	if (file && !elf_file_has_build_id(file, binary->build_id, binary->build_id_size))
-		g_clear_pointer(&file, elf_file_close);
-	return file;
+static bool has_checksum(const struct elf_file *file, uint32_t expected)
+{
+	g_autofree uint8_t *chunk = g_malloc(CHECKSUM_CHUNK);
+	uLong checksum = 0;
+	ssize_t size;
+
+	if (file->status.st_size > CHECKSUM_BYTES_MAX)
+		return false;
+	for (off_t at = 0; at < file->status.st_size; at += size) {
+		size = pread(file->fd, chunk, CHECKSUM_CHUNK, at);
+		if (size <= 0)
+			return false;
+		checksum = crc32(checksum, chunk, size);
+	}
+	return checksum == expected;
 }
 
-struct elf_file *debug_file_find(const struct elf_file *binary, int root)
+static bool is_wanted(const struct hunt *hunt, const struct elf_file *file)
 {
-	struct elf_file *file = find_by_build_id(binary, root);
-	int own_root;
+	GElf_Shdr header;
 
-	if (file)
-		return file;
-	own_root = root_of_path("/");
-	file = find_by_build_id(binary, own_root);
-	close(own_root);
-	return file;
+	/* A link often bears the name of the stripped binary itself. */
+	if (!hunt->shared && !source_is_in(file) &&
+	    (!elf_file_find_type(file, SHT_SYMTAB, &header) ||
+	     elf_file_find_type(hunt->search->binary, SHT_SYMTAB, &header)))
+		return false;
+	if (hunt->build_id_size)
+		return elf_file_has_build_id(file, hunt->build_id, hunt->build_id_size);
+	return has_checksum(file, hunt->checksum);
+}
+
+/* Anyone can forge a build id, and the names would be shown for every user of the binary. */
+static bool has_fit_owner(const struct hunt *hunt, const struct elf_file *file)
+{
+	uid_t owner = file->status.st_uid;
+
+	return !owner || owner == geteuid() || owner == hunt->search->binary->status.st_uid;
+}
+
+static char *build_id_path(const struct hunt *hunt)
+{
+	GString *path = g_string_new(DEBUG_FOLDER "/.build-id/");
+
+	for (size_t i = 0; i < MIN(hunt->build_id_size, NAME_MAX / 2); i++)
+		g_string_append_printf(path, i ? "%02x" : "%02x/", hunt->build_id[i]);
+	return g_string_free(g_string_append(path, ".debug"), false);
+}
+
+static GPtrArray *list_paths(const struct hunt *hunt, const char *origin)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *folder = g_path_get_dirname(origin);
+	const char *link = hunt->link;
+
+	if (hunt->build_id_size)
+		g_ptr_array_add(paths, build_id_path(hunt));
+	if (link)
+		g_ptr_array_add(paths, g_build_filename(link[0] == '/' ? "/" : folder, link, NULL));
+	if (link && !hunt->shared) {
+		g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
+		g_ptr_array_add(paths, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
+	}
+	return paths;
+}
+
+/* Takes over the descriptor. */
+static bool check(struct hunt *hunt, int fd, const char *path, bool trusted)
+{
+	hunt->file = elf_file_open(fd);
+	if (hunt->file && (trusted || has_fit_owner(hunt, hunt->file)) &&
+	    is_wanted(hunt, hunt->file))
+		hunt->path = g_strdup(path);
+	else
+		g_clear_pointer(&hunt->file, elf_file_close);
+	return hunt->file;
+}
+
+/* Closes the root. */
+static bool try_root(struct hunt *hunt, int root)
+{
+	g_autoptr(GPtrArray) paths = NULL;
+	pid_t pid = hunt->search->sighting->tasks[1];
+
+	if (root < 0)
+		return false;
+	paths = list_paths(hunt, root_inner_path(root, hunt->origin));
+	for (size_t i = 0; !hunt->file && i < paths->len; i++)
+		check(hunt, root_open_for(root, paths->pdata[i], pid), paths->pdata[i], false);
+	close(root);
+	return hunt->file;
+}
+
+static bool try_symfs(struct hunt *hunt)
+{
+	const char *symfs = hunt->search->places.symfs;
+	int root = symfs ? root_of_path(symfs) : -1;
+	g_autoptr(GPtrArray) paths = NULL;
+
+	if (root < 0)
+		return false;
+	paths = list_paths(hunt, hunt->origin);
+	/* The binary may be there as it was before stripping. */
+	if (hunt->build_id_size)
+		g_ptr_array_add(paths, g_strdup(hunt->origin));
+	for (size_t i = 0; !hunt->file && i < paths->len; i++)
+		check(hunt, root_open(root, paths->pdata[i]), paths->pdata[i], true);
+	close(root);
+	return hunt->file;
+}
+
+/* Only a root that has the binary has a say in its names. */
+static bool try_stranger(int root, void *context)
+{
+	struct hunt *hunt = context;
+	const struct elf_file *binary = hunt->search->binary;
+	struct elf_file *twin = elf_file_open(root_open(root, hunt->search->path));
+	bool same = twin && (elf_file_has_build_id(twin, binary->build_id, binary->build_id_size) ||
+			     (twin->status.st_dev == binary->status.st_dev &&
+			      twin->status.st_ino == binary->status.st_ino));
+
+	elf_file_close(twin);
+	if (same)
+		return try_root(hunt, root);
+	close(root);
+	return false;
+}
+
+static bool try_everywhere(struct hunt *hunt)
+{
+	return try_symfs(hunt) || try_root(hunt, locate_root(hunt->search->sighting)) ||
+	       try_root(hunt, root_of_path("/")) ||
+	       known_roots_try(hunt->search->places.roots, try_stranger, hunt);
+}
+
+struct elf_file *debug_file_find(const struct debug_search *search, char **path)
+{
+	struct hunt hunt = {
+		.search = search,
+		.build_id = search->binary->build_id,
+		.build_id_size = search->binary->build_id_size,
+		.origin = search->path,
+	};
+
+	hunt.link = dwelf_elf_gnu_debuglink(search->binary->elf, &hunt.checksum);
+	if (hunt.link && (strchr(hunt.link, '/') || strlen(hunt.link) > NAME_MAX))
+		hunt.link = NULL;
+	if (hunt.link || hunt.build_id_size)
+		try_everywhere(&hunt);
+	*path = hunt.path;
+	return hunt.file;
+}
+
+struct elf_file *debug_file_find_shared(const struct debug_search *search,
+					const struct elf_file *dwarf, const char *path)
+{
+	struct hunt hunt = { .search = search, .origin = path, .shared = true };
+	struct elf_section section;
+
+	if (!elf_file_read(dwarf, ".gnu_debugaltlink", &section))
+		return NULL;
+	hunt.link = cursor_string(&section.data);
+	hunt.build_id_size = section.data.size - section.data.at;
+	hunt.build_id = cursor_take(&section.data, hunt.build_id_size);
+	if (section.data.failed || !hunt.build_id_size || strlen(hunt.link) >= PATH_MAX)
+		return NULL;
+	if (!try_everywhere(&hunt) && search->server)
+		return debug_server_fetch(search->server, hunt.build_id, hunt.build_id_size);
+	g_free(hunt.path);
+	return hunt.file;
 }

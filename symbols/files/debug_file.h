@@ -1,7 +1,23 @@
-/* Finds the file that a binary's symbols were split off into. Loader threads. */
+/*
+ * Finds the files that a binary's symbols and DWARF were split off into. Each is checked by build
+ * id, or else by the checksum in .gnu_debuglink. Loader threads.
+ */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "symbols/files/debug_server.h"
+#include "symbols/files/locate.h"
 
-/* Looks in the binary's own root and then in ours. Only a file of the same build is returned. */
-struct elf_file *debug_file_find(const struct elf_file *binary, int root);
+struct debug_search {
+	struct places places;
+	const struct sighting *sighting;
+	const struct elf_file *binary;
+	const char *path;		   /* of the binary */
+	const struct debug_server *server; /* if set, the last resort for a shared file */
+};
+
+/* `path` gets the file's path inside its root, which the caller frees. */
+struct elf_file *debug_file_find(const struct debug_search *search, char **path);
+
+/* The file into which dwz moved what `dwarf`, found at `path`, has in common with others. */
+struct elf_file *debug_file_find_shared(const struct debug_search *search,
+					const struct elf_file *dwarf, const char *path);

@@ -1,5 +1,6 @@
 #include "symbols/files/locate.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -12,15 +13,22 @@
 enum route {
 	BY_MAPPING, /* the inode is pinned, so its number cannot have been reused */
 	BY_PATH,
+	BY_STRANGER, /* by path, in a root that the process may never have had */
 };
 
-static bool device_matches(const struct elf_file *file, uint64_t device)
+struct hunt {
+	const struct module *module;
+	struct elf_file *file;
+	bool denied;
+};
+
+static bool device_matches(const struct elf_file *file, uint64_t device, enum route route)
 {
 	struct statfs system;
 
 	/* These two show stat() other devices than they show in mappings. */
 	return file->status.st_dev == device ||
-	       (!fstatfs(file->fd, &system) &&
+	       (route != BY_STRANGER && !fstatfs(file->fd, &system) &&
 		(system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC));
 }
 
@@ -49,7 +57,8 @@ static bool is_the_file(const struct elf_file *file, const struct module *module
 
 	if (identity->build_id_size)
 		return elf_file_has_build_id(file, identity->build_id, identity->build_id_size);
-	if (file->status.st_ino != identity->inode || !device_matches(file, identity->device) ||
+	if (file->status.st_ino != identity->inode ||
+	    !device_matches(file, identity->device, route) ||
 	    !generation_matches(file, identity->inode_generation))
 		return false;
 	/* Unlinking changes ctime too, and a file that is still mapped survives that. */
@@ -57,74 +66,96 @@ static bool is_the_file(const struct elf_file *file, const struct module *module
 	       (route == BY_MAPPING && !happened_since(&file->status.st_mtim, module->mapped_at));
 }
 
-static struct elf_file *check(int fd, const struct module *module, enum route route)
+static bool check(struct hunt *hunt, int fd, enum route route)
 {
-	struct elf_file *file = elf_file_open(fd);
-
-	if (file && !is_the_file(file, module, route))
-		g_clear_pointer(&file, elf_file_close);
-	return file;
+	hunt->denied |= fd < 0 && route != BY_STRANGER && (errno == EACCES || errno == EPERM);
+	hunt->file = elf_file_open(fd);
+	if (hunt->file && !is_the_file(hunt->file, hunt->module, route))
+		g_clear_pointer(&hunt->file, elf_file_close);
+	return hunt->file;
 }
 
-static struct elf_file *try_link(const struct module *module, pid_t tid, const char *link)
+static bool try_link(struct hunt *hunt, pid_t tid, const char *link)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, link);
 
-	return check(root_open_direct(path), module, BY_MAPPING);
+	return check(hunt, root_open_direct(path), BY_MAPPING);
 }
 
-static struct elf_file *try_mapping(const struct module *module, pid_t tid, uint64_t start,
-				    uint64_t end)
+static bool try_mapping(struct hunt *hunt, pid_t tid, uint64_t start, uint64_t end)
 {
 	g_autofree char *link = g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, start, end);
 
-	return try_link(module, tid, link);
+	return try_link(hunt, tid, link);
 }
 
 /* mprotect and munmap move a mapping's bounds without a word. */
-static struct elf_file *try_overlapping(const struct module *module, pid_t tid,
-					const struct sighting *sighting)
+static bool try_overlapping(struct hunt *hunt, const struct sighting *sighting)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/map_files", tid);
+	g_autofree char *path = g_strdup_printf("/proc/%d/map_files", sighting->tasks[0]);
 	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-	struct elf_file *file = NULL;
 	const char *name;
 
-	while (!file && directory && (name = g_dir_read_name(directory))) {
+	while (directory && (name = g_dir_read_name(directory))) {
 		char *dash;
 		uint64_t start = strtoull(name, &dash, 16), end = strtoull(dash + 1, NULL, 16);
 
-		if (start < sighting->end && end > sighting->start)
-			file = try_mapping(module, tid, start, end);
+		if (start < sighting->end && end > sighting->start &&
+		    try_mapping(hunt, sighting->tasks[0], start, end))
+			return true;
 	}
-	return file;
+	return false;
 }
 
-static struct elf_file *try_root(const struct module *module, int root)
+/* Closes the root. */
+static bool try_root(struct hunt *hunt, int root, enum route route)
 {
-	struct elf_file *file;
+	const char *path = hunt->module->path, *inner;
 
 	if (root < 0)
-		return NULL;
-	file = check(root_open(root, module->path), module, BY_PATH);
+		return false;
+	if (!check(hunt, root_open(root, path), route) &&
+	    (inner = root_inner_path(root, path)) != path)
+		check(hunt, root_open(root, inner), route);
 	close(root);
-	return file;
+	return hunt->file;
 }
 
-struct elf_file *locate_file(const struct module *module, const struct sighting *sighting)
+static bool try_tasks(struct hunt *hunt, const struct sighting *sighting)
 {
-	struct elf_file *file = NULL;
+	for (size_t i = 0; i < 2; i++)
+		if (try_mapping(hunt, sighting->tasks[i], sighting->start, sighting->end) ||
+		    try_link(hunt, sighting->tasks[i], "exe"))
+			return true;
+	for (size_t i = 0; i < SIGHTING_TASKS && sighting->tasks[i] > 0; i++)
+		if (try_root(hunt, root_of_task(sighting->tasks[i]), BY_PATH))
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; !file && i < 2; i++) {
-		file = try_mapping(module, sighting->tasks[i], sighting->start, sighting->end);
-		if (!file)
-			file = try_link(module, sighting->tasks[i], "exe");
-	}
-	for (size_t i = 0; !file && i < SIGHTING_TASKS && sighting->tasks[i] > 0; i++)
-		file = try_root(module, root_of_task(sighting->tasks[i]));
-	if (!file)
-		file = try_root(module, root_of_path("/"));
-	return file ? file : try_overlapping(module, sighting->tasks[0], sighting);
+static bool try_stranger(int root, void *hunt)
+{
+	return try_root(hunt, root, BY_STRANGER);
+}
+
+static bool try_known_roots(struct hunt *hunt, struct known_roots *roots)
+{
+	return known_roots_try(roots, try_stranger, hunt) ||
+	       (known_roots_scan(roots) && known_roots_try(roots, try_stranger, hunt));
+}
+
+struct elf_file *locate_file(const struct places *places, const struct module *module,
+			     const struct sighting *sighting, enum name_gap *gap)
+{
+	struct hunt hunt = { .module = module };
+
+	if (try_tasks(&hunt, sighting) || try_root(&hunt, root_of_path("/"), BY_PATH) ||
+	    try_overlapping(&hunt, sighting) ||
+	    (places->symfs && try_root(&hunt, root_of_path(places->symfs), BY_STRANGER)) ||
+	    try_known_roots(&hunt, places->roots))
+		return hunt.file;
+	*gap = hunt.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
+	return NULL;
 }
 
 int locate_root(const struct sighting *sighting)

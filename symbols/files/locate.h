@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
+#include "symbols/files/known_roots.h"
 #include "symbols/module.h"
 
 #define SIGHTING_TASKS 6
@@ -18,7 +19,15 @@ struct sighting {
 	uint64_t end;
 };
 
-struct elf_file *locate_file(const struct module *module, const struct sighting *sighting);
+/* Where to look besides a process's own root and ours. Either may be NULL. */
+struct places {
+	const char *symfs;
+	struct known_roots *roots;
+};
+
+/* If it returns NULL, `gap` says why. */
+struct elf_file *locate_file(const struct places *places, const struct module *module,
+			     const struct sighting *sighting, enum name_gap *gap);
 
 /* The root directory of the first task that is still there, else ours. The caller closes it. */
 int locate_root(const struct sighting *sighting);

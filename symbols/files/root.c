@@ -4,9 +4,40 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <linux/openat2.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define NOBODY 65534
+#define RESOLVE_TRIES 8
+
+/* An open() that needs another namespace or identity, on a thread that takes the change with it. */
+struct errand {
+	int from;
+	const char *path;
+	uid_t user;
+	gid_t group;
+	GArray *groups;
+	int fd;
+	int error;
+};
+
+static int run_errand(void *(*run)(void *errand), struct errand *errand)
+{
+	pthread_t thread;
+
+	errand->fd = -1;
+	if (!pthread_create(&thread, NULL, run, errand))
+		pthread_join(thread, NULL);
+	errno = errand->error;
+	return errand->fd;
+}
 
 int root_of_path(const char *directory)
 {
@@ -18,6 +49,22 @@ int root_of_task(pid_t tid)
 	g_autofree char *path = g_strdup_printf("/proc/%d/root", tid);
 
 	return root_of_path(path);
+}
+
+static void *enter_namespace(void *argument)
+{
+	struct errand *errand = argument;
+
+	if (!unshare(CLONE_FS) && !setns(errand->from, CLONE_NEWNS))
+		errand->fd = root_of_path(errand->path);
+	errand->error = errno;
+	return NULL;
+}
+
+int root_of_namespace(int namespace, const char *directory)
+{
+	return run_errand(enter_namespace,
+			  &(struct errand){ .from = namespace, .path = directory });
 }
 
 /* Opening a device or a FIFO has effects, so the file is first held by a bare handle. */
@@ -37,10 +84,21 @@ static int reopen_if_regular(int handle)
 	return fd;
 }
 
+static int resolve(int root, const char *path, uint64_t limits)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | limits };
+	int handle, tries = RESOLVE_TRIES;
+
+	/* A rename or a mount anywhere on the machine makes the kernel doubt a "..". */
+	do
+		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
+	while (handle < 0 && errno == EAGAIN && --tries);
+	return handle;
+}
+
 int root_open(int root, const char *path)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	int handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
+	int handle = resolve(root, path, 0);
 
 	/* Before Linux 5.6 a symlink can lead out of the root; every caller checks what it got. */
 	if (handle < 0 && errno == ENOSYS)
@@ -48,7 +106,81 @@ int root_open(int root, const char *path)
 	return reopen_if_regular(handle);
 }
 
+static void append_numbers(GArray *numbers, const char *status, const char *field)
+{
+	const char *text = status ? strstr(status, field) : NULL;
+	char *end;
+
+	for (text = text ? text + strlen(field) : "";; text = end) {
+		uint32_t number = strtoul(text, &end, 10);
+
+		if (end == text)
+			break;
+		g_array_append_val(numbers, number);
+	}
+}
+
+/* The real id: a set-user-ID program lends its starter nothing. */
+static uint32_t real_id(const char *status, const char *field)
+{
+	const char *text = status ? strstr(status, field) : NULL;
+
+	return text ? strtoul(text + strlen(field), NULL, 10) : NOBODY;
+}
+
+static void *open_as_owner(void *argument)
+{
+	struct errand *errand = argument;
+
+	/* The C library's setgroups() would change every thread. Without privilege, we stay us. */
+	syscall(SYS_setgroups, errand->groups->len, errand->groups->data);
+	setfsgid(errand->group);
+	setfsuid(errand->user);
+	errno = EACCES;
+	if (geteuid() || (uid_t)setfsuid(-1) == errand->user)
+		errand->fd = root_open(errand->from, errand->path);
+	errand->error = errno;
+	return NULL;
+}
+
+int root_open_for(int root, const char *path, pid_t tid)
+{
+	g_autofree char *status_path = NULL, *status = NULL;
+	int fd = resolve(root, path, RESOLVE_NO_SYMLINKS);
+	g_autoptr(GArray) groups = NULL;
+	struct errand errand;
+	int dumpable;
+
+	if (fd >= 0 || (errno != ELOOP && errno != ENOSYS))
+		return reopen_if_regular(fd);
+	status_path = g_strdup_printf("/proc/%d/status", tid);
+	g_file_get_contents(status_path, &status, NULL, NULL);
+	groups = g_array_new(false, false, sizeof(gid_t));
+	append_numbers(groups, status, "\nGroups:");
+	errand = (struct errand){ .from = root,
+				  .path = path,
+				  .user = real_id(status, "\nUid:"),
+				  .group = real_id(status, "\nGid:"),
+				  .groups = groups };
+	/* One thread's change of identity takes core dumps from the whole process. */
+	dumpable = prctl(PR_GET_DUMPABLE);
+	fd = run_errand(open_as_owner, &errand);
+	if (dumpable == 1)
+		prctl(PR_SET_DUMPABLE, 1);
+	return fd;
+}
+
 int root_open_direct(const char *path)
 {
 	return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+const char *root_inner_path(int root, const char *path)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", root);
+	g_autofree char *outer = g_file_read_link(link, NULL);
+
+	if (outer && g_str_has_prefix(path, outer) && path[strlen(outer)] == '/')
+		return path + strlen(outer);
+	return path;
 }

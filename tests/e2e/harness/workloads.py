@@ -1,6 +1,7 @@
 """Builds and starts the programs in tests/workloads."""
 
 import hashlib
+import os
 import select
 import subprocess
 from pathlib import Path
@@ -55,6 +56,24 @@ class Workloads:
             subprocess.run([*command, "-o", program], check=True)
             for path in program, program.parent:
                 path.chmod(0o755)
+        return program
+
+    def build_go(self, name, flags=(), env=None):
+        return self._build_by(name, ["go", "build", *flags], ".go",
+                              {"GOCACHE": str(self._cache / "go"), "GOPROXY": "off",
+                               "GOTOOLCHAIN": "local", **(env or {})})
+
+    def build_rust(self, name, flags=()):
+        return self._build_by(name, ["rustc", "-O", *flags], ".rs", {})
+
+    def _build_by(self, name, command, suffix, env):
+        needs_program(command[0])
+        digest = hashlib.sha256(repr((command, env)).encode()).hexdigest()[:12]
+        program = self._cache / digest / name
+        if not program.exists():
+            program.parent.mkdir(exist_ok=True)
+            subprocess.run([*command, "-o", program, SOURCES / (name + suffix)], check=True,
+                           env={**os.environ, **env}, cwd=program.parent)
         return program
 
     def start(self, program, *args, under=(), user=None):

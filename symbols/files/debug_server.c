@@ -1,0 +1,62 @@
+#include "symbols/files/debug_server.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define BUILD_ID_BYTES_MAX 64
+#define DOWNLOAD_BYTES_MAX "4294967296"
+#define DOWNLOAD_SECONDS_MAX "1800"
+
+struct debug_server {
+	void *(*begin)(void);
+	int (*find_debuginfo)(void *client, const unsigned char *id, int size, char **path);
+	void (*end)(void *client);
+};
+
+static void configure(const char *urls)
+{
+	if (urls[0])
+		setenv("DEBUGINFOD_URLS", urls, true);
+	setenv("DEBUGINFOD_MAXSIZE", DOWNLOAD_BYTES_MAX, false);
+	setenv("DEBUGINFOD_MAXTIME", DOWNLOAD_SECONDS_MAX, false);
+	/* These would have it write across the screen. */
+	unsetenv("DEBUGINFOD_PROGRESS");
+	unsetenv("DEBUGINFOD_VERBOSE");
+}
+
+struct debug_server *debug_server_new(const char *urls)
+{
+	void *library = urls ? dlopen("libdebuginfod.so.1", RTLD_NOW) : NULL;
+	struct debug_server *server;
+
+	if (!library)
+		return NULL;
+	configure(urls);
+	server = g_new(struct debug_server, 1);
+	*server = (struct debug_server){
+		dlsym(library, "debuginfod_begin"),
+		dlsym(library, "debuginfod_find_debuginfo"),
+		dlsym(library, "debuginfod_end"),
+	};
+	return server;
+}
+
+void debug_server_free(struct debug_server *server)
+{
+	g_free(server);
+}
+
+struct elf_file *debug_server_fetch(const struct debug_server *server, const uint8_t *build_id,
+				    size_t size)
+{
+	void *client = size && size <= BUILD_ID_BYTES_MAX ? server->begin() : NULL;
+	struct elf_file *file;
+
+	if (!client)
+		return NULL;
+	file = elf_file_open(server->find_debuginfo(client, build_id, (int)size, NULL));
+	server->end(client);
+	if (file && !elf_file_has_build_id(file, build_id, size))
+		g_clear_pointer(&file, elf_file_close);
+	return file;
+}
