@@ -110,38 +110,21 @@ static bool read_new_bytes(struct jit_file *file)
 	return true;
 }
 
-static bool has_changed(const struct jit_file *file, const struct stat *status, uint64_t now)
-{
-	uint64_t mtime = jit_mtime(status);
-
-	if (!file->status.st_ino || status->st_size != file->status.st_size)
-		return true;
-	/* A fresh time with the old size is most likely an append that is under way. */
-	return memcmp(&status->st_mtim, &file->status.st_mtim, sizeof(status->st_mtim)) != 0 &&
-	       now - mtime >= jit_mtime_slack(status);
-}
-
-static void catch_up(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
+static void catch_up(struct jit_file *file, const struct jit_owner *owner,
+		     const struct stat *status, uint64_t now)
 {
 	struct jit_parse *parse = &file->parse;
-	struct stat status;
-	uint64_t now;
 
-	if (fstat(file->fd, &status))
-		return;
-	now = jit_now();
-	if (!has_changed(file, &status, now) || jit_mtime(&status) > ended_at)
-		return;
-	parse->file_size = status.st_size;
+	parse->file_size = status->st_size;
 	parse->lifetime = (struct time_span){ owner->started_at, now };
-	date_new_bytes(file, &status, now);
-	if (!only_grew(file, &status))
+	date_new_bytes(file, status, now);
+	if (!only_grew(file, status))
 		start_over(file);
-	file->status = status;
+	file->status = *status;
 	file->refused = false;
 
 	/* Its new owner may append to a stale map, so the place is kept. */
-	if (jit_owner_is_younger(owner, &status)) {
+	if (jit_owner_is_younger(owner, status)) {
 		parse->offset = parse->file_size;
 	} else if (!read_new_bytes(file)) {
 		/* What is known may have been replaced in the part that was not read. */
@@ -152,17 +135,37 @@ static void catch_up(struct jit_file *file, const struct jit_owner *owner, uint6
 	file->print = take_print(file);
 }
 
+/* Returns false if it is too early to tell what has happened to the file. */
+static bool check(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
+{
+	struct stat status;
+	uint64_t now;
+
+	if (fstat(file->fd, &status) || jit_mtime(&status) > ended_at)
+		return true;
+	now = jit_now();
+	if (file->status.st_ino && status.st_size == file->status.st_size) {
+		if (!memcmp(&status.st_mtim, &file->status.st_mtim, sizeof(status.st_mtim)))
+			return true;
+		/* It was written anew, or an append has set the time and not yet the size. */
+		if (now - jit_mtime(&status) < jit_mtime_slack(&status))
+			return false;
+	}
+	catch_up(file, owner, &status, now);
+	return true;
+}
+
 void jit_file_poll(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
 {
 	uint64_t now = jit_now();
-	uint64_t earned = (now - file->polled_at) / (JIT_SECOND / CREDIT_RATE);
+	uint64_t earned = (now - file->credited_at) / (JIT_SECOND / CREDIT_RATE);
 
 	file->credit = MIN(file->credit + earned, CREDIT_MAX);
+	file->credited_at = now;
 	if (owner->inner_pid && !file->is_dump)
 		look_for_map(file, owner);
-	if (file->fd >= 0)
-		catch_up(file, owner, ended_at);
-	file->polled_at = now;
+	if (file->fd < 0 || check(file, owner, ended_at))
+		file->polled_at = now;
 }
 
 enum name_gap jit_file_gap(const struct jit_file *file)

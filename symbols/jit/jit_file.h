@@ -26,6 +26,7 @@ struct jit_file {
 	struct jit_print print;
 	uint64_t polled_at; /* all that was written before is in the table */
 	uint64_t credit;    /* bytes that may be read */
+	uint64_t credited_at;
 };
 
 void jit_file_init(struct jit_file *file, struct jit_table *table);

@@ -54,9 +54,10 @@ bool perf_map_parse(struct jit_parse *parse, struct cursor chunk)
 
 	while ((newline = memchr(chunk.bytes + chunk.at, '\n', chunk.size - chunk.at))) {
 		uint64_t length = newline - (chunk.bytes + chunk.at);
-		struct cursor line = { .bytes = cursor_take(&chunk, length + 1), .size = length };
-		bool is_last = parse->offset + chunk.at == parse->file_size;
+		struct cursor line = { .bytes = newline - length, .size = length };
+		bool is_last = parse->offset + chunk.at + length + 1 == parse->file_size;
 
+		chunk.at += length + 1;
 		if (!parse->in_long_line)
 			parse_line(parse->table, line,
 				   is_last ? parse->last_write : parse->written);

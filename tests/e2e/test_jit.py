@@ -84,8 +84,8 @@ class Jit:
 
     def record(self, *args):
         """One report comes at the end."""
-        self.session = self.ktop.start("-p", self.pid, *(args or ("--format=json", "-d", 100, *BY_PHASE)),
-                                       "--duration", "100")
+        self.session = self.ktop.start("-p", self.pid, "-d", 100,
+                                       *(args or ("--format=json", *BY_PHASE)))
         tasks = Path(f"/proc/{self.session.pid}/task")
         wait_until(lambda: any("collector" in comm.read_text() for comm in tasks.glob("*/comm")),
                    "the collector")
