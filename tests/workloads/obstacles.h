@@ -16,6 +16,7 @@ static NAMED void realigned(work_t *work, int size)
 	volatile char aligned[64] __attribute__((aligned(64)));
 	volatile char array[size];
 
+	aligned[0] = 0;
 	__asm__ volatile("" : : "r"(aligned), "r"(array) : "memory");
 	work();
 	array[0] = aligned[0];

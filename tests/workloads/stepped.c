@@ -18,7 +18,7 @@ static NAMED void spills(void)
 
 static NAMED void recurses(int depth)
 {
-	volatile char array[200];
+	volatile int array[50];
 
 	array[0] = depth;
 	if (depth)
