@@ -11,6 +11,9 @@
 /* A frame pointer further up than this is taken for some other number. */
 #define FRAME_SIZE_MAX (1 << 20)
 
+#define CACHE_LINE 64
+#define READ_AHEAD 1024
+
 struct unwinder {
 	enum unwinder_choice choice;
 	struct full_stepper *stepper;
@@ -35,6 +38,7 @@ struct walk {
 	uint32_t full_steps_below; /* depth */
 	uint32_t chain_index;	   /* past the dump: of the PC in the kernel's chain; else 0 */
 	uint64_t wanted;	   /* past the dump: the stack goes up to here at least */
+	uint64_t read_ahead;	   /* bytes of the dump */
 	struct mapping mapping;
 	bool table_pending;
 	struct image *image;
@@ -263,11 +267,24 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 	return end;
 }
 
+/* Another CPU wrote the dump, and each step needs the one before: so ask for its lines early. */
+static inline void read_ahead(struct walk *walk)
+{
+	const struct thread_state *state = walk->state;
+	uint64_t at = walk->here.registers[ARCH_SP] - state->registers[ARCH_SP];
+	uint64_t end = MIN(at + READ_AHEAD, state->stack_size);
+
+	for (at = MAX(at, walk->read_ahead); at < end; at += CACHE_LINE)
+		__builtin_prefetch(state->stack + at);
+	walk->read_ahead = at;
+}
+
 static inline enum unwind_end visit_frame(struct walk *walk)
 {
 	uint64_t pc = walk->here.registers[ARCH_PC], address = pc - walk->here.after_call;
 	struct stack *stack = walk->stack;
 
+	read_ahead(walk);
 	if (!pc && walk->here.after_call)
 		return UNWIND_COMPLETE;
 	if (!mapping_holds(&walk->mapping, address)) {
