@@ -6,7 +6,6 @@
 
 #define TIME_LIMIT (NSEC_PER_SEC * 86400 * 3650)
 #define REFRESH_MIN (10 * NSEC_PER_MSEC)
-#define DUMP_SIZE_LIMIT 65528 /* a record's size has 16 bits */
 
 #define DRAFT(member, kind)                       \
 	.offset = offsetof(struct draft, member), \

@@ -100,6 +100,7 @@ static bool settle(struct draft *draft, GError **error)
 	settle_output(draft);
 	settings->target.has_uid = is_given(draft, "uid");
 	settings->stacks.dump_size_given = is_given(draft, "call-graph.dump-size");
+	settings->stacks.max_frames_given = is_given(draft, "max-stack");
 	settings->rows.limit_given = is_given(draft, "entries");
 	settings->rows.cgroups =
 		sort_order_has(sort, SORT_CGROUP) || sort_order_has(sort, SORT_CONTAINER);

@@ -18,6 +18,7 @@
 
 #define FREQUENCY_MAX UINT64_MAX
 #define MAX_STACK_LIMIT 8192
+#define DUMP_SIZE_LIMIT 65528U /* a record's size has 16 bits */
 
 enum action {
 	ACTION_PROFILE,
@@ -71,6 +72,7 @@ struct stack_settings {
 	uint32_t dump_size; /* a multiple of 8 */
 	bool dump_size_given;
 	uint32_t max_frames; /* 1 to MAX_STACK_LIMIT */
+	bool max_frames_given;
 	bool children;
 	enum unwinder_choice unwinder;
 	double threshold; /* percent below which a branch of a printed call graph is left out */

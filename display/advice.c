@@ -1,6 +1,7 @@
 #include "display/advice.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <math.h>
 
 #define SHARE_MIN 0.01
@@ -20,7 +21,8 @@ struct advice {
 	const char *effect;
 	const char *cause;
 	const char *cure;
-	bool quiet; /* told only on request, as there is nothing to do */
+	bool counted; /* it has a count rather than a share, and always matters */
+	bool quiet;   /* told only on request, as there is nothing to do */
 };
 
 /* clang-format off */
@@ -99,6 +101,11 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_THROTTLED] = { "of samples were not taken", "the kernel throttled sampling",
 		"Use a lower -F or a larger -c, or raise the sysctl "
 		"kernel.perf_event_max_sample_rate." },
+	[GAP_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
+		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
+	[GAP_LOST_TRACKING] = { "records of tasks and mappings were lost", "ktop did not keep up",
+		"Short-lived processes from that time may have no names; the others are read from "
+		"/proc again.", .counted = true },
 };
 
 /* Where the subject's name tells which cure applies. */
@@ -119,6 +126,8 @@ static const struct special_cure {
 
 bool advice_matters(const struct gap *gap)
 {
+	if (advices[gap->reason].counted)
+		return true;
 	return !advices[gap->reason].quiet && gap->share >= SHARE_MIN &&
 	       gap->samples >= SAMPLES_MIN;
 }
@@ -135,7 +144,7 @@ static void fill_in(GString *out, char code, const struct gap *gap, const struct
 		g_string_append_printf(out, "%u", info->dump_size);
 	else
 		g_string_append_printf(out, "%u",
-				       MIN(DUMP_FACTOR * info->dump_size, GAPS_LARGEST_DUMP));
+				       MIN(DUMP_FACTOR * info->dump_size, DUMP_SIZE_LIMIT));
 }
 
 static char *expand(const char *text, const struct gap *gap, const struct session_info *info)
@@ -157,6 +166,8 @@ char *advice_finding(const struct gap *gap, const struct session_info *info)
 	const char *effect = gap->in_caller ? UNNAMED_CALLER : advice->effect;
 	g_autofree char *cause = expand(advice->cause, gap, info);
 
+	if (advice->counted)
+		return g_strdup_printf("%" PRIu64 " %s: %s.", gap->samples, effect, cause);
 	if (gap->share < SHARE_MIN)
 		return g_strdup_printf("<1%% %s: %s.", effect, cause);
 	/* 100% means all. */

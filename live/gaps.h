@@ -8,9 +8,6 @@
 
 #include "live/session.h"
 
-/* The most of a stack that the kernel copies into a sample. */
-#define GAPS_LARGEST_DUMP 65528U
-
 enum gap_reason {
 	GAP_NONE,
 
@@ -48,6 +45,8 @@ enum gap_reason {
 	/* Not taken. */
 	GAP_LOST,
 	GAP_THROTTLED,
+	GAP_SHORT_TASKS,   /* an estimate */
+	GAP_LOST_TRACKING, /* its samples are records */
 
 	GAP_REASON_COUNT,
 };

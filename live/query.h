@@ -41,6 +41,8 @@ struct totals {
 	uint64_t ticks; /* the same weight, in samples of the starting rate */
 	uint64_t lost;
 	uint64_t throttled;
+	uint64_t lost_tracking; /* records of mappings, names, forks and exits */
+	uint64_t exits;		/* of threads */
 	uint64_t stacks[STACK_END_COUNT];
 	double busy;	/* of all CPUs, 0 to 1, from /proc/stat */
 	double own_cpu; /* ktop's own, 1 for one core */

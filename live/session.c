@@ -40,6 +40,7 @@ static void describe(struct session *session)
 		.shortfall = sampling->shortfall,
 		.command_log = session->command ? session->command->log_path : NULL,
 		.start = session->schedule.start,
+		.cpu_wide = sampling->cpu_wide,
 		.frequency_now = sampling->frequency,
 	};
 }
@@ -73,6 +74,7 @@ static bool start_collector(struct session *session, GError **error)
 	pump->command = session->command;
 	pump->inbox = &session->to_collector;
 	pump->outbox = &session->to_display;
+	pump->collector->intake.cgroups.mount = sampler_describe(pump->sampler)->cgroup_mount;
 	describe(session);
 	start_loading(session);
 
@@ -84,11 +86,24 @@ static bool start_collector(struct session *session, GError **error)
 	return !failure;
 }
 
+/* Records have the pids of our namespace. Another's /proc would give them the wrong names. */
+static bool check_proc(GError **error)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	if (self && strtol(self, NULL, 10) == getpid())
+		return true;
+	g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "/proc is missing or is another pid namespace's; mount it, as "
+			    "`unshare --mount-proc` does");
+	return false;
+}
+
 static bool start(struct session *session, GError **error)
 {
 	const struct settings *settings = session->settings;
 
-	if (!mailbox_init(&session->to_collector, error) ||
+	if (!check_proc(error) || !mailbox_init(&session->to_collector, error) ||
 	    !mailbox_init(&session->to_display, error))
 		return false;
 	if (settings->target.command && !(session->command = command_prepare(settings, error)))

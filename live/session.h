@@ -17,6 +17,7 @@ struct session_info {
 	bool weighs_time;	 /* weights are nanoseconds */
 	uint64_t frequency;	 /* at the start; 0 with a fixed period */
 	uint64_t period;	 /* 0 with a frequency */
+	bool cpu_wide;		 /* else each task has a period of its own to fill */
 	const char *shortfall;	 /* one line on what cannot be seen and its cure, or NULL */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
 	uint64_t start;		 /* CLOCK_MONOTONIC, like every time in a query */

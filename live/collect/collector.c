@@ -57,6 +57,7 @@ void collector_handle(void *context, const struct record *record)
 	case RECORD_LOST_TRACKING:
 		tasks_doubt_all(&collector->tasks, record->time);
 		collector->records_lost = true;
+		collector->open->slice->lost_tracking += record->count;
 		break;
 	case RECORD_KSYMBOL:
 		kernel_watch_follow(collector->intake.kernel, record);
@@ -65,6 +66,7 @@ void collector_handle(void *context, const struct record *record)
 		cgroups_follow(&collector->intake.cgroups, record);
 		break;
 	default:
+		collector->open->slice->exits += record->kind == RECORD_EXIT;
 		tasks_follow(&collector->tasks, record);
 	}
 }

@@ -1,4 +1,5 @@
 #include "live/query/scan.h"
+#include "symbols/naming.h"
 
 /* About 15 MB. Folding brings it down to half. */
 #define TWIGS_MAX 250000
@@ -11,6 +12,7 @@ struct label {
 	struct named_frame frame;
 	enum stack_end end;
 	uint32_t index;
+	struct frame jit; /* if it has a module, a later map may yet change the name */
 };
 
 struct twig {
@@ -31,6 +33,7 @@ struct digest {
 	struct totals totals;
 	struct trie trie;
 	char *rare;
+	bool demangle;
 	uint32_t unseen[MAX_STACK_LIMIT];
 };
 
@@ -38,7 +41,8 @@ static guint label_hash(const void *key)
 {
 	const struct label *label = key;
 
-	return hash_word((uintptr_t)label->frame.symbol + 31 * (uintptr_t)label->frame.dso);
+	return hash_word((uintptr_t)label->frame.symbol + 31 * (uintptr_t)label->frame.dso +
+			 (uintptr_t)label->jit.module + label->jit.offset);
 }
 
 static gboolean label_equal(const void *left, const void *right)
@@ -46,7 +50,8 @@ static gboolean label_equal(const void *left, const void *right)
 	const struct label *a = left, *b = right;
 
 	return a->frame.symbol == b->frame.symbol && a->frame.dso == b->frame.dso &&
-	       a->frame.kind == b->frame.kind && a->end == b->end;
+	       a->frame.kind == b->frame.kind && a->end == b->end &&
+	       a->jit.module == b->jit.module && a->jit.offset == b->jit.offset;
 }
 
 static void label_free(void *data)
@@ -55,6 +60,7 @@ static void label_free(void *data)
 
 	g_ref_string_release((char *)label->frame.symbol);
 	g_ref_string_release((char *)label->frame.dso);
+	module_unref(label->jit.module);
 	g_free(label);
 }
 
@@ -96,6 +102,8 @@ static uint32_t trie_child(struct trie *trie, uint32_t parent, const struct labe
 		label->index = trie->labels->len;
 		g_ref_string_acquire((char *)label->frame.symbol);
 		g_ref_string_acquire((char *)label->frame.dso);
+		if (label->jit.module)
+			module_ref(label->jit.module);
 		g_ptr_array_add(trie->labels, label);
 		g_hash_table_add(trie->label_set, label);
 	}
@@ -162,11 +170,21 @@ static uint32_t add_place(struct trie *trie, uint32_t caller, const struct place
 			  &label);
 }
 
+static uint32_t add_node(struct trie *trie, uint32_t caller, struct legend *legend, uint32_t node)
+{
+	const struct frame *code = &legend->epoch->frames[legend->epoch->nodes[node].frame];
+	const struct place *place = legend_place(legend, node);
+	const struct label late = { .frame = { place->dso, place->dso, CODE_USER }, .jit = *code };
+
+	return code->module->kind == MODULE_JIT ? trie_child(trie, caller, &late)
+						: add_place(trie, caller, place);
+}
+
 static void add_entry(struct scan *scan, const struct entry *entry)
 {
 	struct digest *digest = (struct digest *)scan;
 	const char *comm = legend_comm(scan->legend, entry->task);
-	const struct label root = { { comm, comm, CODE_USER }, scan_stack_end(entry), 0 };
+	const struct label root = { { comm, comm, CODE_USER }, scan_stack_end(entry), 0, {} };
 	uint32_t node = entry->stack, twig, unseen = 0;
 	uint64_t tree;
 
@@ -187,8 +205,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 		digest->unseen[unseen++] = node;
 	}
 	while (unseen--) {
-		twig = add_place(&digest->trie, twig,
-				 legend_place(scan->legend, digest->unseen[unseen]));
+		twig = add_node(&digest->trie, twig, scan->legend, digest->unseen[unseen]);
 		*index_map_at(&scan->memo, tree | digest->unseen[unseen]) = twig;
 	}
 	twig_at(&digest->trie, twig)->weight += entry->weight;
@@ -217,6 +234,7 @@ void digest_free(struct digest *digest)
 void digest_add(struct digest *digest, struct history *history, const struct query *query)
 {
 	digest->scan.query = query;
+	digest->demangle = history->settings->symbols.demangle;
 	scan_run(&digest->scan, history);
 }
 
@@ -225,12 +243,37 @@ const struct totals *digest_totals(const struct digest *digest)
 	return &digest->totals;
 }
 
+static void release_name(void *name)
+{
+	if (name)
+		g_ref_string_release(name);
+}
+
+/* By the index of their labels. A JVM tells its names only as it exits. */
+static GPtrArray *name_jit_labels(const struct digest *digest)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(release_name);
+
+	for (uint32_t i = 0; i < digest->trie.labels->len; i++) {
+		const struct label *label = digest->trie.labels->pdata[i];
+		struct code_name name = {};
+
+		if (label->jit.module)
+			name = naming_look_up(label->jit.module, label->jit.offset,
+					      digest->demangle);
+		g_ptr_array_add(names, name.symbol);
+		release_name(name.dso);
+	}
+	return names;
+}
+
 void digest_foreach(const struct digest *digest,
 		    void (*visit)(void *context, const struct named_stack *stack), void *context)
 {
 	const struct trie *trie = &digest->trie;
 	/* No stack has more frames than there are twigs, and only the end is ever touched. */
 	g_autofree struct named_frame *frames = g_new(struct named_frame, trie->twigs->len);
+	g_autoptr(GPtrArray) jit_names = name_jit_labels(digest);
 	struct named_frame *end = frames + trie->twigs->len;
 
 	for (uint32_t i = TRUNK + 1; i < trie->twigs->len; i++) {
@@ -240,8 +283,13 @@ void digest_foreach(const struct digest *digest,
 
 		if (!stack.weight)
 			continue;
-		for (; twig_at(trie, twig)->parent != TRUNK; twig = twig_at(trie, twig)->parent)
-			*--outermost = label_of(trie, twig)->frame;
+		for (; twig_at(trie, twig)->parent != TRUNK; twig = twig_at(trie, twig)->parent) {
+			const struct label *label = label_of(trie, twig);
+
+			*--outermost = label->frame;
+			if (label->jit.module)
+				outermost->symbol = jit_names->pdata[label->index];
+		}
 		stack.comm = label_of(trie, twig)->frame.symbol;
 		stack.end = label_of(trie, twig)->end;
 		stack.frames = outermost;

@@ -3,7 +3,8 @@
 #include "live/query/scan.h"
 #include "symbols/unwind/unwind.h"
 
-#define DEFAULT_FRAMES 512 /* of --max-stack */
+/* Short tasks are told of once they may hide one part in this many. */
+#define SHORT_TASK_PARTS 10
 
 enum subject {
 	SUBJECT_NONE,
@@ -158,8 +159,7 @@ static enum gap_reason why_limited(const struct search *search, uint32_t depth)
 {
 	if (depth < search->stacks->max_frames)
 		return GAP_KERNEL_MAX_STACK;
-	/* Any other limit is what the user asked for. */
-	return search->stacks->max_frames == DEFAULT_FRAMES ? GAP_MAX_STACK : GAP_NONE;
+	return search->stacks->max_frames_given ? GAP_NONE : GAP_MAX_STACK;
 }
 
 static enum gap_reason why_dump_full(const struct search *search)
@@ -168,7 +168,7 @@ static enum gap_reason why_dump_full(const struct search *search)
 
 	if (info->dump_can_grow || search->scan.query->from < info->dump_grown_at)
 		return GAP_DUMP_GROWING;
-	return info->dump_size < GAPS_LARGEST_DUMP ? GAP_DUMP_FULL : GAP_DUMP_LARGEST;
+	return info->dump_size < DUMP_SIZE_LIMIT ? GAP_DUMP_FULL : GAP_DUMP_LARGEST;
 }
 
 static void count_cut(struct search *search, const struct entry *entry)
@@ -201,16 +201,29 @@ static void visit(struct scan *scan, const struct entry *entry)
 		count_cut((struct search *)scan, entry);
 }
 
-static void set_missed(struct gaps *gaps, enum gap_reason reason, uint64_t samples)
+static void set_missed(struct gaps *gaps, enum gap_reason reason, uint64_t samples, uint64_t due)
 {
-	const struct totals *totals = &gaps->totals;
 	struct gap *gap;
 
 	if (!samples)
 		return;
 	gap = find_gap(gaps, &(struct gap){ .reason = reason, .subject = "" });
 	gap->samples = samples;
-	gap->share = (double)samples / (double)(totals->samples + totals->lost + totals->throttled);
+	gap->share = (double)samples / (double)due;
+}
+
+static void set_all_missed(struct gaps *gaps, const struct session_info *info)
+{
+	const struct totals *totals = &gaps->totals;
+	uint64_t due = totals->samples + totals->lost + totals->throttled;
+	/* A task's event starts a fresh period, and its last one is half used on average. */
+	uint64_t unfinished = info->cpu_wide ? 0 : totals->exits / 2;
+
+	set_missed(gaps, GAP_LOST, totals->lost, due);
+	set_missed(gaps, GAP_THROTTLED, totals->throttled, due);
+	set_missed(gaps, GAP_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
+	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
+		set_missed(gaps, GAP_SHORT_TASKS, unfinished, due + unfinished);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -238,7 +251,6 @@ void gaps_add(struct gaps *gaps, struct history *history, const struct query *qu
 
 		gap->share = (double)gap->weight / (double)MAX(gaps->totals.weight, 1);
 	}
-	set_missed(gaps, GAP_LOST, gaps->totals.lost);
-	set_missed(gaps, GAP_THROTTLED, gaps->totals.throttled);
+	set_all_missed(gaps, info);
 	g_ptr_array_sort(gaps->list, compare_gaps);
 }

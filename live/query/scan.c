@@ -51,6 +51,8 @@ static void add_to_totals(struct totals *totals, const struct slice *slice)
 	totals->wall_time = slice->wall_time;
 	totals->lost += slice->lost;
 	totals->throttled += slice->throttled;
+	totals->lost_tracking += slice->lost_tracking;
+	totals->exits += slice->exits;
 	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */
 	if (usage->all)
 		totals->busy += ((double)usage->busy / (double)usage->all - totals->busy) * part;

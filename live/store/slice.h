@@ -40,6 +40,8 @@ struct slice {
 	int64_t wall_time; /* at its end */
 	uint64_t lost;
 	uint64_t throttled;
+	uint64_t lost_tracking;
+	uint64_t exits;
 	struct cpu_usage usage;
 	GArray *tallies;
 };

@@ -14,7 +14,6 @@
 #define MIN_CLOCK_PERIOD 10000
 
 /* The largest multiple of 8 that a record's 16-bit size can hold. */
-#define MAX_DUMP_SIZE 65528
 
 static const struct perf_event_attr common_attr = {
 	.size = sizeof(struct perf_event_attr),
@@ -164,7 +163,7 @@ struct ladder plan_ladder(const struct plan *plan)
 		uint32_t slowdown = keeps_rate ? 1 : MIN(factors[i], MAX(frequency, 1));
 
 		ladder.rungs[i] = (struct rung){
-			.dump_size = MIN(attr->sample_stack_user * factors[i], MAX_DUMP_SIZE),
+			.dump_size = MIN(attr->sample_stack_user * factors[i], DUMP_SIZE_LIMIT),
 			.slowdown = slowdown,
 			.frequency = (frequency + slowdown / 2) / slowdown,
 		};

@@ -24,7 +24,7 @@ def pids():
 @pytest.mark.parametrize("flag, method", [("--perf-basic-prof", "fp"), ("--perf-prof", "dwarf")])
 def test_node(ktop, pids, flag, method):
     needs_program("node")
-    stacks = ktop.stacks("--call-graph", method, "-d", 100, "--",
+    stacks = ktop.stacks("--call-graph", method, "--",
                          "sh", "-c", 'echo $$ >pid; exec "$@"', "-",
                          "node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack",
                          SOURCES / "hot.js", 700)
@@ -67,7 +67,7 @@ def test_jcmd_names_a_running_jvm(ktop, start_java):
 @pytest.mark.parametrize("method", ["fp", "dwarf"])
 def test_the_map_that_a_jvm_writes_at_exit_names_its_run(ktop, start_java, method):
     java = start_java("-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
-    run = ktop.start("-p", java.pid, "--format=folded", "--call-graph", method, "-d", 100)
+    run = ktop.start("-p", java.pid, "--format=folded", "--call-graph", method)
     # A second ktop measures out the run.
     ktop.sample("-p", java.pid, count=700)
     java.go()

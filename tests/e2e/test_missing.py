@@ -1,6 +1,7 @@
 """ktop says what its profile lacks, why, and the cure; --check says what the machine allows."""
 
 import errno
+import os
 import re
 import shutil
 import signal
@@ -195,3 +196,27 @@ def test_check_where_nothing_can_be_sampled(ktop, workloads):
     answers = check(ktop, under=(workloads.build("no_perf"), errno.EPERM), status=1)
     assert "seccomp" in answers["own processes"]
     assert answers["hardware counters"] == "unknown"
+
+
+@needs_sampling
+def test_tasks_too_short_to_be_sampled_are_told_of(ktop):
+    run = ktop.run("-o", "/dev/null", "-F", 99, "sh", "-c", "for i in $(seq 300); do env true; done")
+    assert "tasks end between two samples" in run.stderr and "-a" in run.stderr
+
+
+@needs_whole_system
+def test_lost_tracking_records_are_told_of(ktop, children):
+    run = ktop.watch("-C", min(os.sched_getaffinity(0)))
+    run.process.send_signal(signal.SIGSTOP)
+    children.start(["taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
+                    "for i in $(seq 700); do /bin/true; done"]).wait()
+    run.process.send_signal(signal.SIGCONT)
+    children.start(["taskset", "-c", min(os.sched_getaffinity(0)), "true"]).wait()
+    run.until_samples(1)
+    assert "records of tasks and mappings were lost" in run.stop().stderr
+
+
+@needs_whole_system
+def test_another_pid_namespaces_proc_is_refused(ktop):
+    run = ktop.run("--iterations", 1, under=["unshare", "--pid", "--fork"], status=1)
+    assert "another pid namespace" in run.stderr and not run.stdout
