@@ -98,8 +98,7 @@ static void load_image(const struct load *load, struct image *image)
 	load->module->gap = NAME_FOUND;
 	load->module->state = MODULE_LOADED;
 	/* Samples wait for the unwind table, so it comes first. */
-	if (stacks->enabled && stacks->method == STACKS_DWARF &&
-	    image_claim(image, IMAGE_UNWIND_TABLE))
+	if (stacks->enabled && image_claim(image, IMAGE_UNWIND_TABLE))
 		image_publish_unwind_table(image, unwind_table_read(load->search.binary));
 	announce(load, IMAGE_UNWIND_TABLE);
 	load_names(load);

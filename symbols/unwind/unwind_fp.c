@@ -55,6 +55,8 @@ static enum unwind_end follow(const struct space *space, const struct fp_chain *
 		if (stack->depth == stack->limit)
 			return UNWIND_FRAME_LIMIT;
 		frame = stack->frames[stack->depth++] = mapping_frame(&mapping, address);
+		if (unwind_is_pending(frame.module))
+			return UNWIND_TABLE_PENDING;
 		link = link_from(frame, !i, i + 1 == chain->count && !chain->cut);
 		if (link == LINK_NONE)
 			return UNWIND_COMPLETE;

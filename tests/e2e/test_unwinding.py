@@ -178,6 +178,22 @@ def test_fp_mode_without_frame_pointers_is_broken(ktop, workloads):
     assert shape(stacks.ending_in("inner")) == ("[broken]", ("inner",))
 
 
+def test_fp_mode_marks_a_skipped_caller(stacks_of):
+    mark, frames = shape(stacks_of("in_frameless", FP, cflags=FRAME_POINTERS).ending_in("work"))
+    assert (mark, frames[1:4]) == ("[broken]", ("main", "frameless", "in_large_frames"))
+
+
+def test_fp_mode_gives_no_garbage_in_a_static_program(ktop, workloads):
+    """There the register points to a table of functions, which looks like a frame record."""
+    stacks = ktop.stacks(FP, "--", workloads.build("chain", (*NO_FRAME_POINTERS, "-static")), 120)
+    assert shape(stacks.ending_in("inner")) == ("[broken]", ("inner",))
+
+
+def test_fp_mode_completes_threads(ktop, workloads):
+    stacks = ktop.stacks(FP, "--", workloads.build("family")).ending_in("late_thread")
+    assert shape(stacks)[0] is None
+
+
 def test_fp_mode_with_frame_pointers_is_complete(stacks_of):
     mark, frames = shape(stacks_of("in_realigned", FP, cflags=FRAME_POINTERS).ending_in("work"))
     assert (mark, frames[-4:]) == (None, ("main", "in_realigned", "realigned", "work"))
