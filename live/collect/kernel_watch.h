@@ -1,4 +1,7 @@
-/* The kernel watch knows which module each kernel address belongs to right now. Collector thread.
+/*
+ * The kernel watch knows what held each kernel address at a sample's time. The core's text never
+ * changes. Any other address goes to a tenant only on proof that it was there, and else to an
+ * inquiry. Collector thread.
  */
 #pragma once
 
@@ -12,11 +15,14 @@ void kernel_watch_free(struct kernel_watch *watch);
 /* Starts loading names, ahead of the first sample that needs them. */
 void kernel_watch_start(struct kernel_watch *watch);
 
-/* Takes a record of kind KSYMBOL. */
+/* Takes a record of kind KSYMBOL or LOST_TRACKING. */
 void kernel_watch_follow(struct kernel_watch *watch, const struct record *record);
 
 /* At the end of each slice. */
 void kernel_watch_tick(struct kernel_watch *watch, uint64_t time);
 
-/* The frame's module is of kind MODULE_KERNEL, and the watch sees to its loading. */
-struct frame kernel_watch_frame(struct kernel_watch *watch, uint64_t address);
+/*
+ * The frame's module is of kind MODULE_KERNEL, and the watch sees to its loading. It holds until
+ * the next record or tick.
+ */
+struct frame kernel_watch_frame(struct kernel_watch *watch, uint64_t address, uint64_t time);

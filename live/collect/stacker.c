@@ -37,13 +37,19 @@ void stacker_free(struct stacker *stacker)
 	g_free(stacker);
 }
 
+static uint64_t time_of(const struct sample_record *sample)
+{
+	return ((const struct record *)((const char *)sample - offsetof(struct record, sample)))
+		->time;
+}
+
 static struct frame innermost_frame(const struct stacker *stacker,
 				    const struct sample_record *sample, const struct space *space)
 {
 	struct mapping mapping;
 
 	if (sample->mode == SAMPLE_KERNEL)
-		return kernel_watch_frame(stacker->kernel, sample->ip);
+		return kernel_watch_frame(stacker->kernel, sample->ip, time_of(sample));
 	if (sample->mode == SAMPLE_GUEST)
 		return (struct frame){ stacker->guest, 0 };
 	if (space_find(space, sample->ip, &mapping))
@@ -78,8 +84,8 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker,
 	for (uint32_t i = 1; i < sample->kernel_chain.count; i++) {
 		if (stack->depth == stack->limit)
 			return UNWIND_FRAME_LIMIT;
-		stack->frames[stack->depth++] =
-			kernel_watch_frame(stacker->kernel, sample->kernel_chain.addresses[i] - 1);
+		stack->frames[stack->depth++] = kernel_watch_frame(
+			stacker->kernel, sample->kernel_chain.addresses[i] - 1, time_of(sample));
 	}
 	if (sample->chain_cut && !user->count)
 		return UNWIND_FRAME_LIMIT;

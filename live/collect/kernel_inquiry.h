@@ -1,0 +1,26 @@
+/*
+ * An inquiry stands in for kernel addresses whose tenant the collector cannot vouch for. It is a
+ * module that a census names afterwards, by the tenants that were there from its first sample to
+ * its last. The collector makes and sends it, a loader answers, and the display reads the answer.
+ */
+#pragma once
+
+#include "live/collect/requests.h"
+#include "symbols/kernel/census.h"
+
+struct kernel_inquiry {
+	struct job job;
+	struct module *module; /* owns the inquiry */
+	struct census *census;
+	const struct load_context *context;
+	uint64_t from; /* its samples were taken between this and the question */
+	struct census_question question;
+	struct census_answer *_Atomic answer;
+};
+
+struct kernel_inquiry *kernel_inquiry_new(struct census *census, uint64_t from);
+void kernel_inquiry_unref(void *inquiry);
+
+/* Takes over the question's list. */
+void kernel_inquiry_send(struct kernel_inquiry *inquiry, struct requests *requests,
+			 const struct census_question *question);

@@ -1,0 +1,64 @@
+#include "symbols/kernel/bpf_programs.h"
+
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "config/settings.h"
+
+uint32_t bpf_programs_next(uint32_t id)
+{
+	union bpf_attr request;
+
+	memset(&request, 0, sizeof(request));
+	request.start_id = id;
+	return syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &request, sizeof(request)) ? 0
+										 : request.next_id;
+}
+
+bool bpf_programs_has(uint32_t id)
+{
+	return bpf_programs_next(id - 1) == id;
+}
+
+static uint64_t to_monotonic(uint64_t boot_time)
+{
+	struct timespec boot, monotonic;
+	uint64_t asleep;
+
+	clock_gettime(CLOCK_MONOTONIC, &monotonic);
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+	asleep = (boot.tv_sec - monotonic.tv_sec) * NSEC_PER_SEC + boot.tv_nsec - monotonic.tv_nsec;
+	return boot_time - MIN(boot_time, asleep);
+}
+
+bool bpf_programs_describe(uint32_t id, struct bpf_code *code)
+{
+	struct bpf_prog_info info;
+	union bpf_attr request;
+	bool described;
+	int fd;
+
+	memset(&request, 0, sizeof(request));
+	request.prog_id = id;
+	fd = syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &request, sizeof(request));
+	if (fd < 0)
+		return false;
+
+	memset(&info, 0, sizeof(info));
+	info.nr_jited_ksyms = info.nr_jited_func_lens = BPF_FUNCTIONS_MAX;
+	info.jited_ksyms = (uintptr_t)code->starts;
+	info.jited_func_lens = (uintptr_t)code->sizes;
+	memset(&request, 0, sizeof(request));
+	request.info.bpf_fd = fd;
+	request.info.info_len = sizeof(info);
+	request.info.info = (uintptr_t)&info;
+	described = !syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof(request));
+	close(fd);
+
+	code->loaded_at = to_monotonic(info.load_time);
+	code->count = MIN(MIN(info.nr_jited_ksyms, info.nr_jited_func_lens), BPF_FUNCTIONS_MAX);
+	/* The kernel clears the pointers when it hides addresses. */
+	return described && info.jited_ksyms && info.jited_func_lens && info.jited_prog_len;
+}

@@ -1,0 +1,15 @@
+/* Reads a loaded module's functions from its .ko file. Loader threads. */
+#pragma once
+
+#include "config/settings.h"
+#include "symbols/symtab.h"
+
+/* Packed or unpacked, a larger file is passed over. */
+#define KO_BYTES_MAX (256 << 20)
+
+/*
+ * The symbols are at their present addresses, all in [*start, *end). NULL if no file has the
+ * module's build id, or if the kernel hides where its sections are.
+ */
+struct symtab *ko_file_read(const struct symbol_settings *settings, const char *module,
+			    uint64_t *start, uint64_t *end);

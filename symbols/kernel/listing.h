@@ -1,0 +1,31 @@
+/*
+ * A listing is one reading of a file in the form of /proc/kallsyms: the core kernel's functions,
+ * and the symbols of modules and run-time code. Loader threads.
+ */
+#pragma once
+
+#include "symbols/kernel/function_list.h"
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+
+/* A larger file is refused. A distribution's kernel with all its modules has a twentieth. */
+#define LISTING_BYTES_MAX (512 << 20)
+
+enum listing_parts {
+	LISTING_CORE = 1 << 0,
+	LISTING_OTHERS = 1 << 1,
+};
+
+struct listing {
+	uint64_t text_start; /* _stext and _etext; both 0 if the addresses are hidden */
+	uint64_t text_end;
+	uint64_t layout;     /* a hash of the functions' offsets, which KASLR leaves alone */
+	char *boot_id;	     /* the first line, if it is one */
+	struct symtab *core; /* NULL unless asked for */
+	GHashTable *others;  /* "[xfs]" to its struct kernel_symbol, sorted */
+	GStringChunk *names;
+};
+
+/* NULL, with errno set, if the file cannot be read. */
+struct listing *listing_read(const char *path, enum listing_parts parts);
+void listing_free(struct listing *listing);

@@ -1,0 +1,19 @@
+/* What /sys and /proc say about the running kernel. Loader threads. */
+#pragma once
+
+#include "config/settings.h"
+#include "symbols/elf/elf_file.h"
+
+/* A small file's text without its last newline, or NULL. */
+G_GNUC_PRINTF(1, 2) char *running_read(const char *path_format, ...);
+
+char *running_release(void);
+
+/* The build id in a file of ELF notes, in hex, or NULL. */
+char *running_build_id(const char *notes_path);
+
+/* False if `id` is NULL. */
+bool running_is_build(const struct elf_file *file, const char *id);
+
+/* The folder that the kernel's files are looked for under: --symfs, or the root. */
+int running_root(const struct symbol_settings *settings);

@@ -1,0 +1,89 @@
+#include "symbols/kernel/tenant.h"
+
+struct tenant *tenant_new(enum tenant_kind kind, const char *owner, uint64_t start, uint64_t end,
+			  uint64_t since)
+{
+	struct tenant *tenant = g_new(struct tenant, 1);
+
+	*tenant = (struct tenant){
+		.references = 1,
+		.kind = kind,
+		.module = module_new(MODULE_KERNEL, owner),
+		.start = start,
+		.end = end,
+		.since = since,
+	};
+	tenant->module->image = image_new(NULL);
+	tenant->module->state = MODULE_LOADED;
+	return tenant;
+}
+
+struct tenant *tenant_ref(struct tenant *tenant)
+{
+	tenant->references++;
+	return tenant;
+}
+
+void tenant_unref(void *pointer)
+{
+	struct tenant *tenant = pointer;
+
+	if (--tenant->references)
+		return;
+	module_unref(tenant->module);
+	g_free(tenant->symbol);
+	g_free(tenant);
+}
+
+void tenant_settle(struct tenant *tenant, bool named)
+{
+	struct image *image = tenant->module->image;
+	struct symtab_draft *draft;
+
+	if (!tenant->symbol || !image_claim(image, IMAGE_SYMTAB))
+		return;
+	draft = symtab_draft_new();
+	symtab_draft_add(draft, tenant->start, tenant->end - tenant->start, tenant->symbol,
+			 named ? strlen(tenant->symbol) : 0, 0);
+	image_publish_symtab(image, symtab_finish(draft));
+}
+
+GPtrArray *tenant_list_new(void)
+{
+	return g_ptr_array_new_with_free_func(tenant_unref);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct tenant *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+void tenant_list_sort(GPtrArray *list)
+{
+	g_ptr_array_sort(list, compare_starts);
+}
+
+size_t tenant_list_rank(const GPtrArray *list, uint64_t address)
+{
+	size_t low = 0, high = list->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (((const struct tenant *)list->pdata[middle])->start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct tenant *tenant_list_find(const GPtrArray *list, uint64_t address)
+{
+	size_t rank = tenant_list_rank(list, address);
+	struct tenant *tenant = rank ? list->pdata[rank - 1] : NULL;
+
+	return tenant && address < tenant->end ? tenant : NULL;
+}

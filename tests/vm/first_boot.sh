@@ -1,0 +1,2 @@
+# shellcheck shell=dash
+cat /proc/kallsyms > /out/kallsyms

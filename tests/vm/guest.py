@@ -1,0 +1,146 @@
+"""Boots Debian's cloud kernel under QEMU, runs a script there, and brings back what it wrote."""
+
+import json
+import lzma
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+CACHE = ROOT / "build/vm"
+TIME_LIMIT = 300
+
+# Each way that a distribution packs its modules.
+MODULES = {"af_alg": None, "algif_hash": None, "sha3_generic": None, "streebog_generic": None,
+           "md4": ("xz", "--check=crc32"), "rmd160": ("zstd", "-q", "--rm"), "wp512": ("gzip",)}
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout.decode()
+
+
+def unpacked(package, *members):
+    """The folder that holds these files of the package. Nothing is installed."""
+    folder = CACHE / package
+    if folder.exists():
+        return folder
+    draft = CACHE / "draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    fetch = subprocess.run(["apt-get", "download", package], cwd=draft, capture_output=True)
+    if fetch.returncode:
+        pytest.skip(f"cannot download {package}: {fetch.stderr.decode().strip()}")
+    deb, = draft.glob("*.deb")
+    with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", deb], stdout=subprocess.PIPE) as archive:
+        output("tar", "-x", "--wildcards", *members, stdin=archive.stdout, cwd=draft)
+    deb.unlink()
+    return draft.rename(folder)
+
+
+class Kernel:
+    """KTOP_TEST_KERNEL names another package than the current one."""
+
+    def __init__(self):
+        current = re.search(r"Depends: (linux-image-\S+)",
+                            subprocess.getoutput("apt-cache depends linux-image-cloud-amd64"))
+        self.package = os.environ.get("KTOP_TEST_KERNEL") or (current and current[1])
+        if not self.package:
+            pytest.skip("apt knows no linux-image-cloud-amd64; try `apt-get update`")
+        self.release = self.package.removeprefix("linux-image-")
+        self.folder = unpacked(self.package, "./boot/vmlinuz-*", "*/kernel/crypto/*")
+
+    def module(self, name):
+        path, = self.folder.rglob(f"{name}.ko*")
+        return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+    def vmlinux(self):
+        path = f"usr/lib/debug/boot/vmlinux-{self.release}"
+        return unpacked(f"{self.package}-dbg", f"./{path}") / path
+
+
+class Results:
+    """The files that a script left in /out."""
+
+    def __init__(self, archive):
+        with tarfile.open(archive) as tar:
+            self._files = {Path(member.name).name: tar.extractfile(member).read()
+                           for member in tar if member.isfile()}
+
+    def text(self, name):
+        return self._files[name].decode()
+
+    def reports(self, run):
+        assert self.text(f"{run}.status") == "0\n", self.text(f"{run}.log")
+        return [json.loads(line) for line in self.text(f"{run}.json").splitlines()]
+
+    def samples(self, run, key, first_report=0, **where):
+        """The samples of the chosen rows, counted by one sort key."""
+        counts = Counter()
+        for report in self.reports(run)[first_report:]:
+            for row in report["rows"]:
+                if where.items() <= row.items():
+                    counts[row[key]] += row["samples"]
+        return counts
+
+
+class Guest:
+    def __init__(self, kernel, ktop, folder):
+        self.kernel = kernel
+        self.folder = folder
+        self.root = folder / "root"
+        self.add_program(shutil.which("busybox"))
+        self.add_program(ktop)
+        for name in "kernel_hash", "zeroes":
+            output("gcc", "-O2", "-D_GNU_SOURCE", ROOT / f"tests/workloads/{name}.c",
+                   "-o", self.root / "bin" / name)
+        self.add("init", (HERE / "init").read_bytes()).chmod(0o755)
+        self._add_modules()
+
+    def add(self, path, content):
+        target = self.root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
+        return target
+
+    def add_program(self, path):
+        self.add(f"bin/{Path(path).name}", Path(path).read_bytes()).chmod(0o755)
+        needs = subprocess.run(["ldd", path], capture_output=True, text=True).stdout
+        for library in re.findall(r"(?<=\s)/\S+", needs):
+            self.add(library[1:], Path(library).read_bytes()).chmod(0o755)
+
+    def _add_modules(self):
+        """Scripts load them from /plain. In /lib/modules, streebog's file is of another build."""
+        folder = f"lib/modules/{self.kernel.release}"
+        for name, packer in MODULES.items():
+            self.add(f"plain/{name}.ko", self.kernel.module(name))
+            path = self.add(f"{folder}/kernel/{name}.ko",
+                            self.kernel.module("wp512" if "streebog" in name else name))
+            if packer:
+                output(*packer, path)
+        files = (self.root / folder / "kernel").iterdir()
+        self.add(f"{folder}/modules.dep", "".join(f"kernel/{f.name}:\n" for f in files).encode())
+
+    def run(self, script, megabytes=512):
+        self.add("script", (HERE / script).read_bytes())
+        names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
+        output("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd",
+               input=names.encode(), cwd=self.root)
+        with open(self.folder / "results", "wb") as disk:
+            disk.truncate(64 << 20)
+        output("timeout", str(TIME_LIMIT), "qemu-system-x86_64", "-accel", "tcg", "-nic", "none",
+               "-m", str(megabytes), "-nodefaults", "-display", "none", "-no-reboot",
+               "-kernel", self.kernel.folder / f"boot/vmlinuz-{self.kernel.release}",
+               "-initrd", "initrd", "-append", "console=ttyS0 quiet panic=-1",
+               "-serial", "file:console", "-drive", "file=results,format=raw,if=none,id=out",
+               "-device", "nvme,drive=out,serial=out",
+               cwd=self.folder, stdin=subprocess.DEVNULL)
+        console = (self.folder / "console").read_text(errors="replace")
+        assert "script ended with 0" in console, console
+        return Results(self.folder / "results")

@@ -1,0 +1,44 @@
+# shellcheck shell=dash
+
+# turn MODULE ALGORITHM: the module comes, works and goes.
+turn() {
+	insmod "/plain/$1.ko"
+	awk -v name="$1" '$1 == name { print name, $6 }' /proc/modules >> /out/addresses
+	hash_until "$2" "\"comm\":\"$(printf %.15s "$2")\",\"dso\":\"\\[$1"
+	rmmod "$1"
+}
+
+insmod /plain/sha3_generic.ko
+start_named modules -a
+hash_until sha3-256-generic sha3_generic
+rmmod sha3_generic
+turn md4 md4
+turn rmd160 rmd160
+turn wp512 wp512
+turn streebog_generic streebog256
+turn sha3_generic sha3-512-generic
+stop
+
+# Far faster than ktop looks.
+start_named churn -a
+for _ in 1 2 3 4 5 6; do
+	for name in md4 rmd160; do
+		insmod "/plain/$name.ko"
+		kernel_hash "$name" 40
+		rmmod "$name"
+	done
+done
+stop
+
+grep ' _stext$' /proc/kallsyms > /out/stext
+start_named other_boot -a --kallsyms /kallsyms -k /plain/md4.ko
+wc -l < /out/other_boot.json > /out/idle_from
+sleep 2
+stop
+
+echo 2 > /proc/sys/kernel/kptr_restrict
+insmod /plain/md4.ko
+start hidden -a --kallsyms /kallsyms
+hash_until md4 md4
+hash_until sha256-generic sha256
+stop

@@ -1,0 +1,148 @@
+"""What needs modules, KASLR or a sysctl. Each fixture is one guest, and the tests read its runs."""
+
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from guest import ROOT, Guest, Kernel, output
+
+# The command that each algorithm runs as, its module, and the functions that do its work.
+HASHES = {
+    "sha3-256-generi": ("sha3_generic", "keccakf|crypto_sha3_"),
+    "md4": ("md4", "md4_"),
+    "rmd160": ("rmd160", "rmd160_"),
+    "wp512": ("wp512", "wp512_"),
+    "streebog256": ("streebog_generic", "streebog_"),
+    "sha3-512-generi": ("sha3_generic", "keccakf|crypto_sha3_"),
+}
+BUILT_IN = {"comm": "sha256-generic", "dso": "[kernel]"}
+
+
+def new_guest(tmp_path_factory):
+    if platform.machine() != "x86_64":
+        pytest.skip("the guest runs this machine's binaries, and is x86-64")
+    for program in "qemu-system-x86_64", "busybox", "cpio", "apt-get", "xz", "zstd":
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
+    return Guest(Kernel(), Path(os.environ.get("KTOP", ROOT / "build/test/ktop")),
+                 tmp_path_factory.mktemp("guest"))
+
+
+@pytest.fixture(scope="module")
+def quick(tmp_path_factory):
+    guest = new_guest(tmp_path_factory)
+    earlier = guest.run("first_boot.sh").text("kallsyms")
+    guest.add("kallsyms", re.sub(r" (sha256\w+)$", r" \1_saved", earlier, flags=re.M).encode())
+    results = guest.run("quick.sh")
+    results.moved = results.text("stext") not in earlier
+    return results
+
+
+@pytest.fixture(scope="module")
+def debug(tmp_path_factory):
+    if not os.environ.get("KTOP_TEST_VMLINUX"):
+        pytest.skip("needs the kernel's debug package: run `make test-vm`")
+    guest = new_guest(tmp_path_factory)
+    vmlinux = guest.kernel.vmlinux()
+    guest.add(f"usr/lib/debug/boot/{vmlinux.name}", vmlinux.read_bytes())
+    wrong = guest.root / "vmlinux-wrong"
+    output("objcopy", "--strip-debug", vmlinux, wrong)
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", output("readelf", "-n", wrong))[1])
+    wrong.write_bytes(wrong.read_bytes().replace(build_id, build_id[::-1]))
+    results = guest.run("vmlinux.sh", megabytes=3072)
+    shutil.rmtree(guest.folder)
+    return results
+
+
+def hottest(counts):
+    """A slow guest makes reports before the names are there."""
+    return next(name for name, _ in counts.most_common() if name != "[kernel]")
+
+
+def strangers(results, run, comm):
+    """The modules of other algorithms that this one's samples were given to."""
+    others = {f"[{module}]" for module, _ in HASHES.values()} - {f"[{HASHES[comm][0]}]"}
+    return others & set(results.samples(run, "dso", comm=comm))
+
+
+@pytest.mark.parametrize("comm", HASHES)
+def test_a_module_has_its_own_name_and_functions(quick, comm):
+    module, functions = HASHES[comm]
+    symbols = quick.samples("modules", "symbol", comm=comm, dso=f"[{module}]")
+    assert re.match(functions, hottest(symbols))
+    assert not strangers(quick, "modules", comm)
+
+
+def test_those_modules_took_turns_at_an_address(quick):
+    addresses = dict(line.split() for line in quick.text("addresses").splitlines())
+    assert len(set(addresses.values())) < len(addresses)
+
+
+def test_modules_that_change_quickly_never_get_each_others_names(quick):
+    for comm in "md4", "rmd160":
+        assert quick.samples("churn", "dso", comm=comm)
+        assert not strangers(quick, "churn", comm)
+
+
+@pytest.mark.parametrize("file", ["md4.ko.xz", "rmd160.ko.zst", "wp512.ko.gz", "sha3_generic.ko"])
+def test_a_new_module_is_named_from_its_file(quick, file):
+    assert re.search(f"come from .*/{file}$", quick.text("modules.log"), re.M)
+
+
+def test_only_a_file_of_another_build_costs_a_reading_of_kallsyms(quick):
+    assert "streebog" not in quick.text("modules.log")
+    assert quick.text("modules.log").count("kallsyms again") == 1
+
+
+def test_the_idle_loop_is_left_out(quick):
+    first = int(quick.text("idle_from"))
+    symbols = quick.samples("other_boot", "symbol", first)
+    seconds = sum(report["seconds"] for report in quick.reports("other_boot")[first:])
+    assert not [name for name in symbols if re.search("safe_halt|default_idle|do_idle", name)]
+    assert seconds > 1.5 and quick.samples("other_boot", "comm", first)["swapper"] < 50 * seconds
+
+
+def test_kallsyms_of_another_boot_is_corrected(quick):
+    if not quick.moved:
+        pytest.skip("KASLR chose the same place twice")
+    name = hottest(quick.samples("modules", "symbol", **BUILT_IN))
+    assert name.startswith("sha256")
+    assert hottest(quick.samples("other_boot", "symbol", **BUILT_IN)) == f"{name}_saved"
+
+
+def test_a_foreign_elf_file_is_refused_as_vmlinux(quick):
+    assert re.search("not using vmlinux .* another build", quick.text("other_boot.log"))
+
+
+def test_kptr_restrict_gives_one_row(quick):
+    for comm in "md4", "sha256-generic":
+        assert set(quick.samples("hidden", "symbol", comm=comm, dso="[kernel]")) == {"[kernel]"}
+    assert "[md4]" not in quick.samples("hidden", "dso")
+    assert "another boot" in quick.text("hidden.log")
+
+
+def test_vmlinux_and_kallsyms_agree(debug):
+    assert "not using" not in debug.text("given.log")
+    for comm in "sha256-generic", "zeroes":
+        listed, read = (debug.samples(run, "symbol", comm=comm, dso="[kernel]")
+                        for run in ("kallsyms", "given"))
+        assert hottest(listed) == hottest(read)
+        assert {name for name, count in listed.items() if count >= 15} <= set(read)
+    known = {line.split()[2] for line in debug.text("kallsyms").splitlines()}
+    assert set(debug.samples("given", "symbol", dso="[kernel]")) - {"[kernel]"} <= known
+
+
+def test_vmlinux_is_found_for_source_lines_and_only_then(debug):
+    assert "vmlinux" in debug.text("source.log")
+    assert "vmlinux" not in debug.text("unasked.log")
+    files = debug.samples("source", "srcfile", **BUILT_IN)
+    assert any(name.endswith("sha256.c") for name in files)
+
+
+def test_a_vmlinux_of_another_build_is_refused(debug):
+    assert "another build" in debug.text("wrong.log")
+    assert hottest(debug.samples("wrong", "symbol", **BUILT_IN)).startswith("sha256")
