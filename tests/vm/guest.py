@@ -18,7 +18,7 @@ CACHE = ROOT / "build/vm"
 TIME_LIMIT = 300
 
 # Each way that a distribution packs its modules.
-MODULES = {"af_alg": None, "algif_hash": None, "sha3_generic": None, "streebog_generic": None,
+MODULES = {"af_alg": None, "algif_hash": None, "blake2b_generic": None, "streebog_generic": None,
            "md4": ("xz", "--check=crc32"), "rmd160": ("zstd", "-q", "--rm"), "wp512": ("gzip",)}
 
 

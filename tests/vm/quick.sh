@@ -8,15 +8,15 @@ turn() {
 	rmmod "$1"
 }
 
-insmod /plain/sha3_generic.ko
+insmod /plain/blake2b_generic.ko
 start_named modules -a
-hash_until sha3-256-generic sha3_generic
-rmmod sha3_generic
+hash_until blake2b-256 blake2b_generic
+rmmod blake2b_generic
 turn md4 md4
 turn rmd160 rmd160
 turn wp512 wp512
 turn streebog_generic streebog256
-turn sha3_generic sha3-512-generic
+turn blake2b_generic blake2b-512
 stop
 
 # Far faster than ktop looks.

@@ -12,12 +12,12 @@ from guest import ROOT, Guest, Kernel, output
 
 # The command that each algorithm runs as, its module, and the functions that do its work.
 HASHES = {
-    "sha3-256-generi": ("sha3_generic", "keccakf|crypto_sha3_"),
+    "blake2b-256": ("blake2b_generic", "blake2b_"),
     "md4": ("md4", "md4_"),
     "rmd160": ("rmd160", "rmd160_"),
     "wp512": ("wp512", "wp512_"),
     "streebog256": ("streebog_generic", "streebog_"),
-    "sha3-512-generi": ("sha3_generic", "keccakf|crypto_sha3_"),
+    "blake2b-512": ("blake2b_generic", "blake2b_"),
 }
 BUILT_IN = {"comm": "sha256-generic", "dso": "[kernel]"}
 
@@ -88,7 +88,8 @@ def test_modules_that_change_quickly_never_get_each_others_names(quick):
         assert not strangers(quick, "churn", comm)
 
 
-@pytest.mark.parametrize("file", ["md4.ko.xz", "rmd160.ko.zst", "wp512.ko.gz", "sha3_generic.ko"])
+@pytest.mark.parametrize("file",
+                         ["md4.ko.xz", "rmd160.ko.zst", "wp512.ko.gz", "blake2b_generic.ko"])
 def test_a_new_module_is_named_from_its_file(quick, file):
     assert re.search(f"come from .*/{file}$", quick.text("modules.log"), re.M)
 
