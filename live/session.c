@@ -48,14 +48,15 @@ static void describe(struct session *session)
 /* Reading /proc now, not at a first sample, also covers the processes that are gone by then. */
 static void start_loading(struct session *session)
 {
+	const struct sampling *sampling = sampler_describe(session->pump.sampler);
 	const GArray *chosen = sampler_processes(session->pump.sampler);
 
 	requests_sweep(session->requests,
 		       chosen ? g_array_copy((GArray *)chosen)
 			      : g_array_new(false, false, sizeof(int32_t)),
 		       !chosen);
-	if (sampler_describe(session->pump.sampler)->kernel)
-		kernel_watch_start(session->pump.collector->intake.kernel);
+	if (sampling->kernel)
+		kernel_watch_start(session->pump.collector->intake.kernel, sampling->all_ksymbols);
 }
 
 static bool start_collector(struct session *session, GError **error)

@@ -74,6 +74,7 @@ static void describe(struct sampler *sampler)
 		.kernel = !attr->exclude_kernel,
 		.cpu_wide = plan_is_cpu_wide(plan),
 		.cgroup_mount = sampler->cgroup_mount,
+		.all_ksymbols = plan_is_cpu_wide(plan) && plan->attrs[ROLE_TRACKING].ksymbol,
 		.shortfall = fallback_shortfall(plan),
 	};
 }

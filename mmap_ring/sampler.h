@@ -16,6 +16,7 @@ struct sampling {
 	uint64_t period;	  /* 0 with a frequency */
 	bool kernel;		  /* kernel code is sampled */
 	bool cpu_wide;		  /* whatever runs on a CPU is sampled, rather than chosen tasks */
+	bool all_ksymbols;	  /* KSYMBOL records come from every task on every CPU */
 	const char *cgroup_mount; /* of the hierarchy that samples' ids are from, or NULL */
 	const char *shortfall;	  /* one line on what is missing and what would cure it, or NULL */
 };

@@ -56,6 +56,7 @@ void collector_handle(void *context, const struct record *record)
 		break;
 	case RECORD_LOST_TRACKING:
 		tasks_doubt_all(&collector->tasks, record->time);
+		kernel_watch_follow(collector->intake.kernel, record);
 		collector->records_lost = true;
 		collector->open->slice->lost_tracking += record->count;
 		break;

@@ -246,8 +246,7 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 	     awaits_cgroup(intake, arrival->record)))
 		return false;
 	for (;;) {
-		stack = stacker_run(intake->stacker, &arrival->record->sample, arrival->space,
-				    &end);
+		stack = stacker_run(intake->stacker, arrival->record, arrival->space, &end);
 		request_modules(intake, arrival, stack);
 		if (end != UNWIND_TABLE_PENDING)
 			break;

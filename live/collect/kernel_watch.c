@@ -1,11 +1,8 @@
 #include "live/collect/kernel_watch.h"
 
-#include <unistd.h>
-
 #include "live/clock.h"
 #include "live/collect/kernel_inquiry.h"
 #include "symbols/kernel/bpf_programs.h"
-#include "symbols/kernel/running.h"
 
 /* The least time between two inquiries, if there is news to expect and if there is none. */
 #define INQUIRY_GAP (50 * NSEC_PER_MSEC)
@@ -98,24 +95,11 @@ static void send_inquiry(struct kernel_watch *watch)
 	kernel_inquiry_send(g_steal_pointer(&watch->open), watch->requests, &question);
 }
 
-static bool hears_all(const struct target_settings *target)
-{
-	g_autofree char *release = running_release();
-	const GArray *choices[] = { target->pids, target->tids, target->cpus };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
-		if (choices[i] && choices[i]->len)
-			return false;
-	if (target->has_uid || target->cgroup || strverscmp(release, "5.1") < 0)
-		return false;
-	return target->whole_system || (!target->command && !geteuid());
-}
-
-void kernel_watch_start(struct kernel_watch *watch)
+void kernel_watch_start(struct kernel_watch *watch, bool hears_all)
 {
 	const struct settings *settings = watch->requests->context.settings;
 
-	watch->hears_all = hears_all(&settings->target);
+	watch->hears_all = hears_all;
 	watch->text_last = 0;
 	watch->core->state = MODULE_LOADING;
 	watch->census = census_new(&settings->symbols, watch->core);

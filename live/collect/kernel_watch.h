@@ -13,7 +13,7 @@ struct kernel_watch *kernel_watch_new(struct requests *requests);
 void kernel_watch_free(struct kernel_watch *watch);
 
 /* Starts loading names, ahead of the first sample that needs them. */
-void kernel_watch_start(struct kernel_watch *watch);
+void kernel_watch_start(struct kernel_watch *watch, bool hears_all);
 
 /* Takes a record of kind KSYMBOL or LOST_TRACKING. */
 void kernel_watch_follow(struct kernel_watch *watch, const struct record *record);

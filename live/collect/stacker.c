@@ -37,19 +37,14 @@ void stacker_free(struct stacker *stacker)
 	g_free(stacker);
 }
 
-static uint64_t time_of(const struct sample_record *sample)
+static struct frame innermost_frame(const struct stacker *stacker, const struct record *record,
+				    const struct space *space)
 {
-	return ((const struct record *)((const char *)sample - offsetof(struct record, sample)))
-		->time;
-}
-
-static struct frame innermost_frame(const struct stacker *stacker,
-				    const struct sample_record *sample, const struct space *space)
-{
+	const struct sample_record *sample = &record->sample;
 	struct mapping mapping;
 
 	if (sample->mode == SAMPLE_KERNEL)
-		return kernel_watch_frame(stacker->kernel, sample->ip, time_of(sample));
+		return kernel_watch_frame(stacker->kernel, sample->ip, record->time);
 	if (sample->mode == SAMPLE_GUEST)
 		return (struct frame){ stacker->guest, 0 };
 	if (space_find(space, sample->ip, &mapping))
@@ -74,10 +69,10 @@ static enum unwind_end add_user_frames(struct stacker *stacker, const struct sam
 	return unwind_dwarf(stacker->unwinder, space, &state, &stacker->stack);
 }
 
-static enum unwind_end add_kernel_callers(struct stacker *stacker,
-					  const struct sample_record *sample,
+static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct record *record,
 					  const struct space *space)
 {
+	const struct sample_record *sample = &record->sample;
 	const struct address_chain *user = &sample->user_chain;
 	struct stack *stack = &stacker->stack;
 
@@ -85,7 +80,7 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker,
 		if (stack->depth == stack->limit)
 			return UNWIND_FRAME_LIMIT;
 		stack->frames[stack->depth++] = kernel_watch_frame(
-			stacker->kernel, sample->kernel_chain.addresses[i] - 1, time_of(sample));
+			stacker->kernel, sample->kernel_chain.addresses[i] - 1, record->time);
 	}
 	if (sample->chain_cut && !user->count)
 		return UNWIND_FRAME_LIMIT;
@@ -95,17 +90,18 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker,
 	return add_user_frames(stacker, sample, space);
 }
 
-struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
+struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 			  const struct space *space, enum unwind_end *end)
 {
-	struct frame innermost = innermost_frame(stacker, sample, space);
+	const struct sample_record *sample = &record->sample;
+	struct frame innermost = innermost_frame(stacker, record, space);
 	struct stack *stack = &stacker->stack;
 
 	stack->depth = sample->mode == SAMPLE_KERNEL;
 	if (!stacker->settings->enabled)
 		*end = UNWIND_COMPLETE;
 	else if (sample->mode == SAMPLE_KERNEL)
-		*end = add_kernel_callers(stacker, sample, space);
+		*end = add_kernel_callers(stacker, record, space);
 	else if (innermost.module == stacker->unknown || innermost.module == stacker->guest)
 		*end = UNWIND_NO_MAPPING;
 	else

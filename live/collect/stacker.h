@@ -14,5 +14,5 @@ void stacker_free(struct stacker *stacker);
  * The stack has at least one frame, and holds until the next call. `space` is NULL for a task that
  * has no user memory, or none that we can know. `sample` lies in its struct record.
  */
-struct stack *stacker_run(struct stacker *stacker, const struct sample_record *sample,
+struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 			  const struct space *space, enum unwind_end *end);
