@@ -29,6 +29,8 @@ struct debug_server *debug_server_new(const char *urls)
 	void *library = urls ? dlopen("libdebuginfod.so.1", RTLD_NOW) : NULL;
 	struct debug_server *server;
 
+	if (urls && !library)
+		g_printerr("ktop: --debuginfod is ignored: %s; install libdebuginfod\n", dlerror());
 	if (!library)
 		return NULL;
 	configure(urls);

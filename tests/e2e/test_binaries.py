@@ -1,6 +1,8 @@
 """Names in what different linkers, loaders and languages make."""
 
+import random
 import re
+import struct
 
 import pytest
 
@@ -141,3 +143,19 @@ def test_stripped_go(ktop, workloads, mode, link):
     names = ["main.(*burrow).dig", "main.gnaw"]
     profile = until_all(ktop, workloads.start(program), names, count=20)
     assert sum(profile.share(name, dso="gopher") for name in names) > 90
+
+
+def test_a_damaged_go_table(ktop, workloads, home):
+    """The damage is in a copy that only ktop reads: the section is pointed at appended bytes."""
+    program = workloads.build_go("gopher", ["-buildmode=exe", "-ldflags=-s -w -linkmode=internal"])
+    data = bytearray(program.read_bytes())
+    index, offset, size = re.search(r"\[ ?(\d+)\] \.gopclntab +\w+ +\w+ (\w+) (\w+)",
+                                    tool("readelf", "-SW", program)).groups()
+    table = data[int(offset, 16):][:int(size, 16)]
+    table[64::5] = random.Random(1).randbytes(len(table[64::5]))
+    headers, = struct.unpack_from("Q", data, 0x28)
+    struct.pack_into("Q", data, headers + 64 * int(index) + 0x18, len(data))
+    (home / "gopher").write_bytes(data + table)
+    (home / "gopher").chmod(0o755)
+    task = workloads.start(home / "gopher")
+    assert ktop.sample("-p", task.pid, count=40).share("[unknown]", dso="gopher") > 90

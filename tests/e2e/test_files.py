@@ -94,6 +94,7 @@ def test_a_lost_file_gets_no_name_from_its_successor(ktop, workloads, home, iden
     path.write_bytes(other.read_bytes())
     run.process.send_signal(signal.SIGCONT)
     assert run.wait().profile.values("symbol", dso="spinner") == {"[unknown]"}
+    assert "spinner is gone or has changed" in run.stderr
 
 
 @needs_root
@@ -102,7 +103,10 @@ def test_a_file_that_we_may_not_read(ktop, workloads, home):
     task = workloads.start("turns", path, user=NOBODY)
     task.read_line()
     path.chmod(0o700)
-    assert hottest(ktop, task, dso="lib.so", user=NOBODY) == "[unknown]"
+    run = ktop.watch("-p", task.pid, user=NOBODY)
+    task.go()
+    run.until_samples(100, dso="lib.so", symbol="[unknown]").stop()
+    assert "lib.so may not be read" in run.stderr
 
 
 def test_libraries_that_take_turns_at_one_address(ktop, workloads, home):
