@@ -1,7 +1,9 @@
 #include "symbols/files/debug_server.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define BUILD_ID_BYTES_MAX 64
 #define DOWNLOAD_BYTES_MAX "4294967296"
@@ -11,6 +13,8 @@ struct debug_server {
 	void *(*begin)(void);
 	int (*find_debuginfo)(void *client, const unsigned char *id, int size, char **path);
 	void (*end)(void *client);
+	void (*set_log)(void *client, int fd); /* NULL in old versions */
+	int nowhere;
 };
 
 static void configure(const char *urls)
@@ -39,12 +43,16 @@ struct debug_server *debug_server_new(const char *urls)
 		dlsym(library, "debuginfod_begin"),
 		dlsym(library, "debuginfod_find_debuginfo"),
 		dlsym(library, "debuginfod_end"),
+		dlsym(library, "debuginfod_set_verbose_fd"),
+		open("/dev/null", O_WRONLY | O_CLOEXEC),
 	};
 	return server;
 }
 
 void debug_server_free(struct debug_server *server)
 {
+	if (server && server->nowhere >= 0)
+		close(server->nowhere);
 	g_free(server);
 }
 
@@ -56,6 +64,9 @@ struct elf_file *debug_server_fetch(const struct debug_server *server, const uin
 
 	if (!client)
 		return NULL;
+	/* Without a log, version 0.188 prints to descriptor -1, which leaks a buffer each time. */
+	if (server->set_log)
+		server->set_log(client, server->nowhere);
 	file = elf_file_open(server->find_debuginfo(client, build_id, (int)size, NULL));
 	server->end(client);
 	if (file && !elf_file_has_build_id(file, build_id, size))
