@@ -12,6 +12,8 @@
 enum image_part {
 	IMAGE_UNWIND_TABLE = 1 << 0,
 	IMAGE_SYMTAB = 1 << 1,
+	IMAGE_DEBUG_FILE = 1 << 2, /* these two are only ever claimed */
+	IMAGE_DOWNLOAD = 1 << 3,
 };
 
 struct segment {

@@ -7,10 +7,6 @@
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
-/* Further parts of an image to claim. Only loaders care for them. */
-#define IMAGE_DEBUG_FILE ((enum image_part)(1 << 8))
-#define IMAGE_DOWNLOAD ((enum image_part)(1 << 9))
-
 struct load {
 	const struct load_context *context;
 	struct module *module;

@@ -70,7 +70,7 @@ static struct code_name name_by_symtab(const struct module *module, struct symta
 	if (symbol && symbol->name)
 		return code_name_new(demangled ? symtab_plain_name(symtab, symbol)
 					       : symtab_raw_name(symtab, symbol),
-				     symtab_owner(symtab, address) ?: dso, NAME_FOUND);
+				     dso, NAME_FOUND);
 	if (module->kind == MODULE_KERNEL)
 		return unnamed(module, dso,
 			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);

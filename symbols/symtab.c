@@ -12,21 +12,14 @@ struct candidate {
 	enum symbol_flags flags;
 };
 
-struct owner {
-	uint64_t start;
-	uint32_t name;
-};
-
 struct symtab_draft {
 	GArray *candidates;
-	GArray *owners;
 	GString *strings;
 };
 
 struct symtab {
 	struct symbol *symbols;
 	size_t count;
-	GArray *owners;
 	char *strings;
 	GArray *mangled;	 /* uint32_t names, ordered so that overloads are neighbours */
 	GHashTable *plain_names; /* by mangled name's offset; filled on demand */
@@ -37,7 +30,6 @@ struct symtab_draft *symtab_draft_new(void)
 	struct symtab_draft *draft = g_new(struct symtab_draft, 1);
 
 	draft->candidates = g_array_new(false, false, sizeof(struct candidate));
-	draft->owners = g_array_new(false, false, sizeof(struct owner));
 	draft->strings = g_string_new_len("", 1);
 	return draft;
 }
@@ -67,13 +59,6 @@ void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size,
 	g_array_append_val(draft->candidates, candidate);
 }
 
-void symtab_draft_add_owner(struct symtab_draft *draft, uint64_t start, const char *owner)
-{
-	struct owner entry = { start, add_string(draft, owner, strlen(owner)) };
-
-	g_array_append_val(draft->owners, entry);
-}
-
 #define RETURN_IF_UNEQUAL(a, b)                    \
 	do {                                       \
 		if ((a) != (b))                    \
@@ -96,14 +81,6 @@ static int compare_candidates(const void *left, const void *right, void *strings
 	RETURN_IF_UNEQUAL(a->flags & SYMBOL_OBSOLETE, b->flags & SYMBOL_OBSOLETE);
 	RETURN_IF_UNEQUAL(strlen(a_name), strlen(b_name));
 	return strcmp(a_name, b_name);
-}
-
-static int compare_owners(const void *left, const void *right)
-{
-	const struct owner *a = left, *b = right;
-
-	RETURN_IF_UNEQUAL(a->start, b->start);
-	return 0;
 }
 
 static uint64_t end_of(const struct symbol *symbol)
@@ -206,9 +183,7 @@ struct symtab *symtab_finish(struct symtab_draft *draft)
 	size_t strings_size = draft->strings->len;
 
 	symtab->strings = g_realloc(g_string_free(draft->strings, false), strings_size);
-	symtab->owners = draft->owners;
 	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_array_sort(symtab->owners, compare_owners);
 	g_array_sort_with_data(draft->candidates, compare_candidates, symtab->strings);
 	flatten(symtab, draft->candidates);
 	g_array_unref(draft->candidates);
@@ -223,7 +198,6 @@ void symtab_free(struct symtab *symtab)
 		return;
 	g_hash_table_unref(symtab->plain_names);
 	g_array_unref(symtab->mangled);
-	g_array_unref(symtab->owners);
 	g_free(symtab->strings);
 	g_free(symtab->symbols);
 	g_free(symtab);
@@ -234,37 +208,20 @@ size_t symtab_count(const struct symtab *symtab)
 	return symtab->count;
 }
 
-/* How many elements start at or below `address`. Each begins with its start. */
-static size_t count_up_to(const void *sorted, size_t count, size_t size, uint64_t address)
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
-	size_t low = 0, high = count;
+	size_t low = 0, high = symtab->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (*(const uint64_t *)((const char *)sorted + middle * size) <= address)
+		if (symtab->symbols[middle].start <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low;
-}
-
-const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
-{
-	size_t below = count_up_to(symtab->symbols, symtab->count, sizeof(struct symbol), address);
-
-	if (!below || address >= end_of(&symtab->symbols[below - 1]))
-		return NULL;
-	return &symtab->symbols[below - 1];
-}
-
-const char *symtab_owner(const struct symtab *symtab, uint64_t address)
-{
-	const GArray *owners = symtab->owners;
-	size_t below = count_up_to(owners->data, owners->len, sizeof(struct owner), address);
-
-	return below ? symtab->strings + g_array_index(owners, struct owner, below - 1).name : NULL;
+	return low && address < end_of(&symtab->symbols[low - 1]) ? &symtab->symbols[low - 1]
+								  : NULL;
 }
 
 const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol)

@@ -33,16 +33,12 @@ struct symtab_draft *symtab_draft_new(void);
 void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size, const char *name,
 		      size_t name_length, enum symbol_flags flags);
 
-/* From `start` up to the next owner, code belongs to another object, such as a kernel module. */
-void symtab_draft_add_owner(struct symtab_draft *draft, uint64_t start, const char *owner);
-
 /* Frees the draft. Of aliases, the name that a person would know is kept. */
 struct symtab *symtab_finish(struct symtab_draft *draft);
 void symtab_free(struct symtab *symtab);
 
 size_t symtab_count(const struct symtab *symtab);
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
-const char *symtab_owner(const struct symtab *symtab, uint64_t address);
 const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol);
 
 /* Demangled, with its parameters only if it has overloads. The string lives with the table. */

@@ -276,3 +276,10 @@ def test_a_remembered_root_can_be_unmounted(ktop, workloads, home):
     task.process.wait()
     tool(*enter, "umount", home / "mount")
     run.stop()
+
+
+@needs_whole_system
+def test_a_container_is_known_before_its_first_sample(ktop, workloads, home):
+    run = ktop.watch("-a", "-F", 1)
+    namespace = os.readlink(f"/proc/{start_container(workloads, home).pid}/ns/mnt")
+    run.until(lambda: namespace in held_namespaces(run), "ktop to know the container").stop()

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "symbols/demangle.h"
-#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/listing.h"
 #include "tests/unit/support/unit.h"
 
 struct given {
@@ -124,47 +124,52 @@ TEST(a_name_that_explodes_stays_mangled)
 	assert_string_equal(plain, raw->str);
 }
 
-static struct symtab *read_kallsyms(const char *text)
+static struct listing *read_kallsyms(const char *text)
 {
 	g_autofree char *path = NULL;
-	struct symtab *symtab;
+	struct listing *listing;
 
 	close(g_file_open_tmp(NULL, &path, NULL));
 	assert_true(g_file_set_contents(path, text, -1, NULL));
-	symtab = kallsyms_read(path);
+	listing = listing_read(path, LISTING_CORE | LISTING_OTHERS);
 	unlink(path);
-	return symtab;
+	return listing;
+}
+
+static const struct kernel_symbol *first_of(const struct listing *listing, const char *owner)
+{
+	return (const void *)((GArray *)g_hash_table_lookup(listing->others, owner))->data;
 }
 
 TEST(kallsyms_is_bounded_and_tells_modules)
 {
-	struct symtab *symtab = read_kallsyms("ffffffff81000000 T _stext\n"
-					      "ffffffff81000000 T startup\n"
-					      "ffffffff81000100 T __pfx_read\n"
-					      "ffffffff81000110 T read\n"
-					      "ffffffff81000200 T _etext\n"
-					      "ffffffff82000000 D data\n"
-					      "ffffffffc0001100 t xfs_late\t[xfs]\n"
-					      "ffffffffc0002000 t nft_run\t[nft]\n"
-					      "ffffffffc0001000 t xfs_early\t[xfs]\n");
+	struct listing *listing = read_kallsyms("ffffffff81000000 T _stext\n"
+						"ffffffff81000000 T startup\n"
+						"ffffffff81000100 T __pfx_read\n"
+						"ffffffff81000110 T read\n"
+						"ffffffff81000200 T _etext\n"
+						"ffffffff82000000 D data\n"
+						"ffffffffc0001100 t xfs_late\t[xfs]\n"
+						"ffffffffc0002000 t nft_run\t[nft]\n"
+						"ffffffffc0001000 t xfs_early\t[xfs]\n");
 
-	assert_string_equal(name_at(symtab, 0xffffffff810000ff), "startup");
-	assert_string_equal(name_at(symtab, 0xffffffff81000100), "read");
-	assert_string_equal(name_at(symtab, 0xffffffff81000200), "");
-	assert_string_equal(name_at(symtab, 0xffffffff82000000), "none");
-	assert_string_equal(name_at(symtab, 0xffffffffc0001010), "xfs_early");
-	assert_string_equal(symtab_owner(symtab, 0xffffffff81000110), "[kernel]");
-	assert_string_equal(symtab_owner(symtab, 0xffffffffc0001010), "[xfs]");
-	assert_string_equal(symtab_owner(symtab, 0xffffffffc0002010), "[nft]");
-	symtab_free(symtab);
+	assert_string_equal(name_at(listing->core, 0xffffffff810000ff), "startup");
+	assert_string_equal(name_at(listing->core, 0xffffffff81000100), "read");
+	assert_int_equal(listing->text_end, 0xffffffff81000200);
+	assert_string_equal(name_at(listing->core, 0xffffffff82000000), "none");
+	assert_string_equal(first_of(listing, "[xfs]")->name, "xfs_early");
+	assert_string_equal(first_of(listing, "[nft]")->name, "nft_run");
+	listing_free(listing);
 }
 
 TEST(hidden_addresses_name_nothing)
 {
-	struct symtab *symtab = read_kallsyms("0000000000000000 T a\n0000000000000000 T b\n");
+	struct listing *listing =
+		read_kallsyms("0000000000000000 T _stext\n0000000000000000 T b\n");
 
-	assert_int_equal(symtab_count(symtab), 0);
-	symtab_free(symtab);
+	assert_int_equal(symtab_count(listing->core), 0);
+	assert_int_equal(listing->text_start, 0);
+	listing_free(listing);
 }
 
 int main(void)
