@@ -200,7 +200,8 @@ def test_check_where_nothing_can_be_sampled(ktop, workloads):
 
 @needs_sampling
 def test_tasks_too_short_to_be_sampled_are_told_of(ktop):
-    run = ktop.run("-o", "/dev/null", "-F", 99, "sh", "-c", "for i in $(seq 300); do env true; done")
+    loop = "for i in $(seq 300); do env true; done"
+    run = ktop.run("-o", "/dev/null", "-F", 99, "sh", "-c", loop)
     assert "tasks end between two samples" in run.stderr and "-a" in run.stderr
 
 
