@@ -10,6 +10,9 @@
 
 #include "config/settings.h"
 
+/* Stands for what was too light to keep apart within a bound on memory. */
+#define NAME_RARE "[rare]"
+
 struct history;
 
 struct query {
@@ -88,6 +91,25 @@ enum tree_direction {
 void query_trees(struct history *history, const struct query *query, enum tree_direction direction,
 		 const struct row *rows, size_t count, struct tree **trees);
 void tree_free(struct tree *root);
+
+/*
+ * A summary is one table over several queries, which differ only in their range. It serves a report
+ * on more time than the history holds. Its size is bounded: past the bound, the lightest rows are
+ * merged into one, and light callers too, but no weight is lost.
+ */
+struct summary;
+
+/* With `callers`, it also keeps the TREE_SELF_CALLERS of that many top rows. */
+struct summary *summary_new(const struct query *query, size_t callers);
+void summary_free(struct summary *summary);
+
+/* `last` says that no range will follow. */
+void summary_add(struct summary *summary, struct history *history, uint64_t from, uint64_t to,
+		 bool last);
+
+/* These live with the summary, until the next summary_add(). */
+const struct table *summary_table(const struct summary *summary);
+struct tree *summary_callers(struct summary *summary, const struct row *row);
 
 /*
  * A digest sums up stacks by their names, query after query, for a report on a whole run. Its size

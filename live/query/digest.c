@@ -5,7 +5,6 @@
 #define TWIGS_MAX 250000
 
 #define TRUNK 0
-#define RARE "[rare]"
 
 /* A frame's names; or, in a twig on the trunk, a comm as the symbol and how its stacks end. */
 struct label {
@@ -217,7 +216,7 @@ struct digest *digest_new(void)
 
 	digest->scan.totals = &digest->totals;
 	digest->scan.visit = add_entry;
-	digest->rare = g_ref_string_new_intern(RARE);
+	digest->rare = g_ref_string_new_intern(NAME_RARE);
 	trie_init(&digest->trie);
 	return digest;
 }

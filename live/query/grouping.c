@@ -56,12 +56,16 @@ static char *container_of(const struct subject *subject)
 
 static char *srcline_of(const struct subject *subject)
 {
-	return g_ref_string_new_intern(subject->place->srcline ?: NAME_UNKNOWN);
+	char *line = subject->place->srcline;
+
+	return line ? g_ref_string_acquire(line) : g_ref_string_new_intern(NAME_UNKNOWN);
 }
 
 static char *srcfile_of(const struct subject *subject)
 {
-	return g_ref_string_new_intern(subject->place->srcfile ?: NAME_UNKNOWN);
+	char *file = subject->place->srcfile;
+
+	return file ? g_ref_string_acquire(file) : g_ref_string_new_intern(NAME_UNKNOWN);
 }
 
 static char *dso_of(const struct subject *subject)
@@ -106,6 +110,13 @@ static gboolean row_equal(const void *left, const void *right)
 	return !memcmp(a->values, b->values, sizeof(a->values));
 }
 
+void row_acquire_values(const struct row *row)
+{
+	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
+		if (row->values[i])
+			g_ref_string_acquire((char *)row->values[i]);
+}
+
 void row_release_values(const struct row *row)
 {
 	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
@@ -113,12 +124,48 @@ void row_release_values(const struct row *row)
 			g_ref_string_release((char *)row->values[i]);
 }
 
+static void facet_free(void *facet)
+{
+	row_release_values(facet);
+	g_free(facet);
+}
+
+static struct facets facets_make(void)
+{
+	return (struct facets){ g_ptr_array_new_with_free_func(facet_free),
+				g_hash_table_new(row_hash, row_equal) };
+}
+
+static void facets_clear(struct facets *facets)
+{
+	g_hash_table_unref(facets->indexes);
+	g_ptr_array_unref(facets->list);
+}
+
+/* Takes over the references to the values. */
+static uint32_t facets_intern(struct facets *facets, const struct row *values, bool closed)
+{
+	uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(facets->indexes, values));
+	struct row *facet;
+
+	if (found || closed) {
+		row_release_values(values);
+		return found ? found - 1 : ROW_NONE;
+	}
+	facet = g_memdup2(values, sizeof(*values));
+	g_ptr_array_add(facets->list, facet);
+	g_hash_table_insert(facets->indexes, facet, GUINT_TO_POINTER(facets->list->len));
+	return facets->list->len - 1;
+}
+
 void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals)
 {
 	*grouping = (struct grouping){
 		.scan = { .query = query, .totals = totals },
-		.rows = g_ptr_array_new_with_free_func(g_free),
-		.indexes = g_hash_table_new(row_hash, row_equal),
+		.groups = facets_make(),
+		.sites = facets_make(),
+		.cells = g_array_new(false, false, sizeof(struct cell)),
+		.place_sites = g_array_new(false, true, sizeof(uint32_t)),
 	};
 	for (unsigned int i = 0; i < query->sort.count; i++) {
 		if (keys[query->sort.keys[i]].source == OF_TASK)
@@ -130,37 +177,84 @@ void grouping_init(struct grouping *grouping, const struct query *query, struct 
 
 void grouping_clear(struct grouping *grouping)
 {
-	g_hash_table_unref(grouping->indexes);
-	g_ptr_array_unref(grouping->rows);
+	g_array_unref(grouping->place_sites);
+	index_map_clear(&grouping->rows);
+	g_array_unref(grouping->cells);
+	facets_clear(&grouping->sites);
+	facets_clear(&grouping->groups);
 }
 
-uint32_t grouping_add(struct grouping *grouping, const struct row *row)
+void grouping_leave_legend(struct grouping *grouping)
 {
-	struct row *copy = g_memdup2(row, sizeof(*row));
-
-	g_hash_table_insert(grouping->indexes, copy, GUINT_TO_POINTER(grouping->rows->len));
-	g_ptr_array_add(grouping->rows, copy);
-	return grouping->rows->len - 1;
+	g_array_set_size(grouping->place_sites, 0);
 }
 
-uint32_t grouping_find_row(struct grouping *grouping, const struct entry *entry,
-			   const struct place *place)
+uint32_t grouping_add(struct grouping *grouping, const struct row *values)
+{
+	struct row group = {}, site = { .kind = values->kind };
+
+	row_acquire_values(values);
+	for (size_t key = 0; key < SORT_KEY_COUNT; key++)
+		(keys[key].source == OF_PLACE ? &site : &group)->values[key] = values->values[key];
+	return grouping_row(grouping, facets_intern(&grouping->groups, &group, false),
+			    facets_intern(&grouping->sites, &site, false));
+}
+
+struct row grouping_describe(const struct grouping *grouping, uint32_t row)
+{
+	const struct cell *cell = grouping_cell(grouping, row);
+	const struct row *group = grouping->groups.list->pdata[cell->group];
+	struct row whole = *(struct row *)grouping->sites.list->pdata[cell->site];
+
+	for (size_t key = 0; key < SORT_KEY_COUNT; key++)
+		if (group->values[key])
+			whole.values[key] = group->values[key];
+	whole.samples = cell->samples;
+	whole.self = cell->self;
+	whole.children = cell->children;
+	return whole;
+}
+
+static struct row values_of(const struct grouping *grouping, const struct entry *entry,
+			    const struct place *place)
 {
 	const struct subject subject = { grouping->scan.legend, entry, place };
 	const struct sort_order *sort = &grouping->scan.query->sort;
-	void *index;
-	struct row row = { .kind = place->kind };
+	struct row row = { .kind = place ? place->kind : CODE_USER };
 
-	if (!scan_place_passes(&grouping->scan, place))
-		return ROW_NONE;
-	for (unsigned int i = 0; i < sort->count; i++)
-		row.values[sort->keys[i]] = keys[sort->keys[i]].value(&subject);
-	if (g_hash_table_lookup_extended(grouping->indexes, &row, NULL, &index)) {
-		row_release_values(&row);
-		return GPOINTER_TO_UINT(index);
+	for (const enum sort_key *key = sort->keys; key < sort->keys + sort->count; key++)
+		if ((keys[*key].source == OF_PLACE) == !!place)
+			row.values[*key] = keys[*key].value(&subject);
+	return row;
+}
+
+uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry)
+{
+	struct row values = values_of(grouping, entry, NULL);
+
+	return facets_intern(&grouping->groups, &values, grouping->closed);
+}
+
+uint32_t grouping_find_site(struct grouping *grouping, const struct place *place)
+{
+	GArray *known = grouping->place_sites;
+	uint32_t site = ROW_NONE;
+
+	if (scan_place_passes(&grouping->scan, place)) {
+		struct row values = values_of(grouping, NULL, place);
+
+		site = facets_intern(&grouping->sites, &values, grouping->closed);
 	}
-	if (!grouping->closed)
-		return grouping_add(grouping, &row);
-	row_release_values(&row);
-	return ROW_NONE;
+	if (place->index >= known->len)
+		g_array_set_size(known, 2 * place->index + 1);
+	g_array_index(known, uint32_t, place->index) = site + 1;
+	return site;
+}
+
+uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t site)
+{
+	struct cell cell = { .group = group, .site = site };
+
+	g_array_append_val(grouping->cells, cell);
+	return grouping->cells->len - 1;
 }

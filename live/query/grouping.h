@@ -1,4 +1,8 @@
-/* A grouping is a scan that sorts frames into rows by the query's keys. Display thread. */
+/*
+ * A grouping is a scan that sorts frames into rows by the query's keys. A row is a pair: a group,
+ * which is what the keys say of the task, and a site, which is what they say of the code. Each is
+ * found by its names once an epoch, and by index after that. Display thread.
+ */
 #pragma once
 
 #include "live/query/scan.h"
@@ -6,36 +10,84 @@
 /* For a frame that the filter hides, or that a closed grouping has no row for. */
 #define ROW_NONE (INDEX_NONE - 1)
 
+/* The distinct values of some keys, each set as a struct row. */
+struct facets {
+	GPtrArray *list;
+	GHashTable *indexes;
+};
+
+struct cell {
+	uint32_t group;
+	uint32_t site;
+	uint64_t samples;
+	uint64_t self;
+	uint64_t children;
+};
+
 struct grouping {
 	struct scan scan;
-	GPtrArray *rows;     /* struct row */
-	GHashTable *indexes; /* by row */
-	bool closed;	     /* it makes no rows of its own */
-	uint64_t task_mask;
-	uint64_t cpu_mask;
+	bool closed; /* it makes no rows of its own */
+	uint32_t task_mask;
+	uint32_t cpu_mask;
+	struct facets groups;
+	struct facets sites;
+	GArray *cells;	       /* by row */
+	struct index_map rows; /* by group and site */
+	GArray *place_sites;   /* for the scan's legend: each place's site plus one, or 0 */
 };
 
 void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals);
-
-/* Frees the rows, but leaves their values to whoever has copied them. */
 void grouping_clear(struct grouping *grouping);
 
-/* Copies the row, without taking references to its values. */
-uint32_t grouping_add(struct grouping *grouping, const struct row *row);
+/* Call it from the scan's leave(). */
+void grouping_leave_legend(struct grouping *grouping);
 
-uint32_t grouping_find_row(struct grouping *grouping, const struct entry *entry,
-			   const struct place *place);
+/* Makes the row that has these values, and returns it. */
+uint32_t grouping_add(struct grouping *grouping, const struct row *values);
 
-static inline uint32_t grouping_row(struct grouping *grouping, const struct entry *entry,
-				    const struct place *place)
+/* The values are borrowed from the grouping. */
+struct row grouping_describe(const struct grouping *grouping, uint32_t row);
+
+uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry);
+uint32_t grouping_find_site(struct grouping *grouping, const struct place *place);
+uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t site);
+
+static inline uint32_t grouping_group(struct grouping *grouping, const struct entry *entry)
 {
-	uint64_t key = place->index | (entry->task & grouping->task_mask) << 32 |
-		       (entry->cpu & grouping->cpu_mask) << 48;
-	uint32_t *row = index_map_at(&grouping->scan.memo, key);
+	uint32_t key =
+		(entry->task & grouping->task_mask) << 16 | (entry->cpu & grouping->cpu_mask);
+	uint32_t *group = index_map_at(&grouping->scan.memo, key);
 
+	if (*group == INDEX_NONE)
+		*group = grouping_find_group(grouping, entry);
+	return *group;
+}
+
+static inline uint32_t grouping_site(struct grouping *grouping, const struct place *place)
+{
+	const GArray *known = grouping->place_sites;
+
+	if (place->index < known->len && g_array_index(known, uint32_t, place->index))
+		return g_array_index(known, uint32_t, place->index) - 1;
+	return grouping_find_site(grouping, place);
+}
+
+static inline uint32_t grouping_row(struct grouping *grouping, uint32_t group, uint32_t site)
+{
+	uint32_t *row;
+
+	if (site == ROW_NONE || group == ROW_NONE)
+		return ROW_NONE;
+	row = index_map_at(&grouping->rows, (uint64_t)group << 32 | site);
 	if (*row == INDEX_NONE)
-		*row = grouping_find_row(grouping, entry, place);
+		*row = grouping->closed ? ROW_NONE : grouping_add_cell(grouping, group, site);
 	return *row;
 }
 
+static inline struct cell *grouping_cell(const struct grouping *grouping, uint32_t row)
+{
+	return &g_array_index(grouping->cells, struct cell, row);
+}
+
+void row_acquire_values(const struct row *row);
 void row_release_values(const struct row *row);

@@ -59,6 +59,13 @@ static void add_to_totals(struct totals *totals, const struct slice *slice)
 	totals->own_cpu += ((double)usage->own / (double)span - totals->own_cpu) * part;
 }
 
+static void leave_legend(struct scan *scan)
+{
+	if (scan->legend && scan->leave)
+		scan->leave(scan);
+	index_map_reset(&scan->memo);
+}
+
 void scan_run(struct scan *scan, struct history *history)
 {
 	scan->legend = NULL;
@@ -72,12 +79,13 @@ void scan_run(struct scan *scan, struct history *history)
 			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
 
 			if (!scan->legend || scan->legend->epoch != tally->epoch) {
+				leave_legend(scan);
 				scan->legend = history_legend(history, tally->epoch);
 				legend_refresh(scan->legend);
-				index_map_reset(&scan->memo);
 			}
 			scan_tally(scan, tally);
 		}
 	}
+	leave_legend(scan);
 	index_map_clear(&scan->memo);
 }

@@ -11,6 +11,7 @@ struct scan {
 	const struct query *query;
 	struct totals *totals; /* added to */
 	void (*visit)(struct scan *scan, const struct entry *entry);
+	void (*leave)(struct scan *scan); /* before the legend changes, and at the end; or NULL */
 
 	struct legend *legend; /* of the entry being visited */
 	struct index_map memo; /* for the visitor; emptied whenever the legend changes */

@@ -1,3 +1,5 @@
+#include "live/query/tree.h"
+
 #include "live/query/grouping.h"
 
 struct growing {
@@ -40,17 +42,29 @@ static void add_path(struct tree *tree, const struct place **places, int from, i
 	tree->ending += weight;
 }
 
+static uint32_t row_of(struct grouping *grouping, uint32_t group, const struct place *place)
+{
+	return grouping_row(grouping, group, grouping_site(grouping, place));
+}
+
+static void leave(struct scan *scan)
+{
+	grouping_leave_legend((struct grouping *)scan);
+}
+
 static void grow(struct scan *scan, const struct entry *entry)
 {
 	struct growing *growing = (struct growing *)scan;
 	bool self_only = growing->direction == TREE_SELF_CALLERS;
 	int step = growing->direction == TREE_CALLEES ? -1 : 1;
+	struct grouping *grouping = &growing->grouping;
+	uint32_t group = grouping_group(grouping, entry);
 	struct legend *legend = scan->legend;
 	const struct place **places;
 	int depth, end;
 
-	if (self_only &&
-	    grouping_row(&growing->grouping, entry, legend_place(legend, entry->stack)) == ROW_NONE)
+	if (group == ROW_NONE ||
+	    (self_only && row_of(grouping, group, legend_place(legend, entry->stack)) == ROW_NONE))
 		return;
 	g_ptr_array_set_size(growing->places, 0);
 	for (struct place_walk walk = legend_walk(legend, entry->stack); walk.place;
@@ -61,7 +75,7 @@ static void grow(struct scan *scan, const struct entry *entry)
 
 	end = step > 0 ? depth : -1;
 	for (int i = step > 0 ? 0 : depth - 1; i != end && !(self_only && i); i += step) {
-		uint32_t row = grouping_row(&growing->grouping, entry, places[i]);
+		uint32_t row = row_of(grouping, group, places[i]);
 
 		if (row == ROW_NONE || growing->last_entries[row] == entry)
 			continue;
@@ -98,8 +112,8 @@ static void sort_children(struct tree *tree, GPtrArray *scratch)
 		sort_children(child, scratch);
 }
 
-void query_trees(struct history *history, const struct query *query, enum tree_direction direction,
-		 const struct row *rows, size_t count, struct tree **trees)
+void trees_grow(struct history *history, const struct query *query, enum tree_direction direction,
+		const struct row *rows, size_t count, struct tree **trees)
 {
 	g_autofree const struct entry **last_entries = g_new0(const struct entry *, count);
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
@@ -108,15 +122,65 @@ void query_trees(struct history *history, const struct query *query, enum tree_d
 
 	grouping_init(&growing.grouping, query, &totals);
 	growing.grouping.scan.visit = grow;
-	growing.grouping.closed = true;
+	growing.grouping.scan.leave = leave;
 	for (size_t i = 0; i < count; i++) {
 		grouping_add(&growing.grouping, &rows[i]);
-		trees[i] = g_new0(struct tree, 1);
+		if (!trees[i])
+			trees[i] = g_new0(struct tree, 1);
 	}
+	growing.grouping.closed = true;
 	scan_run(&growing.grouping.scan, history);
 	grouping_clear(&growing.grouping);
 	for (size_t i = 0; i < count; i++)
 		sort_children(trees[i], scratch);
+}
+
+void query_trees(struct history *history, const struct query *query, enum tree_direction direction,
+		 const struct row *rows, size_t count, struct tree **trees)
+{
+	for (size_t i = 0; i < count; i++)
+		trees[i] = NULL;
+	trees_grow(history, query, direction, rows, count, trees);
+}
+
+static void add_rare(struct tree *tree, uint64_t weight)
+{
+	char *name = g_ref_string_new_intern(NAME_RARE);
+	struct tree *rare = child_for(tree, &(struct place){ .symbol = name, .dso = name });
+
+	rare->weight += weight;
+	rare->ending += weight;
+	g_ref_string_release(name);
+}
+
+static void prune(struct tree *tree, uint64_t threshold)
+{
+	uint64_t pruned = 0;
+
+	for (struct tree **link = &tree->first_child, *child; (child = *link);) {
+		if (child->weight > threshold) {
+			prune(child, threshold);
+			link = &child->next_sibling;
+		} else {
+			pruned += child->weight;
+			*link = child->next_sibling;
+			tree_free(child);
+		}
+	}
+	if (pruned)
+		add_rare(tree, pruned);
+}
+
+void tree_fold(struct tree *root, uint64_t threshold, uint64_t whole)
+{
+	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
+
+	if (whole > root->weight) {
+		add_rare(root, whole - root->weight);
+		root->weight = whole;
+	}
+	prune(root, threshold);
+	sort_children(root, scratch);
 }
 
 void tree_free(struct tree *root)

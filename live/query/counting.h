@@ -1,0 +1,30 @@
+/*
+ * A counting adds up each row's self and children, over any number of scans. Display thread.
+ *
+ * Stacks share their outer frames, so children are not counted stack by stack. Each group's weights
+ * are hung on the nodes of an epoch, and one walk over the nodes in use sums them up.
+ */
+#pragma once
+
+#include "live/query/grouping.h"
+
+struct counting {
+	struct grouping grouping;
+	struct totals totals;
+	GArray *loads; /* of the scan's legend */
+	uint32_t load_count;
+	GArray *first_loads; /* by group */
+	GArray *loaded_groups;
+	GArray *boughs;	     /* by node */
+	GArray *frame_sites; /* by frame */
+	GArray *site_rows;   /* by site, for the group being summed */
+	uint32_t group;
+};
+
+void counting_init(struct counting *counting, const struct query *query);
+void counting_clear(struct counting *counting);
+
+/* Adds the range that the query has now. */
+void counting_run(struct counting *counting, struct history *history);
+
+struct table *counting_table(const struct counting *counting);
