@@ -1,0 +1,56 @@
+/*
+ * Cuts a stream of bytes into records. The bytes lie in chunks that stay while some record in them
+ * is held, so a record is never copied to be kept. One thread.
+ */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CHUNK_SIZE (256 << 10)
+
+struct chunk {
+	unsigned int holders;
+	struct chunk_pool *pool;
+	struct chunk *next_spare;
+	uint64_t words[CHUNK_SIZE / sizeof(uint64_t)];
+};
+
+struct chunk_pool {
+	struct chunk *spare;
+	size_t in_use;
+};
+
+struct cutter {
+	struct chunk_pool *pool;
+	struct chunk *chunk;
+	size_t taken;
+	size_t filled;
+	uint64_t skip; /* bytes to pass over before the next record */
+	bool damaged;
+};
+
+/* A record's bytes need not be aligned. */
+struct raw_record {
+	struct perf_event_header header;
+	const uint8_t *bytes;
+	struct chunk *chunk;
+};
+
+void chunk_release(struct chunk *chunk);
+void chunk_pool_clear(struct chunk_pool *pool);
+
+void cutter_clear(struct cutter *cutter);
+
+/* Where the next bytes go; add their count to `filled`. It ends the life of records not held. */
+uint8_t *cutter_room(struct cutter *cutter, size_t *size);
+
+/* False if more bytes are needed, or the cutter is damaged. */
+bool cutter_next(struct cutter *cutter, struct raw_record *record);
+
+static inline bool cutter_is_empty(const struct cutter *cutter)
+{
+	return cutter->taken == cutter->filled && !cutter->skip;
+}

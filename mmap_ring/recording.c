@@ -1,0 +1,242 @@
+#include "mmap_ring/recording.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "mmap_ring/arch.h"
+#include "mmap_ring/file/choice.h"
+#include "mmap_ring/file/sorter.h"
+#include "mmap_ring/file/stream.h"
+#include "mmap_ring/read/losses.h"
+#include "mmap_ring/read/ring.h"
+
+/* A recording without rounds is sorted within this much. */
+#define HELD_CHUNKS_MAX ((256 << 20) / CHUNK_SIZE)
+#define HELD_RECORDS_MAX (1 << 21)
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define LONGEST_TICK (10 * NSEC_PER_MSEC)
+
+struct recording {
+	char *path;
+	int fd;
+	struct header header;
+	struct stream stream;
+	struct sorter sorter;
+	const struct recorded_event *event;
+	struct recording_info info;
+	bool ended;
+	struct chunk *lent; /* holds the record that the caller has */
+	struct losses losses;
+	uint64_t lost_by_counters;
+	uint64_t time;
+	uint64_t registers[64];
+	uint64_t aligned[RING_RECORD_LIMIT / sizeof(uint64_t)];
+};
+
+static void end(struct recording *recording, enum stream_state state)
+{
+	recording->ended = true;
+	if (state != STREAM_ENDED || recording->header.unfinished)
+		g_message("%s is %s; showing the records before that", recording->path,
+			  state == STREAM_DAMAGED ? "damaged" : "cut off");
+}
+
+/* Returns false if it has to wait. */
+static bool read_record(struct recording *recording)
+{
+	struct raw_record raw;
+	enum stream_state state = stream_next(&recording->stream, &raw);
+
+	if (state == STREAM_WAITING)
+		return false;
+	if (state != STREAM_RECORD)
+		end(recording, state);
+	else if (raw.header.type == PERF_USER_FINISHED_ROUND)
+		sorter_end_round(&recording->sorter);
+	else if (raw.header.type >= PERF_USER_ATTR)
+		header_follow(&recording->header, &raw);
+	else if (recording->header.events->len)
+		sorter_add(&recording->sorter, header_event_of(&recording->header, &raw), &raw);
+	return true;
+}
+
+static bool begin(struct recording *recording, const char *event, GError **error)
+{
+	struct header *header = &recording->header;
+	const struct sampling *sampling = &recording->info.sampling;
+
+	if (!header_read(header, recording->fd, error))
+		return false;
+	stream_init(&recording->stream, recording->fd, header->data_size);
+	/* The pipe form has said all about itself by the kernel's first record. */
+	while (header->piped && !recording->ended && !recording->sorter.held->len)
+		if (!read_record(recording))
+			poll(&(struct pollfd){ recording->fd, POLLIN, 0 }, 1, -1);
+
+	recording->event = choice_make(header, event, &recording->info, error);
+	recording->losses.tick = LONGEST_TICK;
+	recording->losses.interval = UINT64_MAX;
+	if (sampling->frequency)
+		recording->losses.interval = MAX(NSEC_PER_SEC / sampling->frequency, 1);
+	else if (sampling->weighs_time)
+		recording->losses.interval = sampling->period;
+	return recording->event;
+}
+
+struct recording *recording_open(const char *path, const char *event, GError **error)
+{
+	bool standard = !strcmp(path, "-");
+	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+	struct recording *recording;
+
+	if (fd < 0) {
+		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read %s: %s",
+			    path, g_strerror(errno));
+		return NULL;
+	}
+	recording = g_new0(struct recording, 1);
+	recording->path = g_strdup(standard ? "standard input" : path);
+	recording->fd = fd;
+	sorter_init(&recording->sorter);
+	if (!begin(recording, event, error)) {
+		g_prefix_error(error, "cannot read %s: ", recording->path);
+		g_clear_pointer(&recording, recording_close);
+	}
+	return recording;
+}
+
+void recording_close(struct recording *recording)
+{
+	chunk_release(recording->lent);
+	sorter_clear(&recording->sorter);
+	stream_clear(&recording->stream);
+	header_clear(&recording->header);
+	close(recording->fd);
+	g_free(recording->path);
+	g_free(recording);
+}
+
+const struct recording_info *recording_describe(const struct recording *recording)
+{
+	return &recording->info;
+}
+
+int recording_fd(const struct recording *recording)
+{
+	return recording->fd;
+}
+
+int64_t recording_wall_time(const struct recording *recording, uint64_t time)
+{
+	const struct header *header = &recording->header;
+
+	return header->anchor_wall_time + (int64_t)(time - header->anchor_time) / 1000;
+}
+
+/* perf asks for other registers than a sampler does. */
+static void repack_registers(struct recording *recording, struct sample_record *sample)
+{
+	uint64_t recorded = recording->event->attr.sample_regs_user, wanted = arch_register_mask();
+	const uint64_t *from = sample->registers;
+	uint64_t *to = recording->registers;
+
+	for (uint64_t bits = recorded | wanted; bits; bits &= bits - 1) {
+		uint64_t bit = bits & -bits, value = recorded & bit ? *from++ : 0;
+
+		if (wanted & bit)
+			*to++ = value;
+	}
+	sample->registers = recording->registers;
+}
+
+static void add_build_id(const struct recording *recording, struct mmap_record *mmap)
+{
+	const char *path = g_str_has_prefix(mmap->path, KERNEL_PATH) ? KERNEL_PATH : mmap->path;
+	const struct recorded_id *id = g_hash_table_lookup(recording->header.build_ids, path);
+
+	if (id && !mmap->build_id_size) {
+		mmap->build_id = id->bytes;
+		mmap->build_id_size = id->size;
+	}
+}
+
+/* Returns whether the record is one for the caller. */
+static bool adapt(struct recording *recording, const struct held_record *held, struct record *record)
+{
+	uint16_t misc = held->raw.header.misc;
+
+	switch (record->kind) {
+	case RECORD_SAMPLE:
+		if (held->event == recording->event && record->sample.registers)
+			repack_registers(recording, &record->sample);
+		return held->event == recording->event;
+	case RECORD_MMAP:
+		add_build_id(recording, &record->mmap);
+		return (misc & PERF_RECORD_MISC_CPUMODE_MASK) <= PERF_RECORD_MISC_USER;
+	case RECORD_FORK:
+		/* perf's way to say that a process was there already. It has its own mappings. */
+		return !(misc & PERF_RECORD_MISC_FORK_EXEC) || record->pid != record->tid;
+	case RECORD_LOST_SAMPLES:
+		/* At its end perf adds the events' counters, which repeat the LOST records. */
+		if (!held->time) {
+			recording->lost_by_counters += record->count;
+			return false;
+		}
+		return true;
+	default:
+		return true;
+	}
+}
+
+static bool decode(struct recording *recording, const struct held_record *held, struct record *record)
+{
+	const void *bytes = held->raw.bytes;
+	size_t size = held->raw.header.size;
+	enum decoded decoded;
+
+	if ((uintptr_t)bytes % sizeof(uint64_t))
+		bytes = memcpy(recording->aligned, bytes, size);
+	record->pid = record->tid = -1;
+	record->cpu = RECORDING_NO_CPU;
+	decoded = decode_record(&held->event->layout, bytes, size, record);
+	record->time = recording->time = MAX(recording->time, held->time);
+	if (!recording->header.anchor_time)
+		recording->header.anchor_time = record->time;
+	if (decoded == DECODED_RECORD)
+		return adapt(recording, held, record);
+	return losses_account(&recording->losses, RECORD_LOST_SAMPLES, decoded, record);
+}
+
+static enum recording_state finish(struct recording *recording, struct record *record)
+{
+	*record = (struct record){
+		.kind = RECORD_LOST_SAMPLES,
+		.time = recording->time,
+		.count = losses_set_counter(&recording->losses, recording->lost_by_counters),
+	};
+	return record->count ? RECORDING_RECORD : RECORDING_ENDED;
+}
+
+enum recording_state recording_next(struct recording *recording, struct record *record)
+{
+	for (;;) {
+		bool full = recording->stream.pool.in_use > HELD_CHUNKS_MAX ||
+			    recording->sorter.held->len > HELD_RECORDS_MAX;
+		struct held_record held;
+
+		g_clear_pointer(&recording->lent, chunk_release);
+		if (sorter_take(&recording->sorter, recording->ended || full, &held)) {
+			recording->lent = held.raw.chunk;
+			if (decode(recording, &held, record))
+				return RECORDING_RECORD;
+		} else if (recording->ended) {
+			return finish(recording, record);
+		} else if (!read_record(recording)) {
+			return RECORDING_WAITING;
+		}
+	}
+}
