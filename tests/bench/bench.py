@@ -1,0 +1,190 @@
+"""Measures ktop beside its peers, in one run. docs/performance.md has the method.
+
+usage: bench.py KTOP ENGINE [PART...]
+"""
+
+import contextlib
+import json
+import os
+import pty
+import select
+import shutil
+import subprocess
+import sys
+import termios
+import time
+from statistics import median
+
+import chart
+import loads
+from gauges import cpu_seconds, cpu_to_finish, megabytes, running
+from loads import BUILD, QUIET
+
+KTOP, ENGINE = sys.argv[1:3]
+ROUNDS = int(os.environ.get("ROUNDS", 3))
+RATE = 4000
+WARM_UP, WINDOW = 3, 4
+STACKS = {"flat": [], "fp": ["--call-graph=fp"], "dwarf": ["--call-graph=dwarf,8192"]}
+LIVE = {"ktop": [KTOP, "--batch"], "perf top": ["perf", "top", "--stdio"],
+        "libunwind": [KTOP, "--batch", "--unwinder=libunwind"]}
+
+
+def table(title, *columns):
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def work_rate(load, seconds):
+    if not load.work:
+        time.sleep(seconds)
+        return None
+    work, start = load.work(), time.monotonic()
+    time.sleep(seconds)
+    return (load.work() - work) / (time.monotonic() - start)
+
+
+def profiler(tool, *flags):
+    # perf top reads keys, and spins if its input is at an end.
+    return running([*LIVE[tool], "-d", 2, *flags], stdin=subprocess.PIPE, **QUIET)
+
+
+def live_once(load, tool, stacks):
+    undisturbed = work_rate(load, 1)
+    with profiler(tool, "-F", RATE, *load.target, *STACKS[stacks]) as process:
+        time.sleep(WARM_UP)
+        start_up, sampled = cpu_seconds(process.pid), load.cpu()
+        disturbed = work_rate(load, WINDOW)
+        spent, sampled = cpu_seconds(process.pid) - start_up, load.cpu() - sampled
+        return {"cost": 1e6 * spent / (sampled * RATE), "start": 1e3 * start_up,
+                "memory": megabytes(process.pid, "VmHWM"),
+                "slowdown": 100 * (undisturbed / disturbed - 1) if load.work else 0}
+
+
+def live_case(name, load, stacks, rounds):
+    tools = ["ktop", "perf top", *["libunwind"] * (stacks == "dwarf" and name == "redis")]
+    runs = [{tool: live_once(load, tool, stacks) for tool in tools} for _ in range(rounds)]
+
+    def figure(tool, key):
+        return median(run[tool][key] for run in runs)
+
+    def pair(key, form):
+        return " / ".join(form.format(figure(tool, key)) for tool in tools)
+
+    row(f"{name}, {stacks}", pair("cost", "{:.2f}"),
+        f"{figure('perf top', 'cost') / figure('ktop', 'cost'):.1f}x", pair("start", "{:.0f}"),
+        pair("memory", "{:.0f}"), pair("slowdown", "{:.0f}") if load.work else "")
+    return f"live: {name}, {stacks}", figure("ktop", "cost"), figure("perf top", "cost")
+
+
+def live_table():
+    table("Live: ktop / perf top (/ ktop --unwinder=libunwind)", "Load", "µs a sample", "Less",
+          f"ms in the first {WARM_UP} s", "Peak MB", "Slowdown %")
+
+
+def redis():
+    live_table()
+    with loads.redis() as load:
+        return [live_case("redis", load, stacks, ROUNDS) for stacks in STACKS]
+
+
+def others():
+    live_table()
+    bars = []
+    for name, start in [("compile", loads.compiling), ("storm", loads.storm), ("maze", loads.maze)]:
+        with start() as load:
+            bars += [live_case(name, load, stacks, 1) for stacks in ("flat", "dwarf")]
+    return bars
+
+
+def file_case(name, *target):
+    data = BUILD / "perf.data"
+    subprocess.run(["perf", "record", "-q", "-N", "-m", "4M", "-F", str(RATE), *STACKS["dwarf"],
+                    "-o", data, *target], check=True)
+    samples = json.loads(subprocess.check_output([KTOP, "--input", data, "--format=json"]))["samples"]
+    tools = {"ktop": [KTOP, "--input", data],
+             "libunwind": [KTOP, "--input", data, "--unwinder=libunwind"],
+             "perf report": ["perf", "report", "--stdio", "--no-inline", "-i", data]}
+    if shutil.which("samply"):
+        tools["samply"] = ["samply", "import", "--save-only", "-o", BUILD / "samply.json", data]
+    cost = {tool: 1e6 * median(cpu_to_finish(argv) for _ in range(1 if tool == "perf report" else ROUNDS))
+            / samples for tool, argv in tools.items()}
+    data.unlink()
+    row(name, str(samples), f"{cost['ktop']:.1f}",
+        *(f"{cost[tool]:.1f} ({cost[tool] / cost['ktop']:.1f}x)" if tool in cost else "not installed"
+          for tool in ("libunwind", "perf report", "samply")))
+    return f"file: {name}, dwarf", cost["ktop"], cost["perf report"]
+
+
+def files():
+    table("A DWARF perf.data to a report: µs a sample, start-up included", "Load", "Samples",
+          "ktop", "--unwinder=libunwind", "perf report", "samply import")
+    with loads.redis() as load:
+        bars = [file_case("redis", *load.target, "sleep", "20")]
+    bars.append(file_case("compile", "--", *loads.COMPILE))
+    with loads.maze() as load:
+        return [*bars, file_case("maze", *load.target, "sleep", "5")]
+
+
+def time_to_name(argv, name):
+    master, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (50, 160))
+    start, seen = time.monotonic(), b""
+    with running(argv, stdin=terminal, stdout=terminal, stderr=terminal):
+        while name not in seen and select.select([master], [], [], 30)[0]:
+            seen = seen[-100:] + os.read(master, 65536)
+        took = time.monotonic() - start
+    os.close(master)
+    os.close(terminal)
+    return took
+
+
+def start():
+    table("From the start to the first named row on the screen: seconds", "Beside", "ktop",
+          "perf top", "Sooner")
+    for title, hot, name, crowd in [("one busy program", loads.maze, b"room_", 0),
+                                    ("2,000 processes", loads.maze, b"room_", 2000),
+                                    ("a 200 MB binary", loads.giant, b"giant_loop", 0)]:
+        with loads.sleepers(crowd), hot():
+            ours, theirs = (median(time_to_name(argv, name) for _ in range(ROUNDS))
+                            for argv in ([KTOP], ["perf", "top"]))
+        row(title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+
+
+def memory():
+    marks = (30, 60, 90)
+    endless = ["-F", 10000, "--call-graph=fp"]
+    table("Resident MB under a process storm and the maze, all at once", "Profiler",
+          *(f"{mark} s" for mark in marks))
+    cases = [("perf top",), ("ktop",), ("ktop", *endless), ("ktop", *endless, "--format=folded"),
+             ("ktop", *endless, "-d", "1h")]
+    with loads.storm(), loads.maze(), contextlib.ExitStack() as stack:
+        processes = [stack.enter_context(profiler(*case)) for case in cases]
+        began, sizes = time.monotonic(), []
+        for mark in marks:
+            time.sleep(began + mark - time.monotonic())
+            sizes.append([megabytes(process.pid, "VmRSS") for process in processes])
+    for case, series in zip(cases, zip(*sizes)):
+        row(f"`{' '.join(map(str, case))}`", *(f"{size:.0f}" for size in series))
+
+
+def engine():
+    subprocess.run([ENGINE], check=True)
+
+
+PARTS = {part.__name__: part for part in (redis, others, files, start, memory, engine)}
+
+
+def main():
+    if os.geteuid():
+        sys.exit("the benchmark samples the whole system: run it as root")
+    BUILD.mkdir(parents=True, exist_ok=True)
+    bars = [bar for name in sys.argv[3:] or PARTS for bar in PARTS[name]() or []]
+    if bars:
+        (BUILD / "cost.svg").write_text(chart.draw(bars))
+
+
+if __name__ == "__main__":
+    main()

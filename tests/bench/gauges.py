@@ -1,0 +1,47 @@
+"""Starting processes, and reading what they cost."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+# Whoever runs the benchmark, their config files change neither ktop nor perf.
+ENVIRONMENT = {**os.environ, "PERF_CONFIG": "/dev/null", "TERM": "xterm", "LC_ALL": "C.UTF-8"}
+
+
+@contextlib.contextmanager
+def running(argv, **popen):
+    """Runs a program in a process group of its own, which ends with the context."""
+    popen.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen(list(map(str, argv)), env=ENVIRONMENT, start_new_session=True,
+                          **popen) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def cpu_seconds(pid):
+    """Of all of a process's threads, ended ones too; with no pid, of the whole machine."""
+    if pid:
+        return time.clock_gettime(~pid << 3 | 2)
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(pid, field):
+    """VmRSS or VmHWM."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def cpu_to_finish(argv):
+    """The CPU seconds of a command and its children."""
+    with running(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, argv)
+    return usage.ru_utime + usage.ru_stime

@@ -1,0 +1,133 @@
+"""The programs that the benchmark profiles. Each is a context that runs one until it is left."""
+
+import contextlib
+import random
+import socket
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+from gauges import cpu_seconds, running
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build/bench"
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+class Load:
+    """`target` is the flags that aim a profiler at it, and work() counts what it has done."""
+
+    def __init__(self, work, pid=None):
+        self.work = work
+        self.pid = pid
+        self.target = ["-p", str(pid)] if pid else ["-a"]
+
+    def cpu(self):
+        """The CPU time that a profiler with those flags has to account for."""
+        return cpu_seconds(self.pid)
+
+
+def built(name, make_source, *flags):
+    program = BUILD / name
+    if not program.exists():
+        source = make_source()
+        subprocess.run(["gcc", "-D_GNU_SOURCE", f"-I{HERE}", *flags, source, "-o", program],
+                       check=True)
+    return program
+
+
+def counter_of(path):
+    """A word that a program counts up in a shared file."""
+    path.write_bytes(bytes(8))
+    return lambda: struct.unpack("Q", path.read_bytes())[0]
+
+
+@contextlib.contextmanager
+def redis():
+    path = BUILD / "redis.sock"
+    path.unlink(missing_ok=True)
+
+    def commands():
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(path))
+            client.sendall(b"INFO stats\r\n")
+            return int(client.recv(8192).split(b"total_commands_processed:")[1].split()[0])
+
+    with running(["redis-server", "--port", 0, "--unixsocket", path, "--save", ""],
+                 **QUIET) as server:
+        while not path.exists():
+            time.sleep(0.05)
+        with running(["redis-benchmark", "-s", path, "-l", "-q", "-P", 16, "-r", 10000, "-n",
+                      20000, "-t", "set,get,incr,sadd,hset"], **QUIET):
+            time.sleep(1)
+            yield Load(commands, server.pid)
+
+
+def write_maze(functions=4000):
+    choose = random.Random(1)
+    lines = ['#include "maze.h"']
+    lines += [f"room room_{i};" for i in range(functions)]
+    for i in range(functions):
+        exits = ", ".join(f"room_{choose.randrange(functions)}" for _ in range(4))
+        lines.append(f"ROOM(room_{i}, {exits})")
+    source = BUILD / "maze.c"
+    source.write_text("\n".join(lines) + "\nENTRANCE(room_0)\n")
+    return source
+
+
+@contextlib.contextmanager
+def maze():
+    """4,000 functions that call each other at random, up to 40 deep: hardly a stack repeats."""
+    program = built("maze", write_maze, "-O1", "-fno-omit-frame-pointer")
+    walks = counter_of(BUILD / "maze.count")
+    with running([program, BUILD / "maze.count"]) as process:
+        yield Load(walks, process.pid)
+
+
+@contextlib.contextmanager
+def storm():
+    """Runs /bin/true again and again."""
+    program = built("storm", lambda: HERE / "storm.c", "-O2")
+    runs = counter_of(BUILD / "storm.count")
+    with running([program, BUILD / "storm.count", "/bin/true"]):
+        yield Load(runs)
+
+
+COMPILE = ["g++", "-O2", "-c", str(HERE / "templates.cc"), "-o", "/dev/null"]
+
+
+@contextlib.contextmanager
+def compiling():
+    program = built("storm", lambda: HERE / "storm.c", "-O2")
+    counter_of(BUILD / "compile.count")
+    with running([program, BUILD / "compile.count", *COMPILE]):
+        yield Load(None)
+
+
+def write_giant(functions=500_000):
+    source = BUILD / "giant.s"
+    with open(source, "w") as out:
+        out.write('.section .note.GNU-stack,"",@progbits\n.text\n')
+        for i in range(functions):
+            part = f"component{i * 7919 % functions:07}"
+            name = f"_ZN7product9subsystem{len(part)}{part}14handle_requestERKNS_7RequestEi"
+            out.write(f".type {name},@function\n{name}: .fill 300,1,0x90\n.size {name},300\n")
+        out.write(".globl main\n.type main,@function\nmain: jmp giant_loop\n.size main,.-main\n"
+                  ".type giant_loop,@function\ngiant_loop: jmp giant_loop\n.size giant_loop,2\n")
+    return source
+
+
+@contextlib.contextmanager
+def giant():
+    """A 200 MB binary with half a million C++ functions, which spins in giant_loop."""
+    with running([built("giant", write_giant)]) as process:
+        yield Load(None, process.pid)
+
+
+@contextlib.contextmanager
+def sleepers(count):
+    with contextlib.ExitStack() as stack:
+        for _ in range(count):
+            stack.enter_context(running(["sleep", "600"]))
+        yield
