@@ -20,6 +20,7 @@ struct query {
 	uint64_t to;   /* and no later than this */
 	struct row_filter filter;
 	struct sort_order sort;
+	size_t limit; /* on a table's rows; 0 for none */
 	bool children; /* callers get rows too */
 };
 

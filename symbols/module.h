@@ -58,6 +58,10 @@ struct module {
 	/* The collector's own. */
 	uint64_t requested_at;
 	int32_t requested_for; /* pid */
+
+	/* The display's own: a number for its names as they stand, and no other module's. */
+	uint32_t edition;
+	unsigned int edition_version;
 };
 
 struct frame {

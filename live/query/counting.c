@@ -13,9 +13,9 @@ struct load {
 /* A node, while some load hangs on or below it. */
 struct bough {
 	uint64_t weight;
-	uint16_t first_child;
-	uint16_t next_sibling;
-	bool in_use;
+	uint32_t first_child;
+	uint32_t next_sibling : 31;
+	uint32_t in_use : 1;
 };
 
 struct site_row {
@@ -43,7 +43,7 @@ static inline uint32_t site_of_node(struct counting *counting, uint32_t node)
 {
 	struct legend *legend = counting->grouping.scan.legend;
 	uint32_t *known =
-		ELEMENT(counting->frame_sites, uint32_t, legend->epoch->nodes[node].frame);
+		ELEMENT(counting->innermost_sites, uint32_t, legend_place_index(legend, node));
 
 	if (!*known) {
 		const struct place *place = legend_place(legend, node);
@@ -164,8 +164,6 @@ static void leave(struct scan *scan)
 		sum_children(counting);
 	counting->load_count = 0;
 	g_array_set_size(counting->loaded_groups, 0);
-	g_array_set_size(counting->frame_sites, 0);
-	grouping_leave_legend(&counting->grouping);
 }
 
 static void add_load(struct counting *counting, uint32_t group, const struct entry *entry)
@@ -208,7 +206,7 @@ void counting_init(struct counting *counting, const struct query *query)
 		.first_loads = zeroed_array(sizeof(uint32_t)),
 		.loaded_groups = zeroed_array(sizeof(uint32_t)),
 		.boughs = zeroed_array(sizeof(struct bough)),
-		.frame_sites = zeroed_array(sizeof(uint32_t)),
+		.innermost_sites = zeroed_array(sizeof(uint32_t)),
 		.site_rows = zeroed_array(sizeof(struct site_row)),
 	};
 	grouping_init(&counting->grouping, query, &counting->totals);
@@ -220,7 +218,7 @@ void counting_clear(struct counting *counting)
 {
 	grouping_clear(&counting->grouping);
 	g_array_unref(counting->site_rows);
-	g_array_unref(counting->frame_sites);
+	g_array_unref(counting->innermost_sites);
 	g_array_unref(counting->boughs);
 	g_array_unref(counting->loaded_groups);
 	g_array_unref(counting->first_loads);
@@ -230,4 +228,7 @@ void counting_clear(struct counting *counting)
 void counting_run(struct counting *counting, struct history *history)
 {
 	scan_run(&counting->grouping.scan, history);
+	/* Before the next scan, a place may have given its index to another. */
+	g_array_set_size(counting->innermost_sites, 0);
+	g_array_set_size(counting->grouping.place_sites, 0);
 }

@@ -16,7 +16,7 @@ struct counting {
 	GArray *first_loads; /* by group */
 	GArray *loaded_groups;
 	GArray *boughs;	     /* by node */
-	GArray *frame_sites; /* by frame */
+	GArray *innermost_sites; /* by place */
 	GArray *site_rows;   /* by site, for the group being summed */
 	uint32_t group;
 };
@@ -27,4 +27,5 @@ void counting_clear(struct counting *counting);
 /* Adds the range that the query has now. */
 void counting_run(struct counting *counting, struct history *history);
 
-struct table *counting_table(const struct counting *counting);
+/* The top `limit` rows, or all for 0. */
+struct table *counting_table(const struct counting *counting, size_t limit);

@@ -184,11 +184,6 @@ void grouping_clear(struct grouping *grouping)
 	facets_clear(&grouping->groups);
 }
 
-void grouping_leave_legend(struct grouping *grouping)
-{
-	g_array_set_size(grouping->place_sites, 0);
-}
-
 uint32_t grouping_add(struct grouping *grouping, const struct row *values)
 {
 	struct row group = {}, site = { .kind = values->kind };

@@ -1,7 +1,7 @@
 /*
  * A grouping is a scan that sorts frames into rows by the query's keys. A row is a pair: a group,
  * which is what the keys say of the task, and a site, which is what they say of the code. Each is
- * found by its names once an epoch, and by index after that. Display thread.
+ * found by its names once, and by index after that. Display thread.
  */
 #pragma once
 
@@ -33,14 +33,11 @@ struct grouping {
 	struct facets sites;
 	GArray *cells;	       /* by row */
 	struct index_map rows; /* by group and site */
-	GArray *place_sites;   /* for the scan's legend: each place's site plus one, or 0 */
+	GArray *place_sites;   /* for this scan: each place's site plus one, or 0 */
 };
 
 void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals);
 void grouping_clear(struct grouping *grouping);
-
-/* Call it from the scan's leave(). */
-void grouping_leave_legend(struct grouping *grouping);
 
 /* Makes the row that has these values, and returns it. */
 uint32_t grouping_add(struct grouping *grouping, const struct row *values);

@@ -49,7 +49,7 @@ void summary_free(struct summary *summary)
 /* The children of merged rows overlap, so only their self is carried over. */
 static void fold_rows(struct summary *summary)
 {
-	const struct table *table = summary->table;
+	struct table *table = counting_table(&summary->counting, 0);
 	struct grouping *grouping = &summary->counting.grouping;
 	char *name = g_ref_string_new_intern(NAME_RARE), *number = g_ref_string_new_intern("-1");
 	const struct sort_order *sort = &summary->query.sort;
@@ -74,6 +74,7 @@ static void fold_rows(struct summary *summary)
 	}
 	g_ref_string_release(number);
 	g_ref_string_release(name);
+	table_free(table);
 }
 
 static struct tree **tree_of(struct grouping *planted, GPtrArray *trees, const struct row *row)
@@ -113,13 +114,13 @@ static void grow_trees(struct summary *summary, struct history *history, bool la
 void summary_add(struct summary *summary, struct history *history, uint64_t from, uint64_t to,
 		 bool last)
 {
-	if (summary->table && summary->table->count > ROWS_MAX)
+	if (summary->counting.grouping.cells->len > ROWS_MAX)
 		fold_rows(summary);
 	table_free(summary->table);
 	summary->query.from = from;
 	summary->query.to = to;
 	counting_run(&summary->counting, history);
-	summary->table = counting_table(&summary->counting);
+	summary->table = counting_table(&summary->counting, last ? summary->query.limit : TREES_MAX + SPARE_TREES);
 	if (summary->callers)
 		grow_trees(summary, history, last);
 }

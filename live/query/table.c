@@ -15,20 +15,55 @@ static int compare_rows(const void *left, const void *right, void *order)
 	return 0;
 }
 
-struct table *counting_table(const struct counting *counting)
+static int compare_weights(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a < b) - (a > b);
+}
+
+/* The self of the row that comes `rank`th. */
+static uint64_t self_at_rank(const GArray *cells, size_t rank)
+{
+	g_autofree uint64_t *top = g_new(uint64_t, 2 * rank);
+	uint64_t least = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < cells->len; i++) {
+		uint64_t self = g_array_index(cells, struct cell, i).self;
+
+		if (self > least)
+			top[count++] = self;
+		if (count == 2 * rank || (i + 1 == cells->len && count >= rank)) {
+			qsort(top, count, sizeof(*top), compare_weights);
+			count = rank;
+			least = top[rank - 1];
+		}
+	}
+	return least;
+}
+
+struct table *counting_table(const struct counting *counting, size_t limit)
 {
 	const struct grouping *grouping = &counting->grouping;
+	const GArray *cells = grouping->cells;
+	uint64_t least = limit && limit < cells->len ? self_at_rank(cells, limit) : 0;
+	GArray *rows = g_array_new(false, false, sizeof(struct row));
 	struct table *table = g_new(struct table, 1);
 
-	table->totals = counting->totals;
-	table->count = grouping->cells->len;
-	table->rows = g_new(struct row, table->count);
-	for (size_t i = 0; i < table->count; i++) {
-		table->rows[i] = grouping_describe(grouping, i);
-		row_acquire_values(&table->rows[i]);
+	for (size_t i = 0; i < cells->len; i++) {
+		if (grouping_cell(grouping, i)->self >= least) {
+			struct row row = grouping_describe(grouping, i);
+
+			g_array_append_val(rows, row);
+		}
 	}
-	g_qsort_with_data(table->rows, table->count, sizeof(struct row), compare_rows,
-			  (void *)&grouping->scan.query->sort);
+	g_array_sort_with_data(rows, compare_rows, (void *)&grouping->scan.query->sort);
+	table->totals = counting->totals;
+	table->count = MIN(rows->len, limit ?: SIZE_MAX);
+	table->rows = (struct row *)g_array_free(rows, false);
+	for (size_t i = 0; i < table->count; i++)
+		row_acquire_values(&table->rows[i]);
 	return table;
 }
 
@@ -39,7 +74,7 @@ struct table *query_table(struct history *history, const struct query *query)
 
 	counting_init(&counting, query);
 	counting_run(&counting, history);
-	table = counting_table(&counting);
+	table = counting_table(&counting, query->limit);
 	counting_clear(&counting);
 	return table;
 }

@@ -47,11 +47,6 @@ static uint32_t row_of(struct grouping *grouping, uint32_t group, const struct p
 	return grouping_row(grouping, group, grouping_site(grouping, place));
 }
 
-static void leave(struct scan *scan)
-{
-	grouping_leave_legend((struct grouping *)scan);
-}
-
 static void grow(struct scan *scan, const struct entry *entry)
 {
 	struct growing *growing = (struct growing *)scan;
@@ -122,7 +117,6 @@ void trees_grow(struct history *history, const struct query *query, enum tree_di
 
 	grouping_init(&growing.grouping, query, &totals);
 	growing.grouping.scan.visit = grow;
-	growing.grouping.scan.leave = leave;
 	for (size_t i = 0; i < count; i++) {
 		grouping_add(&growing.grouping, &rows[i]);
 		if (!trees[i])

@@ -9,8 +9,8 @@
 
 #include "symbols/module.h"
 
-#define EPOCH_NODES (1 << 16)
-#define EPOCH_FRAMES (1 << 15)
+#define EPOCH_NODES (1 << 17)
+#define EPOCH_FRAMES (1 << 16)
 #define EPOCH_MODULES (1 << 14)
 #define EPOCH_TASKS (1 << 12)
 

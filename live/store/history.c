@@ -6,12 +6,14 @@ struct history *history_new(const struct settings *settings)
 
 	history->settings = settings;
 	history->legends = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)legend_free);
+	atlas_init(&history->atlas, &settings->symbols);
 	return history;
 }
 
 void history_free(struct history *history)
 {
 	g_hash_table_unref(history->legends);
+	atlas_clear(&history->atlas);
 	g_queue_clear_full(&history->slices, (GDestroyNotify)slice_free);
 	g_free(history);
 }
@@ -29,7 +31,7 @@ static void admit(struct history *history, const struct slice *slice)
 		struct legend *legend = history_legend(history, tally->epoch);
 
 		if (!legend) {
-			legend = legend_new(tally->epoch, &history->settings->symbols);
+			legend = legend_new(tally->epoch, &history->atlas);
 			g_hash_table_insert(history->legends, tally->epoch, legend);
 		}
 		legend->tallies++;
@@ -77,6 +79,17 @@ static void hollow_oldest(struct history *history)
 	}
 }
 
+static void sweep_places(struct history *history)
+{
+	GHashTableIter iterator;
+	void *legend;
+
+	g_hash_table_iter_init(&iterator, history->legends);
+	while (g_hash_table_iter_next(&iterator, NULL, &legend))
+		legend_mark_places(legend);
+	atlas_sweep(&history->atlas);
+}
+
 void history_add(struct history *history, struct slice *slice)
 {
 	g_queue_push_tail(&history->slices, slice);
@@ -86,6 +99,8 @@ void history_add(struct history *history, struct slice *slice)
 	else
 		while (history->slices.length > 1 && is_too_large(history))
 			drop_oldest(history);
+	if (atlas_sweep_is_due(&history->atlas))
+		sweep_places(history);
 }
 
 void history_forget(struct history *history, uint64_t time)

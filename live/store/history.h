@@ -11,7 +11,8 @@ struct history {
 	const struct settings *settings;
 	GQueue slices;
 	GHashTable *legends; /* by epoch */
-	uint64_t bytes;
+	struct atlas atlas;
+	uint64_t bytes; /* of slices and epochs */
 };
 
 struct history *history_new(const struct settings *settings);

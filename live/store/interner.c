@@ -1,13 +1,12 @@
 #include "live/store/interner.h"
 
-#define EDGES_MIN 1024
+#define PATHS_MIN 1024
 
 G_STATIC_ASSERT(MAX_STACK_LIMIT < EPOCH_MODULES);
 
-/* It holds its whole key, so that a known frame costs one cache line. */
-struct edge {
-	struct frame frame;
-	uint32_t parent;
+struct path {
+	uint64_t hash;
+	uint32_t more_hash;
 	uint32_t node; /* NODE_ROOT in an empty slot */
 };
 
@@ -16,9 +15,12 @@ void interner_init(struct interner *interner)
 	*interner = (struct interner){
 		.epoch = epoch_new(),
 		.serial = 1,
-		.edges = g_new0(struct edge, EDGES_MIN),
-		.edge_mask = EDGES_MIN - 1,
+		.paths = g_new0(struct path, PATHS_MIN),
+		.path_mask = PATHS_MIN - 1,
+		.prefixes = g_new(struct path, MAX_STACK_LIMIT),
 	};
+	for (size_t i = 0; i < G_N_ELEMENTS(interner->seeds); i++)
+		interner->seeds[i] = (uint64_t)g_random_int() << 32 | g_random_int() | UINT64_C(1) << 63 | 1;
 }
 
 void interner_clear(struct interner *interner)
@@ -26,7 +28,8 @@ void interner_clear(struct interner *interner)
 	index_map_clear(&interner->placed_tasks);
 	index_map_clear(&interner->frames);
 	index_map_clear(&interner->modules);
-	g_free(interner->edges);
+	g_free(interner->prefixes);
+	g_free(interner->paths);
 	epoch_unref(interner->epoch);
 }
 
@@ -35,7 +38,7 @@ void interner_next_epoch(struct interner *interner)
 	epoch_unref(interner->epoch);
 	interner->epoch = epoch_new();
 	interner->serial++;
-	memset(interner->edges, 0, (interner->edge_mask + 1) * sizeof(struct edge));
+	memset(interner->paths, 0, (interner->path_mask + 1) * sizeof(struct path));
 	index_map_reset(&interner->modules);
 	index_map_reset(&interner->frames);
 	index_map_reset(&interner->placed_tasks);
@@ -51,34 +54,30 @@ void interner_make_room(struct interner *interner, const struct stack *stack)
 		interner_next_epoch(interner);
 }
 
-static inline struct edge *find_edge(const struct interner *interner, uint32_t parent,
-				     struct frame frame)
+static inline struct path *find_path(const struct interner *interner, const struct path *wanted)
 {
-	uint64_t key = frame.offset + (uintptr_t)frame.module + ((uint64_t)parent << 40);
+	for (uint32_t at = wanted->hash;; at++) {
+		struct path *path = &interner->paths[at & interner->path_mask];
 
-	for (uint32_t at = hash_word(key);; at++) {
-		struct edge *edge = &interner->edges[at & interner->edge_mask];
-
-		if (edge->node == NODE_ROOT ||
-		    (edge->frame.offset == frame.offset && edge->parent == parent &&
-		     edge->frame.module == frame.module))
-			return edge;
+		if (path->node == NODE_ROOT ||
+		    (path->hash == wanted->hash && path->more_hash == wanted->more_hash))
+			return path;
 	}
 }
 
-static void grow_edges(struct interner *interner)
+static void grow_paths(struct interner *interner)
 {
-	g_autofree struct edge *old = interner->edges;
-	size_t old_count = interner->edge_mask + 1;
+	g_autofree struct path *old = interner->paths;
+	size_t old_count = interner->path_mask + 1;
 
-	interner->edges = g_new0(struct edge, 2 * old_count);
-	interner->edge_mask = 2 * old_count - 1;
+	interner->paths = g_new0(struct path, 2 * old_count);
+	interner->path_mask = 2 * old_count - 1;
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i].node != NODE_ROOT)
-			*find_edge(interner, old[i].parent, old[i].frame) = old[i];
+			*find_path(interner, &old[i]) = old[i];
 }
 
-static uint32_t intern_module(struct interner *interner, struct module *module)
+static void hold_module(struct interner *interner, struct module *module)
 {
 	uint32_t *index = index_map_at(&interner->modules, (uintptr_t)module);
 	struct epoch *epoch = interner->epoch;
@@ -87,46 +86,63 @@ static uint32_t intern_module(struct interner *interner, struct module *module)
 		*index = epoch->fill.modules++;
 		epoch->modules[*index] = module_ref(module);
 	}
-	return *index;
 }
 
 static uint32_t intern_frame(struct interner *interner, struct frame frame)
 {
-	uint64_t key = frame.offset ^ (uint64_t)intern_module(interner, frame.module) << 48;
-	uint32_t *index = index_map_at(&interner->frames, key);
+	uint32_t *index = index_map_at(&interner->frames, frame.offset ^ (uintptr_t)frame.module << 20);
 	struct epoch *epoch = interner->epoch;
 
 	/* Two frames can share a key. Then one is stored twice, which costs only its bytes. */
 	if (*index == INDEX_NONE || epoch->frames[*index].module != frame.module) {
+		hold_module(interner, frame.module);
 		*index = epoch->fill.frames++;
 		epoch->frames[*index] = frame;
 	}
 	return *index;
 }
 
-static uint32_t add_node(struct interner *interner, struct edge *edge, uint32_t parent,
+static uint32_t add_node(struct interner *interner, struct path path, uint32_t parent,
 			 struct frame frame)
 {
 	struct epoch *epoch = interner->epoch;
-	uint32_t node = epoch->fill.nodes++;
 
-	epoch->nodes[node] = (struct node){ parent, intern_frame(interner, frame) };
-	*edge = (struct edge){ frame, parent, node };
-	if (node > interner->edge_mask / 2)
-		grow_edges(interner);
-	return node;
+	path.node = epoch->fill.nodes++;
+	epoch->nodes[path.node] = (struct node){ parent, intern_frame(interner, frame) };
+	*find_path(interner, &path) = path;
+	if (path.node > interner->path_mask / 2)
+		grow_paths(interner);
+	return path.node;
+}
+
+static inline uint64_t mix(uint64_t hash, struct frame frame, uint64_t seed)
+{
+	unsigned __int128 product =
+		(unsigned __int128)(hash ^ frame.offset) * (seed ^ (uintptr_t)frame.module);
+
+	return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }
 
 uint32_t interner_add_stack(struct interner *interner, const struct stack *stack)
 {
-	uint32_t node = NODE_ROOT;
+	uint64_t first = interner->seeds[1], second = interner->seeds[0];
+	struct path *prefixes = interner->prefixes;
+	uint32_t node = NODE_ROOT, unknown = 0;
 
 	for (uint32_t i = stack->depth; i--;) {
-		struct edge *edge = find_edge(interner, node, stack->frames[i]);
-
-		node = edge->node != NODE_ROOT ? edge->node
-					       : add_node(interner, edge, node, stack->frames[i]);
+		first = mix(first, stack->frames[i], interner->seeds[0]);
+		second = mix(second, stack->frames[i], interner->seeds[1]);
+		prefixes[i] = (struct path){ first, second, NODE_ROOT };
 	}
+	for (; unknown < stack->depth; unknown++) {
+		if (unknown + 1 < stack->depth)
+			__builtin_prefetch(&interner->paths[prefixes[unknown + 1].hash & interner->path_mask]);
+		node = find_path(interner, &prefixes[unknown])->node;
+		if (node != NODE_ROOT)
+			break;
+	}
+	while (unknown--)
+		node = add_node(interner, prefixes[unknown], node, stack->frames[unknown]);
 	return node;
 }
 

@@ -1,4 +1,10 @@
-/* The interner fills epochs, so that each holds a stack once. Collector thread. */
+/*
+ * The interner fills epochs, so that each holds a stack once. Collector thread.
+ *
+ * A node is found by a 96-bit hash of its whole path, under a secret seed, so a known stack costs
+ * one cache miss however deep it is. At a million new paths a second, two would share a hash once
+ * in 10^10 years.
+ */
 #pragma once
 
 #include "live/index_map.h"
@@ -8,8 +14,10 @@
 struct interner {
 	struct epoch *epoch;
 	uint64_t serial;    /* of that epoch; never 0 */
-	struct edge *edges; /* (parent, frame) to node */
-	uint32_t edge_mask;
+	struct path *paths; /* open addressing, at most half full */
+	uint32_t path_mask;
+	uint64_t seeds[2];
+	struct path *prefixes; /* of the stack being added */
 	struct index_map modules;
 	struct index_map frames;
 	struct index_map placed_tasks; /* by task and cgroup */

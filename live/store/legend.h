@@ -4,37 +4,21 @@
  */
 #pragma once
 
-#include "live/query.h"
+#include "live/store/atlas.h"
 #include "live/store/epoch.h"
-#include "symbols/kernel/kernel_role.h"
-
-/* All that a query can tell frames apart by. The names are interned GRefStrings. */
-struct place {
-	char *symbol;
-	char *dso;
-	char *srcline; /* NULL unless the settings need source lines */
-	char *srcfile;
-	struct place *outer; /* the function that this one is inlined into */
-	enum code_kind kind;
-	enum kernel_role role;
-	bool role_known;
-	enum name_gap gap;
-	uint32_t index;
-};
 
 struct legend {
 	const struct epoch *epoch;
-	const struct symbol_settings *settings;
+	struct atlas *atlas;
 	struct epoch_fill fill;
-	unsigned int tallies;  /* that the history has of this epoch */
+	unsigned int tallies; /* that the history has of this epoch */
 	uint32_t frames_asked; /* for their source lines */
-	GArray *module_versions;
-	GPtrArray *frame_places; /* NULL for a frame that is still to be named */
-	GHashTable *places;
+	GArray *editions; /* by module */
+	GArray *frame_places; /* PLACE_NONE for a frame that is still to be named */
 	GPtrArray *comms; /* by task */
 };
 
-struct legend *legend_new(const struct epoch *epoch, const struct symbol_settings *settings);
+struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas);
 void legend_free(struct legend *legend);
 
 void legend_extend(struct legend *legend, const struct epoch_fill *fill);
@@ -45,18 +29,27 @@ bool legend_is_pending(const struct legend *legend, const struct epoch_fill *fil
 /* Notes the frames whose source lines a loader is to look up. */
 void legend_ask_sources(struct legend *legend);
 
-/* Takes in new symbols. No place from before may be used afterwards. */
+/* Takes in new symbols. Call it before asking for places. */
 void legend_refresh(struct legend *legend);
 
-struct place *legend_name_frame(struct legend *legend, uint32_t frame);
+void legend_mark_places(const struct legend *legend);
 
 /* A frame's innermost place. */
-static inline struct place *legend_place(struct legend *legend, uint32_t node)
+static inline uint32_t legend_place_index(struct legend *legend, uint32_t node)
 {
 	uint32_t frame = legend->epoch->nodes[node].frame;
-	struct place *place = legend->frame_places->pdata[frame];
+	uint32_t *index = &g_array_index(legend->frame_places, uint32_t, frame);
 
-	return place ? place : legend_name_frame(legend, frame);
+	if (*index == PLACE_NONE)
+		*index = atlas_name(legend->atlas, &legend->epoch->frames[frame]);
+	return *index;
+}
+
+static inline struct place *legend_place(struct legend *legend, uint32_t node)
+{
+	uint32_t index = legend_place_index(legend, node);
+
+	return atlas_place(legend->atlas, index);
 }
 
 static inline uint32_t legend_caller(const struct legend *legend, uint32_t node)

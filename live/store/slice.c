@@ -1,6 +1,6 @@
 #include "live/store/slice.h"
 
-G_STATIC_ASSERT(EPOCH_NODES <= 1 << 16 && EPOCH_TASKS <= 1 << 16);
+G_STATIC_ASSERT(EPOCH_NODES <= 1 << 18 && EPOCH_TASKS <= 1 << 14);
 
 static void tally_clear(void *data)
 {
@@ -84,7 +84,7 @@ static void close_tally(struct slice_draft *draft)
 
 void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample)
 {
-	uint64_t key = sample->stack | (uint64_t)sample->task << 16 | (uint64_t)sample->cpu << 32 |
+	uint64_t key = sample->stack | (uint64_t)sample->task << 18 | (uint64_t)sample->cpu << 32 |
 		       (uint64_t)sample->end << 48 | (uint64_t)sample->ticks << 56;
 	uint32_t *index;
 

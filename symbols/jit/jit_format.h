@@ -1,7 +1,7 @@
 /* The two formats in which JITs tell of their code. Loader threads. */
 #pragma once
 
-#include "symbols/cursor.h"
+#include "config/cursor.h"
 #include "symbols/jit/jit_table.h"
 
 /* A parser is shown this much at once, unless the file ends sooner. */

@@ -99,6 +99,7 @@ static void measure_pipeline(unsigned int rings, unsigned int processes)
 	struct query query = playback_query();
 	uint64_t spent = 0;
 
+	query.limit = 20;
 	for (unsigned int pass = 1; pass <= PASSES; pass++) {
 		for (unsigned int i = 0; i < SAMPLES_A_PASS; i++)
 			write_sample(&sources[i % rings].ring, random,
@@ -133,6 +134,7 @@ static void measure_history(unsigned int fresh)
 	unsigned int slices = 0;
 
 	playback->settings.output.batch = false;
+	query.limit = 100;
 	for (; playback->history->slices.length == slices; slices++) {
 		for (unsigned int i = 0; i < SAMPLES_A_PASS; i++) {
 			int32_t pid = PLAYBACK_PID + g_rand_int_range(random, 0, PROGRAMS);

@@ -131,7 +131,7 @@ TEST(weight_survives_epochs_and_folding)
 	playback_exec(playback, PID, "p");
 	for (int second = 0; second < 3; second++)
 		taken += play_random(playback, random, 10000);
-	assert_true(g_hash_table_size(playback->history->legends) > 5);
+	assert_true(g_hash_table_size(playback->history->legends) > 3);
 
 	table = query_table(playback->history, &query);
 	for (size_t i = 0; i < table->count; i++)
