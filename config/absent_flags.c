@@ -45,7 +45,6 @@ const struct absent_flag absent_flags[] = {
 	{ "baseline", OWN },
 	{ "dry-run", OWN },
 	{ "filter", OWN, .advice = "--comms, --dsos and --symbols filter rows" },
-	{ "input", OWN },
 	{ "keep", OWN },
 	{ "list", OWN },
 	{ "listen", OWN },

@@ -100,6 +100,8 @@ const struct option_info options[] = {
 	{ 'z', "zero", NULL, "make the window one refresh long", DRAFT(zero, boolean), PREFERENCE },
 	{ 0, "history", "SIZE", "memory for past samples", FIELD(time.history_size, size),
 	  RANGE(1 << 20, UINT64_C(1) << 40), PREFERENCE, .initial = "64M" },
+	{ 0, "input", "FILE", "show a recording of perf record; - is a pipe",
+	  FIELD(input, string) },
 
 	{ 0, "batch", NULL, "print reports (also --stdio; default in a pipe)",
 	  FIELD(output.batch, boolean), .alias = "stdio", .heading = "Output" },

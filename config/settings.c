@@ -21,6 +21,10 @@ static const struct conflict {
 	{ "tid", "cgroup", "each names the target" },
 	{ "uid", "cgroup", "each names the target" },
 	{ "hide_kernel_symbols", "hide_user_symbols", "together they hide every row" },
+	{ "input", "uid", "a recording has no users" },
+	{ "input", "cgroup", "a recording is not filtered by cgroup; use --sort cgroup" },
+	{ "input", "freq", "a recording has its own rate" },
+	{ "input", "count", "a recording has its own rate" },
 	{ "vmlinux", "ignore-vmlinux", "one gives a vmlinux and the other refuses it" },
 	{ "zero", "window", "each sets the window" },
 	{ "tui", "batch", "ktop either draws the screen or prints reports" },
@@ -88,6 +92,24 @@ static void settle_output(struct draft *draft)
 	output->batch = true;
 }
 
+/* Unless flags say otherwise, one report or one window covers the whole recording. */
+static bool settle_input(struct draft *draft, GError **error)
+{
+	const struct origin origin = { LAYER_FLAGS, "--input" };
+
+	if (draft->settings.target.command)
+		return value_refuse(
+			error, "--input and a command conflict: each gives the samples; drop one");
+	if (draft_note(draft, option_find("event"))->layer != LAYER_FLAGS)
+		draft_reset(draft, option_find("event"));
+	if (draft->settings.output.batch &&
+	    draft_note(draft, option_find("delay"))->layer != LAYER_FLAGS)
+		draft_set(draft, option_find("delay"), "3650d", &origin, NULL);
+	if (!draft->zero && draft_note(draft, option_find("window"))->layer != LAYER_FLAGS)
+		draft_set(draft, option_find("window"), "3650d", &origin, NULL);
+	return true;
+}
+
 static bool settle(struct draft *draft, GError **error)
 {
 	struct settings *settings = &draft->settings;
@@ -98,6 +120,8 @@ static bool settle(struct draft *draft, GError **error)
 			return false;
 	settle_window(draft);
 	settle_output(draft);
+	if (settings->input && !settle_input(draft, error))
+		return false;
 	settings->target.has_uid = is_given(draft, "uid");
 	settings->stacks.dump_size_given = is_given(draft, "call-graph.dump-size");
 	settings->stacks.max_frames_given = is_given(draft, "max-stack");

@@ -127,6 +127,7 @@ struct output_settings {
 struct settings {
 	enum action action;
 	bool verbose;
+	char *input; /* a recording to show in place of this machine; or NULL */
 	struct target_settings target;
 	struct event_settings event;
 	struct stack_settings stacks;

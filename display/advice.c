@@ -56,6 +56,12 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",
 		"For BPF programs, set the sysctl net.core.bpf_jit_kallsyms to 1. A file given with "
 		"--kallsyms must be of the running kernel." },
+	[GAP_OTHER_KERNEL] = { UNNAMED, "no symbols of the recorded kernel are here",
+		"Give its vmlinux with -k or its /proc/kallsyms with --kallsyms, or bring ~/.debug "
+		"along with `perf archive`. Modules need the kallsyms of the same boot." },
+	[GAP_RECORDED_JIT] = { UNNAMED, "%n (%p) ran generated code",
+		"JIT maps are not read for a recording. Record with `-k mono` and a jitdump, and "
+		"run `perf inject --jit`." },
 	[GAP_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
 		"To name a guest's code, run ktop inside the guest." },
 

@@ -36,12 +36,18 @@ void mailbox_ring(struct mailbox *mailbox)
 	eventfd_write(mailbox->fd, 1);
 }
 
-GQueue mailbox_take(struct mailbox *mailbox)
+void mailbox_hush(struct mailbox *mailbox)
 {
 	eventfd_t rings;
-	GQueue letters;
 
 	eventfd_read(mailbox->fd, &rings);
+}
+
+GQueue mailbox_take(struct mailbox *mailbox)
+{
+	GQueue letters;
+
+	mailbox_hush(mailbox);
 	pthread_mutex_lock(&mailbox->lock);
 	letters = mailbox->letters;
 	g_queue_init(&mailbox->letters);

@@ -19,5 +19,8 @@ void mailbox_post(struct mailbox *mailbox, void *letter);
 /* Wakes the reader for news that is not a letter. */
 void mailbox_ring(struct mailbox *mailbox);
 
+/* Makes the descriptor unreadable, and leaves the letters. */
+void mailbox_hush(struct mailbox *mailbox);
+
 /* Takes all letters, oldest first, and makes the descriptor unreadable. */
 GQueue mailbox_take(struct mailbox *mailbox);

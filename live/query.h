@@ -20,7 +20,7 @@ struct query {
 	uint64_t to;   /* and no later than this */
 	struct row_filter filter;
 	struct sort_order sort;
-	size_t limit; /* on a table's rows; 0 for none */
+	size_t limit;  /* on a table's rows; 0 for none */
 	bool children; /* callers get rows too */
 };
 
@@ -100,8 +100,8 @@ void tree_free(struct tree *root);
  */
 struct summary;
 
-/* With `callers`, it also keeps the TREE_SELF_CALLERS of that many top rows. */
-struct summary *summary_new(const struct query *query, size_t callers);
+/* With `callers`, it also keeps the TREE_SELF_CALLERS of the top rows. */
+struct summary *summary_new(const struct query *query, bool callers);
 void summary_free(struct summary *summary);
 
 /* `last` says that no range will follow. */

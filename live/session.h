@@ -11,6 +11,7 @@
 #include "live/query.h"
 
 struct session_info {
+	const struct settings *settings; /* with what a recording decides, such as its stacks */
 	const char *host;
 	unsigned int cpus;
 	const char *event;
@@ -20,7 +21,7 @@ struct session_info {
 	bool cpu_wide;		 /* else each task has a period of its own to fill */
 	const char *shortfall;	 /* one line on what cannot be seen and its cure, or NULL */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
-	uint64_t start;		 /* CLOCK_MONOTONIC, like every time in a query */
+	uint64_t start;		 /* on the clock of every time in a query */
 
 	/* As of the last session_update(): ktop may grow the dump, and lower the rate to match. */
 	uint64_t frequency_now;
@@ -60,12 +61,18 @@ enum session_state session_state(const struct session *session);
 /* The latest refresh; before the first and after the last, where the newest slice ends. */
 uint64_t session_newest(const struct session *session);
 
+struct interval {
+	uint64_t from;
+	uint64_t to;
+	bool whole; /* else it is a piece of a large interval, and more pieces follow */
+};
+
 /*
- * For reports. Gives the oldest interval that is whole and not yet reported; after the end, also
+ * For reports. Gives the oldest interval that is over and not yet reported; after the end, also
  * the part interval. The history keeps it until session_interval_done().
  */
-bool session_next_interval(const struct session *session, uint64_t *from, uint64_t *to);
-void session_interval_done(struct session *session);
+bool session_next_interval(const struct session *session, struct interval *interval);
+void session_interval_done(struct session *session, const struct interval *interval);
 
 /* Whether names for the range are still being loaded. session_fd() tells when to ask again. */
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to);

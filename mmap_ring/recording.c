@@ -90,12 +90,13 @@ static bool begin(struct recording *recording, const char *event, GError **error
 struct recording *recording_open(const char *path, const char *event, GError **error)
 {
 	bool standard = !strcmp(path, "-");
-	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			  : open(path, O_RDONLY | O_CLOEXEC);
 	struct recording *recording;
 
 	if (fd < 0) {
-		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read %s: %s",
-			    path, g_strerror(errno));
+		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
+			    "cannot read %s: %s", path, g_strerror(errno));
 		return NULL;
 	}
 	recording = g_new0(struct recording, 1);
@@ -130,11 +131,14 @@ int recording_fd(const struct recording *recording)
 	return recording->fd;
 }
 
-int64_t recording_wall_time(const struct recording *recording, uint64_t time)
+uint64_t recording_wall_time(const struct recording *recording, uint64_t time)
 {
 	const struct header *header = &recording->header;
 
-	return header->anchor_wall_time + (int64_t)(time - header->anchor_time) / 1000;
+	/* What was there before the recording has no time. Any sum must still fit in 64 bits. */
+	if (!time)
+		time = header->anchor_time;
+	return (header->anchor_wall_time + time - header->anchor_time) & INT64_MAX;
 }
 
 /* perf asks for other registers than a sampler does. */
@@ -165,7 +169,8 @@ static void add_build_id(const struct recording *recording, struct mmap_record *
 }
 
 /* Returns whether the record is one for the caller. */
-static bool adapt(struct recording *recording, const struct held_record *held, struct record *record)
+static bool adapt(struct recording *recording, const struct held_record *held,
+		  struct record *record)
 {
 	uint16_t misc = held->raw.header.misc;
 
@@ -192,7 +197,8 @@ static bool adapt(struct recording *recording, const struct held_record *held, s
 	}
 }
 
-static bool decode(struct recording *recording, const struct held_record *held, struct record *record)
+static bool decode(struct recording *recording, const struct held_record *held,
+		   struct record *record)
 {
 	const void *bytes = held->raw.bytes;
 	size_t size = held->raw.header.size;

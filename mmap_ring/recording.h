@@ -40,5 +40,5 @@ int recording_fd(const struct recording *recording);
 /* The record holds until the next call. A cut or damaged file ends early, with a g_message(). */
 enum recording_state recording_next(struct recording *recording, struct record *record);
 
-/* A record's time in microseconds since 1970, as well as the recording can tell. */
-int64_t recording_wall_time(const struct recording *recording, uint64_t time);
+/* A record's time in nanoseconds since 1970, as well as the recording can tell. */
+uint64_t recording_wall_time(const struct recording *recording, uint64_t time);

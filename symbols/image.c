@@ -5,6 +5,9 @@
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
+/* With its name and its unwind information. */
+#define FUNCTION_BYTES 150
+
 struct image_store {
 	pthread_mutex_t lock;
 	GHashTable *images;
@@ -69,13 +72,17 @@ void image_publish_unwind_table(struct image *image, struct unwind_table *table)
 void image_publish_source(struct image *image, struct source *source)
 {
 	struct source *none = NULL;
+	uint64_t bytes = source ? source_bytes(source) : 0;
 
-	if (!atomic_compare_exchange_strong(&image->source, &none, source))
+	if (atomic_compare_exchange_strong(&image->source, &none, source))
+		image->bytes += bytes;
+	else
 		source_free(source);
 }
 
 void image_publish_symtab(struct image *image, struct symtab *symtab)
 {
+	image->bytes += symtab_count(symtab) * FUNCTION_BYTES;
 	symtab_free(atomic_exchange(&image->fresh_symtab, symtab));
 	image->finished |= IMAGE_SYMTAB;
 }

@@ -24,10 +24,11 @@ struct segment {
 
 struct image {
 	atomic_uint references;
-	GArray *segments;     /* NULL where offsets are addresses already; never changes */
-	char *name;	      /* if set, it is shown in place of the module's; never changes */
-	atomic_uint claimed;  /* parts that a loader has taken on */
-	atomic_uint finished; /* parts that are published, or that the binary lacks */
+	GArray *segments; /* NULL where offsets are addresses already; never changes */
+	char *name;	  /* if set, it is shown in place of the module's; never changes */
+	atomic_uint_fast64_t bytes; /* roughly, of its parts */
+	atomic_uint claimed;	    /* parts that a loader has taken on */
+	atomic_uint finished;	    /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
 	struct symtab *_Atomic fresh_symtab;
 	struct source *_Atomic source; /* published before the symtab that came with it */

@@ -16,7 +16,9 @@ struct load {
 static struct load load_begin(const struct load_context *context, struct module *module,
 			      const struct sighting *sighting)
 {
-	struct places places = { context->settings->symbols.symfs, context->roots };
+	bool recorded = context->settings->input;
+	struct places places = { context->settings->symbols.symfs, recorded ? NULL : context->roots,
+				 recorded };
 
 	return (struct load){ context,
 			      module,
@@ -162,7 +164,7 @@ static struct elf_file *open_binary(const struct load *load, enum name_gap *gap)
 	const struct module *module = load->module;
 
 	*gap = NAME_OUT_OF_REACH;
-	if (module->kind == MODULE_FILE)
+	if (module->kind == MODULE_FILE || module->identity.build_id_size)
 		return locate_file(&load->search.places, module, load->search.sighting, gap);
 	if (module->kind != MODULE_VDSO)
 		return NULL;

@@ -49,7 +49,7 @@ struct module {
 	char *path;
 	const char *name; /* the end of the path, or a word in brackets */
 	struct file_identity identity;
-	uint64_t mapped_at; /* CLOCK_MONOTONIC */
+	uint64_t mapped_at; /* on the clock of the records */
 
 	_Atomic enum module_state state;
 	_Atomic enum name_gap gap; /* why it has no image; NAME_FOUND if there is no such reason */

@@ -128,9 +128,9 @@ struct module *module_set_get(struct module_set *set, const struct mapped_file *
 	struct member *member;
 
 	/* Our own vDSO stands in for the target's only if that has our ABI. */
-	if (!strcmp(file->path, VDSO))
+	if (!strcmp(file->path, VDSO) && !file->identity.build_id_size)
 		return file->address > UINT32_MAX ? set->vdso : foreign_vdso(set, file, program);
-	if (module_set_is_anonymous(file->path))
+	if (module_set_is_anonymous(file->path) && strcmp(file->path, VDSO))
 		return NULL;
 	if (g_str_has_suffix(file->path, PATH_DELETED)) {
 		trimmed = g_strndup(file->path, strlen(file->path) - strlen(PATH_DELETED));

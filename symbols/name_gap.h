@@ -13,6 +13,7 @@ enum name_gap {
 	NAME_NOT_IN_JIT_MAP,
 	NAME_KERNEL_HIDDEN,
 	NAME_NOT_IN_KERNEL, /* the kernel's symbols were read, and none is there */
+	NAME_OTHER_KERNEL,  /* a recording's, and no file in reach is of that kernel */
 	NAME_OUT_OF_REACH,  /* a guest's code, or the vDSO of another ABI */
 	NAME_GAP_COUNT,
 };

@@ -160,13 +160,13 @@ static bool errors_have_room(void)
 	return poll(&errors, 1, 0) > 0;
 }
 
-static void report_interval(struct batch *batch, uint64_t from, uint64_t to)
+static void report_interval(struct batch *batch, const struct interval *interval)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	wait_for_names(batch, from, to);
-	reporter_print_interval(batch->reporter, text, session_history(batch->session), from, to);
-	session_interval_done(batch->session);
+	wait_for_names(batch, interval->from, interval->to);
+	reporter_print_interval(batch->reporter, text, session_history(batch->session), interval);
+	session_interval_done(batch->session, interval);
 	prepare_file(batch);
 	deliver(batch, text);
 	if (batch->delivery == DELIVERY_OPEN && errors_have_room())
@@ -176,11 +176,11 @@ static void report_interval(struct batch *batch, uint64_t from, uint64_t to)
 static void report_all(struct batch *batch)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	uint64_t from, to;
+	struct interval interval;
 
 	for (prepare_file(batch); batch->delivery == DELIVERY_OPEN; prepare_file(batch)) {
-		if (session_next_interval(batch->session, &from, &to)) {
-			report_interval(batch, from, to);
+		if (session_next_interval(batch->session, &interval)) {
+			report_interval(batch, &interval);
 		} else if (session_state(batch->session) == SESSION_RUNNING) {
 			wait_until(batch, NEVER, 0);
 		} else {
@@ -200,7 +200,8 @@ static void tell_ending(const struct batch *batch)
 		return;
 	if (batch->delivery == DELIVERY_STALLED)
 		g_message("the reader does not keep up; the output is incomplete");
-	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command)
+	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command &&
+	    !batch->settings->input)
 		g_message("the target has ended");
 	reporter_tell_rest(batch->reporter);
 }
@@ -217,7 +218,7 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->shortfall)
 		g_message("%s", info->shortfall);
 
-	batch->reporter = reporter_new(batch->settings, info);
+	batch->reporter = reporter_new(info->settings, info);
 	report_all(batch);
 	tell_ending(batch);
 	reporter_free(batch->reporter);

@@ -10,7 +10,8 @@ struct reporter {
 	const struct settings *settings;
 	const struct session_info *info;
 	const struct format *format;
-	struct digest *digest; /* for a format that prints the whole run */
+	struct digest *digest;	 /* for a format that prints the whole run */
+	struct summary *summary; /* for the others: the interval so far */
 	struct adviser *adviser;
 	uint64_t lost;
 	uint64_t throttled;
@@ -39,6 +40,7 @@ struct reporter *reporter_new(const struct settings *settings, const struct sess
 void reporter_free(struct reporter *reporter)
 {
 	g_clear_pointer(&reporter->digest, digest_free);
+	g_clear_pointer(&reporter->summary, summary_free);
 	adviser_free(reporter->adviser);
 	g_free(reporter);
 }
@@ -64,46 +66,61 @@ static struct row *choose_rows(const struct settings *settings, const struct tab
 	return rows;
 }
 
-static void print_table(struct reporter *reporter, GString *out, struct history *history,
-			const struct query *query)
+static bool shows_callers(const struct reporter *reporter)
 {
-	const struct settings *settings = reporter->settings;
-	struct table *table = query_table(history, query);
-	struct report report = { settings, reporter->info, .totals = &table->totals };
-	g_autofree struct row *rows = choose_rows(settings, table, &report.count);
+	return reporter->format->shows_callers && reporter->settings->stacks.enabled;
+}
+
+static void print_summary(struct reporter *reporter, GString *out)
+{
+	const struct table *table = summary_table(reporter->summary);
+	struct report report = { reporter->settings, reporter->info, .totals = &table->totals };
+	g_autofree struct row *rows = choose_rows(reporter->settings, table, &report.count);
 	g_autofree struct tree **callers = NULL;
 
-	if (reporter->format->shows_callers && settings->stacks.enabled && report.count) {
+	if (shows_callers(reporter))
 		callers = g_new(struct tree *, report.count);
-		query_trees(history, query, TREE_SELF_CALLERS, rows, report.count, callers);
-	}
+	for (size_t i = 0; callers && i < report.count; i++)
+		callers[i] = summary_callers(reporter->summary, &rows[i]);
 	report.rows = rows;
 	report.callers = callers;
 	reporter->format->print_interval(out, &report);
 	reporter->lost += table->totals.lost;
 	reporter->throttled += table->totals.throttled;
+}
 
-	for (size_t i = 0; callers && i < report.count; i++)
-		tree_free(callers[i]);
-	table_free(table);
+static struct query query_of(const struct settings *settings, const struct interval *interval)
+{
+	/* These two can pass over top rows, so that lower ones move up. */
+	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples;
+
+	return (struct query){
+		.from = interval->from,
+		.to = interval->to,
+		.filter = settings->rows.filter,
+		.sort = settings->rows.sort,
+		.limit = picky ? 0 : settings->rows.limit,
+		.children = figures_have_children(settings),
+	};
 }
 
 void reporter_print_interval(struct reporter *reporter, GString *out, struct history *history,
-			     uint64_t from, uint64_t to)
+			     const struct interval *interval)
 {
-	const struct query query = {
-		.from = from,
-		.to = to,
-		.filter = reporter->settings->rows.filter,
-		.sort = reporter->settings->rows.sort,
-		.children = figures_have_children(reporter->settings),
-	};
+	const struct query query = query_of(reporter->settings, interval);
 
-	if (reporter->digest)
-		digest_add(reporter->digest, history, &query);
-	else
-		print_table(reporter, out, history, &query);
 	adviser_add(reporter->adviser, history, &query);
+	if (reporter->digest) {
+		digest_add(reporter->digest, history, &query);
+		return;
+	}
+	if (!reporter->summary)
+		reporter->summary = summary_new(&query, shows_callers(reporter));
+	summary_add(reporter->summary, history, query.from, query.to, interval->whole);
+	if (interval->whole) {
+		print_summary(reporter, out);
+		g_clear_pointer(&reporter->summary, summary_free);
+	}
 }
 
 void reporter_print_end(struct reporter *reporter, GString *out)

@@ -14,7 +14,7 @@ void reporter_free(struct reporter *reporter);
 /* Each of these appends to `out`, or not, as the format has it. */
 void reporter_print_heading(const struct reporter *reporter, GString *out);
 void reporter_print_interval(struct reporter *reporter, GString *out, struct history *history,
-			     uint64_t from, uint64_t to);
+			     const struct interval *interval);
 void reporter_print_end(struct reporter *reporter, GString *out);
 
 /* Tells by g_message() what the reports lack, if there is news and enough samples to judge by. */

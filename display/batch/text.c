@@ -31,8 +31,9 @@ static void print_summary(GString *out, const struct report *report)
 			       (double)totals->span / NSEC_PER_SEC);
 	g_string_append_printf(out, "  samples %" PRIu64 "  lost %" PRIu64 "  throttled %" PRIu64,
 			       totals->samples, totals->lost, totals->throttled);
-	g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy, info->cpus,
-			       info->cpus == 1 ? "" : "s");
+	if (!report->settings->input)
+		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
+				       info->cpus, info->cpus == 1 ? "" : "s");
 	if (report->settings->stacks.enabled && totals->samples)
 		g_string_append_printf(
 			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",

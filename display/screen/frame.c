@@ -40,19 +40,30 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 
 	strip.at_right = true;
 	if (totals->span) {
-		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "busy %.0f%% of %u CPU%s",
-			  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
+		if (!scene->settings->input)
+			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "busy %.0f%% of %u CPU%s",
+				  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
 		add_loss(&strip, "lost", totals->lost);
 		add_loss(&strip, "throttled", totals->throttled);
-		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop %.1f%%", 100 * totals->own_cpu);
+		if (!scene->settings->input)
+			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop %.1f%%",
+				  100 * totals->own_cpu);
 	}
 	strip_finish(&strip, grid, y);
+}
+
+static const char *state_of(const struct scene *scene)
+{
+	if (scene->frozen)
+		return "frozen";
+	if (scene->settings->input)
+		return scene->target_ended ? "recorded" : "reading";
+	return scene->target_ended ? "ended" : "live";
 }
 
 static void draw_question(const struct scene *scene, struct grid *grid, int y)
 {
 	const struct totals *totals = &scene->table->totals;
-	const char *state = scene->frozen ? "frozen" : scene->target_ended ? "ended" : "live";
 	struct strip strip = {};
 
 	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "%s", scene_front(scene)->title);
@@ -72,7 +83,7 @@ static void draw_question(const struct scene *scene, struct grid *grid, int y)
 		strip_add(&strip, NEED_LOW, STYLE_PLAIN, "stacks %.1f%% complete",
 			  figures_complete_stacks(totals));
 	strip_add(&strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
-		  state, (double)totals->span / NSEC_PER_SEC);
+		  state_of(scene), (double)totals->span / NSEC_PER_SEC);
 	strip_finish(&strip, grid, y);
 }
 
@@ -133,7 +144,7 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 	const struct session_info *info = scene->info;
 	int count;
 
-	if (scene->target_ended)
+	if (scene->target_ended && !scene->settings->input)
 		wrap_text(lines, grid->width,
 			  scene->settings->target.command ? "The command has ended."
 							  : "The target has ended.");

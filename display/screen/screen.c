@@ -138,7 +138,7 @@ static void take_turn(struct screen *screen)
 }
 
 /* Closes the terminal, and before the session, which may take a moment to end its command. */
-static int run_session(struct screen *screen, const struct settings *settings, GError **error)
+static int run_session(struct screen *screen, GError **error)
 {
 	const struct session_info *info = session_info(screen->session);
 	g_autofree char *log = g_strdup(info->command_log);
@@ -146,7 +146,7 @@ static int run_session(struct screen *screen, const struct settings *settings, G
 	bool taken = terminal_take(screen->terminal, error);
 	int status;
 
-	screen->scene = scene_new(settings, info);
+	screen->scene = scene_new(info->settings, info);
 	while (taken && !screen->scene->quit)
 		take_turn(screen);
 	g_clear_pointer(&screen->terminal, terminal_close);
@@ -171,7 +171,7 @@ int screen_run(const struct settings *settings, GError **error)
 	if (screen.signals >= 0) {
 		screen.session = session_start(settings, error);
 		if (screen.session)
-			status = run_session(&screen, settings, error);
+			status = run_session(&screen, error);
 		close(screen.signals);
 	}
 	g_clear_pointer(&screen.terminal, terminal_close);

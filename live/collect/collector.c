@@ -19,14 +19,23 @@ struct collector *collector_new(const struct settings *settings, struct requests
 {
 	struct collector *collector = g_new0(struct collector, 1);
 
-	collector->schedule = schedule_make(settings, start);
+	collector->settings = settings;
 	collector->requests = requests;
-	collector->next_sweep = start + SWEEP_PERIOD;
 	tasks_init(&collector->tasks);
 	intake_init(&collector->intake, settings, &collector->tasks, requests);
 	cpu_meter_open(&collector->meter);
-	open_slice(collector, start);
+	collector->open = slice_draft_new();
+	slice_draft_begin(collector->open, start, start);
+	collector_start_at(collector, start);
 	return collector;
+}
+
+void collector_start_at(struct collector *collector, uint64_t start)
+{
+	collector->schedule = schedule_make(collector->settings, start);
+	collector->next_sweep = start + SWEEP_PERIOD;
+	collector->open->slice->start = start;
+	collector->open->slice->end = schedule_slice_end(&collector->schedule, start);
 }
 
 void collector_free(struct collector *collector)
@@ -112,10 +121,18 @@ static void tidy(struct collector *collector, uint64_t time)
 void collector_close_slice(struct collector *collector, uint64_t time)
 {
 	struct slice *slice = collector->open->slice;
+	const struct interner *interner = &collector->intake.interner;
+	uint64_t interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
 
 	slice->end = time;
-	slice->wall_time = g_get_real_time() - (int64_t)(clock_now() - time) / 1000;
-	slice->usage = cpu_meter_read(&collector->meter);
+	slice->epoch_growth = interned - collector->interned_bytes;
+	collector->interned_bytes = interned;
+	if (collector->settings->input) {
+		slice->wall_time = time / 1000;
+	} else {
+		slice->wall_time = g_get_real_time() - (int64_t)(clock_now() - time) / 1000;
+		slice->usage = cpu_meter_read(&collector->meter);
+	}
 	g_queue_push_tail(&collector->closed, collector->open);
 	open_slice(collector, time);
 	tidy(collector, time);

@@ -9,6 +9,7 @@
 #include "live/collect/schedule.h"
 
 struct collector {
+	const struct settings *settings;
 	struct schedule schedule;
 	struct requests *requests;
 	struct tasks tasks;
@@ -17,6 +18,7 @@ struct collector {
 	struct slice_draft *open;
 	GQueue closed; /* drafts that wait for parked samples, oldest first */
 	struct slice_draft *spare;
+	uint64_t interned_bytes; /* by the end of the last slice */
 	uint64_t next_sweep;
 	unsigned int sweeps;
 	bool records_lost;
@@ -25,6 +27,9 @@ struct collector {
 struct collector *collector_new(const struct settings *settings, struct requests *requests,
 				uint64_t start);
 void collector_free(struct collector *collector);
+
+/* Moves the start of the run, and of its first slice. */
+void collector_start_at(struct collector *collector, uint64_t start);
 
 /* A record_handler. Samples go to the open slice. */
 void collector_handle(void *context, const struct record *record);

@@ -33,6 +33,7 @@ void intake_init(struct intake *intake, const struct settings *settings, struct 
 		 struct requests *requests)
 {
 	*intake = (struct intake){
+		.recorded = settings->input,
 		.tasks = tasks,
 		.requests = requests,
 		.kernel = kernel_watch_new(requests),
@@ -117,6 +118,8 @@ static struct sighting sighting_of(const struct intake *intake, const struct arr
 		sighting.start = mapping->start;
 		sighting.end = mapping->end;
 	}
+	if (intake->recorded)
+		return (struct sighting){};
 	sighting.tasks[2] = arrival->parent_pid;
 	for (size_t i = 3; i < SIGHTING_TASKS; i++) {
 		const struct process *child =
@@ -135,8 +138,9 @@ static void request_module(struct intake *intake, const struct arrival *arrival,
 
 	/* A file that one process took with it may still be reached through another. */
 	if (state == MODULE_LOADING || state == MODULE_LOADED ||
-	    (state == MODULE_UNREADABLE && (module->requested_for == arrival->record->pid ||
-					    intake->now < module->requested_at + PATIENCE / 10)))
+	    (state == MODULE_UNREADABLE &&
+	     (intake->recorded || module->requested_for == arrival->record->pid ||
+	      intake->now < module->requested_at + PATIENCE / 10)))
 		return;
 	module->requested_at = intake->now;
 	module->requested_for = arrival->record->pid;
@@ -155,7 +159,7 @@ static void request_modules(struct intake *intake, const struct arrival *arrival
 
 static bool awaits_survey(struct intake *intake, struct survey *survey)
 {
-	if (!survey_is_open(survey))
+	if (!survey_is_open(survey) || intake->recorded)
 		return false;
 	if (survey->state == SURVEY_WANTED) {
 		survey->state = SURVEY_REQUESTED;
@@ -229,7 +233,7 @@ static bool settle_jit_frames(struct intake *intake, const struct arrival *arriv
 		arrival->space,	      intake->now,	    may_wait,
 	};
 
-	for (uint32_t i = 0; i < stack->depth; i++)
+	for (uint32_t i = 0; i < stack->depth && !intake->recorded; i++)
 		if (jit_watch_may_know(stack->frames[i].module))
 			return jit_watch_settle(intake->jit, &sample, stack);
 	return true;
@@ -284,7 +288,7 @@ void intake_sample(struct intake *intake, const struct record *record, struct sl
 	struct arrival arrival = { .record = record, .label = thread->label, .draft = draft };
 
 	if (thread->process) {
-		if (is_unaccounted(thread, record))
+		if (!intake->recorded && is_unaccounted(thread, record))
 			tasks_doubt(intake->tasks, thread->process, record->time);
 		arrival.program = thread->process->program;
 		arrival.parent_pid = thread->process->parent_pid;

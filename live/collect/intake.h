@@ -13,6 +13,7 @@
 #include "live/store/slice.h"
 
 struct intake {
+	bool recorded; /* the pids are not those of this machine's tasks */
 	struct tasks *tasks;
 	struct requests *requests;
 	struct interner interner;

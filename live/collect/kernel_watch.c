@@ -3,6 +3,7 @@
 #include "live/clock.h"
 #include "live/collect/kernel_inquiry.h"
 #include "symbols/kernel/bpf_programs.h"
+#include "symbols/kernel/recorded_kernel.h"
 
 /* The least time between two inquiries, if there is news to expect and if there is none. */
 #define INQUIRY_GAP (50 * NSEC_PER_MSEC)
@@ -21,6 +22,8 @@ struct kernel_watch {
 	uint64_t text_start; /* all addresses, until the start and where they are hidden */
 	uint64_t text_last;  /* as an offset */
 	struct module *core;
+
+	struct recorded_kernel *recorded; /* if set, it answers in place of all that follows */
 
 	struct requests *requests;
 	struct census *census;
@@ -53,11 +56,17 @@ struct kernel_watch *kernel_watch_new(struct requests *requests)
 		.departed = tenant_list_new(),
 		.sent = g_ptr_array_new_with_free_func(kernel_inquiry_unref),
 	};
+	if (requests->context.settings->input) {
+		watch->recorded = recorded_kernel_new(&requests->context.settings->symbols);
+		watch->text_start = UINT64_MAX;
+		watch->text_last = 0;
+	}
 	return watch;
 }
 
 void kernel_watch_free(struct kernel_watch *watch)
 {
+	g_clear_pointer(&watch->recorded, recorded_kernel_free);
 	g_clear_pointer(&watch->open, kernel_inquiry_unref);
 	g_ptr_array_unref(watch->sent);
 	g_ptr_array_unref(watch->departed);
@@ -234,8 +243,26 @@ static void forget_departed(struct kernel_watch *watch, uint64_t time)
 	g_ptr_array_remove_range(departed, 0, old);
 }
 
+static void follow_recorded(struct kernel_watch *watch, const struct record *record)
+{
+	const struct ksymbol_record *code = &record->ksymbol;
+
+	if (record->kind == RECORD_MMAP) {
+		struct mapped_file file = tasks_mapped_file(record);
+
+		recorded_kernel_map(watch->recorded, &file, record->mmap.length,
+				    record->mmap.offset);
+	} else if (record->kind == RECORD_KSYMBOL) {
+		recorded_kernel_add(watch->recorded, code->start, code->length,
+				    code->bpf ? BPF_OWNER : watch->core->name,
+				    code->removed ? NULL : code->name);
+	}
+}
+
 void kernel_watch_follow(struct kernel_watch *watch, const struct record *record)
 {
+	if (watch->recorded)
+		follow_recorded(watch, record);
 	if (!watch->census)
 		return;
 	adopt_answers(watch, record->time);
@@ -312,6 +339,8 @@ static struct module *find_outside_core(struct kernel_watch *watch, uint64_t add
 {
 	struct tenant *tenant;
 
+	if (watch->recorded)
+		return recorded_kernel_find(watch->recorded, address);
 	adopt_answers(watch, time);
 	if (address - watch->text_start <= watch->text_last)
 		return watch->core;

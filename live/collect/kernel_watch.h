@@ -15,7 +15,7 @@ void kernel_watch_free(struct kernel_watch *watch);
 /* Starts loading names, ahead of the first sample that needs them. */
 void kernel_watch_start(struct kernel_watch *watch, bool hears_all);
 
-/* Takes a record of kind KSYMBOL or LOST_TRACKING. */
+/* Takes a record of kind KSYMBOL or LOST_TRACKING, or a recording's MMAP of the kernel. */
 void kernel_watch_follow(struct kernel_watch *watch, const struct record *record);
 
 /* At the end of each slice. */

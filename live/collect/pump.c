@@ -12,28 +12,6 @@
 #define SEAL_PATIENCE NSEC_PER_SEC
 #define STOP_PATIENCE (200 * NSEC_PER_MSEC)
 
-uint64_t pump_transit_bytes(const struct slice *slice)
-{
-	uint64_t bytes = slice_bytes(slice);
-
-	/* Each further tally means that an epoch was filled. */
-	return slice->tallies->len ? bytes + (slice->tallies->len - 1) * sizeof(struct epoch)
-				   : bytes;
-}
-
-static void post_slices(struct pump *pump, uint64_t overdue)
-{
-	struct slice *slice;
-
-	intake_retry(&pump->collector->intake, NULL);
-	while ((slice = collector_take_slice(pump->collector, overdue))) {
-		if (pump->bytes_in_transit > pump->settings->time.history_size)
-			slice_hollow(slice);
-		pump->bytes_in_transit += pump_transit_bytes(slice);
-		mailbox_post(pump->outbox, slice);
-	}
-}
-
 static void handle(void *context, const struct record *record)
 {
 	struct pump *pump = context;
@@ -44,19 +22,19 @@ static void handle(void *context, const struct record *record)
 		pump->counts.lost += record->count;
 	else if (record->kind == RECORD_EXIT)
 		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
-	collector_handle(pump->collector, record);
+	collector_handle(pump->feed->collector, record);
 }
 
 static void close_slice(struct pump *pump, uint64_t time)
 {
 	sampler_drain(pump->sampler, time, handle, pump);
 	sampler_count_losses(pump->sampler, handle, pump);
-	collector_close_slice(pump->collector, time);
+	collector_close_slice(pump->feed->collector, time);
 }
 
 static void advance(struct pump *pump, uint64_t time)
 {
-	struct collector *collector = pump->collector;
+	struct collector *collector = pump->feed->collector;
 
 	time = MIN(time, collector->schedule.end);
 	while (collector_slice_end(collector) <= time &&
@@ -68,8 +46,8 @@ static void advance(struct pump *pump, uint64_t time)
 /* A reading takes its place in time among the records, up to `limit`. Returns the time reached. */
 static uint64_t step(struct pump *pump, bool mail, uint64_t limit)
 {
-	GQueue readings = mail ? mailbox_take(pump->inbox) : (GQueue)G_QUEUE_INIT;
-	struct collector *collector = pump->collector;
+	GQueue readings = mail ? mailbox_take(&pump->feed->inbox) : (GQueue)G_QUEUE_INIT;
+	struct collector *collector = pump->feed->collector;
 	uint64_t now = collector->intake.now = clock_now();
 	struct proc_reading *reading;
 
@@ -94,7 +72,7 @@ static const struct rung *publish_rung(struct pump *pump)
 
 static void fit_dump(struct pump *pump, uint64_t now)
 {
-	const struct intake *intake = &pump->collector->intake;
+	const struct intake *intake = &pump->feed->collector->intake;
 	struct dump_growth *growth = &pump->growth;
 	const struct rung *rung;
 	bool moved;
@@ -115,9 +93,9 @@ static void fit_dump(struct pump *pump, uint64_t now)
 
 static enum session_state state_at(const struct pump *pump, uint64_t now)
 {
-	if (now >= pump->collector->schedule.end)
+	if (now >= pump->feed->collector->schedule.end)
 		return SESSION_TIME_UP;
-	if (pump->stop_asked)
+	if (pump->feed->stop_asked)
 		return SESSION_STOPPED;
 	if (sampler_targets_ended(pump->sampler) ||
 	    (pump->command && command_has_ended(pump->command)))
@@ -130,7 +108,7 @@ static bool sleep_for(const struct pump *pump, uint64_t time, bool mail_only)
 {
 	struct timespec timeout = clock_timespec(time);
 	struct pollfd fds[] = {
-		{ pump->inbox->fd, POLLIN, 0 },
+		{ pump->feed->inbox.fd, POLLIN, 0 },
 		{ sampler_fd(pump->sampler), POLLIN, 0 },
 		{ pump->command ? pump->command->pidfd : -1, POLLIN, 0 },
 	};
@@ -141,7 +119,7 @@ static bool sleep_for(const struct pump *pump, uint64_t time, bool mail_only)
 
 static void finish(struct pump *pump, enum session_state state)
 {
-	struct collector *collector = pump->collector;
+	struct collector *collector = pump->feed->collector;
 	uint64_t end, now, deadline;
 
 	sampler_stop(pump->sampler);
@@ -150,14 +128,12 @@ static void finish(struct pump *pump, enum session_state state)
 		close_slice(pump, end);
 
 	deadline = end + (state == SESSION_STOPPED ? STOP_PATIENCE : SEAL_PATIENCE);
-	post_slices(pump, 0);
+	feed_post_slices(pump->feed, 0);
 	for (now = end; collector->closed.length && now < deadline;) {
 		now = step(pump, sleep_for(pump, deadline - now, true), end);
-		post_slices(pump, 0);
+		feed_post_slices(pump->feed, 0);
 	}
-	post_slices(pump, UINT64_MAX);
-	pump->state = state;
-	mailbox_ring(pump->outbox);
+	feed_end(pump->feed, state);
 }
 
 void *pump_run(void *argument)
@@ -172,12 +148,12 @@ void *pump_run(void *argument)
 	for (;;) {
 		uint64_t now = step(pump, mail, UINT64_MAX), wake;
 
-		post_slices(pump, now - MIN(now, SEAL_PATIENCE));
+		feed_post_slices(pump->feed, now - MIN(now, SEAL_PATIENCE));
 		state = state_at(pump, now);
 		if (state != SESSION_RUNNING)
 			break;
 		fit_dump(pump, now);
-		wake = MIN(now + DRAIN_PERIOD, collector_slice_end(pump->collector));
+		wake = MIN(now + DRAIN_PERIOD, collector_slice_end(pump->feed->collector));
 		now = clock_now();
 		mail = sleep_for(pump, wake - MIN(wake, now), false);
 	}

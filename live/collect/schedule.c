@@ -15,7 +15,7 @@ struct schedule schedule_make(const struct settings *settings, uint64_t start)
 	return (struct schedule){
 		.start = start,
 		.refresh = time->refresh,
-		.early = settings->output.batch ? 0 : start + FIRST_PICTURE,
+		.early = settings->output.batch || settings->input ? 0 : start + FIRST_PICTURE,
 		.end = start + length,
 	};
 }

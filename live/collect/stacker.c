@@ -63,6 +63,8 @@ static enum unwind_end add_user_frames(struct stacker *stacker, const struct sam
 		return unwind_fp(space, &state.chain, &stacker->stack);
 
 	arch_dwarf_registers(sample->registers, state.registers);
+	if (!state.registers[ARCH_PC])
+		return UNWIND_COMPLETE;
 	state.stack = sample->stack;
 	state.stack_size = sample->stack_size;
 	state.dump_full = sample->stack_size == sample->stack_room;
@@ -85,7 +87,7 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct 
 	if (sample->chain_cut && !user->count)
 		return UNWIND_FRAME_LIMIT;
 	/* Kernel threads, io_uring's workers and exited threads have no user side. */
-	if (!space || !user->count || !user->addresses[0])
+	if (!space || (user->count ? !user->addresses[0] : !sample->registers))
 		return UNWIND_COMPLETE;
 	return add_user_frames(stacker, sample, space);
 }

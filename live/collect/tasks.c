@@ -183,16 +183,11 @@ struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
 	return (struct mapping){ file->address, end, file->address, process->anonymous };
 }
 
-static void follow_mmap(struct tasks *tasks, const struct record *record)
+struct mapped_file tasks_mapped_file(const struct record *record)
 {
 	const struct mmap_record *mmap = &record->mmap;
-	struct process *process =
-		tasks_thread(tasks, record->pid, record->tid, record->time)->process;
 	struct mapped_file file = { mmap->path, {}, mmap->start, record->time };
-	struct mapping mapping;
 
-	if (!process)
-		return;
 	if (mmap->build_id_size) {
 		file.identity.build_id_size = MIN(mmap->build_id_size, BUILD_ID_MAX);
 		memcpy(file.identity.build_id, mmap->build_id, file.identity.build_id_size);
@@ -201,6 +196,19 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 		file.identity.inode = mmap->inode;
 		file.identity.inode_generation = mmap->inode_generation;
 	}
+	return file;
+}
+
+static void follow_mmap(struct tasks *tasks, const struct record *record)
+{
+	const struct mmap_record *mmap = &record->mmap;
+	struct process *process =
+		tasks_thread(tasks, record->pid, record->tid, record->time)->process;
+	struct mapped_file file = tasks_mapped_file(record);
+	struct mapping mapping;
+
+	if (!process)
+		return;
 	mapping = tasks_mapping(tasks, process, &file, mmap->start + mmap->length, mmap->offset);
 	space_map(&process->space, &mapping);
 }

@@ -74,6 +74,9 @@ void tasks_clear(struct tasks *tasks);
 /* Takes a record of kind MMAP, COMM, FORK or EXIT. */
 void tasks_follow(struct tasks *tasks, const struct record *record);
 
+/* What an MMAP record says of its file. */
+struct mapped_file tasks_mapped_file(const struct record *record);
+
 /* A thread that is new to us is added, with a survey. */
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time);
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);

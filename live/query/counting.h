@@ -15,9 +15,9 @@ struct counting {
 	uint32_t load_count;
 	GArray *first_loads; /* by group */
 	GArray *loaded_groups;
-	GArray *boughs;	     /* by node */
+	GArray *boughs;		 /* by node */
 	GArray *innermost_sites; /* by place */
-	GArray *site_rows;   /* by site, for the group being summed */
+	GArray *site_rows;	 /* by site, for the group being summed */
 	uint32_t group;
 };
 

@@ -29,6 +29,7 @@ static const struct cause name_causes[NAME_GAP_COUNT] = {
 	[NAME_NOT_IN_JIT_MAP] = { GAP_NOT_IN_JIT_MAP, SUBJECT_PROCESS },
 	[NAME_KERNEL_HIDDEN] = { GAP_KERNEL_HIDDEN, SUBJECT_NONE },
 	[NAME_NOT_IN_KERNEL] = { GAP_NOT_IN_KERNEL, SUBJECT_NONE },
+	[NAME_OTHER_KERNEL] = { GAP_OTHER_KERNEL, SUBJECT_NONE },
 	[NAME_OUT_OF_REACH] = { GAP_OUT_OF_REACH, SUBJECT_COMM },
 };
 
@@ -148,6 +149,8 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 			if (cause.reason == GAP_STRIPPED &&
 			    module_at(scan->legend, node)->kind == MODULE_VDSO)
 				cause.reason = GAP_VDSO;
+			if (cause.reason == GAP_NO_JIT_MAP && search->info->settings->input)
+				cause.reason = GAP_RECORDED_JIT;
 			count(search, entry, node, cause, node != entry->stack);
 			return;
 		}

@@ -39,7 +39,7 @@ static char *tid_of(const struct subject *subject)
 
 static char *cpu_of(const struct subject *subject)
 {
-	return number(subject->entry->cpu);
+	return number((int16_t)subject->entry->cpu);
 }
 
 static char *cgroup_of(const struct subject *subject)

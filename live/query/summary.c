@@ -15,7 +15,7 @@ struct summary {
 	struct query query;
 	struct counting counting;
 	struct table *table;
-	size_t callers;
+	bool callers;
 	struct grouping planted; /* the rows that have a tree */
 	GPtrArray *trees;	 /* by row of `planted` */
 };
@@ -26,7 +26,7 @@ static void plant_nothing(struct summary *summary)
 	summary->trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
 }
 
-struct summary *summary_new(const struct query *query, size_t callers)
+struct summary *summary_new(const struct query *query, bool callers)
 {
 	struct summary *summary = g_new0(struct summary, 1);
 
@@ -90,12 +90,11 @@ static struct tree **tree_of(struct grouping *planted, GPtrArray *trees, const s
 static void grow_trees(struct summary *summary, struct history *history, bool last)
 {
 	const struct table *table = summary->table;
-	size_t count = last ? summary->callers : MIN(summary->callers, TREES_MAX) + SPARE_TREES;
 	g_autoptr(GPtrArray) old_trees = summary->trees;
 	struct grouping old = summary->planted;
 
 	plant_nothing(summary);
-	for (size_t i = 0; i < MIN(count, table->count) && table->rows[i].self; i++)
+	for (size_t i = 0; i < table->count && table->rows[i].self; i++)
 		*tree_of(&summary->planted, summary->trees, &table->rows[i]) =
 			g_steal_pointer(tree_of(&old, old_trees, &table->rows[i]));
 	grouping_clear(&old);
@@ -114,13 +113,17 @@ static void grow_trees(struct summary *summary, struct history *history, bool la
 void summary_add(struct summary *summary, struct history *history, uint64_t from, uint64_t to,
 		 bool last)
 {
+	size_t limit = summary->query.limit;
+
 	if (summary->counting.grouping.cells->len > ROWS_MAX)
 		fold_rows(summary);
 	table_free(summary->table);
 	summary->query.from = from;
 	summary->query.to = to;
 	counting_run(&summary->counting, history);
-	summary->table = counting_table(&summary->counting, last ? summary->query.limit : TREES_MAX + SPARE_TREES);
+	summary->table =
+		counting_table(&summary->counting,
+			       last ? limit : MIN(limit ?: TREES_MAX, TREES_MAX) + SPARE_TREES);
 	if (summary->callers)
 		grow_trees(summary, history, last);
 }

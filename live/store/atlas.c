@@ -126,7 +126,8 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 
 static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
 {
-	struct code_name name = naming_look_up(frame->module, frame->offset, atlas->settings->demangle);
+	struct code_name name =
+		naming_look_up(frame->module, frame->offset, atlas->settings->demangle);
 	struct place function = {
 		.symbol = name.symbol,
 		.dso = name.dso,
@@ -136,7 +137,8 @@ static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
 
 	if (!atlas->settings->source)
 		return intern_place(atlas, function)->index;
-	return intern_with_source(atlas, function, naming_source(frame->module, frame->offset))->index;
+	return intern_with_source(atlas, function, naming_source(frame->module, frame->offset))
+		->index;
 }
 
 static void forget_frames(struct atlas *atlas)
@@ -154,7 +156,8 @@ uint32_t atlas_name(struct atlas *atlas, const struct frame *frame)
 		return look_up(atlas, frame);
 	if (atlas->frames_known == FRAMES_KNOWN_MAX)
 		forget_frames(atlas);
-	known = index_map_at(&atlas->by_frame, (uint64_t)frame->module->edition << 32 | (uint32_t)frame->offset);
+	known = index_map_at(&atlas->by_frame,
+			     (uint64_t)frame->module->edition << 32 | (uint32_t)frame->offset);
 	if (*known == INDEX_NONE) {
 		*known = look_up(atlas, frame);
 		atlas->frames_known++;

@@ -63,9 +63,48 @@ static void drop_oldest(struct history *history)
 	slice_free(slice);
 }
 
+/* The symbols of programs that no longer run, which only older epochs keep in memory. */
+static uint64_t pinned_bytes(const struct history *history)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	const struct legend *previous = NULL;
+	unsigned int legends = 0;
+	uint64_t bytes = 0;
+
+	for (GList *link = history->slices.tail; link; link = link->prev) {
+		const GArray *tallies = ((struct slice *)link->data)->tallies;
+
+		for (size_t i = tallies->len; i--;) {
+			const struct epoch *epoch = g_array_index(tallies, struct tally, i).epoch;
+
+			if (previous && previous->epoch == epoch)
+				continue;
+			previous = history_legend(history, epoch);
+			/* The newest epoch may have only just begun. */
+			bytes += legend_count_images(previous, seen) * (++legends > 2);
+		}
+	}
+	return bytes;
+}
+
 static bool is_too_large(const struct history *history)
 {
 	return history->bytes > history->settings->time.history_size;
+}
+
+static void shorten(struct history *history, bool new_epoch)
+{
+	while (history->slices.length > 1 && is_too_large(history))
+		drop_oldest(history);
+	while (new_epoch && history->slices.length > 1 &&
+	       history->bytes + pinned_bytes(history) > history->settings->time.history_size) {
+		unsigned int legends = g_hash_table_size(history->legends);
+
+		if (legends <= 2)
+			break;
+		while (g_hash_table_size(history->legends) == legends && history->slices.length > 1)
+			drop_oldest(history);
+	}
 }
 
 /* A report still has to cover these slices, so it will show their samples as lost. */
@@ -92,13 +131,14 @@ static void sweep_places(struct history *history)
 
 void history_add(struct history *history, struct slice *slice)
 {
+	unsigned int legends = g_hash_table_size(history->legends);
+
 	g_queue_push_tail(&history->slices, slice);
 	admit(history, slice);
-	if (history->settings->output.batch)
+	if (!history->settings->output.batch)
+		shorten(history, g_hash_table_size(history->legends) > legends);
+	else if (!history->settings->input)
 		hollow_oldest(history);
-	else
-		while (history->slices.length > 1 && is_too_large(history))
-			drop_oldest(history);
 	if (atlas_sweep_is_due(&history->atlas))
 		sweep_places(history);
 }
@@ -118,6 +158,20 @@ GList *history_seek(const struct history *history, uint64_t time)
 	     link = link->prev)
 		first = link;
 	return first;
+}
+
+uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to, uint64_t bytes)
+{
+	uint64_t cost = 0;
+
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		const struct slice *slice = link->data;
+
+		cost += slice_cost(slice);
+		if (slice->end >= to || cost >= bytes)
+			return MIN(slice->end, to);
+	}
+	return to;
 }
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to)

@@ -29,6 +29,9 @@ struct legend *history_legend(const struct history *history, const struct epoch 
 /* The link of the first slice that ends after `time`. */
 GList *history_seek(const struct history *history, uint64_t time);
 
+/* Where the slices after `from` have added up to that many bytes; `to` at the latest. */
+uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to, uint64_t bytes);
+
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
 
 /* Has the loaders look up the source lines of new frames. They ring `display` with the answers. */

@@ -20,7 +20,8 @@ void interner_init(struct interner *interner)
 		.prefixes = g_new(struct path, MAX_STACK_LIMIT),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(interner->seeds); i++)
-		interner->seeds[i] = (uint64_t)g_random_int() << 32 | g_random_int() | UINT64_C(1) << 63 | 1;
+		interner->seeds[i] =
+			(uint64_t)g_random_int() << 32 | g_random_int() | UINT64_C(1) << 63 | 1;
 }
 
 void interner_clear(struct interner *interner)
@@ -35,6 +36,7 @@ void interner_clear(struct interner *interner)
 
 void interner_next_epoch(struct interner *interner)
 {
+	interner->past_bytes += epoch_bytes(&interner->epoch->fill);
 	epoch_unref(interner->epoch);
 	interner->epoch = epoch_new();
 	interner->serial++;
@@ -90,7 +92,8 @@ static void hold_module(struct interner *interner, struct module *module)
 
 static uint32_t intern_frame(struct interner *interner, struct frame frame)
 {
-	uint32_t *index = index_map_at(&interner->frames, frame.offset ^ (uintptr_t)frame.module << 20);
+	uint32_t *index =
+		index_map_at(&interner->frames, frame.offset ^ (uintptr_t)frame.module << 20);
 	struct epoch *epoch = interner->epoch;
 
 	/* Two frames can share a key. Then one is stored twice, which costs only its bytes. */
@@ -136,7 +139,8 @@ uint32_t interner_add_stack(struct interner *interner, const struct stack *stack
 	}
 	for (; unknown < stack->depth; unknown++) {
 		if (unknown + 1 < stack->depth)
-			__builtin_prefetch(&interner->paths[prefixes[unknown + 1].hash & interner->path_mask]);
+			__builtin_prefetch(
+				&interner->paths[prefixes[unknown + 1].hash & interner->path_mask]);
 		node = find_path(interner, &prefixes[unknown])->node;
 		if (node != NODE_ROOT)
 			break;

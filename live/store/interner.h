@@ -13,8 +13,9 @@
 
 struct interner {
 	struct epoch *epoch;
-	uint64_t serial;    /* of that epoch; never 0 */
-	struct path *paths; /* open addressing, at most half full */
+	uint64_t serial;     /* of that epoch; never 0 */
+	uint64_t past_bytes; /* of all earlier epochs */
+	struct path *paths;  /* open addressing, at most half full */
 	uint32_t path_mask;
 	uint64_t seeds[2];
 	struct path *prefixes; /* of the stack being added */

@@ -1,5 +1,6 @@
 #include "live/store/legend.h"
 
+#include "symbols/image.h"
 #include "symbols/naming.h"
 
 struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas)
@@ -37,6 +38,19 @@ void legend_extend(struct legend *legend, const struct epoch_fill *fill)
 uint64_t legend_bytes(const struct legend *legend)
 {
 	return epoch_bytes(&legend->fill) + legend->fill.frames * sizeof(uint32_t);
+}
+
+uint64_t legend_count_images(const struct legend *legend, GHashTable *seen)
+{
+	uint64_t bytes = 0;
+
+	for (uint32_t i = 0; i < legend->fill.modules; i++) {
+		struct image *image = legend->epoch->modules[i]->image;
+
+		if (image && g_hash_table_add(seen, image))
+			bytes += image->bytes;
+	}
+	return bytes;
 }
 
 bool legend_is_pending(const struct legend *legend, const struct epoch_fill *fill)

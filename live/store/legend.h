@@ -11,11 +11,11 @@ struct legend {
 	const struct epoch *epoch;
 	struct atlas *atlas;
 	struct epoch_fill fill;
-	unsigned int tallies; /* that the history has of this epoch */
+	unsigned int tallies;  /* that the history has of this epoch */
 	uint32_t frames_asked; /* for their source lines */
-	GArray *editions; /* by module */
-	GArray *frame_places; /* PLACE_NONE for a frame that is still to be named */
-	GPtrArray *comms; /* by task */
+	GArray *editions;      /* by module */
+	GArray *frame_places;  /* PLACE_NONE for a frame that is still to be named */
+	GPtrArray *comms;      /* by task */
 };
 
 struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas);
@@ -23,6 +23,9 @@ void legend_free(struct legend *legend);
 
 void legend_extend(struct legend *legend, const struct epoch_fill *fill);
 uint64_t legend_bytes(const struct legend *legend);
+
+/* Adds its modules' images to `seen`, and returns the bytes of those that were not there. */
+uint64_t legend_count_images(const struct legend *legend, GHashTable *seen);
 
 bool legend_is_pending(const struct legend *legend, const struct epoch_fill *fill);
 

@@ -38,6 +38,7 @@ void slice_hollow(struct slice *slice)
 			slice->lost += tally->entries[j].samples;
 	}
 	g_array_set_size(slice->tallies, 0);
+	slice->epoch_growth = 0;
 }
 
 struct slice_draft *slice_draft_new(void)

@@ -43,6 +43,7 @@ struct slice {
 	uint64_t lost_tracking;
 	uint64_t exits;
 	struct cpu_usage usage;
+	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *tallies;
 };
 
@@ -50,6 +51,11 @@ void slice_free(struct slice *slice);
 
 /* Without its epochs. */
 uint64_t slice_bytes(const struct slice *slice);
+
+static inline uint64_t slice_cost(const struct slice *slice)
+{
+	return slice_bytes(slice) + slice->epoch_growth;
+}
 
 /* Gives up the samples to save memory, and counts them as lost. */
 void slice_hollow(struct slice *slice);

@@ -17,7 +17,8 @@ G_GNUC_PRINTF(2, 3) static void *refuse(GError **error, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	g_propagate_error(error, g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_INVAL, format, arguments));
+	g_propagate_error(error,
+			  g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_INVAL, format, arguments));
 	va_end(arguments);
 	return NULL;
 }
@@ -39,8 +40,9 @@ static void settle_name(struct recorded_event *event)
 		if (!g_ascii_isgraph(*letter))
 			*letter = '?';
 	if (!event->name)
-		event->name = known ? g_strdup(known)
-				    : g_strdup_printf("%u:0x%llx", event->attr.type, event->attr.config);
+		event->name =
+			known ? g_strdup(known)
+			      : g_strdup_printf("%u:0x%llx", event->attr.type, event->attr.config);
 }
 
 static bool goes_by(const struct recorded_event *event, const char *name)
@@ -87,8 +89,9 @@ static void describe_stacks(const struct perf_event_attr *attr, struct recording
 		info->stacks = !attr->exclude_callchain_user && !(flags & DEFERS_CALLCHAIN);
 		info->method = STACKS_FP;
 		if (!info->stacks)
-			info->sampling.shortfall = "the recording's stacks are neither plain fp nor "
-						   "dwarf, and are left out";
+			info->sampling.shortfall =
+				"the recording's stacks are neither plain fp nor "
+				"dwarf, and are left out";
 	}
 }
 
@@ -118,6 +121,7 @@ const struct recorded_event *choice_make(struct header *header, const char *want
 		.sampling.frequency = attr->freq ? attr->sample_freq : 0,
 		.sampling.period = attr->freq ? 0 : attr->sample_period,
 		.sampling.kernel = !attr->exclude_kernel,
+		.sampling.cpu_wide = true, /* or not; nothing can be done about short tasks now */
 		.host = header->host ?: "unknown",
 		.release = header->release,
 		.cpus = header->cpus,

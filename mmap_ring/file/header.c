@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/cursor.h"
+#include "config/settings.h"
 #include "mmap_ring/file/stream.h"
 
 #define SECTION_SIZE_MAX (256 << 20)
@@ -56,7 +57,8 @@ static void add_event(struct header *header, const uint8_t *attr, size_t size, s
 	g_ptr_array_add(header->events, event);
 	while (ids.size - ids.at >= sizeof(uint64_t))
 		g_hash_table_insert(header->events_by_id,
-				    GSIZE_TO_POINTER(cursor_unsigned(&ids, sizeof(uint64_t))), event);
+				    GSIZE_TO_POINTER(cursor_unsigned(&ids, sizeof(uint64_t))),
+				    event);
 }
 
 static void take_string(struct cursor *cursor, char **string)
@@ -156,7 +158,7 @@ static void take_sample_times(struct header *header, struct cursor *cursor)
 static void take_clocks(struct header *header, struct cursor *cursor)
 {
 	cursor_take(cursor, 2 * sizeof(uint32_t));
-	header->anchor_wall_time = cursor_unsigned(cursor, sizeof(uint64_t)) / 1000;
+	header->anchor_wall_time = cursor_unsigned(cursor, sizeof(uint64_t));
 	header->anchor_time = cursor_unsigned(cursor, sizeof(uint64_t));
 	header->anchor_is_exact = true;
 }
@@ -263,7 +265,7 @@ bool header_read(struct header *header, int fd, GError **error)
 		.events = g_ptr_array_new_with_free_func(event_free),
 		.events_by_id = g_hash_table_new(NULL, NULL),
 		.build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-		.anchor_wall_time = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000,
+		.anchor_wall_time = status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec,
 	};
 	if (got <= 0)
 		return got < 0 ? false : refuse(error, "it is empty");
@@ -321,7 +323,8 @@ void header_follow(struct header *header, const struct raw_record *record)
 /* perf keeps the id at the same place for all events, so the first event's layout finds it. */
 static uint64_t id_of(const struct raw_record *record, uint64_t type)
 {
-	const uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	const uint64_t before =
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	const uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
 	struct cursor cursor = { .bytes = record->bytes, .size = record->header.size };
 	uint64_t between = type & PERF_SAMPLE_IDENTIFIER ? 0 : type;
@@ -329,7 +332,8 @@ static uint64_t id_of(const struct raw_record *record, uint64_t type)
 	if (record->header.type == PERF_RECORD_SAMPLE)
 		cursor.at = (1 + __builtin_popcountll(between & before)) * sizeof(uint64_t);
 	else
-		cursor.at = cursor.size - (1 + __builtin_popcountll(between & after)) * sizeof(uint64_t);
+		cursor.at = cursor.size -
+			    (1 + __builtin_popcountll(between & after)) * sizeof(uint64_t);
 	return cursor_unsigned(&cursor, sizeof(uint64_t));
 }
 
@@ -340,6 +344,7 @@ const struct recorded_event *header_event_of(const struct header *header,
 	uint64_t type = first->attr.sample_type;
 
 	if (header->events->len > 1 && type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID))
-		event = g_hash_table_lookup(header->events_by_id, GSIZE_TO_POINTER(id_of(record, type)));
+		event = g_hash_table_lookup(header->events_by_id,
+					    GSIZE_TO_POINTER(id_of(record, type)));
 	return event ?: first;
 }

@@ -23,7 +23,7 @@ struct recorded_id {
 
 struct header {
 	bool piped;
-	bool unfinished; /* perf never got to write its size */
+	bool unfinished;    /* perf never got to write its size */
 	uint64_t data_size; /* UINT64_MAX if unknown */
 	GPtrArray *events;
 	GHashTable *events_by_id;
@@ -36,7 +36,7 @@ struct header {
 
 	/* One moment by both clocks; the record time is 0 if it is not known. */
 	uint64_t anchor_time;
-	int64_t anchor_wall_time;
+	uint64_t anchor_wall_time;
 	bool anchor_is_exact;
 };
 

@@ -23,7 +23,8 @@ void sorter_add(struct sorter *sorter, const struct recorded_event *event,
 		const struct raw_record *record)
 {
 	struct held_record new = { 0, sorter->sequence++, event, *record }, *heap;
-	size_t offset = decode_time_offset(&event->layout, &record->header), hole = sorter->held->len;
+	size_t offset = decode_time_offset(&event->layout, &record->header),
+	       hole = sorter->held->len;
 
 	if (offset && offset + sizeof(new.time) <= record->header.size)
 		memcpy(&new.time, record->bytes + offset, sizeof(new.time));

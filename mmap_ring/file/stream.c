@@ -38,7 +38,8 @@ static enum stream_state read_more(struct stream *stream)
 	if (!got) {
 		bool whole = !stream->left || stream->left == UINT64_MAX;
 
-		return whole && cutter_is_empty(&stream->plain) && cutter_is_empty(&stream->unpacked)
+		return whole && cutter_is_empty(&stream->plain) &&
+				       cutter_is_empty(&stream->unpacked)
 			       ? STREAM_ENDED
 			       : STREAM_CUT;
 	}

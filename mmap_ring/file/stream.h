@@ -1,4 +1,5 @@
-/* The records of a recording in the order of the file, with compressed ones unpacked. One thread. */
+/* The records of a recording in the order of the file, with compressed ones unpacked. One thread.
+ */
 #pragma once
 
 #include <zstd.h>

@@ -43,6 +43,14 @@ static const struct known_event *find_event(const char *name)
 	return NULL;
 }
 
+const char *event_name_of(uint32_t type, uint64_t config)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(known_events); i++)
+		if (known_events[i].type == type && known_events[i].config == config)
+			return known_events[i].name;
+	return NULL;
+}
+
 static bool refuse_name(const char *name, GError **error)
 {
 	const char *names[G_N_ELEMENTS(known_events) + 1] = { 0 };

@@ -24,5 +24,8 @@ bool event_parse(struct event *event, const char *text, GError **error);
 /* cpu-clock, with the modifiers of `event`. */
 struct event event_as_clock(const struct event *event);
 
+/* NULL for an event that has no generic name. */
+const char *event_name_of(uint32_t type, uint64_t config);
+
 bool event_is_cycles(const struct event *event);
 bool event_is_clock(const struct event *event);

@@ -34,3 +34,23 @@ uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time)
 	losses->throttled_rest = pause % losses->interval;
 	return pause / losses->interval;
 }
+
+bool losses_account(struct losses *losses, enum record_kind loss, enum decoded decoded,
+		    struct record *record)
+{
+	uint64_t missing = 0;
+
+	record->kind = loss;
+	if (decoded == DECODED_MALFORMED) {
+		missing = 1;
+	} else if (decoded == DECODED_OVERFLOW) {
+		missing = losses_add_record(losses, record->count);
+	} else if (decoded == DECODED_THROTTLE) {
+		losses_throttle(losses, record->count, record->time);
+	} else if (decoded == DECODED_UNTHROTTLE) {
+		record->kind = RECORD_THROTTLED;
+		missing = losses_unthrottle(losses, record->count, record->time);
+	}
+	record->count = missing;
+	return missing;
+}

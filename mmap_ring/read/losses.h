@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "mmap_ring/read/decode.h"
 
 struct losses {
 	uint64_t interval; /* nanoseconds between two samples */
@@ -24,3 +24,7 @@ uint64_t losses_set_counter(struct losses *losses, uint64_t total);
 
 void losses_throttle(struct losses *losses, uint64_t event, uint64_t time);
 uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time);
+
+/* Makes a `loss` of what is no record of its own. Returns whether there is any to tell of. */
+bool losses_account(struct losses *losses, enum record_kind loss, enum decoded decoded,
+		    struct record *record);

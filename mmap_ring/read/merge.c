@@ -72,26 +72,6 @@ static inline bool peek(struct source *source, uint64_t until, struct next *next
 	return next->time < until;
 }
 
-/* Makes a loss of what is no record of its own. Returns whether there is any to tell of. */
-static bool account(struct source *source, enum decoded decoded, struct record *record)
-{
-	uint64_t missing = 0;
-
-	record->kind = source->loss;
-	if (decoded == DECODED_MALFORMED) {
-		missing = 1;
-	} else if (decoded == DECODED_OVERFLOW) {
-		missing = losses_add_record(&source->losses, record->count);
-	} else if (decoded == DECODED_THROTTLE) {
-		losses_throttle(&source->losses, record->count, record->time);
-	} else if (decoded == DECODED_UNTHROTTLE) {
-		record->kind = RECORD_THROTTLED;
-		missing = losses_unthrottle(&source->losses, record->count, record->time);
-	}
-	record->count = missing;
-	return missing;
-}
-
 static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
 			   void *context)
 {
@@ -111,7 +91,8 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 	record.time = merge->time = MAX(merge->time, next.time);
 	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
 		record.sample.ticks = pace_ticks(&source->pace, record.time, record.sample.weight);
-	if (G_LIKELY(decoded == DECODED_RECORD) || account(source, decoded, &record))
+	if (G_LIKELY(decoded == DECODED_RECORD) ||
+	    losses_account(&source->losses, source->loss, decoded, &record))
 		handle(context, &record);
 	ring_release(&source->ring, size);
 }

@@ -8,6 +8,8 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "symbols/elf/vdso.h"
+#include "symbols/files/perf_cache.h"
 #include "symbols/files/root.h"
 
 enum route {
@@ -18,6 +20,7 @@ enum route {
 
 struct hunt {
 	const struct module *module;
+	int64_t mapped_at; /* microseconds since 1970 */
 	struct elf_file *file;
 	bool denied;
 };
@@ -40,10 +43,9 @@ static bool generation_matches(const struct elf_file *file, uint64_t expected)
 	       (uint32_t)generation == (uint32_t)expected;
 }
 
-static bool happened_since(const struct timespec *stamp, uint64_t monotonic)
+static bool happened_since(const struct timespec *stamp, int64_t since)
 {
 	int64_t now = g_get_real_time();
-	int64_t since = now - (g_get_monotonic_time() - (int64_t)(monotonic / 1000));
 
 	/* A stamp from the future only shows that some clock was wrong. */
 	if (stamp->tv_sec < 0 || stamp->tv_sec > now / G_USEC_PER_SEC)
@@ -51,9 +53,10 @@ static bool happened_since(const struct timespec *stamp, uint64_t monotonic)
 	return stamp->tv_sec * G_USEC_PER_SEC + stamp->tv_nsec / 1000 > since;
 }
 
-static bool is_the_file(const struct elf_file *file, const struct module *module, enum route route)
+static bool is_the_file(const struct hunt *hunt, enum route route)
 {
-	const struct file_identity *identity = &module->identity;
+	const struct file_identity *identity = &hunt->module->identity;
+	const struct elf_file *file = hunt->file;
 
 	if (identity->build_id_size)
 		return elf_file_has_build_id(file, identity->build_id, identity->build_id_size);
@@ -62,15 +65,15 @@ static bool is_the_file(const struct elf_file *file, const struct module *module
 	    !generation_matches(file, identity->inode_generation))
 		return false;
 	/* Unlinking changes ctime too, and a file that is still mapped survives that. */
-	return !happened_since(&file->status.st_ctim, module->mapped_at) ||
-	       (route == BY_MAPPING && !happened_since(&file->status.st_mtim, module->mapped_at));
+	return !happened_since(&file->status.st_ctim, hunt->mapped_at) ||
+	       (route == BY_MAPPING && !happened_since(&file->status.st_mtim, hunt->mapped_at));
 }
 
 static bool check(struct hunt *hunt, int fd, enum route route)
 {
 	hunt->denied |= fd < 0 && route != BY_STRANGER && (errno == EACCES || errno == EPERM);
 	hunt->file = elf_file_open(fd);
-	if (hunt->file && !is_the_file(hunt->file, hunt->module, route))
+	if (hunt->file && !is_the_file(hunt, route))
 		g_clear_pointer(&hunt->file, elf_file_close);
 	return hunt->file;
 }
@@ -144,15 +147,36 @@ static bool try_known_roots(struct hunt *hunt, struct known_roots *roots)
 	       (known_roots_scan(roots) && known_roots_try(roots, try_stranger, hunt));
 }
 
+static bool try_perf_cache(struct hunt *hunt)
+{
+	const struct module *module = hunt->module;
+	g_autofree char *id =
+		elf_build_id_text(module->identity.build_id, module->identity.build_id_size);
+	g_autofree char *path = perf_cache_path(id, module->kind == MODULE_VDSO ? "vdso" : "elf");
+
+	return check(hunt, root_open_direct(path), BY_STRANGER);
+}
+
+static bool try_own_vdso(struct hunt *hunt)
+{
+	hunt->file = hunt->module->kind == MODULE_VDSO ? vdso_open() : NULL;
+	if (hunt->file && !is_the_file(hunt, BY_STRANGER))
+		g_clear_pointer(&hunt->file, elf_file_close);
+	return hunt->file;
+}
+
 struct elf_file *locate_file(const struct places *places, const struct module *module,
 			     const struct sighting *sighting, enum name_gap *gap)
 {
-	struct hunt hunt = { .module = module };
+	struct hunt hunt = { .module = module, .mapped_at = module->mapped_at / 1000 };
 
+	if (!places->recorded)
+		hunt.mapped_at += g_get_real_time() - g_get_monotonic_time();
 	if (try_tasks(&hunt, sighting) || try_root(&hunt, root_of_path("/"), BY_PATH) ||
 	    try_overlapping(&hunt, sighting) ||
 	    (places->symfs && try_root(&hunt, root_of_path(places->symfs), BY_STRANGER)) ||
-	    try_known_roots(&hunt, places->roots))
+	    (places->recorded ? try_own_vdso(&hunt) || try_perf_cache(&hunt)
+			      : try_known_roots(&hunt, places->roots)))
 		return hunt.file;
 	*gap = hunt.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
 	return NULL;

@@ -23,6 +23,7 @@ struct sighting {
 struct places {
 	const char *symfs;
 	struct known_roots *roots;
+	bool recorded; /* the module is a recording's, whose times count from 1970 */
 };
 
 /* If it returns NULL, `gap` says why. */

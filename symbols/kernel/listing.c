@@ -49,7 +49,9 @@ static void add_core(struct reader *reader, const struct kernel_symbol *symbol)
 
 	if (listing->text_end)
 		return;
-	if (may_be_mark && !strcmp(symbol->name, "_stext")) {
+	if (may_be_mark && !strcmp(symbol->name, "_text")) {
+		listing->image_start = symbol->address;
+	} else if (may_be_mark && !strcmp(symbol->name, "_stext")) {
 		listing->text_start = symbol->address;
 		reader->done = !symbol->address;
 	} else if (may_be_mark && !strcmp(symbol->name, "_etext")) {

@@ -19,10 +19,11 @@ enum listing_parts {
 struct listing {
 	uint64_t text_start; /* _stext and _etext; both 0 if the addresses are hidden */
 	uint64_t text_end;
-	uint64_t layout;     /* a hash of the functions' offsets, which KASLR leaves alone */
-	char *boot_id;	     /* the first line, if it is one */
-	struct symtab *core; /* NULL unless asked for */
-	GHashTable *others;  /* "[xfs]" to its struct kernel_symbol, sorted */
+	uint64_t image_start; /* _text; 0 if it is not listed */
+	uint64_t layout;      /* a hash of the functions' offsets, which KASLR leaves alone */
+	char *boot_id;	      /* the first line, if it is one */
+	struct symtab *core;  /* NULL unless asked for */
+	GHashTable *others;   /* "[xfs]" to its struct kernel_symbol, sorted */
 	GStringChunk *names;
 };
 

@@ -24,15 +24,6 @@ char *running_release(void)
 	return g_strdup(system.release);
 }
 
-static char *hex(const uint8_t *bytes, size_t size)
-{
-	GString *text = g_string_new(NULL);
-
-	for (size_t i = 0; i < size; i++)
-		g_string_append_printf(text, "%02x", bytes[i]);
-	return g_string_free(text, false);
-}
-
 char *running_build_id(const char *notes_path)
 {
 	g_autofree char *bytes = NULL;
@@ -51,7 +42,7 @@ char *running_build_id(const char *notes_path)
 		if (notes.failed || !name || !id)
 			return NULL;
 		if (type == NT_GNU_BUILD_ID && id_size && name_size == 4 && !memcmp(name, "GNU", 4))
-			return hex(id, id_size);
+			return elf_build_id_text(id, id_size);
 	}
 }
 

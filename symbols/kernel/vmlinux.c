@@ -29,53 +29,53 @@ struct image *vmlinux_image_new(uint64_t start, uint64_t end, uint64_t linked_st
 	return image_new(g_array_append_val(segments, text));
 }
 
-static bool find_text_start(const struct elf_file *file, GElf_Sym *symbol)
+static bool find_reference(const struct elf_file *file, const char *name, GElf_Sym *symbol)
 {
 	GElf_Shdr table;
 	Elf_Data *data = elf_getdata(elf_file_find_type(file, SHT_SYMTAB, &table), NULL);
 
 	/* Global symbols come last. */
 	for (int i = data ? table.sh_info : 0; gelf_getsym(data, i, symbol); i++)
-		if (!g_strcmp0(elf_strptr(file->elf, table.sh_link, symbol->st_name), "_stext"))
+		if (!g_strcmp0(elf_strptr(file->elf, table.sh_link, symbol->st_name), name))
 			return true;
 	return false;
 }
 
 /* KASLR moves all text by one distance, which any symbol gives away. */
 static struct image *read_image(const struct elf_file *file, const struct symbol_settings *settings,
-				uint64_t start, uint64_t end)
+				const struct kernel_text *text)
 {
 	struct function_list list;
 	struct image *image;
 	GElf_Sym linked;
 
-	if (!find_text_start(file, &linked))
+	if (!find_reference(file, text->reference, &linked))
 		return NULL;
-	image = vmlinux_image_new(start, end, linked.st_value);
+	image = vmlinux_image_new(text->start, text->end, linked.st_value);
 	if (settings->source && source_is_in(file))
 		image_publish_source(image, source_read(file, NULL));
 	list = function_list_begin();
 	function_list_add_section(&list, file, elf_getscn(file->elf, linked.st_shndx), 0,
-				  linked.st_value, linked.st_value + end - start);
+				  linked.st_value, linked.st_value + text->end - text->start);
 	image_publish_symtab(image, function_list_finish(&list));
 	return image;
 }
 
-static struct image *load_given(const struct symbol_settings *settings, const char *id,
-				uint64_t start, uint64_t end)
+static struct image *load_given(const struct symbol_settings *settings,
+				const struct kernel_text *text)
 {
 	int fd = root_open_direct(settings->vmlinux);
 	const char *fault = errno == EINVAL ? "not a regular file" : g_strerror(errno);
 	struct elf_file *file = elf_file_open(fd);
 	struct image *image = NULL;
 
-	if (file && !id)
-		fault = "/sys/kernel/notes has no build id to check it by";
-	else if (file && !running_is_build(file, id))
+	if (file && !text->build_id)
+		fault = "the kernel has no build id to check it by";
+	else if (file && !running_is_build(file, text->build_id))
 		fault = "it is of another build than the running kernel";
-	else if (file && !start)
+	else if (file && !text->start)
 		fault = "the kernel hides where its code is";
-	else if (file && !(image = read_image(file, settings, start, end)))
+	else if (file && !(image = read_image(file, settings, text)))
 		fault = "it has no symbols";
 	else if (!file && fd >= 0)
 		fault = "not an ELF file (a compressed vmlinuz will not do)";
@@ -86,24 +86,24 @@ static struct image *load_given(const struct symbol_settings *settings, const ch
 	return image;
 }
 
-static struct image *load_found(const struct symbol_settings *settings, const char *id,
-				uint64_t start, uint64_t end)
+static struct image *load_found(const struct symbol_settings *settings,
+				const struct kernel_text *text)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *release = running_release();
 	int root = running_root(settings);
 	struct image *image = NULL;
 
-	g_ptr_array_add(paths,
-			g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2));
+	g_ptr_array_add(paths, g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug",
+					       text->build_id, text->build_id + 2));
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
 		g_ptr_array_add(paths,
 				g_strconcat(places[i].before, release, places[i].after, NULL));
 	for (size_t i = 0; i < paths->len && !image; i++) {
 		struct elf_file *file = elf_file_open(root_open(root, paths->pdata[i]));
 
-		if (file && running_is_build(file, id) &&
-		    (image = read_image(file, settings, start, end)))
+		if (file && running_is_build(file, text->build_id) &&
+		    (image = read_image(file, settings, text)))
 			g_info("kernel names come from %s", (char *)paths->pdata[i]);
 		elf_file_close(file);
 	}
@@ -111,15 +111,20 @@ static struct image *load_found(const struct symbol_settings *settings, const ch
 	return image;
 }
 
-struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t start, uint64_t end)
+struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
+				    const struct kernel_text *text)
 {
-	g_autofree char *id = NULL;
-
 	/* For names alone, kallsyms is as good, and has been read. */
 	if (settings->ignore_vmlinux || !(settings->vmlinux || settings->source || settings->symfs))
 		return NULL;
-	id = running_build_id("/sys/kernel/notes");
 	if (settings->vmlinux)
-		return load_given(settings, id, start, end);
-	return id && start ? load_found(settings, id, start, end) : NULL;
+		return load_given(settings, text);
+	return text->build_id && text->start ? load_found(settings, text) : NULL;
+}
+
+struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t start, uint64_t end)
+{
+	g_autofree char *id = running_build_id("/sys/kernel/notes");
+
+	return vmlinux_load_recorded(settings, &(struct kernel_text){ id, "_stext", start, end });
 }

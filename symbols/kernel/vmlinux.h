@@ -1,4 +1,4 @@
-/* Finds and reads the running kernel's own ELF file. Loader threads. */
+/* Finds and reads the kernel's own ELF file. Loader threads. */
 #pragma once
 
 #include "config/settings.h"
@@ -9,6 +9,18 @@
  * this build, or no reason to read one. Says why if it refuses the file of -k.
  */
 struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t start, uint64_t end);
+
+/* A kernel of one build, whose symbol `reference` lay at `start`. */
+struct kernel_text {
+	const char *build_id; /* NULL if it is not known */
+	const char *reference;
+	uint64_t start;
+	uint64_t end;
+};
+
+/* The same for a recording's kernel. */
+struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
+				    const struct kernel_text *text);
 
 /* An image without names yet, for text at [start, end) that its tables have at `linked_start`. */
 struct image *vmlinux_image_new(uint64_t start, uint64_t end, uint64_t linked_start);

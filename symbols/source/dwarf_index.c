@@ -18,6 +18,7 @@ struct span {
 struct debug_info {
 	struct elf_file *file;
 	Dwarf *dwarf;
+	uint64_t bytes;
 };
 
 struct dwarf_index {
@@ -49,7 +50,8 @@ static uint64_t inflated_size(const struct elf_file *file)
 static bool debug_info_read(struct debug_info *info, const struct elf_file *file)
 {
 	info->file = elf_file_clone(file);
-	if (!info->file || inflated_size(info->file) > DWARF_BYTES_MAX)
+	info->bytes = info->file ? inflated_size(info->file) : UINT64_MAX;
+	if (info->bytes > DWARF_BYTES_MAX)
 		return false;
 	info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
 	elf_file_detach(info->file);
@@ -134,6 +136,11 @@ void dwarf_index_free(struct dwarf_index *index)
 	debug_info_clear(&index->own);
 	debug_info_clear(&index->shared);
 	g_free(index);
+}
+
+uint64_t dwarf_index_bytes(const struct dwarf_index *index)
+{
+	return index->own.bytes + index->shared.bytes;
 }
 
 static void add_functions(GArray *spans, Dwarf_Die *parent, unsigned int nesting)

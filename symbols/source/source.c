@@ -68,6 +68,11 @@ void source_free(struct source *source)
 	g_free(source);
 }
 
+uint64_t source_bytes(const struct source *source)
+{
+	return dwarf_index_bytes(source->index);
+}
+
 const GArray *source_find(struct source *source, uint64_t address)
 {
 	void *key = GSIZE_TO_POINTER(address), *frames;

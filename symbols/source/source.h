@@ -18,6 +18,7 @@ bool source_is_in(const struct elf_file *file);
  */
 struct source *source_read(const struct elf_file *file, const struct elf_file *shared);
 void source_free(struct source *source);
+uint64_t source_bytes(const struct source *source);
 
 /* Display thread, like the next three. NULL if the address has yet to be looked up. */
 const GArray *source_find(struct source *source, uint64_t address);

@@ -49,7 +49,13 @@ static void write_sample(struct ring *ring, GRand *random, uint32_t pid, uint64_
 {
 	struct fp_sample sample = {
 		{ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(sample) },
-		0, pid, pid, time, 1, DEPTH + 1, { PERF_CONTEXT_USER },
+		0,
+		pid,
+		pid,
+		time,
+		1,
+		DEPTH + 1,
+		{ PERF_CONTEXT_USER },
 	};
 	uint32_t functions[DEPTH];
 
@@ -115,7 +121,8 @@ static void measure_pipeline(unsigned int rings, unsigned int processes)
 		spent += clock_read(CLOCK_THREAD_CPUTIME_ID);
 	}
 	printf("| %u | %u | %.2f | %.1f |\n", rings, processes,
-	       (double)spent / 1000 / PASSES / SAMPLES_A_PASS, 100.0 * (double)spent / PASSES / PASS);
+	       (double)spent / 1000 / PASSES / SAMPLES_A_PASS,
+	       100.0 * (double)spent / PASSES / PASS);
 
 	playback_tear_down((void **)&playback);
 	merge_free(merge);

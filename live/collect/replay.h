@@ -1,0 +1,23 @@
+/*
+ * The replay stands in for the pump when records come from a recording. It is the collector thread,
+ * does the loaders' work itself, and waits for the display rather than lose anything, so a file
+ * gives the same result every time. Its times are nanoseconds since 1970.
+ */
+#pragma once
+
+#include "live/collect/collector.h"
+#include "live/collect/feed.h"
+#include "mmap_ring/recording.h"
+
+struct replay {
+	struct feed *feed;
+	struct recording *recording;
+	struct record record; /* the next to handle */
+	bool same_kernel;     /* by its release, the one that runs here */
+};
+
+/* Follows the records up to the first sample, where the collector's schedule then starts. */
+bool replay_begin(struct replay *replay, GError **error);
+
+/* Runs until the session is over. */
+void *replay_run(void *argument);

@@ -1,0 +1,140 @@
+#include "live/opening.h"
+
+#include <unistd.h>
+
+#include "live/clock.h"
+
+#define LOADER_THREADS 4
+
+static void describe(struct session *session, const struct sampling *sampling)
+{
+	session->schedule = session->feed.collector->schedule;
+	session->newest = session->reported = session->schedule.start;
+	session->info = (struct session_info){
+		.settings = &session->settings,
+		.event = sampling->event,
+		.weighs_time = sampling->weighs_time,
+		.frequency = sampling->frequency,
+		.period = sampling->period,
+		.cpu_wide = sampling->cpu_wide,
+		.shortfall = sampling->shortfall,
+		.command_log = session->command ? session->command->log_path : NULL,
+		.start = session->schedule.start,
+		.frequency_now = sampling->frequency,
+	};
+}
+
+static void make_collector(struct session *session, unsigned int loaders, uint64_t start)
+{
+	struct feed *feed = &session->feed;
+
+	session->requests = requests_new(&session->settings, loaders, &feed->inbox, &feed->outbox);
+	feed->settings = &session->settings;
+	feed->collector = collector_new(&session->settings, session->requests, start);
+}
+
+static bool start_thread(struct session *session, void *(*run)(void *argument), void *argument,
+			 GError **error)
+{
+	int failure = pthread_create(&session->thread, NULL, run, argument);
+
+	if (failure)
+		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure),
+			    "cannot start a thread: %s; raise `ulimit -u`", g_strerror(failure));
+	session->thread_running = !failure;
+	return !failure;
+}
+
+/* Reading /proc now, not at a first sample, also covers the processes that are gone by then. */
+static void start_loading(struct session *session)
+{
+	const struct sampling *sampling = sampler_describe(session->pump.sampler);
+	const GArray *chosen = sampler_processes(session->pump.sampler);
+
+	requests_sweep(session->requests,
+		       chosen ? g_array_copy((GArray *)chosen)
+			      : g_array_new(false, false, sizeof(int32_t)),
+		       !chosen);
+	if (sampling->kernel)
+		kernel_watch_start(session->feed.collector->intake.kernel, sampling->all_ksymbols);
+}
+
+/* Records have the pids of our namespace. Another's /proc would give them the wrong names. */
+static bool check_proc(GError **error)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	if (self && strtol(self, NULL, 10) == getpid())
+		return true;
+	g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "/proc is missing or is another pid namespace's; mount it, as "
+			    "`unshare --mount-proc` does");
+	return false;
+}
+
+static bool open_sampler(struct session *session, GError **error)
+{
+	const struct settings *settings = &session->settings;
+	const struct sampling *sampling;
+	struct sampler *sampler;
+
+	if (!check_proc(error) ||
+	    (settings->target.command && !(session->command = command_prepare(settings, error))))
+		return false;
+	sampler = sampler_open(settings, session->command ? session->command->pid : 0, error);
+	if (!sampler)
+		return false;
+	sampling = sampler_describe(sampler);
+	session->pump.feed = &session->feed;
+	session->pump.sampler = sampler;
+	session->pump.command = session->command;
+
+	make_collector(session, LOADER_THREADS, clock_now());
+	sampler_start(sampler);
+	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;
+	describe(session, sampling);
+	session->info.host = g_get_host_name();
+	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	start_loading(session);
+	return start_thread(session, pump_run, &session->pump, error) &&
+	       (!session->command || command_release(session->command, error));
+}
+
+static void adopt_stacks(struct stack_settings *stacks, const struct recording_info *recorded)
+{
+	if (stacks->enabled && !recorded->stacks && !recorded->sampling.shortfall)
+		g_message("the recording has no stacks; make one with perf record -g");
+	stacks->enabled = recorded->stacks;
+	stacks->method = recorded->method;
+}
+
+static bool open_recording(struct session *session, GError **error)
+{
+	struct settings *settings = &session->settings;
+	struct replay *replay = &session->replay;
+	const struct recording_info *recorded;
+
+	replay->feed = &session->feed;
+	replay->recording = recording_open(settings->input, settings->event.name, error);
+	if (!replay->recording)
+		return false;
+	recorded = recording_describe(replay->recording);
+	adopt_stacks(&settings->stacks, recorded);
+	make_collector(session, 0, 0);
+	if (!replay_begin(replay, error))
+		return false;
+	describe(session, &recorded->sampling);
+	session->info.host = recorded->host;
+	session->info.cpus = recorded->cpus;
+	session->info.dump_size = recorded->dump_size;
+	return start_thread(session, replay_run, replay, error);
+}
+
+bool opening_run(struct session *session, GError **error)
+{
+	if (!mailbox_init(&session->feed.inbox, error) ||
+	    !mailbox_init(&session->feed.outbox, error))
+		return false;
+	return session->settings.input ? open_recording(session, error)
+				       : open_sampler(session, error);
+}

@@ -1,0 +1,27 @@
+/* A session's state, for the two files that make it up: its opening and its running. */
+#pragma once
+
+#include "live/collect/pump.h"
+#include "live/collect/replay.h"
+#include "live/store/history.h"
+
+struct session {
+	struct settings settings; /* the user's, with what a recording decides */
+	struct session_info info;
+	struct schedule schedule;
+	struct command *command;
+	struct requests *requests;
+	struct feed feed;
+	struct pump pump;
+	struct replay replay;
+	pthread_t thread;
+	bool thread_running;
+
+	struct history *history;
+	enum session_state state;
+	uint64_t newest;
+	uint64_t reported;
+};
+
+/* Starts sampling or replaying. After a failure the session is still fit to be destroyed. */
+bool opening_run(struct session *session, GError **error);

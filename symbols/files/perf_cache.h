@@ -1,0 +1,11 @@
+/* perf record keeps the files that it sampled in ~/.debug, by build id. Loader threads. */
+#pragma once
+
+#include <glib.h>
+
+/* `part` is "elf", "debug", "vdso" or "kallsyms". The caller frees the path. */
+static inline char *perf_cache_path(const char *build_id, const char *part)
+{
+	return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), build_id,
+			       build_id + MIN(strlen(build_id), 2), part);
+}
