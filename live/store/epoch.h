@@ -12,7 +12,7 @@
 #define EPOCH_NODES (1 << 17)
 #define EPOCH_FRAMES (1 << 16)
 #define EPOCH_MODULES (1 << 14)
-#define EPOCH_TASKS (1 << 12)
+#define EPOCH_TASKS (1 << 14)
 
 /* The parent of every outermost frame. */
 #define NODE_ROOT 0
