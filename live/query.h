@@ -16,9 +16,9 @@
 struct history;
 
 struct query {
-	uint64_t from; /* slices that end after this */
-	uint64_t to;   /* and no later than this */
-	struct row_filter filter;
+	uint64_t from;		  /* slices that end after this */
+	uint64_t to;		  /* and no later than this */
+	struct row_filter filter; /* its lists must not change while the history lives */
 	struct sort_order sort;
 	size_t limit;  /* on a table's rows; 0 for none */
 	bool children; /* callers get rows too */

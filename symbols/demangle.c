@@ -46,10 +46,10 @@ bool demangle_applies(const char *raw)
 /* Legacy Rust names look like C++, with `17h` and a hash as their last part. */
 static bool is_rust(const char *raw)
 {
-	const char *hash = g_strrstr(raw, "17h");
-
-	return raw[1] == 'R' ||
-	       (hash && strspn(hash + 3, "0123456789abcdef") == 16 && hash[3 + 16] == 'E');
+	for (const char *hash = raw; (hash = strstr(hash, "17h")); hash++)
+		if (strspn(hash + 3, "0123456789abcdef") == 16 && hash[3 + 16] == 'E')
+			return true;
+	return raw[1] == 'R';
 }
 
 char *demangle(const char *raw, bool with_parameters)
@@ -82,6 +82,25 @@ static const char *skip_qualifiers(const char *raw)
 	for (raw += 2; *raw > '9' && strchr("LNrVKRO", *raw);)
 		raw++;
 	return raw;
+}
+
+/* Of the identifiers that the name starts with. In one that is not nested, the second is a type. */
+unsigned int demangle_family(const char *raw)
+{
+	const char *next = skip_qualifiers(raw);
+	unsigned int hash = 0;
+
+	if (next[0] == 'S' && next[1] == 't')
+		next += 2;
+	for (bool more = true; more && g_ascii_isdigit(*next); more = raw[2] == 'N') {
+		size_t length = 0;
+
+		while (g_ascii_isdigit(*next))
+			length = 10 * length + *next++ - '0';
+		for (; length && *next; length--)
+			hash = 33 * hash + *next++;
+	}
+	return hash;
 }
 
 int demangle_compare(const char *a, const char *b)

@@ -13,6 +13,9 @@ char *demangle(const char *raw, bool with_parameters);
 
 bool demangle_may_overload(const char *raw);
 
+/* A hash that overloads share. */
+unsigned int demangle_family(const char *raw);
+
 /* An order of mangled names in which overloads are neighbours. */
 int demangle_compare(const char *a, const char *b);
 

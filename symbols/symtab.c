@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "symbols/demangle.h"
-
-/* Overloads sort side by side, but clones and constructor variants can stand between them. */
-#define OVERLOAD_REACH 8
+#include "symbols/overloads.h"
 
 struct candidate {
 	struct symbol symbol;
@@ -15,20 +13,23 @@ struct candidate {
 struct symtab_draft {
 	GArray *candidates;
 	GString *strings;
+	bool in_order;
+	uint64_t last_start;
 };
 
 struct symtab {
 	struct symbol *symbols;
 	size_t count;
 	char *strings;
-	GArray *mangled;	 /* uint32_t names, ordered so that overloads are neighbours */
+	struct overloads *overloads;
 	GHashTable *plain_names; /* by mangled name's offset; filled on demand */
 };
 
 struct symtab_draft *symtab_draft_new(void)
 {
-	struct symtab_draft *draft = g_new(struct symtab_draft, 1);
+	struct symtab_draft *draft = g_new0(struct symtab_draft, 1);
 
+	draft->in_order = true;
 	draft->candidates = g_array_new(false, false, sizeof(struct candidate));
 	draft->strings = g_string_new_len("", 1);
 	return draft;
@@ -57,6 +58,8 @@ void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size,
 		return;
 	candidate.symbol.name = add_string(draft, name, name_length);
 	g_array_append_val(draft->candidates, candidate);
+	draft->in_order &= start >= draft->last_start;
+	draft->last_start = start;
 }
 
 #define RETURN_IF_UNEQUAL(a, b)                    \
@@ -65,18 +68,23 @@ void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size,
 			return (a) < (b) ? -1 : 1; \
 	} while (0)
 
-/* By address, and of aliases the best name first. */
-static int compare_candidates(const void *left, const void *right, void *strings)
+static int compare_starts(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
-	const char *a_name, *b_name;
 
 	RETURN_IF_UNEQUAL(a->symbol.start, b->symbol.start);
+	return 0;
+}
+
+/* The name that a person would know comes first. */
+static int compare_aliases(const struct candidate *a, const struct candidate *b,
+			   const char *strings)
+{
+	const char *a_name = strings + a->symbol.name, *b_name = strings + b->symbol.name;
+
 	RETURN_IF_UNEQUAL(!a->symbol.name, !b->symbol.name);
 	RETURN_IF_UNEQUAL(a->flags & SYMBOL_SIZELESS, b->flags & SYMBOL_SIZELESS);
 	RETURN_IF_UNEQUAL(a->flags & SYMBOL_LOCAL, b->flags & SYMBOL_LOCAL);
-	a_name = (const char *)strings + a->symbol.name;
-	b_name = (const char *)strings + b->symbol.name;
 	RETURN_IF_UNEQUAL(strspn(a_name, "_"), strspn(b_name, "_"));
 	RETURN_IF_UNEQUAL(a->flags & SYMBOL_OBSOLETE, b->flags & SYMBOL_OBSOLETE);
 	RETURN_IF_UNEQUAL(strlen(a_name), strlen(b_name));
@@ -90,6 +98,7 @@ static uint64_t end_of(const struct symbol *symbol)
 
 /* Turns sorted, possibly nested symbols into ranges that do not overlap. */
 struct flattener {
+	const char *strings;
 	GArray *ranges;
 	GArray *enclosing; /* symbols that are still open, innermost last */
 	uint64_t reached;
@@ -126,14 +135,22 @@ static void flatten_up_to(struct flattener *flat, uint64_t address)
 static const struct candidate *
 flatten_aliases(struct flattener *flat, const struct candidate *first, const struct candidate *end)
 {
-	const struct candidate *next = first + 1;
-	bool sizeless = first->flags & SYMBOL_SIZELESS;
-	struct symbol symbol = first->symbol;
+	const struct candidate *best = first, *next;
+	uint32_t least_size = UINT32_MAX;
 	const struct symbol *outer;
+	struct symbol symbol;
+	bool sizeless;
 
-	for (; next < end && next->symbol.start == symbol.start; next++)
-		if (sizeless && !(next->flags & SYMBOL_SIZELESS))
-			symbol.size = MIN(symbol.size, next->symbol.size);
+	for (next = first; next < end && next->symbol.start == first->symbol.start; next++) {
+		if (next != best && compare_aliases(next, best, flat->strings) < 0)
+			best = next;
+		if (!(next->flags & SYMBOL_SIZELESS))
+			least_size = MIN(least_size, next->symbol.size);
+	}
+	symbol = best->symbol;
+	sizeless = best->flags & SYMBOL_SIZELESS;
+	if (sizeless)
+		symbol.size = MIN(symbol.size, least_size);
 	if (sizeless && next < end)
 		symbol.size = MIN(symbol.size, next->symbol.start - symbol.start);
 
@@ -150,6 +167,7 @@ static void flatten(struct symtab *symtab, const GArray *candidates)
 	const struct candidate *next = (const struct candidate *)candidates->data;
 	const struct candidate *end = next ? next + candidates->len : NULL;
 	struct flattener flat = {
+		.strings = symtab->strings,
 		.ranges = g_array_sized_new(false, false, sizeof(struct symbol), candidates->len),
 		.enclosing = g_array_new(false, false, sizeof(struct symbol)),
 	};
@@ -162,21 +180,6 @@ static void flatten(struct symtab *symtab, const GArray *candidates)
 	symtab->symbols = g_renew(struct symbol, g_array_free(flat.ranges, false), symtab->count);
 }
 
-static int compare_mangled(const void *left, const void *right, void *strings)
-{
-	return demangle_compare((const char *)strings + *(const uint32_t *)left,
-				(const char *)strings + *(const uint32_t *)right);
-}
-
-static void index_mangled(struct symtab *symtab)
-{
-	symtab->mangled = g_array_new(false, false, sizeof(uint32_t));
-	for (size_t i = 0; i < symtab->count; i++)
-		if (demangle_may_overload(symtab->strings + symtab->symbols[i].name))
-			g_array_append_val(symtab->mangled, symtab->symbols[i].name);
-	g_array_sort_with_data(symtab->mangled, compare_mangled, symtab->strings);
-}
-
 struct symtab *symtab_finish(struct symtab_draft *draft)
 {
 	struct symtab *symtab = g_new(struct symtab, 1);
@@ -184,11 +187,12 @@ struct symtab *symtab_finish(struct symtab_draft *draft)
 
 	symtab->strings = g_realloc(g_string_free(draft->strings, false), strings_size);
 	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_array_sort_with_data(draft->candidates, compare_candidates, symtab->strings);
+	if (!draft->in_order)
+		g_array_sort(draft->candidates, compare_starts);
 	flatten(symtab, draft->candidates);
 	g_array_unref(draft->candidates);
 	g_free(draft);
-	index_mangled(symtab);
+	symtab->overloads = overloads_new(symtab->strings, symtab->symbols, symtab->count);
 	return symtab;
 }
 
@@ -197,7 +201,7 @@ void symtab_free(struct symtab *symtab)
 	if (!symtab)
 		return;
 	g_hash_table_unref(symtab->plain_names);
-	g_array_unref(symtab->mangled);
+	overloads_free(symtab->overloads);
 	g_free(symtab->strings);
 	g_free(symtab->symbols);
 	g_free(symtab);
@@ -229,26 +233,6 @@ const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *sy
 	return symtab->strings + symbol->name;
 }
 
-static bool has_overload(const struct symtab *symtab, uint32_t name)
-{
-	const uint32_t *names = (const uint32_t *)symtab->mangled->data;
-	size_t low = 0, high = symtab->mangled->len;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_mangled(&names[middle], &name, symtab->strings) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	high = MIN(low + OVERLOAD_REACH + 1, symtab->mangled->len);
-	for (size_t i = low - MIN(low, OVERLOAD_REACH); i < high; i++)
-		if (demangle_overloads(symtab->strings + name, symtab->strings + names[i]))
-			return true;
-	return false;
-}
-
 const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol)
 {
 	const char *raw = symtab_raw_name(symtab, symbol);
@@ -259,8 +243,7 @@ const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol
 		return raw;
 	plain = g_hash_table_lookup(symtab->plain_names, key);
 	if (!plain) {
-		plain = demangle(raw,
-				 demangle_may_overload(raw) && has_overload(symtab, symbol->name));
+		plain = demangle(raw, overloads_has(symtab->overloads, symbol->name));
 		g_hash_table_insert(symtab->plain_names, key, plain);
 	}
 	return plain;

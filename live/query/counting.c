@@ -3,11 +3,27 @@
 /* A frame with inlined functions has several sites, which are not kept. */
 #define SEVERAL_SITES (ROW_NONE - 1)
 
-/* An entry's weight, in a list for its group. Links count from 1. */
+/* An entry, in a list for its group. Links count from 1. */
 struct load {
-	uint64_t weight;
-	uint32_t stack;
+	const struct entry *entry;
 	uint32_t next;
+};
+
+/* One epoch's share of a row, which it knows by a task, a CPU and a place of its own. */
+struct part {
+	uint64_t samples;
+	uint64_t self;
+	uint64_t children;
+	uint32_t place; /* PLACE_NONE until it is touched */
+	uint16_t task;
+	uint16_t cpu;
+};
+
+struct subtotal {
+	struct query query;
+	struct sample_totals totals;
+	size_t count;
+	struct part parts[];
 };
 
 /* A node, while some load hangs on or below it. */
@@ -39,19 +55,28 @@ static inline void *element(GArray *array, size_t size, uint32_t index)
 #define ELEMENT(array, type, index) ((type *)element(array, sizeof(type), index))
 
 /* Spares the hot paths a look at the frame's place. */
-static inline uint32_t site_of_node(struct counting *counting, uint32_t node)
+static inline uint32_t innermost_site(struct counting *counting, uint32_t index)
 {
-	struct legend *legend = counting->grouping.scan.legend;
-	uint32_t *known =
-		ELEMENT(counting->innermost_sites, uint32_t, legend_place_index(legend, node));
+	uint32_t *known = ELEMENT(counting->innermost_sites, uint32_t, index);
 
 	if (!*known) {
-		const struct place *place = legend_place(legend, node);
+		const struct place *place =
+			atlas_place(counting->grouping.scan.legend->atlas, index);
 
 		*known = 1 +
 			 (place->outer ? SEVERAL_SITES : grouping_site(&counting->grouping, place));
 	}
 	return *known - 1;
+}
+
+static inline uint32_t own_site(struct counting *counting, uint32_t place)
+{
+	uint32_t site = innermost_site(counting, place);
+
+	if (site != SEVERAL_SITES)
+		return site;
+	return grouping_site(&counting->grouping,
+			     atlas_place(counting->grouping.scan.legend->atlas, place));
 }
 
 static inline struct site_row *row_of_site(struct counting *counting, uint32_t group, uint32_t site)
@@ -64,6 +89,18 @@ static inline struct site_row *row_of_site(struct counting *counting, uint32_t g
 	return known;
 }
 
+static inline struct part *part_of(struct counting *counting, uint32_t row,
+				   const struct entry *member, uint32_t place)
+{
+	struct part *part = ELEMENT(counting->parts, struct part, row);
+
+	if (part->place == PLACE_NONE) {
+		*part = (struct part){ .place = place, .task = member->task, .cpu = member->cpu };
+		g_array_append_val(counting->touched_rows, row);
+	}
+	return part;
+}
+
 static inline void open_site(struct counting *counting, uint32_t site)
 {
 	if (site != ROW_NONE)
@@ -71,7 +108,8 @@ static inline void open_site(struct counting *counting, uint32_t site)
 }
 
 /* Only the outermost of a function's frames counts, so recursion counts once. */
-static inline void close_site(struct counting *counting, uint32_t site, uint64_t weight)
+static inline void close_site(struct counting *counting, uint32_t site, uint32_t place,
+			      uint64_t weight)
 {
 	struct site_row *known;
 
@@ -79,7 +117,7 @@ static inline void close_site(struct counting *counting, uint32_t site, uint64_t
 		return;
 	known = &g_array_index(counting->site_rows, struct site_row, site);
 	if (!--known->open)
-		grouping_cell(&counting->grouping, known->row)->children += weight;
+		part_of(counting, known->row, counting->member, place)->children += weight;
 }
 
 static uint64_t sum_bough(struct counting *counting, uint32_t node);
@@ -106,24 +144,26 @@ static uint64_t sum_inlined(struct counting *counting, uint32_t node)
 		open_site(counting, grouping_site(&counting->grouping, place));
 	weight = sum_below(counting, node);
 	for (const struct place *place = innermost; place; place = place->outer)
-		close_site(counting, grouping_site(&counting->grouping, place), weight);
+		close_site(counting, grouping_site(&counting->grouping, place), place->index,
+			   weight);
 	return weight;
 }
 
 static uint64_t sum_bough(struct counting *counting, uint32_t node)
 {
-	uint32_t site = site_of_node(counting, node);
+	uint32_t place = legend_place_index(counting->grouping.scan.legend, node);
+	uint32_t site = innermost_site(counting, place);
 	uint64_t weight;
 
 	if (site == SEVERAL_SITES)
 		return sum_inlined(counting, node);
 	open_site(counting, site);
 	weight = sum_below(counting, node);
-	close_site(counting, site, weight);
+	close_site(counting, site, place, weight);
 	return weight;
 }
 
-static void hang(struct counting *counting, const struct load *load)
+static void hang(struct counting *counting, const struct entry *load)
 {
 	const struct legend *legend = counting->grouping.scan.legend;
 	struct bough *boughs = (struct bough *)counting->boughs->data;
@@ -150,20 +190,77 @@ static void sum_children(struct counting *counting)
 		counting->group = g_array_index(counting->loaded_groups, uint32_t, i);
 		first = &g_array_index(counting->first_loads, uint32_t, counting->group);
 		for (uint32_t link = *first; link; link = loads[link - 1].next)
-			hang(counting, &loads[link - 1]);
+			hang(counting, loads[link - 1].entry);
+		counting->member = loads[*first - 1].entry;
 		*first = 0;
 		sum_below(counting, NODE_ROOT);
 	}
 }
 
-static void leave(struct scan *scan)
+static void add_part(struct counting *counting, uint32_t row, const struct part *part)
+{
+	struct cell *cell = grouping_cell(&counting->grouping, row);
+
+	cell->samples += part->samples;
+	cell->self += part->self;
+	cell->children += counting->grouping.scan.query->children ? part->children : part->self;
+}
+
+static bool asks_the_same(const struct query *a, const struct query *b)
+{
+	const struct row_filter *x = &a->filter, *y = &b->filter;
+
+	return a->children == b->children && !memcmp(&a->sort, &b->sort, sizeof(a->sort)) &&
+	       x->comms == y->comms && x->dsos == y->dsos && x->symbols == y->symbols &&
+	       x->hide_kernel == y->hide_kernel && x->hide_user == y->hide_user &&
+	       x->show_idle == y->show_idle;
+}
+
+static bool enter(struct scan *scan, bool whole)
+{
+	const struct subtotal *subtotal = scan->legend->subtotal;
+	struct counting *counting = (struct counting *)scan;
+
+	if (!whole || !subtotal || !asks_the_same(&subtotal->query, scan->query))
+		return true;
+	for (const struct part *part = subtotal->parts; part < subtotal->parts + subtotal->count;
+	     part++) {
+		const struct entry member = { .task = part->task, .cpu = part->cpu };
+		uint32_t group = grouping_group(&counting->grouping, &member);
+
+		add_part(counting,
+			 row_of_site(counting, group, own_site(counting, part->place))->row, part);
+	}
+	scan->counted = subtotal->totals;
+	return false;
+}
+
+static void leave(struct scan *scan, bool whole)
 {
 	struct counting *counting = (struct counting *)scan;
+	const GArray *touched = counting->touched_rows;
+	struct subtotal *subtotal = NULL;
 
 	if (counting->load_count)
 		sum_children(counting);
+	if (whole) {
+		g_free(scan->legend->subtotal);
+		subtotal = scan->legend->subtotal =
+			g_malloc(sizeof(*subtotal) + touched->len * sizeof(struct part));
+		*subtotal = (struct subtotal){ *scan->query, scan->counted, touched->len };
+	}
+	for (size_t i = 0; i < touched->len; i++) {
+		uint32_t row = g_array_index(touched, uint32_t, i);
+		struct part *part = &g_array_index(counting->parts, struct part, row);
+
+		add_part(counting, row, part);
+		if (subtotal)
+			subtotal->parts[i] = *part;
+		part->place = PLACE_NONE;
+	}
 	counting->load_count = 0;
 	g_array_set_size(counting->loaded_groups, 0);
+	g_array_set_size(counting->touched_rows, 0);
 }
 
 static void add_load(struct counting *counting, uint32_t group, const struct entry *entry)
@@ -173,27 +270,23 @@ static void add_load(struct counting *counting, uint32_t group, const struct ent
 	if (!*first)
 		g_array_append_val(counting->loaded_groups, group);
 	*ELEMENT(counting->loads, struct load, counting->load_count) =
-		(struct load){ entry->weight, entry->stack, *first };
+		(struct load){ entry, *first };
 	*first = ++counting->load_count;
 }
 
 static void count(struct scan *scan, const struct entry *entry)
 {
 	struct counting *counting = (struct counting *)scan;
-	struct grouping *grouping = &counting->grouping;
-	uint32_t group = grouping_group(grouping, entry),
-		 site = site_of_node(counting, entry->stack);
+	uint32_t group = grouping_group(&counting->grouping, entry);
+	uint32_t place = legend_place_index(scan->legend, entry->stack);
+	uint32_t site = own_site(counting, place);
 
-	if (site == SEVERAL_SITES)
-		site = grouping_site(grouping, legend_place(scan->legend, entry->stack));
 	if (site != ROW_NONE) {
-		uint32_t row = row_of_site(counting, group, site)->row;
-		struct cell *cell = grouping_cell(grouping, row);
+		struct part *part =
+			part_of(counting, row_of_site(counting, group, site)->row, entry, place);
 
-		cell->samples += entry->samples;
-		cell->self += entry->weight;
-		if (!scan->query->children)
-			cell->children = cell->self;
+		part->samples += entry->samples;
+		part->self += entry->weight;
 	}
 	if (scan->query->children)
 		add_load(counting, group, entry);
@@ -207,10 +300,13 @@ void counting_init(struct counting *counting, const struct query *query)
 		.loaded_groups = zeroed_array(sizeof(uint32_t)),
 		.boughs = zeroed_array(sizeof(struct bough)),
 		.innermost_sites = zeroed_array(sizeof(uint32_t)),
+		.parts = zeroed_array(sizeof(struct part)),
+		.touched_rows = zeroed_array(sizeof(uint32_t)),
 		.site_rows = zeroed_array(sizeof(struct site_row)),
 	};
 	grouping_init(&counting->grouping, query, &counting->totals);
 	counting->grouping.scan.visit = count;
+	counting->grouping.scan.enter = enter;
 	counting->grouping.scan.leave = leave;
 }
 
@@ -218,6 +314,8 @@ void counting_clear(struct counting *counting)
 {
 	grouping_clear(&counting->grouping);
 	g_array_unref(counting->site_rows);
+	g_array_unref(counting->touched_rows);
+	g_array_unref(counting->parts);
 	g_array_unref(counting->innermost_sites);
 	g_array_unref(counting->boughs);
 	g_array_unref(counting->loaded_groups);

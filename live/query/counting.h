@@ -3,6 +3,7 @@
  *
  * Stacks share their outer frames, so children are not counted stack by stack. Each group's weights
  * are hung on the nodes of an epoch, and one walk over the nodes in use sums them up.
+ * An epoch that lies wholly in the range keeps its subtotal for the next query of the same kind.
  */
 #pragma once
 
@@ -18,6 +19,9 @@ struct counting {
 	GArray *boughs;		 /* by node */
 	GArray *innermost_sites; /* by place */
 	GArray *site_rows;	 /* by site, for the group being summed */
+	GArray *parts;		 /* by row: what the scan's epoch adds to it */
+	GArray *touched_rows;
+	const struct entry *member; /* of the group being summed */
 	uint32_t group;
 };
 

@@ -25,7 +25,7 @@ enum stack_end scan_stack_end(const struct entry *entry)
 static void scan_tally(struct scan *scan, const struct tally *tally)
 {
 	const struct row_filter *filter = &scan->query->filter;
-	struct totals *totals = scan->totals;
+	struct sample_totals *totals = &scan->counted;
 
 	for (const struct entry *entry = tally->entries; entry < tally->entries + tally->count;
 	     entry++) {
@@ -59,33 +59,63 @@ static void add_to_totals(struct totals *totals, const struct slice *slice)
 	totals->own_cpu += ((double)usage->own / (double)span - totals->own_cpu) * part;
 }
 
-static void leave_legend(struct scan *scan)
+static void add_counted(struct totals *totals, const struct sample_totals *counted)
 {
-	if (scan->legend && scan->leave)
-		scan->leave(scan);
+	totals->samples += counted->samples;
+	totals->weight += counted->weight;
+	totals->ticks += counted->ticks;
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		totals->stacks[end] += counted->stacks[end];
+}
+
+static void scan_epoch(struct scan *scan, struct history *history, const GPtrArray *tallies)
+{
+	bool whole;
+
+	scan->legend = history_legend(history, ((const struct tally *)tallies->pdata[0])->epoch);
+	scan->counted = (struct sample_totals){};
+	whole = tallies->len == scan->legend->tallies;
+	legend_refresh(scan->legend);
+	if (!scan->enter || scan->enter(scan, whole)) {
+		for (size_t i = 0; i < tallies->len; i++)
+			scan_tally(scan, tallies->pdata[i]);
+		if (scan->leave)
+			scan->leave(scan, whole);
+	}
+	add_counted(scan->totals, &scan->counted);
 	index_map_reset(&scan->memo);
+}
+
+/* A slice that waited for a parked sample can have a tally of a later epoch than the next slice. */
+static void file_by_epoch(GPtrArray *epochs, struct tally *tally)
+{
+	size_t i = epochs->len;
+
+	while (i && ((struct tally *)((GPtrArray *)epochs->pdata[i - 1])->pdata[0])->epoch !=
+			    tally->epoch)
+		i--;
+	if (!i) {
+		g_ptr_array_add(epochs, g_ptr_array_new());
+		i = epochs->len;
+	}
+	g_ptr_array_add(epochs->pdata[i - 1], tally);
 }
 
 void scan_run(struct scan *scan, struct history *history)
 {
-	scan->legend = NULL;
+	g_autoptr(GPtrArray) epochs =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+
 	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {
 		const struct slice *slice = link->data;
 
 		if (slice->end > scan->query->to)
 			break;
 		add_to_totals(scan->totals, slice);
-		for (size_t i = 0; i < slice->tallies->len; i++) {
-			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
-
-			if (!scan->legend || scan->legend->epoch != tally->epoch) {
-				leave_legend(scan);
-				scan->legend = history_legend(history, tally->epoch);
-				legend_refresh(scan->legend);
-			}
-			scan_tally(scan, tally);
-		}
+		for (size_t i = 0; i < slice->tallies->len; i++)
+			file_by_epoch(epochs, &g_array_index(slice->tallies, struct tally, i));
 	}
-	leave_legend(scan);
+	for (size_t i = 0; i < epochs->len; i++)
+		scan_epoch(scan, history, epochs->pdata[i]);
 	index_map_clear(&scan->memo);
 }

@@ -7,14 +7,29 @@
 
 #include "live/store/history.h"
 
+struct sample_totals {
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t ticks;
+	uint64_t stacks[STACK_END_COUNT];
+};
+
 struct scan {
 	const struct query *query;
 	struct totals *totals; /* added to */
 	void (*visit)(struct scan *scan, const struct entry *entry);
-	void (*leave)(struct scan *scan); /* before the legend changes, and at the end; or NULL */
 
-	struct legend *legend; /* of the entry being visited */
-	struct index_map memo; /* for the visitor; emptied whenever the legend changes */
+	/*
+	 * These may be NULL. Entries come epoch by epoch, and the two frame each epoch's. `whole`
+	 * says that the range has all that the history has of it. If enter() returns false, it has
+	 * accounted for the entries itself, in `counted` too, and leave() is not called.
+	 */
+	bool (*enter)(struct scan *scan, bool whole);
+	void (*leave)(struct scan *scan, bool whole);
+
+	struct sample_totals counted; /* of this epoch */
+	struct legend *legend;	      /* of the entry being visited */
+	struct index_map memo;	      /* for the visitor; emptied whenever the legend changes */
 };
 
 void scan_run(struct scan *scan, struct history *history);

@@ -35,6 +35,7 @@ static void admit(struct history *history, const struct slice *slice)
 			g_hash_table_insert(history->legends, tally->epoch, legend);
 		}
 		legend->tallies++;
+		g_clear_pointer(&legend->subtotal, g_free);
 		history->bytes -= legend_bytes(legend);
 		legend_extend(legend, &tally->fill);
 		history->bytes += legend_bytes(legend);
@@ -48,6 +49,7 @@ static void release(struct history *history, const struct slice *slice)
 		const struct epoch *epoch = g_array_index(slice->tallies, struct tally, i).epoch;
 		struct legend *legend = history_legend(history, epoch);
 
+		g_clear_pointer(&legend->subtotal, g_free);
 		if (--legend->tallies)
 			continue;
 		history->bytes -= legend_bytes(legend);

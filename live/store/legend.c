@@ -17,6 +17,7 @@ struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas)
 
 void legend_free(struct legend *legend)
 {
+	g_free(legend->subtotal);
 	g_ptr_array_unref(legend->comms);
 	g_array_unref(legend->frame_places);
 	g_array_unref(legend->editions);
@@ -87,8 +88,10 @@ void legend_refresh(struct legend *legend)
 		outdated |= *known && edition != *known;
 		*known = edition;
 	}
-	if (outdated)
+	if (outdated) {
 		memset(legend->frame_places->data, 0, legend->fill.frames * sizeof(uint32_t));
+		g_clear_pointer(&legend->subtotal, g_free);
+	}
 }
 
 void legend_mark_places(const struct legend *legend)

@@ -11,11 +11,12 @@ struct legend {
 	const struct epoch *epoch;
 	struct atlas *atlas;
 	struct epoch_fill fill;
-	unsigned int tallies;  /* that the history has of this epoch */
-	uint32_t frames_asked; /* for their source lines */
-	GArray *editions;      /* by module */
-	GArray *frame_places;  /* PLACE_NONE for a frame that is still to be named */
-	GPtrArray *comms;      /* by task */
+	unsigned int tallies;	   /* that the history has of this epoch */
+	uint32_t frames_asked;	   /* for their source lines */
+	GArray *editions;	   /* by module */
+	GArray *frame_places;	   /* PLACE_NONE for a frame that is still to be named */
+	struct subtotal *subtotal; /* a query's, in one block; freed when anything changes */
+	GPtrArray *comms;	   /* by task */
 };
 
 struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas);

@@ -137,7 +137,7 @@ static void measure_history(unsigned int fresh)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	struct playback *playback = start(PROGRAMS);
 	struct query query = playback_query();
-	uint64_t first, again, flat;
+	uint64_t first, again, regrouped;
 	unsigned int slices = 0;
 
 	playback->settings.output.batch = false;
@@ -154,11 +154,11 @@ static void measure_history(unsigned int fresh)
 	}
 	first = time_query(playback, &query);
 	again = time_query(playback, &query);
-	query.children = false;
-	flat = time_query(playback, &query);
+	query.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, 2 };
+	regrouped = time_query(playback, &query);
 	printf("| %u | %u | %.0f | %.0f | %.0f |\n", fresh, slices * SAMPLES_A_PASS,
 	       (double)first / NSEC_PER_MSEC, (double)again / NSEC_PER_MSEC,
-	       (double)flat / NSEC_PER_MSEC);
+	       (double)regrouped / NSEC_PER_MSEC);
 	playback_tear_down((void **)&playback);
 }
 
@@ -170,8 +170,8 @@ int main(void)
 	measure_pipeline(256, 1000);
 	measure_pipeline(256, 10000);
 
-	puts("\n### A table of a full 64 MB history: ms\n\n"
-	     "| New frames a sample | Samples | Never named before | With children | Self only |\n"
+	puts("\n### A table of a full 64 MB history, with children: ms\n\n"
+	     "| New frames a sample | Samples | The first | The next | By other keys |\n"
 	     "|---|---|---|---|---|");
 	measure_history(1);
 	measure_history(7);

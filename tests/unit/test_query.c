@@ -167,6 +167,96 @@ TEST(what_the_history_cannot_hold_is_counted_as_lost)
 	table_free(table);
 }
 
+static void expect_same_tables(const struct table *a, const struct table *b)
+{
+	assert_int_equal(a->totals.weight, b->totals.weight);
+	assert_int_equal(a->count, b->count);
+	for (size_t i = 0; i < a->count; i++) {
+		assert_memory_equal(a->rows[i].values, b->rows[i].values,
+				    sizeof(a->rows[i].values));
+		assert_int_equal(a->rows[i].self, b->rows[i].self);
+		assert_int_equal(a->rows[i].children, b->rows[i].children);
+	}
+}
+
+/* Children as a naive walk of each stack gives them, against subtotals, pieces and a limit. */
+TEST(every_way_to_a_table_agrees)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(3);
+	struct playback *playback = *state;
+	struct query query = playback_query();
+	struct summary *summary = summary_new(&query, true);
+	uint64_t children[2][PLAYBACK_FUNCTIONS] = {};
+	struct table *first, *again;
+
+	playback_exec(playback, PID, "a");
+	playback_exec(playback, PID + 1, "b");
+	for (int i = 1; i <= 20000; i++) {
+		uint32_t functions[30], process = g_rand_boolean(random);
+		bool seen[PLAYBACK_FUNCTIONS] = {};
+
+		for (size_t j = 0; j < G_N_ELEMENTS(functions); j++) {
+			functions[j] = g_rand_int_range(random, 0, j > 15 ? 2 : 200);
+			children[process][functions[j]] += seen[functions[j]] ? 0 : i;
+			seen[functions[j]] = true;
+		}
+		playback_sample(playback, PID + process, PID + process, i, functions,
+				G_N_ELEMENTS(functions));
+		if (i % 2000 == 0) {
+			playback_seal(playback, false);
+			summary_add(summary, playback->history, playback->time - NSEC_PER_SEC,
+				    playback->time, i == 20000);
+		}
+	}
+	first = query_table(playback->history, &query);
+	again = query_table(playback->history, &query);
+	for (const struct row *row = first->rows; row < first->rows + first->count; row++) {
+		const char *name = row->values[SORT_SYMBOL];
+
+		assert_int_equal(row->children,
+				 children[name[0] - 'a'][strtol(name + 2, NULL, 10)]);
+		assert_int_equal(summary_callers(summary, row)->weight, row->self);
+	}
+	expect_same_tables(first, again);
+	expect_same_tables(first, summary_table(summary));
+	table_free(again);
+
+	query.limit = 7;
+	again = query_table(playback->history, &query);
+	expect_same_tables(&(struct table){ first->totals, first->rows, query.limit }, again);
+	table_free(again);
+	table_free(first);
+	summary_free(summary);
+}
+
+TEST(a_summary_of_endless_rows_keeps_its_weight)
+{
+	struct playback *playback = *state;
+	struct query query = playback_query();
+	const struct table *table;
+	struct summary *summary;
+	uint64_t shown = 0;
+
+	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, 2 };
+	summary = summary_new(&query, false);
+	for (int32_t pid = PID; pid < PID + 100; pid++) {
+		playback_exec(playback, pid, "p");
+		for (uint32_t function = 0; function < PLAYBACK_FUNCTIONS; function++)
+			playback_sample(playback, pid, pid, 1, &function, 1);
+		playback_seal(playback, false);
+		summary_add(summary, playback->history, playback->time - NSEC_PER_SEC,
+			    playback->time, pid == PID + 99);
+		history_forget(playback->history, playback->time);
+	}
+	table = summary_table(summary);
+	for (size_t i = 0; i < table->count; i++)
+		shown += table->rows[i].self;
+	assert_int_equal(shown, 100 * PLAYBACK_FUNCTIONS);
+	assert_int_equal(table->totals.weight, shown);
+	assert_string_equal(table->rows[0].values[SORT_SYMBOL], NAME_RARE);
+	summary_free(summary);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -174,6 +264,8 @@ int main(void)
 		PLAYBACK_TEST(a_filter_hides_rows_and_changes_no_figure),
 		PLAYBACK_TEST(trees_lead_both_ways),
 		PLAYBACK_TEST(weight_survives_epochs_and_folding),
+		PLAYBACK_TEST(every_way_to_a_table_agrees),
+		PLAYBACK_TEST(a_summary_of_endless_rows_keeps_its_weight),
 		PLAYBACK_TEST(what_the_history_cannot_hold_is_counted_as_lost),
 	};
 
