@@ -1,4 +1,4 @@
-# `make` builds ./ktop and installs nothing. The other targets: deps, run, test, lint, install, clean.
+# `make` builds ./ktop and installs nothing. The other targets: deps, run, test, bench, lint, install, clean.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local

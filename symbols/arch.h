@@ -33,6 +33,9 @@ struct plt_code {
 	uint64_t got; /* where position-independent 32-bit stubs count their slots from */
 };
 
+/* Whether the code at `address` does nothing but jump to `target`. */
+bool arch_only_jumps(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *target);
+
 /* Finds the first stub at or after *cursor and moves the cursor past it. */
 bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_stub *stub);
 

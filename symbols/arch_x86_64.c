@@ -77,6 +77,20 @@ static size_t decode_stub(const struct plt_code *plt, size_t start, uint64_t *sl
 	return decode_jump(plt, at, slot) ? at + JUMP_SIZE : 0;
 }
 
+bool arch_only_jumps(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *target)
+{
+	const struct instruction *endbr = &preludes[0];
+	size_t at =
+		size > endbr->size && !memcmp(bytes, endbr->opcode, endbr->size) ? endbr->size : 0;
+	int32_t distance;
+
+	if (size != at + 1 + sizeof(distance) || bytes[at] != 0xe9)
+		return false;
+	memcpy(&distance, bytes + at + 1, sizeof(distance));
+	*target = address + size + distance;
+	return true;
+}
+
 bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_stub *stub)
 {
 	for (size_t start = *cursor; start < plt->size; start += SHORT_STUB_SIZE) {

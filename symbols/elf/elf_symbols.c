@@ -1,5 +1,7 @@
 #include "symbols/elf/elf_symbols.h"
 
+#include "symbols/arch.h"
+
 #define VERSYM_HIDDEN 0x8000
 #define VDSO_PREFIX "__vdso_"
 
@@ -39,6 +41,24 @@ static void add(struct symtab_draft *draft, const GElf_Sym *symbol, const GElf_S
 	symtab_draft_add(draft, symbol->st_value, size, name, length, flags);
 }
 
+/* In some kernels a vDSO entry point only jumps to its body, which has no symbol of its own. */
+static void add_body(struct symtab_draft *draft, const struct elf_file *file, GElf_Sym symbol,
+		     const char *name)
+{
+	struct elf_section text;
+	const uint8_t *code;
+	uint64_t body;
+
+	if (!elf_file_read(file, ".text", &text))
+		return;
+	text.data.at = symbol.st_value - text.address;
+	code = cursor_take(&text.data, symbol.st_size);
+	if (code && arch_only_jumps(code, symbol.st_size, symbol.st_value, &body) &&
+	    body - text.address < text.data.size)
+		symtab_draft_add(draft, body, text.address + text.data.size - body, name,
+				 strcspn(name, "@"), SYMBOL_SIZELESS | SYMBOL_LOCAL);
+}
+
 size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type)
 {
 	GElf_Shdr table, section;
@@ -59,8 +79,10 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 		if (is_marker(name))
 			continue;
 		/* A 32-bit vDSO has no aliases without it. */
-		if (g_str_has_prefix(name, VDSO_PREFIX))
+		if (g_str_has_prefix(name, VDSO_PREFIX)) {
 			name += strlen(VDSO_PREFIX);
+			add_body(draft, file, symbol, name);
+		}
 		gelf_getversym(versions, i, &version);
 		add(draft, &symbol, &section, name, version & VERSYM_HIDDEN ? SYMBOL_OBSOLETE : 0);
 		count++;

@@ -103,17 +103,18 @@ def file_case(name, *target):
     data = BUILD / "perf.data"
     subprocess.run(["perf", "record", "-q", "-N", "-m", "4M", "-F", str(RATE), *STACKS["dwarf"],
                     "-o", data, *target], check=True)
-    samples = json.loads(subprocess.check_output([KTOP, "--input", data, "--format=json"]))["samples"]
+    report = subprocess.run([KTOP, "--input", data, "--format=json"], capture_output=True).stdout
+    samples = json.loads(report)["samples"]
     tools = {"ktop": [KTOP, "--input", data],
              "libunwind": [KTOP, "--input", data, "--unwinder=libunwind"],
              "perf report": ["perf", "report", "--stdio", "--no-inline", "-i", data]}
     if shutil.which("samply"):
         tools["samply"] = ["samply", "import", "--save-only", "-o", BUILD / "samply.json", data]
-    cost = {tool: 1e6 * median(cpu_to_finish(argv) for _ in range(1 if tool == "perf report" else ROUNDS))
-            / samples for tool, argv in tools.items()}
+    cost = {tool: 1e6 * median(cpu_to_finish(argv) for _ in range(ROUNDS)) / samples
+            for tool, argv in tools.items()}
     data.unlink()
     row(name, str(samples), f"{cost['ktop']:.1f}",
-        *(f"{cost[tool]:.1f} ({cost[tool] / cost['ktop']:.1f}x)" if tool in cost else "not installed"
+        *(f"{cost[tool]:.1f} ({cost[tool] / cost['ktop']:.1f}x)" if tool in cost else "absent"
           for tool in ("libunwind", "perf report", "samply")))
     return f"file: {name}, dwarf", cost["ktop"], cost["perf report"]
 

@@ -283,3 +283,24 @@ def test_an_unusable_terminal_starts_no_command(terminal, home, name):
     terminal.until_exit(1)
     assert re.search(f"TERM={name}.*--batch", terminal.text("-J"))
     assert not (home / "started").exists()
+
+
+def test_past_its_capacity_it_counts_losses_and_answers_keys(terminal, workloads):
+    terminal.start("-p", workloads.start("split").pid, "-F", 20000, "--call-graph=dwarf,65528",
+                   "-m", "128K")
+    terminal.until(r"lost [1-9]")
+    terminal.press("?")
+    terminal.until("Move up a line")
+    terminal.press("q")
+    terminal.until_exit(0)
+
+
+def test_a_recording(terminal, workloads, ktop, home):
+    needs_program("perf")
+    subprocess.run(["perf", "record", "-q", "-g", "-e", "cpu-clock:u", workloads.build("split"),
+                    "400"], env=ktop.env, cwd=home, check=True, stdout=subprocess.DEVNULL)
+    terminal.start("--input", "perf.data")
+    terminal.until(r"recorded, \d(.|\n)*Total(.|\n)*sixty")
+    terminal.press("Enter")
+    terminal.until(r"Callers\n.*main")
+    assert "busy" not in terminal.text()
