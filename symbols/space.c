@@ -44,19 +44,14 @@ void space_unref(struct space *space)
 	g_free(space);
 }
 
+/* Without branches on the address, which no predictor could learn. */
 static size_t first_ending_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->mappings->len;
+	size_t low = 0, count = space->mappings->len;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (mapping_at(space, middle)->end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	for (; count > 1; count -= count / 2)
+		low += (mapping_at(space, low + count / 2 - 1)->end <= address) * (count / 2);
+	return low + (count && mapping_at(space, low)->end <= address);
 }
 
 static struct mapping part_of(const struct mapping *whole, uint64_t start, uint64_t end)

@@ -46,6 +46,7 @@ struct slice_draft *slice_draft_new(void)
 	struct slice_draft *draft = g_new0(struct slice_draft, 1);
 
 	draft->entries = g_array_new(false, false, sizeof(struct entry));
+	draft->firsts = g_new0(uint32_t, EPOCH_NODES);
 	return draft;
 }
 
@@ -56,6 +57,7 @@ void slice_draft_free(struct slice_draft *draft)
 	slice_free(draft->slice);
 	epoch_unref(draft->epoch);
 	g_array_unref(draft->entries);
+	g_free(draft->firsts);
 	index_map_clear(&draft->index);
 	g_free(draft);
 }
@@ -83,17 +85,34 @@ static void close_tally(struct slice_draft *draft)
 	index_map_reset(&draft->index);
 }
 
+static inline uint64_t key_of(const struct entry *entry)
+{
+	return entry->stack | (uint64_t)entry->task << 18 | (uint64_t)entry->cpu << 32 |
+	       (uint64_t)entry->end << 48 | (uint64_t)entry->ticks << 56;
+}
+
+/* Most stacks have one entry, and a dense array finds it without a cache miss. */
+static inline uint32_t *index_of(struct slice_draft *draft, const struct entry *sample)
+{
+	const struct entry *entries = (const struct entry *)draft->entries->data;
+	uint32_t *first = &draft->firsts[sample->stack];
+
+	if (*first >= draft->entries->len || entries[*first].stack != sample->stack)
+		*first = INDEX_NONE;
+	else if (key_of(&entries[*first]) != key_of(sample))
+		return index_map_at(&draft->index, key_of(sample));
+	return first;
+}
+
 void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample)
 {
-	uint64_t key = sample->stack | (uint64_t)sample->task << 18 | (uint64_t)sample->cpu << 32 |
-		       (uint64_t)sample->end << 48 | (uint64_t)sample->ticks << 56;
 	uint32_t *index;
 
 	if (draft->epoch != epoch) {
 		close_tally(draft);
 		draft->epoch = epoch_ref(epoch);
 	}
-	index = index_map_at(&draft->index, key);
+	index = index_of(draft, sample);
 	if (*index == INDEX_NONE) {
 		*index = draft->entries->len;
 		g_array_append_vals(draft->entries, sample, 1);

@@ -64,7 +64,8 @@ struct slice_draft {
 	struct slice *slice;
 	struct epoch *epoch; /* of the entries below */
 	GArray *entries;
-	struct index_map index;
+	uint32_t *firsts; /* by stack: its first entry, if the entry there has that stack */
+	struct index_map index; /* of the entries that are not first */
 	unsigned int parked; /* samples that belong here and still wait */
 };
 
