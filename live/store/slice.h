@@ -64,9 +64,9 @@ struct slice_draft {
 	struct slice *slice;
 	struct epoch *epoch; /* of the entries below */
 	GArray *entries;
-	uint32_t *firsts; /* by stack: its first entry, if the entry there has that stack */
+	uint32_t *firsts;	/* by stack: its first entry, if the entry there has that stack */
 	struct index_map index; /* of the entries that are not first */
-	unsigned int parked; /* samples that belong here and still wait */
+	unsigned int parked;	/* samples that belong here and still wait */
 };
 
 struct slice_draft *slice_draft_new(void);
