@@ -88,6 +88,20 @@ static void load_names(const struct load *load)
 						    load->search.binary->build_id_size));
 }
 
+static struct unwind_table *read_unwind_table(const struct load *load)
+{
+	struct unwind_table *table = unwind_table_read(load->search.binary);
+	g_autofree char *path = NULL;
+	struct elf_file *debug;
+
+	if (table && unwind_table_is_bare(table) &&
+	    (debug = debug_file_find(&load->search, &path))) {
+		unwind_table_add_debug_file(table, debug);
+		elf_file_close(debug);
+	}
+	return table;
+}
+
 static void load_image(const struct load *load, struct image *image)
 {
 	const struct stack_settings *stacks = &load->context->settings->stacks;
@@ -97,7 +111,7 @@ static void load_image(const struct load *load, struct image *image)
 	load->module->state = MODULE_LOADED;
 	/* Samples wait for the unwind table, so it comes first. */
 	if (stacks->enabled && image_claim(image, IMAGE_UNWIND_TABLE))
-		image_publish_unwind_table(image, unwind_table_read(load->search.binary));
+		image_publish_unwind_table(image, read_unwind_table(load));
 	announce(load, IMAGE_UNWIND_TABLE);
 	load_names(load);
 }

@@ -9,6 +9,8 @@
 enum {
 	WORD_HEADER = 0,
 	WORD_NAMES = 1,
+	WORD_PROGRAMS = 10,
+	WORD_PROGRAMS_SIZE = 11,
 	WORD_RECORDS = 13,
 	WORD_INDEX = 16,
 	WORD_INDEX_LENGTH = 17,
@@ -23,17 +25,19 @@ static const char *const moduledata_sections[] = { ".go.module", ".noptrdata" };
 
 static const struct format {
 	uint32_t magic;
-	bool wide; /* the index holds words, not 32-bit offsets */
+	bool wide;	   /* the index holds words, not 32-bit offsets */
+	uint8_t flags_gap; /* bytes between a function's sp_program and its flags */
 } formats[] = {
-	{ 0xfffffffa, true },  /* 1.16 */
-	{ 0xfffffff0, false }, /* 1.18 */
-	{ 0xfffffff1, false }, /* 1.20 */
+	{ 0xfffffffa, true, 17 },  /* 1.16 */
+	{ 0xfffffff0, false, 17 }, /* 1.18 */
+	{ 0xfffffff1, false, 21 }, /* 1.20 */
 };
 
 struct table {
 	struct elf_section section;
 	unsigned int word_size;
 	unsigned int field_size;
+	const struct format *format;
 	uint64_t words[WORD_COUNT];
 };
 
@@ -92,15 +96,15 @@ static uint64_t entry_of(const struct table *table, uint64_t function)
 	return cursor_unsigned(&index, table->field_size);
 }
 
-static unsigned int field_size_at(const struct table *table, uint64_t header)
+static const struct format *format_at(const struct table *table, uint64_t header)
 {
 	struct cursor cursor = cursor_at(table, header);
 	uint32_t magic = cursor_unsigned(&cursor, sizeof(magic));
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
 		if (formats[i].magic == magic)
-			return formats[i].wide ? table->word_size : sizeof(uint32_t);
-	return 0;
+			return &formats[i];
+	return NULL;
 }
 
 static bool read_moduledata(struct table *table, struct cursor data)
@@ -108,9 +112,10 @@ static bool read_moduledata(struct table *table, struct cursor data)
 	uint64_t *words = table->words, length;
 
 	words[WORD_HEADER] = cursor_unsigned(&data, table->word_size);
-	table->field_size = field_size_at(table, words[WORD_HEADER]);
-	if (!table->field_size)
+	table->format = format_at(table, words[WORD_HEADER]);
+	if (!table->format)
 		return false;
+	table->field_size = table->format->wide ? table->word_size : sizeof(uint32_t);
 	for (size_t i = 1; i < WORD_COUNT; i++)
 		words[i] = cursor_unsigned(&data, table->word_size);
 	length = words[WORD_INDEX_LENGTH];
@@ -121,37 +126,58 @@ static bool read_moduledata(struct table *table, struct cursor data)
 		       words[WORD_END_PC] - words[WORD_FIRST_PC];
 }
 
-static void add_function(struct symtab_draft *draft, const struct table *table, uint64_t function)
+static bool read_function(const struct table *table, uint64_t number,
+			  struct pclntab_function *function)
 {
 	const uint64_t *words = table->words;
-	struct cursor index =
-		cursor_at(table, words[WORD_INDEX] + function * 2 * table->field_size);
+	struct cursor index = cursor_at(table, words[WORD_INDEX] + number * 2 * table->field_size);
 	uint64_t entry = cursor_unsigned(&index, table->field_size);
 	struct cursor record =
 		cursor_at(table, words[WORD_RECORDS] + cursor_unsigned(&index, table->field_size));
 	uint64_t end = cursor_unsigned(&index, table->field_size);
 	uint64_t own_entry = cursor_unsigned(&record, table->field_size);
 	struct cursor names = cursor_at(table, words[WORD_NAMES] + cursor_unsigned(&record, 4));
-	const char *name;
 
 	names.size = MIN(names.size, names.at + NAME_BYTES_MAX);
-	name = cursor_string(&names);
-	if (!index.failed && !record.failed && own_entry == entry && entry < end)
-		symtab_draft_add(draft, words[WORD_FIRST_PC] + entry - entry_of(table, 0),
-				 end - entry, name, strlen(name), 0);
+	function->name = cursor_string(&names);
+	function->start = words[WORD_FIRST_PC] + entry - entry_of(table, 0);
+	function->size = end - entry;
+	cursor_take(&record, 2 * sizeof(uint32_t));
+	function->sp_program = cursor_unsigned(&record, sizeof(uint32_t));
+	cursor_take(&record, table->format->flags_gap);
+	function->flags = cursor_unsigned(&record, 1);
+	return !index.failed && !record.failed && own_entry == entry && entry < end;
+}
+
+struct cursor pclntab_read(const struct elf_file *file, pclntab_visitor *visit, void *context)
+{
+	struct table table = { .word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
+	struct pclntab_function function;
+	struct elf_section data;
+	struct cursor programs;
+	const uint8_t *bytes;
+
+	if (!read_first(file, moduledata_sections, G_N_ELEMENTS(moduledata_sections), &data) ||
+	    !read_first(file, table_sections, G_N_ELEMENTS(table_sections), &table.section))
+		return (struct cursor){};
+	while (!read_moduledata(&table, data.data))
+		if (!cursor_take(&data.data, table.word_size))
+			return (struct cursor){};
+	for (uint64_t i = 0; i + 1 < table.words[WORD_INDEX_LENGTH]; i++)
+		if (read_function(&table, i, &function))
+			visit(context, &function);
+	programs = cursor_at(&table, table.words[WORD_PROGRAMS]);
+	bytes = cursor_take(&programs, table.words[WORD_PROGRAMS_SIZE]);
+	return (struct cursor){ bytes, bytes ? table.words[WORD_PROGRAMS_SIZE] : 0, 0, !bytes };
+}
+
+static void add_symbol(void *draft, const struct pclntab_function *function)
+{
+	symtab_draft_add(draft, function->start, function->size, function->name,
+			 strlen(function->name), 0);
 }
 
 void pclntab_add_symbols(struct symtab_draft *draft, const struct elf_file *file)
 {
-	struct table table = { .word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
-	struct elf_section data;
-
-	if (!read_first(file, moduledata_sections, G_N_ELEMENTS(moduledata_sections), &data) ||
-	    !read_first(file, table_sections, G_N_ELEMENTS(table_sections), &table.section))
-		return;
-	while (!read_moduledata(&table, data.data))
-		if (!cursor_take(&data.data, table.word_size))
-			return;
-	for (uint64_t i = 0; i + 1 < table.words[WORD_INDEX_LENGTH]; i++)
-		add_function(draft, &table, i);
+	pclntab_read(file, add_symbol, draft);
 }

@@ -9,13 +9,18 @@
 #define WORD ((int)sizeof(uint64_t))
 
 enum rule_kind {
-	RULE_UNSEEN,  /* an empty slot of the cache */
-	RULE_FROM_SP, /* the CFA is the stack pointer plus cfa_offset */
+	RULE_UNSEEN,	 /* an empty slot of the cache */
+	RULE_FROM_SP,	 /* the CFA is the stack pointer plus cfa_offset */
+	RULE_GO_FRAME,	 /* the same, and the frame pointer points to the caller's */
+	RULE_GO_PREEMPT, /* the same again, and the caller did not call: it was interrupted */
 	RULE_FROM_FP,
 
 	/* A frame that realigned the stack keeps the old stack pointer at that sum. */
 	RULE_VIA_SP, /* as OpenSSL's assembly does: the CFA is a word above it */
 	RULE_VIA_FP, /* as GCC does: it is the CFA, and the frame pointer points to the caller's */
+
+	RULE_GO_SWITCH, /* it may have switched stacks, so only the frame pointer leads on */
+	RULE_GO_ADRIFT, /* it has, and the frame pointer may be stale */
 
 	RULE_NO_CFI,
 	RULE_UNUSABLE,
@@ -44,7 +49,8 @@ static inline bool rule_is_simple(struct rule rule)
  */
 static inline bool rule_keeps_frame_pointer(struct rule rule)
 {
-	return rule.kind == RULE_VIA_FP ||
+	return rule.kind == RULE_VIA_FP || rule.kind == RULE_GO_FRAME ||
+	       rule.kind == RULE_GO_PREEMPT || rule.kind == RULE_GO_SWITCH ||
 	       (rule.kind == RULE_FROM_FP && rule.cfa_offset == 2 * WORD &&
 		rule.fp_offset == -2 * WORD && rule.return_offset == -WORD);
 }

@@ -14,6 +14,8 @@
 #define CACHE_LINE 64
 #define READ_AHEAD 1024
 
+static const struct rule frame_record = { 2 * WORD, -2 * WORD, -WORD, RULE_FROM_FP };
+
 struct unwinder {
 	enum unwinder_choice choice;
 	struct full_stepper *stepper;
@@ -89,7 +91,7 @@ static enum unwind_end step_along_chain(struct walk *walk, struct rule rule)
 	    ++walk->chain_index >= chain->count)
 		return out_of_stack(walk);
 	walk->here.registers[ARCH_PC] = chain->addresses[walk->chain_index];
-	walk->here.after_call = true;
+	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
 	return UNWIND_GO_ON;
 }
 
@@ -129,7 +131,7 @@ static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, u
 	if (fp_slot != cfa)
 		thread_state_read(walk->state, fp_slot, &registers[ARCH_FP]);
 	registers[ARCH_SP] = cfa;
-	walk->here.after_call = true;
+	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
 	walk->here.by_frame_pointer = false;
 	walk->here.partial = true;
 	return UNWIND_GO_ON;
@@ -154,13 +156,12 @@ static inline enum unwind_end step_by_rule(struct walk *walk, struct rule rule)
 
 	if (rule.kind > RULE_FROM_FP)
 		return step_realigned(walk, rule);
-	cfa = walk->here.registers[rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP] + rule.cfa_offset;
+	cfa = walk->here.registers[rule.kind == RULE_FROM_FP ? ARCH_FP : ARCH_SP] + rule.cfa_offset;
 	return step_to_cfa(walk, rule, cfa, cfa + rule.fp_offset);
 }
 
 static enum unwind_end step_by_frame_pointer(struct walk *walk)
 {
-	const struct rule record = { 2 * WORD, -2 * WORD, -WORD, RULE_FROM_FP };
 	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
 	enum unwind_end end;
 
@@ -169,9 +170,19 @@ static enum unwind_end step_by_frame_pointer(struct walk *walk)
 		return walk->here.by_frame_pointer ? UNWIND_COMPLETE : UNWIND_NO_CFI;
 	if (fp % WORD || fp - sp >= FRAME_SIZE_MAX)
 		return UNWIND_NO_CFI;
-	end = step_by_rule(walk, record);
+	end = step_by_rule(walk, frame_record);
 	walk->here.by_frame_pointer = true;
 	return end;
+}
+
+/* The other stack may lie anywhere. If the dump does not hold it, the kernel's chain may. */
+static enum unwind_end step_across_stacks(struct walk *walk)
+{
+	uint64_t fp = walk->here.registers[ARCH_FP];
+
+	if (fp < walk->here.registers[ARCH_SP])
+		return join_chain(walk, frame_record, fp);
+	return step_by_rule(walk, frame_record);
 }
 
 /*
@@ -249,10 +260,14 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		return UNWIND_COMPLETE;
 	if (rule.kind == RULE_UNUSABLE)
 		return UNWIND_BAD_CFI;
+	if (rule.kind == RULE_GO_ADRIFT)
+		return UNWIND_STACK_UNREAD;
 	if (walk->chain_index) {
 		end = step_along_chain(walk, rule);
 	} else if (rule.kind == RULE_NO_CFI) {
 		end = step_by_frame_pointer(walk);
+	} else if (rule.kind == RULE_GO_SWITCH) {
+		end = step_across_stacks(walk);
 	} else if (in_full) {
 		end = step_in_full(walk, rule, frame);
 	} else if (rule_is_simple(rule)) {

@@ -10,6 +10,7 @@ enum link {
 	LINK_ASSUMED, /* no CFI says otherwise */
 	LINK_SKIP,    /* the register is still a caller's, so at least one frame is left out */
 	LINK_GARBAGE, /* the register holds something else */
+	LINK_STALE,   /* the callers are on a stack that the thread has left */
 	LINK_NONE,    /* the thread began here */
 };
 
@@ -29,6 +30,8 @@ static enum link link_from(struct frame frame, bool is_first, bool is_last)
 		return LINK_ASSUMED;
 	if (rule.kind == RULE_OUTERMOST)
 		return LINK_NONE;
+	if (rule.kind == RULE_GO_ADRIFT)
+		return LINK_STALE;
 	untouched = rule.kind == RULE_SIGNAL || (rule.kind == RULE_FROM_SP && !rule.fp_offset);
 	if (untouched && !is_last)
 		return LINK_SKIP;
@@ -60,6 +63,8 @@ static enum unwind_end follow(const struct space *space, const struct fp_chain *
 		link = link_from(frame, !i, i + 1 == chain->count && !chain->cut);
 		if (link == LINK_NONE)
 			return UNWIND_COMPLETE;
+		if (link == LINK_STALE)
+			return UNWIND_STACK_UNREAD;
 		if (link == LINK_GARBAGE)
 			return UNWIND_NO_FRAME_POINTER;
 		if (link == LINK_SKIP && !*sure)

@@ -8,6 +8,9 @@
 /* The dynamic loader's entry code has no CFI, and is shorter than this. */
 #define ENTRY_CODE_SIZE 128
 
+/* The C library's start files and the linker's PLTs bring up to so many entries of their own. */
+#define STOCK_ENTRIES_MAX 8
+
 struct unwind_table *unwind_table_read(const struct elf_file *file)
 {
 	struct elf_file *own;
@@ -22,6 +25,7 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	table->file = own;
 	cfi_read_eh_frame(&table->eh_frame, own);
 	cfi_read_debug_frame(&table->debug_frame, own);
+	go_frames_read(&table->go, file);
 	table->plt_count = plt_read(own, table->plts);
 	elf_file_detach(own);
 	return table;
@@ -33,9 +37,27 @@ void unwind_table_free(struct unwind_table *table)
 		return;
 	cfi_clear(&table->eh_frame);
 	cfi_clear(&table->debug_frame);
+	go_frames_clear(&table->go);
+	elf_file_close(table->debug_file);
 	elf_file_close(table->file);
 	g_free(table->rules);
 	g_free(table);
+}
+
+bool unwind_table_is_bare(const struct unwind_table *table)
+{
+	return !table->debug_frame.index.size && !table->go.functions &&
+	       table->eh_frame.index.size <= STOCK_ENTRIES_MAX * sizeof(struct cfi_pair);
+}
+
+void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_file *debug)
+{
+	table->debug_file = elf_file_clone(debug);
+	if (!table->debug_file)
+		return;
+	cfi_clear(&table->debug_frame);
+	cfi_read_debug_frame(&table->debug_frame, table->debug_file);
+	elf_file_detach(table->debug_file);
 }
 
 /* At its largest the cache starts afresh: the rules that still matter come back soon. */
@@ -101,7 +123,7 @@ struct rule unwind_table_compile(struct unwind_table *table, const struct image 
 	struct cfi_entry entry;
 	uint64_t address;
 
-	if (image_address(image, offset, &address))
+	if (image_address(image, offset, &address) && !go_frames_rule(&table->go, address, &rule))
 		rule = find_entry(table, address, &entry) ? rule_compile(&entry, address)
 							  : rule_without_cfi(table, address);
 	keep(table, offset, rule);

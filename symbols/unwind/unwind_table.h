@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbols/elf/plt.h"
+#include "symbols/go/go_frames.h"
 #include "symbols/image.h"
 #include "symbols/unwind/rule.h"
 
@@ -20,7 +21,9 @@ struct unwind_table {
 
 	struct elf_file *file;
 	struct cfi eh_frame;
-	struct cfi debug_frame; /* for code that .eh_frame leaves out */
+	struct cfi debug_frame;	     /* for code that .eh_frame leaves out */
+	struct elf_file *debug_file; /* if debug_frame came from one */
+	struct go_frames go;
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
 	uint32_t serial; /* libunwind's name for it; 0 until then */
@@ -29,6 +32,10 @@ struct unwind_table {
 /* NULL for a file of another architecture. */
 struct unwind_table *unwind_table_read(const struct elf_file *file);
 void unwind_table_free(struct unwind_table *table);
+
+/* Whether the binary's own code seems to have no CFI. Its debug file may then have some. */
+bool unwind_table_is_bare(const struct unwind_table *table);
+void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_file *debug);
 
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
 				 uint64_t offset);

@@ -137,6 +137,14 @@ def test_debug_frame_alone(ktop, workloads, home, packing):
     assert_whole(stacks.ending_in("work"), "main", "in_realigned", "realigned", "work")
 
 
+def test_debug_frame_in_a_debug_file(ktop, workloads, home):
+    built, program = workloads.build("chain", DEBUG_FRAME), home / "chain"
+    subprocess.run(["objcopy", "--only-keep-debug", built, f"{program}.debug"], check=True)
+    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", built,
+                    program], check=True)
+    assert_whole(ktop.stacks(DWARF, "--", program, 120).ending_in("inner"), "main")
+
+
 def test_go(ktop, home):
     needs_program("go")
     subprocess.run(["go", "build", "-o", home / "nested", ROOT / "tests/workloads/nested_calls.go"],
