@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,6 +8,7 @@
 #include "display/display.h"
 
 #define EXIT_USAGE 2
+#define OWN_MAPPING_BYTES (512 << 10)
 
 static void print_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
 			  const char *message, void *verbose)
@@ -44,6 +46,9 @@ int main(int argc, char **argv)
 
 	/* Only the character set: numbers in reports look the same in every locale. */
 	setlocale(LC_CTYPE, "");
+	/* Left to itself, malloc raises this, and then keeps what a large symbol table once took.
+	 */
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	g_log_set_default_handler(print_message, NULL);
 
 	settings = settings_read(argc, argv, &error);

@@ -5,6 +5,9 @@
 
 #define ROUND_SAMPLES 1000
 
+/* The tail of a longer run is too short to judge by shares alone. */
+#define TAIL_SAMPLES_MIN 100
+
 /* For each reason. It bounds both the memory and the log. */
 #define SUBJECTS_MAX 8
 
@@ -17,6 +20,7 @@ struct told {
 struct adviser {
 	const struct session_info *info;
 	struct gaps *round;
+	bool had_round;
 	struct told told[GAP_REASON_COUNT];
 };
 
@@ -43,6 +47,7 @@ static void start_round(struct adviser *adviser)
 {
 	gaps_free(adviser->round);
 	adviser->round = gaps_new();
+	adviser->had_round = true;
 }
 
 void adviser_add(struct adviser *adviser, struct history *history, const struct query *query)
@@ -83,15 +88,22 @@ static void tell(const struct adviser *adviser, const struct gap *gap)
 
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
+	if (adviser->info->settings->output.format == FORMAT_FOLDED &&
+	    (gap->reason == GAP_NO_JIT_MAP || gap->reason == GAP_NOT_IN_JIT_MAP))
+		g_string_append(line, " A map that comes before the run ends still names them.");
 	g_message("in the last %.1f s, %s", (double)adviser->round->totals.span / NSEC_PER_SEC,
 		  line->str);
 }
 
 void adviser_tell(struct adviser *adviser)
 {
+	bool is_tail = adviser->had_round && !adviser_is_ready(adviser);
+
 	for (size_t i = 0; i < adviser->round->list->len; i++) {
 		const struct gap *gap = adviser->round->list->pdata[i];
 
+		if (is_tail && gap->samples < TAIL_SAMPLES_MIN && gap->reason != GAP_LOST_TRACKING)
+			continue;
 		if (advice_matters(gap) && remember(&adviser->told[gap->reason], gap))
 			tell(adviser, gap);
 	}
