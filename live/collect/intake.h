@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "live/collect/cgroups.h"
-#include "live/collect/jit_watch.h"
-#include "live/collect/kernel_watch.h"
-#include "live/collect/requests.h"
 #include "live/store/interner.h"
 #include "live/store/slice.h"
+#include "live/track/cgroups.h"
+#include "live/track/jit_watch.h"
+#include "live/track/kernel_watch.h"
+#include "live/track/requests.h"
 
 struct intake {
 	bool recorded; /* the pids are not those of this machine's tasks */

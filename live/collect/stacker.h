@@ -1,7 +1,7 @@
 /* The stacker joins a sample's kernel frames and user frames into one stack. Collector thread. */
 #pragma once
 
-#include "live/collect/kernel_watch.h"
+#include "live/track/kernel_watch.h"
 #include "mmap_ring/record.h"
 #include "symbols/unwind/unwind.h"
 

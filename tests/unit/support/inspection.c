@@ -1,6 +1,6 @@
 #include "tests/unit/support/inspection.h"
 
-#include "live/collect/proc_reading.h"
+#include "live/track/proc_reading.h"
 #include "symbols/naming.h"
 
 static void ignore(void *listener G_GNUC_UNUSED, enum image_part part G_GNUC_UNUSED)

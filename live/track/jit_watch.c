@@ -1,4 +1,4 @@
-#include "live/collect/jit_watch.h"
+#include "live/track/jit_watch.h"
 
 #include "live/clock.h"
 #include "symbols/image.h"

@@ -1,4 +1,4 @@
-#include "live/collect/proc_reading.h"
+#include "live/track/proc_reading.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/collect/requests.h"
+#include "live/track/requests.h"
 #include "symbols/unwind/unwind.h"
 
 struct jit_sample {

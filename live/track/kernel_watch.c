@@ -1,7 +1,7 @@
-#include "live/collect/kernel_watch.h"
+#include "live/track/kernel_watch.h"
 
 #include "live/clock.h"
-#include "live/collect/kernel_inquiry.h"
+#include "live/track/kernel_inquiry.h"
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/recorded_kernel.h"
 

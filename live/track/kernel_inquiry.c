@@ -1,4 +1,4 @@
-#include "live/collect/kernel_inquiry.h"
+#include "live/track/kernel_inquiry.h"
 
 #include "symbols/naming.h"
 

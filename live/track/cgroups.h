@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/collect/requests.h"
+#include "live/track/requests.h"
 
 struct cgroups {
 	struct requests *requests;

@@ -1,4 +1,4 @@
-#include "live/collect/cgroups.h"
+#include "live/track/cgroups.h"
 
 #include <fts.h>
 

@@ -1,4 +1,4 @@
-#include "live/collect/tasks.h"
+#include "live/track/tasks.h"
 
 static void survey_clear(void *survey)
 {

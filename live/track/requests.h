@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "live/collect/tasks.h"
 #include "live/loaders.h"
 #include "live/mailbox.h"
+#include "live/track/tasks.h"
 #include "symbols/load.h"
 
 struct requests {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "live/collect/proc_reading.h"
+#include "live/track/proc_reading.h"
 #include "mmap_ring/record.h"
 #include "symbols/space.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/collect/requests.h"
+#include "live/track/requests.h"
 #include "symbols/kernel/census.h"
 
 struct kernel_inquiry {

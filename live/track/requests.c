@@ -1,4 +1,4 @@
-#include "live/collect/requests.h"
+#include "live/track/requests.h"
 
 #define DOWNLOAD_THREADS 2
 #define DOWNLOADS_WAITING_MAX 1024
