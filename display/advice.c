@@ -10,6 +10,7 @@
 
 #define UNNAMED "of samples have no name"
 #define UNNAMED_CALLER "of stacks have a caller with no name"
+#define LINELESS "of samples have no source line"
 #define TRUNCATED "of stacks are truncated"
 #define BROKEN "of stacks are broken"
 
@@ -64,6 +65,26 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 		"run `perf inject --jit`." },
 	[GAP_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
 		"To name a guest's code, run ktop inside the guest." },
+
+	[GAP_NO_DWARF] = { LINELESS, "%n has no DWARF",
+		"Build it with -g, install the debug symbols of the package that has %f, or try "
+		"--debuginfod." },
+	[GAP_NOT_IN_DWARF] = { LINELESS, "the DWARF of %n lacks that code",
+		"Build all its parts with -g, static libraries too. Stubs that the linker makes "
+		"never have lines." },
+	[GAP_ZSTD_DWARF] = { LINELESS, "the DWARF of %n is compressed with zstd",
+		"The libelf in use cannot inflate it. Build with -gz=zlib, or run `objcopy "
+		"--compress-debug-sections=zlib` on %f or its debug file." },
+	[GAP_NO_DWZ_FILE] = { LINELESS, "the dwz file of %n is missing",
+		"Install the file that `readelf -p .gnu_debugaltlink` names for %f or its debug "
+		"file." },
+	[GAP_BAD_DWARF] = { LINELESS, "the DWARF of %n cannot be read",
+		"It is damaged or above 4 GB. Install it again, or build with -g1." },
+	[GAP_KERNEL_LINES] = { LINELESS, "there is no DWARF for that kernel code",
+		"Install the kernel's debug symbols, or give its vmlinux with -k. Modules and BPF "
+		"programs never have lines." },
+	[GAP_GENERATED_LINES] = { LINELESS, "JIT code and the vDSO have none",
+		"Sort by symbol to tell their functions apart.", .quiet = true },
 
 	[GAP_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
 		"Raise --max-stack." },

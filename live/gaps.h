@@ -1,6 +1,6 @@
 /*
- * Gaps are what a profile lacks: samples without a name, stacks that end early, and samples that
- * never arrived, each summed by its reason and by the file or program that it concerns.
+ * Gaps are what a profile lacks: samples without a name or a line, stacks that end early, and
+ * samples that never arrived, each summed by its reason and by the file or program concerned.
  *
  * Names are raw bytes from other programs, as in any answer. Display thread.
  */
@@ -26,6 +26,15 @@ enum gap_reason {
 	GAP_OTHER_KERNEL,
 	GAP_RECORDED_JIT,
 	GAP_OUT_OF_REACH,
+
+	/* No source line. */
+	GAP_NO_DWARF,
+	GAP_NOT_IN_DWARF,
+	GAP_ZSTD_DWARF,
+	GAP_NO_DWZ_FILE,
+	GAP_BAD_DWARF,
+	GAP_KERNEL_LINES,
+	GAP_GENERATED_LINES,
 
 	/* Truncated. */
 	GAP_MAX_STACK,

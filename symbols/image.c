@@ -72,10 +72,12 @@ void image_publish_unwind_table(struct image *image, struct unwind_table *table)
 void image_publish_source(struct image *image, struct source *source)
 {
 	struct source *none = NULL;
-	uint64_t bytes = source ? source_bytes(source) : 0;
+	enum line_gap gap = source_gap(source);
 
-	if (atomic_compare_exchange_strong(&image->source, &none, source))
-		image->bytes += bytes;
+	if (gap != LINE_FOUND)
+		image->source_gap = gap;
+	if (gap == LINE_FOUND && atomic_compare_exchange_strong(&image->source, &none, source))
+		image->bytes += source_bytes(source);
 	else
 		source_free(source);
 }

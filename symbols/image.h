@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "symbols/source/line_gap.h"
 #include "symbols/symtab.h"
 
 enum image_part {
@@ -31,7 +32,8 @@ struct image {
 	atomic_uint finished;	    /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
 	struct symtab *_Atomic fresh_symtab;
-	struct source *_Atomic source; /* published before the symtab that came with it */
+	struct source *_Atomic source;	  /* published before the symtab that came with it */
+	_Atomic enum line_gap source_gap; /* why DWARF that was found is no source */
 
 	/* The display's own. */
 	struct symtab *symtab;
@@ -49,7 +51,7 @@ bool image_address(const struct image *image, uint64_t offset, uint64_t *address
 /* True for the one loader that is to read the part. */
 bool image_claim(struct image *image, enum image_part part);
 void image_publish_unwind_table(struct image *image, struct unwind_table *table);
-/* Only the first source counts; a later one is freed. */
+/* Only the first usable source counts; any other is freed. */
 void image_publish_source(struct image *image, struct source *source);
 void image_publish_symtab(struct image *image, struct symtab *symtab);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "symbols/demangle.h"
 #include "symbols/image.h"
 #include "symbols/source/source.h"
 
@@ -103,4 +104,45 @@ const GArray *naming_source(const struct module *module, uint64_t offset)
 	if (!image || !image->source || !image_address(image, offset, &address))
 		return NULL;
 	return source_find(image->source, address);
+}
+
+enum line_gap naming_source_gap(const struct module *module)
+{
+	const struct image *image = module->image;
+
+	if (image && image->source)
+		return LINE_LOADING;
+	if (image && image->source_gap != LINE_FOUND)
+		return image->source_gap;
+	if (module->kind == MODULE_KERNEL)
+		return LINE_KERNEL;
+	return image && module->kind != MODULE_VDSO ? LINE_NO_DWARF : LINE_GENERATED;
+}
+
+/* Identical functions may have been folded into one, under the name of another. */
+static const struct symbol *copy_of(struct symtab *symtab, const struct source_frame *frame)
+{
+	const struct symbol *symbol = frame->copy ? symtab_find(symtab, frame->copy) : NULL;
+	g_autofree char *stem = NULL;
+
+	if (!symbol || !demangle_applies(symtab_raw_name(symtab, symbol)))
+		return NULL;
+	stem = g_strndup(frame->bare_name, strcspn(frame->bare_name, "<"));
+	return strstr(symtab_plain_name(symtab, symbol), stem) ? symbol : NULL;
+}
+
+char *naming_inlined(const struct module *module, const struct source_frame *frame, bool demangled)
+{
+	struct symtab *symtab = module->image->symtab;
+	const struct symbol *copy;
+
+	/* The source is published first. */
+	if (!symtab)
+		return g_ref_string_new_intern(frame->name);
+	copy = copy_of(symtab, frame);
+	if (copy)
+		return g_ref_string_new_intern(demangled ? symtab_plain_name(symtab, copy)
+							 : symtab_raw_name(symtab, copy));
+	return g_ref_string_new_intern(demangled ? symtab_inlined_name(symtab, frame->name)
+						 : frame->name);
 }

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "symbols/module.h"
+#include "symbols/source/line_gap.h"
 
 #define NAME_UNKNOWN "[unknown]"
 
@@ -36,3 +37,11 @@ struct code_name naming_look_up(const struct module *module, uint64_t offset, bo
 
 /* An array of struct source_frame. NULL without DWARF, or until a loader has looked it up. */
 const GArray *naming_source(const struct module *module, uint64_t offset);
+
+/* Why naming_source() gave NULL. */
+enum line_gap naming_source_gap(const struct module *module);
+
+struct source_frame;
+
+/* An interned GRefString for an inlined frame: the name that an out-of-line copy has too. */
+char *naming_inlined(const struct module *module, const struct source_frame *frame, bool demangled);

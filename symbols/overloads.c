@@ -68,16 +68,16 @@ static int compare_names(const void *left, const void *right, void *strings)
 				(const char *)strings + *(const uint32_t *)right);
 }
 
-bool overloads_has(struct overloads *overloads, uint32_t name)
+bool overloads_has(struct overloads *overloads, const char *raw)
 {
 	char *strings = (char *)overloads->strings;
 	struct family *family;
 	size_t low = 0, high;
 	uint32_t *names;
 
-	if (!demangle_may_overload(strings + name))
+	if (!demangle_may_overload(raw))
 		return false;
-	family = family_of(overloads, demangle_family(strings + name));
+	family = family_of(overloads, demangle_family(raw));
 	names = overloads->names + family->first;
 	if (!family->sorted)
 		g_qsort_with_data(names, family->count, sizeof(*names), compare_names, strings);
@@ -86,13 +86,13 @@ bool overloads_has(struct overloads *overloads, uint32_t name)
 	for (high = family->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (compare_names(&names[middle], &name, strings) < 0)
+		if (demangle_compare(strings + names[middle], raw) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	for (size_t i = low - MIN(low, REACH); i < MIN(low + REACH + 1, family->count); i++)
-		if (demangle_overloads(strings + name, strings + names[i]))
+		if (demangle_overloads(raw, strings + names[i]))
 			return true;
 	return false;
 }

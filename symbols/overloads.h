@@ -13,4 +13,5 @@ struct overloads;
 struct overloads *overloads_new(const char *strings, const struct symbol *symbols, size_t count);
 void overloads_free(struct overloads *overloads);
 
-bool overloads_has(struct overloads *overloads, uint32_t name);
+/* `raw` need not be in the table itself. */
+bool overloads_has(struct overloads *overloads, const char *raw);

@@ -22,7 +22,9 @@ struct symtab {
 	size_t count;
 	char *strings;
 	struct overloads *overloads;
-	GHashTable *plain_names; /* by mangled name's offset; filled on demand */
+	GHashTable *plain_names;   /* by mangled name's offset; filled on demand */
+	GHashTable *inlined_names; /* by mangled name */
+	GHashTable *first_claims;  /* the first of those that gave each plain name */
 };
 
 struct symtab_draft *symtab_draft_new(void)
@@ -187,6 +189,8 @@ struct symtab *symtab_finish(struct symtab_draft *draft)
 
 	symtab->strings = g_realloc(g_string_free(draft->strings, false), strings_size);
 	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	symtab->inlined_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	symtab->first_claims = g_hash_table_new(g_str_hash, g_str_equal);
 	if (!draft->in_order)
 		g_array_sort(draft->candidates, compare_starts);
 	flatten(symtab, draft->candidates);
@@ -200,6 +204,8 @@ void symtab_free(struct symtab *symtab)
 {
 	if (!symtab)
 		return;
+	g_hash_table_unref(symtab->first_claims);
+	g_hash_table_unref(symtab->inlined_names);
 	g_hash_table_unref(symtab->plain_names);
 	overloads_free(symtab->overloads);
 	g_free(symtab->strings);
@@ -243,8 +249,29 @@ const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol
 		return raw;
 	plain = g_hash_table_lookup(symtab->plain_names, key);
 	if (!plain) {
-		plain = demangle(raw, overloads_has(symtab->overloads, symbol->name));
+		plain = demangle(raw, overloads_has(symtab->overloads, raw));
 		g_hash_table_insert(symtab->plain_names, key, plain);
 	}
+	return plain;
+}
+
+/* An overload that is only ever inlined is in no table, and shows only when it is met. */
+const char *symtab_inlined_name(struct symtab *symtab, const char *raw)
+{
+	char *plain = g_hash_table_lookup(symtab->inlined_names, raw);
+	const char *first;
+
+	if (plain)
+		return plain;
+	plain = demangle(raw, overloads_has(symtab->overloads, raw));
+	first = g_hash_table_lookup(symtab->first_claims, plain);
+	if (!first) {
+		g_hash_table_insert(symtab->first_claims, plain, (char *)raw);
+	} else if (demangle_may_overload(raw) && demangle_may_overload(first) &&
+		   demangle_overloads(raw, first)) {
+		g_free(plain);
+		plain = demangle(raw, true);
+	}
+	g_hash_table_insert(symtab->inlined_names, (char *)raw, plain);
 	return plain;
 }

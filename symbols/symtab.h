@@ -43,3 +43,6 @@ const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *sy
 
 /* Demangled, with its parameters only if it has overloads. The string lives with the table. */
 const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol);
+
+/* The same for an inlined function, whether or not the table has it. `raw` must stay valid. */
+const char *symtab_inlined_name(struct symtab *symtab, const char *raw);

@@ -33,6 +33,16 @@ static const struct cause name_causes[NAME_GAP_COUNT] = {
 	[NAME_OUT_OF_REACH] = { GAP_OUT_OF_REACH, SUBJECT_COMM },
 };
 
+static const struct cause line_causes[LINE_GAP_COUNT] = {
+	[LINE_NO_DWARF] = { GAP_NO_DWARF, SUBJECT_FILE },
+	[LINE_NOT_IN_DWARF] = { GAP_NOT_IN_DWARF, SUBJECT_FILE },
+	[LINE_ZSTD] = { GAP_ZSTD_DWARF, SUBJECT_FILE },
+	[LINE_NO_SHARED_FILE] = { GAP_NO_DWZ_FILE, SUBJECT_FILE },
+	[LINE_BAD_DWARF] = { GAP_BAD_DWARF, SUBJECT_FILE },
+	[LINE_KERNEL] = { GAP_KERNEL_LINES, SUBJECT_NONE },
+	[LINE_GENERATED] = { GAP_GENERATED_LINES, SUBJECT_NONE },
+};
+
 static const enum gap_reason end_reasons[UNWIND_END_COUNT] = {
 	[UNWIND_FRAME_LIMIT] = GAP_MAX_STACK,
 	[UNWIND_DUMP_FULL] = GAP_DUMP_FULL,
@@ -158,6 +168,16 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 	} while (node != NODE_ROOT && scan->query->children);
 }
 
+/* A sample without a name has been explained already. */
+static void count_lineless(struct search *search, const struct entry *entry)
+{
+	const struct place *place = legend_place(search->scan.legend, entry->stack);
+
+	if (place->line_gap != LINE_FOUND && place->gap == NAME_FOUND &&
+	    scan_place_passes(&search->scan, place))
+		count(search, entry, entry->stack, line_causes[place->line_gap], false);
+}
+
 static enum gap_reason why_limited(const struct search *search, uint32_t depth)
 {
 	if (depth < search->stacks->max_frames)
@@ -200,6 +220,7 @@ static void count_cut(struct search *search, const struct entry *entry)
 static void visit(struct scan *scan, const struct entry *entry)
 {
 	count_unnamed((struct search *)scan, entry);
+	count_lineless((struct search *)scan, entry);
 	if (entry->end != UNWIND_COMPLETE)
 		count_cut((struct search *)scan, entry);
 }

@@ -20,7 +20,8 @@ static gboolean place_equal(const void *left, const void *right)
 	const struct place *a = left, *b = right;
 
 	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
-	       a->gap == b->gap && a->srcline == b->srcline && a->outer == b->outer;
+	       a->gap == b->gap && a->line_gap == b->line_gap && a->srcline == b->srcline &&
+	       a->outer == b->outer;
 }
 
 static void place_clear(struct place *place)
@@ -96,24 +97,29 @@ static struct place with_line(struct place place, const struct source_frame *fra
 	g_autofree char *file = g_path_get_basename(frame->file ?: NAME_UNKNOWN);
 	g_autofree char *line = frame->file ? g_strdup_printf("%s:%u", file, frame->line) : NULL;
 
+	if (!frame->file && place.line_gap == LINE_FOUND)
+		place.line_gap = LINE_NOT_IN_DWARF;
 	place.srcfile = g_ref_string_new_intern(file);
 	place.srcline = g_ref_string_new_intern(line ?: NAME_UNKNOWN);
 	return place;
 }
 
 static struct place *intern_with_source(struct atlas *atlas, struct place function,
-					const GArray *source)
+					const struct frame *code)
 {
 	static const struct source_frame unknown = {};
+	const GArray *source = naming_source(code->module, code->offset);
 	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
 	size_t inlined = source && atlas->settings->inline_frames ? source->len - 1 : 0;
-	struct place *place = intern_place(atlas, with_line(function, &frames[inlined]));
+	struct place *place;
 
+	if (!source)
+		function.line_gap = naming_source_gap(code->module);
+	place = intern_place(atlas, with_line(function, &frames[inlined]));
 	while (inlined--) {
 		const struct source_frame *frame = &frames[inlined];
 		struct place key = {
-			.symbol = g_ref_string_new_intern(
-				atlas->settings->demangle ? frame->plain_name : frame->raw_name),
+			.symbol = naming_inlined(code->module, frame, atlas->settings->demangle),
 			.dso = g_ref_string_acquire(place->dso),
 			.outer = place,
 			.kind = place->kind,
@@ -137,8 +143,7 @@ static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
 
 	if (!atlas->settings->source)
 		return intern_place(atlas, function)->index;
-	return intern_with_source(atlas, function, naming_source(frame->module, frame->offset))
-		->index;
+	return intern_with_source(atlas, function, frame)->index;
 }
 
 static void forget_frames(struct atlas *atlas)

@@ -8,6 +8,7 @@
 #include "live/query.h"
 #include "symbols/kernel/kernel_role.h"
 #include "symbols/module.h"
+#include "symbols/source/line_gap.h"
 
 /* No place has this index. */
 #define PLACE_NONE 0
@@ -21,6 +22,7 @@ struct place {
 	struct place *outer; /* the function that this one is inlined into */
 	enum code_kind kind;
 	enum name_gap gap;
+	enum line_gap line_gap;
 	enum kernel_role role;
 	bool role_known;
 	bool marked;

@@ -4,10 +4,13 @@
 #include <elfutils/libdw.h>
 
 #include "symbols/demangle.h"
+#include "symbols/source/line_table.h"
+#include "symbols/source/scopes.h"
 
 /* libdw reads and inflates every debug section at once. */
 #define DWARF_BYTES_MAX (UINT64_C(4) << 30)
 #define NESTING_MAX 512
+#define COMPRESSED_BY_ZSTD 2
 
 struct span {
 	uint64_t start;
@@ -24,10 +27,12 @@ struct debug_info {
 struct dwarf_index {
 	struct debug_info own;
 	struct debug_info shared;
-	GArray *units;		  /* struct span */
-	GHashTable *functions;	  /* for each unit that was needed, an array of struct span */
-	GHashTable *plain_names;  /* by mangled name */
-	GHashTable *first_claims; /* the first mangled name that gave each plain name */
+	GArray *units;		 /* struct span */
+	GHashTable *functions;	 /* for each unit that was needed, an array of struct span */
+	GHashTable *line_tables; /* likewise */
+	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
+	struct scopes *scopes;
+	struct cursor lines;
 };
 
 static uint64_t inflated_size(const struct elf_file *file)
@@ -47,15 +52,37 @@ static uint64_t inflated_size(const struct elf_file *file)
 	return total;
 }
 
-static bool debug_info_read(struct debug_info *info, const struct elf_file *file)
+/* libdw inflates sections in place, and passes over those that it cannot. */
+static bool has_zstd_left(const struct elf_file *file)
 {
+	static const char *const needed_sections[] = { ".debug_info", ".debug_line", ".debug_str" };
+	GElf_Chdr packed;
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(needed_sections); i++) {
+		Elf_Scn *section = elf_file_find(file, needed_sections[i], &header);
+
+		if (section && gelf_getchdr(section, &packed) &&
+		    packed.ch_type == COMPRESSED_BY_ZSTD)
+			return true;
+	}
+	return false;
+}
+
+static enum line_gap debug_info_read(struct debug_info *info, const struct elf_file *file)
+{
+	bool zstd;
+
 	info->file = elf_file_clone(file);
 	info->bytes = info->file ? inflated_size(info->file) : UINT64_MAX;
 	if (info->bytes > DWARF_BYTES_MAX)
-		return false;
+		return LINE_BAD_DWARF;
 	info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
+	zstd = has_zstd_left(info->file);
 	elf_file_detach(info->file);
-	return info->dwarf;
+	if (zstd)
+		return LINE_ZSTD;
+	return info->dwarf ? LINE_FOUND : LINE_BAD_DWARF;
 }
 
 static void debug_info_clear(struct debug_info *info)
@@ -69,9 +96,8 @@ static void add_spans(GArray *spans, Dwarf_Die *die)
 	struct span span = { .die = *die };
 	Dwarf_Addr base;
 
-	/* Code that the linker dropped is left at address 0 or 1. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;)
-		if (span.start > 1 && span.start < span.end)
+		if (!line_table_is_dropped(span.start) && span.start < span.end)
 			g_array_append_val(spans, span);
 }
 
@@ -97,27 +123,55 @@ static struct span *find_span(const GArray *spans, uint64_t address)
 	return bsearch(&address, spans->data, spans->len, sizeof(struct span), compare_to_span);
 }
 
-struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared)
+/* As libdw has read and inflated it. */
+static struct cursor line_section(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_find(file, ".debug_line", &header)
+				   ?: elf_file_find(file, ".zdebug_line", &header);
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	return data ? (struct cursor){ .bytes = data->d_buf, .size = data->d_size }
+		    : (struct cursor){};
+}
+
+static enum line_gap read_files(struct dwarf_index *index, const struct elf_file *file,
+				const struct elf_file *shared)
+{
+	enum line_gap gap;
+	GElf_Shdr link;
+
+	/* Without the shared file, libdw would open whatever path the link names. */
+	if (!shared && elf_file_find(file, ".gnu_debugaltlink", &link))
+		return LINE_NO_SHARED_FILE;
+	gap = debug_info_read(&index->own, file);
+	if (gap == LINE_FOUND && shared)
+		gap = debug_info_read(&index->shared, shared);
+	if (gap != LINE_FOUND)
+		return gap;
+	if (shared)
+		dwarf_setalt(index->own.dwarf, index->shared.dwarf);
+	index->lines = line_section(index->own.file);
+	return index->lines.bytes ? LINE_FOUND : LINE_BAD_DWARF;
+}
+
+struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
+				    enum line_gap *gap)
 {
 	struct dwarf_index *index = g_new0(struct dwarf_index, 1);
 	Dwarf_CU *unit = NULL;
-	GElf_Shdr link;
 	Dwarf_Die die;
 
 	index->units = g_array_new(false, false, sizeof(struct span));
 	index->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	index->plain_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	index->first_claims = g_hash_table_new(g_str_hash, g_str_equal);
-
-	/* Without the shared file, libdw would open whatever path the link names. */
-	if ((!shared && elf_file_find(file, ".gnu_debugaltlink", &link)) ||
-	    (shared && !debug_info_read(&index->shared, shared)) ||
-	    !debug_info_read(&index->own, file)) {
+	index->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	index->copies = g_hash_table_new(NULL, NULL);
+	index->scopes = scopes_new();
+	*gap = read_files(index, file, shared);
+	if (*gap != LINE_FOUND) {
 		dwarf_index_free(index);
 		return NULL;
 	}
-	if (shared)
-		dwarf_setalt(index->own.dwarf, index->shared.dwarf);
 
 	/* Not from .debug_aranges, which clang leaves out. */
 	while (!dwarf_get_units(index->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
@@ -129,8 +183,9 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 
 void dwarf_index_free(struct dwarf_index *index)
 {
-	g_hash_table_unref(index->first_claims);
-	g_hash_table_unref(index->plain_names);
+	scopes_free(index->scopes);
+	g_hash_table_unref(index->copies);
+	g_hash_table_unref(index->line_tables);
 	g_hash_table_unref(index->functions);
 	g_array_unref(index->units);
 	debug_info_clear(&index->own);
@@ -168,6 +223,12 @@ static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
 		add_functions(spans, unit, 0);
 		g_array_sort(spans, compare_spans);
 		g_hash_table_insert(index->functions, unit->addr, spans);
+		for (size_t i = 0; i < spans->len; i++) {
+			struct span *span = &g_array_index(spans, struct span, i);
+
+			g_hash_table_insert(index->copies, scopes_declaration(&span->die).addr,
+					    GSIZE_TO_POINTER(span->start));
+		}
 	}
 	return spans;
 }
@@ -192,27 +253,6 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, u
 	return false;
 }
 
-/* Inlined functions are in no symbol table, so an overload shows only when it is met. */
-static const char *plain_name(struct dwarf_index *index, const char *raw)
-{
-	char *plain = g_hash_table_lookup(index->plain_names, raw);
-	const char *first;
-
-	if (plain)
-		return plain;
-	plain = demangle(raw, false);
-	first = g_hash_table_lookup(index->first_claims, plain);
-	if (!first) {
-		g_hash_table_insert(index->first_claims, plain, (char *)raw);
-	} else if (demangle_may_overload(raw) && demangle_may_overload(first) &&
-		   demangle_overloads(raw, first)) {
-		g_free(plain);
-		plain = demangle(raw, true);
-	}
-	g_hash_table_insert(index->plain_names, (char *)raw, plain);
-	return plain;
-}
-
 static const char *raw_name(Dwarf_Die *die)
 {
 	static const unsigned int names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
@@ -230,6 +270,27 @@ static const char *raw_name(Dwarf_Die *die)
 	return NULL;
 }
 
+static bool is_cplusplus(Dwarf_Die *unit)
+{
+	int language = dwarf_srclang(unit);
+
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
+	       language == DW_LANG_C_plus_plus_14;
+}
+
+static struct source_frame inlined_frame(struct dwarf_index *index, Dwarf_Die *unit,
+					 Dwarf_Die *call, const char *name)
+{
+	if (demangle_applies(name) || !is_cplusplus(unit))
+		return (struct source_frame){ .name = name };
+	return (struct source_frame){
+		.name = scopes_name(index->scopes, call) ?: name,
+		.bare_name = name,
+		.copy = GPOINTER_TO_SIZE(
+			g_hash_table_lookup(index->copies, scopes_declaration(call).addr)),
+	};
+}
+
 static void set_call_site(struct source_frame *caller, Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
@@ -244,14 +305,30 @@ static void set_call_site(struct source_frame *caller, Dwarf_Die *unit, Dwarf_Di
 	caller->line = line;
 }
 
-static void set_line(struct source_frame *frame, Dwarf_Die *unit, uint64_t address)
+static const GArray *line_table_of(struct dwarf_index *index, Dwarf_Die *unit)
 {
-	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-	int number;
+	GArray *table = g_hash_table_lookup(index->line_tables, unit->addr);
+	struct cursor program = index->lines;
+	Dwarf_Attribute attribute;
 
-	if (!dwarf_lineno(line, &number)) {
-		frame->file = dwarf_linesrc(line, NULL, NULL);
-		frame->line = number;
+	if (!table) {
+		program.failed =
+			dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &program.at);
+		table = line_table_read(program);
+		g_hash_table_insert(index->line_tables, unit->addr, table);
+	}
+	return table;
+}
+
+static void set_line(struct dwarf_index *index, struct source_frame *frame, Dwarf_Die *unit,
+		     uint64_t address)
+{
+	const struct line_range *range = line_table_find(line_table_of(index, unit), address);
+	Dwarf_Files *files;
+
+	if (range && !dwarf_getsrcfiles(unit, &files, NULL)) {
+		frame->file = dwarf_filesrc(files, range->file, NULL, NULL);
+		frame->line = range->line;
 	}
 }
 
@@ -268,9 +345,9 @@ GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
 	       find_inlined(&scope, address, &scope, 0) && (name = raw_name(&scope))) {
 		set_call_site(&frame, &unit->die, &scope);
 		g_array_prepend_val(frames, frame);
-		frame = (struct source_frame){ name, plain_name(index, name), NULL, 0 };
+		frame = inlined_frame(index, &unit->die, &scope, name);
 	}
 	if (unit)
-		set_line(&frame, &unit->die, address);
+		set_line(index, &frame, &unit->die, address);
 	return g_array_prepend_val(frames, frame);
 }

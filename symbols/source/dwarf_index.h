@@ -5,21 +5,26 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
+#include "symbols/source/line_gap.h"
 
 /* Deeper chains lose their innermost functions. */
 #define INLINE_DEPTH_MAX 128
 
 /* The strings live with the index. */
 struct source_frame {
-	const char *raw_name; /* NULL for the function that the others are inlined into */
-	const char *plain_name;
+	/* Mangled, if DWARF has that. NULL for the function that the others are inlined into. */
+	const char *name;
+	const char *bare_name; /* with `copy` */
+	uint64_t copy;	  /* for C++ that is not mangled, an address in an out-of-line copy, or 0 */
 	const char *file; /* NULL if unknown */
 	unsigned int line;
 };
 
 struct dwarf_index;
 
-struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared);
+/* Returns NULL, and says why in `gap`, if the DWARF cannot be used. */
+struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
+				    enum line_gap *gap);
 void dwarf_index_free(struct dwarf_index *index);
 uint64_t dwarf_index_bytes(const struct dwarf_index *index);
 

@@ -11,7 +11,8 @@ struct question {
 };
 
 struct source {
-	struct dwarf_index *index;
+	struct dwarf_index *index; /* NULL if there is a gap */
+	enum line_gap gap;
 	GHashTable *answers; /* frames by address; NULL for a question that is open */
 	GHashTable *old_answers;
 	GArray *wanted;
@@ -41,13 +42,9 @@ static GHashTable *answers_new(void)
 
 struct source *source_read(const struct elf_file *file, const struct elf_file *shared)
 {
-	struct dwarf_index *index = dwarf_index_new(file, shared);
-	struct source *source;
+	struct source *source = g_new0(struct source, 1);
 
-	if (!index)
-		return NULL;
-	source = g_new0(struct source, 1);
-	source->index = index;
+	source->index = dwarf_index_new(file, shared, &source->gap);
 	source->answers = answers_new();
 	source->old_answers = answers_new();
 	source->wanted = g_array_new(false, false, sizeof(struct question));
@@ -64,8 +61,13 @@ void source_free(struct source *source)
 	g_array_unref(source->wanted);
 	g_hash_table_unref(source->old_answers);
 	g_hash_table_unref(source->answers);
-	dwarf_index_free(source->index);
+	g_clear_pointer(&source->index, dwarf_index_free);
 	g_free(source);
+}
+
+enum line_gap source_gap(const struct source *source)
+{
+	return source->gap;
 }
 
 uint64_t source_bytes(const struct source *source)

@@ -14,10 +14,11 @@ bool source_is_in(const struct elf_file *file);
 
 /*
  * Loader threads. `shared` is the file that dwz moved common parts to, or NULL. Both are cloned.
- * Returns NULL if the DWARF cannot be used.
+ * If the DWARF cannot be used, the result is good only for source_gap() and source_free().
  */
 struct source *source_read(const struct elf_file *file, const struct elf_file *shared);
 void source_free(struct source *source);
+enum line_gap source_gap(const struct source *source);
 uint64_t source_bytes(const struct source *source);
 
 /* Display thread, like the next three. NULL if the address has yet to be looked up. */

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import NO_FRAME_POINTERS, ROOT, needs_program, needs_sampling
+from harness.reports import Profile, parse_json
 
 pytestmark = needs_sampling
 
@@ -72,9 +73,75 @@ def test_lines_without_inline_frames_stay_in_the_real_function(ktop, workloads):
     assert profile.samples(srcline=line("leaf")) > profile.samples(srcline=line("own")) > 0
 
 
-def test_without_dwarf_lines_are_unknown(ktop, workloads):
-    profile = ktop.profile("--inline", "--sort=symbol,srcline", workloads.build("inlined", ["-g0"]))
-    assert profile.values("srcline", symbol="outer") == {"[unknown]"}
+def without_dwarf(program, folder):
+    copy = shutil.copy(program, folder)
+    subprocess.run(["objcopy", "--strip-debug", copy], check=True)
+    return copy
+
+
+def without_dwz_file(program, folder):
+    copy = shared_by_dwz(program, folder)
+    (folder / "common.debug").unlink()
+    return copy
+
+
+def without_line_tables(program, folder):
+    copy = shutil.copy(program, folder)
+    subprocess.run(["objcopy", "--remove-section=.debug_line", copy], check=True)
+    return copy
+
+
+def packed_by_zstd(program, folder):
+    copy = shutil.copy(program, folder)
+    if subprocess.run(["objcopy", "--compress-debug-sections=zstd", copy]).returncode:
+        pytest.skip("objcopy lacks zstd")
+    return copy
+
+
+@pytest.mark.parametrize("prepare, cause", [
+    (without_dwarf, "inlined has no DWARF"),
+    (without_dwz_file, "the dwz file of inlined is missing"),
+    (without_line_tables, "the DWARF of inlined cannot be read"),
+    (packed_by_zstd, "the DWARF of inlined is compressed with zstd"),
+])
+def test_a_missing_line_is_explained(ktop, workloads, home, prepare, cause):
+    run = ktop.run("--format=json", "--sort=symbol,srcline", "-o", "report",
+                   prepare(workloads.build("inlined"), home))
+    lines = Profile(parse_json((home / "report").read_text())).values("srcline", symbol="outer")
+    if prepare is packed_by_zstd and line("leaf") in lines:
+        pytest.skip("this libelf inflates zstd")
+    assert lines == {"[unknown]"}
+    assert run.stderr.count(f"have no source line: {cause}.") == 1
+
+
+@pytest.mark.parametrize("flags, key", [([], "srcline"), (["-g0"], "symbol")])
+def test_lines_that_are_there_or_unwanted_get_no_advice(ktop, workloads, flags, key):
+    run = ktop.run("--batch", "-K", f"--sort={key}", workloads.build("inlined", flags))
+    assert "source line" not in run.stderr
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", []), ("gcc", ["-gdwarf-4"]), ("gcc", ["-fuse-ld=gold"]), ("clang", ["-fuse-ld=lld"]),
+])
+def test_code_that_the_linker_dropped_lends_no_lines(ktop, workloads, compiler, flags):
+    program = workloads.build("dropped", ["-ffunction-sections", "-Wl,--gc-sections", *flags],
+                              compiler)
+    profile = ktop.profile("--sort=symbol,srcline", program)
+    assert profile.values("srcline", symbol="kept") == {"kept.c:1"}
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_each_function_has_one_name_of_its_own(ktop, workloads, compiler):
+    profile = ktop.profile("--inline", "--sort=symbol,srcfile",
+                           workloads.build("namesakes", compiler=compiler))
+    names = {}
+    for file in "a b int double first second inlined called both local lambda".split():
+        names[file], = profile.values("symbol", srcfile=file)
+    assert len(set(names.values())) == len(names), names
+    assert names["a"] == "(anonymous namespace)::A::run"
+    assert names["inlined"] == "mix(int)"
+    assert names["both"] == "twice(int)"
+    assert names["local"] == "local(int)"
 
 
 def test_inlined_overloads_stay_apart(ktop, workloads):

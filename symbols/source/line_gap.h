@@ -1,0 +1,15 @@
+/* Why an address has no source line. Any thread. */
+#pragma once
+
+enum line_gap {
+	LINE_FOUND,
+	LINE_LOADING,
+	LINE_NO_DWARF,
+	LINE_NOT_IN_DWARF,
+	LINE_ZSTD,
+	LINE_NO_SHARED_FILE,
+	LINE_BAD_DWARF,
+	LINE_KERNEL,
+	LINE_GENERATED,
+	LINE_GAP_COUNT,
+};

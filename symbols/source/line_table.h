@@ -1,0 +1,30 @@
+/*
+ * A line table is one unit's DWARF line program, run. libdw sorts the rows of all sequences into
+ * one list, where those of code that the linker dropped, left at address 0, mix with the live ones.
+ * Loader threads.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "config/cursor.h"
+
+/* Past this, a unit's further code has no lines. */
+#define LINE_RANGES_MAX (16u << 20)
+
+struct line_range {
+	uint64_t start;
+	uint64_t end;
+	uint32_t file; /* in the unit's list of files */
+	uint32_t line;
+};
+
+/* Code that the linker dropped is left at address 0, 1, -1 or -2. */
+static inline bool line_table_is_dropped(uint64_t address)
+{
+	return address + 2 < 4;
+}
+
+/* From the program at the cursor, as far as it is sound. */
+GArray *line_table_read(struct cursor section);
+const struct line_range *line_table_find(const GArray *table, uint64_t address);

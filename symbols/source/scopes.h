@@ -1,0 +1,18 @@
+/*
+ * Names C++ functions by the scopes around their declarations, since g++ gives no linkage name to
+ * one that is local to its unit. A unit is walked when it is first needed. One loader at a time.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+struct scopes;
+
+struct scopes *scopes_new(void);
+void scopes_free(struct scopes *scopes);
+
+/* The entry that every copy of a function leads back to. */
+Dwarf_Die scopes_declaration(Dwarf_Die *function);
+
+/* A name that no other function of the unit has, or NULL. It lives with `scopes`. */
+const char *scopes_name(struct scopes *scopes, Dwarf_Die *function);
