@@ -105,7 +105,8 @@ static void tidy(struct collector *collector, uint64_t time)
 	tasks_bury(&collector->tasks, time);
 	kernel_watch_tick(collector->intake.kernel, time);
 	jit_watch_tick(collector->intake.jit, time);
-	requests_learn_roots(collector->requests, &collector->tasks);
+	if (!collector->settings->input)
+		requests_learn_roots(collector->requests, &collector->tasks);
 	if (time < collector->next_sweep)
 		return;
 	collector->next_sweep = time + SWEEP_PERIOD;

@@ -8,6 +8,10 @@
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)
 
+/* Where for a while no task has come or gone and no sample has had to wait, there is no hurry. */
+#define CALM_AFTER (3 * NSEC_PER_SEC)
+#define CALM_DRAIN_PERIOD (500 * NSEC_PER_MSEC)
+
 /* How long a slice waits for its parked samples: usually, and when the user wants out. */
 #define SEAL_PATIENCE NSEC_PER_SEC
 #define STOP_PATIENCE (200 * NSEC_PER_MSEC)
@@ -23,6 +27,8 @@ static void handle(void *context, const struct record *record)
 	else if (record->kind == RECORD_EXIT)
 		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
 	collector_handle(pump->feed->collector, record);
+	if (record->kind != RECORD_SAMPLE || pump->feed->collector->intake.parked.length)
+		pump->stirred_at = record->time;
 }
 
 static void close_slice(struct pump *pump, uint64_t time)
@@ -145,6 +151,7 @@ void *pump_run(void *argument)
 	pthread_setname_np(pthread_self(), "ktop-collector");
 	dump_growth_init(&pump->growth, sampler_ladder(pump->sampler), clock_now());
 	publish_rung(pump);
+	pump->stirred_at = clock_now();
 	for (;;) {
 		uint64_t now = step(pump, mail, UINT64_MAX), wake;
 
@@ -153,7 +160,9 @@ void *pump_run(void *argument)
 		if (state != SESSION_RUNNING)
 			break;
 		fit_dump(pump, now);
-		wake = MIN(now + DRAIN_PERIOD, collector_slice_end(pump->feed->collector));
+		wake = now +
+		       (now > pump->stirred_at + CALM_AFTER ? CALM_DRAIN_PERIOD : DRAIN_PERIOD);
+		wake = MIN(wake, collector_slice_end(pump->feed->collector));
 		now = clock_now();
 		mail = sleep_for(pump, wake - MIN(wake, now), false);
 	}

@@ -15,6 +15,7 @@ struct pump {
 	const struct command *command; /* or NULL */
 	struct dump_growth growth;
 	struct dump_counts counts;
+	uint64_t stirred_at; /* by any record but a sample that could be counted at once */
 
 	/* What is in force now: a dwarf dump grows, and the rate falls, when stacks get cut. */
 	_Atomic uint64_t frequency; /* 0 with a fixed period */

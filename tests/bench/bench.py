@@ -155,7 +155,7 @@ def start():
 
 
 def memory():
-    marks = (30, 60, 90)
+    marks = (60, 90, 120)
     endless = ["-F", 10000, "--call-graph=fp"]
     table("Resident MB under a process storm and the maze, all at once", "Profiler",
           *(f"{mark} s" for mark in marks))
