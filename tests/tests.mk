@@ -6,7 +6,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 
 C_FILES := main.c $(sort $(shell find $(FOLDERS) tests -name '*.[ch]' -o -name '*.cc'))
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
-SHELL_SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' scripts tests)
+SHELL_SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/|^. shellcheck shell=' scripts tests)
 JOBS := -j$(shell nproc)
 
 .PHONY: test test-programs programs lint tidy format
@@ -34,7 +34,7 @@ $(BUILD)/tests/unit/test_unwind.o: override CFLAGS += -fno-optimize-sibling-call
 
 lint: | $(AFTER_DEPS)
 	scripts/check-layers
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8 .
 	shellcheck $(SHELL_SCRIPTS)
 	$(MAKE) $(JOBS) tidy

@@ -6,7 +6,7 @@
 
 volatile long sink;
 
-void dropped(void)
+void dropped(void) /* NOLINT(readability-function-size): it must be long */
 {
 	TIMES_64(TIMES_64(sink++;))
 }
