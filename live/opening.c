@@ -1,5 +1,6 @@
 #include "live/opening.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "live/clock.h"
@@ -108,7 +109,7 @@ static void adopt_stacks(struct stack_settings *stacks, const struct recording_i
 	stacks->method = recorded->method;
 }
 
-static bool open_recording(struct session *session, GError **error)
+static bool begin_recording(struct session *session, GError **error)
 {
 	struct settings *settings = &session->settings;
 	struct replay *replay = &session->replay;
@@ -127,7 +128,30 @@ static bool open_recording(struct session *session, GError **error)
 	session->info.host = recorded->host;
 	session->info.cpus = recorded->cpus;
 	session->info.dump_size = recorded->dump_size;
-	return start_thread(session, replay_run, replay, error);
+	return true;
+}
+
+static void leave_at_once(int number G_GNUC_UNUSED)
+{
+	_exit(EXIT_SUCCESS);
+}
+
+/* A pipe may be silent for any time, and no display is there yet to hear a signal. */
+static bool open_recording(struct session *session, GError **error)
+{
+	const struct sigaction leave = { .sa_handler = leave_at_once };
+	sigset_t endings, blocked;
+	bool begun;
+
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	sigaction(SIGINT, &leave, NULL);
+	sigaction(SIGTERM, &leave, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &endings, &blocked);
+	begun = begin_recording(session, error);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	return begun && start_thread(session, replay_run, &session->replay, error);
 }
 
 bool opening_run(struct session *session, GError **error)

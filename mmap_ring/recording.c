@@ -57,9 +57,11 @@ static bool read_record(struct recording *recording)
 		end(recording, state);
 	else if (raw.header.type == PERF_USER_FINISHED_ROUND)
 		sorter_end_round(&recording->sorter);
-	else if (raw.header.type >= PERF_USER_ATTR)
+	/* Once the event is chosen, others have borrowed the header's strings. */
+	else if (raw.header.type >= PERF_USER_ATTR &&
+		 (!recording->event || raw.header.type != PERF_USER_FEATURE))
 		header_follow(&recording->header, &raw);
-	else if (recording->header.events->len)
+	else if (raw.header.type < PERF_USER_ATTR && recording->header.events->len)
 		sorter_add(&recording->sorter, header_event_of(&recording->header, &raw), &raw);
 	return true;
 }

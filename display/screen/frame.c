@@ -148,6 +148,9 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 		wrap_text(lines, grid->width,
 			  scene->settings->target.command ? "The command has ended."
 							  : "The target has ended.");
+	if (scene->settings->input &&
+	    scene->table->totals.span < scene->query.to - MAX(scene->query.from, info->start))
+		wrap_text(lines, grid->width, "The recording's start does not fit in --history.");
 	if (info->shortfall)
 		wrap_text(lines, grid->width, info->shortfall);
 	if (info->command_log) {

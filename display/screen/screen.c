@@ -74,9 +74,9 @@ static void take_news(struct screen *screen)
 	/* After the end, no refresh would mend a name that came just behind a query. */
 	screen->has_names |= scene->names_pending || scene->target_ended;
 
-	if (session_state(screen->session) == SESSION_TIME_UP)
+	if (session_state(screen->session) == SESSION_TIME_UP && !scene->settings->input)
 		scene->quit = true;
-	if (session_state(screen->session) == SESSION_TARGET_ENDED)
+	else if (session_state(screen->session) != SESSION_RUNNING)
 		scene->target_ended = screen->must_draw = true;
 }
 

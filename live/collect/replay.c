@@ -92,8 +92,11 @@ bool replay_begin(struct replay *replay, GError **error)
 		}
 		handle(replay);
 	}
-	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show",
-		    replay->feed->settings->input);
+	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show%s",
+		    replay->feed->settings->input,
+		    replay->feed->settings->target.cpus
+			    ? "; -C needs perf record -a or --sample-cpu"
+			    : "");
 	return false;
 }
 

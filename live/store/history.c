@@ -89,9 +89,16 @@ static uint64_t pinned_bytes(const struct history *history)
 	return bytes;
 }
 
+/* The newest slice's epochs stay whatever is dropped, so they do not count. */
 static bool is_too_large(const struct history *history)
 {
-	return history->bytes > history->settings->time.history_size;
+	const GArray *tallies = ((struct slice *)history->slices.tail->data)->tallies;
+	uint64_t allowed = history->settings->time.history_size;
+
+	for (size_t i = 0; i < tallies->len; i++)
+		allowed += legend_bytes(
+			history_legend(history, g_array_index(tallies, struct tally, i).epoch));
+	return history->bytes > allowed;
 }
 
 static void shorten(struct history *history, bool new_epoch)

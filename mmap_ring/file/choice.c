@@ -69,7 +69,7 @@ static const struct recorded_event *pick(struct header *header, const char *want
 	if (!count)
 		return refuse(error, "it has no event that takes samples");
 	if (!chosen)
-		return refuse(error, "it has no event %s, only %s", wanted, names->str);
+		return refuse(error, "it has no samples of %s, only of %s", wanted, names->str);
 	if (count > 1 && !wanted)
 		g_message("the recording has %s; showing the first, and -e chooses another",
 			  names->str);

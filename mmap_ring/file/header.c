@@ -250,11 +250,21 @@ static bool read_file_form(struct header *header, int fd, GError **error)
 	return true;
 }
 
+static ssize_t read_fully(int fd, void *buffer, size_t size)
+{
+	size_t filled = 0;
+	ssize_t got = 0;
+
+	while (filled < size && (got = read(fd, (char *)buffer + filled, size - filled)) > 0)
+		filled += got;
+	return got < 0 ? got : (ssize_t)filled;
+}
+
 bool header_read(struct header *header, int fd, GError **error)
 {
 	struct opening opening = {};
 	struct stat status = {};
-	ssize_t got = read(fd, &opening, sizeof(opening));
+	ssize_t got = read_fully(fd, &opening, sizeof(opening));
 
 	if (got < 0)
 		refuse(error, g_strerror(errno));

@@ -64,9 +64,12 @@ static bool is_the_file(const struct hunt *hunt, enum route route)
 	    !device_matches(file, identity->device, route) ||
 	    !generation_matches(file, identity->inode_generation))
 		return false;
-	/* Unlinking changes ctime too, and a file that is still mapped survives that. */
-	return !happened_since(&file->status.st_ctim, hunt->mapped_at) ||
-	       (route == BY_MAPPING && !happened_since(&file->status.st_mtim, hunt->mapped_at));
+	if (!happened_since(&file->status.st_ctim, hunt->mapped_at))
+		return true;
+	/* ctime also changes when a mapped file is unlinked, or perf links a file into its cache.
+	 */
+	return (route == BY_MAPPING || file->status.st_nlink > 1) &&
+	       !happened_since(&file->status.st_mtim, hunt->mapped_at);
 }
 
 static bool check(struct hunt *hunt, int fd, enum route route)

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import subprocess
@@ -18,14 +19,14 @@ from statistics import median
 import chart
 import loads
 from gauges import cpu_seconds, cpu_to_finish, megabytes, running
-from loads import BUILD, QUIET
+from loads import BUILD
 
 KTOP, ENGINE = sys.argv[1:3]
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 RATE = 4000
 WARM_UP, WINDOW = 3, 4
 STACKS = {"flat": [], "fp": ["--call-graph=fp"], "dwarf": ["--call-graph=dwarf,8192"]}
-LIVE = {"ktop": [KTOP, "--batch"], "perf top": ["perf", "top", "--stdio"],
+LIVE = {"ktop": [KTOP, "--batch"], "perf top": ["stdbuf", "-oL", "perf", "top", "--stdio"],
         "libunwind": [KTOP, "--batch", "--unwinder=libunwind"]}
 
 
@@ -46,21 +47,31 @@ def work_rate(load, seconds):
     return (load.work() - work) / (time.monotonic() - start)
 
 
-def profiler(tool, *flags):
+def profiler(tool, *flags, stdout=subprocess.DEVNULL):
     # perf top reads keys, and spins if its input is at an end.
-    return running([*LIVE[tool], "-d", 2, *flags], stdin=subprocess.PIPE, **QUIET)
+    return running([*LIVE[tool], "-d", 2, *flags], stdin=subprocess.PIPE, stdout=stdout,
+                   stderr=subprocess.DEVNULL)
+
+
+def kept_up(output):
+    """Whether the last report is recent, and admits to fewer than 40 samples lost or dropped."""
+    reports = re.findall(r"lost:? (\d+)(?:/\d+ drop: (\d+))?", output)
+    return len(reports) >= (WARM_UP + WINDOW) // 2 - 1 and \
+        sum(int(count or 0) for count in reports[-1]) < 40
 
 
 def live_once(load, tool, stacks):
     undisturbed = work_rate(load, 1)
-    with profiler(tool, "-F", RATE, *load.target, *STACKS[stacks]) as process:
+    with open(BUILD / "output", "w") as output, \
+            profiler(tool, "-F", RATE, *load.target, *STACKS[stacks], stdout=output) as process:
         time.sleep(WARM_UP)
         start_up, sampled = cpu_seconds(process.pid), load.cpu()
         disturbed = work_rate(load, WINDOW)
         spent, sampled = cpu_seconds(process.pid) - start_up, load.cpu() - sampled
         return {"cost": 1e6 * spent / (sampled * RATE), "start": 1e3 * start_up,
                 "memory": megabytes(process.pid, "VmHWM"),
-                "slowdown": 100 * (undisturbed / disturbed - 1) if load.work else 0}
+                "slowdown": 100 * (undisturbed / disturbed - 1) if load.work else 0,
+                "kept up": kept_up((BUILD / "output").read_text(errors="replace"))}
 
 
 def live_case(name, load, stacks, rounds):
@@ -71,7 +82,8 @@ def live_case(name, load, stacks, rounds):
         return median(run[tool][key] for run in runs)
 
     def pair(key, form):
-        return " / ".join(form.format(figure(tool, key)) for tool in tools)
+        return " / ".join(form.format(figure(tool, key)) +
+                          "†" * (key == "cost" and not figure(tool, "kept up")) for tool in tools)
 
     row(f"{name}, {stacks}", pair("cost", "{:.2f}"),
         f"{figure('perf top', 'cost') / figure('ktop', 'cost'):.1f}x", pair("start", "{:.0f}"),
@@ -105,8 +117,8 @@ def file_case(name, *target):
                     "-o", data, *target], check=True)
     report = subprocess.run([KTOP, "--input", data, "--format=json"], capture_output=True).stdout
     samples = json.loads(report)["samples"]
-    tools = {"ktop": [KTOP, "--input", data],
-             "libunwind": [KTOP, "--input", data, "--unwinder=libunwind"],
+    tools = {"ktop": [KTOP, "--input", data, "-E", 0],
+             "libunwind": [KTOP, "--input", data, "-E", 0, "--unwinder=libunwind"],
              "perf report": ["perf", "report", "--stdio", "--no-inline", "-i", data]}
     if shutil.which("samply"):
         tools["samply"] = ["samply", "import", "--save-only", "-o", BUILD / "samply.json", data]
@@ -134,8 +146,11 @@ def time_to_name(argv, name):
     termios.tcsetwinsize(terminal, (50, 160))
     start, seen = time.monotonic(), b""
     with running(argv, stdin=terminal, stdout=terminal, stderr=terminal):
-        while name not in seen and select.select([master], [], [], 30)[0]:
-            seen = seen[-100:] + os.read(master, 65536)
+        while name not in seen:
+            if time.monotonic() > start + 30:
+                sys.exit(f"{argv[0]} never showed {name}")
+            if select.select([master], [], [], 1)[0]:
+                seen = seen[-100:] + os.read(master, 65536)
         took = time.monotonic() - start
     os.close(master)
     os.close(terminal)

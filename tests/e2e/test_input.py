@@ -161,7 +161,7 @@ def test_one_of_several_events(ktop, workloads, record):
     run = ktop.run("--format=json", "--input", data)
     assert json.loads(run.stdout)["event"] == "cpu-clock" and "-e chooses another" in run.stderr
     assert not ktop.profile("--input", data, "-e", "page-faults/period=1/").samples(symbol="sixty")
-    assert "only cpu-clock" in ktop.run("--input", data, "-e", "cycles", status=1).stderr
+    assert "only of cpu-clock" in ktop.run("--input", data, "-e", "cycles", status=1).stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["-z", "-m", 16]], ids=["plain", "compressed"])
@@ -191,3 +191,39 @@ def test_perfs_other_files_are_refused(ktop, perf, home):
     perf("stat", "record", "-e", "task-clock", "-o", home / "stat.data", "true")
     assert "perf stat" in ktop.run("--input", home / "stat.data", status=1).stderr
     assert "directory" in ktop.run("--input", home, status=1).stderr
+
+
+@pytest.fixture
+def piped(perf, workloads, home):
+    """A saved recording in the pipe form, which has no build ids."""
+    program = shutil.copy(workloads.build("split"), home)
+    time.sleep(0.02)
+    with open(home / "piped.data", "wb") as data:
+        perf("record", "-e", "cpu-clock", "-o", "-", program, 200, stdout=data)
+    return home / "piped.data"
+
+
+def test_a_later_perf_record_leaves_the_names_alone(ktop, piped, record, home):
+    record("--", home / "split", 100)
+    assert ktop.profile("--input", piped).share("sixty") > 40
+
+
+def test_a_pipe_may_come_in_dribs(ktop, piped):
+    run = ktop.start("--format=json", "--input", "-", stdin=subprocess.PIPE, bufsize=0)
+    data = piped.read_bytes()
+    run.process.stdin.write(data[:8])
+    time.sleep(0.3)
+    run.process.communicate(data[8:])
+    assert run.wait().profile.share("sixty") > 40
+
+
+def test_a_signal_ends_the_wait_for_a_silent_pipe(ktop):
+    run = ktop.start("--input", "-", stdin=subprocess.PIPE)
+    run.until(lambda: "pipe" in open(f"/proc/{run.pid}/wchan").read(), "ktop to wait")
+    assert run.stop().stdout == ""
+
+
+def test_iterations_count_recorded_seconds(ktop, workloads, record):
+    data = record("--", workloads.build("split"), 2200)
+    reports = ktop.profile("--input", data, "--iterations", 2).reports
+    assert [report["seconds"] for report in reports] == [1, 1]

@@ -299,8 +299,8 @@ def test_a_recording(terminal, workloads, ktop, home):
     needs_program("perf")
     subprocess.run(["perf", "record", "-q", "-g", "-e", "cpu-clock:u", workloads.build("split"),
                     "400"], env=ktop.env, cwd=home, check=True, stdout=subprocess.DEVNULL)
-    terminal.start("--input", "perf.data")
-    terminal.until(r"recorded, \d(.|\n)*Total(.|\n)*sixty")
+    terminal.start("--input", "perf.data", "--duration", 0.3)
+    terminal.until(r"recorded, 0\.3 s(.|\n)*Total(.|\n)*sixty")
     terminal.press("Enter")
     terminal.until(r"Callers\n.*main")
     assert "busy" not in terminal.text()

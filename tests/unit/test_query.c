@@ -159,7 +159,8 @@ TEST(what_the_history_cannot_hold_is_counted_as_lost)
 	playback_exec(playback, PID, "p");
 	for (int second = 0; second < 10; second++) {
 		play_random(playback, random, 2000);
-		assert_true(playback->history->bytes <= playback->settings.time.history_size);
+		assert_true(playback->history->bytes <=
+			    playback->settings.time.history_size + 2 * sizeof(struct epoch));
 	}
 	table = query_table(playback->history, &query);
 	assert_true(table->totals.lost > 0 && table->totals.samples > 0);
