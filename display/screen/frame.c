@@ -6,9 +6,12 @@
 #include "display/advice.h"
 #include "display/screen/keys.h"
 #include "display/screen/strip.h"
+#include "display/screen/window.h"
 #include "display/screen/wrap.h"
+#include "display/screen/zoom.h"
 
 #define VIEW_HEIGHT_MIN 3
+#define TIMELINE_HEIGHT_MIN 9
 
 static const char *const method_names[] = {
 	[STACKS_FP] = "fp",
@@ -52,6 +55,15 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	strip_finish(&strip, grid, y);
 }
 
+static void add_clock(struct strip *strip, int64_t wall_time)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
+	g_autofree char *text = time ? g_date_time_format(time, "%T") : NULL;
+
+	if (text)
+		strip_add(strip, NEED_MEDIUM, STYLE_WARNING, "up to %s", text);
+}
+
 static const char *state_of(const struct scene *scene)
 {
 	if (scene->frozen)
@@ -64,9 +76,12 @@ static const char *state_of(const struct scene *scene)
 static void draw_question(const struct scene *scene, struct grid *grid, int y)
 {
 	const struct totals *totals = &scene->table->totals;
+	g_autofree char *zoom = zoom_describe(scene);
 	struct strip strip = {};
 
 	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "%s", scene_front(scene)->title);
+	if (*zoom)
+		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"), zoom);
 	if (scene->query.filter.hide_kernel)
 		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
 	if (scene->query.filter.hide_user)
@@ -82,6 +97,8 @@ static void draw_question(const struct scene *scene, struct grid *grid, int y)
 	if (scene->settings->stacks.enabled && totals->samples)
 		strip_add(&strip, NEED_LOW, STYLE_PLAIN, "stacks %.1f%% complete",
 			  figures_complete_stacks(totals));
+	if (scene->frozen && totals->span)
+		add_clock(&strip, totals->wall_time);
 	strip_add(&strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
 		  state_of(scene), (double)totals->span / NSEC_PER_SEC);
 	strip_finish(&strip, grid, y);
@@ -174,6 +191,8 @@ struct area frame_draw(const struct scene *scene, struct grid *grid)
 		draw_prompt(scene, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)
 		draw_machine(scene, grid, top++);
+	if (end - top > TIMELINE_HEIGHT_MIN && scene->timeline)
+		window_draw_timeline(scene, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN)
 		draw_question(scene, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN && !scene->typing)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "display/screen/calls.h"
+#include "display/screen/zoom.h"
 
 #define GAP 2
 #define PERCENT_WIDTH 6 /* of 100.0% */
@@ -92,6 +93,13 @@ void functions_arrange(struct scene *scene)
 	if (limits->limit_given && limits->limit && functions->rows->len > limits->limit)
 		g_ptr_array_set_size(functions->rows, limits->limit);
 	place_cursor(functions);
+}
+
+const struct row *functions_selected(const struct scene *scene)
+{
+	const struct functions *functions = &scene->functions;
+
+	return functions->rows->len ? functions->rows->pdata[functions->cursor.index] : NULL;
 }
 
 void functions_shift_sort(struct scene *scene, int step)
@@ -255,6 +263,8 @@ static void functions_open(struct scene *scene)
 
 static void functions_back(struct scene *scene)
 {
+	if (!scene->search->len)
+		zoom_out(scene);
 	g_string_truncate(scene->search, 0);
 	functions_arrange(scene);
 }

@@ -12,4 +12,7 @@ void functions_release(struct scene *scene);
 /* Call it after any change to the table or the search. */
 void functions_arrange(struct scene *scene);
 
+/* The row under the cursor, or NULL. */
+const struct row *functions_selected(const struct scene *scene);
+
 void functions_shift_sort(struct scene *scene, int step);

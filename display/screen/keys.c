@@ -1,6 +1,8 @@
 #include "display/screen/keys.h"
 
 #include "display/screen/functions.h"
+#include "display/screen/window.h"
+#include "display/screen/zoom.h"
 
 #define SEARCH_MAX 256
 #define CONTROL(letter) ((letter)&0x1f)
@@ -17,7 +19,12 @@ static bool can_open(const struct scene *scene)
 
 static bool can_go_back(const struct scene *scene)
 {
-	return !in_table(scene) || scene->search->len;
+	return !in_table(scene) || scene->search->len || scene->zoomed.count;
+}
+
+static bool is_frozen(const struct scene *scene)
+{
+	return scene->frozen;
 }
 
 static void move(struct scene *scene, int motion)
@@ -83,7 +90,7 @@ const struct binding key_bindings[] = {
 	{ { INPUT_END }, "End", "Go to the last line", move, .argument = MOTION_LAST },
 	{ { INPUT_ENTER }, "Enter", "Show the callers and callees of this line",
 	  open_line, .hint = "open", .applies = can_open },
-	{ { INPUT_ESCAPE }, "Esc", "Go back, or clear the filter",
+	{ { INPUT_ESCAPE }, "Esc", "Go back, clear the filter, or zoom out",
 	  go_back, .hint = "back", .vital = true, .applies = can_go_back },
 	{ { '/' }, "/", "Filter the rows as you type",
 	  start_typing, .hint = "filter", .applies = in_table },
@@ -91,6 +98,20 @@ const struct binding key_bindings[] = {
 	  functions_shift_sort, .argument = 1, .hint = "sort", .applies = in_table },
 	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column",
 	  functions_shift_sort, .argument = -1, .applies = in_table },
+	{ { 't' }, "t", "Zoom into this row's thread, process or command",
+	  zoom_in, .argument = ZOOM_TASK, .applies = in_table },
+	{ { 'd' }, "d", "Zoom into this row's object",
+	  zoom_in, .argument = ZOOM_OBJECT, .applies = in_table },
+	{ { 'k' }, "k", "Zoom into the kernel", zoom_in, .argument = ZOOM_KERNEL, .applies = in_table },
+	{ { '[' }, "[", "Move the window a second back", window_move, .argument = -1, .hint = "rewind" },
+	{ { ']' }, "]", "Move it a second on", window_move, .argument = 1 },
+	{ { '{' }, "{", "Move it ten seconds back", window_move, .argument = -10 },
+	{ { '}' }, "}", "Move it ten seconds on", window_move, .argument = 10 },
+	{ { '!' }, "!", "Move it to the busiest moment", window_find_busiest, .argument = 0 },
+	{ { 'l' }, "l", "Move it back to live", window_go_live, .hint = "live", .applies = is_frozen },
+	{ { ')' }, ")", "Widen the window", window_resize, .argument = 1 },
+	{ { '(' }, "(", "Narrow the window", window_resize, .argument = -1 },
+	{ { 'z' }, "z", "Make it one refresh long, or as at the start", window_shrink_to_refresh, .argument = 0 },
 	{ { 'f', ' ' }, "f Space", "Freeze the figures, or go live; sampling goes on",
 	  toggle_freeze, .hint = "freeze" },
 	{ { 'K' }, "K", "Hide or show kernel code", toggle_hidden, .argument = CODE_KERNEL },

@@ -3,6 +3,8 @@
 #include "display/screen/calls.h"
 #include "display/screen/frame.h"
 #include "display/screen/functions.h"
+#include "display/screen/window.h"
+#include "display/screen/zoom.h"
 
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5
@@ -16,6 +18,7 @@ struct scene *scene_new(const struct settings *settings, const struct session_in
 	scene->query.filter = settings->rows.filter;
 	scene->query.sort = settings->rows.sort;
 	scene->query.children = figures_have_children(settings);
+	scene->window = settings->time.window;
 	scene->must_ask = true;
 	scene->view = &functions_view;
 	scene->search = g_string_new(NULL);
@@ -26,6 +29,9 @@ struct scene *scene_new(const struct settings *settings, const struct session_in
 
 void scene_free(struct scene *scene)
 {
+	while (zoom_out(scene))
+		;
+	g_clear_pointer(&scene->timeline, timeline_free);
 	calls_release(scene);
 	functions_release(scene);
 	g_clear_pointer(&scene->table, table_free);
@@ -45,12 +51,17 @@ static void ask_gaps(struct scene *scene, struct history *history)
 	gaps_add(scene->gaps, history, &query, scene->info);
 }
 
-void scene_ask(struct scene *scene, struct history *history, uint64_t newest)
+void scene_follow(struct scene *scene, const struct history *history, uint64_t newest)
 {
-	if (!scene->frozen) {
-		scene->query.to = newest;
-		scene->query.from = newest - MIN(newest, scene->settings->time.window);
-	}
+	g_clear_pointer(&scene->timeline, timeline_free);
+	scene->timeline = timeline_new(history);
+	scene->newest = newest;
+	scene->must_ask |= !scene->frozen && newest != scene->query.to;
+}
+
+void scene_ask(struct scene *scene, struct history *history)
+{
+	window_place(scene);
 	g_clear_pointer(&scene->table, table_free);
 	scene->table = query_table(history, &scene->query);
 	ask_gaps(scene, history);
@@ -114,7 +125,7 @@ void scene_explain(const struct scene *scene, struct area area, const char *othe
 	else if (totals->span)
 		scene_say(area, "No samples in this window.");
 	else if (scene->frozen)
-		scene_say(area, "The history does not hold this window. Press f to go live.");
+		scene_say(area, "The history does not hold this window. Press l to go live.");
 	else
 		scene_say(area, "Waiting for the first samples.");
 }

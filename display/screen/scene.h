@@ -8,6 +8,7 @@
 #include "display/screen/cursor.h"
 #include "display/screen/grid.h"
 #include "live/gaps.h"
+#include "live/timeline.h"
 
 struct scene;
 
@@ -60,9 +61,13 @@ struct scene {
 	const struct settings *settings;
 	const struct session_info *info;
 	struct query query;
-	struct table *table; /* there is one from the first scene_ask() on */
-	struct gaps *gaps;   /* of the same window */
-	bool must_ask;	     /* the question has changed */
+	struct table *table;	   /* there is one from the first scene_ask() on */
+	struct gaps *gaps;	   /* of the same window */
+	struct timeline *timeline; /* NULL before the first scene_follow() */
+	uint64_t newest;	   /* where a live window ends */
+	uint64_t window;	   /* its length */
+	struct sort_order zoomed;  /* the keys in the query's zoom, oldest first */
+	bool must_ask;		   /* the question has changed */
 
 	const struct view *view;
 	const struct view *cover; /* a page that hides the view, or NULL */
@@ -82,8 +87,11 @@ struct scene {
 struct scene *scene_new(const struct settings *settings, const struct session_info *info);
 void scene_free(struct scene *scene);
 
-/* Moves the window to end at `newest`, unless it is frozen, and gets new answers. */
-void scene_ask(struct scene *scene, struct history *history, uint64_t newest);
+/* Takes in that the history has grown. A live window must then be asked about. */
+void scene_follow(struct scene *scene, const struct history *history, uint64_t newest);
+
+/* Gets new answers. */
+void scene_ask(struct scene *scene, struct history *history);
 
 void scene_draw(struct scene *scene, struct grid *grid);
 

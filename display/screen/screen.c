@@ -46,7 +46,7 @@ static void ask(struct screen *screen)
 	struct session *session = screen->session;
 	struct scene *scene = screen->scene;
 
-	scene_ask(scene, session_history(session), session_newest(session));
+	scene_ask(scene, session_history(session));
 	scene->names_pending = session_names_pending(session, scene->query.from, scene->query.to);
 	screen->has_names = false;
 	screen->must_draw = true;
@@ -64,13 +64,21 @@ static void show(struct screen *screen)
 	screen->must_draw = false;
 }
 
+static void follow(struct screen *screen)
+{
+	struct session *session = screen->session;
+
+	scene_follow(screen->scene, session_history(session), session_newest(session));
+	screen->must_draw = true;
+}
+
 static void take_news(struct screen *screen)
 {
 	struct scene *scene = screen->scene;
 
 	session_update(screen->session);
-	if (!scene->frozen && session_newest(screen->session) != scene->query.to)
-		scene->must_ask = true;
+	if (session_newest(screen->session) != scene->newest)
+		follow(screen);
 	/* After the end, no refresh would mend a name that came just behind a query. */
 	screen->has_names |= scene->names_pending || scene->target_ended;
 
@@ -147,6 +155,7 @@ static int run_session(struct screen *screen, GError **error)
 	int status;
 
 	screen->scene = scene_new(info->settings, info);
+	follow(screen);
 	while (taken && !screen->scene->quit)
 		take_turn(screen);
 	g_clear_pointer(&screen->terminal, terminal_close);

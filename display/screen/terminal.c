@@ -41,6 +41,7 @@ static const struct look {
 	[STYLE_WARM] = { A_NORMAL, A_NORMAL, COLOR_GREEN },
 	[STYLE_KERNEL] = { A_NORMAL, A_NORMAL, COLOR_CYAN },
 	[STYLE_WARNING] = { A_BOLD, A_NORMAL, COLOR_MAGENTA },
+	[STYLE_WINDOW] = { A_BOLD | A_UNDERLINE, A_BOLD, COLOR_GREEN },
 };
 
 static const struct {

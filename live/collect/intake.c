@@ -214,6 +214,8 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 	if (record->sample.cgroup && (cgroup = cgroups_path(&intake->cgroups, record)))
 		entry.task =
 			interner_place_task(interner, entry.task, record->sample.cgroup, cgroup);
+	if (record->pid || record->sample.mode != SAMPLE_KERNEL)
+		arrival->draft->slice->task_ticks += entry.ticks;
 	slice_draft_add(arrival->draft, interner->epoch, &entry);
 }
 

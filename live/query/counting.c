@@ -216,12 +216,19 @@ static bool asks_the_same(const struct query *a, const struct query *b)
 	       x->show_idle == y->show_idle;
 }
 
+/* A subtotal holds no names, so it could not tell one zoom from another. */
+static bool is_zoomed(const struct query *query)
+{
+	return memcmp(query->zoom, (const char *[SORT_KEY_COUNT]){}, sizeof(query->zoom));
+}
+
 static bool enter(struct scan *scan, bool whole)
 {
 	const struct subtotal *subtotal = scan->legend->subtotal;
 	struct counting *counting = (struct counting *)scan;
 
-	if (!whole || !subtotal || !asks_the_same(&subtotal->query, scan->query))
+	if (!whole || !subtotal || is_zoomed(scan->query) ||
+	    !asks_the_same(&subtotal->query, scan->query))
 		return true;
 	for (const struct part *part = subtotal->parts; part < subtotal->parts + subtotal->count;
 	     part++) {
@@ -243,7 +250,7 @@ static void leave(struct scan *scan, bool whole)
 
 	if (counting->load_count)
 		sum_children(counting);
-	if (whole) {
+	if (whole && !is_zoomed(scan->query)) {
 		g_free(scan->legend->subtotal);
 		subtotal = scan->legend->subtotal =
 			g_malloc(sizeof(*subtotal) + touched->len * sizeof(struct part));

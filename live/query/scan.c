@@ -10,7 +10,11 @@ static bool is_listed(char **list, const char *name)
 bool scan_place_passes(const struct scan *scan, const struct place *place)
 {
 	const struct row_filter *filter = &scan->query->filter;
+	const char *dso = scan->query->zoom[SORT_DSO];
 
+	if (dso && place->dso != dso &&
+	    (place->kind != CODE_KERNEL || strcmp(dso, ZOOM_ALL_KERNEL)))
+		return false;
 	return !(place->kind == CODE_KERNEL ? filter->hide_kernel : filter->hide_user) &&
 	       is_listed(filter->dsos, place->dso) && is_listed(filter->symbols, place->symbol);
 }
@@ -20,6 +24,17 @@ enum stack_end scan_stack_end(const struct entry *entry)
 	if (entry->end == UNWIND_COMPLETE)
 		return STACK_COMPLETE;
 	return entry->end <= UNWIND_STACK_UNREAD ? STACK_TRUNCATED : STACK_BROKEN;
+}
+
+static inline bool task_passes(const struct scan *scan, uint32_t index)
+{
+	const struct task *task = &scan->legend->epoch->tasks[index];
+	const char *comm = legend_comm(scan->legend, index), *const *zoom = scan->query->zoom;
+
+	return is_listed(scan->query->filter.comms, comm) &&
+	       (!zoom[SORT_COMM] || zoom[SORT_COMM] == comm) &&
+	       (!zoom[SORT_PID] || strtol(zoom[SORT_PID], NULL, 10) == task->pid) &&
+	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid);
 }
 
 static void scan_tally(struct scan *scan, const struct tally *tally)
@@ -36,7 +51,7 @@ static void scan_tally(struct scan *scan, const struct tally *tally)
 		totals->weight += entry->weight;
 		totals->ticks += (uint64_t)entry->samples * entry->ticks;
 		totals->stacks[scan_stack_end(entry)] += entry->samples;
-		if (is_listed(filter->comms, legend_comm(scan->legend, entry->task)))
+		if (task_passes(scan, entry->task))
 			scan->visit(scan, entry);
 	}
 }

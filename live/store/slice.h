@@ -42,6 +42,7 @@ struct slice {
 	uint64_t throttled;
 	uint64_t lost_tracking;
 	uint64_t exits;
+	uint64_t task_ticks; /* samples of the starting rate, outside the idle task */
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *tallies;

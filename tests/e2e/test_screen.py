@@ -304,3 +304,36 @@ def test_a_recording(terminal, workloads, ktop, home):
     terminal.press("Enter")
     terminal.until(r"Callers\n.*main")
     assert "busy" not in terminal.text()
+
+
+def test_a_burst_is_found_after_its_process_has_gone(terminal, workloads):
+    programs = workloads.build("split"), workloads.build("chain")
+    script = 'sleep 1.2; "$0" 300; sleep 2; "$1" 30; sleep 2.2'
+    terminal.start("--window", 2, "--", "sh", "-c", script, *programs)
+    terminal.until("The command has ended")
+    assert "sixty" not in terminal.text()
+    assert re.search("▁.*[▂-█].*▁$", terminal.text().splitlines()[1])
+    terminal.press("!")
+    terminal.until(r"up to [\d:]+ +frozen(.|\n)*sixty")
+    assert "inner" not in terminal.text()
+    terminal.press("l", ")", ")", ")")
+    terminal.until(r"ended, \d(.|\n)*sixty(.|\n)*inner")
+    terminal.press("{")
+    terminal.until(r"frozen, 0\.2 s")
+    terminal.press("}", "}", "}", "z")
+    terminal.until(r"ended, [01]\.\d s")
+
+
+def test_zooming_in_and_out(terminal, workloads):
+    split, chain = workloads.start("split"), workloads.start("chain")
+    terminal.start("-p", f"{split.pid},{chain.pid}")
+    terminal.until("sixty")
+    terminal.until("inner")
+    terminal.press("/", "sixty", "Enter", "t", "d", "Escape")
+    terminal.until(r"› split › split(.|\n)*thirty")
+    assert "inner" not in terminal.text() and "[kernel]" not in terminal.text()
+    terminal.press("Escape")
+    terminal.until("› split › split", present=False)
+    assert "inner" not in terminal.text()
+    terminal.press("Escape")
+    terminal.until("inner")

@@ -1,0 +1,35 @@
+#include "live/timeline.h"
+
+#include "live/store/history.h"
+
+struct timeline *timeline_new(const struct history *history)
+{
+	struct timeline *timeline = g_new0(struct timeline, 1);
+	double peak = -1;
+
+	timeline->moments =
+		g_array_sized_new(false, false, sizeof(struct moment), history->slices.length);
+	for (const GList *link = history->slices.head; link; link = link->next) {
+		const struct slice *slice = link->data;
+		/* A sliver at the end of a run would make a spike of its one sample. */
+		uint64_t span = MAX(slice->end - slice->start, 10 * NSEC_PER_MSEC);
+		struct moment moment = { slice->end,
+					 (double)slice->task_ticks * NSEC_PER_SEC / (double)span };
+
+		if (!link->prev)
+			timeline->from = slice->start;
+		if (moment.load >= peak) {
+			peak = moment.load;
+			timeline->busiest = slice->end;
+		}
+		timeline->to = slice->end;
+		g_array_append_val(timeline->moments, moment);
+	}
+	return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	g_array_unref(timeline->moments);
+	g_free(timeline);
+}

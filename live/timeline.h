@@ -1,0 +1,21 @@
+/* The timeline is how much was sampled at each moment of the history. Display thread. */
+#pragma once
+
+#include "live/query.h"
+
+struct timeline {
+	uint64_t from; /* where the oldest slice starts */
+	uint64_t to;
+	uint64_t busiest; /* where the busiest slice ends */
+	GArray *moments;  /* oldest first */
+};
+
+/* One slice. */
+struct moment {
+	uint64_t end;
+	double load; /* samples of the starting rate a second, outside the idle task */
+};
+
+/* It is empty, with `to` 0, for a history that is. */
+struct timeline *timeline_new(const struct history *history);
+void timeline_free(struct timeline *timeline);
