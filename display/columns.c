@@ -1,5 +1,6 @@
 #include "display/columns.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static uint64_t self_of(const struct row *row)
@@ -34,7 +35,7 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 		{ "Period", self_of, UNIT_COUNT, settings->rows.show_period },
 	};
 
-	G_STATIC_ASSERT(G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
+	G_STATIC_ASSERT(1 + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
 	*columns = (struct columns){ .decimals = on_screen ? 1 : 2, .info = info };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
@@ -56,6 +57,12 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 	}
 }
 
+void columns_lead_with_change(struct columns *columns)
+{
+	memmove(columns->at + 1, columns->at, columns->count++ * sizeof(columns->at[0]));
+	columns->at[0] = (struct column){ .title = "Change", .unit = UNIT_CHANGE };
+}
+
 const char *columns_cell(const struct columns *columns, unsigned int index,
 			 const struct totals *totals, const struct row *row,
 			 char figure[FIGURE_SIZE])
@@ -65,6 +72,10 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 
 	if (column->unit == UNIT_NAME)
 		return row->values[column->key];
+	if (column->unit == UNIT_CHANGE) {
+		g_snprintf(figure, FIGURE_SIZE, "%+.1f%%", row->change);
+		return figure;
+	}
 	if (column->unit == UNIT_COUNT)
 		return figures_count(figure, column->amount(row));
 
@@ -85,6 +96,8 @@ int column_compare(const struct column *column, const struct row *a, const struc
 	const char *left = a->values[column->key], *right = b->values[column->key];
 	long first, second;
 
+	if (column->unit == UNIT_CHANGE)
+		return (fabs(a->change) < fabs(b->change)) - (fabs(a->change) > fabs(b->change));
 	if (column->unit != UNIT_NAME)
 		return (column->amount(a) < column->amount(b)) -
 		       (column->amount(a) > column->amount(b));

@@ -6,11 +6,12 @@
 
 #include "display/figures.h"
 
-#define COLUMNS_MAX (5 + SORT_KEY_COUNT)
+#define COLUMNS_MAX (6 + SORT_KEY_COUNT)
 
 enum column_unit {
 	UNIT_SHARE,
 	UNIT_CPU,
+	UNIT_CHANGE,
 	UNIT_COUNT,
 	UNIT_NAME,
 };
@@ -32,6 +33,8 @@ struct columns {
 void columns_choose(struct columns *columns, const struct settings *settings,
 		    const struct session_info *info);
 
+void columns_lead_with_change(struct columns *columns);
+
 /* The cell's text: a figure, written to `figure`, or a name that is still to be escaped. */
 const char *columns_cell(const struct columns *columns, unsigned int index,
 			 const struct totals *totals, const struct row *row,
@@ -39,5 +42,5 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 
 bool column_aligns_right(const struct column *column);
 
-/* Large figures come first; names and ids ascend. */
+/* Large figures come first, and large changes either way; names and ids ascend. */
 int column_compare(const struct column *column, const struct row *a, const struct row *b);

@@ -63,7 +63,15 @@ struct row {
 	uint64_t samples;
 	uint64_t self;
 	uint64_t children; /* includes self; a stack counts once however often it recurses */
+	double change;	   /* 0; for whoever compares two tables */
 };
+
+/* By their values, for a GHashTable. */
+guint row_hash(const void *key);
+gboolean row_equal(const void *left, const void *right);
+
+void row_acquire_values(const struct row *row);
+void row_release_values(const struct row *row);
 
 /* Rows come by self, then by children, then by their values. */
 struct table {

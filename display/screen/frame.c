@@ -55,13 +55,13 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	strip_finish(&strip, grid, y);
 }
 
-static void add_clock(struct strip *strip, int64_t wall_time)
+static void add_clock(struct strip *strip, const char *words, int64_t wall_time)
 {
 	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
 	g_autofree char *text = time ? g_date_time_format(time, "%T") : NULL;
 
 	if (text)
-		strip_add(strip, NEED_MEDIUM, STYLE_WARNING, "up to %s", text);
+		strip_add(strip, NEED_MEDIUM, STYLE_WARNING, "%s %s", words, text);
 }
 
 static const char *state_of(const struct scene *scene)
@@ -82,6 +82,8 @@ static void draw_question(const struct scene *scene, struct grid *grid, int y)
 	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "%s", scene_front(scene)->title);
 	if (*zoom)
 		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"), zoom);
+	if (scene->baseline.marked)
+		add_clock(&strip, "against", scene->baseline.wall_time);
 	if (scene->query.filter.hide_kernel)
 		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
 	if (scene->query.filter.hide_user)
@@ -98,7 +100,7 @@ static void draw_question(const struct scene *scene, struct grid *grid, int y)
 		strip_add(&strip, NEED_LOW, STYLE_PLAIN, "stacks %.1f%% complete",
 			  figures_complete_stacks(totals));
 	if (scene->frozen && totals->span)
-		add_clock(&strip, totals->wall_time);
+		add_clock(&strip, "up to", totals->wall_time);
 	strip_add(&strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
 		  state_of(scene), (double)totals->span / NSEC_PER_SEC);
 	strip_finish(&strip, grid, y);

@@ -1,5 +1,6 @@
 #include "display/screen/functions.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "display/screen/calls.h"
@@ -8,10 +9,22 @@
 #define GAP 2
 #define PERCENT_WIDTH 6 /* of 100.0% */
 #define NAME_WIDTH_MIN 4
+#define NOTABLE_CHANGE 1.0 /* percent */
+
+void functions_choose_columns(struct scene *scene)
+{
+	struct functions *functions = &scene->functions;
+
+	columns_choose(&functions->columns, scene->settings, scene->info);
+	if (scene->baseline.marked)
+		columns_lead_with_change(&functions->columns);
+	memset(functions->widths, 0, sizeof(functions->widths));
+	functions->sorted_by = 0;
+}
 
 void functions_init(struct scene *scene)
 {
-	columns_choose(&scene->functions.columns, scene->settings, scene->info);
+	functions_choose_columns(scene);
 	scene->functions.rows = g_ptr_array_new();
 }
 
@@ -86,8 +99,8 @@ void functions_arrange(struct scene *scene)
 		    row_matches(row, wanted))
 			g_ptr_array_add(functions->rows, row);
 	}
-	/* The table comes sorted by the first column, and ties keep that order. */
-	if (functions->sorted_by)
+	/* The table comes sorted by self, and ties keep that order. */
+	if (functions->sorted_by || scene->baseline.marked)
 		g_ptr_array_sort_with_data(functions->rows, compare_rows,
 					   &functions->columns.at[functions->sorted_by]);
 	if (limits->limit_given && limits->limit && functions->rows->len > limits->limit)
@@ -121,7 +134,7 @@ static void measure_columns(struct scene *scene, struct grid *grid, int first, i
 		int *width = &functions->widths[i];
 
 		*width = MAX(*width, (int)strlen(column->title));
-		if (column->unit == UNIT_SHARE || column->unit == UNIT_CPU)
+		if (column->unit != UNIT_COUNT && column->unit != UNIT_NAME)
 			*width = MAX(*width, PERCENT_WIDTH);
 		for (int row = first; row < end; row++) {
 			int needed = grid_measure(
@@ -184,13 +197,16 @@ static void draw_titles(const struct functions *functions, struct grid *grid, in
 
 		if (sorted)
 			grid_put(grid, end, y, 1, STYLE_SORTED,
-				 column->amount ? grid_glyph("▾", "v") : grid_glyph("▴", "^"));
+				 column->unit != UNIT_NAME ? grid_glyph("▾", "v")
+							   : grid_glyph("▴", "^"));
 	}
 }
 
 static enum style style_of(const struct scene *scene, const struct column *column,
 			   const struct row *row)
 {
+	if (column->unit == UNIT_CHANGE && fabs(row->change) >= NOTABLE_CHANGE)
+		return row->change > 0 ? STYLE_HOT : STYLE_FALLEN;
 	if (column->unit == UNIT_SHARE)
 		return scene_share_style(scene, column->amount(row));
 	if (column->unit == UNIT_NAME && (column->key == SORT_DSO || column->key == SORT_SYMBOL))

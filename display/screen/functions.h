@@ -9,6 +9,9 @@
 void functions_init(struct scene *scene);
 void functions_release(struct scene *scene);
 
+/* Call it when a baseline comes or goes. */
+void functions_choose_columns(struct scene *scene);
+
 /* Call it after any change to the table or the search. */
 void functions_arrange(struct scene *scene);
 

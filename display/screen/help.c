@@ -9,6 +9,7 @@ static const struct term {
 	{ "Self", "Share of the window spent in the row's own code" },
 	{ "Total", "The same, with all that it calls; needs -g" },
 	{ "CPU", "Self as CPU time; one core is 100%" },
+	{ "Change", "CPU now less CPU in the baseline" },
 	{ "Part", "Share of the opened function's total" },
 };
 
@@ -60,7 +61,7 @@ static void help_back(struct scene *scene)
 }
 
 const struct view help_view = {
-	.title = "Help",
+	.title = "Help (scrolls)",
 	.draw = help_draw,
 	.move = help_move,
 	.back = help_back,

@@ -1,5 +1,6 @@
 #include "display/screen/keys.h"
 
+#include "display/screen/baseline.h"
 #include "display/screen/functions.h"
 #include "display/screen/window.h"
 #include "display/screen/zoom.h"
@@ -112,6 +113,8 @@ const struct binding key_bindings[] = {
 	{ { ')' }, ")", "Widen the window", window_resize, .argument = 1 },
 	{ { '(' }, "(", "Narrow the window", window_resize, .argument = -1 },
 	{ { 'z' }, "z", "Make it one refresh long, or as at the start", window_shrink_to_refresh, .argument = 0 },
+	{ { 'b' }, "b", "Mark the window as a baseline to compare with, or drop it",
+	  baseline_toggle, .hint = "baseline" },
 	{ { 'f', ' ' }, "f Space", "Freeze the figures, or go live; sampling goes on",
 	  toggle_freeze, .hint = "freeze" },
 	{ { 'K' }, "K", "Hide or show kernel code", toggle_hidden, .argument = CODE_KERNEL },

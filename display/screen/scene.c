@@ -1,5 +1,6 @@
 #include "display/screen/scene.h"
 
+#include "display/screen/baseline.h"
 #include "display/screen/calls.h"
 #include "display/screen/frame.h"
 #include "display/screen/functions.h"
@@ -64,6 +65,7 @@ void scene_ask(struct scene *scene, struct history *history)
 	window_place(scene);
 	g_clear_pointer(&scene->table, table_free);
 	scene->table = query_table(history, &scene->query);
+	baseline_compare(scene, history);
 	ask_gaps(scene, history);
 	functions_arrange(scene);
 	if (scene->view->ask)
@@ -87,12 +89,8 @@ void scene_hold_row(struct row *held, const struct row *row)
 	struct row old = *held;
 
 	*held = row ? *row : (struct row){};
-	for (int key = 0; key < SORT_KEY_COUNT; key++) {
-		if (held->values[key])
-			g_ref_string_acquire((char *)held->values[key]);
-		if (old.values[key])
-			g_ref_string_release((char *)old.values[key]);
-	}
+	row_acquire_values(held);
+	row_release_values(&old);
 }
 
 enum style scene_share_style(const struct scene *scene, uint64_t weight)

@@ -57,6 +57,13 @@ struct missing {
 	int positions;
 };
 
+struct baseline {
+	bool marked;
+	uint64_t from;
+	uint64_t to;
+	int64_t wall_time; /* of its end */
+};
+
 struct scene {
 	const struct settings *settings;
 	const struct session_info *info;
@@ -67,7 +74,8 @@ struct scene {
 	uint64_t newest;	   /* where a live window ends */
 	uint64_t window;	   /* its length */
 	struct sort_order zoomed;  /* the keys in the query's zoom, oldest first */
-	bool must_ask;		   /* the question has changed */
+	struct baseline baseline;
+	bool must_ask; /* the question has changed */
 
 	const struct view *view;
 	const struct view *cover; /* a page that hides the view, or NULL */

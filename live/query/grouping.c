@@ -93,37 +93,6 @@ static const struct {
 	[SORT_DSO] = { OF_PLACE, dso_of },	   [SORT_SYMBOL] = { OF_PLACE, symbol_of },
 };
 
-static guint row_hash(const void *key)
-{
-	const struct row *row = key;
-	uint64_t mixed = 0;
-
-	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
-		mixed = mixed * 31 + (uintptr_t)row->values[i];
-	return hash_word(mixed);
-}
-
-static gboolean row_equal(const void *left, const void *right)
-{
-	const struct row *a = left, *b = right;
-
-	return !memcmp(a->values, b->values, sizeof(a->values));
-}
-
-void row_acquire_values(const struct row *row)
-{
-	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
-		if (row->values[i])
-			g_ref_string_acquire((char *)row->values[i]);
-}
-
-void row_release_values(const struct row *row)
-{
-	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
-		if (row->values[i])
-			g_ref_string_release((char *)row->values[i]);
-}
-
 static void facet_free(void *facet)
 {
 	row_release_values(facet);

@@ -85,6 +85,3 @@ static inline struct cell *grouping_cell(const struct grouping *grouping, uint32
 {
 	return &g_array_index(grouping->cells, struct cell, row);
 }
-
-void row_acquire_values(const struct row *row);
-void row_release_values(const struct row *row);

@@ -5,14 +5,15 @@
 struct timeline *timeline_new(const struct history *history)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
+	/* Not each slice's own, or a sliver at the end of a run would make a spike of one sample.
+	 */
+	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
 	double peak = -1;
 
 	timeline->moments =
 		g_array_sized_new(false, false, sizeof(struct moment), history->slices.length);
 	for (const GList *link = history->slices.head; link; link = link->next) {
 		const struct slice *slice = link->data;
-		/* A sliver at the end of a run would make a spike of its one sample. */
-		uint64_t span = MAX(slice->end - slice->start, 10 * NSEC_PER_MSEC);
 		struct moment moment = { slice->end,
 					 (double)slice->task_ticks * NSEC_PER_SEC / (double)span };
 

@@ -180,7 +180,7 @@ def test_hiding_user_code(terminal, watch):
 
 def test_help(terminal, watch):
     watch()
-    terminal.press("?")
+    terminal.press("?", "End")
     terminal.until("K +Hide or show kernel code")
     terminal.press("Escape")
     terminal.until("sixty")
@@ -337,3 +337,15 @@ def test_zooming_in_and_out(terminal, workloads):
     assert "inner" not in terminal.text()
     terminal.press("Escape")
     terminal.until("inner")
+
+
+def test_a_baseline_shows_what_rose_and_what_vanished(terminal, workloads):
+    programs = workloads.build("split"), workloads.build("chain")
+    script = '"$0" 500; sleep 3.2; "$1" 100'
+    terminal.start("--window", 2, "--", "sh", "-c", script, *programs)
+    terminal.until("The command has ended")
+    terminal.press("!", "b")
+    terminal.until(r"against [\d:]+.*ended(.|\n)*Change▾.*\n *-\d+\.\d% +0\.0% .*sixty")
+    terminal.until(r"^ *\+\d+\.\d% .*inner")
+    terminal.press("b")
+    terminal.until("sixty", present=False)

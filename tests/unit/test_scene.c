@@ -35,6 +35,26 @@ void gaps_add(struct gaps *gaps, struct history *history, const struct query *qu
 		g_ptr_array_add(gaps->list, &history->gaps[i]);
 }
 
+struct timeline *timeline_new(const struct history *history G_GNUC_UNUSED)
+{
+	struct timeline *timeline = g_new0(struct timeline, 1);
+
+	*timeline = (struct timeline){ .to = 10 * NSEC_PER_SEC, .busiest = 4 * NSEC_PER_SEC };
+	timeline->moments = g_array_new(false, false, sizeof(struct moment));
+	for (uint64_t end = NSEC_PER_SEC; end <= timeline->to; end += NSEC_PER_SEC) {
+		struct moment moment = { end, end == timeline->busiest ? 5000 : 0 };
+
+		g_array_append_val(timeline->moments, moment);
+	}
+	return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	g_array_unref(timeline->moments);
+	g_free(timeline);
+}
+
 struct table *query_table(struct history *history, const struct query *query)
 {
 	struct table table = { made_up_totals, g_memdup2(history->rows, sizeof(history->rows)),
@@ -80,7 +100,7 @@ struct stage {
 static void draw(struct stage *stage)
 {
 	if (stage->scene->must_ask)
-		scene_ask(stage->scene, &stage->history, 10 * NSEC_PER_SEC);
+		scene_ask(stage->scene, &stage->history);
 	scene_draw(stage->scene, stage->grid);
 	g_free(stage->picture);
 	stage->picture = picture_of(stage->grid);
@@ -102,6 +122,7 @@ static void stage_open(struct stage *stage)
 	stage->history.rows[2] = made_up_row("Backup", "libz.so", "GRÖSSE", 100, 100);
 	stage->history.rows[3] = made_up_row("server", "app", "main", 0, 900);
 	stage->scene = scene_new(&stage->settings, &stage->info);
+	scene_follow(stage->scene, &stage->history, 10 * NSEC_PER_SEC);
 	resize(stage, 80, 10);
 }
 
@@ -168,7 +189,7 @@ TEST(the_table_at_80_columns)
 		" 10.0%   10.0%   10.0%  Backup   libz.so   GRÖSSE\n"
 		"  0.0%   90.0%    0.0%  server   app       main\n"
 		"\n\n"
-		"Enter open  / filter  s sort  f freeze  ? help  q quit\n");
+		"Enter open  / filter  s sort  [ rewind  b baseline  f freeze  ? help  q quit\n");
 }
 
 TEST(losses_outlast_the_rest_of_a_narrow_header)
@@ -244,13 +265,36 @@ TEST(freezing_holds_the_window)
 	STAGE(stage);
 
 	type(&stage, "f");
-	scene_ask(stage.scene, &stage.history, 99 * NSEC_PER_SEC);
+	scene_follow(stage.scene, &stage.history, 99 * NSEC_PER_SEC);
+	scene_ask(stage.scene, &stage.history);
 	assert_int_equal(stage.history.asked.from, 5 * NSEC_PER_SEC);
 	assert_int_equal(stage.history.asked.to, 10 * NSEC_PER_SEC);
 	assert_true(shows(&stage, "frozen"));
 	type(&stage, " ");
-	scene_ask(stage.scene, &stage.history, 99 * NSEC_PER_SEC);
 	assert_int_equal(stage.history.asked.from, 94 * NSEC_PER_SEC);
+}
+
+static void expect_window(struct stage *stage, const char *keys, uint64_t from, uint64_t to)
+{
+	type(stage, keys);
+	assert_int_equal(stage->history.asked.from, from * NSEC_PER_SEC);
+	assert_int_equal(stage->history.asked.to, to * NSEC_PER_SEC);
+}
+
+TEST(the_window_moves_within_the_history)
+{
+	STAGE(stage);
+
+	resize(&stage, 80, 24);
+	assert_true(shows(&stage, "▁▁▁█▁▁▁▁▁▁"));
+	expect_window(&stage, "[[", 3, 8);
+	expect_window(&stage, "(", 6, 8);
+	expect_window(&stage, "{", 0, 1);
+	expect_window(&stage, "!", 2, 4);
+	assert_true(shows(&stage, "frozen"));
+	expect_window(&stage, "}))", 0, 10);
+	assert_true(shows(&stage, "live"));
+	expect_window(&stage, "[zl", 9, 10);
 }
 
 TEST(kernel_and_user_are_never_both_hidden)
@@ -268,7 +312,7 @@ TEST(enter_walks_the_call_graph)
 {
 	STAGE(stage);
 
-	resize(&stage, 80, 12);
+	resize(&stage, 80, 13);
 	type(&stage, "\n");
 	assert_true(shows(&stage, " 70.0%  server  app  find\n"
 				  " Total    Part  Object  Symbol\n"
@@ -307,7 +351,7 @@ TEST(the_help_has_every_key)
 	type(&stage, "?");
 	press(&stage, INPUT_END);
 	assert_true(shows(&stage, "Part"));
-	resize(&stage, 80, 24);
+	resize(&stage, 80, 50);
 	for (const struct binding *binding = key_bindings; binding->label; binding++)
 		assert_true(shows(&stage, binding->help));
 	press(&stage, INPUT_ESCAPE);
@@ -404,6 +448,7 @@ int main(void)
 		cmocka_unit_test(each_column_sorts),
 		cmocka_unit_test(the_filter_works_as_it_is_typed),
 		cmocka_unit_test(freezing_holds_the_window),
+		cmocka_unit_test(the_window_moves_within_the_history),
 		cmocka_unit_test(kernel_and_user_are_never_both_hidden),
 		cmocka_unit_test(enter_walks_the_call_graph),
 		cmocka_unit_test(enter_without_stacks_names_the_flag),
