@@ -27,6 +27,13 @@ double figures_cpu(const struct session_info *info, const struct totals *totals,
 	return figures_percent(weight, totals->weight) * time_taken / totals->span;
 }
 
+double figures_absolute(const struct session_info *info, const struct totals *totals,
+			uint64_t weight)
+{
+	return figures_know_cpu(info) ? figures_cpu(info, totals, weight)
+				      : figures_percent(weight, totals->weight);
+}
+
 double figures_complete_stacks(const struct totals *totals)
 {
 	uint64_t all = 0;

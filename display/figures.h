@@ -32,3 +32,7 @@ char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals,
 char *figures_count(char text[FIGURE_SIZE], uint64_t count);
 char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
+
+/* What two windows are compared by: CPU where that is known, else the share. */
+double figures_absolute(const struct session_info *info, const struct totals *totals,
+			uint64_t weight);

@@ -21,9 +21,7 @@ void baseline_toggle(struct scene *scene, int unused G_GNUC_UNUSED)
 
 static double figure_of(const struct scene *scene, const struct table *table, const struct row *row)
 {
-	if (figures_know_cpu(scene->info))
-		return figures_cpu(scene->info, &table->totals, row->self);
-	return figures_percent(row->self, table->totals.weight);
+	return figures_absolute(scene->info, &table->totals, row->self);
 }
 
 static void subtract(struct scene *scene, const struct table *before)

@@ -34,23 +34,10 @@ void functions_release(struct scene *scene)
 	g_ptr_array_unref(scene->functions.rows);
 }
 
-/* `wanted` is case-folded. */
-static bool name_matches(const char *name, const char *wanted)
-{
-	g_autofree char *valid = NULL;
-	g_autofree char *folded = NULL;
-
-	if (g_str_is_ascii(name))
-		return strcasestr(name, wanted);
-	valid = g_utf8_make_valid(name, -1);
-	folded = g_utf8_casefold(valid, -1);
-	return strstr(folded, wanted);
-}
-
 static bool row_matches(const struct row *row, const char *wanted)
 {
 	for (int key = 0; *wanted && key < SORT_KEY_COUNT; key++) {
-		if (row->values[key] && name_matches(row->values[key], wanted))
+		if (row->values[key] && scene_name_matches(row->values[key], wanted))
 			return true;
 	}
 	return !*wanted;

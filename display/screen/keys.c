@@ -2,6 +2,8 @@
 
 #include "display/screen/baseline.h"
 #include "display/screen/functions.h"
+#include "display/screen/stacks/call_tree.h"
+#include "display/screen/stacks/flame.h"
 #include "display/screen/window.h"
 #include "display/screen/zoom.h"
 
@@ -11,6 +13,21 @@
 static bool in_table(const struct scene *scene)
 {
 	return scene_front(scene) == &functions_view;
+}
+
+static bool in_tree(const struct scene *scene)
+{
+	return scene_front(scene) == &call_tree_view;
+}
+
+static bool in_flame(const struct scene *scene)
+{
+	return scene_front(scene) == &flame_view;
+}
+
+static bool can_search(const struct scene *scene)
+{
+	return in_table(scene) || in_flame(scene);
 }
 
 static bool can_open(const struct scene *scene)
@@ -26,6 +43,15 @@ static bool can_go_back(const struct scene *scene)
 static bool is_frozen(const struct scene *scene)
 {
 	return scene->frozen;
+}
+
+static void show_view(struct scene *scene, int number)
+{
+	static const struct view *const views[] = { &functions_view, &call_tree_view, &flame_view };
+
+	scene->view = views[number - 1];
+	scene->cover = NULL;
+	scene->must_ask = true;
 }
 
 static void move(struct scene *scene, int motion)
@@ -83,22 +109,41 @@ static void quit(struct scene *scene, int unused G_GNUC_UNUSED)
 
 /* clang-format off */
 const struct binding key_bindings[] = {
+	{ { '1' }, "1", "Show the functions", show_view, .argument = 1 },
+	{ { '2' }, "2", "Show the call tree", show_view, .argument = 2, .hint = "tree" },
+	{ { '3' }, "3", "Show the flame graph", show_view, .argument = 3, .hint = "flame" },
 	{ { INPUT_UP }, "Up", "Move up a line", move, .argument = MOTION_UP },
 	{ { INPUT_DOWN }, "Down", "Move down a line", move, .argument = MOTION_DOWN },
 	{ { INPUT_PAGE_UP }, "PgUp", "Move up a page", move, .argument = MOTION_PAGE_UP },
 	{ { INPUT_PAGE_DOWN }, "PgDn", "Move down a page", move, .argument = MOTION_PAGE_DOWN },
 	{ { INPUT_HOME }, "Home", "Go to the top and stay there", move, .argument = MOTION_FIRST },
 	{ { INPUT_END }, "End", "Go to the last line", move, .argument = MOTION_LAST },
-	{ { INPUT_ENTER }, "Enter", "Show the callers and callees of this line",
+	{ { INPUT_ENTER }, "Enter", "Open this line: its callers and callees, its branch, its frame",
 	  open_line, .hint = "open", .applies = can_open },
 	{ { INPUT_ESCAPE }, "Esc", "Go back, clear the filter, or zoom out",
 	  go_back, .hint = "back", .vital = true, .applies = can_go_back },
-	{ { '/' }, "/", "Filter the rows as you type",
-	  start_typing, .hint = "filter", .applies = in_table },
+	{ { '/' }, "/", "Filter the rows, or search the flame graph, as you type",
+	  start_typing, .hint = "filter", .applies = can_search },
 	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column",
-	  functions_shift_sort, .argument = 1, .hint = "sort", .applies = in_table },
+	  functions_shift_sort, .argument = 1, .applies = in_table },
 	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column",
 	  functions_shift_sort, .argument = -1, .applies = in_table },
+	{ { INPUT_RIGHT, '+' }, "+ Right", "Call tree: open the branch",
+	  call_tree_act, .argument = CALL_TREE_OPEN, .applies = in_tree },
+	{ { INPUT_LEFT, '-' }, "- Left", "Call tree: close it, or go to its parent",
+	  call_tree_act, .argument = CALL_TREE_CLOSE, .applies = in_tree },
+	{ { 'e' }, "e", "Call tree: open the hot path from here",
+	  call_tree_act, .argument = CALL_TREE_HOT_PATH, .hint = "hot path", .applies = in_tree },
+	{ { 'E' }, "E", "Call tree: open all above the threshold",
+	  call_tree_act, .argument = CALL_TREE_OPEN_ALL, .applies = in_tree },
+	{ { 'C' }, "C", "Call tree: close all",
+	  call_tree_act, .argument = CALL_TREE_CLOSE_ALL, .applies = in_tree },
+	{ { 'v' }, "v", "Call tree: top down or bottom up",
+	  call_tree_act, .argument = CALL_TREE_INVERT, .hint = "invert", .applies = in_tree },
+	{ { INPUT_LEFT }, "Left", "Flame graph: move left",
+	  flame_move_sideways, .argument = -1, .applies = in_flame },
+	{ { INPUT_RIGHT }, "Right", "Flame graph: move right",
+	  flame_move_sideways, .argument = 1, .applies = in_flame },
 	{ { 't' }, "t", "Zoom into this row's thread, process or command",
 	  zoom_in, .argument = ZOOM_TASK, .applies = in_table },
 	{ { 'd' }, "d", "Zoom into this row's object",
@@ -116,7 +161,7 @@ const struct binding key_bindings[] = {
 	{ { 'b' }, "b", "Mark the window as a baseline to compare with, or drop it",
 	  baseline_toggle, .hint = "baseline" },
 	{ { 'f', ' ' }, "f Space", "Freeze the figures, or go live; sampling goes on",
-	  toggle_freeze, .hint = "freeze" },
+	  toggle_freeze, .argument = 0 },
 	{ { 'K' }, "K", "Hide or show kernel code", toggle_hidden, .argument = CODE_KERNEL },
 	{ { 'U' }, "U", "Hide or show user code", toggle_hidden, .argument = CODE_USER },
 	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", .act = toggle_missing },

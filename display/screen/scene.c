@@ -4,6 +4,8 @@
 #include "display/screen/calls.h"
 #include "display/screen/frame.h"
 #include "display/screen/functions.h"
+#include "display/screen/stacks/call_tree.h"
+#include "display/screen/stacks/flame.h"
 #include "display/screen/window.h"
 #include "display/screen/zoom.h"
 
@@ -25,6 +27,8 @@ struct scene *scene_new(const struct settings *settings, const struct session_in
 	scene->search = g_string_new(NULL);
 	functions_init(scene);
 	calls_init(scene);
+	scene->call_tree = call_tree_new();
+	scene->flame = flame_new();
 	return scene;
 }
 
@@ -33,6 +37,8 @@ void scene_free(struct scene *scene)
 	while (zoom_out(scene))
 		;
 	g_clear_pointer(&scene->timeline, timeline_free);
+	flame_free(scene->flame);
+	call_tree_free(scene->call_tree);
 	calls_release(scene);
 	functions_release(scene);
 	g_clear_pointer(&scene->table, table_free);
@@ -91,6 +97,18 @@ void scene_hold_row(struct row *held, const struct row *row)
 	*held = row ? *row : (struct row){};
 	row_acquire_values(held);
 	row_release_values(&old);
+}
+
+bool scene_name_matches(const char *name, const char *wanted)
+{
+	g_autofree char *valid = NULL;
+	g_autofree char *folded = NULL;
+
+	if (g_str_is_ascii(name))
+		return strcasestr(name, wanted);
+	valid = g_utf8_make_valid(name, -1);
+	folded = g_utf8_casefold(valid, -1);
+	return strstr(folded, wanted);
 }
 
 enum style scene_share_style(const struct scene *scene, uint64_t weight)

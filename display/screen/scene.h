@@ -31,6 +31,8 @@ struct view {
 
 extern const struct view functions_view;
 extern const struct view calls_view;
+extern const struct view call_tree_view;
+extern const struct view flame_view;
 extern const struct view help_view;
 extern const struct view missing_view;
 
@@ -88,6 +90,8 @@ struct scene {
 
 	struct functions functions;
 	struct calls calls;
+	struct call_tree *call_tree;
+	struct flame *flame;
 	struct missing missing;
 	struct cursor help;
 };
@@ -108,6 +112,9 @@ const struct view *scene_front(const struct scene *scene);
 
 /* Makes `held` a copy of `row` that outlives its table. NULL only lets go. */
 void scene_hold_row(struct row *held, const struct row *row);
+
+/* `wanted` is case-folded. */
+bool scene_name_matches(const char *name, const char *wanted);
 
 enum style scene_share_style(const struct scene *scene, uint64_t weight);
 enum style scene_code_style(enum code_kind kind);

@@ -349,3 +349,47 @@ def test_a_baseline_shows_what_rose_and_what_vanished(terminal, workloads):
     terminal.until(r"^ *\+\d+\.\d% .*inner")
     terminal.press("b")
     terminal.until("sixty", present=False)
+
+
+@pytest.fixture
+def ended_chain(terminal, workloads):
+    terminal.start("-g", "-e", "cpu-clock:u", "--", workloads.build("chain"), 300)
+    terminal.until("The command has ended")
+    terminal.until("inner")
+
+
+def test_the_call_tree(terminal, ended_chain):
+    terminal.press("2")
+    terminal.until(r"100\.0% +\+ chain$")
+    terminal.press("e")
+    terminal.until(r"- main  chain\n.* - outer  chain\n.* - middle  chain\n.*% .*% .* inner  chain")
+    assert "inner" in terminal.selected()
+    terminal.press("Left", "Left")
+    terminal.until(r"\+ middle")
+    assert "inner" not in terminal.text()
+    terminal.press("v", "e")
+    terminal.until(r"Bottom up.*\n.*- inner  chain\n.*- middle  chain\n.*- outer")
+
+
+def test_the_flame_graph(terminal, ended_chain):
+    terminal.press("3")
+    terminal.until(r"^▏all\n▏chain(.|\n)*▏main.*\n.*▏outer.*\n.*▏middle.*\n.*▏inner")
+    terminal.press("/", "MIDD", "Enter")
+    terminal.until(r"/MIDD matches (9\d|100)\.\d%")
+    terminal.press("Escape")
+    terminal.until("matches", present=False)
+    terminal.press("PageDown", "Up", "Up", "Enter")
+    terminal.until("▏all", present=False)
+    terminal.until("▏inner")
+    for width, height in (1, 1), (3, 2), (200, 60):
+        terminal.tmux("resize-window", "-x", width, "-y", height)
+        terminal.press("2", "3", "End", "Home")
+    terminal.press("Escape")
+    terminal.until("▏all")
+
+
+def test_views_of_stacks_say_how_to_get_them(terminal, watch):
+    watch()
+    for view in "23":
+        terminal.press("1", view, "Enter", "Down", "e", "Left")
+        terminal.until(f"^{'Call tree' if view == '2' else 'Flame graph'}(.|\\n)*start ktop with -g")

@@ -189,7 +189,7 @@ TEST(the_table_at_80_columns)
 		" 10.0%   10.0%   10.0%  Backup   libz.so   GRÖSSE\n"
 		"  0.0%   90.0%    0.0%  server   app       main\n"
 		"\n\n"
-		"Enter open  / filter  s sort  [ rewind  b baseline  f freeze  ? help  q quit\n");
+		"2 tree  3 flame  Enter open  / filter  [ rewind  b baseline  ? help  q quit\n");
 }
 
 TEST(losses_outlast_the_rest_of_a_narrow_header)
@@ -351,7 +351,7 @@ TEST(the_help_has_every_key)
 	type(&stage, "?");
 	press(&stage, INPUT_END);
 	assert_true(shows(&stage, "Part"));
-	resize(&stage, 80, 50);
+	resize(&stage, 80, 60);
 	for (const struct binding *binding = key_bindings; binding->label; binding++)
 		assert_true(shows(&stage, binding->help));
 	press(&stage, INPUT_ESCAPE);

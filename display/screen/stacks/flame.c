@@ -1,0 +1,271 @@
+#include "display/screen/stacks/flame.h"
+
+#include <math.h>
+
+#include "display/screen/stacks/stack_tree.h"
+#include "display/screen/zoom.h"
+
+/* A frame is red or blue once its CPU differs from the baseline's by this part of itself. */
+#define NOTABLE_CHANGE 0.1
+
+/* A frame that is at least a column wide. */
+struct box {
+	const struct stack_node *node;
+	int x;
+	int width;
+};
+
+struct flame {
+	struct stack_tree *tree;
+	uint64_t zoomed; /* paths */
+	uint64_t chosen;
+	GArray *boxes;	 /* as last drawn: parents first, and from left to right */
+	int first_depth; /* on the top line */
+};
+
+struct flame *flame_new(void)
+{
+	struct flame *flame = g_new0(struct flame, 1);
+
+	flame->boxes = g_array_new(false, false, sizeof(struct box));
+	return flame;
+}
+
+void flame_free(struct flame *flame)
+{
+	g_array_unref(flame->boxes);
+	stack_tree_free(flame->tree);
+	g_free(flame);
+}
+
+static const struct box *box_at(const struct flame *flame, size_t index)
+{
+	return &g_array_index(flame->boxes, struct box, index);
+}
+
+/* If the chosen frame has gone or grown too thin, the widest one stands in for it. */
+static size_t chosen_index(const struct flame *flame)
+{
+	for (size_t i = 0; i < flame->boxes->len; i++)
+		if (box_at(flame, i)->node->path == flame->chosen)
+			return i;
+	return 0;
+}
+
+static void lay_out(struct flame *flame, const struct stack_node *node, double x, double scale)
+{
+	struct box box = { node, (int)lround(x), 0 };
+
+	box.width = (int)lround(x + (double)node->weight * scale) - box.x;
+	if (!box.width || (double)node->weight * scale < 0.5)
+		return;
+	g_array_append_val(flame->boxes, box);
+	for (node = node->first_child; node; node = node->next_sibling) {
+		lay_out(flame, node, x, scale);
+		x += (double)node->weight * scale;
+	}
+}
+
+static void arrange(struct flame *flame, int width)
+{
+	const struct stack_node *top;
+
+	g_array_set_size(flame->boxes, 0);
+	if (!flame->tree || !flame->tree->root.weight)
+		return;
+	top = stack_tree_find(flame->tree, flame->zoomed) ?: &flame->tree->root;
+	lay_out(flame, top, 0, MAX(width, 1) / (double)top->weight);
+}
+
+static int drawn_width(const struct flame *flame)
+{
+	return flame->boxes->len ? box_at(flame, 0)->width : 80;
+}
+
+static void flame_ask(struct scene *scene, struct history *history)
+{
+	struct flame *flame = scene->flame;
+
+	stack_tree_free(flame->tree);
+	flame->tree = stack_tree_new(scene, history, STACKS_BY_NAME);
+	arrange(flame, drawn_width(flame));
+}
+
+static double cpu_of(const struct scene *scene, const struct digest *digest, uint64_t weight)
+{
+	return figures_absolute(scene->info, digest_totals(digest), weight);
+}
+
+static double change_of(const struct scene *scene, const struct stack_node *node)
+{
+	const struct stack_tree *tree = scene->flame->tree;
+
+	return cpu_of(scene, tree->now, node->weight) - cpu_of(scene, tree->baseline, node->before);
+}
+
+static enum style style_of(const struct scene *scene, const struct stack_node *node,
+			   const char *wanted)
+{
+	const struct stack_tree *tree = scene->flame->tree;
+
+	if (*wanted && scene_name_matches(node->name, wanted))
+		return STYLE_FLAME_MATCH;
+	if (tree->baseline) {
+		double change = change_of(scene, node);
+
+		if (fabs(change) < NOTABLE_CHANGE * cpu_of(scene, tree->now, node->weight))
+			return STYLE_FLAME_NEUTRAL;
+		return change > 0 ? STYLE_FLAME_RISEN : STYLE_FLAME_FALLEN;
+	}
+	if (!node->dso)
+		return STYLE_FLAME_NEUTRAL;
+	if (node->kind == CODE_KERNEL)
+		return STYLE_FLAME_KERNEL;
+	return strcmp(node->dso, "[jit]") ? STYLE_FLAME_USER : STYLE_FLAME_JIT;
+}
+
+/* A stack counts once, however many of its frames match. */
+static uint64_t matching_weight(const struct stack_node *node, const char *wanted)
+{
+	uint64_t weight = 0;
+
+	if (node->parent && scene_name_matches(node->name, wanted))
+		return node->weight;
+	for (node = node->first_child; node; node = node->next_sibling)
+		weight += matching_weight(node, wanted);
+	return weight;
+}
+
+static void draw_status(const struct scene *scene, struct grid *grid, int y,
+			const struct stack_node *node, const char *wanted)
+{
+	const struct stack_tree *tree = scene->flame->tree;
+	uint64_t whole = scene->table->totals.weight;
+	g_autoptr(GString) figures = g_string_new(NULL);
+	int x;
+
+	if (*wanted)
+		g_string_append_printf(
+			figures, "/%s matches %.1f%%  ", scene->search->str,
+			figures_percent(matching_weight(&tree->root, wanted), whole));
+	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
+	if (tree->baseline)
+		g_string_append_printf(figures, "change %+.1f%%  ", change_of(scene, node));
+	x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, figures->str);
+	x = grid_put(grid, x, y, grid->width, scene_code_style(node->kind), node->name);
+	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->dso ?: "");
+}
+
+/* The bar at its left parts it from its neighbour, with or without colours. */
+static void draw_box(struct grid *grid, int y, const struct box *box, enum style style)
+{
+	int end = box->x + box->width,
+	    x = grid_put(grid, box->x, y, 1, style, grid_glyph("▏", "|"));
+
+	if (box->width > 2)
+		x = grid_put(grid, x, y, end - x, style, box->node->name);
+	for (; x < end; x++)
+		grid_put(grid, x, y, 1, style, " ");
+}
+
+static void flame_draw(struct scene *scene, struct area area)
+{
+	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
+	struct flame *flame = scene->flame;
+	const struct stack_node *chosen;
+	int lines = MAX(area.height - 1, 1);
+
+	if (stack_tree_explain(flame->tree, scene, area))
+		return;
+	arrange(flame, area.grid->width);
+	chosen = box_at(flame, chosen_index(flame))->node;
+	flame->first_depth = CLAMP(flame->first_depth, chosen->depth - lines + 1, chosen->depth);
+	flame->first_depth = MAX(flame->first_depth, box_at(flame, 0)->node->depth);
+
+	for (size_t i = 0; i < flame->boxes->len; i++) {
+		const struct box *box = box_at(flame, i);
+		int line = box->node->depth - flame->first_depth;
+
+		if (line >= 0 && line < lines)
+			draw_box(area.grid, area.top + line, box,
+				 box->node == chosen ? STYLE_FLAME_CHOSEN
+						     : style_of(scene, box->node, wanted));
+	}
+	if (area.height > 1)
+		draw_status(scene, area.grid, area.top + lines, chosen, wanted);
+}
+
+/* To the parent, or to the widest child. */
+static void step_vertically(struct flame *flame, bool down)
+{
+	const struct stack_node *from = box_at(flame, chosen_index(flame))->node, *to = NULL;
+
+	for (size_t i = 0; i < flame->boxes->len; i++) {
+		const struct stack_node *node = box_at(flame, i)->node;
+
+		if (down ? node->parent == from && (!to || node->weight > to->weight)
+			 : node == from->parent)
+			to = node;
+	}
+	flame->chosen = (to ?: from)->path;
+}
+
+static void flame_move(struct scene *scene, enum motion motion)
+{
+	bool down = motion == MOTION_DOWN || motion == MOTION_PAGE_DOWN || motion == MOTION_LAST;
+	bool all_the_way = motion == MOTION_FIRST || motion == MOTION_LAST;
+	int steps = motion == MOTION_UP || motion == MOTION_DOWN ? 1 : 10;
+	struct flame *flame = scene->flame;
+
+	for (uint64_t before = ~flame->chosen;
+	     flame->boxes->len && before != flame->chosen && (all_the_way || steps--);) {
+		before = flame->chosen;
+		step_vertically(flame, down);
+	}
+}
+
+void flame_move_sideways(struct scene *scene, int step)
+{
+	struct flame *flame = scene->flame;
+	size_t from = chosen_index(flame);
+
+	for (size_t i = from + step; i < flame->boxes->len; i += step) {
+		if (box_at(flame, i)->node->depth == box_at(flame, from)->node->depth) {
+			flame->chosen = box_at(flame, i)->node->path;
+			return;
+		}
+	}
+}
+
+static void flame_zoom(struct scene *scene)
+{
+	struct flame *flame = scene->flame;
+
+	if (flame->boxes->len)
+		flame->zoomed = box_at(flame, chosen_index(flame))->node->path;
+	arrange(flame, drawn_width(flame));
+}
+
+static void flame_back(struct scene *scene)
+{
+	struct flame *flame = scene->flame;
+
+	if (scene->search->len) {
+		g_string_truncate(scene->search, 0);
+		scene->must_ask = true;
+	} else if (flame->zoomed) {
+		flame->zoomed = flame->first_depth = 0;
+		arrange(flame, drawn_width(flame));
+	} else if (!zoom_out(scene)) {
+		scene->view = &functions_view;
+	}
+}
+
+const struct view flame_view = {
+	.title = "Flame graph",
+	.ask = flame_ask,
+	.draw = flame_draw,
+	.move = flame_move,
+	.open = flame_zoom,
+	.back = flame_back,
+};

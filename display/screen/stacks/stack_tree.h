@@ -1,0 +1,45 @@
+/*
+ * All stacks of the window as one tree of names, for the call tree and the flame graph. It is made
+ * anew at each refresh; what the user has opened or chosen is remembered by path. Display thread.
+ */
+#pragma once
+
+#include "display/screen/scene.h"
+
+struct stack_node {
+	const char *name;
+	const char *dso; /* NULL for the root, a command or a mark */
+	enum code_kind kind;
+	uint64_t path; /* a hash of the names from the root, the same at every refresh */
+	int depth;
+	uint64_t weight;
+	uint64_t ending; /* of the stacks that go no further */
+	uint64_t before; /* its weight in the baseline */
+	struct stack_node *parent;
+	struct stack_node *first_child;
+	struct stack_node *next_sibling;
+};
+
+enum stack_order {
+	STACKS_BY_NAME, /* from the commands down */
+	STACKS_BY_WEIGHT,
+	STACKS_INVERTED, /* by weight, from the innermost functions up */
+};
+
+struct stack_tree {
+	struct stack_node root;
+	GHashTable *nodes;
+	struct digest *now;	 /* these two hold the names */
+	struct digest *baseline; /* or NULL */
+};
+
+/* Without stacks it is NULL. */
+struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
+				  enum stack_order order);
+void stack_tree_free(struct stack_tree *tree);
+
+/* NULL if no node has the path. */
+const struct stack_node *stack_tree_find(const struct stack_tree *tree, uint64_t path);
+
+/* Says why there is nothing to draw, and returns whether that is so. */
+bool stack_tree_explain(const struct stack_tree *tree, const struct scene *scene, struct area area);
