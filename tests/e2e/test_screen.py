@@ -390,6 +390,6 @@ def test_the_flame_graph(terminal, ended_chain):
 
 def test_views_of_stacks_say_how_to_get_them(terminal, watch):
     watch()
-    for view in "23":
+    for view, title in ("2", "Call tree"), ("3", "Flame graph"):
         terminal.press("1", view, "Enter", "Down", "e", "Left")
-        terminal.until(f"^{'Call tree' if view == '2' else 'Flame graph'}(.|\\n)*start ktop with -g")
+        terminal.until(rf"^{title}(.|\n)*start ktop with -g")

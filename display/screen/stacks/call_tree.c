@@ -64,7 +64,7 @@ static void arrange(struct call_tree *view)
 		view->cursor.index = 0;
 	if (view->tree)
 		list_children(view, &view->tree->root);
-	cursor_fit(&view->cursor, view->cursor.page, view->lines->len);
+	view->cursor.index = MAX(MIN(view->cursor.index, (int)view->lines->len - 1), 0);
 }
 
 static const struct stack_node *selected(const struct call_tree *view)

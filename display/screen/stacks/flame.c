@@ -19,8 +19,7 @@ struct flame {
 	struct stack_tree *tree;
 	uint64_t zoomed; /* paths */
 	uint64_t chosen;
-	GArray *boxes;	 /* as last drawn: parents first, and from left to right */
-	int first_depth; /* on the top line */
+	GArray *boxes; /* as last drawn: parents first, and from left to right */
 };
 
 struct flame *flame_new(void)
@@ -173,18 +172,18 @@ static void flame_draw(struct scene *scene, struct area area)
 	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
 	struct flame *flame = scene->flame;
 	const struct stack_node *chosen;
-	int lines = MAX(area.height - 1, 1);
+	int lines = MAX(area.height - 1, 1), first_depth;
 
 	if (stack_tree_explain(flame->tree, scene, area))
 		return;
 	arrange(flame, area.grid->width);
 	chosen = box_at(flame, chosen_index(flame))->node;
-	flame->first_depth = CLAMP(flame->first_depth, chosen->depth - lines + 1, chosen->depth);
-	flame->first_depth = MAX(flame->first_depth, box_at(flame, 0)->node->depth);
+	/* A third of the lines stay for what the chosen frame calls. */
+	first_depth = MAX(chosen->depth + 1 + lines / 3 - lines, box_at(flame, 0)->node->depth);
 
 	for (size_t i = 0; i < flame->boxes->len; i++) {
 		const struct box *box = box_at(flame, i);
-		int line = box->node->depth - flame->first_depth;
+		int line = box->node->depth - first_depth;
 
 		if (line >= 0 && line < lines)
 			draw_box(area.grid, area.top + line, box,
@@ -254,7 +253,7 @@ static void flame_back(struct scene *scene)
 		g_string_truncate(scene->search, 0);
 		scene->must_ask = true;
 	} else if (flame->zoomed) {
-		flame->zoomed = flame->first_depth = 0;
+		flame->zoomed = 0;
 		arrange(flame, drawn_width(flame));
 	} else if (!zoom_out(scene)) {
 		scene->view = &functions_view;
