@@ -63,23 +63,20 @@ static bool has_fit_owner(const struct hunt *hunt, const struct elf_file *file)
 	return !owner || owner == geteuid() || owner == hunt->search->binary->status.st_uid;
 }
 
-static char *build_id_path(const struct hunt *hunt)
+char *debug_file_path(const char *build_id)
 {
-	GString *path = g_string_new(DEBUG_FOLDER "/.build-id/");
-
-	for (size_t i = 0; i < MIN(hunt->build_id_size, NAME_MAX / 2); i++)
-		g_string_append_printf(path, i ? "%02x" : "%02x/", hunt->build_id[i]);
-	return g_string_free(g_string_append(path, ".debug"), false);
+	return g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 }
 
 static GPtrArray *list_paths(const struct hunt *hunt, const char *origin)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *folder = g_path_get_dirname(origin);
+	g_autofree char *build_id = elf_build_id_text(hunt->build_id, hunt->build_id_size);
 	const char *link = hunt->link;
 
 	if (hunt->build_id_size)
-		g_ptr_array_add(paths, build_id_path(hunt));
+		g_ptr_array_add(paths, debug_file_path(build_id));
 	if (link)
 		g_ptr_array_add(paths, g_build_filename(link[0] == '/' ? "/" : folder, link, NULL));
 	if (link && !hunt->shared) {

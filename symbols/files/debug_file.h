@@ -21,3 +21,6 @@ struct elf_file *debug_file_find(const struct debug_search *search, char **path)
 /* The file into which dwz moved what `dwarf`, found at `path`, has in common with others. */
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *dwarf, const char *path);
+
+/* Where distributions put the debug file of a build id, given in hex. */
+char *debug_file_path(const char *build_id);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "symbols/files/debug_file.h"
 #include "symbols/files/root.h"
 #include "symbols/kernel/function_list.h"
 #include "symbols/kernel/running.h"
@@ -94,8 +95,7 @@ static struct image *load_found(const struct symbol_settings *settings,
 	int root = running_root(settings);
 	struct image *image = NULL;
 
-	g_ptr_array_add(paths, g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug",
-					       text->build_id, text->build_id + 2));
+	g_ptr_array_add(paths, debug_file_path(text->build_id));
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
 		g_ptr_array_add(paths,
 				g_strconcat(places[i].before, release, places[i].after, NULL));
