@@ -87,7 +87,8 @@ static void leave_heading(struct calls *calls, int step)
 	}
 }
 
-void calls_take(struct scene *scene, struct tree *callers, struct tree *callees)
+/* Takes over both trees. */
+static void calls_take(struct scene *scene, struct tree *callers, struct tree *callees)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
 	struct calls *calls = &scene->calls;

@@ -11,6 +11,3 @@ void calls_release(struct scene *scene);
 
 /* Switches to the view. It is filled by the next scene_ask(). */
 void calls_show(struct scene *scene, const struct row *subject);
-
-/* Takes over both trees. */
-void calls_take(struct scene *scene, struct tree *callers, struct tree *callees);

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-uint64_t losses_add_record(struct losses *losses, uint64_t count)
+static uint64_t losses_add_record(struct losses *losses, uint64_t count)
 {
 	losses->recorded += count;
 	return losses_set_counter(losses, losses->recorded);
@@ -16,13 +16,13 @@ uint64_t losses_set_counter(struct losses *losses, uint64_t total)
 	return news;
 }
 
-void losses_throttle(struct losses *losses, uint64_t event, uint64_t time)
+static void losses_throttle(struct losses *losses, uint64_t event, uint64_t time)
 {
 	losses->throttled_event = event;
 	losses->throttled_since = time;
 }
 
-uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time)
+static uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time)
 {
 	uint64_t pause;
 

@@ -19,11 +19,7 @@ struct losses {
 	uint64_t throttled_rest;  /* nanoseconds too few for another sample */
 };
 
-uint64_t losses_add_record(struct losses *losses, uint64_t count);
 uint64_t losses_set_counter(struct losses *losses, uint64_t total);
-
-void losses_throttle(struct losses *losses, uint64_t event, uint64_t time);
-uint64_t losses_unthrottle(struct losses *losses, uint64_t event, uint64_t time);
 
 /* Makes a `loss` of what is no record of its own. Returns whether there is any to tell of. */
 bool losses_account(struct losses *losses, enum record_kind loss, enum decoded decoded,
