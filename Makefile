@@ -11,7 +11,7 @@ LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncurse
 
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm
 ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. \
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
 link = $(CC) -pthread $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)

@@ -11,7 +11,29 @@ const char *const call_graph_methods[] = {
 	NULL,
 };
 
-/* After the methods and "none" come the words that shape only perf's own display. */
+const char *const call_graph_styles[] = {
+	[GRAPH_GRAPH] = "graph",   [GRAPH_FRACTAL] = "fractal", [GRAPH_FLAT] = "flat",
+	[GRAPH_FOLDED] = "folded", [GRAPH_NONE] = "none",	NULL,
+};
+
+const char *const call_graph_orders[] = {
+	[GRAPH_CALLEE_FIRST] = "callee",
+	[GRAPH_CALLER_FIRST] = "caller",
+	NULL,
+};
+
+const char *const call_graph_values[] = {
+	[GRAPH_PERCENT] = "percent",
+	[GRAPH_PERIOD] = "period",
+	[GRAPH_COUNT] = "count",
+	NULL,
+};
+
+/* Each of these takes one word. */
+static const char *const worded_parts[] = { "call-graph.print-type", "call-graph.order",
+					    "call-graph.value" };
+
+/* Perf's sort keys for frames pass too, and change nothing. */
 static const char *const known_words[] = {
 	"fp",	   "dwarf",  "lbr",	"none",	  "graph",    "flat",
 	"fractal", "folded", "caller",	"callee", "function", "address",
@@ -65,8 +87,7 @@ static bool read_number(struct reader *reader, const char *word, GError **error)
 		return set_part(reader, "call-graph.threshold", word, error);
 	if (reader->numbers > 2)
 		return value_refuse(error, "'%s' is one number too many", word);
-	return value_read_count(word, &count) ||
-	       value_refuse(error, "print-limit: expected a whole number");
+	return set_part(reader, "call-graph.print-limit", word, error);
 }
 
 static bool read_word(struct reader *reader, const char *word, GError **error)
@@ -81,6 +102,9 @@ static bool read_word(struct reader *reader, const char *word, GError **error)
 		reader->off = true;
 		return true;
 	}
+	for (size_t i = 0; i < G_N_ELEMENTS(worded_parts); i++)
+		if (spelling_choose(word, option_find(worded_parts[i])->value.choices, NULL) >= 0)
+			return set_part(reader, worded_parts[i], word, error);
 	if (!nearest)
 		return value_refuse(error, "unknown word '%s'; try fp, dwarf[,SIZE] or lbr", word);
 	return spelling_equal(word, nearest) ||

@@ -8,6 +8,9 @@
 
 /* By enum stack_method, then NULL. */
 extern const char *const call_graph_methods[];
+extern const char *const call_graph_styles[];
+extern const char *const call_graph_orders[];
+extern const char *const call_graph_values[];
 
 /* As a flag it also turns stacks on or off; in a config file it never does. */
 bool call_graph_expand(struct draft *draft, const char *text, const struct origin *origin,

@@ -31,7 +31,7 @@ struct draft {
 	struct settings settings;
 
 	/* Options that only steer the reading. */
-	bool help, version, show_config, check, tui, zero;
+	bool help, version, show_config, check, tui, zero, source;
 	char *config_path;
 
 	struct draft_note notes[]; /* one for each option */
@@ -41,7 +41,7 @@ struct draft {
 struct draft *draft_new(void);
 void draft_free(struct draft *draft);
 
-/* After an error, the draft is only fit to be freed. */
+/* After an error, the option must be reset or the draft freed. */
 bool draft_set(struct draft *draft, const struct option_info *option, const char *text,
 	       const struct origin *origin, GError **error);
 void draft_reset(struct draft *draft, const struct option_info *option);

@@ -18,10 +18,11 @@ static const struct perf_key {
 	{ "call-graph", "record-mode", "call-graph" },
 	{ "call-graph", "dump-size", "call-graph.dump-size" },
 	{ "call-graph", "threshold", "call-graph.threshold" },
-	{ "call-graph", "order", NULL },
-	{ "call-graph", "print-limit", NULL },
-	{ "call-graph", "print-type", NULL },
+	{ "call-graph", "order", "call-graph.order" },
+	{ "call-graph", "print-limit", "call-graph.print-limit" },
+	{ "call-graph", "print-type", "call-graph.print-type" },
 	{ "call-graph", "sort-key", NULL },
+	{ "annotate", "disassembler_style", "disassembler-style" },
 };
 
 static const struct perf_key *find_perf_key(const struct perfconfig_entry *entry)
@@ -38,6 +39,14 @@ static const struct option_info *find_preference(const char *key)
 	const struct option_info *option = option_find(key);
 
 	return option && option->traits & OPTION_PREFERENCE ? option : NULL;
+}
+
+static const struct option_info *find_looks(const struct perfconfig_entry *entry)
+{
+	g_autofree char *name = g_strconcat(entry->section, ".", entry->key, NULL);
+	const struct option_info *option = option_find(name);
+
+	return option && option->traits & OPTION_LOOKS ? option : NULL;
 }
 
 static const char *find_nearest_key(const char *section, const char *key)
@@ -95,6 +104,7 @@ bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
 {
 	const struct perf_key *shared = find_perf_key(entry);
 	const struct option_info *option = NULL;
+	g_autoptr(GError) flaw = NULL;
 
 	if (shared && !shared->option)
 		return true;
@@ -102,14 +112,22 @@ bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
 		option = option_find(shared->option);
 	else if (!strcmp(entry->section, "ktop"))
 		option = find_preference(entry->key);
+	else
+		option = find_looks(entry);
 
 	if (!option) {
 		warn_if_mistyped(entry, origin->place);
 		return true;
 	}
-	if (draft_set(draft, option, entry->value, origin, error))
+	if (draft_set(draft, option, entry->value, origin, &flaw))
 		return true;
-	g_prefix_error(error, "%s: bad value '%s' for %s.%s: ", origin->place, entry->value,
+	g_prefix_error(&flaw, "%s: bad value '%s' for %s.%s: ", origin->place, entry->value,
 		       entry->section, entry->key);
+	if (option->traits & OPTION_LOOKS || !strcmp(entry->section, "annotate")) {
+		g_message("%s; using the default", flaw->message);
+		draft_reset(draft, option);
+		return true;
+	}
+	g_propagate_error(error, g_steal_pointer(&flaw));
 	return false;
 }

@@ -13,6 +13,8 @@
 #define FIELD(member, kind) DRAFT(settings.member, kind)
 #define RANGE(low, high) .value.min = (low), .value.max = (high)
 #define PREFERENCE .traits = OPTION_PREFERENCE
+#define LOOKS .traits = (OPTION_KEY_ONLY | OPTION_LOOKS)
+#define COLOR(role) FIELD(screen.colors[COLOR_ROLE_##role], color_pair), LOOKS
 #define LIST .traits = OPTION_ADDS_UP
 #define PREFERENCE_LIST .traits = (OPTION_PREFERENCE | OPTION_ADDS_UP)
 
@@ -23,10 +25,13 @@ static const char *const unwinders[] = {
 };
 
 static const char *const formats[] = {
-	[FORMAT_TEXT] = "text",
-	[FORMAT_JSON] = "json",
-	[FORMAT_TSV] = "tsv",
-	[FORMAT_FOLDED] = "folded",
+	[FORMAT_TEXT] = "text",	    [FORMAT_JSON] = "json", [FORMAT_TSV] = "tsv",
+	[FORMAT_FOLDED] = "folded", [FORMAT_HTML] = "html", NULL,
+};
+
+static const char *const syntaxes[] = {
+	[SYNTAX_ATT] = "att",
+	[SYNTAX_INTEL] = "intel",
 	NULL,
 };
 
@@ -60,11 +65,15 @@ const struct option_info options[] = {
 	  FIELD(stacks.children, boolean), PREFERENCE, .initial = "true" },
 	{ 0, "inline", NULL, "show inlined functions as frames",
 	  FIELD(symbols.inline_frames, boolean), PREFERENCE },
+	{ 0, "ignore-callees", "REGEX", "start stacks at the functions that match",
+	  FIELD(rows.filter.ignore_callees, regex), PREFERENCE },
 	{ 0, "unwinder", "NAME", "cached or libunwind", FIELD(stacks.unwinder, choice),
 	  .value.choices = unwinders, PREFERENCE, .initial = "cached" },
 
 	{ 's', "sort", "KEY,..", "group rows by these keys", FIELD(rows.sort, sort_order),
 	  PREFERENCE, .initial = "comm,dso,symbol", .heading = "Rows" },
+	{ 0, "hierarchy", NULL, "nest the rows, a level for each key",
+	  FIELD(rows.hierarchy, boolean), PREFERENCE },
 	{ 'E', "entries", "ROWS", "rows in a report, 0 for all", FIELD(rows.limit, count),
 	  PREFERENCE, .initial = "20" },
 	{ 'K', "hide_kernel_symbols", NULL, "hide kernel code",
@@ -106,9 +115,20 @@ const struct option_info options[] = {
 	{ 0, "batch", NULL, "print reports (also --stdio; default in a pipe)",
 	  FIELD(output.batch, boolean), .alias = "stdio", .heading = "Output" },
 	{ 0, "tui", NULL, "use the screen (default on a terminal)", DRAFT(tui, boolean) },
-	{ 0, "format", "FORMAT", "print text, json, tsv or folded", FIELD(output.format, choice),
+	{ 0, "mouse", NULL, "take the mouse on the screen", FIELD(screen.mouse, boolean),
+	  PREFERENCE, .initial = "true" },
+	{ 0, "format", "FORMAT", "text, json, tsv, folded or html", FIELD(output.format, choice),
 	  .value.choices = formats, PREFERENCE, .initial = "text" },
 	{ 'o', "output", "FILE", "print to FILE; SIGHUP reopens it", FIELD(output.path, string) },
+
+	{ 0, "sym-annotate", "SYMBOL", "show this function's instructions",
+	  FIELD(annotate.symbol, string), .heading = "Annotation" },
+	{ 'M', "disassembler-style", "STYLE", "att or intel", FIELD(annotate.syntax, choice),
+	  .value.choices = syntaxes, PREFERENCE, .initial = "att" },
+	{ 0, "source", NULL, "put source lines between instructions", DRAFT(source, boolean),
+	  PREFERENCE, .initial = "true" },
+	{ 0, "asm-raw", NULL, "show each instruction's bytes", FIELD(annotate.raw_bytes, boolean),
+	  PREFERENCE },
 
 	{ 0, "demangle", NULL, "decode C++ and Rust names", FIELD(symbols.demangle, boolean),
 	  PREFERENCE, .initial = "true", .heading = "Symbols" },
@@ -136,8 +156,34 @@ const struct option_info options[] = {
 	  .value.choices = call_graph_methods, .traits = OPTION_KEY_ONLY, .initial = "dwarf" },
 	{ 0, "call-graph.dump-size", FIELD(stacks.dump_size, dump_size), RANGE(1, DUMP_SIZE_LIMIT),
 	  .traits = OPTION_KEY_ONLY, .initial = "8192" },
-	{ 0, "call-graph.threshold", FIELD(stacks.threshold, percent), .traits = OPTION_KEY_ONLY,
+	{ 0, "call-graph.threshold", FIELD(graph.threshold, percent), .traits = OPTION_KEY_ONLY,
 	  .initial = "0.5" },
+	{ 0, "call-graph.print-type", FIELD(graph.style, choice),
+	  .value.choices = call_graph_styles, LOOKS, .initial = "graph" },
+	{ 0, "call-graph.order", FIELD(graph.order, choice), .value.choices = call_graph_orders,
+	  LOOKS },
+	{ 0, "call-graph.print-limit", FIELD(graph.print_limit, count), LOOKS, .initial = "0" },
+	{ 0, "call-graph.value", FIELD(graph.value, choice), .value.choices = call_graph_values,
+	  LOOKS, .initial = "percent" },
+
+	{ 0, "annotate.hide_src_code", FIELD(annotate.hide_source, boolean), LOOKS },
+	{ 0, "annotate.show_linenr", FIELD(annotate.show_line_numbers, boolean), LOOKS },
+	{ 0, "annotate.use_offset", FIELD(annotate.use_offset, boolean), LOOKS, .initial = "true" },
+	{ 0, "annotate.offset_level", FIELD(annotate.offset_level, count), RANGE(1, 3), LOOKS,
+	  .initial = "1" },
+	{ 0, "annotate.jump_arrows", FIELD(annotate.jump_arrows, boolean), LOOKS,
+	  .initial = "true" },
+	{ 0, "annotate.show_nr_jumps", FIELD(annotate.show_jumps, boolean), LOOKS },
+	{ 0, "annotate.show_nr_samples", FIELD(annotate.show_samples, boolean), LOOKS },
+	{ 0, "annotate.show_total_period", FIELD(annotate.show_period, boolean), LOOKS },
+
+	{ 0, "colors.top", COLOR(TOP) },
+	{ 0, "colors.medium", COLOR(MEDIUM) },
+	{ 0, "colors.normal", COLOR(NORMAL) },
+	{ 0, "colors.selected", COLOR(SELECTED) },
+	{ 0, "colors.jump_arrows", COLOR(JUMP_ARROWS) },
+	{ 0, "colors.addr", COLOR(ADDRESS) },
+	{ 0, "colors.root", COLOR(ROOT) },
 };
 
 const struct option_info *const options_end = options + G_N_ELEMENTS(options);

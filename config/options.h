@@ -14,6 +14,7 @@ enum option_trait {
 	OPTION_ADDS_UP = 1 << 1,    /* a repeated flag makes the list longer */
 	OPTION_KEY_ONLY = 1 << 2,   /* no flag: its name is a whole section.key */
 	OPTION_BARE_TOO = 1 << 3,   /* the flag may come without its value, which is then "" */
+	OPTION_LOOKS = 1 << 4,	    /* a key whose bad value is only a warning */
 };
 
 struct option_info {

@@ -125,6 +125,9 @@ static bool settle(struct draft *draft, GError **error)
 	settings->target.has_uid = is_given(draft, "uid");
 	settings->stacks.dump_size_given = is_given(draft, "call-graph.dump-size");
 	settings->stacks.max_frames_given = is_given(draft, "max-stack");
+	settings->graph.order_given = is_given(draft, "call-graph.order");
+	if (draft_note(draft, option_find("source"))->layer != LAYER_DEFAULT)
+		settings->annotate.hide_source = !draft->source;
 	settings->rows.limit_given = is_given(draft, "entries");
 	settings->rows.cgroups =
 		sort_order_has(sort, SORT_CGROUP) || sort_order_has(sort, SORT_CONTAINER);

@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "config/colors.h"
 #include "config/sort_keys.h"
 
 #define NSEC_PER_SEC UINT64_C(1000000000)
@@ -44,6 +45,31 @@ enum output_format {
 	FORMAT_JSON,
 	FORMAT_TSV,
 	FORMAT_FOLDED,
+	FORMAT_HTML,
+};
+
+enum graph_style {
+	GRAPH_GRAPH,   /* shares are of the whole */
+	GRAPH_FRACTAL, /* shares are of the parent */
+	GRAPH_FLAT,
+	GRAPH_FOLDED,
+	GRAPH_NONE,
+};
+
+enum graph_order {
+	GRAPH_CALLEE_FIRST,
+	GRAPH_CALLER_FIRST,
+};
+
+enum graph_value {
+	GRAPH_PERCENT,
+	GRAPH_PERIOD,
+	GRAPH_COUNT,
+};
+
+enum syntax {
+	SYNTAX_ATT,
+	SYNTAX_INTEL,
 };
 
 /* With none of these, the target is the whole system or as much of it as the user may see. */
@@ -75,13 +101,23 @@ struct stack_settings {
 	bool max_frames_given;
 	bool children;
 	enum unwinder_choice unwinder;
-	double threshold; /* percent below which a branch of a printed call graph is left out */
+};
+
+/* How call graphs are shown. */
+struct graph_settings {
+	enum graph_style style;
+	enum graph_order order;
+	bool order_given;
+	double threshold;	  /* percent below which a branch is left out */
+	unsigned int print_limit; /* 0: none */
+	enum graph_value value;
 };
 
 struct row_filter {
 	char **comms;
 	char **dsos;
 	char **symbols;
+	GRegex *ignore_callees; /* stacks start at a function that matches; or NULL */
 	bool hide_kernel;
 	bool hide_user;
 	bool show_idle;
@@ -97,6 +133,7 @@ struct row_settings {
 	uint64_t min_samples;
 	bool show_samples;
 	bool show_period;
+	bool hierarchy;
 };
 
 struct time_settings {
@@ -118,6 +155,25 @@ struct symbol_settings {
 	char *kallsyms;
 };
 
+struct annotate_settings {
+	char *symbol; /* to annotate in reports, or NULL */
+	enum syntax syntax;
+	bool hide_source;
+	bool show_line_numbers;
+	bool use_offset;	   /* else whole addresses */
+	unsigned int offset_level; /* offsets stand at 1: jump targets, 2: calls too, 3: all */
+	bool jump_arrows;
+	bool show_jumps; /* how many lead to each target */
+	bool show_samples;
+	bool show_period;
+	bool raw_bytes;
+};
+
+struct screen_settings {
+	bool mouse;
+	struct color_pair colors[COLOR_ROLE_COUNT];
+};
+
 struct output_settings {
 	bool batch; /* asked for, implied, or standard output is no terminal */
 	enum output_format format;
@@ -131,9 +187,12 @@ struct settings {
 	struct target_settings target;
 	struct event_settings event;
 	struct stack_settings stacks;
+	struct graph_settings graph;
 	struct row_settings rows;
 	struct time_settings time;
 	struct symbol_settings symbols;
+	struct annotate_settings annotate;
+	struct screen_settings screen;
 	struct output_settings output;
 };
 

@@ -286,6 +286,23 @@ static void release_string(void *field)
 	g_free(*(char **)field);
 }
 
+static bool parse_regex(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+			GError **error)
+{
+	g_autoptr(GError) flaw = NULL;
+	GRegex **regex = field;
+
+	if (!*text)
+		return value_refuse(error, "it is empty");
+	*regex = g_regex_new(text, G_REGEX_RAW, 0, &flaw);
+	return *regex || value_refuse(error, "%s", flaw->message);
+}
+
+static void release_regex(void *field)
+{
+	g_clear_pointer((GRegex **)field, g_regex_unref);
+}
+
 static bool parse_user(const struct value_spec *spec, const char *text, void *field, GError **error)
 {
 	const struct passwd *user = getpwnam(text);
@@ -304,6 +321,7 @@ const struct value_type value_count = { .parse = parse_count };
 const struct value_type value_dump_size = { .parse = parse_dump_size, .show = show_dump_size };
 const struct value_type value_frequency = { .parse = parse_frequency };
 const struct value_type value_percent = { .parse = parse_percent };
+const struct value_type value_regex = { .parse = parse_regex, .release = release_regex };
 const struct value_type value_ring_size = { .parse = parse_ring_size, .show = show_ring_size };
 const struct value_type value_size = { .parse = parse_size };
 const struct value_type value_string = { .parse = parse_string, .release = release_string };

@@ -32,6 +32,7 @@ extern const struct value_type value_count;	/* a 32-bit or 64-bit integer */
 extern const struct value_type value_dump_size; /* uint32_t, rounded up to whole words */
 extern const struct value_type value_frequency; /* uint64_t, or FREQUENCY_MAX */
 extern const struct value_type value_percent;	/* double */
+extern const struct value_type value_regex;	/* GRegex * */
 extern const struct value_type value_ring_size; /* uint64_t bytes, from pages or a size */
 extern const struct value_type value_size;	/* uint64_t bytes */
 extern const struct value_type value_string;	/* char * */

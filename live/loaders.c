@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 
 #define FAREWELL_WAIT (100 * NSEC_PER_MSEC)
 

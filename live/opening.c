@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 
 #define LOADER_THREADS 4
 

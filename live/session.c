@@ -1,6 +1,6 @@
 #include "live/session.h"
 
-#include "live/clock.h"
+#include "config/clock.h"
 #include "live/opening.h"
 
 /* A report on more than this is summed up piece by piece. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
 #include "display/signals.h"
@@ -37,11 +38,6 @@ struct batch {
 	uint64_t names_horizon;
 };
 
-static int64_t now_ms(void)
-{
-	return g_get_monotonic_time() / 1000;
-}
-
 static void take_signals(struct batch *batch)
 {
 	int number;
@@ -51,7 +47,7 @@ static void take_signals(struct batch *batch)
 			batch->reopen_wanted = true;
 		} else if (batch->stopped_at == NEVER) {
 			session_stop(batch->session);
-			batch->stopped_at = now_ms();
+			batch->stopped_at = clock_ms();
 		}
 	}
 }
@@ -72,7 +68,7 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 		[SIGNALS] = { .fd = batch->signals, .events = POLLIN },
 		[OUTPUT] = { .fd = output_fd(batch->output), .events = events },
 	};
-	int64_t left = deadline - now_ms();
+	int64_t left = deadline - clock_ms();
 
 	if (poll(fds, G_N_ELEMENTS(fds), CLAMP(left, 0, INT_MAX)) <= 0)
 		return false;
@@ -102,7 +98,7 @@ static size_t write_some(struct batch *batch, const char *bytes, size_t length)
 
 static void deliver(struct batch *batch, const GString *text)
 {
-	int64_t progress_at = now_ms();
+	int64_t progress_at = clock_ms();
 	size_t sent = 0;
 
 	while (sent < text->len && batch->delivery == DELIVERY_OPEN) {
@@ -113,9 +109,9 @@ static void deliver(struct batch *batch, const GString *text)
 		if (wait_until(batch, deadline, POLLOUT))
 			taken = write_some(batch, text->str + sent, text->len - sent);
 		if (taken)
-			progress_at = now_ms();
+			progress_at = clock_ms();
 		sent += taken;
-		if (batch->delivery == DELIVERY_OPEN && sent < text->len && now_ms() >= deadline)
+		if (batch->delivery == DELIVERY_OPEN && sent < text->len && clock_ms() >= deadline)
 			batch->delivery = DELIVERY_STALLED;
 	}
 }
@@ -139,14 +135,14 @@ static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
 	/* Intervals that queue up share one wait, or short ones would fall ever further behind. */
 	if (to > batch->names_horizon) {
 		batch->names_horizon = session_newest(batch->session);
-		batch->names_deadline = now_ms() + NAMES_WAIT;
+		batch->names_deadline = clock_ms() + NAMES_WAIT;
 	}
 	while (batch->delivery == DELIVERY_OPEN &&
 	       session_names_pending(batch->session, from, to)) {
 		int64_t deadline =
 			MIN(batch->names_deadline, batch->stopped_at + NAMES_WAIT_STOPPED);
 
-		if (now_ms() >= deadline)
+		if (clock_ms() >= deadline)
 			break;
 		wait_until(batch, deadline, 0);
 	}

@@ -126,7 +126,7 @@ static void text_print(GString *out, const struct report *report)
 		print_line(out, &layout, &report->rows[i]);
 		if (report->callers)
 			callers_print(out, report->callers[i], report->totals->weight,
-				      report->settings->stacks.threshold);
+				      report->settings->graph.threshold);
 	}
 	g_string_append_c(out, '\n');
 }

@@ -1,11 +1,11 @@
 #include "display/screen/keys.h"
 
-#include "display/screen/baseline.h"
-#include "display/screen/functions.h"
+#include "display/screen/frame/baseline.h"
+#include "display/screen/frame/window.h"
+#include "display/screen/frame/zoom.h"
 #include "display/screen/stacks/call_tree.h"
 #include "display/screen/stacks/flame.h"
-#include "display/screen/window.h"
-#include "display/screen/zoom.h"
+#include "display/screen/tables/functions.h"
 
 #define SEARCH_MAX 256
 #define CONTROL(letter) ((letter)&0x1f)

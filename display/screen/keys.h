@@ -5,22 +5,7 @@
 #pragma once
 
 #include "display/screen/scene.h"
-
-/* A key is a Unicode character, or one of these. */
-enum {
-	INPUT_ENTER = '\n',
-	INPUT_ESCAPE = 0x1b,
-	INPUT_BACKSPACE = 0x7f,
-	INPUT_UP = 0x110000,
-	INPUT_DOWN,
-	INPUT_LEFT,
-	INPUT_RIGHT,
-	INPUT_PAGE_UP,
-	INPUT_PAGE_DOWN,
-	INPUT_HOME,
-	INPUT_END,
-	INPUT_UNKNOWN,
-};
+#include "display/screen/terminal/input.h"
 
 struct binding {
 	int keys[3];

@@ -1,13 +1,13 @@
 #include "display/screen/scene.h"
 
-#include "display/screen/baseline.h"
-#include "display/screen/calls.h"
-#include "display/screen/frame.h"
-#include "display/screen/functions.h"
+#include "display/screen/frame/baseline.h"
+#include "display/screen/frame/frame.h"
+#include "display/screen/frame/window.h"
+#include "display/screen/frame/zoom.h"
 #include "display/screen/stacks/call_tree.h"
 #include "display/screen/stacks/flame.h"
-#include "display/screen/window.h"
-#include "display/screen/zoom.h"
+#include "display/screen/tables/calls.h"
+#include "display/screen/tables/functions.h"
 
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "display/screen/keys.h"
-#include "display/screen/messages.h"
-#include "display/screen/terminal.h"
+#include "display/screen/terminal/messages.h"
+#include "display/screen/terminal/terminal.h"
 #include "display/signals.h"
 
 /* Names arrive in bursts, a file at a time, and each query costs the whole window. */
@@ -26,15 +27,10 @@ struct screen {
 	int64_t asked_at;
 };
 
-static int64_t now_ms(void)
-{
-	return g_get_monotonic_time() / 1000;
-}
-
 /* -1 if there is nothing to ask about. */
 static int ms_until_asking(const struct screen *screen)
 {
-	int64_t left = screen->asked_at + NAMES_SPACING_MS - now_ms();
+	int64_t left = screen->asked_at + NAMES_SPACING_MS - clock_ms();
 
 	if (screen->scene->must_ask)
 		return 0;
@@ -50,7 +46,7 @@ static void ask(struct screen *screen)
 	scene->names_pending = session_names_pending(session, scene->query.from, scene->query.to);
 	screen->has_names = false;
 	screen->must_draw = true;
-	screen->asked_at = now_ms();
+	screen->asked_at = clock_ms();
 }
 
 static void show(struct screen *screen)
@@ -92,7 +88,7 @@ static void take_keys(struct screen *screen)
 {
 	int key;
 
-	while (!screen->scene->quit && (key = terminal_next_key(screen->terminal))) {
+	while (!screen->scene->quit && (key = terminal_next_input(screen->terminal).key)) {
 		keys_press(screen->scene, key);
 		screen->must_draw = true;
 		/* The next key must find the lines that this one asked for. */

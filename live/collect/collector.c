@@ -1,6 +1,6 @@
 #include "live/collect/collector.h"
 
-#include "live/clock.h"
+#include "config/clock.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
 #define SWEEP_PERIOD (10 * NSEC_PER_SEC)

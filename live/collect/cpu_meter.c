@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 
 /* The columns of /proc/stat's first line. Guest time, which follows, is in USER and NICE too. */
 enum {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)

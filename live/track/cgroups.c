@@ -2,7 +2,7 @@
 
 #include <fts.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 #include "symbols/naming.h"
 
 #define UNUSED_KEPT (300 * NSEC_PER_SEC)

@@ -1,6 +1,6 @@
 #include "live/track/jit_watch.h"
 
-#include "live/clock.h"
+#include "config/clock.h"
 #include "symbols/image.h"
 #include "symbols/jit/jit_file.h"
 #include "symbols/jit/ledger.h"

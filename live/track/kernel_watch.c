@@ -1,6 +1,6 @@
 #include "live/track/kernel_watch.h"
 
-#include "live/clock.h"
+#include "config/clock.h"
 #include "live/track/kernel_inquiry.h"
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/recorded_kernel.h"

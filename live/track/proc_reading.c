@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 
 #define PF_EXITING 0x4
 

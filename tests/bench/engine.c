@@ -1,7 +1,7 @@
 /* Measures what no small machine can show: many rings, many processes, and a full history. */
 #include <stdio.h>
 
-#include "live/clock.h"
+#include "config/clock.h"
 #include "mmap_ring/read/merge.h"
 #include "tests/unit/support/playback.h"
 

@@ -70,7 +70,7 @@ TEST(defaults)
 	assert_false(settings->stacks.dump_size_given);
 	assert_int_equal(settings->stacks.max_frames, 512);
 	assert_true(settings->stacks.children);
-	assert_float_equal(settings->stacks.threshold, 0.5, 0);
+	assert_float_equal(settings->graph.threshold, 0.5, 0);
 	assert_int_equal(settings->rows.sort.count, 3);
 	assert_memory_equal(settings->rows.sort.keys, order, sizeof(order));
 	assert_int_equal(settings->rows.limit, 20);
@@ -144,14 +144,14 @@ TEST(call_graph)
 	assert_true(full->stacks.enabled);
 	assert_int_equal(full->stacks.dump_size, 4096);
 	assert_true(full->stacks.dump_size_given);
-	assert_float_equal(full->stacks.threshold, 2.5, 0);
+	assert_float_equal(full->graph.threshold, 2.5, 0);
 
 	assert_sets("--call-graph=fp", stacks.method, STACKS_FP);
 	assert_sets("--call-graph=caller,LBR", stacks.method, STACKS_LBR);
 	assert_sets("--call-graph=dwarf,65528", stacks.dump_size, 65528);
 	assert_sets("--call-graph=dwarf,16k", stacks.dump_size, 16384);
 	assert_sets("--call-graph=dwarf,0.1", stacks.dump_size_given, false);
-	assert_sets("--call-graph=dwarf,graph,5", stacks.threshold, 5);
+	assert_sets("--call-graph=dwarf,graph,5", graph.threshold, 5);
 	assert_sets("--call-graph=dwarf,64 --call-graph=dwarf", stacks.dump_size, 8192);
 	assert_sets("--call-graph=graph", stacks.enabled, true);
 	assert_sets("-g --call-graph=none", stacks.enabled, false);

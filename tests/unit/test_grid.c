@@ -1,6 +1,6 @@
 #include <locale.h>
 
-#include "display/screen/strip.h"
+#include "display/screen/frame/strip.h"
 #include "support/picture.h"
 #include "support/unit.h"
 

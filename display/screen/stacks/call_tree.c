@@ -1,7 +1,7 @@
 #include "display/screen/stacks/call_tree.h"
 
+#include "display/screen/frame/zoom.h"
 #include "display/screen/stacks/stack_tree.h"
-#include "display/screen/zoom.h"
 
 #define TOTAL_END 6
 #define SELF_END 14
@@ -111,7 +111,7 @@ void call_tree_act(struct scene *scene, int action)
 		node = open_hot_path(view, node);
 	} else if (action == CALL_TREE_OPEN_ALL) {
 		open_heavy(view, &view->tree->root,
-			   scene->settings->stacks.threshold / 100 *
+			   scene->settings->graph.threshold / 100 *
 				   (double)scene->table->totals.weight);
 	} else if (action == CALL_TREE_CLOSE_ALL || action == CALL_TREE_INVERT) {
 		g_hash_table_remove_all(view->open);

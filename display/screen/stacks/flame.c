@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "display/screen/frame/zoom.h"
 #include "display/screen/stacks/stack_tree.h"
-#include "display/screen/zoom.h"
 
 /* A frame is red or blue once its CPU differs from the baseline's by this part of itself. */
 #define NOTABLE_CHANGE 0.1

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "display/screen/grid.h"
+#include "display/screen/terminal/input.h"
 
 struct terminal;
 
@@ -23,8 +24,8 @@ bool terminal_is_ours(const struct terminal *terminal);
 
 int terminal_fd(const struct terminal *terminal);
 
-/* Returns 0 if no key waits. */
-int terminal_next_key(struct terminal *terminal);
+/* Its key is 0 if none waits. */
+struct input terminal_next_input(struct terminal *terminal);
 
 /* The grid to draw on, which has the terminal's size, and the call that shows it. */
 struct grid *terminal_grid(struct terminal *terminal);

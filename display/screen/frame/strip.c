@@ -1,4 +1,4 @@
-#include "display/screen/strip.h"
+#include "display/screen/frame/strip.h"
 
 #include <string.h>
 

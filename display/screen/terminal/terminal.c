@@ -1,4 +1,4 @@
-#include "display/screen/terminal.h"
+#include "display/screen/terminal/terminal.h"
 
 #include <curses.h>
 #include <signal.h>
@@ -7,8 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "display/screen/keys.h"
-#include "display/screen/rescue.h"
+#include "display/screen/terminal/rescue.h"
 
 /* Last, as its macros take many ordinary words. */
 #include <term.h>
@@ -195,7 +194,7 @@ int terminal_fd(const struct terminal *terminal)
 	return fileno(terminal->keyboard);
 }
 
-int terminal_next_key(struct terminal *terminal G_GNUC_UNUSED)
+static int read_key(void)
 {
 	wint_t code;
 	int kind = get_wch(&code);
@@ -209,6 +208,11 @@ int terminal_next_key(struct terminal *terminal G_GNUC_UNUSED)
 			return function_keys[i].key;
 	}
 	return INPUT_UNKNOWN;
+}
+
+struct input terminal_next_input(struct terminal *terminal G_GNUC_UNUSED)
+{
+	return (struct input){ .key = read_key() };
 }
 
 static void start_afresh(struct terminal *terminal)

@@ -1,14 +1,14 @@
-#include "display/screen/frame.h"
+#include "display/screen/frame/frame.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "display/advice.h"
+#include "display/screen/frame/strip.h"
+#include "display/screen/frame/window.h"
+#include "display/screen/frame/zoom.h"
 #include "display/screen/keys.h"
-#include "display/screen/strip.h"
-#include "display/screen/window.h"
 #include "display/screen/wrap.h"
-#include "display/screen/zoom.h"
 
 #define VIEW_HEIGHT_MIN 3
 #define TIMELINE_HEIGHT_MIN 9

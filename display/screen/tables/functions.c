@@ -1,10 +1,10 @@
-#include "display/screen/functions.h"
+#include "display/screen/tables/functions.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "display/screen/calls.h"
-#include "display/screen/zoom.h"
+#include "display/screen/frame/zoom.h"
+#include "display/screen/tables/calls.h"
 
 #define GAP 2
 #define PERCENT_WIDTH 6 /* of 100.0% */

@@ -1,7 +1,7 @@
-#include "display/screen/baseline.h"
+#include "display/screen/frame/baseline.h"
 
-#include "display/screen/functions.h"
-#include "display/screen/window.h"
+#include "display/screen/frame/window.h"
+#include "display/screen/tables/functions.h"
 
 static void set_marked(struct scene *scene, bool marked)
 {

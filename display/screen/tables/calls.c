@@ -1,4 +1,4 @@
-#include "display/screen/calls.h"
+#include "display/screen/tables/calls.h"
 
 #define TOTAL_END 6
 #define PART_END 14

@@ -1,4 +1,4 @@
-#include "display/screen/messages.h"
+#include "display/screen/terminal/messages.h"
 
 #include <glib.h>
 #include <pthread.h>

@@ -1,5 +1,4 @@
-/* All of a session's times are nanoseconds of CLOCK_MONOTONIC, the clock of the kernel's records.
- */
+/* All times are nanoseconds of CLOCK_MONOTONIC, the clock of the kernel's records. Any thread. */
 #pragma once
 
 #include <time.h>
@@ -17,6 +16,11 @@ static inline uint64_t clock_read(clockid_t clock)
 static inline uint64_t clock_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline int64_t clock_ms(void)
+{
+	return clock_now() / NSEC_PER_MSEC;
 }
 
 static inline struct timespec clock_timespec(uint64_t time)

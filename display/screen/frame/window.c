@@ -1,4 +1,4 @@
-#include "display/screen/window.h"
+#include "display/screen/frame/window.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "display/screen/rescue.h"
+#include "display/screen/terminal/rescue.h"
 
 #include <curses.h>
 #include <glib.h>

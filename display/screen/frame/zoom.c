@@ -1,6 +1,6 @@
-#include "display/screen/zoom.h"
+#include "display/screen/frame/zoom.h"
 
-#include "display/screen/functions.h"
+#include "display/screen/tables/functions.h"
 
 static void push(struct scene *scene, enum sort_key key, const char *value)
 {
