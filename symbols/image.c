@@ -58,6 +58,19 @@ bool image_address(const struct image *image, uint64_t offset, uint64_t *address
 	return false;
 }
 
+bool image_offset(const struct image *image, uint64_t address, uint64_t *offset)
+{
+	for (size_t i = 0; image->segments && i < image->segments->len; i++) {
+		const struct segment *segment = &g_array_index(image->segments, struct segment, i);
+
+		if (address - segment->address < segment->size) {
+			*offset = address - segment->address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool image_claim(struct image *image, enum image_part part)
 {
 	return !(atomic_fetch_or(&image->claimed, part) & part);

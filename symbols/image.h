@@ -48,6 +48,9 @@ void image_unref(struct image *image);
 /* The address that the binary's own tables give to a file offset. */
 bool image_address(const struct image *image, uint64_t offset, uint64_t *address);
 
+/* The other way round, for an image with segments. */
+bool image_offset(const struct image *image, uint64_t address, uint64_t *offset);
+
 /* True for the one loader that is to read the part. */
 bool image_claim(struct image *image, enum image_part part);
 void image_publish_unwind_table(struct image *image, struct unwind_table *table);

@@ -7,6 +7,8 @@
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
+#define WITNESSES_MAX 16
+
 struct load {
 	const struct load_context *context;
 	struct module *module;
@@ -106,6 +108,7 @@ static void load_image(const struct load *load, struct image *image)
 {
 	const struct stack_settings *stacks = &load->context->settings->stacks;
 
+	load->module->sighting = *load->search.sighting;
 	load->module->image = image;
 	load->module->gap = NAME_FOUND;
 	load->module->state = MODULE_LOADED;
@@ -242,4 +245,20 @@ void load_from_server(const struct load_context *context, struct module *module,
 		announce(&load, IMAGE_SYMTAB);
 	}
 	elf_file_close(debug);
+}
+
+struct elf_file *load_reopen(const struct load_context *context, struct module *module,
+			     const GArray *pids, enum name_gap *gap)
+{
+	struct sighting sighting = module->sighting;
+	struct load load = load_begin(context, module, &sighting);
+	struct elf_file *file = open_binary(&load, gap);
+
+	for (size_t i = 0; !file && pids && i < MIN(pids->len, WITNESSES_MAX); i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
+
+		sighting = (struct sighting){ { pid, pid }, 0, UINT64_MAX };
+		file = open_binary(&load, gap);
+	}
+	return file;
 }

@@ -26,3 +26,7 @@ void load_module(const struct load_context *context, struct module *module,
 /* Gives a loaded module better names, if the debug server has them. It can take minutes. */
 void load_from_server(const struct load_context *context, struct module *module,
 		      const struct sighting *sighting, GBytes *build_id);
+
+/* Finds the binary of a loaded module again. `pids` (int32_t, or NULL) may have it mapped. */
+struct elf_file *load_reopen(const struct load_context *context, struct module *module,
+			     const GArray *pids, enum name_gap *gap);

@@ -41,6 +41,16 @@ struct file_identity {
 	uint64_t mount_namespace;  /* btrfs snapshots share devices and inodes */
 };
 
+#define SIGHTING_TASKS 6
+
+/* Where a module was seen. */
+struct sighting {
+	/* The thread, its process, then ancestors: they often outlive it in the same root. */
+	int32_t tasks[SIGHTING_TASKS];
+	uint64_t start;
+	uint64_t end;
+};
+
 struct module {
 	atomic_uint references;
 	enum module_kind kind;
@@ -54,6 +64,7 @@ struct module {
 	_Atomic enum module_state state;
 	_Atomic enum name_gap gap; /* why it has no image; NAME_FOUND if there is no such reason */
 	struct image *_Atomic image;
+	struct sighting sighting; /* that led to its image, and is published with it */
 
 	/* The collector's own. */
 	uint64_t requested_at;

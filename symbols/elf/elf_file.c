@@ -114,6 +114,16 @@ GArray *elf_file_segments(const struct elf_file *file)
 	return segments;
 }
 
+bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
+{
+	const void *part;
+
+	if (!file->memory)
+		return pread(file->fd, bytes, size, (off_t)offset) == (ssize_t)size;
+	part = g_bytes_get_region(file->memory, 1, offset, size);
+	return part && memcpy(bytes, part, size);
+}
+
 static Elf_Scn *next_with_contents(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	while ((section = elf_nextscn(file->elf, section)))

@@ -47,6 +47,9 @@ char *elf_file_build_id_text(const struct elf_file *file);
 /* The loadable segments, as struct segment. */
 GArray *elf_file_segments(const struct elf_file *file);
 
+/* Copies bytes from a file offset. False unless all are there. */
+bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);
+
 /* Sections with contents only. */
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header);

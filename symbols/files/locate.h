@@ -9,16 +9,6 @@
 #include "symbols/files/known_roots.h"
 #include "symbols/module.h"
 
-#define SIGHTING_TASKS 6
-
-/* Where a module was seen. */
-struct sighting {
-	/* The thread, its process, then ancestors: they often outlive it in the same root. */
-	int32_t tasks[SIGHTING_TASKS];
-	uint64_t start;
-	uint64_t end;
-};
-
 /* Where to look besides a process's own root and ours. Either may be NULL. */
 struct places {
 	const char *symfs;

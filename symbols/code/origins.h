@@ -1,0 +1,15 @@
+/* The places that machine code is read from, one for each kind of module. Loader threads. */
+#pragma once
+
+#include "symbols/code/machine_code.h"
+#include "symbols/load.h"
+
+/* Each fills in `code`, which has its range and room for the bytes. */
+bool file_code_read(const struct load_context *context, struct machine_code *code,
+		    const GArray *pids, GError **error);
+
+/* Reads what a linked file has at `address`. False if it has no code there, as a debug file. */
+bool file_code_copy(const struct elf_file *file, uint64_t address, struct machine_code *code);
+
+/* Sets the error and returns false. Any thread. */
+G_GNUC_PRINTF(2, 3) bool machine_code_fail(GError **error, const char *format, ...);
