@@ -42,6 +42,20 @@ static inline int64_t cursor_signed(struct cursor *cursor, unsigned int size)
 	return (int64_t)(cursor_unsigned(cursor, size) << spare) >> spare;
 }
 
+static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
+{
+	uint64_t value = 0, byte;
+	unsigned int shift = 0;
+
+	do {
+		byte = cursor_unsigned(cursor, 1);
+		value |= (byte & 0x7f) << shift;
+		shift += 7;
+	} while (byte & 0x80 && shift < 64);
+	cursor->failed |= byte >> 7;
+	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
+}
+
 static inline const char *cursor_string(struct cursor *cursor)
 {
 	const uint8_t *end = NULL;

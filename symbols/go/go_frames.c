@@ -85,13 +85,13 @@ static const struct function *find_function(const GArray *functions, uint64_t ad
 /* A program is pairs of a change in depth, zigzag coded, and a length. No change ends it. */
 static bool next_span(struct cursor *program, struct span *span)
 {
-	uint32_t change = cfi_leb128(program, false);
+	uint32_t change = cursor_leb128(program, false);
 
 	if (!change)
 		return false;
 	span->depth += (int32_t)(change >> 1 ^ -(change & 1));
 	span->start = span->end;
-	span->end += cfi_leb128(program, false);
+	span->end += cursor_leb128(program, false);
 	return !program->failed;
 }
 

@@ -77,7 +77,7 @@ static void advance(struct machine *machine, uint64_t instructions)
 
 static void run_extended(struct machine *machine)
 {
-	uint64_t size = cfi_leb128(&machine->code, false);
+	uint64_t size = cursor_leb128(&machine->code, false);
 	struct cursor operands = { cursor_take(&machine->code, size), size, 0, false };
 	uint8_t opcode = operands.bytes ? cursor_unsigned(&operands, 1) : 0;
 
@@ -102,13 +102,13 @@ static void run_standard(struct machine *machine, uint8_t opcode)
 		add_row(machine);
 		break;
 	case DW_LNS_advance_pc:
-		advance(machine, cfi_leb128(code, false));
+		advance(machine, cursor_leb128(code, false));
 		break;
 	case DW_LNS_advance_line:
-		machine->row.line += cfi_leb128(code, true);
+		machine->row.line += cursor_leb128(code, true);
 		break;
 	case DW_LNS_set_file:
-		machine->row.file = cfi_leb128(code, false);
+		machine->row.file = cursor_leb128(code, false);
 		break;
 	case DW_LNS_const_add_pc:
 		advance(machine, (UINT8_MAX - machine->first_special) / machine->line_range);
@@ -118,7 +118,7 @@ static void run_standard(struct machine *machine, uint8_t opcode)
 		break;
 	default:
 		for (int i = 0; i < machine->operand_counts[opcode - 1]; i++)
-			cfi_leb128(code, false);
+			cursor_leb128(code, false);
 	}
 }
 

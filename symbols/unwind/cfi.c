@@ -40,7 +40,7 @@ static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
 	unsigned int size = sizes[encoding & FORMAT_MASK];
 
 	if (!size)
-		return cfi_leb128(cursor, encoding & DW_EH_PE_signed);
+		return cursor_leb128(cursor, encoding & DW_EH_PE_signed);
 	return encoding & DW_EH_PE_signed ? (uint64_t)cursor_signed(cursor, size)
 					  : cursor_unsigned(cursor, size);
 }

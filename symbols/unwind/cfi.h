@@ -48,24 +48,10 @@ void cfi_build_index(struct cfi *cfi, uint64_t near);
 
 bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_entry *entry);
 
-static inline uint64_t cfi_leb128(struct cursor *cursor, bool is_signed)
-{
-	uint64_t value = 0, byte;
-	unsigned int shift = 0;
-
-	do {
-		byte = cursor_unsigned(cursor, 1);
-		value |= (byte & 0x7f) << shift;
-		shift += 7;
-	} while (byte & 0x80 && shift < 64);
-	cursor->failed |= byte >> 7;
-	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
-}
-
 /* A length, and so many bytes. */
 static inline struct cursor cfi_block(struct cursor *cursor)
 {
-	uint64_t size = cfi_leb128(cursor, false);
+	uint64_t size = cursor_leb128(cursor, false);
 	const uint8_t *bytes = cursor_take(cursor, size);
 
 	return (struct cursor){ bytes, bytes ? size : 0, 0, !bytes };

@@ -115,10 +115,10 @@ static inline uint64_t read_operand(struct cursor *cursor, enum operand operand,
 		return cursor_unsigned(cursor, 4);
 	case ULEB:
 	case SLEB:
-		return cfi_leb128(cursor, operand == SLEB);
+		return cursor_leb128(cursor, operand == SLEB);
 	case ULEB_UNITS:
 	case SLEB_UNITS:
-		return cfi_leb128(cursor, operand == SLEB_UNITS) * unit;
+		return cursor_leb128(cursor, operand == SLEB_UNITS) * unit;
 	default:
 		return 0;
 	}

@@ -33,7 +33,7 @@ static bool matches(const struct cfi_column *column, int number, const uint8_t *
 
 	if (cursor_unsigned(&code, 1) != (uint64_t)DW_OP_breg0 + number)
 		return false;
-	match->offset = cfi_leb128(&code, true);
+	match->offset = cursor_leb128(&code, true);
 	for (size_t i = 0; i < size; i++) {
 		uint8_t byte = cursor_unsigned(&code, 1);
 
