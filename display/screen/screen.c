@@ -167,7 +167,7 @@ static int run_session(struct screen *screen, GError **error)
 int screen_run(const struct settings *settings, GError **error)
 {
 	const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
-	struct screen screen = { .terminal = terminal_open(error) };
+	struct screen screen = { .terminal = terminal_open(settings, error) };
 	int status = EXIT_FAILURE;
 
 	if (!screen.terminal)

@@ -10,7 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ROOT, Children, Ktop, Workloads  # noqa: E402
+from harness import ROOT, Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -76,3 +76,20 @@ def cgroup(children):
     yield folder
     children.end_all()
     folder.rmdir()
+
+
+@pytest.fixture
+def terminal(ktop, children):
+    needs_program("tmux")
+    return Terminal(ktop, children)
+
+
+@pytest.fixture
+def watch(terminal, workloads):
+    """Shows the split workload, and returns it once its three functions are in order."""
+    def start(*args, **options):
+        workload = workloads.start("split")
+        terminal.start("-e", "cpu-clock", "-d", 0.2, "-p", workload.pid, *args, **options)
+        terminal.until(r"sixty\n.*thirty\n.*ten$")
+        return workload
+    return start

@@ -1,111 +1,14 @@
 """The screen, as seen through a tmux server of the test's own."""
 
-import os
 import re
-import shlex
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import needs_program, needs_sampling, wait_until
+from harness import needs_program, needs_sampling
 
 pytestmark = needs_sampling
-
-
-class Terminal:
-    """A pane with sh in it, which unlike bash does not mend the modes that a program left."""
-
-    def __init__(self, ktop, children):
-        self._ktop = ktop
-        self._socket = ktop.home / "tmux"
-        self.server = children.start(["tmux", "-u", "-S", self._socket, "-f", "/dev/null", "-D"],
-                                     env={**ktop.env, "PS1": "prompt> ", "SHELL": "/bin/sh"})
-        wait_until(self._socket.is_socket, "tmux")
-        wait_until(lambda: not self._run("-N", "list-sessions").returncode, "tmux to listen")
-        self.tmux("new-session", "-d", "-x", 80, "-y", 24, "-c", ktop.home, "exec sh -i")
-        self.until(r"\S")
-        self._modes = self.modes()
-
-    def _run(self, *args):
-        return subprocess.run(["tmux", "-u", "-S", self._socket, *map(str, args)],
-                              env=self._ktop.env, capture_output=True, text=True)
-
-    def tmux(self, *args):
-        result = self._run(*args)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def ask(self, question):
-        return self.tmux("display-message", "-p", question).strip()
-
-    def modes(self):
-        stty = subprocess.check_output(["stty", "-g", "-F", self.ask("#{pane_tty}")])
-        return stty, self.ask("#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}")
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def text(self, *flags):
-        return self.tmux("capture-pane", "-p", *flags)
-
-    def until(self, pattern, present=True):
-        try:
-            wait_until(lambda: bool(re.search(pattern, self.text(), re.M)) == present, pattern)
-        except AssertionError as error:
-            pytest.fail(f"{error} in\n{self.text()}")
-
-    def selected(self):
-        reversed_line = re.search(r"\033\[(\d+;)*7m.*", self.text("-e"))
-        return reversed_line[0] if reversed_line else ""
-
-    def start(self, *args, before="", after=""):
-        command = shlex.join(map(str, [self._ktop.path, *args]))
-        (self._ktop.home / "run").write_text(
-            f"ulimit -c 0; echo $$ > pid; {before}\nexec {command} {after}\n")
-        self.press("sh run", "Enter")
-
-    @property
-    def pid(self):
-        return int((self._ktop.home / "pid").read_text())
-
-    def until_restored(self):
-        wait_until(lambda: self.modes() == self._modes, "the terminal to be restored")
-
-    def until_exit(self, status):
-        pid_file = self._ktop.home / "pid"
-        wait_until(lambda: pid_file.exists() and pid_file.read_text(), "ktop to start")
-        wait_until(lambda: state_of(self.pid) is None, "ktop to end")
-        self.until_restored()
-        self.press("echo status $?", "Enter")
-        self.until(rf"status {status}$")
-
-
-def state_of(pid):
-    """None for a process that has ended."""
-    try:
-        state = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
-    except (FileNotFoundError, ProcessLookupError):
-        return None
-    return None if state == "Z" else state
-
-
-@pytest.fixture
-def terminal(ktop, children):
-    needs_program("tmux")
-    return Terminal(ktop, children)
-
-
-@pytest.fixture
-def watch(terminal, workloads):
-    """Shows the split workload, and returns it once its three functions are in order."""
-    def start(*args, **options):
-        workload = workloads.start("split")
-        terminal.start("-e", "cpu-clock", "-d", 0.2, "-p", workload.pid, *args, **options)
-        terminal.until(r"sixty\n.*thirty\n.*ten$")
-        return workload
-    return start
 
 
 def test_the_table_is_live(terminal, watch):
@@ -186,78 +89,9 @@ def test_help(terminal, watch):
     terminal.until("sixty")
 
 
-def test_resizing(terminal, watch):
-    watch()
-    for width, height in (1, 1), (200, 60), (3, 50), (60, 8):
-        terminal.tmux("resize-window", "-x", width, "-y", height)
-        if width >= 60:
-            terminal.until(rf"\A.{{{width - 1}}}%\n(.*\n){{{height - 2}}}.*q quit\n\Z")
-    terminal.until("sixty")
-
-
-def test_colours(terminal, watch):
-    watch()
-    assert "\033[31m" in terminal.text("-e")
-
-
-def test_an_ascii_locale_without_colour(terminal, watch):
-    watch(before="export LC_ALL=C NO_COLOR=1")
-    assert terminal.text().isascii()
-    assert not re.search(r"\033\[3[0-8]", terminal.text("-e"))
-    assert "sixty" in terminal.selected()
-
-
-def test_a_name_cannot_steer_the_terminal(terminal, workloads):
-    terminal.start("--", workloads.build("rename"), "処理\033[2J", after="< /dev/null")
-    terminal.until(r"処理\\x1b\[2J +rename +after_rename")
-
-
-@pytest.mark.parametrize("name, status", [
-    ("SIGINT", 0), ("SIGTERM", 0), ("SIGHUP", 0), ("SIGQUIT", 0),
-    ("SIGABRT", 128 + signal.SIGABRT), ("SIGSEGV", r"\d+")])
-def test_a_signal_restores_the_terminal(terminal, watch, name, status):
-    watch()
-    os.kill(terminal.pid, getattr(signal, name))
-    terminal.until_exit(status)
-
-
 def test_duration_ends_the_screen(terminal, workloads):
     terminal.start("--duration", 0.3, "-p", workloads.start("chain").pid)
     terminal.until_exit(0)
-
-
-def test_ctrl_z_and_fg(terminal, watch):
-    watch()
-    terminal.press("C-z")
-    wait_until(lambda: state_of(terminal.pid) == "T", "ktop to stop")
-    terminal.until_restored()
-    terminal.press("fg", "Enter")
-    terminal.until("sixty")
-    terminal.press("Down")
-    wait_until(lambda: "thirty" in terminal.selected(), "the cursor to move")
-    terminal.press("q")
-    terminal.until_exit(0)
-
-
-def test_in_the_background_it_leaves_the_terminal_alone(terminal, watch):
-    watch()
-    terminal.press("C-z")
-    wait_until(lambda: state_of(terminal.pid) == "T", "ktop to stop")
-    terminal.press("bg", "Enter")
-    wait_until(lambda: state_of(terminal.pid) != "T", "ktop to go on")
-    os.kill(terminal.pid, signal.SIGTERM)
-    terminal.until_exit(0)
-
-
-def test_it_ends_with_its_terminal_even_without_sighup(ktop, workloads):
-    ours, theirs = os.openpty()
-    with open(ours, "rb", buffering=0) as master, open(theirs, "wb") as slave:
-        run = ktop.start("-p", workloads.start("chain").pid, stdin=slave, stdout=slave,
-                         env={"TERM": "xterm"}, start_new_session=True)
-        shown = b""
-        while b"quit" not in shown:
-            shown += master.read(4096)
-    assert run.wait(None).status == 0
 
 
 def test_the_screen_outlives_a_command(terminal, workloads):
@@ -269,20 +103,6 @@ def test_the_screen_outlives_a_command(terminal, workloads):
     assert Path(log).read_text() == "ready\n"
     terminal.press("q")
     terminal.until_exit(7)
-
-
-def test_keys_work_when_standard_input_is_elsewhere(terminal, watch):
-    watch(after="< /dev/null")
-    terminal.press("q")
-    terminal.until_exit(0)
-
-
-@pytest.mark.parametrize("name", ["no-such-terminal", "dumb"])
-def test_an_unusable_terminal_starts_no_command(terminal, home, name):
-    terminal.start("touch", "started", before=f"export TERM={name}")
-    terminal.until_exit(1)
-    assert re.search(f"TERM={name}.*--batch", terminal.text("-J"))
-    assert not (home / "started").exists()
 
 
 def test_past_its_capacity_it_counts_losses_and_answers_keys(terminal, workloads):

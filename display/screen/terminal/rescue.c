@@ -49,12 +49,13 @@ static int add_to_farewell(int byte)
 	return byte;
 }
 
-void rescue_arm(const struct termios *modes)
+void rescue_arm(const struct termios *modes, const char *undo)
 {
 	const struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK };
 
 	rescue.modes = *modes;
 	rescue.length = 0;
+	tputs(undo, 1, add_to_farewell);
 	for (size_t i = 0; i < G_N_ELEMENTS(farewells); i++)
 		tputs(tigetstr(farewells[i]), 1, add_to_farewell);
 

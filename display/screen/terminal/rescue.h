@@ -6,6 +6,6 @@
 
 #include <termios.h>
 
-/* ncurses must know the terminal by now. `modes` are those to go back to. */
-void rescue_arm(const struct termios *modes);
+/* ncurses must know the terminal by now. `modes` are those to go back to; `undo` is sent too. */
+void rescue_arm(const struct termios *modes, const char *undo);
 void rescue_disarm(void);

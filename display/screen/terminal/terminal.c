@@ -7,60 +7,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "display/screen/terminal/keyboard.h"
+#include "display/screen/terminal/palette.h"
 #include "display/screen/terminal/rescue.h"
 
 /* Last, as its macros take many ordinary words. */
 #include <term.h>
 
-#define ESCAPE_WAIT_MS 25
-#define DEFAULT_COLOR (-1)
-
 struct terminal {
-	FILE *keyboard;
+	const struct settings *settings;
+	FILE *input;
 	SCREEN *screen; /* once taken */
-	bool colored;
+	struct keyboard keyboard;
+	struct palette palette;
+	bool has_mouse;
 	bool invalid;
 	struct grid *grid;
 	struct grid *shown; /* what ncurses has of it */
-};
-
-/* Colours stand on the terminal's own background, so they suit light and dark ones. */
-static const struct look {
-	attr_t plain;
-	attr_t colored;
-	short color;
-} looks[STYLE_COUNT] = {
-	[STYLE_PLAIN] = { A_NORMAL, A_NORMAL, DEFAULT_COLOR },
-	[STYLE_FAINT] = { A_DIM, A_DIM, DEFAULT_COLOR },
-	[STYLE_STRONG] = { A_BOLD, A_BOLD, DEFAULT_COLOR },
-	[STYLE_TITLE] = { A_UNDERLINE, A_UNDERLINE, DEFAULT_COLOR },
-	[STYLE_SORTED] = { A_UNDERLINE | A_BOLD, A_UNDERLINE | A_BOLD, DEFAULT_COLOR },
-	[STYLE_SELECTED] = { A_REVERSE, A_REVERSE, DEFAULT_COLOR },
-	[STYLE_HOT] = { A_BOLD, A_BOLD, COLOR_RED },
-	[STYLE_WARM] = { A_NORMAL, A_NORMAL, COLOR_GREEN },
-	[STYLE_KERNEL] = { A_NORMAL, A_NORMAL, COLOR_CYAN },
-	[STYLE_WARNING] = { A_BOLD, A_NORMAL, COLOR_MAGENTA },
-	[STYLE_FALLEN] = { A_BOLD, A_BOLD, COLOR_BLUE },
-	[STYLE_FLAME_USER] = { A_REVERSE, A_REVERSE, COLOR_YELLOW },
-	[STYLE_FLAME_KERNEL] = { A_REVERSE | A_DIM, A_REVERSE, COLOR_CYAN },
-	[STYLE_FLAME_JIT] = { A_REVERSE, A_REVERSE, COLOR_GREEN },
-	[STYLE_FLAME_NEUTRAL] = { A_REVERSE, A_REVERSE, DEFAULT_COLOR },
-	[STYLE_FLAME_RISEN] = { A_REVERSE | A_BOLD, A_REVERSE, COLOR_RED },
-	[STYLE_FLAME_FALLEN] = { A_REVERSE | A_DIM, A_REVERSE, COLOR_BLUE },
-	[STYLE_FLAME_MATCH] = { A_REVERSE | A_UNDERLINE, A_REVERSE, COLOR_MAGENTA },
-	[STYLE_FLAME_CHOSEN] = { A_BOLD | A_UNDERLINE, A_BOLD | A_UNDERLINE, DEFAULT_COLOR },
-	[STYLE_WINDOW] = { A_BOLD | A_UNDERLINE, A_BOLD, COLOR_GREEN },
-};
-
-static const struct {
-	wint_t code;
-	int key;
-} function_keys[] = {
-	{ KEY_UP, INPUT_UP },	      { KEY_DOWN, INPUT_DOWN },
-	{ KEY_LEFT, INPUT_LEFT },     { KEY_RIGHT, INPUT_RIGHT },
-	{ KEY_PPAGE, INPUT_PAGE_UP }, { KEY_NPAGE, INPUT_PAGE_DOWN },
-	{ KEY_HOME, INPUT_HOME },     { KEY_END, INPUT_END },
-	{ KEY_ENTER, INPUT_ENTER },   { KEY_BACKSPACE, INPUT_BACKSPACE },
 };
 
 static void refuse_type(GError **error)
@@ -83,7 +46,7 @@ static bool type_is_usable(void)
 }
 
 /* Standard input may be a pipe that is meant for the command. */
-static FILE *open_keyboard(void)
+static FILE *open_input(void)
 {
 	struct stat input, output;
 
@@ -93,16 +56,16 @@ static FILE *open_keyboard(void)
 	return tcgetpgrp(STDOUT_FILENO) < 0 ? NULL : fopen("/dev/tty", "re");
 }
 
-struct terminal *terminal_open(GError **error)
+struct terminal *terminal_open(const struct settings *settings, GError **error)
 {
-	struct terminal terminal = { .invalid = true };
+	struct terminal terminal = { .settings = settings, .invalid = true };
 
 	if (!type_is_usable()) {
 		refuse_type(error);
 		return NULL;
 	}
-	terminal.keyboard = open_keyboard();
-	if (!terminal.keyboard) {
+	terminal.input = open_input();
+	if (!terminal.input) {
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
 			    "cannot read keys: standard input is not the terminal; use --batch");
 		return NULL;
@@ -112,10 +75,18 @@ struct terminal *terminal_open(GError **error)
 	return g_memdup2(&terminal, sizeof(terminal));
 }
 
+static void tell_mouse(const struct terminal *terminal, const char *order)
+{
+	if (terminal->has_mouse)
+		dprintf(STDOUT_FILENO, "%s", order);
+}
+
 static void give_back(const struct terminal *terminal)
 {
-	if (!isendwin() && terminal_is_ours(terminal))
-		endwin();
+	if (isendwin() || !terminal_is_ours(terminal))
+		return;
+	tell_mouse(terminal, MOUSE_REPORTS_OFF);
+	endwin();
 }
 
 void terminal_close(struct terminal *terminal)
@@ -125,21 +96,11 @@ void terminal_close(struct terminal *terminal)
 		rescue_disarm();
 		delscreen(terminal->screen);
 	}
-	if (terminal->keyboard != stdin)
-		fclose(terminal->keyboard);
+	if (terminal->input != stdin)
+		fclose(terminal->input);
 	grid_free(terminal->grid);
 	grid_free(terminal->shown);
 	g_free(terminal);
-}
-
-static bool start_colors(void)
-{
-	if (*(g_getenv("NO_COLOR") ?: "") || !has_colors() || start_color() != OK ||
-	    use_default_colors() != OK)
-		return false;
-	for (int style = STYLE_PLAIN + 1; style < STYLE_COUNT; style++)
-		init_pair(style, looks[style].color, DEFAULT_COLOR);
-	return true;
 }
 
 /* After a stray Ctrl-S, ktop would sleep in a write and hear no signal. */
@@ -164,21 +125,21 @@ bool terminal_take(struct terminal *terminal, GError **error)
 
 	/* ncurses leaves alone a signal that is ignored. Being blocked, it still arrives. */
 	signal(SIGTSTP, SIG_IGN);
-	terminal->screen = newterm(NULL, stdout, terminal->keyboard);
+	terminal->screen = newterm(NULL, stdout, terminal->input);
 	if (!terminal->screen) {
 		refuse_type(error);
 		return false;
 	}
-	rescue_arm(&modes);
+	terminal->has_mouse = terminal->settings->screen.mouse && tigetstr("kmous");
+	rescue_arm(&modes, terminal->has_mouse ? MOUSE_REPORTS_OFF : "");
 	cbreak();
 	noecho();
 	turn_off_flow_control();
-	nodelay(stdscr, true);
 	leaveok(stdscr, true);
 	typeahead(-1);
-	set_escdelay(ESCAPE_WAIT_MS);
 	curs_set(0);
-	terminal->colored = start_colors();
+	keyboard_start(&terminal->keyboard);
+	palette_mix(&terminal->palette, terminal->settings->screen.colors);
 	return true;
 }
 
@@ -191,28 +152,12 @@ bool terminal_is_ours(const struct terminal *terminal G_GNUC_UNUSED)
 
 int terminal_fd(const struct terminal *terminal)
 {
-	return fileno(terminal->keyboard);
+	return fileno(terminal->input);
 }
 
-static int read_key(void)
+struct input terminal_next_input(struct terminal *terminal)
 {
-	wint_t code;
-	int kind = get_wch(&code);
-
-	if (kind == ERR)
-		return 0;
-	if (kind == OK)
-		return code == '\b' ? INPUT_BACKSPACE : (int)code ?: INPUT_UNKNOWN;
-	for (size_t i = 0; i < G_N_ELEMENTS(function_keys); i++) {
-		if (function_keys[i].code == code)
-			return function_keys[i].key;
-	}
-	return INPUT_UNKNOWN;
-}
-
-struct input terminal_next_input(struct terminal *terminal G_GNUC_UNUSED)
-{
-	return (struct input){ .key = read_key() };
+	return keyboard_next(&terminal->keyboard);
 }
 
 static void start_afresh(struct terminal *terminal)
@@ -224,6 +169,7 @@ static void start_afresh(struct terminal *terminal)
 		refresh();
 	reset_prog_mode();
 	keypad(stdscr, true);
+	tell_mouse(terminal, MOUSE_REPORTS_ON);
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	clear();
@@ -249,12 +195,10 @@ static void show_row(const struct terminal *terminal, int y)
 	int count = 0;
 
 	for (int x = 0; x < terminal->grid->width; x++, cell++) {
-		const struct look *look = &looks[cell->style];
-		bool colored = terminal->colored && look->color != DEFAULT_COLOR;
+		const struct pen *pen = &terminal->palette.pens[cell->style];
 
 		if (cell->text[0])
-			setcchar(&characters[count++], cell->text,
-				 colored ? look->colored : look->plain, colored ? cell->style : 0,
+			setcchar(&characters[count++], cell->text, pen->attributes, pen->pair,
 				 NULL);
 	}
 	mvadd_wchnstr(y, 0, characters, count);

@@ -6,13 +6,14 @@
 
 #include <stdbool.h>
 
+#include "config/settings.h"
 #include "display/screen/grid.h"
 #include "display/screen/terminal/input.h"
 
 struct terminal;
 
 /* Checks that the screen can work here, and changes nothing yet. */
-struct terminal *terminal_open(GError **error);
+struct terminal *terminal_open(const struct settings *settings, GError **error);
 
 /* Gives the terminal back as it was found. */
 void terminal_close(struct terminal *terminal);

@@ -1,0 +1,112 @@
+"""A terminal to run the screen in: a tmux server of the test's own."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from .processes import wait_until
+
+
+class Terminal:
+    """A pane with sh in it, which unlike bash does not mend the modes that a program left."""
+
+    def __init__(self, ktop, children):
+        self._ktop = ktop
+        self._socket = ktop.home / "tmux"
+        self.server = children.start(["tmux", "-u", "-S", self._socket, "-f", "/dev/null", "-D"],
+                                     env={**ktop.env, "PS1": "prompt> ", "SHELL": "/bin/sh"})
+        wait_until(self._socket.is_socket, "tmux")
+        wait_until(lambda: not self._run("-N", "list-sessions").returncode, "tmux to listen")
+        self.tmux("new-session", "-d", "-x", 80, "-y", 24, "-c", ktop.home, "exec sh -i")
+        self.until(r"\S")
+        self._modes = self.modes()
+
+    def _run(self, *args):
+        return subprocess.run(["tmux", "-u", "-S", self._socket, *map(str, args)],
+                              env=self._ktop.env, capture_output=True, text=True)
+
+    def tmux(self, *args):
+        result = self._run(*args)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def ask(self, question):
+        return self.tmux("display-message", "-p", question).strip()
+
+    def modes(self):
+        stty = subprocess.check_output(["stty", "-g", "-F", self.ask("#{pane_tty}")])
+        return stty, self.ask("#{alternate_on} #{cursor_flag} #{keypad_cursor_flag} "
+                              "#{mouse_any_flag} #{mouse_sgr_flag}")
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def mouse(self, *reports):
+        """Each is (button, x, y, final), with cells counted from 0."""
+        self.press("-l", "".join(f"\033[<{button};{x + 1};{y + 1}{final}"
+                                 for button, x, y, final in reports))
+
+    def click(self, x, y, times=1):
+        self.mouse(*[(0, x, y, "M"), (0, x, y, "m")] * times)
+
+    def drag(self, start, end):
+        self.mouse((0, *start, "M"), (32, *end, "M"), (0, *end, "m"))
+
+    def wheel(self, x, y, steps):
+        """Down, or up if `steps` is negative."""
+        self.mouse(*[(64 + (steps > 0), x, y, "M")] * abs(steps))
+
+    def find(self, text):
+        """The cell where it first stands, on a line without wide characters."""
+        self.until(re.escape(text))
+        return next((line.index(text), y) for y, line in enumerate(self.text().splitlines())
+                    if text in line)
+
+    def resize(self, width, height):
+        self.tmux("resize-window", "-x", width, "-y", height)
+
+    def text(self, *flags):
+        return self.tmux("capture-pane", "-p", *flags)
+
+    def until(self, pattern, present=True):
+        try:
+            wait_until(lambda: bool(re.search(pattern, self.text(), re.M)) == present, pattern)
+        except AssertionError as error:
+            pytest.fail(f"{error} in\n{self.text()}")
+
+    def selected(self):
+        reversed_line = re.search(r"\033\[(\d+;)*7m.*", self.text("-e"))
+        return reversed_line[0] if reversed_line else ""
+
+    def start(self, *args, before="", after=""):
+        command = shlex.join(map(str, [self._ktop.path, *args]))
+        (self._ktop.home / "run").write_text(
+            f"ulimit -c 0; echo $$ > pid; {before}\nexec {command} {after}\n")
+        self.press("sh run", "Enter")
+
+    @property
+    def pid(self):
+        return int((self._ktop.home / "pid").read_text())
+
+    def until_restored(self):
+        wait_until(lambda: self.modes() == self._modes, "the terminal to be restored")
+
+    def until_exit(self, status):
+        pid_file = self._ktop.home / "pid"
+        wait_until(lambda: pid_file.exists() and pid_file.read_text(), "ktop to start")
+        wait_until(lambda: state_of(self.pid) is None, "ktop to end")
+        self.until_restored()
+        self.press("echo status $?", "Enter")
+        self.until(rf"status {status}$")
+
+
+def state_of(pid):
+    """None for a process that has ended."""
+    try:
+        state = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if state == "Z" else state
