@@ -7,6 +7,8 @@
 
 #define LOADER_THREADS 4
 
+#define NO_RECORDED_STACKS "the recording has no stacks; make one with perf record -g"
+
 static void describe(struct session *session, const struct sampling *sampling)
 {
 	session->schedule = session->feed.collector->schedule;
@@ -22,6 +24,7 @@ static void describe(struct session *session, const struct sampling *sampling)
 		.command_log = session->command ? session->command->log_path : NULL,
 		.start = session->schedule.start,
 		.frequency_now = sampling->frequency,
+		.stacks = session->settings.stacks.enabled,
 	};
 }
 
@@ -104,7 +107,7 @@ static bool open_sampler(struct session *session, GError **error)
 static void adopt_stacks(struct stack_settings *stacks, const struct recording_info *recorded)
 {
 	if (stacks->enabled && !recorded->stacks && !recorded->sampling.shortfall)
-		g_message("the recording has no stacks; make one with perf record -g");
+		g_message(NO_RECORDED_STACKS);
 	stacks->enabled = recorded->stacks;
 	stacks->method = recorded->method;
 }
@@ -128,6 +131,8 @@ static bool begin_recording(struct session *session, GError **error)
 	session->info.host = recorded->host;
 	session->info.cpus = recorded->cpus;
 	session->info.dump_size = recorded->dump_size;
+	if (!recorded->stacks)
+		session->info.stacks_refusal = NO_RECORDED_STACKS;
 	return true;
 }
 

@@ -118,6 +118,14 @@ void session_update(struct session *session)
 				&session->feed.outbox);
 }
 
+void session_start_stacks(struct session *session)
+{
+	struct session_info *info = &session->info;
+
+	if (!info->stacks && !info->stacks_refusal)
+		info->stacks_refusal = "this run takes no stacks; start ktop with -g";
+}
+
 void session_stop(struct session *session)
 {
 	if (!session->thread_running)

@@ -28,6 +28,11 @@ struct session_info {
 	uint32_t dump_size; /* 0 without dwarf stacks */
 	bool dump_can_grow;
 	uint64_t dump_grown_at; /* later samples have all of dump_size */
+
+	/* Likewise. Read these, not settings->stacks.enabled, which is what the run began with. */
+	bool stacks;
+	uint64_t stacks_since;	    /* slices from here on have stacks, no earlier one; or 0 */
+	const char *stacks_refusal; /* why session_start_stacks() is of no use, and the cure */
 };
 
 enum session_state {
@@ -51,6 +56,12 @@ struct history *session_history(struct session *session);
 /* Readable when session_update() has something to take: a slice, names, or the end. */
 int session_fd(const struct session *session);
 void session_update(struct session *session);
+
+/*
+ * Asks for stacks from now on, and returns at once. `stacks` or `stacks_refusal` of the info is set
+ * on return or by a later session_update(). Asking again does nothing.
+ */
+void session_start_stacks(struct session *session);
 
 /* Ends sampling now. On return the part interval is in the history. */
 void session_stop(struct session *session);
