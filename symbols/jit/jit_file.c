@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include "config/clock.h"
+
 /* No process keeps a loader busy: it may have so much read at once, and so much more a second. */
 #define CREDIT_MAX (256 << 20)
 #define CREDIT_RATE (8 << 20)
@@ -143,7 +145,7 @@ static bool check(struct jit_file *file, const struct jit_owner *owner, uint64_t
 
 	if (fstat(file->fd, &status) || jit_mtime(&status) > ended_at)
 		return true;
-	now = jit_now();
+	now = clock_now();
 	if (file->status.st_ino && status.st_size == file->status.st_size) {
 		if (!memcmp(&status.st_mtim, &file->status.st_mtim, sizeof(status.st_mtim)))
 			return true;
@@ -157,7 +159,7 @@ static bool check(struct jit_file *file, const struct jit_owner *owner, uint64_t
 
 void jit_file_poll(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
 {
-	uint64_t now = jit_now();
+	uint64_t now = clock_now();
 	uint64_t earned = (now - file->credited_at) / (JIT_SECOND / CREDIT_RATE);
 
 	file->credit = MIN(file->credit + earned, CREDIT_MAX);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "symbols/files/root.h"
 #include "symbols/jit/jit_table.h"
 
@@ -21,23 +22,10 @@ static uint64_t nanoseconds(struct timespec time)
 	return time.tv_sec * JIT_SECOND + time.tv_nsec;
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return nanoseconds(now);
-}
-
-uint64_t jit_now(void)
-{
-	return read_clock(CLOCK_MONOTONIC);
-}
-
 /* 0 for a time before boot. */
 static uint64_t to_monotonic(clockid_t clock, uint64_t time)
 {
-	uint64_t ahead = read_clock(clock) - jit_now();
+	uint64_t ahead = clock_read(clock) - clock_now();
 
 	return MAX((int64_t)(time - ahead), 0);
 }

@@ -32,7 +32,6 @@ int jit_owner_open_dump(const struct jit_owner *owner, pid_t tid, const struct m
 /* When a file was last written, on CLOCK_MONOTONIC; in truth up to jit_mtime_slack() later. */
 uint64_t jit_mtime(const struct stat *status);
 uint64_t jit_mtime_slack(const struct stat *status);
-uint64_t jit_now(void);
 
 /* Whether an earlier process with the same pid left the file. */
 bool jit_owner_is_younger(const struct jit_owner *owner, const struct stat *status);

@@ -3,8 +3,6 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "symbols/unwind/cfi.h"
-
 struct row {
 	uint64_t address;
 	uint32_t file;
