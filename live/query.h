@@ -2,6 +2,9 @@
  * A query asks the history one question: a time range, a filter and sort keys give a table, a
  * tree, or each stack in turn. Every view and every format is such an answer, drawn or printed.
  *
+ * With the filter's `ignore_callees`, a stack ends at its outermost function that matches, in every
+ * kind of answer: what that function calls counts as its self.
+ *
  * Names in answers are interned GRefStrings, so equal names are equal pointers, and an answer
  * outlives the history that it came from. They are raw bytes from other programs: whoever shows
  * one must escape it. Display thread.
@@ -88,15 +91,20 @@ struct tree {
 	const char *symbol;
 	const char *dso;
 	enum code_kind kind;
-	uint64_t weight; /* of the stacks that pass through here */
-	uint64_t ending; /* of those that go no further */
+	bool jit;
+	bool inlined;	 /* in every stack that passes through here */
+	uint64_t weight; /* of those stacks */
+	uint64_t samples;
+	uint64_t ending; /* the weight of those that go no further */
 	struct tree *parent;
 	struct tree *first_child;
 	struct tree *next_sibling;
 };
 
 enum tree_direction {
+	TREE_NONE,	   /* only for a summary */
 	TREE_SELF_CALLERS, /* the callers in the samples that are the row's self */
+	TREE_SELF_PATHS,   /* the same stacks, from the outermost frame in to the row's own */
 	TREE_CALLERS,	   /* in all that are its children, from its innermost frame out */
 	TREE_CALLEES,	   /* the same samples, from its outermost frame in */
 };
@@ -113,8 +121,8 @@ void tree_free(struct tree *root);
  */
 struct summary;
 
-/* With `callers`, it also keeps the TREE_SELF_CALLERS of the top rows. */
-struct summary *summary_new(const struct query *query, bool callers);
+/* Unless `direction` is TREE_NONE, it also keeps the trees of the top rows. */
+struct summary *summary_new(const struct query *query, enum tree_direction direction);
 void summary_free(struct summary *summary);
 
 /* `last` says that no range will follow. */
@@ -135,6 +143,8 @@ struct named_frame {
 	const char *symbol;
 	const char *dso;
 	enum code_kind kind;
+	bool jit; /* generated at run time, whether or not a map names it */
+	bool inlined;
 };
 
 struct named_stack {

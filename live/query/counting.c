@@ -213,7 +213,7 @@ static bool asks_the_same(const struct query *a, const struct query *b)
 	return a->children == b->children && !memcmp(&a->sort, &b->sort, sizeof(a->sort)) &&
 	       x->comms == y->comms && x->dsos == y->dsos && x->symbols == y->symbols &&
 	       x->hide_kernel == y->hide_kernel && x->hide_user == y->hide_user &&
-	       x->show_idle == y->show_idle;
+	       x->show_idle == y->show_idle && x->ignore_callees == y->ignore_callees;
 }
 
 /* A subtotal holds no names, so it could not tell one zoom from another. */

@@ -49,7 +49,8 @@ static gboolean label_equal(const void *left, const void *right)
 	const struct label *a = left, *b = right;
 
 	return a->frame.symbol == b->frame.symbol && a->frame.dso == b->frame.dso &&
-	       a->frame.kind == b->frame.kind && a->end == b->end &&
+	       a->frame.kind == b->frame.kind && a->frame.jit == b->frame.jit &&
+	       a->frame.inlined == b->frame.inlined && a->end == b->end &&
 	       a->jit.module == b->jit.module && a->jit.offset == b->jit.offset;
 }
 
@@ -132,7 +133,7 @@ static uint64_t pick_threshold(const uint64_t *totals, uint32_t count)
 /* Moves the weight of each light branch into one `[rare]` frame where the branch began. */
 static void fold_rare(struct digest *digest)
 {
-	const struct label rare = { .frame = { digest->rare, digest->rare, CODE_USER } };
+	const struct label rare = { .frame = { digest->rare, digest->rare, .kind = CODE_USER } };
 	struct trie old = digest->trie, *trie = &digest->trie;
 	g_autofree uint64_t *totals = g_new0(uint64_t, old.twigs->len);
 	g_autofree uint32_t *moved = g_new0(uint32_t, old.twigs->len);
@@ -163,7 +164,8 @@ static void fold_rare(struct digest *digest)
 
 static uint32_t add_place(struct trie *trie, uint32_t caller, const struct place *place)
 {
-	const struct label label = { .frame = { place->symbol, place->dso, place->kind } };
+	const struct label label = { .frame = { place->symbol, place->dso, place->kind, place->jit,
+						place->outer != NULL } };
 
 	return trie_child(trie, place->outer ? add_place(trie, caller, place->outer) : caller,
 			  &label);
@@ -173,7 +175,8 @@ static uint32_t add_node(struct trie *trie, uint32_t caller, struct legend *lege
 {
 	const struct frame *code = &legend->epoch->frames[legend->epoch->nodes[node].frame];
 	const struct place *place = legend_place(legend, node);
-	const struct label late = { .frame = { place->dso, place->dso, CODE_USER }, .jit = *code };
+	const struct label late = { .frame = { place->dso, place->dso, .jit = true },
+				    .jit = *code };
 
 	return code->module->kind == MODULE_JIT ? trie_child(trie, caller, &late)
 						: add_place(trie, caller, place);
@@ -183,7 +186,9 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 {
 	struct digest *digest = (struct digest *)scan;
 	const char *comm = legend_comm(scan->legend, entry->task);
-	const struct label root = { { comm, comm, CODE_USER }, scan_stack_end(entry), 0, {} };
+	const struct label root = {
+		{ comm, comm, .kind = CODE_USER }, scan_stack_end(entry), 0, {}
+	};
 	uint32_t node = entry->stack, twig, unseen = 0;
 	uint64_t tree;
 

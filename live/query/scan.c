@@ -37,7 +37,30 @@ static inline bool task_passes(const struct scan *scan, uint32_t index)
 	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid);
 }
 
-static void scan_tally(struct scan *scan, const struct tally *tally)
+static uint32_t without_callees(struct legend *legend, uint32_t stack)
+{
+	for (uint32_t node = stack; node != NODE_ROOT; node = legend_caller(legend, node))
+		if (legend_place(legend, node)->hides_callees)
+			stack = node;
+	return stack;
+}
+
+/* Visitors may hold on to an entry until its epoch ends, and so long do the `copies` live. */
+static const struct entry *cut_entries(struct scan *scan, const struct tally *tally,
+				       GPtrArray *copies)
+{
+	struct entry *entries;
+
+	if (!scan->query->filter.ignore_callees)
+		return tally->entries;
+	entries = g_memdup2(tally->entries, tally->count * sizeof(*entries));
+	g_ptr_array_add(copies, entries);
+	for (uint32_t i = 0; i < tally->count; i++)
+		entries[i].stack = without_callees(scan->legend, entries[i].stack);
+	return entries;
+}
+
+static void scan_tally(struct scan *scan, const struct tally *tally, const struct entry *shown)
 {
 	const struct row_filter *filter = &scan->query->filter;
 	struct sample_totals *totals = &scan->counted;
@@ -52,7 +75,7 @@ static void scan_tally(struct scan *scan, const struct tally *tally)
 		totals->ticks += (uint64_t)entry->samples * entry->ticks;
 		totals->stacks[scan_stack_end(entry)] += entry->samples;
 		if (task_passes(scan, entry->task))
-			scan->visit(scan, entry);
+			scan->visit(scan, shown + (entry - tally->entries));
 	}
 }
 
@@ -85,6 +108,7 @@ static void add_counted(struct totals *totals, const struct sample_totals *count
 
 static void scan_epoch(struct scan *scan, struct history *history, const GPtrArray *tallies)
 {
+	g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);
 	bool whole;
 
 	scan->legend = history_legend(history, ((const struct tally *)tallies->pdata[0])->epoch);
@@ -93,7 +117,8 @@ static void scan_epoch(struct scan *scan, struct history *history, const GPtrArr
 	legend_refresh(scan->legend);
 	if (!scan->enter || scan->enter(scan, whole)) {
 		for (size_t i = 0; i < tallies->len; i++)
-			scan_tally(scan, tallies->pdata[i]);
+			scan_tally(scan, tallies->pdata[i],
+				   cut_entries(scan, tallies->pdata[i], copies));
 		if (scan->leave)
 			scan->leave(scan, whole);
 	}

@@ -15,7 +15,7 @@ struct summary {
 	struct query query;
 	struct counting counting;
 	struct table *table;
-	bool callers;
+	enum tree_direction direction;
 	struct grouping planted; /* the rows that have a tree */
 	GPtrArray *trees;	 /* by row of `planted` */
 };
@@ -26,12 +26,12 @@ static void plant_nothing(struct summary *summary)
 	summary->trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
 }
 
-struct summary *summary_new(const struct query *query, bool callers)
+struct summary *summary_new(const struct query *query, enum tree_direction direction)
 {
 	struct summary *summary = g_new0(struct summary, 1);
 
 	summary->query = *query;
-	summary->callers = callers;
+	summary->direction = direction;
 	counting_init(&summary->counting, &summary->query);
 	plant_nothing(summary);
 	return summary;
@@ -86,27 +86,36 @@ static struct tree **tree_of(struct grouping *planted, GPtrArray *trees, const s
 	return (struct tree **)&trees->pdata[index];
 }
 
+/* No row counts the samples of its children. They are asked for only if its tree began late. */
+static uint64_t samples_in(const struct totals *totals, uint64_t weight)
+{
+	return (unsigned __int128)weight * totals->samples / MAX(totals->weight, 1);
+}
+
 /* The top rows keep their trees or get one; the others lose theirs. */
 static void grow_trees(struct summary *summary, struct history *history, bool last)
 {
 	const struct table *table = summary->table;
 	g_autoptr(GPtrArray) old_trees = summary->trees;
 	struct grouping old = summary->planted;
+	bool of_self = tree_is_of_self(summary->direction);
 
 	plant_nothing(summary);
-	for (size_t i = 0; i < table->count && table->rows[i].self; i++)
+	for (size_t i = 0; i < table->count && (table->rows[i].self || !of_self); i++)
 		*tree_of(&summary->planted, summary->trees, &table->rows[i]) =
 			g_steal_pointer(tree_of(&old, old_trees, &table->rows[i]));
 	grouping_clear(&old);
-	trees_grow(history, &summary->query, TREE_SELF_CALLERS, table->rows, summary->trees->len,
+	trees_grow(history, &summary->query, summary->direction, table->rows, summary->trees->len,
 		   (struct tree **)summary->trees->pdata);
 
 	for (size_t i = 0; i < summary->trees->len; i++) {
 		struct tree *tree = summary->trees->pdata[i];
+		const struct row *row = &table->rows[i];
+		uint64_t whole = of_self ? row->self : row->children;
 
-		if (!last || tree->weight < table->rows[i].self)
-			tree_fold(tree, last ? 0 : table->totals.weight / BRANCH_PARTS,
-				  table->rows[i].self);
+		if (!last || tree->weight < whole)
+			tree_fold(tree, last ? 0 : table->totals.weight / BRANCH_PARTS, whole,
+				  of_self ? row->samples : samples_in(&table->totals, whole));
 	}
 }
 
@@ -124,7 +133,7 @@ void summary_add(struct summary *summary, struct history *history, uint64_t from
 	summary->table =
 		counting_table(&summary->counting,
 			       last ? limit : MIN(limit ?: TREES_MAX, TREES_MAX) + SPARE_TREES);
-	if (summary->callers)
+	if (summary->direction != TREE_NONE)
 		grow_trees(summary, history, last);
 }
 

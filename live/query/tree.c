@@ -6,8 +6,9 @@ struct growing {
 	struct grouping grouping;
 	enum tree_direction direction;
 	struct tree **trees;
-	const struct entry **last_entries; /* by row, so that a recursive stack counts once */
-	GPtrArray *places;		   /* of the entry, innermost first */
+	uint64_t visits;
+	uint64_t *last_visits; /* by row, so that a recursive stack counts once */
+	GPtrArray *places;     /* of the entry, innermost first */
 };
 
 static struct tree *child_for(struct tree *parent, const struct place *place)
@@ -18,11 +19,14 @@ static struct tree *child_for(struct tree *parent, const struct place *place)
 		link = &child->next_sibling;
 	if (child) {
 		*link = child->next_sibling;
+		child->inlined &= place->outer != NULL;
 	} else {
 		child = g_new0(struct tree, 1);
 		child->symbol = g_ref_string_acquire(place->symbol);
 		child->dso = g_ref_string_acquire(place->dso);
 		child->kind = place->kind;
+		child->jit = place->jit;
+		child->inlined = place->outer != NULL;
 		child->parent = parent;
 	}
 	/* To the front, where the hot ones are found soonest. */
@@ -32,14 +36,16 @@ static struct tree *child_for(struct tree *parent, const struct place *place)
 }
 
 static void add_path(struct tree *tree, const struct place **places, int from, int end, int step,
-		     uint64_t weight)
+		     const struct entry *entry)
 {
-	tree->weight += weight;
+	tree->weight += entry->weight;
+	tree->samples += entry->samples;
 	for (int i = from; i != end; i += step) {
 		tree = child_for(tree, places[i]);
-		tree->weight += weight;
+		tree->weight += entry->weight;
+		tree->samples += entry->samples;
 	}
-	tree->ending += weight;
+	tree->ending += entry->weight;
 }
 
 static uint32_t row_of(struct grouping *grouping, uint32_t group, const struct place *place)
@@ -50,16 +56,19 @@ static uint32_t row_of(struct grouping *grouping, uint32_t group, const struct p
 static void grow(struct scan *scan, const struct entry *entry)
 {
 	struct growing *growing = (struct growing *)scan;
-	bool self_only = growing->direction == TREE_SELF_CALLERS;
+	bool self_only = tree_is_of_self(growing->direction);
 	int step = growing->direction == TREE_CALLEES ? -1 : 1;
 	struct grouping *grouping = &growing->grouping;
 	uint32_t group = grouping_group(grouping, entry);
 	struct legend *legend = scan->legend;
 	const struct place **places;
+	uint32_t row;
 	int depth, end;
 
-	if (group == ROW_NONE ||
-	    (self_only && row_of(grouping, group, legend_place(legend, entry->stack)) == ROW_NONE))
+	if (group == ROW_NONE)
+		return;
+	row = row_of(grouping, group, legend_place(legend, entry->stack));
+	if (self_only && row == ROW_NONE)
 		return;
 	g_ptr_array_set_size(growing->places, 0);
 	for (struct place_walk walk = legend_walk(legend, entry->stack); walk.place;
@@ -68,14 +77,18 @@ static void grow(struct scan *scan, const struct entry *entry)
 	places = (const struct place **)growing->places->pdata;
 	depth = growing->places->len;
 
+	if (growing->direction == TREE_SELF_PATHS) {
+		add_path(growing->trees[row], places, depth - 1, -1, -1, entry);
+		return;
+	}
+	growing->visits++;
 	end = step > 0 ? depth : -1;
 	for (int i = step > 0 ? 0 : depth - 1; i != end && !(self_only && i); i += step) {
-		uint32_t row = row_of(grouping, group, places[i]);
-
-		if (row == ROW_NONE || growing->last_entries[row] == entry)
+		row = row_of(grouping, group, places[i]);
+		if (row == ROW_NONE || growing->last_visits[row] == growing->visits)
 			continue;
-		growing->last_entries[row] = entry;
-		add_path(growing->trees[row], places, i + step, end, step, entry->weight);
+		growing->last_visits[row] = growing->visits;
+		add_path(growing->trees[row], places, i + step, end, step, entry);
 	}
 }
 
@@ -110,9 +123,9 @@ static void sort_children(struct tree *tree, GPtrArray *scratch)
 void trees_grow(struct history *history, const struct query *query, enum tree_direction direction,
 		const struct row *rows, size_t count, struct tree **trees)
 {
-	g_autofree const struct entry **last_entries = g_new0(const struct entry *, count);
+	g_autofree uint64_t *last_visits = g_new0(uint64_t, count);
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
-	struct growing growing = { {}, direction, trees, last_entries, scratch };
+	struct growing growing = { {}, direction, trees, 0, last_visits, scratch };
 	struct totals totals = {};
 
 	grouping_init(&growing.grouping, query, &totals);
@@ -137,19 +150,20 @@ void query_trees(struct history *history, const struct query *query, enum tree_d
 	trees_grow(history, query, direction, rows, count, trees);
 }
 
-static void add_rare(struct tree *tree, uint64_t weight)
+static void add_rare(struct tree *tree, uint64_t weight, uint64_t samples)
 {
 	char *name = g_ref_string_new_intern(NAME_RARE);
 	struct tree *rare = child_for(tree, &(struct place){ .symbol = name, .dso = name });
 
 	rare->weight += weight;
+	rare->samples += samples;
 	rare->ending += weight;
 	g_ref_string_release(name);
 }
 
 static void prune(struct tree *tree, uint64_t threshold)
 {
-	uint64_t pruned = 0;
+	uint64_t pruned = 0, samples = 0;
 
 	for (struct tree **link = &tree->first_child, *child; (child = *link);) {
 		if (child->weight > threshold) {
@@ -157,20 +171,23 @@ static void prune(struct tree *tree, uint64_t threshold)
 			link = &child->next_sibling;
 		} else {
 			pruned += child->weight;
+			samples += child->samples;
 			*link = child->next_sibling;
 			tree_free(child);
 		}
 	}
 	if (pruned)
-		add_rare(tree, pruned);
+		add_rare(tree, pruned, samples);
 }
 
-void tree_fold(struct tree *root, uint64_t threshold, uint64_t whole)
+void tree_fold(struct tree *root, uint64_t threshold, uint64_t whole, uint64_t samples)
 {
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
 
 	if (whole > root->weight) {
-		add_rare(root, whole - root->weight);
+		samples = MAX(samples, root->samples);
+		add_rare(root, whole - root->weight, samples - root->samples);
+		root->samples = samples;
 		root->weight = whole;
 	}
 	prune(root, threshold);

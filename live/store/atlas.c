@@ -21,7 +21,7 @@ static gboolean place_equal(const void *left, const void *right)
 
 	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
 	       a->gap == b->gap && a->line_gap == b->line_gap && a->srcline == b->srcline &&
-	       a->outer == b->outer;
+	       a->outer == b->outer && a->jit == b->jit;
 }
 
 static void place_clear(struct place *place)
@@ -80,6 +80,8 @@ static struct place *intern_place(struct atlas *atlas, struct place key)
 		place_clear(&key);
 		return place;
 	}
+	key.hides_callees =
+		atlas->ignore_callees && g_regex_match(atlas->ignore_callees, key.symbol, 0, NULL);
 	if (holes->len) {
 		key.index = g_array_index(holes, uint32_t, holes->len - 1);
 		g_array_set_size(holes, holes->len - 1);
@@ -116,7 +118,7 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 	if (!source)
 		function.line_gap = naming_source_gap(code->module);
 	place = intern_place(atlas, with_line(function, &frames[inlined]));
-	while (inlined--) {
+	while (inlined-- && !place->hides_callees) {
 		const struct source_frame *frame = &frames[inlined];
 		struct place key = {
 			.symbol = naming_inlined(code->module, frame, atlas->settings->demangle),
@@ -139,6 +141,7 @@ static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
 		.dso = name.dso,
 		.kind = frame->module->kind == MODULE_KERNEL ? CODE_KERNEL : CODE_USER,
 		.gap = name.gap,
+		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
 	};
 
 	if (!atlas->settings->source)

@@ -24,6 +24,8 @@ struct place {
 	enum name_gap gap;
 	enum line_gap line_gap;
 	enum kernel_role role;
+	bool jit;
+	bool hides_callees; /* --ignore-callees matches it, so no place has it as `outer` */
 	bool role_known;
 	bool marked;
 	uint32_t index;
@@ -31,7 +33,8 @@ struct place {
 
 struct atlas {
 	const struct symbol_settings *settings;
-	GPtrArray *places; /* by index, with holes */
+	const GRegex *ignore_callees; /* or NULL */
+	GPtrArray *places;	      /* by index, with holes */
 	GArray *holes;
 	GHashTable *set;
 	struct index_map by_frame;

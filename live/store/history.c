@@ -7,6 +7,7 @@ struct history *history_new(const struct settings *settings)
 	history->settings = settings;
 	history->legends = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)legend_free);
 	atlas_init(&history->atlas, &settings->symbols);
+	history->atlas.ignore_callees = settings->rows.filter.ignore_callees;
 	return history;
 }
 

@@ -76,6 +76,7 @@ TEST(trees_lead_both_ways)
 {
 	play_recursion(*state);
 	expect_tree(*state, TREE_SELF_CALLERS, 1, "( 3(p_1 3(p_0 3)))");
+	expect_tree(*state, TREE_SELF_PATHS, 1, "( 3(p_0 3(p_1 3(p_1 3))))");
 	expect_tree(*state, TREE_CALLERS, 1, "( 8(p_1 8(p_1 5(p_0 5))(p_0 3)))");
 	expect_tree(*state, TREE_CALLEES, 2, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
 }
@@ -186,7 +187,7 @@ TEST(every_way_to_a_table_agrees)
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	struct playback *playback = *state;
 	struct query query = playback_query();
-	struct summary *summary = summary_new(&query, true);
+	struct summary *summary = summary_new(&query, TREE_SELF_CALLERS);
 	uint64_t children[2][PLAYBACK_FUNCTIONS] = {};
 	struct table *first, *again;
 
@@ -239,7 +240,7 @@ TEST(a_summary_of_endless_rows_keeps_its_weight)
 	uint64_t shown = 0;
 
 	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, 2 };
-	summary = summary_new(&query, false);
+	summary = summary_new(&query, TREE_NONE);
 	for (int32_t pid = PID; pid < PID + 100; pid++) {
 		playback_exec(playback, pid, "p");
 		for (uint32_t function = 0; function < PLAYBACK_FUNCTIONS; function++)
