@@ -91,6 +91,11 @@ bool column_aligns_right(const struct column *column)
 	return column->unit != UNIT_NAME || sort_keys[column->key].numeric;
 }
 
+bool column_adds_up(const struct column *column)
+{
+	return column->unit != UNIT_NAME && column->amount != children_of;
+}
+
 int column_compare(const struct column *column, const struct row *a, const struct row *b)
 {
 	const char *left = a->values[column->key], *right = b->values[column->key];

@@ -42,5 +42,8 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 
 bool column_aligns_right(const struct column *column);
 
+/* Whether the figures of several rows have a sum. */
+bool column_adds_up(const struct column *column);
+
 /* Large figures come first, and large changes either way; names and ids ascend. */
 int column_compare(const struct column *column, const struct row *a, const struct row *b);
