@@ -98,6 +98,19 @@ void escape_folded(GString *out, const char *name)
 	escape(out, name, &(struct dialect){ .reserved = ';', .spell = spell_bytes });
 }
 
+void escape_html(GString *out, const char *name)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	escape_text(text, name);
+	for (const char *byte = text->str; *byte; byte++) {
+		if (strchr("\"\\<>&", *byte))
+			spell_json(out, byte, 1);
+		else
+			g_string_append_c(out, *byte);
+	}
+}
+
 void escape_json(GString *out, const char *json)
 {
 	escape(out, json, &(struct dialect){ .spell = spell_json });

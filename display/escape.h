@@ -19,6 +19,9 @@ void escape_tsv(GString *out, const char *name);
 /* As text, and so does the ; that parts frames. */
 void escape_folded(GString *out, const char *name);
 
+/* As text, and then fit for a JSON string within a script element, which it cannot end. */
+void escape_html(GString *out, const char *name);
+
 /*
  * Takes a whole JSON text, since json-c escapes only the C0 controls. The other unsafe characters
  * become \uNNNN, and a byte of invalid UTF-8 becomes the four characters \xNN.

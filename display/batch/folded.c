@@ -3,6 +3,7 @@
 
 #include "display/batch/format.h"
 #include "display/escape.h"
+#include "display/search.h"
 
 struct line {
 	const char *text;
@@ -10,27 +11,33 @@ struct line {
 };
 
 struct folded {
-	bool with_stacks; /* without, a lone frame is not an incomplete stack */
+	bool with_stacks;   /* without, a lone frame is not an incomplete stack */
+	const char *wanted; /* in a name of each stack; or NULL */
 	GArray *lines;
 	GStringChunk *texts;
 	GString *scratch;
 };
 
-static const char *const marks[STACK_END_COUNT] = {
-	[STACK_COMPLETE] = "",
-	[STACK_TRUNCATED] = ";[truncated]",
-	[STACK_BROKEN] = ";[broken]",
-};
+static bool has_match(const struct named_stack *stack, const char *mark, const char *wanted)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (search_matches(stack->frames[i].symbol, wanted))
+			return true;
+	return search_matches(stack->comm, wanted) || (mark && search_matches(mark, wanted));
+}
 
 static void add_stack(void *context, const struct named_stack *stack)
 {
 	struct folded *folded = context;
 	GString *text = g_string_truncate(folded->scratch, 0);
+	const char *mark = folded->with_stacks ? format_stack_mark(stack->end) : NULL;
 	struct line line = { .weight = stack->weight };
 
+	if (folded->wanted && !has_match(stack, mark, folded->wanted))
+		return;
 	escape_folded(text, stack->comm);
-	if (folded->with_stacks)
-		g_string_append(text, marks[stack->end]);
+	if (mark)
+		g_string_append_printf(text, ";%s", mark);
 	for (size_t i = 0; i < stack->depth; i++) {
 		g_string_append_c(text, ';');
 		escape_folded(text, stack->frames[i].symbol);
@@ -74,15 +81,17 @@ static void print_lines(GString *out, GArray *lines, const struct totals *totals
 	}
 }
 
-static void folded_print(GString *out, const struct settings *settings, const struct digest *digest)
+static void folded_print(GString *out, const struct stack_report *report)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
 	g_autoptr(GString) scratch = g_string_new(NULL);
+	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
 
-	digest_foreach(digest, add_stack,
-		       &(struct folded){ settings->stacks.enabled, lines, texts, scratch });
-	print_lines(out, lines, digest_totals(digest));
+	digest_foreach(report->digest, add_stack,
+		       &(struct folded){ report->settings->stacks.enabled, wanted, lines, texts,
+					 scratch });
+	print_lines(out, lines, digest_totals(report->digest));
 }
 
 const struct format folded_format = {

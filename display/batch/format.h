@@ -16,17 +16,37 @@ struct report {
 	struct tree *const *callers; /* one for each row, or NULL */
 };
 
+/* All stacks of a whole run, or of the screen's window. */
+struct stack_report {
+	const struct settings *settings;
+	const struct session_info *info;
+	const struct digest *digest;
+	const char *filter; /* in words, or NULL */
+	const char *search; /* what the screen looked for, or NULL */
+};
+
 /* A format prints either each interval or the whole run. */
 struct format {
 	void (*print_heading)(GString *out, const struct settings *settings); /* tops a file */
 	void (*print_interval)(GString *out, const struct report *report);
-	void (*print_run)(GString *out, const struct settings *settings,
-			  const struct digest *digest);
+	void (*print_run)(GString *out, const struct stack_report *report);
 	bool shows_callers;
 	bool shows_losses;
+	bool nests; /* with --hierarchy it takes all rows, and applies the limits itself */
 };
+
+/* The rows that a report is to have. The copies borrow their names from the table. */
+struct row *format_choose_rows(const struct format *format, const struct settings *settings,
+			       const struct table *table, size_t *count);
+
+/* The frame that stands for a stack's missing callers, or NULL. */
+const char *format_stack_mark(enum stack_end end);
+
+/* The line that opens a text report, without its newline. */
+void text_print_summary(GString *out, const struct report *report);
 
 extern const struct format text_format;
 extern const struct format json_format;
 extern const struct format tsv_format;
 extern const struct format folded_format;
+extern const struct format html_format;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "display/batch/adviser.h"
+#include "display/batch/callers.h"
 #include "display/batch/format.h"
 #include "display/figures.h"
 
@@ -18,10 +19,8 @@ struct reporter {
 };
 
 static const struct format *const formats[] = {
-	[FORMAT_TEXT] = &text_format,
-	[FORMAT_JSON] = &json_format,
-	[FORMAT_TSV] = &tsv_format,
-	[FORMAT_FOLDED] = &folded_format,
+	[FORMAT_TEXT] = &text_format,	  [FORMAT_JSON] = &json_format, [FORMAT_TSV] = &tsv_format,
+	[FORMAT_FOLDED] = &folded_format, [FORMAT_HTML] = &html_format,
 };
 
 struct reporter *reporter_new(const struct settings *settings, const struct session_info *info)
@@ -51,34 +50,20 @@ void reporter_print_heading(const struct reporter *reporter, GString *out)
 		reporter->format->print_heading(out, reporter->settings);
 }
 
-/* The copies borrow their names from the table. */
-static struct row *choose_rows(const struct settings *settings, const struct table *table,
-			       size_t *count)
+static enum tree_direction direction_of(const struct reporter *reporter)
 {
-	size_t limit = MIN(settings->rows.limit ?: SIZE_MAX, table->count);
-	struct row *rows = g_new(struct row, limit);
-
-	*count = 0;
-	for (size_t i = 0; i < table->count && *count < limit; i++) {
-		if (figures_reach_limits(settings, &table->totals, &table->rows[i]))
-			rows[(*count)++] = table->rows[i];
-	}
-	return rows;
-}
-
-static bool shows_callers(const struct reporter *reporter)
-{
-	return reporter->format->shows_callers && reporter->settings->stacks.enabled;
+	return reporter->format->shows_callers ? callers_direction(reporter->settings) : TREE_NONE;
 }
 
 static void print_summary(struct reporter *reporter, GString *out)
 {
 	const struct table *table = summary_table(reporter->summary);
 	struct report report = { reporter->settings, reporter->info, .totals = &table->totals };
-	g_autofree struct row *rows = choose_rows(reporter->settings, table, &report.count);
+	g_autofree struct row *rows =
+		format_choose_rows(reporter->format, reporter->settings, table, &report.count);
 	g_autofree struct tree **callers = NULL;
 
-	if (shows_callers(reporter))
+	if (direction_of(reporter) != TREE_NONE)
 		callers = g_new(struct tree *, report.count);
 	for (size_t i = 0; callers && i < report.count; i++)
 		callers[i] = summary_callers(reporter->summary, &rows[i]);
@@ -91,8 +76,9 @@ static void print_summary(struct reporter *reporter, GString *out)
 
 static struct query query_of(const struct settings *settings, const struct interval *interval)
 {
-	/* These two can pass over top rows, so that lower ones move up. */
-	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples;
+	/* Limits can pass over top rows, so that lower ones move up. A hierarchy sums them all. */
+	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples ||
+		     settings->rows.hierarchy;
 
 	return (struct query){
 		.from = interval->from,
@@ -115,7 +101,7 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 		return;
 	}
 	if (!reporter->summary)
-		reporter->summary = summary_new(&query, shows_callers(reporter));
+		reporter->summary = summary_new(&query, direction_of(reporter));
 	summary_add(reporter->summary, history, query.from, query.to, interval->whole);
 	if (interval->whole) {
 		print_summary(reporter, out);
@@ -125,9 +111,12 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 
 void reporter_print_end(struct reporter *reporter, GString *out)
 {
+	const struct stack_report report = { reporter->settings, reporter->info,
+					     .digest = reporter->digest };
+
 	if (!reporter->digest)
 		return;
-	reporter->format->print_run(out, reporter->settings, reporter->digest);
+	reporter->format->print_run(out, &report);
 	reporter->lost = digest_totals(reporter->digest)->lost;
 	reporter->throttled = digest_totals(reporter->digest)->throttled;
 }

@@ -3,21 +3,26 @@
 
 #include "display/batch/callers.h"
 #include "display/batch/format.h"
-#include "display/columns.h"
 #include "display/escape.h"
+#include "display/hierarchy.h"
+
+#define TITLES SIZE_MAX /* in place of the number of a line */
 
 #define GAP 2
+#define LEVEL_WIDTH 3
 #define FIGURE_WIDTH 7 /* of 100.00%, so that figures line up from report to report */
 #define PADDED_MAX 60  /* a longer name shifts its own line rather than widen all */
 
 struct layout {
 	const struct report *report;
+	GArray *nested; /* the lines of a hierarchy; if NULL, each row is a line */
+	size_t lines;
 	struct columns columns;
 	size_t widths[COLUMNS_MAX];
 	GString *cell;
 };
 
-static void print_summary(GString *out, const struct report *report)
+void text_print_summary(GString *out, const struct report *report)
 {
 	const struct session_info *info = report->info;
 	const struct totals *totals = report->totals;
@@ -41,7 +46,6 @@ static void print_summary(GString *out, const struct report *report)
 			totals->stacks[STACK_BROKEN]);
 	if (info->dump_size)
 		g_string_append_printf(out, "  dump %u", info->dump_size);
-	g_string_append_c(out, '\n');
 }
 
 /* By Unicode's rules and not the locale's, so that a report is the same everywhere. */
@@ -60,26 +64,56 @@ static size_t width_of(const char *text)
 	return width;
 }
 
-/* Without a row, the title. Valid until the next call. */
-static const char *cell_of(struct layout *layout, unsigned int index, const struct row *row)
+static const struct hierarchy_line *nested_line(const struct layout *layout, size_t line)
 {
+	return &g_array_index(layout->nested, struct hierarchy_line, line);
+}
+
+/* In a hierarchy all keys share one column, each level further in. */
+static void write_nested_names(struct layout *layout, size_t line)
+{
+	const struct sort_order *sort = &layout->report->settings->rows.sort;
+
+	if (line == TITLES) {
+		for (unsigned int i = 0; i < sort->count; i++)
+			g_string_append_printf(layout->cell, "%s%s", i ? " / " : "",
+					       sort_keys[sort->keys[i]].title);
+		return;
+	}
+	g_string_append_printf(layout->cell, "%*s", nested_line(layout, line)->level * LEVEL_WIDTH,
+			       "");
+	escape_text(layout->cell, nested_line(layout, line)->value);
+}
+
+/* Valid until the next call. */
+static const char *cell_of(struct layout *layout, unsigned int index, size_t line)
+{
+	const struct columns *columns = &layout->columns;
+	const struct report *report = layout->report;
+	GString *cell = g_string_truncate(layout->cell, 0);
 	char figure[FIGURE_SIZE];
 
-	if (!row)
-		return layout->columns.at[index].title;
-	escape_text(g_string_truncate(layout->cell, 0),
-		    columns_cell(&layout->columns, index, layout->report->totals, row, figure));
-	return layout->cell->str;
+	if (layout->nested && columns->at[index].unit == UNIT_NAME)
+		write_nested_names(layout, line);
+	else if (line == TITLES)
+		g_string_append(cell, columns->at[index].title);
+	else if (layout->nested)
+		g_string_append(cell, hierarchy_cell(columns, index, report->totals,
+						     nested_line(layout, line), figure));
+	else
+		escape_text(cell, columns_cell(columns, index, report->totals, &report->rows[line],
+					       figure));
+	return cell->str;
 }
 
 static size_t measure_column(struct layout *layout, unsigned int index)
 {
-	size_t widest = width_of(cell_of(layout, index, NULL));
+	size_t widest = width_of(cell_of(layout, index, TITLES));
 
 	if (layout->columns.at[index].unit == UNIT_SHARE)
 		return MAX(widest, FIGURE_WIDTH);
-	for (size_t i = 0; i < layout->report->count; i++) {
-		size_t width = width_of(cell_of(layout, index, &layout->report->rows[i]));
+	for (size_t i = 0; i < layout->lines; i++) {
+		size_t width = width_of(cell_of(layout, index, i));
 
 		if (width > widest && width <= PADDED_MAX)
 			widest = width;
@@ -93,15 +127,17 @@ static void pad(GString *out, size_t spaces)
 		g_string_append_c(out, ' ');
 }
 
-static void print_line(GString *out, struct layout *layout, const struct row *row)
+static void print_line(GString *out, struct layout *layout, size_t line)
 {
 	size_t owed = 0; /* spaces, held back so that no line ends in them */
 
 	for (unsigned int i = 0; i < layout->columns.count; i++) {
-		const char *cell = cell_of(layout, i, row);
+		const char *cell = cell_of(layout, i, line);
 		size_t width = width_of(cell);
 		size_t slack = MAX(layout->widths[i], width) - width;
-		bool right = column_aligns_right(&layout->columns.at[i]);
+		const struct column *column = &layout->columns.at[i];
+		bool right =
+			layout->nested ? column->unit != UNIT_NAME : column_aligns_right(column);
 
 		pad(out, owed + (right ? slack : 0));
 		g_string_append(out, cell);
@@ -110,29 +146,57 @@ static void print_line(GString *out, struct layout *layout, const struct row *ro
 	g_string_append_c(out, '\n');
 }
 
+static void nest_rows(struct layout *layout)
+{
+	const struct report *report = layout->report;
+	const struct row_settings *settings = &report->settings->rows;
+	g_autofree const struct row **rows = g_new(const struct row *, report->count);
+
+	for (size_t i = 0; i < report->count; i++)
+		rows[i] = &report->rows[i];
+	layout->nested = hierarchy_nest(rows, report->count, &settings->sort, NULL);
+	hierarchy_trim(layout->nested, report->settings, report->totals, settings->limit);
+	layout->lines = layout->nested->len;
+	layout->columns.count -= settings->sort.count - 1;
+}
+
+static void print_callers(GString *out, const struct layout *layout, size_t line)
+{
+	const struct report *report = layout->report;
+	size_t row =
+		layout->nested ? (size_t)(nested_line(layout, line)->first - report->rows) : line;
+
+	if (report->callers && (!layout->nested || nested_line(layout, line)->is_leaf))
+		callers_print(out, report->settings, report->rows[row].values[SORT_SYMBOL],
+			      report->callers[row], report->totals->weight);
+}
+
 static void text_print(GString *out, const struct report *report)
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
-	struct layout layout = { .report = report, .cell = cell };
+	struct layout layout = { .report = report, .lines = report->count, .cell = cell };
 
 	columns_choose(&layout.columns, report->settings, report->info);
+	if (report->settings->rows.hierarchy)
+		nest_rows(&layout);
 	for (unsigned int i = 0; i < layout.columns.count; i++)
 		layout.widths[i] = measure_column(&layout, i);
 
-	print_summary(out, report);
-	if (report->count)
-		print_line(out, &layout, NULL);
-	for (size_t i = 0; i < report->count; i++) {
-		print_line(out, &layout, &report->rows[i]);
-		if (report->callers)
-			callers_print(out, report->callers[i], report->totals->weight,
-				      report->settings->graph.threshold);
+	text_print_summary(out, report);
+	g_string_append_c(out, '\n');
+	if (layout.lines)
+		print_line(out, &layout, TITLES);
+	for (size_t line = 0; line < layout.lines; line++) {
+		print_line(out, &layout, line);
+		print_callers(out, &layout, line);
 	}
 	g_string_append_c(out, '\n');
+	g_clear_pointer(&layout.nested, g_array_unref);
 }
 
 const struct format text_format = {
 	.print_interval = text_print,
 	.shows_callers = true,
 	.shows_losses = true,
+	.nests = true,
 };

@@ -117,16 +117,17 @@ TEST(tsv_has_a_field_for_each_title)
 static void expect_folded(bool stacks, const struct digest *digest, const char *wanted)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
+	const struct settings settings = { .stacks.enabled = stacks };
 
-	folded_format.print_run(out, &(struct settings){ .stacks.enabled = stacks }, digest);
+	folded_format.print_run(out, &(struct stack_report){ &settings, .digest = digest });
 	assert_string_equal(out->str, wanted);
 }
 
 static const struct named_frame frames[] = {
-	{ "main", "app", CODE_USER },
-	{ "x;y", "app", CODE_USER },
-	{ "copy", "[kernel]", CODE_KERNEL },
-	{ "main", "other", CODE_USER },
+	{ "main", "app", .kind = CODE_USER },
+	{ "x;y", "app", .kind = CODE_USER },
+	{ "copy", "[kernel]", .kind = CODE_KERNEL },
+	{ "main", "other", .kind = CODE_USER },
 };
 
 TEST(folded_marks_sorts_and_merges)
@@ -165,7 +166,8 @@ static char *print_callers(struct tree *root, double threshold)
 {
 	GString *out = g_string_new(NULL);
 
-	callers_print(out, root, made_up_totals.weight, threshold);
+	callers_print(out, &(struct settings){ .graph.threshold = threshold }, NULL, root,
+		      made_up_totals.weight);
 	made_up_prune(root);
 	return g_string_free(out, false);
 }

@@ -1,0 +1,32 @@
+#include "display/batch/format.h"
+
+#include "display/figures.h"
+
+struct row *format_choose_rows(const struct format *format, const struct settings *settings,
+			       const struct table *table, size_t *count)
+{
+	size_t limit = MIN(settings->rows.limit ?: SIZE_MAX, table->count);
+	struct row *rows;
+
+	if (format->nests && settings->rows.hierarchy) {
+		*count = table->count;
+		return g_memdup2(table->rows, table->count * sizeof(*rows));
+	}
+	rows = g_new(struct row, limit);
+	*count = 0;
+	for (size_t i = 0; i < table->count && *count < limit; i++) {
+		if (figures_reach_limits(settings, &table->totals, &table->rows[i]))
+			rows[(*count)++] = table->rows[i];
+	}
+	return rows;
+}
+
+const char *format_stack_mark(enum stack_end end)
+{
+	static const char *const marks[STACK_END_COUNT] = {
+		[STACK_TRUNCATED] = "[truncated]",
+		[STACK_BROKEN] = "[broken]",
+	};
+
+	return marks[end];
+}

@@ -1,0 +1,195 @@
+/*
+ * The page is the files of page/, and a profile in JSON that its script draws. Names reach the page
+ * only as strings of that profile, and the script shows them only as text.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "display/batch/format.h"
+#include "display/escape.h"
+#include "display/figures.h"
+#include "live/index_map.h"
+
+#define EMBED(name, file)                                                              \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/batch/page/" file \
+		"\"\n.byte 0\n.popsection");                                           \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+EMBED(html_body, "body.html");
+EMBED(html_style, "style.css");
+EMBED(html_script, "flame.js");
+
+#define ROOT 0
+
+struct node {
+	uint32_t parent;
+	uint32_t frame;
+	uint64_t ending;
+};
+
+/* Stacks become a tree, in which a frame is the number of its JSON text. */
+struct planting {
+	bool with_stacks;
+	GString *frames;
+	GHashTable *frame_numbers;
+	GArray *nodes;
+	struct index_map children;
+};
+
+/* A frame by the addresses of its names, which hold still while the digest is visited. */
+struct frame_key {
+	const char *symbol;
+	const char *dso;
+	const char *kind;
+};
+
+static guint frame_hash(const void *data)
+{
+	const struct frame_key *key = data;
+
+	return hash_word((uintptr_t)key->symbol + 31 * (uintptr_t)key->dso);
+}
+
+static gboolean frame_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct frame_key));
+}
+
+static void print_string(GString *out, const char *before, const char *text)
+{
+	g_string_append_printf(out, "%s\"", before);
+	escape_html(out, text);
+	g_string_append_c(out, '"');
+}
+
+static uint32_t frame_number(struct planting *planting, const struct frame_key *key)
+{
+	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(planting->frame_numbers, key));
+
+	if (number)
+		return number;
+	number = g_hash_table_size(planting->frame_numbers) + 1;
+	g_hash_table_insert(planting->frame_numbers, g_memdup2(key, sizeof(*key)),
+			    GUINT_TO_POINTER(number));
+	print_string(planting->frames, ",\n[", key->symbol);
+	print_string(planting->frames, ",", key->dso);
+	print_string(planting->frames, ",", key->kind);
+	g_string_append_c(planting->frames, ']');
+	return number;
+}
+
+static uint32_t descend(struct planting *planting, uint32_t parent, struct frame_key key)
+{
+	struct node node = { parent, frame_number(planting, &key), 0 };
+	uint32_t *child = index_map_at(&planting->children, (uint64_t)parent << 32 | node.frame);
+
+	if (*child == INDEX_NONE) {
+		*child = planting->nodes->len;
+		g_array_append_val(planting->nodes, node);
+	}
+	return *child;
+}
+
+static const char *kind_of(const struct named_frame *frame)
+{
+	if (frame->inlined)
+		return "inlined";
+	if (frame->kind == CODE_KERNEL)
+		return "kernel";
+	return frame->jit ? "jit" : "user";
+}
+
+static void plant(void *context, const struct named_stack *stack)
+{
+	struct planting *planting = context;
+	uint32_t node = descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" });
+	const char *mark = format_stack_mark(stack->end);
+
+	if (planting->with_stacks && mark)
+		node = descend(planting, node, (struct frame_key){ mark, "", "mark" });
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct named_frame *frame = &stack->frames[i];
+
+		node = descend(planting, node,
+			       (struct frame_key){ frame->symbol, frame->dso, kind_of(frame) });
+	}
+	g_array_index(planting->nodes, struct node, node).ending += stack->weight;
+}
+
+/* A node is three numbers: how far back its parent is, its frame, and the weight that ends in it.
+ */
+static void print_tree(GString *out, const struct stack_report *report)
+{
+	g_autoptr(GHashTable) numbers =
+		g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+	g_autoptr(GArray) nodes = g_array_new(false, true, sizeof(struct node));
+	struct planting planting = { report->settings->stacks.enabled, out, numbers, nodes, {} };
+
+	g_array_set_size(nodes, ROOT + 1);
+	g_string_append(out, "\"frames\":[[\"all\",\"\",\"root\"]");
+	digest_foreach(report->digest, plant, &planting);
+	index_map_clear(&planting.children);
+
+	g_string_append(out, "],\n\"nodes\":[");
+	for (uint32_t i = ROOT; i < nodes->len; i++) {
+		const struct node *node = &g_array_index(nodes, struct node, i);
+
+		g_string_append_printf(out, "%s%u,%u,%" PRIu64, i == ROOT ? "" : ",",
+				       i - node->parent, node->frame, node->ending);
+	}
+	g_string_append_c(out, ']');
+}
+
+static void print_profile(GString *out, const struct stack_report *report)
+{
+	const struct totals *totals = digest_totals(report->digest);
+	g_autoptr(GString) summary = g_string_new(NULL);
+	char cpu[G_ASCII_DTOSTR_BUF_SIZE] = "null";
+
+	text_print_summary(summary,
+			   &(struct report){ report->settings, report->info, .totals = totals });
+	if (figures_know_cpu(report->info))
+		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, totals->weight));
+	print_string(out, "{\"host\":", report->info->host);
+	print_string(out, ",\"summary\":", summary->str);
+	print_string(out, ",\"filter\":", report->filter ?: "");
+	print_string(out, ",\"search\":", report->search ?: "");
+	g_string_append_printf(out, ",\"weight\":%" PRIu64 ",\"ticks\":%" PRIu64 ",\"cpu\":%s,\n",
+			       totals->weight, totals->ticks, cpu);
+	print_tree(out, report);
+	g_string_append_c(out, '}');
+}
+
+/* The page's policy lets the browser run just the text that has this hash. */
+static char *hash_of(const char *text)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	uint8_t hash[32];
+	size_t size = sizeof(hash);
+
+	g_checksum_update(checksum, (const uint8_t *)text, -1);
+	g_checksum_get_digest(checksum, hash, &size);
+	return g_base64_encode(hash, size);
+}
+
+static void html_print(GString *out, const struct stack_report *report)
+{
+	g_autofree char *style_hash = hash_of(html_style);
+	g_autofree char *script_hash = hash_of(html_script);
+
+	g_string_append_printf(
+		out,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"base-uri 'none'; form-action 'none'; style-src 'sha256-%s'; "
+		"script-src 'sha256-%s'\">\n"
+		"<style>%s</style>\n%s<script id=\"profile\" type=\"application/json\">",
+		style_hash, script_hash, html_style, html_body);
+	print_profile(out, report);
+	g_string_append_printf(out, "</script>\n<script>%s</script>\n</html>\n", html_script);
+}
+
+const struct format html_format = {
+	.print_run = html_print,
+	.shows_losses = true,
+};
