@@ -23,7 +23,8 @@ const struct totals made_up_totals = {
 struct settings made_up_settings(void)
 {
 	return (struct settings){
-		.stacks = { .method = STACKS_DWARF, .children = true, .threshold = 0.5 },
+		.stacks = { .method = STACKS_DWARF, .children = true },
+		.graph.threshold = 0.5,
 		.rows = { .sort = { { SORT_COMM, SORT_DSO, SORT_SYMBOL }, 3 }, .limit = 20 },
 		.time = { .refresh = NSEC_PER_SEC, .window = 5 * NSEC_PER_SEC },
 	};
