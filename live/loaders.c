@@ -11,6 +11,8 @@ struct loaders {
 	pthread_cond_t work_arrived;
 	pthread_cond_t work_done;
 	GQueue jobs;
+	GQueue bulky_jobs;
+	bool bulky_runs;
 	unsigned int busy;
 	bool closing;
 	unsigned int limit;
@@ -42,6 +44,7 @@ bool loaders_destroy(struct loaders *loaders)
 	pthread_mutex_lock(&loaders->lock);
 	loaders->closing = true;
 	g_queue_clear_full(&loaders->jobs, discard);
+	g_queue_clear_full(&loaders->bulky_jobs, discard);
 	pthread_cond_broadcast(&loaders->work_arrived);
 	while (loaders->busy && !stuck)
 		stuck = pthread_cond_clockwait(&loaders->work_done, &loaders->lock, CLOCK_MONOTONIC,
@@ -66,25 +69,28 @@ static void *work(void *argument)
 	pthread_setname_np(pthread_self(), "ktop-loader");
 	pthread_mutex_lock(&loaders->lock);
 	while (!loaders->closing) {
-		struct job *job = g_queue_pop_head(&loaders->jobs);
+		bool bulky = !loaders->jobs.length && !loaders->bulky_runs;
+		struct job *job = g_queue_pop_head(bulky ? &loaders->bulky_jobs : &loaders->jobs);
 
 		if (!job) {
 			pthread_cond_wait(&loaders->work_arrived, &loaders->lock);
 			continue;
 		}
 		loaders->busy++;
+		loaders->bulky_runs |= bulky;
 		pthread_mutex_unlock(&loaders->lock);
 		job->run(job);
 		job->free(job);
 		pthread_mutex_lock(&loaders->lock);
 		loaders->busy--;
+		loaders->bulky_runs &= !bulky;
 		pthread_cond_signal(&loaders->work_done);
 	}
 	pthread_mutex_unlock(&loaders->lock);
 	return NULL;
 }
 
-void loaders_submit(struct loaders *loaders, struct job *job)
+static void submit(struct loaders *loaders, GQueue *queue, struct job *job)
 {
 	bool queued;
 
@@ -95,7 +101,7 @@ void loaders_submit(struct loaders *loaders, struct job *job)
 		loaders->started++;
 	queued = loaders->started && !loaders->closing;
 	if (queued) {
-		g_queue_push_tail(&loaders->jobs, job);
+		g_queue_push_tail(queue, job);
 		pthread_cond_signal(&loaders->work_arrived);
 	}
 	pthread_mutex_unlock(&loaders->lock);
@@ -104,4 +110,14 @@ void loaders_submit(struct loaders *loaders, struct job *job)
 		job->run(job);
 		job->free(job);
 	}
+}
+
+void loaders_submit(struct loaders *loaders, struct job *job)
+{
+	submit(loaders, &loaders->jobs, job);
+}
+
+void loaders_submit_bulky(struct loaders *loaders, struct job *job)
+{
+	submit(loaders, &loaders->bulky_jobs, job);
 }

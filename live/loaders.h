@@ -24,3 +24,6 @@ struct loaders *loaders_new(unsigned int threads);
 bool loaders_destroy(struct loaders *loaders);
 
 void loaders_submit(struct loaders *loaders, struct job *job);
+
+/* For a job that may take much time and memory. These run one at a time, after all others. */
+void loaders_submit_bulky(struct loaders *loaders, struct job *job);

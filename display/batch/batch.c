@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "display/batch/annotator.h"
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
 #include "display/signals.h"
@@ -13,6 +14,8 @@
 /* How long ktop waits, in milliseconds. */
 #define NAMES_WAIT 1000
 #define NAMES_WAIT_STOPPED 300
+#define CODE_WAIT 10000
+#define CODE_WAIT_STOPPED 1000
 #define STALLED_READER_WAIT 400 /* after a signal, for a reader that takes nothing */
 #define SLOW_READER_WAIT 3000	/* after a signal, for one that keeps taking */
 #define NEVER (INT64_MAX / 2)
@@ -30,6 +33,7 @@ struct batch {
 	int signals;
 	struct session *session;
 	struct reporter *reporter;
+	struct annotator *annotator; /* if there is one, the reports are its own */
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
@@ -74,6 +78,8 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 		return false;
 	if (fds[SESSION].revents)
 		session_update(batch->session);
+	if (fds[SESSION].revents && batch->annotator)
+		annotator_follow(batch->annotator, session_history(batch->session));
 	if (fds[SIGNALS].revents)
 		take_signals(batch);
 	if (fds[OUTPUT].revents & (POLLERR | POLLHUP))
@@ -156,12 +162,34 @@ static bool errors_have_room(void)
 	return poll(&errors, 1, 0) > 0;
 }
 
+static void annotate_interval(struct batch *batch, GString *text, const struct interval *interval)
+{
+	struct history *history = session_history(batch->session);
+
+	annotator_add(batch->annotator, history, interval);
+	if (!interval->whole)
+		return;
+	while (annotator_follow(batch->annotator, history) && batch->delivery == DELIVERY_OPEN) {
+		int64_t deadline = MIN(batch->names_deadline - NAMES_WAIT + CODE_WAIT,
+				       batch->stopped_at + CODE_WAIT_STOPPED);
+
+		if (clock_ms() >= deadline)
+			break;
+		wait_until(batch, deadline, 0);
+	}
+	annotator_print(batch->annotator, text);
+}
+
 static void report_interval(struct batch *batch, const struct interval *interval)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	wait_for_names(batch, interval->from, interval->to);
-	reporter_print_interval(batch->reporter, text, session_history(batch->session), interval);
+	if (batch->annotator)
+		annotate_interval(batch, text, interval);
+	else
+		reporter_print_interval(batch->reporter, text, session_history(batch->session),
+					interval);
 	session_interval_done(batch->session, interval);
 	prepare_file(batch);
 	deliver(batch, text);
@@ -200,6 +228,8 @@ static void tell_ending(const struct batch *batch)
 	    !batch->settings->input)
 		g_message("the target has ended");
 	reporter_tell_rest(batch->reporter);
+	if (batch->annotator)
+		annotator_tell_rest(batch->annotator);
 }
 
 static int run_session(struct batch *batch, GError **error)
@@ -215,8 +245,11 @@ static int run_session(struct batch *batch, GError **error)
 		g_message("%s", info->shortfall);
 
 	batch->reporter = reporter_new(info->settings, info);
+	if (info->settings->annotate.symbol)
+		batch->annotator = annotator_new(info);
 	report_all(batch);
 	tell_ending(batch);
+	g_clear_pointer(&batch->annotator, annotator_free);
 	reporter_free(batch->reporter);
 	status = session_destroy(batch->session);
 
@@ -234,6 +267,8 @@ int batch_run(const struct settings *settings, GError **error)
 	struct batch batch = { .settings = settings, .stopped_at = NEVER };
 	int status = EXIT_FAILURE;
 
+	if (!annotator_can_print(settings, error))
+		return EXIT_FAILURE;
 	/* First, while Ctrl-C can still end the wait for a FIFO's reader. */
 	batch.output = output_open(settings->output.path, error);
 	if (!batch.output)

@@ -13,6 +13,10 @@ struct history {
 	GHashTable *legends; /* by epoch */
 	struct atlas atlas;
 	uint64_t bytes; /* of slices and epochs */
+
+	/* As of the last history_request_sources(), for whoever else needs a file read. */
+	struct loaders *loaders;
+	struct mailbox *display;
 };
 
 struct history *history_new(const struct settings *settings);

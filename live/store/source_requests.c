@@ -38,6 +38,8 @@ void history_request_sources(struct history *history, struct loaders *loaders,
 	GHashTableIter iterator;
 	struct legend *legend;
 
+	history->loaders = loaders;
+	history->display = display;
 	if (!history->settings->symbols.source)
 		return;
 	g_hash_table_iter_init(&iterator, history->legends);

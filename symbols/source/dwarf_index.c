@@ -351,3 +351,11 @@ GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
 		set_line(index, &frame, &unit->die, address);
 	return g_array_prepend_val(frames, frame);
 }
+
+const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address)
+{
+	struct span *unit = find_span(index->units, address);
+	Dwarf_Attribute attribute;
+
+	return unit ? dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)) : NULL;
+}

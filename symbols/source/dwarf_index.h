@@ -30,3 +30,6 @@ uint64_t dwarf_index_bytes(const struct dwarf_index *index);
 
 /* An array of struct source_frame, innermost first, and never empty. */
 GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);
+
+/* The compiler's working directory, where the relative paths at an address start; or NULL. */
+const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address);

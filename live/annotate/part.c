@@ -1,0 +1,218 @@
+#include "live/annotate/part.h"
+
+#include "live/annotate/reading.h"
+#include "symbols/naming.h"
+
+#define PIDS_MAX 16
+
+/* Each follows the name of a file. */
+static const char *const source_faults[SOURCE_FAULT_COUNT] = {
+	[SOURCE_NEWER] = "newer than the binary, so its lines may not match",
+	[SOURCE_MISSING] = "not found",
+	[SOURCE_DENIED] = "not shown, as the program's owner may not read it",
+	[SOURCE_NOT_PUBLIC] = "not shown, as not everyone may read it and the process has gone",
+	[SOURCE_UNFIT] = "not an ordinary file of at most 16 MB",
+};
+
+static const char *const line_gaps[LINE_GAP_COUNT] = {
+	[LINE_NO_DWARF] = "no DWARF was found; build with -g, or install the debug package",
+	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
+	[LINE_ZSTD] = "its DWARF is compressed with zstd, which this libdw cannot read",
+	[LINE_NO_SHARED_FILE] = "the file that dwz split off its DWARF is missing",
+	[LINE_BAD_DWARF] = "its DWARF is damaged or too large",
+};
+
+struct part *part_new(const struct code_range *range, struct frame frame, bool demangled)
+{
+	struct code_name name = naming_look_up(frame.module, frame.offset, demangled);
+	struct code_name raw = naming_look_up(frame.module, frame.offset, false);
+	struct part part = {
+		.function = name.symbol,
+		.dso = name.dso,
+		/* Demangling drops the suffix. */
+		.cold = strstr(raw.symbol, ".cold") && !strstr(name.symbol, ".cold"),
+		.range = *range,
+		.notes = g_ptr_array_new_with_free_func(g_free),
+		.pids = g_array_new(false, false, sizeof(int32_t)),
+		.spots = g_array_new(false, false, sizeof(struct spot)),
+	};
+
+	module_ref(range->module);
+	g_ref_string_release(raw.symbol);
+	g_ref_string_release(raw.dso);
+	return g_memdup2(&part, sizeof(part));
+}
+
+void part_free(void *pointer)
+{
+	struct part *part = pointer;
+
+	g_clear_pointer(&part->reading, reading_abandon);
+	index_map_clear(&part->spot_indexes);
+	g_array_unref(part->spots);
+	g_array_unref(part->pids);
+	g_ptr_array_unref(part->notes);
+	g_free(part->steps);
+	module_unref(part->range.module);
+	g_ref_string_release((char *)part->function);
+	g_ref_string_release((char *)part->dso);
+	g_free(part);
+}
+
+void part_reset(struct part *part)
+{
+	part->heat = (struct heat){};
+	g_array_set_size(part->spots, 0);
+	index_map_reset(&part->spot_indexes);
+}
+
+struct spot *part_spot(struct part *part, uint64_t address, unsigned int lead)
+{
+	uint32_t *index = index_map_at(
+		&part->spot_indexes, (address - part->range.address) * (STEP_BYTES_MAX + 1) + lead);
+
+	if (*index == INDEX_NONE) {
+		struct spot spot = { .address = address, .lead = lead };
+
+		*index = part->spots->len;
+		g_array_append_val(part->spots, spot);
+	}
+	return &g_array_index(part->spots, struct spot, *index);
+}
+
+void part_note_pid(struct part *part, int32_t pid)
+{
+	GArray *pids = part->pids;
+	size_t at = 0;
+
+	while (at < pids->len && g_array_index(pids, int32_t, at) != pid)
+		at++;
+	if (pid <= 0 || (!at && pids->len))
+		return;
+	if (at < pids->len)
+		g_array_remove_index(pids, at);
+	else
+		part->has_new_pid = true;
+	g_array_prepend_val(pids, pid);
+	g_array_set_size(pids, MIN(pids->len, PIDS_MAX));
+}
+
+void part_spread_heat(struct part *part)
+{
+	for (struct step *step = part->steps; step && step < part->steps + part->count; step++) {
+		step->heat = (struct heat){};
+		step->astray = false;
+	}
+	for (size_t i = 0; part->steps && i < part->spots->len; i++) {
+		const struct spot *spot = &g_array_index(part->spots, struct spot, i);
+		size_t index = disassembly_find(part->reading->disassembly, spot->address);
+		struct step *step = &part->steps[index];
+
+		if (index == part->count)
+			continue;
+		step->heat.samples += spot->heat.samples;
+		step->heat.self += spot->heat.self;
+		step->astray |= spot->heat.samples && spot->address != step->instruction.address;
+		/* A recursion that is sampled on its own call has two spots in one instruction. */
+		if (!spot->lead || spot->address - spot->lead < step->instruction.address)
+			step->heat.total += spot->heat.total;
+	}
+}
+
+static const struct code_blank *blank_of(const struct part *part, const struct step *step)
+{
+	return machine_code_blank(part->reading->disassembly->code, step->instruction.address,
+				  step->instruction.size);
+}
+
+static void make_steps(struct part *part, const struct disassembly *disassembly)
+{
+	part->count = disassembly->count;
+	part->steps = g_new0(struct step, part->count);
+	for (size_t i = 0; i < part->count; i++) {
+		const struct instruction *instruction = &disassembly->instructions[i];
+		struct step *step = &part->steps[i];
+		size_t to;
+
+		step->instruction = *instruction;
+		step->leads_to = STEP_NONE;
+		if (blank_of(part, step))
+			step->instruction.target = 0;
+		if (instruction->flow != FLOW_JUMP || instruction->reference != REFERENCE_CODE)
+			continue;
+		to = disassembly_find(disassembly, step->instruction.target);
+		if (to < part->count && step->instruction.target &&
+		    disassembly->instructions[to].address == instruction->target) {
+			step->leads_to = to;
+			part->steps[to].jumps_in++;
+		}
+	}
+}
+
+static void take_code(struct part *part)
+{
+	const struct reading *reading = part->reading;
+	const struct machine_code *code = reading->disassembly ? reading->disassembly->code : NULL;
+
+	g_ptr_array_set_size(part->notes, 0);
+	if (!code) {
+		g_ptr_array_add(part->notes,
+				g_strdup_printf("No instructions: %s.", reading->error->message));
+		return;
+	}
+	part->origin = code->origin;
+	if (code->caveat)
+		g_ptr_array_add(part->notes, g_strdup_printf("Note: %s.", code->caveat));
+	make_steps(part, reading->disassembly);
+	part_spread_heat(part);
+}
+
+static void take_lines(struct part *part)
+{
+	const struct excerpt *excerpt = part->reading->excerpt;
+
+	part->lines = (const struct source_line *)excerpt->lines->data;
+	part->line_count = excerpt->lines->len;
+	if (line_gaps[excerpt->gap])
+		g_ptr_array_add(part->notes,
+				g_strdup_printf("No source: %s.", line_gaps[excerpt->gap]));
+	for (size_t fault = SOURCE_NEWER; fault < SOURCE_FAULT_COUNT; fault++) {
+		unsigned int files = excerpt->faults[fault].files;
+		g_autofree char *others =
+			files > 1 ? g_strdup_printf(" (and %u more)", files - 1) : NULL;
+
+		if (files)
+			g_ptr_array_add(part->notes,
+					g_strdup_printf("Source %s%s: %s.",
+							excerpt->faults[fault].first, others ?: "",
+							source_faults[fault]));
+	}
+}
+
+bool part_take_reading(struct part *part)
+{
+	enum reading_stage stage = part->reading ? part->reading->stage : READING_BEGUN;
+
+	if (stage == part->stage)
+		return false;
+	if (part->stage < READING_HAS_CODE)
+		take_code(part);
+	if (stage == READING_HAS_LINES)
+		take_lines(part);
+	part->stage = stage;
+	return true;
+}
+
+const uint8_t *part_bytes(const struct part *part, const struct step *step)
+{
+	return disassembly_input(part->reading->disassembly, step->instruction.address).bytes;
+}
+
+void part_spell(const struct part *part, const struct step *step, enum syntax syntax,
+		struct instruction_text *text)
+{
+	struct decoder_input input =
+		disassembly_input(part->reading->disassembly, step->instruction.address);
+
+	decoder_spell(&input, syntax == SYNTAX_INTEL, text);
+}

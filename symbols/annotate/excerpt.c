@@ -1,0 +1,241 @@
+#include "symbols/annotate/excerpt.h"
+
+#include "symbols/demangle.h"
+#include "symbols/files/debug_file.h"
+#include "symbols/files/root.h"
+#include "symbols/load.h"
+#include "symbols/source/source.h"
+
+#define TAB_WIDTH 4
+#define NAME_BYTES_MAX 1024
+
+void excerpt_cache_clear(struct excerpt_cache *cache)
+{
+	g_clear_pointer(&cache->index, dwarf_index_free);
+	*cache = (struct excerpt_cache){};
+}
+
+static void index_file(struct excerpt_cache *cache, const struct debug_search *search,
+		       const struct elf_file *file, const char *path)
+{
+	struct elf_file *shared;
+
+	if (cache->index || !file || !source_is_in(file))
+		return;
+	shared = debug_file_find_shared(search, file, path);
+	cache->index = dwarf_index_new(file, shared, &cache->gap);
+	cache->binary = search->binary->status;
+	cache->dwarf = file->status;
+	elf_file_close(shared);
+}
+
+static void index_binary(struct excerpt_cache *cache, const struct load_context *context,
+			 struct module *module, const GArray *pids)
+{
+	const struct settings *settings = context->settings;
+	struct sighting sighting = module->sighting;
+	enum name_gap gap;
+	struct elf_file *binary = load_reopen(context, module, pids, &gap), *debug;
+	const struct debug_search search = {
+		.places = { settings->symbols.symfs, context->roots, settings->input },
+		.sighting = &sighting,
+		.binary = binary,
+		.path = module->path,
+	};
+	g_autofree char *path = NULL;
+
+	cache->gap = LINE_NO_DWARF;
+	if (pids->len)
+		sighting.tasks[0] = sighting.tasks[1] = g_array_index(pids, int32_t, 0);
+	index_file(cache, &search, binary, module->path);
+	if (binary && !cache->index) {
+		debug = debug_file_find(&search, &path);
+		index_file(cache, &search, debug, path);
+		elf_file_close(debug);
+	}
+	elf_file_close(binary);
+}
+
+static void fill_cache(struct excerpt_cache *cache, const struct load_context *context,
+		       const struct machine_code *code, const GArray *pids)
+{
+	struct module *module = code->range.module;
+
+	if (cache->home == code->range.home)
+		return;
+	excerpt_cache_clear(cache);
+	cache->home = code->range.home;
+	if (module->kind == MODULE_FILE)
+		index_binary(cache, context, module, pids);
+	else
+		cache->gap = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
+}
+
+static const char *keep_path(struct excerpt *excerpt, const char *folder, const char *file)
+{
+	g_autofree char *path = NULL;
+
+	if (!file || strlen(file) + strlen(folder ?: "") >= PATH_MAX)
+		return NULL;
+	if (!g_path_is_absolute(file) && folder && g_path_is_absolute(folder))
+		path = g_build_filename(folder, file, NULL);
+	return g_string_chunk_insert_const(excerpt->strings, path ?: file);
+}
+
+static const char *keep_name(struct excerpt *excerpt, const char *raw, bool demangled)
+{
+	char *plain, name[NAME_BYTES_MAX];
+
+	if (!raw)
+		return NULL;
+	plain = demangled && demangle_applies(raw) ? demangle(raw, false) : NULL;
+	g_strlcpy(name, plain ?: raw, sizeof(name));
+	g_free(plain);
+	return g_string_chunk_insert_const(excerpt->strings, name);
+}
+
+static void find_lines(struct excerpt *excerpt, struct dwarf_index *index,
+		       const struct disassembly *disassembly, bool demangled)
+{
+	struct source_frame last = {};
+
+	for (size_t i = 0; i < disassembly->count; i++) {
+		uint64_t address = disassembly->instructions[i].address;
+		g_autoptr(GArray) frames = dwarf_index_look_up(index, address);
+		struct source_frame frame = g_array_index(frames, struct source_frame, 0);
+		struct source_line line = { .instruction = i, .number = frame.line };
+
+		/* Line 0 is how compilers mark code that they made up. */
+		if (!frame.file || !frame.line)
+			frame = (struct source_frame){};
+		if (frame.file == last.file && frame.line == last.line && frame.name == last.name)
+			continue;
+		line.path = keep_path(excerpt, dwarf_index_folder(index, address), frame.file);
+		line.inlined = keep_name(excerpt, frame.name, demangled);
+		g_array_append_val(excerpt->lines, line);
+		last = frame;
+	}
+}
+
+static const char *keep_text(struct excerpt *excerpt, const char *start, const char *end)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (const char *at = start; at < end && text->len < EXCERPT_LINE_BYTES_MAX; at++) {
+		if (*at == '\t')
+			g_string_append_printf(text, "%*s",
+					       (int)(TAB_WIDTH - text->len % TAB_WIDTH), "");
+		else
+			g_string_append_c(text, *at);
+	}
+	return g_string_chunk_insert_const(excerpt->strings, g_strchomp(text->str));
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	const struct source_line *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+static void quote(struct excerpt *excerpt, GPtrArray *lines, GBytes *file)
+{
+	size_t size;
+	const char *at = g_bytes_get_data(file, &size), *end = at + size;
+	size_t next = 0;
+
+	g_ptr_array_sort(lines, compare_numbers);
+	for (unsigned int number = 1; at < end && next < lines->len; number++) {
+		const char *line_end = memchr(at, '\n', end - at) ?: end;
+
+		for (; next < lines->len; next++) {
+			struct source_line *line = lines->pdata[next];
+
+			if (line->number != number)
+				break;
+			line->text = keep_text(excerpt, at, line_end);
+		}
+		at = line_end + 1;
+	}
+}
+
+static void read_file(struct excerpt *excerpt, const struct source_tree *tree, const char *path)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new();
+	enum source_fault fault;
+	g_autoptr(GBytes) file = source_tree_read(tree, path, &fault);
+
+	if (!excerpt->faults[fault].files++)
+		excerpt->faults[fault].first = path;
+	if (!file)
+		return;
+	for (size_t i = 0; i < excerpt->lines->len; i++)
+		if (g_array_index(excerpt->lines, struct source_line, i).path == path)
+			g_ptr_array_add(lines,
+					&g_array_index(excerpt->lines, struct source_line, i));
+	quote(excerpt, lines, file);
+}
+
+static void read_files(struct excerpt *excerpt, const struct source_tree *tree)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < excerpt->lines->len; i++) {
+		const char *path = g_array_index(excerpt->lines, struct source_line, i).path;
+
+		if (path && g_hash_table_size(seen) < EXCERPT_FILES_MAX &&
+		    g_hash_table_add(seen, (char *)path))
+			read_file(excerpt, tree, path);
+	}
+}
+
+/* The same path in a container that has gone would name another file here. */
+static bool lies_in_our_root(const struct module *module, const struct stat *binary)
+{
+	struct stat status;
+
+	return !stat(module->path, &status) && status.st_dev == binary->st_dev &&
+	       status.st_ino == binary->st_ino;
+}
+
+static void choose_root(struct source_tree *tree, const struct settings *settings,
+			const struct module *module, const GArray *pids)
+{
+	for (size_t i = 0; i < pids->len; i++)
+		if (source_tree_follow(tree, g_array_index(pids, int32_t, i), module->path))
+			return;
+	if (settings->input || lies_in_our_root(module, &tree->binary))
+		source_tree_stay(tree, false);
+}
+
+struct excerpt *excerpt_read(const struct load_context *context, struct excerpt_cache *cache,
+			     const struct disassembly *disassembly, const GArray *pids)
+{
+	const struct settings *settings = context->settings;
+	struct excerpt *excerpt = g_new0(struct excerpt, 1);
+	struct source_tree tree;
+
+	excerpt->lines = g_array_new(false, false, sizeof(struct source_line));
+	excerpt->strings = g_string_chunk_new(4096);
+	fill_cache(cache, context, disassembly->code, pids);
+	excerpt->gap = cache->gap;
+	if (!cache->index)
+		return excerpt;
+	find_lines(excerpt, cache->index, disassembly, settings->symbols.demangle);
+	if (!excerpt->lines->len)
+		excerpt->gap = LINE_NOT_IN_DWARF;
+	tree = source_tree_make(settings->symbols.symfs, &cache->binary, &cache->dwarf);
+	choose_root(&tree, settings, disassembly->code->range.module, pids);
+	read_files(excerpt, &tree);
+	source_tree_clear(&tree);
+	return excerpt;
+}
+
+void excerpt_free(struct excerpt *excerpt)
+{
+	if (!excerpt)
+		return;
+	g_string_chunk_free(excerpt->strings);
+	g_array_unref(excerpt->lines);
+	g_free(excerpt);
+}

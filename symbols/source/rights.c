@@ -1,0 +1,104 @@
+#include "symbols/source/rights.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "symbols/files/root.h"
+
+#define NOBODY 65534
+#define OVERRIDES (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH))
+
+struct attempt {
+	const struct rights *rights;
+	int root;
+	const char *path;
+	int fd;
+	int error;
+};
+
+struct rights rights_of_anyone(void)
+{
+	return (struct rights){ .user = geteuid() ?: NOBODY, .group = NOBODY };
+}
+
+static const char *field(const char *status, const char *name)
+{
+	const char *line = strstr(status, name);
+
+	return line ? line + strlen(name) : NULL;
+}
+
+struct rights rights_of_status(const char *status)
+{
+	const char *user = field(status, "\nUid:"), *group = field(status, "\nGid:");
+	const char *groups = field(status, "\nGroups:"), *capable = field(status, "\nCapEff:");
+	struct rights rights;
+
+	if (!user || !group || !groups || !capable)
+		return rights_of_anyone();
+	rights = (struct rights){ .user = strtoul(user, NULL, 10),
+				  .group = strtoul(group, NULL, 10),
+				  .groups = g_array_new(false, false, sizeof(gid_t)) };
+	rights.overrides = !rights.user && strtoull(capable, NULL, 16) & OVERRIDES;
+	for (char *end;; groups = end) {
+		gid_t id = strtoul(groups, &end, 10);
+
+		if (end == groups)
+			return rights;
+		g_array_append_val(rights.groups, id);
+	}
+}
+
+void rights_clear(struct rights *rights)
+{
+	g_clear_pointer(&rights->groups, g_array_unref);
+}
+
+/* By system calls: the C library's wrappers would change every thread. */
+static bool become(const struct rights *rights)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	const GArray *groups = rights->groups;
+
+	if (syscall(SYS_setgroups, groups ? groups->len : 0, groups ? groups->data : NULL))
+		return false;
+	setfsgid(rights->group);
+	setfsuid(rights->user);
+	return (gid_t)setfsgid(-1) == rights->group && (uid_t)setfsuid(-1) == rights->user &&
+	       !syscall(SYS_capset, &header, none);
+}
+
+static void *run_attempt(void *argument)
+{
+	struct attempt *attempt = argument;
+
+	if (become(attempt->rights)) {
+		attempt->fd = root_open(attempt->root, attempt->path);
+		attempt->error = errno;
+	}
+	return NULL;
+}
+
+int rights_open(const struct rights *rights, int root, const char *path)
+{
+	struct attempt attempt = { rights, root, path, -1, EACCES };
+	int dumpable = prctl(PR_GET_DUMPABLE);
+	pthread_t thread;
+
+	if (rights->overrides || (rights->user && rights->user == geteuid()))
+		return root_open(root, path);
+	if (!pthread_create(&thread, NULL, run_attempt, &attempt))
+		pthread_join(thread, NULL);
+	/* One thread's change of identity takes core dumps from the whole process. */
+	if (dumpable == 1)
+		prctl(PR_SET_DUMPABLE, 1);
+	errno = attempt.error;
+	return attempt.fd;
+}

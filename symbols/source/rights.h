@@ -1,0 +1,26 @@
+/*
+ * Rights are what one user may read. Whoever built a binary chose the paths in its DWARF, so a
+ * source file is never opened with ktop's own. Loader threads.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct rights {
+	uid_t user;
+	gid_t group;
+	GArray *groups; /* may be NULL */
+	bool overrides; /* root, with a capability to ignore permissions */
+};
+
+/* For a process whose owner is not known. Without privilege, that leaves ktop's own user. */
+struct rights rights_of_anyone(void);
+
+/* Of the real user in the text of /proc/PID/status. */
+struct rights rights_of_status(const char *status);
+void rights_clear(struct rights *rights);
+
+/* As root_open(). It fails with EACCES if ktop cannot take on the rights. */
+int rights_open(const struct rights *rights, int root, const char *path);
