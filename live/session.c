@@ -33,6 +33,7 @@ int session_destroy(struct session *session)
 		collector_free(session->feed.collector);
 	if (session->replay.recording)
 		recording_close(session->replay.recording);
+	g_free(session->pump.stacks_refusal);
 	history_free(session->history);
 
 	/* A loader that hangs on a file must not keep ktop from ending. */
@@ -85,6 +86,17 @@ static void follow_growth(struct session *session)
 	info->frequency_now = session->pump.frequency ?: info->frequency;
 }
 
+static void follow_stacks(struct session *session)
+{
+	struct session_info *info = &session->info;
+
+	info->stacks_since = session->pump.stacks_since;
+	info->stacks |= info->stacks_since != 0;
+	info->stacks_refusal = session->pump.stacks_refusal;
+	if (!info->stacks && !info->stacks_refusal && session->state != SESSION_RUNNING)
+		info->stacks_refusal = "sampling has ended without stacks; start ktop with -g";
+}
+
 static bool report_is_due(const struct session *session)
 {
 	struct interval interval;
@@ -106,6 +118,7 @@ void session_update(struct session *session)
 {
 	if (!session->settings.input) {
 		take_news(session);
+		follow_stacks(session);
 		follow_growth(session);
 	} else if (session->thread_running && report_is_due(session)) {
 		/* A recording can wait until the report is out. */
@@ -122,8 +135,9 @@ void session_start_stacks(struct session *session)
 {
 	struct session_info *info = &session->info;
 
-	if (!info->stacks && !info->stacks_refusal)
-		info->stacks_refusal = "this run takes no stacks; start ktop with -g";
+	if (!info->stacks && !info->stacks_refusal &&
+	    !atomic_exchange(&session->pump.stacks_asked, true))
+		mailbox_ring(&session->feed.inbox);
 }
 
 void session_stop(struct session *session)

@@ -15,11 +15,22 @@
 #define FIRST_REPEAT NSEC_PER_MSEC
 #define LAST_REPEAT (500 * NSEC_PER_MSEC)
 
-struct sampler {
-	struct machine machine;
+/* A plan at work. */
+struct rig {
 	struct plan plan;
 	struct outputs outputs;
 	struct counters counters;
+};
+
+struct sampler {
+	struct machine machine;
+	struct rig first;
+	struct rig standby; /* for stacks that are asked for later */
+	struct rig *active; /* the one that takes the samples */
+	struct settings standby_settings;
+	struct spares spares;
+	GError *standby_error;
+	struct source *sources; /* of both rigs */
 	struct merge *merge;
 	struct sampling sampling;
 	char *event_name;
@@ -40,17 +51,24 @@ static bool watch(struct sampler *sampler, int fd, GError **error)
 	       kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
 }
 
+static bool watch_rings(struct sampler *sampler, const struct outputs *outputs, GError **error)
+{
+	for (unsigned int i = 0; i < outputs->count; i++)
+		if (!watch(sampler, outputs->list[i].fd, error))
+			return false;
+	return true;
+}
+
 static bool watch_all(struct sampler *sampler, GError **error)
 {
-	const GArray *lifelines = sampler->counters.lifelines;
+	const GArray *lifelines = sampler->first.counters.lifelines;
 
 	sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (sampler->epoll < 0)
 		return kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
-	for (unsigned int i = 0; i < sampler->outputs.count; i++)
-		if (!watch(sampler, sampler->outputs.list[i].fd, error))
-			return false;
-	if (sampler->plan.scope != SCOPE_TASKS)
+	if (!watch_rings(sampler, &sampler->first.outputs, error))
+		return false;
+	if (sampler->first.plan.scope != SCOPE_TASKS)
 		return true;
 	for (; sampler->living < lifelines->len; sampler->living++)
 		if (!watch(sampler, g_array_index(lifelines, int, sampler->living), error))
@@ -60,7 +78,7 @@ static bool watch_all(struct sampler *sampler, GError **error)
 
 static void describe(struct sampler *sampler)
 {
-	const struct plan *plan = &sampler->plan;
+	const struct plan *plan = &sampler->first.plan;
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
 	sampler->event_name = g_strconcat(plan->event.name, plan->event.modifiers, NULL);
@@ -79,6 +97,26 @@ static void describe(struct sampler *sampler)
 	};
 }
 
+static bool plan_standby(struct sampler *sampler, GError **error)
+{
+	sampler->standby_settings = *sampler->first.plan.settings;
+	sampler->standby_settings.stacks.enabled = true;
+	sampler->standby.plan = sampler->first.plan;
+	return fallback_add_stacks(&sampler->standby.plan, &sampler->standby_settings, error);
+}
+
+/* Only the screen can ask for stacks later, and events on whole CPUs can wait until it does. */
+static struct spares *plan_spares(struct sampler *sampler)
+{
+	const struct plan *plan = &sampler->first.plan;
+
+	if (plan->settings->output.batch || plan->settings->stacks.enabled ||
+	    plan_is_cpu_wide(plan) || !plan_standby(sampler, &sampler->standby_error))
+		return NULL;
+	sampler->spares.plan = &sampler->standby.plan;
+	return &sampler->spares;
+}
+
 static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		   const struct settings *settings, pid_t command, GError **error)
 {
@@ -86,9 +124,12 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		return false;
 	/* A ring and an event for each role and CPU, at the least. */
 	counters_make_room(kernel, 2 * ROLE_COUNT * sampler->machine.cpu_count);
-	return fallback_settle(&sampler->plan, settings, &sampler->machine, error) &&
-	       outputs_open(&sampler->outputs, &sampler->plan, error) &&
-	       counters_open(&sampler->counters, &sampler->outputs, command, error) &&
+	sampler->sources = g_new0(struct source, (ROLE_COUNT + 1) * sampler->machine.cpu_count);
+	return fallback_settle(&sampler->first.plan, settings, &sampler->machine, error) &&
+	       outputs_open(&sampler->first.outputs, &sampler->first.plan, sampler->sources,
+			    error) &&
+	       counters_open(&sampler->first.counters, &sampler->first.outputs,
+			     plan_spares(sampler), command, error) &&
 	       watch_all(sampler, error);
 }
 
@@ -98,11 +139,12 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 	struct sampler *sampler = g_new0(struct sampler, 1);
 
 	sampler->epoll = -1;
+	sampler->active = &sampler->first;
 	if (!set_up(sampler, kernel, settings, command, error)) {
 		sampler_close(sampler);
 		return NULL;
 	}
-	sampler->merge = merge_new(sampler->outputs.sources, sampler->outputs.count);
+	sampler->merge = merge_new(sampler->sources, sampler->first.outputs.count);
 	describe(sampler);
 	return sampler;
 }
@@ -112,6 +154,12 @@ struct sampler *sampler_open(const struct settings *settings, pid_t command, GEr
 	return sampler_open_on(&kernel_linux, settings, command, error);
 }
 
+static void close_rig(struct rig *rig)
+{
+	counters_close(&rig->counters);
+	outputs_close(&rig->outputs);
+}
+
 void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
@@ -119,8 +167,11 @@ void sampler_close(struct sampler *sampler)
 	if (sampler->epoll >= 0)
 		close(sampler->epoll);
 	merge_free(sampler->merge);
-	counters_close(&sampler->counters);
-	outputs_close(&sampler->outputs);
+	spares_close(&sampler->spares);
+	close_rig(&sampler->standby);
+	close_rig(&sampler->first);
+	g_clear_error(&sampler->standby_error);
+	g_free(sampler->sources);
 	machine_clear(&sampler->machine);
 	g_free(sampler->event_name);
 	g_free(sampler->cgroup_mount);
@@ -134,28 +185,35 @@ const struct sampling *sampler_describe(const struct sampler *sampler)
 
 const GArray *sampler_processes(const struct sampler *sampler)
 {
-	return sampler->counters.processes;
+	return sampler->first.counters.processes;
+}
+
+static void switch_samples(struct sampler *sampler, unsigned int rung)
+{
+	counters_switch(&sampler->active->counters, ROLE_SAMPLES, rung);
+	if (sampler->active != &sampler->first)
+		counters_switch(&sampler->first.counters, ROLE_SAMPLES, COUNTERS_OFF);
 }
 
 void sampler_start(struct sampler *sampler)
 {
 	/* A command's exec does it. */
-	if (sampler->plan.scope == SCOPE_COMMAND)
+	if (sampler->first.plan.scope == SCOPE_COMMAND)
 		return;
-	counters_switch(&sampler->counters, ROLE_TRACKING, 0);
-	counters_switch(&sampler->counters, ROLE_SAMPLES, sampler->rung);
+	counters_switch(&sampler->first.counters, ROLE_TRACKING, 0);
+	switch_samples(sampler, sampler->rung);
 }
 
 void sampler_stop(struct sampler *sampler)
 {
 	sampler->repeat_at = 0;
-	counters_switch(&sampler->counters, ROLE_SAMPLES, COUNTERS_OFF);
-	counters_switch(&sampler->counters, ROLE_TRACKING, COUNTERS_OFF);
+	switch_samples(sampler, COUNTERS_OFF);
+	counters_switch(&sampler->first.counters, ROLE_TRACKING, COUNTERS_OFF);
 }
 
 const struct ladder *sampler_ladder(const struct sampler *sampler)
 {
-	return &sampler->counters.ladder;
+	return &sampler->active->counters.ladder;
 }
 
 void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
@@ -163,8 +221,61 @@ void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
 	sampler->rung = rung;
 	sampler->shifted_at = now;
 	sampler->repeat_at = sampler->sampling.cpu_wide ? 0 : now + FIRST_REPEAT;
-	outputs_expect(&sampler->outputs, &sampler_ladder(sampler)->rungs[rung], now);
-	counters_switch(&sampler->counters, ROLE_SAMPLES, rung);
+	outputs_expect(&sampler->active->outputs, &sampler_ladder(sampler)->rungs[rung], now);
+	switch_samples(sampler, rung);
+}
+
+static bool check_spares(const struct sampler *sampler, GError **error)
+{
+	int code = sampler->spares.failure;
+
+	if (sampler->standby_error) {
+		g_propagate_error(error, g_error_copy(sampler->standby_error));
+		return false;
+	}
+	if (code == EMFILE)
+		return kernel_fail(error, code,
+				   "too many threads to keep stacks ready; start ktop with -g");
+	if (code || !sampler->spares.plan)
+		return kernel_fail(error, code, "no stacks were kept ready%s%s; start ktop with -g",
+				   code ? ": " : "", code ? g_strerror(code) : "");
+	return true;
+}
+
+static bool open_standby(struct sampler *sampler, GError **error)
+{
+	struct source *sources = sampler->sources + sampler->first.outputs.count;
+	struct rig *rig = &sampler->standby;
+
+	if (sampler->sampling.cpu_wide)
+		return plan_standby(sampler, error) &&
+		       outputs_open(&rig->outputs, &rig->plan, sources, error) &&
+		       counters_open(&rig->counters, &rig->outputs, NULL, 0, error);
+	return check_spares(sampler, error) &&
+	       outputs_open(&rig->outputs, &rig->plan, sources, error) &&
+	       counters_adopt(&rig->counters, &rig->outputs, &sampler->spares, error);
+}
+
+bool sampler_add_stacks(struct sampler *sampler, GError **error)
+{
+	struct rig *rig = &sampler->standby;
+	bool opened = open_standby(sampler, error) && watch_rings(sampler, &rig->outputs, error);
+
+	spares_close(&sampler->spares);
+	if (opened)
+		counters_switch(&rig->counters, ROLE_SAMPLES, 0);
+	else
+		close_rig(rig);
+	return opened;
+}
+
+/* The first rig stays open: its events are the lifelines, and would hang up without a ring. */
+void sampler_hand_over(struct sampler *sampler, uint64_t now)
+{
+	outputs_hand_over(&sampler->first.outputs, &sampler->standby.outputs, now);
+	sampler->merge = merge_extend(sampler->merge, sampler->standby.outputs.count);
+	sampler->active = &sampler->standby;
+	sampler_shift(sampler, 0, now);
 }
 
 static void repeat_shift(struct sampler *sampler, uint64_t now)
@@ -172,7 +283,7 @@ static void repeat_shift(struct sampler *sampler, uint64_t now)
 	uint64_t age = now - sampler->shifted_at;
 
 	sampler->repeat_at = age < LAST_REPEAT ? now + 4 * age : 0;
-	counters_switch(&sampler->counters, ROLE_SAMPLES, sampler->rung);
+	switch_samples(sampler, sampler->rung);
 }
 
 int sampler_fd(const struct sampler *sampler)
@@ -208,19 +319,26 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 	merge_drain(sampler->merge, until, handle, context);
 }
 
-void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
+static void count_losses(struct sampler *sampler, struct rig *rig, record_handler *handle,
+			 void *context)
 {
-	for (unsigned int i = 0; i < sampler->outputs.count; i++) {
-		struct source *source = &sampler->outputs.sources[i];
+	for (unsigned int i = 0; i < rig->outputs.count; i++) {
+		struct source *source = &rig->outputs.sources[i];
 
 		/* Reading a counter interrupts its CPU, and there may be one for each thread. */
 		if (ring_may_have_overflowed(&source->ring))
-			merge_count_losses(sampler->merge, source,
-					   counters_lost(&sampler->counters, i), handle, context);
+			merge_count_losses(sampler->merge, source, counters_lost(&rig->counters, i),
+					   handle, context);
 	}
+}
+
+void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
+{
+	count_losses(sampler, &sampler->first, handle, context);
+	count_losses(sampler, &sampler->standby, handle, context);
 }
 
 bool sampler_targets_ended(const struct sampler *sampler)
 {
-	return sampler->plan.scope == SCOPE_TASKS && !sampler->living;
+	return sampler->first.plan.scope == SCOPE_TASKS && !sampler->living;
 }

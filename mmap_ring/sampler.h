@@ -43,11 +43,20 @@ const GArray *sampler_processes(const struct sampler *sampler);
 void sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 
-/* The dump sizes and rates to choose from. It does not change. */
+/* The dump sizes and rates to choose from. Only sampler_hand_over() changes it. */
 const struct ladder *sampler_ladder(const struct sampler *sampler);
 
 /* Goes on with another rung of the ladder, from `now`. Only between start and stop. */
 void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now);
+
+/*
+ * Brings stacks to a run without them, in two steps with no drain between. The first starts events
+ * that take stacks, beside the old ones; it may be tried once, and a failure changes nothing. The
+ * second, given a time after the first, stops the old ones. Of the samples taken twice meanwhile,
+ * those before `now` are handed over without stacks, and the others with them.
+ */
+bool sampler_add_stacks(struct sampler *sampler, GError **error);
+void sampler_hand_over(struct sampler *sampler, uint64_t now);
 
 /* Readable when a ring has passed its watermark or a target has ended. */
 int sampler_fd(const struct sampler *sampler);

@@ -12,6 +12,7 @@ static void open_slice(struct collector *collector, uint64_t start)
 {
 	collector->open = collector->spare ? g_steal_pointer(&collector->spare) : slice_draft_new();
 	slice_draft_begin(collector->open, start, schedule_slice_end(&collector->schedule, start));
+	collector->open->flat = collector->flat;
 }
 
 struct collector *collector_new(const struct settings *settings, struct requests *requests,
@@ -26,6 +27,7 @@ struct collector *collector_new(const struct settings *settings, struct requests
 	cpu_meter_open(&collector->meter);
 	collector->open = slice_draft_new();
 	slice_draft_begin(collector->open, start, start);
+	collector->flat = collector->open->flat = !settings->stacks.enabled;
 	collector_start_at(collector, start);
 	return collector;
 }
@@ -36,6 +38,15 @@ void collector_start_at(struct collector *collector, uint64_t start)
 	collector->next_sweep = start + SWEEP_PERIOD;
 	collector->open->slice->start = start;
 	collector->open->slice->end = schedule_slice_end(&collector->schedule, start);
+}
+
+void collector_start_stacks(struct collector *collector)
+{
+	struct intake *intake = &collector->intake;
+
+	collector->flat = collector->open->flat = false;
+	intake->stacks_since = intake->now;
+	requests_start_tables(collector->requests);
 }
 
 void collector_free(struct collector *collector)

@@ -22,6 +22,7 @@ struct collector {
 	uint64_t next_sweep;
 	unsigned int sweeps;
 	bool records_lost;
+	bool flat; /* samples come without stacks */
 };
 
 struct collector *collector_new(const struct settings *settings, struct requests *requests,
@@ -30,6 +31,9 @@ void collector_free(struct collector *collector);
 
 /* Moves the start of the run, and of its first slice. */
 void collector_start_at(struct collector *collector, uint64_t start);
+
+/* Samples have stacks from the open slice on, which must still be empty. */
+void collector_start_stacks(struct collector *collector);
 
 /* A record_handler. Samples go to the open slice. */
 void collector_handle(void *context, const struct record *record);

@@ -2,6 +2,7 @@
 
 #include "live/collect/stacker.h"
 #include "mmap_ring/arch.h"
+#include "symbols/image.h"
 #include "symbols/naming.h"
 
 #define PARKED_BYTES_MAX (32 << 20)
@@ -157,6 +158,25 @@ static void request_modules(struct intake *intake, const struct arrival *arrival
 			request_module(intake, arrival, stack->frames[i].module);
 }
 
+static void request_table(struct intake *intake, const struct arrival *arrival,
+			  struct module *module)
+{
+	const struct image *image = module->image;
+	struct sighting sighting;
+
+	if (!image || image->claimed & IMAGE_UNWIND_TABLE)
+		return;
+	if (module->requested_at >= intake->stacks_since &&
+	    (module->requested_for == arrival->record->pid ||
+	     intake->now < module->requested_at + PATIENCE))
+		return;
+	module->requested_at = intake->now;
+	/* The display reads it from a module that has an image. */
+	g_atomic_int_set(&module->requested_for, arrival->record->pid);
+	sighting = sighting_of(intake, arrival, module);
+	requests_load_table(intake->requests, module, &sighting);
+}
+
 static bool awaits_survey(struct intake *intake, struct survey *survey)
 {
 	if (!survey_is_open(survey) || intake->recorded)
@@ -169,9 +189,15 @@ static bool awaits_survey(struct intake *intake, struct survey *survey)
 	return intake->now < survey->requested_at + PATIENCE;
 }
 
-static bool awaits_table(const struct intake *intake, const struct module *module)
+static bool awaits_table(struct intake *intake, const struct arrival *arrival)
 {
-	return module && unwind_is_pending(module) && intake->now < module->requested_at + PATIENCE;
+	struct module *module = arrival->awaited;
+
+	if (!module || !unwind_is_pending(module))
+		return false;
+	if (intake->stacks_since)
+		request_table(intake, arrival, module);
+	return intake->now < module->requested_at + PATIENCE;
 }
 
 static bool awaits_cgroup(struct intake *intake, const struct record *record)
@@ -206,7 +232,8 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 		.ticks = record->sample.ticks,
 	};
 
-	intake->user_stacks += stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
+	intake->user_stacks += !arrival->draft->flat &&
+			       stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
 	intake->cut_by_dump += end == UNWIND_DUMP_FULL;
 	interner_make_room(interner, stack);
 	entry.stack = interner_add_stack(interner, stack);
@@ -247,17 +274,17 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 	struct stack *stack;
 	enum unwind_end end;
 
-	if (may_wait &&
-	    (awaits_survey(intake, arrival->survey) || awaits_table(intake, arrival->awaited) ||
-	     awaits_cgroup(intake, arrival->record)))
+	if (may_wait && (awaits_survey(intake, arrival->survey) || awaits_table(intake, arrival) ||
+			 awaits_cgroup(intake, arrival->record)))
 		return false;
 	for (;;) {
-		stack = stacker_run(intake->stacker, arrival->record, arrival->space, &end);
+		stack = stacker_run(intake->stacker, arrival->record, arrival->space,
+				    arrival->draft->flat, &end);
 		request_modules(intake, arrival, stack);
 		if (end != UNWIND_TABLE_PENDING)
 			break;
 		arrival->awaited = stack->frames[stack->depth - 1].module;
-		if (may_wait && awaits_table(intake, arrival->awaited))
+		if (awaits_table(intake, arrival) && may_wait)
 			return false;
 		if (unwind_is_pending(arrival->awaited))
 			break;

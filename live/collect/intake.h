@@ -23,9 +23,10 @@ struct intake {
 	struct stacker *stacker;
 	GQueue parked;
 	size_t parked_bytes;
-	uint64_t user_stacks; /* how many were counted, ever */
-	uint64_t cut_by_dump; /* and how many of them a larger dump would have lengthened */
-	uint64_t now;	      /* set by the collector at each step */
+	uint64_t user_stacks;  /* how many were counted, ever */
+	uint64_t cut_by_dump;  /* and how many of them a larger dump would have lengthened */
+	uint64_t stacks_since; /* a module requested before this came without its unwind table */
+	uint64_t now;	       /* set by the collector at each step */
 };
 
 void intake_init(struct intake *intake, const struct settings *settings, struct tasks *tasks,

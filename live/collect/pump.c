@@ -97,6 +97,38 @@ static void fit_dump(struct pump *pump, uint64_t now)
 		g_info("%s: dumping %u bytes", growth->reason, rung->dump_size);
 }
 
+static void start_stacks(struct pump *pump)
+{
+	struct collector *collector = pump->feed->collector;
+	g_autoptr(GError) error = NULL;
+	uint64_t now;
+
+	if (!sampler_add_stacks(pump->sampler, &error)) {
+		pump->stacks_refusal = g_strdup(error->message);
+		return;
+	}
+	now = collector->intake.now = clock_now();
+	sampler_hand_over(pump->sampler, now);
+	advance(pump, now);
+	if (collector->open->slice->start < MIN(now, collector->schedule.end))
+		close_slice(pump, now);
+	collector_start_stacks(collector);
+
+	pump->counts = (struct dump_counts){};
+	dump_growth_init(&pump->growth, sampler_ladder(pump->sampler), now);
+	publish_rung(pump);
+	pump->stirred_at = now;
+	pump->stacks_since = now;
+}
+
+static void answer_stacks(struct pump *pump)
+{
+	if (!pump->stacks_asked || pump->stacks_since || pump->stacks_refusal)
+		return;
+	start_stacks(pump);
+	mailbox_ring(&pump->feed->outbox);
+}
+
 static enum session_state state_at(const struct pump *pump, uint64_t now)
 {
 	if (now >= pump->feed->collector->schedule.end)
@@ -160,6 +192,7 @@ void *pump_run(void *argument)
 		if (state != SESSION_RUNNING)
 			break;
 		fit_dump(pump, now);
+		answer_stacks(pump);
 		wake = now +
 		       (now > pump->stirred_at + CALM_AFTER ? CALM_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, collector_slice_end(pump->feed->collector));

@@ -21,6 +21,11 @@ struct pump {
 	_Atomic uint64_t frequency; /* 0 with a fixed period */
 	_Atomic uint32_t dump_size; /* 0 without dwarf stacks */
 	atomic_bool dump_can_grow;
+
+	/* Stacks for a run without them. One of the answers is set once, and the outbox rung. */
+	atomic_bool stacks_asked; /* then ring the inbox */
+	_Atomic uint64_t stacks_since;
+	char *_Atomic stacks_refusal; /* the session frees it */
 };
 
 /* Runs until the session is over. */

@@ -93,14 +93,14 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct 
 }
 
 struct stack *stacker_run(struct stacker *stacker, const struct record *record,
-			  const struct space *space, enum unwind_end *end)
+			  const struct space *space, bool flat, enum unwind_end *end)
 {
 	const struct sample_record *sample = &record->sample;
 	struct frame innermost = innermost_frame(stacker, record, space);
 	struct stack *stack = &stacker->stack;
 
 	stack->depth = sample->mode == SAMPLE_KERNEL;
-	if (!stacker->settings->enabled)
+	if (flat)
 		*end = UNWIND_COMPLETE;
 	else if (sample->mode == SAMPLE_KERNEL)
 		*end = add_kernel_callers(stacker, record, space);

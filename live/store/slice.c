@@ -78,6 +78,7 @@ static void close_tally(struct slice_draft *draft)
 
 	if (!tally.epoch)
 		return;
+	tally.flat = draft->flat;
 	tally.fill = tally.epoch->fill;
 	tally.entries = g_memdup2(entries->data, entries->len * sizeof(struct entry));
 	g_array_append_val(draft->slice->tallies, tally);

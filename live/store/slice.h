@@ -26,6 +26,7 @@ struct tally {
 	struct epoch_fill fill;
 	struct entry *entries;
 	uint32_t count;
+	bool flat; /* no stacks were taken, so `end` says nothing */
 };
 
 struct cpu_usage {
@@ -68,6 +69,7 @@ struct slice_draft {
 	uint32_t *firsts;	/* by stack: its first entry, if the entry there has that stack */
 	struct index_map index; /* of the entries that are not first */
 	unsigned int parked;	/* samples that belong here and still wait */
+	bool flat;
 };
 
 struct slice_draft *slice_draft_new(void);

@@ -1,5 +1,8 @@
 #include "live/track/requests.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #define DOWNLOAD_THREADS 2
 #define DOWNLOADS_WAITING_MAX 1024
 
@@ -107,11 +110,20 @@ static void download_later(void *listener, struct module *module, const struct s
 						 .build_id = build_id }));
 }
 
+static void load(const struct request *request, struct module *module)
+{
+	struct load_context context = request->requests->context;
+
+	if (request->requests->tables)
+		context.settings = &request->requests->table_settings;
+	load_module(&context, module, &request->sighting);
+}
+
 static void run_load(struct job *job)
 {
 	struct request *request = (struct request *)job;
 
-	load_module(&request->requests->context, request->module, &request->sighting);
+	load(request, request->module);
 }
 
 void requests_load(struct requests *requests, struct module *module,
@@ -119,6 +131,46 @@ void requests_load(struct requests *requests, struct module *module,
 {
 	module->state = MODULE_LOADING;
 	submit(requests, run_load,
+	       (struct request){ .module = module_ref(module), .sighting = *sighting });
+}
+
+void requests_start_tables(struct requests *requests)
+{
+	requests->table_settings = *requests->context.settings;
+	requests->table_settings.stacks.enabled = true;
+	requests->tables = true;
+}
+
+struct module *requests_copy_module(const struct module *module)
+{
+	struct module *copy = module_new(module->kind, module->path);
+
+	copy->identity = module->identity;
+	copy->mapped_at = module->mapped_at;
+	return copy;
+}
+
+/* The copy turns out to be the same image, which so gets the part that it lacks. */
+static void run_load_table(struct job *job)
+{
+	struct request *request = (struct request *)job;
+	struct module *copy = requests_copy_module(request->module);
+	struct image *image = request->module->image;
+
+	load(request, copy);
+	module_unref(copy);
+	/* A file that its process took with it may still be reached through another. */
+	if ((!kill(request->sighting.tasks[1], 0) || errno != ESRCH) &&
+	    image_claim(image, IMAGE_UNWIND_TABLE)) {
+		image_publish_unwind_table(image, NULL);
+		announce(request->requests, IMAGE_UNWIND_TABLE);
+	}
+}
+
+void requests_load_table(struct requests *requests, struct module *module,
+			 const struct sighting *sighting)
+{
+	submit(requests, run_load_table,
 	       (struct request){ .module = module_ref(module), .sighting = *sighting });
 }
 

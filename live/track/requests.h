@@ -14,6 +14,8 @@ struct requests {
 	struct loaders *downloaders; /* apart, so that a slow server holds up nothing else */
 	atomic_uint downloads_waiting;
 	struct load_context context;
+	struct settings table_settings; /* as the context's, but with stacks */
+	atomic_bool tables;		/* they are in force */
 	struct mailbox *collector;
 	struct mailbox *display;
 	atomic_bool sweeping;
@@ -29,6 +31,14 @@ bool requests_destroy(struct requests *requests);
 
 void requests_load(struct requests *requests, struct module *module,
 		   const struct sighting *sighting);
+
+/* For stacks that start late: from now on, modules are loaded with their unwind tables. */
+void requests_start_tables(struct requests *requests);
+
+/* Adds the table to a module that was loaded before that. */
+void requests_load_table(struct requests *requests, struct module *module,
+			 const struct sighting *sighting);
+
 void requests_read(struct requests *requests, int32_t pid);
 
 /* Reads the given processes, and if `all` is set, every one in /proc. Takes over `pids`. */
@@ -36,3 +46,6 @@ void requests_sweep(struct requests *requests, GArray *pids, bool all);
 
 /* Has the roots noted of the programs that began since the last call and still run. */
 void requests_learn_roots(struct requests *requests, struct tasks *tasks);
+
+/* A fresh module for the same code, to load again without disturbing the first. Any thread. */
+struct module *requests_copy_module(const struct module *module);

@@ -39,29 +39,44 @@ void counters_make_room(const struct kernel *kernel, uint64_t count)
 		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
 }
 
-/* Makes room for the events of so many targets, with as many rungs as can be afforded. */
-static void fit_ladder(struct counters *counters, uint64_t targets)
+/* Makes room for the events of so many targets, and drops the twins that cannot be afforded. */
+static void fit_twins(const struct counters *counters, uint64_t targets, struct ladder *ladder,
+		      bool all_twins)
 {
 	const struct outputs *outputs = counters->outputs;
 	const struct kernel *kernel = kernel_of(counters);
 	uint64_t needed = (targets + 1) * outputs->count;
 	uint64_t each_rung = targets * outputs->plan->machine->sampled_count;
-	struct ladder *ladder = &counters->ladder;
 	struct rlimit limit = { 0 };
 	uint64_t room;
 
-	*ladder = outputs->ladder;
-	counters_make_room(kernel, needed + MIN((ladder->count - 1) * each_rung, MAX_TWINS));
+	counters_make_room(kernel,
+			   needed + MIN((ladder->count - !all_twins) * each_rung, MAX_TWINS));
 	kernel->file_limit(kernel->context, NULL, &limit);
 	room = limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_FILES);
 	room = MIN(room - MIN(room, needed), MAX_TWINS);
 	/* The top rung goes last: it serves every stack that the others do. */
-	while ((ladder->count - 1) * each_rung > room) {
+	while (ladder->count > 1 && (ladder->count - !all_twins) * each_rung > room) {
 		g_info("too many descriptors for a dump of %u bytes", ladder->rungs[1].dump_size);
 		ladder->count--;
 		memmove(&ladder->rungs[1], &ladder->rungs[2],
 			(ladder->count - 1) * sizeof(ladder->rungs[0]));
 	}
+	if (all_twins && each_rung > room)
+		ladder->count = 0;
+}
+
+static void fit_ladder(struct counters *counters, uint64_t targets)
+{
+	struct spares *spares = counters->spares;
+
+	counters->ladder = counters->outputs->ladder;
+	fit_twins(counters, targets, &counters->ladder, false);
+	if (!spares)
+		return;
+	spares->ladder = plan_ladder(spares->plan);
+	fit_twins(counters, targets, &spares->ladder, true);
+	spares->failure = spares->ladder.count ? 0 : EMFILE;
 }
 
 static int add_rung(struct counters *counters, unsigned int index, unsigned int rung, pid_t pid,
@@ -175,11 +190,16 @@ static int attach_target(struct counters *counters, const struct target *target)
 
 	for (unsigned int i = 0; i < counters->outputs->count; i++) {
 		bool samples = counters->outputs->list[i].role == ROLE_SAMPLES;
-		int fd;
+		int fd = 0;
 
 		if (samples && !target->sampled)
 			continue;
-		fd = add_counter(counters, i, target->tid, 0);
+		/* Spares come first, so that a child that inherits the counter has them too. */
+		if (samples && counters->spares)
+			fd = spares_add(counters->spares, target->tid,
+					counters->outputs->list[i].cpu);
+		if (fd >= 0)
+			fd = add_counter(counters, i, target->tid, 0);
 		if (fd < 0)
 			return -fd;
 		if (samples && !noted)
@@ -251,15 +271,14 @@ static bool attach_tasks(struct counters *counters, pid_t command, GError **erro
 			return true;
 		}
 		remove_counters(counters);
+		if (counters->spares)
+			spares_close(counters->spares);
 	}
 	return false;
 }
 
-bool counters_open(struct counters *counters, const struct outputs *outputs, pid_t command,
-		   GError **error)
+static void init(struct counters *counters, const struct outputs *outputs)
 {
-	const struct plan *plan = outputs->plan;
-
 	*counters = (struct counters){
 		.outputs = outputs,
 		.fds = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
@@ -267,12 +286,56 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, pid
 	};
 	for (unsigned int i = 0; i < outputs->count; i++)
 		g_ptr_array_add(counters->fds, g_array_new(false, false, sizeof(struct counter)));
+}
 
+bool counters_open(struct counters *counters, const struct outputs *outputs, struct spares *spares,
+		   pid_t command, GError **error)
+{
+	const struct plan *plan = outputs->plan;
+
+	init(counters, outputs);
+	counters->spares = spares;
 	if (plan->scope == SCOPE_SYSTEM)
 		return attach_cpus(counters, -1, error);
 	if (plan->scope == SCOPE_CGROUP)
 		return attach_cgroup(counters, plan->settings->target.cgroup, error);
 	return attach_tasks(counters, command, error);
+}
+
+static unsigned int output_on(const struct outputs *outputs, const struct cpu *cpu)
+{
+	unsigned int index = 0;
+
+	while (outputs->list[index].cpu != cpu)
+		index++;
+	return index;
+}
+
+bool counters_adopt(struct counters *counters, const struct outputs *outputs, struct spares *spares,
+		    GError **error)
+{
+	const struct kernel *kernel = outputs->plan->machine->kernel;
+	uint32_t largest = outputs->ladder.rungs[outputs->ladder.count - 1].dump_size;
+	struct ladder *ladder = &counters->ladder;
+
+	init(counters, outputs);
+	*ladder = spares->ladder;
+	while (ladder->rungs[ladder->count - 1].dump_size > largest)
+		ladder->count--;
+	for (struct spare spare; spares_take(spares, &spare);) {
+		unsigned int index = output_on(outputs, spare.cpu);
+		int code = -kernel->ioctl(kernel->context, spare.fd, PERF_EVENT_IOC_SET_OUTPUT,
+					  outputs->list[index].fd);
+
+		g_array_append_vals(counters->fds->pdata[index],
+				    &(struct counter){ spare.fd, spare.rung }, 1);
+		/* ENODEV: its task has exited. */
+		if (code && code != ENODEV)
+			return kernel_fail(error, code,
+					   "cannot give the stacks a ring: %s; start ktop with -g",
+					   g_strerror(code));
+	}
+	return true;
 }
 
 void counters_close(struct counters *counters)

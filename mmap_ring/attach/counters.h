@@ -6,19 +6,25 @@
 #pragma once
 
 #include "mmap_ring/attach/outputs.h"
+#include "mmap_ring/attach/spares.h"
 
 struct counters {
 	const struct outputs *outputs;
-	struct ladder ladder; /* the rungs that have events */
-	GPtrArray *fds;	      /* for each output, a GArray of the counters that write to it */
-	GArray *processes;    /* pid_t; NULL if CPU-wide */
+	struct spares *spares; /* opened along with each target; or NULL */
+	struct ladder ladder;  /* the rungs that have events */
+	GPtrArray *fds;	       /* for each output, a GArray of the counters that write to it */
+	GArray *processes;     /* pid_t; NULL if CPU-wide */
 	GArray *lifelines; /* a descriptor for each sampled target: it hangs up after the last heir
 			    */
 };
 
 /* They start disabled. Close also after a failure. */
-bool counters_open(struct counters *counters, const struct outputs *outputs, pid_t command,
-		   GError **error);
+bool counters_open(struct counters *counters, const struct outputs *outputs, struct spares *spares,
+		   pid_t command, GError **error);
+
+/* The same for a standby plan of tasks, out of its spares. */
+bool counters_adopt(struct counters *counters, const struct outputs *outputs, struct spares *spares,
+		    GError **error);
 void counters_close(struct counters *counters);
 
 #define COUNTERS_OFF LADDER_MAX_RUNGS

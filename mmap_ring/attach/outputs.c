@@ -125,7 +125,8 @@ static int add_outputs(struct outputs *outputs, const uint64_t *sizes)
 
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
-			if (!code && (role == ROLE_TRACKING || cpu->sampled))
+			if (!code &&
+			    (role == ROLE_TRACKING ? !outputs->plan->standby : cpu->sampled))
 				code = add_output(outputs, cpu, role, sizes[role]);
 	return code;
 }
@@ -169,16 +170,20 @@ static bool map_rings(struct outputs *outputs, uint64_t *sizes, GError **error)
 	return true;
 }
 
-bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **error)
+bool outputs_open(struct outputs *outputs, const struct plan *plan, struct source *sources,
+		  GError **error)
 {
 	uint64_t given = plan->settings->event.ring_size;
 	uint64_t wanted = given ?: default_size(plan);
-	uint64_t sizes[ROLE_COUNT] = { [ROLE_TRACKING] = TRACKING_SIZE, [ROLE_SAMPLES] = wanted };
+	uint64_t sizes[ROLE_COUNT] = {
+		[ROLE_TRACKING] = plan->standby ? 0 : TRACKING_SIZE,
+		[ROLE_SAMPLES] = wanted,
+	};
 
 	*outputs = (struct outputs){
 		.plan = plan,
 		.list = g_new0(struct output, ROLE_COUNT * plan->machine->cpu_count),
-		.sources = g_new0(struct source, ROLE_COUNT * plan->machine->cpu_count),
+		.sources = sources,
 	};
 	if (wanted < least_size(plan, ROLE_SAMPLES)) {
 		g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
@@ -194,8 +199,11 @@ bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **err
 		      "cannot lock rings of %" PRIu64 " KiB (see `ulimit -l`); using %" PRIu64
 		      " KiB",
 		      wanted / KIB, sizes[ROLE_SAMPLES] / KIB);
-	g_info("rings: %" PRIu64 " KiB a CPU for samples, %" PRIu64 " KiB for tracking",
-	       sizes[ROLE_SAMPLES] / KIB, sizes[ROLE_TRACKING] / KIB);
+	if (plan->standby)
+		g_info("rings: %" PRIu64 " KiB a CPU for stacks", sizes[ROLE_SAMPLES] / KIB);
+	else
+		g_info("rings: %" PRIu64 " KiB a CPU for samples, %" PRIu64 " KiB for tracking",
+		       sizes[ROLE_SAMPLES] / KIB, sizes[ROLE_TRACKING] / KIB);
 	outputs->ladder = ladder_for(plan, sizes[ROLE_SAMPLES]);
 	return true;
 }
@@ -210,9 +218,18 @@ void outputs_expect(struct outputs *outputs, const struct rung *rung, uint64_t t
 	}
 }
 
+void outputs_hand_over(struct outputs *from, struct outputs *to, uint64_t time)
+{
+	for (unsigned int i = 0; i < from->count; i++)
+		from->sources[i].until = time;
+	for (unsigned int i = 0; i < to->count; i++) {
+		to->sources[i].from = time;
+		to->sources[i].pace.tick = plan_interval(from->plan);
+	}
+}
+
 void outputs_close(struct outputs *outputs)
 {
 	remove_outputs(outputs);
 	g_clear_pointer(&outputs->list, g_free);
-	g_clear_pointer(&outputs->sources, g_free);
 }

@@ -24,12 +24,19 @@ struct outputs {
 	struct ladder ladder; /* the rungs that these rings can carry */
 };
 
-/* The rings shrink until they fit under the limit on locked memory. Close also after a failure. */
-bool outputs_open(struct outputs *outputs, const struct plan *plan, GError **error);
+/*
+ * The rings shrink until they fit under the limit on locked memory. `sources` has room for all of
+ * them. Close also after a failure.
+ */
+bool outputs_open(struct outputs *outputs, const struct plan *plan, struct source *sources,
+		  GError **error);
 void outputs_close(struct outputs *outputs);
 
 /* Tells the readers of samples that `rung` is in force from `time` on. */
 void outputs_expect(struct outputs *outputs, const struct rung *rung, uint64_t time);
+
+/* Samples before `time` count only in `from`, later ones only in `to`. A tick stays as long. */
+void outputs_hand_over(struct outputs *from, struct outputs *to, uint64_t time);
 
 /* The most that all rings together take, unless a size is given. */
 uint64_t outputs_most_bytes(const struct machine *machine);

@@ -185,14 +185,17 @@ static int negotiate(struct plan *plan)
 	return 0;
 }
 
+/* A precise sample has older registers than stack, and the two would not unwind together. */
+static bool may_be_precise(const struct settings *settings)
+{
+	return !(settings->stacks.enabled && settings->stacks.method == STACKS_DWARF);
+}
+
 static bool choose_event(struct event *event, const struct settings *settings, GError **error)
 {
 	if (!event_parse(event, settings->event.name ?: "cycles", error))
 		return false;
-	/* A precise sample has older registers than stack, and the two would not unwind together.
-	 */
-	if (!settings->event.name &&
-	    !(settings->stacks.enabled && settings->stacks.method == STACKS_DWARF))
+	if (!settings->event.name && may_be_precise(settings))
 		event->precision = EVENT_MAX_PRECISION;
 	return true;
 }
@@ -252,6 +255,22 @@ bool fallback_settle(struct plan *plan, const struct settings *settings,
 	if (settings->rows.cgroups && !plan->attrs[ROLE_TRACKING].cgroup)
 		g_message("samples carry no cgroup: that needs Linux 5.7 and CONFIG_CGROUP_PERF");
 	return true;
+}
+
+bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GError **error)
+{
+	int code;
+
+	if (!plan_add_stacks(plan, settings, error))
+		return false;
+	if (!settings->event.name && !may_be_precise(settings))
+		plan->attrs[ROLE_SAMPLES].precise_ip = 0;
+	if (!trial_run(plan))
+		return true;
+	/* Any other step would change what is sampled, in the middle of a run. */
+	drop_max_stack(plan);
+	code = trial_run(plan);
+	return !code || trial_explain(plan, code, error);
 }
 
 const char *fallback_shortfall(const struct plan *plan)

@@ -10,5 +10,8 @@
 bool fallback_settle(struct plan *plan, const struct settings *settings,
 		     const struct machine *machine, GError **error);
 
+/* As plan_add_stacks(), for a settled plan, and tried on the kernel. Also the collector thread. */
+bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
+
 /* One line on what the plan misses for want of privilege, and the cure; NULL if nothing. */
 const char *fallback_shortfall(const struct plan *plan);

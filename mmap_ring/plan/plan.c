@@ -136,10 +136,18 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 	};
 	draft_tracking(&plan->attrs[ROLE_TRACKING]);
 	draft_event(&plan->attrs[ROLE_SAMPLES], event);
-	if (settings->rows.cgroups) {
+	/* On the screen, any sort key may be chosen later, for the samples of the past too. */
+	if (settings->rows.cgroups || !settings->output.batch) {
 		plan->attrs[ROLE_TRACKING].cgroup = 1;
 		plan->attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
 	}
+	return draft_rate(plan, error) && draft_stacks(plan, error);
+}
+
+bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error)
+{
+	plan->settings = settings;
+	plan->standby = true;
 	return draft_rate(plan, error) && draft_stacks(plan, error);
 }
 
@@ -196,7 +204,7 @@ struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const 
 	/* A new thread may not be sampled, yet what it maps is there for those that are. */
 	attr.inherit = !plan_is_cpu_wide(plan) &&
 		       (role == ROLE_TRACKING || !plan->settings->target.no_inherit);
-	attr.enable_on_exec = plan->scope == SCOPE_COMMAND;
+	attr.enable_on_exec = plan->scope == SCOPE_COMMAND && !plan->standby;
 	if (role == ROLE_SAMPLES && plan->names_pmu)
 		attr.config |= (uint64_t)cpu->pmu << PERF_PMU_TYPE_SHIFT;
 	return attr;

@@ -31,12 +31,16 @@ struct plan {
 	struct event event;
 	enum scope scope;
 	bool names_pmu; /* on a hybrid CPU, the event says which PMU it is for */
+	bool standby;	/* it takes over the samples of a running plan, whose tracking goes on */
 	struct perf_event_attr attrs[ROLE_COUNT];
 };
 
 /* The plan for a kernel that refuses nothing. An error is in the domain G_OPTION_ERROR. */
 bool plan_draft(struct plan *plan, const struct settings *settings, const struct machine *machine,
 		const struct event *event, GError **error);
+
+/* Turns a plan without stacks into its standby. `settings` differ from its own only in that. */
+bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
 
 bool plan_is_cpu_wide(const struct plan *plan);
 

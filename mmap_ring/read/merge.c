@@ -23,6 +23,12 @@ struct merge *merge_new(struct source *sources, unsigned int count)
 	return merge;
 }
 
+struct merge *merge_extend(struct merge *merge, unsigned int count)
+{
+	merge->count += count;
+	return g_realloc(merge, sizeof(*merge) + merge->count * sizeof(merge->heap[0]));
+}
+
 void merge_free(struct merge *merge)
 {
 	g_free(merge);
@@ -72,6 +78,11 @@ static inline bool peek(struct source *source, uint64_t until, struct next *next
 	return next->time < until;
 }
 
+static inline bool is_on_duty(const struct source *source, uint64_t time)
+{
+	return time >= source->from && (!source->until || time < source->until);
+}
+
 static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
 			   void *context)
 {
@@ -89,8 +100,11 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 			decode_record(&source->layout, ring_read(&source->ring, size, merge->spare),
 				      size, &record);
 	record.time = merge->time = MAX(merge->time, next.time);
-	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
+	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE)) {
 		record.sample.ticks = pace_ticks(&source->pace, record.time, record.sample.weight);
+		if (G_UNLIKELY(!is_on_duty(source, next.time)))
+			decoded = DECODED_OTHER;
+	}
 	if (G_LIKELY(decoded == DECODED_RECORD) ||
 	    losses_account(&source->losses, source->loss, decoded, &record))
 		handle(context, &record);

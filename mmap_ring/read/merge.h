@@ -20,6 +20,9 @@ struct source {
 	struct pace pace;
 	enum record_kind loss; /* what a record that is missing from this ring counts as */
 	uint32_t cpu;
+	/* Outside these times, another ring has the samples that count. */
+	uint64_t from;
+	uint64_t until; /* 0: no end */
 };
 
 struct merge;
@@ -27,6 +30,9 @@ struct merge;
 /* Of two records with the same time, that of the earlier source comes first. */
 struct merge *merge_new(struct source *sources, unsigned int count);
 void merge_free(struct merge *merge);
+
+/* Takes in more of the same array of sources. The merge may move. */
+struct merge *merge_extend(struct merge *merge, unsigned int count);
 
 /* Hands over the records from before `until` that the rings hold at the call. */
 void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, void *context);

@@ -174,6 +174,7 @@ int fake_kernel_set_up(void **state)
 		.files = { 4096, 4096 },
 		.events = g_ptr_array_new_with_free_func(g_free),
 		.settings.stacks = { .dump_size = 8192, .max_frames = 512 },
+		.settings.output.batch = true,
 		.log = g_string_new(""),
 	};
 	g_log_set_default_handler(keep_message, fake->log);

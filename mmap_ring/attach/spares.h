@@ -1,0 +1,29 @@
+/*
+ * Spares are the events of a standby plan, opened on each target at the start: an event that came
+ * later would miss the children born so far. They are disabled and have no ring until counters
+ * adopt them. A run does without them rather than fail. Main thread, then the collector.
+ */
+#pragma once
+
+#include "mmap_ring/plan/plan.h"
+
+struct spare {
+	const struct cpu *cpu;
+	unsigned int rung;
+	int fd;
+};
+
+struct spares {
+	const struct plan *plan;
+	struct ladder ladder;
+	GArray *list;
+	int failure; /* the errno for which there are none, or 0 */
+};
+
+/* One for each rung. Returns 0, or -errno if the task has gone or may not be sampled at all. */
+int spares_add(struct spares *spares, pid_t tid, const struct cpu *cpu);
+
+/* Gives one away, as long as there are any. */
+bool spares_take(struct spares *spares, struct spare *spare);
+
+void spares_close(struct spares *spares);
