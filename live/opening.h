@@ -3,6 +3,7 @@
 
 #include "live/collect/pump.h"
 #include "live/collect/replay.h"
+#include "live/late_lines.h"
 #include "live/store/history.h"
 
 struct session {
@@ -18,6 +19,7 @@ struct session {
 	bool thread_running;
 
 	struct history *history;
+	struct late_lines *late_lines; /* or NULL */
 	enum session_state state;
 	uint64_t newest;
 	uint64_t reported;

@@ -37,6 +37,8 @@ int session_destroy(struct session *session)
 	history_free(session->history);
 
 	/* A loader that hangs on a file must not keep ktop from ending. */
+	if (session->late_lines && !late_lines_destroy(session->late_lines))
+		return status;
 	if (session->requests && !requests_destroy(session->requests))
 		return status;
 	mailbox_clear(&session->feed.inbox, (GDestroyNotify)proc_reading_free);
@@ -114,6 +116,18 @@ static void take_news(struct session *session)
 	}
 }
 
+static void request_lines(struct session *session)
+{
+	struct history *history = session->history;
+	struct mailbox *display = &session->feed.outbox;
+
+	if (!session->late_lines && history->symbols.source && !session->settings.symbols.source)
+		session->late_lines = late_lines_new(&session->requests->context, display);
+	if (session->late_lines)
+		late_lines_request(session->late_lines, history);
+	history_request_sources(history, session->requests->loaders, display);
+}
+
 void session_update(struct session *session)
 {
 	if (!session->settings.input) {
@@ -127,8 +141,7 @@ void session_update(struct session *session)
 		take_news(session);
 		mailbox_ring(&session->feed.inbox);
 	}
-	history_request_sources(session->history, session->requests->loaders,
-				&session->feed.outbox);
+	request_lines(session);
 }
 
 void session_start_stacks(struct session *session)
@@ -192,5 +205,6 @@ void session_interval_done(struct session *session, const struct interval *inter
 
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to)
 {
-	return history_names_pending(session->history, from, to);
+	return (session->late_lines && late_lines_pending(session->late_lines)) ||
+	       history_names_pending(session->history, from, to);
 }

@@ -8,7 +8,7 @@
 /* A plan that any kernel takes from anyone who may sample at all. */
 static struct plan modest_plan(const struct machine *machine, const char *name)
 {
-	static const struct settings defaults;
+	static const struct settings defaults = { .output.batch = true };
 	struct event event;
 	struct plan plan;
 

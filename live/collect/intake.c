@@ -171,8 +171,7 @@ static void request_table(struct intake *intake, const struct arrival *arrival,
 	     intake->now < module->requested_at + PATIENCE))
 		return;
 	module->requested_at = intake->now;
-	/* The display reads it from a module that has an image. */
-	g_atomic_int_set(&module->requested_for, arrival->record->pid);
+	module->requested_for = arrival->record->pid;
 	sighting = sighting_of(intake, arrival, module);
 	requests_load_table(intake->requests, module, &sighting);
 }

@@ -6,7 +6,8 @@ struct history *history_new(const struct settings *settings)
 
 	history->settings = settings;
 	history->legends = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)legend_free);
-	atlas_init(&history->atlas, &settings->symbols);
+	history->symbols = settings->symbols;
+	atlas_init(&history->atlas, &history->symbols);
 	history->atlas.ignore_callees = settings->rows.filter.ignore_callees;
 	return history;
 }
@@ -182,6 +183,30 @@ uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to
 			return MIN(slice->end, to);
 	}
 	return to;
+}
+
+/* Modules that no legend has now may come back, so the atlas forgets its frames as well. */
+static void outdate_names(struct history *history)
+{
+	GHashTableIter iterator;
+	struct legend *legend;
+
+	g_hash_table_iter_init(&iterator, history->legends);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&legend))
+		for (uint32_t i = 0; i < legend->fill.modules; i++)
+			legend->epoch->modules[i]->edition = 0;
+	index_map_reset(&history->atlas.by_frame);
+}
+
+void history_prepare(struct history *history, const struct query *query)
+{
+	if (history->symbols.source || !(sort_order_has(&query->sort, SORT_SRCLINE) ||
+					 sort_order_has(&query->sort, SORT_SRCFILE)))
+		return;
+	history->symbols.source = true;
+	outdate_names(history);
+	if (history->display)
+		mailbox_ring(history->display);
 }
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to)

@@ -9,6 +9,7 @@
 
 struct history {
 	const struct settings *settings;
+	struct symbol_settings symbols; /* the settings', until a query needs source lines */
 	GQueue slices;
 	GHashTable *legends; /* by epoch */
 	struct atlas atlas;
@@ -35,6 +36,9 @@ GList *history_seek(const struct history *history, uint64_t time);
 
 /* Where the slices after `from` have added up to that many bytes; `to` at the latest. */
 uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to, uint64_t bytes);
+
+/* Has what the query's keys need loaded, if the run began without. Later answers are mended. */
+void history_prepare(struct history *history, const struct query *query);
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
 

@@ -40,7 +40,7 @@ void history_request_sources(struct history *history, struct loaders *loaders,
 
 	history->loaders = loaders;
 	history->display = display;
-	if (!history->settings->symbols.source)
+	if (!history->symbols.source)
 		return;
 	g_hash_table_iter_init(&iterator, history->legends);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&legend)) {
