@@ -1,0 +1,154 @@
+/* A whole session on the real kernel, whose stacks start while a child of its target spins. */
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "live/session.h"
+#include "live/store/history.h"
+#include "symbols/unwind/unwind.h"
+#include "tests/unit/support/unit.h"
+
+#define PATIENCE_MS 30000
+#define SAMPLES_WANTED 100
+
+struct sums {
+	uint64_t samples[2]; /* without stacks, and with */
+	uint64_t complete;
+	uint64_t weight;
+	uint64_t ticks;
+};
+
+static G_GNUC_NO_INLINE void spin(void)
+{
+	for (;;)
+		__asm__ volatile("");
+}
+
+/* Has a child once told to, so that the spinner's events are inherited ones. */
+static pid_t start_parent(int *go)
+{
+	int ends[2];
+	pid_t pid;
+
+	assert_int_equal(pipe(ends), 0);
+	*go = ends[1];
+	pid = fork();
+	if (pid) {
+		close(ends[0]);
+		return pid;
+	}
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (read(ends[0], &(char){ 0 }, 1) == 1 && !fork()) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		spin();
+	}
+	pause();
+	_exit(0);
+}
+
+static void add_tally(struct sums *sums, const struct tally *tally)
+{
+	for (const struct entry *entry = tally->entries; entry < tally->entries + tally->count;
+	     entry++) {
+		bool has_caller = tally->epoch->nodes[entry->stack].parent != NODE_ROOT;
+
+		assert_false(tally->flat && has_caller);
+		sums->samples[!tally->flat] += entry->samples;
+		sums->complete += has_caller && entry->end == UNWIND_COMPLETE ? entry->samples : 0;
+		sums->weight += entry->weight;
+		sums->ticks += (uint64_t)entry->samples * entry->ticks;
+	}
+}
+
+static struct sums add_up(struct session *session)
+{
+	const struct session_info *info = session_info(session);
+	uint64_t time = info->start;
+	struct sums sums = {};
+
+	for (GList *link = session_history(session)->slices.head; link; link = link->next) {
+		const struct slice *slice = link->data;
+		bool flat = !info->stacks || slice->start < info->stacks_since;
+
+		assert_int_equal(slice->start, time);
+		time = slice->end;
+		assert_false(info->stacks && flat && slice->end > info->stacks_since);
+		for (size_t i = 0; i < slice->tallies->len; i++) {
+			assert_int_equal(g_array_index(slice->tallies, struct tally, i).flat, flat);
+			add_tally(&sums, &g_array_index(slice->tallies, struct tally, i));
+		}
+	}
+	return sums;
+}
+
+static void wait_for_samples(struct session *session, bool stacks)
+{
+	for (int turns = 0; add_up(session).samples[stacks] < SAMPLES_WANTED; turns++) {
+		assert_in_range(turns, 0, 1000);
+		assert_int_equal(
+			poll(&(struct pollfd){ session_fd(session), POLLIN, 0 }, 1, PATIENCE_MS),
+			1);
+		session_update(session);
+	}
+}
+
+static void switch_and_check(struct session *session)
+{
+	const struct session_info *info = session_info(session);
+	struct sums sums;
+
+	wait_for_samples(session, false);
+	assert_false(info->stacks);
+	session_start_stacks(session);
+	wait_for_samples(session, true);
+	session_start_stacks(session);
+	session_stop(session);
+
+	sums = add_up(session);
+	assert_null(info->stacks_refusal);
+	assert_int_equal(info->dump_size, info->settings->stacks.dump_size);
+	assert_true(sums.complete >= sums.samples[true] * 9 / 10);
+	/* One thread cannot have run for longer than the run, as it would if both events counted.
+	 */
+	assert_true(sums.weight <= session_newest(session) - info->start + 10 * NSEC_PER_MSEC);
+	assert_true(sums.ticks >= sums.samples[false] + sums.samples[true]);
+}
+
+TEST(slices_part_where_stacks_start)
+{
+	int go;
+	pid_t parent = start_parent(&go);
+	g_autofree char *pid = g_strdup_printf("%d", parent);
+	char *argv[] = { "ktop", "--config=/dev/null", "-e", "cpu-clock:u", "-d", "0.1", "-p", pid,
+			 NULL };
+	struct settings *settings = settings_read(G_N_ELEMENTS(argv) - 1, argv, NULL);
+	g_autoptr(GError) error = NULL;
+	struct session *session;
+
+	assert_non_null(settings);
+	settings->output.batch = false;
+	session = session_start(settings, &error);
+	if (session) {
+		assert_int_equal(write(go, "", 1), 1);
+		switch_and_check(session);
+		session_destroy(session);
+	}
+	kill(parent, SIGKILL);
+	waitpid(parent, NULL, 0);
+	close(go);
+	settings_free(settings);
+	if (error) {
+		print_message("%s\n", error->message);
+		g_clear_error(&error);
+		g_clear_pointer(&pid, g_free);
+		skip();
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(slices_part_where_stacks_start) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
