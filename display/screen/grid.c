@@ -52,8 +52,18 @@ static void add_mark(struct cell *cell, wchar_t mark)
 		cell->text[length] = mark;
 }
 
+/* Half of a wide character would shift the rest of its line. */
+static void part_before(const struct grid *grid, struct cell *row, int x)
+{
+	if (x > 0 && x < grid->width && !row[x].text[0]) {
+		row[x - 1] = (struct cell){ .text = L" ", .style = row[x].style };
+		row[x] = row[x - 1];
+	}
+}
+
 /* Takes safe text, and stops at the first character that would pass `end`. */
-static int copy(struct cell *row, int x, int end, enum style style, const char *text)
+static int copy(const struct grid *grid, struct cell *row, int x, int end, enum style style,
+		const char *text)
 {
 	struct cell *base = NULL;
 
@@ -64,6 +74,8 @@ static int copy(struct cell *row, int x, int end, enum style style, const char *
 		if (x + width > end)
 			break;
 		if (width) {
+			part_before(grid, row, x);
+			part_before(grid, row, x + width);
 			base = &row[x];
 			row[x++] = (struct cell){ .text = { character }, .style = style };
 		} else if (base) {
@@ -87,9 +99,9 @@ int grid_put(struct grid *grid, int x, int y, int room, enum style style, const 
 	row = grid_row(grid, y);
 	end = x + room;
 	if (grid_measure(grid, text) <= room)
-		return copy(row, x, end, style, grid->escaped->str);
-	x = copy(row, x, end - 1, style, grid->escaped->str);
-	return copy(row, x, end, style, grid_glyph("…", "~"));
+		return copy(grid, row, x, end, style, grid->escaped->str);
+	x = copy(grid, row, x, end - 1, style, grid->escaped->str);
+	return copy(grid, row, x, end, style, grid_glyph("…", "~"));
 }
 
 void grid_put_right(struct grid *grid, int end, int y, enum style style, const char *text)

@@ -3,10 +3,11 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import needs_sampling, state_of, wait_until
+from harness import Wire, needs_sampling, state_of, wait_until
 
 pytestmark = needs_sampling
 
@@ -14,22 +15,94 @@ pytestmark = needs_sampling
 def test_resizing(terminal, watch):
     watch()
     for width, height in (1, 1), (200, 60), (3, 50), (60, 8):
-        terminal.tmux("resize-window", "-x", width, "-y", height)
+        terminal.resize(width, height)
         if width >= 60:
             terminal.until(rf"\A.{{{width - 1}}}%\n(.*\n){{{height - 2}}}.*q quit\n\Z")
     terminal.until("sixty")
 
 
-def test_colours(terminal, watch):
-    watch(before="export TERM=screen")
-    assert "\033[31m" in terminal.text("-e")
+def test_every_view_takes_every_size(ktop, workloads):
+    wire = Wire(ktop, "-g", "-e", "cpu-clock:u", "--", workloads.build("chain"), 200)
+    wire.until(b"The command has ended")
+    sizes = [(width, height) for width in (1, 2, 3, 7, 20, 41, 300) for height in (1, 2, 4, 5, 11)]
+    moves = "\033OF\033[5~\033OB\033OH\033[<0;1;1M\033[<32;2;2M\033[<65;300;11M"
+    for view in "1", "1\n", "1a", "2e", "3", "4", "1b", "3", "?", "i", "1/処":
+        wire.press(view)
+        for size in sizes:
+            wire.resize(*size)
+            wire.press(moves)
+    wire.press("\nq")
+    wire.until(b"\033[?1049l")
+    assert wire.run.wait().stderr.count("\n") <= 1  # it names the command's log
 
 
-def test_an_ascii_locale_without_colour(terminal, watch):
-    watch(before="export LC_ALL=C NO_COLOR=1")
-    assert terminal.text().isascii()
-    assert not re.search(r"\033\[3[0-8]", terminal.text("-e"))
-    assert "sixty" in terminal.selected()
+def test_when_nothing_changes_nothing_wakes_or_is_written(ktop):
+    def activity():
+        return [line for status in Path(f"/proc/{wire.run.pid}/task").glob("*/status")
+                for line in status.read_text().splitlines() if "ctxt_switches" in line]
+
+    def at_rest():
+        before = activity()
+        return not wire.read(1.1) and activity() == before
+
+    wire = Wire(ktop, "-d", 0.1, "true")
+    wire.until(b"The command has ended")
+    wait_until(at_rest, "ktop to come to rest")
+
+
+@pytest.mark.parametrize("kind, hot, frame", [
+    ("tmux-256color", {"1", "38;5;196"}, r"38;5;16 48;5;2\d\d"),
+    ("screen", {"1", "31"}, "30 43"),
+    ("tmux-256color NO_COLOR=1", {"1"}, "4"),
+    ("vt100", {"1"}, "4")])
+def test_colours_fit_the_terminal(terminal, watch, kind, hot, frame):
+    watch("-g", before=f"export TERM={kind}")
+    terminal.press("f")
+    terminal.until("frozen")
+    assert terminal.pen(re.search(r"\S+%(?=.*thirty)", terminal.text())[0]) == hot
+    assert terminal.pen("sixty") == {"7"}
+    terminal.press("3")
+    terminal.until("▏sixty")
+    assert re.fullmatch(frame, " ".join(sorted(terminal.pen("sixty"))))
+    assert terminal.pen("▏all") != terminal.pen("sixty")
+
+
+@pytest.mark.parametrize("kind, selected, normal, title", [
+    ("tmux-256color", {"93", "44"}, {"30", "47"}, {"4", "32"}),
+    ("screen", {"1", "33", "44"}, {"30", "47"}, {"4", "32"}),
+    ("screen NO_COLOR=1", {"7"}, set(), {"4"})])
+def test_the_colours_of_perfconfig(ktop, terminal, watch, kind, selected, normal, title):
+    ktop.config.write_text("[colors]\nselected = yellow, blue\nnormal = black, lightgray\n"
+                           "root = green, default\n")
+    watch(before=f"export TERM={kind}")
+    assert terminal.pen("sixty") == selected
+    assert terminal.pen("thirty") == normal
+    assert terminal.pen("Symbol") == title
+
+
+def test_an_ascii_locale_gets_ascii_in_every_view(terminal, watch):
+    watch("-g", before="export LC_ALL=C")
+    for keys, text in [("1", "Symbol"), ("2e", "- main"), ("3", r"\|sixty"), ("4", "sixty"),
+                       ("1\n", "Callers"), ("?", "Move")]:
+        terminal.press("-l", keys)
+        terminal.until(text)
+        assert terminal.text().isascii() and "\\x" not in terminal.text()
+
+
+def test_wide_and_combining_characters_keep_the_columns(terminal, workloads):
+    terminal.start("--", workloads.build("rename"), "処理e\u0301", after="< /dev/null")
+    terminal.until("The command has ended")
+    wide = terminal.find("after_rename")
+    assert "処理e\u0301 " in terminal.text().splitlines()[wide[1]]
+    # Two characters take a column more than they count, and the mark takes none.
+    assert wide[0] + 2 - 1 == terminal.find("before_rename")[0]
+
+
+@pytest.mark.parametrize("flags, kind, reports", [
+    ((), "tmux-256color", "1 1"), (("--no-mouse",), "tmux-256color", "0 0"), ((), "vt100", "0 0")])
+def test_the_mouse_is_asked_for(terminal, watch, flags, kind, reports):
+    watch(*flags, before=f"export TERM={kind}")
+    assert terminal.ask("#{mouse_button_flag} #{mouse_sgr_flag}") == reports
 
 
 def test_a_name_cannot_steer_the_terminal(terminal, workloads):
@@ -53,6 +126,7 @@ def test_ctrl_z_and_fg(terminal, watch):
     terminal.until_restored()
     terminal.press("fg", "Enter")
     terminal.until("sixty")
+    assert terminal.ask("#{mouse_button_flag}") == "1"
     terminal.press("Down")
     wait_until(lambda: "thirty" in terminal.selected(), "the cursor to move")
     terminal.press("q")
@@ -78,6 +152,12 @@ def test_it_ends_with_its_terminal_even_without_sighup(ktop, workloads):
         while b"quit" not in shown:
             shown += master.read(4096)
     assert run.wait(None).status == 0
+
+
+def test_the_demo_has_a_release_to_find(ktop, workloads):
+    run = ktop.watch("-p", workloads.start("shop", 1).pid)
+    run.until_samples(10, comm="worker", symbol="table_scan")
+    run.until_samples(10, comm="worker", symbol="longest_match").stop()
 
 
 def test_keys_work_when_standard_input_is_elsewhere(terminal, watch):

@@ -35,6 +35,17 @@ TEST(wide_characters_are_never_halved)
 	expect_put(4, "処理中", 3, "処…\n");
 }
 
+TEST(text_over_half_of_a_wide_character_blanks_the_other_half)
+{
+	struct grid *grid = grid_new(8, 2);
+
+	grid_put(grid, 0, 0, 8, STYLE_PLAIN, "処理中x");
+	grid_put(grid, 1, 0, 8, STYLE_PLAIN, "ab");
+	grid_put(grid, 0, 1, 8, STYLE_PLAIN, "処理中x");
+	grid_put(grid, 3, 1, 8, STYLE_PLAIN, "茶");
+	expect(grid, " ab 中x\n処 茶 x\n");
+}
+
 TEST(marks_take_no_column)
 {
 	expect_put(2, "e\u0301x", 2, "e\u0301x\n");
@@ -100,6 +111,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cut_is_marked),
 		cmocka_unit_test(wide_characters_are_never_halved),
+		cmocka_unit_test(text_over_half_of_a_wide_character_blanks_the_other_half),
 		cmocka_unit_test(marks_take_no_column),
 		cmocka_unit_test(text_is_escaped),
 		cmocka_unit_test(an_ascii_locale_gets_ascii),

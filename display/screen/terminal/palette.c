@@ -14,7 +14,7 @@ struct look {
 
 /*
  * Text stands on the terminal's own background. Of 256 colours it gets those of middle brightness,
- * which have a contrast of 4 to 1 or more with both black and white.
+ * which have a contrast of about 4 to 1 with both black and white.
  */
 static const struct text_look {
 	enum style style;

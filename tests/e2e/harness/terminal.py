@@ -1,13 +1,18 @@
 """A terminal to run the screen in: a tmux server of the test's own."""
 
+import os
 import re
+import select
 import shlex
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
 
-from .processes import wait_until
+from .processes import PATIENCE, wait_until
+
+SGR = r"\033\[([\d;]*)m"
 
 
 class Terminal:
@@ -77,6 +82,18 @@ class Terminal:
         except AssertionError as error:
             pytest.fail(f"{error} in\n{self.text()}")
 
+    def pen(self, text):
+        """The parameters that set the attributes and colours where the text first stands."""
+        x, y = self.find(text)
+        line = self.text("-e", "-S", y, "-E", y)
+        before = re.match(rf"(?:(?:{SGR})*[^\033]){{{x + 1}}}", line)[0]
+        pen = {}
+        for code in re.findall(r"[34]8;5;\d+|\d+", ";".join(re.findall(SGR, before))):
+            # A colour replaces another of its kind; attributes add up.
+            kind = code if len(code) == 1 else "foreground" if code[0] in "39" else "background"
+            pen = {} if code == "0" else {**pen, kind: code}
+        return set(pen.values()) - {"39", "49"}
+
     def selected(self):
         reversed_line = re.search(r"\033\[(\d+;)*7m.*", self.text("-e"))
         return reversed_line[0] if reversed_line else ""
@@ -101,6 +118,41 @@ class Terminal:
         self.until_restored()
         self.press("echo status $?", "Enter")
         self.until(rf"status {status}$")
+
+
+class Wire:
+    """A bare xterm, to count what ktop writes and to change size faster than tmux lets one."""
+
+    CLEAR = b"\033[H\033[2J"
+
+    def __init__(self, ktop, *args):
+        ours, theirs = os.openpty()
+        self._end = open(ours, "r+b", buffering=0)
+        termios.tcsetwinsize(self._end, (24, 80))
+        self.run = ktop.start(*args, stdin=theirs, stdout=theirs, env={"TERM": "xterm-256color"},
+                              under=["setsid", "--ctty"])
+        os.close(theirs)
+
+    def read(self, timeout):
+        try:
+            return self._end.read(65536) if select.select([self._end], [], [], timeout)[0] else b""
+        except OSError:
+            pytest.fail(f"exit status {self.run.wait(None).status}: {self.run.stderr}")
+
+    def until(self, wanted):
+        seen = b""
+        while wanted not in seen:
+            more = self.read(PATIENCE)
+            assert more, f"gave up waiting for {wanted}"
+            seen += more
+
+    def press(self, keys):
+        self._end.write(keys.encode())
+
+    def resize(self, width, height):
+        """Returns once ktop has drawn at that size."""
+        termios.tcsetwinsize(self._end, (height, width))
+        self.until(self.CLEAR)
 
 
 def state_of(pid):
