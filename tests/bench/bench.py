@@ -18,13 +18,13 @@ from statistics import median
 
 import chart
 import loads
-from gauges import cpu_seconds, cpu_to_finish, megabytes, running
+from gauges import cpu_seconds, cpu_to_finish, megabytes, running, wake_ups
 from loads import BUILD
 
 KTOP, ENGINE = sys.argv[1:3]
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 RATE = 4000
-WARM_UP, WINDOW = 3, 4
+WARM_UP, WINDOW, IDLE = 3, 4, 10
 STACKS = {"flat": [], "fp": ["--call-graph=fp"], "dwarf": ["--call-graph=dwarf,8192"]}
 LIVE = {"ktop": [KTOP, "--batch"], "perf top": ["stdbuf", "-oL", "perf", "top", "--stdio"],
         "libunwind": [KTOP, "--batch", "--unwinder=libunwind"]}
@@ -141,20 +141,26 @@ def files():
         return [*bars, file_case("maze", *load.target, "sleep", "5")]
 
 
-def time_to_name(argv, name):
+@contextlib.contextmanager
+def on_a_terminal(argv):
+    """Yields the process, and the terminal's other end."""
     master, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (50, 160))
+    with running(argv, stdin=terminal, stdout=terminal, stderr=terminal) as process:
+        yield process, master
+    os.close(master)
+    os.close(terminal)
+
+
+def time_to_name(argv, name):
     start, seen = time.monotonic(), b""
-    with running(argv, stdin=terminal, stdout=terminal, stderr=terminal):
+    with on_a_terminal(argv) as (_, master):
         while name not in seen:
             if time.monotonic() > start + 30:
                 sys.exit(f"{argv[0]} never showed {name}")
             if select.select([master], [], [], 1)[0]:
                 seen = seen[-100:] + os.read(master, 65536)
-        took = time.monotonic() - start
-    os.close(master)
-    os.close(terminal)
-    return took
+        return time.monotonic() - start
 
 
 def start():
@@ -167,6 +173,36 @@ def start():
             ours, theirs = (median(time_to_name(argv, name) for _ in range(ROUNDS))
                             for argv in ([KTOP], ["perf", "top"]))
         row(title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+
+
+def bytes_within(master, seconds):
+    end, count = time.monotonic() + seconds, 0
+    while select.select([master], [], [], max(end - time.monotonic(), 0))[0]:
+        count += len(os.read(master, 65536))
+    return count
+
+
+def idle_cost(argv, keys=b""):
+    with on_a_terminal(argv) as (process, master):
+        bytes_within(master, 6)
+        os.write(master, keys)
+        bytes_within(master, 1)
+        cpu, sleeps = cpu_seconds(process.pid), wake_ups(process.pid)
+        written = bytes_within(master, IDLE)
+        return (f"{1e3 * (cpu_seconds(process.pid) - cpu) / IDLE:.2f}",
+                f"{(wake_ups(process.pid) - sleeps) / IDLE:.1f}", f"{written / IDLE:.0f}")
+
+
+def idle():
+    table("A screen that is left alone, a second", "Screen", "ms of CPU", "Wake-ups",
+          "Bytes to the terminal")
+    with running(["sleep", "1h"]) as sleeper:
+        row("the target sleeps", *idle_cost([KTOP, "-p", sleeper.pid]))
+        row("the same in `perf top`", *idle_cost(["perf", "top", "-p", sleeper.pid]))
+    with loads.maze() as load:
+        row("the target is busy", *idle_cost([KTOP, *load.target]))
+        row("the same, frozen", *idle_cost([KTOP, *load.target], b"f"))
+    row("the command has ended", *idle_cost([KTOP, "true"]))
 
 
 def memory():
@@ -190,7 +226,7 @@ def engine():
     subprocess.run([ENGINE], check=True)
 
 
-PARTS = {part.__name__: part for part in (redis, others, files, start, memory, engine)}
+PARTS = {part.__name__: part for part in (redis, others, files, start, idle, memory, engine)}
 
 
 def main():

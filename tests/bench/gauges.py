@@ -37,6 +37,12 @@ def megabytes(pid, field):
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
+def wake_ups(pid):
+    """How often the threads that a process has now have gone to sleep."""
+    return sum(int(status.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+               for status in Path(f"/proc/{pid}/task").glob("*/status"))
+
+
 def cpu_to_finish(argv):
     """The CPU seconds of a command and its children."""
     with running(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
