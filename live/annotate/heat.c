@@ -107,6 +107,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 		if (!innermost.part)
 			innermost = site;
 		spot = part_spot(site.part, site.address, lead_of(site, innermost));
+		spot->exact |= self && !legend_place(legend, node)->hides_callees;
 		warm(&spot->heat, &spot->last_stack, stack, entry, self);
 		warm(&site.part->heat, &site.part->last_stack, stack, entry, self);
 		/* A recording's pids mean nothing here. */

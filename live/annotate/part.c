@@ -112,7 +112,7 @@ void part_spread_heat(struct part *part)
 			continue;
 		step->heat.samples += spot->heat.samples;
 		step->heat.self += spot->heat.self;
-		step->astray |= spot->heat.samples && spot->address != step->instruction.address;
+		step->astray |= spot->exact && spot->address != step->instruction.address;
 		/* A recursion that is sampled on its own call has two spots in one instruction. */
 		if (!spot->lead || spot->address - spot->lead < step->instruction.address)
 			step->heat.total += spot->heat.total;

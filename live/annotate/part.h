@@ -11,6 +11,7 @@ struct spot {
 	uint64_t address;
 	/* How far below it the same stacks have their innermost spot, if that is near; or 0. */
 	unsigned int lead;
+	bool exact; /* an instruction began here; in a caller, the address is inside one */
 	struct heat heat;
 	uint64_t last_stack;
 };
