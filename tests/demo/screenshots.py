@@ -57,7 +57,7 @@ def take_pictures(binary, folder, children):
     terminal.resize(COLUMNS, LINES)
     shop = Workloads(HOME, children).start(build_shop(), RELEASE_AT)
     began = time.monotonic()
-    terminal.start("-g", "--inline", "-p", shop.pid, before="export TERM=tmux-256color")
+    terminal.start("-g", "-p", shop.pid, before="export TERM=tmux-256color")
     for second, keys, text, name in STEPS:
         time.sleep(max(began + second - time.monotonic(), 0))
         for key in keys:

@@ -7,7 +7,7 @@ from html import escape
 from typing import NamedTuple
 
 SIZE, FONTS = 14, "'DejaVu Sans Mono',Menlo,'Liberation Mono',Consolas,monospace"
-WIDTH, HEIGHT, BASELINE, MARGIN = 8.43, 17, 13, 10
+WIDTH, HEIGHT, BASELINE, MARGIN = 8.43, 17, 12, 10
 DARK, LIGHT = ("#d8d8d8", "#16181d"), ("#1c1c1c", "#ffffff")
 ANSI = ("#000000 #cd0000 #00cd00 #cdcd00 #0000ee #cd00cd #00cdcd #e5e5e5 "
         "#7f7f7f #ff0000 #00ff00 #ffff00 #5c5cff #ff00ff #00ffff #ffffff").split()

@@ -247,10 +247,11 @@ NAMED static void *worker_loop(void *context)
 
 NAMED static void forward_request(const struct worker *worker, uint32_t serial)
 {
-	char text[PAGE_MAX];
+	static char response[PAGE_MAX];
+	char text[REQUEST_MAX];
 	int length = snprintf(text, sizeof(text), "GET /tea HTTP/1.1\r\nCookie: %u\r\n", serial);
 
-	while (recv(worker->client, text + length, sizeof(text) - length, MSG_DONTWAIT) > 0)
+	while (recv(worker->client, response, sizeof(response), MSG_DONTWAIT) > 0)
 		;
 	/* A worker that has fallen behind goes without. */
 	send(worker->client, text, length, MSG_DONTWAIT);
