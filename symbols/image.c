@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "symbols/kernel/census.h"
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
@@ -11,6 +12,7 @@
 struct image_store {
 	pthread_mutex_t lock;
 	GHashTable *images;
+	struct census *_Atomic census;
 };
 
 struct image *image_new(GArray *segments)
@@ -35,6 +37,7 @@ void image_unref(struct image *image)
 	unwind_table_free(image->unwind_table);
 	source_free(image->source);
 	g_free(image->name);
+	g_bytes_unref(image->memory);
 	symtab_free(image->fresh_symtab);
 	symtab_free(image->symtab);
 	if (image->segments)
@@ -113,7 +116,7 @@ void image_take_symtab(struct image *image)
 
 struct image_store *image_store_new(void)
 {
-	struct image_store *store = g_new(struct image_store, 1);
+	struct image_store *store = g_new0(struct image_store, 1);
 
 	pthread_mutex_init(&store->lock, NULL);
 	store->images =
@@ -123,6 +126,7 @@ struct image_store *image_store_new(void)
 
 void image_store_free(struct image_store *store)
 {
+	census_unref(store->census);
 	g_hash_table_unref(store->images);
 	pthread_mutex_destroy(&store->lock);
 	g_free(store);
@@ -153,4 +157,14 @@ void image_store_sweep(struct image_store *store)
 	pthread_mutex_lock(&store->lock);
 	g_hash_table_foreach_remove(store->images, is_unused, NULL);
 	pthread_mutex_unlock(&store->lock);
+}
+
+void image_store_keep_census(struct image_store *store, struct census *census)
+{
+	store->census = census_ref(census);
+}
+
+struct census *image_store_census(struct image_store *store)
+{
+	return store->census;
 }

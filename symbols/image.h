@@ -25,8 +25,10 @@ struct segment {
 
 struct image {
 	atomic_uint references;
-	GArray *segments; /* NULL where offsets are addresses already; never changes */
-	char *name;	  /* if set, it is shown in place of the module's; never changes */
+	GArray *segments;   /* NULL where offsets are addresses already; never changes */
+	char *name;	    /* if set, it is shown in place of the module's; never changes */
+	const char *anchor; /* of the core kernel only: the symbol that its segment starts at */
+	GBytes *memory;	    /* of a vDSO, which no file has */
 	atomic_uint_fast64_t bytes; /* roughly, of its parts */
 	atomic_uint claimed;	    /* parts that a loader has taken on */
 	atomic_uint finished;	    /* parts that are published, or that the binary lacks */
@@ -72,3 +74,9 @@ struct image *image_store_get(struct image_store *store, const char *key, GArray
 
 /* Frees the images that no module holds. */
 void image_store_sweep(struct image_store *store);
+
+/* The store keeps the kernel's census too, which loaders may need after the collector has gone. */
+struct census;
+
+void image_store_keep_census(struct image_store *store, struct census *census);
+struct census *image_store_census(struct image_store *store);

@@ -7,20 +7,24 @@
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
-#define WITNESSES_MAX 16
-
 struct load {
 	const struct load_context *context;
 	struct module *module;
 	struct debug_search search;
 };
 
+struct places load_places(const struct load_context *context)
+{
+	bool recorded = context->settings->input;
+
+	return (struct places){ context->settings->symbols.symfs, recorded ? NULL : context->roots,
+				recorded, NULL, NULL };
+}
+
 static struct load load_begin(const struct load_context *context, struct module *module,
 			      const struct sighting *sighting)
 {
-	bool recorded = context->settings->input;
-	struct places places = { context->settings->symbols.symfs, recorded ? NULL : context->roots,
-				 recorded };
+	struct places places = load_places(context);
 
 	return (struct load){ context,
 			      module,
@@ -104,11 +108,30 @@ static struct unwind_table *read_unwind_table(const struct load *load)
 	return table;
 }
 
+static void note_provenance(const struct load *load)
+{
+	const struct elf_file *file = load->search.binary;
+	struct provenance *provenance = &load->module->provenance;
+
+	load->module->sighting = *load->search.sighting;
+	*provenance = (struct provenance){
+		.identity = { .device = file->status.st_dev, .inode = file->status.st_ino },
+		.modified = file->status.st_mtim,
+		.owner = file->status.st_uid,
+	};
+	if (file->build_id_size && file->build_id_size <= BUILD_ID_MAX) {
+		provenance->identity.build_id_size = file->build_id_size;
+		memcpy(provenance->identity.build_id, file->build_id, file->build_id_size);
+	}
+	if (load->search.path != load->module->path)
+		provenance->path = g_strdup(load->search.path);
+}
+
 static void load_image(const struct load *load, struct image *image)
 {
 	const struct stack_settings *stacks = &load->context->settings->stacks;
 
-	load->module->sighting = *load->search.sighting;
+	note_provenance(load);
 	load->module->image = image;
 	load->module->gap = NAME_FOUND;
 	load->module->state = MODULE_LOADED;
@@ -141,8 +164,12 @@ static struct image *image_of_file(struct image_store *images, const struct elf_
 {
 	g_autoptr(GArray) segments = elf_file_segments(file);
 	g_autofree char *key = image_key(file);
+	struct image *image = image_store_get(images, key, segments);
 
-	return image_store_get(images, key, segments);
+	if (file->memory &&
+	    g_atomic_pointer_compare_and_exchange(&image->memory, NULL, file->memory))
+		g_bytes_ref(file->memory);
+	return image;
 }
 
 /* The workers that a server forks after moving its code all share one. */
@@ -245,20 +272,4 @@ void load_from_server(const struct load_context *context, struct module *module,
 		announce(&load, IMAGE_SYMTAB);
 	}
 	elf_file_close(debug);
-}
-
-struct elf_file *load_reopen(const struct load_context *context, struct module *module,
-			     const GArray *pids, enum name_gap *gap)
-{
-	struct sighting sighting = module->sighting;
-	struct load load = load_begin(context, module, &sighting);
-	struct elf_file *file = open_binary(&load, gap);
-
-	for (size_t i = 0; !file && pids && i < MIN(pids->len, WITNESSES_MAX); i++) {
-		int32_t pid = g_array_index(pids, int32_t, i);
-
-		sighting = (struct sighting){ { pid, pid }, 0, UINT64_MAX };
-		file = open_binary(&load, gap);
-	}
-	return file;
 }

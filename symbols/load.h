@@ -27,6 +27,12 @@ void load_module(const struct load_context *context, struct module *module,
 void load_from_server(const struct load_context *context, struct module *module,
 		      const struct sighting *sighting, GBytes *build_id);
 
-/* Finds the binary of a loaded module again. `pids` (int32_t, or NULL) may have it mapped. */
-struct elf_file *load_reopen(const struct load_context *context, struct module *module,
+/* Where binaries are looked for. */
+struct places load_places(const struct load_context *context);
+
+/*
+ * Finds the binary of a loaded module again. `pids` (int32_t, or NULL) may have it mapped. If there
+ * is only a debug file, `gap` is NAME_STRIPPED.
+ */
+struct elf_file *load_reopen(const struct load_context *context, const struct module *module,
 			     const GArray *pids, enum name_gap *gap);

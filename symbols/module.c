@@ -33,6 +33,7 @@ void module_unref(struct module *module)
 	if (module->namer)
 		module->namer->release(module);
 	image_unref(module->image);
+	g_free(module->provenance.path);
 	g_free(module->path);
 	g_free(module);
 }

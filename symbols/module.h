@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "symbols/name_gap.h"
 
@@ -51,20 +52,31 @@ struct sighting {
 	uint64_t end;
 };
 
+/* The file that a module's image was read from, so that it can be known again. */
+struct provenance {
+	struct file_identity identity; /* as the file itself told it */
+	struct timespec modified;
+	uint32_t owner;
+	char *path; /* if it is not the module's */
+};
+
 struct module {
 	atomic_uint references;
 	enum module_kind kind;
 	const struct namer *namer; /* NULL: its image names it */
 	void *namer_data;
+	/* Set if it stands in for others. Gives the one at an offset, or NULL. Display thread. */
+	struct module *(*stands_for)(const struct module *module, uint64_t offset);
 	char *path;
-	const char *name; /* the end of the path, or a word in brackets */
-	struct file_identity identity;
-	uint64_t mapped_at; /* on the clock of the records */
+	const char *name;	       /* the end of the path, or a word in brackets */
+	struct file_identity identity; /* of a kernel tenant, `inode` is its id */
+	uint64_t mapped_at;	       /* on the clock of the records */
 
 	_Atomic enum module_state state;
 	_Atomic enum name_gap gap; /* why it has no image; NAME_FOUND if there is no such reason */
 	struct image *_Atomic image;
-	struct sighting sighting; /* that led to its image, and is published with it */
+	struct sighting sighting; /* these two led to the image, and are published with it */
+	struct provenance provenance;
 
 	/* The collector's own. */
 	uint64_t requested_at;

@@ -65,11 +65,12 @@ static void follower_clear(void *data)
 	struct follower *follower = data;
 
 	ledger_free(follower->ledger);
+	jit_dump_recall(&follower->notice->dump);
 	jit_file_clear(&follower->file);
 	jit_table_free(follower->table);
 	jit_owner_clear(&follower->owner);
 	module_unref(follower->dump.module);
-	g_atomic_rc_box_release(follower->notice);
+	ledger_notice_release(follower->notice);
 }
 
 static void follower_release(void *follower)
@@ -91,6 +92,8 @@ static void poll_once(struct follower *follower)
 		jit_owner_init(&follower->owner, follower->pid, follower->tid, follower->began_at);
 	if (follower->dump.module)
 		jit_file_take_dump(file, &follower->owner, follower->tid, &follower->dump);
+	if (follower->dump.module && file->is_dump)
+		jit_dump_lend(&follower->notice->dump, &file->fd, follower->dump.module->path);
 	g_clear_pointer(&follower->dump.module, module_unref);
 
 	jit_table_limit(follower->table, follower->table_limit);

@@ -17,24 +17,31 @@ static bool pending(const struct module *module)
 	return !inquiry->answer;
 }
 
-static struct code_name look_up(const struct module *module, uint64_t address, bool demangled)
+static struct module *stands_for(const struct module *module, uint64_t address)
 {
 	const struct kernel_inquiry *inquiry = module->namer_data;
 	const struct census_answer *answer = inquiry->answer;
-	struct module *owner = inquiry->census->core;
+	struct module *core = inquiry->census->core;
 	const struct tenant *tenant;
 	uint64_t linked;
 
 	/* At the start even the core's addresses come here. */
-	if (!owner->image || image_address(owner->image, address, &linked))
-		return naming_look_up(owner, address, demangled);
-	if (!answer)
-		return code_name_new(module->name, module->name, NAME_LOADING);
-	tenant = tenant_list_find(answer->tenants, address);
+	if (!core->image || image_address(core->image, address, &linked))
+		return core;
+	tenant = answer ? tenant_list_find(answer->tenants, address) : NULL;
 	if (!tenant || tenant->since > inquiry->from)
-		return code_name_new(module->name, module->name, NAME_NOT_IN_KERNEL);
+		return NULL;
 	naming_refresh(tenant->module);
-	return naming_look_up(tenant->module, address, demangled);
+	return tenant->module;
+}
+
+static struct code_name look_up(const struct module *module, uint64_t address, bool demangled)
+{
+	enum name_gap gap = pending(module) ? NAME_LOADING : NAME_NOT_IN_KERNEL;
+	const struct module *owner = stands_for(module, address);
+
+	return owner ? naming_look_up(owner, address, demangled)
+		     : code_name_new(module->name, module->name, gap);
 }
 
 static void release(struct module *module)
@@ -77,6 +84,7 @@ struct kernel_inquiry *kernel_inquiry_new(struct census *census, uint64_t from)
 		.from = from,
 	};
 	inquiry->module->namer = &namer;
+	inquiry->module->stands_for = stands_for;
 	inquiry->module->namer_data = inquiry;
 	inquiry->module->state = MODULE_LOADED;
 	return inquiry;

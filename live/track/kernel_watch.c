@@ -112,6 +112,7 @@ void kernel_watch_start(struct kernel_watch *watch, bool hears_all)
 	watch->text_last = 0;
 	watch->core->state = MODULE_LOADING;
 	watch->census = census_new(&settings->symbols, watch->core);
+	image_store_keep_census(watch->requests->context.images, watch->census);
 	watch->uevents = census_uevents(watch->census);
 	watch->open = kernel_inquiry_new(watch->census, 0);
 	send_inquiry(watch);

@@ -1,6 +1,8 @@
 #include "symbols/code/machine_code.h"
 
 #include "symbols/code/origins.h"
+#include "symbols/jit/ledger.h"
+#include "symbols/kernel/tenant.h"
 #include "symbols/naming.h"
 
 bool machine_code_fail(GError **error, const char *format, ...)
@@ -24,19 +26,49 @@ static bool find_in_image(struct frame frame, struct code_range *function, uint6
 	if (!image || !image->symtab || !image_address(image, frame.offset, &linked) ||
 	    !(symbol = symtab_find(image->symtab, linked)))
 		return false;
-	*address = frame.module->kind == MODULE_KERNEL ? frame.offset : linked;
-	*function = (struct code_range){ frame.module, *address - (linked - symbol->start),
-					 symbol->size, image, 0 };
+	*function =
+		(struct code_range){ frame.module, symbol->start, symbol->size, image, NULL, NULL };
+	*address = linked;
+	if (frame.module->kind == MODULE_KERNEL) {
+		function->address += frame.offset - linked;
+		function->symbol = symtab_raw_name(image->symtab, symbol);
+		*address = frame.offset;
+	}
+	return true;
+}
+
+static bool find_generated(struct frame frame, struct code_range *function, uint64_t *address,
+			   GError **error)
+{
+	const struct jit_dump *dump = ledger_dump(frame.module);
+	const struct jit_body *body = ledger_body(frame, address);
+
+	if (!dump->path)
+		return machine_code_fail(error,
+					 "a perf-PID.map has names but no code: have the "
+					 "runtime write a jitdump instead (node --perf-prof)");
+	if (!body)
+		return machine_code_fail(error, "the jitdump does not tell which code was here "
+						"when the samples were taken: try later ones");
+	*function =
+		(struct code_range){ frame.module, body->born_at, body->size, dump, NULL, body };
 	return true;
 }
 
 bool machine_code_find(struct frame frame, struct code_range *function, uint64_t *address,
 		       GError **error)
 {
+	struct module *asked = frame.module;
+
+	if (asked->kind == MODULE_JIT)
+		return find_generated(frame, function, address, error);
+	if (asked->stands_for)
+		frame.module = asked->stands_for(asked, frame.offset) ?: asked;
 	if (find_in_image(frame, function, address))
 		return true;
-	if (!naming_is_loading(frame.module))
-		return machine_code_fail(error, "no function is known at this address");
+	if (!naming_is_loading(asked))
+		return machine_code_fail(error, "no function is known at this address, so its "
+						"code has no bounds: give ktop its symbols");
 	g_set_error_literal(error, MACHINE_CODE_ERROR, MACHINE_CODE_LOADING,
 			    "its symbols are still being read");
 	return false;
@@ -44,8 +76,35 @@ bool machine_code_find(struct frame frame, struct code_range *function, uint64_t
 
 bool machine_code_is_same(const struct code_range *a, const struct code_range *b)
 {
-	return a->home == b->home && a->address == b->address && a->size == b->size &&
-	       a->generation == b->generation;
+	if (a->home != b->home || a->address != b->address)
+		return false;
+	if (a->body)
+		return a->body->record == b->body->record && a->body->print == b->body->print;
+	return a->symbol || a->size == b->size;
+}
+
+static bool read_generated(struct machine_code *code, GError **error)
+{
+	struct jit_dump *dump = ledger_dump(code->range.module);
+
+	code->origin = g_strdup(dump->path);
+	code->caveat = "as the JIT first wrote it: it may have patched or moved the code since";
+	code->machine = jit_dump_copy(dump, code->range.body, code->bytes);
+	return code->machine ||
+	       machine_code_fail(error,
+				 "%s is gone, was written anew, or leaves out the code: annotate "
+				 "while its process runs",
+				 dump->path);
+}
+
+static bool read_bytes(const struct load_context *context, struct machine_code *code,
+		       const GArray *pids, GError **error)
+{
+	if (code->range.module->kind == MODULE_JIT)
+		return read_generated(code, error);
+	if (code->range.module->kind == MODULE_KERNEL)
+		return kernel_code_read(context, code, error);
+	return file_code_read(context, code, pids, error);
 }
 
 struct machine_code *machine_code_read(const struct load_context *context,
@@ -63,7 +122,7 @@ struct machine_code *machine_code_read(const struct load_context *context,
 	code->range = *function;
 	code->bytes = g_malloc0(function->size);
 	module_ref(function->module);
-	if (!file_code_read(context, code, pids, error))
+	if (!read_bytes(context, code, pids, error))
 		g_clear_pointer(&code, machine_code_free);
 	return code;
 }
@@ -73,6 +132,7 @@ void machine_code_free(struct machine_code *code)
 	if (!code)
 		return;
 	module_unref(code->range.module);
+	module_unref(code->core);
 	g_clear_pointer(&code->blanks, g_array_unref);
 	g_clear_pointer(&code->neighbours, g_ptr_array_unref);
 	g_free(code->origin);
@@ -80,13 +140,31 @@ void machine_code_free(struct machine_code *code)
 	g_free(code);
 }
 
+static struct module *kernel_module_at(const struct machine_code *code, uint64_t address)
+{
+	struct module *own = code->range.module, *core = own->image->anchor ? own : code->core;
+	const struct tenant *tenant;
+	uint64_t linked;
+
+	if (core && core->image && core->image->anchor &&
+	    image_address(core->image, address, &linked))
+		return core;
+	if (own != core && symtab_find(own->image->symtab, address))
+		return own;
+	tenant = code->neighbours ? tenant_list_find(code->neighbours, address) : NULL;
+	return tenant ? tenant->module : NULL;
+}
+
 struct frame machine_code_frame(const struct machine_code *code, uint64_t address)
 {
-	struct frame frame = { code->range.module, 0 };
+	struct frame frame = { code->range.module, address };
 
-	if (!image_offset(frame.module->image, address, &frame.offset))
-		return (struct frame){};
-	naming_refresh(frame.module);
+	if (frame.module->kind == MODULE_KERNEL)
+		frame.module = kernel_module_at(code, address);
+	else if (!frame.module->image || !image_offset(frame.module->image, address, &frame.offset))
+		frame.module = NULL;
+	if (frame.module)
+		naming_refresh(frame.module);
 	return frame;
 }
 

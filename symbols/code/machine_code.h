@@ -26,8 +26,9 @@ struct code_range {
 	struct module *module; /* not always the frame's own */
 	uint64_t address;      /* to show: as linked in a file, as loaded in the kernel or a JIT */
 	uint64_t size;
-	const void *home;    /* the image or dump, which many modules may share */
-	uint64_t generation; /* tells apart the code that a JIT has had at one address */
+	const void *home;	     /* the image or dump, which many modules may share */
+	const char *symbol;	     /* in the kernel, whose names never change; else NULL */
+	const struct jit_body *body; /* in generated code; it lives with the module */
 };
 
 /* An operand that the kernel fills in when it loads a file, so the bytes have a placeholder. */
@@ -37,13 +38,14 @@ struct code_blank {
 };
 
 struct machine_code {
-	struct code_range range; /* with a reference to its module */
+	struct code_range range; /* refs its module; it may lack padding that was asked for */
 	uint8_t *bytes;		 /* range.size of them */
 	unsigned int machine;	 /* EM_X86_64, EM_386, ... */
 	char *origin;		 /* where they were read, such as a path or "/proc/kcore" */
 	const char *caveat;	 /* how they may differ from what ran; NULL if they do not */
 	GArray *blanks;		 /* by address; may be NULL */
-	GPtrArray *neighbours;	 /* the rest of the kernel, as tenants; may be NULL */
+	struct module *core;	 /* the core kernel, if targets may lie there */
+	GPtrArray *neighbours;	 /* the tenants that they may lie in, or NULL */
 };
 
 /*

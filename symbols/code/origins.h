@@ -8,7 +8,13 @@
 bool file_code_read(const struct load_context *context, struct machine_code *code,
 		    const GArray *pids, GError **error);
 
-/* Reads what a linked file has at `address`. False if it has no code there, as a debug file. */
+bool kernel_code_read(const struct load_context *context, struct machine_code *code,
+		      GError **error);
+
+/* Reads a module's function from its .ko, and lists the blanks. */
+bool ko_code_copy(const struct elf_file *file, struct machine_code *code);
+
+/* Reads what a linked file has at `address`. It must not be a debug file. */
 bool file_code_copy(const struct elf_file *file, uint64_t address, struct machine_code *code);
 
 /* Sets the error and returns false. Any thread. */

@@ -19,6 +19,7 @@ enum route {
 };
 
 struct hunt {
+	const struct places *places;
 	const struct module *module;
 	int64_t mapped_at; /* microseconds since 1970 */
 	struct elf_file *file;
@@ -72,11 +73,16 @@ static bool is_the_file(const struct hunt *hunt, enum route route)
 	       !happened_since(&file->status.st_mtim, hunt->mapped_at);
 }
 
+static bool is_accepted(const struct hunt *hunt)
+{
+	return !hunt->places->accepts || hunt->places->accepts(hunt->file, hunt->places->context);
+}
+
 static bool check(struct hunt *hunt, int fd, enum route route)
 {
 	hunt->denied |= fd < 0 && route != BY_STRANGER && (errno == EACCES || errno == EPERM);
 	hunt->file = elf_file_open(fd);
-	if (hunt->file && !is_the_file(hunt, route))
+	if (hunt->file && !(is_the_file(hunt, route) && is_accepted(hunt)))
 		g_clear_pointer(&hunt->file, elf_file_close);
 	return hunt->file;
 }
@@ -171,7 +177,9 @@ static bool try_own_vdso(struct hunt *hunt)
 struct elf_file *locate_file(const struct places *places, const struct module *module,
 			     const struct sighting *sighting, enum name_gap *gap)
 {
-	struct hunt hunt = { .module = module, .mapped_at = module->mapped_at / 1000 };
+	struct hunt hunt = { .places = places,
+			     .module = module,
+			     .mapped_at = module->mapped_at / 1000 };
 
 	if (!places->recorded)
 		hunt.mapped_at += g_get_real_time() - g_get_monotonic_time();

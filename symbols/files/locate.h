@@ -14,6 +14,9 @@ struct places {
 	const char *symfs;
 	struct known_roots *roots;
 	bool recorded; /* the module is a recording's, whose times count from 1970 */
+	/* If set, a file that has the module's identity must pass this too. */
+	bool (*accepts)(const struct elf_file *file, void *context);
+	void *context;
 };
 
 /* If it returns NULL, `gap` says why. */

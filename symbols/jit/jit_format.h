@@ -22,3 +22,6 @@ struct jit_parse {
 /* Each takes the whole items in a chunk that begins at `offset`. False if the file is damaged. */
 bool perf_map_parse(struct jit_parse *parse, struct cursor chunk);
 bool jitdump_parse(struct jit_parse *parse, struct cursor chunk);
+
+/* Reads a body's bytes. Returns their ELF machine, or 0 if the record is not as it was. */
+unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes);

@@ -17,6 +17,7 @@ struct entry {
 	uint64_t serial;
 	struct time_span born;
 	GArray *covered; /* pieces, in order; NULL if none */
+	struct jit_body *body;
 	char name[];
 };
 
@@ -38,7 +39,7 @@ struct jit_table {
 
 static size_t entry_bytes(const struct entry *entry)
 {
-	return sizeof(*entry) + strlen(entry->name) + 1;
+	return sizeof(*entry) + strlen(entry->name) + 1 + (entry->body ? sizeof(*entry->body) : 0);
 }
 
 static void entry_unref(struct jit_table *table, struct entry *entry)
@@ -46,6 +47,7 @@ static void entry_unref(struct jit_table *table, struct entry *entry)
 	if (--entry->references)
 		return;
 	table->bytes -= entry_bytes(entry);
+	g_free(entry->body);
 	g_free(entry);
 }
 
@@ -168,7 +170,8 @@ static void cover(struct jit_table *table, struct entry *entry, struct piece *ol
 		remove_piece(table, old);
 }
 
-void jit_table_add(struct jit_table *table, const struct jit_code *code)
+void jit_table_add_with_body(struct jit_table *table, const struct jit_code *code,
+			     const struct jit_body *body)
 {
 	size_t length = MIN(code->name_length, JIT_NAME_MAX);
 	struct jit_progress *progress = &table->progress;
@@ -181,6 +184,7 @@ void jit_table_add(struct jit_table *table, const struct jit_code *code)
 	entry = g_malloc0(sizeof(*entry) + length + 1);
 	entry->serial = ++progress->serial;
 	entry->born = code->born;
+	entry->body = g_memdup2(body, sizeof(*body));
 	if (length)
 		memcpy(entry->name, code->name, length);
 	table->bytes += entry_bytes(entry);
@@ -191,6 +195,11 @@ void jit_table_add(struct jit_table *table, const struct jit_code *code)
 		cover(table, entry, old, code->start, end);
 	insert_piece(table, code->start, end, entry);
 	keep_within_limit(table);
+}
+
+void jit_table_add(struct jit_table *table, const struct jit_code *code)
+{
+	jit_table_add_with_body(table, code, NULL);
 }
 
 void jit_table_empty(struct jit_table *table, struct time_span when)
@@ -251,46 +260,62 @@ static bool may_name_the_past(const struct jit_table *table, const struct entry 
 	       (entry->born.first != entry->born.last && !table->evicted_serial);
 }
 
+bool jit_body_equal(const struct jit_body *a, const struct jit_body *b)
+{
+	return a && b ? !memcmp(a, b, sizeof(*a)) : a == b;
+}
+
+/* What can be said if either may be true. */
+static struct jit_answer either(struct jit_answer a, struct jit_answer b)
+{
+	if (!a.name)
+		return b;
+	if (strcmp(a.name, b.name) != 0)
+		return (struct jit_answer){ .unsure = true };
+	return (struct jit_answer){ b.name, false, jit_body_equal(a.body, b.body) ? b.body : NULL };
+}
+
 /* Goes down through the entries after `serial`; `base` stands for all that is beneath them. */
 static struct jit_answer search(const struct jit_table *table, uint64_t address,
-				struct time_span when, uint64_t serial, const char *base)
+				struct time_span when, uint64_t serial, struct jit_answer base)
 {
 	const struct jit_answer unsure = { .unsure = true };
 	const struct entry *oldest = NULL;
-	const char *held = NULL;
+	struct jit_answer held = {};
 
 	for (const struct entry *entry = entry_on_top(table, address);
 	     entry && entry->serial > serial; entry = entry_beneath(entry, address)) {
 		if (entry->name[0])
 			oldest = entry;
 		if (entry->name[0] && entry->born.first <= when.last) {
-			if (held && strcmp(held, entry->name) != 0)
+			held = either(held, (struct jit_answer){ entry->name, false, entry->body });
+			if (held.unsure)
 				return unsure;
-			held = entry->name;
 		}
 		if (entry->born.last <= when.first) {
-			base = NULL;
+			base.name = NULL;
 			break;
 		}
 		if (entry->forgot)
 			return unsure;
 	}
-	if (base)
-		return held && strcmp(held, base) != 0 ? unsure
-						       : (struct jit_answer){ base, false };
-	if (oldest && !may_name_the_past(table, oldest, when.first))
+	if (base.name)
+		return either(held, base);
+	if (!oldest)
+		return held;
+	if (!may_name_the_past(table, oldest, when.first))
 		return unsure;
-	return (struct jit_answer){ oldest ? oldest->name : NULL, false };
+	return either(held, (struct jit_answer){ oldest->name, false, oldest->body });
 }
 
 struct jit_answer jit_table_find(const struct jit_table *table, uint64_t address,
 				 struct time_span when)
 {
-	return search(table, address, when, 0, NULL);
+	return search(table, address, when, 0, (struct jit_answer){});
 }
 
 struct jit_answer jit_table_revise(const struct jit_table *table, uint64_t address,
-				   struct time_span when, const char *name)
+				   struct time_span when, struct jit_answer before)
 {
-	return search(table, address, when, table->progress.news_serial, name);
+	return search(table, address, when, table->progress.news_serial, before);
 }

@@ -28,9 +28,19 @@ struct jit_code {
 	size_t name_length;    /* 0: the addresses hold nothing from now on */
 };
 
+/* Where a jitdump has an entry's machine code. */
+struct jit_body {
+	uint64_t record;  /* its offset in the file */
+	uint64_t born_at; /* the address that the bytes were made for */
+	uint64_t start;	  /* where they are, after any moves */
+	uint32_t size;
+	uint32_t print; /* a checksum of the record's head */
+};
+
 struct jit_answer {
-	const char *name; /* NULL if none; good until the table changes */
-	bool unsure;	  /* there is no name, and no later entry can give one */
+	const char *name;	     /* NULL if none; good until the table changes */
+	bool unsure;		     /* there is no name, and no later entry can give one */
+	const struct jit_body *body; /* NULL also if several namesakes may have been there */
 };
 
 /* How far the table has come. */
@@ -50,6 +60,8 @@ void jit_table_free(struct jit_table *table);
 void jit_table_limit(struct jit_table *table, size_t bytes);
 
 void jit_table_add(struct jit_table *table, const struct jit_code *code);
+void jit_table_add_with_body(struct jit_table *table, const struct jit_code *code,
+			     const struct jit_body *body);
 void jit_table_empty(struct jit_table *table, struct time_span when);
 
 /* Ends the news, and forgets what has been covered for long enough. */
@@ -61,6 +73,9 @@ const struct jit_progress *jit_table_progress(const struct jit_table *table);
 struct jit_answer jit_table_find(const struct jit_table *table, uint64_t address,
 				 struct time_span when);
 
-/* The same, for an address whose answer before the news was `name`. */
+/* The same, for an address whose answer before the news was `before`. */
 struct jit_answer jit_table_revise(const struct jit_table *table, uint64_t address,
-				   struct time_span when, const char *name);
+				   struct time_span when, struct jit_answer before);
+
+/* Either may be NULL. */
+bool jit_body_equal(const struct jit_body *a, const struct jit_body *b);

@@ -19,6 +19,7 @@ struct line {
 	uint64_t serial; /* while the table's is this, a new sample has the same name */
 	struct module *module;
 	const char *_Atomic name;
+	const struct jit_body *_Atomic body;
 	bool unsure;
 	uint8_t revisions;
 };
@@ -26,6 +27,7 @@ struct line {
 struct page {
 	struct ledger_notice *notice;
 	GStringChunk *names;
+	GHashTable *bodies; /* each once */
 	atomic_uint version;
 	uint32_t count;
 	uint32_t room;
@@ -38,6 +40,16 @@ struct ledger {
 	GQueue pages;	     /* modules, oldest first */
 	GHashTable *current; /* the newest line of each address */
 };
+
+static void notice_clear(void *notice)
+{
+	jit_dump_clear(&((struct ledger_notice *)notice)->dump);
+}
+
+void ledger_notice_release(struct ledger_notice *notice)
+{
+	g_atomic_rc_box_release_full(notice, notice_clear);
+}
 
 static unsigned int page_refresh(struct module *module)
 {
@@ -74,12 +86,23 @@ static void page_release(struct module *module)
 {
 	struct page *page = module->namer_data;
 
-	g_atomic_rc_box_release(page->notice);
+	ledger_notice_release(page->notice);
+	g_hash_table_unref(page->bodies);
 	g_string_chunk_free(page->names);
 	g_free(page);
 }
 
 static const struct namer page_namer = { page_refresh, page_pending, page_look_up, page_release };
+
+static unsigned int body_hash(const void *body)
+{
+	return ((const struct jit_body *)body)->print;
+}
+
+static gboolean body_equal(const void *a, const void *b)
+{
+	return jit_body_equal(a, b);
+}
 
 static struct module *page_new(struct ledger_notice *notice, uint32_t room)
 {
@@ -88,6 +111,7 @@ static struct module *page_new(struct ledger_notice *notice, uint32_t room)
 
 	page->notice = g_atomic_rc_box_acquire(notice);
 	page->names = g_string_chunk_new(JIT_NAME_MAX);
+	page->bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL);
 	page->room = room;
 	module->namer = &page_namer;
 	module->namer_data = page;
@@ -100,7 +124,7 @@ struct module *ledger_blank_page(enum name_gap gap)
 	struct module *module = page_new(notice, 1);
 
 	notice->gap = gap;
-	g_atomic_rc_box_release(notice);
+	ledger_notice_release(notice);
 	return module;
 }
 
@@ -120,13 +144,17 @@ void ledger_free(struct ledger *ledger)
 
 static bool line_says(const struct line *line, struct jit_answer answer)
 {
-	return line->unsure == answer.unsure && !g_strcmp0(line->name, answer.name);
+	return line->unsure == answer.unsure && !g_strcmp0(line->name, answer.name) &&
+	       jit_body_equal(line->body, answer.body);
 }
 
 static void line_write(struct line *line, struct jit_answer answer)
 {
 	struct page *page = line->module->namer_data;
 
+	if (answer.body && !g_hash_table_contains(page->bodies, answer.body))
+		g_hash_table_add(page->bodies, g_memdup2(answer.body, sizeof(*answer.body)));
+	line->body = answer.body ? g_hash_table_lookup(page->bodies, answer.body) : NULL;
 	line->unsure = answer.unsure;
 	line->name = answer.name ? g_string_chunk_insert_const(page->names, answer.name) : NULL;
 }
@@ -182,7 +210,8 @@ static bool revise_line(const struct jit_table *table, struct line *line)
 	if (line->unsure ||
 	    (line->name && line->sampled.last < jit_table_progress(table)->news_from))
 		return false;
-	answer = jit_table_revise(table, line->address, line->sampled, line->name);
+	answer = jit_table_revise(table, line->address, line->sampled,
+				  (struct jit_answer){ line->name, false, line->body });
 	if (line_says(line, answer))
 		return false;
 	if (++line->revisions > REVISIONS_MAX)
@@ -232,4 +261,20 @@ bool ledger_trim(struct ledger *ledger)
 			drop_page(ledger, link);
 	}
 	return ledger->pages.length;
+}
+
+struct jit_dump *ledger_dump(const struct module *page)
+{
+	return &((const struct page *)page->namer_data)->notice->dump;
+}
+
+const struct jit_body *ledger_body(struct frame frame, uint64_t *address)
+{
+	const struct page *page = frame.module->namer_data;
+	const struct line *line = &page->lines[frame.offset];
+	const struct jit_body *body = line->body;
+
+	if (body)
+		*address = line->address - body->start + body->born_at;
+	return body;
 }

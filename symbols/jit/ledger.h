@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "symbols/jit/jit_table.h"
+#include "symbols/jit/jit_dump.h"
 #include "symbols/module.h"
 
 /* What all pages tell the display. An atomic GRcBox, and any thread's. */
@@ -16,7 +16,10 @@ struct ledger_notice {
 	atomic_uint polls_due;
 	atomic_bool awaited;	   /* the display wants to hear when none is due */
 	_Atomic enum name_gap gap; /* of the lines that have no name */
+	struct jit_dump dump;
 };
+
+void ledger_notice_release(struct ledger_notice *notice);
 
 struct ledger;
 
@@ -34,3 +37,9 @@ bool ledger_trim(struct ledger *ledger);
 
 /* A module for frames that could not be entered. */
 struct module *ledger_blank_page(enum name_gap gap);
+
+/* Any thread. The dump behind a page; it has no path if there is none. */
+struct jit_dump *ledger_dump(const struct module *page);
+
+/* Display thread. A line's code or NULL, and its address as that code was first loaded. */
+const struct jit_body *ledger_body(struct frame frame, uint64_t *address);

@@ -19,8 +19,6 @@
 /* A BPF program gets its addresses after the verifier, which never takes this long. */
 #define VERIFIER_TIME_MAX (30 * NSEC_PER_SEC)
 
-#define PROGRAMS_MAX 65536
-
 struct new_module {
 	char name[64];
 	uint64_t id;
@@ -115,15 +113,6 @@ static bool keep_known(struct count *count, void *key)
 	return tenants;
 }
 
-/* Each load makes a new folder, so even the same module at the same address is told apart. */
-static uint64_t module_id(const char *name)
-{
-	g_autofree char *path = g_strconcat("/sys/module/", name, NULL);
-	struct stat status;
-
-	return stat(path, &status) ? 0 : status.st_ino;
-}
-
 static void count_modules(struct count *count)
 {
 	g_autofree char *text = count->question->uevents ? running_read("/proc/modules") : NULL;
@@ -134,7 +123,7 @@ static void count_modules(struct count *count)
 		if (!strstr(line, " Live "))
 			continue;
 		g_strlcpy(module.name, strsep(&line, " "), sizeof(module.name));
-		module.id = module_id(module.name);
+		module.id = running_module_id(module.name);
 		if (module.id && !keep_known(count, key_of(true, module.id)))
 			g_array_append_val(count->new_modules, module);
 	}
@@ -156,7 +145,7 @@ static void count_function(struct count *count, uint32_t id, const struct bpf_co
 			    code->loaded_at < count->census->started
 				    ? 0
 				    : MIN(now(), code->loaded_at + VERIFIER_TIME_MAX));
-	tenant->id = id;
+	tenant->id = tenant->module->identity.inode = id;
 	g_ptr_array_add(count->new_functions, tenant);
 }
 
@@ -165,7 +154,7 @@ static void count_programs(struct count *count)
 	struct bpf_code code;
 	uint32_t id = 0;
 
-	for (int seen = 0; seen < PROGRAMS_MAX && (id = bpf_programs_next(id)); seen++) {
+	for (int seen = 0; seen < BPF_PROGRAMS_MAX && (id = bpf_programs_next(id)); seen++) {
 		/* One that is younger than the question may yet be named by a record. */
 		if (keep_known(count, key_of(false, id)) || !bpf_programs_describe(id, &code) ||
 		    code.loaded_at > count->question->time)
@@ -175,6 +164,17 @@ static void count_programs(struct count *count)
 	}
 }
 
+/* Its file can then be told when it has been unloaded. */
+static void note_build_id(struct file_identity *identity, const char *module)
+{
+	g_autofree char *id = running_module_build_id(module);
+
+	for (const char *digits = id; id && *digits && identity->build_id_size < BUILD_ID_MAX;
+	     digits += 2)
+		identity->build_id[identity->build_id_size++] =
+			g_ascii_xdigit_value(digits[0]) << 4 | g_ascii_xdigit_value(digits[1]);
+}
+
 /* What was read is the module's only if it stayed loaded meanwhile. Takes over `symtab`. */
 static void add_module(struct count *count, const struct new_module *module, struct symtab *symtab,
 		       uint64_t start, uint64_t end)
@@ -182,9 +182,10 @@ static void add_module(struct count *count, const struct new_module *module, str
 	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
 	struct tenant *tenant = tenant_new(TENANT_MODULE, owner, start, end, count->modules_since);
 
-	tenant->id = module->id;
+	tenant->id = tenant->module->identity.inode = module->id;
+	note_build_id(&tenant->module->identity, module->name);
 	image_publish_symtab(tenant->module->image, symtab);
-	if (module_id(module->name) == module->id)
+	if (running_module_id(module->name) == module->id)
 		g_ptr_array_add(count->found, tenant);
 	else
 		tenant_unref(tenant);
@@ -201,7 +202,7 @@ static void name_by_files(struct count *count)
 
 		if (symtab)
 			add_module(count, module, symtab, start, end);
-		if (symtab || module_id(module->name) != module->id)
+		if (symtab || running_module_id(module->name) != module->id)
 			g_array_remove_index_fast(count->new_modules, i);
 	}
 }
@@ -354,6 +355,26 @@ struct census_answer *census_take(struct census *census, const struct census_que
 	answer->tenants = g_ptr_array_ref(census->tenants);
 	pthread_mutex_unlock(&census->lock);
 	return answer;
+}
+
+static bool is_present(const struct tenant *tenant)
+{
+	g_autofree char *name = tenant_module_name(tenant->module);
+
+	return tenant->kind == TENANT_MODULE ? running_module_id(name) == tenant->id
+					     : bpf_programs_has(tenant->id);
+}
+
+GPtrArray *census_present(struct census *census)
+{
+	GPtrArray *present = tenant_list_new();
+
+	pthread_mutex_lock(&census->lock);
+	for (size_t i = 0; i < census->tenants->len; i++)
+		if (is_present(census->tenants->pdata[i]))
+			g_ptr_array_add(present, tenant_ref(census->tenants->pdata[i]));
+	pthread_mutex_unlock(&census->lock);
+	return present;
 }
 
 void census_answer_free(struct census_answer *answer)

@@ -46,7 +46,7 @@ struct image *core_text_load(const struct symbol_settings *settings, struct list
 	if (!image && place) {
 		struct listing *names = saved ?: live;
 
-		image = vmlinux_image_new(start, end, names->text_start);
+		image = vmlinux_image_new("_stext", start, end, names->text_start);
 		image_publish_symtab(image, g_steal_pointer(&names->core));
 	} else if (!image) {
 		image = image_new(NULL);

@@ -107,7 +107,7 @@ static bool is_file_of(const char *path, const char *module)
 }
 
 /* A line of modules.dep is "kernel/fs/xfs/xfs.ko.xz: what it needs". */
-static struct elf_file *find(int root, const char *module, const char *id)
+static struct elf_file *find(int root, const char *module, const char *id, char **found)
 {
 	g_autofree char *release = running_release();
 	g_autofree char *index_path = g_strdup_printf("/lib/modules/%s/modules.dep", release);
@@ -124,7 +124,7 @@ static struct elf_file *find(int root, const char *module, const char *id)
 		path = g_strdup_printf("/lib/modules/%s/%s", release, line);
 		file = open_ko(root, path);
 		if (file && running_is_build(file, id)) {
-			g_info("names of [%s] come from %s", module, path);
+			*found = g_steal_pointer(&path);
 			return file;
 		}
 		elf_file_close(file);
@@ -174,16 +174,27 @@ static struct symtab *place(const struct elf_file *file, const char *module, uin
 	return symtab;
 }
 
+struct elf_file *ko_file_open(const struct symbol_settings *settings, const char *module,
+			      const char *id, char **path)
+{
+	int root = running_root(settings);
+	struct elf_file *file = find(root, module, id, path);
+
+	close(root);
+	return file;
+}
+
 struct symtab *ko_file_read(const struct symbol_settings *settings, const char *module,
 			    uint64_t *start, uint64_t *end)
 {
-	g_autofree char *notes = g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", module);
-	g_autofree char *id = running_build_id(notes);
-	int root = running_root(settings);
-	struct elf_file *file = id ? find(root, module, id) : NULL;
-	struct symtab *symtab = file ? place(file, module, start, end) : NULL;
+	g_autofree char *id = running_module_build_id(module), *path = NULL;
+	struct elf_file *file = id ? ko_file_open(settings, module, id, &path) : NULL;
+	struct symtab *symtab;
 
+	if (!file)
+		return NULL;
+	g_info("names of [%s] come from %s", module, path);
+	symtab = place(file, module, start, end);
 	elf_file_close(file);
-	close(root);
 	return symtab;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symtab.h"
 
 /* Packed or unpacked, a larger file is passed over. */
@@ -13,3 +14,7 @@
  */
 struct symtab *ko_file_read(const struct symbol_settings *settings, const char *module,
 			    uint64_t *start, uint64_t *end);
+
+/* The module's file, unpacked, if one has this build id. The caller frees `path`. */
+struct elf_file *ko_file_open(const struct symbol_settings *settings, const char *module,
+			      const char *id, char **path);

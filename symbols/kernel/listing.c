@@ -159,3 +159,10 @@ void listing_free(struct listing *listing)
 	g_free(listing->boot_id);
 	g_free(listing);
 }
+
+uint64_t listing_address_of(const struct listing *listing, const char *symbol)
+{
+	if (!listing->text_start || !strcmp(symbol, "_stext"))
+		return listing->text_start;
+	return strcmp(symbol, "_text") ? 0 : listing->image_start;
+}

@@ -30,3 +30,6 @@ struct listing {
 /* NULL, with errno set, if the file cannot be read. */
 struct listing *listing_read(const char *path, enum listing_parts parts);
 void listing_free(struct listing *listing);
+
+/* Of _stext or _text; 0 for any other symbol, or if addresses are hidden. */
+uint64_t listing_address_of(const struct listing *listing, const char *symbol);

@@ -62,11 +62,14 @@ void recorded_kernel_map(struct recorded_kernel *kernel, const struct mapped_fil
 
 	if (!g_str_has_prefix(file->path, CORE_PATH)) {
 		g_autofree char *name = module_name(file->path);
+		struct module *module = module_new(MODULE_KERNEL, name);
 
-		place(kernel, file->address, size, module_new(MODULE_KERNEL, name));
+		module->identity = *identity;
+		place(kernel, file->address, size, module);
 	} else if (!kernel->reference) {
 		kernel->reference = g_strdup(file->path + strlen(CORE_PATH));
 		kernel->reference_address = offset;
+		kernel->core->identity = *identity;
 		kernel->size = file->address + size - offset;
 		if (identity->build_id_size)
 			kernel->build_id =
@@ -102,11 +105,7 @@ void recorded_kernel_add(struct recorded_kernel *kernel, uint64_t start, uint64_
 /* Where the listing has the recording's reference symbol; 0 if it does not. */
 static uint64_t reference_in(const struct recorded_kernel *kernel, const struct listing *listing)
 {
-	if (!listing || !listing->text_start)
-		return 0;
-	if (!strcmp(kernel->reference, "_stext"))
-		return listing->text_start;
-	return strcmp(kernel->reference, "_text") ? 0 : listing->image_start;
+	return listing ? listing_address_of(listing, kernel->reference) : 0;
 }
 
 /* perf ends the core at _etext, or in later versions at _edata, which no listing has. */
@@ -166,8 +165,8 @@ static void load_core(struct recorded_kernel *kernel)
 		settle(kernel->core, image, NULL);
 	} else if (listing) {
 		moved = kernel->reference_address - reference_in(kernel, listing);
-		image = vmlinux_image_new(listing->text_start + moved, listing->text_end + moved,
-					  listing->text_start);
+		image = vmlinux_image_new("_stext", listing->text_start + moved,
+					  listing->text_end + moved, listing->text_start);
 		settle(kernel->core, image, g_steal_pointer(&listing->core));
 	}
 }

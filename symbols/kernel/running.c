@@ -46,6 +46,22 @@ char *running_build_id(const char *notes_path)
 	}
 }
 
+char *running_module_build_id(const char *module)
+{
+	g_autofree char *notes = g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", module);
+
+	return running_build_id(notes);
+}
+
+/* Each load makes a new folder. */
+uint64_t running_module_id(const char *module)
+{
+	g_autofree char *path = g_strconcat("/sys/module/", module, NULL);
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
 bool running_is_build(const struct elf_file *file, const char *id)
 {
 	g_autofree char *own = elf_file_build_id_text(file);

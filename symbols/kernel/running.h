@@ -12,6 +12,11 @@ char *running_release(void);
 /* The build id in a file of ELF notes, in hex, or NULL. */
 char *running_build_id(const char *notes_path);
 
+char *running_module_build_id(const char *module);
+
+/* 0 if it is not loaded. Each load has another, even of the same module at the same address. */
+uint64_t running_module_id(const char *module);
+
 /* False if `id` is NULL. */
 bool running_is_build(const struct elf_file *file, const char *id);
 

@@ -13,6 +13,7 @@ struct tenant *tenant_new(enum tenant_kind kind, const char *owner, uint64_t sta
 		.end = end,
 		.since = since,
 	};
+	tenant->module->mapped_at = since;
 	tenant->module->image = image_new(NULL);
 	tenant->module->state = MODULE_LOADED;
 	return tenant;
@@ -46,6 +47,11 @@ void tenant_settle(struct tenant *tenant, bool named)
 	symtab_draft_add(draft, tenant->start, tenant->end - tenant->start, tenant->symbol,
 			 named ? strlen(tenant->symbol) : 0, 0);
 	image_publish_symtab(image, symtab_finish(draft));
+}
+
+char *tenant_module_name(const struct module *module)
+{
+	return g_strndup(module->path + 1, strcspn(module->path + 1, "]"));
 }
 
 GPtrArray *tenant_list_new(void)

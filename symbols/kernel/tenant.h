@@ -40,6 +40,9 @@ void tenant_unref(void *pointer);
 /* Names the whole tenant by its `symbol`, or settles that it has no name. The first call counts. */
 void tenant_settle(struct tenant *tenant, bool named);
 
+/* "xfs" for [xfs]. */
+char *tenant_module_name(const struct module *module);
+
 /* A list owns its tenants. These keep it, or need it, sorted by start. */
 GPtrArray *tenant_list_new(void);
 void tenant_list_sort(GPtrArray *list);

@@ -22,12 +22,15 @@ static const struct {
 	{ "/boot/vmlinux-", "" },
 };
 
-struct image *vmlinux_image_new(uint64_t start, uint64_t end, uint64_t linked_start)
+struct image *vmlinux_image_new(const char *anchor, uint64_t start, uint64_t end,
+				uint64_t linked_start)
 {
 	GArray *segments = g_array_new(false, false, sizeof(struct segment));
 	struct segment text = { start, end - start, linked_start };
+	struct image *image = image_new(g_array_append_val(segments, text));
 
-	return image_new(g_array_append_val(segments, text));
+	image->anchor = g_intern_string(anchor);
+	return image;
 }
 
 static bool find_reference(const struct elf_file *file, const char *name, GElf_Sym *symbol)
@@ -52,7 +55,7 @@ static struct image *read_image(const struct elf_file *file, const struct symbol
 
 	if (!find_reference(file, text->reference, &linked))
 		return NULL;
-	image = vmlinux_image_new(text->start, text->end, linked.st_value);
+	image = vmlinux_image_new(text->reference, text->start, text->end, linked.st_value);
 	if (settings->source && source_is_in(file))
 		image_publish_source(image, source_read(file, NULL));
 	list = function_list_begin();
@@ -87,18 +90,25 @@ static struct image *load_given(const struct symbol_settings *settings,
 	return image;
 }
 
-static struct image *load_found(const struct symbol_settings *settings,
-				const struct kernel_text *text)
+static GPtrArray *list_paths(const char *build_id)
 {
-	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *release = running_release();
-	int root = running_root(settings);
-	struct image *image = NULL;
 
-	g_ptr_array_add(paths, debug_file_path(text->build_id));
+	g_ptr_array_add(paths, debug_file_path(build_id));
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
 		g_ptr_array_add(paths,
 				g_strconcat(places[i].before, release, places[i].after, NULL));
+	return paths;
+}
+
+static struct image *load_found(const struct symbol_settings *settings,
+				const struct kernel_text *text)
+{
+	g_autoptr(GPtrArray) paths = list_paths(text->build_id);
+	int root = running_root(settings);
+	struct image *image = NULL;
+
 	for (size_t i = 0; i < paths->len && !image; i++) {
 		struct elf_file *file = elf_file_open(root_open(root, paths->pdata[i]));
 
@@ -127,4 +137,44 @@ struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t star
 	g_autofree char *id = running_build_id("/sys/kernel/notes");
 
 	return vmlinux_load_recorded(settings, &(struct kernel_text){ id, "_stext", start, end });
+}
+
+/* Takes over the descriptor. */
+static struct elf_file *open_with_code(int fd, const struct kernel_text *text,
+				       uint64_t *linked_start)
+{
+	struct elf_file *file = elf_file_open(fd);
+	GElf_Sym linked;
+
+	if (file && running_is_build(file, text->build_id) &&
+	    elf_file_find(file, ".text", &(GElf_Shdr){}) &&
+	    find_reference(file, text->reference, &linked)) {
+		*linked_start = linked.st_value;
+		return file;
+	}
+	elf_file_close(file);
+	return NULL;
+}
+
+struct elf_file *vmlinux_open(const struct symbol_settings *settings,
+			      const struct kernel_text *text, uint64_t *linked_start, char **path)
+{
+	const char *tried = settings->vmlinux;
+	g_autoptr(GPtrArray) paths = NULL;
+	struct elf_file *file = NULL;
+	int root;
+
+	if (settings->ignore_vmlinux || !text->build_id)
+		return NULL;
+	if (tried)
+		file = open_with_code(root_open_direct(tried), text, linked_start);
+	paths = list_paths(text->build_id);
+	root = running_root(settings);
+	for (size_t i = 0; i < paths->len && !file; i++) {
+		tried = paths->pdata[i];
+		file = open_with_code(root_open(root, tried), text, linked_start);
+	}
+	close(root);
+	*path = file ? g_strdup(tried) : NULL;
+	return file;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/image.h"
 
 /*
@@ -22,5 +23,13 @@ struct kernel_text {
 struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
 				    const struct kernel_text *text);
 
-/* An image without names yet, for text at [start, end) that its tables have at `linked_start`. */
-struct image *vmlinux_image_new(uint64_t start, uint64_t end, uint64_t linked_start);
+/* One that has code, for annotation. It has the text's start at `linked_start`. Free `path`. */
+struct elf_file *vmlinux_open(const struct symbol_settings *settings,
+			      const struct kernel_text *text, uint64_t *linked_start, char **path);
+
+/*
+ * An image without names yet, for text at [start, end) that its tables have at `linked_start`.
+ * `anchor` is the symbol there.
+ */
+struct image *vmlinux_image_new(const char *anchor, uint64_t start, uint64_t end,
+				uint64_t linked_start);

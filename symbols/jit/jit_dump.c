@@ -1,0 +1,52 @@
+#include "symbols/jit/jit_dump.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "symbols/files/root.h"
+#include "symbols/jit/jit_format.h"
+
+void jit_dump_lend(struct jit_dump *dump, const int *fd, const char *path)
+{
+	struct stat status;
+
+	if (dump->path || fstat(*fd, &status))
+		return;
+	g_mutex_lock(&dump->lock);
+	dump->fd = fd;
+	dump->device = status.st_dev;
+	dump->inode = status.st_ino;
+	dump->path = g_strdup(path);
+	g_mutex_unlock(&dump->lock);
+}
+
+void jit_dump_recall(struct jit_dump *dump)
+{
+	g_mutex_lock(&dump->lock);
+	dump->fd = NULL;
+	g_mutex_unlock(&dump->lock);
+}
+
+void jit_dump_clear(struct jit_dump *dump)
+{
+	g_mutex_clear(&dump->lock);
+	g_free(dump->path);
+}
+
+unsigned int jit_dump_copy(struct jit_dump *dump, const struct jit_body *body, uint8_t *bytes)
+{
+	unsigned int machine = 0;
+	struct stat status;
+	int fd;
+
+	g_mutex_lock(&dump->lock);
+	fd = dump->fd ? fcntl(*dump->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	g_mutex_unlock(&dump->lock);
+	if (fd < 0 && (fd = root_open_direct(dump->path)) < 0)
+		return 0;
+	if (!fstat(fd, &status) && status.st_dev == dump->device && status.st_ino == dump->inode)
+		machine = jitdump_copy(fd, body, bytes);
+	close(fd);
+	return machine;
+}
