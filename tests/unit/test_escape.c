@@ -53,6 +53,13 @@ TEST(folded_opens_no_frame)
 	expect(escape_folded, "x;y z\n", "x\\x3by z\\x0a");
 }
 
+TEST(html_ends_no_string_and_no_script)
+{
+	expect(escape_html, "</script><!--", "\\u003c/script\\u003e\\u003c!--");
+	expect(escape_html, "\"\\&é", "\\u0022\\u005c\\u0026é");
+	expect(escape_html, "\xff\xe2\x80\xa8", "\\u005cxff\\u005cxe2\\u005cx80\\u005cxa8");
+}
+
 TEST(json_keeps_the_value)
 {
 	expect(escape_json, "\"\177\xc2\x9b" RIGHT_TO_LEFT_OVERRIDE "é\"",
@@ -106,6 +113,7 @@ int main(void)
 		cmocka_unit_test(invalid_utf8_is_spelled_out),
 		cmocka_unit_test(tsv_opens_no_formula_and_no_field),
 		cmocka_unit_test(folded_opens_no_frame),
+		cmocka_unit_test(html_ends_no_string_and_no_script),
 		cmocka_unit_test(json_keeps_the_value),
 		cmocka_unit_test(the_screen_shows_what_the_locale_can),
 		cmocka_unit_test(every_pair_of_bytes_comes_out_plain),

@@ -72,6 +72,31 @@ TEST(text_shows_the_columns_asked_for)
 			      " 61.20%   70.00%      612  612000000  find     42\n\n");
 }
 
+TEST(a_hierarchy_orders_by_sums_and_adds_up_no_totals)
+{
+	struct settings settings = made_up_settings();
+	const struct row rows[] = {
+		made_up_row("db", "db", "scan", 300, 300),
+		made_up_row("web", "app", "find", 250, 450),
+		made_up_row("web", "app", "hash", 200, 200),
+		made_up_row("web", "app", "log", 100, 100),
+		made_up_row("cron", "sh", "run", 50, 50),
+	};
+
+	settings.stacks.enabled = settings.rows.hierarchy = true;
+	settings.rows.sort = (struct sort_order){ { SORT_COMM, SORT_SYMBOL }, 2 };
+	settings.rows.limit = 3;
+	settings.rows.percent_limit = 6;
+	expect_report(&text_format, settings, rows, G_N_ELEMENTS(rows),
+		      SUMMARY "  stacks 99.4% complete (5 truncated, 1 broken)\n"
+			      "   Self    Total  Command / Symbol\n"
+			      " 55.00%           web\n"
+			      " 25.00%   45.00%     find\n"
+			      " 20.00%   20.00%     hash\n"
+			      " 30.00%           db\n"
+			      " 30.00%   30.00%     scan\n\n");
+}
+
 #define JSON_START                                                                          \
 	"{\"version\":1,\"time\":\"2026-12-25T10:00:02.007Z\",\"seconds\":1.000000,"        \
 	"\"host\":\"web1\",\"event\":\"cpu-clock\",\"samples\":1000,\"period\":1000000000," \
@@ -247,6 +272,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(text_aligns_wide_and_escaped_names),
 		cmocka_unit_test(text_shows_the_columns_asked_for),
+		cmocka_unit_test(a_hierarchy_orders_by_sums_and_adds_up_no_totals),
 		cmocka_unit_test(json_without_stacks),
 		cmocka_unit_test(json_with_stacks_and_a_numeric_key),
 		cmocka_unit_test(tsv_has_a_field_for_each_title),

@@ -81,6 +81,37 @@ TEST(trees_lead_both_ways)
 	expect_tree(*state, TREE_CALLEES, 2, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
 }
 
+TEST(ignored_callees_end_at_the_outermost_match)
+{
+	g_autoptr(GRegex) regex = g_regex_new("_1$", G_REGEX_RAW, 0, NULL);
+	struct playback *playback = *state;
+	struct query query = playback_query();
+
+	playback->history->atlas.ignore_callees = regex;
+	play_recursion(playback);
+	expect_rows(playback, &query, "p p_2 6 6, p p_1 3 8, p p_0 0 9");
+	query.filter.ignore_callees = regex;
+	expect_rows(playback, &query, "p p_1 8 8, p p_2 1 1, p p_0 0 9");
+}
+
+TEST(a_summary_grows_callees_piece_by_piece)
+{
+	struct playback *playback = *state;
+	const struct query query = playback_query();
+	struct summary *summary = summary_new(&query, TREE_CALLEES);
+	g_autoptr(GString) text = g_string_new(NULL);
+	const struct tree *tree;
+
+	play_recursion(playback);
+	summary_add(summary, playback->history, 0, 2 * NSEC_PER_SEC, false);
+	summary_add(summary, playback->history, 2 * NSEC_PER_SEC, UINT64_MAX, true);
+	tree = summary_callers(summary, &summary_table(summary)->rows[2]);
+	describe(text, tree);
+	assert_string_equal(text->str, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
+	assert_int_equal(tree->first_child->samples, 2);
+	summary_free(summary);
+}
+
 /* Enough new stacks to fill many epochs. Returns their weight. */
 static uint64_t play_random(struct playback *playback, GRand *random, int samples)
 {
@@ -265,6 +296,8 @@ int main(void)
 		PLAYBACK_TEST(recursion_counts_once_and_ranges_are_exact),
 		PLAYBACK_TEST(a_filter_hides_rows_and_changes_no_figure),
 		PLAYBACK_TEST(trees_lead_both_ways),
+		PLAYBACK_TEST(ignored_callees_end_at_the_outermost_match),
+		PLAYBACK_TEST(a_summary_grows_callees_piece_by_piece),
 		PLAYBACK_TEST(weight_survives_epochs_and_folding),
 		PLAYBACK_TEST(every_way_to_a_table_agrees),
 		PLAYBACK_TEST(a_summary_of_endless_rows_keeps_its_weight),
