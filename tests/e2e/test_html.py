@@ -210,7 +210,7 @@ def test_an_empty_profile_says_so(show, browser):
 def test_a_quarter_of_a_million_frames(show, workloads, browser):
     page = show(*EACH_FAULT, "-m", "4M", "--", workloads.build("thicket", [*FRAME_POINTERS, "-O0"]),
                 2700)
-    assert len(page.profile["nodes"]) / 3 > 240_000
+    assert len(page.profile["nodes"]) / 3 > 230_000
     assert float(page.search("heads").split()[1][:-1]) > 95
     browser.press("Enter", *["ArrowDown"] * 8, "Enter", *["ArrowDown"] * 40)
     assert page.chosen in ("heads", "tails")

@@ -73,7 +73,7 @@ function describe(node) {
 	const figures = [
 		`${percent(total, profile.weight)} total`,
 		`${percent(tree.self[node], profile.weight)} self`,
-		`${Math.round(part * profile.ticks)} samples`,
+		`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} samples`,
 	];
 
 	if (profile.cpu !== null)
