@@ -36,6 +36,13 @@ def test_every_view_takes_every_size(ktop, workloads):
     assert wire.run.wait().stderr.count("\n") <= 1  # it names the command's log
 
 
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_a_stray_byte_is_no_key(terminal, watch, locale):
+    watch(before=f"export LC_ALL={locale}")
+    terminal.press("-H", "e9", "ff", "80", "00", "71")
+    terminal.until_exit(0)
+
+
 def test_when_nothing_changes_nothing_wakes_or_is_written(ktop):
     def activity():
         return [line for status in Path(f"/proc/{wire.run.pid}/task").glob("*/status")
@@ -131,6 +138,15 @@ def test_ctrl_z_and_fg(terminal, watch):
     wait_until(lambda: "thirty" in terminal.selected(), "the cursor to move")
     terminal.press("q")
     terminal.until_exit(0)
+
+
+def test_ctrl_l_wipes_what_others_wrote(terminal, watch):
+    watch()
+    Path(terminal.ask("#{pane_tty}")).write_text("\0337\033[15;60Hscribble\0338")
+    terminal.until("scribble")
+    terminal.press("C-l")
+    terminal.until("scribble", present=False)
+    terminal.until("sixty")
 
 
 def test_in_the_background_it_leaves_the_terminal_alone(terminal, watch):

@@ -89,8 +89,8 @@ TEST(nor_are_those_of_an_unknown_or_broken_sequence)
 TEST(escape_swallows_nothing)
 {
 	EXPECT("\033\033OA\033処\033\033[<64;1;1M\033[Z\033", KEY(INPUT_ESCAPE), KEY(INPUT_UP),
-	       KEY(INPUT_ESCAPE), KEY(L'処'), KEY(INPUT_ESCAPE), KEY(INPUT_WHEEL_UP),
-	       KEY(INPUT_BACK_TAB), KEY(INPUT_ESCAPE));
+	       KEY(INPUT_ESCAPE), NOTHING, NOTHING, KEY(L'処'), KEY(INPUT_ESCAPE),
+	       KEY(INPUT_WHEEL_UP), KEY(INPUT_BACK_TAB), KEY(INPUT_ESCAPE));
 }
 
 int main(void)

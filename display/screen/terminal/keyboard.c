@@ -1,5 +1,6 @@
 #include "display/screen/terminal/keyboard.h"
 
+#include <ctype.h>
 #include <curses.h>
 #include <glib.h>
 #include <string.h>
@@ -112,18 +113,29 @@ static struct input read_after_escape(void)
 	return input;
 }
 
-static struct input read_input(void)
+/* Unlike get_wch(), this loses no key behind a byte that the locale does not know. */
+static int decode(struct keyboard *keyboard, char byte)
 {
-	wint_t code;
-	int kind = get_wch(&code);
+	wchar_t character;
+	size_t length = mbrtowc(&character, &byte, 1, &keyboard->partial);
 
-	if (kind == ERR)
+	if (length == (size_t)-1) {
+		keyboard->partial = (mbstate_t){};
+		character = isascii(byte) ? byte : 0;
+	}
+	if (length == (size_t)-2 || !character)
+		return INPUT_UNKNOWN;
+	return character == '\b' ? INPUT_BACKSPACE : character;
+}
+
+static struct input read_input(struct keyboard *keyboard)
+{
+	int code = getch(), key;
+
+	if (code == ERR)
 		return (struct input){};
-	if (kind == KEY_CODE_YES)
-		return (struct input){ .key = translate(function_keys, (int)code) };
-	if (code == INPUT_ESCAPE)
-		return read_after_escape();
-	return (struct input){ .key = code == '\b' ? INPUT_BACKSPACE : (int)code ?: INPUT_UNKNOWN };
+	key = code >= KEY_MIN ? translate(function_keys, code) : decode(keyboard, (char)code);
+	return key == INPUT_ESCAPE ? read_after_escape() : (struct input){ .key = key };
 }
 
 /* The first click has been handed out by now, so that it never waits for a second. */
@@ -141,11 +153,12 @@ static struct input count_click(struct keyboard *keyboard, struct input input)
 
 struct input keyboard_next(struct keyboard *keyboard)
 {
-	struct input input = keyboard->ahead.key ? keyboard->ahead : read_input();
+	struct input input = keyboard->ahead.key ? keyboard->ahead : read_input(keyboard);
 
 	keyboard->ahead.key = 0;
 	/* Each step of a drag may cost a query, so only the newest counts. */
-	while (input.key == INPUT_DRAG && (keyboard->ahead = read_input()).key == INPUT_DRAG)
+	while (input.key == INPUT_DRAG &&
+	       (keyboard->ahead = read_input(keyboard)).key == INPUT_DRAG)
 		input = keyboard->ahead;
 	return input.key == INPUT_CLICK ? count_click(keyboard, input) : input;
 }

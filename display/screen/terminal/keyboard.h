@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <wchar.h>
 
 #include "display/screen/terminal/input.h"
 
@@ -17,6 +18,7 @@ struct keyboard {
 	struct input ahead; /* read too early, if it has a key */
 	struct input click; /* that a second one would double */
 	int64_t clicked_at;
+	mbstate_t partial; /* character */
 };
 
 /* ncurses must have the terminal by now. */

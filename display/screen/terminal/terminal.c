@@ -157,7 +157,12 @@ int terminal_fd(const struct terminal *terminal)
 
 struct input terminal_next_input(struct terminal *terminal)
 {
-	return keyboard_next(&terminal->keyboard);
+	struct input input = keyboard_next(&terminal->keyboard);
+
+	/* Ctrl-L mends what wall or the kernel's console has written over. */
+	if (input.key == '\f')
+		terminal_invalidate(terminal);
+	return input;
 }
 
 static void start_afresh(struct terminal *terminal)
