@@ -65,7 +65,7 @@ const struct option_info options[] = {
 	  FIELD(stacks.children, boolean), PREFERENCE, .initial = "true" },
 	{ 0, "inline", NULL, "show inlined functions as frames",
 	  FIELD(symbols.inline_frames, boolean), PREFERENCE },
-	{ 0, "ignore-callees", "REGEX", "start stacks at the functions that match",
+	{ 0, "ignore-callees", "REGEX", "end stacks at the functions that match",
 	  FIELD(rows.filter.ignore_callees, regex), PREFERENCE },
 	{ 0, "unwinder", "NAME", "cached or libunwind", FIELD(stacks.unwinder, choice),
 	  .value.choices = unwinders, PREFERENCE, .initial = "cached" },

@@ -117,7 +117,7 @@ struct row_filter {
 	char **comms;
 	char **dsos;
 	char **symbols;
-	GRegex *ignore_callees; /* stacks start at a function that matches; or NULL */
+	GRegex *ignore_callees; /* stacks end at a function that matches; or NULL */
 	bool hide_kernel;
 	bool hide_user;
 	bool show_idle;

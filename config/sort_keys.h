@@ -35,3 +35,5 @@ struct sort_order {
 };
 
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
+bool sort_order_equal(const struct sort_order *a, const struct sort_order *b);
+void sort_order_remove(struct sort_order *order, enum sort_key key);

@@ -26,3 +26,13 @@ void cursor_fit(struct cursor *cursor, int page, int count)
 	cursor->top = CLAMP(cursor->top, cursor->index - cursor->page + 1, cursor->index);
 	cursor->top = MAX(MIN(cursor->top, count - cursor->page), 0);
 }
+
+bool cursor_point(struct cursor *cursor, int y, int count)
+{
+	int line = y - cursor->y;
+
+	if (line < 0 || line >= cursor->page || cursor->top + line >= count)
+		return false;
+	cursor->index = cursor->top + line;
+	return true;
+}

@@ -1,34 +1,41 @@
 #include "display/screen/scene.h"
 
+#include "display/screen/annotate/annotate.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/frame.h"
 #include "display/screen/frame/window.h"
 #include "display/screen/frame/zoom.h"
+#include "display/screen/mouse.h"
 #include "display/screen/stacks/call_tree.h"
 #include "display/screen/stacks/flame.h"
 #include "display/screen/tables/calls.h"
 #include "display/screen/tables/functions.h"
+#include "display/screen/tables/processes.h"
+#include "display/screen/wrap.h"
 
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5
+
+const struct view *const scene_tabs[TAB_COUNT] = { &functions_view, &call_tree_view, &flame_view,
+						   &processes_view };
 
 struct scene *scene_new(const struct settings *settings, const struct session_info *info)
 {
 	struct scene *scene = g_new0(struct scene, 1);
 
-	scene->settings = settings;
+	scene->settings = g_memdup2(settings, sizeof(*settings));
 	scene->info = info;
 	scene->query.filter = settings->rows.filter;
-	scene->query.sort = settings->rows.sort;
-	scene->query.children = figures_have_children(settings);
 	scene->window = settings->time.window;
-	scene->must_ask = true;
-	scene->view = &functions_view;
 	scene->search = g_string_new(NULL);
-	functions_init(scene);
-	calls_init(scene);
-	scene->call_tree = call_tree_new();
+	scene->functions = functions_new();
+	scene->call_tree = call_tree_new(settings);
 	scene->flame = flame_new();
+	scene->processes = processes_new();
+	scene->calls = calls_new();
+	scene->annotate = annotate_new(settings);
+	scene->mouse = mouse_new();
+	scene_show(scene, &functions_view);
 	return scene;
 }
 
@@ -36,14 +43,21 @@ void scene_free(struct scene *scene)
 {
 	while (zoom_out(scene))
 		;
-	g_clear_pointer(&scene->timeline, timeline_free);
+	scene_uncover(scene);
+	baseline_drop(scene);
+	mouse_free(scene->mouse);
+	annotate_free(scene->annotate);
+	calls_free(scene->calls);
+	processes_free(scene->processes);
 	flame_free(scene->flame);
 	call_tree_free(scene->call_tree);
-	calls_release(scene);
-	functions_release(scene);
+	functions_free(scene->functions);
+	g_clear_pointer(&scene->timeline, timeline_free);
 	g_clear_pointer(&scene->table, table_free);
 	g_clear_pointer(&scene->gaps, gaps_free);
 	g_string_free(scene->search, true);
+	g_free(scene->notice);
+	g_free(scene->settings);
 	g_free(scene);
 }
 
@@ -69,20 +83,86 @@ void scene_follow(struct scene *scene, const struct history *history, uint64_t n
 void scene_ask(struct scene *scene, struct history *history)
 {
 	window_place(scene);
+	/* A total over a window that has stacks only in part would be too low. */
+	scene->settings->stacks.enabled = window_has_stacks(scene, &scene->query);
+	scene->query.sort = scene->settings->rows.sort;
+	scene->query.children =
+		figures_have_children(scene->settings) && scene->view == &functions_view;
+
 	g_clear_pointer(&scene->table, table_free);
 	scene->table = query_table(history, &scene->query);
 	baseline_compare(scene, history);
 	ask_gaps(scene, history);
-	functions_arrange(scene);
 	if (scene->view->ask)
 		scene->view->ask(scene, history);
-	scene->must_ask = false;
+	if (scene->search_changed && scene->view->searches && scene->view != &flame_view)
+		scene->view->move(scene, MOTION_FIRST);
+	if (scene->cover && scene->cover->ask)
+		scene->cover->ask(scene, history);
+	scene->must_ask = scene->search_changed = false;
 }
 
 void scene_draw(struct scene *scene, struct grid *grid)
 {
 	grid_clear(grid);
+	mouse_forget(scene->mouse);
 	scene_front(scene)->draw(scene, frame_draw(scene, grid));
+}
+
+void scene_show(struct scene *scene, const struct view *view)
+{
+	scene_uncover(scene);
+	scene->view = view;
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		if (view == scene_tabs[i])
+			scene->tab = view;
+	scene->must_ask = true;
+}
+
+void scene_uncover(struct scene *scene)
+{
+	scene_hold_row(&scene->covering.subject, NULL);
+	scene->covering = (struct cover_state){};
+	scene->cover = NULL;
+}
+
+void scene_toggle_cover(struct scene *scene, const struct view *cover)
+{
+	bool closing = scene->cover == cover;
+	struct row row;
+
+	scene_uncover(scene);
+	if (closing)
+		return;
+	if (cover == &details_view && scene_selected(scene, &row))
+		scene_hold_row(&scene->covering.subject, &row);
+	scene->cover = cover;
+	scene->must_ask |= cover == &missing_view;
+}
+
+void scene_back(struct scene *scene)
+{
+	if (scene->search->len)
+		g_string_truncate(scene->search, 0);
+	else if (!zoom_out(scene))
+		scene_show(scene, &functions_view);
+	scene->must_ask = true;
+}
+
+bool scene_selected(const struct scene *scene, struct row *row)
+{
+	*row = (struct row){};
+	return scene->view->selected && scene->view->selected(scene, row);
+}
+
+void scene_notify(struct scene *scene, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_free(scene->notice);
+	scene->notice = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
 }
 
 const struct view *scene_front(const struct scene *scene)
@@ -97,18 +177,6 @@ void scene_hold_row(struct row *held, const struct row *row)
 	*held = row ? *row : (struct row){};
 	row_acquire_values(held);
 	row_release_values(&old);
-}
-
-bool scene_name_matches(const char *name, const char *wanted)
-{
-	g_autofree char *valid = NULL;
-	g_autofree char *folded = NULL;
-
-	if (g_str_is_ascii(name))
-		return strcasestr(name, wanted);
-	valid = g_utf8_make_valid(name, -1);
-	folded = g_utf8_casefold(valid, -1);
-	return strstr(folded, wanted);
 }
 
 enum style scene_share_style(const struct scene *scene, uint64_t weight)
@@ -127,21 +195,40 @@ enum style scene_code_style(enum code_kind kind)
 
 void scene_say(struct area area, const char *text)
 {
-	if (area.height > 0)
-		grid_put(area.grid, 1, area.top + MIN(area.height - 1, 2), area.grid->width,
-			 STYLE_PLAIN, text);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	int first;
+
+	wrap_text(lines, area.grid->width - 1, text);
+	first = CLAMP(area.height - (int)lines->len, 0, 2);
+	for (int i = 0; i < MIN((int)lines->len, area.height); i++)
+		grid_put(area.grid, 1, area.top + first + i, area.grid->width, STYLE_PLAIN,
+			 lines->pdata[i]);
+}
+
+static const char *explain_no_time(const struct scene *scene)
+{
+	if (!scene->view->needs_stacks || (scene->info->stacks && !scene->info->stacks_since))
+		return scene->frozen ? "The history does not hold this window. Press l to go live."
+				     : "Waiting for the first samples.";
+	if (scene->info->stacks_refusal)
+		return scene->info->stacks_refusal;
+	if (scene->target_ended)
+		return "No stacks were taken in this window. Start ktop with -g.";
+	return scene->frozen ? "Stacks were not yet taken in this window. Press l to go live."
+			     : "Taking stacks from now on.";
 }
 
 void scene_explain(const struct scene *scene, struct area area, const char *otherwise)
 {
+	g_autofree char *no_match = g_strdup_printf(
+		"Nothing matches \"%s\". Esc clears the filter.", scene->search->str);
 	const struct totals *totals = &scene->table->totals;
 
-	if (totals->samples)
-		scene_say(area, otherwise);
-	else if (totals->span)
+	if (!totals->span)
+		scene_say(area, explain_no_time(scene));
+	else if (!totals->samples)
 		scene_say(area, "No samples in this window.");
-	else if (scene->frozen)
-		scene_say(area, "The history does not hold this window. Press l to go live.");
 	else
-		scene_say(area, "Waiting for the first samples.");
+		scene_say(area, scene->search->len && scene_front(scene)->searches ? no_match
+										   : otherwise);
 }

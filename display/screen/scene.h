@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "display/columns.h"
+#include "display/figures.h"
 #include "display/screen/cursor.h"
 #include "display/screen/grid.h"
+#include "display/search.h"
 #include "live/gaps.h"
 #include "live/timeline.h"
 
@@ -19,55 +20,60 @@ struct area {
 	int height;
 };
 
-/* Only `draw` and `move` are required. */
+/* Only `draw`, `move` and `back` are required. */
 struct view {
 	const char *title;
+	bool needs_stacks;
+	bool searches;						   /* it heeds scene->search */
 	void (*ask)(struct scene *scene, struct history *history); /* for more than the table */
 	void (*draw)(struct scene *scene, struct area area);
 	void (*move)(struct scene *scene, enum motion motion);
 	void (*open)(struct scene *scene);
 	void (*back)(struct scene *scene);
+
+	/* A click on that cell of the screen. True if it selected something. */
+	bool (*point)(struct scene *scene, int x, int y);
+
+	/* Lends the names of what is selected. False if nothing is. */
+	bool (*selected)(const struct scene *scene, struct row *row);
 };
 
+/* The four that have a number. */
+#define TAB_COUNT 4
+extern const struct view *const scene_tabs[TAB_COUNT];
 extern const struct view functions_view;
-extern const struct view calls_view;
 extern const struct view call_tree_view;
 extern const struct view flame_view;
+extern const struct view processes_view;
+
+/* These show one function. */
+extern const struct view calls_view;
+extern const struct view annotate_view;
+
+/* These cover a view for a moment. */
 extern const struct view help_view;
 extern const struct view missing_view;
-
-struct functions {
-	struct columns columns;
-	int widths[COLUMNS_MAX]; /* they only grow, so that the table holds still */
-	unsigned int sorted_by;
-	GPtrArray *rows; /* those of the table that are shown, in order */
-	struct cursor cursor;
-	bool following;	     /* if not, the cursor stays at the top */
-	struct row followed; /* held */
-};
-
-struct calls {
-	struct row subject; /* held */
-	struct tree *callers;
-	struct tree *callees;
-	GArray *lines;
-	struct cursor cursor;
-};
-
-struct missing {
-	struct cursor cursor;
-	int positions;
-};
+extern const struct view details_view;
+extern const struct view regroup_view;
+extern const struct view save_view;
 
 struct baseline {
 	bool marked;
-	uint64_t from;
-	uint64_t to;
-	int64_t wall_time; /* of its end */
+	struct query query; /* that `table` answers */
+	struct table *table;
+	char *zoom; /* as described then */
+};
+
+/* What the cover in front needs to remember. */
+struct cover_state {
+	struct cursor cursor;
+	int positions;
+	struct row subject; /* held */
+	bool must_save;
 };
 
 struct scene {
-	const struct settings *settings;
+	struct settings *settings; /* a shallow copy, which keys change */
 	const struct session_info *info;
 	struct query query;
 	struct table *table;	   /* there is one from the first scene_ask() on */
@@ -76,24 +82,30 @@ struct scene {
 	uint64_t newest;	   /* where a live window ends */
 	uint64_t window;	   /* its length */
 	struct sort_order zoomed;  /* the keys in the query's zoom, oldest first */
+	char *zoom_labels[SORT_KEY_COUNT];
 	struct baseline baseline;
 	bool must_ask; /* the question has changed */
 
 	const struct view *view;
-	const struct view *cover; /* a page that hides the view, or NULL */
+	const struct view *tab;	  /* the view, or the one that it was opened from */
+	const struct view *cover; /* hides the view; or NULL */
 	bool frozen;
 	bool typing;
 	GString *search;
+	bool search_changed; /* since the last answer */
+	char *notice;	     /* stands until the next key; or NULL */
 	bool names_pending;
 	bool target_ended;
 	bool quit;
 
-	struct functions functions;
-	struct calls calls;
+	struct functions *functions;
 	struct call_tree *call_tree;
 	struct flame *flame;
-	struct missing missing;
-	struct cursor help;
+	struct processes *processes;
+	struct calls *calls;
+	struct annotate *annotate;
+	struct cover_state covering;
+	struct mouse *mouse;
 };
 
 struct scene *scene_new(const struct settings *settings, const struct session_info *info);
@@ -107,14 +119,25 @@ void scene_ask(struct scene *scene, struct history *history);
 
 void scene_draw(struct scene *scene, struct grid *grid);
 
+void scene_show(struct scene *scene, const struct view *view);
+
+/* Puts the cover in front, or takes it away if it is there. */
+void scene_toggle_cover(struct scene *scene, const struct view *cover);
+void scene_uncover(struct scene *scene);
+
+/* Esc, once a view has nothing of its own to undo: the search, then a zoom, then the view. */
+void scene_back(struct scene *scene);
+
 /* The view that gets the keys. */
 const struct view *scene_front(const struct scene *scene);
 
+/* Lends the names of what is selected in the view. False if nothing is. */
+bool scene_selected(const struct scene *scene, struct row *row);
+
+void scene_notify(struct scene *scene, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Makes `held` a copy of `row` that outlives its table. NULL only lets go. */
 void scene_hold_row(struct row *held, const struct row *row);
-
-/* `wanted` is case-folded. */
-bool scene_name_matches(const char *name, const char *wanted);
 
 enum style scene_share_style(const struct scene *scene, uint64_t weight);
 enum style scene_code_style(enum code_kind kind);
@@ -122,5 +145,6 @@ enum style scene_code_style(enum code_kind kind);
 /* What a view says in place of a list. */
 void scene_say(struct area area, const char *text);
 
-/* Says why a list is empty: that the whole window is, or `otherwise`. */
+/* Says why a list is empty: that the whole window is, that the search is to blame, or `otherwise`.
+ */
 void scene_explain(const struct scene *scene, struct area area, const char *otherwise);

@@ -7,6 +7,7 @@
 
 #include "config/clock.h"
 #include "display/screen/keys.h"
+#include "display/screen/mouse.h"
 #include "display/screen/terminal/messages.h"
 #include "display/screen/terminal/terminal.h"
 #include "display/signals.h"
@@ -42,6 +43,8 @@ static void ask(struct screen *screen)
 	struct session *session = screen->session;
 	struct scene *scene = screen->scene;
 
+	if (scene->view->needs_stacks)
+		session_start_stacks(session);
 	scene_ask(scene, session_history(session));
 	scene->names_pending = session_names_pending(session, scene->query.from, scene->query.to);
 	screen->has_names = false;
@@ -86,14 +89,18 @@ static void take_news(struct screen *screen)
 
 static void take_keys(struct screen *screen)
 {
-	int key;
+	struct scene *scene = screen->scene;
+	struct input input;
 
-	while (!screen->scene->quit && (key = terminal_next_input(screen->terminal).key)) {
-		keys_press(screen->scene, key);
-		screen->must_draw = true;
-		/* The next key must find the lines that this one asked for. */
-		if (screen->scene->must_ask)
+	while (!scene->quit && (input = terminal_next_input(screen->terminal)).key) {
+		/* Most keys must find the lines that the last one asked for. */
+		if (scene->must_ask && !keys_can_go_ahead(scene, input.key))
 			ask(screen);
+		if (input.key >= INPUT_CLICK)
+			mouse_act(scene, input);
+		else
+			keys_press(scene, input.key);
+		screen->must_draw = true;
 	}
 }
 

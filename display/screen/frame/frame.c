@@ -5,13 +5,14 @@
 
 #include "display/advice.h"
 #include "display/screen/frame/strip.h"
-#include "display/screen/frame/window.h"
+#include "display/screen/frame/time_bar.h"
 #include "display/screen/frame/zoom.h"
 #include "display/screen/keys.h"
 #include "display/screen/wrap.h"
 
 #define VIEW_HEIGHT_MIN 3
 #define TIMELINE_HEIGHT_MIN 9
+#define STATE_WIDTH 18 /* of "recorded, 3600.0 s" */
 
 static const char *const method_names[] = {
 	[STACKS_FP] = "fp",
@@ -37,7 +38,7 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "%s %s", info->event, figures_rate(rate, info));
 	if (info->dump_size)
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "dwarf,%u", info->dump_size);
-	else if (scene->settings->stacks.enabled)
+	else if (info->stacks)
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%s",
 			  method_names[scene->settings->stacks.method]);
 
@@ -52,7 +53,7 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop %.1f%%",
 				  100 * totals->own_cpu);
 	}
-	strip_finish(&strip, grid, y);
+	strip_finish(&strip, scene->mouse, grid, y);
 }
 
 static void add_clock(struct strip *strip, const char *words, int64_t wall_time)
@@ -73,37 +74,95 @@ static const char *state_of(const struct scene *scene)
 	return scene->target_ended ? "ended" : "live";
 }
 
-static void draw_question(const struct scene *scene, struct grid *grid, int y)
+static void add_state(struct strip *strip, const struct scene *scene)
+{
+	strip_add(strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
+		  state_of(scene), (double)scene->table->totals.span / NSEC_PER_SEC);
+	strip_bind(strip, 'f');
+}
+
+static void draw_time(const struct scene *scene, struct grid *grid, int y)
+{
+	struct strip strip = { .at_right = true };
+	int width = grid->width - STATE_WIDTH + (scene->settings->input ? -1 : 2);
+
+	if (width > 0) {
+		time_bar_draw(scene, grid, y, width);
+		mouse_set_timeline(scene->mouse, y, width);
+	}
+	add_state(&strip, scene);
+	strip_finish(&strip, scene->mouse, grid, y);
+}
+
+/* Where room is short, the tabs that are not in front show only their keys. */
+static void add_tabs(struct strip *strip, const struct scene *scene, bool short_of_room)
+{
+	const struct view *front = scene_front(scene);
+
+	for (int i = 0; i < TAB_COUNT; i++) {
+		const struct view *tab = scene_tabs[i];
+
+		if (tab == front)
+			strip_add(strip, NEED_MEDIUM, STYLE_SORTED, "%d %s", i + 1, tab->title);
+		else if (short_of_room)
+			strip_add(strip, NEED_LOW, STYLE_FAINT, "%d", i + 1);
+		else
+			strip_add(strip, NEED_MEDIUM, STYLE_FAINT, "%d %s", i + 1, tab->title);
+		strip_bind(strip, '1' + i);
+	}
+	if (front != scene->tab)
+		strip_add(strip, NEED_MEDIUM, STYLE_SORTED, "%s", front->title);
+}
+
+static void add_filters(struct strip *strip, const struct scene *scene)
+{
+	g_autofree char *zoom = zoom_describe(scene);
+
+	if (*zoom) {
+		strip_add(strip, NEED_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"), zoom);
+		strip_bind(strip, INPUT_ESCAPE);
+	}
+	if (scene->baseline.table)
+		add_clock(strip, "against", scene->baseline.table->totals.wall_time);
+	if (scene->query.filter.hide_kernel)
+		strip_add(strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
+	if (scene->query.filter.hide_user)
+		strip_add(strip, NEED_HIGH, STYLE_WARNING, "user hidden");
+	if (scene->search->len && scene_front(scene)->searches)
+		strip_add(strip, NEED_HIGH, STYLE_WARNING, "/%s", scene->search->str);
+}
+
+static struct strip make_question(const struct scene *scene, bool with_state, bool short_of_room)
 {
 	const struct totals *totals = &scene->table->totals;
-	g_autofree char *zoom = zoom_describe(scene);
 	struct strip strip = {};
 
-	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "%s", scene_front(scene)->title);
-	if (*zoom)
-		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"), zoom);
-	if (scene->baseline.marked)
-		add_clock(&strip, "against", scene->baseline.wall_time);
-	if (scene->query.filter.hide_kernel)
-		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
-	if (scene->query.filter.hide_user)
-		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "user hidden");
-	if (scene->search->len && scene_front(scene) == &functions_view)
-		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "/%s", scene->search->str);
-
+	add_tabs(&strip, scene, short_of_room);
+	add_filters(&strip, scene);
 	strip.at_right = true;
 	if (scene->names_pending)
 		strip_add(&strip, NEED_MEDIUM, STYLE_FAINT, "loading names");
-	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
-		  totals->samples == 1 ? "" : "s");
 	if (scene->settings->stacks.enabled && totals->samples)
-		strip_add(&strip, NEED_LOW, STYLE_PLAIN, "stacks %.1f%% complete",
+		strip_add(&strip, NEED_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
 			  figures_complete_stacks(totals));
+	strip_add(&strip, NEED_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
+		  totals->samples == 1 ? "" : "s");
 	if (scene->frozen && totals->span)
 		add_clock(&strip, "up to", totals->wall_time);
-	strip_add(&strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
-		  state_of(scene), (double)totals->span / NSEC_PER_SEC);
-	strip_finish(&strip, grid, y);
+	if (with_state)
+		add_state(&strip, scene);
+	return strip;
+}
+
+static void draw_question(const struct scene *scene, struct grid *grid, int y, bool with_state)
+{
+	struct strip strip = make_question(scene, with_state, false);
+
+	if (!strip_fits(&strip, grid, NEED_MEDIUM)) {
+		strip_clear(&strip);
+		strip = make_question(scene, with_state, true);
+	}
+	strip_finish(&strip, scene->mouse, grid, y);
 }
 
 static void draw_prompt(const struct scene *scene, struct grid *grid, int y)
@@ -120,12 +179,13 @@ static void draw_hints(const struct scene *scene, struct grid *grid, int y)
 	struct strip strip = {};
 
 	for (const struct binding *binding = key_bindings; binding->label; binding++) {
-		if (binding->hint && keys_apply(binding, scene))
-			strip_add(&strip, binding->vital ? NEED_HIGH : NEED_LOW, STYLE_FAINT,
-				  "%.*s %s", (int)strcspn(binding->label, " "), binding->label,
-				  binding->hint);
+		if (!binding->hint || keys_find(scene, binding->keys[0]) != binding)
+			continue;
+		strip_add(&strip, binding->vital ? NEED_HIGH : NEED_LOW, STYLE_FAINT, "%.*s %s",
+			  (int)strcspn(binding->label, " "), binding->label, binding->hint);
+		strip_bind(&strip, binding->keys[0]);
 	}
-	strip_finish(&strip, grid, y);
+	strip_finish(&strip, scene->mouse, grid, y);
 }
 
 /* The largest gap. Nearly every stack has some caller without a name, so those wait for `i`. */
@@ -153,6 +213,7 @@ static int draw_gap(const struct scene *scene, struct grid *grid, int y)
 	finding = advice_finding(gap, scene->info);
 	x = grid_put(grid, 0, y, grid->width - (int)strlen(pointer), STYLE_WARNING, finding);
 	grid_put(grid, x, y, grid->width, STYLE_WARNING, pointer);
+	mouse_add_button(scene->mouse, 0, y, grid->width, 'i');
 	return 1;
 }
 
@@ -163,6 +224,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 	const struct session_info *info = scene->info;
 	int count;
 
+	if (scene->notice)
+		wrap_text(lines, grid->width, scene->notice);
 	if (scene->target_ended && !scene->settings->input)
 		wrap_text(lines, grid->width,
 			  scene->settings->target.command ? "The command has ended."
@@ -188,15 +251,17 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 struct area frame_draw(const struct scene *scene, struct grid *grid)
 {
 	int top = 0, end = grid->height;
+	bool timed;
 
 	if (scene->typing)
 		draw_prompt(scene, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)
 		draw_machine(scene, grid, top++);
-	if (end - top > TIMELINE_HEIGHT_MIN && scene->timeline)
-		window_draw_timeline(scene, grid, top++);
+	timed = end - top > TIMELINE_HEIGHT_MIN && scene->timeline;
+	if (timed)
+		draw_time(scene, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN)
-		draw_question(scene, grid, top++);
+		draw_question(scene, grid, top++, !timed);
 	if (end - top > VIEW_HEIGHT_MIN && !scene->typing)
 		draw_hints(scene, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)

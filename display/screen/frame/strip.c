@@ -19,6 +19,11 @@ void strip_add(struct strip *strip, enum need need, enum style style, const char
 	va_end(arguments);
 }
 
+void strip_bind(struct strip *strip, int key)
+{
+	strip->fields[strip->count - 1].key = key;
+}
+
 static int width_from(const struct strip *strip, struct grid *grid, int first)
 {
 	int width = -GAP;
@@ -26,6 +31,22 @@ static int width_from(const struct strip *strip, struct grid *grid, int first)
 	for (int i = first; i < strip->count; i++)
 		width += GAP + grid_measure(grid, strip->fields[i].text);
 	return width;
+}
+
+bool strip_fits(const struct strip *strip, struct grid *grid, enum need need)
+{
+	int width = -GAP;
+
+	for (int i = 0; i < strip->count; i++)
+		if (strip->fields[i].need >= need)
+			width += GAP + grid_measure(grid, strip->fields[i].text);
+	return width <= grid->width;
+}
+
+void strip_clear(struct strip *strip)
+{
+	while (strip->count)
+		g_free(strip->fields[--strip->count].text);
 }
 
 /* Among equals, the last goes first. */
@@ -42,7 +63,7 @@ static void drop_field(struct strip *strip)
 	strip->count--;
 }
 
-void strip_finish(struct strip *strip, struct grid *grid, int y)
+void strip_finish(struct strip *strip, struct mouse *mouse, struct grid *grid, int y)
 {
 	int x = 0;
 
@@ -54,7 +75,9 @@ void strip_finish(struct strip *strip, struct grid *grid, int y)
 
 		if (field->at_right)
 			x = grid->width - width_from(strip, grid, i);
+		if (field->key)
+			mouse_add_button(mouse, x, y, grid_measure(grid, field->text), field->key);
 		x = grid_put(grid, x, y, grid->width, field->style, field->text) + GAP;
-		g_free(field->text);
 	}
+	strip_clear(strip);
 }

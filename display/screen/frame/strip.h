@@ -6,11 +6,12 @@
 
 #include <stdbool.h>
 
-#include "display/screen/grid.h"
+#include "display/screen/mouse.h"
 
-#define STRIP_FIELDS_MAX 16
+#define STRIP_FIELDS_MAX 24
 
 enum need {
+	NEED_SPARE,
 	NEED_LOW,
 	NEED_MEDIUM,
 	NEED_HIGH,
@@ -21,6 +22,7 @@ struct strip_field {
 	enum need need;
 	enum style style;
 	bool at_right;
+	int key; /* that a click on it presses, or 0 */
 };
 
 struct strip {
@@ -32,5 +34,13 @@ struct strip {
 void strip_add(struct strip *strip, enum need need, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 
+/* Makes the last field a button for the key. */
+void strip_bind(struct strip *strip, int key);
+
+/* Whether there is room for the fields that are needed at least that much. */
+bool strip_fits(const struct strip *strip, struct grid *grid, enum need need);
+
+void strip_clear(struct strip *strip);
+
 /* Draws the strip and frees its fields. */
-void strip_finish(struct strip *strip, struct grid *grid, int y);
+void strip_finish(struct strip *strip, struct mouse *mouse, struct grid *grid, int y);

@@ -4,12 +4,16 @@
 #include "display/screen/scene.h"
 
 enum zoom_kind {
-	ZOOM_TASK, /* the row's thread, process or command, whichever it names */
+	ZOOM_TASK, /* the selected thread, process, command or cgroup, whichever is named */
 	ZOOM_OBJECT,
 	ZOOM_KERNEL,
 };
 
-void zoom_in(struct scene *scene, int kind);
+/* As in perf top, the same key again undoes it. */
+void zoom_toggle(struct scene *scene, int kind);
+
+/* Into the narrowest task that the row names. False if it names none. */
+bool zoom_into_task(struct scene *scene, const struct row *row);
 
 /* Undoes the last step. False if there was none. */
 bool zoom_out(struct scene *scene);

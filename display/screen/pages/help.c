@@ -1,68 +1,64 @@
 #include "display/screen/keys.h"
+#include "display/screen/pages/page.h"
 
-#define LABEL_WIDTH 13
+#define TEXT_START 14
 
 static const struct term {
 	const char *label;
 	const char *help;
 } terms[] = {
 	{ "Self", "Share of the window spent in the row's own code" },
-	{ "Total", "The same, with all that it calls; needs -g" },
+	{ "Total", "The same, with all that it calls; needs stacks" },
 	{ "CPU", "Self as CPU time; one core is 100%" },
+	{ "Trend", "Self, in eight steps up to the window's end" },
 	{ "Change", "CPU now less CPU in the baseline" },
 	{ "Part", "Share of the opened function's total" },
 };
 
-static int count_bindings(void)
+static void add_heading(struct page *page, const char *title)
 {
-	int count = 0;
-
-	while (key_bindings[count].label)
-		count++;
-	return count;
+	page->count += page->count > 0;
+	page_add(page, 0, STYLE_SORTED, title);
 }
 
-static struct term line_at(int index)
+static void add_keys(struct page *page, const struct view *view)
 {
-	if (index >= count_bindings())
-		return terms[index - count_bindings()];
-	return (struct term){ key_bindings[index].label, key_bindings[index].help };
+	bool headed = false;
+
+	for (const struct binding *binding = key_bindings; binding->label; binding++) {
+		if (binding->view != view)
+			continue;
+		if (!headed)
+			add_heading(page, view ? view->title : "Everywhere");
+		headed = true;
+		page_add_labelled(page, binding->label, TEXT_START, binding->help);
+	}
 }
 
-/* No line is selected here, so the cursor stands on the first in sight. */
-static int count_positions(int page)
+/* The keys of the view under the help come first. */
+static void lay_out(const struct scene *scene, struct page *page)
 {
-	return MAX(count_bindings() + (int)G_N_ELEMENTS(terms) - page, 0) + 1;
+	add_keys(page, scene->view);
+	add_keys(page, NULL);
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		if (scene_tabs[i] != scene->view)
+			add_keys(page, scene_tabs[i]);
+	if (scene->view != &annotate_view)
+		add_keys(page, &annotate_view);
+
+	add_heading(page, "Columns");
+	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
+		page_add_labelled(page, terms[i].label, TEXT_START, terms[i].help);
 }
 
 static void help_draw(struct scene *scene, struct area area)
 {
-	int count = count_bindings() + G_N_ELEMENTS(terms);
-	struct cursor *cursor = &scene->help;
-	struct grid *grid = area.grid;
-
-	cursor_fit(cursor, area.height, count_positions(area.height));
-	for (int i = 0; i < area.height && cursor->index + i < count; i++) {
-		struct term line = line_at(cursor->index + i);
-
-		grid_put(grid, 2, area.top + i, LABEL_WIDTH - 2, STYLE_STRONG, line.label);
-		grid_put(grid, LABEL_WIDTH, area.top + i, grid->width, STYLE_PLAIN, line.help);
-	}
-}
-
-static void help_move(struct scene *scene, enum motion motion)
-{
-	cursor_move(&scene->help, motion, count_positions(scene->help.page));
-}
-
-static void help_back(struct scene *scene)
-{
-	scene->cover = NULL;
+	page_draw(scene, area, lay_out);
 }
 
 const struct view help_view = {
 	.title = "Help (scrolls)",
 	.draw = help_draw,
-	.move = help_move,
-	.back = help_back,
+	.move = page_move,
+	.back = scene_uncover,
 };

@@ -1,156 +1,232 @@
 #include "display/screen/stacks/call_tree.h"
 
-#include "display/screen/frame/zoom.h"
+#include "display/screen/names.h"
 #include "display/screen/stacks/stack_tree.h"
 
 #define TOTAL_END 6
 #define SELF_END 14
 #define NAME_START 16
 
+/* A node, or the line that stands for it and its lighter siblings. */
+struct line {
+	const struct stack_node *node;
+	unsigned int folded; /* how many it stands for, or 0 */
+	uint64_t weight;
+};
+
 struct call_tree {
 	struct stack_tree *tree;
 	bool inverted;
 	GHashTable *open; /* paths */
-	GPtrArray *lines;
+	GArray *lines;
+	double least; /* the weight of the threshold */
 	struct cursor cursor;
 	uint64_t followed; /* a path; 0 stays at the top */
 };
 
-struct call_tree *call_tree_new(void)
+struct call_tree *call_tree_new(const struct settings *settings)
 {
 	struct call_tree *view = g_new0(struct call_tree, 1);
 
 	view->open = g_hash_table_new(NULL, NULL);
-	view->lines = g_ptr_array_new();
+	view->inverted = settings->graph.order_given && settings->graph.order == GRAPH_CALLEE_FIRST;
+	view->lines = g_array_new(false, false, sizeof(struct line));
 	return view;
 }
 
 void call_tree_free(struct call_tree *view)
 {
-	g_ptr_array_unref(view->lines);
+	g_array_unref(view->lines);
 	g_hash_table_unref(view->open);
 	stack_tree_free(view->tree);
 	g_free(view);
 }
 
-static bool is_open(const struct call_tree *view, const struct stack_node *node)
+/* The folded line under a node goes by the complement of that node's path. */
+static uint64_t path_of(const struct line *line)
 {
-	return g_hash_table_contains(view->open, GSIZE_TO_POINTER(node->path));
+	return line->folded ? ~line->node->parent->path : line->node->path;
 }
 
-static void set_open(struct call_tree *view, const struct stack_node *node, bool open)
+static bool is_open(const struct call_tree *view, uint64_t path)
+{
+	return g_hash_table_contains(view->open, GSIZE_TO_POINTER(path));
+}
+
+static void set_open(struct call_tree *view, uint64_t path, bool open)
 {
 	if (open)
-		g_hash_table_add(view->open, GSIZE_TO_POINTER(node->path));
+		g_hash_table_add(view->open, GSIZE_TO_POINTER(path));
 	else
-		g_hash_table_remove(view->open, GSIZE_TO_POINTER(node->path));
+		g_hash_table_remove(view->open, GSIZE_TO_POINTER(path));
+}
+
+static void add_line(struct call_tree *view, struct line line)
+{
+	if (path_of(&line) == view->followed)
+		view->cursor.index = view->lines->len;
+	g_array_append_val(view->lines, line);
 }
 
 static void list_children(struct call_tree *view, const struct stack_node *node)
 {
-	for (struct stack_node *child = node->first_child; child; child = child->next_sibling) {
-		if (child->path == view->followed)
-			view->cursor.index = view->lines->len;
-		g_ptr_array_add(view->lines, child);
-		if (is_open(view, child))
+	const struct stack_node *child = node->first_child;
+	bool shows_all = is_open(view, ~node->path) || (double)node->weight < view->least;
+	struct line rest;
+
+	for (; child && (shows_all || (double)child->weight >= view->least);
+	     child = child->next_sibling) {
+		add_line(view, (struct line){ child, 0, child->weight });
+		if (is_open(view, child->path))
 			list_children(view, child);
 	}
+	for (rest = (struct line){ .node = child }; child; child = child->next_sibling) {
+		rest.folded++;
+		rest.weight += child->weight;
+	}
+	if (rest.folded)
+		add_line(view, rest);
 }
 
 static void arrange(struct call_tree *view)
 {
-	g_ptr_array_set_size(view->lines, 0);
+	g_array_set_size(view->lines, 0);
 	if (!view->followed)
 		view->cursor.index = 0;
-	if (view->tree)
-		list_children(view, &view->tree->root);
+	list_children(view, &view->tree->root);
 	view->cursor.index = MAX(MIN(view->cursor.index, (int)view->lines->len - 1), 0);
 }
 
-static const struct stack_node *selected(const struct call_tree *view)
+static const struct line *line_at(const struct call_tree *view, int index)
 {
-	return view->lines->len ? view->lines->pdata[view->cursor.index] : NULL;
+	return &g_array_index(view->lines, struct line, index);
+}
+
+static const struct line *selected(const struct call_tree *view)
+{
+	return view->lines->len ? line_at(view, view->cursor.index) : NULL;
 }
 
 static void call_tree_ask(struct scene *scene, struct history *history)
 {
+	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
 	struct call_tree *view = scene->call_tree;
 
 	stack_tree_free(view->tree);
-	view->tree =
-		stack_tree_new(scene, history, view->inverted ? STACKS_INVERTED : STACKS_BY_WEIGHT);
+	view->tree = stack_tree_new(scene, history,
+				    view->inverted ? STACKS_INVERTED : STACKS_BY_WEIGHT, wanted);
+	view->least = scene->settings->graph.threshold / 100 * (double)view->tree->root.weight;
 	arrange(view);
 }
 
-static void open_heavy(struct call_tree *view, const struct stack_node *node, double least)
+static void open_heavy(struct call_tree *view, const struct stack_node *node)
 {
-	for (node = node->first_child; node && (double)node->weight >= least;
+	for (node = node->first_child; node && (double)node->weight >= view->least;
 	     node = node->next_sibling) {
-		set_open(view, node, true);
-		open_heavy(view, node, least);
+		set_open(view, node->path, true);
+		open_heavy(view, node);
 	}
 }
 
 /* It ends where most of the weight stops. */
-static const struct stack_node *open_hot_path(struct call_tree *view, const struct stack_node *node)
+static uint64_t open_hot_path(struct call_tree *view, const struct stack_node *node)
 {
 	for (; node->first_child && node->first_child->weight > node->ending;
-	     node = node->first_child)
-		set_open(view, node, true);
-	return node;
+	     node = node->first_child) {
+		set_open(view, node->path, true);
+		if ((double)node->first_child->weight < view->least)
+			set_open(view, ~node->path, true);
+	}
+	return node->path;
 }
 
 void call_tree_act(struct scene *scene, int action)
 {
 	struct call_tree *view = scene->call_tree;
-	const struct stack_node *node = selected(view);
+	const struct line *line = selected(view);
+	uint64_t path;
 
-	if (!node)
+	if (!line)
 		return;
-	if (action == CALL_TREE_HOT_PATH) {
-		node = open_hot_path(view, node);
-	} else if (action == CALL_TREE_OPEN_ALL) {
-		open_heavy(view, &view->tree->root,
-			   scene->settings->graph.threshold / 100 *
-				   (double)scene->table->totals.weight);
+	view->followed = path = path_of(line);
+	if (action == CALL_TREE_OPEN_ALL) {
+		open_heavy(view, &view->tree->root);
 	} else if (action == CALL_TREE_CLOSE_ALL || action == CALL_TREE_INVERT) {
 		g_hash_table_remove_all(view->open);
 		view->inverted ^= action == CALL_TREE_INVERT;
 		scene->must_ask |= action == CALL_TREE_INVERT;
-		node = &view->tree->root;
-	} else if (action == CALL_TREE_CLOSE && !(node->first_child && is_open(view, node))) {
-		node = node->depth > 1 ? node->parent : node;
+		view->followed = 0;
+	} else if (action == CALL_TREE_CLOSE && !(line->node->first_child && is_open(view, path))) {
+		view->followed = line->node->depth > 1 ? line->node->parent->path : path;
+	} else if (action == CALL_TREE_HOT_PATH && !line->folded) {
+		view->followed = open_hot_path(view, line->node);
 	} else {
-		set_open(view, node, action == CALL_TREE_OPEN || !is_open(view, node));
+		set_open(view, path, action == CALL_TREE_OPEN || !is_open(view, path));
+		view->followed = line->node->path;
 	}
-	view->followed = node->path;
 	arrange(view);
 }
 
-static void put_share(const struct scene *scene, struct grid *grid, int end, int y, uint64_t weight)
+static bool is_fractal(const struct scene *scene)
 {
+	return scene->settings->graph.style == GRAPH_FRACTAL;
+}
+
+void call_tree_toggle_shares(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->settings->graph.style = is_fractal(scene) ? GRAPH_GRAPH : GRAPH_FRACTAL;
+}
+
+static void put_share(const struct scene *scene, struct grid *grid, int end, int y,
+		      const struct stack_node *parent, uint64_t weight)
+{
+	uint64_t whole =
+		is_fractal(scene) && parent->parent ? parent->weight : scene->table->totals.weight;
 	char figure[FIGURE_SIZE];
 
-	figures_fixed(figure, figures_percent(weight, scene->table->totals.weight), 1, "%");
+	figures_fixed(figure, figures_percent(weight, whole), 1, "%");
 	if (weight)
 		grid_put_right(grid, end, y, scene_share_style(scene, weight), figure);
 }
 
 static void draw_line(const struct scene *scene, struct grid *grid, int y, int hidden_depth,
-		      const struct stack_node *node)
+		      const struct line *line)
 {
 	const struct call_tree *view = scene->call_tree;
+	const struct stack_node *node = line->node;
 	int x = NAME_START + MAX(node->depth - 1 - hidden_depth, 0);
 
-	put_share(scene, grid, TOTAL_END, y, node->weight);
+	put_share(scene, grid, TOTAL_END, y, node->parent, line->weight);
+	if (line->folded) {
+		g_autofree char *text = g_strdup_printf("+ (%u below %g%%)", line->folded,
+							scene->settings->graph.threshold);
+
+		grid_put(grid, x, y, grid->width, STYLE_FAINT, text);
+		return;
+	}
 	if (!view->inverted)
-		put_share(scene, grid, SELF_END, y, node->ending);
+		put_share(scene, grid, SELF_END, y, node->parent, node->ending);
 	if (node->first_child)
-		grid_put(grid, x, y, 1, STYLE_FAINT, is_open(view, node) ? "-" : "+");
-	x = grid_put(grid, x + 2, y, grid->width,
-		     node->dso ? scene_code_style(node->kind) : STYLE_STRONG, node->name);
+		grid_put(grid, x, y, 1, STYLE_FAINT, is_open(view, node->path) ? "-" : "+");
+	x = names_put(grid, x + 2, y, grid->width,
+		      node->dso ? scene_code_style(node->kind) : STYLE_STRONG, node->name);
 	if (node->dso)
-		grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->dso);
+		grid_put(grid, x + 2, y, grid->width, STYLE_FAINT,
+			 node->inlined ? "inlined" : node->dso);
+}
+
+static void draw_titles(const struct scene *scene, struct grid *grid, int y)
+{
+	bool inverted = scene->call_tree->inverted;
+	int x;
+
+	grid_paint(grid, y, STYLE_TITLE);
+	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, inverted ? "Self" : "Total");
+	grid_put_right(grid, SELF_END, y, STYLE_TITLE, inverted ? "" : "Self");
+	x = grid_put(grid, NAME_START, y, grid->width, STYLE_TITLE,
+		     inverted ? "Bottom up: functions, then their callers" : "Top down");
+	if (is_fractal(scene))
+		grid_put(grid, x, y, grid->width, STYLE_TITLE, "; shares of the parent");
 }
 
 static void call_tree_draw(struct scene *scene, struct area area)
@@ -159,20 +235,18 @@ static void call_tree_draw(struct scene *scene, struct area area)
 	struct grid *grid = area.grid;
 	int y = area.top, end = area.top + area.height, hidden_depth;
 
-	if (stack_tree_explain(view->tree, scene, area))
+	if (!view->lines->len) {
+		scene_explain(scene, area, "The filters hide every stack.");
 		return;
-	if (area.height > 1) {
-		grid_paint(grid, y, STYLE_TITLE);
-		grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, view->inverted ? "Self" : "Total");
-		grid_put_right(grid, SELF_END, y, STYLE_TITLE, view->inverted ? "" : "Self");
-		grid_put(grid, NAME_START, y++, grid->width, STYLE_TITLE,
-			 view->inverted ? "Bottom up: functions, then their callers" : "Top down");
 	}
+	if (area.height > 1)
+		draw_titles(scene, grid, y++);
 	cursor_fit(&view->cursor, end - y, view->lines->len);
+	view->cursor.y = y;
 	/* Deep in the tree, the outer levels give up their indentation. */
-	hidden_depth = MAX(selected(view)->depth - grid->width / 4, 0);
+	hidden_depth = MAX(selected(view)->node->depth - grid->width / 4, 0);
 	for (int i = view->cursor.top; i < (int)view->lines->len && y < end; i++, y++) {
-		draw_line(scene, grid, y, hidden_depth, view->lines->pdata[i]);
+		draw_line(scene, grid, y, hidden_depth, line_at(view, i));
 		if (i == view->cursor.index)
 			grid_paint(grid, y, STYLE_SELECTED);
 	}
@@ -183,7 +257,27 @@ static void call_tree_move(struct scene *scene, enum motion motion)
 	struct call_tree *view = scene->call_tree;
 
 	cursor_move(&view->cursor, motion, view->lines->len);
-	view->followed = motion != MOTION_FIRST && selected(view) ? selected(view)->path : 0;
+	view->followed = motion != MOTION_FIRST && selected(view) ? path_of(selected(view)) : 0;
+}
+
+static bool call_tree_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
+{
+	struct call_tree *view = scene->call_tree;
+
+	if (!cursor_point(&view->cursor, y, view->lines->len))
+		return false;
+	view->followed = path_of(selected(view));
+	return true;
+}
+
+static bool call_tree_selected(const struct scene *scene, struct row *row)
+{
+	const struct line *line = selected(scene->call_tree);
+
+	if (!line || line->folded)
+		return false;
+	stack_tree_describe(line->node, row);
+	return true;
 }
 
 static void call_tree_toggle(struct scene *scene)
@@ -191,17 +285,15 @@ static void call_tree_toggle(struct scene *scene)
 	call_tree_act(scene, CALL_TREE_TOGGLE);
 }
 
-static void call_tree_back(struct scene *scene)
-{
-	if (!zoom_out(scene))
-		scene->view = &functions_view;
-}
-
 const struct view call_tree_view = {
 	.title = "Call tree",
+	.needs_stacks = true,
+	.searches = true,
 	.ask = call_tree_ask,
 	.draw = call_tree_draw,
 	.move = call_tree_move,
 	.open = call_tree_toggle,
-	.back = call_tree_back,
+	.back = scene_back,
+	.point = call_tree_point,
+	.selected = call_tree_selected,
 };

@@ -13,7 +13,8 @@ enum call_tree_action {
 	CALL_TREE_INVERT,
 };
 
-struct call_tree *call_tree_new(void);
+struct call_tree *call_tree_new(const struct settings *settings);
 void call_tree_free(struct call_tree *view);
 
 void call_tree_act(struct scene *scene, int action);
+void call_tree_toggle_shares(struct scene *scene, int unused);

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
-#include "display/screen/frame/zoom.h"
+#include "display/screen/names.h"
 #include "display/screen/stacks/stack_tree.h"
 
 /* A frame is red or blue once its CPU differs from the baseline's by this part of itself. */
 #define NOTABLE_CHANGE 0.1
+#define LARGE_CHANGE 0.5
 
 /* A frame that is at least a column wide. */
 struct box {
@@ -19,7 +20,9 @@ struct flame {
 	struct stack_tree *tree;
 	uint64_t zoomed; /* paths */
 	uint64_t chosen;
-	GArray *boxes; /* as last drawn: parents first, and from left to right */
+	GArray *boxes;	  /* as last drawn: parents first, and from left to right */
+	int root_y;	  /* where depth 0 would be */
+	struct area area; /* that the boxes were drawn in */
 };
 
 struct flame *flame_new(void)
@@ -42,12 +45,15 @@ static const struct box *box_at(const struct flame *flame, size_t index)
 	return &g_array_index(flame->boxes, struct box, index);
 }
 
-/* If the chosen frame has gone or grown too thin, the widest one stands in for it. */
+/* If the chosen frame has gone or grown too thin, its nearest caller stands in for it. */
 static size_t chosen_index(const struct flame *flame)
 {
-	for (size_t i = 0; i < flame->boxes->len; i++)
-		if (box_at(flame, i)->node->path == flame->chosen)
-			return i;
+	const struct stack_node *node = stack_tree_find(flame->tree, flame->chosen);
+
+	for (; node; node = node->parent)
+		for (size_t i = 0; i < flame->boxes->len; i++)
+			if (box_at(flame, i)->node == node)
+				return i;
 	return 0;
 }
 
@@ -86,7 +92,7 @@ static void flame_ask(struct scene *scene, struct history *history)
 	struct flame *flame = scene->flame;
 
 	stack_tree_free(flame->tree);
-	flame->tree = stack_tree_new(scene, history, STACKS_BY_NAME);
+	flame->tree = stack_tree_new(scene, history, STACKS_BY_NAME, "");
 	arrange(flame, drawn_width(flame));
 }
 
@@ -102,25 +108,34 @@ static double change_of(const struct scene *scene, const struct stack_node *node
 	return cpu_of(scene, tree->now, node->weight) - cpu_of(scene, tree->baseline, node->before);
 }
 
+static enum style style_of_change(const struct scene *scene, const struct stack_node *node)
+{
+	double change = change_of(scene, node);
+	double part = fabs(change) / cpu_of(scene, scene->flame->tree->now, node->weight);
+
+	if (part < NOTABLE_CHANGE)
+		return STYLE_FLAME_NEUTRAL;
+	if (change > 0)
+		return part < LARGE_CHANGE ? STYLE_FLAME_RISEN : STYLE_FLAME_RISEN_MUCH;
+	return part < LARGE_CHANGE ? STYLE_FLAME_FALLEN : STYLE_FLAME_FALLEN_MUCH;
+}
+
 static enum style style_of(const struct scene *scene, const struct stack_node *node,
 			   const char *wanted)
 {
-	const struct stack_tree *tree = scene->flame->tree;
+	unsigned int shade = g_str_hash(node->name) % FLAME_SHADES;
 
-	if (*wanted && scene_name_matches(node->name, wanted))
+	if (*wanted && node->parent && search_matches(node->name, wanted))
 		return STYLE_FLAME_MATCH;
-	if (tree->baseline) {
-		double change = change_of(scene, node);
-
-		if (fabs(change) < NOTABLE_CHANGE * cpu_of(scene, tree->now, node->weight))
-			return STYLE_FLAME_NEUTRAL;
-		return change > 0 ? STYLE_FLAME_RISEN : STYLE_FLAME_FALLEN;
-	}
+	if (scene->flame->tree->baseline)
+		return style_of_change(scene, node);
 	if (!node->dso)
 		return STYLE_FLAME_NEUTRAL;
+	if (node->inlined)
+		return STYLE_FLAME_INLINED + shade;
 	if (node->kind == CODE_KERNEL)
-		return STYLE_FLAME_KERNEL;
-	return strcmp(node->dso, "[jit]") ? STYLE_FLAME_USER : STYLE_FLAME_JIT;
+		return STYLE_FLAME_KERNEL + shade;
+	return (node->jit ? STYLE_FLAME_JIT : STYLE_FLAME_USER) + shade;
 }
 
 /* A stack counts once, however many of its frames match. */
@@ -128,7 +143,7 @@ static uint64_t matching_weight(const struct stack_node *node, const char *wante
 {
 	uint64_t weight = 0;
 
-	if (node->parent && scene_name_matches(node->name, wanted))
+	if (node->parent && search_matches(node->name, wanted))
 		return node->weight;
 	for (node = node->first_child; node; node = node->next_sibling)
 		weight += matching_weight(node, wanted);
@@ -150,9 +165,12 @@ static void draw_status(const struct scene *scene, struct grid *grid, int y,
 	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
 	if (tree->baseline)
 		g_string_append_printf(figures, "change %+.1f%%  ", change_of(scene, node));
+	else if (scene->baseline.marked)
+		g_string_append(figures, "(no stacks in the baseline)  ");
 	x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, figures->str);
-	x = grid_put(grid, x, y, grid->width, scene_code_style(node->kind), node->name);
-	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->dso ?: "");
+	x = names_put(grid, x, y, grid->width, scene_code_style(node->kind), node->name);
+	x = grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->dso ?: "");
+	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->inlined ? "inlined" : "");
 }
 
 /* The bar at its left parts it from its neighbour, with or without colours. */
@@ -162,9 +180,18 @@ static void draw_box(struct grid *grid, int y, const struct box *box, enum style
 	    x = grid_put(grid, box->x, y, 1, style, grid_glyph("▏", "|"));
 
 	if (box->width > 2)
-		x = grid_put(grid, x, y, end - x, style, box->node->name);
+		x = names_put(grid, x, y, end - x, style, box->node->name);
 	for (; x < end; x++)
 		grid_put(grid, x, y, 1, style, " ");
+}
+
+static int deepest(const struct flame *flame)
+{
+	int depth = 0;
+
+	for (size_t i = 0; i < flame->boxes->len; i++)
+		depth = MAX(depth, box_at(flame, i)->node->depth);
+	return depth;
 }
 
 static void flame_draw(struct scene *scene, struct area area)
@@ -174,12 +201,17 @@ static void flame_draw(struct scene *scene, struct area area)
 	const struct stack_node *chosen;
 	int lines = MAX(area.height - 1, 1), first_depth;
 
-	if (stack_tree_explain(flame->tree, scene, area))
-		return;
 	arrange(flame, area.grid->width);
+	if (!flame->boxes->len) {
+		scene_explain(scene, area, "The filters hide every stack.");
+		return;
+	}
 	chosen = box_at(flame, chosen_index(flame))->node;
 	/* A third of the lines stay for what the chosen frame calls. */
-	first_depth = MAX(chosen->depth + 1 + lines / 3 - lines, box_at(flame, 0)->node->depth);
+	first_depth = MAX(MIN(chosen->depth + lines / 3, deepest(flame)) + 1 - lines,
+			  box_at(flame, 0)->node->depth);
+	flame->root_y = area.top - first_depth;
+	flame->area = (struct area){ .top = area.top, .height = lines };
 
 	for (size_t i = 0; i < flame->boxes->len; i++) {
 		const struct box *box = box_at(flame, i);
@@ -245,26 +277,54 @@ static void flame_zoom(struct scene *scene)
 	arrange(flame, drawn_width(flame));
 }
 
+static bool flame_point(struct scene *scene, int x, int y)
+{
+	struct flame *flame = scene->flame;
+
+	if (y < flame->area.top || y >= flame->area.top + flame->area.height)
+		return false;
+	for (size_t i = 0; i < flame->boxes->len; i++) {
+		const struct box *box = box_at(flame, i);
+
+		if (flame->root_y + box->node->depth == y && x >= box->x &&
+		    x < box->x + box->width) {
+			flame->chosen = box->node->path;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool flame_selected(const struct scene *scene, struct row *row)
+{
+	const struct flame *flame = scene->flame;
+
+	if (flame->boxes->len)
+		stack_tree_describe(box_at(flame, chosen_index(flame))->node, row);
+	return flame->boxes->len;
+}
+
 static void flame_back(struct scene *scene)
 {
 	struct flame *flame = scene->flame;
 
-	if (scene->search->len) {
-		g_string_truncate(scene->search, 0);
-		scene->must_ask = true;
-	} else if (flame->zoomed) {
+	if (flame->zoomed && !scene->search->len) {
 		flame->zoomed = 0;
 		arrange(flame, drawn_width(flame));
-	} else if (!zoom_out(scene)) {
-		scene->view = &functions_view;
+	} else {
+		scene_back(scene);
 	}
 }
 
 const struct view flame_view = {
 	.title = "Flame graph",
+	.needs_stacks = true,
+	.searches = true,
 	.ask = flame_ask,
 	.draw = flame_draw,
 	.move = flame_move,
 	.open = flame_zoom,
 	.back = flame_back,
+	.point = flame_point,
+	.selected = flame_selected,
 };

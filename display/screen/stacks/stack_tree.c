@@ -1,5 +1,8 @@
 #include "display/screen/stacks/stack_tree.h"
 
+#include "display/screen/frame/baseline.h"
+#include "display/screen/frame/window.h"
+
 static const char *const marks[STACK_END_COUNT] = {
 	[STACK_TRUNCATED] = "[truncated]",
 	[STACK_BROKEN] = "[broken]",
@@ -7,6 +10,7 @@ static const char *const marks[STACK_END_COUNT] = {
 
 struct planting {
 	struct stack_tree *tree;
+	const char *wanted;
 	bool inverted;
 	bool of_baseline;
 };
@@ -45,7 +49,9 @@ static uint64_t extend_path(uint64_t path, const char *name)
 static struct stack_node *descend(const struct planting *planting, struct stack_node *parent,
 				  struct named_frame frame, uint64_t weight)
 {
-	struct stack_node key = { frame.symbol, frame.dso, frame.kind, .parent = parent }, *node;
+	struct stack_node key = { frame.symbol, frame.dso,     frame.kind,
+				  frame.jit,	frame.inlined, .parent = parent },
+			  *node;
 
 	if (!parent || !frame.symbol)
 		return parent;
@@ -60,9 +66,20 @@ static struct stack_node *descend(const struct planting *planting, struct stack_
 		node = parent->first_child = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(planting->tree->nodes, node);
 	}
+	if (node && !planting->of_baseline)
+		node->inlined &= frame.inlined;
 	if (node)
 		*(planting->of_baseline ? &node->before : &node->weight) += weight;
 	return node;
+}
+
+static bool stack_matches(const struct named_stack *stack, const char *wanted)
+{
+	for (size_t i = 0; *wanted && i < stack->depth; i++)
+		if (search_matches(stack->frames[i].symbol, wanted) ||
+		    search_matches(stack->frames[i].dso, wanted))
+			return true;
+	return search_matches(stack->comm, wanted);
 }
 
 static void plant(void *context, const struct named_stack *stack)
@@ -71,12 +88,16 @@ static void plant(void *context, const struct named_stack *stack)
 	struct stack_node *node = &planting->tree->root;
 	size_t count = stack->depth + 2;
 
+	if (!stack_matches(stack, planting->wanted))
+		return;
 	*(planting->of_baseline ? &node->before : &node->weight) += stack->weight;
 	for (size_t step = 0; step < count; step++) {
 		size_t i = planting->inverted ? count - 1 - step : step;
 		struct named_frame frame = { .symbol = i ? marks[stack->end] : stack->comm };
 
 		node = descend(planting, node, i < 2 ? frame : stack->frames[i - 2], stack->weight);
+		if (node && !i)
+			node->is_command = true;
 	}
 	if (!planting->of_baseline)
 		node->ending += stack->weight;
@@ -120,24 +141,22 @@ static struct digest *add_range(struct planting planting, struct history *histor
 }
 
 struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
-				  enum stack_order order)
+				  enum stack_order order, const char *wanted)
 {
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
-	struct query query = scene->query;
-	bool inverted = order == STACKS_INVERTED;
-	struct stack_tree *tree;
+	struct stack_tree *tree = g_new0(struct stack_tree, 1);
+	struct planting planting = { tree, wanted, .inverted = order == STACKS_INVERTED };
 
-	if (!scene->settings->stacks.enabled)
-		return NULL;
-	tree = g_new0(struct stack_tree, 1);
 	tree->root.name = "all";
 	tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
-	tree->now = add_range((struct planting){ tree, inverted, false }, history, &query);
+	tree->now = add_range(planting, history, &scene->query);
 	if (scene->baseline.marked) {
-		query.from = scene->baseline.from;
-		query.to = scene->baseline.to;
-		tree->baseline =
-			add_range((struct planting){ tree, inverted, true }, history, &query);
+		struct query query = window_with_stacks(scene, baseline_query(scene));
+
+		planting.of_baseline = true;
+		tree->baseline = add_range(planting, history, &query);
+		if (!digest_totals(tree->baseline)->span)
+			g_clear_pointer(&tree->baseline, digest_free);
 	}
 	sort_children(&tree->root, order, scratch);
 	return tree;
@@ -163,11 +182,14 @@ const struct stack_node *stack_tree_find(const struct stack_tree *tree, uint64_t
 	return path ? g_hash_table_find(tree->nodes, has_path, &path) : &tree->root;
 }
 
-bool stack_tree_explain(const struct stack_tree *tree, const struct scene *scene, struct area area)
+void stack_tree_describe(const struct stack_node *node, struct row *row)
 {
-	if (!scene->settings->stacks.enabled)
-		scene_say(area, "This view needs stacks: start ktop with -g.");
-	else if (!tree || !tree->root.weight)
-		scene_explain(scene, area, "The filters hide every stack.");
-	return !tree || !tree->root.weight;
+	*row = (struct row){ .kind = node->kind };
+	if (node->dso) {
+		row->values[SORT_SYMBOL] = node->name;
+		row->values[SORT_DSO] = node->dso;
+	}
+	for (; node; node = node->parent)
+		if (node->is_command)
+			row->values[SORT_COMM] = node->name;
 }

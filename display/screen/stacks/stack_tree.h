@@ -10,6 +10,9 @@ struct stack_node {
 	const char *name;
 	const char *dso; /* NULL for the root, a command or a mark */
 	enum code_kind kind;
+	bool jit;
+	bool inlined;
+	bool is_command;
 	uint64_t path; /* a hash of the names from the root, the same at every refresh */
 	int depth;
 	uint64_t weight;
@@ -30,16 +33,16 @@ struct stack_tree {
 	struct stack_node root;
 	GHashTable *nodes;
 	struct digest *now;	 /* these two hold the names */
-	struct digest *baseline; /* or NULL */
+	struct digest *baseline; /* NULL without one, or if it has no stacks */
 };
 
-/* Without stacks it is NULL. */
+/* It has the stacks in which some name contains `wanted`, which is case-folded. */
 struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
-				  enum stack_order order);
+				  enum stack_order order, const char *wanted);
 void stack_tree_free(struct stack_tree *tree);
 
 /* NULL if no node has the path. */
 const struct stack_node *stack_tree_find(const struct stack_tree *tree, uint64_t path);
 
-/* Says why there is nothing to draw, and returns whether that is so. */
-bool stack_tree_explain(const struct stack_tree *tree, const struct scene *scene, struct area area);
+/* Lends the names of the node's function and command, as far as it has them. */
+void stack_tree_describe(const struct stack_node *node, struct row *row);

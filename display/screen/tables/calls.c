@@ -1,5 +1,7 @@
 #include "display/screen/tables/calls.h"
 
+#include "display/screen/names.h"
+
 #define TOTAL_END 6
 #define PART_END 14
 #define OBJECT_START 16
@@ -13,14 +15,26 @@ struct line {
 	bool is_caller;
 };
 
+struct calls {
+	struct row subject;	/* held */
+	struct sort_order keys; /* that it has values for */
+	struct tree *callers;
+	struct tree *callees;
+	GArray *lines;
+	struct cursor cursor;
+};
+
 static struct line *line_at(const struct calls *calls, int index)
 {
 	return &g_array_index(calls->lines, struct line, index);
 }
 
-void calls_init(struct scene *scene)
+struct calls *calls_new(void)
 {
-	scene->calls.lines = g_array_new(false, false, sizeof(struct line));
+	struct calls *calls = g_new0(struct calls, 1);
+
+	calls->lines = g_array_new(false, false, sizeof(struct line));
+	return calls;
 }
 
 static void drop_trees(struct calls *calls)
@@ -30,20 +44,26 @@ static void drop_trees(struct calls *calls)
 	g_clear_pointer(&calls->callees, tree_free);
 }
 
-void calls_release(struct scene *scene)
+void calls_free(struct calls *calls)
 {
-	drop_trees(&scene->calls);
-	scene_hold_row(&scene->calls.subject, NULL);
-	g_array_unref(scene->calls.lines);
+	drop_trees(calls);
+	scene_hold_row(&calls->subject, NULL);
+	g_array_unref(calls->lines);
+	g_free(calls);
 }
 
 void calls_show(struct scene *scene, const struct row *subject)
 {
-	scene_hold_row(&scene->calls.subject, subject);
-	drop_trees(&scene->calls);
-	scene->calls.cursor = (struct cursor){};
-	scene->view = &calls_view;
-	scene->must_ask = true;
+	struct calls *calls = scene->calls;
+
+	scene_hold_row(&calls->subject, subject);
+	drop_trees(calls);
+	calls->cursor = (struct cursor){};
+	calls->keys = (struct sort_order){};
+	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
+		if (calls->subject.values[key])
+			calls->keys.keys[calls->keys.count++] = key;
+	scene_show(scene, &calls_view);
 }
 
 static void add_section(GArray *lines, const struct tree *root, bool is_caller)
@@ -91,7 +111,7 @@ static void leave_heading(struct calls *calls, int step)
 static void calls_take(struct scene *scene, struct tree *callers, struct tree *callees)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
-	struct calls *calls = &scene->calls;
+	struct calls *calls = scene->calls;
 	struct line selected = {}, blank = { .label = "" };
 
 	if (callers->weight) {
@@ -118,11 +138,10 @@ static void calls_ask(struct scene *scene, struct history *history)
 	struct query query = scene->query;
 	struct tree *callers, *callees;
 
-	if (!scene->settings->stacks.enabled)
-		return;
+	query.sort = scene->calls->keys;
 	query.children = true;
-	query_trees(history, &query, TREE_CALLERS, &scene->calls.subject, 1, &callers);
-	query_trees(history, &query, TREE_CALLEES, &scene->calls.subject, 1, &callees);
+	query_trees(history, &query, TREE_CALLERS, &scene->calls->subject, 1, &callers);
+	query_trees(history, &query, TREE_CALLEES, &scene->calls->subject, 1, &callees);
 	calls_take(scene, callers, callees);
 }
 
@@ -136,8 +155,8 @@ static void draw_share(const struct scene *scene, struct grid *grid, int y, uint
 
 static void draw_subject(const struct scene *scene, struct grid *grid, int y)
 {
-	const struct sort_order *sort = &scene->query.sort;
-	const struct calls *calls = &scene->calls;
+	const struct sort_order *sort = &scene->calls->keys;
+	const struct calls *calls = scene->calls;
 	int x = 1;
 
 	if (calls->callers) {
@@ -147,9 +166,9 @@ static void draw_subject(const struct scene *scene, struct grid *grid, int y)
 	for (unsigned int i = 0; i < sort->count; i++) {
 		enum sort_key key = sort->keys[i];
 
-		x = GAP + grid_put(grid, x, y, grid->width,
-				   key == SORT_SYMBOL ? STYLE_STRONG : STYLE_PLAIN,
-				   calls->subject.values[key]);
+		x = GAP + names_put(grid, x, y, grid->width,
+				    key == SORT_SYMBOL ? STYLE_STRONG : STYLE_PLAIN,
+				    calls->subject.values[key]);
 	}
 }
 
@@ -159,10 +178,10 @@ static void draw_chain(struct grid *grid, int x, int y, const struct line *line)
 	const char *arrow = line->is_caller ? grid_glyph("←", "<-") : grid_glyph("→", "->");
 	const struct tree *node = line->node;
 
-	x = grid_put(grid, x, y, grid->width, scene_code_style(node->kind), node->symbol);
+	x = names_put(grid, x, y, grid->width, scene_code_style(node->kind), node->symbol);
 	while ((node = node->first_child) && node->weight == line->weight && x + 5 < grid->width) {
 		x = grid_put(grid, x + 1, y, grid->width, STYLE_FAINT, arrow);
-		x = grid_put(grid, x + 1, y, grid->width, STYLE_FAINT, node->symbol);
+		x = names_put(grid, x + 1, y, grid->width, STYLE_FAINT, node->symbol);
 	}
 }
 
@@ -176,7 +195,7 @@ static void draw_line(const struct scene *scene, struct grid *grid, int y, int s
 		return;
 	}
 	draw_share(scene, grid, y, line->weight);
-	figures_fixed(figure, figures_percent(line->weight, scene->calls.callers->weight), 1, "%");
+	figures_fixed(figure, figures_percent(line->weight, scene->calls->callers->weight), 1, "%");
 	grid_put_right(grid, PART_END, y, STYLE_PLAIN, figure);
 	if (!line->node) {
 		grid_put(grid, symbol_start, y, grid->width, STYLE_FAINT, line->label);
@@ -211,7 +230,7 @@ static void draw_titles(struct grid *grid, int y, int symbol_start)
 
 static void calls_draw(struct scene *scene, struct area area)
 {
-	struct calls *calls = &scene->calls;
+	struct calls *calls = scene->calls;
 	struct cursor *cursor = &calls->cursor;
 	int symbol_start = find_symbol_start(calls, area.grid);
 	int y = area.top, end = area.top + area.height, count = calls->lines->len;
@@ -219,10 +238,7 @@ static void calls_draw(struct scene *scene, struct area area)
 	if (end - y > 1)
 		draw_subject(scene, area.grid, y++);
 	if (!count) {
-		if (scene->settings->stacks.enabled)
-			scene_explain(scene, area, "It has no samples in this window.");
-		else
-			scene_say(area, "Callers and callees need stacks: start ktop with -g.");
+		scene_explain(scene, area, "It has no samples in this window.");
 		return;
 	}
 	if (end - y > 1)
@@ -231,6 +247,7 @@ static void calls_draw(struct scene *scene, struct area area)
 	if (cursor->index == 1)
 		cursor->top = 0; /* or the first heading could never come back into sight */
 	cursor_fit(cursor, end - y, count);
+	cursor->y = y;
 	for (int i = cursor->top; i < count && y < end; i++, y++) {
 		draw_line(scene, area.grid, y, symbol_start, line_at(calls, i));
 		if (i == cursor->index)
@@ -240,40 +257,61 @@ static void calls_draw(struct scene *scene, struct area area)
 
 static void calls_move(struct scene *scene, enum motion motion)
 {
-	struct calls *calls = &scene->calls;
+	struct calls *calls = scene->calls;
 
 	cursor_move(&calls->cursor, motion, calls->lines->len);
 	leave_heading(calls, motion == MOTION_UP || motion == MOTION_PAGE_UP ? -1 : 1);
 }
 
-/* The other keys keep their values, so the walk stays in the same process. */
-static void calls_open(struct scene *scene)
+static bool calls_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 {
-	struct calls *calls = &scene->calls;
+	struct calls *calls = scene->calls;
+	bool hit = cursor_point(&calls->cursor, y, calls->lines->len);
+
+	leave_heading(calls, 1);
+	return hit;
+}
+
+/* The keys of the task keep their values, so a walk stays in the same process. */
+static bool calls_selected(const struct scene *scene, struct row *row)
+{
+	const struct calls *calls = scene->calls;
 	const struct tree *node =
 		calls->lines->len ? line_at(calls, calls->cursor.index)->node : NULL;
-	struct row next = calls->subject;
 
-	if (!node || !next.values[SORT_SYMBOL])
-		return;
-	next.kind = node->kind;
-	next.values[SORT_SYMBOL] = node->symbol;
-	if (next.values[SORT_DSO])
-		next.values[SORT_DSO] = node->dso;
-	calls_show(scene, &next);
+	*row = calls->subject;
+	if (node) {
+		row->kind = node->kind;
+		row->values[SORT_SYMBOL] = node->symbol;
+		row->values[SORT_DSO] = node->dso;
+		row->values[SORT_SRCLINE] = row->values[SORT_SRCFILE] = NULL;
+	}
+	return true;
+}
+
+static void calls_open(struct scene *scene)
+{
+	struct row next;
+
+	calls_selected(scene, &next);
+	if (!row_equal(&next, &scene->calls->subject))
+		calls_show(scene, &next);
 }
 
 static void calls_back(struct scene *scene)
 {
-	drop_trees(&scene->calls);
-	scene->view = &functions_view;
+	drop_trees(scene->calls);
+	scene_show(scene, scene->tab);
 }
 
 const struct view calls_view = {
 	.title = "Callers and callees",
+	.needs_stacks = true,
 	.ask = calls_ask,
 	.draw = calls_draw,
 	.move = calls_move,
 	.open = calls_open,
 	.back = calls_back,
+	.point = calls_point,
+	.selected = calls_selected,
 };

@@ -1,13 +1,10 @@
-/*
- * The calls view shows one function between its direct callers and its direct callees. Enter walks
- * to one of them, so the whole call graph can be reached from any row. Display thread.
- */
+/* The callers and callees of one row, each with its share. Display thread. */
 #pragma once
 
 #include "display/screen/scene.h"
 
-void calls_init(struct scene *scene);
-void calls_release(struct scene *scene);
+struct calls *calls_new(void);
+void calls_free(struct calls *calls);
 
-/* Switches to the view. It is filled by the next scene_ask(). */
+/* Opens the view. The subject's keys may be others than the table's. */
 void calls_show(struct scene *scene, const struct row *subject);

@@ -1,46 +1,79 @@
 #include "display/screen/tables/functions.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "display/screen/frame/zoom.h"
 #include "display/screen/tables/calls.h"
+#include "display/screen/tables/layout.h"
 
-#define GAP 2
-#define PERCENT_WIDTH 6 /* of 100.0% */
-#define NAME_WIDTH_MIN 4
-#define NOTABLE_CHANGE 1.0 /* percent */
+struct functions {
+	struct layout layout;
+	GArray *lines;	     /* struct hierarchy_line; in a flat table, each is a leaf */
+	bool all_open;	     /* of the nested lines, apart from */
+	GHashTable *other;   /* these, as held rows */
+	bool following;	     /* if not, the cursor stays at the top */
+	struct row followed; /* held */
+};
 
-void functions_choose_columns(struct scene *scene)
+static void held_row_free(void *row)
 {
-	struct functions *functions = &scene->functions;
-
-	columns_choose(&functions->columns, scene->settings, scene->info);
-	if (scene->baseline.marked)
-		columns_lead_with_change(&functions->columns);
-	memset(functions->widths, 0, sizeof(functions->widths));
-	functions->sorted_by = 0;
+	row_release_values(row);
+	g_free(row);
 }
 
-void functions_init(struct scene *scene)
+struct functions *functions_new(void)
 {
-	functions_choose_columns(scene);
-	scene->functions.rows = g_ptr_array_new();
+	struct functions *view = g_new0(struct functions, 1);
+
+	view->lines = g_array_new(false, false, sizeof(struct hierarchy_line));
+	view->other = g_hash_table_new_full(row_hash, row_equal, held_row_free, NULL);
+	return view;
 }
 
-void functions_release(struct scene *scene)
+void functions_free(struct functions *view)
 {
-	scene_hold_row(&scene->functions.followed, NULL);
-	g_ptr_array_unref(scene->functions.rows);
+	scene_hold_row(&view->followed, NULL);
+	g_hash_table_unref(view->other);
+	g_array_unref(view->lines);
+	layout_clear(&view->layout);
+	g_free(view);
 }
 
-static bool row_matches(const struct row *row, const char *wanted)
+static struct hierarchy_line *line_at(const struct functions *view, int index)
 {
-	for (int key = 0; *wanted && key < SORT_KEY_COUNT; key++) {
-		if (row->values[key] && scene_name_matches(row->values[key], wanted))
-			return true;
-	}
-	return !*wanted;
+	return &g_array_index(view->lines, struct hierarchy_line, index);
+}
+
+static const struct hierarchy_line *selected(const struct functions *view)
+{
+	return view->lines->len ? line_at(view, view->layout.sheet.cursor.index) : NULL;
+}
+
+/* A search opens all, so that what it found is in sight. */
+static bool is_open(const struct scene *scene, const struct hierarchy_line *line)
+{
+	const struct functions *view = scene->functions;
+
+	return (view->all_open || scene->search->len) !=
+	       g_hash_table_contains(view->other, &line->sums);
+}
+
+static void follow(struct functions *view, bool following)
+{
+	view->following = following && selected(view);
+	if (view->following)
+		scene_hold_row(&view->followed, &selected(view)->sums);
+}
+
+/* If the followed row has gone, the one that takes its place is followed. */
+static void place_cursor(struct functions *view)
+{
+	struct cursor *cursor = &view->layout.sheet.cursor;
+
+	if (!view->following)
+		cursor->index = 0;
+	for (unsigned int i = 0; view->following && i < view->lines->len; i++)
+		if (row_equal(&line_at(view, i)->sums, &view->followed))
+			cursor->index = i;
+	cursor_fit(cursor, cursor->page, view->lines->len);
+	follow(view, view->following);
 }
 
 static int compare_rows(const void *a, const void *b, void *column)
@@ -48,234 +81,176 @@ static int compare_rows(const void *a, const void *b, void *column)
 	return column_compare(column, *(struct row *const *)a, *(struct row *const *)b);
 }
 
-static void follow_cursor(struct functions *functions)
+static void list_flat(const struct scene *scene, GPtrArray *rows, size_t limit)
 {
-	functions->following &= functions->rows->len > 0;
-	if (functions->following)
-		scene_hold_row(&functions->followed,
-			       functions->rows->pdata[functions->cursor.index]);
-}
+	struct functions *view = scene->functions;
 
-/* If the followed row has gone, the one that takes its place is followed. */
-static void place_cursor(struct functions *functions)
-{
-	struct cursor *cursor = &functions->cursor;
+	/* The table comes sorted by self, and ties keep that order. */
+	if (view->layout.sheet.sorted_by || scene->baseline.marked)
+		g_ptr_array_sort_with_data(rows, compare_rows,
+					   (void *)layout_sorted_column(&view->layout));
+	for (size_t i = 0; i < rows->len && view->lines->len < (limit ?: SIZE_MAX); i++) {
+		const struct row *row = rows->pdata[i];
+		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
 
-	if (!functions->following)
-		cursor->index = 0;
-	for (unsigned int i = 0; functions->following && i < functions->rows->len; i++) {
-		const struct row *row = functions->rows->pdata[i];
-
-		if (!memcmp(row->values, functions->followed.values, sizeof(row->values)))
-			cursor->index = i;
+		if (figures_reach_limits(scene->settings, &scene->table->totals, row))
+			g_array_append_val(view->lines, line);
 	}
-	cursor_fit(cursor, cursor->page, functions->rows->len);
-	follow_cursor(functions);
 }
 
-void functions_arrange(struct scene *scene)
+static void list_nested(const struct scene *scene, const GPtrArray *rows, size_t limit)
+{
+	struct functions *view = scene->functions;
+	g_autoptr(GArray) all =
+		hierarchy_nest((const struct row *const *)rows->pdata, rows->len,
+			       &scene->query.sort, layout_sorted_column(&view->layout));
+	unsigned int deepest = 0;
+
+	hierarchy_trim(all, scene->settings, &scene->table->totals, limit);
+	for (size_t i = 0; i < all->len; i++) {
+		const struct hierarchy_line *line = &g_array_index(all, struct hierarchy_line, i);
+
+		if (line->level > deepest)
+			continue;
+		g_array_append_val(view->lines, *line);
+		deepest = line->level + (!line->is_leaf && is_open(scene, line));
+	}
+}
+
+static void arrange(const struct scene *scene)
 {
 	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
 	const struct row_settings *limits = &scene->settings->rows;
-	struct functions *functions = &scene->functions;
-	struct table *table = scene->table;
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	struct functions *view = scene->functions;
+	const struct table *table = scene->table;
 
-	g_ptr_array_set_size(functions->rows, 0);
-	for (struct row *row = table->rows; row != table->rows + table->count; row++) {
-		if (figures_reach_limits(scene->settings, &table->totals, row) &&
-		    row_matches(row, wanted))
-			g_ptr_array_add(functions->rows, row);
-	}
-	/* The table comes sorted by self, and ties keep that order. */
-	if (functions->sorted_by || scene->baseline.marked)
-		g_ptr_array_sort_with_data(functions->rows, compare_rows,
-					   &functions->columns.at[functions->sorted_by]);
-	if (limits->limit_given && limits->limit && functions->rows->len > limits->limit)
-		g_ptr_array_set_size(functions->rows, limits->limit);
-	place_cursor(functions);
+	for (struct row *row = table->rows; row != table->rows + table->count; row++)
+		if (search_matches_row(row, wanted))
+			g_ptr_array_add(rows, row);
+	g_array_set_size(view->lines, 0);
+	if (view->layout.nested)
+		list_nested(scene, rows, limits->limit_given ? limits->limit : 0);
+	else
+		list_flat(scene, rows, limits->limit_given ? limits->limit : 0);
+	place_cursor(view);
 }
 
-const struct row *functions_selected(const struct scene *scene)
+static void functions_ask(struct scene *scene, struct history *history)
 {
-	const struct functions *functions = &scene->functions;
-
-	return functions->rows->len ? functions->rows->pdata[functions->cursor.index] : NULL;
+	layout_ask(&scene->functions->layout, scene, history);
+	arrange(scene);
 }
 
 void functions_shift_sort(struct scene *scene, int step)
 {
-	struct functions *functions = &scene->functions;
-	unsigned int count = functions->columns.count;
-
-	functions->sorted_by = (functions->sorted_by + count + step) % count;
-	functions_arrange(scene);
+	sheet_shift_sort(&scene->functions->layout.sheet, step);
+	arrange(scene);
 }
 
-static void measure_columns(struct scene *scene, struct grid *grid, int first, int end)
+void functions_toggle_nesting(struct scene *scene, int unused G_GNUC_UNUSED)
 {
-	struct functions *functions = &scene->functions;
-	char figure[FIGURE_SIZE];
+	scene->settings->rows.hierarchy = !scene->settings->rows.hierarchy;
+	scene->must_ask = true;
+}
 
-	for (unsigned int i = 0; i < functions->columns.count; i++) {
-		const struct column *column = &functions->columns.at[i];
-		int *width = &functions->widths[i];
+static void flip(struct functions *view, const struct row *row)
+{
+	if (g_hash_table_remove(view->other, row))
+		return;
+	row_acquire_values(row);
+	g_hash_table_add(view->other, g_memdup2(row, sizeof(*row)));
+}
 
-		*width = MAX(*width, (int)strlen(column->title));
-		if (column->unit != UNIT_COUNT && column->unit != UNIT_NAME)
-			*width = MAX(*width, PERCENT_WIDTH);
-		for (int row = first; row < end; row++) {
-			int needed = grid_measure(
-				grid, columns_cell(&functions->columns, i, &scene->table->totals,
-						   functions->rows->pdata[row], figure));
+void functions_fold(struct scene *scene, int fold)
+{
+	struct functions *view = scene->functions;
+	const struct hierarchy_line *line = selected(view);
+	struct cursor *cursor = &view->layout.sheet.cursor;
 
-			*width = MAX(*width, MIN(needed, grid->width));
-		}
+	if (!line)
+		return;
+	if (fold == FOLD_OPEN_ALL || fold == FOLD_CLOSE_ALL) {
+		g_hash_table_remove_all(view->other);
+		view->all_open = fold == FOLD_OPEN_ALL;
+	} else if (!line->is_leaf &&
+		   (fold == FOLD_TOGGLE || is_open(scene, line) == (fold == FOLD_CLOSE))) {
+		flip(view, &line->sums);
+	} else if (fold == FOLD_CLOSE) {
+		while (line->level && line_at(view, cursor->index)->level >= line->level)
+			cursor->index--;
 	}
+	follow(view, fold != FOLD_CLOSE_ALL);
+	arrange(scene);
 }
 
-/* The name that can best spare a column, or -1. The symbol may be twice as wide as the others. */
-static int roomiest_column(const struct columns *columns, const int *widths)
+static void fill(const struct scene *scene, int index, int column, struct sheet_cell *cell)
 {
-	int roomiest = -1, most = 0;
+	const struct functions *view = scene->functions;
+	const struct hierarchy_line *line = line_at(view, index);
 
-	for (unsigned int i = 0; i < columns->count; i++) {
-		int room = widths[i] * (columns->at[i].key == SORT_SYMBOL ? 1 : 2);
-
-		if (!column_aligns_right(&columns->at[i]) && widths[i] > NAME_WIDTH_MIN &&
-		    room > most) {
-			roomiest = i;
-			most = room;
-		}
-	}
-	return roomiest;
-}
-
-static void fit_columns(const struct functions *functions, int room, int *widths)
-{
-	int excess = -GAP - room, index;
-
-	for (unsigned int i = 0; i < functions->columns.count; i++) {
-		widths[i] = functions->widths[i];
-		excess += GAP + widths[i];
-	}
-	while (excess-- > 0 && (index = roomiest_column(&functions->columns, widths)) >= 0)
-		widths[index]--;
-}
-
-/* Returns the column after the text. */
-static int put_cell(struct grid *grid, int x, int y, int width, const struct column *column,
-		    enum style style, const char *text)
-{
-	if (!column_aligns_right(column))
-		return grid_put(grid, x, y, width, style, text);
-	grid_put_right(grid, x + width, y, style, text);
-	return x + width;
-}
-
-static void draw_titles(const struct functions *functions, struct grid *grid, int y,
-			const int *widths)
-{
-	grid_paint(grid, y, STYLE_TITLE);
-	for (int i = 0, x = 0; i < (int)functions->columns.count; x += widths[i++] + GAP) {
-		const struct column *column = &functions->columns.at[i];
-		bool sorted = i == (int)functions->sorted_by;
-		int end = put_cell(grid, x, y, widths[i], column,
-				   sorted ? STYLE_SORTED : STYLE_TITLE, column->title);
-
-		if (sorted)
-			grid_put(grid, end, y, 1, STYLE_SORTED,
-				 column->unit != UNIT_NAME ? grid_glyph("▾", "v")
-							   : grid_glyph("▴", "^"));
-	}
-}
-
-static enum style style_of(const struct scene *scene, const struct column *column,
-			   const struct row *row)
-{
-	if (column->unit == UNIT_CHANGE && fabs(row->change) >= NOTABLE_CHANGE)
-		return row->change > 0 ? STYLE_HOT : STYLE_FALLEN;
-	if (column->unit == UNIT_SHARE)
-		return scene_share_style(scene, column->amount(row));
-	if (column->unit == UNIT_NAME && (column->key == SORT_DSO || column->key == SORT_SYMBOL))
-		return scene_code_style(row->kind);
-	return STYLE_PLAIN;
-}
-
-static void draw_row(const struct scene *scene, struct grid *grid, int y, const int *widths,
-		     const struct row *row)
-{
-	const struct columns *columns = &scene->functions.columns;
-	char figure[FIGURE_SIZE];
-
-	for (int i = 0, x = 0; i < (int)columns->count; x += widths[i++] + GAP)
-		put_cell(grid, x, y, widths[i], &columns->at[i],
-			 style_of(scene, &columns->at[i], row),
-			 columns_cell(columns, i, &scene->table->totals, row, figure));
-}
-
-static void explain_emptiness(const struct scene *scene, struct area area)
-{
-	g_autofree char *no_match = g_strdup_printf(
-		"Nothing matches \"%s\". Esc clears the filter.", scene->search->str);
-
-	scene_explain(scene, area, scene->search->len ? no_match : "The filters hide every row.");
+	layout_fill(&view->layout, scene, line, column, cell);
+	if (view->layout.nested && column == view->layout.sheet.count - 1)
+		cell->mark = line->is_leaf ? "" : is_open(scene, line) ? "-" : "+";
 }
 
 static void functions_draw(struct scene *scene, struct area area)
 {
-	struct functions *functions = &scene->functions;
-	struct cursor *cursor = &functions->cursor;
-	int count = functions->rows->len, widths[COLUMNS_MAX] = {};
-	bool titled = area.height > 1;
-	int y = area.top, end;
+	struct functions *view = scene->functions;
 
-	cursor_fit(cursor, area.height - titled, count);
-	end = MIN(cursor->top + area.height - titled, count);
-	measure_columns(scene, area.grid, cursor->top, end);
-	fit_columns(functions, area.grid->width, widths);
-
-	if (titled)
-		draw_titles(functions, area.grid, y++, widths);
-	for (int i = cursor->top; i < end; i++, y++) {
-		draw_row(scene, area.grid, y, widths, functions->rows->pdata[i]);
-		if (i == cursor->index)
-			grid_paint(area.grid, y, STYLE_SELECTED);
-	}
-	if (!count)
-		explain_emptiness(scene, area);
+	sheet_draw(&view->layout.sheet, scene, area, view->lines->len, fill);
+	if (!view->lines->len)
+		scene_explain(scene, area, "The filters hide every row.");
 }
 
 static void functions_move(struct scene *scene, enum motion motion)
 {
-	struct functions *functions = &scene->functions;
+	struct functions *view = scene->functions;
 
-	cursor_move(&functions->cursor, motion, functions->rows->len);
-	functions->following = motion != MOTION_FIRST;
-	follow_cursor(functions);
+	cursor_move(&view->layout.sheet.cursor, motion, view->lines->len);
+	follow(view, motion != MOTION_FIRST);
+}
+
+static bool functions_point(struct scene *scene, int x, int y)
+{
+	struct functions *view = scene->functions;
+
+	if (sheet_point_at_title(&view->layout.sheet, x, y))
+		arrange(scene);
+	if (!cursor_point(&view->layout.sheet.cursor, y, view->lines->len))
+		return false;
+	follow(view, true);
+	return true;
+}
+
+static bool functions_selected(const struct scene *scene, struct row *row)
+{
+	const struct hierarchy_line *line = selected(scene->functions);
+
+	if (line)
+		*row = line->sums;
+	return line;
 }
 
 static void functions_open(struct scene *scene)
 {
-	struct functions *functions = &scene->functions;
+	struct functions *view = scene->functions;
 
-	functions->following = true;
-	follow_cursor(functions);
-	if (functions->following)
-		calls_show(scene, &functions->followed);
-}
-
-static void functions_back(struct scene *scene)
-{
-	if (!scene->search->len)
-		zoom_out(scene);
-	g_string_truncate(scene->search, 0);
-	functions_arrange(scene);
+	follow(view, true);
+	if (view->following && selected(view)->is_leaf)
+		calls_show(scene, &view->followed);
+	else
+		functions_fold(scene, FOLD_TOGGLE);
 }
 
 const struct view functions_view = {
 	.title = "Functions",
+	.searches = true,
+	.ask = functions_ask,
 	.draw = functions_draw,
 	.move = functions_move,
 	.open = functions_open,
-	.back = functions_back,
+	.back = scene_back,
+	.point = functions_point,
+	.selected = functions_selected,
 };

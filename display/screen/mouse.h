@@ -1,0 +1,18 @@
+/*
+ * The mouse works on the picture as last drawn. Tabs and hints are buttons for their keys, the
+ * timeline moves the window, and the rest belongs to the view in front. Display thread.
+ */
+#pragma once
+
+#include "display/screen/scene.h"
+#include "display/screen/terminal/input.h"
+
+struct mouse *mouse_new(void);
+void mouse_free(struct mouse *mouse);
+
+/* A new picture begins. */
+void mouse_forget(struct mouse *mouse);
+void mouse_add_button(struct mouse *mouse, int x, int y, int width, int key);
+void mouse_set_timeline(struct mouse *mouse, int y, int width);
+
+void mouse_act(struct scene *scene, struct input input);

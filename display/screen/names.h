@@ -1,0 +1,10 @@
+/*
+ * A long name is shortened so that the method stays in sight: first its template arguments go, the
+ * innermost first, then its parameters, then its outer scopes. Display thread.
+ */
+#pragma once
+
+#include "display/screen/grid.h"
+
+/* As grid_put(), for the name of a function or a path. */
+int names_put(struct grid *grid, int x, int y, int room, enum style style, const char *name);

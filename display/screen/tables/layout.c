@@ -1,0 +1,157 @@
+#include "display/screen/tables/layout.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "display/screen/frame/time_bar.h"
+
+#define PERCENT_WIDTH 6	   /* of 100.0% */
+#define NOTABLE_CHANGE 1.0 /* percent */
+#define LEVEL_INDENT 2
+#define SOURCE_TREND (-1)
+
+void layout_clear(struct layout *layout)
+{
+	g_free(layout->nested_title);
+	trends_free(layout->trends);
+}
+
+static void add(struct layout *layout, int source, const char *title, enum sheet_kind kind,
+		int width)
+{
+	layout->sources[layout->sheet.count] = source;
+	sheet_add_column(&layout->sheet, title, kind, width);
+}
+
+static void add_nested_names(struct layout *layout, unsigned int first)
+{
+	GString *title = g_string_new(NULL);
+
+	for (unsigned int i = first; i < layout->columns.count; i++)
+		g_string_append_printf(title, "%s%s", i > first ? " / " : "",
+				       layout->columns.at[i].title);
+	g_free(layout->nested_title);
+	layout->nested_title = g_string_free(title, false);
+	add(layout, first, layout->nested_title, SHEET_SYMBOL, 0);
+}
+
+static void build_sheet(struct layout *layout)
+{
+	const struct column *at = layout->columns.at;
+	unsigned int i = 0;
+
+	layout->sheet = (struct sheet){ .cursor = layout->sheet.cursor };
+	for (; at[i].unit != UNIT_NAME; i++)
+		if (!layout->nested || column_adds_up(&at[i]))
+			add(layout, i, at[i].title, SHEET_FIGURE,
+			    at[i].unit == UNIT_COUNT ? 0 : PERCENT_WIDTH);
+	if (layout->nested) {
+		add_nested_names(layout, i);
+		return;
+	}
+	add(layout, SOURCE_TREND, "Trend", SHEET_EXTRA, TREND_STEPS);
+	for (; i < layout->columns.count; i++) {
+		enum sheet_kind kind = at[i].key == SORT_SYMBOL ? SHEET_SYMBOL : SHEET_NAME;
+
+		add(layout, i, at[i].title, column_aligns_right(&at[i]) ? SHEET_NUMBER : kind, 0);
+	}
+}
+
+static bool have_same_titles(const struct columns *a, const struct columns *b)
+{
+	for (unsigned int i = 0; a->count == b->count && i < a->count; i++)
+		if (strcmp(a->at[i].title, b->at[i].title))
+			return false;
+	return a->count == b->count;
+}
+
+/* The user's choice of order stays, unless a baseline has come to lead. */
+static void choose_columns(struct layout *layout, const struct scene *scene)
+{
+	const char *sorted = layout->sheet.count ? layout_sorted_column(layout)->title : "";
+	bool compared = layout->columns.at[0].unit == UNIT_CHANGE;
+	struct columns columns;
+
+	columns_choose(&columns, scene->settings, scene->info);
+	if (scene->baseline.marked)
+		columns_lead_with_change(&columns);
+	if (have_same_titles(&columns, &layout->columns) &&
+	    layout->nested == scene->settings->rows.hierarchy)
+		return;
+	layout->columns = columns;
+	layout->nested = scene->settings->rows.hierarchy;
+	build_sheet(layout);
+	for (int i = 0; compared == scene->baseline.marked && i < layout->sheet.count; i++)
+		if (!strcmp(layout->sheet.columns[i].title, sorted))
+			layout->sheet.sorted_by = i;
+}
+
+/* Whole slices, and together no less than the window. */
+static uint64_t trend_step(const struct scene *scene)
+{
+	uint64_t slice = MIN(scene->settings->time.refresh, NSEC_PER_SEC);
+	uint64_t all = TREND_STEPS * slice;
+
+	return MAX((scene->table->totals.span + all - 1) / all, 1) * slice;
+}
+
+void layout_ask(struct layout *layout, const struct scene *scene, struct history *history)
+{
+	choose_columns(layout, scene);
+	g_clear_pointer(&layout->trends, trends_free);
+	if (!layout->nested)
+		layout->trends = query_trends(history, &scene->query, trend_step(scene));
+}
+
+const struct column *layout_sorted_column(const struct layout *layout)
+{
+	return &layout->columns.at[layout->sources[layout->sheet.sorted_by]];
+}
+
+/* Each row has a scale of its own. A step without samples is blank. */
+static void fill_trend(const struct trends *trends, const struct row *row, struct sheet_cell *cell)
+{
+	double loads[TREND_STEPS], peak = 0;
+
+	trends_read(trends, row, loads);
+	for (int step = 0; step < TREND_STEPS; step++)
+		peak = MAX(peak, loads[step]);
+	for (int step = 0; step < TREND_STEPS; step++)
+		g_strlcat(cell->figure, loads[step] > 0 ? time_bar_glyph(loads[step], peak) : " ",
+			  sizeof(cell->figure));
+	cell->text = cell->figure;
+	cell->style = STYLE_FAINT;
+}
+
+static enum style name_style(enum sort_key key, const struct row *row)
+{
+	return key == SORT_DSO || key == SORT_SYMBOL ? scene_code_style(row->kind) : STYLE_PLAIN;
+}
+
+static enum style style_of(const struct scene *scene, const struct column *column,
+			   const struct row *row)
+{
+	if (column->unit == UNIT_CHANGE && fabs(row->change) >= NOTABLE_CHANGE)
+		return row->change > 0 ? STYLE_HOT : STYLE_FALLEN;
+	if (column->unit == UNIT_SHARE)
+		return scene_share_style(scene, column->amount(row));
+	return column->unit == UNIT_NAME ? name_style(column->key, row) : STYLE_PLAIN;
+}
+
+void layout_fill(const struct layout *layout, const struct scene *scene,
+		 const struct hierarchy_line *line, int index, struct sheet_cell *cell)
+{
+	int source = layout->sources[index];
+
+	if (source == SOURCE_TREND) {
+		fill_trend(layout->trends, &line->sums, cell);
+	} else if (layout->nested && layout->columns.at[source].unit == UNIT_NAME) {
+		cell->text = line->value;
+		cell->indent = (int)line->level * LEVEL_INDENT;
+		cell->style = name_style(line->key, line->first);
+	} else {
+		cell->text = columns_cell(&layout->columns, source, &scene->table->totals,
+					  &line->sums, cell->figure);
+		cell->style = style_of(scene, &layout->columns.at[source], &line->sums);
+	}
+}

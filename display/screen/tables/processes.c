@@ -1,0 +1,281 @@
+#include "display/screen/tables/processes.h"
+
+#include <stdlib.h>
+
+#include "display/screen/frame/zoom.h"
+#include "display/screen/tables/sheet.h"
+#include "live/roster.h"
+
+#define PERCENT_WIDTH 6 /* of 100.0% */
+#define AT(level) (1U << ROSTER_##level)
+#define ALWAYS (~0U)
+
+enum field {
+	FIELD_SHARE,
+	FIELD_CPU,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_PROCESSES,
+	FIELD_THREADS,
+	FIELD_COMMAND,
+	FIELD_CGROUP,
+	FIELD_PART,
+	FIELD_HOTTEST,
+	FIELD_OBJECT,
+	FIELD_COUNT,
+};
+
+static const struct {
+	const char *title;
+	enum sheet_kind kind;
+	unsigned int levels;
+	enum sort_key key; /* unless it is a figure */
+} fields[FIELD_COUNT] = {
+	[FIELD_SHARE] = { "Share", SHEET_FIGURE, ALWAYS },
+	[FIELD_CPU] = { "CPU", SHEET_FIGURE, ALWAYS },
+	[FIELD_PID] = { "PID", SHEET_NUMBER, AT(PROCESSES) | AT(THREADS), SORT_PID },
+	[FIELD_TID] = { "TID", SHEET_NUMBER, AT(THREADS), SORT_TID },
+	[FIELD_PROCESSES] = { "Procs", SHEET_FIGURE, AT(CGROUPS) },
+	[FIELD_THREADS] = { "Thr", SHEET_FIGURE, AT(PROCESSES) },
+	[FIELD_COMMAND] = { "Command", SHEET_NAME, AT(PROCESSES) | AT(THREADS), SORT_COMM },
+	[FIELD_CGROUP] = { "Cgroup", SHEET_SYMBOL, AT(CGROUPS), SORT_CGROUP },
+	[FIELD_PART] = { "Part", SHEET_FIGURE, ALWAYS },
+	[FIELD_HOTTEST] = { "Hottest function", SHEET_SYMBOL, ALWAYS, SORT_SYMBOL },
+	[FIELD_OBJECT] = { "Object", SHEET_EXTRA, ALWAYS, SORT_DSO },
+};
+
+struct processes {
+	enum roster_level level;
+	struct roster *roster;
+	GPtrArray *lines; /* the members that are shown, in order */
+	struct sheet sheet;
+	enum field shown[FIELD_COUNT]; /* by column */
+	bool following;		       /* if not, the cursor stays at the top */
+	struct row followed;	       /* held */
+};
+
+struct processes *processes_new(void)
+{
+	struct processes *view = g_new0(struct processes, 1);
+
+	view->lines = g_ptr_array_new();
+	return view;
+}
+
+void processes_free(struct processes *view)
+{
+	scene_hold_row(&view->followed, NULL);
+	g_ptr_array_unref(view->lines);
+	roster_free(view->roster);
+	g_free(view);
+}
+
+static void choose_columns(const struct scene *scene)
+{
+	struct processes *view = scene->processes;
+
+	for (enum field field = 0; field < FIELD_COUNT; field++) {
+		if (!(fields[field].levels & 1U << view->level) ||
+		    (field == FIELD_CPU && !figures_know_cpu(scene->info)))
+			continue;
+		view->shown[view->sheet.count] = field;
+		sheet_add_column(&view->sheet, fields[field].title, fields[field].kind,
+				 field <= FIELD_CPU ? PERCENT_WIDTH : 0);
+	}
+}
+
+static double amount_of(const struct member *member, enum field field)
+{
+	if (field == FIELD_PROCESSES)
+		return member->processes;
+	if (field == FIELD_THREADS)
+		return member->threads;
+	if (field == FIELD_PART)
+		return figures_percent(member->hottest, member->row.self);
+	return (double)member->row.self;
+}
+
+static int compare_members(const void *left, const void *right, void *context)
+{
+	const struct member *a = *(void *const *)left, *b = *(void *const *)right;
+	enum field field = GPOINTER_TO_INT(context);
+	const char *one = a->row.values[fields[field].key] ?: "";
+	const char *other = b->row.values[fields[field].key] ?: "";
+
+	if (fields[field].kind == SHEET_FIGURE)
+		return (amount_of(a, field) < amount_of(b, field)) -
+		       (amount_of(a, field) > amount_of(b, field));
+	if (fields[field].kind == SHEET_NUMBER)
+		return (int)(strtol(one, NULL, 10) - strtol(other, NULL, 10));
+	return g_ascii_strcasecmp(one, other);
+}
+
+static const struct member *selected(const struct processes *view)
+{
+	return view->lines->len ? view->lines->pdata[view->sheet.cursor.index] : NULL;
+}
+
+static bool is_same_task(const struct row *a, const struct row *b)
+{
+	if (a->values[SORT_PID] && b->values[SORT_PID])
+		return a->values[SORT_PID] == b->values[SORT_PID] &&
+		       a->values[SORT_TID] == b->values[SORT_TID];
+	return !a->values[SORT_PID] && !b->values[SORT_PID] &&
+	       a->values[SORT_COMM] == b->values[SORT_COMM] &&
+	       a->values[SORT_CGROUP] == b->values[SORT_CGROUP];
+}
+
+static void follow(struct processes *view, bool following)
+{
+	view->following = following && selected(view);
+	if (view->following)
+		scene_hold_row(&view->followed, &selected(view)->row);
+}
+
+static void arrange(const struct scene *scene)
+{
+	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
+	struct processes *view = scene->processes;
+	struct cursor *cursor = &view->sheet.cursor;
+
+	g_ptr_array_set_size(view->lines, 0);
+	for (size_t i = 0; i < view->roster->count; i++)
+		if (search_matches_row(&view->roster->members[i].row, wanted))
+			g_ptr_array_add(view->lines, &view->roster->members[i]);
+	g_ptr_array_sort_with_data(view->lines, compare_members,
+				   GINT_TO_POINTER(view->shown[view->sheet.sorted_by]));
+
+	if (!view->following)
+		cursor->index = 0;
+	for (unsigned int i = 0; view->following && i < view->lines->len; i++)
+		if (is_same_task(view->lines->pdata[i], &view->followed))
+			cursor->index = i;
+	cursor_fit(cursor, cursor->page, view->lines->len);
+	follow(view, view->following);
+}
+
+static void processes_ask(struct scene *scene, struct history *history)
+{
+	struct processes *view = scene->processes;
+
+	if (!view->sheet.count)
+		choose_columns(scene);
+	roster_free(view->roster);
+	view->roster = query_roster(history, &scene->query, view->level);
+	arrange(scene);
+}
+
+void processes_next_level(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	struct processes *view = scene->processes;
+
+	view->level = (view->level + 1) % ROSTER_LEVEL_COUNT;
+	view->sheet = (struct sheet){};
+	view->following = false;
+	scene->must_ask = true;
+}
+
+void processes_shift_sort(struct scene *scene, int step)
+{
+	sheet_shift_sort(&scene->processes->sheet, step);
+	arrange(scene);
+}
+
+static void fill_figure(const struct scene *scene, const struct member *member, enum field field,
+			struct sheet_cell *cell)
+{
+	const struct totals *totals = &scene->processes->roster->totals;
+	uint64_t weight = member->row.self;
+
+	cell->text = cell->figure;
+	if (field == FIELD_SHARE) {
+		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
+		cell->style = scene_share_style(scene, weight);
+	} else if (field == FIELD_CPU) {
+		figures_fixed(cell->figure, figures_cpu(scene->info, totals, weight), 1, "%");
+	} else {
+		figures_fixed(cell->figure, amount_of(member, field), 0,
+			      field == FIELD_PART ? "%" : "");
+	}
+}
+
+static void fill(const struct scene *scene, int line, int column, struct sheet_cell *cell)
+{
+	const struct member *member = scene->processes->lines->pdata[line];
+	enum field field = scene->processes->shown[column];
+
+	if (fields[field].kind == SHEET_FIGURE) {
+		fill_figure(scene, member, field, cell);
+		return;
+	}
+	cell->text = member->row.values[fields[field].key] ?: "";
+	if (field == FIELD_HOTTEST || field == FIELD_OBJECT)
+		cell->style = scene_code_style(member->row.kind);
+	if (field == FIELD_PID && member->short_lived) {
+		g_snprintf(cell->figure, FIGURE_SIZE, "%u ended", member->processes);
+		cell->text = cell->figure;
+		cell->style = STYLE_FAINT;
+	}
+}
+
+static void processes_draw(struct scene *scene, struct area area)
+{
+	struct processes *view = scene->processes;
+
+	sheet_draw(&view->sheet, scene, area, view->lines->len, fill);
+	if (!view->lines->len)
+		scene_explain(scene, area, "The filters hide every task.");
+}
+
+static void processes_move(struct scene *scene, enum motion motion)
+{
+	struct processes *view = scene->processes;
+
+	cursor_move(&view->sheet.cursor, motion, view->lines->len);
+	follow(view, motion != MOTION_FIRST);
+}
+
+static bool processes_point(struct scene *scene, int x, int y)
+{
+	struct processes *view = scene->processes;
+
+	if (sheet_point_at_title(&view->sheet, x, y))
+		arrange(scene);
+	if (!cursor_point(&view->sheet.cursor, y, view->lines->len))
+		return false;
+	follow(view, true);
+	return true;
+}
+
+static bool processes_selected(const struct scene *scene, struct row *row)
+{
+	const struct member *member = selected(scene->processes);
+
+	if (member)
+		*row = member->row;
+	return member;
+}
+
+/* The search has found the task, and would now hide its functions. */
+static void processes_open(struct scene *scene)
+{
+	const struct member *member = selected(scene->processes);
+
+	if (!member)
+		return;
+	zoom_into_task(scene, &member->row);
+	g_string_truncate(scene->search, 0);
+	scene_show(scene, &functions_view);
+}
+
+const struct view processes_view = {
+	.title = "Processes",
+	.searches = true,
+	.ask = processes_ask,
+	.draw = processes_draw,
+	.move = processes_move,
+	.open = processes_open,
+	.back = scene_back,
+	.point = processes_point,
+	.selected = processes_selected,
+};
