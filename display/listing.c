@@ -37,8 +37,6 @@ void listing_add_part(GArray *lines, const struct part *part, const struct listi
 	if (lines->len)
 		add_line(lines, LISTING_SPACE, 0, part);
 	add_line(lines, LISTING_HEADING, 0, part);
-	for (size_t i = 0; i < part->notes->len; i++)
-		add_line(lines, LISTING_NOTE, i, part);
 	for (size_t i = 0; i < part->count; i++) {
 		if (source < sources && part->lines[source].instruction == i)
 			add_line(lines, LISTING_SOURCE, source++, part);

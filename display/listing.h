@@ -12,14 +12,13 @@
 enum listing_kind {
 	LISTING_SPACE,
 	LISTING_HEADING,
-	LISTING_NOTE,
 	LISTING_SOURCE,
 	LISTING_STEP,
 };
 
 struct listing_line {
 	enum listing_kind kind;
-	uint32_t index; /* of the part's note, source line or step */
+	uint32_t index; /* of the part's source line or step */
 	const struct part *part;
 };
 

@@ -46,7 +46,8 @@ struct part {
 	size_t count;
 	const struct source_line *lines;
 	size_t line_count;
-	GPtrArray *notes; /* sentences on what is missing or in doubt */
+	GPtrArray *notes;  /* sentences on what is missing or in doubt */
+	size_t code_notes; /* the first so many; the others are on the source */
 
 	/* The annotation's own. */
 	struct reading *reading; /* NULL until a loader is asked */

@@ -69,13 +69,16 @@ static void print_line(struct page *page, const struct listing_line *line)
 	} else {
 		say_figures(page, step ? &step->heat : &(struct heat){});
 	}
-	if (line->kind == LISTING_NOTE)
-		g_string_append(page->words, part->notes->pdata[line->index]);
 	if (line->kind == LISTING_SOURCE)
 		say_source(page, &part->lines[line->index]);
 	if (step)
 		say_step(page, part, step);
 	end_line(page);
+	for (size_t i = 0; line->kind == LISTING_HEADING && i < part->notes->len; i++) {
+		say_figures(page, &(struct heat){});
+		g_string_append(page->words, part->notes->pdata[i]);
+		end_line(page);
+	}
 }
 
 /* Most of a function that another was inlined into has nothing to do with it. */

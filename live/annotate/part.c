@@ -19,6 +19,7 @@ static const char *const line_gaps[LINE_GAP_COUNT] = {
 	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
 	[LINE_ZSTD] = "its DWARF is compressed with zstd, which this libdw cannot read",
 	[LINE_NO_SHARED_FILE] = "the file that dwz split off its DWARF is missing",
+	[LINE_KERNEL] = "only the core kernel has lines, and only from its vmlinux with DWARF",
 	[LINE_BAD_DWARF] = "its DWARF is damaged or too large",
 };
 
@@ -162,7 +163,7 @@ static void take_code(struct part *part)
 	}
 	part->origin = code->origin;
 	if (code->caveat)
-		g_ptr_array_add(part->notes, g_strdup_printf("Note: %s.", code->caveat));
+		g_ptr_array_add(part->notes, g_strdup_printf("This code is %s.", code->caveat));
 	make_steps(part, reading->disassembly);
 	part_spread_heat(part);
 }
@@ -197,6 +198,7 @@ bool part_take_reading(struct part *part)
 		return false;
 	if (part->stage < READING_HAS_CODE)
 		take_code(part);
+	part->code_notes = part->notes->len;
 	if (stage == READING_HAS_LINES)
 		take_lines(part);
 	part->stage = stage;

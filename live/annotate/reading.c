@@ -54,7 +54,14 @@ static struct job *job_new(const struct history *history, void (*run)(struct job
 static struct load_context context_make(const struct settings *settings)
 {
 	return (struct load_context){ .settings = settings,
+				      .images = image_store_new(),
 				      .roots = settings->input ? NULL : known_roots_new() };
+}
+
+static void context_clear(struct load_context *context)
+{
+	g_clear_pointer(&context->roots, known_roots_free);
+	image_store_free(context->images);
 }
 
 static void read_code(struct job *job)
@@ -70,7 +77,7 @@ static void read_code(struct job *job)
 		disassembly_read(&context, &reading->range, reading->pids, &reading->error);
 	reading->stage = READING_HAS_CODE;
 	mailbox_ring(asked->display);
-	g_clear_pointer(&context.roots, known_roots_free);
+	context_clear(&context);
 }
 
 static void read_lines(struct job *job)
@@ -90,7 +97,7 @@ static void read_lines(struct job *job)
 		mailbox_ring(asked->display);
 	}
 	excerpt_cache_clear(&cache);
-	g_clear_pointer(&context.roots, known_roots_free);
+	context_clear(&context);
 }
 
 struct reading *reading_begin(const struct history *history, const struct code_range *range,

@@ -2,7 +2,8 @@
 
 #include "symbols/demangle.h"
 #include "symbols/files/debug_file.h"
-#include "symbols/files/root.h"
+#include "symbols/kernel/running.h"
+#include "symbols/kernel/vmlinux.h"
 #include "symbols/load.h"
 #include "symbols/source/source.h"
 
@@ -32,12 +33,11 @@ static void index_file(struct excerpt_cache *cache, const struct debug_search *s
 static void index_binary(struct excerpt_cache *cache, const struct load_context *context,
 			 struct module *module, const GArray *pids)
 {
-	const struct settings *settings = context->settings;
 	struct sighting sighting = module->sighting;
 	enum name_gap gap;
 	struct elf_file *binary = load_reopen(context, module, pids, &gap), *debug;
 	const struct debug_search search = {
-		.places = { settings->symbols.symfs, context->roots, settings->input },
+		.places = load_places(context),
 		.sighting = &sighting,
 		.binary = binary,
 		.path = module->path,
@@ -56,6 +56,28 @@ static void index_binary(struct excerpt_cache *cache, const struct load_context 
 	elf_file_close(binary);
 }
 
+static void index_vmlinux(struct excerpt_cache *cache, const struct settings *settings,
+			  const struct module *core)
+{
+	const struct segment *segment = (const void *)core->image->segments->data;
+	const struct file_identity *recorded = &core->identity;
+	g_autofree char *id =
+		settings->input ? elf_build_id_text(recorded->build_id, recorded->build_id_size)
+				: running_build_id("/sys/kernel/notes");
+	const struct kernel_text text = { id && id[0] ? id : NULL, core->image->anchor,
+					  segment->offset, segment->offset + segment->size };
+	g_autofree char *path = NULL;
+	uint64_t linked_start;
+	struct elf_file *file = vmlinux_open(&settings->symbols, &text, &linked_start, &path);
+
+	if (file && source_is_in(file)) {
+		cache->index = dwarf_index_new(file, NULL, &cache->gap);
+		cache->shift = linked_start - text.start;
+		cache->binary = cache->dwarf = file->status;
+	}
+	elf_file_close(file);
+}
+
 static void fill_cache(struct excerpt_cache *cache, const struct load_context *context,
 		       const struct machine_code *code, const GArray *pids)
 {
@@ -65,10 +87,11 @@ static void fill_cache(struct excerpt_cache *cache, const struct load_context *c
 		return;
 	excerpt_cache_clear(cache);
 	cache->home = code->range.home;
-	if (module->kind == MODULE_FILE)
+	cache->gap = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
+	if (module->kind == MODULE_FILE || module->kind == MODULE_ANONYMOUS)
 		index_binary(cache, context, module, pids);
-	else
-		cache->gap = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
+	else if (module->kind == MODULE_KERNEL && module->image->anchor)
+		index_vmlinux(cache, context->settings, module);
 }
 
 static const char *keep_path(struct excerpt *excerpt, const char *folder, const char *file)
@@ -94,13 +117,14 @@ static const char *keep_name(struct excerpt *excerpt, const char *raw, bool dema
 	return g_string_chunk_insert_const(excerpt->strings, name);
 }
 
-static void find_lines(struct excerpt *excerpt, struct dwarf_index *index,
+static void find_lines(struct excerpt *excerpt, const struct excerpt_cache *cache,
 		       const struct disassembly *disassembly, bool demangled)
 {
+	struct dwarf_index *index = cache->index;
 	struct source_frame last = {};
 
 	for (size_t i = 0; i < disassembly->count; i++) {
-		uint64_t address = disassembly->instructions[i].address;
+		uint64_t address = disassembly->instructions[i].address + cache->shift;
 		g_autoptr(GArray) frames = dwarf_index_look_up(index, address);
 		struct source_frame frame = g_array_index(frames, struct source_frame, 0);
 		struct source_line line = { .instruction = i, .number = frame.line };
@@ -201,6 +225,11 @@ static bool lies_in_our_root(const struct module *module, const struct stat *bin
 static void choose_root(struct source_tree *tree, const struct settings *settings,
 			const struct module *module, const GArray *pids)
 {
+	/* The running kernel may read anything. */
+	if (module->kind == MODULE_KERNEL) {
+		source_tree_stay(tree, !settings->input);
+		return;
+	}
 	for (size_t i = 0; i < pids->len; i++)
 		if (source_tree_follow(tree, g_array_index(pids, int32_t, i), module->path))
 			return;
@@ -221,7 +250,7 @@ struct excerpt *excerpt_read(const struct load_context *context, struct excerpt_
 	excerpt->gap = cache->gap;
 	if (!cache->index)
 		return excerpt;
-	find_lines(excerpt, cache->index, disassembly, settings->symbols.demangle);
+	find_lines(excerpt, cache, disassembly, settings->symbols.demangle);
 	if (!excerpt->lines->len)
 		excerpt->gap = LINE_NOT_IN_DWARF;
 	tree = source_tree_make(settings->symbols.symfs, &cache->binary, &cache->dwarf);

@@ -36,6 +36,7 @@ struct excerpt_cache {
 	const void *home;
 	struct dwarf_index *index;
 	enum line_gap gap;
+	uint64_t shift; /* from an address in the code to the same in DWARF */
 	struct stat binary;
 	struct stat dwarf;
 };

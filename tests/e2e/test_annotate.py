@@ -3,7 +3,9 @@
 import os
 import platform
 import re
+import struct
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -308,3 +310,25 @@ def test_mistakes_are_told(ktop):
     assert "no sample fell in nowhere" in run.stderr
     run = ktop.run("--format=folded", "--sym-annotate", "main", "--", "true", status=2)
     assert "only --format=text or json" in run.stderr
+
+
+def test_a_jitdump_gives_the_code(ktop, workloads, home):
+    """The loop of tests/workloads/jit.c's function 1, and a byte that is no instruction."""
+    code = bytes.fromhex("55 4889e5 48ffcf 75fb 5d c3 06")
+    workload = workloads.start("jit")
+    dump = home / f"jit-{workload.pid}.dump"
+    body = struct.pack("<II4Q", 0, 0, 0x10000100, 0x10000100, len(code), 0) + b"generated\0" + code
+    dump.write_bytes(struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 0, time.monotonic_ns(), 0) +
+                     struct.pack("<IIQ", 0, 16 + len(body), time.monotonic_ns()) + body)
+    workload.process.stdin.write(f"map {dump}\nrun 1 60000 spinning\n".encode())
+    workload.expect("done")
+    part = only_part(watch(ktop, workload, "generated"))
+    assert texts(part) == ["push %rbp", "mov %rsp,%rbp", "dec %rdi", "jne 4", "pop %rbp", "ret",
+                           "(bad) 0x06"]
+    assert sum(step["samples"] for step in part["instructions"][2:5]) >= 0.9 * part["samples"]
+
+
+def test_code_that_is_misread_says_so(ktop, workloads):
+    part = only_part(whole_run(ktop, "misleading", "--", workloads.build("misleading"), 100))
+    hottest = max(part["instructions"], key=lambda step: step["samples"])
+    assert "sampled in its middle" in hottest["text"]
