@@ -1,4 +1,4 @@
-/* A whole session on the real kernel, whose stacks start while a child of its target spins. */
+/* What a running session adds on demand, on the real kernel, while a child of its target spins. */
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -82,14 +82,19 @@ static struct sums add_up(struct session *session)
 	return sums;
 }
 
+static void wait_for_news(struct session *session)
+{
+	struct pollfd news = { session_fd(session), POLLIN, 0 };
+
+	assert_int_equal(poll(&news, 1, PATIENCE_MS), 1);
+	session_update(session);
+}
+
 static void wait_for_samples(struct session *session, bool stacks)
 {
 	for (int turns = 0; add_up(session).samples[stacks] < SAMPLES_WANTED; turns++) {
 		assert_in_range(turns, 0, 1000);
-		assert_int_equal(
-			poll(&(struct pollfd){ session_fd(session), POLLIN, 0 }, 1, PATIENCE_MS),
-			1);
-		session_update(session);
+		wait_for_news(session);
 	}
 }
 
@@ -115,7 +120,48 @@ static void switch_and_check(struct session *session)
 	assert_true(sums.ticks >= sums.samples[false] + sums.samples[true]);
 }
 
-TEST(slices_part_where_stacks_start)
+static bool top_row_is(struct session *session, enum sort_key key, const char *pattern)
+{
+	struct query query = { .to = UINT64_MAX, .sort = { .keys = { key }, .count = 1 } };
+	struct table *table;
+	bool matches;
+
+	history_prepare(session_history(session), &query);
+	table = query_table(session_history(session), &query);
+	matches = g_regex_match_simple(pattern, table->rows[0].values[key], 0, 0);
+	table_free(table);
+	return matches;
+}
+
+/* Sampling has stopped, so only the past can be mended. */
+static void regroup_and_check(struct session *session)
+{
+	static const char *const patterns[SORT_KEY_COUNT] = {
+		[SORT_COMM] = "^test_session$",
+		[SORT_PID] = "^\\d+$",
+		[SORT_TID] = "^\\d+$",
+		[SORT_CPU] = "^\\d+$",
+		[SORT_CGROUP] = "^/",
+		[SORT_CONTAINER] = ".",
+		[SORT_DSO] = "^test_session$",
+		[SORT_SYMBOL] = "^spin",
+		[SORT_SRCLINE] = "^test_session.c:\\d+$",
+		[SORT_SRCFILE] = "^test_session.c$",
+	};
+
+	wait_for_samples(session, false);
+	session_stop(session);
+	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
+		if (key == SORT_CGROUP && access("/sys/fs/cgroup/cgroup.controllers", F_OK))
+			continue;
+		while (!top_row_is(session, key, patterns[key]))
+			wait_for_news(session);
+	}
+	session_start_stacks(session);
+	assert_non_null(strstr(session_info(session)->stacks_refusal, "-g"));
+}
+
+static void run_session(void (*check)(struct session *session))
 {
 	int go;
 	pid_t parent = start_parent(&go);
@@ -131,7 +177,7 @@ TEST(slices_part_where_stacks_start)
 	session = session_start(settings, &error);
 	if (session) {
 		assert_int_equal(write(go, "", 1), 1);
-		switch_and_check(session);
+		check(session);
 		session_destroy(session);
 	}
 	kill(parent, SIGKILL);
@@ -146,9 +192,22 @@ TEST(slices_part_where_stacks_start)
 	}
 }
 
+TEST(slices_part_where_stacks_start)
+{
+	run_session(switch_and_check);
+}
+
+TEST(any_key_regroups_the_past)
+{
+	run_session(regroup_and_check);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(slices_part_where_stacks_start) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(slices_part_where_stacks_start),
+		cmocka_unit_test(any_key_regroups_the_past),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
