@@ -329,8 +329,7 @@ bool counters_adopt(struct counters *counters, const struct outputs *outputs, st
 
 		g_array_append_vals(counters->fds->pdata[index],
 				    &(struct counter){ spare.fd, spare.rung }, 1);
-		/* ENODEV: its task has exited. */
-		if (code && code != ENODEV)
+		if (code)
 			return kernel_fail(error, code,
 					   "cannot give the stacks a ring: %s; start ktop with -g",
 					   g_strerror(code));
