@@ -5,21 +5,13 @@
 #pragma once
 
 #include "symbols/annotate/disassembly.h"
+#include "symbols/annotate/source_line.h"
 #include "symbols/source/dwarf_index.h"
 #include "symbols/source/source_tree.h"
 
 /* Further files have line numbers and no text. A longer line is cut. */
 #define EXCERPT_FILES_MAX 256
 #define EXCERPT_LINE_BYTES_MAX 256
-
-/* Its strings live with the excerpt. */
-struct source_line {
-	size_t instruction; /* the first of those that came from it */
-	const char *path;   /* NULL: DWARF knows no line for these */
-	unsigned int number;
-	const char *inlined; /* the function that it is in, if that is not the excerpt's */
-	const char *text;    /* NULL if it could not be read */
-};
 
 struct excerpt {
 	enum line_gap gap;
