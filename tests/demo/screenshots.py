@@ -20,17 +20,17 @@ from harness import ROOT, Children, Ktop, Terminal, Workloads  # noqa: E402
 COLUMNS, LINES = 100, 22
 HOME = Path("/srv")
 CLONE_NEWNS, CLONE_NEWUTS = 0x20000, 0x4000000
-RELEASE_AT = 22  # seconds; the shop makes backups at 7, 14, 21 and 28
+RELEASE_AT = 64  # seconds, which fill the timeline; the shop makes a backup every 7
 
 # Not before this second: press these keys, wait for this text, and save the picture by this name.
 STEPS = [
-    (15.5, [], "longest_match", "functions"),
-    (0, ["4"], "backup", "processes"),
+    (57.3, [], "longest_match", "functions"),
+    (0, ["4", "v"], "listener", "processes"),
     (0, ["3"], "handle_request", "flame"),
     (0, ["2", "e"], "longest_match", "call-tree"),
     (0, ["1", "Home", "a"], r"\bcmp", "annotate"),
-    (20.3, ["1", "b"], "Change", None),
-    (27.5, ["Home"], r"\+.*table_scan", "baseline"),
+    (62.3, ["1", "b"], "Change", None),
+    (69.5, ["Home"], r"\+.*table_scan", "baseline"),
     (0, ["3"], "table_scan", "baseline-flame"),
 ]
 

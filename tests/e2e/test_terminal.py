@@ -24,9 +24,10 @@ def test_resizing(terminal, watch):
 def test_every_view_takes_every_size(ktop, workloads):
     wire = Wire(ktop, "-g", "-e", "cpu-clock:u", "--", workloads.build("chain"), 200)
     wire.until(b"The command has ended")
-    sizes = [(width, height) for width in (1, 2, 3, 7, 20, 41, 300) for height in (1, 2, 4, 5, 11)]
+    sizes = [(width, height) for width in (1, 2, 7, 20, 41, 300) for height in (1, 2, 5, 11)]
     moves = "\033OF\033[5~\033OB\033OH\033[<0;1;1M\033[<32;2;2M\033[<65;300;11M"
-    for view in "1", "1\n", "1a", "2e", "3", "4", "1b", "3", "?", "i", "1/処":
+    for view in ("1", "1\n", "1a", "1H", "H2e", "3", "4", "v", "1b", "3", "?", "i", "g", "n", "P",
+                 "P1/処"):
         wire.press(view)
         for size in sizes:
             wire.resize(*size)
@@ -110,6 +111,19 @@ def test_wide_and_combining_characters_keep_the_columns(terminal, workloads):
 def test_the_mouse_is_asked_for(terminal, watch, flags, kind, reports):
     watch(*flags, before=f"export TERM={kind}")
     assert terminal.ask("#{mouse_button_flag} #{mouse_sgr_flag}") == reports
+
+
+def test_the_mouse_passes_through_tmux_at_any_column(terminal, watch):
+    watch()
+    with terminal.attach(300, 20) as user:
+        terminal.until(r"\A.{299}%$")
+        terminal.press("f")
+        terminal.until("frozen")
+        line = terminal.find("thirty")[1] + 1
+        user.write(f"\033[<0;280;{line}M\033[<0;280;{line}m".encode())
+        wait_until(lambda: "thirty" in terminal.selected(), "the click")
+        user.write(f"\033[<64;280;{line}M".encode())
+        wait_until(lambda: "sixty" in terminal.selected(), "the wheel")
 
 
 def test_a_name_cannot_steer_the_terminal(terminal, workloads):

@@ -20,6 +20,7 @@ class Terminal:
 
     def __init__(self, ktop, children):
         self._ktop = ktop
+        self._children = children
         self._socket = ktop.home / "tmux"
         self.server = children.start(["tmux", "-u", "-S", self._socket, "-f", "/dev/null", "-D"],
                                      env={**ktop.env, "PS1": "prompt> ", "SHELL": "/bin/sh"})
@@ -37,6 +38,16 @@ class Terminal:
         result = self._run(*args)
         assert result.returncode == 0, result.stderr
         return result.stdout
+
+    def attach(self, width, height):
+        """Opens the session in an xterm, and returns the end where its user would sit."""
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(ours, (height, width))
+        self._children.start(["tmux", "-u", "-S", self._socket, "attach"], stdin=theirs,
+                             stdout=theirs, env={**self._ktop.env, "TERM": "xterm"})
+        os.close(theirs)
+        wait_until(lambda: self.ask("#{pane_width}") == str(width), "tmux to attach")
+        return open(ours, "r+b", buffering=0)
 
     def ask(self, question):
         return self.tmux("display-message", "-p", question).strip()
