@@ -12,6 +12,15 @@ from harness import Wire, needs_sampling, state_of, wait_until
 pytestmark = needs_sampling
 
 
+@pytest.fixture
+def still(terminal, workloads):
+    """Shows the split workload after its end, when no row can move."""
+    def start(*args, **options):
+        terminal.start("-e", "cpu-clock:u", *args, "--", workloads.build("split"), 100, **options)
+        terminal.until(r"sixty\n.*thirty\n(.|\n)*The command has ended")
+    return start
+
+
 def test_resizing(terminal, watch):
     watch()
     for width, height in (1, 1), (200, 60), (3, 50), (60, 8):
@@ -63,10 +72,8 @@ def test_when_nothing_changes_nothing_wakes_or_is_written(ktop):
     ("screen", {"1", "31"}, "30 43"),
     ("tmux-256color NO_COLOR=1", {"1"}, "4"),
     ("vt100", {"1"}, "4")])
-def test_colours_fit_the_terminal(terminal, watch, kind, hot, frame):
-    watch("-g", before=f"export TERM={kind}")
-    terminal.press("f")
-    terminal.until("frozen")
+def test_colours_fit_the_terminal(terminal, still, kind, hot, frame):
+    still("-g", before=f"export TERM={kind}")
     assert terminal.pen(re.search(r"\S+%(?=.*thirty)", terminal.text())[0]) == hot
     assert terminal.pen("sixty") == {"7"}
     terminal.press("3")
@@ -79,10 +86,10 @@ def test_colours_fit_the_terminal(terminal, watch, kind, hot, frame):
     ("tmux-256color", {"93", "44"}, {"30", "47"}, {"4", "32"}),
     ("screen", {"1", "33", "44"}, {"30", "47"}, {"4", "32"}),
     ("screen NO_COLOR=1", {"7"}, set(), {"4"})])
-def test_the_colours_of_perfconfig(ktop, terminal, watch, kind, selected, normal, title):
+def test_the_colours_of_perfconfig(ktop, terminal, still, kind, selected, normal, title):
     ktop.config.write_text("[colors]\nselected = yellow, blue\nnormal = black, lightgray\n"
                            "root = green, default\n")
-    watch(before=f"export TERM={kind}")
+    still(before=f"export TERM={kind}")
     assert terminal.pen("sixty") == selected
     assert terminal.pen("thirty") == normal
     assert terminal.pen("Symbol") == title
@@ -113,12 +120,10 @@ def test_the_mouse_is_asked_for(terminal, watch, flags, kind, reports):
     assert terminal.ask("#{mouse_button_flag} #{mouse_sgr_flag}") == reports
 
 
-def test_the_mouse_passes_through_tmux_at_any_column(terminal, watch):
-    watch()
+def test_the_mouse_passes_through_tmux_at_any_column(terminal, still):
+    still()
     with terminal.attach(300, 20) as user:
-        terminal.until(r"\A.{299}%$")
-        terminal.press("f")
-        terminal.until("frozen")
+        terminal.until(r"\A.{299}\S$")
         line = terminal.find("thirty")[1] + 1
         user.write(f"\033[<0;280;{line}M\033[<0;280;{line}m".encode())
         wait_until(lambda: "thirty" in terminal.selected(), "the click")
