@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "symbols/kernel/census.h"
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
@@ -12,7 +11,6 @@
 struct image_store {
 	pthread_mutex_t lock;
 	GHashTable *images;
-	struct census *_Atomic census;
 };
 
 struct image *image_new(GArray *segments)
@@ -116,7 +114,7 @@ void image_take_symtab(struct image *image)
 
 struct image_store *image_store_new(void)
 {
-	struct image_store *store = g_new0(struct image_store, 1);
+	struct image_store *store = g_new(struct image_store, 1);
 
 	pthread_mutex_init(&store->lock, NULL);
 	store->images =
@@ -126,7 +124,6 @@ struct image_store *image_store_new(void)
 
 void image_store_free(struct image_store *store)
 {
-	census_unref(store->census);
 	g_hash_table_unref(store->images);
 	pthread_mutex_destroy(&store->lock);
 	g_free(store);
@@ -157,14 +154,4 @@ void image_store_sweep(struct image_store *store)
 	pthread_mutex_lock(&store->lock);
 	g_hash_table_foreach_remove(store->images, is_unused, NULL);
 	pthread_mutex_unlock(&store->lock);
-}
-
-void image_store_keep_census(struct image_store *store, struct census *census)
-{
-	store->census = census_ref(census);
-}
-
-struct census *image_store_census(struct image_store *store)
-{
-	return store->census;
 }

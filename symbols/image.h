@@ -74,9 +74,3 @@ struct image *image_store_get(struct image_store *store, const char *key, GArray
 
 /* Frees the images that no module holds. */
 void image_store_sweep(struct image_store *store);
-
-/* The store keeps the kernel's census too, which loaders may need after the collector has gone. */
-struct census;
-
-void image_store_keep_census(struct image_store *store, struct census *census);
-struct census *image_store_census(struct image_store *store);

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -77,6 +78,11 @@ struct module {
 	struct image *_Atomic image;
 	struct sighting sighting; /* these two led to the image, and are published with it */
 	struct provenance provenance;
+
+	/* The running kernel's code calls across its modules. See tenant.h. */
+	struct module *core; /* of a tenant */
+	GPtrArray *tenants;  /* of the core */
+	GMutex tenants_lock;
 
 	/* The collector's own. */
 	uint64_t requested_at;

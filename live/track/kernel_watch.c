@@ -112,7 +112,6 @@ void kernel_watch_start(struct kernel_watch *watch, bool hears_all)
 	watch->text_last = 0;
 	watch->core->state = MODULE_LOADING;
 	watch->census = census_new(&settings->symbols, watch->core);
-	image_store_keep_census(watch->requests->context.images, watch->census);
 	watch->uevents = census_uevents(watch->census);
 	watch->open = kernel_inquiry_new(watch->census, 0);
 	send_inquiry(watch);
@@ -201,8 +200,8 @@ static void follow_arrival(struct kernel_watch *watch, const struct record *reco
 {
 	const struct ksymbol_record *code = &record->ksymbol;
 	struct tenant *tenant =
-		tenant_new(TENANT_RECORDED, code->bpf ? BPF_OWNER : watch->core->name, code->start,
-			   code->start + code->length, record->time);
+		tenant_new(watch->core, TENANT_RECORDED, code->bpf ? BPF_OWNER : watch->core->name,
+			   code->start, code->start + code->length, record->time);
 
 	tenant->symbol = g_strdup(code->name);
 	if (watch->hears_all)

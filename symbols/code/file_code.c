@@ -28,7 +28,7 @@ static bool explain(const struct module *module, const char *path, enum name_gap
 					 "give the binary itself with --symfs",
 					 path);
 	return machine_code_fail(
-		error, "%s is gone or has changed, and no process that ran it is left: %s", path,
+		error, "%s is gone or has changed, and no process has the old one: %s", path,
 		module->provenance.identity.build_id_size ? "give a copy with --symfs"
 							  : "annotate it while it runs");
 }

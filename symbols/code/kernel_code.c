@@ -4,10 +4,10 @@
 #include "symbols/code/origins.h"
 #include "symbols/files/root.h"
 #include "symbols/kernel/bpf_programs.h"
-#include "symbols/kernel/census.h"
 #include "symbols/kernel/ko_file.h"
 #include "symbols/kernel/listing.h"
 #include "symbols/kernel/running.h"
+#include "symbols/kernel/tenant.h"
 #include "symbols/kernel/vmlinux.h"
 
 #define KCORE_PATH "/proc/kcore"
@@ -38,14 +38,9 @@ static const char *read_kcore(struct machine_code *code)
 }
 
 /* Code in memory has real targets, which may lie anywhere in the kernel. */
-static bool add_neighbours(const struct load_context *context, struct machine_code *code)
+static bool add_neighbours(struct machine_code *code)
 {
-	struct census *census = image_store_census(context->images);
-
-	if (census) {
-		code->core = module_ref(census->core);
-		code->neighbours = census_present(census);
-	}
+	code->neighbours = tenant_list_present(code->range.module->core ?: code->range.module);
 	return true;
 }
 
@@ -105,7 +100,7 @@ static bool read_core(const struct load_context *context, struct machine_code *c
 	const char *fault = "the recording is not known to be of the running kernel and boot";
 
 	if ((!settings->input || runs_now(&text, running)) && !(fault = read_kcore(code)))
-		return add_neighbours(context, code);
+		return add_neighbours(code);
 	if (read_vmlinux(&settings->symbols, &text, code))
 		return true;
 	return machine_code_fail(error, "%s, and %s", fault,
@@ -131,7 +126,7 @@ static bool read_module(const struct load_context *context, struct machine_code 
 		if (running_module_id(name) != module->identity.inode)
 			fault = "it has been unloaded";
 		else if (!fault)
-			return add_neighbours(context, code);
+			return add_neighbours(code);
 		g_clear_pointer(&code->origin, g_free);
 	}
 	file = id ? ko_file_open(&context->settings->symbols, name, id, &code->origin) : NULL;
@@ -170,7 +165,7 @@ static bool read_program(const struct load_context *context, struct machine_code
 						"annotate a loaded program, as root");
 	code->origin = g_strdup("the loaded BPF program");
 	code->machine = own_machine();
-	return add_neighbours(context, code);
+	return add_neighbours(code);
 }
 
 bool kernel_code_read(const struct load_context *context, struct machine_code *code, GError **error)

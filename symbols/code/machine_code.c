@@ -40,7 +40,7 @@ static bool find_in_image(struct frame frame, struct code_range *function, uint6
 static bool find_generated(struct frame frame, struct code_range *function, uint64_t *address,
 			   GError **error)
 {
-	const struct jit_dump *dump = ledger_dump(frame.module);
+	const struct jit_dump *dump = &ledger_notice_of(frame.module)->dump;
 	const struct jit_body *body = ledger_body(frame, address);
 
 	if (!dump->path)
@@ -83,25 +83,11 @@ bool machine_code_is_same(const struct code_range *a, const struct code_range *b
 	return a->symbol || a->size == b->size;
 }
 
-static bool read_generated(struct machine_code *code, GError **error)
-{
-	struct jit_dump *dump = ledger_dump(code->range.module);
-
-	code->origin = g_strdup(dump->path);
-	code->caveat = "as the JIT first wrote it: it may have patched or moved the code since";
-	code->machine = jit_dump_copy(dump, code->range.body, code->bytes);
-	return code->machine ||
-	       machine_code_fail(error,
-				 "%s is gone, was written anew, or leaves out the code: annotate "
-				 "while its process runs",
-				 dump->path);
-}
-
 static bool read_bytes(const struct load_context *context, struct machine_code *code,
 		       const GArray *pids, GError **error)
 {
 	if (code->range.module->kind == MODULE_JIT)
-		return read_generated(code, error);
+		return jit_code_read(code, error);
 	if (code->range.module->kind == MODULE_KERNEL)
 		return kernel_code_read(context, code, error);
 	return file_code_read(context, code, pids, error);
@@ -132,9 +118,9 @@ void machine_code_free(struct machine_code *code)
 	if (!code)
 		return;
 	module_unref(code->range.module);
-	module_unref(code->core);
 	g_clear_pointer(&code->blanks, g_array_unref);
 	g_clear_pointer(&code->neighbours, g_ptr_array_unref);
+	g_clear_pointer(&code->targets, g_hash_table_unref);
 	g_free(code->origin);
 	g_free(code->bytes);
 	g_free(code);
@@ -142,11 +128,12 @@ void machine_code_free(struct machine_code *code)
 
 static struct module *kernel_module_at(const struct machine_code *code, uint64_t address)
 {
-	struct module *own = code->range.module, *core = own->image->anchor ? own : code->core;
+	struct module *own = code->range.module, *core = own->image->anchor ? own : own->core;
 	const struct tenant *tenant;
 	uint64_t linked;
 
-	if (core && core->image && core->image->anchor &&
+	/* A .ko has no real targets outside itself. */
+	if (!code->blanks && core && core->image && core->image->anchor &&
 	    image_address(core->image, address, &linked))
 		return core;
 	if (own != core && symtab_find(own->image->symtab, address))
@@ -155,13 +142,24 @@ static struct module *kernel_module_at(const struct machine_code *code, uint64_t
 	return tenant ? tenant->module : NULL;
 }
 
+static struct frame generated_at(const struct machine_code *code, uint64_t address)
+{
+	const struct frame *frame =
+		code->targets ? g_hash_table_lookup(code->targets, GSIZE_TO_POINTER(address))
+			      : NULL;
+
+	return frame ? *frame : (struct frame){};
+}
+
 struct frame machine_code_frame(const struct machine_code *code, uint64_t address)
 {
 	struct frame frame = { code->range.module, address };
 
+	if (frame.module->kind == MODULE_JIT)
+		return generated_at(code, address);
 	if (frame.module->kind == MODULE_KERNEL)
 		frame.module = kernel_module_at(code, address);
-	else if (!frame.module->image || !image_offset(frame.module->image, address, &frame.offset))
+	else if (!image_offset(frame.module->image, address, &frame.offset))
 		frame.module = NULL;
 	if (frame.module)
 		naming_refresh(frame.module);

@@ -44,8 +44,8 @@ struct machine_code {
 	char *origin;		 /* where they were read, such as a path or "/proc/kcore" */
 	const char *caveat;	 /* how they may differ from what ran; NULL if they do not */
 	GArray *blanks;		 /* by address; may be NULL */
-	struct module *core;	 /* the core kernel, if targets may lie there */
-	GPtrArray *neighbours;	 /* the tenants that they may lie in, or NULL */
+	GPtrArray *neighbours;	 /* the kernel's tenants that targets may lie in, or NULL */
+	GHashTable *targets;	 /* of generated code, their frames by address; may be NULL */
 };
 
 /*

@@ -8,6 +8,7 @@
 bool file_code_read(const struct load_context *context, struct machine_code *code,
 		    const GArray *pids, GError **error);
 
+bool jit_code_read(struct machine_code *code, GError **error);
 bool kernel_code_read(const struct load_context *context, struct machine_code *code,
 		      GError **error);
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "symbols/files/root.h"
-#include "symbols/jit/jit_format.h"
 
 void jit_dump_lend(struct jit_dump *dump, const int *fd, const char *path)
 {
@@ -34,9 +33,8 @@ void jit_dump_clear(struct jit_dump *dump)
 	g_free(dump->path);
 }
 
-unsigned int jit_dump_copy(struct jit_dump *dump, const struct jit_body *body, uint8_t *bytes)
+int jit_dump_open(struct jit_dump *dump)
 {
-	unsigned int machine = 0;
 	struct stat status;
 	int fd;
 
@@ -44,9 +42,9 @@ unsigned int jit_dump_copy(struct jit_dump *dump, const struct jit_body *body, u
 	fd = dump->fd ? fcntl(*dump->fd, F_DUPFD_CLOEXEC, 0) : -1;
 	g_mutex_unlock(&dump->lock);
 	if (fd < 0 && (fd = root_open_direct(dump->path)) < 0)
-		return 0;
+		return -1;
 	if (!fstat(fd, &status) && status.st_dev == dump->device && status.st_ino == dump->inode)
-		machine = jitdump_copy(fd, body, bytes);
+		return fd;
 	close(fd);
-	return machine;
+	return -1;
 }

@@ -7,8 +7,7 @@
 
 #include <glib.h>
 #include <stdatomic.h>
-
-#include "symbols/jit/jit_table.h"
+#include <stdint.h>
 
 struct jit_dump {
 	char *_Atomic path;
@@ -22,5 +21,5 @@ void jit_dump_lend(struct jit_dump *dump, const int *fd, const char *path);
 void jit_dump_recall(struct jit_dump *dump);
 void jit_dump_clear(struct jit_dump *dump);
 
-/* Copies `body->size` bytes. Returns their ELF machine, or 0 if they are no longer there. */
-unsigned int jit_dump_copy(struct jit_dump *dump, const struct jit_body *body, uint8_t *bytes);
+/* A descriptor of the very file, or -1. */
+int jit_dump_open(struct jit_dump *dump);

@@ -25,3 +25,6 @@ bool jitdump_parse(struct jit_parse *parse, struct cursor chunk);
 
 /* Reads a body's bytes. Returns their ELF machine, or 0 if the record is not as it was. */
 unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes);
+
+/* The offset at which its record ends. */
+uint64_t jitdump_end_of(int fd, const struct jit_body *body);

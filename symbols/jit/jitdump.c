@@ -160,3 +160,10 @@ unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes)
 		return machine;
 	return 0;
 }
+
+uint64_t jitdump_end_of(int fd, const struct jit_body *body)
+{
+	uint32_t size;
+
+	return body->record + (read_at(fd, &size, sizeof(size), body->record + 4) ? size : 0);
+}

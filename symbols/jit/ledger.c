@@ -263,9 +263,9 @@ bool ledger_trim(struct ledger *ledger)
 	return ledger->pages.length;
 }
 
-struct jit_dump *ledger_dump(const struct module *page)
+struct ledger_notice *ledger_notice_of(const struct module *page)
 {
-	return &((const struct page *)page->namer_data)->notice->dump;
+	return ((const struct page *)page->namer_data)->notice;
 }
 
 const struct jit_body *ledger_body(struct frame frame, uint64_t *address)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "symbols/jit/jit_dump.h"
+#include "symbols/jit/jit_table.h"
 #include "symbols/module.h"
 
 /* What all pages tell the display. An atomic GRcBox, and any thread's. */
@@ -38,8 +39,8 @@ bool ledger_trim(struct ledger *ledger);
 /* A module for frames that could not be entered. */
 struct module *ledger_blank_page(enum name_gap gap);
 
-/* Any thread. The dump behind a page; it has no path if there is none. */
-struct jit_dump *ledger_dump(const struct module *page);
+/* Any thread. */
+struct ledger_notice *ledger_notice_of(const struct module *page);
 
 /* Display thread. A line's code or NULL, and its address as that code was first loaded. */
 const struct jit_body *ledger_body(struct frame frame, uint64_t *address);

@@ -70,6 +70,7 @@ void census_unref(struct census *census)
 	if (census->uevents_fd >= 0)
 		close(census->uevents_fd);
 	g_ptr_array_unref(census->tenants);
+	tenant_list_post(census->core, NULL);
 	module_unref(census->core);
 	g_free(census);
 }
@@ -141,7 +142,7 @@ static void count_function(struct count *count, uint32_t id, const struct bpf_co
 		g_ptr_array_add(count->found, tenant_ref(tenant));
 		return;
 	}
-	tenant = tenant_new(TENANT_PROGRAM, BPF_OWNER, start, end,
+	tenant = tenant_new(count->census->core, TENANT_PROGRAM, BPF_OWNER, start, end,
 			    code->loaded_at < count->census->started
 				    ? 0
 				    : MIN(now(), code->loaded_at + VERIFIER_TIME_MAX));
@@ -180,7 +181,8 @@ static void add_module(struct count *count, const struct new_module *module, str
 		       uint64_t start, uint64_t end)
 {
 	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
-	struct tenant *tenant = tenant_new(TENANT_MODULE, owner, start, end, count->modules_since);
+	struct tenant *tenant = tenant_new(count->census->core, TENANT_MODULE, owner, start, end,
+					   count->modules_since);
 
 	tenant->id = tenant->module->identity.inode = module->id;
 	note_build_id(&tenant->module->identity, module->name);
@@ -276,8 +278,9 @@ static GPtrArray *list_the_rest(const struct count *count, const struct listing 
 
 			if (tenant_list_find(count->new_functions, symbol->address))
 				continue;
-			tenant = tenant_new(TENANT_LISTED, i ? "[kernel]" : BPF_OWNER,
-					    symbol->address, page_end(symbol->address), now());
+			tenant = tenant_new(count->census->core, TENANT_LISTED,
+					    i ? "[kernel]" : BPF_OWNER, symbol->address,
+					    page_end(symbol->address), now());
 			tenant->symbol = g_strdup(symbol->name);
 			tenant_settle(tenant, true);
 			g_ptr_array_add(listed, tenant);
@@ -351,30 +354,11 @@ struct census_answer *census_take(struct census *census, const struct census_que
 	if (!is_same(found, census->tenants)) {
 		g_ptr_array_unref(census->tenants);
 		census->tenants = g_steal_pointer(&found);
+		tenant_list_post(census->core, census->tenants);
 	}
 	answer->tenants = g_ptr_array_ref(census->tenants);
 	pthread_mutex_unlock(&census->lock);
 	return answer;
-}
-
-static bool is_present(const struct tenant *tenant)
-{
-	g_autofree char *name = tenant_module_name(tenant->module);
-
-	return tenant->kind == TENANT_MODULE ? running_module_id(name) == tenant->id
-					     : bpf_programs_has(tenant->id);
-}
-
-GPtrArray *census_present(struct census *census)
-{
-	GPtrArray *present = tenant_list_new();
-
-	pthread_mutex_lock(&census->lock);
-	for (size_t i = 0; i < census->tenants->len; i++)
-		if (is_present(census->tenants->pdata[i]))
-			g_ptr_array_add(present, tenant_ref(census->tenants->pdata[i]));
-	pthread_mutex_unlock(&census->lock);
-	return present;
 }
 
 void census_answer_free(struct census_answer *answer)

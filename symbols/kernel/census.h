@@ -49,6 +49,3 @@ uint64_t census_uevents(const struct census *census);
 
 struct census_answer *census_take(struct census *census, const struct census_question *question);
 void census_answer_free(struct census_answer *answer);
-
-/* The tenants of the last census that have not left since. */
-GPtrArray *census_present(struct census *census);

@@ -1,7 +1,10 @@
 #include "symbols/kernel/tenant.h"
 
-struct tenant *tenant_new(enum tenant_kind kind, const char *owner, uint64_t start, uint64_t end,
-			  uint64_t since)
+#include "symbols/kernel/bpf_programs.h"
+#include "symbols/kernel/running.h"
+
+struct tenant *tenant_new(struct module *core, enum tenant_kind kind, const char *owner,
+			  uint64_t start, uint64_t end, uint64_t since)
 {
 	struct tenant *tenant = g_new(struct tenant, 1);
 
@@ -13,6 +16,7 @@ struct tenant *tenant_new(enum tenant_kind kind, const char *owner, uint64_t sta
 		.end = end,
 		.since = since,
 	};
+	tenant->module->core = module_ref(core);
 	tenant->module->mapped_at = since;
 	tenant->module->image = image_new(NULL);
 	tenant->module->state = MODULE_LOADED;
@@ -92,4 +96,39 @@ struct tenant *tenant_list_find(const GPtrArray *list, uint64_t address)
 	struct tenant *tenant = rank ? list->pdata[rank - 1] : NULL;
 
 	return tenant && address < tenant->end ? tenant : NULL;
+}
+
+void tenant_list_post(struct module *core, GPtrArray *list)
+{
+	GPtrArray *old;
+
+	g_mutex_lock(&core->tenants_lock);
+	old = core->tenants;
+	core->tenants = list ? g_ptr_array_ref(list) : NULL;
+	g_mutex_unlock(&core->tenants_lock);
+	if (old)
+		g_ptr_array_unref(old);
+}
+
+static bool is_present(const struct tenant *tenant)
+{
+	g_autofree char *name = tenant_module_name(tenant->module);
+
+	return tenant->kind == TENANT_MODULE ? running_module_id(name) == tenant->id
+					     : bpf_programs_has(tenant->id);
+}
+
+GPtrArray *tenant_list_present(struct module *core)
+{
+	GPtrArray *present = tenant_list_new();
+	g_autoptr(GPtrArray) posted = NULL;
+
+	g_mutex_lock(&core->tenants_lock);
+	if (core->tenants)
+		posted = g_ptr_array_ref(core->tenants);
+	g_mutex_unlock(&core->tenants_lock);
+	for (size_t i = 0; posted && i < posted->len; i++)
+		if (is_present(posted->pdata[i]))
+			g_ptr_array_add(present, tenant_ref(posted->pdata[i]));
+	return present;
 }

@@ -32,8 +32,8 @@ struct tenant {
 };
 
 /* Its module stays pending until it gets names. */
-struct tenant *tenant_new(enum tenant_kind kind, const char *owner, uint64_t start, uint64_t end,
-			  uint64_t since);
+struct tenant *tenant_new(struct module *core, enum tenant_kind kind, const char *owner,
+			  uint64_t start, uint64_t end, uint64_t since);
 struct tenant *tenant_ref(struct tenant *tenant);
 void tenant_unref(void *pointer);
 
@@ -50,3 +50,9 @@ void tenant_list_sort(GPtrArray *list);
 /* How many start at or below the address. */
 size_t tenant_list_rank(const GPtrArray *list, uint64_t address);
 struct tenant *tenant_list_find(const GPtrArray *list, uint64_t address);
+
+/* Leaves a list with the core, for annotation. Tenants hold the core, so post NULL at the end. */
+void tenant_list_post(struct module *core, GPtrArray *list);
+
+/* Loader threads. Those of the posted list that have not left since. */
+GPtrArray *tenant_list_present(struct module *core);
