@@ -13,7 +13,7 @@
 #define EMBED(name, file)                                                              \
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/batch/page/" file \
 		"\"\n.byte 0\n.popsection");                                           \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(html_body, "body.html");
 EMBED(html_style, "style.css");
