@@ -18,7 +18,7 @@ struct spot {
 
 /* `frame` is one in the range. */
 struct part *part_new(const struct code_range *range, struct frame frame, bool demangled);
-void part_free(void *part);
+void part_free(void *pointer);
 
 void part_reset(struct part *part);
 struct spot *part_spot(struct part *part, uint64_t address, unsigned int lead);

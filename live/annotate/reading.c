@@ -54,14 +54,7 @@ static struct job *job_new(const struct history *history, void (*run)(struct job
 static struct load_context context_make(const struct settings *settings)
 {
 	return (struct load_context){ .settings = settings,
-				      .images = image_store_new(),
 				      .roots = settings->input ? NULL : known_roots_new() };
-}
-
-static void context_clear(struct load_context *context)
-{
-	g_clear_pointer(&context->roots, known_roots_free);
-	image_store_free(context->images);
 }
 
 static void read_code(struct job *job)
@@ -77,7 +70,7 @@ static void read_code(struct job *job)
 		disassembly_read(&context, &reading->range, reading->pids, &reading->error);
 	reading->stage = READING_HAS_CODE;
 	mailbox_ring(asked->display);
-	context_clear(&context);
+	g_clear_pointer(&context.roots, known_roots_free);
 }
 
 static void read_lines(struct job *job)
@@ -97,7 +90,7 @@ static void read_lines(struct job *job)
 		mailbox_ring(asked->display);
 	}
 	excerpt_cache_clear(&cache);
-	context_clear(&context);
+	g_clear_pointer(&context.roots, known_roots_free);
 }
 
 struct reading *reading_begin(const struct history *history, const struct code_range *range,

@@ -28,7 +28,7 @@ struct visit {
 
 /* Takes over the annotation. The cursor starts at `entry`, or with 0 at the hottest line. */
 struct visit *visit_new(struct annotation *annotation, uint64_t entry);
-void visit_free(void *visit);
+void visit_free(void *pointer);
 
 /* Catches up with the annotation. After anything has changed that, it must come before any use. */
 void visit_refresh(struct visit *visit, const struct listing_looks *looks);
