@@ -98,7 +98,7 @@ def test_the_colours_of_perfconfig(ktop, terminal, still, kind, selected, normal
 def test_an_ascii_locale_gets_ascii_in_every_view(terminal, watch):
     watch("-g", before="export LC_ALL=C")
     for keys, text in [("1", "Symbol"), ("2e", "- main"), ("3", r"\|sixty"), ("4", "sixty"),
-                       ("1\n", "Callers"), ("1a", "jne"), ("?", "Move")]:
+                       ("1\n", "Callers"), ("1a", "jne"), ("?", "Help")]:
         terminal.press("-l", keys)
         terminal.until(text)
         assert terminal.text().isascii() and "\\x" not in terminal.text()
