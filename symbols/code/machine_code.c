@@ -40,9 +40,13 @@ static bool find_in_image(struct frame frame, struct code_range *function, uint6
 static bool find_generated(struct frame frame, struct code_range *function, uint64_t *address,
 			   GError **error)
 {
-	const struct jit_dump *dump = &ledger_notice_of(frame.module)->dump;
+	const struct ledger_notice *notice = ledger_notice_of(frame.module);
+	const struct jit_dump *dump = &notice->dump;
 	const struct jit_body *body = ledger_body(frame, address);
 
+	if (!dump->path && notice->gap != NAME_NOT_IN_JIT_MAP)
+		return machine_code_fail(error, "no jitdump of this process could be read: have "
+						"the runtime write one (node --perf-prof)");
 	if (!dump->path)
 		return machine_code_fail(error,
 					 "a perf-PID.map has names but no code: have the "

@@ -15,7 +15,7 @@ import pytest
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 CACHE = ROOT / "build/vm"
-TIME_LIMIT = 300
+TIME_LIMIT = 600
 
 # Each way that a distribution packs its modules.
 MODULES = {"af_alg": None, "algif_hash": None, "blake2b_generic": None, "streebog_generic": None,
@@ -88,6 +88,12 @@ class Results:
                 if where.items() <= row.items():
                     counts[row[key]] += row["samples"]
         return counts
+
+    def part(self, run):
+        """The hottest part of an annotation that has been read."""
+        annotations = [report["annotation"] for report in self.reports(run)]
+        return max((part for each in annotations if not each["loading"] for part in each["parts"]),
+                   key=lambda part: part["samples"])
 
 
 class Guest:

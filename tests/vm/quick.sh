@@ -36,6 +36,16 @@ wc -l < /out/other_boot.json > /out/idle_from
 sleep 2
 stop
 
+insmod /plain/blake2b_generic.ko
+insmod /plain/streebog_generic.ko
+cat /proc/kallsyms > /out/kallsyms
+module=$(hottest modules blake2b_)
+annotate core_kcore sha256-generic "$(hottest modules sha256)"
+annotate module_kcore blake2b-256 "$module"
+mask_kcore
+annotate module_file blake2b-256 "$module"
+annotate module_foreign streebog256 "$(hottest modules streebog_)"
+
 echo 2 > /proc/sys/kernel/kptr_restrict
 insmod /plain/md4.ko
 start hidden -a --kallsyms /kallsyms

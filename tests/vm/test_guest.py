@@ -48,6 +48,7 @@ def debug(tmp_path_factory):
         pytest.skip("needs the kernel's debug package: run `make test-vm`")
     guest = new_guest(tmp_path_factory)
     vmlinux = guest.kernel.vmlinux()
+    guest.add_program(shutil.which("perf"))
     guest.add(f"usr/lib/debug/boot/{vmlinux.name}", vmlinux.read_bytes())
     wrong = guest.root / "vmlinux-wrong"
     output("objcopy", "--strip-debug", vmlinux, wrong)
@@ -124,6 +125,96 @@ def test_kptr_restrict_gives_one_row(quick):
         assert set(quick.samples("hidden", "symbol", comm=comm, dso="[kernel]")) == {"[kernel]"}
     assert "[md4]" not in quick.samples("hidden", "dso")
     assert "another boot" in quick.text("hidden.log")
+
+
+def listed_address(results, name):
+    return int(re.search(rf"^(\w+) [tTwW] {name}\b", results.text("kallsyms"), re.M)[1], 16)
+
+
+def branches_out(part):
+    """The named targets of calls and jumps, by the offset of the instruction."""
+    return {step["offset"]: match[1] for step in part["instructions"]
+            if (match := re.fullmatch(r"(?:call|jmp)\w* +([a-z_][\w.]*_\w+|mem\w+)", step["text"]))}
+
+
+def assert_sound(results, part):
+    """It lies where kallsyms says, and each sample is on the start of an instruction."""
+    steps = part["instructions"]
+    assert 0 <= listed_address(results, part["function"]) - int(part["address"], 16) <= 64
+    assert sum(step["samples"] for step in steps) == part["samples"] > 0
+    assert not [step for step in steps if "in its middle" in step["text"]]
+
+
+def assert_alike(memory, file):
+    """But for the few instructions that the kernel patches."""
+    ran, stored = ({(step["offset"], step["bytes"]) for step in part["instructions"]}
+                   for part in (memory, file))
+    assert len(ran & stored) > 0.9 * len(ran) and ran != stored
+    assert memory["origin"] == "/proc/kcore" and "patches" in " ".join(file["notes"])
+
+
+@pytest.mark.parametrize("run", ["core_kcore", "module_kcore"])
+def test_kcore_gives_the_code_and_the_names_of_its_callees(quick, run):
+    part = quick.part(run)
+    assert part["origin"] == "/proc/kcore"
+    assert_sound(quick, part)
+    steps = {step["offset"]: step for step in part["instructions"]}
+    assert branches_out(part)
+    for offset, name in branches_out(part).items():
+        code = bytes.fromhex(steps[offset]["bytes"])
+        target = (int(steps[offset]["address"], 16) + len(code) +
+                  int.from_bytes(code[1:], "little", signed=True))
+        assert target == listed_address(quick, name)
+
+
+def test_without_kcore_a_module_comes_from_its_file(quick):
+    memory, file = quick.part("module_kcore"), quick.part("module_file")
+    assert file["origin"].endswith("/blake2b_generic.ko")
+    assert_sound(quick, file)
+    assert_alike(memory, file)
+    ran, stored = branches_out(memory), branches_out(file)
+    assert "__fentry__" in stored.values() and "__fentry__" not in ran.values()
+    calls = {offset: name for offset, name in ran.items() if "return_thunk" not in name}
+    assert calls and calls.items() <= stored.items()
+
+
+def test_no_code_comes_from_a_file_of_another_build(quick):
+    part = quick.part("module_foreign")
+    assert not part["instructions"]
+    assert "/proc/kcore is missing or masked" in part["notes"][0] and "no .ko" in part["notes"][0]
+
+
+@pytest.mark.parametrize("run, origin", [("core_found", "/usr/lib/debug/boot/vmlinux-"),
+                                         ("core_given", "/vmlinux-right")])
+def test_without_kcore_the_core_comes_from_vmlinux(debug, run, origin):
+    memory, file = debug.part("core_kcore"), debug.part(run)
+    assert file["origin"].startswith(origin)
+    assert_sound(debug, file)
+    assert_alike(memory, file)
+    calls = {offset: name for offset, name in branches_out(memory).items() if "thunk" not in name}
+    assert calls and calls.items() <= branches_out(file).items()
+
+
+def test_lines_from_vmlinux_fit_the_moved_code(debug):
+    hot = max(debug.part("core_found")["instructions"], key=lambda step: step["samples"])
+    assert re.search(r"sha256\.c|bitops\.h|swab\.h|unaligned\.h", hot["file"])
+
+
+@pytest.mark.parametrize("run, cause", [("core_wrong", "no vmlinux of this build"),
+                                        ("core_ignored", "--ignore-vmlinux")])
+def test_no_code_comes_from_a_vmlinux_that_is_wrong_or_unwanted(debug, run, cause):
+    part = debug.part(run)
+    assert not part["instructions"] and cause in part["notes"][0]
+
+
+@pytest.mark.parametrize("run, origin", [("recorded_kcore", "/proc/kcore"),
+                                         ("recorded_vmlinux", "/vmlinux-right"),
+                                         ("recorded_module", "/blake2b_generic.ko")])
+def test_a_recording_gets_the_code_of_its_kernel(debug, run, origin):
+    part = debug.part(run)
+    assert part["origin"].endswith(origin)
+    assert_sound(debug, part)
+    assert "__stack_chk_fail" in branches_out(part).values()
 
 
 def test_vmlinux_and_kallsyms_agree(debug):
