@@ -165,14 +165,14 @@ static GBytes *read_in(const struct source_tree *tree, int root, const char *pat
 
 GBytes *source_tree_read(const struct source_tree *tree, const char *path, enum source_fault *fault)
 {
+	int symfs = tree->symfs ? root_of_path(tree->symfs) : -1;
 	GBytes *text;
-	int symfs;
 
 	*fault = SOURCE_MISSING;
-	if (!g_path_is_absolute(path))
-		return NULL;
-	symfs = tree->symfs ? root_of_path(tree->symfs) : -1;
-	text = read_in(tree, symfs, path, fault) ?: read_in(tree, tree->root, path, fault);
+	text = read_in(tree, symfs, path, fault);
+	/* Distributions strip the build's directory off, so only the user can tell where it is. */
+	if (!text && g_path_is_absolute(path))
+		text = read_in(tree, tree->root, path, fault);
 	if (symfs >= 0)
 		close(symfs);
 	return text;

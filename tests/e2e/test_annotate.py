@@ -191,6 +191,15 @@ def test_a_stripped_binary_gets_lines_from_its_debug_file(ktop, workloads, home)
     assert any("value / " in line for line in sources(part))
 
 
+def test_a_relative_path_is_looked_for_under_symfs(ktop, workloads, home):
+    program = divider(workloads, "lib/source.c", f"-fdebug-prefix-map={Path.cwd()}=.")
+    (home / "lib").mkdir()
+    write(home / "lib/source.c", "unpacked")
+    workload = workloads.start(program)
+    assert "not found" in notes_on(only_part(watch(ktop, workload, "divide")), "lib/source.c")
+    assert "unpacked" in sources(only_part(watch(ktop, workload, "divide", "--symfs", home)))
+
+
 def test_without_dwarf_the_cure_is_told(ktop, workloads):
     workload = workloads.start(spinner(workloads, "alpha", "-g0"))
     workload.go()
