@@ -41,6 +41,8 @@ $(BUILD)/%.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
+$(BUILD)/display/batch/html.o: $(wildcard display/batch/page/*)
+
 deps:
 	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build)
 

@@ -25,6 +25,7 @@ struct option_info {
 	const char *alias;
 	const char *heading;  /* opens a group in the help */
 	unsigned long traits; /* enum option_trait */
+	bool rare;	      /* the short help only names it */
 	const char *initial;  /* NULL: the field is zero */
 	size_t offset;	      /* in struct draft */
 	struct value_spec value;

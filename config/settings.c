@@ -146,11 +146,13 @@ static bool read_layers(struct draft *draft, int argc, char **argv, GError **err
 	bool read = flags_read(flags, argc, argv, error);
 
 	/* A broken config file must not stand between the user and the help. */
-	if (flags->help || flags->version)
+	if (flags->help || flags->version) {
 		draft->settings.action = flags->help ? ACTION_HELP : ACTION_VERSION;
-	else
+		draft->settings.verbose = flags->settings.verbose;
+	} else {
 		read = read && files_read(draft, flags->config_path, error) &&
 		       flags_read(draft, argc, argv, error) && settle(draft, error);
+	}
 	draft_free(flags);
 	return read;
 }

@@ -1,9 +1,11 @@
 /* What ktop says about its own settings: -h, --version, --show-config and the lines of -v. */
 #include <stdio.h>
+#include <string.h>
 
 #include "config/call_graph.h"
 
 #define HELP_COLUMN 29
+#define HELP_WIDTH 80
 
 static const char introduction[] =
 	"ktop shows which functions use the CPU, live.\n"
@@ -42,14 +44,43 @@ static void print_flag(const struct option_info *option)
 	putchar('\n');
 }
 
-static void print_help(const struct draft *draft G_GNUC_UNUSED)
+/* Names the rare flags from `option` to the end of its group. */
+static void print_rare_flags(const struct option_info *option)
 {
+	int column = 0;
+
+	do {
+		if (!option->rare)
+			continue;
+		if (column + (int)strlen(option->name) + strlen(" -x/--") > HELP_WIDTH) {
+			putchar('\n');
+			column = 0;
+		}
+		if (!column)
+			column = printf("      also");
+		if (option->letter)
+			column += printf(" -%c/--%s", option->letter, option->name);
+		else
+			column += printf(" --%s%s", is_on_by_default(option) ? "no-" : "",
+					 option->name);
+	} while (++option < options_end && !option->heading);
+	if (column)
+		putchar('\n');
+}
+
+static void print_help(const struct draft *draft)
+{
+	const struct option_info *group = options;
+	bool whole = draft->settings.verbose;
+
 	fputs(introduction, stdout);
 	for (const struct option_info *option = options; option < options_end; option++) {
 		if (option->heading)
-			printf("\n%s\n", option->heading);
-		if (!(option->traits & OPTION_KEY_ONLY))
+			printf("\n%s\n", (group = option)->heading);
+		if (!(option->traits & OPTION_KEY_ONLY) && (whole || !option->rare))
 			print_flag(option);
+		if (!whole && (option + 1 == options_end || option[1].heading))
+			print_rare_flags(group);
 	}
 	fputs("\nSort keys:", stdout);
 	for (int key = 0; key < SORT_KEY_COUNT; key++)

@@ -25,7 +25,7 @@ struct query {
 	uint64_t from;		  /* slices that end after this */
 	uint64_t to;		  /* and no later than this */
 	struct row_filter filter; /* its lists must not change while the history lives */
-	/* Only this comm, pid, tid or dso, by key. Each is NULL or an interned GRefString. */
+	/* Only this task, CPU, cgroup or dso, by key. Each is NULL or an interned GRefString. */
 	const char *zoom[SORT_KEY_COUNT];
 	struct sort_order sort;
 	size_t limit;  /* on a table's rows; 0 for none */

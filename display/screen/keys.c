@@ -58,6 +58,7 @@ static bool is_frozen(const struct scene *scene)
 #define TREE .view = &call_tree_view
 #define FLAME .view = &flame_view
 #define PROCESSES .view = &processes_view
+#define ANNOTATE(action) annotate_act, .argument = ANNOTATE_##action, .view = &annotate_view
 #define TIME .blind = true
 
 /* Hints stand in this order, and a narrow screen drops the last ones first. */
@@ -103,7 +104,23 @@ const struct binding key_bindings[] = {
 	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column", processes_shift_sort, PROCESSES, .argument = 1 },
 	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column", processes_shift_sort, PROCESSES, .argument = -1 },
 
-	ANNOTATE_BINDINGS
+	{ { 'H' }, "H", "Go to the hottest instruction", ANNOTATE(HOTTEST), .hint = "hottest" },
+	{ { INPUT_TAB }, "Tab", "Go to the next hottest", ANNOTATE(COOLER), .hint = "next" },
+	{ { INPUT_BACK_TAB }, "Shift-Tab", "Go to the previous one", ANNOTATE(HOTTER) },
+	{ { INPUT_RIGHT }, "Right", "Follow a jump or a call, as Enter does", ANNOTATE(FOLLOW) },
+	{ { INPUT_LEFT }, "Left", "Come back, as Esc does", ANNOTATE(BACK) },
+	{ { 'n' }, "n", "Go to the next match of the search", ANNOTATE(NEXT_MATCH) },
+	{ { 's' }, "s", "Show or hide the source", ANNOTATE(SOURCE), .hint = "source" },
+	{ { 'k' }, "k", "Show or hide line numbers", ANNOTATE(LINE_NUMBERS) },
+	{ { 'L' }, "L", "Show or hide each source line's path", ANNOTATE(PATHS) },
+	{ { 'o' }, "o", "Show offsets or addresses", ANNOTATE(OFFSETS) },
+	{ { 'O' }, "O", "Show the offsets of jump targets, of calls too, or all", ANNOTATE(OFFSET_LEVEL) },
+	{ { 'j' }, "j", "Show or hide the arrows of jumps", ANNOTATE(ARROWS) },
+	{ { 'J' }, "J", "Show or hide how many jumps lead to each target", ANNOTATE(JUMP_COUNTS) },
+	{ { 'x' }, "x", "Show or hide each instruction's bytes", ANNOTATE(BYTES) },
+	{ { 'M' }, "M", "Use AT&T or Intel syntax", ANNOTATE(SYNTAX) },
+	{ { 't' }, "t", "Show shares, periods or samples", ANNOTATE(FIGURES) },
+	{ { 'p' }, "p", "Show shares of the function or of all samples", ANNOTATE(SHARE_BASE) },
 
 	{ { 'a' }, "a", "Annotate the function: its instructions and source",
 	  action_annotate, .hint = "annotate", .applies = can_annotate },

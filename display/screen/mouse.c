@@ -83,7 +83,7 @@ static void click(struct scene *scene, struct input input)
 		keys_press(scene, key);
 	} else if (mouse->dragging) {
 		mouse->anchor = time_bar_find(scene, input.x, mouse->timeline_width);
-		window_end_at(scene, mouse->anchor.busiest);
+		window_freeze_at(scene, mouse->anchor.busiest);
 	} else if (view->point) {
 		mouse->selected = view->point(scene, input.x, input.y);
 	}

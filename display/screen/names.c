@@ -67,6 +67,10 @@ static void shorten(GString *name, struct grid *grid, int room)
 
 	for (rest = name->str; grid_measure(grid, rest) >= room && (next = next_scope(rest));)
 		rest = next;
+	/* What follows the colon is a line's number. */
+	if ((next = strrchr(rest, ':')) && g_ascii_isdigit(next[1]))
+		while (rest < next && grid_measure(grid, rest) >= room)
+			rest = g_utf8_find_next_char(rest, NULL);
 	if (rest != name->str)
 		g_string_prepend(g_string_erase(name, 0, rest - name->str), grid_glyph("…", "~"));
 }

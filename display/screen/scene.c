@@ -36,6 +36,9 @@ struct scene *scene_new(const struct settings *settings, const struct session_in
 	scene->annotate = annotate_new(settings);
 	scene->mouse = mouse_new();
 	scene_show(scene, &functions_view);
+	if (settings->annotate.symbol)
+		annotate_open(scene,
+			      &(struct row){ .values[SORT_SYMBOL] = settings->annotate.symbol });
 	return scene;
 }
 

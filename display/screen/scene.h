@@ -5,7 +5,7 @@
 #pragma once
 
 #include "display/figures.h"
-#include "display/screen/cursor.h"
+#include "display/screen/caret.h"
 #include "display/screen/grid.h"
 #include "display/search.h"
 #include "live/gaps.h"
@@ -66,7 +66,7 @@ struct baseline {
 
 /* What the cover in front needs to remember. */
 struct cover_state {
-	struct cursor cursor;
+	struct caret cursor;
 	int positions;
 	struct row subject; /* held */
 	bool must_save;

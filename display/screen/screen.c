@@ -78,6 +78,8 @@ static void take_news(struct screen *screen)
 	session_update(screen->session);
 	if (session_newest(screen->session) != scene->newest)
 		follow(screen);
+	/* A loader may have brought its code or its source. */
+	screen->must_draw |= scene->view == &annotate_view;
 	/* After the end, no refresh would mend a name that came just behind a query. */
 	screen->has_names |= scene->names_pending || scene->target_ended;
 
@@ -87,15 +89,23 @@ static void take_news(struct screen *screen)
 		scene->target_ended = screen->must_draw = true;
 }
 
+static void catch_up(struct screen *screen)
+{
+	if (screen->scene->must_ask)
+		ask(screen);
+	if (screen->must_draw)
+		scene_draw(screen->scene, terminal_grid(screen->terminal));
+}
+
 static void take_keys(struct screen *screen)
 {
 	struct scene *scene = screen->scene;
 	struct input input;
 
 	while (!scene->quit && (input = terminal_next_input(screen->terminal)).key) {
-		/* Most keys must find the lines that the last one asked for. */
-		if (scene->must_ask && !keys_can_go_ahead(scene, input.key))
-			ask(screen);
+		/* Most keys act on the picture that the last one would have led to. */
+		if (!keys_can_go_ahead(scene, input.key))
+			catch_up(screen);
 		if (input.key >= INPUT_CLICK)
 			mouse_act(scene, input);
 		else

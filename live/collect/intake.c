@@ -207,12 +207,20 @@ static bool awaits_cgroup(struct intake *intake, const struct record *record)
 static uint32_t intern_task(struct interner *interner, struct label *label)
 {
 	const char *comm = label_comm(label);
+	const struct life *life = label->life;
+	unsigned int renames = life ? life->renames : 0;
 
-	if (label->epoch_serial != interner->serial || label->interned_comm != comm) {
+	if (label->epoch_serial != interner->serial || label->interned_comm != comm ||
+	    label->interned_renames != renames) {
+		struct task task = { label->pid, label->tid, (char *)(comm ?: NAME_UNKNOWN),
+				     .life = label->life };
+
+		if (renames && label->tid != label->pid && strcmp(life->comm, task.comm))
+			task.process_comm = label->life->comm;
 		label->epoch_serial = interner->serial;
 		label->interned_comm = comm;
-		label->task = interner_add_task(interner, label->pid, label->tid,
-						comm ? comm : NAME_UNKNOWN);
+		label->interned_renames = renames;
+		label->task = interner_add_task(interner, &task);
 	}
 	return label->task;
 }

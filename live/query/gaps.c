@@ -59,6 +59,7 @@ struct search {
 	struct gaps *gaps;
 	const struct stack_settings *stacks;
 	const struct session_info *info;
+	bool needs_lines;
 };
 
 static guint gap_hash(const void *key)
@@ -220,7 +221,8 @@ static void count_cut(struct search *search, const struct entry *entry)
 static void visit(struct scan *scan, const struct entry *entry)
 {
 	count_unnamed((struct search *)scan, entry);
-	count_lineless((struct search *)scan, entry);
+	if (((struct search *)scan)->needs_lines)
+		count_lineless((struct search *)scan, entry);
 	if (entry->end != UNWIND_COMPLETE)
 		count_cut((struct search *)scan, entry);
 }
@@ -267,6 +269,9 @@ void gaps_add(struct gaps *gaps, struct history *history, const struct query *qu
 		.gaps = gaps,
 		.stacks = &history->settings->stacks,
 		.info = info,
+		.needs_lines = history->settings->symbols.inline_frames ||
+			       sort_order_has(&query->sort, SORT_SRCLINE) ||
+			       sort_order_has(&query->sort, SORT_SRCFILE),
 	};
 
 	scan_run(&search.scan, history);

@@ -43,8 +43,8 @@ static struct row key_of(enum roster_level level, const struct task *task)
 
 	if (level == ROSTER_CGROUPS)
 		set_name(&key, SORT_CGROUP, task->cgroup ?: NAME_UNKNOWN);
-	else if (false /* SHORT */)
-		set_name(&key, SORT_COMM, task->comm /* PROC */);
+	else if (task_was_short_lived(task))
+		set_name(&key, SORT_COMM, task_process_comm(task));
 	else if (level == ROSTER_THREADS)
 		set_number(&key, SORT_TID, task->tid);
 	else
@@ -91,7 +91,7 @@ static uint32_t enrol(struct roll_call *call, const struct task *task)
 		set_name(&member->row, SORT_CGROUP, candidate->key.values[SORT_CGROUP]);
 		return candidate->index;
 	}
-	set_name(&member->row, SORT_COMM, by_thread ? task->comm : task->comm /* PROC */);
+	set_name(&member->row, SORT_COMM, by_thread ? task->comm : task_process_comm(task));
 	if (member->processes == 1)
 		set_number(&member->row, SORT_PID, task->pid);
 	else

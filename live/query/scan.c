@@ -1,5 +1,7 @@
 #include "live/query/scan.h"
 
+#include "live/query/container.h"
+#include "symbols/naming.h"
 #include "symbols/unwind/unwind.h"
 
 static bool is_listed(char **list, const char *name)
@@ -26,15 +28,26 @@ enum stack_end scan_stack_end(const struct entry *entry)
 	return entry->end <= UNWIND_STACK_UNREAD ? STACK_TRUNCATED : STACK_BROKEN;
 }
 
-static inline bool task_passes(const struct scan *scan, uint32_t index)
+static bool is_in_container(const char *cgroup, const char *wanted)
 {
-	const struct task *task = &scan->legend->epoch->tasks[index];
-	const char *comm = legend_comm(scan->legend, index), *const *zoom = scan->query->zoom;
+	g_autofree char *container = container_of_cgroup(cgroup);
+
+	return !strcmp(container, wanted);
+}
+
+static inline bool task_passes(const struct scan *scan, const struct entry *entry)
+{
+	const struct task *task = &scan->legend->epoch->tasks[entry->task];
+	const char *comm = legend_comm(scan->legend, entry->task), *const *zoom = scan->query->zoom;
+	const char *cgroup = task->cgroup ?: NAME_UNKNOWN;
 
 	return is_listed(scan->query->filter.comms, comm) &&
 	       (!zoom[SORT_COMM] || zoom[SORT_COMM] == comm) &&
 	       (!zoom[SORT_PID] || strtol(zoom[SORT_PID], NULL, 10) == task->pid) &&
-	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid);
+	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid) &&
+	       (!zoom[SORT_CPU] || strtol(zoom[SORT_CPU], NULL, 10) == (int16_t)entry->cpu) &&
+	       (!zoom[SORT_CGROUP] || !strcmp(zoom[SORT_CGROUP], cgroup)) &&
+	       (!zoom[SORT_CONTAINER] || is_in_container(cgroup, zoom[SORT_CONTAINER]));
 }
 
 static uint32_t without_callees(struct legend *legend, uint32_t stack)
@@ -73,8 +86,9 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 		totals->samples += entry->samples;
 		totals->weight += entry->weight;
 		totals->ticks += (uint64_t)entry->samples * entry->ticks;
-		totals->stacks[scan_stack_end(entry)] += entry->samples;
-		if (task_passes(scan, entry->task))
+		if (!tally->flat)
+			totals->stacks[scan_stack_end(entry)] += entry->samples;
+		if (task_passes(scan, entry))
 			scan->visit(scan, shown + (entry - tally->entries));
 	}
 }
@@ -146,6 +160,7 @@ void scan_run(struct scan *scan, struct history *history)
 	g_autoptr(GPtrArray) epochs =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
+	history_prepare(history, scan->query);
 	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {
 		const struct slice *slice = link->data;
 

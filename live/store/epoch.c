@@ -27,15 +27,17 @@ void epoch_unref(struct epoch *epoch)
 	for (uint32_t i = 0; i < epoch->fill.tasks; i++) {
 		g_free(epoch->tasks[i].comm);
 		g_free(epoch->tasks[i].cgroup);
+		g_free(epoch->tasks[i].process_comm);
+		life_unref(epoch->tasks[i].life);
 	}
 	g_free(epoch);
 }
 
 uint64_t epoch_bytes(const struct epoch_fill *fill)
 {
-	const size_t comm_bytes = 32;
+	const size_t owned_bytes = 32 + sizeof(struct life); /* a name too */
 
 	return fill->nodes * sizeof(struct node) + fill->frames * sizeof(struct frame) +
 	       fill->modules * sizeof(struct module) +
-	       fill->tasks * (sizeof(struct task) + comm_bytes);
+	       fill->tasks * (sizeof(struct task) + owned_bytes);
 }

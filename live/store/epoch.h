@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "live/store/life.h"
 #include "symbols/module.h"
 
 #define EPOCH_NODES (1 << 17)
@@ -28,8 +29,20 @@ struct task {
 	int32_t pid;
 	int32_t tid;
 	char *comm;
-	char *cgroup; /* NULL unless a sort key needs it */
+	char *cgroup;	    /* NULL unless a sort key needs it */
+	char *process_comm; /* NULL if it is `comm` */
+	struct life *life;  /* NULL for the idle task and for one that was reaped */
 };
+
+static inline const char *task_process_comm(const struct task *task)
+{
+	return task->process_comm ?: task->comm;
+}
+
+static inline bool task_was_short_lived(const struct task *task)
+{
+	return task->life && task->life->short_lived;
+}
 
 struct epoch {
 	atomic_uint references;

@@ -150,11 +150,17 @@ uint32_t interner_add_stack(struct interner *interner, const struct stack *stack
 	return node;
 }
 
-uint32_t interner_add_task(struct interner *interner, int32_t pid, int32_t tid, const char *comm)
+uint32_t interner_add_task(struct interner *interner, const struct task *task)
 {
 	struct epoch *epoch = interner->epoch;
 
-	epoch->tasks[epoch->fill.tasks] = (struct task){ pid, tid, g_strdup(comm), NULL };
+	epoch->tasks[epoch->fill.tasks] = (struct task){
+		.pid = task->pid,
+		.tid = task->tid,
+		.comm = g_strdup(task->comm),
+		.process_comm = g_strdup(task->process_comm),
+		.life = life_ref(task->life),
+	};
 	return epoch->fill.tasks++;
 }
 
@@ -165,8 +171,7 @@ uint32_t interner_place_task(struct interner *interner, uint32_t task, uint64_t 
 	struct task *tasks = interner->epoch->tasks;
 
 	if (*placed == INDEX_NONE) {
-		*placed = interner_add_task(interner, tasks[task].pid, tasks[task].tid,
-					    tasks[task].comm);
+		*placed = interner_add_task(interner, &tasks[task]);
 		tasks[*placed].cgroup = g_strdup(cgroup);
 	}
 	return *placed;

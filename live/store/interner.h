@@ -33,7 +33,7 @@ void interner_next_epoch(struct interner *interner);
 void interner_make_room(struct interner *interner, const struct stack *stack);
 
 uint32_t interner_add_stack(struct interner *interner, const struct stack *stack);
-uint32_t interner_add_task(struct interner *interner, int32_t pid, int32_t tid, const char *comm);
+uint32_t interner_add_task(struct interner *interner, const struct task *task);
 
 /* The same task, in the cgroup of that id. */
 uint32_t interner_place_task(struct interner *interner, uint32_t task, uint64_t id,

@@ -7,11 +7,10 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "live/store/life.h"
 #include "symbols/module_set.h"
 
 /* Kernel threads have longer names than the usual 15 bytes. */
-#define COMM_SIZE 64
-
 struct read_thread {
 	int32_t tid;
 	char comm[COMM_SIZE];

@@ -7,6 +7,7 @@
 static void label_clear(void *label)
 {
 	label_release(((struct label *)label)->inherited);
+	life_unref(((struct label *)label)->life);
 }
 
 void label_release(struct label *label)
@@ -15,15 +16,23 @@ void label_release(struct label *label)
 		g_rc_box_release_full(label, label_clear);
 }
 
-static struct label *label_new(int32_t pid, int32_t tid, const char *comm)
+void label_name(struct label *label, const char *comm)
+{
+	g_strlcpy(label->comm, comm, sizeof(label->comm));
+	label->named = true;
+	if (label->life && label->tid == label->pid)
+		life_rename(label->life, comm);
+}
+
+static struct label *label_new(int32_t pid, int32_t tid, struct life *life, const char *comm)
 {
 	struct label *label = g_rc_box_new0(struct label);
 
 	label->pid = pid;
 	label->tid = tid;
-	label->named = comm;
+	label->life = life_ref(life);
 	if (comm)
-		g_strlcpy(label->comm, comm, sizeof(label->comm));
+		label_name(label, comm);
 	return label;
 }
 
@@ -31,7 +40,7 @@ void thread_rename(struct thread *thread, const char *comm)
 {
 	struct label *old = thread->label;
 
-	thread->label = label_new(old->pid, old->tid, comm);
+	thread->label = label_new(old->pid, old->tid, old->life, comm);
 	label_release(old);
 }
 
@@ -50,6 +59,7 @@ static void process_free(void *data)
 	space_unref(process->space);
 	survey_release(process->survey);
 	module_unref(process->anonymous);
+	life_unref(process->life);
 	g_free(process);
 }
 
@@ -69,8 +79,8 @@ void tasks_init(struct tasks *tasks)
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
 		.modules = module_set_new(),
-		.nobody.label = label_new(0, 0, name_of_pid_0()),
-		.reaped.label = label_new(-1, -1, "[exited]"),
+		.nobody.label = label_new(0, 0, NULL, name_of_pid_0()),
+		.reaped.label = label_new(-1, -1, NULL, "[exited]"),
 	};
 }
 
@@ -119,6 +129,7 @@ struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
 	struct process *process = g_new0(struct process, 1);
 
 	process->pid = pid;
+	process->life = g_atomic_rc_box_new0(struct life);
 	process->program = module_set_begin_program(tasks->modules);
 	g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
 	return process;
@@ -141,7 +152,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, in
 
 	if (old)
 		g_queue_unlink(old->process ? &old->process->threads : &tasks->exited, &old->link);
-	thread->label = label_new(process->pid, tid, NULL);
+	thread->label = label_new(process->pid, tid, process->life, NULL);
 	thread->process = process;
 	thread->changed_at = time;
 	thread->link.data = thread;
@@ -222,8 +233,13 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 	if (record->comm.exec) {
 		const struct process *old = tasks_find_process(tasks, record->pid);
 		int32_t parent_pid = old ? old->parent_pid : 0;
+		struct life *life = old ? life_ref(old->life) : NULL;
 		struct process *process = replace_process(tasks, record->pid, record->time);
 
+		if (life) {
+			life_unref(process->life);
+			process->life = life;
+		}
 		process->parent_pid = parent_pid;
 		process->root_unknown = tasks->roots_unknown = true;
 		process->space = space_new(NULL);
@@ -266,6 +282,8 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 		process->space = space_ref(original->space);
 		process->survey = original->survey ? g_rc_box_acquire(original->survey) : NULL;
 	}
+	if (record->pid == record->tid)
+		process->life->born = record->time;
 	child = tasks_add_thread(tasks, process, record->tid, record->time);
 	if (label->pid > 0)
 		inherit_name(child, label);
@@ -280,8 +298,11 @@ static void follow_exit(struct tasks *tasks, const struct record *record)
 	if (!process)
 		return;
 	tasks_end_thread(tasks, thread, record->time);
-	if (!process->threads.length)
-		tasks_end_process(tasks, process, record->time);
+	if (process->threads.length)
+		return;
+	process->life->short_lived =
+		process->life->born && record->time < process->life->born + SHORT_LIFE;
+	tasks_end_process(tasks, process, record->time);
 }
 
 void tasks_follow(struct tasks *tasks, const struct record *record)

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "live/store/life.h"
 #include "live/track/proc_reading.h"
 #include "mmap_ring/record.h"
 #include "symbols/space.h"
@@ -18,11 +19,13 @@ struct label {
 	int32_t tid;
 	char comm[COMM_SIZE];
 	bool named;
+	struct life *life;	 /* NULL without a process */
 	struct label *inherited; /* from a parent whose name was not known yet */
 
 	/* Where an epoch has it. */
 	uint64_t epoch_serial;
 	const char *interned_comm;
+	unsigned int interned_renames;
 	uint32_t task;
 };
 
@@ -42,6 +45,7 @@ struct survey {
 struct process {
 	int32_t pid;
 	int32_t parent_pid;
+	struct life *life;
 	uint64_t program;
 	uint64_t doubted_at; /* when what was known of it was last thrown away */
 	bool root_unknown;   /* it has called exec since requests_learn_roots() */
@@ -101,6 +105,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, in
 void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time);
 struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
 			     const struct mapped_file *file, uint64_t end, uint64_t offset);
+void label_name(struct label *label, const char *comm);
 void thread_rename(struct thread *thread, const char *comm);
 
 void label_release(struct label *label);

@@ -59,12 +59,10 @@ static void apply_thread(struct tasks *tasks, struct process *process,
 	if (!thread || thread->process != process)
 		thread = tasks_add_thread(tasks, process, read->tid, reading->began);
 
-	if (!thread->label->named) {
-		g_strlcpy(thread->label->comm, read->comm, sizeof(thread->label->comm));
-		thread->label->named = true;
-	} else if (thread->changed_at < reading->began) {
+	if (!thread->label->named)
+		label_name(thread->label, read->comm);
+	else if (thread->changed_at < reading->began)
 		thread_rename(thread, read->comm);
-	}
 	thread->changed_at = MAX(thread->changed_at, reading->began);
 }
 

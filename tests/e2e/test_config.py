@@ -63,7 +63,7 @@ def test_help_is_short_and_survives_a_broken_config(home):
 
 def test_the_manual_has_every_flag_and_key(home):
     reference = (ROOT / "docs/reference.md").read_text()
-    flags = re.findall(r"^  (?:-\w,|   ) (--\S+)", home.run("-h").stdout, re.MULTILINE)
+    flags = re.findall(r"^  (?:-\w,|   ) (--\S+)", home.run("-h", "-v").stdout, re.MULTILINE)
     assert len(flags) > 30
     assert [flag for flag in flags if flag not in reference] == []
     manual = (ROOT / "docs/config.md").read_text()
@@ -138,9 +138,9 @@ def test_config_picks_the_method_and_flags_turn_stacks_on(home, config, flags, l
 
 def test_perfs_other_keys_pass_in_silence(home):
     defaults = home.show()
-    home.write("[colors]\ntop = red, default\n[annotate]\nhide_src_code = true\n"
-               "[call-graph]\nprint-type = graph\norder = caller\nsort-key = function\n"
-               "print-limit = 0\n[report]\nchildren = false\n[tui]\ntop = off\n"
+    home.write("[colors]\ncode = red, default\n[annotate]\nobjdump = /bin/objdump\n"
+               "[call-graph]\nsort-key = function\n"
+               "[report]\nchildren = false\n[tui]\ntop = off\n"
                "[gtk]\ntop = off\n[stat]\nbig-num = false\n[top \"x\"]\nchildren = 0\n")
     assert home.show() == defaults
 
@@ -197,3 +197,21 @@ def test_the_example_config_is_valid(home):
     shown = home.show()
     assert shown["ktop.freq"][0] == "499"
     assert shown["call-graph.dump-size"] == ("16384", f"{file}:5")
+
+
+def test_the_keys_that_shape_the_look(home):
+    home.write("[Annotate]\nShow_Linenr = yes\ndisassembler_style = Intel\nobjdump = x\n"
+               "[call-graph]\nprint-type = fractal\n[colors]\ntop = Blue , white\n")
+    shown = home.show()
+    assert shown["annotate.show_linenr"][0] == "true"
+    assert shown["ktop.disassembler-style"][0] == "Intel"
+    assert shown["call-graph.print-type"][0] == "fractal"
+    assert shown["colors.top"][0] == "Blue , white"
+
+
+@pytest.mark.parametrize("text", ["[colors]\ntop = pink, red", "[annotate]\noffset_level = 9",
+                                  "[annotate]\ndisassembler_style = no-aliases",
+                                  "[call-graph]\norder = sideways"])
+def test_a_bad_look_is_only_a_warning(home, text):
+    home.write(text)
+    assert home.show(warning="using the default")

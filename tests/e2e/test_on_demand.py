@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import needs_sampling, needs_whole_system
-from harness.workloads import NO_FRAME_POINTERS
+from harness.workloads import NO_FRAME_POINTERS, SOURCES
 
 pytestmark = needs_sampling
 
@@ -131,3 +131,13 @@ def test_the_cgroup_of_a_process_that_has_gone(terminal, workloads, cgroup):
     workload.process.kill()
     group_by(terminal, "cgroup")
     terminal.until(rf"/{cgroup.name} .* inner$")
+
+
+def test_the_lines_of_a_command_that_has_ended(terminal, workloads):
+    source = (SOURCES / "inlined.c").read_text().splitlines()
+    line = next(number for number, text in enumerate(source, 1) if "line: own" in text)
+    terminal.start(*FAST, "--", workloads.build("inlined"))
+    terminal.until(r" outer$")
+    terminal.until("ended")
+    group_by(terminal, "srcline")
+    terminal.until(rf" outer +inlined\.c:{line}$")

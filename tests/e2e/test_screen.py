@@ -14,8 +14,8 @@ pytestmark = needs_sampling
 def test_the_table_is_live(terminal, watch):
     watch()
     terminal.until(r"cpu-clock \d+ Hz .* busy \d+% of \d+ CPUs? +lost 0.* ktop [\d.]+%")
-    terminal.until(r"Self▾ +CPU +Command +Object +Symbol")
-    terminal.until(r"^ *(5[5-9]|6[0-4])\.\d% +[\d.]+% +split +split +sixty$")
+    terminal.until(r"Self▾ +CPU +Trend +Command +Object +Symbol")
+    terminal.until(r"^ *(5[5-9]|6[0-4])\.\d% +[\d.]+% +[▁-█]+ +split +split +sixty$")
     terminal.press("q")
     terminal.until_exit(0)
 
@@ -84,7 +84,7 @@ def test_hiding_user_code(terminal, watch):
 def test_help(terminal, watch):
     watch()
     terminal.press("?", "End")
-    terminal.until("K +Hide or show kernel code")
+    terminal.until("Change +CPU now")
     terminal.press("Escape")
     terminal.until("sixty")
 
@@ -132,9 +132,9 @@ def test_a_burst_is_found_after_its_process_has_gone(terminal, workloads):
     terminal.start("--window", 2, "--", "sh", "-c", script, *programs)
     terminal.until("The command has ended")
     assert "sixty" not in terminal.text()
-    assert re.search("▁.*[▂-█].*▁$", terminal.text().splitlines()[1])
+    assert re.search("▁.*[▂-█].*▁ +ended", terminal.text().splitlines()[1])
     terminal.press("!")
-    terminal.until(r"up to [\d:]+ +frozen(.|\n)*sixty")
+    terminal.until(r"frozen.*\n.*up to [\d:]+(.|\n)*sixty")
     assert "inner" not in terminal.text()
     terminal.press("l", ")", ")", ")")
     terminal.until(r"ended, \d(.|\n)*sixty(.|\n)*inner")
@@ -165,7 +165,7 @@ def test_a_baseline_shows_what_rose_and_what_vanished(terminal, workloads):
     terminal.start("--window", 2, "--", "sh", "-c", script, *programs)
     terminal.until("The command has ended")
     terminal.press("!", "b")
-    terminal.until(r"against [\d:]+.*ended(.|\n)*Change▾.*\n *-\d+\.\d% +0\.0% .*sixty")
+    terminal.until(r"ended.*\n.*against [\d:]+(.|\n)*Change▾.*\n *-\d+\.\d% +0\.0% .*sixty")
     terminal.until(r"^ *\+\d+\.\d% .*inner")
     terminal.press("b")
     terminal.until("sixty", present=False)
@@ -208,8 +208,57 @@ def test_the_flame_graph(terminal, ended_chain):
     terminal.until("▏all")
 
 
-def test_views_of_stacks_say_how_to_get_them(terminal, watch):
-    watch()
-    for view, title in ("2", "Call tree"), ("3", "Flame graph"):
-        terminal.press("1", view, "Enter", "Down", "e", "Left")
-        terminal.until(rf"^{title}(.|\n)*start ktop with -g")
+def test_processes_threads_and_those_that_have_gone(terminal, workloads):
+    script = 'for i in 1 2 3 4 5; do "$0" 50; done; exec "$1"'
+    terminal.start("--window", 30, "-d", 0.2, "--", "sh", "-c", script, workloads.build("chain"),
+                   workloads.build("threads"))
+    terminal.until("second_thread")
+    terminal.press("4")
+    terminal.until(r"5 ended +5 +chain +\d+% +inner")
+    terminal.until(r"\d+ +[23] +threads +\d+% +(first|second)_thread")
+    terminal.press("v", "/", "first_", "Enter", "Enter")
+    terminal.until(r"› threads \(tid \d+\)(.|\n)*Symbol\n.*first_thread")
+    assert "second_thread" not in terminal.text()
+
+
+def test_zooming_into_a_cgroup(terminal, workloads, cgroup):
+    inside, outside = workloads.start("split"), workloads.start("chain")
+    (cgroup / "cgroup.procs").write_text(str(inside.pid))
+    terminal.start("-d", 0.2, "-p", f"{inside.pid},{outside.pid}")
+    terminal.until("inner")
+    terminal.press("4", "v", "v", "/", cgroup.name, "Enter")
+    terminal.until(rf"1 +/{cgroup.name} +\d+% +sixty")
+    terminal.press("Enter")
+    terminal.until(r"Symbol\n.*sixty")
+    assert "inner" not in terminal.text()
+
+
+def test_regrouping_and_nesting(terminal, watch):
+    workload = watch()
+    terminal.press("g", "Down", "Enter", "Escape")
+    terminal.until(rf"split +{workload.pid} +split +sixty")
+    terminal.press("H", "E")
+    terminal.until(rf"- split\n.* - {workload.pid}\n.* - split\n.* sixty\n")
+
+
+def test_the_mouse(terminal, watch):
+    watch("-g")
+    terminal.click(*terminal.find("thirty"), times=2)
+    terminal.until(r"split +thirty\n(.|\n)*Callers")
+    terminal.click(*terminal.find("Esc back"))
+    terminal.click(*terminal.find("Flame graph"))
+    terminal.until("▏all")
+    terminal.click(0, 1)
+    terminal.until(r"frozen, 0\.2 s")
+
+
+@pytest.mark.parametrize("keys, suffix, pattern", [
+    ([], "html", "<html(.|\n)*inner"),
+    (["Down"], "txt", r"filter: .*/inn(.|\n)*inner\n.*middle <- outer"),
+    (["End"], "folded", r"main;outer;middle;inner \d+"),
+])
+def test_saving(terminal, ended_chain, home, keys, suffix, pattern):
+    terminal.press("/", "inn", "Enter", "P", *keys, "Enter")
+    terminal.until(rf"Saved \S+\.{suffix}")
+    saved, = home.glob(f"ktop-*.{suffix}")
+    assert re.search(pattern, saved.read_text())

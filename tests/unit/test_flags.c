@@ -145,6 +145,10 @@ TEST(call_graph)
 	assert_int_equal(full->stacks.dump_size, 4096);
 	assert_true(full->stacks.dump_size_given);
 	assert_float_equal(full->graph.threshold, 2.5, 0);
+	assert_int_equal(full->graph.style, GRAPH_FRACTAL);
+	assert_int_equal(full->graph.print_limit, 10);
+	assert_int_equal(full->graph.value, GRAPH_COUNT);
+	assert_true(full->graph.order_given && full->graph.order == GRAPH_CALLEE_FIRST);
 
 	assert_sets("--call-graph=fp", stacks.method, STACKS_FP);
 	assert_sets("--call-graph=caller,LBR", stacks.method, STACKS_LBR);

@@ -94,7 +94,7 @@ static void expect_strip(int width, const char *wanted)
 	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "web1");
 	strip.at_right = true;
 	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "lost %d", 12);
-	strip_finish(&strip, grid, 0);
+	strip_finish(&strip, NULL, grid, 0);
 	expect(grid, wanted);
 }
 

@@ -98,6 +98,18 @@ static void wait_for_samples(struct session *session, bool stacks)
 	}
 }
 
+static uint64_t stacks_in_totals(struct session *session)
+{
+	struct query query = { .to = UINT64_MAX, .sort = { .keys = { SORT_PID }, .count = 1 } };
+	struct table *table = query_table(session_history(session), &query);
+	uint64_t stacks = 0;
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		stacks += table->totals.stacks[end];
+	table_free(table);
+	return stacks;
+}
+
 static void switch_and_check(struct session *session)
 {
 	const struct session_info *info = session_info(session);
@@ -112,6 +124,7 @@ static void switch_and_check(struct session *session)
 
 	sums = add_up(session);
 	assert_null(info->stacks_refusal);
+	assert_int_equal(stacks_in_totals(session), sums.samples[true]);
 	assert_int_equal(info->dump_size, info->settings->stacks.dump_size);
 	assert_true(sums.complete >= sums.samples[true] * 9 / 10);
 	/* One thread cannot have run for longer than the run, as it would if both events counted.
@@ -126,7 +139,6 @@ static bool top_row_is(struct session *session, enum sort_key key, const char *p
 	struct table *table;
 	bool matches;
 
-	history_prepare(session_history(session), &query);
 	table = query_table(session_history(session), &query);
 	matches = g_regex_match_simple(pattern, table->rows[0].values[key], 0, 0);
 	table_free(table);

@@ -99,14 +99,14 @@ static void annotate_move(struct scene *scene, enum motion motion)
 {
 	struct visit *visit = current(scene);
 
-	cursor_move(&visit->cursor, motion, visit->lines->len);
+	caret_move(&visit->cursor, motion, visit->lines->len);
 	visit_stay(visit);
 }
 
 static bool annotate_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 {
 	struct visit *visit = current(scene);
-	bool hit = cursor_point(&visit->cursor, y, visit->lines->len);
+	bool hit = caret_point(&visit->cursor, y, visit->lines->len);
 
 	if (hit)
 		visit_stay(visit);

@@ -23,30 +23,6 @@ enum annotate_action {
 	ANNOTATE_SHARE_BASE,
 };
 
-#define ANNOTATE_DOES(action) annotate_act, .argument = ANNOTATE_##action, .view = &annotate_view
-
-/* Its rows in the table of keys. They win over the keys that work everywhere. */
-/* clang-format off */
-#define ANNOTATE_BINDINGS \
-	{ { 'H' }, "H", "Go to the hottest instruction", ANNOTATE_DOES(HOTTEST), .hint = "hottest" }, \
-	{ { INPUT_TAB }, "Tab", "Go to the next hottest", ANNOTATE_DOES(COOLER), .hint = "next" }, \
-	{ { INPUT_BACK_TAB }, "Shift-Tab", "Go to the previous one", ANNOTATE_DOES(HOTTER) }, \
-	{ { INPUT_RIGHT }, "Right", "Follow a jump or a call, as Enter does", ANNOTATE_DOES(FOLLOW) }, \
-	{ { INPUT_LEFT }, "Left", "Come back, as Esc does", ANNOTATE_DOES(BACK) }, \
-	{ { 'n' }, "n", "Go to the next match of the search", ANNOTATE_DOES(NEXT_MATCH) }, \
-	{ { 's' }, "s", "Show or hide the source", ANNOTATE_DOES(SOURCE), .hint = "source" }, \
-	{ { 'k' }, "k", "Show or hide line numbers", ANNOTATE_DOES(LINE_NUMBERS) }, \
-	{ { 'L' }, "L", "Show or hide each source line's path", ANNOTATE_DOES(PATHS) }, \
-	{ { 'o' }, "o", "Show offsets or addresses", ANNOTATE_DOES(OFFSETS) }, \
-	{ { 'O' }, "O", "Show the offsets of jump targets, of calls too, or all", ANNOTATE_DOES(OFFSET_LEVEL) }, \
-	{ { 'j' }, "j", "Show or hide the arrows of jumps", ANNOTATE_DOES(ARROWS) }, \
-	{ { 'J' }, "J", "Show or hide how many jumps lead to each target", ANNOTATE_DOES(JUMP_COUNTS) }, \
-	{ { 'x' }, "x", "Show or hide each instruction's bytes", ANNOTATE_DOES(BYTES) }, \
-	{ { 'M' }, "M", "Use AT&T or Intel syntax", ANNOTATE_DOES(SYNTAX) }, \
-	{ { 't' }, "t", "Show shares, periods or samples", ANNOTATE_DOES(FIGURES) }, \
-	{ { 'p' }, "p", "Show shares of the function or of all samples", ANNOTATE_DOES(SHARE_BASE) },
-/* clang-format on */
-
 struct annotate *annotate_new(const struct settings *settings);
 void annotate_free(struct annotate *annotate);
 

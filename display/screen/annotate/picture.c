@@ -267,7 +267,7 @@ static struct area draw_surroundings(const struct picture *picture, struct area 
 static void draw_lines(const struct picture *picture, int y, int height)
 {
 	struct visit *visit = picture->visit;
-	const struct cursor *cursor = &visit->cursor;
+	const struct caret *cursor = &visit->cursor;
 	struct arrow_frame frame = { picture->grid, picture->arrows_x, y, cursor->top,
 				     height,	    visit->lanes };
 

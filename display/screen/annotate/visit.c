@@ -54,19 +54,19 @@ static void place(struct visit *visit, int line, int row)
 {
 	visit->cursor.index = line;
 	visit->cursor.top = line - row;
-	cursor_fit(&visit->cursor, visit->cursor.page, visit->lines->len);
+	caret_fit(&visit->cursor, visit->cursor.page, visit->lines->len);
 }
 
 void visit_fit(struct visit *visit, int page)
 {
-	struct cursor *cursor = &visit->cursor;
+	struct caret *cursor = &visit->cursor;
 
 	/* It may have been placed before the size of a page was known. */
 	if (cursor->page <= 1) {
 		visit->mark.row = page / 2;
 		cursor->top = cursor->index - visit->mark.row;
 	}
-	cursor_fit(cursor, page, visit->lines->len);
+	caret_fit(cursor, page, visit->lines->len);
 }
 
 static void go_to_mark(struct visit *visit, struct mark mark)
@@ -88,7 +88,7 @@ static void go_to_mark(struct visit *visit, struct mark mark)
 
 void visit_go(struct visit *visit, int line)
 {
-	const struct cursor *cursor = &visit->cursor;
+	const struct caret *cursor = &visit->cursor;
 	int row = line - cursor->top;
 
 	place(visit, line,

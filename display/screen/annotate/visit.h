@@ -2,7 +2,7 @@
 #pragma once
 
 #include "display/listing.h"
-#include "display/screen/cursor.h"
+#include "display/screen/caret.h"
 
 /* A place that outlasts the lines. The part is only ever compared. */
 struct mark {
@@ -19,7 +19,7 @@ struct visit {
 	unsigned int version;
 	GArray *arrows; /* NULL until they are laid */
 	int lanes;
-	struct cursor cursor;
+	struct caret cursor;
 	struct mark mark;
 	GArray *jumps; /* the marks that were left by following one */
 	bool placed;   /* if not, the cursor waits for the instructions */

@@ -28,20 +28,24 @@ bool window_has_stacks(const struct scene *scene, const struct query *query)
 	return scene->info->stacks && query->from >= scene->info->stacks_since;
 }
 
-void window_end_at(struct scene *scene, uint64_t time)
+static void end_at(struct scene *scene, uint64_t time)
 {
 	scene->frozen = time < scene->newest;
 	scene->query.to = MIN(time, scene->newest);
 	scene->must_ask = true;
 }
 
+void window_freeze_at(struct scene *scene, uint64_t end)
+{
+	scene->query.to = end;
+	scene->frozen = scene->must_ask = true;
+}
+
 void window_cover(struct scene *scene, uint64_t from, uint64_t to)
 {
-	if (to <= from)
-		return;
-	scene->window = to - from;
-	scene->query.to = to;
-	scene->frozen = scene->must_ask = true;
+	if (to > from)
+		scene->window = to - from;
+	window_freeze_at(scene, to);
 }
 
 void window_move(struct scene *scene, int seconds)
@@ -51,7 +55,7 @@ void window_move(struct scene *scene, int seconds)
 		moments->len ? g_array_index(moments, struct moment, 0).end : scene->newest;
 	int64_t wanted = (int64_t)scene->query.to + seconds * (int64_t)NSEC_PER_SEC;
 
-	window_end_at(scene, MAX(wanted, (int64_t)oldest));
+	end_at(scene, MAX(wanted, (int64_t)oldest));
 }
 
 void window_resize(struct scene *scene, int step)
@@ -82,15 +86,13 @@ void window_shrink_to_refresh(struct scene *scene, int unused G_GNUC_UNUSED)
 
 void window_find_busiest(struct scene *scene, int unused G_GNUC_UNUSED)
 {
-	if (!scene->timeline->to)
-		return;
-	scene->query.to = scene->timeline->busiest;
-	scene->frozen = scene->must_ask = true;
+	if (scene->timeline->to)
+		window_freeze_at(scene, scene->timeline->busiest);
 }
 
 void window_go_live(struct scene *scene, int unused G_GNUC_UNUSED)
 {
-	window_end_at(scene, scene->newest);
+	end_at(scene, scene->newest);
 }
 
 void window_toggle_freeze(struct scene *scene, int unused G_GNUC_UNUSED)

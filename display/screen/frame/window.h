@@ -13,7 +13,7 @@ void window_place(struct scene *scene);
 struct query window_with_stacks(const struct scene *scene, struct query query);
 bool window_has_stacks(const struct scene *scene, const struct query *query);
 
-void window_end_at(struct scene *scene, uint64_t time);
+void window_freeze_at(struct scene *scene, uint64_t end);
 void window_cover(struct scene *scene, uint64_t from, uint64_t to);
 
 /* These are bound to keys. */

@@ -13,7 +13,7 @@ int page_draw(struct scene *scene, struct area area,
 
 	lay_out(scene, &page);
 	state->positions = MAX(page.count - area.height, 0) + 1;
-	cursor_fit(&state->cursor, area.height, state->positions);
+	caret_fit(&state->cursor, area.height, state->positions);
 	page = (struct page){ .area = area, .skipped = state->cursor.index };
 	lay_out(scene, &page);
 	return page.count;
@@ -45,5 +45,5 @@ void page_add_labelled(struct page *page, const char *label, int x, const char *
 
 void page_move(struct scene *scene, enum motion motion)
 {
-	cursor_move(&scene->covering.cursor, motion, scene->covering.positions);
+	caret_move(&scene->covering.cursor, motion, scene->covering.positions);
 }

@@ -6,11 +6,11 @@
 static void regroup_draw(struct scene *scene, struct area area)
 {
 	const struct sort_order *sort = &scene->settings->rows.sort;
-	struct cursor *cursor = &scene->covering.cursor;
+	struct caret *cursor = &scene->covering.cursor;
 	struct grid *grid = area.grid;
 
 	cursor->y = area.top + (area.height > 1);
-	cursor_fit(cursor, area.top + area.height - cursor->y, SORT_KEY_COUNT);
+	caret_fit(cursor, area.top + area.height - cursor->y, SORT_KEY_COUNT);
 	if (area.height > 1)
 		grid_put(grid, 1, area.top, grid->width, STYLE_FAINT,
 			 "Enter adds or drops a key. Columns stand in this order.");
@@ -30,7 +30,7 @@ static void regroup_draw(struct scene *scene, struct area area)
 
 static void regroup_move(struct scene *scene, enum motion motion)
 {
-	cursor_move(&scene->covering.cursor, motion, SORT_KEY_COUNT);
+	caret_move(&scene->covering.cursor, motion, SORT_KEY_COUNT);
 }
 
 /* A key of the task goes before those of the code, where one would type it. */
@@ -59,7 +59,7 @@ static void regroup_toggle(struct scene *scene)
 
 static bool regroup_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 {
-	if (cursor_point(&scene->covering.cursor, y, SORT_KEY_COUNT))
+	if (caret_point(&scene->covering.cursor, y, SORT_KEY_COUNT))
 		regroup_toggle(scene);
 	return false;
 }

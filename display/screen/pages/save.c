@@ -33,10 +33,10 @@ static void save_ask(struct scene *scene, struct history *history)
 
 static void save_draw(struct scene *scene, struct area area)
 {
-	struct cursor *cursor = &scene->covering.cursor;
+	struct caret *cursor = &scene->covering.cursor;
 
 	cursor->y = area.top;
-	cursor_fit(cursor, area.height, CHOICE_COUNT);
+	caret_fit(cursor, area.height, CHOICE_COUNT);
 	for (int i = cursor->top; i < MIN(cursor->top + cursor->page, CHOICE_COUNT); i++) {
 		int y = cursor->y + i - cursor->top;
 
@@ -48,7 +48,7 @@ static void save_draw(struct scene *scene, struct area area)
 
 static void save_move(struct scene *scene, enum motion motion)
 {
-	cursor_move(&scene->covering.cursor, motion, CHOICE_COUNT);
+	caret_move(&scene->covering.cursor, motion, CHOICE_COUNT);
 }
 
 static void save_open(struct scene *scene)
@@ -58,7 +58,7 @@ static void save_open(struct scene *scene)
 
 static bool save_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 {
-	return cursor_point(&scene->covering.cursor, y, CHOICE_COUNT);
+	return caret_point(&scene->covering.cursor, y, CHOICE_COUNT);
 }
 
 const struct view save_view = {

@@ -20,7 +20,7 @@ struct call_tree {
 	GHashTable *open; /* paths */
 	GArray *lines;
 	double least; /* the weight of the threshold */
-	struct cursor cursor;
+	struct caret cursor;
 	uint64_t followed; /* a path; 0 stays at the top */
 };
 
@@ -241,7 +241,7 @@ static void call_tree_draw(struct scene *scene, struct area area)
 	}
 	if (area.height > 1)
 		draw_titles(scene, grid, y++);
-	cursor_fit(&view->cursor, end - y, view->lines->len);
+	caret_fit(&view->cursor, end - y, view->lines->len);
 	view->cursor.y = y;
 	/* Deep in the tree, the outer levels give up their indentation. */
 	hidden_depth = MAX(selected(view)->node->depth - grid->width / 4, 0);
@@ -256,7 +256,7 @@ static void call_tree_move(struct scene *scene, enum motion motion)
 {
 	struct call_tree *view = scene->call_tree;
 
-	cursor_move(&view->cursor, motion, view->lines->len);
+	caret_move(&view->cursor, motion, view->lines->len);
 	view->followed = motion != MOTION_FIRST && selected(view) ? path_of(selected(view)) : 0;
 }
 
@@ -264,7 +264,7 @@ static bool call_tree_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 {
 	struct call_tree *view = scene->call_tree;
 
-	if (!cursor_point(&view->cursor, y, view->lines->len))
+	if (!caret_point(&view->cursor, y, view->lines->len))
 		return false;
 	view->followed = path_of(selected(view));
 	return true;

@@ -21,7 +21,7 @@ struct calls {
 	struct tree *callers;
 	struct tree *callees;
 	GArray *lines;
-	struct cursor cursor;
+	struct caret cursor;
 };
 
 static struct line *line_at(const struct calls *calls, int index)
@@ -58,7 +58,7 @@ void calls_show(struct scene *scene, const struct row *subject)
 
 	scene_hold_row(&calls->subject, subject);
 	drop_trees(calls);
-	calls->cursor = (struct cursor){};
+	calls->cursor = (struct caret){};
 	calls->keys = (struct sort_order){};
 	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
 		if (calls->subject.values[key])
@@ -93,10 +93,10 @@ static bool is_same_line(const struct line *a, const struct line *b)
 /* Goes on in the direction of `step` if it can. */
 static void leave_heading(struct calls *calls, int step)
 {
-	struct cursor *cursor = &calls->cursor;
+	struct caret *cursor = &calls->cursor;
 	int count = calls->lines->len;
 
-	cursor_fit(cursor, cursor->page, count);
+	caret_fit(cursor, cursor->page, count);
 	for (int turn = 0; turn < 2; turn++, step = -step) {
 		for (int i = cursor->index; i >= 0 && i < count; i += step) {
 			if (line_at(calls, i)->weight) {
@@ -231,7 +231,7 @@ static void draw_titles(struct grid *grid, int y, int symbol_start)
 static void calls_draw(struct scene *scene, struct area area)
 {
 	struct calls *calls = scene->calls;
-	struct cursor *cursor = &calls->cursor;
+	struct caret *cursor = &calls->cursor;
 	int symbol_start = find_symbol_start(calls, area.grid);
 	int y = area.top, end = area.top + area.height, count = calls->lines->len;
 
@@ -246,7 +246,7 @@ static void calls_draw(struct scene *scene, struct area area)
 
 	if (cursor->index == 1)
 		cursor->top = 0; /* or the first heading could never come back into sight */
-	cursor_fit(cursor, end - y, count);
+	caret_fit(cursor, end - y, count);
 	cursor->y = y;
 	for (int i = cursor->top; i < count && y < end; i++, y++) {
 		draw_line(scene, area.grid, y, symbol_start, line_at(calls, i));
@@ -259,14 +259,14 @@ static void calls_move(struct scene *scene, enum motion motion)
 {
 	struct calls *calls = scene->calls;
 
-	cursor_move(&calls->cursor, motion, calls->lines->len);
+	caret_move(&calls->cursor, motion, calls->lines->len);
 	leave_heading(calls, motion == MOTION_UP || motion == MOTION_PAGE_UP ? -1 : 1);
 }
 
 static bool calls_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 {
 	struct calls *calls = scene->calls;
-	bool hit = cursor_point(&calls->cursor, y, calls->lines->len);
+	bool hit = caret_point(&calls->cursor, y, calls->lines->len);
 
 	leave_heading(calls, 1);
 	return hit;

@@ -65,14 +65,14 @@ static void follow(struct functions *view, bool following)
 /* If the followed row has gone, the one that takes its place is followed. */
 static void place_cursor(struct functions *view)
 {
-	struct cursor *cursor = &view->layout.sheet.cursor;
+	struct caret *cursor = &view->layout.sheet.cursor;
 
 	if (!view->following)
 		cursor->index = 0;
 	for (unsigned int i = 0; view->following && i < view->lines->len; i++)
 		if (row_equal(&line_at(view, i)->sums, &view->followed))
 			cursor->index = i;
-	cursor_fit(cursor, cursor->page, view->lines->len);
+	caret_fit(cursor, cursor->page, view->lines->len);
 	follow(view, view->following);
 }
 
@@ -166,7 +166,7 @@ void functions_fold(struct scene *scene, int fold)
 {
 	struct functions *view = scene->functions;
 	const struct hierarchy_line *line = selected(view);
-	struct cursor *cursor = &view->layout.sheet.cursor;
+	struct caret *cursor = &view->layout.sheet.cursor;
 
 	if (!line)
 		return;
@@ -207,7 +207,7 @@ static void functions_move(struct scene *scene, enum motion motion)
 {
 	struct functions *view = scene->functions;
 
-	cursor_move(&view->layout.sheet.cursor, motion, view->lines->len);
+	caret_move(&view->layout.sheet.cursor, motion, view->lines->len);
 	follow(view, motion != MOTION_FIRST);
 }
 
@@ -217,7 +217,7 @@ static bool functions_point(struct scene *scene, int x, int y)
 
 	if (sheet_point_at_title(&view->layout.sheet, x, y))
 		arrange(scene);
-	if (!cursor_point(&view->layout.sheet.cursor, y, view->lines->len))
+	if (!caret_point(&view->layout.sheet.cursor, y, view->lines->len))
 		return false;
 	follow(view, true);
 	return true;

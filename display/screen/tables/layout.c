@@ -7,6 +7,7 @@
 
 #define PERCENT_WIDTH 6	   /* of 100.0% */
 #define NOTABLE_CHANGE 1.0 /* percent */
+#define HEADROOM 1.4	   /* a full bar would touch the row above */
 #define LEVEL_INDENT 2
 #define SOURCE_TREND (-1)
 
@@ -117,7 +118,8 @@ static void fill_trend(const struct trends *trends, const struct row *row, struc
 	for (int step = 0; step < TREND_STEPS; step++)
 		peak = MAX(peak, loads[step]);
 	for (int step = 0; step < TREND_STEPS; step++)
-		g_strlcat(cell->figure, loads[step] > 0 ? time_bar_glyph(loads[step], peak) : " ",
+		g_strlcat(cell->figure,
+			  loads[step] > 0 ? time_bar_glyph(loads[step], peak * HEADROOM) : " ",
 			  sizeof(cell->figure));
 	cell->text = cell->figure;
 	cell->style = STYLE_FAINT;

@@ -136,7 +136,7 @@ static void arrange(const struct scene *scene)
 {
 	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
 	struct processes *view = scene->processes;
-	struct cursor *cursor = &view->sheet.cursor;
+	struct caret *cursor = &view->sheet.cursor;
 
 	g_ptr_array_set_size(view->lines, 0);
 	for (size_t i = 0; i < view->roster->count; i++)
@@ -150,7 +150,7 @@ static void arrange(const struct scene *scene)
 	for (unsigned int i = 0; view->following && i < view->lines->len; i++)
 		if (is_same_task(view->lines->pdata[i], &view->followed))
 			cursor->index = i;
-	cursor_fit(cursor, cursor->page, view->lines->len);
+	caret_fit(cursor, cursor->page, view->lines->len);
 	follow(view, view->following);
 }
 
@@ -231,7 +231,7 @@ static void processes_move(struct scene *scene, enum motion motion)
 {
 	struct processes *view = scene->processes;
 
-	cursor_move(&view->sheet.cursor, motion, view->lines->len);
+	caret_move(&view->sheet.cursor, motion, view->lines->len);
 	follow(view, motion != MOTION_FIRST);
 }
 
@@ -241,7 +241,7 @@ static bool processes_point(struct scene *scene, int x, int y)
 
 	if (sheet_point_at_title(&view->sheet, x, y))
 		arrange(scene);
-	if (!cursor_point(&view->sheet.cursor, y, view->lines->len))
+	if (!caret_point(&view->sheet.cursor, y, view->lines->len))
 		return false;
 	follow(view, true);
 	return true;

@@ -112,11 +112,11 @@ static void draw_titles(const struct sheet *sheet, struct grid *grid, int y)
 void sheet_draw(struct sheet *sheet, const struct scene *scene, struct area area, int count,
 		sheet_filler *fill)
 {
-	struct cursor *cursor = &sheet->cursor;
+	struct caret *cursor = &sheet->cursor;
 	bool titled = area.height > 1;
 	int end;
 
-	cursor_fit(cursor, area.height - titled, count);
+	caret_fit(cursor, area.height - titled, count);
 	cursor->y = area.top + titled;
 	sheet->title_y = titled ? area.top : -1;
 	end = MIN(cursor->top + area.height - titled, count);

@@ -27,7 +27,7 @@ struct sheet {
 	struct sheet_column columns[SHEET_COLUMNS_MAX];
 	int count;
 	int sorted_by;
-	struct cursor cursor;
+	struct caret cursor;
 	int title_y;
 };
 

@@ -1,4 +1,5 @@
-/* A cursor is a place in a list, and the part of the list that is in sight. Display thread. */
+/* A caret is the cursor's place in a list, and the part of the list that is in sight. Display
+ * thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +13,7 @@ enum motion {
 	MOTION_LAST,
 };
 
-struct cursor {
+struct caret {
 	int index;
 	int top;  /* the first in sight */
 	int page; /* how many are in sight */
@@ -20,8 +21,8 @@ struct cursor {
 };
 
 /* Both keep the cursor inside a list of `count`, and in sight. */
-void cursor_move(struct cursor *cursor, enum motion motion, int count);
-void cursor_fit(struct cursor *cursor, int page, int count);
+void caret_move(struct caret *caret, enum motion motion, int count);
+void caret_fit(struct caret *caret, int page, int count);
 
 /* Moves to what stands on that line of the screen. False if nothing does. */
-bool cursor_point(struct cursor *cursor, int y, int count);
+bool caret_point(struct caret *caret, int y, int count);

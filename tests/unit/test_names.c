@@ -1,0 +1,59 @@
+/* How long names are shortened. */
+#include <locale.h>
+
+#include "display/screen/names.h"
+#include "tests/unit/support/picture.h"
+#include "tests/unit/support/unit.h"
+
+static void expect(const char *name, int room, const char *expected)
+{
+	struct grid *grid = grid_new(room, 1);
+	g_autofree char *picture = NULL;
+
+	names_put(grid, 0, 0, room, STYLE_PLAIN, name);
+	picture = picture_of(grid);
+	assert_string_equal(g_strchomp(picture), expected);
+	grid_free(grid);
+}
+
+TEST(the_method_is_the_last_to_go)
+{
+	const char *name =
+		"std::vector<std::pair<int, long>, std::allocator<int> >::push_back(int const&)";
+
+	expect(name, 78, name);
+	expect(name, 70, "std::vector<std::pair<…>, std::allocator<…> >::push_back(int const&)");
+	expect(name, 40, "std::vector<…>::push_back(int const&)");
+	expect(name, 28, "std::vector<…>::push_back(…)");
+	expect(name, 27, "…vector<…>::push_back(…)");
+	expect(name, 15, "…push_back(…)");
+	expect(name, 8, "…push_b…");
+}
+
+TEST(operators_keep_their_signs)
+{
+	expect("ns::Box<ns::Long>::operator<<", 22, "ns::Box<…>::operator<<");
+	expect("ns::Box<ns::Long>::operator->", 12, "…operator->");
+	expect("ns::Box<ns::Long>::operator()(int, int)", 14, "…operator()(…)");
+	expect("ns::Box<ns::Long>::operator/=", 12, "…operator/=");
+}
+
+TEST(other_languages)
+{
+	expect("<alloc::vec::Vec<T> as core::ops::Drop>::drop", 12, "<…>::drop");
+	expect("github.com/some/where.(*Server).Serve", 24, "…where.(*Server).Serve");
+	expect("long_file.c:1234", 10, "…le.c:1234");
+	expect("a_plain_function.cold", 10, "a_plain_f…");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_method_is_the_last_to_go),
+		cmocka_unit_test(operators_keep_their_signs),
+		cmocka_unit_test(other_languages),
+	};
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
