@@ -120,6 +120,11 @@ static bool read_module(const struct load_context *context, struct machine_code 
 	struct elf_file *file;
 	bool copied;
 
+	if (context->settings->input && !id)
+		return machine_code_fail(error,
+					 "the recording has no build id to know the file of %s by: "
+					 "use perf record --buildid-all",
+					 module->name);
 	if (!context->settings->input) {
 		fault = read_kcore(code);
 		/* It was there when it was sampled, so if it still is, it was in between. */

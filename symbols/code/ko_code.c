@@ -135,7 +135,8 @@ static bool copy_function(const struct object *object, struct machine_code *code
 	    !gelf_getshdr(elf_getscn(object->file->elf, symbol.st_shndx), &header) ||
 	    header.sh_type != SHT_PROGBITS)
 		return false;
-	function = symtab_find(functions_in(object, symbol.st_shndx), symbol.st_value);
+	function = symtab_find(functions_in(object, symbol.st_shndx),
+			       symbol.st_value - code->range.padding);
 	if (!function)
 		return false;
 	/* By kallsyms, a section's last function runs on to the next section or page. */

@@ -17,6 +17,13 @@ bool machine_code_fail(GError **error, const char *format, ...)
 	return false;
 }
 
+static bool is_padding(const struct symtab *symtab, const struct symbol *symbol)
+{
+	const struct symbol *next = symtab_find(symtab, symbol->start + symbol->size);
+
+	return next && !strcmp(symtab_raw_name(symtab, next), symtab_raw_name(symtab, symbol));
+}
+
 static bool find_in_image(struct frame frame, struct code_range *function, uint64_t *address)
 {
 	const struct image *image = frame.module->image;
@@ -26,12 +33,12 @@ static bool find_in_image(struct frame frame, struct code_range *function, uint6
 	if (!image || !image->symtab || !image_address(image, frame.offset, &linked) ||
 	    !(symbol = symtab_find(image->symtab, linked)))
 		return false;
-	*function =
-		(struct code_range){ frame.module, symbol->start, symbol->size, image, NULL, NULL };
+	*function = (struct code_range){ frame.module, symbol->start, symbol->size, .home = image };
 	*address = linked;
 	if (frame.module->kind == MODULE_KERNEL) {
 		function->address += frame.offset - linked;
 		function->symbol = symtab_raw_name(image->symtab, symbol);
+		function->padding = is_padding(image->symtab, symbol);
 		*address = frame.offset;
 	}
 	return true;
@@ -55,7 +62,7 @@ static bool find_generated(struct frame frame, struct code_range *function, uint
 		return machine_code_fail(error, "the jitdump does not tell which code was here "
 						"when the samples were taken: try later ones");
 	*function =
-		(struct code_range){ frame.module, body->born_at, body->size, dump, NULL, body };
+		(struct code_range){ frame.module, body->born_at, body->size, dump, .body = body };
 	return true;
 }
 

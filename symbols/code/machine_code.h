@@ -28,6 +28,7 @@ struct code_range {
 	uint64_t size;
 	const void *home;	     /* the image or dump, which many modules may share */
 	const char *symbol;	     /* in the kernel, whose names never change; else NULL */
+	bool padding;		     /* what the kernel keeps before that function, and may run */
 	const struct jit_body *body; /* in generated code; it lives with the module */
 };
 

@@ -20,6 +20,16 @@ static bool is_mark(const char *name)
 	       !strcmp(name, "_text") || !strcmp(name, "_stext");
 }
 
+static void add_range(struct function_list *list, const struct kernel_symbol *symbol,
+		      uint64_t start, uint64_t bound)
+{
+	const char *name = symbol->name;
+
+	symtab_draft_add(list->draft, start, bound - start, name,
+			 name[0] == '_' && is_mark(name) ? 0 : strlen(name),
+			 SYMBOL_SIZELESS | (symbol->local ? SYMBOL_LOCAL : 0));
+}
+
 void function_list_add(struct function_list *list, const struct kernel_symbol *symbol,
 		       uint64_t bound)
 {
@@ -35,11 +45,10 @@ void function_list_add(struct function_list *list, const struct kernel_symbol *s
 		return;
 	if (!list->padded && start > list->padding && start - list->padding <= PADDING_MAX)
 		list->padded = start;
+	/* A range of its own, so that offsets and calls count from the function's real start. */
 	if (start == list->padded)
-		start = list->padding;
-	symtab_draft_add(list->draft, start, bound - start, name,
-			 name[0] == '_' && is_mark(name) ? 0 : strlen(name),
-			 SYMBOL_SIZELESS | (symbol->local ? SYMBOL_LOCAL : 0));
+		add_range(list, symbol, list->padding, start);
+	add_range(list, symbol, start, bound);
 }
 
 struct symtab *function_list_finish(struct function_list *list)

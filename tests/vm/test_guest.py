@@ -140,7 +140,7 @@ def branches_out(part):
 def assert_sound(results, part):
     """It lies where kallsyms says, and each sample is on the start of an instruction."""
     steps = part["instructions"]
-    assert 0 <= listed_address(results, part["function"]) - int(part["address"], 16) <= 64
+    assert listed_address(results, part["function"]) == int(part["address"], 16)
     assert sum(step["samples"] for step in steps) == part["samples"] > 0
     assert not [step for step in steps if "in its middle" in step["text"]]
 

@@ -35,7 +35,7 @@ replay() {
 mv "$vmlinux" /vmlinux-right
 insmod /plain/blake2b_generic.ko
 cat /proc/kallsyms > /out/kallsyms
-HOME=/tmp perf record -q -N -a -e cpu-clock -F 200 -o /tmp/perf.data -- \
+HOME=/tmp perf record -q -N --buildid-all -a -e cpu-clock -F 200 -o /tmp/perf.data -- \
 	sh -c 'kernel_hash sha256-generic 500; kernel_hash blake2b-256 500'
 ktop --input /tmp/perf.data --format=json -E 0 > /out/recorded.json
 replay recorded_module "$(hottest recorded blake2b_)"
