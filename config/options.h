@@ -23,11 +23,11 @@ struct option_info {
 	const char *argument; /* its name in the help; NULL if the flag takes none */
 	const char *help;
 	const char *alias;
-	const char *heading;  /* opens a group in the help */
-	unsigned long traits; /* enum option_trait */
-	bool rare;	      /* the short help only names it */
-	const char *initial;  /* NULL: the field is zero */
-	size_t offset;	      /* in struct draft */
+	const char *heading; /* opens a group in the help */
+	unsigned int traits; /* enum option_trait */
+	bool rare;	     /* the short help only names it */
+	const char *initial; /* NULL: the field is zero */
+	size_t offset;	     /* in struct draft */
 	struct value_spec value;
 	/* In place of a field: sets other options. */
 	bool (*expand)(struct draft *draft, const char *text, const struct origin *origin,

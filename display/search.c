@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "display/batch/format.h"
+
 bool search_matches(const char *name, const char *wanted)
 {
 	g_autofree char *valid = NULL;
@@ -21,4 +23,15 @@ bool search_matches_row(const struct row *row, const char *wanted)
 			return true;
 	}
 	return !*wanted;
+}
+
+bool search_matches_stack(const struct named_stack *stack, const char *wanted)
+{
+	const char *mark = format_stack_mark(stack->end);
+
+	for (size_t i = 0; i < stack->depth; i++)
+		if (search_matches(stack->frames[i].symbol, wanted) ||
+		    search_matches(stack->frames[i].dso, wanted))
+			return true;
+	return search_matches(stack->comm, wanted) || (mark && search_matches(mark, wanted));
 }

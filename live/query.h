@@ -102,11 +102,12 @@ struct tree {
 };
 
 enum tree_direction {
-	TREE_NONE,	   /* only for a summary */
-	TREE_SELF_CALLERS, /* the callers in the samples that are the row's self */
-	TREE_SELF_PATHS,   /* the same stacks, from the outermost frame in to the row's own */
-	TREE_CALLERS,	   /* in all that are its children, from its innermost frame out */
-	TREE_CALLEES,	   /* the same samples, from its outermost frame in */
+	TREE_NONE,	    /* only for a summary */
+	TREE_SELF_CALLERS,  /* the callers in the samples that are the row's self */
+	TREE_SELF_PATHS,    /* the same stacks, from the outermost frame in to the row's own */
+	TREE_CALLERS,	    /* in all that are its children, from its outermost frame out */
+	TREE_CALLEES,	    /* the same samples, from its outermost frame in */
+	TREE_INNER_CALLEES, /* or from its innermost one, which leaves out a recursion */
 };
 
 /* One tree for each of `rows`, which come from a table with the same sort keys. */

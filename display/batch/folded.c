@@ -18,14 +18,6 @@ struct folded {
 	GString *scratch;
 };
 
-static bool has_match(const struct named_stack *stack, const char *mark, const char *wanted)
-{
-	for (size_t i = 0; i < stack->depth; i++)
-		if (search_matches(stack->frames[i].symbol, wanted))
-			return true;
-	return search_matches(stack->comm, wanted) || (mark && search_matches(mark, wanted));
-}
-
 static void add_stack(void *context, const struct named_stack *stack)
 {
 	struct folded *folded = context;
@@ -33,7 +25,7 @@ static void add_stack(void *context, const struct named_stack *stack)
 	const char *mark = folded->with_stacks ? format_stack_mark(stack->end) : NULL;
 	struct line line = { .weight = stack->weight };
 
-	if (folded->wanted && !has_match(stack, mark, folded->wanted))
+	if (folded->wanted && !search_matches_stack(stack, folded->wanted))
 		return;
 	escape_folded(text, stack->comm);
 	if (mark)

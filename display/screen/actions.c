@@ -58,8 +58,12 @@ void action_show_calls(struct scene *scene, int unused G_GNUC_UNUSED)
 {
 	struct row row;
 
-	if (select_function(scene, &row))
-		calls_show(scene, &row);
+	if (!select_function(scene, &row))
+		return;
+	/* That is the name of the process, and samples go by the names of its threads. */
+	if (scene->view == &processes_view)
+		row.values[SORT_COMM] = NULL;
+	calls_show(scene, &row);
 }
 
 void action_start_typing(struct scene *scene, int unused G_GNUC_UNUSED)

@@ -25,7 +25,7 @@ static bool is_nested(const struct scene *scene)
 
 static bool can_search(const struct scene *scene)
 {
-	return scene_front(scene)->searches;
+	return scene_front(scene)->search;
 }
 
 static bool can_open(const struct scene *scene)
@@ -53,12 +53,12 @@ static bool is_frozen(const struct scene *scene)
 	return scene->frozen;
 }
 
-#define TABLE .view = &functions_view
-#define NESTED .view = &functions_view, .applies = is_nested
-#define TREE .view = &call_tree_view
-#define FLAME .view = &flame_view
-#define PROCESSES .view = &processes_view
-#define ANNOTATE(action) annotate_act, .argument = ANNOTATE_##action, .view = &annotate_view
+#define TABLE .view = (&functions_view)
+#define NESTED .view = (&functions_view), .applies = is_nested
+#define TREE .view = (&call_tree_view)
+#define FLAME .view = (&flame_view)
+#define PROCESSES .view = (&processes_view)
+#define ANNOTATE(action) annotate_act, .argument = ANNOTATE_##action, .view = (&annotate_view)
 #define TIME .blind = true
 
 /* Hints stand in this order, and a narrow screen drops the last ones first. */
@@ -136,10 +136,10 @@ const struct binding key_bindings[] = {
 	{ { 'U' }, "U", "Hide or show user code", action_toggle_hidden, .argument = CODE_USER },
 
 	{ { 'l' }, "l", "Move the window back to live", window_go_live, TIME, .hint = "live", .applies = is_frozen },
-	{ { '[' }, "[", "Move it a second back", window_move, TIME, .argument = -1, .hint = "rewind", .applies = is_uncovered },
-	{ { ']' }, "]", "Move it a second on", window_move, TIME, .argument = 1, .applies = is_uncovered },
-	{ { '{' }, "{", "Move it ten seconds back", window_move, TIME, .argument = -10, .applies = is_uncovered },
-	{ { '}' }, "}", "Move it ten seconds on", window_move, TIME, .argument = 10, .applies = is_uncovered },
+	{ { '[' }, "[", "Move it a second back", window_move, TIME, .argument = -1, .hint = "rewind" },
+	{ { ']' }, "]", "Move it a second on", window_move, TIME, .argument = 1 },
+	{ { '{' }, "{", "Move it ten seconds back", window_move, TIME, .argument = -10 },
+	{ { '}' }, "}", "Move it ten seconds on", window_move, TIME, .argument = 10 },
 	{ { '!' }, "!", "Move it to the busiest moment", window_find_busiest, TIME },
 	{ { ')' }, ")", "Widen the window", window_resize, TIME, .argument = 1 },
 	{ { '(' }, "(", "Narrow the window", window_resize, TIME, .argument = -1 },
@@ -149,7 +149,7 @@ const struct binding key_bindings[] = {
 	  baseline_toggle, .hint = "baseline", .applies = is_uncovered },
 
 	{ { 'P' }, "P", "Save the window as a flame graph, text or folded stacks",
-	  action_toggle_cover, .argument = COVER_SAVE, .hint = "save" },
+	  action_toggle_cover, .argument = COVER_SAVE, .hint = "save", .applies = is_uncovered },
 	{ { 'g' }, "g", "Group the rows by other keys", action_toggle_cover, .argument = COVER_REGROUP, .hint = "group" },
 	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", action_toggle_cover, .argument = COVER_MISSING },
 	{ { '?', 'h' }, "? h", "Show or close this help",
@@ -183,7 +183,8 @@ bool keys_can_go_ahead(const struct scene *scene, int key)
 {
 	const struct binding *binding = keys_find(scene, key);
 
-	return is_for_prompt(scene, key) || (binding && binding->blind);
+	return !scene->covering.must_save &&
+	       (is_for_prompt(scene, key) || (binding && binding->blind));
 }
 
 static void type(struct scene *scene, int key)
@@ -199,7 +200,6 @@ static void type(struct scene *scene, int key)
 				  g_utf8_prev_char(search->str + search->len) - search->str);
 	else if (g_unichar_isprint(key) && search->len < SEARCH_MAX)
 		g_string_append_unichar(search, key);
-	scene->must_ask = true;
 	scene->search_changed |= scene->typing;
 }
 

@@ -43,36 +43,66 @@ static void hollow(GString *name, const char brackets[2], int kept)
 	}
 }
 
-/* Where the first scope ends, or NULL. A dot alone parts a clone's suffix, and so is no scope. */
-static const char *next_scope(const char *name)
+/* Where the first scope ends, or NULL. Outside Java, a dot may only part a clone's suffix. */
+static const char *next_scope(const char *name, bool java)
 {
-	const char *colons = strstr(name, "::"), *slash = strchr(name, '/');
+	const char *colons = strstr(name, "::"), *mark = strpbrk(name, java ? "/.(" : "/");
 
-	if (slash && slash[1] && (!colons || slash < colons) && !strstr(name, "operator/"))
-		return slash + 1;
+	if (mark && *mark != '(' && mark[1] && (!colons || mark < colons) &&
+	    !strstr(name, "operator/"))
+		return mark + 1;
 	return colons && colons[2] ? colons + 2 : NULL;
 }
 
-static void shorten(GString *name, struct grid *grid, int room)
+/* A JIT may end a name with the function's file. Its folders go first, then the rest of it. */
+static void drop_location(GString *name, struct grid *grid, int room)
 {
-	const char *rest, *next;
+	static const char *const starts[] = { " /", " node:", " file:", " [eval", ":/" };
 
-	for (int kept = DEPTH_KEPT_MAX; kept >= 0 && grid_measure(grid, name->str) > room; kept--)
-		hollow(name, "<>", kept);
-	/* In Go, parentheses hold the receiver's type. */
-	if (grid_measure(grid, name->str) > room && !strstr(name->str, ".("))
-		hollow(name, "()", 0);
-	if (grid_measure(grid, name->str) <= room)
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+		const char *start = strstr(name->str, starts[i]), *base = strrchr(name->str, '/');
+
+		if (!start || start == name->str)
+			continue;
+		if (base > start)
+			g_string_erase(name, start + 1 - name->str, base - start);
+		/* A function that has no name of its own, such as JS:~, is known only by its place.
+		 */
+		if (grid_measure(grid, name->str) > room && !strchr("~*^:", start[-1]))
+			g_string_truncate(name, start - name->str);
 		return;
+	}
+}
 
-	for (rest = name->str; grid_measure(grid, rest) >= room && (next = next_scope(rest));)
+static void drop_scopes(GString *name, struct grid *grid, int room, bool java)
+{
+	const char *rest = name->str, *next;
+
+	while (grid_measure(grid, rest) >= room && (next = next_scope(rest, java)))
 		rest = next;
 	/* What follows the colon is a line's number. */
 	if ((next = strrchr(rest, ':')) && g_ascii_isdigit(next[1]))
 		while (rest < next && grid_measure(grid, rest) >= room)
 			rest = g_utf8_find_next_char(rest, NULL);
-	if (rest != name->str)
-		g_string_prepend(g_string_erase(name, 0, rest - name->str), grid_glyph("…", "~"));
+	if (rest == name->str)
+		return;
+	g_string_erase(name, 0, rest - name->str);
+	if (grid_measure(grid, name->str) < room)
+		g_string_prepend(name, grid_glyph("…", "~"));
+}
+
+static void shorten(GString *name, struct grid *grid, int room)
+{
+	bool java = g_pattern_match_simple("* *.*(*)", name->str) && !strstr(name->str, "::");
+
+	drop_location(name, grid, room);
+	for (int kept = DEPTH_KEPT_MAX; kept >= 0 && grid_measure(grid, name->str) > room; kept--)
+		hollow(name, "<>", kept);
+	/* In Go, parentheses hold the receiver's type. */
+	if (grid_measure(grid, name->str) > room && !strstr(name->str, ".("))
+		hollow(name, "()", 0);
+	if (grid_measure(grid, name->str) > room)
+		drop_scopes(name, grid, room, java);
 }
 
 int names_put(struct grid *grid, int x, int y, int room, enum style style, const char *name)

@@ -89,8 +89,8 @@ void scene_ask(struct scene *scene, struct history *history)
 	/* A total over a window that has stacks only in part would be too low. */
 	scene->settings->stacks.enabled = window_has_stacks(scene, &scene->query);
 	scene->query.sort = scene->settings->rows.sort;
-	scene->query.children =
-		figures_have_children(scene->settings) && scene->view == &functions_view;
+	scene->query.children = figures_have_children(scene->settings) &&
+				scene->view == &functions_view && !scene->settings->rows.hierarchy;
 
 	g_clear_pointer(&scene->table, table_free);
 	scene->table = query_table(history, &scene->query);
@@ -98,15 +98,16 @@ void scene_ask(struct scene *scene, struct history *history)
 	ask_gaps(scene, history);
 	if (scene->view->ask)
 		scene->view->ask(scene, history);
-	if (scene->search_changed && scene->view->searches && scene->view != &flame_view)
-		scene->view->move(scene, MOTION_FIRST);
 	if (scene->cover && scene->cover->ask)
 		scene->cover->ask(scene, history);
-	scene->must_ask = scene->search_changed = false;
+	scene->must_ask = false;
 }
 
 void scene_draw(struct scene *scene, struct grid *grid)
 {
+	if (scene->search_changed && scene->view->search)
+		scene->view->search(scene);
+	scene->search_changed = false;
 	grid_clear(grid);
 	mouse_forget(scene->mouse);
 	scene_front(scene)->draw(scene, frame_draw(scene, grid));
@@ -145,11 +146,12 @@ void scene_toggle_cover(struct scene *scene, const struct view *cover)
 
 void scene_back(struct scene *scene)
 {
-	if (scene->search->len)
+	if (scene->search->len) {
 		g_string_truncate(scene->search, 0);
-	else if (!zoom_out(scene))
+		scene->search_changed = true;
+	} else if (!zoom_out(scene)) {
 		scene_show(scene, &functions_view);
-	scene->must_ask = true;
+	}
 }
 
 bool scene_selected(const struct scene *scene, struct row *row)
@@ -182,13 +184,16 @@ void scene_hold_row(struct row *held, const struct row *row)
 	row_release_values(&old);
 }
 
-enum style scene_share_style(const struct scene *scene, uint64_t weight)
+enum style scene_percent_style(double percent)
 {
-	double percent = figures_percent(weight, scene->table->totals.weight);
-
 	if (percent >= HOT_PERCENT)
 		return STYLE_HOT;
 	return percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
+}
+
+enum style scene_share_style(const struct scene *scene, uint64_t weight)
+{
+	return scene_percent_style(figures_percent(weight, scene->table->totals.weight));
 }
 
 enum style scene_code_style(enum code_kind kind)
@@ -232,6 +237,6 @@ void scene_explain(const struct scene *scene, struct area area, const char *othe
 	else if (!totals->samples)
 		scene_say(area, "No samples in this window.");
 	else
-		scene_say(area, scene->search->len && scene_front(scene)->searches ? no_match
-										   : otherwise);
+		scene_say(area,
+			  scene->search->len && scene_front(scene)->search ? no_match : otherwise);
 }

@@ -23,9 +23,12 @@ struct area {
 /* Only `draw`, `move` and `back` are required. */
 struct view {
 	const char *title;
+	const char *open_hint; /* what Enter does, unless that is to open */
 	bool needs_stacks;
-	bool searches;						   /* it heeds scene->search */
+	bool compares;						   /* with a baseline */
+	bool marks_matches;					   /* rather than hiding the rest */
 	void (*ask)(struct scene *scene, struct history *history); /* for more than the table */
+	void (*search)(struct scene *scene);			   /* scene->search has changed */
 	void (*draw)(struct scene *scene, struct area area);
 	void (*move)(struct scene *scene, enum motion motion);
 	void (*open)(struct scene *scene);
@@ -92,7 +95,7 @@ struct scene {
 	bool frozen;
 	bool typing;
 	GString *search;
-	bool search_changed; /* since the last answer */
+	bool search_changed; /* and the view has yet to hear of it */
 	char *notice;	     /* stands until the next key; or NULL */
 	bool names_pending;
 	bool target_ended;
@@ -139,6 +142,7 @@ void scene_notify(struct scene *scene, const char *format, ...) G_GNUC_PRINTF(2,
 /* Makes `held` a copy of `row` that outlives its table. NULL only lets go. */
 void scene_hold_row(struct row *held, const struct row *row);
 
+enum style scene_percent_style(double percent);
 enum style scene_share_style(const struct scene *scene, uint64_t weight);
 enum style scene_code_style(enum code_kind kind);
 

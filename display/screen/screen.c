@@ -15,6 +15,9 @@
 /* Names arrive in bursts, a file at a time, and each query costs the whole window. */
 #define NAMES_SPACING_MS 300
 
+/* After a query, refreshes wait this many times as long, so that keys get their turn. */
+#define REST_FACTOR 4
+
 /* No signal tells a running job that it has been brought to the foreground. */
 #define BACKGROUND_CHECK_MS 250
 
@@ -25,23 +28,30 @@ struct screen {
 	struct scene *scene;
 	bool has_names;
 	bool must_draw;
+	bool urgent; /* a key has changed the question */
 	int64_t asked_at;
+	int64_t rested_at;
 };
 
 /* -1 if there is nothing to ask about. */
 static int ms_until_asking(const struct screen *screen)
 {
-	int64_t left = screen->asked_at + NAMES_SPACING_MS - clock_ms();
+	const struct scene *scene = screen->scene;
 
-	if (screen->scene->must_ask)
+	if (scene->must_ask && screen->urgent)
 		return 0;
-	return screen->has_names && !screen->scene->frozen ? MAX(left, 0) : -1;
+	if (scene->must_ask)
+		return MAX(screen->rested_at - clock_ms(), 0);
+	if (!screen->has_names || (scene->frozen && !scene->names_pending))
+		return -1;
+	return MAX(MAX(screen->asked_at + NAMES_SPACING_MS, screen->rested_at) - clock_ms(), 0);
 }
 
 static void ask(struct screen *screen)
 {
 	struct session *session = screen->session;
 	struct scene *scene = screen->scene;
+	int64_t began = clock_ms();
 
 	if (scene->view->needs_stacks)
 		session_start_stacks(session);
@@ -49,7 +59,9 @@ static void ask(struct screen *screen)
 	scene->names_pending = session_names_pending(session, scene->query.from, scene->query.to);
 	screen->has_names = false;
 	screen->must_draw = true;
+	screen->urgent = false;
 	screen->asked_at = clock_ms();
+	screen->rested_at = screen->asked_at + REST_FACTOR * (screen->asked_at - began);
 }
 
 static void show(struct screen *screen)
@@ -91,10 +103,26 @@ static void take_news(struct screen *screen)
 
 static void catch_up(struct screen *screen)
 {
-	if (screen->scene->must_ask)
+	if (screen->urgent)
 		ask(screen);
 	if (screen->must_draw)
 		scene_draw(screen->scene, terminal_grid(screen->terminal));
+}
+
+/* A refresh that is due does not make the key wait for it. */
+static void act(struct screen *screen, struct input input)
+{
+	struct scene *scene = screen->scene;
+	bool due = scene->must_ask;
+
+	scene->must_ask = false;
+	if (input.key >= INPUT_CLICK)
+		mouse_act(scene, input);
+	else
+		keys_press(scene, input.key);
+	screen->urgent |= scene->must_ask;
+	scene->must_ask |= due;
+	screen->must_draw = true;
 }
 
 static void take_keys(struct screen *screen)
@@ -106,11 +134,7 @@ static void take_keys(struct screen *screen)
 		/* Most keys act on the picture that the last one would have led to. */
 		if (!keys_can_go_ahead(scene, input.key))
 			catch_up(screen);
-		if (input.key >= INPUT_CLICK)
-			mouse_act(scene, input);
-		else
-			keys_press(scene, input.key);
-		screen->must_draw = true;
+		act(screen, input);
 	}
 }
 

@@ -57,7 +57,12 @@ static void grow(struct scan *scan, const struct entry *entry)
 {
 	struct growing *growing = (struct growing *)scan;
 	bool self_only = tree_is_of_self(growing->direction);
-	int step = growing->direction == TREE_CALLEES ? -1 : 1;
+	bool nearest =
+		growing->direction == TREE_CALLERS || growing->direction == TREE_INNER_CALLEES;
+	int step = growing->direction == TREE_CALLEES || growing->direction == TREE_INNER_CALLEES
+			   ? -1
+			   : 1;
+	int search = nearest ? -step : step;
 	struct grouping *grouping = &growing->grouping;
 	uint32_t group = grouping_group(grouping, entry);
 	struct legend *legend = scan->legend;
@@ -83,7 +88,8 @@ static void grow(struct scan *scan, const struct entry *entry)
 	}
 	growing->visits++;
 	end = step > 0 ? depth : -1;
-	for (int i = step > 0 ? 0 : depth - 1; i != end && !(self_only && i); i += step) {
+	for (int i = search > 0 ? 0 : depth - 1; i >= 0 && i < depth && !(self_only && i);
+	     i += search) {
 		row = row_of(grouping, group, places[i]);
 		if (row == ROW_NONE || growing->last_visits[row] == growing->visits)
 			continue;

@@ -8,22 +8,18 @@
 #include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/fsuid.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define NOBODY 65534
+#include "symbols/files/rights.h"
+
 #define RESOLVE_TRIES 8
 
 /* An open() that needs another namespace or identity, on a thread that takes the change with it. */
 struct errand {
 	int from;
 	const char *path;
-	uid_t user;
-	gid_t group;
-	GArray *groups;
 	int fd;
 	int error;
 };
@@ -106,67 +102,21 @@ int root_open(int root, const char *path)
 	return reopen_if_regular(handle);
 }
 
-static void append_numbers(GArray *numbers, const char *status, const char *field)
-{
-	const char *text = status ? strstr(status, field) : NULL;
-	char *end;
-
-	for (text = text ? text + strlen(field) : "";; text = end) {
-		uint32_t number = strtoul(text, &end, 10);
-
-		if (end == text)
-			break;
-		g_array_append_val(numbers, number);
-	}
-}
-
-/* The real id: a set-user-ID program lends its starter nothing. */
-static uint32_t real_id(const char *status, const char *field)
-{
-	const char *text = status ? strstr(status, field) : NULL;
-
-	return text ? strtoul(text + strlen(field), NULL, 10) : NOBODY;
-}
-
-static void *open_as_owner(void *argument)
-{
-	struct errand *errand = argument;
-
-	/* The C library's setgroups() would change every thread. Without privilege, we stay us. */
-	syscall(SYS_setgroups, errand->groups->len, errand->groups->data);
-	setfsgid(errand->group);
-	setfsuid(errand->user);
-	errno = EACCES;
-	if (geteuid() || (uid_t)setfsuid(-1) == errand->user)
-		errand->fd = root_open(errand->from, errand->path);
-	errand->error = errno;
-	return NULL;
-}
-
 int root_open_for(int root, const char *path, pid_t tid)
 {
 	g_autofree char *status_path = NULL, *status = NULL;
-	int fd = resolve(root, path, RESOLVE_NO_SYMLINKS);
-	g_autoptr(GArray) groups = NULL;
-	struct errand errand;
-	int dumpable;
+	int fd = resolve(root, path, RESOLVE_NO_SYMLINKS), code;
+	struct rights rights;
 
 	if (fd >= 0 || (errno != ELOOP && errno != ENOSYS))
 		return reopen_if_regular(fd);
 	status_path = g_strdup_printf("/proc/%d/status", tid);
 	g_file_get_contents(status_path, &status, NULL, NULL);
-	groups = g_array_new(false, false, sizeof(gid_t));
-	append_numbers(groups, status, "\nGroups:");
-	errand = (struct errand){ .from = root,
-				  .path = path,
-				  .user = real_id(status, "\nUid:"),
-				  .group = real_id(status, "\nGid:"),
-				  .groups = groups };
-	/* One thread's change of identity takes core dumps from the whole process. */
-	dumpable = prctl(PR_GET_DUMPABLE);
-	fd = run_errand(open_as_owner, &errand);
-	if (dumpable == 1)
-		prctl(PR_SET_DUMPABLE, 1);
+	rights = rights_of_status(status ?: "");
+	fd = rights_open(&rights, root, path);
+	code = errno;
+	rights_clear(&rights);
+	errno = code;
 	return fd;
 }
 

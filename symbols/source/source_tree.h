@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "symbols/source/rights.h"
+#include "symbols/files/rights.h"
 
 #define SOURCE_FILE_BYTES_MAX (16 << 20)
 

@@ -241,6 +241,12 @@ def test_regrouping_and_nesting(terminal, watch):
     terminal.until(rf"- split\n.* - {workload.pid}\n.* - split\n.* sixty\n")
 
 
+def test_late_names_reach_a_frozen_window(terminal, watch):
+    watch()
+    terminal.press("f", "g", "End", "Up", "Enter", "Escape")
+    terminal.until(r"frozen(.|\n)*\.[ch]:\d+")
+
+
 def test_the_mouse(terminal, watch):
     watch("-g")
     terminal.click(*terminal.find("thirty"), times=2)

@@ -27,7 +27,7 @@ TEST(the_method_is_the_last_to_go)
 	expect(name, 28, "std::vector<…>::push_back(…)");
 	expect(name, 27, "…vector<…>::push_back(…)");
 	expect(name, 15, "…push_back(…)");
-	expect(name, 8, "…push_b…");
+	expect(name, 8, "push_ba…");
 }
 
 TEST(operators_keep_their_signs)
@@ -43,6 +43,11 @@ TEST(other_languages)
 	expect("<alloc::vec::Vec<T> as core::ops::Drop>::drop", 12, "<…>::drop");
 	expect("github.com/some/where.(*Server).Serve", 24, "…where.(*Server).Serve");
 	expect("long_file.c:1234", 10, "…le.c:1234");
+	expect("JS:*parse /srv/app/lib/parser.js:120:22", 30, "JS:*parse parser.js:120:22");
+	expect("JS:*parse /srv/app/lib/parser.js:120:22", 20, "JS:*parse");
+	expect("JS:~ /srv/app/lib/parser.js:120:22", 22, "JS:~ parser.js:120:22");
+	expect("py::handle:/usr/lib/python3.12/http/server.py", 12, "py::handle");
+	expect("void com.acme.Cart.checkout(java.lang.String)", 20, "…Cart.checkout(…)");
 	expect("a_plain_function.cold", 10, "a_plain_f…");
 }
 

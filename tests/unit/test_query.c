@@ -77,7 +77,8 @@ TEST(trees_lead_both_ways)
 	play_recursion(*state);
 	expect_tree(*state, TREE_SELF_CALLERS, 1, "( 3(p_1 3(p_0 3)))");
 	expect_tree(*state, TREE_SELF_PATHS, 1, "( 3(p_0 3(p_1 3(p_1 3))))");
-	expect_tree(*state, TREE_CALLERS, 1, "( 8(p_1 8(p_1 5(p_0 5))(p_0 3)))");
+	expect_tree(*state, TREE_CALLERS, 1, "( 8(p_0 8))");
+	expect_tree(*state, TREE_INNER_CALLEES, 1, "( 8(p_2 5))");
 	expect_tree(*state, TREE_CALLEES, 2, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
 }
 

@@ -51,7 +51,9 @@ TEST(a_process_goes_by_the_name_of_its_first_thread)
 	stage_play(&stage, 0, 0, 100);
 	stage_type(&stage, "4");
 	stage_expect_selected(&stage, " 80.0%   40.0%  8388608    1  renamed ");
-	stage_type(&stage, "v");
+	stage_type(&stage, "c");
+	stage_expect(&stage, " 80.0%  8388608  app  app_7\n");
+	stage_type(&stage, "\033v");
 	stage_expect_selected(&stage, "8388608  8388610  worker ");
 	stage_type(&stage, "v");
 	stage_expect_selected(&stage, "100.0%   50.0%      2  [unknown]");

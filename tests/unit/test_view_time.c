@@ -64,6 +64,18 @@ TEST(the_mouse_moves_and_sizes_the_window)
 	expect_window(&stage, "", 8, 11);
 }
 
+TEST(a_recording_narrows_its_window_to_move_it)
+{
+	STAGE(stage);
+
+	stage.playback->settings.time.window = 100 * NSEC_PER_SEC;
+	play_burst(&stage);
+	stage.playback->settings.input = "perf.data";
+	stage_restart(&stage);
+	expect_window(&stage, "!", 4, 5);
+	assert_false(stage_shows(&stage, "does not fit"));
+}
+
 TEST(every_view_shows_the_window)
 {
 	STAGE(stage);
@@ -89,7 +101,11 @@ TEST(a_baseline_compares_cpu_and_not_shares)
 	stage_expect_selected(&stage, "-60.0%    0.0%");
 	stage_expect(&stage, "+15.0%   45.5%");
 	stage_expect(&stage, " +0.0%   54.5%");
-	stage_type(&stage, "b");
+	stage_type(&stage, "2");
+	stage_expect(&stage, " 54.5%  -60.0%  + app\n 45.5%  +15.0%  + db\n");
+	stage_type(&stage, "4");
+	stage_expect_selected(&stage, "-60.0%   54.5%");
+	stage_type(&stage, "1b");
 	assert_false(stage_shows(&stage, "app_2"));
 }
 
@@ -124,6 +140,7 @@ int main(void)
 		cmocka_unit_test(freezing_holds_the_window),
 		cmocka_unit_test(the_window_moves_within_the_history),
 		cmocka_unit_test(the_mouse_moves_and_sizes_the_window),
+		cmocka_unit_test(a_recording_narrows_its_window_to_move_it),
 		cmocka_unit_test(every_view_shows_the_window),
 		cmocka_unit_test(a_baseline_compares_cpu_and_not_shares),
 		cmocka_unit_test(a_baseline_colours_the_flame_graph),

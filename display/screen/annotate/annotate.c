@@ -244,7 +244,9 @@ void annotate_act(struct scene *scene, int action)
 
 const struct view annotate_view = {
 	.title = "Annotation",
-	.searches = true,
+	.open_hint = "follow",
+	.marks_matches = true,
+	.search = follow_search,
 	.ask = annotate_ask,
 	.draw = annotate_draw,
 	.move = annotate_move,

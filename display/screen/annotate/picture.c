@@ -4,8 +4,6 @@
 #include "display/screen/names.h"
 #include "display/screen/wrap.h"
 
-#define HOT_PERCENT 5
-#define WARM_PERCENT 0.5
 #define COLUMNS_PER_LANE 20
 #define JUMPS_WIDTH 3
 #define BYTES_WIDTH 24	/* eight of them */
@@ -76,11 +74,7 @@ static void measure(struct picture *picture)
 
 static enum style heat_style(uint64_t weight, uint64_t whole)
 {
-	double percent = figures_percent(weight, whole);
-
-	if (percent >= HOT_PERCENT)
-		return STYLE_HOT;
-	return percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
+	return scene_percent_style(figures_percent(weight, whole));
 }
 
 /* Without heat, the titles. */

@@ -122,13 +122,13 @@ static void add_filters(struct strip *strip, const struct scene *scene)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"), zoom);
 		strip_bind(strip, INPUT_ESCAPE);
 	}
-	if (scene->baseline.table)
+	if (scene->baseline.table && scene->view->compares)
 		add_clock(strip, "against", scene->baseline.table->totals.wall_time);
 	if (scene->query.filter.hide_kernel)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
 	if (scene->query.filter.hide_user)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "user hidden");
-	if (scene->search->len && scene_front(scene)->searches)
+	if (scene->search->len && scene_front(scene)->search)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "/%s", scene->search->str);
 }
 
@@ -167,11 +167,19 @@ static void draw_question(const struct scene *scene, struct grid *grid, int y, b
 
 static void draw_prompt(const struct scene *scene, struct grid *grid, int y)
 {
-	int x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, "Filter: ");
+	int x = grid_put(grid, 0, y, grid->width, STYLE_STRONG,
+			 scene->view->marks_matches ? "Search: " : "Filter: ");
 
 	x = grid_put(grid, x, y, grid->width, STYLE_PLAIN, scene->search->str);
 	x = grid_put(grid, x, y, 1, STYLE_SELECTED, " ");
 	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, "Enter keep  Esc clear");
+}
+
+static const char *hint_of(const struct view *view, const struct binding *binding)
+{
+	if (binding->keys[0] == INPUT_ENTER && view->open_hint)
+		return view->open_hint;
+	return binding->keys[0] == '/' && view->marks_matches ? "search" : binding->hint;
 }
 
 static void draw_hints(const struct scene *scene, struct grid *grid, int y)
@@ -182,7 +190,8 @@ static void draw_hints(const struct scene *scene, struct grid *grid, int y)
 		if (!binding->hint || keys_find(scene, binding->keys[0]) != binding)
 			continue;
 		strip_add(&strip, binding->vital ? NEED_HIGH : NEED_LOW, STYLE_FAINT, "%.*s %s",
-			  (int)strcspn(binding->label, " "), binding->label, binding->hint);
+			  (int)strcspn(binding->label, " "), binding->label,
+			  hint_of(scene_front(scene), binding));
 		strip_bind(&strip, binding->keys[0]);
 	}
 	strip_finish(&strip, scene->mouse, grid, y);
@@ -230,8 +239,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 		wrap_text(lines, grid->width,
 			  scene->settings->target.command ? "The command has ended."
 							  : "The target has ended.");
-	if (scene->settings->input &&
-	    scene->table->totals.span < scene->query.to - MAX(scene->query.from, info->start))
+	if (scene->settings->input && scene->timeline &&
+	    scene->timeline->from > MAX(scene->query.from, info->start))
 		wrap_text(lines, grid->width, "The recording's start does not fit in --history.");
 	if (info->shortfall)
 		wrap_text(lines, grid->width, info->shortfall);

@@ -48,6 +48,13 @@ void window_cover(struct scene *scene, uint64_t from, uint64_t to)
 	window_freeze_at(scene, to);
 }
 
+/* A recording opens with all of it in the window, which leaves nowhere to move to. */
+static void make_room(struct scene *scene)
+{
+	if (scene->settings->input && scene->window >= scene->timeline->to - scene->timeline->from)
+		scene->window = MIN(scene->window, NSEC_PER_SEC);
+}
+
 void window_move(struct scene *scene, int seconds)
 {
 	const GArray *moments = scene->timeline->moments;
@@ -55,6 +62,7 @@ void window_move(struct scene *scene, int seconds)
 		moments->len ? g_array_index(moments, struct moment, 0).end : scene->newest;
 	int64_t wanted = (int64_t)scene->query.to + seconds * (int64_t)NSEC_PER_SEC;
 
+	make_room(scene);
 	end_at(scene, MAX(wanted, (int64_t)oldest));
 }
 
@@ -86,6 +94,7 @@ void window_shrink_to_refresh(struct scene *scene, int unused G_GNUC_UNUSED)
 
 void window_find_busiest(struct scene *scene, int unused G_GNUC_UNUSED)
 {
+	make_room(scene);
 	if (scene->timeline->to)
 		window_freeze_at(scene, scene->timeline->busiest);
 }
@@ -97,6 +106,8 @@ void window_go_live(struct scene *scene, int unused G_GNUC_UNUSED)
 
 void window_toggle_freeze(struct scene *scene, int unused G_GNUC_UNUSED)
 {
-	scene->frozen = !scene->frozen;
-	scene->must_ask |= !scene->frozen;
+	if (scene->frozen)
+		window_go_live(scene, 0);
+	else
+		scene->frozen = true;
 }

@@ -13,7 +13,7 @@ static void regroup_draw(struct scene *scene, struct area area)
 	caret_fit(cursor, area.top + area.height - cursor->y, SORT_KEY_COUNT);
 	if (area.height > 1)
 		grid_put(grid, 1, area.top, grid->width, STYLE_FAINT,
-			 "Enter adds or drops a key. Columns stand in this order.");
+			 "The columns stand in the order of the numbers.");
 	for (int key = cursor->top; key < MIN(cursor->top + cursor->page, SORT_KEY_COUNT); key++) {
 		int y = cursor->y + key - cursor->top;
 		char place[FIGURE_SIZE] = "[ ]";
@@ -66,6 +66,7 @@ static bool regroup_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 
 const struct view regroup_view = {
 	.title = "Group rows by",
+	.open_hint = "add or drop",
 	.draw = regroup_draw,
 	.move = regroup_move,
 	.open = regroup_toggle,

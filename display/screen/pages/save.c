@@ -23,7 +23,8 @@ static void save_ask(struct scene *scene, struct history *history)
 		return;
 	info.settings = scene->settings;
 	path = export_save(choices[scene->covering.cursor.index].format, &info, history,
-			   &scene->query, scene->search->str, &error);
+			   &scene->query, scene->view == scene->tab ? scene->search->str : NULL,
+			   &error);
 	if (path)
 		scene_notify(scene, "Saved %s", path);
 	else
@@ -63,6 +64,7 @@ static bool save_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 
 const struct view save_view = {
 	.title = "Save this window as",
+	.open_hint = "save",
 	.ask = save_ask,
 	.draw = save_draw,
 	.move = save_move,

@@ -70,17 +70,18 @@ static void add_line(struct call_tree *view, struct line line)
 
 static void list_children(struct call_tree *view, const struct stack_node *node)
 {
-	const struct stack_node *child = node->first_child;
+	const struct stack_node *child = stack_tree_children(view->tree, node);
 	bool shows_all = is_open(view, ~node->path) || (double)node->weight < view->least;
 	struct line rest;
 
-	for (; child && (shows_all || (double)child->weight >= view->least);
+	for (; child && child->weight && (shows_all || (double)child->weight >= view->least);
 	     child = child->next_sibling) {
 		add_line(view, (struct line){ child, 0, child->weight });
 		if (is_open(view, child->path))
 			list_children(view, child);
 	}
-	for (rest = (struct line){ .node = child }; child; child = child->next_sibling) {
+	for (rest = (struct line){ .node = child }; child && child->weight;
+	     child = child->next_sibling) {
 		rest.folded++;
 		rest.weight += child->weight;
 	}
@@ -107,21 +108,30 @@ static const struct line *selected(const struct call_tree *view)
 	return view->lines->len ? line_at(view, view->cursor.index) : NULL;
 }
 
-static void call_tree_ask(struct scene *scene, struct history *history)
+static void call_tree_search(struct scene *scene)
 {
 	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
 	struct call_tree *view = scene->call_tree;
 
-	stack_tree_free(view->tree);
-	view->tree = stack_tree_new(scene, history,
-				    view->inverted ? STACKS_INVERTED : STACKS_BY_WEIGHT, wanted);
+	stack_tree_filter(view->tree, wanted);
 	view->least = scene->settings->graph.threshold / 100 * (double)view->tree->root.weight;
 	arrange(view);
 }
 
+static void call_tree_ask(struct scene *scene, struct history *history)
+{
+	struct call_tree *view = scene->call_tree;
+
+	stack_tree_free(view->tree);
+	view->tree =
+		stack_tree_new(scene, history, view->inverted ? STACKS_INVERTED : STACKS_BY_WEIGHT);
+	call_tree_search(scene);
+}
+
 static void open_heavy(struct call_tree *view, const struct stack_node *node)
 {
-	for (node = node->first_child; node && (double)node->weight >= view->least;
+	for (node = stack_tree_children(view->tree, node);
+	     node && node->weight && (double)node->weight >= view->least;
 	     node = node->next_sibling) {
 		set_open(view, node->path, true);
 		open_heavy(view, node);
@@ -131,7 +141,7 @@ static void open_heavy(struct call_tree *view, const struct stack_node *node)
 /* It ends where most of the weight stops. */
 static uint64_t open_hot_path(struct call_tree *view, const struct stack_node *node)
 {
-	for (; node->first_child && node->first_child->weight > node->ending;
+	for (; stack_tree_children(view->tree, node) && node->first_child->weight > node->ending;
 	     node = node->first_child) {
 		set_open(view, node->path, true);
 		if ((double)node->first_child->weight < view->least)
@@ -189,6 +199,22 @@ static void put_share(const struct scene *scene, struct grid *grid, int end, int
 		grid_put_right(grid, end, y, scene_share_style(scene, weight), figure);
 }
 
+/* A filtered line cannot tell which of the baseline's stacks would have matched below it. */
+static bool is_compared(const struct scene *scene)
+{
+	return scene->call_tree->tree->baseline && !scene->search->len;
+}
+
+static void put_change(const struct scene *scene, struct grid *grid, int y,
+		       const struct stack_node *node)
+{
+	char figure[FIGURE_SIZE];
+
+	g_snprintf(figure, sizeof(figure), "%+.1f%%",
+		   stack_tree_change(scene->call_tree->tree, scene, node));
+	grid_put_right(grid, SELF_END, y, STYLE_PLAIN, figure);
+}
+
 static void draw_line(const struct scene *scene, struct grid *grid, int y, int hidden_depth,
 		      const struct line *line)
 {
@@ -204,7 +230,9 @@ static void draw_line(const struct scene *scene, struct grid *grid, int y, int h
 		grid_put(grid, x, y, grid->width, STYLE_FAINT, text);
 		return;
 	}
-	if (!view->inverted)
+	if (is_compared(scene))
+		put_change(scene, grid, y, node);
+	else if (!view->inverted)
 		put_share(scene, grid, SELF_END, y, node->parent, node->ending);
 	if (node->first_child)
 		grid_put(grid, x, y, 1, STYLE_FAINT, is_open(view, node->path) ? "-" : "+");
@@ -222,7 +250,10 @@ static void draw_titles(const struct scene *scene, struct grid *grid, int y)
 
 	grid_paint(grid, y, STYLE_TITLE);
 	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, inverted ? "Self" : "Total");
-	grid_put_right(grid, SELF_END, y, STYLE_TITLE, inverted ? "" : "Self");
+	grid_put_right(grid, SELF_END, y, STYLE_TITLE,
+		       is_compared(scene) ? "Change"
+		       : inverted	  ? ""
+					  : "Self");
 	x = grid_put(grid, NAME_START, y, grid->width, STYLE_TITLE,
 		     inverted ? "Bottom up: functions, then their callers" : "Top down");
 	if (is_fractal(scene))
@@ -288,7 +319,8 @@ static void call_tree_toggle(struct scene *scene)
 const struct view call_tree_view = {
 	.title = "Call tree",
 	.needs_stacks = true,
-	.searches = true,
+	.compares = true,
+	.search = call_tree_search,
 	.ask = call_tree_ask,
 	.draw = call_tree_draw,
 	.move = call_tree_move,

@@ -20,9 +20,10 @@ struct flame {
 	struct stack_tree *tree;
 	uint64_t zoomed; /* paths */
 	uint64_t chosen;
-	GArray *boxes;	  /* as last drawn: parents first, and from left to right */
-	int root_y;	  /* where depth 0 would be */
-	struct area area; /* that the boxes were drawn in */
+	uint64_t matching; /* the weight of the stacks that the search finds */
+	GArray *boxes;	   /* as last drawn: parents first, and from left to right */
+	int root_y;	   /* where depth 0 would be */
+	struct area area;  /* that the boxes were drawn in */
 };
 
 struct flame *flame_new(void)
@@ -48,9 +49,12 @@ static const struct box *box_at(const struct flame *flame, size_t index)
 /* If the chosen frame has gone or grown too thin, its nearest caller stands in for it. */
 static size_t chosen_index(const struct flame *flame)
 {
-	const struct stack_node *node = stack_tree_find(flame->tree, flame->chosen);
+	const struct stack_node *node;
 
-	for (; node; node = node->parent)
+	for (size_t i = 0; i < flame->boxes->len; i++)
+		if (box_at(flame, i)->node->path == flame->chosen)
+			return i;
+	for (node = stack_tree_find(flame->tree, flame->chosen); node; node = node->parent)
 		for (size_t i = 0; i < flame->boxes->len; i++)
 			if (box_at(flame, i)->node == node)
 				return i;
@@ -65,7 +69,7 @@ static void lay_out(struct flame *flame, const struct stack_node *node, double x
 	if (!box.width || (double)node->weight * scale < 0.5)
 		return;
 	g_array_append_val(flame->boxes, box);
-	for (node = node->first_child; node; node = node->next_sibling) {
+	for (node = stack_tree_children(flame->tree, node); node; node = node->next_sibling) {
 		lay_out(flame, node, x, scale);
 		x += (double)node->weight * scale;
 	}
@@ -87,31 +91,40 @@ static int drawn_width(const struct flame *flame)
 	return flame->boxes->len ? box_at(flame, 0)->width : 80;
 }
 
+/* A stack counts once, however many of its frames match. */
+static uint64_t matching_weight(const struct stack_node *node, const char *wanted)
+{
+	uint64_t weight = 0;
+
+	if (node->parent && search_matches(node->name, wanted))
+		return node->weight;
+	for (node = node->first_child; node; node = node->next_sibling)
+		weight += matching_weight(node, wanted);
+	return weight;
+}
+
+static void flame_search(struct scene *scene)
+{
+	g_autofree char *wanted = g_utf8_casefold(scene->search->str, -1);
+
+	scene->flame->matching = *wanted ? matching_weight(&scene->flame->tree->root, wanted) : 0;
+}
+
 static void flame_ask(struct scene *scene, struct history *history)
 {
 	struct flame *flame = scene->flame;
 
 	stack_tree_free(flame->tree);
-	flame->tree = stack_tree_new(scene, history, STACKS_BY_NAME, "");
+	flame->tree = stack_tree_new(scene, history, STACKS_BY_NAME);
+	flame_search(scene);
 	arrange(flame, drawn_width(flame));
-}
-
-static double cpu_of(const struct scene *scene, const struct digest *digest, uint64_t weight)
-{
-	return figures_absolute(scene->info, digest_totals(digest), weight);
-}
-
-static double change_of(const struct scene *scene, const struct stack_node *node)
-{
-	const struct stack_tree *tree = scene->flame->tree;
-
-	return cpu_of(scene, tree->now, node->weight) - cpu_of(scene, tree->baseline, node->before);
 }
 
 static enum style style_of_change(const struct scene *scene, const struct stack_node *node)
 {
-	double change = change_of(scene, node);
-	double part = fabs(change) / cpu_of(scene, scene->flame->tree->now, node->weight);
+	double change = stack_tree_change(scene->flame->tree, scene, node);
+	double part =
+		fabs(change) / figures_absolute(scene->info, &scene->table->totals, node->weight);
 
 	if (part < NOTABLE_CHANGE)
 		return STYLE_FLAME_NEUTRAL;
@@ -138,18 +151,6 @@ static enum style style_of(const struct scene *scene, const struct stack_node *n
 	return (node->jit ? STYLE_FLAME_JIT : STYLE_FLAME_USER) + shade;
 }
 
-/* A stack counts once, however many of its frames match. */
-static uint64_t matching_weight(const struct stack_node *node, const char *wanted)
-{
-	uint64_t weight = 0;
-
-	if (node->parent && search_matches(node->name, wanted))
-		return node->weight;
-	for (node = node->first_child; node; node = node->next_sibling)
-		weight += matching_weight(node, wanted);
-	return weight;
-}
-
 static void draw_status(const struct scene *scene, struct grid *grid, int y,
 			const struct stack_node *node, const char *wanted)
 {
@@ -159,12 +160,13 @@ static void draw_status(const struct scene *scene, struct grid *grid, int y,
 	int x;
 
 	if (*wanted)
-		g_string_append_printf(
-			figures, "/%s matches %.1f%%  ", scene->search->str,
-			figures_percent(matching_weight(&tree->root, wanted), whole));
+		g_string_append_printf(figures, "/%s matches %.1f%%;  this frame ",
+				       scene->search->str,
+				       figures_percent(scene->flame->matching, whole));
 	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
 	if (tree->baseline)
-		g_string_append_printf(figures, "change %+.1f%%  ", change_of(scene, node));
+		g_string_append_printf(figures, "change %+.1f%%  ",
+				       stack_tree_change(scene->flame->tree, scene, node));
 	else if (scene->baseline.marked)
 		g_string_append(figures, "(no stacks in the baseline)  ");
 	x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, figures->str);
@@ -319,7 +321,10 @@ static void flame_back(struct scene *scene)
 const struct view flame_view = {
 	.title = "Flame graph",
 	.needs_stacks = true,
-	.searches = true,
+	.open_hint = "zoom",
+	.compares = true,
+	.marks_matches = true,
+	.search = flame_search,
 	.ask = flame_ask,
 	.draw = flame_draw,
 	.move = flame_move,

@@ -1,33 +1,14 @@
 #include "display/screen/stacks/stack_tree.h"
 
+#include "display/batch/format.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/window.h"
 
-static const char *const marks[STACK_END_COUNT] = {
-	[STACK_TRUNCATED] = "[truncated]",
-	[STACK_BROKEN] = "[broken]",
-};
-
 struct planting {
 	struct stack_tree *tree;
-	const char *wanted;
-	bool inverted;
+	GPtrArray *trail; /* the nodes of the last stack, which the next one often begins with */
 	bool of_baseline;
 };
-
-static guint node_hash(const void *key)
-{
-	const struct stack_node *node = key;
-
-	return (uintptr_t)node->parent / 16 * 31 + (uintptr_t)node->name / 16;
-}
-
-static gboolean node_equal(const void *left, const void *right)
-{
-	const struct stack_node *a = left, *b = right;
-
-	return a->parent == b->parent && a->name == b->name && a->dso == b->dso;
-}
 
 static void node_free(void *data)
 {
@@ -45,16 +26,32 @@ static uint64_t extend_path(uint64_t path, const char *name)
 	return path * UINT64_C(0x100000001b3);
 }
 
-/* What only the baseline has would have no width, so it gets no node. */
-static struct stack_node *descend(const struct planting *planting, struct stack_node *parent,
-				  struct named_frame frame, uint64_t weight)
+static guint node_hash(const void *key)
 {
-	struct stack_node key = { frame.symbol, frame.dso,     frame.kind,
-				  frame.jit,	frame.inlined, .parent = parent },
-			  *node;
+	const struct stack_node *node = key;
 
-	if (!parent || !frame.symbol)
-		return parent;
+	return (uintptr_t)node->parent / 16 * 31 + (uintptr_t)node->name / 16;
+}
+
+static gboolean node_equal(const void *left, const void *right)
+{
+	const struct stack_node *a = left, *b = right;
+
+	return a->parent == b->parent && a->name == b->name && a->dso == b->dso;
+}
+
+/* What only the baseline has would have no width, so it gets no node. */
+static struct stack_node *find_child(const struct planting *planting, struct stack_node *parent,
+				     const struct named_frame *frame)
+{
+	struct stack_node key = { frame->symbol, frame->dso,	 frame->kind,
+				  frame->jit,	 frame->inlined, .parent = parent };
+	GPtrArray *trail = planting->trail;
+	struct stack_node *node =
+		parent->depth < (int)trail->len ? trail->pdata[parent->depth] : NULL;
+
+	if (node && node_equal(node, &key))
+		return node;
 	node = g_hash_table_lookup(planting->tree->nodes, &key);
 	if (!node && !planting->of_baseline) {
 		key.path = extend_path(extend_path(parent->path + 1, key.name), key.dso);
@@ -66,20 +63,9 @@ static struct stack_node *descend(const struct planting *planting, struct stack_
 		node = parent->first_child = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(planting->tree->nodes, node);
 	}
-	if (node && !planting->of_baseline)
-		node->inlined &= frame.inlined;
-	if (node)
-		*(planting->of_baseline ? &node->before : &node->weight) += weight;
+	g_ptr_array_set_size(trail, parent->depth);
+	g_ptr_array_add(trail, node);
 	return node;
-}
-
-static bool stack_matches(const struct named_stack *stack, const char *wanted)
-{
-	for (size_t i = 0; *wanted && i < stack->depth; i++)
-		if (search_matches(stack->frames[i].symbol, wanted) ||
-		    search_matches(stack->frames[i].dso, wanted))
-			return true;
-	return search_matches(stack->comm, wanted);
 }
 
 static void plant(void *context, const struct named_stack *stack)
@@ -88,19 +74,23 @@ static void plant(void *context, const struct named_stack *stack)
 	struct stack_node *node = &planting->tree->root;
 	size_t count = stack->depth + 2;
 
-	if (!stack_matches(stack, planting->wanted))
-		return;
-	*(planting->of_baseline ? &node->before : &node->weight) += stack->weight;
+	node->before += planting->of_baseline ? stack->weight : 0;
 	for (size_t step = 0; step < count; step++) {
-		size_t i = planting->inverted ? count - 1 - step : step;
-		struct named_frame frame = { .symbol = i ? marks[stack->end] : stack->comm };
+		size_t i = planting->tree->order == STACKS_INVERTED ? count - 1 - step : step;
+		struct named_frame outer = { .symbol = i ? format_stack_mark(stack->end)
+							 : stack->comm };
+		const struct named_frame *frame = i < 2 ? &outer : &stack->frames[i - 2];
 
-		node = descend(planting, node, i < 2 ? frame : stack->frames[i - 2], stack->weight);
-		if (node && !i)
-			node->is_command = true;
+		if (!frame->symbol)
+			continue;
+		node = find_child(planting, node, frame);
+		if (!node)
+			return;
+		node->is_command = !i;
+		node->inlined &= frame->inlined || planting->of_baseline;
+		node->before += planting->of_baseline ? stack->weight : 0;
 	}
-	if (!planting->of_baseline)
-		node->ending += stack->weight;
+	node->unfiltered_ending += planting->of_baseline ? 0 : stack->weight;
 }
 
 static int compare_last_first(const void *left, const void *right, void *by_name)
@@ -112,54 +102,86 @@ static int compare_last_first(const void *left, const void *right, void *by_name
 	return strcmp(b->name, a->name) ?: g_strcmp0(b->dso, a->dso);
 }
 
-static void sort_children(struct stack_node *node, enum stack_order order, GPtrArray *scratch)
+const struct stack_node *stack_tree_children(const struct stack_tree *tree,
+					     const struct stack_node *parent)
 {
-	g_ptr_array_set_size(scratch, 0);
+	struct stack_node *node = (struct stack_node *)parent;
+	g_autoptr(GPtrArray) children = NULL;
+
+	if (node->sorted)
+		return node->first_child;
+	children = g_ptr_array_new();
 	for (struct stack_node *child = node->first_child; child; child = child->next_sibling)
-		g_ptr_array_add(scratch, child);
-	g_ptr_array_sort_with_data(scratch, compare_last_first,
-				   GINT_TO_POINTER(order == STACKS_BY_NAME));
+		g_ptr_array_add(children, child);
+	g_ptr_array_sort_with_data(children, compare_last_first,
+				   GINT_TO_POINTER(tree->order == STACKS_BY_NAME));
 	node->first_child = NULL;
-	for (size_t i = 0; i < scratch->len; i++) {
-		struct stack_node *child = scratch->pdata[i];
+	for (size_t i = 0; i < children->len; i++) {
+		struct stack_node *child = children->pdata[i];
 
 		child->next_sibling = node->first_child;
 		node->first_child = child;
 	}
-	for (struct stack_node *child = node->first_child; child; child = child->next_sibling)
-		sort_children(child, order, scratch);
+	node->sorted = true;
+	return node->first_child;
 }
 
-static struct digest *add_range(struct planting planting, struct history *history,
-				const struct query *query)
+/* Below a node that matches, all do, as they do for an empty `wanted`. */
+static void weigh(struct stack_node *node, const char *wanted)
 {
+	if (*wanted && node->parent &&
+	    (search_matches(node->name, wanted) ||
+	     (node->dso && search_matches(node->dso, wanted))))
+		wanted = "";
+	node->weight = node->ending = *wanted ? 0 : node->unfiltered_ending;
+	node->sorted = false;
+	for (struct stack_node *child = node->first_child; child; child = child->next_sibling) {
+		weigh(child, wanted);
+		node->weight += child->weight;
+	}
+}
+
+void stack_tree_filter(struct stack_tree *tree, const char *wanted)
+{
+	weigh(&tree->root, wanted);
+}
+
+static struct digest *add_range(struct stack_tree *tree, struct history *history,
+				const struct query *query, bool of_baseline)
+{
+	g_autoptr(GPtrArray) trail = g_ptr_array_new();
 	struct digest *digest = digest_new();
 
 	digest_add(digest, history, query);
-	digest_foreach(digest, plant, &planting);
+	digest_foreach(digest, plant, &(struct planting){ tree, trail, of_baseline });
 	return digest;
 }
 
 struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
-				  enum stack_order order, const char *wanted)
+				  enum stack_order order)
 {
-	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
 	struct stack_tree *tree = g_new0(struct stack_tree, 1);
-	struct planting planting = { tree, wanted, .inverted = order == STACKS_INVERTED };
 
 	tree->root.name = "all";
+	tree->order = order;
 	tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
-	tree->now = add_range(planting, history, &scene->query);
+	tree->now = add_range(tree, history, &scene->query, false);
 	if (scene->baseline.marked) {
 		struct query query = window_with_stacks(scene, baseline_query(scene));
 
-		planting.of_baseline = true;
-		tree->baseline = add_range(planting, history, &query);
+		tree->baseline = add_range(tree, history, &query, true);
 		if (!digest_totals(tree->baseline)->span)
 			g_clear_pointer(&tree->baseline, digest_free);
 	}
-	sort_children(&tree->root, order, scratch);
+	weigh(&tree->root, "");
 	return tree;
+}
+
+double stack_tree_change(const struct stack_tree *tree, const struct scene *scene,
+			 const struct stack_node *node)
+{
+	return figures_absolute(scene->info, digest_totals(tree->now), node->weight) -
+	       figures_absolute(scene->info, digest_totals(tree->baseline), node->before);
 }
 
 void stack_tree_free(struct stack_tree *tree)

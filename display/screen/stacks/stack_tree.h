@@ -15,8 +15,10 @@ struct stack_node {
 	bool is_command;
 	uint64_t path; /* a hash of the names from the root, the same at every refresh */
 	int depth;
+	bool sorted; /* its children are */
 	uint64_t weight;
 	uint64_t ending; /* of the stacks that go no further */
+	uint64_t unfiltered_ending;
 	uint64_t before; /* its weight in the baseline */
 	struct stack_node *parent;
 	struct stack_node *first_child;
@@ -31,15 +33,26 @@ enum stack_order {
 
 struct stack_tree {
 	struct stack_node root;
+	enum stack_order order;
 	GHashTable *nodes;
 	struct digest *now;	 /* these two hold the names */
 	struct digest *baseline; /* NULL without one, or if it has no stacks */
 };
 
-/* It has the stacks in which some name contains `wanted`, which is case-folded. */
 struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
-				  enum stack_order order, const char *wanted);
+				  enum stack_order order);
 void stack_tree_free(struct stack_tree *tree);
+
+/* Leaves weight only to the stacks in which some name contains `wanted`, which is case-folded. */
+void stack_tree_filter(struct stack_tree *tree, const char *wanted);
+
+/* Few nodes are ever in sight, so children are put in order only here. */
+const struct stack_node *stack_tree_children(const struct stack_tree *tree,
+					     const struct stack_node *parent);
+
+/* In what figures_absolute() gives. The tree must have a baseline. */
+double stack_tree_change(const struct stack_tree *tree, const struct scene *scene,
+			 const struct stack_node *node);
 
 /* NULL if no node has the path. */
 const struct stack_node *stack_tree_find(const struct stack_tree *tree, uint64_t path);

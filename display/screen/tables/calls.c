@@ -141,7 +141,7 @@ static void calls_ask(struct scene *scene, struct history *history)
 	query.sort = scene->calls->keys;
 	query.children = true;
 	query_trees(history, &query, TREE_CALLERS, &scene->calls->subject, 1, &callers);
-	query_trees(history, &query, TREE_CALLEES, &scene->calls->subject, 1, &callees);
+	query_trees(history, &query, TREE_INNER_CALLEES, &scene->calls->subject, 1, &callees);
 	calls_take(scene, callers, callees);
 }
 

@@ -93,7 +93,8 @@ static void list_flat(const struct scene *scene, GPtrArray *rows, size_t limit)
 		const struct row *row = rows->pdata[i];
 		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
 
-		if (figures_reach_limits(scene->settings, &scene->table->totals, row))
+		if (scene->baseline.marked ||
+		    figures_reach_limits(scene->settings, &scene->table->totals, row))
 			g_array_append_val(view->lines, line);
 	}
 }
@@ -106,7 +107,8 @@ static void list_nested(const struct scene *scene, const GPtrArray *rows, size_t
 			       &scene->query.sort, layout_sorted_column(&view->layout));
 	unsigned int deepest = 0;
 
-	hierarchy_trim(all, scene->settings, &scene->table->totals, limit);
+	if (!scene->baseline.marked)
+		hierarchy_trim(all, scene->settings, &scene->table->totals, limit);
 	for (size_t i = 0; i < all->len; i++) {
 		const struct hierarchy_line *line = &g_array_index(all, struct hierarchy_line, i);
 
@@ -139,6 +141,12 @@ static void arrange(const struct scene *scene)
 static void functions_ask(struct scene *scene, struct history *history)
 {
 	layout_ask(&scene->functions->layout, scene, history);
+	arrange(scene);
+}
+
+static void functions_search(struct scene *scene)
+{
+	scene->functions->following &= !scene->search->len;
 	arrange(scene);
 }
 
@@ -245,7 +253,8 @@ static void functions_open(struct scene *scene)
 
 const struct view functions_view = {
 	.title = "Functions",
-	.searches = true,
+	.compares = true,
+	.search = functions_search,
 	.ask = functions_ask,
 	.draw = functions_draw,
 	.move = functions_move,

@@ -8,6 +8,7 @@
 #define PERCENT_WIDTH 6	   /* of 100.0% */
 #define NOTABLE_CHANGE 1.0 /* percent */
 #define HEADROOM 1.4	   /* a full bar would touch the row above */
+#define FAINT_PERCENT 5
 #define LEVEL_INDENT 2
 #define SOURCE_TREND (-1)
 
@@ -96,9 +97,19 @@ static uint64_t trend_step(const struct scene *scene)
 	return MAX((scene->table->totals.span + all - 1) / all, 1) * slice;
 }
 
+/* A zoom into a small process leaves only small shares. */
+static bool is_faint(const struct scene *scene)
+{
+	const struct table *table = scene->table;
+
+	return scene->zoomed.count && table->count &&
+	       figures_percent(table->rows[0].self, table->totals.weight) < FAINT_PERCENT;
+}
+
 void layout_ask(struct layout *layout, const struct scene *scene, struct history *history)
 {
 	choose_columns(layout, scene);
+	layout->columns.decimals = is_faint(scene) ? 2 : 1;
 	g_clear_pointer(&layout->trends, trends_free);
 	if (!layout->nested)
 		layout->trends = query_trends(history, &scene->query, trend_step(scene));

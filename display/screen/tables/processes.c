@@ -1,7 +1,9 @@
 #include "display/screen/tables/processes.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "display/screen/frame/baseline.h"
 #include "display/screen/frame/zoom.h"
 #include "display/screen/tables/sheet.h"
 #include "live/roster.h"
@@ -11,6 +13,7 @@
 #define ALWAYS (~0U)
 
 enum field {
+	FIELD_CHANGE,
 	FIELD_SHARE,
 	FIELD_CPU,
 	FIELD_PID,
@@ -31,6 +34,7 @@ static const struct {
 	unsigned int levels;
 	enum sort_key key; /* unless it is a figure */
 } fields[FIELD_COUNT] = {
+	[FIELD_CHANGE] = { "Change", SHEET_FIGURE, ALWAYS },
 	[FIELD_SHARE] = { "Share", SHEET_FIGURE, ALWAYS },
 	[FIELD_CPU] = { "CPU", SHEET_FIGURE, ALWAYS },
 	[FIELD_PID] = { "PID", SHEET_NUMBER, AT(PROCESSES) | AT(THREADS), SORT_PID },
@@ -50,8 +54,9 @@ struct processes {
 	GPtrArray *lines; /* the members that are shown, in order */
 	struct sheet sheet;
 	enum field shown[FIELD_COUNT]; /* by column */
-	bool following;		       /* if not, the cursor stays at the top */
-	struct row followed;	       /* held */
+	bool compared;
+	bool following;	     /* if not, the cursor stays at the top */
+	struct row followed; /* held */
 };
 
 struct processes *processes_new(void)
@@ -74,7 +79,9 @@ static void choose_columns(const struct scene *scene)
 {
 	struct processes *view = scene->processes;
 
-	for (enum field field = 0; field < FIELD_COUNT; field++) {
+	view->sheet = (struct sheet){ .cursor = view->sheet.cursor };
+	for (enum field field = view->compared ? FIELD_CHANGE : FIELD_SHARE; field < FIELD_COUNT;
+	     field++) {
 		if (!(fields[field].levels & 1U << view->level) ||
 		    (field == FIELD_CPU && !figures_know_cpu(scene->info)))
 			continue;
@@ -86,6 +93,8 @@ static void choose_columns(const struct scene *scene)
 
 static double amount_of(const struct member *member, enum field field)
 {
+	if (field == FIELD_CHANGE)
+		return fabs(member->row.change);
 	if (field == FIELD_PROCESSES)
 		return member->processes;
 	if (field == FIELD_THREADS)
@@ -115,14 +124,23 @@ static const struct member *selected(const struct processes *view)
 	return view->lines->len ? view->lines->pdata[view->sheet.cursor.index] : NULL;
 }
 
+/* What tells a member from the others, through a change of its name. */
+static struct row task_of(const struct row *row)
+{
+	struct row task = {};
+
+	task.values[SORT_PID] = row->values[SORT_PID];
+	task.values[SORT_TID] = row->values[SORT_TID];
+	task.values[SORT_CGROUP] = row->values[SORT_CGROUP];
+	task.values[SORT_COMM] = row->values[SORT_PID] ? NULL : row->values[SORT_COMM];
+	return task;
+}
+
 static bool is_same_task(const struct row *a, const struct row *b)
 {
-	if (a->values[SORT_PID] && b->values[SORT_PID])
-		return a->values[SORT_PID] == b->values[SORT_PID] &&
-		       a->values[SORT_TID] == b->values[SORT_TID];
-	return !a->values[SORT_PID] && !b->values[SORT_PID] &&
-	       a->values[SORT_COMM] == b->values[SORT_COMM] &&
-	       a->values[SORT_CGROUP] == b->values[SORT_CGROUP];
+	struct row one = task_of(a), other = task_of(b);
+
+	return row_equal(&one, &other);
 }
 
 static void follow(struct processes *view, bool following)
@@ -154,14 +172,56 @@ static void arrange(const struct scene *scene)
 	follow(view, view->following);
 }
 
+static GHashTable *index_by_task(const struct roster *roster, struct row *keys)
+{
+	GHashTable *index = g_hash_table_new(row_hash, row_equal);
+
+	for (size_t i = 0; i < roster->count; i++) {
+		keys[i] = task_of(&roster->members[i].row);
+		g_hash_table_insert(index, &keys[i], &roster->members[i]);
+	}
+	return index;
+}
+
+/* False if the history no longer has the baseline. */
+static bool compare(const struct scene *scene, struct history *history)
+{
+	const struct roster *now = scene->processes->roster;
+	struct query query = baseline_query(scene);
+	struct roster *before = query_roster(history, &query, scene->processes->level);
+	g_autofree struct row *keys = g_new(struct row, before->count);
+	g_autoptr(GHashTable) index = index_by_task(before, keys);
+	bool held = before->totals.span;
+
+	for (struct member *member = now->members; held && member < now->members + now->count;
+	     member++) {
+		struct row task = task_of(&member->row);
+		const struct member *old = g_hash_table_lookup(index, &task);
+
+		member->row.change =
+			figures_absolute(scene->info, &now->totals, member->row.self) -
+			figures_absolute(scene->info, &before->totals, old ? old->row.self : 0);
+	}
+	roster_free(before);
+	return held;
+}
+
 static void processes_ask(struct scene *scene, struct history *history)
 {
 	struct processes *view = scene->processes;
+	bool compared = view->compared;
 
-	if (!view->sheet.count)
-		choose_columns(scene);
 	roster_free(view->roster);
 	view->roster = query_roster(history, &scene->query, view->level);
+	view->compared = scene->baseline.marked && compare(scene, history);
+	if (!view->sheet.count || compared != view->compared)
+		choose_columns(scene);
+	arrange(scene);
+}
+
+static void processes_search(struct scene *scene)
+{
+	scene->processes->following &= !scene->search->len;
 	arrange(scene);
 }
 
@@ -188,7 +248,9 @@ static void fill_figure(const struct scene *scene, const struct member *member, 
 	uint64_t weight = member->row.self;
 
 	cell->text = cell->figure;
-	if (field == FIELD_SHARE) {
+	if (field == FIELD_CHANGE) {
+		g_snprintf(cell->figure, FIGURE_SIZE, "%+.1f%%", member->row.change);
+	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
 		cell->style = scene_share_style(scene, weight);
 	} else if (field == FIELD_CPU) {
@@ -270,7 +332,9 @@ static void processes_open(struct scene *scene)
 
 const struct view processes_view = {
 	.title = "Processes",
-	.searches = true,
+	.open_hint = "zoom",
+	.compares = true,
+	.search = processes_search,
 	.ask = processes_ask,
 	.draw = processes_draw,
 	.move = processes_move,

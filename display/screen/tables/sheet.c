@@ -6,7 +6,10 @@
 
 #define GAP 2
 #define NAME_WIDTH_MIN 4
-#define NAMES_ROOM_MIN 36 /* with less for all names, the extras go */
+
+/* The extras go if the names would have less than this, or lose over a quarter. */
+#define NAMES_ROOM_MIN 36
+#define NAMES_ROOM_AMPLE 72
 
 void sheet_add_column(struct sheet *sheet, const char *title, enum sheet_kind kind, int width)
 {
@@ -62,7 +65,8 @@ static void fit(struct sheet *sheet, int room)
 		names += is_name(column) ? column->width : 0;
 	}
 	for (column = sheet->columns; column < end; column++) {
-		if (column->kind == SHEET_EXTRA && excess > 0 && names - excess < NAMES_ROOM_MIN) {
+		if (column->kind == SHEET_EXTRA && excess > 0 &&
+		    names - excess < (4 * excess > names ? NAMES_ROOM_AMPLE : NAMES_ROOM_MIN)) {
 			excess -= GAP + column->width;
 			column->width = 0;
 		}

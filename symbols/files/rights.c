@@ -1,4 +1,4 @@
-#include "symbols/source/rights.h"
+#include "symbols/files/rights.h"
 
 #include <errno.h>
 #include <linux/capability.h>
