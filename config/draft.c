@@ -33,6 +33,7 @@ void draft_free(struct draft *draft)
 	for (const struct option_info *option = options; option < options_end; option++)
 		clear_option(draft, option);
 	g_strfreev(draft->settings.target.command);
+	g_clear_pointer(&draft->settings.event.filters, g_array_unref);
 	g_free(draft);
 }
 
@@ -42,10 +43,12 @@ bool draft_set(struct draft *draft, const struct option_info *option, const char
 	struct draft_note *note = &draft->notes[option - options];
 	bool extends = option->traits & OPTION_ADDS_UP && note->layer == LAYER_FLAGS &&
 		       origin->layer == LAYER_FLAGS;
-	char *whole = extends ? g_strconcat(note->text, ",", text, NULL) : g_strdup(text);
+	const char *joint = option->value.type == &value_lines ? "\n" : ",";
+	size_t added_at = extends ? strlen(note->text) + 1 : 0;
+	char *whole = extends ? g_strconcat(note->text, joint, text, NULL) : g_strdup(text);
 
 	clear_option(draft, option);
-	*note = (struct draft_note){ origin->layer, g_strdup(origin->place), whole };
+	*note = (struct draft_note){ origin->layer, g_strdup(origin->place), whole, added_at };
 	if (!whole)
 		return true;
 	if (option->expand)

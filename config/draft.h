@@ -24,14 +24,15 @@ struct origin {
 struct draft_note {
 	enum layer layer;
 	char *place;
-	char *text; /* NULL: the field is zero */
+	char *text;	 /* NULL: the field is zero */
+	size_t added_at; /* where the last flag's part of it starts */
 };
 
 struct draft {
 	struct settings settings;
 
 	/* Options that only steer the reading. */
-	bool help, version, show_config, check, tui, zero, source;
+	bool help, version, list, show_config, check, tui, zero, source, any_branch;
 	char *config_path;
 
 	struct draft_note notes[]; /* one for each option */

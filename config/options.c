@@ -1,5 +1,7 @@
 #include "config/options.h"
 
+#include <string.h>
+
 #include "config/call_graph.h"
 #include "config/draft.h"
 #include "config/spelling.h"
@@ -36,6 +38,26 @@ static const char *const syntaxes[] = {
 	NULL,
 };
 
+/* As in perf, it is for the events of the -e before it. */
+static bool add_filter(struct draft *draft, const char *text,
+		       const struct origin *origin G_GNUC_UNUSED, GError **error)
+{
+	const struct draft_note *events = draft_note(draft, option_find("event"));
+	struct event_settings *settings = &draft->settings.event;
+	struct event_filter filter = { .text = g_intern_string(text) };
+
+	if (!*text)
+		return value_refuse(error, "it is empty");
+	if (events->layer == LAYER_FLAGS) {
+		filter.from = events->added_at;
+		filter.to = strlen(events->text);
+	}
+	if (!settings->filters)
+		settings->filters = g_array_new(false, false, sizeof(filter));
+	g_array_append_val(settings->filters, filter);
+	return true;
+}
+
 const struct option_info options[] = {
 	{ 'a', "all-cpus", NULL, "the whole system, or fail", FIELD(target.whole_system, boolean),
 	  .heading = "Target (default: all that you may see)" },
@@ -47,8 +69,25 @@ const struct option_info options[] = {
 	{ 'i', "no-inherit", NULL, "leave out threads and children born later",
 	  FIELD(target.no_inherit, boolean), RARE },
 
-	{ 'e', "event", "EVENT", "what to sample (cycles, else cpu-clock)",
+	{ 'e', "event", "EVENT,..", "what to sample (cycles, else cpu-clock)",
 	  FIELD(event.name, string), PREFERENCE_LIST, .heading = "Event" },
+	{ 0, "filter", "EXPRESSION", "let the kernel drop a tracepoint's other events",
+	  .expand = add_filter },
+	{ 0, "probe", "SPEC", "count a function or line, with its variables",
+	  FIELD(probes.specs, lines), LIST },
+	{ 'x', "exec", "BINARY", "where to probe (default: the kernel)",
+	  FIELD(probes.binary, string) },
+	{ 0, "max-probes", "N", "the most places that one probe may have",
+	  FIELD(probes.max_places, count), RANGE(1, 65536), PREFERENCE, .initial = "128", RARE },
+	{ 0, "dry-run", NULL, "only print the probes' definitions", FIELD(probes.dry_run, boolean),
+	  RARE },
+	{ 'b', "branch-any", NULL, "sample taken branches", DRAFT(any_branch, boolean), RARE },
+	{ 'j', "branch-filter", "KIND,..", "sample these kinds of branches",
+	  FIELD(event.branches, string), RARE },
+	{ 0, "mem", NULL, "tell what data each sample touched", FIELD(event.memory, boolean),
+	  RARE },
+	{ 0, "switch-events", NULL, "add context switches to --trace",
+	  FIELD(event.switches, boolean), RARE },
 	{ 'F', "freq", "HZ|max", "samples a second a CPU (997; less on many CPUs)",
 	  FIELD(event.frequency, frequency), RANGE(1, INT32_MAX), PREFERENCE },
 	{ 'c', "count", "PERIOD", "one sample every PERIOD events", FIELD(event.period, count),
@@ -121,6 +160,9 @@ const struct option_info options[] = {
 	  PREFERENCE, .initial = "true", RARE },
 	{ 0, "format", "FORMAT", "text, json, tsv, folded or html", FIELD(output.format, choice),
 	  .value.choices = formats, PREFERENCE, .initial = "text" },
+	{ 0, "trace", NULL, "print a line for each event", FIELD(output.trace, boolean) },
+	{ 0, "fields", "FIELD,..", "the columns of a report or a trace",
+	  FIELD(output.fields, names), LIST, RARE },
 	{ 'o', "output", "FILE", "print to FILE; SIGHUP reopens it", FIELD(output.path, string) },
 
 	{ 0, "sym-annotate", "SYMBOL", "show this function's instructions",
@@ -150,6 +192,7 @@ const struct option_info options[] = {
 	{ 0, "version", NULL, "print the version", DRAFT(version, boolean), RARE },
 	{ 'v', "verbose", NULL, "tell each step of the set-up", FIELD(verbose, boolean),
 	  PREFERENCE },
+	{ 0, "list", NULL, "list the events; a pattern may follow", DRAFT(list, boolean) },
 	{ 0, "check", NULL, "tell what this machine allows", DRAFT(check, boolean) },
 	{ 0, "config", "FILE", "read this config file and no other", DRAFT(config_path, string),
 	  RARE },

@@ -25,6 +25,12 @@ static const struct conflict {
 	{ "input", "cgroup", "a recording is not filtered by cgroup; use --sort cgroup" },
 	{ "input", "freq", "a recording has its own rate" },
 	{ "input", "count", "a recording has its own rate" },
+	{ "input", "probe", "a recording cannot be probed" },
+	{ "input", "filter", "only the kernel can filter events" },
+	{ "mem", "branch-any", "each changes what a sample stands for" },
+	{ "mem", "branch-filter", "each changes what a sample stands for" },
+	{ "trace", "sym-annotate", "each takes the place of the reports" },
+	{ "tui", "trace", "ktop either draws the screen or prints a trace" },
 	{ "vmlinux", "ignore-vmlinux", "one gives a vmlinux and the other refuses it" },
 	{ "zero", "window", "each sets the window" },
 	{ "tui", "batch", "ktop either draws the screen or prints reports" },
@@ -81,7 +87,8 @@ static void settle_output(struct draft *draft)
 	struct output_settings *output = &draft->settings.output;
 
 	/* In a config file, a format only says how reports look when there are any. */
-	if (output->path || draft_note(draft, option_find("format"))->layer == LAYER_FLAGS)
+	if (output->path || output->trace ||
+	    draft_note(draft, option_find("format"))->layer == LAYER_FLAGS)
 		output->batch = true;
 	if (!g_strcmp0(output->path, "-"))
 		g_clear_pointer(&output->path, g_free);
@@ -110,6 +117,49 @@ static bool settle_input(struct draft *draft, GError **error)
 	return true;
 }
 
+static bool may_have_own_keys(const struct settings *settings)
+{
+	const struct event_settings *event = &settings->event;
+
+	return settings->input || settings->probes.specs || event->branches || event->memory ||
+	       (event->name && strchr(event->name, ':'));
+}
+
+/* A mistyped key is refused here, unless only the events can tell. */
+static bool check_sort_keys(const struct draft *draft, GError **error)
+{
+	const struct draft_note *note = draft_note(draft, option_find("sort"));
+	const char *own = draft->settings.rows.sort.details[0];
+
+	if (!own || may_have_own_keys(&draft->settings))
+		return true;
+	value_find_sort_key(own, error);
+	if (note->layer == LAYER_FLAGS)
+		g_prefix_error(error, "bad value '%s' for %s: ", note->text, note->place);
+	else
+		g_prefix_error(error, "%s: bad value '%s' for ktop.sort: ", note->place,
+			       note->text);
+	return false;
+}
+
+static bool settle_events(struct draft *draft, GError **error)
+{
+	const struct origin origin = { LAYER_FLAGS, "-b" };
+	const struct settings *settings = &draft->settings;
+
+	if (draft->any_branch && !settings->event.branches)
+		draft_set(draft, option_find("branch-filter"), "any", &origin, NULL);
+	/* A config file's event is a default, which a probe replaces. */
+	if (settings->probes.specs && draft_note(draft, option_find("event"))->layer != LAYER_FLAGS)
+		draft_reset(draft, option_find("event"));
+	if (!settings->probes.specs && (settings->probes.binary || settings->probes.dry_run))
+		return value_refuse(error, "%s needs --probe",
+				    settings->probes.binary ? "-x" : "--dry-run");
+	if (settings->event.switches && !settings->output.trace)
+		return value_refuse(error, "--switch-events needs --trace");
+	return check_sort_keys(draft, error);
+}
+
 static bool settle(struct draft *draft, GError **error)
 {
 	struct settings *settings = &draft->settings;
@@ -118,6 +168,8 @@ static bool settle(struct draft *draft, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
 		if (!settle_conflict(draft, &conflicts[i], error))
 			return false;
+	if (!settle_events(draft, error))
+		return false;
 	settle_window(draft);
 	settle_output(draft);
 	if (settings->input && !settle_input(draft, error))
@@ -134,6 +186,8 @@ static bool settle(struct draft *draft, GError **error)
 	settings->symbols.source = settings->symbols.inline_frames ||
 				   sort_order_has(sort, SORT_SRCLINE) ||
 				   sort_order_has(sort, SORT_SRCFILE);
+	if (draft->list)
+		settings->action = ACTION_LIST;
 	if (draft->show_config || draft->check)
 		settings->action = draft->show_config ? ACTION_SHOW_CONFIG : ACTION_CHECK;
 	return true;

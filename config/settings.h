@@ -27,6 +27,7 @@ enum action {
 	ACTION_VERSION,
 	ACTION_SHOW_CONFIG,
 	ACTION_CHECK,
+	ACTION_LIST, /* the command, if any, is the pattern */
 };
 
 enum stack_method {
@@ -85,8 +86,26 @@ struct target_settings {
 	char **command; /* with -a, -C or another target, it only sets how long the run lasts */
 };
 
+/* It is for the events in that part of their list; with `to` 0, for every tracepoint and probe. */
+struct event_filter {
+	size_t from;
+	size_t to;
+	const char *text;
+};
+
+struct probe_settings {
+	char **specs;
+	char *binary; /* NULL: the kernel and its modules */
+	unsigned int max_places;
+	bool dry_run;
+};
+
 struct event_settings {
-	char *name;	    /* NULL: cycles, else cpu-clock */
+	char *name;	 /* a list; NULL: the probes if there are any, else cycles or cpu-clock */
+	GArray *filters; /* struct event_filter */
+	char *branches;	 /* the kinds to sample, as for perf's -j; or NULL */
+	bool memory;
+	bool switches;
 	uint64_t frequency; /* 0: not given */
 	uint64_t period;    /* 0: not given; never set together with frequency */
 	uint64_t ring_size; /* 0: not given; else a power of two of pages, in bytes */
@@ -176,6 +195,8 @@ struct screen_settings {
 
 struct output_settings {
 	bool batch; /* asked for, implied, or standard output is no terminal */
+	bool trace; /* a line for each sample, in place of reports */
+	char **fields;
 	enum output_format format;
 	char *path; /* NULL: standard output */
 };
@@ -186,6 +207,7 @@ struct settings {
 	char *input; /* a recording to show in place of this machine; or NULL */
 	struct target_settings target;
 	struct event_settings event;
+	struct probe_settings probes;
 	struct stack_settings stacks;
 	struct graph_settings graph;
 	struct row_settings rows;

@@ -83,7 +83,7 @@ static void print_help(const struct draft *draft)
 			print_rare_flags(group);
 	}
 	fputs("\nSort keys:", stdout);
-	for (int key = 0; key < SORT_KEY_COUNT; key++)
+	for (int key = 0; key < SORT_DETAIL; key++)
 		printf(" %s", sort_keys[key].name);
 	puts("\nConfig: /etc/perfconfig, ~/.perfconfig, ~/.config/ktop/config; later wins.");
 }

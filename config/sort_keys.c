@@ -1,8 +1,9 @@
 #include "config/sort_keys.h"
 
+#include <glib.h>
 #include <string.h>
 
-const struct sort_key_info sort_keys[SORT_KEY_COUNT] = {
+const struct sort_key_info sort_keys[SORT_DETAIL] = {
 	[SORT_COMM] = { .name = "comm", .title = "Command" },
 	[SORT_PID] = { .name = "pid", .title = "PID", .numeric = true },
 	[SORT_TID] = { .name = "tid", .title = "TID", .numeric = true },
@@ -15,6 +16,16 @@ const struct sort_key_info sort_keys[SORT_KEY_COUNT] = {
 	[SORT_SRCFILE] = { .name = "srcfile", .title = "File" },
 };
 
+struct sort_key_info sort_key_describe(const struct sort_order *order, enum sort_key key)
+{
+	const char *name;
+
+	if (key < SORT_DETAIL)
+		return sort_keys[key];
+	name = order->details[key - SORT_DETAIL] ?: "";
+	return (struct sort_key_info){ .name = name, .title = name };
+}
+
 bool sort_order_has(const struct sort_order *order, enum sort_key key)
 {
 	for (unsigned int i = 0; i < order->count; i++)
@@ -25,7 +36,8 @@ bool sort_order_has(const struct sort_order *order, enum sort_key key)
 
 bool sort_order_equal(const struct sort_order *a, const struct sort_order *b)
 {
-	return a->count == b->count && !memcmp(a->keys, b->keys, a->count * sizeof(*a->keys));
+	return a->count == b->count && !memcmp(a->keys, b->keys, a->count * sizeof(*a->keys)) &&
+	       !memcmp(a->details, b->details, sizeof(a->details));
 }
 
 void sort_order_remove(struct sort_order *order, enum sort_key key)
@@ -35,5 +47,27 @@ void sort_order_remove(struct sort_order *order, enum sort_key key)
 	for (unsigned int i = 0; i < order->count; i++)
 		if (order->keys[i] != key)
 			rest.keys[rest.count++] = order->keys[i];
+	memcpy(rest.details, order->details, sizeof(rest.details));
+	if (key >= SORT_DETAIL)
+		rest.details[key - SORT_DETAIL] = NULL;
 	*order = rest;
+}
+
+enum sort_key sort_order_find_detail(const struct sort_order *order, const char *name)
+{
+	enum sort_key free_key = SORT_KEY_COUNT;
+
+	for (int i = SORT_DETAILS_MAX; i--;) {
+		if (!g_strcmp0(order->details[i], name))
+			return SORT_DETAIL + i;
+		if (!order->details[i])
+			free_key = SORT_DETAIL + i;
+	}
+	return free_key;
+}
+
+void sort_order_add_detail(struct sort_order *order, enum sort_key key, const char *name)
+{
+	order->details[key - SORT_DETAIL] = g_intern_string(name);
+	order->keys[order->count++] = key;
 }

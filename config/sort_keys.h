@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#define SORT_DETAILS_MAX 6
+
 enum sort_key {
 	SORT_COMM,
 	SORT_PID,
@@ -17,7 +19,8 @@ enum sort_key {
 	SORT_SYMBOL,
 	SORT_SRCLINE,
 	SORT_SRCFILE,
-	SORT_KEY_COUNT,
+	SORT_DETAIL, /* the first of those that only some event has, such as a tracepoint's field */
+	SORT_KEY_COUNT = SORT_DETAIL + SORT_DETAILS_MAX,
 };
 
 struct sort_key_info {
@@ -26,14 +29,21 @@ struct sort_key_info {
 	bool numeric;	   /* its values are decimal integers */
 };
 
-extern const struct sort_key_info sort_keys[SORT_KEY_COUNT];
+extern const struct sort_key_info sort_keys[SORT_DETAIL];
 
 /* No key stands twice. */
 struct sort_order {
 	enum sort_key keys[SORT_KEY_COUNT];
 	unsigned int count;
+	const char *details[SORT_DETAILS_MAX]; /* the names of those keys, by g_intern_string() */
 };
+
+struct sort_key_info sort_key_describe(const struct sort_order *order, enum sort_key key);
 
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
 bool sort_order_equal(const struct sort_order *a, const struct sort_order *b);
 void sort_order_remove(struct sort_order *order, enum sort_key key);
+
+/* The key that goes by that name in the order, or else a free one; SORT_KEY_COUNT if none is. */
+enum sort_key sort_order_find_detail(const struct sort_order *order, const char *name);
+void sort_order_add_detail(struct sort_order *order, enum sort_key key, const char *name);

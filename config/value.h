@@ -42,6 +42,7 @@ extern const struct value_type value_user;	/* uid_t */
 
 /* In value_list.c. */
 extern const struct value_type value_cpus;	 /* GArray of int */
+extern const struct value_type value_lines;	 /* char **, from the values of a repeated flag */
 extern const struct value_type value_names;	 /* char ** */
 extern const struct value_type value_sort_order; /* struct sort_order */
 extern const struct value_type value_tasks;	 /* GArray of pid_t */
@@ -49,6 +50,9 @@ extern const struct value_type value_tasks;	 /* GArray of pid_t */
 /* Each returns false if the text is something else. */
 bool value_read_boolean(const char *text, bool *value);
 bool value_read_count(const char *text, uint64_t *value);
+
+/* One of the keys that every event has, or -1. */
+int value_find_sort_key(const char *word, GError **error);
 
 /* Sets a G_OPTION_ERROR and returns false. */
 bool value_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

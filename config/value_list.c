@@ -119,39 +119,54 @@ static void release_names(void *field)
 	g_strfreev(*(char ***)field);
 }
 
-static int find_sort_key(const char *word, GError **error)
+static bool parse_lines(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+			GError **error)
 {
-	const char *names[SORT_KEY_COUNT + 1] = { 0 };
+	*(char ***)field = g_strsplit(text, "\n", -1);
+	return (*text && !g_strv_contains(*(const char ***)field, "")) ||
+	       value_refuse(error, "it is empty");
+}
+
+int value_find_sort_key(const char *word, GError **error)
+{
+	const char *names[SORT_DETAIL + 1] = { 0 };
 
 	if (spelling_equal(word, "sym"))
 		return SORT_SYMBOL;
-	for (int key = 0; key < SORT_KEY_COUNT; key++)
+	for (int key = 0; key < SORT_DETAIL; key++)
 		names[key] = sort_keys[key].name;
 	return spelling_choose(word, names, error);
 }
 
+/* Any other word may be a key of some event's own, which only the session can tell. */
 static bool parse_sort_order(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
 			     void *field, GError **error)
 {
 	g_auto(GStrv) words = split_words(text, error);
-	bool seen[SORT_KEY_COUNT] = { 0 };
 	struct sort_order *order = field;
 
 	if (!words)
 		return false;
 	for (char **word = words; *word; word++) {
-		int key = find_sort_key(*word, error);
+		int key = value_find_sort_key(*word, NULL);
 
 		if (key < 0)
-			return false;
-		if (!seen[key])
+			key = sort_order_find_detail(order, *word);
+		if (key == SORT_KEY_COUNT)
+			return value_refuse(error, "at most %d keys may be an event's own",
+					    SORT_DETAILS_MAX);
+		if (sort_order_has(order, key))
+			continue;
+		if (key >= SORT_DETAIL)
+			sort_order_add_detail(order, key, *word);
+		else
 			order->keys[order->count++] = key;
-		seen[key] = true;
 	}
 	return true;
 }
 
 const struct value_type value_cpus = { .parse = parse_cpus, .release = release_array };
+const struct value_type value_lines = { .parse = parse_lines, .release = release_names };
 const struct value_type value_names = { .parse = parse_names, .release = release_names };
 const struct value_type value_sort_order = { .parse = parse_sort_order };
 const struct value_type value_tasks = { .parse = parse_tasks, .release = release_array };

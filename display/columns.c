@@ -31,6 +31,8 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 		{ "Self", self_of, UNIT_SHARE, true },
 		{ "Total", children_of, UNIT_SHARE, figures_have_children(settings) },
 		{ "CPU", self_of, UNIT_CPU, on_screen && figures_know_cpu(info) },
+		{ "Rate/s", self_of, UNIT_RATE,
+		  !figures_know_cpu(info) && (on_screen || figures_print_rates(info)) },
 		{ "Samples", samples_of, UNIT_COUNT, settings->rows.show_samples },
 		{ "Period", self_of, UNIT_COUNT, settings->rows.show_period },
 	};
@@ -48,9 +50,11 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 	}
 	for (unsigned int i = 0; i < settings->rows.sort.count; i++) {
 		enum sort_key key = settings->rows.sort.keys[i];
+		struct sort_key_info described = sort_key_describe(&settings->rows.sort, key);
 
 		columns->at[columns->count++] = (struct column){
-			.title = sort_keys[key].title,
+			.title = described.title,
+			.numeric = described.numeric,
 			.unit = UNIT_NAME,
 			.key = key,
 		};
@@ -72,10 +76,11 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 
 	if (column->unit == UNIT_NAME)
 		return row->values[column->key];
-	if (column->unit == UNIT_CHANGE) {
-		g_snprintf(figure, FIGURE_SIZE, "%+.1f%%", row->change);
-		return figure;
-	}
+	if (column->unit == UNIT_CHANGE)
+		return figures_change(figure, columns->info, row->change);
+	if (column->unit == UNIT_RATE)
+		return figures_fixed(figure, figures_per_second(totals, column->amount(row)), 1,
+				     "");
 	if (column->unit == UNIT_COUNT)
 		return figures_count(figure, column->amount(row));
 
@@ -88,7 +93,7 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 
 bool column_aligns_right(const struct column *column)
 {
-	return column->unit != UNIT_NAME || sort_keys[column->key].numeric;
+	return column->unit != UNIT_NAME || column->numeric;
 }
 
 bool column_adds_up(const struct column *column)
@@ -106,7 +111,7 @@ int column_compare(const struct column *column, const struct row *a, const struc
 	if (column->unit != UNIT_NAME)
 		return (column->amount(a) < column->amount(b)) -
 		       (column->amount(a) > column->amount(b));
-	if (!sort_keys[column->key].numeric)
+	if (!column->numeric)
 		return g_ascii_strcasecmp(left, right);
 
 	first = strtol(left, NULL, 10);

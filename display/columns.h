@@ -6,11 +6,12 @@
 
 #include "display/figures.h"
 
-#define COLUMNS_MAX (6 + SORT_KEY_COUNT)
+#define COLUMNS_MAX (7 + SORT_KEY_COUNT)
 
 enum column_unit {
 	UNIT_SHARE,
 	UNIT_CPU,
+	UNIT_RATE,
 	UNIT_CHANGE,
 	UNIT_COUNT,
 	UNIT_NAME,
@@ -21,6 +22,7 @@ struct column {
 	enum column_unit unit;
 	uint64_t (*amount)(const struct row *row); /* for figures */
 	enum sort_key key;			   /* for names */
+	bool numeric;
 };
 
 struct columns {

@@ -50,7 +50,8 @@ static char *describe_filter(const struct query *query, const char *search)
 
 	for (int key = 0; key < SORT_KEY_COUNT; key++)
 		if (query->zoom[key])
-			g_string_append_printf(words, "  %s %s", sort_keys[key].name,
+			g_string_append_printf(words, "  %s %s",
+					       sort_key_describe(&query->sort, key).name,
 					       query->zoom[key]);
 	describe_list(words, "comms", filter->comms);
 	describe_list(words, "dsos", filter->dsos);

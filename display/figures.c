@@ -31,7 +31,23 @@ double figures_absolute(const struct session_info *info, const struct totals *to
 			uint64_t weight)
 {
 	return figures_know_cpu(info) ? figures_cpu(info, totals, weight)
-				      : figures_percent(weight, totals->weight);
+				      : figures_per_second(totals, weight);
+}
+
+double figures_per_second(const struct totals *totals, uint64_t weight)
+{
+	return totals->span ? (double)weight * NSEC_PER_SEC / (double)totals->span : 0;
+}
+
+bool figures_print_rates(const struct session_info *info)
+{
+	return info->event_count > 1 || !info->generic;
+}
+
+char *figures_change(char text[FIGURE_SIZE], const struct session_info *info, double change)
+{
+	snprintf(text, FIGURE_SIZE, figures_know_cpu(info) ? "%+.1f%%" : "%+.1f/s", change);
+	return text;
 }
 
 double figures_complete_stacks(const struct totals *totals)
@@ -73,6 +89,8 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
 {
 	if (info->frequency)
 		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
+	else if (info->period == 1 && !info->generic)
+		snprintf(text, FIGURE_SIZE, "exact");
 	else
 		snprintf(text, FIGURE_SIZE, "period %" PRIu64, info->period);
 	return text;

@@ -33,6 +33,15 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count);
 char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
 
-/* What two windows are compared by: CPU where that is known, else the share. */
+/* What two windows are compared by: CPU where that is known, else the rate. */
 double figures_absolute(const struct session_info *info, const struct totals *totals,
 			uint64_t weight);
+
+/* Of an event that tells no CPU time, such as a tracepoint. */
+double figures_per_second(const struct totals *totals, uint64_t weight);
+
+/* Scripts know the columns of a single generic event, so its rates are only in json. */
+bool figures_print_rates(const struct session_info *info);
+
+/* A difference of two of figures_absolute(), with its sign and unit. */
+char *figures_change(char text[FIGURE_SIZE], const struct session_info *info, double change);

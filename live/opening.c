@@ -15,17 +15,43 @@ static void describe(struct session *session, const struct sampling *sampling)
 	session->newest = session->reported = session->schedule.start;
 	session->info = (struct session_info){
 		.settings = &session->settings,
-		.event = sampling->event,
-		.weighs_time = sampling->weighs_time,
-		.frequency = sampling->frequency,
-		.period = sampling->period,
+		.event_count = sampling->event_count,
 		.cpu_wide = sampling->cpu_wide,
 		.shortfall = sampling->shortfall,
 		.command_log = session->command ? session->command->log_path : NULL,
 		.start = session->schedule.start,
-		.frequency_now = sampling->frequency,
 		.stacks = session->settings.stacks.enabled,
 	};
+	session->infos = g_new(struct session_info, sampling->event_count);
+}
+
+void opening_spread_info(struct session *session)
+{
+	for (unsigned int i = 0; session->infos && i < session->info.event_count; i++) {
+		const struct sampled_event *event = &session->sampling->events[i];
+		struct session_info *info = &session->infos[i];
+
+		*info = session->info;
+		info->event_index = i;
+		info->event = event->name;
+		info->own_keys = topics_keys(session->topics, i);
+		info->generic = event->generic;
+		info->from_wildcard = event->from_wildcard;
+		info->weighs_time = event->weighs_time;
+		info->frequency = event->frequency;
+		info->period = event->period;
+		if (!info->frequency_now || !event->frequency)
+			info->frequency_now = event->frequency;
+	}
+}
+
+static bool open_topics(struct session *session, const struct sampling *sampling, GError **error)
+{
+	session->sampling = sampling;
+	session->topics =
+		topics_open(sampling->events, sampling->event_count, &session->settings, error);
+	session->history->topics = session->topics;
+	return session->topics;
 }
 
 static void make_collector(struct session *session, unsigned int loaders, uint64_t start)
@@ -35,6 +61,7 @@ static void make_collector(struct session *session, unsigned int loaders, uint64
 	session->requests = requests_new(&session->settings, loaders, &feed->inbox, &feed->outbox);
 	feed->settings = &session->settings;
 	feed->collector = collector_new(&session->settings, session->requests, start);
+	feed->collector->intake.topics = session->topics;
 }
 
 static bool start_thread(struct session *session, void *(*run)(void *argument), void *argument,
@@ -92,6 +119,8 @@ static bool open_sampler(struct session *session, GError **error)
 	session->pump.feed = &session->feed;
 	session->pump.sampler = sampler;
 	session->pump.command = session->command;
+	if (!open_topics(session, sampling, error))
+		return false;
 
 	make_collector(session, LOADER_THREADS, clock_now());
 	sampler_start(sampler);
@@ -124,6 +153,8 @@ static bool begin_recording(struct session *session, GError **error)
 		return false;
 	recorded = recording_describe(replay->recording);
 	adopt_stacks(&settings->stacks, recorded);
+	if (!open_topics(session, &recorded->sampling, error))
+		return false;
 	make_collector(session, 0, 0);
 	if (!replay_begin(replay, error))
 		return false;

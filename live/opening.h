@@ -5,10 +5,14 @@
 #include "live/collect/replay.h"
 #include "live/late_lines.h"
 #include "live/store/history.h"
+#include "live/topic/topics.h"
 
 struct session {
 	struct settings settings; /* the user's, with what a recording decides */
-	struct session_info info;
+	struct session_info info; /* what the events share */
+	struct session_info *infos;
+	const struct sampling *sampling;
+	struct topics *topics;
 	struct schedule schedule;
 	struct command *command;
 	struct requests *requests;
@@ -27,3 +31,6 @@ struct session {
 
 /* Starts sampling or replaying. After a failure the session is still fit to be destroyed. */
 bool opening_run(struct session *session, GError **error);
+
+/* Brings each event's info up to date with the shared one. */
+void opening_spread_info(struct session *session);

@@ -22,8 +22,9 @@
 struct history;
 
 struct query {
-	uint64_t from;		  /* slices that end after this */
-	uint64_t to;		  /* and no later than this */
+	uint64_t from; /* slices that end after this */
+	uint64_t to;   /* and no later than this */
+	unsigned int event;
 	struct row_filter filter; /* its lists must not change while the history lives */
 	/* Only this task, CPU, cgroup or dso, by key. Each is NULL or an interned GRefString. */
 	const char *zoom[SORT_KEY_COUNT];

@@ -15,6 +15,8 @@ struct session *session_start(const struct settings *settings, GError **error)
 	session->feed.inbox.fd = session->feed.outbox.fd = -1;
 	if (!opening_run(session, error))
 		g_clear_pointer(&session, session_destroy);
+	else
+		opening_spread_info(session);
 	return session;
 }
 
@@ -35,6 +37,8 @@ int session_destroy(struct session *session)
 		recording_close(session->replay.recording);
 	g_free(session->pump.stacks_refusal);
 	history_free(session->history);
+	topics_close(session->topics);
+	g_free(session->infos);
 
 	/* A loader that hangs on a file must not keep ktop from ending. */
 	if (session->late_lines && !late_lines_destroy(session->late_lines))
@@ -49,7 +53,7 @@ int session_destroy(struct session *session)
 
 const struct session_info *session_info(const struct session *session)
 {
-	return &session->info;
+	return session->infos;
 }
 
 struct history *session_history(struct session *session)
@@ -85,7 +89,7 @@ static void follow_growth(struct session *session)
 	if (info->dump_size && dump_size != info->dump_size)
 		info->dump_grown_at = clock_now();
 	info->dump_size = dump_size;
-	info->frequency_now = session->pump.frequency ?: info->frequency;
+	info->frequency_now = session->pump.frequency;
 }
 
 static void follow_stacks(struct session *session)
@@ -134,6 +138,7 @@ void session_update(struct session *session)
 		take_news(session);
 		follow_stacks(session);
 		follow_growth(session);
+		opening_spread_info(session);
 	} else if (session->thread_running && report_is_due(session)) {
 		/* A recording can wait until the report is out. */
 		mailbox_hush(&session->feed.outbox);

@@ -10,11 +10,17 @@
 #include "config/settings.h"
 #include "live/query.h"
 
+/* There is one for each event, in an array. They differ only in what describes the event. */
 struct session_info {
 	const struct settings *settings; /* with what a recording decides, such as its stacks */
 	const char *host;
 	unsigned int cpus;
+	unsigned int event_index;
+	unsigned int event_count;
 	const char *event;
+	const char *const *own_keys; /* sort keys that only it has, up to a NULL */
+	bool generic;
+	bool from_wildcard;
 	bool weighs_time;	 /* weights are nanoseconds */
 	uint64_t frequency;	 /* at the start; 0 with a fixed period */
 	uint64_t period;	 /* 0 with a frequency */
@@ -50,6 +56,7 @@ struct session *session_start(const struct settings *settings, GError **error);
 /* Ends a command that still runs. Returns its exit status if it had ended by itself, else 0. */
 int session_destroy(struct session *session);
 
+/* That of the first event. */
 const struct session_info *session_info(const struct session *session);
 struct history *session_history(struct session *session);
 

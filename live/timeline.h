@@ -7,6 +7,7 @@ struct timeline {
 	uint64_t from; /* where the oldest slice starts */
 	uint64_t to;
 	uint64_t busiest; /* where the busiest slice ends */
+	GArray *heard;	  /* by event, a bool: it has samples in the history */
 	GArray *moments;  /* oldest first */
 };
 
@@ -17,5 +18,5 @@ struct moment {
 };
 
 /* It is empty, with `to` 0, for a history that is. */
-struct timeline *timeline_new(const struct history *history);
+struct timeline *timeline_new(const struct history *history, unsigned int event);
 void timeline_free(struct timeline *timeline);

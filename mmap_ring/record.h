@@ -16,6 +16,7 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_KSYMBOL,
 	RECORD_CGROUP,
+	RECORD_SWITCH,
 	RECORD_LOST_SAMPLES,
 	RECORD_LOST_TRACKING, /* some mmap, comm, fork or exit went unreported */
 	RECORD_THROTTLED,
@@ -47,6 +48,15 @@ struct sample_record {
 	const uint8_t *stack;		 /* from the stack pointer up */
 	uint32_t stack_size;		 /* valid bytes */
 	uint32_t stack_room;		 /* bytes that the kernel could have filled */
+
+	/* For the event's topic. */
+	uint32_t raw_size;
+	uint32_t branch_count;
+	const uint8_t *raw;			  /* a tracepoint's fields; aligned only to 4 */
+	const struct perf_branch_entry *branches; /* the newest first */
+	uint64_t address;			  /* of the data */
+	uint64_t data_source;			  /* union perf_mem_data_src */
+	uint64_t latency;
 };
 
 /* Executable mappings only. A file is told by its build id or else by device and inode. */
@@ -87,12 +97,21 @@ struct cgroup_record {
 	const char *path;
 };
 
+/* The task has left a CPU or got one. */
+struct switch_record {
+	bool out;
+	bool preempted;	   /* it could have gone on */
+	int32_t other_pid; /* of the task that it changed places with; -1 unless CPU-wide */
+	int32_t other_tid;
+};
+
 struct record {
 	enum record_kind kind;
 	uint64_t time; /* CLOCK_MONOTONIC */
 	int32_t pid;   /* of the task that the record is about */
 	int32_t tid;
 	uint32_t cpu;
+	uint16_t event; /* of a sample or its loss: an index into the run's sampled events */
 	union {
 		struct sample_record sample;
 		struct mmap_record mmap;
@@ -100,6 +119,7 @@ struct record {
 		struct fork_record fork;
 		struct ksymbol_record ksymbol;
 		struct cgroup_record cgroup;
+		struct switch_record switched;
 		uint64_t count; /* of samples lost or throttled, or of tracking records lost */
 	};
 };

@@ -69,7 +69,7 @@ static bool read_record(struct recording *recording)
 static bool begin(struct recording *recording, const char *event, GError **error)
 {
 	struct header *header = &recording->header;
-	const struct sampling *sampling = &recording->info.sampling;
+	const struct sampled_event *sampling = &recording->info.event;
 
 	if (!header_read(header, recording->fd, error))
 		return false;

@@ -14,6 +14,7 @@
 
 struct recording_info {
 	struct sampling sampling;
+	struct sampled_event event;
 	const char *host;
 	const char *release; /* of its kernel, or NULL */
 	unsigned int cpus;

@@ -33,6 +33,7 @@ struct sampler {
 	struct source *sources; /* of both rigs */
 	struct merge *merge;
 	struct sampling sampling;
+	struct sampled_event event;
 	char *event_name;
 	char *cgroup_mount;
 	int epoll;
@@ -84,11 +85,16 @@ static void describe(struct sampler *sampler)
 	sampler->event_name = g_strconcat(plan->event.name, plan->event.modifiers, NULL);
 	if (attr->sample_type & PERF_SAMPLE_CGROUP)
 		sampler->cgroup_mount = cgroup_find_mount(sampler->machine.kernel);
-	sampler->sampling = (struct sampling){
-		.event = sampler->event_name,
+	sampler->event = (struct sampled_event){
+		.name = sampler->event_name,
 		.weighs_time = event_is_clock(&plan->event),
+		.generic = true,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
+	};
+	sampler->sampling = (struct sampling){
+		.events = &sampler->event,
+		.event_count = 1,
 		.kernel = !attr->exclude_kernel,
 		.cpu_wide = plan_is_cpu_wide(plan),
 		.cgroup_mount = sampler->cgroup_mount,

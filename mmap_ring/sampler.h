@@ -7,13 +7,12 @@
 #include "config/settings.h"
 #include "mmap_ring/ladder.h"
 #include "mmap_ring/record.h"
+#include "mmap_ring/sampled_event.h"
 
 /* What was really opened, after all fallbacks. It does not change. */
 struct sampling {
-	const char *event;	  /* "cpu-clock", "cycles" */
-	bool weighs_time;	  /* weights are nanoseconds */
-	uint64_t frequency;	  /* 0 with a fixed period */
-	uint64_t period;	  /* 0 with a frequency */
+	const struct sampled_event *events;
+	unsigned int event_count;
 	bool kernel;		  /* kernel code is sampled */
 	bool cpu_wide;		  /* whatever runs on a CPU is sampled, rather than chosen tasks */
 	bool all_ksymbols;	  /* KSYMBOL records come from every task on every CPU */

@@ -32,7 +32,7 @@ struct batch {
 	struct output *output;
 	int signals;
 	struct session *session;
-	struct reporter *reporter;
+	GPtrArray *reporters;	     /* by event */
 	struct annotator *annotator; /* if there is one, the reports are its own */
 	enum delivery delivery;
 	GError *failure;
@@ -132,7 +132,7 @@ static void prepare_file(struct batch *batch)
 		g_message("%s", error->message);
 	batch->reopen_wanted = false;
 	if (output_is_fresh(batch->output))
-		reporter_print_heading(batch->reporter, heading);
+		reporter_print_heading(batch->reporters->pdata[0], heading);
 	deliver(batch, heading);
 }
 
@@ -187,14 +187,15 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	wait_for_names(batch, interval->from, interval->to);
 	if (batch->annotator)
 		annotate_interval(batch, text, interval);
-	else
-		reporter_print_interval(batch->reporter, text, session_history(batch->session),
-					interval);
+	for (size_t i = 0; !batch->annotator && i < batch->reporters->len; i++)
+		reporter_print_interval(batch->reporters->pdata[i], text,
+					session_history(batch->session), interval);
 	session_interval_done(batch->session, interval);
 	prepare_file(batch);
 	deliver(batch, text);
-	if (batch->delivery == DELIVERY_OPEN && errors_have_room())
-		reporter_tell_gaps(batch->reporter);
+	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
+		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && errors_have_room())
+			reporter_tell_gaps(batch->reporters->pdata[i]);
 }
 
 static void report_all(struct batch *batch)
@@ -208,7 +209,8 @@ static void report_all(struct batch *batch)
 		} else if (session_state(batch->session) == SESSION_RUNNING) {
 			wait_until(batch, NEVER, 0);
 		} else {
-			reporter_print_end(batch->reporter, text);
+			for (size_t i = 0; i < batch->reporters->len; i++)
+				reporter_print_end(batch->reporters->pdata[i], text);
 			deliver(batch, text);
 			return;
 		}
@@ -227,7 +229,8 @@ static void tell_ending(const struct batch *batch)
 	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command &&
 	    !batch->settings->input)
 		g_message("the target has ended");
-	reporter_tell_rest(batch->reporter);
+	for (size_t i = 0; i < batch->reporters->len; i++)
+		reporter_tell_rest(batch->reporters->pdata[i]);
 	if (batch->annotator)
 		annotator_tell_rest(batch->annotator);
 }
@@ -244,13 +247,19 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->shortfall)
 		g_message("%s", info->shortfall);
 
-	batch->reporter = reporter_new(info->settings, info);
+	if (!reporter_check(info, error)) {
+		session_destroy(batch->session);
+		return EXIT_FAILURE;
+	}
+	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)reporter_free);
+	for (size_t i = 0; i < info->event_count; i++)
+		g_ptr_array_add(batch->reporters, reporter_new(info->settings, &info[i]));
 	if (info->settings->annotate.symbol)
 		batch->annotator = annotator_new(info);
 	report_all(batch);
 	tell_ending(batch);
 	g_clear_pointer(&batch->annotator, annotator_free);
-	reporter_free(batch->reporter);
+	g_ptr_array_unref(batch->reporters);
 	status = session_destroy(batch->session);
 
 	if (batch->delivery == DELIVERY_FAILED) {

@@ -16,6 +16,7 @@ struct folded {
 	GArray *lines;
 	GStringChunk *texts;
 	GString *scratch;
+	const char *event; /* NULL if the run has only one */
 };
 
 static void add_stack(void *context, const struct named_stack *stack)
@@ -27,6 +28,10 @@ static void add_stack(void *context, const struct named_stack *stack)
 
 	if (folded->wanted && !search_matches_stack(stack, folded->wanted))
 		return;
+	if (folded->event) {
+		escape_folded(text, folded->event);
+		g_string_append_c(text, ';');
+	}
 	escape_folded(text, stack->comm);
 	if (mark)
 		g_string_append_printf(text, ";%s", mark);
@@ -80,9 +85,10 @@ static void folded_print(GString *out, const struct stack_report *report)
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
 
-	digest_foreach(report->digest, add_stack,
-		       &(struct folded){ report->settings->stacks.enabled, wanted, lines, texts,
-					 scratch });
+	digest_foreach(
+		report->digest, add_stack,
+		&(struct folded){ report->settings->stacks.enabled, wanted, lines, texts, scratch,
+				  report->info->event_count > 1 ? report->info->event : NULL });
 	print_lines(out, lines, digest_totals(report->digest));
 }
 

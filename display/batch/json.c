@@ -21,6 +21,20 @@ static struct json_object *new_fixed(double value, unsigned int decimals)
 	return json_object_new_double_s(value, figures_fixed(text, value, decimals, ""));
 }
 
+/* A tracepoint's field may have the name of a figure. */
+static const char *member_name(const char *key)
+{
+	static const char *const figures[] = {
+		"self", "children", "samples", "period", "rate", NULL
+	};
+	g_autofree char *other = NULL;
+
+	if (!g_strv_contains(figures, key))
+		return key;
+	other = g_strconcat("field_", key, NULL);
+	return g_intern_string(other);
+}
+
 static struct json_object *new_row(const struct report *report, const struct row *row)
 {
 	const struct sort_order *sort = &report->settings->rows.sort;
@@ -32,14 +46,16 @@ static struct json_object *new_row(const struct report *report, const struct row
 		add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
 	add(object, "samples", json_object_new_uint64(row->samples));
 	add(object, "period", json_object_new_uint64(row->self));
+	if (!report->info->weighs_time)
+		add(object, "rate", new_fixed(figures_per_second(report->totals, row->self), 2));
 
 	for (unsigned int i = 0; i < sort->count; i++) {
-		const struct sort_key_info *key = &sort_keys[sort->keys[i]];
+		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
 		const char *value = row->values[sort->keys[i]];
 
-		add(object, key->name,
-		    key->numeric ? json_object_new_int64(strtoll(value, NULL, 10))
-				 : json_object_new_string(value));
+		add(object, member_name(key.name),
+		    key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
+				: json_object_new_string(value));
 	}
 	return object;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "config/value.h"
 #include "display/batch/adviser.h"
 #include "display/batch/callers.h"
 #include "display/batch/format.h"
@@ -36,6 +37,19 @@ struct reporter *reporter_new(const struct settings *settings, const struct sess
 	return reporter;
 }
 
+bool reporter_check(const struct session_info *info, GError **error)
+{
+	const struct settings *settings = info->settings;
+
+	if (info->event_count > 1 &&
+	    (formats[settings->output.format]->one_event || settings->annotate.symbol))
+		return value_refuse(error,
+				    "%s shows one event, and there are %u; choose one with -e",
+				    settings->annotate.symbol ? "--sym-annotate" : "this format",
+				    info->event_count);
+	return true;
+}
+
 void reporter_free(struct reporter *reporter)
 {
 	g_clear_pointer(&reporter->digest, digest_free);
@@ -47,7 +61,7 @@ void reporter_free(struct reporter *reporter)
 void reporter_print_heading(const struct reporter *reporter, GString *out)
 {
 	if (reporter->format->print_heading)
-		reporter->format->print_heading(out, reporter->settings);
+		reporter->format->print_heading(out, reporter->info);
 }
 
 static enum tree_direction direction_of(const struct reporter *reporter)
@@ -69,13 +83,15 @@ static void print_summary(struct reporter *reporter, GString *out)
 		callers[i] = summary_callers(reporter->summary, &rows[i]);
 	report.rows = rows;
 	report.callers = callers;
-	reporter->format->print_interval(out, &report);
+	if (table->totals.samples || table->totals.lost || !reporter->info->from_wildcard)
+		reporter->format->print_interval(out, &report);
 	reporter->lost += table->totals.lost;
 	reporter->throttled += table->totals.throttled;
 }
 
-static struct query query_of(const struct settings *settings, const struct interval *interval)
+static struct query query_of(const struct reporter *reporter, const struct interval *interval)
 {
+	const struct settings *settings = reporter->settings;
 	/* Limits can pass over top rows, so that lower ones move up. A hierarchy sums them all. */
 	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples ||
 		     settings->rows.hierarchy;
@@ -83,6 +99,7 @@ static struct query query_of(const struct settings *settings, const struct inter
 	return (struct query){
 		.from = interval->from,
 		.to = interval->to,
+		.event = reporter->info->event_index,
 		.filter = settings->rows.filter,
 		.sort = settings->rows.sort,
 		.limit = picky ? 0 : settings->rows.limit,
@@ -93,7 +110,7 @@ static struct query query_of(const struct settings *settings, const struct inter
 void reporter_print_interval(struct reporter *reporter, GString *out, struct history *history,
 			     const struct interval *interval)
 {
-	const struct query query = query_of(reporter->settings, interval);
+	const struct query query = query_of(reporter, interval);
 
 	adviser_add(reporter->adviser, history, &query);
 	if (reporter->digest) {
@@ -121,10 +138,14 @@ void reporter_print_end(struct reporter *reporter, GString *out)
 	reporter->throttled = digest_totals(reporter->digest)->throttled;
 }
 
+bool reporter_has_gaps_to_tell(const struct reporter *reporter)
+{
+	return adviser_is_ready(reporter->adviser);
+}
+
 void reporter_tell_gaps(struct reporter *reporter)
 {
-	if (adviser_is_ready(reporter->adviser))
-		adviser_tell(reporter->adviser);
+	adviser_tell(reporter->adviser);
 }
 
 void reporter_tell_rest(struct reporter *reporter)

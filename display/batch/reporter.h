@@ -18,7 +18,11 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 void reporter_print_end(struct reporter *reporter, GString *out);
 
 /* Tells by g_message() what the reports lack, if there is news and enough samples to judge by. */
+bool reporter_has_gaps_to_tell(const struct reporter *reporter);
 void reporter_tell_gaps(struct reporter *reporter);
 
 /* At the end: the last gaps, and the losses that the format has no place for. */
 void reporter_tell_rest(struct reporter *reporter);
+
+/* Whether the format can show the run's events. */
+bool reporter_check(const struct session_info *info, GError **error);

@@ -77,7 +77,7 @@ static void write_nested_names(struct layout *layout, size_t line)
 	if (line == TITLES) {
 		for (unsigned int i = 0; i < sort->count; i++)
 			g_string_append_printf(layout->cell, "%s%s", i ? " / " : "",
-					       sort_keys[sort->keys[i]].title);
+					       sort_key_describe(sort, sort->keys[i]).title);
 		return;
 	}
 	g_string_append_printf(layout->cell, "%*s", nested_line(layout, line)->level * LEVEL_WIDTH,

@@ -81,6 +81,26 @@ void action_toggle_hidden(struct scene *scene, int kind)
 	scene->must_ask = true;
 }
 
+static bool is_silent(const struct scene *scene, const struct session_info *info)
+{
+	const GArray *heard = scene->timeline->heard;
+
+	return info->from_wildcard &&
+	       (info->event_index >= heard->len || !g_array_index(heard, bool, info->event_index));
+}
+
+/* A wildcard can bring hundreds of events, of which few ever happen. */
+void action_shift_event(struct scene *scene, int step)
+{
+	const struct session_info *start = scene->info, *first = start - start->event_index;
+	unsigned int count = start->event_count;
+
+	do
+		scene->info = &first[(scene->info->event_index + count + step) % count];
+	while (scene->info != start && is_silent(scene, scene->info));
+	scene->must_ask = true;
+}
+
 void action_quit(struct scene *scene, int unused G_GNUC_UNUSED)
 {
 	scene->quit = true;

@@ -124,6 +124,8 @@ const struct binding key_bindings[] = {
 
 	{ { 'a' }, "a", "Annotate the function: its instructions and source",
 	  action_annotate, .hint = "annotate", .applies = can_annotate },
+	{ { INPUT_TAB }, "Tab", "Show the next event", action_shift_event, .argument = 1 },
+	{ { INPUT_BACK_TAB }, "Shift-Tab", "Show the previous event", action_shift_event, .argument = -1 },
 	{ { 'c' }, "c", "Show the function's callers and callees", action_show_calls, .applies = can_select },
 	{ { 'n' }, "n", "Show the names in full", action_toggle_cover, .argument = COVER_DETAILS },
 	{ { '/' }, "/", "Filter as you type; in the flame graph, search",

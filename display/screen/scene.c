@@ -78,13 +78,17 @@ static void ask_gaps(struct scene *scene, struct history *history)
 void scene_follow(struct scene *scene, const struct history *history, uint64_t newest)
 {
 	g_clear_pointer(&scene->timeline, timeline_free);
-	scene->timeline = timeline_new(history);
+	scene->timeline = timeline_new(history, scene->query.event);
 	scene->newest = newest;
 	scene->must_ask |= !scene->frozen && newest != scene->query.to;
 }
 
 void scene_ask(struct scene *scene, struct history *history)
 {
+	if (scene->query.event != scene->info->event_index) {
+		scene->query.event = scene->info->event_index;
+		scene_follow(scene, history, scene->newest);
+	}
 	window_place(scene);
 	/* A total over a window that has stacks only in part would be too low. */
 	scene->settings->stacks.enabled = window_has_stacks(scene, &scene->query);

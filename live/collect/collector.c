@@ -69,10 +69,10 @@ void collector_handle(void *context, const struct record *record)
 		intake_sample(&collector->intake, record, collector->open);
 		break;
 	case RECORD_LOST_SAMPLES:
-		collector->open->slice->lost += record->count;
+		slice_counts(collector->open->slice, record->event)->lost += record->count;
 		break;
 	case RECORD_THROTTLED:
-		collector->open->slice->throttled += record->count;
+		slice_counts(collector->open->slice, record->event)->throttled += record->count;
 		break;
 	case RECORD_LOST_TRACKING:
 		tasks_doubt_all(&collector->tasks, record->time);
@@ -85,6 +85,8 @@ void collector_handle(void *context, const struct record *record)
 		break;
 	case RECORD_CGROUP:
 		cgroups_follow(&collector->intake.cgroups, record);
+		break;
+	case RECORD_SWITCH:
 		break;
 	default:
 		collector->open->slice->exits += record->kind == RECORD_EXIT;

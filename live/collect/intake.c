@@ -1,6 +1,9 @@
 #include "live/collect/intake.h"
 
+#include <linux/perf_event.h>
+
 #include "live/collect/stacker.h"
+#include "live/topic/topics.h"
 #include "mmap_ring/arch.h"
 #include "symbols/image.h"
 #include "symbols/naming.h"
@@ -81,7 +84,9 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	size_t kernel = original->kernel_chain.count * sizeof(uint64_t);
 	size_t user = original->user_chain.count * sizeof(uint64_t);
 	size_t registers = __builtin_popcountll(arch_register_mask()) * sizeof(uint64_t);
-	size_t bytes = sizeof(struct parked) + kernel + user + registers + original->stack_size;
+	size_t branches = original->branch_count * sizeof(struct perf_branch_entry);
+	size_t bytes = sizeof(struct parked) + kernel + user + registers + branches +
+		       original->raw_size + original->stack_size + sizeof(uint64_t);
 	struct sample_record *sample;
 	struct parked *parked;
 	uint8_t *next;
@@ -95,6 +100,9 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	sample->kernel_chain.addresses = keep(&next, sample->kernel_chain.addresses, kernel);
 	sample->user_chain.addresses = keep(&next, sample->user_chain.addresses, user);
 	sample->registers = keep(&next, sample->registers, registers);
+	sample->branches = keep(&next, sample->branches, branches);
+	sample->raw = keep(&next, sample->raw, sample->raw_size);
+	next += -sample->raw_size % sizeof(uint64_t);
 	sample->stack = keep(&next, sample->stack, sample->stack_size);
 
 	parked->arrival.record = &parked->record;
@@ -225,32 +233,60 @@ static uint32_t intern_task(struct interner *interner, struct label *label)
 	return label->task;
 }
 
+struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel)
+{
+	struct frame frame = stacker_frame(occasion->intake->stacker, occasion->space, address,
+					   kernel, occasion->record->time);
+
+	request_modules(occasion->intake, occasion->arrival, &(struct stack){ &frame, 1, 1 });
+	return frame;
+}
+
+void occasion_count(const struct occasion *occasion, struct detail *detail,
+		    const struct stack *stack, uint64_t weight)
+{
+	const struct record *record = occasion->record;
+	struct slice_draft *draft = occasion->arrival->draft;
+	struct interner *interner = &occasion->intake->interner;
+	struct event_counts *counts = slice_counts(draft->slice, record->event);
+	const char *cgroup;
+	struct entry entry = {
+		.weight = weight,
+		.samples = 1,
+		.cpu = record->cpu,
+		.end = occasion->end,
+		.ticks = record->sample.ticks,
+	};
+
+	interner_make_room(interner, stack);
+	entry.stack = interner_add_stack(interner, stack);
+	entry.task = intern_task(interner, occasion->arrival->label);
+	if (record->sample.cgroup && (cgroup = cgroups_path(&occasion->intake->cgroups, record)))
+		entry.task =
+			interner_place_task(interner, entry.task, record->sample.cgroup, cgroup);
+	if (detail) {
+		detail->event = record->event;
+		entry.detail = interner_add_detail(interner, detail);
+	} else if (record->event) {
+		entry.detail =
+			interner_add_detail(interner, &(struct detail){ .event = record->event });
+	}
+	counts->samples++;
+	if (record->pid || record->sample.mode != SAMPLE_KERNEL)
+		counts->task_ticks += entry.ticks;
+	slice_draft_add(draft, interner->epoch, &entry);
+}
+
 static void count(struct intake *intake, const struct arrival *arrival, const struct stack *stack,
 		  enum unwind_end end)
 {
-	const struct record *record = arrival->record;
-	struct interner *interner = &intake->interner;
-	const char *cgroup;
-	struct entry entry = {
-		.weight = record->sample.weight,
-		.samples = 1,
-		.cpu = record->cpu,
-		.end = end,
-		.ticks = record->sample.ticks,
-	};
+	const struct occasion occasion = { arrival->record, arrival->space, stack,
+					   intake,	    arrival,	    end };
 
 	intake->user_stacks += !arrival->draft->flat &&
 			       stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
 	intake->cut_by_dump += end == UNWIND_DUMP_FULL;
-	interner_make_room(interner, stack);
-	entry.stack = interner_add_stack(interner, stack);
-	entry.task = intern_task(interner, arrival->label);
-	if (record->sample.cgroup && (cgroup = cgroups_path(&intake->cgroups, record)))
-		entry.task =
-			interner_place_task(interner, entry.task, record->sample.cgroup, cgroup);
-	if (record->pid || record->sample.mode != SAMPLE_KERNEL)
-		arrival->draft->slice->task_ticks += entry.ticks;
-	slice_draft_add(arrival->draft, interner->epoch, &entry);
+	topics_take(intake->topics, &occasion);
 }
 
 /* The old program's registers lead nowhere in the new one's space, which has no user side yet. */

@@ -20,6 +20,7 @@ struct intake {
 	struct cgroups cgroups;
 	struct kernel_watch *kernel;
 	struct jit_watch *jit;
+	const struct topics *topics; /* may be NULL */
 	struct stacker *stacker;
 	GQueue parked;
 	size_t parked_bytes;

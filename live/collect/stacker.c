@@ -37,19 +37,27 @@ void stacker_free(struct stacker *stacker)
 	g_free(stacker);
 }
 
+struct frame stacker_frame(const struct stacker *stacker, const struct space *space,
+			   uint64_t address, bool kernel, uint64_t time)
+{
+	struct mapping mapping;
+
+	if (kernel)
+		return kernel_watch_frame(stacker->kernel, address, time);
+	if (space_find(space, address, &mapping))
+		return mapping_frame(&mapping, address);
+	return (struct frame){ stacker->unknown, 0 };
+}
+
 static struct frame innermost_frame(const struct stacker *stacker, const struct record *record,
 				    const struct space *space)
 {
 	const struct sample_record *sample = &record->sample;
-	struct mapping mapping;
 
-	if (sample->mode == SAMPLE_KERNEL)
-		return kernel_watch_frame(stacker->kernel, sample->ip, record->time);
 	if (sample->mode == SAMPLE_GUEST)
 		return (struct frame){ stacker->guest, 0 };
-	if (space_find(space, sample->ip, &mapping))
-		return mapping_frame(&mapping, sample->ip);
-	return (struct frame){ stacker->unknown, 0 };
+	return stacker_frame(stacker, space, sample->ip, sample->mode == SAMPLE_KERNEL,
+			     record->time);
 }
 
 static enum unwind_end add_user_frames(struct stacker *stacker, const struct sample_record *sample,

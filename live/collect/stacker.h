@@ -17,3 +17,6 @@ void stacker_free(struct stacker *stacker);
  */
 struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 			  const struct space *space, bool flat, enum unwind_end *end);
+
+struct frame stacker_frame(const struct stacker *stacker, const struct space *space,
+			   uint64_t address, bool kernel, uint64_t time);

@@ -17,6 +17,7 @@ struct part {
 	uint32_t place; /* PLACE_NONE until it is touched */
 	uint16_t task;
 	uint16_t cpu;
+	uint16_t detail;
 };
 
 struct subtotal {
@@ -95,7 +96,10 @@ static inline struct part *part_of(struct counting *counting, uint32_t row,
 	struct part *part = ELEMENT(counting->parts, struct part, row);
 
 	if (part->place == PLACE_NONE) {
-		*part = (struct part){ .place = place, .task = member->task, .cpu = member->cpu };
+		*part = (struct part){ .place = place,
+				       .task = member->task,
+				       .cpu = member->cpu,
+				       .detail = member->detail };
 		g_array_append_val(counting->touched_rows, row);
 	}
 	return part;
@@ -210,10 +214,11 @@ static bool asks_the_same(const struct query *a, const struct query *b)
 {
 	const struct row_filter *x = &a->filter, *y = &b->filter;
 
-	return a->children == b->children && !memcmp(&a->sort, &b->sort, sizeof(a->sort)) &&
-	       x->comms == y->comms && x->dsos == y->dsos && x->symbols == y->symbols &&
-	       x->hide_kernel == y->hide_kernel && x->hide_user == y->hide_user &&
-	       x->show_idle == y->show_idle && x->ignore_callees == y->ignore_callees;
+	return a->event == b->event && a->children == b->children &&
+	       sort_order_equal(&a->sort, &b->sort) && x->comms == y->comms && x->dsos == y->dsos &&
+	       x->symbols == y->symbols && x->hide_kernel == y->hide_kernel &&
+	       x->hide_user == y->hide_user && x->show_idle == y->show_idle &&
+	       x->ignore_callees == y->ignore_callees;
 }
 
 /* A subtotal holds no names, so it could not tell one zoom from another. */
@@ -232,7 +237,9 @@ static bool enter(struct scan *scan, bool whole)
 		return true;
 	for (const struct part *part = subtotal->parts; part < subtotal->parts + subtotal->count;
 	     part++) {
-		const struct entry member = { .task = part->task, .cpu = part->cpu };
+		const struct entry member = { .task = part->task,
+					      .cpu = part->cpu,
+					      .detail = part->detail };
 		uint32_t group = grouping_group(&counting->grouping, &member);
 
 		add_part(counting,

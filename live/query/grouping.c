@@ -1,6 +1,7 @@
 #include "live/query/grouping.h"
 
 #include "live/query/container.h"
+#include "live/topic/topics.h"
 #include "symbols/naming.h"
 
 struct subject {
@@ -80,6 +81,7 @@ static char *symbol_of(const struct subject *subject)
 
 static const struct {
 	enum {
+		OF_DETAIL,
 		OF_PLACE,
 		OF_TASK,
 		OF_CPU
@@ -141,6 +143,8 @@ void grouping_init(struct grouping *grouping, const struct query *query, struct 
 			grouping->task_mask = UINT16_MAX;
 		if (keys[query->sort.keys[i]].source == OF_CPU)
 			grouping->cpu_mask = UINT16_MAX;
+		if (keys[query->sort.keys[i]].source == OF_DETAIL)
+			grouping->detail_mask = UINT16_MAX;
 	}
 }
 
@@ -179,6 +183,12 @@ struct row grouping_describe(const struct grouping *grouping, uint32_t row)
 	return whole;
 }
 
+static char *detail_of(const struct scan *scan, const struct entry *entry, enum sort_key key)
+{
+	return topics_value(scan->topics, scan->legend->epoch->details[entry->detail],
+			    sort_key_describe(&scan->query->sort, key).name, scan->legend->atlas);
+}
+
 static struct row values_of(const struct grouping *grouping, const struct entry *entry,
 			    const struct place *place)
 {
@@ -188,7 +198,9 @@ static struct row values_of(const struct grouping *grouping, const struct entry 
 
 	for (const enum sort_key *key = sort->keys; key < sort->keys + sort->count; key++)
 		if ((keys[*key].source == OF_PLACE) == !!place)
-			row.values[*key] = keys[*key].value(&subject);
+			row.values[*key] = *key < SORT_DETAIL
+						   ? keys[*key].value(&subject)
+						   : detail_of(&grouping->scan, entry, *key);
 	return row;
 }
 

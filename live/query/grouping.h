@@ -29,6 +29,7 @@ struct grouping {
 	bool closed; /* it makes no rows of its own */
 	uint32_t task_mask;
 	uint32_t cpu_mask;
+	uint32_t detail_mask;
 	struct facets groups;
 	struct facets sites;
 	GArray *cells;	       /* by row */
@@ -51,8 +52,9 @@ uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t s
 
 static inline uint32_t grouping_group(struct grouping *grouping, const struct entry *entry)
 {
-	uint32_t key =
-		(entry->task & grouping->task_mask) << 16 | (entry->cpu & grouping->cpu_mask);
+	uint64_t key = (uint64_t)(entry->detail & grouping->detail_mask) << 32 |
+		       (entry->task & grouping->task_mask) << 16 |
+		       (entry->cpu & grouping->cpu_mask);
 	uint32_t *group = index_map_at(&grouping->scan.memo, key);
 
 	if (*group == INDEX_NONE)

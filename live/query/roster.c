@@ -164,7 +164,7 @@ struct roster *query_roster(struct history *history, const struct query *query,
 	struct roster *roster = g_new0(struct roster, 1);
 	struct query by_function = *query;
 
-	by_function.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, 2 };
+	by_function.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
 	grouping_init(&call.grouping, &by_function, &roster->totals);
 	call.grouping.scan.visit = add_entry;
 	scan_run(&call.grouping.scan, history);

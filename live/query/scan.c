@@ -1,6 +1,7 @@
 #include "live/query/scan.h"
 
 #include "live/query/container.h"
+#include "live/topic/topics.h"
 #include "symbols/naming.h"
 #include "symbols/unwind/unwind.h"
 
@@ -80,8 +81,10 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 
 	for (const struct entry *entry = tally->entries; entry < tally->entries + tally->count;
 	     entry++) {
+		if (tally->epoch->details[entry->detail]->event != scan->query->event)
+			continue;
 		if (!filter->show_idle && !tally->epoch->tasks[entry->task].pid &&
-		    legend_is_idle_loop(scan->legend, entry->stack))
+		    scan->has_idle_loop && legend_is_idle_loop(scan->legend, entry->stack))
 			continue;
 		totals->samples += entry->samples;
 		totals->weight += entry->weight;
@@ -93,7 +96,8 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 	}
 }
 
-static void add_to_totals(struct totals *totals, const struct slice *slice)
+static void add_to_totals(struct totals *totals, const struct slice *slice,
+			  const struct event_counts *counts)
 {
 	uint64_t span = slice->end - slice->start;
 	double part = (double)span / (double)(totals->span + span);
@@ -101,8 +105,8 @@ static void add_to_totals(struct totals *totals, const struct slice *slice)
 
 	totals->span += span;
 	totals->wall_time = slice->wall_time;
-	totals->lost += slice->lost;
-	totals->throttled += slice->throttled;
+	totals->lost += counts->lost;
+	totals->throttled += counts->throttled;
 	totals->lost_tracking += slice->lost_tracking;
 	totals->exits += slice->exits;
 	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */
@@ -161,13 +165,17 @@ void scan_run(struct scan *scan, struct history *history)
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
 	history_prepare(history, scan->query);
+	topics_keep(history->topics, &scan->query->sort);
+	scan->topics = history->topics;
+	scan->has_idle_loop = topics_samples_idle_loop(history->topics, scan->query->event);
 	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {
 		const struct slice *slice = link->data;
+		struct event_counts counts = slice_read_counts(slice, scan->query->event);
 
 		if (slice->end > scan->query->to)
 			break;
-		add_to_totals(scan->totals, slice);
-		for (size_t i = 0; i < slice->tallies->len; i++)
+		add_to_totals(scan->totals, slice, &counts);
+		for (size_t i = 0; counts.samples && i < slice->tallies->len; i++)
 			file_by_epoch(epochs, &g_array_index(slice->tallies, struct tally, i));
 	}
 	for (size_t i = 0; i < epochs->len; i++)

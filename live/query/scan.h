@@ -27,6 +27,8 @@ struct scan {
 	bool (*enter)(struct scan *scan, bool whole);
 	void (*leave)(struct scan *scan, bool whole);
 
+	const struct topics *topics;
+	bool has_idle_loop;
 	struct sample_totals counted; /* of this epoch */
 	struct legend *legend;	      /* of the entry being visited */
 	struct index_map memo;	      /* for the visitor; emptied whenever the legend changes */

@@ -56,7 +56,7 @@ static void fold_rows(struct summary *summary)
 	struct row rare = {};
 
 	for (const enum sort_key *key = sort->keys; key < sort->keys + sort->count; key++)
-		rare.values[*key] = sort_keys[*key].numeric ? number : name;
+		rare.values[*key] = sort_key_describe(sort, *key).numeric ? number : name;
 	counting_clear(&summary->counting);
 	counting_init(&summary->counting, &summary->query);
 	summary->counting.totals = table->totals;

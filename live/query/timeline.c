@@ -2,7 +2,14 @@
 
 #include "live/store/history.h"
 
-struct timeline *timeline_new(const struct history *history)
+static void note_events(GArray *heard, const struct slice *slice)
+{
+	g_array_set_size(heard, MAX(heard->len, slice->events->len));
+	for (unsigned int event = 0; event < slice->events->len; event++)
+		g_array_index(heard, bool, event) |= slice_read_counts(slice, event).samples > 0;
+}
+
+struct timeline *timeline_new(const struct history *history, unsigned int event)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
 	/* Not each slice's own, or a sliver at the end of a run would make a spike of one sample.
@@ -10,13 +17,16 @@ struct timeline *timeline_new(const struct history *history)
 	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
 	double peak = -1;
 
+	timeline->heard = g_array_new(false, true, sizeof(bool));
 	timeline->moments =
 		g_array_sized_new(false, false, sizeof(struct moment), history->slices.length);
 	for (const GList *link = history->slices.head; link; link = link->next) {
 		const struct slice *slice = link->data;
 		struct moment moment = { slice->end,
-					 (double)slice->task_ticks * NSEC_PER_SEC / (double)span };
+					 (double)slice_read_counts(slice, event).task_ticks *
+						 NSEC_PER_SEC / (double)span };
 
+		note_events(timeline->heard, slice);
 		if (!link->prev)
 			timeline->from = slice->start;
 		if (moment.load >= peak) {
@@ -32,5 +42,6 @@ struct timeline *timeline_new(const struct history *history)
 void timeline_free(struct timeline *timeline)
 {
 	g_array_unref(timeline->moments);
+	g_array_unref(timeline->heard);
 	g_free(timeline);
 }

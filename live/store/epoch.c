@@ -8,7 +8,8 @@ struct epoch *epoch_new(void)
 	struct epoch *epoch = g_new(struct epoch, 1);
 
 	atomic_init(&epoch->references, 1);
-	epoch->fill = (struct epoch_fill){ .nodes = NODE_ROOT + 1 };
+	epoch->fill = (struct epoch_fill){ .nodes = NODE_ROOT + 1, .details = DETAIL_NONE + 1 };
+	epoch->details[DETAIL_NONE] = detail_copy(&(struct detail){});
 	return epoch;
 }
 
@@ -30,6 +31,8 @@ void epoch_unref(struct epoch *epoch)
 		g_free(epoch->tasks[i].process_comm);
 		life_unref(epoch->tasks[i].life);
 	}
+	for (uint32_t i = 0; i < epoch->fill.details; i++)
+		g_free(epoch->details[i]);
 	g_free(epoch);
 }
 
@@ -39,5 +42,5 @@ uint64_t epoch_bytes(const struct epoch_fill *fill)
 
 	return fill->nodes * sizeof(struct node) + fill->frames * sizeof(struct frame) +
 	       fill->modules * sizeof(struct module) +
-	       fill->tasks * (sizeof(struct task) + owned_bytes);
+	       fill->tasks * (sizeof(struct task) + owned_bytes) + fill->detail_bytes;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "live/store/detail.h"
 #include "live/store/life.h"
 #include "symbols/module.h"
 
@@ -14,6 +15,8 @@
 #define EPOCH_FRAMES (1 << 16)
 #define EPOCH_MODULES (1 << 14)
 #define EPOCH_TASKS (1 << 14)
+#define EPOCH_DETAILS (1 << 15)
+#define EPOCH_DETAIL_BYTES (4 << 20)
 
 /* The parent of every outermost frame. */
 #define NODE_ROOT 0
@@ -50,6 +53,7 @@ struct epoch {
 	struct frame frames[EPOCH_FRAMES];
 	struct module *modules[EPOCH_MODULES];
 	struct task tasks[EPOCH_TASKS];
+	struct detail *details[EPOCH_DETAILS];
 
 	/* The collector's own; a slice has a copy from when it was sealed. */
 	struct epoch_fill {
@@ -57,6 +61,8 @@ struct epoch {
 		uint32_t frames;
 		uint32_t modules;
 		uint32_t tasks;
+		uint32_t details;
+		uint32_t detail_bytes;
 	} fill;
 };
 

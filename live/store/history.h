@@ -11,7 +11,8 @@ struct history {
 	const struct settings *settings;
 	struct symbol_settings symbols; /* the settings', until a query needs source lines */
 	GQueue slices;
-	GHashTable *legends; /* by epoch */
+	GHashTable *legends;	     /* by epoch */
+	const struct topics *topics; /* may be NULL */
 	struct atlas atlas;
 	uint64_t bytes; /* of slices and epochs */
 

@@ -17,6 +17,7 @@ void interner_init(struct interner *interner)
 		.serial = 1,
 		.paths = g_new0(struct path, PATHS_MIN),
 		.path_mask = PATHS_MIN - 1,
+		.details = g_hash_table_new(detail_hash, detail_equal),
 		.prefixes = g_new(struct path, MAX_STACK_LIMIT),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(interner->seeds); i++)
@@ -29,6 +30,7 @@ void interner_clear(struct interner *interner)
 	index_map_clear(&interner->placed_tasks);
 	index_map_clear(&interner->frames);
 	index_map_clear(&interner->modules);
+	g_hash_table_unref(interner->details);
 	g_free(interner->prefixes);
 	g_free(interner->paths);
 	epoch_unref(interner->epoch);
@@ -37,6 +39,7 @@ void interner_clear(struct interner *interner)
 void interner_next_epoch(struct interner *interner)
 {
 	interner->past_bytes += epoch_bytes(&interner->epoch->fill);
+	g_hash_table_remove_all(interner->details);
 	epoch_unref(interner->epoch);
 	interner->epoch = epoch_new();
 	interner->serial++;
@@ -51,8 +54,10 @@ void interner_make_room(struct interner *interner, const struct stack *stack)
 	const struct epoch_fill *fill = &interner->epoch->fill;
 
 	if (fill->nodes + stack->depth > EPOCH_NODES ||
-	    fill->frames + stack->depth > EPOCH_FRAMES ||
-	    fill->modules + stack->depth > EPOCH_MODULES || fill->tasks + 2 > EPOCH_TASKS)
+	    fill->frames + stack->depth + DETAIL_FRAMES_MAX > EPOCH_FRAMES ||
+	    fill->modules + stack->depth + DETAIL_FRAMES_MAX > EPOCH_MODULES ||
+	    fill->tasks + 2 > EPOCH_TASKS || fill->details == EPOCH_DETAILS ||
+	    fill->detail_bytes > EPOCH_DETAIL_BYTES)
 		interner_next_epoch(interner);
 }
 
@@ -162,6 +167,22 @@ uint32_t interner_add_task(struct interner *interner, const struct task *task)
 		.life = life_ref(task->life),
 	};
 	return epoch->fill.tasks++;
+}
+
+uint32_t interner_add_detail(struct interner *interner, const struct detail *detail)
+{
+	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(interner->details, detail));
+	struct epoch *epoch = interner->epoch;
+
+	if (index)
+		return index;
+	for (unsigned int i = 0; i < detail->frame_count; i++)
+		intern_frame(interner, detail->frames[i]);
+	index = epoch->fill.details++;
+	epoch->fill.detail_bytes += sizeof(*detail) + detail->size;
+	epoch->details[index] = detail_copy(detail);
+	g_hash_table_insert(interner->details, epoch->details[index], GUINT_TO_POINTER(index));
+	return index;
 }
 
 uint32_t interner_place_task(struct interner *interner, uint32_t task, uint64_t id,

@@ -21,6 +21,7 @@ struct interner {
 	struct path *prefixes; /* of the stack being added */
 	struct index_map modules;
 	struct index_map frames;
+	GHashTable *details;	       /* to their indexes */
 	struct index_map placed_tasks; /* by task and cgroup */
 };
 
@@ -29,11 +30,13 @@ void interner_clear(struct interner *interner);
 
 void interner_next_epoch(struct interner *interner);
 
-/* Starts the next epoch unless this one can take the stack and its task. */
+/* Starts the next epoch unless this one can take the stack, its task and a detail. */
 void interner_make_room(struct interner *interner, const struct stack *stack);
 
 uint32_t interner_add_stack(struct interner *interner, const struct stack *stack);
 uint32_t interner_add_task(struct interner *interner, const struct task *task);
+
+uint32_t interner_add_detail(struct interner *interner, const struct detail *detail);
 
 /* The same task, in the cgroup of that id. */
 uint32_t interner_place_task(struct interner *interner, uint32_t task, uint64_t id,

@@ -15,12 +15,24 @@ void slice_free(struct slice *slice)
 	if (!slice)
 		return;
 	g_array_unref(slice->tallies);
+	g_array_unref(slice->events);
 	g_free(slice);
+}
+
+struct event_counts slice_read_counts(const struct slice *slice, uint16_t event)
+{
+	struct event_counts counts = {};
+
+	if (event < slice->events->len)
+		counts = g_array_index(slice->events, struct event_counts, event);
+	counts.lost += slice->unclaimed.lost;
+	counts.throttled += slice->unclaimed.throttled;
+	return counts;
 }
 
 uint64_t slice_bytes(const struct slice *slice)
 {
-	uint64_t bytes = sizeof(*slice);
+	uint64_t bytes = sizeof(*slice) + slice->events->len * sizeof(struct event_counts);
 
 	for (size_t i = 0; i < slice->tallies->len; i++)
 		bytes +=
@@ -31,11 +43,11 @@ uint64_t slice_bytes(const struct slice *slice)
 
 void slice_hollow(struct slice *slice)
 {
-	for (size_t i = 0; i < slice->tallies->len; i++) {
-		const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+	for (size_t event = 0; event < slice->events->len; event++) {
+		struct event_counts *counts = slice_counts(slice, event);
 
-		for (uint32_t j = 0; j < tally->count; j++)
-			slice->lost += tally->entries[j].samples;
+		counts->lost += counts->samples;
+		counts->samples = 0;
 	}
 	g_array_set_size(slice->tallies, 0);
 	slice->epoch_growth = 0;
@@ -59,6 +71,8 @@ void slice_draft_free(struct slice_draft *draft)
 	g_array_unref(draft->entries);
 	g_free(draft->firsts);
 	index_map_clear(&draft->index);
+	index_map_clear(&draft->stems);
+	index_map_clear(&draft->detailed);
 	g_free(draft);
 }
 
@@ -67,6 +81,7 @@ void slice_draft_begin(struct slice_draft *draft, uint64_t start, uint64_t end)
 	draft->slice = g_new0(struct slice, 1);
 	draft->slice->start = start;
 	draft->slice->end = end;
+	draft->slice->events = g_array_new(false, true, sizeof(struct event_counts));
 	draft->slice->tallies = g_array_new(false, false, sizeof(struct tally));
 	g_array_set_clear_func(draft->slice->tallies, tally_clear);
 }
@@ -84,6 +99,9 @@ static void close_tally(struct slice_draft *draft)
 	g_array_append_val(draft->slice->tallies, tally);
 	g_array_set_size(entries, 0);
 	index_map_reset(&draft->index);
+	index_map_reset(&draft->stems);
+	index_map_reset(&draft->detailed);
+	draft->stem_count = 0;
 }
 
 static inline uint64_t key_of(const struct entry *entry)
@@ -92,13 +110,23 @@ static inline uint64_t key_of(const struct entry *entry)
 	       (uint64_t)entry->end << 48 | (uint64_t)entry->ticks << 56;
 }
 
+static uint32_t *index_of_detailed(struct slice_draft *draft, const struct entry *sample)
+{
+	uint32_t *stem = index_map_at(&draft->stems, key_of(sample));
+
+	if (*stem == INDEX_NONE)
+		*stem = draft->stem_count++;
+	return index_map_at(&draft->detailed, (uint64_t)*stem << 16 | sample->detail);
+}
+
 /* Most stacks have one entry, and a dense array finds it without a cache miss. */
 static inline uint32_t *index_of(struct slice_draft *draft, const struct entry *sample)
 {
 	const struct entry *entries = (const struct entry *)draft->entries->data;
 	uint32_t *first = &draft->firsts[sample->stack];
 
-	if (*first >= draft->entries->len || entries[*first].stack != sample->stack)
+	if (*first >= draft->entries->len || entries[*first].stack != sample->stack ||
+	    entries[*first].detail)
 		*first = INDEX_NONE;
 	else if (key_of(&entries[*first]) != key_of(sample))
 		return index_map_at(&draft->index, key_of(sample));
@@ -113,7 +141,7 @@ void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struc
 		close_tally(draft);
 		draft->epoch = epoch_ref(epoch);
 	}
-	index = index_of(draft, sample);
+	index = sample->detail ? index_of_detailed(draft, sample) : index_of(draft, sample);
 	if (*index == INDEX_NONE) {
 		*index = draft->entries->len;
 		g_array_append_vals(draft->entries, sample, 1);

@@ -8,6 +8,7 @@
 
 #include "live/index_map.h"
 #include "live/store/epoch.h"
+#include "mmap_ring/sampled_event.h"
 
 /* Samples that agree in all but their time. */
 struct entry {
@@ -16,6 +17,7 @@ struct entry {
 	uint32_t stack;
 	uint16_t task;
 	uint16_t cpu;
+	uint16_t detail;
 	uint8_t end;   /* enum unwind_end */
 	uint8_t ticks; /* of each sample */
 };
@@ -35,21 +37,42 @@ struct cpu_usage {
 	uint64_t own; /* ktop's nanoseconds */
 };
 
+/* What a slice has of one event. */
+struct event_counts {
+	uint64_t samples;
+	uint64_t task_ticks; /* samples of the starting rate, outside the idle task */
+	uint64_t lost;
+	uint64_t throttled;
+};
+
 struct slice {
 	uint64_t start;
 	uint64_t end;
-	int64_t wall_time; /* at its end */
-	uint64_t lost;
-	uint64_t throttled;
+	int64_t wall_time;	       /* at its end */
+	GArray *events;		       /* struct event_counts, up to the last event that has any */
+	struct event_counts unclaimed; /* losses that may have been of any event */
 	uint64_t lost_tracking;
 	uint64_t exits;
-	uint64_t task_ticks; /* samples of the starting rate, outside the idle task */
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *tallies;
 };
 
 void slice_free(struct slice *slice);
+
+/* For the collector to add to. `event` may be EVENT_ANY. */
+static inline struct event_counts *slice_counts(struct slice *slice, uint16_t event)
+{
+	if (G_UNLIKELY(event >= slice->events->len)) {
+		if (event == EVENT_ANY)
+			return &slice->unclaimed;
+		g_array_set_size(slice->events, event + 1);
+	}
+	return &g_array_index(slice->events, struct event_counts, event);
+}
+
+/* With the losses that may have been the event's. */
+struct event_counts slice_read_counts(const struct slice *slice, uint16_t event);
 
 /* Without its epochs. */
 uint64_t slice_bytes(const struct slice *slice);
@@ -68,7 +91,10 @@ struct slice_draft {
 	GArray *entries;
 	uint32_t *firsts;	/* by stack: its first entry, if the entry there has that stack */
 	struct index_map index; /* of the entries that are not first */
-	unsigned int parked;	/* samples that belong here and still wait */
+	struct index_map stems; /* for those with a detail: a number for all the rest of one */
+	uint32_t stem_count;
+	struct index_map detailed; /* by that number and the detail */
+	unsigned int parked;	   /* samples that belong here and still wait */
 	bool flat;
 };
 

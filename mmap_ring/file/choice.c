@@ -115,11 +115,14 @@ const struct recorded_event *choice_make(struct header *header, const char *want
 		return refuse(error, "its samples lack the address or the task");
 
 	*info = (struct recording_info){
-		.sampling.event = event->name,
-		.sampling.weighs_time = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
-					is_software(attr, PERF_COUNT_SW_TASK_CLOCK),
-		.sampling.frequency = attr->freq ? attr->sample_freq : 0,
-		.sampling.period = attr->freq ? 0 : attr->sample_period,
+		.sampling.events = &info->event,
+		.sampling.event_count = 1,
+		.event.name = event->name,
+		.event.generic = true,
+		.event.weighs_time = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+				     is_software(attr, PERF_COUNT_SW_TASK_CLOCK),
+		.event.frequency = attr->freq ? attr->sample_freq : 0,
+		.event.period = attr->freq ? 0 : attr->sample_period,
 		.sampling.kernel = !attr->exclude_kernel,
 		.sampling.cpu_wide = true, /* or not; nothing can be done about short tasks now */
 		.host = header->host ?: "unknown",

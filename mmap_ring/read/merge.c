@@ -95,6 +95,7 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 
 	record.pid = record.tid = -1;
 	record.cpu = source->cpu;
+	record.event = 0;
 	if (G_LIKELY(header))
 		decoded =
 			decode_record(&source->layout, ring_read(&source->ring, size, merge->spare),

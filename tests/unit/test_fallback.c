@@ -34,9 +34,9 @@ TEST(a_willing_kernel_gives_precise_cycles)
 	struct fake_kernel *fake = *state;
 	const struct sampling *sampling = fake_kernel_open(fake);
 
-	assert_string_equal(sampling->event, "cycles");
-	assert_int_equal(sampling->frequency, 997);
-	assert_true(sampling->kernel && sampling->cpu_wide && !sampling->weighs_time);
+	assert_string_equal(sampling->events->name, "cycles");
+	assert_int_equal(sampling->events->frequency, 997);
+	assert_true(sampling->kernel && sampling->cpu_wide && !sampling->events->weighs_time);
 	assert_null(sampling->shortfall);
 	assert_null(sampler_processes(fake->sampler));
 	assert_int_equal(sampled(fake)->precise_ip, 3);
@@ -49,12 +49,12 @@ TEST(cycles_give_way_to_the_clock)
 	struct fake_kernel *fake = *state;
 
 	fake->has_pmu = false;
-	assert_string_equal(fake_kernel_open(fake)->event, "cpu-clock");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cpu-clock");
 	assert_true(logged(fake, "no hardware counters") && !logged(fake, "!"));
 	assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.config, PERF_COUNT_SW_DUMMY);
 
 	fake->settings.event.name = "cycles:u";
-	assert_string_equal(fake_kernel_open(fake)->event, "cpu-clock:u");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cpu-clock:u");
 	assert_true(sampled(fake)->exclude_kernel && logged(fake, "!cannot sample cycles"));
 
 	fake->settings.event.name = "instructions";
@@ -66,11 +66,11 @@ TEST(cycles_must_fire)
 	struct fake_kernel *fake = *state;
 
 	fake->firing_precisions = 1;
-	assert_string_equal(fake_kernel_open(fake)->event, "cycles");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
 	assert_int_equal(sampled(fake)->precise_ip, 0);
 
 	fake->firing_precisions = 0;
-	assert_true(fake_kernel_open(fake)->weighs_time);
+	assert_true(fake_kernel_open(fake)->events->weighs_time);
 	assert_true(logged(fake, "never fires"));
 }
 
@@ -83,7 +83,7 @@ TEST(old_kernels_lose_only_what_they_refuse)
 	for (unsigned int i = 0; i < G_N_ELEMENTS(versions) * 4; i++) {
 		fake->version = versions[i / 4];
 		fake->max_precision = i % 4;
-		assert_string_equal(fake_kernel_open(fake)->event, "cycles");
+		assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
 		assert_int_equal(sampled(fake)->precise_ip, fake->max_precision);
 		assert_int_equal(sampled(fake)->sample_max_stack > 0, fake->version >= LINUX(4, 8));
 		assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.build_id,
@@ -117,7 +117,7 @@ TEST(backports_keep_their_newer_bits)
 	assert_int_equal(sampled(fake)->precise_ip, 3);
 
 	fake->quirk = refuse_dummy;
-	assert_string_equal(fake_kernel_open(fake)->event, "cycles");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
 	assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.config, PERF_COUNT_SW_CPU_CLOCK);
 	assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.sample_period, 0);
 }
@@ -142,16 +142,16 @@ TEST(pmus_differ_on_the_exclude_bits)
 	struct fake_kernel *fake = *state;
 
 	fake->quirk = demand_no_guests;
-	assert_string_equal(fake_kernel_open(fake)->event, "cycles");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
 	assert_true(sampled(fake)->exclude_guest && sampled(fake)->precise_ip == 3);
 
 	fake->quirk = refuse_excludes;
 	fake->version = LINUX(5, 10);
-	assert_string_equal(fake_kernel_open(fake)->event, "cycles");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
 	fake->settings.event.name = "cycles:uk";
-	assert_string_equal(fake_kernel_open(fake)->event, "cycles:uk");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cycles:uk");
 	fake->settings.event.name = "cycles:u";
-	assert_string_equal(fake_kernel_open(fake)->event, "cpu-clock:u");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cpu-clock:u");
 	fake->settings.event.name = "branches:u";
 	fake_kernel_refuses(fake, "other modifiers");
 }
@@ -183,7 +183,7 @@ TEST(a_hybrid_cpu_with_gaps_is_covered)
 	assert_int_equal(sampled(fake)->precise_ip, 1);
 
 	fake->quirk = refuse_pmu_types;
-	assert_string_equal(fake_kernel_open(fake)->event, "cycles");
+	assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
 	assert_int_equal(fake_kernel_sampling(fake, -1, 5)->attr.config, 0);
 }
 
@@ -297,19 +297,19 @@ TEST(rates_follow_the_machine)
 
 	fake_kernel_put_file(fake, "/proc/sys/kernel/perf_event_max_sample_rate", "5000\n");
 	fake->settings.event.frequency = FREQUENCY_MAX;
-	assert_int_equal(fake_kernel_open(fake)->frequency, 5000);
+	assert_int_equal(fake_kernel_open(fake)->events->frequency, 5000);
 	assert_false(logged(fake, "!"));
 	fake->settings.event.frequency = 6000;
-	assert_int_equal(fake_kernel_open(fake)->frequency, 5000);
+	assert_int_equal(fake_kernel_open(fake)->events->frequency, 5000);
 	assert_true(logged(fake, "!-F 6000"));
 
 	fake_kernel_put_file(fake, "/sys/devices/system/cpu/online", "0-63\n");
 	fake->settings.event.frequency = 4000;
-	assert_int_equal(fake_kernel_open(fake)->frequency, 4000);
+	assert_int_equal(fake_kernel_open(fake)->events->frequency, 4000);
 	fake->settings.event.frequency = 0;
-	assert_int_equal(fake_kernel_open(fake)->frequency, 313);
+	assert_int_equal(fake_kernel_open(fake)->events->frequency, 313);
 	want_stacks(fake, STACKS_DWARF);
-	assert_int_equal(fake_kernel_open(fake)->frequency, 125);
+	assert_int_equal(fake_kernel_open(fake)->events->frequency, 125);
 }
 
 TEST(bad_requests_are_usage_errors)

@@ -270,7 +270,6 @@ static const char *const refusals[][2] = {
 	{ "--tui --stdio", "--tui and --stdio conflict*" },
 	{ "-z --window 3", "-z and --window conflict*" },
 	{ "--realtime=1", "--realtime is a perf top flag that ktop lacks; *chrt*" },
-	{ "-b", "*use --batch" },
 	{ "-b -n 3", "*--batch --iterations 3" },
 	{ "-bn1", "*--batch --iterations 1" },
 	{ "-n 3 -b", "*--batch --iterations 3" },

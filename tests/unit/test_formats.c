@@ -28,13 +28,15 @@ static void expect_report(const struct format *format, struct settings settings,
 			  const struct row *rows, size_t count, const char *wanted)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
+	struct session_info info = made_up_info;
 	struct totals totals = made_up_totals;
 
+	info.settings = &settings;
 	settings.output.batch = true;
 	totals.lost = 3;
 	totals.throttled = 2;
 	if (format->print_heading)
-		format->print_heading(out, &settings);
+		format->print_heading(out, &info);
 	format->print_interval(
 		out, &(struct report){ &settings, &made_up_info, &totals, rows, .count = count });
 	assert_string_equal(out->str, wanted);
@@ -65,7 +67,7 @@ TEST(text_shows_the_columns_asked_for)
 
 	row.values[SORT_PID] = "42";
 	settings.stacks.enabled = settings.rows.show_samples = settings.rows.show_period = true;
-	settings.rows.sort = (struct sort_order){ { SORT_SYMBOL, SORT_PID }, 2 };
+	settings.rows.sort = (struct sort_order){ { SORT_SYMBOL, SORT_PID }, .count = 2 };
 	expect_report(&text_format, settings, &row, 1,
 		      SUMMARY "  stacks 99.4% complete (5 truncated, 1 broken)\n"
 			      "   Self    Total  Samples     Period  Symbol  PID\n"
@@ -84,7 +86,7 @@ TEST(a_hierarchy_orders_by_sums_and_adds_up_no_totals)
 	};
 
 	settings.stacks.enabled = settings.rows.hierarchy = true;
-	settings.rows.sort = (struct sort_order){ { SORT_COMM, SORT_SYMBOL }, 2 };
+	settings.rows.sort = (struct sort_order){ { SORT_COMM, SORT_SYMBOL }, .count = 2 };
 	settings.rows.limit = 3;
 	settings.rows.percent_limit = 6;
 	expect_report(&text_format, settings, rows, G_N_ELEMENTS(rows),
@@ -120,7 +122,7 @@ TEST(json_with_stacks_and_a_numeric_key)
 
 	row.values[SORT_PID] = "42";
 	settings.stacks.enabled = true;
-	settings.rows.sort = (struct sort_order){ { SORT_PID }, 1 };
+	settings.rows.sort = (struct sort_order){ { SORT_PID }, .count = 1 };
 	expect_report(&json_format, settings, &row, 1,
 		      JSON_START "\"stacks\":{\"complete\":994,\"truncated\":5,\"broken\":1},"
 				 "\"rows\":[{\"self\":61.20,\"children\":70.00,\"samples\":612,"
@@ -144,7 +146,8 @@ static void expect_folded(bool stacks, const struct digest *digest, const char *
 	g_autoptr(GString) out = g_string_new(NULL);
 	const struct settings settings = { .stacks.enabled = stacks };
 
-	folded_format.print_run(out, &(struct stack_report){ &settings, .digest = digest });
+	folded_format.print_run(
+		out, &(struct stack_report){ &settings, &made_up_info, .digest = digest });
 	assert_string_equal(out->str, wanted);
 }
 

@@ -271,7 +271,7 @@ TEST(a_summary_of_endless_rows_keeps_its_weight)
 	struct summary *summary;
 	uint64_t shown = 0;
 
-	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, 2 };
+	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, .count = 2 };
 	summary = summary_new(&query, TREE_NONE);
 	for (int32_t pid = PID; pid < PID + 100; pid++) {
 		playback_exec(playback, pid, "p");

@@ -148,7 +148,7 @@ static bool top_row_is(struct session *session, enum sort_key key, const char *p
 /* Sampling has stopped, so only the past can be mended. */
 static void regroup_and_check(struct session *session)
 {
-	static const char *const patterns[SORT_KEY_COUNT] = {
+	static const char *const patterns[SORT_DETAIL] = {
 		[SORT_COMM] = "^test_session$",
 		[SORT_PID] = "^\\d+$",
 		[SORT_TID] = "^\\d+$",
@@ -163,7 +163,7 @@ static void regroup_and_check(struct session *session)
 
 	wait_for_samples(session, false);
 	session_stop(session);
-	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
+	for (enum sort_key key = 0; key < SORT_DETAIL; key++) {
 		if (key == SORT_CGROUP && access("/sys/fs/cgroup/cgroup.controllers", F_OK))
 			continue;
 		while (!top_row_is(session, key, patterns[key]))

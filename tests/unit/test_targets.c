@@ -211,7 +211,7 @@ TEST(a_fixed_period_is_the_weight)
 	struct fake_event *event;
 
 	fake->settings.event = (struct event_settings){ .name = "faults", .period = 500 };
-	assert_int_equal(fake_kernel_open(fake)->period, 500);
+	assert_int_equal(fake_kernel_open(fake)->events->period, 500);
 	event = fake_kernel_sampling(fake, -1, 1);
 	assert_false(event->attr.sample_type & PERF_SAMPLE_PERIOD);
 	fake_ring_write(event->output->ring,

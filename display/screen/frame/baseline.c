@@ -68,7 +68,7 @@ static bool asks_the_same(const struct baseline *baseline, const struct query *q
 {
 	const struct query *asked = &baseline->query;
 
-	return baseline->table && !strcmp(baseline->zoom, zoom) &&
+	return baseline->table && !strcmp(baseline->zoom, zoom) && asked->event == query->event &&
 	       sort_order_equal(&asked->sort, &query->sort) &&
 	       asked->filter.hide_kernel == query->filter.hide_kernel &&
 	       asked->filter.hide_user == query->filter.hide_user;

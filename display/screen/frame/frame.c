@@ -36,6 +36,11 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "ktop");
 	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "%.*s", (int)strcspn(info->host, "."), info->host);
 	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "%s %s", info->event, figures_rate(rate, info));
+	if (info->event_count > 1) {
+		strip_add(&strip, NEED_HIGH, STYLE_STRONG, "Tab %u/%u", info->event_index + 1,
+			  info->event_count);
+		strip_bind(&strip, INPUT_TAB);
+	}
 	if (info->dump_size)
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "dwarf,%u", info->dump_size);
 	else if (info->stacks)

@@ -9,7 +9,8 @@ static void lay_out(const struct scene *scene, struct page *page)
 
 	for (int key = 0; key < SORT_KEY_COUNT; key++)
 		if (row->values[key])
-			page_add_labelled(page, sort_keys[key].title, TEXT_START, row->values[key]);
+			page_add_labelled(page, sort_key_describe(&scene->query.sort, key).title,
+					  TEXT_START, row->values[key]);
 }
 
 static void details_draw(struct scene *scene, struct area area)

@@ -10,6 +10,7 @@ static const struct term {
 	{ "Self", "Share of the window spent in the row's own code" },
 	{ "Total", "The same, with all that it calls; needs stacks" },
 	{ "CPU", "Self as CPU time; one core is 100%" },
+	{ "Rate/s", "Self as events a second" },
 	{ "Trend", "Self, in eight steps up to the window's end" },
 	{ "Change", "CPU now less CPU in the baseline" },
 	{ "Part", "Share of the opened function's total" },

@@ -210,8 +210,7 @@ static void put_change(const struct scene *scene, struct grid *grid, int y,
 {
 	char figure[FIGURE_SIZE];
 
-	g_snprintf(figure, sizeof(figure), "%+.1f%%",
-		   stack_tree_change(scene->call_tree->tree, scene, node));
+	figures_change(figure, scene->info, stack_tree_change(scene->call_tree->tree, scene, node));
 	grid_put_right(grid, SELF_END, y, STYLE_PLAIN, figure);
 }
 

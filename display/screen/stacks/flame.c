@@ -157,6 +157,7 @@ static void draw_status(const struct scene *scene, struct grid *grid, int y,
 	const struct stack_tree *tree = scene->flame->tree;
 	uint64_t whole = scene->table->totals.weight;
 	g_autoptr(GString) figures = g_string_new(NULL);
+	char figure[FIGURE_SIZE];
 	int x;
 
 	if (*wanted)
@@ -165,8 +166,9 @@ static void draw_status(const struct scene *scene, struct grid *grid, int y,
 				       figures_percent(scene->flame->matching, whole));
 	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
 	if (tree->baseline)
-		g_string_append_printf(figures, "change %+.1f%%  ",
-				       stack_tree_change(scene->flame->tree, scene, node));
+		g_string_append_printf(
+			figures, "change %s  ",
+			figures_change(figure, scene->info, stack_tree_change(tree, scene, node)));
 	else if (scene->baseline.marked)
 		g_string_append(figures, "(no stacks in the baseline)  ");
 	x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, figures->str);

@@ -59,7 +59,8 @@ void calls_show(struct scene *scene, const struct row *subject)
 	scene_hold_row(&calls->subject, subject);
 	drop_trees(calls);
 	calls->cursor = (struct caret){};
-	calls->keys = (struct sort_order){};
+	calls->keys = scene->query.sort;
+	calls->keys.count = 0;
 	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
 		if (calls->subject.values[key])
 			calls->keys.keys[calls->keys.count++] = key;

@@ -62,7 +62,7 @@ static void build_sheet(struct layout *layout)
 static bool have_same_titles(const struct columns *a, const struct columns *b)
 {
 	for (unsigned int i = 0; a->count == b->count && i < a->count; i++)
-		if (strcmp(a->at[i].title, b->at[i].title))
+		if (strcmp(a->at[i].title, b->at[i].title) || a->at[i].key != b->at[i].key)
 			return false;
 	return a->count == b->count;
 }
@@ -77,6 +77,7 @@ static void choose_columns(struct layout *layout, const struct scene *scene)
 	columns_choose(&columns, scene->settings, scene->info);
 	if (scene->baseline.marked)
 		columns_lead_with_change(&columns);
+	layout->columns.info = scene->info;
 	if (have_same_titles(&columns, &layout->columns) &&
 	    layout->nested == scene->settings->rows.hierarchy)
 		return;

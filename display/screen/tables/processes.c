@@ -16,6 +16,7 @@ enum field {
 	FIELD_CHANGE,
 	FIELD_SHARE,
 	FIELD_CPU,
+	FIELD_RATE,
 	FIELD_PID,
 	FIELD_TID,
 	FIELD_PROCESSES,
@@ -37,6 +38,7 @@ static const struct {
 	[FIELD_CHANGE] = { "Change", SHEET_FIGURE, ALWAYS },
 	[FIELD_SHARE] = { "Share", SHEET_FIGURE, ALWAYS },
 	[FIELD_CPU] = { "CPU", SHEET_FIGURE, ALWAYS },
+	[FIELD_RATE] = { "Rate/s", SHEET_FIGURE, ALWAYS },
 	[FIELD_PID] = { "PID", SHEET_NUMBER, AT(PROCESSES) | AT(THREADS), SORT_PID },
 	[FIELD_TID] = { "TID", SHEET_NUMBER, AT(THREADS), SORT_TID },
 	[FIELD_PROCESSES] = { "Procs", SHEET_FIGURE, AT(CGROUPS) },
@@ -55,8 +57,9 @@ struct processes {
 	struct sheet sheet;
 	enum field shown[FIELD_COUNT]; /* by column */
 	bool compared;
-	bool following;	     /* if not, the cursor stays at the top */
-	struct row followed; /* held */
+	const struct session_info *info; /* that the columns are for */
+	bool following;			 /* if not, the cursor stays at the top */
+	struct row followed;		 /* held */
 };
 
 struct processes *processes_new(void)
@@ -79,11 +82,12 @@ static void choose_columns(const struct scene *scene)
 {
 	struct processes *view = scene->processes;
 
+	view->info = scene->info;
 	view->sheet = (struct sheet){ .cursor = view->sheet.cursor };
 	for (enum field field = view->compared ? FIELD_CHANGE : FIELD_SHARE; field < FIELD_COUNT;
 	     field++) {
 		if (!(fields[field].levels & 1U << view->level) ||
-		    (field == FIELD_CPU && !figures_know_cpu(scene->info)))
+		    field == (figures_know_cpu(scene->info) ? FIELD_RATE : FIELD_CPU))
 			continue;
 		view->shown[view->sheet.count] = field;
 		sheet_add_column(&view->sheet, fields[field].title, fields[field].kind,
@@ -214,7 +218,7 @@ static void processes_ask(struct scene *scene, struct history *history)
 	roster_free(view->roster);
 	view->roster = query_roster(history, &scene->query, view->level);
 	view->compared = scene->baseline.marked && compare(scene, history);
-	if (!view->sheet.count || compared != view->compared)
+	if (!view->sheet.count || compared != view->compared || view->info != scene->info)
 		choose_columns(scene);
 	arrange(scene);
 }
@@ -249,10 +253,12 @@ static void fill_figure(const struct scene *scene, const struct member *member, 
 
 	cell->text = cell->figure;
 	if (field == FIELD_CHANGE) {
-		g_snprintf(cell->figure, FIGURE_SIZE, "%+.1f%%", member->row.change);
+		figures_change(cell->figure, scene->info, member->row.change);
 	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
 		cell->style = scene_share_style(scene, weight);
+	} else if (field == FIELD_RATE) {
+		figures_fixed(cell->figure, figures_per_second(totals, weight), 1, "");
 	} else if (field == FIELD_CPU) {
 		figures_fixed(cell->figure, figures_cpu(scene->info, totals, weight), 1, "%");
 	} else {

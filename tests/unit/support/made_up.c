@@ -3,7 +3,10 @@
 const struct session_info made_up_info = {
 	.host = "web1",
 	.cpus = 8,
+	.event_count = 1,
 	.event = "cpu-clock",
+	.own_keys = (const char *const[]){ NULL },
+	.generic = true,
 	.weighs_time = true,
 	.frequency = 1000,
 	.frequency_now = 1000,
@@ -25,7 +28,8 @@ struct settings made_up_settings(void)
 	return (struct settings){
 		.stacks = { .method = STACKS_DWARF, .children = true },
 		.graph.threshold = 0.5,
-		.rows = { .sort = { { SORT_COMM, SORT_DSO, SORT_SYMBOL }, 3 }, .limit = 20 },
+		.rows = { .sort = { { SORT_COMM, SORT_DSO, SORT_SYMBOL }, .count = 3 },
+			  .limit = 20 },
 		.time = { .refresh = NSEC_PER_SEC, .window = 5 * NSEC_PER_SEC },
 	};
 }

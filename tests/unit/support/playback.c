@@ -120,7 +120,7 @@ struct query playback_query(void)
 {
 	return (struct query){
 		.to = UINT64_MAX,
-		.sort = { { SORT_COMM, SORT_SYMBOL }, 2 },
+		.sort = { { SORT_COMM, SORT_SYMBOL }, .count = 2 },
 		.children = true,
 	};
 }

@@ -20,7 +20,8 @@ void stage_open(struct stage *stage)
 	settings->stacks.children = true;
 	settings->graph.threshold = 0.5;
 	settings->time.window = NSEC_PER_SEC;
-	settings->rows.sort = (struct sort_order){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, 3 };
+	settings->rows.sort =
+		(struct sort_order){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, .count = 3 };
 	history_request_sources(stage->playback->history, stage->playback->requests->loaders,
 				&stage->playback->mailbox);
 	stage->info.settings = settings;

@@ -1,0 +1,59 @@
+/*
+ * A topic is what one kind of event tells besides where it happened: a tracepoint's fields, the
+ * ends of a branch, the data that was touched. The collector has it boil each sample down to a
+ * detail, and the display has it give a detail's value under a sort key of the topic's own.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "live/store/atlas.h"
+#include "live/store/detail.h"
+#include "mmap_ring/record.h"
+#include "mmap_ring/sampled_event.h"
+#include "symbols/unwind/unwind.h"
+
+/* For a key that the event lacks, and for one whose value was not kept at the time. */
+#define NAME_NO_VALUE "[none]"
+#define NAME_NOT_KEPT "[not kept]"
+
+/* A sample that is being counted. Collector thread. */
+struct occasion {
+	const struct record *record;
+	const struct space *space; /* NULL for a task without user memory */
+	const struct stack *stack;
+	struct intake *intake;
+	const struct arrival *arrival;
+	enum unwind_end end;
+};
+
+/* The code at that address, in the kernel or the sample's process. Its symbols get loaded. */
+struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel);
+
+/* Counts one sample. `detail` may be NULL, and gets its event here; `stack` is the occasion's or
+ * one made up. */
+void occasion_count(const struct occasion *occasion, struct detail *detail,
+		    const struct stack *stack, uint64_t weight);
+
+struct topic_class {
+	/*
+	 * Main thread, before the collector starts. `shared` starts as NULL, and is the same for
+	 * all events of the class; release_shared() gets it after the last close().
+	 */
+	void *(*open)(const struct sampled_event *event, const struct settings *settings,
+		      void **shared, GError **error);
+	void (*close)(void *state);
+	void (*release_shared)(void *shared); /* may be NULL */
+
+	/* Collector thread. It calls occasion_count() for each thing that the sample stands for. */
+	void (*take)(void *state, const struct occasion *occasion);
+
+	/* The rest is the display's. The keys end with NULL and live as long as the state. */
+	const char *const *(*keys)(void *state);
+
+	/* From now on, details must keep what the key needs. May be NULL. */
+	void (*keep)(void *state, const char *key);
+
+	/* An interned GRefString for the caller to release. The key is one of keys(). */
+	char *(*value)(void *state, const struct detail *detail, const char *key,
+		       struct atlas *atlas);
+};

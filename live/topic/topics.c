@@ -1,0 +1,139 @@
+#include "live/topic/topics.h"
+
+#include "config/spelling.h"
+#include "config/value.h"
+
+struct topic {
+	const struct topic_class *class; /* NULL for an event without one */
+	void *state;
+	enum topic_kind kind;
+};
+
+/* Each is in a file or folder of its own name. Weak, until all have been written. */
+extern const struct topic_class tracepoint_topic __attribute__((weak));
+extern const struct topic_class branches_topic __attribute__((weak));
+extern const struct topic_class memory_topic __attribute__((weak));
+
+static const struct topic_class *const classes[] = {
+	[TOPIC_TRACEPOINT] = &tracepoint_topic,
+	[TOPIC_BRANCHES] = &branches_topic,
+	[TOPIC_MEMORY] = &memory_topic,
+};
+
+struct topics {
+	void *shared[G_N_ELEMENTS(classes)];
+	unsigned int count;
+	struct topic of[]; /* by event */
+};
+
+const char *const *topics_keys(const struct topics *topics, unsigned int event)
+{
+	static const char *const none[] = { NULL };
+	const struct topic *topic = topics && event < topics->count ? &topics->of[event] : NULL;
+
+	return topic && topic->class ? topic->class->keys(topic->state) : none;
+}
+
+static bool check_key(const struct topics *topics, const char *key, GError **error)
+{
+	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, true);
+	g_autofree char *own = NULL;
+	const char *nearest;
+
+	for (enum sort_key fixed = 0; fixed < SORT_DETAIL; fixed++)
+		g_ptr_array_add(known, (char *)sort_keys[fixed].name);
+	for (unsigned int event = 0; event < topics->count; event++) {
+		if (g_strv_contains(topics_keys(topics, event), key))
+			return true;
+		for (const char *const *name = topics_keys(topics, event); *name; name++)
+			g_ptr_array_add(known, (char *)*name);
+	}
+	nearest = spelling_nearest(key, (const char **)known->pdata);
+	if (nearest)
+		return value_refuse(error, "unknown sort key '%s'; did you mean %s?", key, nearest);
+	own = g_strjoinv(", ", (char **)topics_keys(topics, 0));
+	return value_refuse(error, "unknown sort key '%s'; ktop -h lists the usual ones%s%s", key,
+			    *own ? ", and this event adds " : "", own);
+}
+
+static bool open_all(struct topics *topics, const struct sampled_event *events, unsigned int count,
+		     const struct settings *settings, GError **error)
+{
+	const struct sort_order *sort = &settings->rows.sort;
+
+	for (; topics->count < count; topics->count++) {
+		const struct sampled_event *event = &events[topics->count];
+		struct topic topic = { classes[event->topic], NULL, event->topic };
+
+		if (topic.class &&
+		    !(topic.state = topic.class->open(event, settings,
+						      &topics->shared[event->topic], error)))
+			return false;
+		topics->of[topics->count] = topic;
+	}
+	for (size_t i = 0; i < SORT_DETAILS_MAX; i++)
+		if (sort->details[i] && !check_key(topics, sort->details[i], error))
+			return false;
+	topics_keep(topics, sort);
+	return true;
+}
+
+struct topics *topics_open(const struct sampled_event *events, unsigned int count,
+			   const struct settings *settings, GError **error)
+{
+	struct topics *topics = g_malloc0(sizeof(*topics) + count * sizeof(topics->of[0]));
+
+	if (!open_all(topics, events, count, settings, error))
+		g_clear_pointer(&topics, topics_close);
+	return topics;
+}
+
+void topics_close(struct topics *topics)
+{
+	if (!topics)
+		return;
+	for (unsigned int event = 0; event < topics->count; event++)
+		if (topics->of[event].class)
+			topics->of[event].class->close(topics->of[event].state);
+	for (size_t kind = 0; kind < G_N_ELEMENTS(classes); kind++)
+		if (topics->shared[kind] && classes[kind]->release_shared)
+			classes[kind]->release_shared(topics->shared[kind]);
+	g_free(topics);
+}
+
+void topics_take(const struct topics *topics, const struct occasion *occasion)
+{
+	const struct topic *topic = topics ? &topics->of[occasion->record->event] : NULL;
+
+	if (topic && topic->class)
+		topic->class->take(topic->state, occasion);
+	else
+		occasion_count(occasion, NULL, occasion->stack, occasion->record->sample.weight);
+}
+
+bool topics_samples_idle_loop(const struct topics *topics, unsigned int event)
+{
+	return !topics || topics->of[event].kind != TOPIC_TRACEPOINT;
+}
+
+void topics_keep(const struct topics *topics, const struct sort_order *sort)
+{
+	for (size_t i = 0; topics && i < SORT_DETAILS_MAX; i++) {
+		for (unsigned int event = 0; sort->details[i] && event < topics->count; event++) {
+			const struct topic *topic = &topics->of[event];
+
+			if (g_strv_contains(topics_keys(topics, event), sort->details[i]) &&
+			    topic->class->keep)
+				topic->class->keep(topic->state, sort->details[i]);
+		}
+	}
+}
+
+char *topics_value(const struct topics *topics, const struct detail *detail, const char *key,
+		   struct atlas *atlas)
+{
+	if (!g_strv_contains(topics_keys(topics, detail->event), key))
+		return g_ref_string_new_intern(NAME_NO_VALUE);
+	return topics->of[detail->event].class->value(topics->of[detail->event].state, detail, key,
+						      atlas);
+}

@@ -1,0 +1,29 @@
+/* A sampled event is one of a run's events, as it was really opened or recorded. A plain value. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EVENTS_MAX 4096
+
+/* In a record of a loss: it may have been of any event. */
+#define EVENT_ANY UINT16_MAX
+
+/* What a sample tells besides where it was taken. */
+enum topic_kind {
+	TOPIC_NONE,
+	TOPIC_TRACEPOINT, /* probes too */
+	TOPIC_BRANCHES,
+	TOPIC_MEMORY,
+};
+
+struct sampled_event {
+	const char *name; /* "cycles", "kmem:kmalloc" */
+	bool weighs_time; /* weights are nanoseconds */
+	bool generic; /* one of the kernel's hardware or software events that have a plain name */
+	bool from_wildcard; /* so a report without samples is not worth printing */
+	uint64_t frequency; /* 0 with a fixed period */
+	uint64_t period;    /* 0 with a frequency */
+	enum topic_kind topic;
+	const char *format; /* a tracepoint's, as in its file in tracefs */
+};
