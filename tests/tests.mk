@@ -9,15 +9,18 @@ TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 SHELL_SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/|^. shellcheck shell=' scripts tests)
 JOBS := -j$(shell nproc)
 
-.PHONY: test test-programs programs lint tidy format
+.PHONY: test test-programs programs lint style tidy format
 .SECONDARY: $(UNIT_PROGRAMS:=.o) $(UNIT_SUPPORT)
 
-test: lint test-programs
-	$(PYTHON) -m pytest $(TESTS)
+# Most tests wait or keep one core busy, so clang-tidy runs in the time that they leave.
+test: style test-programs
+	@nice -n 19 $(MAKE) $(JOBS) tidy > build/tidy.log 2>&1 & tidy=$$!; \
+	$(PYTHON) -m pytest $(TESTS); status=$$?; \
+	wait $$tidy || { grep -v '^clang-tidy ' build/tidy.log; exit 1; }; exit $$status
 
 test-programs: | $(AFTER_DEPS)
 	$(MAKE) $(JOBS) programs BUILD=build/test WERROR=-Werror
-	$(MAKE) $(JOBS) programs BUILD=build/sanitize WERROR=-Werror \
+	$(MAKE) $(JOBS) programs BUILD=build/sanitize WERROR=-Werror CFLAGS='-O1 -g1' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 programs: $(BUILD)/ktop $(UNIT_PROGRAMS)
@@ -32,12 +35,14 @@ $(BUILD)/support.a: $(UNIT_SUPPORT)
 # The unwinder's test compares its own stack with the calls that it made.
 $(BUILD)/tests/unit/test_unwind.o: override CFLAGS += -fno-optimize-sibling-calls
 
-lint: | $(AFTER_DEPS)
+lint: style
+	$(MAKE) $(JOBS) tidy
+
+style: | $(AFTER_DEPS)
 	scripts/check-layers
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8 .
 	shellcheck $(SHELL_SCRIPTS)
-	$(MAKE) $(JOBS) tidy
 
 tidy: $(TIDY_STAMPS)
 

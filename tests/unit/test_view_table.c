@@ -168,6 +168,40 @@ TEST(enter_walks_the_call_graph)
 	stage_expect_selected(&stage, "app_2");
 }
 
+TEST(tab_shows_each_event_with_its_own_figures)
+{
+	struct record fault = { .kind = RECORD_SAMPLE,
+				.pid = DB,
+				.tid = DB,
+				.event = 2,
+				.sample = { .ip = PLAYBACK_BASE, .weight = 250, .ticks = 1 } };
+	struct session_info infos[3];
+	STAGE(stage);
+
+	for (unsigned int i = 0; i < G_N_ELEMENTS(infos); i++) {
+		infos[i] = stage.info;
+		infos[i].event_index = i;
+		infos[i].event_count = G_N_ELEMENTS(infos);
+		infos[i].weighs_time = !i;
+	}
+	infos[1].from_wildcard = true;
+	infos[2].event = "page-faults";
+	stage.scene->info = infos;
+	playback_record(stage.playback, fault);
+	playback_record(stage.playback,
+			(struct record){ .kind = RECORD_LOST_SAMPLES, .event = 2, .count = 7 });
+	stage_play(&stage, 600, 0, 0);
+	stage_expect(&stage, "lost 0");
+	stage_expect_selected(&stage, "100.0%  100.0%   60.0%");
+	stage_type(&stage, "\t");
+	stage_expect(&stage, "page-faults 1000 Hz  Tab 3/3");
+	stage_expect(&stage, "lost 7");
+	stage_expect_selected(&stage, "100.0%  100.0%   250.0");
+	assert_false(stage_shows(&stage, "app"));
+	stage_type(&stage, "\t");
+	stage_expect_selected(&stage, "app_2");
+}
+
 TEST(totals_wait_until_all_of_the_window_has_stacks)
 {
 	STAGE(stage);
@@ -194,6 +228,7 @@ int main(void)
 		cmocka_unit_test(zooms_pile_up_and_esc_undoes_them),
 		cmocka_unit_test(kernel_and_user_are_never_both_hidden),
 		cmocka_unit_test(enter_walks_the_call_graph),
+		cmocka_unit_test(tab_shows_each_event_with_its_own_figures),
 		cmocka_unit_test(totals_wait_until_all_of_the_window_has_stacks),
 	};
 
