@@ -8,10 +8,17 @@
 /* A quiet epoch never fills up, but must not hold on to its modules for ever. */
 #define EPOCH_SWEEPS 6
 
+static void begin_slice(struct collector *collector, uint64_t start, uint64_t end)
+{
+	slice_draft_begin(collector->open, start, end);
+	if (collector->settings->output.trace)
+		collector->open->slice->log = g_array_new(false, false, sizeof(struct moment));
+}
+
 static void open_slice(struct collector *collector, uint64_t start)
 {
 	collector->open = collector->spare ? g_steal_pointer(&collector->spare) : slice_draft_new();
-	slice_draft_begin(collector->open, start, schedule_slice_end(&collector->schedule, start));
+	begin_slice(collector, start, schedule_slice_end(&collector->schedule, start));
 	collector->open->flat = collector->flat;
 }
 
@@ -26,7 +33,7 @@ struct collector *collector_new(const struct settings *settings, struct requests
 	intake_init(&collector->intake, settings, &collector->tasks, requests);
 	cpu_meter_open(&collector->meter);
 	collector->open = slice_draft_new();
-	slice_draft_begin(collector->open, start, start);
+	begin_slice(collector, start, start);
 	collector->flat = collector->open->flat = !settings->stacks.enabled;
 	collector_start_at(collector, start);
 	return collector;
@@ -60,6 +67,19 @@ void collector_free(struct collector *collector)
 	g_free(collector);
 }
 
+static void log_loss(struct collector *collector, const struct record *record,
+		     enum moment_kind kind)
+{
+	const struct moment loss = { .time = record->time,
+				     .count = record->count,
+				     .event = kind == MOMENT_LOST_TRACKING ? EVENT_ANY
+									   : record->event,
+				     .kind = kind };
+
+	if (collector->open->slice->log && loss.count)
+		slice_draft_log(collector->open, NULL, loss);
+}
+
 void collector_handle(void *context, const struct record *record)
 {
 	struct collector *collector = context;
@@ -70,15 +90,18 @@ void collector_handle(void *context, const struct record *record)
 		break;
 	case RECORD_LOST_SAMPLES:
 		slice_counts(collector->open->slice, record->event)->lost += record->count;
+		log_loss(collector, record, MOMENT_LOST);
 		break;
 	case RECORD_THROTTLED:
 		slice_counts(collector->open->slice, record->event)->throttled += record->count;
+		log_loss(collector, record, MOMENT_THROTTLED);
 		break;
 	case RECORD_LOST_TRACKING:
 		tasks_doubt_all(&collector->tasks, record->time);
 		kernel_watch_follow(collector->intake.kernel, record);
 		collector->records_lost = true;
 		collector->open->slice->lost_tracking += record->count;
+		log_loss(collector, record, MOMENT_LOST_TRACKING);
 		break;
 	case RECORD_KSYMBOL:
 		kernel_watch_follow(collector->intake.kernel, record);
@@ -87,6 +110,8 @@ void collector_handle(void *context, const struct record *record)
 		cgroups_follow(&collector->intake.cgroups, record);
 		break;
 	case RECORD_SWITCH:
+		if (collector->settings->event.switches)
+			intake_switch(&collector->intake, record, collector->open);
 		break;
 	default:
 		collector->open->slice->exits += record->kind == RECORD_EXIT;

@@ -242,6 +242,43 @@ struct frame occasion_frame(const struct occasion *occasion, uint64_t address, b
 	return frame;
 }
 
+static void log_sample(const struct occasion *occasion, const struct entry *entry)
+{
+	const struct sample_record *sample = &occasion->record->sample;
+	const struct perf_branch_entry *branch = occasion->branch;
+	const struct moment moment = {
+		.time = occasion->record->time,
+		.address = branch ? branch->from : sample->ip,
+		.target = branch ? branch->to : sample->address,
+		.stack = entry->stack,
+		.task = entry->task,
+		.cpu = entry->cpu,
+		.detail = entry->detail,
+		.end = entry->end,
+		.kind = branch ? MOMENT_BRANCH : MOMENT_SAMPLE,
+	};
+
+	slice_draft_log(occasion->arrival->draft, occasion->intake->interner.epoch, moment);
+}
+
+static void log_switch(struct intake *intake, const struct arrival *arrival)
+{
+	const struct switch_record *switched = &arrival->record->switched;
+	struct moment moment = {
+		.time = arrival->record->time,
+		.other_pid = switched->other_pid,
+		.other_tid = switched->other_tid,
+		.cpu = arrival->record->cpu,
+		.kind = MOMENT_SWITCH_IN,
+	};
+
+	if (switched->out)
+		moment.kind = switched->preempted ? MOMENT_PREEMPTED : MOMENT_SWITCH_OUT;
+	interner_make_room(&intake->interner, &(struct stack){});
+	moment.task = intern_task(&intake->interner, arrival->label);
+	slice_draft_log(arrival->draft, intake->interner.epoch, moment);
+}
+
 void occasion_count(const struct occasion *occasion, struct detail *detail,
 		    const struct stack *stack, uint64_t weight)
 {
@@ -275,13 +312,16 @@ void occasion_count(const struct occasion *occasion, struct detail *detail,
 	if (record->pid || record->sample.mode != SAMPLE_KERNEL)
 		counts->task_ticks += entry.ticks;
 	slice_draft_add(draft, interner->epoch, &entry);
+	if (draft->slice->log)
+		log_sample(occasion, &entry);
 }
 
 static void count(struct intake *intake, const struct arrival *arrival, const struct stack *stack,
 		  enum unwind_end end)
 {
-	const struct occasion occasion = { arrival->record, arrival->space, stack,
-					   intake,	    arrival,	    end };
+	const struct occasion occasion = {
+		arrival->record, arrival->space, stack, intake, arrival, end, NULL
+	};
 
 	intake->user_stacks += !arrival->draft->flat &&
 			       stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
@@ -320,6 +360,10 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 	if (may_wait && (awaits_survey(intake, arrival->survey) || awaits_table(intake, arrival) ||
 			 awaits_cgroup(intake, arrival->record)))
 		return false;
+	if (arrival->record->kind == RECORD_SWITCH) {
+		log_switch(intake, arrival);
+		return true;
+	}
 	for (;;) {
 		stack = stacker_run(intake->stacker, arrival->record, arrival->space,
 				    arrival->draft->flat, &end);
@@ -369,6 +413,16 @@ void intake_sample(struct intake *intake, const struct record *record, struct sl
 	}
 	if (!take(intake, &arrival, true) && !park(intake, &arrival))
 		take(intake, &arrival, false);
+}
+
+/* It may have to wait for its task's name, so it goes the way of a sample without a payload. */
+void intake_switch(struct intake *intake, const struct record *record, struct slice_draft *draft)
+{
+	struct record bare = *record;
+
+	bare.sample = (struct sample_record){ .mode = SAMPLE_KERNEL };
+	bare.switched = record->switched;
+	intake_sample(intake, &bare, draft);
 }
 
 void intake_retry(struct intake *intake, const struct slice_draft *overdue)

@@ -36,5 +36,8 @@ void intake_clear(struct intake *intake);
 
 void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft);
 
+/* Only for a slice with a log. */
+void intake_switch(struct intake *intake, const struct record *record, struct slice_draft *draft);
+
 /* Counts the parked samples that can go on, and those of `overdue` whether they can or not. */
 void intake_retry(struct intake *intake, const struct slice_draft *overdue);

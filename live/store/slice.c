@@ -16,6 +16,7 @@ void slice_free(struct slice *slice)
 		return;
 	g_array_unref(slice->tallies);
 	g_array_unref(slice->events);
+	g_clear_pointer(&slice->log, g_array_unref);
 	g_free(slice);
 }
 
@@ -38,11 +39,40 @@ uint64_t slice_bytes(const struct slice *slice)
 		bytes +=
 			sizeof(struct tally) +
 			g_array_index(slice->tallies, struct tally, i).count * sizeof(struct entry);
-	return bytes;
+	return bytes + (slice->log ? slice->log->len * sizeof(struct moment) : 0);
+}
+
+uint64_t slice_count_untraced(const struct slice *slice)
+{
+	uint64_t count = 0;
+
+	for (size_t i = slice->traced; i < slice->log->len; i++) {
+		const struct moment *moment = &g_array_index(slice->log, struct moment, i);
+
+		if (moment->kind != MOMENT_LOST_TRACKING)
+			count += moment->kind < MOMENT_LOST ? 1 : moment->count;
+	}
+	return count;
+}
+
+static void hollow_log(struct slice *slice)
+{
+	const struct moment loss = { .time = slice->start,
+				     .count = slice_count_untraced(slice),
+				     .event = EVENT_ANY,
+				     .kind = MOMENT_LOST };
+
+	g_array_unref(slice->log);
+	slice->log = g_array_new(false, false, sizeof(loss));
+	slice->traced = 0;
+	if (loss.count)
+		g_array_append_val(slice->log, loss);
 }
 
 void slice_hollow(struct slice *slice)
 {
+	if (slice->log)
+		hollow_log(slice);
 	for (size_t event = 0; event < slice->events->len; event++) {
 		struct event_counts *counts = slice_counts(slice, event);
 
@@ -133,14 +163,19 @@ static inline uint32_t *index_of(struct slice_draft *draft, const struct entry *
 	return first;
 }
 
-void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample)
+static inline void enter_epoch(struct slice_draft *draft, struct epoch *epoch)
 {
-	uint32_t *index;
-
 	if (draft->epoch != epoch) {
 		close_tally(draft);
 		draft->epoch = epoch_ref(epoch);
 	}
+}
+
+void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample)
+{
+	uint32_t *index;
+
+	enter_epoch(draft, epoch);
 	index = sample->detail ? index_of_detailed(draft, sample) : index_of(draft, sample);
 	if (*index == INDEX_NONE) {
 		*index = draft->entries->len;
@@ -151,6 +186,14 @@ void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struc
 		entry->weight += sample->weight;
 		entry->samples += sample->samples;
 	}
+}
+
+void slice_draft_log(struct slice_draft *draft, struct epoch *epoch, struct moment moment)
+{
+	if (epoch)
+		enter_epoch(draft, epoch);
+	moment.tally = draft->slice->tallies->len;
+	g_array_append_val(draft->slice->log, moment);
 }
 
 struct slice *slice_draft_seal(struct slice_draft *draft)

@@ -8,6 +8,7 @@
 
 #include "live/index_map.h"
 #include "live/store/epoch.h"
+#include "live/store/moment.h"
 #include "mmap_ring/sampled_event.h"
 
 /* Samples that agree in all but their time. */
@@ -56,6 +57,8 @@ struct slice {
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *tallies;
+	GArray *log;	 /* struct moment; NULL unless the run is traced */
+	uint32_t traced; /* how many of them have been printed */
 };
 
 void slice_free(struct slice *slice);
@@ -82,6 +85,9 @@ static inline uint64_t slice_cost(const struct slice *slice)
 	return slice_bytes(slice) + slice->epoch_growth;
 }
 
+/* The events that the rest of the log stands for, lost ones too. */
+uint64_t slice_count_untraced(const struct slice *slice);
+
 /* Gives up the samples to save memory, and counts them as lost. */
 void slice_hollow(struct slice *slice);
 
@@ -104,4 +110,7 @@ void slice_draft_free(struct slice_draft *draft);
 /* A draft is used again and again, to keep its memory. */
 void slice_draft_begin(struct slice_draft *draft, uint64_t start, uint64_t end);
 void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample);
+/* Only for a slice with a log. `epoch` is NULL for a moment that refers to none. */
+void slice_draft_log(struct slice_draft *draft, struct epoch *epoch, struct moment moment);
+
 struct slice *slice_draft_seal(struct slice_draft *draft);

@@ -24,6 +24,7 @@ struct occasion {
 	struct intake *intake;
 	const struct arrival *arrival;
 	enum unwind_end end;
+	const struct perf_branch_entry *branch; /* set by a topic that counts one, for a trace */
 };
 
 /* The code at that address, in the kernel or the sample's process. Its symbols get loaded. */
