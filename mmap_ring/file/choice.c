@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 
 #include "mmap_ring/arch.h"
-#include "mmap_ring/plan/event.h"
+#include "mmap_ring/events/event.h"
 
 #define NEEDED_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define DWARF_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "config/settings.h"
+#include "mmap_ring/events/event.h"
 #include "mmap_ring/ladder.h"
-#include "mmap_ring/plan/event.h"
 #include "mmap_ring/system/machine.h"
 
 /* Each role has its own ring on a CPU, so that an overflow tells which kind of record it cost. */

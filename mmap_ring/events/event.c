@@ -1,4 +1,4 @@
-#include "mmap_ring/plan/event.h"
+#include "mmap_ring/events/event.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -95,6 +95,7 @@ bool event_parse(struct event *event, const char *text, GError **error)
 		.modifiers = colon,
 		.type = known->type,
 		.config = known->config,
+		.generic = true,
 	};
 	if (parse_modifiers(event, *colon ? colon + 1 : ""))
 		return true;
@@ -124,4 +125,16 @@ bool event_is_clock(const struct event *event)
 {
 	return event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CPU_CLOCK ||
 						     event->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+void event_describe(const struct event *event, struct perf_event_attr *attr)
+{
+	attr->type = event->type;
+	attr->config = event->config;
+	attr->config1 = event->config1;
+	attr->config2 = event->config2;
+	attr->bp_type = event->bp_type;
+	attr->exclude_idle = event->exclude_idle;
+	attr->exclude_host = event->exclude_host;
+	attr->exclude_guest = event->exclude_guest;
 }

@@ -1,0 +1,52 @@
+/*
+ * An event is a thing to count, by perf's name and with perf's modifiers. A plain value,
+ * whose pointers belong to its list.
+ */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EVENT_MAX_PRECISION 3
+
+struct event {
+	const char *name;      /* to show: "cycles", "kmem:kmalloc", "cpu/event=0x3c/" */
+	const char *modifiers; /* as they go after the name, such as ":u"; or "" */
+	uint32_t type;
+	uint64_t config;
+	uint64_t config1; /* a breakpoint's address */
+	uint64_t config2; /* a breakpoint's length */
+	uint32_t bp_type;
+	bool user;
+	bool kernel;
+	bool hypervisor;
+	bool exclude_idle;
+	bool exclude_host;
+	bool exclude_guest;
+	unsigned int precision;
+	uint64_t period;    /* its own, which beats -c and -F; or 0 */
+	uint64_t frequency; /* likewise; never set together with period */
+	bool generic;	    /* a hardware, cache or software event under its plain name */
+	bool from_wildcard;
+	const char *format; /* a tracepoint's, as in tracefs; else NULL */
+	const GArray *cpus; /* int: the only CPUs that its PMU covers; NULL for all */
+	size_t offset;	    /* where it starts in the text of its list */
+};
+
+/* Sets what to count: the type, the configs, the breakpoint, and the modifiers I, G and H. */
+void event_describe(const struct event *event, struct perf_event_attr *attr);
+
+/* A generic event only, as NAME[:MODIFIERS]; `text` must outlive it. An error is in the domain
+ * G_OPTION_ERROR. */
+bool event_parse(struct event *event, const char *text, GError **error);
+
+/* cpu-clock, with the modifiers of `event`. */
+struct event event_as_clock(const struct event *event);
+
+/* NULL for an event that has no generic name. */
+const char *event_name_of(uint32_t type, uint64_t config);
+
+bool event_is_cycles(const struct event *event);
+bool event_is_clock(const struct event *event);
