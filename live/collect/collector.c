@@ -12,7 +12,7 @@ static void begin_slice(struct collector *collector, uint64_t start, uint64_t en
 {
 	slice_draft_begin(collector->open, start, end);
 	if (collector->settings->output.trace)
-		collector->open->slice->log = g_array_new(false, false, sizeof(struct moment));
+		collector->open->slice->log = g_array_new(false, false, sizeof(struct incident));
 }
 
 static void open_slice(struct collector *collector, uint64_t start)
@@ -68,13 +68,13 @@ void collector_free(struct collector *collector)
 }
 
 static void log_loss(struct collector *collector, const struct record *record,
-		     enum moment_kind kind)
+		     enum incident_kind kind)
 {
-	const struct moment loss = { .time = record->time,
-				     .count = record->count,
-				     .event = kind == MOMENT_LOST_TRACKING ? EVENT_ANY
-									   : record->event,
-				     .kind = kind };
+	const struct incident loss = { .time = record->time,
+				       .count = record->count,
+				       .event = kind == INCIDENT_LOST_TRACKING ? EVENT_ANY
+									       : record->event,
+				       .kind = kind };
 
 	if (collector->open->slice->log && loss.count)
 		slice_draft_log(collector->open, NULL, loss);
@@ -90,18 +90,18 @@ void collector_handle(void *context, const struct record *record)
 		break;
 	case RECORD_LOST_SAMPLES:
 		slice_counts(collector->open->slice, record->event)->lost += record->count;
-		log_loss(collector, record, MOMENT_LOST);
+		log_loss(collector, record, INCIDENT_LOST);
 		break;
 	case RECORD_THROTTLED:
 		slice_counts(collector->open->slice, record->event)->throttled += record->count;
-		log_loss(collector, record, MOMENT_THROTTLED);
+		log_loss(collector, record, INCIDENT_THROTTLED);
 		break;
 	case RECORD_LOST_TRACKING:
 		tasks_doubt_all(&collector->tasks, record->time);
 		kernel_watch_follow(collector->intake.kernel, record);
 		collector->records_lost = true;
 		collector->open->slice->lost_tracking += record->count;
-		log_loss(collector, record, MOMENT_LOST_TRACKING);
+		log_loss(collector, record, INCIDENT_LOST_TRACKING);
 		break;
 	case RECORD_KSYMBOL:
 		kernel_watch_follow(collector->intake.kernel, record);

@@ -246,7 +246,7 @@ static void log_sample(const struct occasion *occasion, const struct entry *entr
 {
 	const struct sample_record *sample = &occasion->record->sample;
 	const struct perf_branch_entry *branch = occasion->branch;
-	const struct moment moment = {
+	const struct incident incident = {
 		.time = occasion->record->time,
 		.address = branch ? branch->from : sample->ip,
 		.target = branch ? branch->to : sample->address,
@@ -255,28 +255,28 @@ static void log_sample(const struct occasion *occasion, const struct entry *entr
 		.cpu = entry->cpu,
 		.detail = entry->detail,
 		.end = entry->end,
-		.kind = branch ? MOMENT_BRANCH : MOMENT_SAMPLE,
+		.kind = branch ? INCIDENT_BRANCH : INCIDENT_SAMPLE,
 	};
 
-	slice_draft_log(occasion->arrival->draft, occasion->intake->interner.epoch, moment);
+	slice_draft_log(occasion->arrival->draft, occasion->intake->interner.epoch, incident);
 }
 
 static void log_switch(struct intake *intake, const struct arrival *arrival)
 {
 	const struct switch_record *switched = &arrival->record->switched;
-	struct moment moment = {
+	struct incident incident = {
 		.time = arrival->record->time,
 		.other_pid = switched->other_pid,
 		.other_tid = switched->other_tid,
 		.cpu = arrival->record->cpu,
-		.kind = MOMENT_SWITCH_IN,
+		.kind = INCIDENT_SWITCH_IN,
 	};
 
 	if (switched->out)
-		moment.kind = switched->preempted ? MOMENT_PREEMPTED : MOMENT_SWITCH_OUT;
+		incident.kind = switched->preempted ? INCIDENT_PREEMPTED : INCIDENT_SWITCH_OUT;
 	interner_make_room(&intake->interner, &(struct stack){});
-	moment.task = intern_task(&intake->interner, arrival->label);
-	slice_draft_log(arrival->draft, intake->interner.epoch, moment);
+	incident.task = intern_task(&intake->interner, arrival->label);
+	slice_draft_log(arrival->draft, intake->interner.epoch, incident);
 }
 
 void occasion_count(const struct occasion *occasion, struct detail *detail,

@@ -39,7 +39,7 @@ uint64_t slice_bytes(const struct slice *slice)
 		bytes +=
 			sizeof(struct tally) +
 			g_array_index(slice->tallies, struct tally, i).count * sizeof(struct entry);
-	return bytes + (slice->log ? slice->log->len * sizeof(struct moment) : 0);
+	return bytes + (slice->log ? slice->log->len * sizeof(struct incident) : 0);
 }
 
 uint64_t slice_count_untraced(const struct slice *slice)
@@ -47,20 +47,20 @@ uint64_t slice_count_untraced(const struct slice *slice)
 	uint64_t count = 0;
 
 	for (size_t i = slice->traced; i < slice->log->len; i++) {
-		const struct moment *moment = &g_array_index(slice->log, struct moment, i);
+		const struct incident *incident = &g_array_index(slice->log, struct incident, i);
 
-		if (moment->kind != MOMENT_LOST_TRACKING)
-			count += moment->kind < MOMENT_LOST ? 1 : moment->count;
+		if (incident->kind != INCIDENT_LOST_TRACKING)
+			count += incident->kind < INCIDENT_LOST ? 1 : incident->count;
 	}
 	return count;
 }
 
 static void hollow_log(struct slice *slice)
 {
-	const struct moment loss = { .time = slice->start,
-				     .count = slice_count_untraced(slice),
-				     .event = EVENT_ANY,
-				     .kind = MOMENT_LOST };
+	const struct incident loss = { .time = slice->start,
+				       .count = slice_count_untraced(slice),
+				       .event = EVENT_ANY,
+				       .kind = INCIDENT_LOST };
 
 	g_array_unref(slice->log);
 	slice->log = g_array_new(false, false, sizeof(loss));
@@ -188,12 +188,12 @@ void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struc
 	}
 }
 
-void slice_draft_log(struct slice_draft *draft, struct epoch *epoch, struct moment moment)
+void slice_draft_log(struct slice_draft *draft, struct epoch *epoch, struct incident incident)
 {
 	if (epoch)
 		enter_epoch(draft, epoch);
-	moment.tally = draft->slice->tallies->len;
-	g_array_append_val(draft->slice->log, moment);
+	incident.tally = draft->slice->tallies->len;
+	g_array_append_val(draft->slice->log, incident);
 }
 
 struct slice *slice_draft_seal(struct slice_draft *draft)

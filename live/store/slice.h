@@ -8,7 +8,7 @@
 
 #include "live/index_map.h"
 #include "live/store/epoch.h"
-#include "live/store/moment.h"
+#include "live/store/incident.h"
 #include "mmap_ring/sampled_event.h"
 
 /* Samples that agree in all but their time. */
@@ -57,7 +57,7 @@ struct slice {
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *tallies;
-	GArray *log;	 /* struct moment; NULL unless the run is traced */
+	GArray *log;	 /* struct incident; NULL unless the run is traced */
 	uint32_t traced; /* how many of them have been printed */
 };
 
@@ -110,7 +110,7 @@ void slice_draft_free(struct slice_draft *draft);
 /* A draft is used again and again, to keep its memory. */
 void slice_draft_begin(struct slice_draft *draft, uint64_t start, uint64_t end);
 void slice_draft_add(struct slice_draft *draft, struct epoch *epoch, const struct entry *sample);
-/* Only for a slice with a log. `epoch` is NULL for a moment that refers to none. */
-void slice_draft_log(struct slice_draft *draft, struct epoch *epoch, struct moment moment);
+/* Only for a slice with a log. `epoch` is NULL for an incident that refers to none. */
+void slice_draft_log(struct slice_draft *draft, struct epoch *epoch, struct incident incident);
 
 struct slice *slice_draft_seal(struct slice_draft *draft);

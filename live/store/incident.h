@@ -1,25 +1,25 @@
 /*
- * A moment is one line of a trace, still without its names. A slice of a traced run has a log of
+ * An incident is one line of a trace, still without its names. A slice of a traced run has a log of
  * them, which the collector appends to and the display sorts.
  */
 #pragma once
 
 #include <stdint.h>
 
-enum moment_kind {
-	MOMENT_SAMPLE,
-	MOMENT_BRANCH,
-	MOMENT_SWITCH_IN,
-	MOMENT_SWITCH_OUT,
-	MOMENT_PREEMPTED,
+enum incident_kind {
+	INCIDENT_SAMPLE,
+	INCIDENT_BRANCH,
+	INCIDENT_SWITCH_IN,
+	INCIDENT_SWITCH_OUT,
+	INCIDENT_PREEMPTED,
 
 	/* These have only a time and a count. */
-	MOMENT_LOST,
-	MOMENT_THROTTLED,
-	MOMENT_LOST_TRACKING,
+	INCIDENT_LOST,
+	INCIDENT_THROTTLED,
+	INCIDENT_LOST_TRACKING,
 };
 
-struct moment {
+struct incident {
 	uint64_t time;
 	union {
 		struct {
