@@ -59,7 +59,7 @@ struct sample_record {
 	uint64_t latency;
 };
 
-/* Executable mappings only. A file is told by its build id or else by device and inode. */
+/* A file is told by its build id or else by device and inode. */
 struct mmap_record {
 	uint64_t start;
 	uint64_t length;
@@ -70,6 +70,7 @@ struct mmap_record {
 	uint64_t device;       /* as makedev() gives it */
 	uint64_t inode;
 	uint64_t inode_generation;
+	bool data; /* it is not executable; told only where data addresses are sampled */
 };
 
 struct comm_record {

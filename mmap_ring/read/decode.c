@@ -102,19 +102,22 @@ static void skip_counts(struct cursor *cursor, uint64_t format)
 }
 
 /* The data begins in the same word as its 32-bit size. */
-static void skip_raw(struct cursor *cursor)
+static void take_raw(struct cursor *cursor, struct sample_record *sample)
 {
-	uint64_t size = take_halves(cursor).first;
-
-	take_words(cursor, (sizeof(uint32_t) + size - 1) / WORD);
+	sample->raw = (const uint8_t *)cursor->at + sizeof(uint32_t);
+	sample->raw_size = take_halves(cursor).first;
+	take_words(cursor, (sizeof(uint32_t) + (uint64_t)sample->raw_size - 1) / WORD);
 }
 
-static void skip_branches(struct cursor *cursor, const struct layout *layout)
+static void take_branches(struct cursor *cursor, const struct layout *layout,
+			  struct sample_record *sample)
 {
 	uint64_t count = take_length(cursor);
-	size_t each = sizeof(struct perf_branch_entry) / WORD + layout->branch_counters;
 
-	take_words(cursor, layout->branch_index + count * each);
+	take_words(cursor, layout->branch_index);
+	sample->branch_count = count;
+	sample->branches = take_bytes(cursor, count * sizeof(*sample->branches));
+	take_words(cursor, layout->branch_counters * count);
 }
 
 /* A chain is runs of addresses, each led by a marker that says whose they are. */
@@ -175,16 +178,20 @@ static void take_sample_body(struct cursor *cursor, const struct layout *layout,
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		take_chains(cursor, layout, sample);
 	if (type & PERF_SAMPLE_RAW)
-		skip_raw(cursor);
+		take_raw(cursor, sample);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(cursor, layout);
+		take_branches(cursor, layout, sample);
 	if (type & PERF_SAMPLE_REGS_USER)
 		take_registers(cursor, layout, sample);
 	if (type & PERF_SAMPLE_STACK_USER)
 		take_stack(cursor, sample);
-	if (type & PERF_SAMPLE_WEIGHT_TYPE)
-		take_words(cursor, 1);
-	skip_fields(cursor, type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+	if (type & PERF_SAMPLE_WEIGHT)
+		sample->latency = take_word(cursor);
+	else if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+		sample->latency = (union perf_sample_weight){ take_word(cursor) }.var1_dw;
+	if (type & PERF_SAMPLE_DATA_SRC)
+		sample->data_source = take_word(cursor);
+	skip_fields(cursor, type & PERF_SAMPLE_TRANSACTION);
 	if ((type & PERF_SAMPLE_REGS_INTR) && take_word(cursor) != PERF_SAMPLE_REGS_ABI_NONE)
 		take_words(cursor, layout->interrupt_registers);
 	skip_fields(cursor, type & PERF_SAMPLE_PHYS_ADDR);
@@ -211,7 +218,9 @@ static inline void take_origin(struct cursor *cursor, uint64_t type, struct reco
 		take_task(cursor, record);
 	if (type & PERF_SAMPLE_TIME)
 		record->time = take_word(cursor);
-	skip_fields(cursor, type & (PERF_SAMPLE_ADDR | EVENT_IDS));
+	if (type & PERF_SAMPLE_ADDR)
+		record->sample.address = take_word(cursor);
+	skip_fields(cursor, type & EVENT_IDS);
 	if (type & PERF_SAMPLE_CPU)
 		record->cpu = take_halves(cursor).first;
 }
@@ -280,7 +289,8 @@ static enum decoded decode_mmap(struct message *message, struct record *record)
 		take_words(body, 1); /* protection and flags */
 	}
 	mmap->path = take_string(body);
-	return misc & PERF_RECORD_MISC_MMAP_DATA ? DECODED_OTHER : DECODED_RECORD;
+	mmap->data = misc & PERF_RECORD_MISC_MMAP_DATA;
+	return DECODED_RECORD;
 }
 
 static enum decoded decode_comm(struct message *message, struct record *record)
@@ -335,6 +345,22 @@ static enum decoded decode_cgroup(struct message *message, struct record *record
 	return DECODED_RECORD;
 }
 
+static enum decoded decode_switch(struct message *message, struct record *record)
+{
+	struct halves other = { -1, -1 };
+
+	if (message->header.type == PERF_RECORD_SWITCH_CPU_WIDE)
+		other = take_halves(&message->body);
+	record->kind = RECORD_SWITCH;
+	record->switched = (struct switch_record){
+		.out = message->header.misc & PERF_RECORD_MISC_SWITCH_OUT,
+		.preempted = message->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+		.other_pid = other.first,
+		.other_tid = other.second,
+	};
+	return DECODED_RECORD;
+}
+
 static enum decoded decode_overflow(struct message *message, struct record *record)
 {
 	take_words(&message->body, 1); /* id */
@@ -364,6 +390,8 @@ static enum decoded (*const decoders[])(struct message *message, struct record *
 	[PERF_RECORD_EXIT] = decode_task,
 	[PERF_RECORD_KSYMBOL] = decode_ksymbol,
 	[PERF_RECORD_CGROUP] = decode_cgroup,
+	[PERF_RECORD_SWITCH] = decode_switch,
+	[PERF_RECORD_SWITCH_CPU_WIDE] = decode_switch,
 	[PERF_RECORD_LOST] = decode_overflow,
 	[PERF_RECORD_LOST_SAMPLES] = decode_lost_samples,
 	[PERF_RECORD_THROTTLE] = decode_throttle,
