@@ -12,7 +12,7 @@ LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncurse
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm
-ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. \
+ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -I$(BUILD) \
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
 link = $(CC) -pthread $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
 
@@ -42,6 +42,19 @@ $(BUILD)/%.o: %.c Makefile | $(AFTER_DEPS)
 	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/display/batch/html.o: $(wildcard display/batch/page/*)
+
+# The names of system calls come from the build's own headers.
+SYSCALL_TABLES := $(BUILD)/syscalls_native.inc $(BUILD)/syscalls_compat.inc
+syscalls_native := asm/unistd.h
+syscalls_compat := asm/unistd_32.h
+
+$(BUILD)/live/topic/tracepoint/kernel_names.o build/tidy/live/topic/tracepoint/kernel_names.ok: \
+		$(SYSCALL_TABLES)
+
+$(SYSCALL_TABLES): $(BUILD)/%.inc: Makefile | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -E -dM -include $($*) -x c /dev/null | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | grep . > $@
 
 deps:
 	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build)

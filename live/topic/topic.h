@@ -16,6 +16,9 @@
 #define NAME_NO_VALUE "[none]"
 #define NAME_NOT_KEPT "[not kept]"
 
+/* Before the name of a field that is also one of ktop's own keys. */
+#define FIELD_PREFIX "field."
+
 /* A sample that is being counted. Collector thread. */
 struct occasion {
 	const struct record *record;

@@ -7,10 +7,11 @@ struct topic {
 	const struct topic_class *class; /* NULL for an event without one */
 	void *state;
 	enum topic_kind kind;
+	char *event_name;
 };
 
 /* Each is in a file or folder of its own name. Weak, until all have been written. */
-extern const struct topic_class tracepoint_topic __attribute__((weak));
+extern const struct topic_class tracepoint_topic;
 extern const struct topic_class branches_topic __attribute__((weak));
 extern const struct topic_class memory_topic __attribute__((weak));
 
@@ -34,6 +35,35 @@ const char *const *topics_keys(const struct topics *topics, unsigned int event)
 	return topic && topic->class ? topic->class->keys(topic->state) : none;
 }
 
+/* What follows "field.", "sched_switch." or "sched:sched_switch."; NULL without such a start. */
+static const char *field_name_in(const struct topic *topic, const char *key)
+{
+	const char *colon = strchr(topic->event_name, ':');
+	const char *const owners[] = { "field", topic->event_name, colon ? colon + 1 : NULL, NULL };
+
+	for (const char *const *owner = owners; *owner; owner++)
+		if (g_str_has_prefix(key, *owner) && key[strlen(*owner)] == '.')
+			return key + strlen(*owner) + 1;
+	return NULL;
+}
+
+/* The key as the event's topic spells it, or NULL if that lacks it. */
+static const char *find_key(const struct topics *topics, unsigned int event, const char *key)
+{
+	const char *const *keys = topics_keys(topics, event);
+	const char *field =
+		*keys && strchr(key, '.') ? field_name_in(&topics->of[event], key) : NULL;
+
+	for (; *keys; keys++) {
+		size_t prefix =
+			field && g_str_has_prefix(*keys, FIELD_PREFIX) ? strlen(FIELD_PREFIX) : 0;
+
+		if (!strcmp(*keys + prefix, field ?: key))
+			return *keys;
+	}
+	return NULL;
+}
+
 static bool check_key(const struct topics *topics, const char *key, GError **error)
 {
 	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, true);
@@ -43,7 +73,7 @@ static bool check_key(const struct topics *topics, const char *key, GError **err
 	for (enum sort_key fixed = 0; fixed < SORT_DETAIL; fixed++)
 		g_ptr_array_add(known, (char *)sort_keys[fixed].name);
 	for (unsigned int event = 0; event < topics->count; event++) {
-		if (g_strv_contains(topics_keys(topics, event), key))
+		if (find_key(topics, event, key))
 			return true;
 		for (const char *const *name = topics_keys(topics, event); *name; name++)
 			g_ptr_array_add(known, (char *)*name);
@@ -63,12 +93,13 @@ static bool open_all(struct topics *topics, const struct sampled_event *events, 
 
 	for (; topics->count < count; topics->count++) {
 		const struct sampled_event *event = &events[topics->count];
-		struct topic topic = { classes[event->topic], NULL, event->topic };
+		struct topic topic = { classes[event->topic], NULL, event->topic, NULL };
 
 		if (topic.class &&
 		    !(topic.state = topic.class->open(event, settings,
 						      &topics->shared[event->topic], error)))
 			return false;
+		topic.event_name = g_strdup(event->name);
 		topics->of[topics->count] = topic;
 	}
 	for (size_t i = 0; i < SORT_DETAILS_MAX; i++)
@@ -92,9 +123,11 @@ void topics_close(struct topics *topics)
 {
 	if (!topics)
 		return;
-	for (unsigned int event = 0; event < topics->count; event++)
+	for (unsigned int event = 0; event < topics->count; event++) {
 		if (topics->of[event].class)
 			topics->of[event].class->close(topics->of[event].state);
+		g_free(topics->of[event].event_name);
+	}
 	for (size_t kind = 0; kind < G_N_ELEMENTS(classes); kind++)
 		if (topics->shared[kind] && classes[kind]->release_shared)
 			classes[kind]->release_shared(topics->shared[kind]);
@@ -121,10 +154,10 @@ void topics_keep(const struct topics *topics, const struct sort_order *sort)
 	for (size_t i = 0; topics && i < SORT_DETAILS_MAX; i++) {
 		for (unsigned int event = 0; sort->details[i] && event < topics->count; event++) {
 			const struct topic *topic = &topics->of[event];
+			const char *key = find_key(topics, event, sort->details[i]);
 
-			if (g_strv_contains(topics_keys(topics, event), sort->details[i]) &&
-			    topic->class->keep)
-				topic->class->keep(topic->state, sort->details[i]);
+			if (key && topic->class->keep)
+				topic->class->keep(topic->state, key);
 		}
 	}
 }
@@ -132,7 +165,8 @@ void topics_keep(const struct topics *topics, const struct sort_order *sort)
 char *topics_value(const struct topics *topics, const struct detail *detail, const char *key,
 		   struct atlas *atlas)
 {
-	if (!g_strv_contains(topics_keys(topics, detail->event), key))
+	key = find_key(topics, detail->event, key);
+	if (!key)
 		return g_ref_string_new_intern(NAME_NO_VALUE);
 	return topics->of[detail->event].class->value(topics->of[detail->event].state, detail, key,
 						      atlas);

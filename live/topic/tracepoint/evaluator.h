@@ -1,0 +1,25 @@
+/*
+ * The evaluator has libtraceevent print one piece of a format. To the library, each piece is an
+ * event of its own, with a record that is laid out for it. So one piece that the library cannot
+ * parse spoils no other, and it never sees a length or offset that was not checked. Display thread.
+ */
+#pragma once
+
+#include "live/topic/tracepoint/values.h"
+
+struct evaluator;
+
+/* One hit of a tracepoint. */
+struct hit {
+	const struct format *format;
+	const struct value *values;
+	struct atlas *atlas;
+};
+
+/* Cheap: the library is set up on first need. */
+struct evaluator *evaluator_new(void);
+void evaluator_free(struct evaluator *evaluator);
+
+/* Appends the piece, whose fields must all be kept. False if its value cannot be told for sure. */
+bool evaluator_print(struct evaluator *evaluator, GString *text, const struct hit *hit,
+		     const struct piece *piece);

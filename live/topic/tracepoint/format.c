@@ -1,0 +1,295 @@
+#include "live/topic/tracepoint/format.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define PRINT_LABEL "\nprint fmt:"
+
+/* Fields that mean more than their format says. An event of NULL stands for any. */
+static const struct {
+	const char *event;
+	const char *field;
+	enum field_meaning meaning;
+} known_fields[] = {
+	{ NULL, "__probe_ip", FIELD_PROBED_CODE },     { NULL, "__probe_func", FIELD_PROBED_CODE },
+	{ NULL, "__probe_ret_ip", FIELD_PROBED_CODE }, { NULL, "__syscall_nr", FIELD_SYSCALL },
+	{ "sys_enter", "id", FIELD_TASK_SYSCALL },     { "sys_exit", "id", FIELD_TASK_SYSCALL },
+	{ "sys_enter_ioctl", "cmd", FIELD_IOCTL },
+};
+
+/* A system call's arguments are all declared as unsigned words, and printed in hex. */
+static const struct {
+	const char *type;
+	uint16_t size;
+	bool is_signed;
+} argument_types[] = {
+	{ "int", 4, true },	      { "pid_t", 4, true },  { "clockid_t", 4, true },
+	{ "unsigned int", 4, false }, { "uid_t", 4, false }, { "gid_t", 4, false },
+	{ "unsigned", 4, false },     { "u32", 4, false },   { "size_t", 8, false },
+	{ "long", 8, true },	      { "off_t", 8, true },  { "loff_t", 8, true },
+};
+
+static bool is_word_size(unsigned int size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static uint16_t element_size_of(const char *type)
+{
+	if (strstr(type, "64") || strstr(type, "long"))
+		return 8;
+	if (strstr(type, "32") || strstr(type, "int"))
+		return strstr(type, "8_t") ? 1 : strstr(type, "16_t") ? 2 : 4;
+	return strstr(type, "16") || strstr(type, "short") ? 2 : 1;
+}
+
+static const char *take_storage(struct field *field, const char *type)
+{
+	if (g_str_has_prefix(type, "__data_loc "))
+		field->storage = FIELD_DATA_LOC;
+	else if (g_str_has_prefix(type, "__rel_loc "))
+		field->storage = FIELD_REL_LOC;
+	else
+		return type;
+	return strchr(type, ' ') + 1;
+}
+
+/* "char comm[16]", "__data_loc char[] name", "const void * ptr". */
+static bool declare(struct field *field, char *declaration)
+{
+	char *bracket = g_str_has_suffix(declaration, "]") ? strrchr(declaration, '[') : NULL;
+	char *end = bracket ?: strchr(declaration, 0), *name = end;
+	uint64_t count = bracket ? g_ascii_strtoull(bracket + 1, NULL, 10) : 0;
+	const char *type = take_storage(field, declaration);
+
+	while (name > type && (g_ascii_isalnum(name[-1]) || name[-1] == '_'))
+		name--;
+	if (name >= end || name == type)
+		return false;
+	field->name = g_strndup(name, end - name);
+	*name = '\0';
+	field->type = g_strchomp(g_strndup(type, strcspn(type, "[")));
+	field->element_size = element_size_of(field->type);
+	if (count && !field->storage && !(field->size % count) && is_word_size(field->size / count))
+		field->element_size = field->size / count;
+	if (!bracket && !field->storage && is_word_size(field->size))
+		field->meaning = strchr(type, '*') ? FIELD_POINTER : FIELD_NUMBER;
+	else if (!strcmp(field->type, "char") || !strcmp(field->type, "const char"))
+		field->meaning = FIELD_STRING;
+	else
+		field->meaning = FIELD_ARRAY;
+
+	/* A probe's array of strings is several such words. */
+	if (field->storage && field->size != sizeof(uint32_t)) {
+		field->storage = FIELD_IN_PLACE;
+		field->meaning = FIELD_ARRAY;
+	}
+	return true;
+}
+
+static bool take_number(const char *line, const char *label, uint16_t *number)
+{
+	const char *at = strstr(line, label);
+	uint64_t value = at ? g_ascii_strtoull(at + strlen(label), NULL, 10) : UINT64_MAX;
+
+	*number = value;
+	return value <= UINT16_MAX;
+}
+
+static void add_field(struct format *format, char *line)
+{
+	char *rest = strchr(line, ';');
+	struct field field = { .is_signed = strstr(line, "signed:1") };
+
+	if (!rest || format->field_count == FORMAT_FIELDS_MAX ||
+	    !take_number(rest, "offset:", &field.offset) ||
+	    !take_number(rest, "size:", &field.size))
+		return;
+	*rest = '\0';
+	if (!declare(&field, g_strstrip(line)))
+		return;
+	if (g_str_has_prefix(field.name, "common_") || format_find(format, field.name) >= 0) {
+		g_free(field.name);
+		g_free(field.type);
+		return;
+	}
+	format->fields = g_renew(struct field, format->fields, format->field_count + 1);
+	format->fields[format->field_count++] = field;
+}
+
+static bool piece_uses(const struct piece *piece, unsigned int field)
+{
+	return piece->uses->len && memchr(piece->uses->data, field, piece->uses->len);
+}
+
+static bool is_only_of(const struct piece *piece, unsigned int field)
+{
+	return piece->uses->len == 1 && piece->uses->data[0] == field;
+}
+
+static bool names_function(const struct piece *piece)
+{
+	const char *pointer = strchr(piece->conversion, 'p');
+
+	return pointer && pointer[1] && strchr("SsFfB", pointer[1]);
+}
+
+static bool reads_as_text(const struct piece *piece)
+{
+	return g_str_has_suffix(piece->conversion, "s") && !strstr(piece->arguments, "__print_") &&
+	       !strstr(piece->arguments, "_dynamic_array") && !strstr(piece->arguments, "bitmask");
+}
+
+/* The print statement tells addresses from numbers, and strings from bytes. */
+static void learn_meaning(struct format *format, unsigned int index)
+{
+	struct field *field = &format->fields[index];
+
+	for (unsigned int i = 0; i < format->piece_count; i++) {
+		const struct piece *piece = &format->pieces[i];
+
+		if (!piece_uses(piece, index))
+			continue;
+		if (field->meaning == FIELD_STRING && !reads_as_text(piece))
+			field->meaning = FIELD_ARRAY;
+		if (field_is_scalar(field) && is_only_of(piece, index) && names_function(piece))
+			field->meaning = FIELD_KERNEL_CODE;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(known_fields); i++)
+		if (field_is_scalar(field) && !strcmp(field->name, known_fields[i].field) &&
+		    (!known_fields[i].event || !g_strcmp0(format->name, known_fields[i].event)))
+			field->meaning = known_fields[i].meaning;
+	format->of_probe |= field->meaning == FIELD_PROBED_CODE;
+}
+
+static bool has_words(const char *text)
+{
+	while (*text && !g_ascii_isalpha(*text))
+		text++;
+	return *text;
+}
+
+/* Whether the text before a piece ends in the field's name, as "pfn=0x" does. */
+static bool is_labelled(const struct piece *piece, const char *name)
+{
+	const char *label = g_strrstr(piece->literal, name);
+
+	if (!label || (label > piece->literal && (g_ascii_isalnum(label[-1]) || label[-1] == '_')))
+		return false;
+	label += strlen(name);
+	return !label[strspn(label, "=: 0x\"")];
+}
+
+/* How well a run of pieces stands for its field. A number computed from it may not at all. */
+static int merit_of(const struct piece *piece, unsigned int count, const struct field *field)
+{
+	g_autofree char *whole = g_strdup_printf("__print_symbolic(REC->%s,", field->name);
+	bool decodes = strstr(piece->arguments, "__print_");
+
+	/* Words in hex without a prefix would pass for decimal ones. */
+	if (count > 1 && field->meaning == FIELD_ARRAY && !strcmp(piece->conversion, "%lx"))
+		return 0;
+	if (is_labelled(piece, field->name))
+		return 4 + 2 * decodes;
+	if (g_str_has_prefix(piece->arguments, whole))
+		return 5;
+	if (decodes || names_function(piece))
+		return 3;
+	return piece->bare ? 2 : count > 1 || g_str_has_suffix(piece->conversion, "s");
+}
+
+static void choose_pieces(struct format *format, unsigned int index)
+{
+	struct field *field = &format->fields[index];
+	const struct piece *pieces = format->pieces;
+	int best = 0;
+
+	for (unsigned int first = 0, end = 1; first < format->piece_count; first = end++) {
+		int merit;
+
+		if (!is_only_of(&pieces[first], index))
+			continue;
+		while (end < format->piece_count && is_only_of(&pieces[end], index) &&
+		       (!has_words(pieces[end].literal) || !strcmp(pieces[end].literal, ",0x")))
+			end++;
+		merit = merit_of(&pieces[first], end - first, field);
+		if (merit > best) {
+			best = merit;
+			field->first_piece = first;
+			field->piece_count = end - first;
+		}
+	}
+}
+
+static void retype_argument(const struct format *format, struct field *field)
+{
+	const char *type = field->type + (g_str_has_prefix(field->type, "const ") ? 6 : 0);
+
+	if (field->meaning != FIELD_NUMBER || strstr(field->name, "flags") ||
+	    (field->piece_count && !format->pieces[field->first_piece].bare))
+		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(argument_types); i++) {
+		if (strcmp(type, argument_types[i].type) || field->size < argument_types[i].size)
+			continue;
+		field->element_size = argument_types[i].size;
+		field->is_signed = argument_types[i].is_signed;
+		field->piece_count = 0;
+	}
+}
+
+struct format *format_parse(const char *text)
+{
+	struct format *format = g_new0(struct format, 1);
+	const char *print = strstr(text, PRINT_LABEL);
+	g_autofree char *head = g_strndup(text, print ? (size_t)(print - text) : strlen(text));
+	bool of_syscall;
+
+	for (char *rest = head, *line; (line = strsep(&rest, "\n"));) {
+		g_strstrip(line);
+		if (!format->name && g_str_has_prefix(line, "name: "))
+			format->name = g_strdup(line + strlen("name: "));
+		else if (g_str_has_prefix(line, "field:"))
+			add_field(format, line + strlen("field:"));
+	}
+	if (print && strlen(print) <= FORMAT_PRINT_MAX)
+		format_split(format, print + strlen(PRINT_LABEL));
+	of_syscall = format_find(format, "__syscall_nr") >= 0;
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		struct field *field = &format->fields[i];
+
+		if (field_is_scalar(field))
+			field->element_size = field->size;
+		learn_meaning(format, i);
+		choose_pieces(format, i);
+		if (of_syscall)
+			retype_argument(format, field);
+	}
+	return format;
+}
+
+void format_free(struct format *format)
+{
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		g_free(format->fields[i].name);
+		g_free(format->fields[i].type);
+	}
+	for (unsigned int i = 0; i < format->piece_count; i++) {
+		g_free(format->pieces[i].literal);
+		g_free(format->pieces[i].conversion);
+		g_free(format->pieces[i].arguments);
+		g_byte_array_unref(format->pieces[i].uses);
+	}
+	g_free(format->fields);
+	g_free(format->pieces);
+	g_free(format->ending);
+	g_free(format->name);
+	g_free(format);
+}
+
+int format_find(const struct format *format, const char *name)
+{
+	for (unsigned int i = 0; i < format->field_count; i++)
+		if (!strcmp(format->fields[i].name, name))
+			return i;
+	return -1;
+}

@@ -1,0 +1,87 @@
+/*
+ * A tracepoint's format, taken apart: where its fields lie, and its print statement as pieces of
+ * one conversion each, so that a field can be printed without the others. It never changes once it
+ * is parsed. Any thread.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Further fields are left out. A probe has at most 128 arguments. */
+#define FORMAT_FIELDS_MAX 255
+
+/* A longer print statement is passed over. The kernel's longest has a tenth as much. */
+#define FORMAT_PRINT_MAX (256 << 10)
+
+enum field_storage {
+	FIELD_IN_PLACE,
+	FIELD_DATA_LOC, /* a word with the length and offset of its bytes */
+	FIELD_REL_LOC,	/* the same, counted from the word's end */
+};
+
+enum field_meaning {
+	FIELD_NUMBER,
+	FIELD_POINTER,
+	FIELD_ARRAY,
+	FIELD_STRING,
+	FIELD_KERNEL_CODE,
+	FIELD_PROBED_CODE, /* the kernel's or the task's */
+	FIELD_SYSCALL,
+	FIELD_TASK_SYSCALL, /* numbered by the task's own ABI */
+	FIELD_IOCTL,
+};
+
+struct field {
+	char *name;
+	char *type; /* of an array, that of its elements */
+	uint16_t offset;
+	uint16_t size;
+	uint16_t element_size;
+	bool is_signed;
+	enum field_storage storage;
+	enum field_meaning meaning;
+
+	/* The pieces that show it by itself. Without any, it prints by its type. */
+	unsigned int first_piece;
+	unsigned int piece_count;
+};
+
+struct piece {
+	char *literal;	  /* the text before it */
+	char *conversion; /* "%08lx" */
+	char *arguments;  /* in C; a `*` in the conversion makes them several */
+	GByteArray *uses; /* indexes of fields */
+	bool bare;	  /* the argument is one field, perhaps with casts */
+};
+
+struct format {
+	char *name;
+	struct field *fields; /* but for those that all events have */
+	unsigned int field_count;
+	struct piece *pieces;
+	unsigned int piece_count;
+	char *ending; /* the text after the last piece; NULL without a usable print statement */
+	bool of_probe;
+};
+
+/* What makes no sense in the text is left out. */
+struct format *format_parse(const char *text);
+void format_free(struct format *format);
+
+/* The index of a field, or -1. */
+int format_find(const struct format *format, const char *name);
+
+/* Fills in the pieces from what follows "print fmt:". For format_parse(). */
+void format_split(struct format *format, const char *statement);
+
+static inline bool field_is_scalar(const struct field *field)
+{
+	return field->meaning != FIELD_ARRAY && field->meaning != FIELD_STRING;
+}
+
+static inline bool field_is_code(const struct field *field)
+{
+	return field->meaning == FIELD_KERNEL_CODE || field->meaning == FIELD_PROBED_CODE;
+}

@@ -1,0 +1,48 @@
+#include "live/topic/tracepoint/function.h"
+
+#include <string.h>
+
+#include "symbols/image.h"
+
+static char *module_name_of(const struct module *module)
+{
+	const struct image *image = module->image;
+	g_autofree char *name = NULL;
+
+	if (module->kind != MODULE_KERNEL || image->anchor || module->name[0] != '[')
+		return NULL;
+	name = g_strndup(module->name + 1, strcspn(module->name + 1, "]"));
+	return g_ref_string_new_intern(name);
+}
+
+bool function_find(struct function *function, const struct frame *frame, struct atlas *atlas)
+{
+	const struct module *module = frame->module;
+	const struct symbol *symbol;
+	const struct image *image;
+	uint64_t address;
+
+	atlas_refresh(atlas, frame->module);
+	if (module->stands_for)
+		module = module->stands_for(module, frame->offset);
+	image = module ? module->image : NULL;
+	if (!image || !image->symtab || !image_address(image, frame->offset, &address))
+		return false;
+	symbol = symtab_find(image->symtab, address);
+	if (!symbol || !symbol->name)
+		return false;
+	*function = (struct function){
+		.name = g_ref_string_new_intern(atlas->settings->demangle
+							? symtab_plain_name(image->symtab, symbol)
+							: symtab_raw_name(image->symtab, symbol)),
+		.module = module_name_of(module),
+		.offset = address - symbol->start,
+	};
+	return true;
+}
+
+void function_clear(struct function *function)
+{
+	g_clear_pointer(&function->name, g_ref_string_release);
+	g_clear_pointer(&function->module, g_ref_string_release);
+}

@@ -1,0 +1,15 @@
+/* The function that a field's address lay in when it was sampled. Display thread. */
+#pragma once
+
+#include "live/store/atlas.h"
+
+/* Both names are interned GRefStrings. */
+struct function {
+	char *name;
+	char *module;	 /* "xfs"; NULL in the core kernel and in user code */
+	uint64_t offset; /* of the address, from its start */
+};
+
+/* False while the frame has no name, or if it never will. */
+bool function_find(struct function *function, const struct frame *frame, struct atlas *atlas);
+void function_clear(struct function *function);

@@ -1,0 +1,135 @@
+/* The topic of tracepoints and probes: each field is a key, and so is the printed event. */
+#include "config/value.h"
+#include "live/topic/topic.h"
+#include "live/topic/tracepoint/printing.h"
+
+#define KEY_TRACE "trace"
+
+/* What all of a run's tracepoints use in turn. */
+struct workshop {
+	uint8_t room[VALUES_BYTES_MAX]; /* the collector's */
+	struct evaluator *evaluator;	/* the display's, like the text */
+	GString *text;
+};
+
+struct tracepoint {
+	struct format *format;
+	struct workshop *workshop;
+	char **keys;	    /* by field, and then KEY_TRACE */
+	atomic_bool kept[]; /* by field; the display sets them, and never clears them */
+};
+
+static char *key_of(const struct field *field)
+{
+	bool taken = !strcmp(field->name, KEY_TRACE) || value_find_sort_key(field->name, NULL) >= 0;
+
+	return g_strconcat(taken ? FIELD_PREFIX : "", field->name, NULL);
+}
+
+static void tracepoint_keep(void *state, const char *key)
+{
+	struct tracepoint *tracepoint = state;
+
+	for (unsigned int i = 0; i < tracepoint->format->field_count; i++)
+		if (!strcmp(key, KEY_TRACE) || !strcmp(key, tracepoint->keys[i]))
+			atomic_store_explicit(&tracepoint->kept[i], true, memory_order_relaxed);
+}
+
+static struct workshop *workshop_new(void)
+{
+	struct workshop *workshop = g_new(struct workshop, 1);
+
+	workshop->evaluator = evaluator_new();
+	workshop->text = g_string_new(NULL);
+	return workshop;
+}
+
+static void workshop_free(void *shared)
+{
+	struct workshop *workshop = shared;
+
+	evaluator_free(workshop->evaluator);
+	g_string_free(workshop->text, true);
+	g_free(workshop);
+}
+
+static void *tracepoint_open(const struct sampled_event *event, const struct settings *settings,
+			     void **shared, G_GNUC_UNUSED GError **error)
+{
+	struct format *format = format_parse(event->format ?: "");
+	unsigned int count = format->field_count;
+	struct tracepoint *tracepoint =
+		g_malloc0(sizeof(*tracepoint) + count * sizeof(atomic_bool));
+
+	if (!*shared)
+		*shared = workshop_new();
+	tracepoint->format = format;
+	tracepoint->workshop = *shared;
+	tracepoint->keys = g_new0(char *, count + 2);
+	for (unsigned int i = 0; i < count; i++)
+		tracepoint->keys[i] = key_of(&format->fields[i]);
+	tracepoint->keys[count] = g_strdup(KEY_TRACE);
+	if (settings->output.trace)
+		tracepoint_keep(tracepoint, KEY_TRACE);
+	return tracepoint;
+}
+
+static void tracepoint_close(void *state)
+{
+	struct tracepoint *tracepoint = state;
+
+	format_free(tracepoint->format);
+	g_strfreev(tracepoint->keys);
+	g_free(tracepoint);
+}
+
+static void tracepoint_take(void *state, const struct occasion *occasion)
+{
+	struct tracepoint *tracepoint = state;
+	struct detail detail;
+
+	values_pack(tracepoint->format, tracepoint->kept, occasion, &detail,
+		    tracepoint->workshop->room);
+	occasion_count(occasion, detail.size ? &detail : NULL, occasion->stack,
+		       occasion->record->sample.weight);
+}
+
+static const char *const *tracepoint_keys(void *state)
+{
+	return (const char *const *)((struct tracepoint *)state)->keys;
+}
+
+static char *tracepoint_value(void *state, const struct detail *detail, const char *key,
+			      struct atlas *atlas)
+{
+	const struct tracepoint *tracepoint = state;
+	const struct format *format = tracepoint->format;
+	struct evaluator *evaluator = tracepoint->workshop->evaluator;
+	GString *text = g_string_truncate(tracepoint->workshop->text, 0);
+	struct value values[FORMAT_FIELDS_MAX];
+	const struct hit hit = { format, values, atlas };
+	bool whole = !strcmp(key, KEY_TRACE);
+
+	values_unpack(format, detail, values);
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		if (!whole && strcmp(key, tracepoint->keys[i]))
+			continue;
+		if (values[i].state == VALUE_NOT_KEPT)
+			return g_ref_string_new_intern(NAME_NOT_KEPT);
+		if (!whole)
+			printing_field(evaluator, text, &hit, i);
+	}
+	if (whole)
+		printing_event(evaluator, text, &hit);
+	return g_ref_string_new_intern(text->str);
+}
+
+const struct topic_class tracepoint_topic = {
+	.open = tracepoint_open,
+	.close = tracepoint_close,
+	.release_shared = workshop_free,
+	.take = tracepoint_take,
+	.keys = tracepoint_keys,
+	.keep = tracepoint_keep,
+	.value = tracepoint_value,
+};

@@ -1,0 +1,128 @@
+#include "live/topic/tracepoint/values.h"
+
+#include "config/cursor.h"
+#include "symbols/space.h"
+
+#define NO_FRAME UINT8_MAX
+#define SIZE_CUT_OFF UINT16_MAX
+#define FOUR_GB (UINT64_C(1) << 32)
+
+/* Comes before each value's bytes. */
+struct value_header {
+	uint8_t field;
+	uint8_t note; /* the index of an address's frame, or a system call's ABI */
+	uint16_t size;
+};
+
+/* NULL if they are not all in the record. */
+static const uint8_t *find_bytes(const struct field *field, const struct sample_record *sample,
+				 uint16_t *size)
+{
+	struct cursor raw = { sample->raw, sample->raw_size, field->offset, false };
+	const uint8_t *bytes, *end;
+
+	*size = field->size;
+	if (field->storage != FIELD_IN_PLACE) {
+		uint32_t location = cursor_unsigned(&raw, sizeof(location));
+
+		raw.at = (field->storage == FIELD_REL_LOC ? raw.at : 0) + (location & UINT16_MAX);
+		*size = location >> 16;
+	} else if (!field->size && field->offset < raw.size) {
+		*size = MIN(raw.size - field->offset, SIZE_CUT_OFF - 1); /* a flexible array */
+	}
+	bytes = raw.size ? cursor_take(&raw, *size) : NULL;
+	if (!bytes || raw.failed)
+		return NULL;
+	if (field->meaning == FIELD_STRING && (end = memchr(bytes, 0, *size)))
+		*size = end + 1 - bytes;
+	return bytes;
+}
+
+/* A recording may lack the registers. Then the vDSO tells, which lies at the top of any task. */
+static enum syscall_abi abi_of(const struct occasion *occasion)
+{
+	const struct sample_record *sample = &occasion->record->sample;
+	const struct mapping *vdso;
+
+	if (sample->registers || sample->compat)
+		return sample->compat ? SYSCALL_COMPAT : SYSCALL_NATIVE;
+	if (!occasion->space)
+		return SYSCALL_UNKNOWN;
+	if (space_overlaps(occasion->space, FOUR_GB, UINT64_MAX))
+		return SYSCALL_NATIVE;
+	vdso = space_find_named(occasion->space, "[vdso]");
+	return !vdso ? SYSCALL_UNKNOWN : vdso->start < FOUR_GB ? SYSCALL_COMPAT : SYSCALL_NATIVE;
+}
+
+static uint8_t add_frame(const struct field *field, const uint8_t *bytes,
+			 const struct occasion *occasion, struct detail *detail)
+{
+	uint64_t address =
+		cursor_unsigned(&(struct cursor){ bytes, field->size, 0, 0 }, field->size);
+	bool kernel = (int64_t)address < 0;
+
+	if (detail->frame_count == DETAIL_FRAMES_MAX ||
+	    (!kernel && (field->meaning != FIELD_PROBED_CODE || !occasion->space)))
+		return NO_FRAME;
+	detail->frames[detail->frame_count] = occasion_frame(occasion, address, kernel);
+	return detail->frame_count++;
+}
+
+void values_pack(const struct format *format, const atomic_bool *kept,
+		 const struct occasion *occasion, struct detail *detail, uint8_t *room)
+{
+	uint8_t *next = room;
+
+	*detail = (struct detail){ .bytes = room };
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		const struct field *field = &format->fields[i];
+		struct value_header header = { .field = i };
+		const uint8_t *bytes;
+
+		if (!atomic_load_explicit(&kept[i], memory_order_relaxed))
+			continue;
+		bytes = find_bytes(field, &occasion->record->sample, &header.size);
+		if (!bytes)
+			header.size = SIZE_CUT_OFF;
+		else if (field_is_code(field))
+			header.note = add_frame(field, bytes, occasion, detail);
+		else if (field->meaning == FIELD_TASK_SYSCALL)
+			header.note = abi_of(occasion);
+		if (next - room + sizeof(header) + (bytes ? header.size : 0) > VALUES_BYTES_MAX)
+			break;
+		next = mempcpy(next, &header, sizeof(header));
+		if (bytes && header.size != SIZE_CUT_OFF)
+			next = mempcpy(next, bytes, header.size);
+	}
+	detail->size = next - room;
+}
+
+void values_unpack(const struct format *format, const struct detail *detail, struct value *values)
+{
+	memset(values, 0, format->field_count * sizeof(*values));
+	for (const uint8_t *next = detail->bytes; next != detail->bytes + detail->size;) {
+		struct value_header header;
+		struct value *value;
+
+		memcpy(&header, next, sizeof(header));
+		next += sizeof(header);
+		value = &values[header.field];
+		value->state = VALUE_CUT_OFF;
+		if (header.size == SIZE_CUT_OFF)
+			continue;
+		*value = (struct value){ VALUE_KEPT, header.size, next, NULL, SYSCALL_NATIVE };
+		next += header.size;
+		if (!field_is_code(&format->fields[header.field]))
+			value->abi = header.note;
+		else if (header.note != NO_FRAME)
+			value->frame = &detail->frames[header.note];
+	}
+}
+
+uint64_t value_number(const struct value *value, const struct field *field, unsigned int offset)
+{
+	struct cursor cursor = { value->bytes, value->size, offset, false };
+
+	return field->is_signed ? (uint64_t)cursor_signed(&cursor, field->element_size)
+				: cursor_unsigned(&cursor, field->element_size);
+}

@@ -1,0 +1,36 @@
+/*
+ * The values of the fields that are kept of one sample. The collector packs them into a detail, in
+ * which equal values are equal bytes, and the display unpacks them.
+ */
+#pragma once
+
+#include "live/topic/topic.h"
+#include "live/topic/tracepoint/format.h"
+#include "live/topic/tracepoint/kernel_names.h"
+
+/* No record is larger, so only fields that overlap can need more. */
+#define VALUES_BYTES_MAX (UINT16_MAX + 1024)
+
+enum value_state {
+	VALUE_NOT_KEPT,
+	VALUE_CUT_OFF, /* the record ended before it did */
+	VALUE_KEPT,
+};
+
+struct value {
+	enum value_state state;
+	uint16_t size;
+	const uint8_t *bytes;	   /* not aligned; a string ends with its NUL, if it had one */
+	const struct frame *frame; /* of a code address, or NULL */
+	enum syscall_abi abi;	   /* of a system call */
+};
+
+/* Collector thread. `kept` is by field. The detail's bytes go to `room`, of VALUES_BYTES_MAX. */
+void values_pack(const struct format *format, const atomic_bool *kept,
+		 const struct occasion *occasion, struct detail *detail, uint8_t *room);
+
+/* Display thread. `values` is by field, and points into the detail. */
+void values_unpack(const struct format *format, const struct detail *detail, struct value *values);
+
+/* The element at a byte offset, or a scalar's value at 0, with its sign extended. */
+uint64_t value_number(const struct value *value, const struct field *field, unsigned int offset);
