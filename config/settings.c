@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/fields.h"
 #include "config/files.h"
 #include "config/flags.h"
 
@@ -160,6 +161,25 @@ static bool settle_events(struct draft *draft, GError **error)
 	return check_sort_keys(draft, error);
 }
 
+static bool settle_fields(struct draft *draft, GError **error)
+{
+	struct settings *settings = &draft->settings;
+	const struct option_info *format = option_find("format");
+
+	if (!settings->output.trace)
+		return !settings->output.fields ||
+		       fields_settle_report(settings,
+					    draft_note(draft, option_find("sort"))->layer ==
+						    LAYER_FLAGS,
+					    may_have_own_keys(settings), error);
+	if (settings->output.format > FORMAT_TSV && draft_note(draft, format)->layer == LAYER_FLAGS)
+		return value_refuse(error, "--trace prints text, tsv or json, not %s",
+				    draft_note(draft, format)->text);
+	if (settings->output.format > FORMAT_TSV)
+		draft_reset(draft, format);
+	return fields_settle_trace(settings, error);
+}
+
 static bool settle(struct draft *draft, GError **error)
 {
 	struct settings *settings = &draft->settings;
@@ -173,6 +193,8 @@ static bool settle(struct draft *draft, GError **error)
 	settle_window(draft);
 	settle_output(draft);
 	if (settings->input && !settle_input(draft, error))
+		return false;
+	if (!settle_fields(draft, error))
 		return false;
 	settings->target.has_uid = is_given(draft, "uid");
 	settings->stacks.dump_size_given = is_given(draft, "call-graph.dump-size");

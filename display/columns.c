@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "config/fields.h"
+
 static uint64_t self_of(const struct row *row)
 {
 	return row->self;
@@ -18,47 +20,114 @@ static uint64_t samples_of(const struct row *row)
 	return row->samples;
 }
 
+/* No field names it: it comes with the screen. */
+#define FIGURE_CPU FIGURE_FIELD_COUNT
+
+static const struct column figures[] = {
+	[FIGURE_OVERHEAD] = { .title = "Self",
+			      .name = "self",
+			      .unit = UNIT_SHARE,
+			      .amount = self_of },
+	[FIGURE_CHILDREN] = { .title = "Total",
+			      .name = "children",
+			      .unit = UNIT_SHARE,
+			      .amount = children_of },
+	[FIGURE_SAMPLE] = { .title = "Samples",
+			    .name = "samples",
+			    .unit = UNIT_COUNT,
+			    .amount = samples_of },
+	[FIGURE_PERIOD] = { .title = "Period",
+			    .name = "period",
+			    .unit = UNIT_COUNT,
+			    .amount = self_of },
+	[FIGURE_RATE] = { .title = "Rate/s", .name = "rate", .unit = UNIT_RATE, .amount = self_of },
+	[FIGURE_CPU] = { .title = "CPU", .name = "cpu", .unit = UNIT_CPU, .amount = self_of },
+};
+
+G_STATIC_ASSERT(1 + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
+
+static void add_figure(struct columns *columns, int figure, bool shown)
+{
+	for (unsigned int i = 0; i < columns->count; i++)
+		shown &= columns->at[i].title != figures[figure].title;
+	if (shown)
+		columns->at[columns->count++] = figures[figure];
+}
+
+static void add_key(struct columns *columns, const struct sort_order *sort, unsigned int index)
+{
+	struct sort_key_info described = sort_key_describe(sort, sort->keys[index]);
+
+	columns->at[columns->count++] = (struct column){
+		.title = described.title,
+		.name = described.name,
+		.numeric = described.numeric,
+		.unit = UNIT_NAME,
+		.key = sort->keys[index],
+	};
+}
+
+static bool is_tsv(const struct settings *settings)
+{
+	return settings->output.batch && settings->output.format == FORMAT_TSV;
+}
+
+static void add_usual_figures(struct columns *columns, const struct settings *settings)
+{
+	const struct session_info *info = columns->info;
+	bool on_screen = !settings->output.batch;
+
+	add_figure(columns, FIGURE_OVERHEAD, true);
+	add_figure(columns, FIGURE_CHILDREN, figures_have_children(settings));
+	if (is_tsv(settings)) {
+		add_figure(columns, FIGURE_SAMPLE, true);
+		add_figure(columns, FIGURE_PERIOD, true);
+		add_figure(columns, FIGURE_RATE, figures_print_rates(info));
+	} else if (figures_know_cpu(info)) {
+		add_figure(columns, FIGURE_CPU, on_screen);
+	} else {
+		add_figure(columns, FIGURE_RATE, on_screen || figures_print_rates(info));
+	}
+}
+
+/* The sort order starts with the fields' keys. Returns how many of them have got their column. */
+static unsigned int add_fields(struct columns *columns, const struct settings *settings)
+{
+	char **fields = settings->output.fields;
+	bool may_mix = settings->output.batch && strcmp(fields[0], FIELDS_USUAL) &&
+		       (is_tsv(settings) || !settings->rows.hierarchy);
+	unsigned int keys = 0;
+
+	for (; *fields; fields++) {
+		int figure = fields_find(fields_of_figures, *fields);
+
+		if (figure >= 0)
+			add_figure(columns, figure,
+				   figure != FIGURE_CHILDREN || figures_have_children(settings));
+		else if (may_mix && keys < settings->rows.sort.count)
+			add_key(columns, &settings->rows.sort, keys++);
+	}
+	return keys;
+}
+
 void columns_choose(struct columns *columns, const struct settings *settings,
 		    const struct session_info *info)
 {
-	const bool on_screen = !settings->output.batch;
-	const struct {
-		const char *title;
-		uint64_t (*amount)(const struct row *row);
-		enum column_unit unit;
-		bool shown;
-	} figures[] = {
-		{ "Self", self_of, UNIT_SHARE, true },
-		{ "Total", children_of, UNIT_SHARE, figures_have_children(settings) },
-		{ "CPU", self_of, UNIT_CPU, on_screen && figures_know_cpu(info) },
-		{ "Rate/s", self_of, UNIT_RATE,
-		  !figures_know_cpu(info) && (on_screen || figures_print_rates(info)) },
-		{ "Samples", samples_of, UNIT_COUNT, settings->rows.show_samples },
-		{ "Period", self_of, UNIT_COUNT, settings->rows.show_period },
-	};
+	char **fields = settings->output.fields;
+	bool on_screen = !settings->output.batch;
+	unsigned int keys = 0;
 
-	G_STATIC_ASSERT(1 + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
 	*columns = (struct columns){ .decimals = on_screen ? 1 : 2, .info = info };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
-		if (figures[i].shown)
-			columns->at[columns->count++] = (struct column){
-				.title = figures[i].title,
-				.unit = figures[i].unit,
-				.amount = figures[i].amount,
-			};
-	}
-	for (unsigned int i = 0; i < settings->rows.sort.count; i++) {
-		enum sort_key key = settings->rows.sort.keys[i];
-		struct sort_key_info described = sort_key_describe(&settings->rows.sort, key);
-
-		columns->at[columns->count++] = (struct column){
-			.title = described.title,
-			.numeric = described.numeric,
-			.unit = UNIT_NAME,
-			.key = key,
-		};
-	}
+	if (!fields || !strcmp(fields[0], FIELDS_USUAL))
+		add_usual_figures(columns, settings);
+	if (fields)
+		keys = add_fields(columns, settings);
+	add_figure(columns, FIGURE_SAMPLE, settings->rows.show_samples);
+	add_figure(columns, FIGURE_PERIOD, settings->rows.show_period);
+	/* The screen starts in the order of its first figure. */
+	add_figure(columns, FIGURE_OVERHEAD, on_screen && !columns->count);
+	while (keys < settings->rows.sort.count)
+		add_key(columns, &settings->rows.sort, keys++);
 }
 
 void columns_lead_with_change(struct columns *columns)

@@ -1,6 +1,7 @@
 /*
- * The columns of a table for people: figures first, then one for each sort key. One list of them
- * gives the titles, the cells and the orders of the text report and of the screen. Any thread.
+ * The columns of a table: figures first, then one for each sort key, unless --fields mixes them in
+ * a flat report. One list of them gives the titles, the cells and the orders of text, tsv and the
+ * screen. Any thread.
  */
 #pragma once
 
@@ -19,6 +20,7 @@ enum column_unit {
 
 struct column {
 	const char *title;
+	const char *name; /* for programs */
 	enum column_unit unit;
 	uint64_t (*amount)(const struct row *row); /* for figures */
 	enum sort_key key;			   /* for names */

@@ -39,6 +39,11 @@ double figures_per_second(const struct totals *totals, uint64_t weight)
 	return totals->span ? (double)weight * NSEC_PER_SEC / (double)totals->span : 0;
 }
 
+bool figures_count_events(const struct session_info *info)
+{
+	return info->period == 1 && !info->generic;
+}
+
 bool figures_print_rates(const struct session_info *info)
 {
 	return info->event_count > 1 || !info->generic;
@@ -89,20 +94,30 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
 {
 	if (info->frequency)
 		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
-	else if (info->period == 1 && !info->generic)
+	else if (figures_count_events(info))
 		snprintf(text, FIGURE_SIZE, "exact");
 	else
 		snprintf(text, FIGURE_SIZE, "period %" PRIu64, info->period);
 	return text;
 }
 
-char *figures_time(char text[FIGURE_SIZE], int64_t wall_time)
+static char *write_time(char text[FIGURE_SIZE], time_t seconds, int digits, int fraction)
 {
-	time_t seconds = wall_time / G_USEC_PER_SEC;
 	struct tm utc;
 	size_t length = strftime(text, FIGURE_SIZE, "%FT%T", gmtime_r(&seconds, &utc));
 
-	snprintf(text + length, FIGURE_SIZE - length, ".%03dZ",
-		 (int)(wall_time % G_USEC_PER_SEC / 1000));
+	snprintf(text + length, FIGURE_SIZE - length, ".%0*dZ", digits, fraction);
 	return text;
+}
+
+char *figures_time(char text[FIGURE_SIZE], int64_t wall_time)
+{
+	return write_time(text, wall_time / G_USEC_PER_SEC, 3,
+			  (int)(wall_time % G_USEC_PER_SEC / 1000));
+}
+
+char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds)
+{
+	return write_time(text, (time_t)(nanoseconds / NSEC_PER_SEC), 9,
+			  (int)(nanoseconds % NSEC_PER_SEC));
 }

@@ -32,6 +32,7 @@ char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals,
 char *figures_count(char text[FIGURE_SIZE], uint64_t count);
 char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
+char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds);
 
 /* What two windows are compared by: CPU where that is known, else the rate. */
 double figures_absolute(const struct session_info *info, const struct totals *totals,
@@ -39,6 +40,9 @@ double figures_absolute(const struct session_info *info, const struct totals *to
 
 /* Of an event that tells no CPU time, such as a tracepoint. */
 double figures_per_second(const struct totals *totals, uint64_t weight);
+
+/* Whether each sample is one event, and each event has one. */
+bool figures_count_events(const struct session_info *info);
 
 /* Scripts know the columns of a single generic event, so its rates are only in json. */
 bool figures_print_rates(const struct session_info *info);

@@ -21,24 +21,33 @@ struct adviser {
 	const struct session_info *info;
 	struct gaps *round;
 	bool had_round;
-	struct told told[GAP_REASON_COUNT];
+	struct told *told; /* by reason, in a GRcBox */
 };
 
-struct adviser *adviser_new(const struct session_info *info)
+struct adviser *adviser_new(const struct session_info *info, const struct adviser *fellow)
 {
 	struct adviser *adviser = g_new0(struct adviser, 1);
 
 	adviser->info = info;
 	adviser->round = gaps_new();
+	adviser->told = fellow ? g_rc_box_acquire(fellow->told)
+			       : g_rc_box_alloc0(GAP_REASON_COUNT * sizeof(struct told));
 	return adviser;
+}
+
+static void clear_told(void *data)
+{
+	struct told *told = data;
+
+	for (int reason = 0; reason < GAP_REASON_COUNT; reason++) {
+		for (unsigned int i = 0; i < told[reason].count; i++)
+			g_free(told[reason].subjects[i]);
+	}
 }
 
 void adviser_free(struct adviser *adviser)
 {
-	for (int reason = 0; reason < GAP_REASON_COUNT; reason++) {
-		for (unsigned int i = 0; i < adviser->told[reason].count; i++)
-			g_free(adviser->told[reason].subjects[i]);
-	}
+	g_rc_box_release_full(adviser->told, clear_told);
 	gaps_free(adviser->round);
 	g_free(adviser);
 }
@@ -86,6 +95,10 @@ static void tell(const struct adviser *adviser, const struct gap *gap)
 	g_autofree char *cure = advice_cure(gap, adviser->info);
 	g_autoptr(GString) line = g_string_new(NULL);
 
+	if (adviser->info->event_count > 1) {
+		escape_text(g_string_append(line, "for "), adviser->info->event);
+		g_string_append(line, ", ");
+	}
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
 	if (adviser->info->settings->output.format == FORMAT_FOLDED &&

@@ -9,7 +9,8 @@
 
 struct adviser;
 
-struct adviser *adviser_new(const struct session_info *info);
+/* What `fellow` or its fellows have told, this one does not tell again. It may be NULL. */
+struct adviser *adviser_new(const struct session_info *info, const struct adviser *fellow);
 void adviser_free(struct adviser *adviser);
 
 void adviser_add(struct adviser *adviser, struct history *history, const struct query *query);

@@ -9,6 +9,7 @@
 #include "display/batch/annotator.h"
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
+#include "display/batch/tracer.h"
 #include "display/signals.h"
 
 /* How long ktop waits, in milliseconds. */
@@ -34,6 +35,8 @@ struct batch {
 	struct session *session;
 	GPtrArray *reporters;	     /* by event */
 	struct annotator *annotator; /* if there is one, the reports are its own */
+	struct trace *trace;	     /* these two take the place of reports as well */
+	struct tracer *tracer;
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
@@ -131,20 +134,28 @@ static void prepare_file(struct batch *batch)
 	if (batch->reopen_wanted && !output_reopen(batch->output, &error))
 		g_message("%s", error->message);
 	batch->reopen_wanted = false;
-	if (output_is_fresh(batch->output))
+	if (output_is_fresh(batch->output) && batch->tracer)
+		tracer_print_heading(batch->tracer, heading);
+	else if (output_is_fresh(batch->output))
 		reporter_print_heading(batch->reporters->pdata[0], heading);
 	deliver(batch, heading);
+}
+
+static bool names_are_pending(const struct batch *batch, uint64_t from, uint64_t to)
+{
+	return session_names_pending(batch->session, from, to) ||
+	       (batch->trace && trace_names_pending(batch->trace));
 }
 
 static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
 {
 	/* Intervals that queue up share one wait, or short ones would fall ever further behind. */
 	if (to > batch->names_horizon) {
-		batch->names_horizon = session_newest(batch->session);
+		batch->names_horizon =
+			batch->trace ? trace_newest(batch->trace) : session_newest(batch->session);
 		batch->names_deadline = clock_ms() + NAMES_WAIT;
 	}
-	while (batch->delivery == DELIVERY_OPEN &&
-	       session_names_pending(batch->session, from, to)) {
+	while (batch->delivery == DELIVERY_OPEN && names_are_pending(batch, from, to)) {
 		int64_t deadline =
 			MIN(batch->names_deadline, batch->stopped_at + NAMES_WAIT_STOPPED);
 
@@ -180,6 +191,30 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 	annotator_print(batch->annotator, text);
 }
 
+static void tell_gaps(const struct batch *batch)
+{
+	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
+		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && errors_have_room())
+			reporter_tell_gaps(batch->reporters->pdata[i]);
+}
+
+static void trace_interval(struct batch *batch, const struct interval *interval)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	wait_for_names(batch, interval->from, interval->to);
+	for (size_t i = 0; i < batch->reporters->len; i++)
+		reporter_note_gaps(batch->reporters->pdata[i], session_history(batch->session),
+				   interval);
+	for (bool more = true; more && batch->delivery == DELIVERY_OPEN;) {
+		more = tracer_print(batch->tracer, g_string_truncate(text, 0), interval);
+		prepare_file(batch);
+		deliver(batch, text);
+	}
+	session_interval_done(batch->session, interval);
+	tell_gaps(batch);
+}
+
 static void report_interval(struct batch *batch, const struct interval *interval)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -193,9 +228,7 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	session_interval_done(batch->session, interval);
 	prepare_file(batch);
 	deliver(batch, text);
-	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
-		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && errors_have_room())
-			reporter_tell_gaps(batch->reporters->pdata[i]);
+	tell_gaps(batch);
 }
 
 static void report_all(struct batch *batch)
@@ -204,7 +237,9 @@ static void report_all(struct batch *batch)
 	struct interval interval;
 
 	for (prepare_file(batch); batch->delivery == DELIVERY_OPEN; prepare_file(batch)) {
-		if (session_next_interval(batch->session, &interval)) {
+		if (batch->trace && trace_next_interval(batch->trace, &interval)) {
+			trace_interval(batch, &interval);
+		} else if (!batch->trace && session_next_interval(batch->session, &interval)) {
 			report_interval(batch, &interval);
 		} else if (session_state(batch->session) == SESSION_RUNNING) {
 			wait_until(batch, NEVER, 0);
@@ -233,6 +268,30 @@ static void tell_ending(const struct batch *batch)
 		reporter_tell_rest(batch->reporters->pdata[i]);
 	if (batch->annotator)
 		annotator_tell_rest(batch->annotator);
+	if (batch->tracer)
+		tracer_tell_rest(batch->tracer);
+}
+
+static void open_printers(struct batch *batch, const struct session_info *info)
+{
+	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)reporter_free);
+	for (size_t i = 0; i < info->event_count; i++)
+		g_ptr_array_add(batch->reporters,
+				reporter_new(&info[i], i ? batch->reporters->pdata[0] : NULL));
+	if (info->settings->annotate.symbol)
+		batch->annotator = annotator_new(info);
+	if (info->settings->output.trace) {
+		batch->trace = trace_new(batch->session);
+		batch->tracer = tracer_new(info->settings, batch->trace);
+	}
+}
+
+static void close_printers(struct batch *batch)
+{
+	g_clear_pointer(&batch->tracer, tracer_free);
+	g_clear_pointer(&batch->trace, trace_free);
+	g_clear_pointer(&batch->annotator, annotator_free);
+	g_ptr_array_unref(batch->reporters);
 }
 
 static int run_session(struct batch *batch, GError **error)
@@ -251,15 +310,10 @@ static int run_session(struct batch *batch, GError **error)
 		session_destroy(batch->session);
 		return EXIT_FAILURE;
 	}
-	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)reporter_free);
-	for (size_t i = 0; i < info->event_count; i++)
-		g_ptr_array_add(batch->reporters, reporter_new(info->settings, &info[i]));
-	if (info->settings->annotate.symbol)
-		batch->annotator = annotator_new(info);
+	open_printers(batch, info);
 	report_all(batch);
 	tell_ending(batch);
-	g_clear_pointer(&batch->annotator, annotator_free);
-	g_ptr_array_unref(batch->reporters);
+	close_printers(batch);
 	status = session_destroy(batch->session);
 
 	if (batch->delivery == DELIVERY_FAILED) {

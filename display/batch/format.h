@@ -43,6 +43,17 @@ struct row *format_choose_rows(const struct format *format, const struct setting
 /* The frame that stands for a stack's missing callers, or NULL. */
 const char *format_stack_mark(enum stack_end end);
 
+/* A sort key's name in json and tsv: a tracepoint's field may have that of a figure. */
+const char *format_key_name(const char *key);
+
+struct json_object;
+
+/* The key must be new and outlive the object, which spares json-c a copy and a search. */
+void json_add(struct json_object *object, const char *key, struct json_object *value);
+
+/* Takes over the object. */
+void json_print_line(GString *out, struct json_object *object);
+
 /* The line that opens a text report, without its newline. */
 void text_print_summary(GString *out, const struct report *report);
 

@@ -156,7 +156,8 @@ static void print_profile(GString *out, const struct stack_report *report)
 	print_string(out, ",\"search\":", report->search ?: "");
 	g_string_append_printf(out, ",\"weight\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu\":%s,",
 			       totals->weight, totals->samples, cpu);
-	g_string_append_printf(out, "\"fixedPeriod\":%s,\n",
+	print_string(out, "\"unit\":", figures_count_events(report->info) ? "events" : "samples");
+	g_string_append_printf(out, ",\"fixedPeriod\":%s,\n",
 			       report->info->period ? "true" : "false");
 	print_tree(out, report);
 	g_string_append_c(out, '}');

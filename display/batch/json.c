@@ -7,11 +7,17 @@
 
 #define JSON_VERSION 1
 
-/* Every key is a literal and stands once, which spares json-c a copy and a search. */
-static void add(struct json_object *object, const char *key, struct json_object *value)
+void json_add(struct json_object *object, const char *key, struct json_object *value)
 {
 	json_object_object_add_ex(object, key, value,
 				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+void json_print_line(GString *out, struct json_object *object)
+{
+	escape_json(out, json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	g_string_append_c(out, '\n');
+	json_object_put(object);
 }
 
 static struct json_object *new_fixed(double value, unsigned int decimals)
@@ -21,41 +27,28 @@ static struct json_object *new_fixed(double value, unsigned int decimals)
 	return json_object_new_double_s(value, figures_fixed(text, value, decimals, ""));
 }
 
-/* A tracepoint's field may have the name of a figure. */
-static const char *member_name(const char *key)
-{
-	static const char *const figures[] = {
-		"self", "children", "samples", "period", "rate", NULL
-	};
-	g_autofree char *other = NULL;
-
-	if (!g_strv_contains(figures, key))
-		return key;
-	other = g_strconcat("field_", key, NULL);
-	return g_intern_string(other);
-}
-
 static struct json_object *new_row(const struct report *report, const struct row *row)
 {
 	const struct sort_order *sort = &report->settings->rows.sort;
 	struct json_object *object = json_object_new_object();
 	uint64_t whole = report->totals->weight;
 
-	add(object, "self", new_fixed(figures_percent(row->self, whole), 2));
+	json_add(object, "self", new_fixed(figures_percent(row->self, whole), 2));
 	if (figures_have_children(report->settings))
-		add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
-	add(object, "samples", json_object_new_uint64(row->samples));
-	add(object, "period", json_object_new_uint64(row->self));
+		json_add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
+	json_add(object, "samples", json_object_new_uint64(row->samples));
+	json_add(object, "period", json_object_new_uint64(row->self));
 	if (!report->info->weighs_time)
-		add(object, "rate", new_fixed(figures_per_second(report->totals, row->self), 2));
+		json_add(object, "rate",
+			 new_fixed(figures_per_second(report->totals, row->self), 2));
 
 	for (unsigned int i = 0; i < sort->count; i++) {
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
 		const char *value = row->values[sort->keys[i]];
 
-		add(object, member_name(key.name),
-		    key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
-				: json_object_new_string(value));
+		json_add(object, format_key_name(key.name),
+			 key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
+				     : json_object_new_string(value));
 	}
 	return object;
 }
@@ -64,9 +57,9 @@ static struct json_object *new_stacks(const struct totals *totals)
 {
 	struct json_object *object = json_object_new_object();
 
-	add(object, "complete", json_object_new_uint64(totals->stacks[STACK_COMPLETE]));
-	add(object, "truncated", json_object_new_uint64(totals->stacks[STACK_TRUNCATED]));
-	add(object, "broken", json_object_new_uint64(totals->stacks[STACK_BROKEN]));
+	json_add(object, "complete", json_object_new_uint64(totals->stacks[STACK_COMPLETE]));
+	json_add(object, "truncated", json_object_new_uint64(totals->stacks[STACK_TRUNCATED]));
+	json_add(object, "broken", json_object_new_uint64(totals->stacks[STACK_BROKEN]));
 	return object;
 }
 
@@ -77,24 +70,21 @@ static void json_print(GString *out, const struct report *report)
 	struct json_object *rows = json_object_new_array();
 	char time[FIGURE_SIZE];
 
-	add(object, "version", json_object_new_int(JSON_VERSION));
-	add(object, "time", json_object_new_string(figures_time(time, totals->wall_time)));
-	add(object, "seconds", new_fixed((double)totals->span / NSEC_PER_SEC, 6));
-	add(object, "host", json_object_new_string(report->info->host));
-	add(object, "event", json_object_new_string(report->info->event));
-	add(object, "samples", json_object_new_uint64(totals->samples));
-	add(object, "period", json_object_new_uint64(totals->weight));
-	add(object, "lost", json_object_new_uint64(totals->lost));
-	add(object, "throttled", json_object_new_uint64(totals->throttled));
+	json_add(object, "version", json_object_new_int(JSON_VERSION));
+	json_add(object, "time", json_object_new_string(figures_time(time, totals->wall_time)));
+	json_add(object, "seconds", new_fixed((double)totals->span / NSEC_PER_SEC, 6));
+	json_add(object, "host", json_object_new_string(report->info->host));
+	json_add(object, "event", json_object_new_string(report->info->event));
+	json_add(object, "samples", json_object_new_uint64(totals->samples));
+	json_add(object, "period", json_object_new_uint64(totals->weight));
+	json_add(object, "lost", json_object_new_uint64(totals->lost));
+	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
 	if (report->settings->stacks.enabled)
-		add(object, "stacks", new_stacks(totals));
+		json_add(object, "stacks", new_stacks(totals));
 	for (size_t i = 0; i < report->count; i++)
 		json_object_array_add(rows, new_row(report, &report->rows[i]));
-	add(object, "rows", rows);
-
-	escape_json(out, json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
-	g_string_append_c(out, '\n');
-	json_object_put(object);
+	json_add(object, "rows", rows);
+	json_print_line(out, object);
 }
 
 const struct format json_format = {

@@ -7,6 +7,7 @@
 #include "display/batch/callers.h"
 #include "display/batch/format.h"
 #include "display/figures.h"
+#include "live/store/history.h"
 
 struct reporter {
 	const struct settings *settings;
@@ -15,6 +16,9 @@ struct reporter {
 	struct digest *digest;	 /* for a format that prints the whole run */
 	struct summary *summary; /* for the others: the interval so far */
 	struct adviser *adviser;
+	bool had_losses; /* of its own event, in the interval so far */
+
+	/* Of all events; only the first one's reporter counts them. */
 	uint64_t lost;
 	uint64_t throttled;
 };
@@ -24,14 +28,15 @@ static const struct format *const formats[] = {
 	[FORMAT_FOLDED] = &folded_format, [FORMAT_HTML] = &html_format,
 };
 
-struct reporter *reporter_new(const struct settings *settings, const struct session_info *info)
+struct reporter *reporter_new(const struct session_info *info, const struct reporter *first)
 {
+	const struct settings *settings = info->settings;
 	struct reporter *reporter = g_new0(struct reporter, 1);
 
 	reporter->settings = settings;
 	reporter->info = info;
 	reporter->format = formats[settings->output.format];
-	reporter->adviser = adviser_new(info);
+	reporter->adviser = adviser_new(info, first ? first->adviser : NULL);
 	if (reporter->format->print_run)
 		reporter->digest = digest_new();
 	return reporter;
@@ -83,10 +88,23 @@ static void print_summary(struct reporter *reporter, GString *out)
 		callers[i] = summary_callers(reporter->summary, &rows[i]);
 	report.rows = rows;
 	report.callers = callers;
-	if (table->totals.samples || table->totals.lost || !reporter->info->from_wildcard)
+	if (table->totals.samples || reporter->had_losses || !reporter->info->from_wildcard)
 		reporter->format->print_interval(out, &report);
-	reporter->lost += table->totals.lost;
-	reporter->throttled += table->totals.throttled;
+	reporter->had_losses = false;
+}
+
+static void count_losses(struct reporter *reporter, const struct history *history,
+			 const struct query *query)
+{
+	/* The first event also speaks for losses that may have been of any. */
+	struct event_counts losses =
+		history_count_losses(history, query->from, query->to, query->event ?: EVENT_ANY);
+
+	reporter->had_losses |= losses.lost || losses.throttled;
+	if (query->event)
+		return;
+	reporter->lost += losses.lost;
+	reporter->throttled += losses.throttled;
 }
 
 static struct query query_of(const struct reporter *reporter, const struct interval *interval)
@@ -107,12 +125,21 @@ static struct query query_of(const struct reporter *reporter, const struct inter
 	};
 }
 
+void reporter_note_gaps(struct reporter *reporter, struct history *history,
+			const struct interval *interval)
+{
+	const struct query query = query_of(reporter, interval);
+
+	adviser_add(reporter->adviser, history, &query);
+}
+
 void reporter_print_interval(struct reporter *reporter, GString *out, struct history *history,
 			     const struct interval *interval)
 {
 	const struct query query = query_of(reporter, interval);
 
-	adviser_add(reporter->adviser, history, &query);
+	reporter_note_gaps(reporter, history, interval);
+	count_losses(reporter, history, &query);
 	if (reporter->digest) {
 		digest_add(reporter->digest, history, &query);
 		return;
@@ -131,11 +158,8 @@ void reporter_print_end(struct reporter *reporter, GString *out)
 	const struct stack_report report = { reporter->settings, reporter->info,
 					     .digest = reporter->digest };
 
-	if (!reporter->digest)
-		return;
-	reporter->format->print_run(out, &report);
-	reporter->lost = digest_totals(reporter->digest)->lost;
-	reporter->throttled = digest_totals(reporter->digest)->throttled;
+	if (reporter->digest)
+		reporter->format->print_run(out, &report);
 }
 
 bool reporter_has_gaps_to_tell(const struct reporter *reporter)
@@ -152,6 +176,8 @@ void reporter_tell_rest(struct reporter *reporter)
 {
 	adviser_tell(reporter->adviser);
 	if (!reporter->format->shows_losses && (reporter->lost || reporter->throttled))
-		g_message("lost %" PRIu64 ", throttled %" PRIu64 "; try a lower -F or a larger -m",
-			  reporter->lost, reporter->throttled);
+		g_message("lost %" PRIu64 ", throttled %" PRIu64 "; try %s or a larger -m",
+			  reporter->lost, reporter->throttled,
+			  reporter->info->generic || reporter->info->frequency ? "a lower -F"
+									       : "fewer events");
 }

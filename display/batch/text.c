@@ -76,8 +76,8 @@ static void write_nested_names(struct layout *layout, size_t line)
 
 	if (line == TITLES) {
 		for (unsigned int i = 0; i < sort->count; i++)
-			g_string_append_printf(layout->cell, "%s%s", i ? " / " : "",
-					       sort_key_describe(sort, sort->keys[i]).title);
+			escape_text(g_string_append(layout->cell, i ? " / " : ""),
+				    sort_key_describe(sort, sort->keys[i]).title);
 		return;
 	}
 	g_string_append_printf(layout->cell, "%*s", nested_line(layout, line)->level * LEVEL_WIDTH,
@@ -96,7 +96,7 @@ static const char *cell_of(struct layout *layout, unsigned int index, size_t lin
 	if (layout->nested && columns->at[index].unit == UNIT_NAME)
 		write_nested_names(layout, line);
 	else if (line == TITLES)
-		g_string_append(cell, columns->at[index].title);
+		escape_text(cell, columns->at[index].title);
 	else if (layout->nested)
 		g_string_append(cell, hierarchy_cell(columns, index, report->totals,
 						     nested_line(layout, line), figure));

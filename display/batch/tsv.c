@@ -1,59 +1,53 @@
-#include <inttypes.h>
-
 #include "display/batch/format.h"
+#include "display/columns.h"
 #include "display/escape.h"
-#include "display/figures.h"
 
 static void tsv_print_heading(GString *out, const struct session_info *info)
 {
-	const struct settings *settings = info->settings;
-	const struct sort_order *sort = &settings->rows.sort;
+	struct columns columns;
 
-	g_string_append(out, "time\tevent\tself");
-	if (figures_have_children(settings))
-		g_string_append(out, "\tchildren");
-	g_string_append(out, "\tsamples\tperiod");
-	if (figures_print_rates(info))
-		g_string_append(out, "\trate");
-	for (unsigned int i = 0; i < sort->count; i++)
-		g_string_append_printf(out, "\t%s", sort_key_describe(sort, sort->keys[i]).name);
+	columns_choose(&columns, info->settings, info);
+	g_string_append(out, "time\tevent");
+	for (const struct column *column = columns.at; column < columns.at + columns.count;
+	     column++)
+		escape_tsv(g_string_append_c(out, '\t'), column->unit == UNIT_NAME
+								 ? format_key_name(column->name)
+								 : column->name);
 	g_string_append_c(out, '\n');
 }
 
-static void print_row(GString *out, const struct report *report, const struct row *row)
+static void print_cell(GString *out, const struct column *column, const struct totals *totals,
+		       const struct row *row)
 {
-	const struct sort_order *sort = &report->settings->rows.sort;
-	uint64_t whole = report->totals->weight;
+	char figure[FIGURE_SIZE];
 
-	g_string_append_printf(out, "\t%.2f", figures_percent(row->self, whole));
-	if (figures_have_children(report->settings))
-		g_string_append_printf(out, "\t%.2f", figures_percent(row->children, whole));
-	g_string_append_printf(out, "\t%" PRIu64 "\t%" PRIu64, row->samples, row->self);
-	if (figures_print_rates(report->info))
-		g_string_append_printf(out, "\t%.2f",
-				       figures_per_second(report->totals, row->self));
-
-	for (unsigned int i = 0; i < sort->count; i++) {
-		enum sort_key key = sort->keys[i];
-
-		g_string_append_c(out, '\t');
-		if (sort_key_describe(sort, key).numeric)
-			g_string_append(out, row->values[key]);
-		else
-			escape_tsv(out, row->values[key]);
-	}
+	if (column->unit == UNIT_SHARE)
+		g_string_append_printf(out, "%.2f",
+				       figures_percent(column->amount(row), totals->weight));
+	else if (column->unit == UNIT_RATE)
+		g_string_append_printf(out, "%.2f",
+				       figures_per_second(totals, column->amount(row)));
+	else if (column->unit == UNIT_COUNT)
+		g_string_append(out, figures_count(figure, column->amount(row)));
+	else if (column->numeric)
+		g_string_append(out, row->values[column->key]);
+	else
+		escape_tsv(out, row->values[column->key]);
 }
 
 static void tsv_print(GString *out, const struct report *report)
 {
+	struct columns columns;
 	char time[FIGURE_SIZE];
 
+	columns_choose(&columns, report->settings, report->info);
 	figures_time(time, report->totals->wall_time);
-	for (size_t i = 0; i < report->count; i++) {
+	for (size_t row = 0; row < report->count; row++) {
 		g_string_append(out, time);
-		g_string_append_c(out, '\t');
-		escape_tsv(out, report->info->event);
-		print_row(out, report, &report->rows[i]);
+		escape_tsv(g_string_append_c(out, '\t'), report->info->event);
+		for (unsigned int i = 0; i < columns.count; i++)
+			print_cell(g_string_append_c(out, '\t'), &columns.at[i], report->totals,
+				   &report->rows[row]);
 		g_string_append_c(out, '\n');
 	}
 }

@@ -70,13 +70,17 @@ void collector_free(struct collector *collector)
 static void log_loss(struct collector *collector, const struct record *record,
 		     enum incident_kind kind)
 {
-	const struct incident loss = { .time = record->time,
-				       .count = record->count,
-				       .event = kind == INCIDENT_LOST_TRACKING ? EVENT_ANY
-									       : record->event,
-				       .kind = kind };
+	const struct slice *slice = collector->open->slice;
+	struct incident loss = { .time = record->time,
+				 .count = record->count,
+				 .event =
+					 kind == INCIDENT_LOST_TRACKING ? EVENT_ANY : record->event,
+				 .kind = kind };
 
-	if (collector->open->slice->log && loss.count)
+	/* A count that is read from the kernel comes after the end of the slice that it is for. */
+	if (!collector->settings->input)
+		loss.time = CLAMP(loss.time, slice->start, slice->end);
+	if (slice->log && loss.count)
 		slice_draft_log(collector->open, NULL, loss);
 }
 

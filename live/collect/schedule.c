@@ -2,6 +2,9 @@
 
 #define FIRST_PICTURE (200 * NSEC_PER_MSEC)
 
+/* A line waits for the end of its slice, and of the next. */
+#define TRACED_SLICE (100 * NSEC_PER_MSEC)
+
 struct schedule schedule_make(const struct settings *settings, uint64_t start)
 {
 	const struct time_settings *time = &settings->time;
@@ -15,6 +18,7 @@ struct schedule schedule_make(const struct settings *settings, uint64_t start)
 	return (struct schedule){
 		.start = start,
 		.refresh = time->refresh,
+		.slice = settings->output.trace && !settings->input ? TRACED_SLICE : NSEC_PER_SEC,
 		.early = settings->output.batch || settings->input ? 0 : start + FIRST_PICTURE,
 		.end = start + length,
 	};
@@ -28,8 +32,8 @@ uint64_t schedule_last_refresh(const struct schedule *schedule, uint64_t time)
 uint64_t schedule_slice_end(const struct schedule *schedule, uint64_t slice_start)
 {
 	uint64_t refreshed = schedule_last_refresh(schedule, slice_start);
-	uint64_t next_second = ((slice_start - refreshed) / NSEC_PER_SEC + 1) * NSEC_PER_SEC;
-	uint64_t end = MIN(refreshed + MIN(next_second, schedule->refresh), schedule->end);
+	uint64_t next = ((slice_start - refreshed) / schedule->slice + 1) * schedule->slice;
+	uint64_t end = MIN(refreshed + MIN(next, schedule->refresh), schedule->end);
 
 	return slice_start < schedule->early ? MIN(end, schedule->early) : end;
 }

@@ -1,4 +1,4 @@
-/* Where slices end: at each refresh, and each second in between. Any thread. */
+/* Where slices end: at each refresh, and each second (or less) in between. Any thread. */
 #pragma once
 
 #include "config/settings.h"
@@ -6,6 +6,7 @@
 struct schedule {
 	uint64_t start;
 	uint64_t refresh;
+	uint64_t slice; /* the longest */
 	uint64_t early; /* one more end, for a first picture; or 0 */
 	uint64_t end;	/* UINT64_MAX if the run has none */
 };

@@ -63,6 +63,8 @@ static void drop_oldest(struct history *history)
 {
 	struct slice *slice = g_queue_pop_head(&history->slices);
 
+	if (slice->log)
+		history->untraced += slice_count_untraced(slice);
 	release(history, slice);
 	slice_free(slice);
 }
@@ -146,7 +148,9 @@ void history_add(struct history *history, struct slice *slice)
 
 	g_queue_push_tail(&history->slices, slice);
 	admit(history, slice);
-	if (!history->settings->output.batch)
+	if (slice->log)
+		slice_sort_log(slice);
+	if (!history->settings->output.batch || (slice->log && !history->settings->input))
 		shorten(history, g_hash_table_size(history->legends) > legends);
 	else if (!history->settings->input)
 		hollow_oldest(history);
@@ -183,6 +187,31 @@ uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to
 			return MIN(slice->end, to);
 	}
 	return to;
+}
+
+static void add_losses(struct event_counts *sum, const struct event_counts *counts)
+{
+	sum->lost += counts->lost;
+	sum->throttled += counts->throttled;
+}
+
+struct event_counts history_count_losses(const struct history *history, uint64_t from, uint64_t to,
+					 uint16_t event)
+{
+	struct event_counts sum = {};
+
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		struct slice *slice = link->data;
+
+		if (slice->end > to)
+			break;
+		if (event == EVENT_ANY)
+			add_losses(&sum, &slice->unclaimed);
+		for (size_t i = 0; i < slice->events->len; i++)
+			if (event == EVENT_ANY || event == i)
+				add_losses(&sum, slice_counts(slice, i));
+	}
+	return sum;
 }
 
 /* Modules that no legend has now may come back, so the atlas forgets its frames as well. */

@@ -14,7 +14,8 @@ struct history {
 	GHashTable *legends;	     /* by epoch */
 	const struct topics *topics; /* may be NULL */
 	struct atlas atlas;
-	uint64_t bytes; /* of slices and epochs */
+	uint64_t bytes;	   /* of slices and epochs */
+	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */
 
 	/* As of the last history_request_sources(), for whoever else needs a file read. */
 	struct loaders *loaders;
@@ -37,6 +38,10 @@ GList *history_seek(const struct history *history, uint64_t time);
 
 /* Where the slices after `from` have added up to that many bytes; `to` at the latest. */
 uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to, uint64_t bytes);
+
+/* The losses that are known to be the event's, or with EVENT_ANY each loss once. */
+struct event_counts history_count_losses(const struct history *history, uint64_t from, uint64_t to,
+					 uint16_t event);
 
 /* Has what the query's keys need loaded, if the run began without. Later answers are mended. */
 void history_prepare(struct history *history, const struct query *query);

@@ -42,6 +42,25 @@ uint64_t slice_bytes(const struct slice *slice)
 	return bytes + (slice->log ? slice->log->len * sizeof(struct incident) : 0);
 }
 
+static int compare_times(const void *left, const void *right)
+{
+	const struct incident *a = left, *b = right;
+
+	return (a->time > b->time) - (a->time < b->time);
+}
+
+void slice_sort_log(struct slice *slice)
+{
+	const struct incident *log = (const struct incident *)slice->log->data;
+
+	for (size_t i = 1; i < slice->log->len; i++) {
+		if (log[i].time < log[i - 1].time) {
+			g_array_sort(slice->log, compare_times);
+			return;
+		}
+	}
+}
+
 uint64_t slice_count_untraced(const struct slice *slice)
 {
 	uint64_t count = 0;

@@ -85,6 +85,9 @@ static inline uint64_t slice_cost(const struct slice *slice)
 	return slice_bytes(slice) + slice->epoch_growth;
 }
 
+/* Parked samples have joined the log late. Equal times keep their order. */
+void slice_sort_log(struct slice *slice);
+
 /* The events that the rest of the log stands for, lost ones too. */
 uint64_t slice_count_untraced(const struct slice *slice);
 

@@ -73,7 +73,7 @@ function describe(node) {
 	const figures = [
 		`${percent(total, profile.weight)} total`,
 		`${percent(tree.self[node], profile.weight)} self`,
-		`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} samples`,
+		`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`,
 	];
 
 	if (profile.cpu !== null)

@@ -1,0 +1,189 @@
+#include "config/fields.h"
+
+#include "config/spelling.h"
+#include "config/value.h"
+
+const char *const fields_of_trace[TRACE_FIELD_COUNT + 1] = {
+	[TRACE_TIME] = "time",	 [TRACE_CPU] = "cpu",	    [TRACE_PID] = "pid",
+	[TRACE_TID] = "tid",	 [TRACE_COMM] = "comm",	    [TRACE_EVENT] = "event",
+	[TRACE_ADDR] = "addr",	 [TRACE_SYMBOL] = "symbol", [TRACE_ELFPATH] = "elfpath",
+	[TRACE_TRACE] = "trace",
+};
+
+const char *const fields_of_figures[FIGURE_FIELD_COUNT + 1] = {
+	[FIGURE_OVERHEAD] = "overhead", [FIGURE_CHILDREN] = "overhead_children",
+	[FIGURE_SAMPLE] = "sample",	[FIGURE_PERIOD] = "period",
+	[FIGURE_RATE] = "rate",
+};
+
+static const char *const usual_trace[] = { "time",  "cpu",    "pid",   "tid", "comm",
+					   "event", "symbol", "trace", NULL };
+
+/* perf's spellings, and the names of ktop's own columns. */
+static const char *const aliases[][2] = {
+	{ "sym", "symbol" },
+	{ "self", "overhead" },
+	{ "children", "overhead_children" },
+	{ "samples", "sample" },
+};
+
+static const struct {
+	const char *name;
+	const char *cure;
+} absent[] = {
+	{ "overhead_sys", "-U shows only the kernel's rows" },
+	{ "overhead_us", "-K shows only user code's rows" },
+	{ "overhead_guest_sys", "a guest's samples are the object [guest]" },
+	{ "overhead_guest_us", "a guest's samples are the object [guest]" },
+	{ "weight1", "--mem has the sort key latency" },
+	{ "weight2", "--mem has the sort key latency" },
+	{ "weight3", "--mem has the sort key latency" },
+};
+
+int fields_find(const char *const *names, const char *word)
+{
+	for (int i = 0; names[i]; i++)
+		if (spelling_equal(names[i], word))
+			return i;
+	return -1;
+}
+
+static const char *resolve_alias(const char *word)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
+		if (spelling_equal(word, aliases[i][0]))
+			return aliases[i][1];
+	return word;
+}
+
+static void add_once(GPtrArray *names, const char *name)
+{
+	if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+		g_ptr_array_add(names, (char *)name);
+}
+
+static void adopt(struct settings *settings, const GPtrArray *names)
+{
+	char **settled = g_strdupv((char **)names->pdata);
+
+	g_strfreev(settings->output.fields);
+	settings->output.fields = settled;
+}
+
+static bool refuse_word(const char *word, const char *const *known, GError **error)
+{
+	spelling_choose(word, known, error);
+	g_prefix_error(error, "bad value for --fields: ");
+	return false;
+}
+
+bool fields_settle_trace(struct settings *settings, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	char **words = settings->output.fields;
+	bool adds = !words || *words[0] == '+';
+
+	for (const char *const *name = usual_trace; adds && *name; name++)
+		add_once(names, *name);
+	for (size_t i = 0; words && words[i]; i++) {
+		const char *word = words[i] + (adds && !i);
+		int field = fields_find(fields_of_trace, resolve_alias(word));
+
+		if (field < 0)
+			return refuse_word(word, fields_of_trace, error);
+		add_once(names, fields_of_trace[field]);
+	}
+	adopt(settings, names);
+	return true;
+}
+
+static bool tell_if_absent(const char *word)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(absent); i++) {
+		if (spelling_equal(word, absent[i].name)) {
+			g_message("ignoring perf's field %s: %s", absent[i].name, absent[i].cure);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool add_key(struct sort_order *order, const char *name, GError **error)
+{
+	int key = value_find_sort_key(name, NULL);
+
+	if (key < 0)
+		key = sort_order_find_detail(order, name);
+	if (key == SORT_KEY_COUNT)
+		return value_refuse(error, "at most %d keys may be an event's own",
+				    SORT_DETAILS_MAX);
+	if (sort_order_has(order, key))
+		return true;
+	if (key >= SORT_DETAIL)
+		sort_order_add_detail(order, key, name);
+	else
+		order->keys[order->count++] = key;
+	return true;
+}
+
+static bool add_keys(struct sort_order *order, const struct sort_order *more, GError **error)
+{
+	for (unsigned int i = 0; i < more->count; i++)
+		if (!add_key(order, sort_key_describe(more, more->keys[i]).name, error))
+			return false;
+	return true;
+}
+
+static bool read_column(GPtrArray *names, struct sort_order *keys, const char *word, bool own_keys,
+			GError **error)
+{
+	const char *known[FIGURE_FIELD_COUNT + SORT_DETAIL + 1] = {};
+	int found;
+
+	memcpy(known, fields_of_figures, sizeof(fields_of_figures));
+	for (int key = 0; key < SORT_DETAIL; key++)
+		known[FIGURE_FIELD_COUNT + key] = sort_keys[key].name;
+	found = fields_find(known, resolve_alias(word));
+	if (found < 0 && tell_if_absent(word))
+		return true;
+	if (found < 0 && (!own_keys || !*word))
+		return refuse_word(word, known, error);
+	add_once(names, found < 0 ? word : known[found]);
+	return (found >= 0 && found < FIGURE_FIELD_COUNT) || add_key(keys, word, error);
+}
+
+static bool settle_children(struct settings *settings, GError **error)
+{
+	if (fields_find((const char *const *)settings->output.fields,
+			fields_of_figures[FIGURE_CHILDREN]) < 0)
+		return true;
+	settings->stacks.children = true;
+	/* The screen can start stacks later, and a recording decides for itself. */
+	if (settings->stacks.enabled || settings->input || !settings->output.batch)
+		return true;
+	return value_refuse(error, "the field overhead_children needs stacks; add -g");
+}
+
+bool fields_settle_report(struct settings *settings, bool keep_sort, bool own_keys, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	struct sort_order *sort = &settings->rows.sort, keys = {};
+	char **words = settings->output.fields;
+	bool adds = *words[0] == '+';
+
+	if (adds)
+		add_once(names, FIELDS_USUAL);
+	/* In a hierarchy the order of --sort is that of the levels. */
+	if (adds || (keep_sort && settings->rows.hierarchy))
+		keys = *sort;
+	for (size_t i = 0; words[i]; i++)
+		if (!read_column(names, &keys, words[i] + (adds && !i), own_keys, error))
+			return false;
+	if ((keep_sort || !keys.count) && !add_keys(&keys, sort, error))
+		return false;
+	*sort = keys;
+	if (!names->len)
+		add_once(names, FIELDS_USUAL);
+	adopt(settings, names);
+	return settle_children(settings, error);
+}

@@ -1,0 +1,23 @@
+/* A trace style prints one line of a trace in one format. It writes to no file. Any thread. */
+#pragma once
+
+#include "config/fields.h"
+#include "live/trace/trace.h"
+
+struct trace_layout {
+	enum trace_field fields[TRACE_FIELD_COUNT];
+	unsigned int count;
+	bool stacks;
+};
+
+struct trace_style {
+	void (*print_heading)(GString *out, const struct trace_layout *layout); /* may be NULL */
+	void (*print_event)(GString *out, const struct trace_layout *layout,
+			    const struct trace_line *line);
+	void (*print_loss)(GString *out, const struct trace_layout *layout,
+			   const struct trace_line *line);
+};
+
+extern const struct trace_style trace_text_style;
+extern const struct trace_style trace_tsv_style;
+extern const struct trace_style trace_json_style;
