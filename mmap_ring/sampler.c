@@ -6,7 +6,7 @@
 
 #include "mmap_ring/attach/cgroup.h"
 #include "mmap_ring/attach/counters.h"
-#include "mmap_ring/plan/fallback.h"
+#include "mmap_ring/plan/lineup.h"
 
 /*
  * A fork copies an event's state first and joins the event's heirs later, so it can miss a shift,
@@ -15,15 +15,20 @@
 #define FIRST_REPEAT NSEC_PER_MSEC
 #define LAST_REPEAT (500 * NSEC_PER_MSEC)
 
-/* A plan at work. */
+/* Of the four debug registers, spares would take as many again. */
+#define MAX_SPARE_BREAKPOINTS 2
+
+/* Lanes at work. */
 struct rig {
-	struct plan plan;
 	struct outputs outputs;
 	struct counters counters;
 };
 
 struct sampler {
 	struct machine machine;
+	struct lineup lineup;
+	const struct plan *plan; /* its lead */
+	struct lanes standby_lanes;
 	struct rig first;
 	struct rig standby; /* for stacks that are asked for later */
 	struct rig *active; /* the one that takes the samples */
@@ -33,8 +38,6 @@ struct sampler {
 	struct source *sources; /* of both rigs */
 	struct merge *merge;
 	struct sampling sampling;
-	struct sampled_event event;
-	char *event_name;
 	char *cgroup_mount;
 	int epoll;
 	unsigned int living; /* lifelines that have not hung up */
@@ -69,7 +72,7 @@ static bool watch_all(struct sampler *sampler, GError **error)
 		return kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
 	if (!watch_rings(sampler, &sampler->first.outputs, error))
 		return false;
-	if (sampler->first.plan.scope != SCOPE_TASKS)
+	if (sampler->plan->scope != SCOPE_TASKS)
 		return true;
 	for (; sampler->living < lifelines->len; sampler->living++)
 		if (!watch(sampler, g_array_index(lifelines, int, sampler->living), error))
@@ -79,61 +82,69 @@ static bool watch_all(struct sampler *sampler, GError **error)
 
 static void describe(struct sampler *sampler)
 {
-	const struct plan *plan = &sampler->first.plan;
-	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	const struct plan *plan = sampler->plan;
 
-	sampler->event_name = g_strconcat(plan->event.name, plan->event.modifiers, NULL);
-	if (attr->sample_type & PERF_SAMPLE_CGROUP)
+	if (plan->attrs[ROLE_SAMPLES].sample_type & PERF_SAMPLE_CGROUP)
 		sampler->cgroup_mount = cgroup_find_mount(sampler->machine.kernel);
-	sampler->event = (struct sampled_event){
-		.name = sampler->event_name,
-		.weighs_time = event_is_clock(&plan->event),
-		.generic = true,
-		.frequency = attr->freq ? attr->sample_freq : 0,
-		.period = attr->freq ? 0 : attr->sample_period,
-	};
 	sampler->sampling = (struct sampling){
-		.events = &sampler->event,
-		.event_count = 1,
-		.kernel = !attr->exclude_kernel,
+		.events = sampler->lineup.events,
+		.event_count = sampler->lineup.count,
+		.kernel = sampler->lineup.kernel,
 		.cpu_wide = plan_is_cpu_wide(plan),
 		.cgroup_mount = sampler->cgroup_mount,
 		.all_ksymbols = plan_is_cpu_wide(plan) && plan->attrs[ROLE_TRACKING].ksymbol,
-		.shortfall = fallback_shortfall(plan),
+		.shortfall = sampler->lineup.shortfall,
 	};
 }
 
 static bool plan_standby(struct sampler *sampler, GError **error)
 {
-	sampler->standby_settings = *sampler->first.plan.settings;
+	sampler->standby_settings = *sampler->plan->settings;
 	sampler->standby_settings.stacks.enabled = true;
-	sampler->standby.plan = sampler->first.plan;
-	return fallback_add_stacks(&sampler->standby.plan, &sampler->standby_settings, error);
+	return lanes_add_stacks(&sampler->standby_lanes, &sampler->lineup.lanes,
+				&sampler->standby_settings, error);
+}
+
+static unsigned int count_breakpoints(const struct lanes *lanes)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < lanes->count; i++)
+		count += lanes->list[i].plans->event.type == PERF_TYPE_BREAKPOINT;
+	return count;
 }
 
 /* Only the screen can ask for stacks later, and events on whole CPUs can wait until it does. */
 static struct spares *plan_spares(struct sampler *sampler)
 {
-	const struct plan *plan = &sampler->first.plan;
+	const struct plan *plan = sampler->plan;
 
 	if (plan->settings->output.batch || plan->settings->stacks.enabled ||
-	    plan_is_cpu_wide(plan) || !plan_standby(sampler, &sampler->standby_error))
+	    plan_is_cpu_wide(plan) ||
+	    count_breakpoints(&sampler->lineup.lanes) > MAX_SPARE_BREAKPOINTS ||
+	    !plan_standby(sampler, &sampler->standby_error))
 		return NULL;
-	sampler->spares.plan = &sampler->standby.plan;
+	sampler->spares.lanes = &sampler->standby_lanes;
 	return &sampler->spares;
 }
 
 static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		   const struct settings *settings, pid_t command, GError **error)
 {
-	if (!machine_read(&sampler->machine, kernel, settings->target.cpus, error))
+	const struct machine *machine = &sampler->machine;
+	struct lineup *lineup = &sampler->lineup;
+
+	if (!machine_read(&sampler->machine, kernel, settings->target.cpus, error) ||
+	    !lineup_read(lineup, settings, machine, error))
 		return false;
-	/* A ring and an event for each role and CPU, at the least. */
-	counters_make_room(kernel, 2 * ROLE_COUNT * sampler->machine.cpu_count);
-	sampler->sources = g_new0(struct source, (ROLE_COUNT + 1) * sampler->machine.cpu_count);
-	return fallback_settle(&sampler->first.plan, settings, &sampler->machine, error) &&
-	       outputs_open(&sampler->first.outputs, &sampler->first.plan, sampler->sources,
-			    error) &&
+	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
+	counters_make_room(kernel, 2 * ROLE_COUNT * machine->cpu_count + lineup->asked->count - 1);
+	if (!lineup_settle(lineup, error))
+		return false;
+	sampler->plan = lanes_lead(&lineup->lanes);
+	sampler->sources =
+		g_new0(struct source, 2 * (size_t)outputs_most(machine, lineup->lanes.count));
+	return outputs_open(&sampler->first.outputs, &lineup->lanes, sampler->sources, error) &&
 	       counters_open(&sampler->first.counters, &sampler->first.outputs,
 			     plan_spares(sampler), command, error) &&
 	       watch_all(sampler, error);
@@ -178,8 +189,9 @@ void sampler_close(struct sampler *sampler)
 	close_rig(&sampler->first);
 	g_clear_error(&sampler->standby_error);
 	g_free(sampler->sources);
+	lanes_clear(&sampler->standby_lanes);
+	lineup_clear(&sampler->lineup);
 	machine_clear(&sampler->machine);
-	g_free(sampler->event_name);
 	g_free(sampler->cgroup_mount);
 	g_free(sampler);
 }
@@ -204,7 +216,7 @@ static void switch_samples(struct sampler *sampler, unsigned int rung)
 void sampler_start(struct sampler *sampler)
 {
 	/* A command's exec does it. */
-	if (sampler->first.plan.scope == SCOPE_COMMAND)
+	if (sampler->plan->scope == SCOPE_COMMAND)
 		return;
 	counters_switch(&sampler->first.counters, ROLE_TRACKING, 0);
 	switch_samples(sampler, sampler->rung);
@@ -220,6 +232,11 @@ void sampler_stop(struct sampler *sampler)
 const struct ladder *sampler_ladder(const struct sampler *sampler)
 {
 	return &sampler->active->counters.ladder;
+}
+
+void sampler_prepare_shift(struct sampler *sampler, unsigned int rung)
+{
+	counters_overlap(&sampler->active->counters, rung);
 }
 
 void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
@@ -242,7 +259,7 @@ static bool check_spares(const struct sampler *sampler, GError **error)
 	if (code == EMFILE)
 		return kernel_fail(error, code,
 				   "too many threads to keep stacks ready; start ktop with -g");
-	if (code || !sampler->spares.plan)
+	if (code || !sampler->spares.lanes)
 		return kernel_fail(error, code, "no stacks were kept ready%s%s; start ktop with -g",
 				   code ? ": " : "", code ? g_strerror(code) : "");
 	return true;
@@ -255,10 +272,10 @@ static bool open_standby(struct sampler *sampler, GError **error)
 
 	if (sampler->sampling.cpu_wide)
 		return plan_standby(sampler, error) &&
-		       outputs_open(&rig->outputs, &rig->plan, sources, error) &&
+		       outputs_open(&rig->outputs, &sampler->standby_lanes, sources, error) &&
 		       counters_open(&rig->counters, &rig->outputs, NULL, 0, error);
 	return check_spares(sampler, error) &&
-	       outputs_open(&rig->outputs, &rig->plan, sources, error) &&
+	       outputs_open(&rig->outputs, &sampler->standby_lanes, sources, error) &&
 	       counters_adopt(&rig->counters, &rig->outputs, &sampler->spares, error);
 }
 
@@ -325,6 +342,17 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 	merge_drain(sampler->merge, until, handle, context);
 }
 
+static void count_by_event(struct sampler *sampler, struct rig *rig, unsigned int output,
+			   record_handler *handle, void *context)
+{
+	g_autofree uint64_t *news = g_new0(uint64_t, sampler->lineup.count);
+
+	counters_lost_by_event(&rig->counters, output, news);
+	for (unsigned int event = 0; event < sampler->lineup.count; event++)
+		merge_tell_loss(sampler->merge, &rig->outputs.sources[output], event, news[event],
+				handle, context);
+}
+
 static void count_losses(struct sampler *sampler, struct rig *rig, record_handler *handle,
 			 void *context)
 {
@@ -332,7 +360,11 @@ static void count_losses(struct sampler *sampler, struct rig *rig, record_handle
 		struct source *source = &rig->outputs.sources[i];
 
 		/* Reading a counter interrupts its CPU, and there may be one for each thread. */
-		if (ring_may_have_overflowed(&source->ring))
+		if (!ring_may_have_overflowed(&source->ring))
+			continue;
+		if (source->losses.by_event)
+			count_by_event(sampler, rig, i, handle, context);
+		else
 			merge_count_losses(sampler->merge, source, counters_lost(&rig->counters, i),
 					   handle, context);
 	}
@@ -346,5 +378,5 @@ void sampler_count_losses(struct sampler *sampler, record_handler *handle, void 
 
 bool sampler_targets_ended(const struct sampler *sampler)
 {
-	return sampler->first.plan.scope == SCOPE_TASKS && !sampler->living;
+	return sampler->plan->scope == SCOPE_TASKS && !sampler->living;
 }

@@ -45,7 +45,11 @@ void sampler_stop(struct sampler *sampler);
 /* The dump sizes and rates to choose from. Only sampler_hand_over() changes it. */
 const struct ladder *sampler_ladder(const struct sampler *sampler);
 
-/* Goes on with another rung of the ladder, from `now`. Only between start and stop. */
+/*
+ * Goes on with another rung of the ladder, in two steps with no drain between. The second is given
+ * a time after the first, from which the rung counts. Only between start and stop.
+ */
+void sampler_prepare_shift(struct sampler *sampler, unsigned int rung);
 void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now);
 
 /*

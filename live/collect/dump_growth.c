@@ -16,6 +16,9 @@
 #define LOST_PERCENT 2
 #define UNSEEN_PERCENT 10
 
+/* The bytes a second that the dumps of occurrences may take. They cannot slow down. */
+#define MAX_OCCURRENCE_FLOW (32 << 20)
+
 #define MIN_SETTLING (50 * NSEC_PER_MSEC)
 #define MAX_SETTLING (1200 * NSEC_PER_MSEC)
 
@@ -43,12 +46,17 @@ static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
 }
 
 /* Why a rung would cost more than whole stacks are worth, or NULL. */
-static const char *harm_of(const struct rung *rung, const struct dump_counts *window)
+static const char *harm_of(const struct rung *rung, const struct dump_counts *window, uint64_t age)
 {
+	if ((double)window->occurrences * rung->dump_size / age * NSEC_PER_SEC >
+	    MAX_OCCURRENCE_FLOW)
+		return "events are too frequent";
 	/* At an unchanged rate, a larger dump fills the rings faster. */
+	if ((rung->slowdown == 1 || window->occurrences) &&
+	    reaches(window->lost, window->ticks + window->occurrences, LOST_PERCENT))
+		return "samples get lost";
 	if (rung->slowdown == 1)
-		return reaches(window->lost, window->ticks, LOST_PERCENT) ? "samples get lost"
-									  : NULL;
+		return NULL;
 	/* A task's own event ends with it, on average half way to its next sample. */
 	if (reaches(window->exits * rung->slowdown / 2, window->ticks, UNSEEN_PERCENT) &&
 	    window->exits >= MIN_EVIDENCE)
@@ -76,16 +84,17 @@ static bool retreat(struct dump_growth *growth, const char *harm, uint64_t now)
 	return move(growth, -1, harm, now);
 }
 
-static bool judge(struct dump_growth *growth, const struct dump_counts *window, uint64_t now)
+static bool judge(struct dump_growth *growth, const struct dump_counts *window, uint64_t age,
+		  uint64_t now)
 {
 	const struct rung *rung = &growth->ladder->rungs[growth->rung];
-	const char *harm = growth->rung ? harm_of(rung, window) : NULL;
+	const char *harm = growth->rung ? harm_of(rung, window, age) : NULL;
 	bool on_top = growth->rung + 1 == growth->ladder->count;
 	unsigned int percent = growth->rung ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
 
 	if (harm)
 		return retreat(growth, harm, now);
-	growth->blocked = now < growth->barred_until || (!on_top && harm_of(rung + 1, window));
+	growth->blocked = now < growth->barred_until || (!on_top && harm_of(rung + 1, window, age));
 	if (dump_growth_can_climb(growth) && reaches(window->cut, window->stacks, percent))
 		return move(growth, 1, "stacks get cut", now);
 	/* A try that has lasted shows that the load has changed. */
@@ -109,6 +118,7 @@ bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *tota
 		.stacks = totals->stacks - growth->before.stacks,
 		.cut = totals->cut - growth->before.cut,
 		.ticks = totals->ticks - growth->before.ticks,
+		.occurrences = totals->occurrences - growth->before.occurrences,
 		.lost = totals->lost - growth->before.lost,
 		.exits = totals->exits - growth->before.exits,
 	};
@@ -123,5 +133,5 @@ bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *tota
 		return false;
 	if (age >= OLD_WINDOW && window.stacks >= FULL_WINDOW)
 		open_window(growth, totals, now);
-	return judge(growth, &window, now);
+	return judge(growth, &window, age, now);
 }

@@ -14,6 +14,7 @@ struct dump_counts {
 	uint64_t stacks;
 	uint64_t cut; /* stacks that a larger dump would have lengthened */
 	uint64_t ticks;
+	uint64_t occurrences; /* dumps of events that sample every one; these are no ticks */
 	uint64_t lost;
 	uint64_t exits; /* of tasks that had events of their own */
 };

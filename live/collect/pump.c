@@ -16,11 +16,18 @@
 #define SEAL_PATIENCE NSEC_PER_SEC
 #define STOP_PATIENCE (200 * NSEC_PER_MSEC)
 
+static bool is_exact(const struct pump *pump, const struct record *sample)
+{
+	return sampler_describe(pump->sampler)->events[sample->event].period == 1;
+}
+
 static void handle(void *context, const struct record *record)
 {
 	struct pump *pump = context;
 
-	if (record->kind == RECORD_SAMPLE)
+	if (record->kind == RECORD_SAMPLE && record->sample.stack_room && is_exact(pump, record))
+		pump->counts.occurrences++;
+	else if (record->kind == RECORD_SAMPLE)
 		pump->counts.ticks += record->sample.ticks;
 	else if (record->kind == RECORD_LOST_SAMPLES)
 		pump->counts.lost += record->count;
@@ -89,6 +96,7 @@ static void fit_dump(struct pump *pump, uint64_t now)
 	rung = publish_rung(pump);
 	if (!moved)
 		return;
+	sampler_prepare_shift(pump->sampler, growth->rung);
 	sampler_shift(pump->sampler, growth->rung, clock_now());
 	if (rung->frequency)
 		g_info("%s: dumping %u bytes at %" PRIu64 " Hz", growth->reason, rung->dump_size,

@@ -7,6 +7,7 @@
 
 #include "mmap_ring/attach/cgroup.h"
 #include "mmap_ring/attach/targets.h"
+#include "mmap_ring/plan/trial.h"
 
 #define SPARE_FILES 1024
 
@@ -17,9 +18,10 @@
 /* Each holds over a kilobyte of the kernel's memory, and takes a system call to switch. */
 #define MAX_TWINS 16384
 
-struct counter {
-	int fd;
-	unsigned int rung;
+/* What an event is opened on. */
+struct anchor {
+	pid_t pid; /* -1 for a whole CPU; a descriptor for a cgroup */
+	unsigned long flags;
 };
 
 static const struct kernel *kernel_of(const struct counters *counters)
@@ -45,8 +47,10 @@ static void fit_twins(const struct counters *counters, uint64_t targets, struct 
 {
 	const struct outputs *outputs = counters->outputs;
 	const struct kernel *kernel = kernel_of(counters);
-	uint64_t needed = (targets + 1) * outputs->count;
-	uint64_t each_rung = targets * outputs->plan->machine->sampled_count;
+	const struct machine *machine = outputs->plan->machine;
+	uint64_t each_rung = targets * machine->sampled_count * outputs->lanes->plan_count;
+	uint64_t needed = each_rung + targets * machine->cpu_count + outputs->count +
+			  outputs->lanes->plan_count - 1;
 	struct rlimit limit = { 0 };
 	uint64_t room;
 
@@ -74,40 +78,49 @@ static void fit_ladder(struct counters *counters, uint64_t targets)
 	fit_twins(counters, targets, &counters->ladder, false);
 	if (!spares)
 		return;
-	spares->ladder = plan_ladder(spares->plan);
+	spares->ladder = lanes_ladder(spares->lanes);
 	fit_twins(counters, targets, &spares->ladder, true);
 	spares->failure = spares->ladder.count ? 0 : EMFILE;
 }
 
-static int add_rung(struct counters *counters, unsigned int index, unsigned int rung, pid_t pid,
-		    unsigned long flags)
+static int add_rung(struct counters *counters, unsigned int index, const struct plan *plan,
+		    unsigned int rung, struct anchor anchor)
 {
 	const struct output *output = &counters->outputs->list[index];
-	struct plan plan = plan_on_rung(counters->outputs->plan, &counters->ladder.rungs[rung]);
-	struct perf_event_attr attr = plan_attr(&plan, output->role, output->cpu);
+	struct plan twin = plan_on_rung(plan, &counters->ladder.rungs[rung]);
 	const struct kernel *kernel = kernel_of(counters);
-	int fd;
+	struct counter counter = {
+		.fd = plan_open(&twin, output->role, output->cpu, anchor.pid, anchor.flags),
+		.rung = rung,
+		.plan = plan,
+	};
 
-	attr.enable_on_exec &= !rung;
-	fd = kernel->open(kernel->context, &attr, pid, output->cpu->number, flags);
-	if (fd < 0)
-		return fd;
-	g_array_append_vals(counters->fds->pdata[index], &(struct counter){ fd, rung }, 1);
-	return kernel->ioctl(kernel->context, fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd) ?: fd;
+	if (counter.fd < 0) {
+		counters->refused = plan;
+		return counter.fd;
+	}
+	g_array_append_val(counters->fds->pdata[index], counter);
+	return kernel->ioctl(kernel->context, counter.fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd)
+		       ?: counter.fd;
 }
 
 /*
- * Returns the first rung's descriptor, which `counters` owns, or -errno. That rung is opened last,
- * so a child that inherits it has the others too, and does not drop out when the dump grows.
+ * Opens all that writes to an output. Returns the last descriptor, which `counters` owns; INT_MAX
+ * if there is none; or -errno. The first rung is opened last, so a child that inherits it has the
+ * others too, and does not drop out when the dump grows.
  */
-static int add_counter(struct counters *counters, unsigned int index, pid_t pid,
-		       unsigned long flags)
+static int add_counters(struct counters *counters, unsigned int index, struct anchor anchor)
 {
-	bool samples = counters->outputs->list[index].role == ROLE_SAMPLES;
-	int fd = 0;
+	const struct output *output = &counters->outputs->list[index];
+	const struct lane *lane = output->lane;
+	int fd = INT_MAX;
 
-	for (unsigned int rung = samples ? counters->ladder.count : 1; rung-- && fd >= 0;)
-		fd = add_rung(counters, index, rung, pid, flags);
+	if (!lane)
+		return add_rung(counters, index, counters->outputs->plan, 0, anchor);
+	for (const struct plan *plan = lane->plans; plan < lane->plans + lane->count; plan++)
+		for (unsigned int rung = plan_grows(plan) ? counters->ladder.count : 1; rung--;)
+			if (fd >= 0 && output_serves(output, &counters->ladder.rungs[rung]))
+				fd = add_rung(counters, index, plan, rung, anchor);
 	return fd;
 }
 
@@ -127,11 +140,17 @@ static void remove_counters(struct counters *counters)
 		g_array_set_size(counters->processes, 0);
 }
 
-static bool refuse(const char *what, int id, int code, GError **error)
+static bool refuse(const struct counters *counters, const char *what, int id, int code,
+		   GError **error)
 {
 	const char *cure = "";
 
-	if (code == EMFILE)
+	if (code == ENOSPC && counters->refused)
+		return trial_explain(counters->refused, code, error);
+	if (code == EMFILE && counters->outputs->lanes->plan_count > 1)
+		cure = "; each thread takes one for each event and CPU: name fewer events, raise "
+		       "`ulimit -Hn`, or sample with -a";
+	else if (code == EMFILE)
 		cure = "; each thread takes two for each CPU: raise `ulimit -Hn`, or sample with -a";
 	else if (code == EACCES || code == EPERM)
 		cure = "; it is another user's or may not be traced: run as root";
@@ -146,9 +165,12 @@ static bool attach_cpus(struct counters *counters, int cgroup, GError **error)
 	for (unsigned int i = 0; i < counters->outputs->count; i++) {
 		const struct output *output = &counters->outputs->list[i];
 		bool confined = cgroup >= 0 && output->role == ROLE_SAMPLES;
-		int fd = confined ? add_counter(counters, i, cgroup, PERF_FLAG_PID_CGROUP)
-				  : add_counter(counters, i, -1, 0);
+		int fd = add_counters(counters, i,
+				      confined ? (struct anchor){ cgroup, PERF_FLAG_PID_CGROUP }
+					       : (struct anchor){ .pid = -1 });
 
+		if (fd == -ENOSPC && counters->refused)
+			return trial_explain(counters->refused, -fd, error);
 		if (fd < 0 && confined && fd != -EMFILE)
 			return kernel_fail(error, -fd,
 					   "cannot sample the cgroup: %s; -G needs a kernel with "
@@ -187,26 +209,21 @@ static void note_sampled(struct counters *counters, const struct target *target,
 static int attach_target(struct counters *counters, const struct target *target)
 {
 	bool noted = false;
+	/* Spares come first, so that a child that inherits a counter has them too. */
+	int fd =
+		target->sampled && counters->spares ? spares_add(counters->spares, target->tid) : 0;
 
-	for (unsigned int i = 0; i < counters->outputs->count; i++) {
+	for (unsigned int i = 0; i < counters->outputs->count && fd >= 0; i++) {
 		bool samples = counters->outputs->list[i].role == ROLE_SAMPLES;
-		int fd = 0;
 
 		if (samples && !target->sampled)
 			continue;
-		/* Spares come first, so that a child that inherits the counter has them too. */
-		if (samples && counters->spares)
-			fd = spares_add(counters->spares, target->tid,
-					counters->outputs->list[i].cpu);
-		if (fd >= 0)
-			fd = add_counter(counters, i, target->tid, 0);
-		if (fd < 0)
-			return -fd;
-		if (samples && !noted)
+		fd = add_counters(counters, i, (struct anchor){ .pid = target->tid });
+		if (samples && fd >= 0 && !noted)
 			note_sampled(counters, target, fd);
 		noted |= samples;
 	}
-	return 0;
+	return fd < 0 ? -fd : 0;
 }
 
 static bool refuse_nobody(const struct plan *plan, bool denied, GError **error)
@@ -241,7 +258,7 @@ static bool attach_targets(struct counters *counters, const GArray *targets, GEr
 		if (may_skip && (code == EACCES || code == EPERM))
 			denied++;
 		else if (code && code != ESRCH)
-			return refuse("process", target->pid, code, error);
+			return refuse(counters, "process", target->pid, code, error);
 	}
 	if (denied)
 		g_info("left out %u threads that may not be traced", denied);
@@ -302,13 +319,18 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, str
 	return attach_tasks(counters, command, error);
 }
 
-static unsigned int output_on(const struct outputs *outputs, const struct cpu *cpu)
+/* -1 for a spare of a rung that the rings cannot carry. */
+static int output_for(const struct outputs *outputs, const struct spare *spare,
+		      const struct rung *rung)
 {
-	unsigned int index = 0;
+	for (unsigned int i = 0; i < outputs->count; i++) {
+		const struct output *output = &outputs->list[i];
 
-	while (outputs->list[index].cpu != cpu)
-		index++;
-	return index;
+		if (output->cpu == spare->cpu && output->lane == spare->lane &&
+		    output_serves(output, rung))
+			return i;
+	}
+	return -1;
 }
 
 bool counters_adopt(struct counters *counters, const struct outputs *outputs, struct spares *spares,
@@ -323,12 +345,17 @@ bool counters_adopt(struct counters *counters, const struct outputs *outputs, st
 	while (ladder->rungs[ladder->count - 1].dump_size > largest)
 		ladder->count--;
 	for (struct spare spare; spares_take(spares, &spare);) {
-		unsigned int index = output_on(outputs, spare.cpu);
-		int code = -kernel->ioctl(kernel->context, spare.fd, PERF_EVENT_IOC_SET_OUTPUT,
-					  outputs->list[index].fd);
+		int index = output_for(outputs, &spare, &spares->ladder.rungs[spare.rung]);
+		struct counter counter = { .fd = spare.fd, .rung = spare.rung, .plan = spare.plan };
+		int code;
 
-		g_array_append_vals(counters->fds->pdata[index],
-				    &(struct counter){ spare.fd, spare.rung }, 1);
+		if (index < 0) {
+			kernel->close(kernel->context, spare.fd);
+			continue;
+		}
+		g_array_append_val(counters->fds->pdata[index], counter);
+		code = -kernel->ioctl(kernel->context, spare.fd, PERF_EVENT_IOC_SET_OUTPUT,
+				      outputs->list[index].fd);
 		if (code)
 			return kernel_fail(error, code,
 					   "cannot give the stacks a ring: %s; start ktop with -g",
@@ -344,45 +371,4 @@ void counters_close(struct counters *counters)
 	g_clear_pointer(&counters->fds, g_ptr_array_unref);
 	g_clear_pointer(&counters->processes, g_array_unref);
 	g_clear_pointer(&counters->lifelines, g_array_unref);
-}
-
-/* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
-void counters_switch(const struct counters *counters, enum role role, unsigned int rung)
-{
-	const struct kernel *kernel = kernel_of(counters);
-
-	for (unsigned int i = 0; i < counters->fds->len; i++) {
-		const GArray *fds = counters->fds->pdata[i];
-
-		if (counters->outputs->list[i].role != role)
-			continue;
-		for (unsigned int j = 0; j < fds->len; j++) {
-			struct counter counter = g_array_index(fds, struct counter, j);
-			bool on = counter.rung == rung;
-
-			kernel->ioctl(kernel->context, counter.fd,
-				      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-		}
-	}
-}
-
-uint64_t counters_lost(const struct counters *counters, unsigned int output)
-{
-	const struct kernel *kernel = kernel_of(counters);
-	const GArray *fds = counters->fds->pdata[output];
-	uint64_t total = 0;
-
-	if (!(counters->outputs->sources[output].layout.read_format & PERF_FORMAT_LOST))
-		return 0;
-	for (unsigned int i = 0; i < fds->len; i++) {
-		struct {
-			uint64_t value;
-			uint64_t lost;
-		} counts;
-
-		if (kernel->read(kernel->context, g_array_index(fds, struct counter, i).fd, &counts,
-				 sizeof(counts)) == sizeof(counts))
-			total += counts.lost;
-	}
-	return total;
 }

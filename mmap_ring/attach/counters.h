@@ -1,19 +1,27 @@
 /*
- * The counters are the open events of a run: one for each output, each rung if it samples and,
- * unless the plan is CPU-wide, each target. The main thread opens them; the collector switches and
- * reads them.
+ * The counters are the open events of a run: one for each output, each event and rung that it is
+ * for and, unless the plan is CPU-wide, each target. The main thread opens them; the collector
+ * switches and reads them.
  */
 #pragma once
 
 #include "mmap_ring/attach/outputs.h"
 #include "mmap_ring/attach/spares.h"
 
+struct counter {
+	int fd;
+	unsigned int rung;
+	const struct plan *plan;
+	uint64_t lost; /* as last read, where events share an output */
+};
+
 struct counters {
 	const struct outputs *outputs;
-	struct spares *spares; /* opened along with each target; or NULL */
-	struct ladder ladder;  /* the rungs that have events */
-	GPtrArray *fds;	       /* for each output, a GArray of the counters that write to it */
-	GArray *processes;     /* pid_t; NULL if CPU-wide */
+	struct spares *spares;	    /* opened along with each target; or NULL */
+	struct ladder ladder;	    /* the rungs that have events */
+	GPtrArray *fds;		    /* for each output, a GArray of the counters that write to it */
+	const struct plan *refused; /* the last that would not open */
+	GArray *processes;	    /* pid_t; NULL if CPU-wide */
 	GArray *lifelines; /* a descriptor for each sampled target: it hangs up after the last heir
 			    */
 };
@@ -35,8 +43,14 @@ void counters_close(struct counters *counters);
  */
 void counters_switch(const struct counters *counters, enum role role, unsigned int rung);
 
+/* Enables a rung's events where they have rings of their own, and leaves the others as they are. */
+void counters_overlap(const struct counters *counters, unsigned int rung);
+
 /* How many records have not fitted into an output so far; 0 if the kernel does not tell. */
 uint64_t counters_lost(const struct counters *counters, unsigned int output);
+
+/* The same for an output that events share: adds what is new to `news`, by event. */
+void counters_lost_by_event(struct counters *counters, unsigned int output, uint64_t *news);
 
 /* Raises the limit on open files, if `count` more would leave too few for the rest of ktop. */
 void counters_make_room(const struct kernel *kernel, uint64_t count);

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "mmap_ring/plan/trial.h"
+#include "mmap_ring/sampled_event.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
 
 #define TRACKING_SIZE (256 * KIB)
+#define DATA_TRACKING_SIZE MIB /* with the mappings of data too */
 #define MIN_DEFAULT_SIZE (256 * KIB)
 #define MAX_DEFAULT_SIZE (16 * MIB)
 #define MAX_DEFAULT_TOTAL (128 * MIB)
@@ -20,6 +22,7 @@
 
 /* The least that a ring must hold of a larger dump. */
 #define MIN_HOLD_SAMPLES 4
+#define MIN_HOLD_OCCURRENCES 32
 #define MIN_HOLD_TIME (50 * NSEC_PER_MSEC)
 
 /* An mmap record with the longest path must fit. */
@@ -39,16 +42,22 @@ static uint64_t bytes_in(const struct plan *plan, uint64_t time)
 	return time / plan_interval(plan) * plan_sample_size(plan, USUAL_FRAMES);
 }
 
-static uint64_t default_size(const struct plan *plan)
+static uint64_t default_size(const struct lanes *lanes, const struct plan *plan)
 {
-	struct ladder ladder = plan_ladder(plan);
+	struct ladder ladder = lanes_ladder(lanes);
 	struct plan top = plan_on_rung(plan, &ladder.rungs[ladder.count - 1]);
 	uint64_t bytes = MAX(bytes_in(plan, HOLD_TIME), bytes_in(&top, HOLD_TIME));
 	uint64_t size = ring_size_for(CLAMP(bytes, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE));
+	uint64_t rings = (uint64_t)plan->machine->sampled_count * lanes->count;
 
-	while (size > MIN_DEFAULT_SIZE && size * plan->machine->sampled_count > MAX_DEFAULT_TOTAL)
+	while (size > MIN_DEFAULT_SIZE && size * rings > MAX_DEFAULT_TOTAL)
 		size /= 2;
 	return size;
+}
+
+unsigned int outputs_most(const struct machine *machine, unsigned int lanes)
+{
+	return (1 + lanes * LADDER_MAX_RUNGS) * machine->cpu_count;
 }
 
 uint64_t outputs_most_bytes(const struct machine *machine)
@@ -57,32 +66,44 @@ uint64_t outputs_most_bytes(const struct machine *machine)
 	       TRACKING_SIZE * machine->cpu_count;
 }
 
-/* The kernel never fills a ring to the last byte, and may put a LOST record before a sample. */
-static uint64_t least_size(const struct plan *plan, enum role role)
+/*
+ * The kernel never fills a ring to the last byte, and may put a LOST record before a sample. A
+ * list of sizes has that for tracking first, then that of each lane.
+ */
+static uint64_t least_size(const struct lanes *lanes, unsigned int index)
 {
-	if (role == ROLE_TRACKING)
+	if (!index)
 		return ring_size_for(MIN_TRACKING_SIZE);
-	return ring_size_for(plan_sample_size(plan, UINT32_MAX) + 64);
+	return ring_size_for(plan_sample_size(lanes->list[index - 1].plans, UINT32_MAX) + 64);
+}
+
+/* An exact lane climbs only while its events are rare, so its later rings can be smaller. */
+static uint64_t later_size(const struct plan *plan, uint64_t size)
+{
+	return plan_is_exact(plan) ? size / 4 : size;
 }
 
 static bool carries(const struct plan *plan, const struct rung *rung, uint64_t size)
 {
 	struct plan twin = plan_on_rung(plan, rung);
-	bool rate_known = rung->frequency || event_is_clock(&plan->event);
+	bool rate_known = plan->attrs[ROLE_SAMPLES].freq || event_is_clock(&plan->event);
+	uint64_t least = plan_is_exact(plan) ? MIN_HOLD_OCCURRENCES : MIN_HOLD_SAMPLES;
 
-	if (size < MIN_HOLD_SAMPLES * plan_sample_size(&twin, USUAL_FRAMES))
+	if (later_size(plan, size) < least * plan_sample_size(&twin, USUAL_FRAMES))
 		return false;
 	return rung->slowdown > 1 || !rate_known || size >= bytes_in(&twin, MIN_HOLD_TIME);
 }
 
-static struct ladder ladder_for(const struct plan *plan, uint64_t size)
+static struct ladder ladder_for(const struct lanes *lanes, const uint64_t *sizes)
 {
-	struct ladder ladder = plan_ladder(plan);
+	struct ladder ladder = lanes_ladder(lanes);
 
-	while (ladder.count > 1 && !carries(plan, &ladder.rungs[ladder.count - 1], size)) {
-		ladder.count--;
-		g_info("the rings are too small for a dump of %u bytes",
-		       ladder.rungs[ladder.count].dump_size);
+	for (unsigned int i = 0; i < lanes->count; i++) {
+		const struct plan *plan = lanes->list[i].plans;
+
+		while (ladder.count > 1 && plan_grows(plan) &&
+		       !carries(plan, &ladder.rungs[ladder.count - 1], sizes[1 + i]))
+			ladder.count--;
 	}
 	return ladder;
 }
@@ -95,39 +116,76 @@ static uint64_t tick_length(void)
 	return resolution.tv_nsec;
 }
 
-/* Returns 0 or an errno. */
-static int add_output(struct outputs *outputs, const struct cpu *cpu, enum role role, uint64_t size)
+static struct source source_for(const struct output *output, const struct plan *plan)
 {
-	const struct plan *plan = outputs->plan;
-	const struct kernel *kernel = plan->machine->kernel;
-	struct perf_event_attr attr = plan_ring_attr(plan, size);
-	struct source *source = &outputs->sources[outputs->count];
-	int fd = kernel->open(kernel->context, &attr, 0, cpu->number, 0);
-
-	if (fd < 0)
-		return -fd;
-	outputs->list[outputs->count++] = (struct output){ cpu, role, fd };
-	*source = (struct source){
-		.layout = decode_layout(&plan->attrs[role], plan->machine->max_stack),
+	const struct perf_event_attr *attr = &plan->attrs[output->role];
+	const struct lane *lane = output->lane;
+	struct source source = {
+		.layout = decode_layout(attr, plan->machine->max_stack),
 		.losses = { .interval = plan_interval(plan), .tick = tick_length() },
 		.pace = { .tick = plan_interval(plan),
 			  .weighs_time = event_is_clock(&plan->event) },
-		.loss = role == ROLE_SAMPLES ? RECORD_LOST_SAMPLES : RECORD_LOST_TRACKING,
-		.cpu = cpu->number,
+		.loss = lane ? RECORD_LOST_SAMPLES : RECORD_LOST_TRACKING,
+		.cpu = output->cpu->number,
 	};
-	return -ring_map(&source->ring, kernel, fd, size);
+
+	if (!lane)
+		return source;
+	source.event = lane->count == 1 ? plan->index : EVENT_ANY;
+	source.roll = lane->roll.size ? &lane->roll : NULL;
+	source.counts_once = plan_is_exact(plan);
+	source.losses.by_event = lane->count > 1 && attr->read_format & PERF_FORMAT_LOST;
+	/* A later rung is off duty until it is expected. */
+	source.until = output->dump_size > attr->sample_stack_user;
+	return source;
+}
+
+/* Returns 0 or an errno. */
+static int add_output(struct outputs *outputs, struct output output, uint64_t size)
+{
+	const struct plan *plan = output.lane ? output.lane->plans : outputs->plan;
+	const struct kernel *kernel = plan->machine->kernel;
+	struct perf_event_attr attr = plan_ring_attr(plan, size);
+	struct source *source = &outputs->sources[outputs->count];
+
+	output.fd = kernel->open(kernel->context, &attr, 0, output.cpu->number, 0);
+	if (output.fd < 0)
+		return -output.fd;
+	outputs->list[outputs->count++] = output;
+	*source = source_for(&output, plan);
+	return -ring_map(&source->ring, kernel, output.fd, size);
+}
+
+static int add_lane(struct outputs *outputs, const struct lane *lane, const struct cpu *cpu,
+		    uint64_t size)
+{
+	struct output output = { .cpu = cpu, .role = ROLE_SAMPLES, .lane = lane };
+	int code = 0;
+
+	if (!plan_is_exact(lane->plans) || !plan_grows(lane->plans))
+		return add_output(outputs, output, size);
+	for (unsigned int rung = 0; rung < outputs->ladder.count && !code; rung++) {
+		output.dump_size = outputs->ladder.rungs[rung].dump_size;
+		code = add_output(outputs, output, rung ? later_size(lane->plans, size) : size);
+	}
+	return code;
 }
 
 static int add_outputs(struct outputs *outputs, const uint64_t *sizes)
 {
 	const struct machine *machine = outputs->plan->machine;
+	const struct lanes *lanes = outputs->lanes;
 	int code = 0;
 
-	for (enum role role = 0; role < ROLE_COUNT; role++)
+	outputs->ladder = ladder_for(lanes, sizes);
+	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+		if (!code && !outputs->plan->standby)
+			code = add_output(outputs, (struct output){ cpu, .role = ROLE_TRACKING },
+					  sizes[0]);
+	for (unsigned int i = 0; i < lanes->count; i++)
 		for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
-			if (!code &&
-			    (role == ROLE_TRACKING ? !outputs->plan->standby : cpu->sampled))
-				code = add_output(outputs, cpu, role, sizes[role]);
+			if (!code && plan_covers(lanes->list[i].plans, cpu))
+				code = add_lane(outputs, &lanes->list[i], cpu, sizes[1 + i]);
 	return code;
 }
 
@@ -142,14 +200,14 @@ static void remove_outputs(struct outputs *outputs)
 	}
 }
 
-/* Halves the rings of the role that has the larger ones, of those that can still shrink. */
-static bool shrink(const struct plan *plan, uint64_t *sizes)
+/* Halves the largest rings of those that can still shrink. */
+static bool shrink(const struct lanes *lanes, uint64_t *sizes)
 {
 	uint64_t *largest = NULL;
 
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (sizes[role] > least_size(plan, role) && (!largest || sizes[role] > *largest))
-			largest = &sizes[role];
+	for (unsigned int i = 0; i <= lanes->count; i++)
+		if (sizes[i] > least_size(lanes, i) && (!largest || sizes[i] > *largest))
+			largest = &sizes[i];
 	if (largest)
 		*largest /= 2;
 	return largest;
@@ -161,7 +219,7 @@ static bool map_rings(struct outputs *outputs, uint64_t *sizes, GError **error)
 		remove_outputs(outputs);
 		if (code != EPERM && code != ENOMEM)
 			return trial_explain(outputs->plan, code, error);
-		if (!shrink(outputs->plan, sizes))
+		if (!shrink(outputs->lanes, sizes))
 			return kernel_fail(error, code,
 					   "cannot lock memory for even the smallest rings; raise "
 					   "`ulimit -l` or kernel.perf_event_mlock_kb, or stop "
@@ -170,51 +228,97 @@ static bool map_rings(struct outputs *outputs, uint64_t *sizes, GError **error)
 	return true;
 }
 
-bool outputs_open(struct outputs *outputs, const struct plan *plan, struct source *sources,
-		  GError **error)
+static bool choose_sizes(const struct lanes *lanes, uint64_t *sizes, GError **error)
 {
-	uint64_t given = plan->settings->event.ring_size;
-	uint64_t wanted = given ?: default_size(plan);
-	uint64_t sizes[ROLE_COUNT] = {
-		[ROLE_TRACKING] = plan->standby ? 0 : TRACKING_SIZE,
-		[ROLE_SAMPLES] = wanted,
-	};
+	const struct plan *lead = lanes_lead(lanes);
+	uint64_t given = lead->settings->event.ring_size;
 
-	*outputs = (struct outputs){
-		.plan = plan,
-		.list = g_new0(struct output, ROLE_COUNT * plan->machine->cpu_count),
-		.sources = sources,
-	};
-	if (wanted < least_size(plan, ROLE_SAMPLES)) {
+	if (!lead->standby)
+		sizes[0] =
+			lead->attrs[ROLE_TRACKING].mmap_data ? DATA_TRACKING_SIZE : TRACKING_SIZE;
+	for (unsigned int i = 1; i <= lanes->count; i++) {
+		sizes[i] = given ?: default_size(lanes, lanes->list[i - 1].plans);
+		if (sizes[i] >= least_size(lanes, i))
+			continue;
 		g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
 			    "a ring of %" PRIu64 " KiB cannot hold one sample; give -m %" PRIu64
 			    "K or more",
-			    wanted / KIB, least_size(plan, ROLE_SAMPLES) / KIB);
+			    sizes[i] / KIB, least_size(lanes, i) / KIB);
 		return false;
 	}
-	if (!map_rings(outputs, sizes, error))
-		return false;
-	if (sizes[ROLE_SAMPLES] < wanted)
-		g_log(G_LOG_DOMAIN, given ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_INFO,
-		      "cannot lock rings of %" PRIu64 " KiB (see `ulimit -l`); using %" PRIu64
-		      " KiB",
-		      wanted / KIB, sizes[ROLE_SAMPLES] / KIB);
-	if (plan->standby)
-		g_info("rings: %" PRIu64 " KiB a CPU for stacks", sizes[ROLE_SAMPLES] / KIB);
+	return true;
+}
+
+static void tell_of_sizes(const struct outputs *outputs, const uint64_t *wanted,
+			  const uint64_t *sizes)
+{
+	struct ladder whole = lanes_ladder(outputs->lanes);
+	bool given = outputs->plan->settings->event.ring_size;
+	uint64_t total = 0;
+
+	for (unsigned int i = 1; i <= outputs->lanes->count; i++) {
+		total += sizes[i];
+		if (sizes[i] < wanted[i])
+			g_log(G_LOG_DOMAIN, given ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_INFO,
+			      "cannot lock rings of %" PRIu64
+			      " KiB (see `ulimit -l`); using %" PRIu64 " KiB",
+			      wanted[i] / KIB, sizes[i] / KIB);
+	}
+	if (outputs->plan->standby)
+		g_info("rings: %" PRIu64 " KiB a CPU for stacks", total / KIB);
 	else
 		g_info("rings: %" PRIu64 " KiB a CPU for samples, %" PRIu64 " KiB for tracking",
-		       sizes[ROLE_SAMPLES] / KIB, sizes[ROLE_TRACKING] / KIB);
-	outputs->ladder = ladder_for(plan, sizes[ROLE_SAMPLES]);
+		       total / KIB, sizes[0] / KIB);
+	while (whole.count-- > outputs->ladder.count)
+		g_info("the rings are too small for a dump of %u bytes",
+		       whole.rungs[whole.count].dump_size);
+}
+
+bool outputs_open(struct outputs *outputs, const struct lanes *lanes, struct source *sources,
+		  GError **error)
+{
+	g_autofree uint64_t *wanted = g_new0(uint64_t, 1 + lanes->count);
+	g_autofree uint64_t *sizes = NULL;
+
+	*outputs = (struct outputs){
+		.lanes = lanes,
+		.plan = lanes_lead(lanes),
+		.list = g_new0(struct output,
+			       outputs_most(lanes_lead(lanes)->machine, lanes->count)),
+		.sources = sources,
+	};
+	if (!choose_sizes(lanes, wanted, error))
+		return false;
+	sizes = g_memdup2(wanted, (1 + lanes->count) * sizeof(*wanted));
+	if (!map_rings(outputs, sizes, error))
+		return false;
+	tell_of_sizes(outputs, wanted, sizes);
 	return true;
+}
+
+static void change_duty(struct source *source, bool on, uint64_t time)
+{
+	if (on && source->until) {
+		source->from = time;
+		source->until = 0;
+	} else if (!on && !source->until) {
+		source->until = time;
+	}
 }
 
 void outputs_expect(struct outputs *outputs, const struct rung *rung, uint64_t time)
 {
-	struct plan twin = plan_on_rung(outputs->plan, rung);
-
 	for (unsigned int i = 0; i < outputs->count; i++) {
-		outputs->sources[i].losses.interval = plan_interval(&twin);
-		pace_change(&outputs->sources[i].pace, plan_interval(&twin), time);
+		const struct output *output = &outputs->list[i];
+		struct source *source = &outputs->sources[i];
+		struct plan twin;
+
+		if (!output->lane)
+			continue;
+		twin = plan_on_rung(output->lane->plans, rung);
+		source->losses.interval = plan_interval(&twin);
+		pace_change(&source->pace, plan_interval(&twin), time);
+		change_duty(source, output_serves(output, rung), time);
 	}
 }
 
@@ -223,8 +327,10 @@ void outputs_hand_over(struct outputs *from, struct outputs *to, uint64_t time)
 	for (unsigned int i = 0; i < from->count; i++)
 		from->sources[i].until = time;
 	for (unsigned int i = 0; i < to->count; i++) {
+		size_t lane = to->list[i].lane - to->lanes->list;
+
 		to->sources[i].from = time;
-		to->sources[i].pace.tick = plan_interval(from->plan);
+		to->sources[i].pace.tick = plan_interval(from->lanes->list[lane].plans);
 	}
 }
 

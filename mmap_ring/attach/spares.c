@@ -2,26 +2,49 @@
 
 #include <errno.h>
 
-int spares_add(struct spares *spares, pid_t tid, const struct cpu *cpu)
+/* Returns 0 or -errno. */
+static int add_plan(struct spares *spares, struct spare spare, pid_t tid)
 {
-	const struct kernel *kernel = spares->plan->machine->kernel;
+	unsigned int rungs = plan_grows(spare.plan) ? spares->ladder.count : 1;
 
-	for (unsigned int rung = 0; rung < spares->ladder.count && !spares->failure; rung++) {
-		struct plan plan = plan_on_rung(spares->plan, &spares->ladder.rungs[rung]);
-		struct perf_event_attr attr = plan_attr(&plan, ROLE_SAMPLES, cpu);
-		int fd = kernel->open(kernel->context, &attr, tid, cpu->number, 0);
+	for (spare.rung = 0; spare.rung < rungs; spare.rung++) {
+		struct plan twin = plan_on_rung(spare.plan, &spares->ladder.rungs[spare.rung]);
 
-		if (fd == -ESRCH || fd == -EACCES || fd == -EPERM)
-			return fd;
-		if (fd < 0) {
-			spares->failure = -fd;
-			spares_close(spares);
-			break;
-		}
+		spare.fd = plan_open(&twin, ROLE_SAMPLES, spare.cpu, tid, 0);
+		if (spare.fd < 0)
+			return spare.fd;
 		if (!spares->list)
-			spares->list = g_array_new(false, false, sizeof(struct spare));
-		g_array_append_vals(spares->list, &(struct spare){ cpu, rung, fd }, 1);
+			spares->list = g_array_new(false, false, sizeof(spare));
+		g_array_append_val(spares->list, spare);
 	}
+	return 0;
+}
+
+static int add_lane(struct spares *spares, const struct lane *lane, pid_t tid)
+{
+	const struct machine *machine = lane->plans->machine;
+	int result = 0;
+
+	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+		for (unsigned int i = 0; i < lane->count && !result; i++)
+			if (plan_covers(&lane->plans[i], cpu))
+				result = add_plan(
+					spares,
+					(struct spare){ cpu, lane, .plan = &lane->plans[i] }, tid);
+	return result;
+}
+
+int spares_add(struct spares *spares, pid_t tid)
+{
+	for (unsigned int i = 0; i < spares->lanes->count && !spares->failure; i++) {
+		int result = add_lane(spares, &spares->lanes->list[i], tid);
+
+		if (result == -ESRCH || result == -EACCES || result == -EPERM)
+			return result;
+		spares->failure = -result;
+	}
+	if (spares->failure)
+		spares_close(spares);
 	return 0;
 }
 
@@ -39,7 +62,7 @@ bool spares_take(struct spares *spares, struct spare *spare)
 void spares_close(struct spares *spares)
 {
 	for (struct spare spare; spares_take(spares, &spare);) {
-		const struct kernel *kernel = spares->plan->machine->kernel;
+		const struct kernel *kernel = spare.plan->machine->kernel;
 
 		kernel->close(kernel->context, spare.fd);
 	}

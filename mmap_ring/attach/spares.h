@@ -1,27 +1,30 @@
 /*
- * Spares are the events of a standby plan, opened on each target at the start: an event that came
- * later would miss the children born so far. They are disabled and have no ring until counters
+ * Spares are the events of the standby lanes, opened on each target at the start: an event that
+ * came later would miss the children born so far. They are disabled and have no ring until counters
  * adopt them. A run does without them rather than fail. Main thread, then the collector.
  */
 #pragma once
 
-#include "mmap_ring/plan/plan.h"
+#include "mmap_ring/plan/lanes.h"
 
 struct spare {
 	const struct cpu *cpu;
+	const struct lane *lane;
+	const struct plan *plan;
 	unsigned int rung;
 	int fd;
 };
 
 struct spares {
-	const struct plan *plan;
+	const struct lanes *lanes;
 	struct ladder ladder;
 	GArray *list;
 	int failure; /* the errno for which there are none, or 0 */
 };
 
-/* One for each rung. Returns 0, or -errno if the task has gone or may not be sampled at all. */
-int spares_add(struct spares *spares, pid_t tid, const struct cpu *cpu);
+/* One for each event and rung. Returns 0, or -errno if the task has gone or may not be sampled at
+ * all. */
+int spares_add(struct spares *spares, pid_t tid);
 
 /* Gives one away, as long as there are any. */
 bool spares_take(struct spares *spares, struct spare *spare);

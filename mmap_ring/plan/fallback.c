@@ -3,19 +3,21 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "mmap_ring/plan/payload.h"
 #include "mmap_ring/plan/trial.h"
 
 static void leave_out_kernel(struct plan *plan)
 {
 	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
-	if (!attr->exclude_user)
+	/* A tracepoint would open, and count nothing. */
+	if (!attr->exclude_user && attr->type != PERF_TYPE_TRACEPOINT)
 		attr->exclude_kernel = attr->exclude_callchain_kernel = 1;
 }
 
 static void keep_to_own_processes(struct plan *plan)
 {
-	if (plan->scope == SCOPE_SYSTEM && !plan->settings->target.whole_system)
+	if (plan->scope == SCOPE_SYSTEM && !plan->settings->target.whole_system && !plan->follows)
 		plan->scope = SCOPE_OWN;
 }
 
@@ -191,12 +193,16 @@ static bool may_be_precise(const struct settings *settings)
 	return !(settings->stacks.enabled && settings->stacks.method == STACKS_DWARF);
 }
 
-static bool choose_event(struct event *event, const struct settings *settings, GError **error)
+static bool draft(struct plan *plan, const struct fallback_request *request,
+		  const struct event *event, GError **error)
 {
-	if (!event_parse(event, settings->event.name ?: "cycles", error))
+	if (!plan_draft(plan, request->settings, request->machine, event, error))
 		return false;
-	if (!settings->event.name && may_be_precise(settings))
-		event->precision = EVENT_MAX_PRECISION;
+	if (request->lead) {
+		plan->follows = true;
+		plan->scope = request->lead->scope;
+		plan->attrs[ROLE_TRACKING] = request->lead->attrs[ROLE_TRACKING];
+	}
 	return true;
 }
 
@@ -214,10 +220,10 @@ static void tell_of_clock(const struct settings *settings, int code)
 
 static void tell_of_frequency(const struct plan *plan)
 {
-	uint64_t asked = plan->settings->event.frequency;
+	uint64_t asked = plan->event.frequency ?: plan->settings->event.frequency;
 	uint64_t granted = plan->attrs[ROLE_SAMPLES].sample_freq;
 
-	if (asked == FREQUENCY_MAX || asked <= granted)
+	if (!plan->attrs[ROLE_SAMPLES].freq || asked == FREQUENCY_MAX || asked <= granted)
 		return;
 	g_message("-F %" PRIu64 " is above the limit of %s; sampling at %" PRIu64 " Hz", asked,
 		  granted == plan->machine->max_rate ? "kernel.perf_event_max_sample_rate"
@@ -225,21 +231,22 @@ static void tell_of_frequency(const struct plan *plan)
 		  granted);
 }
 
-bool fallback_settle(struct plan *plan, const struct settings *settings,
-		     const struct machine *machine, GError **error)
+bool fallback_settle(struct plan *plan, const struct fallback_request *request, GError **error)
 {
-	struct event event;
+	const struct settings *settings = request->settings;
+	struct event event = *request->event;
 	int code;
 
-	if (!choose_event(&event, settings, error) ||
-	    !plan_draft(plan, settings, machine, &event, error))
+	if (!settings->event.name && may_be_precise(settings))
+		event.precision = EVENT_MAX_PRECISION;
+	if (!draft(plan, request, &event, error))
 		return false;
 	code = negotiate(plan);
-	if (code && event_is_cycles(&event)) {
+	if (code && event_is_cycles(&event) && request->alone && !payload_cure(plan)) {
 		int cycles_code = code;
 
 		event = event_as_clock(&event);
-		if (!plan_draft(plan, settings, machine, &event, error))
+		if (!draft(plan, request, &event, error))
 			return false;
 		code = negotiate(plan);
 		if (!code)
@@ -251,8 +258,10 @@ bool fallback_settle(struct plan *plan, const struct settings *settings,
 		return kernel_fail(error, EINVAL,
 				   "this kernel cannot stamp samples with CLOCK_MONOTONIC; ktop "
 				   "needs Linux 4.1 or later");
+	if (request->lead && plan->event.from_wildcard)
+		return true;
 	tell_of_frequency(plan);
-	if (settings->rows.cgroups && !plan->attrs[ROLE_TRACKING].cgroup)
+	if (!request->lead && settings->rows.cgroups && !plan->attrs[ROLE_TRACKING].cgroup)
 		g_message("samples carry no cgroup: that needs Linux 5.7 and CONFIG_CGROUP_PERF");
 	return true;
 }
@@ -263,7 +272,7 @@ bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GEr
 
 	if (!plan_add_stacks(plan, settings, error))
 		return false;
-	if (!settings->event.name && !may_be_precise(settings))
+	if (!settings->event.name && !settings->event.memory && !may_be_precise(settings))
 		plan->attrs[ROLE_SAMPLES].precise_ip = 0;
 	if (!trial_run(plan))
 		return true;

@@ -6,9 +6,16 @@
 
 #include "mmap_ring/plan/plan.h"
 
+struct fallback_request {
+	const struct settings *settings;
+	const struct machine *machine;
+	const struct event *event;
+	const struct plan *lead; /* the run's first plan, whose scope and tracking stand; or NULL */
+	bool alone;		 /* it is the run's only event */
+};
+
 /* What was given up goes to g_info(), or to g_message() if the user had asked for it. */
-bool fallback_settle(struct plan *plan, const struct settings *settings,
-		     const struct machine *machine, GError **error);
+bool fallback_settle(struct plan *plan, const struct fallback_request *request, GError **error);
 
 /* As plan_add_stacks(), for a settled plan, and tried on the kernel. Also the collector thread. */
 bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GError **error);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "mmap_ring/arch.h"
+#include "mmap_ring/plan/payload.h"
 
 /* A prime, so that sampling does not fall in step with timers. */
 #define DEFAULT_FREQUENCY 997
@@ -13,7 +14,10 @@
 /* The kernel stretches a shorter period of a clock to this, yet reports the shorter one. */
 #define MIN_CLOCK_PERIOD 10000
 
-/* The largest multiple of 8 that a record's 16-bit size can hold. */
+/* What to reckon with: occurrences a second on a CPU, and the parts of a sample that vary. */
+#define EXACT_RATE 500000
+#define USUAL_RAW_SIZE 64
+#define USUAL_BRANCHES 32
 
 static const struct perf_event_attr common_attr = {
 	.size = sizeof(struct perf_event_attr),
@@ -49,15 +53,20 @@ static void draft_tracking(struct perf_event_attr *attr)
 	attr->ksymbol = 1;
 }
 
+static bool counts_by_default(const struct event *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT || event->type == PERF_TYPE_BREAKPOINT;
+}
+
 static void draft_event(struct perf_event_attr *attr, const struct event *event)
 {
-	attr->type = event->type;
-	attr->config = event->config;
+	event_describe(event, attr);
 	attr->sample_type |= PERF_SAMPLE_IP;
 	attr->exclude_user = !event->user;
 	attr->exclude_kernel = attr->exclude_callchain_kernel = !event->kernel;
 	attr->exclude_hv = !event->hypervisor;
-	attr->precise_ip = event->type == PERF_TYPE_SOFTWARE ? 0 : event->precision;
+	if (event->type != PERF_TYPE_SOFTWARE && !counts_by_default(event))
+		attr->precise_ip = event->precision;
 }
 
 static uint64_t choose_frequency(const struct plan *plan)
@@ -65,19 +74,31 @@ static uint64_t choose_frequency(const struct plan *plan)
 	const struct stack_settings *stacks = &plan->settings->stacks;
 	bool dwarf = stacks->enabled && stacks->method == STACKS_DWARF;
 	uint64_t total = dwarf ? TOTAL_DWARF_FREQUENCY : TOTAL_FREQUENCY;
-	uint64_t frequency = plan->settings->event.frequency ?: DEFAULT_FREQUENCY;
+	uint64_t asked = plan->event.frequency ?: plan->settings->event.frequency;
+	uint64_t frequency = asked ?: DEFAULT_FREQUENCY;
 
-	if (!plan->settings->event.frequency && plan->scope == SCOPE_SYSTEM)
+	if (!asked && plan->scope == SCOPE_SYSTEM)
 		frequency = MIN(frequency, (total / plan->machine->sampled_count) | 1);
 	if (event_is_clock(&plan->event))
 		frequency = MIN(frequency, NSEC_PER_SEC / MIN_CLOCK_PERIOD);
 	return MIN(frequency, plan->machine->max_rate);
 }
 
+/* 0 for a frequency. */
+static uint64_t choose_period(const struct plan *plan)
+{
+	const struct event_settings *settings = &plan->settings->event;
+	bool rate_given = settings->period || settings->frequency;
+
+	if (plan->event.period || plan->event.frequency)
+		return plan->event.period;
+	return counts_by_default(&plan->event) && !rate_given ? 1 : settings->period;
+}
+
 static bool draft_rate(struct plan *plan, GError **error)
 {
 	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
-	uint64_t period = plan->settings->event.period;
+	uint64_t period = choose_period(plan);
 
 	if (!period) {
 		attr->freq = 1;
@@ -87,9 +108,10 @@ static bool draft_rate(struct plan *plan, GError **error)
 	}
 	/*
 	 * With PERF_SAMPLE_PERIOD, a clock can tell of periods that its timer missed; but any other
-	 * software event would fire on every occurrence.
+	 * software event would fire on every occurrence. That is just what an exact tracepoint
+	 * needs: without it, one that adds nanoseconds would give a sample for each of them.
 	 */
-	if (event_is_clock(&plan->event))
+	if (event_is_clock(&plan->event) || (attr->type == PERF_TYPE_TRACEPOINT && period == 1))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	attr->sample_period = period;
 	if (period >= MIN_CLOCK_PERIOD || !event_is_clock(&plan->event))
@@ -107,11 +129,8 @@ static bool draft_stacks(struct plan *plan, GError **error)
 
 	if (!stacks->enabled)
 		return true;
-	if (stacks->method == STACKS_LBR) {
-		g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-			    "lbr call graphs are not available; use --call-graph=dwarf or fp");
+	if (stacks->method == STACKS_LBR && !payload_draft_lbr(plan, error))
 		return false;
-	}
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	/* One frame more tells a stack that just fits from one that was cut. */
 	attr->sample_max_stack = MIN(stacks->max_frames + 1, plan->machine->max_stack);
@@ -123,6 +142,15 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	return true;
 }
 
+/* Each kind of core has its own PMU for these, and the event has not chosen one. */
+static bool is_for_any_core(const struct event *event)
+{
+	if (event->type == PERF_TYPE_RAW)
+		return !event->cpus;
+	return (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE) &&
+	       !(event->config >> PERF_PMU_TYPE_SHIFT);
+}
+
 bool plan_draft(struct plan *plan, const struct settings *settings, const struct machine *machine,
 		const struct event *event, GError **error)
 {
@@ -131,7 +159,7 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 		.machine = machine,
 		.event = *event,
 		.scope = choose_scope(&settings->target),
-		.names_pmu = event->type == PERF_TYPE_HARDWARE,
+		.names_pmu = is_for_any_core(event),
 		.attrs = { common_attr, common_attr },
 	};
 	draft_tracking(&plan->attrs[ROLE_TRACKING]);
@@ -141,7 +169,7 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 		plan->attrs[ROLE_TRACKING].cgroup = 1;
 		plan->attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
 	}
-	return draft_rate(plan, error) && draft_stacks(plan, error);
+	return payload_draft(plan, error) && draft_rate(plan, error) && draft_stacks(plan, error);
 }
 
 bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error)
@@ -151,9 +179,62 @@ bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError 
 	return draft_rate(plan, error) && draft_stacks(plan, error);
 }
 
+struct plan plan_switches(const struct plan *lead)
+{
+	struct plan plan = {
+		.settings = lead->settings,
+		.machine = lead->machine,
+		.event = { .name = "context switches",
+			   .modifiers = "",
+			   .type = PERF_TYPE_SOFTWARE,
+			   .config = PERF_COUNT_SW_DUMMY },
+		.index = EVENT_ANY,
+		.scope = lead->scope,
+		.attrs = { lead->attrs[ROLE_TRACKING], common_attr },
+	};
+	struct perf_event_attr *attr = &plan.attrs[ROLE_SAMPLES];
+
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = lead->attrs[ROLE_TRACKING].config;
+	attr->read_format = lead->attrs[ROLE_TRACKING].read_format;
+	attr->exclude_kernel = 1;
+	attr->context_switch = 1;
+	return plan;
+}
+
 bool plan_is_cpu_wide(const struct plan *plan)
 {
 	return plan->scope == SCOPE_SYSTEM || plan->scope == SCOPE_CGROUP;
+}
+
+bool plan_covers(const struct plan *plan, const struct cpu *cpu)
+{
+	const GArray *cpus = plan->event.cpus;
+
+	for (unsigned int i = 0; cpus && i < cpus->len; i++)
+		if (g_array_index(cpus, int, i) == cpu->number)
+			return cpu->sampled;
+	return cpu->sampled && !cpus;
+}
+
+bool plan_is_exact(const struct plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	return attr->context_switch || (!attr->freq && attr->sample_period == 1);
+}
+
+/* Even a disabled breakpoint takes one of the few debug registers. */
+bool plan_grows(const struct plan *plan)
+{
+	return plan->attrs[ROLE_SAMPLES].sample_stack_user &&
+	       !plan->settings->stacks.dump_size_given && plan->event.type != PERF_TYPE_BREAKPOINT;
+}
+
+static bool keeps_rate(const struct plan *plan)
+{
+	return !plan->attrs[ROLE_SAMPLES].freq || plan->settings->event.frequency ||
+	       plan->event.frequency;
 }
 
 struct ladder plan_ladder(const struct plan *plan)
@@ -161,14 +242,11 @@ struct ladder plan_ladder(const struct plan *plan)
 	/* Few rungs, since each fork of a target copies the events of all. */
 	static const uint32_t factors[LADDER_MAX_RUNGS] = { 1, 4, 8 };
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
-	const struct settings *settings = plan->settings;
-	bool grows = attr->sample_stack_user && !settings->stacks.dump_size_given;
-	bool keeps_rate = settings->event.frequency || settings->event.period;
 	uint64_t frequency = attr->freq ? attr->sample_freq : 0;
-	struct ladder ladder = { .count = grows ? LADDER_MAX_RUNGS : 1 };
+	struct ladder ladder = { .count = plan_grows(plan) ? LADDER_MAX_RUNGS : 1 };
 
 	for (unsigned int i = 0; i < ladder.count; i++) {
-		uint32_t slowdown = keeps_rate ? 1 : MIN(factors[i], MAX(frequency, 1));
+		uint32_t slowdown = keeps_rate(plan) ? 1 : MIN(factors[i], MAX(frequency, 1));
 
 		ladder.rungs[i] = (struct rung){
 			.dump_size = MIN(attr->sample_stack_user * factors[i], DUMP_SIZE_LIMIT),
@@ -184,8 +262,11 @@ struct plan plan_on_rung(const struct plan *plan, const struct rung *rung)
 	struct plan twin = *plan;
 	struct perf_event_attr *attr = &twin.attrs[ROLE_SAMPLES];
 
+	if (!plan_grows(plan))
+		return twin;
+	twin.waits = rung->dump_size != attr->sample_stack_user;
 	attr->sample_stack_user = rung->dump_size;
-	if (rung->slowdown == 1)
+	if (rung->slowdown == 1 || keeps_rate(plan))
 		return twin;
 	if (event_is_clock(&plan->event)) {
 		/* No whole frequency gives a whole number of ticks. */
@@ -204,10 +285,30 @@ struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const 
 	/* A new thread may not be sampled, yet what it maps is there for those that are. */
 	attr.inherit = !plan_is_cpu_wide(plan) &&
 		       (role == ROLE_TRACKING || !plan->settings->target.no_inherit);
-	attr.enable_on_exec = plan->scope == SCOPE_COMMAND && !plan->standby;
-	if (role == ROLE_SAMPLES && plan->names_pmu)
+	attr.enable_on_exec = plan->scope == SCOPE_COMMAND && !plan->standby && !plan->waits;
+	if (role != ROLE_SAMPLES || !plan->names_pmu)
+		return attr;
+	if (attr.type == PERF_TYPE_RAW)
+		attr.type = cpu->pmu ?: attr.type;
+	else
 		attr.config |= (uint64_t)cpu->pmu << PERF_PMU_TYPE_SHIFT;
 	return attr;
+}
+
+int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+	      unsigned long flags)
+{
+	const struct kernel *kernel = plan->machine->kernel;
+	struct perf_event_attr attr = plan_attr(plan, role, cpu);
+	int fd = kernel->open(kernel->context, &attr, pid, cpu->number, flags);
+	int result;
+
+	if (fd < 0 || role != ROLE_SAMPLES || !plan->filter)
+		return fd;
+	result = kernel->ioctl(kernel->context, fd, PERF_EVENT_IOC_SET_FILTER, (long)plan->filter);
+	if (result)
+		kernel->close(kernel->context, fd);
+	return result ?: fd;
 }
 
 struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size)
@@ -219,7 +320,7 @@ struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size)
 	attr.read_format = 0;
 	attr.exclude_kernel = 1;
 	attr.watermark = 1;
-	attr.wakeup_watermark = MIN(size / 4, UINT32_MAX);
+	attr.wakeup_watermark = MIN(size / (plan_is_exact(plan) ? 16 : 4), UINT32_MAX);
 	return attr;
 }
 
@@ -230,6 +331,8 @@ uint64_t plan_interval(const struct plan *plan)
 
 	if (!attr->freq && event_is_clock(&plan->event))
 		return attr->sample_period;
+	if (plan_is_exact(plan))
+		rate = EXACT_RATE;
 	return NSEC_PER_SEC / CLAMP(rate, 1, NSEC_PER_SEC);
 }
 
@@ -238,7 +341,13 @@ uint64_t plan_sample_size(const struct plan *plan, uint32_t frames)
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 	uint64_t words = 5; /* header, ip, task, time, period */
 
-	words += !!(attr->sample_type & PERF_SAMPLE_CGROUP);
+	words += __builtin_popcountll(attr->sample_type &
+				      (PERF_SAMPLE_CGROUP | PERF_SAMPLE_ADDR |
+				       PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT));
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		words += USUAL_RAW_SIZE / sizeof(uint64_t);
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		words += 2 + USUAL_BRANCHES * sizeof(struct perf_branch_entry) / sizeof(uint64_t);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) /* a length and two markers */
 		words += 3 + MIN(frames, attr->sample_max_stack ?: plan->machine->max_stack);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER) /* the ABI and two sizes */

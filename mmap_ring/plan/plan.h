@@ -1,5 +1,5 @@
 /*
- * A plan is what to ask of the kernel: which events, with which attributes, over which scope. It is
+ * A plan is what to ask of the kernel for one event: which attributes, over which scope. It is
  * a plain value, so a fallback is tried on a copy. Main thread.
  */
 #pragma once
@@ -29,8 +29,12 @@ struct plan {
 	const struct settings *settings;
 	const struct machine *machine;
 	struct event event;
+	uint16_t index;	    /* among the run's sampled events; EVENT_ANY if it takes no samples */
+	const char *filter; /* or NULL */
 	enum scope scope;
 	bool names_pmu; /* on a hybrid CPU, the event says which PMU it is for */
+	bool follows;	/* another plan has settled the scope */
+	bool waits;	/* for a later rung, so no exec enables it */
 	bool standby;	/* it takes over the samples of a running plan, whose tracking goes on */
 	struct perf_event_attr attrs[ROLE_COUNT];
 };
@@ -42,7 +46,19 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 /* Turns a plan without stacks into its standby. `settings` differ from its own only in that. */
 bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
 
+/* The plan of an event that only reports the context switches in the scope of `lead`. */
+struct plan plan_switches(const struct plan *lead);
+
 bool plan_is_cpu_wide(const struct plan *plan);
+
+/* Whether the event is sampled on `cpu`. */
+bool plan_covers(const struct plan *plan, const struct cpu *cpu);
+
+/* Whether every occurrence is a sample, so that none may be missed or doubled. */
+bool plan_is_exact(const struct plan *plan);
+
+/* Whether it has an event for each rung of the ladder. If not, its one event serves on all. */
+bool plan_grows(const struct plan *plan);
 
 /* All the rungs that the settings allow; the first is the plan as it stands. */
 struct ladder plan_ladder(const struct plan *plan);
@@ -53,7 +69,11 @@ struct plan plan_on_rung(const struct plan *plan, const struct rung *rung);
 /* The attributes to open on `cpu`. The event starts disabled. */
 struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu);
 
-/* Those of an event that counts nothing and only holds a ring of `size` bytes. */
+/* Opens the event, with its filter. Returns a descriptor or -errno. */
+int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+	      unsigned long flags);
+
+/* The attributes of an event that counts nothing and only holds a ring of `size` bytes. */
 struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size);
 
 /* Nanoseconds between two samples on a busy CPU; at the kernel's limit if the plan cannot tell. */

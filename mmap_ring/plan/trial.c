@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "mmap_ring/plan/payload.h"
 #include "mmap_ring/read/ring.h"
 
 /* At 1 GHz a working counter fires 40 times before we give up on it. */
@@ -86,17 +87,28 @@ static int try_cpu(const struct plan *plan, const struct cpu *cpu)
 	return 0;
 }
 
+/* Whether `cpu` is the first that the plan covers of those with its PMU. */
+static bool leads_pmu(const struct plan *plan, const struct cpu *cpu)
+{
+	for (const struct cpu *other = plan->machine->cpus; other <= cpu; other++)
+		if (other->pmu == cpu->pmu && plan_covers(plan, other))
+			return other == cpu;
+	return false;
+}
+
 int trial_run(const struct plan *plan)
 {
 	const struct machine *machine = plan->machine;
+	int code = TRIAL_NO_CPU;
 
-	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++) {
-		int code = machine_leads_pmu(machine, cpu) ? try_cpu(plan, cpu) : 0;
-
-		if (code)
-			return code;
-	}
-	return event_is_cycles(&plan->event) && is_silent(plan) ? TRIAL_SILENT : 0;
+	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+		if (leads_pmu(plan, cpu) && (code = try_cpu(plan, cpu)))
+			break;
+	if (code)
+		return code;
+	/* ktop may not be running on the only kind of core that the event is for. */
+	return event_is_cycles(&plan->event) && !plan->event.cpus && is_silent(plan) ? TRIAL_SILENT
+										     : 0;
 }
 
 #define CONTAINER_CURE                                                                          \
@@ -121,6 +133,35 @@ static bool explain_denial(const struct plan *plan, GError **error)
 			   deeds[needed], paranoid, needed);
 }
 
+/* NULL if the cause is none that is particular to the kind of event. */
+static const char *particular_cause(const struct plan *plan, int code)
+{
+	static const struct {
+		uint32_t type;
+		int code;
+		const char *text;
+	} causes[] = {
+		{ PERF_TYPE_TRACEPOINT, EPERM,
+		  "tracepoints need root, CAP_PERFMON or perf_event_paranoid=-1, and a few "
+		  "cannot be sampled at all" },
+		{ PERF_TYPE_TRACEPOINT, EINVAL,
+		  "the kernel does not let it be sampled in this way" },
+		{ PERF_TYPE_BREAKPOINT, ENOSPC,
+		  "the CPU's debug registers are all in use; watch fewer addresses" },
+		{ PERF_TYPE_BREAKPOINT, EINVAL,
+		  "the CPU cannot watch that; align the address to its length, and on x86 watch "
+		  "w, rw or x" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+		if (causes[i].type == plan->event.type && causes[i].code == code)
+			return causes[i].text;
+	if (code == ENOENT || code == EOPNOTSUPP || code == EINVAL || code == ENODATA ||
+	    code == TRIAL_SILENT)
+		return payload_cure(plan);
+	return NULL;
+}
+
 bool trial_explain(const struct plan *plan, int code, GError **error)
 {
 	static const struct {
@@ -135,6 +176,8 @@ bool trial_explain(const struct plan *plan, int code, GError **error)
 		{ EINVAL, "the kernel refuses its settings; try other modifiers, another rate or "
 			  "-e cpu-clock" },
 		{ EBUSY, "another program holds the PMU; stop it, or try -e cpu-clock" },
+		{ TRIAL_SILENT, "it opens but never fires; try -e cpu-clock" },
+		{ TRIAL_NO_CPU, "its PMU serves none of the CPUs to be sampled" },
 		{ EMFILE, "too many open files; raise `ulimit -n`" },
 	};
 	const char *cause = g_strerror(code);
@@ -145,5 +188,5 @@ bool trial_explain(const struct plan *plan, int code, GError **error)
 		if (causes[i].code == code)
 			cause = causes[i].text;
 	return kernel_fail(error, code, "cannot sample %s%s: %s", plan->event.name,
-			   plan->event.modifiers, cause);
+			   plan->event.modifiers, particular_cause(plan, code) ?: cause);
 }

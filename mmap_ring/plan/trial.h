@@ -11,7 +11,10 @@
 /* `cycles` opened but gave no sample, as under a hypervisor that only pretends to have a PMU. */
 #define TRIAL_SILENT ETIME
 
-/* Returns 0, the errno of the refusal, or TRIAL_SILENT. */
+/* The event covers none of the CPUs that are sampled. */
+#define TRIAL_NO_CPU EDOM
+
+/* Returns 0, the errno of the refusal, or one of these. */
 int trial_run(const struct plan *plan);
 
 /* Sets an error that names the cause of a failed trial, and the cure. Returns false. */

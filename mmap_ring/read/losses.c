@@ -44,7 +44,7 @@ bool losses_account(struct losses *losses, enum record_kind loss, enum decoded d
 	if (decoded == DECODED_MALFORMED) {
 		missing = 1;
 	} else if (decoded == DECODED_OVERFLOW) {
-		missing = losses_add_record(losses, record->count);
+		missing = losses->by_event ? 0 : losses_add_record(losses, record->count);
 	} else if (decoded == DECODED_THROTTLE) {
 		losses_throttle(losses, record->count, record->time);
 	} else if (decoded == DECODED_UNTHROTTLE) {

@@ -83,6 +83,26 @@ static inline bool is_on_duty(const struct source *source, uint64_t time)
 	return time >= source->from && (!source->until || time < source->until);
 }
 
+static inline enum decoded finish_sample(struct source *source, uint64_t time,
+					 struct record *record)
+{
+	record->sample.ticks = pace_ticks(&source->pace, record->time, record->sample.weight);
+	if (G_UNLIKELY(!is_on_duty(source, time)))
+		return DECODED_OTHER;
+	if (!source->roll)
+		return DECODED_RECORD;
+	if (source->counts_once)
+		record->sample.weight = 1;
+	switch (roll_call(source->roll, record)) {
+	case ROLL_COUNTED:
+		return DECODED_RECORD;
+	case ROLL_HIDDEN:
+		return DECODED_OTHER;
+	default:
+		return DECODED_MALFORMED;
+	}
+}
+
 static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
 			   void *context)
 {
@@ -95,17 +115,14 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 
 	record.pid = record.tid = -1;
 	record.cpu = source->cpu;
-	record.event = 0;
+	record.event = source->event;
 	if (G_LIKELY(header))
 		decoded =
 			decode_record(&source->layout, ring_read(&source->ring, size, merge->spare),
 				      size, &record);
 	record.time = merge->time = MAX(merge->time, next.time);
-	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE)) {
-		record.sample.ticks = pace_ticks(&source->pace, record.time, record.sample.weight);
-		if (G_UNLIKELY(!is_on_duty(source, next.time)))
-			decoded = DECODED_OTHER;
-	}
+	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
+		decoded = finish_sample(source, next.time, &record);
 	if (G_LIKELY(decoded == DECODED_RECORD) ||
 	    losses_account(&source->losses, source->loss, decoded, &record))
 		handle(context, &record);
@@ -134,8 +151,8 @@ void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, vo
 	}
 }
 
-void merge_count_losses(struct merge *merge, struct source *source, uint64_t total,
-			record_handler *handle, void *context)
+void merge_tell_loss(struct merge *merge, const struct source *source, uint16_t event,
+		     uint64_t count, record_handler *handle, void *context)
 {
 	struct record record = {
 		.kind = source->loss,
@@ -143,9 +160,17 @@ void merge_count_losses(struct merge *merge, struct source *source, uint64_t tot
 		.pid = -1,
 		.tid = -1,
 		.cpu = source->cpu,
-		.count = losses_set_counter(&source->losses, total),
+		.event = event,
+		.count = count,
 	};
 
-	if (record.count)
+	if (count)
 		handle(context, &record);
+}
+
+void merge_count_losses(struct merge *merge, struct source *source, uint64_t total,
+			record_handler *handle, void *context)
+{
+	merge_tell_loss(merge, source, source->event, losses_set_counter(&source->losses, total),
+			handle, context);
 }

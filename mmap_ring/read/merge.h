@@ -11,6 +11,7 @@
 #include "mmap_ring/read/losses.h"
 #include "mmap_ring/read/pace.h"
 #include "mmap_ring/read/ring.h"
+#include "mmap_ring/read/roll.h"
 
 /* A ring, and what it takes to read it. */
 struct source {
@@ -20,6 +21,9 @@ struct source {
 	struct pace pace;
 	enum record_kind loss; /* what a record that is missing from this ring counts as */
 	uint32_t cpu;
+	uint16_t event;		 /* whose its records are; EVENT_ANY where events share it */
+	const struct roll *roll; /* for tracepoints, else NULL */
+	bool counts_once;	 /* a sample weighs 1, whatever its tracepoint adds */
 	/* Outside these times, another ring has the samples that count. */
 	uint64_t from;
 	uint64_t until; /* 0: no end */
@@ -36,6 +40,10 @@ struct merge *merge_extend(struct merge *merge, unsigned int count);
 
 /* Hands over the records from before `until` that the rings hold at the call. */
 void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, void *context);
+
+/* Hands over a loss of so many samples of one event. */
+void merge_tell_loss(struct merge *merge, const struct source *source, uint16_t event,
+		     uint64_t count, record_handler *handle, void *context);
 
 /* Hands over what is new in `total`, the sum of the loss counters of a source's events. */
 void merge_count_losses(struct merge *merge, struct source *source, uint64_t total,

@@ -97,6 +97,10 @@ static int fake_ioctl(void *context, int fd, unsigned long request, long argumen
 {
 	struct fake_event *event = event_of(context, fd);
 
+	if (request == PERF_EVENT_IOC_SET_FILTER) {
+		g_strlcpy(event->filter, (const char *)argument, sizeof(event->filter));
+		return strstr(event->filter, "nonsense") ? -EINVAL : 0;
+	}
 	if (request != PERF_EVENT_IOC_SET_OUTPUT) {
 		event->enabled = request == PERF_EVENT_IOC_ENABLE;
 		return 0;

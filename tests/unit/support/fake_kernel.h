@@ -19,6 +19,7 @@ struct fake_event {
 	bool enabled;
 	bool inherited; /* for quirks to note */
 	uint64_t lost;
+	char filter[64]; /* one with the word "nonsense" is refused */
 	struct fake_event *output;
 	struct perf_event_mmap_page *ring;
 };

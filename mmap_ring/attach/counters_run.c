@@ -1,0 +1,85 @@
+/* What the collector does with the counters while they run. */
+#include "mmap_ring/attach/counters.h"
+
+static const struct kernel *kernel_of(const struct counters *counters)
+{
+	return counters->outputs->plan->machine->kernel;
+}
+
+static void enable(const struct counters *counters, const struct counter *counter, bool on)
+{
+	const struct kernel *kernel = kernel_of(counters);
+
+	kernel->ioctl(kernel->context, counter->fd,
+		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static bool serves(const struct counter *counter, unsigned int rung)
+{
+	return rung != COUNTERS_OFF && (counter->rung == rung || !plan_grows(counter->plan));
+}
+
+/* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
+void counters_switch(const struct counters *counters, enum role role, unsigned int rung)
+{
+	for (unsigned int i = 0; i < counters->fds->len; i++) {
+		const GArray *fds = counters->fds->pdata[i];
+
+		for (unsigned int j = 0; counters->outputs->list[i].role == role && j < fds->len;
+		     j++) {
+			const struct counter *counter = &g_array_index(fds, struct counter, j);
+
+			enable(counters, counter, serves(counter, rung));
+		}
+	}
+}
+
+void counters_overlap(const struct counters *counters, unsigned int rung)
+{
+	for (unsigned int i = 0; i < counters->fds->len; i++) {
+		const GArray *fds = counters->fds->pdata[i];
+
+		if (counters->outputs->list[i].dump_size != counters->ladder.rungs[rung].dump_size)
+			continue;
+		for (unsigned int j = 0; counters->outputs->list[i].dump_size && j < fds->len; j++)
+			enable(counters, &g_array_index(fds, struct counter, j), true);
+	}
+}
+
+static uint64_t read_lost(const struct counters *counters, const struct counter *counter)
+{
+	const struct kernel *kernel = kernel_of(counters);
+	struct {
+		uint64_t value;
+		uint64_t lost;
+	} counts;
+
+	if (kernel->read(kernel->context, counter->fd, &counts, sizeof(counts)) != sizeof(counts))
+		return counter->lost;
+	return counts.lost;
+}
+
+uint64_t counters_lost(const struct counters *counters, unsigned int output)
+{
+	const GArray *fds = counters->fds->pdata[output];
+	uint64_t total = 0;
+
+	if (!(counters->outputs->sources[output].layout.read_format & PERF_FORMAT_LOST))
+		return 0;
+	for (unsigned int i = 0; i < fds->len; i++)
+		total += read_lost(counters, &g_array_index(fds, struct counter, i));
+	return total;
+}
+
+void counters_lost_by_event(struct counters *counters, unsigned int output, uint64_t *news)
+{
+	GArray *fds = counters->fds->pdata[output];
+
+	for (unsigned int i = 0; i < fds->len; i++) {
+		struct counter *counter = &g_array_index(fds, struct counter, i);
+		uint64_t lost = read_lost(counters, counter);
+
+		news[counter->plan->index] += lost - counter->lost;
+		counter->lost = lost;
+	}
+}

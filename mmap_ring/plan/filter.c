@@ -1,0 +1,103 @@
+#include "mmap_ring/plan/filter.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "config/value.h"
+
+const char *filter_probe_name(const struct event *event)
+{
+	const char *colon = strchr(event->name, ':');
+
+	if (event->type != PERF_TYPE_TRACEPOINT || !colon ||
+	    !g_str_has_prefix(event->name, "ktop_"))
+		return NULL;
+	return colon + 1;
+}
+
+static bool spans(const struct event_filter *filter, const struct event *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT &&
+	       (!filter->to || (event->offset >= filter->from && event->offset < filter->to));
+}
+
+static bool spans_any(const struct event_filter *filter, const struct event_list *list)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		if (spans(filter, &list->events[i]))
+			return true;
+	return false;
+}
+
+/* A filter that has no tracepoint of its own is meant for the probes. */
+static bool is_for(const struct event_filter *filter, const struct event_list *list,
+		   const struct event *event)
+{
+	return spans(filter, event) || (filter_probe_name(event) && !spans_any(filter, list));
+}
+
+bool filter_check(const GArray *filters, const struct event_list *list, GError **error)
+{
+	for (unsigned int i = 0; filters && i < filters->len; i++) {
+		const struct event_filter *filter = &g_array_index(filters, struct event_filter, i);
+		bool used = false;
+
+		for (unsigned int j = 0; j < list->count && !used; j++)
+			used = is_for(filter, list, &list->events[j]);
+		if (!used)
+			return value_refuse(error,
+					    "--filter '%s' is for no event: only tracepoints and "
+					    "probes take one, right after their -e",
+					    filter->text);
+	}
+	return true;
+}
+
+char *filter_for(const GArray *filters, const struct event_list *list, const struct event *event)
+{
+	char *all = NULL;
+
+	for (unsigned int i = 0; filters && i < filters->len; i++) {
+		const struct event_filter *filter = &g_array_index(filters, struct event_filter, i);
+		g_autofree char *before = NULL;
+
+		if (!is_for(filter, list, event))
+			continue;
+		before = all;
+		all = before ? g_strdup_printf("(%s) && (%s)", before, filter->text)
+			     : g_strdup(filter->text);
+	}
+	return all;
+}
+
+/* A field's line begins like "field:char comm[16];". Those of the common header are left out. */
+static char *list_fields(const char *format)
+{
+	g_autoptr(GRegex) line = g_regex_new("field:[^;]*?(\\w+)(\\[[^];]*\\])?;", 0, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	GString *list = g_string_new("");
+
+	for (g_regex_match(line, format ?: "", 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *name = g_match_info_fetch(match, 1);
+
+		if (!g_str_has_prefix(name, "common_") && !g_str_has_prefix(name, "__"))
+			g_string_append_printf(list, "%s, ", name);
+	}
+	return g_string_free(g_string_append(list, "common_pid"), false);
+}
+
+bool filter_explain(const char *filter, const struct event *event, int code, GError **error)
+{
+	g_autofree char *fields = list_fields(event->format);
+	const char *probe = filter_probe_name(event);
+
+	if (code != EINVAL)
+		return kernel_fail(error, code, "cannot filter %s: %s", event->name,
+				   g_strerror(code));
+	return value_refuse(error,
+			    "the kernel refuses the filter '%s' for %s%s, whose fields are %s; "
+			    "compare numbers by == != < <= > >= &, strings in double quotes by "
+			    "== != ~, and join by && ||",
+			    filter, probe ? "probe:" : "", probe ?: event->name, fields);
+}

@@ -1,0 +1,157 @@
+#include "mmap_ring/plan/lineup.h"
+
+#include "mmap_ring/plan/fallback.h"
+#include "mmap_ring/plan/filter.h"
+#include "mmap_ring/plan/payload.h"
+#include "mmap_ring/plan/trial.h"
+
+bool lineup_read(struct lineup *lineup, const struct settings *settings,
+		 const struct machine *machine, GError **error)
+{
+	const char *text = settings->event.name;
+	g_autofree char *loads = NULL;
+
+	*lineup = (struct lineup){
+		.settings = settings,
+		.machine = machine,
+		.pins.kernel = machine->kernel,
+		.strings = g_ptr_array_new_with_free_func(g_free),
+	};
+	if (!text && settings->event.memory &&
+	    !(text = loads = payload_memory_events(machine->kernel, error)))
+		return false;
+	lineup->asked = event_list_parse(text ?: "cycles", machine->kernel, error);
+	return lineup->asked && filter_check(settings->event.filters, lineup->asked, error);
+}
+
+static const char *keep(struct lineup *lineup, char *string)
+{
+	g_ptr_array_add(lineup->strings, string);
+	return string;
+}
+
+static void describe(struct lineup *lineup, const struct plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	const struct event *event = &plan->event;
+	const char *probe = filter_probe_name(event);
+
+	lineup->events[lineup->count++] = (struct sampled_event){
+		.name = keep(lineup, g_strconcat(probe ? "probe:" : "", probe ?: event->name,
+						 event->modifiers, NULL)),
+		.weighs_time = event_is_clock(event),
+		.generic = event->generic,
+		.from_wildcard = event->from_wildcard,
+		.frequency = attr->freq ? attr->sample_freq : 0,
+		.period = attr->freq ? 0 : attr->sample_period,
+		.topic = payload_topic(event, lineup->settings),
+		.format = event->format,
+	};
+	lineup->kernel |= !attr->exclude_kernel;
+	lineup->shortfall = lineup->shortfall ?: fallback_shortfall(plan);
+}
+
+static bool settle_filter(struct lineup *lineup, struct plan *plan, int pin, GError **error)
+{
+	const struct kernel *kernel = lineup->machine->kernel;
+	char *filter = filter_for(lineup->settings->event.filters, lineup->asked, &plan->event);
+	int code;
+
+	if (!filter)
+		return true;
+	plan->filter = keep(lineup, filter);
+	code = -kernel->ioctl(kernel->context, pin, PERF_EVENT_IOC_SET_FILTER, (long)filter);
+	return !code || filter_explain(filter, &plan->event, code, error);
+}
+
+static bool add_event(struct lineup *lineup, const struct event *event, GError **error)
+{
+	bool tracepoint = event->type == PERF_TYPE_TRACEPOINT;
+	int pin = tracepoint ? pins_add(&lineup->pins, event) : 0;
+	const struct fallback_request request = {
+		.settings = lineup->settings,
+		.machine = lineup->machine,
+		.event = event,
+		.lead = lineup->count ? lanes_lead(&lineup->lanes) : NULL,
+		.alone = lineup->asked->count == 1,
+	};
+	struct plan plan;
+
+	if (!fallback_settle(&plan, &request, error))
+		return false;
+	if (pin < 0)
+		return trial_explain(&plan, -pin, error);
+	if (!settle_filter(lineup, &plan, pin, error))
+		return false;
+	plan.index = lineup->count;
+	describe(lineup, &plan);
+	lanes_add(&lineup->lanes, &plan);
+	return true;
+}
+
+/* Adds the events that one item of the list stands for. One of them must open. */
+static bool add_item(struct lineup *lineup, const struct event *events, unsigned int count,
+		     GError **error)
+{
+	g_autoptr(GError) first = NULL;
+	unsigned int refused = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		GError *refusal = NULL;
+
+		if (add_event(lineup, &events[i], &refusal))
+			continue;
+		if (count > 1)
+			g_info("%s", refusal->message);
+		if (refused++)
+			g_error_free(refusal);
+		else
+			first = refusal;
+	}
+	if (refused == count) {
+		g_propagate_error(error, g_steal_pointer(&first));
+		return false;
+	}
+	if (first)
+		g_message("left out %u of a wildcard's %u events (-v lists them); the first: %s",
+			  refused, count, first->message);
+	return true;
+}
+
+static bool add_switches(struct lineup *lineup, GError **error)
+{
+	struct plan plan = plan_switches(lanes_lead(&lineup->lanes));
+	int code = trial_run(&plan);
+
+	if (code)
+		return kernel_fail(error, code,
+				   "cannot follow context switches: %s; that needs Linux 4.3",
+				   g_strerror(code));
+	lanes_add(&lineup->lanes, &plan);
+	return true;
+}
+
+bool lineup_settle(struct lineup *lineup, GError **error)
+{
+	const struct event *events = lineup->asked->events;
+	unsigned int count = lineup->asked->count;
+
+	lineup->events = g_new(struct sampled_event, count);
+	for (unsigned int from = 0, to = 0; from < count; from = to) {
+		while (to < count && events[to].offset == events[from].offset)
+			to++;
+		if (!add_item(lineup, events + from, to - from, error))
+			return false;
+	}
+	return payload_check(lineup->events, lineup->count, lineup->settings, error) &&
+	       (!lineup->settings->event.switches || add_switches(lineup, error));
+}
+
+void lineup_clear(struct lineup *lineup)
+{
+	pins_close(&lineup->pins);
+	lanes_clear(&lineup->lanes);
+	g_clear_pointer(&lineup->events, g_free);
+	g_clear_pointer(&lineup->strings, g_ptr_array_unref);
+	g_clear_pointer(&lineup->asked, event_list_free);
+}

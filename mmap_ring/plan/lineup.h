@@ -1,0 +1,30 @@
+/* The lineup is the events of a run, each with the plan that this kernel takes. Main thread. */
+#pragma once
+
+#include "mmap_ring/events/event_list.h"
+#include "mmap_ring/plan/lanes.h"
+#include "mmap_ring/plan/pins.h"
+#include "mmap_ring/sampled_event.h"
+
+struct lineup {
+	const struct settings *settings;
+	const struct machine *machine;
+	struct event_list *asked;
+	struct sampled_event *events; /* those of them that will be sampled */
+	unsigned int count;
+	struct lanes lanes;
+	struct pins pins;
+	GPtrArray *strings;
+	bool kernel;	       /* some event samples kernel code */
+	const char *shortfall; /* as in struct sampling */
+};
+
+/* Reads the events of the settings. Clear also after a failure. */
+bool lineup_read(struct lineup *lineup, const struct settings *settings,
+		 const struct machine *machine, GError **error);
+
+/* Leaves out what only a wildcard named and the kernel refuses, and says so. */
+bool lineup_settle(struct lineup *lineup, GError **error);
+
+/* After all of its events have been closed. */
+void lineup_clear(struct lineup *lineup);
