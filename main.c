@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "config/settings.h"
+#include "display/catalog.h"
 #include "display/checklist.h"
 #include "display/display.h"
 
@@ -27,6 +28,8 @@ static int run(const struct settings *settings, GError **error)
 {
 	if (settings->action == ACTION_CHECK)
 		return checklist_run(settings, error);
+	if (settings->action == ACTION_LIST)
+		return catalog_run(settings, error);
 	if (settings->action != ACTION_PROFILE) {
 		settings_print_answer(settings);
 		return EXIT_SUCCESS;

@@ -42,6 +42,12 @@ void event_describe(const struct event *event, struct perf_event_attr *attr);
  * G_OPTION_ERROR. */
 bool event_parse(struct event *event, const char *text, GError **error);
 
+/* Whether all are modifiers in perf, though perhaps not in ktop. */
+bool event_are_modifiers(const char *letters);
+
+/* Sets all that modifiers decide. `text` is what an error calls the event. */
+bool event_modify(struct event *event, const char *letters, const char *text, GError **error);
+
 /* cpu-clock, with the modifiers of `event`. */
 struct event event_as_clock(const struct event *event);
 

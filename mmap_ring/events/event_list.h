@@ -8,7 +8,7 @@ struct event_list {
 	struct event *events; /* no two alike */
 	unsigned int count;   /* 1 to EVENTS_MAX */
 	GStringChunk *strings;
-	GPtrArray *cpu_sets;
+	GPtrArray *pmus; /* own the sets of CPUs */
 };
 
 /* Keeps no pointer into `text`. A mistake in it is an error in the domain G_OPTION_ERROR. */

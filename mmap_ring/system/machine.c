@@ -14,10 +14,9 @@ static int64_t read_sysctl(const struct kernel *kernel, const char *name, int64_
 	return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
 }
 
-/* A list such as "0-3,8", as struct cpu. */
-static GArray *parse_cpus(const char *list)
+GArray *machine_parse_cpus(const char *list)
 {
-	GArray *cpus = g_array_new(false, false, sizeof(struct cpu));
+	GArray *cpus = g_array_new(false, false, sizeof(int));
 
 	while (list && g_ascii_isdigit(*list)) {
 		char *end;
@@ -25,7 +24,7 @@ static GArray *parse_cpus(const char *list)
 		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
 
 		for (long number = first; number <= last && number < CPU_NUMBER_LIMIT; number++)
-			g_array_append_vals(cpus, &(struct cpu){ .number = number }, 1);
+			g_array_append_vals(cpus, &(int){ number }, 1);
 		list = end + (*end == ',');
 	}
 	return cpus;
@@ -44,13 +43,13 @@ static void read_pmu(struct machine *machine, const char *name)
 {
 	g_autofree char *list = kernel_read_file(machine->kernel, PMUS "/%s/cpus", name);
 	g_autofree char *type = kernel_read_file(machine->kernel, PMUS "/%s/type", name);
-	g_autoptr(GArray) cpus = parse_cpus(list);
+	g_autoptr(GArray) cpus = machine_parse_cpus(list);
 
 	if (!type || !cpus->len || cpus->len >= machine->cpu_count)
 		return;
 	g_info("hybrid CPU: the PMU %s serves CPUs %s", name, g_strchomp(list));
 	for (unsigned int i = 0; i < cpus->len; i++) {
-		struct cpu *cpu = find_cpu(machine, g_array_index(cpus, struct cpu, i).number);
+		struct cpu *cpu = find_cpu(machine, g_array_index(cpus, int, i));
 
 		if (cpu)
 			cpu->pmu = strtoul(type, NULL, 10);
@@ -86,7 +85,7 @@ bool machine_read(struct machine *machine, const struct kernel *kernel, const GA
 		  GError **error)
 {
 	g_autofree char *online = kernel_read_file(kernel, ONLINE_CPUS);
-	GArray *cpus = parse_cpus(online);
+	g_autoptr(GArray) cpus = machine_parse_cpus(online);
 
 	*machine = (struct machine){
 		.kernel = kernel,
@@ -95,7 +94,9 @@ bool machine_read(struct machine *machine, const struct kernel *kernel, const GA
 		.max_rate = read_sysctl(kernel, "max_sample_rate", 100000),
 		.max_stack = read_sysctl(kernel, "max_stack", PERF_MAX_STACK_DEPTH),
 	};
-	machine->cpus = (struct cpu *)g_array_free(cpus, false);
+	machine->cpus = g_new0(struct cpu, cpus->len);
+	for (unsigned int i = 0; i < cpus->len; i++)
+		machine->cpus[i].number = g_array_index(cpus, int, i);
 	if (!machine->cpu_count)
 		return kernel_fail(error, ENOENT, "cannot read " ONLINE_CPUS "; is /sys mounted?");
 	read_pmus(machine);
