@@ -35,9 +35,9 @@ static const struct {
 	{ "overhead_us", "-K shows only user code's rows" },
 	{ "overhead_guest_sys", "a guest's samples are the object [guest]" },
 	{ "overhead_guest_us", "a guest's samples are the object [guest]" },
-	{ "weight1", "--mem has the sort key latency" },
-	{ "weight2", "--mem has the sort key latency" },
-	{ "weight3", "--mem has the sort key latency" },
+	{ "weight1", "--mem has the sort key local_weight" },
+	{ "weight2", "--mem has the sort key local_weight" },
+	{ "weight3", "--mem has the sort key local_weight" },
 };
 
 int fields_find(const char *const *names, const char *word)

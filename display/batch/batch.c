@@ -306,10 +306,6 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->shortfall)
 		g_message("%s", info->shortfall);
 
-	if (!reporter_check(info, error)) {
-		session_destroy(batch->session);
-		return EXIT_FAILURE;
-	}
 	open_printers(batch, info);
 	report_all(batch);
 	tell_ending(batch);

@@ -30,7 +30,6 @@ struct format {
 	void (*print_heading)(GString *out, const struct session_info *info); /* tops a file */
 	void (*print_interval)(GString *out, const struct report *report);
 	void (*print_run)(GString *out, const struct stack_report *report);
-	bool one_event; /* it cannot keep several apart */
 	bool shows_callers;
 	bool shows_losses;
 	bool nests; /* with --hierarchy it takes all rows, and applies the limits itself */

@@ -193,7 +193,6 @@ static void html_print(GString *out, const struct stack_report *report)
 }
 
 const struct format html_format = {
-	.one_event = true,
 	.print_run = html_print,
 	.shows_losses = true,
 };

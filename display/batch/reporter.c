@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "config/value.h"
 #include "display/batch/adviser.h"
 #include "display/batch/callers.h"
 #include "display/batch/format.h"
@@ -40,19 +39,6 @@ struct reporter *reporter_new(const struct session_info *info, const struct repo
 	if (reporter->format->print_run)
 		reporter->digest = digest_new();
 	return reporter;
-}
-
-bool reporter_check(const struct session_info *info, GError **error)
-{
-	const struct settings *settings = info->settings;
-
-	if (info->event_count > 1 &&
-	    (formats[settings->output.format]->one_event || settings->annotate.symbol))
-		return value_refuse(error,
-				    "%s shows one event, and there are %u; choose one with -e",
-				    settings->annotate.symbol ? "--sym-annotate" : "this format",
-				    info->event_count);
-	return true;
 }
 
 void reporter_free(struct reporter *reporter)

@@ -28,6 +28,3 @@ void reporter_tell_gaps(struct reporter *reporter);
 
 /* At the end: the last gaps, and the losses that the format has no place for. */
 void reporter_tell_rest(struct reporter *reporter);
-
-/* Whether the format can show the run's events. */
-bool reporter_check(const struct session_info *info, GError **error);

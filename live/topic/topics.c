@@ -86,6 +86,18 @@ static bool check_key(const struct topics *topics, const char *key, GError **err
 			    *own ? ", and this event adds " : "", own);
 }
 
+/* Only now is the count known, and the command has not started yet. */
+static bool check_count(unsigned int count, const struct settings *settings, GError **error)
+{
+	const char *symbol = settings->annotate.symbol;
+
+	if (count == 1 || !settings->output.batch ||
+	    (!symbol && settings->output.format != FORMAT_HTML))
+		return true;
+	return value_refuse(error, "%s shows one event, and there are %u; choose one with -e",
+			    symbol ? "--sym-annotate" : "html", count);
+}
+
 static bool open_all(struct topics *topics, const struct sampled_event *events, unsigned int count,
 		     const struct settings *settings, GError **error)
 {
@@ -114,7 +126,8 @@ struct topics *topics_open(const struct sampled_event *events, unsigned int coun
 {
 	struct topics *topics = g_malloc0(sizeof(*topics) + count * sizeof(topics->of[0]));
 
-	if (!open_all(topics, events, count, settings, error))
+	if (!check_count(count, settings, error) ||
+	    !open_all(topics, events, count, settings, error))
 		g_clear_pointer(&topics, topics_close);
 	return topics;
 }
