@@ -1,6 +1,7 @@
 #include "live/topic/tracepoint/evaluator.h"
 
 #include <event-parse.h>
+#include <stdlib.h>
 
 #include "live/topic/tracepoint/function.h"
 #include "live/topic/tracepoint/vetting.h"
@@ -91,17 +92,23 @@ static void declare(GString *text, const struct field *field, unsigned int offse
 			       slot_size(field));
 }
 
+/* The library lacks %c, so it is asked for the number. */
+static bool is_character(const char *conversion)
+{
+	return g_str_has_suffix(conversion, "c") && !strchr(conversion, 'p');
+}
+
 /* Says in other words what the library does not understand. */
-static void reword(GString *text, const char *conversion)
+static void reword(GString *text, bool of_character)
 {
 	static const char *const words[][2] = {
 		{ "__get_rel_", "__get_" }, { "sizeof(u8)", "1" },  { "sizeof(u16)", "2" },
-		{ "sizeof(u32)", "4" },	    { "sizeof(u64)", "8" },
+		{ "sizeof(u32)", "4" },	    { "sizeof(u64)", "8" }, { "sizeof(int)", "4" }, { "sizeof(unsigned int)", "4" }, { "sizeof(long)", "8" }, { "sizeof(unsigned long)", "8" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 		g_string_replace(text, words[i][0], words[i][1], 0);
-	for (size_t at = 0; !strcmp(conversion, "%c") && at + 2 < text->len; at++) {
+	for (size_t at = 0; of_character && at + 2 < text->len; at++) {
 		char code[sizeof("0x00")];
 
 		if (text->str[at] != '\'' || text->str[at + 2] != '\'')
@@ -115,16 +122,19 @@ static struct tep_event *parse(struct evaluator *evaluator, const char *fields,
 			       const char *conversion, const char *arguments)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct tep_event *event = NULL;
+	g_autoptr(GString) reworded = g_string_new(arguments);
+ struct tep_event *event = NULL;
 
-	if (evaluator->last_id == UINT16_MAX)
+	reword(reworded, is_character(conversion));
+ if (is_character(conversion))
+ conversion = "%hhu";
+	if (evaluator->last_id == UINT16_MAX || !vetting_passes_text(conversion, reworded->str))
 		return NULL;
 	g_string_printf(text,
 			"name: piece\nID: %u\nformat:\n"
 			"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
 			"%s\nprint fmt: \"%s\", %s\n",
-			++evaluator->last_id, fields, conversion, arguments);
-	reword(text, conversion);
+			++evaluator->last_id, fields, conversion, reworded->str);
 	if (tep_parse_format(evaluator->tep, &event, text->str, text->len, "ktop") || !event)
 		return NULL;
 	return event->flags & TEP_EVENT_FL_FAILED || !event->print_fmt.args ? NULL : event;
@@ -162,7 +172,7 @@ static struct tep_event *event_of(struct evaluator *evaluator, const struct form
 		declare(fields, &format->fields[piece->uses->data[i]], offset);
 		offset += slot_stride(&format->fields[piece->uses->data[i]]);
 	}
-	if (offset < RECORD_BYTES_MAX && vetting_passes_text(piece->conversion, piece->arguments))
+	if (offset < RECORD_BYTES_MAX)
 		event = parse(evaluator, fields->str, piece->conversion, piece->arguments);
 	g_hash_table_insert(evaluator->events, (void *)piece, event);
 	return event;
@@ -244,7 +254,9 @@ bool evaluator_print(struct evaluator *evaluator, GString *text, const struct hi
 	if (lay_out(evaluator->record, hit, piece->uses, &size) &&
 	    vetting_passes(event, &(struct calculator){ calculate, evaluator }))
 		printed = run(evaluator, event);
-	if (printed)
+	if (printed && is_character(piece->conversion))
+		g_string_append_c(text, (uint8_t)strtoul(printed, NULL, 10) ?: ' ');
+	else if (printed)
 		g_string_append(text, printed);
 	function_clear(&evaluator->function);
 	memset(evaluator->record, 0, size);

@@ -96,7 +96,7 @@ static bool take_number(const char *line, const char *label, uint16_t *number)
 	return value <= UINT16_MAX;
 }
 
-static void add_field(struct format *format, char *line)
+static void add_field(struct format *format, char *line, const char *statement)
 {
 	char *rest = strchr(line, ';');
 	struct field field = { .is_signed = strstr(line, "signed:1") };
@@ -108,7 +108,7 @@ static void add_field(struct format *format, char *line)
 	*rest = '\0';
 	if (!declare(&field, g_strstrip(line)))
 		return;
-	if (g_str_has_prefix(field.name, "common_") || format_find(format, field.name) >= 0) {
+	if ((g_str_has_prefix(field.name, "common_") && !strstr(statement, field.name)) || format_find(format, field.name) >= 0) {
 		g_free(field.name);
 		g_free(field.type);
 		return;
@@ -242,17 +242,21 @@ struct format *format_parse(const char *text)
 	struct format *format = g_new0(struct format, 1);
 	const char *print = strstr(text, PRINT_LABEL);
 	g_autofree char *head = g_strndup(text, print ? (size_t)(print - text) : strlen(text));
+	g_autoptr(GString) statement = g_string_new(NULL);
 	bool of_syscall;
 
+	if (print && strlen(print) <= FORMAT_PRINT_MAX)
+		g_string_assign(statement, print + strlen(PRINT_LABEL));
+	g_string_replace(statement, "REC->ent.pid", "REC->common_pid", 0);
 	for (char *rest = head, *line; (line = strsep(&rest, "\n"));) {
 		g_strstrip(line);
 		if (!format->name && g_str_has_prefix(line, "name: "))
 			format->name = g_strdup(line + strlen("name: "));
 		else if (g_str_has_prefix(line, "field:"))
-			add_field(format, line + strlen("field:"));
+			add_field(format, line + strlen("field:"), statement->str);
 	}
-	if (print && strlen(print) <= FORMAT_PRINT_MAX)
-		format_split(format, print + strlen(PRINT_LABEL));
+	if (statement->len)
+ format_split(format, statement->str);
 	of_syscall = format_find(format, "__syscall_nr") >= 0;
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		struct field *field = &format->fields[i];

@@ -58,7 +58,7 @@ struct piece {
 
 struct format {
 	char *name;
-	struct field *fields; /* but for those that all events have */
+	struct field *fields; /* of those that all events have, only the printed ones */
 	unsigned int field_count;
 	struct piece *pieces;
 	unsigned int piece_count;
@@ -75,6 +75,9 @@ int format_find(const struct format *format, const char *name);
 
 /* Fills in the pieces from what follows "print fmt:". For format_parse(). */
 void format_split(struct format *format, const char *statement);
+
+/* From an opening quote to the closing one, or to the end of the text. */
+const char *format_skip_quoted(const char *at);
 
 static inline bool field_is_scalar(const struct field *field)
 {

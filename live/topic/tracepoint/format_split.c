@@ -7,8 +7,7 @@
 #define NESTING_MAX 64
 #define IDENTIFIER G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
-/* From an opening quote to the closing one, or to the end of the text. */
-static const char *skip_quoted(const char *at)
+const char *format_skip_quoted(const char *at)
 {
 	for (char quote = *at++; *at && *at != quote; at++)
 		if (*at == '\\' && at[1])
@@ -23,7 +22,7 @@ static GStrv split_arguments(const char *text)
 	int depth = 0;
 
 	for (const char *at = text;; at++) {
-		if ((*at == '"' || *at == '\'') && !*(at = skip_quoted(at)))
+		if ((*at == '"' || *at == '\'') && !*(at = format_skip_quoted(at)))
 			return NULL;
 		if (!*at || (*at == ',' && !depth)) {
 			g_autofree char *argument = g_strndup(text, at - text);
@@ -45,7 +44,7 @@ static char *unquote(const char *at)
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	while (*at == '"') {
-		const char *end = skip_quoted(at);
+		const char *end = format_skip_quoted(at);
 
 		g_string_append_len(text, at + 1, end - at - 1);
 		at = end + 1 + strspn(end + 1, " ");
@@ -99,7 +98,7 @@ static bool find_uses(const struct format *format, struct piece *piece)
 			piece->bare = !mentions++ &&
 				      is_bare(piece->arguments, at, at + accessor + length);
 		if (*at == '"' || *at == '\'')
-			at = skip_quoted(at);
+			at = format_skip_quoted(at);
 		at += MAX(accessor + length, 1);
 	}
 	return true;
@@ -108,7 +107,12 @@ static bool find_uses(const struct format *format, struct piece *piece)
 /* 0 for one that is cut short or that the kernel lacks. */
 static size_t conversion_length(const char *at)
 {
-	size_t length = 1 + strspn(at + 1, "-+ #.*" G_CSET_DIGITS "hlLzZtj");
+	size_t length = 1 + strspn(at + 1, "-+ #0");
+
+	length += at[length] == '*' ? 1 : strspn(at + length, G_CSET_DIGITS);
+	if (at[length] == '.')
+		length += 1 + (at[length + 1] == '*' ? 1 : strspn(at + length + 1, G_CSET_DIGITS));
+	length += MIN(strspn(at + length, "hlLzZ"), 2);
 
 	if (at[length] == 'p')
 		return length + strspn(at + length, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS);

@@ -1,7 +1,8 @@
 #include "live/topic/tracepoint/vetting.h"
 
-#include <glib.h>
 #include <string.h>
+
+#include "live/topic/tracepoint/format.h"
 
 #define DEPTH_MAX 256
 
@@ -132,14 +133,38 @@ static bool passes(struct vetting vetting, const struct tep_print_arg *arg, bool
 	}
 }
 
+/* A field, or a number other than 0 with nothing else in its parentheses. */
+static bool is_safe_divisor(const char *text)
+{
+	size_t opening = strspn(text, "( ");
+	char *end;
+
+	if (g_str_has_prefix(text + opening, "REC->"))
+		return true;
+	if (!g_ascii_isdigit(text[opening]) || !(uint32_t)g_ascii_strtoull(text + opening, &end, 0))
+		return false;
+	end += strspn(end, "UL");
+	for (size_t i = 0; i < opening; i++)
+		if (text[i] == '(' && *end++ != ')')
+			return false;
+	return true;
+}
+
 bool vetting_passes_text(const char *conversion, const char *arguments)
 {
-	const char *table = strchr(arguments, '{');
+	/* The library's parser reads freed memory there. */
+	if (strstr(arguments, "sizeof"))
+		return false;
 
-	/* A table's values are worked out while parsing, divisions included. */
-	for (const char *at = table; at && (at = strpbrk(at, "/%\"")); at++)
-		if (*at != '"' || !(at = strchr(at + 1, '"')))
+	/* It also works out constants. */
+	for (const char *at = arguments; (at = strpbrk(at, "/%\"'")); at++) {
+		if (*at == '"' || *at == '\'')
+			at = format_skip_quoted(at);
+		else if (!is_safe_divisor(at + 1))
 			return false;
+		if (!*at)
+			return false;
+	}
 	for (const char *at = conversion; *at; at++)
 		if (strspn(at, G_CSET_DIGITS) > 3)
 			return false;

@@ -1,0 +1,304 @@
+/* Made-up formats and records, through the collector to the values of their keys. */
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "live/topic/topics.h"
+#include "live/topic/tracepoint/kernel_names.h"
+#include "symbols/image.h"
+#include "tests/unit/support/playback.h"
+#include "tests/unit/support/unit.h"
+
+#define FIELD(declaration, offset, size, sign) \
+	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"
+
+struct parcel {
+	uint64_t common;
+	int16_t tilt;
+	uint16_t marks;
+	int32_t pid;
+	char label[8];
+	uint32_t note;
+	uint32_t count;
+	uint64_t sender;
+	uint32_t sizes[2];
+	char tail[8];
+};
+
+/* clang-format off */
+static const char parcel_fields[] =
+	FIELD("short tilt", 8, 2, 1)
+	FIELD("u16 marks", 10, 2, 0)
+	FIELD("pid_t pid", 12, 4, 1)
+	FIELD("char label[8]", 16, 8, 0)
+	FIELD("__data_loc char[] note", 24, 4, 0)
+	FIELD("u32 count", 28, 4, 0)
+	FIELD("void * sender", 32, 8, 0)
+	FIELD("u32 sizes[2]", 40, 8, 0);
+/* clang-format on */
+
+static const struct parcel parcel = {
+	.tilt = -3,
+	.marks = 5,
+	.pid = 77,
+	.label = "box\0junk",
+	.note = 8 << 16 | offsetof(struct parcel, tail),
+	.sender = 0x1234,
+	.sizes = { 10, 255 },
+	.tail = "glass\0zz",
+};
+
+struct bench {
+	struct playback *playback;
+	struct topics *topics;
+};
+
+static struct bench open_event(void **state, const char *name, const char *fields,
+			       const char *statement)
+{
+	struct playback *playback = *state;
+	g_autofree char *format =
+		g_strdup_printf("name: %s\nID: 7\nformat:\n" FIELD("unsigned short common_type", 0,
+								   2, 0) "\n%s\nprint fmt: %s\n",
+				name, fields, statement);
+	g_autofree char *full_name = g_strconcat("post:", name, NULL);
+	struct sampled_event event = { full_name, .topic = TOPIC_TRACEPOINT, .format = format };
+	struct topics *topics = topics_open(&event, 1, &playback->settings, NULL);
+
+	assert_non_null(topics);
+	playback->collector->intake.topics = topics;
+	playback_exec(playback, PLAYBACK_PID, "post");
+	return (struct bench){ playback, topics };
+}
+
+static void close_event(struct bench *bench)
+{
+	bench->playback->collector->intake.topics = NULL;
+	topics_close(bench->topics);
+}
+
+#define bench_auto __attribute__((cleanup(close_event))) struct bench
+
+static void keep(const struct bench *bench, const char *key)
+{
+	topics_keep(bench->topics, &(struct sort_order){ .details = { key } });
+}
+
+static const struct epoch *epoch_of(const struct bench *bench)
+{
+	return bench->playback->collector->intake.interner.epoch;
+}
+
+/* The newest detail. The record is a block of its own, so that ASan sees a read past it. */
+static const struct detail *hit(const struct bench *bench, const void *raw, uint32_t size)
+{
+	g_autofree uint8_t *copy = g_memdup2(raw, size);
+	struct record record = {
+		.pid = PLAYBACK_PID,
+		.tid = PLAYBACK_PID,
+		.sample = { PLAYBACK_BASE, 1, 1, .raw = copy, .raw_size = size },
+	};
+
+	playback_record(bench->playback, record);
+	return epoch_of(bench)->details[epoch_of(bench)->fill.details - 1];
+}
+
+static void expect(const struct bench *bench, const struct detail *detail, const char *key,
+		   const char *wanted)
+{
+	char *value = topics_value(bench->topics, detail, key, &bench->playback->history->atlas);
+
+	assert_string_equal(value, wanted);
+	g_ref_string_release(value);
+}
+
+static void expect_parcel(void **state, const char *statement, const char *key, const char *wanted)
+{
+	bench_auto bench = open_event(state, "parcel", parcel_fields, statement);
+	const struct detail *detail;
+
+	keep(&bench, key);
+	playback_seal(bench.playback, false);
+	interner_next_epoch(&bench.playback->collector->intake.interner);
+	detail = hit(&bench, &parcel, sizeof(parcel));
+	expect(&bench, detail, key, wanted);
+}
+
+static void fields_print_as_the_format_says(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "\"%d\", REC->tilt", "tilt", "-3" },
+		{ "\"%d\", REC->tilt", "marks", "5" },
+		{ "\"at %04x\", REC->marks", "marks", "0x0005" },
+		{ "\"%s\", __print_flags(REC->marks, \"|\", {1, \"UP\"}, {4, \"DRY\"})", "marks",
+		  "UP|DRY" },
+		{ "\"%d [%s]\", REC->tilt, __print_symbolic(REC->tilt, {-3, \"LEFT, a bit\"})",
+		  "tilt", "LEFT, a bit" },
+		{ "\"%d:%d\", REC->marks >> 2, REC->marks & 3", "marks", "1:1" },
+		{ "\"twice=%d\", REC->marks * 2", "marks", "5" },
+		{ "\"%s\", REC->label", "label", "box" },
+		{ "\"%s\", __print_hex(REC->label, 5)", "label", "62 6f 78 00 6a" },
+		{ "\"%s\", __get_str(note)", "note", "glass" },
+		{ "\"%d\", REC->pid", "field.pid", "77" },
+		{ "\"%d\", REC->pid", "parcel.pid", "77" },
+		{ "\"%d\", REC->pid", "post:parcel.tilt", "-3" },
+		{ "\"%d\", REC->pid", "letter.tilt", NAME_NO_VALUE },
+		{ "\"\"", "sizes", "{0xa,0xff}" },
+		{ "\"%pS\", REC->sender", "sender", "0x1234" },
+		{ "\"%s 100%% %c %*d\", __get_str(note), REC->marks ? 'Y' : 'N', 3, REC->pid",
+		  "trace", "glass 100% Y  77" },
+		{ "\"%u\", REC->count ? 9 / REC->count : 0", "trace", "0" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+		expect_parcel(state, cases[i][0], cases[i][1], cases[i][2]);
+}
+
+static void what_cannot_be_told_falls_back_in_silence(void **state)
+{
+	static const char *const statements[] = {
+		"\"%u\", weigh(REC->marks)",
+		"\"%lu\", jiffies - REC->marks",
+		"\"%u\", REC->marks / REC->count",
+		"\"%u\", 1 / 0",
+		"\"%d\", REC->tilt / 2",
+		"\"%u\", sizeof(short)",
+		"\"%u\", REC->sizes[REC->pid << 20]",
+		"\"%s\", __print_hex(REC->label, REC->pid << 20)",
+		"\"%u\", REC->absent",
+		"\"%u %u\", REC->marks",
+		"\"%n\", REC->marks",
+		"\"%u\", (REC->marks",
+		"\"open",
+	};
+	g_autofree char *path = NULL, *noise = NULL;
+	int file = g_file_open_tmp(NULL, &path, NULL), saved = dup(STDERR_FILENO);
+
+	dup2(file, STDERR_FILENO);
+	for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
+		expect_parcel(state, statements[i], "trace",
+			      "tilt=-3 marks=5 pid=77 label=box note=glass count=0 sender=0x1234 "
+			      "sizes={0xa,0xff}");
+	dup2(saved, STDERR_FILENO);
+	close(saved);
+	close(file);
+	assert_true(g_file_get_contents(path, &noise, NULL, NULL));
+	unlink(path);
+	assert_string_equal(noise, "");
+}
+
+static void equal_values_make_one_detail(void **state)
+{
+	bench_auto bench = open_event(state, "parcel", parcel_fields, "\"%s\", REC->label");
+	struct parcel other = parcel;
+	const struct detail *first;
+
+	keep(&bench, "label");
+	keep(&bench, "note");
+	first = hit(&bench, &parcel, sizeof(parcel));
+	other.label[6] = other.count = 1;
+	other.note = 6 << 16 | (offsetof(struct parcel, tail) + 1);
+	memcpy(other.tail, "-glass", sizeof("-glass"));
+	assert_ptr_equal(hit(&bench, &other, sizeof(other)), first);
+}
+
+static void a_key_is_kept_from_when_it_is_asked_for(void **state)
+{
+	bench_auto bench = open_event(state, "parcel", parcel_fields, "\"%d\", REC->tilt");
+	const struct detail *bare = hit(&bench, &parcel, sizeof(parcel)), *tilted;
+
+	keep(&bench, "tilt");
+	tilted = hit(&bench, &parcel, sizeof(parcel));
+	keep(&bench, "trace");
+	expect(&bench, hit(&bench, &parcel, sizeof(parcel)), "trace", "-3");
+	expect(&bench, bare, "tilt", NAME_NOT_KEPT);
+	expect(&bench, tilted, "tilt", "-3");
+	expect(&bench, tilted, "marks", NAME_NOT_KEPT);
+	expect(&bench, tilted, "trace", NAME_NOT_KEPT);
+}
+
+static void nothing_is_read_past_the_record(void **state)
+{
+	bench_auto bench = open_event(state, "parcel", parcel_fields, "\"%s\", __get_str(note)");
+
+	keep(&bench, "trace");
+	for (uint32_t size = 0; size < sizeof(parcel); size++) {
+		const struct detail *detail = hit(&bench, &parcel, size);
+
+		expect(&bench, detail, "note", NAME_NO_VALUE);
+		expect(&bench, detail, "pid", NAME_NO_VALUE);
+		expect(&bench, detail, "field.pid", size < 16 ? NAME_NO_VALUE : "77");
+	}
+}
+
+static void a_relative_location_counts_from_its_end(void **state)
+{
+	bench_auto bench = open_event(state, "card", FIELD("__rel_loc char[] text", 8, 4, 0),
+				      "\"<%s>\", __get_rel_str(text)");
+
+	keep(&bench, "text");
+	expect(&bench, hit(&bench, "--------\2\0\3\0..hi", 17), "trace", "<hi>");
+}
+
+static void a_probe_names_user_addresses(void **state)
+{
+	bench_auto bench = open_event(state, "back",
+				      FIELD("unsigned long __probe_func", 8, 8, 0)
+					      FIELD("unsigned long __probe_ret_ip", 16, 8, 0),
+				      "\"(%lx <- %lx)\", REC->__probe_func, REC->__probe_ret_ip");
+	const uint64_t raw[] = { 0, PLAYBACK_BASE + 3 * 64, PLAYBACK_BASE + 5 * 64 + 9 };
+
+	keep(&bench, "trace");
+	expect(&bench, hit(&bench, raw, sizeof(raw)), "trace", "(post_3 <- post_5+0x9)");
+}
+
+static void a_kernel_address_is_named_late_by_its_own_module(void **state)
+{
+	bench_auto bench = open_event(state, "call", FIELD("void * site", 8, 8, 0),
+				      "\"%pS %ps\", REC->site, REC->site");
+	const uint64_t start = 0xffffffffc0001000, raw[] = { 0, start + 0x18 };
+	struct module *module = module_new(MODULE_KERNEL, "[post]");
+	struct symtab_draft *draft = symtab_draft_new();
+	struct detail detail;
+
+	keep(&bench, "site");
+	detail = *hit(&bench, raw, sizeof(raw));
+	detail.frames[0] = (struct frame){ module, raw[1] };
+	expect(&bench, &detail, "trace", "0xffffffffc0001018 0xffffffffc0001018");
+	symtab_draft_add(draft, start, 0x40, "deliver", strlen("deliver"), 0);
+	module->image = image_new(NULL);
+	image_publish_symtab(module->image, symtab_finish(draft));
+	expect(&bench, &detail, "trace", "deliver+0x18 deliver");
+	module_unref(module);
+}
+
+static void system_calls_and_requests_have_names(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	const uint32_t requests[] = { 0x5401, 0x7801, 0x40047802, 0xc0100003, 0x00047804 };
+
+	assert_string_equal(kernel_names_syscall(1, SYSCALL_NATIVE), "write");
+	assert_string_equal(kernel_names_syscall(1, SYSCALL_COMPAT), "exit");
+	assert_null(kernel_names_syscall(1, SYSCALL_UNKNOWN));
+	assert_null(kernel_names_syscall(-1, SYSCALL_NATIVE));
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+		kernel_names_ioctl(g_string_append_c(text, ' '), requests[i]);
+	assert_string_equal(text->str,
+			    " TCGETS _IO('x', 0x1) _IOW('x', 0x2, 4) _IOWR(0x0, 0x3, 16) 0x47804");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		PLAYBACK_TEST(fields_print_as_the_format_says),
+		PLAYBACK_TEST(what_cannot_be_told_falls_back_in_silence),
+		PLAYBACK_TEST(equal_values_make_one_detail),
+		PLAYBACK_TEST(a_key_is_kept_from_when_it_is_asked_for),
+		PLAYBACK_TEST(nothing_is_read_past_the_record),
+		PLAYBACK_TEST(a_relative_location_counts_from_its_end),
+		PLAYBACK_TEST(a_probe_names_user_addresses),
+		PLAYBACK_TEST(a_kernel_address_is_named_late_by_its_own_module),
+		cmocka_unit_test(system_calls_and_requests_have_names),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
