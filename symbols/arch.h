@@ -14,6 +14,9 @@ enum {
 	ARCH_REGISTER_COUNT = 17,
 	ARCH_ELF_MACHINE = 62,
 };
+
+/* The core kernel lies below this, wherever KASLR has put it. */
+#define ARCH_MODULES_START UINT64_C(0xffffffffc0000000)
 #else
 #error "ktop has no port to this architecture"
 #endif

@@ -222,11 +222,36 @@ def memory():
         row(f"`{' '.join(map(str, case))}`", *(f"{size:.0f}" for size in series))
 
 
+def tracepoints():
+    marks = (10, 20, 30, 40)
+    table("A tracepoint whose field never repeats", "Flags", "Events", "Shown + lost", "Lost",
+          "µs an event", *(f"MB at {mark} s" for mark in marks))
+    for flags in (["--sort", "fd"], ["--sort", "offset"], ["--sort", "trace"],
+                  ["--sort", "offset", "-d", "1h"]):
+        with loads.seeker() as (load, begin, end), open(BUILD / "output", "w") as output, \
+                profiler("ktop", "-e", "syscalls:sys_enter_lseek", "--format=json", *load.target,
+                         *flags, stdout=output) as process:
+            time.sleep(1)
+            began, sizes = time.monotonic(), []
+            begin()
+            for mark in marks:
+                time.sleep(began + mark - time.monotonic())
+                sizes.append(megabytes(process.pid, "VmRSS"))
+            cost = 1e6 * cpu_seconds(process.pid) / load.work()
+            end()
+            process.wait()
+        reports = list(map(json.loads, (BUILD / "output").read_text().splitlines()))
+        shown, lost = (sum(report[key] for report in reports) for key in ("samples", "lost"))
+        row(f"`{' '.join(flags)}`", str(load.work()), str(shown + lost), str(lost), f"{cost:.2f}",
+            *(f"{size:.0f}" for size in sizes))
+
+
 def engine():
     subprocess.run([ENGINE], check=True)
 
 
-PARTS = {part.__name__: part for part in (redis, others, files, start, idle, memory, engine)}
+PARTS = {part.__name__: part for part in
+         (redis, others, files, start, idle, memory, tracepoints, engine)}
 
 
 def main():

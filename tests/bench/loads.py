@@ -131,3 +131,12 @@ def sleepers(count):
         for _ in range(count):
             stack.enter_context(running(["sleep", "600"]))
         yield
+
+
+@contextlib.contextmanager
+def seeker():
+    """Yields the load, and the functions that make it begin and end."""
+    program = built("seeker", lambda: HERE / "seeker.c", "-O2")
+    work = counter_of(BUILD / "seeker.count")
+    with running([program, BUILD / "seeker.count"], stdin=subprocess.PIPE, bufsize=0) as process:
+        yield Load(work, process.pid), lambda: process.stdin.write(b"\n"), process.stdin.close

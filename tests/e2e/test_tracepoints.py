@@ -101,3 +101,8 @@ def test_a_field_is_kept_from_when_the_menu_asks_for_it(terminal, workloads):
     terminal.press("Escape")
     terminal.until(r"calls +700")
     terminal.until(r"calls +701")
+
+
+def test_a_pointer_to_one_of_the_kernels_strings(ktop):
+    run = ktop.watch("-a", "-e", "rcu:rcu_utilization", "--sort", "s")
+    run.until_samples(1, s="Start context switch").stop()

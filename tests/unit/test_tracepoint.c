@@ -102,25 +102,31 @@ static const struct detail *hit(const struct bench *bench, const void *raw, uint
 	return epoch_of(bench)->details[epoch_of(bench)->fill.details - 1];
 }
 
-static void expect(const struct bench *bench, const struct detail *detail, const char *key,
-		   const char *wanted)
+static char *value_of(const struct bench *bench, const struct detail *detail, const char *key)
 {
-	char *value = topics_value(bench->topics, detail, key, &bench->playback->history->atlas);
+	return topics_value(bench->topics, detail, key, &bench->playback->history->atlas);
+}
 
+static void expect_text(char *value, const char *wanted)
+{
 	assert_string_equal(value, wanted);
 	g_ref_string_release(value);
 }
 
-static void expect_parcel(void **state, const char *statement, const char *key, const char *wanted)
+static void expect(const struct bench *bench, const struct detail *detail, const char *key,
+		   const char *wanted)
+{
+	expect_text(value_of(bench, detail, key), wanted);
+}
+
+static char *parcel_value(void **state, const char *statement, const char *key)
 {
 	bench_auto bench = open_event(state, "parcel", parcel_fields, statement);
-	const struct detail *detail;
 
 	keep(&bench, key);
 	playback_seal(bench.playback, false);
 	interner_next_epoch(&bench.playback->collector->intake.interner);
-	detail = hit(&bench, &parcel, sizeof(parcel));
-	expect(&bench, detail, key, wanted);
+	return value_of(&bench, hit(&bench, &parcel, sizeof(parcel)), key);
 }
 
 static void fields_print_as_the_format_says(void **state)
@@ -131,7 +137,7 @@ static void fields_print_as_the_format_says(void **state)
 		{ "\"at %04x\", REC->marks", "marks", "0x0005" },
 		{ "\"%s\", __print_flags(REC->marks, \"|\", {1, \"UP\"}, {4, \"DRY\"})", "marks",
 		  "UP|DRY" },
-		{ "\"%d [%s]\", REC->tilt, __print_symbolic(REC->tilt, {-3, \"LEFT, a bit\"})",
+		{ "\"%d [way=%s]\", REC->tilt, __print_symbolic(REC->tilt, {-3, \"LEFT, a bit\"})",
 		  "tilt", "LEFT, a bit" },
 		{ "\"%d:%d\", REC->marks >> 2, REC->marks & 3", "marks", "1:1" },
 		{ "\"twice=%d\", REC->marks * 2", "marks", "5" },
@@ -150,7 +156,7 @@ static void fields_print_as_the_format_says(void **state)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-		expect_parcel(state, cases[i][0], cases[i][1], cases[i][2]);
+		expect_text(parcel_value(state, cases[i][0], cases[i][1]), cases[i][2]);
 }
 
 static void what_cannot_be_told_falls_back_in_silence(void **state)
@@ -163,27 +169,29 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 		"\"%d\", REC->tilt / 2",
 		"\"%u\", sizeof(short)",
 		"\"%u\", REC->sizes[REC->pid << 20]",
-		"\"%s\", __print_hex(REC->label, REC->pid << 20)",
+		"\"%s\", __print_hex(REC->sizes, REC->pid << 20)",
 		"\"%u\", REC->absent",
 		"\"%u %u\", REC->marks",
 		"\"%n\", REC->marks",
 		"\"%u\", (REC->marks",
 		"\"open",
 	};
+	char *printed[G_N_ELEMENTS(statements)];
 	g_autofree char *path = NULL, *noise = NULL;
 	int file = g_file_open_tmp(NULL, &path, NULL), saved = dup(STDERR_FILENO);
 
 	dup2(file, STDERR_FILENO);
 	for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
-		expect_parcel(state, statements[i], "trace",
-			      "tilt=-3 marks=5 pid=77 label=box note=glass count=0 sender=0x1234 "
-			      "sizes={0xa,0xff}");
+		printed[i] = parcel_value(state, statements[i], "trace");
 	dup2(saved, STDERR_FILENO);
 	close(saved);
 	close(file);
 	assert_true(g_file_get_contents(path, &noise, NULL, NULL));
 	unlink(path);
 	assert_string_equal(noise, "");
+	for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
+		expect_text(printed[i], "tilt=-3 marks=5 pid=77 label=box note=glass count=0 "
+					"sender=0x1234 sizes={0xa,0xff}");
 }
 
 static void equal_values_make_one_detail(void **state)

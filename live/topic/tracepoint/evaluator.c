@@ -5,6 +5,8 @@
 
 #include "live/topic/tracepoint/function.h"
 #include "live/topic/tracepoint/vetting.h"
+#include "mmap_ring/system/tracefs.h"
+#include "symbols/arch.h"
 
 #define HEADER_BYTES 8
 #define RECORD_BYTES_MAX UINT16_MAX /* what a __data_loc can reach */
@@ -14,6 +16,7 @@ struct evaluator {
 	struct trace_seq output;
 	GHashTable *events; /* by piece; NULL for one that cannot be parsed */
 	uint16_t last_id;
+	bool live;
 	struct tep_event *calculator;
 	uint8_t *record; /* zero between uses, for VETTING_REACH past the longest one */
 
@@ -23,9 +26,12 @@ struct evaluator {
 	struct function function;
 };
 
-struct evaluator *evaluator_new(void)
+struct evaluator *evaluator_new(bool live)
 {
-	return g_new0(struct evaluator, 1);
+	struct evaluator *evaluator = g_new0(struct evaluator, 1);
+
+	evaluator->live = live;
+	return evaluator;
 }
 
 void evaluator_free(struct evaluator *evaluator)
@@ -102,8 +108,11 @@ static bool is_character(const char *conversion)
 static void reword(GString *text, bool of_character)
 {
 	static const char *const words[][2] = {
-		{ "__get_rel_", "__get_" }, { "sizeof(u8)", "1" },  { "sizeof(u16)", "2" },
-		{ "sizeof(u32)", "4" },	    { "sizeof(u64)", "8" }, { "sizeof(int)", "4" }, { "sizeof(unsigned int)", "4" }, { "sizeof(long)", "8" }, { "sizeof(unsigned long)", "8" },
+		{ "__get_rel_", "__get_" },	  { "sizeof(u8)", "1" },
+		{ "sizeof(u16)", "2" },		  { "sizeof(u32)", "4" },
+		{ "sizeof(u64)", "8" },		  { "sizeof(int)", "4" },
+		{ "sizeof(unsigned int)", "4" },  { "sizeof(long)", "8" },
+		{ "sizeof(unsigned long)", "8" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
@@ -123,11 +132,11 @@ static struct tep_event *parse(struct evaluator *evaluator, const char *fields,
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GString) reworded = g_string_new(arguments);
- struct tep_event *event = NULL;
+	struct tep_event *event = NULL;
 
 	reword(reworded, is_character(conversion));
- if (is_character(conversion))
- conversion = "%hhu";
+	if (is_character(conversion))
+		conversion = "%hhu";
 	if (evaluator->last_id == UINT16_MAX || !vetting_passes_text(conversion, reworded->str))
 		return NULL;
 	g_string_printf(text,
@@ -138,6 +147,21 @@ static struct tep_event *parse(struct evaluator *evaluator, const char *fields,
 	if (tep_parse_format(evaluator->tep, &event, text->str, text->len, "ktop") || !event)
 		return NULL;
 	return event->flags & TEP_EVENT_FL_FAILED || !event->print_fmt.args ? NULL : event;
+}
+
+/* For pointers that print as %s. A module's strings are left out: its addresses get reused. */
+static void read_strings(struct evaluator *evaluator)
+{
+	tracefs_autofd int tracefs = tracefs_open(&kernel_linux, NULL);
+	g_autofree char *list = tracefs < 0 ? NULL : tracefs_read_file(tracefs, "printk_formats");
+
+	for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t address = g_ascii_strtoull(line, &line, 16);
+
+		if (address && address < ARCH_MODULES_START && g_str_has_prefix(line, " : \"") &&
+		    g_str_has_suffix(line + strlen(" : \""), "\""))
+			tep_register_print_string(evaluator->tep, line + strlen(" : "), address);
+	}
 }
 
 static void set_up(struct evaluator *evaluator)
@@ -152,6 +176,8 @@ static void set_up(struct evaluator *evaluator)
 	tep_set_file_bigendian(evaluator->tep, endian);
 	tep_set_local_bigendian(evaluator->tep, endian);
 	tep_set_function_resolver(evaluator->tep, resolve, evaluator);
+	if (evaluator->live)
+		read_strings(evaluator);
 	trace_seq_init(&evaluator->output);
 	evaluator->events = g_hash_table_new(NULL, NULL);
 	evaluator->record = g_malloc0(RECORD_BYTES_MAX + VETTING_REACH);

@@ -16,8 +16,8 @@ struct hit {
 	struct atlas *atlas;
 };
 
-/* Cheap: the library is set up on first need. */
-struct evaluator *evaluator_new(void);
+/* Cheap: the library is set up on first need. `live`: the events are of the running kernel. */
+struct evaluator *evaluator_new(bool live);
 void evaluator_free(struct evaluator *evaluator);
 
 /* Appends the piece, whose fields must all be kept. False if its value cannot be told for sure. */

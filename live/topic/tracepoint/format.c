@@ -108,7 +108,8 @@ static void add_field(struct format *format, char *line, const char *statement)
 	*rest = '\0';
 	if (!declare(&field, g_strstrip(line)))
 		return;
-	if ((g_str_has_prefix(field.name, "common_") && !strstr(statement, field.name)) || format_find(format, field.name) >= 0) {
+	if ((g_str_has_prefix(field.name, "common_") && !strstr(statement, field.name)) ||
+	    format_find(format, field.name) >= 0) {
 		g_free(field.name);
 		g_free(field.type);
 		return;
@@ -256,7 +257,7 @@ struct format *format_parse(const char *text)
 			add_field(format, line + strlen("field:"), statement->str);
 	}
 	if (statement->len)
- format_split(format, statement->str);
+		format_split(format, statement->str);
 	of_syscall = format_find(format, "__syscall_nr") >= 0;
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		struct field *field = &format->fields[i];

@@ -35,11 +35,11 @@ static void tracepoint_keep(void *state, const char *key)
 			atomic_store_explicit(&tracepoint->kept[i], true, memory_order_relaxed);
 }
 
-static struct workshop *workshop_new(void)
+static struct workshop *workshop_new(bool live)
 {
 	struct workshop *workshop = g_new(struct workshop, 1);
 
-	workshop->evaluator = evaluator_new();
+	workshop->evaluator = evaluator_new(live);
 	workshop->text = g_string_new(NULL);
 	return workshop;
 }
@@ -62,7 +62,7 @@ static void *tracepoint_open(const struct sampled_event *event, const struct set
 		g_malloc0(sizeof(*tracepoint) + count * sizeof(atomic_bool));
 
 	if (!*shared)
-		*shared = workshop_new();
+		*shared = workshop_new(!settings->input);
 	tracepoint->format = format;
 	tracepoint->workshop = *shared;
 	tracepoint->keys = g_new0(char *, count + 2);

@@ -1,5 +1,6 @@
 #include "live/topic/tracepoint/vetting.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "live/topic/tracepoint/format.h"
@@ -83,11 +84,25 @@ static bool operation_passes(struct vetting vetting, const struct tep_print_arg_
 	return passes(vetting, op->left, false) && passes(vetting, op->right, false);
 }
 
+/* The library reads no minus in a table, so those values are respelt as it would store them. */
+static void respell_negatives(struct tep_print_flag_sym *entry)
+{
+	for (char *value; entry; entry = entry->next) {
+		if (!is_number(entry->value) || entry->value[0] != '-' ||
+		    asprintf(&value, "%llu", strtoull(entry->value, NULL, 0)) < 0)
+			continue;
+		free(entry->value);
+		entry->value = value;
+	}
+}
+
 /* A name without a value stands for -1 there, and among flags for "none". */
 static bool table_passes(struct vetting vetting, const struct tep_print_arg *arg,
-			 const struct tep_print_flag_sym *entry, uint64_t mistaken)
+			 struct tep_print_flag_sym *entry, uint64_t mistaken)
 {
 	uint64_t value;
+
+	respell_negatives(entry);
 
 	while (entry && is_number(entry->value))
 		entry = entry->next;
