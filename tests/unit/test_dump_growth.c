@@ -14,7 +14,8 @@ static const struct ladder steady = { { { 8192, 1, 1000 }, { 32768, 1, 1000 }, {
 struct load {
 	unsigned int cut[LADDER_MAX_RUNGS]; /* percent, on each rung */
 	unsigned int lost[LADDER_MAX_RUNGS];
-	unsigned int exits; /* a step */
+	unsigned int exits;	  /* a step */
+	unsigned int occurrences; /* a step */
 	bool backlog;
 };
 
@@ -44,6 +45,7 @@ static unsigned int play(struct run *run, unsigned int steps, struct load load)
 		run->totals.stacks += stacks;
 		run->totals.cut += stacks * load.cut[rung] / 100;
 		run->totals.lost += stacks * load.lost[rung] / 100;
+		run->totals.occurrences += load.occurrences;
 		run->totals.exits += load.exits;
 		run->steps[rung]++;
 		run->now += STEP;
@@ -51,6 +53,16 @@ static unsigned int play(struct run *run, unsigned int steps, struct load load)
 		assert_int_equal(moved, run->growth.rung != rung);
 	}
 	return run->growth.rung;
+}
+
+TEST(frequent_occurrences_keep_the_small_dump)
+{
+	struct run run = start(&steady);
+
+	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 }, .occurrences = 200 }), 0);
+	assert_false(dump_growth_can_climb(&run.growth));
+	run = start(&steady);
+	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 }, .occurrences = 50 }), 1);
 }
 
 TEST(it_climbs_as_far_as_needed)
@@ -133,6 +145,7 @@ TEST(a_lone_rung_stays)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(frequent_occurrences_keep_the_small_dump),
 		cmocka_unit_test(it_climbs_as_far_as_needed),
 		cmocka_unit_test(one_odd_process_changes_nothing),
 		cmocka_unit_test(a_quiet_past_does_not_delay_it),

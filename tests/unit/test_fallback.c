@@ -323,7 +323,7 @@ TEST(bad_requests_are_usage_errors)
 		{ { .name = "cycles:x" }, "bad modifiers" },
 		{ { .name = "cycles:pppp" }, "bad modifiers" },
 		{ { .name = "task-clock", .period = 9999 }, "10000 or more" },
-		{ { .name = NULL }, "lbr call graphs are not available" },
+		{ { .name = "cpu-clock" }, "lbr call graphs need a hardware event" },
 	};
 	struct fake_kernel *fake = *state;
 

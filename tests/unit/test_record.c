@@ -27,14 +27,14 @@ static const struct perf_event_attr everything = {
 /* clang-format off */
 static const uint64_t *const full_sample = FAKE_RECORD(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
 	UNUSED, 0xf1, PAIR(10, 11), 777,	/* identifier, ip, task, time */
-	UNUSED, UNUSED, UNUSED, PAIR(3, 0), 99,	/* address, two ids, cpu, period */
+	0xda7a, UNUSED, UNUSED, PAIR(3, 0), 99,	/* address, two ids, cpu, period */
 	2, UNUSED, 1, 1, 2, 2,			/* a group of two counts */
 	5, PERF_CONTEXT_KERNEL, 0xf1, 0xf2, PERF_CONTEXT_USER, 0xa1,
-	PAIR(12, UNUSED), UNUSED,		/* raw */
-	1, UNUSED, UNUSED, UNUSED, UNUSED,	/* one branch, after an index */
+	PAIR(12, TEXT_ABC), UNUSED,		/* raw */
+	1, UNUSED, 0xb1, 0xb2, UNUSED,		/* one branch, after an index */
 	PERF_SAMPLE_REGS_ABI_32, 0xb0, 0xb2,
 	16, TEXT_ABC, UNUSED, 8,		/* a stack, half filled */
-	UNUSED, UNUSED, UNUSED,			/* weight, data source, transaction */
+	PAIR(30, UNUSED), 0x5c, UNUSED,		/* weight, data source, transaction */
 	PERF_SAMPLE_REGS_ABI_64, UNUSED,
 	UNUSED, UNUSED, UNUSED, UNUSED,		/* physical address, cgroup, two page sizes */
 	8, UNUSED);				/* aux */
@@ -79,6 +79,23 @@ TEST(a_sample_with_every_field)
 	assert_int_equal(sample->registers[1], 0xb2);
 	assert_string_equal((const char *)sample->stack, "abc");
 	assert_true(sample->stack_size == 8 && sample->stack_room == 16);
+	assert_true(sample->address == 0xda7a && sample->data_source == 0x5c);
+	assert_true(sample->latency == 30 && sample->raw_size == 12 && sample->branch_count == 1);
+	assert_string_equal((const char *)sample->raw, "abc");
+	assert_true(sample->branches->from == 0xb1 && sample->branches->to == 0xb2);
+}
+
+TEST(only_a_switch_on_a_whole_cpu_names_the_other_task)
+{
+	uint16_t preempted = PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+	struct record record = decode_well(&tracking, FAKE_RECORD(PERF_RECORD_SWITCH, 0, TRAILER));
+
+	assert_true(record.kind == RECORD_SWITCH && record.tid == 2 && !record.switched.out);
+	assert_int_equal(record.switched.other_pid, -1);
+	record = decode_well(&tracking, FAKE_RECORD(PERF_RECORD_SWITCH_CPU_WIDE, preempted,
+						    PAIR(8, 9), TRAILER));
+	assert_true(record.switched.out && record.switched.preempted && record.tid == 2);
+	assert_true(record.switched.other_pid == 8 && record.switched.other_tid == 9);
 }
 
 TEST(a_kernel_thread_has_no_registers_and_no_stack)
@@ -207,6 +224,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sample_with_every_field),
+		cmocka_unit_test(only_a_switch_on_a_whole_cpu_names_the_other_task),
 		cmocka_unit_test(a_kernel_thread_has_no_registers_and_no_stack),
 		cmocka_unit_test(a_chain_at_the_limit_is_cut_whatever_user_code_put_in_it),
 		cmocka_unit_test(a_mapping_has_a_build_id_or_an_inode),
