@@ -7,6 +7,9 @@
 
 #define ID_LABEL "\nID: "
 
+/* A shorter word is part of too many names to hint at one. */
+#define PART_MIN 4
+
 struct tracepoints {
 	int tracefs;
 	GPtrArray *names; /* read on first need */
@@ -123,6 +126,8 @@ static char *nearest_own_name(char *const *names, const char *own)
 	for (unsigned int i = 0; i < count; i++)
 		owns[i] = own_name(names[i]);
 	nearest = spelling_nearest(own, owns);
+	if (!nearest && strlen(own) < PART_MIN)
+		return NULL;
 	for (unsigned int i = 0; i < count; i++)
 		if (nearest ? owns[i] == nearest : !!strcasestr(owns[i], own))
 			return g_strdup(names[i]);
