@@ -121,7 +121,7 @@ def samples_by_event(ktop, events, *command):
 def test_breakpoints_count_each_access(ktop, workloads):
     if "breakpoint" not in ktop.run("--list").stdout:
         pytest.skip("needs hardware breakpoints")
-    program = workloads.build("watched", "-O1", "-no-pie")
+    program = workloads.build("watched", flags=("-O1", "-no-pie"))
     symbols = subprocess.check_output(["nm", program], text=True).split()
     place = f"mem:0x{symbols[symbols.index('watched') - 2]}/8"
     events = f"{{{place}:w/name=writes,period=1/,{place}:rw/name=tenths,period=10/}}:u"
@@ -130,6 +130,6 @@ def test_breakpoints_count_each_access(ktop, workloads):
 
 
 def test_a_pmu_in_sysfs_takes_terms(ktop, workloads):
-    program = workloads.build("watched", "-O1", "-no-pie")
+    program = workloads.build("watched", flags=("-O1", "-no-pie"))
     samples = samples_by_event(ktop, "software/config=2,period=1/u,faults/period=1/u", program)
     assert samples["software/config=2,period=1/u"] == samples["page-faults/period=1/u"] != {}
