@@ -1,9 +1,21 @@
 #include "display/display.h"
 
+#include <stdio.h>
+
 #include "display/batch/batch.h"
 #include "display/screen/screen.h"
+#include "live/probe/probes.h"
+
+static int print_probes(const struct settings *settings, GError **error)
+{
+	g_autofree char *text = probes_describe(settings, error);
+
+	return text && fputs(text, stdout) != EOF && !fflush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
 
 int display_run(const struct settings *settings, GError **error)
 {
+	if (settings->probes.dry_run)
+		return print_probes(settings, error);
 	return settings->output.batch ? batch_run(settings, error) : screen_run(settings, error);
 }

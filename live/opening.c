@@ -103,13 +103,23 @@ static bool check_proc(GError **error)
 	return false;
 }
 
+static bool install_probes(struct session *session, GError **error)
+{
+	if (!session->settings.probes.specs)
+		return true;
+	session->probes = probes_install(&session->settings, error);
+	if (session->probes)
+		session->settings.event.name = probes_event_list(session->probes);
+	return session->probes;
+}
+
 static bool open_sampler(struct session *session, GError **error)
 {
 	const struct settings *settings = &session->settings;
 	const struct sampling *sampling;
 	struct sampler *sampler;
 
-	if (!check_proc(error) ||
+	if (!check_proc(error) || !install_probes(session, error) ||
 	    (settings->target.command && !(session->command = command_prepare(settings, error))))
 		return false;
 	sampler = sampler_open(settings, session->command ? session->command->pid : 0, error);

@@ -4,16 +4,18 @@
 #include "live/collect/pump.h"
 #include "live/collect/replay.h"
 #include "live/late_lines.h"
+#include "live/probe/probes.h"
 #include "live/store/history.h"
 #include "live/topic/topics.h"
 
 struct session {
-	struct settings settings; /* the user's, with what a recording decides */
+	struct settings settings; /* the user's, with what a recording or the probes decide */
 	struct session_info info; /* what the events share */
 	struct session_info *infos;
 	const struct sampling *sampling;
 	struct topics *topics;
 	struct schedule schedule;
+	struct probes *probes; /* or NULL */
 	struct command *command;
 	struct requests *requests;
 	struct feed feed;

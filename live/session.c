@@ -39,6 +39,7 @@ int session_destroy(struct session *session)
 	history_free(session->history);
 	topics_close(session->topics);
 	g_free(session->infos);
+	g_clear_pointer(&session->probes, probes_remove);
 
 	/* A loader that hangs on a file must not keep ktop from ending. */
 	if (session->late_lines && !late_lines_destroy(session->late_lines))

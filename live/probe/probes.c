@@ -1,0 +1,182 @@
+#include "live/probe/probes.h"
+
+#include "mmap_ring/system/probe_group.h"
+#include "symbols/probe/definition.h"
+
+struct probe {
+	const char *spec;
+	char *event;
+	GArray *definitions;
+};
+
+struct probes {
+	const struct settings *settings;
+	struct subject *binary; /* NULL for the kernel, and once they are installed */
+	GArray *all;		/* struct probe */
+	struct probe_group *group;
+	GString *event_list;
+};
+
+static void clear_probe(void *element)
+{
+	struct probe *probe = element;
+
+	g_free(probe->event);
+	g_array_unref(probe->definitions);
+}
+
+static bool is_taken(const struct probes *probes, const char *event)
+{
+	for (size_t i = 0; i < probes->all->len; i++)
+		if (!strcmp(g_array_index(probes->all, struct probe, i).event, event))
+			return true;
+	return false;
+}
+
+/* Under one name, the kernel would add two probes up. */
+static char *name_event(const struct probes *probes, const char *wanted)
+{
+	char *event = g_strdup(wanted);
+
+	for (unsigned int number = 2; is_taken(probes, event); number++) {
+		g_free(event);
+		event = g_strdup_printf("%s_%u", wanted, number);
+	}
+	return event;
+}
+
+static GArray *define(const struct probes *probes, const struct probe_request *request,
+		      GError **error)
+{
+	const struct settings *settings = probes->settings;
+	struct subject *subject = probes->binary;
+	GArray *definitions;
+
+	if (subject && request->module) {
+		request_refuse(error, "%s: is taken for a module, and -x has none",
+			       request->module);
+		return NULL;
+	}
+	if (!subject &&
+	    !(subject = subject_open_kernel(settings, request->module, request->function, error)))
+		return NULL;
+	definitions = definitions_make(subject, request, settings->probes.max_places, error);
+	if (!probes->binary)
+		subject_free(subject);
+	return definitions;
+}
+
+static bool add(struct probes *probes, const char *spec, GError **error)
+{
+	struct probe_request *request = request_parse(spec, error);
+	struct probe probe = { spec, NULL, request ? define(probes, request, error) : NULL };
+
+	if (probe.definitions) {
+		probe.event = name_event(probes, request->name);
+		g_array_append_val(probes->all, probe);
+	} else {
+		g_prefix_error(error, "--probe '%s': ", spec);
+	}
+	g_clear_pointer(&request, request_free);
+	return probe.definitions;
+}
+
+static struct probes *resolve(const struct settings *settings, GError **error)
+{
+	struct probes *probes = g_new0(struct probes, 1);
+	bool sound =
+		!settings->probes.binary || (probes->binary = subject_open_binary(settings, error));
+
+	probes->settings = settings;
+	probes->event_list = g_string_new(settings->event.name);
+	probes->all = g_array_new(false, false, sizeof(struct probe));
+	g_array_set_clear_func(probes->all, clear_probe);
+	if (sound && !settings->probes.specs[0])
+		sound = request_refuse(error, "--probe needs a place, such as a function");
+	for (char **spec = settings->probes.specs; sound && *spec; spec++)
+		sound = add(probes, *spec, error);
+	if (!sound)
+		g_clear_pointer(&probes, probes_remove);
+	return probes;
+}
+
+static char *line_of(const struct probe *probe, size_t index, const char *group, const char *binary)
+{
+	return definition_line(&g_array_index(probe->definitions, struct probe_definition, index),
+			       group, probe->event, binary);
+}
+
+static bool install(struct probes *probes, const struct probe *probe, GError **error)
+{
+	const char *group = probe_group_name(probes->group);
+	/* By now the path may lead to another file, where the offsets would do harm. */
+	g_autofree char *binary =
+		probes->binary ? g_strdup_printf("/proc/self/fd/%d", probes->binary->file->fd)
+			       : NULL;
+
+	for (size_t i = 0; i < probe->definitions->len; i++) {
+		g_autofree char *line = line_of(probe, i, group, binary);
+
+		g_info("%s", line);
+		if (!probe_group_add(probes->group, probe->event, line, error)) {
+			g_prefix_error(error, "--probe '%s': ", probe->spec);
+			return false;
+		}
+	}
+	g_string_append_printf(probes->event_list, "%s%s:%s", probes->event_list->len ? "," : "",
+			       group, probe->event);
+	return true;
+}
+
+struct probes *probes_install(const struct settings *settings, GError **error)
+{
+	struct probes *probes = resolve(settings, error);
+	bool sound = probes && (probes->group = probe_group_open(!probes->binary, error));
+
+	for (size_t i = 0; sound && i < probes->all->len; i++)
+		sound = install(probes, &g_array_index(probes->all, struct probe, i), error);
+	if (!sound) {
+		g_clear_pointer(&probes, probes_remove);
+		return NULL;
+	}
+	g_clear_pointer(&probes->binary, subject_free);
+	probe_group_guard(probes->group);
+	return probes;
+}
+
+char *probes_event_list(const struct probes *probes)
+{
+	return probes->event_list->str;
+}
+
+void probes_remove(struct probes *probes)
+{
+	g_clear_pointer(&probes->group, probe_group_close);
+	subject_free(probes->binary);
+	g_array_unref(probes->all);
+	g_string_free(probes->event_list, true);
+	g_free(probes);
+}
+
+char *probes_describe(const struct settings *settings, GError **error)
+{
+	struct probes *probes = resolve(settings, error);
+	GString *text;
+
+	if (!probes)
+		return NULL;
+	text = g_string_new(NULL);
+	for (size_t i = 0; i < probes->all->len; i++) {
+		const struct probe *probe = &g_array_index(probes->all, struct probe, i);
+
+		for (size_t place = 0; place < probe->definitions->len; place++) {
+			g_autofree char *line =
+				line_of(probe, place, PROBE_GROUP_PREFIX,
+					probes->binary ? probes->binary->name : NULL);
+
+			g_string_append_printf(text, "%s\n", line);
+		}
+	}
+	probes_remove(probes);
+	return g_string_free(text, false);
+}

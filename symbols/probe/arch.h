@@ -1,0 +1,37 @@
+/* What probes must know of a CPU. Registers have DWARF's numbers. Any thread. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct probe_arch {
+	unsigned int machine;	      /* ELF's number for it */
+	const char *const *registers; /* as the kernel's fetch arguments name them */
+	unsigned int register_count;
+	uint64_t argument_registers; /* a mask */
+	unsigned int stack_pointer;
+	int64_t entry_cfa; /* from the stack pointer, at a function's first instruction */
+	unsigned int got_relocation;
+};
+
+extern const struct probe_arch probe_arch;
+
+#define PROBE_CFA (-1)
+
+/* A register, or the place at `offset` from a register or from PROBE_CFA. */
+struct probe_home {
+	int base;
+	bool in_memory;
+	int64_t offset;
+};
+
+/*
+ * A parameter's slot in the frame is filled only by the prologue. This reads the function's code
+ * to find where the `size` bytes of `slot` are on entry: in a register, or relative to the CFA.
+ */
+bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
+			   struct probe_home *origin);
+
+/* Whether uprobes run the instruction that starts with this byte, and run it rightly. */
+bool probe_arch_can_step(uint8_t first);

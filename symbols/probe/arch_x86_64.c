@@ -1,0 +1,195 @@
+#include <Zydis/Zydis.h>
+#include <elf.h>
+#include <string.h>
+
+#include "symbols/probe/arch.h"
+
+enum {
+	AX,
+	DX,
+	CX,
+	BX,
+	SI,
+	DI,
+	BP,
+	SP,
+	R8,
+	R9,
+	REGISTER_COUNT = 16
+};
+
+static const char *const registers[REGISTER_COUNT] = {
+	"%ax", "%dx", "%cx",  "%bx",  "%si",  "%di",  "%bp",  "%sp",
+	"%r8", "%r9", "%r10", "%r11", "%r12", "%r13", "%r14", "%r15",
+};
+
+const struct probe_arch probe_arch = {
+	.machine = EM_X86_64,
+	.registers = registers,
+	.register_count = REGISTER_COUNT,
+	.argument_registers = 1 << DI | 1 << SI | 1 << DX | 1 << CX | 1 << R8 | 1 << R9,
+	.stack_pointer = SP,
+	.entry_cfa = 8,
+	.got_relocation = R_X86_64_GLOB_DAT,
+};
+
+/* What a register holds, some way into a prologue. */
+struct content {
+	enum {
+		UNKNOWN,
+		ARGUMENT,
+		FRAME_ADDRESS
+	} kind;
+	struct probe_home
+		home; /* of an argument on entry; an address has only its offset from CFA */
+	unsigned int size;
+};
+
+struct step {
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+/* -1 for all but the general registers. */
+static int number_of(ZydisRegister part)
+{
+	static const int first[] = { AX, CX, DX, BX, SP, BP, SI, DI };
+	int id = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part) -
+		 ZYDIS_REGISTER_RAX;
+
+	if (id < 0 || id >= REGISTER_COUNT)
+		return -1;
+	return id < R8 ? first[id] : id;
+}
+
+/* A memory operand's offset from `base`, which may be PROBE_CFA. */
+static bool offset_from(const struct content *held, const ZydisDecodedOperand *operand, int base,
+			int64_t *offset)
+{
+	int own = operand->type == ZYDIS_OPERAND_TYPE_MEMORY ? number_of(operand->mem.base) : -1;
+
+	if (own < 0 || operand->mem.index || operand->mem.type != ZYDIS_MEMOP_TYPE_MEM ||
+	    operand->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT)
+		return false;
+	*offset = operand->mem.disp.value + (base == PROBE_CFA ? held[own].home.offset : 0);
+	return base == PROBE_CFA ? held[own].kind == FRAME_ADDRESS : own == base;
+}
+
+static struct content content_of(const struct content *held, const ZydisDecodedOperand *operand)
+{
+	struct content content = {};
+	int64_t offset;
+
+	if (offset_from(held, operand, PROBE_CFA, &offset) && offset >= 0)
+		content = (struct content){ ARGUMENT, { PROBE_CFA, true, offset }, 8 };
+	else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		 number_of(operand->reg.value) >= 0 &&
+		 (operand->reg.value < ZYDIS_REGISTER_AH || operand->reg.value > ZYDIS_REGISTER_BH))
+		content = held[number_of(operand->reg.value)];
+	content.size = MIN(content.size, operand->size / 8U);
+	return content;
+}
+
+/* What the instruction leaves in its first operand. */
+static struct content result_of(const struct content *held, const struct step *step)
+{
+	const ZydisDecodedOperand *source = &step->operands[1];
+	bool immediate = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	struct content target = content_of(held, &step->operands[0]);
+
+	switch (step->instruction.mnemonic) {
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVZX:
+	case ZYDIS_MNEMONIC_MOVSX:
+		return content_of(held, source);
+	case ZYDIS_MNEMONIC_AND: /* clang does this to a bool */
+		return immediate && source->imm.value.u == 1 && target.size == 1
+			       ? target
+			       : (struct content){};
+	case ZYDIS_MNEMONIC_SUB:
+		target.home.offset -= source->imm.value.s;
+		return immediate && target.kind == FRAME_ADDRESS ? target : (struct content){};
+	default:
+		return (struct content){};
+	}
+}
+
+static void advance(struct content *held, const struct step *step)
+{
+	struct content result = result_of(held, step);
+
+	if (step->instruction.mnemonic == ZYDIS_MNEMONIC_PUSH) {
+		held[SP].home.offset -= 8;
+		return;
+	}
+	for (int i = 0; i < step->instruction.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &step->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    number_of(operand->reg.value) >= 0)
+			held[number_of(operand->reg.value)] = i ? (struct content){} : result;
+	}
+}
+
+/* The first use of the slot decides what it stands for. */
+static bool uses_slot(const struct content *held, const struct step *step, struct probe_home slot,
+		      struct content *content)
+{
+	for (int i = 0; i < step->instruction.operand_count_visible; i++) {
+		const ZydisDecodedOperand *operand = &step->operands[i];
+		int64_t offset;
+
+		if (!offset_from(held, operand, slot.base, &offset) ||
+		    (uint64_t)slot.offset - offset >= operand->size / 8U)
+			continue;
+		*content = content_of(held, operand);
+		if (content->kind == UNKNOWN && !i)
+			*content = result_of(held, step);
+		if (offset != slot.offset)
+			content->kind = UNKNOWN;
+		return true;
+	}
+	return false;
+}
+
+bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
+			   struct probe_home *origin)
+{
+	struct content held[REGISTER_COUNT] = {}, found = {};
+	size_t length, at = 0;
+	const uint8_t *bytes = g_bytes_get_data(code, &length);
+	ZydisDecoder decoder;
+	struct step step;
+
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		if (probe_arch.argument_registers >> i & 1)
+			held[i] = (struct content){ ARGUMENT, { .base = i }, 8 };
+	held[SP] = (struct content){ FRAME_ADDRESS, { .offset = -probe_arch.entry_cfa }, 8 };
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	while (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes + at, length - at,
+						   &step.instruction, step.operands)) &&
+	       !step.instruction.meta.branch_type && !uses_slot(held, &step, slot, &found)) {
+		advance(held, &step);
+		at += step.instruction.length;
+	}
+	/* A slot in the caller's frame needs no filling. */
+	if (slot.base == BP && held[BP].kind == FRAME_ADDRESS &&
+	    slot.offset >= -held[BP].home.offset)
+		found = (struct content){ ARGUMENT,
+					  { PROBE_CFA, true, slot.offset + held[BP].home.offset },
+					  size };
+	*origin = found.home;
+	return found.kind == ARGUMENT && found.size >= size;
+}
+
+bool probe_arch_can_step(uint8_t first)
+{
+	/* Kernels have taken the opcode after a VEX or EVEX prefix for that of a jump or a nop. */
+	static const uint8_t vector[] = { 0xc4, 0xc5, 0x62 };
+	/* The prefixes es, cs, ss, ds and lock; int3, int and hlt. Such a probe would never fire.
+	 */
+	static const uint8_t refused[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0xcc, 0xcd, 0xf4 };
+
+	return !memchr(vector, first, sizeof(vector)) && !memchr(refused, first, sizeof(refused));
+}

@@ -1,0 +1,188 @@
+#include "symbols/probe/definition.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "symbols/annotate/decoder.h"
+#include "symbols/demangle.h"
+#include "symbols/probe/arch.h"
+#include "symbols/probe/fetch.h"
+
+/* A return probe replaces the return address. These have none, return twice, or read it. */
+static const char *const keep_their_return[] = {
+	"_start",	"*setjmp",	 "*vfork",	 "*getcontext", "*swapcontext",
+	"*dlopen",	"*dlmopen",	 "*dlsym",	 "*dlvsym",	"_Unwind_*",
+	"__cxa_*throw", "_dl_runtime_*", "__restore_rt", "*.cold*",
+};
+
+static bool check_return(const struct subject *subject, struct site *site, GError **error)
+{
+	const struct subject_function *symbol = subject_function_at(subject, site->address);
+
+	if (subject->is_go)
+		return request_refuse(error,
+				      "%%return would crash a Go program, which moves its stacks");
+	if (!symbol || site_function(site) != site_frame(site))
+		return request_refuse(
+			error,
+			"the function is inlined, and an inlined copy does not return; "
+			"FUNC+0%%return probes only the copy that is called, if there is one");
+	for (size_t i = 0; !subject->is_kernel && i < G_N_ELEMENTS(keep_their_return); i++)
+		if (g_pattern_match_simple(keep_their_return[i], symbol->name))
+			return request_refuse(
+				error, "%%return would break %s, which is not an ordinary call",
+				symbol->name);
+	return true;
+}
+
+/* The kernel checks this for its own code, but would put a breakpoint anywhere in a program. */
+static bool check_instruction(const struct subject *subject, uint64_t address, GError **error)
+{
+	const struct subject_function *symbol = subject_function_at(subject, address);
+	g_autoptr(GBytes) code =
+		symbol ? subject_read_code(subject, symbol->address, MAX(symbol->size, 1)) : NULL;
+	unsigned int machine = subject->file->header.e_machine;
+	size_t size, at = 0, last = 0, offset;
+	const uint8_t *bytes;
+
+	if (!code)
+		return request_refuse(error, "%s has no function's code at %#" PRIx64,
+				      subject->name, address);
+	bytes = g_bytes_get_data(code, &size);
+	for (offset = address - symbol->address; at < offset;) {
+		struct instruction instruction = { .flow = FLOW_UNDECODABLE };
+
+		if (decoder_knows(machine))
+			instruction = decoder_read(
+				&(struct decoder_input){ machine, bytes + at, size - at, at });
+		if (instruction.flow == FLOW_UNDECODABLE)
+			return request_refuse(error,
+					      "cannot tell where instructions start after %s+%zu",
+					      symbol->name, at);
+		last = at;
+		at += instruction.size;
+	}
+	if (at != offset)
+		return request_refuse(
+			error,
+			"%s+%zu is in the middle of an instruction, which starts at +%zu and ends before +%zu",
+			symbol->name, offset, last, at);
+	if (machine == probe_arch.machine && !probe_arch_can_step(bytes[at]))
+		return request_refuse(
+			error,
+			"the kernel cannot safely probe the instruction at %s+%zu; choose another offset",
+			symbol->name, offset);
+	return true;
+}
+
+static char *spell_place(const struct subject *subject, uint64_t address, GError **error)
+{
+	uint64_t offset;
+	char *place;
+
+	if (!subject->is_kernel)
+		return check_instruction(subject, address, error) &&
+				       subject_file_offset(subject, address, &offset)
+			       ? g_strdup_printf("%#" PRIx64, offset)
+			       : NULL;
+	place = subject_spell_kernel_code(subject, address);
+	if (!place)
+		request_refuse(
+			error,
+			"only its address tells that place, and the kernel hides it; see kernel.kptr_restrict");
+	return place;
+}
+
+/* `types` has those of the first site, which the others must share. */
+static char *spell_values(const struct vantage *vantage, const GArray *values, GPtrArray *types,
+			  GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (size_t i = 0; i < values->len; i++) {
+		const struct probe_value *value = &g_array_index(values, struct probe_value, i);
+		struct fetch fetch = {};
+		bool made = fetch_make(vantage, value, &fetch, error);
+		g_autofree char *argument = fetch.text, *type = fetch.type;
+
+		if (!made)
+			return NULL;
+		if (i == types->len)
+			g_ptr_array_add(types, g_strdup(type));
+		if (g_strcmp0(type, types->pdata[i])) {
+			request_refuse(
+				error,
+				"%s has another type than in the first place; choose one function",
+				value->text);
+			return NULL;
+		}
+		g_string_append_printf(text, " %s=%s%s%s", value->name, argument, type ? ":" : "",
+				       type ?: "");
+	}
+	return g_strdup(text->str);
+}
+
+static void clear_definition(void *element)
+{
+	struct probe_definition *definition = element;
+
+	g_free(definition->place);
+	g_free(definition->values);
+}
+
+static void name_site(const struct subject *subject, uint64_t address, GError **error)
+{
+	const struct subject_function *symbol = subject_function_at(subject, address);
+	g_autofree char *name = symbol ? demangle(symbol->name, true) : NULL;
+
+	if (symbol)
+		g_prefix_error(error, "at %s+%" PRIu64 ": ", name, address - symbol->address);
+}
+
+static void warn_of_exceptions(const struct subject *subject, const struct probe_request *request)
+{
+	if (request->on_return && !subject->is_kernel &&
+	    elf_file_find(subject->file, ".gcc_except_table", &(GElf_Shdr){}) &&
+	    !strstr(subject->name, "/libc.so"))
+		g_message(
+			"if an exception passes through %s while its return is probed, the program aborts",
+			request->function);
+}
+
+GArray *definitions_make(struct subject *subject, const struct probe_request *request,
+			 unsigned int limit, GError **error)
+{
+	g_autoptr(GArray) definitions = g_array_new(false, true, sizeof(struct probe_definition));
+	g_autoptr(GPtrArray) types = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) sites = sites_find(subject, request, limit, error);
+
+	if (!sites)
+		return NULL;
+	g_array_set_clear_func(definitions, clear_definition);
+	g_array_set_size(definitions, sites->len);
+	for (size_t i = 0; i < sites->len; i++) {
+		struct probe_definition *definition =
+			&g_array_index(definitions, struct probe_definition, i);
+		struct site *site = &g_array_index(sites, struct site, i);
+		const struct vantage vantage = { subject, site, request->on_return };
+
+		definition->on_return = request->on_return;
+		if ((request->on_return && !check_return(subject, site, error)) ||
+		    !(definition->values = spell_values(&vantage, request->values, types, error)) ||
+		    !(definition->place = spell_place(subject, site->address, error))) {
+			if (sites->len > 1)
+				name_site(subject, site->address, error);
+			return NULL;
+		}
+	}
+	warn_of_exceptions(subject, request);
+	return g_steal_pointer(&definitions);
+}
+
+char *definition_line(const struct probe_definition *definition, const char *group,
+		      const char *event, const char *binary)
+{
+	return g_strdup_printf("%c:%s/%s %s%s%s%s", definition->on_return ? 'r' : 'p', group, event,
+			       binary ?: "", binary ? ":" : "", definition->place,
+			       definition->values);
+}

@@ -1,0 +1,283 @@
+/* Finds the sites of source lines, which are given by number or by a pattern of their text. */
+#include <dwarf.h>
+#include <unistd.h>
+
+#include "symbols/files/root.h"
+#include "symbols/probe/site.h"
+
+#define SOURCE_BYTES_MAX (16 << 20)
+#define STATEMENTS_MAX 65536
+
+struct statement {
+	uint64_t address;
+	int line;
+	int column;
+	Dwarf_Die unit;
+	const void *copy; /* of the function that it is in */
+};
+
+struct search {
+	const struct subject *subject;
+	const struct probe_request *request;
+	const GArray *functions;
+	const char *file;
+	int first_line;	     /* of the request's function */
+	int line;	     /* the one that is wanted, without a pattern */
+	GHashTable *sources; /* by path, the lines of a file that the pattern is held against */
+	bool file_seen;
+	bool source_seen;
+	int before; /* the nearest lines that have code */
+	int after;
+	GArray *statements;
+};
+
+static char *without_blanks(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++)
+		if (!strchr(" \t\r", *from))
+			*to++ = *from;
+	*to = 0;
+	return text;
+}
+
+static GPtrArray *read_source(struct search *search, Dwarf_Die *unit, const char *name)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	g_autofree char *path =
+		g_build_filename(name[0] == '/' || !folder ? "/" : folder, name, NULL);
+	g_autofree char *text = g_malloc0(SOURCE_BYTES_MAX + 1);
+	int fd = root_open(search->subject->root, path);
+
+	/* The sources may have moved since the build. */
+	if (fd < 0 && search->request->file)
+		fd = root_open_direct(search->request->file);
+	if (fd < 0)
+		return lines;
+	search->source_seen |= read(fd, text, SOURCE_BYTES_MAX) > 0;
+	close(fd);
+	for (char *rest = without_blanks(text), *line; (line = strsep(&rest, "\n"));)
+		g_ptr_array_add(lines, g_strdup(line));
+	return lines;
+}
+
+static bool matches_pattern(struct search *search, struct statement *statement, const char *path)
+{
+	g_autofree char *pattern = without_blanks(g_strdup(search->request->pattern));
+	GPtrArray *lines = g_hash_table_lookup(search->sources, path);
+
+	if (!lines) {
+		lines = read_source(search, &statement->unit, path);
+		g_hash_table_insert(search->sources, (char *)path, lines);
+	}
+	return statement->line <= (int)lines->len &&
+	       g_pattern_match_simple(pattern, lines->pdata[statement->line - 1]);
+}
+
+/* A line's first instruction may belong to a function that it calls, if that is inlined. */
+static bool locate(const struct search *search, struct statement *statement, struct site *site)
+{
+	unsigned int owner = 0;
+	int best = 0, line;
+
+	*site = (struct site){ .address = statement->address, .line = statement->line };
+	site_locate(site, search->subject, &statement->unit);
+	for (unsigned int i = 1; i < site->depth; i++) {
+		Dwarf_Die *scope = &site->scopes[i];
+
+		if (site_is_function(scope) && !dwarf_decl_line(scope, &line) && line >= best &&
+		    line <= statement->line && site_is_file(dwarf_decl_file(scope), search->file)) {
+			best = line;
+			owner = i;
+		}
+	}
+	for (unsigned int i = owner + 1; owner && i < site->depth; i++)
+		if (site_is_function(&site->scopes[i]))
+			site->depth = i;
+	return site_function(site);
+}
+
+static bool is_in_function(const struct search *search, Dwarf_Die *function)
+{
+	int line;
+
+	return !search->request->function ||
+	       (!dwarf_decl_line(function, &line) && line == search->first_line);
+}
+
+static void consider(struct search *search, struct statement *statement, const char *path)
+{
+	int line = statement->line;
+	bool wanted = search->request->pattern ? matches_pattern(search, statement, path)
+					       : line == search->line;
+	bool nearer = !search->request->pattern && line > search->before && line < search->after;
+	struct site site;
+	uint64_t entry;
+
+	if (!(wanted || nearer) || !locate(search, statement, &site) ||
+	    !is_in_function(search, site_function(&site)) || !site_frame(&site) ||
+	    !site_entry_of(site_frame(&site), &entry) || !subject_has_code(search->subject, entry))
+		return;
+	statement->copy = site_function(&site)->addr;
+	if (!wanted)
+		*(line < search->line ? &search->before : &search->after) = line;
+	else if (search->statements->len < STATEMENTS_MAX)
+		g_array_append_vals(search->statements, statement, 1);
+}
+
+static bool has_file(const struct search *search, Dwarf_Die *unit)
+{
+	Dwarf_Files *files;
+	size_t count = 0;
+
+	dwarf_getsrcfiles(unit, &files, &count);
+	for (size_t i = 0; i < count; i++)
+		if (site_is_file(dwarf_filesrc(files, i, NULL, NULL), search->file))
+			return true;
+	return false;
+}
+
+static void scan_unit(struct search *search, Dwarf_Die *unit)
+{
+	Dwarf_Lines *rows;
+	size_t count;
+
+	if (!has_file(search, unit) || dwarf_getsrclines(unit, &rows, &count))
+		return;
+	search->file_seen = true;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		const char *path = dwarf_linesrc(row, NULL, NULL);
+		struct statement statement = { .unit = *unit };
+		bool begins = false, ends = true;
+
+		dwarf_linebeginstatement(row, &begins);
+		dwarf_lineendsequence(row, &ends);
+		dwarf_lineaddr(row, &statement.address);
+		dwarf_lineno(row, &statement.line);
+		dwarf_linecol(row, &statement.column);
+		if (begins && !ends && statement.line > 0 && site_is_file(path, search->file))
+			consider(search, &statement, path);
+	}
+}
+
+/* Only when it optimises does gcc mark the true start of a statement, in each copy that it makes.
+ */
+static bool marks_copies(Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
+	const char *level = g_strrstr(producer, " -O");
+
+	return g_str_has_prefix(producer, "GNU C") && level && level[3] != '0';
+}
+
+static int compare_statements(const void *left, const void *right)
+{
+	const struct statement *a = left, *b = right;
+
+	if (a->copy != b->copy)
+		return a->copy < b->copy ? -1 : 1;
+	return a->line - b->line ?: (a->address > b->address) - (a->address < b->address);
+}
+
+/* A line counts once each time that it is reached: at its first statement. */
+static void choose(const struct search *search, GArray *sites)
+{
+	const struct statement *first = NULL;
+	struct site site;
+	int declared;
+
+	g_array_sort(search->statements, compare_statements);
+	for (size_t i = 0; i < search->statements->len; i++) {
+		struct statement *next = &g_array_index(search->statements, struct statement, i);
+
+		locate(search, next, &site);
+		if (!first || first->copy != next->copy || first->line != next->line)
+			first = next;
+		else if (next->column != first->column || !marks_copies(&next->unit) ||
+			 dwarf_decl_line(site_function(&site), &declared) || declared == next->line)
+			continue;
+		sites_add(sites, &site);
+	}
+}
+
+static bool refuse(const struct search *search, GError **error)
+{
+	const char *name = search->request->function ?: search->file;
+	g_autoptr(GString) nearest = g_string_new(NULL);
+	const int lines[] = { search->before, search->after };
+
+	if (!search->file_seen)
+		return request_refuse(error, "%s has no code from %s", search->subject->name,
+				      search->file);
+	if (search->request->pattern)
+		return request_refuse(
+			error,
+			search->source_seen
+				? "no line of %s with code matches; a pattern is for the whole line, so try * at its ends"
+				: "cannot read the source of %s",
+			name);
+	for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+		if (lines[i] && lines[i] != INT_MAX)
+			g_string_append_printf(nearest, "%s%s:%d",
+					       nearest->len ? " and " : "; the nearest: ", name,
+					       lines[i] - search->first_line);
+	if (search->request->function)
+		g_string_append_printf(nearest, " (%s:0 is line %d of its file)", name,
+				       search->first_line);
+	return request_refuse(error, "that line has no code%s", nearest->str);
+}
+
+/* Lines count from a function's first, so its namesakes must be told apart. */
+static bool adopt_function(struct search *search, GError **error)
+{
+	for (size_t i = 0; i < search->functions->len; i++) {
+		Dwarf_Die *function =
+			site_function(&g_array_index(search->functions, struct site, i));
+		int line;
+
+		if (!function || dwarf_decl_line(function, &line) || !dwarf_decl_file(function))
+			return request_refuse(error, "DWARF does not describe that function");
+		if (i && line != search->first_line)
+			return request_refuse(
+				error,
+				"several functions have that name; write FUNC@FILE:LINE or FILE:LINE");
+		search->first_line = line;
+		search->file = dwarf_decl_file(function);
+	}
+	return true;
+}
+
+bool sites_add_lines(GArray *sites, const struct subject *subject,
+		     const struct probe_request *request, const GArray *functions, GError **error)
+{
+	g_autoptr(GArray) statements = g_array_new(false, false, sizeof(struct statement));
+	g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+							      (GDestroyNotify)g_ptr_array_unref);
+	struct search search = { .subject = subject,
+				 .request = request,
+				 .functions = functions,
+				 .file = request->file,
+				 .sources = sources,
+				 .after = INT_MAX,
+				 .statements = statements };
+	Dwarf_Die unit;
+
+	if (!subject->dwarf)
+		return request_refuse(error, "lines need DWARF, and none was found for %s",
+				      subject->name);
+	if (!adopt_function(&search, error))
+		return false;
+	search.line = MIN(search.first_line + request->number, INT_MAX - 1);
+	/* Each unit may reach a header by another path. */
+	if (request->function && search.file[0] != '/' && strrchr(search.file, '/'))
+		search.file = strrchr(search.file, '/') + 1;
+	for_each_unit(&unit, subject->dwarf)
+		scan_unit(&search, &unit);
+	choose(&search, sites);
+	return sites->len || refuse(&search, error);
+}

@@ -1,0 +1,164 @@
+/* Finds the binary of -x, and its DWARF. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <glob.h>
+#include <link.h>
+#include <unistd.h>
+
+#include "symbols/files/debug_file.h"
+#include "symbols/files/root.h"
+#include "symbols/probe/request.h"
+#include "symbols/probe/subject.h"
+#include "symbols/source/dwarf_index.h"
+#include "symbols/source/source.h"
+
+static pid_t first_task(const struct target_settings *target)
+{
+	const GArray *tasks = target->pids ?: target->tids;
+
+	return tasks && tasks->len ? g_array_index(tasks, pid_t, 0) : 0;
+}
+
+/* An absolute path means what it does to the target, which may be in a container. */
+static bool try_path(struct subject *subject, const char *path)
+{
+	subject->file = elf_file_open(path[0] == '/' ? root_open(subject->root, path) : -1)
+				?: elf_file_open(root_open_direct(path));
+	if (subject->file)
+		subject->name = g_canonicalize_filename(path, NULL);
+	return subject->file;
+}
+
+/* "libc" will do for libc.so.6. */
+static bool is_called(const char *path, const char *name)
+{
+	const char *base = strrchr(path, '/') + 1;
+
+	if (!g_str_has_prefix(base, name))
+		return false;
+	base += strlen(name);
+	return !*base || g_str_has_prefix(base, ".so") || (*base == '.' && strstr(name, ".so"));
+}
+
+static bool try_mapped(struct subject *subject, const char *name, pid_t task)
+{
+	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", task), *maps = NULL;
+
+	g_file_get_contents(maps_path, &maps, NULL, NULL);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strchr(line, '/');
+
+		if (path && is_called(path, name) &&
+		    try_path(subject, root_inner_path(subject->root, path)))
+			return true;
+	}
+	return false;
+}
+
+static bool try_folder(struct subject *subject, const char *folder, const char *name)
+{
+	g_autofree char *pattern = g_strdup_printf("%s/%s*", folder, name);
+	glob_t found = {};
+
+	glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc && !subject->file; i++)
+		if (is_called(found.gl_pathv[i], name))
+			try_path(subject, found.gl_pathv[i]);
+	globfree(&found);
+	return subject->file;
+}
+
+/* In the folders that the dynamic linker would search. */
+static bool try_libraries(struct subject *subject, const char *name)
+{
+	void *self = dlopen(NULL, RTLD_LAZY);
+	g_autofree Dl_serinfo *folders = NULL;
+	Dl_serinfo size;
+
+	if (!self || dlinfo(self, RTLD_DI_SERINFOSIZE, &size))
+		return false;
+	folders = g_malloc(size.dls_size);
+	dlinfo(self, RTLD_DI_SERINFOSIZE, folders);
+	dlinfo(self, RTLD_DI_SERINFO, folders);
+	for (size_t i = 0; i < folders->dls_cnt; i++)
+		if (try_folder(subject, folders->dls_serpath[i].dls_name, name))
+			return true;
+	return false;
+}
+
+static bool find_file(struct subject *subject, const char *name, pid_t task, GError **error)
+{
+	g_autofree char *program = NULL;
+
+	if (strchr(name, '/'))
+		return try_path(subject, name) ||
+		       request_refuse(error, "-x %s: %s", name,
+				      access(name, R_OK) ? g_strerror(errno) : "not an ELF file");
+	program = g_find_program_in_path(name);
+	return (task && try_mapped(subject, name, task)) ||
+	       (program && try_path(subject, program)) || try_libraries(subject, name) ||
+	       try_path(subject, name) ||
+	       request_refuse(error, "-x %s: no ELF program on PATH or library has that name",
+			      name);
+}
+
+static void begin_dwarf(struct subject *subject, const struct debug_search *search,
+			const struct elf_file *file, const char *path)
+{
+	struct dwarf_index *index;
+	enum line_gap gap;
+
+	subject->shared = debug_file_find_shared(search, file, path);
+	/* The index refuses what is too large, and what would have libdw open a file by itself. */
+	index = dwarf_index_new(file, subject->shared, &gap);
+	if (!index)
+		return;
+	dwarf_index_free(index);
+	subject->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (subject->dwarf && subject->shared) {
+		subject->shared_dwarf = dwarf_begin_elf(subject->shared->elf, DWARF_C_READ, NULL);
+		dwarf_setalt(subject->dwarf, subject->shared_dwarf);
+	}
+}
+
+static void find_dwarf(struct subject *subject, const struct symbol_settings *settings, pid_t task)
+{
+	const struct elf_file *file = subject->file;
+	struct debug_server *server = debug_server_new(settings->debuginfod);
+	g_autofree char *real = realpath(subject->name, NULL), *path = NULL;
+	const struct sighting sighting = { .tasks = { task, task } };
+	const struct debug_search search = {
+		{ .symfs = settings->symfs }, &sighting, file, real ?: subject->name, server
+	};
+
+	if (source_is_in(file))
+		begin_dwarf(subject, &search, file, search.path);
+	else if (!(subject->debug = debug_file_find(&search, &path)) && server &&
+		 file->build_id_size)
+		subject->debug = debug_server_fetch(server, file->build_id, file->build_id_size);
+	if (subject->debug) {
+		subject_add_functions(subject, subject->debug->elf);
+		begin_dwarf(subject, &search, subject->debug, path ?: search.path);
+	}
+	g_clear_pointer(&server, debug_server_free);
+}
+
+struct subject *subject_open_binary(const struct settings *settings, GError **error)
+{
+	struct subject *subject = subject_new();
+	pid_t task = first_task(&settings->target);
+	GElf_Shdr header;
+
+	subject->root = locate_root(&(struct sighting){ .tasks = { task } });
+	if (!find_file(subject, settings->probes.binary, task, error)) {
+		subject_free(subject);
+		return NULL;
+	}
+	subject->layout = subject->file->elf;
+	subject->is_go = elf_file_find(subject->file, ".go.buildinfo", &header) ||
+			 elf_file_find(subject->file, ".gopclntab", &header);
+	subject->eh_frame = dwarf_getcfi_elf(subject->file->elf);
+	subject_add_functions(subject, subject->file->elf);
+	find_dwarf(subject, &settings->symbols, task);
+	return subject;
+}

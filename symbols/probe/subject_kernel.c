@@ -1,0 +1,226 @@
+/* The running kernel as a subject: from vmlinux or a module's debug file, else from kallsyms. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "symbols/files/debug_file.h"
+#include "symbols/files/root.h"
+#include "symbols/kernel/ko_file.h"
+#include "symbols/kernel/listing.h"
+#include "symbols/kernel/running.h"
+#include "symbols/kernel/vmlinux.h"
+#include "symbols/probe/request.h"
+#include "symbols/probe/subject.h"
+#include "symbols/source/source.h"
+
+/* How far apart functions are taken to be where kallsyms hides their addresses. */
+#define MADE_UP_SIZE (1 << 20)
+
+struct listed_function {
+	struct subject_function function;
+	const char *module; /* "" for the core */
+};
+
+static GArray *read_kallsyms(struct subject *subject)
+{
+	GArray *all = g_array_new(false, false, sizeof(struct listed_function));
+	g_autofree char *text = running_read(KALLSYMS_PATH);
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t address = g_ascii_strtoull(strsep(&line, " "), NULL, 16);
+		const char *type = strsep(&line, " "), *word = strsep(&line, "\t");
+		struct listed_function listed = { .function.address = address };
+		char *name;
+
+		if (!word || !strchr("tTwW", *type))
+			continue;
+		listed.function.name = name = g_string_chunk_insert(subject->names, word);
+		listed.module = g_string_chunk_insert_const(
+			subject->names, line ? g_strstrip(g_strdelimit(line, "[]", ' ')) : "");
+		g_array_append_val(all, listed);
+		g_hash_table_insert(
+			subject->listed, name,
+			GUINT_TO_POINTER(
+				GPOINTER_TO_UINT(g_hash_table_lookup(subject->listed, name)) + 1));
+	}
+	return all;
+}
+
+/* The core comes first in kallsyms, and so wins. */
+static char *module_of(const GArray *all, const char *function)
+{
+	for (size_t i = 0; function && i < all->len; i++) {
+		const struct listed_function *listed =
+			&g_array_index(all, struct listed_function, i);
+
+		if (!strcmp(listed->function.name, function))
+			return *listed->module ? g_strdup(listed->module) : NULL;
+	}
+	return NULL;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct subject_function *a = left, *b = right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+static void adopt_listed(struct subject *subject, const GArray *all)
+{
+	struct subject_function *functions;
+
+	for (size_t i = 0; i < all->len; i++) {
+		struct listed_function listed = g_array_index(all, struct listed_function, i);
+
+		subject->hidden = !listed.function.address;
+		if (subject->hidden)
+			listed.function.address = (i + 1) * MADE_UP_SIZE;
+		if (!strcmp(listed.module, subject->module ?: ""))
+			g_array_append_val(subject->functions, listed.function);
+	}
+	g_array_sort(subject->functions, compare_addresses);
+	functions = (struct subject_function *)subject->functions->data;
+	for (size_t i = subject->functions->len; i-- > 1;)
+		functions[i - 1].size =
+			(functions[i].address - functions[i - 1].address) ?: functions[i].size;
+}
+
+static void open_vmlinux(struct subject *subject, const struct symbol_settings *settings)
+{
+	g_autofree char *id = running_build_id("/sys/kernel/notes"), *path = NULL;
+	const struct kernel_text text = { .build_id = id, .reference = "_stext" };
+
+	subject->file = vmlinux_open(settings, &text, &subject->text_start, &path);
+	if (settings->vmlinux && g_strcmp0(path, settings->vmlinux))
+		g_message("not probing by %s: it is not the running kernel's vmlinux",
+			  settings->vmlinux);
+	if (!subject->file)
+		return;
+	subject->layout = subject->file->elf;
+	subject->dwarf = dwarf_begin_elf(subject->layout, DWARF_C_READ, NULL);
+}
+
+static struct elf_file *find_module_dwarf(const struct subject *subject,
+					  const struct symbol_settings *settings, const char *id)
+{
+	g_autofree char *path = NULL;
+	struct elf_file *installed = ko_file_open(settings, subject->module, id, &path);
+	/* Debug files are not packed, whatever the module is. */
+	int stem = installed ? g_strrstr(path, ".ko") - path : 0;
+	g_autofree char *by_id = debug_file_path(id);
+	g_autofree char *plain = g_strdup_printf("/usr/lib/debug%.*s.ko", stem, path ?: "");
+	g_autofree char *suffixed = g_strconcat(plain, ".debug", NULL);
+	const char *const paths[] = { by_id, plain, suffixed, path };
+
+	elf_file_close(installed);
+	for (size_t i = 0; i < G_N_ELEMENTS(paths) && paths[i]; i++) {
+		struct elf_file *file = elf_file_open(root_open(subject->root, paths[i]));
+
+		if (file && running_is_build(file, id) && source_is_in(file))
+			return file;
+		elf_file_close(file);
+	}
+	return NULL;
+}
+
+static int find_no_file(Dwfl_Module *module G_GNUC_UNUSED, void **data G_GNUC_UNUSED,
+			const char *name G_GNUC_UNUSED, Dwarf_Addr base G_GNUC_UNUSED,
+			const char *path G_GNUC_UNUSED, const char *link G_GNUC_UNUSED,
+			GElf_Word checksum G_GNUC_UNUSED, char **found G_GNUC_UNUSED)
+{
+	return -1;
+}
+
+/* A module is not linked yet. libdwfl lays its sections out, and relocates its DWARF to match. */
+static void open_module(struct subject *subject, const struct symbol_settings *settings)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_file,
+						  .section_address = dwfl_offline_section_address };
+	g_autofree char *id = running_module_build_id(subject->module);
+	Dwfl_Module *module;
+	Dwarf_Addr bias;
+
+	if (!id || !(subject->file = find_module_dwarf(subject, settings, id)))
+		return;
+	subject->relocator = dwfl_begin(&callbacks);
+	module = dwfl_report_offline(subject->relocator, subject->module, subject->module,
+				     fcntl(subject->file->fd, F_DUPFD_CLOEXEC, 0));
+	dwfl_report_end(subject->relocator, NULL, NULL);
+	if (module && (subject->dwarf = dwfl_module_getdwarf(module, &bias)))
+		subject->layout = dwarf_getelf(subject->dwarf);
+}
+
+struct subject *subject_open_kernel(const struct settings *settings, const char *module,
+				    const char *function, GError **error)
+{
+	struct subject *subject = subject_new();
+	g_autoptr(GArray) all = NULL;
+
+	subject->is_kernel = true;
+	subject->root = running_root(&settings->symbols);
+	subject->listed = g_hash_table_new(g_str_hash, g_str_equal);
+	all = read_kallsyms(subject);
+	subject->module =
+		module ? g_strdelimit(g_strdup(module), "-", '_') : module_of(all, function);
+	if (module && !running_module_id(subject->module)) {
+		request_refuse(error, "no module %s is loaded", module);
+		subject_free(subject);
+		return NULL;
+	}
+	subject->name = subject->module ? g_strconcat("module ", subject->module, NULL)
+					: g_strdup("the kernel");
+	(subject->module ? open_module : open_vmlinux)(subject, &settings->symbols);
+	if (subject->layout)
+		subject_add_functions(subject, subject->layout);
+	else
+		adopt_listed(subject, all);
+	return subject;
+}
+
+/* Where a module's byte is now. */
+static char *spell_loaded(const struct subject *subject, const char *prefix, uint64_t address)
+{
+	GElf_Shdr header;
+	const char *section = subject_section(subject, address, &header);
+	g_autofree char *text =
+		section ? running_read("/sys/module/%s/sections/%s", subject->module, section)
+			: NULL;
+	uint64_t start = text ? g_ascii_strtoull(text, NULL, 16) : 0;
+
+	return start ? g_strdup_printf("%s%#" PRIx64, prefix, start + address - header.sh_addr)
+		     : NULL;
+}
+
+/* Names and distances hold under KASLR. A name is used only if it cannot mean another function. */
+char *subject_spell_kernel_code(const struct subject *subject, uint64_t address)
+{
+	const struct subject_function *function = subject_function_at(subject, address);
+
+	if (function && !subject->pinned &&
+	    GPOINTER_TO_UINT(g_hash_table_lookup(subject->listed, function->name)) == 1)
+		return g_strdup_printf("%s%s%s+%" PRIu64, subject->module ?: "",
+				       subject->module ? ":" : "", function->name,
+				       address - function->address);
+	if (!subject->layout)
+		return subject->hidden ? NULL : g_strdup_printf("%#" PRIx64, address);
+	if (subject->module)
+		return spell_loaded(subject, "", address);
+	return g_strdup_printf("_stext+%" PRIu64, address - subject->text_start);
+}
+
+char *subject_spell_kernel_data(struct subject *subject, uint64_t address)
+{
+	GElf_Shdr header;
+	const char *section = subject_section(subject, address, &header);
+
+	/* The first kind is only a pattern for each CPU's copy, and the second has been freed. */
+	if (!section || strstr(section, "percpu") || g_str_has_prefix(section, ".init"))
+		return NULL;
+	if (!subject->module)
+		return g_strdup_printf("@_stext%+" PRId64,
+				       (int64_t)(address - subject->text_start));
+	subject->pinned = true;
+	return spell_loaded(subject, "@", address);
+}
