@@ -143,6 +143,22 @@ static bool check_sort_keys(const struct draft *draft, GError **error)
 	return false;
 }
 
+/* A config file's order is for plain samples, unless it has keys of an event's own. */
+static void settle_sort(struct draft *draft)
+{
+	const struct option_info *sort = option_find("sort");
+	const struct event_settings *event = &draft->settings.event;
+
+	if (draft_note(draft, sort)->layer == LAYER_FLAGS || draft->settings.rows.sort.details[0])
+		return;
+	if (event->branches)
+		draft_set(draft, sort, "comm,symbol_from,symbol_to",
+			  &(struct origin){ LAYER_FLAGS, "-b" }, NULL);
+	else if (event->memory)
+		draft_set(draft, sort, "comm,symbol,symbol_daddr,dso_daddr",
+			  &(struct origin){ LAYER_FLAGS, "--mem" }, NULL);
+}
+
 static bool settle_events(struct draft *draft, GError **error)
 {
 	const struct origin origin = { LAYER_FLAGS, "-b" };
@@ -158,6 +174,7 @@ static bool settle_events(struct draft *draft, GError **error)
 				    settings->probes.binary ? "-x" : "--dry-run");
 	if (settings->event.switches && !settings->output.trace)
 		return value_refuse(error, "--switch-events needs --trace");
+	settle_sort(draft);
 	return check_sort_keys(draft, error);
 }
 

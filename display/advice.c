@@ -102,6 +102,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
 		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
 		"-fno-omit-frame-pointer can help." },
+	[GAP_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
+		"It holds only the newest calls, and none from before sampling began. Use "
+		"--call-graph=dwarf for whole stacks." },
 
 	[GAP_NO_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
 		"Use --call-graph=dwarf, or build it and its libraries with "

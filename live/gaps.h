@@ -43,6 +43,7 @@ enum gap_reason {
 	GAP_DUMP_FULL,
 	GAP_DUMP_LARGEST,
 	GAP_STACK_UNREAD,
+	GAP_CALLS_DROPPED,
 
 	/* Broken. */
 	GAP_NO_FRAME_POINTER,

@@ -158,7 +158,7 @@ static bool begin_recording(struct session *session, GError **error)
 	const struct recording_info *recorded;
 
 	replay->feed = &session->feed;
-	replay->recording = recording_open(settings->input, settings->event.name, error);
+	replay->recording = recording_open(settings->input, &settings->event, error);
 	if (!replay->recording)
 		return false;
 	recorded = recording_describe(replay->recording);

@@ -8,6 +8,7 @@
 
 #include "mmap_ring/arch.h"
 #include "mmap_ring/file/choice.h"
+#include "mmap_ring/file/formats.h"
 #include "mmap_ring/file/sorter.h"
 #include "mmap_ring/file/stream.h"
 #include "mmap_ring/read/losses.h"
@@ -26,7 +27,8 @@ struct recording {
 	struct header header;
 	struct stream stream;
 	struct sorter sorter;
-	const struct recorded_event *event;
+	const struct event_settings *wanted;
+	GArray *shown; /* struct sampled_event */
 	struct recording_info info;
 	bool ended;
 	struct chunk *lent; /* holds the record that the caller has */
@@ -57,19 +59,19 @@ static bool read_record(struct recording *recording)
 		end(recording, state);
 	else if (raw.header.type == PERF_USER_FINISHED_ROUND)
 		sorter_end_round(&recording->sorter);
-	/* Once the event is chosen, others have borrowed the header's strings. */
+	/* Once the events are chosen, others have borrowed the header's strings. */
 	else if (raw.header.type >= PERF_USER_ATTR &&
-		 (!recording->event || raw.header.type != PERF_USER_FEATURE))
+		 (!recording->shown->len || raw.header.type != PERF_USER_FEATURE))
 		header_follow(&recording->header, &raw);
 	else if (raw.header.type < PERF_USER_ATTR && recording->header.events->len)
 		sorter_add(&recording->sorter, header_event_of(&recording->header, &raw), &raw);
 	return true;
 }
 
-static bool begin(struct recording *recording, const char *event, GError **error)
+static bool begin(struct recording *recording, GError **error)
 {
 	struct header *header = &recording->header;
-	const struct sampled_event *sampling = &recording->info.event;
+	const GByteArray *tracing;
 
 	if (!header_read(header, recording->fd, error))
 		return false;
@@ -79,17 +81,16 @@ static bool begin(struct recording *recording, const char *event, GError **error
 		if (!read_record(recording))
 			poll(&(struct pollfd){ recording->fd, POLLIN, 0 }, 1, -1);
 
-	recording->event = choice_make(header, event, &recording->info, error);
+	tracing = recording->stream.tracing_data;
+	if (tracing)
+		formats_read(header->formats,
+			     &(struct cursor){ .bytes = tracing->data, .size = tracing->len });
 	recording->losses.tick = LONGEST_TICK;
-	recording->losses.interval = UINT64_MAX;
-	if (sampling->frequency)
-		recording->losses.interval = MAX(NSEC_PER_SEC / sampling->frequency, 1);
-	else if (sampling->weighs_time)
-		recording->losses.interval = sampling->period;
-	return recording->event;
+	return choice_make(header, recording->wanted, recording->shown, &recording->info, error);
 }
 
-struct recording *recording_open(const char *path, const char *event, GError **error)
+struct recording *recording_open(const char *path, const struct event_settings *wanted,
+				 GError **error)
 {
 	bool standard = !strcmp(path, "-");
 	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -104,8 +105,10 @@ struct recording *recording_open(const char *path, const char *event, GError **e
 	recording = g_new0(struct recording, 1);
 	recording->path = g_strdup(standard ? "standard input" : path);
 	recording->fd = fd;
+	recording->wanted = wanted;
+	recording->shown = g_array_new(false, false, sizeof(struct sampled_event));
 	sorter_init(&recording->sorter);
-	if (!begin(recording, event, error)) {
+	if (!begin(recording, error)) {
 		g_prefix_error(error, "cannot read %s: ", recording->path);
 		g_clear_pointer(&recording, recording_close);
 	}
@@ -118,6 +121,7 @@ void recording_close(struct recording *recording)
 	sorter_clear(&recording->sorter);
 	stream_clear(&recording->stream);
 	header_clear(&recording->header);
+	g_array_unref(recording->shown);
 	close(recording->fd);
 	g_free(recording->path);
 	g_free(recording);
@@ -144,9 +148,10 @@ uint64_t recording_wall_time(const struct recording *recording, uint64_t time)
 }
 
 /* perf asks for other registers than a sampler does. */
-static void repack_registers(struct recording *recording, struct sample_record *sample)
+static void repack_registers(struct recording *recording, uint64_t recorded,
+			     struct sample_record *sample)
 {
-	uint64_t recorded = recording->event->attr.sample_regs_user, wanted = arch_register_mask();
+	uint64_t wanted = arch_register_mask();
 	const uint64_t *from = sample->registers;
 	uint64_t *to = recording->registers;
 
@@ -170,6 +175,18 @@ static void add_build_id(const struct recording *recording, struct mmap_record *
 	}
 }
 
+static void adapt_sample(struct recording *recording, const struct recorded_event *event,
+			 struct record *record)
+{
+	record->event = event->index;
+	if (record->sample.registers)
+		repack_registers(recording, event->attr.sample_regs_user, &record->sample);
+	/* Beside an event with lbr stacks, plain branches would be taken for calls. */
+	if (recording->info.method == STACKS_LBR &&
+	    !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+		record->sample.branch_count = 0;
+}
+
 /* Returns whether the record is one for the caller. */
 static bool adapt(struct recording *recording, const struct held_record *held,
 		  struct record *record)
@@ -178,10 +195,14 @@ static bool adapt(struct recording *recording, const struct held_record *held,
 
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		if (held->event == recording->event && record->sample.registers)
-			repack_registers(recording, &record->sample);
-		return held->event == recording->event;
+		if (held->event->shown)
+			adapt_sample(recording, held->event, record);
+		return held->event->shown;
+	case RECORD_SWITCH:
+		return recording->wanted->switches;
 	case RECORD_MMAP:
+		if (record->mmap.data && (!recording->wanted->memory || record->pid < 0))
+			return false;
 		add_build_id(recording, &record->mmap);
 		return (misc & PERF_RECORD_MISC_CPUMODE_MASK) <= PERF_RECORD_MISC_USER;
 	case RECORD_FORK:
@@ -193,10 +214,35 @@ static bool adapt(struct recording *recording, const struct held_record *held,
 			recording->lost_by_counters += record->count;
 			return false;
 		}
-		return true;
+		record->event = held->event->index;
+		return held->event->shown;
 	default:
 		return true;
 	}
+}
+
+/* Events share rings, so an overflow may have cost any of them. */
+static uint16_t any_event(const struct recording *recording)
+{
+	return recording->shown->len > 1 ? EVENT_ANY : 0;
+}
+
+static bool account(struct recording *recording, const struct recorded_event *recorded,
+		    enum decoded decoded, struct record *record)
+{
+	const struct sampled_event *event = &recording->info.sampling.events[recorded->index];
+	struct losses *losses = &recording->losses;
+
+	record->event = any_event(recording);
+	if (decoded == DECODED_THROTTLE || decoded == DECODED_UNTHROTTLE) {
+		if (!recorded->shown)
+			return false;
+		record->event = recorded->index;
+		losses->interval = event->weighs_time ? event->period : UINT64_MAX;
+		if (event->frequency)
+			losses->interval = MAX(NSEC_PER_SEC / event->frequency, 1);
+	}
+	return losses_account(losses, RECORD_LOST_SAMPLES, decoded, record);
 }
 
 static bool decode(struct recording *recording, const struct held_record *held,
@@ -210,13 +256,14 @@ static bool decode(struct recording *recording, const struct held_record *held,
 		bytes = memcpy(recording->aligned, bytes, size);
 	record->pid = record->tid = -1;
 	record->cpu = RECORDING_NO_CPU;
+	record->event = 0;
 	decoded = decode_record(&held->event->layout, bytes, size, record);
 	record->time = recording->time = MAX(recording->time, held->time);
 	if (!recording->header.anchor_time)
 		recording->header.anchor_time = record->time;
 	if (decoded == DECODED_RECORD)
 		return adapt(recording, held, record);
-	return losses_account(&recording->losses, RECORD_LOST_SAMPLES, decoded, record);
+	return account(recording, held->event, decoded, record);
 }
 
 static enum recording_state finish(struct recording *recording, struct record *record)
@@ -224,6 +271,7 @@ static enum recording_state finish(struct recording *recording, struct record *r
 	*record = (struct record){
 		.kind = RECORD_LOST_SAMPLES,
 		.time = recording->time,
+		.event = any_event(recording),
 		.count = losses_set_counter(&recording->losses, recording->lost_by_counters),
 	};
 	return record->count ? RECORDING_RECORD : RECORDING_ENDED;

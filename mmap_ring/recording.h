@@ -1,6 +1,6 @@
 /*
  * A recording is a file of `perf record`, or its pipe form, seen as the same stream of records in
- * time order that a sampler gives. Only one event's samples are in it. One thread.
+ * time order that a sampler gives. Only the chosen events' samples are in it. One thread.
  *
  * The kernel's own mappings come as MMAP records with pid -1. A mapping carries its file's build id
  * wherever the recording has one.
@@ -14,7 +14,6 @@
 
 struct recording_info {
 	struct sampling sampling;
-	struct sampled_event event;
 	const char *host;
 	const char *release; /* of its kernel, or NULL */
 	unsigned int cpus;
@@ -31,8 +30,9 @@ enum recording_state {
 
 struct recording;
 
-/* "-" is standard input. `event` chooses among the recording's events; NULL takes the first. */
-struct recording *recording_open(const char *path, const char *event, GError **error);
+/* "-" is standard input. `wanted` chooses among its events, and what to read of them. */
+struct recording *recording_open(const char *path, const struct event_settings *wanted,
+				 GError **error);
 void recording_close(struct recording *recording);
 
 const struct recording_info *recording_describe(const struct recording *recording);

@@ -7,6 +7,7 @@
 
 /* With its name and its unwind information. */
 #define FUNCTION_BYTES 150
+#define VARIABLE_BYTES 60
 
 struct image_store {
 	pthread_mutex_t lock;
@@ -36,6 +37,8 @@ void image_unref(struct image *image)
 	source_free(image->source);
 	g_free(image->name);
 	g_bytes_unref(image->memory);
+	variables_free(image->fresh_variables);
+	variables_free(image->variables);
 	symtab_free(image->fresh_symtab);
 	symtab_free(image->symtab);
 	if (image->segments)
@@ -96,6 +99,12 @@ void image_publish_source(struct image *image, struct source *source)
 		source_free(source);
 }
 
+void image_publish_variables(struct image *image, struct variables *variables)
+{
+	image->bytes += variables_count(variables) * VARIABLE_BYTES;
+	variables_free(atomic_exchange(&image->fresh_variables, variables));
+}
+
 void image_publish_symtab(struct image *image, struct symtab *symtab)
 {
 	image->bytes += symtab_count(symtab) * FUNCTION_BYTES;
@@ -109,6 +118,10 @@ void image_take_symtab(struct image *image)
 		return;
 	symtab_free(image->symtab);
 	image->symtab = atomic_exchange(&image->fresh_symtab, NULL);
+	if (image->fresh_variables) {
+		variables_free(image->variables);
+		image->variables = atomic_exchange(&image->fresh_variables, NULL);
+	}
 	image->symtabs_taken++;
 }
 

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "symbols/elf/variables.h"
 #include "symbols/source/line_gap.h"
 #include "symbols/symtab.h"
 
@@ -34,11 +35,13 @@ struct image {
 	atomic_uint finished;	    /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
 	struct symtab *_Atomic fresh_symtab;
+	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */
 	struct source *_Atomic source;	  /* published before the symtab that came with it */
 	_Atomic enum line_gap source_gap; /* why DWARF that was found is no source */
 
 	/* The display's own. */
 	struct symtab *symtab;
+	struct variables *variables;
 	unsigned int symtabs_taken;
 };
 
@@ -58,6 +61,7 @@ bool image_claim(struct image *image, enum image_part part);
 void image_publish_unwind_table(struct image *image, struct unwind_table *table);
 /* Only the first usable source counts; any other is freed. */
 void image_publish_source(struct image *image, struct source *source);
+void image_publish_variables(struct image *image, struct variables *variables);
 void image_publish_symtab(struct image *image, struct symtab *symtab);
 
 /* Display thread. Takes over the symtab that was published last. */

@@ -70,6 +70,8 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	/* The better names must come last. Whoever reads the plain ones is at work on them now. */
 	while (!first && !(image->finished & IMAGE_SYMTAB))
 		g_usleep(G_TIME_SPAN_MILLISECOND);
+	if (load->context->settings->event.memory)
+		image_publish_variables(image, variables_read(load->search.binary, debug));
 	image_publish_symtab(image, symtab);
 }
 

@@ -99,7 +99,7 @@ void space_map(struct space **space, const struct mapping *mapping)
 	space_fill(*space, mapping);
 }
 
-bool space_find(const struct space *space, uint64_t address, struct mapping *found)
+bool space_find_or_hole(const struct space *space, uint64_t address, struct mapping *found)
 {
 	uint64_t low = 0, high = UINT64_MAX;
 
@@ -117,7 +117,23 @@ bool space_find(const struct space *space, uint64_t address, struct mapping *fou
 		if (next)
 			high = MIN(high, next->start);
 	}
+	*found = (struct mapping){ .start = low, .end = high };
 	return false;
+}
+
+bool space_find(const struct space *space, uint64_t address, struct mapping *found)
+{
+	struct mapping mapping;
+
+	if (!space_find_or_hole(space, address, &mapping))
+		return false;
+	*found = mapping;
+	return true;
+}
+
+size_t space_count(const struct space *space)
+{
+	return space->mappings->len;
 }
 
 const struct mapping *space_find_module(const struct space *space, const struct module *module)

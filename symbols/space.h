@@ -33,6 +33,12 @@ void space_fill(struct space *space, const struct mapping *mapping);
 /* Gives the mapping at an address, less any part that the upper space covers. */
 bool space_find(const struct space *space, uint64_t address, struct mapping *found);
 
+/* The same; but if there is none, `found` is the hole around the address, without a module. */
+bool space_find_or_hole(const struct space *space, uint64_t address, struct mapping *found);
+
+/* Of the upper space alone. */
+size_t space_count(const struct space *space);
+
 const struct mapping *space_find_module(const struct space *space, const struct module *module);
 const struct mapping *space_find_named(const struct space *space, const char *name);
 

@@ -18,6 +18,7 @@ struct arrival {
 	const struct record *record;
 	struct label *label;
 	struct space *space; /* NULL for a task without user memory */
+	struct space *data;
 	struct survey *survey;
 	int32_t parent_pid;
 	uint64_t program;
@@ -43,6 +44,8 @@ void intake_init(struct intake *intake, const struct settings *settings, struct 
 		.kernel = kernel_watch_new(requests),
 		.jit = jit_watch_new(requests, tasks),
 	};
+	if (settings->event.memory)
+		tasks_follow_data(tasks);
 	intake->stacker = stacker_new(&settings->stacks, intake->kernel);
 	interner_init(&intake->interner);
 	cgroups_init(&intake->cgroups, requests);
@@ -55,6 +58,7 @@ static void unpark(struct intake *intake, struct parked *parked)
 	parked->arrival.draft->parked--;
 	label_release(parked->arrival.label);
 	space_unref(parked->arrival.space);
+	space_unref(parked->arrival.data);
 	survey_release(parked->arrival.survey);
 	g_free(parked);
 }
@@ -109,6 +113,8 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	g_rc_box_acquire(arrival->label);
 	if (arrival->space)
 		space_ref(arrival->space);
+	if (arrival->data)
+		space_ref(arrival->data);
 	if (arrival->survey)
 		g_rc_box_acquire(arrival->survey);
 	arrival->draft->parked++;
@@ -233,12 +239,28 @@ static uint32_t intern_task(struct interner *interner, struct label *label)
 	return label->task;
 }
 
+static bool settle_jit_frames(struct intake *intake, const struct arrival *arrival,
+			      struct stack *stack, bool may_wait)
+{
+	const struct jit_sample sample = {
+		arrival->record->pid, arrival->record->tid, arrival->program, arrival->record->time,
+		arrival->space,	      intake->now,	    may_wait,
+	};
+
+	for (uint32_t i = 0; i < stack->depth && !intake->recorded; i++)
+		if (jit_watch_may_know(stack->frames[i].module))
+			return jit_watch_settle(intake->jit, &sample, stack);
+	return true;
+}
+
 struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel)
 {
 	struct frame frame = stacker_frame(occasion->intake->stacker, occasion->space, address,
 					   kernel, occasion->record->time);
+	struct stack alone = { &frame, 1, 1 };
 
-	request_modules(occasion->intake, occasion->arrival, &(struct stack){ &frame, 1, 1 });
+	request_modules(occasion->intake, occasion->arrival, &alone);
+	settle_jit_frames(occasion->intake, occasion->arrival, &alone, false);
 	return frame;
 }
 
@@ -320,7 +342,7 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 		  enum unwind_end end)
 {
 	const struct occasion occasion = {
-		arrival->record, arrival->space, stack, intake, arrival, end, NULL
+		arrival->record, arrival->space, stack, intake, arrival, end, NULL, arrival->data
 	};
 
 	intake->user_stacks += !arrival->draft->flat &&
@@ -335,20 +357,6 @@ static bool is_inside_exec(const struct arrival *arrival, const struct stack *st
 {
 	return end == UNWIND_NO_MAPPING && !arrival->survey &&
 	       stack->frames[stack->depth - 1].module->kind == MODULE_KERNEL;
-}
-
-static bool settle_jit_frames(struct intake *intake, const struct arrival *arrival,
-			      struct stack *stack, bool may_wait)
-{
-	const struct jit_sample sample = {
-		arrival->record->pid, arrival->record->tid, arrival->program, arrival->record->time,
-		arrival->space,	      intake->now,	    may_wait,
-	};
-
-	for (uint32_t i = 0; i < stack->depth && !intake->recorded; i++)
-		if (jit_watch_may_know(stack->frames[i].module))
-			return jit_watch_settle(intake->jit, &sample, stack);
-	return true;
 }
 
 /* Returns false, having counted nothing, if the sample had better wait and `may_wait` is set. */
@@ -398,6 +406,17 @@ static bool is_unaccounted(const struct thread *thread, const struct record *rec
 		!space_find(process->space, record->sample.ip, &mapping));
 }
 
+/* An mremap again. A young process would be gone before /proc is read, and lose what is known. */
+static bool is_data_unaccounted(const struct process *process, const struct record *record)
+{
+	uint64_t address = record->sample.address;
+
+	return process->data && address && !address_is_kernel(address) &&
+	       !survey_is_open(process->survey) &&
+	       record->time >= MAX(process->doubted_at, process->life->born) + PATIENCE &&
+	       !regions_find(process->data, address);
+}
+
 void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft)
 {
 	struct thread *thread = tasks_thread(intake->tasks, record->pid, record->tid, record->time);
@@ -406,6 +425,9 @@ void intake_sample(struct intake *intake, const struct record *record, struct sl
 	if (thread->process) {
 		if (!intake->recorded && is_unaccounted(thread, record))
 			tasks_doubt(intake->tasks, thread->process, record->time);
+		if (!intake->recorded && is_data_unaccounted(thread->process, record))
+			tasks_doubt_data(intake->tasks, thread->process, record->time);
+		arrival.data = thread->process->data;
 		arrival.program = thread->process->program;
 		arrival.parent_pid = thread->process->parent_pid;
 		arrival.space = thread->process->space;

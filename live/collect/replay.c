@@ -25,9 +25,15 @@ static bool is_among(const GArray *list, int32_t value)
 	return false;
 }
 
+/* The other records only keep what is known of tasks up to date. */
+static bool is_shown(const struct record *record)
+{
+	return record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH;
+}
+
 static bool is_wanted(const struct target_settings *target, const struct record *record)
 {
-	if (record->kind != RECORD_SAMPLE)
+	if (!is_shown(record))
 		return true;
 	return (!target->cpus || is_among(target->cpus, record->cpu)) &&
 	       ((!target->pids && !target->tids) || is_among(target->pids, record->pid) ||
@@ -86,7 +92,7 @@ bool replay_begin(struct replay *replay, GError **error)
 	replay->same_kernel =
 		!g_strcmp0(recording_describe(replay->recording)->release, machine.release);
 	while (fetch(replay)) {
-		if (replay->record.kind == RECORD_SAMPLE) {
+		if (is_shown(&replay->record)) {
 			collector_start_at(replay->feed->collector, replay->record.time);
 			return true;
 		}
@@ -110,7 +116,7 @@ static void close_slice(struct replay *replay, uint64_t time)
 		wait_for(replay, -1);
 }
 
-/* Only samples move the time on, so that a run ends with its last one. */
+/* Only what is shown moves the time on, so that a run ends with the last of it. */
 static enum session_state play(struct replay *replay, uint64_t *reached)
 {
 	struct collector *collector = replay->feed->collector;
@@ -118,12 +124,12 @@ static enum session_state play(struct replay *replay, uint64_t *reached)
 	do {
 		uint64_t time = MAX(replay->record.time, *reached);
 
-		if (replay->record.kind == RECORD_SAMPLE && time - *reached > SILENCE_MAX) {
+		if (is_shown(&replay->record) && time - *reached > SILENCE_MAX) {
 			g_message("%s jumps ahead by over a day; showing the samples before that",
 				  replay->feed->settings->input);
 			break;
 		}
-		if (replay->record.kind == RECORD_SAMPLE)
+		if (is_shown(&replay->record))
 			*reached = time;
 		while (collector_slice_end(collector) <= *reached) {
 			close_slice(replay, collector_slice_end(collector));

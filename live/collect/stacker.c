@@ -1,5 +1,7 @@
 #include "live/collect/stacker.h"
 
+#include <linux/perf_event.h>
+
 #include "mmap_ring/arch.h"
 #include "symbols/naming.h"
 
@@ -60,11 +62,24 @@ static struct frame innermost_frame(const struct stacker *stacker, const struct 
 			     record->time);
 }
 
+/* From the kernel, and without a user chain, the last call's target is all that is known. */
+static uint64_t user_pc(const struct sample_record *sample)
+{
+	if (sample->mode == SAMPLE_USER)
+		return sample->ip;
+	if (sample->user_chain.count)
+		return sample->user_chain.addresses[0];
+	return sample->branch_count ? sample->branches[0].to : 0;
+}
+
 static enum unwind_end add_user_frames(struct stacker *stacker, const struct sample_record *sample,
 				       const struct space *space)
 {
 	struct thread_state state;
 
+	if (stacker->settings->method == STACKS_LBR)
+		return unwind_lbr(space, user_pc(sample), sample->branches, sample->branch_count,
+				  &stacker->stack);
 	state.chain = (struct fp_chain){ sample->user_chain.addresses, sample->user_chain.count,
 					 sample->chain_cut };
 	if (stacker->settings->method == STACKS_FP || sample->compat || !sample->registers)
@@ -94,6 +109,8 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct 
 	}
 	if (sample->chain_cut && !user->count)
 		return UNWIND_FRAME_LIMIT;
+	if (space && stacker->settings->method == STACKS_LBR && user_pc(sample))
+		return add_user_frames(stacker, sample, space);
 	/* Kernel threads, io_uring's workers and exited threads have no user side. */
 	if (!space || (user->count ? !user->addresses[0] : !sample->registers))
 		return UNWIND_COMPLETE;

@@ -26,7 +26,7 @@ enum stack_end scan_stack_end(const struct entry *entry)
 {
 	if (entry->end == UNWIND_COMPLETE)
 		return STACK_COMPLETE;
-	return entry->end <= UNWIND_STACK_UNREAD ? STACK_TRUNCATED : STACK_BROKEN;
+	return entry->end <= UNWIND_CALLS_DROPPED ? STACK_TRUNCATED : STACK_BROKEN;
 }
 
 static bool is_in_container(const char *cgroup, const char *wanted)

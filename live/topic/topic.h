@@ -28,7 +28,13 @@ struct occasion {
 	const struct arrival *arrival;
 	enum unwind_end end;
 	const struct perf_branch_entry *branch; /* set by a topic that counts one, for a trace */
+	const struct space *data;		/* of regions; NULL without --mem */
 };
+
+static inline bool address_is_kernel(uint64_t address)
+{
+	return address > INT64_MAX;
+}
 
 /* The code at that address, in the kernel or the sample's process. Its symbols get loaded. */
 struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel);

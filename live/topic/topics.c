@@ -10,10 +10,10 @@ struct topic {
 	char *event_name;
 };
 
-/* Each is in a file or folder of its own name. Weak, until all have been written. */
+/* Each is in a file or folder of its own name. */
 extern const struct topic_class tracepoint_topic;
-extern const struct topic_class branches_topic __attribute__((weak));
-extern const struct topic_class memory_topic __attribute__((weak));
+extern const struct topic_class branches_topic;
+extern const struct topic_class memory_topic;
 
 static const struct topic_class *const classes[] = {
 	[TOPIC_TRACEPOINT] = &tracepoint_topic,

@@ -54,18 +54,19 @@ static void read_thread(struct proc_reading *reading, int32_t tid)
 	g_array_append_val(reading->threads, thread);
 }
 
-static bool parse_mapping(char *line, struct read_mapping *mapping)
+static bool parse_mapping(char *line, bool with_data, struct read_mapping *mapping)
 {
 	const char *permissions = strchr(line, ' ');
 	g_autoptr(GString) path = NULL;
 	unsigned int major, minor;
 	int path_at;
 
-	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x' ||
+	if (!permissions || strnlen(permissions, 4) < 4 || (permissions[3] != 'x' && !with_data) ||
 	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
 		   &mapping->file.address, &mapping->end, &mapping->offset, &major, &minor,
 		   &mapping->file.identity.inode, &path_at) != 6)
 		return false;
+	mapping->data = permissions[3] != 'x';
 	mapping->file.identity.device = makedev(major, minor);
 	path = g_string_new_len(line + path_at, strcspn(line + path_at, "\n"));
 	g_string_replace(path, "\\012", "\n", 0);
@@ -74,7 +75,7 @@ static bool parse_mapping(char *line, struct read_mapping *mapping)
 }
 
 /* Through a living thread: once the main thread has exited, its own files are empty. */
-static void read_mappings(struct proc_reading *reading, int32_t tid)
+static void read_mappings(struct proc_reading *reading, int32_t tid, bool with_data)
 {
 	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", tid);
 	g_autofree char *namespace_path = g_strdup_printf("/proc/%d/ns/mnt", tid);
@@ -92,7 +93,7 @@ static void read_mappings(struct proc_reading *reading, int32_t tid)
 				  .time = clock_now() },
 		};
 
-		if (parse_mapping(line, &mapping))
+		if (parse_mapping(line, with_data, &mapping))
 			g_array_append_val(reading->mappings, mapping);
 	}
 	fclose(maps);
@@ -103,7 +104,7 @@ static void read_mapping_clear(void *mapping)
 	g_free((char *)((struct read_mapping *)mapping)->file.path);
 }
 
-struct proc_reading *proc_reading_take(int32_t pid)
+struct proc_reading *proc_reading_take(int32_t pid, bool with_data)
 {
 	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
 	struct proc_reading *reading = g_new0(struct proc_reading, 1);
@@ -119,7 +120,8 @@ struct proc_reading *proc_reading_take(int32_t pid)
 	for (size_t i = 0; i < tids->len; i++)
 		read_thread(reading, g_array_index(tids, int32_t, i));
 	if (reading->threads->len)
-		read_mappings(reading, g_array_index(reading->threads, struct read_thread, 0).tid);
+		read_mappings(reading, g_array_index(reading->threads, struct read_thread, 0).tid,
+			      with_data);
 	reading->ended = clock_now();
 	return reading;
 }

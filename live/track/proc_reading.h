@@ -20,6 +20,7 @@ struct read_mapping {
 	struct mapped_file file;
 	uint64_t end;
 	uint64_t offset;
+	bool data; /* it is not executable */
 };
 
 struct proc_reading {
@@ -28,10 +29,10 @@ struct proc_reading {
 	uint64_t began;
 	uint64_t ended;
 	GArray *threads;  /* the living ones; none if the process has gone */
-	GArray *mappings; /* the executable ones */
+	GArray *mappings; /* the executable ones, and the others if they were asked for */
 };
 
-struct proc_reading *proc_reading_take(int32_t pid);
+struct proc_reading *proc_reading_take(int32_t pid, bool with_data);
 void proc_reading_free(struct proc_reading *reading);
 
 /* The numbered entries of a folder in /proc, as int32_t. */

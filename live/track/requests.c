@@ -179,7 +179,8 @@ static void read_all(struct requests *requests, const GArray *pids)
 	for (size_t i = 0; i < pids->len && !requests->closing; i++) {
 		int32_t pid = g_array_index(pids, int32_t, i);
 
-		mailbox_post(requests->collector, proc_reading_take(pid));
+		mailbox_post(requests->collector,
+			     proc_reading_take(pid, requests->context.settings->event.memory));
 		known_roots_note(requests->context.roots, pid);
 	}
 }

@@ -4,6 +4,9 @@
 
 #define INITIAL_PID_NAMESPACE 0xeffffffc
 
+/* Twice what the kernel allows by default. No record tells of munmap, so dead ones pile up. */
+#define REGIONS_MAX (1 << 17)
+
 static void label_clear(void *label)
 {
 	label_release(((struct label *)label)->inherited);
@@ -57,6 +60,7 @@ static void process_free(void *data)
 	struct process *process = data;
 
 	space_unref(process->space);
+	space_unref(process->data);
 	survey_release(process->survey);
 	module_unref(process->anonymous);
 	life_unref(process->life);
@@ -91,6 +95,12 @@ void tasks_clear(struct tasks *tasks)
 	g_hash_table_unref(tasks->threads);
 	g_hash_table_unref(tasks->processes);
 	module_set_free(tasks->modules);
+	regions_free(tasks->regions);
+}
+
+void tasks_follow_data(struct tasks *tasks)
+{
+	tasks->regions = regions_new();
 }
 
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
@@ -216,12 +226,20 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 	struct process *process =
 		tasks_thread(tasks, record->pid, record->tid, record->time)->process;
 	struct mapped_file file = tasks_mapped_file(record);
-	struct mapping mapping;
+	struct mapping mapping = { mmap->start, mmap->start + mmap->length, mmap->offset, NULL };
 
 	if (!process)
 		return;
-	mapping = tasks_mapping(tasks, process, &file, mmap->start + mmap->length, mmap->offset);
-	space_map(&process->space, &mapping);
+	if (!mmap->data) {
+		mapping = tasks_mapping(tasks, process, &file, mapping.end, mapping.offset);
+		space_map(&process->space, &mapping);
+	}
+	if (!process->data)
+		return;
+	if (space_count(process->data) >= REGIONS_MAX)
+		tasks_doubt_data(tasks, process, record->time);
+	mapping = regions_mapping(tasks->regions, process->data, mmap->path, mapping);
+	space_map(&process->data, &mapping);
 }
 
 static void follow_comm(struct tasks *tasks, const struct record *record)
@@ -243,6 +261,7 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 		process->parent_pid = parent_pid;
 		process->root_unknown = tasks->roots_unknown = true;
 		process->space = space_new(NULL);
+		process->data = tasks->regions ? space_new(NULL) : NULL;
 		tasks_add_thread(tasks, process, record->tid, record->time);
 	}
 	thread = tasks_thread(tasks, record->pid, record->tid, record->time);
@@ -280,6 +299,7 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 		process = replace_process(tasks, record->pid, record->time);
 		process->parent_pid = fork->parent_pid;
 		process->space = space_ref(original->space);
+		process->data = original->data ? space_ref(original->data) : NULL;
 		process->survey = original->survey ? g_rc_box_acquire(original->survey) : NULL;
 	}
 	if (record->pid == record->tid)
@@ -322,6 +342,8 @@ void tasks_bury(struct tasks *tasks, uint64_t now)
 {
 	const struct thread *oldest;
 
+	if (tasks->regions)
+		regions_sweep(tasks->regions);
 	while ((oldest = g_queue_peek_head(&tasks->exited)) &&
 	       oldest->changed_at + EXITED_KEPT < now) {
 		g_queue_pop_head_link(&tasks->exited);

@@ -11,7 +11,7 @@
 #include "live/store/life.h"
 #include "live/track/proc_reading.h"
 #include "mmap_ring/record.h"
-#include "symbols/space.h"
+#include "symbols/regions.h"
 
 /* A thread under one name. A GRcBox. */
 struct label {
@@ -40,6 +40,7 @@ struct survey {
 	} state;
 	uint64_t requested_at;
 	struct space *space;
+	struct space *data;
 };
 
 struct process {
@@ -50,6 +51,7 @@ struct process {
 	uint64_t doubted_at; /* when what was known of it was last thrown away */
 	bool root_unknown;   /* it has called exec since requests_learn_roots() */
 	struct space *space;
+	struct space *data;    /* of regions; NULL unless they are followed */
 	struct survey *survey; /* NULL once an exec has been seen */
 	struct module *anonymous;
 	GQueue threads;
@@ -68,12 +70,16 @@ struct tasks {
 	GQueue exited;
 	bool roots_unknown; /* of some process */
 	struct module_set *modules;
-	struct thread nobody; /* pid 0 */
-	struct thread reaped; /* pid -1 */
+	struct regions *regions; /* NULL unless data mappings are followed */
+	struct thread nobody;	 /* pid 0 */
+	struct thread reaped;	 /* pid -1 */
 };
 
 void tasks_init(struct tasks *tasks);
 void tasks_clear(struct tasks *tasks);
+
+/* Before the first record, for data addresses. */
+void tasks_follow_data(struct tasks *tasks);
 
 /* Takes a record of kind MMAP, COMM, FORK or EXIT. */
 void tasks_follow(struct tasks *tasks, const struct record *record);
@@ -85,11 +91,14 @@ struct mapped_file tasks_mapped_file(const struct record *record);
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time);
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
-/* Forgets the threads that exited long enough ago. */
+/* Forgets the threads that exited long enough ago, and the regions that nobody maps. */
 void tasks_bury(struct tasks *tasks, uint64_t now);
 
 /* Throws away what is known of the process's mappings, for a new survey. */
 void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time);
+
+/* The same for its regions alone. */
+void tasks_doubt_data(struct tasks *tasks, struct process *process, uint64_t time);
 
 /* After lost records: every process, and its threads' names too. */
 void tasks_doubt_all(struct tasks *tasks, uint64_t time);

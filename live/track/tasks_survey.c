@@ -3,6 +3,7 @@
 static void survey_clear(void *survey)
 {
 	space_unref(((struct survey *)survey)->space);
+	space_unref(((struct survey *)survey)->data);
 }
 
 void survey_release(struct survey *survey)
@@ -16,23 +17,42 @@ static bool has_own_open_survey(const struct process *process)
 	return survey_is_open(process->survey) && process->survey->pid == process->pid;
 }
 
-void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time)
+static void renew_survey(struct tasks *tasks, struct process *process, uint64_t time)
 {
 	struct survey *survey = g_rc_box_new0(struct survey);
 
-	*survey = (struct survey){ process->pid, SURVEY_WANTED, 0, space_new(NULL) };
+	*survey = (struct survey){ process->pid, SURVEY_WANTED, 0, space_new(NULL), NULL };
 	if (process->space)
 		process->doubted_at = time;
 	if (has_own_open_survey(process))
 		process->survey->state = SURVEY_FAILED;
 	survey_release(process->survey);
 	process->survey = survey;
+	if (tasks->regions) {
+		survey->data = space_new(NULL);
+		space_unref(process->data);
+		process->data = space_new(survey->data);
+	}
+}
+
+void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	renew_survey(tasks, process, time);
 	space_unref(process->space);
-	process->space = space_new(survey->space);
+	process->space = space_new(process->survey->space);
 	/* It may have called exec unseen, and so can no longer vouch for the files that it mapped.
 	 */
 	module_set_end_program(tasks->modules, process->program);
 	process->program = module_set_begin_program(tasks->modules);
+}
+
+void tasks_doubt_data(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	/* The code may be waiting for the survey that is about to be given up. */
+	if (has_own_open_survey(process))
+		tasks_doubt(tasks, process, time);
+	else
+		renew_survey(tasks, process, time);
 }
 
 void tasks_doubt_all(struct tasks *tasks, uint64_t time)
@@ -80,19 +100,38 @@ static void apply_threads(struct tasks *tasks, struct process *process,
 	}
 }
 
+/* Neighbours merge in /proc, so a record may have told of only a part. The rest was there before.
+ */
+static void apply_region(struct tasks *tasks, struct process *process, const char *path,
+			 struct mapping whole)
+{
+	struct mapping known;
+
+	whole = regions_mapping(tasks->regions, process->data, path, whole);
+	for (uint64_t at = whole.start; at < whole.end; at = known.end)
+		if (!space_find_or_hole(process->data, at, &known))
+			space_fill(process->survey->data,
+				   &(struct mapping){ at, MIN(known.end, whole.end),
+						      mapping_frame(&whole, at).offset,
+						      whole.module });
+}
+
 static void apply_mappings(struct tasks *tasks, struct process *process,
 			   const struct proc_reading *reading)
 {
 	for (size_t i = 0; i < reading->mappings->len; i++) {
 		const struct read_mapping *read =
 			&g_array_index(reading->mappings, struct read_mapping, i);
-		struct mapping mapping;
+		struct mapping mapping = { read->file.address, read->end, read->offset, NULL };
 
-		/* A record told of this one, so the samples from before that ran something else. */
-		if (space_overlaps(process->space, read->file.address, read->end))
-			continue;
-		mapping = tasks_mapping(tasks, process, &read->file, read->end, read->offset);
-		space_fill(process->survey->space, &mapping);
+		/* If a record told of this one, the samples from before that ran something else. */
+		if (!read->data && !space_overlaps(process->space, mapping.start, mapping.end)) {
+			mapping =
+				tasks_mapping(tasks, process, &read->file, read->end, read->offset);
+			space_fill(process->survey->space, &mapping);
+		}
+		if (process->data)
+			apply_region(tasks, process, read->file.path, mapping);
 	}
 }
 

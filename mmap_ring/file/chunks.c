@@ -62,6 +62,9 @@ bool cutter_next(struct cutter *cutter, struct raw_record *record)
 {
 	size_t skipped = MIN(cutter->skip, cutter->filled - cutter->taken), left;
 
+	if (skipped && cutter->skipped)
+		g_byte_array_append(cutter->skipped,
+				    (uint8_t *)cutter->chunk->words + cutter->taken, skipped);
 	cutter->skip -= skipped;
 	cutter->taken += skipped;
 	left = cutter->filled - cutter->taken;

@@ -28,7 +28,8 @@ struct cutter {
 	struct chunk *chunk;
 	size_t taken;
 	size_t filled;
-	uint64_t skip; /* bytes to pass over before the next record */
+	uint64_t skip;	     /* bytes to pass over before the next record */
+	GByteArray *skipped; /* if set, it gets them */
 	bool damaged;
 };
 

@@ -7,6 +7,7 @@
 
 #include "config/cursor.h"
 #include "config/settings.h"
+#include "mmap_ring/file/formats.h"
 #include "mmap_ring/file/stream.h"
 
 #define SECTION_SIZE_MAX (256 << 20)
@@ -114,6 +115,11 @@ static void take_build_ids(struct header *header, struct cursor *cursor)
 	}
 }
 
+static void take_formats(struct header *header, struct cursor *cursor)
+{
+	formats_read(header->formats, cursor);
+}
+
 static void take_host(struct header *header, struct cursor *cursor)
 {
 	take_string(cursor, &header->host);
@@ -171,6 +177,7 @@ static const struct feature {
 	void (*take)(struct header *header, struct cursor *cursor);
 	const char *unsupported;
 } features[] = {
+	[1] = { .take = take_formats },
 	[2] = { .take = take_build_ids },
 	[3] = { .take = take_host },
 	[4] = { .take = take_release },
@@ -279,6 +286,7 @@ bool header_read(struct header *header, int fd, GError **error)
 		.events = g_ptr_array_new_with_free_func(event_free),
 		.events_by_id = g_hash_table_new(NULL, NULL),
 		.build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.formats = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.anchor_wall_time = status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec,
 	};
 	if (got <= 0)
@@ -292,6 +300,7 @@ bool header_read(struct header *header, int fd, GError **error)
 
 void header_clear(struct header *header)
 {
+	g_hash_table_unref(header->formats);
 	g_hash_table_unref(header->build_ids);
 	g_hash_table_unref(header->events_by_id);
 	g_ptr_array_unref(header->events);

@@ -14,6 +14,8 @@ struct recorded_event {
 	struct perf_event_attr attr;
 	struct layout layout;
 	char *name; /* NULL if the recording has none */
+	bool shown;
+	uint16_t index; /* among those that are shown */
 };
 
 struct recorded_id {
@@ -28,6 +30,7 @@ struct header {
 	GPtrArray *events;
 	GHashTable *events_by_id;
 	GHashTable *build_ids; /* by path */
+	GHashTable *formats;   /* by tracepoint id */
 	char *host;
 	char *release;
 	char *arch;

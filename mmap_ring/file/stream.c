@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define TRACING_DATA_MAX (64 << 20)
+
 void stream_init(struct stream *stream, int fd, uint64_t size)
 {
 	*stream = (struct stream){
@@ -17,6 +19,7 @@ void stream_init(struct stream *stream, int fd, uint64_t size)
 
 void stream_clear(struct stream *stream)
 {
+	g_clear_pointer(&stream->tracing_data, g_byte_array_unref);
 	ZSTD_freeDStream(stream->zstd);
 	cutter_clear(&stream->unpacked);
 	cutter_clear(&stream->plain);
@@ -89,6 +92,7 @@ static void begin_unpacking(struct stream *stream, const struct raw_record *reco
 /* Returns whether the record is one for the caller. */
 static bool take_plain(struct stream *stream, const struct raw_record *record)
 {
+	stream->plain.skipped = NULL;
 	switch (record->header.type) {
 	case PERF_USER_COMPRESSED:
 	case PERF_USER_COMPRESSED_2:
@@ -97,6 +101,8 @@ static bool take_plain(struct stream *stream, const struct raw_record *record)
 	/* These two are followed by data that their size does not count. */
 	case PERF_USER_TRACING_DATA:
 		stream->plain.skip = first_field(record, sizeof(uint32_t));
+		if (!stream->tracing_data && stream->plain.skip <= TRACING_DATA_MAX)
+			stream->plain.skipped = stream->tracing_data = g_byte_array_new();
 		return false;
 	case PERF_USER_AUXTRACE:
 		stream->plain.skip = first_field(record, sizeof(uint64_t));

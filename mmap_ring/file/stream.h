@@ -36,6 +36,7 @@ struct stream {
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	bool unpacking;
+	GByteArray *tracing_data; /* the pipe form's first, or NULL */
 };
 
 /* Reads `size` bytes from where the descriptor stands. */

@@ -89,3 +89,28 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 	}
 	return count;
 }
+
+size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file *file,
+			       unsigned int type)
+{
+	GElf_Shdr table, section;
+	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
+	size_t count = 0;
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name;
+
+		if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
+		    symbol.st_shndx >= SHN_LORESERVE ||
+		    !gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||
+		    !(section.sh_flags & SHF_ALLOC))
+			continue;
+		name = elf_strptr(file->elf, table.sh_link, symbol.st_name);
+		if (is_marker(name))
+			continue;
+		add(draft, &symbol, &section, name, 0);
+		count++;
+	}
+	return count;
+}

@@ -1,4 +1,4 @@
-/* Reads function symbols from an ELF file. Loader threads. */
+/* Reads symbols from an ELF file. Loader threads. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"
@@ -6,3 +6,7 @@
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. Returns how many functions the table had. */
 size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type);
+
+/* The same for variables. */
+size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file *file,
+			       unsigned int type);

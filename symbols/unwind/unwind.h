@@ -14,7 +14,8 @@ enum unwind_end {
 	/* Truncated: there are more callers, out of our reach. */
 	UNWIND_FRAME_LIMIT,
 	UNWIND_DUMP_FULL,
-	UNWIND_STACK_UNREAD, /* the kernel could not copy it, or it lies on another stack */
+	UNWIND_STACK_UNREAD,  /* the kernel could not copy it, or it lies on another stack */
+	UNWIND_CALLS_DROPPED, /* the CPU's call stack does not go back that far */
 
 	/* Broken: the way on is unknown. */
 	UNWIND_NO_FRAME_POINTER,
@@ -58,6 +59,13 @@ enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *spac
 
 enum unwind_end unwind_fp(const struct space *space, const struct fp_chain *chain,
 			  struct stack *stack);
+
+struct perf_branch_entry;
+
+/* `calls` is the CPU's call stack, the newest first. */
+enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
+			   const struct perf_branch_entry *calls, uint32_t count,
+			   struct stack *stack);
 
 /* Whether unwinding through the module would end in UNWIND_TABLE_PENDING. */
 bool unwind_is_pending(const struct module *module);

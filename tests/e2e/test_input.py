@@ -227,3 +227,40 @@ def test_iterations_count_recorded_seconds(ktop, workloads, record):
     data = record("--", workloads.build("split"), 2200)
     reports = ktop.profile("--input", data, "--iterations", 2).reports
     assert [report["seconds"] for report in reports] == [1, 1]
+
+
+def test_several_events_are_reported_apart(ktop, workloads, perf, record):
+    faults = "page-faults/period=1,name=faults/"
+    data = record("-e", faults, "--", workloads.build("split"), 100)
+    theirs = Counter(perf("script", "-i", data, "-F", "event").decode().replace(":", "").split())
+    reports = ktop.profile("--input", data, "-e", "faults,cpu-clock").reports
+    assert [(report["event"], report["samples"]) for report in reports] == \
+        [(event, theirs[event]) for event in ("faults", "cpu-clock")]
+
+
+@pytest.mark.parametrize("output", ["perf.data", "-"], ids=["file", "pipe"])
+def test_a_tracepoints_fields_come_from_the_recording(ktop, home, output):
+    needs_program("perf")
+    # perf needs tracefs mounted, which this keeps to itself.
+    made = subprocess.run(
+        ["unshare", "-m", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "-",
+         "perf", "record", "-q", "-e", "syscalls:sys_enter_read,syscalls:sys_enter_write", "-o",
+         output, "dd", "if=/dev/zero", "of=/dev/null", "bs=7", "count=25", "status=none"],
+        env=ktop.env, cwd=home, capture_output=True)
+    if made.returncode:
+        pytest.skip(f"perf cannot record tracepoints: {made.stderr}")
+    if output == "-":
+        (home / "perf.data").write_bytes(made.stdout)
+    profile = ktop.profile("--input", home / "perf.data", "-e", "syscalls:*", "--sort", "count")
+    assert [[row["samples"] for row in report["rows"] if int(str(row["count"]), 0) == 7]
+            for report in profile.reports] == [[25], [25]]
+
+
+def test_switches_are_traced_when_asked_for(ktop, perf, record):
+    data = record("--switch-events", "--", "sh", "-c", "sleep 0.01; sleep 0.01")
+    theirs = perf("script", "-i", data, "--show-switch-events").count(b"PERF_RECORD_SWITCH")
+    plain, switches = (len(ktop.report("--input", data, "--trace", "--format=json", *flags)
+                           .splitlines()) for flags in ([], ["--switch-events"]))
+    assert switches - plain == theirs > 0
+    run = ktop.run("--input", record("true"), "--trace", "--switch-events", status=1)
+    assert "record with --switch-events" in run.stderr

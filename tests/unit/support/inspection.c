@@ -10,7 +10,7 @@ static void ignore(void *listener G_GNUC_UNUSED, enum image_part part G_GNUC_UNU
 struct inspection *inspection_new(pid_t pid)
 {
 	struct inspection *inspection = g_new0(struct inspection, 1);
-	struct proc_reading *reading = proc_reading_take(pid);
+	struct proc_reading *reading = proc_reading_take(pid, false);
 
 	inspection->settings.stacks.enabled = true;
 	inspection->settings.stacks.method = STACKS_DWARF;

@@ -1,0 +1,119 @@
+/*
+ * The topic of -b and -j: each branch in a sample counts by itself. Its detail has the source as
+ * its first frame, the target as its second, and one byte for the prediction.
+ */
+#include <linux/perf_event.h>
+
+#include "live/topic/topic.h"
+
+enum prediction {
+	PREDICTION_UNTOLD,
+	PREDICTION_RIGHT,
+	PREDICTION_WRONG,
+};
+
+static const char *const branches_key_names[] = {
+	"symbol_from", "symbol_to", "dso_from", "dso_to", "mispredict", NULL,
+};
+
+static void *branches_open(const struct sampled_event *event G_GNUC_UNUSED,
+			   const struct settings *settings G_GNUC_UNUSED,
+			   void **shared G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	return g_strdupv((char **)branches_key_names);
+}
+
+static void branches_close(void *keys)
+{
+	g_strfreev(keys);
+}
+
+static const char *const *branches_keys(void *keys)
+{
+	return keys;
+}
+
+/* Some PMUs hand over the slots that they have not filled yet. */
+static bool is_filled(const struct perf_branch_entry *branch)
+{
+	return branch->from || branch->to;
+}
+
+static struct frame end_at(const struct occasion *occasion, uint64_t address)
+{
+	if (occasion->record->sample.mode == SAMPLE_GUEST)
+		return occasion->stack->frames[0];
+	return occasion_frame(occasion, address, address_is_kernel(address));
+}
+
+static void count_branch(const struct occasion *occasion, uint64_t weight)
+{
+	const struct perf_branch_entry *branch = occasion->branch;
+	uint8_t prediction = branch->predicted ? PREDICTION_RIGHT : PREDICTION_UNTOLD;
+	struct detail detail = {
+		.frame_count = 2,
+		.frames = { end_at(occasion, branch->from), end_at(occasion, branch->to) },
+		.size = sizeof(prediction),
+		.bytes = &prediction,
+	};
+	const struct stack source = { detail.frames, 1, 1 };
+	bool flat = occasion->stack->depth == 1 && occasion->end == UNWIND_COMPLETE;
+
+	if (branch->mispred)
+		prediction = PREDICTION_WRONG;
+	occasion_count(occasion, &detail, flat ? &source : occasion->stack, weight);
+}
+
+/* The branches share the sample's weight, and count oldest first. */
+static void branches_take(void *state G_GNUC_UNUSED, const struct occasion *occasion)
+{
+	const struct sample_record *sample = &occasion->record->sample;
+	struct record record = *occasion->record;
+	struct occasion each = *occasion;
+	uint64_t weight = sample->weight;
+	uint32_t left = 0;
+
+	for (uint32_t i = 0; i < sample->branch_count; i++)
+		left += is_filled(&sample->branches[i]);
+	if (!left)
+		occasion_count(occasion, NULL, occasion->stack, weight);
+	each.record = &record;
+	for (uint32_t i = sample->branch_count; left; i--) {
+		uint64_t share = weight / left;
+
+		each.branch = &sample->branches[i - 1];
+		if (!is_filled(each.branch))
+			continue;
+		count_branch(&each, share);
+		record.sample.ticks = 0; /* the CPU time that they stand for passed only once */
+		weight -= share;
+		left--;
+	}
+}
+
+static char *branches_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
+			    struct atlas *atlas)
+{
+	static const char *const mispredicted[] = {
+		[PREDICTION_UNTOLD] = NAME_NO_VALUE,
+		[PREDICTION_RIGHT] = "N",
+		[PREDICTION_WRONG] = "Y",
+	};
+	const struct place *place;
+
+	if (!detail->frame_count)
+		return g_ref_string_new_intern(NAME_NO_VALUE);
+	if (!strcmp(key, "mispredict"))
+		return g_ref_string_new_intern(mispredicted[detail->bytes[0]]);
+	place = atlas_place(atlas,
+			    atlas_name(atlas, &detail->frames[g_str_has_suffix(key, "_to")]));
+	return g_ref_string_acquire(g_str_has_prefix(key, "dso") ? place->dso : place->symbol);
+}
+
+const struct topic_class branches_topic = {
+	.open = branches_open,
+	.close = branches_close,
+	.take = branches_take,
+	.keys = branches_keys,
+	.value = branches_value,
+};

@@ -1,0 +1,193 @@
+/*
+ * The topic of --mem: the data that a sample touched. Its detail's first frame stands for the
+ * region. A second one is the code of the binary that the data may be a variable of.
+ */
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "live/topic/topic.h"
+#include "symbols/image.h"
+#include "symbols/naming.h"
+#include "symbols/regions.h"
+
+#define LATENCY_NOT_KEPT UINT64_MAX
+
+struct memory {
+	struct module *kernel;
+	struct module *unknown;
+	atomic_bool keeps_latency; /* it makes nearly every detail a new one */
+};
+
+/* A detail's bytes. It has no padding. */
+struct access {
+	struct variable_clue clue;
+	uint64_t source; /* union perf_mem_data_src, with the level alone */
+	uint64_t latency;
+};
+
+static void *memory_open(const struct sampled_event *event G_GNUC_UNUSED,
+			 const struct settings *settings G_GNUC_UNUSED, void **shared G_GNUC_UNUSED,
+			 GError **error G_GNUC_UNUSED)
+{
+	struct memory *memory = g_new0(struct memory, 1);
+
+	memory->kernel = module_new(MODULE_UNKNOWN, "[kernel]");
+	memory->unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN);
+	return memory;
+}
+
+static void memory_close(void *state)
+{
+	struct memory *memory = state;
+
+	module_unref(memory->unknown);
+	module_unref(memory->kernel);
+	g_free(memory);
+}
+
+static const char *const *memory_keys(void *state G_GNUC_UNUSED)
+{
+	static const char *const keys[] = { "symbol_daddr", "dso_daddr", "mem", "local_weight",
+					    NULL };
+
+	return keys;
+}
+
+static void memory_keep(void *state, const char *key)
+{
+	if (!strcmp(key, "local_weight"))
+		((struct memory *)state)->keeps_latency = true;
+}
+
+static void locate(const struct memory *memory, const struct occasion *occasion,
+		   struct detail *detail, struct variable_clue *clue)
+{
+	const struct sample_record *sample = &occasion->record->sample;
+	struct module **region = &detail->frames[detail->frame_count++].module;
+	uint64_t code;
+
+	*region = memory->unknown;
+	if (sample->mode == SAMPLE_GUEST)
+		return;
+	if (address_is_kernel(sample->address)) {
+		*region = memory->kernel;
+		return;
+	}
+	*region = regions_find(occasion->data, sample->address) ?: memory->unknown;
+	if (regions_find_binary(occasion->data, sample->address, &code, clue))
+		detail->frames[detail->frame_count++] = occasion_frame(occasion, code, false);
+}
+
+static void memory_take(void *state, const struct occasion *occasion)
+{
+	const union perf_mem_data_src level = { .mem_lvl = 0x3fff,
+						.mem_lvl_num = 0xf,
+						.mem_remote = 1 };
+	const struct sample_record *sample = &occasion->record->sample;
+	const struct memory *memory = state;
+	struct access access = {
+		.source = sample->data_source & level.val,
+		.latency = memory->keeps_latency ? sample->latency : LATENCY_NOT_KEPT,
+	};
+	struct detail detail = { .size = sizeof(access), .bytes = (const uint8_t *)&access };
+
+	if (sample->address)
+		locate(memory, occasion, &detail, &access.clue);
+	occasion_count(occasion, &detail, occasion->stack, sample->weight);
+}
+
+/* The kernel has two ways to tell a level: a number, and before that a bit for each. */
+static const char *level_name(union perf_mem_data_src source)
+{
+	static const char *const by_number[16] = {
+		[1] = "L1",	[2] = "L2",   [3] = "L3",	[4] = "L4",    [5] = "L2 MHB",
+		[6] = "MSC",	[7] = "L0",   [8] = "uncached", [9] = "CXL",   [10] = "I/O",
+		[11] = "cache", [12] = "LFB", [13] = "RAM",	[14] = "PMEM",
+	};
+	static const struct {
+		unsigned int bits;
+		const char *name;
+	} by_bit[] = {
+		{ PERF_MEM_LVL_L1, "L1" },
+		{ PERF_MEM_LVL_LFB, "LFB" },
+		{ PERF_MEM_LVL_L2, "L2" },
+		{ PERF_MEM_LVL_L3, "L3" },
+		{ PERF_MEM_LVL_LOC_RAM, "RAM" },
+		{ PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2, "RAM" },
+		{ PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2, "cache" },
+		{ PERF_MEM_LVL_IO, "I/O" },
+		{ PERF_MEM_LVL_UNC, "uncached" },
+	};
+	const char *name = NULL;
+
+	if (by_number[source.mem_lvl_num])
+		return by_number[source.mem_lvl_num];
+	for (size_t i = 0; i < G_N_ELEMENTS(by_bit); i++) {
+		if (source.mem_lvl & by_bit[i].bits)
+			name = name ? "several levels" : by_bit[i].name;
+	}
+	return name;
+}
+
+static char *describe_level(union perf_mem_data_src source)
+{
+	const unsigned int far = PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2 |
+				 PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2;
+	const char *name = level_name(source), *outcome = "";
+
+	if (!name)
+		return g_strdup(NAME_NO_VALUE);
+	if (source.mem_lvl & (PERF_MEM_LVL_HIT | PERF_MEM_LVL_MISS))
+		outcome = source.mem_lvl & PERF_MEM_LVL_HIT ? " hit" : " miss";
+	return g_strconcat(source.mem_remote || source.mem_lvl & far ? "remote " : "", name,
+			   outcome, NULL);
+}
+
+static char *describe_latency(uint64_t latency)
+{
+	if (latency == LATENCY_NOT_KEPT)
+		return g_strdup(NAME_NOT_KEPT);
+	return latency ? g_strdup_printf("%" PRIu64, latency) : g_strdup(NAME_NO_VALUE);
+}
+
+/* The variable if one is wanted and known, else the binary, else the region. */
+static const char *name_data(const struct detail *detail, bool variable, bool demangled)
+{
+	const struct access *access = (const void *)detail->bytes;
+	const struct frame *code = &detail->frames[1];
+	const struct image *image = detail->frame_count > 1 ? code->module->image : NULL;
+	uint64_t address;
+
+	if (!detail->frame_count)
+		return NAME_NO_VALUE;
+	if (!image || !image->variables ||
+	    !variables_address(image->variables, code->offset, &access->clue, &address))
+		return detail->frames[0].module->name;
+	return (variable ? variables_name(image->variables, address, demangled) : NULL)
+		       ?: code->module->name;
+}
+
+static char *memory_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
+			  struct atlas *atlas)
+{
+	const struct access *access = (const void *)detail->bytes;
+	g_autofree char *text = NULL;
+
+	if (!detail->size)
+		return g_ref_string_new_intern(NAME_NO_VALUE);
+	if (!strcmp(key, "mem"))
+		text = describe_level((union perf_mem_data_src){ .val = access->source });
+	else if (!strcmp(key, "local_weight"))
+		text = describe_latency(access->latency);
+	return g_ref_string_new_intern(
+		text ?: name_data(detail, !strcmp(key, "symbol_daddr"), atlas->settings->demangle));
+}
+
+const struct topic_class memory_topic = {
+	.open = memory_open,
+	.close = memory_close,
+	.take = memory_take,
+	.keys = memory_keys,
+	.keep = memory_keep,
+	.value = memory_value,
+};

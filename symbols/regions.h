@@ -1,0 +1,31 @@
+/*
+ * A region is what a data address lies in: a mapped file, the heap, the stack or anonymous memory.
+ * It is a module that has only a name, so a file that is mapped as data is never opened. With
+ * --mem, each process has a second space, of regions and of its binaries' code. Collector thread.
+ */
+#pragma once
+
+#include "symbols/elf/variables.h"
+#include "symbols/space.h"
+
+struct regions;
+
+struct regions *regions_new(void);
+void regions_free(struct regions *regions);
+
+/* Forgets the regions that nothing else holds. */
+void regions_sweep(struct regions *regions);
+
+/*
+ * What to put into `space` for a mapping that the kernel calls `path`. The module of `mapping` is
+ * that of its code, or NULL if it is not executable.
+ */
+struct mapping regions_mapping(struct regions *regions, const struct space *space, const char *path,
+			       struct mapping mapping);
+
+/* NULL if nothing is known to be mapped there. `space` may be NULL. */
+struct module *regions_find(const struct space *space, uint64_t address);
+
+/* If the address may be in a binary's segment, gives the start of that binary's code. */
+bool regions_find_binary(const struct space *space, uint64_t address, uint64_t *code,
+			 struct variable_clue *clue);
