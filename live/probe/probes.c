@@ -91,8 +91,6 @@ static struct probes *resolve(const struct settings *settings, GError **error)
 	probes->event_list = g_string_new(settings->event.name);
 	probes->all = g_array_new(false, false, sizeof(struct probe));
 	g_array_set_clear_func(probes->all, clear_probe);
-	if (sound && !settings->probes.specs[0])
-		sound = request_refuse(error, "--probe needs a place, such as a function");
 	for (char **spec = settings->probes.specs; sound && *spec; spec++)
 		sound = add(probes, *spec, error);
 	if (!sound)

@@ -200,6 +200,8 @@ static bool begin(struct trail *trail)
 
 	if (name[0] == '$')
 		return begin_at_return(trail);
+	if (trail->vantage->site->astray)
+		return refuse(trail, "is optimised out there, with all of that line's function");
 	if (variables_find_local(trail->vantage->site, name, &trail->variable))
 		return take_type(trail, &trail->variable);
 	if (is_member_of_this(trail, name))

@@ -183,6 +183,23 @@ static const char *begin(const struct inquiry *inquiry, const Dwarf_Op *op,
 	}
 }
 
+/* clang spells out how a bool is cut from its register. On entry the low byte is just that. */
+static bool is_passed_bool(const struct inquiry *inquiry, struct expression expression)
+{
+	static const uint8_t atoms[] = { DW_OP_constu, DW_OP_and, DW_OP_convert, DW_OP_convert,
+					 DW_OP_stack_value };
+	const Dwarf_Op *ops = expression.ops;
+
+	if (!inquiry->at_entry || !inquiry->parameter || inquiry->size != 1 ||
+	    expression.count != 1 + sizeof(atoms))
+		return false;
+	for (size_t i = 0; i < sizeof(atoms); i++)
+		if (ops[1 + i].atom != atoms[i])
+			return false;
+	return ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31 && !ops->number &&
+	       ops[1].number == UINT32_MAX;
+}
+
 static const char *evaluate(const struct inquiry *inquiry, struct expression expression,
 			    struct location *location)
 {
@@ -190,6 +207,8 @@ static const char *evaluate(const struct inquiry *inquiry, struct expression exp
 
 	if (expression.count == 1 && register_of(expression.ops) >= 0)
 		return from_register(register_of(expression.ops), 0, location);
+	if (is_passed_bool(inquiry, expression))
+		return from_register(expression.ops->atom - DW_OP_breg0, 0, location);
 	fault = begin(inquiry, expression.ops, location);
 	location->in_memory = true;
 	for (size_t i = 1; !fault && i < expression.count; i++) {

@@ -195,6 +195,9 @@ static bool parse_place(struct probe_request *request, const char *text, GError 
 		request->position = PROBE_AT_PATTERN;
 	request->number = read_number(offset ?: line ?: "0");
 	request->name = part(parts, "name") ?: name_request(request);
+	/* The line that names a function often has no code of its own. */
+	if (line && request->function && !request->number)
+		request->position = PROBE_AT_ENTRY;
 	return check_place(request, error);
 }
 
@@ -209,7 +212,15 @@ static size_t pattern_length(const char *text)
 	return length;
 }
 
-/* So may a C++ name, inside brackets and before its `const`. */
+static bool joins_words(const char *spec, size_t at)
+{
+	g_autofree char *before = g_strndup(spec, at);
+
+	return g_str_has_suffix(before, "operator") ||
+	       (g_str_has_suffix(before, ")") && g_str_has_prefix(spec + at, " const"));
+}
+
+/* So may a C++ name: inside brackets, after `operator` and before `const`. */
 static size_t place_length(const char *spec)
 {
 	bool is_operator = false;
@@ -219,8 +230,7 @@ static size_t place_length(const char *spec)
 	for (i = 0; spec[i]; i++) {
 		if (spec[i] == ';')
 			return i + pattern_length(spec + i);
-		if (g_ascii_isspace(spec[i]) && depth <= 0 &&
-		    !(i && spec[i - 1] == ')' && g_str_has_prefix(spec + i, " const")))
+		if (g_ascii_isspace(spec[i]) && depth <= 0 && !joins_words(spec, i))
 			break;
 		is_operator |= g_str_has_prefix(spec + i, "operator");
 		depth += spec[i] == '(' || (spec[i] == '<' && !is_operator);

@@ -97,15 +97,17 @@ static bool locate(const struct search *search, struct statement *statement, str
 	for (unsigned int i = owner + 1; owner && i < site->depth; i++)
 		if (site_is_function(&site->scopes[i]))
 			site->depth = i;
+	site->astray = !owner;
 	return site_function(site);
 }
 
-static bool is_in_function(const struct search *search, Dwarf_Die *function)
+static bool is_in_function(const struct search *search, struct site *site)
 {
 	int line;
 
 	return !search->request->function ||
-	       (!dwarf_decl_line(function, &line) && line == search->first_line);
+	       (!site->astray && !dwarf_decl_line(site_function(site), &line) &&
+		line == search->first_line);
 }
 
 static void consider(struct search *search, struct statement *statement, const char *path)
@@ -118,7 +120,7 @@ static void consider(struct search *search, struct statement *statement, const c
 	uint64_t entry;
 
 	if (!(wanted || nearer) || !locate(search, statement, &site) ||
-	    !is_in_function(search, site_function(&site)) || !site_frame(&site) ||
+	    !is_in_function(search, &site) || !site_frame(&site) ||
 	    !site_entry_of(site_frame(&site), &entry) || !subject_has_code(search->subject, entry))
 		return;
 	statement->copy = site_function(&site)->addr;

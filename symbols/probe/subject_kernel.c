@@ -31,6 +31,7 @@ static GArray *read_kallsyms(struct subject *subject)
 		uint64_t address = g_ascii_strtoull(strsep(&line, " "), NULL, 16);
 		const char *type = strsep(&line, " "), *word = strsep(&line, "\t");
 		struct listed_function listed = { .function.address = address };
+		unsigned int count;
 		char *name;
 
 		if (!word || !strchr("tTwW", *type))
@@ -39,10 +40,8 @@ static GArray *read_kallsyms(struct subject *subject)
 		listed.module = g_string_chunk_insert_const(
 			subject->names, line ? g_strstrip(g_strdelimit(line, "[]", ' ')) : "");
 		g_array_append_val(all, listed);
-		g_hash_table_insert(
-			subject->listed, name,
-			GUINT_TO_POINTER(
-				GPOINTER_TO_UINT(g_hash_table_lookup(subject->listed, name)) + 1));
+		count = GPOINTER_TO_UINT(g_hash_table_lookup(subject->listed, name));
+		g_hash_table_insert(subject->listed, name, GUINT_TO_POINTER(count + 1));
 	}
 	return all;
 }

@@ -29,8 +29,9 @@ def output(*command, **options):
 def unpacked(package, *members):
     """The folder that holds these files of the package. Nothing is installed."""
     folder = CACHE / package
-    if folder.exists():
+    if all(any(folder.glob(member.replace("*/", "**/"))) for member in members):
         return folder
+    shutil.rmtree(folder, ignore_errors=True)
     draft = CACHE / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
@@ -60,9 +61,12 @@ class Kernel:
         path, = self.folder.rglob(f"{name}.ko*")
         return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
 
-    def vmlinux(self):
-        path = f"usr/lib/debug/boot/vmlinux-{self.release}"
-        return unpacked(f"{self.package}-dbg", f"./{path}") / path
+    def debug_files(self):
+        """vmlinux and md4.ko, from the debug package."""
+        paths = (f"usr/lib/debug/boot/vmlinux-{self.release}",
+                 f"usr/lib/debug/lib/modules/{self.release}/kernel/crypto/md4.ko")
+        folder = unpacked(f"{self.package}-dbg", *(f"./{path}" for path in paths))
+        return [folder / path for path in paths]
 
 
 class Results:

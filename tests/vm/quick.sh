@@ -30,6 +30,11 @@ for _ in 1 2 3 4 5 6; do
 done
 stop
 
+insmod /plain/md4.ko
+probe kprobes -s symbol --probe __x64_sys_bind --probe md4_init --probe '__x64_sys_bind%return'
+probe kprobe_inside --probe __x64_sys_bind+1
+rmmod md4
+
 grep ' _stext$' /proc/kallsyms > /out/stext
 start_named other_boot -a --kallsyms /kallsyms -k /plain/md4.ko
 wc -l < /out/other_boot.json > /out/idle_from

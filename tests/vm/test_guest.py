@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -47,9 +48,11 @@ def debug(tmp_path_factory):
     if not os.environ.get("KTOP_TEST_VMLINUX"):
         pytest.skip("needs the kernel's debug package: run `make test-vm`")
     guest = new_guest(tmp_path_factory)
-    vmlinux = guest.kernel.vmlinux()
+    vmlinux, module = guest.kernel.debug_files()
     guest.add_program(shutil.which("perf"))
     guest.add(f"usr/lib/debug/boot/{vmlinux.name}", vmlinux.read_bytes())
+    guest.add(f"usr/lib/debug/lib/modules/{guest.kernel.release}/kernel/md4.ko",
+              module.read_bytes())
     wrong = guest.root / "vmlinux-wrong"
     output("objcopy", "--strip-debug", vmlinux, wrong)
     build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", output("readelf", "-n", wrong))[1])
@@ -238,3 +241,28 @@ def test_vmlinux_is_found_for_source_lines_and_only_then(debug):
 def test_a_vmlinux_of_another_build_is_refused(debug):
     assert "another build" in debug.text("wrong.log")
     assert hottest(debug.samples("wrong", "symbol", **BUILT_IN)).startswith("sha256")
+
+
+def probed(results, run, key):
+    """How often each probe had each value. It must have left nothing behind."""
+    counts = Counter()
+    for report in results.reports(run):
+        for row in report["rows"]:
+            counts[report["event"], re.sub(r'^\(.*?\) |"', "", row[key])] += row["samples"]
+    assert not results.text(f"{run}.left")
+    return counts
+
+
+def test_kprobes_need_only_a_symbol(quick):
+    counts = probed(quick, "kprobes", "symbol")
+    assert counts["probe:__x64_sys_bind", "__x64_sys_bind"] == 3
+    assert counts["probe:md4_init", "md4_init"] >= 3
+    assert sum(count for (event, _), count in counts.items() if "return" in event) == 3
+    assert quick.text("kprobe_inside.status") == "2\n" and not quick.text("kprobe_inside.left")
+
+
+def test_kprobes_read_variables_of_the_moved_kernel_and_of_a_module(debug):
+    counts = probed(debug, "variables", "trace")
+    assert counts.pop(("probe:md4_init", "cra_name=md4 digestsize=16")) >= 3
+    assert counts == {("probe:__sys_bind", "addrlen=88 sysname=Linux"): 3,
+                      ("probe:__sys_bind__return", "retval=0"): 3}

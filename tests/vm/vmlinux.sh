@@ -23,6 +23,13 @@ start_named source -a -s comm,dso,symbol,srcfile
 hash_until sha256-generic 'sha256\.c'
 stop
 
+insmod /plain/md4.ko
+# shellcheck disable=SC2016 # $retval is ktop's
+probe variables -s trace \
+	--probe 'md4_init desc->tfm->base.__crt_alg->cra_name:string alg.digestsize' \
+	--probe '__sys_bind addrlen init_uts_ns.name.sysname:string' \
+	--probe '__sys_bind+0%return $retval'
+
 # replay RUN SYMBOL FLAGS...
 replay() {
 	name=$1
