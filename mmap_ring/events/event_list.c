@@ -236,8 +236,8 @@ static bool refuse_word(struct parser *parser, const char *word, GError **error)
 		nearest = spelling_nearest(word, (const char *const *)pmu->aliases);
 	}
 	if (!nearest && tracepoints_of(parser, NULL))
-		nearest = tracepoint = tracepoints_nearest(parser->tracepoints, word);
-	return generic_refuse(word, nearest, error);
+		tracepoint = tracepoints_nearest(parser->tracepoints, word);
+	return generic_refuse(word, nearest ?: tracepoint, error);
 }
 
 /* What was taken for modifiers may be the name of a tracepoint, as in probe:up. */

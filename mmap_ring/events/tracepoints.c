@@ -45,7 +45,8 @@ const GPtrArray *tracepoints_names(struct tracepoints *tracepoints)
 	if (tracepoints->names)
 		return tracepoints->names;
 	tracepoints->names = g_ptr_array_new_null_terminated(1, g_free, true);
-	rest = text = tracefs_read_file(tracepoints->tracefs, "available_events");
+	text = tracefs_read_file(tracepoints->tracefs, "available_events");
+	rest = text;
 	for (const char *line; (line = strsep(&rest, "\n"));)
 		if (strchr(line, ':'))
 			g_ptr_array_add(tracepoints->names, g_strdup(line));

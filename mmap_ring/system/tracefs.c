@@ -1,6 +1,5 @@
 #include "mmap_ring/system/tracefs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -20,6 +19,9 @@ static int open_top(const char *root, const char *path)
 
 	if (top < 0 || faccessat(top, "events", X_OK, AT_EACCESS))
 		return -errno;
+	/* mode=755 opens the directories to all, but not the files in them. */
+	if (faccessat(top, "available_events", R_OK, AT_EACCESS) && errno == EACCES)
+		return -EACCES;
 	return g_steal_fd(&top);
 }
 
@@ -128,23 +130,4 @@ char *tracefs_read_file(int tracefs, const char *format, ...)
 	}
 	errno = EFBIG;
 	return NULL;
-}
-
-static int is_directory(const struct dirent *entry)
-{
-	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
-}
-
-GStrv tracefs_list(int tracefs, const char *path)
-{
-	struct dirent **entries = NULL;
-	int count = scandirat(tracefs, path, &entries, is_directory, alphasort);
-	GStrv names = g_new0(char *, MAX(count, 0) + 1);
-
-	for (int i = 0; i < count; i++) {
-		names[i] = g_strdup(entries[i]->d_name);
-		free(entries[i]);
-	}
-	free(entries);
-	return names;
 }

@@ -27,6 +27,3 @@ int tracefs_open(const struct kernel *kernel, GError **error);
 
 /* The text of a file under `tracefs`, or NULL with errno set. */
 char *tracefs_read_file(int tracefs, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* The sorted names of the directories in `path`; none if it cannot be read. */
-GStrv tracefs_list(int tracefs, const char *path);
