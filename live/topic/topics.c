@@ -142,7 +142,7 @@ void topics_close(struct topics *topics)
 		g_free(topics->of[event].event_name);
 	}
 	for (size_t kind = 0; kind < G_N_ELEMENTS(classes); kind++)
-		if (topics->shared[kind] && classes[kind]->release_shared)
+		if (classes[kind] && topics->shared[kind] && classes[kind]->release_shared)
 			classes[kind]->release_shared(topics->shared[kind]);
 	g_free(topics);
 }

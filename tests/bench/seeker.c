@@ -14,6 +14,6 @@ int main(int argc, char **argv)
 		return 1;
 	while (!poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 1))
 		for (int i = 0; i < BURST; i++)
-			lseek(-1, (off_t)++*seeks, SEEK_SET);
+			lseek(-1, ++(*seeks), SEEK_SET);
 	return 0;
 }

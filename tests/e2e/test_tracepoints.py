@@ -72,8 +72,8 @@ def test_a_recording_reads_as_in_perf_script(ktop, workloads):
          workloads.build("calls"), "mixed"], stdin=subprocess.DEVNULL, capture_output=True)
     if recorded.returncode:
         pytest.skip(f"perf cannot record: {recorded.stderr}")
-    script = subprocess.run(["perf", "script", "-F", "trace", "-i", data], text=True,
-                            capture_output=True, check=True).stdout
+    script = subprocess.run(["unshare", "-m", "perf", "script", "-F", "trace", "-i", data],
+                            text=True, capture_output=True, check=True).stdout
     ours = tally(ktop.profile("--input", data, "--sort", "trace"), "trace")
     assert ours == Counter(map(str.strip, script.splitlines()))
     assert any("call_site=alloc_pipe_info+0x" in line for line in ours)
