@@ -139,6 +139,7 @@ static void name_site(const struct subject *subject, uint64_t address, GError **
 		g_prefix_error(error, "at %s+%" PRIu64 ": ", name, address - symbol->address);
 }
 
+/* The C library has such tables only for cancelling threads. */
 static void warn_of_exceptions(const struct subject *subject, const struct probe_request *request)
 {
 	if (request->on_return && !subject->is_kernel &&

@@ -81,6 +81,21 @@ bool site_entry_of(Dwarf_Die *function, uint64_t *address)
 	       dwarf_ranges(function, 0, &base, address, &end) > 0;
 }
 
+/* dwarf_decl_file() takes file 0 for none, but in clang's DWARF 5 that is the unit's own. */
+const char *site_file_of(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
 bool site_is_file(const char *path, const char *wanted)
 {
 	size_t rest;

@@ -42,6 +42,9 @@ bool site_is_function(Dwarf_Die *scope);
 /* Where a call of the function begins. */
 bool site_entry_of(Dwarf_Die *function, uint64_t *address);
 
+/* The file that declares it, or NULL. */
+const char *site_file_of(Dwarf_Die *function);
+
 /* Whether `path` is `wanted`, or ends with it after a slash. */
 bool site_is_file(const char *path, const char *wanted);
 

@@ -105,7 +105,7 @@ static void add_site(struct search *search, struct site *site)
 	const char *file = search->request->file;
 	Dwarf_Die *function = site_function(site);
 
-	if (!file || (function && site_is_file(dwarf_decl_file(function), file)))
+	if (!file || (function && site_is_file(site_file_of(function), file)))
 		sites_add(search->sites, site);
 }
 

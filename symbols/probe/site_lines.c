@@ -89,7 +89,7 @@ static bool locate(const struct search *search, struct statement *statement, str
 		Dwarf_Die *scope = &site->scopes[i];
 
 		if (site_is_function(scope) && !dwarf_decl_line(scope, &line) && line >= best &&
-		    line <= statement->line && site_is_file(dwarf_decl_file(scope), search->file)) {
+		    line <= statement->line && site_is_file(site_file_of(scope), search->file)) {
 			best = line;
 			owner = i;
 		}
@@ -242,14 +242,14 @@ static bool adopt_function(struct search *search, GError **error)
 			site_function(&g_array_index(search->functions, struct site, i));
 		int line;
 
-		if (!function || dwarf_decl_line(function, &line) || !dwarf_decl_file(function))
+		if (!function || dwarf_decl_line(function, &line) || !site_file_of(function))
 			return request_refuse(error, "DWARF does not describe that function");
 		if (i && line != search->first_line)
 			return request_refuse(
 				error,
 				"several functions have that name; write FUNC@FILE:LINE or FILE:LINE");
 		search->first_line = line;
-		search->file = dwarf_decl_file(function);
+		search->file = site_file_of(function);
 	}
 	return true;
 }

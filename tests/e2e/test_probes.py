@@ -132,7 +132,10 @@ def test_an_offset_is_added_once_and_never_splits_an_instruction(ktop, probed, s
     assert "middle of an instruction" in dry_run(ktop, probed, f"handle+{inside}", status=2).stderr
 
 
-def test_lines_count_from_the_function(ktop, probed):
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_lines_count_from_the_function(ktop, home, compiler):
+    probed = home / "probed"
+    tool(compiler, "-g", "probed.c", "-o", probed, cwd=ROOT / "tests/workloads")
     line = line_of("line: stored")
     by_file, by_function = (dry_run(ktop, probed, f"at={place} doubled").stdout for place in
                             (f"probed.c:{line}", f"handle:{line - line_of('int handle(')}"))
