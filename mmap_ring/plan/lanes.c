@@ -86,7 +86,8 @@ struct ladder lanes_ladder(const struct lanes *lanes)
 		const struct plan *plan = lanes->list[i].plans;
 		const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
-		if (attr->freq ? !frequency : !frequency && !plan_grows(chosen))
+		/* Of those that grow, one with a frequency has the most to tell. */
+		if (plan_grows(plan) && (!plan_grows(chosen) || (attr->freq && !frequency)))
 			chosen = plan;
 		if (attr->freq) {
 			one_frequency &= !frequency || frequency == attr->sample_freq;
