@@ -8,7 +8,6 @@
 bool lineup_read(struct lineup *lineup, const struct settings *settings,
 		 const struct machine *machine, GError **error)
 {
-	const char *text = settings->event.name;
 	g_autofree char *loads = NULL;
 
 	*lineup = (struct lineup){
@@ -17,10 +16,12 @@ bool lineup_read(struct lineup *lineup, const struct settings *settings,
 		.pins.kernel = machine->kernel,
 		.strings = g_ptr_array_new_with_free_func(g_free),
 	};
-	if (!text && settings->event.memory &&
-	    !(text = loads = payload_memory_events(machine->kernel, error)))
-		return false;
-	lineup->asked = event_list_parse(text ?: "cycles", machine->kernel, error);
+	if (!settings->event.name && settings->event.memory) {
+		loads = payload_memory_events(machine->kernel, error);
+		if (!loads)
+			return false;
+	}
+	lineup->asked = event_list_parse(settings->event.name ?: loads ?: "cycles", machine->kernel, error);
 	return lineup->asked && filter_check(settings->event.filters, lineup->asked, error);
 }
 
