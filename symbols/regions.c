@@ -9,6 +9,10 @@
 /* The kernel keeps at least this much free below the stack, for it to grow into. */
 #define STACK_GAP (128 << 20)
 
+/* The heap starts at most this far above a PIE, and the area that mmap uses is much further. */
+#define HEAP_GAP_MAX ((UINT64_C(1) << 30) + (1 << 20))
+#define MMAP_GAP_MIN (UINT64_C(64) << 30)
+
 /* How many mappings and holes may lie between a binary's code and its data. */
 #define STEPS_MAX 16
 
@@ -102,6 +106,24 @@ struct mapping regions_mapping(struct regions *regions, const struct space *spac
 	}
 	mapping.module = region_at_path(regions, path);
 	return mapping;
+}
+
+/* A program at a fixed address is left out: MAP_32BIT and fixed hints can land above it too. */
+const char *regions_true_path(const struct space *space, const char *path, uint64_t start)
+{
+	struct mapping hole, below, lowest;
+
+	if (strcmp(path, "//anon") || start <= UINT32_MAX ||
+	    space_find_or_hole(space, start, &hole) || start == hole.start ||
+	    start - hole.start > HEAP_GAP_MAX || hole.end - start < MMAP_GAP_MIN ||
+	    !space_find(space, hole.start - 1, &below))
+		return path;
+	if (is_tail(below.module))
+		space_find(space, below.start - below.offset - 1, &below);
+	if (space_find_or_hole(space, 0, &lowest) || !space_find(space, lowest.end, &lowest))
+		return path;
+	return is_file(below.module) && !strcmp(below.module->path, lowest.module->path) ? HEAP
+											 : path;
 }
 
 struct module *regions_find(const struct space *space, uint64_t address)

@@ -23,6 +23,12 @@ void regions_sweep(struct regions *regions);
 struct mapping regions_mapping(struct regions *regions, const struct space *space, const char *path,
 			       struct mapping mapping);
 
+/*
+ * The kernel's name for a new mapping, put right: it reports a process's first brk before it knows
+ * that for the heap. `space` must have every mapping since the exec.
+ */
+const char *regions_true_path(const struct space *space, const char *path, uint64_t start);
+
 /* NULL if nothing is known to be mapped there. `space` may be NULL. */
 struct module *regions_find(const struct space *space, uint64_t address);
 

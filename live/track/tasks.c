@@ -238,7 +238,9 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 		return;
 	if (space_count(process->data) >= REGIONS_MAX)
 		tasks_doubt_data(tasks, process, record->time);
-	mapping = regions_mapping(tasks->regions, process->data, mmap->path, mapping);
+	if (!process->survey)
+		file.path = regions_true_path(process->data, file.path, mapping.start);
+	mapping = regions_mapping(tasks->regions, process->data, file.path, mapping);
 	space_map(&process->data, &mapping);
 }
 

@@ -49,6 +49,21 @@ def test_a_command_has_all_its_data_named(ktop, workloads, arguments, flags):
 
 
 @needs_sampling
+def test_the_first_brk_is_the_heap(ktop, workloads):
+    profile = ktop.profile(*FAULTS, "--", workloads.build("toucher", ("-pie", "-fPIE")))
+    assert profile.samples(symbol="touch_heap", dso_daddr="[heap]") == PAGES
+
+
+@needs_sampling
+def test_memory_that_moved_without_a_record_is_found(ktop, workloads):
+    mover = workloads.start("toucher", "move")
+    run = ktop.watch("-p", mover.pid, *FAULTS)
+    mover.go()
+    run.until_samples(PAGES, symbol="touch_moved")
+    assert run.stop().profile.values("dso_daddr", symbol="touch_moved") == {"[anon]"}
+
+
+@needs_sampling
 def test_a_process_from_before_has_too(ktop, workloads, arguments):
     assert_all_named(ktop.follow(workloads.start("toucher", *arguments), *FAULTS))
 

@@ -32,6 +32,7 @@ TOUCHER(touch_reused)
 TOUCHER(touch_library)
 TOUCHER(touch_unloaded)
 TOUCHER(touch_in_child)
+TOUCHER(touch_moved)
 
 static char *map(char *at, int fd)
 {
@@ -49,8 +50,17 @@ static NAMED void grow_stack(void)
 	touch_stack(deep + SIZE);
 }
 
+static void touch_moved_memory(void)
+{
+	char *far = (char *)0x200000000000;
+
+	require(mremap(map(NULL, -1), SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, far) == far,
+		"mremap");
+	touch_moved(far);
+}
+
 /* Its arguments are itself built with -DLIBRARY, and a file of at least SIZE bytes. */
-int main(int argc, char **argv)
+static int touch_all(int argc, char **argv)
 {
 	void *library = argc > 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
 	char *file, *in_library;
@@ -76,5 +86,18 @@ int main(int argc, char **argv)
 		_exit(0);
 	}
 	return wait(NULL) < 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 1) {
+		touch_heap(sbrk(SIZE)); /* before malloc has made a heap */
+	} else if (argc == 2) {
+		say_ready();
+		await_go();
+		touch_moved_memory();
+		await_go();
+	}
+	return argc > 2 ? touch_all(argc, argv) : 0;
 }
 #endif
