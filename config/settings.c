@@ -110,6 +110,8 @@ static bool settle_input(struct draft *draft, GError **error)
 			error, "--input and a command conflict: each gives the samples; drop one");
 	if (draft_note(draft, option_find("event"))->layer != LAYER_FLAGS)
 		draft_reset(draft, option_find("event"));
+	if (draft->settings.output.trace && !draft->settings.event.name)
+		draft_set(draft, option_find("event"), "*", &origin, NULL);
 	if (draft->settings.output.batch && !draft->settings.time.iterations &&
 	    draft_note(draft, option_find("delay"))->layer != LAYER_FLAGS)
 		draft_set(draft, option_find("delay"), "3650d", &origin, NULL);

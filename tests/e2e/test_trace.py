@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_whole_system
+from harness import needs_program, needs_whole_system
+from harness.synthetic import ANY_BRANCH, BRANCH_STACK, Synthetic
 
 pytestmark = needs_whole_system
 
@@ -153,6 +154,28 @@ def test_a_task_leaves_the_cpu_between_its_turns(ktop, rally):
         assert re.fullmatch(rf"i?(oi)*(T(oi)+){{{TURNS // 2 - 1}}}T(oi)*o?", steps)
 
 
+def test_a_data_address_is_named(ktop, rally):
+    lines = trace(ktop, *FAULTS, "--mem", *SIDES, "--", rally, 4)
+    assert len(lines) == 4
+    assert re.fullmatch(r"daddr=0x\w+000 symbol_daddr=\S+ dso_daddr=\[anon\]",
+                        *{line["trace"] for line in lines})
+
+
+def test_a_branch_has_the_fields_on_each_side(ktop, workloads, home):
+    program = workloads.build("rally", ("-no-pie",))
+    file = Synthetic(program, BRANCH_STACK, ANY_BRANCH)
+    play, ping, pong = file.at["play"] + 1, file.at["ping"], file.at["pong"]
+    file.sample(pong, branches=[(play, pong, 1), (play, ping, 2)])
+    args = ("--input", file.write(home / "perf.data"), "-b", "--fields=addr,symbol,trace")
+
+    assert ktop.report("--trace", *args).splitlines() == [
+        f"{play:#x} play => {ping:#x} ping mispredict=N",
+        f"{play:#x} play => {pong:#x} pong mispredict=Y"]
+    assert ktop.report("--trace", "--format=tsv", *args).splitlines()[1] == (
+        f"{play:#x} => {ping:#x}\tplay => ping\tmispredict=N")
+    assert trace(ktop, *args, "--fields=elfpath")[0]["to"]["elfpath"] == str(program)
+
+
 @pytest.mark.parametrize("format", ["json", "tsv", "text"])
 def test_what_a_stalled_reader_misses_is_told_in_its_place(ktop, workloads, format):
     count = 150_000
@@ -178,6 +201,31 @@ def test_what_a_stalled_reader_misses_is_told_in_its_place(ktop, workloads, form
             shown += 1
     assert lost and shown + lost == count
     assert f"lost {lost}," in run.stderr
+
+
+def test_a_recording_reads_as_perf_script_has_it(ktop, rally, home):
+    needs_program("perf")
+
+    def perf(*args):
+        # perf would mount tracefs for the whole machine.
+        return subprocess.run(["unshare", "-m", "perf", *map(str, args)], env=ktop.env, cwd=home,
+                              check=True, stdin=subprocess.DEVNULL, capture_output=True).stdout
+
+    perf("record", "--sample-cpu", "--switch-events", "-e", f"page-faults/period=1/u,{SEEK}",
+         "--no-buildid-cache", "-o", "perf.data", "--", rally, TURNS)
+    theirs = []
+    for line in perf("script", "--ns", "--show-switch-events",
+                     "-F", "comm,tid,cpu,time,event,ip").decode().splitlines():
+        comm, tid, cpu, stamp, rest = re.match(r"\s*(\S+) +(\d+) \[(\d+)\] +([\d.]+): +(.*)",
+                                               line).groups()
+        what = rest.split()[1].lower() if "SWITCH" in rest else "0x" + rest.split()[-1]
+        theirs.append((int(stamp.replace(".", "")), comm, int(tid), int(cpu), what))
+
+    lines = trace(ktop, "--input", home / "perf.data", "--switch-events", "--fields=+addr")
+    boot = nanoseconds(lines[0]["time"]) - theirs[0][0]
+    assert [(nanoseconds(line["time"]) - boot, line["comm"], line["tid"], line["cpu"],
+             line.get("addr") or line["trace"].split()[0]) for line in lines] == theirs
+    assert [turn_of(line["trace"]) for line in lines if line["event"] == SEEK] == [*range(TURNS)]
 
 
 @pytest.mark.parametrize("args, message", [
