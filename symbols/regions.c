@@ -102,9 +102,9 @@ struct mapping regions_mapping(struct regions *regions, const struct space *spac
 		path = heap ? TAIL HEAP : TAIL ANONYMOUS;
 		mapping.offset = 0;
 	} else if (g_str_has_suffix(path, PATH_DELETED)) {
-		path = trimmed = g_strndup(path, strlen(path) - strlen(PATH_DELETED));
+		trimmed = g_strndup(path, strlen(path) - strlen(PATH_DELETED));
 	}
-	mapping.module = region_at_path(regions, path);
+	mapping.module = region_at_path(regions, trimmed ?: path);
 	return mapping;
 }
 

@@ -59,6 +59,12 @@ def test_both_ends_have_a_dso_and_the_source_is_the_symbol(ktop, branches):
     assert profile.samples(dso_from="toucher", dso_to="toucher", symbol="touch_heap") == 20
 
 
+def test_a_trace_has_a_samples_branches_oldest_first(ktop, branches):
+    lines = ktop.report("--input", branches, "-b", "--trace", "--fields", "symbol").splitlines()
+    assert [re.findall(r"(\w+)\S* += *> +(\w+)", line) for line in lines[:3]] == [
+        [("touch_heap", "touch_heap")], [("touch_heap", "main")], [("main", "touch_stack")]]
+
+
 def test_without_the_flag_the_samples_are_plain(ktop, branches):
     profile = ktop.profile("--input", branches)
     assert counts(profile, "symbol") == {("touch_stack",): 10, ("main",): 2}
