@@ -40,9 +40,9 @@ struct content {
 		ARGUMENT,
 		FRAME_ADDRESS
 	} kind;
+	unsigned int size;
 	struct probe_home
 		home; /* of an argument on entry; an address has only its offset from CFA */
-	unsigned int size;
 };
 
 struct step {
@@ -81,7 +81,7 @@ static struct content content_of(const struct content *held, const ZydisDecodedO
 	int64_t offset;
 
 	if (offset_from(held, operand, PROBE_CFA, &offset) && offset >= 0)
-		content = (struct content){ ARGUMENT, { PROBE_CFA, true, offset }, 8 };
+		content = (struct content){ ARGUMENT, 8, { PROBE_CFA, true, offset } };
 	else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		 number_of(operand->reg.value) >= 0 &&
 		 (operand->reg.value < ZYDIS_REGISTER_AH || operand->reg.value > ZYDIS_REGISTER_BH))
@@ -164,8 +164,8 @@ bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		if (probe_arch.argument_registers >> i & 1)
-			held[i] = (struct content){ ARGUMENT, { .base = i }, 8 };
-	held[SP] = (struct content){ FRAME_ADDRESS, { .offset = -probe_arch.entry_cfa }, 8 };
+			held[i] = (struct content){ ARGUMENT, 8, { .base = i } };
+	held[SP] = (struct content){ FRAME_ADDRESS, 8, { .offset = -probe_arch.entry_cfa } };
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes + at, length - at,
 						   &step.instruction, step.operands)) &&
@@ -177,8 +177,8 @@ bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 	if (slot.base == BP && held[BP].kind == FRAME_ADDRESS &&
 	    slot.offset >= -held[BP].home.offset)
 		found = (struct content){ ARGUMENT,
-					  { PROBE_CFA, true, slot.offset + held[BP].home.offset },
-					  size };
+					  size,
+					  { PROBE_CFA, true, slot.offset + held[BP].home.offset } };
 	*origin = found.home;
 	return found.kind == ARGUMENT && found.size >= size;
 }

@@ -131,8 +131,9 @@ static bool parse_value(GArray *values, const char *word, GError **error)
 		return request_refuse(error, "'%s' is no value; write [NAME=]a->b.c[2][:TYPE]",
 				      word);
 	steps = part(parts, "steps");
-	value = (struct probe_value){ part(parts, "text"), part(parts, "name"), part(parts, "type"),
-				      part(parts, "variable"), parse_steps(steps ?: "") };
+	value = (struct probe_value){ g_match_info_fetch_named(parts, "text"), part(parts, "name"),
+				      part(parts, "type"), part(parts, "variable"),
+				      parse_steps(steps ?: "") };
 	if (!value.name)
 		value.name = name_value(&value, values->len + 1);
 	g_array_append_val(values, value);
@@ -186,7 +187,8 @@ static bool parse_place(struct probe_request *request, const char *text, GError 
 	request->module = part(parts, "module");
 	request->function = part(parts, "function");
 	request->file = part(parts, "file") ?: part(parts, "in");
-	request->on_return = (on_return = part(parts, "return"));
+	on_return = part(parts, "return");
+	request->on_return = on_return;
 	if ((offset = part(parts, "offset")))
 		request->position = PROBE_AT_OFFSET;
 	else if ((line = part(parts, "line")))
