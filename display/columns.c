@@ -67,19 +67,21 @@ static void add_key(struct columns *columns, const struct sort_order *sort, unsi
 	};
 }
 
-static bool is_tsv(const struct settings *settings)
-{
-	return settings->output.batch && settings->output.format == FORMAT_TSV;
-}
+enum audience {
+	FOR_SCREEN,
+	FOR_TEXT,
+	FOR_PROGRAMS,
+};
 
-static void add_usual_figures(struct columns *columns, const struct settings *settings)
+static void add_usual_figures(struct columns *columns, const struct settings *settings,
+			      enum audience audience)
 {
 	const struct session_info *info = columns->info;
-	bool on_screen = !settings->output.batch;
+	bool on_screen = audience == FOR_SCREEN;
 
 	add_figure(columns, FIGURE_OVERHEAD, true);
 	add_figure(columns, FIGURE_CHILDREN, figures_have_children(settings));
-	if (is_tsv(settings)) {
+	if (audience == FOR_PROGRAMS) {
 		add_figure(columns, FIGURE_SAMPLE, true);
 		add_figure(columns, FIGURE_PERIOD, true);
 		add_figure(columns, FIGURE_RATE, figures_print_rates(info));
@@ -91,11 +93,12 @@ static void add_usual_figures(struct columns *columns, const struct settings *se
 }
 
 /* The sort order starts with the fields' keys. Returns how many of them have got their column. */
-static unsigned int add_fields(struct columns *columns, const struct settings *settings)
+static unsigned int add_fields(struct columns *columns, const struct settings *settings,
+			       enum audience audience)
 {
 	char **fields = settings->output.fields;
-	bool may_mix = settings->output.batch && strcmp(fields[0], FIELDS_USUAL) &&
-		       (is_tsv(settings) || !settings->rows.hierarchy);
+	bool may_mix = audience != FOR_SCREEN && strcmp(fields[0], FIELDS_USUAL) &&
+		       (audience == FOR_PROGRAMS || !settings->rows.hierarchy);
 	unsigned int keys = 0;
 
 	for (; *fields; fields++) {
@@ -110,24 +113,36 @@ static unsigned int add_fields(struct columns *columns, const struct settings *s
 	return keys;
 }
 
-void columns_choose(struct columns *columns, const struct settings *settings,
-		    const struct session_info *info)
+static void choose(struct columns *columns, const struct settings *settings,
+		   const struct session_info *info, enum audience audience)
 {
 	char **fields = settings->output.fields;
-	bool on_screen = !settings->output.batch;
+	bool on_screen = audience == FOR_SCREEN;
 	unsigned int keys = 0;
 
 	*columns = (struct columns){ .decimals = on_screen ? 1 : 2, .info = info };
 	if (!fields || !strcmp(fields[0], FIELDS_USUAL))
-		add_usual_figures(columns, settings);
+		add_usual_figures(columns, settings, audience);
 	if (fields)
-		keys = add_fields(columns, settings);
+		keys = add_fields(columns, settings, audience);
 	add_figure(columns, FIGURE_SAMPLE, settings->rows.show_samples);
 	add_figure(columns, FIGURE_PERIOD, settings->rows.show_period);
 	/* The screen starts in the order of its first figure. */
 	add_figure(columns, FIGURE_OVERHEAD, on_screen && !columns->count);
 	while (keys < settings->rows.sort.count)
 		add_key(columns, &settings->rows.sort, keys++);
+}
+
+void columns_choose(struct columns *columns, const struct settings *settings,
+		    const struct session_info *info)
+{
+	choose(columns, settings, info, settings->output.batch ? FOR_TEXT : FOR_SCREEN);
+}
+
+void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
+				 const struct session_info *info)
+{
+	choose(columns, settings, info, FOR_PROGRAMS);
 }
 
 void columns_lead_with_change(struct columns *columns)

@@ -37,6 +37,10 @@ struct columns {
 void columns_choose(struct columns *columns, const struct settings *settings,
 		    const struct session_info *info);
 
+/* As for tsv: flat, and with every figure unless --fields chooses. */
+void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
+				 const struct session_info *info);
+
 void columns_lead_with_change(struct columns *columns);
 
 /* The cell's text: a figure, written to `figure`, or a name that is still to be escaped. */

@@ -197,7 +197,6 @@ char *export_save(enum output_format format, const struct session_info *info,
 	int64_t end;
 
 	saving.settings.output.batch = true;
-	saving.settings.output.format = format;
 	saving.settings.stacks.children = query->children;
 	saving.settings.rows.sort = query->sort;
 	if (!saving.settings.rows.limit_given)

@@ -6,7 +6,7 @@ static void tsv_print_heading(GString *out, const struct session_info *info)
 {
 	struct columns columns;
 
-	columns_choose(&columns, info->settings, info);
+	columns_choose_for_programs(&columns, info->settings, info);
 	g_string_append(out, "time\tevent");
 	for (const struct column *column = columns.at; column < columns.at + columns.count;
 	     column++)
@@ -40,7 +40,7 @@ static void tsv_print(GString *out, const struct report *report)
 	struct columns columns;
 	char time[FIGURE_SIZE];
 
-	columns_choose(&columns, report->settings, report->info);
+	columns_choose_for_programs(&columns, report->settings, report->info);
 	figures_time(time, report->totals->wall_time);
 	for (size_t row = 0; row < report->count; row++) {
 		g_string_append(out, time);
