@@ -166,6 +166,9 @@ static bool settle_events(struct draft *draft, GError **error)
 	const struct origin origin = { LAYER_FLAGS, "-b" };
 	const struct settings *settings = &draft->settings;
 
+	draft->settings.event.rate_given =
+		draft_note(draft, option_find("freq"))->layer == LAYER_FLAGS ||
+		draft_note(draft, option_find("count"))->layer == LAYER_FLAGS;
 	if (draft->any_branch && !settings->event.branches)
 		draft_set(draft, option_find("branch-filter"), "any", &origin, NULL);
 	/* A config file's event is a default, which a probe replaces. */

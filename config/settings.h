@@ -108,6 +108,7 @@ struct event_settings {
 	bool switches;
 	uint64_t frequency; /* 0: not given */
 	uint64_t period;    /* 0: not given; never set together with frequency */
+	bool rate_given;    /* by a flag; a config file's rate is not meant for tracepoints */
 	uint64_t ring_size; /* 0: not given; else a power of two of pages, in bytes */
 };
 

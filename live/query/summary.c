@@ -1,7 +1,7 @@
 #include "live/query/counting.h"
 #include "live/query/tree.h"
 
-/* About 25 MB at the worst. Folding keeps a quarter, and the rows with many children. */
+/* Checked between ranges. Folding keeps a quarter, and the rows with many children. */
 #define ROWS_MAX 65536
 
 /* While ranges follow, a row that is not yet among the top may get there. */

@@ -16,6 +16,5 @@ struct pins {
 /* Returns a descriptor that `pins` owns, or -errno. */
 int pins_add(struct pins *pins, const struct event *tracepoint);
 
-/* After all other events. The probes are let go at its return; other tracepoints may take longer.
- */
+/* After all other events. */
 void pins_close(struct pins *pins);

@@ -88,11 +88,10 @@ static uint64_t choose_frequency(const struct plan *plan)
 static uint64_t choose_period(const struct plan *plan)
 {
 	const struct event_settings *settings = &plan->settings->event;
-	bool rate_given = settings->period || settings->frequency;
 
 	if (plan->event.period || plan->event.frequency)
 		return plan->event.period;
-	return counts_by_default(&plan->event) && !rate_given ? 1 : settings->period;
+	return counts_by_default(&plan->event) && !settings->rate_given ? 1 : settings->period;
 }
 
 static bool draft_rate(struct plan *plan, GError **error)

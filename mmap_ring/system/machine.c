@@ -107,11 +107,3 @@ void machine_clear(struct machine *machine)
 {
 	g_clear_pointer(&machine->cpus, g_free);
 }
-
-bool machine_leads_pmu(const struct machine *machine, const struct cpu *cpu)
-{
-	for (const struct cpu *other = machine->cpus; other < machine_end(machine); other++)
-		if (other->sampled && other->pmu == cpu->pmu)
-			return other == cpu;
-	return false;
-}

@@ -30,9 +30,6 @@ void machine_clear(struct machine *machine);
 /* A list such as "0-3,8", which may be NULL, as an array of int. */
 GArray *machine_parse_cpus(const char *list);
 
-/* Whether `cpu` is the first that is sampled of those with its PMU. */
-bool machine_leads_pmu(const struct machine *machine, const struct cpu *cpu);
-
 static inline const struct cpu *machine_end(const struct machine *machine)
 {
 	return machine->cpus + machine->cpu_count;

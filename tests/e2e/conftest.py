@@ -1,8 +1,10 @@
 """Fixtures for testing the real binary, $KTOP or build/test/ktop, on the real kernel."""
 
+import ctypes
 import os
 import pwd
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -11,6 +13,15 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import ROOT, Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
+
+CLONE_NEWNS = 0x20000
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_mounts():
+    """perf mounts tracefs and leaves it there, so the tests keep their mounts to themselves."""
+    if os.geteuid() == 0 and ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0:
+        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
 
 
 @pytest.fixture(scope="session")

@@ -121,6 +121,8 @@ TEST(a_given_period_holds_for_tracepoints_too)
 	struct fake_kernel *fake = with_tracepoints(state);
 
 	fake->settings.event.period = 10;
+	assert_int_equal(open_events(fake, "io:read")->events->period, 1);
+	fake->settings.event.rate_given = true;
 	assert_int_equal(open_events(fake, "io:read")->events->period, 10);
 	assert_false(tracepoint(fake, READ)->attr.sample_type & PERF_SAMPLE_PERIOD);
 }
