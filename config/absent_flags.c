@@ -14,7 +14,6 @@ const struct absent_flag absent_flags[] = {
 	{ "addr2line", PERF, .advice = "leave it out: ktop reads DWARF by itself" },
 	{ "branch-history", PERF },
 	{ "demangle-kernel", PERF },
-	{ "force", PERF, .advice = "leave it out" },
 	{ "group", PERF },
 	{ "group-sort-idx", PERF },
 	{ "namespaces", PERF },

@@ -79,6 +79,8 @@ const struct option_info options[] = {
 	  FIELD(probes.binary, string) },
 	{ 0, "max-probes", "N", "the most places that one probe may have",
 	  FIELD(probes.max_places, count), RANGE(1, 65536), PREFERENCE, .initial = "128", RARE },
+	{ 0, "force", NULL, "probe a return that exceptions could break",
+	  FIELD(probes.force, boolean), RARE },
 	{ 0, "dry-run", NULL, "only print the probes' definitions", FIELD(probes.dry_run, boolean),
 	  RARE },
 	{ 'b', "branch-any", NULL, "sample taken branches", DRAFT(any_branch, boolean), RARE },

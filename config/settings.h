@@ -98,6 +98,7 @@ struct probe_settings {
 	char *binary; /* NULL: the kernel and its modules */
 	unsigned int max_places;
 	bool dry_run;
+	bool force; /* probe a return that an exception might pass */
 };
 
 struct event_settings {

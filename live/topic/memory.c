@@ -26,11 +26,12 @@ struct access {
 };
 
 static void *memory_open(const struct sampled_event *event G_GNUC_UNUSED,
-			 const struct settings *settings G_GNUC_UNUSED, void **shared G_GNUC_UNUSED,
+			 const struct settings *settings, void **shared G_GNUC_UNUSED,
 			 GError **error G_GNUC_UNUSED)
 {
 	struct memory *memory = g_new0(struct memory, 1);
 
+	memory->keeps_latency = settings->output.trace;
 	memory->kernel = module_new(MODULE_UNKNOWN, "[kernel]");
 	memory->unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN);
 	return memory;

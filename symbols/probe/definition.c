@@ -140,22 +140,24 @@ static void name_site(const struct subject *subject, uint64_t address, GError **
 }
 
 /* The C library has such tables only for cancelling threads. */
-static void warn_of_exceptions(const struct subject *subject, const struct probe_request *request)
+static bool check_exceptions(const struct subject *subject, const struct probe_request *request,
+			     GError **error)
 {
-	if (request->on_return && !subject->is_kernel &&
-	    elf_file_find(subject->file, ".gcc_except_table", &(GElf_Shdr){}) &&
-	    !strstr(subject->name, "/libc.so"))
-		g_message(
-			"if an exception passes through %s while its return is probed, the program aborts",
-			request->function);
+	if (!request->on_return || subject->is_kernel || strstr(subject->name, "/libc.so") ||
+	    !elf_file_find(subject->file, ".gcc_except_table", &(GElf_Shdr){}))
+		return true;
+	return request_refuse(error,
+			      "the program would abort if an exception passed through %s while its "
+			      "return is probed; if none can, add --force",
+			      request->function);
 }
 
 GArray *definitions_make(struct subject *subject, const struct probe_request *request,
-			 unsigned int limit, GError **error)
+			 const struct probe_settings *settings, GError **error)
 {
 	g_autoptr(GArray) definitions = g_array_new(false, true, sizeof(struct probe_definition));
 	g_autoptr(GPtrArray) types = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GArray) sites = sites_find(subject, request, limit, error);
+	g_autoptr(GArray) sites = sites_find(subject, request, settings->max_places, error);
 
 	if (!sites)
 		return NULL;
@@ -176,7 +178,8 @@ GArray *definitions_make(struct subject *subject, const struct probe_request *re
 			return NULL;
 		}
 	}
-	warn_of_exceptions(subject, request);
+	if (!settings->force && !check_exceptions(subject, request, error))
+		return NULL;
 	return g_steal_pointer(&definitions);
 }
 

@@ -15,7 +15,7 @@ struct probe_definition {
 
 /* An array of struct probe_definition. They have the same fields, and so can be one event. */
 GArray *definitions_make(struct subject *subject, const struct probe_request *request,
-			 unsigned int limit, GError **error);
+			 const struct probe_settings *settings, GError **error);
 
 /* A line for uprobe_events, or without `binary` for kprobe_events. */
 char *definition_line(const struct probe_definition *definition, const char *group,

@@ -244,3 +244,9 @@ def test_only_orphans_are_swept(ktop, probed):
         finally:
             for event in foreign, alive:
                 in_tracefs(f"echo '-:{event}' >> uprobe_events")
+
+
+def test_a_return_that_an_exception_could_break_needs_force(ktop, workloads):
+    binary = workloads.build("thrower")
+    assert "--force" in dry_run(ktop, binary, "fail%return", status=2).stderr
+    assert ktop.run("-x", binary, "--probe", "fail%return", "--dry-run", "--force").stdout[0] == "r"
