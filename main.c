@@ -7,20 +7,34 @@
 #include "display/catalog.h"
 #include "display/checklist.h"
 #include "display/display.h"
+#include "display/escape.h"
 
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)
+
+/* A message may quote a name from another program. */
+static void say(const char *message)
+{
+	g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
+	g_autoptr(GString) text = g_string_new("ktop: ");
+
+	for (char **line = lines; *line; line++) {
+		escape_text(text, *line);
+		g_string_append_c(text, '\n');
+	}
+	fputs(text->str, stderr);
+}
 
 static void print_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
 			  const char *message, void *verbose)
 {
 	if (verbose || !(level & (G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG)))
-		fprintf(stderr, "ktop: %s\n", message);
+		say(message);
 }
 
 static int fail(const GError *error)
 {
-	fprintf(stderr, "ktop: %s\n", error->message);
+	say(error->message);
 	return error->domain == G_OPTION_ERROR ? EXIT_USAGE : EXIT_FAILURE;
 }
 

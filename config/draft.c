@@ -48,7 +48,8 @@ bool draft_set(struct draft *draft, const struct option_info *option, const char
 	char *whole = extends ? g_strconcat(note->text, joint, text, NULL) : g_strdup(text);
 
 	clear_option(draft, option);
-	*note = (struct draft_note){ origin->layer, g_strdup(origin->place), whole, added_at };
+	*note = (struct draft_note){ origin->layer, g_strdup(origin->place), whole, ++draft->turns,
+				     added_at };
 	if (!whole)
 		return true;
 	if (option->expand)

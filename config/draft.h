@@ -24,8 +24,9 @@ struct origin {
 struct draft_note {
 	enum layer layer;
 	char *place;
-	char *text;	 /* NULL: the field is zero */
-	size_t added_at; /* where the last flag's part of it starts */
+	char *text;	   /* NULL: the field is zero */
+	unsigned int turn; /* later settings have higher ones */
+	size_t added_at;   /* where the last flag's part of it starts */
 };
 
 struct draft {
@@ -34,6 +35,7 @@ struct draft {
 	/* Options that only steer the reading. */
 	bool help, version, list, show_config, check, tui, zero, source, any_branch;
 	char *config_path;
+	unsigned int turns;
 
 	struct draft_note notes[]; /* one for each option */
 };

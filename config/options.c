@@ -38,17 +38,20 @@ static const char *const syntaxes[] = {
 	NULL,
 };
 
-/* As in perf, it is for the events of the -e before it. */
+/* As in perf, it is for the events of the -e or --probe before it. */
 static bool add_filter(struct draft *draft, const char *text,
 		       const struct origin *origin G_GNUC_UNUSED, GError **error)
 {
 	const struct draft_note *events = draft_note(draft, option_find("event"));
 	struct event_settings *settings = &draft->settings.event;
+	char **specs = draft->settings.probes.specs;
 	struct event_filter filter = { .text = g_intern_string(text) };
 
 	if (!*text)
 		return value_refuse(error, "it is empty");
-	if (events->layer == LAYER_FLAGS) {
+	if (specs && draft_note(draft, option_find("probe"))->turn > events->turn) {
+		filter.probe = g_strv_length(specs);
+	} else if (events->layer == LAYER_FLAGS) {
 		filter.from = events->added_at;
 		filter.to = strlen(events->text);
 	}
@@ -79,7 +82,7 @@ const struct option_info options[] = {
 	  FIELD(probes.binary, string) },
 	{ 0, "max-probes", "N", "the most places that one probe may have",
 	  FIELD(probes.max_places, count), RANGE(1, 65536), PREFERENCE, .initial = "128", RARE },
-	{ 0, "force", NULL, "probe a return that exceptions could break",
+	{ 0, "force", NULL, "probe a %return that might break the program",
 	  FIELD(probes.force, boolean), RARE },
 	{ 0, "dry-run", NULL, "only print the probes' definitions", FIELD(probes.dry_run, boolean),
 	  RARE },

@@ -86,10 +86,11 @@ struct target_settings {
 	char **command; /* with -a, -C or another target, it only sets how long the run lasts */
 };
 
-/* It is for the events in that part of their list; with `to` 0, for every tracepoint and probe. */
+/* It is for one probe, or else the events in that part of their list, or else for all. */
 struct event_filter {
 	size_t from;
 	size_t to;
+	unsigned int probe; /* counted from 1, or 0 */
 	const char *text;
 };
 

@@ -120,8 +120,8 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_BAD_CFI] = { BROKEN, "an unwind table in %n cannot be followed",
 		"If the program has frame pointers, try --call-graph=fp." },
 	[GAP_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
-		"Its mappings were missed, or its unwind tables are wrong. Run ktop as root on the "
-		"host, or try --call-graph=fp." },
+		"Its mappings were missed, its unwind tables are wrong, or a return is probed. Run ktop "
+		"as root on the host, or try --call-graph=fp." },
 	[GAP_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
 		"Later stacks will have them.", .quiet = true },
 

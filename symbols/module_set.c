@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#define UPROBES "[uprobes]"
 #define VDSO "[vdso]"
 
 struct member {
@@ -17,6 +18,7 @@ struct module_set {
 	GHashTable *programs;
 	uint64_t last_program;
 	struct module *vdso;
+	struct module *uprobes; /* the page where the kernel runs probed instructions */
 };
 
 /* The kernel's names for memory that is no file's. */
@@ -53,12 +55,15 @@ struct module_set *module_set_new(void)
 
 	set->members = g_hash_table_new_full(member_hash, member_equal, member_free, NULL);
 	set->programs = g_hash_table_new(NULL, NULL);
+	set->uprobes = module_new(MODULE_UNKNOWN, UPROBES);
+	set->uprobes->gap = NAME_FOUND; /* it has no names to miss */
 	set->vdso = module_new(MODULE_VDSO, VDSO);
 	return set;
 }
 
 void module_set_free(struct module_set *set)
 {
+	module_unref(set->uprobes);
 	module_unref(set->vdso);
 	g_hash_table_unref(set->programs);
 	g_hash_table_unref(set->members);
@@ -130,6 +135,8 @@ struct module *module_set_get(struct module_set *set, const struct mapped_file *
 	/* Our own vDSO stands in for the target's only if that has our ABI. */
 	if (!strcmp(file->path, VDSO) && !file->identity.build_id_size)
 		return file->address > UINT32_MAX ? set->vdso : foreign_vdso(set, file, program);
+	if (!strcmp(file->path, UPROBES))
+		return set->uprobes;
 	if (module_set_is_anonymous(file->path) && strcmp(file->path, VDSO))
 		return NULL;
 	if (g_str_has_suffix(file->path, PATH_DELETED)) {

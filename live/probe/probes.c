@@ -53,8 +53,7 @@ static GArray *define(const struct probes *probes, const struct probe_request *r
 	GArray *definitions;
 
 	if (subject && request->module) {
-		request_refuse(error, "%s: is taken for a module, and -x has none",
-			       request->module);
+		value_refuse(error, "%s: is taken for a module, and -x has none", request->module);
 		return NULL;
 	}
 	if (!subject &&

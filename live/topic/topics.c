@@ -94,7 +94,7 @@ static bool check_count(unsigned int count, const struct settings *settings, GEr
 	if (count == 1 || !settings->output.batch ||
 	    (!symbol && settings->output.format != FORMAT_HTML))
 		return true;
-	return value_refuse(error, "%s shows one event, and there are %u; choose one with -e",
+	return value_refuse(error, "%s shows one event, and there are %u; keep one -e or --probe",
 			    symbol ? "--sym-annotate" : "html", count);
 }
 

@@ -281,11 +281,18 @@ static bool add_request(struct parser *parser, struct request *request, GError *
 {
 	const struct item *item = request->item;
 	struct event *event = &request->event;
+	g_autoptr(GError) refusal = NULL;
 
 	if (!terms_take_common(request->terms, event, &request->name, error))
 		return blame(item, error);
-	if (!event_modify(event, item->modifiers ?: "", item->text, error))
+	/* In sched:peek, what looks like modifiers is the name. */
+	if (!event_modify(event, item->modifiers ?: "", item->text, &refusal)) {
+		if (!item->terms && !strchr(item->head, ':') && !generic_find(item->head, event) &&
+		    add_lookalike(parser, request, NULL))
+			return true;
+		g_propagate_error(error, g_steal_pointer(&refusal));
 		return false;
+	}
 	if (generic_find(item->head, event)) {
 		event->generic = true;
 		return add_plain(parser, request, event->name, error);

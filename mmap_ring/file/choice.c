@@ -163,7 +163,8 @@ static struct sampled_event describe_event(const struct header *header,
 	const struct perf_event_attr *attr = &recorded->attr;
 	struct sampled_event event = {
 		.name = recorded->name,
-		.generic = attr->type != PERF_TYPE_TRACEPOINT,
+		.generic =
+			true, /* its weights are perf's, and its columns those of any recording */
 		.from_wildcard = wanted->name && strpbrk(wanted->name, "*?") &&
 				 !strstr(wanted->name, recorded->name),
 		.weighs_time = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||

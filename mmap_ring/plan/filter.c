@@ -4,36 +4,36 @@
 #include <string.h>
 
 #include "config/value.h"
+#include "mmap_ring/system/probe_group.h"
 
 const char *filter_probe_name(const struct event *event)
 {
 	const char *colon = strchr(event->name, ':');
 
 	if (event->type != PERF_TYPE_TRACEPOINT || !colon ||
-	    !g_str_has_prefix(event->name, "ktop_"))
+	    !g_str_has_prefix(event->name, PROBE_GROUP_PREFIX))
 		return NULL;
 	return colon + 1;
 }
 
-static bool spans(const struct event_filter *filter, const struct event *event)
+/* The probes stand in the list in the order that they were given. */
+static unsigned int number_of_probe(const struct event_list *list, const struct event *event)
 {
-	return event->type == PERF_TYPE_TRACEPOINT &&
-	       (!filter->to || (event->offset >= filter->from && event->offset < filter->to));
+	unsigned int number = 0;
+
+	for (unsigned int i = 0; filter_probe_name(event) && i < list->count; i++)
+		number += filter_probe_name(&list->events[i]) &&
+			  list->events[i].offset <= event->offset;
+	return number;
 }
 
-static bool spans_any(const struct event_filter *filter, const struct event_list *list)
-{
-	for (unsigned int i = 0; i < list->count; i++)
-		if (spans(filter, &list->events[i]))
-			return true;
-	return false;
-}
-
-/* A filter that has no tracepoint of its own is meant for the probes. */
 static bool is_for(const struct event_filter *filter, const struct event_list *list,
 		   const struct event *event)
 {
-	return spans(filter, event) || (filter_probe_name(event) && !spans_any(filter, list));
+	if (filter->probe)
+		return filter->probe == number_of_probe(list, event);
+	return event->type == PERF_TYPE_TRACEPOINT &&
+	       (!filter->to || (event->offset >= filter->from && event->offset < filter->to));
 }
 
 bool filter_check(const GArray *filters, const struct event_list *list, GError **error)
@@ -47,7 +47,7 @@ bool filter_check(const GArray *filters, const struct event_list *list, GError *
 		if (!used)
 			return value_refuse(error,
 					    "--filter '%s' is for no event: only tracepoints and "
-					    "probes take one, right after their -e",
+					    "probes take one, right after their -e or --probe",
 					    filter->text);
 	}
 	return true;

@@ -132,11 +132,25 @@ static bool add_switches(struct lineup *lineup, GError **error)
 	return true;
 }
 
+/* Beside a clock or a counter, -F and -c are meant for that. */
+static void keep_counts_exact(struct event_list *list)
+{
+	bool mixed = false;
+
+	for (unsigned int i = 0; i < list->count; i++)
+		mixed |= !plan_counts_each(&list->events[i]);
+	for (struct event *event = list->events; mixed && event < list->events + list->count;
+	     event++)
+		if (plan_counts_each(event) && !event->period && !event->frequency)
+			event->period = 1;
+}
+
 bool lineup_settle(struct lineup *lineup, GError **error)
 {
 	const struct event *events = lineup->asked->events;
 	unsigned int count = lineup->asked->count;
 
+	keep_counts_exact(lineup->asked);
 	lineup->events = g_new(struct sampled_event, count);
 	for (unsigned int from = 0, to = 0; from < count; from = to) {
 		while (to < count && events[to].offset == events[from].offset)

@@ -53,7 +53,7 @@ static void draft_tracking(struct perf_event_attr *attr)
 	attr->ksymbol = 1;
 }
 
-static bool counts_by_default(const struct event *event)
+bool plan_counts_each(const struct event *event)
 {
 	return event->type == PERF_TYPE_TRACEPOINT || event->type == PERF_TYPE_BREAKPOINT;
 }
@@ -65,7 +65,7 @@ static void draft_event(struct perf_event_attr *attr, const struct event *event)
 	attr->exclude_user = !event->user;
 	attr->exclude_kernel = attr->exclude_callchain_kernel = !event->kernel;
 	attr->exclude_hv = !event->hypervisor;
-	if (event->type != PERF_TYPE_SOFTWARE && !counts_by_default(event))
+	if (event->type != PERF_TYPE_SOFTWARE && !plan_counts_each(event))
 		attr->precise_ip = event->precision;
 }
 
@@ -91,7 +91,11 @@ static uint64_t choose_period(const struct plan *plan)
 
 	if (plan->event.period || plan->event.frequency)
 		return plan->event.period;
-	return counts_by_default(&plan->event) && !settings->rate_given ? 1 : settings->period;
+	/* Whoever asks where each fault went, or for a line for each, wants them all. */
+	if ((settings->memory || plan->settings->output.trace) && !settings->rate_given &&
+	    plan->event.type == PERF_TYPE_SOFTWARE && !event_is_clock(&plan->event))
+		return 1;
+	return plan_counts_each(&plan->event) && !settings->rate_given ? 1 : settings->period;
 }
 
 static bool draft_rate(struct plan *plan, GError **error)

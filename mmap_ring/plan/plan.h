@@ -49,6 +49,9 @@ bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError 
 /* The plan of an event that only reports the context switches in the scope of `lead`. */
 struct plan plan_switches(const struct plan *lead);
 
+/* Whether the event takes a sample for every occurrence, unless told otherwise. */
+bool plan_counts_each(const struct event *event);
+
 bool plan_is_cpu_wide(const struct plan *plan);
 
 /* Whether the event is sampled on `cpu`. */

@@ -33,5 +33,5 @@ struct probe_home {
 bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 			   struct probe_home *origin);
 
-/* Whether uprobes run the instruction that starts with this byte, and run it rightly. */
-bool probe_arch_can_step(uint8_t first);
+/* Whether uprobes run the instruction that starts here, and run it rightly. */
+bool probe_arch_can_step(const uint8_t *code, size_t size);

@@ -20,16 +20,16 @@ static bool check_return(const struct subject *subject, struct site *site, GErro
 	const struct subject_function *symbol = subject_function_at(subject, site->address);
 
 	if (subject->is_go)
-		return request_refuse(error,
-				      "%%return would crash a Go program, which moves its stacks");
+		return value_refuse(error,
+				    "%%return would crash a Go program, which moves its stacks");
 	if (!symbol || site_function(site) != site_frame(site))
-		return request_refuse(
+		return value_refuse(
 			error,
 			"the function is inlined, and an inlined copy does not return; "
 			"FUNC+0%%return probes only the copy that is called, if there is one");
 	for (size_t i = 0; !subject->is_kernel && i < G_N_ELEMENTS(keep_their_return); i++)
 		if (g_pattern_match_simple(keep_their_return[i], symbol->name))
-			return request_refuse(
+			return value_refuse(
 				error, "%%return would break %s, which is not an ordinary call",
 				symbol->name);
 	return true;
@@ -46,8 +46,8 @@ static bool check_instruction(const struct subject *subject, uint64_t address, G
 	const uint8_t *bytes;
 
 	if (!code)
-		return request_refuse(error, "%s has no function's code at %#" PRIx64,
-				      subject->name, address);
+		return value_refuse(error, "%s has no function's code at %#" PRIx64, subject->name,
+				    address);
 	bytes = g_bytes_get_data(code, &size);
 	for (offset = address - symbol->address; at < offset;) {
 		struct instruction instruction = { .flow = FLOW_UNDECODABLE };
@@ -56,22 +56,51 @@ static bool check_instruction(const struct subject *subject, uint64_t address, G
 			instruction = decoder_read(
 				&(struct decoder_input){ machine, bytes + at, size - at, at });
 		if (instruction.flow == FLOW_UNDECODABLE)
-			return request_refuse(error,
-					      "cannot tell where instructions start after %s+%zu",
-					      symbol->name, at);
+			return value_refuse(error,
+					    "cannot tell where instructions start after %s+%zu",
+					    symbol->name, at);
 		last = at;
 		at += instruction.size;
 	}
 	if (at != offset)
-		return request_refuse(
+		return value_refuse(
 			error,
 			"%s+%zu is in the middle of an instruction, which starts at +%zu and ends before +%zu",
 			symbol->name, offset, last, at);
-	if (machine == probe_arch.machine && !probe_arch_can_step(bytes[at]))
-		return request_refuse(
+	if (machine == probe_arch.machine && !probe_arch_can_step(bytes + at, size - at))
+		return value_refuse(
 			error,
 			"the kernel cannot safely probe the instruction at %s+%zu; choose another offset",
 			symbol->name, offset);
+	return true;
+}
+
+/* Go jumps back only to grow its stack. A probe there would count passes, and not calls. */
+static bool check_entry(const struct subject *subject, uint64_t address, GError **error)
+{
+	const struct subject_function *symbol = subject_function_at(subject, address);
+	unsigned int machine = subject->file ? subject->file->header.e_machine : 0;
+	g_autoptr(GBytes) code = NULL;
+	const uint8_t *bytes;
+	size_t size = 0;
+
+	if (subject->is_kernel || subject->is_go || !symbol || symbol->address != address ||
+	    !decoder_knows(machine) || !(code = subject_read_code(subject, address, symbol->size)))
+		return true;
+	bytes = g_bytes_get_data(code, &size);
+	for (size_t at = 0; at < size;) {
+		struct instruction instruction =
+			decoder_read(&(struct decoder_input){ machine, bytes + at, size - at, at });
+
+		if (instruction.flow == FLOW_JUMP && instruction.reference == REFERENCE_CODE &&
+		    !instruction.target)
+			return value_refuse(
+				error,
+				"%s jumps back to its first instruction, so its calls cannot be "
+				"told from passes of that loop; FUNC+0 counts both",
+				symbol->name);
+		at += MAX(instruction.size, 1);
+	}
 	return true;
 }
 
@@ -87,7 +116,7 @@ static char *spell_place(const struct subject *subject, uint64_t address, GError
 			       : NULL;
 	place = subject_spell_kernel_code(subject, address);
 	if (!place)
-		request_refuse(
+		value_refuse(
 			error,
 			"only its address tells that place, and the kernel hides it; see kernel.kptr_restrict");
 	return place;
@@ -110,7 +139,7 @@ static char *spell_values(const struct vantage *vantage, const GArray *values, G
 		if (i == types->len)
 			g_ptr_array_add(types, g_strdup(type));
 		if (g_strcmp0(type, types->pdata[i])) {
-			request_refuse(
+			value_refuse(
 				error,
 				"%s has another type than in the first place; choose one function",
 				value->text);
@@ -139,17 +168,39 @@ static void name_site(const struct subject *subject, uint64_t address, GError **
 		g_prefix_error(error, "at %s+%" PRIu64 ": ", name, address - symbol->address);
 }
 
-/* The C library has such tables only for cancelling threads. */
-static bool check_exceptions(const struct subject *subject, const struct probe_request *request,
-			     GError **error)
+static bool switches_stacks(const struct subject *subject)
 {
-	if (!request->on_return || subject->is_kernel || strstr(subject->name, "/libc.so") ||
-	    !elf_file_find(subject->file, ".gcc_except_table", &(GElf_Shdr){}))
+	static const char *const switchers[] = { "swapcontext", "makecontext", "jump_fcontext" };
+	static const char *const tables[] = { ".dynstr", ".strtab" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+		Elf_Scn *section = elf_file_find(subject->file, tables[i], &(GElf_Shdr){});
+		const Elf_Data *names = section ? elf_getdata(section, NULL) : NULL;
+
+		for (size_t j = 0; names && names->d_buf && j < G_N_ELEMENTS(switchers); j++)
+			if (memmem(names->d_buf, names->d_size, switchers[j], strlen(switchers[j])))
+				return true;
+	}
+	return false;
+}
+
+/* The kernel expects probed calls to return one by one, in order. The C library's own do. */
+static bool check_return_order(const struct subject *subject, const struct probe_request *request,
+			       GError **error)
+{
+	const char *hazard = NULL;
+
+	if (!request->on_return || subject->is_kernel || strstr(subject->name, "/libc.so"))
 		return true;
-	return request_refuse(error,
-			      "the program would abort if an exception passed through %s while its "
-			      "return is probed; if none can, add --force",
-			      request->function);
+	if (elf_file_find(subject->file, ".gcc_except_table", &(GElf_Shdr){}))
+		hazard = "abort if an exception passed through";
+	else if (switches_stacks(subject))
+		hazard = "go astray if a coroutine switched inside";
+	return !hazard ||
+	       value_refuse(
+		       error,
+		       "the program would %s %s while its return is probed; if that cannot happen, add --force",
+		       hazard, request->function);
 }
 
 GArray *definitions_make(struct subject *subject, const struct probe_request *request,
@@ -171,6 +222,8 @@ GArray *definitions_make(struct subject *subject, const struct probe_request *re
 
 		definition->on_return = request->on_return;
 		if ((request->on_return && !check_return(subject, site, error)) ||
+		    (request->position == PROBE_AT_ENTRY &&
+		     !check_entry(subject, site->address, error)) ||
 		    !(definition->values = spell_values(&vantage, request->values, types, error)) ||
 		    !(definition->place = spell_place(subject, site->address, error))) {
 			if (sites->len > 1)
@@ -178,7 +231,7 @@ GArray *definitions_make(struct subject *subject, const struct probe_request *re
 			return NULL;
 		}
 	}
-	if (!settings->force && !check_exceptions(subject, request, error))
+	if (!settings->force && !check_return_order(subject, request, error))
 		return NULL;
 	return g_steal_pointer(&definitions);
 }

@@ -26,14 +26,14 @@ struct trail {
 
 static bool refuse(const struct trail *trail, const char *fault)
 {
-	return request_refuse(trail->error, "%s %s", trail->value->text, fault);
+	return value_refuse(trail->error, "%s %s", trail->value->text, fault);
 }
 
 static bool refuse_variable(const struct trail *trail, const char *fault)
 {
 	g_autofree char *list = variables_list(trail->vantage);
 
-	return request_refuse(trail->error, "%s %s; %s", trail->value->variable, fault, list);
+	return value_refuse(trail->error, "%s %s; %s", trail->value->variable, fault, list);
 }
 
 static bool locate(struct trail *trail, uint64_t size)
@@ -99,16 +99,15 @@ static bool take_member(struct trail *trail, const char *name)
 	Dwarf_Die member;
 
 	if (!is_record(trail))
-		return request_refuse(
+		return value_refuse(
 			trail->error, "%s: what comes before %s is %s", trail->value->text, name,
 			is(trail, DW_TAG_pointer_type) ? "a pointer; write ->" : "no structure");
 	if (dwarf_hasattr(&trail->type, DW_AT_declaration))
 		return refuse(trail, "leads into a type that this part of the DWARF only declares");
 	if (!variables_find_member(&trail->type, name, &member, &trail->location.offset)) {
 		members = variables_list_members(&trail->type);
-		return request_refuse(trail->error, "%s has no member %s; it has %s",
-				      dwarf_diename(&trail->type) ?: "the structure", name,
-				      members);
+		return value_refuse(trail->error, "%s has no member %s; it has %s",
+				    dwarf_diename(&trail->type) ?: "the structure", name, members);
 	}
 	if (dwarf_hasattr(&member, DW_AT_data_member_location) &&
 	    variables_number(&member, DW_AT_data_member_location, NONE) == NONE)
@@ -171,9 +170,8 @@ static bool begin_at_return(struct trail *trail)
 		subject_function_at(vantage->subject, vantage->site->address);
 
 	if (symbol && (strstr(symbol->name, ".isra") || strstr(symbol->name, ".constprop")))
-		return request_refuse(trail->error,
-				      "%s is a clone, which need not return its value",
-				      symbol->name);
+		return value_refuse(trail->error, "%s is a clone, which need not return its value",
+				    symbol->name);
 	trail->located = true;
 	g_strlcpy(trail->location.fetch, "$retval", sizeof(trail->location.fetch));
 	if (!take_type(trail, site_function(vantage->site)))
@@ -349,7 +347,7 @@ bool fetch_make(const struct vantage *vantage, const struct probe_value *value, 
 	bool is_return = !strcmp(value->text, "$retval");
 
 	if (strstr(value->text, "$retval") && !vantage->on_return)
-		return request_refuse(error, "$retval needs FUNC%%return");
+		return value_refuse(error, "$retval needs FUNC%%return");
 	if (!value->variable || (is_return && !site_function(vantage->site))) {
 		fetch->text =
 			g_strdup(is_return && is_string(value->type) ? "+0($retval)" : value->text);
@@ -357,7 +355,7 @@ bool fetch_make(const struct vantage *vantage, const struct probe_value *value, 
 		return true;
 	}
 	if (!site_function(vantage->site))
-		return request_refuse(
+		return value_refuse(
 			error,
 			"%s needs DWARF, and none was found for that code of %s; install its "
 			"debug file, build it with -g, or name a register",

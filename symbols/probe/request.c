@@ -20,17 +20,6 @@ static const char value_syntax[] =
 	"|(?!\\$retval)[-+%@$\\\\][^:#]+)"
 	"(?::(?<type>[\\w@/%\\[\\]]+))?$";
 
-bool request_refuse(GError **error, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_propagate_error(error, g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-						    format, arguments));
-	va_end(arguments);
-	return false;
-}
-
 static GMatchInfo *match(const char *syntax, const char *text)
 {
 	g_autoptr(GRegex) regex = g_regex_new(syntax, G_REGEX_RAW, 0, NULL);
@@ -128,8 +117,7 @@ static bool parse_value(GArray *values, const char *word, GError **error)
 	struct probe_value value;
 
 	if (!g_match_info_matches(parts))
-		return request_refuse(error, "'%s' is no value; write [NAME=]a->b.c[2][:TYPE]",
-				      word);
+		return value_refuse(error, "'%s' is no value; write [NAME=]a->b.c[2][:TYPE]", word);
 	steps = part(parts, "steps");
 	value = (struct probe_value){ g_match_info_fetch_named(parts, "text"), part(parts, "name"),
 				      part(parts, "type"), part(parts, "variable"),
@@ -138,13 +126,13 @@ static bool parse_value(GArray *values, const char *word, GError **error)
 		value.name = name_value(&value, values->len + 1);
 	g_array_append_val(values, value);
 	if (values->len > PROBE_VALUES_MAX)
-		return request_refuse(error, "a probe has at most %d values", PROBE_VALUES_MAX);
+		return value_refuse(error, "a probe has at most %d values", PROBE_VALUES_MAX);
 	if (strlen(value.name) > PROBE_NAME_MAX)
-		return request_refuse(error, "a name has at most %d letters", PROBE_NAME_MAX);
+		return value_refuse(error, "a name has at most %d letters", PROBE_NAME_MAX);
 	for (size_t i = 0; i + 1 < values->len; i++)
 		if (!strcmp(g_array_index(values, struct probe_value, i).name, value.name))
-			return request_refuse(error, "two values are called %s; write OTHER=%s",
-					      value.name, value.text);
+			return value_refuse(error, "two values are called %s; write OTHER=%s",
+					    value.name, value.text);
 	return true;
 }
 
@@ -165,12 +153,12 @@ static char *name_request(const struct probe_request *request)
 static bool check_place(const struct probe_request *request, GError **error)
 {
 	if (!request->function && request->position < PROBE_AT_LINE)
-		return request_refuse(error, "a file needs a line or a pattern, as in %s:12",
-				      request->file);
+		return value_refuse(error, "a file needs a line or a pattern, as in %s:12",
+				    request->file);
 	if (request->on_return && (request->number || request->position >= PROBE_AT_LINE))
-		return request_refuse(error, "%%return goes with a function alone");
+		return value_refuse(error, "%%return goes with a function alone");
 	if (strlen(request->name) > PROBE_NAME_MAX)
-		return request_refuse(error, "a name has at most %d letters", PROBE_NAME_MAX);
+		return value_refuse(error, "a name has at most %d letters", PROBE_NAME_MAX);
 	return true;
 }
 
@@ -180,10 +168,10 @@ static bool parse_place(struct probe_request *request, const char *text, GError 
 	g_autofree char *offset = NULL, *line = NULL, *on_return = NULL;
 
 	if (!g_match_info_matches(parts))
-		return request_refuse(error,
-				      "'%s' is no place; write FUNC, FUNC+OFFSET, FUNC%%return, "
-				      "FUNC:LINE, FILE:LINE or FILE;PATTERN",
-				      text);
+		return value_refuse(error,
+				    "'%s' is no place; write FUNC, FUNC+OFFSET, FUNC%%return, "
+				    "FUNC:LINE, FILE:LINE or FILE;PATTERN",
+				    text);
 	request->module = part(parts, "module");
 	request->function = part(parts, "function");
 	request->file = part(parts, "file") ?: part(parts, "in");

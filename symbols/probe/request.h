@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/value.h"
+
 /* The kernel's limits. */
 #define PROBE_NAME_MAX 32
 #define PROBE_VALUES_MAX 128
@@ -50,4 +52,4 @@ struct probe_request *request_parse(const char *spec, GError **error);
 void request_free(struct probe_request *request);
 
 /* Sets an error that blames the request, not the machine. Returns false. */
-G_GNUC_PRINTF(2, 3) bool request_refuse(GError **error, const char *format, ...);
+G_GNUC_PRINTF(2, 3) bool value_refuse(GError **error, const char *format, ...);

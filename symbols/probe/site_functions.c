@@ -161,10 +161,10 @@ static bool refuse_indirect(const struct search *search, GError **error)
 	g_autofree char *part = g_strdup_printf("_%s_", search->wanted);
 	g_autofree char *similar = list_similar(search->subject, part);
 
-	return request_refuse(error,
-			      "%s is an IFUNC, which only chooses the code for this CPU; probe the "
-			      "function that a profile shows%s",
-			      search->wanted, similar);
+	return value_refuse(error,
+			    "%s is an IFUNC, which only chooses the code for this CPU; probe the "
+			    "function that a profile shows%s",
+			    search->wanted, similar);
 }
 
 static bool refuse_unknown(const struct search *search, GError **error)
@@ -181,9 +181,9 @@ static bool refuse_unknown(const struct search *search, GError **error)
 	hint = nearest ? g_strdup_printf("; did you mean %s?", nearest)
 		       : list_similar(subject, stem);
 	if (search->request->file)
-		return request_refuse(error, "%s has no function %s in %s", subject->name,
-				      search->request->function, search->request->file);
-	return request_refuse(
+		return value_refuse(error, "%s has no function %s in %s", subject->name,
+				    search->request->function, search->request->file);
+	return value_refuse(
 		error, "%s has no function %s%s%s", subject->name, search->request->function, hint,
 		subject->is_kernel && !*hint ? "; for a program's, give -x BINARY" : "");
 }
@@ -207,8 +207,8 @@ static bool add_symbol(struct search *search, const struct subject_function *sym
 	if (symbol->indirect)
 		return refuse_indirect(search, error);
 	if (offset && offset >= symbol->size)
-		return request_refuse(error, "%s is only %" PRIu64 " bytes long", symbol->name,
-				      symbol->size);
+		return value_refuse(error, "%s is only %" PRIu64 " bytes long", symbol->name,
+				    symbol->size);
 	site_locate(&site, search->subject, NULL);
 	/* What is inlined at the very start is not what was asked for. */
 	if (!offset && site_frame(&site))
@@ -259,7 +259,7 @@ GArray *sites_find(const struct subject *subject, const struct probe_request *re
 		       !sites_add_lines(lines, subject, request, functions, error)))
 		return NULL;
 	if (MAX(functions->len, lines->len) > limit) {
-		request_refuse(error, "it has more than %u places; raise --max-probes", limit);
+		value_refuse(error, "it has more than %u places; raise --max-probes", limit);
 		return NULL;
 	}
 	return g_array_ref(at_lines ? lines : functions);

@@ -214,10 +214,10 @@ static bool refuse(const struct search *search, GError **error)
 	const int lines[] = { search->before, search->after };
 
 	if (!search->file_seen)
-		return request_refuse(error, "%s has no code from %s", search->subject->name,
-				      search->file);
+		return value_refuse(error, "%s has no code from %s", search->subject->name,
+				    search->file);
 	if (search->request->pattern)
-		return request_refuse(
+		return value_refuse(
 			error,
 			search->source_seen
 				? "no line of %s with code matches; a pattern is for the whole line, so try * at its ends"
@@ -231,7 +231,7 @@ static bool refuse(const struct search *search, GError **error)
 	if (search->request->function)
 		g_string_append_printf(nearest, " (%s:0 is line %d of its file)", name,
 				       search->first_line);
-	return request_refuse(error, "that line has no code%s", nearest->str);
+	return value_refuse(error, "that line has no code%s", nearest->str);
 }
 
 /* Lines count from a function's first, so its namesakes must be told apart. */
@@ -243,9 +243,9 @@ static bool adopt_function(struct search *search, GError **error)
 		int line;
 
 		if (!function || dwarf_decl_line(function, &line) || !site_file_of(function))
-			return request_refuse(error, "DWARF does not describe that function");
+			return value_refuse(error, "DWARF does not describe that function");
 		if (i && line != search->first_line)
-			return request_refuse(
+			return value_refuse(
 				error,
 				"several functions have that name; write FUNC@FILE:LINE or FILE:LINE");
 		search->first_line = line;
@@ -270,8 +270,8 @@ bool sites_add_lines(GArray *sites, const struct subject *subject,
 	Dwarf_Die unit;
 
 	if (!subject->dwarf)
-		return request_refuse(error, "lines need DWARF, and none was found for %s",
-				      subject->name);
+		return value_refuse(error, "lines need DWARF, and none was found for %s",
+				    subject->name);
 	if (!adopt_function(&search, error))
 		return false;
 	search.line = MIN(search.first_line + request->number, INT_MAX - 1);

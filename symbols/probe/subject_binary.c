@@ -92,14 +92,13 @@ static bool find_file(struct subject *subject, const char *name, pid_t task, GEr
 
 	if (strchr(name, '/'))
 		return try_path(subject, name) ||
-		       request_refuse(error, "-x %s: %s", name,
-				      access(name, R_OK) ? g_strerror(errno) : "not an ELF file");
+		       value_refuse(error, "-x %s: %s", name,
+				    access(name, R_OK) ? g_strerror(errno) : "not an ELF file");
 	program = g_find_program_in_path(name);
 	return (task && try_mapped(subject, name, task)) ||
 	       (program && try_path(subject, program)) || try_libraries(subject, name) ||
 	       try_path(subject, name) ||
-	       request_refuse(error, "-x %s: no ELF program on PATH or library has that name",
-			      name);
+	       value_refuse(error, "-x %s: no ELF program on PATH or library has that name", name);
 }
 
 static void begin_dwarf(struct subject *subject, const struct debug_search *search,

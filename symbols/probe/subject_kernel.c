@@ -164,7 +164,7 @@ struct subject *subject_open_kernel(const struct settings *settings, const char 
 	subject->module =
 		module ? g_strdelimit(g_strdup(module), "-", '_') : module_of(all, function);
 	if (module && !running_module_id(subject->module)) {
-		request_refuse(error, "no module %s is loaded", module);
+		value_refuse(error, "no module %s is loaded", module);
 		subject_free(subject);
 		return NULL;
 	}

@@ -1,5 +1,6 @@
 """Uprobes on workloads whose calls and values are known by construction."""
 
+import json
 import os
 import re
 import signal
@@ -250,3 +251,20 @@ def test_a_return_that_an_exception_could_break_needs_force(ktop, workloads):
     binary = workloads.build("thrower")
     assert "--force" in dry_run(ktop, binary, "fail%return", status=2).stderr
     assert ktop.run("-x", binary, "--probe", "fail%return", "--dry-run", "--force").stdout[0] == "r"
+
+
+@pytest.mark.parametrize("spec, words", [("yield%return", "coroutine"), ("locked", "safely"),
+                                         ("circling", "jumps back"), ("red", "red\\x1b[31m")])
+def test_hazards_are_refused_in_plain_text(ktop, workloads, spec, words):
+    assert words in dry_run(ktop, workloads.build("hazards"), spec, status=2).stderr
+
+
+@needs_uprobes
+def test_each_probe_has_its_own_filter_and_stays_exact_beside_a_clock(ktop, workloads):
+    program = workloads.build("hazards")
+    run = ktop.run("-e", "cpu-clock", "-F", 99, "-x", program, "--probe", "peek n", "--filter",
+                   "n == 1", "--probe", "pub n", "--filter", "n == 2", "--format=json", "-d", 60,
+                   "--", program)
+    reports = map(json.loads, run.stdout.splitlines())
+    counts = {report["event"]: report["period"] for report in reports}
+    assert (counts["probe:peek"], counts["probe:pub"]) == (15, 10)

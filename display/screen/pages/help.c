@@ -12,7 +12,7 @@ static const struct term {
 	{ "CPU", "Self as CPU time; one core is 100%" },
 	{ "Rate/s", "Self as events a second" },
 	{ "Trend", "Self, in eight steps up to the window's end" },
-	{ "Change", "CPU now less CPU in the baseline" },
+	{ "Change", "CPU now less CPU in the baseline; or the same of the rate" },
 	{ "Part", "Share of the opened function's total" },
 };
 
