@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
 FOLDERS := config mmap_ring symbols live display
-LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c libtraceevent
+LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c libtraceevent libnl-genl-3.0
 
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))

@@ -34,8 +34,6 @@ const struct absent_flag absent_flags[] = {
 	{ "baseline", OWN },
 	{ "keep", OWN },
 	{ "listen", OWN },
-	{ "off-cpu", OWN },
-	{ "processes", OWN, .advice = "--sort pid,comm gives a row for each process" },
 	{ "record", OWN, .advice = "--format=json -o FILE keeps a log of reports" },
 	{ "since", OWN },
 	{ "trigger", OWN },

@@ -74,6 +74,8 @@ const struct option_info options[] = {
 
 	{ 'e', "event", "EVENT,..", "what to sample (cycles, else cpu-clock)",
 	  FIELD(event.name, string), PREFERENCE_LIST, .heading = "Event" },
+	{ 0, "off-cpu", NULL, "weigh the stacks that wait, by the time waited",
+	  FIELD(event.off_cpu, boolean) },
 	{ 0, "filter", "EXPRESSION", "let the kernel drop a tracepoint's other events",
 	  .expand = add_filter },
 	{ 0, "probe", "SPEC", "count a function or line, with its variables",
@@ -165,6 +167,8 @@ const struct option_info options[] = {
 	  PREFERENCE, .initial = "true", RARE },
 	{ 0, "format", "FORMAT", "text, json, tsv, folded or html", FIELD(output.format, choice),
 	  .value.choices = formats, PREFERENCE, .initial = "text" },
+	{ 0, "processes", NULL, "list processes, with their delays and I/O",
+	  FIELD(output.processes, boolean) },
 	{ 0, "trace", NULL, "print a line for each event", FIELD(output.trace, boolean) },
 	{ 0, "fields", "FIELD,..", "the columns of a report or a trace",
 	  FIELD(output.fields, names), LIST, RARE },

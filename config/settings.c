@@ -26,6 +26,13 @@ static const struct conflict {
 	{ "input", "cgroup", "a recording is not filtered by cgroup; use --sort cgroup" },
 	{ "input", "freq", "a recording has its own rate" },
 	{ "input", "count", "a recording has its own rate" },
+	{ "input", "off-cpu", "waits are only followed live" },
+	{ "off-cpu", "trace", "a wait is no single event; use --trace --switch-events" },
+	{ "off-cpu", "mem", "each changes what a sample stands for" },
+	{ "off-cpu", "branch-any", "each changes what a sample stands for" },
+	{ "off-cpu", "branch-filter", "each changes what a sample stands for" },
+	{ "processes", "trace", "each takes the place of the reports" },
+	{ "processes", "sym-annotate", "each takes the place of the reports" },
 	{ "input", "probe", "a recording cannot be probed" },
 	{ "input", "filter", "only the kernel can filter events" },
 	{ "mem", "branch-any", "each changes what a sample stands for" },
@@ -125,7 +132,7 @@ static bool may_have_own_keys(const struct settings *settings)
 	const struct event_settings *event = &settings->event;
 
 	return settings->input || settings->probes.specs || event->branches || event->memory ||
-	       (event->name && strchr(event->name, ':'));
+	       event->off_cpu || (event->name && strchr(event->name, ':'));
 }
 
 /* A mistyped key is refused here, unless only the events can tell. */
@@ -156,6 +163,9 @@ static void settle_sort(struct draft *draft)
 	if (event->branches)
 		draft_set(draft, sort, "comm,symbol_from,symbol_to",
 			  &(struct origin){ LAYER_FLAGS, "-b" }, NULL);
+	else if (event->off_cpu)
+		draft_set(draft, sort, "comm,wait,dso,symbol",
+			  &(struct origin){ LAYER_FLAGS, "--off-cpu" }, NULL);
 	else if (event->memory)
 		draft_set(draft, sort, "comm,symbol,symbol_daddr,dso_daddr",
 			  &(struct origin){ LAYER_FLAGS, "--mem" }, NULL);
@@ -171,8 +181,9 @@ static bool settle_events(struct draft *draft, GError **error)
 		draft_note(draft, option_find("count"))->layer == LAYER_FLAGS;
 	if (draft->any_branch && !settings->event.branches)
 		draft_set(draft, option_find("branch-filter"), "any", &origin, NULL);
-	/* A config file's event is a default, which a probe replaces. */
-	if (settings->probes.specs && draft_note(draft, option_find("event"))->layer != LAYER_FLAGS)
+	/* A config file's event is a default, which a probe or --off-cpu replaces. */
+	if ((settings->probes.specs || settings->event.off_cpu) &&
+	    draft_note(draft, option_find("event"))->layer != LAYER_FLAGS)
 		draft_reset(draft, option_find("event"));
 	if (!settings->probes.specs && (settings->probes.binary || settings->probes.dry_run))
 		return value_refuse(error, "%s needs --probe",

@@ -16,6 +16,7 @@
 
 #define NSEC_PER_SEC UINT64_C(1000000000)
 #define NSEC_PER_MSEC UINT64_C(1000000)
+#define NSEC_PER_USEC UINT64_C(1000)
 
 #define FREQUENCY_MAX UINT64_MAX
 #define MAX_STACK_LIMIT 8192
@@ -108,6 +109,7 @@ struct event_settings {
 	char *branches;	 /* the kinds to sample, as for perf's -j; or NULL */
 	bool memory;
 	bool switches;
+	bool off_cpu;
 	uint64_t frequency; /* 0: not given */
 	uint64_t period;    /* 0: not given; never set together with frequency */
 	bool rate_given;    /* by a flag; a config file's rate is not meant for tracepoints */
@@ -197,8 +199,9 @@ struct screen_settings {
 };
 
 struct output_settings {
-	bool batch; /* asked for, implied, or standard output is no terminal */
-	bool trace; /* a line for each sample, in place of reports */
+	bool batch;	/* asked for, implied, or standard output is no terminal */
+	bool processes; /* reports list tasks, in place of functions */
+	bool trace;	/* a line for each sample, in place of reports */
 	char **fields;
 	enum output_format format;
 	char *path; /* NULL: standard output */

@@ -86,7 +86,9 @@ static void add_usual_figures(struct columns *columns, const struct settings *se
 		add_figure(columns, FIGURE_PERIOD, true);
 		add_figure(columns, FIGURE_RATE, figures_print_rates(info));
 	} else if (figures_know_cpu(info)) {
-		add_figure(columns, FIGURE_CPU, on_screen);
+		add_figure(columns, FIGURE_CPU, on_screen || info->has_waits);
+		if (on_screen || info->has_waits)
+			columns->at[columns->count - 1].title = figures_time_title(info);
 	} else {
 		add_figure(columns, FIGURE_RATE, on_screen || figures_print_rates(info));
 	}

@@ -17,6 +17,11 @@ bool figures_know_cpu(const struct session_info *info)
 				     !strstr(info->event, "stalled"));
 }
 
+const char *figures_time_title(const struct session_info *info)
+{
+	return info->is_sum ? "Wall" : info->has_waits ? "Waiting" : "CPU";
+}
+
 double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t weight)
 {
 	double time_taken;
@@ -46,7 +51,7 @@ bool figures_count_events(const struct session_info *info)
 
 bool figures_print_rates(const struct session_info *info)
 {
-	return info->event_count > 1 || !info->generic;
+	return info->event_count > 1 || (!info->generic && !info->has_waits);
 }
 
 char *figures_change(char text[FIGURE_SIZE], const struct session_info *info, double change)
@@ -92,7 +97,9 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count)
 
 char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
 {
-	if (info->frequency)
+	if (info->has_waits)
+		snprintf(text, FIGURE_SIZE, "time");
+	else if (info->frequency)
 		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
 	else if (figures_count_events(info))
 		snprintf(text, FIGURE_SIZE, "exact");

@@ -15,6 +15,9 @@ double figures_percent(uint64_t part, uint64_t whole);
 /* Whether a weight stands for time on a CPU. A count of page faults, say, does not. */
 bool figures_know_cpu(const struct session_info *info);
 
+/* What such time is called. Time off the CPU is in percent of one thread. */
+const char *figures_time_title(const struct session_info *info);
+
 /* In percent of one core. */
 double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t weight);
 

@@ -37,6 +37,8 @@ void opening_spread_info(struct session *session)
 		info->own_keys = topics_keys(session->topics, i);
 		info->generic = event->generic;
 		info->from_wildcard = event->from_wildcard;
+		info->has_waits = topics_parts(session->topics, i).has_waits;
+		info->is_sum = event->is_sum;
 		info->weighs_time = event->weighs_time;
 		info->frequency = event->frequency;
 		info->period = event->period;

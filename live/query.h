@@ -51,7 +51,8 @@ struct totals {
 	int64_t wall_time; /* of the range's end, in microseconds since 1970 */
 	uint64_t samples;
 	uint64_t weight;
-	uint64_t ticks; /* the same weight, in samples of the starting rate */
+	uint64_t ticks; /* the same weight, in samples of the starting rate; with waits, in
+			   microseconds */
 	uint64_t lost;
 	uint64_t throttled;
 	uint64_t lost_tracking; /* records of mappings, names, forks and exits */

@@ -21,6 +21,8 @@ struct session_info {
 	const char *const *own_keys; /* sort keys that only it has, up to a NULL */
 	bool generic;
 	bool from_wildcard;
+	bool has_waits;		 /* it is off-CPU time, or wall time */
+	bool is_sum;		 /* the latter */
 	bool weighs_time;	 /* weights are nanoseconds */
 	uint64_t frequency;	 /* at the start; 0 with a fixed period */
 	uint64_t period;	 /* 0 with a frequency */

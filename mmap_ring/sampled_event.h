@@ -15,6 +15,7 @@ enum topic_kind {
 	TOPIC_TRACEPOINT, /* probes too */
 	TOPIC_BRANCHES,
 	TOPIC_MEMORY,
+	TOPIC_WAITS, /* time off the CPU */
 };
 
 struct sampled_event {
@@ -24,6 +25,9 @@ struct sampled_event {
 	bool from_wildcard; /* so a report without samples is not worth printing */
 	uint64_t frequency; /* 0 with a fixed period */
 	uint64_t period;    /* 0 with a frequency */
+	/* Wall time is no event of the kernel's, but the sum of these two: waits and a clock. */
+	bool is_sum;
+	uint16_t parts[2];
 	enum topic_kind topic;
 	const char *format; /* a tracepoint's, as in its file in tracefs */
 };

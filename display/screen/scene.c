@@ -35,7 +35,7 @@ struct scene *scene_new(const struct settings *settings, const struct session_in
 	scene->calls = calls_new();
 	scene->annotate = annotate_new(settings);
 	scene->mouse = mouse_new();
-	scene_show(scene, &functions_view);
+	scene_show(scene, settings->output.processes ? &processes_view : &functions_view);
 	if (settings->annotate.symbol)
 		annotate_open(scene,
 			      &(struct row){ .values[SORT_SYMBOL] = settings->annotate.symbol });

@@ -1,7 +1,6 @@
 #include "live/query/scan.h"
 
 #include "live/query/container.h"
-#include "live/topic/topics.h"
 #include "symbols/naming.h"
 #include "symbols/unwind/unwind.h"
 
@@ -81,7 +80,9 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 
 	for (const struct entry *entry = tally->entries; entry < tally->entries + tally->count;
 	     entry++) {
-		if (tally->epoch->details[entry->detail]->event != scan->query->event)
+		uint16_t event = tally->epoch->details[entry->detail]->event;
+
+		if (event != scan->parts.first && event != scan->parts.second)
 			continue;
 		if (!filter->show_idle && !tally->epoch->tasks[entry->task].pid &&
 		    scan->has_idle_loop && legend_is_idle_loop(scan->legend, entry->stack))
@@ -141,6 +142,8 @@ static void scan_epoch(struct scan *scan, struct history *history, const GPtrArr
 			scan->leave(scan, whole);
 	}
 	add_counted(scan->totals, &scan->counted);
+	if (scan->parts.has_waits)
+		scan->totals->ticks = scan->totals->weight / NSEC_PER_USEC;
 	index_map_reset(&scan->memo);
 }
 
@@ -167,10 +170,12 @@ void scan_run(struct scan *scan, struct history *history)
 	history_prepare(history, scan->query);
 	topics_keep(history->topics, &scan->query->sort);
 	scan->topics = history->topics;
+	scan->parts = topics_parts(history->topics, scan->query->event);
 	scan->has_idle_loop = topics_samples_idle_loop(history->topics, scan->query->event);
 	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {
 		const struct slice *slice = link->data;
-		struct event_counts counts = slice_read_counts(slice, scan->query->event);
+		struct event_counts counts =
+			history_read_counts(history, slice, scan->query->event);
 
 		if (slice->end > scan->query->to)
 			break;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "live/store/history.h"
+#include "live/topic/topics.h"
 
 struct sample_totals {
 	uint64_t samples;
@@ -28,6 +29,7 @@ struct scan {
 	void (*leave)(struct scan *scan, bool whole);
 
 	const struct topics *topics;
+	struct event_parts parts;
 	bool has_idle_loop;
 	struct sample_totals counted; /* of this epoch */
 	struct legend *legend;	      /* of the entry being visited */

@@ -22,9 +22,10 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 		g_array_sized_new(false, false, sizeof(struct moment), history->slices.length);
 	for (const GList *link = history->slices.head; link; link = link->next) {
 		const struct slice *slice = link->data;
-		struct moment moment = { slice->end,
-					 (double)slice_read_counts(slice, event).task_ticks *
-						 NSEC_PER_SEC / (double)span };
+		struct moment moment = {
+			slice->end, (double)history_read_counts(history, slice, event).task_ticks *
+					    NSEC_PER_SEC / (double)span
+		};
 
 		note_events(timeline->heard, slice);
 		if (!link->prev)

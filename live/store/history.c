@@ -1,5 +1,7 @@
 #include "live/store/history.h"
 
+#include "live/topic/topics.h"
+
 struct history *history_new(const struct settings *settings)
 {
 	struct history *history = g_new0(struct history, 1);
@@ -163,6 +165,22 @@ void history_forget(struct history *history, uint64_t time)
 	while (history->slices.length > 1 &&
 	       ((struct slice *)history->slices.head->data)->end <= time)
 		drop_oldest(history);
+}
+
+struct event_counts history_read_counts(const struct history *history, const struct slice *slice,
+					unsigned int event)
+{
+	struct event_parts parts = topics_parts(history->topics, event);
+	struct event_counts counts = slice_read_counts(slice, parts.first), more;
+
+	if (parts.second == parts.first)
+		return counts;
+	more = slice_read_counts(slice, parts.second);
+	counts.samples += more.samples;
+	counts.task_ticks += more.task_ticks;
+	counts.lost += more.lost - slice->unclaimed.lost;
+	counts.throttled += more.throttled - slice->unclaimed.throttled;
+	return counts;
 }
 
 GList *history_seek(const struct history *history, uint64_t time)

@@ -33,6 +33,10 @@ void history_forget(struct history *history, uint64_t time);
 
 struct legend *history_legend(const struct history *history, const struct epoch *epoch);
 
+/* As slice_read_counts(), also for an event that is a sum. */
+struct event_counts history_read_counts(const struct history *history, const struct slice *slice,
+					unsigned int event);
+
 /* The link of the first slice that ends after `time`. */
 GList *history_seek(const struct history *history, uint64_t time);
 

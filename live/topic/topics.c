@@ -8,6 +8,7 @@ struct topic {
 	void *state;
 	enum topic_kind kind;
 	char *event_name;
+	struct event_parts parts;
 };
 
 /* Each is in a file or folder of its own name. */
@@ -19,10 +20,12 @@ static const struct topic_class *const classes[] = {
 	[TOPIC_TRACEPOINT] = &tracepoint_topic,
 	[TOPIC_BRANCHES] = &branches_topic,
 	[TOPIC_MEMORY] = &memory_topic,
+	[TOPIC_WAITS] = NULL,
 };
 
 struct topics {
 	void *shared[G_N_ELEMENTS(classes)];
+	bool has_waits;
 	unsigned int count;
 	struct topic of[]; /* by event */
 };
@@ -30,7 +33,8 @@ struct topics {
 const char *const *topics_keys(const struct topics *topics, unsigned int event)
 {
 	static const char *const none[] = { NULL };
-	const struct topic *topic = topics && event < topics->count ? &topics->of[event] : NULL;
+	const struct topic *topic =
+		topics && event < topics->count ? &topics->of[topics->of[event].parts.first] : NULL;
 
 	return topic && topic->class ? topic->class->keys(topic->state) : none;
 }
@@ -105,13 +109,19 @@ static bool open_all(struct topics *topics, const struct sampled_event *events, 
 
 	for (; topics->count < count; topics->count++) {
 		const struct sampled_event *event = &events[topics->count];
-		struct topic topic = { classes[event->topic], NULL, event->topic, NULL };
+		struct topic topic = { classes[event->topic], NULL, .kind = event->topic };
 
 		if (topic.class &&
 		    !(topic.state = topic.class->open(event, settings,
 						      &topics->shared[event->topic], error)))
 			return false;
+		topic.parts = (struct event_parts){ topics->count, topics->count,
+						    event->topic == TOPIC_WAITS };
+		if (event->is_sum)
+			topic.parts =
+				(struct event_parts){ event->parts[0], event->parts[1], true };
 		topic.event_name = g_strdup(event->name);
+		topics->has_waits |= topic.parts.has_waits;
 		topics->of[topics->count] = topic;
 	}
 	for (size_t i = 0; i < SORT_DETAILS_MAX; i++)
@@ -157,6 +167,11 @@ void topics_take(const struct topics *topics, const struct occasion *occasion)
 		occasion_count(occasion, NULL, occasion->stack, occasion->record->sample.weight);
 }
 
+struct event_parts topics_parts(const struct topics *topics, unsigned int event)
+{
+	return topics ? topics->of[event].parts : (struct event_parts){ event, event, false };
+}
+
 bool topics_samples_idle_loop(const struct topics *topics, unsigned int event)
 {
 	return !topics || topics->of[event].kind != TOPIC_TRACEPOINT;
@@ -169,7 +184,7 @@ void topics_keep(const struct topics *topics, const struct sort_order *sort)
 			const struct topic *topic = &topics->of[event];
 			const char *key = find_key(topics, event, sort->details[i]);
 
-			if (key && topic->class->keep)
+			if (key && topic->class && topic->class->keep)
 				topic->class->keep(topic->state, key);
 		}
 	}
@@ -178,9 +193,12 @@ void topics_keep(const struct topics *topics, const struct sort_order *sort)
 char *topics_value(const struct topics *topics, const struct detail *detail, const char *key,
 		   struct atlas *atlas)
 {
+	bool running = topics && topics->has_waits && !topics->of[detail->event].class &&
+		       (!strcmp(key, "state") || !strcmp(key, "wait"));
+
 	key = find_key(topics, detail->event, key);
 	if (!key)
-		return g_ref_string_new_intern(NAME_NO_VALUE);
+		return g_ref_string_new_intern(running ? "running" : NAME_NO_VALUE);
 	return topics->of[detail->event].class->value(topics->of[detail->event].state, detail, key,
 						      atlas);
 }

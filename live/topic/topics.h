@@ -16,6 +16,15 @@ void topics_take(const struct topics *topics, const struct occasion *occasion);
 /* Display thread, like the rest. The event's own sort keys, up to a NULL. */
 const char *const *topics_keys(const struct topics *topics, unsigned int event);
 
+/* The events whose samples make up this one: itself twice, unless it is a sum. */
+struct event_parts {
+	uint16_t first;
+	uint16_t second;
+	bool has_waits;
+};
+
+struct event_parts topics_parts(const struct topics *topics, unsigned int event);
+
 /* False for an event that is counted exactly, whatever task it comes from. */
 bool topics_samples_idle_loop(const struct topics *topics, unsigned int event);
 

@@ -10,6 +10,8 @@ static const struct term {
 	{ "Self", "Share of the window spent in the row's own code" },
 	{ "Total", "The same, with all that it calls; needs stacks" },
 	{ "CPU", "Self as CPU time; one core is 100%" },
+	{ "Waiting", "Self as time off the CPU; one thread is 100%" },
+	{ "Wall", "Self as time on and off the CPU; one thread is 100%" },
 	{ "Rate/s", "Self as events a second" },
 	{ "Trend", "Self, in eight steps up to the window's end" },
 	{ "Change", "CPU now less CPU in the baseline; or the same of the rate" },

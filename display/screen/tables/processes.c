@@ -90,8 +90,10 @@ static void choose_columns(const struct scene *scene)
 		    field == (figures_know_cpu(scene->info) ? FIELD_RATE : FIELD_CPU))
 			continue;
 		view->shown[view->sheet.count] = field;
-		sheet_add_column(&view->sheet, fields[field].title, fields[field].kind,
-				 field <= FIELD_CPU ? PERCENT_WIDTH : 0);
+		sheet_add_column(&view->sheet,
+				 field == FIELD_CPU ? figures_time_title(scene->info)
+						    : fields[field].title,
+				 fields[field].kind, field <= FIELD_CPU ? PERCENT_WIDTH : 0);
 	}
 }
 
