@@ -1,0 +1,35 @@
+/*
+ * Why a blocked thread waits, in a plain word, read from the names of its frames. A stack that
+ * does not tell gives REASON_OTHER. That of a preempted thread tells only where it was: do not
+ * ask. Any thread.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum reason {
+	REASON_OTHER,
+	REASON_LOCK, /* also a condition variable, and all else that is a futex */
+	REASON_DISK,
+	REASON_NETWORK,
+	REASON_PIPE,
+	REASON_POLL,
+	REASON_SLEEP,
+	REASON_PAGE_FAULT,
+	REASON_CHILD,
+	REASON_IDLE, /* a kernel thread that waits for work */
+};
+
+/* Frames beyond these never change the answer. */
+#define REASON_FRAMES_MAX 48
+
+struct reason_frame {
+	const char *name; /* NULL if unknown */
+	bool kernel;
+};
+
+/* Innermost first. */
+enum reason reason_of(const struct reason_frame *frames, size_t count);
+
+const char *reason_name(enum reason reason);
