@@ -1,0 +1,22 @@
+/*
+ * The bytes of a wait's detail. Its epoch holds the frames' modules, so a topic's value() can name
+ * each with atlas_name(). A plain value.
+ */
+#pragma once
+
+#include "symbols/module.h"
+
+#define WAIT_FRAMES_MAX 32
+
+enum wait_state {
+	WAIT_BLOCKED,
+	WAIT_RUNNABLE, /* preempted, throttled, or woken and queued */
+	WAIT_RUNNING,  /* for wall time: on a CPU, where the clock took no sample */
+	WAIT_STATE_COUNT,
+};
+
+struct wait_detail {
+	uint32_t state;
+	uint32_t depth;	       /* 0 unless it is blocked */
+	struct frame frames[]; /* innermost first: the kernel's, then the user function */
+};

@@ -1,0 +1,38 @@
+/*
+ * Waits follow each thread off its CPU and back, and add the time between to the slices that it
+ * covers. Switch records give every duration. A sample just before a switch gives the stack, and a
+ * wake-up tells blocked time from time in the queue. Collector thread.
+ */
+#pragma once
+
+#include "mmap_ring/sampler.h"
+
+struct collector;
+struct waits;
+
+/* The first of the sampled events is the one for waits. It becomes collector->waits. */
+struct waits *waits_new(struct collector *collector, const struct sampling *sampling);
+void waits_free(struct waits *waits);
+
+/* Sees every record before the collector does. Returns whether nothing is left to do with it. */
+bool waits_follow(struct waits *waits, const struct record *record);
+
+/* Adds the waits that still go on to the open slice, which ends at `time`. */
+void waits_close_slice(struct waits *waits, uint64_t time);
+
+/*
+ * Tells of a thread that /proc showed asleep at sample->time; the records up to then must have been
+ * followed. `sample` is made up, and is unwound like any other: SAMPLE_KERNEL, `ip` and the kernel's
+ * chain (or 0 and none), a user chain of at least the PC, and perhaps registers and a stack.
+ *
+ * If no switch of the thread has been seen, it has waited since the start, or since switches were
+ * last lost; slices that are not sealed yet get their part. If it is in a wait that began before
+ * sample->time and has no stack, this is its stack from now on. Otherwise nothing happens.
+ */
+void waits_adopt(struct waits *waits, const struct record *sample);
+
+/*
+ * What /proc should be asked since the last call: the threads, as pairs of int32_t pid and tid,
+ * whose long wait lacks a stack or was forgotten when switches were lost. NULL if there are none.
+ */
+GArray *waits_take_questions(struct waits *waits);
