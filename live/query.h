@@ -16,6 +16,9 @@
 /* Stands for what was too light to keep apart within a bound on memory. */
 #define NAME_RARE "[rare]"
 
+/* In a tree, it stands for the callers that a partial stack may lack. */
+#define NAME_PARTIAL "[partial]"
+
 /* As the dso to zoom into, it stands for modules and BPF programs too. */
 #define ZOOM_ALL_KERNEL "[kernel]"
 
@@ -37,6 +40,7 @@ enum stack_end {
 	STACK_COMPLETE,
 	STACK_TRUNCATED, /* cut by the size of the dump or a limit on frames */
 	STACK_BROKEN,	 /* the way to the next caller is unknown */
+	STACK_PARTIAL,	 /* from /proc, of a thread that was asleep at the start */
 	STACK_END_COUNT,
 };
 

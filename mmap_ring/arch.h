@@ -6,5 +6,8 @@
 /* The registers that a DWARF sample carries, as a mask for sample_regs_user. */
 uint64_t arch_register_mask(void);
 
+/* Fills in the registers of a made-up sample, of which all others stay 0. */
+void arch_make_registers(uint64_t sp, uint64_t pc, uint64_t *sampled);
+
 /* Copies a sample's registers into `dwarf`, each at its DWARF number. */
 void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf);

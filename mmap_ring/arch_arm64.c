@@ -12,6 +12,12 @@ uint64_t arch_register_mask(void)
 	return (UINT64_C(1) << REGISTER_COUNT) - 1;
 }
 
+void arch_make_registers(uint64_t sp, uint64_t pc, uint64_t *sampled)
+{
+	sampled[REGISTER_COUNT - 2] = sp;
+	sampled[REGISTER_COUNT - 1] = pc;
+}
+
 void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf)
 {
 	memcpy(dwarf, sampled, REGISTER_COUNT * sizeof(*dwarf));

@@ -29,6 +29,13 @@ uint64_t arch_register_mask(void)
 	return mask;
 }
 
+/* No register before these two is left out of a sample. */
+void arch_make_registers(uint64_t sp, uint64_t pc, uint64_t *sampled)
+{
+	sampled[PERF_REG_X86_SP] = sp;
+	sampled[PERF_REG_X86_IP] = pc;
+}
+
 void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf)
 {
 #pragma GCC unroll 17

@@ -38,6 +38,7 @@ const char *format_stack_mark(enum stack_end end)
 	static const char *const marks[STACK_END_COUNT] = {
 		[STACK_TRUNCATED] = "[truncated]",
 		[STACK_BROKEN] = "[broken]",
+		[STACK_PARTIAL] = NAME_PARTIAL,
 	};
 
 	return marks[end];

@@ -60,6 +60,8 @@ static struct json_object *new_stacks(const struct totals *totals)
 	json_add(object, "complete", json_object_new_uint64(totals->stacks[STACK_COMPLETE]));
 	json_add(object, "truncated", json_object_new_uint64(totals->stacks[STACK_TRUNCATED]));
 	json_add(object, "broken", json_object_new_uint64(totals->stacks[STACK_BROKEN]));
+	if (totals->stacks[STACK_PARTIAL])
+		json_add(object, "partial", json_object_new_uint64(totals->stacks[STACK_PARTIAL]));
 	return object;
 }
 

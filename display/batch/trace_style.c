@@ -266,6 +266,7 @@ static void add_stack(struct json_object *object, const struct trace_line *line)
 		[STACK_COMPLETE] = "complete",
 		[STACK_TRUNCATED] = "truncated",
 		[STACK_BROKEN] = "broken",
+		[STACK_PARTIAL] = "partial",
 	};
 	struct json_object *frames = json_object_new_array_ext((int)line->depth);
 

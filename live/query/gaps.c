@@ -224,7 +224,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 	count_unnamed((struct search *)scan, entry);
 	if (((struct search *)scan)->needs_lines)
 		count_lineless((struct search *)scan, entry);
-	if (entry->end != UNWIND_COMPLETE)
+	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL)
 		count_cut((struct search *)scan, entry);
 }
 

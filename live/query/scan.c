@@ -25,6 +25,8 @@ enum stack_end scan_stack_end(const struct entry *entry)
 {
 	if (entry->end == UNWIND_COMPLETE)
 		return STACK_COMPLETE;
+	if (entry->end == UNWIND_PARTIAL)
+		return STACK_PARTIAL;
 	return entry->end <= UNWIND_CALLS_DROPPED ? STACK_TRUNCATED : STACK_BROKEN;
 }
 

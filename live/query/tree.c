@@ -9,6 +9,7 @@ struct growing {
 	uint64_t visits;
 	uint64_t *last_visits; /* by row, so that a recursive stack counts once */
 	GPtrArray *places;     /* of the entry, innermost first */
+	struct place partial;
 };
 
 static struct tree *child_for(struct tree *parent, const struct place *place)
@@ -79,15 +80,18 @@ static void grow(struct scan *scan, const struct entry *entry)
 	for (struct place_walk walk = legend_walk(legend, entry->stack); walk.place;
 	     walk = legend_walk_on(legend, walk))
 		g_ptr_array_add(growing->places, walk.place);
-	places = (const struct place **)growing->places->pdata;
 	depth = growing->places->len;
+	if (scan_stack_end(entry) == STACK_PARTIAL)
+		g_ptr_array_add(growing->places, &growing->partial);
+	places = (const struct place **)growing->places->pdata;
+	end = (int)growing->places->len;
 
 	if (growing->direction == TREE_SELF_PATHS) {
-		add_path(growing->trees[row], places, depth - 1, -1, -1, entry);
+		add_path(growing->trees[row], places, end - 1, -1, -1, entry);
 		return;
 	}
 	growing->visits++;
-	end = step > 0 ? depth : -1;
+	end = step > 0 ? end : -1;
 	for (int i = search > 0 ? 0 : depth - 1; i >= 0 && i < depth && !(self_only && i);
 	     i += search) {
 		row = row_of(grouping, group, places[i]);
@@ -131,7 +135,10 @@ void trees_grow(struct history *history, const struct query *query, enum tree_di
 {
 	g_autofree uint64_t *last_visits = g_new0(uint64_t, count);
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
-	struct growing growing = { {}, direction, trees, 0, last_visits, scratch };
+	g_autoptr(GRefString) mark = g_ref_string_new_intern(NAME_PARTIAL);
+	struct growing growing = {
+		{}, direction, trees, 0, last_visits, scratch, { .symbol = mark, .dso = mark }
+	};
 	struct totals totals = {};
 
 	grouping_init(&growing.grouping, query, &totals);

@@ -3,6 +3,7 @@
 #include "config/clock.h"
 #include "live/track/kernel_inquiry.h"
 #include "symbols/kernel/bpf_programs.h"
+#include "symbols/kernel/quotes.h"
 #include "symbols/kernel/recorded_kernel.h"
 
 /* The least time between two inquiries, if there is news to expect and if there is none. */
@@ -22,6 +23,7 @@ struct kernel_watch {
 	uint64_t text_start; /* all addresses, until the start and where they are hidden */
 	uint64_t text_last;  /* as an offset */
 	struct module *core;
+	struct quotes quotes;
 
 	struct recorded_kernel *recorded; /* if set, it answers in place of all that follows */
 
@@ -56,6 +58,7 @@ struct kernel_watch *kernel_watch_new(struct requests *requests)
 		.departed = tenant_list_new(),
 		.sent = g_ptr_array_new_with_free_func(kernel_inquiry_unref),
 	};
+	quotes_init(&watch->quotes);
 	if (requests->context.settings->input) {
 		watch->recorded = recorded_kernel_new(&requests->context.settings->symbols);
 		watch->text_start = UINT64_MAX;
@@ -72,6 +75,7 @@ void kernel_watch_free(struct kernel_watch *watch)
 	g_ptr_array_unref(watch->departed);
 	g_ptr_array_unref(watch->tenants);
 	census_unref(watch->census);
+	quotes_clear(&watch->quotes);
 	module_unref(watch->core);
 	g_free(watch);
 }
@@ -356,8 +360,17 @@ static struct module *find_outside_core(struct kernel_watch *watch, uint64_t add
 	return inquire(watch, time);
 }
 
+uint64_t kernel_watch_quote(struct kernel_watch *watch, const char *text)
+{
+	return quotes_address(&watch->quotes, text);
+}
+
 struct frame kernel_watch_frame(struct kernel_watch *watch, uint64_t address, uint64_t time)
 {
+	struct module *quoted = quotes_module(&watch->quotes, address);
+
+	if (G_UNLIKELY(quoted))
+		return (struct frame){ quoted, 0 };
 	if (G_LIKELY(address - watch->text_start <= watch->text_last))
 		return (struct frame){ watch->core, address };
 	return (struct frame){ find_outside_core(watch, address, time), address };

@@ -21,6 +21,9 @@ void kernel_watch_follow(struct kernel_watch *watch, const struct record *record
 /* At the end of each slice. */
 void kernel_watch_tick(struct kernel_watch *watch, uint64_t time);
 
+/* An address that stands for a frame as /proc names it. See quotes.h. */
+uint64_t kernel_watch_quote(struct kernel_watch *watch, const char *text);
+
 /*
  * The frame's module is of kind MODULE_KERNEL, and the watch sees to its loading. It holds until
  * the next record or tick.

@@ -24,6 +24,8 @@ enum unwind_end {
 	UNWIND_NO_MAPPING,
 	UNWIND_TABLE_PENDING, /* the outermost frame's module is still to be loaded */
 
+	UNWIND_PARTIAL, /* no sample: what /proc told of a thread that was asleep at the start */
+
 	UNWIND_END_COUNT,
 };
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, namedtuple
 
-MARKS = ("[truncated]", "[broken]")
+MARKS = ("[truncated]", "[broken]", "[partial]")
 
 Stack = namedtuple("Stack", "comm mark frames count")
 
