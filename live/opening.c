@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "live/wait/waits.h"
 
 #define LOADER_THREADS 4
 
@@ -135,6 +136,8 @@ static bool open_sampler(struct session *session, GError **error)
 		return false;
 
 	make_collector(session, LOADER_THREADS, clock_now());
+	if (settings->event.off_cpu)
+		session->feed.collector->waits = waits_new(session->feed.collector, sampling);
 	sampler_start(sampler);
 	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;
 	describe(session, sampling);

@@ -9,6 +9,12 @@
 /* In a record of a loss: it may have been of any event. */
 #define EVENT_ANY UINT16_MAX
 
+/* With --off-cpu: the first event, and then the records that serve it and are no event's. */
+#define EVENT_WAITS 0
+#define EVENT_SWITCHES (EVENT_ANY - 1)
+#define EVENT_LOOKOUT (EVENT_ANY - 2) /* switches beyond the chosen CPUs or cgroup */
+#define EVENT_WAKINGS (EVENT_ANY - 3)
+
 /* What a sample tells besides where it was taken. */
 enum topic_kind {
 	TOPIC_NONE,

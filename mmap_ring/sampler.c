@@ -93,6 +93,8 @@ static void describe(struct sampler *sampler)
 		.cpu_wide = plan_is_cpu_wide(plan),
 		.cgroup_mount = sampler->cgroup_mount,
 		.all_ksymbols = plan_is_cpu_wide(plan) && plan->attrs[ROLE_TRACKING].ksymbol,
+		.has_lookout = sampler->lineup.has_lookout,
+		.waking_offset = sampler->lineup.waking_offset,
 		.shortfall = sampler->lineup.shortfall,
 	};
 }
@@ -138,7 +140,9 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 	    !lineup_read(lineup, settings, machine, error))
 		return false;
 	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
-	counters_make_room(kernel, 2 * ROLE_COUNT * machine->cpu_count + lineup->asked->count - 1);
+	counters_make_room(kernel,
+			   2 * (ROLE_COUNT + 4 * settings->event.off_cpu) * machine->cpu_count +
+				   lineup->asked->count - 1);
 	if (!lineup_settle(lineup, error))
 		return false;
 	sampler->plan = lanes_lead(&lineup->lanes);
@@ -215,9 +219,11 @@ static void switch_samples(struct sampler *sampler, unsigned int rung)
 
 void sampler_start(struct sampler *sampler)
 {
-	/* A command's exec does it. */
-	if (sampler->plan->scope == SCOPE_COMMAND)
+	/* A command's exec does it, but for the wake-ups, which are not the command's. */
+	if (sampler->plan->scope == SCOPE_COMMAND) {
+		sampler_rest(sampler, EVENT_WAKINGS, false);
 		return;
+	}
 	counters_switch(&sampler->first.counters, ROLE_TRACKING, 0);
 	switch_samples(sampler, sampler->rung);
 }
@@ -246,6 +252,15 @@ void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
 	sampler->repeat_at = sampler->sampling.cpu_wide ? 0 : now + FIRST_REPEAT;
 	outputs_expect(&sampler->active->outputs, &sampler_ladder(sampler)->rungs[rung], now);
 	switch_samples(sampler, rung);
+}
+
+void sampler_rest(struct sampler *sampler, uint16_t event, bool rest)
+{
+	struct rig *rig = event == EVENT_WAITS ? sampler->active : &sampler->first;
+
+	if (event == EVENT_WAITS)
+		rig->counters.waits_rest = rest;
+	counters_switch_event(&rig->counters, event, rest ? COUNTERS_OFF : sampler->rung);
 }
 
 static bool check_spares(const struct sampler *sampler, GError **error)
@@ -285,6 +300,7 @@ bool sampler_add_stacks(struct sampler *sampler, GError **error)
 	bool opened = open_standby(sampler, error) && watch_rings(sampler, &rig->outputs, error);
 
 	spares_close(&sampler->spares);
+	rig->counters.waits_rest = sampler->first.counters.waits_rest;
 	if (opened)
 		counters_switch(&rig->counters, ROLE_SAMPLES, 0);
 	else

@@ -16,6 +16,8 @@ struct sampling {
 	bool kernel;		  /* kernel code is sampled */
 	bool cpu_wide;		  /* whatever runs on a CPU is sampled, rather than chosen tasks */
 	bool all_ksymbols;	  /* KSYMBOL records come from every task on every CPU */
+	bool has_lookout;	  /* with --off-cpu: a thread can run where it is no target */
+	uint32_t waking_offset;	  /* of the tid in a wake-up's raw data; 0: there are none */
 	const char *cgroup_mount; /* of the hierarchy that samples' ids are from, or NULL */
 	const char *shortfall;	  /* one line on what is missing and what would cure it, or NULL */
 };
@@ -60,6 +62,9 @@ void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now);
  */
 bool sampler_add_stacks(struct sampler *sampler, GError **error);
 void sampler_hand_over(struct sampler *sampler, uint64_t now);
+
+/* Stops or resumes the samples of EVENT_WAITS or EVENT_WAKINGS. Only between start and stop. */
+void sampler_rest(struct sampler *sampler, uint16_t event, bool rest);
 
 /* Readable when a ring has passed its watermark or a target has ended. */
 int sampler_fd(const struct sampler *sampler);

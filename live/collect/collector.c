@@ -1,6 +1,7 @@
 #include "live/collect/collector.h"
 
 #include "config/clock.h"
+#include "live/wait/waits.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
 #define SWEEP_PERIOD (10 * NSEC_PER_SEC)
@@ -59,6 +60,7 @@ void collector_start_stacks(struct collector *collector)
 void collector_free(struct collector *collector)
 {
 	intake_clear(&collector->intake);
+	waits_free(collector->waits);
 	g_queue_clear_full(&collector->closed, (GDestroyNotify)slice_draft_free);
 	slice_draft_free(collector->open);
 	slice_draft_free(collector->spare);
@@ -165,9 +167,12 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 {
 	struct slice *slice = collector->open->slice;
 	const struct interner *interner = &collector->intake.interner;
-	uint64_t interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
+	uint64_t interned;
 
 	slice->end = time;
+	if (collector->waits)
+		waits_close_slice(collector->waits, time);
+	interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
 	slice->epoch_growth = interned - collector->interned_bytes;
 	collector->interned_bytes = interned;
 	if (collector->settings->input) {

@@ -14,6 +14,7 @@ struct collector {
 	struct requests *requests;
 	struct tasks tasks;
 	struct intake intake;
+	struct waits *waits; /* with --off-cpu, else NULL */
 	struct cpu_meter meter;
 	struct slice_draft *open;
 	GQueue closed; /* drafts that wait for parked samples, oldest first */

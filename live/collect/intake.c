@@ -4,6 +4,7 @@
 
 #include "live/collect/stacker.h"
 #include "live/topic/topics.h"
+#include "live/wait/site.h"
 #include "mmap_ring/arch.h"
 #include "symbols/image.h"
 #include "symbols/naming.h"
@@ -24,6 +25,7 @@ struct arrival {
 	uint64_t program;
 	struct slice_draft *draft;
 	struct module *awaited;
+	struct site *site; /* NULL unless it is a wait's */
 };
 
 struct parked {
@@ -60,6 +62,7 @@ static void unpark(struct intake *intake, struct parked *parked)
 	space_unref(parked->arrival.space);
 	space_unref(parked->arrival.data);
 	survey_release(parked->arrival.survey);
+	site_unref(parked->arrival.site);
 	g_free(parked);
 }
 
@@ -117,6 +120,7 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 		space_ref(arrival->data);
 	if (arrival->survey)
 		g_rc_box_acquire(arrival->survey);
+	site_ref(arrival->site);
 	arrival->draft->parked++;
 	intake->parked_bytes += bytes;
 	g_queue_push_tail_link(&intake->parked, &parked->link);
@@ -239,6 +243,19 @@ static uint32_t intern_task(struct interner *interner, struct label *label)
 	return label->task;
 }
 
+uint32_t intake_intern_task(struct intake *intake, struct label *label, uint64_t cgroup,
+			    uint64_t time)
+{
+	uint32_t task = intern_task(&intake->interner, label);
+	const char *path;
+
+	if (!cgroup)
+		return task;
+	path = cgroups_path(&intake->cgroups,
+			    &(struct record){ .time = time, .sample.cgroup = cgroup });
+	return path ? interner_place_task(&intake->interner, task, cgroup, path) : task;
+}
+
 static bool settle_jit_frames(struct intake *intake, const struct arrival *arrival,
 			      struct stack *stack, bool may_wait)
 {
@@ -308,7 +325,6 @@ void occasion_count(const struct occasion *occasion, struct detail *detail,
 	struct slice_draft *draft = occasion->arrival->draft;
 	struct interner *interner = &occasion->intake->interner;
 	struct event_counts *counts = slice_counts(draft->slice, record->event);
-	const char *cgroup;
 	struct entry entry = {
 		.weight = weight,
 		.samples = 1,
@@ -319,10 +335,8 @@ void occasion_count(const struct occasion *occasion, struct detail *detail,
 
 	interner_make_room(interner, stack);
 	entry.stack = interner_add_stack(interner, stack);
-	entry.task = intern_task(interner, occasion->arrival->label);
-	if (record->sample.cgroup && (cgroup = cgroups_path(&occasion->intake->cgroups, record)))
-		entry.task =
-			interner_place_task(interner, entry.task, record->sample.cgroup, cgroup);
+	entry.task = intake_intern_task(occasion->intake, occasion->arrival->label,
+					record->sample.cgroup, record->time);
 	if (detail) {
 		detail->event = record->event;
 		entry.detail = interner_add_detail(interner, detail);
@@ -348,7 +362,10 @@ static void count(struct intake *intake, const struct arrival *arrival, const st
 	intake->user_stacks += !arrival->draft->flat &&
 			       stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
 	intake->cut_by_dump += end == UNWIND_DUMP_FULL;
-	topics_take(intake->topics, &occasion);
+	if (arrival->site)
+		site_resolve(arrival->site, &occasion);
+	else
+		topics_take(intake->topics, &occasion);
 }
 
 /* The old program's registers lead nowhere in the new one's space, which has no user side yet. */
@@ -370,6 +387,10 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 		return false;
 	if (arrival->record->kind == RECORD_SWITCH) {
 		log_switch(intake, arrival);
+		return true;
+	}
+	if (arrival->site && arrival->site->blank) {
+		site_resolve(arrival->site, &(struct occasion){ .intake = intake });
 		return true;
 	}
 	for (;;) {
@@ -417,10 +438,13 @@ static bool is_data_unaccounted(const struct process *process, const struct reco
 	       !regions_find(process->data, address);
 }
 
-void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft)
+void intake_site(struct intake *intake, const struct record *record, struct slice_draft *draft,
+		 struct site *site)
 {
 	struct thread *thread = tasks_thread(intake->tasks, record->pid, record->tid, record->time);
-	struct arrival arrival = { .record = record, .label = thread->label, .draft = draft };
+	struct arrival arrival = {
+		.record = record, .label = thread->label, .draft = draft, .site = site
+	};
 
 	if (thread->process) {
 		if (!intake->recorded && is_unaccounted(thread, record))
@@ -435,6 +459,11 @@ void intake_sample(struct intake *intake, const struct record *record, struct sl
 	}
 	if (!take(intake, &arrival, true) && !park(intake, &arrival))
 		take(intake, &arrival, false);
+}
+
+void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft)
+{
+	intake_site(intake, record, draft, NULL);
 }
 
 /* It may have to wait for its task's name, so it goes the way of a sample without a payload. */

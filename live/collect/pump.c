@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "config/clock.h"
+#include "live/wait/waits.h"
 
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)
@@ -24,17 +25,19 @@ static bool is_exact(const struct pump *pump, const struct record *sample)
 static void handle(void *context, const struct record *record)
 {
 	struct pump *pump = context;
+	struct collector *collector = pump->feed->collector;
 
 	if (record->kind == RECORD_SAMPLE && record->sample.stack_room && is_exact(pump, record))
 		pump->counts.occurrences++;
-	else if (record->kind == RECORD_SAMPLE)
+	else if (record->kind == RECORD_SAMPLE && record->event != EVENT_WAKINGS)
 		pump->counts.ticks += record->sample.ticks;
 	else if (record->kind == RECORD_LOST_SAMPLES)
 		pump->counts.lost += record->count;
 	else if (record->kind == RECORD_EXIT)
 		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
-	collector_handle(pump->feed->collector, record);
-	if (record->kind != RECORD_SAMPLE || pump->feed->collector->intake.parked.length)
+	if (!collector->waits || !waits_follow(collector->waits, record))
+		collector_handle(collector, record);
+	if (record->kind != RECORD_SAMPLE || collector->intake.parked.length)
 		pump->stirred_at = record->time;
 }
 
@@ -204,6 +207,11 @@ void *pump_run(void *argument)
 		wake = now +
 		       (now > pump->stirred_at + CALM_AFTER ? CALM_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, collector_slice_end(pump->feed->collector));
+		if (pump->feed->collector->waits) {
+			uint64_t due = waits_step(pump->feed->collector->waits, pump->sampler, now);
+
+			wake = MIN(wake, due);
+		}
 		now = clock_now();
 		mail = sleep_for(pump, wake - MIN(wake, now), false);
 	}

@@ -84,7 +84,8 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 	     entry++) {
 		uint16_t event = tally->epoch->details[entry->detail]->event;
 
-		if (event != scan->parts.first && event != scan->parts.second)
+		if (event != scan->parts.first && event != scan->parts.second &&
+		    event != scan->query->event)
 			continue;
 		if (!filter->show_idle && !tally->epoch->tasks[entry->task].pid &&
 		    scan->has_idle_loop && legend_is_idle_loop(scan->legend, entry->stack))
@@ -182,7 +183,8 @@ void scan_run(struct scan *scan, struct history *history)
 		if (slice->end > scan->query->to)
 			break;
 		add_to_totals(scan->totals, slice, &counts);
-		for (size_t i = 0; counts.samples && i < slice->tallies->len; i++)
+		for (size_t i = 0;
+		     (counts.samples || scan->parts.has_waits) && i < slice->tallies->len; i++)
 			file_by_epoch(epochs, &g_array_index(slice->tallies, struct tally, i));
 	}
 	for (size_t i = 0; i < epochs->len; i++)

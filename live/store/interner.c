@@ -95,7 +95,7 @@ static void hold_module(struct interner *interner, struct module *module)
 	}
 }
 
-static uint32_t intern_frame(struct interner *interner, struct frame frame)
+uint32_t interner_add_frame(struct interner *interner, struct frame frame)
 {
 	uint32_t *index =
 		index_map_at(&interner->frames, frame.offset ^ (uintptr_t)frame.module << 20);
@@ -116,7 +116,7 @@ static uint32_t add_node(struct interner *interner, struct path path, uint32_t p
 	struct epoch *epoch = interner->epoch;
 
 	path.node = epoch->fill.nodes++;
-	epoch->nodes[path.node] = (struct node){ parent, intern_frame(interner, frame) };
+	epoch->nodes[path.node] = (struct node){ parent, interner_add_frame(interner, frame) };
 	*find_path(interner, &path) = path;
 	if (path.node > interner->path_mask / 2)
 		grow_paths(interner);
@@ -177,7 +177,7 @@ uint32_t interner_add_detail(struct interner *interner, const struct detail *det
 	if (index)
 		return index;
 	for (unsigned int i = 0; i < detail->frame_count; i++)
-		intern_frame(interner, detail->frames[i]);
+		interner_add_frame(interner, detail->frames[i]);
 	index = epoch->fill.details++;
 	epoch->fill.detail_bytes += sizeof(*detail) + detail->size;
 	epoch->details[index] = detail_copy(detail);

@@ -34,6 +34,7 @@ void interner_next_epoch(struct interner *interner);
 void interner_make_room(struct interner *interner, const struct stack *stack);
 
 uint32_t interner_add_stack(struct interner *interner, const struct stack *stack);
+uint32_t interner_add_frame(struct interner *interner, struct frame frame);
 uint32_t interner_add_task(struct interner *interner, const struct task *task);
 
 uint32_t interner_add_detail(struct interner *interner, const struct detail *detail);

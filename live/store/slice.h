@@ -44,6 +44,7 @@ struct event_counts {
 	uint64_t task_ticks; /* samples of the starting rate, outside the idle task */
 	uint64_t lost;
 	uint64_t throttled;
+	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */
 };
 
 struct slice {

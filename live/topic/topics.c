@@ -15,12 +15,13 @@ struct topic {
 extern const struct topic_class tracepoint_topic;
 extern const struct topic_class branches_topic;
 extern const struct topic_class memory_topic;
+extern const struct topic_class waits_topic;
 
 static const struct topic_class *const classes[] = {
 	[TOPIC_TRACEPOINT] = &tracepoint_topic,
 	[TOPIC_BRANCHES] = &branches_topic,
 	[TOPIC_MEMORY] = &memory_topic,
-	[TOPIC_WAITS] = NULL,
+	[TOPIC_WAITS] = &waits_topic,
 };
 
 struct topics {

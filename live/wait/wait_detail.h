@@ -6,7 +6,10 @@
 
 #include "symbols/module.h"
 
-#define WAIT_FRAMES_MAX 32
+#define WAIT_FRAMES_MAX 48
+
+/* The one frame, and the reason, of time that no sample tells about. */
+#define NAME_NO_STACK "[no stack]"
 
 enum wait_state {
 	WAIT_BLOCKED,

@@ -10,20 +10,24 @@
 struct collector;
 struct waits;
 
-/* The first of the sampled events is the one for waits. It becomes collector->waits. */
+/* The first of the sampled events is the one for waits. */
 struct waits *waits_new(struct collector *collector, const struct sampling *sampling);
 void waits_free(struct waits *waits);
 
 /* Sees every record before the collector does. Returns whether nothing is left to do with it. */
 bool waits_follow(struct waits *waits, const struct record *record);
 
+/* Thins the samples, after a drain up to `now`. Returns when it is due again, at the latest. */
+uint64_t waits_step(struct waits *waits, struct sampler *sampler, uint64_t now);
+
 /* Adds the waits that still go on to the open slice, which ends at `time`. */
 void waits_close_slice(struct waits *waits, uint64_t time);
 
 /*
  * Tells of a thread that /proc showed asleep at sample->time; the records up to then must have been
- * followed. `sample` is made up, and is unwound like any other: SAMPLE_KERNEL, `ip` and the kernel's
- * chain (or 0 and none), a user chain of at least the PC, and perhaps registers and a stack.
+ * followed. `sample` is made up, and is unwound like any other: SAMPLE_KERNEL, `ip` and the
+ * kernel's chain (or 0 and none), a user chain of at least the PC, and perhaps registers and a
+ * stack.
  *
  * If no switch of the thread has been seen, it has waited since the start, or since switches were
  * last lost; slices that are not sealed yet get their part. If it is in a wait that began before

@@ -158,13 +158,18 @@ static bool refuse(const struct counters *counters, const char *what, int id, in
 			   cure);
 }
 
+static bool is_for_all(const struct output *output)
+{
+	return output->lane && output->lane->plans->reach == REACH_ALL;
+}
+
 /* Tracking ignores the cgroup: a task may map its code first and join later. */
 static bool attach_cpus(struct counters *counters, int cgroup, GError **error)
 {
 	fit_ladder(counters, 1);
 	for (unsigned int i = 0; i < counters->outputs->count; i++) {
 		const struct output *output = &counters->outputs->list[i];
-		bool confined = cgroup >= 0 && output->role == ROLE_SAMPLES;
+		bool confined = cgroup >= 0 && output->role == ROLE_SAMPLES && !is_for_all(output);
 		int fd = add_counters(counters, i,
 				      confined ? (struct anchor){ cgroup, PERF_FLAG_PID_CGROUP }
 					       : (struct anchor){ .pid = -1 });
@@ -216,7 +221,7 @@ static int attach_target(struct counters *counters, const struct target *target)
 	for (unsigned int i = 0; i < counters->outputs->count && fd >= 0; i++) {
 		bool samples = counters->outputs->list[i].role == ROLE_SAMPLES;
 
-		if (samples && !target->sampled)
+		if ((samples && !target->sampled) || is_for_all(&counters->outputs->list[i]))
 			continue;
 		fd = add_counters(counters, i, (struct anchor){ .pid = target->tid });
 		if (samples && fd >= 0 && !noted)
@@ -294,6 +299,21 @@ static bool attach_tasks(struct counters *counters, pid_t command, GError **erro
 	return false;
 }
 
+/* Beside the events of tasks, those that are for whole CPUs. */
+static bool attach_surroundings(struct counters *counters, GError **error)
+{
+	for (unsigned int i = 0; i < counters->outputs->count; i++) {
+		const struct output *output = &counters->outputs->list[i];
+		int fd = is_for_all(output)
+				 ? add_counters(counters, i, (struct anchor){ .pid = -1 })
+				 : 0;
+
+		if (fd < 0)
+			return refuse(counters, "CPU", output->cpu->number, -fd, error);
+	}
+	return true;
+}
+
 static void init(struct counters *counters, const struct outputs *outputs)
 {
 	*counters = (struct counters){
@@ -316,7 +336,7 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, str
 		return attach_cpus(counters, -1, error);
 	if (plan->scope == SCOPE_CGROUP)
 		return attach_cgroup(counters, plan->settings->target.cgroup, error);
-	return attach_tasks(counters, command, error);
+	return attach_tasks(counters, command, error) && attach_surroundings(counters, error);
 }
 
 /* -1 for a spare of a rung that the rings cannot carry. */

@@ -21,6 +21,7 @@ struct counters {
 	struct ladder ladder;	    /* the rungs that have events */
 	GPtrArray *fds;		    /* for each output, a GArray of the counters that write to it */
 	const struct plan *refused; /* the last that would not open */
+	bool waits_rest;	    /* the event for waits stays off, on any rung */
 	GArray *processes;	    /* pid_t; NULL if CPU-wide */
 	GArray *lifelines; /* a descriptor for each sampled target: it hangs up after the last heir
 			    */
@@ -42,6 +43,9 @@ void counters_close(struct counters *counters);
  * Reaches the events that children have inherited, too, but for a fork that is under way.
  */
 void counters_switch(const struct counters *counters, enum role role, unsigned int rung);
+
+/* The same for one event alone. The escort is otherwise switched with tracking. */
+void counters_switch_event(const struct counters *counters, uint16_t event, unsigned int rung);
 
 /* Enables a rung's events where they have rings of their own, and leaves the others as they are. */
 void counters_overlap(const struct counters *counters, unsigned int rung);

@@ -19,18 +19,44 @@ static bool serves(const struct counter *counter, unsigned int rung)
 	return rung != COUNTERS_OFF && (counter->rung == rung || !plan_grows(counter->plan));
 }
 
+static enum role role_of(const struct output *output)
+{
+	return output->lane && plan_is_escort(output->lane->plans) ? ROLE_TRACKING : output->role;
+}
+
+static bool rests(const struct counters *counters, const struct output *output)
+{
+	return counters->waits_rest && output->lane && output->lane->plans->event.off_cpu;
+}
+
 /* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
+static void switch_output(const struct counters *counters, unsigned int output, unsigned int rung)
+{
+	const GArray *fds = counters->fds->pdata[output];
+
+	if (rests(counters, &counters->outputs->list[output]))
+		rung = COUNTERS_OFF;
+	for (unsigned int i = 0; i < fds->len; i++) {
+		const struct counter *counter = &g_array_index(fds, struct counter, i);
+
+		enable(counters, counter, serves(counter, rung));
+	}
+}
+
 void counters_switch(const struct counters *counters, enum role role, unsigned int rung)
 {
+	for (unsigned int i = 0; i < counters->fds->len; i++)
+		if (role_of(&counters->outputs->list[i]) == role)
+			switch_output(counters, i, rung);
+}
+
+void counters_switch_event(const struct counters *counters, uint16_t event, unsigned int rung)
+{
 	for (unsigned int i = 0; i < counters->fds->len; i++) {
-		const GArray *fds = counters->fds->pdata[i];
+		const struct lane *lane = counters->outputs->list[i].lane;
 
-		for (unsigned int j = 0; counters->outputs->list[i].role == role && j < fds->len;
-		     j++) {
-			const struct counter *counter = &g_array_index(fds, struct counter, j);
-
-			enable(counters, counter, serves(counter, rung));
-		}
+		if (lane && lane->plans->index == event)
+			switch_output(counters, i, rung);
 	}
 }
 
@@ -39,7 +65,9 @@ void counters_overlap(const struct counters *counters, unsigned int rung)
 	for (unsigned int i = 0; i < counters->fds->len; i++) {
 		const GArray *fds = counters->fds->pdata[i];
 
-		if (counters->outputs->list[i].dump_size != counters->ladder.rungs[rung].dump_size)
+		if (counters->outputs->list[i].dump_size !=
+			    counters->ladder.rungs[rung].dump_size ||
+		    rests(counters, &counters->outputs->list[i]))
 			continue;
 		for (unsigned int j = 0; counters->outputs->list[i].dump_size && j < fds->len; j++)
 			enable(counters, &g_array_index(fds, struct counter, j), true);

@@ -325,7 +325,8 @@ void outputs_expect(struct outputs *outputs, const struct rung *rung, uint64_t t
 void outputs_hand_over(struct outputs *from, struct outputs *to, uint64_t time)
 {
 	for (unsigned int i = 0; i < from->count; i++)
-		from->sources[i].until = time;
+		if (!from->list[i].lane || !plan_is_escort(from->list[i].lane->plans))
+			from->sources[i].until = time;
 	for (unsigned int i = 0; i < to->count; i++) {
 		size_t lane = to->list[i].lane - to->lanes->list;
 

@@ -30,6 +30,7 @@ struct event {
 	uint64_t frequency; /* likewise; never set together with period */
 	bool generic;	    /* a hardware, cache or software event under its plain name */
 	bool from_wildcard;
+	bool off_cpu;	    /* its samples are the stacks of waits */
 	const char *format; /* a tracepoint's, as in tracefs; else NULL */
 	const GArray *cpus; /* int: the only CPUs that its PMU covers; NULL for all */
 	size_t offset;	    /* where it starts in the text of its list */

@@ -62,8 +62,9 @@ void lanes_clear(struct lanes *lanes)
 bool lanes_add_stacks(struct lanes *standby, const struct lanes *lanes,
 		      const struct settings *settings, GError **error)
 {
-	*standby = (struct lanes){ g_new0(struct lane, lanes->count), .count = lanes->count };
-	for (unsigned int i = 0; i < lanes->count; i++) {
+	*standby = (struct lanes){ .list = g_new0(struct lane, lanes->count) };
+	for (unsigned int i = 0; i < lanes->count && !plan_is_escort(lanes->list[i].plans); i++) {
+		standby->count++;
 		for (unsigned int j = 0; j < lanes->list[i].count; j++) {
 			struct plan plan = lanes->list[i].plans[j];
 

@@ -1,5 +1,6 @@
 #include "mmap_ring/plan/lineup.h"
 
+#include "mmap_ring/plan/escort.h"
 #include "mmap_ring/plan/fallback.h"
 #include "mmap_ring/plan/filter.h"
 #include "mmap_ring/plan/payload.h"
@@ -8,6 +9,7 @@
 bool lineup_read(struct lineup *lineup, const struct settings *settings,
 		 const struct machine *machine, GError **error)
 {
+	const char *usual = settings->event.off_cpu ? "cpu-clock" : "cycles";
 	g_autofree char *loads = NULL;
 
 	*lineup = (struct lineup){
@@ -21,7 +23,7 @@ bool lineup_read(struct lineup *lineup, const struct settings *settings,
 		if (!loads)
 			return false;
 	}
-	lineup->asked = event_list_parse(settings->event.name ?: loads ?: "cycles", machine->kernel, error);
+	lineup->asked = event_list_parse(settings->event.name ?: loads ?: usual, machine->kernel, error);
 	return lineup->asked && filter_check(settings->event.filters, lineup->asked, error);
 }
 
@@ -40,7 +42,7 @@ static void describe(struct lineup *lineup, const struct plan *plan)
 	lineup->events[lineup->count++] = (struct sampled_event){
 		.name = keep(lineup, g_strconcat(probe ? "probe:" : "", probe ?: event->name,
 						 event->modifiers, NULL)),
-		.weighs_time = event_is_clock(event),
+		.weighs_time = event_is_clock(event) || event->off_cpu,
 		.generic = event->generic,
 		.from_wildcard = event->from_wildcard,
 		.frequency = attr->freq ? attr->sample_freq : 0,
@@ -145,21 +147,65 @@ static void keep_counts_exact(struct event_list *list)
 			event->period = 1;
 }
 
+static bool add_waits(struct lineup *lineup, GError **error)
+{
+	struct event event;
+
+	if (!event_parse(&event, "context-switches", error))
+		return false;
+	event.name = "off-cpu";
+	event.off_cpu = true;
+	event.generic = false;
+	event.period = 1;
+	return add_event(lineup, &event, error);
+}
+
+static void add_wall_time(struct lineup *lineup)
+{
+	for (uint16_t clock = EVENT_WAITS + 1; clock < lineup->count; clock++) {
+		if (!lineup->events[clock].weighs_time)
+			continue;
+		lineup->events[lineup->count++] = (struct sampled_event){
+			.name = "wall",
+			.weighs_time = true,
+			.frequency = lineup->events[clock].frequency,
+			.period = lineup->events[clock].period,
+			.is_sum = true,
+			.parts = { EVENT_WAITS, clock },
+		};
+		return;
+	}
+}
+
+/* A report on waits has only the events that were asked for. The screen has a clock for Tab. */
+static bool wants_only_waits(const struct settings *settings)
+{
+	return settings->event.off_cpu && settings->output.batch && !settings->event.name &&
+	       !settings->event.memory;
+}
+
 bool lineup_settle(struct lineup *lineup, GError **error)
 {
 	const struct event *events = lineup->asked->events;
-	unsigned int count = lineup->asked->count;
+	unsigned int count = wants_only_waits(lineup->settings) ? 0 : lineup->asked->count;
+	bool off_cpu = lineup->settings->event.off_cpu;
 
 	keep_counts_exact(lineup->asked);
-	lineup->events = g_new(struct sampled_event, count);
+	lineup->events = g_new(struct sampled_event, count + 2);
+	if (off_cpu && !add_waits(lineup, error))
+		return false;
 	for (unsigned int from = 0, to = 0; from < count; from = to) {
 		while (to < count && events[to].offset == events[from].offset)
 			to++;
 		if (!add_item(lineup, events + from, to - from, error))
 			return false;
 	}
-	return payload_check(lineup->events, lineup->count, lineup->settings, error) &&
-	       (!lineup->settings->event.switches || add_switches(lineup, error));
+	if (!payload_check(lineup->events, lineup->count, lineup->settings, error))
+		return false;
+	if (!off_cpu)
+		return !lineup->settings->event.switches || add_switches(lineup, error);
+	add_wall_time(lineup);
+	return escort_add(lineup, error);
 }
 
 void lineup_clear(struct lineup *lineup)
@@ -168,5 +214,6 @@ void lineup_clear(struct lineup *lineup)
 	lanes_clear(&lineup->lanes);
 	g_clear_pointer(&lineup->events, g_free);
 	g_clear_pointer(&lineup->strings, g_ptr_array_unref);
+	g_clear_pointer(&lineup->waking, event_list_free);
 	g_clear_pointer(&lineup->asked, event_list_free);
 }

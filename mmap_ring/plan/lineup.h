@@ -10,13 +10,18 @@ struct lineup {
 	const struct settings *settings;
 	const struct machine *machine;
 	struct event_list *asked;
+	struct event_list *waking;    /* the escort's; or NULL */
 	struct sampled_event *events; /* those of them that will be sampled */
 	unsigned int count;
 	struct lanes lanes;
 	struct pins pins;
 	GPtrArray *strings;
-	bool kernel;	       /* some event samples kernel code */
-	const char *shortfall; /* as in struct sampling */
+	bool kernel; /* some event samples kernel code */
+
+	/* As in struct sampling. */
+	const char *shortfall;
+	bool has_lookout;
+	uint32_t waking_offset;
 };
 
 /* Reads the events of the settings. Clear also after a failure. */

@@ -65,6 +65,8 @@ static bool has_address(const struct event *event)
 
 enum topic_kind payload_topic(const struct event *event, const struct settings *settings)
 {
+	if (event->off_cpu)
+		return TOPIC_WAITS;
 	if (event->type == PERF_TYPE_TRACEPOINT)
 		return TOPIC_TRACEPOINT;
 	if (settings->event.branches && is_hardware(event))

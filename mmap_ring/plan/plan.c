@@ -16,8 +16,13 @@
 
 /* What to reckon with: occurrences a second on a CPU, and the parts of a sample that vary. */
 #define EXACT_RATE 500000
+#define THINNED_RATE 10000
+#define ESCORT_RATE 200000
 #define USUAL_RAW_SIZE 64
 #define USUAL_BRANCHES 32
+
+/* Without stacks, a wait still needs the kernel's chain and the user function beyond it. */
+#define WAIT_CHAIN_FRAMES 64
 
 static const struct perf_event_attr common_attr = {
 	.size = sizeof(struct perf_event_attr),
@@ -130,6 +135,10 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	const struct stack_settings *stacks = &plan->settings->stacks;
 	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
+	if (plan->event.off_cpu) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->sample_max_stack = MIN(WAIT_CHAIN_FRAMES, plan->machine->max_stack);
+	}
 	if (!stacks->enabled)
 		return true;
 	if (stacks->method == STACKS_LBR && !payload_draft_lbr(plan, error))
@@ -214,6 +223,8 @@ bool plan_covers(const struct plan *plan, const struct cpu *cpu)
 {
 	const GArray *cpus = plan->event.cpus;
 
+	if (plan->reach != REACH_SAMPLED)
+		return plan->reach == REACH_ALL || !cpu->sampled;
 	for (unsigned int i = 0; cpus && i < cpus->len; i++)
 		if (g_array_index(cpus, int, i) == cpu->number)
 			return cpu->sampled;
@@ -335,7 +346,9 @@ uint64_t plan_interval(const struct plan *plan)
 	if (!attr->freq && event_is_clock(&plan->event))
 		return attr->sample_period;
 	if (plan_is_exact(plan))
-		rate = EXACT_RATE;
+		rate = plan->event.off_cpu    ? THINNED_RATE
+		       : plan_is_escort(plan) ? ESCORT_RATE
+					      : EXACT_RATE;
 	return NSEC_PER_SEC / CLAMP(rate, 1, NSEC_PER_SEC);
 }
 

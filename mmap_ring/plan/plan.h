@@ -7,6 +7,7 @@
 #include "config/settings.h"
 #include "mmap_ring/events/event.h"
 #include "mmap_ring/ladder.h"
+#include "mmap_ring/sampled_event.h"
 #include "mmap_ring/system/machine.h"
 
 /* Each role has its own ring on a CPU, so that an overflow tells which kind of record it cost. */
@@ -25,6 +26,13 @@ enum scope {
 	SCOPE_COMMAND,
 };
 
+/* Which CPUs an event is opened on. */
+enum reach {
+	REACH_SAMPLED,
+	REACH_OTHERS,
+	REACH_ALL, /* and for every task, whatever the run's scope */
+};
+
 struct plan {
 	const struct settings *settings;
 	const struct machine *machine;
@@ -32,6 +40,7 @@ struct plan {
 	uint16_t index;	    /* among the run's sampled events; EVENT_ANY if it takes no samples */
 	const char *filter; /* or NULL */
 	enum scope scope;
+	enum reach reach;
 	bool names_pmu; /* on a hybrid CPU, the event says which PMU it is for */
 	bool follows;	/* another plan has settled the scope */
 	bool waits;	/* for a later rung, so no exec enables it */
@@ -53,6 +62,12 @@ struct plan plan_switches(const struct plan *lead);
 bool plan_counts_each(const struct event *event);
 
 bool plan_is_cpu_wide(const struct plan *plan);
+
+/* See escort.h. */
+static inline bool plan_is_escort(const struct plan *plan)
+{
+	return plan->index >= EVENT_WAKINGS && plan->index != EVENT_ANY;
+}
 
 /* Whether the event is sampled on `cpu`. */
 bool plan_covers(const struct plan *plan, const struct cpu *cpu);

@@ -1,0 +1,58 @@
+/* The topic of time off the CPU. Its details come from live/wait/, so it takes no samples. */
+#include "live/topic/topic.h"
+#include "live/wait/reason.h"
+#include "live/wait/wait_detail.h"
+
+static const char *const keys[] = { "state", "wait", NULL };
+
+static void *waits_open(const struct sampled_event *event G_GNUC_UNUSED,
+			const struct settings *settings G_GNUC_UNUSED, void **shared G_GNUC_UNUSED,
+			GError **error G_GNUC_UNUSED)
+{
+	return (void *)keys;
+}
+
+static void waits_close(void *state G_GNUC_UNUSED)
+{
+}
+
+static const char *const *waits_keys(void *state)
+{
+	return state;
+}
+
+static const char *name_reason(const struct wait_detail *wait, struct atlas *atlas)
+{
+	struct reason_frame frames[REASON_FRAMES_MAX];
+	size_t count = 0;
+
+	if (!wait->depth)
+		return NAME_NO_STACK;
+	for (uint32_t i = 0; i < wait->depth; i++)
+		for (const struct place *place =
+			     atlas_place(atlas, atlas_name(atlas, &wait->frames[i]));
+		     place && count < REASON_FRAMES_MAX; place = place->outer)
+			frames[count++] = (struct reason_frame){
+				place->gap == NAME_FOUND ? place->symbol : NULL,
+				place->kind == CODE_KERNEL,
+			};
+	return reason_name(reason_of(frames, count));
+}
+
+static char *waits_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
+			 struct atlas *atlas)
+{
+	const struct wait_detail *wait = (const struct wait_detail *)detail->bytes;
+	bool blocked = wait->state == WAIT_BLOCKED;
+
+	if (!strcmp(key, "state"))
+		return g_ref_string_new_intern(blocked ? "blocked" : "runnable");
+	return g_ref_string_new_intern(blocked ? name_reason(wait, atlas) : "cpu");
+}
+
+const struct topic_class waits_topic = {
+	.open = waits_open,
+	.close = waits_close,
+	.keys = waits_keys,
+	.value = waits_value,
+};

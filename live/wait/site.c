@@ -1,0 +1,198 @@
+#include "live/wait/site.h"
+
+struct site *site_new(struct label *label, uint64_t cgroup)
+{
+	struct site *site = g_rc_box_new0(struct site);
+
+	site->label = g_rc_box_acquire(label);
+	site->cgroup = cgroup;
+	return site;
+}
+
+struct site *site_ref(struct site *site)
+{
+	return site ? g_rc_box_acquire(site) : NULL;
+}
+
+static void hold_frames(struct frame *copy, const struct frame *frames, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		copy[i] = (struct frame){ module_ref(frames[i].module), frames[i].offset };
+}
+
+static void release_frames(const struct frame *frames, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		module_unref(frames[i].module);
+}
+
+static void site_clear(void *data)
+{
+	struct site *site = data;
+
+	release_frames(site->stack.frames, site->stack.depth);
+	if (site->detail)
+		release_frames(site->detail->frames, site->detail->depth);
+	g_free(site->stack.frames);
+	g_free(site->detail);
+	g_clear_pointer(&site->owed, g_array_unref);
+	label_release(site->label);
+}
+
+void site_unref(struct site *site)
+{
+	if (site)
+		g_rc_box_release_full(site, site_clear);
+}
+
+static void keep(struct site *site, const struct frame *frames, uint32_t depth,
+		 const struct stack *clues)
+{
+	site->stack = (struct stack){ g_new(struct frame, depth), depth, depth };
+	hold_frames(site->stack.frames, frames, depth);
+	site->detail = g_malloc(sizeof(*site->detail) + clues->depth * sizeof(struct frame));
+	*site->detail = (struct wait_detail){ WAIT_BLOCKED, clues->depth };
+	hold_frames(site->detail->frames, clues->frames, clues->depth);
+}
+
+/* The frames that tell why it waits. Returns whether the last is a user function. */
+static bool gather_clues(const struct occasion *occasion, struct stack *clues)
+{
+	const struct sample_record *sample = &occasion->record->sample;
+	const struct address_chain *kernel = &sample->kernel_chain, *user = &sample->user_chain;
+
+	for (uint32_t i = 0; i < MIN(kernel->count, clues->limit - 1); i++)
+		clues->frames[clues->depth++] =
+			occasion_frame(occasion, kernel->addresses[i] - !!i, true);
+	if (!occasion->space || !user->count || !user->addresses[0])
+		return false;
+	clues->frames[clues->depth++] = occasion_frame(occasion, user->addresses[0], false);
+	return true;
+}
+
+/* Without callers, a kernel thread keeps its chain: only names tell where the scheduler ends. */
+static void keep_sample(struct site *site, const struct occasion *occasion)
+{
+	struct frame frames[WAIT_FRAMES_MAX];
+	struct stack clues = { frames, 0, WAIT_FRAMES_MAX };
+	bool has_user = gather_clues(occasion, &clues);
+
+	site->end = site->flat ? UNWIND_STACK_UNREAD : occasion->end;
+	if (!site->flat || !clues.depth)
+		keep(site, occasion->stack->frames, occasion->stack->depth, &clues);
+	else if (has_user)
+		keep(site, &frames[clues.depth - 1], 1, &clues);
+	else
+		keep(site, frames, clues.depth, &clues);
+}
+
+void site_resolve(struct site *site, const struct occasion *occasion)
+{
+	g_autoptr(GArray) owed = g_steal_pointer(&site->owed);
+
+	if (site->blank)
+		keep(site, &(struct frame){ site->blank, 0 }, 1, &(struct stack){});
+	else
+		keep_sample(site, occasion);
+	for (unsigned int i = 0; owed && i < owed->len; i++) {
+		const struct piece *piece = &g_array_index(owed, struct piece, i);
+
+		site_count(site, occasion->intake, piece);
+		piece->draft->parked--;
+	}
+}
+
+static void owe(struct site *site, const struct piece *piece)
+{
+	if (!site->owed)
+		site->owed = g_array_new(false, false, sizeof(*piece));
+	/* A trace has a line for each. */
+	for (unsigned int i = site->owed->len; !piece->draft->slice->log && i--;) {
+		struct piece *like = &g_array_index(site->owed, struct piece, i);
+
+		if (like->draft == piece->draft && like->state == piece->state &&
+		    like->cpu == piece->cpu) {
+			like->weight += piece->weight;
+			like->waits += piece->waits;
+			return;
+		}
+	}
+	g_array_append_vals(site->owed, piece, 1);
+	piece->draft->parked++;
+}
+
+static uint32_t intern_detail(const struct site *site, struct interner *interner,
+			      const struct piece *piece)
+{
+	const struct wait_detail plain = { .state = piece->state };
+	const struct wait_detail *kept = piece->state == WAIT_BLOCKED ? site->detail : &plain;
+	const struct detail detail = {
+		.event = piece->event,
+		.size = sizeof(*kept) + kept->depth * sizeof(kept->frames[0]),
+		.bytes = (const uint8_t *)kept,
+	};
+
+	for (uint32_t i = 0; i < kept->depth; i++)
+		interner_add_frame(interner, kept->frames[i]);
+	return interner_add_detail(interner, &detail);
+}
+
+static void intern(struct site *site, struct intake *intake, const struct piece *piece)
+{
+	struct interner *interner = &intake->interner;
+
+	interner_make_room(interner,
+			   &(struct stack){ .depth = site->stack.depth + site->detail->depth });
+	if (site->epoch_serial != interner->serial) {
+		site->epoch_serial = interner->serial;
+		site->node = interner_add_stack(interner, &site->stack);
+		memset(site->details, DETAIL_NONE, sizeof(site->details));
+	}
+	site->slice_start = piece->draft->slice->start;
+	site->task = intake_intern_task(intake, site->label, site->cgroup, piece->time);
+	if (site->details[piece->state] == DETAIL_NONE)
+		site->details[piece->state] = intern_detail(site, interner, piece);
+}
+
+static void log_wait(const struct piece *piece, struct epoch *epoch, const struct entry *entry)
+{
+	const struct incident incident = {
+		.time = piece->time,
+		.stack = entry->stack,
+		.task = entry->task,
+		.cpu = entry->cpu,
+		.detail = entry->detail,
+		.end = entry->end,
+		.kind = INCIDENT_SAMPLE,
+	};
+
+	slice_draft_log(piece->draft, epoch, incident);
+}
+
+void site_count(struct site *site, struct intake *intake, const struct piece *piece)
+{
+	struct slice *slice = piece->draft->slice;
+	struct entry entry;
+
+	if (!site->stack.depth) {
+		owe(site, piece);
+		return;
+	}
+	if (site->epoch_serial != intake->interner.serial || site->slice_start != slice->start ||
+	    site->details[piece->state] == DETAIL_NONE)
+		intern(site, intake, piece);
+	entry = (struct entry){
+		.weight = piece->weight,
+		.samples = piece->waits,
+		.stack = site->node,
+		.task = site->task,
+		.cpu = piece->cpu,
+		.detail = site->details[piece->state],
+		.end = site->end,
+		.ticks = 1,
+	};
+	slice_counts(slice, piece->event)->samples += piece->waits;
+	slice_draft_add(piece->draft, intake->interner.epoch, &entry);
+	if (slice->log && piece->waits)
+		log_wait(piece, intake->interner.epoch, &entry);
+}

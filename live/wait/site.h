@@ -1,0 +1,51 @@
+/*
+ * A site is where one thread waited: a stack that outlives its sample, since a wait's length is
+ * known only later and may span slices and epochs. While its sample is parked, a site notes what
+ * it owes to each slice, and keeps those from being sealed. A GRcBox. Collector thread.
+ */
+#pragma once
+
+#include "live/collect/intake.h"
+#include "live/topic/topic.h"
+#include "live/wait/wait_detail.h"
+
+/* The part of a wait that lies in one slice and one state. */
+struct piece {
+	struct slice_draft *draft;
+	uint64_t time; /* of its start */
+	uint64_t weight;
+	uint32_t waits; /* that it is the first piece of */
+	uint16_t cpu;
+	uint16_t event;
+	enum wait_state state;
+};
+
+struct site {
+	struct label *label;
+	uint64_t cgroup;
+	struct module *blank; /* if it has no sample: its one frame */
+	bool flat;	      /* it was taken without its callers */
+	bool partial;	      /* it is from /proc */
+	enum unwind_end end;
+	struct stack stack;	    /* empty until it is resolved */
+	struct wait_detail *detail; /* of its blocked time */
+	GArray *owed;		    /* struct piece; or NULL */
+
+	/* Where an epoch has it. A detail is DETAIL_NONE until it is needed. */
+	uint64_t epoch_serial;
+	uint64_t slice_start; /* the task is looked up once a slice, since its names can change */
+	uint32_t node;
+	uint16_t task;
+	uint16_t details[WAIT_STATE_COUNT];
+};
+
+struct site *site_new(struct label *label, uint64_t cgroup);
+
+/* Both take NULL. */
+struct site *site_ref(struct site *site);
+void site_unref(struct site *site);
+
+/* For the intake, once the site's sample is unwound, or a blank site's thread has a name. */
+void site_resolve(struct site *site, const struct occasion *occasion);
+
+void site_count(struct site *site, struct intake *intake, const struct piece *piece);

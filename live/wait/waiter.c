@@ -1,0 +1,184 @@
+#include "live/wait/waiter.h"
+
+struct waiter *waiter_new(struct label *label)
+{
+	struct waiter *waiter = g_new0(struct waiter, 1);
+
+	waiter->label = g_rc_box_acquire(label);
+	return waiter;
+}
+
+void waiter_leave_stackless(struct waits *waits, struct waiter *waiter)
+{
+	if (g_steal_pointer(&waiter->link.data))
+		g_queue_unlink(&waits->stackless, &waiter->link);
+}
+
+void waiter_free(struct waits *waits, struct waiter *waiter)
+{
+	waiter_leave_stackless(waits, waiter);
+	likeness_free(waiter->likeness);
+	site_unref(waiter->site);
+	site_unref(waiter->blank);
+	label_release(waiter->label);
+	g_free(waiter);
+}
+
+void waiter_relabel(struct waiter *waiter, struct label *label)
+{
+	label_release(waiter->label);
+	waiter->label = g_rc_box_acquire(label);
+	g_clear_pointer(&waiter->blank, site_unref);
+	g_clear_pointer(&waiter->likeness, likeness_free);
+}
+
+void waiter_take_sample(struct waits *waits, struct waiter *waiter, const struct record *sample)
+{
+	struct collector *collector = waits->collector;
+
+	if (sample->sample.cgroup && sample->sample.cgroup != waiter->cgroup) {
+		waiter->cgroup = sample->sample.cgroup;
+		g_clear_pointer(&waiter->blank, site_unref);
+	}
+	site_unref(waiter->site);
+	waiter->site = site_new(waiter->label, waiter->cgroup);
+	waiter->site->flat = collector->open->flat;
+	intake_site(&collector->intake, sample, collector->open, waiter->site);
+}
+
+/* It may have to wait for its thread's name, so it goes the way of a sample. */
+static struct site *blank_site(struct waits *waits, struct waiter *waiter, uint64_t time)
+{
+	struct record bare;
+
+	if (waiter->blank)
+		return waiter->blank;
+	bare = (struct record){
+		.kind = RECORD_SAMPLE,
+		.time = time,
+		.pid = waiter->label->pid,
+		.tid = waiter->label->tid,
+		.sample = { .mode = SAMPLE_KERNEL, .cgroup = waiter->cgroup },
+	};
+	waiter->blank = site_new(waiter->label, waiter->cgroup);
+	waiter->blank->blank = waits->blank;
+	intake_site(&waits->collector->intake, &bare, waits->collector->open, waiter->blank);
+	return waiter->blank;
+}
+
+void waiter_enter(struct waits *waits, struct waiter *waiter, enum waiter_state state,
+		  uint64_t time)
+{
+	waiter_leave_stackless(waits, waiter);
+	waiter->state = state;
+	waiter->since = waiter->settled = time;
+	waiter->woken = 0;
+	waiter->counted = false;
+	if (state != WAITER_WAITING) {
+		g_clear_pointer(&waiter->site, site_unref);
+	} else if (!waiter->site) {
+		waiter->link.data = waiter;
+		g_queue_push_tail_link(&waits->stackless, &waiter->link);
+	}
+}
+
+static void count_piece(struct waits *waits, struct waiter *waiter, struct site *site,
+			struct piece piece, uint64_t to)
+{
+	const struct slice *slice = piece.draft->slice;
+
+	piece.time = MAX(piece.time, slice->start);
+	to = MIN(to, slice->end);
+	if (piece.time >= to)
+		return;
+	piece.weight = to - piece.time;
+	piece.waits = !waiter->counted;
+	waiter->counted = true;
+	site_count(site, &waits->collector->intake, &piece);
+}
+
+/* A wait that is learnt of late also reaches the slices that are closed but not yet sealed. */
+static void spread(struct waits *waits, struct waiter *waiter, struct site *site,
+		   enum wait_state state, uint64_t to)
+{
+	struct collector *collector = waits->collector;
+	struct piece piece = { .time = waiter->settled, .cpu = waiter->cpu, .state = state };
+
+	if (to <= waiter->settled)
+		return;
+	for (GList *link = collector->closed.head; link; link = link->next) {
+		piece.draft = link->data;
+		count_piece(waits, waiter, site, piece, to);
+	}
+	piece.draft = collector->open;
+	count_piece(waits, waiter, site, piece, to);
+	waiter->settled = to;
+}
+
+static struct site *choose_site(struct waits *waits, struct waiter *waiter, uint64_t time,
+				bool over)
+{
+	uint64_t length = time - waiter->since;
+	struct site *site = waiter->site;
+
+	if (site && over && waiter->likeness)
+		likeness_learn_site(waiter->likeness, length, waiter->preempted, site);
+	if (site)
+		return site;
+	if (waits->stacks.rested_at >= waiter->since && !waiter->counted)
+		slice_counts(waits->collector->open->slice, EVENT_WAITS)->thinned++;
+	if (waiter->likeness && (over || length < LONG_WAIT))
+		site = likeness_lend_site(waiter->likeness, length, waiter->preempted);
+	return site ?: blank_site(waits, waiter, time);
+}
+
+/* When the wait stopped being blocked. */
+static uint64_t find_waking(struct waits *waits, struct waiter *waiter, uint64_t time, bool over)
+{
+	uint64_t length = time - waiter->since, woken = waiter->woken ?: time;
+
+	if (waiter->preempted)
+		return waiter->since;
+	if (!over || !waiter->likeness)
+		return woken;
+	if (!waiter->woken && waits->wakings.rested_at >= waiter->since)
+		return time - likeness_lend_queueing(waiter->likeness, length);
+	likeness_learn_queueing(waiter->likeness, length, time - woken);
+	return woken;
+}
+
+void waiter_settle(struct waits *waits, struct waiter *waiter, uint64_t time, bool over)
+{
+	struct site *site;
+
+	if (time <= waiter->settled)
+		return;
+	if (waiter->state == WAITER_RUNNING) {
+		waiter->unsampled += (int64_t)(time - waiter->settled);
+		waiter->settled = time;
+	}
+	if (waiter->state != WAITER_WAITING)
+		return;
+	if (!waiter->likeness && waits_are_pressed(waits, time))
+		waiter->likeness = likeness_new(&waits->likeness_room);
+	site = choose_site(waits, waiter, time, over);
+	spread(waits, waiter, site, WAIT_BLOCKED, find_waking(waits, waiter, time, over));
+	spread(waits, waiter, site, WAIT_RUNNABLE, time);
+}
+
+void waiter_settle_clock(struct waits *waits, struct waiter *waiter, uint64_t time, uint64_t slack)
+{
+	struct piece piece = {
+		.draft = waits->collector->open,
+		.time = time,
+		.cpu = waiter->cpu,
+		.state = WAIT_RUNNING,
+	};
+
+	if (!waits->wall || waiter->unsampled <= (int64_t)slack)
+		return;
+	piece.event = waits->wall - waits->sampling->events;
+	piece.weight = waiter->unsampled - slack;
+	waiter->unsampled = (int64_t)slack;
+	site_count(blank_site(waits, waiter, time), &waits->collector->intake, &piece);
+}
