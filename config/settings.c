@@ -199,6 +199,10 @@ static bool settle_fields(struct draft *draft, GError **error)
 	struct settings *settings = &draft->settings;
 	const struct option_info *format = option_find("format");
 
+	if (settings->output.processes && settings->output.batch &&
+	    settings->output.format > FORMAT_TSV)
+		return value_refuse(error, "--processes prints text, tsv or json, not %s",
+				    draft_note(draft, format)->text);
 	if (!settings->output.trace)
 		return !settings->output.fields ||
 		       fields_settle_report(settings,

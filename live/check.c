@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "live/taskstats/wire.h"
 #include "mmap_ring/probe.h"
 #include "symbols/elf/elf_file.h"
 
@@ -86,8 +87,21 @@ static bool has_libc_symbols(void)
 	return found;
 }
 
+static const char *cure_task_figures(void)
+{
+	struct wire wire;
+
+	if (wire_open(&wire)) {
+		wire_listen(&wire);
+		wire_close(&wire);
+	}
+	wire.gaps |= !wire_delays_are_on() << ACCOUNT_DELAYS_OFF;
+	return wire.gaps ? account_explain(g_bit_nth_lsf(wire.gaps, -1)) : NULL;
+}
+
 void check_machine(const struct settings *settings, struct check *check)
 {
+	const char *task_cure = cure_task_figures();
 	struct probe probe;
 
 	probe_machine(settings, &probe);
@@ -103,8 +117,10 @@ void check_machine(const struct settings *settings, struct check *check)
 			[ABLE_BUILD_IDS] = probe.build_ids,
 			[ABLE_CGROUP_IDS] = probe.cgroup_ids,
 			[ABLE_LIBC_SYMBOLS] = has_libc_symbols(),
+			[ABLE_TASK_FIGURES] = !task_cure,
 		},
 		.refusal = probe.refusal,
+		.task_cure = task_cure,
 		.paranoid = probe.paranoid,
 		.max_rate = probe.max_rate,
 		.max_stack = probe.max_stack,

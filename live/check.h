@@ -17,12 +17,14 @@ enum ability {
 	ABLE_BUILD_IDS,
 	ABLE_CGROUP_IDS,
 	ABLE_LIBC_SYMBOLS,
+	ABLE_TASK_FIGURES,
 	ABILITY_COUNT,
 };
 
 struct check {
 	bool able[ABILITY_COUNT];
-	int refusal; /* the errno, if nothing can be sampled */
+	int refusal;	       /* the errno, if nothing can be sampled */
+	const char *task_cure; /* for the first thing that the figures of tasks lack */
 	int paranoid;
 	uint64_t max_rate;
 	uint64_t max_stack;

@@ -116,6 +116,18 @@ static bool install_probes(struct session *session, GError **error)
 	return session->probes;
 }
 
+static void start_accounting(struct session *session)
+{
+	const struct settings *settings = &session->settings;
+
+	if (settings->output.batch && !settings->output.processes)
+		return;
+	session->accountant = accountant_start(
+		settings, &session->schedule, sampler_processes(session->pump.sampler),
+		session->sampling->cgroup_mount, &session->feed.outbox,
+		&session->history->account_gaps);
+}
+
 static bool open_sampler(struct session *session, GError **error)
 {
 	const struct settings *settings = &session->settings;
@@ -144,6 +156,7 @@ static bool open_sampler(struct session *session, GError **error)
 	session->info.host = g_get_host_name();
 	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	start_loading(session);
+	start_accounting(session);
 	return start_thread(session, pump_run, &session->pump, error) &&
 	       (!session->command || command_release(session->command, error));
 }
@@ -174,6 +187,7 @@ static bool begin_recording(struct session *session, GError **error)
 	if (!replay_begin(replay, error))
 		return false;
 	describe(session, &recorded->sampling);
+	session->history->account_gaps = 1U << ACCOUNT_RECORDING;
 	session->info.host = recorded->host;
 	session->info.cpus = recorded->cpus;
 	session->info.dump_size = recorded->dump_size;

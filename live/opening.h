@@ -6,6 +6,7 @@
 #include "live/late_lines.h"
 #include "live/probe/probes.h"
 #include "live/store/history.h"
+#include "live/taskstats/accountant.h"
 #include "live/topic/topics.h"
 
 struct session {
@@ -26,6 +27,7 @@ struct session {
 
 	struct history *history;
 	struct late_lines *late_lines; /* or NULL */
+	struct accountant *accountant; /* or NULL */
 	enum session_state state;
 	uint64_t newest;
 	uint64_t reported;

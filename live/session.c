@@ -25,6 +25,7 @@ int session_destroy(struct session *session)
 	int status = 0;
 
 	session_stop(session);
+	g_clear_pointer(&session->accountant, accountant_free);
 	if (session->pump.sampler)
 		sampler_close(session->pump.sampler);
 	if (session->command)
@@ -137,6 +138,9 @@ void session_update(struct session *session)
 {
 	if (!session->settings.input) {
 		take_news(session);
+		if (session->accountant)
+			accountant_deliver(session->accountant, session->history,
+					   session->state != SESSION_RUNNING);
 		follow_stacks(session);
 		follow_growth(session);
 		opening_spread_info(session);
@@ -212,5 +216,6 @@ void session_interval_done(struct session *session, const struct interval *inter
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to)
 {
 	return (session->late_lines && late_lines_pending(session->late_lines)) ||
+	       (session->accountant && accountant_is_pending(session->accountant, to)) ||
 	       history_names_pending(session->history, from, to);
 }

@@ -94,5 +94,5 @@ struct interval {
 bool session_next_interval(const struct session *session, struct interval *interval);
 void session_interval_done(struct session *session, const struct interval *interval);
 
-/* Whether names for the range are still being loaded. session_fd() tells when to ask again. */
+/* Whether the range still waits for names or accounts. session_fd() tells when to ask again. */
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to);

@@ -50,6 +50,9 @@ struct json_object;
 /* The key must be new and outlive the object, which spares json-c a copy and a search. */
 void json_add(struct json_object *object, const char *key, struct json_object *value);
 
+/* What a report has before its rows. */
+struct json_object *json_new_report(const struct report *report);
+
 /* Takes over the object. */
 void json_print_line(GString *out, struct json_object *object);
 

@@ -65,11 +65,10 @@ static struct json_object *new_stacks(const struct totals *totals)
 	return object;
 }
 
-static void json_print(GString *out, const struct report *report)
+struct json_object *json_new_report(const struct report *report)
 {
 	const struct totals *totals = report->totals;
 	struct json_object *object = json_object_new_object();
-	struct json_object *rows = json_object_new_array();
 	char time[FIGURE_SIZE];
 
 	json_add(object, "version", json_object_new_int(JSON_VERSION));
@@ -83,6 +82,14 @@ static void json_print(GString *out, const struct report *report)
 	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
 	if (report->settings->stacks.enabled)
 		json_add(object, "stacks", new_stacks(totals));
+	return object;
+}
+
+static void json_print(GString *out, const struct report *report)
+{
+	struct json_object *object = json_new_report(report);
+	struct json_object *rows = json_object_new_array();
+
 	for (size_t i = 0; i < report->count; i++)
 		json_object_array_add(rows, new_row(report, &report->rows[i]));
 	json_add(object, "rows", rows);

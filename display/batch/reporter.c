@@ -5,6 +5,7 @@
 #include "display/batch/adviser.h"
 #include "display/batch/callers.h"
 #include "display/batch/format.h"
+#include "display/batch/lister.h"
 #include "display/figures.h"
 #include "live/store/history.h"
 
@@ -14,7 +15,10 @@ struct reporter {
 	const struct format *format;
 	struct digest *digest;	 /* for a format that prints the whole run */
 	struct summary *summary; /* for the others: the interval so far */
+	struct roll_call *call;	 /* in its place, with --processes */
 	struct adviser *adviser;
+	unsigned int account_gaps;
+	unsigned int account_gaps_told;
 	bool had_losses; /* of its own event, in the interval so far */
 
 	/* Of all events; only the first one's reporter counts them. */
@@ -45,13 +49,17 @@ void reporter_free(struct reporter *reporter)
 {
 	g_clear_pointer(&reporter->digest, digest_free);
 	g_clear_pointer(&reporter->summary, summary_free);
+	if (reporter->call)
+		roster_free(roll_call_finish(reporter->call));
 	adviser_free(reporter->adviser);
 	g_free(reporter);
 }
 
 void reporter_print_heading(const struct reporter *reporter, GString *out)
 {
-	if (reporter->format->print_heading)
+	if (reporter->settings->output.processes)
+		lister_print_heading(out, reporter->info);
+	else if (reporter->format->print_heading)
 		reporter->format->print_heading(out, reporter->info);
 }
 
@@ -119,6 +127,24 @@ void reporter_note_gaps(struct reporter *reporter, struct history *history,
 	adviser_add(reporter->adviser, history, &query);
 }
 
+static void list_processes(struct reporter *reporter, GString *out, struct history *history,
+			   const struct query *query, bool whole)
+{
+	struct roster *roster;
+
+	if (!reporter->call)
+		reporter->call = roll_call_new(query, lister_level(reporter->settings));
+	roll_call_add(reporter->call, history, query->from, query->to);
+	if (!whole)
+		return;
+	roster = roll_call_finish(g_steal_pointer(&reporter->call));
+	if (roster->totals.samples || !reporter->info->from_wildcard)
+		lister_print(out, reporter->info, roster);
+	if (!query->event)
+		reporter->account_gaps |= roster->gaps;
+	roster_free(roster);
+}
+
 void reporter_print_interval(struct reporter *reporter, GString *out, struct history *history,
 			     const struct interval *interval)
 {
@@ -126,6 +152,10 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 
 	reporter_note_gaps(reporter, history, interval);
 	count_losses(reporter, history, &query);
+	if (reporter->settings->output.processes) {
+		list_processes(reporter, out, history, &query, interval->whole);
+		return;
+	}
 	if (reporter->digest) {
 		digest_add(reporter->digest, history, &query);
 		return;
@@ -150,16 +180,28 @@ void reporter_print_end(struct reporter *reporter, GString *out)
 
 bool reporter_has_gaps_to_tell(const struct reporter *reporter)
 {
-	return adviser_is_ready(reporter->adviser);
+	return adviser_is_ready(reporter->adviser) ||
+	       reporter->account_gaps != reporter->account_gaps_told;
+}
+
+static void tell_account_gaps(struct reporter *reporter)
+{
+	for (enum account_gap gap = 0; gap < ACCOUNT_GAP_COUNT; gap++)
+		if (reporter->account_gaps & ~reporter->account_gaps_told & 1U << gap)
+			g_message("%s", account_explain(gap));
+	reporter->account_gaps_told = reporter->account_gaps;
 }
 
 void reporter_tell_gaps(struct reporter *reporter)
 {
-	adviser_tell(reporter->adviser);
+	tell_account_gaps(reporter);
+	if (adviser_is_ready(reporter->adviser))
+		adviser_tell(reporter->adviser);
 }
 
 void reporter_tell_rest(struct reporter *reporter)
 {
+	tell_account_gaps(reporter);
 	adviser_tell(reporter->adviser);
 	if (!reporter->format->shows_losses && (reporter->lost || reporter->throttled))
 		g_message("lost %" PRIu64 ", throttled %" PRIu64 "; try %s or a larger -m",

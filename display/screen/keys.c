@@ -101,6 +101,7 @@ const struct binding key_bindings[] = {
 	{ { INPUT_RIGHT }, "Right", "Move right", flame_move_sideways, FLAME, .argument = 1 },
 
 	{ { 'v' }, "v", "List processes, threads or cgroups", processes_next_level, PROCESSES, .hint = "threads, cgroups" },
+	{ { 'w' }, "w", "Show waits, I/O, switches and memory, or functions", processes_next_set, PROCESSES, .hint = "waits, I/O" },
 	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column", processes_shift_sort, PROCESSES, .argument = 1 },
 	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column", processes_shift_sort, PROCESSES, .argument = -1 },
 

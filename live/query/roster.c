@@ -9,15 +9,20 @@ struct candidate {
 	struct member member;
 	uint32_t index;
 	uint32_t hottest_site;
+	bool sampled;
+	bool accounted;
 };
 
 struct roll_call {
 	struct grouping grouping; /* its groups are the candidates, and its sites the functions */
+	struct query query;
+	struct roster *roster;
 	enum roster_level level;
 	GPtrArray *candidates;
 	GHashTable *by_key;
 	struct index_map processes; /* both by candidate and id */
 	struct index_map threads;
+	struct index_map residents; /* likewise: the last that was added for a process, in KiB */
 };
 
 static void set_name(struct row *row, enum sort_key key, const char *name)
@@ -119,6 +124,85 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	cell->self += entry->weight;
 }
 
+static void add_account(struct roll_call *call, uint32_t index, const struct account_line *line)
+{
+	struct candidate *candidate = call->candidates->pdata[index];
+	struct account *sum = &candidate->member.account;
+	uint32_t *resident;
+
+	/* A sum with a part missing would be too low. */
+	if (!candidate->accounted)
+		sum->known = ~COUNTER_BIT(RESIDENT);
+	candidate->accounted = true;
+	sum->known &= line->account.known | COUNTER_BIT(RESIDENT);
+	for (size_t i = 0; i < COUNTER_RESIDENT; i++)
+		sum->values[i] += line->account.values[i];
+	if (!(line->account.known & COUNTER_BIT(RESIDENT)) || task_was_short_lived(&line->task))
+		return;
+	resident = index_map_at(&call->residents, (uint64_t)index << 32 | (uint32_t)line->task.pid);
+	if (*resident != INDEX_NONE)
+		sum->values[COUNTER_RESIDENT] -= (uint64_t)*resident << 10;
+	*resident = MIN(line->account.values[COUNTER_RESIDENT] >> 10, INDEX_NONE - 1);
+	sum->values[COUNTER_RESIDENT] += (uint64_t)*resident << 10;
+	sum->known |= COUNTER_BIT(RESIDENT);
+}
+
+/* Accounts know of neither code nor CPUs, so then only samples tell which tasks are meant. */
+static bool needs_samples(const struct query *query, const struct settings *settings)
+{
+	return query->filter.dsos || query->filter.symbols || query->zoom[SORT_DSO] ||
+	       query->zoom[SORT_CPU] || (settings->target.cpus && settings->target.cpus->len);
+}
+
+static bool is_enrolled(const struct roll_call *call, const struct task *task)
+{
+	struct row key = key_of(call->level, task);
+	bool enrolled = g_hash_table_contains(call->by_key, &key);
+
+	row_release_values(&key);
+	return enrolled;
+}
+
+/* Enrolling is dear. Lines share the string of their comm only if they agree in the whole task. */
+static uint32_t candidate_of(struct roll_call *call, struct index_map *memo,
+			     const struct task *task, bool picky)
+{
+	uint32_t *index = index_map_at(memo, (uintptr_t)task->comm);
+
+	if (*index == INDEX_NONE && scan_task_passes(&call->grouping.scan, task) &&
+	    (!picky || is_enrolled(call, task)))
+		*index = enrol(call, task);
+	return *index;
+}
+
+static void add_accounts(struct roll_call *call, const struct history *history)
+{
+	bool picky = needs_samples(&call->query, history->settings);
+	struct index_map memo = {};
+
+	call->roster->gaps |= history->account_gaps;
+	for (GList *link = history_seek(history, call->query.from); link; link = link->next) {
+		const struct slice *slice = link->data;
+		const struct account_page *page = slice->accounts;
+
+		if (slice->end > call->query.to)
+			break;
+		if (!page)
+			continue;
+		call->roster->accounted += page->span;
+		call->roster->gaps |= page->gaps;
+		for (size_t i = 0; i < page->lines->len; i++) {
+			const struct account_line *line =
+				&g_array_index(page->lines, struct account_line, i);
+			uint32_t index = candidate_of(call, &memo, &line->task, picky);
+
+			if (index != INDEX_NONE)
+				add_account(call, index, line);
+		}
+	}
+	index_map_clear(&memo);
+}
+
 static void add_up(struct roll_call *call)
 {
 	for (uint32_t i = 0; i < call->grouping.cells->len; i++) {
@@ -126,6 +210,7 @@ static void add_up(struct roll_call *call)
 		struct candidate *candidate = call->candidates->pdata[cell->group];
 		struct member *member = &candidate->member;
 
+		candidate->sampled = true;
 		member->row.samples += cell->samples;
 		member->row.children = member->row.self += cell->self;
 		if (cell->self >= member->hottest) {
@@ -137,48 +222,96 @@ static void add_up(struct roll_call *call)
 
 static struct member admit(const struct roll_call *call, struct candidate *candidate)
 {
-	const struct row *site = call->grouping.sites.list->pdata[candidate->hottest_site];
+	const unsigned int no_delays = 1U << ACCOUNT_DELAYS_OFF | 1U << ACCOUNT_NOT_BUILT;
 	struct member member = candidate->member;
 
-	set_name(&member.row, SORT_DSO, site->values[SORT_DSO]);
-	set_name(&member.row, SORT_SYMBOL, site->values[SORT_SYMBOL]);
-	member.row.kind = site->kind;
+	if (candidate->sampled) {
+		const struct row *site = call->grouping.sites.list->pdata[candidate->hottest_site];
+
+		set_name(&member.row, SORT_DSO, site->values[SORT_DSO]);
+		set_name(&member.row, SORT_SYMBOL, site->values[SORT_SYMBOL]);
+		member.row.kind = site->kind;
+	}
+	if (candidate->accounted && !(member.account.known & COUNTERS_DELAYS) &&
+	    !(call->roster->gaps & no_delays))
+		call->roster->gaps |= 1U << ACCOUNT_DELAYS_LATE;
 	row_release_values(&candidate->key);
 	return member;
 }
 
+static uint64_t waited(const struct member *member)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i <= COUNTER_RECLAIM_WAIT; i++)
+		sum += member->account.values[i];
+	return sum;
+}
+
 static int compare_candidates(const void *left, const void *right)
 {
-	uint64_t a = (*(const struct candidate *const *)left)->member.row.self;
-	uint64_t b = (*(const struct candidate *const *)right)->member.row.self;
+	const struct member *one = &(*(const struct candidate *const *)left)->member;
+	const struct member *other = &(*(const struct candidate *const *)right)->member;
+	bool tied = one->row.self == other->row.self;
+	uint64_t a = tied ? waited(one) : one->row.self, b = tied ? waited(other) : other->row.self;
 
 	return (a < b) - (a > b);
+}
+
+struct roll_call *roll_call_new(const struct query *query, enum roster_level level)
+{
+	struct roll_call *call = g_new(struct roll_call, 1);
+
+	*call = (struct roll_call){
+		.query = *query,
+		.roster = g_new0(struct roster, 1),
+		.level = level,
+		.candidates = g_ptr_array_new_with_free_func(g_free),
+		.by_key = g_hash_table_new(row_hash, row_equal),
+	};
+	call->query.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
+	grouping_init(&call->grouping, &call->query, &call->roster->totals);
+	call->grouping.scan.visit = add_entry;
+	return call;
+}
+
+void roll_call_add(struct roll_call *call, struct history *history, uint64_t from, uint64_t to)
+{
+	call->query.from = from;
+	call->query.to = to;
+	/* The atlas may have renumbered its places since the last range. */
+	g_array_set_size(call->grouping.place_sites, 0);
+	scan_run(&call->grouping.scan, history);
+	add_accounts(call, history);
+}
+
+struct roster *roll_call_finish(struct roll_call *call)
+{
+	struct roster *roster = call->roster;
+
+	add_up(call);
+	g_ptr_array_sort(call->candidates, compare_candidates);
+	roster->count = call->candidates->len;
+	roster->members = g_new(struct member, roster->count);
+	for (size_t i = 0; i < roster->count; i++)
+		roster->members[i] = admit(call, call->candidates->pdata[i]);
+	index_map_clear(&call->residents);
+	index_map_clear(&call->threads);
+	index_map_clear(&call->processes);
+	grouping_clear(&call->grouping);
+	g_hash_table_unref(call->by_key);
+	g_ptr_array_unref(call->candidates);
+	g_free(call);
+	return roster;
 }
 
 struct roster *query_roster(struct history *history, const struct query *query,
 			    enum roster_level level)
 {
-	g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GHashTable) by_key = g_hash_table_new(row_hash, row_equal);
-	struct roll_call call = { .level = level, .candidates = candidates, .by_key = by_key };
-	struct roster *roster = g_new0(struct roster, 1);
-	struct query by_function = *query;
+	struct roll_call *call = roll_call_new(query, level);
 
-	by_function.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
-	grouping_init(&call.grouping, &by_function, &roster->totals);
-	call.grouping.scan.visit = add_entry;
-	scan_run(&call.grouping.scan, history);
-	add_up(&call);
-
-	g_ptr_array_sort(candidates, compare_candidates);
-	roster->count = candidates->len;
-	roster->members = g_new(struct member, roster->count);
-	for (size_t i = 0; i < roster->count; i++)
-		roster->members[i] = admit(&call, candidates->pdata[i]);
-	index_map_clear(&call.threads);
-	index_map_clear(&call.processes);
-	grouping_clear(&call.grouping);
-	return roster;
+	roll_call_add(call, history, query->from, query->to);
+	return roll_call_finish(call);
 }
 
 void roster_free(struct roster *roster)

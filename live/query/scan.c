@@ -37,19 +37,34 @@ static bool is_in_container(const char *cgroup, const char *wanted)
 	return !strcmp(container, wanted);
 }
 
-static inline bool task_passes(const struct scan *scan, const struct entry *entry)
+/* `comm` is interned. */
+static inline bool is_chosen(const struct scan *scan, const struct task *task, const char *comm)
 {
-	const struct task *task = &scan->legend->epoch->tasks[entry->task];
-	const char *comm = legend_comm(scan->legend, entry->task), *const *zoom = scan->query->zoom;
+	const char *const *zoom = scan->query->zoom;
 	const char *cgroup = task->cgroup ?: NAME_UNKNOWN;
 
 	return is_listed(scan->query->filter.comms, comm) &&
 	       (!zoom[SORT_COMM] || zoom[SORT_COMM] == comm) &&
 	       (!zoom[SORT_PID] || strtol(zoom[SORT_PID], NULL, 10) == task->pid) &&
 	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid) &&
-	       (!zoom[SORT_CPU] || strtol(zoom[SORT_CPU], NULL, 10) == (int16_t)entry->cpu) &&
 	       (!zoom[SORT_CGROUP] || !strcmp(zoom[SORT_CGROUP], cgroup)) &&
 	       (!zoom[SORT_CONTAINER] || is_in_container(cgroup, zoom[SORT_CONTAINER]));
+}
+
+bool scan_task_passes(const struct scan *scan, const struct task *task)
+{
+	g_autoptr(GRefString) comm = g_ref_string_new_intern(task->comm);
+
+	return is_chosen(scan, task, comm);
+}
+
+static inline bool task_passes(const struct scan *scan, const struct entry *entry)
+{
+	const char *cpu = scan->query->zoom[SORT_CPU];
+
+	return is_chosen(scan, &scan->legend->epoch->tasks[entry->task],
+			 legend_comm(scan->legend, entry->task)) &&
+	       (!cpu || strtol(cpu, NULL, 10) == (int16_t)entry->cpu);
 }
 
 static uint32_t without_callees(struct legend *legend, uint32_t stack)

@@ -38,5 +38,7 @@ struct scan {
 
 void scan_run(struct scan *scan, struct history *history);
 
+/* For a task that is of no epoch, and so on no CPU. */
+bool scan_task_passes(const struct scan *scan, const struct task *task);
 bool scan_place_passes(const struct scan *scan, const struct place *place);
 enum stack_end scan_stack_end(const struct entry *entry);

@@ -160,6 +160,21 @@ void history_add(struct history *history, struct slice *slice)
 		sweep_places(history);
 }
 
+void history_add_accounts(struct history *history, struct account_page *page)
+{
+	GList *link = history_seek(history, page->start);
+	struct slice *slice = link ? link->data : NULL;
+
+	if (!slice || slice->start > page->start || slice->accounts) {
+		account_page_free(page);
+		return;
+	}
+	slice->accounts = page;
+	history->bytes += account_page_bytes(page);
+	if (!history->settings->output.batch)
+		shorten(history, false);
+}
+
 void history_forget(struct history *history, uint64_t time)
 {
 	while (history->slices.length > 1 &&

@@ -16,6 +16,7 @@ struct history {
 	struct atlas atlas;
 	uint64_t bytes;	   /* of slices and epochs */
 	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */
+	unsigned int account_gaps; /* why no slice has accounts */
 
 	/* As of the last history_request_sources(), for whoever else needs a file read. */
 	struct loaders *loaders;
@@ -27,6 +28,9 @@ void history_free(struct history *history);
 
 /* Takes over the slice. Past --history, the oldest samples go. */
 void history_add(struct history *history, struct slice *slice);
+
+/* Takes over the page, for the slice that it is of. */
+void history_add_accounts(struct history *history, struct account_page *page);
 
 /* Drops the slices that end by `time`. The newest stays, and with it its epoch's names. */
 void history_forget(struct history *history, uint64_t time);

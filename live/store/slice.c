@@ -17,6 +17,7 @@ void slice_free(struct slice *slice)
 	g_array_unref(slice->tallies);
 	g_array_unref(slice->events);
 	g_clear_pointer(&slice->log, g_array_unref);
+	account_page_free(slice->accounts);
 	g_free(slice);
 }
 
@@ -39,6 +40,7 @@ uint64_t slice_bytes(const struct slice *slice)
 		bytes +=
 			sizeof(struct tally) +
 			g_array_index(slice->tallies, struct tally, i).count * sizeof(struct entry);
+	bytes += account_page_bytes(slice->accounts);
 	return bytes + (slice->log ? slice->log->len * sizeof(struct incident) : 0);
 }
 
@@ -99,6 +101,7 @@ void slice_hollow(struct slice *slice)
 		counts->samples = 0;
 	}
 	g_array_set_size(slice->tallies, 0);
+	g_clear_pointer(&slice->accounts, account_page_free);
 	slice->epoch_growth = 0;
 }
 

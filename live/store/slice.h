@@ -9,6 +9,7 @@
 #include "live/index_map.h"
 #include "live/store/epoch.h"
 #include "live/store/incident.h"
+#include "live/taskstats/account.h"
 #include "mmap_ring/sampled_event.h"
 
 /* Samples that agree in all but their time. */
@@ -58,8 +59,9 @@ struct slice {
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *tallies;
-	GArray *log;	 /* struct incident; NULL unless the run is traced */
-	uint32_t traced; /* how many of them have been printed */
+	struct account_page *accounts; /* the display adds them; or NULL */
+	GArray *log;		       /* struct incident; NULL unless the run is traced */
+	uint32_t traced;	       /* how many of them have been printed */
 };
 
 void slice_free(struct slice *slice);

@@ -3,12 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "display/counters.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/zoom.h"
 #include "display/screen/tables/sheet.h"
 #include "live/roster.h"
 
 #define PERCENT_WIDTH 6 /* of 100.0% */
+#define WIDE 180	/* from here on, the first set of columns has those of all */
+#define NOTE_HEIGHT_MIN 6
 #define AT(level) (1U << ROSTER_##level)
 #define ALWAYS (~0U)
 
@@ -23,12 +26,23 @@ enum field {
 	FIELD_THREADS,
 	FIELD_COMMAND,
 	FIELD_CGROUP,
-	FIELD_PART,
+	FIELD_COUNTER,
+	FIELD_PART = FIELD_COUNTER + COUNTER_COUNT,
 	FIELD_HOTTEST,
 	FIELD_OBJECT,
 	FIELD_COUNT,
 };
 
+/* The counters of each set of columns. The first has the hottest function instead. */
+static const unsigned int sets[] = {
+	0,
+	COUNTER_BIT(CPU_WAIT) | COUNTERS_DELAYS,
+	COUNTER_BIT(READ) | COUNTER_BIT(WRITTEN) | COUNTER_BIT(DISK_READ) |
+		COUNTER_BIT(DISK_WRITTEN),
+	COUNTER_BIT(VOLUNTARY) | COUNTER_BIT(FORCED) | COUNTER_BIT(RESIDENT),
+};
+
+/* Counters are figures at every level, and have no row. */
 static const struct {
 	const char *title;
 	enum sheet_kind kind;
@@ -52,6 +66,8 @@ static const struct {
 
 struct processes {
 	enum roster_level level;
+	unsigned int set;
+	bool wide;
 	struct roster *roster;
 	GPtrArray *lines; /* the members that are shown, in order */
 	struct sheet sheet;
@@ -78,6 +94,35 @@ void processes_free(struct processes *view)
 	g_free(view);
 }
 
+static bool is_counter(enum field field)
+{
+	return field >= FIELD_COUNTER && field < FIELD_PART;
+}
+
+static unsigned int counters_shown(const struct processes *view)
+{
+	return view->wide && !view->set ? ALWAYS : sets[view->set];
+}
+
+static bool is_shown(const struct scene *scene, enum field field)
+{
+	const struct processes *view = scene->processes;
+
+	if (is_counter(field))
+		return counters_shown(view) & 1U << (field - FIELD_COUNTER);
+	if (view->set && (field == FIELD_CHANGE || field == FIELD_SHARE || field >= FIELD_PART))
+		return false;
+	return fields[field].levels & 1U << view->level &&
+	       field != (figures_know_cpu(scene->info) ? FIELD_RATE : FIELD_CPU);
+}
+
+static const char *title_of(const struct scene *scene, enum field field)
+{
+	if (is_counter(field))
+		return counters_title(field - FIELD_COUNTER);
+	return field == FIELD_CPU ? figures_time_title(scene->info) : fields[field].title;
+}
+
 static void choose_columns(const struct scene *scene)
 {
 	struct processes *view = scene->processes;
@@ -86,19 +131,20 @@ static void choose_columns(const struct scene *scene)
 	view->sheet = (struct sheet){ .cursor = view->sheet.cursor };
 	for (enum field field = view->compared ? FIELD_CHANGE : FIELD_SHARE; field < FIELD_COUNT;
 	     field++) {
-		if (!(fields[field].levels & 1U << view->level) ||
-		    field == (figures_know_cpu(scene->info) ? FIELD_RATE : FIELD_CPU))
+		if (!is_shown(scene, field))
 			continue;
 		view->shown[view->sheet.count] = field;
-		sheet_add_column(&view->sheet,
-				 field == FIELD_CPU ? figures_time_title(scene->info)
-						    : fields[field].title,
-				 fields[field].kind, field <= FIELD_CPU ? PERCENT_WIDTH : 0);
+		sheet_add_column(&view->sheet, title_of(scene, field), fields[field].kind,
+				 field <= FIELD_CPU ? PERCENT_WIDTH : 0);
 	}
 }
 
 static double amount_of(const struct member *member, enum field field)
 {
+	if (is_counter(field))
+		return counters_known(member, field - FIELD_COUNTER)
+			       ? (double)member->account.values[field - FIELD_COUNTER]
+			       : -1;
 	if (field == FIELD_CHANGE)
 		return fabs(member->row.change);
 	if (field == FIELD_PROCESSES)
@@ -241,6 +287,13 @@ void processes_next_level(struct scene *scene, int unused G_GNUC_UNUSED)
 	scene->must_ask = true;
 }
 
+void processes_next_set(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	scene->processes->set = (scene->processes->set + 1) % G_N_ELEMENTS(sets);
+	choose_columns(scene);
+	arrange(scene);
+}
+
 void processes_shift_sort(struct scene *scene, int step)
 {
 	sheet_shift_sort(&scene->processes->sheet, step);
@@ -254,7 +307,13 @@ static void fill_figure(const struct scene *scene, const struct member *member, 
 	uint64_t weight = member->row.self;
 
 	cell->text = cell->figure;
-	if (field == FIELD_CHANGE) {
+	if (is_counter(field)) {
+		counters_figure(cell->figure, scene->processes->roster, member,
+				field - FIELD_COUNTER);
+		cell->style = amount_of(member, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
+	} else if (field == FIELD_PART && !member->row.values[SORT_SYMBOL]) {
+		cell->text = "";
+	} else if (field == FIELD_CHANGE) {
 		figures_change(cell->figure, scene->info, member->row.change);
 	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
@@ -288,10 +347,30 @@ static void fill(const struct scene *scene, int line, int column, struct sheet_c
 	}
 }
 
+/* The gravest reason for a dash or a low figure among the columns shown, or NULL. */
+static const char *explain_gaps(const struct processes *view)
+{
+	unsigned int gaps = counters_shown(view) ? view->roster->gaps : 0;
+
+	if (!(counters_shown(view) & COUNTERS_DELAYS))
+		gaps &= ~(1U << ACCOUNT_DELAYS_OFF | 1U << ACCOUNT_DELAYS_LATE);
+	return gaps ? account_explain(g_bit_nth_lsf(gaps, -1)) : NULL;
+}
+
 static void processes_draw(struct scene *scene, struct area area)
 {
 	struct processes *view = scene->processes;
+	const char *note;
 
+	if (view->wide != (area.grid->width >= WIDE)) {
+		view->wide = !view->wide;
+		choose_columns(scene);
+		arrange(scene);
+	}
+	note = explain_gaps(view);
+	if (note && area.height >= NOTE_HEIGHT_MIN)
+		grid_put(area.grid, 0, area.top + --area.height, area.grid->width, STYLE_WARNING,
+			 note);
 	sheet_draw(&view->sheet, scene, area, view->lines->len, fill);
 	if (!view->lines->len)
 		scene_explain(scene, area, "The filters hide every task.");

@@ -1,4 +1,4 @@
-/* The processes view: who uses the CPU, by process, thread or cgroup. Display thread. */
+/* The processes view: who runs and who waits, by process, thread or cgroup. Display thread. */
 #pragma once
 
 #include "display/screen/scene.h"
@@ -8,4 +8,5 @@ void processes_free(struct processes *view);
 
 /* These are bound to keys. */
 void processes_next_level(struct scene *scene, int unused);
+void processes_next_set(struct scene *scene, int unused);
 void processes_shift_sort(struct scene *scene, int step);

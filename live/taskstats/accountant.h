@@ -1,0 +1,26 @@
+/*
+ * The accountant is the thread that talks to the kernel's task statistics, so that no other waits
+ * for them. It writes a page at the end of each slice. These calls are the display thread's.
+ */
+#pragma once
+
+#include "live/collect/schedule.h"
+#include "live/store/history.h"
+
+struct accountant;
+
+/*
+ * `chosen` are the pids of the target, or NULL if sampling is CPU-wide. It rings `display` for each
+ * page. If it can do nothing, it says why in `gaps` and returns NULL.
+ */
+struct accountant *accountant_start(const struct settings *settings,
+				    const struct schedule *schedule, const GArray *chosen,
+				    const char *cgroup_mount, struct mailbox *display,
+				    unsigned int *gaps);
+void accountant_free(struct accountant *accountant);
+
+/* Hands the pages to their slices. Once the history is `complete`, it asks for the last one. */
+void accountant_deliver(struct accountant *accountant, struct history *history, bool complete);
+
+/* Whether a slice that ends by `time` still waits for its page. */
+bool accountant_is_pending(const struct accountant *accountant, uint64_t time);

@@ -1,0 +1,325 @@
+#include "live/taskstats/client.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config/clock.h"
+
+#define LATELY (5 * NSEC_PER_SEC)
+
+struct worker {
+	GList link;
+	struct client *client;
+	struct statement last;
+	struct account news;
+	char *comm;	      /* GRefString, or NULL */
+	unsigned int edition; /* the client's, when `comm` was made */
+	uint64_t born;
+	uint64_t read_at; /* 0 before the first statement */
+	uint64_t ran_at;
+	bool has_news;
+	bool ended; /* by an exit record; a zombie still answers */
+	bool gone;  /* it is dropped with the next report */
+};
+
+int32_t client_next_id(GDir *folder)
+{
+	const char *name;
+
+	while (folder && (name = g_dir_read_name(folder)))
+		if (g_ascii_isdigit(*name))
+			return strtol(name, NULL, 10);
+	return 0;
+}
+
+struct client *client_new(int32_t pid, const struct statement *first, uint64_t since)
+{
+	struct client *client = g_new(struct client, 1);
+
+	*client = (struct client){
+		.pid = pid,
+		.parent = first->parent,
+		.born = clock_now() - first->age,
+		.life = g_atomic_rc_box_new0(struct life),
+		.comm = first->tid == pid ? g_ref_string_new(first->comm) : NULL,
+		.link.data = client,
+		.followed_since = since,
+		.settled_at = since,
+	};
+	return client;
+}
+
+static void drop_worker(struct worker *worker, struct office *office)
+{
+	void *key = GINT_TO_POINTER(worker->last.tid);
+
+	if (g_hash_table_lookup(office->threads, key) == worker)
+		g_hash_table_remove(office->threads, key);
+	g_queue_unlink(&worker->client->threads, &worker->link);
+	g_clear_pointer(&worker->comm, g_ref_string_release);
+	g_free(worker);
+}
+
+void client_free(struct client *client, struct office *office)
+{
+	while (client->threads.head)
+		drop_worker(client->threads.head->data, office);
+	g_clear_pointer(&client->comm, g_ref_string_release);
+	g_clear_pointer(&client->cgroup, g_ref_string_release);
+	life_unref(client->life);
+	g_free(client);
+}
+
+struct client *client_of_thread(const struct office *office, int32_t tid)
+{
+	const struct worker *worker = g_hash_table_lookup(office->threads, GINT_TO_POINTER(tid));
+
+	return worker ? worker->client : NULL;
+}
+
+static struct worker *add_worker(struct client *client, struct office *office, int32_t tid)
+{
+	struct worker *worker = g_new(struct worker, 1);
+
+	*worker = (struct worker){ .link.data = worker, .client = client, .last.tid = tid };
+	g_queue_push_head_link(&client->threads, &worker->link);
+	g_hash_table_insert(office->threads, GINT_TO_POINTER(tid), worker);
+	return worker;
+}
+
+static bool rename_to(char **name, const char *text)
+{
+	if (!g_strcmp0(*name, text))
+		return false;
+	g_clear_pointer(name, g_ref_string_release);
+	*name = g_ref_string_new(text);
+	return true;
+}
+
+/* The first statement of a thread born before `since` is only what later ones are compared to. */
+static void book(struct worker *worker, struct office *office, const struct statement *statement,
+		 uint64_t now, uint64_t since)
+{
+	struct client *client = worker->client;
+	struct statement before;
+
+	if (!worker->read_at) {
+		worker->born = now - MIN(statement->age, now);
+		if (worker->born < since)
+			worker->last = *statement;
+	}
+	before = worker->last;
+	statement_advance(&worker->last, statement, &worker->news);
+	client->unexplained -= (int64_t)(worker->last.runtime - before.runtime);
+	worker->read_at = now;
+	if (worker->last.runtime != before.runtime ||
+	    memcmp(worker->last.totals, before.totals, sizeof(before.totals)) != 0) {
+		worker->ran_at = now;
+		worker->has_news = client->has_news = true;
+	}
+	if (statement->has_delays && office->delays_since != UINT64_MAX)
+		office->delays_since = MIN(office->delays_since, worker->born);
+	if (statement->tid == client->pid)
+		client->edition += rename_to(&client->comm, statement->comm);
+}
+
+void client_take_exit(struct client *client, struct office *office, const struct statement *exit)
+{
+	struct worker *worker = g_hash_table_lookup(office->threads, GINT_TO_POINTER(exit->tid));
+	uint64_t now = clock_now();
+
+	if (!worker || worker->client != client || worker->ended)
+		worker = add_worker(client, office, exit->tid);
+	book(worker, office, exit, now, client->followed_since);
+	worker->ended = true;
+	/* A thread too brief for the scheduler to have noted its time still counts. */
+	if (worker->born >= client->followed_since)
+		worker->has_news = client->has_news = true;
+	client->born = MIN(client->born, worker->born);
+	client->ended |= exit->ends_process;
+}
+
+static void read_worker(struct worker *worker, struct office *office)
+{
+	struct client *client = worker->client;
+	uint64_t now = clock_now();
+	struct statement statement;
+
+	office->questions--;
+	g_queue_unlink(&client->threads, &worker->link);
+	g_queue_push_tail_link(&client->threads, &worker->link);
+	if (!wire_ask(&office->wire, worker->last.tid, &statement) ||
+	    (statement.pid && statement.pid != client->pid)) {
+		worker->gone = client->has_news = true;
+	} else if (worker->read_at && now - MIN(statement.age, now) > worker->read_at) {
+		/* Another thread has its number now. */
+		worker->gone = client->has_news = true;
+		book(add_worker(client, office, statement.tid), office, &statement, now, 0);
+	} else if (!worker->ended) {
+		book(worker, office, &statement, now, client->settled_at);
+	}
+}
+
+/* 0 if the process has gone. */
+static uint64_t read_clock(const struct client *client)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(client->pid, &clock) || clock_gettime(clock, &time))
+		return 0;
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
+bool client_has_run(struct client *client)
+{
+	uint64_t now = clock_now(), clock = read_clock(client);
+
+	if (clock && clock != client->clock) {
+		client->unexplained += clock > client->clock ? (int64_t)(clock - client->clock) : 1;
+		client->clock = clock;
+		return true;
+	}
+	if (!client->doubted_at && client->threads.length && client->unexplained <= 0)
+		client->settled_at = now;
+	return client->doubted_at || client->has_news;
+}
+
+static void find_workers(struct client *client, struct office *office)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", client->pid);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+
+	for (int32_t tid; (tid = client_next_id(folder));)
+		if (client_of_thread(office, tid) != client)
+			add_worker(client, office, tid);
+}
+
+/* Only a first thread can stay on as a zombie. */
+static bool is_reaped(const struct worker *worker)
+{
+	return worker->ended && worker->last.tid != worker->client->pid;
+}
+
+/* Those not read since `time`: all until the clock is explained, or else those that ran lately. */
+static bool read_workers(struct client *client, struct office *office, uint64_t time, bool all)
+{
+	GList *next = client->threads.head;
+
+	for (unsigned int left = client->threads.length; left--;) {
+		struct worker *worker = next->data;
+
+		next = next->next;
+		if (all && worker->read_at && client->unexplained <= 0)
+			break;
+		if (worker->gone || is_reaped(worker) || worker->read_at >= time ||
+		    (!all && (!worker->ran_at || worker->ran_at + LATELY < time)))
+			continue;
+		if (office->questions <= 0)
+			return false;
+		read_worker(worker, office);
+	}
+	return true;
+}
+
+bool client_read(struct client *client, struct office *office)
+{
+	uint64_t now = clock_now();
+
+	if (!read_workers(client, office, now, false))
+		return false;
+	if (!client->doubted_at && (client->unexplained > 0 || !client->threads.length)) {
+		if (office->questions <= 0)
+			return false;
+		client->doubted_at = now;
+		find_workers(client, office);
+	}
+	if (client->doubted_at && !read_workers(client, office, client->doubted_at, true))
+		return false;
+	client->settled_at = client->doubted_at ?: now;
+	client->doubted_at = 0;
+	/* Statements are newer than the clock, and ahead of it by no more than it has gone on. */
+	if (client->unexplained < 0)
+		client->unexplained =
+			MAX(client->unexplained, (int64_t)(client->clock - read_clock(client)));
+	client->unexplained = MIN(client->unexplained, 0);
+	return true;
+}
+
+/* Taskstats have only the peak. 0 for a kernel thread, and for a process that has ended. */
+static uint64_t read_resident(const struct client *client)
+{
+	char path[32], text[128] = "", *second;
+	int fd;
+
+	g_snprintf(path, sizeof(path), "/proc/%d/statm", client->pid);
+	fd = client->ended ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	second = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
+	close(fd);
+	return second ? strtoull(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+static bool is_wanted(const struct worker *worker, const GArray *tids)
+{
+	for (unsigned int i = 0; tids && i < tids->len; i++)
+		if (g_array_index(tids, pid_t, i) == worker->last.tid)
+			return true;
+	return !tids;
+}
+
+static char *share_comm(struct worker *worker)
+{
+	if (worker->edition != worker->client->edition)
+		g_clear_pointer(&worker->comm, g_ref_string_release);
+	worker->edition = worker->client->edition;
+	rename_to(&worker->comm, worker->last.comm);
+	return g_ref_string_acquire(worker->comm);
+}
+
+static void add_line(struct account_page *page, struct worker *worker, const struct office *office,
+		     uint64_t resident)
+{
+	const struct client *client = worker->client;
+	struct account_line line = {
+		.task = { client->pid, worker->last.tid, share_comm(worker),
+			  client->cgroup ? g_ref_string_acquire(client->cgroup) : NULL,
+			  client->comm ? g_ref_string_acquire(client->comm) : NULL,
+			  life_ref(client->life) },
+		.account = worker->news,
+	};
+
+	line.account.values[COUNTER_RESIDENT] = resident;
+	line.account.known = office->wire.known & ~(resident ? 0 : COUNTER_BIT(RESIDENT));
+	if (worker->born < office->delays_since)
+		line.account.known &= ~COUNTERS_DELAYS;
+	g_array_append_val(page->lines, line);
+}
+
+void client_report(struct client *client, struct office *office, struct account_page *page)
+{
+	uint64_t resident;
+
+	if (!client->has_news)
+		return;
+	client->has_news = false;
+	resident = page ? read_resident(client) : 0;
+	for (GList *link = client->threads.head, *next; link; link = next) {
+		struct worker *worker = link->data;
+
+		next = link->next;
+		if (worker->has_news) {
+			if (page && is_wanted(worker, office->tids))
+				add_line(page, worker, office, resident);
+			worker->news = (struct account){};
+			worker->has_news = false;
+		}
+		if (worker->gone || !page)
+			drop_worker(worker, office);
+		else if (is_reaped(worker))
+			worker->gone = client->has_news =
+				true; /* /proc may list it a moment more */
+	}
+}

@@ -1,0 +1,27 @@
+/* A statement is one `struct taskstats`: a thread's totals since its birth. Any thread. */
+#pragma once
+
+#include "live/taskstats/account.h"
+
+struct statement {
+	int32_t tid;
+	int32_t pid; /* 0 before version 12 */
+	int32_t parent;
+	char comm[33];
+	bool ends_process; /* in an exit record: it was the last thread */
+	bool has_delays;   /* proof that delay accounting was on at its birth */
+	bool has_schedule; /* the kernel fills in `runtime` and the wait for a CPU */
+	uint64_t age;
+	uint64_t runtime;
+	uint64_t totals[COUNTER_RESIDENT];
+};
+
+/* False for a version that cannot be read. */
+bool statement_decode(struct statement *statement, const void *bytes, size_t size);
+
+/*
+ * Adds to `account` what `now` has more than `last`, and brings `last` up to date. An exit record
+ * can arrive after a later statement, so totals never go back.
+ */
+void statement_advance(struct statement *last, const struct statement *now,
+		       struct account *account);
