@@ -131,6 +131,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_THROTTLED] = { "of samples were not taken", "the kernel throttled sampling",
 		"Use a lower -F or a larger -c, or raise the sysctl "
 		"kernel.perf_event_max_sample_rate." },
+	[GAP_THINNED] = { "of waits had their stacks thinned out", "threads switch too often",
+		"Times are exact, and each such wait borrows the stack of a like one in its thread. "
+		"For more stacks, choose fewer threads with -p or -t." },
 	[GAP_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
 		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
 	[GAP_LOST_TRACKING] = { "records of tasks and mappings were lost", "ktop did not keep up",

@@ -57,6 +57,7 @@ enum gap_reason {
 	/* Not taken. */
 	GAP_LOST,
 	GAP_THROTTLED,
+	GAP_THINNED,
 	GAP_SHORT_TASKS,   /* an estimate */
 	GAP_LOST_TRACKING, /* its samples are records */
 

@@ -59,6 +59,7 @@ struct totals {
 			   microseconds */
 	uint64_t lost;
 	uint64_t throttled;
+	uint64_t thinned;	/* of the samples: waits whose stacks were not taken */
 	uint64_t lost_tracking; /* records of mappings, names, forks and exits */
 	uint64_t exits;		/* of threads */
 	uint64_t stacks[STACK_END_COUNT];

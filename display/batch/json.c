@@ -78,6 +78,8 @@ struct json_object *json_new_report(const struct report *report)
 	json_add(object, "event", json_object_new_string(report->info->event));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));
 	json_add(object, "period", json_object_new_uint64(totals->weight));
+	if (report->info->has_waits)
+		json_add(object, "thinned", json_object_new_uint64(totals->thinned));
 	json_add(object, "lost", json_object_new_uint64(totals->lost));
 	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
 	if (report->settings->stacks.enabled)

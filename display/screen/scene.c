@@ -238,7 +238,7 @@ void scene_explain(const struct scene *scene, struct area area, const char *othe
 
 	if (!totals->span)
 		scene_say(area, explain_no_time(scene));
-	else if (!totals->samples)
+	else if (!totals->samples && !totals->weight)
 		scene_say(area, "No samples in this window.");
 	else
 		scene_say(area,

@@ -55,6 +55,8 @@ void collector_start_stacks(struct collector *collector)
 	collector->flat = collector->open->flat = false;
 	intake->stacks_since = intake->now;
 	requests_start_tables(collector->requests);
+	if (collector->waits)
+		waits_start_stacks(collector->waits);
 }
 
 void collector_free(struct collector *collector)

@@ -244,10 +244,11 @@ static void set_all_missed(struct gaps *gaps, const struct session_info *info)
 	const struct totals *totals = &gaps->totals;
 	uint64_t due = totals->samples + totals->lost + totals->throttled;
 	/* A task's event starts a fresh period, and its last one is half used on average. */
-	uint64_t unfinished = info->cpu_wide ? 0 : totals->exits / 2;
+	uint64_t unfinished = info->cpu_wide || info->has_waits ? 0 : totals->exits / 2;
 
 	set_missed(gaps, GAP_LOST, totals->lost, due);
 	set_missed(gaps, GAP_THROTTLED, totals->throttled, due);
+	set_missed(gaps, GAP_THINNED, totals->thinned, MAX(totals->samples, totals->thinned));
 	set_missed(gaps, GAP_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
 	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
 		set_missed(gaps, GAP_SHORT_TASKS, unfinished, due + unfinished);

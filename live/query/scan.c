@@ -75,18 +75,52 @@ static uint32_t without_callees(struct legend *legend, uint32_t stack)
 	return stack;
 }
 
+/* Every wait ends in these, so they tell nothing about it. */
+static bool is_scheduler(const struct place *place)
+{
+	static const char *const prefixes[] = {
+		"__schedule",
+		"schedule",
+		"preempt_schedule",
+		"io_schedule",
+		"__cond_resched",
+		"__perf_sw_event",
+		"perf_event_task_sched_out",
+		"prepare_task_switch",
+		"context_switch",
+	};
+
+	for (size_t i = 0; place->kind == CODE_KERNEL && i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(place->symbol, prefixes[i]))
+			return true;
+	return false;
+}
+
+static uint32_t without_scheduler(struct legend *legend, uint32_t stack)
+{
+	while (legend_caller(legend, stack) != NODE_ROOT &&
+	       is_scheduler(legend_place(legend, stack)))
+		stack = legend_caller(legend, stack);
+	return stack;
+}
+
 /* Visitors may hold on to an entry until its epoch ends, and so long do the `copies` live. */
 static const struct entry *cut_entries(struct scan *scan, const struct tally *tally,
 				       GPtrArray *copies)
 {
 	struct entry *entries;
 
-	if (!scan->query->filter.ignore_callees)
+	if (!scan->query->filter.ignore_callees && !scan->parts.has_waits)
 		return tally->entries;
 	entries = g_memdup2(tally->entries, tally->count * sizeof(*entries));
 	g_ptr_array_add(copies, entries);
-	for (uint32_t i = 0; i < tally->count; i++)
-		entries[i].stack = without_callees(scan->legend, entries[i].stack);
+	for (struct entry *entry = entries; entry < entries + tally->count; entry++) {
+		if (scan->parts.has_waits &&
+		    tally->epoch->details[entry->detail]->event == EVENT_WAITS)
+			entry->stack = without_scheduler(scan->legend, entry->stack);
+		if (scan->query->filter.ignore_callees)
+			entry->stack = without_callees(scan->legend, entry->stack);
+	}
 	return entries;
 }
 
@@ -126,6 +160,7 @@ static void add_to_totals(struct totals *totals, const struct slice *slice,
 	totals->wall_time = slice->wall_time;
 	totals->lost += counts->lost;
 	totals->throttled += counts->throttled;
+	totals->thinned += counts->thinned;
 	totals->lost_tracking += slice->lost_tracking;
 	totals->exits += slice->exits;
 	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */

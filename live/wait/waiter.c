@@ -62,6 +62,7 @@ static struct site *blank_site(struct waits *waits, struct waiter *waiter, uint6
 	};
 	waiter->blank = site_new(waiter->label, waiter->cgroup);
 	waiter->blank->blank = waits->blank;
+	waiter->blank->end = UNWIND_PARTIAL;
 	intake_site(&waits->collector->intake, &bare, waits->collector->open, waiter->blank);
 	return waiter->blank;
 }

@@ -248,7 +248,7 @@ static bool follow_any_switch(struct waits *waits, const struct record *record)
 		follow_lookout(waits, record);
 		return true;
 	}
-	/* Two records go by for each wait. */
+	/* These follow a loss, and are part of it. */
 	if (record->time < waits->known_since && record->switched.out && record->pid > 0 &&
 	    waits->known_since != waits->collector->schedule.start)
 		slice_counts(waits->collector->open->slice, EVENT_WAITS)->lost++;
@@ -302,6 +302,21 @@ void waits_close_slice(struct waits *waits, uint64_t time)
 		waiter_settle_clock(waits, waiter, time, waits->clock_period);
 		if (!waits_are_pressed(waits, time))
 			g_clear_pointer(&waiter->likeness, likeness_free);
+	}
+}
+
+void waits_start_stacks(struct waits *waits)
+{
+	GHashTableIter iterator;
+	void *value;
+
+	g_hash_table_iter_init(&iterator, waits->waiters);
+	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+		struct waiter *waiter = value;
+
+		g_clear_pointer(&waiter->likeness, likeness_free);
+		if (waiter->state == WAITER_WAITING && !waiter->preempted)
+			ask(waits, waiter);
 	}
 }
 

@@ -20,6 +20,9 @@ bool waits_follow(struct waits *waits, const struct record *record);
 /* Thins the samples, after a drain up to `now`. Returns when it is due again, at the latest. */
 uint64_t waits_step(struct waits *waits, struct sampler *sampler, uint64_t now);
 
+/* Samples have stacks from now on. The waits that go on can get theirs only from /proc. */
+void waits_start_stacks(struct waits *waits);
+
 /* Adds the waits that still go on to the open slice, which ends at `time`. */
 void waits_close_slice(struct waits *waits, uint64_t time);
 

@@ -150,6 +150,8 @@ static struct strip make_question(const struct scene *scene, bool with_state, bo
 	if (scene->settings->stacks.enabled && totals->samples)
 		strip_add(&strip, NEED_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
 			  figures_complete_stacks(totals));
+	if (totals->thinned)
+		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "stacks thinned");
 	if (totals->stacks[STACK_PARTIAL])
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%" PRIu64 " partial",
 			  totals->stacks[STACK_PARTIAL]);
