@@ -197,7 +197,7 @@ char *topics_value(const struct topics *topics, const struct detail *detail, con
 	bool running = topics && topics->has_waits && !topics->of[detail->event].class &&
 		       (!strcmp(key, "state") || !strcmp(key, "wait"));
 
-	key = find_key(topics, detail->event, key);
+	key = running ? NULL : find_key(topics, detail->event, key);
 	if (!key)
 		return g_ref_string_new_intern(running ? "running" : NAME_NO_VALUE);
 	return topics->of[detail->event].class->value(topics->of[detail->event].state, detail, key,
