@@ -14,6 +14,15 @@
 #define TRUNCATED "of stacks are truncated"
 #define BROKEN "of stacks are broken"
 
+/* With waits, a share is one of time. */
+static const char *const timed_effects[][2] = {
+	{ UNNAMED, "of the time has no name" },
+	{ UNNAMED_CALLER, "of the time has a caller with no name" },
+	{ LINELESS, "of the time has no source line" },
+	{ TRUNCATED, "of the time has a truncated stack" },
+	{ BROKEN, "of the time has a broken stack" },
+};
+
 /*
  * In these texts %n is the subject's name, %f its file and %p its pid; %d is the size of the dump,
  * and %D a larger one.
@@ -162,7 +171,7 @@ bool advice_matters(const struct gap *gap)
 	if (advices[gap->reason].counted)
 		return true;
 	return !advices[gap->reason].quiet && gap->share >= SHARE_MIN &&
-	       gap->samples >= SAMPLES_MIN;
+	       (gap->of_time || gap->samples >= SAMPLES_MIN);
 }
 
 static void fill_in(GString *out, char code, const struct gap *gap, const struct session_info *info)
@@ -193,10 +202,20 @@ static char *expand(const char *text, const struct gap *gap, const struct sessio
 	return g_string_free(out, false);
 }
 
+static const char *effect_of(const struct gap *gap)
+{
+	const char *effect = gap->in_caller ? UNNAMED_CALLER : advices[gap->reason].effect;
+
+	for (size_t i = 0; gap->of_time && i < G_N_ELEMENTS(timed_effects); i++)
+		if (!strcmp(effect, timed_effects[i][0]))
+			return timed_effects[i][1];
+	return effect;
+}
+
 char *advice_finding(const struct gap *gap, const struct session_info *info)
 {
 	const struct advice *advice = &advices[gap->reason];
-	const char *effect = gap->in_caller ? UNNAMED_CALLER : advice->effect;
+	const char *effect = effect_of(gap);
 	g_autofree char *cause = expand(advice->cause, gap, info);
 
 	if (advice->counted)

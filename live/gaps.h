@@ -67,6 +67,7 @@ enum gap_reason {
 struct gap {
 	enum gap_reason reason;
 	bool in_caller;	     /* the sample has a name, and one of its callers has none */
+	bool of_time;	     /* its share is of waits, which are measured rather than sampled */
 	const char *subject; /* an interned GRefString: a dso, a comm, or "" */
 	char *path;	     /* if the subject is a file */
 	int32_t pid;	     /* if it is one process */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 
 #define LOADER_THREADS 4
@@ -157,6 +158,8 @@ static bool open_sampler(struct session *session, GError **error)
 	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	start_loading(session);
 	start_accounting(session);
+	if (settings->event.off_cpu)
+		session->feed.collector->sleepers = sleepers_new(session->feed.collector, sampler);
 	return start_thread(session, pump_run, &session->pump, error) &&
 	       (!session->command || command_release(session->command, error));
 }

@@ -63,8 +63,9 @@ struct totals {
 	uint64_t lost_tracking; /* records of mappings, names, forks and exits */
 	uint64_t exits;		/* of threads */
 	uint64_t stacks[STACK_END_COUNT];
-	double busy;	/* of all CPUs, 0 to 1, from /proc/stat */
-	double own_cpu; /* ktop's own, 1 for one core */
+	uint64_t partial; /* the weight with partial stacks; a long wait is a sample only once */
+	double busy;	  /* of all CPUs, 0 to 1, from /proc/stat */
+	double own_cpu;	  /* ktop's own, 1 for one core */
 };
 
 struct row {

@@ -157,6 +157,8 @@ static void print_profile(GString *out, const struct stack_report *report)
 	g_string_append_printf(out, ",\"weight\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu\":%s,",
 			       totals->weight, totals->samples, cpu);
 	print_string(out, "\"unit\":", figures_count_events(report->info) ? "events" : "samples");
+	if (report->info->has_waits)
+		print_string(out, ",\"time\":", report->info->is_sum ? "wall time" : "waiting");
 	g_string_append_printf(out, ",\"fixedPeriod\":%s,\n",
 			       report->info->period ? "true" : "false");
 	print_tree(out, report);

@@ -60,7 +60,7 @@ static struct json_object *new_stacks(const struct totals *totals)
 	json_add(object, "complete", json_object_new_uint64(totals->stacks[STACK_COMPLETE]));
 	json_add(object, "truncated", json_object_new_uint64(totals->stacks[STACK_TRUNCATED]));
 	json_add(object, "broken", json_object_new_uint64(totals->stacks[STACK_BROKEN]));
-	if (totals->stacks[STACK_PARTIAL])
+	if (totals->partial)
 		json_add(object, "partial", json_object_new_uint64(totals->stacks[STACK_PARTIAL]));
 	return object;
 }
@@ -80,6 +80,8 @@ struct json_object *json_new_report(const struct report *report)
 	json_add(object, "period", json_object_new_uint64(totals->weight));
 	if (report->info->has_waits)
 		json_add(object, "thinned", json_object_new_uint64(totals->thinned));
+	if (totals->partial)
+		json_add(object, "partial_period", json_object_new_uint64(totals->partial));
 	json_add(object, "lost", json_object_new_uint64(totals->lost));
 	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
 	if (report->settings->stacks.enabled)

@@ -44,8 +44,9 @@ void text_print_summary(GString *out, const struct report *report)
 			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",
 			figures_complete_stacks(totals), totals->stacks[STACK_TRUNCATED],
 			totals->stacks[STACK_BROKEN]);
-	if (totals->stacks[STACK_PARTIAL])
-		g_string_append_printf(out, "  partial %" PRIu64, totals->stacks[STACK_PARTIAL]);
+	if (totals->partial)
+		g_string_append_printf(out, "  partial %.1f%% of time",
+				       figures_percent(totals->partial, totals->weight));
 	if (info->dump_size)
 		g_string_append_printf(out, "  dump %u", info->dump_size);
 }

@@ -1,6 +1,7 @@
 #include "live/collect/collector.h"
 
 #include "config/clock.h"
+#include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
@@ -62,6 +63,7 @@ void collector_start_stacks(struct collector *collector)
 void collector_free(struct collector *collector)
 {
 	intake_clear(&collector->intake);
+	sleepers_free(collector->sleepers);
 	waits_free(collector->waits);
 	g_queue_clear_full(&collector->closed, (GDestroyNotify)slice_draft_free);
 	slice_draft_free(collector->open);
@@ -191,6 +193,7 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 struct slice *collector_take_slice(struct collector *collector, uint64_t overdue)
 {
 	struct slice_draft *oldest = g_queue_peek_head(&collector->closed);
+	struct slice *slice;
 
 	if (oldest && oldest->parked && oldest->slice->end < overdue)
 		intake_retry(&collector->intake, oldest);
@@ -198,5 +201,8 @@ struct slice *collector_take_slice(struct collector *collector, uint64_t overdue
 		return NULL;
 	slice_draft_free(collector->spare);
 	collector->spare = g_queue_pop_head(&collector->closed);
-	return slice_draft_seal(oldest);
+	slice = slice_draft_seal(oldest);
+	if (collector->sleepers)
+		sleepers_mark(collector->sleepers, slice);
+	return slice;
 }

@@ -14,7 +14,8 @@ struct collector {
 	struct requests *requests;
 	struct tasks tasks;
 	struct intake intake;
-	struct waits *waits; /* with --off-cpu, else NULL */
+	struct waits *waits;	   /* with --off-cpu, else NULL */
+	struct sleepers *sleepers; /* likewise */
 	struct cpu_meter meter;
 	struct slice_draft *open;
 	GQueue closed; /* drafts that wait for parked samples, oldest first */

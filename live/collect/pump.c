@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "config/clock.h"
+#include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
@@ -35,6 +36,8 @@ static void handle(void *context, const struct record *record)
 		pump->counts.lost += record->count;
 	else if (record->kind == RECORD_EXIT)
 		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
+	if (collector->sleepers)
+		sleepers_follow(collector->sleepers, record);
 	if (!collector->waits || !waits_follow(collector->waits, record))
 		collector_handle(collector, record);
 	if (record->kind != RECORD_SAMPLE || collector->intake.parked.length)
@@ -73,6 +76,8 @@ static uint64_t step(struct pump *pump, bool mail, uint64_t limit)
 		proc_reading_free(reading);
 	}
 	advance(pump, MIN(now, limit));
+	if (collector->sleepers)
+		sleepers_step(collector->sleepers, MIN(now, limit));
 	return now;
 }
 
@@ -182,6 +187,8 @@ static void finish(struct pump *pump, enum session_state state)
 		now = step(pump, sleep_for(pump, deadline - now, true), end);
 		feed_post_slices(pump->feed, 0);
 	}
+	if (collector->sleepers)
+		sleepers_give_up(collector->sleepers);
 	feed_end(pump->feed, state);
 }
 

@@ -281,6 +281,7 @@ void gaps_add(struct gaps *gaps, struct history *history, const struct query *qu
 		struct gap *gap = gaps->list->pdata[i];
 
 		gap->share = (double)gap->weight / (double)MAX(gaps->totals.weight, 1);
+		gap->of_time = info->has_waits && gap->weight;
 	}
 	set_all_missed(gaps, info);
 	g_ptr_array_sort(gaps->list, compare_gaps);

@@ -1,6 +1,7 @@
 #include "live/query/scan.h"
 
 #include "live/query/container.h"
+#include "live/wait/reason.h"
 #include "symbols/naming.h"
 #include "symbols/unwind/unwind.h"
 
@@ -124,6 +125,47 @@ static const struct entry *cut_entries(struct scan *scan, const struct tally *ta
 	return entries;
 }
 
+static bool detail_says(const struct scan *scan, const struct detail *detail, const char *key,
+			const char *wanted)
+{
+	g_autoptr(GRefString) value = topics_value(scan->topics, detail, key, scan->legend->atlas);
+
+	return !strcmp(value, wanted);
+}
+
+static uint8_t least_idle_repose(const struct scan *scan, const struct detail *detail)
+{
+	static const struct {
+		enum reason reason;
+		uint8_t repose;
+	} exceptions[] = {
+		{ REASON_IDLE, REPOSE_ACTIVE },
+		{ REASON_LOCK, REPOSE_PARKED },
+		{ REASON_DISK, UINT8_MAX },
+		{ REASON_PAGE_FAULT, UINT8_MAX },
+	};
+
+	if (!detail_says(scan, detail, "state", "blocked"))
+		return UINT8_MAX;
+	for (size_t i = 0; i < G_N_ELEMENTS(exceptions); i++)
+		if (detail_says(scan, detail, "wait", reason_name(exceptions[i].reason)))
+			return exceptions[i].repose;
+	return REPOSE_QUIET;
+}
+
+static bool is_idle_wait(const struct scan *scan, const struct entry *entry)
+{
+	GArray *known = scan->legend->idle_from;
+	uint8_t *least;
+
+	if (entry->detail >= known->len)
+		g_array_set_size(known, entry->detail + 1);
+	least = &g_array_index(known, uint8_t, entry->detail);
+	if (!*least)
+		*least = least_idle_repose(scan, scan->legend->epoch->details[entry->detail]);
+	return entry->repose >= *least;
+}
+
 static void scan_tally(struct scan *scan, const struct tally *tally, const struct entry *shown)
 {
 	const struct row_filter *filter = &scan->query->filter;
@@ -139,9 +181,13 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 		if (!filter->show_idle && !tally->epoch->tasks[entry->task].pid &&
 		    scan->has_idle_loop && legend_is_idle_loop(scan->legend, entry->stack))
 			continue;
+		if (entry->repose && !filter->show_idle && is_idle_wait(scan, entry))
+			continue;
 		totals->samples += entry->samples;
 		totals->weight += entry->weight;
 		totals->ticks += (uint64_t)entry->samples * entry->ticks;
+		if (!tally->flat && entry->end == UNWIND_PARTIAL)
+			totals->partial += entry->weight;
 		if (!tally->flat)
 			totals->stacks[scan_stack_end(entry)] += entry->samples;
 		if (task_passes(scan, entry))
@@ -174,6 +220,7 @@ static void add_counted(struct totals *totals, const struct sample_totals *count
 	totals->samples += counted->samples;
 	totals->weight += counted->weight;
 	totals->ticks += counted->ticks;
+	totals->partial += counted->partial;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		totals->stacks[end] += counted->stacks[end];
 }

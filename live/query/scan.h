@@ -1,7 +1,7 @@
 /*
  * A scan is the one walk over the history that every answer is made from. It picks the range,
- * leaves out the idle loop, adds up the totals, and hands on each entry whose task passes the
- * filter. Display thread.
+ * leaves out the idle loop and idle waits, adds up the totals, and hands on each entry whose task
+ * passes the filter. Display thread.
  */
 #pragma once
 
@@ -13,6 +13,7 @@ struct sample_totals {
 	uint64_t weight;
 	uint64_t ticks;
 	uint64_t stacks[STACK_END_COUNT];
+	uint64_t partial;
 };
 
 struct scan {

@@ -11,6 +11,7 @@ struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas)
 	legend->atlas = atlas;
 	legend->editions = g_array_new(false, true, sizeof(uint32_t));
 	legend->frame_places = g_array_new(false, true, sizeof(uint32_t));
+	legend->idle_from = g_array_new(false, true, sizeof(uint8_t));
 	legend->comms = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
 	return legend;
 }
@@ -20,6 +21,7 @@ void legend_free(struct legend *legend)
 	g_free(legend->subtotal);
 	g_ptr_array_unref(legend->comms);
 	g_array_unref(legend->frame_places);
+	g_array_unref(legend->idle_from);
 	g_array_unref(legend->editions);
 	g_free(legend);
 }
@@ -90,6 +92,7 @@ void legend_refresh(struct legend *legend)
 	}
 	if (outdated) {
 		memset(legend->frame_places->data, 0, legend->fill.frames * sizeof(uint32_t));
+		g_array_set_size(legend->idle_from, 0);
 		g_clear_pointer(&legend->subtotal, g_free);
 	}
 }

@@ -16,6 +16,7 @@ struct legend {
 	GArray *editions;	   /* by module */
 	GArray *frame_places;	   /* PLACE_NONE for a frame that is still to be named */
 	struct subtotal *subtotal; /* a query's, in one block; freed when anything changes */
+	GArray *idle_from;	   /* by detail: the least repose that makes it idle, or 0 */
 	GPtrArray *comms;	   /* by task */
 };
 

@@ -12,6 +12,14 @@
 #include "live/taskstats/account.h"
 #include "mmap_ring/sampled_event.h"
 
+/* Which reasons make a blocked wait an idle one. See live/wait/idling.h. */
+enum repose {
+	REPOSE_NEVER,  /* none: the user chose the task */
+	REPOSE_ACTIVE, /* only a kernel thread's waiting for work */
+	REPOSE_QUIET,  /* all but a disk, a page fault and a lock */
+	REPOSE_PARKED, /* a lock too, since it is known to be no mutex */
+};
+
 /* Samples that agree in all but their time. */
 struct entry {
 	uint64_t weight;
@@ -20,8 +28,9 @@ struct entry {
 	uint16_t task;
 	uint16_t cpu;
 	uint16_t detail;
-	uint8_t end;   /* enum unwind_end */
-	uint8_t ticks; /* of each sample */
+	uint8_t end : 6;    /* enum unwind_end */
+	uint8_t repose : 2; /* enum repose; set after sealing */
+	uint8_t ticks;	    /* of each sample */
 };
 
 /* The part of a slice that refers to one epoch. */

@@ -77,7 +77,7 @@ static void keep_sample(struct site *site, const struct occasion *occasion)
 	struct stack clues = { frames, 0, WAIT_FRAMES_MAX };
 	bool has_user = gather_clues(occasion, &clues);
 
-	site->end = site->flat ? UNWIND_PARTIAL : occasion->end;
+	site->end = site->flat || occasion->record->sample.partial ? UNWIND_PARTIAL : occasion->end;
 	if (!site->flat || !clues.depth)
 		keep(site, occasion->stack->frames, occasion->stack->depth, &clues);
 	else if (has_user)

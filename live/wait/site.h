@@ -25,7 +25,6 @@ struct site {
 	uint64_t cgroup;
 	struct module *blank; /* if it has no sample: its one frame */
 	bool flat;	      /* it was taken without its callers */
-	bool partial;	      /* it is from /proc */
 	enum unwind_end end;
 	struct stack stack;	    /* empty until it is resolved */
 	struct wait_detail *detail; /* of its blocked time */

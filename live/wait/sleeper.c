@@ -59,6 +59,7 @@ static void note_futex(struct sleeper *sleeper, const uint64_t *arguments)
 	sleeper->parked = (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
 			  value != MUTEX_CONTENDED &&
 			  (!(value & FUTEX_WAITERS) || value == UINT32_MAX);
+	sleeper->stuck |= !sleeper->parked;
 	sleeper->untimed = !arguments[3];
 }
 
@@ -101,6 +102,7 @@ struct sleeper *sleeper_read(int32_t pid, int32_t tid, uint32_t stack_room)
 
 	if (!state || strchr("RZX", state))
 		return NULL;
+	sleeper.stuck = state == 'D';
 	sleeper.kernel = read_kernel_frames(&sleeper);
 	read_call(&sleeper);
 	/* A stack this low may be a 32-bit program's, which the unwind tables do not serve. */

@@ -18,6 +18,7 @@ struct sleeper {
 	uint64_t ended;
 	uint32_t cpu;	 /* where it last ran */
 	uint64_t cgroup; /* for the reader to fill in */
+	bool stuck;	 /* on a mutex, or where no signal can end the wait */
 	bool parked;	 /* on a futex that is no mutex */
 	bool untimed;	 /* on a futex, without a timeout */
 	char **kernel;	 /* frames as quotes.h takes them, innermost first */

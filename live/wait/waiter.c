@@ -43,6 +43,10 @@ void waiter_take_sample(struct waits *waits, struct waiter *waiter, const struct
 	site_unref(waiter->site);
 	waiter->site = site_new(waiter->label, waiter->cgroup);
 	waiter->site->flat = collector->open->flat;
+	if (sample->sample.partial && !sample->sample.ip) {
+		waiter->site->blank = waits->blank;
+		waiter->site->end = UNWIND_PARTIAL;
+	}
 	intake_site(&collector->intake, sample, collector->open, waiter->site);
 }
 

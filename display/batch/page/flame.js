@@ -66,6 +66,9 @@ function plant(numbers) {
 
 const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(2) + "%";
 
+const duration = nanoseconds => nanoseconds < 1e9 ?
+	`${(nanoseconds / 1e6).toFixed(3)} ms` : `${(nanoseconds / 1e9).toFixed(3)} s`;
+
 function describe(node) {
 	const frame = frameOf(node);
 	const total = tree.total[node];
@@ -73,11 +76,12 @@ function describe(node) {
 	const figures = [
 		`${percent(total, profile.weight)} total`,
 		`${percent(tree.self[node], profile.weight)} self`,
-		`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`,
+		profile.time ? `${duration(total)} ${profile.time}` :
+			`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`,
 	];
 
 	if (profile.cpu !== null)
-		figures.push(`${(part * profile.cpu).toFixed(1)}% of a CPU`);
+		figures.push(`${(part * profile.cpu).toFixed(1)}% of a ${profile.time ? "thread" : "CPU"}`);
 	if (view.zoomed !== ROOT && tree.depth[node] > tree.depth[view.zoomed])
 		figures.push(`${percent(total, tree.total[view.zoomed])} of the zoom`);
 	return {

@@ -152,9 +152,9 @@ static struct strip make_question(const struct scene *scene, bool with_state, bo
 			  figures_complete_stacks(totals));
 	if (totals->thinned)
 		strip_add(&strip, NEED_HIGH, STYLE_WARNING, "stacks thinned");
-	if (totals->stacks[STACK_PARTIAL])
-		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%" PRIu64 " partial",
-			  totals->stacks[STACK_PARTIAL]);
+	if (totals->partial)
+		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%.0f%% partial",
+			  figures_percent(totals->partial, totals->weight));
 	strip_add(&strip, NEED_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
 		  totals->samples == 1 ? "" : "s");
 	if (scene->frozen && totals->span)

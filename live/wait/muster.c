@@ -1,0 +1,179 @@
+#include "live/wait/muster.h"
+
+#include <sys/stat.h>
+
+#include "mmap_ring/attach/cgroup.h"
+#include "symbols/kernel/running.h"
+
+/* The threads share the first: half of what the intake can park. */
+#define STACK_BYTES_MAX (16 << 20)
+#define STACK_ROOM_MAX (64 << 10)
+
+/* An atomic rc box, of the job and the collector. */
+struct muster {
+	struct job job;
+	struct requests *requests;
+	const struct target_settings *target;
+	GArray *wanted;
+	bool user_stacks;
+	char *cgroup_mount;
+	GAsyncQueue *found;
+	atomic_bool read;
+};
+
+static void clear(void *data)
+{
+	struct muster *muster = data;
+
+	g_async_queue_unref(muster->found);
+	g_clear_pointer(&muster->wanted, g_array_unref);
+	g_free(muster->cgroup_mount);
+}
+
+void muster_abandon(struct muster *muster)
+{
+	if (muster)
+		g_atomic_rc_box_release_full(muster, clear);
+}
+
+static void free_job(struct job *job)
+{
+	muster_abandon((struct muster *)job);
+}
+
+static void add_threads(GArray *threads, int32_t pid)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GArray) tids = proc_list(folder);
+
+	for (size_t i = 0; i < tids->len && threads->len < MUSTER_THREADS_MAX; i++)
+		g_array_append_vals(threads,
+				    &(struct thread_id){ pid, g_array_index(tids, int32_t, i) }, 1);
+}
+
+static GArray *list_threads(const GArray *wanted)
+{
+	GArray *threads = g_array_new(false, false, sizeof(struct thread_id));
+	g_autoptr(GArray) pids = wanted ? NULL : proc_list("/proc");
+
+	for (size_t i = 0; pids && i < pids->len; i++)
+		add_threads(threads, g_array_index(pids, int32_t, i));
+	for (size_t i = 0; wanted && i < wanted->len && threads->len < MUSTER_THREADS_MAX; i++) {
+		const struct thread_id *id = &g_array_index(wanted, struct thread_id, i);
+
+		if (id->tid)
+			g_array_append_vals(threads, id, 1);
+		else
+			add_threads(threads, id->pid);
+	}
+	return threads;
+}
+
+/* A line is "ID:CONTROLLERS:PATH". The unified hierarchy counts unless another has perf_event. */
+static char *read_cgroup_folder(struct thread_id id, const char *mount)
+{
+	g_autofree char *text = running_read("/proc/%d/task/%d/cgroup", id.pid, id.tid);
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
+	char *folder = NULL;
+
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+
+		if (g_strv_length(fields) < 3 ||
+		    !(*fields[1] ? strstr(fields[1], "perf_event") != NULL : !folder))
+			continue;
+		g_free(folder);
+		folder = g_build_path("/", mount, fields[2], NULL);
+	}
+	return folder;
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+	return path && g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
+}
+
+/* -G takes a full path, or one from the mount. */
+static char *chosen_folder(const char *name, const char *mount)
+{
+	g_autofree char *path = g_build_path("/", is_inside(name, mount) ? "" : mount, name, NULL);
+
+	return g_canonicalize_filename(path, "/");
+}
+
+static bool ran_on_chosen_cpu(const struct sleeper *sleeper, const GArray *cpus)
+{
+	for (size_t i = 0; cpus && i < cpus->len; i++)
+		if (g_array_index(cpus, uint32_t, i) == sleeper->cpu)
+			return true;
+	return !cpus;
+}
+
+static void read_thread(struct muster *muster, struct thread_id id, uint32_t stack_room,
+			const char *mount, const char *chosen)
+{
+	g_autofree char *folder = mount ? read_cgroup_folder(id, mount) : NULL;
+	struct sleeper *sleeper;
+	struct stat status;
+
+	if (chosen && !is_inside(folder, chosen))
+		return;
+	sleeper = sleeper_read(id.pid, id.tid, stack_room);
+	if (!sleeper)
+		return;
+	if (muster->cgroup_mount && folder && !stat(folder, &status))
+		sleeper->cgroup = status.st_ino;
+	if (ran_on_chosen_cpu(sleeper, muster->target->cpus))
+		g_async_queue_push(muster->found, sleeper);
+	else
+		sleeper_free(sleeper);
+}
+
+static void run(struct job *job)
+{
+	struct muster *muster = (struct muster *)job;
+	const char *cgroup = muster->target->cgroup;
+	g_autofree char *mount =
+		cgroup ? cgroup_find_mount(&kernel_linux) : g_strdup(muster->cgroup_mount);
+	g_autofree char *chosen = cgroup ? chosen_folder(cgroup, mount ?: "/") : NULL;
+	g_autoptr(GArray) threads = list_threads(muster->wanted);
+	uint32_t room = MIN(STACK_BYTES_MAX / MAX(threads->len, 1), STACK_ROOM_MAX);
+
+	for (size_t i = 0; i < threads->len && !muster->requests->closing; i++)
+		read_thread(muster, g_array_index(threads, struct thread_id, i),
+			    muster->user_stacks ? room : 0, mount, chosen);
+	muster->read = true;
+	mailbox_ring(muster->requests->collector);
+}
+
+struct muster *muster_start(struct requests *requests, GArray *threads, bool user_stacks,
+			    const char *cgroup_mount)
+{
+	struct muster *muster = g_atomic_rc_box_new(struct muster);
+
+	*muster = (struct muster){
+		.job = { run, free_job },
+		.requests = requests,
+		.target = &requests->context.settings->target,
+		.wanted = threads,
+		.user_stacks = user_stacks,
+		.cgroup_mount = g_strdup(cgroup_mount),
+		.found = g_async_queue_new_full((GDestroyNotify)sleeper_free),
+	};
+	loaders_submit(requests->loaders, g_atomic_rc_box_acquire(&muster->job));
+	return muster;
+}
+
+struct sleeper *muster_take(struct muster *muster, uint64_t time)
+{
+	struct sleeper *sleeper = g_async_queue_try_pop(muster->found);
+
+	if (sleeper && sleeper->ended > time)
+		g_async_queue_push_front(muster->found, g_steal_pointer(&sleeper));
+	return sleeper;
+}
+
+bool muster_is_over(struct muster *muster)
+{
+	return muster->read && !g_async_queue_length(muster->found);
+}

@@ -1,0 +1,50 @@
+#include "live/wait/reason.h"
+#include "tests/unit/support/unit.h"
+
+/* Innermost first. A user frame starts with a plus. */
+static const char *reason_for(const char *stack)
+{
+	g_auto(GStrv) names = g_strsplit(stack, " ", 0);
+	struct reason_frame frames[REASON_FRAMES_MAX];
+	size_t count = 0;
+
+	for (char **name = names; *name; name++)
+		frames[count++] = (struct reason_frame){ *name + (**name == '+'), **name != '+' };
+	return reason_name(reason_of(frames, count));
+}
+
+TEST(stacks_give_their_reason)
+{
+	static const char *const cases[][2] = {
+		{ "__schedule schedule futex_wait_queue_me futex_wait do_futex", "lock" },
+		{ "schedule __x64_sys_futex do_syscall_64", "lock" },
+		{ "schedule __mutex_lock.constprop.0 pipe_write vfs_write", "lock" },
+		{ "io_schedule wait_on_page_bit_common generic_file_buffered_read", "disk" },
+		{ "io_schedule folio_wait_bit_common filemap_fault handle_mm_fault", "page fault" },
+		{ "schedule_timeout wait_woken sk_wait_data tcp_recvmsg_locked", "network" },
+		{ "schedule pipe_read new_sync_read", "pipe" },
+		{ "poll_schedule_timeout.constprop.0 do_sys_poll", "poll" },
+		{ "do_nanosleep.isra.0 __arm64_sys_clock_nanosleep", "sleep" },
+		{ "do_wait kernel_wait4 __do_sys_wait4", "child" },
+		{ "__schedule schedule worker_thread kthread ret_from_fork", "idle" },
+		{ "kswapd_try_to_sleep kswapd kthread ret_from_fork ret_from_fork_asm", "idle" },
+		{ "schedule_timeout msleep probe process_one_work worker_thread kthread", "other" },
+		{ "io_schedule kjournald2 kthread ret_from_fork", "disk" },
+		{ "schedule n_tty_read tty_read +pipe_read", "other" },
+		{ "schedule do_wait_intr", "other" },
+		{ "+__GI___poll", "poll" },
+		{ "+clock_nanosleep@GLIBC_2.2.5", "sleep" },
+		{ "+read +poll", "other" },
+		{ "", "other" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+		assert_string_equal(reason_for(cases[i][0]), cases[i][1]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(stacks_give_their_reason) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
