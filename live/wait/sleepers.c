@@ -6,7 +6,7 @@
 #include "live/wait/waits.h"
 #include "mmap_ring/arch.h"
 
-/* How long the first slice waits. A loader reads some 20,000 threads a second. */
+/* How long the first slice waits. */
 #define PATIENCE (3 * NSEC_PER_SEC)
 
 struct sleepers {
@@ -139,13 +139,17 @@ void sleepers_step(struct sleepers *sleepers, uint64_t time)
 {
 	struct collector *collector = sleepers->collector;
 	GArray *threads;
+	bool overdue;
 
 	/* Past the end no record is followed, so none could prove a reading false. */
 	time = MIN(time, collector->schedule.end);
-	take_found(sleepers, &sleepers->for_waits, time);
+	overdue = time >= MIN(collector->schedule.start + PATIENCE, collector->schedule.end);
+	/* A stack is unwound once, so the first sweep had better bring names and mappings before.
+	 */
+	if (overdue || !sleepers->held || !collector->requests->sweeping)
+		take_found(sleepers, &sleepers->for_waits, time);
 	take_found(sleepers, &sleepers->for_idling, time);
-	if (!sleepers->for_waits ||
-	    time >= MIN(collector->schedule.start + PATIENCE, collector->schedule.end))
+	if (!sleepers->for_waits || overdue)
 		sleepers_give_up(sleepers);
 	if (!sleepers->for_waits && (threads = waits_take_questions(collector->waits)))
 		sleepers->for_waits = muster_for_waits(sleepers, threads);
@@ -156,8 +160,12 @@ void sleepers_step(struct sleepers *sleepers, uint64_t time)
 
 void sleepers_give_up(struct sleepers *sleepers)
 {
-	if (sleepers->held)
-		sleepers->held->parked--;
+	if (!sleepers->held)
+		return;
+	if (sleepers->for_waits)
+		g_message(
+			"not all threads had been read from /proc in time, so the first seconds lack some that were already asleep");
+	sleepers->held->parked--;
 	sleepers->held = NULL;
 }
 
