@@ -1,5 +1,37 @@
 #include "live/wait/site.h"
 
+#include "symbols/naming.h"
+
+static unsigned int blank_refresh(struct module *module G_GNUC_UNUSED)
+{
+	return 0;
+}
+
+static bool blank_pending(const struct module *module G_GNUC_UNUSED)
+{
+	return false;
+}
+
+static struct code_name blank_look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
+				      bool demangled G_GNUC_UNUSED)
+{
+	return code_name_new(module->name, module->name, NAME_FOUND);
+}
+
+static void blank_release(struct module *module G_GNUC_UNUSED)
+{
+}
+
+struct module *site_new_blank_module(void)
+{
+	static const struct namer namer = { blank_refresh, blank_pending, blank_look_up,
+					    blank_release };
+	struct module *module = module_new(MODULE_UNKNOWN, NAME_NO_STACK);
+
+	module->namer = &namer;
+	return module;
+}
+
 struct site *site_new(struct label *label, uint64_t cgroup)
 {
 	struct site *site = g_rc_box_new0(struct site);
@@ -106,8 +138,7 @@ static void owe(struct site *site, const struct piece *piece)
 {
 	if (!site->owed)
 		site->owed = g_array_new(false, false, sizeof(*piece));
-	/* A trace has a line for each. */
-	for (unsigned int i = site->owed->len; !piece->draft->slice->log && i--;) {
+	for (unsigned int i = site->owed->len; i--;) {
 		struct piece *like = &g_array_index(site->owed, struct piece, i);
 
 		if (like->draft == piece->draft && like->state == piece->state &&
@@ -154,21 +185,6 @@ static void intern(struct site *site, struct intake *intake, const struct piece 
 		site->details[piece->state] = intern_detail(site, interner, piece);
 }
 
-static void log_wait(const struct piece *piece, struct epoch *epoch, const struct entry *entry)
-{
-	const struct incident incident = {
-		.time = piece->time,
-		.stack = entry->stack,
-		.task = entry->task,
-		.cpu = entry->cpu,
-		.detail = entry->detail,
-		.end = entry->end,
-		.kind = INCIDENT_SAMPLE,
-	};
-
-	slice_draft_log(piece->draft, epoch, incident);
-}
-
 void site_count(struct site *site, struct intake *intake, const struct piece *piece)
 {
 	struct slice *slice = piece->draft->slice;
@@ -193,6 +209,4 @@ void site_count(struct site *site, struct intake *intake, const struct piece *pi
 	};
 	slice_counts(slice, piece->event)->samples += piece->waits;
 	slice_draft_add(piece->draft, intake->interner.epoch, &entry);
-	if (slice->log && piece->waits)
-		log_wait(piece, intake->interner.epoch, &entry);
 }

@@ -38,6 +38,9 @@ struct site {
 	uint16_t details[WAIT_STATE_COUNT];
 };
 
+/* For the frame of sites without a sample. It lacks no name, so it calls for no advice. */
+struct module *site_new_blank_module(void);
+
 struct site *site_new(struct label *label, uint64_t cgroup);
 
 /* Both take NULL. */

@@ -19,7 +19,7 @@ struct waits *waits_new(struct collector *collector, const struct sampling *samp
 		.collector = collector,
 		.sampling = sampling,
 		.waiters = g_hash_table_new(NULL, NULL),
-		.blank = module_new(MODULE_UNKNOWN, NAME_NO_STACK),
+		.blank = site_new_blank_module(),
 		.likeness_room = LENDING_SITES_MAX,
 		.own_pid = getpid(),
 		.known_since = collector->schedule.start,
@@ -242,25 +242,25 @@ static bool follow_sample(struct waits *waits, const struct record *record)
 	return record->event == EVENT_WAITS || record->event == EVENT_WAKINGS;
 }
 
-static bool follow_any_switch(struct waits *waits, const struct record *record)
+static void follow_any_switch(struct waits *waits, const struct record *record)
 {
 	if (record->event == EVENT_LOOKOUT) {
 		follow_lookout(waits, record);
-		return true;
+		return;
 	}
 	/* These follow a loss, and are part of it. */
 	if (record->time < waits->known_since && record->switched.out && record->pid > 0 &&
 	    waits->known_since != waits->collector->schedule.start)
 		slice_counts(waits->collector->open->slice, EVENT_WAITS)->lost++;
 	follow_switch(waits, record);
-	return !waits->collector->settings->event.switches;
 }
 
 bool waits_follow(struct waits *waits, const struct record *record)
 {
 	switch (record->kind) {
 	case RECORD_SWITCH:
-		return follow_any_switch(waits, record);
+		follow_any_switch(waits, record);
+		return true;
 	case RECORD_SAMPLE:
 		return follow_sample(waits, record);
 	case RECORD_LOST_SAMPLES:

@@ -6,11 +6,11 @@
 
 #define INITIAL_PID_NAMESPACE 0xeffffffc
 
-#define NO_STACKS                                                                               \
-	"waits have no stacks, and queueing after a wake-up counts as blocked: run as root or " \
+#define NO_STACKS                                                                                     \
+	"short waits have no stacks, and queueing after a wake-up counts as blocked: run as root or " \
 	"set perf_event_paranoid=1"
-#define NO_STACKS_NOR_OTHERS                                                                 \
-	"only your processes; waits have no stacks, and queueing after a wake-up counts as " \
+#define NO_STACKS_NOR_OTHERS                                                                       \
+	"only your processes; short waits have no stacks, and queueing after a wake-up counts as " \
 	"blocked: run as root"
 #define NO_WAKINGS                                                                                \
 	"queueing after a wake-up counts as blocked: sched:sched_waking needs root, outside any " \

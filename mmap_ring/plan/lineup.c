@@ -180,8 +180,7 @@ static void add_wall_time(struct lineup *lineup)
 /* A report on waits has only the events that were asked for. The screen has a clock for Tab. */
 static bool wants_only_waits(const struct settings *settings)
 {
-	return settings->event.off_cpu && settings->output.batch && !settings->event.name &&
-	       !settings->event.memory;
+	return settings->event.off_cpu && settings->output.batch && !settings->event.name;
 }
 
 bool lineup_settle(struct lineup *lineup, GError **error)

@@ -246,12 +246,39 @@ def tracepoints():
             *(f"{size:.0f}" for size in sizes))
 
 
+def waits_once(load, argv):
+    """The profiler's share of a core, its peak MB, and the switches a second under it."""
+    with running(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        time.sleep(2)
+        cpu = cpu_seconds(process.pid)
+        rate = work_rate(load, 2)
+        return 100 * (cpu_seconds(process.pid) - cpu) / 2, megabytes(process.pid, "VmHWM"), rate
+
+
+def waits():
+    table("Waits: ktop --off-cpu / perf record", "Stacks", "Switches a second", "% of a core",
+          "Peak MB", "µs added to a switch")
+    record = ["perf", "record", "-q", "-N", "-e", "context-switches", "-c", 1, "--switch-events",
+              "-m", "16M", "-o", "/dev/null"]
+    for stacks, flags in STACKS.items():
+        tools = [[KTOP, "--batch", "--off-cpu", *flags], [*record, *flags]]
+        with loads.switcher(100_000) as load:
+            paced = [waits_once(load, [*tool, *load.target]) for tool in tools]
+        with loads.switcher(0) as load:
+            alone = work_rate(load, 1)
+            added = [1e6 / waits_once(load, [*tool, *load.target])[2] - 1e6 / alone
+                     for tool in tools]
+        cores, sizes, rates = zip(*paced)
+        row(stacks, *(" / ".join(map(form.format, pair)) for form, pair in
+                      [("{:,.0f}", rates), ("{:.1f}", cores), ("{:.0f}", sizes), ("{:.1f}", added)]))
+
+
 def engine():
     subprocess.run([ENGINE], check=True)
 
 
 PARTS = {part.__name__: part for part in
-         (redis, others, files, start, idle, memory, tracepoints, engine)}
+         (redis, others, files, start, idle, memory, tracepoints, waits, engine)}
 
 
 def main():

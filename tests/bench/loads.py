@@ -134,6 +134,15 @@ def sleepers(count):
 
 
 @contextlib.contextmanager
+def switcher(rate):
+    """Two threads on one CPU that switch so many times a second, or with 0 as often as they can."""
+    program = built("switcher", lambda: HERE / "switcher.c", "-O2", "-pthread")
+    switches = counter_of(BUILD / "switcher.count")
+    with running([program, BUILD / "switcher.count", rate]) as process:
+        yield Load(switches, process.pid)
+
+
+@contextlib.contextmanager
 def seeker():
     """Yields the load, and the functions that make it begin and end."""
     program = built("seeker", lambda: HERE / "seeker.c", "-O2")
