@@ -20,6 +20,7 @@ struct roll_call {
 	enum roster_level level;
 	GPtrArray *candidates;
 	GHashTable *by_key;
+	GHashTable *sampled;	    /* by pid: a task of it, in the range that is being added */
 	struct index_map processes; /* both by candidate and id */
 	struct index_map threads;
 	struct index_map residents; /* likewise: the last that was added for a process, in KiB */
@@ -116,8 +117,12 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	if (site == ROW_NONE)
 		return;
 	group = index_map_at(&scan->memo, entry->task);
-	if (*group == INDEX_NONE)
-		*group = enrol(call, &scan->legend->epoch->tasks[entry->task]);
+	if (*group == INDEX_NONE) {
+		const struct task *task = &scan->legend->epoch->tasks[entry->task];
+
+		*group = enrol(call, task);
+		g_hash_table_insert(call->sampled, GINT_TO_POINTER(task->pid), (void *)task);
+	}
 	site = grouping_row(&call->grouping, *group, site);
 	cell = grouping_cell(&call->grouping, site);
 	cell->samples += entry->samples;
@@ -168,10 +173,17 @@ static uint32_t candidate_of(struct roll_call *call, struct index_map *memo,
 			     const struct task *task, bool picky)
 {
 	uint32_t *index = index_map_at(memo, (uintptr_t)task->comm);
+	const struct task *sampled;
+	struct task judged = *task;
 
-	if (*index == INDEX_NONE && scan_task_passes(&call->grouping.scan, task) &&
-	    (!picky || is_enrolled(call, task)))
-		*index = enrol(call, task);
+	if (*index != INDEX_NONE)
+		return *index;
+	/* The two threads hear of an exit at different times, and the row must not split. */
+	sampled = g_hash_table_lookup(call->sampled, GINT_TO_POINTER(task->pid));
+	if (sampled && !strcmp(task_process_comm(sampled), task_process_comm(task)))
+		judged.life = sampled->life;
+	if (scan_task_passes(&call->grouping.scan, task) && (!picky || is_enrolled(call, &judged)))
+		*index = enrol(call, &judged);
 	return *index;
 }
 
@@ -267,6 +279,7 @@ struct roll_call *roll_call_new(const struct query *query, enum roster_level lev
 		.roster = g_new0(struct roster, 1),
 		.level = level,
 		.candidates = g_ptr_array_new_with_free_func(g_free),
+		.sampled = g_hash_table_new(NULL, NULL),
 		.by_key = g_hash_table_new(row_hash, row_equal),
 	};
 	call->query.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
@@ -283,6 +296,7 @@ void roll_call_add(struct roll_call *call, struct history *history, uint64_t fro
 	g_array_set_size(call->grouping.place_sites, 0);
 	scan_run(&call->grouping.scan, history);
 	add_accounts(call, history);
+	g_hash_table_remove_all(call->sampled);
 }
 
 struct roster *roll_call_finish(struct roll_call *call)
@@ -299,6 +313,7 @@ struct roster *roll_call_finish(struct roll_call *call)
 	index_map_clear(&call->threads);
 	index_map_clear(&call->processes);
 	grouping_clear(&call->grouping);
+	g_hash_table_unref(call->sampled);
 	g_hash_table_unref(call->by_key);
 	g_ptr_array_unref(call->candidates);
 	g_free(call);

@@ -201,6 +201,7 @@ static bool serve_all(struct books *books)
 {
 	GList *last = NULL;
 
+	books->served_at = clock_now();
 	for (GList *link = books->clients.head; link; link = link->next)
 		decide(books, link->data, 0);
 	for (GList *link = books->clients.head; link; link = link->next)
@@ -251,15 +252,15 @@ struct account_page *books_take_round(struct books *books)
 {
 	struct account_page *page = account_page_new();
 	struct office *office = &books->office;
-	uint64_t now = clock_now();
+	uint64_t now = clock_now(), before = books->served_at;
 
-	page->span = now - books->round_at;
 	office->questions = MAX(QUESTIONS_MIN,
-				QUESTIONS_PER_SEC * MIN(page->span, NSEC_PER_SEC) / NSEC_PER_SEC);
+				QUESTIONS_PER_SEC * MIN(now - before, NSEC_PER_SEC) / NSEC_PER_SEC);
 	office->delays_since = wire_delays_are_on() ? MIN(office->delays_since, now) : UINT64_MAX;
 	books_take_exits(books);
 	find_clients(books);
 	page->gaps = office->wire.gaps | !serve_all(books) << ACCOUNT_BEHIND;
+	page->span = books->served_at - before;
 	/* Whatever has been found gone has left its record by now. */
 	books_take_exits(books);
 	write_page(books, page);

@@ -18,6 +18,7 @@ struct books {
 	GQueue clients; /* the longest unserved first */
 	uint64_t start;
 	uint64_t round_at;  /* when the last one began */
+	uint64_t served_at; /* when it came to the threads, which on a busy machine is later */
 	unsigned int exits; /* since then */
 	bool missed;
 };

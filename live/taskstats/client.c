@@ -7,6 +7,7 @@
 #include "config/clock.h"
 
 #define LATELY (5 * NSEC_PER_SEC)
+#define BUSY_PART 100 /* of its life on a CPU: such a thread is taken to have run lately */
 
 struct worker {
 	GList link;
@@ -108,6 +109,8 @@ static void book(struct worker *worker, struct office *office, const struct stat
 		worker->born = now - MIN(statement->age, now);
 		if (worker->born < since)
 			worker->last = *statement;
+		if (statement->runtime > statement->age / BUSY_PART)
+			worker->ran_at = now;
 	}
 	before = worker->last;
 	statement_advance(&worker->last, statement, &worker->news);
@@ -226,10 +229,11 @@ static bool read_workers(struct client *client, struct office *office, uint64_t 
 bool client_read(struct client *client, struct office *office)
 {
 	uint64_t now = clock_now();
+	bool first = !client->threads.length;
 
 	if (!read_workers(client, office, now, false))
 		return false;
-	if (!client->doubted_at && (client->unexplained > 0 || !client->threads.length)) {
+	if (!client->doubted_at && (client->unexplained > 0 || first)) {
 		if (office->questions <= 0)
 			return false;
 		client->doubted_at = now;
@@ -244,6 +248,11 @@ bool client_read(struct client *client, struct office *office)
 		client->unexplained =
 			MAX(client->unexplained, (int64_t)(client->clock - read_clock(client)));
 	client->unexplained = MIN(client->unexplained, 0);
+	/* No statement will ever show what an older process ran while it was first read. */
+	if (first && client->born < client->followed_since) {
+		client->clock = read_clock(client);
+		client->unexplained = 0;
+	}
 	return true;
 }
 

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define EXITS_BUFFER (4 << 20)
+#define EXITS_BUFFER (12 << 20) /* for a process of 10,000 threads; used only as it fills */
 #define MESSAGE_MAX 8192
 #define COUNTERS_IO                                                          \
 	(COUNTER_BIT(READ) | COUNTER_BIT(WRITTEN) | COUNTER_BIT(DISK_READ) | \

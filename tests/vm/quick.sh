@@ -51,6 +51,12 @@ mask_kcore
 annotate module_file blake2b-256 "$module"
 annotate module_foreign streebog256 "$(hottest modules streebog_)"
 
+# The shell is older than the switch, and dd is younger.
+echo 1 > /proc/sys/kernel/task_delayacct
+start delays -a --processes
+dd if=/dev/nvme0n1 of=/dev/null bs=4096 count=50 iflag=direct
+stop
+
 echo 2 > /proc/sys/kernel/kptr_restrict
 insmod /plain/md4.ko
 start hidden -a --kallsyms /kallsyms

@@ -266,3 +266,14 @@ def test_kprobes_read_variables_of_the_moved_kernel_and_of_a_module(debug):
     assert counts.pop(("probe:md4_init", "cra_name=md4 digestsize=16")) >= 3
     assert counts == {("probe:__sys_bind", "addrlen=88 sysname=Linux"): 3,
                       ("probe:__sys_bind__return", "retval=0"): 3}
+
+
+def test_block_io_is_waited_for_by_tasks_younger_than_the_switch(quick):
+    rows = [row for report in quick.reports("delays") for row in report["rows"]]
+    readers = [row for row in rows if row["comm"] == "dd" and row["disk_read_bytes"]]
+    assert sum(row["disk_read_bytes"] for row in readers) == 50 * 4096
+    assert sum(row["io_wait_ns"] for row in readers) > 0
+    assert {row["swap_wait_ns"] for row in readers} == {0}
+    assert {row["io_wait_ns"] for row in rows if row["pid"] == 1 or row["comm"] == "init"
+            if row["resident_bytes"]} == {None}
+    assert "restart tasks older than" in quick.text("delays.log")

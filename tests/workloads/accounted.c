@@ -1,8 +1,8 @@
 /*
- * Usage: accounted
- * At each go it does what the kernel's task statistics count, in threads that stay, and says "done":
- * "writer" writes 64 MiB, "napper" sleeps 300 times, and 200 processes named "mayfly" write 4 KiB
- * each and end. It ends with its input.
+ * accounted [THREADS]
+ * At each go it does what the kernel's task statistics count, in threads that stay, and says
+ * "done": "writer" writes 64 MiB, "napper" sleeps 300 times, and 200 processes named "mayfly" write
+ * 4 KiB each and end. It ends with its input. Given THREADS, it only starts and joins so many.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -41,11 +41,22 @@ static void breed(void)
 	}
 }
 
-int main(void)
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
+int main(int argc, char **argv)
 {
 	pthread_t thread;
 	char byte;
 
+	for (int64_t left = number_argument(argc, argv, 1, 0); left > 0; left--)
+		require(!pthread_create(&thread, NULL, do_nothing, NULL) &&
+				!pthread_join(thread, NULL),
+			"pthread_create");
+	if (argc > 1)
+		return 0;
 	sink = open("/dev/null", O_WRONLY);
 	memset(block, 1, sizeof(block));
 	pthread_barrier_init(&barrier, NULL, 3);
@@ -55,8 +66,8 @@ int main(void)
 	say_ready();
 	while (read(STDIN_FILENO, &byte, 1) == 1) {
 		pthread_barrier_wait(&barrier);
-		breed();
 		pthread_barrier_wait(&barrier);
+		breed();
 		say("done");
 	}
 	return 0;

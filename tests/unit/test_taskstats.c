@@ -1,0 +1,119 @@
+/* The kernel's statements in each version, their differences, and their place in the history. */
+#include <linux/taskstats.h>
+
+#include "live/roster.h"
+#include "live/store/history.h"
+#include "live/taskstats/statement.h"
+#include "tests/unit/support/unit.h"
+
+#define SIZE_OF_8 328
+#define SIZE_OF_13 416
+#define SIZE_OF_17 688
+#define AT_TGID 368
+
+static bool decode(struct statement *statement, uint16_t version, size_t size)
+{
+	const struct taskstats stats = {
+		.version = version, .ac_pid = 7, .ac_etime = 3, .cpu_delay_total = 11, .nvcsw = 5
+	};
+	g_autofree char *bytes = g_malloc0(size);
+
+	memcpy(bytes, &stats, MIN(size, sizeof(stats)));
+	if (size >= SIZE_OF_13)
+		memcpy(bytes + AT_TGID, &(uint32_t){ 6 }, sizeof(uint32_t));
+	return statement_decode(statement, bytes, size);
+}
+
+TEST(versions_that_only_append_are_read)
+{
+	static const size_t cases[][2] = { { 8, SIZE_OF_8 },
+					   { 13, SIZE_OF_13 },
+					   { 17, SIZE_OF_17 } };
+	struct statement statement;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		assert_true(decode(&statement, cases[i][0], cases[i][1]));
+		assert_int_equal(statement.tid, 7);
+		assert_int_equal(statement.pid, i ? 6 : 0);
+		assert_int_equal(statement.age, 3000);
+		assert_int_equal(statement.totals[COUNTER_CPU_WAIT], 11);
+		assert_int_equal(statement.totals[COUNTER_VOLUNTARY], 5);
+		assert_false(statement.has_delays);
+	}
+}
+
+TEST(version_15_and_stumps_are_refused)
+{
+	struct statement statement;
+
+	assert_false(decode(&statement, 15, SIZE_OF_17));
+	assert_false(decode(&statement, 13, 100));
+}
+
+TEST(a_statement_out_of_order_counts_nothing_twice)
+{
+	static const uint64_t totals[] = { 130, 120, 135 };
+	struct statement last = { .totals[COUNTER_FORCED] = 100 };
+	struct account account = {};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
+		statement_advance(&last, &(struct statement){ .totals[COUNTER_FORCED] = totals[i] },
+				  &account);
+	assert_int_equal(account.values[COUNTER_FORCED], 35);
+}
+
+/* Two threads of one process, of which only the first has delays. */
+static void add_second(struct history *history, uint64_t second, uint64_t amount)
+{
+	struct slice_draft *draft = slice_draft_new();
+	struct account_page *page = account_page_new();
+
+	page->start = second * NSEC_PER_SEC;
+	page->span = NSEC_PER_SEC;
+	for (int32_t tid = 1; tid <= 2; tid++) {
+		struct account_line line = {
+			.task = { .pid = 1, .tid = tid, .comm = g_ref_string_new("app") },
+			.account.values = { [COUNTER_READ] = amount, [COUNTER_RESIDENT] = amount },
+			.account.known = tid == 1 ? ~0U : ~COUNTERS_DELAYS,
+		};
+
+		g_array_append_val(page->lines, line);
+	}
+	slice_draft_begin(draft, page->start, page->start + NSEC_PER_SEC);
+	history_add(history, slice_draft_seal(draft));
+	history_add_accounts(history, page);
+	slice_draft_free(draft);
+}
+
+TEST(a_window_sums_its_own_seconds_within_the_bound)
+{
+	const struct settings settings = { .time.history_size = 16384 };
+	const struct query query = { .from = 97 * NSEC_PER_SEC, .to = 99 * NSEC_PER_SEC };
+	struct history *history = history_new(&settings);
+	struct roster *roster;
+
+	for (uint64_t second = 0; second < 100; second++)
+		add_second(history, second, second << 10);
+	assert_in_range(history->bytes, 1, settings.time.history_size);
+	roster = query_roster(history, &query, ROSTER_PROCESSES);
+	assert_int_equal(roster->count, 1);
+	assert_int_equal(roster->accounted, 2 * NSEC_PER_SEC);
+	assert_int_equal(roster->members->account.values[COUNTER_READ], 2 * (97 + 98) << 10);
+	assert_int_equal(roster->members->account.values[COUNTER_RESIDENT], 98 << 10);
+	assert_false(roster->members->account.known & COUNTERS_DELAYS);
+	assert_int_equal(roster->gaps, 1U << ACCOUNT_DELAYS_LATE);
+	roster_free(roster);
+	history_free(history);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(versions_that_only_append_are_read),
+		cmocka_unit_test(version_15_and_stumps_are_refused),
+		cmocka_unit_test(a_statement_out_of_order_counts_nothing_twice),
+		cmocka_unit_test(a_window_sums_its_own_seconds_within_the_bound),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
