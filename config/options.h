@@ -18,7 +18,7 @@ enum option_trait {
 };
 
 struct option_info {
-	char letter;	      /* or 0 */
+	int letter;	      /* or 0 */
 	const char *name;     /* or NULL */
 	const char *argument; /* its name in the help; NULL if the flag takes none */
 	const char *help;

@@ -197,10 +197,10 @@ static struct row values_of(const struct grouping *grouping, const struct entry 
 	struct row row = { .kind = place ? place->kind : CODE_USER };
 
 	for (const enum sort_key *key = sort->keys; key < sort->keys + sort->count; key++)
-		if ((keys[*key].source == OF_PLACE) == !!place)
-			row.values[*key] = *key < SORT_DETAIL
-						   ? keys[*key].value(&subject)
-						   : detail_of(&grouping->scan, entry, *key);
+		if (*key >= SORT_DETAIL && entry)
+			row.values[*key] = detail_of(&grouping->scan, entry, *key);
+		else if (*key < SORT_DETAIL && (keys[*key].source == OF_PLACE) == !!place)
+			row.values[*key] = keys[*key].value(&subject);
 	return row;
 }
 

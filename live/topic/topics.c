@@ -194,12 +194,13 @@ void topics_keep(const struct topics *topics, const struct sort_order *sort)
 char *topics_value(const struct topics *topics, const struct detail *detail, const char *key,
 		   struct atlas *atlas)
 {
-	bool running = topics && topics->has_waits && !topics->of[detail->event].class &&
-		       (!strcmp(key, "state") || !strcmp(key, "wait"));
+	const struct topic *topic = topics ? &topics->of[detail->event] : NULL;
+	bool running =
+		topic && topics->has_waits && (!strcmp(key, "state") || !strcmp(key, "wait"));
 
-	key = running ? NULL : find_key(topics, detail->event, key);
-	if (!key)
+	if (!topic || !topic->class)
 		return g_ref_string_new_intern(running ? "running" : NAME_NO_VALUE);
-	return topics->of[detail->event].class->value(topics->of[detail->event].state, detail, key,
-						      atlas);
+	key = find_key(topics, detail->event, key);
+	return key ? topic->class->value(topic->state, detail, key, atlas)
+		   : g_ref_string_new_intern(NAME_NO_VALUE);
 }

@@ -50,6 +50,3 @@ struct probe_request {
 
 struct probe_request *request_parse(const char *spec, GError **error);
 void request_free(struct probe_request *request);
-
-/* Sets an error that blames the request, not the machine. Returns false. */
-G_GNUC_PRINTF(2, 3) bool value_refuse(GError **error, const char *format, ...);

@@ -175,13 +175,14 @@ TEST(tab_shows_each_event_with_its_own_figures)
 				.tid = DB,
 				.event = 2,
 				.sample = { .ip = PLAYBACK_BASE, .weight = 250, .ticks = 1 } };
-	struct session_info infos[3];
+	const unsigned int count = 3;
+	g_autofree struct session_info *infos = g_new(struct session_info, count);
 	STAGE(stage);
 
-	for (unsigned int i = 0; i < G_N_ELEMENTS(infos); i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		infos[i] = stage.info;
 		infos[i].event_index = i;
-		infos[i].event_count = G_N_ELEMENTS(infos);
+		infos[i].event_count = count;
 		infos[i].weighs_time = !i;
 	}
 	infos[1].from_wildcard = true;
