@@ -1,7 +1,6 @@
 #include "live/gaps.h"
 
 #include "live/query/scan.h"
-#include "live/wait/wait_detail.h"
 #include "symbols/unwind/unwind.h"
 
 /* Short tasks are told of once they may hide one part in this many. */
@@ -222,9 +221,6 @@ static void count_cut(struct search *search, const struct entry *entry)
 
 static void visit(struct scan *scan, const struct entry *entry)
 {
-	/* Its cause is told apart: thinning, or a lack of privilege. */
-	if (!strcmp(module_at(scan->legend, entry->stack)->name, NAME_NO_STACK))
-		return;
 	count_unnamed((struct search *)scan, entry);
 	if (((struct search *)scan)->needs_lines)
 		count_lineless((struct search *)scan, entry);

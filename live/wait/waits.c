@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "live/wait/muster.h"
 #include "live/wait/waiter.h"
 
 #define STACKS_PER_SECOND 5000
@@ -90,12 +91,12 @@ static struct waiter *get_waiter(struct waits *waits, const struct record *recor
 
 static void ask(struct waits *waits, const struct waiter *waiter)
 {
-	const int32_t ids[] = { waiter->label->pid, waiter->label->tid };
+	const struct thread_id id = { waiter->label->pid, waiter->label->tid };
 
 	if (!waits->questions)
-		waits->questions = g_array_new(false, false, sizeof(ids[0]));
+		waits->questions = g_array_new(false, false, sizeof(id));
 	if (waits->questions->len < QUESTIONS_MAX)
-		g_array_append_vals(waits->questions, ids, G_N_ELEMENTS(ids));
+		g_array_append_val(waits->questions, id);
 }
 
 /* Its first switch is onto a CPU, so it has waited since its birth, or since we began to look. */

@@ -39,7 +39,7 @@ void waits_close_slice(struct waits *waits, uint64_t time);
 void waits_adopt(struct waits *waits, const struct record *sample);
 
 /*
- * What /proc should be asked since the last call: the threads, as pairs of int32_t pid and tid,
+ * What /proc should be asked since the last call: the threads, as struct thread_id,
  * whose long wait lacks a stack or was forgotten when switches were lost. NULL if there are none.
  */
 GArray *waits_take_questions(struct waits *waits);
