@@ -8,6 +8,9 @@
 #define EXITS_PER_ROUND 20000
 #define ANCESTORS_MAX 64
 
+/* By so much may two statements differ on when a process was born. */
+#define BIRTH_SLACK (500 * NSEC_PER_MSEC)
+
 void books_init(struct books *books, uint64_t start)
 {
 	books->office.threads = g_hash_table_new(NULL, NULL);
@@ -115,14 +118,14 @@ static void find_clients(struct books *books)
 	for (int32_t pid; (pid = client_next_id(folder));) {
 		struct client *client = find_client(books, pid);
 
-		if (client && !client->ended && client->absences == 1)
-			client->absences = 0;
-		else if (!wire_ask(&books->office.wire, pid, &first))
-			continue;
-		else if (client && clock_now() - first.age < client->born + NSEC_PER_SEC / 10)
-			client->absences = 0; /* a zombie */
-		else
-			add_client(books, pid, &first);
+		if (!client || client->ended || client->absences > 1) {
+			if (!wire_ask(&books->office.wire, pid, &first))
+				continue;
+			/* Else it is the zombie of the one that is known. */
+			if (!client || clock_now() - first.age > client->born + BIRTH_SLACK)
+				client = add_client(books, pid, &first);
+		}
+		client->absences = 0;
 	}
 }
 

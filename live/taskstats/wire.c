@@ -125,7 +125,7 @@ static void *end_at_once(void *tid)
  */
 static bool hears_exits(struct wire *wire)
 {
-	struct statement exit;
+	struct statement exit = {};
 	bool missed = false;
 	pthread_t thread;
 	int32_t tid;
