@@ -30,13 +30,18 @@ const char *account_explain(enum account_gap gap)
 	return lines[gap];
 }
 
+char *account_name(const char *text)
+{
+	return g_atomic_rc_box_dup(strlen(text) + 1, (char *)text);
+}
+
 static void line_clear(void *data)
 {
 	struct task *task = &((struct account_line *)data)->task;
 
-	g_ref_string_release(task->comm);
-	g_clear_pointer(&task->process_comm, g_ref_string_release);
-	g_clear_pointer(&task->cgroup, g_ref_string_release);
+	g_atomic_rc_box_release(task->comm);
+	g_clear_pointer(&task->process_comm, g_atomic_rc_box_release);
+	g_clear_pointer(&task->cgroup, g_atomic_rc_box_release);
 	life_unref(task->life);
 }
 

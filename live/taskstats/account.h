@@ -51,8 +51,14 @@ enum account_gap {
 /* One line, with the cure. */
 const char *account_explain(enum account_gap gap);
 
+/*
+ * A copy in an atomic rc box. A GRefString will not do: when one is freed, GLib takes any equal
+ * string out of the table of interned ones.
+ */
+char *account_name(const char *text);
+
 struct account_line {
-	/* Its names are GRefStrings, not interned. Lines that share `comm` agree in all the rest.
+	/* Its names are from account_name(). Lines that share `comm` agree in all the rest.
 	 */
 	struct task task;
 	struct account account;

@@ -148,8 +148,8 @@ static void read_cgroup(struct client *client)
 	}
 	if (!found || !g_strcmp0(found, client->cgroup))
 		return;
-	g_clear_pointer(&client->cgroup, g_ref_string_release);
-	client->cgroup = g_ref_string_new(found);
+	g_clear_pointer(&client->cgroup, g_atomic_rc_box_release);
+	client->cgroup = account_name(found);
 	client->edition++;
 }
 

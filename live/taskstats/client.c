@@ -14,7 +14,7 @@ struct worker {
 	struct client *client;
 	struct statement last;
 	struct account news;
-	char *comm;	      /* GRefString, or NULL */
+	char *comm;	      /* from account_name(), or NULL */
 	unsigned int edition; /* the client's, when `comm` was made */
 	uint64_t born;
 	uint64_t read_at; /* 0 before the first statement */
@@ -43,7 +43,7 @@ struct client *client_new(int32_t pid, const struct statement *first, uint64_t s
 		.parent = first->parent,
 		.born = clock_now() - first->age,
 		.life = g_atomic_rc_box_new0(struct life),
-		.comm = first->tid == pid ? g_ref_string_new(first->comm) : NULL,
+		.comm = first->tid == pid ? account_name(first->comm) : NULL,
 		.link.data = client,
 		.followed_since = since,
 		.settled_at = since,
@@ -58,7 +58,7 @@ static void drop_worker(struct worker *worker, struct office *office)
 	if (g_hash_table_lookup(office->threads, key) == worker)
 		g_hash_table_remove(office->threads, key);
 	g_queue_unlink(&worker->client->threads, &worker->link);
-	g_clear_pointer(&worker->comm, g_ref_string_release);
+	g_clear_pointer(&worker->comm, g_atomic_rc_box_release);
 	g_free(worker);
 }
 
@@ -66,8 +66,8 @@ void client_free(struct client *client, struct office *office)
 {
 	while (client->threads.head)
 		drop_worker(client->threads.head->data, office);
-	g_clear_pointer(&client->comm, g_ref_string_release);
-	g_clear_pointer(&client->cgroup, g_ref_string_release);
+	g_clear_pointer(&client->comm, g_atomic_rc_box_release);
+	g_clear_pointer(&client->cgroup, g_atomic_rc_box_release);
 	life_unref(client->life);
 	g_free(client);
 }
@@ -93,8 +93,8 @@ static bool rename_to(char **name, const char *text)
 {
 	if (!g_strcmp0(*name, text))
 		return false;
-	g_clear_pointer(name, g_ref_string_release);
-	*name = g_ref_string_new(text);
+	g_clear_pointer(name, g_atomic_rc_box_release);
+	*name = account_name(text);
 	return true;
 }
 
@@ -282,10 +282,10 @@ static bool is_wanted(const struct worker *worker, const GArray *tids)
 static char *share_comm(struct worker *worker)
 {
 	if (worker->edition != worker->client->edition)
-		g_clear_pointer(&worker->comm, g_ref_string_release);
+		g_clear_pointer(&worker->comm, g_atomic_rc_box_release);
 	worker->edition = worker->client->edition;
 	rename_to(&worker->comm, worker->last.comm);
-	return g_ref_string_acquire(worker->comm);
+	return g_atomic_rc_box_acquire(worker->comm);
 }
 
 static void add_line(struct account_page *page, struct worker *worker, const struct office *office,
@@ -294,8 +294,8 @@ static void add_line(struct account_page *page, struct worker *worker, const str
 	const struct client *client = worker->client;
 	struct account_line line = {
 		.task = { client->pid, worker->last.tid, share_comm(worker),
-			  client->cgroup ? g_ref_string_acquire(client->cgroup) : NULL,
-			  client->comm ? g_ref_string_acquire(client->comm) : NULL,
+			  client->cgroup ? g_atomic_rc_box_acquire(client->cgroup) : NULL,
+			  client->comm ? g_atomic_rc_box_acquire(client->comm) : NULL,
 			  life_ref(client->life) },
 		.account = worker->news,
 	};

@@ -27,7 +27,7 @@ struct client {
 	int32_t parent;
 	uint64_t born;
 	struct life *life;
-	char *comm;	      /* GRefString, or NULL */
+	char *comm;	      /* from account_name(), or NULL */
 	char *cgroup;	      /* likewise */
 	unsigned int edition; /* rises when either changes */
 	enum standing standing;

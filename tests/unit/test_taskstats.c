@@ -72,7 +72,7 @@ static void add_second(struct history *history, uint64_t second, uint64_t amount
 	page->span = NSEC_PER_SEC;
 	for (int32_t tid = 1; tid <= 2; tid++) {
 		struct account_line line = {
-			.task = { .pid = 1, .tid = tid, .comm = g_ref_string_new("app") },
+			.task = { .pid = 1, .tid = tid, .comm = account_name("app") },
 			.account.values = { [COUNTER_READ] = amount, [COUNTER_RESIDENT] = amount },
 			.account.known = tid == 1 ? ~0U : ~COUNTERS_DELAYS,
 		};
@@ -90,6 +90,7 @@ TEST(a_window_sums_its_own_seconds_within_the_bound)
 	const struct settings settings = { .time.history_size = 16384 };
 	const struct query query = { .from = 97 * NSEC_PER_SEC, .to = 99 * NSEC_PER_SEC };
 	struct history *history = history_new(&settings);
+	g_autoptr(GRefString) name = g_ref_string_new_intern("app");
 	struct roster *roster;
 
 	for (uint64_t second = 0; second < 100; second++)
@@ -97,6 +98,7 @@ TEST(a_window_sums_its_own_seconds_within_the_bound)
 	assert_in_range(history->bytes, 1, settings.time.history_size);
 	roster = query_roster(history, &query, ROSTER_PROCESSES);
 	assert_int_equal(roster->count, 1);
+	assert_ptr_equal(roster->members->row.values[SORT_COMM], name);
 	assert_int_equal(roster->accounted, 2 * NSEC_PER_SEC);
 	assert_int_equal(roster->members->account.values[COUNTER_READ], 2 * (97 + 98) << 10);
 	assert_int_equal(roster->members->account.values[COUNTER_RESIDENT], 98 << 10);
