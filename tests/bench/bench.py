@@ -246,31 +246,34 @@ def tracepoints():
             *(f"{size:.0f}" for size in sizes))
 
 
-def waits_once(load, argv):
-    """The profiler's share of a core, its peak MB, and the switches a second under it."""
-    with running(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+def switch_cost(load, seconds):
+    """The load's own microseconds of CPU for a switch."""
+    cpu, work = load.cpu(), load.work()
+    time.sleep(seconds)
+    return 1e6 * (load.cpu() - cpu) / (load.work() - work)
+
+
+def waits_once(tool, *flags):
+    with loads.switcher(100_000) as load, profiler(tool, *flags, *load.target) as process:
         time.sleep(2)
         cpu = cpu_seconds(process.pid)
         rate = work_rate(load, 2)
-        return 100 * (cpu_seconds(process.pid) - cpu) / 2, megabytes(process.pid, "VmHWM"), rate
+        share, size = 100 * (cpu_seconds(process.pid) - cpu) / 2, megabytes(process.pid, "VmHWM")
+    with loads.switcher(0) as load:
+        alone = switch_cost(load, 0.5)
+        with profiler(tool, *flags, *load.target):
+            time.sleep(1)
+            added = switch_cost(load, 1) - alone
+    return f"{rate:,.0f}", f"{share:.1f}", f"{size:.0f}", f"{added:.1f}"
 
 
 def waits():
-    table("Waits: ktop --off-cpu / perf record", "Stacks", "Switches a second", "% of a core",
-          "Peak MB", "µs added to a switch")
-    record = ["perf", "record", "-q", "-N", "-e", "context-switches", "-c", 1, "--switch-events",
-              "-m", "16M", "-o", "/dev/null"]
+    table("Waits: ktop --off-cpu / perf top -e context-switches -c 1", "Stacks",
+          "Switches a second", "% of a core", "Peak MB", "µs added to a switch")
     for stacks, flags in STACKS.items():
-        tools = [[KTOP, "--batch", "--off-cpu", *flags], [*record, *flags]]
-        with loads.switcher(100_000) as load:
-            paced = [waits_once(load, [*tool, *load.target]) for tool in tools]
-        with loads.switcher(0) as load:
-            alone = work_rate(load, 1)
-            added = [1e6 / waits_once(load, [*tool, *load.target])[2] - 1e6 / alone
-                     for tool in tools]
-        cores, sizes, rates = zip(*paced)
-        row(stacks, *(" / ".join(map(form.format, pair)) for form, pair in
-                      [("{:,.0f}", rates), ("{:.1f}", cores), ("{:.0f}", sizes), ("{:.1f}", added)]))
+        ours = waits_once("ktop", "--off-cpu", *flags)
+        theirs = waits_once("perf top", "-e", "context-switches", "-c", 1, *flags)
+        row(stacks, *map(" / ".join, zip(ours, theirs)))
 
 
 def engine():
