@@ -51,6 +51,8 @@ def test_a_sleep_a_poll_and_a_lock_have_their_shares_reasons_and_callers(ktop, w
         assert profile.samples(**blocked) == approx(10, abs=1)
     assert any("nanosleep" in name for name in profile.values("symbol", wait="sleep"))
     assert profile.values("wait", state="runnable") == {"cpu"}
+    # The time in the queue after a wake-up.
+    assert any("poll" in name for name in profile.values("symbol", state="runnable"))
     assert {report["event"] for report in profile.reports} == {"off-cpu"}
 
 
@@ -155,6 +157,15 @@ def test_a_thread_that_runs_elsewhere_waits_no_longer(ktop, workloads, request, 
     for tid in [] if cgroup else os.listdir(f"/proc/{workload.pid}/task"):
         os.sched_setaffinity(int(tid), [CPUS[1]])
     run.until(lambda: not last_report(run).period(**spinners), "their waits to end")
+
+
+@needs_whole_system
+def test_in_a_pid_namespace_queueing_counts_as_blocked(ktop):
+    run = ktop.run("--format=json", "--off-cpu", "--", "sleep", 0.1,
+                   under=("unshare", "--pid", "--fork", "--kill-child", "--mount-proc"))
+
+    assert run.profile.period(comm="sleep", wait="sleep") >= 99 * MILLISECOND
+    assert run.stderr.count("counts as blocked") == 1
 
 
 @needs_user_sampling_only
