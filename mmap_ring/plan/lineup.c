@@ -162,7 +162,7 @@ static bool add_waits(struct lineup *lineup, GError **error)
 
 static void add_wall_time(struct lineup *lineup)
 {
-	for (uint16_t clock = EVENT_WAITS + 1; clock < lineup->count; clock++) {
+	for (unsigned int clock = EVENT_WAITS + 1; clock < lineup->count; clock++) {
 		if (!lineup->events[clock].weighs_time)
 			continue;
 		lineup->events[lineup->count++] = (struct sampled_event){
