@@ -167,7 +167,9 @@ TEST(filters_reach_the_events_that_they_are_for)
 {
 	struct fake_kernel *fake = with_tracepoints(state);
 	g_autoptr(GArray) filters = g_array_new(false, false, sizeof(struct event_filter));
-	const struct event_filter given[] = { { 0, 0, "a" }, { 0, 7, "b" }, { 8, 10, "c" } };
+	const struct event_filter given[] = { { 0, 0, 0, "a" },
+					      { 0, 7, 0, "b" },
+					      { 8, 10, 0, "c" } };
 
 	fake->settings.event.filters = g_array_append_vals(filters, given, G_N_ELEMENTS(given));
 	assert_string_equal(open_events(fake, "io:read,cs,io:write,ktop_7:handle")->events[3].name,
@@ -178,7 +180,8 @@ TEST(filters_reach_the_events_that_they_are_for)
 
 	fake->settings.event.name = "io:read,cs";
 	fake_kernel_refuses(fake, "--filter 'c' is for no event");
-	g_array_index(filters, struct event_filter, 2) = (struct event_filter){ 0, 0, "nonsense" };
+	g_array_index(filters, struct event_filter, 2) =
+		(struct event_filter){ .text = "nonsense" };
 	fake_kernel_refuses(fake, "for io:read, whose fields are comm, path, common_pid;");
 }
 
