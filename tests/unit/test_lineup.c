@@ -169,7 +169,7 @@ TEST(filters_reach_the_events_that_they_are_for)
 	g_autoptr(GArray) filters = g_array_new(false, false, sizeof(struct event_filter));
 	const struct event_filter given[] = { { 0, 0, 0, "a" },
 					      { 0, 7, 0, "b" },
-					      { 8, 10, 0, "c" } };
+					      { 0, 0, 1, "c" } };
 
 	fake->settings.event.filters = g_array_append_vals(filters, given, G_N_ELEMENTS(given));
 	assert_string_equal(open_events(fake, "io:read,cs,io:write,ktop_7:handle")->events[3].name,
