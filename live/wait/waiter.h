@@ -43,6 +43,7 @@ struct waiter {
 	enum waiter_state state;
 	uint16_t cpu;
 	bool preempted;
+	bool heard;	   /* the kernel has told of some switch of its */
 	bool counted;	   /* this wait is in some slice's count */
 	uint64_t since;	   /* it has been in this state */
 	uint64_t settled;  /* its time up to here is in the slices */

@@ -125,6 +125,7 @@ static void follow_switch(struct waits *waits, const struct record *record)
 		waiter_settle(waits, waiter, record->time, true);
 	waiter_enter(waits, waiter, out ? WAITER_WAITING : WAITER_RUNNING, record->time);
 	waiter->preempted = record->switched.preempted;
+	waiter->heard = true;
 	waiter->cpu = record->cpu;
 }
 
@@ -149,7 +150,8 @@ static void follow_waking(struct waits *waits, const struct record *record)
 		return;
 	memcpy(&tid, record->sample.raw + offset, sizeof(tid));
 	waiter = find_waiter(waits, tid);
-	if (waiter && waiter->state == WAITER_WAITING && !waiter->woken)
+	/* A kernel can keep a thread's switches from us, and it would seem to queue for ever. */
+	if (waiter && waiter->heard && waiter->state == WAITER_WAITING && !waiter->woken)
 		waiter->woken = MAX(record->time, waiter->since);
 }
 

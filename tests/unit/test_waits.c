@@ -1,0 +1,78 @@
+/* Waits, on made-up switches and wake-ups. */
+#include "live/topic/topics.h"
+#include "live/wait/waits.h"
+#include "tests/unit/support/playback.h"
+#include "tests/unit/support/unit.h"
+
+#define PID PLAYBACK_PID
+
+static const struct sampled_event off_cpu = { .name = "off-cpu",
+					      .weighs_time = true,
+					      .topic = TOPIC_WAITS };
+static const struct sampling sampling = { .events = &off_cpu, .event_count = 1, .cpu_wide = true };
+
+static void tell(struct playback *playback, uint64_t milliseconds, struct record record)
+{
+	record.pid = record.tid = PID;
+	record.time = playback->collector->intake.now = NSEC_PER_SEC + milliseconds * NSEC_PER_MSEC;
+	assert_true(waits_follow(playback->collector->waits, &record));
+}
+
+/* Of one second, for a thread that is asleep at its start and is woken after 400 ms. */
+static uint64_t milliseconds_runnable(struct playback *playback, bool switches_are_told)
+{
+	struct topics *topics = topics_open(&off_cpu, 1, &playback->settings, NULL);
+	struct query query = { .to = UINT64_MAX, .filter.show_idle = true };
+	const uint64_t chain[] = { PLAYBACK_BASE };
+	const int32_t woken = PID;
+	uint64_t runnable = 0;
+	struct table *table;
+
+	playback->history->topics = playback->collector->intake.topics = topics;
+	playback->collector->waits = waits_new(playback->collector, &sampling);
+	playback_exec(playback, PID, "p");
+	if (switches_are_told)
+		tell(playback, 1, (struct record){ .kind = RECORD_SWITCH, .switched.out = true });
+	else
+		waits_adopt(playback->collector->waits,
+			    &(struct record){ .time = playback->time,
+					      .pid = PID,
+					      .tid = PID,
+					      .sample = { .mode = SAMPLE_KERNEL,
+							  .user_chain = { chain, 1 } } });
+	tell(playback, 400,
+	     (struct record){
+		     .event = EVENT_WAKINGS,
+		     .sample = { .raw = (const uint8_t *)&woken, .raw_size = sizeof(woken) } });
+	playback_seal(playback, true);
+
+	sort_order_add_detail(&query.sort, SORT_DETAIL, "state");
+	table = query_table(playback->history, &query);
+	assert_in_range(table->totals.weight / NSEC_PER_MSEC, 999, 1000);
+	for (size_t i = 0; i < table->count; i++)
+		if (!strcmp(table->rows[i].values[SORT_DETAIL], "runnable"))
+			runnable += table->rows[i].self / NSEC_PER_MSEC;
+	table_free(table);
+	topics_close(topics);
+	return runnable;
+}
+
+TEST(a_woken_thread_queues_until_it_runs)
+{
+	assert_int_equal(milliseconds_runnable(*state, true), 600);
+}
+
+TEST(a_thread_whose_switches_are_hidden_never_queues)
+{
+	assert_int_equal(milliseconds_runnable(*state, false), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		PLAYBACK_TEST(a_woken_thread_queues_until_it_runs),
+		PLAYBACK_TEST(a_thread_whose_switches_are_hidden_never_queues),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
