@@ -31,6 +31,7 @@ static const struct conflict {
 	{ "off-cpu", "mem", "each changes what a sample stands for" },
 	{ "off-cpu", "branch-any", "each changes what a sample stands for" },
 	{ "off-cpu", "branch-filter", "each changes what a sample stands for" },
+	{ "processes", "fields", "a list of processes has fixed columns" },
 	{ "processes", "trace", "each takes the place of the reports" },
 	{ "processes", "sym-annotate", "each takes the place of the reports" },
 	{ "input", "probe", "a recording cannot be probed" },

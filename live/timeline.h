@@ -14,7 +14,8 @@ struct timeline {
 /* One slice. */
 struct moment {
 	uint64_t end;
-	double load; /* samples of the starting rate a second, outside the idle task */
+	double load; /* samples of the starting rate a second, outside the idle task; of waits,
+			their weight */
 };
 
 /* It is empty, with `to` 0, for a history that is. */

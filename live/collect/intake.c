@@ -2,31 +2,12 @@
 
 #include <linux/perf_event.h>
 
+#include "live/collect/arrival.h"
 #include "live/collect/stacker.h"
-#include "live/topic/topics.h"
 #include "live/wait/site.h"
 #include "mmap_ring/arch.h"
-#include "symbols/image.h"
-#include "symbols/naming.h"
 
 #define PARKED_BYTES_MAX (32 << 20)
-
-/* After this, samples stop waiting for an answer; and a failed one may be asked for again. */
-#define PATIENCE NSEC_PER_SEC
-
-/* A sample with what was known of its thread when it was taken. */
-struct arrival {
-	const struct record *record;
-	struct label *label;
-	struct space *space; /* NULL for a task without user memory */
-	struct space *data;
-	struct survey *survey;
-	int32_t parent_pid;
-	uint64_t program;
-	struct slice_draft *draft;
-	struct module *awaited;
-	struct site *site; /* NULL unless it is a wait's */
-};
 
 struct parked {
 	GList link;
@@ -127,73 +108,6 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	return true;
 }
 
-static struct sighting sighting_of(const struct intake *intake, const struct arrival *arrival,
-				   const struct module *module)
-{
-	const struct mapping *mapping = space_find_module(arrival->space, module);
-	struct sighting sighting = { .tasks = { arrival->record->tid, arrival->record->pid } };
-
-	if (mapping) {
-		sighting.start = mapping->start;
-		sighting.end = mapping->end;
-	}
-	if (intake->recorded)
-		return (struct sighting){};
-	sighting.tasks[2] = arrival->parent_pid;
-	for (size_t i = 3; i < SIGHTING_TASKS; i++) {
-		const struct process *child =
-			tasks_find_process(intake->tasks, sighting.tasks[i - 1]);
-
-		sighting.tasks[i] = child ? child->parent_pid : 0;
-	}
-	return sighting;
-}
-
-static void request_module(struct intake *intake, const struct arrival *arrival,
-			   struct module *module)
-{
-	enum module_state state = module->state;
-	struct sighting sighting;
-
-	/* A file that one process took with it may still be reached through another. */
-	if (state == MODULE_LOADING || state == MODULE_LOADED ||
-	    (state == MODULE_UNREADABLE &&
-	     (intake->recorded || module->requested_for == arrival->record->pid ||
-	      intake->now < module->requested_at + PATIENCE / 10)))
-		return;
-	module->requested_at = intake->now;
-	module->requested_for = arrival->record->pid;
-	sighting = sighting_of(intake, arrival, module);
-	requests_load(intake->requests, module, &sighting);
-}
-
-static void request_modules(struct intake *intake, const struct arrival *arrival,
-			    const struct stack *stack)
-{
-	for (uint32_t i = 0; i < stack->depth; i++)
-		if (stack->frames[i].module->state != MODULE_LOADED &&
-		    stack->frames[i].module->kind != MODULE_KERNEL)
-			request_module(intake, arrival, stack->frames[i].module);
-}
-
-static void request_table(struct intake *intake, const struct arrival *arrival,
-			  struct module *module)
-{
-	const struct image *image = module->image;
-	struct sighting sighting;
-
-	if (!image || image->claimed & IMAGE_UNWIND_TABLE)
-		return;
-	if (module->requested_at >= intake->stacks_since &&
-	    (module->requested_for == arrival->record->pid ||
-	     intake->now < module->requested_at + PATIENCE))
-		return;
-	module->requested_at = intake->now;
-	module->requested_for = arrival->record->pid;
-	sighting = sighting_of(intake, arrival, module);
-	requests_load_table(intake->requests, module, &sighting);
-}
-
 static bool awaits_survey(struct intake *intake, struct survey *survey)
 {
 	if (!survey_is_open(survey) || intake->recorded)
@@ -213,159 +127,13 @@ static bool awaits_table(struct intake *intake, const struct arrival *arrival)
 	if (!module || !unwind_is_pending(module))
 		return false;
 	if (intake->stacks_since)
-		request_table(intake, arrival, module);
+		arrival_request_table(intake, arrival, module);
 	return intake->now < module->requested_at + PATIENCE;
 }
 
 static bool awaits_cgroup(struct intake *intake, const struct record *record)
 {
 	return record->sample.cgroup && !cgroups_path(&intake->cgroups, record);
-}
-
-static uint32_t intern_task(struct interner *interner, struct label *label)
-{
-	const char *comm = label_comm(label);
-	const struct life *life = label->life;
-	unsigned int renames = life ? life->renames : 0;
-
-	if (label->epoch_serial != interner->serial || label->interned_comm != comm ||
-	    label->interned_renames != renames) {
-		struct task task = { label->pid, label->tid, (char *)(comm ?: NAME_UNKNOWN),
-				     .life = label->life };
-
-		if (renames && label->tid != label->pid && strcmp(life->comm, task.comm))
-			task.process_comm = label->life->comm;
-		label->epoch_serial = interner->serial;
-		label->interned_comm = comm;
-		label->interned_renames = renames;
-		label->task = interner_add_task(interner, &task);
-	}
-	return label->task;
-}
-
-uint32_t intake_intern_task(struct intake *intake, struct label *label, uint64_t cgroup,
-			    uint64_t time)
-{
-	uint32_t task = intern_task(&intake->interner, label);
-	const char *path;
-
-	if (!cgroup)
-		return task;
-	path = cgroups_path(&intake->cgroups,
-			    &(struct record){ .time = time, .sample.cgroup = cgroup });
-	return path ? interner_place_task(&intake->interner, task, cgroup, path) : task;
-}
-
-static bool settle_jit_frames(struct intake *intake, const struct arrival *arrival,
-			      struct stack *stack, bool may_wait)
-{
-	const struct jit_sample sample = {
-		arrival->record->pid, arrival->record->tid, arrival->program, arrival->record->time,
-		arrival->space,	      intake->now,	    may_wait,
-	};
-
-	for (uint32_t i = 0; i < stack->depth && !intake->recorded; i++)
-		if (jit_watch_may_know(stack->frames[i].module))
-			return jit_watch_settle(intake->jit, &sample, stack);
-	return true;
-}
-
-struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel)
-{
-	struct frame frame = stacker_frame(occasion->intake->stacker, occasion->space, address,
-					   kernel, occasion->record->time);
-	struct stack alone = { &frame, 1, 1 };
-
-	request_modules(occasion->intake, occasion->arrival, &alone);
-	settle_jit_frames(occasion->intake, occasion->arrival, &alone, false);
-	return frame;
-}
-
-static void log_sample(const struct occasion *occasion, const struct entry *entry)
-{
-	const struct sample_record *sample = &occasion->record->sample;
-	const struct perf_branch_entry *branch = occasion->branch;
-	const struct incident incident = {
-		.time = occasion->record->time,
-		.address = branch ? branch->from : sample->ip,
-		.target = branch ? branch->to : sample->address,
-		.stack = entry->stack,
-		.task = entry->task,
-		.cpu = entry->cpu,
-		.detail = entry->detail,
-		.end = entry->end,
-		.kind = branch ? INCIDENT_BRANCH : INCIDENT_SAMPLE,
-	};
-
-	slice_draft_log(occasion->arrival->draft, occasion->intake->interner.epoch, incident);
-}
-
-static void log_switch(struct intake *intake, const struct arrival *arrival)
-{
-	const struct switch_record *switched = &arrival->record->switched;
-	struct incident incident = {
-		.time = arrival->record->time,
-		.other_pid = switched->other_pid,
-		.other_tid = switched->other_tid,
-		.cpu = arrival->record->cpu,
-		.kind = INCIDENT_SWITCH_IN,
-	};
-
-	if (switched->out)
-		incident.kind = switched->preempted ? INCIDENT_PREEMPTED : INCIDENT_SWITCH_OUT;
-	interner_make_room(&intake->interner, &(struct stack){});
-	incident.task = intern_task(&intake->interner, arrival->label);
-	slice_draft_log(arrival->draft, intake->interner.epoch, incident);
-}
-
-void occasion_count(const struct occasion *occasion, struct detail *detail,
-		    const struct stack *stack, uint64_t weight)
-{
-	const struct record *record = occasion->record;
-	struct slice_draft *draft = occasion->arrival->draft;
-	struct interner *interner = &occasion->intake->interner;
-	struct event_counts *counts = slice_counts(draft->slice, record->event);
-	struct entry entry = {
-		.weight = weight,
-		.samples = 1,
-		.cpu = record->cpu,
-		.end = occasion->end,
-		.ticks = record->sample.ticks,
-	};
-
-	interner_make_room(interner, stack);
-	entry.stack = interner_add_stack(interner, stack);
-	entry.task = intake_intern_task(occasion->intake, occasion->arrival->label,
-					record->sample.cgroup, record->time);
-	if (detail) {
-		detail->event = record->event;
-		entry.detail = interner_add_detail(interner, detail);
-	} else if (record->event) {
-		entry.detail =
-			interner_add_detail(interner, &(struct detail){ .event = record->event });
-	}
-	counts->samples++;
-	if (record->pid || record->sample.mode != SAMPLE_KERNEL)
-		counts->task_ticks += entry.ticks;
-	slice_draft_add(draft, interner->epoch, &entry);
-	if (draft->slice->log)
-		log_sample(occasion, &entry);
-}
-
-static void count(struct intake *intake, const struct arrival *arrival, const struct stack *stack,
-		  enum unwind_end end)
-{
-	const struct occasion occasion = {
-		arrival->record, arrival->space, stack, intake, arrival, end, NULL, arrival->data
-	};
-
-	intake->user_stacks += !arrival->draft->flat &&
-			       stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
-	intake->cut_by_dump += end == UNWIND_DUMP_FULL;
-	if (arrival->site)
-		site_resolve(arrival->site, &occasion);
-	else
-		topics_take(intake->topics, &occasion);
 }
 
 /* The old program's registers lead nowhere in the new one's space, which has no user side yet. */
@@ -386,7 +154,7 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 			 awaits_cgroup(intake, arrival->record)))
 		return false;
 	if (arrival->record->kind == RECORD_SWITCH) {
-		log_switch(intake, arrival);
+		arrival_log_switch(intake, arrival);
 		return true;
 	}
 	if (arrival->site && arrival->site->blank) {
@@ -396,7 +164,7 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 	for (;;) {
 		stack = stacker_run(intake->stacker, arrival->record, arrival->space,
 				    arrival->draft->flat, &end);
-		request_modules(intake, arrival, stack);
+		arrival_request_modules(intake, arrival, stack);
 		if (end != UNWIND_TABLE_PENDING)
 			break;
 		arrival->awaited = stack->frames[stack->depth - 1].module;
@@ -407,9 +175,9 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 	}
 	if (is_inside_exec(arrival, stack, end))
 		end = UNWIND_COMPLETE;
-	if (!settle_jit_frames(intake, arrival, stack, may_wait))
+	if (!arrival_settle_jit_frames(intake, arrival, stack, may_wait))
 		return false;
-	count(intake, arrival, stack, end);
+	arrival_count(intake, arrival, stack, end);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "live/timeline.h"
 
 #include "live/store/history.h"
+#include "live/topic/topics.h"
 
 static void note_events(GArray *heard, const struct slice *slice)
 {
@@ -15,6 +16,7 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 	/* Not each slice's own, or a sliver at the end of a run would make a spike of one sample.
 	 */
 	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
+	bool has_waits = topics_parts(history->topics, event).has_waits;
 	double peak = -1;
 
 	timeline->heard = g_array_new(false, true, sizeof(bool));
@@ -22,10 +24,9 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 		g_array_sized_new(false, false, sizeof(struct moment), history->slices.length);
 	for (const GList *link = history->slices.head; link; link = link->next) {
 		const struct slice *slice = link->data;
-		struct moment moment = {
-			slice->end, (double)history_read_counts(history, slice, event).task_ticks *
-					    NSEC_PER_SEC / (double)span
-		};
+		struct event_counts counts = history_read_counts(history, slice, event);
+		uint64_t amount = has_waits ? counts.task_weight : counts.task_ticks;
+		struct moment moment = { slice->end, (double)amount * NSEC_PER_SEC / (double)span };
 
 		note_events(timeline->heard, slice);
 		if (!link->prev)

@@ -193,6 +193,7 @@ struct event_counts history_read_counts(const struct history *history, const str
 	more = slice_read_counts(slice, parts.second);
 	counts.samples += more.samples;
 	counts.thinned += more.thinned;
+	counts.task_weight += more.task_weight;
 	counts.task_ticks += more.task_ticks;
 	counts.lost += more.lost - slice->unclaimed.lost;
 	counts.throttled += more.throttled - slice->unclaimed.throttled;

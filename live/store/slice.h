@@ -51,7 +51,8 @@ struct cpu_usage {
 /* What a slice has of one event. */
 struct event_counts {
 	uint64_t samples;
-	uint64_t task_ticks; /* samples of the starting rate, outside the idle task */
+	uint64_t task_weight; /* outside the idle task */
+	uint64_t task_ticks;  /* samples of the starting rate, outside the idle task */
 	uint64_t lost;
 	uint64_t throttled;
 	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */

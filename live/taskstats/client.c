@@ -161,6 +161,12 @@ static void read_worker(struct worker *worker, struct office *office)
 		book(add_worker(client, office, statement.tid), office, &statement, now, 0);
 	} else if (!worker->ended) {
 		book(worker, office, &statement, now, client->settled_at);
+	} else if (!client->ended) {
+		/* A zombie, whose totals stand still; or an exec gave its number to another thread.
+		 */
+		worker->last = statement;
+		worker->read_at = worker->ran_at = now;
+		worker->ended = false;
 	}
 }
 

@@ -208,5 +208,6 @@ void site_count(struct site *site, struct intake *intake, const struct piece *pi
 		.ticks = 1,
 	};
 	slice_counts(slice, piece->event)->samples += piece->waits;
+	slice_counts(slice, piece->event)->task_weight += piece->weight;
 	slice_draft_add(piece->draft, intake->interner.epoch, &entry);
 }

@@ -89,14 +89,25 @@ static struct waiter *get_waiter(struct waits *waits, const struct record *recor
 	return waiter;
 }
 
-static void ask(struct waits *waits, const struct waiter *waiter)
+static void ask_about(struct waits *waits, struct thread_id id)
 {
-	const struct thread_id id = { waiter->label->pid, waiter->label->tid };
-
 	if (!waits->questions)
 		waits->questions = g_array_new(false, false, sizeof(id));
 	if (waits->questions->len < QUESTIONS_MAX)
 		g_array_append_val(waits->questions, id);
+}
+
+static void ask(struct waits *waits, const struct waiter *waiter)
+{
+	ask_about(waits, (struct thread_id){ waiter->label->pid, waiter->label->tid });
+}
+
+/* A thread that first shows within a loss gets no waiter, and may never switch again. */
+static void ask_about_stranger(struct waits *waits, const struct record *record)
+{
+	if (record->time < waits->known_since && record->pid > 0 && record->pid != waits->own_pid &&
+	    !find_waiter(waits, record->tid))
+		ask_about(waits, (struct thread_id){ record->pid, record->tid });
 }
 
 /* Its first switch is onto a CPU, so it has waited since its birth, or since we began to look. */
@@ -187,6 +198,8 @@ static void follow_life(struct waits *waits, const struct record *record)
 	if (waiter)
 		drop_waiter(waits, waiter);
 	collector_handle(waits->collector, record);
+	if (record->kind == RECORD_FORK && !waits->collector->settings->target.no_inherit)
+		ask_about_stranger(waits, record);
 	if (record->kind == RECORD_FORK && !waits->sampling->has_lookout &&
 	    (waiter = get_waiter(waits, record)))
 		waiter_enter(waits, waiter, WAITER_BORN, record->time);
@@ -210,7 +223,7 @@ static void forget_waits(struct waits *waits, const struct record *record)
 	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
 		struct waiter *waiter = value;
 
-		if (waiter->state == WAITER_WAITING)
+		if (waiter->state != WAITER_BORN || !waits->collector->settings->target.no_inherit)
 			ask(waits, waiter);
 		waiter_enter(waits, waiter, WAITER_UNKNOWN, waits->known_since);
 		waiter->unsampled = 0;

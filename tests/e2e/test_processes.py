@@ -158,3 +158,9 @@ def test_rewinding_shows_the_figures_of_then(terminal, workloads, statistics):
     terminal.until("CPUwait .* Write/s .* RSS .* Hottest function")
     terminal.press("q")
     terminal.until_exit(0)
+
+
+def test_figures_go_on_after_an_exec_from_a_second_thread(ktop, workloads, statistics):
+    run = ktop.run("--processes", "--format=json", "-d", 0.2, "--duration", 1.6, "--",
+                   workloads.build("late_exec"))
+    assert sum(bool(row["written_bytes"]) for row in rows(run, comm="late_exec")) >= 3

@@ -1,4 +1,5 @@
 /* Waits, on made-up switches and wake-ups. */
+#include "live/timeline.h"
 #include "live/topic/topics.h"
 #include "live/wait/waits.h"
 #include "tests/unit/support/playback.h"
@@ -26,6 +27,7 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 	const uint64_t chain[] = { PLAYBACK_BASE };
 	const int32_t woken = PID;
 	uint64_t runnable = 0;
+	struct timeline *timeline;
 	struct table *table;
 
 	playback->history->topics = playback->collector->intake.topics = topics;
@@ -49,6 +51,10 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 	sort_order_add_detail(&query.sort, SORT_DETAIL, "state");
 	table = query_table(playback->history, &query);
 	assert_in_range(table->totals.weight / NSEC_PER_MSEC, 999, 1000);
+	timeline = timeline_new(playback->history, 0);
+	assert_float_equal(g_array_index(timeline->moments, struct moment, 0).load,
+			   table->totals.weight, 1000);
+	timeline_free(timeline);
 	for (size_t i = 0; i < table->count; i++)
 		if (!strcmp(table->rows[i].values[SORT_DETAIL], "runnable"))
 			runnable += table->rows[i].self / NSEC_PER_MSEC;
@@ -67,9 +73,27 @@ TEST(a_thread_whose_switches_are_hidden_never_queues)
 	assert_int_equal(milliseconds_runnable(*state, false), 0);
 }
 
+TEST(a_loss_has_every_thread_looked_up_again)
+{
+	struct playback *playback = *state;
+	struct waits *waits = playback->collector->waits =
+		waits_new(playback->collector, &sampling);
+	g_autoptr(GArray) questions = NULL;
+
+	playback_exec(playback, PID, "p");
+	tell(playback, 1, (struct record){ .kind = RECORD_SWITCH });
+	tell(playback, 2,
+	     (struct record){ .kind = RECORD_LOST_SAMPLES, .event = EVENT_SWITCHES, .count = 2 });
+	waits_follow(waits, &(struct record){ RECORD_FORK, playback->collector->intake.now, PID,
+					      PID + 1, .fork = { PID, PID } });
+	questions = waits_take_questions(waits);
+	assert_int_equal(questions->len, 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		PLAYBACK_TEST(a_loss_has_every_thread_looked_up_again),
 		PLAYBACK_TEST(a_woken_thread_queues_until_it_runs),
 		PLAYBACK_TEST(a_thread_whose_switches_are_hidden_never_queues),
 	};

@@ -1,0 +1,84 @@
+#include "live/collect/arrival.h"
+
+#include "symbols/image.h"
+
+static struct sighting sighting_of(const struct intake *intake, const struct arrival *arrival,
+				   const struct module *module)
+{
+	const struct mapping *mapping = space_find_module(arrival->space, module);
+	struct sighting sighting = { .tasks = { arrival->record->tid, arrival->record->pid } };
+
+	if (mapping) {
+		sighting.start = mapping->start;
+		sighting.end = mapping->end;
+	}
+	if (intake->recorded)
+		return (struct sighting){};
+	sighting.tasks[2] = arrival->parent_pid;
+	for (size_t i = 3; i < SIGHTING_TASKS; i++) {
+		const struct process *child =
+			tasks_find_process(intake->tasks, sighting.tasks[i - 1]);
+
+		sighting.tasks[i] = child ? child->parent_pid : 0;
+	}
+	return sighting;
+}
+
+static void request_module(struct intake *intake, const struct arrival *arrival,
+			   struct module *module)
+{
+	enum module_state state = module->state;
+	struct sighting sighting;
+
+	/* A file that one process took with it may still be reached through another. */
+	if (state == MODULE_LOADING || state == MODULE_LOADED ||
+	    (state == MODULE_UNREADABLE &&
+	     (intake->recorded || module->requested_for == arrival->record->pid ||
+	      intake->now < module->requested_at + PATIENCE / 10)))
+		return;
+	module->requested_at = intake->now;
+	module->requested_for = arrival->record->pid;
+	sighting = sighting_of(intake, arrival, module);
+	requests_load(intake->requests, module, &sighting);
+}
+
+void arrival_request_modules(struct intake *intake, const struct arrival *arrival,
+			     const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].module->state != MODULE_LOADED &&
+		    stack->frames[i].module->kind != MODULE_KERNEL)
+			request_module(intake, arrival, stack->frames[i].module);
+}
+
+void arrival_request_table(struct intake *intake, const struct arrival *arrival,
+			   struct module *module)
+{
+	const struct image *image = module->image;
+	struct sighting sighting;
+
+	if (!image || image->claimed & IMAGE_UNWIND_TABLE)
+		return;
+	if (module->requested_at >= intake->stacks_since &&
+	    (module->requested_for == arrival->record->pid ||
+	     intake->now < module->requested_at + PATIENCE))
+		return;
+	module->requested_at = intake->now;
+	module->requested_for = arrival->record->pid;
+	sighting = sighting_of(intake, arrival, module);
+	requests_load_table(intake->requests, module, &sighting);
+}
+
+bool arrival_settle_jit_frames(struct intake *intake, const struct arrival *arrival,
+			       struct stack *stack, bool may_wait)
+{
+	const struct jit_sample sample = {
+		arrival->record->pid, arrival->record->tid, arrival->program, arrival->record->time,
+		arrival->space,	      intake->now,	    may_wait,
+	};
+
+	for (uint32_t i = 0; i < stack->depth && !intake->recorded; i++)
+		if (jit_watch_may_know(stack->frames[i].module))
+			return jit_watch_settle(intake->jit, &sample, stack);
+	return true;
+}

@@ -1,0 +1,142 @@
+/* How a sample that has all that it needs is put into its slice. */
+#include <linux/perf_event.h>
+
+#include "live/collect/arrival.h"
+#include "live/collect/stacker.h"
+#include "live/topic/topics.h"
+#include "live/wait/site.h"
+#include "symbols/naming.h"
+
+static uint32_t intern_task(struct interner *interner, struct label *label)
+{
+	const char *comm = label_comm(label);
+	const struct life *life = label->life;
+	unsigned int renames = life ? life->renames : 0;
+
+	if (label->epoch_serial != interner->serial || label->interned_comm != comm ||
+	    label->interned_renames != renames) {
+		struct task task = { label->pid, label->tid, (char *)(comm ?: NAME_UNKNOWN),
+				     .life = label->life };
+
+		if (renames && label->tid != label->pid && strcmp(life->comm, task.comm))
+			task.process_comm = label->life->comm;
+		label->epoch_serial = interner->serial;
+		label->interned_comm = comm;
+		label->interned_renames = renames;
+		label->task = interner_add_task(interner, &task);
+	}
+	return label->task;
+}
+
+uint32_t intake_intern_task(struct intake *intake, struct label *label, uint64_t cgroup,
+			    uint64_t time)
+{
+	uint32_t task = intern_task(&intake->interner, label);
+	const char *path;
+
+	if (!cgroup)
+		return task;
+	path = cgroups_path(&intake->cgroups,
+			    &(struct record){ .time = time, .sample.cgroup = cgroup });
+	return path ? interner_place_task(&intake->interner, task, cgroup, path) : task;
+}
+
+struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel)
+{
+	struct frame frame = stacker_frame(occasion->intake->stacker, occasion->space, address,
+					   kernel, occasion->record->time);
+	struct stack alone = { &frame, 1, 1 };
+
+	arrival_request_modules(occasion->intake, occasion->arrival, &alone);
+	arrival_settle_jit_frames(occasion->intake, occasion->arrival, &alone, false);
+	return frame;
+}
+
+static void log_sample(const struct occasion *occasion, const struct entry *entry)
+{
+	const struct sample_record *sample = &occasion->record->sample;
+	const struct perf_branch_entry *branch = occasion->branch;
+	const struct incident incident = {
+		.time = occasion->record->time,
+		.address = branch ? branch->from : sample->ip,
+		.target = branch ? branch->to : sample->address,
+		.stack = entry->stack,
+		.task = entry->task,
+		.cpu = entry->cpu,
+		.detail = entry->detail,
+		.end = entry->end,
+		.kind = branch ? INCIDENT_BRANCH : INCIDENT_SAMPLE,
+	};
+
+	slice_draft_log(occasion->arrival->draft, occasion->intake->interner.epoch, incident);
+}
+
+void arrival_log_switch(struct intake *intake, const struct arrival *arrival)
+{
+	const struct switch_record *switched = &arrival->record->switched;
+	struct incident incident = {
+		.time = arrival->record->time,
+		.other_pid = switched->other_pid,
+		.other_tid = switched->other_tid,
+		.cpu = arrival->record->cpu,
+		.kind = INCIDENT_SWITCH_IN,
+	};
+
+	if (switched->out)
+		incident.kind = switched->preempted ? INCIDENT_PREEMPTED : INCIDENT_SWITCH_OUT;
+	interner_make_room(&intake->interner, &(struct stack){});
+	incident.task = intern_task(&intake->interner, arrival->label);
+	slice_draft_log(arrival->draft, intake->interner.epoch, incident);
+}
+
+void occasion_count(const struct occasion *occasion, struct detail *detail,
+		    const struct stack *stack, uint64_t weight)
+{
+	const struct record *record = occasion->record;
+	struct slice_draft *draft = occasion->arrival->draft;
+	struct interner *interner = &occasion->intake->interner;
+	struct event_counts *counts = slice_counts(draft->slice, record->event);
+	struct entry entry = {
+		.weight = weight,
+		.samples = 1,
+		.cpu = record->cpu,
+		.end = occasion->end,
+		.ticks = record->sample.ticks,
+	};
+
+	interner_make_room(interner, stack);
+	entry.stack = interner_add_stack(interner, stack);
+	entry.task = intake_intern_task(occasion->intake, occasion->arrival->label,
+					record->sample.cgroup, record->time);
+	if (detail) {
+		detail->event = record->event;
+		entry.detail = interner_add_detail(interner, detail);
+	} else if (record->event) {
+		entry.detail =
+			interner_add_detail(interner, &(struct detail){ .event = record->event });
+	}
+	counts->samples++;
+	if (record->pid || record->sample.mode != SAMPLE_KERNEL) {
+		counts->task_weight += weight;
+		counts->task_ticks += entry.ticks;
+	}
+	slice_draft_add(draft, interner->epoch, &entry);
+	if (draft->slice->log)
+		log_sample(occasion, &entry);
+}
+
+void arrival_count(struct intake *intake, const struct arrival *arrival, const struct stack *stack,
+		   enum unwind_end end)
+{
+	const struct occasion occasion = {
+		arrival->record, arrival->space, stack, intake, arrival, end, NULL, arrival->data
+	};
+
+	intake->user_stacks += !arrival->draft->flat &&
+			       stack->frames[stack->depth - 1].module->kind != MODULE_KERNEL;
+	intake->cut_by_dump += end == UNWIND_DUMP_FULL;
+	if (arrival->site)
+		site_resolve(arrival->site, &occasion);
+	else
+		topics_take(intake->topics, &occasion);
+}
