@@ -4,7 +4,7 @@
 #include "mmap_ring/sampled_event.h"
 
 /* A process is active from a second with more stirs than this, and for a while after it. */
-#define STIRS_IDLE 10
+#define STIRS_IDLE 25
 #define ACTIVE_FOR (10 * NSEC_PER_SEC)
 
 #define QUESTION_GAP NSEC_PER_SEC

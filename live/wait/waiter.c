@@ -1,5 +1,7 @@
 #include "live/wait/waiter.h"
 
+#define OVERLAP_MAX (20 * NSEC_PER_USEC) /* of one switch */
+
 struct waiter *waiter_new(struct label *label)
 {
 	struct waiter *waiter = g_new0(struct waiter, 1);
@@ -152,8 +154,22 @@ static uint64_t find_waking(struct waits *waits, struct waiter *waiter, uint64_t
 	return woken;
 }
 
+/*
+ * The clock stops after a switch's first record and starts before its second. What it has run ahead
+ * of the records was therefore no waiting, and comes off the ends of the next waits.
+ */
+static uint64_t take_overlap(const struct waits *waits, struct waiter *waiter, uint64_t time)
+{
+	uint64_t overlap = waits->wall && waiter->unsampled < 0 ? -waiter->unsampled : 0;
+
+	overlap = MIN(overlap, MIN(OVERLAP_MAX, (time - waiter->settled) / 2));
+	waiter->unsampled += (int64_t)overlap;
+	return overlap;
+}
+
 void waiter_settle(struct waits *waits, struct waiter *waiter, uint64_t time, bool over)
 {
+	uint64_t woken, end;
 	struct site *site;
 
 	if (time <= waiter->settled)
@@ -167,8 +183,10 @@ void waiter_settle(struct waits *waits, struct waiter *waiter, uint64_t time, bo
 	if (!waiter->likeness && waits_are_pressed(waits, time))
 		waiter->likeness = likeness_new(&waits->likeness_room);
 	site = choose_site(waits, waiter, time, over);
-	spread(waits, waiter, site, WAIT_BLOCKED, find_waking(waits, waiter, time, over));
-	spread(waits, waiter, site, WAIT_RUNNABLE, time);
+	woken = find_waking(waits, waiter, time, over);
+	end = over ? time - take_overlap(waits, waiter, time) : time;
+	spread(waits, waiter, site, WAIT_BLOCKED, MIN(woken, end));
+	spread(waits, waiter, site, WAIT_RUNNABLE, end);
 }
 
 void waiter_settle_clock(struct waits *waits, struct waiter *waiter, uint64_t time, uint64_t slack)

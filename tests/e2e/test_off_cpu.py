@@ -118,7 +118,7 @@ def test_a_flood_thins_stacks_and_keeps_times(ktop, workloads):
     if off.total("lost"):
         pytest.skip("the machine is too busy for ktop to keep up")
     # The clock also runs during a switch, which is part of a wait.
-    assert 0.97 < threads_waiting(Profile(wall.reports[2:-1]), comm="echo") < 1.15
+    assert 0.97 < threads_waiting(Profile(wall.reports[2:-1]), comm="echo") < 1.05
     assert off.period(comm="waiter", wait="sleep") == approx(napped, rel=0.2)
     assert off.period(wait="[no stack]") < 0.1 * off.period()
 

@@ -9,12 +9,14 @@ static void lay_out(const struct scene *scene, struct page *page)
 {
 	const GPtrArray *gaps = scene->gaps->list;
 
+	if (scene->info->shortfall)
+		page_add(page, MARGIN, STYLE_STRONG, scene->info->shortfall);
 	for (size_t i = 0; i < MIN(gaps->len, GAPS_MAX); i++) {
 		const struct gap *gap = gaps->pdata[i];
 		g_autofree char *finding = advice_finding(gap, scene->info);
 		g_autofree char *cure = advice_cure(gap, scene->info);
 
-		page->count += i > 0;
+		page->count += page->count > 0;
 		page_add(page, MARGIN, advice_matters(gap) ? STYLE_STRONG : STYLE_PLAIN, finding);
 		page_add(page, CURE_MARGIN, STYLE_PLAIN, cure);
 	}

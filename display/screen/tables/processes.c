@@ -120,6 +120,8 @@ static const char *title_of(const struct scene *scene, enum field field)
 {
 	if (is_counter(field))
 		return counters_title(field - FIELD_COUNTER);
+	if (field == FIELD_HOTTEST && scene->info->has_waits)
+		return "Longest in";
 	return field == FIELD_CPU ? figures_time_title(scene->info) : fields[field].title;
 }
 
