@@ -1,4 +1,4 @@
-"""Ends every run with one line that counts unit programs and end-to-end tests alike."""
+"""The order of the tests, and one last line that counts unit programs and the rest alike."""
 
 
 def pytest_unconfigure(config):
@@ -10,3 +10,8 @@ def pytest_unconfigure(config):
         return sum(len(reporter.stats.get(outcome, [])) for outcome in outcomes)
 
     reporter.write_line(f"{count('passed')} passed, {count('failed', 'error')} failed")
+
+
+def pytest_collection_modifyitems(items):
+    """A test that needs an idle CPU comes last, when clang-tidy has done."""
+    items.sort(key=lambda item: item.name == "test_idle_is_left_out_unless_asked_for")

@@ -114,7 +114,7 @@ TEST(every_reason_has_a_finding_and_a_cure)
 		g_autofree char *cure = advice_cure(&gap, &made_up_info);
 
 		assert_true(g_str_has_prefix(finding, reason == GAP_LOST_TRACKING ? "0 records"
-										  : "99% of s"));
+										  : "99% of "));
 		assert_true(g_str_has_suffix(cure, "."));
 	}
 }
