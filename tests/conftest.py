@@ -13,5 +13,5 @@ def pytest_unconfigure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """A test that needs an idle CPU comes last, when clang-tidy has done."""
-    items.sort(key=lambda item: item.name == "test_idle_is_left_out_unless_asked_for")
+    """A test that needs an idle CPU comes first, before clang-tidy starts."""
+    items.sort(key=lambda item: item.name != "test_idle_is_left_out_unless_asked_for")

@@ -12,9 +12,10 @@ JOBS := -j$(shell nproc)
 .PHONY: test test-programs programs lint style tidy format
 .SECONDARY: $(UNIT_PROGRAMS:=.o) $(UNIT_SUPPORT)
 
-# Most tests wait or keep one core busy, so clang-tidy runs in the time that they leave.
+# Most tests wait or keep one core busy, so clang-tidy runs in the time that they leave. The
+# first test needs an idle CPU.
 test: style test-programs
-	@nice -n 19 $(MAKE) $(JOBS) tidy > build/tidy.log 2>&1 & tidy=$$!; \
+	@{ sleep 8; nice -n 19 $(MAKE) $(JOBS) tidy; } > build/tidy.log 2>&1 & tidy=$$!; \
 	$(PYTHON) -m pytest $(TESTS); status=$$?; \
 	wait $$tidy || { grep -v '^clang-tidy ' build/tidy.log; exit 1; }; exit $$status
 
