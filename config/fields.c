@@ -108,28 +108,10 @@ static bool tell_if_absent(const char *word)
 	return false;
 }
 
-static bool add_key(struct sort_order *order, const char *name, GError **error)
-{
-	int key = value_find_sort_key(name, NULL);
-
-	if (key < 0)
-		key = sort_order_find_detail(order, name);
-	if (key == SORT_KEY_COUNT)
-		return value_refuse(error, "at most %d keys may be an event's own",
-				    SORT_DETAILS_MAX);
-	if (sort_order_has(order, key))
-		return true;
-	if (key >= SORT_DETAIL)
-		sort_order_add_detail(order, key, name);
-	else
-		order->keys[order->count++] = key;
-	return true;
-}
-
 static bool add_keys(struct sort_order *order, const struct sort_order *more, GError **error)
 {
 	for (unsigned int i = 0; i < more->count; i++)
-		if (!add_key(order, sort_key_describe(more, more->keys[i]).name, error))
+		if (!value_add_sort_key(order, sort_key_describe(more, more->keys[i]).name, error))
 			return false;
 	return true;
 }
@@ -149,7 +131,7 @@ static bool read_column(GPtrArray *names, struct sort_order *keys, const char *w
 	if (found < 0 && (!own_keys || !*word))
 		return refuse_word(word, known, error);
 	add_once(names, found < 0 ? word : known[found]);
-	return (found >= 0 && found < FIGURE_FIELD_COUNT) || add_key(keys, word, error);
+	return (found >= 0 && found < FIGURE_FIELD_COUNT) || value_add_sort_key(keys, word, error);
 }
 
 static bool settle_children(struct settings *settings, GError **error)

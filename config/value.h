@@ -54,5 +54,10 @@ bool value_read_count(const char *text, uint64_t *value);
 /* One of the keys that every event has, or -1. */
 int value_find_sort_key(const char *word, GError **error);
 
+struct sort_order;
+
+/* Appends the key of that name, unless the order has it. */
+bool value_add_sort_key(struct sort_order *order, const char *name, GError **error);
+
 /* Sets a G_OPTION_ERROR and returns false. */
 bool value_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

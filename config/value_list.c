@@ -139,6 +139,24 @@ int value_find_sort_key(const char *word, GError **error)
 }
 
 /* Any other word may be a key of some event's own, which only the session can tell. */
+bool value_add_sort_key(struct sort_order *order, const char *name, GError **error)
+{
+	int key = value_find_sort_key(name, NULL);
+
+	if (key < 0)
+		key = sort_order_find_detail(order, name);
+	if (key == SORT_KEY_COUNT)
+		return value_refuse(error, "at most %d keys may be an event's own",
+				    SORT_DETAILS_MAX);
+	if (sort_order_has(order, key))
+		return true;
+	if (key >= SORT_DETAIL)
+		sort_order_add_detail(order, key, name);
+	else
+		order->keys[order->count++] = key;
+	return true;
+}
+
 static bool parse_sort_order(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
 			     void *field, GError **error)
 {
@@ -147,21 +165,9 @@ static bool parse_sort_order(const struct value_spec *spec G_GNUC_UNUSED, const 
 
 	if (!words)
 		return false;
-	for (char **word = words; *word; word++) {
-		int key = value_find_sort_key(*word, NULL);
-
-		if (key < 0)
-			key = sort_order_find_detail(order, *word);
-		if (key == SORT_KEY_COUNT)
-			return value_refuse(error, "at most %d keys may be an event's own",
-					    SORT_DETAILS_MAX);
-		if (sort_order_has(order, key))
-			continue;
-		if (key >= SORT_DETAIL)
-			sort_order_add_detail(order, key, *word);
-		else
-			order->keys[order->count++] = key;
-	}
+	for (char **word = words; *word; word++)
+		if (!value_add_sort_key(order, *word, error))
+			return false;
 	return true;
 }
 

@@ -12,7 +12,7 @@ unsigned int naming_refresh(struct module *module)
 	struct source *source;
 
 	if (module->namer)
-		return module->namer->refresh(module);
+		return module->namer->refresh ? module->namer->refresh(module) : 0;
 	/* The state counts too: it decides the reason for a missing name. */
 	if (!image)
 		return module->state;
@@ -26,7 +26,7 @@ bool naming_is_loading(const struct module *module)
 	const struct image *image;
 
 	if (module->namer)
-		return module->namer->pending(module);
+		return module->namer->pending && module->namer->pending(module);
 	if (module->state == MODULE_LOADING)
 		return true;
 	image = module->image;

@@ -17,6 +17,7 @@ struct code_name {
 
 /* For a module that no image describes. These do the work of the naming_*() of the same name. */
 struct namer {
+	/* These two are NULL if its names never change. */
 	unsigned int (*refresh)(struct module *module);
 	bool (*pending)(const struct module *module);
 	struct code_name (*look_up)(const struct module *module, uint64_t offset, bool demangled);

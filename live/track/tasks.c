@@ -1,8 +1,6 @@
 #include "live/track/tasks.h"
 
-#include <sys/stat.h>
-
-#define INITIAL_PID_NAMESPACE 0xeffffffc
+#include "mmap_ring/system/machine.h"
 
 /* Twice what the kernel allows by default. No record tells of munmap, so dead ones pile up. */
 #define REGIONS_MAX (1 << 17)
@@ -70,11 +68,7 @@ static void process_free(void *data)
 /* Inside a pid namespace, every task outside it has pid 0, like the idle task. */
 static const char *name_of_pid_0(void)
 {
-	struct stat namespace;
-
-	if (stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == INITIAL_PID_NAMESPACE)
-		return "swapper";
-	return "[outside]";
+	return machine_has_global_pids() ? "swapper" : "[outside]";
 }
 
 void tasks_init(struct tasks *tasks)

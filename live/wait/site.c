@@ -2,16 +2,6 @@
 
 #include "symbols/naming.h"
 
-static unsigned int blank_refresh(struct module *module G_GNUC_UNUSED)
-{
-	return 0;
-}
-
-static bool blank_pending(const struct module *module G_GNUC_UNUSED)
-{
-	return false;
-}
-
 static struct code_name blank_look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
 				      bool demangled G_GNUC_UNUSED)
 {
@@ -24,8 +14,7 @@ static void blank_release(struct module *module G_GNUC_UNUSED)
 
 struct module *site_new_blank_module(void)
 {
-	static const struct namer namer = { blank_refresh, blank_pending, blank_look_up,
-					    blank_release };
+	static const struct namer namer = { .look_up = blank_look_up, .release = blank_release };
 	struct module *module = module_new(MODULE_UNKNOWN, NAME_NO_STACK);
 
 	module->namer = &namer;

@@ -1,10 +1,6 @@
 #include "mmap_ring/plan/escort.h"
 
-#include <sys/stat.h>
-
 #include "mmap_ring/plan/trial.h"
-
-#define INITIAL_PID_NAMESPACE 0xeffffffc
 
 #define NO_STACKS                                                                                     \
 	"short waits have no stacks, and queueing after a wake-up counts as blocked: run as root or " \
@@ -26,7 +22,6 @@ static bool needs_lookout(const struct plan *lead)
 static bool add_switches(struct lineup *lineup, uint16_t index, GError **error)
 {
 	struct plan plan = plan_switches(lanes_lead(&lineup->lanes));
-	int code;
 
 	plan.index = index;
 	if (index == EVENT_LOOKOUT && plan.scope == SCOPE_CGROUP) {
@@ -35,21 +30,7 @@ static bool add_switches(struct lineup *lineup, uint16_t index, GError **error)
 	} else if (index == EVENT_LOOKOUT) {
 		plan.reach = REACH_OTHERS;
 	}
-	code = trial_run(&plan);
-	if (code)
-		return kernel_fail(error, code,
-				   "cannot follow context switches: %s; that needs Linux 4.3",
-				   g_strerror(code));
-	lanes_add(&lineup->lanes, &plan);
-	return true;
-}
-
-/* A tracepoint's fields have the pids of the first namespace, and records those of ours. */
-static bool has_global_pids(void)
-{
-	struct stat namespace;
-
-	return stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == INITIAL_PID_NAMESPACE;
+	return lineup_add_switches(lineup, plan, error);
 }
 
 static uint32_t offset_of_pid(const char *format)
@@ -66,7 +47,7 @@ static uint32_t add_wakings(struct lineup *lineup)
 	struct perf_event_attr *attr = &plan.attrs[ROLE_SAMPLES];
 	uint32_t offset;
 
-	if (!has_global_pids())
+	if (!machine_has_global_pids())
 		return 0;
 	lineup->waking = event_list_parse("sched:sched_waking", lineup->machine->kernel, NULL);
 	if (!lineup->waking)

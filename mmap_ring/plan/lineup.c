@@ -121,9 +121,8 @@ static bool add_item(struct lineup *lineup, const struct event *events, unsigned
 	return true;
 }
 
-static bool add_switches(struct lineup *lineup, GError **error)
+bool lineup_add_switches(struct lineup *lineup, struct plan plan, GError **error)
 {
-	struct plan plan = plan_switches(lanes_lead(&lineup->lanes));
 	int code = trial_run(&plan);
 
 	if (code)
@@ -202,7 +201,9 @@ bool lineup_settle(struct lineup *lineup, GError **error)
 	if (!payload_check(lineup->events, lineup->count, lineup->settings, error))
 		return false;
 	if (!off_cpu)
-		return !lineup->settings->event.switches || add_switches(lineup, error);
+		return !lineup->settings->event.switches ||
+		       lineup_add_switches(lineup, plan_switches(lanes_lead(&lineup->lanes)),
+					   error);
 	add_wall_time(lineup);
 	return escort_add(lineup, error);
 }

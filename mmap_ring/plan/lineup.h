@@ -33,3 +33,6 @@ bool lineup_settle(struct lineup *lineup, GError **error);
 
 /* After all of its events have been closed. */
 void lineup_clear(struct lineup *lineup);
+
+/* Tries a plan that came from plan_switches(), and gives it a lane. */
+bool lineup_add_switches(struct lineup *lineup, struct plan plan, GError **error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 #define PMUS "/sys/bus/event_source/devices"
@@ -106,4 +107,12 @@ bool machine_read(struct machine *machine, const struct kernel *kernel, const GA
 void machine_clear(struct machine *machine)
 {
 	g_clear_pointer(&machine->cpus, g_free);
+}
+
+bool machine_has_global_pids(void)
+{
+	const ino_t first_namespace = 0xeffffffc;
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == first_namespace;
 }

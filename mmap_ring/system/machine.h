@@ -34,3 +34,6 @@ static inline const struct cpu *machine_end(const struct machine *machine)
 {
 	return machine->cpus + machine->cpu_count;
 }
+
+/* Whether ktop is in the first pid namespace. Records have our pids; tracepoints' fields, those. */
+bool machine_has_global_pids(void);

@@ -2,16 +2,6 @@
 
 #include "symbols/naming.h"
 
-static unsigned int refresh(struct module *module G_GNUC_UNUSED)
-{
-	return 0;
-}
-
-static bool pending(const struct module *module G_GNUC_UNUSED)
-{
-	return false;
-}
-
 static struct code_name look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
 				bool demangled G_GNUC_UNUSED)
 {
@@ -28,7 +18,7 @@ static void release(struct module *module)
 	g_free(module->namer_data);
 }
 
-static const struct namer namer = { refresh, pending, look_up, release };
+static const struct namer namer = { .look_up = look_up, .release = release };
 
 static struct module *new_module(const char *text)
 {
