@@ -112,8 +112,12 @@ void playback_seal(struct playback *playback, bool overdue)
 	playback->time = collector_slice_end(playback->collector);
 	collector_close_slice(playback->collector, playback->time);
 	intake_retry(&playback->collector->intake, NULL);
-	while ((slice = collector_take_slice(playback->collector, overdue ? UINT64_MAX : 0)))
+	while ((slice = collector_take_slice(playback->collector, overdue ? UINT64_MAX : 0))) {
+		/* The collector has measured the machine that runs the test. */
+		slice->usage = (struct cpu_usage){};
+		slice->wall_time = PLAYBACK_WALL_TIME + (int64_t)(slice->end / NSEC_PER_USEC);
 		history_add(playback->history, slice);
+	}
 }
 
 struct query playback_query(void)
