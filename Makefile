@@ -7,17 +7,19 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
 FOLDERS := config mmap_ring symbols live display
-LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c libtraceevent libnl-genl-3.0
+LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c libtraceevent libnl-genl-3.0 \
+	libprotobuf-c
 
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm
-ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -I$(BUILD) \
+ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -isystem $(BUILD) \
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
 link = $(CC) -pthread $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
 
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+PROFILE_CODE := $(BUILD)/live/pprof/profile.pb-c
 
 .PHONY: all deps run install uninstall clean
 .DELETE_ON_ERROR:
@@ -33,11 +35,11 @@ ktop: $(BUILD)/ktop
 $(BUILD)/ktop: $(BUILD)/main.o $(BUILD)/libktop.a
 	$(link)
 
-$(BUILD)/libktop.a: $(OBJECTS)
+$(BUILD)/libktop.a: $(OBJECTS) $(PROFILE_CODE).o
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c Makefile | $(AFTER_DEPS)
+$(BUILD)/%.o: %.c Makefile | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
 	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
@@ -55,6 +57,13 @@ $(SYSCALL_TABLES): $(BUILD)/%.inc: Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) -E -dM -include $($*) -x c /dev/null | \
 		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | grep . > $@
+
+$(PROFILE_CODE).c $(PROFILE_CODE).h &: live/pprof/profile.proto | $(AFTER_DEPS)
+	@mkdir -p $(BUILD)
+	protoc-c --c_out=$(BUILD) $<
+
+$(PROFILE_CODE).o: $(PROFILE_CODE).c
+	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
 
 deps:
 	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build)

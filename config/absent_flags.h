@@ -9,8 +9,7 @@
 
 struct absent_flag {
 	const char *name;
-	char letter; /* or 0 */
-	bool from_perf;
+	char letter;	    /* or 0 */
 	const char *advice; /* or NULL */
 };
 

@@ -27,6 +27,8 @@ static const struct conflict {
 	{ "input", "freq", "a recording has its own rate" },
 	{ "input", "count", "a recording has its own rate" },
 	{ "input", "off-cpu", "waits are only followed live" },
+	{ "input", "record", "only a live run is recorded; --format=pprof converts a recording" },
+	{ "input", "listen", "only a live run is served" },
 	{ "off-cpu", "trace", "a wait is no single event; use --trace --switch-events" },
 	{ "off-cpu", "mem", "each changes what a sample stands for" },
 	{ "off-cpu", "branch-any", "each changes what a sample stands for" },
@@ -223,6 +225,7 @@ static bool settle(struct draft *draft, GError **error)
 	struct settings *settings = &draft->settings;
 	const struct sort_order *sort = &settings->rows.sort;
 
+	settings->input = settings->inputs ? settings->inputs[0] : NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
 		if (!settle_conflict(draft, &conflicts[i], error))
 			return false;

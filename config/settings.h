@@ -166,6 +166,8 @@ struct time_settings {
 	uint64_t duration;   /* 0: no end */
 	uint64_t iterations; /* 0: no end */
 	uint64_t history_size;
+	uint64_t since; /* of the inputs, in nanoseconds since 1970; 0: not given */
+	uint64_t until;
 };
 
 struct symbol_settings {
@@ -207,10 +209,20 @@ struct output_settings {
 	char *path; /* NULL: standard output */
 };
 
+struct recorder_settings {
+	char *folder; /* NULL: nothing is recorded */
+	char *keep;
+	char *trigger;
+};
+
 struct settings {
 	enum action action;
 	bool verbose;
-	char *input; /* a recording to show in place of this machine; or NULL */
+	char **inputs;
+	const char *input; /* the first of them; NULL to sample this machine */
+	char *baseline;
+	char *listen;
+	struct recorder_settings recorder;
 	struct target_settings target;
 	struct event_settings event;
 	struct probe_settings probes;

@@ -31,6 +31,7 @@ struct session {
 	enum session_state state;
 	uint64_t newest;
 	uint64_t reported;
+	uint64_t kept_after;
 };
 
 /* Starts sampling or replaying. After a failure the session is still fit to be destroyed. */

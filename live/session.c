@@ -11,6 +11,7 @@ struct session *session_start(const struct settings *settings, GError **error)
 	struct session *session = g_new0(struct session, 1);
 
 	session->settings = *settings;
+	session->kept_after = UINT64_MAX;
 	session->history = history_new(&session->settings);
 	session->feed.inbox.fd = session->feed.outbox.fd = -1;
 	if (!opening_run(session, error))
@@ -208,9 +209,24 @@ bool session_next_interval(const struct session *session, struct interval *inter
 void session_interval_done(struct session *session, const struct interval *interval)
 {
 	session->reported = interval->to;
-	history_forget(session->history, interval->to);
+	history_forget(session->history, MIN(interval->to, session->kept_after));
 	if (session->settings.input)
 		mailbox_ring(&session->feed.outbox);
+}
+
+bool session_next_slice(const struct session *session, uint64_t time, struct interval *slice)
+{
+	const GList *link = history_seek(session->history, time);
+	const struct slice *next = link ? link->data : NULL;
+
+	if (next)
+		*slice = (struct interval){ next->start, next->end, true };
+	return next;
+}
+
+void session_keep(struct session *session, uint64_t time)
+{
+	session->kept_after = time;
 }
 
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to)

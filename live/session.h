@@ -94,5 +94,11 @@ struct interval {
 bool session_next_interval(const struct session *session, struct interval *interval);
 void session_interval_done(struct session *session, const struct interval *interval);
 
+/* For a second reader of the history. The range of the first slice that ends after `time`. */
+bool session_next_slice(const struct session *session, uint64_t time, struct interval *slice);
+
+/* session_interval_done() is to leave the slices that end after `time`. */
+void session_keep(struct session *session, uint64_t time);
+
 /* Whether the range still waits for names or accounts. session_fd() tells when to ask again. */
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to);

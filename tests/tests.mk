@@ -47,7 +47,7 @@ style: | $(AFTER_DEPS)
 
 tidy: $(TIDY_STAMPS)
 
-build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
+build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
 	@clang-tidy --quiet $< -- $(ktop_cflags) > $@.log 2>&1 || { cat $@.log; false; }

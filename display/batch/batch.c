@@ -10,6 +10,7 @@
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
 #include "display/batch/tracer.h"
+#include "display/outlets/outlets.h"
 #include "display/signals.h"
 
 /* How long ktop waits, in milliseconds. */
@@ -33,6 +34,7 @@ struct batch {
 	struct output *output;
 	int signals;
 	struct session *session;
+	struct outlets *outlets;
 	GPtrArray *reporters;	     /* by event */
 	struct annotator *annotator; /* if there is one, the reports are its own */
 	struct trace *trace;	     /* these two take the place of reports as well */
@@ -68,19 +70,21 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 	enum {
 		SESSION,
 		SIGNALS,
-		OUTPUT
+		OUTPUT,
+		OUTLETS
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(batch->session), .events = POLLIN },
 		[SIGNALS] = { .fd = batch->signals, .events = POLLIN },
 		[OUTPUT] = { .fd = output_fd(batch->output), .events = events },
+		[OUTLETS] = { .fd = outlets_fd(batch->outlets), .events = POLLIN },
 	};
 	int64_t left = deadline - clock_ms();
 
-	if (poll(fds, G_N_ELEMENTS(fds), CLAMP(left, 0, INT_MAX)) <= 0)
-		return false;
+	poll(fds, G_N_ELEMENTS(fds), outlets_timeout(batch->outlets, CLAMP(left, 0, INT_MAX)));
 	if (fds[SESSION].revents)
 		session_update(batch->session);
+	outlets_serve(batch->outlets, fds[OUTLETS].revents);
 	if (fds[SESSION].revents && batch->annotator)
 		annotator_follow(batch->annotator, session_history(batch->session));
 	if (fds[SIGNALS].revents)
@@ -299,7 +303,7 @@ static int run_session(struct batch *batch, GError **error)
 	const struct session_info *info;
 	int status;
 
-	batch->session = session_start(batch->settings, error);
+	batch->session = outlets_start_session(batch->settings, &batch->outlets, error);
 	if (!batch->session)
 		return EXIT_FAILURE;
 	info = session_info(batch->session);
@@ -310,6 +314,7 @@ static int run_session(struct batch *batch, GError **error)
 	report_all(batch);
 	tell_ending(batch);
 	close_printers(batch);
+	outlets_close(batch->outlets);
 	status = session_destroy(batch->session);
 
 	if (batch->delivery == DELIVERY_FAILED) {

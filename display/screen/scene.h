@@ -97,6 +97,7 @@ struct scene {
 	GString *search;
 	bool search_changed; /* and the view has yet to hear of it */
 	char *notice;	     /* stands until the next key; or NULL */
+	const char *trouble; /* of an outlet, while it is being drawn; or NULL */
 	bool names_pending;
 	bool target_ended;
 	bool quit;

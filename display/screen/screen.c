@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "display/outlets/outlets.h"
 #include "display/screen/keys.h"
 #include "display/screen/mouse.h"
 #include "display/screen/terminal/messages.h"
@@ -25,6 +26,7 @@ struct screen {
 	struct terminal *terminal;
 	int signals;
 	struct session *session;
+	struct outlets *outlets;
 	struct scene *scene;
 	bool has_names;
 	bool must_draw;
@@ -70,7 +72,9 @@ static void show(struct screen *screen)
 		ask(screen);
 	if (!screen->must_draw)
 		return;
+	screen->scene->trouble = outlets_trouble(screen->outlets);
 	scene_draw(screen->scene, terminal_grid(screen->terminal));
+	screen->scene->trouble = NULL;
 	terminal_show(screen->terminal);
 	screen->must_draw = false;
 }
@@ -159,21 +163,25 @@ static void take_turn(struct screen *screen)
 	enum {
 		SESSION,
 		KEYBOARD,
-		SIGNALS
+		SIGNALS,
+		OUTLETS
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
 		[KEYBOARD] = { .fd = terminal_fd(screen->terminal), .events = ours ? POLLIN : 0 },
 		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
+		[OUTLETS] = { .fd = outlets_fd(screen->outlets), .events = POLLIN },
 	};
+	int timeout;
 
 	if (ours)
 		show(screen);
-	if (poll(fds, G_N_ELEMENTS(fds), ours ? ms_until_asking(screen) : BACKGROUND_CHECK_MS) <= 0)
-		return;
+	timeout = ours ? ms_until_asking(screen) : BACKGROUND_CHECK_MS;
+	poll(fds, G_N_ELEMENTS(fds), outlets_timeout(screen->outlets, timeout));
 
 	if (fds[SESSION].revents)
 		take_news(screen);
+	outlets_serve(screen->outlets, fds[OUTLETS].revents);
 	if (fds[KEYBOARD].revents & ~POLLIN)
 		screen->scene->quit = true; /* the terminal has gone */
 	else if (fds[KEYBOARD].revents)
@@ -198,6 +206,7 @@ static int run_session(struct screen *screen, GError **error)
 	g_clear_pointer(&screen->terminal, terminal_close);
 	scene_free(screen->scene);
 
+	outlets_close(screen->outlets);
 	status = session_destroy(screen->session);
 	messages_release(messages);
 	if (log && g_file_test(log, G_FILE_TEST_EXISTS))
@@ -215,7 +224,7 @@ int screen_run(const struct settings *settings, GError **error)
 		return EXIT_FAILURE;
 	screen.signals = signals_open(taken, error);
 	if (screen.signals >= 0) {
-		screen.session = session_start(settings, error);
+		screen.session = outlets_start_session(settings, &screen.outlets, error);
 		if (screen.session)
 			status = run_session(&screen, error);
 		close(screen.signals);

@@ -243,6 +243,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 	const struct session_info *info = scene->info;
 	int count;
 
+	if (scene->trouble)
+		wrap_text(lines, grid->width, scene->trouble);
 	if (scene->notice)
 		wrap_text(lines, grid->width, scene->notice);
 	if (scene->target_ended && !scene->settings->input)

@@ -1,0 +1,35 @@
+/*
+ * An outlet takes the history somewhere besides the display: to disk, or to the network. It gets
+ * each slice once, in order, as soon as its names are there. Display thread; it must never block.
+ */
+#pragma once
+
+#include "live/session.h"
+
+#define OUTLET_NEVER (INT64_MAX / 2)
+
+/* Only `open`, `take` and `close` are required. */
+struct outlet_class {
+	/*
+	 * Before the session forks its command, so it starts no thread. NULL without an error if
+	 * the settings do not ask for it.
+	 */
+	void *(*open)(const struct settings *settings, GError **error);
+	void (*begin)(void *state, struct session *session);
+
+	/* One slice's range. */
+	void (*take)(void *state, uint64_t from, uint64_t to);
+
+	/* How much time before the latest take() the history is to keep, as --history allows. */
+	uint64_t (*lookback)(const void *state);
+
+	/* serve() is called when fd() is readable, after a take(), and by the time it returned. */
+	int (*fd)(const void *state);
+	int64_t (*serve)(void *state);
+
+	/* One line for the screen on what is wrong right now, or NULL. */
+	const char *(*trouble)(const void *state);
+
+	/* After the last take(), while the session is still there. It may not have begun. */
+	void (*close)(void *state);
+};
