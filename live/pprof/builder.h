@@ -1,0 +1,35 @@
+/*
+ * A builder makes one pprof profile of all of a session's events, from ranges of the history. Its
+ * bytes are plain profile.proto, for gzip.h to pack. Display thread.
+ */
+#pragma once
+
+#include "live/session.h"
+
+enum pprof_detail {
+	PPROF_SUMMED,  /* one sum with addresses, in bounded memory however much is added */
+	PPROF_SECONDS, /* each slice apart; it grows, so watch pprof_builder_size() */
+};
+
+struct pprof_builder;
+
+/*
+ * `info` is that of the first event. Of `choice`, the filter, the zoom and the sort keys count, and
+ * what they point to must outlive the builder. NULL chooses all samples, idle ones as --idle says.
+ */
+struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pprof_detail detail,
+					const struct query *choice);
+void pprof_builder_free(struct pprof_builder *builder);
+
+/* The slices that end after `from`, and no later than `to`. Ranges come in order of time. */
+void pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
+		       uint64_t to);
+
+/*
+ * What is new since the last call. All results so far, end to end, are a whole profile. With
+ * PPROF_SUMMED, call it once, at the end.
+ */
+GBytes *pprof_builder_take(struct pprof_builder *builder);
+
+/* Of all bytes so far, taken or not. With PPROF_SUMMED there are none before the take. */
+uint64_t pprof_builder_size(const struct pprof_builder *builder);

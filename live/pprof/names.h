@@ -1,0 +1,41 @@
+/*
+ * The names in ktop's pprof files, for the writer and the reader. docs/pprof.md has the layout.
+ * Files outlive releases: add words, and never change one. Any thread.
+ */
+#pragma once
+
+#include "symbols/name_gap.h"
+#include "symbols/source/line_gap.h"
+#include "symbols/unwind/unwind.h"
+
+#define PPROF_VERSION 1
+
+/* A comment is one of these, then " key=value" for each value that is not 0 or empty. */
+#define PPROF_COMMENT_RUN "#ktop"
+#define PPROF_COMMENT_EVENT "#event"
+#define PPROF_COMMENT_MAPPING "#mapping"
+#define PPROF_COMMENT_SLICE "#slice"
+#define PPROF_COMMENT_LOSS "#loss"
+
+/* With a text. */
+#define PPROF_LABEL_COMM "comm"
+#define PPROF_LABEL_PROCESS "process"
+#define PPROF_LABEL_CGROUP "cgroup"
+#define PPROF_LABEL_STACK "stack"
+
+/* With a number. */
+#define PPROF_LABEL_PID "pid"
+#define PPROF_LABEL_TID "tid"
+#define PPROF_LABEL_CPU "cpu"
+#define PPROF_LABEL_TIME "time"
+#define PPROF_LABEL_EVENT "event"
+#define PPROF_LABEL_TICKS "ticks"
+#define PPROF_LABEL_REPOSE "repose"
+
+/* NULL for UNWIND_COMPLETE, NAME_FOUND and LINE_FOUND. */
+extern const char *const pprof_stack_ends[UNWIND_END_COUNT];
+extern const char *const pprof_name_gaps[NAME_GAP_COUNT];
+extern const char *const pprof_line_gaps[LINE_GAP_COUNT];
+
+/* The label for a sort key of an event's own, by g_intern_string(). */
+const char *pprof_key_label(const char *key);
