@@ -3,9 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "config/fields.h"
 #include "config/files.h"
 #include "config/flags.h"
+#include "config/moment.h"
 
 /* Within one layer these pairs are an error; across layers the later one wins. */
 static const struct conflict {
@@ -130,6 +132,39 @@ static bool settle_input(struct draft *draft, GError **error)
 	return true;
 }
 
+static bool settle_moment(const char *flag, const char *text, const struct moment_context *context,
+			  uint64_t *moment, GError **error)
+{
+	if (!text || moment_read(text, context, moment, error))
+		return true;
+	g_prefix_error(error, "bad value '%s' for %s: ", text, flag);
+	return false;
+}
+
+static bool settle_range(struct draft *draft, GError **error)
+{
+	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+	struct moment_context context = { .zone = zone, .now = clock_read(CLOCK_REALTIME) };
+	struct time_settings *time = &draft->settings.time;
+	g_autofree char *since = NULL;
+	g_autofree char *until = NULL;
+
+	if (!draft->settings.input)
+		return value_refuse(error, "%s needs --input: it chooses a part of a recording",
+				    draft->since ? "--since" : "--until");
+	if (!settle_moment("--since", draft->since, &context, &time->since, error))
+		return false;
+	context.after = time->since;
+	if (!settle_moment("--until", draft->until, &context, &time->until, error))
+		return false;
+	if (!time->until || time->since < time->until)
+		return true;
+	since = moment_spell(time->since, zone);
+	until = moment_spell(time->until, zone);
+	return value_refuse(error, "the range is empty: --until is %s, and --since is %s", until,
+			    since);
+}
+
 static bool may_have_own_keys(const struct settings *settings)
 {
 	const struct event_settings *event = &settings->event;
@@ -234,6 +269,8 @@ static bool settle(struct draft *draft, GError **error)
 	settle_window(draft);
 	settle_output(draft);
 	if (settings->input && !settle_input(draft, error))
+		return false;
+	if ((draft->since || draft->until) && !settle_range(draft, error))
 		return false;
 	if (!settle_fields(draft, error))
 		return false;
