@@ -31,6 +31,9 @@ static const struct conflict {
 	{ "input", "off-cpu", "waits are only followed live" },
 	{ "input", "record", "only a live run is recorded; --format=pprof converts a recording" },
 	{ "input", "listen", "only a live run is served" },
+	{ "baseline", "trace", "a trace has no sums to compare" },
+	{ "baseline", "count-filter",
+	  "a row that has vanished has no samples; use --percent-limit" },
 	{ "off-cpu", "trace", "a wait is no single event; use --trace --switch-events" },
 	{ "off-cpu", "mem", "each changes what a sample stands for" },
 	{ "off-cpu", "branch-any", "each changes what a sample stands for" },
@@ -255,6 +258,26 @@ static bool settle_fields(struct draft *draft, GError **error)
 	return fields_settle_trace(settings, error);
 }
 
+static bool check_baseline(const struct draft *draft, GError **error)
+{
+	const struct settings *settings = &draft->settings;
+	const struct output_settings *output = &settings->output;
+
+	if (!strcmp(settings->baseline, "-") && settings->inputs &&
+	    g_strv_contains((const char *const *)settings->inputs, "-"))
+		return value_refuse(error, "--input and --baseline cannot both be standard input");
+	if (!output->batch)
+		return true;
+	if (output->processes || settings->annotate.symbol)
+		return value_refuse(error, "a report of %s cannot compare with --baseline; try %s",
+				    output->processes ? "--processes" : "--sym-annotate",
+				    output->processes ? "--sort comm" : "--sort srcline");
+	if (output->format > FORMAT_TSV && output->format != FORMAT_HTML)
+		return value_refuse(error, "--baseline prints text, tsv, json or html, not %s",
+				    draft_note(draft, option_find("format"))->text);
+	return true;
+}
+
 static bool settle(struct draft *draft, GError **error)
 {
 	struct settings *settings = &draft->settings;
@@ -271,6 +294,8 @@ static bool settle(struct draft *draft, GError **error)
 	if (settings->input && !settle_input(draft, error))
 		return false;
 	if ((draft->since || draft->until) && !settle_range(draft, error))
+		return false;
+	if (settings->baseline && !check_baseline(draft, error))
 		return false;
 	if (!settle_fields(draft, error))
 		return false;

@@ -44,7 +44,13 @@ static const struct column figures[] = {
 	[FIGURE_CPU] = { .title = "CPU", .name = "cpu", .unit = UNIT_CPU, .amount = self_of },
 };
 
-G_STATIC_ASSERT(1 + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
+static const struct column changes[] = {
+	{ .title = "Change", .unit = UNIT_CHANGE },
+	{ .title = "Before", .unit = UNIT_BEFORE },
+	{ .title = "Now", .unit = UNIT_NOW },
+};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(changes) + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
 
 static void add_figure(struct columns *columns, int figure, bool shown)
 {
@@ -147,10 +153,14 @@ void columns_choose_for_programs(struct columns *columns, const struct settings 
 	choose(columns, settings, info, FOR_PROGRAMS);
 }
 
-void columns_lead_with_change(struct columns *columns)
+void columns_lead_with_change(struct columns *columns, enum measure measure, bool sides)
 {
-	memmove(columns->at + 1, columns->at, columns->count++ * sizeof(columns->at[0]));
-	columns->at[0] = (struct column){ .title = "Change", .unit = UNIT_CHANGE };
+	size_t count = sides ? G_N_ELEMENTS(changes) : 1;
+
+	memmove(columns->at + count, columns->at, columns->count * sizeof(columns->at[0]));
+	memcpy(columns->at, changes, count * sizeof(changes[0]));
+	columns->count += count;
+	columns->measure = measure;
 }
 
 const char *columns_cell(const struct columns *columns, unsigned int index,
@@ -158,12 +168,20 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 			 char figure[FIGURE_SIZE])
 {
 	const struct column *column = &columns->at[index];
+	const struct side now = { columns->info, totals };
+	enum measure measure = columns->measure;
 	double percent;
 
 	if (column->unit == UNIT_NAME)
 		return row->values[column->key];
 	if (column->unit == UNIT_CHANGE)
-		return figures_change(figure, columns->info, row->change);
+		return change_spell(figure, measure, row->change, columns->decimals);
+	if (column->unit == UNIT_BEFORE)
+		return change_spell_figure(figure, measure, change_origin(measure, now, row),
+					   columns->decimals);
+	if (column->unit == UNIT_NOW)
+		return change_spell_figure(figure, measure, change_figure(measure, now, row->self),
+					   columns->decimals);
 	if (column->unit == UNIT_RATE)
 		return figures_fixed(figure, figures_per_second(totals, column->amount(row)), 1,
 				     "");

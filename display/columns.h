@@ -5,15 +5,17 @@
  */
 #pragma once
 
-#include "display/figures.h"
+#include "display/change.h"
 
-#define COLUMNS_MAX (7 + SORT_KEY_COUNT)
+#define COLUMNS_MAX (9 + SORT_KEY_COUNT)
 
 enum column_unit {
 	UNIT_SHARE,
 	UNIT_CPU,
 	UNIT_RATE,
 	UNIT_CHANGE,
+	UNIT_BEFORE,
+	UNIT_NOW,
 	UNIT_COUNT,
 	UNIT_NAME,
 };
@@ -32,6 +34,7 @@ struct columns {
 	unsigned int count;
 	unsigned int decimals;
 	const struct session_info *info;
+	enum measure measure; /* of a change */
 };
 
 void columns_choose(struct columns *columns, const struct settings *settings,
@@ -41,7 +44,8 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
 				 const struct session_info *info);
 
-void columns_lead_with_change(struct columns *columns);
+/* With `sides`, the two figures that it is the difference of follow it. */
+void columns_lead_with_change(struct columns *columns, enum measure measure, bool sides);
 
 /* The cell's text: a figure, written to `figure`, or a name that is still to be escaped. */
 const char *columns_cell(const struct columns *columns, unsigned int index,

@@ -117,7 +117,7 @@ static int64_t print_stacks(const struct saving *saving)
 	digest_add(digest, saving->history, saving->query);
 	saving->format->print_run(saving->text,
 				  &(struct stack_report){ &saving->settings, saving->info, digest,
-							  filter, saving->search });
+							  filter, saving->search, NULL });
 	end = digest_totals(digest)->wall_time;
 	digest_free(digest);
 	return end;
@@ -197,6 +197,7 @@ char *export_save(enum output_format format, const struct session_info *info,
 	int64_t end;
 
 	saving.settings.output.batch = true;
+	saving.settings.baseline = NULL;
 	saving.settings.stacks.children = query->children;
 	saving.settings.rows.sort = query->sort;
 	if (!saving.settings.rows.limit_given)

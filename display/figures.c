@@ -32,13 +32,6 @@ double figures_cpu(const struct session_info *info, const struct totals *totals,
 	return figures_percent(weight, totals->weight) * time_taken / totals->span;
 }
 
-double figures_absolute(const struct session_info *info, const struct totals *totals,
-			uint64_t weight)
-{
-	return figures_know_cpu(info) ? figures_cpu(info, totals, weight)
-				      : figures_per_second(totals, weight);
-}
-
 double figures_per_second(const struct totals *totals, uint64_t weight)
 {
 	return totals->span ? (double)weight * NSEC_PER_SEC / (double)totals->span : 0;
@@ -52,12 +45,6 @@ bool figures_count_events(const struct session_info *info)
 bool figures_print_rates(const struct session_info *info)
 {
 	return info->event_count > 1 || (!info->generic && !info->has_waits);
-}
-
-char *figures_change(char text[FIGURE_SIZE], const struct session_info *info, double change)
-{
-	snprintf(text, FIGURE_SIZE, figures_know_cpu(info) ? "%+.1f%%" : "%+.1f/s", change);
-	return text;
 }
 
 double figures_complete_stacks(const struct totals *totals)
@@ -79,6 +66,8 @@ bool figures_reach_limits(const struct settings *settings, const struct totals *
 {
 	uint64_t weight = figures_have_children(settings) ? row->children : row->self;
 
+	if (settings->baseline && settings->output.batch)
+		return fabs(row->change) >= settings->rows.percent_limit;
 	return row->samples >= settings->rows.min_samples &&
 	       figures_percent(weight, totals->weight) >= settings->rows.percent_limit;
 }

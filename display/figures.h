@@ -26,7 +26,7 @@ double figures_complete_stacks(const struct totals *totals);
 
 bool figures_have_children(const struct settings *settings);
 
-/* Whether the row passes --percent-limit and -f. */
+/* Whether the row passes --percent-limit and -f. A report that compares limits the change. */
 bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
 			  const struct row *row);
 
@@ -37,10 +37,6 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
 char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds);
 
-/* What two windows are compared by: CPU where that is known, else the rate. */
-double figures_absolute(const struct session_info *info, const struct totals *totals,
-			uint64_t weight);
-
 /* Of an event that tells no CPU time, such as a tracepoint. */
 double figures_per_second(const struct totals *totals, uint64_t weight);
 
@@ -49,6 +45,3 @@ bool figures_count_events(const struct session_info *info);
 
 /* Scripts know the columns of a single generic event, so its rates are only in json. */
 bool figures_print_rates(const struct session_info *info);
-
-/* A difference of two of figures_absolute(), with its sign and unit. */
-char *figures_change(char text[FIGURE_SIZE], const struct session_info *info, double change);

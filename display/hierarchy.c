@@ -1,5 +1,7 @@
 #include "display/hierarchy.h"
 
+#include <math.h>
+
 struct nesting {
 	const struct sort_order *sort;
 	const struct column *column;
@@ -115,6 +117,8 @@ static int compare_lines(const void *left, const void *right)
 	const struct row *a = &(*(struct hierarchy_line *const *)left)->sums;
 	const struct row *b = &(*(struct hierarchy_line *const *)right)->sums;
 
+	if (fabs(a->change) != fabs(b->change))
+		return fabs(a->change) < fabs(b->change) ? 1 : -1;
 	return compare_weights(a, b) ?: (a->children < b->children) - (a->children > b->children);
 }
 

@@ -34,6 +34,7 @@ struct batch {
 	struct output *output;
 	int signals;
 	struct session *session;
+	struct precedent *precedent; /* or NULL */
 	struct outlets *outlets;
 	GPtrArray *reporters;	     /* by event */
 	struct annotator *annotator; /* if there is one, the reports are its own */
@@ -278,10 +279,13 @@ static void tell_ending(const struct batch *batch)
 
 static void open_printers(struct batch *batch, const struct session_info *info)
 {
+	const struct counterpart *counterparts = precedent_counterparts(batch->precedent);
+
 	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)reporter_free);
 	for (size_t i = 0; i < info->event_count; i++)
 		g_ptr_array_add(batch->reporters,
-				reporter_new(&info[i], i ? batch->reporters->pdata[0] : NULL));
+				reporter_new(&info[i], counterparts ? &counterparts[i] : NULL,
+					     i ? batch->reporters->pdata[0] : NULL));
 	if (info->settings->annotate.symbol)
 		batch->annotator = annotator_new(info);
 	if (info->settings->output.trace) {
@@ -310,10 +314,14 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->shortfall)
 		g_message("%s", info->shortfall);
 
-	open_printers(batch, info);
-	report_all(batch);
-	tell_ending(batch);
-	close_printers(batch);
+	if (precedent_match(batch->precedent, info, &batch->failure)) {
+		open_printers(batch, info);
+		report_all(batch);
+		tell_ending(batch);
+		close_printers(batch);
+	} else {
+		batch->delivery = DELIVERY_FAILED;
+	}
 	outlets_close(batch->outlets);
 	status = session_destroy(batch->session);
 
@@ -339,7 +347,9 @@ int batch_run(const struct settings *settings, GError **error)
 		return EXIT_FAILURE;
 	batch.signals = signals_open(taken, error);
 	if (batch.signals >= 0) {
-		status = run_session(&batch, error);
+		if (precedent_read(settings, batch.signals, &batch.precedent, error))
+			status = run_session(&batch, error);
+		precedent_free(batch.precedent);
 		close(batch.signals);
 	}
 	output_close(batch.output);

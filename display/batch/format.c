@@ -21,16 +21,29 @@ struct row *format_choose_rows(const struct format *format, const struct setting
 	return rows;
 }
 
-const char *format_key_name(const char *key)
+static const char *avoid(const char *const *taken, const char *key)
 {
-	static const char *const taken[] = { "time",	"event",  "self", "children",
-					     "samples", "period", "rate", NULL };
 	g_autofree char *other = NULL;
 
 	if (!g_strv_contains(taken, key))
 		return key;
 	other = g_strconcat("field_", key, NULL);
 	return g_intern_string(other);
+}
+
+const char *format_key_name(const char *key)
+{
+	static const char *const taken[] = { "time",	"event",  "self", "children",
+					     "samples", "period", "rate", NULL };
+
+	return avoid(taken, key);
+}
+
+const char *format_row_key_name(const struct settings *settings, const char *key)
+{
+	static const char *const taken[] = { "change", "before", "now", "measure", NULL };
+
+	return format_key_name(settings->baseline ? avoid(taken, key) : key);
 }
 
 const char *format_stack_mark(enum stack_end end)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/session.h"
+#include "display/precedent.h"
 
 /* One interval, with only the rows that are to be printed. */
 struct report {
@@ -13,7 +13,8 @@ struct report {
 	const struct totals *totals;
 	const struct row *rows;
 	size_t count;
-	struct tree *const *callers; /* one for each row, or NULL */
+	struct tree *const *callers;	    /* one for each row, or NULL */
+	const struct counterpart *baseline; /* or NULL */
 };
 
 /* All stacks of a whole run, or of the screen's window. */
@@ -21,8 +22,9 @@ struct stack_report {
 	const struct settings *settings;
 	const struct session_info *info;
 	const struct digest *digest;
-	const char *filter; /* in words, or NULL */
-	const char *search; /* what the screen looked for, or NULL */
+	const char *filter;		    /* in words, or NULL */
+	const char *search;		    /* what the screen looked for, or NULL */
+	const struct counterpart *baseline; /* or NULL */
 };
 
 /* A format prints either each interval or the whole run. */
@@ -45,6 +47,9 @@ const char *format_stack_mark(enum stack_end end);
 /* A sort key's name in json and tsv: a tracepoint's field may have that of a figure. */
 const char *format_key_name(const char *key);
 
+/* The same in a report's rows, which have more figures with --baseline. */
+const char *format_row_key_name(const struct settings *settings, const char *key);
+
 struct json_object;
 
 /* The key must be new and outlive the object, which spares json-c a copy and a search. */
@@ -58,6 +63,10 @@ void json_print_line(GString *out, struct json_object *object);
 
 /* The line that opens a text report, without its newline. */
 void text_print_summary(GString *out, const struct report *report);
+
+/* The line that follows it with --baseline, likewise. */
+void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
+			 const struct totals *before);
 
 extern const struct format text_format;
 extern const struct format json_format;

@@ -25,11 +25,13 @@ struct node {
 	uint32_t parent;
 	uint32_t frame;
 	uint64_t ending;
+	uint64_t before; /* the weight of the baseline's stacks that pass through it */
 };
 
 /* Stacks become a tree, in which a frame is the number of its JSON text. */
 struct planting {
 	bool with_stacks;
+	bool of_baseline;
 	GString *frames;
 	GHashTable *frame_numbers;
 	GArray *nodes;
@@ -78,9 +80,19 @@ static uint32_t frame_number(struct planting *planting, const struct frame_key *
 	return number;
 }
 
-static uint32_t descend(struct planting *planting, uint32_t parent, struct frame_key key)
+/* What only the baseline has would have no width, so it gets no node: INDEX_NONE. */
+static uint32_t follow(struct planting *planting, uint32_t parent, struct frame_key key)
 {
-	struct node node = { parent, frame_number(planting, &key), 0 };
+	uint32_t frame = GPOINTER_TO_UINT(g_hash_table_lookup(planting->frame_numbers, &key));
+
+	if (parent == INDEX_NONE || !frame)
+		return INDEX_NONE;
+	return *index_map_at(&planting->children, (uint64_t)parent << 32 | frame);
+}
+
+static uint32_t grow(struct planting *planting, uint32_t parent, struct frame_key key)
+{
+	struct node node = { parent, frame_number(planting, &key), 0, 0 };
 	uint32_t *child = index_map_at(&planting->children, (uint64_t)parent << 32 | node.frame);
 
 	if (*child == INDEX_NONE) {
@@ -88,6 +100,16 @@ static uint32_t descend(struct planting *planting, uint32_t parent, struct frame
 		g_array_append_val(planting->nodes, node);
 	}
 	return *child;
+}
+
+static uint32_t descend(struct planting *planting, uint32_t parent, struct frame_key key,
+			uint64_t weight)
+{
+	uint32_t node = (planting->of_baseline ? follow : grow)(planting, parent, key);
+
+	if (planting->of_baseline && node != INDEX_NONE)
+		g_array_index(planting->nodes, struct node, node).before += weight;
+	return node;
 }
 
 static const char *kind_of(const struct named_frame *frame)
@@ -102,18 +124,47 @@ static const char *kind_of(const struct named_frame *frame)
 static void plant(void *context, const struct named_stack *stack)
 {
 	struct planting *planting = context;
-	uint32_t node = descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" });
+	uint32_t node = descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" },
+				stack->weight);
 	const char *mark = format_stack_mark(stack->end);
 
 	if (planting->with_stacks && mark)
-		node = descend(planting, node, (struct frame_key){ mark, "", "mark" });
+		node = descend(planting, node, (struct frame_key){ mark, "", "mark" },
+			       stack->weight);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct named_frame *frame = &stack->frames[i];
 
 		node = descend(planting, node,
-			       (struct frame_key){ frame->symbol, frame->dso, kind_of(frame) });
+			       (struct frame_key){ frame->symbol, frame->dso, kind_of(frame) },
+			       stack->weight);
 	}
-	g_array_index(planting->nodes, struct node, node).ending += stack->weight;
+	if (planting->of_baseline)
+		g_array_index(planting->nodes, struct node, ROOT).before += stack->weight;
+	else
+		g_array_index(planting->nodes, struct node, node).ending += stack->weight;
+}
+
+/* `now` and `before` turn a weight of each side into the measure. */
+static void print_baseline(GString *out, const struct stack_report *report,
+			   struct planting *planting)
+{
+	const struct counterpart *baseline = report->baseline;
+	const struct side now = { report->info, digest_totals(report->digest) };
+	const struct side then = { baseline->info, digest_totals(baseline->digest) };
+	enum measure measure = change_measure(now.info, then.info);
+	g_autoptr(GString) summary = g_string_new(NULL);
+
+	planting->of_baseline = true;
+	digest_foreach(baseline->digest, plant, planting);
+	text_print_baseline(summary, now, baseline, then.totals);
+	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
+	print_string(out, ",\"measure\":", change_measure_name(measure));
+	g_string_append_printf(out, ",\"now\":%.17g,\"before\":%.17g,\"totals\":[",
+			       change_figure(measure, now, 1), change_figure(measure, then, 1));
+	for (uint32_t i = ROOT; i < planting->nodes->len; i++)
+		g_string_append_printf(out, "%s%" PRIu64, i == ROOT ? "" : ",",
+				       g_array_index(planting->nodes, struct node, i).before);
+	g_string_append(out, "]}");
 }
 
 /* A node is three numbers: how far back its parent is, its frame, and the weight that ends in it.
@@ -123,12 +174,13 @@ static void print_tree(GString *out, const struct stack_report *report)
 	g_autoptr(GHashTable) numbers =
 		g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
 	g_autoptr(GArray) nodes = g_array_new(false, true, sizeof(struct node));
-	struct planting planting = { report->settings->stacks.enabled, out, numbers, nodes, {} };
+	struct planting planting = {
+		report->settings->stacks.enabled, false, out, numbers, nodes, {}
+	};
 
 	g_array_set_size(nodes, ROOT + 1);
 	g_string_append(out, "\"frames\":[[\"all\",\"\",\"root\"]");
 	digest_foreach(report->digest, plant, &planting);
-	index_map_clear(&planting.children);
 
 	g_string_append(out, "],\n\"nodes\":[");
 	for (uint32_t i = ROOT; i < nodes->len; i++) {
@@ -138,6 +190,9 @@ static void print_tree(GString *out, const struct stack_report *report)
 				       i - node->parent, node->frame, node->ending);
 	}
 	g_string_append_c(out, ']');
+	if (report->baseline)
+		print_baseline(out, report, &planting);
+	index_map_clear(&planting.children);
 }
 
 static void print_profile(GString *out, const struct stack_report *report)

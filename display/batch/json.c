@@ -27,6 +27,17 @@ static struct json_object *new_fixed(double value, unsigned int decimals)
 	return json_object_new_double_s(value, figures_fixed(text, value, decimals, ""));
 }
 
+static void add_change(struct json_object *object, const struct report *report,
+		       const struct row *row)
+{
+	enum measure measure = change_measure(report->info, report->baseline->info);
+	const struct side now = { report->info, report->totals };
+
+	json_add(object, "change", new_fixed(row->change, 2));
+	json_add(object, "before", new_fixed(change_origin(measure, now, row), 2));
+	json_add(object, "now", new_fixed(change_figure(measure, now, row->self), 2));
+}
+
 static struct json_object *new_row(const struct report *report, const struct row *row)
 {
 	const struct sort_order *sort = &report->settings->rows.sort;
@@ -41,12 +52,14 @@ static struct json_object *new_row(const struct report *report, const struct row
 	if (!report->info->weighs_time)
 		json_add(object, "rate",
 			 new_fixed(figures_per_second(report->totals, row->self), 2));
+	if (report->baseline)
+		add_change(object, report, row);
 
 	for (unsigned int i = 0; i < sort->count; i++) {
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
 		const char *value = row->values[sort->keys[i]];
 
-		json_add(object, format_key_name(key.name),
+		json_add(object, format_row_key_name(report->settings, key.name),
 			 key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
 				     : json_object_new_string(value));
 	}
@@ -89,6 +102,20 @@ struct json_object *json_new_report(const struct report *report)
 	return object;
 }
 
+static struct json_object *new_baseline(const struct report *report)
+{
+	const struct counterpart *baseline = report->baseline;
+	const struct report before = { baseline->info->settings, baseline->info,
+				       .totals = &baseline->table->totals };
+	enum measure measure = change_measure(report->info, baseline->info);
+	struct json_object *object = json_new_report(&before);
+
+	json_object_object_del(object, "version");
+	json_add(object, "path", json_object_new_string(baseline->path));
+	json_add(object, "measure", json_object_new_string(change_measure_name(measure)));
+	return object;
+}
+
 static void json_print(GString *out, const struct report *report)
 {
 	struct json_object *object = json_new_report(report);
@@ -96,6 +123,8 @@ static void json_print(GString *out, const struct report *report)
 
 	for (size_t i = 0; i < report->count; i++)
 		json_object_array_add(rows, new_row(report, &report->rows[i]));
+	if (report->baseline)
+		json_add(object, "baseline", new_baseline(report));
 	json_add(object, "rows", rows);
 	json_print_line(out, object);
 }

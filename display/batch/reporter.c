@@ -6,12 +6,13 @@
 #include "display/batch/callers.h"
 #include "display/batch/format.h"
 #include "display/batch/lister.h"
-#include "display/figures.h"
+#include "display/columns.h"
 #include "live/store/history.h"
 
 struct reporter {
 	const struct settings *settings;
 	const struct session_info *info;
+	const struct counterpart *baseline; /* or NULL */
 	const struct format *format;
 	struct digest *digest;	 /* for a format that prints the whole run */
 	struct summary *summary; /* for the others: the interval so far */
@@ -31,13 +32,15 @@ static const struct format *const formats[] = {
 	[FORMAT_FOLDED] = &folded_format, [FORMAT_HTML] = &html_format,
 };
 
-struct reporter *reporter_new(const struct session_info *info, const struct reporter *first)
+struct reporter *reporter_new(const struct session_info *info, const struct counterpart *baseline,
+			      const struct reporter *first)
 {
 	const struct settings *settings = info->settings;
 	struct reporter *reporter = g_new0(struct reporter, 1);
 
 	reporter->settings = settings;
 	reporter->info = info;
+	reporter->baseline = baseline;
 	reporter->format = formats[settings->output.format];
 	reporter->adviser = adviser_new(info, first ? first->adviser : NULL);
 	if (reporter->format->print_run)
@@ -68,10 +71,10 @@ static enum tree_direction direction_of(const struct reporter *reporter)
 	return reporter->format->shows_callers ? callers_direction(reporter->settings) : TREE_NONE;
 }
 
-static void print_summary(struct reporter *reporter, GString *out)
+static void print_table(struct reporter *reporter, GString *out, const struct table *table)
 {
-	const struct table *table = summary_table(reporter->summary);
-	struct report report = { reporter->settings, reporter->info, .totals = &table->totals };
+	struct report report = { reporter->settings, reporter->info, .totals = &table->totals,
+				 .baseline = reporter->baseline };
 	g_autofree struct row *rows =
 		format_choose_rows(reporter->format, reporter->settings, table, &report.count);
 	g_autofree struct tree **callers = NULL;
@@ -85,6 +88,25 @@ static void print_summary(struct reporter *reporter, GString *out)
 	if (table->totals.samples || reporter->had_losses || !reporter->info->from_wildcard)
 		reporter->format->print_interval(out, &report);
 	reporter->had_losses = false;
+}
+
+static int compare_changes(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+	return column_compare(&(struct column){ .unit = UNIT_CHANGE }, a, b);
+}
+
+static void print_changes(struct reporter *reporter, GString *out, const struct table *now)
+{
+	struct table *table = g_memdup2(now, sizeof(*now));
+
+	table->rows = g_memdup2(now->rows, now->count * sizeof(*now->rows));
+	for (size_t i = 0; i < table->count; i++)
+		row_acquire_values(&table->rows[i]);
+	change_subtract(table, reporter->info, reporter->baseline->table, reporter->baseline->info);
+	/* The sort is stable, so ties stay in the order of their weights. */
+	g_qsort_with_data(table->rows, table->count, sizeof(*table->rows), compare_changes, NULL);
+	print_table(reporter, out, table);
+	table_free(table);
 }
 
 static void count_losses(struct reporter *reporter, const struct history *history,
@@ -106,7 +128,7 @@ static struct query query_of(const struct reporter *reporter, const struct inter
 	const struct settings *settings = reporter->settings;
 	/* Limits can pass over top rows, so that lower ones move up. A hierarchy sums them all. */
 	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples ||
-		     settings->rows.hierarchy;
+		     settings->rows.hierarchy || reporter->baseline;
 
 	return (struct query){
 		.from = interval->from,
@@ -163,16 +185,20 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 	if (!reporter->summary)
 		reporter->summary = summary_new(&query, direction_of(reporter));
 	summary_add(reporter->summary, history, query.from, query.to, interval->whole);
-	if (interval->whole) {
-		print_summary(reporter, out);
-		g_clear_pointer(&reporter->summary, summary_free);
-	}
+	if (!interval->whole)
+		return;
+	if (reporter->baseline)
+		print_changes(reporter, out, summary_table(reporter->summary));
+	else
+		print_table(reporter, out, summary_table(reporter->summary));
+	g_clear_pointer(&reporter->summary, summary_free);
 }
 
 void reporter_print_end(struct reporter *reporter, GString *out)
 {
 	const struct stack_report report = { reporter->settings, reporter->info,
-					     .digest = reporter->digest };
+					     .digest = reporter->digest,
+					     .baseline = reporter->baseline };
 
 	if (reporter->digest)
 		reporter->format->print_run(out, &report);

@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "live/session.h"
+#include "display/precedent.h"
 
 struct reporter;
 
 /* `first` is the reporter of the first event, or NULL for that one. */
-struct reporter *reporter_new(const struct session_info *info, const struct reporter *first);
+struct reporter *reporter_new(const struct session_info *info, const struct counterpart *baseline,
+			      const struct reporter *first);
 void reporter_free(struct reporter *reporter);
 
 /* Each of these appends to `out`, or not, as the format has it. */

@@ -51,6 +51,29 @@ void text_print_summary(GString *out, const struct report *report)
 		g_string_append_printf(out, "  dump %u", info->dump_size);
 }
 
+void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
+			 const struct totals *before)
+{
+	const struct side then = { baseline->info, before };
+	enum measure measure = change_measure(now.info, then.info);
+	char figure[FIGURE_SIZE], other[FIGURE_SIZE];
+
+	escape_text(g_string_append(out, "against "), baseline->path);
+	escape_text(g_string_append(out, "  "), then.info->event);
+	if (measure == MEASURE_SHARE) {
+		g_string_append(out, "  by share, since one side has no duration");
+		return;
+	}
+	g_string_append_printf(
+		out, "  %.3f s  samples %" PRIu64 "  lost %" PRIu64 "  %s %s before, %s now",
+		(double)before->span / NSEC_PER_SEC, before->samples, before->lost,
+		measure == MEASURE_CPU ? figures_time_title(now.info) : "rate",
+		change_spell_figure(figure, measure, change_figure(measure, then, before->weight),
+				    2),
+		change_spell_figure(other, measure, change_figure(measure, now, now.totals->weight),
+				    2));
+}
+
 /* By Unicode's rules and not the locale's, so that a report is the same everywhere. */
 static size_t width_of(const char *text)
 {
@@ -157,7 +180,8 @@ static void nest_rows(struct layout *layout)
 
 	for (size_t i = 0; i < report->count; i++)
 		rows[i] = &report->rows[i];
-	layout->nested = hierarchy_nest(rows, report->count, &settings->sort, NULL);
+	layout->nested = hierarchy_nest(rows, report->count, &settings->sort,
+					report->baseline ? layout->columns.at : NULL);
 	hierarchy_trim(layout->nested, report->settings, report->totals, settings->limit);
 	layout->lines = layout->nested->len;
 	layout->columns.count -= settings->sort.count - 1;
@@ -180,6 +204,10 @@ static void text_print(GString *out, const struct report *report)
 	struct layout layout = { .report = report, .lines = report->count, .cell = cell };
 
 	columns_choose(&layout.columns, report->settings, report->info);
+	if (report->baseline)
+		columns_lead_with_change(&layout.columns,
+					 change_measure(report->info, report->baseline->info),
+					 true);
 	if (report->settings->rows.hierarchy)
 		nest_rows(&layout);
 	for (unsigned int i = 0; i < layout.columns.count; i++)
@@ -187,6 +215,11 @@ static void text_print(GString *out, const struct report *report)
 
 	text_print_summary(out, report);
 	g_string_append_c(out, '\n');
+	if (report->baseline) {
+		text_print_baseline(out, (struct side){ report->info, report->totals },
+				    report->baseline, &report->baseline->table->totals);
+		g_string_append_c(out, '\n');
+	}
 	if (layout.lines)
 		print_line(out, &layout, TITLES);
 	for (size_t line = 0; line < layout.lines; line++) {

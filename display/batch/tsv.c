@@ -10,9 +10,12 @@ static void tsv_print_heading(GString *out, const struct session_info *info)
 	g_string_append(out, "time\tevent");
 	for (const struct column *column = columns.at; column < columns.at + columns.count;
 	     column++)
-		escape_tsv(g_string_append_c(out, '\t'), column->unit == UNIT_NAME
-								 ? format_key_name(column->name)
-								 : column->name);
+		escape_tsv(g_string_append_c(out, '\t'),
+			   column->unit == UNIT_NAME
+				   ? format_row_key_name(info->settings, column->name)
+				   : column->name);
+	if (info->settings->baseline)
+		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
 	g_string_append_c(out, '\n');
 }
 
@@ -35,6 +38,16 @@ static void print_cell(GString *out, const struct column *column, const struct t
 		escape_tsv(out, row->values[column->key]);
 }
 
+static void print_change(GString *out, const struct report *report, const struct row *row)
+{
+	enum measure measure = change_measure(report->info, report->baseline->info);
+	const struct side now = { report->info, report->totals };
+
+	g_string_append_printf(
+		out, "\t%.2f\t%.2f\t%.2f\t%s", row->change, change_origin(measure, now, row),
+		change_figure(measure, now, row->self), change_measure_name(measure));
+}
+
 static void tsv_print(GString *out, const struct report *report)
 {
 	struct columns columns;
@@ -48,6 +61,8 @@ static void tsv_print(GString *out, const struct report *report)
 		for (unsigned int i = 0; i < columns.count; i++)
 			print_cell(g_string_append_c(out, '\t'), &columns.at[i], report->totals,
 				   &report->rows[row]);
+		if (report->baseline)
+			print_change(out, report, &report->rows[row]);
 		g_string_append_c(out, '\n');
 	}
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "display/figures.h"
+#include "display/precedent.h"
 #include "display/screen/caret.h"
 #include "display/screen/grid.h"
 #include "display/search.h"
@@ -64,7 +64,8 @@ struct baseline {
 	bool marked;
 	struct query query; /* that `table` answers */
 	struct table *table;
-	char *zoom; /* as described then */
+	char *zoom;	       /* as described then */
+	struct digest *digest; /* of a recording, once a view has needed its stacks */
 };
 
 /* What the cover in front needs to remember. */
@@ -87,7 +88,8 @@ struct scene {
 	struct sort_order zoomed;  /* the keys in the query's zoom, oldest first */
 	char *zoom_labels[SORT_KEY_COUNT];
 	struct baseline baseline;
-	bool must_ask; /* the question has changed */
+	const struct counterpart *counterparts; /* of --baseline, by event; or NULL */
+	bool must_ask;				/* the question has changed */
 
 	const struct view *view;
 	const struct view *tab;	  /* the view, or the one that it was opened from */

@@ -7,6 +7,7 @@
 
 #include "config/clock.h"
 #include "display/outlets/outlets.h"
+#include "display/screen/frame/baseline.h"
 #include "display/screen/keys.h"
 #include "display/screen/mouse.h"
 #include "display/screen/terminal/messages.h"
@@ -26,6 +27,7 @@ struct screen {
 	struct terminal *terminal;
 	int signals;
 	struct session *session;
+	struct precedent *precedent; /* or NULL */
 	struct outlets *outlets;
 	struct scene *scene;
 	bool has_names;
@@ -160,17 +162,20 @@ static void take_signals(struct screen *screen)
 static void take_turn(struct screen *screen)
 {
 	const bool ours = terminal_is_ours(screen->terminal);
+	struct session *earlier = screen->precedent ? precedent_session(screen->precedent) : NULL;
 	enum {
 		SESSION,
 		KEYBOARD,
 		SIGNALS,
-		OUTLETS
+		OUTLETS,
+		PRECEDENT
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
 		[KEYBOARD] = { .fd = terminal_fd(screen->terminal), .events = ours ? POLLIN : 0 },
 		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
 		[OUTLETS] = { .fd = outlets_fd(screen->outlets), .events = POLLIN },
+		[PRECEDENT] = { .fd = earlier ? session_fd(earlier) : -1, .events = POLLIN },
 	};
 	int timeout;
 
@@ -181,6 +186,10 @@ static void take_turn(struct screen *screen)
 
 	if (fds[SESSION].revents)
 		take_news(screen);
+	if (fds[PRECEDENT].revents) {
+		session_update(earlier);
+		baseline_outdate(screen->scene);
+	}
 	outlets_serve(screen->outlets, fds[OUTLETS].revents);
 	if (fds[KEYBOARD].revents & ~POLLIN)
 		screen->scene->quit = true; /* the terminal has gone */
@@ -190,16 +199,27 @@ static void take_turn(struct screen *screen)
 		take_signals(screen);
 }
 
+static void mark_precedent(struct screen *screen)
+{
+	screen->scene->counterparts = precedent_counterparts(screen->precedent);
+	baseline_toggle(screen->scene, 0);
+	if (precedent_is_cut(screen->precedent))
+		scene_notify(screen->scene, "Only the end of the baseline fits in --history.");
+}
+
 /* Closes the terminal, and before the session, which may take a moment to end its command. */
 static int run_session(struct screen *screen, GError **error)
 {
 	const struct session_info *info = session_info(screen->session);
 	g_autofree char *log = g_strdup(info->command_log);
 	struct messages *messages = messages_hold();
-	bool taken = terminal_take(screen->terminal, error);
+	bool taken = precedent_match(screen->precedent, info, error) &&
+		     terminal_take(screen->terminal, error);
 	int status;
 
 	screen->scene = scene_new(info->settings, info);
+	if (taken && screen->precedent)
+		mark_precedent(screen);
 	follow(screen);
 	while (taken && !screen->scene->quit)
 		take_turn(screen);
@@ -224,9 +244,11 @@ int screen_run(const struct settings *settings, GError **error)
 		return EXIT_FAILURE;
 	screen.signals = signals_open(taken, error);
 	if (screen.signals >= 0) {
-		screen.session = outlets_start_session(settings, &screen.outlets, error);
+		if (precedent_read(settings, screen.signals, &screen.precedent, error))
+			screen.session = outlets_start_session(settings, &screen.outlets, error);
 		if (screen.session)
 			status = run_session(&screen, error);
+		precedent_free(screen.precedent);
 		close(screen.signals);
 	}
 	g_clear_pointer(&screen.terminal, terminal_close);

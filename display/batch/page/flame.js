@@ -6,6 +6,9 @@ const LINE = 18; // pixels
 const THINNEST = 1; // a narrower frame is painted together with its narrow neighbours
 const ROOT = 0;
 const KIND_NAMES = { user: "user", kernel: "kernel", jit: "JIT", inlined: "inlined" };
+const CHANGE_UNITS = { cpu: "%", rate: "/s", share: " points" };
+const NOTABLE_CHANGE = 0.1; // as a part of the frame itself
+const [RED, BLUE] = [2, 212];
 
 const element = id => document.getElementById(id);
 const profile = JSON.parse(element("profile").textContent);
@@ -69,6 +72,9 @@ const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(2) + "
 const duration = nanoseconds => nanoseconds < 1e9 ?
 	`${(nanoseconds / 1e6).toFixed(3)} ms` : `${(nanoseconds / 1e9).toFixed(3)} s`;
 
+const figureOf = node => tree.total[node] * profile.baseline.now;
+const changeOf = node => figureOf(node) - profile.baseline.totals[node] * profile.baseline.before;
+
 function describe(node) {
 	const frame = frameOf(node);
 	const total = tree.total[node];
@@ -82,6 +88,9 @@ function describe(node) {
 
 	if (profile.cpu !== null)
 		figures.push(`${(part * profile.cpu).toFixed(1)}% of a ${profile.time ? "thread" : "CPU"}`);
+	if (profile.baseline)
+		figures.push(`change ${changeOf(node) < 0 ? "" : "+"}${changeOf(node).toFixed(1)}` +
+			     CHANGE_UNITS[profile.baseline.measure]);
 	if (view.zoomed !== ROOT && tree.depth[node] > tree.depth[view.zoomed])
 		figures.push(`${percent(total, tree.total[view.zoomed])} of the zoom`);
 	return {
@@ -155,11 +164,23 @@ function setTheme(dark) {
 	view.colours = Object.fromEntries(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
 }
 
+function colourOfChange(node) {
+	const { rule, saturation, lightness } = view.colours;
+	const part = changeOf(node) / figureOf(node);
+	const strength = Math.min(0.4 + Math.abs(part), 1.2);
+
+	if (!(Math.abs(part) >= NOTABLE_CHANGE))
+		return rule;
+	return `hsl(${part > 0 ? RED : BLUE}, ${saturation * strength}%, ${+lightness}%)`;
+}
+
 function colourOf(box) {
 	const { colours } = view;
 	const frame = box.node === null ? { matches: box.matches, shade: 0 } : frameOf(box.node);
 	const hue = frame.matches ? colours.match : colours[frame.kind];
 
+	if (profile.baseline && box.node !== null && !frame.matches)
+		return colourOfChange(box.node);
 	if (hue === undefined)
 		return colours.rule;
 	return `hsl(${+hue + 11 * frame.shade}, ${colours.saturation}%, ` +
@@ -334,7 +355,9 @@ function start() {
 	const repaintIn = dark => { setTheme(dark); paint(); };
 
 	document.title = element("title").textContent = `ktop: ${profile.host}`;
-	element("summary").textContent = profile.summary;
+	element("summary").textContent =
+		[profile.summary, profile.baseline?.summary].filter(Boolean).join("\n");
+	document.body.classList.toggle("compared", "baseline" in profile);
 	element("filter").textContent = profile.filter;
 	element("empty").hidden = tree.count > 1;
 	setTheme(prefersDark.matches);

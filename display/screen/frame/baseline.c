@@ -6,6 +6,7 @@
 void baseline_drop(struct scene *scene)
 {
 	table_free(scene->baseline.table);
+	digest_free(scene->baseline.digest);
 	g_free(scene->baseline.zoom);
 	scene->baseline = (struct baseline){};
 }
@@ -15,6 +16,8 @@ void baseline_toggle(struct scene *scene, int unused G_GNUC_UNUSED)
 	scene->must_ask = true;
 	if (scene->baseline.marked) {
 		baseline_drop(scene);
+	} else if (scene->counterparts) {
+		scene->baseline.marked = true;
 	} else if (scene->table->totals.span) {
 		scene->baseline.marked = true;
 		scene->baseline.query = scene->query;
@@ -24,43 +27,44 @@ void baseline_toggle(struct scene *scene, int unused G_GNUC_UNUSED)
 	}
 }
 
+const struct counterpart *baseline_counterpart(const struct scene *scene)
+{
+	return scene->counterparts ? &scene->counterparts[scene->info->event_index] : NULL;
+}
+
+const struct session_info *baseline_info(const struct scene *scene)
+{
+	return scene->counterparts ? baseline_counterpart(scene)->info : scene->info;
+}
+
+struct history *baseline_history(const struct scene *scene, struct history *shown)
+{
+	return scene->counterparts ? baseline_counterpart(scene)->history : shown;
+}
+
+enum measure baseline_measure(const struct scene *scene)
+{
+	return change_measure(scene->info, baseline_info(scene));
+}
+
+double baseline_change(const struct scene *scene, const struct totals *now, uint64_t weight,
+		       const struct totals *before, uint64_t weight_before)
+{
+	enum measure measure = baseline_measure(scene);
+
+	return change_figure(measure, (struct side){ scene->info, now }, weight) -
+	       change_figure(measure, (struct side){ baseline_info(scene), before }, weight_before);
+}
+
 struct query baseline_query(const struct scene *scene)
 {
 	struct query query = scene->query;
 
-	query.from = scene->baseline.query.from;
-	query.to = scene->baseline.query.to;
+	query.from = scene->counterparts ? 0 : scene->baseline.query.from;
+	query.to = scene->counterparts ? UINT64_MAX : scene->baseline.query.to;
+	query.event = baseline_info(scene)->event_index;
 	query.children = false;
 	return query;
-}
-
-static double figure_of(const struct scene *scene, const struct table *table, const struct row *row)
-{
-	return figures_absolute(scene->info, &table->totals, row->self);
-}
-
-static void subtract(struct scene *scene, const struct table *before)
-{
-	g_autoptr(GHashTable) rows = g_hash_table_new(row_hash, row_equal);
-	struct table *table = scene->table;
-
-	table->rows = g_renew(struct row, table->rows, table->count + before->count + 1);
-	for (struct row *row = table->rows; row < table->rows + table->count; row++) {
-		row->change = figure_of(scene, table, row);
-		g_hash_table_add(rows, row);
-	}
-	for (size_t i = 0; i < before->count; i++) {
-		const struct row *old = &before->rows[i];
-		struct row *row = g_hash_table_lookup(rows, old);
-
-		if (!row) {
-			row = &table->rows[table->count++];
-			*row = (struct row){ .kind = old->kind };
-			memcpy(row->values, old->values, sizeof(row->values));
-			row_acquire_values(row);
-		}
-		row->change -= figure_of(scene, before, old);
-	}
 }
 
 static bool asks_the_same(const struct baseline *baseline, const struct query *query,
@@ -74,30 +78,53 @@ static bool asks_the_same(const struct baseline *baseline, const struct query *q
 	       asked->filter.hide_user == query->filter.hide_user;
 }
 
-/* It is asked again while the history has all of it, since names may still come. */
+/* A window is asked again while the history has all of it, since names may still come. */
 static bool renew(struct scene *scene, struct history *history)
 {
 	struct baseline *baseline = &scene->baseline;
 	g_autofree char *zoom = zoom_describe(scene);
 	struct query query = baseline_query(scene);
-	struct table *table = query_table(history, &query);
 	bool kept = asks_the_same(baseline, &query, zoom);
+	struct table *table;
 
+	if (kept && scene->counterparts)
+		return true;
+	table = query_table(history, &query);
 	if (!table->totals.span || (kept && table->totals.span < baseline->table->totals.span)) {
 		table_free(table);
 		return kept;
 	}
 	baseline_drop(scene);
-	*baseline = (struct baseline){ true, query, table, g_steal_pointer(&zoom) };
+	*baseline = (struct baseline){ true, query, table, g_steal_pointer(&zoom), NULL };
 	return true;
+}
+
+/* A recording may be long, and does not change. */
+static void digest_recording(struct scene *scene)
+{
+	const struct counterpart *counterpart = baseline_counterpart(scene);
+
+	if (!counterpart || !counterpart->info->stacks || scene->baseline.digest)
+		return;
+	scene->baseline.digest = digest_new();
+	digest_add(scene->baseline.digest, counterpart->history, &scene->baseline.query);
+}
+
+void baseline_outdate(struct scene *scene)
+{
+	g_clear_pointer(&scene->baseline.table, table_free);
+	scene->must_ask = true;
 }
 
 void baseline_compare(struct scene *scene, struct history *history)
 {
 	if (!scene->baseline.marked)
 		return;
-	if (renew(scene, history)) {
-		subtract(scene, scene->baseline.table);
+	if (renew(scene, baseline_history(scene, history))) {
+		change_subtract(scene->table, scene->info, scene->baseline.table,
+				baseline_info(scene));
+		if (scene->view->needs_stacks)
+			digest_recording(scene);
 		return;
 	}
 	baseline_drop(scene);

@@ -1,6 +1,7 @@
 /*
  * A baseline is an earlier window that the present one is compared with, row by row. Its table
- * outlives its place in the history for as long as the question stays the same. Display thread.
+ * outlives its place in the history for as long as the question stays the same. With
+ * --baseline, it is that recording in place of a window. Display thread.
  */
 #pragma once
 
@@ -11,6 +12,20 @@ void baseline_drop(struct scene *scene);
 
 /* Sets the change of each row in the scene's table, and adds the rows that have vanished. */
 void baseline_compare(struct scene *scene, struct history *history);
+
+/* The recording has got new names. */
+void baseline_outdate(struct scene *scene);
+
+/* NULL without --baseline. */
+const struct counterpart *baseline_counterpart(const struct scene *scene);
+
+/* The recording's, or else the scene's own. */
+const struct session_info *baseline_info(const struct scene *scene);
+struct history *baseline_history(const struct scene *scene, struct history *shown);
+
+enum measure baseline_measure(const struct scene *scene);
+double baseline_change(const struct scene *scene, const struct totals *now, uint64_t weight,
+		       const struct totals *before, uint64_t weight_before);
 
 /* The scene's question, asked of the baseline's range. */
 struct query baseline_query(const struct scene *scene);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "display/advice.h"
+#include "display/screen/frame/baseline.h"
 #include "display/screen/frame/strip.h"
 #include "display/screen/frame/time_bar.h"
 #include "display/screen/frame/zoom.h"
@@ -119,6 +120,18 @@ static void add_tabs(struct strip *strip, const struct scene *scene, bool short_
 		strip_add(strip, NEED_MEDIUM, STYLE_SORTED, "%s", front->title);
 }
 
+static void add_baseline(struct strip *strip, const struct scene *scene)
+{
+	const struct counterpart *counterpart = baseline_counterpart(scene);
+	g_autofree char *name = counterpart ? g_path_get_basename(counterpart->path) : NULL;
+
+	if (name)
+		strip_add(strip, NEED_HIGH, STYLE_WARNING, "against %s%s", name,
+			  baseline_measure(scene) == MEASURE_SHARE ? " by share" : "");
+	else if (scene->baseline.table)
+		add_clock(strip, "against", scene->baseline.table->totals.wall_time);
+}
+
 static void add_filters(struct strip *strip, const struct scene *scene)
 {
 	g_autofree char *zoom = zoom_describe(scene);
@@ -127,8 +140,8 @@ static void add_filters(struct strip *strip, const struct scene *scene)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"), zoom);
 		strip_bind(strip, INPUT_ESCAPE);
 	}
-	if (scene->baseline.table && scene->view->compares)
-		add_clock(strip, "against", scene->baseline.table->totals.wall_time);
+	if (scene->baseline.marked && scene->view->compares)
+		add_baseline(strip, scene);
 	if (scene->query.filter.hide_kernel)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
 	if (scene->query.filter.hide_user)

@@ -36,7 +36,7 @@ static void add_moment(const struct scene *scene, struct bar *bar, uint64_t star
 	}
 	if (holds(&scene->query, moment))
 		bar->style = STYLE_WINDOW;
-	else if (bar->style != STYLE_WINDOW && scene->baseline.marked &&
+	else if (bar->style != STYLE_WINDOW && scene->baseline.marked && !scene->counterparts &&
 		 holds(&scene->baseline.query, moment))
 		bar->style = STYLE_FALLEN;
 }

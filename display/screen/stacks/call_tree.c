@@ -1,5 +1,6 @@
 #include "display/screen/stacks/call_tree.h"
 
+#include "display/screen/frame/baseline.h"
 #include "display/screen/names.h"
 #include "display/screen/stacks/stack_tree.h"
 
@@ -202,7 +203,7 @@ static void put_share(const struct scene *scene, struct grid *grid, int end, int
 /* A filtered line cannot tell which of the baseline's stacks would have matched below it. */
 static bool is_compared(const struct scene *scene)
 {
-	return scene->call_tree->tree->baseline && !scene->search->len;
+	return scene->call_tree->tree->compared && !scene->search->len;
 }
 
 static void put_change(const struct scene *scene, struct grid *grid, int y,
@@ -210,7 +211,8 @@ static void put_change(const struct scene *scene, struct grid *grid, int y,
 {
 	char figure[FIGURE_SIZE];
 
-	figures_change(figure, scene->info, stack_tree_change(scene->call_tree->tree, scene, node));
+	change_spell(figure, baseline_measure(scene),
+		     stack_tree_change(scene->call_tree->tree, scene, node), 1);
 	grid_put_right(grid, SELF_END, y, STYLE_PLAIN, figure);
 }
 

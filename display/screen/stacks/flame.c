@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "display/screen/frame/baseline.h"
 #include "display/screen/names.h"
 #include "display/screen/stacks/stack_tree.h"
 
@@ -124,7 +125,9 @@ static enum style style_of_change(const struct scene *scene, const struct stack_
 {
 	double change = stack_tree_change(scene->flame->tree, scene, node);
 	double part =
-		fabs(change) / figures_absolute(scene->info, &scene->table->totals, node->weight);
+		fabs(change) / change_figure(baseline_measure(scene),
+					     (struct side){ scene->info, &scene->table->totals },
+					     node->weight);
 
 	if (part < NOTABLE_CHANGE)
 		return STYLE_FLAME_NEUTRAL;
@@ -140,7 +143,7 @@ static enum style style_of(const struct scene *scene, const struct stack_node *n
 
 	if (*wanted && node->parent && search_matches(node->name, wanted))
 		return STYLE_FLAME_MATCH;
-	if (scene->flame->tree->baseline)
+	if (scene->flame->tree->compared)
 		return style_of_change(scene, node);
 	if (!node->dso)
 		return STYLE_FLAME_NEUTRAL;
@@ -165,10 +168,10 @@ static void draw_status(const struct scene *scene, struct grid *grid, int y,
 				       scene->search->str,
 				       figures_percent(scene->flame->matching, whole));
 	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
-	if (tree->baseline)
-		g_string_append_printf(
-			figures, "change %s  ",
-			figures_change(figure, scene->info, stack_tree_change(tree, scene, node)));
+	if (tree->compared)
+		g_string_append_printf(figures, "change %s  ",
+				       change_spell(figure, baseline_measure(scene),
+						    stack_tree_change(tree, scene, node), 1));
 	else if (scene->baseline.marked)
 		g_string_append(figures, "(no stacks in the baseline)  ");
 	x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, figures->str);

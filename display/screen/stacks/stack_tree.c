@@ -146,15 +146,26 @@ void stack_tree_filter(struct stack_tree *tree, const char *wanted)
 	weigh(&tree->root, wanted);
 }
 
-static struct digest *add_range(struct stack_tree *tree, struct history *history,
-				const struct query *query, bool of_baseline)
+static void add_digest(struct stack_tree *tree, const struct digest *digest, bool of_baseline)
 {
 	g_autoptr(GPtrArray) trail = g_ptr_array_new();
-	struct digest *digest = digest_new();
 
-	digest_add(digest, history, query);
 	digest_foreach(digest, plant, &(struct planting){ tree, trail, of_baseline });
-	return digest;
+}
+
+static void add_baseline(struct stack_tree *tree, const struct scene *scene,
+			 struct history *history)
+{
+	const struct query query = window_with_stacks(scene, baseline_query(scene));
+	struct digest *window = digest_new();
+	const struct digest *digest = scene->baseline.digest ?: window;
+
+	if (!scene->counterparts)
+		digest_add(window, history, &query);
+	add_digest(tree, digest, true);
+	tree->before = *digest_totals(digest);
+	tree->compared = tree->before.span;
+	digest_free(window);
 }
 
 struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
@@ -165,14 +176,11 @@ struct stack_tree *stack_tree_new(const struct scene *scene, struct history *his
 	tree->root.name = "all";
 	tree->order = order;
 	tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
-	tree->now = add_range(tree, history, &scene->query, false);
-	if (scene->baseline.marked) {
-		struct query query = window_with_stacks(scene, baseline_query(scene));
-
-		tree->baseline = add_range(tree, history, &query, true);
-		if (!digest_totals(tree->baseline)->span)
-			g_clear_pointer(&tree->baseline, digest_free);
-	}
+	tree->now = digest_new();
+	digest_add(tree->now, history, &scene->query);
+	add_digest(tree, tree->now, false);
+	if (scene->baseline.marked)
+		add_baseline(tree, scene, history);
 	weigh(&tree->root, "");
 	return tree;
 }
@@ -180,8 +188,8 @@ struct stack_tree *stack_tree_new(const struct scene *scene, struct history *his
 double stack_tree_change(const struct stack_tree *tree, const struct scene *scene,
 			 const struct stack_node *node)
 {
-	return figures_absolute(scene->info, digest_totals(tree->now), node->weight) -
-	       figures_absolute(scene->info, digest_totals(tree->baseline), node->before);
+	return baseline_change(scene, digest_totals(tree->now), node->weight, &tree->before,
+			       node->before);
 }
 
 void stack_tree_free(struct stack_tree *tree)
@@ -189,7 +197,6 @@ void stack_tree_free(struct stack_tree *tree)
 	if (!tree)
 		return;
 	g_hash_table_unref(tree->nodes);
-	digest_free(tree->baseline);
 	digest_free(tree->now);
 	g_free(tree);
 }

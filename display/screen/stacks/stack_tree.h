@@ -35,8 +35,9 @@ struct stack_tree {
 	struct stack_node root;
 	enum stack_order order;
 	GHashTable *nodes;
-	struct digest *now;	 /* these two hold the names */
-	struct digest *baseline; /* NULL without one, or if it has no stacks */
+	struct digest *now; /* these two hold the names */
+	bool compared;	    /* there is a baseline, and it has stacks */
+	struct totals before;
 };
 
 struct stack_tree *stack_tree_new(const struct scene *scene, struct history *history,
@@ -50,7 +51,7 @@ void stack_tree_filter(struct stack_tree *tree, const char *wanted);
 const struct stack_node *stack_tree_children(const struct stack_tree *tree,
 					     const struct stack_node *parent);
 
-/* In what figures_absolute() gives. The tree must have a baseline. */
+/* In the baseline's measure. The tree must be compared. */
 double stack_tree_change(const struct stack_tree *tree, const struct scene *scene,
 			 const struct stack_node *node);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "display/screen/frame/baseline.h"
 #include "display/screen/frame/time_bar.h"
 
 #define PERCENT_WIDTH 6	   /* of 100.0% */
@@ -76,8 +77,9 @@ static void choose_columns(struct layout *layout, const struct scene *scene)
 
 	columns_choose(&columns, scene->settings, scene->info);
 	if (scene->baseline.marked)
-		columns_lead_with_change(&columns);
+		columns_lead_with_change(&columns, baseline_measure(scene), false);
 	layout->columns.info = scene->info;
+	layout->columns.measure = columns.measure;
 	if (have_same_titles(&columns, &layout->columns) &&
 	    layout->nested == scene->settings->rows.hierarchy)
 		return;

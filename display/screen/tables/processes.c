@@ -242,7 +242,8 @@ static bool compare(const struct scene *scene, struct history *history)
 {
 	const struct roster *now = scene->processes->roster;
 	struct query query = baseline_query(scene);
-	struct roster *before = query_roster(history, &query, scene->processes->level);
+	struct roster *before =
+		query_roster(baseline_history(scene, history), &query, scene->processes->level);
 	g_autofree struct row *keys = g_new(struct row, before->count);
 	g_autoptr(GHashTable) index = index_by_task(before, keys);
 	bool held = before->totals.span;
@@ -252,9 +253,8 @@ static bool compare(const struct scene *scene, struct history *history)
 		struct row task = task_of(&member->row);
 		const struct member *old = g_hash_table_lookup(index, &task);
 
-		member->row.change =
-			figures_absolute(scene->info, &now->totals, member->row.self) -
-			figures_absolute(scene->info, &before->totals, old ? old->row.self : 0);
+		member->row.change = baseline_change(scene, &now->totals, member->row.self,
+						     &before->totals, old ? old->row.self : 0);
 	}
 	roster_free(before);
 	return held;
@@ -316,7 +316,7 @@ static void fill_figure(const struct scene *scene, const struct member *member, 
 	} else if (field == FIELD_PART && !member->row.values[SORT_SYMBOL]) {
 		cell->text = "";
 	} else if (field == FIELD_CHANGE) {
-		figures_change(cell->figure, scene->info, member->row.change);
+		change_spell(cell->figure, baseline_measure(scene), member->row.change, 1);
 	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
 		cell->style = scene_share_style(scene, weight);
