@@ -48,6 +48,7 @@ enum output_format {
 	FORMAT_TSV,
 	FORMAT_FOLDED,
 	FORMAT_HTML,
+	FORMAT_PPROF,
 };
 
 enum graph_style {
@@ -235,6 +236,13 @@ struct settings {
 	struct screen_settings screen;
 	struct output_settings output;
 };
+
+/* The screen may sort by any key later, for past samples too, and profiles have it as a label. */
+static inline bool settings_want_cgroups(const struct settings *settings)
+{
+	return settings->rows.cgroups || !settings->output.batch || settings->recorder.folder ||
+	       settings->listen || settings->output.format == FORMAT_PPROF;
+}
 
 /* Warnings go to g_message(). An error is in the domain G_OPTION_ERROR. */
 struct settings *settings_read(int argc, char **argv, GError **error);

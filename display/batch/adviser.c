@@ -101,7 +101,8 @@ static void tell(const struct adviser *adviser, const struct gap *gap)
 	}
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
-	if (adviser->info->settings->output.format == FORMAT_FOLDED &&
+	if ((adviser->info->settings->output.format == FORMAT_FOLDED ||
+	     adviser->info->settings->output.format == FORMAT_PPROF) &&
 	    (gap->reason == GAP_NO_JIT_MAP || gap->reason == GAP_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
 	g_message("in the last %.1f s, %s", (double)adviser->round->totals.span / NSEC_PER_SEC,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "config/value.h"
 #include "display/batch/annotator.h"
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
@@ -341,6 +342,11 @@ int batch_run(const struct settings *settings, GError **error)
 
 	if (!annotator_can_print(settings, error))
 		return EXIT_FAILURE;
+	if (settings->output.format == FORMAT_PPROF && !settings->output.path &&
+	    isatty(STDOUT_FILENO)) {
+		value_refuse(error, "pprof is binary, and not for a terminal; add -o FILE");
+		return EXIT_FAILURE;
+	}
 	/* First, while Ctrl-C can still end the wait for a FIFO's reader. */
 	batch.output = output_open(settings->output.path, error);
 	if (!batch.output)

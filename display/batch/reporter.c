@@ -7,6 +7,8 @@
 #include "display/batch/format.h"
 #include "display/batch/lister.h"
 #include "display/columns.h"
+#include "display/figures.h"
+#include "live/pprof/builder.h"
 #include "live/store/history.h"
 
 struct reporter {
@@ -14,9 +16,10 @@ struct reporter {
 	const struct session_info *info;
 	const struct counterpart *baseline; /* or NULL */
 	const struct format *format;
-	struct digest *digest;	 /* for a format that prints the whole run */
-	struct summary *summary; /* for the others: the interval so far */
-	struct roll_call *call;	 /* in its place, with --processes */
+	struct digest *digest;	       /* for a format that prints the whole run */
+	struct pprof_builder *profile; /* with pprof, the first reporter has one for all events */
+	struct summary *summary;       /* for the others: the interval so far */
+	struct roll_call *call;	       /* in its place, with --processes */
 	struct adviser *adviser;
 	unsigned int account_gaps;
 	unsigned int account_gaps_told;
@@ -27,9 +30,12 @@ struct reporter {
 	uint64_t throttled;
 };
 
+static const struct format pprof_format = {};
+
 static const struct format *const formats[] = {
-	[FORMAT_TEXT] = &text_format,	  [FORMAT_JSON] = &json_format, [FORMAT_TSV] = &tsv_format,
-	[FORMAT_FOLDED] = &folded_format, [FORMAT_HTML] = &html_format,
+	[FORMAT_TEXT] = &text_format, [FORMAT_JSON] = &json_format,
+	[FORMAT_TSV] = &tsv_format,   [FORMAT_FOLDED] = &folded_format,
+	[FORMAT_HTML] = &html_format, [FORMAT_PPROF] = &pprof_format,
 };
 
 struct reporter *reporter_new(const struct session_info *info, const struct counterpart *baseline,
@@ -45,12 +51,18 @@ struct reporter *reporter_new(const struct session_info *info, const struct coun
 	reporter->adviser = adviser_new(info, first ? first->adviser : NULL);
 	if (reporter->format->print_run)
 		reporter->digest = digest_new();
+	if (reporter->format == &pprof_format && !first)
+		reporter->profile =
+			pprof_builder_new(info, PPROF_SUMMED,
+					  &(struct query){ .filter = settings->rows.filter,
+							   .sort = settings->rows.sort });
 	return reporter;
 }
 
 void reporter_free(struct reporter *reporter)
 {
 	g_clear_pointer(&reporter->digest, digest_free);
+	pprof_builder_free(reporter->profile);
 	g_clear_pointer(&reporter->summary, summary_free);
 	if (reporter->call)
 		roster_free(roll_call_finish(reporter->call));
@@ -178,6 +190,10 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 		list_processes(reporter, out, history, &query, interval->whole);
 		return;
 	}
+	if (reporter->profile)
+		pprof_builder_add(reporter->profile, history, query.from, query.to);
+	if (reporter->format == &pprof_format)
+		return;
 	if (reporter->digest) {
 		digest_add(reporter->digest, history, &query);
 		return;
@@ -202,6 +218,8 @@ void reporter_print_end(struct reporter *reporter, GString *out)
 
 	if (reporter->digest)
 		reporter->format->print_run(out, &report);
+	if (reporter->profile)
+		pprof_builder_print(reporter->profile, out);
 }
 
 bool reporter_has_gaps_to_tell(const struct reporter *reporter)

@@ -25,11 +25,17 @@ void pprof_builder_free(struct pprof_builder *builder);
 void pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
 		       uint64_t to);
 
+/* A comment that pprof shows. Only after an add, since ktop's own comment must be the first. */
+void pprof_builder_remark(struct pprof_builder *builder, const char *text);
+
 /*
  * What is new since the last call. All results so far, end to end, are a whole profile. With
  * PPROF_SUMMED, call it once, at the end.
  */
 GBytes *pprof_builder_take(struct pprof_builder *builder);
+
+/* In place of any take: appends the whole profile, gzipped. */
+void pprof_builder_print(struct pprof_builder *builder, GString *out);
 
 /* Of all bytes so far, taken or not. With PPROF_SUMMED there are none before the take. */
 uint64_t pprof_builder_size(const struct pprof_builder *builder);

@@ -176,8 +176,7 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 	};
 	draft_tracking(&plan->attrs[ROLE_TRACKING]);
 	draft_event(&plan->attrs[ROLE_SAMPLES], event);
-	/* On the screen, any sort key may be chosen later, for the samples of the past too. */
-	if (settings->rows.cgroups || !settings->output.batch) {
+	if (settings_want_cgroups(settings)) {
 		plan->attrs[ROLE_TRACKING].cgroup = 1;
 		plan->attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
 	}

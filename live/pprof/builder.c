@@ -1,0 +1,373 @@
+#include "live/pprof/builder.h"
+
+#include <string.h>
+
+#include "live/pprof/gzip.h"
+#include "live/pprof/names.h"
+#include "live/pprof/schema.h"
+#include "live/query/scan.h"
+
+#define TWIGS_MAX 200000U
+#define TWIGS_MIN 32768U
+#define VALUES_MAX (64U << 20) /* each sample has values for all events */
+
+/* Besides a node under a badge's twig, the scan's memo knows these. */
+#define MEMO_FRAME ((uint64_t)UINT32_MAX << 32)
+#define MEMO_BADGE (UINT64_C(2) << 62)
+
+struct pprof_builder {
+	struct scan scan;
+	struct totals totals; /* unused: the slices tell more */
+	struct query query;
+	enum pprof_detail detail;
+	bool with_cpu;
+	struct schema schema;
+	struct encoder *encoder;
+	bool has_heading;
+	struct thicket thicket;
+	uint32_t twigs_max;
+
+	struct slice pending; /* the sum of the slices that are in the thicket */
+	bool all_flat;
+	bool flat;	    /* the slices of this scan */
+	uint64_t start;	    /* of the first slice of all */
+	int64_t wall_start; /* the same, in nanoseconds since 1970 */
+	uint64_t duration;
+	int64_t time; /* the latest label */
+
+	uint32_t unseen[MAX_STACK_LIMIT];
+};
+
+static char *intern(const char *text)
+{
+	return text ? g_ref_string_new_intern(text) : NULL;
+}
+
+static GBytes *badge_of_entry(const struct pprof_builder *builder, const struct entry *entry)
+{
+	const struct legend *legend = builder->scan.legend;
+	const struct task *task = &legend->epoch->tasks[entry->task];
+	struct badge badge = {
+		.texts = { intern(task->comm), intern(task->process_comm), intern(task->cgroup) },
+		.pid = task->pid,
+		.tid = task->tid,
+		.cpu = builder->with_cpu ? (int16_t)entry->cpu : BADGE_UNKNOWN,
+		.event = builder->query.event,
+		.ticks = entry->ticks,
+		.end = builder->flat ? UNWIND_COMPLETE : entry->end,
+		.repose = builder->query.filter.show_idle ? entry->repose : 0,
+	};
+
+	for (size_t i = 0; builder->schema.keys[i]; i++) {
+		char **value = &badge.texts[BADGE_KEY + i];
+
+		*value = topics_value(builder->scan.topics, legend->epoch->details[entry->detail],
+				      builder->schema.keys[i], legend->atlas);
+		if (!strcmp(*value, NAME_NO_VALUE))
+			g_clear_pointer(value, g_ref_string_release);
+	}
+	return badge_new(&badge);
+}
+
+static uint32_t add_badge(struct pprof_builder *builder, const struct entry *entry)
+{
+	struct thicket *thicket = &builder->thicket;
+	uint64_t key = MEMO_BADGE | (uint64_t)entry->task << 47 | (uint64_t)entry->detail << 32 |
+		       (builder->with_cpu ? (uint64_t)entry->cpu << 16 : 0) | entry->ticks << 8 |
+		       entry->end << 2 | entry->repose;
+	uint32_t *twig = index_map_at(&builder->scan.memo, key);
+
+	G_STATIC_ASSERT(EPOCH_TASKS <= 1 << 15 && EPOCH_DETAILS <= 1 << 15);
+	if (*twig == INDEX_NONE)
+		*twig = thicket_child(thicket, THICKET_GROUND,
+				      thicket_add_term(thicket, badge_of_entry(builder, entry)));
+	return *twig;
+}
+
+static uint32_t add_spot(struct pprof_builder *builder, uint32_t node)
+{
+	struct legend *legend = builder->scan.legend;
+	uint32_t frame = legend->epoch->nodes[node].frame;
+	uint32_t *term = index_map_at(&builder->scan.memo, MEMO_FRAME | frame);
+
+	if (*term == INDEX_NONE)
+		*term = thicket_add_term(&builder->thicket,
+					 spot_new(&legend->epoch->frames[frame],
+						  legend_place(legend, node),
+						  builder->detail == PPROF_SUMMED));
+	return *term;
+}
+
+static uint32_t add_stack(struct pprof_builder *builder, uint32_t twig, uint32_t node)
+{
+	struct scan *scan = &builder->scan;
+	const uint64_t tree = (uint64_t)twig << 32;
+	uint32_t unseen = 0;
+
+	for (; node != NODE_ROOT; node = legend_caller(scan->legend, node)) {
+		uint32_t known = *index_map_at(&scan->memo, tree | node);
+
+		if (known != INDEX_NONE) {
+			twig = known;
+			break;
+		}
+		builder->unseen[unseen++] = node;
+	}
+	while (unseen--) {
+		node = builder->unseen[unseen];
+		twig = thicket_child(&builder->thicket, twig, add_spot(builder, node));
+		*index_map_at(&scan->memo, tree | node) = twig;
+	}
+	return twig;
+}
+
+static void add_entry(struct scan *scan, const struct entry *entry)
+{
+	struct pprof_builder *builder = (struct pprof_builder *)scan;
+	struct twig *twig;
+
+	/* The parts of a sum are events of their own. */
+	if (scan->legend->epoch->details[entry->detail]->event != builder->query.event ||
+	    !scan_place_passes(scan, legend_place(scan->legend, entry->stack)))
+		return;
+	if (builder->thicket.twigs->len >= builder->twigs_max) {
+		thicket_thin(&builder->thicket, builder->twigs_max);
+		builder->twigs_max = MAX(builder->twigs_max, builder->thicket.twigs->len / 2 * 3);
+		index_map_reset(&scan->memo);
+	}
+	twig = thicket_twig(&builder->thicket,
+			    add_stack(builder, add_badge(builder, entry), entry->stack));
+	twig->samples += entry->samples;
+	twig->weight += entry->weight;
+}
+
+struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pprof_detail detail,
+					const struct query *choice)
+{
+	struct pprof_builder *builder = g_new0(struct pprof_builder, 1);
+	const struct row_settings *rows = &info->settings->rows;
+	const struct query all = { .filter.show_idle = rows->filter.show_idle, .sort = rows->sort };
+
+	builder->query = choice ? *choice : all;
+	builder->scan = (struct scan){ &builder->query, &builder->totals, .visit = add_entry };
+	builder->detail = detail;
+	builder->with_cpu =
+		detail == PPROF_SECONDS || sort_order_has(&builder->query.sort, SORT_CPU);
+	schema_init(&builder->schema, info, &builder->query.sort);
+	builder->encoder = encoder_new();
+	thicket_init(&builder->thicket);
+	builder->twigs_max = CLAMP(VALUES_MAX / builder->schema.width, TWIGS_MIN, TWIGS_MAX);
+	builder->pending.events = g_array_new(false, true, sizeof(struct event_counts));
+	builder->all_flat = true;
+	return builder;
+}
+
+void pprof_builder_free(struct pprof_builder *builder)
+{
+	if (!builder)
+		return;
+	g_array_unref(builder->pending.events);
+	thicket_clear(&builder->thicket);
+	encoder_free(builder->encoder);
+	schema_clear(&builder->schema);
+	g_free(builder);
+}
+
+static void put_heading(struct pprof_builder *builder, const struct history *history)
+{
+	if (!builder->has_heading)
+		schema_put_heading(&builder->schema, builder->encoder, history,
+				   builder->query.filter.show_idle);
+	builder->has_heading = true;
+}
+
+static void add_losses(struct event_counts *sum, const struct event_counts *counts)
+{
+	sum->lost += counts->lost;
+	sum->throttled += counts->throttled;
+	sum->thinned += counts->thinned;
+}
+
+static void begin(struct pprof_builder *builder, const struct slice *slice)
+{
+	Pprof__Profile fields = PPROF__PROFILE__INIT;
+
+	builder->start = slice->start;
+	builder->wall_start =
+		MAX(slice->wall_time * 1000 - (int64_t)(slice->end - slice->start), 0);
+	fields.time_nanos = builder->wall_start;
+	encoder_add_fields(builder->encoder, &fields);
+}
+
+static void note_slice(struct pprof_builder *builder, const struct slice *slice)
+{
+	struct slice *pending = &builder->pending;
+
+	if (!builder->duration)
+		begin(builder, slice);
+	builder->duration += slice->end - slice->start;
+	if (pending->start == pending->end)
+		pending->start = pending->end = slice->start;
+	pending->end += slice->end - slice->start;
+	pending->wall_time = slice->wall_time;
+	pending->lost_tracking += slice->lost_tracking;
+	pending->exits += slice->exits;
+	pending->usage.busy += slice->usage.busy;
+	pending->usage.all += slice->usage.all;
+	pending->usage.own += slice->usage.own;
+	add_losses(&pending->unclaimed, &slice->unclaimed);
+	for (size_t event = 0; event < slice->events->len; event++)
+		add_losses(slice_counts(pending, event),
+			   &g_array_index(slice->events, struct event_counts, event));
+}
+
+static void describe_losses(GString *comment, const struct event_counts *counts)
+{
+	comment_add_number(comment, "lost", counts->lost);
+	comment_add_number(comment, "throttled", counts->throttled);
+	comment_add_number(comment, "thinned", counts->thinned);
+}
+
+static void describe_pending(struct pprof_builder *builder)
+{
+	struct slice *slice = &builder->pending;
+	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_SLICE);
+
+	comment_add_number(comment, "time", builder->time);
+	comment_add_number(comment, "start", slice->start - builder->start);
+	comment_add_number(comment, "length", slice->end - slice->start);
+	comment_add_number(comment, "wall", MAX(slice->wall_time, 0));
+	comment_add_number(comment, "busy", slice->usage.busy);
+	comment_add_number(comment, "all", slice->usage.all);
+	comment_add_number(comment, "own", slice->usage.own);
+	describe_losses(comment, &slice->unclaimed);
+	comment_add_number(comment, "lost_tracking", slice->lost_tracking);
+	comment_add_number(comment, "exits", slice->exits);
+	comment_add_number(comment, "flat", builder->all_flat);
+	encoder_add_comment(builder->encoder, comment->str);
+	for (size_t event = 0; event < slice->events->len; event++) {
+		const struct event_counts *counts = slice_counts(slice, event);
+
+		if (!counts->lost && !counts->throttled && !counts->thinned)
+			continue;
+		comment_add_number(g_string_assign(comment, PPROF_COMMENT_LOSS), "event", event);
+		describe_losses(comment, counts);
+		encoder_add_comment(builder->encoder, comment->str);
+	}
+}
+
+/* pprof takes the first mapping for the program's own. */
+static void put_main_mapping(struct pprof_builder *builder)
+{
+	const struct thicket *thicket = &builder->thicket;
+	g_autofree uint64_t *shares = thicket_shares(thicket);
+	const struct spot_object *program = NULL;
+	uint64_t most = 0;
+
+	for (uint32_t i = THICKET_GROUND + 1; i < thicket->twigs->len; i++) {
+		const struct spot_object *object;
+
+		if (thicket_twig(thicket, i)->parent == THICKET_GROUND || shares[i] <= most)
+			continue;
+		object = &spot_of(thicket_term(thicket, i))->object;
+		if (object->path && !strstr(object->dso, ".so")) {
+			program = object;
+			most = shares[i];
+		}
+	}
+	if (program)
+		encoder_mapping(builder->encoder, program);
+}
+
+static void put_pending(struct pprof_builder *builder)
+{
+	const struct session_info *info = builder->schema.info;
+	struct slice *pending = &builder->pending;
+	int64_t start = builder->wall_start + (int64_t)(pending->start - builder->start);
+
+	if (builder->detail == PPROF_SECONDS)
+		builder->time = MAX(builder->time + 1, start / (int64_t)NSEC_PER_MSEC);
+	else
+		thicket_name_late(&builder->thicket, info->settings->symbols.demangle);
+	if (pending->start == builder->start)
+		put_main_mapping(builder);
+	describe_pending(builder);
+	schema_put_samples(&builder->schema, builder->encoder, &builder->thicket, builder->time);
+
+	thicket_clear(&builder->thicket);
+	thicket_init(&builder->thicket);
+	*pending = (struct slice){ .events = g_array_set_size(pending->events, 0) };
+	builder->all_flat = true;
+}
+
+static bool is_flat(const struct session_info *info, const struct slice *slice)
+{
+	if (slice->tallies->len)
+		return g_array_index(slice->tallies, struct tally, 0).flat;
+	return !info->stacks || slice->start < info->stacks_since;
+}
+
+static void scan_events(struct pprof_builder *builder, struct history *history, uint64_t from,
+			uint64_t to)
+{
+	struct query *query = &builder->query;
+
+	query->from = from;
+	query->to = to;
+	for (query->event = 0; query->event < builder->schema.info->event_count; query->event++)
+		scan_run(&builder->scan, history);
+}
+
+void pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
+		       uint64_t to)
+{
+	put_heading(builder, history);
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		const struct slice *slice = link->data,
+				   *next = link->next ? link->next->data : NULL;
+
+		if (slice->end > to)
+			break;
+		note_slice(builder, slice);
+		builder->flat = is_flat(builder->schema.info, slice);
+		builder->all_flat &= builder->flat;
+		/* Slices that go into one sum share a scan, and so what it has worked out. */
+		if (builder->detail == PPROF_SUMMED && next && next->end <= to &&
+		    is_flat(builder->schema.info, next) == builder->flat)
+			continue;
+		scan_events(builder, history, from, slice->end);
+		from = slice->end;
+		if (builder->detail == PPROF_SECONDS)
+			put_pending(builder);
+	}
+}
+
+void pprof_builder_remark(struct pprof_builder *builder, const char *text)
+{
+	encoder_add_comment(builder->encoder, text);
+}
+
+GBytes *pprof_builder_take(struct pprof_builder *builder)
+{
+	Pprof__Profile fields = PPROF__PROFILE__INIT;
+
+	put_heading(builder, NULL);
+	if (builder->pending.end > builder->pending.start)
+		put_pending(builder);
+	fields.duration_nanos = (int64_t)builder->duration;
+	encoder_add_fields(builder->encoder, &fields);
+	return encoder_take(builder->encoder);
+}
+
+void pprof_builder_print(struct pprof_builder *builder, GString *out)
+{
+	g_autoptr(GBytes) plain = pprof_builder_take(builder);
+	g_autoptr(GBytes) file = gzip_pack(plain);
+
+	g_string_append_len(out, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
+}
+
+uint64_t pprof_builder_size(const struct pprof_builder *builder)
+{
+	return encoder_size(builder->encoder);
+}

@@ -1,0 +1,310 @@
+#include "live/pprof/schema.h"
+
+#include "live/pprof/names.h"
+#include "live/topic/topics.h"
+
+/* The column of `cpu`, after that of its samples. */
+#define CPU_COLUMN 1
+
+static bool is_cycles(const char *event)
+{
+	/* With a PMU's name before it, or modifiers after. */
+	return g_regex_match_simple("^(cpu\\w*/)?(cpu-)?cycles([:/]\\w*)?$", event, 0, 0);
+}
+
+static bool measures_cpu(const struct session_info *info)
+{
+	return info->weighs_time ? !info->has_waits : info->frequency && is_cycles(info->event);
+}
+
+static void add_key(struct schema *schema, const char *key)
+{
+	if (!g_strv_contains(schema->keys, key))
+		schema->keys[g_strv_length((char **)schema->keys)] = key;
+}
+
+static void add_columns(struct schema *schema, unsigned int event)
+{
+	struct columns *columns = &schema->columns[event];
+
+	columns->samples = schema->width++;
+	if (event == schema->cpu_event && !schema->info[event].weighs_time)
+		schema->width++;
+	columns->weight = schema->width++;
+}
+
+void schema_init(struct schema *schema, const struct session_info *info,
+		 const struct sort_order *sort)
+{
+	const unsigned int count = info->event_count;
+
+	*schema = (struct schema){ .info = info, .columns = g_new0(struct columns, count) };
+	while (schema->cpu_event < count && !measures_cpu(&info[schema->cpu_event]))
+		schema->cpu_event++;
+	if (schema->cpu_event < count)
+		add_columns(schema, schema->cpu_event);
+	for (unsigned int event = 0; event < count; event++)
+		if (event != schema->cpu_event)
+			add_columns(schema, event);
+	if (info->has_waits) {
+		add_key(schema, "state");
+		add_key(schema, "wait");
+	}
+	for (size_t i = 0; i < SORT_DETAILS_MAX; i++)
+		if (sort->details[i])
+			add_key(schema, sort->details[i]);
+}
+
+void schema_clear(struct schema *schema)
+{
+	g_free(schema->columns);
+}
+
+static Pprof__ValueType type_of(struct encoder *encoder, const char *name, bool is_time)
+{
+	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+
+	type.type = encoder_string(encoder, name);
+	type.unit = encoder_string(encoder, is_time ? "nanoseconds" : "count");
+	return type;
+}
+
+/* 0 where the kernel sets it anew for each sample, or for waits, which have none. */
+static int64_t period_of(const struct session_info *info, bool is_cpu)
+{
+	if (info->frequency)
+		return is_cpu ? (int64_t)(NSEC_PER_SEC / info->frequency) : 0;
+	return info->has_waits ? 0 : (int64_t)info->period;
+}
+
+static void put_types(const struct schema *schema, struct encoder *encoder)
+{
+	g_autofree Pprof__ValueType *types = g_new(Pprof__ValueType, schema->width);
+	g_autofree Pprof__ValueType **pointers = g_new(Pprof__ValueType *, schema->width);
+	const bool has_cpu = schema->cpu_event < schema->info->event_count;
+	Pprof__Profile fields = PPROF__PROFILE__INIT;
+
+	for (unsigned int event = 0; event < schema->info->event_count; event++) {
+		const struct session_info *info = &schema->info[event];
+		const struct columns *columns = &schema->columns[event];
+		g_autofree char *own = g_strconcat(info->event, "_samples", NULL);
+
+		types[columns->samples] =
+			type_of(encoder, columns->samples ? own : "samples", false);
+		types[columns->weight] = type_of(encoder, info->event, info->weighs_time);
+	}
+	if (has_cpu)
+		types[CPU_COLUMN] = type_of(encoder, "cpu", true);
+	for (size_t i = 0; i < schema->width; i++)
+		pointers[i] = &types[i];
+	fields.n_sample_types = schema->width;
+	fields.sample_types = pointers;
+	fields.period_type = &types[CPU_COLUMN];
+	fields.period = period_of(&schema->info[has_cpu ? schema->cpu_event : 0], has_cpu);
+	fields.default_sample_type = types[schema->columns[0].samples + 1].type;
+	encoder_add_fields(encoder, &fields);
+}
+
+static void describe_run(const struct session_info *info, struct encoder *encoder,
+			 const struct symbol_settings *symbols, bool idle)
+{
+	static const char *const methods[] = {
+		[STACKS_FP] = "fp",
+		[STACKS_DWARF] = "dwarf",
+		[STACKS_LBR] = "lbr",
+	};
+	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_RUN);
+
+	comment_add_number(comment, "version", PPROF_VERSION);
+	comment_add_text(comment, "host", info->host);
+	comment_add_number(comment, "cpus", info->cpus);
+	if (info->stacks)
+		comment_add_text(comment, "stacks", methods[info->settings->stacks.method]);
+	comment_add_number(comment, "dump_size", info->dump_size);
+	comment_add_number(comment, "cpu_wide", info->cpu_wide);
+	comment_add_number(comment, "idle", idle);
+	comment_add_number(comment, "lines", symbols->source);
+	comment_add_number(comment, "inline", symbols->inline_frames);
+	encoder_add_comment(encoder, comment->str);
+}
+
+static void describe_event(const struct schema *schema, struct encoder *encoder, unsigned int event,
+			   const struct event_parts *parts)
+{
+	const struct session_info *info = &schema->info[event];
+	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_EVENT);
+	g_autofree char *keys = g_strjoinv(",", (char **)schema->keys);
+
+	comment_add_text(comment, "name", info->event);
+	comment_add_number(comment, "samples", schema->columns[event].samples);
+	comment_add_number(comment, "weight", schema->columns[event].weight);
+	comment_add_number(comment, "weighs_time", info->weighs_time);
+	comment_add_number(comment, "generic", info->generic);
+	comment_add_number(comment, "from_wildcard", info->from_wildcard);
+	comment_add_number(comment, "has_waits", info->has_waits);
+	comment_add_number(comment, "is_sum", info->is_sum);
+	comment_add_number(comment, "first", info->is_sum ? parts->first : 0);
+	comment_add_number(comment, "second", info->is_sum ? parts->second : 0);
+	comment_add_number(comment, "frequency", info->frequency);
+	comment_add_number(comment, "period", info->period);
+	if (schema->info->has_waits || (info->own_keys && *info->own_keys))
+		comment_add_text(comment, "keys", keys);
+	encoder_add_comment(encoder, comment->str);
+}
+
+void schema_put_heading(struct schema *schema, struct encoder *encoder,
+			const struct history *history, bool idle)
+{
+	put_types(schema, encoder);
+	describe_run(schema->info, encoder,
+		     history ? &history->symbols : &schema->info->settings->symbols, idle);
+	for (unsigned int event = 0; event < schema->info->event_count; event++) {
+		struct event_parts parts = topics_parts(history ? history->topics : NULL, event);
+
+		if (schema->info[event].is_sum && history)
+			schema->columns[parts.first].sum = schema->columns[parts.second].sum =
+				event;
+		describe_event(schema, encoder, event, &parts);
+	}
+}
+
+#define LABELS_MAX (BADGE_TEXT_COUNT + 8)
+
+/* What it takes to write a thicket's samples. */
+struct writing {
+	const struct schema *schema;
+	struct encoder *encoder;
+	const struct thicket *thicket;
+	uint64_t *ids; /* of locations, by term; 0 before there is one */
+	Pprof__Sample sample;
+	Pprof__Label labels[LABELS_MAX];
+	Pprof__Label *pointers[LABELS_MAX];
+};
+
+static Pprof__Label *add_label(struct writing *writing, const char *key)
+{
+	Pprof__Label *label = &writing->labels[writing->sample.n_labels];
+
+	writing->pointers[writing->sample.n_labels++] = label;
+	pprof__label__init(label);
+	label->key = encoder_string(writing->encoder, key);
+	return label;
+}
+
+static void add_text(struct writing *writing, const char *key, const char *text)
+{
+	if (text)
+		add_label(writing, key)->text = encoder_string(writing->encoder, text);
+}
+
+static void add_number(struct writing *writing, const char *key, int64_t number, int64_t implied)
+{
+	Pprof__Label *label = number == implied ? NULL : add_label(writing, key);
+
+	if (label) {
+		label->number = number;
+		label->unit = number ? 0 : label->key;
+	}
+}
+
+/* Those that change most often come last, so that gzip finds the others in one piece. */
+static void set_labels(struct writing *writing, const struct badge *badge, int64_t time)
+{
+	writing->sample.n_labels = 0;
+	add_text(writing, PPROF_LABEL_COMM, badge->texts[BADGE_COMM]);
+	add_text(writing, PPROF_LABEL_PROCESS, badge->texts[BADGE_PROCESS]);
+	add_text(writing, PPROF_LABEL_CGROUP, badge->texts[BADGE_CGROUP]);
+	add_number(writing, PPROF_LABEL_PID, badge->pid, BADGE_UNKNOWN);
+	add_number(writing, PPROF_LABEL_TID, badge->tid, BADGE_UNKNOWN);
+	add_number(writing, PPROF_LABEL_EVENT, badge->event, 0);
+	add_number(writing, PPROF_LABEL_TICKS, badge->ticks, 1);
+	add_number(writing, PPROF_LABEL_REPOSE, badge->repose, 0);
+	for (size_t i = 0; writing->schema->keys[i]; i++)
+		add_text(writing, pprof_key_label(writing->schema->keys[i]),
+			 badge->texts[BADGE_KEY + i]);
+	add_text(writing, PPROF_LABEL_STACK, pprof_stack_ends[badge->end]);
+	add_number(writing, PPROF_LABEL_CPU, badge->cpu, BADGE_UNKNOWN);
+	add_number(writing, PPROF_LABEL_TIME, time, 0);
+}
+
+static void set_values(struct writing *writing, const struct badge *badge, const struct twig *twig)
+{
+	const struct schema *schema = writing->schema;
+	const struct session_info *info = &schema->info[badge->event];
+	const struct columns *own = &schema->columns[badge->event];
+	const struct columns *sum = own->sum ? &schema->columns[own->sum] : own;
+	int64_t *values = writing->sample.values;
+
+	memset(values, 0, schema->width * sizeof(*values));
+	values[own->samples] = values[sum->samples] = (int64_t)twig->samples;
+	values[own->weight] = values[sum->weight] = (int64_t)twig->weight;
+	if (badge->event == schema->cpu_event && !info->weighs_time)
+		values[CPU_COLUMN] =
+			(int64_t)(twig->samples * badge->ticks) * period_of(info, true);
+}
+
+static void set_stack(struct writing *writing, uint32_t index)
+{
+	const struct thicket *thicket = writing->thicket;
+	Pprof__Sample *sample = &writing->sample;
+
+	sample->n_location_ids = 0;
+	for (const struct twig *twig = thicket_twig(thicket, index); twig->parent != THICKET_GROUND;
+	     twig = thicket_twig(thicket, twig->parent)) {
+		uint64_t *id = &writing->ids[twig->term];
+
+		if (!*id)
+			*id = encoder_location(writing->encoder,
+					       spot_of(thicket->terms->pdata[twig->term]));
+		sample->location_ids[sample->n_location_ids++] = *id;
+	}
+}
+
+/* Depth first, so that each sample is much like the one before it. The ground comes first. */
+static uint32_t *order_twigs(const struct thicket *thicket)
+{
+	const uint32_t count = thicket->twigs->len;
+	g_autofree uint32_t *sizes = g_new0(uint32_t, count); /* without the twig itself */
+	g_autofree uint32_t *last_taken = g_new0(uint32_t, count);
+	uint32_t *order = g_new0(uint32_t, count);
+
+	for (uint32_t i = count - 1; i != THICKET_GROUND; i--)
+		sizes[thicket_twig(thicket, i)->parent] += sizes[i] + 1;
+	for (uint32_t i = THICKET_GROUND + 1; i < count; i++) {
+		uint32_t *parents = &last_taken[thicket_twig(thicket, i)->parent];
+
+		last_taken[i] = *parents + 1;
+		order[last_taken[i]] = i;
+		*parents += sizes[i] + 1;
+	}
+	return order;
+}
+
+void schema_put_samples(const struct schema *schema, struct encoder *encoder,
+			const struct thicket *thicket, int64_t time)
+{
+	g_autofree uint32_t *order = order_twigs(thicket);
+	g_autofree uint64_t *ids = g_new0(uint64_t, thicket->terms->len);
+	g_autofree uint64_t *stack = g_new(uint64_t, MAX_STACK_LIMIT);
+	g_autofree int64_t *values = g_new(int64_t, schema->width);
+	struct writing writing = { schema, encoder, thicket, ids, .sample = PPROF__SAMPLE__INIT };
+	const struct badge *badge = NULL;
+
+	writing.sample.location_ids = stack;
+	writing.sample.n_values = schema->width;
+	writing.sample.values = values;
+	writing.sample.labels = writing.pointers;
+	for (uint32_t i = THICKET_GROUND + 1; i < thicket->twigs->len; i++) {
+		const struct twig *twig = thicket_twig(thicket, order[i]);
+
+		if (!badge || twig->parent == THICKET_GROUND) {
+			badge = badge_of(thicket_term(thicket, order[i]));
+			set_labels(&writing, badge, time);
+		}
+		if (!twig->samples && !twig->weight)
+			continue;
+		set_values(&writing, badge, twig);
+		set_stack(&writing, order[i]);
+		encoder_add_sample(encoder, &writing.sample);
+	}
+}
