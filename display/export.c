@@ -9,6 +9,7 @@
 #include "display/batch/format.h"
 #include "display/escape.h"
 #include "display/search.h"
+#include "live/pprof/builder.h"
 
 /* Profiles tell what other users run, and where the kernel's code lies. */
 #define FILE_MODE 0600
@@ -22,6 +23,7 @@ static const struct {
 	[FORMAT_TEXT] = { &text_format, "txt" },
 	[FORMAT_FOLDED] = { &folded_format, "folded" },
 	[FORMAT_HTML] = { &html_format, "html" },
+	[FORMAT_PPROF] = { NULL, "pb.gz" },
 };
 
 struct saving {
@@ -81,7 +83,7 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 	return format_choose_rows(saving->format, &saving->settings, &matching, count);
 }
 
-/* This and print_stacks() return the end of the window, or 0 if the history has none of it. */
+/* This and the next two return the end of the window, or 0 if the history has none of it. */
 static int64_t print_table(const struct saving *saving)
 {
 	enum tree_direction direction = callers_direction(&saving->settings);
@@ -120,6 +122,21 @@ static int64_t print_stacks(const struct saving *saving)
 							  filter, saving->search, NULL });
 	end = digest_totals(digest)->wall_time;
 	digest_free(digest);
+	return end;
+}
+
+static int64_t print_profile(const struct saving *saving)
+{
+	g_autofree char *filter = describe_filter(saving->query, NULL);
+	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
+							  PPROF_SUMMED, saving->query);
+	int64_t end =
+		pprof_builder_add(builder, saving->history, saving->query->from, saving->query->to);
+
+	if (filter)
+		pprof_builder_remark(builder, filter);
+	pprof_builder_print(builder, saving->text);
+	pprof_builder_free(builder);
 	return end;
 }
 
@@ -203,7 +220,10 @@ char *export_save(enum output_format format, const struct session_info *info,
 	if (!saving.settings.rows.limit_given)
 		saving.settings.rows.limit = 0;
 
-	end = saving.format->print_run ? print_stacks(&saving) : print_table(&saving);
+	if (format == FORMAT_PPROF)
+		end = print_profile(&saving);
+	else
+		end = saving.format->print_run ? print_stacks(&saving) : print_table(&saving);
 	if (!end) {
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
 			    "nothing to save: the history does not hold this window");

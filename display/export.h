@@ -7,8 +7,9 @@
 #include "live/session.h"
 
 /*
- * `format` is text, folded or html. `search` is the text of `/` as typed, and may be empty or NULL:
- * text keeps the rows that match, folded the stacks, and html opens with that search.
+ * `format` is text, folded, html or pprof. `search` is the text of `/` as typed, and may be empty
+ * or NULL: text keeps the rows that match, folded the stacks, and html opens with that search.
+ * pprof has all events, so there `info` must be in the session's array.
  *
  * Returns the file's name, to be freed. A failure leaves no file, and none is ever overwritten.
  */

@@ -151,7 +151,7 @@ const struct binding key_bindings[] = {
 	{ { 'b' }, "b", "Mark the window as a baseline to compare with, or drop it",
 	  baseline_toggle, .hint = "baseline", .applies = is_uncovered },
 
-	{ { 'P' }, "P", "Save the window as a flame graph, text or folded stacks",
+	{ { 'P' }, "P", "Save the window as a flame graph, text, stacks or pprof",
 	  action_toggle_cover, .argument = COVER_SAVE, .hint = "save", .applies = is_uncovered },
 	{ { 'g' }, "g", "Group the rows by other keys", action_toggle_cover, .argument = COVER_REGROUP, .hint = "group" },
 	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", action_toggle_cover, .argument = COVER_MISSING },

@@ -318,9 +318,11 @@ static void scan_events(struct pprof_builder *builder, struct history *history, 
 		scan_run(&builder->scan, history);
 }
 
-void pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
-		       uint64_t to)
+int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
+			  uint64_t to)
 {
+	int64_t end = 0;
+
 	put_heading(builder, history);
 	for (GList *link = history_seek(history, from); link; link = link->next) {
 		const struct slice *slice = link->data,
@@ -329,6 +331,7 @@ void pprof_builder_add(struct pprof_builder *builder, struct history *history, u
 		if (slice->end > to)
 			break;
 		note_slice(builder, slice);
+		end = slice->wall_time;
 		builder->flat = is_flat(builder->schema.info, slice);
 		builder->all_flat &= builder->flat;
 		/* Slices that go into one sum share a scan, and so what it has worked out. */
@@ -340,6 +343,7 @@ void pprof_builder_add(struct pprof_builder *builder, struct history *history, u
 		if (builder->detail == PPROF_SECONDS)
 			put_pending(builder);
 	}
+	return end;
 }
 
 void pprof_builder_remark(struct pprof_builder *builder, const char *text)

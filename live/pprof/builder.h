@@ -21,9 +21,12 @@ struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pp
 					const struct query *choice);
 void pprof_builder_free(struct pprof_builder *builder);
 
-/* The slices that end after `from`, and no later than `to`. Ranges come in order of time. */
-void pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
-		       uint64_t to);
+/*
+ * The slices that end after `from`, and no later than `to`. Ranges come in order of time. Returns
+ * the wall time of the last one, or 0 if there is none.
+ */
+int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
+			  uint64_t to);
 
 /* A comment that pprof shows. Only after an add, since ktop's own comment must be the first. */
 void pprof_builder_remark(struct pprof_builder *builder, const char *text);

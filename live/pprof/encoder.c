@@ -6,6 +6,7 @@
 #include "live/pprof/names.h"
 
 #define PAGE 4096
+#define FIXED_BASE_MIN 0x200000 /* where linkers put a position-dependent program */
 
 /* Like goes with like, for gzip's sake. */
 enum section {
@@ -145,6 +146,12 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 		encoder_add_comment(encoder, comment->str);
 }
 
+/* Processes share a mapping, so code that can lie anywhere gets a range that is its own. */
+static uint64_t bias_of(uint64_t id, const struct segment *segment)
+{
+	return segment->address >= segment->offset + FIXED_BASE_MIN ? 0 : id * SPOT_ADDRESS_LIMIT;
+}
+
 static void put_mapping(struct encoder *encoder, uint64_t id, const struct spot_object *object)
 {
 	const struct segment *segment = &object->segment;
@@ -158,7 +165,7 @@ static void put_mapping(struct encoder *encoder, uint64_t id, const struct spot_
 	mapping.has_functions = true;
 	/* In whole pages, as the kernel maps it: by that, pprof finds the segment again. */
 	if (segment->size) {
-		uint64_t start = id * SPOT_ADDRESS_LIMIT + segment->address;
+		uint64_t start = bias_of(id, segment) + segment->address;
 
 		mapping.start = start - slack;
 		mapping.offset = segment->offset - slack;
@@ -224,7 +231,8 @@ uint64_t encoder_location(struct encoder *encoder, const struct spot *spot)
 	location.lines = pointers;
 	location.mapping_id = encoder_mapping(encoder, &spot->object);
 	if (spot->address)
-		location.address = location.mapping_id * SPOT_ADDRESS_LIMIT + spot->address;
+		location.address =
+			bias_of(location.mapping_id, &spot->object.segment) + spot->address;
 	key = g_malloc(pprof__location__get_packed_size(&location));
 	if (number(encoder->locations, key, pprof__location__pack(&location, key), &location.id)) {
 		piece.n_locations = 1;

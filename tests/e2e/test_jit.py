@@ -13,6 +13,7 @@ import pytest
 
 from harness import (FRAME_POINTERS, NO_FRAME_POINTERS, NOBODY, Stacks, needs_root,
                      needs_sampling, wait_until)
+from harness.pprof import Pprof
 
 pytestmark = [needs_sampling,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="generates x86-64 code")]
@@ -154,6 +155,17 @@ def test_a_map_written_at_the_end_names_the_whole_run(jit):
     jit.run(2, "b")
     append(jit.map, line(1, "one") + line(2, "two"))
     assert jit.names() == {"a": {"one"}, "b": {"two"}}
+
+
+def test_a_map_written_at_the_end_names_a_whole_pprof_profile(jit):
+    jit.record("--format=pprof", "-o", "out.pb.gz", "-d", 0.1)
+    jit.run(1, "a", 400)
+    append(jit.map, line(1, "one"))
+    jit.end()
+    profile = Pprof.read(jit.ktop.home / "out.pb.gz")
+    generated = {note["id"] for note in profile.notes("#mapping") if "jit" in note}
+    assert {frame.name for sample in profile.where(comm="a") for frame in sample.frames
+            if frame.mapping.id in generated} == {"one"}
 
 
 @pytest.mark.parametrize("how", ["rewritten", "same size", "replaced"])

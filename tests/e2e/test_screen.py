@@ -261,7 +261,7 @@ def test_the_mouse(terminal, watch):
 @pytest.mark.parametrize("keys, suffix, pattern", [
     ([], "html", "<html(.|\n)*inner"),
     (["Down"], "txt", r"filter: .*/inn(.|\n)*inner\n.*middle <- outer"),
-    (["End"], "folded", r"main;outer;middle;inner \d+"),
+    (["Down", "Down"], "folded", r"main;outer;middle;inner \d+"),
 ])
 def test_saving(terminal, ended_chain, home, keys, suffix, pattern):
     terminal.press("/", "inn", "Enter", "P", *keys, "Enter")

@@ -9,6 +9,7 @@ static const struct choice {
 	{ FORMAT_HTML, "html    a flame graph for any browser, in one file" },
 	{ FORMAT_TEXT, "text    the table, as --batch prints it" },
 	{ FORMAT_FOLDED, "folded  stacks for other tools" },
+	{ FORMAT_PPROF, "pprof   a profile with labels, for go tool pprof, Parca or Pyroscope" },
 };
 
 #define CHOICE_COUNT ((int)G_N_ELEMENTS(choices))
@@ -16,13 +17,14 @@ static const struct choice {
 static void save_ask(struct scene *scene, struct history *history)
 {
 	g_autoptr(GError) error = NULL;
+	enum output_format format = choices[scene->covering.cursor.index].format;
 	struct session_info info = *scene->info;
 	g_autofree char *path = NULL;
 
 	if (!scene->covering.must_save)
 		return;
 	info.settings = scene->settings;
-	path = export_save(choices[scene->covering.cursor.index].format, &info, history,
+	path = export_save(format, format == FORMAT_PPROF ? scene->info : &info, history,
 			   &scene->query, scene->view == scene->tab ? scene->search->str : NULL,
 			   &error);
 	if (path)
