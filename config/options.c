@@ -175,7 +175,7 @@ const struct option_info options[] = {
 	{ 0, "until", "WHEN", "up to then", DRAFT(until, string), RARE },
 	{ 0, "baseline", "PATH", "compare with that recording", FIELD(baseline, string) },
 	{ 0, "listen", "[ADDR:]PORT", "serve pprof, /metrics and a flame graph",
-	  FIELD(listen, string) },
+	  FIELD(listen, listen) },
 
 	{ 0, "batch", NULL, "print reports (also --stdio; default in a pipe)",
 	  FIELD(output.batch, boolean), .alias = "stdio", .heading = "Output" },

@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 #include "config/colors.h"
+#include "config/listen.h"
 #include "config/sort_keys.h"
 
 #define NSEC_PER_SEC UINT64_C(1000000000)
@@ -222,7 +223,7 @@ struct settings {
 	char **inputs;
 	const char *input; /* the first of them; NULL to sample this machine */
 	char *baseline;
-	char *listen;
+	union listen_address listen;
 	struct recorder_settings recorder;
 	struct target_settings target;
 	struct event_settings event;

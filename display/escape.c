@@ -4,6 +4,9 @@
 #include <string.h>
 #include <wchar.h>
 
+#define LABEL_BYTES_MAX 256
+#define LABEL_HASH_DIGITS 32
+
 struct dialect {
 	char reserved;	/* a printable ASCII character that the format needs for itself */
 	bool by_locale; /* the locale must know the character */
@@ -108,6 +111,31 @@ void escape_html(GString *out, const char *name)
 			spell_json(out, byte, 1);
 		else
 			g_string_append_c(out, *byte);
+	}
+}
+
+static void shorten_label(GString *text, const char *name)
+{
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+	const char *past = text->str + LABEL_BYTES_MAX - LABEL_HASH_DIGITS - 1;
+
+	g_string_truncate(text, g_utf8_prev_char(past) - text->str);
+	g_string_append_printf(text, "\\#%.*s", LABEL_HASH_DIGITS, hash);
+}
+
+void escape_label(GString *out, const char *name)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (!strcmp(name, LABEL_OTHER))
+		spell_bytes(text, name++, 1);
+	escape(text, name, &(struct dialect){ .reserved = '\\', .spell = spell_bytes });
+	if (text->len > LABEL_BYTES_MAX)
+		shorten_label(text, name);
+	for (const char *byte = text->str; *byte; byte++) {
+		if (*byte == '"' || *byte == '\\')
+			g_string_append_c(out, '\\');
+		g_string_append_c(out, *byte);
 	}
 }
 

@@ -22,6 +22,15 @@ void escape_folded(GString *out, const char *name);
 /* As text, and then fit for a JSON string within a script element, which it cannot end. */
 void escape_html(GString *out, const char *name);
 
+/* The value of a label that stands for all that has no series of its own. */
+#define LABEL_OTHER "other"
+
+/*
+ * As text, and so do \ and the first letter of LABEL_OTHER. A long name ends in \# and a hash of
+ * all of it. Then fit to stand between the quotes of a Prometheus label.
+ */
+void escape_label(GString *out, const char *name);
+
 /*
  * Takes a whole JSON text, since json-c escapes only the C0 controls. The other unsafe characters
  * become \uNNNN, and a byte of invalid UTF-8 becomes the four characters \xNN.

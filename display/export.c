@@ -44,8 +44,7 @@ static void describe_list(GString *words, const char *name, char **list)
 		g_string_append_printf(words, "  %s %s", name, joined);
 }
 
-/* Whoever reads the file later must be told that it is not the whole picture. NULL if it is. */
-static char *describe_filter(const struct query *query, const char *search)
+char *export_describe_filter(const struct query *query, const char *search)
 {
 	const struct row_filter *filter = &query->filter;
 	g_autoptr(GString) words = g_string_new(NULL);
@@ -90,7 +89,7 @@ static int64_t print_table(const struct saving *saving)
 	struct table *table = query_table(saving->history, saving->query);
 	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
 	g_autofree struct row *rows = choose_rows(saving, table, &report.count);
-	g_autofree char *filter = describe_filter(saving->query, saving->search);
+	g_autofree char *filter = export_describe_filter(saving->query, saving->search);
 	g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
 	int64_t end = table->totals.wall_time;
 
@@ -112,7 +111,7 @@ static int64_t print_table(const struct saving *saving)
 
 static int64_t print_stacks(const struct saving *saving)
 {
-	g_autofree char *filter = describe_filter(saving->query, NULL);
+	g_autofree char *filter = export_describe_filter(saving->query, NULL);
 	struct digest *digest = digest_new();
 	int64_t end;
 

@@ -68,6 +68,9 @@ void text_print_summary(GString *out, const struct report *report);
 void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
 			 const struct totals *before);
 
+/* The content security policy of an html report. To be freed. */
+char *html_policy(void);
+
 extern const struct format text_format;
 extern const struct format json_format;
 extern const struct format tsv_format;

@@ -232,19 +232,26 @@ static char *hash_of(const char *text)
 	return g_base64_encode(hash, size);
 }
 
-static void html_print(GString *out, const struct stack_report *report)
+char *html_policy(void)
 {
 	g_autofree char *style_hash = hash_of(html_style);
 	g_autofree char *script_hash = hash_of(html_script);
 
+	return g_strdup_printf("default-src 'none'; base-uri 'none'; form-action 'none'; "
+			       "style-src 'sha256-%s'; script-src 'sha256-%s'",
+			       style_hash, script_hash);
+}
+
+static void html_print(GString *out, const struct stack_report *report)
+{
+	g_autofree char *policy = html_policy();
+
 	g_string_append_printf(
 		out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		"base-uri 'none'; form-action 'none'; style-src 'sha256-%s'; "
-		"script-src 'sha256-%s'\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
 		"<style>%s</style>\n%s<script id=\"profile\" type=\"application/json\">",
-		style_hash, script_hash, html_style, html_body);
+		policy, html_style, html_body);
 	print_profile(out, report);
 	g_string_append_printf(out, "</script>\n<script>%s</script>\n</html>\n", html_script);
 }

@@ -30,6 +30,12 @@ struct outlet_class {
 	/* One line for the screen on what is wrong right now, or NULL. */
 	const char *(*trouble)(const void *state);
 
+	/* Likewise, of what is merely good to know. Any trouble comes first. */
+	const char *(*notice)(const void *state);
+
+	/* Before each serve(): the trouble of any outlet, or NULL. */
+	void (*hear)(void *state, const char *trouble);
+
 	/* After the last take(), while the session is still there. It may not have begun. */
 	void (*close)(void *state);
 };

@@ -6,13 +6,14 @@
 
 #include "config/clock.h"
 #include "display/outlets/outlet.h"
+#include "display/outlets/server/server.h"
 
 /* What has left cannot be mended, so a slice waits this long for its names, in milliseconds. */
 #define NAMES_WAIT 3000
 #define NAMES_WAIT_AT_END 300
 
 static const struct outlet_class *const classes[] = {
-	NULL,
+	&server_outlet,
 };
 
 struct outlet {
@@ -37,7 +38,7 @@ static struct outlets *open_all(const struct settings *settings, GError **error)
 
 	outlets->epoll = -1;
 	outlets->names_due = OUTLET_NEVER;
-	for (size_t i = 0; i < G_N_ELEMENTS(classes) && classes[i] && !failure; i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(classes) && !failure; i++) {
 		void *state = classes[i]->open(settings, &failure);
 
 		if (state)
@@ -158,9 +159,12 @@ void outlets_serve(struct outlets *outlets, bool readable)
 	if (!outlets->count)
 		return;
 	hand_over(outlets, NAMES_WAIT);
-	for (struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++)
+	for (struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++) {
+		if (at->class->hear)
+			at->class->hear(at->state, outlets_trouble(outlets));
 		if (readable || clock_ms() >= at->due)
 			at->due = at->class->serve ? at->class->serve(at->state) : OUTLET_NEVER;
+	}
 }
 
 const char *outlets_trouble(const struct outlets *outlets)
@@ -168,5 +172,13 @@ const char *outlets_trouble(const struct outlets *outlets)
 	for (const struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++)
 		if (at->class->trouble && at->class->trouble(at->state))
 			return at->class->trouble(at->state);
+	return NULL;
+}
+
+const char *outlets_notice(const struct outlets *outlets)
+{
+	for (const struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++)
+		if (at->class->notice && at->class->notice(at->state))
+			return at->class->notice(at->state);
 	return NULL;
 }

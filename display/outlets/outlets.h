@@ -21,5 +21,6 @@ int outlets_timeout(const struct outlets *outlets, int timeout);
 /* After each poll(), and session_update() if that was due. */
 void outlets_serve(struct outlets *outlets, bool readable);
 
-/* One line, or NULL. */
+/* Each is one line, or NULL. */
 const char *outlets_trouble(const struct outlets *outlets);
+const char *outlets_notice(const struct outlets *outlets);

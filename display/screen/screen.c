@@ -74,7 +74,8 @@ static void show(struct screen *screen)
 		ask(screen);
 	if (!screen->must_draw)
 		return;
-	screen->scene->trouble = outlets_trouble(screen->outlets);
+	screen->scene->trouble =
+		outlets_trouble(screen->outlets) ?: outlets_notice(screen->outlets);
 	scene_draw(screen->scene, terminal_grid(screen->terminal));
 	screen->scene->trouble = NULL;
 	terminal_show(screen->terminal);

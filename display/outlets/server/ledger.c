@@ -1,0 +1,240 @@
+#include "display/outlets/server/ledger.h"
+
+#include <math.h>
+
+#include "display/escape.h"
+
+#define HALF_LIFE (300.0 * NSEC_PER_SEC)
+#define REVIEW_PERIOD (NSEC_PER_SEC / 2)
+
+/* Each series costs the scraper, so it must be earned, and is not lost to a near equal. */
+#define LEAST_SHARE 0.001
+#define HOLDER_ADVANTAGE 2
+
+/* For each series that there may be. A review leaves room for as many again. */
+#define ACCOUNTS_KEPT 4
+
+enum standing {
+	CANDIDATE, /* has no series */
+	ARRIVING,
+	COUNTING,
+	LEAVING,
+};
+
+struct account {
+	struct row row;
+	enum standing standing;
+	uint64_t since;
+	double heat; /* recent amounts, fading */
+	uint64_t value;
+	char *labels; /* of its series */
+};
+
+struct ledger {
+	struct sort_order keys;
+	size_t series_max;
+	size_t series;
+	GPtrArray *accounts;
+	GHashTable *by_row;
+	char *other_labels;
+	struct ledger_sums sums;
+	double heat;
+	uint64_t reviewed_at;
+};
+
+/* Of `other` for no row. */
+static char *labels_of(const struct sort_order *keys, const struct row *row)
+{
+	GString *labels = g_string_new(NULL);
+
+	for (const enum sort_key *key = keys->keys; key < keys->keys + keys->count; key++) {
+		g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "",
+				       sort_keys[*key].name);
+		if (row)
+			escape_label(labels, row->values[*key]);
+		else
+			g_string_append(labels, LABEL_OTHER);
+		g_string_append_c(labels, '"');
+	}
+	return g_string_free(labels, false);
+}
+
+static void account_free(void *data)
+{
+	struct account *account = data;
+
+	row_release_values(&account->row);
+	g_free(account->labels);
+	g_free(account);
+}
+
+struct ledger *ledger_new(const struct sort_order *keys, size_t series_max)
+{
+	struct ledger *ledger = g_new0(struct ledger, 1);
+
+	ledger->keys = *keys;
+	ledger->series_max = series_max;
+	ledger->accounts = g_ptr_array_new();
+	ledger->by_row = g_hash_table_new_full(row_hash, row_equal, NULL, account_free);
+	ledger->other_labels = labels_of(keys, NULL);
+	return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	g_ptr_array_unref(ledger->accounts);
+	g_hash_table_unref(ledger->by_row);
+	g_free(ledger->other_labels);
+	g_free(ledger);
+}
+
+static void warm(struct ledger *ledger, const struct row *row, double amount)
+{
+	struct account *account = g_hash_table_lookup(ledger->by_row, row);
+
+	if (!account && ledger->accounts->len < ledger->series_max * ACCOUNTS_KEPT * 2) {
+		account = g_new0(struct account, 1);
+		account->row = *row;
+		row_acquire_values(row);
+		g_ptr_array_add(ledger->accounts, account);
+		g_hash_table_insert(ledger->by_row, &account->row, account);
+	}
+	if (account)
+		account->heat += amount;
+}
+
+static double claim_of(const struct account *account)
+{
+	return account->heat * (account->standing == CANDIDATE ? 1 : HOLDER_ADVANTAGE);
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+	double a = claim_of(*(struct account *const *)left);
+	double b = claim_of(*(struct account *const *)right);
+
+	return (a < b) - (a > b);
+}
+
+static void move(struct account *account, enum standing standing, uint64_t now)
+{
+	account->standing = standing;
+	account->since = now;
+}
+
+/* Finishes the moves that every scraper has seen begin. */
+static void settle(struct ledger *ledger, uint64_t read_at)
+{
+	for (size_t i = 0; i < ledger->accounts->len; i++) {
+		struct account *account = ledger->accounts->pdata[i];
+
+		if (account->standing == ARRIVING && account->since < read_at) {
+			account->standing = COUNTING;
+		} else if (account->standing == LEAVING && account->since < read_at) {
+			account->standing = CANDIDATE;
+			ledger->series--;
+			ledger->sums.retired += account->value;
+			account->value = 0;
+			g_clear_pointer(&account->labels, g_free);
+		}
+	}
+}
+
+static void choose_series(struct ledger *ledger, uint64_t now)
+{
+	size_t places = ledger->series_max;
+
+	for (size_t i = 0; i < ledger->accounts->len; i++) {
+		struct account *account = ledger->accounts->pdata[i];
+
+		if (account->standing == LEAVING ||
+		    (account->standing == CANDIDATE && account->heat <= ledger->heat * LEAST_SHARE))
+			continue;
+		if (!places) {
+			if (account->standing != CANDIDATE)
+				move(account, LEAVING, now);
+			continue;
+		}
+		places--;
+		if (account->standing == CANDIDATE && ledger->series < ledger->series_max) {
+			move(account, ARRIVING, now);
+			account->labels = labels_of(&ledger->keys, &account->row);
+			ledger->series++;
+		}
+	}
+}
+
+static void fade(struct ledger *ledger, uint64_t now)
+{
+	double left = exp2(-(double)(now - ledger->reviewed_at) / HALF_LIFE);
+
+	ledger->heat *= left;
+	for (size_t i = 0; i < ledger->accounts->len; i++)
+		((struct account *)ledger->accounts->pdata[i])->heat *= left;
+}
+
+static void forget_coldest(struct ledger *ledger)
+{
+	for (size_t i = ledger->accounts->len; i-- > ledger->series_max * ACCOUNTS_KEPT;) {
+		struct account *account = ledger->accounts->pdata[i];
+
+		if (account->standing == CANDIDATE) {
+			g_ptr_array_remove_index_fast(ledger->accounts, i);
+			g_hash_table_remove(ledger->by_row, &account->row);
+		}
+	}
+}
+
+static void review(struct ledger *ledger, uint64_t now)
+{
+	g_ptr_array_sort(ledger->accounts, compare_claims);
+	choose_series(ledger, now);
+	forget_coldest(ledger);
+	if (ledger->reviewed_at)
+		fade(ledger, now);
+	ledger->reviewed_at = now;
+}
+
+void ledger_add(struct ledger *ledger, const struct table *table, uint64_t amount, uint64_t now,
+		uint64_t read_at)
+{
+	double worth = (double)amount / (double)MAX(table->totals.weight, 1);
+	const struct row *end = table->rows + table->count;
+	uint64_t rest = amount;
+
+	ledger->heat += (double)amount;
+	for (const struct row *row = table->rows; row < end; row++)
+		warm(ledger, row, (double)row->self * worth);
+	if (now - ledger->reviewed_at >= REVIEW_PERIOD)
+		review(ledger, now);
+	settle(ledger, read_at);
+
+	for (const struct row *row = table->rows; row < end; row++) {
+		struct account *account = g_hash_table_lookup(ledger->by_row, row);
+		uint64_t share = MIN((uint64_t)((double)row->self * worth), rest);
+
+		if (account && account->standing == COUNTING) {
+			account->value += share;
+			rest -= share;
+		}
+	}
+	ledger->sums.other += rest;
+	ledger->sums.total += amount;
+}
+
+void ledger_foreach(const struct ledger *ledger,
+		    void (*visit)(void *context, const char *labels, uint64_t value), void *context)
+{
+	for (size_t i = 0; i < ledger->accounts->len; i++) {
+		const struct account *account = ledger->accounts->pdata[i];
+
+		if (account->standing != CANDIDATE)
+			visit(context, account->labels, account->value);
+	}
+	visit(context, ledger->other_labels, ledger->sums.other);
+}
+
+const struct ledger_sums *ledger_sums(const struct ledger *ledger)
+{
+	return &ledger->sums;
+}

@@ -1,0 +1,230 @@
+#include "display/outlets/server/metrics.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "config/clock.h"
+#include "display/escape.h"
+#include "display/figures.h"
+#include "display/outlets/server/ledger.h"
+#include "display/outlets/server/scrapers.h"
+#include "live/gaps.h"
+
+static const struct family {
+	const char *name;
+	struct sort_order keys;
+	size_t series_max;
+} families[] = {
+	{ "command", { .keys = { SORT_COMM }, .count = 1 }, 50 },
+	{ "function", { .keys = { SORT_DSO, SORT_SYMBOL }, .count = 2 }, 200 },
+};
+
+static const char *const stack_ends[STACK_END_COUNT] = {
+	[STACK_COMPLETE] = "{end=\"complete\"}",
+	[STACK_TRUNCATED] = "{end=\"truncated\"}",
+	[STACK_BROKEN] = "{end=\"broken\"}",
+	[STACK_PARTIAL] = "{end=\"partial\"}",
+};
+
+struct metrics {
+	struct history *history;
+	const struct session_info *info;
+	struct ledger *ledgers[G_N_ELEMENTS(families)];
+	struct scrapers scrapers;
+	struct totals totals; /* only those that are printed */
+	uint64_t unnamed;
+	GBytes *text; /* until the next slice */
+};
+
+static const struct session_info *choose_event(const struct session_info *all)
+{
+	for (const struct session_info *info = all; info < all + all->event_count; info++)
+		if (figures_know_cpu(info) && !info->has_waits)
+			return info;
+	return all;
+}
+
+struct metrics *metrics_new(struct session *session)
+{
+	struct metrics *metrics = g_new0(struct metrics, 1);
+
+	metrics->history = session_history(session);
+	metrics->info = choose_event(session_info(session));
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+		metrics->ledgers[i] = ledger_new(&families[i].keys, families[i].series_max);
+	return metrics;
+}
+
+void metrics_free(struct metrics *metrics)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+		ledger_free(metrics->ledgers[i]);
+	g_bytes_unref(metrics->text);
+	g_free(metrics);
+}
+
+/* Nanoseconds where CPU time is known, else events. */
+static uint64_t amount_of(const struct session_info *info, const struct totals *totals)
+{
+	if (info->weighs_time || !figures_know_cpu(info))
+		return totals->weight;
+	return llround(figures_cpu(info, totals, totals->weight) / 100 * (double)totals->span);
+}
+
+static void count_health(struct metrics *metrics, const struct query *query)
+{
+	struct gaps *gaps = gaps_new();
+
+	gaps_add(gaps, metrics->history, query, metrics->info);
+	for (size_t i = 0; i < gaps->list->len; i++) {
+		const struct gap *gap = gaps->list->pdata[i];
+
+		if (gap->reason < GAP_NO_DWARF)
+			metrics->unnamed += gap->samples;
+	}
+	metrics->totals.span += gaps->totals.span;
+	metrics->totals.samples += gaps->totals.samples;
+	metrics->totals.lost += gaps->totals.lost;
+	metrics->totals.throttled += gaps->totals.throttled;
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		metrics->totals.stacks[end] += gaps->totals.stacks[end];
+	gaps_free(gaps);
+}
+
+void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
+{
+	uint64_t now = clock_now(), read_at = scrapers_read_at(&metrics->scrapers, now);
+	struct query query = {
+		.from = from,
+		.to = to,
+		.event = metrics->info->event_index,
+		.filter = metrics->info->settings->rows.filter,
+	};
+
+	count_health(metrics, &query);
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+		struct table *table;
+
+		query.sort = families[i].keys;
+		table = query_table(metrics->history, &query);
+		ledger_add(metrics->ledgers[i], table, amount_of(metrics->info, &table->totals),
+			   now, read_at);
+		table_free(table);
+	}
+	g_clear_pointer(&metrics->text, g_bytes_unref);
+}
+
+/* A metric's name tells its type and its unit. Seconds are given as nanoseconds. */
+struct printer {
+	GString *out;
+	char name[64];
+};
+
+static G_GNUC_PRINTF(3, 4) void begin(struct printer *printer, const char *help, const char *name,
+				      ...)
+{
+	va_list parts;
+
+	va_start(parts, name);
+	g_vsnprintf(printer->name, sizeof(printer->name), name, parts);
+	va_end(parts);
+	g_string_append_printf(printer->out, "# HELP %s %s\n# TYPE %s %s\n", printer->name, help,
+			       printer->name,
+			       g_str_has_suffix(printer->name, "_total") ? "counter" : "gauge");
+}
+
+static void print_value(struct printer *printer, const char *labels, uint64_t value)
+{
+	g_string_append_printf(printer->out, "%s%s ", printer->name, labels);
+	if (strstr(printer->name, "_seconds"))
+		g_string_append_printf(printer->out, "%" PRIu64 ".%09" PRIu64 "\n",
+				       value / NSEC_PER_SEC, value % NSEC_PER_SEC);
+	else
+		g_string_append_printf(printer->out, "%" PRIu64 "\n", value);
+}
+
+static void print_series(void *printer, const char *labels, uint64_t value)
+{
+	g_autofree char *braced = g_strconcat("{", labels, "}", NULL);
+
+	print_value(printer, braced, value);
+}
+
+static void print_plain(struct printer *printer, const char *name, uint64_t value, const char *help)
+{
+	begin(printer, help, "%s", name);
+	print_value(printer, "", value);
+}
+
+static void print_ledgers(struct printer *printer, const struct metrics *metrics)
+{
+	const char *unit = figures_know_cpu(metrics->info) ? "cpu_seconds" : "events";
+
+	begin(printer, "All that was sampled.", "ktop_%s_total", unit);
+	print_value(printer, "", ledger_sums(metrics->ledgers[0])->total);
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+		begin(printer, "The hottest, each by itself, and the rest as other.",
+		      "ktop_%s_%s_total", families[i].name, unit);
+		ledger_foreach(metrics->ledgers[i], print_series, printer);
+		begin(printer, "What series had counted when they were dropped. Not for rate().",
+		      "ktop_retired_%s_%s_total", families[i].name, unit);
+		print_value(printer, "", ledger_sums(metrics->ledgers[i])->retired);
+	}
+}
+
+static void print_health(struct printer *printer, const struct metrics *metrics)
+{
+	const struct totals *totals = &metrics->totals;
+
+	print_plain(printer, "ktop_covered_seconds_total", totals->span,
+		    "Elapsed time that the counters cover.");
+	print_plain(printer, "ktop_samples_total", totals->samples, "Samples counted.");
+	print_plain(printer, "ktop_lost_samples_total", totals->lost,
+		    "Samples lost to a full buffer.");
+	print_plain(printer, "ktop_throttled_samples_total", totals->throttled,
+		    "Samples that the kernel did not take.");
+	print_plain(printer, "ktop_unnamed_samples_total", metrics->unnamed,
+		    "Samples in a function without a name.");
+	begin(printer, "Stacks, by how they ended.", "ktop_stacks_total");
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		print_value(printer, stack_ends[end], totals->stacks[end]);
+}
+
+static void print_process(struct printer *printer, const struct session_info *info)
+{
+	g_autoptr(GString) labels = g_string_new("version=\"" KTOP_VERSION "\",event=\"");
+	g_autofree char *pages = NULL;
+
+	escape_label(labels, info->event);
+	begin(printer, "The version, and the event that is counted.", "ktop_info");
+	print_series(printer, g_string_append_c(labels, '"')->str, 1);
+	print_plain(printer, "process_cpu_seconds_total", clock_read(CLOCK_PROCESS_CPUTIME_ID),
+		    "CPU time of ktop itself.");
+	if (g_file_get_contents("/proc/self/statm", &pages, NULL, NULL) && strchr(pages, ' '))
+		print_plain(printer, "process_resident_memory_bytes",
+			    g_ascii_strtoull(strchr(pages, ' '), NULL, 10) * getpagesize(),
+			    "Resident memory of ktop itself.");
+}
+
+static GBytes *print_all(const struct metrics *metrics, bool recorder_in_trouble)
+{
+	struct printer printer = { .out = g_string_new(NULL) };
+
+	print_ledgers(&printer, metrics);
+	print_health(&printer, metrics);
+	print_process(&printer, metrics->info);
+	if (metrics->info->settings->recorder.folder)
+		print_plain(&printer, "ktop_recorder_failing", recorder_in_trouble,
+			    "1 while the recorder is in trouble.");
+	return g_string_free_to_bytes(printer.out);
+}
+
+void metrics_answer(struct metrics *metrics, struct request *request, bool recorder_in_trouble)
+{
+	if (!metrics->text)
+		metrics->text = print_all(metrics, recorder_in_trouble);
+	scrapers_note(&metrics->scrapers, http_client(request), clock_now());
+	http_reply(request, &(struct reply){ "text/plain; version=0.0.4; charset=utf-8", NULL,
+					     metrics->text });
+}

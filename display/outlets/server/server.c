@@ -1,0 +1,141 @@
+#include "display/outlets/server/server.h"
+
+#include <string.h>
+
+#include "config/clock.h"
+#include "display/outlets/server/flame_page.h"
+#include "display/outlets/server/metrics.h"
+#include "display/outlets/server/pulls.h"
+
+/* The screen holds messages back, so it shows the address itself for this long. */
+#define NOTICE_TIME (10 * NSEC_PER_SEC)
+
+struct server {
+	struct http *http;
+	char *notice;
+	bool told;
+	struct session *session;
+	uint64_t taken;
+	struct metrics *metrics;
+	struct pulls *pulls;
+	struct flame_page page;
+	bool recorder_in_trouble;
+};
+
+static void ask(void *state, struct request *request, const char *path)
+{
+	struct server *server = state;
+
+	if (!strcmp(path, "/"))
+		flame_page_answer(&server->page, request, server->session, server->taken);
+	else if (!strcmp(path, "/metrics"))
+		metrics_answer(server->metrics, request, server->recorder_in_trouble);
+	else if (!strcmp(path, "/debug/pprof/profile"))
+		pulls_start(server->pulls, request, server->taken);
+	else
+		http_refuse(request, 404, "ktop serves /, /metrics and /debug/pprof/profile");
+}
+
+static void abandon(void *state, struct request *request)
+{
+	pulls_abandon(((struct server *)state)->pulls, request);
+}
+
+static void *server_open(const struct settings *settings, GError **error)
+{
+	g_autofree struct server *server = NULL;
+
+	if (settings->listen.any.sa_family == AF_UNSPEC)
+		return NULL;
+	server = g_new0(struct server, 1);
+	server->http =
+		http_open(&settings->listen, &(struct http_handler){ ask, abandon, server }, error);
+	if (!server->http)
+		return NULL;
+	server->notice = g_strdup_printf(
+		"listening on http://%s/%s", http_address(server->http),
+		listen_is_loopback(&settings->listen)
+			? ""
+			: " with no authentication: whoever can connect sees what runs here");
+	return g_steal_pointer(&server);
+}
+
+static void server_begin(void *state, struct session *session)
+{
+	struct server *server = state;
+
+	server->session = session;
+	server->taken = session_info(session)->start;
+	server->metrics = metrics_new(session);
+	server->pulls = pulls_new(session);
+}
+
+static void server_take(void *state, uint64_t from, uint64_t to)
+{
+	struct server *server = state;
+
+	server->taken = to;
+	metrics_take(server->metrics, from, to);
+	pulls_advance(server->pulls, to);
+	flame_page_expire(&server->page, clock_now());
+}
+
+static uint64_t server_lookback(const void *state G_GNUC_UNUSED)
+{
+	return FLAME_PAGE_SPAN;
+}
+
+static int server_fd(const void *state)
+{
+	return http_fd(((const struct server *)state)->http);
+}
+
+static int64_t server_serve(void *state)
+{
+	struct server *server = state;
+	int64_t http_due, pulls_due;
+
+	if (!server->told)
+		g_message("%s", server->notice);
+	server->told = true;
+	http_due = http_serve(server->http);
+	pulls_due = pulls_advance(server->pulls, server->taken);
+	return MIN(http_due, pulls_due);
+}
+
+static const char *server_notice(const void *state)
+{
+	const struct server *server = state;
+
+	return server->taken - session_info(server->session)->start < NOTICE_TIME ? server->notice
+										  : NULL;
+}
+
+static void server_hear(void *state, const char *trouble)
+{
+	((struct server *)state)->recorder_in_trouble = trouble;
+}
+
+static void server_close(void *state)
+{
+	struct server *server = state;
+
+	g_clear_pointer(&server->pulls, pulls_free);
+	http_close(server->http);
+	g_clear_pointer(&server->metrics, metrics_free);
+	flame_page_expire(&server->page, UINT64_MAX);
+	g_free(server->notice);
+	g_free(server);
+}
+
+const struct outlet_class server_outlet = {
+	.open = server_open,
+	.begin = server_begin,
+	.take = server_take,
+	.lookback = server_lookback,
+	.fd = server_fd,
+	.serve = server_serve,
+	.notice = server_notice,
+	.hear = server_hear,
+	.close = server_close,
+};
