@@ -7,7 +7,7 @@
 #include "config/clock.h"
 #include "display/escape.h"
 #include "display/figures.h"
-#include "display/outlets/server/ledger.h"
+#include "display/outlets/server/hot_set.h"
 #include "display/outlets/server/scrapers.h"
 #include "live/gaps.h"
 
@@ -30,7 +30,7 @@ static const char *const stack_ends[STACK_END_COUNT] = {
 struct metrics {
 	struct history *history;
 	const struct session_info *info;
-	struct ledger *ledgers[G_N_ELEMENTS(families)];
+	struct hot_set *hot_sets[G_N_ELEMENTS(families)];
 	struct scrapers scrapers;
 	struct totals totals; /* only those that are printed */
 	uint64_t unnamed;
@@ -52,14 +52,14 @@ struct metrics *metrics_new(struct session *session)
 	metrics->history = session_history(session);
 	metrics->info = choose_event(session_info(session));
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-		metrics->ledgers[i] = ledger_new(&families[i].keys, families[i].series_max);
+		metrics->hot_sets[i] = hot_set_new(&families[i].keys, families[i].series_max);
 	return metrics;
 }
 
 void metrics_free(struct metrics *metrics)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-		ledger_free(metrics->ledgers[i]);
+		hot_set_free(metrics->hot_sets[i]);
 	g_bytes_unref(metrics->text);
 	g_free(metrics);
 }
@@ -108,8 +108,8 @@ void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
 
 		query.sort = families[i].keys;
 		table = query_table(metrics->history, &query);
-		ledger_add(metrics->ledgers[i], table, amount_of(metrics->info, &table->totals),
-			   now, read_at);
+		hot_set_add(metrics->hot_sets[i], table, amount_of(metrics->info, &table->totals),
+			    now, read_at);
 		table_free(table);
 	}
 	g_clear_pointer(&metrics->text, g_bytes_unref);
@@ -157,19 +157,19 @@ static void print_plain(struct printer *printer, const char *name, uint64_t valu
 	print_value(printer, "", value);
 }
 
-static void print_ledgers(struct printer *printer, const struct metrics *metrics)
+static void print_hot_sets(struct printer *printer, const struct metrics *metrics)
 {
 	const char *unit = figures_know_cpu(metrics->info) ? "cpu_seconds" : "events";
 
 	begin(printer, "All that was sampled.", "ktop_%s_total", unit);
-	print_value(printer, "", ledger_sums(metrics->ledgers[0])->total);
+	print_value(printer, "", hot_set_sums(metrics->hot_sets[0])->total);
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
 		begin(printer, "The hottest, each by itself, and the rest as other.",
 		      "ktop_%s_%s_total", families[i].name, unit);
-		ledger_foreach(metrics->ledgers[i], print_series, printer);
+		hot_set_foreach(metrics->hot_sets[i], print_series, printer);
 		begin(printer, "What series had counted when they were dropped. Not for rate().",
 		      "ktop_retired_%s_%s_total", families[i].name, unit);
-		print_value(printer, "", ledger_sums(metrics->ledgers[i])->retired);
+		print_value(printer, "", hot_set_sums(metrics->hot_sets[i])->retired);
 	}
 }
 
@@ -211,7 +211,7 @@ static GBytes *print_all(const struct metrics *metrics, bool recorder_in_trouble
 {
 	struct printer printer = { .out = g_string_new(NULL) };
 
-	print_ledgers(&printer, metrics);
+	print_hot_sets(&printer, metrics);
 	print_health(&printer, metrics);
 	print_process(&printer, metrics->info);
 	if (metrics->info->settings->recorder.folder)

@@ -1,5 +1,5 @@
 /*
- * A ledger books an endless stream of rows on a bounded set of counters: one series for each of
+ * A hot set books an endless stream of rows on a bounded set of counters: one series for each of
  * the hottest, and `other`. Display thread.
  *
  * A scraper learns only from the difference between two readings. So a new series stays at 0 until
@@ -11,27 +11,27 @@
 
 #include "live/query.h"
 
-struct ledger;
+struct hot_set;
 
-struct ledger_sums {
+struct hot_set_sums {
 	uint64_t other;
 	uint64_t retired;
 	uint64_t total;
 };
 
 /* The keys become labels. */
-struct ledger *ledger_new(const struct sort_order *keys, size_t series_max);
-void ledger_free(struct ledger *ledger);
+struct hot_set *hot_set_new(const struct sort_order *keys, size_t series_max);
+void hot_set_free(struct hot_set *set);
 
 /*
  * Shares out `amount`, which is what the table's whole weight stands for. Every scraper has read
- * the ledger at `read_at` or later; it is UINT64_MAX if there is none.
+ * the set at `read_at` or later; it is UINT64_MAX if there is none.
  */
-void ledger_add(struct ledger *ledger, const struct table *table, uint64_t amount, uint64_t now,
-		uint64_t read_at);
+void hot_set_add(struct hot_set *set, const struct table *table, uint64_t amount, uint64_t now,
+		 uint64_t read_at);
 
 /* Each series, and then `other`. Labels are as between the braces of Prometheus's format. */
-void ledger_foreach(const struct ledger *ledger,
-		    void (*visit)(void *context, const char *labels, uint64_t value),
-		    void *context);
-const struct ledger_sums *ledger_sums(const struct ledger *ledger);
+void hot_set_foreach(const struct hot_set *set,
+		     void (*visit)(void *context, const char *labels, uint64_t value),
+		     void *context);
+const struct hot_set_sums *hot_set_sums(const struct hot_set *set);

@@ -1,6 +1,6 @@
 /* The counters of /metrics over long times, on a made-up clock. */
 #include "display/escape.h"
-#include "display/outlets/server/ledger.h"
+#include "display/outlets/server/hot_set.h"
 #include "display/outlets/server/scrapers.h"
 #include "support/unit.h"
 
@@ -32,13 +32,13 @@ static void read_series(void *context, const char *labels, uint64_t value)
 		reader->increases += value >= *last ? value - *last : value;
 }
 
-static void scrape(struct reader *reader, const struct ledger *ledger)
+static void scrape(struct reader *reader, const struct hot_set *set)
 {
-	const struct ledger_sums *sums = ledger_sums(ledger);
+	const struct hot_set_sums *sums = hot_set_sums(set);
 
 	reader->next = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	reader->sum = 0;
-	ledger_foreach(ledger, read_series, reader);
+	hot_set_foreach(set, read_series, reader);
 	if (reader->last)
 		g_hash_table_unref(reader->last);
 	else
@@ -59,7 +59,7 @@ static uint64_t value_of(const struct reader *reader, unsigned int name)
 }
 
 /* A second of CPU in cycles: half for `hot`, the rest for names that never come again. */
-static void add_second(struct ledger *ledger, unsigned int hot, uint64_t now, uint64_t read_at)
+static void add_second(struct hot_set *set, unsigned int hot, uint64_t now, uint64_t read_at)
 {
 	struct row rows[ROWS] = {};
 	struct table table = { .rows = rows, .count = ROWS };
@@ -72,7 +72,7 @@ static void add_second(struct ledger *ledger, unsigned int hot, uint64_t now, ui
 		rows[i].self = i ? 37000001 : UINT64_C(37000001) * (ROWS - 1);
 		table.totals.weight += rows[i].self;
 	}
-	ledger_add(ledger, &table, SECONDS(1), now, read_at);
+	hot_set_add(set, &table, SECONDS(1), now, read_at);
 	for (unsigned int i = 0; i < ROWS; i++)
 		row_release_values(&rows[i]);
 }
@@ -80,7 +80,7 @@ static void add_second(struct ledger *ledger, unsigned int hot, uint64_t now, ui
 TEST(two_scrapers_miss_nothing_while_the_hot_set_changes)
 {
 	struct reader readers[] = { { .interval = 15 }, { .interval = 61 } };
-	struct ledger *ledger = ledger_new(&by_comm, SERIES_MAX);
+	struct hot_set *set = hot_set_new(&by_comm, SERIES_MAX);
 	const unsigned int reign = 600;
 	struct scrapers scrapers = {};
 
@@ -88,10 +88,10 @@ TEST(two_scrapers_miss_nothing_while_the_hot_set_changes)
 		unsigned int hot = second / reign % 7;
 		uint64_t now = SECONDS(second);
 
-		add_second(ledger, hot, now, scrapers_read_at(&scrapers, now));
+		add_second(set, hot, now, scrapers_read_at(&scrapers, now));
 		for (unsigned int i = 0; i < G_N_ELEMENTS(readers); i++) {
 			if (second % readers[i].interval == 0) {
-				scrape(&readers[i], ledger);
+				scrape(&readers[i], set);
 				scrapers_note(&scrapers, i, now + 1);
 			}
 		}
@@ -99,22 +99,22 @@ TEST(two_scrapers_miss_nothing_while_the_hot_set_changes)
 			assert_in_range(value_of(&readers[0], hot), SECONDS(reign) / 4,
 					SECONDS(reign) / 2);
 	}
-	assert_true(ledger_sums(ledger)->retired > 0);
+	assert_true(hot_set_sums(set)->retired > 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
 		g_hash_table_unref(readers[i].last);
-	ledger_free(ledger);
+	hot_set_free(set);
 }
 
 TEST(without_a_scraper_a_series_counts_at_once)
 {
-	struct ledger *ledger = ledger_new(&by_comm, SERIES_MAX);
+	struct hot_set *set = hot_set_new(&by_comm, SERIES_MAX);
 	struct reader reader = {};
 
-	add_second(ledger, 0, SECONDS(1), UINT64_MAX);
-	scrape(&reader, ledger);
+	add_second(set, 0, SECONDS(1), UINT64_MAX);
+	scrape(&reader, set);
 	assert_in_range(value_of(&reader, 0), SECONDS(1) / 2 - 1, SECONDS(1) / 2);
 	g_hash_table_unref(reader.last);
-	ledger_free(ledger);
+	hot_set_free(set);
 }
 
 TEST(a_scraper_that_stays_away_is_given_up)

@@ -1,4 +1,4 @@
-#include "display/outlets/server/ledger.h"
+#include "display/outlets/server/hot_set.h"
 
 #include <math.h>
 
@@ -30,14 +30,14 @@ struct account {
 	char *labels; /* of its series */
 };
 
-struct ledger {
+struct hot_set {
 	struct sort_order keys;
 	size_t series_max;
 	size_t series;
 	GPtrArray *accounts;
 	GHashTable *by_row;
 	char *other_labels;
-	struct ledger_sums sums;
+	struct hot_set_sums sums;
 	double heat;
 	uint64_t reviewed_at;
 };
@@ -68,36 +68,36 @@ static void account_free(void *data)
 	g_free(account);
 }
 
-struct ledger *ledger_new(const struct sort_order *keys, size_t series_max)
+struct hot_set *hot_set_new(const struct sort_order *keys, size_t series_max)
 {
-	struct ledger *ledger = g_new0(struct ledger, 1);
+	struct hot_set *set = g_new0(struct hot_set, 1);
 
-	ledger->keys = *keys;
-	ledger->series_max = series_max;
-	ledger->accounts = g_ptr_array_new();
-	ledger->by_row = g_hash_table_new_full(row_hash, row_equal, NULL, account_free);
-	ledger->other_labels = labels_of(keys, NULL);
-	return ledger;
+	set->keys = *keys;
+	set->series_max = series_max;
+	set->accounts = g_ptr_array_new();
+	set->by_row = g_hash_table_new_full(row_hash, row_equal, NULL, account_free);
+	set->other_labels = labels_of(keys, NULL);
+	return set;
 }
 
-void ledger_free(struct ledger *ledger)
+void hot_set_free(struct hot_set *set)
 {
-	g_ptr_array_unref(ledger->accounts);
-	g_hash_table_unref(ledger->by_row);
-	g_free(ledger->other_labels);
-	g_free(ledger);
+	g_ptr_array_unref(set->accounts);
+	g_hash_table_unref(set->by_row);
+	g_free(set->other_labels);
+	g_free(set);
 }
 
-static void warm(struct ledger *ledger, const struct row *row, double amount)
+static void warm(struct hot_set *set, const struct row *row, double amount)
 {
-	struct account *account = g_hash_table_lookup(ledger->by_row, row);
+	struct account *account = g_hash_table_lookup(set->by_row, row);
 
-	if (!account && ledger->accounts->len < ledger->series_max * ACCOUNTS_KEPT * 2) {
+	if (!account && set->accounts->len < set->series_max * ACCOUNTS_KEPT * 2) {
 		account = g_new0(struct account, 1);
 		account->row = *row;
 		row_acquire_values(row);
-		g_ptr_array_add(ledger->accounts, account);
-		g_hash_table_insert(ledger->by_row, &account->row, account);
+		g_ptr_array_add(set->accounts, account);
+		g_hash_table_insert(set->by_row, &account->row, account);
 	}
 	if (account)
 		account->heat += amount;
@@ -123,32 +123,32 @@ static void move(struct account *account, enum standing standing, uint64_t now)
 }
 
 /* Finishes the moves that every scraper has seen begin. */
-static void settle(struct ledger *ledger, uint64_t read_at)
+static void settle(struct hot_set *set, uint64_t read_at)
 {
-	for (size_t i = 0; i < ledger->accounts->len; i++) {
-		struct account *account = ledger->accounts->pdata[i];
+	for (size_t i = 0; i < set->accounts->len; i++) {
+		struct account *account = set->accounts->pdata[i];
 
 		if (account->standing == ARRIVING && account->since < read_at) {
 			account->standing = COUNTING;
 		} else if (account->standing == LEAVING && account->since < read_at) {
 			account->standing = CANDIDATE;
-			ledger->series--;
-			ledger->sums.retired += account->value;
+			set->series--;
+			set->sums.retired += account->value;
 			account->value = 0;
 			g_clear_pointer(&account->labels, g_free);
 		}
 	}
 }
 
-static void choose_series(struct ledger *ledger, uint64_t now)
+static void choose_series(struct hot_set *set, uint64_t now)
 {
-	size_t places = ledger->series_max;
+	size_t places = set->series_max;
 
-	for (size_t i = 0; i < ledger->accounts->len; i++) {
-		struct account *account = ledger->accounts->pdata[i];
+	for (size_t i = 0; i < set->accounts->len; i++) {
+		struct account *account = set->accounts->pdata[i];
 
 		if (account->standing == LEAVING ||
-		    (account->standing == CANDIDATE && account->heat <= ledger->heat * LEAST_SHARE))
+		    (account->standing == CANDIDATE && account->heat <= set->heat * LEAST_SHARE))
 			continue;
 		if (!places) {
 			if (account->standing != CANDIDATE)
@@ -156,61 +156,61 @@ static void choose_series(struct ledger *ledger, uint64_t now)
 			continue;
 		}
 		places--;
-		if (account->standing == CANDIDATE && ledger->series < ledger->series_max) {
+		if (account->standing == CANDIDATE && set->series < set->series_max) {
 			move(account, ARRIVING, now);
-			account->labels = labels_of(&ledger->keys, &account->row);
-			ledger->series++;
+			account->labels = labels_of(&set->keys, &account->row);
+			set->series++;
 		}
 	}
 }
 
-static void fade(struct ledger *ledger, uint64_t now)
+static void fade(struct hot_set *set, uint64_t now)
 {
-	double left = exp2(-(double)(now - ledger->reviewed_at) / HALF_LIFE);
+	double left = exp2(-(double)(now - set->reviewed_at) / HALF_LIFE);
 
-	ledger->heat *= left;
-	for (size_t i = 0; i < ledger->accounts->len; i++)
-		((struct account *)ledger->accounts->pdata[i])->heat *= left;
+	set->heat *= left;
+	for (size_t i = 0; i < set->accounts->len; i++)
+		((struct account *)set->accounts->pdata[i])->heat *= left;
 }
 
-static void forget_coldest(struct ledger *ledger)
+static void forget_coldest(struct hot_set *set)
 {
-	for (size_t i = ledger->accounts->len; i-- > ledger->series_max * ACCOUNTS_KEPT;) {
-		struct account *account = ledger->accounts->pdata[i];
+	for (size_t i = set->accounts->len; i-- > set->series_max * ACCOUNTS_KEPT;) {
+		struct account *account = set->accounts->pdata[i];
 
 		if (account->standing == CANDIDATE) {
-			g_ptr_array_remove_index_fast(ledger->accounts, i);
-			g_hash_table_remove(ledger->by_row, &account->row);
+			g_ptr_array_remove_index_fast(set->accounts, i);
+			g_hash_table_remove(set->by_row, &account->row);
 		}
 	}
 }
 
-static void review(struct ledger *ledger, uint64_t now)
+static void review(struct hot_set *set, uint64_t now)
 {
-	g_ptr_array_sort(ledger->accounts, compare_claims);
-	choose_series(ledger, now);
-	forget_coldest(ledger);
-	if (ledger->reviewed_at)
-		fade(ledger, now);
-	ledger->reviewed_at = now;
+	g_ptr_array_sort(set->accounts, compare_claims);
+	choose_series(set, now);
+	forget_coldest(set);
+	if (set->reviewed_at)
+		fade(set, now);
+	set->reviewed_at = now;
 }
 
-void ledger_add(struct ledger *ledger, const struct table *table, uint64_t amount, uint64_t now,
-		uint64_t read_at)
+void hot_set_add(struct hot_set *set, const struct table *table, uint64_t amount, uint64_t now,
+		 uint64_t read_at)
 {
 	double worth = (double)amount / (double)MAX(table->totals.weight, 1);
 	const struct row *end = table->rows + table->count;
 	uint64_t rest = amount;
 
-	ledger->heat += (double)amount;
+	set->heat += (double)amount;
 	for (const struct row *row = table->rows; row < end; row++)
-		warm(ledger, row, (double)row->self * worth);
-	if (now - ledger->reviewed_at >= REVIEW_PERIOD)
-		review(ledger, now);
-	settle(ledger, read_at);
+		warm(set, row, (double)row->self * worth);
+	if (now - set->reviewed_at >= REVIEW_PERIOD)
+		review(set, now);
+	settle(set, read_at);
 
 	for (const struct row *row = table->rows; row < end; row++) {
-		struct account *account = g_hash_table_lookup(ledger->by_row, row);
+		struct account *account = g_hash_table_lookup(set->by_row, row);
 		uint64_t share = MIN((uint64_t)((double)row->self * worth), rest);
 
 		if (account && account->standing == COUNTING) {
@@ -218,23 +218,24 @@ void ledger_add(struct ledger *ledger, const struct table *table, uint64_t amoun
 			rest -= share;
 		}
 	}
-	ledger->sums.other += rest;
-	ledger->sums.total += amount;
+	set->sums.other += rest;
+	set->sums.total += amount;
 }
 
-void ledger_foreach(const struct ledger *ledger,
-		    void (*visit)(void *context, const char *labels, uint64_t value), void *context)
+void hot_set_foreach(const struct hot_set *set,
+		     void (*visit)(void *context, const char *labels, uint64_t value),
+		     void *context)
 {
-	for (size_t i = 0; i < ledger->accounts->len; i++) {
-		const struct account *account = ledger->accounts->pdata[i];
+	for (size_t i = 0; i < set->accounts->len; i++) {
+		const struct account *account = set->accounts->pdata[i];
 
 		if (account->standing != CANDIDATE)
 			visit(context, account->labels, account->value);
 	}
-	visit(context, ledger->other_labels, ledger->sums.other);
+	visit(context, set->other_labels, set->sums.other);
 }
 
-const struct ledger_sums *ledger_sums(const struct ledger *ledger)
+const struct hot_set_sums *hot_set_sums(const struct hot_set *set)
 {
-	return &ledger->sums;
+	return &set->sums;
 }
