@@ -242,7 +242,7 @@ struct settings {
 static inline bool settings_want_cgroups(const struct settings *settings)
 {
 	return settings->rows.cgroups || !settings->output.batch || settings->recorder.folder ||
-	       settings->listen || settings->output.format == FORMAT_PPROF;
+	       settings->listen.any.sa_family || settings->output.format == FORMAT_PPROF;
 }
 
 /* Warnings go to g_message(). An error is in the domain G_OPTION_ERROR. */
