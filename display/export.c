@@ -126,7 +126,7 @@ static int64_t print_stacks(const struct saving *saving)
 
 static int64_t print_profile(const struct saving *saving)
 {
-	g_autofree char *filter = describe_filter(saving->query, NULL);
+	g_autofree char *filter = export_describe_filter(saving->query, NULL);
 	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
 							  PPROF_SUMMED, saving->query);
 	int64_t end =
