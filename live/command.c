@@ -21,8 +21,9 @@ static bool fail(GError **error, const char *name, int code)
 	return false;
 }
 
-static G_NORETURN void run_child(char **argv, int gate, int log)
+static G_NORETURN void run_child(const struct settings *settings, int gate, int log)
 {
+	char **argv = settings->target.command;
 	sigset_t none;
 	int code;
 
@@ -34,6 +35,9 @@ static G_NORETURN void run_child(char **argv, int gate, int log)
 		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 		dup2(log, STDOUT_FILENO);
 		dup2(log, STDERR_FILENO);
+	} else if (settings->output.format == FORMAT_PPROF && !settings->output.path) {
+		/* One stray byte would spoil the whole profile. */
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	}
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -43,7 +47,8 @@ static G_NORETURN void run_child(char **argv, int gate, int log)
 	_exit(EXIT_NOT_RUN);
 }
 
-static bool fork_child(struct command *command, char **argv, int log, GError **error)
+static bool fork_child(struct command *command, const struct settings *settings, int log,
+		       GError **error)
 {
 	int gate[2];
 
@@ -55,7 +60,7 @@ static bool fork_child(struct command *command, char **argv, int log, GError **e
 	command->pid = fork();
 	if (!command->pid) {
 		close(gate[0]);
-		run_child(argv, gate[1], log);
+		run_child(settings, gate[1], log);
 	}
 	if (command->pid < 0)
 		fail(error, command->name, errno);
@@ -76,7 +81,7 @@ struct command *command_prepare(const struct settings *settings, GError **error)
 		log = g_file_open_tmp("ktop-output-XXXXXX", &command->log_path, error);
 		fcntl(log, F_SETFD, FD_CLOEXEC);
 	}
-	if ((log < 0 && !settings->output.batch) || !fork_child(command, argv, log, error))
+	if ((log < 0 && !settings->output.batch) || !fork_child(command, settings, log, error))
 		g_clear_pointer(&command, command_destroy);
 	if (log >= 0)
 		close(log);

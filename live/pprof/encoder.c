@@ -132,9 +132,12 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 {
 	const char *path = object->path ?: object->dso, *slash = strrchr(path, '/');
 	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_MAPPING);
+	g_autofree char *filename = g_utf8_make_valid(path, -1);
 	size_t bare;
 
 	comment_add_number(comment, "id", id);
+	/* pprof tools keep the comments of a file that they rewrite, but not its ids. */
+	comment_add_text(comment, "path", filename);
 	bare = comment->len;
 	if (strcmp(slash ? slash + 1 : path, object->dso) != 0)
 		comment_add_text(comment, "dso", object->dso);

@@ -146,6 +146,13 @@ def test_a_recording_of_cycles_converts_exactly(ktop, workloads):
         for name, weight in {"sixty": 6000, "thirty": 3000, "ten": 1000}.items()}
 
 
+def test_a_command_cannot_write_into_the_profile(ktop):
+    with open(ktop.home / "out.pb.gz", "wb") as output:
+        run = ktop.run(*CLOCK, "--format=pprof", "--", "echo", "chatter", stdout=output)
+    assert "chatter\n" in run.stderr
+    assert Pprof.read(ktop.home / "out.pb.gz").types == CPU_TYPES
+
+
 def test_a_terminal_gets_no_binary(ktop):
     master, slave = pty.openpty()
     with open(master), open(slave):
