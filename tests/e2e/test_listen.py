@@ -37,8 +37,8 @@ def fetch(port, path, method="GET", host="127.0.0.1", **request):
 
 
 class Server:
-    def __init__(self, ktop, *args, address="0", event="cpu-clock"):
-        self.run = ktop.start("--listen", address, "-e", event, "-d", 0.2, *args)
+    def __init__(self, ktop, *args, event="cpu-clock"):
+        self.run = ktop.start("--listen", 0, *(["-e", event] if event else []), "-d", 0.2, *args)
         self.run.until(self._told, "the address")
         self.port = int(self._told()[1])
 
@@ -216,6 +216,13 @@ def test_other_events_are_counted_under_any_name(ktop):
     assert "ktop_cpu_seconds_total" not in scrape
     server.check_with_promtool()
     assert b"start ktop with -g" in server.get("/").body
+    server.run.stop()
+
+
+@needs_root
+def test_waiting_is_not_served_as_cpu_time(ktop):
+    server = Server(ktop, "--off-cpu", "--", "sh", "-c", "while sleep 0.05; do :; done", event=None)
+    assert "ktop_cpu_seconds_total" not in server.until_metric("ktop_wait_seconds_total", 0.01)
     server.run.stop()
 
 

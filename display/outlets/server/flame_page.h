@@ -1,4 +1,7 @@
-/* The flame graph of the last minute. All zero is a page not yet drawn. Display thread. */
+/*
+ * The flame graph of the last minute. It is summed up in short steps while its requests wait, and
+ * then kept for a time. Display thread.
+ */
 #pragma once
 
 #include "display/outlets/server/http.h"
@@ -6,14 +9,16 @@
 
 #define FLAME_PAGE_SPAN (60 * NSEC_PER_SEC)
 
-struct flame_page {
-	GBytes *html;
-	uint64_t stale_at;
-};
+struct flame_page;
+
+struct flame_page *flame_page_new(struct session *session);
+
+/* Refuses the requests that still wait. */
+void flame_page_free(struct flame_page *page);
 
 /* The minute ends at `to`. */
-void flame_page_answer(struct flame_page *page, struct request *request, struct session *session,
-		       uint64_t to);
+void flame_page_ask(struct flame_page *page, struct request *request, uint64_t to);
+void flame_page_abandon(struct flame_page *page, struct request *request);
 
-/* Frees a page that would not be served again by `now`. */
-void flame_page_expire(struct flame_page *page, uint64_t now);
+/* Takes a step. Returns when to call again at the latest, as serve() does. */
+int64_t flame_page_advance(struct flame_page *page);

@@ -64,7 +64,14 @@ void metrics_free(struct metrics *metrics)
 	g_free(metrics);
 }
 
-/* Nanoseconds where CPU time is known, else events. */
+static const char *unit_of(const struct session_info *info)
+{
+	if (info->has_waits)
+		return "wait_seconds";
+	return figures_know_cpu(info) ? "cpu_seconds" : "events";
+}
+
+/* In that unit, with seconds as nanoseconds. */
 static uint64_t amount_of(const struct session_info *info, const struct totals *totals)
 {
 	if (info->weighs_time || !figures_know_cpu(info))
@@ -159,7 +166,7 @@ static void print_plain(struct printer *printer, const char *name, uint64_t valu
 
 static void print_hot_sets(struct printer *printer, const struct metrics *metrics)
 {
-	const char *unit = figures_know_cpu(metrics->info) ? "cpu_seconds" : "events";
+	const char *unit = unit_of(metrics->info);
 
 	begin(printer, "All that was sampled.", "ktop_%s_total", unit);
 	print_value(printer, "", hot_set_sums(metrics->hot_sets[0])->total);

@@ -141,7 +141,10 @@ void pulls_start(struct pulls *pulls, struct request *request, uint64_t taken)
 
 void pulls_abandon(struct pulls *pulls, const struct request *request)
 {
-	drop(find(pulls, request));
+	struct pull *pull = find(pulls, request);
+
+	if (pull)
+		drop(pull);
 }
 
 /* Returns whether the pull is complete. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "config/clock.h"
 #include "display/outlets/server/flame_page.h"
 #include "display/outlets/server/metrics.h"
 #include "display/outlets/server/pulls.h"
@@ -18,7 +17,7 @@ struct server {
 	uint64_t taken;
 	struct metrics *metrics;
 	struct pulls *pulls;
-	struct flame_page page;
+	struct flame_page *page;
 	bool recorder_in_trouble;
 };
 
@@ -27,7 +26,7 @@ static void ask(void *state, struct request *request, const char *path)
 	struct server *server = state;
 
 	if (!strcmp(path, "/"))
-		flame_page_answer(&server->page, request, server->session, server->taken);
+		flame_page_ask(server->page, request, server->taken);
 	else if (!strcmp(path, "/metrics"))
 		metrics_answer(server->metrics, request, server->recorder_in_trouble);
 	else if (!strcmp(path, "/debug/pprof/profile"))
@@ -38,7 +37,10 @@ static void ask(void *state, struct request *request, const char *path)
 
 static void abandon(void *state, struct request *request)
 {
-	pulls_abandon(((struct server *)state)->pulls, request);
+	struct server *server = state;
+
+	pulls_abandon(server->pulls, request);
+	flame_page_abandon(server->page, request);
 }
 
 static void *server_open(const struct settings *settings, GError **error)
@@ -68,6 +70,7 @@ static void server_begin(void *state, struct session *session)
 	server->taken = session_info(session)->start;
 	server->metrics = metrics_new(session);
 	server->pulls = pulls_new(session);
+	server->page = flame_page_new(session);
 }
 
 static void server_take(void *state, uint64_t from, uint64_t to)
@@ -77,7 +80,6 @@ static void server_take(void *state, uint64_t from, uint64_t to)
 	server->taken = to;
 	metrics_take(server->metrics, from, to);
 	pulls_advance(server->pulls, to);
-	flame_page_expire(&server->page, clock_now());
 }
 
 static uint64_t server_lookback(const void *state G_GNUC_UNUSED)
@@ -93,14 +95,15 @@ static int server_fd(const void *state)
 static int64_t server_serve(void *state)
 {
 	struct server *server = state;
-	int64_t http_due, pulls_due;
+	int64_t http_due, pulls_due, page_due;
 
 	if (!server->told)
 		g_message("%s", server->notice);
 	server->told = true;
 	http_due = http_serve(server->http);
 	pulls_due = pulls_advance(server->pulls, server->taken);
-	return MIN(http_due, pulls_due);
+	page_due = flame_page_advance(server->page);
+	return MIN(http_due, MIN(pulls_due, page_due));
 }
 
 static const char *server_notice(const void *state)
@@ -121,9 +124,9 @@ static void server_close(void *state)
 	struct server *server = state;
 
 	g_clear_pointer(&server->pulls, pulls_free);
+	g_clear_pointer(&server->page, flame_page_free);
 	http_close(server->http);
 	g_clear_pointer(&server->metrics, metrics_free);
-	flame_page_expire(&server->page, UINT64_MAX);
 	g_free(server->notice);
 	g_free(server);
 }
