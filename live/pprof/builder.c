@@ -307,6 +307,11 @@ static bool is_flat(const struct session_info *info, const struct slice *slice)
 	return !info->stacks || slice->start < info->stacks_since;
 }
 
+static bool is_alike(const struct pprof_builder *builder, const struct slice *next, uint64_t to)
+{
+	return next->end <= to && is_flat(builder->schema.info, next) == builder->flat;
+}
+
 static void scan_events(struct pprof_builder *builder, struct history *history, uint64_t from,
 			uint64_t to)
 {
@@ -325,8 +330,7 @@ int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history
 
 	put_heading(builder, history);
 	for (GList *link = history_seek(history, from); link; link = link->next) {
-		const struct slice *slice = link->data,
-				   *next = link->next ? link->next->data : NULL;
+		const struct slice *slice = link->data;
 
 		if (slice->end > to)
 			break;
@@ -335,8 +339,8 @@ int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history
 		builder->flat = is_flat(builder->schema.info, slice);
 		builder->all_flat &= builder->flat;
 		/* Slices that go into one sum share a scan, and so what it has worked out. */
-		if (builder->detail == PPROF_SUMMED && next && next->end <= to &&
-		    is_flat(builder->schema.info, next) == builder->flat)
+		if (builder->detail == PPROF_SUMMED && link->next &&
+		    is_alike(builder, link->next->data, to))
 			continue;
 		scan_events(builder, history, from, slice->end);
 		from = slice->end;

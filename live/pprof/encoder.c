@@ -130,7 +130,8 @@ void encoder_add_fields(struct encoder *encoder, const Pprof__Profile *fields)
 
 static void describe_mapping(struct encoder *encoder, uint64_t id, const struct spot_object *object)
 {
-	const char *path = object->path ?: object->dso, *slash = strrchr(path, '/');
+	const char *path = object->path ?: object->dso;
+	g_autofree char *name = g_path_get_basename(path);
 	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_MAPPING);
 	g_autofree char *filename = g_utf8_make_valid(path, -1);
 	size_t bare;
@@ -139,7 +140,7 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 	/* pprof tools keep the comments of a file that they rewrite, but not its ids. */
 	comment_add_text(comment, "path", filename);
 	bare = comment->len;
-	if (strcmp(slash ? slash + 1 : path, object->dso) != 0)
+	if (g_strcmp0(name, object->dso) != 0)
 		comment_add_text(comment, "dso", object->dso);
 	comment_add_number(comment, "kernel", object->kernel);
 	comment_add_number(comment, "jit", object->jit);

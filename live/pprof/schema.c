@@ -79,7 +79,7 @@ static int64_t period_of(const struct session_info *info, bool is_cpu)
 
 static void put_types(const struct schema *schema, struct encoder *encoder)
 {
-	g_autofree Pprof__ValueType *types = g_new(Pprof__ValueType, schema->width);
+	g_autofree Pprof__ValueType *types = g_new0(Pprof__ValueType, schema->width);
 	g_autofree Pprof__ValueType **pointers = g_new(Pprof__ValueType *, schema->width);
 	const bool has_cpu = schema->cpu_event < schema->info->event_count;
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
