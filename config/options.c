@@ -4,6 +4,7 @@
 
 #include "config/call_graph.h"
 #include "config/draft.h"
+#include "config/recorder_values.h"
 #include "config/spelling.h"
 
 #define TIME_LIMIT (NSEC_PER_SEC * 86400 * 3650)
@@ -165,10 +166,10 @@ const struct option_info options[] = {
 
 	{ 0, "record", "DIR", "also keep the history there, as pprof files",
 	  FIELD(recorder.folder, string), .heading = "Over time" },
-	{ 0, "keep", "SIZE|TIME", "delete the oldest of them past this",
-	  FIELD(recorder.keep, string), PREFERENCE, .initial = "1G", RARE },
+	{ 0, "keep", "SIZE|TIME", "delete the oldest of them past this", FIELD(recorder.keep, keep),
+	  PREFERENCE, .initial = "1G", RARE },
 	{ 0, "trigger", "RULE", "record only around spikes, such as 'cpu>80%'",
-	  FIELD(recorder.trigger, string), RARE },
+	  FIELD(recorder.trigger, trigger), RARE },
 	{ 0, "input", "PATH", "show such a folder, pprof, folded or perf.data",
 	  FIELD(inputs, lines), LIST },
 	{ 0, "since", "WHEN", "from then on, such as 03:10 or -15m", DRAFT(since, string) },

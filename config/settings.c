@@ -278,6 +278,20 @@ static bool check_baseline(const struct draft *draft, GError **error)
 	return true;
 }
 
+/* A config file's `keep` is for the runs that record. */
+static bool check_recorder(const struct draft *draft, GError **error)
+{
+	const struct recorder_settings *recorder = &draft->settings.recorder;
+
+	if (recorder->folder)
+		return true;
+	if (recorder->trigger.given)
+		return value_refuse(error, "--trigger needs --record");
+	if (draft_note(draft, option_find("keep"))->layer == LAYER_FLAGS)
+		return value_refuse(error, "--keep needs --record");
+	return true;
+}
+
 static bool settle(struct draft *draft, GError **error)
 {
 	struct settings *settings = &draft->settings;
@@ -287,7 +301,7 @@ static bool settle(struct draft *draft, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
 		if (!settle_conflict(draft, &conflicts[i], error))
 			return false;
-	if (!settle_events(draft, error))
+	if (!settle_events(draft, error) || !check_recorder(draft, error))
 		return false;
 	settle_window(draft);
 	settle_output(draft);

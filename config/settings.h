@@ -211,10 +211,22 @@ struct output_settings {
 	char *path; /* NULL: standard output */
 };
 
+/* One of the two is 0. */
+struct keep_limit {
+	uint64_t bytes;
+	uint64_t time;
+};
+
+struct trigger_rule {
+	bool given;
+	bool or_equal;
+	double percent; /* of all CPUs */
+};
+
 struct recorder_settings {
 	char *folder; /* NULL: nothing is recorded */
-	char *keep;
-	char *trigger;
+	struct keep_limit keep;
+	struct trigger_rule trigger;
 };
 
 struct settings {

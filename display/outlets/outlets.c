@@ -6,6 +6,7 @@
 
 #include "config/clock.h"
 #include "display/outlets/outlet.h"
+#include "display/outlets/recorder/recorder.h"
 #include "display/outlets/server/server.h"
 
 /* What has left cannot be mended, so a slice waits this long for its names, in milliseconds. */
@@ -14,6 +15,7 @@
 
 static const struct outlet_class *const classes[] = {
 	&server_outlet,
+	&recorder_outlet,
 };
 
 struct outlet {

@@ -1,0 +1,279 @@
+#include "display/outlets/recorder/recorder.h"
+
+#include <stdlib.h>
+
+#include "config/clock.h"
+#include "display/outlets/recorder/scribe.h"
+#include "display/outlets/recorder/shelf.h"
+#include "display/outlets/recorder/trigger.h"
+#include "live/pprof/builder.h"
+#include "live/store/history.h"
+
+/*
+ * From the start of the oldest slice that is not posted. A slice comes 4 s after its start at the
+ * latest, so this leaves the disk more than 4 of the 10 s that a crash may cost.
+ */
+#define POST_AFTER_MS 5500
+#define FILE_BYTES (4 << 20) /* before packing */
+#define BACKLOG_BYTES (16 << 20)
+#define CLOCK_STEP_US 250000
+#define STALL_MS 10000
+#define PATIENCE_AT_END (5 * NSEC_PER_SEC)
+#define STALLED "the disk does not answer"
+
+struct recorder {
+	const struct recorder_settings *settings;
+	struct session *session;
+	struct scribe *scribe;
+	struct trigger trigger;
+	bool scribe_runs;
+	bool has_posted;
+	uint64_t taken; /* up to here */
+
+	/* The file that grows, if there is a builder. */
+	struct pprof_builder *builder;
+	int64_t file_start;   /* microseconds since 1970 */
+	int64_t clock_offset; /* of the wall clock from the steady one, in microseconds */
+	uint64_t unposted;    /* time */
+	int64_t post_due;
+
+	/* What the scribe has not answered. */
+	unsigned int pieces;
+	uint64_t backlog_bytes;
+	uint64_t backlog_time;
+	int64_t answer_due;
+
+	char *trouble;
+	uint64_t lost;	    /* time, since it was last told */
+	uint64_t unwritten; /* time that a later version of its file may still save */
+};
+
+static void begin_trouble(struct recorder *recorder, const char *reason)
+{
+	if (recorder->trouble)
+		return;
+	recorder->trouble =
+		g_strdup_printf("cannot record to %s: %s", recorder->settings->folder, reason);
+	g_message("%s", recorder->trouble);
+}
+
+static void tell_loss(struct recorder *recorder, const char *news)
+{
+	if (recorder->lost)
+		g_message("recording to %s %s; %.1f s are lost", recorder->settings->folder, news,
+			  (double)recorder->lost / NSEC_PER_SEC);
+	else
+		g_message("recording to %s %s; nothing is lost", recorder->settings->folder, news);
+	recorder->lost = 0;
+	g_clear_pointer(&recorder->trouble, g_free);
+}
+
+static void post(struct recorder *recorder, bool ends_file)
+{
+	struct piece *piece;
+
+	if (!recorder->builder)
+		return;
+	piece = g_new(struct piece, 1);
+	*piece = (struct piece){
+		.bytes = pprof_builder_take(recorder->builder),
+		.file_start = recorder->file_start / G_USEC_PER_SEC,
+		.span = recorder->unposted,
+		.ends_file = ends_file,
+	};
+	if (!recorder->pieces++)
+		recorder->answer_due = clock_ms() + STALL_MS;
+	recorder->backlog_bytes += g_bytes_get_size(piece->bytes);
+	recorder->backlog_time += piece->span;
+	recorder->unposted = 0;
+	recorder->post_due = OUTLET_NEVER;
+	recorder->has_posted = true;
+	scribe_post(recorder->scribe, piece);
+	if (ends_file)
+		g_clear_pointer(&recorder->builder, pprof_builder_free);
+}
+
+static void take_answer(struct recorder *recorder, const struct piece *piece)
+{
+	recorder->answer_due = --recorder->pieces ? clock_ms() + STALL_MS : OUTLET_NEVER;
+	recorder->backlog_bytes -= g_bytes_get_size(piece->bytes);
+	recorder->backlog_time -= piece->span;
+	recorder->lost += piece->ends_file ? piece->unwritten : 0;
+	recorder->unwritten = piece->ends_file ? 0 : piece->unwritten;
+	if (piece->folder_remade)
+		g_message("%s was deleted; recording there anew", recorder->settings->folder);
+	if (piece->failure)
+		begin_trouble(recorder, piece->failure->message);
+	else if (recorder->trouble && !piece->unwritten)
+		tell_loss(recorder, "has resumed");
+}
+
+static void take_answers(struct recorder *recorder)
+{
+	GQueue pieces = scribe_collect(recorder->scribe);
+
+	for (struct piece *piece; (piece = g_queue_pop_head(&pieces)); piece_free(piece))
+		take_answer(recorder, piece);
+}
+
+/* A small --keep needs small files. */
+static bool file_is_large(const struct recorder *recorder)
+{
+	return pprof_builder_size(recorder->builder) >=
+	       MIN(recorder->settings->keep.bytes ?: FILE_BYTES, FILE_BYTES);
+}
+
+static void add_slice(struct recorder *recorder, const struct slice *slice)
+{
+	int64_t offset = slice->wall_time - (int64_t)(slice->end / 1000);
+	int64_t start = offset + (int64_t)(slice->start / 1000);
+
+	if (llabs(offset - recorder->clock_offset) > CLOCK_STEP_US ||
+	    start < recorder->file_start ||
+	    start >= recorder->file_start + (int64_t)SHELF_FILE_SECONDS * G_USEC_PER_SEC)
+		post(recorder, true);
+	if (!recorder->scribe_runs || recorder->backlog_bytes > BACKLOG_BYTES) {
+		begin_trouble(recorder, "the disk does not keep up");
+		recorder->lost += slice->end - slice->start;
+		return;
+	}
+	if (!recorder->builder) {
+		recorder->builder =
+			pprof_builder_new(session_info(recorder->session), PPROF_SECONDS, NULL);
+		recorder->file_start = start;
+		recorder->clock_offset = offset;
+	}
+	pprof_builder_add(recorder->builder, session_history(recorder->session), slice->start,
+			  slice->end);
+	recorder->unposted += slice->end - slice->start;
+	recorder->post_due =
+		MIN(recorder->post_due, (int64_t)(slice->start / NSEC_PER_MSEC) + POST_AFTER_MS);
+	if (file_is_large(recorder))
+		post(recorder, true);
+}
+
+static void recorder_take(void *state, uint64_t from, uint64_t to)
+{
+	struct recorder *recorder = state;
+	const struct history *history = session_history(recorder->session);
+
+	if (recorder->settings->trigger.given) {
+		from = trigger_pick(&recorder->trigger, history_seek(history, from)->data);
+		if (from == to)
+			post(recorder, true);
+	} else if (from > recorder->taken) {
+		g_message("%.1f s are not recorded: they left the history first; raise --history",
+			  (double)(from - recorder->taken) / NSEC_PER_SEC);
+	}
+	recorder->taken = to;
+	for (const GList *link = history_seek(history, from); link; link = link->next) {
+		const struct slice *slice = link->data;
+
+		if (slice->end > to)
+			break;
+		add_slice(recorder, slice);
+	}
+	/* The user sees at once whether it works. */
+	if (!recorder->has_posted)
+		post(recorder, false);
+}
+
+static int64_t recorder_serve(void *state)
+{
+	struct recorder *recorder = state;
+
+	take_answers(recorder);
+	if (clock_ms() >= recorder->post_due)
+		post(recorder, false);
+	if (clock_ms() >= recorder->answer_due) {
+		begin_trouble(recorder, STALLED);
+		recorder->answer_due = OUTLET_NEVER;
+	}
+	return MIN(recorder->post_due, recorder->answer_due);
+}
+
+static void *recorder_open(const struct settings *settings, GError **error)
+{
+	struct recorder *recorder;
+	struct scribe *scribe;
+
+	if (!settings->recorder.folder)
+		return NULL;
+	scribe = scribe_open(&settings->recorder, error);
+	if (!scribe) {
+		g_prefix_error(error, "cannot record to %s: ", settings->recorder.folder);
+		return NULL;
+	}
+	recorder = g_new(struct recorder, 1);
+	*recorder = (struct recorder){
+		.settings = &settings->recorder,
+		.scribe = scribe,
+		.trigger.rule = settings->recorder.trigger,
+		.post_due = OUTLET_NEVER,
+		.answer_due = OUTLET_NEVER,
+	};
+	return recorder;
+}
+
+static void recorder_begin(void *state, struct session *session)
+{
+	struct recorder *recorder = state;
+	g_autoptr(GError) error = NULL;
+
+	recorder->session = session;
+	recorder->taken = session_info(session)->start;
+	recorder->scribe_runs = scribe_start(recorder->scribe, session_info(session)->host, &error);
+	if (error)
+		begin_trouble(recorder, error->message);
+}
+
+static void recorder_close(void *state)
+{
+	struct recorder *recorder = state;
+
+	post(recorder, true);
+	scribe_stop(recorder->scribe, PATIENCE_AT_END);
+	take_answers(recorder);
+	if (recorder->pieces)
+		begin_trouble(recorder, STALLED);
+	recorder->lost += recorder->unwritten + recorder->backlog_time;
+	if (recorder->trouble)
+		tell_loss(recorder, "has ended");
+	else if (recorder->session && recorder->settings->trigger.given && !recorder->has_posted)
+		g_message("--trigger saw no spike, so nothing was recorded");
+	scribe_free(recorder->scribe);
+	g_free(recorder);
+}
+
+/* A spike shows at the end of its first second, which is made of slices up to a second long. */
+static uint64_t recorder_lookback(const void *state)
+{
+	const struct recorder *recorder = state;
+
+	return recorder->settings->trigger.given ? TRIGGER_BEFORE + NSEC_PER_SEC : 0;
+}
+
+static int recorder_fd(const void *state)
+{
+	const struct recorder *recorder = state;
+
+	return scribe_fd(recorder->scribe);
+}
+
+static const char *recorder_trouble(const void *state)
+{
+	const struct recorder *recorder = state;
+
+	return recorder->trouble;
+}
+
+const struct outlet_class recorder_outlet = {
+	.open = recorder_open,
+	.begin = recorder_begin,
+	.take = recorder_take,
+	.lookback = recorder_lookback,
+	.fd = recorder_fd,
+	.serve = recorder_serve,
+	.trouble = recorder_trouble,
+	.close = recorder_close,
+};
