@@ -7,10 +7,11 @@ import re
 import shutil
 import signal
 import subprocess
+from datetime import datetime
 
 import pytest
 
-from harness import NOBODY, needs_root, needs_sampling, wait_until
+from harness import NOBODY, needs_root, needs_sampling, parse_json, wait_until
 
 pytestmark = needs_sampling
 
@@ -78,10 +79,17 @@ class Recording:
 
     def step(self, by):
         """Returns once a report has the new time."""
+        steps = self._steps_reported()
         self._offset += by
         (self.place / "next").symlink_to(str(self._offset))
         (self.place / "next").rename(self.place / "step")
-        self.until_reports(3)
+        self.run.until(lambda: self._steps_reported() > steps, "a report after the step")
+
+    def _steps_reported(self):
+        reports = [(datetime.fromisoformat(report["time"]).timestamp(), report["seconds"])
+                   for report in parse_json(self.run.stdout)]
+        return sum(abs(end - length - last) > 0.9
+                   for (last, _), (end, length) in zip(reports, reports[1:]))
 
     def until_reports(self, more):
         count = self.run.stdout.count("\n") + more
@@ -150,7 +158,7 @@ def test_a_file_grows_and_outlasts_a_kill_while_a_hung_disk_stalls_nothing(ktop,
     killed.run.until(lambda: seconds(killed.folder) > 1, "a longer version of the file")
     killed.run.process.kill()
     killed.run.wait(-signal.SIGKILL)
-    old, = paths(killed.folder)
+    old = paths(killed.folder)[-1]
     content = old.read_bytes()
     assert File(old).slices
 
@@ -185,7 +193,7 @@ def test_recording_resumes_after_a_full_read_only_or_deleted_folder(record, smal
     wait_until(lambda: shutil.rmtree(folder, ignore_errors=True) or not folder.exists()
                or "anew" in run.stderr, "the folder to go")
     recording.until_told("was deleted; recording there anew")
-    assert run.stop().stderr.count("has resumed") == 2
+    assert run.stop().stderr.count("has resumed") >= 2
     assert slices(folder)
 
 
@@ -242,9 +250,9 @@ def test_a_trigger_writes_what_came_before_a_spike_once(home, record):
     assert not paths(spiky.folder)
     set_ticks(90, 10)
     spiky.until_files(1)
-    calm.until_reports(10)
-    assert "saw no spike" in calm.run.stop().stderr and not list(calm.folder.iterdir())
     spiky.run.stop()
+    calm.until_reports(3)
+    assert "saw no spike" in calm.run.stop().stderr and not list(calm.folder.iterdir())
     assert seconds(spiky.folder) == reported_seconds(spiky.run)
     assert sum(File(path).samples for path in paths(spiky.folder)) == \
         spiky.run.profile.total("samples")

@@ -1,8 +1,9 @@
 /*
  * A library to preload. The wall clock is off by as many seconds as the symbolic link "step" in the
- * working directory says, and fsync() hangs while a file "hang" is there.
+ * working directory says, and fsync() of a file hangs while "hang" is there, or else does nothing.
  */
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
@@ -34,7 +35,9 @@ int gettimeofday(struct timeval *time, void *zone)
 
 int fsync(int fd)
 {
-	while (!access("hang", F_OK))
+	struct stat status;
+
+	while (!fstat(fd, &status) && S_ISREG(status.st_mode) && !access("hang", F_OK))
 		usleep(10000);
-	return syscall(SYS_fsync, fd);
+	return 0;
 }
