@@ -15,6 +15,7 @@
 #define CONNECTIONS_OF_REMOTE_MAX 16
 #define REQUEST_BYTES_MAX ((size_t)16 << 10)
 #define REPLY_BYTES_MAX ((size_t)64 << 20) /* of all replies under way */
+#define UNSENT_BYTES_MAX (16 << 10)	   /* of one reply, in the kernel */
 
 /* In milliseconds. */
 #define REQUEST_TIME 5000
@@ -267,6 +268,15 @@ int64_t http_serve(struct http *http)
 	return http->run_again ? 0 : due;
 }
 
+/* Connections inherit these. A reply that the kernel had swallowed would escape every limit. */
+static bool set_options(int fd)
+{
+	return !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
+	       !setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_BYTES_MAX },
+			   sizeof(int)) &&
+	       !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ REPLY_TIME }, sizeof(int));
+}
+
 /* Returns the socket or -1, and fills in the port that was picked. */
 static int listen_at(union listen_address *address, GError **error)
 {
@@ -274,10 +284,8 @@ static int listen_at(union listen_address *address, GError **error)
 	g_autofree char *name = NULL;
 	int cause;
 
-	/* The second keeps the kernel from holding a reply that nobody reads, once it is closed. */
-	if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
-	    !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ REPLY_TIME }, sizeof(int)) &&
-	    !bind(fd, &address->any, sizeof(*address)) && !listen(fd, CONNECTIONS_MAX) &&
+	if (fd >= 0 && set_options(fd) && !bind(fd, &address->any, sizeof(*address)) &&
+	    !listen(fd, CONNECTIONS_MAX) &&
 	    !getsockname(fd, &address->any, &(socklen_t){ sizeof(*address) }))
 		return fd;
 	cause = errno;
