@@ -102,7 +102,7 @@ class Fleet:
     def __init__(self, ktop, workloads, children, pool):
         self.folder = ktop.home
         self.pids = [workloads.start("split").pid for _ in range(2)]
-        self.server = Server(ktop, "-g", "-p", self.pids[0])
+        self.server = Server(ktop, "-g", "-p", self.pids[0], "--record", "history")
         self.dripping = pool.submit(drip, self.server.send("GET / HTTP/1.1\r\nX: "))
         if shutil.which("prometheus"):
             start_prometheus(children, self.folder, [Server(ktop, "-p", pid) for pid in self.pids])
@@ -193,6 +193,7 @@ def test_metrics_add_up_and_never_fall(server):
             parts = [value for series, value in scrape.items() if f"_{family}_cpu_" in series]
             assert sum(parts) == scrape["ktop_cpu_seconds_total"]
     assert all(last[series] >= value for series, value in first.items() if "_total" in series)
+    assert last["ktop_recorder_failing"] == 0
     assert last['ktop_command_cpu_seconds_total{comm="split"}'] > 0
     assert last["ktop_samples_total"] == sum(
         value for series, value in last.items() if series.startswith("ktop_stacks_total"))
