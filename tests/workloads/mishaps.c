@@ -16,20 +16,20 @@ static long step(void)
 	return readlink("step", text, sizeof(text) - 1) > 0 ? strtol(text, NULL, 10) : 0;
 }
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	int result = syscall(SYS_clock_gettime, clock, time);
+	int result = syscall(SYS_clock_gettime, clock_id, tp);
 
-	if (clock == CLOCK_REALTIME)
-		time->tv_sec += step();
+	if (clock_id == CLOCK_REALTIME)
+		tp->tv_sec += step();
 	return result;
 }
 
-int gettimeofday(struct timeval *time, void *zone)
+int gettimeofday(struct timeval *tv, void *tz)
 {
-	int result = syscall(SYS_gettimeofday, time, zone);
+	int result = syscall(SYS_gettimeofday, tv, tz);
 
-	time->tv_sec += step();
+	tv->tv_sec += step();
 	return result;
 }
 
