@@ -2,6 +2,7 @@
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build/release
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
@@ -74,8 +75,12 @@ run: ktop
 install: ktop
 	install -D -m 755 ktop $(DESTDIR)$(PREFIX)/bin/ktop
 	install -D -m 644 config/dist/config.example $(DESTDIR)$(PREFIX)/share/doc/ktop/config.example
+	install -d $(DESTDIR)$(UNITDIR)
+	sed 's|@BINDIR@|$(PREFIX)/bin|' config/dist/ktop.service.in > $(DESTDIR)$(UNITDIR)/ktop.service
+	chmod 644 $(DESTDIR)$(UNITDIR)/ktop.service
 
 uninstall:
+	$(RM) $(DESTDIR)$(UNITDIR)/ktop.service
 	$(RM) $(DESTDIR)$(PREFIX)/bin/ktop $(DESTDIR)$(PREFIX)/share/doc/ktop/config.example
 
 clean:

@@ -129,8 +129,9 @@ static bool explain_denial(const struct plan *plan, GError **error)
 			paranoid);
 	return kernel_fail(error, EACCES,
 			   "no permission to %s: perf_event_paranoid is %d; run as root, or "
-			   "`sysctl kernel.perf_event_paranoid=%d`",
-			   deeds[needed], paranoid, needed);
+			   "`sysctl kernel.perf_event_paranoid=%d`%s",
+			   deeds[needed], paranoid, needed,
+			   paranoid > 2 ? ". Above 2, a service needs CAP_SYS_ADMIN" : "");
 }
 
 /* NULL if the cause is none that is particular to the kind of event. */

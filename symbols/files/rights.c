@@ -61,18 +61,25 @@ void rights_clear(struct rights *rights)
 }
 
 /* By system calls: the C library's wrappers would change every thread. */
-static bool become(const struct rights *rights)
+static bool take_identity(const struct rights *rights)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
 	const GArray *groups = rights->groups;
 
 	if (syscall(SYS_setgroups, groups ? groups->len : 0, groups ? groups->data : NULL))
 		return false;
 	setfsgid(rights->group);
 	setfsuid(rights->user);
-	return (gid_t)setfsgid(-1) == rights->group && (uid_t)setfsuid(-1) == rights->user &&
-	       !syscall(SYS_capset, &header, none);
+	return (gid_t)setfsgid(-1) == rights->group && (uid_t)setfsuid(-1) == rights->user;
+}
+
+/* Capabilities go in any case: a service has them without being root. */
+static bool become(const struct rights *rights)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	bool is_ours = rights->user && rights->user == geteuid();
+
+	return (is_ours || take_identity(rights)) && !syscall(SYS_capset, &header, none);
 }
 
 static void *run_attempt(void *argument)
@@ -92,7 +99,7 @@ int rights_open(const struct rights *rights, int root, const char *path)
 	int dumpable = prctl(PR_GET_DUMPABLE);
 	pthread_t thread;
 
-	if (rights->overrides || (rights->user && rights->user == geteuid()))
+	if (rights->overrides)
 		return root_open(root, path);
 	if (!pthread_create(&thread, NULL, run_attempt, &attempt))
 		pthread_join(thread, NULL);

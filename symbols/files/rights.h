@@ -15,7 +15,7 @@ struct rights {
 	bool overrides; /* root, with a capability to ignore permissions */
 };
 
-/* For a process whose owner is not known. Without privilege, that leaves ktop's own user. */
+/* For a process whose owner is not known. Unless ktop is root, that is its own user. */
 struct rights rights_of_anyone(void);
 
 /* Of the real user in the text of /proc/PID/status. */

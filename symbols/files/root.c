@@ -117,7 +117,11 @@ int root_open_for(int root, const char *path, pid_t tid)
 	code = errno;
 	rights_clear(&rights);
 	errno = code;
-	return fd;
+	if (fd >= 0 || code != EACCES || !geteuid())
+		return fd;
+	/* A service may not change its identity, and its own is a plain user's. */
+	rights = rights_of_anyone();
+	return rights_open(&rights, root, path);
 }
 
 int root_open_direct(const char *path)
