@@ -28,6 +28,11 @@ enum measure change_measure(const struct session_info *now, const struct session
 	return figures_know_cpu(now) && figures_know_cpu(before) ? MEASURE_CPU : MEASURE_RATE;
 }
 
+bool change_ignores_objects(enum measure measure)
+{
+	return measure == MEASURE_SHARE;
+}
+
 const char *change_measure_name(enum measure measure)
 {
 	return measures[measure].name;
@@ -47,17 +52,45 @@ double change_origin(enum measure measure, struct side now, const struct row *ro
 	return MAX(change_figure(measure, now, row->self) - row->change, 0);
 }
 
+static struct row without_object(const struct row *row)
+{
+	struct row copy = *row;
+
+	if (copy.values[SORT_SYMBOL])
+		copy.values[SORT_DSO] = NULL;
+	return copy;
+}
+
+static guint hash_without_object(const void *row)
+{
+	const struct row key = without_object(row);
+
+	return row_hash(&key);
+}
+
+static gboolean equal_without_object(const void *left, const void *right)
+{
+	const struct row a = without_object(left), b = without_object(right);
+
+	return row_equal(&a, &b);
+}
+
 void change_subtract(struct table *table, const struct session_info *info,
 		     const struct table *before, const struct session_info *before_info)
 {
-	g_autoptr(GHashTable) rows = g_hash_table_new(row_hash, row_equal);
 	const struct side now = { info, &table->totals }, then = { before_info, &before->totals };
 	enum measure measure = change_measure(info, before_info);
+	g_autoptr(GHashTable) rows =
+		change_ignores_objects(measure)
+			? g_hash_table_new(hash_without_object, equal_without_object)
+			: g_hash_table_new(row_hash, row_equal);
 
 	table->rows = g_renew(struct row, table->rows, table->count + before->count + 1);
 	for (struct row *row = table->rows; row < table->rows + table->count; row++) {
 		row->change = change_figure(measure, now, row->self);
-		g_hash_table_add(rows, row);
+		/* Of namesakes, the heaviest stands for all. */
+		if (!g_hash_table_contains(rows, row))
+			g_hash_table_add(rows, row);
 	}
 	for (size_t i = 0; i < before->count; i++) {
 		const struct row *old = &before->rows[i];

@@ -22,6 +22,9 @@ struct side {
 bool change_is_defined(const struct session_info *now, const struct session_info *before);
 enum measure change_measure(const struct session_info *now, const struct session_info *before);
 
+/* Folded stacks do not say what object a function is in, so then its name alone must match. */
+bool change_ignores_objects(enum measure measure);
+
 /* For programs. */
 const char *change_measure_name(enum measure measure);
 

@@ -37,7 +37,7 @@ static struct settings settings_of(struct precedent *precedent, const struct set
 			  .window = FOREVER,
 			  .history_size = shown->time.history_size },
 		.symbols = shown->symbols,
-		.output = { .batch = shown->output.batch, .format = shown->output.format },
+		.output = { .batch = shown->output.batch },
 	};
 
 	settings.stacks.enabled = false;
@@ -53,7 +53,7 @@ static struct query query_of(const struct session_info *info, const struct inter
 			       .sort = info->settings->rows.sort };
 }
 
-static void begin_sums(struct precedent *precedent)
+static void begin_sums(struct precedent *precedent, bool of_stacks)
 {
 	const struct session_info *infos = session_info(precedent->session);
 
@@ -61,7 +61,7 @@ static void begin_sums(struct precedent *precedent)
 	for (unsigned int i = 0; i < infos->event_count; i++) {
 		const struct query query = query_of(&infos[i], &(struct interval){});
 
-		if (infos->settings->output.format == FORMAT_HTML)
+		if (of_stacks)
 			precedent->sums[i].digest = digest_new();
 		else
 			precedent->sums[i].summary = summary_new(&query, TREE_NONE);
@@ -133,7 +133,7 @@ static bool run(struct precedent *precedent, const struct settings *shown, int s
 	if (!precedent->session)
 		return false;
 	if (settings.output.batch)
-		begin_sums(precedent);
+		begin_sums(precedent, shown->output.format == FORMAT_HTML);
 	if (!play(precedent, signals)) {
 		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR, "interrupted");
 		return false;

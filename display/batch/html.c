@@ -31,11 +31,15 @@ struct node {
 /* Stacks become a tree, in which a frame is the number of its JSON text. */
 struct planting {
 	bool with_stacks;
-	bool of_baseline;
 	GString *frames;
 	GHashTable *frame_numbers;
 	GArray *nodes;
 	struct index_map children;
+
+	/* For a baseline. */
+	GHashTable *steps; /* to their nodes */
+	bool ignores_objects;
+	bool of_baseline;
 };
 
 /* A frame by the addresses of its names, which hold still while the digest is visited. */
@@ -80,14 +84,19 @@ static uint32_t frame_number(struct planting *planting, const struct frame_key *
 	return number;
 }
 
+/* By text, since a digest lends some of its names only for one visit. */
+static char *spell_step(const struct planting *planting, uint32_t parent, struct frame_key key)
+{
+	return g_strdup_printf("%u %s\n%s", parent, key.symbol,
+			       planting->ignores_objects ? "" : key.dso);
+}
+
 /* What only the baseline has would have no width, so it gets no node: INDEX_NONE. */
 static uint32_t follow(struct planting *planting, uint32_t parent, struct frame_key key)
 {
-	uint32_t frame = GPOINTER_TO_UINT(g_hash_table_lookup(planting->frame_numbers, &key));
+	g_autofree char *step = spell_step(planting, parent, key);
 
-	if (parent == INDEX_NONE || !frame)
-		return INDEX_NONE;
-	return *index_map_at(&planting->children, (uint64_t)parent << 32 | frame);
+	return GPOINTER_TO_UINT(g_hash_table_lookup(planting->steps, step)) ?: INDEX_NONE;
 }
 
 static uint32_t grow(struct planting *planting, uint32_t parent, struct frame_key key)
@@ -95,10 +104,13 @@ static uint32_t grow(struct planting *planting, uint32_t parent, struct frame_ke
 	struct node node = { parent, frame_number(planting, &key), 0, 0 };
 	uint32_t *child = index_map_at(&planting->children, (uint64_t)parent << 32 | node.frame);
 
-	if (*child == INDEX_NONE) {
-		*child = planting->nodes->len;
-		g_array_append_val(planting->nodes, node);
-	}
+	if (*child != INDEX_NONE)
+		return *child;
+	*child = planting->nodes->len;
+	g_array_append_val(planting->nodes, node);
+	if (planting->steps)
+		g_hash_table_insert(planting->steps, spell_step(planting, parent, key),
+				    GUINT_TO_POINTER(*child));
 	return *child;
 }
 
@@ -174,10 +186,15 @@ static void print_tree(GString *out, const struct stack_report *report)
 	g_autoptr(GHashTable) numbers =
 		g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
 	g_autoptr(GArray) nodes = g_array_new(false, true, sizeof(struct node));
-	struct planting planting = {
-		report->settings->stacks.enabled, false, out, numbers, nodes, {}
-	};
+	g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct planting planting = { report->settings->stacks.enabled, out, numbers,
+				     .nodes = nodes };
 
+	if (report->baseline) {
+		planting.steps = steps;
+		planting.ignores_objects = change_ignores_objects(
+			change_measure(report->info, report->baseline->info));
+	}
 	g_array_set_size(nodes, ROOT + 1);
 	g_string_append(out, "\"frames\":[[\"all\",\"\",\"root\"]");
 	digest_foreach(report->digest, plant, &planting);

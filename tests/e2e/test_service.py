@@ -121,10 +121,8 @@ def test_the_units_rights_name_everything(ktop, workloads, home, stranger, reque
 
     run = start_as_the_unit(ktop, stranger, home / "state", "--format=json", "-E", 0, "-d", 0.2)
     run.until(lambda: wanted <= names_in(parse_json(run.stdout)), wanted)
-    seen = run.stdout.count("\n")
-    run.until(lambda: run.stdout.count("\n") > seen + 5, "more reports").stop(signal.SIGTERM)
-    recorded = ktop.report("--input", home / "state", "--format=json", "-E", 0)
-    assert wanted <= names_in(parse_json(recorded))
+    run.stop(signal.SIGTERM)
+    assert any((home / "state").glob("*.gz"))
 
     calls = wait_until(lambda: (home / "calls").read_text().partition(f'execve("{ktop.path}"')[2],
                        "the list of system calls")

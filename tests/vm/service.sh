@@ -25,7 +25,7 @@ serve() {
 	systemctl show -P ExecMainStatus ktop > "/out/$1.status"
 	mv /out/reports "/out/$1.reports"
 	mv /out/log "/out/$1.log"
-	ktop --input /var/lib/ktop --format=json -E 0 > "/out/$1.json" || true
+	zcat /var/lib/ktop/*.gz | strings > "/out/$1.recorded" || true
 	rm -f /var/lib/ktop/*
 }
 

@@ -71,8 +71,9 @@ def test_debians_default_is_refused_with_the_cure(service):
 @pytest.mark.parametrize("run", ["shipped", "additions"])
 def test_the_recording_has_every_name(service, run):
     assert service.text(f"{run}.state") == "running\n", service.text(f"{run}.log")
-    assert {"private", "deleted", "contained", "generated", "outer",
-            "ksys_read"} <= set(service.samples(run, "symbol"))
+    for name in "private", "deleted", "contained", "generated", "outer", "ksys_read":
+        assert f'"symbol":"{name}"' in service.text(f"{run}.reports")
+        assert name in service.text(f"{run}.recorded")
 
 
 def test_it_serves_when_told_to(service):

@@ -8,6 +8,7 @@ struct planting {
 	struct stack_tree *tree;
 	GPtrArray *trail; /* the nodes of the last stack, which the next one often begins with */
 	bool of_baseline;
+	bool ignores_objects;
 };
 
 static void node_free(void *data)
@@ -40,6 +41,15 @@ static gboolean node_equal(const void *left, const void *right)
 	return a->parent == b->parent && a->name == b->name && a->dso == b->dso;
 }
 
+static struct stack_node *find_namesake(const struct stack_node *parent, const char *name)
+{
+	struct stack_node *child = parent->first_child;
+
+	while (child && child->name != name)
+		child = child->next_sibling;
+	return child;
+}
+
 /* What only the baseline has would have no width, so it gets no node. */
 static struct stack_node *find_child(const struct planting *planting, struct stack_node *parent,
 				     const struct named_frame *frame)
@@ -53,6 +63,8 @@ static struct stack_node *find_child(const struct planting *planting, struct sta
 	if (node && node_equal(node, &key))
 		return node;
 	node = g_hash_table_lookup(planting->tree->nodes, &key);
+	if (!node && planting->ignores_objects)
+		node = find_namesake(parent, key.name);
 	if (!node && !planting->of_baseline) {
 		key.path = extend_path(extend_path(parent->path + 1, key.name), key.dso);
 		/* The digest lends a JIT frame's name only for the visit. */
@@ -146,11 +158,12 @@ void stack_tree_filter(struct stack_tree *tree, const char *wanted)
 	weigh(&tree->root, wanted);
 }
 
-static void add_digest(struct stack_tree *tree, const struct digest *digest, bool of_baseline)
+static void add_digest(const struct digest *digest, struct planting planting)
 {
 	g_autoptr(GPtrArray) trail = g_ptr_array_new();
 
-	digest_foreach(digest, plant, &(struct planting){ tree, trail, of_baseline });
+	planting.trail = trail;
+	digest_foreach(digest, plant, &planting);
 }
 
 static void add_baseline(struct stack_tree *tree, const struct scene *scene,
@@ -162,9 +175,12 @@ static void add_baseline(struct stack_tree *tree, const struct scene *scene,
 
 	if (!scene->counterparts)
 		digest_add(window, history, &query);
-	add_digest(tree, digest, true);
+	add_digest(digest, (struct planting){ .tree = tree,
+					      .of_baseline = true,
+					      .ignores_objects = change_ignores_objects(
+						      baseline_measure(scene)) });
 	tree->before = *digest_totals(digest);
-	tree->compared = tree->before.span;
+	tree->compared = scene->baseline.digest || tree->before.span;
 	digest_free(window);
 }
 
@@ -178,7 +194,7 @@ struct stack_tree *stack_tree_new(const struct scene *scene, struct history *his
 	tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
 	tree->now = digest_new();
 	digest_add(tree->now, history, &scene->query);
-	add_digest(tree, tree->now, false);
+	add_digest(tree->now, (struct planting){ .tree = tree });
 	if (scene->baseline.marked)
 		add_baseline(tree, scene, history);
 	weigh(&tree->root, "");
