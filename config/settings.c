@@ -115,6 +115,26 @@ static void settle_output(struct draft *draft)
 	output->batch = true;
 }
 
+/* These work on single samples, addresses or binaries. In a config file they are for other runs. */
+static const char *find_flag_for_perf_data(const struct draft *draft)
+{
+	static const char *const names[] = {
+		"trace",    "sym-annotate", "mem",	  "branch-any", "branch-filter",
+		"unwinder", "symfs",	    "debuginfod", "vmlinux",	"ignore-vmlinux",
+		"kallsyms", "mmap-pages",   "no-inherit",
+	};
+	const struct draft_note *demangle = draft_note(draft, option_find("demangle"));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const struct draft_note *note = draft_note(draft, option_find(names[i]));
+
+		if (note->layer == LAYER_FLAGS && is_given(draft, names[i]))
+			return note->place;
+	}
+	return demangle->layer == LAYER_FLAGS && !draft->settings.symbols.demangle ? demangle->place
+										   : NULL;
+}
+
 /* Unless flags say otherwise, one report or one window covers the whole recording. */
 static bool settle_input(struct draft *draft, GError **error)
 {
@@ -123,6 +143,7 @@ static bool settle_input(struct draft *draft, GError **error)
 	if (draft->settings.target.command)
 		return value_refuse(
 			error, "--input and a command conflict: each gives the samples; drop one");
+	draft->settings.needs_perf_data = find_flag_for_perf_data(draft);
 	if (draft_note(draft, option_find("event"))->layer != LAYER_FLAGS)
 		draft_reset(draft, option_find("event"));
 	if (draft->settings.output.trace && !draft->settings.event.name)

@@ -89,6 +89,9 @@ struct target_settings {
 	char **command; /* with -a, -C or another target, it only sets how long the run lasts */
 };
 
+/* Whether -p, -t and -C choose a recorded sample. */
+bool target_has(const struct target_settings *target, int32_t pid, int32_t tid, int32_t cpu);
+
 /* It is for one probe, or else the events in that part of their list, or else for all. */
 struct event_filter {
 	size_t from;
@@ -233,7 +236,8 @@ struct settings {
 	enum action action;
 	bool verbose;
 	char **inputs;
-	const char *input; /* the first of them; NULL to sample this machine */
+	const char *input;	     /* the first of them; NULL to sample this machine */
+	const char *needs_perf_data; /* a flag that no input with resolved names can serve */
 	char *baseline;
 	union listen_address listen;
 	struct recorder_settings recorder;

@@ -10,6 +10,7 @@ const struct sort_key_info sort_keys[SORT_DETAIL] = {
 	[SORT_CPU] = { .name = "cpu", .title = "Core", .numeric = true },
 	[SORT_CGROUP] = { .name = "cgroup", .title = "Cgroup" },
 	[SORT_CONTAINER] = { .name = "container", .title = "Container" },
+	[SORT_HOST] = { .name = "host", .title = "Host" },
 	[SORT_DSO] = { .name = "dso", .title = "Object" },
 	[SORT_SYMBOL] = { .name = "symbol", .title = "Symbol" },
 	[SORT_SRCLINE] = { .name = "srcline", .title = "Line" },

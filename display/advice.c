@@ -74,6 +74,8 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 		"run `perf inject --jit`." },
 	[GAP_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
 		"To name a guest's code, run ktop inside the guest." },
+	[GAP_NAME_NOT_GIVEN] = { UNNAMED, "the profile has only addresses for %n",
+		"Have pprof name them: `pprof -proto BINARY PROFILE` writes a profile with names." },
 
 	[GAP_NO_DWARF] = { LINELESS, "%n has no DWARF",
 		"Build it with -g, install the debug symbols of the package that has %f, or try "
@@ -94,6 +96,8 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 		"programs never have lines." },
 	[GAP_GENERATED_LINES] = { LINELESS, "JIT code and the vDSO have none",
 		"Sort by symbol to tell their functions apart.", .quiet = true },
+	[GAP_LINES_NOT_GIVEN] = { LINELESS, "the input has none",
+		"ktop writes lines into a profile only with --inline or --sort srcline." },
 
 	[GAP_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
 		"Raise --max-stack." },

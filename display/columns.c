@@ -96,7 +96,8 @@ static void add_usual_figures(struct columns *columns, const struct settings *se
 		if (on_screen || info->has_waits)
 			columns->at[columns->count - 1].title = figures_time_title(info);
 	} else {
-		add_figure(columns, FIGURE_RATE, on_screen || figures_print_rates(info));
+		add_figure(columns, FIGURE_RATE,
+			   (on_screen && !info->untimed) || figures_print_rates(info));
 	}
 }
 
@@ -114,7 +115,8 @@ static unsigned int add_fields(struct columns *columns, const struct settings *s
 
 		if (figure >= 0)
 			add_figure(columns, figure,
-				   figure != FIGURE_CHILDREN || figures_have_children(settings));
+				   (figure != FIGURE_CHILDREN || figures_have_children(settings)) &&
+					   (figure != FIGURE_RATE || !columns->info->untimed));
 		else if (may_mix && keys < settings->rows.sort.count)
 			add_key(columns, &settings->rows.sort, keys++);
 	}

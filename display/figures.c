@@ -6,6 +6,9 @@
 #include <string.h>
 #include <time.h>
 
+/* A unit comes from a file, and figures are not escaped. */
+#define UNIT_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-/"
+
 double figures_percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * part / whole : 0;
@@ -13,8 +16,21 @@ double figures_percent(uint64_t part, uint64_t whole)
 
 bool figures_know_cpu(const struct session_info *info)
 {
+	if (info->untimed)
+		return false;
 	return info->weighs_time || (info->frequency && strstr(info->event, "cycles") &&
 				     !strstr(info->event, "stalled"));
+}
+
+bool figures_know_busy(const struct session_info *info)
+{
+	return !info->settings->input || info->measured_busy;
+}
+
+bool figures_know_stack_ends(const struct session_info *info, const struct totals *totals)
+{
+	return totals->samples &&
+	       (!info->foreign || totals->stacks[STACK_COMPLETE] < totals->samples);
 }
 
 const char *figures_time_title(const struct session_info *info)
@@ -44,7 +60,7 @@ bool figures_count_events(const struct session_info *info)
 
 bool figures_print_rates(const struct session_info *info)
 {
-	return info->event_count > 1 || (!info->generic && !info->has_waits);
+	return !info->untimed && (info->event_count > 1 || (!info->generic && !info->has_waits));
 }
 
 double figures_complete_stacks(const struct totals *totals)
@@ -88,6 +104,9 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
 {
 	if (info->has_waits)
 		snprintf(text, FIGURE_SIZE, "time");
+	else if (info->unit)
+		snprintf(text, FIGURE_SIZE, "%.*s", (int)strspn(info->unit, UNIT_LETTERS),
+			 info->unit);
 	else if (info->frequency)
 		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
 	else if (figures_count_events(info))
@@ -108,6 +127,8 @@ static char *write_time(char text[FIGURE_SIZE], time_t seconds, int digits, int 
 
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time)
 {
+	if (!wall_time)
+		return memcpy(text, "-", sizeof("-"));
 	return write_time(text, wall_time / G_USEC_PER_SEC, 3,
 			  (int)(wall_time % G_USEC_PER_SEC / 1000));
 }

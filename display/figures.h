@@ -15,6 +15,11 @@ double figures_percent(uint64_t part, uint64_t whole);
 /* Whether a weight stands for time on a CPU. A count of page faults, say, does not. */
 bool figures_know_cpu(const struct session_info *info);
 
+bool figures_know_busy(const struct session_info *info);
+
+/* Another tool's file may have cut stacks without a word. */
+bool figures_know_stack_ends(const struct session_info *info, const struct totals *totals);
+
 /* What such time is called. Time off the CPU is in percent of one thread. */
 const char *figures_time_title(const struct session_info *info);
 

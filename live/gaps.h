@@ -26,6 +26,7 @@ enum gap_reason {
 	GAP_OTHER_KERNEL,
 	GAP_RECORDED_JIT,
 	GAP_OUT_OF_REACH,
+	GAP_NAME_NOT_GIVEN,
 
 	/* No source line. */
 	GAP_NO_DWARF,
@@ -35,6 +36,7 @@ enum gap_reason {
 	GAP_BAD_DWARF,
 	GAP_KERNEL_LINES,
 	GAP_GENERATED_LINES,
+	GAP_LINES_NOT_GIVEN,
 
 	/* Truncated. */
 	GAP_MAX_STACK,

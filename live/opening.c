@@ -10,10 +10,12 @@
 #define LOADER_THREADS 4
 
 #define NO_RECORDED_STACKS "the recording has no stacks; make one with perf record -g"
+#define NO_ARCHIVED_STACKS "the input has no stacks; record one with -g"
 
 static void describe(struct session *session, const struct sampling *sampling)
 {
-	session->schedule = session->feed.collector->schedule;
+	session->schedule =
+		session->archive ? session->archive->schedule : session->feed.collector->schedule;
 	session->newest = session->reported = session->schedule.start;
 	session->info = (struct session_info){
 		.settings = &session->settings,
@@ -44,6 +46,7 @@ void opening_spread_info(struct session *session)
 		info->weighs_time = event->weighs_time;
 		info->frequency = event->frequency;
 		info->period = event->period;
+		info->unit = event->unit;
 		if (!info->frequency_now || !event->frequency)
 			info->frequency_now = event->frequency;
 	}
@@ -63,7 +66,6 @@ static void make_collector(struct session *session, unsigned int loaders, uint64
 	struct feed *feed = &session->feed;
 
 	session->requests = requests_new(&session->settings, loaders, &feed->inbox, &feed->outbox);
-	feed->settings = &session->settings;
 	feed->collector = collector_new(&session->settings, session->requests, start);
 	feed->collector->intake.topics = session->topics;
 }
@@ -157,7 +159,7 @@ static bool open_sampler(struct session *session, GError **error)
 	}
 	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;
 	describe(session, sampling);
-	session->info.host = g_get_host_name();
+	session->history->host = session->info.host = g_get_host_name();
 	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	start_loading(session);
 	start_accounting(session);
@@ -167,39 +169,87 @@ static bool open_sampler(struct session *session, GError **error)
 	       (!session->command || command_release(session->command, error));
 }
 
-static void adopt_stacks(struct stack_settings *stacks, const struct recording_info *recorded)
+static bool adopt(struct session *session, const struct recording_info *recorded, GError **error)
 {
+	struct stack_settings *stacks = &session->settings.stacks;
+
 	if (stacks->enabled && !recorded->stacks && !recorded->sampling.shortfall)
-		g_message(NO_RECORDED_STACKS);
+		g_message("%s", session->archive ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS);
 	stacks->enabled = recorded->stacks;
 	stacks->method = recorded->method;
+	return open_topics(session, &recorded->sampling, error);
 }
 
-static bool begin_recording(struct session *session, GError **error)
+static void describe_input(struct session *session, const struct recording_info *recorded)
 {
-	struct settings *settings = &session->settings;
+	describe(session, &recorded->sampling);
+	session->history->account_gaps = 1U << ACCOUNT_RECORDING;
+	session->history->host = session->info.host = recorded->host;
+	session->info.cpus = recorded->cpus;
+	session->info.dump_size = recorded->dump_size;
+	if (!recorded->stacks)
+		session->info.stacks_refusal =
+			session->archive ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS;
+}
+
+static bool begin_replay(struct session *session, const struct input *input, GError **error)
+{
 	struct replay *replay = &session->replay;
-	const struct recording_info *recorded;
 
 	replay->feed = &session->feed;
-	replay->recording = recording_open(settings->input, &settings->event, error);
-	if (!replay->recording)
-		return false;
-	recorded = recording_describe(replay->recording);
-	adopt_stacks(&settings->stacks, recorded);
-	if (!open_topics(session, &recorded->sampling, error))
+	replay->recording = recording_open(input->name, input->fd, input->head,
+					   &session->settings.event, error);
+	if (!replay->recording || !adopt(session, recording_describe(replay->recording), error))
 		return false;
 	make_collector(session, 0, 0);
 	if (!replay_begin(replay, error))
 		return false;
-	describe(session, &recorded->sampling);
-	session->history->account_gaps = 1U << ACCOUNT_RECORDING;
-	session->info.host = recorded->host;
-	session->info.cpus = recorded->cpus;
-	session->info.dump_size = recorded->dump_size;
-	if (!recorded->stacks)
-		session->info.stacks_refusal = NO_RECORDED_STACKS;
+	describe_input(session, recording_describe(replay->recording));
 	return true;
+}
+
+/* Rows of different hosts' processes stay apart in any case; this says whose each is. */
+static void show_hosts(struct sort_order *sort)
+{
+	if ((sort_order_has(sort, SORT_PID) || sort_order_has(sort, SORT_TID)) &&
+	    !sort_order_has(sort, SORT_HOST))
+		sort->keys[sort->count++] = SORT_HOST;
+}
+
+static bool begin_archive(struct session *session, struct input *first, GError **error)
+{
+	struct session_info *info = &session->info;
+	const struct synopsis *synopsis;
+
+	session->archive = archive_open(&session->feed, first, error);
+	if (!session->archive)
+		return false;
+	synopsis = &session->archive->synopsis;
+	if (!adopt(session, &synopsis->info, error))
+		return false;
+	describe_input(session, &synopsis->info);
+	info->resolved = true;
+	info->foreign = synopsis->foreign;
+	info->measured_busy = synopsis->measured_busy;
+	info->untimed = synopsis->untimed;
+	info->several_hosts = synopsis->several_hosts;
+	if (info->several_hosts)
+		show_hosts(&session->settings.rows.sort);
+	session->history->origin = info->start;
+	session->history->grain = session->settings.output.batch ? 0 : NSEC_PER_SEC;
+	return true;
+}
+
+static bool begin_input(struct session *session, GError **error)
+{
+	const struct settings *settings = &session->settings;
+	struct input first;
+
+	if (!input_open(&first, settings->input, error))
+		return false;
+	if (recording_has_magic(first.head) && !settings->inputs[1])
+		return begin_replay(session, &first, error);
+	return begin_archive(session, &first, error);
 }
 
 static void leave_at_once(int number G_GNUC_UNUSED)
@@ -220,13 +270,16 @@ static bool open_recording(struct session *session, GError **error)
 	sigaction(SIGINT, &leave, NULL);
 	sigaction(SIGTERM, &leave, NULL);
 	pthread_sigmask(SIG_UNBLOCK, &endings, &blocked);
-	begun = begin_recording(session, error);
+	begun = begin_input(session, error);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	if (begun && session->archive)
+		return start_thread(session, archive_run, session->archive, error);
 	return begun && start_thread(session, replay_run, &session->replay, error);
 }
 
 bool opening_run(struct session *session, GError **error)
 {
+	session->feed.settings = &session->settings;
 	if (!mailbox_init(&session->feed.inbox, error) ||
 	    !mailbox_init(&session->feed.outbox, error))
 		return false;

@@ -1,6 +1,7 @@
 /* A session's state, for the two files that make it up: its opening and its running. */
 #pragma once
 
+#include "live/archive/archive.h"
 #include "live/collect/pump.h"
 #include "live/collect/replay.h"
 #include "live/late_lines.h"
@@ -18,10 +19,11 @@ struct session {
 	struct schedule schedule;
 	struct probes *probes; /* or NULL */
 	struct command *command;
-	struct requests *requests;
+	struct requests *requests; /* NULL with an archive */
 	struct feed feed;
 	struct pump pump;
 	struct replay replay;
+	struct archive *archive; /* or NULL */
 	pthread_t thread;
 	bool thread_running;
 

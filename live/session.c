@@ -40,6 +40,7 @@ int session_destroy(struct session *session)
 	g_free(session->pump.stacks_refusal);
 	history_free(session->history);
 	topics_close(session->topics);
+	g_clear_pointer(&session->archive, archive_close);
 	g_free(session->infos);
 	g_clear_pointer(&session->probes, probes_remove);
 
@@ -120,7 +121,15 @@ static void take_news(struct session *session)
 	if (session->state != session->feed.state) {
 		session->state = session->feed.state;
 		take_slices(session);
+		history_settle(session->history);
 	}
+}
+
+static void follow_archive(struct session *session)
+{
+	session->info.percent_read = session->archive->percent_read;
+	session->info.skipped_files = session->archive->skipped;
+	opening_spread_info(session);
 }
 
 static void request_lines(struct session *session)
@@ -128,6 +137,10 @@ static void request_lines(struct session *session)
 	struct history *history = session->history;
 	struct mailbox *display = &session->feed.outbox;
 
+	if (session->archive) {
+		history_request_sources(history, NULL, display);
+		return;
+	}
 	if (!session->late_lines && history->symbols.source && !session->settings.symbols.source)
 		session->late_lines = late_lines_new(&session->requests->context, display);
 	if (session->late_lines)
@@ -152,6 +165,8 @@ void session_update(struct session *session)
 		take_news(session);
 		mailbox_ring(&session->feed.inbox);
 	}
+	if (session->archive)
+		follow_archive(session);
 	request_lines(session);
 }
 
@@ -190,10 +205,22 @@ uint64_t session_newest(const struct session *session)
 	return refreshed;
 }
 
-bool session_next_interval(const struct session *session, struct interval *interval)
+/* An archive has no slices where nothing was recorded, and no reports either. */
+static uint64_t next_refresh(const struct session *session)
 {
 	const struct schedule *schedule = &session->schedule;
-	uint64_t refresh = schedule_last_refresh(schedule, session->reported) + schedule->refresh;
+	uint64_t last = schedule_last_refresh(schedule, session->reported);
+	struct interval next;
+
+	if (session->archive && last == session->reported &&
+	    session_next_slice(session, last, &next))
+		last = schedule_last_refresh(schedule, next.to - 1);
+	return last + schedule->refresh;
+}
+
+bool session_next_interval(const struct session *session, struct interval *interval)
+{
+	uint64_t refresh = next_refresh(session);
 	uint64_t piece_bytes = MIN(session->settings.time.history_size / 4, PIECE_BYTES_MAX);
 
 	*interval = (struct interval){ session->reported, MIN(refresh, session->newest), true };

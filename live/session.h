@@ -31,6 +31,16 @@ struct session_info {
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
 	uint64_t start;		 /* on the clock of every time in a query */
 
+	/* Of pprof files, folded stacks and recorded folders. */
+	bool resolved; /* the input is one of these */
+	bool foreign;  /* it is not ktop's, so it does not say how stacks were taken */
+	bool untimed;  /* nor how long that took: every span is 0 */
+	bool measured_busy;
+	bool several_hosts;
+	const char *unit; /* of weights that stand for no rate of sampling; or NULL */
+	unsigned int percent_read;
+	unsigned int skipped_files;
+
 	/* As of the last session_update(): ktop may grow the dump, and lower the rate to match. */
 	uint64_t frequency_now;
 	uint32_t dump_size; /* 0 without dwarf stacks */

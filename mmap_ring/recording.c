@@ -1,7 +1,5 @@
 #include "mmap_ring/recording.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,12 +66,12 @@ static bool read_record(struct recording *recording)
 	return true;
 }
 
-static bool begin(struct recording *recording, GError **error)
+static bool begin(struct recording *recording, const uint8_t *magic, GError **error)
 {
 	struct header *header = &recording->header;
 	const GByteArray *tracing;
 
-	if (!header_read(header, recording->fd, error))
+	if (!header_read(header, recording->fd, magic, error))
 		return false;
 	stream_init(&recording->stream, recording->fd, header->data_size);
 	/* The pipe form has said all about itself by the kernel's first record. */
@@ -89,26 +87,24 @@ static bool begin(struct recording *recording, GError **error)
 	return choice_make(header, recording->wanted, recording->shown, &recording->info, error);
 }
 
-struct recording *recording_open(const char *path, const struct event_settings *wanted,
-				 GError **error)
+bool recording_has_magic(const uint8_t magic[RECORDING_MAGIC_SIZE])
 {
-	bool standard = !strcmp(path, "-");
-	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-			  : open(path, O_RDONLY | O_CLOEXEC);
-	struct recording *recording;
+	return !memcmp(magic, "PERFILE2", RECORDING_MAGIC_SIZE) ||
+	       !memcmp(magic, "2ELIFREP", RECORDING_MAGIC_SIZE);
+}
 
-	if (fd < 0) {
-		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-			    "cannot read %s: %s", path, g_strerror(errno));
-		return NULL;
-	}
-	recording = g_new0(struct recording, 1);
-	recording->path = g_strdup(standard ? "standard input" : path);
+struct recording *recording_open(const char *name, int fd,
+				 const uint8_t magic[RECORDING_MAGIC_SIZE],
+				 const struct event_settings *wanted, GError **error)
+{
+	struct recording *recording = g_new0(struct recording, 1);
+
+	recording->path = g_strdup(name);
 	recording->fd = fd;
 	recording->wanted = wanted;
 	recording->shown = g_array_new(false, false, sizeof(struct sampled_event));
 	sorter_init(&recording->sorter);
-	if (!begin(recording, error)) {
+	if (!begin(recording, magic, error)) {
 		g_prefix_error(error, "cannot read %s: ", recording->path);
 		g_clear_pointer(&recording, recording_close);
 	}

@@ -30,9 +30,17 @@ enum recording_state {
 
 struct recording;
 
-/* "-" is standard input. `wanted` chooses among its events, and what to read of them. */
-struct recording *recording_open(const char *path, const struct event_settings *wanted,
-				 GError **error);
+#define RECORDING_MAGIC_SIZE 8
+
+bool recording_has_magic(const uint8_t magic[RECORDING_MAGIC_SIZE]);
+
+/*
+ * Takes over `fd`, from which the magic has been read. `wanted` chooses among its events, and what
+ * to read of them.
+ */
+struct recording *recording_open(const char *name, int fd,
+				 const uint8_t magic[RECORDING_MAGIC_SIZE],
+				 const struct event_settings *wanted, GError **error);
 void recording_close(struct recording *recording);
 
 const struct recording_info *recording_describe(const struct recording *recording);

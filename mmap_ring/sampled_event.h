@@ -36,4 +36,8 @@ struct sampled_event {
 	uint16_t parts[2];
 	enum topic_kind topic;
 	const char *format; /* a tracepoint's, as in its file in tracefs */
+
+	/* Of an input that has its names in it; else NULL. */
+	const char *const *labels; /* its own sort keys, up to a NULL */
+	const char *unit;	   /* of its weights, if they stand for no rate of sampling */
 };

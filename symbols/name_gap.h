@@ -15,5 +15,6 @@ enum name_gap {
 	NAME_NOT_IN_KERNEL, /* the kernel's symbols were read, and none is there */
 	NAME_OTHER_KERNEL,  /* a recording's, and no file in reach is of that kernel */
 	NAME_OUT_OF_REACH,  /* a guest's code, or the vDSO of another ABI */
+	NAME_NOT_GIVEN,	    /* a profile from another tool has only its address */
 	NAME_GAP_COUNT,
 };

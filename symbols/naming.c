@@ -101,6 +101,8 @@ const GArray *naming_source(const struct module *module, uint64_t offset)
 	const struct image *image = module->image;
 	uint64_t address;
 
+	if (naming_is_resolved(module))
+		return module->namer->source(offset);
 	if (!image || !image->source || !image_address(image, offset, &address))
 		return NULL;
 	return source_find(image->source, address);
@@ -110,6 +112,8 @@ enum line_gap naming_source_gap(const struct module *module)
 {
 	const struct image *image = module->image;
 
+	if (naming_is_resolved(module))
+		return module->namer->source_gap(module);
 	if (image && image->source)
 		return LINE_LOADING;
 	if (image && image->source_gap != LINE_FOUND)
@@ -133,9 +137,12 @@ static const struct symbol *copy_of(struct symtab *symtab, const struct source_f
 
 char *naming_inlined(const struct module *module, const struct source_frame *frame, bool demangled)
 {
-	struct symtab *symtab = module->image->symtab;
 	const struct symbol *copy;
+	struct symtab *symtab;
 
+	if (naming_is_resolved(module))
+		return module->namer->inlined(frame, demangled);
+	symtab = module->image->symtab;
 	/* The source is published first. */
 	if (!symtab)
 		return g_ref_string_new_intern(frame->name);

@@ -15,6 +15,8 @@ struct code_name {
 	enum name_gap gap; /* unless NAME_FOUND, `symbol` is only a stand-in */
 };
 
+struct source_frame;
+
 /* For a module that no image describes. These do the work of the naming_*() of the same name. */
 struct namer {
 	/* These two are NULL if its names never change. */
@@ -22,6 +24,11 @@ struct namer {
 	bool (*pending)(const struct module *module);
 	struct code_name (*look_up)(const struct module *module, uint64_t offset, bool demangled);
 	void (*release)(struct module *module); /* on the thread that frees the module */
+
+	/* These three are NULL unless it has source lines. Its inlined frames are always shown. */
+	const GArray *(*source)(uint64_t offset);
+	enum line_gap (*source_gap)(const struct module *module);
+	char *(*inlined)(const struct source_frame *frame, bool demangled);
 };
 
 struct code_name code_name_new(const char *symbol, const char *dso, enum name_gap gap);
@@ -42,7 +49,11 @@ const GArray *naming_source(const struct module *module, uint64_t offset);
 /* Why naming_source() gave NULL. */
 enum line_gap naming_source_gap(const struct module *module);
 
-struct source_frame;
+/* Whether its names and lines came with the input, so that nothing is there to load. */
+static inline bool naming_is_resolved(const struct module *module)
+{
+	return module->namer && module->namer->source;
+}
 
 /* An interned GRefString for an inlined frame: the name that an out-of-line copy has too. */
 char *naming_inlined(const struct module *module, const struct source_frame *frame, bool demangled);

@@ -49,7 +49,7 @@ static struct json_object *new_row(const struct report *report, const struct row
 		json_add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
 	json_add(object, "samples", json_object_new_uint64(row->samples));
 	json_add(object, "period", json_object_new_uint64(row->self));
-	if (!report->info->weighs_time)
+	if (!report->info->weighs_time && !report->info->untimed)
 		json_add(object, "rate",
 			 new_fixed(figures_per_second(report->totals, row->self), 2));
 	if (report->baseline)
@@ -85,8 +85,11 @@ struct json_object *json_new_report(const struct report *report)
 	char time[FIGURE_SIZE];
 
 	json_add(object, "version", json_object_new_int(JSON_VERSION));
-	json_add(object, "time", json_object_new_string(figures_time(time, totals->wall_time)));
-	json_add(object, "seconds", new_fixed((double)totals->span / NSEC_PER_SEC, 6));
+	json_add(object, "time",
+		 totals->wall_time ? json_object_new_string(figures_time(time, totals->wall_time))
+				   : NULL);
+	json_add(object, "seconds",
+		 report->info->untimed ? NULL : new_fixed((double)totals->span / NSEC_PER_SEC, 6));
 	json_add(object, "host", json_object_new_string(report->info->host));
 	json_add(object, "event", json_object_new_string(report->info->event));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));

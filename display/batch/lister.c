@@ -20,6 +20,7 @@ enum item {
 	ITEM_COUNTER,
 	ITEM_COMM = ITEM_COUNTER + COUNTER_COUNT, /* names from here on */
 	ITEM_CGROUP,
+	ITEM_HOST,
 	ITEM_DSO,
 	ITEM_SYMBOL,
 	ITEM_COUNT,
@@ -40,6 +41,7 @@ static const struct {
 	[ITEM_THREADS] = { "threads", "Thr", ALWAYS },
 	[ITEM_COMM] = { "comm", "Command", TASKS, SORT_COMM },
 	[ITEM_CGROUP] = { "cgroup", "Cgroup", AT(CGROUPS), SORT_CGROUP },
+	[ITEM_HOST] = { "host", "Host", ALWAYS, SORT_HOST },
 	[ITEM_DSO] = { "dso", NULL, ALWAYS, SORT_DSO },
 	[ITEM_SYMBOL] = { "symbol", "Hottest function", ALWAYS, SORT_SYMBOL },
 };
@@ -66,6 +68,8 @@ static bool is_counter(enum item item)
 
 static bool has_item(const struct session_info *info, enum item item)
 {
+	if (item == ITEM_HOST)
+		return info->several_hosts;
 	return is_counter(item) || items[item].levels & 1U << lister_level(info->settings);
 }
 

@@ -32,14 +32,15 @@ void text_print_summary(GString *out, const struct report *report)
 	escape_text(out, info->host);
 	g_string_append(out, "  ");
 	escape_text(out, info->event);
-	g_string_append_printf(out, " %s  %.3f s", figures_rate(figure, info),
-			       (double)totals->span / NSEC_PER_SEC);
+	g_string_append_printf(out, " %s", figures_rate(figure, info));
+	if (!info->untimed)
+		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
 	g_string_append_printf(out, "  samples %" PRIu64 "  lost %" PRIu64 "  throttled %" PRIu64,
 			       totals->samples, totals->lost, totals->throttled);
-	if (!report->settings->input)
+	if (figures_know_busy(info))
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
 				       info->cpus, info->cpus == 1 ? "" : "s");
-	if (report->settings->stacks.enabled && totals->samples)
+	if (report->settings->stacks.enabled && figures_know_stack_ends(info, totals))
 		g_string_append_printf(
 			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",
 			figures_complete_stacks(totals), totals->stacks[STACK_TRUNCATED],

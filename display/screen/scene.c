@@ -236,7 +236,8 @@ void scene_explain(const struct scene *scene, struct area area, const char *othe
 		"Nothing matches \"%s\". Esc clears the filter.", scene->search->str);
 	const struct totals *totals = &scene->table->totals;
 
-	if (!totals->span)
+	if (!totals->span && (!scene->info->untimed || !scene->target_ended ||
+			      (scene->view->needs_stacks && !scene->info->stacks)))
 		scene_say(area, explain_no_time(scene));
 	else if (!totals->samples && !totals->weight)
 		scene_say(area, "No samples in this window.");

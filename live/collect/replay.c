@@ -1,29 +1,11 @@
 #include "live/collect/replay.h"
 
-#include <poll.h>
 #include <sys/utsname.h>
 
-/* How far the replay may run ahead of the display. */
-#define BYTES_AHEAD_MAX (2 << 20)
+#include "live/archive/trove.h"
 
 /* A longer silence is taken for a damaged time. */
 #define SILENCE_MAX (NSEC_PER_SEC * 86400)
-
-static void wait_for(struct replay *replay, int fd)
-{
-	struct pollfd fds[] = { { replay->feed->inbox.fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
-
-	poll(fds, G_N_ELEMENTS(fds), -1);
-	mailbox_hush(&replay->feed->inbox);
-}
-
-static bool is_among(const GArray *list, int32_t value)
-{
-	for (size_t i = 0; list && i < list->len; i++)
-		if (g_array_index(list, int32_t, i) == value)
-			return true;
-	return false;
-}
 
 /* The other records only keep what is known of tasks up to date. */
 static bool is_shown(const struct record *record)
@@ -31,31 +13,41 @@ static bool is_shown(const struct record *record)
 	return record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH;
 }
 
-static bool is_wanted(const struct target_settings *target, const struct record *record)
+static bool is_wanted(struct replay *replay)
 {
+	const struct settings *settings = replay->feed->settings;
+	const struct record *record = &replay->record;
+	bool in_range = record->time >= settings->time.since &&
+			(!settings->time.until || record->time < settings->time.until);
+
+	if (record->kind == RECORD_LOST_SAMPLES || record->kind == RECORD_THROTTLED)
+		return in_range;
 	if (!is_shown(record))
 		return true;
-	return (!target->cpus || is_among(target->cpus, record->cpu)) &&
-	       ((!target->pids && !target->tids) || is_among(target->pids, record->pid) ||
-		is_among(target->tids, record->tid));
+	replay->first = replay->first ?: record->time;
+	replay->last = record->time;
+	replay->met_range |= in_range;
+	return in_range && target_has(&settings->target, record->pid, record->tid, record->cpu);
 }
 
 /* False at the end of the recording, or when asked to stop. */
 static bool fetch(struct replay *replay)
 {
+	uint64_t until = replay->feed->settings->time.until ?: UINT64_MAX;
 	struct record *record = &replay->record;
 
-	while (!replay->feed->stop_asked) {
+	while (!replay->feed->stop_asked && !(replay->met_range && replay->last >= until)) {
 		enum recording_state state = recording_next(replay->recording, record);
 
 		if (state == RECORDING_ENDED)
 			break;
 		if (state == RECORDING_WAITING) {
-			wait_for(replay, recording_fd(replay->recording));
-		} else if (is_wanted(&replay->feed->settings->target, record)) {
-			record->time = recording_wall_time(replay->recording, record->time);
-			return true;
+			feed_wait(replay->feed, recording_fd(replay->recording));
+			continue;
 		}
+		record->time = recording_wall_time(replay->recording, record->time);
+		if (is_wanted(replay))
+			return true;
 	}
 	return false;
 }
@@ -98,6 +90,9 @@ bool replay_begin(struct replay *replay, GError **error)
 		}
 		handle(replay);
 	}
+	if (replay->first && !replay->met_range)
+		return trove_refuse_range(replay->feed->settings->input, replay->first,
+					  replay->last, error);
 	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show%s",
 		    replay->feed->settings->input,
 		    replay->feed->settings->target.cpus
@@ -112,8 +107,7 @@ static void close_slice(struct replay *replay, uint64_t time)
 
 	collector_close_slice(feed->collector, time);
 	feed_post_slices(feed, UINT64_MAX);
-	while (feed->bytes_in_transit > BYTES_AHEAD_MAX && !feed->stop_asked)
-		wait_for(replay, -1);
+	feed_wait_for_room(feed);
 }
 
 /* Only what is shown moves the time on, so that a run ends with the last of it. */

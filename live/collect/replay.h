@@ -14,6 +14,9 @@ struct replay {
 	struct recording *recording;
 	struct record record; /* the next to handle */
 	bool same_kernel;     /* by its release, the one that runs here */
+	bool met_range;	      /* of --since and --until */
+	uint64_t first;	      /* the times of the samples so far, wanted or not */
+	uint64_t last;
 };
 
 /* Follows the records up to the first sample, where the collector's schedule then starts. */

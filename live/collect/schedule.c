@@ -29,6 +29,11 @@ uint64_t schedule_last_refresh(const struct schedule *schedule, uint64_t time)
 	return time - (time - schedule->start) % schedule->refresh;
 }
 
+uint64_t schedule_slice_start(const struct schedule *schedule, uint64_t time)
+{
+	return time - (time - schedule_last_refresh(schedule, time)) % schedule->slice;
+}
+
 uint64_t schedule_slice_end(const struct schedule *schedule, uint64_t slice_start)
 {
 	uint64_t refreshed = schedule_last_refresh(schedule, slice_start);

@@ -13,6 +13,8 @@ struct schedule {
 
 struct schedule schedule_make(const struct settings *settings, uint64_t start);
 
+/* Of the slice that has that time. */
+uint64_t schedule_slice_start(const struct schedule *schedule, uint64_t time);
 uint64_t schedule_slice_end(const struct schedule *schedule, uint64_t slice_start);
 
 /* The last refresh at or before `time`. */

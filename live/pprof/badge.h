@@ -13,6 +13,7 @@
 
 enum badge_text {
 	BADGE_COMM,
+	BADGE_HOST,
 	BADGE_PROCESS,
 	BADGE_CGROUP,
 	BADGE_KEY,

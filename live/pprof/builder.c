@@ -48,7 +48,8 @@ static GBytes *badge_of_entry(const struct pprof_builder *builder, const struct 
 	const struct legend *legend = builder->scan.legend;
 	const struct task *task = &legend->epoch->tasks[entry->task];
 	struct badge badge = {
-		.texts = { intern(task->comm), intern(task->process_comm), intern(task->cgroup) },
+		.texts = { intern(task->comm), intern(task->host), intern(task->process_comm),
+			   intern(task->cgroup) },
 		.pid = task->pid,
 		.tid = task->tid,
 		.cpu = builder->with_cpu ? (int16_t)entry->cpu : BADGE_UNKNOWN,
@@ -193,8 +194,7 @@ static void begin(struct pprof_builder *builder, const struct slice *slice)
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
 	builder->start = slice->start;
-	builder->wall_start =
-		MAX(slice->wall_time * 1000 - (int64_t)(slice->end - slice->start), 0);
+	builder->wall_start = MAX(slice->wall_time * 1000 - (int64_t)slice_span(slice), 0);
 	fields.time_nanos = builder->wall_start;
 	encoder_add_fields(builder->encoder, &fields);
 }
@@ -205,10 +205,10 @@ static void note_slice(struct pprof_builder *builder, const struct slice *slice)
 
 	if (!builder->duration)
 		begin(builder, slice);
-	builder->duration += slice->end - slice->start;
+	builder->duration += slice_span(slice);
 	if (pending->start == pending->end)
 		pending->start = pending->end = slice->start;
-	pending->end += slice->end - slice->start;
+	pending->end += slice_span(slice);
 	pending->wall_time = slice->wall_time;
 	pending->lost_tracking += slice->lost_tracking;
 	pending->exits += slice->exits;

@@ -28,6 +28,7 @@ const char *const pprof_name_gaps[NAME_GAP_COUNT] = {
 	[NAME_NOT_IN_KERNEL] = "not-in-kernel",
 	[NAME_OTHER_KERNEL] = "other-kernel",
 	[NAME_OUT_OF_REACH] = "out-of-reach",
+	[NAME_NOT_GIVEN] = "not-given",
 };
 
 const char *const pprof_line_gaps[LINE_GAP_COUNT] = {
@@ -39,14 +40,25 @@ const char *const pprof_line_gaps[LINE_GAP_COUNT] = {
 	[LINE_BAD_DWARF] = "bad-dwarf",
 	[LINE_KERNEL] = "kernel",
 	[LINE_GENERATED] = "generated",
+	[LINE_NOT_GIVEN] = "not-given",
 };
 
 const char *pprof_key_label(const char *key)
 {
 	static const char *const taken[] = {
-		PPROF_LABEL_COMM,  PPROF_LABEL_PROCESS, PPROF_LABEL_CGROUP, PPROF_LABEL_STACK,
-		PPROF_LABEL_PID,   PPROF_LABEL_TID,	PPROF_LABEL_CPU,    PPROF_LABEL_TIME,
-		PPROF_LABEL_EVENT, PPROF_LABEL_TICKS,	PPROF_LABEL_REPOSE, NULL,
+		PPROF_LABEL_COMM,
+		PPROF_LABEL_PROCESS,
+		PPROF_LABEL_CGROUP,
+		PPROF_LABEL_STACK,
+		PPROF_LABEL_PID,
+		PPROF_LABEL_TID,
+		PPROF_LABEL_CPU,
+		PPROF_LABEL_TIME,
+		PPROF_LABEL_EVENT,
+		PPROF_LABEL_TICKS,
+		PPROF_LABEL_REPOSE,
+		PPROF_LABEL_HOST,
+		NULL,
 	};
 	g_autofree char *other = g_strconcat(FIELD_PREFIX, key, NULL);
 

@@ -21,6 +21,7 @@
 #define PPROF_LABEL_COMM "comm"
 #define PPROF_LABEL_PROCESS "process"
 #define PPROF_LABEL_CGROUP "cgroup"
+#define PPROF_LABEL_HOST "host"
 #define PPROF_LABEL_STACK "stack"
 
 /* With a number. */

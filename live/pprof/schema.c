@@ -92,6 +92,8 @@ static void put_types(const struct schema *schema, struct encoder *encoder)
 		types[columns->samples] =
 			type_of(encoder, columns->samples ? own : "samples", false);
 		types[columns->weight] = type_of(encoder, info->event, info->weighs_time);
+		if (info->unit)
+			types[columns->weight].unit = encoder_string(encoder, info->unit);
 	}
 	if (has_cpu)
 		types[CPU_COLUMN] = type_of(encoder, "cpu", true);
@@ -147,6 +149,8 @@ static void describe_event(const struct schema *schema, struct encoder *encoder,
 	comment_add_number(comment, "second", info->is_sum ? parts->second : 0);
 	comment_add_number(comment, "frequency", info->frequency);
 	comment_add_number(comment, "period", info->period);
+	if (info->unit)
+		comment_add_text(comment, "unit", info->unit);
 	if (schema->info->has_waits || (info->own_keys && *info->own_keys))
 		comment_add_text(comment, "keys", keys);
 	encoder_add_comment(encoder, comment->str);
@@ -161,7 +165,7 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 	for (unsigned int event = 0; event < schema->info->event_count; event++) {
 		struct event_parts parts = topics_parts(history ? history->topics : NULL, event);
 
-		if (schema->info[event].is_sum && history)
+		if (schema->info[event].is_sum && parts.first != parts.second)
 			schema->columns[parts.first].sum = schema->columns[parts.second].sum =
 				event;
 		describe_event(schema, encoder, event, &parts);
@@ -211,6 +215,7 @@ static void add_number(struct writing *writing, const char *key, int64_t number,
 static void set_labels(struct writing *writing, const struct badge *badge, int64_t time)
 {
 	writing->sample.n_labels = 0;
+	add_text(writing, PPROF_LABEL_HOST, badge->texts[BADGE_HOST]);
 	add_text(writing, PPROF_LABEL_COMM, badge->texts[BADGE_COMM]);
 	add_text(writing, PPROF_LABEL_PROCESS, badge->texts[BADGE_PROCESS]);
 	add_text(writing, PPROF_LABEL_CGROUP, badge->texts[BADGE_CGROUP]);

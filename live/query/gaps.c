@@ -31,6 +31,7 @@ static const struct cause name_causes[NAME_GAP_COUNT] = {
 	[NAME_NOT_IN_KERNEL] = { GAP_NOT_IN_KERNEL, SUBJECT_NONE },
 	[NAME_OTHER_KERNEL] = { GAP_OTHER_KERNEL, SUBJECT_NONE },
 	[NAME_OUT_OF_REACH] = { GAP_OUT_OF_REACH, SUBJECT_COMM },
+	[NAME_NOT_GIVEN] = { GAP_NAME_NOT_GIVEN, SUBJECT_FILE },
 };
 
 static const struct cause line_causes[LINE_GAP_COUNT] = {
@@ -41,6 +42,7 @@ static const struct cause line_causes[LINE_GAP_COUNT] = {
 	[LINE_BAD_DWARF] = { GAP_BAD_DWARF, SUBJECT_FILE },
 	[LINE_KERNEL] = { GAP_KERNEL_LINES, SUBJECT_NONE },
 	[LINE_GENERATED] = { GAP_GENERATED_LINES, SUBJECT_NONE },
+	[LINE_NOT_GIVEN] = { GAP_LINES_NOT_GIVEN, SUBJECT_NONE },
 };
 
 static const enum gap_reason end_reasons[UNWIND_END_COUNT] = {
@@ -161,7 +163,8 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 			if (cause.reason == GAP_STRIPPED &&
 			    module_at(scan->legend, node)->kind == MODULE_VDSO)
 				cause.reason = GAP_VDSO;
-			if (cause.reason == GAP_NO_JIT_MAP && search->info->settings->input)
+			if (cause.reason == GAP_NO_JIT_MAP && search->info->settings->input &&
+			    !search->info->resolved)
 				cause.reason = GAP_RECORDED_JIT;
 			count(search, entry, node, cause, node != entry->stack);
 			return;
@@ -224,7 +227,8 @@ static void visit(struct scan *scan, const struct entry *entry)
 	count_unnamed((struct search *)scan, entry);
 	if (((struct search *)scan)->needs_lines)
 		count_lineless((struct search *)scan, entry);
-	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL)
+	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&
+	    !((struct search *)scan)->info->foreign)
 		count_cut((struct search *)scan, entry);
 }
 

@@ -5,14 +5,14 @@
 #include "symbols/naming.h"
 
 struct subject {
-	const struct legend *legend;
+	const struct scan *scan;
 	const struct entry *entry;
 	const struct place *place;
 };
 
 static const struct task *task_of(const struct subject *subject)
 {
-	return &subject->legend->epoch->tasks[subject->entry->task];
+	return &subject->scan->legend->epoch->tasks[subject->entry->task];
 }
 
 static char *number(int value)
@@ -25,7 +25,8 @@ static char *number(int value)
 
 static char *comm_of(const struct subject *subject)
 {
-	return g_ref_string_acquire((char *)legend_comm(subject->legend, subject->entry->task));
+	return g_ref_string_acquire(
+		(char *)legend_comm(subject->scan->legend, subject->entry->task));
 }
 
 static char *pid_of(const struct subject *subject)
@@ -53,6 +54,11 @@ static char *container_of(const struct subject *subject)
 	g_autofree char *name = container_of_cgroup(task_of(subject)->cgroup ?: NAME_UNKNOWN);
 
 	return g_ref_string_new_intern(name);
+}
+
+static char *host_of(const struct subject *subject)
+{
+	return g_ref_string_new_intern(scan_host_of(subject->scan, task_of(subject)));
 }
 
 static char *srcline_of(const struct subject *subject)
@@ -93,6 +99,7 @@ static const struct {
 	[SORT_CGROUP] = { OF_TASK, cgroup_of },	   [SORT_CONTAINER] = { OF_TASK, container_of },
 	[SORT_SRCLINE] = { OF_PLACE, srcline_of }, [SORT_SRCFILE] = { OF_PLACE, srcfile_of },
 	[SORT_DSO] = { OF_PLACE, dso_of },	   [SORT_SYMBOL] = { OF_PLACE, symbol_of },
+	[SORT_HOST] = { OF_TASK, host_of },
 };
 
 static void facet_free(void *facet)
@@ -192,7 +199,7 @@ static char *detail_of(const struct scan *scan, const struct entry *entry, enum 
 static struct row values_of(const struct grouping *grouping, const struct entry *entry,
 			    const struct place *place)
 {
-	const struct subject subject = { grouping->scan.legend, entry, place };
+	const struct subject subject = { &grouping->scan, entry, place };
 	const struct sort_order *sort = &grouping->scan.query->sort;
 	struct row row = { .kind = place ? place->kind : CODE_USER };
 
@@ -201,6 +208,10 @@ static struct row values_of(const struct grouping *grouping, const struct entry 
 			row.values[*key] = detail_of(&grouping->scan, entry, *key);
 		else if (*key < SORT_DETAIL && (keys[*key].source == OF_PLACE) == !!place)
 			row.values[*key] = keys[*key].value(&subject);
+	/* An id means something only on its host. */
+	if ((row.values[SORT_PID] || row.values[SORT_TID]) && !row.values[SORT_HOST] &&
+	    task_of(&subject)->host)
+		row.values[SORT_HOST] = host_of(&subject);
 	return row;
 }
 

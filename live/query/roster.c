@@ -55,6 +55,7 @@ static struct row key_of(enum roster_level level, const struct task *task)
 		set_number(&key, SORT_TID, task->tid);
 	else
 		set_number(&key, SORT_PID, task->pid);
+	set_name(&key, SORT_HOST, task->host);
 	return key;
 }
 
@@ -93,6 +94,7 @@ static uint32_t enrol(struct roll_call *call, const struct task *task)
 
 	member->processes += is_new(&call->processes, candidate, task->pid);
 	member->threads += is_new(&call->threads, candidate, task->tid);
+	set_name(&member->row, SORT_HOST, task->host);
 	if (call->level == ROSTER_CGROUPS) {
 		set_name(&member->row, SORT_CGROUP, candidate->key.values[SORT_CGROUP]);
 		return candidate->index;

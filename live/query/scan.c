@@ -48,6 +48,7 @@ static inline bool is_chosen(const struct scan *scan, const struct task *task, c
 	       (!zoom[SORT_COMM] || zoom[SORT_COMM] == comm) &&
 	       (!zoom[SORT_PID] || strtol(zoom[SORT_PID], NULL, 10) == task->pid) &&
 	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid) &&
+	       (!zoom[SORT_HOST] || !strcmp(zoom[SORT_HOST], scan_host_of(scan, task))) &&
 	       (!zoom[SORT_CGROUP] || !strcmp(zoom[SORT_CGROUP], cgroup)) &&
 	       (!zoom[SORT_CONTAINER] || is_in_container(cgroup, zoom[SORT_CONTAINER]));
 }
@@ -109,15 +110,15 @@ static uint32_t without_scheduler(struct legend *legend, uint32_t stack)
 static const struct entry *cut_entries(struct scan *scan, const struct tally *tally,
 				       GPtrArray *copies)
 {
+	bool has_scheduler = scan->parts.has_waits && !scan->parts.resolved;
 	struct entry *entries;
 
-	if (!scan->query->filter.ignore_callees && !scan->parts.has_waits)
+	if (!scan->query->filter.ignore_callees && !has_scheduler)
 		return tally->entries;
 	entries = g_memdup2(tally->entries, tally->count * sizeof(*entries));
 	g_ptr_array_add(copies, entries);
 	for (struct entry *entry = entries; entry < entries + tally->count; entry++) {
-		if (scan->parts.has_waits &&
-		    tally->epoch->details[entry->detail]->event == EVENT_WAITS)
+		if (has_scheduler && tally->epoch->details[entry->detail]->event == EVENT_WAITS)
 			entry->stack = without_scheduler(scan->legend, entry->stack);
 		if (scan->query->filter.ignore_callees)
 			entry->stack = without_callees(scan->legend, entry->stack);
@@ -198,8 +199,8 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 static void add_to_totals(struct totals *totals, const struct slice *slice,
 			  const struct event_counts *counts)
 {
-	uint64_t span = slice->end - slice->start;
-	double part = (double)span / (double)(totals->span + span);
+	uint64_t span = slice_span(slice);
+	double part = (double)span / (double)MAX(totals->span + span, 1);
 	const struct cpu_usage *usage = &slice->usage;
 
 	totals->span += span;
@@ -212,7 +213,7 @@ static void add_to_totals(struct totals *totals, const struct slice *slice,
 	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */
 	if (usage->all)
 		totals->busy += ((double)usage->busy / (double)usage->all - totals->busy) * part;
-	totals->own_cpu += ((double)usage->own / (double)span - totals->own_cpu) * part;
+	totals->own_cpu += ((double)usage->own / (double)MAX(span, 1) - totals->own_cpu) * part;
 }
 
 static void add_counted(struct totals *totals, const struct sample_totals *counted)
@@ -244,6 +245,8 @@ static void scan_epoch(struct scan *scan, struct history *history, const GPtrArr
 	add_counted(scan->totals, &scan->counted);
 	if (scan->parts.has_waits)
 		scan->totals->ticks = scan->totals->weight / NSEC_PER_USEC;
+	else if (scan->parts.unsampled)
+		scan->totals->ticks = scan->totals->weight;
 	index_map_reset(&scan->memo);
 }
 
@@ -270,6 +273,7 @@ void scan_run(struct scan *scan, struct history *history)
 	history_prepare(history, scan->query);
 	topics_keep(history->topics, &scan->query->sort);
 	scan->topics = history->topics;
+	scan->host = history->host ?: NAME_UNKNOWN;
 	scan->parts = topics_parts(history->topics, scan->query->event);
 	scan->has_idle_loop = topics_samples_idle_loop(history->topics, scan->query->event);
 	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {

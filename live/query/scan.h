@@ -30,6 +30,7 @@ struct scan {
 	void (*leave)(struct scan *scan, bool whole);
 
 	const struct topics *topics;
+	const char *host;
 	struct event_parts parts;
 	bool has_idle_loop;
 	struct sample_totals counted; /* of this epoch */
@@ -41,5 +42,11 @@ void scan_run(struct scan *scan, struct history *history);
 
 /* For a task that is of no epoch, and so on no CPU. */
 bool scan_task_passes(const struct scan *scan, const struct task *task);
+
+static inline const char *scan_host_of(const struct scan *scan, const struct task *task)
+{
+	return task->host ?: scan->host;
+}
+
 bool scan_place_passes(const struct scan *scan, const struct place *place);
 enum stack_end scan_stack_end(const struct entry *entry);

@@ -19,6 +19,8 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 	bool has_waits = topics_parts(history->topics, event).has_waits;
 	double peak = -1;
 
+	timeline->grain = MAX(history->grain, NSEC_PER_SEC);
+	timeline->shortened = history->shortened;
 	timeline->heard = g_array_new(false, true, sizeof(bool));
 	timeline->moments =
 		g_array_sized_new(false, false, sizeof(struct moment), history->slices.length);
@@ -26,7 +28,9 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 		const struct slice *slice = link->data;
 		struct event_counts counts = history_read_counts(history, slice, event);
 		uint64_t amount = has_waits ? counts.task_weight : counts.task_ticks;
-		struct moment moment = { slice->end, (double)amount * NSEC_PER_SEC / (double)span };
+		struct moment moment = { slice->start, slice->end,
+					 (double)amount * NSEC_PER_SEC /
+						 (double)MAX(span, slice_span(slice)) };
 
 		note_events(timeline->heard, slice);
 		if (!link->prev)

@@ -112,7 +112,8 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 	static const struct source_frame unknown = {};
 	const GArray *source = naming_source(code->module, code->offset);
 	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
-	size_t inlined = source && atlas->settings->inline_frames ? source->len - 1 : 0;
+	bool shows_inlined = atlas->settings->inline_frames || naming_is_resolved(code->module);
+	size_t inlined = source && shows_inlined ? source->len - 1 : 0;
 	struct place *place;
 
 	if (!source)
@@ -144,7 +145,8 @@ static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
 		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
 	};
 
-	if (!atlas->settings->source)
+	if (!atlas->settings->source &&
+	    !(naming_is_resolved(frame->module) && naming_source(frame->module, frame->offset)))
 		return intern_place(atlas, function)->index;
 	return intern_with_source(atlas, function, frame)->index;
 }

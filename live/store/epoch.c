@@ -29,6 +29,7 @@ void epoch_unref(struct epoch *epoch)
 		g_free(epoch->tasks[i].comm);
 		g_free(epoch->tasks[i].cgroup);
 		g_free(epoch->tasks[i].process_comm);
+		g_free(epoch->tasks[i].host);
 		life_unref(epoch->tasks[i].life);
 	}
 	for (uint32_t i = 0; i < epoch->fill.details; i++)

@@ -35,6 +35,7 @@ struct task {
 	char *cgroup;	    /* NULL unless a sort key needs it */
 	char *process_comm; /* NULL if it is `comm` */
 	struct life *life;  /* NULL for the idle task and for one that was reaped */
+	char *host;	    /* NULL unless the inputs are of several */
 };
 
 static inline const char *task_process_comm(const struct task *task)

@@ -2,6 +2,9 @@
 
 #include "live/topic/topics.h"
 
+/* With fewer steps than this, a coarser grain would no longer make a timeline. */
+#define STEPS_MIN 4
+
 struct history *history_new(const struct settings *settings)
 {
 	struct history *history = g_new0(struct history, 1);
@@ -65,6 +68,7 @@ static void drop_oldest(struct history *history)
 {
 	struct slice *slice = g_queue_pop_head(&history->slices);
 
+	history->shortened = true;
 	if (slice->log)
 		history->untraced += slice_count_untraced(slice);
 	release(history, slice);
@@ -105,6 +109,63 @@ static bool is_too_large(const struct history *history)
 		allowed += legend_bytes(
 			history_legend(history, g_array_index(tallies, struct tally, i).epoch));
 	return history->bytes > allowed;
+}
+
+static uint64_t step_of(const struct history *history, const GList *link)
+{
+	return (((const struct slice *)link->data)->end - 1 - history->origin) / history->grain;
+}
+
+/* Sums up the slices of the step that ends with `last`, and returns the link before them. */
+static GList *join_step(struct history *history, GList *last)
+{
+	GList *first = last, *end = last->next;
+	struct slice *sum;
+
+	while (first->prev && step_of(history, first->prev) == step_of(history, last))
+		first = first->prev;
+	if (first == last)
+		return first->prev;
+	sum = slice_sum(first, end);
+	admit(history, sum);
+	g_queue_insert_before(&history->slices, first, sum);
+	first = first->prev;
+	while (first->next != end) {
+		release(history, first->next->data);
+		slice_free(first->next->data);
+		g_queue_delete_link(&history->slices, first->next);
+	}
+	return first->prev;
+}
+
+static void coarsen(struct history *history)
+{
+	/* Each is a multiple of the one before. */
+	static const unsigned int grains[] = { 2, 10, 30, 60, 120, 600, 1800, 3600, 21600, 86400 };
+	GList *newest = history->slices.tail;
+	uint64_t held = ((struct slice *)newest->data)->end -
+			((struct slice *)history->slices.head->data)->start;
+
+	if (history->grain <= NSEC_PER_SEC && !is_too_large(history))
+		return;
+	if (newest->prev && step_of(history, newest->prev) != step_of(history, newest))
+		join_step(history, newest->prev);
+	if (is_too_large(history))
+		join_step(history, newest);
+	for (size_t i = 0; i < G_N_ELEMENTS(grains) && is_too_large(history); i++) {
+		if (grains[i] * NSEC_PER_SEC <= history->grain ||
+		    grains[i] * NSEC_PER_SEC > held / STEPS_MIN)
+			continue;
+		history->grain = grains[i] * NSEC_PER_SEC;
+		for (GList *link = history->slices.tail; link;)
+			link = join_step(history, link);
+	}
+}
+
+void history_settle(struct history *history)
+{
+	if (history->grain > NSEC_PER_SEC)
+		join_step(history, history->slices.tail);
 }
 
 static void shorten(struct history *history, bool new_epoch)
@@ -152,6 +213,8 @@ void history_add(struct history *history, struct slice *slice)
 	admit(history, slice);
 	if (slice->log)
 		slice_sort_log(slice);
+	if (history->grain)
+		coarsen(history);
 	if (!history->settings->output.batch || (slice->log && !history->settings->input))
 		shorten(history, g_hash_table_size(history->legends) > legends);
 	else if (!history->settings->input)

@@ -17,6 +17,12 @@ struct history {
 	uint64_t bytes;	   /* of slices and epochs */
 	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */
 	unsigned int account_gaps; /* why no slice has accounts */
+	bool shortened;		   /* a slice has been dropped */
+	const char *host;	   /* of tasks that have none of their own */
+
+	/* With a grain, a full history sums up its slices in ever longer steps from `origin`. */
+	uint64_t grain;
+	uint64_t origin;
 
 	/* As of the last history_request_sources(), for whoever else needs a file read. */
 	struct loaders *loaders;
@@ -26,8 +32,11 @@ struct history {
 struct history *history_new(const struct settings *settings);
 void history_free(struct history *history);
 
-/* Takes over the slice. Past --history, the oldest samples go. */
+/* Takes over the slice. Past --history, the grain grows, or else the oldest samples go. */
 void history_add(struct history *history, struct slice *slice);
+
+/* After the last slice, brings the last step to the grain of the others. */
+void history_settle(struct history *history);
 
 /* Takes over the page, for the slice that it is of. */
 void history_add_accounts(struct history *history, struct account_page *page);

@@ -165,6 +165,7 @@ uint32_t interner_add_task(struct interner *interner, const struct task *task)
 		.comm = g_strdup(task->comm),
 		.process_comm = g_strdup(task->process_comm),
 		.life = life_ref(task->life),
+		.host = g_strdup(task->host),
 	};
 	return epoch->fill.tasks++;
 }

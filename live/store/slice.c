@@ -10,6 +10,18 @@ static void tally_clear(void *data)
 	g_free(tally->entries);
 }
 
+struct slice *slice_new(uint64_t start, uint64_t end)
+{
+	struct slice *slice = g_new0(struct slice, 1);
+
+	slice->start = start;
+	slice->end = end;
+	slice->events = g_array_new(false, true, sizeof(struct event_counts));
+	slice->tallies = g_array_new(false, false, sizeof(struct tally));
+	g_array_set_clear_func(slice->tallies, tally_clear);
+	return slice;
+}
+
 void slice_free(struct slice *slice)
 {
 	if (!slice)
@@ -130,12 +142,7 @@ void slice_draft_free(struct slice_draft *draft)
 
 void slice_draft_begin(struct slice_draft *draft, uint64_t start, uint64_t end)
 {
-	draft->slice = g_new0(struct slice, 1);
-	draft->slice->start = start;
-	draft->slice->end = end;
-	draft->slice->events = g_array_new(false, true, sizeof(struct event_counts));
-	draft->slice->tallies = g_array_new(false, false, sizeof(struct tally));
-	g_array_set_clear_func(draft->slice->tallies, tally_clear);
+	draft->slice = slice_new(start, end);
 }
 
 static void close_tally(struct slice_draft *draft)

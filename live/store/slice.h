@@ -1,6 +1,6 @@
 /*
- * A slice is the exact sum of the samples in a stretch of time, a second at most. The collector
- * fills a draft and seals it; the sealed slice is the display's.
+ * A slice is the exact sum of the samples in a stretch of time, a second at most unless it is of
+ * an archive. The collector fills a draft and seals it; the sealed slice is the display's.
  */
 #pragma once
 
@@ -61,6 +61,7 @@ struct event_counts {
 struct slice {
 	uint64_t start;
 	uint64_t end;
+	int64_t surplus;	       /* of its span over end - start; only an archive has any */
 	int64_t wall_time;	       /* at its end */
 	GArray *events;		       /* struct event_counts, up to the last event that has any */
 	struct event_counts unclaimed; /* losses that may have been of any event */
@@ -74,7 +75,26 @@ struct slice {
 	uint32_t traced;	       /* how many of them have been printed */
 };
 
+struct slice *slice_new(uint64_t start, uint64_t end);
 void slice_free(struct slice *slice);
+
+/* The time that its samples were taken in; 0 if that is not known. */
+static inline uint64_t slice_span(const struct slice *slice)
+{
+	return slice->end - slice->start + slice->surplus;
+}
+
+static inline void slice_set_span(struct slice *slice, uint64_t span)
+{
+	slice->surplus = (int64_t)(span - (slice->end - slice->start));
+}
+
+/* Adds a tally like `model` with the entries, those that agree joined. It empties `entries`. */
+void slice_add_tally(struct slice *slice, const struct tally *model, GArray *entries,
+		     struct index_map *scratch);
+
+/* One slice for those in a list from `first` to before `end`, which have no accounts or logs. */
+struct slice *slice_sum(const GList *first, const GList *end);
 
 /* For the collector to add to. `event` may be EVENT_ANY. */
 static inline struct event_counts *slice_counts(struct slice *slice, uint16_t event)

@@ -63,7 +63,8 @@ struct topic_class {
 	/* From now on, details must keep what the key needs. May be NULL. */
 	void (*keep)(void *state, const char *key);
 
-	/* An interned GRefString for the caller to release. The key is one of keys(). */
+	/* An interned GRefString for the caller to release, or NULL for none. The key is one of
+	 * keys(). */
 	char *(*value)(void *state, const struct detail *detail, const char *key,
 		       struct atlas *atlas);
 };

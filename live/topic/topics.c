@@ -16,6 +16,7 @@ extern const struct topic_class tracepoint_topic;
 extern const struct topic_class branches_topic;
 extern const struct topic_class memory_topic;
 extern const struct topic_class waits_topic;
+extern const struct topic_class labels_topic;
 
 static const struct topic_class *const classes[] = {
 	[TOPIC_TRACEPOINT] = &tracepoint_topic,
@@ -110,17 +111,20 @@ static bool open_all(struct topics *topics, const struct sampled_event *events, 
 
 	for (; topics->count < count; topics->count++) {
 		const struct sampled_event *event = &events[topics->count];
-		struct topic topic = { classes[event->topic], NULL, .kind = event->topic };
+		struct topic topic = { event->labels ? &labels_topic : classes[event->topic], NULL,
+				       .kind = event->topic };
 
 		if (topic.class &&
 		    !(topic.state = topic.class->open(event, settings,
 						      &topics->shared[event->topic], error)))
 			return false;
-		topic.parts = (struct event_parts){ topics->count, topics->count,
-						    event->topic == TOPIC_WAITS };
-		if (event->is_sum)
-			topic.parts =
-				(struct event_parts){ event->parts[0], event->parts[1], true };
+		topic.parts = (struct event_parts){
+			.first = event->is_sum ? event->parts[0] : topics->count,
+			.second = event->is_sum ? event->parts[1] : topics->count,
+			.has_waits = event->is_sum || event->topic == TOPIC_WAITS,
+			.resolved = event->labels,
+			.unsampled = event->unit,
+		};
 		topic.event_name = g_strdup(event->name);
 		topics->has_waits |= topic.parts.has_waits;
 		topics->of[topics->count] = topic;
@@ -170,7 +174,8 @@ void topics_take(const struct topics *topics, const struct occasion *occasion)
 
 struct event_parts topics_parts(const struct topics *topics, unsigned int event)
 {
-	return topics ? topics->of[event].parts : (struct event_parts){ event, event, false };
+	return topics ? topics->of[event].parts
+		      : (struct event_parts){ .first = event, .second = event };
 }
 
 bool topics_samples_idle_loop(const struct topics *topics, unsigned int event)
@@ -197,10 +202,9 @@ char *topics_value(const struct topics *topics, const struct detail *detail, con
 	const struct topic *topic = topics ? &topics->of[detail->event] : NULL;
 	bool running =
 		topic && topics->has_waits && (!strcmp(key, "state") || !strcmp(key, "wait"));
+	char *value = NULL;
 
-	if (!topic || !topic->class)
-		return g_ref_string_new_intern(running ? "running" : NAME_NO_VALUE);
-	key = find_key(topics, detail->event, key);
-	return key ? topic->class->value(topic->state, detail, key, atlas)
-		   : g_ref_string_new_intern(NAME_NO_VALUE);
+	if (topic && topic->class && (key = find_key(topics, detail->event, key)))
+		value = topic->class->value(topic->state, detail, key, atlas);
+	return value ?: g_ref_string_new_intern(running ? "running" : NAME_NO_VALUE);
 }

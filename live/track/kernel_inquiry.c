@@ -54,7 +54,12 @@ static void release(struct module *module)
 	g_free(inquiry);
 }
 
-static const struct namer namer = { refresh, pending, look_up, release };
+static const struct namer namer = {
+	.refresh = refresh,
+	.pending = pending,
+	.look_up = look_up,
+	.release = release,
+};
 
 static void run(struct job *job)
 {

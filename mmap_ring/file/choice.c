@@ -45,9 +45,9 @@ static void settle_name(struct recorded_event *event)
 			      : g_strdup_printf("%u:0x%llx", event->attr.type, event->attr.config);
 }
 
-static bool goes_by(const struct recorded_event *event, const char *name)
+bool choice_goes_by(const char *event, const char *name)
 {
-	return g_str_has_prefix(event->name, name) && strchr(":", event->name[strlen(name)]);
+	return g_str_has_prefix(event, name) && strchr(":", event[strlen(name)]);
 }
 
 static bool takes_samples(const struct recorded_event *event)
@@ -78,7 +78,7 @@ static bool choose_named(GPtrArray *chosen, const GPtrArray *offered, const char
 	for (size_t i = 0; i < offered->len; i++) {
 		struct recorded_event *event = offered->pdata[i];
 
-		if (goes_by(event, name)) {
+		if (choice_goes_by(event->name, name)) {
 			choose(chosen, event);
 			return true;
 		}
@@ -91,7 +91,7 @@ static bool choose_named(GPtrArray *chosen, const GPtrArray *offered, const char
 }
 
 /* Commas between a PMU's slashes part its terms. The one slash of a breakpoint has no twin. */
-static size_t first_name_length(const char *list)
+size_t choice_name_length(const char *list)
 {
 	size_t length = strcspn(list, ",/");
 	const char *closing = list[length] == '/' ? strchr(list + length + 1, '/') : NULL;
@@ -123,7 +123,7 @@ static bool pick(struct header *header, const char *list, GPtrArray *chosen, GEr
 		g_message("the recording has %s; showing the first, and -e chooses another",
 			  names->str);
 	while (list) {
-		size_t length = first_name_length(list);
+		size_t length = choice_name_length(list);
 		g_autofree char *name = g_strndup(list, length);
 
 		if (!choose_named(chosen, offered, name))

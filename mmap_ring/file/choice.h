@@ -10,3 +10,9 @@
  */
 bool choice_make(struct header *header, const struct event_settings *wanted, GArray *shown,
 		 struct recording_info *info, GError **error);
+
+/* How much of a list for -e is its first name. */
+size_t choice_name_length(const char *list);
+
+/* Whether that is the event's name, with or without its modifiers. */
+bool choice_goes_by(const char *event, const char *name);

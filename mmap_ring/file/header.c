@@ -271,11 +271,11 @@ static ssize_t read_fully(int fd, void *buffer, size_t size)
 	return got < 0 ? got : (ssize_t)filled;
 }
 
-bool header_read(struct header *header, int fd, GError **error)
+bool header_read(struct header *header, int fd, const uint8_t *magic, GError **error)
 {
 	struct opening opening = {};
 	struct stat status = {};
-	ssize_t got = read_fully(fd, &opening, sizeof(opening));
+	ssize_t got = read_fully(fd, &opening.size, sizeof(opening.size));
 
 	if (got < 0)
 		refuse(error, g_strerror(errno));
@@ -289,12 +289,10 @@ bool header_read(struct header *header, int fd, GError **error)
 		.formats = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.anchor_wall_time = status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec,
 	};
-	if (got <= 0)
-		return got < 0 ? false : refuse(error, "it is empty");
-	if (!memcmp(opening.magic, "2ELIFREP", sizeof(opening.magic)))
+	if (got < 0)
+		return false;
+	if (memcmp(magic, "PERFILE2", sizeof(opening.magic)))
 		return refuse(error, "it is from a big-endian machine");
-	if (memcmp(opening.magic, "PERFILE2", sizeof(opening.magic)))
-		return refuse(error, "it is not a recording by perf record");
 	return header->piped || read_file_form(header, fd, error);
 }
 

@@ -44,7 +44,7 @@ struct header {
 };
 
 /* Leaves the descriptor at the first record. Clear the header after a failure too. */
-bool header_read(struct header *header, int fd, GError **error);
+bool header_read(struct header *header, int fd, const uint8_t *magic, GError **error);
 void header_clear(struct header *header);
 
 /* Takes in a record of the pipe form that belongs to the header, and ignores any other. */

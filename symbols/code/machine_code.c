@@ -71,6 +71,9 @@ bool machine_code_find(struct frame frame, struct code_range *function, uint64_t
 {
 	struct module *asked = frame.module;
 
+	if (naming_is_resolved(asked))
+		return machine_code_fail(error, "this input has names but no code: annotate a live "
+						"run or perf.data, or sort by srcline");
 	if (asked->kind == MODULE_JIT)
 		return find_generated(frame, function, address, error);
 	if (asked->stands_for)

@@ -92,7 +92,12 @@ static void page_release(struct module *module)
 	g_free(page);
 }
 
-static const struct namer page_namer = { page_refresh, page_pending, page_look_up, page_release };
+static const struct namer page_namer = {
+	.refresh = page_refresh,
+	.pending = page_pending,
+	.look_up = page_look_up,
+	.release = page_release,
+};
 
 static unsigned int body_hash(const void *body)
 {

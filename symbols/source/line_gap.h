@@ -11,5 +11,6 @@ enum line_gap {
 	LINE_BAD_DWARF,
 	LINE_KERNEL,
 	LINE_GENERATED,
+	LINE_NOT_GIVEN, /* by an input that has its names in it */
 	LINE_GAP_COUNT,
 };

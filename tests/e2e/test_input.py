@@ -179,7 +179,7 @@ def test_a_cut_file_gives_what_is_whole(ktop, workloads, record, flags):
 
 @pytest.mark.parametrize("content, cause", [
     (b"", "it is empty"),
-    (b"a;b 1\n" * 10, "not a recording by perf record"),
+    (b"a;b\n" * 10, "not perf.data or pprof"),
     (b"2ELIFREP" + bytes(96), "big-endian"),
     (b"PERFILE2" + struct.pack("Q", 104), "header is cut off"),
 ])

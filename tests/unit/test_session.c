@@ -155,6 +155,7 @@ static void regroup_and_check(struct session *session)
 		[SORT_CPU] = "^\\d+$",
 		[SORT_CGROUP] = "^/",
 		[SORT_CONTAINER] = ".",
+		[SORT_HOST] = ".",
 		[SORT_DSO] = "^test_session$",
 		[SORT_SYMBOL] = "^spin",
 		[SORT_SRCLINE] = "^test_session.c:\\d+$",

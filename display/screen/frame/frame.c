@@ -14,6 +14,7 @@
 #define VIEW_HEIGHT_MIN 3
 #define TIMELINE_HEIGHT_MIN 9
 #define STATE_WIDTH 18 /* of "recorded, 3600.0 s" */
+#define SECONDS_SHOWN_MAX 9999
 
 static const char *const method_names[] = {
 	[STACKS_FP] = "fp",
@@ -44,13 +45,13 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	}
 	if (info->dump_size)
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "dwarf,%u", info->dump_size);
-	else if (info->stacks)
+	else if (info->stacks && !info->foreign)
 		strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "%s",
 			  method_names[scene->settings->stacks.method]);
 
 	strip.at_right = true;
-	if (totals->span) {
-		if (!scene->settings->input)
+	if (totals->span && !info->foreign) {
+		if (figures_know_busy(info))
 			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "busy %.0f%% of %u CPU%s",
 				  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
 		add_loss(&strip, "lost", totals->lost);
@@ -62,10 +63,20 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 	strip_finish(&strip, scene->mouse, grid, y);
 }
 
-static void add_clock(struct strip *strip, const char *words, int64_t wall_time)
+static bool is_today(GDateTime *time)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+
+	return g_date_time_get_year(time) == g_date_time_get_year(now) &&
+	       g_date_time_get_day_of_year(time) == g_date_time_get_day_of_year(now);
+}
+
+static void add_clock(struct strip *strip, const struct scene *scene, const char *words,
+		      int64_t wall_time)
 {
 	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
-	g_autofree char *text = time ? g_date_time_format(time, "%T") : NULL;
+	bool dated = time && scene->settings->input && !is_today(time);
+	g_autofree char *text = time ? g_date_time_format(time, dated ? "%F %T" : "%T") : NULL;
 
 	if (text)
 		strip_add(strip, NEED_MEDIUM, STYLE_WARNING, "%s %s", words, text);
@@ -82,8 +93,18 @@ static const char *state_of(const struct scene *scene)
 
 static void add_state(struct strip *strip, const struct scene *scene)
 {
-	strip_add(strip, NEED_HIGH, scene->frozen ? STYLE_WARNING : STYLE_PLAIN, "%s, %.1f s",
-		  state_of(scene), (double)scene->table->totals.span / NSEC_PER_SEC);
+	const struct session_info *info = scene->info;
+	double seconds = (double)scene->table->totals.span / NSEC_PER_SEC;
+	enum style style = scene->frozen ? STYLE_WARNING : STYLE_PLAIN;
+
+	if (info->resolved && !scene->target_ended)
+		strip_add(strip, NEED_HIGH, STYLE_WARNING, "reading, %u%%", info->percent_read);
+	else if (info->untimed)
+		strip_add(strip, NEED_HIGH, style, "%s", state_of(scene));
+	else if (seconds >= SECONDS_SHOWN_MAX)
+		strip_add(strip, NEED_HIGH, style, "%s, %.1f h", state_of(scene), seconds / 3600);
+	else
+		strip_add(strip, NEED_HIGH, style, "%s, %.1f s", state_of(scene), seconds);
 	strip_bind(strip, 'f');
 }
 
@@ -129,7 +150,7 @@ static void add_baseline(struct strip *strip, const struct scene *scene)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "against %s%s", name,
 			  baseline_measure(scene) == MEASURE_SHARE ? " by share" : "");
 	else if (scene->baseline.table)
-		add_clock(strip, "against", scene->baseline.table->totals.wall_time);
+		add_clock(strip, scene, "against", scene->baseline.table->totals.wall_time);
 }
 
 static void add_filters(struct strip *strip, const struct scene *scene)
@@ -160,7 +181,7 @@ static struct strip make_question(const struct scene *scene, bool with_state, bo
 	strip.at_right = true;
 	if (scene->names_pending)
 		strip_add(&strip, NEED_MEDIUM, STYLE_FAINT, "loading names");
-	if (scene->settings->stacks.enabled && totals->samples)
+	if (scene->settings->stacks.enabled && figures_know_stack_ends(scene->info, totals))
 		strip_add(&strip, NEED_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
 			  figures_complete_stacks(totals));
 	if (totals->thinned)
@@ -170,8 +191,8 @@ static struct strip make_question(const struct scene *scene, bool with_state, bo
 			  figures_percent(totals->partial, totals->weight));
 	strip_add(&strip, NEED_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
 		  totals->samples == 1 ? "" : "s");
-	if (scene->frozen && totals->span)
-		add_clock(&strip, "up to", totals->wall_time);
+	if ((scene->frozen || scene->info->resolved) && totals->wall_time)
+		add_clock(&strip, scene, "up to", totals->wall_time);
 	if (with_state)
 		add_state(&strip, scene);
 	return strip;
@@ -249,6 +270,25 @@ static int draw_gap(const struct scene *scene, struct grid *grid, int y)
 	return 1;
 }
 
+static void note_input(const struct scene *scene, GPtrArray *lines, int width)
+{
+	const struct timeline *timeline = scene->timeline;
+	unsigned int skipped = scene->info->skipped_files;
+	g_autofree char *coarse =
+		g_strdup_printf("In steps of %" PRIu64
+				" s, to fit --history. Narrow --since and --until for seconds.",
+				timeline->grain / NSEC_PER_SEC);
+	g_autofree char *damage = g_strdup_printf("Skipped %u file%s; ktop says why when it ends.",
+						  skipped, skipped == 1 ? "" : "s");
+
+	if (timeline->shortened && timeline->from > scene->query.from)
+		wrap_text(lines, width, "The recording's start does not fit in --history.");
+	if (timeline->grain > NSEC_PER_SEC)
+		wrap_text(lines, width, coarse);
+	if (skipped)
+		wrap_text(lines, width, damage);
+}
+
 /* Returns how many lines it took, of `room`, above line `end`. */
 static int draw_notes(const struct scene *scene, struct grid *grid, int end, int room)
 {
@@ -264,9 +304,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 		wrap_text(lines, grid->width,
 			  scene->settings->target.command ? "The command has ended."
 							  : "The target has ended.");
-	if (scene->settings->input && scene->timeline &&
-	    scene->timeline->from > MAX(scene->query.from, info->start))
-		wrap_text(lines, grid->width, "The recording's start does not fit in --history.");
+	if (scene->settings->input && scene->timeline)
+		note_input(scene, lines, grid->width);
 	if (info->shortfall)
 		wrap_text(lines, grid->width, info->shortfall);
 	if (info->command_log) {
@@ -291,7 +330,7 @@ struct area frame_draw(const struct scene *scene, struct grid *grid)
 		draw_prompt(scene, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)
 		draw_machine(scene, grid, top++);
-	timed = end - top > TIMELINE_HEIGHT_MIN && scene->timeline;
+	timed = end - top > TIMELINE_HEIGHT_MIN && scene->timeline && !scene->info->untimed;
 	if (timed)
 		draw_time(scene, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN)

@@ -24,11 +24,10 @@ static bool holds(const struct query *query, const struct moment *moment)
 	return moment->end > query->from && moment->end <= query->to;
 }
 
-static void add_moment(const struct scene *scene, struct bar *bar, uint64_t start,
-		       const struct moment *moment)
+static void add_moment(const struct scene *scene, struct bar *bar, const struct moment *moment)
 {
 	if (!bar->stretch.to)
-		*bar = (struct bar){ .stretch.from = start, .style = STYLE_FAINT };
+		*bar = (struct bar){ .stretch.from = moment->start, .style = STYLE_FAINT };
 	bar->stretch.to = moment->end;
 	if (moment->load >= bar->load) {
 		bar->load = moment->load;
@@ -46,17 +45,19 @@ static struct bar *make_bars(const struct scene *scene, int width)
 {
 	const struct timeline *timeline = scene->timeline;
 	uint64_t seconds = (timeline->to - timeline->from) / NSEC_PER_SEC / MAX(width - 1, 1) + 1;
-	uint64_t each = seconds * NSEC_PER_SEC, start = timeline->from;
+	uint64_t each = seconds * NSEC_PER_SEC;
 	uint64_t last = (timeline->to - scene->info->start - 1) / each;
 	struct bar *bars = g_new0(struct bar, width);
 
 	for (size_t i = 0; i < timeline->moments->len; i++) {
 		const struct moment *moment = &g_array_index(timeline->moments, struct moment, i);
 		uint64_t back = last - (moment->end - scene->info->start - 1) / each;
+		/* One that is longer than a second is in every column that it touches. */
+		uint64_t first_second = MIN(moment->start + NSEC_PER_SEC, moment->end);
+		uint64_t furthest = last - (first_second - scene->info->start - 1) / each;
 
-		if (back < (uint64_t)width)
-			add_moment(scene, &bars[width - 1 - back], start, moment);
-		start = moment->end;
+		for (; back <= furthest && back < (uint64_t)width; back++)
+			add_moment(scene, &bars[width - 1 - back], moment);
 	}
 	return bars;
 }

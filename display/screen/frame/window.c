@@ -4,13 +4,36 @@ static const unsigned int lengths[] = {
 	1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400
 };
 
+/* 0 unless the history is summed up in steps. */
+static uint64_t grain_of(const struct scene *scene)
+{
+	return scene->timeline && scene->timeline->grain > NSEC_PER_SEC ? scene->timeline->grain
+									: 0;
+}
+
+static uint64_t in_whole_steps(const struct scene *scene, uint64_t length)
+{
+	uint64_t grain = grain_of(scene);
+
+	return grain ? (length + grain - 1) / grain * grain : length;
+}
+
+static uint64_t end_of_step(const struct scene *scene, uint64_t time)
+{
+	return scene->info->start + in_whole_steps(scene, time - scene->info->start);
+}
+
 void window_place(struct scene *scene)
 {
 	struct query *query = &scene->query;
+	uint64_t end;
 
 	if (!scene->frozen)
 		query->to = scene->newest;
-	query->from = query->to - MIN(query->to, scene->window);
+	end = end_of_step(scene, query->to);
+	if (grain_of(scene))
+		query->to = MIN(end, scene->newest);
+	query->from = end - MIN(end, in_whole_steps(scene, scene->window));
 	if (scene->view->needs_stacks)
 		*query = window_with_stacks(scene, *query);
 }
@@ -55,28 +78,48 @@ static void make_room(struct scene *scene)
 		scene->window = MIN(scene->window, NSEC_PER_SEC);
 }
 
+/* A window in which nothing was recorded goes on to the next moment. */
+static uint64_t past_gap(const struct scene *scene, uint64_t end, bool forward)
+{
+	const GArray *moments = scene->timeline->moments;
+	uint64_t before = 0;
+
+	for (size_t i = 0; scene->info->resolved && i < moments->len; i++) {
+		uint64_t next = g_array_index(moments, struct moment, i).end;
+
+		if (next > end && before + in_whole_steps(scene, scene->window) <= end)
+			return forward ? next : before;
+		if (next > end)
+			break;
+		before = next;
+	}
+	return end;
+}
+
 void window_move(struct scene *scene, int seconds)
 {
 	const GArray *moments = scene->timeline->moments;
 	uint64_t oldest =
 		moments->len ? g_array_index(moments, struct moment, 0).end : scene->newest;
-	int64_t wanted = (int64_t)scene->query.to + seconds * (int64_t)NSEC_PER_SEC;
+	int64_t wanted = (int64_t)end_of_step(scene, scene->query.to) +
+			 seconds * (int64_t)(grain_of(scene) ?: NSEC_PER_SEC);
 
 	make_room(scene);
-	end_at(scene, MAX(wanted, (int64_t)oldest));
+	end_at(scene, past_gap(scene, MAX(wanted, (int64_t)oldest), seconds > 0));
 }
 
 void window_resize(struct scene *scene, int step)
 {
 	/* A recording's window starts far longer than the recording. */
 	uint64_t held = scene->timeline->to - scene->timeline->from;
-	uint64_t now = step < 0 ? MIN(scene->window, held) : scene->window;
+	uint64_t now = step < 0 ? MIN(scene->window, held) : in_whole_steps(scene, scene->window);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
 		uint64_t length =
 			lengths[step > 0 ? i : G_N_ELEMENTS(lengths) - 1 - i] * NSEC_PER_SEC;
 
-		if (step > 0 ? length > now : length < now) {
+		if (length == in_whole_steps(scene, length) &&
+		    (step > 0 ? length > now : length < now)) {
 			scene->window = length;
 			break;
 		}

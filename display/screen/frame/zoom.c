@@ -3,8 +3,8 @@
 #include <string.h>
 
 /* The narrowest first. */
-static const enum sort_key task_keys[] = { SORT_TID,	SORT_PID,	SORT_COMM,
-					   SORT_CGROUP, SORT_CONTAINER, SORT_CPU };
+static const enum sort_key task_keys[] = { SORT_TID,	   SORT_PID, SORT_COMM, SORT_CGROUP,
+					   SORT_CONTAINER, SORT_CPU, SORT_HOST };
 
 static void drop(struct scene *scene, enum sort_key key)
 {
@@ -52,6 +52,10 @@ bool zoom_into_task(struct scene *scene, const struct row *row)
 {
 	enum sort_key key = task_key_of(row);
 
+	/* An id means something only on its host. */
+	if ((key == SORT_PID || key == SORT_TID) && scene->info->several_hosts &&
+	    row->values[SORT_HOST])
+		push(scene, SORT_HOST, row->values[SORT_HOST], label_task(row, SORT_HOST));
 	if (key != SORT_KEY_COUNT)
 		push(scene, key, row->values[key], label_task(row, key));
 	return key != SORT_KEY_COUNT;

@@ -95,9 +95,16 @@ static void choose_columns(struct layout *layout, const struct scene *scene)
 static uint64_t trend_step(const struct scene *scene)
 {
 	uint64_t slice = MIN(scene->settings->time.refresh, NSEC_PER_SEC);
-	uint64_t all = TREND_STEPS * slice;
+	uint64_t length = scene->table->totals.span, all;
 
-	return MAX((scene->table->totals.span + all - 1) / all, 1) * slice;
+	/* An archive may have gaps, and steps longer than a second. */
+	if (scene->info->resolved && scene->timeline) {
+		slice = scene->timeline->grain;
+		length = scene->query.to -
+			 CLAMP(scene->timeline->from, scene->query.from, scene->query.to);
+	}
+	all = TREND_STEPS * slice;
+	return MAX((length + all - 1) / all, 1) * slice;
 }
 
 /* A zoom into a small process leaves only small shares. */

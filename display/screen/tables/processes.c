@@ -20,6 +20,7 @@ enum field {
 	FIELD_SHARE,
 	FIELD_CPU,
 	FIELD_RATE,
+	FIELD_HOST,
 	FIELD_PID,
 	FIELD_TID,
 	FIELD_PROCESSES,
@@ -53,6 +54,7 @@ static const struct {
 	[FIELD_SHARE] = { "Share", SHEET_FIGURE, ALWAYS },
 	[FIELD_CPU] = { "CPU", SHEET_FIGURE, ALWAYS },
 	[FIELD_RATE] = { "Rate/s", SHEET_FIGURE, ALWAYS },
+	[FIELD_HOST] = { "Host", SHEET_NAME, ALWAYS, SORT_HOST },
 	[FIELD_PID] = { "PID", SHEET_NUMBER, AT(PROCESSES) | AT(THREADS), SORT_PID },
 	[FIELD_TID] = { "TID", SHEET_NUMBER, AT(THREADS), SORT_TID },
 	[FIELD_PROCESSES] = { "Procs", SHEET_FIGURE, AT(CGROUPS) },
@@ -110,6 +112,9 @@ static bool is_shown(const struct scene *scene, enum field field)
 
 	if (is_counter(field))
 		return counters_shown(view) & 1U << (field - FIELD_COUNTER);
+	if ((field == FIELD_HOST && !scene->info->several_hosts) ||
+	    (field == FIELD_RATE && scene->info->untimed))
+		return false;
 	if (view->set && (field == FIELD_CHANGE || field == FIELD_SHARE || field >= FIELD_PART))
 		return false;
 	return fields[field].levels & 1U << view->level &&
@@ -183,6 +188,7 @@ static struct row task_of(const struct row *row)
 {
 	struct row task = {};
 
+	task.values[SORT_HOST] = row->values[SORT_HOST];
 	task.values[SORT_PID] = row->values[SORT_PID];
 	task.values[SORT_TID] = row->values[SORT_TID];
 	task.values[SORT_CGROUP] = row->values[SORT_CGROUP];

@@ -1,0 +1,28 @@
+/*
+ * An archive is all the inputs that have their names in them: pprof files, folded stacks and
+ * recorded folders. It stands in for the pump as the replay does: it is the collector thread, waits
+ * for the display, and gives the same slices every time.
+ *
+ * Slices lie on the schedule's grid, with none where nothing was recorded. Each has the seconds
+ * of all hosts whose middles fall into it, and knows how much time those really took.
+ */
+#pragma once
+
+#include "live/archive/synopsis.h"
+#include "live/collect/feed.h"
+
+struct archive {
+	struct feed *feed;
+	struct trove trove;
+	struct synopsis synopsis;
+	struct schedule schedule;
+	atomic_uint percent_read;
+	atomic_uint skipped; /* files */
+};
+
+/* Takes over `first`, which is the first of the inputs. Main thread, as is the closing. */
+struct archive *archive_open(struct feed *feed, struct input *first, GError **error);
+void archive_close(struct archive *archive);
+
+/* Runs until the session is over. */
+void *archive_run(void *argument);

@@ -1,0 +1,128 @@
+/*
+ * A document is one pprof or folded file, parsed and checked: every index in it is in range, and
+ * no sum of its numbers overflows. It owns its texts, which are plain strings. One thread at a
+ * time.
+ */
+#pragma once
+
+#include "live/store/slice.h"
+#include "symbols/resolved.h"
+#include "symbols/unwind/unwind.h"
+
+#define DOCUMENT_BYTES_MAX (256 << 20) /* of a file, and again of what it inflates to */
+#define DOCUMENT_ITEMS_MAX (1 << 22)   /* samples, and again frames that differ */
+#define DOCUMENT_CALLS_MAX (1 << 26)   /* frames in all stacks */
+#define DOCUMENT_NAME_MAX 4096	       /* a longer one is cut, and ends in "..." */
+#define DOCUMENT_KEYS_MAX 64
+#define DOCUMENT_SAMPLES_MAX (UINT64_C(1) << 48) /* that the counts add up to */
+#define DOCUMENT_TIME_MAX (UINT64_C(1) << 62)
+
+/* For a pid, tid or CPU that the file does not tell. */
+#define DOCUMENT_UNKNOWN (-1)
+
+struct document_event {
+	struct sampled_event event; /* its `keys` are not set */
+	GPtrArray *keys;
+	bool has_cpu_time;
+};
+
+struct document_frame {
+	uint32_t object;
+	uint32_t first_line;
+	uint32_t line_count; /* 0 if it has no name */
+};
+
+struct document_sample {
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t cpu_time;
+	const char *comm;
+	const char *process; /* NULL if it is `comm` */
+	const char *cgroup;  /* or NULL */
+	const char *host;    /* NULL if it is the document's */
+	GBytes *labels;	     /* keys and values in turn, each with its NUL; or NULL */
+	uint32_t first_call; /* innermost */
+	uint32_t depth;	     /* at least 1 */
+	uint32_t stretch;
+	int32_t pid;
+	int32_t tid;
+	int16_t cpu;
+	uint16_t event;
+	uint8_t end; /* enum unwind_end */
+	uint8_t ticks;
+	uint8_t repose;
+};
+
+struct document_loss {
+	uint16_t event; /* may be EVENT_ANY */
+	uint64_t lost;
+	uint64_t throttled;
+	uint64_t thinned;
+};
+
+/* What the file knows of time: one for each second of a recording, else one in all. */
+struct stretch_of_time {
+	uint64_t end;	 /* nanoseconds since 1970; 0 if unknown */
+	uint64_t length; /* 0 if unknown; never above `end` unless that is unknown */
+	struct cpu_usage usage;
+	uint64_t lost_tracking;
+	uint64_t exits;
+	bool flat;
+	uint32_t first_loss;
+	uint32_t loss_count;
+	uint32_t first_sample;
+	uint32_t sample_count;
+};
+
+struct document {
+	bool own; /* ktop's pprof, which says how it was sampled */
+	const char *host;
+	unsigned int cpus;
+	bool cpu_wide;
+	bool has_cpus; /* some sample says where it ran */
+	bool stacks;
+	enum stack_method method;
+	uint32_t dump_size;
+
+	GArray *events;	   /* struct document_event, the default first */
+	GArray *objects;   /* struct resolved_object */
+	GArray *lines;	   /* struct source_frame; a frame's are innermost first */
+	GArray *frames;	   /* struct document_frame */
+	GArray *calls;	   /* uint32_t: indexes of frames */
+	GArray *samples;   /* struct document_sample, by stretch */
+	GArray *stretches; /* struct stretch_of_time; at least one */
+	GArray *losses;	   /* struct document_loss */
+
+	GStringChunk *texts;
+	GHashTable *label_sets;
+	uint64_t label_bytes;
+	uint64_t sample_sum;
+	uint64_t weight_sum;
+};
+
+/* Of any kind, gzipped or plain. An error says what is wrong, without the file's name. */
+struct document *document_parse(const uint8_t *bytes, size_t size, GError **error);
+
+/* Reads to the end. `bytes` has what was read before, and is used up. */
+struct document *document_read(int fd, GByteArray *bytes, GError **error);
+
+struct document *document_ref(struct document *document);
+void document_unref(struct document *document);
+
+/* The rest is for the parsers. */
+bool document_from_pprof(struct document *document, const uint8_t *bytes, size_t size,
+			 GError **error);
+bool document_from_folded(struct document *document, const char *text, size_t size, GError **error);
+
+/* Returns false. */
+bool document_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+const char *document_text(struct document *document, const char *bytes, size_t length);
+struct document_event *document_add_event(struct document *document, const char *name);
+
+/* These return its index. The frame's lines are the last `line_count` that were added. */
+uint32_t document_add_object(struct document *document, const struct resolved_object *object);
+uint32_t document_add_frame(struct document *document, uint32_t object, uint32_t line_count);
+
+bool document_add_sample(struct document *document, const struct document_sample *sample,
+			 GError **error);

@@ -1,0 +1,240 @@
+/* A profile's strings, mappings and locations, and the events of one that is not ktop's. */
+#include "live/archive/pprof_parse.h"
+#include "symbols/naming.h"
+
+#define UNPACKED_BYTES_MAX (1 << 30)
+#define BLOCK_BYTES (256 << 10)
+#define INLINED_MAX 1024
+
+/* protobuf-c makes many small allocations, up to a hundred bytes for each that it reads. */
+struct arena {
+	GPtrArray *blocks;
+	uint8_t *next;
+	size_t room;
+	size_t used;
+};
+
+static void *arena_take(void *context, size_t size)
+{
+	struct arena *arena = context;
+
+	size = MIN(size, UNPACKED_BYTES_MAX) / sizeof(uint64_t) * sizeof(uint64_t) +
+	       sizeof(uint64_t);
+	if (size > arena->room) {
+		arena->used += MAX(size, BLOCK_BYTES);
+		if (arena->used > UNPACKED_BYTES_MAX)
+			return NULL;
+		arena->room = MAX(size, BLOCK_BYTES);
+		arena->next = g_malloc(arena->room);
+		g_ptr_array_add(arena->blocks, arena->next);
+	}
+	arena->room -= size;
+	arena->next += size;
+	return arena->next - size;
+}
+
+static void arena_keep(void *context G_GNUC_UNUSED, void *pointer G_GNUC_UNUSED)
+{
+}
+
+const char *pprof_parse_text(struct pprof_parse *parse, int64_t index)
+{
+	const ProtobufCBinaryData *string;
+
+	if ((uint64_t)index >= parse->profile->n_strings) {
+		parse->damaged = true;
+		return "";
+	}
+	string = &parse->profile->strings[index];
+	if (!parse->texts[index])
+		parse->texts[index] =
+			document_text(parse->document, (const char *)string->data, string->len);
+	return parse->texts[index];
+}
+
+uint32_t pprof_parse_find(struct pprof_parse *parse, GHashTable *table, uint64_t id)
+{
+	uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(table, GSIZE_TO_POINTER(id)));
+
+	parse->damaged |= !found;
+	return found - !!found;
+}
+
+static void enter(struct pprof_parse *parse, GHashTable *table, uint64_t id, uint32_t index)
+{
+	parse->damaged |=
+		!g_hash_table_insert(table, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(index + 1));
+}
+
+bool pprof_parse_is_type(struct pprof_parse *parse, size_t column, const char *type,
+			 const char *unit)
+{
+	const Pprof__ValueType *is = column < parse->profile->n_sample_types
+					     ? parse->profile->sample_types[column]
+					     : NULL;
+
+	return is && (!type || !strcmp(pprof_parse_text(parse, is->type), type)) &&
+	       !strcmp(pprof_parse_text(parse, is->unit), unit);
+}
+
+static void add_objects(struct pprof_parse *parse)
+{
+	static const struct resolved_object none = { .kind = MODULE_FILE, .path = NAME_UNKNOWN };
+
+	enter(parse, parse->objects, 0, document_add_object(parse->document, &none));
+	parse->no_frame = document_add_frame(parse->document, 0, 0);
+	for (size_t i = 0; i < parse->profile->n_mappings; i++) {
+		const Pprof__Mapping *mapping = parse->profile->mappings[i];
+		const char *path = pprof_parse_text(parse, mapping->filename);
+		const struct resolved_object object = {
+			.kind = g_str_has_prefix(path, "[kernel") ? MODULE_KERNEL
+				: !strcmp(path, "[vdso]")	  ? MODULE_VDSO
+								  : MODULE_FILE,
+			.path = *path ? path : NAME_UNKNOWN,
+			.build_id = pprof_parse_text(parse, mapping->build_id),
+		};
+
+		enter(parse, parse->objects, mapping->id,
+		      document_add_object(parse->document, &object));
+	}
+}
+
+static void add_line(struct pprof_parse *parse, GHashTable *functions, const Pprof__Line *line)
+{
+	uint32_t index = pprof_parse_find(parse, functions, line->function_id);
+	struct source_frame frame = { .name = NAME_UNKNOWN, .line = CLAMP(line->line, 0, INT_MAX) };
+
+	if (!parse->damaged) {
+		const Pprof__Function *function = parse->profile->functions[index];
+		const char *name = pprof_parse_text(parse, function->name ?: function->system_name);
+		const char *file = pprof_parse_text(parse, function->filename);
+
+		frame.name = *name ? name : NAME_UNKNOWN;
+		frame.file = *file ? file : NULL;
+	}
+	g_array_append_val(parse->document->lines, frame);
+}
+
+static bool add_frames(struct pprof_parse *parse, GError **error)
+{
+	g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+	const Pprof__Profile *profile = parse->profile;
+
+	for (size_t i = 0; i < profile->n_functions; i++)
+		enter(parse, functions, profile->functions[i]->id, i);
+	for (size_t i = 0; i < profile->n_locations; i++) {
+		const Pprof__Location *location = profile->locations[i];
+		uint32_t object = pprof_parse_find(parse, parse->objects, location->mapping_id);
+
+		if (location->n_lines > INLINED_MAX)
+			return document_refuse(error, "a frame has over %d inlined functions",
+					       INLINED_MAX);
+		for (size_t line = 0; line < location->n_lines; line++)
+			add_line(parse, functions, location->lines[line]);
+		enter(parse, parse->frames, location->id,
+		      document_add_frame(parse->document, object, location->n_lines));
+	}
+	return true;
+}
+
+static bool is_cpu_time(struct pprof_parse *parse, size_t column)
+{
+	return pprof_parse_is_type(parse, column, "cpu", "nanoseconds") &&
+	       pprof_parse_is_type(parse, column - 1, "samples", "count");
+}
+
+static void add_foreign_event(struct pprof_parse *parse, size_t column)
+{
+	const Pprof__Profile *profile = parse->profile;
+	const Pprof__ValueType *type = profile->sample_types[column];
+	struct event_columns columns = { COLUMN_NONE, column };
+	struct document_event *added;
+
+	if (is_cpu_time(parse, column + 1))
+		return;
+	/* A type such as alloc_space follows the one that counts it. */
+	if (pprof_parse_is_type(parse, column, NULL, "count"))
+		columns.samples = column;
+	else if (pprof_parse_is_type(parse, column - 1, NULL, "count"))
+		columns.samples = column - 1;
+	g_array_append_val(parse->columns, columns);
+
+	added = document_add_event(parse->document, pprof_parse_text(parse, type->type));
+	added->has_cpu_time = pprof_parse_is_type(parse, column, "cpu", "nanoseconds");
+	added->event.weighs_time = added->event.generic = added->has_cpu_time;
+	if (added->has_cpu_time)
+		parse->cpu_column = column;
+	if (is_cpu_time(parse, column) && profile->period > 0)
+		added->event.frequency = (NSEC_PER_SEC + profile->period / 2) / profile->period;
+	if (!added->event.frequency)
+		added->event.unit = pprof_parse_text(parse, type->unit);
+}
+
+/* Unless one is named, the default type is the last. */
+static void describe_foreign(struct pprof_parse *parse)
+{
+	const Pprof__Profile *profile = parse->profile;
+	const char *wanted = pprof_parse_text(parse, profile->default_sample_type);
+	struct stretch_of_time stretch = { .length = CLAMP(profile->duration_nanos, 0,
+							   (int64_t)DOCUMENT_TIME_MAX / 2) };
+	size_t first = 0;
+
+	while (first < profile->n_sample_types - 1 &&
+	       strcmp(pprof_parse_text(parse, profile->sample_types[first]->type), wanted))
+		first++;
+	first += is_cpu_time(parse, first + 1);
+	add_foreign_event(parse, first);
+	for (size_t column = 0; column < profile->n_sample_types; column++)
+		if (column != first)
+			add_foreign_event(parse, column);
+	if (profile->time_nanos > 0 && profile->time_nanos < (int64_t)DOCUMENT_TIME_MAX / 2)
+		stretch.end = profile->time_nanos + stretch.length;
+	g_array_append_val(parse->document->stretches, stretch);
+}
+
+static bool convert(struct pprof_parse *parse, GError **error)
+{
+	if (parse->profile->n_sample_types > 2 * EVENTS_MAX + 1)
+		return document_refuse(error, "it has over %d events", EVENTS_MAX);
+	add_objects(parse);
+	if (!pprof_parse_comments(parse, error) || !add_frames(parse, error))
+		return false;
+	if (!parse->document->own)
+		describe_foreign(parse);
+	if (parse->document->events->len > EVENTS_MAX)
+		return document_refuse(error, "it has over %d events", EVENTS_MAX);
+	if (!parse->damaged && !pprof_parse_samples(parse, error))
+		return false;
+	return !parse->damaged || document_refuse(error, "it is a damaged profile");
+}
+
+static bool take_profile(struct document *document, const Pprof__Profile *profile, GError **error)
+{
+	g_autofree const char **texts = g_new0(const char *, profile->n_strings);
+	g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct event_columns));
+	g_autoptr(GHashTable) objects = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) stretches = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
+
+	return convert(&(struct pprof_parse){ document, profile, texts, columns, COLUMN_NONE,
+					      objects, frames, stretches, .keys = keys },
+		       error);
+}
+
+bool document_from_pprof(struct document *document, const uint8_t *bytes, size_t size,
+			 GError **error)
+{
+	g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(g_free);
+	struct arena arena = { .blocks = blocks };
+	const Pprof__Profile *profile = pprof__profile__unpack(
+		&(ProtobufCAllocator){ arena_take, arena_keep, &arena }, size, bytes);
+
+	if (arena.used > UNPACKED_BYTES_MAX)
+		return document_refuse(error, "it would take over %d MB to unpack",
+				       UNPACKED_BYTES_MAX >> 20);
+	if (!profile || !profile->n_sample_types || !profile->n_strings || profile->strings[0].len)
+		return document_refuse(
+			error, "it is not perf.data, pprof or folded stacks, or is damaged");
+	return take_profile(document, profile, error);
+}

@@ -1,0 +1,270 @@
+/* What ktop's own files say in their comments. */
+#include <inttypes.h>
+
+#include "live/archive/pprof_parse.h"
+#include "live/pprof/names.h"
+
+/* So that sums over any range of time fit. */
+#define COUNT_MAX (UINT64_C(1) << 44)
+
+#define STRETCHES_MAX (1 << 20)
+
+struct comment {
+	struct pprof_parse *parse;
+	const char *pairs; /* each with a space before it */
+};
+
+/* As it is spelled, up to the next space; "" if the key is not there. */
+static const char *value_of(const struct comment *comment, const char *key)
+{
+	size_t length = strlen(key);
+
+	for (const char *at = strchr(comment->pairs, ' '); at; at = strchr(at + 1, ' '))
+		if (!strncmp(at + 1, key, length) && at[length + 1] == '=')
+			return at + length + 2;
+	return "";
+}
+
+static uint64_t number_of(const struct comment *comment, const char *key, uint64_t max)
+{
+	char *end;
+	uint64_t number = g_ascii_strtoull(value_of(comment, key), &end, 10);
+
+	if (number <= max && (!*end || *end == ' '))
+		return number;
+	comment->parse->damaged = true;
+	return 0;
+}
+
+static bool flag_of(const struct comment *comment, const char *key)
+{
+	return number_of(comment, key, UINT64_MAX);
+}
+
+static const char *decode(struct pprof_parse *parse, const char *text, size_t length)
+{
+	g_autofree char *plain = g_uri_unescape_segment(text, text + length, NULL);
+
+	parse->damaged |= !plain;
+	return plain ? document_text(parse->document, plain, strlen(plain)) : "";
+}
+
+static const char *text_of(const struct comment *comment, const char *key)
+{
+	const char *value = value_of(comment, key);
+
+	return decode(comment->parse, value, strcspn(value, " "));
+}
+
+unsigned int pprof_parse_word(const char *const *words, unsigned int count, const char *word,
+			      unsigned int otherwise)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (!strcmp(words[i] ?: "", word))
+			return i;
+	return otherwise;
+}
+
+static void take_run(const struct comment *comment)
+{
+	static const char *const methods[] = {
+		[STACKS_FP] = "fp", [STACKS_DWARF] = "dwarf", [STACKS_LBR] = "lbr"
+	};
+	struct document *document = comment->parse->document;
+	const char *stacks = text_of(comment, "stacks"), *host = text_of(comment, "host");
+
+	if (*host)
+		document->host = host;
+	document->cpus = number_of(comment, "cpus", INT_MAX);
+	document->cpu_wide = flag_of(comment, "cpu_wide");
+	document->stacks = *stacks;
+	document->method = pprof_parse_word(methods, G_N_ELEMENTS(methods), stacks, STACKS_FP);
+	document->dump_size = number_of(comment, "dump_size", DUMP_SIZE_LIMIT);
+}
+
+static void take_keys(struct pprof_parse *parse, GPtrArray *keys, const char *list)
+{
+	for (size_t length; (length = strcspn(list, ", ")) && keys->len < DOCUMENT_KEYS_MAX;
+	     list += length + (list[length] == ',')) {
+		const char *key = decode(parse, list, length);
+
+		g_ptr_array_add(keys, (char *)key);
+		g_hash_table_insert(parse->keys, (char *)pprof_key_label(key), (char *)key);
+	}
+}
+
+static void take_event(const struct comment *comment)
+{
+	struct pprof_parse *parse = comment->parse;
+	size_t last = parse->profile->n_sample_types - 1;
+	struct event_columns columns = { number_of(comment, "samples", last),
+					 number_of(comment, "weight", last) };
+	struct document_event *added = document_add_event(parse->document, NULL);
+	const char *unit = text_of(comment, "unit");
+
+	g_array_append_val(parse->columns, columns);
+	added->event = (struct sampled_event){
+		.name = text_of(comment, "name"),
+		.weighs_time = flag_of(comment, "weighs_time"),
+		.generic = flag_of(comment, "generic"),
+		.from_wildcard = flag_of(comment, "from_wildcard"),
+		.frequency = number_of(comment, "frequency", NSEC_PER_SEC),
+		.period = number_of(comment, "period", UINT64_MAX),
+		.is_sum = flag_of(comment, "is_sum"),
+		.parts = { number_of(comment, "first", EVENTS_MAX),
+			   number_of(comment, "second", EVENTS_MAX) },
+		.unit = *unit ? unit : NULL,
+	};
+	if (flag_of(comment, "has_waits") && !added->event.is_sum)
+		added->event.topic = TOPIC_WAITS;
+	added->has_cpu_time =
+		!columns.samples && pprof_parse_is_type(parse, 1, "cpu", "nanoseconds");
+	if (added->has_cpu_time)
+		parse->cpu_column = 1;
+	take_keys(parse, added->keys, value_of(comment, "keys"));
+	parse->damaged |= parse->document->events->len > EVENTS_MAX;
+}
+
+static void take_mapping(const struct comment *comment)
+{
+	struct pprof_parse *parse = comment->parse;
+	uint32_t index =
+		pprof_parse_find(parse, parse->objects, number_of(comment, "id", UINT64_MAX));
+	struct resolved_object *object =
+		&g_array_index(parse->document->objects, struct resolved_object, index);
+	const char *dso = text_of(comment, "dso");
+
+	object->dso = *dso ? dso : NULL;
+	if (flag_of(comment, "kernel"))
+		object->kind = MODULE_KERNEL;
+	else if (flag_of(comment, "jit"))
+		object->kind = MODULE_JIT;
+	object->gap = pprof_parse_word(pprof_name_gaps, NAME_GAP_COUNT, text_of(comment, "gap"),
+				       NAME_NOT_GIVEN);
+	object->line_gap = pprof_parse_word(pprof_line_gaps, LINE_GAP_COUNT,
+					    text_of(comment, "line_gap"), LINE_NOT_GIVEN);
+}
+
+static void add_loss(const struct comment *comment, uint16_t event)
+{
+	struct document *document = comment->parse->document;
+	GArray *stretches = document->stretches;
+	struct document_loss loss = { event, number_of(comment, "lost", COUNT_MAX),
+				      number_of(comment, "throttled", COUNT_MAX),
+				      number_of(comment, "thinned", COUNT_MAX) };
+
+	if (!stretches->len) {
+		comment->parse->damaged = true;
+	} else if (loss.lost || loss.throttled || loss.thinned) {
+		g_array_append_val(document->losses, loss);
+		g_array_index(stretches, struct stretch_of_time, stretches->len - 1).loss_count++;
+	}
+}
+
+static void take_loss(const struct comment *comment)
+{
+	add_loss(comment, number_of(comment, "event", EVENTS_MAX));
+}
+
+static void take_slice(const struct comment *comment)
+{
+	struct pprof_parse *parse = comment->parse;
+	GArray *stretches = parse->document->stretches;
+	struct stretch_of_time stretch = {
+		.end = number_of(comment, "wall", DOCUMENT_TIME_MAX / NSEC_PER_USEC) *
+		       NSEC_PER_USEC,
+		.length = number_of(comment, "length", DOCUMENT_TIME_MAX),
+		.usage = { number_of(comment, "busy", COUNT_MAX),
+			   number_of(comment, "all", COUNT_MAX),
+			   number_of(comment, "own", DOCUMENT_TIME_MAX) },
+		.lost_tracking = number_of(comment, "lost_tracking", COUNT_MAX),
+		.exits = number_of(comment, "exits", COUNT_MAX),
+		.flat = flag_of(comment, "flat"),
+		.first_loss = parse->document->losses->len,
+	};
+
+	if (stretch.length > stretch.end)
+		stretch.end = 0;
+	g_array_append_val(stretches, stretch);
+	g_hash_table_insert(parse->stretches,
+			    GSIZE_TO_POINTER(number_of(comment, "time", INT64_MAX)),
+			    GUINT_TO_POINTER(stretches->len));
+	add_loss(comment, EVENT_ANY);
+	parse->damaged |= stretches->len > STRETCHES_MAX;
+}
+
+static const struct {
+	const char *word;
+	void (*take)(const struct comment *comment);
+} kinds[] = {
+	{ PPROF_COMMENT_SLICE, take_slice },
+	{ PPROF_COMMENT_LOSS, take_loss },
+	{ PPROF_COMMENT_MAPPING, take_mapping },
+	{ PPROF_COMMENT_EVENT, take_event },
+};
+
+/* Whether the comment of that index begins with the word. */
+static bool open_comment(struct comment *comment, size_t index, const char *word)
+{
+	const char *text =
+		pprof_parse_text(comment->parse, comment->parse->profile->comments[index]);
+
+	if (!g_str_has_prefix(text, word))
+		return false;
+	comment->pairs = text + strlen(word);
+	return !*comment->pairs || *comment->pairs == ' ';
+}
+
+static bool refers_to_events(const struct document *document)
+{
+	const struct document_event *events = (const void *)document->events->data;
+	size_t count = document->events->len;
+
+	for (size_t i = 0; i < document->losses->len; i++) {
+		uint16_t event = g_array_index(document->losses, struct document_loss, i).event;
+
+		if (event != EVENT_ANY && event >= count)
+			return false;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (events[i].event.parts[0] >= count || events[i].event.parts[1] >= count)
+			return false;
+	return count;
+}
+
+/* pprof's merge of several files has the comments of all, which no longer fit its samples. */
+static bool is_own(struct comment *comment)
+{
+	for (size_t i = 1; i < comment->parse->profile->n_comments; i++)
+		if (open_comment(comment, i, PPROF_COMMENT_RUN))
+			return false;
+	return comment->parse->profile->n_comments && open_comment(comment, 0, PPROF_COMMENT_RUN);
+}
+
+bool pprof_parse_comments(struct pprof_parse *parse, GError **error)
+{
+	struct document *document = parse->document;
+	struct comment comment = { .parse = parse };
+	uint64_t version;
+
+	document->own = is_own(&comment);
+	if (!document->own)
+		return true;
+	version = number_of(&comment, "version", UINT64_MAX);
+	if (version > PPROF_VERSION)
+		return document_refuse(error,
+				       "it is of version %" PRIu64
+				       ", and this ktop reads up to %d; "
+				       "use a later ktop",
+				       version, PPROF_VERSION);
+	take_run(&comment);
+	for (size_t i = 1; i < parse->profile->n_comments && !parse->damaged; i++)
+		for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
+			if (open_comment(&comment, i, kinds[kind].word))
+				kinds[kind].take(&comment);
+	/* A run that ended before its first slice. */
+	if (!document->stretches->len)
+		g_array_set_size(document->stretches, 1);
+	parse->damaged |= !refers_to_events(document);
+	return true;
+}

@@ -1,0 +1,260 @@
+/* A profile's samples, with their labels. */
+#include <inttypes.h>
+
+#include "live/archive/pprof_parse.h"
+#include "live/pprof/names.h"
+#include "live/topic/topic.h"
+#include "symbols/naming.h"
+
+enum role {
+	ROLE_COMM,
+	ROLE_CGROUP,
+	ROLE_HOST,
+	ROLE_PID,
+	ROLE_TID,
+	ROLE_CPU,
+
+	/* In a file that is not ktop's, these are labels like any other. */
+	ROLE_PROCESS,
+	ROLE_STACK,
+	ROLE_TIME,
+	ROLE_EVENT,
+	ROLE_TICKS,
+	ROLE_REPOSE,
+	ROLE_COUNT,
+};
+
+static const struct {
+	const char *label;
+	int64_t max; /* 0 for a text */
+} roles[ROLE_COUNT] = {
+	[ROLE_COMM] = { PPROF_LABEL_COMM },
+	[ROLE_CGROUP] = { PPROF_LABEL_CGROUP },
+	[ROLE_HOST] = { PPROF_LABEL_HOST },
+	[ROLE_PID] = { PPROF_LABEL_PID, INT32_MAX },
+	[ROLE_TID] = { PPROF_LABEL_TID, INT32_MAX },
+	[ROLE_CPU] = { PPROF_LABEL_CPU, INT16_MAX },
+	[ROLE_PROCESS] = { PPROF_LABEL_PROCESS },
+	[ROLE_STACK] = { PPROF_LABEL_STACK },
+	[ROLE_TIME] = { PPROF_LABEL_TIME, INT64_MAX },
+	[ROLE_EVENT] = { PPROF_LABEL_EVENT, EVENTS_MAX },
+	[ROLE_TICKS] = { PPROF_LABEL_TICKS, UINT8_MAX },
+	[ROLE_REPOSE] = { PPROF_LABEL_REPOSE, REPOSE_PARKED },
+};
+
+struct labelling {
+	struct pprof_parse *parse;
+	uint8_t *roles; /* by string: its role plus one, once that is known */
+	const Pprof__Label *found[ROLE_COUNT];
+	GByteArray *others;
+};
+
+static enum role role_of(struct labelling *labelling, const Pprof__Label *label)
+{
+	struct pprof_parse *parse = labelling->parse;
+	const char *name = pprof_parse_text(parse, label->key);
+	enum role role = 0;
+
+	if (parse->damaged)
+		return ROLE_COUNT;
+	if (!labelling->roles[label->key]) {
+		while (role < ROLE_COUNT && strcmp(roles[role].label, name))
+			role++;
+		labelling->roles[label->key] = role + 1;
+	}
+	role = labelling->roles[label->key] - 1;
+	if (role == ROLE_COUNT || (role >= ROLE_PROCESS && !parse->document->own))
+		return ROLE_COUNT;
+	if (!roles[role].max && label->number)
+		return ROLE_COUNT;
+	if (roles[role].max &&
+	    (label->text || label->number < DOCUMENT_UNKNOWN || label->number > roles[role].max))
+		return ROLE_COUNT;
+	return role;
+}
+
+/* In a foreign file each label becomes a sort key of all events. NULL if there are too many. */
+static const char *key_of(struct pprof_parse *parse, const char *label)
+{
+	struct document *document = parse->document;
+	const char *key = g_hash_table_lookup(parse->keys, label);
+
+	if (key || document->own || !*label || g_hash_table_size(parse->keys) == DOCUMENT_KEYS_MAX)
+		return key;
+	key = label;
+	for (enum sort_key fixed = 0; fixed < SORT_DETAIL; fixed++) {
+		if (!strcmp(label, sort_keys[fixed].name)) {
+			g_autofree char *apart = g_strconcat(FIELD_PREFIX, label, NULL);
+
+			key = document_text(document, apart, strlen(apart));
+		}
+	}
+	g_hash_table_insert(parse->keys, (char *)label, (char *)key);
+	for (size_t i = 0; i < document->events->len; i++)
+		g_ptr_array_add(g_array_index(document->events, struct document_event, i).keys,
+				(char *)key);
+	return key;
+}
+
+static void add_other(struct labelling *labelling, const Pprof__Label *label)
+{
+	struct pprof_parse *parse = labelling->parse;
+	const char *key = key_of(parse, pprof_parse_text(parse, label->key));
+	char number[24];
+	const char *value = number;
+
+	if (!key || labelling->others->len > DOCUMENT_KEYS_MAX * DOCUMENT_NAME_MAX)
+		return;
+	if (label->text || (parse->document->own && !label->number && !label->unit))
+		value = pprof_parse_text(parse, label->text);
+	else
+		g_snprintf(number, sizeof(number), "%" PRId64, label->number);
+	g_byte_array_append(labelling->others, (const uint8_t *)key, strlen(key) + 1);
+	g_byte_array_append(labelling->others, (const uint8_t *)value, strlen(value) + 1);
+}
+
+static GBytes *intern_others(struct document *document, const GByteArray *others)
+{
+	GBytes *fresh, *known;
+
+	if (!others->len)
+		return NULL;
+	document->label_bytes += others->len;
+	fresh = g_bytes_new(others->data, others->len);
+	known = g_hash_table_lookup(document->label_sets, fresh);
+	if (known)
+		g_bytes_unref(fresh);
+	else
+		g_hash_table_add(document->label_sets, fresh);
+	return known ?: fresh;
+}
+
+static int64_t number_of(const struct labelling *labelling, enum role role, int64_t otherwise)
+{
+	return labelling->found[role] ? labelling->found[role]->number : otherwise;
+}
+
+static const char *text_of(const struct labelling *labelling, enum role role, const char *otherwise)
+{
+	const Pprof__Label *label = labelling->found[role];
+
+	return label ? pprof_parse_text(labelling->parse, label->text) : otherwise;
+}
+
+static enum unwind_end end_of(const char *word)
+{
+	return pprof_parse_word(pprof_stack_ends, UNWIND_END_COUNT, word,
+				g_str_has_prefix(word, "truncated") ? UNWIND_STACK_UNREAD
+								    : UNWIND_NO_MAPPING);
+}
+
+static struct document_sample read_labels(struct labelling *labelling, const Pprof__Sample *sample)
+{
+	struct pprof_parse *parse = labelling->parse;
+	bool timed = parse->document->stretches->len > 1;
+
+	memset(labelling->found, 0, sizeof(labelling->found));
+	g_byte_array_set_size(labelling->others, 0);
+	for (size_t i = 0; i < sample->n_labels; i++) {
+		enum role role = role_of(labelling, sample->labels[i]);
+
+		if (role == ROLE_COUNT)
+			add_other(labelling, sample->labels[i]);
+		else
+			labelling->found[role] = sample->labels[i];
+	}
+	return (struct document_sample){
+		.comm = text_of(labelling, ROLE_COMM, NAME_UNKNOWN),
+		.process = text_of(labelling, ROLE_PROCESS, NULL),
+		.cgroup = text_of(labelling, ROLE_CGROUP, NULL),
+		.host = text_of(labelling, ROLE_HOST, NULL),
+		.labels = intern_others(parse->document, labelling->others),
+		.stretch = timed ? pprof_parse_find(parse, parse->stretches,
+						    number_of(labelling, ROLE_TIME, 0))
+				 : 0,
+		.pid = number_of(labelling, ROLE_PID, DOCUMENT_UNKNOWN),
+		.tid = number_of(labelling, ROLE_TID, DOCUMENT_UNKNOWN),
+		.cpu = number_of(labelling, ROLE_CPU, DOCUMENT_UNKNOWN),
+		.event = number_of(labelling, ROLE_EVENT, 0),
+		.end = end_of(text_of(labelling, ROLE_STACK, "")),
+		.ticks = number_of(labelling, ROLE_TICKS, 1),
+		.repose = MAX(number_of(labelling, ROLE_REPOSE, 0), 0),
+	};
+}
+
+static void read_stack(struct pprof_parse *parse, const Pprof__Sample *from,
+		       struct document_sample *sample)
+{
+	struct document *document = parse->document;
+
+	sample->first_call = document->calls->len;
+	sample->depth = CLAMP(from->n_location_ids, 1, MAX_STACK_LIMIT);
+	if (from->n_location_ids > MAX_STACK_LIMIT)
+		sample->end = UNWIND_FRAME_LIMIT;
+	for (size_t i = 0; i < sample->depth; i++) {
+		uint32_t frame = from->n_location_ids ? pprof_parse_find(parse, parse->frames,
+									 from->location_ids[i])
+						      : parse->no_frame;
+
+		g_array_append_val(document->calls, frame);
+	}
+	document->stacks |= sample->depth > 1 && !document->own;
+}
+
+static bool add_values(struct pprof_parse *parse, const Pprof__Sample *from,
+		       struct document_sample *sample, GError **error)
+{
+	struct document *document = parse->document;
+	const struct event_columns *columns =
+		&g_array_index(parse->columns, struct event_columns, sample->event);
+	bool has_cpu_time =
+		g_array_index(document->events, struct document_event, sample->event).has_cpu_time;
+
+	sample->weight = from->values[columns->weight];
+	sample->samples = columns->samples == COLUMN_NONE ? 0 : from->values[columns->samples];
+	sample->cpu_time = has_cpu_time ? from->values[parse->cpu_column] : 0;
+	if (!document->own && sample->weight)
+		sample->samples = MAX(sample->samples, 1);
+	return (!sample->weight && !sample->samples) ||
+	       document_add_sample(document, sample, error);
+}
+
+static bool add_sample(struct labelling *labelling, const Pprof__Sample *from, GError **error)
+{
+	struct pprof_parse *parse = labelling->parse;
+	struct document *document = parse->document;
+	struct document_sample sample = read_labels(labelling, from);
+
+	read_stack(parse, from, &sample);
+	parse->damaged |= from->n_values != parse->profile->n_sample_types ||
+			  sample.event >= document->events->len;
+	if (parse->damaged)
+		return true;
+	if (document->label_bytes > DOCUMENT_BYTES_MAX)
+		return document_refuse(error, "its labels take over %d MB",
+				       DOCUMENT_BYTES_MAX >> 20);
+	for (size_t i = 0; i < from->n_values; i++)
+		if (from->values[i] < 0)
+			return document_refuse(error,
+					       "it has negative values, as a difference of two "
+					       "profiles does; give those to --input and "
+					       "--baseline");
+	if (document->own)
+		return add_values(parse, from, &sample, error);
+	for (sample.event = 0; sample.event < document->events->len; sample.event++)
+		if (!add_values(parse, from, &sample, error))
+			return false;
+	return true;
+}
+
+bool pprof_parse_samples(struct pprof_parse *parse, GError **error)
+{
+	g_autofree uint8_t *known_roles = g_malloc0(parse->profile->n_strings);
+	g_autoptr(GByteArray) others = g_byte_array_new();
+	struct labelling labelling = { parse, known_roles, .others = others };
+
+	for (size_t i = 0; i < parse->profile->n_samples && !parse->damaged; i++)
+		if (!add_sample(&labelling, parse->profile->samples[i], error))
+			return false;
+	return true;
+}

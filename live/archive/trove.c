@@ -1,0 +1,344 @@
+#include "live/archive/trove.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/moment.h"
+#include "live/pprof/file_name.h"
+
+#define WARNINGS_MAX 20
+
+/* A longer stretch is no second, and is shown whole if any of it is wanted. */
+#define SECOND_MAX (2 * NSEC_PER_SEC)
+
+static bool fail(GError **error, const char *name)
+{
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read %s: %s", name,
+		    g_strerror(errno));
+	return false;
+}
+
+bool input_open(struct input *input, const char *path, GError **error)
+{
+	bool standard = !strcmp(path, "-");
+	struct stat status = {};
+	ssize_t got = 1;
+
+	*input = (struct input){ .path = path, .name = standard ? "standard input" : path };
+	input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			     : open(path, O_RDONLY | O_CLOEXEC);
+	if (input->fd < 0)
+		return fail(error, path);
+	fstat(input->fd, &status);
+	input->is_folder = S_ISDIR(status.st_mode) && !standard;
+	input->is_file = S_ISREG(status.st_mode) && !standard;
+	while (!input->is_folder && got > 0 && input->head_size < sizeof(input->head)) {
+		got = read(input->fd, input->head + input->head_size,
+			   sizeof(input->head) - input->head_size);
+		input->head_size += MAX(got, 0);
+	}
+	if (got < 0) {
+		fail(error, input->name);
+		close(input->fd);
+	}
+	return got >= 0;
+}
+
+static void skip(struct trove *trove, const char *path, const char *reason)
+{
+	if (trove->skipped < WARNINGS_MAX)
+		g_message("skipping %s: %s", path, reason);
+	else if (trove->skipped == WARNINGS_MAX)
+		g_message("skipping more files; -v names them");
+	if (trove->skipped++ >= WARNINGS_MAX)
+		g_info("skipping %s: %s", path, reason);
+}
+
+static bool is_new(struct trove *trove, const char *path)
+{
+	char *real = realpath(path, NULL);
+
+	return g_hash_table_add(trove->paths, real ?: strdup(path));
+}
+
+static void volume_free(void *data)
+{
+	struct volume *volume = data;
+
+	document_unref(volume->kept);
+	g_free(volume->path);
+	g_free(volume);
+}
+
+static void add_recorded(struct trove *trove, const char *path, const struct file_name *name,
+			 GHashTable *hosts)
+{
+	const struct time_settings *time = &trove->settings->time;
+	uint64_t start = CLAMP(name->start, 0, (int64_t)(DOCUMENT_TIME_MAX / NSEC_PER_SEC));
+	struct volume volume = { .start = start * NSEC_PER_SEC, .in_folder = true };
+
+	trove->earliest = MIN(trove->earliest, volume.start);
+	if (volume.start >= trove->latest) {
+		trove->latest = volume.start;
+		g_free(trove->latest_path);
+		trove->latest_path = g_strdup(path);
+	}
+	if (volume.start + FILE_NAME_SPAN * NSEC_PER_SEC <= time->since ||
+	    (time->until && volume.start >= time->until) || !is_new(trove, path))
+		return;
+	if (!g_hash_table_contains(hosts, name->host))
+		g_hash_table_insert(hosts, g_strdup(name->host),
+				    GUINT_TO_POINTER(trove->series_count++));
+	volume.series = GPOINTER_TO_UINT(g_hash_table_lookup(hosts, name->host));
+	volume.path = g_strdup(path);
+	g_ptr_array_add(trove->volumes, g_memdup2(&volume, sizeof(volume)));
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* The paths in it, sorted. Names that begin with a dot are unfinished files and locks. */
+static GPtrArray *list_folder(const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	GPtrArray *paths;
+	const char *name;
+
+	if (!folder)
+		return NULL;
+	paths = g_ptr_array_new_with_free_func(g_free);
+	while ((name = g_dir_read_name(folder)))
+		if (*name != '.' && strcmp(name, "lost+found"))
+			g_ptr_array_add(paths, g_build_filename(path, name, NULL));
+	g_ptr_array_sort(paths, compare_names);
+	return paths;
+}
+
+/* Subfolders go to `below`, if there is one. */
+static void add_files(struct trove *trove, const char *folder, GPtrArray *below)
+{
+	g_autoptr(GHashTable) hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) paths = list_folder(folder);
+
+	if (!paths)
+		skip(trove, folder, "it cannot be listed");
+	for (size_t i = 0; paths && i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+		struct file_name name;
+
+		if (file_name_parse(strrchr(path, '/') + 1, &name))
+			add_recorded(trove, path, &name, hosts);
+		else if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+			skip(trove, path, "it is not named as --record names its files");
+		else if (below)
+			g_ptr_array_add(below, g_strdup(path));
+		else
+			skip(trove, path, "only one level of subfolders is read");
+	}
+}
+
+static void add_folder(struct trove *trove, const char *path)
+{
+	g_autoptr(GPtrArray) below = g_ptr_array_new_with_free_func(g_free);
+
+	add_files(trove, path, below);
+	for (size_t i = 0; i < below->len; i++)
+		add_files(trove, below->pdata[i], NULL);
+}
+
+static const struct stretch_of_time *stretch_at(const struct document *document, size_t index)
+{
+	return &g_array_index(document->stretches, struct stretch_of_time, index);
+}
+
+/* Returns its start. */
+static uint64_t note_cover(struct trove *trove, const struct document *document)
+{
+	uint64_t start = UINT64_MAX;
+
+	for (size_t i = 0; i < document->stretches->len; i++) {
+		const struct stretch_of_time *stretch = stretch_at(document, i);
+
+		start = MIN(start, stretch->end - MIN(stretch->length, stretch->end));
+		trove->latest = MAX(trove->latest, stretch->end);
+	}
+	trove->earliest = MIN(trove->earliest, start);
+	return start;
+}
+
+static struct document *read_open(int fd, GByteArray *bytes, GError **error)
+{
+	struct stat status = {};
+
+	if (fstat(fd, &status) || status.st_size <= DOCUMENT_BYTES_MAX)
+		return document_read(fd, bytes, error);
+	document_refuse(error, "it is over %d MB", DOCUMENT_BYTES_MAX >> 20);
+	return NULL;
+}
+
+static bool add_document(struct trove *trove, const struct input *input, GError **error)
+{
+	const struct settings *settings = trove->settings;
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	struct volume volume = {};
+
+	g_byte_array_append(bytes, input->head, input->head_size);
+	volume.kept = read_open(input->fd, bytes, error);
+	if (!volume.kept) {
+		g_prefix_error(error, "cannot read %s: ", input->name);
+		return false;
+	}
+	volume.path = g_strdup(input->name);
+	volume.series = trove->series_count++;
+	volume.start = note_cover(trove, volume.kept);
+	if (input->is_file && settings->inputs[1])
+		g_clear_pointer(&volume.kept, document_unref);
+	g_ptr_array_add(trove->volumes, g_memdup2(&volume, sizeof(volume)));
+	return volume.start || !(settings->time.since || settings->time.until) ||
+	       document_refuse(error, "%s has no times for --since or --until to choose from",
+			       input->name);
+}
+
+static bool add_input(struct trove *trove, const struct input *input, GError **error)
+{
+	bool added = true;
+
+	if (recording_has_magic(input->head))
+		added = document_refuse(
+			error,
+			"%s is perf.data, which cannot be merged with other inputs; "
+			"convert it first: ktop --input %s --format=pprof -o FILE",
+			input->name, input->path);
+	else if (!is_new(trove, input->path))
+		g_info("%s is given twice", input->name);
+	else if (input->is_folder)
+		add_folder(trove, input->path);
+	else
+		added = add_document(trove, input, error);
+	close(input->fd);
+	return added;
+}
+
+static int compare_volumes(const void *left, const void *right)
+{
+	const struct volume *a = *(struct volume *const *)left, *b = *(struct volume *const *)right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+bool trove_fill(struct trove *trove, const struct settings *settings, struct input *first,
+		GError **error)
+{
+	*trove = (struct trove){
+		.settings = settings,
+		.volumes = g_ptr_array_new_with_free_func(volume_free),
+		.paths = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL),
+		.earliest = UINT64_MAX,
+	};
+	if (!add_input(trove, first, error))
+		return false;
+	for (char **path = settings->inputs + 1; *path; path++) {
+		struct input input;
+
+		if (!input_open(&input, *path, error) || !add_input(trove, &input, error))
+			return false;
+	}
+	g_hash_table_remove_all(trove->paths);
+	g_ptr_array_sort(trove->volumes, compare_volumes);
+	return true;
+}
+
+void trove_clear(struct trove *trove)
+{
+	g_ptr_array_unref(trove->volumes);
+	g_hash_table_unref(trove->paths);
+	g_free(trove->latest_path);
+}
+
+/* What stands in a folder may be a FIFO, which must not be waited for. */
+static struct document *read_path(const char *path, GError **error)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct document *document = NULL;
+	struct stat status;
+
+	if (fd < 0) {
+		document_refuse(error, "%s", g_strerror(errno));
+		return NULL;
+	}
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+		document_refuse(error, "it is not a regular file");
+	else
+		document = read_open(fd, bytes, error);
+	close(fd);
+	return document;
+}
+
+bool trove_wants(const struct trove *trove, const struct stretch_of_time *stretch)
+{
+	const struct time_settings *time = &trove->settings->time;
+	uint64_t first = stretch->end - MIN(stretch->length, stretch->end), last = stretch->end - 1;
+
+	if (stretch->length <= SECOND_MAX)
+		first = last = first + stretch->length / 2;
+	return last >= time->since && (!time->until || first < time->until);
+}
+
+static bool is_recorded(const struct document *document)
+{
+	for (size_t i = 0; i < document->stretches->len; i++)
+		if (!stretch_at(document, i)->end || !stretch_at(document, i)->length)
+			return document->own && document->stretches->len > 1;
+	return document->own;
+}
+
+struct document *trove_read(struct trove *trove, struct volume *volume)
+{
+	g_autoptr(GError) error = NULL;
+	struct document *document;
+
+	if (volume->spent)
+		return NULL;
+	document = volume->kept ? document_ref(volume->kept) : read_path(volume->path, &error);
+	if (document && volume->in_folder && !is_recorded(document))
+		document_refuse(&error, "it was not written by --record");
+	if (error)
+		skip(trove, volume->path, error->message);
+	for (size_t i = 0; document && !error && i < document->stretches->len; i++)
+		if (trove_wants(trove, stretch_at(document, i)))
+			return document;
+	document_unref(document);
+	volume->spent = true;
+	return NULL;
+}
+
+bool trove_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error)
+{
+	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+	g_autofree char *first = moment_spell(from, zone);
+	g_autofree char *last = moment_spell(to, zone);
+
+	return document_refuse(error, "nothing was recorded in that range; %s covers %s to %s",
+			       name, first, last);
+}
+
+bool trove_refuse(struct trove *trove, GError **error)
+{
+	const struct settings *settings = trove->settings;
+	const char *name = settings->inputs[1] ? "the input" : settings->input;
+	struct document *last;
+
+	if (trove->earliest == UINT64_MAX || !(settings->time.since || settings->time.until))
+		return document_refuse(error, "%s has no readable file of --record", name);
+	last = trove->latest_path ? read_path(trove->latest_path, NULL) : NULL;
+	if (last)
+		note_cover(trove, last);
+	document_unref(last);
+	return trove_refuse_range(name, trove->earliest, trove->latest, error);
+}

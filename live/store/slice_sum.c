@@ -1,0 +1,95 @@
+/* Slices that are made of entries or of other slices, rather than sample by sample. */
+#include "live/store/slice.h"
+
+static bool can_join(const struct entry *a, const struct entry *b)
+{
+	return a->stack == b->stack && a->task == b->task && a->cpu == b->cpu &&
+	       a->detail == b->detail && a->end == b->end && a->repose == b->repose &&
+	       a->ticks == b->ticks && a->samples <= UINT32_MAX - b->samples;
+}
+
+/* Entries that differ rarely share a key, and then they only stay apart. */
+static uint64_t key_of(const struct entry *entry)
+{
+	return (entry->stack | (uint64_t)entry->task << 18 | (uint64_t)entry->detail << 32 |
+		(uint64_t)entry->cpu << 47) ^
+	       (uint64_t)(entry->end + 16 * entry->repose + 3 * entry->ticks) << 57;
+}
+
+void slice_add_tally(struct slice *slice, const struct tally *model, GArray *entries,
+		     struct index_map *scratch)
+{
+	struct entry *all = (struct entry *)entries->data;
+	struct tally tally = { epoch_ref(model->epoch), model->fill, .flat = model->flat };
+
+	index_map_reset(scratch);
+	for (uint32_t i = 0; i < entries->len; i++) {
+		uint32_t *like = index_map_at(scratch, key_of(&all[i]));
+
+		if (*like != INDEX_NONE && can_join(&all[*like], &all[i])) {
+			all[*like].weight += all[i].weight;
+			all[*like].samples += all[i].samples;
+		} else {
+			*like = tally.count++;
+			all[*like] = all[i];
+		}
+	}
+	tally.entries = g_memdup2(all, tally.count * sizeof(*all));
+	g_array_append_val(slice->tallies, tally);
+	g_array_set_size(entries, 0);
+}
+
+static void add_counts(struct event_counts *sum, const struct event_counts *counts)
+{
+	sum->samples += counts->samples;
+	sum->task_weight += counts->task_weight;
+	sum->task_ticks += counts->task_ticks;
+	sum->lost += counts->lost;
+	sum->throttled += counts->throttled;
+	sum->thinned += counts->thinned;
+}
+
+static void add_figures(struct slice *sum, struct slice *slice)
+{
+	uint64_t span = slice_span(sum) + slice_span(slice);
+
+	sum->end = slice->end;
+	slice_set_span(sum, span);
+	sum->wall_time = slice->wall_time;
+	for (size_t event = 0; event < slice->events->len; event++)
+		add_counts(slice_counts(sum, event), slice_counts(slice, event));
+	add_counts(&sum->unclaimed, &slice->unclaimed);
+	sum->lost_tracking += slice->lost_tracking;
+	sum->exits += slice->exits;
+	sum->usage.busy += slice->usage.busy;
+	sum->usage.all += slice->usage.all;
+	sum->usage.own += slice->usage.own;
+	sum->epoch_growth += slice->epoch_growth;
+}
+
+struct slice *slice_sum(const GList *first, const GList *end)
+{
+	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
+	uint64_t start = ((const struct slice *)first->data)->start;
+	struct slice *sum = slice_new(start, start);
+	const struct tally *last = NULL;
+	struct index_map scratch = {};
+
+	for (const GList *link = first; link != end; link = link->next) {
+		struct slice *slice = link->data;
+
+		add_figures(sum, slice);
+		for (size_t i = 0; i < slice->tallies->len; i++) {
+			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+
+			if (last && (last->epoch != tally->epoch || last->flat != tally->flat))
+				slice_add_tally(sum, last, entries, &scratch);
+			g_array_append_vals(entries, tally->entries, tally->count);
+			last = tally;
+		}
+	}
+	if (last)
+		slice_add_tally(sum, last, entries, &scratch);
+	index_map_clear(&scratch);
+	return sum;
+}

@@ -1,0 +1,40 @@
+/* The topic of an input that has its values as text: a detail is keys and values in turn. */
+#include "live/topic/topic.h"
+
+static void *labels_open(const struct sampled_event *event,
+			 const struct settings *settings G_GNUC_UNUSED, void **shared G_GNUC_UNUSED,
+			 GError **error G_GNUC_UNUSED)
+{
+	return (void *)event->labels;
+}
+
+static void labels_close(void *state G_GNUC_UNUSED)
+{
+}
+
+static const char *const *labels_keys(void *state)
+{
+	return state;
+}
+
+static char *labels_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
+			  struct atlas *atlas G_GNUC_UNUSED)
+{
+	const char *at = (const char *)detail->bytes, *end = at + detail->size;
+
+	while (at < end) {
+		const char *value = at + strlen(at) + 1;
+
+		if (!strcmp(at, key))
+			return g_ref_string_new_intern(value);
+		at = value + strlen(value) + 1;
+	}
+	return NULL;
+}
+
+const struct topic_class labels_topic = {
+	.open = labels_open,
+	.close = labels_close,
+	.keys = labels_keys,
+	.value = labels_value,
+};
