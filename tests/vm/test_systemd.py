@@ -49,7 +49,8 @@ def service(tmp_path_factory):
            "-o", guest.root / "bin/caller")
     unit = (ROOT / "config/dist/ktop.service.in").read_text().replace("@BINDIR@", "/bin")
     # The additions of the manual, with loopback for an address.
-    additions = "".join(re.findall("```ini\n(.*?)```", (ROOT / "docs/servers.md").read_text(), re.S))
+    manual = (ROOT / "docs/servers.md").read_text()
+    additions = "".join(re.findall("```ini\n(.*?)```", manual, re.S))
     additions = re.sub(r"/usr/local|10\.0\.0\.7:", "", additions)
     unit, additions = (text.replace("--format=tsv -d 1m", "--format=json -E 0 -d 2")
                        for text in (unit, additions))
