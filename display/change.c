@@ -15,16 +15,25 @@ static const struct {
 
 static bool is_cpu_time(const struct session_info *info)
 {
-	return figures_know_cpu(info) && !info->has_waits;
+	return (figures_know_cpu(info) || info->weighs_time) && !info->has_waits;
+}
+
+/* Folded stacks seldom say what they count, so the user is trusted with that. */
+static bool counts_anything(const struct session_info *info)
+{
+	return info->untimed && !strcmp(info->event, "samples");
 }
 
 bool change_is_defined(const struct session_info *now, const struct session_info *before)
 {
-	return !strcmp(now->event, before->event) || (is_cpu_time(now) && is_cpu_time(before));
+	return !strcmp(now->event, before->event) || (is_cpu_time(now) && is_cpu_time(before)) ||
+	       counts_anything(now) || counts_anything(before);
 }
 
 enum measure change_measure(const struct session_info *now, const struct session_info *before)
 {
+	if (now->untimed || before->untimed)
+		return MEASURE_SHARE;
 	return figures_know_cpu(now) && figures_know_cpu(before) ? MEASURE_CPU : MEASURE_RATE;
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "display/signals.h"
+#include "live/store/history.h"
 
 /* Longer than any recording, so that all of it is one interval. */
 #define FOREVER (NSEC_PER_SEC * 86400 * 3650)
@@ -245,8 +246,5 @@ struct session *precedent_session(const struct precedent *precedent)
 
 bool precedent_is_cut(const struct precedent *precedent)
 {
-	struct interval oldest;
-
-	return session_next_slice(precedent->session, 0, &oldest) &&
-	       oldest.from > session_info(precedent->session)->start;
+	return session_history(precedent->session)->shortened;
 }

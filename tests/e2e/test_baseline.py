@@ -116,6 +116,32 @@ def test_other_events_compare_by_rate_and_only_with_their_like(ktop, record):
     assert not run.stdout
 
 
+def test_a_profile_serves_as_its_recording_does(ktop, pair):
+    ktop.run("--input", pair[3], "--format=pprof", "-o", "old.pb.gz")
+    report, = parse_json(ktop.report(*pair[:3], "old.pb.gz", "--format=json"))
+    assert changes(report) == [("sixty", 50, 10, 60), ("ten", -30, 30, 0), ("thirty", -5, 25, 20)]
+
+
+def test_folded_stacks_compare_by_share(ktop, terminal, pair):
+    (ktop.home / "old.folded").write_text("split;[broken];sixty 5\nsplit;[broken];ten 5\n")
+    args = *pair[:3], "old.folded"
+    report, = parse_json(ktop.report(*args, "--format=json"))
+    assert report["baseline"]["measure"] == "share"
+    assert changes(report) == [("ten", -50, 50, 0), ("sixty", 25, 50, 75), ("thirty", 25, 0, 25)]
+    text = ktop.report("--input", "old.folded", "--baseline", pair[1])
+    assert "by share" in text and re.search(r"-25.00pt +75.00% +50.00% .*sixty", text)
+
+    terminal.start(*args)
+    terminal.until(r"against old.folded by share(.*\n)+ *-50.0pt .*ten$")
+    terminal.press("2")
+    terminal.until(r"\+0.0pt .*split")
+    terminal.press("3")
+    terminal.until(r"change \+0.0pt +all")
+    assert terminal.pen("sixty") != terminal.pen("split")
+    terminal.press("q")
+    terminal.until_exit(0)
+
+
 def test_the_page_has_each_frames_earlier_figure(ktop, pair):
     page = ktop.report(*pair, "--format=html")
     profile = json.loads(re.search(r'application/json">(.*?)</script>', page, re.S)[1])

@@ -90,7 +90,8 @@ static bool renew(struct scene *scene, struct history *history)
 	if (kept && scene->counterparts)
 		return true;
 	table = query_table(history, &query);
-	if (!table->totals.span || (kept && table->totals.span < baseline->table->totals.span)) {
+	if (!scene->counterparts &&
+	    (!table->totals.span || (kept && table->totals.span < baseline->table->totals.span))) {
 		table_free(table);
 		return kept;
 	}

@@ -252,7 +252,7 @@ static bool compare(const struct scene *scene, struct history *history)
 		query_roster(baseline_history(scene, history), &query, scene->processes->level);
 	g_autofree struct row *keys = g_new(struct row, before->count);
 	g_autoptr(GHashTable) index = index_by_task(before, keys);
-	bool held = before->totals.span;
+	bool held = scene->counterparts || before->totals.span;
 
 	for (struct member *member = now->members; held && member < now->members + now->count;
 	     member++) {
