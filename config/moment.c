@@ -85,11 +85,10 @@ static int number_of(const GMatchInfo *match, const char *part)
 static uint64_t fraction_of(const GMatchInfo *match)
 {
 	g_autofree char *digits = g_match_info_fetch_named(match, "fraction");
-	char nanoseconds[] = "000000000";
+	g_autofree char *padded = g_strconcat(digits ?: "", "000000000", NULL);
 
-	if (digits)
-		memcpy(nanoseconds, digits, MIN(strlen(digits), strlen(nanoseconds)));
-	return strtoull(nanoseconds, NULL, 10);
+	padded[9] = '\0';
+	return strtoull(padded, NULL, 10);
 }
 
 static GTimeZone *zone_of(const GMatchInfo *match, GTimeZone *local)

@@ -1,6 +1,7 @@
 #include "made_up.h"
 
 const struct session_info made_up_info = {
+	.settings = &(const struct settings){},
 	.host = "web1",
 	.cpus = 8,
 	.event_count = 1,
