@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from harness import needs_sampling, parse_json
-from harness.synthetic import CALLCHAIN, Synthetic
+from harness.synthetic import CALLCHAIN, PID, Synthetic
 
 SECOND = 10**9
 USER_CONTEXT = 2**64 - 512
@@ -177,8 +177,12 @@ def test_the_screen_opens_compared(terminal, pair):
     terminal.until("against old", present=False)
     terminal.press("b")
     terminal.until(r"against old(.*\n)+.*\+15.0% .*split")
-    terminal.press("1", "K", "U")
+    terminal.press("1", "g", "Down", "Enter", "Escape")
+    terminal.until(rf"-30.0% .* {PID} .*ten$")
+    terminal.press("k")
     terminal.until(r"sixty|ten$", present=False)
+    terminal.press("k")
+    terminal.until(r"-30.0% .*ten$")
     terminal.press("q")
     terminal.until_exit(0)
 
