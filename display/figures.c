@@ -22,9 +22,9 @@ bool figures_know_cpu(const struct session_info *info)
 				     !strstr(info->event, "stalled"));
 }
 
-bool figures_know_busy(const struct session_info *info)
+bool figures_know_busy(const struct settings *settings, const struct session_info *info)
 {
-	return !info->settings->input || info->measured_busy;
+	return !settings->input || info->measured_busy;
 }
 
 bool figures_know_stack_ends(const struct session_info *info, const struct totals *totals)

@@ -186,6 +186,7 @@ static void read_stack(struct pprof_parse *parse, const Pprof__Sample *from,
 		       struct document_sample *sample)
 {
 	struct document *document = parse->document;
+	size_t functions = 0;
 
 	sample->first_call = document->calls->len;
 	sample->depth = CLAMP(from->n_location_ids, 1, MAX_STACK_LIMIT);
@@ -197,8 +198,11 @@ static void read_stack(struct pprof_parse *parse, const Pprof__Sample *from,
 						      : parse->no_frame;
 
 		g_array_append_val(document->calls, frame);
+		functions += MAX(
+			g_array_index(document->frames, struct document_frame, frame).line_count,
+			1);
 	}
-	document->stacks |= sample->depth > 1 && !document->own;
+	document->stacks |= functions > 1 && !document->own;
 }
 
 static bool add_values(struct pprof_parse *parse, const Pprof__Sample *from,

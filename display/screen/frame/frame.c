@@ -51,7 +51,7 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 
 	strip.at_right = true;
 	if (totals->span && !info->foreign) {
-		if (figures_know_busy(info))
+		if (figures_know_busy(scene->settings, info))
 			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "busy %.0f%% of %u CPU%s",
 				  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
 		add_loss(&strip, "lost", totals->lost);
