@@ -265,8 +265,11 @@ struct event_counts history_read_counts(const struct history *history, const str
 
 GList *history_seek(const struct history *history, uint64_t time)
 {
-	GList *first = NULL;
+	GList *oldest = history->slices.head, *first = NULL;
 
+	/* Reports ask for the oldest, and may be far behind. The screen asks for the newest. */
+	if (oldest && ((struct slice *)oldest->data)->end > time)
+		return oldest;
 	for (GList *link = history->slices.tail; link && ((struct slice *)link->data)->end > time;
 	     link = link->prev)
 		first = link;
