@@ -192,7 +192,7 @@ def test_what_is_no_recording_is_refused(ktop, home, content, cause):
 def test_perfs_other_files_are_refused(ktop, perf, home):
     perf("stat", "record", "-e", "task-clock", "-o", home / "stat.data", "true")
     assert "perf stat" in ktop.run("--input", home / "stat.data", status=1).stderr
-    assert "directory" in ktop.run("--input", home, status=1).stderr
+    assert "no readable file" in ktop.run("--input", home, status=1).stderr
 
 
 @pytest.fixture
