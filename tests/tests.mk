@@ -9,6 +9,9 @@ TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 SHELL_SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/|^. shellcheck shell=' scripts tests)
 JOBS := -j$(shell nproc)
 
+# How far the analyzer follows each function. Its own default, 225000, takes four times as long.
+TIDY_NODES ?= 30000
+
 .PHONY: test test-programs programs lint style tidy format
 .SECONDARY: $(UNIT_PROGRAMS:=.o) $(UNIT_SUPPORT)
 
@@ -50,7 +53,8 @@ tidy: $(TIDY_STAMPS)
 build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@clang-tidy --quiet $< -- $(ktop_cflags) > $@.log 2>&1 || { cat $@.log; false; }
+	@clang-tidy --quiet $< -- $(ktop_cflags) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) > $@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
 format:
