@@ -40,7 +40,7 @@ def test_destdir(make, tmp_path, variables, prefix):
     make("install", f"DESTDIR={stage}", *variables)
     assert stage / prefix / "bin/ktop" in files_under(stage)
     unit = stage / prefix / "lib/systemd/system/ktop.service"
-    assert f"\nExecStart=/{prefix}/bin/ktop " in unit.read_text()
+    assert f"\t/{prefix}/bin/ktop -a " in unit.read_text()
     assert files_under(stage) == files_under(stage / prefix)
 
 

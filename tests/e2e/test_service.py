@@ -16,12 +16,13 @@ from harness import (NOBODY, ROOT, needs_program, needs_whole_system, paranoid_l
 from harness.binaries import LIBRARY, build_id_path, install, spinner, split, tool
 
 UNIT = (ROOT / "config/dist/ktop.service.in").read_text()
+CAP_SYS_ADMIN = 1 << 21
 AS_NOBODY = f"setpriv --pdeathsig=KILL --reuid={NOBODY.pw_uid} --regid={NOBODY.pw_gid} " \
             "--clear-groups"
 
 
 def values(key):
-    return re.findall(rf"^{key}=(.*)$", UNIT, re.M)
+    return re.findall(rf"^{key}=(.*)$", UNIT.replace("\\\n", " "), re.M)
 
 
 def allowed_calls():
@@ -85,11 +86,13 @@ def start_hard_cases(workloads, home):
     return {"private", "deleted", "contained", "generated"}, jit_map
 
 
-def start_as_the_unit(ktop, stranger, state, *more, capabilities=None):
+def start_as_the_unit(ktop, stranger, state, *more):
     """Also lists the system calls, in HOME/calls."""
-    capabilities = capabilities or values("AmbientCapabilities")[0].split()
+    capabilities = values("AmbientCapabilities")[0].split()
     sets = ",".join(["-all", *("+" + name.lower().removeprefix("cap_") for name in capabilities)])
-    _, *args = shlex.split(values("ExecStart")[0].replace("${STATE_DIRECTORY}", str(state)))
+    command = values("ExecStart")[0].replace("${STATE_DIRECTORY}", str(state))
+    before, args = map(shlex.split, command.replace("$$", "$").replace("$MORE_FLAGS", "")
+                       .split("@BINDIR@/ktop"))
     locked = min(int(values("LimitMEMLOCK")[0].removesuffix("M")) << 20,
                  resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] % 2**64)
     state.mkdir(mode=0o700)
@@ -98,7 +101,7 @@ def start_as_the_unit(ktop, stranger, state, *more, capabilities=None):
         "prlimit", f"--memlock={locked}", "strace", "-Dfqq", "-o", ktop.home / "calls",
         "setpriv", "--pdeathsig=KILL", f"--reuid={stranger.pw_uid}", f"--regid={stranger.pw_gid}",
         "--clear-groups", "--no-new-privs", f"--bounding-set={sets}", f"--inh-caps={sets}",
-        f"--ambient-caps={sets}"])
+        f"--ambient-caps={sets}", *before])
 
 
 def names_in(reports):
@@ -109,7 +112,6 @@ def names_in(reports):
 
 @needs_whole_system
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="generates x86-64 code")
-@pytest.mark.skipif(paranoid_level() > 2, reason="the unit needs perf_event_paranoid <= 2")
 def test_the_units_rights_name_everything(ktop, workloads, home, stranger, request):
     needs_program("strace")
     if subprocess.run(["unshare", "--mount", "test", "-d", "/usr/lib/debug"]).returncode:
@@ -121,6 +123,8 @@ def test_the_units_rights_name_everything(ktop, workloads, home, stranger, reque
 
     run = start_as_the_unit(ktop, stranger, home / "state", "--format=json", "-E", 0, "-d", 0.2)
     run.until(lambda: wanted <= names_in(parse_json(run.stdout)), wanted)
+    permitted = re.search(r"CapPrm:\t(\w+)", Path(f"/proc/{run.pid}/status").read_text())[1]
+    assert bool(int(permitted, 16) & CAP_SYS_ADMIN) == (paranoid_level() > 2)
     run.stop(signal.SIGTERM)
     assert any((home / "state").glob("*.gz"))
 

@@ -21,6 +21,7 @@ serve() {
 	done
 	wget -qO "/out/$1.metrics" http://127.0.0.1:6060/metrics || true
 	systemctl show -P SubState ktop > "/out/$1.state"
+	grep CapPrm "/proc/$(systemctl show -P MainPID ktop)/status" > "/out/$1.rights" || true
 	systemctl stop ktop
 	systemctl show -P ExecMainStatus ktop > "/out/$1.status"
 	mv /out/reports "/out/$1.reports"
@@ -48,12 +49,13 @@ echo '10000100 100 outer' > "/tmp/perf-$!.map"
 sleep 3
 
 cat /proc/sys/kernel/perf_event_paranoid > /out/paranoid
-serve refused
+serve debian
 
 echo 2 > /proc/sys/kernel/perf_event_paranoid
-serve shipped
+mv /listening.conf /etc/systemd/system/ktop.service.d
+ip link set lo up
+serve lenient
 
 echo 3 > /proc/sys/kernel/perf_event_paranoid
-mv /additions.conf /etc/systemd/system/ktop.service.d
-ip link set lo up
-serve additions
+mv /smaller.conf /etc/systemd/system/ktop.service.d
+serve refused

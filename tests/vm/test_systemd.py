@@ -48,13 +48,12 @@ def service(tmp_path_factory):
     output("gcc", f"-L{guest.root}/home/user", "-l:lib.so", "-Wl,-rpath,/home/user",
            "-o", guest.root / "bin/caller")
     unit = (ROOT / "config/dist/ktop.service.in").read_text().replace("@BINDIR@", "/bin")
+    unit = unit.replace("--format=tsv -d 1m", "--format=json -E 0 -d 2")
+    unit = unit.replace(" setpriv ", " /bin/setpriv ")  # not busybox's own
     # The additions of the manual, with loopback for an address.
-    manual = (ROOT / "docs/servers.md").read_text()
-    additions = "".join(re.findall("```ini\n(.*?)```", manual, re.S))
-    additions = re.sub(r"/usr/local|10\.0\.0\.7:", "", additions)
-    unit, additions = (text.replace("--format=tsv -d 1m", "--format=json -E 0 -d 2")
-                       for text in (unit, additions))
-    guest.add("additions.conf", additions.encode())
+    additions = re.findall("```ini\n(.*?)```", (ROOT / "docs/servers.md").read_text(), re.S)
+    for name, text in zip(["listening.conf", "smaller.conf"], additions, strict=True):
+        guest.add(name, text.replace("10.0.0.7:", "").encode())
     watching = "[Service]\nStandardOutput=append:/out/reports\nStandardError=append:/out/log\n"
     for name, text in {**UNITS, "ktop.service": unit, "ktop.service.d/out.conf": watching}.items():
         guest.add(f"etc/systemd/system/{name}", text.encode())
@@ -64,12 +63,15 @@ def service(tmp_path_factory):
     return guest.run("service.sh", megabytes=1024)
 
 
-def test_debians_default_is_refused_with_the_cure(service):
+def test_cap_sys_admin_is_kept_only_where_the_kernel_demands_it(service):
     assert service.text("paranoid") == "3\n"
+    debian, lenient = (int(service.text(f"{run}.rights").split()[1], 16)
+                       for run in ("debian", "lenient"))
+    assert debian - lenient == 1 << 21
     assert "a service needs CAP_SYS_ADMIN" in service.text("refused.log")
 
 
-@pytest.mark.parametrize("run", ["shipped", "additions"])
+@pytest.mark.parametrize("run", ["debian", "lenient"])
 def test_the_recording_has_every_name(service, run):
     assert service.text(f"{run}.state") == "running\n", service.text(f"{run}.log")
     for name in "private", "deleted", "contained", "generated", "outer", "ksys_read":
@@ -78,4 +80,4 @@ def test_the_recording_has_every_name(service, run):
 
 
 def test_it_serves_when_told_to(service):
-    assert "\nktop_cpu_seconds_total " in service.text("additions.metrics")
+    assert "\nktop_cpu_seconds_total " in service.text("lenient.metrics")
