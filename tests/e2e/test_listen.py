@@ -170,22 +170,50 @@ def test_the_command_inherits_nothing(ktop):
     assert run.stdout.split() == ["0", "1", "2", "3"]
 
 
-@needs_root
-@pytest.mark.parametrize("address, warned", [("0.0.0.0", True), ("[::]", True), ("[::1]", False)])
-def test_any_address_but_loopback_draws_a_warning(ktop, address, warned):
+def own_network():
     needs_program("ip")
     if subprocess.run(["unshare", "-n", "true"]).returncode:
         pytest.skip("needs a network namespace")
+    return ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+@needs_root
+@pytest.mark.parametrize("address, warned", [("0.0.0.0", True), ("[::]", True), ("[::1]", False)])
+def test_any_address_but_loopback_draws_a_warning(ktop, address, warned):
     if "[" in address and not os.path.exists("/proc/net/if_inet6"):
         pytest.skip("needs IPv6")
-    run = ktop.run("--listen", f"{address}:6060", "--", "true",
-                   under=["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"])
+    run = ktop.run("--listen", f"{address}:6060", "--", "true", under=own_network())
     assert f"listening on http://{address}:6060/" in run.stderr
     assert ("no authentication" in run.stderr) == warned
 
 
+@needs_root
+@pytest.mark.parametrize("address, served", [("0.0.0.0", False), ("127.0.0.1", True)])
+def test_one_address_gets_16_connections_unless_on_loopback(ktop, address, served):
+    script = """if True:
+        import select, socket
+        def connect(source):
+            return socket.create_connection(("127.0.0.1", 6060), source_address=(source, 0))
+        def is_served(client):
+            try:
+                client.sendall(b"GET /metrics HTTP/1.0\\r\\n\\r\\n")
+                return b" 200 " in client.recv(100)
+            except ConnectionError:
+                return False
+        while True:
+            crowd = [connect("127.0.0.2") for _ in range(16)]
+            answers = [is_served(connect(source)) for source in ("127.0.0.2", "127.0.0.3")]
+            if not select.select(crowd, [], [], 0)[0]:  # else their time ran out
+                break
+        print(*answers)"""
+    run = ktop.run("--listen", f"{address}:6060", "-o", os.devnull, "--", sys.executable, "-c",
+                   script, under=own_network())
+    assert run.stdout == f"{served} True\n"
+
+
 def test_metrics_add_up_and_never_fall(server):
-    first = server.until_metric(function("ten"), Decimal("0.001"))
+    for name in SPLIT:
+        first = server.until_metric(function(name), Decimal("0.001"))
     last = server.until_metric(function("sixty"), first[function("sixty")] + Decimal("0.3"))
     assert_split({name: float(last[function(name)] - first[function(name)]) for name in SPLIT})
     for scrape in first, last:
@@ -276,9 +304,10 @@ def test_profiles_are_limited_freed_and_answered_at_the_end(ktop, fleet):
 
     for client in pull_one_too_many([server.pull(300) for _ in range(5)]):
         client.close()
-    covered = server.metrics()["ktop_covered_seconds_total"]
+    server.metrics()  # by its reply, ktop has seen them leave
     clients = pull_one_too_many([server.pull(300) for _ in range(5)])
-    server.until_metric("ktop_covered_seconds_total", covered + Decimal("0.4"))
+    server.until_metric(function("sixty"),
+                        server.metrics().get(function("sixty"), 0) + Decimal("0.001"))
     server.run.stop()
     for client in clients:
         with client:
