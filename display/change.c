@@ -42,6 +42,17 @@ bool change_ignores_objects(enum measure measure)
 	return measure == MEASURE_SHARE;
 }
 
+bool change_lacks_objects(const struct session_info *now, const struct session_info *before,
+			  const struct query *query)
+{
+	const char *zoom = query->zoom[SORT_DSO];
+
+	return now->untimed != before->untimed &&
+	       (query->filter.dsos || (zoom && strcmp(zoom, ZOOM_ALL_KERNEL)) ||
+		(sort_order_has(&query->sort, SORT_DSO) &&
+		 !sort_order_has(&query->sort, SORT_SYMBOL)));
+}
+
 const char *change_measure_name(enum measure measure)
 {
 	return measures[measure].name;

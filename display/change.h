@@ -25,6 +25,10 @@ enum measure change_measure(const struct session_info *now, const struct session
 /* Folded stacks do not say what object a function is in, so then its name alone must match. */
 bool change_ignores_objects(enum measure measure);
 
+/* Whether the query goes by objects while only one side has them: the other would seem idle. */
+bool change_lacks_objects(const struct session_info *now, const struct session_info *before,
+			  const struct query *query);
+
 /* For programs. */
 const char *change_measure_name(enum measure measure);
 

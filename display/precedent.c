@@ -204,6 +204,23 @@ static bool refuse_event(const struct precedent *precedent, const struct session
 	return false;
 }
 
+/* What only one side can tell would all seem new. */
+static bool check_detail(const struct session_info *shown, const struct session_info *before,
+			 GError **error)
+{
+	const struct query query = query_of(shown, &(struct interval){});
+	const char *obstacle = NULL;
+
+	if (change_lacks_objects(shown, before, &query))
+		obstacle = "folded stacks name no objects; drop --dsos, and sort by symbol";
+	else if (shown->settings->output.format == FORMAT_HTML && shown->stacks != before->stacks)
+		obstacle = "only one side has stacks, so flame graphs do not compare; "
+			   "use --format=text, or record both with -g";
+	if (obstacle)
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "--baseline: %s", obstacle);
+	return !obstacle;
+}
+
 static struct counterpart counterpart_of(const struct precedent *precedent,
 					 const struct session_info *info)
 {
@@ -229,6 +246,8 @@ bool precedent_match(struct precedent *precedent, const struct session_info *sho
 
 		if (!info)
 			return refuse_event(precedent, &shown[i], error);
+		if (!check_detail(&shown[i], info, error))
+			return false;
 		precedent->counterparts[i] = counterpart_of(precedent, info);
 	}
 	return true;

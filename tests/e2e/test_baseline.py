@@ -27,8 +27,8 @@ def record(workloads, home):
     """A recording of the split program, in which each function takes so many percent of a core."""
     program = workloads.build("split", ["-no-pie"])
 
-    def record(name, seconds, hertz, event="cpu-clock", **percents):
-        made = Timed(program, CALLCHAIN)
+    def record(name, seconds, hertz, event="cpu-clock", fields=CALLCHAIN, **percents):
+        made = Timed(program, fields)
         names = [name for name, percent in percents.items()
                  for _ in range(percent * hertz // 100)] * seconds
         for i, function in enumerate(names):
@@ -131,6 +131,9 @@ def test_folded_stacks_compare_by_share(ktop, terminal, pair):
     text = ktop.report("--input", "old.folded", "--baseline", pair[1])
     assert "by share" in text and re.search(r"-25.00pt +75.00% +50.00% .*sixty", text)
 
+    for flag in "--dsos=split", "--sort=dso":
+        assert "name no objects" in ktop.run(*args, flag, status=1).stderr
+
     terminal.start(*args)
     terminal.until(r"against old.folded by share(.*\n)+ *-50.0pt .*ten$")
     terminal.press("2")
@@ -138,6 +141,8 @@ def test_folded_stacks_compare_by_share(ktop, terminal, pair):
     terminal.press("3")
     terminal.until(r"change \+0.0pt +all")
     assert terminal.pen("sixty") != terminal.pen("split")
+    terminal.press("1", "End", "d")
+    terminal.until("against old", present=False)
     terminal.press("q")
     terminal.until_exit(0)
 
@@ -151,6 +156,13 @@ def test_the_page_has_each_frames_earlier_figure(ktop, pair):
     assert [before[name] for name in ("all", "split", "sixty", "thirty")] == pytest.approx(
         [65, 65, 10, 25])
     assert "ten" not in before
+
+
+def test_the_page_needs_stacks_on_both_sides(ktop, record):
+    paths = record("deep", 1, 100, ten=10), record("flat", 1, 100, fields=0, ten=10)
+    for shown, baseline in paths, paths[::-1]:
+        run = ktop.run("--input", shown, "--baseline", baseline, "--format=html", status=1)
+        assert "only one side has stacks" in run.stderr and not run.stdout
 
 
 @pytest.mark.parametrize("args, status, words", [

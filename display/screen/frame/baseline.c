@@ -121,6 +121,11 @@ void baseline_compare(struct scene *scene, struct history *history)
 {
 	if (!scene->baseline.marked)
 		return;
+	if (change_lacks_objects(scene->info, baseline_info(scene), &scene->query)) {
+		baseline_drop(scene);
+		scene_notify(scene, "The comparison is off: folded stacks name no objects.");
+		return;
+	}
 	if (renew(scene, baseline_history(scene, history))) {
 		change_subtract(scene->table, scene->info, scene->baseline.table,
 				baseline_info(scene));
