@@ -112,6 +112,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_DUMP_LARGEST] = { TRUNCATED, "%n does not fit the largest dump",
 		"Build it with -fno-omit-frame-pointer: ktop then follows frame pointers past the "
 		"dump." },
+	[GAP_DUMP_RECORDED] = { TRUNCATED, "%n did not fit the dump of that moment",
+		"It may still have been growing. Record with --call-graph=dwarf,SIZE, or build "
+		"with -fno-omit-frame-pointer." },
 	[GAP_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
 		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
 		"-fno-omit-frame-pointer can help." },

@@ -194,6 +194,9 @@ static enum gap_reason why_dump_full(const struct search *search)
 {
 	const struct session_info *info = search->info;
 
+	/* A profile names one size, but the dump may have had others. */
+	if (info->resolved)
+		return GAP_DUMP_RECORDED;
 	if (info->dump_can_grow || search->scan.query->from < info->dump_grown_at)
 		return GAP_DUMP_GROWING;
 	return info->dump_size < DUMP_SIZE_LIMIT ? GAP_DUMP_FULL : GAP_DUMP_LARGEST;
