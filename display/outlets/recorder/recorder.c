@@ -34,6 +34,7 @@ struct recorder {
 	struct pprof_builder *builder;
 	int64_t file_start;   /* microseconds since 1970 */
 	int64_t clock_offset; /* of the wall clock from the steady one, in microseconds */
+	bool has_stacks;      /* as its heading says */
 	uint64_t unposted;    /* time */
 	int64_t post_due;
 
@@ -125,11 +126,12 @@ static bool file_is_large(const struct recorder *recorder)
 
 static void add_slice(struct recorder *recorder, const struct slice *slice)
 {
+	const struct session_info *info = session_info(recorder->session);
 	int64_t offset = slice->wall_time - (int64_t)(slice->end / 1000);
 	int64_t start = offset + (int64_t)(slice->start / 1000);
 
 	if (llabs(offset - recorder->clock_offset) > CLOCK_STEP_US ||
-	    start < recorder->file_start ||
+	    info->stacks != recorder->has_stacks || start < recorder->file_start ||
 	    start >= recorder->file_start + (int64_t)SHELF_FILE_SECONDS * G_USEC_PER_SEC)
 		post(recorder, true);
 	if (!recorder->scribe_runs || recorder->backlog_bytes > BACKLOG_BYTES) {
@@ -138,8 +140,8 @@ static void add_slice(struct recorder *recorder, const struct slice *slice)
 		return;
 	}
 	if (!recorder->builder) {
-		recorder->builder =
-			pprof_builder_new(session_info(recorder->session), PPROF_SECONDS, NULL);
+		recorder->builder = pprof_builder_new(info, PPROF_SECONDS, NULL);
+		recorder->has_stacks = info->stacks;
 		recorder->file_start = start;
 		recorder->clock_offset = offset;
 	}
