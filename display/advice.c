@@ -118,6 +118,8 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
 		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
 		"-fno-omit-frame-pointer can help." },
+	[GAP_STACK_NOT_TAKEN] = { TRUNCATED, "%n was recorded without stacks for a time",
+		"Those samples count for no caller. Leave that time out with --since or --until." },
 	[GAP_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
 		"It holds only the newest calls, and none from before sampling began. Use "
 		"--call-graph=dwarf for whole stacks." },
@@ -234,7 +236,7 @@ char *advice_finding(const struct gap *gap, const struct session_info *info)
 			       gap->share < 1 ? fmin(100 * gap->share, 99) : 100.0, effect, cause);
 }
 
-char *advice_cure(const struct gap *gap, const struct session_info *info)
+static char *cure_of(const struct gap *gap, const struct session_info *info)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
 		const struct special_cure *special = &special_cures[i];
@@ -243,4 +245,14 @@ char *advice_cure(const struct gap *gap, const struct session_info *info)
 			return expand(special->cure, gap, info);
 	}
 	return expand(advices[gap->reason].cure, gap, info);
+}
+
+char *advice_cure(const struct gap *gap, const struct session_info *info)
+{
+	g_autofree char *cure = cure_of(gap, info);
+
+	if (info->resolved && !info->foreign && gap->reason < GAP_MAX_STACK)
+		return g_strconcat("A recording keeps the names it got; for the next one: ", cure,
+				   NULL);
+	return g_steal_pointer(&cure);
 }

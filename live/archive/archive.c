@@ -30,6 +30,7 @@ struct merge {
 	struct archive *archive;
 	struct binder *binder;
 	GSequence *dues;
+	bool told_of_stacks;
 	uint64_t serial;
 	size_t volumes_read;
 	GArray *covers;	      /* apart from each other, and in order */
@@ -109,6 +110,16 @@ static void warn_of_events(struct merge *merge, const struct open_document *open
 	}
 }
 
+static void warn_of_stacks(struct merge *merge, const struct document *document, const char *path)
+{
+	if (!document->stacks || merge->archive->synopsis.info.stacks || merge->told_of_stacks)
+		return;
+	g_message("showing no stacks, as the range begins and ends without; %s has some, and "
+		  "--since can begin there",
+		  path);
+	merge->told_of_stacks = true;
+}
+
 static void tell_progress(struct merge *merge)
 {
 	struct archive *archive = merge->archive;
@@ -134,6 +145,7 @@ static void read_volume(struct merge *merge, struct volume *volume)
 	open = g_rc_box_new(struct open_document);
 	binder_open(merge->binder, open, document);
 	warn_of_events(merge, open, volume->path);
+	warn_of_stacks(merge, document, volume->path);
 	for (size_t i = 0; i < document->stretches->len; i++) {
 		const struct stretch_of_time *stretch =
 			&g_array_index(document->stretches, struct stretch_of_time, i);

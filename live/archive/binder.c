@@ -107,10 +107,10 @@ static struct frame frame_of(struct binder *binder, struct open_document *open, 
 static void close_tally(struct binder *binder, struct slice *slice)
 {
 	if (binder->epoch)
-		slice_add_tally(
-			slice,
-			&(struct tally){ binder->epoch, binder->epoch->fill, .flat = binder->flat },
-			binder->entries, &binder->scratch);
+		slice_add_tally(slice,
+				&(struct tally){ binder->epoch, binder->epoch->fill,
+						 .flat = !binder->synopsis->info.stacks },
+				binder->entries, &binder->scratch);
 	g_clear_pointer(&binder->epoch, epoch_unref);
 }
 
@@ -197,6 +197,8 @@ static void add_sample(struct binder *binder, struct slice *slice, struct open_d
 	uint64_t left = sample->samples;
 	size_t size = 0;
 
+	if (binder->flat && binder->synopsis->info.stacks)
+		entry.end = UNWIND_NOT_TAKEN;
 	if (sample->labels)
 		detail.bytes = g_bytes_get_data(sample->labels, &size);
 	detail.size = size;
@@ -252,16 +254,13 @@ void binder_add(struct binder *binder, struct slice *slice, struct open_document
 		const struct stretch_of_time *stretch)
 {
 	const struct document *document = open->document;
-	bool flat = stretch->flat || !document->stacks;
 
 	if (open->generation != binder->generation) {
 		memset(open->frames, 0, document->frames->len * sizeof(struct frame));
 		memset(open->modules, 0, document->objects->len * sizeof(struct module *));
 		open->generation = binder->generation;
 	}
-	if (flat != binder->flat)
-		close_tally(binder, slice);
-	binder->flat = flat;
+	binder->flat = stretch->flat || !document->stacks;
 	add_counts(slice, open, stretch);
 	for (uint32_t i = 0; i < stretch->sample_count; i++) {
 		const struct document_sample *sample = &g_array_index(

@@ -15,6 +15,7 @@ enum unwind_end {
 	UNWIND_FRAME_LIMIT,
 	UNWIND_DUMP_FULL,
 	UNWIND_STACK_UNREAD,  /* the kernel could not copy it, or it lies on another stack */
+	UNWIND_NOT_TAKEN,     /* in a part of an input that was sampled without stacks */
 	UNWIND_CALLS_DROPPED, /* the CPU's call stack does not go back that far */
 
 	/* Broken: the way on is unknown. */

@@ -45,6 +45,7 @@ def test_stacks_that_the_screen_starts_are_read_back(ktop, terminal, workloads):
     run = ktop.run("--input", "folder", "-g", "--format=json")
     assert "no stacks" not in run.stderr
     assert any(row["children"] > row["self"] for row in run.profile.rows())
+    assert "spinner was recorded without stacks for a time" in run.stderr
 
 
 def test_cut_stacks_are_not_blamed_on_the_last_size_of_the_dump(ktop, workloads):
