@@ -172,6 +172,9 @@ static void shorten(struct history *history, bool new_epoch)
 {
 	while (history->slices.length > 1 && is_too_large(history))
 		drop_oldest(history);
+	/* What is held in steps came with its names, and pins no symbols. */
+	if (history->grain)
+		return;
 	while (new_epoch && history->slices.length > 1 &&
 	       history->bytes + pinned_bytes(history) > history->settings->time.history_size) {
 		unsigned int legends = g_hash_table_size(history->legends);

@@ -140,6 +140,14 @@ def test_the_screen_holds_a_long_range_in_steps(terminal, home):
     terminal.until("frozen, 10.0 s")
 
 
+def test_a_burst_of_stacks_does_not_cost_the_start(terminal, home):
+    recorded = Recorded().seconds(0, 3, 100, "early").second(3)
+    for root in range(33):
+        recorded.sample(1, *["deep"] * 8000, f"root{root}")
+    terminal.start("--input", recorded.write(home), "--history", "1M")
+    terminal.until(r"recorded, 4.0 s(.|\n)*90.1% .*early")
+
+
 def test_the_screen_zooms_into_a_host(terminal, home):
     Recorded("a").seconds(0, 2, 50, "alpha").write(home / "all")
     Recorded("b").seconds(0, 2, 20, "beta").write(home / "all")
