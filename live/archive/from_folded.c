@@ -5,6 +5,12 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* How profilers spell outermost frames. `main` is not among them, as many a program is called so.
+ */
+#define CODE_PATTERN                                                        \
+	"_\\[[kj]\\]$|::|`|\\(.+\\.\\w+(:\\d+)?\\)$|\\.(main|run|goexit)$|" \
+	"^(_start|_*(start_thread|thread_start|clone3?|libc_start_\\w+))$"
+
 /* What is left of a text. */
 struct span {
 	const char *at;
@@ -16,6 +22,8 @@ struct folding {
 	GHashTable *frames; /* by their text, to their index plus one; as are the events */
 	GHashTable *events;
 	GString *field;
+	GRegex *code;
+	int64_t code_lead; /* lines that begin with code, less the others */
 	uint32_t objects[3];
 	bool has_events;
 	bool has_plain_event;
@@ -116,6 +124,8 @@ static bool survey_line(struct folding *folding, struct span line, uint64_t coun
 	unsigned int known = g_hash_table_size(folding->events);
 
 	folding->has_commands &= fields >= 2;
+	if (folding->has_commands)
+		folding->code_lead += g_regex_match(folding->code, first, 0, NULL) ? 1 : -1;
 	folding->has_events &= fields >= 3;
 	if (!folding->has_events || g_hash_table_contains(folding->events, first))
 		return true;
@@ -252,8 +262,9 @@ bool document_from_folded(struct document *document, const char *text, size_t si
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) field = g_string_new(NULL);
+	g_autoptr(GRegex) code = g_regex_new(CODE_PATTERN, G_REGEX_RAW, 0, NULL);
 	struct folding folding = {
-		document, frames, events, field, .has_events = true, .has_commands = true
+		document, frames, events, field, code, .has_events = true, .has_commands = true
 	};
 	struct span all = { text, text + size };
 
@@ -268,6 +279,8 @@ bool document_from_folded(struct document *document, const char *text, size_t si
 		return false;
 	/* A lone "module:function" is likelier an outermost frame than a tracepoint. */
 	folding.has_events &= folding.has_plain_event || g_hash_table_size(events) > 1;
+	/* A thread can take any name, so a few that look like code decide nothing. */
+	folding.has_commands &= folding.has_events || folding.code_lead <= 0;
 	return read_lines(&folding, all, add_line, error) &&
 	       (document->events->len || document_refuse(error, "it has no stacks"));
 }

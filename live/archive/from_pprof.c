@@ -115,10 +115,36 @@ static void add_line(struct pprof_parse *parse, GHashTable *functions, const Ppr
 	g_array_append_val(parse->document->lines, frame);
 }
 
+/* Such as [unknown], [kernel] or prog+0x1040. */
+static bool is_stand_in(const char *name, const struct resolved_object *object)
+{
+	return *name == '[' || strstr(name, "+0x") || !strcmp(name, object->dso ?: object->path);
+}
+
+/*
+ * ktop keeps a file's frames without a name in a mapping of their own, which pprof tools join with
+ * the other. So a frame with a name goes to a copy of the object that has no gap.
+ */
+static uint32_t object_for(struct document *document, uint32_t *copies, uint32_t index,
+			   const char *name)
+{
+	struct resolved_object object =
+		g_array_index(document->objects, struct resolved_object, index);
+
+	if (!object.gap || is_stand_in(name, &object))
+		return index;
+	object.gap = NAME_FOUND;
+	if (!copies[index])
+		copies[index] = document_add_object(document, &object);
+	return copies[index];
+}
+
 static bool add_frames(struct pprof_parse *parse, GError **error)
 {
 	g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+	g_autofree uint32_t *copies = g_new0(uint32_t, parse->document->objects->len);
 	const Pprof__Profile *profile = parse->profile;
+	const GArray *lines = parse->document->lines;
 
 	for (size_t i = 0; i < profile->n_functions; i++)
 		enter(parse, functions, profile->functions[i]->id, i);
@@ -131,6 +157,10 @@ static bool add_frames(struct pprof_parse *parse, GError **error)
 					       INLINED_MAX);
 		for (size_t line = 0; line < location->n_lines; line++)
 			add_line(parse, functions, location->lines[line]);
+		if (location->n_lines)
+			object = object_for(
+				parse->document, copies, object,
+				g_array_index(lines, struct source_frame, lines->len - 1).name);
 		enter(parse, parse->frames, location->id,
 		      document_add_frame(parse->document, object, location->n_lines));
 	}

@@ -125,26 +125,6 @@ static void take_event(const struct comment *comment)
 	parse->damaged |= parse->document->events->len > EVENTS_MAX;
 }
 
-static void take_mapping(const struct comment *comment)
-{
-	struct pprof_parse *parse = comment->parse;
-	uint32_t index =
-		pprof_parse_find(parse, parse->objects, number_of(comment, "id", UINT64_MAX));
-	struct resolved_object *object =
-		&g_array_index(parse->document->objects, struct resolved_object, index);
-	const char *dso = text_of(comment, "dso");
-
-	object->dso = *dso ? dso : NULL;
-	if (flag_of(comment, "kernel"))
-		object->kind = MODULE_KERNEL;
-	else if (flag_of(comment, "jit"))
-		object->kind = MODULE_JIT;
-	object->gap = pprof_parse_word(pprof_name_gaps, NAME_GAP_COUNT, text_of(comment, "gap"),
-				       NAME_NOT_GIVEN);
-	object->line_gap = pprof_parse_word(pprof_line_gaps, LINE_GAP_COUNT,
-					    text_of(comment, "line_gap"), LINE_NOT_GIVEN);
-}
-
 static void add_loss(const struct comment *comment, uint16_t event)
 {
 	struct document *document = comment->parse->document;
@@ -199,7 +179,6 @@ static const struct {
 } kinds[] = {
 	{ PPROF_COMMENT_SLICE, take_slice },
 	{ PPROF_COMMENT_LOSS, take_loss },
-	{ PPROF_COMMENT_MAPPING, take_mapping },
 	{ PPROF_COMMENT_EVENT, take_event },
 };
 
@@ -232,31 +211,133 @@ static bool refers_to_events(const struct document *document)
 	return count;
 }
 
-/* pprof's merge of several files has the comments of all, which no longer fit its samples. */
+static bool is_first(GHashTable *seen, const struct comment *comment, const char *key)
+{
+	return g_hash_table_add(seen, GSIZE_TO_POINTER(number_of(comment, key, UINT64_MAX)));
+}
+
+/*
+ * pprof tools keep the comments of all files that they merge, each text once. Those still fit the
+ * samples if they tell of one run's events, and of slices that labels tell apart and that leave
+ * no time out.
+ */
 static bool is_own(struct comment *comment)
 {
-	for (size_t i = 1; i < comment->parse->profile->n_comments; i++)
-		if (open_comment(comment, i, PPROF_COMMENT_RUN))
-			return false;
-	return comment->parse->profile->n_comments && open_comment(comment, 0, PPROF_COMMENT_RUN);
+	const Pprof__Profile *profile = comment->parse->profile;
+	g_autoptr(GHashTable) columns = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+	uint64_t length = 0;
+	bool fits = true;
+
+	for (size_t i = 1; i < profile->n_comments && fits; i++) {
+		if (open_comment(comment, i, PPROF_COMMENT_SLICE)) {
+			length += number_of(comment, "length", UINT64_MAX);
+			fits = is_first(times, comment, "time");
+		} else if (open_comment(comment, i, PPROF_COMMENT_EVENT)) {
+			fits = is_first(columns, comment, "samples");
+		} else {
+			fits = !open_comment(comment, i, PPROF_COMMENT_RUN);
+		}
+	}
+	/* Samples without a time belong to the slice without one, and so it must be alone. */
+	fits &= g_hash_table_size(times) == 1 || !g_hash_table_contains(times, NULL);
+	return fits && length == (uint64_t)profile->duration_nanos;
+}
+
+/* By path, several comments may be on one object. Of reasons that differ, none holds. */
+static void describe_object(const struct comment *comment, struct resolved_object *object)
+{
+	const char *dso = text_of(comment, "dso");
+	enum name_gap gap = pprof_parse_word(pprof_name_gaps, NAME_GAP_COUNT,
+					     text_of(comment, "gap"), NAME_NOT_GIVEN);
+	enum line_gap line_gap = pprof_parse_word(pprof_line_gaps, LINE_GAP_COUNT,
+						  text_of(comment, "line_gap"), LINE_NOT_GIVEN);
+
+	if (*dso)
+		object->dso = dso;
+	if (flag_of(comment, "kernel"))
+		object->kind = MODULE_KERNEL;
+	else if (flag_of(comment, "jit"))
+		object->kind = MODULE_JIT;
+	if (gap)
+		object->gap = object->gap && object->gap != gap ? NAME_NOT_GIVEN : gap;
+	if (line_gap)
+		object->line_gap = object->line_gap && object->line_gap != line_gap ? LINE_NOT_GIVEN
+										    : line_gap;
+}
+
+/* NULL if the comment's id is not that of its mapping any more. */
+static struct resolved_object *object_by_id(const struct comment *comment)
+{
+	struct pprof_parse *parse = comment->parse;
+	uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(
+		parse->objects, GSIZE_TO_POINTER(number_of(comment, "id", UINT64_MAX))));
+	const char *path = text_of(comment, "path");
+	struct resolved_object *object;
+
+	if (found <= 1)
+		return NULL;
+	object = &g_array_index(parse->document->objects, struct resolved_object, found - 1);
+	return !*path || !strcmp(path, object->path) ? object : NULL;
+}
+
+static void take_mappings_by_path(struct comment *comment)
+{
+	g_autoptr(GHashTable) described = g_hash_table_new(g_str_hash, g_str_equal);
+	GArray *objects = comment->parse->document->objects;
+	struct resolved_object *all = (void *)objects->data, *first;
+
+	for (size_t i = objects->len; --i;)
+		g_hash_table_insert(described, (char *)all[i].path, &all[i]);
+	for (size_t i = 0; i < comment->parse->profile->n_comments; i++) {
+		if (!open_comment(comment, i, PPROF_COMMENT_MAPPING))
+			continue;
+		first = g_hash_table_lookup(described, text_of(comment, "path"));
+		if (first)
+			describe_object(comment, first);
+	}
+	for (size_t i = 1; i < objects->len; i++) {
+		const char *build_id = all[i].build_id;
+
+		first = g_hash_table_lookup(described, all[i].path);
+		all[i] = *first;
+		all[i].build_id = build_id;
+	}
+}
+
+/* pprof tools number the mappings anew. */
+static void take_mappings(struct comment *comment)
+{
+	size_t count = comment->parse->profile->n_comments;
+
+	for (size_t i = 0; i < count; i++) {
+		if (open_comment(comment, i, PPROF_COMMENT_MAPPING) && !object_by_id(comment)) {
+			take_mappings_by_path(comment);
+			return;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		if (open_comment(comment, i, PPROF_COMMENT_MAPPING))
+			describe_object(comment, object_by_id(comment));
 }
 
 bool pprof_parse_comments(struct pprof_parse *parse, GError **error)
 {
 	struct document *document = parse->document;
 	struct comment comment = { .parse = parse };
-	uint64_t version;
+	bool has_run = parse->profile->n_comments && open_comment(&comment, 0, PPROF_COMMENT_RUN);
+	uint64_t version = has_run ? number_of(&comment, "version", UINT64_MAX) : 0;
 
-	document->own = is_own(&comment);
-	if (!document->own)
-		return true;
-	version = number_of(&comment, "version", UINT64_MAX);
 	if (version > PPROF_VERSION)
 		return document_refuse(error,
 				       "it is of version %" PRIu64
 				       ", and this ktop reads up to %d; "
 				       "use a later ktop",
 				       version, PPROF_VERSION);
+	take_mappings(&(struct comment){ .parse = parse });
+	document->own = has_run && is_own(&(struct comment){ .parse = parse });
+	if (!document->own)
+		return true;
 	take_run(&comment);
 	for (size_t i = 1; i < parse->profile->n_comments && !parse->damaged; i++)
 		for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++)

@@ -34,7 +34,7 @@ uint32_t pprof_parse_find(struct pprof_parse *parse, GHashTable *table, uint64_t
 bool pprof_parse_is_type(struct pprof_parse *parse, size_t column, const char *type,
 			 const char *unit);
 
-/* Sets `own` if there are ktop's comments, and then takes events and stretches from them. */
+/* Sets `own` if ktop's comments fit the samples, and then takes events and stretches from them. */
 bool pprof_parse_comments(struct pprof_parse *parse, GError **error);
 
 bool pprof_parse_samples(struct pprof_parse *parse, GError **error);

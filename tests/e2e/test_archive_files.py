@@ -9,7 +9,7 @@ import pytest
 
 from harness import needs_sampling
 from harness.pprof import go_pprof, message, write_pprof
-from harness.recorded import NIGHT, SECOND, Recorded
+from harness.recorded import NIGHT, SECOND, Code, Recorded
 
 WORK = [(["work", "main"], [3, 30 * 10**6], {}), (["main"], [1, 10 * 10**6], {})]
 
@@ -112,6 +112,53 @@ def test_folded_stacks_of_other_tools(ktop, file):
             for row in profile.rows()] == [
         ("[unknown]", "hot", 3, 75), ("[unknown]", "main", 1, 100),
         ("[unknown]", "run (a.py:3)", 0, 75)]
+
+
+@pytest.mark.parametrize("root", ["<module> (app.py:9)", "java/lang/Thread.run", "_start",
+                                  "libc.so.1`_lwp_start", "std::rt::lang_start", "main_[j]"])
+def test_an_outermost_frame_is_no_command(ktop, file, root):
+    profile = ktop.profile("--input", file(f"{root};f 2\n{root};g 1\nother;g 1\n"))
+    assert profile.values("comm") == {"[unknown]"}
+    assert profile.values("symbol") == {root.removesuffix("_[j]"), "f", "g", "other"}
+
+
+def test_a_thread_may_be_named_like_code(ktop, file):
+    profile = ktop.profile("--input", file("pool::io;f 9\nmain;f 1\nsh;f 1\n"))
+    assert profile.values("comm") == {"pool::io", "main", "sh"}
+
+
+def code(name, path, **notes):
+    return Code(((name, "", 0),), path, (("path", path), *notes.items()) if notes else ())
+
+
+def two_seconds(folder, start, **run):
+    """pprof will join the program's two mappings, and number all anew."""
+    recorded = Recorded(**run)
+    for second in (start, start + 1):
+        recorded.second(second).sample(10, code("shop+0x10", "/srv/shop", gap="stripped"))
+        recorded.sample(20, code("work", "/srv/shop"))
+        recorded.sample(30, code("ext4_read", "[ext4]", kernel=1))
+        recorded.sample(40, code("memcpy", "/lib/libc.so"))
+    return recorded.write(folder, start)
+
+
+@pytest.mark.parametrize("others, reports, host", [
+    ([], 2, "web1"),
+    ([{"start": 5}], 4, "web1"),
+    ([{"start": 0}], 1, "[unknown]"),
+    ([{"start": 5, "host": "web2"}], 1, "[unknown]"),
+    ([{"start": 5, "frequency": 200}], 1, "[unknown]"),
+])
+def test_a_file_that_pprof_rewrote(ktop, home, others, reports, host):
+    files = [two_seconds(home, **run) for run in [{"start": 0}, *others]]
+    go_pprof(ktop, "-proto", "-symbolize=none", "-output", home / "new", *files)
+    each = ktop.profile("--input", home / "new", "-d", 1)
+    assert [one["host"] for one in each.reports] == [host] * reports
+    assert (each.total("seconds"), each.total("samples")) == (2 * len(files), 200 * len(files))
+    run = ktop.run("--input", home / "new", "--format=folded")
+    assert {stack.split(";")[-1].split()[0] for stack in run.stdout.splitlines()} == {
+        "shop+0x10", "work", "ext4_read_[k]", "memcpy"}
+    assert "10% of samples have no name: shop is stripped" in run.stderr
 
 
 def test_depth_and_names_have_limits(ktop, file):
