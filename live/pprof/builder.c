@@ -360,7 +360,8 @@ GBytes *pprof_builder_take(struct pprof_builder *builder)
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
 	put_heading(builder, NULL);
-	if (builder->pending.end > builder->pending.start)
+	if (builder->pending.end > builder->pending.start ||
+	    builder->thicket.twigs->len > THICKET_GROUND + 1)
 		put_pending(builder);
 	fields.duration_nanos = (int64_t)builder->duration;
 	encoder_add_fields(builder->encoder, &fields);

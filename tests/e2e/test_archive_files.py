@@ -105,6 +105,12 @@ def test_ktops_folded_stacks_come_back_the_same(ktop, file, text):
     assert ktop.report("--input", file(text), "--format=folded") == text
 
 
+def test_an_input_without_a_duration_converts_to_pprof(ktop, file):
+    text = "app;main;parse 3\napp;main;print 1\n"
+    ktop.run("--input", file(text), "--format=pprof", "-o", "converted.pb.gz")
+    assert ktop.report("--input", "converted.pb.gz", "--format=folded") == text
+
+
 def test_folded_stacks_of_other_tools(ktop, file):
     text = "\ufeff# made by hand\r\nmain 1\r\n\r\nmain;run (a.py:3);hot_[j]\t3 \r\nmain;idle 0"
     profile = ktop.profile("--input", file(gzip.compress(text.encode())))
