@@ -105,8 +105,12 @@ static void tell(const struct adviser *adviser, const struct gap *gap)
 	     adviser->info->settings->output.format == FORMAT_PPROF) &&
 	    (gap->reason == GAP_NO_JIT_MAP || gap->reason == GAP_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
-	g_message("in the last %.1f s, %s", (double)adviser->round->totals.span / NSEC_PER_SEC,
-		  line->str);
+	if (adviser->info->untimed)
+		g_message("%s", line->str);
+	else
+		g_message("in %s %.1f s, %s",
+			  adviser->info->settings->input ? "a recorded" : "the last",
+			  (double)adviser->round->totals.span / NSEC_PER_SEC, line->str);
 }
 
 void adviser_tell(struct adviser *adviser)

@@ -35,8 +35,10 @@ void text_print_summary(GString *out, const struct report *report)
 	g_string_append_printf(out, " %s", figures_rate(figure, info));
 	if (!info->untimed)
 		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
-	g_string_append_printf(out, "  samples %" PRIu64 "  lost %" PRIu64 "  throttled %" PRIu64,
-			       totals->samples, totals->lost, totals->throttled);
+	g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
+	if (!info->foreign)
+		g_string_append_printf(out, "  lost %" PRIu64 "  throttled %" PRIu64, totals->lost,
+				       totals->throttled);
 	if (figures_know_busy(report->settings, info))
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
 				       info->cpus, info->cpus == 1 ? "" : "s");

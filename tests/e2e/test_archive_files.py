@@ -111,6 +111,11 @@ def test_an_input_without_a_duration_converts_to_pprof(ktop, file):
     assert ktop.report("--input", "converted.pb.gz", "--format=folded") == text
 
 
+def test_text_claims_no_losses_that_the_input_does_not_tell(ktop, file):
+    heading = ktop.report("--input", file("app;main 3\n")).splitlines()[0]
+    assert heading.endswith("samples 3")
+
+
 def test_folded_stacks_of_other_tools(ktop, file):
     text = "\ufeff# made by hand\r\nmain 1\r\n\r\nmain;run (a.py:3);hot_[j]\t3 \r\nmain;idle 0"
     profile = ktop.profile("--input", file(gzip.compress(text.encode())))
