@@ -7,18 +7,25 @@ BUILD ?= build/release
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
+# The compiler's target chooses among the arch_*.c, and the disassembler. deps may be yet to bring it.
+ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m))))
+OTHER_ARCH := $(filter-out $(ARCH),x86_64 arm64)
+disassembler_x86_64 := -lZydis
+disassembler_arm64 := -lcapstone
+
 FOLDERS := config mmap_ring symbols live display
 LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c libtraceevent libnl-genl-3.0 \
 	libprotobuf-c
 
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm
+library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) $(disassembler_$(ARCH)) -liberty -lm
 ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -isystem $(BUILD) \
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
 link = $(CC) -pthread $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
 
-SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
+for_this_arch = $(filter-out $(OTHER_ARCH:%=\%_%.c),$1)
+SOURCES := $(call for_this_arch,$(sort $(shell find $(FOLDERS) -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 PROFILE_CODE := $(BUILD)/live/pprof/profile.pb-c
 

@@ -1,7 +1,5 @@
 #include "mmap_ring/arch.h"
 
-#ifdef __aarch64__
-
 #include <string.h>
 
 /* x0 to x30, sp and pc: the kernel and DWARF number them alike. */
@@ -22,5 +20,3 @@ void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf)
 {
 	memcpy(dwarf, sampled, REGISTER_COUNT * sizeof(*dwarf));
 }
-
-#endif

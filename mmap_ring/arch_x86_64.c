@@ -1,7 +1,5 @@
 #include "mmap_ring/arch.h"
 
-#ifdef __x86_64__
-
 #include <asm/perf_regs.h>
 #include <stddef.h>
 
@@ -42,5 +40,3 @@ void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf)
 	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		dwarf[registers[i].dwarf] = sampled[i];
 }
-
-#endif

@@ -17,6 +17,16 @@ enum {
 
 /* The core kernel lies below this, wherever KASLR has put it. */
 #define ARCH_MODULES_START UINT64_C(0xffffffffc0000000)
+#elif defined(__aarch64__)
+enum {
+	ARCH_FP = 29,
+	ARCH_SP = 31,
+	ARCH_PC = 32,
+	ARCH_REGISTER_COUNT = 33,
+	ARCH_ELF_MACHINE = 183,
+};
+
+#define ARCH_MODULES_START UINT64_MAX
 #else
 #error "ktop has no port to this architecture"
 #endif

@@ -1,7 +1,5 @@
 #include "symbols/arch.h"
 
-#if defined(__x86_64__)
-
 #include <elf.h>
 #include <string.h>
 
@@ -128,5 +126,3 @@ int arch_plt_cfa_offset(const struct plt_code *plt, size_t at)
 	}
 	return words * (int)sizeof(uint64_t);
 }
-
-#endif
