@@ -53,18 +53,22 @@ $(BUILD)/%.o: %.c Makefile | $(PROFILE_CODE).h
 
 $(BUILD)/display/batch/html.o: $(wildcard display/batch/page/*)
 
-# The names of system calls come from the build's own headers.
+# The names of system calls come from the build's own headers. Those of arm64 lack 32-bit tasks' calls.
 SYSCALL_TABLES := $(BUILD)/syscalls_native.inc $(BUILD)/syscalls_compat.inc
 syscalls_native := asm/unistd.h
-syscalls_compat := asm/unistd_32.h
+syscalls_compat := $(if $(filter x86_64,$(ARCH)),asm/unistd_32.h)
 
 $(BUILD)/live/topic/tracepoint/kernel_names.o build/tidy/live/topic/tracepoint/kernel_names.ok: \
 		$(SYSCALL_TABLES)
 
+# A number may be another macro, so the table takes a second pass.
+list_syscalls = $(CC) $(CPPFLAGS) -E -dM -include $1 -x c /dev/null | \
+	sed -nE '/__NR_(syscalls|arch_specific)/d; s/^.define (__NR_([a-z0-9_]+)) .*/[\1] = "\2",/p' | \
+	$(CC) $(CPPFLAGS) -E -P -imacros $1 -x c - | grep =
+
 $(SYSCALL_TABLES): $(BUILD)/%.inc: Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) -E -dM -include $($*) -x c /dev/null | \
-		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | grep . > $@
+	$(if $($*),$(call list_syscalls,$($*)),echo NULL) > $@
 
 $(PROFILE_CODE).c $(PROFILE_CODE).h &: live/pprof/profile.proto | $(AFTER_DEPS)
 	@mkdir -p $(BUILD)

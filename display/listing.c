@@ -157,18 +157,19 @@ static void say_operands(GString *out, const struct part *part, const struct ste
 			 const struct listing_looks *looks, const char *operands)
 {
 	const struct instruction *instruction = &step->instruction;
-	bool direct = instruction->reference == REFERENCE_CODE;
+	bool direct = instruction->reference == REFERENCE_CODE ||
+		      instruction->reference == REFERENCE_PAGE;
 	g_autofree char *name = NULL;
 	char label[FIGURE_SIZE];
 
+	g_string_append(out, operands);
 	if (step->leads_to != STEP_NONE) {
 		g_string_append(out, listing_label(part, instruction->target, looks, label));
 		return;
 	}
 	name = part_name_target(part, step, looks->demangled);
-	if (!direct)
-		g_string_append_printf(out, "%s%s", operands,
-				       name || instruction->reference ? "  # " : "");
+	if (!direct && (name || instruction->reference))
+		g_string_append(out, "  # ");
 	if (name)
 		g_string_append(out, name);
 	else if (instruction->target)

@@ -216,5 +216,6 @@ void part_spell(const struct part *part, const struct step *step, enum syntax sy
 	struct decoder_input input =
 		disassembly_input(part->reading->disassembly, step->instruction.address);
 
+	input.is_data = step->instruction.flow == FLOW_UNDECODABLE;
 	decoder_spell(&input, syntax == SYNTAX_INTEL, text);
 }

@@ -23,7 +23,7 @@ static struct target target_of(const struct part *part, const struct step *step)
 	const struct got_slot *slot = NULL;
 	struct target target = { .suffix = "", .address = instruction->target };
 
-	if (blank || !instruction->reference)
+	if (blank || !instruction->reference || instruction->reference == REFERENCE_PAGE)
 		return (struct target){ .symbol = blank ? blank->symbol : NULL, .suffix = "" };
 	if (instruction->reference == REFERENCE_DATA && disassembly->slots)
 		slot = g_hash_table_lookup(disassembly->slots, GSIZE_TO_POINTER(target.address));

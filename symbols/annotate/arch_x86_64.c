@@ -104,6 +104,12 @@ struct instruction decoder_read(const struct decoder_input *input)
 	return describe(&decoded, input->address);
 }
 
+/* An x86 instruction holds its whole target. */
+void decoder_link(const struct decoder_input *function G_GNUC_UNUSED,
+		  struct instruction *instructions G_GNUC_UNUSED, size_t count G_GNUC_UNUSED)
+{
+}
+
 static const char *respell(const char *const (*names)[2], size_t count, const char *name)
 {
 	for (size_t i = 0; i < count; i++)

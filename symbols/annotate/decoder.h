@@ -18,6 +18,7 @@ enum reference {
 	REFERENCE_NONE,
 	REFERENCE_CODE, /* it jumps to its target, or calls it */
 	REFERENCE_DATA, /* its memory operand is the target */
+	REFERENCE_PAGE, /* its target is half of an address, and has no name */
 };
 
 struct instruction {
@@ -30,7 +31,7 @@ struct instruction {
 
 struct instruction_text {
 	char mnemonic[64];  /* with its prefixes */
-	char operands[192]; /* empty with REFERENCE_CODE, for whoever can name the target */
+	char operands[192]; /* a target of code or a page is left off the end, to be named */
 };
 
 /* The code from `address` to the end of its function. `size` is not 0. */
@@ -39,12 +40,20 @@ struct decoder_input {
 	const uint8_t *bytes;
 	size_t size;
 	uint64_t address;
+	bool is_data; /* for decoder_spell(): decoder_link() has found it undecodable */
 };
 
 bool decoder_knows(unsigned int machine);
 
 /* What is no instruction comes as FLOW_UNDECODABLE, in the smallest step that there is. */
 struct instruction decoder_read(const struct decoder_input *input);
+
+/*
+ * Adds what no instruction tells by itself: an address that is made in two steps, a call through
+ * it, and data among the code. `instructions` are all those of `function`.
+ */
+void decoder_link(const struct decoder_input *function, struct instruction *instructions,
+		  size_t count);
 
 /* `intel` means nothing to an architecture that has only one syntax. */
 void decoder_spell(const struct decoder_input *input, bool intel, struct instruction_text *text);

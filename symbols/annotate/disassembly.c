@@ -8,15 +8,17 @@ struct decoder_input disassembly_input(const struct disassembly *disassembly, ui
 	size_t skip = address - code->range.address;
 
 	return (struct decoder_input){ code->machine, code->bytes + skip, code->range.size - skip,
-				       address };
+				       .address = address };
 }
 
 struct disassembly *disassembly_new(struct machine_code *code)
 {
 	struct disassembly *disassembly = g_new0(struct disassembly, 1);
 	GArray *instructions = g_array_new(false, false, sizeof(struct instruction));
+	struct decoder_input whole;
 
 	disassembly->code = code;
+	whole = disassembly_input(disassembly, code->range.address);
 	for (uint64_t at = 0; at < code->range.size;) {
 		struct decoder_input input =
 			disassembly_input(disassembly, code->range.address + at);
@@ -27,6 +29,9 @@ struct disassembly *disassembly_new(struct machine_code *code)
 	}
 	disassembly->count = instructions->len;
 	disassembly->instructions = (struct instruction *)g_array_free(instructions, false);
+	/* Before relocation, the halves of an address are placeholders. */
+	if (!code->blanks)
+		decoder_link(&whole, disassembly->instructions, disassembly->count);
 	return disassembly;
 }
 

@@ -47,7 +47,7 @@ static const struct jit_body *body_at(const struct jit_table *table, uint64_t ad
 static GArray *list_targets(const struct machine_code *code, const struct jit_table *table)
 {
 	struct decoder_input input = { code->machine, code->bytes, code->range.size,
-				       code->range.address };
+				       .address = code->range.address };
 	GArray *targets = g_array_new(false, false, sizeof(struct target));
 
 	while (input.size && targets->len < TARGETS_MAX) {

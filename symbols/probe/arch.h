@@ -13,6 +13,7 @@ struct probe_arch {
 	unsigned int stack_pointer;
 	int64_t entry_cfa; /* from the stack pointer, at a function's first instruction */
 	unsigned int got_relocation;
+	unsigned int only_size; /* of an instruction; 0 if they differ */
 };
 
 extern const struct probe_arch probe_arch;
@@ -33,5 +34,5 @@ struct probe_home {
 bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 			   struct probe_home *origin);
 
-/* Whether uprobes run the instruction that starts here, and run it rightly. */
-bool probe_arch_can_step(const uint8_t *code, size_t size);
+/* Whether uprobes run the instruction at `at` in a function's code, and run it rightly. */
+bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at);

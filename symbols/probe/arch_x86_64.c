@@ -183,7 +183,7 @@ bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 	return found.kind == ARGUMENT && found.size >= size;
 }
 
-bool probe_arch_can_step(const uint8_t *code, size_t size)
+bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 {
 	/* Kernels have taken the opcode after a VEX or EVEX prefix for that of a jump or a nop. */
 	static const uint8_t vector[] = { 0xc4, 0xc5, 0x62 };
@@ -191,7 +191,6 @@ bool probe_arch_can_step(const uint8_t *code, size_t size)
 	 */
 	static const uint8_t refused[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0xcc, 0xcd, 0xf4 };
 	static const uint8_t harmless[] = { 0x66, 0x67, 0xf2, 0xf3, 0x64, 0x65 };
-	size_t at = 0;
 
 	while (at < size && memchr(harmless, code[at], sizeof(harmless)))
 		at++;

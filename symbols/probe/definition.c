@@ -45,17 +45,20 @@ static bool check_instruction(const struct subject *subject, uint64_t address, G
 	size_t size, at = 0, last = 0, offset;
 	const uint8_t *bytes;
 
+	if (!decoder_knows(machine))
+		return value_refuse(error,
+				    "the kernel cannot probe %s, which is for another architecture",
+				    subject->name);
 	if (!code)
 		return value_refuse(error, "%s has no function's code at %#" PRIx64, subject->name,
 				    address);
 	bytes = g_bytes_get_data(code, &size);
 	for (offset = address - symbol->address; at < offset;) {
-		struct instruction instruction = { .flow = FLOW_UNDECODABLE };
+		struct instruction instruction = decoder_read(
+			&(struct decoder_input){ machine, bytes + at, size - at, .address = at });
 
-		if (decoder_knows(machine))
-			instruction = decoder_read(
-				&(struct decoder_input){ machine, bytes + at, size - at, at });
-		if (instruction.flow == FLOW_UNDECODABLE)
+		if (instruction.flow == FLOW_UNDECODABLE &&
+		    instruction.size != probe_arch.only_size)
 			return value_refuse(error,
 					    "cannot tell where instructions start after %s+%zu",
 					    symbol->name, at);
@@ -67,7 +70,7 @@ static bool check_instruction(const struct subject *subject, uint64_t address, G
 			error,
 			"%s+%zu is in the middle of an instruction, which starts at +%zu and ends before +%zu",
 			symbol->name, offset, last, at);
-	if (machine == probe_arch.machine && !probe_arch_can_step(bytes + at, size - at))
+	if (machine == probe_arch.machine && !probe_arch_can_step(bytes, size, at))
 		return value_refuse(
 			error,
 			"the kernel cannot safely probe the instruction at %s+%zu; choose another offset",
@@ -89,8 +92,8 @@ static bool check_entry(const struct subject *subject, uint64_t address, GError 
 		return true;
 	bytes = g_bytes_get_data(code, &size);
 	for (size_t at = 0; at < size;) {
-		struct instruction instruction =
-			decoder_read(&(struct decoder_input){ machine, bytes + at, size - at, at });
+		struct instruction instruction = decoder_read(
+			&(struct decoder_input){ machine, bytes + at, size - at, .address = at });
 
 		if (instruction.flow == FLOW_JUMP && instruction.reference == REFERENCE_CODE &&
 		    !instruction.target)

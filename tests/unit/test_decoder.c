@@ -8,7 +8,7 @@
 
 static struct decoder_input input_of(const char *bytes, size_t size)
 {
-	return (struct decoder_input){ EM_X86_64, (const uint8_t *)bytes, size, START };
+	return (struct decoder_input){ EM_X86_64, (const uint8_t *)bytes, size, .address = START };
 }
 
 static void assert_spelling(struct decoder_input input, bool intel, const char *expected)
