@@ -72,9 +72,10 @@ static void *mount_in_own_namespace(void *top)
 static int open_unmounted(void)
 {
 	int top = open_detached();
+	GThread *thread;
 
-	if (top < 0)
-		g_thread_join(g_thread_new("tracefs", mount_in_own_namespace, &top));
+	if (top < 0 && (thread = g_thread_try_new("tracefs", mount_in_own_namespace, &top, NULL)))
+		g_thread_join(thread);
 	return top;
 }
 

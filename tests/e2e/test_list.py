@@ -91,6 +91,14 @@ def test_tracefs_is_reached_without_a_trace_in_the_mount_table(ktop, workloads, 
 
 
 @needs_tracefs
+def test_no_thread_for_mounting_tracefs_is_no_crash(ktop, stranger):
+    script = f'exec {as_user(stranger)} prlimit --nproc=1 "$@"'
+    # A sanitizer wants a thread too, and has its own exit status.
+    run = ktop.run("--batch", "-e", "sched:*", under=without_tracefs(script), status=None)
+    assert "tracefs is not mounted" in run.stderr
+
+
+@needs_tracefs
 def test_tracefs_is_found_where_it_is_mounted(ktop):
     script = ("mkdir 'odd place'; mount -t tracefs tracefs 'odd place'; "
               'exec setpriv --bounding-set=-sys_admin "$@"')
