@@ -1,7 +1,7 @@
 #include "symbols/source/dwarf_index.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 
 #include "symbols/demangle.h"
 #include "symbols/source/line_table.h"
@@ -135,6 +135,15 @@ static struct cursor line_section(const struct elf_file *file)
 		    : (struct cursor){};
 }
 
+/* Only libdw knows all the section names under which it takes a link. */
+static bool has_link(Dwarf *dwarf)
+{
+	const char *path;
+	const void *build_id;
+
+	return dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &build_id);
+}
+
 static enum line_gap read_files(struct dwarf_index *index, const struct elf_file *file,
 				const struct elf_file *shared)
 {
@@ -149,6 +158,8 @@ static enum line_gap read_files(struct dwarf_index *index, const struct elf_file
 		gap = debug_info_read(&index->shared, shared);
 	if (gap != LINE_FOUND)
 		return gap;
+	if (has_link(shared ? index->shared.dwarf : index->own.dwarf))
+		return LINE_BAD_DWARF;
 	if (shared)
 		dwarf_setalt(index->own.dwarf, index->shared.dwarf);
 	index->lines = line_section(index->own.file);

@@ -1,5 +1,6 @@
 """Inline frames and source lines, from DWARF in each form that toolchains give it."""
 
+import os
 import shutil
 import subprocess
 
@@ -85,6 +86,23 @@ def without_dwz_file(program, folder):
     return copy
 
 
+def with_dwz_link_in_disguise(program, folder):
+    """libdw takes this name too, and would wait for a writer."""
+    copy = without_dwz_file(program, folder)
+    os.mkfifo(folder / "common.debug")
+    subprocess.run(["objcopy", "--rename-section=.gnu_debugaltlink=.zgnu_debugaltlink", copy],
+                   check=True)
+    return copy
+
+
+def with_link_in_dwz_file(program, folder):
+    copy = shared_by_dwz(program, folder)
+    (folder / "link").write_bytes(b"elsewhere\0" + bytes(20))
+    subprocess.run(["objcopy", f"--add-section=.gnu_debugaltlink={folder}/link",
+                    folder / "common.debug"], check=True)
+    return copy
+
+
 def without_line_tables(program, folder):
     copy = shutil.copy(program, folder)
     subprocess.run(["objcopy", "--remove-section=.debug_line", copy], check=True)
@@ -101,6 +119,8 @@ def packed_by_zstd(program, folder):
 @pytest.mark.parametrize("prepare, cause", [
     (without_dwarf, "inlined has no DWARF"),
     (without_dwz_file, "the dwz file of inlined is missing"),
+    (with_dwz_link_in_disguise, "the DWARF of inlined cannot be read"),
+    (with_link_in_dwz_file, "the DWARF of inlined cannot be read"),
     (without_line_tables, "the DWARF of inlined cannot be read"),
     (packed_by_zstd, "the DWARF of inlined is compressed with zstd"),
 ])
