@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "mmap_ring/arch.h"
+#include "mmap_ring/events/event.h"
 #include "mmap_ring/file/choice.h"
 #include "mmap_ring/file/formats.h"
 #include "mmap_ring/file/sorter.h"
@@ -175,6 +176,8 @@ static void adapt_sample(struct recording *recording, const struct recorded_even
 			 struct record *record)
 {
 	record->event = event->index;
+	if (recording->info.sampling.events[event->index].weighs_time)
+		record->sample.weight = MAX(record->sample.weight, MIN_CLOCK_PERIOD);
 	if (record->sample.registers)
 		repack_registers(recording, event->attr.sample_regs_user, &record->sample);
 	/* Beside an event with lbr stacks, plain branches would be taken for calls. */

@@ -11,6 +11,9 @@
 
 #define EVENT_MAX_PRECISION 3
 
+/* The kernel stretches a shorter period of a clock to this, yet reports the shorter one. */
+#define MIN_CLOCK_PERIOD 10000
+
 struct event {
 	const char *name;      /* to show: "cycles", "kmem:kmalloc", "cpu/event=0x3c/" */
 	const char *modifiers; /* as they go after the name, such as ":u"; or "" */

@@ -173,6 +173,8 @@ static struct sampled_event describe_event(const struct header *header,
 		.period = attr->freq ? 0 : attr->sample_period,
 	};
 
+	if (event.weighs_time && event.period)
+		event.period = MAX(event.period, MIN_CLOCK_PERIOD);
 	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW)
 		event.format = g_hash_table_lookup(header->formats, GSIZE_TO_POINTER(attr->config));
 	if (event.format)

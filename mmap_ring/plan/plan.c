@@ -11,9 +11,6 @@
 #define TOTAL_FREQUENCY 20000
 #define TOTAL_DWARF_FREQUENCY 8000
 
-/* The kernel stretches a shorter period of a clock to this, yet reports the shorter one. */
-#define MIN_CLOCK_PERIOD 10000
-
 /* What to reckon with: occurrences a second on a CPU, and the parts of a sample that vary. */
 #define EXACT_RATE 500000
 #define THINNED_RATE 10000

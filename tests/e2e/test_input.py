@@ -101,6 +101,19 @@ def test_a_process_from_before_the_recording(ktop, workloads, record):
     assert ktop.profile("--input", data, "-p", split.pid).values("comm") == {"split"}
 
 
+def test_build_ids_in_the_mappings_that_perf_copied_from_proc(ktop, workloads, record):
+    chain = workloads.start("chain")
+    # With a delay, as with -a, an event of its own tracks the mappings.
+    data = record("--buildid-mmap", "-D", 1, "-p", chain.pid, "--", "sleep", 0.5)
+    assert ktop.profile("--input", data).samples(comm="chain", symbol="inner")
+
+
+def test_a_clock_period_that_the_kernel_stretched_weighs_what_it_took(ktop, perf, home):
+    perf("record", "-e", "cpu-clock", "-c", 1000, "-o", "short.data", "true")
+    report, = ktop.profile("--input", home / "short.data").reports
+    assert report["period"] >= 10000 * report["samples"] > 0
+
+
 def test_intervals_and_pieces_add_up_and_repeat(ktop, workloads, record):
     data = record(DWARF, "--", workloads.build("split"), 1200)
     text = ktop.report("--input", data)
