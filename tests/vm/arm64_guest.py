@@ -11,6 +11,7 @@ from guest import HERE, ROOT, TIME_LIMIT, Results, output
 
 SYSROOT = ROOT / "build/vm/arm64"
 LIBRARY_FOLDERS = "lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu"
+GCC = HERE / "cross-gcc",
 CLANG = "clang", "--target=aarch64-linux-gnu", f"--sysroot={SYSROOT}", "-fuse-ld=lld"
 
 # Both have a PMU. The second has pointer authentication and BTI too, and is slower.
@@ -21,7 +22,7 @@ SIGNING_CPU = "max,pauth-impdef=on,sve=off"
 def cross_make(*targets):
     if not os.environ.get("KTOP_TEST_VMLINUX"):
         pytest.skip("arm64 is tested by `make test-vm`")
-    for tool in "qemu-system-aarch64", "qemu-aarch64", "clang", "ld.lld":
+    for tool in "qemu-system-aarch64", "qemu-aarch64", "aarch64-linux-gnu-ld", "clang", "ld.lld":
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
     fetch = subprocess.run([HERE / "cross-sysroot", SYSROOT], capture_output=True, text=True)
@@ -68,11 +69,11 @@ class Arm64Guest:
                 if (SYSROOT / library).exists() and not (self.root / library).exists():
                     self._add_libraries(self.add(library, (SYSROOT / library).read_bytes()))
 
-    def compile(self, source, *flags, name=None):
+    def compile(self, source, *flags, name=None, compiler=CLANG):
         """Puts a file of tests/workloads into /bin."""
         source = ROOT / "tests/workloads" / source
         program = self.root / "bin" / (name or source.stem)
-        output(*CLANG, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", source, *flags, "-o", program)
+        output(*compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", source, *flags, "-o", program)
         self._add_libraries(program)
         return program
 
