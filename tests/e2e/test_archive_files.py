@@ -60,7 +60,7 @@ def test_a_profile_comes_through_a_pipe(ktop, home, unpack):
     with run.process.stdin as pipe:
         pipe.write(unpack(path.read_bytes()))
     assert run.wait().stdout.startswith(
-        "2020-03-01T03:00:30.000Z  [unknown]  cpu 100 Hz  30.000 s  samples 4 ")
+        "2020-03-01T03:00:30.000Z  [unknown]  cpu 100 Hz  30.000 s  samples 4\n")
     assert run.stdout.count("samples") == 1
 
 
