@@ -24,8 +24,7 @@ test: style test-programs
 
 test-programs: | $(AFTER_DEPS)
 	$(MAKE) $(JOBS) programs BUILD=build/test WERROR=-Werror
-	$(MAKE) $(JOBS) programs BUILD=build/sanitize WERROR=-Werror CFLAGS='-O1 -g1' \
-		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+	$(MAKE) $(JOBS) programs $(WITH_ASAN)
 
 programs: $(BUILD)/ktop $(UNIT_PROGRAMS)
 

@@ -12,7 +12,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ROOT, Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
+from harness import Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
+from harness.sanitizer import BUILT, fail_on_reports  # noqa: E402
 
 CLONE_NEWNS = 0x20000
 
@@ -35,12 +36,27 @@ def public_folder():
 @pytest.fixture(scope="session")
 def binary(public_folder):
     """A copy that every user can run, and that a build in the meantime cannot change."""
-    built = Path(os.environ.get("KTOP", ROOT / "build/test/ktop"))
-    if not built.exists():
-        pytest.fail(f"{built} is missing: run `make test-programs`, or set KTOP")
-    copy = Path(shutil.copy(built, public_folder / "ktop"))
+    if not BUILT.exists():
+        pytest.fail(f"{BUILT} is missing: run `make test-programs`, or set KTOP")
+    copy = Path(shutil.copy(BUILT, public_folder / "ktop"))
     copy.chmod(0o755)
     return copy
+
+
+@pytest.fixture(scope="session")
+def sanitizer_reports(public_folder):
+    """Ktop has them written beside the binary, so that none hides in a test's standard error."""
+    folder = public_folder / "reports"
+    folder.mkdir()
+    folder.chmod(0o1777)
+    yield folder
+    fail_on_reports(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_reports):
+    yield
+    fail_on_reports(sanitizer_reports)
 
 
 @pytest.fixture

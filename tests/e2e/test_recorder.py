@@ -70,8 +70,7 @@ class Recording:
         self.folder = folder or self.place / "recording"
         self._offset = 0
         self.workload = workloads.start("spinner", 200)
-        env = {"LD_PRELOAD": workloads.build("mishaps", ("-shared", "-fPIC")),
-               "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        env = {"LD_PRELOAD": workloads.build("mishaps", ("-shared", "-fPIC"))}
         sleeper = workloads.start("spinner")
         self.run = ktop.watch("-e", "cpu-clock", "-p", f"{self.workload.pid},{sleeper.pid}",
                               "--record", self.folder, *args, env=env, cwd=self.place, **options)

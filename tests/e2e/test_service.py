@@ -97,7 +97,8 @@ def start_as_the_unit(ktop, stranger, state, *more):
                  resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] % 2**64)
     state.mkdir(mode=0o700)
     os.chown(state, stranger.pw_uid, stranger.pw_gid)
-    return ktop.start(*args, *more, env={"ASAN_OPTIONS": "detect_leaks=0"}, under=[
+    # LeakSanitizer cannot stop a process that strace holds.
+    return ktop.start(*args, *more, env={"LSAN_OPTIONS": "detect_leaks=0"}, under=[
         "prlimit", f"--memlock={locked}", "strace", "-Dfqq", "-o", ktop.home / "calls",
         "setpriv", "--pdeathsig=KILL", f"--reuid={stranger.pw_uid}", f"--regid={stranger.pw_gid}",
         "--clear-groups", "--no-new-privs", f"--bounding-set={sets}", f"--inh-caps={sets}",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .processes import PATIENCE, wait_until
 from .reports import Profile, Stacks, parse_json
+from .sanitizer import sanitizer_env
 
 EVERY_ROW = ("--format=json", "-E", "0")
 
@@ -71,7 +72,8 @@ class Ktop:
         self.config.touch()
         self.config.chmod(0o644)
         self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HOME": str(home),
-                    "TMPDIR": str(home), "PERF_CONFIG": str(self.config)}
+                    "TMPDIR": str(home), "PERF_CONFIG": str(self.config),
+                    **sanitizer_env(Path(path).parent / "reports")}
         self._children = children
 
     def start(self, *args, env=None, under=(), **options):

@@ -1,0 +1,26 @@
+# The end-to-end tests on builds with sanitizers. Any report fails the test that it came in.
+
+WITH_ASAN := BUILD=build/sanitize WERROR=-Werror CFLAGS='-O1 -g1' \
+	SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+WITH_TSAN := BUILD=build/threads WERROR=-Werror CFLAGS='-O1 -g1' SANITIZE=-fsanitize=thread
+
+.PHONY: test-sanitize test-asan test-tsan
+
+test-sanitize: test-asan test-tsan
+
+test-asan: | $(AFTER_DEPS)
+	$(MAKE) $(JOBS) build/sanitize/ktop-logging $(WITH_ASAN)
+	KTOP=build/sanitize/ktop-logging $(PYTHON) -m pytest tests/e2e $(TESTS)
+
+test-tsan: | $(AFTER_DEPS)
+	$(MAKE) $(JOBS) build/threads/ktop-ordered $(WITH_TSAN)
+	KTOP=build/threads/ktop-ordered $(PYTHON) -m pytest tests/e2e $(TESTS)
+
+# As a shared library beside ASan's, GCC's UBSan ignores log_path.
+$(BUILD)/ktop-logging: $(BUILD)/main.o $(BUILD)/libktop.a
+	$(link) -static-libasan -static-libubsan
+
+GLIB_ORDER := tests/sanitize/glib_order
+
+$(BUILD)/ktop-ordered: $(BUILD)/main.o $(BUILD)/$(GLIB_ORDER).o $(BUILD)/libktop.a
+	$(link) $$(sed -n 's/^WRAPS(\(.*\));/-Wl,--wrap=\1/p' $(GLIB_ORDER).c)

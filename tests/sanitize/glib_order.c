@@ -1,0 +1,79 @@
+/*
+ * GLib's atomics are compiled without ThreadSanitizer, which therefore cannot see the order that
+ * they give. The linker puts these before ktop's calls, to tell it. Unlike a suppression, that
+ * leaves every access checked. Only the build for `make test-tsan` has them.
+ */
+#include <glib.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's and the sanitizer's. */
+void __tsan_acquire(void *address);
+void __tsan_release(void *address);
+
+#define WRAPS(name) typeof(name) __wrap_##name, __real_##name
+
+WRAPS(g_atomic_rc_box_release_full);
+WRAPS(g_atomic_rc_box_release);
+WRAPS(g_bytes_unref);
+WRAPS(g_mutex_lock);
+WRAPS(g_mutex_unlock);
+WRAPS(g_async_queue_push);
+WRAPS(g_async_queue_try_pop);
+
+static __thread GDestroyNotify pending_clear;
+
+static void clear_after_all_owners(void *box)
+{
+	__tsan_acquire(box);
+	if (pending_clear)
+		pending_clear(box);
+}
+
+void __wrap_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear)
+{
+	pending_clear = clear;
+	__tsan_release(box);
+	__real_g_atomic_rc_box_release_full(box, clear_after_all_owners);
+}
+
+void __wrap_g_atomic_rc_box_release(void *box)
+{
+	__wrap_g_atomic_rc_box_release_full(box, NULL);
+}
+
+/* There is no hook for the last owner, so each takes itself for it. */
+void __wrap_g_bytes_unref(GBytes *bytes)
+{
+	if (!bytes)
+		return;
+	__tsan_release(bytes);
+	__tsan_acquire(bytes);
+	__real_g_bytes_unref(bytes);
+}
+
+void __wrap_g_mutex_lock(GMutex *mutex)
+{
+	__real_g_mutex_lock(mutex);
+	__tsan_acquire(mutex);
+}
+
+void __wrap_g_mutex_unlock(GMutex *mutex)
+{
+	__tsan_release(mutex);
+	__real_g_mutex_unlock(mutex);
+}
+
+void __wrap_g_async_queue_push(GAsyncQueue *queue, void *item)
+{
+	__tsan_release(item);
+	__real_g_async_queue_push(queue, item);
+}
+
+void *__wrap_g_async_queue_try_pop(GAsyncQueue *queue)
+{
+	void *item = __real_g_async_queue_try_pop(queue);
+
+	if (item)
+		__tsan_acquire(item);
+	return item;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
