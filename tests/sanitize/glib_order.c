@@ -4,6 +4,9 @@
  * leaves every access checked. Only the build for `make test-tsan` has them.
  */
 #include <glib.h>
+#include <pthread.h>
+
+#include "config/clock.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's and the sanitizer's. */
 void __tsan_acquire(void *address);
@@ -18,6 +21,7 @@ WRAPS(g_mutex_lock);
 WRAPS(g_mutex_unlock);
 WRAPS(g_async_queue_push);
 WRAPS(g_async_queue_try_pop);
+WRAPS(pthread_clockjoin_np);
 
 static __thread GDestroyNotify pending_clear;
 
@@ -75,5 +79,16 @@ void *__wrap_g_async_queue_try_pop(GAsyncQueue *queue)
 	if (item)
 		__tsan_acquire(item);
 	return item;
+}
+
+/* Nor does it know this call, but it knows its elder. */
+int __wrap_pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+				const struct timespec *deadline)
+{
+	struct timespec by_wall =
+		clock_timespec(deadline->tv_sec * NSEC_PER_SEC + deadline->tv_nsec +
+			       clock_read(CLOCK_REALTIME) - clock_read(clock));
+
+	return pthread_timedjoin_np(thread, result, &by_wall);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
