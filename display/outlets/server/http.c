@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "config/descriptors.h"
 #include "display/outlets/outlet.h"
 #include "display/outlets/server/mhd.h"
 
@@ -22,6 +23,7 @@
 #define REPLY_TIME 30000
 #define IDLE_TIME 10000
 #define CLOSING_TIME 300
+#define RESTING_TIME 100
 
 #define NOTHING_ALLOWED "default-src 'none'"
 
@@ -34,6 +36,7 @@ struct http {
 	int epoll; /* the daemon's, and the waiting sockets, which the daemon does not watch */
 	GPtrArray *requests;
 	bool run_again;
+	bool resting;
 };
 
 /* It lives as long as its connection. */
@@ -254,11 +257,33 @@ static int64_t drop_overdue(struct http *http)
 	return next;
 }
 
+static bool watch_daemon(struct http *http, int operation)
+{
+	int fd = http->mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+
+	return !epoll_ctl(http->epoll, operation, fd,
+			  &(struct epoll_event){ .events = http->resting ? 0 : EPOLLIN });
+}
+
+/* Unless it has a connection whose end it can wait for, the daemon spins on a failing accept(). */
+static bool rest_if_starved(struct http *http)
+{
+	bool starved = !http->requests->len && !descriptors_are_free(1);
+
+	if (starved != http->resting) {
+		http->resting = starved;
+		watch_daemon(http, EPOLL_CTL_MOD);
+	}
+	return starved;
+}
+
 int64_t http_serve(struct http *http)
 {
 	MHD_UNSIGNED_LONG_LONG timeout;
 	int64_t due;
 
+	if (rest_if_starved(http))
+		return clock_ms() + RESTING_TIME;
 	drop_abandoned(http);
 	http->run_again = false;
 	http->mhd.run(http->daemon);
@@ -316,10 +341,7 @@ static bool start_daemon(struct http *http, int listener, GError **error)
 		http->mhd.start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
 				       on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 	http->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (http->daemon &&
-	    !epoll_ctl(http->epoll, EPOLL_CTL_ADD,
-		       http->mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-		       &(struct epoll_event){ .events = EPOLLIN }))
+	if (http->daemon && watch_daemon(http, EPOLL_CTL_ADD))
 		return true;
 	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot serve HTTP: %s",
 		    g_strerror(errno));
