@@ -44,10 +44,29 @@ static void handle(void *context, const struct record *record)
 		pump->stirred_at = record->time;
 }
 
+/*
+ * A counter does not tell when records were lost, only that it was before now. Those that still
+ * wait in the rings may be older than the loss, so what they say is doubted in its turn.
+ */
+static void count_losses(struct pump *pump, uint64_t time)
+{
+	struct collector *collector = pump->feed->collector;
+	uint64_t known = collector->open->slice->lost_tracking;
+
+	sampler_count_losses(pump->sampler, handle, pump);
+	if (collector->open->slice->lost_tracking != known) {
+		pump->lost_before = clock_now();
+	} else if (pump->lost_before && time >= pump->lost_before) {
+		pump->lost_before = 0;
+		tasks_doubt_all(&collector->tasks, time);
+		collector->records_lost = true;
+	}
+}
+
 static void close_slice(struct pump *pump, uint64_t time)
 {
 	sampler_drain(pump->sampler, time, handle, pump);
-	sampler_count_losses(pump->sampler, handle, pump);
+	count_losses(pump, time);
 	collector_close_slice(pump->feed->collector, time);
 }
 

@@ -15,6 +15,8 @@ struct pump {
 	const struct command *command; /* or NULL */
 	struct dump_growth growth;
 	struct dump_counts counts;
+	uint64_t
+		lost_before; /* of tracking records that the drain has yet to catch up with, or 0 */
 	uint64_t stirred_at; /* by any record but a sample that could be counted at once */
 
 	/* What is in force now: a dwarf dump grows, and the rate falls, when stacks get cut. */

@@ -136,12 +136,12 @@ class Wire:
 
     CLEAR = b"\033[H\033[2J"
 
-    def __init__(self, ktop, *args):
+    def __init__(self, ktop, *args, **options):
         ours, theirs = os.openpty()
         self._end = open(ours, "r+b", buffering=0)
         termios.tcsetwinsize(self._end, (24, 80))
         self.run = ktop.start(*args, stdin=theirs, stdout=theirs, env={"TERM": "xterm-256color"},
-                              under=["setsid", "--ctty"])
+                              under=["setsid", "--ctty"], **options)
         os.close(theirs)
 
     def read(self, timeout):
@@ -159,6 +159,9 @@ class Wire:
 
     def press(self, keys):
         self._end.write(keys.encode())
+
+    def hang_up(self):
+        self._end.close()
 
     def resize(self, width, height):
         """Returns once ktop has drawn at that size."""
