@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from packages import Apt
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-CACHE = ROOT / "build/vm"
 TIME_LIMIT = 600
 
 # Each way that a distribution packs its modules.
@@ -26,36 +27,33 @@ def output(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout.decode()
 
 
-def unpacked(package, *members):
-    """The folder that holds these files of the package. Nothing is installed."""
-    folder = CACHE / package
-    if all(any(folder.glob(member.replace("*/", "**/"))) for member in members):
-        return folder
-    shutil.rmtree(folder, ignore_errors=True)
-    draft = CACHE / "draft"
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    fetch = subprocess.run(["apt-get", "download", package], cwd=draft, capture_output=True)
-    if fetch.returncode:
-        pytest.skip(f"cannot download {package}: {fetch.stderr.decode().strip()}")
-    deb, = draft.glob("*.deb")
-    with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", deb], stdout=subprocess.PIPE) as archive:
-        output("tar", "-x", "--wildcards", *members, stdin=archive.stdout, cwd=draft)
-    deb.unlink()
-    return draft.rename(folder)
+def version_of(package):
+    return [int(number) for number in re.findall(r"\d+", package)]
 
 
 class Kernel:
-    """KTOP_TEST_KERNEL names another package than the current one."""
+    """The newest in these Debian suites. Without any: the machine's own, or KTOP_TEST_KERNEL."""
 
-    def __init__(self):
-        current = re.search(r"Depends: (linux-image-\S+)",
-                            subprocess.getoutput("apt-cache depends linux-image-cloud-amd64"))
-        self.package = os.environ.get("KTOP_TEST_KERNEL") or (current and current[1])
-        if not self.package:
+    def __init__(self, *suites):
+        offers = {package: apt for apt in map(Apt, suites or [None])
+                  for package in apt.depends("linux-image-cloud-amd64", r"linux-image-\S+")}
+        if not offers:
             pytest.skip("apt knows no linux-image-cloud-amd64; try `apt-get update`")
+        self.package = max(offers, key=version_of)
+        self.apt = offers[self.package]
+        if not suites:
+            self.package = os.environ.get("KTOP_TEST_KERNEL") or self.package
         self.release = self.package.removeprefix("linux-image-")
-        self.folder = unpacked(self.package, "./boot/vmlinuz-*", "*/kernel/crypto/*")
+        image, modules = "./boot/vmlinuz-*", "*/kernel/crypto/*"
+        if self.apt.depends(self.package, "linux-(?:binary|modules)-"):
+            binary = self.apt.unpacked(f"linux-binary-{self.release}", "*/vmlinuz*")
+            self.folder = self.apt.unpacked(f"linux-modules-{self.release}", modules)
+        else:
+            binary = self.folder = self.apt.unpacked(self.package, image, modules)
+        self.image = max(binary.rglob("vmlinuz*"), key=lambda path: path.lstat().st_size)
+
+    def has_module(self, name):
+        return any(self.folder.rglob(f"{name}.ko*"))
 
     def module(self, name):
         path, = self.folder.rglob(f"{name}.ko*")
@@ -65,7 +63,7 @@ class Kernel:
         """vmlinux and md4.ko, from the debug package."""
         paths = (f"usr/lib/debug/boot/vmlinux-{self.release}",
                  f"usr/lib/debug/lib/modules/{self.release}/kernel/crypto/md4.ko")
-        folder = unpacked(f"{self.package}-dbg", *(f"./{path}" for path in paths))
+        folder = self.apt.unpacked(f"{self.package}-dbg", *(f"./{path}" for path in paths))
         return [folder / path for path in paths]
 
 
@@ -108,8 +106,7 @@ class Guest:
         self.add_program(shutil.which("busybox"))
         self.add_program(ktop)
         for name in "kernel_hash", "zeroes":
-            output("gcc", "-O2", "-D_GNU_SOURCE", ROOT / f"tests/workloads/{name}.c",
-                   "-o", self.root / "bin" / name)
+            self.add_workload(name)
         self.add("init", (HERE / "init").read_bytes()).chmod(0o755)
         self._add_modules()
 
@@ -125,10 +122,16 @@ class Guest:
         for library in re.findall(r"(?<=\s)/\S+", needs):
             self.add(library[1:], Path(library).read_bytes()).chmod(0o755)
 
+    def add_workload(self, name, *flags):
+        output("gcc", "-O2", "-D_GNU_SOURCE", ROOT / f"tests/workloads/{name}.c", *flags,
+               "-o", self.root / "bin" / name)
+
     def _add_modules(self):
         """Scripts load them from /plain. In /lib/modules, streebog's file is of another build."""
         folder = f"lib/modules/{self.kernel.release}"
         for name, packer in MODULES.items():
+            if not self.kernel.has_module(name):
+                continue
             self.add(f"plain/{name}.ko", self.kernel.module(name))
             path = self.add(f"{folder}/kernel/{name}.ko",
                             self.kernel.module("wp512" if "streebog" in name else name))
@@ -137,17 +140,18 @@ class Guest:
         files = (self.root / folder / "kernel").iterdir()
         self.add(f"{folder}/modules.dep", "".join(f"kernel/{f.name}:\n" for f in files).encode())
 
-    def run(self, script, megabytes=512):
+    def run(self, script, megabytes=512, cpus="1", boot_options=""):
         self.add("script", (HERE / script).read_bytes())
         names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
         output("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd",
                input=names.encode(), cwd=self.root)
         with open(self.folder / "results", "wb") as disk:
             disk.truncate(64 << 20)
-        output("timeout", str(TIME_LIMIT), "qemu-system-x86_64", "-accel", "tcg", "-nic", "none",
+        output("timeout", str(TIME_LIMIT), "qemu-system-x86_64", "-accel", "tcg,thread=single",
+               "-smp", cpus, "-nic", "none",
                "-m", str(megabytes), "-nodefaults", "-display", "none", "-no-reboot",
-               "-kernel", self.kernel.folder / f"boot/vmlinuz-{self.kernel.release}",
-               "-initrd", "initrd", "-append", "console=ttyS0 quiet panic=-1",
+               "-kernel", self.kernel.image,
+               "-initrd", "initrd", "-append", f"console=ttyS0 quiet panic=-1 {boot_options}",
                "-serial", "file:console", "-drive", "file=results,format=raw,if=none,id=out",
                "-device", "nvme,drive=out,serial=out",
                cwd=self.folder, stdin=subprocess.DEVNULL)
