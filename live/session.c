@@ -155,6 +155,7 @@ void session_update(struct session *session)
 		if (session->accountant)
 			accountant_deliver(session->accountant, session->history,
 					   session->state != SESSION_RUNNING);
+		session->info.cpus = session->pump.cpus ?: session->info.cpus;
 		follow_stacks(session);
 		follow_growth(session);
 		opening_spread_info(session);

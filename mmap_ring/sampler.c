@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "mmap_ring/attach/cgroup.h"
-#include "mmap_ring/attach/counters.h"
+#include "mmap_ring/attach/rig.h"
 #include "mmap_ring/plan/lineup.h"
+#include "mmap_ring/system/hotplug.h"
 
 /*
  * A fork copies an event's state first and joins the event's heirs later, so it can miss a shift,
@@ -18,14 +19,9 @@
 /* Of the four debug registers, spares would take as many again. */
 #define MAX_SPARE_BREAKPOINTS 2
 
-/* Lanes at work. */
-struct rig {
-	struct outputs outputs;
-	struct counters counters;
-};
-
 struct sampler {
 	struct machine machine;
+	struct hotplug hotplug;
 	struct lineup lineup;
 	const struct plan *plan; /* its lead */
 	struct lanes standby_lanes;
@@ -46,23 +42,6 @@ struct sampler {
 	uint64_t repeat_at; /* 0: never */
 };
 
-static bool watch(struct sampler *sampler, int fd, GError **error)
-{
-	/* Also for a lifeline: polling it uses up the wake-up of the ring that it writes to. */
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
-
-	return !epoll_ctl(sampler->epoll, EPOLL_CTL_ADD, fd, &event) ||
-	       kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
-}
-
-static bool watch_rings(struct sampler *sampler, const struct outputs *outputs, GError **error)
-{
-	for (unsigned int i = 0; i < outputs->count; i++)
-		if (!watch(sampler, outputs->list[i].fd, error))
-			return false;
-	return true;
-}
-
 static bool watch_all(struct sampler *sampler, GError **error)
 {
 	const GArray *lifelines = sampler->first.counters.lifelines;
@@ -70,12 +49,13 @@ static bool watch_all(struct sampler *sampler, GError **error)
 	sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (sampler->epoll < 0)
 		return kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
-	if (!watch_rings(sampler, &sampler->first.outputs, error))
+	if (!rig_watch(&sampler->first, sampler->epoll, error))
 		return false;
 	if (sampler->plan->scope != SCOPE_TASKS)
 		return true;
 	for (; sampler->living < lifelines->len; sampler->living++)
-		if (!watch(sampler, g_array_index(lifelines, int, sampler->living), error))
+		if (!rig_watch_fd(sampler->epoll, g_array_index(lifelines, int, sampler->living),
+				  error))
 			return false;
 	return true;
 }
@@ -139,6 +119,7 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 	if (!machine_read(&sampler->machine, kernel, settings->target.cpus, error) ||
 	    !lineup_read(lineup, settings, machine, error))
 		return false;
+	hotplug_init(&sampler->hotplug, machine);
 	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
 	counters_make_room(kernel,
 			   2 * (ROLE_COUNT + 4 * settings->event.off_cpu) * machine->cpu_count +
@@ -175,12 +156,6 @@ struct sampler *sampler_open(const struct settings *settings, pid_t command, GEr
 	return sampler_open_on(&kernel_linux, settings, command, error);
 }
 
-static void close_rig(struct rig *rig)
-{
-	counters_close(&rig->counters);
-	outputs_close(&rig->outputs);
-}
-
 void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
@@ -189,12 +164,13 @@ void sampler_close(struct sampler *sampler)
 		close(sampler->epoll);
 	merge_free(sampler->merge);
 	spares_close(&sampler->spares);
-	close_rig(&sampler->standby);
-	close_rig(&sampler->first);
+	rig_close(&sampler->standby);
+	rig_close(&sampler->first);
 	g_clear_error(&sampler->standby_error);
 	g_free(sampler->sources);
 	lanes_clear(&sampler->standby_lanes);
 	lineup_clear(&sampler->lineup);
+	hotplug_clear(&sampler->hotplug);
 	machine_clear(&sampler->machine);
 	g_free(sampler->cgroup_mount);
 	g_free(sampler);
@@ -260,6 +236,8 @@ void sampler_rest(struct sampler *sampler, uint16_t event, bool rest)
 
 	if (event == EVENT_WAITS)
 		rig->counters.waits_rest = rest;
+	else
+		rig->counters.wakings_rest = rest;
 	counters_switch_event(&rig->counters, event, rest ? COUNTERS_OFF : sampler->rung);
 }
 
@@ -294,17 +272,33 @@ static bool open_standby(struct sampler *sampler, GError **error)
 	       counters_adopt(&rig->counters, &rig->outputs, &sampler->spares, error);
 }
 
+/* The latecomers that are online by now. */
+static bool catch_up(struct sampler *sampler, struct rig *rig, GError **error)
+{
+	const struct machine *machine = &sampler->machine;
+	int code = 0;
+
+	for (const struct cpu *cpu = machine_end(machine); cpu < machine_possible_end(machine);
+	     cpu++)
+		if (hotplug_is_online(&sampler->hotplug, cpu) && (!code || code == ENODEV))
+			code = rig_renew(rig, cpu, sampler->epoll, COUNTERS_OFF);
+	return !code || code == ENODEV ||
+	       kernel_fail(error, code, "cannot take stacks on a CPU that came online: %s",
+			   g_strerror(code));
+}
+
 bool sampler_add_stacks(struct sampler *sampler, GError **error)
 {
 	struct rig *rig = &sampler->standby;
-	bool opened = open_standby(sampler, error) && watch_rings(sampler, &rig->outputs, error);
+	bool opened = open_standby(sampler, error) && rig_watch(rig, sampler->epoll, error) &&
+		      catch_up(sampler, rig, error);
 
 	spares_close(&sampler->spares);
 	rig->counters.waits_rest = sampler->first.counters.waits_rest;
 	if (opened)
 		counters_switch(&rig->counters, ROLE_SAMPLES, 0);
 	else
-		close_rig(rig);
+		rig_close(rig);
 	return opened;
 }
 
@@ -358,38 +352,49 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 	merge_drain(sampler->merge, until, handle, context);
 }
 
-static void count_by_event(struct sampler *sampler, struct rig *rig, unsigned int output,
-			   record_handler *handle, void *context)
-{
-	g_autofree uint64_t *news = g_new0(uint64_t, sampler->lineup.count);
-
-	counters_lost_by_event(&rig->counters, output, news);
-	for (unsigned int event = 0; event < sampler->lineup.count; event++)
-		merge_tell_loss(sampler->merge, &rig->outputs.sources[output], event, news[event],
-				handle, context);
-}
-
-static void count_losses(struct sampler *sampler, struct rig *rig, record_handler *handle,
-			 void *context)
-{
-	for (unsigned int i = 0; i < rig->outputs.count; i++) {
-		struct source *source = &rig->outputs.sources[i];
-
-		/* Reading a counter interrupts its CPU, and there may be one for each thread. */
-		if (!ring_may_have_overflowed(&source->ring))
-			continue;
-		if (source->losses.by_event)
-			count_by_event(sampler, rig, i, handle, context);
-		else
-			merge_count_losses(sampler->merge, source, counters_lost(&rig->counters, i),
-					   handle, context);
-	}
-}
-
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
 {
-	count_losses(sampler, &sampler->first, handle, context);
-	count_losses(sampler, &sampler->standby, handle, context);
+	rig_count_losses(&sampler->first, sampler->merge, sampler->lineup.count, handle, context);
+	rig_count_losses(&sampler->standby, sampler->merge, sampler->lineup.count, handle, context);
+}
+
+/* Returns 0 or an errno. */
+static int renew(struct sampler *sampler, const struct cpu *cpu)
+{
+	bool handed_over = sampler->active != &sampler->first;
+	int code = rig_renew(&sampler->first, cpu, sampler->epoll,
+			     handed_over ? COUNTERS_OFF : sampler->rung);
+
+	return code || !handed_over
+		       ? code
+		       : rig_renew(sampler->active, cpu, sampler->epoll, sampler->rung);
+}
+
+void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *handle,
+			 void *context)
+{
+	g_autoptr(GPtrArray) arrivals = hotplug_look(&sampler->hotplug, now);
+
+	for (unsigned int i = 0; arrivals && i < arrivals->len; i++) {
+		const struct cpu *cpu = arrivals->pdata[i];
+		int code;
+
+		/* The old events take their counts with them. */
+		sampler_count_losses(sampler, handle, context);
+		code = renew(sampler, cpu);
+		if (code == ENODEV)
+			hotplug_retry(&sampler->hotplug, cpu);
+		else if (code)
+			g_message("CPU %d has come online, but cannot be sampled: %s", cpu->number,
+				  g_strerror(code));
+		else if (!sampler->sampling.cpu_wide && cpu >= machine_end(&sampler->machine))
+			g_message(
+				"CPU %d has come online, and what runs there is not sampled; start ktop again, or use -a or -G",
+				cpu->number);
+		else
+			g_info("CPU %d has come online", cpu->number);
+		rig_tell_gap(&sampler->first, cpu, sampler->merge, handle, context);
+	}
 }
 
 bool sampler_targets_ended(const struct sampler *sampler)

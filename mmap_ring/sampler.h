@@ -78,5 +78,12 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 /* Reports the losses that no record has told of yet. It costs system calls: once a slice. */
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context);
 
+/*
+ * Samples the CPUs that have come online, or come back, and reports as lost what tasks did there
+ * meanwhile. It looks only now and then, however often it is called. Only between start and stop.
+ */
+void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *handle,
+			 void *context);
+
 /* Whether every task given by -p or -t, with all that it passed its events to, has exited. */
 bool sampler_targets_ended(const struct sampler *sampler);

@@ -3,6 +3,7 @@
 #include "config/clock.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
+#include "mmap_ring/system/machine.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
 #define SWEEP_PERIOD (10 * NSEC_PER_SEC)
@@ -31,7 +32,7 @@ struct collector *collector_new(const struct settings *settings, struct requests
 
 	collector->settings = settings;
 	collector->requests = requests;
-	tasks_init(&collector->tasks);
+	tasks_init(&collector->tasks, settings->input || machine_has_global_pids());
 	intake_init(&collector->intake, settings, &collector->tasks, requests);
 	cpu_meter_open(&collector->meter);
 	collector->open = slice_draft_new();

@@ -5,7 +5,12 @@
 
 struct cpu_meter {
 	int stat_fd;
-	struct cpu_usage last;
+	GArray *last; /* struct cpu_reading, by the CPU's number */
+	uint64_t own;
+	uint64_t readings;
+	unsigned int online; /* CPUs, at the last reading */
+	char *text;
+	size_t room;
 };
 
 void cpu_meter_open(struct cpu_meter *meter);

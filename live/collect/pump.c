@@ -68,6 +68,7 @@ static void close_slice(struct pump *pump, uint64_t time)
 	sampler_drain(pump->sampler, time, handle, pump);
 	count_losses(pump, time);
 	collector_close_slice(pump->feed->collector, time);
+	pump->cpus = pump->feed->collector->meter.online;
 }
 
 static void advance(struct pump *pump, uint64_t time)
@@ -228,6 +229,7 @@ void *pump_run(void *argument)
 		state = state_at(pump, now);
 		if (state != SESSION_RUNNING)
 			break;
+		sampler_follow_cpus(pump->sampler, now, handle, pump);
 		fit_dump(pump, now);
 		answer_stacks(pump);
 		wake = now +

@@ -19,6 +19,8 @@ struct pump {
 		lost_before; /* of tracking records that the drain has yet to catch up with, or 0 */
 	uint64_t stirred_at; /* by any record but a sample that could be counted at once */
 
+	atomic_uint cpus; /* online at the end of the last slice; 0: not known */
+
 	/* What is in force now: a dwarf dump grows, and the rate falls, when stacks get cut. */
 	_Atomic uint64_t frequency; /* 0 with a fixed period */
 	_Atomic uint32_t dump_size; /* 0 without dwarf stacks */

@@ -180,7 +180,8 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 		    event != scan->query->event)
 			continue;
 		if (!filter->show_idle && !tally->epoch->tasks[entry->task].pid &&
-		    scan->has_idle_loop && legend_is_idle_loop(scan->legend, entry->stack))
+		    scan->has_idle_loop &&
+		    legend_is_idle_loop(scan->legend, entry->task, entry->stack))
 			continue;
 		if (entry->repose && !filter->show_idle && is_idle_wait(scan, entry))
 			continue;

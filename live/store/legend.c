@@ -1,5 +1,6 @@
 #include "live/store/legend.h"
 
+#include "live/store/outside.h"
 #include "symbols/image.h"
 #include "symbols/naming.h"
 
@@ -103,13 +104,14 @@ void legend_mark_places(const struct legend *legend)
 		atlas_mark(legend->atlas, g_array_index(legend->frame_places, uint32_t, i));
 }
 
-bool legend_is_idle_loop(struct legend *legend, uint32_t stack)
+bool legend_is_idle_loop(struct legend *legend, uint32_t task, uint32_t stack)
 {
 	const struct place *innermost = legend_place(legend, stack);
+	bool outside = !g_strcmp0(legend->epoch->tasks[task].comm, COMM_OUTSIDE);
 
 	/* Without the kernel's names, the far likelier answer. */
 	if (innermost->kind != CODE_KERNEL || innermost->gap != NAME_FOUND)
-		return innermost->kind == CODE_KERNEL;
+		return innermost->kind == CODE_KERNEL && !outside;
 	for (struct place_walk walk = legend_walk(legend, stack); walk.place;
 	     walk = legend_walk_on(legend, walk)) {
 		struct place *place = walk.place;
@@ -118,8 +120,10 @@ bool legend_is_idle_loop(struct legend *legend, uint32_t stack)
 			place->role = kernel_role_of(place->symbol);
 			place->role_known = true;
 		}
+		if (place->role == KERNEL_IDLE_LIKE && outside)
+			continue;
 		if (place->role != KERNEL_ORDINARY)
-			return place->role == KERNEL_IDLE_LOOP;
+			return place->role != KERNEL_INTERRUPT_ENTRY;
 	}
 	return false;
 }

@@ -85,5 +85,5 @@ static inline const char *legend_comm(const struct legend *legend, uint32_t task
 	return legend->comms->pdata[task];
 }
 
-/* Whether a stack of the idle task is the idle loop, rather than work that interrupted it. */
-bool legend_is_idle_loop(struct legend *legend, uint32_t stack);
+/* Whether a stack of pid 0 is the idle loop, rather than an interrupt's work or an outsider's. */
+bool legend_is_idle_loop(struct legend *legend, uint32_t task, uint32_t stack);

@@ -180,7 +180,7 @@ static bool sample_passes(const struct trace *trace, struct legend *legend,
 
 	if (!filter->show_idle && !legend->epoch->tasks[incident->task].pid &&
 	    topics_samples_idle_loop(trace->history->topics, event) &&
-	    legend_is_idle_loop(legend, incident->stack))
+	    legend_is_idle_loop(legend, incident->task, incident->stack))
 		return false;
 	return scan_place_passes(&(struct scan){ .query = &(struct query){ .filter = *filter } },
 				 legend_place(legend, incident->stack));

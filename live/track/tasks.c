@@ -1,6 +1,6 @@
 #include "live/track/tasks.h"
 
-#include "mmap_ring/system/machine.h"
+#include "live/store/outside.h"
 
 /* Twice what the kernel allows by default. No record tells of munmap, so dead ones pile up. */
 #define REGIONS_MAX (1 << 17)
@@ -65,19 +65,13 @@ static void process_free(void *data)
 	g_free(process);
 }
 
-/* Inside a pid namespace, every task outside it has pid 0, like the idle task. */
-static const char *name_of_pid_0(void)
-{
-	return machine_has_global_pids() ? "swapper" : "[outside]";
-}
-
-void tasks_init(struct tasks *tasks)
+void tasks_init(struct tasks *tasks, bool global_pids)
 {
 	*tasks = (struct tasks){
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
 		.modules = module_set_new(),
-		.nobody.label = label_new(0, 0, NULL, name_of_pid_0()),
+		.nobody.label = label_new(0, 0, NULL, global_pids ? "swapper" : COMM_OUTSIDE),
 		.reaped.label = label_new(-1, -1, NULL, "[exited]"),
 	};
 }

@@ -75,7 +75,7 @@ struct tasks {
 	struct thread reaped;	 /* pid -1 */
 };
 
-void tasks_init(struct tasks *tasks);
+void tasks_init(struct tasks *tasks, bool global_pids);
 void tasks_clear(struct tasks *tasks);
 
 /* Before the first record, for data addresses. */

@@ -124,17 +124,20 @@ static int add_counters(struct counters *counters, unsigned int index, struct an
 	return fd;
 }
 
-static void remove_counters(struct counters *counters)
+static void empty_output(struct counters *counters, unsigned int output)
 {
 	const struct kernel *kernel = kernel_of(counters);
+	GArray *fds = counters->fds->pdata[output];
 
-	for (unsigned int i = 0; i < counters->fds->len; i++) {
-		GArray *fds = counters->fds->pdata[i];
+	for (unsigned int i = 0; i < fds->len; i++)
+		kernel->close(kernel->context, g_array_index(fds, struct counter, i).fd);
+	g_array_set_size(fds, 0);
+}
 
-		for (unsigned int j = 0; j < fds->len; j++)
-			kernel->close(kernel->context, g_array_index(fds, struct counter, j).fd);
-		g_array_set_size(fds, 0);
-	}
+static void remove_counters(struct counters *counters)
+{
+	for (unsigned int i = 0; i < counters->fds->len; i++)
+		empty_output(counters, i);
 	g_array_set_size(counters->lifelines, 0);
 	if (counters->processes)
 		g_array_set_size(counters->processes, 0);
@@ -164,19 +167,43 @@ static bool is_for_all(const struct output *output)
 }
 
 /* Tracking ignores the cgroup: a task may map its code first and join later. */
-static bool attach_cpus(struct counters *counters, int cgroup, GError **error)
+static struct anchor cpu_anchor(const struct counters *counters, const struct output *output)
+{
+	if (counters->cgroup >= 0 && output->role == ROLE_SAMPLES && !is_for_all(output))
+		return (struct anchor){ counters->cgroup, PERF_FLAG_PID_CGROUP };
+	return (struct anchor){ .pid = -1 };
+}
+
+bool counters_are_on_cpu(const struct counters *counters, unsigned int output)
+{
+	return plan_is_cpu_wide(counters->outputs->plan) ||
+	       is_for_all(&counters->outputs->list[output]);
+}
+
+int counters_renew(struct counters *counters, unsigned int output)
+{
+	int fd;
+
+	counters->former_losses[output] = counters_lost(counters, output);
+	empty_output(counters, output);
+	fd = add_counters(counters, output, cpu_anchor(counters, &counters->outputs->list[output]));
+	return fd < 0 ? -fd : 0;
+}
+
+static bool attach_cpus(struct counters *counters, GError **error)
 {
 	fit_ladder(counters, 1);
 	for (unsigned int i = 0; i < counters->outputs->count; i++) {
 		const struct output *output = &counters->outputs->list[i];
-		bool confined = cgroup >= 0 && output->role == ROLE_SAMPLES && !is_for_all(output);
-		int fd = add_counters(counters, i,
-				      confined ? (struct anchor){ cgroup, PERF_FLAG_PID_CGROUP }
-					       : (struct anchor){ .pid = -1 });
+		struct anchor anchor = cpu_anchor(counters, output);
+		int fd = output->fd < 0 ? -ENODEV : add_counters(counters, i, anchor);
 
+		/* The CPU is offline, and gets its events when it comes. */
+		if (fd == -ENODEV)
+			continue;
 		if (fd == -ENOSPC && counters->refused)
 			return trial_explain(counters->refused, -fd, error);
-		if (fd < 0 && confined && fd != -EMFILE)
+		if (fd < 0 && anchor.flags && fd != -EMFILE)
 			return kernel_fail(error, -fd,
 					   "cannot sample the cgroup: %s; -G needs a kernel with "
 					   "CONFIG_CGROUP_PERF",
@@ -187,18 +214,6 @@ static bool attach_cpus(struct counters *counters, int cgroup, GError **error)
 					   fd == -EMFILE ? "; raise `ulimit -Hn`" : "");
 	}
 	return true;
-}
-
-static bool attach_cgroup(struct counters *counters, const char *name, GError **error)
-{
-	int cgroup = cgroup_open(kernel_of(counters), name, error);
-	bool attached;
-
-	if (cgroup < 0)
-		return false;
-	attached = attach_cpus(counters, cgroup, error);
-	close(cgroup);
-	return attached;
 }
 
 static void note_sampled(struct counters *counters, const struct target *target, int fd)
@@ -319,6 +334,8 @@ static void init(struct counters *counters, const struct outputs *outputs)
 	*counters = (struct counters){
 		.outputs = outputs,
 		.fds = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+		.cgroup = -1,
+		.former_losses = g_new0(uint64_t, outputs->count),
 		.lifelines = g_array_new(false, false, sizeof(int)),
 	};
 	for (unsigned int i = 0; i < outputs->count; i++)
@@ -333,9 +350,12 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, str
 	init(counters, outputs);
 	counters->spares = spares;
 	if (plan->scope == SCOPE_SYSTEM)
-		return attach_cpus(counters, -1, error);
-	if (plan->scope == SCOPE_CGROUP)
-		return attach_cgroup(counters, plan->settings->target.cgroup, error);
+		return attach_cpus(counters, error);
+	if (plan->scope == SCOPE_CGROUP) {
+		counters->cgroup =
+			cgroup_open(kernel_of(counters), plan->settings->target.cgroup, error);
+		return counters->cgroup >= 0 && attach_cpus(counters, error);
+	}
 	return attach_tasks(counters, command, error) && attach_surroundings(counters, error);
 }
 
@@ -386,8 +406,12 @@ bool counters_adopt(struct counters *counters, const struct outputs *outputs, st
 
 void counters_close(struct counters *counters)
 {
-	if (counters->fds)
-		remove_counters(counters);
+	if (!counters->fds)
+		return;
+	remove_counters(counters);
+	if (counters->cgroup >= 0)
+		close(counters->cgroup);
+	g_clear_pointer(&counters->former_losses, g_free);
 	g_clear_pointer(&counters->fds, g_ptr_array_unref);
 	g_clear_pointer(&counters->processes, g_array_unref);
 	g_clear_pointer(&counters->lifelines, g_array_unref);

@@ -22,7 +22,10 @@ struct counters {
 	GPtrArray *fds;		    /* for each output, a GArray of the counters that write to it */
 	const struct plan *refused; /* the last that would not open */
 	bool waits_rest;	    /* the event for waits stays off, on any rung */
-	GArray *processes;	    /* pid_t; NULL if CPU-wide */
+	bool wakings_rest;
+	int cgroup;		 /* with -G, else -1 */
+	uint64_t *former_losses; /* for each output, those of events that were replaced */
+	GArray *processes;	 /* pid_t; NULL if CPU-wide */
 	GArray *lifelines; /* a descriptor for each sampled target: it hangs up after the last heir
 			    */
 };
@@ -36,6 +39,12 @@ bool counters_adopt(struct counters *counters, const struct outputs *outputs, st
 		    GError **error);
 void counters_close(struct counters *counters);
 
+/* Whether the output's events are on its CPU rather than on tasks, and so die with the CPU. */
+bool counters_are_on_cpu(const struct counters *counters, unsigned int output);
+
+/* Replaces such events with new ones, which start disabled. Returns 0 or an errno. */
+int counters_renew(struct counters *counters, unsigned int output);
+
 #define COUNTERS_OFF LADDER_MAX_RUNGS
 
 /*
@@ -46,6 +55,9 @@ void counters_switch(const struct counters *counters, enum role role, unsigned i
 
 /* The same for one event alone. The escort is otherwise switched with tracking. */
 void counters_switch_event(const struct counters *counters, uint16_t event, unsigned int rung);
+
+/* Brings one output's events into the state of a run that samples on `rung`. */
+void counters_resume(const struct counters *counters, unsigned int output, unsigned int rung);
 
 /* Enables a rung's events where they have rings of their own, and leaves the others as they are. */
 void counters_overlap(const struct counters *counters, unsigned int rung);

@@ -26,7 +26,10 @@ static enum role role_of(const struct output *output)
 
 static bool rests(const struct counters *counters, const struct output *output)
 {
-	return counters->waits_rest && output->lane && output->lane->plans->event.off_cpu;
+	const struct plan *plan = output->lane ? output->lane->plans : NULL;
+
+	return plan && (plan->index == EVENT_WAKINGS ? counters->wakings_rest
+						     : counters->waits_rest && plan->event.off_cpu);
 }
 
 /* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
@@ -60,6 +63,12 @@ void counters_switch_event(const struct counters *counters, uint16_t event, unsi
 	}
 }
 
+void counters_resume(const struct counters *counters, unsigned int output, unsigned int rung)
+{
+	switch_output(counters, output,
+		      role_of(&counters->outputs->list[output]) == ROLE_TRACKING ? 0 : rung);
+}
+
 void counters_overlap(const struct counters *counters, unsigned int rung)
 {
 	for (unsigned int i = 0; i < counters->fds->len; i++) {
@@ -90,7 +99,7 @@ static uint64_t read_lost(const struct counters *counters, const struct counter 
 uint64_t counters_lost(const struct counters *counters, unsigned int output)
 {
 	const GArray *fds = counters->fds->pdata[output];
-	uint64_t total = 0;
+	uint64_t total = counters->former_losses[output];
 
 	if (!(counters->outputs->sources[output].layout.read_format & PERF_FORMAT_LOST))
 		return 0;

@@ -57,7 +57,7 @@ static uint64_t default_size(const struct lanes *lanes, const struct plan *plan)
 
 unsigned int outputs_most(const struct machine *machine, unsigned int lanes)
 {
-	return (1 + lanes * LADDER_MAX_RUNGS) * machine->cpu_count;
+	return (1 + lanes * LADDER_MAX_RUNGS) * machine->possible_count;
 }
 
 uint64_t outputs_most_bytes(const struct machine *machine)
@@ -140,20 +140,39 @@ static struct source source_for(const struct output *output, const struct plan *
 	return source;
 }
 
+static const struct plan *plan_of(const struct outputs *outputs, const struct output *output)
+{
+	return output->lane ? output->lane->plans : outputs->plan;
+}
+
+int outputs_wake(struct outputs *outputs, unsigned int index)
+{
+	struct output *output = &outputs->list[index];
+	const struct kernel *kernel = outputs->plan->machine->kernel;
+	struct perf_event_attr attr = plan_ring_attr(plan_of(outputs, output), output->size);
+	int fd = kernel->open(kernel->context, &attr, 0, output->cpu->number, 0);
+	int code;
+
+	if (fd < 0)
+		return -fd;
+	code = -ring_map(&outputs->sources[index].ring, kernel, fd, output->size);
+	if (code)
+		kernel->close(kernel->context, fd);
+	else
+		output->fd = fd;
+	return code;
+}
+
 /* Returns 0 or an errno. */
 static int add_output(struct outputs *outputs, struct output output, uint64_t size)
 {
-	const struct plan *plan = output.lane ? output.lane->plans : outputs->plan;
-	const struct kernel *kernel = plan->machine->kernel;
-	struct perf_event_attr attr = plan_ring_attr(plan, size);
-	struct source *source = &outputs->sources[outputs->count];
+	unsigned int index = outputs->count++;
 
-	output.fd = kernel->open(kernel->context, &attr, 0, output.cpu->number, 0);
-	if (output.fd < 0)
-		return -output.fd;
-	outputs->list[outputs->count++] = output;
-	*source = source_for(&output, plan);
-	return -ring_map(&source->ring, kernel, output.fd, size);
+	output.size = size;
+	output.fd = -1;
+	outputs->list[index] = output;
+	outputs->sources[index] = source_for(&output, plan_of(outputs, &output));
+	return output.cpu < machine_end(outputs->plan->machine) ? outputs_wake(outputs, index) : 0;
 }
 
 static int add_lane(struct outputs *outputs, const struct lane *lane, const struct cpu *cpu,
@@ -175,15 +194,16 @@ static int add_outputs(struct outputs *outputs, const uint64_t *sizes)
 {
 	const struct machine *machine = outputs->plan->machine;
 	const struct lanes *lanes = outputs->lanes;
+	const struct cpu *end = plan_cpus_end(outputs->plan);
 	int code = 0;
 
 	outputs->ladder = ladder_for(lanes, sizes);
-	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+	for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++)
 		if (!code && !outputs->plan->standby)
 			code = add_output(outputs, (struct output){ cpu, .role = ROLE_TRACKING },
 					  sizes[0]);
 	for (unsigned int i = 0; i < lanes->count; i++)
-		for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+		for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++)
 			if (!code && plan_covers(lanes->list[i].plans, cpu))
 				code = add_lane(outputs, &lanes->list[i], cpu, sizes[1 + i]);
 	return code;
@@ -196,7 +216,8 @@ static void remove_outputs(struct outputs *outputs)
 		unsigned int last = --outputs->count;
 
 		ring_unmap(&outputs->sources[last].ring, kernel);
-		kernel->close(kernel->context, outputs->list[last].fd);
+		if (outputs->list[last].fd >= 0)
+			kernel->close(kernel->context, outputs->list[last].fd);
 	}
 }
 

@@ -18,7 +18,8 @@ struct output {
 	enum role role;
 	const struct lane *lane; /* NULL for tracking */
 	uint32_t dump_size;	 /* of the one rung that it is for; 0: it is for all */
-	int fd;
+	uint64_t size;
+	int fd; /* -1 while it waits for its CPU to come online */
 };
 
 struct outputs {
@@ -37,6 +38,9 @@ struct outputs {
 bool outputs_open(struct outputs *outputs, const struct lanes *lanes, struct source *sources,
 		  GError **error);
 void outputs_close(struct outputs *outputs);
+
+/* Gives a waiting output its ring. Returns 0 or an errno. */
+int outputs_wake(struct outputs *outputs, unsigned int index);
 
 /* The most outputs that so many lanes can have. */
 unsigned int outputs_most(const struct machine *machine, unsigned int lanes);

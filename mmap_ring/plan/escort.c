@@ -15,8 +15,13 @@
 /* A thread that leaves the chosen CPUs or the cgroup must still be seen to run again. */
 static bool needs_lookout(const struct plan *lead)
 {
-	return lead->scope == SCOPE_CGROUP ||
-	       lead->machine->sampled_count < lead->machine->cpu_count;
+	const struct machine *machine = lead->machine;
+	const struct cpu *end = plan_cpus_end(lead);
+
+	for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++)
+		if (!cpu->sampled)
+			return true;
+	return lead->scope == SCOPE_CGROUP;
 }
 
 static bool add_switches(struct lineup *lineup, uint16_t index, GError **error)
@@ -28,7 +33,11 @@ static bool add_switches(struct lineup *lineup, uint16_t index, GError **error)
 		plan.scope = SCOPE_SYSTEM;
 		plan.reach = REACH_ALL;
 	} else if (index == EVENT_LOOKOUT) {
+		/* No trial: the same has just opened on the chosen CPUs, and the others may be
+		 * offline. */
 		plan.reach = REACH_OTHERS;
+		lanes_add(&lineup->lanes, &plan);
+		return true;
 	}
 	return lineup_add_switches(lineup, plan, error);
 }

@@ -173,6 +173,10 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 	};
 	draft_tracking(&plan->attrs[ROLE_TRACKING]);
 	draft_event(&plan->attrs[ROLE_SAMPLES], event);
+	/* In a pid namespace, no record tells the idle task from those outside. */
+	plan->attrs[ROLE_SAMPLES].exclude_idle |= event_is_clock(event) &&
+						  !settings->rows.filter.show_idle &&
+						  !machine_has_global_pids();
 	if (settings_want_cgroups(settings)) {
 		plan->attrs[ROLE_TRACKING].cgroup = 1;
 		plan->attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
@@ -305,12 +309,28 @@ struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const 
 	return attr;
 }
 
-int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
-	      unsigned long flags)
+int plan_open_bare(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+		   unsigned long flags)
 {
 	const struct kernel *kernel = plan->machine->kernel;
 	struct perf_event_attr attr = plan_attr(plan, role, cpu);
 	int fd = kernel->open(kernel->context, &attr, pid, cpu->number, flags);
+	uint64_t limit = fd == -EINVAL && attr.freq ? machine_rate_limit(kernel) : UINT64_MAX;
+
+	if (attr.sample_freq <= limit)
+		return fd;
+	/* The kernel has lowered its limit. A clock keeps in step with the others, and is
+	 * throttled. */
+	attr.freq = !event_is_clock(&plan->event);
+	attr.sample_period = attr.freq ? limit : plan_interval(plan);
+	return kernel->open(kernel->context, &attr, pid, cpu->number, flags);
+}
+
+int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+	      unsigned long flags)
+{
+	const struct kernel *kernel = plan->machine->kernel;
+	int fd = plan_open_bare(plan, role, cpu, pid, flags);
 	int result;
 
 	if (fd < 0 || role != ROLE_SAMPLES || !plan->filter)

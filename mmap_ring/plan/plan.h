@@ -63,6 +63,13 @@ bool plan_counts_each(const struct event *event);
 
 bool plan_is_cpu_wide(const struct plan *plan);
 
+/* Latecomers count only for whole CPUs: a later event on a task would miss its children so far. */
+static inline const struct cpu *plan_cpus_end(const struct plan *plan)
+{
+	return plan_is_cpu_wide(plan) ? machine_possible_end(plan->machine)
+				      : machine_end(plan->machine);
+}
+
 /* See escort.h. */
 static inline bool plan_is_escort(const struct plan *plan)
 {
@@ -87,7 +94,9 @@ struct plan plan_on_rung(const struct plan *plan, const struct rung *rung);
 /* The attributes to open on `cpu`. The event starts disabled. */
 struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu);
 
-/* Opens the event, with its filter. Returns a descriptor or -errno. */
+/* Opens the event, without or with its filter. Returns a descriptor or -errno. */
+int plan_open_bare(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+		   unsigned long flags);
 int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
 	      unsigned long flags);
 

@@ -77,8 +77,7 @@ static int try_cpu(const struct plan *plan, const struct cpu *cpu)
 	pid_t pid = plan_is_cpu_wide(plan) ? -1 : 0;
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		struct perf_event_attr attr = plan_attr(plan, role, cpu);
-		int fd = kernel->open(kernel->context, &attr, pid, cpu->number, 0);
+		int fd = plan_open_bare(plan, role, cpu, pid, 0);
 
 		if (fd < 0)
 			return -fd;

@@ -135,6 +135,8 @@ void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, vo
 	size_t count = 0;
 
 	for (unsigned int i = 0; i < merge->count; i++) {
+		if (!merge->sources[i].ring.control)
+			continue;
 		ring_refresh(&merge->sources[i].ring);
 		count += peek(&merge->sources[i], until, &heap[count]);
 	}

@@ -15,7 +15,7 @@
 
 /* A ring, and what it takes to read it. */
 struct source {
-	struct ring ring;
+	struct ring ring; /* not mapped before its CPU has come online */
 	struct layout layout;
 	struct losses losses;
 	struct pace pace;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+#define ONLINE_CPUS MACHINE_CPUS "/online"
 #define PMUS "/sys/bus/event_source/devices"
 #define CPU_NUMBER_LIMIT 65536
 
@@ -31,9 +31,21 @@ GArray *machine_parse_cpus(const char *list)
 	return cpus;
 }
 
+GArray *machine_online_cpus(const struct kernel *kernel)
+{
+	g_autofree char *online = kernel_read_file(kernel, ONLINE_CPUS);
+
+	return machine_parse_cpus(online);
+}
+
+uint64_t machine_rate_limit(const struct kernel *kernel)
+{
+	return read_sysctl(kernel, "max_sample_rate", 100000);
+}
+
 static struct cpu *find_cpu(struct machine *machine, int number)
 {
-	for (unsigned int i = 0; i < machine->cpu_count; i++)
+	for (unsigned int i = 0; i < machine->possible_count; i++)
 		if (machine->cpus[i].number == number)
 			return &machine->cpus[i];
 	return NULL;
@@ -66,18 +78,36 @@ static void read_pmus(struct machine *machine)
 		read_pmu(machine, name);
 }
 
+static void add_cpus(struct machine *machine, const char *list)
+{
+	g_autoptr(GArray) cpus = machine_parse_cpus(list);
+
+	machine->cpus = g_renew(struct cpu, machine->cpus, machine->possible_count + cpus->len);
+	for (unsigned int i = 0; i < cpus->len; i++) {
+		struct cpu cpu = { .number = g_array_index(cpus, int, i) };
+
+		if (!find_cpu(machine, cpu.number))
+			machine->cpus[machine->possible_count++] = cpu;
+	}
+}
+
+/* Latecomers may be among the chosen, but not all of them. */
 static bool choose_cpus(struct machine *machine, const GArray *chosen, const char *online,
 			GError **error)
 {
-	machine->sampled_count = chosen ? chosen->len : machine->cpu_count;
-	for (unsigned int i = 0; i < machine->sampled_count; i++) {
+	unsigned int count = chosen ? chosen->len : machine->possible_count;
+
+	for (unsigned int i = 0; i < count; i++) {
 		int number = chosen ? g_array_index(chosen, int, i) : machine->cpus[i].number;
 		struct cpu *cpu = find_cpu(machine, number);
 
-		if (!cpu)
+		if (cpu) {
+			cpu->sampled = true;
+			machine->sampled_count += cpu < machine_end(machine);
+		}
+		if (!cpu || (i == count - 1 && !machine->sampled_count))
 			return kernel_fail(error, ENODEV, "CPU %d is not online; choose from %s",
 					   number, online);
-		cpu->sampled = true;
 	}
 	return true;
 }
@@ -86,18 +116,17 @@ bool machine_read(struct machine *machine, const struct kernel *kernel, const GA
 		  GError **error)
 {
 	g_autofree char *online = kernel_read_file(kernel, ONLINE_CPUS);
-	g_autoptr(GArray) cpus = machine_parse_cpus(online);
+	g_autofree char *possible = kernel_read_file(kernel, MACHINE_CPUS "/possible");
 
 	*machine = (struct machine){
 		.kernel = kernel,
-		.cpu_count = cpus->len,
 		.paranoid = read_sysctl(kernel, "paranoid", 2),
-		.max_rate = read_sysctl(kernel, "max_sample_rate", 100000),
+		.max_rate = machine_rate_limit(kernel),
 		.max_stack = read_sysctl(kernel, "max_stack", PERF_MAX_STACK_DEPTH),
 	};
-	machine->cpus = g_new0(struct cpu, cpus->len);
-	for (unsigned int i = 0; i < cpus->len; i++)
-		machine->cpus[i].number = g_array_index(cpus, int, i);
+	add_cpus(machine, online);
+	machine->cpu_count = machine->possible_count;
+	add_cpus(machine, possible);
 	if (!machine->cpu_count)
 		return kernel_fail(error, ENOENT, "cannot read " ONLINE_CPUS "; is /sys mounted?");
 	read_pmus(machine);

@@ -6,6 +6,8 @@
 
 #include "mmap_ring/system/kernel.h"
 
+#define MACHINE_CPUS "/sys/devices/system/cpu"
+
 struct cpu {
 	int number;
 	uint32_t pmu; /* the type of its PMU where CPUs differ in that, else 0 */
@@ -14,9 +16,10 @@ struct cpu {
 
 struct machine {
 	const struct kernel *kernel;
-	struct cpu *cpus; /* those online, ascending; their numbers may have gaps */
-	unsigned int cpu_count;
-	unsigned int sampled_count;
+	struct cpu *cpus; /* those online, ascending and maybe with gaps; then the latecomers */
+	unsigned int cpu_count;	     /* online */
+	unsigned int possible_count; /* with the latecomers, which may come online later */
+	unsigned int sampled_count;  /* of those online */
 	int paranoid;
 	uint64_t max_rate;
 	uint32_t max_stack;
@@ -34,6 +37,15 @@ static inline const struct cpu *machine_end(const struct machine *machine)
 {
 	return machine->cpus + machine->cpu_count;
 }
+
+static inline const struct cpu *machine_possible_end(const struct machine *machine)
+{
+	return machine->cpus + machine->possible_count;
+}
+
+/* These two read what holds now. Any thread. The CPUs are int, and none if that fails. */
+GArray *machine_online_cpus(const struct kernel *kernel);
+uint64_t machine_rate_limit(const struct kernel *kernel);
 
 /* Whether ktop is in the first pid namespace. Records have our pids; tracepoints' fields, those. */
 bool machine_has_global_pids(void);

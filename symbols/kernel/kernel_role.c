@@ -15,7 +15,11 @@ static const struct {
 	{ "handle_softirqs", KERNEL_INTERRUPT_ENTRY },
 	{ "flush_smp_call_function_queue", KERNEL_INTERRUPT_ENTRY },
 	{ "*_safe_halt", KERNEL_IDLE_LOOP },
-	{ "*_idle", KERNEL_IDLE_LOOP },
+	{ "*cpu_idle", KERNEL_IDLE_LOOP },
+	{ "*do_idle", KERNEL_IDLE_LOOP },
+	{ "default_idle", KERNEL_IDLE_LOOP },
+	{ "poll_idle", KERNEL_IDLE_LOOP },
+	{ "schedule_idle", KERNEL_IDLE_LOOP },
 	{ "*idle_call", KERNEL_IDLE_LOOP },
 	{ "*idle_enter*", KERNEL_IDLE_LOOP },
 	{ "*idle_exit", KERNEL_IDLE_LOOP },
@@ -24,13 +28,14 @@ static const struct {
 	{ "cpu_idle_poll", KERNEL_IDLE_LOOP },
 	{ "cpu_startup_entry", KERNEL_IDLE_LOOP },
 	{ "cpuidle_*", KERNEL_IDLE_LOOP },
-	{ "finish_task_switch", KERNEL_IDLE_LOOP },
 	{ "intel_idle*", KERNEL_IDLE_LOOP },
 	{ "io_idle", KERNEL_IDLE_LOOP },
 	{ "menu_select", KERNEL_IDLE_LOOP },
 	{ "mwait_idle*", KERNEL_IDLE_LOOP },
 	{ "tick_nohz_idle_*", KERNEL_IDLE_LOOP },
 	{ "xen_hypercall_sched_op", KERNEL_IDLE_LOOP },
+	{ "*_idle", KERNEL_IDLE_LIKE },
+	{ "finish_task_switch", KERNEL_IDLE_LIKE },
 };
 
 enum kernel_role kernel_role_of(const char *function)

@@ -7,6 +7,7 @@
 enum kernel_role {
 	KERNEL_ORDINARY,
 	KERNEL_IDLE_LOOP,
+	KERNEL_IDLE_LIKE, /* part of the idle loop, which other tasks may run too */
 	KERNEL_INTERRUPT_ENTRY,
 };
 

@@ -238,7 +238,7 @@ def test_a_trigger_writes_what_came_before_a_spike_once(home, record):
 
     def set_ticks(busy, idle):
         with open(stat, "r+") as file:
-            file.write(f"cpu {busy:9} 0 0 {idle:9} 0 0 0 0\n")
+            file.write("".join(f"{cpu} {busy:9} 0 0 {idle:9} 0 0 0 0\n" for cpu in ("cpu", "cpu0")))
 
     stat.touch()
     set_ticks(0, 0)
