@@ -175,6 +175,11 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 		"\"%n\", REC->marks",
 		"\"%u\", (REC->marks",
 		"\"open",
+		/* Outside the syntax that the library is trusted with; the first two crash it. */
+		"\"%pS\", REC->sizes[8];\toffset:16;\ts",
+		"\"%s\", __print_flags(REC\t->marks, \"|\", { 1, \"A\" })",
+		"\"%u\", (REC)->marks",
+		"\"%s\", __print_symbolic(REC->marks, { REC->pid, \"A\" })",
 	};
 	char *printed[G_N_ELEMENTS(statements)];
 	g_autofree char *path = NULL, *noise = NULL;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "live/topic/tracepoint/format.h"
+#include "live/topic/tracepoint/syntax.h"
 
 #define DEPTH_MAX 256
 
@@ -167,8 +168,8 @@ static bool is_safe_divisor(const char *text)
 
 bool vetting_passes_text(const char *conversion, const char *arguments)
 {
-	/* The library's parser reads freed memory there. */
-	if (strstr(arguments, "sizeof"))
+	/* The library's parser reads freed memory at a sizeof. */
+	if (!syntax_is_sound(arguments) || strstr(arguments, "sizeof"))
 		return false;
 
 	/* It also works out constants. */
