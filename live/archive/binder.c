@@ -63,8 +63,6 @@ void binder_open(struct binder *binder, struct open_document *open, struct docum
 	*open = (struct open_document){
 		.document = document,
 		.routes = synopsis_route(binder->synopsis, document),
-		.frames = g_new(struct frame, document->frames->len),
-		.modules = g_new(struct module *, document->objects->len),
 	};
 	if (resolver_bytes(binder->resolver) > RESOLVED_BYTES_MAX) {
 		resolver_free(binder->resolver);
@@ -256,8 +254,10 @@ void binder_add(struct binder *binder, struct slice *slice, struct open_document
 	const struct document *document = open->document;
 
 	if (open->generation != binder->generation) {
-		memset(open->frames, 0, document->frames->len * sizeof(struct frame));
-		memset(open->modules, 0, document->objects->len * sizeof(struct module *));
+		g_free(open->frames);
+		g_free(open->modules);
+		open->frames = g_new0(struct frame, document->frames->len);
+		open->modules = g_new0(struct module *, document->objects->len);
 		open->generation = binder->generation;
 	}
 	binder->flat = stretch->flat || !document->stacks;

@@ -3,6 +3,10 @@
 #include "symbols/naming.h"
 
 #define UNPACKED_BYTES_MAX (1 << 30)
+
+/* A byte can refer to a long string, which is then searched or copied once more. */
+#define QUOTED_BYTES_MAX (UINT64_C(2) << 30)
+
 #define BLOCK_BYTES (256 << 10)
 #define INLINED_MAX 1024
 
@@ -46,6 +50,11 @@ const char *pprof_parse_text(struct pprof_parse *parse, int64_t index)
 		return "";
 	}
 	string = &parse->profile->strings[index];
+	parse->quoted_bytes += MIN(string->len, DOCUMENT_NAME_MAX);
+	if (parse->quoted_bytes > QUOTED_BYTES_MAX) {
+		parse->damaged = true;
+		return "";
+	}
 	if (!parse->texts[index])
 		parse->texts[index] =
 			document_text(parse->document, (const char *)string->data, string->len);
@@ -235,6 +244,9 @@ static bool convert(struct pprof_parse *parse, GError **error)
 		return document_refuse(error, "it has over %d events", EVENTS_MAX);
 	if (!parse->damaged && !pprof_parse_samples(parse, error))
 		return false;
+	if (parse->quoted_bytes > QUOTED_BYTES_MAX)
+		return document_refuse(error, "it refers to over %d GB of text",
+				       (int)(QUOTED_BYTES_MAX >> 30));
 	return !parse->damaged || document_refuse(error, "it is a damaged profile");
 }
 

@@ -41,12 +41,13 @@ static bool flag_of(const struct comment *comment, const char *key)
 	return number_of(comment, key, UINT64_MAX);
 }
 
+/* A comment may be there any number of times, so each text is kept once. */
 static const char *decode(struct pprof_parse *parse, const char *text, size_t length)
 {
 	g_autofree char *plain = g_uri_unescape_segment(text, text + length, NULL);
 
 	parse->damaged |= !plain;
-	return plain ? document_text(parse->document, plain, strlen(plain)) : "";
+	return plain ? g_string_chunk_insert_const(parse->document->texts, plain) : "";
 }
 
 static const char *text_of(const struct comment *comment, const char *key)

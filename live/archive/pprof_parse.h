@@ -23,6 +23,7 @@ struct pprof_parse {
 	GHashTable *stretches; /* by label */
 	GHashTable *keys;      /* by label, the sort key */
 	uint32_t no_frame;     /* for a sample without a stack */
+	uint64_t quoted_bytes; /* of strings, each time that one is asked for */
 	bool damaged;	       /* some index or id leads nowhere */
 };
 

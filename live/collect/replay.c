@@ -7,6 +7,10 @@
 /* A longer silence is taken for a damaged time. */
 #define SILENCE_MAX (NSEC_PER_SEC * 86400)
 
+/* Each second is a slice, even a silent one, so a small file could keep the replay busy for hours.
+ */
+#define SPAN_MAX (31 * SILENCE_MAX)
+
 /* The other records only keep what is known of tasks up to date. */
 static bool is_shown(const struct record *record)
 {
@@ -110,6 +114,19 @@ static void close_slice(struct replay *replay, uint64_t time)
 	feed_wait_for_room(feed);
 }
 
+static bool is_in_reach(const struct replay *replay, uint64_t time, uint64_t reached)
+{
+	const char *input = replay->feed->settings->input;
+
+	if (time - reached > SILENCE_MAX)
+		g_message("%s jumps ahead by over a day; showing the samples before that", input);
+	else if (time - replay->feed->collector->schedule.start > SPAN_MAX)
+		g_message("showing the first 31 days of %s; --since can begin later", input);
+	else
+		return true;
+	return false;
+}
+
 /* Only what is shown moves the time on, so that a run ends with the last of it. */
 static enum session_state play(struct replay *replay, uint64_t *reached)
 {
@@ -118,11 +135,8 @@ static enum session_state play(struct replay *replay, uint64_t *reached)
 	do {
 		uint64_t time = MAX(replay->record.time, *reached);
 
-		if (is_shown(&replay->record) && time - *reached > SILENCE_MAX) {
-			g_message("%s jumps ahead by over a day; showing the samples before that",
-				  replay->feed->settings->input);
+		if (is_shown(&replay->record) && !is_in_reach(replay, time, *reached))
 			break;
-		}
 		if (is_shown(&replay->record))
 			*reached = time;
 		while (collector_slice_end(collector) <= *reached) {

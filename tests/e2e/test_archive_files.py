@@ -188,6 +188,7 @@ REFUSED = {
     "damaged profile": lambda: message(TYPE, (2, message((1, 9), (2, 1))), *STRINGS),
     "not perf.data, pprof or folded": lambda: bytes(100),
     "cut off": lambda: gzip.compress(b"a;b 1\n")[:-4],
+    "over 2 GB of text": lambda: message(TYPE, (13, b"\2" * 600000), *STRINGS, (6, "x" * 4096)),
     "inflates to over 256 MB": lambda: gzip.compress(bytes(1 << 20)) * 257,
 }
 
