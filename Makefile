@@ -78,7 +78,8 @@ $(PROFILE_CODE).o: $(PROFILE_CODE).c
 	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
 
 deps:
-	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build)
+	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build) \
+		$(filter fuzz,$(MAKECMDGOALS))
 
 run: ktop
 	./ktop $(ARGS)

@@ -1,0 +1,28 @@
+# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan. See docs/fuzzing.md.
+
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= $(sort $(basename $(notdir $(wildcard tests/fuzz/*.c))))
+FUZZ_JOBS ?= $(shell nproc)
+FUZZ_CC ?= clang
+
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz/support/*.c))
+FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%)
+FUZZ_FENCES := loaders_submit loaders_submit_bulky session_names_pending files_read getpwnam
+
+.PHONY: fuzz fuzz-programs
+
+fuzz: | $(AFTER_DEPS)
+	$(MAKE) $(JOBS) fuzz-programs BUILD=build/fuzz CC='$(FUZZ_CC)' \
+		CFLAGS='-O1 -g1 -Wno-missing-field-initializers' \
+		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	$(PYTHON) -B tests/fuzz/run.py build/fuzz $(FUZZ_SECONDS) $(FUZZ_JOBS) $(FUZZ_TARGETS)
+
+fuzz-programs: $(FUZZ_PROGRAMS)
+
+$(FUZZ_PROGRAMS): %: %.o $(filter $(BUILD)/tests/fuzz/support/%,$(FUZZ_OBJECTS)) $(BUILD)/libktop.a
+	$(link) -fsanitize=fuzzer $(FUZZ_FENCES:%=-Wl,--wrap=%)
+
+# `make test` only compiles the targets, so that they keep up with the code.
+programs: $(if $(SANITIZE),,$(FUZZ_OBJECTS))
+
+-include $(FUZZ_OBJECTS:.o=.d)

@@ -1,0 +1,10 @@
+/* A command line, with a word on each line. */
+#include "tests/fuzz/support/fuzz.h"
+
+FUZZ(data, size)
+{
+	g_autofree char *text = g_strdup_printf("ktop\n%.*s", (int)size, (const char *)data);
+	g_auto(GStrv) argv = g_strsplit(text, "\n", -1);
+
+	fuzz_settings(argv);
+}

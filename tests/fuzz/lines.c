@@ -1,0 +1,15 @@
+/* A unit of .debug_line. */
+#include "symbols/source/line_table.h"
+#include "tests/fuzz/support/fuzz.h"
+
+FUZZ(data, size)
+{
+	g_autoptr(GArray) table = line_table_read((struct cursor){ .bytes = data, .size = size });
+
+	for (unsigned int i = 0; i < table->len; i++) {
+		uint64_t address = g_array_index(table, struct line_range, i).start;
+		const struct line_range *found = line_table_find(table, address);
+
+		g_assert(!found || (found->start <= address && address < found->end));
+	}
+}

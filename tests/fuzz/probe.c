@@ -1,0 +1,17 @@
+/* The text of --probe. */
+#include "symbols/probe/request.h"
+#include "tests/fuzz/support/fuzz.h"
+
+FUZZ(data, size)
+{
+	g_autofree char *text = g_strndup((const char *)data, size);
+	g_autoptr(GError) error = NULL;
+	struct probe_request *request = request_parse(text, &error);
+
+	g_assert(!request != !error);
+	if (!request)
+		return;
+	g_assert(request->function || request->file);
+	g_assert(request->values->len <= PROBE_VALUES_MAX);
+	request_free(request);
+}

@@ -1,0 +1,17 @@
+/* A perf.data or its pipe form, through the collector and the history to a report. */
+#include "mmap_ring/recording.h"
+#include "tests/fuzz/support/fuzz.h"
+
+FUZZ(data, size)
+{
+	static const char *const flags[] = {
+		"-g",
+		"--format json --sort comm,pid,tid,cpu,dso,sym,cgroup",
+		"--trace",
+		"--format pprof",
+		"--format folded",
+	};
+
+	if (size >= RECORDING_MAGIC_SIZE && recording_has_magic(data))
+		fuzz_report(flags[size % G_N_ELEMENTS(flags)], data, size);
+}

@@ -1,0 +1,40 @@
+/* A tracepoint's format, a NUL, and then the raw data of a sample. A recording brings both. */
+#include "live/topic/tracepoint/printing.h"
+#include "tests/fuzz/support/fuzz.h"
+
+static void print(const struct format *format, const struct detail *detail)
+{
+	struct evaluator *evaluator = evaluator_new(false);
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct value values[FORMAT_FIELDS_MAX];
+	const struct hit hit = { format, values, NULL };
+
+	values_unpack(format, detail, values);
+	for (unsigned int i = 0; i < format->field_count; i++)
+		printing_field(evaluator, text, &hit, i);
+	printing_event(evaluator, text, &hit);
+	evaluator_free(evaluator);
+}
+
+FUZZ(data, size)
+{
+	static uint8_t room[VALUES_BYTES_MAX];
+	g_autofree char *text = g_strndup((const char *)data, size);
+	size_t skip = MIN(strlen(text) + 1, size);
+	struct record record = { .sample = { .raw = data + skip, .raw_size = size - skip } };
+	struct format *format = format_parse(text);
+	atomic_bool kept[FORMAT_FIELDS_MAX];
+	struct detail detail;
+
+	/* Naming code takes a collector, which the target for perf.data has. */
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		struct field *field = &format->fields[i];
+
+		kept[i] = true;
+		if (field_is_code(field) || field->meaning == FIELD_TASK_SYSCALL)
+			field->meaning = FIELD_POINTER;
+	}
+	values_pack(format, kept, &(struct occasion){ .record = &record }, &detail, room);
+	print(format, &detail);
+	format_free(format);
+}
