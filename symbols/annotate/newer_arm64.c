@@ -1,6 +1,7 @@
 #include "symbols/annotate/newer_arm64.h"
 
 #include <glib.h>
+#include <inttypes.h>
 
 #include "symbols/annotate/word_arm64.h"
 
@@ -9,8 +10,8 @@
 /*
  * Capitals are filled in. In a mnemonic: A and R for acquire and release, S for a small size, O for
  * the operation and K for the key. In operands: D and N are registers of 64 bits, and P and Q the
- * same where 31 is sp; T and V have the size of the access, and U and W follow them; I is a
- * constant. The first row that matches holds.
+ * same where 31 is sp; T and V have the size of the access, and U and W follow them; E is D in
+ * 32 bits; I and C are constants. The first row that matches holds.
  */
 static const struct form {
 	uint32_t mask;
@@ -40,6 +41,9 @@ static const struct form {
 	{ HINT(38), "bti", "jc" },
 	{ 0xffffffff, 0xd50330ff, "sb", "" },
 	{ 0xffff0000, 0x00000000, "udf", "I" },
+	/* capstone has movz and movn, which leave the reader to work out the constant. */
+	{ 0xbf800000, 0x92800000, "mov", "D, C" },
+	{ 0xbfc00000, 0x12800000, "mov", "E, C" },
 
 	{ 0xfffffbff, 0xd65f0bff, "retaK", "" },
 	{ 0xfffffbff, 0xd69f0bff, "eretaK", "" },
@@ -76,6 +80,15 @@ static void say_register(GString *out, char width, unsigned int number, bool may
 		g_string_append_printf(out, "%czr", width);
 }
 
+static void say_moved(GString *out, uint32_t word)
+{
+	uint64_t value = (uint64_t)word_field(word, 5, 16) << 16 * word_field(word, 21, 2);
+
+	if (!word_field(word, 30, 1))
+		value = word >> 31 ? ~value : (uint32_t)~value;
+	g_string_append_printf(out, value < 10 ? "#%" PRIu64 : "#%#" PRIx64, value);
+}
+
 static void say_operands(GString *out, const char *pattern, uint32_t word)
 {
 	/* A pair has its size in one bit. */
@@ -90,6 +103,10 @@ static void say_operands(GString *out, const char *pattern, uint32_t word)
 			say_register(out, width, WORD_RD(word) + (*at == 'U'), false);
 		else if (*at == 'V' || *at == 'W')
 			say_register(out, width, WORD_RM(word) + (*at == 'W'), false);
+		else if (*at == 'E')
+			say_register(out, 'w', WORD_RD(word), false);
+		else if (*at == 'C')
+			say_moved(out, word);
 		else if (*at == 'I')
 			g_string_append_printf(out, "#%u", word);
 		else

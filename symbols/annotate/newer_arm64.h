@@ -3,5 +3,5 @@
 
 #include "symbols/annotate/decoder.h"
 
-/* Atomics, pointer authentication and BTI. False for any other word. */
+/* Atomics, pointer authentication, BTI, and mov of a constant. False for any other word. */
 bool newer_spell(uint32_t word, struct instruction_text *text);

@@ -62,19 +62,21 @@ static char *describe(const char *name, int64_t distance)
 static char *target_of(const struct object *object, const GElf_Rela *relocation)
 {
 	unsigned int type = GELF_R_TYPE(relocation->r_info);
-	bool relative = type == R_X86_64_PC32 || type == R_X86_64_PLT32;
+	unsigned int machine = object->file->header.e_machine;
+	bool relative = machine == EM_X86_64 && (type == R_X86_64_PC32 || type == R_X86_64_PLT32);
 	int64_t addend = relocation->r_addend + (relative ? DISTANCE_SIZE : 0);
 	const struct symtab *functions;
 	const struct symbol *function;
 	GElf_Sym symbol;
 
-	if (object->file->header.e_machine != EM_X86_64 ||
+	if ((machine != EM_X86_64 && machine != EM_AARCH64) ||
 	    !gelf_getsym(object->symbols, GELF_R_SYM(relocation->r_info), &symbol))
 		return NULL;
-	/* An immediate may follow a data operand, so an offset into data cannot be told. */
+	/* On x86 an immediate may follow a data operand, so an offset into data cannot be told. */
 	if (GELF_ST_TYPE(symbol.st_info) != STT_SECTION)
-		return type == R_X86_64_PC32 && addend ? NULL
-						       : describe(name_of(object, &symbol), addend);
+		return relative && type == R_X86_64_PC32 && addend
+			       ? NULL
+			       : describe(name_of(object, &symbol), addend);
 	functions = functions_in(object, symbol.st_shndx);
 	function = functions ? symtab_find(functions, addend) : NULL;
 	if (!function || !function->name)

@@ -34,5 +34,8 @@ struct probe_home {
 bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 			   struct probe_home *origin);
 
+/* How many bytes at a function's start only guard it, and leave its arguments and stack alone. */
+size_t probe_arch_guard_size(GBytes *code);
+
 /* Whether uprobes run the instruction at `at` in a function's code, and run it rightly. */
 bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at);

@@ -209,6 +209,17 @@ bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 	return found.kind == ARGUMENT && found.size >= size;
 }
 
+size_t probe_arch_guard_size(GBytes *code)
+{
+	struct prologue prologue = prologue_begin(code);
+	uint32_t word;
+
+	/* Hints: bti, paciasp, and the nops that tracers patch. */
+	while (prologue_peek(&prologue, &word) && word_is(word, 0xfffff01f, 0xd503201f))
+		prologue.at += WORD_SIZE;
+	return prologue.at;
+}
+
 /* The kernel takes a probe on most of these, and then never plants it. The first match holds. */
 static const struct {
 	uint32_t mask;

@@ -183,6 +183,16 @@ bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 	return found.kind == ARGUMENT && found.size >= size;
 }
 
+size_t probe_arch_guard_size(GBytes *code)
+{
+	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	size_t size;
+	const uint8_t *bytes = g_bytes_get_data(code, &size);
+
+	return size >= sizeof(endbr64) && !memcmp(bytes, endbr64, sizeof(endbr64)) ? sizeof(endbr64)
+										   : 0;
+}
+
 bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 {
 	/* Kernels have taken the opcode after a VEX or EVEX prefix for that of a jump or a nop. */

@@ -8,6 +8,7 @@
 #define OPTIMISED_OUT "is optimised out there"
 #define COMPUTED "is optimised out there: it would have to be computed"
 #define NOT_SET "is not set yet there"
+#define GUARD_BYTES_MAX 16
 
 struct expression {
 	const Dwarf_Op *ops;
@@ -251,21 +252,36 @@ static bool choose_piece(struct inquiry *inquiry, struct expression *expression)
 	return !start && expression->count;
 }
 
-/* gcc gives an empty range to a parameter that changes before the first instruction. */
+static uint64_t guard_size(const struct inquiry *inquiry)
+{
+	g_autoptr(GBytes) code =
+		inquiry->at_entry
+			? subject_read_code(inquiry->vantage->subject,
+					    inquiry->vantage->site->address, GUARD_BYTES_MAX)
+			: NULL;
+
+	return code ? probe_arch_guard_size(code) : 0;
+}
+
+/*
+ * gcc gives an empty range to a parameter that changes before the first instruction, and clang
+ * starts a parameter's range after the function's landing pad.
+ */
 static bool choose_range(struct inquiry *inquiry, struct expression *expression)
 {
 	struct site *site = inquiry->vantage->site;
 	Dwarf_Addr base, start, end, entry;
 	bool entering = inquiry->parameter && !site->line &&
 			site_entry_of(site_function(site), &entry) && entry == site->address;
+	uint64_t guard = entering ? guard_size(inquiry) : 0;
 	Dwarf_Op *ops;
 
 	for (ptrdiff_t at = 0; (at = dwarf_getlocations(&inquiry->attribute, at, &base, &start,
 							&end, &ops, &expression->count)) > 0;) {
 		expression->ops = ops;
 		inquiry->listed = end != (Dwarf_Addr)-1;
-		if (start <= site->address &&
-		    (site->address < end || (entering && start == site->address)))
+		if ((start <= site->address && site->address < end) ||
+		    (entering && start - site->address <= guard))
 			return true;
 	}
 	return false;

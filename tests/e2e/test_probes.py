@@ -15,7 +15,8 @@ from harness.binaries import LIBRARY, address_of, install, split, tool
 CALLS = 60
 SOURCE = (ROOT / "tests/workloads/probed.c").read_text().splitlines()
 BUILDS = [("gcc", "-O0", "-gdwarf-4"), ("gcc", "-O2", "-gdwarf-5"),
-          ("clang", "-O0", "-gdwarf-4"), ("clang", "-O2", "-gdwarf-5", "-fno-pie", "-no-pie")]
+          ("clang", "-O0", "-gdwarf-4"),
+          ("clang", "-O2", "-gdwarf-5", "-fno-pie", "-no-pie", "-fcf-protection")]
 
 
 def in_tracefs(script):

@@ -1,0 +1,14 @@
+# The readers of arm64 code are plain C, so any machine tests and lints them.
+
+ARM64_READERS := $(wildcard symbols/annotate/*_arm64.c symbols/probe/*_arm64.c)
+ARM64_READER_OBJECTS := $(ARM64_READERS:%.c=$(BUILD)/%.o)
+
+$(BUILD)/tests/unit/test_arm64_code: $(BUILD)/tests/unit/test_arm64_code.o $(ARM64_READER_OBJECTS)
+	$(link) -lcmocka -lcapstone
+
+$(BUILD)/tests/vm/arm64_listing: $(BUILD)/tests/vm/arm64_listing.o $(ARM64_READER_OBJECTS)
+	$(link) -lcapstone
+
+tidy: $(ARM64_READERS:%.c=build/tidy/%.ok)
+
+-include $(ARM64_READER_OBJECTS:.o=.d) $(BUILD)/tests/vm/arm64_listing.d
