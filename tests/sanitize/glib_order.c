@@ -68,16 +68,20 @@ void __wrap_g_mutex_unlock(GMutex *mutex)
 
 void __wrap_g_async_queue_push(GAsyncQueue *queue, void *item)
 {
-	__tsan_release(item);
-	__real_g_async_queue_push(queue, item);
+	g_async_queue_lock(queue);
+	g_async_queue_push_unlocked(queue, item);
+	__tsan_release(queue);
+	g_async_queue_unlock(queue);
 }
 
 void *__wrap_g_async_queue_try_pop(GAsyncQueue *queue)
 {
-	void *item = __real_g_async_queue_try_pop(queue);
+	void *item;
 
-	if (item)
-		__tsan_acquire(item);
+	g_async_queue_lock(queue);
+	__tsan_acquire(queue);
+	item = g_async_queue_try_pop_unlocked(queue);
+	g_async_queue_unlock(queue);
 	return item;
 }
 
