@@ -4,6 +4,7 @@ One records, reports and is scraped. The other is on the screen, and goes round 
 """
 
 import contextlib
+import glob
 import itertools
 import os
 import re
@@ -21,11 +22,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import Children, Ktop, Wire, Workloads, parse_json, wait_until  # noqa: E402
 from harness.binaries import LIBRARY  # noqa: E402
+from harness.ktop import EVERY_ROW  # noqa: E402
 from harness.pprof import Pprof  # noqa: E402
 
 STEP = 5
 KEEP = 1 << 20
-EVERY_ROW = ("--format=json", "-E", 0)
 
 Usage = namedtuple("Usage", "kilobytes descriptors threads mappings")
 
@@ -36,10 +37,22 @@ SLACK = Usage(kilobytes=2048, descriptors=4, threads=1, mappings=16)
 NAMED_AT_LEAST = 0.9
 
 
+def links(pattern):
+    for path in glob.iglob(pattern):
+        with contextlib.suppress(OSError):
+            yield os.readlink(path)
+
+
+def count_descriptors(pid):
+    """ktop holds one for each mount namespace in use, and those are not the soak's to choose."""
+    in_use = set(links("/proc/[0-9]*/ns/mnt"))
+    return sum(link not in in_use for link in links(f"/proc/{pid}/fd/*"))
+
+
 def usage_of(pid):
     folder = Path(f"/proc/{pid}")
     status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
-    return Usage(int(status["VmRSS"].split()[0]), len(os.listdir(folder / "fd")),
+    return Usage(int(status["VmRSS"].split()[0]), count_descriptors(pid),
                  int(status["Threads"]), (folder / "maps").read_text().count("\n"))
 
 
