@@ -61,6 +61,8 @@ def test_a_process_that_moves_is_counted_where_it_ran(ktop, workloads, make_grou
 def test_a_cgroup_that_is_gone_at_once(ktop, workloads, make_group, children):
     program = workloads.build("split")
     run = ktop.watch(KEYS)
+    # On a busy machine, its names take longer to load than a report waits.
+    run.until_samples(1, pid=workloads.start(program).pid, symbol="sixty")
     brief = make_group("brief.scope")
     process = children.start([*mover(brief), program, 40], stdout=subprocess.DEVNULL)
     process.wait()

@@ -255,7 +255,7 @@ def test_the_mouse(terminal, watch):
     terminal.click(*terminal.find("Flame graph"))
     terminal.until("▏all")
     terminal.click(0, 1)
-    terminal.until(r"frozen, 0\.2 s")
+    terminal.until(r"frozen, 0\.[2468] s")  # a column spans more as the run grows long
 
 
 @pytest.mark.parametrize("keys, suffix, pattern", [

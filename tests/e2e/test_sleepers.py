@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NO_FRAME_POINTERS, needs_program, needs_whole_system, wait_until
+from harness import NO_FRAME_POINTERS, Profile, needs_program, needs_whole_system, wait_until
 
 pytestmark = needs_whole_system
 
@@ -101,16 +101,17 @@ def test_idle_waits_are_left_out_of_the_whole_system(ktop, stuck):
     assert profile.values("comm", pid=active.pid) >= {"nap", *REASONS}
     assert profile.period() == profile.total("period")
 
-    profile = off_cpu(ktop.profile(*KEYS, "-a", "--idle", "--duration", 0.3))
-    assert profile.values("comm", pid=quiet.pid) >= set(REASONS)
+    run = ktop.watch(*KEYS, "-a", "--idle")
+    run.until(lambda: off_cpu(run.profile).values("comm", pid=quiet.pid) >= set(REASONS), "all")
     if Path("/proc/2/comm").read_text() == "kthreadd\n":
-        assert profile.values("wait", pid=2, state="blocked") == {"idle"}
+        run.until(lambda: Profile(waiting(run.profile)[-1:]).values(
+            "wait", pid=2, state="blocked") == {"idle"}, "kthreadd to be idle")
 
 
 def test_only_the_sleepers_of_the_chosen_cgroup_show(ktop, stuck, cgroup):
     inside, _ = stuck(), stuck()
     (cgroup / "cgroup.procs").write_text(str(inside.pid))
-    profile = off_cpu(ktop.profile("--off-cpu", "-s", "pid,cgroup", "-G", cgroup, "--idle",
-                                   "--duration", 0.3))
+    run = ktop.watch("--off-cpu", "-s", "pid,cgroup", "-G", cgroup, "--idle")
+    profile = off_cpu(run.until(lambda: off_cpu(run.profile).rows(), "sleepers").stop().profile)
     assert {(row["pid"], row["cgroup"]) for row in profile.rows()} == \
         {(inside.pid, f"/{cgroup.name}")}
