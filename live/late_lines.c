@@ -112,7 +112,7 @@ struct late_lines *late_lines_new(const struct load_context *context, struct mai
 			     .server = context->server,
 			     .download_later = note_download, },
 		.display = display,
-		.readers = loaders_new(READER_THREADS),
+		.readers = loaders_new_with_stand_ins(READER_THREADS, LOADERS_STAND_INS),
 		.downloaders = loaders_new(1),
 		.asked = image_set_new(),
 	};

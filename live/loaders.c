@@ -1,10 +1,26 @@
 #include "live/loaders.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "config/clock.h"
 
 #define FAREWELL_WAIT (100 * NSEC_PER_MSEC)
+
+/* A thread that sleeps this long in a job is stalled, and no longer counts against the limit. */
+#define STALL_TIME (250 * NSEC_PER_MSEC)
+#define HANG_TIME NSEC_PER_SEC
+
+struct worker {
+	struct loaders *loaders;
+	pthread_t thread;
+	pid_t tid;
+	bool busy;
+	bool bulky;
+	bool stalled;
+	uint64_t began_at;
+	uint64_t cpu_time; /* at the last look */
+};
 
 struct loaders {
 	pthread_mutex_t lock;
@@ -12,23 +28,71 @@ struct loaders {
 	pthread_cond_t work_done;
 	GQueue jobs;
 	GQueue bulky_jobs;
-	bool bulky_runs;
 	unsigned int busy;
 	bool closing;
 	unsigned int limit;
+	unsigned int stand_ins;
+	uint64_t looked_at;
 	unsigned int started;
-	pthread_t threads[];
+	struct worker workers[];
 };
 
-struct loaders *loaders_new(unsigned int threads)
+struct loaders *loaders_new_with_stand_ins(unsigned int threads, unsigned int stand_ins)
 {
-	struct loaders *loaders = g_malloc0(sizeof(*loaders) + threads * sizeof(pthread_t));
+	struct loaders *loaders =
+		g_malloc0(sizeof(*loaders) + (threads + stand_ins) * sizeof(struct worker));
 
 	pthread_mutex_init(&loaders->lock, NULL);
 	pthread_cond_init(&loaders->work_arrived, NULL);
 	pthread_cond_init(&loaders->work_done, NULL);
 	loaders->limit = threads;
+	loaders->stand_ins = threads ? stand_ins : 0;
 	return loaders;
+}
+
+struct loaders *loaders_new(unsigned int threads)
+{
+	return loaders_new_with_stand_ins(threads, 0);
+}
+
+/* On a busy machine, a thread may also stand still for want of a CPU. */
+static bool is_asleep(const struct worker *worker)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/stat", worker->tid);
+	g_autofree char *stat = NULL;
+
+	return g_file_get_contents(path, &stat, NULL, NULL) && !strstr(stat, ") R ");
+}
+
+static void look_for_stalls(struct loaders *loaders)
+{
+	loaders->looked_at = clock_now();
+	for (unsigned int i = 0; i < loaders->started; i++) {
+		struct worker *worker = &loaders->workers[i];
+		uint64_t before = worker->cpu_time;
+		clockid_t clock;
+
+		if (!worker->busy || pthread_getcpuclockid(worker->thread, &clock))
+			continue;
+		worker->cpu_time = clock_read(clock);
+		worker->stalled =
+			worker->cpu_time == before && (worker->stalled || is_asleep(worker));
+	}
+}
+
+/* SIGKILL does not end a wait for a request that a FUSE server has taken. */
+static void tell_of_hangs(struct loaders *loaders)
+{
+	look_for_stalls(loaders);
+	for (unsigned int i = 0; i < loaders->started; i++) {
+		const struct worker *worker = &loaders->workers[i];
+
+		if (worker->stalled && worker->began_at + HANG_TIME < loaders->looked_at) {
+			g_message("a file system does not answer; ktop is done, but the kernel may "
+				  "keep its process until a FUSE server answers or ends");
+			return;
+		}
+	}
 }
 
 static void discard(void *job)
@@ -46,45 +110,113 @@ bool loaders_destroy(struct loaders *loaders)
 	g_queue_clear_full(&loaders->jobs, discard);
 	g_queue_clear_full(&loaders->bulky_jobs, discard);
 	pthread_cond_broadcast(&loaders->work_arrived);
+	look_for_stalls(loaders);
 	while (loaders->busy && !stuck)
 		stuck = pthread_cond_clockwait(&loaders->work_done, &loaders->lock, CLOCK_MONOTONIC,
 					       &deadline);
+	if (stuck && loaders->stand_ins)
+		tell_of_hangs(loaders);
 	pthread_mutex_unlock(&loaders->lock);
 
 	for (unsigned int i = 0; i < loaders->started; i++) {
 		if (stuck)
-			pthread_detach(loaders->threads[i]);
+			pthread_detach(loaders->workers[i].thread);
 		else
-			pthread_join(loaders->threads[i], NULL);
+			pthread_join(loaders->workers[i].thread, NULL);
 	}
 	if (!stuck)
 		g_free(loaders);
 	return !stuck;
 }
 
+/* The queue that a free thread may take from now, if any. */
+static GQueue *open_queue(struct loaders *loaders)
+{
+	unsigned int working = 0;
+	bool bulky_runs = false;
+
+	for (unsigned int i = 0; i < loaders->started; i++) {
+		const struct worker *worker = &loaders->workers[i];
+
+		working += worker->busy && !worker->stalled;
+		bulky_runs |= worker->busy && !worker->stalled && worker->bulky;
+	}
+	if (working >= loaders->limit)
+		return NULL;
+	if (loaders->jobs.length)
+		return &loaders->jobs;
+	return loaders->bulky_jobs.length && !bulky_runs ? &loaders->bulky_jobs : NULL;
+}
+
+static bool has_jobs(const struct loaders *loaders)
+{
+	return loaders->jobs.length || loaders->bulky_jobs.length;
+}
+
+/* While jobs wait, a thread that may not take one watches those that hold them up. */
+static void stand_by(struct loaders *loaders)
+{
+	struct timespec deadline = clock_timespec(loaders->looked_at + STALL_TIME);
+
+	if (!has_jobs(loaders) || !loaders->stand_ins)
+		pthread_cond_wait(&loaders->work_arrived, &loaders->lock);
+	else if (clock_now() >= loaders->looked_at + STALL_TIME)
+		look_for_stalls(loaders);
+	else
+		pthread_cond_clockwait(&loaders->work_arrived, &loaders->lock, CLOCK_MONOTONIC,
+				       &deadline);
+}
+
+static void *work(void *argument);
+
+/* Sees to it that a thread is free for the next job. */
+static void call_worker(struct loaders *loaders)
+{
+	struct worker *worker = &loaders->workers[loaders->started];
+
+	if (loaders->busy < loaders->started) {
+		pthread_cond_signal(&loaders->work_arrived);
+	} else if (loaders->started < loaders->limit + loaders->stand_ins) {
+		worker->loaders = loaders;
+		loaders->started += !pthread_create(&worker->thread, NULL, work, worker);
+	}
+}
+
+static void run_next(struct worker *worker, GQueue *queue)
+{
+	struct loaders *loaders = worker->loaders;
+	struct job *job = g_queue_pop_head(queue);
+
+	worker->busy = true;
+	worker->bulky = queue == &loaders->bulky_jobs;
+	worker->began_at = clock_now();
+	loaders->busy++;
+	if (has_jobs(loaders))
+		call_worker(loaders);
+	pthread_mutex_unlock(&loaders->lock);
+	job->run(job);
+	job->free(job);
+	pthread_mutex_lock(&loaders->lock);
+	loaders->busy--;
+	worker->busy = worker->stalled = false;
+	pthread_cond_signal(&loaders->work_done);
+}
+
 static void *work(void *argument)
 {
-	struct loaders *loaders = argument;
+	struct worker *worker = argument;
+	struct loaders *loaders = worker->loaders;
 
 	pthread_setname_np(pthread_self(), "ktop-loader");
 	pthread_mutex_lock(&loaders->lock);
+	worker->tid = gettid();
 	while (!loaders->closing) {
-		bool bulky = !loaders->jobs.length && !loaders->bulky_runs;
-		struct job *job = g_queue_pop_head(bulky ? &loaders->bulky_jobs : &loaders->jobs);
+		GQueue *queue = open_queue(loaders);
 
-		if (!job) {
-			pthread_cond_wait(&loaders->work_arrived, &loaders->lock);
-			continue;
-		}
-		loaders->busy++;
-		loaders->bulky_runs |= bulky;
-		pthread_mutex_unlock(&loaders->lock);
-		job->run(job);
-		job->free(job);
-		pthread_mutex_lock(&loaders->lock);
-		loaders->busy--;
-		loaders->bulky_runs &= !bulky;
-		pthread_cond_signal(&loaders->work_done);
+		if (queue)
+			run_next(worker, queue);
+		else
+			stand_by(loaders);
 	}
 	pthread_mutex_unlock(&loaders->lock);
 	return NULL;
@@ -95,15 +227,11 @@ static void submit(struct loaders *loaders, GQueue *queue, struct job *job)
 	bool queued;
 
 	pthread_mutex_lock(&loaders->lock);
-	if (!loaders->closing && loaders->started < loaders->limit &&
-	    loaders->busy + loaders->jobs.length >= loaders->started &&
-	    !pthread_create(&loaders->threads[loaders->started], NULL, work, loaders))
-		loaders->started++;
+	if (!loaders->closing)
+		call_worker(loaders);
 	queued = loaders->started && !loaders->closing;
-	if (queued) {
+	if (queued)
 		g_queue_push_tail(queue, job);
-		pthread_cond_signal(&loaders->work_arrived);
-	}
 	pthread_mutex_unlock(&loaders->lock);
 
 	if (!queued) {

@@ -17,6 +17,12 @@ struct job {
 /* With no threads, a job runs inside loaders_submit(). */
 struct loaders *loaders_new(unsigned int threads);
 
+/* For each thread that a file keeps waiting another takes over, up to so many in all. */
+struct loaders *loaders_new_with_stand_ins(unsigned int threads, unsigned int stand_ins);
+
+/* Enough for four file systems that hang: see symbols/files/visit.h. */
+#define LOADERS_STAND_INS 76
+
 /*
  * Drops the jobs that have not begun. Returns false if one is still running after a short wait,
  * perhaps on a file system that hangs; what jobs use must then stay allocated.

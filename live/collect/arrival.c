@@ -28,11 +28,14 @@ static void request_module(struct intake *intake, const struct arrival *arrival,
 			   struct module *module)
 {
 	enum module_state state = module->state;
+	/* Its file system hung, and may have come back. */
+	bool overdue = state == MODULE_UNREADABLE && module->gap == NAME_LOADING &&
+		       intake->now > module->requested_at + 5 * PATIENCE;
 	struct sighting sighting;
 
 	/* A file that one process took with it may still be reached through another. */
 	if (state == MODULE_LOADING || state == MODULE_LOADED ||
-	    (state == MODULE_UNREADABLE &&
+	    (state == MODULE_UNREADABLE && !overdue &&
 	     (intake->recorded || module->requested_for == arrival->record->pid ||
 	      intake->now < module->requested_at + PATIENCE / 10)))
 		return;

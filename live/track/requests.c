@@ -31,7 +31,7 @@ struct requests *requests_new(const struct settings *settings, unsigned int thre
 {
 	struct requests *requests = g_new0(struct requests, 1);
 
-	requests->loaders = loaders_new(threads);
+	requests->loaders = loaders_new_with_stand_ins(threads, LOADERS_STAND_INS);
 	requests->downloaders = loaders_new(MIN(threads, DOWNLOAD_THREADS));
 	requests->context = (struct load_context){
 		.settings = settings,

@@ -13,6 +13,8 @@
 #define KEPT_AFTER_LAST_PROCESS (2 * G_TIME_SPAN_SECOND)
 /* After a scan comes a pause this many times as long. */
 #define SCAN_PAUSE_FACTOR 200
+#define ANSWER_KEPT G_TIME_SPAN_SECOND
+#define SILENCE_KEPT (30 * G_TIME_SPAN_SECOND)
 
 /* An atomic GRcBox. */
 struct known_root {
@@ -21,6 +23,8 @@ struct known_root {
 	int namespace_fd;
 	_Atomic pid_t witness; /* a process that has this root, or 0 */
 	_Atomic int64_t seen_at;
+	_Atomic int64_t ask_at; /* until then, `silent` holds */
+	atomic_bool silent;
 };
 
 struct known_roots {
@@ -205,8 +209,11 @@ void known_roots_note(struct known_roots *roots, pid_t pid)
 	if (!directory || (namespace == roots->own_namespace && !strcmp(directory, "/")))
 		return;
 	root = g_atomic_rc_box_new(struct known_root);
-	*root = (struct known_root){ namespace, g_steal_pointer(&directory), -1, pid,
-				     g_get_monotonic_time() };
+	*root = (struct known_root){ .namespace = namespace,
+				     .directory = g_steal_pointer(&directory),
+				     .namespace_fd = -1,
+				     .witness = pid,
+				     .seen_at = g_get_monotonic_time() };
 	pthread_mutex_lock(&roots->lock);
 	known = refresh(roots, root);
 	pthread_mutex_unlock(&roots->lock);
@@ -254,11 +261,27 @@ bool known_roots_scan(struct known_roots *roots)
 
 static int open_root(const struct known_roots *roots, const struct known_root *root)
 {
-	if (root->namespace == roots->own_namespace)
-		return root_of_path(root->directory);
 	if (is_witnessed(root))
 		return root_of_task(root->witness);
+	if (root->namespace == roots->own_namespace)
+		return root_of_path(root->directory);
 	return root_of_namespace(root->namespace_fd, root->directory);
+}
+
+/* These roots are searched for other programs' files, which one that hangs must not hold up. */
+static int open_if_alive(const struct known_roots *roots, struct known_root *root)
+{
+	int64_t now = g_get_monotonic_time();
+	int fd = root->silent && now < root->ask_at ? -1 : open_root(roots, root);
+
+	if (fd < 0 || now < root->ask_at)
+		return fd;
+	root->silent = !root_answers(fd);
+	root->ask_at = now + (root->silent ? SILENCE_KEPT : ANSWER_KEPT);
+	if (!root->silent)
+		return fd;
+	close(fd);
+	return -1;
 }
 
 bool known_roots_try(struct known_roots *roots, bool (*attempt)(int root, void *context),
@@ -268,7 +291,7 @@ bool known_roots_try(struct known_roots *roots, bool (*attempt)(int root, void *
 
 	/* The newest first: they are the ones that come and go. */
 	for (size_t i = all ? all->len : 0; i--;) {
-		int root = open_root(roots, all->pdata[i]);
+		int root = open_if_alive(roots, all->pdata[i]);
 
 		if (root >= 0 && attempt(root, context))
 			return true;

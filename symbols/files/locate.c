@@ -24,6 +24,7 @@ struct hunt {
 	int64_t mapped_at; /* microseconds since 1970 */
 	struct elf_file *file;
 	bool denied;
+	bool hangs; /* the mapped file's file system; its path would only lead there again */
 };
 
 static bool device_matches(const struct elf_file *file, uint64_t device, enum route route)
@@ -81,6 +82,7 @@ static bool is_accepted(const struct hunt *hunt)
 static bool check(struct hunt *hunt, int fd, enum route route)
 {
 	hunt->denied |= fd < 0 && route != BY_STRANGER && (errno == EACCES || errno == EPERM);
+	hunt->hangs |= fd < 0 && route == BY_MAPPING && errno == ETIMEDOUT;
 	hunt->file = elf_file_open(fd);
 	if (hunt->file && !(is_the_file(hunt, route) && is_accepted(hunt)))
 		g_clear_pointer(&hunt->file, elf_file_close);
@@ -126,7 +128,7 @@ static bool try_root(struct hunt *hunt, int root, enum route route)
 
 	if (root < 0)
 		return false;
-	if (!check(hunt, root_open(root, path), route) &&
+	if (!hunt->hangs && !check(hunt, root_open(root, path), route) &&
 	    (inner = root_inner_path(root, path)) != path)
 		check(hunt, root_open(root, inner), route);
 	close(root);
@@ -152,6 +154,8 @@ static bool try_stranger(int root, void *hunt)
 
 static bool try_known_roots(struct hunt *hunt, struct known_roots *roots)
 {
+	if (hunt->hangs)
+		return false;
 	return known_roots_try(roots, try_stranger, hunt) ||
 	       (known_roots_scan(roots) && known_roots_try(roots, try_stranger, hunt));
 }
@@ -189,7 +193,7 @@ struct elf_file *locate_file(const struct places *places, const struct module *m
 	    (places->recorded ? try_own_vdso(&hunt) || try_perf_cache(&hunt)
 			      : try_known_roots(&hunt, places->roots)))
 		return hunt.file;
-	*gap = hunt.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
+	*gap = hunt.hangs ? NAME_LOADING : hunt.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
 	return NULL;
 }
 

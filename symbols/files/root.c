@@ -9,12 +9,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "symbols/files/rights.h"
+#include "symbols/files/visit.h"
 
 #define RESOLVE_TRIES 8
+#define ANSWER_SECONDS 2
 
 /* An open() that needs another namespace or identity, on a thread that takes the change with it. */
 struct errand {
@@ -63,33 +67,97 @@ int root_of_namespace(int namespace, const char *directory)
 			  &(struct errand){ .from = namespace, .path = directory });
 }
 
+static void *ask_file_system(void *argument)
+{
+	int fd = GPOINTER_TO_INT(argument);
+	g_auto(visit) stay = visit_begin(visit_place_of(fd));
+
+	fstatfs(fd, &(struct statfs){});
+	close(fd);
+	return NULL;
+}
+
+bool root_answers(int root)
+{
+	uint64_t place = visit_place_of(root);
+	struct timespec deadline;
+	pthread_t thread;
+	int copy;
+
+	/* On a disk, the kernel would answer by itself. */
+	if (major(place))
+		return true;
+	if (visit_is_futile(place) || (copy = fcntl(root, F_DUPFD_CLOEXEC, 0)) < 0)
+		return false;
+	if (pthread_create(&thread, NULL, ask_file_system, GINT_TO_POINTER(copy))) {
+		close(copy);
+		return true;
+	}
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += ANSWER_SECONDS;
+	if (!pthread_timedjoin_np(thread, NULL, &deadline))
+		return true;
+	pthread_detach(thread);
+	return false;
+}
+
 /* Opening a device or a FIFO has effects, so the file is first held by a bare handle. */
 static int reopen_if_regular(int handle)
 {
 	g_autofree char *path = NULL;
 	struct stat status;
+	uint64_t place;
 	int fd = -1;
 
 	if (handle < 0)
 		return -1;
 	path = g_strdup_printf("/proc/self/fd/%d", handle);
-	errno = EINVAL;
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode))
-		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	place = visit_place_of(handle);
+	if (!visit_is_futile(place)) {
+		g_auto(visit) stay = visit_begin(place);
+
+		errno = EINVAL;
+		if (!fstat(handle, &status) && S_ISREG(status.st_mode))
+			fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	}
 	close(handle);
 	return fd;
 }
 
-static int resolve(int root, const char *path, uint64_t limits)
+static int resolve_at(uint64_t place, int root, const char *path, uint64_t limits)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | limits };
 	int handle, tries = RESOLVE_TRIES;
+	g_auto(visit) stay = 0;
 
+	if (visit_is_futile(place))
+		return -1;
+	stay = visit_begin(place);
 	/* A rename or a mount anywhere on the machine makes the kernel doubt a "..". */
 	do
 		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
 	while (handle < 0 && errno == EAGAIN && --tries);
 	return handle;
+}
+
+/* Which mount a lookup hangs in cannot be known, so the path's first two parts stand for it. */
+static uint64_t place_beyond(uint64_t device, const char *path)
+{
+	uint64_t place = device;
+
+	for (int slashes = 0; *path && (slashes += *path == '/') < 3; path++)
+		place = place * 33 + *path;
+	return place | UINT64_C(1) << 63;
+}
+
+static int resolve(int root, const char *path, uint64_t limits)
+{
+	uint64_t device = visit_place_of(root);
+	int handle = resolve_at(device, root, path, limits | RESOLVE_NO_XDEV);
+
+	if (handle >= 0 || errno != EXDEV)
+		return handle;
+	return resolve_at(place_beyond(device, path), root, path, limits);
 }
 
 int root_open(int root, const char *path)
@@ -102,15 +170,13 @@ int root_open(int root, const char *path)
 	return reopen_if_regular(handle);
 }
 
-int root_open_for(int root, const char *path, pid_t tid)
+int root_open_as(int root, const char *path, pid_t tid)
 {
-	g_autofree char *status_path = NULL, *status = NULL;
-	int fd = resolve(root, path, RESOLVE_NO_SYMLINKS), code;
+	g_autofree char *status_path = g_strdup_printf("/proc/%d/status", tid);
+	g_autofree char *status = NULL;
 	struct rights rights;
+	int fd, code;
 
-	if (fd >= 0 || (errno != ELOOP && errno != ENOSYS))
-		return reopen_if_regular(fd);
-	status_path = g_strdup_printf("/proc/%d/status", tid);
 	g_file_get_contents(status_path, &status, NULL, NULL);
 	rights = rights_of_status(status ?: "");
 	fd = rights_open(&rights, root, path);
@@ -122,6 +188,25 @@ int root_open_for(int root, const char *path, pid_t tid)
 	/* A service may not change its identity, and its own is a plain user's. */
 	rights = rights_of_anyone();
 	return rights_open(&rights, root, path);
+}
+
+static bool has_several_names(int fd)
+{
+	struct statx status;
+
+	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &status) ||
+	       status.stx_nlink > 1;
+}
+
+int root_open_for(int root, const char *path, pid_t tid)
+{
+	int handle = resolve(root, path, RESOLVE_NO_SYMLINKS);
+
+	if (handle < 0 ? errno != ELOOP && errno != ENOSYS : !has_several_names(handle))
+		return reopen_if_regular(handle);
+	if (handle >= 0)
+		close(handle);
+	return root_open_as(root, path, tid);
 }
 
 int root_open_direct(const char *path)

@@ -4,9 +4,10 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
-/* Each returns a descriptor, or -1 with errno set. */
+/* Each returns a descriptor, or -1 with errno set: ETIMEDOUT if the file system hangs. */
 int root_of_task(pid_t tid);
 int root_of_path(const char *directory);
 int root_open(int root, const char *path);
@@ -14,7 +15,13 @@ int root_open(int root, const char *path);
 /* A directory in the mount namespace behind the descriptor. It takes CAP_SYS_ADMIN. */
 int root_of_namespace(int namespace, const char *directory);
 
-/* Follows a symlink only to what the task's owner may read; if the task is gone, anyone. */
+/* Whether its file system shows life within two seconds. */
+bool root_answers(int root);
+
+/* Opens only what the task's owner may read; if the task is gone, anyone. */
+int root_open_as(int root, const char *path, pid_t tid);
+
+/* As root_open_as() by way of a symbolic or hard link, and otherwise as root_open(). */
 int root_open_for(int root, const char *path, pid_t tid);
 
 /* For the links in /proc that lead straight to a file, and for paths that the user gave. */
