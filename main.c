@@ -12,13 +12,15 @@
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)
 
-/* A message may quote a name from another program. */
+/* A message may quote a name from another program, whose newline must not begin another. */
 static void say(const char *message)
 {
 	g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
 	g_autoptr(GString) text = g_string_new("ktop: ");
 
 	for (char **line = lines; *line; line++) {
+		if (line != lines && **line && !g_str_has_prefix(*line, "  "))
+			g_string_append(text, "  ");
 		escape_text(text, *line);
 		g_string_append_c(text, '\n');
 	}
@@ -73,5 +75,7 @@ int main(int argc, char **argv)
 		return fail(error);
 	status = run(settings, &error);
 	settings_free(settings);
+	/* A file system that hangs can keep the process, but need not keep a pipe's reader. */
+	fclose(stdout);
 	return error ? fail(error) : status;
 }

@@ -68,8 +68,9 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	if (debug)
 		read_source(load, debug, path);
 	/* The better names must come last. Whoever reads the plain ones is at work on them now. */
-	while (!first && !(image->finished & IMAGE_SYMTAB))
-		g_usleep(G_TIME_SPAN_MILLISECOND);
+	for (int64_t pause = G_TIME_SPAN_MILLISECOND; !first && !(image->finished & IMAGE_SYMTAB);
+	     pause = MIN(pause + pause / 4, G_TIME_SPAN_MINUTE))
+		g_usleep(pause);
 	if (load->context->settings->event.memory)
 		image_publish_variables(image, variables_read(load->search.binary, debug));
 	image_publish_symtab(image, symtab);

@@ -15,6 +15,7 @@ struct symtab_draft {
 	GString *strings;
 	bool in_order;
 	uint64_t last_start;
+	uint64_t strings_limit;
 };
 
 struct symtab {
@@ -32,16 +33,22 @@ struct symtab_draft *symtab_draft_new(void)
 	struct symtab_draft *draft = g_new0(struct symtab_draft, 1);
 
 	draft->in_order = true;
+	draft->strings_limit = SYMTAB_STRINGS_MAX;
 	draft->candidates = g_array_new(false, false, sizeof(struct candidate));
 	draft->strings = g_string_new_len("", 1);
 	return draft;
+}
+
+void symtab_draft_limit(struct symtab_draft *draft, uint64_t name_bytes)
+{
+	draft->strings_limit = MIN(name_bytes, SYMTAB_STRINGS_MAX);
 }
 
 static uint32_t add_string(struct symtab_draft *draft, const char *text, size_t length)
 {
 	size_t offset = draft->strings->len;
 
-	if (!length || offset + length >= SYMTAB_STRINGS_MAX)
+	if (!length || offset + length >= draft->strings_limit)
 		return 0;
 	g_string_append_len(draft->strings, text, length);
 	g_string_append_c(draft->strings, 0);

@@ -29,6 +29,9 @@ struct symtab;
 
 struct symtab_draft *symtab_draft_new(void);
 
+/* Symbols that come after so many bytes of names get none. */
+void symtab_draft_limit(struct symtab_draft *draft, uint64_t name_bytes);
+
 /* A name of length 0 marks out a function without naming it. */
 void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size, const char *name,
 		      size_t name_length, enum symbol_flags flags);

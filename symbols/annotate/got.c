@@ -30,10 +30,9 @@ static char *symbol_of(const struct search *search, Elf_Scn *table, size_t index
 	GElf_Shdr header;
 	GElf_Sym symbol;
 
-	if (gelf_getshdr(table, &header) && header.sh_size <= ELF_SECTION_MAX &&
-	    gelf_getsym(elf_getdata(table, NULL), index, &symbol))
+	if (gelf_getshdr(table, &header) && gelf_getsym(elf_file_symbols(table), index, &symbol))
 		name = elf_strptr(search->file->elf, header.sh_link, symbol.st_name);
-	return name && name[0] ? g_strndup(name, MIN(strlen(name), SYMBOL_BYTES_MAX)) : NULL;
+	return name && name[0] ? g_strndup(name, strnlen(name, SYMBOL_BYTES_MAX)) : NULL;
 }
 
 static void read_relocations(struct search *search, Elf_Scn *section, Elf_Scn *table)

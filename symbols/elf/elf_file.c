@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "symbols/elf/proportion.h"
+#include "symbols/files/visit.h"
 #include "symbols/image.h"
 
 static void set_version(void)
@@ -16,18 +18,19 @@ static struct elf_file *begin(int fd, GBytes *memory)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct elf_file *file = g_new0(struct elf_file, 1);
+	g_auto(visit) stay = visit_begin(memory ? 0 : visit_place_of(fd));
 	const void *build_id = NULL;
 	ssize_t build_id_size;
 
 	pthread_once(&once, set_version);
 	file->fd = fd;
 	file->memory = memory;
-	if (memory)
-		file->elf = elf_memory((char *)g_bytes_get_data(memory, NULL),
-				       g_bytes_get_size(memory));
-	else if (!fstat(fd, &file->status))
-		file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!gelf_getehdr(file->elf, &file->header)) {
+	if ((memory || !fstat(fd, &file->status)) && proportion_of_header(file))
+		file->elf = memory ? elf_memory((char *)g_bytes_get_data(memory, NULL),
+						g_bytes_get_size(memory))
+				   : elf_begin(fd, ELF_C_READ, NULL);
+	file->allowance = proportion_allowance(file);
+	if (!gelf_getehdr(file->elf, &file->header) || !proportion_of_tables(file)) {
 		elf_file_close(file);
 		return NULL;
 	}
@@ -124,11 +127,21 @@ bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, si
 	return part && memcpy(bytes, part, size);
 }
 
+Elf_Data *elf_file_symbols(Elf_Scn *table)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(table, &header) ||
+	    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+		return NULL;
+	return elf_getdata(table, NULL);
+}
+
 static Elf_Scn *next_with_contents(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	while ((section = elf_nextscn(file->elf, section)))
 		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    header->sh_size && header->sh_size <= ELF_SECTION_MAX)
+		    header->sh_size && header->sh_size <= MIN(file->allowance, ELF_SECTION_MAX))
 			break;
 	return section;
 }
@@ -158,6 +171,7 @@ Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf
 
 bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section)
 {
+	g_auto(visit) stay = visit_begin(file->status.st_dev);
 	GElf_Shdr header;
 	Elf_Scn *found = elf_file_find(file, name, &header);
 	Elf_Data *data = found ? elf_rawdata(found, NULL) : NULL;

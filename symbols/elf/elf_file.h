@@ -22,6 +22,7 @@ struct elf_file {
 	GElf_Ehdr header;
 	const uint8_t *build_id;
 	size_t build_id_size;
+	uint64_t allowance; /* the most that may be read or inflated of it at once */
 };
 
 struct elf_section {
@@ -29,7 +30,8 @@ struct elf_section {
 	uint64_t address;
 };
 
-/* These take over the descriptor or the bytes, and return NULL for what is not ELF. */
+/* These take over the descriptor or the bytes, and return NULL for what is not ELF, or has tables
+ * that are out of all proportion to the bytes that it stores. */
 struct elf_file *elf_file_open(int fd);
 struct elf_file *elf_file_from_bytes(GBytes *bytes);
 void elf_file_close(struct elf_file *file);
@@ -49,6 +51,9 @@ GArray *elf_file_segments(const struct elf_file *file);
 
 /* Copies bytes from a file offset. False unless all are there. */
 bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);
+
+/* The entries of the table that a section links to, or NULL if that is no table of symbols. */
+Elf_Data *elf_file_symbols(Elf_Scn *table);
 
 /* Sections with contents only. */
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);

@@ -1,9 +1,40 @@
 #include "symbols/elf/elf_symbols.h"
 
 #include "symbols/arch.h"
+#include "symbols/files/visit.h"
 
 #define VERSYM_HIDDEN 0x8000
 #define VDSO_PREFIX "__vdso_"
+#define VDSO_SYMBOLS_MAX 256
+
+/* Names may share their bytes, so a small table could stand for a great deal of text. */
+#define NAME_SHARING_MAX 8
+#define NAME_BYTES_FREE (1 << 20)
+
+struct names {
+	Elf *elf;
+	size_t section;
+	uint64_t bytes_left;
+};
+
+static struct names names_of(const struct elf_file *file, const GElf_Shdr *table)
+{
+	GElf_Shdr strings = {};
+
+	gelf_getshdr(elf_getscn(file->elf, table->sh_link), &strings);
+	return (struct names){ file->elf, table->sh_link,
+			       NAME_BYTES_FREE + NAME_SHARING_MAX * strings.sh_size };
+}
+
+static const char *take_name(struct names *names, const GElf_Sym *symbol)
+{
+	const char *name =
+		names->bytes_left ? elf_strptr(names->elf, names->section, symbol->st_name) : NULL;
+
+	if (name)
+		names->bytes_left -= strnlen(name, names->bytes_left);
+	return name;
+}
 
 static bool is_code(const struct elf_file *file, const GElf_Sym *symbol, GElf_Shdr *section)
 {
@@ -61,8 +92,10 @@ static void add_body(struct symtab_draft *draft, const struct elf_file *file, GE
 
 size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type)
 {
-	GElf_Shdr table, section;
+	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
+	struct names names = names_of(file, &table);
 	Elf_Data *versions = NULL;
 	size_t count = 0;
 	GElf_Sym symbol;
@@ -75,11 +108,11 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 
 		if (!is_code(file, &symbol, &section))
 			continue;
-		name = elf_strptr(file->elf, table.sh_link, symbol.st_name);
+		name = take_name(&names, &symbol);
 		if (is_marker(name))
 			continue;
 		/* A 32-bit vDSO has no aliases without it. */
-		if (g_str_has_prefix(name, VDSO_PREFIX)) {
+		if (i < VDSO_SYMBOLS_MAX && g_str_has_prefix(name, VDSO_PREFIX)) {
 			name += strlen(VDSO_PREFIX);
 			add_body(draft, file, symbol, name);
 		}
@@ -93,8 +126,10 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file *file,
 			       unsigned int type)
 {
-	GElf_Shdr table, section;
+	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
+	struct names names = names_of(file, &table);
 	size_t count = 0;
 	GElf_Sym symbol;
 
@@ -106,7 +141,7 @@ size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file
 		    !gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||
 		    !(section.sh_flags & SHF_ALLOC))
 			continue;
-		name = elf_strptr(file->elf, table.sh_link, symbol.st_name);
+		name = take_name(&names, &symbol);
 		if (is_marker(name))
 			continue;
 		add(draft, &symbol, &section, name, 0);

@@ -32,6 +32,7 @@ struct symtab *functions_read(const struct elf_file *binary, const struct elf_fi
 {
 	struct symtab_draft *draft = symtab_draft_new();
 
+	symtab_draft_limit(draft, binary->allowance + (debug ? debug->allowance : 0));
 	if (!(debug && elf_symbols_add(draft, debug, SHT_SYMTAB)) &&
 	    !elf_symbols_add(draft, binary, SHT_SYMTAB))
 		add_what_stripping_left(draft, binary);

@@ -20,6 +20,8 @@ size_t plt_read(const struct elf_file *file, struct plt_code plts[PLT_SECTIONS_M
 	return count;
 }
 
+#define NAME_BYTES_MAX 8192
+
 struct naming {
 	struct symtab_draft *draft;
 	const struct elf_file *file;
@@ -33,7 +35,7 @@ static void name_stub(struct naming *naming, const struct plt_stub *stub, size_t
 	const char *name = elf_strptr(naming->file->elf, strings, target->st_name);
 	g_autofree char *full = NULL;
 
-	if (!name || !name[0])
+	if (!name || !name[0] || strnlen(name, NAME_BYTES_MAX) == NAME_BYTES_MAX)
 		return;
 	full = g_strdup_printf("%.*s@plt", (int)strcspn(name, "@"), name);
 	symtab_draft_add(naming->draft, stub->start, stub->size, full, strlen(full),
@@ -55,7 +57,7 @@ static bool read_relocation(Elf_Data *data, unsigned int type, int index, GElf_R
 static void name_by_relocations(struct naming *naming, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Scn *table = elf_getscn(naming->file->elf, header->sh_link);
-	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
+	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_file_symbols(table);
 	GElf_Shdr table_header = {};
 	GElf_Rela relocation;
 

@@ -5,10 +5,11 @@
 #include <zlib.h>
 
 #include "symbols/files/root.h"
+#include "symbols/files/visit.h"
 #include "symbols/source/source.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define CHECKSUM_BYTES_MAX (INT64_C(4) << 30)
+#define CHECKSUM_BYTES_MAX (UINT64_C(4) << 30)
 #define CHECKSUM_CHUNK (256 << 10)
 
 struct hunt {
@@ -18,6 +19,7 @@ struct hunt {
 	const char *link; /* the name that `origin` gives for the file, or NULL */
 	const char *origin;
 	bool shared;
+	bool foreign_link; /* a user chose it, and it may name any path */
 	GElf_Word checksum;
 
 	struct elf_file *file;
@@ -27,10 +29,11 @@ struct hunt {
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
 {
 	g_autofree uint8_t *chunk = g_malloc(CHECKSUM_CHUNK);
+	g_auto(visit) stay = visit_begin(file->status.st_dev);
 	uLong checksum = 0;
 	ssize_t size;
 
-	if (file->status.st_size > CHECKSUM_BYTES_MAX)
+	if ((uint64_t)file->status.st_size > MIN(file->allowance, CHECKSUM_BYTES_MAX))
 		return false;
 	for (off_t at = 0; at < file->status.st_size; at += size) {
 		size = pread(file->fd, chunk, CHECKSUM_CHUNK, at);
@@ -103,12 +106,16 @@ static bool try_root(struct hunt *hunt, int root)
 {
 	g_autoptr(GPtrArray) paths = NULL;
 	pid_t pid = hunt->search->sighting->tasks[1];
+	int (*open_for)(int, const char *, pid_t) =
+		hunt->foreign_link ? root_open_as : root_open_for;
 
 	if (root < 0)
 		return false;
-	paths = list_paths(hunt, root_inner_path(root, hunt->origin));
+	/* It stays so for the next root: from outside, a chroot's symlinks would lead elsewhere. */
+	hunt->origin = root_inner_path(root, hunt->origin);
+	paths = list_paths(hunt, hunt->origin);
 	for (size_t i = 0; !hunt->file && i < paths->len; i++)
-		check(hunt, root_open_for(root, paths->pdata[i], pid), paths->pdata[i], false);
+		check(hunt, open_for(root, paths->pdata[i], pid), paths->pdata[i], false);
 	close(root);
 	return hunt->file;
 }
@@ -181,6 +188,7 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 
 	if (!elf_file_read(dwarf, ".gnu_debugaltlink", &section))
 		return NULL;
+	hunt.foreign_link = dwarf->status.st_uid && dwarf->status.st_uid != geteuid();
 	hunt.link = cursor_string(&section.data);
 	hunt.build_id_size = section.data.size - section.data.at;
 	hunt.build_id = cursor_take(&section.data, hunt.build_id_size);

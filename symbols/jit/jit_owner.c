@@ -9,6 +9,7 @@
 
 #include "config/clock.h"
 #include "symbols/files/root.h"
+#include "symbols/files/visit.h"
 #include "symbols/jit/jit_table.h"
 
 /* File times advance with the kernel's tick, which is this long at most. */
@@ -122,7 +123,10 @@ void jit_owner_clear(struct jit_owner *owner)
 
 static bool is_trusted(const struct jit_owner *owner, const struct stat *status)
 {
-	return S_ISREG(status->st_mode) && (!status->st_uid || status->st_uid == owner->real_uid ||
+	/* A user may have made a hard link to a secret of root's. */
+	bool from_root = !status->st_uid && status->st_nlink <= 1;
+
+	return S_ISREG(status->st_mode) && (from_root || status->st_uid == owner->real_uid ||
 					    status->st_uid == owner->file_uid);
 }
 
@@ -160,8 +164,12 @@ struct candidate {
 static void examine(const struct jit_owner *owner, struct candidate *map, const char *folder,
 		    pid_t pid)
 {
+	uint64_t place = map->directory >= 0 ? visit_place_of(map->directory) : 0;
+	g_auto(visit) stay = visit_begin(place);
+
 	g_snprintf(map->path, sizeof(map->path), "%sperf-%d.map", folder, pid);
-	if (fstatat(map->directory, map->path, &map->status, AT_SYMLINK_NOFOLLOW))
+	if (visit_is_futile(place) ||
+	    fstatat(map->directory, map->path, &map->status, AT_SYMLINK_NOFOLLOW))
 		map->rank = ABSENT;
 	else if (!is_trusted(owner, &map->status))
 		map->rank = UNTRUSTED;

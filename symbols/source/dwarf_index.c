@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "symbols/demangle.h"
+#include "symbols/files/visit.h"
 #include "symbols/source/line_table.h"
 #include "symbols/source/scopes.h"
 
@@ -11,6 +12,11 @@
 #define DWARF_BYTES_MAX (UINT64_C(4) << 30)
 #define NESTING_MAX 512
 #define COMPRESSED_BY_ZSTD 2
+
+/* Entries may share a list of ranges or a line program, so what they yield is held to their size.
+ */
+#define BYTES_A_SPAN 4
+#define LINE_SHARING_MAX 4
 
 struct span {
 	uint64_t start;
@@ -33,21 +39,46 @@ struct dwarf_index {
 	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
 	struct scopes *scopes;
 	struct cursor lines;
+	uint64_t spans_left;
+	uint64_t line_ranges_left;
 };
+
+/* libdw goes by the name alone, and takes any that begins with .z for GNU's older packing. */
+static uint64_t section_size(const struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
+			     const char *name)
+{
+	uint64_t packing[2];
+	GElf_Chdr packed;
+
+	if (header->sh_type == SHT_NOBITS ||
+	    (header->sh_flags & SHF_ALLOC && !strstr(name, "debug")))
+		return 0;
+	if (header->sh_size > file->allowance)
+		return header->sh_size;
+	if (gelf_getchdr(section, &packed))
+		return g_str_has_prefix(name, ".z") ? UINT64_MAX
+						    : MAX(packed.ch_size, header->sh_size);
+	if (g_str_has_prefix(name, ".z") &&
+	    elf_file_copy(file, header->sh_offset - 4, packing, sizeof(packing)) &&
+	    !memcmp((char *)packing + 4, "ZLIB", 4))
+		return MAX(GUINT64_FROM_BE(packing[1]), header->sh_size);
+	return header->sh_size;
+}
 
 static uint64_t inflated_size(const struct elf_file *file)
 {
 	Elf_Scn *section = NULL;
 	uint64_t total = 0;
 	GElf_Shdr header;
-	GElf_Chdr packed;
+	size_t names = 0;
 
-	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
-		if (header.sh_flags & SHF_ALLOC || header.sh_type == SHT_NOBITS)
-			continue;
-		if (header.sh_size <= DWARF_BYTES_MAX && gelf_getchdr(section, &packed))
-			header.sh_size = packed.ch_size;
-		total += MIN(header.sh_size, DWARF_BYTES_MAX + 1);
+	elf_getshdrstrndx(file->elf, &names);
+	while (total <= file->allowance && (section = elf_nextscn(file->elf, section)) &&
+	       gelf_getshdr(section, &header)) {
+		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
+		uint64_t size = section_size(file, section, &header, name);
+
+		total += MIN(size, DWARF_BYTES_MAX + 1);
 	}
 	return total;
 }
@@ -71,11 +102,12 @@ static bool has_zstd_left(const struct elf_file *file)
 
 static enum line_gap debug_info_read(struct debug_info *info, const struct elf_file *file)
 {
+	g_auto(visit) stay = visit_begin(file->status.st_dev);
 	bool zstd;
 
 	info->file = elf_file_clone(file);
 	info->bytes = info->file ? inflated_size(info->file) : UINT64_MAX;
-	if (info->bytes > DWARF_BYTES_MAX)
+	if (info->bytes > MIN(file->allowance, DWARF_BYTES_MAX))
 		return LINE_BAD_DWARF;
 	info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
 	zstd = has_zstd_left(info->file);
@@ -91,12 +123,14 @@ static void debug_info_clear(struct debug_info *info)
 	elf_file_close(info->file);
 }
 
-static void add_spans(GArray *spans, Dwarf_Die *die)
+static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
 {
 	struct span span = { .die = *die };
 	Dwarf_Addr base;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;)
+	for (ptrdiff_t at = 0;
+	     index->spans_left && (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;
+	     index->spans_left--)
 		if (!line_table_is_dropped(span.start) && span.start < span.end)
 			g_array_append_val(spans, span);
 }
@@ -150,7 +184,6 @@ static enum line_gap read_files(struct dwarf_index *index, const struct elf_file
 	enum line_gap gap;
 	GElf_Shdr link;
 
-	/* Without the shared file, libdw would open whatever path the link names. */
 	if (!shared && elf_file_find(file, ".gnu_debugaltlink", &link))
 		return LINE_NO_SHARED_FILE;
 	gap = debug_info_read(&index->own, file);
@@ -184,10 +217,12 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 		return NULL;
 	}
 
+	index->spans_left = dwarf_index_bytes(index) / BYTES_A_SPAN;
+	index->line_ranges_left = index->lines.size * LINE_SHARING_MAX;
 	/* Not from .debug_aranges, which clang leaves out. */
 	while (!dwarf_get_units(index->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
-			add_spans(index->units, &die);
+			add_spans(index, index->units, &die);
 	g_array_sort(index->units, compare_spans);
 	return index;
 }
@@ -209,7 +244,8 @@ uint64_t dwarf_index_bytes(const struct dwarf_index *index)
 	return index->own.bytes + index->shared.bytes;
 }
 
-static void add_functions(GArray *spans, Dwarf_Die *parent, unsigned int nesting)
+static void add_functions(struct dwarf_index *index, GArray *spans, Dwarf_Die *parent,
+			  unsigned int nesting)
 {
 	Dwarf_Die die;
 
@@ -219,9 +255,9 @@ static void add_functions(GArray *spans, Dwarf_Die *parent, unsigned int nesting
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram)
-			add_spans(spans, &die);
+			add_spans(index, spans, &die);
 		if (tag != DW_TAG_inlined_subroutine)
-			add_functions(spans, &die, nesting + 1);
+			add_functions(index, spans, &die, nesting + 1);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
@@ -231,7 +267,7 @@ static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
 
 	if (!spans) {
 		spans = g_array_new(false, false, sizeof(struct span));
-		add_functions(spans, unit, 0);
+		add_functions(index, spans, unit, 0);
 		g_array_sort(spans, compare_spans);
 		g_hash_table_insert(index->functions, unit->addr, spans);
 		for (size_t i = 0; i < spans->len; i++) {
@@ -324,8 +360,10 @@ static const GArray *line_table_of(struct dwarf_index *index, Dwarf_Die *unit)
 
 	if (!table) {
 		program.failed =
+			!index->line_ranges_left ||
 			dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &program.at);
 		table = line_table_read(program);
+		index->line_ranges_left -= MIN(table->len, index->line_ranges_left);
 		g_hash_table_insert(index->line_tables, unit->addr, table);
 	}
 	return table;
