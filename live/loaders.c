@@ -4,12 +4,17 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "config/descriptors.h"
 
 #define FAREWELL_WAIT (100 * NSEC_PER_MSEC)
 
 /* A thread that sleeps this long in a job is stalled, and no longer counts against the limit. */
 #define STALL_TIME (250 * NSEC_PER_MSEC)
 #define HANG_TIME NSEC_PER_SEC
+
+/* A file that cannot be opened seems gone, so jobs wait for descriptors, unless too many do. */
+#define DESCRIPTORS_OF_A_JOB 8
+#define STARVED_JOBS_MAX 16384
 
 struct worker {
 	struct loaders *loaders;
@@ -30,6 +35,7 @@ struct loaders {
 	GQueue bulky_jobs;
 	unsigned int busy;
 	bool closing;
+	bool has_starved;
 	unsigned int limit;
 	unsigned int stand_ins;
 	uint64_t looked_at;
@@ -202,6 +208,41 @@ static void run_next(struct worker *worker, GQueue *queue)
 	pthread_cond_signal(&loaders->work_done);
 }
 
+static bool has_descriptors(const struct loaders *loaders)
+{
+	return descriptors_are_free(DESCRIPTORS_OF_A_JOB *
+				    MIN(loaders->busy + 1, loaders->limit)) ||
+	       loaders->jobs.length > STARVED_JOBS_MAX;
+}
+
+static void tell_of_starving(struct job *job G_GNUC_UNUSED)
+{
+	g_message(
+		"too many open files: names and stacks wait until there is room; raise `ulimit -n`");
+}
+
+static void free_plain(struct job *job)
+{
+	g_free(job);
+}
+
+/* The message is a job, since standard error can stall like any file. */
+static void starve(struct worker *worker)
+{
+	struct loaders *loaders = worker->loaders;
+	struct timespec deadline = clock_timespec(clock_now() + STALL_TIME);
+	struct job telling = { tell_of_starving, free_plain };
+
+	if (loaders->busy || loaders->has_starved) {
+		pthread_cond_clockwait(&loaders->work_arrived, &loaders->lock, CLOCK_MONOTONIC,
+				       &deadline);
+		return;
+	}
+	loaders->has_starved = true;
+	g_queue_push_head(&loaders->jobs, g_memdup2(&telling, sizeof(telling)));
+	run_next(worker, &loaders->jobs);
+}
+
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
@@ -213,10 +254,12 @@ static void *work(void *argument)
 	while (!loaders->closing) {
 		GQueue *queue = open_queue(loaders);
 
-		if (queue)
+		if (!queue)
+			stand_by(loaders);
+		else if (has_descriptors(loaders))
 			run_next(worker, queue);
 		else
-			stand_by(loaders);
+			starve(worker);
 	}
 	pthread_mutex_unlock(&loaders->lock);
 	return NULL;

@@ -15,7 +15,7 @@ import pytest
 from pytest import approx
 
 from harness import Profile, Wire, needs_sampling, needs_user_sampling_only, wait_until
-from harness.binaries import LIBRARY
+from harness.binaries import LIBRARY, spinner
 from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
@@ -108,6 +108,19 @@ def test_mappings_and_names_heal_after_lost_records(ktop, workloads):
     _, *healed = itertools.dropwhile(
         lambda report: not Profile([report]).samples(symbol="new_work"), run.profile.reports)
     assert not Profile(healed).samples(symbol="old_work")
+
+
+@needs_no_sanitizer_files
+def test_names_come_back_with_the_descriptors(ktop, workloads):
+    workload = workloads.start(spinner(workloads, "alpha"))
+    run = ktop.watch("-p", workload.pid, "-g")
+    with without_descriptors(run):
+        workload.go()
+        run.until_samples(20).until(lambda: "ulimit -n" in run.stderr, "the cure")
+        assert not run.profile.samples(symbol="alpha")
+    run.until_samples(20, symbol="alpha")
+    run.until(lambda: run.profile.reports[-1]["stacks"]["complete"], "whole stacks")
+    assert run.stop().stderr.count("ulimit -n") == 1
 
 
 @needs_no_sanitizer_files
