@@ -11,22 +11,55 @@ enum {
 	ARCH_FP = 6,
 	ARCH_SP = 7,
 	ARCH_PC = 16,
+	ARCH_RETURN = ARCH_PC, /* the column of CFI that tells the return address */
 	ARCH_REGISTER_COUNT = 17,
 	ARCH_ELF_MACHINE = 62,
 };
 
+/* Whether a call leaves the return address in the register ARCH_RETURN, and the stack as it is. */
+#define ARCH_HAS_LINK_REGISTER false
+
+/* From the CFA to where nearly all functions save these two. */
+typedef int16_t arch_fp_offset;
+typedef int8_t arch_return_offset;
+
 /* The core kernel lies below this, wherever KASLR has put it. */
 #define ARCH_MODULES_START UINT64_C(0xffffffffc0000000)
+
+static inline uint64_t arch_strip_signature(uint64_t address)
+{
+	return address;
+}
 #elif defined(__aarch64__)
 enum {
 	ARCH_FP = 29,
+	ARCH_RETURN = 30,
 	ARCH_SP = 31,
 	ARCH_PC = 32,
 	ARCH_REGISTER_COUNT = 33,
 	ARCH_ELF_MACHINE = 183,
 };
 
+#define ARCH_HAS_LINK_REGISTER true
+
+/* GCC and Go save them at the far end of the frame. */
+typedef int32_t arch_fp_offset;
+typedef int32_t arch_return_offset;
+
+/* KASLR puts modules on either side of the core kernel. */
 #define ARCH_MODULES_START UINT64_MAX
+
+/*
+ * Pointer authentication signs a return address in the bits that addresses leave free. xpaclri
+ * knows which those are; on a CPU that cannot sign it does nothing, and a recording needs the mask.
+ */
+static inline uint64_t arch_strip_signature(uint64_t address)
+{
+	register uint64_t x30 __asm__("x30") = address;
+
+	__asm__("hint #7" : "+r"(x30));
+	return x30 & ((UINT64_C(1) << 48) - 1);
+}
 #else
 #error "ktop has no port to this architecture"
 #endif
@@ -54,3 +87,6 @@ bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_s
 
 /* How far the CFA lies above the stack pointer at `at`, in a PLT that has no CFI. */
 int arch_plt_cfa_offset(const struct plt_code *plt, size_t at);
+
+/* Finds the code by which a signal handler returns, if that is known to come without CFI. */
+bool arch_find_sigreturn(const uint8_t *bytes, size_t size, size_t *at);

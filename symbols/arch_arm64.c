@@ -10,6 +10,8 @@
 #define AUTIB1716 0xd50321df
 #define NOP 0xd503201f
 #define BR_X17 0xd61f0220
+#define MOV_X8_SIGRETURN 0xd2801168
+#define SVC 0xd4000001
 #define PUSH_X16_X30 0xa9bf7bf0 /* how a PLT's header begins */
 
 /* With a landing pad or a check of the pointer, linkers fill a stub up to this. */
@@ -112,4 +114,13 @@ int arch_plt_cfa_offset(const struct plt_code *plt, size_t at)
 
 	skip(plt, &pushed, BTI_C);
 	return skip(plt, &pushed, PUSH_X16_X30) && at >= pushed && at < HEADER_SIZE ? 16 : 0;
+}
+
+bool arch_find_sigreturn(const uint8_t *bytes, size_t size, size_t *at)
+{
+	for (*at = 0; *at < size; *at += INSTRUCTION_SIZE)
+		if (instruction_at(bytes, size, *at) == MOV_X8_SIGRETURN &&
+		    instruction_at(bytes, size, *at + INSTRUCTION_SIZE) == SVC)
+			return true;
+	return false;
 }

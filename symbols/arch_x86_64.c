@@ -126,3 +126,10 @@ int arch_plt_cfa_offset(const struct plt_code *plt, size_t at)
 	}
 	return words * (int)sizeof(uint64_t);
 }
+
+/* The C library has it, with CFI. */
+bool arch_find_sigreturn(const uint8_t *bytes __attribute__((unused)),
+			 size_t size __attribute__((unused)), size_t *at __attribute__((unused)))
+{
+	return false;
+}

@@ -81,7 +81,13 @@ static enum unwind_end add_user_frames(struct stacker *stacker, const struct sam
 		return unwind_lbr(space, user_pc(sample), sample->branches, sample->branch_count,
 				  &stacker->stack);
 	state.chain = (struct fp_chain){ sample->user_chain.addresses, sample->user_chain.count,
-					 sample->chain_cut };
+					 sample->chain_cut, NULL };
+	/* The kernel takes a 32-bit Arm task's frames to have a layout that compilers have left. */
+	if (ARCH_HAS_LINK_REGISTER && sample->compat)
+		state.chain = (struct fp_chain){ state.chain.addresses, !!state.chain.count, false,
+						 NULL };
+	else if (ARCH_HAS_LINK_REGISTER)
+		state.chain.registers = sample->registers; /* which are in DWARF's order */
 	if (stacker->settings->method == STACKS_FP || sample->compat || !sample->registers)
 		return unwind_fp(space, &state.chain, &stacker->stack);
 

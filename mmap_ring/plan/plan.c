@@ -143,9 +143,12 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	/* One frame more tells a stack that just fits from one that was cut. */
 	attr->sample_max_stack = MIN(stacks->max_frames + 1, plan->machine->max_stack);
-	if (stacks->method == STACKS_DWARF) {
-		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	if (stacks->method == STACKS_DWARF || arch_chain_needs_registers) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 		attr->sample_regs_user = arch_register_mask();
+	}
+	if (stacks->method == STACKS_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_STACK_USER;
 		attr->sample_stack_user = stacks->dump_size;
 	}
 	return true;
@@ -382,7 +385,7 @@ uint64_t plan_sample_size(const struct plan *plan, uint32_t frames)
 		words += 2 + USUAL_BRANCHES * sizeof(struct perf_branch_entry) / sizeof(uint64_t);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) /* a length and two markers */
 		words += 3 + MIN(frames, attr->sample_max_stack ?: plan->machine->max_stack);
-	if (attr->sample_type & PERF_SAMPLE_STACK_USER) /* the ABI and two sizes */
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER) /* the ABI, and the dump's two sizes */
 		words += 3 + __builtin_popcountll(attr->sample_regs_user);
 	return MIN(words * sizeof(uint64_t) + attr->sample_stack_user, UINT16_MAX);
 }

@@ -4,6 +4,7 @@
 #include "symbols/files/visit.h"
 
 #define VERSYM_HIDDEN 0x8000
+#define ARM64_SIGRETURN "__kernel_rt_sigreturn"
 #define VDSO_PREFIX "__vdso_"
 #define VDSO_SYMBOLS_MAX 256
 
@@ -111,6 +112,14 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 		name = take_name(&names, &symbol);
 		if (is_marker(name))
 			continue;
+		/* The lowest bit marks Thumb code. */
+		if (file->header.e_machine == EM_ARM)
+			symbol.st_value &= ~UINT64_C(1);
+		/* A caller is named by the byte before its return address: here, in a nop. */
+		if (!strcmp(name, ARM64_SIGRETURN) && symbol.st_size) {
+			symbol.st_value -= sizeof(uint32_t);
+			symbol.st_size += sizeof(uint32_t);
+		}
 		/* A 32-bit vDSO has no aliases without it. */
 		if (i < VDSO_SYMBOLS_MAX && g_str_has_prefix(name, VDSO_PREFIX)) {
 			name += strlen(VDSO_PREFIX);

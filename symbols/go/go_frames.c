@@ -2,6 +2,9 @@
 
 #include "symbols/go/pclntab.h"
 
+/* Go's tables count code in these. */
+#define CODE_UNIT (ARCH_HAS_LINK_REGISTER ? 4 : 1)
+
 struct function {
 	uint64_t start;
 	uint64_t size;
@@ -34,6 +37,10 @@ static const struct {
 	{ "runtime.cgocallback", RULE_GO_SWITCH },
 	{ "runtime.nanotime1", RULE_GO_SWITCH },
 	{ "runtime.walltime1", RULE_GO_SWITCH },
+#ifdef __aarch64__
+	/* Its frame is laid out for C. */
+	{ "crosscall2", RULE_GO_ADRIFT },
+#endif
 };
 
 static enum rule_kind kind_of(const struct pclntab_function *function)
@@ -50,6 +57,9 @@ static void add_function(void *functions, const struct pclntab_function *from)
 {
 	struct function function = { from->start, from->size, from->sp_program, kind_of(from) };
 
+	/* On arm64, Go up to 1.20 takes over the other stack's frame pointer too. */
+	if (ARCH_HAS_LINK_REGISTER && function.kind == RULE_GO_SWITCH)
+		function.kind = RULE_GO_ADRIFT;
 	/* C code that Go's own linker took in has none. */
 	if (function.program)
 		g_array_append_val(functions, function);
@@ -91,7 +101,7 @@ static bool next_span(struct cursor *program, struct span *span)
 		return false;
 	span->depth += (int32_t)(change >> 1 ^ -(change & 1));
 	span->start = span->end;
-	span->end += cursor_leb128(program, false);
+	span->end += cursor_leb128(program, false) * CODE_UNIT;
 	return !program->failed;
 }
 
@@ -110,6 +120,15 @@ static bool holds_own_frame_pointer(struct span span, uint64_t at, bool builds, 
 	       !(leaves && span.end - at <= add_size);
 }
 
+/* The return address is stored at the stack pointer as that moves, the frame pointer below it. */
+static struct rule arm64_rule(const struct function *function, int32_t depth)
+{
+	if (depth)
+		return (struct rule){ depth, -depth - WORD, -depth, function->kind };
+	return (struct rule){ .kind = function->kind == RULE_GO_PREEMPT ? RULE_GO_PREEMPT
+									: RULE_FROM_SP };
+}
+
 static struct rule rule_at(const struct function *function, struct cursor program, uint64_t at)
 {
 	struct span span = { .depth = -1 }, next;
@@ -120,6 +139,8 @@ static struct rule rule_at(const struct function *function, struct cursor progra
 		if (!next_span(&program, &span) || span.depth < 0 || span.depth > INT32_MAX - WORD)
 			return (struct rule){ .kind = RULE_UNUSABLE };
 	} while (at >= span.end);
+	if (ARCH_HAS_LINK_REGISTER)
+		return arm64_rule(function, span.depth);
 	next = span;
 	more = next_span(&program, &next);
 

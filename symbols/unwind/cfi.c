@@ -63,10 +63,12 @@ static uint8_t read_common(const Dwarf_CIE *cie, struct cfi_entry *entry)
 			read_encoded(&data, cursor_unsigned(&data, 1));
 		else if (*letter == 'S')
 			entry->signal = true;
+		else if (*letter == 'B' || *letter == 'G')
+			continue; /* arm64's other key for signing, and its tagged stacks */
 		else if (*letter != 'z' || letter != cie->augmentation)
 			data.failed = true;
 	}
-	entry->damaged = data.failed || cie->return_address_register != ARCH_PC;
+	entry->damaged = data.failed || cie->return_address_register != ARCH_RETURN;
 	return encoding;
 }
 

@@ -26,6 +26,7 @@ enum operand {
 enum action {
 	INVALID,
 	IGNORE,
+	SIGN,
 	ADVANCE,
 	SET,
 	RESTORE,
@@ -66,6 +67,10 @@ static const struct opcode {
 	[DW_CFA_def_cfa_expression] = { SET_CFA, NONE, BLOCK, CFI_IS_EXPRESSION },
 	[DW_CFA_remember_state] = { REMEMBER, NONE, NONE, 0 },
 	[DW_CFA_restore_state] = { RECALL, NONE, NONE, 0 },
+#ifdef __aarch64__
+	[DW_CFA_AARCH64_negate_ra_state] = { SIGN, NONE, NONE, 0 },
+	[DW_CFA_AARCH64_negate_ra_state - 1] = { SIGN, NONE, NONE, 0 }, /* _with_pc */
+#endif
 };
 
 /* What an expression may hold. Branches can loop and divisions can trap, so they are left out. */
@@ -142,7 +147,7 @@ static struct cfi_column *column_of(struct machine *machine, struct cfi_row *row
 {
 	if (number == ARCH_FP)
 		return &row->fp;
-	if (number == ARCH_PC)
+	if (number == ARCH_RETURN)
 		return &row->pc;
 	return number == ARCH_SP ? &row->sp : &machine->unused;
 }
@@ -197,15 +202,21 @@ static bool act(struct machine *machine, const struct opcode *opcode, struct cfi
 		machine->row = machine->remembered[--machine->remembered_count];
 		return true;
 	default:
-		return opcode->action == IGNORE;
+		/* Every return address is stripped, signed or not. */
+		return opcode->action == IGNORE || opcode->action == SIGN;
 	}
+}
+
+static const struct opcode *opcode_of(uint8_t byte)
+{
+	return &opcodes[byte & ~SHORT_OPERAND ?: byte];
 }
 
 static bool run(struct machine *machine, struct cursor program)
 {
 	while (program.at < program.size && !machine->arrived) {
 		uint8_t byte = cursor_unsigned(&program, 1);
-		const struct opcode *opcode = &opcodes[byte & ~SHORT_OPERAND ?: byte];
+		const struct opcode *opcode = opcode_of(byte);
 		uint64_t number = read_operand(&program, opcode->number, byte, 1);
 		struct cfi_column given = { opcode->place, .number = MIN(number, UINT32_MAX) };
 
@@ -253,4 +264,24 @@ bool cfi_row_never_returns(const struct cfi_entry *entry)
 
 	return run_entry(&machine) && !machine.returns &&
 	       machine.row.cfa.offset != machine.initial.cfa.offset;
+}
+
+uint8_t *cfi_row_hide_signing(struct cursor program)
+{
+	uint8_t *copy = NULL;
+
+	while (program.at < program.size && !program.failed) {
+		uint8_t byte = cursor_unsigned(&program, 1);
+		const struct opcode *opcode = opcode_of(byte);
+
+		if (opcode->action == SIGN) {
+			copy = copy ?: g_memdup2(program.bytes, program.size);
+			copy[program.at - 1] = DW_CFA_nop;
+		}
+		read_operand(&program, opcode->number, byte, 1);
+		read_operand(&program, opcode->value, byte, 1);
+		if (opcode->value == BLOCK)
+			cfi_block(&program);
+	}
+	return copy;
 }

@@ -2,6 +2,8 @@
 
 #include <libunwind.h>
 
+#include "symbols/unwind/cfi_row.h"
+
 /*
  * libunwind caches by address. So each table is shown to it in a window of its own, at addresses
  * that no process can have, and the cache holds for every process without ever being flushed.
@@ -30,8 +32,21 @@ struct attempt {
 	const uint64_t *registers;
 	enum full_step_result failure;
 	uint64_t missed;
-	struct cfi_pair index; /* of one entry, so that libunwind meets only what was checked */
+	struct cfi_pair index;	  /* of one entry, so that libunwind meets only what was checked */
+	struct elf_section patch; /* shown in place of that entry's program */
 };
+
+/* libunwind 1.6 gives up at the opcodes of pointer authentication. */
+static void hide_signing(struct attempt *attempt, struct cursor program)
+{
+	const struct elf_section *section = &attempt->table->eh_frame.section;
+
+	g_free((void *)attempt->patch.data.bytes);
+	attempt->patch = (struct elf_section){
+		{ cfi_row_hide_signing(program), program.size, 0, false },
+		section->address + (program.bytes - section->data.bytes),
+	};
+}
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *result,
 			  int need_unwind_info, void *context)
@@ -51,6 +66,8 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	if (ip - attempt->window < INDEX_PLACE && cfi_find(cfi, ip - attempt->window, &entry)) {
 		attempt->index =
 			(struct cfi_pair){ entry.start - cfi->section.address, entry.offset };
+		if (ARCH_HAS_LINK_REGISTER)
+			hide_signing(attempt, entry.program);
 		if (!search_unwind_table(space, ip, &info, result, need_unwind_info, context))
 			return 0;
 	}
@@ -93,6 +110,8 @@ static int access_mem(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t address, 
 	if (address - attempt->window < WINDOW_SIZE) {
 		*word = 0;
 		overlay(word, address - attempt->window, &section->data, section->address);
+		overlay(word, address - attempt->window, &attempt->patch.data,
+			attempt->patch.address);
 		overlay(word, address - attempt->window, &index, INDEX_PLACE);
 		return 0;
 	}
@@ -145,18 +164,46 @@ static uint64_t window_of(struct full_stepper *stepper, struct unwind_table *tab
 	return WINDOWS_START + ((uint64_t)table->serial << WINDOW_BITS);
 }
 
+/* On arm64 libunwind answers any failure with the link register, and forgets where that was. */
+static bool has_guessed(unw_cursor_t *cursor, const struct attempt *attempt)
+{
+	unw_save_loc_t place;
+
+	return ARCH_HAS_LINK_REGISTER &&
+	       (attempt->failure != FULL_STEP_FAILED ||
+		unw_get_save_loc(cursor, ARCH_RETURN, &place) || place.type == UNW_SLT_NONE);
+}
+
+/* libunwind 1.6 takes a return address in another register from where that one was saved. */
+static void mend_return(const struct attempt *attempt, uint64_t *caller)
+{
+	struct cfi_entry entry;
+	struct cfi_row row;
+
+	if (cfi_find(&attempt->table->eh_frame, attempt->address, &entry) &&
+	    cfi_row_find(&entry, attempt->address, &row) && row.pc.place == CFI_IS_REGISTER)
+		caller[ARCH_RETURN] = attempt->registers[row.pc.number];
+}
+
 enum full_step_result full_step(struct full_stepper *stepper, struct unwind_table *table,
 				uint64_t address, const struct thread_state *state,
 				uint64_t *registers, uint64_t *missed)
 {
 	struct attempt attempt = {
-		table,	   window_of(stepper, table), address, state,
-		registers, FULL_STEP_FAILED,	      0,       {},
+		.table = table,
+		.window = window_of(stepper, table),
+		.address = address,
+		.state = state,
+		.registers = registers,
+		.failure = FULL_STEP_FAILED,
 	};
 	uint64_t caller[ARCH_REGISTER_COUNT];
 	unw_cursor_t cursor;
+	bool failed = unw_init_remote(&cursor, stepper->space, &attempt) || unw_step(&cursor) < 0 ||
+		      has_guessed(&cursor, &attempt);
 
-	if (unw_init_remote(&cursor, stepper->space, &attempt) || unw_step(&cursor) < 0) {
+	g_free((void *)g_steal_pointer(&attempt.patch.data.bytes));
+	if (failed) {
 		*missed = attempt.missed;
 		return attempt.failure;
 	}
@@ -164,6 +211,9 @@ enum full_step_result full_step(struct full_stepper *stepper, struct unwind_tabl
 	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
 		if (unw_get_reg(&cursor, number, &caller[number]))
 			caller[number] = registers[number];
+	if (ARCH_HAS_LINK_REGISTER)
+		mend_return(&attempt, caller);
+	caller[ARCH_PC] = arch_strip_signature(caller[ARCH_RETURN]);
 	memcpy(registers, caller, sizeof(caller));
 	return FULL_STEP_DONE;
 }

@@ -53,6 +53,8 @@ static enum rule_kind find_cfa(const struct cfi_column *cfa, uint64_t address, i
 	if (cfa->place == CFI_IS_REGISTER) {
 		if (cfa->number == ARCH_SP || cfa->number == ARCH_FP)
 			kind = cfa->number == ARCH_SP ? RULE_FROM_SP : RULE_FROM_FP;
+	} else if (ARCH_HAS_LINK_REGISTER) {
+		/* The expressions below are x86's. */
 	} else if (matches(cfa, ARCH_SP, plt_tail, sizeof(plt_tail), &match)) {
 		/* GNU ld's expression for a PLT depends on the address alone. */
 		match.offset =
@@ -80,7 +82,14 @@ static bool fp_fits(const struct cfi_column *fp, enum rule_kind kind)
 	if (kind == RULE_VIA_FP)
 		return points_to_own_slot(fp);
 	return fp->place == CFI_UNCHANGED || fp->place == CFI_UNDEFINED ||
-	       (fp->place == CFI_AT_CFA && fp->offset && fp->offset == (int16_t)fp->offset);
+	       (fp->place == CFI_AT_CFA && fp->offset && fp->offset == (arch_fp_offset)fp->offset);
+}
+
+static bool return_fits(const struct cfi_column *pc)
+{
+	if (ARCH_HAS_LINK_REGISTER && !pc->offset)
+		return pc->place == CFI_UNCHANGED;
+	return pc->place == CFI_AT_CFA && pc->offset == (arch_return_offset)pc->offset;
 }
 
 /* Not in the last instructions of longjmp and its kin, whose rows tell where they are going. */
@@ -101,13 +110,12 @@ struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
 		return (struct rule){ .kind = RULE_SIGNAL };
 	if (row.pc.place == CFI_UNDEFINED)
 		return (struct rule){ .kind = RULE_OUTERMOST };
-	if (row.pc.place == CFI_UNCHANGED || !sp_is_cfa(&row.sp))
+	if ((row.pc.place == CFI_UNCHANGED && !ARCH_HAS_LINK_REGISTER) || !sp_is_cfa(&row.sp))
 		return (struct rule){ .kind = RULE_UNUSABLE };
 	kind = find_cfa(&row.cfa, address, &cfa);
 	if (kind != RULE_VIA_FP && points_to_own_slot(&row.fp))
 		return (struct rule){ .kind = RULE_REALIGNING };
-	if (row.pc.place != CFI_AT_CFA || !fp_fits(&row.fp, kind) || cfa != (int32_t)cfa ||
-	    row.pc.offset != (int8_t)row.pc.offset)
+	if (!return_fits(&row.pc) || !fp_fits(&row.fp, kind) || cfa != (int32_t)cfa)
 		return (struct rule){ .kind = RULE_COMPLEX };
 	return (struct rule){ cfa, row.fp.offset, row.pc.offset, kind };
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/arch.h"
 #include "symbols/unwind/cfi.h"
 
 #define WORD ((int)sizeof(uint64_t))
@@ -28,12 +29,14 @@ enum rule_kind {
 	RULE_COMPLEX,	 /* needs other registers or an expression */
 	RULE_REALIGNING, /* complex too: the prologue or epilogue around RULE_VIA_FP */
 	RULE_SIGNAL,	 /* complex too, and the caller did not call: it was interrupted */
+	RULE_SIGRETURN,	 /* the same without CFI: arm64's signal frame lies at the stack pointer */
 };
 
 struct rule {
 	int32_t cfa_offset;
-	int16_t fp_offset;    /* from the CFA to the saved frame pointer; 0 if it is unchanged */
-	int8_t return_offset; /* from the CFA to the return address */
+	arch_fp_offset
+		fp_offset; /* from the CFA to the saved frame pointer; 0 if it is unchanged */
+	arch_return_offset return_offset; /* to the return address; 0 in the link register */
 	uint8_t kind;
 };
 
@@ -45,12 +48,31 @@ static inline bool rule_is_simple(struct rule rule)
 	return rule.kind <= RULE_VIA_FP;
 }
 
-/* Whether the frame pointer points to the caller's and the return address, as the kernel expects.
+/* Whether the return address is still, or again, where the call put it. */
+static inline bool rule_returns_by_link(struct rule rule)
+{
+	return ARCH_HAS_LINK_REGISTER && rule.kind <= RULE_FROM_FP && !rule.return_offset;
+}
+
+/*
+ * Whether the frame pointer points to the caller's and the return address, as the kernel expects.
+ * On arm64 that pair lies anywhere in the frame, and GCC's CFI tells only that it has been saved.
  */
 static inline bool rule_keeps_frame_pointer(struct rule rule)
 {
+	if (ARCH_HAS_LINK_REGISTER)
+		return rule.kind <= RULE_FROM_FP && rule.return_offset &&
+		       rule.return_offset == (int64_t)rule.fp_offset + WORD &&
+		       (rule.kind != RULE_FROM_FP || !((int64_t)rule.cfa_offset + rule.fp_offset));
 	return rule.kind == RULE_VIA_FP || rule.kind == RULE_GO_FRAME ||
 	       rule.kind == RULE_GO_PREEMPT || rule.kind == RULE_GO_SWITCH ||
 	       (rule.kind == RULE_FROM_FP && rule.cfa_offset == 2 * WORD &&
 		rule.fp_offset == -2 * WORD && rule.return_offset == -WORD);
+}
+
+/* Where the registers of a frame are known, they settle what such CFI leaves open. */
+static inline bool rule_fits_frame_pointer(struct rule rule, const uint64_t *registers)
+{
+	return !ARCH_HAS_LINK_REGISTER || rule.kind >= RULE_FROM_FP ||
+	       registers[ARCH_FP] == registers[ARCH_SP] + rule.cfa_offset + rule.fp_offset;
 }

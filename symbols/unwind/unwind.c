@@ -11,6 +11,12 @@
 /* A frame pointer further up than this is taken for some other number. */
 #define FRAME_SIZE_MAX (1 << 20)
 
+/* In arm64's signal frame, x0 to x30, sp and pc follow the siginfo and the ucontext's head. */
+#define SIGNAL_REGISTERS_AT 312
+
+/* Go preempts by pushing the link register in a frame of this size, and faking a call. */
+#define GO_PREEMPT_FRAME 16
+
 #define CACHE_LINE 64
 #define READ_AHEAD 1024
 
@@ -90,7 +96,7 @@ static enum unwind_end step_along_chain(struct walk *walk, struct rule rule)
 	if ((rule.kind != RULE_NO_CFI && !rule_keeps_frame_pointer(rule)) ||
 	    ++walk->chain_index >= chain->count)
 		return out_of_stack(walk);
-	walk->here.registers[ARCH_PC] = chain->addresses[walk->chain_index];
+	walk->here.registers[ARCH_PC] = arch_strip_signature(chain->addresses[walk->chain_index]);
 	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
 	return UNWIND_GO_ON;
 }
@@ -105,13 +111,16 @@ static enum unwind_end join_chain(struct walk *walk, struct rule rule, uint64_t 
 	uint64_t record = state->registers[ARCH_FP], caller;
 
 	walk->wanted = wanted;
+	if (!rule_fits_frame_pointer(rule, walk->here.registers))
+		return out_of_stack(walk);
 	for (uint32_t i = 0; i + 1 < state->chain.count; i++) {
 		if (record == walk->here.registers[ARCH_FP]) {
 			walk->chain_index = i;
 			return step_along_chain(walk, rule);
 		}
 		if (!thread_state_read(state, record + WORD, &caller) ||
-		    caller != state->chain.addresses[i + 1] ||
+		    arch_strip_signature(caller) !=
+			    arch_strip_signature(state->chain.addresses[i + 1]) ||
 		    !thread_state_read(state, record, &record))
 			break;
 	}
@@ -123,10 +132,14 @@ static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, u
 {
 	uint64_t *registers = walk->here.registers;
 
-	if (cfa <= registers[ARCH_SP])
+	/* Only a call that pushes makes sure that a frame has a size. */
+	if (ARCH_HAS_LINK_REGISTER ? cfa < registers[ARCH_SP] : cfa <= registers[ARCH_SP])
 		return UNWIND_BAD_CFI;
-	if (!thread_state_read(walk->state, cfa + rule.return_offset, &registers[ARCH_PC]))
+	if (rule_returns_by_link(rule))
+		registers[ARCH_PC] = registers[ARCH_RETURN];
+	else if (!thread_state_read(walk->state, cfa + rule.return_offset, &registers[ARCH_PC]))
 		return join_chain(walk, rule, cfa);
+	registers[ARCH_PC] = arch_strip_signature(registers[ARCH_PC]);
 	/* Late in an epilogue the slot is below the stack pointer, and the register restored. */
 	if (fp_slot != cfa)
 		thread_state_read(walk->state, fp_slot, &registers[ARCH_FP]);
@@ -134,6 +147,11 @@ static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, u
 	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
 	walk->here.by_frame_pointer = false;
 	walk->here.partial = true;
+	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_GO_PREEMPT) {
+		registers[ARCH_SP] += GO_PREEMPT_FRAME;
+		if (!thread_state_read(walk->state, cfa, &registers[ARCH_RETURN]))
+			return out_of_stack(walk);
+	}
 	return UNWIND_GO_ON;
 }
 
@@ -160,11 +178,29 @@ static inline enum unwind_end step_by_rule(struct walk *walk, struct rule rule)
 	return step_to_cfa(walk, rule, cfa, cfa + rule.fp_offset);
 }
 
+static bool is_frameless_leaf(const struct walk *walk)
+{
+	const uint64_t *registers = walk->here.registers;
+	uint64_t recorded = 0;
+
+	if (!ARCH_HAS_LINK_REGISTER || walk->here.after_call)
+		return false;
+	if (!thread_state_read(walk->state, registers[ARCH_FP] + WORD, &recorded) &&
+	    walk->state->chain.count > 1)
+		recorded = walk->state->chain.addresses[1];
+	return unwind_link_is_caller(walk->space, &walk->mapping, registers[ARCH_RETURN], recorded);
+}
+
 static enum unwind_end step_by_frame_pointer(struct walk *walk)
 {
 	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
 	enum unwind_end end;
 
+	if (is_frameless_leaf(walk)) {
+		end = step_by_rule(walk, (struct rule){ .kind = RULE_FROM_SP });
+		walk->here.by_frame_pointer = true;
+		return end;
+	}
 	/* Zero ends a chain of frame pointers, but in code that keeps none it means nothing. */
 	if (!fp)
 		return walk->here.by_frame_pointer ? UNWIND_COMPLETE : UNWIND_NO_CFI;
@@ -173,6 +209,37 @@ static enum unwind_end step_by_frame_pointer(struct walk *walk)
 	end = step_by_rule(walk, frame_record);
 	walk->here.by_frame_pointer = true;
 	return end;
+}
+
+/*
+ * On arm64 a frame record does not tell how large its frame is, so a step by the frame pointer
+ * loses the stack pointer. The next frame with CFI gives it back, if it has a record too.
+ */
+static bool regain_stack_pointer(struct position *here, struct rule rule)
+{
+	uint64_t sp = here->registers[ARCH_FP] - rule.fp_offset - rule.cfa_offset;
+
+	if (rule.kind == RULE_NO_CFI || rule.kind == RULE_FROM_FP)
+		return true;
+	/* Go's record lies just below its frame. */
+	if (!rule_keeps_frame_pointer(rule) ||
+	    sp + WORD - here->registers[ARCH_SP] >= FRAME_SIZE_MAX)
+		return false;
+	here->registers[ARCH_SP] = sp;
+	return true;
+}
+
+static enum unwind_end step_out_of_handler(struct walk *walk)
+{
+	uint64_t *registers = walk->here.registers;
+	uint64_t saved = registers[ARCH_SP] + SIGNAL_REGISTERS_AT;
+
+	walk->wanted = saved + sizeof(walk->here.registers);
+	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+		if (!thread_state_read(walk->state, saved + number * WORD, &registers[number]))
+			return out_of_stack(walk);
+	walk->here.after_call = walk->here.partial = false;
+	return UNWIND_GO_ON;
 }
 
 /* The other stack may lie anywhere. If the dump does not hold it, the kernel's chain may. */
@@ -262,8 +329,17 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		return UNWIND_BAD_CFI;
 	if (rule.kind == RULE_GO_ADRIFT)
 		return UNWIND_STACK_UNREAD;
+	if (ARCH_HAS_LINK_REGISTER && !walk->chain_index) {
+		/* A function that has made a call has lost what the link register held. */
+		if (rule_returns_by_link(rule) && walk->here.after_call)
+			return UNWIND_BAD_CFI;
+		if (walk->here.by_frame_pointer && !regain_stack_pointer(&walk->here, rule))
+			return UNWIND_NO_CFI;
+	}
 	if (walk->chain_index) {
 		end = step_along_chain(walk, rule);
+	} else if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGRETURN) {
+		end = step_out_of_handler(walk);
 	} else if (rule.kind == RULE_NO_CFI) {
 		end = step_by_frame_pointer(walk);
 	} else if (rule.kind == RULE_GO_SWITCH) {
@@ -276,6 +352,9 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		redo_in_full(walk);
 		return UNWIND_GO_ON;
 	}
+	/* The CFI of glibc's lazy resolver forgets the pair that arm64's PLT has pushed. */
+	if (ARCH_HAS_LINK_REGISTER && rule.return_offset > 0)
+		walk->here.registers[ARCH_SP] += rule.return_offset + WORD;
 	walk->here.depth++;
 	if (in_full)
 		walk->exact = walk->here;

@@ -42,6 +42,8 @@ struct fp_chain {
 	const uint64_t *addresses;
 	uint32_t count;
 	bool cut; /* by the kernel's limit on frames */
+	/* With a link register, the chain passes over a leaf's caller. NULL if they are unknown. */
+	const uint64_t *registers;
 };
 
 struct thread_state {
@@ -69,6 +71,13 @@ struct perf_branch_entry;
 enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
 			   const struct perf_branch_entry *calls, uint32_t count,
 			   struct stack *stack);
+
+/*
+ * For code in `mapping` that has no CFI: whether the link register holds a caller that comes before
+ * the one `recorded` at the frame pointer.
+ */
+bool unwind_link_is_caller(const struct space *space, const struct mapping *mapping, uint64_t link,
+			   uint64_t recorded);
 
 /* Whether unwinding through the module would end in UNWIND_TABLE_PENDING. */
 bool unwind_is_pending(const struct module *module);

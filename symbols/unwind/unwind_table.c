@@ -11,6 +11,26 @@
 /* The C library's start files and the linker's PLTs bring up to so many entries of their own. */
 #define STOCK_ENTRIES_MAX 8
 
+/* Only the vDSO is searched for a trampoline, and its code is shorter than this. */
+#define VDSO_TEXT_MAX (16 << 10)
+
+/* As a caller it is met in the instruction before its two, and from the kernel after them. */
+#define SIGRETURN_LEAD 4
+#define SIGRETURN_SPAN 16
+
+static uint64_t find_sigreturn(const struct elf_file *file)
+{
+	struct elf_section text;
+	GElf_Shdr header;
+	size_t at;
+
+	if (ARCH_HAS_LINK_REGISTER && elf_file_find(file, ".text", &header) &&
+	    header.sh_size <= VDSO_TEXT_MAX && elf_file_read(file, ".text", &text) &&
+	    arch_find_sigreturn(text.data.bytes, text.data.size, &at))
+		return text.address + at;
+	return 0;
+}
+
 struct unwind_table *unwind_table_read(const struct elf_file *file)
 {
 	struct elf_file *own;
@@ -27,6 +47,7 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	cfi_read_debug_frame(&table->debug_frame, own);
 	go_frames_read(&table->go, file);
 	table->plt_count = plt_read(own, table->plts);
+	table->sigreturn = find_sigreturn(file);
 	elf_file_detach(own);
 	return table;
 }
@@ -105,13 +126,15 @@ static bool is_entry_code(const struct unwind_table *table, uint64_t address)
 	return true;
 }
 
-/* Two kinds of code have no CFI and a known shape: some linkers' PLTs, and the loader's entry. */
+/* Code that has no CFI and a known shape: some PLTs, arm64's sigreturn, and the loader's entry. */
 static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t address)
 {
 	for (const struct plt_code *plt = table->plts; plt < table->plts + table->plt_count; plt++)
 		if (address - plt->address < plt->size)
 			return (struct rule){ arch_plt_cfa_offset(plt, address - plt->address), 0,
-					      -WORD, RULE_FROM_SP };
+					      ARCH_HAS_LINK_REGISTER ? 0 : -WORD, RULE_FROM_SP };
+	if (table->sigreturn && address + SIGRETURN_LEAD - table->sigreturn < SIGRETURN_SPAN)
+		return (struct rule){ .kind = RULE_SIGRETURN };
 	return (struct rule){ .kind = is_entry_code(table, address) ? RULE_OUTERMOST
 								    : RULE_NO_CFI };
 }
@@ -146,4 +169,14 @@ bool unwind_table_never_returns(struct unwind_table *table, const struct image *
 		keep(table, ~offset, answer);
 	}
 	return answer.kind == RULE_OUTERMOST;
+}
+
+bool unwind_table_same_function(const struct unwind_table *table, const struct image *image,
+				uint64_t offset, uint64_t other)
+{
+	struct cfi_entry entry;
+	uint64_t address;
+
+	return image_address(image, offset, &address) && find_entry(table, address, &entry) &&
+	       address + (other - offset) - entry.start < entry.size;
 }

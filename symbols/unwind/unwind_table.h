@@ -26,7 +26,8 @@ struct unwind_table {
 	struct go_frames go;
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
-	uint32_t serial; /* libunwind's name for it; 0 until then */
+	uint64_t sigreturn; /* the address of a signal trampoline that has no CFI, or 0 */
+	uint32_t serial;    /* libunwind's name for it; 0 until then */
 };
 
 /* NULL for a file of another architecture. */
@@ -43,6 +44,9 @@ struct rule unwind_table_compile(struct unwind_table *table, const struct image 
 /* Whether CFI shows that the function at `offset` has no way to return. */
 bool unwind_table_never_returns(struct unwind_table *table, const struct image *image,
 				uint64_t offset);
+
+bool unwind_table_same_function(const struct unwind_table *table, const struct image *image,
+				uint64_t offset, uint64_t other);
 
 static inline struct cached_rule *unwind_table_slot(const struct unwind_table *table,
 						    uint64_t offset)

@@ -56,7 +56,7 @@ static void unwind(const struct space *space, const struct head *head)
 		.stack = dump,
 		.stack_size = stack_size,
 		.dump_full = head->dump_full,
-		.chain = { chain, count, head->chain_cut },
+		.chain = { chain, count, head->chain_cut, NULL },
 	};
 
 	G_STATIC_ASSERT(sizeof(state.registers) <= sizeof(head->registers));

@@ -44,7 +44,7 @@ static void compare_row(const struct cfi *ours, Dwarf_CFI *theirs, uint64_t addr
 	assert_int_equal(cfa->number, rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP);
 	assert_int_equal(cfa->number2, rule.cfa_offset);
 	assert_int_equal(saved_at(frame, ARCH_FP), rule.fp_offset);
-	assert_int_equal(saved_at(frame, ARCH_PC), rule.return_offset);
+	assert_int_equal(saved_at(frame, ARCH_RETURN), rule.return_offset);
 }
 
 static int compare_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *tally)

@@ -63,7 +63,7 @@ static void find_truth(struct oracle *oracle)
 {
 	struct stack *truth = emptied(&oracle->truth);
 
-	add_true_frame(oracle, oracle->tracee->registers.rip);
+	add_true_frame(oracle, oracle->tracee->state.registers[ARCH_PC]);
 	for (uint32_t i = oracle->tracee->depth; i > 0; i--)
 		add_true_frame(oracle, oracle->tracee->calls[i - 1].address);
 	for (uint32_t i = 1; i < oracle->outer.stack.depth; i++)
@@ -138,8 +138,16 @@ static void check_frame_pointers(struct oracle *oracle)
 					    : skipped >= 0);
 }
 
+static bool start(struct oracle *oracle, const char *program)
+{
+	oracle->tracee = tracee_start(program);
+	if (oracle->tracee)
+		oracle->inspection = inspection_new(oracle->tracee->pid);
+	return oracle->tracee;
+}
+
 /* The program is gone from the disk by the time that this returns. */
-static bool start(struct oracle *oracle, const char *build)
+static bool build_and_start(struct oracle *oracle, const char *build)
 {
 	g_autofree char *folder = g_dir_make_tmp("ktop-oracle-XXXXXX", NULL);
 	g_autofree char *program = g_build_filename(folder, "stepped", NULL);
@@ -151,9 +159,8 @@ static bool start(struct oracle *oracle, const char *build)
 	g_autofree char *complaints = NULL;
 	int status = 0;
 
-	if (g_spawn_command_line_sync(command, NULL, &complaints, &status, NULL) && !status &&
-	    (oracle->tracee = tracee_start(program)))
-		oracle->inspection = inspection_new(oracle->tracee->pid);
+	if (g_spawn_command_line_sync(command, NULL, &complaints, &status, NULL) && !status)
+		start(oracle, program);
 	unlink(program);
 	rmdir(folder);
 	if (status)
@@ -166,7 +173,7 @@ static void every_instruction(void **state)
 	struct oracle oracle = {};
 	g_autofree char *outer = NULL;
 
-	if (!start(&oracle, *state)) {
+	if (!(g_path_is_absolute(*state) ? start : build_and_start)(&oracle, *state)) {
 		print_message("needs the compiler and ptrace\n");
 		skip();
 		return;
@@ -193,12 +200,15 @@ static void every_instruction(void **state)
 	assert_true(oracle.joins > 50 || !strstr(*state, "-fno-omit-frame-pointer"));
 }
 
-int main(void)
+/* Where there is no compiler, the arguments are the paths of programs that are built already. */
+int main(int argc, const char **argv)
 {
-	struct CMUnitTest tests[G_N_ELEMENTS(builds)];
+	const char *const *names = argc > 1 ? argv + 1 : builds;
+	size_t count = argc > 1 ? (size_t)argc - 1 : G_N_ELEMENTS(builds);
+	struct CMUnitTest tests[count];
 
-	for (size_t i = 0; i < G_N_ELEMENTS(builds); i++)
-		tests[i] = (struct CMUnitTest){ builds[i], every_instruction,
-						.initial_state = (void *)builds[i] };
+	for (size_t i = 0; i < count; i++)
+		tests[i] = (struct CMUnitTest){ names[i], every_instruction,
+						.initial_state = (void *)names[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

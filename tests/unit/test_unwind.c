@@ -13,19 +13,32 @@
 static struct thread_state caught;
 static uint8_t dump[65536];
 
-/* The stack is full of the sanitizer's red zones. */
-static __attribute__((noinline, no_sanitize_address)) void copy_stack(const ucontext_t *context)
+static void copy_registers(const mcontext_t *context)
 {
+#ifdef __aarch64__
+	memcpy(caught.registers, context->regs, sizeof(context->regs));
+	caught.registers[ARCH_SP] = context->sp;
+	caught.registers[ARCH_PC] = context->pc;
+#else
 	static const int dwarf_order[ARCH_REGISTER_COUNT] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
 		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
 	};
-	const volatile uint8_t *stack = GSIZE_TO_POINTER(context->uc_mcontext.gregs[REG_RSP]);
+
+	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
+		caught.registers[i] = context->gregs[dwarf_order[i]];
+#endif
+}
+
+/* The stack is full of the sanitizer's red zones. */
+static __attribute__((noinline, no_sanitize_address)) void copy_stack(const ucontext_t *context)
+{
+	const volatile uint8_t *stack;
 
 	caught = (struct thread_state){ .stack = dump };
+	copy_registers(&context->uc_mcontext);
+	stack = GSIZE_TO_POINTER(caught.registers[ARCH_SP]);
 	caught.stack_size = MIN(sizeof(dump), (size_t)((uint8_t *)environ - stack));
-	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
-		caught.registers[i] = context->uc_mcontext.gregs[dwarf_order[i]];
 	for (size_t i = 0; i < caught.stack_size; i++)
 		dump[i] = stack[i];
 }

@@ -49,6 +49,35 @@ void other_register(work_t *work);
 	__asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name \
 		":\n" body ".size " #name ", . - " #name "\n.popsection\n")
 
+#ifdef __aarch64__
+#define BREAKPOINT "brk #0"
+#define SPILL() __asm__ volatile("mov x19, #0" : : : "x19", "x20", "x21")
+
+/* The CFA is *(sp + 16), as OpenSSL has it on x86, and the frame pointer is put to other use. */
+ASSEMBLY(saved_sp, ".cfi_startproc\n"
+		   "hint #34; mov x9, sp; .cfi_def_cfa_register x9\n"
+		   "sub sp, sp, #64; stp x30, x29, [x9, #-16]\n"
+		   ".cfi_offset x30, -16; .cfi_offset x29, -8\n"
+		   "str x9, [sp, #16]; .cfi_escape 0x0f, 3, 0x8f, 16, 0x06\n"
+		   "mov x29, #1; blr x0\n"
+		   "ldp x30, x29, [sp, #48]; .cfi_restore x29; .cfi_restore x30\n"
+		   "add sp, sp, #64; .cfi_def_cfa sp, 0\n"
+		   "ret; .cfi_endproc\n");
+
+/* As in rawmemchr: the return address is in another register. It is signed as well. */
+ASSEMBLY(other_register, ".cfi_startproc\n"
+			 "hint #25; .cfi_window_save\n"
+			 "str x19, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset x19, -16\n"
+			 "mov x19, x30; .cfi_register x30, x19\n"
+			 "blr x0\n"
+			 "mov x30, x19; .cfi_restore x30\n"
+			 "ldr x19, [sp], #16; .cfi_def_cfa_offset 0; .cfi_restore x19\n"
+			 "hint #29; .cfi_window_save\n"
+			 "ret; .cfi_endproc\n");
+#else
+#define BREAKPOINT "int3"
+#define SPILL() __asm__ volatile("xor %%ebx, %%ebx" : : : "rbx", "r12", "r13")
+
 /* As in OpenSSL: the CFA is *(rsp + 16) + 8, and the frame pointer is put to other use. */
 ASSEMBLY(saved_sp, ".cfi_startproc\n"
 		   "mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
@@ -69,3 +98,4 @@ ASSEMBLY(other_register, ".cfi_startproc\n"
 			 "mov %rbx, %rsp; .cfi_def_cfa_register %rsp\n"
 			 "pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore %rbx\n"
 			 "ret; .cfi_endproc\n");
+#endif

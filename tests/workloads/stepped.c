@@ -3,6 +3,13 @@
 
 #include "obstacles.h"
 
+/* Stepped in an emulator, a reader of the clock would start over for ever. */
+#ifdef __aarch64__
+#define ASK_VDSO clock_getres
+#else
+#define ASK_VDSO clock_gettime
+#endif
+
 static volatile int sink;
 
 static NAMED void leaf(void)
@@ -13,7 +20,7 @@ static NAMED void leaf(void)
 static NAMED void spills(void)
 {
 	leaf();
-	__asm__ volatile("xor %%ebx, %%ebx" : : : "rbx", "r12", "r13");
+	SPILL();
 }
 
 static NAMED void recurses(int depth)
@@ -59,18 +66,18 @@ static NAMED void uses_libc(void)
 
 	qsort(numbers, 3, sizeof(int), compare);
 	for (int i = 0; i < 2; i++)
-		clock_gettime(CLOCK_MONOTONIC, &now);
+		ASK_VDSO(CLOCK_MONOTONIC, &now);
 }
 
 static NAMED void stop(void)
 {
-	__asm__ volatile("int3");
+	__asm__ volatile(BREAKPOINT);
 }
 
 int main(void)
 {
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
-	__asm__ volatile("int3");
+	__asm__ volatile(BREAKPOINT);
 	recurses(4);
 	tail_calls();
 	realigned(nests, 100);

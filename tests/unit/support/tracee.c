@@ -5,8 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define BREAKPOINT 0xcc
-
 static bool peek(const struct tracee *tracee, uint64_t address, void *into, ssize_t size)
 {
 	return pread(tracee->memory, into, size, address) == size;
@@ -15,27 +13,24 @@ static bool peek(const struct tracee *tracee, uint64_t address, void *into, ssiz
 /* As the kernel does. */
 static void walk_frame_pointers(struct tracee *tracee)
 {
-	uint64_t record[2] = { tracee->registers.rbp };
+	uint64_t record[2] = { tracee->state.registers[ARCH_FP] };
 	uint32_t count = 0;
 
-	tracee->chain[count++] = tracee->registers.rip;
+	tracee->chain[count++] = tracee->state.registers[ARCH_PC];
 	while (count < TRACEE_DEPTH_MAX && peek(tracee, record[0], record, sizeof(record)))
 		tracee->chain[count++] = record[1];
-	tracee->state.chain = (struct fp_chain){ tracee->chain, count, count == TRACEE_DEPTH_MAX };
+	tracee->state.chain = (struct fp_chain){ tracee->chain, count, count == TRACEE_DEPTH_MAX,
+						 tracee->state.registers };
 }
 
 static void take_sample(struct tracee *tracee)
 {
-	const struct user_regs_struct *r = &tracee->registers;
+	struct thread_state *state = &tracee->state;
 
-	g_assert_true(!ptrace(PTRACE_GETREGS, tracee->pid, NULL, &tracee->registers));
-	tracee->state = (struct thread_state){
-		.registers = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-			       r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
-			       r->rip },
-		.stack = tracee->dump,
-		.stack_size = pread(tracee->memory, tracee->dump, sizeof(tracee->dump), r->rsp),
-	};
+	*state = (struct thread_state){ .stack = tracee->dump };
+	tracee_read_registers(tracee->pid, state->registers);
+	state->stack_size = pread(tracee->memory, tracee->dump, sizeof(tracee->dump),
+				  state->registers[ARCH_SP]);
 	walk_frame_pointers(tracee);
 }
 
@@ -69,6 +64,7 @@ struct tracee *tracee_start(const char *program)
 	tracee->pid = pid;
 	tracee->memory = open(memory, O_RDONLY | O_CLOEXEC);
 	resume(tracee, PTRACE_CONT, 0);
+	tracee_pass_breakpoint(pid);
 	take_sample(tracee);
 	return tracee;
 }
@@ -81,15 +77,7 @@ void tracee_end(struct tracee *tracee)
 	g_free(tracee);
 }
 
-static bool is_call(const uint8_t *code)
-{
-	/* Past the prefixes addr32, bnd, notrack and REX. */
-	while (*code == 0x67 || *code == 0xf2 || *code == 0x3e || (*code & 0xf0) == 0x40)
-		code++;
-	return code[0] == 0xe8 || (code[0] == 0xff && (code[1] & 0x38) == 0x10);
-}
-
-static void push(struct tracee *tracee, uint64_t address, uint64_t slot)
+void tracee_push(struct tracee *tracee, uint64_t address, uint64_t slot)
 {
 	g_assert_true(tracee->depth < TRACEE_DEPTH_MAX);
 	tracee->calls[tracee->depth++] = (struct call){ address, slot };
@@ -97,25 +85,18 @@ static void push(struct tracee *tracee, uint64_t address, uint64_t slot)
 
 bool tracee_step(struct tracee *tracee)
 {
-	uint64_t from = tracee->registers.rip, top;
-	uint8_t code[16] = {};
+	struct step step = { .pc = tracee->state.registers[ARCH_PC],
+			     .sp = tracee->state.registers[ARCH_SP] };
 	int number;
 
-	peek(tracee, from, code, sizeof(code));
-	if (code[0] == BREAKPOINT)
+	peek(tracee, step.pc, step.code, sizeof(step.code));
+	if (tracee_is_breakpoint(step.code))
 		return false;
 	number = resume(tracee, PTRACE_SINGLESTEP, 0);
-	if (number != SIGTRAP)
+	step.signalled = number != SIGTRAP;
+	if (step.signalled)
 		resume(tracee, PTRACE_SINGLESTEP, number);
 	take_sample(tracee);
-	memcpy(&top, tracee->dump, sizeof(top));
-	/* A signal is a call to the trampoline, which calls the handler. */
-	if (number != SIGTRAP)
-		push(tracee, from, tracee->registers.rsp + sizeof(top));
-	if (number != SIGTRAP || is_call(code))
-		push(tracee, top - 1, tracee->registers.rsp);
-	/* A call is over, by return or longjmp, once the stack has shrunk past its slot. */
-	while (tracee->depth && tracee->calls[tracee->depth - 1].slot < tracee->registers.rsp)
-		tracee->depth--;
+	tracee_follow_calls(tracee, &step);
 	return true;
 }
