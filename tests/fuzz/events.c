@@ -25,7 +25,7 @@ static const char *const files[][2] = {
 	{ TRACEFS "events/kmem/kmalloc/format", "name: kmalloc\nID: 3\nformat:\n" },
 };
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	static struct kernel kernel;
 	g_autofree char *text = g_strndup((const char *)data, size);

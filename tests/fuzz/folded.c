@@ -1,7 +1,7 @@
 /* Folded stacks, through the binder and the history to a report. */
 #include "tests/fuzz/support/fuzz.h"
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	if (!memchr(data, 0, size))
 		fuzz_document(data, size);

@@ -26,7 +26,7 @@ static void look_up(void *context, const struct pclntab_function *function)
 	}
 }
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct elf_file *file = fuzz_open_elf(data, size);
 	struct program program = {};

@@ -1,7 +1,7 @@
 /* A jit-PID.dump. */
 #include "tests/fuzz/support/fuzz.h"
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	fuzz_jit(true, data, size);
 }

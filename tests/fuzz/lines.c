@@ -2,7 +2,7 @@
 #include "symbols/source/line_table.h"
 #include "tests/fuzz/support/fuzz.h"
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	g_autoptr(GArray) table = line_table_read((struct cursor){ .bytes = data, .size = size });
 

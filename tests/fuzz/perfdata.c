@@ -21,7 +21,7 @@ static void read_records(struct recording *recording)
 	}
 }
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	const struct event_settings wanted = { .switches = size % 2, .memory = size % 5 == 4 };
 	struct recording *recording;

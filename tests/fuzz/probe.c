@@ -2,7 +2,7 @@
 #include "symbols/probe/request.h"
 #include "tests/fuzz/support/fuzz.h"
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = g_strndup((const char *)data, size);
 	g_autoptr(GError) error = NULL;

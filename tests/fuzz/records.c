@@ -43,7 +43,7 @@ static void drain(struct layout *layout, const uint8_t *bytes, size_t size)
 	merge_free(merge);
 }
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct perf_event_attr attr = {};
 	struct layout layout;

@@ -2,7 +2,7 @@
 #include "mmap_ring/recording.h"
 #include "tests/fuzz/support/fuzz.h"
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	static const char *const flags[] = {
 		"-g",

@@ -16,7 +16,7 @@ static void print(const struct format *format, const struct detail *detail)
 	evaluator_free(evaluator);
 }
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	static uint8_t room[VALUES_BYTES_MAX];
 	g_autofree char *text = g_strndup((const char *)data, size);

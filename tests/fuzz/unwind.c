@@ -71,7 +71,7 @@ static void unwind(const struct space *space, const struct head *head)
 	unwinder_free(unwinder);
 }
 
-FUZZ(data, size)
+void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct elf_file *file;
 	struct space *space;

@@ -20,6 +20,12 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 	return 0;
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	fuzz_one(data, size);
+	return 0;
+}
+
 const char *fuzz_folder(void)
 {
 	const char *folder = g_getenv("FUZZ_FOLDER");

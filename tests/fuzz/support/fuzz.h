@@ -1,4 +1,4 @@
-/* What the fuzz targets share. Each target is a program with one FUZZ(). Main thread. */
+/* What the fuzz targets share. Each is a program with its own fuzz_one(). Main thread. */
 #pragma once
 
 #include <glib.h>
@@ -9,14 +9,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 
-#define FUZZ(data, size)                                               \
-	static void fuzz_one(const uint8_t *data, size_t size);        \
-	int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) \
-	{                                                              \
-		fuzz_one(bytes, count);                                \
-		return 0;                                              \
-	}                                                              \
-	static void fuzz_one(const uint8_t *data, size_t size)
+void fuzz_one(const uint8_t *data, size_t size);
 
 /* The target's own folder, which `make fuzz` empties before each run. */
 const char *fuzz_folder(void);
