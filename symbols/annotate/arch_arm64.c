@@ -59,26 +59,36 @@ static void spell_unknown(const struct decoder_input *input, struct instruction_
 		   word_at(bytes));
 }
 
+static void say_signed(GString *out, int64_t number, const char *plus)
+{
+	g_string_append_printf(out, "%s0x%" PRIx64, number < 0 ? "-" : plus, ABS(number));
+}
+
+/* capstone gives a target as a bare constant, and the last of ldr x0, [x1], #-8 without a sign. */
+static void respell_last(const struct decoder_input *input, struct instruction_text *text)
+{
+	struct instruction instruction = word_describe(word_at(input->bytes), input->address);
+	const char *last = strrchr(text->operands, '#') ?: text->operands;
+	g_autoptr(GString) out = g_string_new_len(text->operands, last - text->operands);
+	struct word_access access;
+
+	if (instruction.reference == REFERENCE_DATA)
+		say_signed(g_string_append(out, "."), instruction.target - input->address, "+");
+	else if (word_accesses(word_at(input->bytes), &access) && access.advance < 0 &&
+		 !access.offset)
+		say_signed(g_string_append(out, "#"), access.advance, "");
+	else if (!instruction.reference)
+		return;
+	g_strlcpy(text->operands, out->str, sizeof(text->operands));
+}
+
 void decoder_spell(const struct decoder_input *input, bool intel G_GNUC_UNUSED,
 		   struct instruction_text *text)
 {
-	struct instruction instruction;
-	int64_t distance;
-	char *target;
-
-	if (input->is_data || !spell(input, text)) {
+	if (input->is_data || !spell(input, text))
 		spell_unknown(input, text);
-		return;
-	}
-	instruction = word_describe(word_at(input->bytes), input->address);
-	target = strrchr(text->operands, '#');
-	if (!instruction.reference || !target)
-		return;
-	*target = 0;
-	distance = instruction.target - input->address;
-	if (instruction.reference == REFERENCE_DATA)
-		g_snprintf(target, text->operands + sizeof(text->operands) - target,
-			   ".%c0x%" PRIx64, distance < 0 ? '-' : '+', ABS(distance));
+	else
+		respell_last(input, text);
 }
 
 /* One function of whole words, so an index follows from an address. */

@@ -35,6 +35,8 @@ TEST(words_are_spelled_and_lead_somewhere)
 		{ 0x88e0fc41, FLOW_ONWARD, "casal w0, w1, [x2]", 0 },
 		{ 0x4820fc82, FLOW_ONWARD, "caspl x0, x1, x2, x3, [x4]", 0 },
 		{ 0xf8bfc020, FLOW_ONWARD, "ldapr x0, [x1]", 0 },
+		{ 0xb85fc401, FLOW_ONWARD, "ldr w1, [x0], #-0x4", 0 },
+		{ 0xf9400821, FLOW_ONWARD, "ldr x1, [x1, #0x10]", 0 },
 		{ 0xd503245f, FLOW_ONWARD, "bti c", 0 },
 		{ 0x12800000, FLOW_ONWARD, "mov w0, #0xffffffff", 0 },
 		{ 0xd2a000a1, FLOW_ONWARD, "mov x1, #0x50000", 0 },
