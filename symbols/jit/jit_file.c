@@ -41,16 +41,6 @@ void jit_file_take_dump(struct jit_file *file, const struct jit_owner *owner, pi
 	file->polled_at = 0;
 }
 
-static void look_for_map(struct jit_file *file, const struct jit_owner *owner)
-{
-	int fd = jit_owner_open_map(owner, &file->status);
-
-	if (fd >= 0)
-		take_descriptor(file, fd);
-	else if (!file->in_use && errno != EEXIST)
-		file->refused = errno == EPERM;
-}
-
 static struct jit_print take_print(const struct jit_file *file)
 {
 	size_t size = MIN(file->parse.offset, JIT_PRINT_SIZE);
@@ -157,6 +147,20 @@ static bool check(struct jit_file *file, const struct jit_owner *owner, uint64_t
 	return true;
 }
 
+static void look_for_map(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
+{
+	int fd = jit_owner_open_map(owner, &file->status);
+
+	if (fd >= 0) {
+		/* The old map's last lines may have covered others. */
+		if (file->in_use)
+			check(file, owner, ended_at);
+		take_descriptor(file, fd);
+	} else if (!file->in_use && errno != EEXIST) {
+		file->refused = errno == EPERM;
+	}
+}
+
 void jit_file_poll(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
 {
 	uint64_t now = clock_now();
@@ -165,7 +169,7 @@ void jit_file_poll(struct jit_file *file, const struct jit_owner *owner, uint64_
 	file->credit = MIN(file->credit + earned, CREDIT_MAX);
 	file->credited_at = now;
 	if (owner->inner_pid && !file->is_dump)
-		look_for_map(file, owner);
+		look_for_map(file, owner, ended_at);
 	if (file->fd < 0 || check(file, owner, ended_at))
 		file->polled_at = now;
 }

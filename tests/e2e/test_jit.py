@@ -5,6 +5,7 @@ The workload takes a new name for each phase, so every sample tells what it shou
 
 import os
 import platform
+import signal
 import struct
 import time
 from pathlib import Path
@@ -184,6 +185,20 @@ def test_a_new_map_takes_the_place_of_the_old(jit, how):
     assert "old" in names["a"] and "new" not in names["a"]
     assert names["b"] - {UNKNOWN} == {"new"}
     assert names["c"] == {UNKNOWN}
+
+
+def test_a_replaced_map_is_read_to_its_end(jit):
+    append(jit.map, line(1, "old"))
+    jit.watch()
+    jit.run(1, "a")
+    jit.session.until_samples(1, symbol="old").process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, jit.session.pid, os.WSTOPPED)
+    append(jit.map, line(1, "last"))
+    jit.run(1, "b")
+    jit.map.unlink()
+    append(jit.map, line(2, "other"))
+    jit.session.process.send_signal(signal.SIGCONT)
+    assert jit.names()["b"] <= {"last", UNKNOWN}
 
 
 def test_odd_lines(jit):
