@@ -154,7 +154,8 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 		"For more stacks, choose fewer threads with -p or -t." },
 	[GAP_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
 		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
-	[GAP_LOST_TRACKING] = { "records of tasks and mappings were lost", "ktop did not keep up",
+	[GAP_LOST_TRACKING] = { "records of tasks and mappings were lost",
+		"ktop did not keep up, or a CPU came online",
 		"Short-lived processes from that time may have no names; the others are read from "
 		"/proc again.", .counted = true },
 };

@@ -204,10 +204,11 @@ static bool attach_cpus(struct counters *counters, GError **error)
 		if (fd == -ENOSPC && counters->refused)
 			return trial_explain(counters->refused, -fd, error);
 		if (fd < 0 && anchor.flags && fd != -EMFILE)
-			return kernel_fail(error, -fd,
-					   "cannot sample the cgroup: %s; -G needs a kernel with "
-					   "CONFIG_CGROUP_PERF",
-					   g_strerror(-fd));
+			return kernel_fail(
+				error, -fd,
+				"cannot sample the cgroup: %s; -G needs a kernel with "
+				"CONFIG_CGROUP_PERF, and some controller in the top cgroup.subtree_control",
+				g_strerror(-fd));
 		if (fd < 0)
 			return kernel_fail(error, -fd, "cannot sample CPU %d: %s%s",
 					   output->cpu->number, g_strerror(-fd),

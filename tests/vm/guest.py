@@ -140,7 +140,7 @@ class Guest:
         files = (self.root / folder / "kernel").iterdir()
         self.add(f"{folder}/modules.dep", "".join(f"kernel/{f.name}:\n" for f in files).encode())
 
-    def run(self, script, megabytes=512, cpus="1", boot_options=""):
+    def run(self, script, megabytes=512, cpus="1", boot_options="", qemu_options=()):
         self.add("script", (HERE / script).read_bytes())
         names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
         output("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd",
@@ -148,13 +148,14 @@ class Guest:
         with open(self.folder / "results", "wb") as disk:
             disk.truncate(64 << 20)
         output("timeout", str(TIME_LIMIT), "qemu-system-x86_64", "-accel", "tcg,thread=single",
-               "-smp", cpus, "-nic", "none",
+               "-smp", cpus, *qemu_options, "-nic", "none",
                "-m", str(megabytes), "-nodefaults", "-display", "none", "-no-reboot",
                "-kernel", self.kernel.image,
-               "-initrd", "initrd", "-append", f"console=ttyS0 quiet panic=-1 {boot_options}",
+               "-initrd", "initrd",
+               "-append", f"console=ttyS0 quiet panic=-1 no_timer_check {boot_options}",
                "-serial", "file:console", "-drive", "file=results,format=raw,if=none,id=out",
                "-device", "nvme,drive=out,serial=out",
                cwd=self.folder, stdin=subprocess.DEVNULL)
         console = (self.folder / "console").read_text(errors="replace")
-        assert "script ended with 0" in console, console
+        assert "script ended with 0" in console, f"{console}\nsee {self.folder / 'results'}, a tar"
         return Results(self.folder / "results")

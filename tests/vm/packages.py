@@ -13,8 +13,8 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def own_source():
-    targets = subprocess.run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"],
-                             capture_output=True, text=True).stdout.split()
+    targets = subprocess.run(["apt-get", "indextargets", "--format", "$(REPO_URI)",
+                              "Label: Debian"], capture_output=True, text=True).stdout.split()
     if not targets:
         pytest.skip("apt has no Debian source; try `apt-get update`")
     return targets[0]
@@ -33,7 +33,8 @@ class Apt:
             f"deb [arch=amd64 signed-by={KEYRING}] {own_source()} {suite} main\n")
         for option in (f"Dir::State::Lists={state}/lists", "Dir::State::status=/dev/null",
                        f"Dir::Cache={state}", f"Dir::Etc::SourceList={state}/sources.list",
-                       "Dir::Etc::SourceParts=-", "Acquire::Languages=none"):
+                       "Dir::Etc::SourceParts=-", "Acquire::Languages=none",
+                       "Dir::Cache::pkgcache=pkgcache.bin"):
             self.options += "-o", option
         self._run("apt-get", "update", "--error-on=any")
 

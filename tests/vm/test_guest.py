@@ -23,13 +23,13 @@ HASHES = {
 BUILT_IN = {"comm": "sha256-generic", "dso": "[kernel]"}
 
 
-def new_guest(tmp_path_factory):
+def new_guest(tmp_path_factory, *suites):
     if platform.machine() != "x86_64":
         pytest.skip("the guest runs this machine's binaries, and is x86-64")
     for program in "qemu-system-x86_64", "busybox", "cpio", "apt-get", "xz", "zstd":
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
-    return Guest(Kernel(), Path(os.environ.get("KTOP", ROOT / "build/test/ktop")),
+    return Guest(Kernel(*suites), Path(os.environ.get("KTOP", ROOT / "build/test/ktop")),
                  tmp_path_factory.mktemp("guest"))
 
 
