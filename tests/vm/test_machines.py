@@ -25,7 +25,7 @@ OWN_TIME = ("-icount", "shift=2,sleep=off")
 def boot(tmp_path_factory, script, workloads, suites=(), **options):
     guest = new_guest(tmp_path_factory, *suites)
     for name in workloads:
-        guest.add_workload(name, "-pthread", "-fno-optimize-sibling-calls")
+        guest.add_workload(name, "-pthread", "-fno-optimize-sibling-calls", "-DBURN_STRIDE=50000")
     for program in "setpriv", "unshare":
         guest.add_program(shutil.which(program))
     guest.add("lib/terminfo/l/linux", Path("/lib/terminfo/l/linux").read_bytes())
@@ -70,8 +70,7 @@ def test_batch_has_the_shares(release):
     text = written(release, "batch")
     shares = [float(re.search(rf"([\d.]+)%.* {name}$", text, re.M)[1])
               for name in ("sixty", "thirty", "ten")]
-    # An emulated loop overshoots, most in the shortest function.
-    assert [100 * share / sum(shares) for share in shares] == approx([60, 30, 10], abs=12), text
+    assert [100 * share / sum(shares) for share in shares] == approx([60, 30, 10], abs=4), text
 
 
 def test_dwarf_stacks_are_whole(release):

@@ -22,6 +22,11 @@
 
 #define FOREVER INT64_MAX
 
+/* Turns of an empty loop in well under a millisecond. An emulated CPU needs fewer. */
+#ifndef BURN_STRIDE
+#define BURN_STRIDE 1000000
+#endif
+
 static inline void require(int condition, const char *what)
 {
 	if (!condition) {
@@ -48,7 +53,7 @@ static inline __attribute__((always_inline)) void burn(int64_t milliseconds)
 
 	for (int64_t left = milliseconds; left > 0;
 	     left = milliseconds - (cpu_microseconds() - start) / 1000) {
-		for (int i = left > 1 ? 1000000 : 250000; i > 0; i--)
+		for (int i = left > 1 ? BURN_STRIDE : BURN_STRIDE / 4; i > 0; i--)
 			__asm__ volatile("");
 	}
 }
