@@ -196,8 +196,11 @@ static const struct feature {
 /* The caller frees the bytes. They are missing if the file ends before them. */
 static struct cursor read_section(int fd, struct section section)
 {
-	uint8_t *bytes = section.size <= SECTION_SIZE_MAX ? g_malloc(section.size) : NULL;
+	struct stat status;
+	uint8_t *bytes = NULL;
 
+	if (!fstat(fd, &status) && section.size <= (uint64_t)MIN(status.st_size, SECTION_SIZE_MAX))
+		bytes = g_malloc(section.size);
 	if (bytes && pread(fd, bytes, section.size, section.offset) == (ssize_t)section.size)
 		return (struct cursor){ .bytes = bytes, .size = section.size };
 	g_free(bytes);
