@@ -5,6 +5,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+const char *__lsan_default_suppressions(void);
+
+/* It loses a token when it gives up on an expression. ktop hands it each expression only once. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so";
+}
+
 static void drop_message(const char *domain, GLogLevelFlags level, const char *message, void *data)
 {
 	if (level & G_LOG_FLAG_FATAL)
