@@ -46,9 +46,11 @@ def binutil(name):
 
 
 def within_reach(specs, compiler, level):
-    """The DWARF of clang -O2 has no place for two of the parameters."""
+    """The DWARF of clang -O2 has no place for three of the values."""
+    lost = r" (flag|i|pair.second|second)\b\S*"
+
     def cut(text):
-        return re.sub(r" (flag|i)\b\S*", "", text) if compiler + level == "clang-O2" else text
+        return re.sub(lost, "", text) if compiler + level == "clang-O2" else text
     return {cut(spec): [cut(each) for each in values] for spec, values in specs.items()}
 
 
