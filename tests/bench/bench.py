@@ -19,6 +19,7 @@ from statistics import median
 
 import chart
 import loads
+import scale as inputs
 from gauges import cpu_seconds, cpu_to_finish, megabytes, running, wake_ups
 from loads import BUILD
 
@@ -319,12 +320,18 @@ def recording():
             f"{1e3 * spent[index] / (RECORDED - 2 * WARM_UP):.2f}")
 
 
+def scale():
+    table("Ten times the input: ktop's CPU in ms", "Input", "N", "10", "N", "10 N")
+    for cells in inputs.rows(KTOP):
+        row(*cells)
+
+
 def engine():
     subprocess.run([ENGINE], check=True)
 
 
 PARTS = {part.__name__: part for part in
-         (redis, others, files, start, idle, memory, tracepoints, waits, recording, engine)}
+         (redis, others, files, start, idle, memory, tracepoints, waits, recording, scale, engine)}
 
 
 def main():

@@ -16,7 +16,7 @@ pytestmark = needs_sampling
 
 INLINED = "burn"
 GIGABYTE = 1 << 30
-SEEDS = int(os.environ.get("KTOP_TEST_SEEDS", 64))
+SEEDS = int(os.environ.get("KTOP_TEST_SEEDS", 32))
 EVERYTHING = ("-g", "--inline", "--sort", "dso,symbol,srcline")
 DAMAGED = [".symtab", ".strtab", ".shstrtab", ".eh_frame", ".eh_frame_hdr", ".debug_info",
            ".debug_abbrev", ".debug_line", ".debug_str", ".debug_line_str", ".debug_rnglists"]

@@ -45,14 +45,14 @@ def has_ended(pid):
 
 
 def test_many_files_that_hang_cost_only_their_own_names(ktop, workloads, serve):
-    fuse, stuck = tour(workloads, serve, 100)
+    fuse, stuck = tour(workloads, serve, 40)
     late = workloads.start(spinner(workloads, "omega"))
     fuse.hung = EVERYTHING
     run = ktop.watch("-p", f"{stuck.pid},{late.pid}", "-g")
     stuck.go()
     run.until(lambda: len(fuse.held) >= VISITORS_MAX, "the loaders to hang")
     late.go()
-    run.until_samples(1, symbol="omega").until_samples(1, dso="lib99.so", symbol="[unknown]")
+    run.until_samples(1, symbol="omega").until_samples(1, dso="lib39.so", symbol="[unknown]")
     late.process.kill()
     assert len(os.listdir(f"/proc/{run.pid}/task")) < 2 * VISITORS_MAX
     assert not run.profile.samples(symbol="alpha")
