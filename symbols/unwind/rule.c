@@ -98,6 +98,23 @@ static bool sp_is_cfa(const struct cfi_column *sp)
 	return sp->place == CFI_UNCHANGED || (sp->place == CFI_IS_CFA && !sp->offset);
 }
 
+/*
+ * glibc's lazy resolver on arm64 has its return address above the CFA, in a pair that the PLT has
+ * pushed. Its CFI says so one instruction late, and still does when the pair is popped.
+ */
+static void mend_resolver(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row)
+{
+	struct cfi_row next;
+
+	if (address == entry->start && cfi_row_find(entry, address + sizeof(uint32_t), &next) &&
+	    next.pc.offset > 0 && !next.cfa.offset)
+		*row = next;
+	if (row->pc.offset > 0 && row->cfa.offset < 0) {
+		row->pc = (struct cfi_column){};
+		row->cfa.offset = 0;
+	}
+}
+
 struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
 {
 	struct cfi_row row;
@@ -106,6 +123,8 @@ struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
 
 	if (!cfi_row_find(entry, address, &row))
 		return (struct rule){ .kind = RULE_UNUSABLE };
+	if (ARCH_HAS_LINK_REGISTER)
+		mend_resolver(entry, address, &row);
 	if (entry->signal)
 		return (struct rule){ .kind = RULE_SIGNAL };
 	if (row.pc.place == CFI_UNDEFINED)

@@ -61,7 +61,7 @@ static inline bool rule_returns_by_link(struct rule rule)
 static inline bool rule_keeps_frame_pointer(struct rule rule)
 {
 	if (ARCH_HAS_LINK_REGISTER)
-		return rule.kind <= RULE_FROM_FP && rule.return_offset &&
+		return rule.kind <= RULE_FROM_FP && rule.fp_offset && rule.return_offset &&
 		       rule.return_offset == (int64_t)rule.fp_offset + WORD &&
 		       (rule.kind != RULE_FROM_FP || !((int64_t)rule.cfa_offset + rule.fp_offset));
 	return rule.kind == RULE_VIA_FP || rule.kind == RULE_GO_FRAME ||

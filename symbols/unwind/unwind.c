@@ -283,7 +283,8 @@ static enum unwind_end step_in_full(struct walk *walk, struct rule rule, struct 
 	case FULL_STEP_UNCOVERED:
 		return rule_is_simple(rule) ? step_by_rule(walk, rule) : UNWIND_BAD_CFI;
 	case FULL_STEP_OUT_OF_STACK:
-		return join_chain(walk, rule, missed);
+		return rule_returns_by_link(rule) ? step_by_rule(walk, rule)
+						  : join_chain(walk, rule, missed);
 	case FULL_STEP_FAILED:
 		return UNWIND_BAD_CFI;
 	}
