@@ -77,8 +77,10 @@ class Arm64Guest:
         self._add_libraries(program)
         return program
 
-    def run(self, script, cpu=PLAIN_CPU, megabytes=512):
-        """`script` is a file of this folder."""
+    def run(self, script, cpu=PLAIN_CPU, megabytes=512, counted=False):
+        """`script` is a file of this folder. If `counted`, each instruction takes 4 ns of the
+        guest's time, whatever the host's load."""
+        clock = ("-icount", "shift=2,sleep=off") if counted else ()
         self.add("script", (HERE / script).read_bytes())
         names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
         output("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd",
@@ -88,7 +90,7 @@ class Arm64Guest:
         kernel, = SYSROOT.glob("boot/vmlinuz-*")
         output("timeout", str(TIME_LIMIT), "qemu-system-aarch64", "-M", "virt", "-cpu", cpu,
                "-accel", "tcg", "-nic", "none", "-m", str(megabytes), "-nodefaults",
-               "-display", "none", "-no-reboot", "-kernel", kernel, "-initrd", "initrd",
+               "-display", "none", "-no-reboot", "-kernel", kernel, "-initrd", "initrd", *clock,
                "-append", "console=ttyAMA0 quiet panic=-1", "-serial", "file:console",
                "-drive", "file=results,format=raw,if=none,id=out",
                "-device", "nvme,drive=out,serial=out", cwd=self.folder, stdin=subprocess.DEVNULL)

@@ -75,6 +75,9 @@ class Results:
             self._files = {Path(member.name).name: tar.extractfile(member).read()
                            for member in tar if member.isfile()}
 
+    def bytes(self, name):
+        return self._files[name]
+
     def text(self, name):
         return self._files[name].decode()
 
