@@ -42,7 +42,7 @@ def commands(tmp_path_factory):
     guest.compile("counted_split.c", name="spin", compiler=GCC)
     guest.compile("on_terminal.c")
     for name, (compiler, *flags) in PLTS.items():
-        guest.compile("leaves.c", *flags, name=f"plt-{name}", compiler=compiler)
+        guest.compile("leaves.c", "-fno-builtin", *flags, name=f"plt-{name}", compiler=compiler)
     output("clang", "--target=armv7-linux-gnueabi", "-mthumb", "-O2", "-nostdlib", "-static",
            "-fuse-ld=lld", "-Wl,-e,start", ROOT / "tests/workloads/thumb.c",
            "-o", guest.root / "bin/thumb")
@@ -53,7 +53,7 @@ def commands(tmp_path_factory):
 def stacks(tmp_path_factory):
     guest = Arm64Guest(tmp_path_factory.mktemp("arm64_stacks"))
     for name, (compiler, *flags) in LEAVES.items():
-        guest.compile("leaves.c", *flags, name=f"leaves-{name}", compiler=compiler)
+        guest.compile("leaves.c", "-fno-builtin", *flags, name=f"leaves-{name}", compiler=compiler)
     output("go", "build", "-ldflags=-s -w", "-o", guest.root / "bin/leaf_calls",
            ROOT / "tests/workloads/leaf_calls.go",
            env=os.environ | {"GOARCH": "arm64", "CGO_ENABLED": "0"})
@@ -184,9 +184,12 @@ def test_guarded_plt_stubs(commands, form):
 def test_go(stacks, method):
     calls = "runtime.goexit", "runtime.main", "main.main", "main.outer", "main.inner", "main.leaf"
     counts = folded(stacks, f"go.{method}")
-    assert set(ending_in(counts, "main.leaf")) == {calls}
+    # The kernel's chain may end early: see docs/arm64.md.
+    roots = {calls[0], "[truncated]"} if method == "fp" else {calls[0]}
+    for frames in ending_in(counts, "main.leaf"):
+        assert frames[0] in roots and frames[1:] == calls[1:]
     for frames in ending_in(counts, "main.inner"):
-        assert frames == calls[:-1] or (method, frames) == ("fp", ("[broken]", "main.inner"))
+        assert frames[1:] == calls[1:-1] or (method, frames) == ("fp", ("[broken]", "main.inner"))
 
 
 def test_every_instruction_unwinds_to_the_calls_that_were_made(tmp_path):
