@@ -43,7 +43,8 @@ static void collect(const char *text, size_t length, void *context)
 
 static bool run(demangler *convert, const char *raw, int options, struct output *output)
 {
-	output->length = output->text[0] = 0;
+	output->length = 0;
+	output->text[0] = 0;
 	if (sigsetjmp(output->give_up, false))
 		return false;
 	return convert(raw, options, collect, output);
@@ -61,7 +62,8 @@ static bool run_until(timer_t timer, const char *raw, int options, struct output
 	struct itimerspec limit = { .it_value = clock_timespec(SEARCH_TIME_MAX) };
 	volatile bool done = false;
 
-	output->length = output->text[0] = 0;
+	output->length = 0;
+	output->text[0] = 0;
 	if (!sigsetjmp(output->give_up, true) && !timer_settime(timer, 0, &limit, NULL))
 		done = cplus_demangle_v3_callback(raw, options, collect, output);
 	timer_delete(timer);
