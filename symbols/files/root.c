@@ -128,11 +128,11 @@ static int resolve_at(uint64_t place, int root, const char *path, uint64_t limit
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | limits };
 	int handle, tries = RESOLVE_TRIES;
-	g_auto(visit) stay = 0;
+	bool futile = visit_is_futile(place);
+	g_auto(visit) stay = visit_begin(futile ? 0 : place);
 
-	if (visit_is_futile(place))
+	if (futile)
 		return -1;
-	stay = visit_begin(place);
 	/* A rename or a mount anywhere on the machine makes the kernel doubt a "..". */
 	do
 		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
