@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import Wire, needs_sampling, state_of, wait_until
+from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
 
@@ -138,7 +139,8 @@ def test_a_name_cannot_steer_the_terminal(terminal, workloads):
 
 @pytest.mark.parametrize("name, status", [
     ("SIGINT", 0), ("SIGTERM", 0), ("SIGHUP", 0), ("SIGQUIT", 0),
-    ("SIGABRT", 128 + signal.SIGABRT), ("SIGSEGV", r"\d+")])
+    ("SIGABRT", 128 + signal.SIGABRT),
+    pytest.param("SIGSEGV", r"\d+", marks=not_under("ASan", "TSan", because="it is reported"))])
 def test_a_signal_restores_the_terminal(terminal, watch, name, status):
     watch()
     os.kill(terminal.pid, getattr(signal, name))
