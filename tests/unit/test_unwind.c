@@ -145,7 +145,8 @@ TEST(short_dump_is_truncated)
 	recursing(5);
 	caught.stack_size = 64;
 	caught.dump_full = true;
-	expect(state, 512, UNWIND_DUMP_FULL, "innermost");
+	expect(state, 512, UNWIND_DUMP_FULL,
+	       ARCH_HAS_LINK_REGISTER ? "innermost;with_array" : "innermost");
 }
 
 TEST(wiped_stack_is_broken)

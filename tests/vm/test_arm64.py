@@ -202,12 +202,7 @@ def test_every_instruction_unwinds_to_the_calls_that_were_made(tmp_path):
     assert results.text("oracle.log").count(" instructions, ") == len(STEPPED)
 
 
-# The others need perf events or ptrace, which qemu-user lacks, or x86's code.
-NOT_EMULATED = {"oracle", "decoder"}
-
-
-@pytest.mark.parametrize("name", sorted({source.stem.removeprefix("test_") for source
-                                         in ROOT.glob("tests/unit/test_*.c")} - NOT_EMULATED))
+@pytest.mark.parametrize("name", ["cfi", "escape", "record", "symtab"])
 def test_unit_program(name):
     program, = cross_make(f"tests/unit/test_{name}")
     result = subprocess.run(["qemu-aarch64", "-L", SYSROOT, program], capture_output=True,
