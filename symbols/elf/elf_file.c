@@ -18,7 +18,7 @@ static struct elf_file *begin(int fd, GBytes *memory)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct elf_file *file = g_new0(struct elf_file, 1);
-	g_auto(visit) stay = visit_begin(memory ? 0 : visit_place_of(fd));
+	VISIT(memory ? 0 : visit_place_of(fd));
 	const void *build_id = NULL;
 	ssize_t build_id_size;
 
@@ -171,7 +171,7 @@ Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf
 
 bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section)
 {
-	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	VISIT(file->status.st_dev);
 	GElf_Shdr header;
 	Elf_Scn *found = elf_file_find(file, name, &header);
 	Elf_Data *data = found ? elf_rawdata(found, NULL) : NULL;

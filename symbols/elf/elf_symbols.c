@@ -93,7 +93,7 @@ static void add_body(struct symtab_draft *draft, const struct elf_file *file, GE
 
 size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type)
 {
-	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	VISIT(file->status.st_dev);
 	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
 	struct names names = names_of(file, &table);
@@ -135,7 +135,7 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file *file,
 			       unsigned int type)
 {
-	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	VISIT(file->status.st_dev);
 	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
 	struct names names = names_of(file, &table);

@@ -29,7 +29,7 @@ struct hunt {
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
 {
 	g_autofree uint8_t *chunk = g_malloc(CHECKSUM_CHUNK);
-	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	VISIT(file->status.st_dev);
 	uLong checksum = 0;
 	ssize_t size;
 

@@ -70,7 +70,7 @@ int root_of_namespace(int namespace, const char *directory)
 static void *ask_file_system(void *argument)
 {
 	int fd = GPOINTER_TO_INT(argument);
-	g_auto(visit) stay = visit_begin(visit_place_of(fd));
+	VISIT(visit_place_of(fd));
 
 	fstatfs(fd, &(struct statfs){});
 	close(fd);
@@ -114,7 +114,7 @@ static int reopen_if_regular(int handle)
 	path = g_strdup_printf("/proc/self/fd/%d", handle);
 	place = visit_place_of(handle);
 	if (!visit_is_futile(place)) {
-		g_auto(visit) stay = visit_begin(place);
+		VISIT(place);
 
 		errno = EINVAL;
 		if (!fstat(handle, &status) && S_ISREG(status.st_mode))
@@ -129,7 +129,7 @@ static int resolve_at(uint64_t place, int root, const char *path, uint64_t limit
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | limits };
 	int handle, tries = RESOLVE_TRIES;
 	bool futile = visit_is_futile(place);
-	g_auto(visit) stay = visit_begin(futile ? 0 : place);
+	VISIT(futile ? 0 : place);
 
 	if (futile)
 		return -1;

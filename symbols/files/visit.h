@@ -14,10 +14,12 @@
 /* A place is a device number, or what else stands for one file system. 0 is nowhere. */
 typedef uint64_t visit;
 
-/* Declare the result g_auto(visit). */
 visit visit_begin(uint64_t place);
 void visit_end(visit place);
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(visit, visit_end, 0)
+
+/* Lasts to the end of the block. */
+#define VISIT(place) g_auto(visit) stay G_GNUC_UNUSED = visit_begin(place)
 
 /* If it is, errno is ETIMEDOUT. */
 bool visit_is_futile(uint64_t place);

@@ -165,7 +165,7 @@ static void examine(const struct jit_owner *owner, struct candidate *map, const 
 		    pid_t pid)
 {
 	uint64_t place = map->directory >= 0 ? visit_place_of(map->directory) : 0;
-	g_auto(visit) stay = visit_begin(place);
+	VISIT(place);
 
 	g_snprintf(map->path, sizeof(map->path), "%sperf-%d.map", folder, pid);
 	if (visit_is_futile(place) ||

@@ -102,7 +102,7 @@ static bool has_zstd_left(const struct elf_file *file)
 
 static enum line_gap debug_info_read(struct debug_info *info, const struct elf_file *file)
 {
-	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	VISIT(file->status.st_dev);
 	bool zstd;
 
 	info->file = elf_file_clone(file);

@@ -15,7 +15,7 @@
 static bool read_segment(const struct elf_file *file, unsigned int type, uint64_t address,
 			 struct elf_section *section)
 {
-	g_auto(visit) stay = visit_begin(file->status.st_dev);
+	VISIT(file->status.st_dev);
 	GElf_Phdr header;
 
 	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &header); i++) {
