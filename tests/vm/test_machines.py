@@ -179,5 +179,7 @@ def test_outsiders_are_not_idle_even_without_kernel_names(rights):
 def test_64_cpus_are_all_sampled_at_a_lower_rate(tmp_path_factory):
     results = boot(tmp_path_factory, "many_cpus.sh", [], cpus="64", megabytes=2048)
     assert {int(cpu) for cpu in results.samples("flat", "cpu")} == set(range(64))
-    assert results.reports("flat")[0]["frequency"] == 313
+    ticks = [row["period"] / row["samples"] for report in results.reports("flat")
+             for row in report["rows"]]
+    assert min(ticks) == approx(1e9 / 313, rel=0.01)
     assert re.search("125 Hz.* of 64 CPUs", results.text("dwarf.json"))
