@@ -183,7 +183,7 @@ static bool is_frameless_leaf(const struct walk *walk)
 	const uint64_t *registers = walk->here.registers;
 	uint64_t recorded = 0;
 
-	if (!ARCH_HAS_LINK_REGISTER || walk->here.after_call)
+	if (walk->here.after_call)
 		return false;
 	if (!thread_state_read(walk->state, registers[ARCH_FP] + WORD, &recorded) &&
 	    walk->state->chain.count > 1)
@@ -196,7 +196,7 @@ static enum unwind_end step_by_frame_pointer(struct walk *walk)
 	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
 	enum unwind_end end;
 
-	if (is_frameless_leaf(walk)) {
+	if (ARCH_HAS_LINK_REGISTER && is_frameless_leaf(walk)) {
 		end = step_by_rule(walk, (struct rule){ .kind = RULE_FROM_SP });
 		walk->here.by_frame_pointer = true;
 		return end;
