@@ -19,8 +19,9 @@ stop
 kill "$load"
 
 whole batch ktop --batch -d 1000 -o /out/batch -- split 1000
+# Long enough for kallsyms to be read, in the guest's own time.
 whole dwarf ktop --call-graph=dwarf,8192 --format=folded -o /out/dwarf -- \
-	sh -c 'chain 300; zeroes 600'
+	sh -c 'chain 300; zeroes 3000'
 
 # shellcheck disable=SC2086
 {
