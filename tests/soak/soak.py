@@ -80,7 +80,7 @@ class Names(Counter):
             kind, right = "processes", not symbol.startswith(("work_", "jit_"))
         else:
             return
-        unknown = symbol.startswith(("[unknown]", "0x"))
+        unknown = "[unknown]" in (symbol, row["comm"]) or symbol.startswith("0x")
         self[kind, "unknown" if unknown else "right" if right else "wrong"] += row["samples"]
         if not unknown and not right:
             print("a wrong name:", row)
