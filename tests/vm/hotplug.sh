@@ -50,7 +50,7 @@ observe all -a -F 20
 observe chosen -C 1,2 -F 20
 observe group -G work -F 20
 observe growth -C 1,2 -g -F 60
-observe waits -C 1,2 --off-cpu
+observe waits -C 1,2 --off-cpu --idle
 sleep 1000 &
 observe task -p $!
 work first 1
