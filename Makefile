@@ -79,7 +79,7 @@ $(PROFILE_CODE).o: $(PROFILE_CODE).c
 
 deps:
 	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build) \
-		$(filter fuzz,$(MAKECMDGOALS))
+		$(filter fuzz test-vm,$(MAKECMDGOALS))
 
 run: ktop
 	./ktop $(ARGS)

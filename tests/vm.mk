@@ -1,4 +1,4 @@
-# Tests in a QEMU guest. `make test` has the quick ones; this adds those that need 300 MB more.
+# Tests in a QEMU guest. `make test` has the quick ones; this adds the slow ones, and their downloads.
 
 .PHONY: test-vm
 
