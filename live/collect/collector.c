@@ -184,7 +184,7 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 		slice->wall_time = time / 1000;
 	} else {
 		slice->wall_time = g_get_real_time() - (int64_t)(clock_now() - time) / 1000;
-		slice->usage = cpu_meter_read(&collector->meter);
+		slice->usage = cpu_meter_read(&collector->meter, time);
 	}
 	g_queue_push_tail(&collector->closed, collector->open);
 	open_slice(collector, time);

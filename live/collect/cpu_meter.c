@@ -36,7 +36,7 @@ void cpu_meter_open(struct cpu_meter *meter)
 		.room = (sysconf(_SC_NPROCESSORS_CONF) + 2) * LINE_LIMIT,
 	};
 	meter->text = g_malloc(meter->room);
-	cpu_meter_read(meter);
+	cpu_meter_read(meter, UINT64_MAX);
 }
 
 void cpu_meter_close(struct cpu_meter *meter)
@@ -74,7 +74,7 @@ static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used)
 }
 
 /* Not from the first line, whose sum of idle times leaps when a CPU comes or goes. */
-struct cpu_usage cpu_meter_read(struct cpu_meter *meter)
+static struct cpu_usage measure(struct cpu_meter *meter)
 {
 	struct cpu_usage used = { .own = clock_read(CLOCK_PROCESS_CPUTIME_ID) - meter->own };
 	ssize_t size = pread(meter->stat_fd, meter->text, meter->room - 1, 0);
@@ -87,4 +87,13 @@ struct cpu_usage cpu_meter_read(struct cpu_meter *meter)
 		add_cpu(meter, line += strlen("\ncpu"), &used);
 	used.busy = MIN(used.busy, used.all);
 	return used;
+}
+
+struct cpu_usage cpu_meter_read(struct cpu_meter *meter, uint64_t until)
+{
+	if (until <= meter->read_at)
+		return (struct cpu_usage){ .busy = meter->used.busy, .all = meter->used.all };
+	meter->read_at = clock_now();
+	meter->used = measure(meter);
+	return meter->used;
 }

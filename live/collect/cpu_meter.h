@@ -7,6 +7,8 @@ struct cpu_meter {
 	int stat_fd;
 	GArray *last; /* struct cpu_reading, by the CPU's number */
 	uint64_t own;
+	uint64_t read_at;
+	struct cpu_usage used; /* between the last two readings */
 	uint64_t readings;
 	unsigned int online; /* CPUs, at the last reading */
 	char *text;
@@ -16,5 +18,5 @@ struct cpu_meter {
 void cpu_meter_open(struct cpu_meter *meter);
 void cpu_meter_close(struct cpu_meter *meter);
 
-/* The use since the last call. */
-struct cpu_usage cpu_meter_read(struct cpu_meter *meter);
+/* The use since the last reading. If that covered `until`, as after a stall, it tells how busy. */
+struct cpu_usage cpu_meter_read(struct cpu_meter *meter, uint64_t until);

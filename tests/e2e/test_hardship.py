@@ -82,6 +82,19 @@ def test_a_stop_costs_only_the_samples_that_are_counted_as_lost(ktop, workloads,
     assert recorded.total("seconds") == approx(live.total("seconds"), abs=0.01)
 
 
+def test_the_time_of_a_stop_is_not_called_idle(ktop, workloads):
+    split = workloads.start("split", under=ON_ONE_CPU)
+    run = ktop.start("--batch", "-e", "cpu-clock", "-d", 0.1, "-p", split.pid)
+    run.until(lambda: "busy" in run.stdout, "the first report")
+    with stopped(run):
+        until_it_has_run(split, 0.5)
+        before = run.stdout.count("busy")
+    run.until(lambda: run.stdout.count("busy") > before + 4, "the reports of the stop").stop()
+    if os.cpu_count() > 64:
+        pytest.skip("one busy CPU of so many rounds to 0%")
+    assert "0" not in re.findall(r"busy (\d+)%", run.stdout)[before:before + 4]
+
+
 @pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["plain", "nohup"])
 def test_a_terminal_that_vanishes_leaves_a_whole_recording(ktop, workloads, home, hangup):
     split = workloads.start("split")
