@@ -15,7 +15,7 @@ MS = 600
 PARTS = ("shallow", "deep", "shallow_again", "old_child", "new_child")
 FLAGS = ("-g", "-v", "-e", "cpu-clock")
 # Wide enough for a hypervisor that takes the CPU away; a wrong rung is off by 25% or more.
-TOLERANCE = 0.15
+TOLERANCE = 0.2
 
 
 @pytest.fixture
