@@ -1,6 +1,7 @@
 #include "live/loaders.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "config/clock.h"
@@ -86,6 +87,14 @@ static void look_for_stalls(struct loaders *loaders)
 	}
 }
 
+static bool waits_for_a_thread(const struct worker *worker)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/syscall", worker->tid);
+	g_autofree char *call = NULL;
+
+	return g_file_get_contents(path, &call, NULL, NULL) && strtol(call, NULL, 10) == SYS_futex;
+}
+
 /* SIGKILL does not end a wait for a request that a FUSE server has taken. */
 static void tell_of_hangs(struct loaders *loaders)
 {
@@ -93,7 +102,8 @@ static void tell_of_hangs(struct loaders *loaders)
 	for (unsigned int i = 0; i < loaders->started; i++) {
 		const struct worker *worker = &loaders->workers[i];
 
-		if (worker->stalled && worker->began_at + HANG_TIME < loaders->looked_at) {
+		if (worker->stalled && worker->began_at + HANG_TIME < loaders->looked_at &&
+		    !waits_for_a_thread(worker)) {
 			g_message("a file system does not answer; ktop is done, but the kernel may "
 				  "keep its process until a FUSE server answers or ends");
 			return;

@@ -12,11 +12,15 @@ import pytest
 from harness import needs_root, needs_sampling, state_of, wait_until
 from harness.binaries import LIBRARY, NO_BUILD_ID, spinner
 from harness.fuse import EVERYTHING, READ, Fuse
+from harness.sanitizer import not_under
 
 pytestmark = [needs_sampling, needs_root]
 
 VISITORS_MAX = 16
 ENDLESS = 1 << 40
+
+
+needs_no_leak_check = not_under("ASan", because="the leak check waits for the thread that hangs")
 
 
 @pytest.fixture
@@ -61,6 +65,7 @@ def test_many_files_that_hang_cost_only_their_own_names(ktop, workloads, serve):
     run.until_samples(1, symbol="alpha").stop()
 
 
+@needs_no_leak_check
 def test_batch_ends_its_output_while_reads_hang(ktop, workloads, serve):
     fuse, stuck = tour(workloads, serve, 2)
     fuse.hung = (READ,)
@@ -74,6 +79,7 @@ def test_batch_ends_its_output_while_reads_hang(ktop, workloads, serve):
     run.wait()
 
 
+@needs_no_leak_check
 def test_the_screen_quits_while_files_hang(terminal, workloads, serve):
     fuse, stuck = tour(workloads, serve, 6)
     fuse.hung = EVERYTHING
