@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from guest import HERE, ROOT, TIME_LIMIT, Results, output
+from guest import HERE, ROOT, boot, output
 
 SYSROOT = ROOT / "build/vm/arm64"
 LIBRARY_FOLDERS = "lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu"
@@ -81,19 +81,6 @@ class Arm64Guest:
         """`script` is a file of this folder. If `counted`, each instruction takes 4 ns of the
         guest's time, whatever the host's load."""
         clock = ("-icount", "shift=2,sleep=off") if counted else ()
-        self.add("script", (HERE / script).read_bytes())
-        names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
-        output("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd",
-               input=names.encode(), cwd=self.root)
-        with open(self.folder / "results", "wb") as disk:
-            disk.truncate(64 << 20)
         kernel, = SYSROOT.glob("boot/vmlinuz-*")
-        output("timeout", str(TIME_LIMIT), "qemu-system-aarch64", "-M", "virt", "-cpu", cpu,
-               "-accel", "tcg", "-nic", "none", "-m", str(megabytes), "-nodefaults",
-               "-display", "none", "-no-reboot", "-kernel", kernel, "-initrd", "initrd", *clock,
-               "-append", "console=ttyAMA0 quiet panic=-1", "-serial", "file:console",
-               "-drive", "file=results,format=raw,if=none,id=out",
-               "-device", "nvme,drive=out,serial=out", cwd=self.folder, stdin=subprocess.DEVNULL)
-        console = (self.folder / "console").read_text(errors="replace")
-        assert "script ended with 0" in console, console
-        return Results(self.folder / "results")
+        return boot(self, script, megabytes, "console=ttyAMA0", "qemu-system-aarch64", "-M", "virt",
+                    "-cpu", cpu, "-accel", "tcg", "-kernel", kernel, *clock)

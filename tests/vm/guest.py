@@ -144,21 +144,25 @@ class Guest:
         self.add(f"{folder}/modules.dep", "".join(f"kernel/{f.name}:\n" for f in files).encode())
 
     def run(self, script, megabytes=512, cpus="1", boot_options="", qemu_options=()):
-        self.add("script", (HERE / script).read_bytes())
-        names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
-        output("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd",
-               input=names.encode(), cwd=self.root)
-        with open(self.folder / "results", "wb") as disk:
-            disk.truncate(64 << 20)
-        output("timeout", str(TIME_LIMIT), "qemu-system-x86_64", "-accel", "tcg,thread=single",
-               "-smp", cpus, *qemu_options, "-nic", "none",
-               "-m", str(megabytes), "-nodefaults", "-display", "none", "-no-reboot",
-               "-kernel", self.kernel.image,
-               "-initrd", "initrd",
-               "-append", f"console=ttyS0 quiet panic=-1 no_timer_check {boot_options}",
-               "-serial", "file:console", "-drive", "file=results,format=raw,if=none,id=out",
-               "-device", "nvme,drive=out,serial=out",
-               cwd=self.folder, stdin=subprocess.DEVNULL)
-        console = (self.folder / "console").read_text(errors="replace")
-        assert "script ended with 0" in console, f"{console}\nsee {self.folder / 'results'}, a tar"
-        return Results(self.folder / "results")
+        return boot(self, script, megabytes, f"console=ttyS0 no_timer_check {boot_options}",
+                    "qemu-system-x86_64", "-accel", "tcg,thread=single", "-smp", cpus,
+                    *qemu_options, "-kernel", self.kernel.image)
+
+
+def boot(guest, script, megabytes, boot_options, *qemu):
+    """Runs the script in a guest of either architecture."""
+    guest.add("script", (HERE / script).read_bytes())
+    names = "\n".join(str(path.relative_to(guest.root)) for path in guest.root.rglob("*"))
+    output("cpio", "--quiet", "-o", "-H", "newc", "-O", guest.folder / "initrd",
+           input=names.encode(), cwd=guest.root)
+    with open(guest.folder / "results", "wb") as disk:
+        disk.truncate(64 << 20)
+    output("timeout", str(TIME_LIMIT), *qemu, "-nic", "none", "-m", str(megabytes),
+           "-nodefaults", "-display", "none", "-no-reboot", "-initrd", "initrd",
+           "-append", f"quiet panic=-1 {boot_options}",
+           "-serial", "file:console", "-drive", "file=results,format=raw,if=none,id=out",
+           "-device", "nvme,drive=out,serial=out",
+           cwd=guest.folder, stdin=subprocess.DEVNULL)
+    console = (guest.folder / "console").read_text(errors="replace")
+    assert "script ended with 0" in console, f"{console}\nsee {guest.folder / 'results'}, a tar"
+    return Results(guest.folder / "results")
