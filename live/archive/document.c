@@ -5,21 +5,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "config/unreadable.h"
 #include "symbols/naming.h"
 
 #define STEP_BYTES (256 << 10)
 #define GZIP_ONLY 16
-
-bool document_refuse(GError **error, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_propagate_error(error,
-			  g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_INVAL, format, arguments));
-	va_end(arguments);
-	return false;
-}
 
 static void event_clear(void *event)
 {
@@ -107,11 +97,11 @@ bool document_add_sample(struct document *document, const struct document_sample
 {
 	if (document->samples->len == DOCUMENT_ITEMS_MAX ||
 	    document->frames->len > DOCUMENT_ITEMS_MAX || document->calls->len > DOCUMENT_CALLS_MAX)
-		return document_refuse(error, "it has more samples or frames than ktop reads");
+		return unreadable(error, "it has more samples or frames than ktop reads");
 	document->sample_sum += sample->samples;
 	document->weight_sum += MAX(sample->weight, sample->cpu_time);
 	if (document->sample_sum > DOCUMENT_SAMPLES_MAX || document->weight_sum > INT64_MAX)
-		return document_refuse(error, "its numbers add up to more than ktop can count");
+		return unreadable(error, "its numbers add up to more than ktop can count");
 	document->has_cpus |= sample->cpu != DOCUMENT_UNKNOWN;
 	g_array_append_vals(document->samples, sample, 1);
 	return true;
@@ -160,9 +150,8 @@ static bool inflate_all(GByteArray *plain, const uint8_t *bytes, size_t size, GE
 	}
 	inflateEnd(&stream);
 	if (plain->len > DOCUMENT_BYTES_MAX)
-		return document_refuse(error, "it inflates to over %d MB",
-				       DOCUMENT_BYTES_MAX >> 20);
-	return status == Z_STREAM_END || document_refuse(error, "it is cut off or damaged");
+		return unreadable(error, "it inflates to over %d MB", DOCUMENT_BYTES_MAX >> 20);
+	return status == Z_STREAM_END || unreadable(error, "it is cut off or damaged");
 }
 
 /* A profile's first string is empty, so it always has a NUL, which text never has. */
@@ -170,7 +159,7 @@ static bool parse_plain(struct document *document, const uint8_t *bytes, size_t 
 			GError **error)
 {
 	if (!size)
-		return document_refuse(error, "it is empty");
+		return unreadable(error, "it is empty");
 	if (memchr(bytes, 0, size))
 		return document_from_pprof(document, bytes, size, error);
 	return document_from_folded(document, (const char *)bytes, size, error);
@@ -183,7 +172,7 @@ struct document *document_parse(const uint8_t *bytes, size_t size, GError **erro
 	bool parsed;
 
 	if (size > DOCUMENT_BYTES_MAX)
-		parsed = document_refuse(error, "it is over %d MB", DOCUMENT_BYTES_MAX >> 20);
+		parsed = unreadable(error, "it is over %d MB", DOCUMENT_BYTES_MAX >> 20);
 	else if (size >= 2 && !memcmp(bytes, "\x1f\x8b", 2))
 		parsed = inflate_all(plain, bytes, size, error) &&
 			 parse_plain(document, plain->data, plain->len, error);
@@ -206,7 +195,7 @@ struct document *document_read(int fd, GByteArray *bytes, GError **error)
 		g_byte_array_set_size(bytes, filled + STEP_BYTES);
 		got = read(fd, bytes->data + filled, STEP_BYTES);
 		if (got < 0) {
-			document_refuse(error, "%s", g_strerror(errno));
+			unreadable(error, "%s", g_strerror(errno));
 			return NULL;
 		}
 		g_byte_array_set_size(bytes, filled + got);

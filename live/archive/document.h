@@ -114,9 +114,6 @@ bool document_from_pprof(struct document *document, const uint8_t *bytes, size_t
 			 GError **error);
 bool document_from_folded(struct document *document, const char *text, size_t size, GError **error);
 
-/* Returns false. */
-bool document_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
 const char *document_text(struct document *document, const char *bytes, size_t length);
 struct document_event *document_add_event(struct document *document, const char *name);
 

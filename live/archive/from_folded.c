@@ -1,4 +1,5 @@
 /* Folded stacks: on each line [EVENT;][COMMAND;][MARK;]OUTERMOST;...;INNERMOST COUNT. */
+#include "config/unreadable.h"
 #include "live/archive/document.h"
 #include "mmap_ring/events/event.h"
 #include "symbols/naming.h"
@@ -246,11 +247,11 @@ static bool read_lines(struct folding *folding, struct span text,
 		    (*line.at == '#' && !memchr(line.at, ';', line.end - line.at)))
 			continue;
 		if (!take_count(&line, &count))
-			return document_refuse(
-				error,
-				"%sline %zu is not a folded stack with a whole count, "
-				"such as `main;work 12`",
-				number > 1 ? "" : "it is not perf.data or pprof, and ", number);
+			return unreadable(error,
+					  "%sline %zu is not a folded stack with a whole count, "
+					  "such as `main;work 12`",
+					  number > 1 ? "" : "it is not perf.data or pprof, and ",
+					  number);
 		if (!take(folding, line, count, error))
 			return false;
 	}
@@ -282,5 +283,5 @@ bool document_from_folded(struct document *document, const char *text, size_t si
 	/* A thread can take any name, so a few that look like code decide nothing. */
 	folding.has_commands &= folding.has_events || folding.code_lead <= 0;
 	return read_lines(&folding, all, add_line, error) &&
-	       (document->events->len || document_refuse(error, "it has no stacks"));
+	       (document->events->len || unreadable(error, "it has no stacks"));
 }

@@ -1,4 +1,5 @@
 /* A profile's strings, mappings and locations, and the events of one that is not ktop's. */
+#include "config/unreadable.h"
 #include "live/archive/pprof_parse.h"
 #include "symbols/naming.h"
 
@@ -162,8 +163,8 @@ static bool add_frames(struct pprof_parse *parse, GError **error)
 		uint32_t object = pprof_parse_find(parse, parse->objects, location->mapping_id);
 
 		if (location->n_lines > INLINED_MAX)
-			return document_refuse(error, "a frame has over %d inlined functions",
-					       INLINED_MAX);
+			return unreadable(error, "a frame has over %d inlined functions",
+					  INLINED_MAX);
 		for (size_t line = 0; line < location->n_lines; line++)
 			add_line(parse, functions, location->lines[line]);
 		if (location->n_lines)
@@ -234,20 +235,20 @@ static void describe_foreign(struct pprof_parse *parse)
 static bool convert(struct pprof_parse *parse, GError **error)
 {
 	if (parse->profile->n_sample_types > 2 * EVENTS_MAX + 1)
-		return document_refuse(error, "it has over %d events", EVENTS_MAX);
+		return unreadable(error, "it has over %d events", EVENTS_MAX);
 	add_objects(parse);
 	if (!pprof_parse_comments(parse, error) || !add_frames(parse, error))
 		return false;
 	if (!parse->document->own)
 		describe_foreign(parse);
 	if (parse->document->events->len > EVENTS_MAX)
-		return document_refuse(error, "it has over %d events", EVENTS_MAX);
+		return unreadable(error, "it has over %d events", EVENTS_MAX);
 	if (!parse->damaged && !pprof_parse_samples(parse, error))
 		return false;
 	if (parse->quoted_bytes > QUOTED_BYTES_MAX)
-		return document_refuse(error, "it refers to over %d GB of text",
-				       (int)(QUOTED_BYTES_MAX >> 30));
-	return !parse->damaged || document_refuse(error, "it is a damaged profile");
+		return unreadable(error, "it refers to over %d GB of text",
+				  (int)(QUOTED_BYTES_MAX >> 30));
+	return !parse->damaged || unreadable(error, "it is a damaged profile");
 }
 
 static bool take_profile(struct document *document, const Pprof__Profile *profile, GError **error)
@@ -273,10 +274,10 @@ bool document_from_pprof(struct document *document, const uint8_t *bytes, size_t
 		&(ProtobufCAllocator){ arena_take, arena_keep, &arena }, size, bytes);
 
 	if (arena.used > UNPACKED_BYTES_MAX)
-		return document_refuse(error, "it would take over %d MB to unpack",
-				       UNPACKED_BYTES_MAX >> 20);
+		return unreadable(error, "it would take over %d MB to unpack",
+				  UNPACKED_BYTES_MAX >> 20);
 	if (!profile || !profile->n_sample_types || !profile->n_strings || profile->strings[0].len)
-		return document_refuse(
-			error, "it is not perf.data, pprof or folded stacks, or is damaged");
+		return unreadable(error,
+				  "it is not perf.data, pprof or folded stacks, or is damaged");
 	return take_profile(document, profile, error);
 }

@@ -1,6 +1,7 @@
 /* What ktop's own files say in their comments. */
 #include <inttypes.h>
 
+#include "config/unreadable.h"
 #include "live/archive/pprof_parse.h"
 #include "live/pprof/names.h"
 
@@ -330,11 +331,10 @@ bool pprof_parse_comments(struct pprof_parse *parse, GError **error)
 	uint64_t version = has_run ? number_of(&comment, "version", UINT64_MAX) : 0;
 
 	if (version > PPROF_VERSION)
-		return document_refuse(error,
-				       "it is of version %" PRIu64
-				       ", and this ktop reads up to %d; "
-				       "use a later ktop",
-				       version, PPROF_VERSION);
+		return unreadable(error,
+				  "it is of version %" PRIu64 ", and this ktop reads up to %d; "
+				  "use a later ktop",
+				  version, PPROF_VERSION);
 	take_mappings(&(struct comment){ .parse = parse });
 	document->own = has_run && is_own(&(struct comment){ .parse = parse });
 	if (!document->own)

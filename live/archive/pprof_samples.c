@@ -1,6 +1,7 @@
 /* A profile's samples, with their labels. */
 #include <inttypes.h>
 
+#include "config/unreadable.h"
 #include "live/archive/pprof_parse.h"
 #include "live/pprof/names.h"
 #include "live/topic/topic.h"
@@ -235,14 +236,12 @@ static bool add_sample(struct labelling *labelling, const Pprof__Sample *from, G
 	if (parse->damaged)
 		return true;
 	if (document->label_bytes > DOCUMENT_BYTES_MAX)
-		return document_refuse(error, "its labels take over %d MB",
-				       DOCUMENT_BYTES_MAX >> 20);
+		return unreadable(error, "its labels take over %d MB", DOCUMENT_BYTES_MAX >> 20);
 	for (size_t i = 0; i < from->n_values; i++)
 		if (from->values[i] < 0)
-			return document_refuse(error,
-					       "it has negative values, as a difference of two "
-					       "profiles does; give those to --input and "
-					       "--baseline");
+			return unreadable(error, "it has negative values, as a difference of two "
+						 "profiles does; give those to --input and "
+						 "--baseline");
 	if (document->own)
 		return add_values(parse, from, &sample, error);
 	for (sample.event = 0; sample.event < document->events->len; sample.event++)

@@ -1,5 +1,6 @@
 #include "live/archive/synopsis.h"
 
+#include "config/unreadable.h"
 #include "config/value.h"
 #include "mmap_ring/file/choice.h"
 
@@ -232,8 +233,8 @@ static bool choose_events(struct synopsis *synopsis, const struct settings *sett
 		g_autofree char *name = g_strndup(list, length);
 
 		if (!show_named(synopsis, name))
-			return document_refuse(error, "the input has no samples of %s, only of %s",
-					       name, names->str);
+			return unreadable(error, "the input has no samples of %s, only of %s", name,
+					  names->str);
 		list = list[length] ? list + length + 1 : NULL;
 	}
 	return true;
@@ -281,10 +282,10 @@ bool synopsis_make(struct synopsis *synopsis, struct trove *trove, GError **erro
 	if (!synopsis->offered->len)
 		return trove_refuse(trove, error);
 	if (survey.timed && survey.untimed)
-		return document_refuse(error,
-				       "%s says how long it took and %s does not, so their sum has "
-				       "no rates; open them apart",
-				       survey.timed, survey.untimed);
+		return unreadable(error,
+				  "%s says how long it took and %s does not, so their sum has "
+				  "no rates; open them apart",
+				  survey.timed, survey.untimed);
 	if (trove->settings->target.cpus && !synopsis->has_cpus)
 		return value_refuse(error,
 				    "-C cannot choose: the input does not say where samples ran");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "config/moment.h"
+#include "config/unreadable.h"
 #include "live/pprof/file_name.h"
 
 #define WARNINGS_MAX 20
@@ -177,7 +178,7 @@ static struct document *read_open(int fd, GByteArray *bytes, GError **error)
 
 	if (fstat(fd, &status) || status.st_size <= DOCUMENT_BYTES_MAX)
 		return document_read(fd, bytes, error);
-	document_refuse(error, "it is over %d MB", DOCUMENT_BYTES_MAX >> 20);
+	unreadable(error, "it is over %d MB", DOCUMENT_BYTES_MAX >> 20);
 	return NULL;
 }
 
@@ -200,8 +201,8 @@ static bool add_document(struct trove *trove, const struct input *input, GError 
 		g_clear_pointer(&volume.kept, document_unref);
 	g_ptr_array_add(trove->volumes, g_memdup2(&volume, sizeof(volume)));
 	return volume.start || !(settings->time.since || settings->time.until) ||
-	       document_refuse(error, "%s has no times for --since or --until to choose from",
-			       input->name);
+	       unreadable(error, "%s has no times for --since or --until to choose from",
+			  input->name);
 }
 
 static bool add_input(struct trove *trove, const struct input *input, GError **error)
@@ -209,11 +210,10 @@ static bool add_input(struct trove *trove, const struct input *input, GError **e
 	bool added = true;
 
 	if (recording_has_magic(input->head))
-		added = document_refuse(
-			error,
-			"%s is perf.data, which cannot be merged with other inputs; "
-			"convert it first: ktop --input %s --format=pprof -o FILE",
-			input->name, input->path);
+		added = unreadable(error,
+				   "%s is perf.data, which cannot be merged with other inputs; "
+				   "convert it first: ktop --input %s --format=pprof -o FILE",
+				   input->name, input->path);
 	else if (!is_new(trove, input->path))
 		g_info("%s is given twice", input->name);
 	else if (input->is_folder)
@@ -269,11 +269,11 @@ static struct document *read_path(const char *path, GError **error)
 	struct stat status;
 
 	if (fd < 0) {
-		document_refuse(error, "%s", g_strerror(errno));
+		unreadable(error, "%s", g_strerror(errno));
 		return NULL;
 	}
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-		document_refuse(error, "it is not a regular file");
+		unreadable(error, "it is not a regular file");
 	else
 		document = read_open(fd, bytes, error);
 	close(fd);
@@ -307,7 +307,7 @@ struct document *trove_read(struct trove *trove, struct volume *volume)
 		return NULL;
 	document = volume->kept ? document_ref(volume->kept) : read_path(volume->path, &error);
 	if (document && volume->in_folder && !is_recorded(document))
-		document_refuse(&error, "it was not written by --record");
+		unreadable(&error, "it was not written by --record");
 	if (error)
 		skip(trove, volume->path, error->message);
 	for (size_t i = 0; document && !error && i < document->stretches->len; i++)
@@ -324,8 +324,8 @@ bool trove_refuse_range(const char *name, uint64_t from, uint64_t to, GError **e
 	g_autofree char *first = moment_spell(from, zone);
 	g_autofree char *last = moment_spell(to, zone);
 
-	return document_refuse(error, "nothing was recorded in that range; %s covers %s to %s",
-			       name, first, last);
+	return unreadable(error, "nothing was recorded in that range; %s covers %s to %s", name,
+			  first, last);
 }
 
 bool trove_refuse(struct trove *trove, GError **error)
@@ -335,7 +335,7 @@ bool trove_refuse(struct trove *trove, GError **error)
 	struct document *last;
 
 	if (trove->earliest == UINT64_MAX || !(settings->time.since || settings->time.until))
-		return document_refuse(error, "%s has no readable file of --record", name);
+		return unreadable(error, "%s has no readable file of --record", name);
 	last = trove->latest_path ? read_path(trove->latest_path, NULL) : NULL;
 	if (last)
 		note_cover(trove, last);

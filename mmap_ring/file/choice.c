@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "config/unreadable.h"
 #include "mmap_ring/arch.h"
 #include "mmap_ring/events/event.h"
 
@@ -11,17 +12,6 @@
 
 /* attr.defer_callchain, of Linux 6.19, among the bits that follow read_format. */
 #define DEFERS_CALLCHAIN (UINT64_C(1) << 38)
-
-G_GNUC_PRINTF(2, 3) static bool refuse(GError **error, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_propagate_error(error,
-			  g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_INVAL, format, arguments));
-	va_end(arguments);
-	return false;
-}
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
@@ -116,7 +106,7 @@ static bool pick(struct header *header, const char *list, GPtrArray *chosen, GEr
 		g_ptr_array_add(offered, event);
 	}
 	if (!offered->len)
-		return refuse(error, "it has no event that takes samples");
+		return unreadable(error, "it has no event that takes samples");
 	if (!list)
 		choose(chosen, offered->pdata[0]);
 	if (!list && offered->len > 1)
@@ -127,8 +117,8 @@ static bool pick(struct header *header, const char *list, GPtrArray *chosen, GEr
 		g_autofree char *name = g_strndup(list, length);
 
 		if (!choose_named(chosen, offered, name))
-			return refuse(error, "it has no samples of %s, only of %s", name,
-				      names->str);
+			return unreadable(error, "it has no samples of %s, only of %s", name,
+					  names->str);
 		list = list[length] ? list + length + 1 : NULL;
 	}
 	return true;
@@ -204,11 +194,11 @@ static bool check_wishes(const struct header *header, const struct event_setting
 		switches |=
 			((struct recorded_event *)header->events->pdata[i])->attr.context_switch;
 	if (wanted->switches && !switches)
-		return refuse(error, "it has no context switches; record with --switch-events");
+		return unreadable(error, "it has no context switches; record with --switch-events");
 	if (wanted->memory && !has_topic(shown, TOPIC_MEMORY))
-		return refuse(error, "its samples have no data addresses; record with -d");
+		return unreadable(error, "its samples have no data addresses; record with -d");
 	if (wanted->branches && !has_topic(shown, TOPIC_BRANCHES))
-		return refuse(error, "its samples have no branches; record with -b or -j");
+		return unreadable(error, "its samples have no branches; record with -b or -j");
 	if (wanted->branches && strcmp(wanted->branches, "any"))
 		g_message("showing all branches that were recorded; -j cannot choose among them");
 	return true;
@@ -222,9 +212,10 @@ bool choice_make(struct header *header, const struct event_settings *wanted, GAr
 
 	uname(&machine);
 	if (header->unsupported)
-		return refuse(error, "%s", header->unsupported);
+		return unreadable(error, "%s", header->unsupported);
 	if (header->arch && strcmp(header->arch, machine.machine))
-		return refuse(error, "it is from another architecture than %s", machine.machine);
+		return unreadable(error, "it is from another architecture than %s",
+				  machine.machine);
 	if (!pick(header, wanted->name, chosen, error))
 		return false;
 
@@ -239,7 +230,7 @@ bool choice_make(struct header *header, const struct event_settings *wanted, GAr
 		struct sampled_event event = describe_event(header, recorded, wanted);
 
 		if ((recorded->attr.sample_type & NEEDED_FIELDS) != NEEDED_FIELDS)
-			return refuse(error, "its samples lack the address or the task");
+			return unreadable(error, "its samples lack the address or the task");
 		g_array_append_val(shown, event);
 		info->sampling.kernel |= !recorded->attr.exclude_kernel;
 		if (!info->stacks)
