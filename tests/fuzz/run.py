@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -30,6 +31,19 @@ def last(pattern, log):
     return (re.findall(pattern, log) or ["-"])[-1]
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def stop_after(pid, seconds):
+    """libFuzzer's own limit is by the clock, which buys little on a busy machine."""
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        if cpu_seconds(pid) >= seconds:
+            os.kill(pid, signal.SIGUSR1)
+        time.sleep(0.5)
+
+
 def run(build, seconds, target):
     home = build / "runs" / target
     prepare(home, target)
@@ -38,9 +52,10 @@ def run(build, seconds, target):
     start = time.monotonic()
     with open(home / "log", "w") as log:
         fuzzer = subprocess.Popen(
-            [build / "tests/fuzz" / target, f"-max_total_time={seconds}", *LIMITS, "-dict=words",
-             "-close_fd_mask=3", "-print_final_stats=1", "corpus"],
+            [build / "tests/fuzz" / target, *LIMITS, "-dict=words", "-close_fd_mask=3",
+             "-print_final_stats=1", "corpus"],
             cwd=home, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    stop_after(fuzzer.pid, int(seconds))
     _, status, usage = os.wait4(fuzzer.pid, 0)
     log = (home / "log").read_text(errors="replace")
     wall, cpu = time.monotonic() - start, usage.ru_utime + usage.ru_stime
