@@ -331,6 +331,22 @@ def test_the_screen_tells_the_address_and_serves(terminal, fleet):
     assert b"ktop_samples_total" in fetch(int(port), "/metrics").body
 
 
+def test_a_profile_ends_where_stacks_are_turned_on(terminal, fleet):
+    terminal.start("-e", "cpu-clock", "-p", fleet.pids[0], "--listen", 0, "-d", 0.2)
+    terminal.until("listening on")
+    port = int(re.search(r"listening on http://127.0.0.1:(\d+)/", terminal.text())[1])
+    with socket.create_connection(("127.0.0.1", port), PATIENCE) as client:
+        client.sendall(f"GET {PROFILE}300 HTTP/1.0\r\n\r\n".encode())
+        # Any two differ once a slice has been taken.
+        first = fetch(port, "/metrics").body.split(b"process_cpu")[0]
+        wait_until(lambda: not fetch(port, "/metrics").body.startswith(first), "a slice")
+        terminal.press("2")
+        before = gzip.decompress(client.makefile("rb").read().split(b"\r\n\r\n", 1)[1])
+    after = gzip.decompress(fetch(port, PROFILE + "1").body)
+    assert b" flat=1" in before and b" stacks=" not in before
+    assert b" flat=1" not in after and b" stacks=" in after
+
+
 def test_a_client_that_drips_is_dropped(fleet):
     assert fleet.dripping.result()
 

@@ -147,12 +147,20 @@ void pulls_abandon(struct pulls *pulls, const struct request *request)
 		drop(pull);
 }
 
+/* In one sum, samples without stacks would pass for having no callers. */
+static bool stacks_begin(const struct pull *pull, const struct session *session)
+{
+	uint64_t since = session_info(session)->stacks_since;
+
+	return pull->from < since && since <= pull->reached;
+}
+
 /* Returns whether the pull is complete. */
 static bool fill(struct pull *pull, struct session *session, uint64_t up_to)
 {
 	struct interval slice;
 
-	while (pull->reached - pull->from < pull->length) {
+	while (pull->reached - pull->from < pull->length && !stacks_begin(pull, session)) {
 		if (!session_next_slice(session, pull->reached, &slice) || slice.to > up_to)
 			return false;
 		pprof_builder_add(pull->builder, session_history(session), slice.from, slice.to);
