@@ -1,6 +1,5 @@
 #include "symbols/files/debug_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -162,6 +161,20 @@ static bool try_everywhere(struct hunt *hunt)
 	       known_roots_try(hunt->search->places.roots, try_stranger, hunt);
 }
 
+/* dwelf_elf_gnu_debuglink() would read a section of any size. */
+static const char *read_link(const struct elf_file *binary, GElf_Word *checksum)
+{
+	struct elf_section section;
+	const char *link;
+
+	if (!elf_file_read(binary, ".gnu_debuglink", &section))
+		return NULL;
+	link = cursor_string(&section.data);
+	cursor_take(&section.data, -section.data.at % sizeof(*checksum));
+	*checksum = cursor_unsigned(&section.data, sizeof(*checksum));
+	return section.data.failed || strchr(link, '/') || strlen(link) > NAME_MAX ? NULL : link;
+}
+
 struct elf_file *debug_file_find(const struct debug_search *search, char **path)
 {
 	struct hunt hunt = {
@@ -171,9 +184,7 @@ struct elf_file *debug_file_find(const struct debug_search *search, char **path)
 		.origin = search->path,
 	};
 
-	hunt.link = dwelf_elf_gnu_debuglink(search->binary->elf, &hunt.checksum);
-	if (hunt.link && (strchr(hunt.link, '/') || strlen(hunt.link) > NAME_MAX))
-		hunt.link = NULL;
+	hunt.link = read_link(search->binary, &hunt.checksum);
 	if (hunt.link || hunt.build_id_size)
 		try_everywhere(&hunt);
 	*path = hunt.path;

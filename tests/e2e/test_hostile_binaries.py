@@ -92,6 +92,12 @@ def hollow(section, **fields):
     return change
 
 
+def hollow_link(elf):
+    elf.rename(".comment", ".gnu_debuglink")
+    elf.rename(".debug_info", ".gone")
+    return hollow(".comment")(elf)
+
+
 def countless_sections(elf):
     struct.pack_into("<H", elf.data, 60, 0)
     elf.set(0, size=GIGABYTE // 64)
@@ -122,6 +128,7 @@ COSTLY = {
     "hollow-dwarf": (hollow(".debug_str"), True),
     "hollow-loaded-dwarf": (hollow(".debug_str", flags=2), True),
     "hollow-cfi": (hollow(".eh_frame"), True),
+    "hollow-link": (hollow_link, True),
     "hollow-symbols": (hollow(".symtab"), False),
     "hollow-strings": (hollow(".strtab"), False),
     "hollow-notes": (hollow(".comment", type=7), False),
