@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,16 @@ def test_colours_fit_the_terminal(terminal, still, kind, hot, frame):
     terminal.until("▏sixty")
     assert re.fullmatch(frame, " ".join(sorted(terminal.pen("sixty"))))
     assert terminal.pen("▏all") != terminal.pen("sixty")
+
+
+def test_direct_colour_gets_no_numbers_of_the_palette(terminal, still, home):
+    (home / "direct").write_text(
+        "direct,\n\tcolors#0x1000000, RGB,\n" + "".join(
+            f"\t{name}=\\E[%?%p1%{{8}}%<%t{digit}%p1%d%e{digit}8;2;0;0;%p1%d%;m,\n"
+            for name, digit in (("setaf", 3), ("setab", 4))) + "\tuse=tmux-256color,\n")
+    subprocess.run(["tic", "-x", "-o", home, home / "direct"], check=True, capture_output=True)
+    still("-g", before=f"export TERMINFO={home} TERM=direct")
+    assert terminal.pen(re.search(r"\S+%(?=.*thirty)", terminal.text())[0]) == {"1", "31"}
 
 
 @pytest.mark.parametrize("kind, selected, normal, title", [

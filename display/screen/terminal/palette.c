@@ -92,7 +92,8 @@ static int start_colors(void)
 	if (*(g_getenv("NO_COLOR") ?: "") || !has_colors() || start_color() != OK ||
 	    use_default_colors() != OK || COLORS < BASIC_COLORS)
 		return 0;
-	return COLORS;
+	/* With direct colour, all but the basic numbers mean red, green and blue. */
+	return COLORS > RICH_COLORS ? BASIC_COLORS : COLORS;
 }
 
 static void choose_text(struct look *looks, const struct text_look *text, int colors)
