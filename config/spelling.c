@@ -12,6 +12,15 @@ static char fold(char c)
 	return c == '_' ? '-' : g_ascii_tolower(c);
 }
 
+/* GLib's patterns abort on what is not UTF-8, or read past its end. */
+gboolean spelling_matches(const char *pattern, const char *text)
+{
+	g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+	g_autofree char *valid_text = g_utf8_make_valid(text, -1);
+
+	return g_pattern_match_simple(valid_pattern, valid_text);
+}
+
 gboolean spelling_equal(const char *a, const char *b)
 {
 	while (*a && fold(*a) == fold(*b))

@@ -6,6 +6,9 @@
 /* Equal but for case, and for `_` against `-`. */
 gboolean spelling_equal(const char *a, const char *b);
 
+/* Whether all of `text` fits a pattern with * and ?. Both may hold any bytes. */
+gboolean spelling_matches(const char *pattern, const char *text);
+
 /* `known` ends with NULL. Returns NULL if no word in it is close. */
 const char *spelling_nearest(const char *word, const char *const *known);
 

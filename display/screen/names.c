@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "config/spelling.h"
+
 #define DEPTH_KEPT_MAX 2
 
 /* The brackets in `operator<<` or `operator()` are part of the name. Returns what follows it. */
@@ -93,7 +95,7 @@ static void drop_scopes(GString *name, struct grid *grid, int room, bool java)
 
 static void shorten(GString *name, struct grid *grid, int room)
 {
-	bool java = g_pattern_match_simple("* *.*(*)", name->str) && !strstr(name->str, "::");
+	bool java = spelling_matches("* *.*(*)", name->str) && !strstr(name->str, "::");
 
 	drop_location(name, grid, room);
 	for (int kept = DEPTH_KEPT_MAX; kept >= 0 && grid_measure(grid, name->str) > room; kept--)

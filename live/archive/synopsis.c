@@ -1,5 +1,6 @@
 #include "live/archive/synopsis.h"
 
+#include "config/spelling.h"
 #include "config/unreadable.h"
 #include "config/value.h"
 #include "mmap_ring/file/choice.h"
@@ -204,7 +205,7 @@ static bool show_named(struct synopsis *synopsis, const char *name)
 			show(synopsis, i);
 			return true;
 		}
-		if (g_pattern_match_simple(name, offered->event.name)) {
+		if (spelling_matches(name, offered->event.name)) {
 			show(synopsis, i);
 			found = true;
 		}

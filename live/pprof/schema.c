@@ -9,7 +9,7 @@
 static bool is_cycles(const char *event)
 {
 	/* With a PMU's name before it, or modifiers after. */
-	return g_regex_match_simple("^(cpu\\w*/)?(cpu-)?cycles([:/]\\w*)?$", event, 0, 0);
+	return g_regex_match_simple("^(cpu\\w*/)?(cpu-)?cycles([:/]\\w*)?$", event, G_REGEX_RAW, 0);
 }
 
 static bool measures_cpu(const struct session_info *info)

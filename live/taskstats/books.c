@@ -221,7 +221,7 @@ static bool booted_with_delays(void)
 
 	return !g_file_test("/proc/sys/kernel/task_delayacct", G_FILE_TEST_EXISTS) ||
 	       (g_file_get_contents("/proc/cmdline", &text, NULL, NULL) &&
-		g_regex_match_simple("(^| )delayacct( |$)", text, 0, 0));
+		g_regex_match_simple("(^| )delayacct( |$)", text, G_REGEX_RAW, 0));
 }
 
 void books_open(struct books *books)

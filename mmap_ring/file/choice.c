@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "config/spelling.h"
 #include "config/unreadable.h"
 #include "mmap_ring/arch.h"
 #include "mmap_ring/events/event.h"
@@ -72,7 +73,7 @@ static bool choose_named(GPtrArray *chosen, const GPtrArray *offered, const char
 			choose(chosen, event);
 			return true;
 		}
-		if (g_pattern_match_simple(name, event->name)) {
+		if (spelling_matches(name, event->name)) {
 			choose(chosen, event);
 			found = true;
 		}

@@ -73,7 +73,8 @@ char *filter_for(const GArray *filters, const struct event_list *list, const str
 /* A field's line begins like "field:char comm[16];". Those of the common header are left out. */
 static char *list_fields(const char *format)
 {
-	g_autoptr(GRegex) line = g_regex_new("field:[^;]*?(\\w+)(\\[[^];]*\\])?;", 0, 0, NULL);
+	g_autoptr(GRegex) line =
+		g_regex_new("field:[^;]*?(\\w+)(\\[[^];]*\\])?;", G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	GString *list = g_string_new("");
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "config/spelling.h"
 #include "symbols/annotate/decoder.h"
 #include "symbols/demangle.h"
 #include "symbols/probe/arch.h"
@@ -28,7 +29,7 @@ static bool check_return(const struct subject *subject, struct site *site, GErro
 			"the function is inlined, and an inlined copy does not return; "
 			"FUNC+0%%return probes only the copy that is called, if there is one");
 	for (size_t i = 0; !subject->is_kernel && i < G_N_ELEMENTS(keep_their_return); i++)
-		if (g_pattern_match_simple(keep_their_return[i], symbol->name))
+		if (spelling_matches(keep_their_return[i], symbol->name))
 			return value_refuse(
 				error, "%%return would break %s, which is not an ordinary call",
 				symbol->name);

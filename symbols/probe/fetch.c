@@ -279,7 +279,7 @@ static uint64_t size_of_given(const char *type, uint64_t own)
 		return 1;
 	if (!strcmp(type, "symbol") || !strcmp(type, "symstr"))
 		return POINTER_SIZE;
-	if (!g_regex_match_simple("^[usx](8|16|32|64)?$", type, 0, 0))
+	if (!g_regex_match_simple("^[usx](8|16|32|64)?$", type, G_REGEX_RAW, 0))
 		return 0;
 	return type[1] ? g_ascii_strtoull(type + 1, NULL, 10) / 8 : own;
 }

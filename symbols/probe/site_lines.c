@@ -2,6 +2,7 @@
 #include <dwarf.h>
 #include <unistd.h>
 
+#include "config/spelling.h"
 #include "symbols/files/root.h"
 #include "symbols/probe/site.h"
 
@@ -74,7 +75,7 @@ static bool matches_pattern(struct search *search, struct statement *statement, 
 		g_hash_table_insert(search->sources, (char *)path, lines);
 	}
 	return statement->line <= (int)lines->len &&
-	       g_pattern_match_simple(pattern, lines->pdata[statement->line - 1]);
+	       spelling_matches(pattern, lines->pdata[statement->line - 1]);
 }
 
 /* A line's first instruction may belong to a function that it calls, if that is inlined. */

@@ -144,6 +144,14 @@ def test_lines_count_from_the_function(ktop, home, compiler):
     assert by_file == by_function != ""
 
 
+def test_a_pattern_is_held_against_source_in_any_encoding(ktop, home):
+    (home / "old.c").write_bytes(b"int main(void) {\nint a = 1; // caf\xe9\nreturn a - 1;\n}\n")
+    tool("gcc", "-g", "old.c", "-o", "old", cwd=home)
+    by_text, by_number = (dry_run(ktop, home / "old", f"at=old.c{place}").stdout
+                          for place in (";*return*1;", ":3"))
+    assert by_text == by_number != ""
+
+
 def test_a_debug_file_is_found_and_a_symbol_needs_none(ktop, probed, home):
     binary = split(probed, home / "bin/probed", home / "bin/probed.debug", link=True)
     ktop.env["PATH"] += f":{binary.parent}"

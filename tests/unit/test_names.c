@@ -51,12 +51,19 @@ TEST(other_languages)
 	expect("a_plain_function.cold", 10, "a_plain_f…");
 }
 
+TEST(a_name_need_not_be_utf_8)
+{
+	expect("a_name_in_latin_1_caf\xe9", 10, "a_name_in…");
+	expect("a_name_that_was_cut\xf0\x9f", 10, "a_name_th…");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_method_is_the_last_to_go),
 		cmocka_unit_test(operators_keep_their_signs),
 		cmocka_unit_test(other_languages),
+		cmocka_unit_test(a_name_need_not_be_utf_8),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");
