@@ -43,6 +43,15 @@ static char *intern(const char *text)
 	return text ? g_ref_string_new_intern(text) : NULL;
 }
 
+/* A sum has one comment for all its slices, so there each sample must say that it has no stack. */
+static enum unwind_end end_of(const struct pprof_builder *builder, const struct entry *entry)
+{
+	if (!builder->flat)
+		return entry->end;
+	return builder->detail == PPROF_SUMMED && builder->schema.info->stacks ? UNWIND_NOT_TAKEN
+									       : UNWIND_COMPLETE;
+}
+
 static GBytes *badge_of_entry(const struct pprof_builder *builder, const struct entry *entry)
 {
 	const struct legend *legend = builder->scan.legend;
@@ -55,7 +64,7 @@ static GBytes *badge_of_entry(const struct pprof_builder *builder, const struct 
 		.cpu = builder->with_cpu ? (int16_t)entry->cpu : BADGE_UNKNOWN,
 		.event = builder->query.event,
 		.ticks = entry->ticks,
-		.end = builder->flat ? UNWIND_COMPLETE : entry->end,
+		.end = end_of(builder, entry),
 		.repose = builder->query.filter.show_idle ? entry->repose : 0,
 	};
 

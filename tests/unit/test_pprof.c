@@ -42,6 +42,14 @@ static int64_t label_of(const Pprof__Profile *profile, size_t sample, const char
 	return -1;
 }
 
+static bool has_text(const Pprof__Profile *profile, size_t sample, const char *text)
+{
+	for (size_t i = 0; i < profile->samples[sample]->n_labels; i++)
+		if (says(profile, profile->samples[sample]->labels[i]->text, text))
+			return true;
+	return false;
+}
+
 TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing)
 {
 	struct playback *playback = *state;
@@ -76,6 +84,37 @@ TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing)
 	}
 	pprof_builder_free(builder);
 	gzip_free(gzip);
+}
+
+TEST(a_sum_marks_the_samples_from_before_stacks_began)
+{
+	struct playback *playback = *state;
+	struct session_info info = made_up_info;
+	struct pprof_builder *builder;
+	g_autoptr(GBytes) plain = NULL;
+	Pprof__Profile *profile;
+	struct slice *first;
+
+	info.settings = &playback->settings;
+	info.event_count = 1;
+	info.stacks = true;
+	playback_exec(playback, PID, "web");
+	for (uint64_t weight = 1; weight <= 2; weight++) {
+		playback_sample(playback, PID, PID, weight, PLAYBACK_STACK(1));
+		playback_seal(playback, false);
+	}
+	first = history_seek(playback->history, 0)->data;
+	g_array_index(first->tallies, struct tally, 0).flat = true;
+	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
+	pprof_builder_add(builder, playback->history, 0, UINT64_MAX);
+	plain = pprof_builder_take(builder);
+	profile = unpack(gzip_pack(plain));
+	assert_int_equal(profile->n_samples, 2);
+	for (size_t i = 0; i < profile->n_samples; i++)
+		assert_int_equal(has_text(profile, i, "truncated-not-taken"),
+				 profile->samples[i]->values[1] == 1);
+	pprof__profile__free_unpacked(profile, NULL);
+	pprof_builder_free(builder);
 }
 
 TEST(cycles_at_a_frequency_make_a_cpu_profile)
@@ -167,6 +206,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAYBACK_TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing),
+		PLAYBACK_TEST(a_sum_marks_the_samples_from_before_stacks_began),
 		PLAYBACK_TEST(cycles_at_a_frequency_make_a_cpu_profile),
 		cmocka_unit_test(a_storm_stays_bounded_and_spares_the_heavy_of_each_event),
 	};
