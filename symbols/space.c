@@ -2,61 +2,44 @@
 
 #include <glib.h>
 
-/* A new mapping, and what it leaves of its neighbours. */
-#define PARTS_MAX 3
+/* A change moves the mappings of one run, wherever it falls. Most programs need only one run. */
+#define RUN_MAPPINGS_MAX 256
+
+struct run {
+	uint64_t floor; /* the end of the run before it, or 0 */
+	struct mapping *mappings;
+	size_t count; /* 0 only in an empty space */
+};
 
 struct space {
 	unsigned int references;
-	struct mapping *mappings; /* sorted, without overlaps */
+	struct run *runs; /* their mappings are sorted, without overlaps */
+	size_t run_count;
+	struct run only; /* `runs` points here until it splits, which spares lookups a cache miss */
 	size_t count;
-	struct mapping *room; /* on both sides of them, as the kernel maps from the top down */
-	size_t room_count;
 	struct space *beneath;
 };
 
-static struct mapping *mapping_at(const struct space *space, size_t index)
-{
-	return &space->mappings[index];
-}
+/* Of a mapping, or just past the last of all. */
+struct position {
+	struct run *run;
+	size_t index;
+};
 
-static void make_room(struct space *space, const struct mapping *mappings, size_t count)
-{
-	size_t margin = count / 4 + PARTS_MAX;
-	struct mapping *old = space->room;
-
-	space->room_count = count + 2 * margin;
-	space->room = g_new(struct mapping, space->room_count);
-	space->mappings = space->room + margin;
-	space->count = count;
-	if (count)
-		memcpy(space->mappings, mappings, count * sizeof(*mappings));
-	g_free(old);
-}
-
-/* Leaves `count` places where those from `first` to `last` were, by moving the shorter side. */
-static void resize_range(struct space *space, size_t first, size_t last, size_t count)
-{
-	ptrdiff_t growth = (ptrdiff_t)count - (ptrdiff_t)(last - first);
-	size_t after = space->count - last, before = space->mappings - space->room;
-
-	if (MIN(before, space->room_count - before - space->count) < PARTS_MAX)
-		make_room(space, space->mappings, space->count);
-	if (first < after)
-		space->mappings = memmove(space->mappings - growth, space->mappings,
-					  first * sizeof(struct mapping));
-	else
-		memmove(space->mappings + first + count, space->mappings + last,
-			after * sizeof(struct mapping));
-	space->count += growth;
-}
+#define for_each_mapping(mapping, space)                                                      \
+	for (const struct run *run = (space)->runs; run < (space)->runs + (space)->run_count; \
+	     run++)                                                                           \
+		for (const struct mapping *mapping = run->mappings;                           \
+		     run->count && mapping < run->mappings + run->count; mapping++)
 
 struct space *space_new(struct space *beneath)
 {
 	struct space *space = g_new0(struct space, 1);
 
 	space->references = 1;
+	space->runs = &space->only;
+	space->run_count = 1;
 	space->beneath = beneath ? space_ref(beneath) : NULL;
-	make_room(space, NULL, 0);
 	return space;
 }
 
@@ -71,20 +54,96 @@ void space_unref(struct space *space)
 	if (!space || --space->references)
 		return;
 	space_unref(space->beneath);
-	for (size_t i = 0; i < space->count; i++)
-		module_unref(mapping_at(space, i)->module);
-	g_free(space->room);
+	for_each_mapping(mapping, space)
+		module_unref(mapping->module);
+	for (size_t i = 0; i < space->run_count; i++)
+		g_free(space->runs[i].mappings);
+	if (space->runs != &space->only)
+		g_free(space->runs);
 	g_free(space);
 }
 
 /* Without branches on the address, which no predictor could learn. */
-static size_t first_ending_after(const struct space *space, uint64_t address)
+static inline struct position first_ending_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, count = space->count;
+	struct run *run = space->runs;
+	size_t low = 0, count;
 
-	for (; count > 1; count -= count / 2)
-		low += (mapping_at(space, low + count / 2 - 1)->end <= address) * (count / 2);
-	return low + (count && mapping_at(space, low)->end <= address);
+	for (count = space->run_count; count > 1; count -= count / 2)
+		run += (run[count / 2].floor <= address) * (count / 2);
+	for (count = run->count; count > 1; count -= count / 2)
+		low += (run->mappings[low + count / 2 - 1].end <= address) * (count / 2);
+	return (struct position){ run, low + (count && run->mappings[low].end <= address) };
+}
+
+static const struct mapping *mapping_at(struct position at)
+{
+	return at.index < at.run->count ? &at.run->mappings[at.index] : NULL;
+}
+
+static uint64_t end_before(struct position at)
+{
+	return at.index ? at.run->mappings[at.index - 1].end : at.run->floor;
+}
+
+static void resize_runs(struct space *space, size_t count)
+{
+	if (space->runs == &space->only)
+		space->runs = g_memdup2(&space->only, sizeof(space->only));
+	space->runs = g_renew(struct run, space->runs, count);
+	space->run_count = count;
+}
+
+static void split_run(struct space *space, size_t index)
+{
+	size_t after = space->run_count - index - 1, half = RUN_MAPPINGS_MAX / 2;
+	struct run *run;
+
+	resize_runs(space, space->run_count + 1);
+	run = &space->runs[index];
+	memmove(run + 2, run + 1, after * sizeof(*run));
+	run[1] = (struct run){ run->mappings[half - 1].end,
+			       g_memdup2(run->mappings + half, half * sizeof(struct mapping)),
+			       half };
+	run->mappings = g_renew(struct mapping, run->mappings, half);
+	run->count = half;
+}
+
+/* Into a hole. A run's floor is an end, so no hole lies across it. */
+static void insert(struct space *space, struct mapping mapping)
+{
+	struct position at = first_ending_after(space, mapping.start);
+	struct run *run = at.run;
+
+	run->mappings = g_renew(struct mapping, run->mappings, run->count + 1);
+	memmove(run->mappings + at.index + 1, run->mappings + at.index,
+		(run->count - at.index) * sizeof(mapping));
+	run->mappings[at.index] = mapping;
+	module_ref(mapping.module);
+	space->count++;
+	if (++run->count == RUN_MAPPINGS_MAX)
+		split_run(space, run - space->runs);
+}
+
+/* The caller takes over the reference to its module. */
+static struct mapping take(struct space *space, struct position at)
+{
+	struct run *run = at.run;
+	struct mapping taken = run->mappings[at.index];
+	size_t runs_after = space->runs + space->run_count - run - 1;
+
+	space->count--;
+	run->count--;
+	memmove(run->mappings + at.index, run->mappings + at.index + 1,
+		(run->count - at.index) * sizeof(taken));
+	run->mappings = g_renew(struct mapping, run->mappings, run->count);
+	if (runs_after)
+		run[1].floor = end_before((struct position){ run, run->count });
+	if (!run->count && space->count) {
+		memmove(run, run + 1, runs_after * sizeof(*run));
+		space->run_count--;
+	}
+	return taken;
 }
 
 static struct mapping part_of(const struct mapping *whole, uint64_t start, uint64_t end)
@@ -94,28 +153,38 @@ static struct mapping part_of(const struct mapping *whole, uint64_t start, uint6
 
 void space_fill(struct space *space, const struct mapping *mapping)
 {
-	size_t first = first_ending_after(space, mapping->start), last = first, count = 0;
-	struct mapping parts[PARTS_MAX];
-
 	if (mapping->start >= mapping->end)
 		return;
-	while (last < space->count && mapping_at(space, last)->start < mapping->end)
-		last++;
+	module_ref(mapping->module); /* what it replaces may be the only holder */
+	while (space_overlaps(space, mapping->start, mapping->end)) {
+		struct mapping old = take(space, first_ending_after(space, mapping->start));
 
-	if (first < last && mapping_at(space, first)->start < mapping->start)
-		parts[count++] = part_of(mapping_at(space, first), mapping_at(space, first)->start,
-					 mapping->start);
-	parts[count++] = part_of(mapping, mapping->start, mapping->end);
-	if (first < last && mapping_at(space, last - 1)->end > mapping->end)
-		parts[count++] = part_of(mapping_at(space, last - 1), mapping->end,
-					 mapping_at(space, last - 1)->end);
+		if (old.start < mapping->start)
+			insert(space, part_of(&old, old.start, mapping->start));
+		if (old.end > mapping->end)
+			insert(space, part_of(&old, mapping->end, old.end));
+		module_unref(old.module);
+	}
+	insert(space, *mapping);
+	module_unref(mapping->module);
+}
 
-	for (size_t i = 0; i < count; i++)
-		module_ref(parts[i].module);
-	for (size_t i = first; i < last; i++)
-		module_unref(mapping_at(space, i)->module);
-	resize_range(space, first, last, count);
-	memcpy(mapping_at(space, first), parts, count * sizeof(*parts));
+static struct space *copy_of(const struct space *space)
+{
+	struct space *copy = space_new(space->beneath);
+
+	if (space->run_count > 1)
+		resize_runs(copy, space->run_count);
+	for (size_t i = 0; i < space->run_count; i++) {
+		struct run *run = &copy->runs[i];
+
+		*run = space->runs[i];
+		run->mappings = g_memdup2(run->mappings, run->count * sizeof(struct mapping));
+	}
+	copy->count = space->count;
+	for_each_mapping(mapping, copy)
+		module_ref(mapping->module);
+	return copy;
 }
 
 void space_map(struct space **space, const struct mapping *mapping)
@@ -123,10 +192,7 @@ void space_map(struct space **space, const struct mapping *mapping)
 	struct space *shared = *space;
 
 	if (shared->references > 1) {
-		*space = space_new(shared->beneath);
-		make_room(*space, shared->mappings, shared->count);
-		for (size_t i = 0; i < shared->count; i++)
-			module_ref(mapping_at(shared, i)->module);
+		*space = copy_of(shared);
 		space_unref(shared);
 	}
 	space_fill(*space, mapping);
@@ -137,15 +203,14 @@ bool space_find_or_hole(const struct space *space, uint64_t address, struct mapp
 	uint64_t low = 0, high = UINT64_MAX;
 
 	for (; space; space = space->beneath) {
-		size_t index = first_ending_after(space, address);
-		const struct mapping *next = index < space->count ? mapping_at(space, index) : NULL;
+		struct position at = first_ending_after(space, address);
+		const struct mapping *next = mapping_at(at);
 
 		if (next && next->start <= address) {
 			*found = part_of(next, MAX(next->start, low), MIN(next->end, high));
 			return true;
 		}
-		if (index)
-			low = MAX(low, mapping_at(space, index - 1)->end);
+		low = MAX(low, end_before(at));
 		if (next)
 			high = MIN(high, next->start);
 	}
@@ -171,18 +236,18 @@ size_t space_count(const struct space *space)
 const struct mapping *space_find_module(const struct space *space, const struct module *module)
 {
 	for (; space; space = space->beneath)
-		for (size_t i = 0; i < space->count; i++)
-			if (mapping_at(space, i)->module == module)
-				return mapping_at(space, i);
+		for_each_mapping(mapping, space)
+			if (mapping->module == module)
+				return mapping;
 	return NULL;
 }
 
 const struct mapping *space_find_named(const struct space *space, const char *name)
 {
 	for (; space; space = space->beneath)
-		for (size_t i = 0; i < space->count; i++)
-			if (!strcmp(mapping_at(space, i)->module->name, name))
-				return mapping_at(space, i);
+		for_each_mapping(mapping, space)
+			if (!strcmp(mapping->module->name, name))
+				return mapping;
 	return NULL;
 }
 
@@ -191,8 +256,7 @@ bool space_address_of(const struct space *space, struct frame frame, uint64_t *a
 	bool found = false;
 
 	for (; space; space = space->beneath) {
-		for (size_t i = 0; i < space->count; i++) {
-			const struct mapping *mapping = mapping_at(space, i);
+		for_each_mapping(mapping, space) {
 			uint64_t here = frame.offset - mapping->offset + mapping->start;
 
 			if (mapping->module != frame.module || !mapping_holds(mapping, here))
@@ -208,7 +272,7 @@ bool space_address_of(const struct space *space, struct frame frame, uint64_t *a
 
 bool space_overlaps(const struct space *space, uint64_t start, uint64_t end)
 {
-	size_t index = first_ending_after(space, start);
+	const struct mapping *next = mapping_at(first_ending_after(space, start));
 
-	return index < space->count && mapping_at(space, index)->start < end;
+	return next && next->start < end;
 }

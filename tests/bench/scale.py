@@ -5,6 +5,7 @@ Each function makes one in a folder, and returns the arguments that have ktop re
 
 import gzip
 import os
+import random
 import resource
 import struct
 import subprocess
@@ -73,6 +74,14 @@ def mappings(folder, count):
     return recording(folder, fill=fill)
 
 
+def shuffled_mappings(folder, count):
+    def fill(made):
+        for slot in random.Random(1).sample(range(count), count):
+            start = (1 << 46) + 8192 * slot
+            made.map(start, start + 4096, "/nowhere", code=True)
+    return recording(folder, fill=fill)
+
+
 def threads(folder, count):
     def fill(made):
         for tid in range(100000, 100000 + count):
@@ -108,8 +117,9 @@ def pprof_samples(folder, count):
 
 
 # With the smaller size.
-INPUTS = {symbols: 50000, dwarf_units: 20000, mappings: 6000, threads: 10000, jit_map_lines: 25000,
-          config_lines: 8000, folded_stacks: 20000, pprof_samples: 5000}
+INPUTS = {symbols: 50000, dwarf_units: 20000, mappings: 6000, shuffled_mappings: 6000,
+          threads: 10000, jit_map_lines: 25000, config_lines: 8000, folded_stacks: 20000,
+          pprof_samples: 5000}
 
 
 def cap():

@@ -70,6 +70,47 @@ TEST(agrees_with_a_naive_model)
 	}
 }
 
+/* Enough mappings for many runs, and now and then one that wipes out some of those. */
+TEST(a_crowded_space_agrees_with_a_naive_model)
+{
+	const uint64_t size = 8000;
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autofree struct mapping *model = g_new0(struct mapping, size);
+	struct module *module = module_new(MODULE_FILE, "/lib");
+	struct space *space = space_new(NULL);
+
+	for (uint64_t i = 1; i <= 40000; i++) {
+		struct space *forked = i % 100 ? NULL : space_ref(space);
+		uint64_t start = i == 30000 ? 0 : g_rand_int(random) % size;
+		uint64_t length = i == 30000 ? size : 1 + g_rand_int(random) % (i % 999 ? 3 : 2000);
+		struct mapping mapping = { start, MIN(size, start + length), i * size, module };
+		size_t count = 0;
+
+		space_map(&space, &mapping);
+		space_unref(forked);
+		for (uint64_t at = start; at < mapping.end; at++)
+			model[at] = mapping;
+		if (i % 333)
+			continue;
+		for (uint64_t at = 0, end; at < size; at = end) {
+			struct mapping found;
+
+			for (end = at; end < size && model[end].offset == model[at].offset;)
+				end++;
+			count += space_find_or_hole(space, at + i % (end - at), &found);
+			assert_ptr_equal(found.module, model[at].module);
+			assert_int_equal(found.start, at);
+			assert_int_equal(MIN(found.end, size), end);
+			if (found.module)
+				assert_int_equal(found.offset,
+						 mapping_frame(&model[at], at).offset);
+		}
+		assert_int_equal(space_count(space), count);
+	}
+	space_unref(space);
+	module_unref(module);
+}
+
 TEST(an_inode_is_trusted_only_while_it_is_mapped)
 {
 	struct module_set *set = module_set_new();
@@ -104,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_a_naive_model),
+		cmocka_unit_test(a_crowded_space_agrees_with_a_naive_model),
 		cmocka_unit_test(an_inode_is_trusted_only_while_it_is_mapped),
 		cmocka_unit_test(a_build_id_outlives_its_processes),
 	};
