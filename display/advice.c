@@ -39,6 +39,9 @@ struct advice {
 static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_NAME_LOADING] = { UNNAMED, "%n is still being read",
 		"Its names will reach past samples too.", .quiet = true },
+	[GAP_NAME_LATE] = { UNNAMED, "%n was not read in time",
+		"The machine is busy, or a file system is slow. Give ktop longer, with a larger -d or "
+		"--duration." },
 	[GAP_STRIPPED] = { UNNAMED, "%n is stripped",
 		"Install the debug symbols of the package that has %f (`dpkg -S` or `rpm -qf` tells "
 		"which), try --debuginfod, or run an unstripped build." },

@@ -13,6 +13,7 @@ enum gap_reason {
 
 	/* No name. */
 	GAP_NAME_LOADING,
+	GAP_NAME_LATE, /* the same, in a report that is printed and cannot change */
 	GAP_STRIPPED,
 	GAP_VDSO,
 	GAP_FILE_GONE,

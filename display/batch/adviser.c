@@ -118,12 +118,14 @@ void adviser_tell(struct adviser *adviser)
 	bool is_tail = adviser->had_round && !adviser_is_ready(adviser);
 
 	for (size_t i = 0; i < adviser->round->list->len; i++) {
-		const struct gap *gap = adviser->round->list->pdata[i];
+		struct gap gap = *(struct gap *)adviser->round->list->pdata[i];
 
-		if (is_tail && gap->samples < TAIL_SAMPLES_MIN && gap->reason != GAP_LOST_TRACKING)
+		if (gap.reason == GAP_NAME_LOADING)
+			gap.reason = GAP_NAME_LATE;
+		if (is_tail && gap.samples < TAIL_SAMPLES_MIN && gap.reason != GAP_LOST_TRACKING)
 			continue;
-		if (advice_matters(gap) && remember(&adviser->told[gap->reason], gap))
-			tell(adviser, gap);
+		if (advice_matters(&gap) && remember(&adviser->told[gap.reason], &gap))
+			tell(adviser, &gap);
 	}
 	start_round(adviser);
 }

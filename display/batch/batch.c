@@ -16,6 +16,7 @@
 
 /* How long ktop waits, in milliseconds. */
 #define NAMES_WAIT 1000
+#define NAMES_WAIT_ENDED 5000 /* no later report is held up, and none would bring the names */
 #define NAMES_WAIT_STOPPED 300
 #define CODE_WAIT 10000
 #define CODE_WAIT_STOPPED 1000
@@ -44,8 +45,8 @@ struct batch {
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
-	int64_t stopped_at;	/* by a signal; NEVER before */
-	int64_t names_deadline; /* for every interval up to names_horizon */
+	int64_t stopped_at;    /* by a signal; NEVER before */
+	int64_t waiting_since; /* for the names of every interval up to names_horizon */
 	uint64_t names_horizon;
 };
 
@@ -159,11 +160,13 @@ static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
 	if (to > batch->names_horizon) {
 		batch->names_horizon =
 			batch->trace ? trace_newest(batch->trace) : session_newest(batch->session);
-		batch->names_deadline = clock_ms() + NAMES_WAIT;
+		batch->waiting_since = clock_ms();
 	}
 	while (batch->delivery == DELIVERY_OPEN && names_are_pending(batch, from, to)) {
+		bool ended = session_state(batch->session) != SESSION_RUNNING;
 		int64_t deadline =
-			MIN(batch->names_deadline, batch->stopped_at + NAMES_WAIT_STOPPED);
+			MIN(batch->waiting_since + (ended ? NAMES_WAIT_ENDED : NAMES_WAIT),
+			    batch->stopped_at + NAMES_WAIT_STOPPED);
 
 		if (clock_ms() >= deadline)
 			break;
@@ -187,7 +190,7 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 	if (!interval->whole)
 		return;
 	while (annotator_follow(batch->annotator, history) && batch->delivery == DELIVERY_OPEN) {
-		int64_t deadline = MIN(batch->names_deadline - NAMES_WAIT + CODE_WAIT,
+		int64_t deadline = MIN(batch->waiting_since + CODE_WAIT,
 				       batch->stopped_at + CODE_WAIT_STOPPED);
 
 		if (clock_ms() >= deadline)

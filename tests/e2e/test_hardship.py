@@ -9,13 +9,13 @@ import signal
 import socket
 import time
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from harness import Profile, Wire, needs_sampling, needs_user_sampling_only, wait_until
 from harness.binaries import LIBRARY, spinner
+from harness.processes import cpu_seconds, until_it_has_run
 from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
@@ -23,17 +23,6 @@ pytestmark = needs_sampling
 ON_ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 
 needs_no_sanitizer_files = not_under("ASan", "TSan", because="the runtime needs descriptors itself")
-
-
-def cpu_seconds(pid):
-    """Of its main thread."""
-    user, system = Path(f"/proc/{pid}/task/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def until_it_has_run(workload, seconds):
-    end = cpu_seconds(workload.pid) + seconds
-    wait_until(lambda: cpu_seconds(workload.pid) >= end, "the workload to run")
 
 
 @contextlib.contextmanager

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_root, needs_sampling, state_of, wait_until
+from harness import needs_root, needs_sampling, needs_whole_system, state_of, wait_until
 from harness.binaries import LIBRARY, NO_BUILD_ID, spinner
 from harness.fuse import EVERYTHING, READ, Fuse
+from harness.processes import until_it_has_run
 from harness.sanitizer import not_under
 
 pytestmark = [needs_sampling, needs_root]
@@ -126,3 +127,37 @@ def test_a_binary_that_shrinks_while_it_is_read(ktop, workloads, serve):
     run.until(lambda: len(seen) >= reads, "the reads")
     other.go()
     run.until_samples(1, dso="spinner", symbol="burn").stop()
+
+
+def late_kernel(ktop, workloads, serve):
+    """A run with samples in the kernel, whose names wait for a file."""
+    fuse = serve({"kallsyms": b"0 T nothing\n"})
+    fuse.hung = (READ,)
+    zeroes = workloads.start("zeroes")
+    run = ktop.start("-p", zeroes.pid, "--format=json", "-d", 100, "--kallsyms",
+                     fuse.folder / "kallsyms")
+    run.until(lambda: fuse.held, "the read to hang")
+    until_it_has_run(zeroes, 0.3)
+    return fuse, zeroes, run
+
+
+@needs_whole_system
+def test_the_last_report_waits_longer_for_its_names(ktop, workloads, serve):
+    fuse, zeroes, run = late_kernel(ktop, workloads, serve)
+    zeroes.process.kill()
+    time.sleep(1.5)  # Any other report would be out by now.
+    fuse.resume()
+    assert run.wait().profile.values("symbol", dso="[kernel]") - {"[kernel]"}
+    assert "in time" not in run.stderr
+
+
+@needs_whole_system
+@needs_no_leak_check
+def test_names_that_come_too_late_are_explained(ktop, workloads, serve):
+    fuse, _, run = late_kernel(ktop, workloads, serve)
+    run.process.send_signal(signal.SIGINT)
+    wait_until(lambda: has_ended(run.pid), "ktop to end")
+    assert run.profile.values("symbol", dso="[kernel]") == {"[kernel]"}
+    assert "[kernel] was not read in time" in run.stderr
+    fuse.close()
+    run.wait()

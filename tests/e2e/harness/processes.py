@@ -36,6 +36,17 @@ def wait_until(condition, what, timeout=PATIENCE):
     return value
 
 
+def cpu_seconds(pid):
+    """Of its main thread."""
+    user, system = Path(f"/proc/{pid}/task/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def until_it_has_run(workload, seconds):
+    end = cpu_seconds(workload.pid) + seconds
+    wait_until(lambda: cpu_seconds(workload.pid) >= end, "the workload to run")
+
+
 class Children:
     """The processes of one test."""
 
