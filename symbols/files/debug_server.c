@@ -13,6 +13,7 @@ struct debug_server {
 	void *(*begin)(void);
 	int (*find_debuginfo)(void *client, const unsigned char *id, int size, char **path);
 	void (*end)(void *client);
+	void (*set_progress)(void *client, int (*cancels)(void *client, long done, long total));
 	void (*set_log)(void *client, int fd); /* NULL in old versions */
 	int nowhere;
 };
@@ -43,6 +44,7 @@ struct debug_server *debug_server_new(const char *urls)
 		dlsym(library, "debuginfod_begin"),
 		dlsym(library, "debuginfod_find_debuginfo"),
 		dlsym(library, "debuginfod_end"),
+		dlsym(library, "debuginfod_set_progressfn"),
 		dlsym(library, "debuginfod_set_verbose_fd"),
 		open("/dev/null", O_WRONLY | O_CLOEXEC),
 	};
@@ -56,6 +58,14 @@ void debug_server_free(struct debug_server *server)
 	g_free(server);
 }
 
+/* The library checks only the size that a server announces, and it need not announce one. */
+static int is_too_large(void *client G_GNUC_UNUSED, long done, long total G_GNUC_UNUSED)
+{
+	int64_t limit = g_ascii_strtoll(getenv("DEBUGINFOD_MAXSIZE") ?: "", NULL, 10);
+
+	return limit > 0 && done > limit;
+}
+
 struct elf_file *debug_server_fetch(const struct debug_server *server, const uint8_t *build_id,
 				    size_t size)
 {
@@ -67,6 +77,7 @@ struct elf_file *debug_server_fetch(const struct debug_server *server, const uin
 	/* Without a log, version 0.188 prints to descriptor -1, which leaks a buffer each time. */
 	if (server->set_log)
 		server->set_log(client, server->nowhere);
+	server->set_progress(client, is_too_large);
 	file = elf_file_open(server->find_debuginfo(client, build_id, (int)size, NULL));
 	server->end(client);
 	if (file && !elf_file_has_build_id(file, build_id, size))
