@@ -80,6 +80,7 @@ static bool begin(struct recording *recording, const uint8_t *magic, GError **er
 		if (!read_record(recording))
 			poll(&(struct pollfd){ recording->fd, POLLIN, 0 }, 1, -1);
 
+	header->unsupported = header->unsupported ?: recording->stream.refusal;
 	tracing = recording->stream.tracing_data;
 	if (tracing)
 		formats_read(header->formats,

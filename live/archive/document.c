@@ -95,9 +95,13 @@ uint32_t document_add_frame(struct document *document, uint32_t object, uint32_t
 bool document_add_sample(struct document *document, const struct document_sample *sample,
 			 GError **error)
 {
-	if (document->samples->len == DOCUMENT_ITEMS_MAX ||
-	    document->frames->len > DOCUMENT_ITEMS_MAX || document->calls->len > DOCUMENT_CALLS_MAX)
-		return unreadable(error, "it has more samples or frames than ktop reads");
+	if (document->samples->len == DOCUMENT_ITEMS_MAX)
+		return unreadable(error, "it has over %d samples", DOCUMENT_ITEMS_MAX);
+	if (document->frames->len > DOCUMENT_ITEMS_MAX)
+		return unreadable(error, "it has over %d distinct frames", DOCUMENT_ITEMS_MAX);
+	if (document->calls->len > DOCUMENT_CALLS_MAX)
+		return unreadable(error, "its stacks have over %d frames in all",
+				  DOCUMENT_CALLS_MAX);
 	document->sample_sum += sample->samples;
 	document->weight_sum += MAX(sample->weight, sample->cpu_time);
 	if (document->sample_sum > DOCUMENT_SAMPLES_MAX || document->weight_sum > INT64_MAX)

@@ -11,6 +11,7 @@
 #include "mmap_ring/file/stream.h"
 
 #define SECTION_SIZE_MAX (256 << 20)
+#define TOO_LARGE "a part of its header is over 256 MB"
 #define DEFAULT_MAX_STACK 127
 #define BUILD_ID_HAS_SIZE (1 << 15)
 
@@ -194,12 +195,16 @@ static const struct feature {
 };
 
 /* The caller frees the bytes. They are missing if the file ends before them. */
-static struct cursor read_section(int fd, struct section section)
+static struct cursor read_section(struct header *header, int fd, struct section section)
 {
 	struct stat status;
 	uint8_t *bytes = NULL;
 
-	if (!fstat(fd, &status) && section.size <= (uint64_t)MIN(status.st_size, SECTION_SIZE_MAX))
+	if (fstat(fd, &status) || section.size > (uint64_t)status.st_size)
+		return (struct cursor){ .failed = true };
+	if (section.size > SECTION_SIZE_MAX)
+		header->unsupported = TOO_LARGE;
+	else
 		bytes = g_malloc(section.size);
 	if (bytes && pread(fd, bytes, section.size, section.offset) == (ssize_t)section.size)
 		return (struct cursor){ .bytes = bytes, .size = section.size };
@@ -220,7 +225,7 @@ static void read_features(struct header *header, int fd, const struct file_heade
 		header->unsupported = features[bit].unsupported ?: header->unsupported;
 		if (features[bit].take && !header->unfinished &&
 		    pread(fd, &section, sizeof(section), place) == sizeof(section)) {
-			cursor = read_section(fd, section);
+			cursor = read_section(header, fd, section);
 			if (!cursor.failed)
 				features[bit].take(header, &cursor);
 			g_free((void *)cursor.bytes);
@@ -231,8 +236,8 @@ static void read_features(struct header *header, int fd, const struct file_heade
 
 static void read_events(struct header *header, int fd, const struct file_header *file)
 {
-	struct cursor attrs = read_section(fd, file->attrs);
-	uint64_t attr_size = file->attr_size - sizeof(struct section), budget = SECTION_SIZE_MAX;
+	struct cursor attrs = read_section(header, fd, file->attrs);
+	uint64_t attr_size = file->attr_size - sizeof(struct section), ids_size = 0;
 	const uint8_t *entry;
 
 	while (file->attr_size > sizeof(struct section) && !header->unsupported &&
@@ -241,9 +246,10 @@ static void read_events(struct header *header, int fd, const struct file_header 
 		struct cursor ids;
 
 		memcpy(&section, entry + attr_size, sizeof(section));
-		section.size = MIN(section.size, budget);
-		budget -= section.size;
-		ids = read_section(fd, section);
+		ids = read_section(header, fd, section);
+		ids_size += ids.size;
+		if (ids_size > SECTION_SIZE_MAX)
+			header->unsupported = TOO_LARGE;
 		add_event(header, entry, attr_size, ids);
 		g_free((void *)ids.bytes);
 	}

@@ -101,7 +101,9 @@ static bool take_plain(struct stream *stream, const struct raw_record *record)
 	/* These two are followed by data that their size does not count. */
 	case PERF_USER_TRACING_DATA:
 		stream->plain.skip = first_field(record, sizeof(uint32_t));
-		if (!stream->tracing_data && stream->plain.skip <= TRACING_DATA_MAX)
+		if (stream->plain.skip > TRACING_DATA_MAX)
+			stream->refusal = "its tracing data is over 64 MB";
+		else if (!stream->tracing_data)
 			stream->plain.skipped = stream->tracing_data = g_byte_array_new();
 		return false;
 	case PERF_USER_AUXTRACE:

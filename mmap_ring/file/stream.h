@@ -37,6 +37,7 @@ struct stream {
 	ZSTD_inBuffer packed;
 	bool unpacking;
 	GByteArray *tracing_data; /* the pipe form's first, or NULL */
+	const char *refusal;	  /* why there is none, if the pipe had some */
 };
 
 /* Reads `size` bytes from where the descriptor stands. */
