@@ -29,8 +29,8 @@ struct position {
 #define for_each_mapping(mapping, space)                                                      \
 	for (const struct run *run = (space)->runs; run < (space)->runs + (space)->run_count; \
 	     run++)                                                                           \
-		for (const struct mapping *mapping = run->mappings;                           \
-		     run->count && mapping < run->mappings + run->count; mapping++)
+		for (const struct mapping *(mapping) = run->mappings;                         \
+		     run->count && (mapping) < run->mappings + run->count; (mapping)++)
 
 struct space *space_new(struct space *beneath)
 {
