@@ -61,9 +61,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_JIT_MAP_REFUSED] = { UNNAMED, "the JIT map of %n (%p) is refused",
 		"A map must be a regular file of the process's owner, readable and not too large. "
 		"Remove a stale perf-PID.map from its /tmp, and have it written again." },
-	[GAP_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) lacks them",
-		"The code may be newer than the map. For a JVM, run `jcmd %p Compiler.perfmap` "
-		"again." },
+	[GAP_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) did not name them",
+		"The code may be newer than the map, or the map too large to read in time. For a JVM, "
+		"run `jcmd %p Compiler.perfmap` again." },
 	[GAP_KERNEL_HIDDEN] = { UNNAMED, "kernel addresses are hidden",
 		"Run ktop as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict at 0 or 1." },
 	[GAP_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import needs_sampling, parse_json, wait_until
+from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
 
@@ -44,7 +45,8 @@ def test_no_descriptor_leaks_into_the_command(ktop):
 
 
 @pytest.mark.parametrize("probe", [
-    ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"],
+    pytest.param(["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"],
+                 marks=not_under("TSan", because="the runtime's thread makes libc take a signal")),
     ["grep", "open files", "/proc/self/limits"],
 ], ids=["signals", "descriptor limit"])
 def test_the_command_starts_as_it_would_alone(ktop, children, home, probe):

@@ -87,9 +87,10 @@ def test_shares_are_right_in_each_kind_of_file(ktop, workloads, record, flags):
 @pytest.mark.parametrize("flags", [[], ["-z"]], ids=["plain", "compressed"])
 def test_the_pipe_form(ktop, workloads, children, flags):
     needs_program("perf")
-    source = children.start(["perf", "record", "-q", "-e", "cpu-clock", DWARF, *flags, "-o", "-",
-                             workloads.build("split"), 300], env=ktop.env, stdout=subprocess.PIPE,
-                            stderr=subprocess.DEVNULL)
+    # The ring holds the whole run, so that a slow reader loses nothing.
+    source = children.start(["perf", "record", "-q", "-e", "cpu-clock", "-m", "16M", DWARF, *flags,
+                             "-o", "-", workloads.build("split"), 300], env=ktop.env,
+                            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     stacks = ktop.stacks("--input", "-", stdin=source.stdout)
     assert stacks.ending_in("main", "sixty").total == pytest.approx(0.6 * stacks.total, rel=0.15)
 

@@ -55,6 +55,7 @@ def test_a_stray_byte_is_no_key(terminal, watch, locale):
     terminal.until_exit(0)
 
 
+@not_under("TSan", because="the runtime has a thread that polls")
 def test_when_nothing_changes_nothing_wakes_or_is_written(ktop):
     def activity():
         return [line for status in Path(f"/proc/{wire.run.pid}/task").glob("*/status")

@@ -21,6 +21,7 @@ WRAPS(g_mutex_lock);
 WRAPS(g_mutex_unlock);
 WRAPS(g_async_queue_push);
 WRAPS(g_async_queue_try_pop);
+WRAPS(g_intern_string);
 WRAPS(pthread_clockjoin_np);
 
 static __thread GDestroyNotify pending_clear;
@@ -83,6 +84,17 @@ void *__wrap_g_async_queue_try_pop(GAsyncQueue *queue)
 	item = g_async_queue_try_pop_unlocked(queue);
 	g_async_queue_unlock(queue);
 	return item;
+}
+
+/* Interned strings share blocks, under a lock of GLib's own. */
+const char *__wrap_g_intern_string(const char *text)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&lock);
+	text = __real_g_intern_string(text);
+	pthread_mutex_unlock(&lock);
+	return text;
 }
 
 /* Nor does it know this call, but it knows its elder. */
