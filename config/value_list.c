@@ -7,13 +7,16 @@
 
 #define CPU_LIMIT 8192 /* the largest NR_CPUS */
 
+/* Commas, and all that g_strstrip() removes. */
+#define SEPARATORS ", \t\n\r\f\v"
+
 /* Spaces and newlines part the words too, so that the output of pidof and pgrep will do. */
 static char **split_words(const char *text, GError **error)
 {
-	g_auto(GStrv) pieces = g_strsplit_set(text, ", \t\n", -1);
+	g_auto(GStrv) pieces = g_strsplit_set(text, SEPARATORS, -1);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-	if (!text[strspn(text, ", \t\n")]) {
+	if (!text[strspn(text, SEPARATORS)]) {
 		value_refuse(error, "the list is empty");
 		return NULL;
 	}
@@ -100,7 +103,7 @@ static bool parse_names(const struct value_spec *spec G_GNUC_UNUSED, const char 
 {
 	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
-	if (!text[strspn(text, ", \t\n")])
+	if (!text[strspn(text, SEPARATORS)])
 		return value_refuse(error, "the list is empty");
 	while (*text) {
 		size_t length = measure_name(text);

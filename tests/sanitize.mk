@@ -17,8 +17,8 @@ test-tsan: | $(AFTER_DEPS)
 	KTOP=build/threads/ktop-ordered $(PYTHON) -m pytest tests/e2e $(TESTS)
 
 # As a shared library beside ASan's, GCC's UBSan ignores log_path.
-$(BUILD)/ktop-logging: $(BUILD)/main.o $(BUILD)/libktop.a
-	$(link) -static-libasan -static-libubsan
+$(BUILD)/ktop-logging: $(BUILD)/main.o $(BUILD)/tests/sanitize/abandoned.o $(BUILD)/libktop.a
+	$(link) -static-libasan -static-libubsan -Wl,--wrap=loaders_destroy
 
 GLIB_ORDER := tests/sanitize/glib_order
 

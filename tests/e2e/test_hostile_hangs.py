@@ -13,15 +13,11 @@ from harness import needs_root, needs_sampling, needs_whole_system, state_of, wa
 from harness.binaries import LIBRARY, NO_BUILD_ID, spinner
 from harness.fuse import EVERYTHING, READ, Fuse
 from harness.processes import until_it_has_run
-from harness.sanitizer import not_under
 
 pytestmark = [needs_sampling, needs_root]
 
 VISITORS_MAX = 16
 ENDLESS = 1 << 40
-
-
-needs_no_leak_check = not_under("ASan", because="the leak check waits for the thread that hangs")
 
 
 @pytest.fixture
@@ -66,7 +62,6 @@ def test_many_files_that_hang_cost_only_their_own_names(ktop, workloads, serve):
     run.until_samples(1, symbol="alpha").stop()
 
 
-@needs_no_leak_check
 def test_batch_ends_its_output_while_reads_hang(ktop, workloads, serve):
     fuse, stuck = tour(workloads, serve, 2)
     fuse.hung = (READ,)
@@ -80,7 +75,6 @@ def test_batch_ends_its_output_while_reads_hang(ktop, workloads, serve):
     run.wait()
 
 
-@needs_no_leak_check
 def test_the_screen_quits_while_files_hang(terminal, workloads, serve):
     fuse, stuck = tour(workloads, serve, 6)
     fuse.hung = EVERYTHING
@@ -152,7 +146,6 @@ def test_the_last_report_waits_longer_for_its_names(ktop, workloads, serve):
 
 
 @needs_whole_system
-@needs_no_leak_check
 def test_names_that_come_too_late_are_explained(ktop, workloads, serve):
     fuse, _, run = late_kernel(ktop, workloads, serve)
     run.process.send_signal(signal.SIGINT)

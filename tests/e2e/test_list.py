@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import needs_user_sampling_only, needs_whole_system, parse_json
+from harness.sanitizer import not_under
 
 pytestmark = needs_whole_system
 
@@ -91,6 +92,7 @@ def test_tracefs_is_reached_without_a_trace_in_the_mount_table(ktop, workloads, 
 
 
 @needs_tracefs
+@not_under("ASan", because="the leak check needs a thread too")
 def test_no_thread_for_mounting_tracefs_is_no_crash(ktop, stranger):
     script = f'exec {as_user(stranger)} prlimit --nproc=1 "$@"'
     # A sanitizer wants a thread too, and has its own exit status.

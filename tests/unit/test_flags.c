@@ -231,6 +231,7 @@ static const char *const refusals[][2] = {
 	{ "--batch=1", "--batch takes no value" },
 	{ "-s comm,symbl", "*'symbl' is not one of *; did you mean symbol?" },
 	{ "-s ,", "*the list is empty" },
+	{ "--batch --fields \r", "*the list is empty" },
 	{ "--format=jsno", "*did you mean json?" },
 	{ "-F 0", "bad value '0' for -F: expected 1 to *" },
 	{ "-c -1", "*whole number from 1 *" },
