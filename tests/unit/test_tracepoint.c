@@ -175,7 +175,8 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 		"\"%n\", REC->marks",
 		"\"%u\", (REC->marks",
 		"\"open",
-		/* Outside the syntax that the library is trusted with; the first two crash it. */
+		/* Outside the syntax that the library is trusted with; the first three crash it. */
+		"\"%s\", \"\t %s\"",
 		"\"%pS\", REC->sizes[8];\toffset:16;\ts",
 		"\"%s\", __print_flags(REC\t->marks, \"|\", { 1, \"A\" })",
 		"\"%u\", (REC)->marks",

@@ -62,7 +62,11 @@ static bool take_string(struct reader *reader)
 	if (peek(reader) != '"' && peek(reader) != '\'')
 		return false;
 	do {
-		reader->at = format_skip_quoted(reader->at);
+		/* For the library, a control character ends a string. */
+		for (const char *end = format_skip_quoted(reader->at); reader->at < end;
+		     reader->at++)
+			if (g_ascii_iscntrl(*reader->at))
+				return false;
 		if (!*reader->at)
 			return false;
 		reader->at++;
