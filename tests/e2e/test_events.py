@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from harness import FRAME_POINTERS, Profile, needs_whole_system
+from harness.sanitizer import rest_needs_speed
 
 pytestmark = needs_whole_system
 
@@ -42,6 +43,7 @@ def start(workloads, program, *args):
 def test_a_million_events_are_all_accounted_for(ktop, program):
     profile = ktop.profile("-e", GETPPID, "--", program, 1_000_000)
     assert profile.samples() + profile.total("lost") == 1_000_000
+    rest_needs_speed()
     assert profile.period() == profile.samples() > 500_000
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, Stacks, needs_program, needs_sampling
+from harness.sanitizer import rest_needs_speed
 
 pytestmark = needs_sampling
 
@@ -33,6 +34,7 @@ def test_node(ktop, pids, flag, method):
     whole = hot.where(lambda stack: len(stack.frames) > 1 and "outerLoop" in stack.frames[-2] and
                       "node::Start" in stack.frames)
     assert hot.total > 0.3 * stacks.total, stacks
+    rest_needs_speed()
     assert whole.total > 0.9 * hot.total, hot
 
 

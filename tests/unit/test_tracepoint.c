@@ -159,6 +159,42 @@ static void fields_print_as_the_format_says(void **state)
 		expect_text(parcel_value(state, cases[i][0], cases[i][1]), cases[i][2]);
 }
 
+/* The compiler is the oracle. */
+#define REC (&(struct { int marks; }){ 5 })
+#define AS_IN_C(expression)                          \
+	{                                            \
+		"\"%d\", " #expression, (expression) \
+	}
+
+static void operators_group_as_in_c(void **state)
+{
+	const struct {
+		const char *statement;
+		int value;
+	} cases[] = {
+		AS_IN_C(REC->marks - 2 - 1),
+		AS_IN_C(REC->marks / 2 * 5),
+		AS_IN_C(REC->marks % 3 % 3),
+		AS_IN_C(REC->marks >> 1 << 1),
+		AS_IN_C(2 * (REC->marks + 1)),
+		AS_IN_C(REC->marks & (2 | 4)),
+		AS_IN_C(REC->marks - 2 * 2 - 1),
+		AS_IN_C(3 * -REC->marks + 1),
+		AS_IN_C(REC->marks == 2 + 3 && REC->marks),
+		AS_IN_C(REC->marks < 2 && REC->marks == 5 ? 7 : 8),
+		AS_IN_C(REC->marks ? 1 : 2 + 4),
+		AS_IN_C(!REC->marks	 ? 1
+			: REC->marks > 4 ? 3
+					 : 4),
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *value = g_strdup_printf("%d", cases[i].value);
+
+		expect_text(parcel_value(state, cases[i].statement, "trace"), value);
+	}
+}
+
 static void what_cannot_be_told_falls_back_in_silence(void **state)
 {
 	static const char *const statements[] = {
@@ -166,6 +202,7 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 		"\"%lu\", jiffies - REC->marks",
 		"\"%u\", REC->marks / REC->count",
 		"\"%u\", 1 / 0",
+		"\"%u\", REC->marks ^ 3",
 		"\"%d\", REC->tilt / 2",
 		"\"%u\", sizeof(short)",
 		"\"%u\", REC->sizes[REC->pid << 20]",
@@ -304,6 +341,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAYBACK_TEST(fields_print_as_the_format_says),
+		PLAYBACK_TEST(operators_group_as_in_c),
 		PLAYBACK_TEST(what_cannot_be_told_falls_back_in_silence),
 		PLAYBACK_TEST(equal_values_make_one_detail),
 		PLAYBACK_TEST(a_key_is_kept_from_when_it_is_asked_for),

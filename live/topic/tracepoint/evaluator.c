@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "live/topic/tracepoint/function.h"
+#include "live/topic/tracepoint/syntax.h"
 #include "live/topic/tracepoint/vetting.h"
 #include "mmap_ring/system/tracefs.h"
 #include "symbols/arch.h"
@@ -132,18 +133,21 @@ static struct tep_event *parse(struct evaluator *evaluator, const char *fields,
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GString) reworded = g_string_new(arguments);
+	g_autofree char *bracketed = NULL;
 	struct tep_event *event = NULL;
 
 	reword(reworded, is_character(conversion));
 	if (is_character(conversion))
 		conversion = "%hhu";
-	if (evaluator->last_id == UINT16_MAX || !vetting_passes_text(conversion, reworded->str))
+	bracketed = syntax_bracket(reworded->str);
+	if (evaluator->last_id == UINT16_MAX || !bracketed ||
+	    !vetting_passes_text(conversion, reworded->str))
 		return NULL;
 	g_string_printf(text,
 			"name: piece\nID: %u\nformat:\n"
 			"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
 			"%s\nprint fmt: \"%s\", %s\n",
-			++evaluator->last_id, fields, conversion, reworded->str);
+			++evaluator->last_id, fields, conversion, bracketed);
 	if (tep_parse_format(evaluator->tep, &event, text->str, text->len, "ktop") || !event)
 		return NULL;
 	return event->flags & TEP_EVENT_FL_FAILED || !event->print_fmt.args ? NULL : event;

@@ -1,5 +1,6 @@
 #include "live/topic/tracepoint/syntax.h"
 
+#include <glib.h>
 #include <string.h>
 
 #include "live/topic/tracepoint/format.h"
@@ -13,6 +14,8 @@
 
 struct reader {
 	const char *at;
+	const char *copied; /* `out` has the text up to here */
+	GString *out;
 	unsigned int depth;
 	unsigned int operators; /* in the expressions that are still open */
 	bool constant;		/* the library works it out as it parses, without a record */
@@ -29,6 +32,16 @@ static const struct {
 	{ "__get_str(", "f" },		 { "__get_bitmask(", "f" },
 	{ "__get_cpumask(", "f" },	 { "__get_sockaddr(", "f" },
 	{ "__get_dynamic_array(", "f" }, { "__get_dynamic_array_len(", "f" },
+};
+
+/* C's, where a higher level binds tighter. None comes after one that it begins with. */
+static const struct binary {
+	const char *token;
+	int level;
+} binaries[] = {
+	{ "||", 1 }, { "&&", 2 }, { "|", 3 },  { "^", 4 },  { "&", 5 },	 { "==", 6 },
+	{ "!=", 6 }, { "<<", 8 }, { ">>", 8 }, { "<=", 7 }, { ">=", 7 }, { "<", 7 },
+	{ ">", 7 },  { "+", 9 },  { "-", 9 },  { "*", 10 }, { "/", 10 }, { "%", 10 },
 };
 
 static bool take_expression(struct reader *reader);
@@ -140,43 +153,91 @@ static bool take_operand(struct reader *reader)
 	return !take(reader, "[") || (take_expression(reader) && take(reader, "]"));
 }
 
-static bool take_operator(struct reader *reader)
+static const struct binary *peek_binary(struct reader *reader)
 {
-	static const char *const operators[] = { "<<", ">>", "<=", ">=", "==", "!=",
-						 "&&", "||", "<",  ">",	 "&",  "|",
-						 "^",  "+",  "-",  "*",	 "/",  "%" };
+	for (size_t i = 0; peek(reader) && i < G_N_ELEMENTS(binaries); i++)
+		if (!strncmp(reader->at, binaries[i].token, strlen(binaries[i].token)))
+			return &binaries[i];
+	return NULL;
+}
 
-	for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
-		if (take(reader, operators[i]))
-			return true;
-	return false;
+/* Where the next token will be in `out`. */
+static size_t mark(struct reader *reader)
+{
+	peek(reader);
+	g_string_append_len(reader->out, reader->copied, reader->at - reader->copied);
+	reader->copied = reader->at;
+	return reader->out->len;
+}
+
+/* Brackets what was taken since `start`, unless that is a bare number, field or string. */
+static void bracket(struct reader *reader, size_t start, const char *opening)
+{
+	const char *text;
+
+	mark(reader);
+	text = reader->out->str + start;
+	text += g_str_has_prefix(text, "REC->") ? strlen("REC->") : 0;
+	if (*text == '"' || *text == '\'' || !text[strspn(text, WORD_CHARACTERS BLANKS)])
+		return;
+	g_string_append_c(g_string_insert(reader->out, start, opening), ')');
+}
+
+/* Operands, joined by the operators from `level` up. */
+static bool take_chain(struct reader *reader, int level)
+{
+	size_t left = mark(reader), right;
+	const struct binary *binary;
+
+	if (!take_operand(reader))
+		return false;
+	while ((binary = peek_binary(reader)) && binary->level >= level) {
+		bracket(reader, left, "(");
+		take(reader, binary->token);
+		right = mark(reader);
+		if (!take_chain(reader, binary->level + 1))
+			return false;
+		bracket(reader, right, "(" SYNTAX_SHIELD ")(");
+	}
+	return true;
+}
+
+static bool take_branch(struct reader *reader)
+{
+	size_t start = mark(reader);
+
+	if (!take_expression(reader))
+		return false;
+	bracket(reader, start, "(");
+	return true;
 }
 
 static bool take_expression(struct reader *reader)
 {
 	unsigned int operators = reader->operators;
+	size_t start = mark(reader);
 
-	if (++reader->depth > DEPTH_MAX)
+	if (++reader->depth > DEPTH_MAX || !take_chain(reader, 0))
 		return false;
-	do {
-		if (!take_operand(reader))
+	if (peek(reader) == '?') {
+		bracket(reader, start, "(");
+		if (!take(reader, "?") || !take_branch(reader) || !take(reader, ":") ||
+		    !take_branch(reader))
 			return false;
-	} while (take_operator(reader));
-	if (take(reader, "?") &&
-	    !(take_expression(reader) && take(reader, ":") && take_expression(reader)))
-		return false;
+	}
 	reader->depth--;
 	reader->operators = operators;
 	return true;
 }
 
-bool syntax_is_sound(const char *arguments)
+char *syntax_bracket(const char *arguments)
 {
-	struct reader reader = { .at = arguments };
+	struct reader reader = { .at = arguments, .copied = arguments, .out = g_string_new(NULL) };
+	bool sound;
 
 	do {
-		if (!take_expression(&reader))
-			return false;
-	} while (take(&reader, ","));
-	return !peek(&reader);
+		sound = take_expression(&reader);
+	} while (sound && take(&reader, ","));
+	mark(&reader);
+	return g_string_free(reader.out, !sound || *reader.at);
 }

@@ -1,10 +1,12 @@
 /*
- * The part of C that a tracepoint's print statement may be in. libtraceevent's parser crashes on
- * much that is outside it, and a recording can hold any text. Any thread.
+ * libtraceevent's parser can crash on what is not C, and groups operators wrongly: it takes
+ * a - b - c for a - (b - c), and 2 * (a + 1) for 2 * a + 1. So it is given only the plain
+ * expressions that formats use, with each operator in brackets of its own. Any thread.
  */
 #pragma once
 
-#include <stdbool.h>
+/* A cast to this changes no value, and keeps the library from reaching into the brackets. */
+#define SYNTAX_SHIELD "ktop_same"
 
-/* Whether the text is expressions with commas between them. */
-bool syntax_is_sound(const char *arguments);
+/* Returns the arguments as the library needs them, for the caller to free; NULL if unsound. */
+char *syntax_bracket(const char *arguments);

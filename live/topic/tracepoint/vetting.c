@@ -45,10 +45,18 @@ static bool is_memory(const struct tep_print_arg *arg)
 	return arg && (arg->type == TEP_PRINT_FIELD || arg->type == TEP_PRINT_DYNAMIC_ARRAY);
 }
 
+static const struct tep_print_arg *unshielded(const struct tep_print_arg *arg)
+{
+	while (arg && arg->type == TEP_PRINT_TYPE && !strcmp(arg->typecast.type, SYNTAX_SHIELD))
+		arg = arg->typecast.item;
+	return arg;
+}
+
 static bool is_unsigned_word(const struct tep_print_arg *arg)
 {
+	arg = unshielded(arg);
 	if (arg && arg->type == TEP_PRINT_OP && !strcmp(arg->op.op, "-"))
-		arg = arg->op.right;
+		arg = unshielded(arg->op.right);
 	if (arg && arg->type == TEP_PRINT_TYPE)
 		return g_str_has_prefix(arg->typecast.type, "unsigned long");
 	return arg && arg->type == TEP_PRINT_ATOM && strstr(arg->atom.atom, "UL");
@@ -73,7 +81,8 @@ static bool operation_passes(struct vetting vetting, const struct tep_print_arg_
 		return op->right && op->right->type == TEP_PRINT_OP &&
 		       value_of(vetting, op->left, &value) &&
 		       passes(vetting, value ? op->right->op.left : op->right->op.right, as_text);
-	if (as_text)
+	/* The library parses ^, but gives 0 for it. */
+	if (as_text || !strcmp(op->op, "^"))
 		return false;
 	if (!strcmp(op->op, "["))
 		return is_memory(without_casts(op->left)) &&
@@ -169,7 +178,7 @@ static bool is_safe_divisor(const char *text)
 bool vetting_passes_text(const char *conversion, const char *arguments)
 {
 	/* The library's parser reads freed memory at a sizeof. */
-	if (!syntax_is_sound(arguments) || strstr(arguments, "sizeof"))
+	if (strstr(arguments, "sizeof"))
 		return false;
 
 	/* It also works out constants. */

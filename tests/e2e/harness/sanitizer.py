@@ -17,6 +17,12 @@ def not_under(*sanitizers, because):
     return pytest.mark.skipif(SANITIZER in sanitizers, reason=f"under {SANITIZER}, {because}")
 
 
+def rest_needs_speed():
+    """What ran before this still has its sanitizer reports checked."""
+    if SANITIZER == "TSan":
+        pytest.skip("under TSan, ktop is too slow for these figures")
+
+
 def sanitizer_env(folder):
     if not SANITIZER:
         return {}
