@@ -7,7 +7,7 @@
 #include "display/catalog.h"
 #include "display/checklist.h"
 #include "display/display.h"
-#include "display/escape.h"
+#include "display/words/escape.h"
 
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)

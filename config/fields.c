@@ -1,7 +1,7 @@
 #include "config/fields.h"
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 
 const char *const fields_of_trace[TRACE_FIELD_COUNT + 1] = {
 	[TRACE_TIME] = "time",	 [TRACE_CPU] = "cpu",	    [TRACE_PID] = "pid",

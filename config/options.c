@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "config/call_graph.h"
 #include "config/draft.h"
-#include "config/recorder_values.h"
 #include "config/spelling.h"
+#include "config/values/call_graph.h"
+#include "config/values/recorder_values.h"
 
 #define TIME_LIMIT (NSEC_PER_SEC * 86400 * 3650)
 #define REFRESH_MIN (10 * NSEC_PER_MSEC)

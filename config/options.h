@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "config/value.h"
+#include "config/values/value.h"
 
 struct draft;
 struct origin;

@@ -5,9 +5,9 @@
 
 #include "config/clock.h"
 #include "config/fields.h"
-#include "config/files.h"
-#include "config/flags.h"
-#include "config/moment.h"
+#include "config/file/files.h"
+#include "config/flags/flags.h"
+#include "config/values/moment.h"
 
 /* Within one layer these pairs are an error; across layers the later one wins. */
 static const struct conflict {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "config/value.h"
+#include "config/values/value.h"
 
 #define WORD_MAX 40
 #define STEM_MIN 3

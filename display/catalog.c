@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "config/value.h"
+#include "config/values/value.h"
 #include "live/offers.h"
 
 static void print_offer(const struct offer *offer, void *count)

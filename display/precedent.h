@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "display/change.h"
+#include "display/words/change.h"
 
 /* The event of the precedent that a shown one is compared with. */
 struct counterpart {

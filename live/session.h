@@ -8,7 +8,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "live/query.h"
+#include "live/query/query.h"
 
 /* There is one for each event, in an array. They differ only in what describes the event. */
 struct session_info {

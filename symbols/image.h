@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 
 #include "symbols/elf/variables.h"
+#include "symbols/names/symtab.h"
 #include "symbols/source/line_gap.h"
-#include "symbols/symtab.h"
 
 enum image_part {
 	IMAGE_UNWIND_TABLE = 1 << 0,

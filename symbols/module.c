@@ -1,7 +1,7 @@
 #include "symbols/module.h"
 
 #include "symbols/image.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 struct module *module_new(enum module_kind kind, const char *path)
 {

@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "symbols/name_gap.h"
+#include "symbols/names/name_gap.h"
 
 #define BUILD_ID_MAX 20
 

@@ -1,7 +1,7 @@
 #include "display/batch/adviser.h"
 
-#include "display/advice.h"
-#include "display/escape.h"
+#include "display/words/advice.h"
+#include "display/words/escape.h"
 
 #define ROUND_SAMPLES 1000
 

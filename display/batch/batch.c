@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "config/clock.h"
-#include "config/value.h"
-#include "display/batch/annotator.h"
+#include "config/values/value.h"
+#include "display/batch/annotate/annotator.h"
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
-#include "display/batch/tracer.h"
+#include "display/batch/trace/tracer.h"
 #include "display/outlets/outlets.h"
 #include "display/signals.h"
 

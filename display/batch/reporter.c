@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "display/batch/adviser.h"
-#include "display/batch/callers.h"
-#include "display/batch/format.h"
-#include "display/batch/lister.h"
-#include "display/columns.h"
-#include "display/figures.h"
+#include "display/batch/formats/callers.h"
+#include "display/batch/formats/format.h"
+#include "display/batch/formats/lister.h"
+#include "display/words/columns.h"
+#include "display/words/figures.h"
 #include "live/pprof/builder.h"
 #include "live/store/history.h"
 

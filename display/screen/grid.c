@@ -1,6 +1,6 @@
 #include "display/screen/grid.h"
 
-#include "display/escape.h"
+#include "display/words/escape.h"
 
 static const struct cell blank = { .text = L" " };
 

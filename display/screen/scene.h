@@ -7,9 +7,9 @@
 #include "display/precedent.h"
 #include "display/screen/caret.h"
 #include "display/screen/grid.h"
-#include "display/search.h"
-#include "live/gaps.h"
-#include "live/timeline.h"
+#include "display/words/search.h"
+#include "live/query/answers/gaps.h"
+#include "live/query/answers/timeline.h"
 
 struct scene;
 

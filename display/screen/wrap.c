@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "display/escape.h"
+#include "display/words/escape.h"
 
 /* At a space if there is one, else between two characters. */
 static size_t find_break(const char *text, size_t width)

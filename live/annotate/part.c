@@ -1,7 +1,7 @@
 #include "live/annotate/part.h"
 
 #include "live/annotate/reading.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 #define PIDS_MAX 16
 

@@ -1,7 +1,7 @@
 /* What an annotation does with its parts. Display thread. */
 #pragma once
 
-#include "live/annotation.h"
+#include "live/annotate/annotation.h"
 
 /* No instruction is longer. */
 #define STEP_BYTES_MAX 15

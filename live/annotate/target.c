@@ -3,8 +3,8 @@
 
 #include "live/annotate/part.h"
 #include "live/annotate/reading.h"
-#include "symbols/demangle.h"
-#include "symbols/naming.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/naming.h"
 
 struct target {
 	const char *symbol; /* raw, for one that is known only by name */

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
-#include "config/value.h"
+#include "config/values/value.h"
 #include "live/archive/binder.h"
 
 #define PROGRESS_AFTER (500 * NSEC_PER_MSEC)

@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "config/unreadable.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 #define STEP_BYTES (256 << 10)
 #define GZIP_ONLY 16

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "live/store/slice.h"
-#include "symbols/resolved.h"
+#include "symbols/names/resolved.h"
 #include "symbols/unwind/unwind.h"
 
 #define DOCUMENT_BYTES_MAX (256 << 20) /* of a file, and again of what it inflates to */

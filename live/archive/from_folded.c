@@ -2,7 +2,7 @@
 #include "config/unreadable.h"
 #include "live/archive/document.h"
 #include "mmap_ring/events/event.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

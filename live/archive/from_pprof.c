@@ -1,7 +1,7 @@
 /* A profile's strings, mappings and locations, and the events of one that is not ktop's. */
 #include "config/unreadable.h"
 #include "live/archive/pprof_parse.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 #define UNPACKED_BYTES_MAX (1 << 30)
 

@@ -5,7 +5,7 @@
 #include "live/archive/pprof_parse.h"
 #include "live/pprof/names.h"
 #include "live/topic/topic.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 enum role {
 	ROLE_COMM,

@@ -2,7 +2,7 @@
 
 #include "config/spelling.h"
 #include "config/unreadable.h"
-#include "config/value.h"
+#include "config/values/value.h"
 #include "mmap_ring/file/choice.h"
 
 /* Stands for any events that measure CPU time, where the inputs have different ones. */

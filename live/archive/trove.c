@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/moment.h"
 #include "config/unreadable.h"
+#include "config/values/moment.h"
 #include "live/pprof/file_name.h"
 
 #define WARNINGS_MAX 20

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "mmap_ring/arch.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 struct stacker {
 	const struct stack_settings *settings;

@@ -1,6 +1,6 @@
 #include "live/pprof/badge.h"
 
-#include "live/query.h"
+#include "live/query/query.h"
 
 static void badge_free(void *data)
 {

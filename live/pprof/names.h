@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/name_gap.h"
+#include "symbols/names/name_gap.h"
 #include "symbols/source/line_gap.h"
 #include "symbols/unwind/unwind.h"
 

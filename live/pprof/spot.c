@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 #include "symbols/source/source.h"
 
 static size_t size_for(size_t line_count)

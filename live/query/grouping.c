@@ -2,7 +2,7 @@
 
 #include "live/query/container.h"
 #include "live/topic/topics.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 struct subject {
 	const struct scan *scan;

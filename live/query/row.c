@@ -1,5 +1,5 @@
 #include "live/index_map.h"
-#include "live/query.h"
+#include "live/query/query.h"
 
 guint row_hash(const void *key)
 {

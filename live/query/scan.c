@@ -2,7 +2,7 @@
 
 #include "live/query/container.h"
 #include "live/wait/reason.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 #include "symbols/unwind/unwind.h"
 
 static bool is_listed(char **list, const char *name)

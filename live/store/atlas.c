@@ -1,6 +1,6 @@
 #include "live/store/atlas.h"
 
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 #include "symbols/source/source.h"
 
 #define SWEEP_MIN 16384

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/index_map.h"
-#include "live/query.h"
+#include "live/query/query.h"
 #include "symbols/kernel/kernel_role.h"
 #include "symbols/module.h"
 #include "symbols/source/line_gap.h"

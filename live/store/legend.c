@@ -2,7 +2,7 @@
 
 #include "live/store/outside.h"
 #include "symbols/image.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas)
 {

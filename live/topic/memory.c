@@ -7,7 +7,7 @@
 
 #include "live/topic/topic.h"
 #include "symbols/image.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 #include "symbols/regions.h"
 
 #define LATENCY_NOT_KEPT UINT64_MAX

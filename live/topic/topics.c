@@ -1,7 +1,7 @@
 #include "live/topic/topics.h"
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 
 struct topic {
 	const struct topic_class *class; /* NULL for an event without one */

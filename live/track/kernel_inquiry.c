@@ -1,6 +1,6 @@
 #include "live/track/kernel_inquiry.h"
 
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 static unsigned int refresh(struct module *module)
 {

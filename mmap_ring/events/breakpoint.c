@@ -3,7 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 
-#include "config/value.h"
+#include "config/values/value.h"
 #include "mmap_ring/events/terms.h"
 
 #define ACCESS_LETTERS "rwxRWX"

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 #include "mmap_ring/events/breakpoint.h"
 #include "mmap_ring/events/generic.h"
 #include "mmap_ring/events/item.h"

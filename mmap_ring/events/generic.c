@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name

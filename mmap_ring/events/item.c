@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "config/value.h"
+#include "config/values/value.h"
 #include "mmap_ring/events/breakpoint.h"
 #include "mmap_ring/events/generic.h"
 #include "mmap_ring/events/terms.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 #include "mmap_ring/events/generic.h"
 #include "mmap_ring/events/terms.h"
 #include "mmap_ring/system/machine.h"

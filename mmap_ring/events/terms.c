@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 
 const char *terms_find_stop(const char *text, const char *stops)
 {

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "config/value.h"
+#include "config/values/value.h"
 #include "mmap_ring/system/probe_group.h"
 
 const char *filter_probe_name(const struct event *event)

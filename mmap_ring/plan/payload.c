@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "config/spelling.h"
-#include "config/value.h"
+#include "config/values/value.h"
 
 #define PMUS "/sys/bus/event_source/devices"
 

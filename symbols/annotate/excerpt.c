@@ -1,10 +1,10 @@
 #include "symbols/annotate/excerpt.h"
 
-#include "symbols/demangle.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/kernel/running.h"
 #include "symbols/kernel/vmlinux.h"
 #include "symbols/load.h"
+#include "symbols/names/demangle.h"
 #include "symbols/source/source.h"
 
 #define TAB_WIDTH 4

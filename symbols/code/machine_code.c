@@ -3,7 +3,7 @@
 #include "symbols/code/origins.h"
 #include "symbols/jit/ledger.h"
 #include "symbols/kernel/tenant.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 bool machine_code_fail(GError **error, const char *format, ...)
 {

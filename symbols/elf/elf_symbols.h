@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/symtab.h"
+#include "symbols/names/symtab.h"
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. Returns how many functions the table had. */
 size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/symtab.h"
+#include "symbols/names/symtab.h"
 
 /* `debug` may be NULL. */
 struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug);

@@ -6,7 +6,7 @@
 
 #include "symbols/arch.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/symtab.h"
+#include "symbols/names/symtab.h"
 
 #define PLT_SECTIONS_MAX 4
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/symtab.h"
+#include "symbols/names/symtab.h"
 
 enum pclntab_flags {
 	PCLNTAB_OUTERMOST = 1 << 0,

@@ -1,7 +1,7 @@
 #include "symbols/jit/ledger.h"
 
-#include "symbols/demangle.h"
-#include "symbols/naming.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/naming.h"
 
 #define DSO "[jit]"
 

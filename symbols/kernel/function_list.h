@@ -5,7 +5,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/symtab.h"
+#include "symbols/names/symtab.h"
 
 struct kernel_symbol {
 	uint64_t address;

@@ -3,7 +3,7 @@
 
 #include "config/settings.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/symtab.h"
+#include "symbols/names/symtab.h"
 
 /* Packed or unpacked, a larger file is passed over. */
 #define KO_BYTES_MAX (256 << 20)

@@ -1,6 +1,6 @@
 #include "symbols/kernel/quotes.h"
 
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 static struct code_name look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
 				bool demangled G_GNUC_UNUSED)

@@ -5,7 +5,7 @@
 
 #include "config/spelling.h"
 #include "symbols/annotate/decoder.h"
-#include "symbols/demangle.h"
+#include "symbols/names/demangle.h"
 #include "symbols/probe/arch.h"
 #include "symbols/probe/fetch.h"
 

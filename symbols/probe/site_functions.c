@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "config/spelling.h"
-#include "symbols/demangle.h"
+#include "symbols/names/demangle.h"
 #include "symbols/probe/site.h"
 #include "symbols/source/scopes.h"
 

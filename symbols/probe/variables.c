@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/demangle.h"
+#include "symbols/names/demangle.h"
 
 #define NESTING_MAX 16
 #define LIST_BYTES_MAX 600

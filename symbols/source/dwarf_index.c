@@ -3,8 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
-#include "symbols/demangle.h"
 #include "symbols/files/visit.h"
+#include "symbols/names/demangle.h"
 #include "symbols/source/line_table.h"
 #include "symbols/source/scopes.h"
 

@@ -125,13 +125,13 @@ def tracepoint(_):
 
 
 TARGETS = {
-    "config": (config, "config/*.c"),
+    "config": (config, "config/**/*.c"),
     "events": (texts("cycles:upp,instructions:k", "{cycles,r1a8}:u", "sched:sched_*,kmem:kmalloc",
                      "big/event=0x3c,umask=1,edge,name=x,period=1000/k", "mem:0x1000/8:rw",
                      "mem-loads,big/open,umask=2/", "L1-dcache-load-misses",
                      "cpu-clock/freq=99/"),
                "mmap_ring/events/*.c tests/fuzz/events.c"),
-    "flags": (flags, "config/*.c"),
+    "flags": (flags, "config/**/*.c"),
     "folded": (texts("main;f;g 3\nmain;f 1\n", "sh;main;read_[k];f_[i];g_[j] 12\r\n\n# c\na 1.5\n",
                      "db-12/13;[truncated];libc.so.6`read+0x10 7\n"), "live/archive/from_folded.c"),
     "go": (go, "symbols/go/*.c"),

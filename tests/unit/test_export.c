@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "display/export.h"
+#include "display/screen/export.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "config/absent_flags.h"
+#include "config/flags/absent_flags.h"
 #include "config/options.h"
 #include "config/settings.h"
 #include "tests/unit/support/unit.h"

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "display/batch/callers.h"
-#include "display/batch/format.h"
-#include "display/figures.h"
+#include "display/batch/formats/callers.h"
+#include "display/batch/formats/format.h"
+#include "display/words/figures.h"
 #include "support/made_up.h"
 #include "support/unit.h"
 

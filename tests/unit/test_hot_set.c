@@ -1,7 +1,7 @@
 /* The counters of /metrics over long times, on a made-up clock. */
-#include "display/escape.h"
 #include "display/outlets/server/hot_set.h"
 #include "display/outlets/server/scrapers.h"
+#include "display/words/escape.h"
 #include "support/unit.h"
 
 #define SERIES_MAX 4

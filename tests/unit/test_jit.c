@@ -1,6 +1,6 @@
 #include "symbols/jit/jit_format.h"
 #include "symbols/jit/ledger.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 #include "tests/unit/support/unit.h"
 
 static void add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t first,

@@ -1,5 +1,5 @@
-#include "config/moment.h"
 #include "config/settings.h"
+#include "config/values/moment.h"
 #include "support/unit.h"
 
 /* In 2026 its clocks skip 02:00 to 03:00 on March 29, and repeat that hour on October 25. */

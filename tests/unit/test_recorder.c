@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "config/recorder_values.h"
+#include "config/values/recorder_values.h"
 #include "display/outlets/recorder/folder.h"
 #include "display/outlets/recorder/shelf.h"
 #include "display/outlets/recorder/trigger.h"

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "symbols/demangle.h"
 #include "symbols/kernel/listing.h"
+#include "symbols/names/demangle.h"
 #include "tests/unit/support/unit.h"
 
 struct given {

@@ -1,7 +1,7 @@
 /* The kernel's statements in each version, their differences, and their place in the history. */
 #include <linux/taskstats.h>
 
-#include "live/roster.h"
+#include "live/query/answers/roster.h"
 #include "live/store/history.h"
 #include "live/taskstats/statement.h"
 #include "tests/unit/support/unit.h"

@@ -1,5 +1,5 @@
 /* What stands around every view, and the pages that cover them. */
-#include "display/advice.h"
+#include "display/words/advice.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/stage.h"
 #include "tests/unit/support/unit.h"

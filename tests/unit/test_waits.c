@@ -1,5 +1,5 @@
 /* Waits, on made-up switches and wake-ups. */
-#include "live/timeline.h"
+#include "live/query/answers/timeline.h"
 #include "live/topic/topics.h"
 #include "live/wait/waits.h"
 #include "tests/unit/support/playback.h"

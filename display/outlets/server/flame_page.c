@@ -1,9 +1,9 @@
 #include "display/outlets/server/flame_page.h"
 
 #include "config/clock.h"
-#include "display/batch/format.h"
-#include "display/export.h"
+#include "display/batch/formats/format.h"
 #include "display/outlets/outlet.h"
+#include "display/screen/export.h"
 
 /* However often it is asked for, drawing takes one part in this many of the display's time. */
 #define TIME_PARTS 50

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "live/query.h"
+#include "live/query/query.h"
 
 struct hot_set;
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "config/listen.h"
+#include "config/values/listen.h"
 
 struct http;
 struct request;

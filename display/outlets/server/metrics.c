@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "config/clock.h"
-#include "display/escape.h"
-#include "display/figures.h"
 #include "display/outlets/server/hot_set.h"
 #include "display/outlets/server/scrapers.h"
-#include "live/gaps.h"
+#include "display/words/escape.h"
+#include "display/words/figures.h"
+#include "live/query/answers/gaps.h"
 
 static const struct family {
 	const char *name;

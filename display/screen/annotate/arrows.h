@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "display/listing.h"
 #include "display/screen/grid.h"
+#include "display/words/listing.h"
 
 #define ARROWS_LANES_MAX 8
 

@@ -1,7 +1,7 @@
 #include "display/screen/annotate/visit.h"
 
 #include "display/screen/annotate/arrows.h"
-#include "display/search.h"
+#include "display/words/search.h"
 
 #define JUMPS_MAX 256
 

@@ -1,8 +1,8 @@
 /* A visit is the user's stay in one function: its lines, and the place in them. Display thread. */
 #pragma once
 
-#include "display/listing.h"
 #include "display/screen/caret.h"
+#include "display/words/listing.h"
 
 /* A place that outlasts the lines. The part is only ever compared. */
 struct mark {

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "display/advice.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/strip.h"
 #include "display/screen/frame/time_bar.h"
 #include "display/screen/frame/zoom.h"
 #include "display/screen/keys.h"
 #include "display/screen/wrap.h"
+#include "display/words/advice.h"
 
 #define VIEW_HEIGHT_MIN 3
 #define TIMELINE_HEIGHT_MIN 9

@@ -1,5 +1,5 @@
-#include "display/advice.h"
 #include "display/screen/pages/page.h"
+#include "display/words/advice.h"
 
 #define MARGIN 1
 #define CURE_MARGIN 5

@@ -1,5 +1,5 @@
 /* The menu that saves the window and its filter to a file. */
-#include "display/export.h"
+#include "display/screen/export.h"
 #include "display/screen/scene.h"
 
 static const struct choice {

@@ -1,6 +1,6 @@
 #include "display/screen/stacks/stack_tree.h"
 
-#include "display/batch/format.h"
+#include "display/batch/formats/format.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/window.h"
 

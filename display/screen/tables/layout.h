@@ -1,9 +1,9 @@
 /* The columns of the functions view, and what stands in their cells. Display thread. */
 #pragma once
 
-#include "display/hierarchy.h"
 #include "display/screen/tables/sheet.h"
-#include "live/trend.h"
+#include "display/words/hierarchy.h"
+#include "live/query/answers/trend.h"
 
 struct layout {
 	struct columns columns;

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "display/counters.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/zoom.h"
 #include "display/screen/tables/sheet.h"
-#include "live/roster.h"
+#include "display/words/counters.h"
+#include "live/query/answers/roster.h"
 
 #define PERCENT_WIDTH 6 /* of 100.0% */
 #define WIDE 180	/* from here on, the first set of columns has those of all */

@@ -7,7 +7,7 @@
 
 #include <curses.h>
 
-#include "config/colors.h"
+#include "config/values/colors.h"
 #include "display/screen/grid.h"
 
 struct palette {

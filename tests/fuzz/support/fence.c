@@ -4,7 +4,7 @@
  */
 #include <pwd.h>
 
-#include "config/files.h"
+#include "config/file/files.h"
 #include "live/loaders.h"
 #include "live/session.h"
 #include "tests/fuzz/support/fuzz.h"

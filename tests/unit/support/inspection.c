@@ -1,7 +1,7 @@
 #include "tests/unit/support/inspection.h"
 
 #include "live/track/proc_reading.h"
-#include "symbols/naming.h"
+#include "symbols/names/naming.h"
 
 static void ignore(void *listener G_GNUC_UNUSED, enum image_part part G_GNUC_UNUSED)
 {

@@ -1,0 +1,133 @@
+#include "config/file/keys.h"
+
+#include <string.h>
+
+#include "config/spelling.h"
+
+/* The sections where ktop knows every key. */
+static const char *const own_sections[] = { "ktop", "top", "call-graph", NULL };
+
+/* The keys that ktop shares with perf. Those in [ktop] come from the option table. */
+static const struct perf_key {
+	const char *section;
+	const char *key;
+	const char *option; /* NULL: it shapes only perf's own display */
+} perf_keys[] = {
+	{ "top", "call-graph", "call-graph" },
+	{ "top", "children", "children" },
+	{ "call-graph", "record-mode", "call-graph" },
+	{ "call-graph", "dump-size", "call-graph.dump-size" },
+	{ "call-graph", "threshold", "call-graph.threshold" },
+	{ "call-graph", "order", "call-graph.order" },
+	{ "call-graph", "print-limit", "call-graph.print-limit" },
+	{ "call-graph", "print-type", "call-graph.print-type" },
+	{ "call-graph", "sort-key", NULL },
+	{ "annotate", "disassembler_style", "disassembler-style" },
+};
+
+static const struct perf_key *find_perf_key(const struct perfconfig_entry *entry)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(perf_keys); i++)
+		if (!strcmp(entry->section, perf_keys[i].section) &&
+		    spelling_equal(entry->key, perf_keys[i].key))
+			return &perf_keys[i];
+	return NULL;
+}
+
+static const struct option_info *find_preference(const char *key)
+{
+	const struct option_info *option = option_find(key);
+
+	return option && option->traits & OPTION_PREFERENCE ? option : NULL;
+}
+
+static const struct option_info *find_looks(const struct perfconfig_entry *entry)
+{
+	g_autofree char *name = g_strconcat(entry->section, ".", entry->key, NULL);
+	const struct option_info *option = option_find(name);
+
+	return option && option->traits & OPTION_LOOKS ? option : NULL;
+}
+
+static const char *find_nearest_key(const char *section, const char *key)
+{
+	g_autoptr(GArray) known = g_array_new(true, true, sizeof(char *));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(perf_keys); i++)
+		if (!strcmp(section, perf_keys[i].section))
+			g_array_append_val(known, perf_keys[i].key);
+	for (const struct option_info *option = options; option < options_end; option++)
+		if (!strcmp(section, "ktop") && option->traits & OPTION_PREFERENCE)
+			g_array_append_val(known, option->name);
+	return spelling_nearest(key, &g_array_index(known, const char *, 0));
+}
+
+static char *advise_on_key(const char *section, const char *key)
+{
+	const char *nearest = find_nearest_key(section, key);
+
+	if (find_preference(key))
+		return g_strdup("it belongs in [ktop]");
+	if (option_find(key))
+		return g_strdup_printf("--%s works only as a flag", key);
+	if (g_str_has_prefix(key, "no-") && find_preference(key + strlen("no-")))
+		return g_strdup_printf("write %s = false in [ktop]", key + strlen("no-"));
+	if (nearest)
+		return g_strdup_printf("did you mean %s?", nearest);
+	for (const char *const *other = own_sections; *other; other++) {
+		nearest = find_nearest_key(*other, key);
+		if (nearest)
+			return g_strdup_printf("did you mean %s in [%s]?", nearest, *other);
+	}
+	return g_strdup("ktop --show-config lists the keys");
+}
+
+static void warn_if_mistyped(const struct perfconfig_entry *entry, const char *place)
+{
+	const char *section = spelling_nearest(entry->section, own_sections);
+
+	if (!*entry->section) {
+		g_message("%s: ignoring '%s' above the first [section]", place, entry->key);
+	} else if (g_strv_contains(own_sections, entry->section)) {
+		g_autofree char *advice = advise_on_key(entry->section, entry->key);
+
+		g_message("%s: ignoring unknown key '%s' in [%s]; %s", place, entry->key,
+			  entry->section, advice);
+	} else if (section && !strchr(entry->section, '.')) {
+		g_message("%s: ignoring '%s' in unknown section [%s]; did you mean [%s]?", place,
+			  entry->key, entry->section, section);
+	}
+}
+
+bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
+		 const struct origin *origin, GError **error)
+{
+	const struct perf_key *shared = find_perf_key(entry);
+	const struct option_info *option = NULL;
+	g_autoptr(GError) flaw = NULL;
+
+	if (shared && !shared->option)
+		return true;
+	if (shared)
+		option = option_find(shared->option);
+	else if (!strcmp(entry->section, "ktop"))
+		option = find_preference(entry->key);
+	else
+		option = find_looks(entry);
+
+	if (!option) {
+		warn_if_mistyped(entry, origin->place);
+		return true;
+	}
+	if (draft_set(draft, option, entry->value, origin, &flaw))
+		return true;
+	g_prefix_error(&flaw, "%s: bad value '%s' for %s.%s: ", origin->place, entry->value,
+		       entry->section, entry->key);
+	if (option->traits & OPTION_LOOKS || !strcmp(entry->section, "annotate")) {
+		g_message("%s; using the default", flaw->message);
+		draft_reset(draft, option);
+		return true;
+	}
+	g_propagate_error(error, g_steal_pointer(&flaw));
+	return false;
+}

@@ -1,0 +1,58 @@
+#include "display/batch/formats/format.h"
+
+#include "display/words/figures.h"
+
+struct row *format_choose_rows(const struct format *format, const struct settings *settings,
+			       const struct table *table, size_t *count)
+{
+	size_t limit = MIN(settings->rows.limit ?: SIZE_MAX, table->count);
+	struct row *rows;
+
+	if (format->nests && settings->rows.hierarchy) {
+		*count = table->count;
+		return g_memdup2(table->rows, table->count * sizeof(*rows));
+	}
+	rows = g_new(struct row, limit);
+	*count = 0;
+	for (size_t i = 0; i < table->count && *count < limit; i++) {
+		if (figures_reach_limits(settings, &table->totals, &table->rows[i]))
+			rows[(*count)++] = table->rows[i];
+	}
+	return rows;
+}
+
+static const char *avoid(const char *const *taken, const char *key)
+{
+	g_autofree char *other = NULL;
+
+	if (!g_strv_contains(taken, key))
+		return key;
+	other = g_strconcat("field_", key, NULL);
+	return g_intern_string(other);
+}
+
+const char *format_key_name(const char *key)
+{
+	static const char *const taken[] = { "time",	"event",  "self", "children",
+					     "samples", "period", "rate", NULL };
+
+	return avoid(taken, key);
+}
+
+const char *format_row_key_name(const struct settings *settings, const char *key)
+{
+	static const char *const taken[] = { "change", "before", "now", "measure", NULL };
+
+	return format_key_name(settings->baseline ? avoid(taken, key) : key);
+}
+
+const char *format_stack_mark(enum stack_end end)
+{
+	static const char *const marks[STACK_END_COUNT] = {
+		[STACK_TRUNCATED] = "[truncated]",
+		[STACK_BROKEN] = "[broken]",
+		[STACK_PARTIAL] = NAME_PARTIAL,
+	};
+
+	return marks[end];
+}

@@ -1,0 +1,138 @@
+#include <json.h>
+#include <stdlib.h>
+
+#include "display/batch/formats/format.h"
+#include "display/words/escape.h"
+#include "display/words/figures.h"
+
+#define JSON_VERSION 1
+
+void json_add(struct json_object *object, const char *key, struct json_object *value)
+{
+	json_object_object_add_ex(object, key, value,
+				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+void json_print_line(GString *out, struct json_object *object)
+{
+	escape_json(out, json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	g_string_append_c(out, '\n');
+	json_object_put(object);
+}
+
+static struct json_object *new_fixed(double value, unsigned int decimals)
+{
+	char text[FIGURE_SIZE];
+
+	return json_object_new_double_s(value, figures_fixed(text, value, decimals, ""));
+}
+
+static void add_change(struct json_object *object, const struct report *report,
+		       const struct row *row)
+{
+	enum measure measure = change_measure(report->info, report->baseline->info);
+	const struct side now = { report->info, report->totals };
+
+	json_add(object, "change", new_fixed(row->change, 2));
+	json_add(object, "before", new_fixed(change_origin(measure, now, row), 2));
+	json_add(object, "now", new_fixed(change_figure(measure, now, row->self), 2));
+}
+
+static struct json_object *new_row(const struct report *report, const struct row *row)
+{
+	const struct sort_order *sort = &report->settings->rows.sort;
+	struct json_object *object = json_object_new_object();
+	uint64_t whole = report->totals->weight;
+
+	json_add(object, "self", new_fixed(figures_percent(row->self, whole), 2));
+	if (figures_have_children(report->settings))
+		json_add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
+	json_add(object, "samples", json_object_new_uint64(row->samples));
+	json_add(object, "period", json_object_new_uint64(row->self));
+	if (!report->info->weighs_time && !report->info->untimed)
+		json_add(object, "rate",
+			 new_fixed(figures_per_second(report->totals, row->self), 2));
+	if (report->baseline)
+		add_change(object, report, row);
+
+	for (unsigned int i = 0; i < sort->count; i++) {
+		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
+		const char *value = row->values[sort->keys[i]];
+
+		json_add(object, format_row_key_name(report->settings, key.name),
+			 key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
+				     : json_object_new_string(value));
+	}
+	return object;
+}
+
+static struct json_object *new_stacks(const struct totals *totals)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_add(object, "complete", json_object_new_uint64(totals->stacks[STACK_COMPLETE]));
+	json_add(object, "truncated", json_object_new_uint64(totals->stacks[STACK_TRUNCATED]));
+	json_add(object, "broken", json_object_new_uint64(totals->stacks[STACK_BROKEN]));
+	if (totals->partial)
+		json_add(object, "partial", json_object_new_uint64(totals->stacks[STACK_PARTIAL]));
+	return object;
+}
+
+struct json_object *json_new_report(const struct report *report)
+{
+	const struct totals *totals = report->totals;
+	struct json_object *object = json_object_new_object();
+	char time[FIGURE_SIZE];
+
+	json_add(object, "version", json_object_new_int(JSON_VERSION));
+	json_add(object, "time",
+		 totals->wall_time ? json_object_new_string(figures_time(time, totals->wall_time))
+				   : NULL);
+	json_add(object, "seconds",
+		 report->info->untimed ? NULL : new_fixed((double)totals->span / NSEC_PER_SEC, 6));
+	json_add(object, "host", json_object_new_string(report->info->host));
+	json_add(object, "event", json_object_new_string(report->info->event));
+	json_add(object, "samples", json_object_new_uint64(totals->samples));
+	json_add(object, "period", json_object_new_uint64(totals->weight));
+	if (report->info->has_waits)
+		json_add(object, "thinned", json_object_new_uint64(totals->thinned));
+	if (totals->partial)
+		json_add(object, "partial_period", json_object_new_uint64(totals->partial));
+	json_add(object, "lost", json_object_new_uint64(totals->lost));
+	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
+	if (report->settings->stacks.enabled)
+		json_add(object, "stacks", new_stacks(totals));
+	return object;
+}
+
+static struct json_object *new_baseline(const struct report *report)
+{
+	const struct counterpart *baseline = report->baseline;
+	const struct report before = { baseline->info->settings, baseline->info,
+				       .totals = &baseline->table->totals };
+	enum measure measure = change_measure(report->info, baseline->info);
+	struct json_object *object = json_new_report(&before);
+
+	json_object_object_del(object, "version");
+	json_add(object, "path", json_object_new_string(baseline->path));
+	json_add(object, "measure", json_object_new_string(change_measure_name(measure)));
+	return object;
+}
+
+static void json_print(GString *out, const struct report *report)
+{
+	struct json_object *object = json_new_report(report);
+	struct json_object *rows = json_object_new_array();
+
+	for (size_t i = 0; i < report->count; i++)
+		json_object_array_add(rows, new_row(report, &report->rows[i]));
+	if (report->baseline)
+		json_add(object, "baseline", new_baseline(report));
+	json_add(object, "rows", rows);
+	json_print_line(out, object);
+}
+
+const struct format json_format = {
+	.print_interval = json_print,
+	.shows_losses = true,
+};

@@ -1,0 +1,11 @@
+/* The lister prints a roster as a report of --processes: text, json or tsv. Any thread. */
+#pragma once
+
+#include "display/batch/formats/format.h"
+#include "live/query/answers/roster.h"
+
+/* By thread or cgroup if a sort key names one. */
+enum roster_level lister_level(const struct settings *settings);
+
+void lister_print_heading(GString *out, const struct session_info *info);
+void lister_print(GString *out, const struct session_info *info, const struct roster *roster);

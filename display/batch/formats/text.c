@@ -1,0 +1,241 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "display/batch/formats/callers.h"
+#include "display/batch/formats/format.h"
+#include "display/words/escape.h"
+#include "display/words/hierarchy.h"
+
+#define TITLES SIZE_MAX /* in place of the number of a line */
+
+#define GAP 2
+#define LEVEL_WIDTH 3
+#define FIGURE_WIDTH 7 /* of 100.00%, so that figures line up from report to report */
+#define PADDED_MAX 60  /* a longer name shifts its own line rather than widen all */
+
+struct layout {
+	const struct report *report;
+	GArray *nested; /* the lines of a hierarchy; if NULL, each row is a line */
+	size_t lines;
+	struct columns columns;
+	size_t widths[COLUMNS_MAX];
+	GString *cell;
+};
+
+void text_print_summary(GString *out, const struct report *report)
+{
+	const struct session_info *info = report->info;
+	const struct totals *totals = report->totals;
+	char figure[FIGURE_SIZE];
+
+	g_string_append_printf(out, "%s  ", figures_time(figure, totals->wall_time));
+	escape_text(out, info->host);
+	g_string_append(out, "  ");
+	escape_text(out, info->event);
+	g_string_append_printf(out, " %s", figures_rate(figure, info));
+	if (!info->untimed)
+		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
+	g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
+	if (!info->foreign)
+		g_string_append_printf(out, "  lost %" PRIu64 "  throttled %" PRIu64, totals->lost,
+				       totals->throttled);
+	if (figures_know_busy(report->settings, info))
+		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
+				       info->cpus, info->cpus == 1 ? "" : "s");
+	if (report->settings->stacks.enabled && figures_know_stack_ends(info, totals))
+		g_string_append_printf(
+			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",
+			figures_complete_stacks(totals), totals->stacks[STACK_TRUNCATED],
+			totals->stacks[STACK_BROKEN]);
+	if (totals->partial)
+		g_string_append_printf(out, "  partial %.1f%% of time",
+				       figures_percent(totals->partial, totals->weight));
+	if (info->dump_size)
+		g_string_append_printf(out, "  dump %u", info->dump_size);
+}
+
+void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
+			 const struct totals *before)
+{
+	const struct side then = { baseline->info, before };
+	enum measure measure = change_measure(now.info, then.info);
+	char figure[FIGURE_SIZE], other[FIGURE_SIZE];
+
+	escape_text(g_string_append(out, "against "), baseline->path);
+	escape_text(g_string_append(out, "  "), then.info->event);
+	if (measure == MEASURE_SHARE) {
+		g_string_append(out, "  by share, since one side has no duration");
+		return;
+	}
+	g_string_append_printf(
+		out, "  %.3f s  samples %" PRIu64 "  lost %" PRIu64 "  %s %s before, %s now",
+		(double)before->span / NSEC_PER_SEC, before->samples, before->lost,
+		measure == MEASURE_CPU ? figures_time_title(now.info) : "rate",
+		change_spell_figure(figure, measure, change_figure(measure, then, before->weight),
+				    2),
+		change_spell_figure(other, measure, change_figure(measure, now, now.totals->weight),
+				    2));
+}
+
+/* By Unicode's rules and not the locale's, so that a report is the same everywhere. */
+static size_t width_of(const char *text)
+{
+	size_t width = 0;
+
+	for (; *text; text = g_utf8_next_char(text)) {
+		gunichar character = g_utf8_get_char(text);
+
+		if (character < 0x80)
+			width++;
+		else if (!g_unichar_iszerowidth(character))
+			width += g_unichar_iswide(character) ? 2 : 1;
+	}
+	return width;
+}
+
+static const struct hierarchy_line *nested_line(const struct layout *layout, size_t line)
+{
+	return &g_array_index(layout->nested, struct hierarchy_line, line);
+}
+
+/* In a hierarchy all keys share one column, each level further in. */
+static void write_nested_names(struct layout *layout, size_t line)
+{
+	const struct sort_order *sort = &layout->report->settings->rows.sort;
+
+	if (line == TITLES) {
+		for (unsigned int i = 0; i < sort->count; i++)
+			escape_text(g_string_append(layout->cell, i ? " / " : ""),
+				    sort_key_describe(sort, sort->keys[i]).title);
+		return;
+	}
+	g_string_append_printf(layout->cell, "%*s", nested_line(layout, line)->level * LEVEL_WIDTH,
+			       "");
+	escape_text(layout->cell, nested_line(layout, line)->value);
+}
+
+/* Valid until the next call. */
+static const char *cell_of(struct layout *layout, unsigned int index, size_t line)
+{
+	const struct columns *columns = &layout->columns;
+	const struct report *report = layout->report;
+	GString *cell = g_string_truncate(layout->cell, 0);
+	char figure[FIGURE_SIZE];
+
+	if (layout->nested && columns->at[index].unit == UNIT_NAME)
+		write_nested_names(layout, line);
+	else if (line == TITLES)
+		escape_text(cell, columns->at[index].title);
+	else if (layout->nested)
+		g_string_append(cell, hierarchy_cell(columns, index, report->totals,
+						     nested_line(layout, line), figure));
+	else
+		escape_text(cell, columns_cell(columns, index, report->totals, &report->rows[line],
+					       figure));
+	return cell->str;
+}
+
+static size_t measure_column(struct layout *layout, unsigned int index)
+{
+	size_t widest = width_of(cell_of(layout, index, TITLES));
+
+	if (layout->columns.at[index].unit == UNIT_SHARE)
+		return MAX(widest, FIGURE_WIDTH);
+	for (size_t i = 0; i < layout->lines; i++) {
+		size_t width = width_of(cell_of(layout, index, i));
+
+		if (width > widest && width <= PADDED_MAX)
+			widest = width;
+	}
+	return widest;
+}
+
+static void pad(GString *out, size_t spaces)
+{
+	while (spaces--)
+		g_string_append_c(out, ' ');
+}
+
+static void print_line(GString *out, struct layout *layout, size_t line)
+{
+	size_t owed = 0; /* spaces, held back so that no line ends in them */
+
+	for (unsigned int i = 0; i < layout->columns.count; i++) {
+		const char *cell = cell_of(layout, i, line);
+		size_t width = width_of(cell);
+		size_t slack = MAX(layout->widths[i], width) - width;
+		const struct column *column = &layout->columns.at[i];
+		bool right =
+			layout->nested ? column->unit != UNIT_NAME : column_aligns_right(column);
+
+		pad(out, owed + (right ? slack : 0));
+		g_string_append(out, cell);
+		owed = GAP + (right ? 0 : slack);
+	}
+	g_string_append_c(out, '\n');
+}
+
+static void nest_rows(struct layout *layout)
+{
+	const struct report *report = layout->report;
+	const struct row_settings *settings = &report->settings->rows;
+	g_autofree const struct row **rows = g_new(const struct row *, report->count);
+
+	for (size_t i = 0; i < report->count; i++)
+		rows[i] = &report->rows[i];
+	layout->nested = hierarchy_nest(rows, report->count, &settings->sort,
+					report->baseline ? layout->columns.at : NULL);
+	hierarchy_trim(layout->nested, report->settings, report->totals, settings->limit);
+	layout->lines = layout->nested->len;
+	layout->columns.count -= settings->sort.count - 1;
+}
+
+static void print_callers(GString *out, const struct layout *layout, size_t line)
+{
+	const struct report *report = layout->report;
+	size_t row =
+		layout->nested ? (size_t)(nested_line(layout, line)->first - report->rows) : line;
+
+	if (report->callers && (!layout->nested || nested_line(layout, line)->is_leaf))
+		callers_print(out, report->settings, report->rows[row].values[SORT_SYMBOL],
+			      report->callers[row], report->totals->weight);
+}
+
+static void text_print(GString *out, const struct report *report)
+{
+	g_autoptr(GString) cell = g_string_new(NULL);
+	struct layout layout = { .report = report, .lines = report->count, .cell = cell };
+
+	columns_choose(&layout.columns, report->settings, report->info);
+	if (report->baseline)
+		columns_lead_with_change(&layout.columns,
+					 change_measure(report->info, report->baseline->info),
+					 true);
+	if (report->settings->rows.hierarchy)
+		nest_rows(&layout);
+	for (unsigned int i = 0; i < layout.columns.count; i++)
+		layout.widths[i] = measure_column(&layout, i);
+
+	text_print_summary(out, report);
+	g_string_append_c(out, '\n');
+	if (report->baseline) {
+		text_print_baseline(out, (struct side){ report->info, report->totals },
+				    report->baseline, &report->baseline->table->totals);
+		g_string_append_c(out, '\n');
+	}
+	if (layout.lines)
+		print_line(out, &layout, TITLES);
+	for (size_t line = 0; line < layout.lines; line++) {
+		print_line(out, &layout, line);
+		print_callers(out, &layout, line);
+	}
+	g_string_append_c(out, '\n');
+	g_clear_pointer(&layout.nested, g_array_unref);
+}
+
+const struct format text_format = {
+	.print_interval = text_print,
+	.shows_callers = true,
+	.shows_losses = true,
+	.nests = true,
+};

@@ -1,0 +1,73 @@
+#include "display/batch/formats/format.h"
+#include "display/words/columns.h"
+#include "display/words/escape.h"
+
+static void tsv_print_heading(GString *out, const struct session_info *info)
+{
+	struct columns columns;
+
+	columns_choose_for_programs(&columns, info->settings, info);
+	g_string_append(out, "time\tevent");
+	for (const struct column *column = columns.at; column < columns.at + columns.count;
+	     column++)
+		escape_tsv(g_string_append_c(out, '\t'),
+			   column->unit == UNIT_NAME
+				   ? format_row_key_name(info->settings, column->name)
+				   : column->name);
+	if (info->settings->baseline)
+		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
+	g_string_append_c(out, '\n');
+}
+
+static void print_cell(GString *out, const struct column *column, const struct totals *totals,
+		       const struct row *row)
+{
+	char figure[FIGURE_SIZE];
+
+	if (column->unit == UNIT_SHARE)
+		g_string_append_printf(out, "%.2f",
+				       figures_percent(column->amount(row), totals->weight));
+	else if (column->unit == UNIT_RATE)
+		g_string_append_printf(out, "%.2f",
+				       figures_per_second(totals, column->amount(row)));
+	else if (column->unit == UNIT_COUNT)
+		g_string_append(out, figures_count(figure, column->amount(row)));
+	else if (column->numeric)
+		g_string_append(out, row->values[column->key]);
+	else
+		escape_tsv(out, row->values[column->key]);
+}
+
+static void print_change(GString *out, const struct report *report, const struct row *row)
+{
+	enum measure measure = change_measure(report->info, report->baseline->info);
+	const struct side now = { report->info, report->totals };
+
+	g_string_append_printf(
+		out, "\t%.2f\t%.2f\t%.2f\t%s", row->change, change_origin(measure, now, row),
+		change_figure(measure, now, row->self), change_measure_name(measure));
+}
+
+static void tsv_print(GString *out, const struct report *report)
+{
+	struct columns columns;
+	char time[FIGURE_SIZE];
+
+	columns_choose_for_programs(&columns, report->settings, report->info);
+	figures_time(time, report->totals->wall_time);
+	for (size_t row = 0; row < report->count; row++) {
+		g_string_append(out, time);
+		escape_tsv(g_string_append_c(out, '\t'), report->info->event);
+		for (unsigned int i = 0; i < columns.count; i++)
+			print_cell(g_string_append_c(out, '\t'), &columns.at[i], report->totals,
+				   &report->rows[row]);
+		if (report->baseline)
+			print_change(out, report, &report->rows[row]);
+		g_string_append_c(out, '\n');
+	}
+}
+
+const struct format tsv_format = {
+	.print_heading = tsv_print_heading,
+	.print_interval = tsv_print,
+};

@@ -1,0 +1,76 @@
+#include "display/batch/trace/tracer.h"
+
+#include <inttypes.h>
+
+#include "display/batch/trace/trace_style.h"
+
+/* The reader gets its turn after this much text. */
+#define RUN_BYTES (64 << 10)
+
+struct tracer {
+	struct trace *trace;
+	const struct trace_style *style;
+	struct trace_layout layout;
+	GString *out; /* within tracer_print() */
+	uint64_t lost;
+	uint64_t throttled;
+};
+
+static const struct trace_style *const styles[] = {
+	[FORMAT_TEXT] = &trace_text_style,
+	[FORMAT_JSON] = &trace_json_style,
+	[FORMAT_TSV] = &trace_tsv_style,
+};
+
+struct tracer *tracer_new(const struct settings *settings, struct trace *trace)
+{
+	struct tracer *tracer = g_new0(struct tracer, 1);
+	struct trace_layout *layout = &tracer->layout;
+
+	tracer->trace = trace;
+	tracer->style = styles[settings->output.format];
+	layout->stacks = settings->stacks.enabled;
+	for (char **name = settings->output.fields; *name; name++)
+		layout->fields[layout->count++] = fields_find(fields_of_trace, *name);
+	return tracer;
+}
+
+void tracer_free(struct tracer *tracer)
+{
+	g_free(tracer);
+}
+
+void tracer_print_heading(const struct tracer *tracer, GString *out)
+{
+	if (tracer->style->print_heading)
+		tracer->style->print_heading(out, &tracer->layout);
+}
+
+static bool print_line(void *context, const struct trace_line *line)
+{
+	struct tracer *tracer = context;
+
+	if (line->kind == INCIDENT_LOST)
+		tracer->lost += line->count;
+	if (line->kind == INCIDENT_THROTTLED)
+		tracer->throttled += line->count;
+	if (line->kind < INCIDENT_LOST)
+		tracer->style->print_event(tracer->out, &tracer->layout, line);
+	else
+		tracer->style->print_loss(tracer->out, &tracer->layout, line);
+	return tracer->out->len < RUN_BYTES;
+}
+
+bool tracer_print(struct tracer *tracer, GString *out, const struct interval *interval)
+{
+	tracer->out = out;
+	return trace_read(tracer->trace, interval, print_line, tracer);
+}
+
+void tracer_tell_rest(const struct tracer *tracer)
+{
+	if (tracer->lost || tracer->throttled)
+		g_message("the trace has gaps: lost %" PRIu64 ", throttled %" PRIu64
+			  "; ask for fewer events, or try a larger -m or --history",
+			  tracer->lost, tracer->throttled);
+}

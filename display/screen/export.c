@@ -1,0 +1,233 @@
+#include "display/screen/export.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "display/batch/formats/callers.h"
+#include "display/batch/formats/format.h"
+#include "display/words/escape.h"
+#include "display/words/search.h"
+#include "live/pprof/builder.h"
+
+/* Profiles tell what other users run, and where the kernel's code lies. */
+#define FILE_MODE 0600
+#define COPIES_MAX 1000 /* of one window */
+#define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
+
+static const struct {
+	const struct format *format;
+	const char *extension;
+} kinds[] = {
+	[FORMAT_TEXT] = { &text_format, "txt" },
+	[FORMAT_FOLDED] = { &folded_format, "folded" },
+	[FORMAT_HTML] = { &html_format, "html" },
+	[FORMAT_PPROF] = { NULL, "pb.gz" },
+};
+
+struct saving {
+	const struct format *format;
+	const struct session_info *info;
+	struct settings settings; /* as if a batch run had asked the query's question */
+	struct history *history;
+	const struct query *query;
+	const char *search; /* NULL rather than empty */
+	GString *text;
+};
+
+static void describe_list(GString *words, const char *name, char **list)
+{
+	g_autofree char *joined = list ? g_strjoinv(",", list) : NULL;
+
+	if (joined)
+		g_string_append_printf(words, "  %s %s", name, joined);
+}
+
+char *export_describe_filter(const struct query *query, const char *search)
+{
+	const struct row_filter *filter = &query->filter;
+	g_autoptr(GString) words = g_string_new(NULL);
+
+	for (int key = 0; key < SORT_KEY_COUNT; key++)
+		if (query->zoom[key])
+			g_string_append_printf(words, "  %s %s",
+					       sort_key_describe(&query->sort, key).name,
+					       query->zoom[key]);
+	describe_list(words, "comms", filter->comms);
+	describe_list(words, "dsos", filter->dsos);
+	describe_list(words, "symbols", filter->symbols);
+	if (filter->hide_kernel)
+		g_string_append(words, "  kernel hidden");
+	if (filter->hide_user)
+		g_string_append(words, "  user hidden");
+	if (filter->ignore_callees)
+		g_string_append_printf(words, "  ignore-callees %s",
+				       g_regex_get_pattern(filter->ignore_callees));
+	if (search)
+		g_string_append_printf(words, "  /%s", search);
+	return words->len ? g_strconcat("filter:", words->str, NULL) : NULL;
+}
+
+static struct row *choose_rows(const struct saving *saving, const struct table *table,
+			       size_t *count)
+{
+	g_autofree char *wanted = g_utf8_casefold(saving->search ?: "", -1);
+	g_autofree struct row *rows = g_new(struct row, table->count);
+	struct table matching = { table->totals, rows, 0 };
+
+	for (size_t i = 0; i < table->count; i++)
+		if (search_matches_row(&table->rows[i], wanted))
+			rows[matching.count++] = table->rows[i];
+	return format_choose_rows(saving->format, &saving->settings, &matching, count);
+}
+
+/* This and the next two return the end of the window, or 0 if the history has none of it. */
+static int64_t print_table(const struct saving *saving)
+{
+	enum tree_direction direction = callers_direction(&saving->settings);
+	struct table *table = query_table(saving->history, saving->query);
+	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
+	g_autofree struct row *rows = choose_rows(saving, table, &report.count);
+	g_autofree char *filter = export_describe_filter(saving->query, saving->search);
+	g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
+	int64_t end = table->totals.wall_time;
+
+	report.rows = rows;
+	if (direction != TREE_NONE) {
+		g_ptr_array_set_size(trees, report.count);
+		query_trees(saving->history, saving->query, direction, rows, report.count,
+			    (struct tree **)trees->pdata);
+		report.callers = (struct tree **)trees->pdata;
+	}
+	if (filter) {
+		escape_text(saving->text, filter);
+		g_string_append_c(saving->text, '\n');
+	}
+	saving->format->print_interval(saving->text, &report);
+	table_free(table);
+	return end;
+}
+
+static int64_t print_stacks(const struct saving *saving)
+{
+	g_autofree char *filter = export_describe_filter(saving->query, NULL);
+	struct digest *digest = digest_new();
+	int64_t end;
+
+	digest_add(digest, saving->history, saving->query);
+	saving->format->print_run(saving->text,
+				  &(struct stack_report){ &saving->settings, saving->info, digest,
+							  filter, saving->search, NULL });
+	end = digest_totals(digest)->wall_time;
+	digest_free(digest);
+	return end;
+}
+
+static int64_t print_profile(const struct saving *saving)
+{
+	g_autofree char *filter = export_describe_filter(saving->query, NULL);
+	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
+							  PPROF_SUMMED, saving->query);
+	int64_t end =
+		pprof_builder_add(builder, saving->history, saving->query->from, saving->query->to);
+
+	if (filter)
+		pprof_builder_remark(builder, filter);
+	pprof_builder_print(builder, saving->text);
+	pprof_builder_free(builder);
+	return end;
+}
+
+/* A recording can name any host, and the name must not lead out of this directory. */
+static char *stem_of(const char *host, int64_t wall_time)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
+	g_autofree char *stamp = time ? g_date_time_format(time, "%Y%m%d-%H%M%S") : NULL;
+	g_autofree char *plain = g_strcanon(g_strndup(host, HOST_NAME_MAX), HOST_CHARACTERS, '_');
+
+	return g_strdup_printf("ktop-%s-%s", plain, stamp ?: "undated");
+}
+
+/* O_EXCL follows no link. On failure, `name` is the one that could not be made. */
+static int create_file(GString *name, const char *stem, const char *extension)
+{
+	int fd = -1;
+
+	g_string_printf(name, "%s.%s", stem, extension);
+	for (int copy = 2; copy <= COPIES_MAX; copy++) {
+		fd = open(name->str, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+		if (fd >= 0 || errno != EEXIST)
+			break;
+		g_string_printf(name, "%s-%d.%s", stem, copy, extension);
+	}
+	return fd;
+}
+
+/* Closes the file. Returns 0 or an errno. */
+static int fill_file(int fd, const GString *text)
+{
+	int cause = 0;
+
+	for (size_t done = 0; done < text->len && !cause;) {
+		ssize_t taken = write(fd, text->str + done, text->len - done);
+
+		if (taken >= 0)
+			done += taken;
+		else if (errno != EINTR)
+			cause = errno;
+	}
+	return close(fd) && !cause ? errno : cause;
+}
+
+static char *save(const GString *text, const char *stem, const char *extension, GError **error)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	int fd = create_file(name, stem, extension);
+	int cause = fd < 0 ? errno : fill_file(fd, text);
+
+	if (!cause)
+		return g_strdup(name->str);
+	if (fd >= 0)
+		unlink(name->str);
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot save %s: %s",
+		    name->str, g_strerror(cause));
+	return NULL;
+}
+
+char *export_save(enum output_format format, const struct session_info *info,
+		  struct history *history, const struct query *query, const char *search,
+		  GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct saving saving = {
+		.format = kinds[format].format,
+		.info = info,
+		.settings = *info->settings,
+		.history = history,
+		.query = query,
+		.search = search && *search ? search : NULL,
+		.text = text,
+	};
+	g_autofree char *stem = NULL;
+	int64_t end;
+
+	saving.settings.output.batch = true;
+	saving.settings.baseline = NULL;
+	saving.settings.stacks.children = query->children;
+	saving.settings.rows.sort = query->sort;
+	if (!saving.settings.rows.limit_given)
+		saving.settings.rows.limit = 0;
+
+	if (format == FORMAT_PPROF)
+		end = print_profile(&saving);
+	else
+		end = saving.format->print_run ? print_stacks(&saving) : print_table(&saving);
+	if (!end) {
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+			    "nothing to save: the history does not hold this window");
+		return NULL;
+	}
+	stem = stem_of(info->host, end);
+	return save(text, stem, kinds[format].extension, error);
+}

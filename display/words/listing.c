@@ -1,0 +1,207 @@
+#include "display/words/listing.h"
+
+#include <inttypes.h>
+
+#define SHARE_WIDTH 7 /* of 100.00% */
+#define MNEMONIC_WIDTH 7
+
+static const char *const column_titles[] = {
+	[LISTING_SELF] = "Self",
+	[LISTING_TOTAL] = "Total",
+	[LISTING_SAMPLES] = "Samples",
+	[LISTING_PERIOD] = "Period",
+};
+
+struct listing_looks listing_looks_of(const struct settings *settings)
+{
+	struct listing_looks looks = { .settings = settings->annotate,
+				       .demangled = settings->symbols.demangle,
+				       .totals = figures_have_children(settings) };
+
+	looks.settings.show_samples |= settings->rows.show_samples;
+	looks.settings.show_period |= settings->rows.show_period;
+	return looks;
+}
+
+static void add_line(GArray *lines, enum listing_kind kind, size_t index, const struct part *part)
+{
+	struct listing_line line = { kind, index, part };
+
+	g_array_append_val(lines, line);
+}
+
+void listing_add_part(GArray *lines, const struct part *part, const struct listing_looks *looks)
+{
+	size_t source = 0, sources = looks->settings.hide_source ? 0 : part->line_count;
+
+	if (lines->len)
+		add_line(lines, LISTING_SPACE, 0, part);
+	add_line(lines, LISTING_HEADING, 0, part);
+	for (size_t i = 0; i < part->count; i++) {
+		if (source < sources && part->lines[source].instruction == i)
+			add_line(lines, LISTING_SOURCE, source++, part);
+		add_line(lines, LISTING_STEP, i, part);
+	}
+}
+
+const struct step *listing_step(const struct listing_line *line)
+{
+	return line->kind == LISTING_STEP ? &line->part->steps[line->index] : NULL;
+}
+
+size_t listing_choose_columns(const struct listing_looks *looks,
+			      enum listing_column columns[LISTING_COLUMNS_MAX])
+{
+	const bool wanted[] = {
+		[LISTING_SELF] = !looks->hide_share,
+		[LISTING_TOTAL] = !looks->hide_share && looks->totals,
+		[LISTING_SAMPLES] = looks->settings.show_samples,
+		[LISTING_PERIOD] = looks->settings.show_period,
+	};
+	size_t count = 0;
+
+	for (size_t column = 0; column < G_N_ELEMENTS(wanted); column++)
+		if (wanted[column])
+			columns[count++] = column;
+	return count;
+}
+
+const char *listing_column_title(enum listing_column column)
+{
+	return column_titles[column];
+}
+
+int listing_column_width(const struct annotation *annotation, enum listing_column column)
+{
+	const struct heat *heat = &annotation->heat;
+	uint64_t most = column == LISTING_PERIOD ? heat->self : heat->samples;
+	char text[FIGURE_SIZE];
+
+	if (column == LISTING_SELF || column == LISTING_TOTAL)
+		return SHARE_WIDTH;
+	return MAX(SHARE_WIDTH, strlen(figures_count(text, most)));
+}
+
+const char *listing_figure(const struct annotation *annotation, const struct listing_looks *looks,
+			   enum listing_column column, const struct heat *heat,
+			   char text[FIGURE_SIZE])
+{
+	bool total = column == LISTING_TOTAL;
+	uint64_t whole = total ? annotation->heat.total : annotation->heat.self;
+	uint64_t weight = total ? heat->total : heat->self;
+
+	/* The two are shares of different wholes, so a total with no callee in it would only
+	 * puzzle. */
+	if ((!weight && !heat->samples) || (total && heat->total == heat->self))
+		return "";
+	if (column == LISTING_SAMPLES || column == LISTING_PERIOD)
+		return figures_count(text, column == LISTING_SAMPLES ? heat->samples : weight);
+	if (looks->of_all)
+		whole = annotation->totals.weight;
+	return figures_fixed(text, figures_percent(weight, whole), 2, "%");
+}
+
+const char *listing_label(const struct part *part, uint64_t address,
+			  const struct listing_looks *looks, char text[FIGURE_SIZE])
+{
+	g_snprintf(text, FIGURE_SIZE, "%" PRIx64,
+		   address - (looks->settings.use_offset ? part->range.address : 0));
+	return text;
+}
+
+void listing_say_title(GString *out, const struct annotation *annotation)
+{
+	const struct heat *heat = &annotation->heat;
+	uint64_t whole = annotation->totals.weight;
+
+	g_string_append_printf(out, "%" PRIu64 " sample%s, %.2f%% of all", heat->samples,
+			       heat->samples == 1 ? "" : "s", figures_percent(heat->self, whole));
+	if (heat->total != heat->self)
+		g_string_append_printf(out, ", %.2f%% with callees",
+				       figures_percent(heat->total, whole));
+}
+
+void listing_say_heading(GString *out, const struct part *part)
+{
+	g_string_append_printf(out, "%s%s%s  %s  0x%" PRIx64 ", %" PRIu64 " bytes",
+			       part->inlined ? "inlined into " : "", part->function,
+			       part->cold ? ".cold" : "", part->dso, part->range.address,
+			       part->range.size);
+	if (part->origin)
+		g_string_append_printf(out, "  %s", part->origin);
+}
+
+void listing_say_place(GString *out, const struct source_line *line,
+		       const struct listing_looks *looks)
+{
+	const char *slash = line->path && !looks->whole_paths ? strrchr(line->path, '/') : NULL;
+
+	if (!line->path) {
+		g_string_append(out, "(no source line)");
+		return;
+	}
+	g_string_append_printf(out, "%s:%u", slash ? slash + 1 : line->path, line->number);
+	if (line->inlined)
+		g_string_append_printf(out, " in %s", line->inlined);
+}
+
+void listing_say_bytes(GString *out, const struct part *part, const struct step *step)
+{
+	const uint8_t *bytes = part_bytes(part, step);
+
+	for (size_t i = 0; i < step->instruction.size; i++)
+		g_string_append_printf(out, "%s%02x", i ? " " : "", bytes[i]);
+}
+
+static void say_operands(GString *out, const struct part *part, const struct step *step,
+			 const struct listing_looks *looks, const char *operands)
+{
+	const struct instruction *instruction = &step->instruction;
+	bool direct = instruction->reference == REFERENCE_CODE ||
+		      instruction->reference == REFERENCE_PAGE;
+	g_autofree char *name = NULL;
+	char label[FIGURE_SIZE];
+
+	g_string_append(out, operands);
+	if (step->leads_to != STEP_NONE) {
+		g_string_append(out, listing_label(part, instruction->target, looks, label));
+		return;
+	}
+	name = part_name_target(part, step, looks->demangled);
+	if (!direct && (name || instruction->reference))
+		g_string_append(out, "  # ");
+	if (name)
+		g_string_append(out, name);
+	else if (instruction->target)
+		g_string_append_printf(out, "0x%" PRIx64, instruction->target);
+	else if (instruction->reference)
+		g_string_append_c(out, '?');
+}
+
+void listing_say_step(GString *out, const struct part *part, const struct step *step,
+		      const struct listing_looks *looks)
+{
+	struct instruction_text text;
+
+	part_spell(part, step, looks->settings.syntax, &text);
+	g_string_append_printf(out, "%-*s ", MNEMONIC_WIDTH, text.mnemonic);
+	say_operands(out, part, step, looks, text.operands);
+	while (out->str[out->len - 1] == ' ')
+		g_string_truncate(out, out->len - 1);
+	if (step->astray)
+		g_string_append(out, "  # sampled in its middle: other code may have run here");
+}
+
+bool listing_say_doubt(GString *out, const struct annotation *annotation)
+{
+	struct heat rest = annotation_elsewhere(annotation);
+	const char *reason = annotation->homeless ? annotation->homeless->message
+						  : "the name has too many parts to list";
+
+	if (rest.samples)
+		g_string_append_printf(out, "%.2f%% of its samples are in no listed code: %s.",
+				       figures_percent(rest.self, annotation->heat.self), reason);
+	else if (rest.total)
+		g_string_append_printf(out, "Some of its calls are in no listed code: %s.", reason);
+	return rest.samples || rest.total;
+}

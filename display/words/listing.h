@@ -1,0 +1,77 @@
+/*
+ * A listing is an annotation laid out as lines, and the words of each. The screen and the text
+ * report both take them from here. No text is escaped yet. Display thread.
+ */
+#pragma once
+
+#include "display/words/figures.h"
+#include "live/annotate/annotation.h"
+
+#define LISTING_COLUMNS_MAX 4
+
+enum listing_kind {
+	LISTING_SPACE,
+	LISTING_HEADING,
+	LISTING_SOURCE,
+	LISTING_STEP,
+};
+
+struct listing_line {
+	enum listing_kind kind;
+	uint32_t index; /* of the part's source line or step */
+	const struct part *part;
+};
+
+struct listing_looks {
+	struct annotate_settings settings;
+	bool demangled;
+	bool totals; /* a column for the stacks that pass through */
+	bool of_all; /* shares are of the whole range, not of the function */
+	bool hide_share;
+	bool whole_paths;
+};
+
+enum listing_column {
+	LISTING_SELF,
+	LISTING_TOTAL,
+	LISTING_SAMPLES,
+	LISTING_PERIOD,
+};
+
+struct listing_looks listing_looks_of(const struct settings *settings);
+
+/* Appends a part's struct listing_line. They hold until the annotation's version changes. */
+void listing_add_part(GArray *lines, const struct part *part, const struct listing_looks *looks);
+
+/* NULL for a line that is no instruction. */
+const struct step *listing_step(const struct listing_line *line);
+
+/* Returns how many it chose. */
+size_t listing_choose_columns(const struct listing_looks *looks,
+			      enum listing_column columns[LISTING_COLUMNS_MAX]);
+const char *listing_column_title(enum listing_column column);
+
+/* Enough for any figure of the annotation. */
+int listing_column_width(const struct annotation *annotation, enum listing_column column);
+
+/* Empty for no heat at all. */
+const char *listing_figure(const struct annotation *annotation, const struct listing_looks *looks,
+			   enum listing_column column, const struct heat *heat,
+			   char text[FIGURE_SIZE]);
+
+/* A step's offset or address, as jumps name it. */
+const char *listing_label(const struct part *part, uint64_t address,
+			  const struct listing_looks *looks, char text[FIGURE_SIZE]);
+
+/* These append to `out`. */
+void listing_say_title(GString *out, const struct annotation *annotation);
+void listing_say_heading(GString *out, const struct part *part);
+void listing_say_place(GString *out, const struct source_line *line,
+		       const struct listing_looks *looks);
+void listing_say_bytes(GString *out, const struct part *part, const struct step *step);
+void listing_say_step(GString *out, const struct part *part, const struct step *step,
+		      const struct listing_looks *looks);
+
+/* A sentence on the samples that no instruction shows, or shows for sure. False if there is none.
+ */
+bool listing_say_doubt(GString *out, const struct annotation *annotation);

@@ -1,0 +1,155 @@
+#include "symbols/names/naming.h"
+
+#include <inttypes.h>
+
+#include "symbols/image.h"
+#include "symbols/names/demangle.h"
+#include "symbols/source/source.h"
+
+unsigned int naming_refresh(struct module *module)
+{
+	struct image *image = module->image;
+	struct source *source;
+
+	if (module->namer)
+		return module->namer->refresh ? module->namer->refresh(module) : 0;
+	/* The state counts too: it decides the reason for a missing name. */
+	if (!image)
+		return module->state;
+	image_take_symtab(image);
+	source = image->source;
+	return MODULE_UNREADABLE + 1 + image->symtabs_taken + (source ? source_refresh(source) : 0);
+}
+
+bool naming_is_loading(const struct module *module)
+{
+	const struct image *image;
+
+	if (module->namer)
+		return module->namer->pending && module->namer->pending(module);
+	if (module->state == MODULE_LOADING)
+		return true;
+	image = module->image;
+	return image && !(image->finished & IMAGE_SYMTAB);
+}
+
+bool naming_pending(const struct module *module)
+{
+	const struct image *image;
+
+	if (naming_is_loading(module))
+		return true;
+	image = module->image;
+	return image && image->source && source_is_pending(image->source);
+}
+
+struct code_name code_name_new(const char *symbol, const char *dso, enum name_gap gap)
+{
+	return (struct code_name){ g_ref_string_new_intern(symbol), g_ref_string_new_intern(dso),
+				   gap };
+}
+
+static struct code_name unnamed(const struct module *module, const char *dso, enum name_gap gap)
+{
+	return code_name_new(module->kind == MODULE_KERNEL ? dso : NAME_UNKNOWN, dso, gap);
+}
+
+static enum name_gap gap_without_symbols(const struct module *module)
+{
+	if (module->kind == MODULE_ANONYMOUS)
+		return NAME_NO_JIT_MAP;
+	return module->image || module->gap == NAME_FOUND ? NAME_LOADING : module->gap;
+}
+
+static struct code_name name_by_symtab(const struct module *module, struct symtab *symtab,
+				       uint64_t address, bool demangled)
+{
+	const struct symbol *symbol = symtab_find(symtab, address);
+	const char *dso = module->image->name ?: module->name;
+	g_autofree char *place = NULL;
+
+	if (symbol && symbol->name)
+		return code_name_new(demangled ? symtab_plain_name(symtab, symbol)
+					       : symtab_raw_name(symtab, symbol),
+				     dso, NAME_FOUND);
+	if (module->kind == MODULE_KERNEL)
+		return unnamed(module, dso,
+			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
+	if (!symbol)
+		return unnamed(module, dso, NAME_STRIPPED);
+	place = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
+	return code_name_new(place, dso, NAME_STRIPPED);
+}
+
+struct code_name naming_look_up(const struct module *module, uint64_t offset, bool demangled)
+{
+	const struct image *image = module->image;
+	uint64_t address;
+
+	if (module->namer)
+		return module->namer->look_up(module, offset, demangled);
+	if (!image || !image->symtab)
+		return unnamed(module, module->name, gap_without_symbols(module));
+	if (!image_address(image, offset, &address))
+		return unnamed(module, module->name,
+			       module->kind == MODULE_ANONYMOUS ? NAME_NO_JIT_MAP : NAME_STRIPPED);
+	return name_by_symtab(module, image->symtab, address, demangled);
+}
+
+const GArray *naming_source(const struct module *module, uint64_t offset)
+{
+	const struct image *image = module->image;
+	uint64_t address;
+
+	if (naming_is_resolved(module))
+		return module->namer->source(offset);
+	if (!image || !image->source || !image_address(image, offset, &address))
+		return NULL;
+	return source_find(image->source, address);
+}
+
+enum line_gap naming_source_gap(const struct module *module)
+{
+	const struct image *image = module->image;
+
+	if (naming_is_resolved(module))
+		return module->namer->source_gap(module);
+	if (image && image->source)
+		return LINE_LOADING;
+	if (image && image->source_gap != LINE_FOUND)
+		return image->source_gap;
+	if (module->kind == MODULE_KERNEL)
+		return LINE_KERNEL;
+	return image && module->kind != MODULE_VDSO ? LINE_NO_DWARF : LINE_GENERATED;
+}
+
+/* Identical functions may have been folded into one, under the name of another. */
+static const struct symbol *copy_of(struct symtab *symtab, const struct source_frame *frame)
+{
+	const struct symbol *symbol = frame->copy ? symtab_find(symtab, frame->copy) : NULL;
+	g_autofree char *stem = NULL;
+
+	if (!symbol || !demangle_applies(symtab_raw_name(symtab, symbol)))
+		return NULL;
+	stem = g_strndup(frame->bare_name, strcspn(frame->bare_name, "<"));
+	return strstr(symtab_plain_name(symtab, symbol), stem) ? symbol : NULL;
+}
+
+char *naming_inlined(const struct module *module, const struct source_frame *frame, bool demangled)
+{
+	const struct symbol *copy;
+	struct symtab *symtab;
+
+	if (naming_is_resolved(module))
+		return module->namer->inlined(frame, demangled);
+	symtab = module->image->symtab;
+	/* The source is published first. */
+	if (!symtab)
+		return g_ref_string_new_intern(frame->name);
+	copy = copy_of(symtab, frame);
+	if (copy)
+		return g_ref_string_new_intern(demangled ? symtab_plain_name(symtab, copy)
+							 : symtab_raw_name(symtab, copy));
+	return g_ref_string_new_intern(demangled ? symtab_inlined_name(symtab, frame->name)
+						 : frame->name);
+}
