@@ -8,6 +8,7 @@
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define BLANKS " \t"
 #define DEPTH_MAX 256
+#define SHIELDED "(" SYNTAX_SHIELD ")("
 
 /* The library builds a tree as deep as an expression is long, and walks it by recursion. */
 #define OPERATORS_MAX 1024
@@ -143,16 +144,6 @@ static bool take_cast(struct reader *reader)
 	return true;
 }
 
-static bool take_operand(struct reader *reader)
-{
-	while (take(reader, "-") || take(reader, "+") || take(reader, "~") || take(reader, "!") ||
-	       take_cast(reader))
-		reader->operators++;
-	if (++reader->operators > OPERATORS_MAX || !take_primary(reader))
-		return false;
-	return !take(reader, "[") || (take_expression(reader) && take(reader, "]"));
-}
-
 static const struct binary *peek_binary(struct reader *reader)
 {
 	for (size_t i = 0; peek(reader) && i < G_N_ELEMENTS(binaries); i++)
@@ -183,6 +174,24 @@ static void bracket(struct reader *reader, size_t start, const char *opening)
 	g_string_append_c(g_string_insert(reader->out, start, opening), ')');
 }
 
+static bool take_operand(struct reader *reader)
+{
+	bool is_cast = take_cast(reader);
+	size_t start;
+
+	if (++reader->operators > OPERATORS_MAX)
+		return false;
+	if (!is_cast && !take(reader, "-") && !take(reader, "+") && !take(reader, "~") &&
+	    !take(reader, "!"))
+		return take_primary(reader) &&
+		       (!take(reader, "[") || (take_expression(reader) && take(reader, "]")));
+	start = mark(reader);
+	if (!take_operand(reader))
+		return false;
+	bracket(reader, start, is_cast ? "(" : SHIELDED);
+	return true;
+}
+
 /* Operands, joined by the operators from `level` up. */
 static bool take_chain(struct reader *reader, int level)
 {
@@ -197,7 +206,7 @@ static bool take_chain(struct reader *reader, int level)
 		right = mark(reader);
 		if (!take_chain(reader, binary->level + 1))
 			return false;
-		bracket(reader, right, "(" SYNTAX_SHIELD ")(");
+		bracket(reader, right, SHIELDED);
 	}
 	return true;
 }
