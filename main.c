@@ -12,7 +12,7 @@
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)
 
-/* A message may quote a name from another program, whose newline must not begin another. */
+/* A message may quote another program's name, whose newline must not forge a second message. */
 static void say(const char *message)
 {
 	g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
@@ -65,8 +65,7 @@ int main(int argc, char **argv)
 
 	/* Only the character set: numbers in reports look the same in every locale. */
 	setlocale(LC_CTYPE, "");
-	/* Left to itself, malloc raises this, and then keeps what a large symbol table once took.
-	 */
+	/* Else malloc raises this, and then keeps what a large symbol table once took. */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	g_log_set_default_handler(print_message, NULL);
 

@@ -80,8 +80,15 @@ char *draft_show(const struct draft *draft, const struct option_info *option)
 	return g_strdup(text);
 }
 
-bool draft_is_chosen(const struct draft *draft, const struct option_info *option)
+bool draft_has_flag(const struct draft *draft, const char *name)
 {
+	return draft_note(draft, option_find(name))->layer == LAYER_FLAGS;
+}
+
+bool draft_is_chosen(const struct draft *draft, const char *name)
+{
+	const struct option_info *option = option_find(name);
+
 	if (draft_note(draft, option)->layer == LAYER_DEFAULT)
 		return false;
 	return option->value.type != &value_boolean || *(bool *)find_field(draft, option);

@@ -56,5 +56,8 @@ const struct draft_note *draft_note(const struct draft *draft, const struct opti
 /* The value for people to read, or NULL if there is none. The caller frees it. */
 char *draft_show(const struct draft *draft, const struct option_info *option);
 
-/* Someone set it, and not to false. */
-bool draft_is_chosen(const struct draft *draft, const struct option_info *option);
+/* Whether someone set the option of that name, and not to false. */
+bool draft_is_chosen(const struct draft *draft, const char *name);
+
+/* Whether a flag set it, to whatever value. */
+bool draft_has_flag(const struct draft *draft, const char *name);

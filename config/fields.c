@@ -40,14 +40,6 @@ static const struct {
 	{ "weight3", "--mem has the sort key local_weight" },
 };
 
-int fields_find(const char *const *names, const char *word)
-{
-	for (int i = 0; names[i]; i++)
-		if (spelling_equal(names[i], word))
-			return i;
-	return -1;
-}
-
 static const char *resolve_alias(const char *word)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
@@ -87,7 +79,7 @@ bool fields_settle_trace(struct settings *settings, GError **error)
 		add_once(names, *name);
 	for (size_t i = 0; words && words[i]; i++) {
 		const char *word = words[i] + (adds && !i);
-		int field = fields_find(fields_of_trace, resolve_alias(word));
+		int field = spelling_find(resolve_alias(word), fields_of_trace);
 
 		if (field < 0)
 			return refuse_word(word, fields_of_trace, error);
@@ -125,7 +117,7 @@ static bool read_column(GPtrArray *names, struct sort_order *keys, const char *w
 	memcpy(known, fields_of_figures, sizeof(fields_of_figures));
 	for (int key = 0; key < SORT_DETAIL; key++)
 		known[FIGURE_FIELD_COUNT + key] = sort_keys[key].name;
-	found = fields_find(known, resolve_alias(word));
+	found = spelling_find(resolve_alias(word), known);
 	if (found < 0 && tell_if_absent(word))
 		return true;
 	if (found < 0 && (!own_keys || !*word))
@@ -136,8 +128,8 @@ static bool read_column(GPtrArray *names, struct sort_order *keys, const char *w
 
 static bool settle_children(struct settings *settings, GError **error)
 {
-	if (fields_find((const char *const *)settings->output.fields,
-			fields_of_figures[FIGURE_CHILDREN]) < 0)
+	if (!g_strv_contains((const char *const *)settings->output.fields,
+			     fields_of_figures[FIGURE_CHILDREN]))
 		return true;
 	settings->stacks.children = true;
 	/* The screen can start stacks later, and a recording decides for itself. */

@@ -37,9 +37,6 @@ enum figure_field {
 extern const char *const fields_of_trace[TRACE_FIELD_COUNT + 1];
 extern const char *const fields_of_figures[FIGURE_FIELD_COUNT + 1];
 
-/* The word's place among those names, or -1. */
-int fields_find(const char *const *names, const char *word);
-
 /* These two are for the start-up. */
 bool fields_settle_trace(struct settings *settings, GError **error);
 

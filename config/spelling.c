@@ -83,15 +83,22 @@ const char *spelling_nearest(const char *word, const char *const *known)
 	return nearest;
 }
 
-int spelling_choose(const char *word, const char *const *known, GError **error)
+int spelling_find(const char *word, const char *const *known)
 {
-	g_autofree char *all = NULL;
-	const char *nearest;
-
 	for (int i = 0; known[i]; i++)
 		if (spelling_equal(word, known[i]))
 			return i;
+	return -1;
+}
 
+int spelling_choose(const char *word, const char *const *known, GError **error)
+{
+	int place = spelling_find(word, known);
+	g_autofree char *all = NULL;
+	const char *nearest;
+
+	if (place >= 0)
+		return place;
 	all = g_strjoinv(", ", (char **)known);
 	nearest = spelling_nearest(word, known);
 	if (nearest)

@@ -96,14 +96,14 @@ static bool read_word(struct reader *reader, const char *word, GError **error)
 
 	if (strspn(word, "0123456789.-"))
 		return read_number(reader, word, error);
-	if (spelling_choose(word, call_graph_methods, NULL) >= 0)
+	if (spelling_find(word, call_graph_methods) >= 0)
 		return read_method(reader, word, error);
 	if (spelling_equal(word, "none") || spelling_equal(word, "no")) {
 		reader->off = true;
 		return true;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(worded_parts); i++)
-		if (spelling_choose(word, option_find(worded_parts[i])->value.choices, NULL) >= 0)
+		if (spelling_find(word, option_find(worded_parts[i])->value.choices) >= 0)
 			return set_part(reader, worded_parts[i], word, error);
 	if (!nearest)
 		return value_refuse(error, "unknown word '%s'; try fp, dwarf[,SIZE] or lbr", word);

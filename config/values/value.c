@@ -115,7 +115,7 @@ bool value_read_count(const char *text, uint64_t *value)
 bool value_read_boolean(const char *text, bool *value)
 {
 	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", NULL };
-	int word = spelling_choose(text, words, NULL);
+	int word = spelling_find(text, words);
 	uint64_t number = word % 2;
 
 	if (word < 0 && !value_read_count(text + (*text == '-'), &number))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "config/fields.h"
+#include "config/spelling.h"
 
 static uint64_t self_of(const struct row *row)
 {
@@ -111,7 +112,7 @@ static unsigned int add_fields(struct columns *columns, const struct settings *s
 	unsigned int keys = 0;
 
 	for (; *fields; fields++) {
-		int figure = fields_find(fields_of_figures, *fields);
+		int figure = spelling_find(*fields, fields_of_figures);
 
 		if (figure >= 0)
 			add_figure(columns, figure,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "config/spelling.h"
 #include "display/batch/trace/trace_style.h"
 
 /* The reader gets its turn after this much text. */
@@ -31,7 +32,7 @@ struct tracer *tracer_new(const struct settings *settings, struct trace *trace)
 	tracer->style = styles[settings->output.format];
 	layout->stacks = settings->stacks.enabled;
 	for (char **name = settings->output.fields; *name; name++)
-		layout->fields[layout->count++] = fields_find(fields_of_trace, *name);
+		layout->fields[layout->count++] = spelling_find(*name, fields_of_trace);
 	return tracer;
 }
 
