@@ -51,7 +51,7 @@ $(BUILD)/%.o: %.c Makefile | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
 	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/display/batch/formats/html.o: $(wildcard display/batch/formats/page/*)
+$(BUILD)/display/formats/html.o: $(wildcard display/formats/page/*)
 
 # The names of system calls come from the build's own headers. Those of arm64 lack 32-bit tasks' calls.
 SYSCALL_TABLES := $(BUILD)/syscalls_native.inc $(BUILD)/syscalls_compat.inc

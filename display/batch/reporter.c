@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "display/batch/adviser.h"
-#include "display/batch/formats/callers.h"
-#include "display/batch/formats/format.h"
-#include "display/batch/formats/lister.h"
+#include "display/formats/callers.h"
+#include "display/formats/format.h"
+#include "display/formats/lister.h"
 #include "display/words/columns.h"
 #include "display/words/figures.h"
 #include "live/pprof/builder.h"

@@ -8,6 +8,13 @@
 
 #define OUTLET_NEVER (INT64_MAX / 2)
 
+/* What an outlet may have to say, the gravest first. */
+enum outlet_remark {
+	OUTLET_TROUBLE, /* what is wrong right now */
+	OUTLET_NOTICE,	/* what is merely good to know */
+	OUTLET_REMARK_COUNT,
+};
+
 /* Only `open`, `take` and `close` are required. */
 struct outlet_class {
 	/*
@@ -27,11 +34,8 @@ struct outlet_class {
 	int (*fd)(const void *state);
 	int64_t (*serve)(void *state);
 
-	/* One line for the screen on what is wrong right now, or NULL. */
-	const char *(*trouble)(const void *state);
-
-	/* Likewise, of what is merely good to know. Any trouble comes first. */
-	const char *(*notice)(const void *state);
+	/* Each gives one line for the screen, or NULL. */
+	const char *(*remarks[OUTLET_REMARK_COUNT])(const void *state);
 
 	/* Before each serve(): the trouble of any outlet, or NULL. */
 	void (*hear)(void *state, const char *trouble);

@@ -156,6 +156,17 @@ int outlets_timeout(const struct outlets *outlets, int timeout)
 	return CLAMP(due, 0, timeout < 0 ? INT_MAX : timeout);
 }
 
+static const char *first_remark(const struct outlets *outlets, enum outlet_remark kind)
+{
+	const char *line = NULL;
+
+	for (const struct outlet *at = outlets->all; !line && at < outlets->all + outlets->count;
+	     at++)
+		if (at->class->remarks[kind])
+			line = at->class->remarks[kind](at->state);
+	return line;
+}
+
 void outlets_serve(struct outlets *outlets, bool readable)
 {
 	if (!outlets->count)
@@ -163,24 +174,13 @@ void outlets_serve(struct outlets *outlets, bool readable)
 	hand_over(outlets, NAMES_WAIT);
 	for (struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++) {
 		if (at->class->hear)
-			at->class->hear(at->state, outlets_trouble(outlets));
+			at->class->hear(at->state, first_remark(outlets, OUTLET_TROUBLE));
 		if (readable || clock_ms() >= at->due)
 			at->due = at->class->serve ? at->class->serve(at->state) : OUTLET_NEVER;
 	}
 }
 
-const char *outlets_trouble(const struct outlets *outlets)
+const char *outlets_remark(const struct outlets *outlets)
 {
-	for (const struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++)
-		if (at->class->trouble && at->class->trouble(at->state))
-			return at->class->trouble(at->state);
-	return NULL;
-}
-
-const char *outlets_notice(const struct outlets *outlets)
-{
-	for (const struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++)
-		if (at->class->notice && at->class->notice(at->state))
-			return at->class->notice(at->state);
-	return NULL;
+	return first_remark(outlets, OUTLET_TROUBLE) ?: first_remark(outlets, OUTLET_NOTICE);
 }

@@ -21,6 +21,5 @@ int outlets_timeout(const struct outlets *outlets, int timeout);
 /* After each poll(), and session_update() if that was due. */
 void outlets_serve(struct outlets *outlets, bool readable);
 
-/* Each is one line, or NULL. */
-const char *outlets_trouble(const struct outlets *outlets);
-const char *outlets_notice(const struct outlets *outlets);
+/* One line for the screen: the gravest that any has to say, or NULL. */
+const char *outlets_remark(const struct outlets *outlets);

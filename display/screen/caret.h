@@ -1,5 +1,4 @@
-/* A caret is the cursor's place in a list, and the part of the list that is in sight. Display
- * thread. */
+/* A caret is the cursor's place in a list, and the part that is in sight. Display thread. */
 #pragma once
 
 #include <stdbool.h>

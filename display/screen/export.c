@@ -5,9 +5,10 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "display/batch/formats/callers.h"
-#include "display/batch/formats/format.h"
+#include "display/formats/callers.h"
+#include "display/formats/format.h"
 #include "display/words/escape.h"
+#include "display/words/filter.h"
 #include "display/words/search.h"
 #include "live/pprof/builder.h"
 
@@ -36,39 +37,6 @@ struct saving {
 	GString *text;
 };
 
-static void describe_list(GString *words, const char *name, char **list)
-{
-	g_autofree char *joined = list ? g_strjoinv(",", list) : NULL;
-
-	if (joined)
-		g_string_append_printf(words, "  %s %s", name, joined);
-}
-
-char *export_describe_filter(const struct query *query, const char *search)
-{
-	const struct row_filter *filter = &query->filter;
-	g_autoptr(GString) words = g_string_new(NULL);
-
-	for (int key = 0; key < SORT_KEY_COUNT; key++)
-		if (query->zoom[key])
-			g_string_append_printf(words, "  %s %s",
-					       sort_key_describe(&query->sort, key).name,
-					       query->zoom[key]);
-	describe_list(words, "comms", filter->comms);
-	describe_list(words, "dsos", filter->dsos);
-	describe_list(words, "symbols", filter->symbols);
-	if (filter->hide_kernel)
-		g_string_append(words, "  kernel hidden");
-	if (filter->hide_user)
-		g_string_append(words, "  user hidden");
-	if (filter->ignore_callees)
-		g_string_append_printf(words, "  ignore-callees %s",
-				       g_regex_get_pattern(filter->ignore_callees));
-	if (search)
-		g_string_append_printf(words, "  /%s", search);
-	return words->len ? g_strconcat("filter:", words->str, NULL) : NULL;
-}
-
 static struct row *choose_rows(const struct saving *saving, const struct table *table,
 			       size_t *count)
 {
@@ -89,7 +57,7 @@ static int64_t print_table(const struct saving *saving)
 	struct table *table = query_table(saving->history, saving->query);
 	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
 	g_autofree struct row *rows = choose_rows(saving, table, &report.count);
-	g_autofree char *filter = export_describe_filter(saving->query, saving->search);
+	g_autofree char *filter = filter_describe(saving->query, saving->search);
 	g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
 	int64_t end = table->totals.wall_time;
 
@@ -111,7 +79,7 @@ static int64_t print_table(const struct saving *saving)
 
 static int64_t print_stacks(const struct saving *saving)
 {
-	g_autofree char *filter = export_describe_filter(saving->query, NULL);
+	g_autofree char *filter = filter_describe(saving->query, NULL);
 	struct digest *digest = digest_new();
 	int64_t end;
 
@@ -126,7 +94,7 @@ static int64_t print_stacks(const struct saving *saving)
 
 static int64_t print_profile(const struct saving *saving)
 {
-	g_autofree char *filter = export_describe_filter(saving->query, NULL);
+	g_autofree char *filter = filter_describe(saving->query, NULL);
 	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
 							  PPROF_SUMMED, saving->query);
 	int64_t end =

@@ -16,6 +16,3 @@
 char *export_save(enum output_format format, const struct session_info *info,
 		  struct history *history, const struct query *query, const char *search,
 		  GError **error);
-
-/* Whoever reads the result must be told that it is not the whole picture. NULL if it is. */
-char *export_describe_filter(const struct query *query, const char *search);

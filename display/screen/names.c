@@ -68,8 +68,7 @@ static void drop_location(GString *name, struct grid *grid, int room)
 			continue;
 		if (base > start)
 			g_string_erase(name, start + 1 - name->str, base - start);
-		/* A function that has no name of its own, such as JS:~, is known only by its place.
-		 */
+		/* A function without a name, such as JS:~, is known only by its place. */
 		if (grid_measure(grid, name->str) > room && !strchr("~*^:", start[-1]))
 			g_string_truncate(name, start - name->str);
 		return;

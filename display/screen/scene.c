@@ -56,7 +56,6 @@ void scene_free(struct scene *scene)
 	call_tree_free(scene->call_tree);
 	functions_free(scene->functions);
 	g_clear_pointer(&scene->timeline, timeline_free);
-	g_clear_pointer(&scene->table, table_free);
 	g_clear_pointer(&scene->gaps, gaps_free);
 	g_string_free(scene->search, true);
 	g_free(scene->notice);
@@ -96,10 +95,9 @@ void scene_ask(struct scene *scene, struct history *history)
 	scene->query.children = figures_have_children(scene->settings) &&
 				scene->view == &functions_view && !scene->settings->rows.hierarchy;
 
-	g_clear_pointer(&scene->table, table_free);
-	scene->table = query_table(history, &scene->query);
-	baseline_compare(scene, history);
 	ask_gaps(scene, history);
+	scene->totals = scene->gaps->totals;
+	baseline_ask(scene, history);
 	if (scene->view->ask)
 		scene->view->ask(scene, history);
 	if (scene->cover && scene->cover->ask)
@@ -197,7 +195,7 @@ enum style scene_percent_style(double percent)
 
 enum style scene_share_style(const struct scene *scene, uint64_t weight)
 {
-	return scene_percent_style(figures_percent(weight, scene->table->totals.weight));
+	return scene_percent_style(figures_percent(weight, scene->totals.weight));
 }
 
 enum style scene_code_style(enum code_kind kind)
@@ -234,7 +232,7 @@ void scene_explain(const struct scene *scene, struct area area, const char *othe
 {
 	g_autofree char *no_match = g_strdup_printf(
 		"Nothing matches \"%s\". Esc clears the filter.", scene->search->str);
-	const struct totals *totals = &scene->table->totals;
+	const struct totals *totals = &scene->totals;
 
 	if (!totals->span && (!scene->info->untimed || !scene->target_ended ||
 			      (scene->view->needs_stacks && !scene->info->stacks)))

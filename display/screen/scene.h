@@ -27,7 +27,7 @@ struct view {
 	bool needs_stacks;
 	bool compares;						   /* with a baseline */
 	bool marks_matches;					   /* rather than hiding the rest */
-	void (*ask)(struct scene *scene, struct history *history); /* for more than the table */
+	void (*ask)(struct scene *scene, struct history *history); /* for more than totals */
 	void (*search)(struct scene *scene);			   /* scene->search has changed */
 	void (*draw)(struct scene *scene, struct area area);
 	void (*move)(struct scene *scene, enum motion motion);
@@ -80,8 +80,8 @@ struct scene {
 	struct settings *settings; /* a shallow copy, which keys change */
 	const struct session_info *info;
 	struct query query;
-	struct table *table;	   /* there is one from the first scene_ask() on */
-	struct gaps *gaps;	   /* of the same window */
+	struct totals totals;	   /* of the window */
+	struct gaps *gaps;	   /* likewise; NULL before the first scene_ask() */
 	struct timeline *timeline; /* NULL before the first scene_follow() */
 	uint64_t newest;	   /* where a live window ends */
 	uint64_t window;	   /* its length */
@@ -99,7 +99,7 @@ struct scene {
 	GString *search;
 	bool search_changed; /* and the view has yet to hear of it */
 	char *notice;	     /* stands until the next key; or NULL */
-	const char *trouble; /* of an outlet, while it is being drawn; or NULL */
+	const char *remark;  /* of an outlet, while it is being drawn; or NULL */
 	bool names_pending;
 	bool target_ended;
 	bool quit;
@@ -152,6 +152,5 @@ enum style scene_code_style(enum code_kind kind);
 /* What a view says in place of a list. */
 void scene_say(struct area area, const char *text);
 
-/* Says why a list is empty: that the whole window is, that the search is to blame, or `otherwise`.
- */
+/* Says why a list is empty: the whole window is, the search is to blame, or `otherwise`. */
 void scene_explain(const struct scene *scene, struct area area, const char *otherwise);

@@ -74,10 +74,9 @@ static void show(struct screen *screen)
 		ask(screen);
 	if (!screen->must_draw)
 		return;
-	screen->scene->trouble =
-		outlets_trouble(screen->outlets) ?: outlets_notice(screen->outlets);
+	screen->scene->remark = outlets_remark(screen->outlets);
 	scene_draw(screen->scene, terminal_grid(screen->terminal));
-	screen->scene->trouble = NULL;
+	screen->scene->remark = NULL;
 	terminal_show(screen->terminal);
 	screen->must_draw = false;
 }
@@ -213,11 +212,12 @@ static int run_session(struct screen *screen, GError **error)
 {
 	const struct session_info *info = session_info(screen->session);
 	g_autofree char *log = g_strdup(info->command_log);
-	struct messages *messages = messages_hold();
-	bool taken = precedent_match(screen->precedent, info, error) &&
-		     terminal_take(screen->terminal, error);
+	bool taken;
 	int status;
 
+	messages_hold();
+	taken = precedent_match(screen->precedent, info, error) &&
+		terminal_take(screen->terminal, error);
 	screen->scene = scene_new(info->settings, info);
 	if (taken && screen->precedent)
 		mark_precedent(screen);
@@ -229,7 +229,7 @@ static int run_session(struct screen *screen, GError **error)
 
 	outlets_close(screen->outlets);
 	status = session_destroy(screen->session);
-	messages_release(messages);
+	messages_release();
 	if (log && g_file_test(log, G_FILE_TEST_EXISTS))
 		g_message("the command's output is in %s", log);
 	return taken ? status : EXIT_FAILURE;

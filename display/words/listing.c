@@ -90,8 +90,7 @@ const char *listing_figure(const struct annotation *annotation, const struct lis
 	uint64_t whole = total ? annotation->heat.total : annotation->heat.self;
 	uint64_t weight = total ? heat->total : heat->self;
 
-	/* The two are shares of different wholes, so a total with no callee in it would only
-	 * puzzle. */
+	/* The two are shares of different wholes, so a total without callees would puzzle. */
 	if ((!weight && !heat->samples) || (total && heat->total == heat->self))
 		return "";
 	if (column == LISTING_SAMPLES || column == LISTING_PERIOD)

@@ -72,6 +72,5 @@ void listing_say_bytes(GString *out, const struct part *part, const struct step 
 void listing_say_step(GString *out, const struct part *part, const struct step *step,
 		      const struct listing_looks *looks);
 
-/* A sentence on the samples that no instruction shows, or shows for sure. False if there is none.
- */
+/* A sentence on the samples that no instruction shows, or shows for sure. False for none. */
 bool listing_say_doubt(GString *out, const struct annotation *annotation);

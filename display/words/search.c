@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "display/batch/formats/format.h"
+#include "display/words/ending.h"
 
 bool search_matches(const char *name, const char *wanted)
 {
@@ -27,7 +27,7 @@ bool search_matches_row(const struct row *row, const char *wanted)
 
 bool search_matches_stack(const struct named_stack *stack, const char *wanted)
 {
-	const char *mark = format_stack_mark(stack->end);
+	const char *mark = ending_mark(stack->end);
 
 	for (size_t i = 0; i < stack->depth; i++)
 		if (search_matches(stack->frames[i].symbol, wanted) ||

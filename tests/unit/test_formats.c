@@ -1,7 +1,8 @@
 #include <string.h>
 
-#include "display/batch/formats/callers.h"
-#include "display/batch/formats/format.h"
+#include "display/formats/callers.h"
+#include "display/formats/format.h"
+#include "display/formats/lister.h"
 #include "display/words/figures.h"
 #include "support/made_up.h"
 #include "support/unit.h"
@@ -58,6 +59,22 @@ TEST(text_aligns_wide_and_escaped_names)
 			      "   Self  Command      Object    Symbol\n"
 			      " 61.20%  処理         app       find\n"
 			      "  0.50%  evil\\x1b[2J  [kernel]  copy\n\n");
+}
+
+TEST(processes_align_wide_names)
+{
+	struct member members[] = {
+		{ .row = made_up_row("処理", "app", "find", 612, 700) },
+		{ .row = made_up_row("server", "app", "copy", 5, 5) },
+	};
+	struct settings settings = made_up_settings();
+	struct session_info info = made_up_info;
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	info.settings = &settings;
+	lister_print(out, &info, &(struct roster){ made_up_totals, members, .count = 2 });
+	assert_non_null(strstr(out->str, "  処理     find\n"));
+	assert_non_null(strstr(out->str, "  server   copy\n"));
 }
 
 TEST(text_shows_the_columns_asked_for)
@@ -274,6 +291,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(text_aligns_wide_and_escaped_names),
+		cmocka_unit_test(processes_align_wide_names),
 		cmocka_unit_test(text_shows_the_columns_asked_for),
 		cmocka_unit_test(a_hierarchy_orders_by_sums_and_adds_up_no_totals),
 		cmocka_unit_test(json_without_stacks),

@@ -35,8 +35,8 @@ TEST(losses_outlast_the_rest_of_a_narrow_header)
 {
 	STAGE(stage);
 
-	stage.scene->table->totals.lost = 7;
-	stage.scene->table->totals.throttled = 9;
+	stage.scene->totals.lost = 7;
+	stage.scene->totals.throttled = 9;
 	stage_resize(&stage, 40, 10);
 	stage_expect(&stage, "lost 7  throttled 9");
 }

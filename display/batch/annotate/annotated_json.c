@@ -2,8 +2,7 @@
 #include <json.h>
 
 #include "display/batch/annotate/annotated.h"
-#include "display/batch/formats/format.h"
-#include "display/words/escape.h"
+#include "display/formats/format.h"
 
 struct document {
 	const struct annotation *annotation;
@@ -13,12 +12,12 @@ struct document {
 static void add_text(struct json_object *object, const char *key, const char *text)
 {
 	if (text)
-		json_object_object_add(object, key, json_object_new_string(text));
+		json_add(object, key, json_object_new_string(text));
 }
 
 static void add_count(struct json_object *object, const char *key, uint64_t count)
 {
-	json_object_object_add(object, key, json_object_new_uint64(count));
+	json_add(object, key, json_object_new_uint64(count));
 }
 
 /* As text, since the kernel's are too large for a double. */
@@ -34,7 +33,7 @@ static struct json_object *add_array(struct json_object *object, const char *key
 {
 	struct json_object *array = json_object_new_array();
 
-	json_object_object_add(object, key, array);
+	json_add(object, key, array);
 	return array;
 }
 
@@ -101,9 +100,8 @@ static struct json_object *new_annotation(const struct document *document)
 
 	add_text(object, "symbol", annotation->symbol);
 	add_text(object, "note", listing_say_doubt(doubt, annotation) ? doubt->str : NULL);
-	json_object_object_add(
-		object, "loading",
-		json_object_new_boolean(annotation_progress(annotation) != ANNOTATION_READY));
+	json_add(object, "loading",
+		 json_object_new_boolean(annotation_progress(annotation) != ANNOTATION_READY));
 	parts = add_array(object, "parts");
 	for (size_t i = 0; i < annotation->parts->len; i++) {
 		const struct part *part = annotation->parts->pdata[i];
@@ -118,14 +116,10 @@ void annotated_print_json(GString *out, const struct session_info *info,
 			  const struct annotation *annotation)
 {
 	const struct document document = { annotation, listing_looks_of(info->settings) };
-	struct json_object *object = new_annotation(&document);
+	struct json_object *object = json_new_report(
+		&(struct report){ info->settings, info, .totals = &annotation->totals });
 
-	/* It is the last member of a report without rows. */
-	json_format.print_interval(
-		out, &(struct report){ info->settings, info, .totals = &annotation->totals });
-	g_string_truncate(out, out->len - strlen("}\n"));
-	g_string_append(out, ",\"annotation\":");
-	escape_json(out, json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
-	g_string_append(out, "}\n");
-	json_object_put(object);
+	add_array(object, "rows");
+	json_add(object, "annotation", new_annotation(&document));
+	json_print_line(out, object);
 }

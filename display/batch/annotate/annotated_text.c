@@ -1,5 +1,5 @@
 #include "display/batch/annotate/annotated.h"
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
 #include "display/words/escape.h"
 
 #define BYTES_WIDTH 23 /* eight of them; a longer instruction shifts its own line */
@@ -123,10 +123,9 @@ static void print_top(struct page *page, const struct session_info *info)
 	const struct annotation *annotation = page->annotation;
 	enum annotation_progress progress = annotation_progress(annotation);
 
-	/* A report without rows is its first line and an empty one. */
-	text_format.print_interval(
-		page->out, &(struct report){ info->settings, info, .totals = &annotation->totals });
-	g_string_truncate(page->out, page->out->len - 1);
+	text_print_summary(page->out,
+			   &(struct report){ info->settings, info, .totals = &annotation->totals });
+	g_string_append_c(page->out, '\n');
 	g_string_append_printf(page->words, "%s: ", annotation->symbol);
 	listing_say_title(page->words, annotation);
 	end_line(page);

@@ -4,7 +4,8 @@
 #include <json.h>
 #include <stdio.h>
 
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
+#include "display/words/ending.h"
 #include "display/words/escape.h"
 #include "display/words/figures.h"
 
@@ -125,8 +126,8 @@ static void print_text_stack(GString *out, const struct trace_line *line)
 		escape_text(g_string_append(out, " ("), line->frames[i].dso);
 		g_string_append(out, line->frames[i].inlined ? ", inlined)\n" : ")\n");
 	}
-	if (format_stack_mark(line->end))
-		g_string_append_printf(out, "\t%s\n", format_stack_mark(line->end));
+	if (ending_mark(line->end))
+		g_string_append_printf(out, "\t%s\n", ending_mark(line->end));
 	g_string_append_c(out, '\n');
 }
 
@@ -184,8 +185,8 @@ static void print_tsv_stack(GString *out, const struct trace_line *line)
 
 	for (size_t i = 0; i < line->depth; i++)
 		escape_folded(g_string_append(cell, i ? ";" : ""), line->frames[i].symbol);
-	if (format_stack_mark(line->end))
-		g_string_append_printf(cell, ";%s", format_stack_mark(line->end));
+	if (ending_mark(line->end))
+		g_string_append_printf(cell, ";%s", ending_mark(line->end));
 	escape_tsv(g_string_append_c(out, '\t'), cell->str);
 }
 
@@ -262,12 +263,6 @@ static struct json_object *new_site(const struct trace_layout *layout,
 
 static void add_stack(struct json_object *object, const struct trace_line *line)
 {
-	static const char *const ends[STACK_END_COUNT] = {
-		[STACK_COMPLETE] = "complete",
-		[STACK_TRUNCATED] = "truncated",
-		[STACK_BROKEN] = "broken",
-		[STACK_PARTIAL] = "partial",
-	};
 	struct json_object *frames = json_object_new_array_ext((int)line->depth);
 
 	for (size_t i = 0; i < line->depth; i++) {
@@ -280,7 +275,7 @@ static void add_stack(struct json_object *object, const struct trace_line *line)
 		json_object_array_add(frames, frame);
 	}
 	json_add(object, "stack", frames);
-	json_add(object, "stack_end", json_object_new_string(ends[line->end]));
+	json_add(object, "stack_end", json_object_new_string(ending_name(line->end)));
 }
 
 static void print_json(GString *out, const struct trace_layout *layout,

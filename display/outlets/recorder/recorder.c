@@ -276,6 +276,6 @@ const struct outlet_class recorder_outlet = {
 	.lookback = recorder_lookback,
 	.fd = recorder_fd,
 	.serve = recorder_serve,
-	.trouble = recorder_trouble,
+	.remarks[OUTLET_TROUBLE] = recorder_trouble,
 	.close = recorder_close,
 };

@@ -189,7 +189,7 @@ bool scribe_start(struct scribe *scribe, const char *host, GError **error)
 	return !failure;
 }
 
-bool scribe_stop(struct scribe *scribe, uint64_t patience)
+void scribe_stop(struct scribe *scribe, uint64_t patience)
 {
 	struct timespec deadline = clock_timespec(clock_now() + patience);
 
@@ -198,7 +198,6 @@ bool scribe_stop(struct scribe *scribe, uint64_t patience)
 	if (scribe->running)
 		scribe->running =
 			pthread_clockjoin_np(scribe->thread, NULL, CLOCK_MONOTONIC, &deadline);
-	return !scribe->running;
 }
 
 void scribe_free(struct scribe *scribe)

@@ -28,8 +28,8 @@ struct scribe;
 struct scribe *scribe_open(const struct recorder_settings *settings, GError **error);
 bool scribe_start(struct scribe *scribe, const char *host, GError **error);
 
-/* Lets it write what it has. False if it is still at it after `patience`. */
-bool scribe_stop(struct scribe *scribe, uint64_t patience);
+/* Lets it write what it has. It may still be at it after `patience`. */
+void scribe_stop(struct scribe *scribe, uint64_t patience);
 
 /* A scribe that did not stop is left to the end of the process. */
 void scribe_free(struct scribe *scribe);

@@ -1,9 +1,9 @@
 #include "display/outlets/server/flame_page.h"
 
 #include "config/clock.h"
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
 #include "display/outlets/outlet.h"
-#include "display/screen/export.h"
+#include "display/words/filter.h"
 
 /* However often it is asked for, drawing takes one part in this many of the display's time. */
 #define TIME_PARTS 50
@@ -102,7 +102,7 @@ static GBytes *print(const struct flame_page *page)
 	const struct session_info *info = session_info(page->session);
 	const struct query query = query_of(page, page->to);
 	struct settings settings = *info->settings;
-	g_autofree char *filter = export_describe_filter(&query, NULL);
+	g_autofree char *filter = filter_describe(&query, NULL);
 	g_autofree char *note = info->stacks ? NULL : g_strjoin("  ", NO_STACKS, filter, NULL);
 	GString *html = g_string_new(NULL);
 

@@ -1,7 +1,6 @@
 #include "display/outlets/server/http.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -10,13 +9,13 @@
 #include "config/clock.h"
 #include "config/descriptors.h"
 #include "display/outlets/outlet.h"
+#include "display/outlets/server/listener.h"
 #include "display/outlets/server/mhd.h"
 
 #define CONNECTIONS_MAX 64
 #define CONNECTIONS_OF_REMOTE_MAX 16
 #define REQUEST_BYTES_MAX ((size_t)16 << 10)
 #define REPLY_BYTES_MAX ((size_t)64 << 20) /* of all replies under way */
-#define UNSENT_BYTES_MAX (16 << 10)	   /* of one reply, in the kernel */
 
 /* In milliseconds. */
 #define REQUEST_TIME 5000
@@ -293,36 +292,6 @@ int64_t http_serve(struct http *http)
 	return http->run_again ? 0 : due;
 }
 
-/* Connections inherit these. A reply that the kernel had swallowed would escape every limit. */
-static bool set_options(int fd)
-{
-	return !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
-	       !setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_BYTES_MAX },
-			   sizeof(int)) &&
-	       !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ REPLY_TIME }, sizeof(int));
-}
-
-/* Returns the socket or -1, and fills in the port that was picked. */
-static int listen_at(union listen_address *address, GError **error)
-{
-	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	g_autofree char *name = NULL;
-	int cause;
-
-	if (fd >= 0 && set_options(fd) && !bind(fd, &address->any, sizeof(*address)) &&
-	    !listen(fd, CONNECTIONS_MAX) &&
-	    !getsockname(fd, &address->any, &(socklen_t){ sizeof(*address) }))
-		return fd;
-	cause = errno;
-	name = listen_describe(address);
-	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause),
-		    "cannot listen on %s: %s%s", name, g_strerror(cause),
-		    cause == EADDRINUSE ? "; choose another port, or 0 for any" : "");
-	if (fd >= 0)
-		close(fd);
-	return -1;
-}
-
 /* Takes over the socket. */
 static bool start_daemon(struct http *http, int listener, GError **error)
 {
@@ -353,8 +322,10 @@ struct http *http_open(const union listen_address *address, const struct http_ha
 {
 	struct http *http = g_new0(struct http, 1);
 	union listen_address bound = *address;
-	int listener = mhd_load(&http->mhd, error) ? listen_at(&bound, error) : -1;
+	int listener = -1;
 
+	if (mhd_load(&http->mhd, error))
+		listener = listener_open(&bound, CONNECTIONS_MAX, REPLY_TIME, error);
 	http->handler = *handler;
 	http->address = listen_describe(&bound);
 	http->loopback = listen_is_loopback(address);

@@ -7,6 +7,7 @@
 #include "config/clock.h"
 #include "display/outlets/server/hot_set.h"
 #include "display/outlets/server/scrapers.h"
+#include "display/words/ending.h"
 #include "display/words/escape.h"
 #include "display/words/figures.h"
 #include "live/query/answers/gaps.h"
@@ -18,13 +19,6 @@ static const struct family {
 } families[] = {
 	{ "command", { .keys = { SORT_COMM }, .count = 1 }, 50 },
 	{ "function", { .keys = { SORT_DSO, SORT_SYMBOL }, .count = 2 }, 200 },
-};
-
-static const char *const stack_ends[STACK_END_COUNT] = {
-	[STACK_COMPLETE] = "{end=\"complete\"}",
-	[STACK_TRUNCATED] = "{end=\"truncated\"}",
-	[STACK_BROKEN] = "{end=\"broken\"}",
-	[STACK_PARTIAL] = "{end=\"partial\"}",
 };
 
 struct metrics {
@@ -194,8 +188,11 @@ static void print_health(struct printer *printer, const struct metrics *metrics)
 	print_plain(printer, "ktop_unnamed_samples_total", metrics->unnamed,
 		    "Samples in a function without a name.");
 	begin(printer, "Stacks, by how they ended.", "ktop_stacks_total");
-	for (size_t end = 0; end < STACK_END_COUNT; end++)
-		print_value(printer, stack_ends[end], totals->stacks[end]);
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		g_autofree char *label = g_strdup_printf("end=\"%s\"", ending_name(end));
+
+		print_series(printer, label, totals->stacks[end]);
+	}
 }
 
 static void print_process(struct printer *printer, const struct session_info *info)

@@ -138,7 +138,7 @@ const struct outlet_class server_outlet = {
 	.lookback = server_lookback,
 	.fd = server_fd,
 	.serve = server_serve,
-	.notice = server_notice,
+	.remarks[OUTLET_NOTICE] = server_notice,
 	.hear = server_hear,
 	.close = server_close,
 };

@@ -18,7 +18,7 @@ void baseline_toggle(struct scene *scene, int unused G_GNUC_UNUSED)
 		baseline_drop(scene);
 	} else if (scene->counterparts) {
 		scene->baseline.marked = true;
-	} else if (scene->table->totals.span) {
+	} else if (scene->totals.span) {
 		scene->baseline.marked = true;
 		scene->baseline.query = scene->query;
 		window_go_live(scene, 0);
@@ -117,7 +117,7 @@ void baseline_outdate(struct scene *scene)
 	scene->must_ask = true;
 }
 
-void baseline_compare(struct scene *scene, struct history *history)
+void baseline_ask(struct scene *scene, struct history *history)
 {
 	if (!scene->baseline.marked)
 		return;
@@ -127,12 +127,16 @@ void baseline_compare(struct scene *scene, struct history *history)
 		return;
 	}
 	if (renew(scene, baseline_history(scene, history))) {
-		change_subtract(scene->table, scene->info, scene->baseline.table,
-				baseline_info(scene));
 		if (scene->view->needs_stacks)
 			digest_recording(scene);
 		return;
 	}
 	baseline_drop(scene);
 	scene_notify(scene, "The baseline is dropped: --history no longer holds its samples.");
+}
+
+void baseline_subtract(const struct scene *scene, struct table *table)
+{
+	if (scene->baseline.marked)
+		change_subtract(table, scene->info, scene->baseline.table, baseline_info(scene));
 }

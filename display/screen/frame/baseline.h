@@ -10,8 +10,11 @@
 void baseline_toggle(struct scene *scene, int unused);
 void baseline_drop(struct scene *scene);
 
-/* Sets the change of each row in the scene's table, and adds the rows that have vanished. */
-void baseline_compare(struct scene *scene, struct history *history);
+/* Brings it up to the scene's question, or drops it and says why. */
+void baseline_ask(struct scene *scene, struct history *history);
+
+/* After that, if one is marked: sets the change of each row, and adds those that have vanished. */
+void baseline_subtract(const struct scene *scene, struct table *table);
 
 /* The recording has got new names. */
 void baseline_outdate(struct scene *scene);

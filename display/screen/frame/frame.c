@@ -30,7 +30,7 @@ static void add_loss(struct strip *strip, const char *name, uint64_t count)
 
 static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 {
-	const struct totals *totals = &scene->table->totals;
+	const struct totals *totals = &scene->totals;
 	const struct session_info *info = scene->info;
 	struct strip strip = {};
 	char rate[FIGURE_SIZE];
@@ -94,7 +94,7 @@ static const char *state_of(const struct scene *scene)
 static void add_state(struct strip *strip, const struct scene *scene)
 {
 	const struct session_info *info = scene->info;
-	double seconds = (double)scene->table->totals.span / NSEC_PER_SEC;
+	double seconds = (double)scene->totals.span / NSEC_PER_SEC;
 	enum style style = scene->frozen ? STYLE_WARNING : STYLE_PLAIN;
 
 	if (info->resolved && !scene->target_ended)
@@ -173,7 +173,7 @@ static void add_filters(struct strip *strip, const struct scene *scene)
 
 static struct strip make_question(const struct scene *scene, bool with_state, bool short_of_room)
 {
-	const struct totals *totals = &scene->table->totals;
+	const struct totals *totals = &scene->totals;
 	struct strip strip = {};
 
 	add_tabs(&strip, scene, short_of_room);
@@ -296,8 +296,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 	const struct session_info *info = scene->info;
 	int count;
 
-	if (scene->trouble)
-		wrap_text(lines, grid->width, scene->trouble);
+	if (scene->remark)
+		wrap_text(lines, grid->width, scene->remark);
 	if (scene->notice)
 		wrap_text(lines, grid->width, scene->notice);
 	if (scene->target_ended && !scene->settings->input)

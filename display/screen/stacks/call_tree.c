@@ -192,7 +192,7 @@ static void put_share(const struct scene *scene, struct grid *grid, int end, int
 		      const struct stack_node *parent, uint64_t weight)
 {
 	uint64_t whole =
-		is_fractal(scene) && parent->parent ? parent->weight : scene->table->totals.weight;
+		is_fractal(scene) && parent->parent ? parent->weight : scene->totals.weight;
 	char figure[FIGURE_SIZE];
 
 	figures_fixed(figure, figures_percent(weight, whole), 1, "%");

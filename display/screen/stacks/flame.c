@@ -124,10 +124,9 @@ static void flame_ask(struct scene *scene, struct history *history)
 static enum style style_of_change(const struct scene *scene, const struct stack_node *node)
 {
 	double change = stack_tree_change(scene->flame->tree, scene, node);
-	double part =
-		fabs(change) / change_figure(baseline_measure(scene),
-					     (struct side){ scene->info, &scene->table->totals },
-					     node->weight);
+	double part = fabs(change) / change_figure(baseline_measure(scene),
+						   (struct side){ scene->info, &scene->totals },
+						   node->weight);
 
 	if (part < NOTABLE_CHANGE)
 		return STYLE_FLAME_NEUTRAL;
@@ -158,7 +157,7 @@ static void draw_status(const struct scene *scene, struct grid *grid, int y,
 			const struct stack_node *node, const char *wanted)
 {
 	const struct stack_tree *tree = scene->flame->tree;
-	uint64_t whole = scene->table->totals.weight;
+	uint64_t whole = scene->totals.weight;
 	g_autoptr(GString) figures = g_string_new(NULL);
 	char figure[FIGURE_SIZE];
 	int x;

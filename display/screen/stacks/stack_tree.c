@@ -1,8 +1,8 @@
 #include "display/screen/stacks/stack_tree.h"
 
-#include "display/batch/formats/format.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/frame/window.h"
+#include "display/words/ending.h"
 
 struct planting {
 	struct stack_tree *tree;
@@ -89,8 +89,7 @@ static void plant(void *context, const struct named_stack *stack)
 	node->before += planting->of_baseline ? stack->weight : 0;
 	for (size_t step = 0; step < count; step++) {
 		size_t i = planting->tree->order == STACKS_INVERTED ? count - 1 - step : step;
-		struct named_frame outer = { .symbol = i ? format_stack_mark(stack->end)
-							 : stack->comm };
+		struct named_frame outer = { .symbol = i ? ending_mark(stack->end) : stack->comm };
 		const struct named_frame *frame = i < 2 ? &outer : &stack->frames[i - 2];
 
 		if (!frame->symbol)

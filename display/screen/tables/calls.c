@@ -150,7 +150,7 @@ static void draw_share(const struct scene *scene, struct grid *grid, int y, uint
 {
 	char figure[FIGURE_SIZE];
 
-	figures_fixed(figure, figures_percent(weight, scene->table->totals.weight), 1, "%");
+	figures_fixed(figure, figures_percent(weight, scene->totals.weight), 1, "%");
 	grid_put_right(grid, TOTAL_END, y, scene_share_style(scene, weight), figure);
 }
 

@@ -1,15 +1,17 @@
 #include "display/screen/tables/functions.h"
 
+#include "display/screen/frame/baseline.h"
 #include "display/screen/tables/calls.h"
+#include "display/screen/tables/follower.h"
 #include "display/screen/tables/layout.h"
 
 struct functions {
+	struct table *table;
 	struct layout layout;
 	GArray *lines;	     /* struct hierarchy_line; in a flat table, each is a leaf */
 	bool all_open;	     /* of the nested lines, apart from */
-	GHashTable *other;   /* these, as held rows */
-	bool following;	     /* if not, the cursor stays at the top */
-	struct row followed; /* held */
+	GHashTable *flipped; /* these, as held rows */
+	struct follower follower;
 };
 
 static void held_row_free(void *row)
@@ -18,27 +20,35 @@ static void held_row_free(void *row)
 	g_free(row);
 }
 
+static struct hierarchy_line *line_at(const struct functions *view, int index)
+{
+	return &g_array_index(view->lines, struct hierarchy_line, index);
+}
+
+static struct row identify(const void *view, int line)
+{
+	return line_at(view, line)->sums;
+}
+
 struct functions *functions_new(void)
 {
 	struct functions *view = g_new0(struct functions, 1);
 
 	view->lines = g_array_new(false, false, sizeof(struct hierarchy_line));
-	view->other = g_hash_table_new_full(row_hash, row_equal, held_row_free, NULL);
+	view->flipped = g_hash_table_new_full(row_hash, row_equal, held_row_free, NULL);
+	view->follower =
+		(struct follower){ &view->layout.sheet.cursor, view, .identify = identify };
 	return view;
 }
 
 void functions_free(struct functions *view)
 {
-	scene_hold_row(&view->followed, NULL);
-	g_hash_table_unref(view->other);
+	follower_clear(&view->follower);
+	g_hash_table_unref(view->flipped);
 	g_array_unref(view->lines);
 	layout_clear(&view->layout);
+	table_free(view->table);
 	g_free(view);
-}
-
-static struct hierarchy_line *line_at(const struct functions *view, int index)
-{
-	return &g_array_index(view->lines, struct hierarchy_line, index);
 }
 
 static const struct hierarchy_line *selected(const struct functions *view)
@@ -52,28 +62,7 @@ static bool is_open(const struct scene *scene, const struct hierarchy_line *line
 	const struct functions *view = scene->functions;
 
 	return (view->all_open || scene->search->len) !=
-	       g_hash_table_contains(view->other, &line->sums);
-}
-
-static void follow(struct functions *view, bool following)
-{
-	view->following = following && selected(view);
-	if (view->following)
-		scene_hold_row(&view->followed, &selected(view)->sums);
-}
-
-/* If the followed row has gone, the one that takes its place is followed. */
-static void place_cursor(struct functions *view)
-{
-	struct caret *cursor = &view->layout.sheet.cursor;
-
-	if (!view->following)
-		cursor->index = 0;
-	for (unsigned int i = 0; view->following && i < view->lines->len; i++)
-		if (row_equal(&line_at(view, i)->sums, &view->followed))
-			cursor->index = i;
-	caret_fit(cursor, cursor->page, view->lines->len);
-	follow(view, view->following);
+	       g_hash_table_contains(view->flipped, &line->sums);
 }
 
 static int compare_rows(const void *a, const void *b, void *column)
@@ -94,7 +83,7 @@ static void list_flat(const struct scene *scene, GPtrArray *rows, size_t limit)
 		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
 
 		if (scene->baseline.marked ||
-		    figures_reach_limits(scene->settings, &scene->table->totals, row))
+		    figures_reach_limits(scene->settings, &scene->totals, row))
 			g_array_append_val(view->lines, line);
 	}
 }
@@ -108,7 +97,7 @@ static void list_nested(const struct scene *scene, const GPtrArray *rows, size_t
 	unsigned int deepest = 0;
 
 	if (!scene->baseline.marked)
-		hierarchy_trim(all, scene->settings, &scene->table->totals, limit);
+		hierarchy_trim(all, scene->settings, &scene->totals, limit);
 	for (size_t i = 0; i < all->len; i++) {
 		const struct hierarchy_line *line = &g_array_index(all, struct hierarchy_line, i);
 
@@ -125,7 +114,7 @@ static void arrange(const struct scene *scene)
 	const struct row_settings *limits = &scene->settings->rows;
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	struct functions *view = scene->functions;
-	const struct table *table = scene->table;
+	const struct table *table = view->table;
 
 	for (struct row *row = table->rows; row != table->rows + table->count; row++)
 		if (search_matches_row(row, wanted))
@@ -135,18 +124,23 @@ static void arrange(const struct scene *scene)
 		list_nested(scene, rows, limits->limit_given ? limits->limit : 0);
 	else
 		list_flat(scene, rows, limits->limit_given ? limits->limit : 0);
-	place_cursor(view);
+	follower_find(&view->follower, view->lines->len);
 }
 
 static void functions_ask(struct scene *scene, struct history *history)
 {
-	layout_ask(&scene->functions->layout, scene, history);
+	struct functions *view = scene->functions;
+
+	table_free(view->table);
+	view->table = query_table(history, &scene->query);
+	baseline_subtract(scene, view->table);
+	layout_ask(&view->layout, scene, history, view->table);
 	arrange(scene);
 }
 
 static void functions_search(struct scene *scene)
 {
-	scene->functions->following &= !scene->search->len;
+	scene->functions->follower.following &= !scene->search->len;
 	arrange(scene);
 }
 
@@ -164,10 +158,10 @@ void functions_toggle_nesting(struct scene *scene, int unused G_GNUC_UNUSED)
 
 static void flip(struct functions *view, const struct row *row)
 {
-	if (g_hash_table_remove(view->other, row))
+	if (g_hash_table_remove(view->flipped, row))
 		return;
 	row_acquire_values(row);
-	g_hash_table_add(view->other, g_memdup2(row, sizeof(*row)));
+	g_hash_table_add(view->flipped, g_memdup2(row, sizeof(*row)));
 }
 
 void functions_fold(struct scene *scene, int fold)
@@ -179,7 +173,7 @@ void functions_fold(struct scene *scene, int fold)
 	if (!line)
 		return;
 	if (fold == FOLD_OPEN_ALL || fold == FOLD_CLOSE_ALL) {
-		g_hash_table_remove_all(view->other);
+		g_hash_table_remove_all(view->flipped);
 		view->all_open = fold == FOLD_OPEN_ALL;
 	} else if (!line->is_leaf &&
 		   (fold == FOLD_TOGGLE || is_open(scene, line) == (fold == FOLD_CLOSE))) {
@@ -188,7 +182,10 @@ void functions_fold(struct scene *scene, int fold)
 		while (line->level && line_at(view, cursor->index)->level >= line->level)
 			cursor->index--;
 	}
-	follow(view, fold != FOLD_CLOSE_ALL);
+	if (fold == FOLD_CLOSE_ALL)
+		view->follower.following = false;
+	else
+		follower_hold(&view->follower, view->lines->len);
 	arrange(scene);
 }
 
@@ -215,8 +212,7 @@ static void functions_move(struct scene *scene, enum motion motion)
 {
 	struct functions *view = scene->functions;
 
-	caret_move(&view->layout.sheet.cursor, motion, view->lines->len);
-	follow(view, motion != MOTION_FIRST);
+	follower_move(&view->follower, motion, view->lines->len);
 }
 
 static bool functions_point(struct scene *scene, int x, int y)
@@ -225,10 +221,7 @@ static bool functions_point(struct scene *scene, int x, int y)
 
 	if (sheet_point_at_title(&view->layout.sheet, x, y))
 		arrange(scene);
-	if (!caret_point(&view->layout.sheet.cursor, y, view->lines->len))
-		return false;
-	follow(view, true);
-	return true;
+	return follower_point(&view->follower, y, view->lines->len);
 }
 
 static bool functions_selected(const struct scene *scene, struct row *row)
@@ -244,9 +237,9 @@ static void functions_open(struct scene *scene)
 {
 	struct functions *view = scene->functions;
 
-	follow(view, true);
-	if (view->following && selected(view)->is_leaf)
-		calls_show(scene, &view->followed);
+	follower_hold(&view->follower, view->lines->len);
+	if (selected(view) && selected(view)->is_leaf)
+		calls_show(scene, &view->follower.followed);
 	else
 		functions_fold(scene, FOLD_TOGGLE);
 }

@@ -95,7 +95,7 @@ static void choose_columns(struct layout *layout, const struct scene *scene)
 static uint64_t trend_step(const struct scene *scene)
 {
 	uint64_t slice = MIN(scene->settings->time.refresh, NSEC_PER_SEC);
-	uint64_t length = scene->table->totals.span, all;
+	uint64_t length = scene->totals.span, all;
 
 	/* An archive may have gaps, and steps longer than a second. */
 	if (scene->info->resolved && scene->timeline) {
@@ -108,18 +108,17 @@ static uint64_t trend_step(const struct scene *scene)
 }
 
 /* A zoom into a small process leaves only small shares. */
-static bool is_faint(const struct scene *scene)
+static bool is_faint(const struct scene *scene, const struct table *table)
 {
-	const struct table *table = scene->table;
-
 	return scene->zoomed.count && table->count &&
 	       figures_percent(table->rows[0].self, table->totals.weight) < FAINT_PERCENT;
 }
 
-void layout_ask(struct layout *layout, const struct scene *scene, struct history *history)
+void layout_ask(struct layout *layout, const struct scene *scene, struct history *history,
+		const struct table *table)
 {
 	choose_columns(layout, scene);
-	layout->columns.decimals = is_faint(scene) ? 2 : 1;
+	layout->columns.decimals = is_faint(scene, table) ? 2 : 1;
 	g_clear_pointer(&layout->trends, trends_free);
 	if (!layout->nested)
 		layout->trends = query_trends(history, &scene->query, trend_step(scene));
@@ -173,8 +172,8 @@ void layout_fill(const struct layout *layout, const struct scene *scene,
 		cell->indent = (int)line->level * LEVEL_INDENT;
 		cell->style = name_style(line->key, line->first);
 	} else {
-		cell->text = columns_cell(&layout->columns, source, &scene->table->totals,
-					  &line->sums, cell->figure);
+		cell->text = columns_cell(&layout->columns, source, &scene->totals, &line->sums,
+					  cell->figure);
 		cell->style = style_of(scene, &layout->columns.at[source], &line->sums);
 	}
 }

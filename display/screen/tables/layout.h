@@ -17,7 +17,8 @@ struct layout {
 void layout_clear(struct layout *layout);
 
 /* Chooses the columns anew if the question calls for others, and gets the trends. */
-void layout_ask(struct layout *layout, const struct scene *scene, struct history *history);
+void layout_ask(struct layout *layout, const struct scene *scene, struct history *history,
+		const struct table *table);
 
 const struct column *layout_sorted_column(const struct layout *layout);
 

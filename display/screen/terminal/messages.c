@@ -13,42 +13,42 @@ struct message {
 	char *text;
 };
 
-struct messages {
+/*
+ * A thread that the session had to leave behind may be inside hold() at any time, even once the
+ * handler is removed. So this is never freed.
+ */
+static struct {
 	unsigned int handler;
 	pthread_mutex_t lock;
 	size_t count;
 	struct message held[HELD_MAX];
-};
+} messages = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static void hold(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *text,
-		 void *context)
+		 void *unused G_GNUC_UNUSED)
 {
-	struct messages *messages = context;
-
-	pthread_mutex_lock(&messages->lock);
-	if (messages->count < HELD_MAX)
-		messages->held[messages->count++] = (struct message){ level, g_strdup(text) };
-	pthread_mutex_unlock(&messages->lock);
+	pthread_mutex_lock(&messages.lock);
+	if (messages.count < HELD_MAX)
+		messages.held[messages.count++] = (struct message){ level, g_strdup(text) };
+	pthread_mutex_unlock(&messages.lock);
 }
 
-struct messages *messages_hold(void)
+void messages_hold(void)
 {
-	struct messages *messages = g_new0(struct messages, 1);
-
-	pthread_mutex_init(&messages->lock, NULL);
 	if (isatty(STDERR_FILENO))
-		messages->handler = g_log_set_handler(NULL, HELD_LEVELS, hold, messages);
-	return messages;
+		messages.handler = g_log_set_handler(NULL, HELD_LEVELS, hold, NULL);
 }
 
-void messages_release(struct messages *messages)
+void messages_release(void)
 {
-	if (messages->handler)
-		g_log_remove_handler(NULL, messages->handler);
-	for (size_t i = 0; i < messages->count; i++) {
-		g_log(NULL, messages->held[i].level, "%s", messages->held[i].text);
-		g_free(messages->held[i].text);
+	if (messages.handler)
+		g_log_remove_handler(NULL, messages.handler);
+	messages.handler = 0;
+	pthread_mutex_lock(&messages.lock);
+	for (size_t i = 0; i < messages.count; i++) {
+		g_log(NULL, messages.held[i].level, "%s", messages.held[i].text);
+		g_free(messages.held[i].text);
 	}
-	pthread_mutex_destroy(&messages->lock);
-	g_free(messages);
+	messages.count = 0;
+	pthread_mutex_unlock(&messages.lock);
 }

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-struct messages;
-
 /* Holds nothing if standard error is not a terminal. */
-struct messages *messages_hold(void);
+void messages_hold(void);
 
-/* Prints them. No other thread may be running. */
-void messages_release(struct messages *messages);
+/* Prints them. One that another thread logs at this very moment may be lost. */
+void messages_release(void);

@@ -5,14 +5,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
+#include "display/words/ending.h"
 #include "display/words/escape.h"
 #include "display/words/figures.h"
 #include "live/index_map.h"
 
-#define EMBED(name, file)                                                                      \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/batch/formats/page/" file \
-		"\"\n.byte 0\n.popsection");                                                   \
+#define EMBED(name, file)                                                                \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/formats/page/" file \
+		"\"\n.byte 0\n.popsection");                                             \
 	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(html_body, "body.html");
@@ -138,7 +139,7 @@ static void plant(void *context, const struct named_stack *stack)
 	struct planting *planting = context;
 	uint32_t node = descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" },
 				stack->weight);
-	const char *mark = format_stack_mark(stack->end);
+	const char *mark = ending_mark(stack->end);
 
 	if (planting->with_stacks && mark)
 		node = descend(planting, node, (struct frame_key){ mark, "", "mark" },
@@ -179,8 +180,7 @@ static void print_baseline(GString *out, const struct stack_report *report,
 	g_string_append(out, "]}");
 }
 
-/* A node is three numbers: how far back its parent is, its frame, and the weight that ends in it.
- */
+/* A node is three numbers: how far back its parent is, its frame, and the weight ending in it. */
 static void print_tree(GString *out, const struct stack_report *report)
 {
 	g_autoptr(GHashTable) numbers =

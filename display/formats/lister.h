@@ -1,7 +1,7 @@
 /* The lister prints a roster as a report of --processes: text, json or tsv. Any thread. */
 #pragma once
 
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
 #include "live/query/answers/roster.h"
 
 /* By thread or cgroup if a sort key names one. */

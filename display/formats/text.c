@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "display/batch/formats/callers.h"
-#include "display/batch/formats/format.h"
+#include "display/formats/callers.h"
+#include "display/formats/format.h"
 #include "display/words/escape.h"
 #include "display/words/hierarchy.h"
 
@@ -77,8 +77,7 @@ void text_print_baseline(GString *out, struct side now, const struct counterpart
 				    2));
 }
 
-/* By Unicode's rules and not the locale's, so that a report is the same everywhere. */
-static size_t width_of(const char *text)
+size_t text_width(const char *text)
 {
 	size_t width = 0;
 
@@ -137,12 +136,12 @@ static const char *cell_of(struct layout *layout, unsigned int index, size_t lin
 
 static size_t measure_column(struct layout *layout, unsigned int index)
 {
-	size_t widest = width_of(cell_of(layout, index, TITLES));
+	size_t widest = text_width(cell_of(layout, index, TITLES));
 
 	if (layout->columns.at[index].unit == UNIT_SHARE)
 		return MAX(widest, FIGURE_WIDTH);
 	for (size_t i = 0; i < layout->lines; i++) {
-		size_t width = width_of(cell_of(layout, index, i));
+		size_t width = text_width(cell_of(layout, index, i));
 
 		if (width > widest && width <= PADDED_MAX)
 			widest = width;
@@ -162,7 +161,7 @@ static void print_line(GString *out, struct layout *layout, size_t line)
 
 	for (unsigned int i = 0; i < layout->columns.count; i++) {
 		const char *cell = cell_of(layout, i, line);
-		size_t width = width_of(cell);
+		size_t width = text_width(cell);
 		size_t slack = MAX(layout->widths[i], width) - width;
 		const struct column *column = &layout->columns.at[i];
 		bool right =

@@ -1,7 +1,8 @@
 #include <json.h>
 #include <stdlib.h>
 
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
+#include "display/words/ending.h"
 #include "display/words/escape.h"
 #include "display/words/figures.h"
 
@@ -70,11 +71,10 @@ static struct json_object *new_stacks(const struct totals *totals)
 {
 	struct json_object *object = json_object_new_object();
 
-	json_add(object, "complete", json_object_new_uint64(totals->stacks[STACK_COMPLETE]));
-	json_add(object, "truncated", json_object_new_uint64(totals->stacks[STACK_TRUNCATED]));
-	json_add(object, "broken", json_object_new_uint64(totals->stacks[STACK_BROKEN]));
-	if (totals->partial)
-		json_add(object, "partial", json_object_new_uint64(totals->stacks[STACK_PARTIAL]));
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		if (end != STACK_PARTIAL || totals->partial)
+			json_add(object, ending_name(end),
+				 json_object_new_uint64(totals->stacks[end]));
 	return object;
 }
 

@@ -1,4 +1,4 @@
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
 #include "display/words/columns.h"
 #include "display/words/escape.h"
 

@@ -1,4 +1,4 @@
-#include "display/batch/formats/lister.h"
+#include "display/formats/lister.h"
 
 #include <json.h>
 
@@ -200,7 +200,7 @@ static int make_cell(GString *cell, struct list *list, size_t line, enum item it
 	else
 		text = value_of(list, member, item);
 	escape_text(g_string_truncate(cell, 0), text ?: "-");
-	return (int)g_utf8_strlen(cell->str, -1);
+	return (int)text_width(cell->str);
 }
 
 static void print_text(GString *out, struct list *list, const struct report *report)

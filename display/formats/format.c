@@ -1,4 +1,4 @@
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
 
 #include "display/words/figures.h"
 
@@ -44,15 +44,4 @@ const char *format_row_key_name(const struct settings *settings, const char *key
 	static const char *const taken[] = { "change", "before", "now", "measure", NULL };
 
 	return format_key_name(settings->baseline ? avoid(taken, key) : key);
-}
-
-const char *format_stack_mark(enum stack_end end)
-{
-	static const char *const marks[STACK_END_COUNT] = {
-		[STACK_TRUNCATED] = "[truncated]",
-		[STACK_BROKEN] = "[broken]",
-		[STACK_PARTIAL] = NAME_PARTIAL,
-	};
-
-	return marks[end];
 }

@@ -41,9 +41,6 @@ struct format {
 struct row *format_choose_rows(const struct format *format, const struct settings *settings,
 			       const struct table *table, size_t *count);
 
-/* The frame that stands for a stack's missing callers, or NULL. */
-const char *format_stack_mark(enum stack_end end);
-
 /* A sort key's name in json and tsv: a tracepoint's field may have that of a figure. */
 const char *format_key_name(const char *key);
 
@@ -60,6 +57,9 @@ struct json_object *json_new_report(const struct report *report);
 
 /* Takes over the object. */
 void json_print_line(GString *out, struct json_object *object);
+
+/* Of escaped text. By Unicode's rules and not the locale's, so a report is the same everywhere. */
+size_t text_width(const char *text);
 
 /* The line that opens a text report, without its newline. */
 void text_print_summary(GString *out, const struct report *report);

@@ -1,7 +1,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "display/batch/formats/format.h"
+#include "display/formats/format.h"
+#include "display/words/ending.h"
 #include "display/words/escape.h"
 #include "display/words/search.h"
 
@@ -23,7 +24,7 @@ static void add_stack(void *context, const struct named_stack *stack)
 {
 	struct folded *folded = context;
 	GString *text = g_string_truncate(folded->scratch, 0);
-	const char *mark = folded->with_stacks ? format_stack_mark(stack->end) : NULL;
+	const char *mark = folded->with_stacks ? ending_mark(stack->end) : NULL;
 	struct line line = { .weight = stack->weight };
 
 	if (folded->wanted && !search_matches_stack(stack, folded->wanted))

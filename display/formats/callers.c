@@ -1,4 +1,4 @@
-#include "display/batch/formats/callers.h"
+#include "display/formats/callers.h"
 
 #include <string.h>
 

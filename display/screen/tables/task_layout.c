@@ -1,0 +1,209 @@
+#include "display/screen/tables/task_layout.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "display/screen/frame/baseline.h"
+#include "display/words/counters.h"
+
+#define PERCENT_WIDTH 6 /* of 100.0% */
+#define AT(level) (1U << ROSTER_##level)
+#define ALWAYS (~0U)
+
+enum field {
+	FIELD_CHANGE,
+	FIELD_SHARE,
+	FIELD_CPU,
+	FIELD_RATE,
+	FIELD_HOST,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_PROCESSES,
+	FIELD_THREADS,
+	FIELD_COMMAND,
+	FIELD_CGROUP,
+	FIELD_COUNTER,
+	FIELD_PART = FIELD_COUNTER + COUNTER_COUNT,
+	FIELD_HOTTEST,
+	FIELD_OBJECT,
+	FIELD_COUNT,
+};
+
+G_STATIC_ASSERT(FIELD_COUNT <= SHEET_COLUMNS_MAX);
+
+/* The counters of each set of columns. The first has the hottest function instead. */
+static const unsigned int sets[] = {
+	0,
+	COUNTER_BIT(CPU_WAIT) | COUNTERS_DELAYS,
+	COUNTER_BIT(READ) | COUNTER_BIT(WRITTEN) | COUNTER_BIT(DISK_READ) |
+		COUNTER_BIT(DISK_WRITTEN),
+	COUNTER_BIT(VOLUNTARY) | COUNTER_BIT(FORCED) | COUNTER_BIT(RESIDENT),
+};
+
+/* Counters are figures at every level, and have no row. */
+static const struct {
+	const char *title;
+	enum sheet_kind kind;
+	unsigned int levels;
+	enum sort_key key; /* unless it is a figure */
+} fields[FIELD_COUNT] = {
+	[FIELD_CHANGE] = { "Change", SHEET_FIGURE, ALWAYS },
+	[FIELD_SHARE] = { "Share", SHEET_FIGURE, ALWAYS },
+	[FIELD_CPU] = { "CPU", SHEET_FIGURE, ALWAYS },
+	[FIELD_RATE] = { "Rate/s", SHEET_FIGURE, ALWAYS },
+	[FIELD_HOST] = { "Host", SHEET_NAME, ALWAYS, SORT_HOST },
+	[FIELD_PID] = { "PID", SHEET_NUMBER, AT(PROCESSES) | AT(THREADS), SORT_PID },
+	[FIELD_TID] = { "TID", SHEET_NUMBER, AT(THREADS), SORT_TID },
+	[FIELD_PROCESSES] = { "Procs", SHEET_FIGURE, AT(CGROUPS) },
+	[FIELD_THREADS] = { "Thr", SHEET_FIGURE, AT(PROCESSES) },
+	[FIELD_COMMAND] = { "Command", SHEET_NAME, AT(PROCESSES) | AT(THREADS), SORT_COMM },
+	[FIELD_CGROUP] = { "Cgroup", SHEET_SYMBOL, AT(CGROUPS), SORT_CGROUP },
+	[FIELD_PART] = { "Part", SHEET_FIGURE, ALWAYS },
+	[FIELD_HOTTEST] = { "Hottest function", SHEET_SYMBOL, ALWAYS, SORT_SYMBOL },
+	[FIELD_OBJECT] = { "Object", SHEET_EXTRA, ALWAYS, SORT_DSO },
+};
+
+static bool is_counter(enum field field)
+{
+	return field >= FIELD_COUNTER && field < FIELD_PART;
+}
+
+static unsigned int counters_shown(const struct task_layout *layout)
+{
+	return layout->wide && !layout->set ? ALWAYS : sets[layout->set];
+}
+
+static bool is_shown(const struct task_layout *layout, enum field field)
+{
+	if (is_counter(field))
+		return counters_shown(layout) & 1U << (field - FIELD_COUNTER);
+	if ((field == FIELD_HOST && !layout->info->several_hosts) ||
+	    (field == FIELD_RATE && layout->info->untimed))
+		return false;
+	if (layout->set && (field == FIELD_CHANGE || field == FIELD_SHARE || field >= FIELD_PART))
+		return false;
+	return fields[field].levels & 1U << layout->level &&
+	       field != (figures_know_cpu(layout->info) ? FIELD_RATE : FIELD_CPU);
+}
+
+static const char *title_of(const struct task_layout *layout, enum field field)
+{
+	if (is_counter(field))
+		return counters_title(field - FIELD_COUNTER);
+	if (field == FIELD_HOTTEST && layout->info->has_waits)
+		return "Longest in";
+	return field == FIELD_CPU ? figures_time_title(layout->info) : fields[field].title;
+}
+
+void task_layout_choose(struct task_layout *layout)
+{
+	layout->sheet = (struct sheet){ .cursor = layout->sheet.cursor };
+	for (enum field field = layout->compared ? FIELD_CHANGE : FIELD_SHARE; field < FIELD_COUNT;
+	     field++) {
+		if (!is_shown(layout, field))
+			continue;
+		layout->fields[layout->sheet.count] = field;
+		sheet_add_column(&layout->sheet, title_of(layout, field), fields[field].kind,
+				 field <= FIELD_CPU ? PERCENT_WIDTH : 0);
+	}
+}
+
+void task_layout_next_set(struct task_layout *layout)
+{
+	layout->set = (layout->set + 1) % G_N_ELEMENTS(sets);
+	task_layout_choose(layout);
+}
+
+static double amount_of(const struct member *member, enum field field)
+{
+	if (is_counter(field))
+		return counters_known(member, field - FIELD_COUNTER)
+			       ? (double)member->account.values[field - FIELD_COUNTER]
+			       : -1;
+	if (field == FIELD_CHANGE)
+		return fabs(member->row.change);
+	if (field == FIELD_PROCESSES)
+		return member->processes;
+	if (field == FIELD_THREADS)
+		return member->threads;
+	if (field == FIELD_PART)
+		return figures_percent(member->hottest, member->row.self);
+	return (double)member->row.self;
+}
+
+static int compare_members(const void *left, const void *right, void *context)
+{
+	const struct member *a = *(void *const *)left, *b = *(void *const *)right;
+	enum field field = GPOINTER_TO_INT(context);
+	const char *one = a->row.values[fields[field].key] ?: "";
+	const char *other = b->row.values[fields[field].key] ?: "";
+
+	if (fields[field].kind == SHEET_FIGURE)
+		return (amount_of(a, field) < amount_of(b, field)) -
+		       (amount_of(a, field) > amount_of(b, field));
+	if (fields[field].kind == SHEET_NUMBER)
+		return (int)(strtol(one, NULL, 10) - strtol(other, NULL, 10));
+	return g_ascii_strcasecmp(one, other);
+}
+
+void task_layout_sort(const struct task_layout *layout, GPtrArray *members)
+{
+	g_ptr_array_sort_with_data(members, compare_members,
+				   GINT_TO_POINTER(layout->fields[layout->sheet.sorted_by]));
+}
+
+static void fill_figure(const struct scene *scene, const struct roster *roster,
+			const struct member *member, enum field field, struct sheet_cell *cell)
+{
+	const struct totals *totals = &roster->totals;
+	uint64_t weight = member->row.self;
+
+	cell->text = cell->figure;
+	if (is_counter(field)) {
+		counters_figure(cell->figure, roster, member, field - FIELD_COUNTER);
+		cell->style = amount_of(member, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
+	} else if (field == FIELD_PART && !member->row.values[SORT_SYMBOL]) {
+		cell->text = "";
+	} else if (field == FIELD_CHANGE) {
+		change_spell(cell->figure, baseline_measure(scene), member->row.change, 1);
+	} else if (field == FIELD_SHARE) {
+		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
+		cell->style = scene_share_style(scene, weight);
+	} else if (field == FIELD_RATE) {
+		figures_fixed(cell->figure, figures_per_second(totals, weight), 1, "");
+	} else if (field == FIELD_CPU) {
+		figures_fixed(cell->figure, figures_cpu(scene->info, totals, weight), 1, "%");
+	} else {
+		figures_fixed(cell->figure, amount_of(member, field), 0,
+			      field == FIELD_PART ? "%" : "");
+	}
+}
+
+void task_layout_fill(const struct task_layout *layout, const struct scene *scene,
+		      const struct roster *roster, const struct member *member, int column,
+		      struct sheet_cell *cell)
+{
+	enum field field = layout->fields[column];
+
+	if (fields[field].kind == SHEET_FIGURE) {
+		fill_figure(scene, roster, member, field, cell);
+		return;
+	}
+	cell->text = member->row.values[fields[field].key] ?: "";
+	if (field == FIELD_HOTTEST || field == FIELD_OBJECT)
+		cell->style = scene_code_style(member->row.kind);
+	if (field == FIELD_PID && member->short_lived) {
+		g_snprintf(cell->figure, FIGURE_SIZE, "%u ended", member->processes);
+		cell->text = cell->figure;
+		cell->style = STYLE_FAINT;
+	}
+}
+
+const char *task_layout_explain(const struct task_layout *layout, const struct roster *roster)
+{
+	unsigned int gaps = counters_shown(layout) ? roster->gaps : 0;
+
+	if (!(counters_shown(layout) & COUNTERS_DELAYS))
+		gaps &= ~(1U << ACCOUNT_DELAYS_OFF | 1U << ACCOUNT_DELAYS_LATE);
+	return gaps ? account_explain(g_bit_nth_lsf(gaps, -1)) : NULL;
+}
