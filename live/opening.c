@@ -127,8 +127,7 @@ static void start_accounting(struct session *session)
 		return;
 	session->accountant = accountant_start(
 		settings, &session->schedule, sampler_processes(session->pump.sampler),
-		session->sampling->cgroup_mount, &session->feed.outbox,
-		&session->history->account_gaps);
+		&session->feed.outbox, &session->history->account_gaps);
 }
 
 static bool open_sampler(struct session *session, GError **error)

@@ -4,9 +4,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "mmap_ring/attach/cgroup.h"
 #include "mmap_ring/attach/rig.h"
 #include "mmap_ring/plan/lineup.h"
+#include "mmap_ring/system/cgroup.h"
 #include "mmap_ring/system/hotplug.h"
 
 /*

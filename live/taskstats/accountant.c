@@ -4,6 +4,7 @@
 
 #include "config/clock.h"
 #include "live/taskstats/books.h"
+#include "mmap_ring/system/cgroup.h"
 
 /* After a batch of exits, so that a storm of them costs few wake-ups. */
 #define EXITS_PAUSE (20 * NSEC_PER_MSEC)
@@ -88,19 +89,7 @@ static void *run(void *argument)
 	return NULL;
 }
 
-/* As /proc names it, but without a last slash: the root is "". */
-static char *name_cgroup(const char *given, const char *mount)
-{
-	char *path = g_canonicalize_filename(
-		given + (mount && g_str_has_prefix(given, mount) ? strlen(mount) : 0), "/");
-
-	if (!path[1])
-		path[0] = '\0';
-	return path;
-}
-
-static void aim(struct books *books, const struct settings *settings, const GArray *chosen,
-		const char *cgroup_mount)
+static void aim(struct books *books, const struct settings *settings, const GArray *chosen)
 {
 	const struct target_settings *target = &settings->target;
 	bool has_pids = target->pids && target->pids->len;
@@ -110,7 +99,7 @@ static void aim(struct books *books, const struct settings *settings, const GArr
 	books->office.tids = has_tids && !has_pids ? target->tids : NULL;
 	books->inherits = !target->no_inherit;
 	books->from_birth = target->command && !has_pids && !has_tids && !target->has_uid;
-	books->cgroup = target->cgroup ? name_cgroup(target->cgroup, cgroup_mount) : NULL;
+	books->cgroup = target->cgroup ? cgroup_path_of_name(&kernel_linux, target->cgroup) : NULL;
 	books->needs_cgroups = settings->rows.cgroups || !settings->output.batch;
 }
 
@@ -125,8 +114,7 @@ static void release(struct accountant *accountant)
 
 struct accountant *accountant_start(const struct settings *settings,
 				    const struct schedule *schedule, const GArray *chosen,
-				    const char *cgroup_mount, struct mailbox *display,
-				    unsigned int *gaps)
+				    struct mailbox *display, unsigned int *gaps)
 {
 	struct accountant *accountant;
 	struct wire wire;
@@ -146,7 +134,7 @@ struct accountant *accountant_start(const struct settings *settings,
 		.pages.fd = -1,
 		.display = display,
 	};
-	aim(&accountant->books, settings, chosen, cgroup_mount);
+	aim(&accountant->books, settings, chosen);
 	books_init(&accountant->books, schedule->start);
 	if (mailbox_init(&accountant->stop, NULL) && mailbox_init(&accountant->pages, NULL) &&
 	    !pthread_create(&accountant->thread, NULL, run, accountant))

@@ -15,8 +15,7 @@ struct accountant;
  */
 struct accountant *accountant_start(const struct settings *settings,
 				    const struct schedule *schedule, const GArray *chosen,
-				    const char *cgroup_mount, struct mailbox *display,
-				    unsigned int *gaps);
+				    struct mailbox *display, unsigned int *gaps);
 void accountant_free(struct accountant *accountant);
 
 /* Hands the pages to their slices. Once the history is `complete`, it asks for the last one. */

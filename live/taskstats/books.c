@@ -1,6 +1,7 @@
 #include "live/taskstats/books.h"
 
 #include "config/clock.h"
+#include "mmap_ring/system/cgroup.h"
 
 /* Bounds on work and memory. */
 #define QUESTIONS_PER_SEC 2500
@@ -129,35 +130,14 @@ static void find_clients(struct books *books)
 	}
 }
 
-/* In the hierarchy that perf_event goes by: one of version 1 that has it, else the unified. */
 static void read_cgroup(struct client *client)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", client->pid);
-	g_autofree char *text = NULL;
-	char *found = NULL, *rest, *line;
+	g_autofree char *path = NULL;
 
-	if (client->absences || !g_file_get_contents(path, &text, NULL, NULL))
-		return;
-	for (rest = text; (line = strsep(&rest, "\n"));) {
-		char *controllers = strchr(line, ':');
-		char *name = controllers ? strchr(controllers + 1, ':') : NULL;
-
-		if (name && (g_strstr_len(line, name - line, "perf_event") ||
-			     (!found && name == controllers + 1)))
-			found = name + 1;
-	}
-	if (!found || !g_strcmp0(found, client->cgroup))
-		return;
-	g_clear_pointer(&client->cgroup, g_atomic_rc_box_release);
-	client->cgroup = account_name(found);
-	client->edition++;
-}
-
-static bool is_within(const char *path, const char *folder)
-{
-	size_t length = strlen(folder);
-
-	return !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
+	if (!client->absences)
+		path = cgroup_path_of_thread(&kernel_linux, client->pid, client->pid);
+	if (path)
+		client_place(client, path);
 }
 
 /* What nothing else tells of goes by its parent, as inherited events do. */
@@ -170,8 +150,9 @@ static enum standing decide(struct books *books, struct client *client, int dept
 	if (books->cgroup)
 		read_cgroup(client);
 	if (books->cgroup && client->cgroup)
-		return client->standing = is_within(client->cgroup, books->cgroup) ? STANDING_TARGET
-										   : STANDING_OTHER;
+		return client->standing = cgroup_is_within(client->cgroup, books->cgroup)
+						  ? STANDING_TARGET
+						  : STANDING_OTHER;
 	parent = find_client(books, client->parent);
 	if (!parent || depth == ANCESTORS_MAX || client->born < books->start ||
 	    (!books->cgroup && !books->inherits))

@@ -98,6 +98,11 @@ static bool rename_to(char **name, const char *text)
 	return true;
 }
 
+void client_place(struct client *client, const char *cgroup)
+{
+	client->edition += rename_to(&client->cgroup, cgroup);
+}
+
 /* The first statement of a thread born before `since` is only what later ones are compared to. */
 static void book(struct worker *worker, struct office *office, const struct statement *statement,
 		 uint64_t now, uint64_t since)

@@ -53,6 +53,8 @@ struct client *client_of_thread(const struct office *office, int32_t tid);
 
 void client_take_exit(struct client *client, struct office *office, const struct statement *exit);
 
+void client_place(struct client *client, const char *cgroup);
+
 /* Whether any thread may have news. */
 bool client_has_run(struct client *client);
 

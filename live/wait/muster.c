@@ -2,8 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "mmap_ring/attach/cgroup.h"
-#include "symbols/kernel/running.h"
+#include "mmap_ring/system/cgroup.h"
 
 /* The threads share the first: half of what the intake can park. */
 #define STACK_BYTES_MAX (16 << 20)
@@ -69,38 +68,6 @@ static GArray *list_threads(const GArray *wanted)
 	return threads;
 }
 
-/* A line is "ID:CONTROLLERS:PATH". The unified hierarchy counts unless another has perf_event. */
-static char *read_cgroup_folder(struct thread_id id, const char *mount)
-{
-	g_autofree char *text = running_read("/proc/%d/task/%d/cgroup", id.pid, id.tid);
-	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
-	char *folder = NULL;
-
-	for (char **line = lines; *line; line++) {
-		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-
-		if (g_strv_length(fields) < 3 ||
-		    !(*fields[1] ? strstr(fields[1], "perf_event") != NULL : !folder))
-			continue;
-		g_free(folder);
-		folder = g_build_path("/", mount, fields[2], NULL);
-	}
-	return folder;
-}
-
-static bool is_inside(const char *path, const char *folder)
-{
-	return path && g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
-/* -G takes a full path, or one from the mount. */
-static char *chosen_folder(const char *name, const char *mount)
-{
-	g_autofree char *path = g_build_path("/", is_inside(name, mount) ? "" : mount, name, NULL);
-
-	return g_canonicalize_filename(path, "/");
-}
-
 static bool ran_on_chosen_cpu(const struct sleeper *sleeper, const GArray *cpus)
 {
 	for (size_t i = 0; cpus && i < cpus->len; i++)
@@ -109,20 +76,30 @@ static bool ran_on_chosen_cpu(const struct sleeper *sleeper, const GArray *cpus)
 	return !cpus;
 }
 
-static void read_thread(struct muster *muster, struct thread_id id, uint32_t stack_room,
-			const char *mount, const char *chosen)
+static uint64_t find_cgroup_id(const char *mount, const char *path)
 {
-	g_autofree char *folder = mount ? read_cgroup_folder(id, mount) : NULL;
-	struct sleeper *sleeper;
+	g_autofree char *folder = g_build_path("/", mount, path, NULL);
 	struct stat status;
 
-	if (chosen && !is_inside(folder, chosen))
+	return stat(folder, &status) ? 0 : status.st_ino;
+}
+
+/* `chosen` is the path of the cgroup that is the target, or NULL. */
+static void read_thread(struct muster *muster, struct thread_id id, uint32_t stack_room,
+			const char *chosen)
+{
+	g_autofree char *cgroup = NULL;
+	struct sleeper *sleeper;
+
+	if (chosen || muster->cgroup_mount)
+		cgroup = cgroup_path_of_thread(&kernel_linux, id.pid, id.tid);
+	if (chosen && !(cgroup && cgroup_is_within(cgroup, chosen)))
 		return;
 	sleeper = sleeper_read(id.pid, id.tid, stack_room);
 	if (!sleeper)
 		return;
-	if (muster->cgroup_mount && folder && !stat(folder, &status))
-		sleeper->cgroup = status.st_ino;
+	if (muster->cgroup_mount && cgroup)
+		sleeper->cgroup = find_cgroup_id(muster->cgroup_mount, cgroup);
 	if (ran_on_chosen_cpu(sleeper, muster->target->cpus))
 		g_async_queue_push(muster->found, sleeper);
 	else
@@ -133,15 +110,13 @@ static void run(struct job *job)
 {
 	struct muster *muster = (struct muster *)job;
 	const char *cgroup = muster->target->cgroup;
-	g_autofree char *mount =
-		cgroup ? cgroup_find_mount(&kernel_linux) : g_strdup(muster->cgroup_mount);
-	g_autofree char *chosen = cgroup ? chosen_folder(cgroup, mount ?: "/") : NULL;
+	g_autofree char *chosen = cgroup ? cgroup_path_of_name(&kernel_linux, cgroup) : NULL;
 	g_autoptr(GArray) threads = list_threads(muster->wanted);
 	uint32_t room = MIN(STACK_BYTES_MAX / MAX(threads->len, 1), STACK_ROOM_MAX);
 
 	for (size_t i = 0; i < threads->len && !muster->requests->closing; i++)
 		read_thread(muster, g_array_index(threads, struct thread_id, i),
-			    muster->user_stacks ? room : 0, mount, chosen);
+			    muster->user_stacks ? room : 0, chosen);
 	muster->read = true;
 	mailbox_ring(muster->requests->collector);
 }

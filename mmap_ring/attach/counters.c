@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "mmap_ring/attach/cgroup.h"
 #include "mmap_ring/attach/targets.h"
 #include "mmap_ring/plan/trial.h"
+#include "mmap_ring/system/cgroup.h"
 
 #define SPARE_FILES 1024
 

@@ -101,6 +101,14 @@ def test_a_cgroup_has_its_short_lived_processes(ktop, workloads, cgroup, statist
     assert total(run, "written_bytes", cgroup=f"/{cgroup.name}") >= 64 * MIB
 
 
+def test_a_cgroup_by_its_full_path_without_the_sort_key(ktop, workloads, cgroup, statistics):
+    workload = workloads.start("accounted")
+    (cgroup / "cgroup.procs").write_text(str(workload.pid))
+    run = ktop.watch("--processes", "-G", cgroup)
+    work(workload)
+    run.until(lambda: total(run, "written_bytes") >= 64 * MIB, "the bytes").stop()
+
+
 def test_missed_exits_are_told_and_survived(ktop, workloads, statistics):
     workload = workloads.start("accounted")
     run = ktop.watch("--processes", "-p", workload.pid)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "mmap_ring/system/cgroup.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/unit.h"
 
@@ -204,6 +205,36 @@ TEST(a_cgroup_is_found_in_the_right_hierarchy)
 	fake_kernel_refuses(fake, "name a folder under /v1");
 }
 
+TEST(names_and_threads_have_the_same_cgroup_paths)
+{
+	static const char *const names[][2] = {
+		{ "web", "/web" }, { "//web/", "/web" },     { "/c g/web/.", "/web" },
+		{ "/c g", "/" },   { "/c gate", "/c gate" },
+	};
+	static const char *const listings[][2] = {
+		{ "1:cpu:/other\n0::/a:b\n", "/a:b" },
+		{ "0::/unified\n2:cpu,perf_event:/old\n", "/old" },
+	};
+	struct fake_kernel *fake = *state;
+
+	fake_kernel_put_file(fake, "/proc/self/mountinfo", UNIFIED);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *path = cgroup_path_of_name(&fake->kernel, names[i][0]);
+
+		assert_string_equal(path, names[i][1]);
+	}
+	assert_null(cgroup_path_of_thread(&fake->kernel, 7, 8));
+	for (size_t i = 0; i < G_N_ELEMENTS(listings); i++) {
+		g_autofree char *path = NULL;
+
+		fake_kernel_put_file(fake, "/proc/7/task/8/cgroup", listings[i][0]);
+		path = cgroup_path_of_thread(&fake->kernel, 7, 8);
+		assert_string_equal(path, listings[i][1]);
+	}
+	assert_true(cgroup_is_within("/web/a", "/web") && cgroup_is_within("/web", "/"));
+	assert_false(cgroup_is_within("/webs", "/web"));
+}
+
 TEST(a_fixed_period_is_the_weight)
 {
 	struct fake_kernel *fake = *state;
@@ -261,6 +292,7 @@ int main(void)
 		ON_FAKE_KERNEL(the_end_comes_with_the_last_hang_up),
 		ON_FAKE_KERNEL(a_command_waits_for_its_exec_unless_it_only_sets_the_time),
 		ON_FAKE_KERNEL(a_cgroup_is_found_in_the_right_hierarchy),
+		ON_FAKE_KERNEL(names_and_threads_have_the_same_cgroup_paths),
 		ON_FAKE_KERNEL(a_fixed_period_is_the_weight),
 		ON_FAKE_KERNEL(a_loss_is_counted_once_and_only_then_asked_for),
 	};

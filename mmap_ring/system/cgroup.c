@@ -1,4 +1,4 @@
-#include "mmap_ring/attach/cgroup.h"
+#include "mmap_ring/system/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,11 +36,24 @@ char *cgroup_find_mount(const struct kernel *kernel)
 	return find_mount(lines, "cgroup", "perf_event") ?: find_mount(lines, "cgroup2", NULL);
 }
 
-static bool is_inside(const char *path, const char *folder)
+bool cgroup_is_within(const char *path, const char *top)
 {
-	size_t length = strlen(folder);
+	return !strcmp(top, "/") || (g_str_has_prefix(path, top) && strchr("/", path[strlen(top)]));
+}
 
-	return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
+static const char *without_mount(const char *name, const char *mount)
+{
+	return mount && g_path_is_absolute(name) && cgroup_is_within(name, mount)
+		       ? name + strlen(mount)
+		       : name;
+}
+
+char *cgroup_path_of_name(const struct kernel *kernel, const char *name)
+{
+	g_autofree char *mount = cgroup_find_mount(kernel);
+	g_autofree char *path = g_build_path("/", "/", without_mount(name, mount), NULL);
+
+	return g_canonicalize_filename(path, "/");
 }
 
 int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
@@ -56,11 +69,29 @@ int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
 			"and neither is mounted");
 		return -1;
 	}
-	path = g_build_path("/", "/", kernel->root, is_inside(name, mount) ? "" : mount, name,
-			    NULL);
+	path = g_build_path("/", "/", kernel->root, mount, without_mount(name, mount), NULL);
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		kernel_fail(error, errno, "cannot open the cgroup '%s': %s; name a folder under %s",
 			    name, g_strerror(errno), mount);
 	return fd;
+}
+
+/* A line is ID:CONTROLLERS:PATH, and that of the unified hierarchy names no controller. */
+char *cgroup_path_of_thread(const struct kernel *kernel, pid_t pid, pid_t tid)
+{
+	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/task/%d/cgroup", pid, tid);
+	const char *unified = NULL;
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *controllers;
+
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		if (line && strstr(controllers, "perf_event"))
+			return g_strdup(line);
+		if (line && !*controllers)
+			unified = line;
+	}
+	return g_strdup(unified);
 }
