@@ -1,4 +1,4 @@
-/* What sampling needs to know of the CPU architecture. One arch_*.c implements it. */
+/* What sampling needs to know of the CPU architecture. One arch_*.c implements it. Any thread. */
 #pragma once
 
 #include <stdbool.h>

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "mmap_ring/system/machine.h"
 
 /* The columns of a CPU's line in /proc/stat. Guest time, which follows, is in USER and NICE too. */
 enum {
@@ -19,7 +20,6 @@ enum {
 };
 
 #define LINE_LIMIT 256
-#define CPU_NUMBER_LIMIT 65536
 
 struct cpu_reading {
 	uint64_t serial;

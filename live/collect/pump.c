@@ -71,6 +71,15 @@ static void close_slice(struct pump *pump, uint64_t time)
 	pump->cpus = pump->feed->collector->meter.online;
 }
 
+/* Before its time, unless it has only just begun or the run is over. */
+static void cut_slice(struct pump *pump, uint64_t time)
+{
+	const struct collector *collector = pump->feed->collector;
+
+	if (collector->open->slice->start < MIN(time, collector->schedule.end))
+		close_slice(pump, time);
+}
+
 static void advance(struct pump *pump, uint64_t time)
 {
 	struct collector *collector = pump->feed->collector;
@@ -146,8 +155,7 @@ static void start_stacks(struct pump *pump)
 	now = collector->intake.now = clock_now();
 	sampler_hand_over(pump->sampler, now);
 	advance(pump, now);
-	if (collector->open->slice->start < MIN(now, collector->schedule.end))
-		close_slice(pump, now);
+	cut_slice(pump, now);
 	collector_start_stacks(collector);
 
 	pump->counts = (struct dump_counts){};
@@ -198,8 +206,7 @@ static void finish(struct pump *pump, enum session_state state)
 
 	sampler_stop(pump->sampler);
 	end = step(pump, true, UINT64_MAX);
-	if (collector->open->slice->start < MIN(end, collector->schedule.end))
-		close_slice(pump, end);
+	cut_slice(pump, end);
 
 	deadline = end + (state == SESSION_STOPPED ? STOP_PATIENCE : SEAL_PATIENCE);
 	feed_post_slices(pump->feed, 0);

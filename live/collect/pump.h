@@ -15,9 +15,8 @@ struct pump {
 	const struct command *command; /* or NULL */
 	struct dump_growth growth;
 	struct dump_counts counts;
-	uint64_t
-		lost_before; /* of tracking records that the drain has yet to catch up with, or 0 */
-	uint64_t stirred_at; /* by any record but a sample that could be counted at once */
+	uint64_t lost_before; /* a loss of tracking that the drain has yet to reach, or 0 */
+	uint64_t stirred_at;  /* by any record but a sample that could be counted at once */
 
 	atomic_uint cpus; /* online at the end of the last slice; 0: not known */
 

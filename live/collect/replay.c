@@ -7,8 +7,7 @@
 /* A longer silence is taken for a damaged time. */
 #define SILENCE_MAX (NSEC_PER_SEC * 86400)
 
-/* Each second is a slice, even a silent one, so a small file could keep the replay busy for hours.
- */
+/* Even a silent second is a slice, so a small file could keep the replay busy for hours. */
 #define SPAN_MAX (31 * SILENCE_MAX)
 
 /* The other records only keep what is known of tasks up to date. */
@@ -67,8 +66,7 @@ static void handle(struct replay *replay)
 		collector_handle(collector, record);
 		return;
 	}
-	/* Without a build id, the kernel and the vDSO that run here stand in only for their like.
-	 */
+	/* Without a build id, this machine's kernel and vDSO stand in only for their like. */
 	if (!record->mmap.build_id_size && !replay->same_kernel &&
 	    (record->pid < 0 || !strcmp(record->mmap.path, "[vdso]"))) {
 		record->mmap.build_id = no_such_build;

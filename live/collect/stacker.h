@@ -12,8 +12,7 @@ void stacker_free(struct stacker *stacker);
 
 /*
  * The stack has at least one frame, and holds until the next call. `space` is NULL for a task that
- * has no user memory, or none that we can know. `sample` lies in its struct record. A `flat` one
- * was taken without a stack.
+ * has no user memory, or none that we can know. A `flat` sample was taken without a stack.
  */
 struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 			  const struct space *space, bool flat, enum unwind_end *end);

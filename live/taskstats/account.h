@@ -58,8 +58,7 @@ const char *account_explain(enum account_gap gap);
 char *account_name(const char *text);
 
 struct account_line {
-	/* Its names are from account_name(). Lines that share `comm` agree in all the rest.
-	 */
+	/* Its names are from account_name(). Lines that share `comm` agree in all the rest. */
 	struct task task;
 	struct account account;
 };

@@ -111,12 +111,13 @@ void books_take_exits(struct books *books)
 
 static void find_clients(struct books *books)
 {
-	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+	g_autoptr(GArray) pids = kernel_list_ids(&kernel_linux, "/proc");
 	struct statement first;
 
 	for (GList *link = books->clients.head; link; link = link->next)
 		((struct client *)link->data)->absences++;
-	for (int32_t pid; (pid = client_next_id(folder));) {
+	for (unsigned int i = 0; i < pids->len; i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
 		struct client *client = find_client(books, pid);
 
 		if (!client || client->ended || client->absences > 1) {
@@ -220,10 +221,8 @@ static void write_page(struct books *books, struct account_page *page)
 		struct client *client = link->data;
 
 		next = link->next;
-		if (decide(books, client, 0) == STANDING_TARGET)
-			client_report(client, &books->office, page);
-		else
-			client_report(client, &books->office, NULL);
+		client_report(client, &books->office,
+			      decide(books, client, 0) == STANDING_TARGET ? page : NULL);
 		if (client->absences == 1 && !client->ended)
 			judge_life(books, client);
 		/* It stays for a round, as the parent of those whose records are yet to come. */
@@ -248,8 +247,8 @@ struct account_page *books_take_round(struct books *books)
 	/* Whatever has been found gone has left its record by now. */
 	books_take_exits(books);
 	write_page(books, page);
-	page->gaps |= books->missed << ACCOUNT_EXITS_MISSED | (office->delays_since == UINT64_MAX)
-								      << ACCOUNT_DELAYS_OFF;
+	page->gaps |= books->missed << ACCOUNT_EXITS_MISSED;
+	page->gaps |= (office->delays_since == UINT64_MAX) << ACCOUNT_DELAYS_OFF;
 	books->round_at = now;
 	books->exits = 0;
 	books->missed = false;

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "config/ids.h"
+#include "mmap_ring/system/kernel.h"
 
 #define LATELY (5 * NSEC_PER_SEC)
 #define BUSY_PART 100 /* of its life on a CPU: such a thread is taken to have run lately */
@@ -23,16 +25,6 @@ struct worker {
 	bool ended; /* by an exit record; a zombie still answers */
 	bool gone;  /* it is dropped with the next report */
 };
-
-int32_t client_next_id(GDir *folder)
-{
-	const char *name;
-
-	while (folder && (name = g_dir_read_name(folder)))
-		if (g_ascii_isdigit(*name))
-			return strtol(name, NULL, 10);
-	return 0;
-}
 
 struct client *client_new(int32_t pid, const struct statement *first, uint64_t since)
 {
@@ -167,8 +159,7 @@ static void read_worker(struct worker *worker, struct office *office)
 	} else if (!worker->ended) {
 		book(worker, office, &statement, now, client->settled_at);
 	} else if (!client->ended) {
-		/* A zombie, whose totals stand still; or an exec gave its number to another thread.
-		 */
+		/* A zombie, whose totals stand still; or an exec gave its tid to another. */
 		worker->last = statement;
 		worker->read_at = worker->ran_at = now;
 		worker->ended = false;
@@ -202,12 +193,14 @@ bool client_has_run(struct client *client)
 
 static void find_workers(struct client *client, struct office *office)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", client->pid);
-	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	g_autoptr(GArray) tids = kernel_list_ids(&kernel_linux, "/proc/%d/task", client->pid);
 
-	for (int32_t tid; (tid = client_next_id(folder));)
+	for (unsigned int i = 0; i < tids->len; i++) {
+		int32_t tid = g_array_index(tids, int32_t, i);
+
 		if (client_of_thread(office, tid) != client)
 			add_worker(client, office, tid);
+	}
 }
 
 /* Only a first thread can stay on as a zombie. */
@@ -282,14 +275,6 @@ static uint64_t read_resident(const struct client *client)
 	return second ? strtoull(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
-static bool is_wanted(const struct worker *worker, const GArray *tids)
-{
-	for (unsigned int i = 0; tids && i < tids->len; i++)
-		if (g_array_index(tids, pid_t, i) == worker->last.tid)
-			return true;
-	return !tids;
-}
-
 static char *share_comm(struct worker *worker)
 {
 	if (worker->edition != worker->client->edition)
@@ -331,15 +316,14 @@ void client_report(struct client *client, struct office *office, struct account_
 
 		next = link->next;
 		if (worker->has_news) {
-			if (page && is_wanted(worker, office->tids))
+			if (page && (!office->tids || ids_have(office->tids, worker->last.tid)))
 				add_line(page, worker, office, resident);
 			worker->news = (struct account){};
 			worker->has_news = false;
 		}
 		if (worker->gone || !page)
 			drop_worker(worker, office);
-		else if (is_reaped(worker))
-			worker->gone = client->has_news =
-				true; /* /proc may list it a moment more */
+		else if (is_reaped(worker)) /* /proc may list it a moment more */
+			worker->gone = client->has_news = true;
 	}
 }

@@ -63,6 +63,3 @@ bool client_read(struct client *client, struct office *office);
 
 /* Moves the news to the page, or with NULL drops it. */
 void client_report(struct client *client, struct office *office, struct account_page *page);
-
-/* The next entry of a folder of /proc that is a number, or 0. */
-int32_t client_next_id(GDir *folder);

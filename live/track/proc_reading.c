@@ -6,23 +6,9 @@
 #include <sys/sysmacros.h>
 
 #include "config/clock.h"
+#include "mmap_ring/system/kernel.h"
 
 #define PF_EXITING 0x4
-
-GArray *proc_list(const char *folder)
-{
-	GArray *ids = g_array_new(false, false, sizeof(int32_t));
-	g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
-	const char *name;
-
-	while (directory && (name = g_dir_read_name(directory))) {
-		int32_t id = strtol(name, NULL, 10);
-
-		if (id > 0)
-			g_array_append_val(ids, id);
-	}
-	return ids;
-}
 
 /* /proc adds to a worker's name the queue that it served last, which is soon untrue. */
 static void trim_worker_name(char *comm)
@@ -106,7 +92,6 @@ static void read_mapping_clear(void *mapping)
 
 struct proc_reading *proc_reading_take(int32_t pid, bool with_data)
 {
-	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
 	struct proc_reading *reading = g_new0(struct proc_reading, 1);
 	g_autoptr(GArray) tids = NULL;
 
@@ -116,7 +101,7 @@ struct proc_reading *proc_reading_take(int32_t pid, bool with_data)
 	reading->mappings = g_array_new(false, false, sizeof(struct read_mapping));
 	g_array_set_clear_func(reading->mappings, read_mapping_clear);
 
-	tids = proc_list(folder);
+	tids = kernel_list_ids(&kernel_linux, "/proc/%d/task", pid);
 	for (size_t i = 0; i < tids->len; i++)
 		read_thread(reading, g_array_index(tids, int32_t, i));
 	if (reading->threads->len)

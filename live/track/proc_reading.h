@@ -34,6 +34,3 @@ struct proc_reading {
 
 struct proc_reading *proc_reading_take(int32_t pid, bool with_data);
 void proc_reading_free(struct proc_reading *reading);
-
-/* The numbered entries of a folder in /proc, as int32_t. */
-GArray *proc_list(const char *folder);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "mmap_ring/system/kernel.h"
+
 #define DOWNLOAD_THREADS 2
 #define DOWNLOADS_WAITING_MAX 1024
 
@@ -206,7 +208,7 @@ static void run_sweep(struct job *job)
 
 	read_all(request->requests, request->pids);
 	if (request->all) {
-		g_autoptr(GArray) pids = proc_list("/proc");
+		g_autoptr(GArray) pids = kernel_list_ids(&kernel_linux, "/proc");
 
 		read_all(request->requests, pids);
 	}

@@ -236,8 +236,7 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 {
 	struct thread *thread;
 
-	/* An exec ends every other thread, and the caller takes the leader's tid without a record.
-	 */
+	/* An exec ends all other threads, and gives the caller the leader's tid unrecorded. */
 	if (record->comm.exec) {
 		const struct process *old = tasks_find_process(tasks, record->pid);
 		int32_t parent_pid = old ? old->parent_pid : 0;

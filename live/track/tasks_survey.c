@@ -40,8 +40,7 @@ void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time)
 	renew_survey(tasks, process, time);
 	space_unref(process->space);
 	process->space = space_new(process->survey->space);
-	/* It may have called exec unseen, and so can no longer vouch for the files that it mapped.
-	 */
+	/* It may have called exec unseen, and so can no longer vouch for its mapped files. */
 	module_set_end_program(tasks->modules, process->program);
 	process->program = module_set_begin_program(tasks->modules);
 }
@@ -100,8 +99,7 @@ static void apply_threads(struct tasks *tasks, struct process *process,
 	}
 }
 
-/* Neighbours merge in /proc, so a record may have told of only a part. The rest was there before.
- */
+/* Neighbours merge in /proc, so a record may have told of only a part. The rest is older. */
 static void apply_region(struct tasks *tasks, struct process *process, const char *path,
 			 struct mapping whole)
 {

@@ -22,6 +22,5 @@ void idling_note(struct idling *idling, const struct sleeper *sleeper);
 
 void idling_mark(struct idling *idling, struct slice *slice);
 
-/* The struct thread_id of idle threads that /proc should be asked about; NULL for none, or not yet.
- */
+/* The idle threads to ask /proc about, as struct thread_id; NULL for none, or not yet. */
 GArray *idling_take_questions(struct idling *idling, uint64_t now);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "config/ids.h"
 #include "mmap_ring/system/cgroup.h"
 
 /* The threads share the first: half of what the intake can park. */
@@ -42,8 +43,7 @@ static void free_job(struct job *job)
 
 static void add_threads(GArray *threads, int32_t pid)
 {
-	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GArray) tids = proc_list(folder);
+	g_autoptr(GArray) tids = kernel_list_ids(&kernel_linux, "/proc/%d/task", pid);
 
 	for (size_t i = 0; i < tids->len && threads->len < MUSTER_THREADS_MAX; i++)
 		g_array_append_vals(threads,
@@ -53,7 +53,7 @@ static void add_threads(GArray *threads, int32_t pid)
 static GArray *list_threads(const GArray *wanted)
 {
 	GArray *threads = g_array_new(false, false, sizeof(struct thread_id));
-	g_autoptr(GArray) pids = wanted ? NULL : proc_list("/proc");
+	g_autoptr(GArray) pids = wanted ? NULL : kernel_list_ids(&kernel_linux, "/proc");
 
 	for (size_t i = 0; pids && i < pids->len; i++)
 		add_threads(threads, g_array_index(pids, int32_t, i));
@@ -66,14 +66,6 @@ static GArray *list_threads(const GArray *wanted)
 			add_threads(threads, id->pid);
 	}
 	return threads;
-}
-
-static bool ran_on_chosen_cpu(const struct sleeper *sleeper, const GArray *cpus)
-{
-	for (size_t i = 0; cpus && i < cpus->len; i++)
-		if (g_array_index(cpus, uint32_t, i) == sleeper->cpu)
-			return true;
-	return !cpus;
 }
 
 static uint64_t find_cgroup_id(const char *mount, const char *path)
@@ -100,7 +92,7 @@ static void read_thread(struct muster *muster, struct thread_id id, uint32_t sta
 		return;
 	if (muster->cgroup_mount && cgroup)
 		sleeper->cgroup = find_cgroup_id(muster->cgroup_mount, cgroup);
-	if (ran_on_chosen_cpu(sleeper, muster->target->cpus))
+	if (!muster->target->cpus || ids_have(muster->target->cpus, sleeper->cpu))
 		g_async_queue_push(muster->found, sleeper);
 	else
 		sleeper_free(sleeper);

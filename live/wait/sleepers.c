@@ -1,13 +1,13 @@
 #include "live/wait/sleepers.h"
 
+#include "config/ids.h"
 #include "live/collect/collector.h"
 #include "live/wait/idling.h"
 #include "live/wait/muster.h"
 #include "live/wait/waits.h"
 #include "mmap_ring/arch.h"
 
-/* How long the first slice waits. */
-#define PATIENCE (3 * NSEC_PER_SEC)
+#define FIRST_SLICE_PATIENCE (3 * NSEC_PER_SEC)
 
 struct sleepers {
 	struct collector *collector;
@@ -18,14 +18,6 @@ struct sleepers {
 	struct muster *for_idling;
 };
 
-static bool has_id(const GArray *ids, pid_t id)
-{
-	for (size_t i = 0; ids && i < ids->len; i++)
-		if (g_array_index(ids, pid_t, i) == id)
-			return true;
-	return false;
-}
-
 /* A thread of -t is looked for in each process, and found in its own. */
 static GArray *list_targets(const struct target_settings *target, const GArray *processes)
 {
@@ -34,7 +26,7 @@ static GArray *list_targets(const struct target_settings *target, const GArray *
 	for (size_t i = 0; i < processes->len; i++) {
 		struct thread_id id = { g_array_index(processes, pid_t, i), 0 };
 
-		if (!target->tids || has_id(target->pids, id.pid)) {
+		if (!target->tids || ids_have(target->pids, id.pid)) {
 			g_array_append_val(threads, id);
 			continue;
 		}
@@ -143,9 +135,9 @@ void sleepers_step(struct sleepers *sleepers, uint64_t time)
 
 	/* Past the end no record is followed, so none could prove a reading false. */
 	time = MIN(time, collector->schedule.end);
-	overdue = time >= MIN(collector->schedule.start + PATIENCE, collector->schedule.end);
-	/* A stack is unwound once, so the first sweep had better bring names and mappings before.
-	 */
+	overdue = time >=
+		  MIN(collector->schedule.start + FIRST_SLICE_PATIENCE, collector->schedule.end);
+	/* A stack is unwound only once, so it waits for the mappings of the first sweep. */
 	if (overdue || !sleepers->held || !collector->requests->sweeping)
 		take_found(sleepers, &sleepers->for_waits, time);
 	take_found(sleepers, &sleepers->for_idling, time);

@@ -26,8 +26,7 @@ struct counters {
 	int cgroup;		 /* with -G, else -1 */
 	uint64_t *former_losses; /* for each output, those of events that were replaced */
 	GArray *processes;	 /* pid_t; NULL if CPU-wide */
-	GArray *lifelines; /* a descriptor for each sampled target: it hangs up after the last heir
-			    */
+	GArray *lifelines; /* an fd for each sampled target; it hangs up after the last heir */
 };
 
 /* They start disabled. Close also after a failure. */

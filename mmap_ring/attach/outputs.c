@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "config/values/value.h"
 #include "mmap_ring/plan/trial.h"
 #include "mmap_ring/sampled_event.h"
 
@@ -261,11 +262,10 @@ static bool choose_sizes(const struct lanes *lanes, uint64_t *sizes, GError **er
 		sizes[i] = given ?: default_size(lanes, lanes->list[i - 1].plans);
 		if (sizes[i] >= least_size(lanes, i))
 			continue;
-		g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-			    "a ring of %" PRIu64 " KiB cannot hold one sample; give -m %" PRIu64
-			    "K or more",
-			    sizes[i] / KIB, least_size(lanes, i) / KIB);
-		return false;
+		return value_refuse(error,
+				    "a ring of %" PRIu64
+				    " KiB cannot hold one sample; give -m %" PRIu64 "K or more",
+				    sizes[i] / KIB, least_size(lanes, i) / KIB);
 	}
 	return true;
 }

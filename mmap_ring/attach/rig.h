@@ -1,5 +1,7 @@
-/* A rig is lanes at work: their rings, and the events that write to them. Main thread, then the
- * collector. */
+/*
+ * A rig is lanes at work: their rings, and the events that write to them. Main thread, then the
+ * collector.
+ */
 #pragma once
 
 #include "mmap_ring/attach/counters.h"

@@ -22,8 +22,7 @@ struct spares {
 	int failure; /* the errno for which there are none, or 0 */
 };
 
-/* One for each event and rung. Returns 0, or -errno if the task has gone or may not be sampled at
- * all. */
+/* One for each event and rung. Returns 0, or -errno if the task is gone or off limits. */
 int spares_add(struct spares *spares, pid_t tid);
 
 /* Gives one away, as long as there are any. */

@@ -27,23 +27,13 @@ static long read_status(const struct kernel *kernel, pid_t tid, const char *key,
 	return number;
 }
 
-/* The next entry that is a number, or 0. */
-static pid_t next_id(GDir *dir)
-{
-	const char *name;
-
-	while (dir && (name = g_dir_read_name(dir)))
-		if (g_ascii_isdigit(*name))
-			return strtol(name, NULL, 10);
-	return 0;
-}
-
 /* All threads of `pid` are sampled, or only the thread `only`. */
 static void add_process(GArray *targets, const struct kernel *kernel, pid_t pid, pid_t only)
 {
-	g_autoptr(GDir) threads = kernel_open_dir(kernel, "/proc/%d/task", pid);
+	g_autoptr(GArray) tids = kernel_list_ids(kernel, "/proc/%d/task", pid);
 
-	for (pid_t tid; (tid = next_id(threads));) {
+	for (unsigned int i = 0; i < tids->len; i++) {
+		pid_t tid = g_array_index(tids, pid_t, i);
 		struct target target = { .tid = tid, .pid = pid, .sampled = !only || tid == only };
 
 		g_array_append_val(targets, target);
@@ -68,11 +58,14 @@ static bool add_given(GArray *targets, const struct kernel *kernel, const GArray
 /* By effective user id, as `ps -u` and `top -u` go. */
 static void add_user(GArray *targets, const struct kernel *kernel, uid_t uid)
 {
-	g_autoptr(GDir) processes = kernel_open_dir(kernel, "/proc");
+	g_autoptr(GArray) pids = kernel_list_ids(kernel, "/proc");
 
-	for (pid_t pid; (pid = next_id(processes));)
+	for (unsigned int i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+
 		if (pid != getpid() && read_status(kernel, pid, "\nUid:", 1) == (long)uid)
 			add_process(targets, kernel, pid, 0);
+	}
 }
 
 static void sort_and_fold(GArray *targets)

@@ -74,11 +74,6 @@ bool event_parse(struct event *event, const char *text, GError **error)
 	return event_modify(event, *colon ? colon + 1 : "", text, error);
 }
 
-const char *event_name_of(uint32_t type, uint64_t config)
-{
-	return generic_name_of(type, config);
-}
-
 struct event event_as_clock(const struct event *event)
 {
 	struct event clock = *event;

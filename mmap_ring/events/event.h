@@ -42,8 +42,7 @@ struct event {
 /* Sets what to count: the type, the configs, the breakpoint, and the modifiers I, G and H. */
 void event_describe(const struct event *event, struct perf_event_attr *attr);
 
-/* A generic event only, as NAME[:MODIFIERS]; `text` must outlive it. An error is in the domain
- * G_OPTION_ERROR. */
+/* A generic event only, as NAME[:MODIFIERS]; `text` must outlive it. Sets a G_OPTION_ERROR. */
 bool event_parse(struct event *event, const char *text, GError **error);
 
 /* Whether all are modifiers in perf, though perhaps not in ktop. */
@@ -54,9 +53,6 @@ bool event_modify(struct event *event, const char *letters, const char *text, GE
 
 /* cpu-clock, with the modifiers of `event`. */
 struct event event_as_clock(const struct event *event);
-
-/* NULL for an event that has no generic name. */
-const char *event_name_of(uint32_t type, uint64_t config);
 
 bool event_is_cycles(const struct event *event);
 bool event_is_clock(const struct event *event);

@@ -10,8 +10,6 @@
 #include "mmap_ring/events/terms.h"
 #include "mmap_ring/system/machine.h"
 
-#define PMUS "/sys/bus/event_source/devices"
-
 static const char *const config_names[] = { "config", "config1", "config2", NULL };
 
 static int compare_names(const void *a, const void *b)
@@ -79,16 +77,16 @@ static void free_pmu(void *element)
 /* The PMUs of cores tell their CPUs in `cpus`; those of a package or a device, in `cpumask`. */
 static struct pmu *read_pmu(const struct kernel *kernel, const char *name, uint32_t type)
 {
-	g_autofree char *cores = kernel_read_file(kernel, PMUS "/%s/cpus", name);
-	g_autofree char *mask = kernel_read_file(kernel, PMUS "/%s/cpumask", name);
+	g_autofree char *cores = kernel_read_file(kernel, MACHINE_PMUS "/%s/cpus", name);
+	g_autofree char *mask = kernel_read_file(kernel, MACHINE_PMUS "/%s/cpumask", name);
 	struct pmu pmu = {
 		.kernel = kernel,
 		.name = g_strdup(name),
 		.type = type,
 		.cpus = cores || mask ? machine_parse_cpus(cores ?: mask) : NULL,
 		.of_cores = cores || type == PERF_TYPE_RAW,
-		.formats = read_names(kernel_open_dir(kernel, PMUS "/%s/format", name)),
-		.aliases = read_names(kernel_open_dir(kernel, PMUS "/%s/events", name)),
+		.formats = read_names(kernel_open_dir(kernel, MACHINE_PMUS "/%s/format", name)),
+		.aliases = read_names(kernel_open_dir(kernel, MACHINE_PMUS "/%s/events", name)),
 	};
 
 	return g_memdup2(&pmu, sizeof(pmu));
@@ -96,11 +94,11 @@ static struct pmu *read_pmu(const struct kernel *kernel, const char *name, uint3
 
 GPtrArray *pmus_read(const struct kernel *kernel)
 {
-	g_auto(GStrv) names = read_names(kernel_open_dir(kernel, PMUS));
+	g_auto(GStrv) names = read_names(kernel_open_dir(kernel, MACHINE_PMUS));
 	GPtrArray *pmus = g_ptr_array_new_with_free_func(free_pmu);
 
 	for (char **name = names; *name; name++) {
-		g_autofree char *type = kernel_read_file(kernel, PMUS "/%s/type", *name);
+		g_autofree char *type = kernel_read_file(kernel, MACHINE_PMUS "/%s/type", *name);
 
 		if (type)
 			g_ptr_array_add(pmus, read_pmu(kernel, *name, strtoul(type, NULL, 10)));
@@ -177,7 +175,7 @@ static bool apply_format(const struct pmu *pmu, const char *name, uint64_t value
 			 struct event *event, GError **error)
 {
 	g_autofree char *text =
-		kernel_read_file(pmu->kernel, PMUS "/%s/format/%s", pmu->name, name);
+		kernel_read_file(pmu->kernel, MACHINE_PMUS "/%s/format/%s", pmu->name, name);
 	g_auto(GStrv) parts = g_strsplit(text ? g_strchomp(text) : "", ":", 2);
 	uint64_t mask = g_strv_length(parts) == 2 ? parse_bits(parts[1]) : 0;
 	uint64_t *config = mask ? find_config(event, parts[0]) : NULL;
@@ -253,7 +251,7 @@ static bool apply_alias(const struct pmu *pmu, const char *alias, const GArray *
 			struct event *event, GError **error)
 {
 	g_autofree char *text =
-		kernel_read_file(pmu->kernel, PMUS "/%s/events/%s", pmu->name, alias);
+		kernel_read_file(pmu->kernel, MACHINE_PMUS "/%s/events/%s", pmu->name, alias);
 	g_autoptr(GArray) terms = terms_split(text ? g_strchomp(text) : "");
 
 	if (!terms->len)

@@ -6,7 +6,7 @@
 #include "config/spelling.h"
 #include "config/unreadable.h"
 #include "mmap_ring/arch.h"
-#include "mmap_ring/events/event.h"
+#include "mmap_ring/events/generic.h"
 
 #define NEEDED_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define DWARF_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
@@ -22,7 +22,7 @@ static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 /* As a live run would name it: perf's default asks for precision, which says nothing here. */
 static void settle_name(struct recorded_event *event)
 {
-	const char *known = event_name_of(event->attr.type, event->attr.config);
+	const char *known = generic_name_of(event->attr.type, event->attr.config);
 	char *colon = event->name ? strrchr(event->name, ':') : NULL;
 
 	if (colon && !colon[1 + strspn(colon + 1, "pPHG")])
@@ -154,8 +154,8 @@ static struct sampled_event describe_event(const struct header *header,
 	const struct perf_event_attr *attr = &recorded->attr;
 	struct sampled_event event = {
 		.name = recorded->name,
-		.generic =
-			true, /* its weights are perf's, and its columns those of any recording */
+		/* Its weights are perf's, and its columns those of any recording. */
+		.generic = true,
 		.from_wildcard = wanted->name && strpbrk(wanted->name, "*?") &&
 				 !strstr(wanted->name, recorded->name),
 		.weighs_time = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||

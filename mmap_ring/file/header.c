@@ -7,6 +7,7 @@
 
 #include "config/cursor.h"
 #include "config/settings.h"
+#include "config/unreadable.h"
 #include "mmap_ring/file/formats.h"
 #include "mmap_ring/file/stream.h"
 
@@ -32,12 +33,6 @@ struct file_header {
 	struct section unused;
 	uint64_t features[4];
 };
-
-static bool refuse(GError **error, const char *why)
-{
-	g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, why);
-	return false;
-}
 
 static void event_free(void *event)
 {
@@ -262,10 +257,10 @@ static bool read_file_form(struct header *header, int fd, GError **error)
 	ssize_t got = pread(fd, &file, sizeof(file), sizeof(struct opening));
 
 	if (got < 0 && errno == ESPIPE)
-		return refuse(error, "this form of perf.data cannot come through a pipe; "
-				     "give its path, or record with -o -");
+		return unreadable(error, "this form of perf.data cannot come through a pipe; "
+					 "give its path, or record with -o -");
 	if (got != sizeof(file) || lseek(fd, file.data.offset, SEEK_SET) < 0)
-		return refuse(error, "its header is cut off or damaged");
+		return unreadable(error, "its header is cut off or damaged");
 	header->unfinished = !file.data.size;
 	header->data_size = file.data.size ?: UINT64_MAX;
 	read_events(header, fd, &file);
@@ -290,7 +285,7 @@ bool header_read(struct header *header, int fd, const uint8_t *magic, GError **e
 	ssize_t got = read_fully(fd, &opening.size, sizeof(opening.size));
 
 	if (got < 0)
-		refuse(error, g_strerror(errno));
+		unreadable(error, "%s", g_strerror(errno));
 	fstat(fd, &status);
 	*header = (struct header){
 		.piped = opening.size == sizeof(opening),
@@ -304,7 +299,7 @@ bool header_read(struct header *header, int fd, const uint8_t *magic, GError **e
 	if (got < 0)
 		return false;
 	if (memcmp(magic, "PERFILE2", sizeof(opening.magic)))
-		return refuse(error, "it is from a big-endian machine");
+		return unreadable(error, "it is from a big-endian machine");
 	return header->piped || read_file_form(header, fd, error);
 }
 

@@ -1,5 +1,4 @@
-/* The records of a recording in the order of the file, with compressed ones unpacked. One thread.
- */
+/* A recording's records in the order of the file, with compressed ones unpacked. One thread. */
 #pragma once
 
 #include <zstd.h>

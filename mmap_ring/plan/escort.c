@@ -33,8 +33,7 @@ static bool add_switches(struct lineup *lineup, uint16_t index, GError **error)
 		plan.scope = SCOPE_SYSTEM;
 		plan.reach = REACH_ALL;
 	} else if (index == EVENT_LOOKOUT) {
-		/* No trial: the same has just opened on the chosen CPUs, and the others may be
-		 * offline. */
+		/* No trial: it has just opened on the chosen CPUs, and these may be offline. */
 		plan.reach = REACH_OTHERS;
 		lanes_add(&lineup->lanes, &plan);
 		return true;

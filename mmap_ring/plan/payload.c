@@ -5,8 +5,6 @@
 #include "config/spelling.h"
 #include "config/values/value.h"
 
-#define PMUS "/sys/bus/event_source/devices"
-
 #define BRANCH_CURE                                                                              \
 	"-b and -j need a CPU that records branches (Intel LBR, AMD LbrExtV2, Arm BRBE), which " \
 	"most virtual machines hide; for plain output like that of top -b, use --batch"
@@ -153,7 +151,7 @@ bool payload_check(const struct sampled_event *events, unsigned int count,
 char *payload_memory_events(const struct kernel *kernel, GError **error)
 {
 	static const struct {
-		const char *sign; /* a file under PMUS */
+		const char *sign; /* a file under MACHINE_PMUS */
 		const char *event;
 	} samplers[] = {
 		{ "cpu/events/mem-loads", "cpu/mem-loads/" },
@@ -164,7 +162,8 @@ char *payload_memory_events(const struct kernel *kernel, GError **error)
 	g_autoptr(GString) list = g_string_new("");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(samplers); i++) {
-		g_autofree char *sign = kernel_read_file(kernel, PMUS "/%s", samplers[i].sign);
+		g_autofree char *sign =
+			kernel_read_file(kernel, MACHINE_PMUS "/%s", samplers[i].sign);
 
 		if (sign)
 			g_string_append_printf(list, ",%s", samplers[i].event);

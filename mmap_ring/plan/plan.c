@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "config/ids.h"
+#include "config/values/value.h"
 #include "mmap_ring/arch.h"
 #include "mmap_ring/plan/payload.h"
 
@@ -121,10 +123,10 @@ static bool draft_rate(struct plan *plan, GError **error)
 	attr->sample_period = period;
 	if (period >= MIN_CLOCK_PERIOD || !event_is_clock(&plan->event))
 		return true;
-	g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-		    "-c %" PRIu64 " is too short for %s, which counts nanoseconds; give %d or more",
-		    period, plan->event.name, MIN_CLOCK_PERIOD);
-	return false;
+	return value_refuse(error,
+			    "-c %" PRIu64
+			    " is too short for %s, which counts nanoseconds; give %d or more",
+			    period, plan->event.name, MIN_CLOCK_PERIOD);
 }
 
 static bool draft_stacks(struct plan *plan, GError **error)
@@ -228,10 +230,7 @@ bool plan_covers(const struct plan *plan, const struct cpu *cpu)
 
 	if (plan->reach != REACH_SAMPLED)
 		return plan->reach == REACH_ALL || !cpu->sampled;
-	for (unsigned int i = 0; cpus && i < cpus->len; i++)
-		if (g_array_index(cpus, int, i) == cpu->number)
-			return cpu->sampled;
-	return cpu->sampled && !cpus;
+	return cpu->sampled && (!cpus || ids_have(cpus, cpu->number));
 }
 
 bool plan_is_exact(const struct plan *plan)
@@ -281,7 +280,7 @@ struct plan plan_on_rung(const struct plan *plan, const struct rung *rung)
 
 	if (!plan_grows(plan))
 		return twin;
-	twin.waits = rung->dump_size != attr->sample_stack_user;
+	twin.later_rung = rung->dump_size != attr->sample_stack_user;
 	attr->sample_stack_user = rung->dump_size;
 	if (rung->slowdown == 1 || keeps_rate(plan))
 		return twin;
@@ -302,7 +301,7 @@ struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const 
 	/* A new thread may not be sampled, yet what it maps is there for those that are. */
 	attr.inherit = !plan_is_cpu_wide(plan) &&
 		       (role == ROLE_TRACKING || !plan->settings->target.no_inherit);
-	attr.enable_on_exec = plan->scope == SCOPE_COMMAND && !plan->standby && !plan->waits;
+	attr.enable_on_exec = plan->scope == SCOPE_COMMAND && !plan->standby && !plan->later_rung;
 	if (role != ROLE_SAMPLES || !plan->names_pmu)
 		return attr;
 	if (attr.type == PERF_TYPE_RAW)
@@ -322,8 +321,7 @@ int plan_open_bare(const struct plan *plan, enum role role, const struct cpu *cp
 
 	if (attr.sample_freq <= limit)
 		return fd;
-	/* The kernel has lowered its limit. A clock keeps in step with the others, and is
-	 * throttled. */
+	/* The kernel has lowered its limit. A clock keeps in step, and gets throttled. */
 	attr.freq = !event_is_clock(&plan->event);
 	attr.sample_period = attr.freq ? limit : plan_interval(plan);
 	return kernel->open(kernel->context, &attr, pid, cpu->number, flags);

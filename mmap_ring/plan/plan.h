@@ -41,10 +41,10 @@ struct plan {
 	const char *filter; /* or NULL */
 	enum scope scope;
 	enum reach reach;
-	bool names_pmu; /* on a hybrid CPU, the event says which PMU it is for */
-	bool follows;	/* another plan has settled the scope */
-	bool waits;	/* for a later rung, so no exec enables it */
-	bool standby;	/* it takes over the samples of a running plan, whose tracking goes on */
+	bool names_pmu;	 /* on a hybrid CPU, the event says which PMU it is for */
+	bool follows;	 /* another plan has settled the scope */
+	bool later_rung; /* so no exec enables it */
+	bool standby;	 /* it takes over the samples of a running plan, whose tracking goes on */
 	struct perf_event_attr attrs[ROLE_COUNT];
 };
 

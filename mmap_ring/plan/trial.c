@@ -1,8 +1,8 @@
 #include "mmap_ring/plan/trial.h"
 
-#include <time.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "mmap_ring/plan/payload.h"
 #include "mmap_ring/read/ring.h"
 
@@ -14,14 +14,6 @@ struct listener {
 	int fd;
 	struct ring ring;
 };
-
-static uint64_t thread_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
 
 /* Counts our own cycles on whichever CPU has the PMU of `cpu`. */
 static bool listen_to(const struct plan *plan, const struct cpu *cpu, struct listener *listener)
@@ -38,7 +30,9 @@ static bool listen_to(const struct plan *plan, const struct cpu *cpu, struct lis
 
 static bool spin_until_heard(struct listener *listeners, unsigned int count)
 {
-	for (uint64_t end = thread_time() + TEST_TIME; thread_time() < end;) {
+	uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + TEST_TIME;
+
+	while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end) {
 		for (unsigned int i = 0; i < count; i++) {
 			ring_refresh(&listeners[i].ring);
 			if (ring_unread(&listeners[i].ring))

@@ -14,8 +14,7 @@ struct losses {
 	uint64_t tick;	   /* nanoseconds between two timer ticks */
 	uint64_t recorded; /* the sum of LOST records */
 	uint64_t reported;
-	bool by_event; /* only the counters tell of overflows, since a LOST record is for all events
-			*/
+	bool by_event; /* only counters tell of overflows: a LOST record is for all events */
 	uint64_t throttled_event;
 	uint64_t throttled_since; /* 0: it is not */
 	uint64_t throttled_rest;  /* nanoseconds too few for another sample */

@@ -9,8 +9,8 @@
 
 struct hotplug {
 	const struct machine *machine;
-	uint64_t *stints; /* for each possible CPU, what tells this time online from others; 0:
-			     offline */
+	/* For each possible CPU, what tells this time online from others; 0: offline. */
+	uint64_t *stints;
 	uint64_t next_look;
 };
 

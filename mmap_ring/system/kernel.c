@@ -1,6 +1,7 @@
 #include "mmap_ring/system/kernel.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -93,6 +94,26 @@ GDir *kernel_open_dir(const struct kernel *kernel, const char *format, ...)
 	path = path_under_root(kernel, format, arguments);
 	va_end(arguments);
 	return g_dir_open(path, 0, NULL);
+}
+
+GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...)
+{
+	GArray *ids = g_array_new(false, false, sizeof(int32_t));
+	g_autofree char *path = NULL;
+	g_autoptr(GDir) dir = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	path = path_under_root(kernel, format, arguments);
+	va_end(arguments);
+	dir = g_dir_open(path, 0, NULL);
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		int32_t id = strtol(name, NULL, 10);
+
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+	return ids;
 }
 
 bool kernel_fail(GError **error, int code, const char *format, ...)

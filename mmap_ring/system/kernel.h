@@ -34,5 +34,8 @@ char *kernel_read_file(const struct kernel *kernel, const char *format, ...) G_G
 /* A directory under the root, or NULL. */
 GDir *kernel_open_dir(const struct kernel *kernel, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The numbered entries of such a directory, as int32_t; none if it cannot be read. */
+GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Sets an error for the errno `code`. Returns false, for the caller to pass on. */
 bool kernel_fail(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);

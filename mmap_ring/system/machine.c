@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #define ONLINE_CPUS MACHINE_CPUS "/online"
-#define PMUS "/sys/bus/event_source/devices"
-#define CPU_NUMBER_LIMIT 65536
 
 static int64_t read_sysctl(const struct kernel *kernel, const char *name, int64_t otherwise)
 {
@@ -54,8 +52,8 @@ static struct cpu *find_cpu(struct machine *machine, int number)
 /* Only the PMUs of cores have a file `cpus`. One that serves all CPUs needs no naming. */
 static void read_pmu(struct machine *machine, const char *name)
 {
-	g_autofree char *list = kernel_read_file(machine->kernel, PMUS "/%s/cpus", name);
-	g_autofree char *type = kernel_read_file(machine->kernel, PMUS "/%s/type", name);
+	g_autofree char *list = kernel_read_file(machine->kernel, MACHINE_PMUS "/%s/cpus", name);
+	g_autofree char *type = kernel_read_file(machine->kernel, MACHINE_PMUS "/%s/type", name);
 	g_autoptr(GArray) cpus = machine_parse_cpus(list);
 
 	if (!type || !cpus->len || cpus->len >= machine->cpu_count)
@@ -71,7 +69,7 @@ static void read_pmu(struct machine *machine, const char *name)
 
 static void read_pmus(struct machine *machine)
 {
-	g_autoptr(GDir) pmus = kernel_open_dir(machine->kernel, PMUS);
+	g_autoptr(GDir) pmus = kernel_open_dir(machine->kernel, MACHINE_PMUS);
 	const char *name;
 
 	while (pmus && (name = g_dir_read_name(pmus)))

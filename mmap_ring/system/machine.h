@@ -7,6 +7,8 @@
 #include "mmap_ring/system/kernel.h"
 
 #define MACHINE_CPUS "/sys/devices/system/cpu"
+#define MACHINE_PMUS "/sys/bus/event_source/devices"
+#define CPU_NUMBER_LIMIT 65536
 
 struct cpu {
 	int number;

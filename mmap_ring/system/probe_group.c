@@ -17,7 +17,6 @@
 struct probe_group {
 	int tracefs;
 	int fd;
-	bool in_kernel;
 	char *name;
 	GPtrArray *removals; /* a line for each event */
 };
@@ -80,7 +79,6 @@ struct probe_group *probe_group_open(bool in_kernel, GError **error)
 	*group = (struct probe_group){
 		.tracefs = tracefs_open(&kernel_linux, error),
 		.fd = -1,
-		.in_kernel = in_kernel,
 		.name = g_strdup_printf(PROBE_GROUP_PREFIX "_%d_%012" PRIx64, getpid(), token),
 		.removals = g_ptr_array_new_with_free_func(g_free),
 	};
