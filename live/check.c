@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "live/taskstats/wire.h"
-#include "mmap_ring/probe.h"
+#include "mmap_ring/features.h"
 #include "symbols/elf/elf_file.h"
 
 /* Hidden addresses read as 0. So may the per-CPU data that comes before the first function. */
@@ -102,28 +102,28 @@ static const char *cure_task_figures(void)
 void check_machine(const struct settings *settings, struct check *check)
 {
 	const char *task_cure = cure_task_figures();
-	struct probe probe;
+	struct features features;
 
-	probe_machine(settings, &probe);
+	features_find(settings, &features);
 	*check = (struct check){
 		.able = {
-			[ABLE_OWN_TASKS] = probe.own_tasks,
-			[ABLE_WHOLE_SYSTEM] = probe.cpu_wide,
-			[ABLE_KERNEL_SAMPLES] = probe.kernel,
-			[ABLE_HARDWARE_COUNTERS] = probe.hardware_counters,
+			[ABLE_OWN_TASKS] = features.own_tasks,
+			[ABLE_WHOLE_SYSTEM] = features.cpu_wide,
+			[ABLE_KERNEL_SAMPLES] = features.kernel,
+			[ABLE_HARDWARE_COUNTERS] = features.hardware_counters,
 			[ABLE_KERNEL_NAMES] = sees_kernel_addresses(),
 			[ABLE_FOREIGN_FILES] = reads_foreign_files(),
 			[ABLE_DELETED_FILES] = follows_map_files(),
-			[ABLE_BUILD_IDS] = probe.build_ids,
-			[ABLE_CGROUP_IDS] = probe.cgroup_ids,
+			[ABLE_BUILD_IDS] = features.build_ids,
+			[ABLE_CGROUP_IDS] = features.cgroup_ids,
 			[ABLE_LIBC_SYMBOLS] = has_libc_symbols(),
 			[ABLE_TASK_FIGURES] = !task_cure,
 		},
-		.refusal = probe.refusal,
+		.refusal = features.refusal,
 		.task_cure = task_cure,
-		.paranoid = probe.paranoid,
-		.max_rate = probe.max_rate,
-		.max_stack = probe.max_stack,
-		.lockable_bytes = probe.lockable_bytes,
+		.paranoid = features.paranoid,
+		.max_rate = features.max_rate,
+		.max_stack = features.max_stack,
+		.lockable_bytes = features.lockable_bytes,
 	};
 }

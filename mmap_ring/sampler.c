@@ -4,7 +4,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "mmap_ring/attach/rig.h"
+#include "mmap_ring/attach/budget.h"
+#include "mmap_ring/attach/standby.h"
 #include "mmap_ring/plan/lineup.h"
 #include "mmap_ring/system/cgroup.h"
 #include "mmap_ring/system/hotplug.h"
@@ -16,21 +17,14 @@
 #define FIRST_REPEAT NSEC_PER_MSEC
 #define LAST_REPEAT (500 * NSEC_PER_MSEC)
 
-/* Of the four debug registers, spares would take as many again. */
-#define MAX_SPARE_BREAKPOINTS 2
-
 struct sampler {
 	struct machine machine;
 	struct hotplug hotplug;
 	struct lineup lineup;
 	const struct plan *plan; /* its lead */
-	struct lanes standby_lanes;
 	struct rig first;
-	struct rig standby; /* for stacks that are asked for later */
-	struct rig *active; /* the one that takes the samples */
-	struct settings standby_settings;
-	struct spares spares;
-	GError *standby_error;
+	struct standby standby;
+	struct rig *active;	/* the one that takes the samples */
 	struct source *sources; /* of both rigs */
 	struct merge *merge;
 	struct sampling sampling;
@@ -79,37 +73,6 @@ static void describe(struct sampler *sampler)
 	};
 }
 
-static bool plan_standby(struct sampler *sampler, GError **error)
-{
-	sampler->standby_settings = *sampler->plan->settings;
-	sampler->standby_settings.stacks.enabled = true;
-	return lanes_add_stacks(&sampler->standby_lanes, &sampler->lineup.lanes,
-				&sampler->standby_settings, error);
-}
-
-static unsigned int count_breakpoints(const struct lanes *lanes)
-{
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < lanes->count; i++)
-		count += lanes->list[i].plans->event.type == PERF_TYPE_BREAKPOINT;
-	return count;
-}
-
-/* Only the screen can ask for stacks later, and events on whole CPUs can wait until it does. */
-static struct spares *plan_spares(struct sampler *sampler)
-{
-	const struct plan *plan = sampler->plan;
-
-	if (plan->settings->output.batch || plan->settings->stacks.enabled ||
-	    plan_is_cpu_wide(plan) ||
-	    count_breakpoints(&sampler->lineup.lanes) > MAX_SPARE_BREAKPOINTS ||
-	    !plan_standby(sampler, &sampler->standby_error))
-		return NULL;
-	sampler->spares.lanes = &sampler->standby_lanes;
-	return &sampler->spares;
-}
-
 static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		   const struct settings *settings, pid_t command, GError **error)
 {
@@ -121,9 +84,9 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		return false;
 	hotplug_init(&sampler->hotplug, machine);
 	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
-	counters_make_room(kernel,
-			   2 * (ROLE_COUNT + 4 * settings->event.off_cpu) * machine->cpu_count +
-				   lineup->asked->count - 1);
+	budget_make_room(kernel,
+			 2 * (ROLE_COUNT + 4 * settings->event.off_cpu) * machine->cpu_count +
+				 lineup->asked->count - 1);
 	if (!lineup_settle(lineup, error))
 		return false;
 	sampler->plan = lanes_lead(&lineup->lanes);
@@ -131,7 +94,8 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		g_new0(struct source, 2 * (size_t)outputs_most(machine, lineup->lanes.count));
 	return outputs_open(&sampler->first.outputs, &lineup->lanes, sampler->sources, error) &&
 	       counters_open(&sampler->first.counters, &sampler->first.outputs,
-			     plan_spares(sampler), command, error) &&
+			     standby_plan_spares(&sampler->standby, &lineup->lanes), command,
+			     error) &&
 	       watch_all(sampler, error);
 }
 
@@ -163,12 +127,9 @@ void sampler_close(struct sampler *sampler)
 	if (sampler->epoll >= 0)
 		close(sampler->epoll);
 	merge_free(sampler->merge);
-	spares_close(&sampler->spares);
-	rig_close(&sampler->standby);
+	standby_clear(&sampler->standby);
 	rig_close(&sampler->first);
-	g_clear_error(&sampler->standby_error);
 	g_free(sampler->sources);
-	lanes_clear(&sampler->standby_lanes);
 	lineup_clear(&sampler->lineup);
 	hotplug_clear(&sampler->hotplug);
 	machine_clear(&sampler->machine);
@@ -241,37 +202,6 @@ void sampler_rest(struct sampler *sampler, uint16_t event, bool rest)
 	counters_switch_event(&rig->counters, event, rest ? COUNTERS_OFF : sampler->rung);
 }
 
-static bool check_spares(const struct sampler *sampler, GError **error)
-{
-	int code = sampler->spares.failure;
-
-	if (sampler->standby_error) {
-		g_propagate_error(error, g_error_copy(sampler->standby_error));
-		return false;
-	}
-	if (code == EMFILE)
-		return kernel_fail(error, code,
-				   "too many threads to keep stacks ready; start ktop with -g");
-	if (code || !sampler->spares.lanes)
-		return kernel_fail(error, code, "no stacks were kept ready%s%s; start ktop with -g",
-				   code ? ": " : "", code ? g_strerror(code) : "");
-	return true;
-}
-
-static bool open_standby(struct sampler *sampler, GError **error)
-{
-	struct source *sources = sampler->sources + sampler->first.outputs.count;
-	struct rig *rig = &sampler->standby;
-
-	if (sampler->sampling.cpu_wide)
-		return plan_standby(sampler, error) &&
-		       outputs_open(&rig->outputs, &sampler->standby_lanes, sources, error) &&
-		       counters_open(&rig->counters, &rig->outputs, NULL, 0, error);
-	return check_spares(sampler, error) &&
-	       outputs_open(&rig->outputs, &sampler->standby_lanes, sources, error) &&
-	       counters_adopt(&rig->counters, &rig->outputs, &sampler->spares, error);
-}
-
 /* The latecomers that are online by now. */
 static bool catch_up(struct sampler *sampler, struct rig *rig, GError **error)
 {
@@ -289,11 +219,12 @@ static bool catch_up(struct sampler *sampler, struct rig *rig, GError **error)
 
 bool sampler_add_stacks(struct sampler *sampler, GError **error)
 {
-	struct rig *rig = &sampler->standby;
-	bool opened = open_standby(sampler, error) && rig_watch(rig, sampler->epoll, error) &&
-		      catch_up(sampler, rig, error);
+	struct rig *rig = &sampler->standby.rig;
+	struct source *sources = sampler->sources + sampler->first.outputs.count;
+	bool opened = standby_open(&sampler->standby, &sampler->lineup.lanes, sources, error) &&
+		      rig_watch(rig, sampler->epoll, error) && catch_up(sampler, rig, error);
 
-	spares_close(&sampler->spares);
+	spares_close(&sampler->standby.spares);
 	rig->counters.waits_rest = sampler->first.counters.waits_rest;
 	if (opened)
 		counters_switch(&rig->counters, ROLE_SAMPLES, 0);
@@ -305,9 +236,9 @@ bool sampler_add_stacks(struct sampler *sampler, GError **error)
 /* The first rig stays open: its events are the lifelines, and would hang up without a ring. */
 void sampler_hand_over(struct sampler *sampler, uint64_t now)
 {
-	outputs_hand_over(&sampler->first.outputs, &sampler->standby.outputs, now);
-	sampler->merge = merge_extend(sampler->merge, sampler->standby.outputs.count);
-	sampler->active = &sampler->standby;
+	outputs_hand_over(&sampler->first.outputs, &sampler->standby.rig.outputs, now);
+	sampler->merge = merge_extend(sampler->merge, sampler->standby.rig.outputs.count);
+	sampler->active = &sampler->standby.rig;
 	sampler_shift(sampler, 0, now);
 }
 
@@ -355,7 +286,8 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
 {
 	rig_count_losses(&sampler->first, sampler->merge, sampler->lineup.count, handle, context);
-	rig_count_losses(&sampler->standby, sampler->merge, sampler->lineup.count, handle, context);
+	rig_count_losses(&sampler->standby.rig, sampler->merge, sampler->lineup.count, handle,
+			 context);
 }
 
 /* Returns 0 or an errno. */

@@ -1,22 +1,16 @@
 #include "mmap_ring/attach/counters.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "mmap_ring/attach/budget.h"
 #include "mmap_ring/attach/targets.h"
 #include "mmap_ring/plan/trial.h"
 #include "mmap_ring/system/cgroup.h"
 
-#define SPARE_FILES 1024
-
 /* How often and how long to chase targets that keep starting threads. */
 #define MAX_ATTEMPTS 8
 #define MAX_ATTEMPT_TIME (G_USEC_PER_SEC / 2)
-
-/* Each holds over a kilobyte of the kernel's memory, and takes a system call to switch. */
-#define MAX_TWINS 16384
 
 /* What an event is opened on. */
 struct anchor {
@@ -24,62 +18,16 @@ struct anchor {
 	unsigned long flags;
 };
 
-static const struct kernel *kernel_of(const struct counters *counters)
-{
-	return counters->outputs->plan->machine->kernel;
-}
-
-void counters_make_room(const struct kernel *kernel, uint64_t count)
-{
-	struct rlimit limit;
-
-	if (kernel->file_limit(kernel->context, NULL, &limit) < 0 ||
-	    limit.rlim_cur >= MIN(count + SPARE_FILES, limit.rlim_max))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	if (!kernel->file_limit(kernel->context, &limit, NULL))
-		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
-}
-
-/* Makes room for the events of so many targets, and drops the twins that cannot be afforded. */
-static void fit_twins(const struct counters *counters, uint64_t targets, struct ladder *ladder,
-		      bool all_twins)
-{
-	const struct outputs *outputs = counters->outputs;
-	const struct kernel *kernel = kernel_of(counters);
-	const struct machine *machine = outputs->plan->machine;
-	uint64_t each_rung = targets * machine->sampled_count * outputs->lanes->plan_count;
-	uint64_t needed = each_rung + targets * machine->cpu_count + outputs->count +
-			  outputs->lanes->plan_count - 1;
-	struct rlimit limit = { 0 };
-	uint64_t room;
-
-	counters_make_room(kernel,
-			   needed + MIN((ladder->count - !all_twins) * each_rung, MAX_TWINS));
-	kernel->file_limit(kernel->context, NULL, &limit);
-	room = limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_FILES);
-	room = MIN(room - MIN(room, needed), MAX_TWINS);
-	/* The top rung goes last: it serves every stack that the others do. */
-	while (ladder->count > 1 && (ladder->count - !all_twins) * each_rung > room) {
-		g_info("too many descriptors for a dump of %u bytes", ladder->rungs[1].dump_size);
-		ladder->count--;
-		memmove(&ladder->rungs[1], &ladder->rungs[2],
-			(ladder->count - 1) * sizeof(ladder->rungs[0]));
-	}
-	if (all_twins && each_rung > room)
-		ladder->count = 0;
-}
-
 static void fit_ladder(struct counters *counters, uint64_t targets)
 {
 	struct spares *spares = counters->spares;
 
 	counters->ladder = counters->outputs->ladder;
-	fit_twins(counters, targets, &counters->ladder, false);
+	budget_fit_ladder(counters->outputs, targets, &counters->ladder, false);
 	if (!spares)
 		return;
 	spares->ladder = lanes_ladder(spares->lanes);
-	fit_twins(counters, targets, &spares->ladder, true);
+	budget_fit_ladder(counters->outputs, targets, &spares->ladder, true);
 	spares->failure = spares->ladder.count ? 0 : EMFILE;
 }
 
@@ -88,7 +36,7 @@ static int add_rung(struct counters *counters, unsigned int index, const struct 
 {
 	const struct output *output = &counters->outputs->list[index];
 	struct plan twin = plan_on_rung(plan, &counters->ladder.rungs[rung]);
-	const struct kernel *kernel = kernel_of(counters);
+	const struct kernel *kernel = counters->kernel;
 	struct counter counter = {
 		.fd = plan_open(&twin, output->role, output->cpu, anchor.pid, anchor.flags),
 		.rung = rung,
@@ -126,7 +74,7 @@ static int add_counters(struct counters *counters, unsigned int index, struct an
 
 static void empty_output(struct counters *counters, unsigned int output)
 {
-	const struct kernel *kernel = kernel_of(counters);
+	const struct kernel *kernel = counters->kernel;
 	GArray *fds = counters->fds->pdata[output];
 
 	for (unsigned int i = 0; i < fds->len; i++)
@@ -333,6 +281,7 @@ static bool attach_surroundings(struct counters *counters, GError **error)
 static void init(struct counters *counters, const struct outputs *outputs)
 {
 	*counters = (struct counters){
+		.kernel = outputs->plan->machine->kernel,
 		.outputs = outputs,
 		.fds = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 		.cgroup = -1,
@@ -354,7 +303,7 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, str
 		return attach_cpus(counters, error);
 	if (plan->scope == SCOPE_CGROUP) {
 		counters->cgroup =
-			cgroup_open(kernel_of(counters), plan->settings->target.cgroup, error);
+			cgroup_open(counters->kernel, plan->settings->target.cgroup, error);
 		return counters->cgroup >= 0 && attach_cpus(counters, error);
 	}
 	return attach_tasks(counters, command, error) && attach_surroundings(counters, error);

@@ -16,6 +16,7 @@ struct counter {
 };
 
 struct counters {
+	const struct kernel *kernel;
 	const struct outputs *outputs;
 	struct spares *spares;	    /* opened along with each target; or NULL */
 	struct ladder ladder;	    /* the rungs that have events */
@@ -66,6 +67,3 @@ uint64_t counters_lost(const struct counters *counters, unsigned int output);
 
 /* The same for an output that events share: adds what is new to `news`, by event. */
 void counters_lost_by_event(struct counters *counters, unsigned int output, uint64_t *news);
-
-/* Raises the limit on open files, if `count` more would leave too few for the rest of ktop. */
-void counters_make_room(const struct kernel *kernel, uint64_t count);

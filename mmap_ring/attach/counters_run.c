@@ -1,14 +1,9 @@
 /* What the collector does with the counters while they run. */
 #include "mmap_ring/attach/counters.h"
 
-static const struct kernel *kernel_of(const struct counters *counters)
-{
-	return counters->outputs->plan->machine->kernel;
-}
-
 static void enable(const struct counters *counters, const struct counter *counter, bool on)
 {
-	const struct kernel *kernel = kernel_of(counters);
+	const struct kernel *kernel = counters->kernel;
 
 	kernel->ioctl(kernel->context, counter->fd,
 		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
@@ -85,7 +80,7 @@ void counters_overlap(const struct counters *counters, unsigned int rung)
 
 static uint64_t read_lost(const struct counters *counters, const struct counter *counter)
 {
-	const struct kernel *kernel = kernel_of(counters);
+	const struct kernel *kernel = counters->kernel;
 	struct {
 		uint64_t value;
 		uint64_t lost;

@@ -1,97 +1,15 @@
 #include "mmap_ring/read/decode.h"
 
-#include <glib.h>
-#include <string.h>
-#include <sys/sysmacros.h>
+#include "mmap_ring/read/message.h"
 
-#define WORD sizeof(uint64_t)
-#define BUILD_ID_LIMIT 20
 #define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
 
 /* Fields of one word each. */
 #define BEFORE_SAMPLE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
-#define EVENT_IDS (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)
-#define FROM_TRAILER_TIME (PERF_SAMPLE_TIME | EVENT_IDS | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-#define TRAILER (PERF_SAMPLE_TID | FROM_TRAILER_TIME)
 #define ONE_WORD_HEAD (TRAILER | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 #define PAGE_SIZES (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
 
-/* Reading past the end yields zeros and leaves a mark, so that callers check only once. */
-struct cursor {
-	const uint64_t *at;
-	const uint64_t *end;
-	bool overrun;
-};
-
-static inline const uint64_t *take_words(struct cursor *cursor, uint64_t count)
-{
-	const uint64_t *words = cursor->at;
-
-	if (G_UNLIKELY(count > (uint64_t)(cursor->end - cursor->at))) {
-		cursor->overrun = true;
-		return NULL;
-	}
-	cursor->at += count;
-	return words;
-}
-
-static inline uint64_t take_word(struct cursor *cursor)
-{
-	const uint64_t *word = take_words(cursor, 1);
-
-	return word ? *word : 0;
-}
-
-struct halves {
-	uint32_t first;
-	uint32_t second;
-};
-
-static inline struct halves take_halves(struct cursor *cursor)
-{
-	uint64_t word = take_word(cursor);
-	struct halves halves;
-
-	memcpy(&halves, &word, sizeof(halves));
-	return halves;
-}
-
-/* A length that no record could hold is cut to one that still overruns but cannot overflow. */
-static inline uint64_t take_length(struct cursor *cursor)
-{
-	uint64_t length = take_word(cursor);
-
-	return MIN(length, UINT32_MAX);
-}
-
-static inline const void *take_bytes(struct cursor *cursor, uint64_t size)
-{
-	return take_words(cursor, (size + WORD - 1) / WORD);
-}
-
-static const char *take_string(struct cursor *cursor)
-{
-	const char *string = (const char *)cursor->at;
-
-	return take_bytes(cursor, strnlen(string, (cursor->end - cursor->at) * WORD) + 1);
-}
-
-static inline void take_task(struct cursor *cursor, struct record *record)
-{
-	struct halves ids = take_halves(cursor);
-
-	record->pid = ids.first;
-	record->tid = ids.second;
-}
-
-/* Skips a word for each bit. */
-static inline void skip_fields(struct cursor *cursor, uint64_t fields)
-{
-	for (; fields; fields &= fields - 1)
-		take_words(cursor, 1);
-}
-
-static void skip_counts(struct cursor *cursor, uint64_t format)
+static void skip_counts(struct word_cursor *cursor, uint64_t format)
 {
 	uint64_t events = format & PERF_FORMAT_GROUP ? take_length(cursor) : 1;
 	int extras = __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
@@ -102,14 +20,14 @@ static void skip_counts(struct cursor *cursor, uint64_t format)
 }
 
 /* The data begins in the same word as its 32-bit size. */
-static void take_raw(struct cursor *cursor, struct sample_record *sample)
+static void take_raw(struct word_cursor *cursor, struct sample_record *sample)
 {
 	sample->raw = (const uint8_t *)cursor->at + sizeof(uint32_t);
 	sample->raw_size = take_halves(cursor).first;
 	take_words(cursor, (sizeof(uint32_t) + (uint64_t)sample->raw_size - 1) / WORD);
 }
 
-static void take_branches(struct cursor *cursor, const struct layout *layout,
+static void take_branches(struct word_cursor *cursor, const struct layout *layout,
 			  struct sample_record *sample)
 {
 	uint64_t count = take_length(cursor);
@@ -121,7 +39,7 @@ static void take_branches(struct cursor *cursor, const struct layout *layout,
 }
 
 /* A chain is runs of addresses, each led by a marker that says whose they are. */
-static void take_chains(struct cursor *cursor, const struct layout *layout,
+static void take_chains(struct word_cursor *cursor, const struct layout *layout,
 			struct sample_record *sample)
 {
 	uint64_t count = take_word(cursor);
@@ -147,7 +65,7 @@ static void take_chains(struct cursor *cursor, const struct layout *layout,
 	sample->chain_cut = frames >= layout->max_stack;
 }
 
-static void take_registers(struct cursor *cursor, const struct layout *layout,
+static void take_registers(struct word_cursor *cursor, const struct layout *layout,
 			   struct sample_record *sample)
 {
 	uint64_t abi = take_word(cursor);
@@ -158,7 +76,7 @@ static void take_registers(struct cursor *cursor, const struct layout *layout,
 	sample->registers = take_words(cursor, layout->user_registers);
 }
 
-static void take_stack(struct cursor *cursor, struct sample_record *sample)
+static void take_stack(struct word_cursor *cursor, struct sample_record *sample)
 {
 	sample->stack_room = take_length(cursor);
 	if (!sample->stack_room)
@@ -168,7 +86,7 @@ static void take_stack(struct cursor *cursor, struct sample_record *sample)
 	cursor->overrun |= sample->stack_size > sample->stack_room;
 }
 
-static void take_sample_body(struct cursor *cursor, const struct layout *layout,
+static void take_sample_body(struct word_cursor *cursor, const struct layout *layout,
 			     struct sample_record *sample)
 {
 	uint64_t type = layout->sample_type;
@@ -211,22 +129,8 @@ static enum sample_mode mode_of(uint16_t misc)
 	return mode == PERF_RECORD_MISC_KERNEL ? SAMPLE_KERNEL : SAMPLE_GUEST;
 }
 
-/* The fields that a sample and a trailer have in common and in the same order. */
-static inline void take_origin(struct cursor *cursor, uint64_t type, struct record *record)
-{
-	if (type & PERF_SAMPLE_TID)
-		take_task(cursor, record);
-	if (type & PERF_SAMPLE_TIME)
-		record->time = take_word(cursor);
-	if (type & PERF_SAMPLE_ADDR)
-		record->sample.address = take_word(cursor);
-	skip_fields(cursor, type & EVENT_IDS);
-	if (type & PERF_SAMPLE_CPU)
-		record->cpu = take_halves(cursor).first;
-}
-
-static enum decoded decode_sample(struct cursor cursor, const struct layout *layout, uint16_t misc,
-				  struct record *record)
+static enum decoded decode_sample(struct word_cursor cursor, const struct layout *layout,
+				  uint16_t misc, struct record *record)
 {
 	struct sample_record *sample = &record->sample;
 	uint64_t type = layout->sample_type;
@@ -243,195 +147,22 @@ static enum decoded decode_sample(struct cursor cursor, const struct layout *lay
 	return cursor.overrun ? DECODED_MALFORMED : DECODED_RECORD;
 }
 
-/* A record that is no sample, between its header and its trailer. */
-struct message {
-	struct cursor body;
-	const struct layout *layout;
-	struct perf_event_header header;
-};
-
-static void take_build_id(struct cursor *cursor, struct mmap_record *mmap)
-{
-	const uint8_t *field = take_bytes(cursor, sizeof(uint32_t) + BUILD_ID_LIMIT);
-
-	if (field && field[0] <= BUILD_ID_LIMIT) {
-		mmap->build_id_size = field[0];
-		mmap->build_id = field + sizeof(uint32_t);
-	}
-}
-
-static void take_inode(struct cursor *cursor, struct mmap_record *mmap)
-{
-	struct halves device = take_halves(cursor);
-
-	mmap->device = makedev(device.first, device.second);
-	mmap->inode = take_word(cursor);
-	mmap->inode_generation = take_word(cursor);
-}
-
-static enum decoded decode_mmap(struct message *message, struct record *record)
-{
-	struct mmap_record *mmap = &record->mmap;
-	struct cursor *body = &message->body;
-	uint16_t misc = message->header.misc;
-
-	record->kind = RECORD_MMAP;
-	take_task(body, record);
-	*mmap = (struct mmap_record){ .start = take_word(body) };
-	mmap->length = take_word(body);
-	mmap->offset = take_word(body);
-	if (message->header.type == PERF_RECORD_MMAP2) {
-		/* Some kernels leak the flag from another listener that did ask for build ids. */
-		if (message->layout->build_ids && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-			take_build_id(body, mmap);
-		else
-			take_inode(body, mmap);
-		take_words(body, 1); /* protection and flags */
-	}
-	mmap->path = take_string(body);
-	mmap->data = misc & PERF_RECORD_MISC_MMAP_DATA;
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_comm(struct message *message, struct record *record)
-{
-	record->kind = RECORD_COMM;
-	take_task(&message->body, record);
-	record->comm.name = take_string(&message->body);
-	record->comm.exec = message->header.misc & PERF_RECORD_MISC_COMM_EXEC;
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_task(struct message *message, struct record *record)
-{
-	struct halves pids = take_halves(&message->body);
-	struct halves tids = take_halves(&message->body);
-
-	record->kind = message->header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
-	record->pid = pids.first;
-	record->tid = tids.first;
-	record->fork = (struct fork_record){ .parent_pid = pids.second, .parent_tid = tids.second };
-	take_words(&message->body, 1); /* the time again */
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_ksymbol(struct message *message, struct record *record)
-{
-	uint64_t start = take_word(&message->body);
-	uint64_t word = take_word(&message->body);
-	struct {
-		uint32_t length;
-		uint16_t type;
-		uint16_t flags;
-	} fields;
-
-	memcpy(&fields, &word, sizeof(fields));
-	record->kind = RECORD_KSYMBOL;
-	record->ksymbol = (struct ksymbol_record){
-		.start = start,
-		.length = fields.length,
-		.bpf = fields.type == PERF_RECORD_KSYMBOL_TYPE_BPF,
-		.removed = fields.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER,
-		.name = take_string(&message->body),
-	};
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_cgroup(struct message *message, struct record *record)
-{
-	record->kind = RECORD_CGROUP;
-	record->cgroup.id = take_word(&message->body);
-	record->cgroup.path = take_string(&message->body);
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_switch(struct message *message, struct record *record)
-{
-	struct halves other = { -1, -1 };
-
-	if (message->header.type == PERF_RECORD_SWITCH_CPU_WIDE)
-		other = take_halves(&message->body);
-	record->kind = RECORD_SWITCH;
-	record->switched = (struct switch_record){
-		.out = message->header.misc & PERF_RECORD_MISC_SWITCH_OUT,
-		.preempted = message->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
-		.other_pid = other.first,
-		.other_tid = other.second,
-	};
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_overflow(struct message *message, struct record *record)
-{
-	take_words(&message->body, 1); /* id */
-	record->count = take_word(&message->body);
-	return DECODED_OVERFLOW;
-}
-
-static enum decoded decode_lost_samples(struct message *message, struct record *record)
-{
-	record->kind = RECORD_LOST_SAMPLES;
-	record->count = take_word(&message->body);
-	return DECODED_RECORD;
-}
-
-static enum decoded decode_throttle(struct message *message, struct record *record)
-{
-	take_words(&message->body, 2); /* the time again, and an id shared with inherited events */
-	record->count = take_word(&message->body);
-	return message->header.type == PERF_RECORD_THROTTLE ? DECODED_THROTTLE : DECODED_UNTHROTTLE;
-}
-
-static enum decoded (*const decoders[])(struct message *message, struct record *record) = {
-	[PERF_RECORD_MMAP] = decode_mmap,
-	[PERF_RECORD_MMAP2] = decode_mmap,
-	[PERF_RECORD_COMM] = decode_comm,
-	[PERF_RECORD_FORK] = decode_task,
-	[PERF_RECORD_EXIT] = decode_task,
-	[PERF_RECORD_KSYMBOL] = decode_ksymbol,
-	[PERF_RECORD_CGROUP] = decode_cgroup,
-	[PERF_RECORD_SWITCH] = decode_switch,
-	[PERF_RECORD_SWITCH_CPU_WIDE] = decode_switch,
-	[PERF_RECORD_LOST] = decode_overflow,
-	[PERF_RECORD_LOST_SAMPLES] = decode_lost_samples,
-	[PERF_RECORD_THROTTLE] = decode_throttle,
-	[PERF_RECORD_UNTHROTTLE] = decode_throttle,
-};
-
-static enum decoded decode_message(struct message *message, struct record *record)
-{
-	const struct layout *layout = message->layout;
-	struct cursor trailer = message->body;
-	uint32_t type = message->header.type;
-	enum decoded decoded;
-
-	if (type >= G_N_ELEMENTS(decoders) || !decoders[type])
-		return DECODED_OTHER;
-	if (message->header.size < sizeof(message->header) + layout->trailer_size)
-		return DECODED_MALFORMED;
-	trailer.at = message->body.end -= layout->trailer_size / WORD;
-	if (layout->trailer_size)
-		take_origin(&trailer, layout->sample_type & TRAILER, record);
-	decoded = decoders[type](message, record);
-	return message->body.overrun ? DECODED_MALFORMED : decoded;
-}
-
 enum decoded decode_record(const struct layout *layout, const void *bytes, size_t size,
 			   struct record *record)
 {
 	const uint64_t *words = bytes;
 	struct perf_event_header header;
-	struct cursor body;
+	struct word_cursor body;
 
 	if (size < sizeof(header))
 		return DECODED_MALFORMED;
 	memcpy(&header, bytes, sizeof(header));
 	if (header.size < sizeof(header) || header.size > size || header.size % WORD)
 		return DECODED_MALFORMED;
-	body = (struct cursor){ .at = words + 1, .end = words + header.size / WORD };
+	body = (struct word_cursor){ .at = words + 1, .end = words + header.size / WORD };
 	if (G_LIKELY(header.type == PERF_RECORD_SAMPLE))
 		return decode_sample(body, layout, header.misc, record);
-	return decode_message(&(struct message){ body, layout, header }, record);
+	return message_decode(&(struct message){ body, layout, header }, record);
 }
 
 static uint8_t size_of_fields(uint64_t fields)

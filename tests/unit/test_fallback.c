@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "mmap_ring/probe.h"
+#include "mmap_ring/features.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/unit.h"
 
@@ -385,28 +385,30 @@ TEST(cgroups_and_kernel_symbols_are_reported)
 	assert_false(fake_kernel_tracking(fake, -1, 0)->attr.ksymbol);
 }
 
-TEST(a_probe_goes_by_what_opens)
+TEST(features_go_by_what_opens)
 {
 	struct fake_kernel *fake = *state;
-	struct probe probe;
+	struct features features;
 
-	probe_machine_on(&fake->kernel, &fake->settings, &probe);
-	assert_true(probe.paranoid == 2 && probe.own_tasks && probe.kernel && probe.cpu_wide);
-	assert_true(probe.hardware_counters && probe.build_ids && probe.cgroup_ids);
-	assert_true(probe.lockable_bytes == UINT64_MAX && !probe.refusal);
+	features_find_on(&fake->kernel, &fake->settings, &features);
+	assert_true(features.paranoid == 2 && features.own_tasks && features.kernel &&
+		    features.cpu_wide);
+	assert_true(features.hardware_counters && features.build_ids && features.cgroup_ids);
+	assert_true(features.lockable_bytes == UINT64_MAX && !features.refusal);
 
 	fake->privileged = false;
 	fake->firing_precisions = 0;
 	fake->version = LINUX(5, 10);
 	fake->lockable = 1024 * KIB + getpagesize();
-	probe_machine_on(&fake->kernel, &fake->settings, &probe);
-	assert_true(probe.own_tasks && probe.cgroup_ids);
-	assert_false(probe.kernel || probe.cpu_wide || probe.hardware_counters || probe.build_ids);
-	assert_int_equal(probe.lockable_bytes, 1024 * KIB);
+	features_find_on(&fake->kernel, &fake->settings, &features);
+	assert_true(features.own_tasks && features.cgroup_ids);
+	assert_false(features.kernel || features.cpu_wide || features.hardware_counters ||
+		     features.build_ids);
+	assert_int_equal(features.lockable_bytes, 1024 * KIB);
 
 	fake->quirk = seccomp;
-	probe_machine_on(&fake->kernel, &fake->settings, &probe);
-	assert_true(probe.refusal == EPERM && !probe.own_tasks);
+	features_find_on(&fake->kernel, &fake->settings, &features);
+	assert_true(features.refusal == EPERM && !features.own_tasks);
 }
 
 int main(void)
@@ -428,7 +430,7 @@ int main(void)
 		ON_FAKE_KERNEL(bad_requests_are_usage_errors),
 		ON_FAKE_KERNEL(chains_are_one_frame_longer_than_wanted),
 		ON_FAKE_KERNEL(cgroups_and_kernel_symbols_are_reported),
-		ON_FAKE_KERNEL(a_probe_goes_by_what_opens),
+		ON_FAKE_KERNEL(features_go_by_what_opens),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,12 +1,12 @@
 /*
- * A probe is what this kernel lets this user sample, found by opening events and closing them
- * again: a sysctl says nothing of capabilities, seccomp or a security module. Main thread.
+ * The features are what this kernel lets this user sample, found by opening events and closing
+ * them again: a sysctl says nothing of capabilities, seccomp or a security module. Main thread.
  */
 #pragma once
 
 #include "config/settings.h"
 
-struct probe {
+struct features {
 	int paranoid;
 	bool own_tasks;
 	bool kernel;
@@ -23,8 +23,8 @@ struct probe {
 struct kernel;
 
 /* Of the settings, only the CPUs matter. */
-void probe_machine(const struct settings *settings, struct probe *probe);
+void features_find(const struct settings *settings, struct features *features);
 
 /* The same on a given kernel, which tests play themselves. */
-void probe_machine_on(const struct kernel *kernel, const struct settings *settings,
-		      struct probe *probe);
+void features_find_on(const struct kernel *kernel, const struct settings *settings,
+		      struct features *features);

@@ -1,4 +1,4 @@
-#include "mmap_ring/probe.h"
+#include "mmap_ring/features.h"
 
 #include <unistd.h>
 
@@ -62,44 +62,44 @@ static uint64_t measure_lockable(const struct plan *plan)
 	return total < enough ? total : UINT64_MAX;
 }
 
-static void try_features(const struct machine *machine, struct probe *probe)
+static void try_features(const struct machine *machine, struct features *features)
 {
 	struct plan modest = modest_plan(machine, "cpu-clock:u");
 	struct plan cpu_wide = modest, build_ids = modest, cgroup_ids = modest;
 
-	probe->refusal = trial_run(&modest);
-	if (probe->refusal)
+	features->refusal = trial_run(&modest);
+	if (features->refusal)
 		return;
 	cpu_wide.scope = SCOPE_SYSTEM;
 	build_ids.attrs[ROLE_TRACKING].build_id = 1;
 	cgroup_ids.attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
-	probe->own_tasks = true;
-	probe->kernel = opens(modest_plan(machine, "cpu-clock"));
-	probe->cpu_wide = opens(cpu_wide);
-	probe->hardware_counters = has_counters(machine);
-	probe->build_ids = opens(build_ids);
-	probe->cgroup_ids = opens(cgroup_ids);
-	probe->lockable_bytes = measure_lockable(&modest);
+	features->own_tasks = true;
+	features->kernel = opens(modest_plan(machine, "cpu-clock"));
+	features->cpu_wide = opens(cpu_wide);
+	features->hardware_counters = has_counters(machine);
+	features->build_ids = opens(build_ids);
+	features->cgroup_ids = opens(cgroup_ids);
+	features->lockable_bytes = measure_lockable(&modest);
 }
 
-void probe_machine_on(const struct kernel *kernel, const struct settings *settings,
-		      struct probe *probe)
+void features_find_on(const struct kernel *kernel, const struct settings *settings,
+		      struct features *features)
 {
 	struct machine machine;
 	bool known = machine_read(&machine, kernel, settings->target.cpus, NULL);
 
-	*probe = (struct probe){
+	*features = (struct features){
 		.paranoid = machine.paranoid,
 		.max_rate = machine.max_rate,
 		.max_stack = machine.max_stack,
 		.refusal = ENODEV,
 	};
 	if (known)
-		try_features(&machine, probe);
+		try_features(&machine, features);
 	machine_clear(&machine);
 }
 
-void probe_machine(const struct settings *settings, struct probe *probe)
+void features_find(const struct settings *settings, struct features *features)
 {
-	probe_machine_on(&kernel_linux, settings, probe);
+	features_find_on(&kernel_linux, settings, features);
 }

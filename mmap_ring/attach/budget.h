@@ -1,0 +1,17 @@
+/*
+ * The budget is how many descriptors a run's events may take. What gives way are the twins: the
+ * events for a ladder's later rungs. Main thread, then the collector.
+ */
+#pragma once
+
+#include "mmap_ring/attach/outputs.h"
+
+/* Raises the limit on open files, if `count` more would leave too few for the rest of ktop. */
+void budget_make_room(const struct kernel *kernel, uint64_t count);
+
+/*
+ * Makes room for the events of so many targets, and drops the rungs that cannot be afforded. With
+ * `all_twins`, as for spares, even the first may go.
+ */
+void budget_fit_ladder(const struct outputs *outputs, uint64_t targets, struct ladder *ladder,
+		       bool all_twins);
