@@ -1,12 +1,7 @@
 #include "symbols/unwind/unwind.h"
 
 #include "symbols/unwind/full_step.h"
-
-/* A step's answer when it has found the caller. */
-#define UNWIND_GO_ON UNWIND_END_COUNT
-
-/* An address further up than this is in no dump: a record holds 64 KB, the chain included. */
-#define DUMP_SIZE_MAX (63 << 10)
+#include "symbols/unwind/walk.h"
 
 /* A frame pointer further up than this is taken for some other number. */
 #define FRAME_SIZE_MAX (1 << 20)
@@ -25,32 +20,6 @@ static const struct rule frame_record = { 2 * WORD, -2 * WORD, -WORD, RULE_FROM_
 struct unwinder {
 	enum unwinder_choice choice;
 	struct full_stepper *stepper;
-};
-
-/* One frame of the walk. Cached rules keep only the PC, SP and FP of `registers` up to date. */
-struct position {
-	uint64_t registers[ARCH_REGISTER_COUNT];
-	bool after_call;       /* the PC is a return address */
-	bool by_frame_pointer; /* the step that led here followed one */
-	bool partial;	       /* a step of unknown effect on the other registers led here */
-	uint32_t depth;
-};
-
-struct walk {
-	struct unwinder *unwinder;
-	const struct space *space;
-	const struct thread_state *state;
-	struct stack *stack;
-	struct position here;
-	struct position exact;	   /* the last frame where all registers were known */
-	uint32_t full_steps_below; /* depth */
-	uint32_t chain_index;	   /* past the dump: of the PC in the kernel's chain; else 0 */
-	uint64_t wanted;	   /* past the dump: the stack goes up to here at least */
-	uint64_t read_ahead;	   /* bytes of the dump */
-	struct mapping mapping;
-	bool table_pending;
-	struct image *image;
-	struct unwind_table *table;
 };
 
 struct unwinder *unwinder_new(enum unwinder_choice choice)
@@ -78,55 +47,6 @@ bool unwind_is_pending(const struct module *module)
 	return image && !(image->finished & IMAGE_UNWIND_TABLE);
 }
 
-/* UNWIND_DUMP_FULL makes the dump grow, so it is only for stacks that a larger one can help. */
-static enum unwind_end out_of_stack(const struct walk *walk)
-{
-	const struct thread_state *state = walk->state;
-	uint64_t needed = walk->wanted - state->registers[ARCH_SP];
-
-	return state->dump_full && MAX(needed, state->stack_size) < DUMP_SIZE_MAX
-		       ? UNWIND_DUMP_FULL
-		       : UNWIND_STACK_UNREAD;
-}
-
-static enum unwind_end step_along_chain(struct walk *walk, struct rule rule)
-{
-	const struct fp_chain *chain = &walk->state->chain;
-
-	if ((rule.kind != RULE_NO_CFI && !rule_keeps_frame_pointer(rule)) ||
-	    ++walk->chain_index >= chain->count)
-		return out_of_stack(walk);
-	walk->here.registers[ARCH_PC] = arch_strip_signature(chain->addresses[walk->chain_index]);
-	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
-	return UNWIND_GO_ON;
-}
-
-/*
- * The kernel's chain goes on past the dump. Replaying its walk inside the dump shows whether it
- * read this very frame record; if so, its next address is this frame's caller.
- */
-static enum unwind_end join_chain(struct walk *walk, struct rule rule, uint64_t wanted)
-{
-	const struct thread_state *state = walk->state;
-	uint64_t record = state->registers[ARCH_FP], caller;
-
-	walk->wanted = wanted;
-	if (!rule_fits_frame_pointer(rule, walk->here.registers))
-		return out_of_stack(walk);
-	for (uint32_t i = 0; i + 1 < state->chain.count; i++) {
-		if (record == walk->here.registers[ARCH_FP]) {
-			walk->chain_index = i;
-			return step_along_chain(walk, rule);
-		}
-		if (!thread_state_read(state, record + WORD, &caller) ||
-		    arch_strip_signature(caller) !=
-			    arch_strip_signature(state->chain.addresses[i + 1]) ||
-		    !thread_state_read(state, record, &record))
-			break;
-	}
-	return out_of_stack(walk);
-}
-
 static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa,
 					  uint64_t fp_slot)
 {
@@ -138,7 +58,7 @@ static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, u
 	if (rule_returns_by_link(rule))
 		registers[ARCH_PC] = registers[ARCH_RETURN];
 	else if (!thread_state_read(walk->state, cfa + rule.return_offset, &registers[ARCH_PC]))
-		return join_chain(walk, rule, cfa);
+		return walk_join_chain(walk, rule, cfa);
 	registers[ARCH_PC] = arch_strip_signature(registers[ARCH_PC]);
 	/* Late in an epilogue the slot is below the stack pointer, and the register restored. */
 	if (fp_slot != cfa)
@@ -150,7 +70,7 @@ static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, u
 	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_GO_PREEMPT) {
 		registers[ARCH_SP] += GO_PREEMPT_FRAME;
 		if (!thread_state_read(walk->state, cfa, &registers[ARCH_RETURN]))
-			return out_of_stack(walk);
+			return walk_out_of_stack(walk);
 	}
 	return UNWIND_GO_ON;
 }
@@ -162,7 +82,7 @@ static enum unwind_end step_realigned(struct walk *walk, struct rule rule)
 
 	/* A leaf may keep it below the stack pointer, where no dump reaches. */
 	if (!thread_state_read(walk->state, slot, &saved))
-		return join_chain(walk, rule, slot);
+		return walk_join_chain(walk, rule, slot);
 	if (rule.kind == RULE_VIA_FP)
 		return step_to_cfa(walk, rule, saved, fp);
 	return step_to_cfa(walk, rule, saved + WORD, saved + WORD + rule.fp_offset);
@@ -237,7 +157,7 @@ static enum unwind_end step_out_of_handler(struct walk *walk)
 	walk->wanted = saved + sizeof(walk->here.registers);
 	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
 		if (!thread_state_read(walk->state, saved + number * WORD, &registers[number]))
-			return out_of_stack(walk);
+			return walk_out_of_stack(walk);
 	walk->here.after_call = walk->here.partial = false;
 	return UNWIND_GO_ON;
 }
@@ -248,7 +168,7 @@ static enum unwind_end step_across_stacks(struct walk *walk)
 	uint64_t fp = walk->here.registers[ARCH_FP];
 
 	if (fp < walk->here.registers[ARCH_SP])
-		return join_chain(walk, frame_record, fp);
+		return walk_join_chain(walk, frame_record, fp);
 	return step_by_rule(walk, frame_record);
 }
 
@@ -284,7 +204,7 @@ static enum unwind_end step_in_full(struct walk *walk, struct rule rule, struct 
 		return rule_is_simple(rule) ? step_by_rule(walk, rule) : UNWIND_BAD_CFI;
 	case FULL_STEP_OUT_OF_STACK:
 		return rule_returns_by_link(rule) ? step_by_rule(walk, rule)
-						  : join_chain(walk, rule, missed);
+						  : walk_join_chain(walk, rule, missed);
 	case FULL_STEP_FAILED:
 		return UNWIND_BAD_CFI;
 	}
@@ -338,7 +258,7 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 			return UNWIND_NO_CFI;
 	}
 	if (walk->chain_index) {
-		end = step_along_chain(walk, rule);
+		end = walk_along_chain(walk, rule);
 	} else if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGRETURN) {
 		end = step_out_of_handler(walk);
 	} else if (rule.kind == RULE_NO_CFI) {
