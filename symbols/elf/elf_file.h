@@ -13,6 +13,8 @@
 
 /* A section that is larger is treated as absent. */
 #define ELF_SECTION_MAX (UINT64_C(2) << 30)
+/* ELFCOMPRESS_ZSTD, which older headers lack. */
+#define ELF_COMPRESSED_BY_ZSTD 2
 
 struct elf_file {
 	int fd; /* -1 in memory */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "symbols/probe/arch.h"
+#include "symbols/source/debug_info.h"
 
 #define CODE_BYTES_MAX (16 << 20)
 
@@ -23,12 +24,12 @@ void subject_free(struct subject *subject)
 	dwarf_cfi_end(subject->eh_frame);
 	if (subject->relocator)
 		dwfl_end(subject->relocator);
+	else if (subject->info)
+		debug_info_free(subject->info);
 	else
 		dwarf_end(subject->dwarf);
-	dwarf_end(subject->shared_dwarf);
 	elf_file_close(subject->file);
 	elf_file_close(subject->debug);
-	elf_file_close(subject->shared);
 	if (subject->root >= 0)
 		close(subject->root);
 	g_clear_pointer(&subject->listed, g_hash_table_unref);

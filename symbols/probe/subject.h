@@ -23,10 +23,9 @@ struct subject {
 	int root;	       /* where its sources are */
 	struct elf_file *file; /* NULL for a kernel that only kallsyms describes */
 	struct elf_file *debug;
-	struct elf_file *shared;
-	Elf *layout;  /* has the sections at their addresses; NULL without `file` */
-	Dwarf *dwarf; /* or NULL */
-	Dwarf *shared_dwarf;
+	Elf *layout;		 /* has the sections at their addresses; NULL without `file` */
+	Dwarf *dwarf;		 /* or NULL */
+	struct debug_info *info; /* of a binary; it owns `dwarf` */
 	Dwarf_CFI *eh_frame;
 	GArray *functions; /* struct subject_function */
 	GStringChunk *names;

@@ -9,7 +9,7 @@
 #include "symbols/files/root.h"
 #include "symbols/probe/request.h"
 #include "symbols/probe/subject.h"
-#include "symbols/source/dwarf_index.h"
+#include "symbols/source/debug_info.h"
 #include "symbols/source/source.h"
 
 static pid_t first_task(const struct target_settings *target)
@@ -104,20 +104,12 @@ static bool find_file(struct subject *subject, const char *name, pid_t task, GEr
 static void begin_dwarf(struct subject *subject, const struct debug_search *search,
 			const struct elf_file *file, const char *path)
 {
-	struct dwarf_index *index;
+	struct elf_file *shared = debug_file_find_shared(search, file, path);
 	enum line_gap gap;
 
-	subject->shared = debug_file_find_shared(search, file, path);
-	/* The index refuses what is too large, and what would have libdw open a file by itself. */
-	index = dwarf_index_new(file, subject->shared, &gap);
-	if (!index)
-		return;
-	dwarf_index_free(index);
-	subject->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (subject->dwarf && subject->shared) {
-		subject->shared_dwarf = dwarf_begin_elf(subject->shared->elf, DWARF_C_READ, NULL);
-		dwarf_setalt(subject->dwarf, subject->shared_dwarf);
-	}
+	subject->info = debug_info_read(file, shared, &gap);
+	subject->dwarf = subject->info ? subject->info->own.dwarf : NULL;
+	elf_file_close(shared);
 }
 
 static void find_dwarf(struct subject *subject, const struct symbol_settings *settings, pid_t task)

@@ -1,20 +1,16 @@
 #include "symbols/source/dwarf_index.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
+#include <stdlib.h>
 
-#include "symbols/files/visit.h"
 #include "symbols/names/demangle.h"
+#include "symbols/source/debug_info.h"
 #include "symbols/source/line_table.h"
 #include "symbols/source/scopes.h"
 
-/* libdw reads and inflates every debug section at once. */
-#define DWARF_BYTES_MAX (UINT64_C(4) << 30)
 #define NESTING_MAX 512
-#define COMPRESSED_BY_ZSTD 2
 
-/* Entries may share a list of ranges or a line program, so what they yield is held to their size.
- */
+/* Entries may share ranges or a line program, so what they yield is held to their size. */
 #define BYTES_A_SPAN 4
 #define LINE_SHARING_MAX 4
 
@@ -24,104 +20,16 @@ struct span {
 	Dwarf_Die die;
 };
 
-struct debug_info {
-	struct elf_file *file;
-	Dwarf *dwarf;
-	uint64_t bytes;
-};
-
 struct dwarf_index {
-	struct debug_info own;
-	struct debug_info shared;
+	struct debug_info *info;
 	GArray *units;		 /* struct span */
 	GHashTable *functions;	 /* for each unit that was needed, an array of struct span */
 	GHashTable *line_tables; /* likewise */
 	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
 	struct scopes *scopes;
-	struct cursor lines;
 	uint64_t spans_left;
 	uint64_t line_ranges_left;
 };
-
-/* libdw goes by the name alone, and takes any that begins with .z for GNU's older packing. */
-static uint64_t section_size(const struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
-			     const char *name)
-{
-	uint64_t packing[2];
-	GElf_Chdr packed;
-
-	if (header->sh_type == SHT_NOBITS ||
-	    (header->sh_flags & SHF_ALLOC && !strstr(name, "debug")))
-		return 0;
-	if (header->sh_size > file->allowance)
-		return header->sh_size;
-	if (gelf_getchdr(section, &packed))
-		return g_str_has_prefix(name, ".z") ? UINT64_MAX
-						    : MAX(packed.ch_size, header->sh_size);
-	if (g_str_has_prefix(name, ".z") &&
-	    elf_file_copy(file, header->sh_offset - 4, packing, sizeof(packing)) &&
-	    !memcmp((char *)packing + 4, "ZLIB", 4))
-		return MAX(GUINT64_FROM_BE(packing[1]), header->sh_size);
-	return header->sh_size;
-}
-
-static uint64_t inflated_size(const struct elf_file *file)
-{
-	Elf_Scn *section = NULL;
-	uint64_t total = 0;
-	GElf_Shdr header;
-	size_t names = 0;
-
-	elf_getshdrstrndx(file->elf, &names);
-	while (total <= file->allowance && (section = elf_nextscn(file->elf, section)) &&
-	       gelf_getshdr(section, &header)) {
-		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
-		uint64_t size = section_size(file, section, &header, name);
-
-		total += MIN(size, DWARF_BYTES_MAX + 1);
-	}
-	return total;
-}
-
-/* libdw inflates sections in place, and passes over those that it cannot. */
-static bool has_zstd_left(const struct elf_file *file)
-{
-	static const char *const needed_sections[] = { ".debug_info", ".debug_line", ".debug_str" };
-	GElf_Chdr packed;
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(needed_sections); i++) {
-		Elf_Scn *section = elf_file_find(file, needed_sections[i], &header);
-
-		if (section && gelf_getchdr(section, &packed) &&
-		    packed.ch_type == COMPRESSED_BY_ZSTD)
-			return true;
-	}
-	return false;
-}
-
-static enum line_gap debug_info_read(struct debug_info *info, const struct elf_file *file)
-{
-	VISIT(file->status.st_dev);
-	bool zstd;
-
-	info->file = elf_file_clone(file);
-	info->bytes = info->file ? inflated_size(info->file) : UINT64_MAX;
-	if (info->bytes > MIN(file->allowance, DWARF_BYTES_MAX))
-		return LINE_BAD_DWARF;
-	info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
-	zstd = has_zstd_left(info->file);
-	elf_file_detach(info->file);
-	if (zstd)
-		return LINE_ZSTD;
-	return info->dwarf ? LINE_FOUND : LINE_BAD_DWARF;
-}
-
-static void debug_info_clear(struct debug_info *info)
-{
-	dwarf_end(info->dwarf);
-	elf_file_close(info->file);
-}
 
 static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
 {
@@ -157,70 +65,27 @@ static struct span *find_span(const GArray *spans, uint64_t address)
 	return bsearch(&address, spans->data, spans->len, sizeof(struct span), compare_to_span);
 }
 
-/* As libdw has read and inflated it. */
-static struct cursor line_section(const struct elf_file *file)
-{
-	GElf_Shdr header;
-	Elf_Scn *section = elf_file_find(file, ".debug_line", &header)
-				   ?: elf_file_find(file, ".zdebug_line", &header);
-	Elf_Data *data = elf_getdata(section, NULL);
-
-	return data ? (struct cursor){ .bytes = data->d_buf, .size = data->d_size }
-		    : (struct cursor){};
-}
-
-/* Only libdw knows all the section names under which it takes a link. */
-static bool has_link(Dwarf *dwarf)
-{
-	const char *path;
-	const void *build_id;
-
-	return dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &build_id);
-}
-
-static enum line_gap read_files(struct dwarf_index *index, const struct elf_file *file,
-				const struct elf_file *shared)
-{
-	enum line_gap gap;
-	GElf_Shdr link;
-
-	if (!shared && elf_file_find(file, ".gnu_debugaltlink", &link))
-		return LINE_NO_SHARED_FILE;
-	gap = debug_info_read(&index->own, file);
-	if (gap == LINE_FOUND && shared)
-		gap = debug_info_read(&index->shared, shared);
-	if (gap != LINE_FOUND)
-		return gap;
-	if (has_link(shared ? index->shared.dwarf : index->own.dwarf))
-		return LINE_BAD_DWARF;
-	if (shared)
-		dwarf_setalt(index->own.dwarf, index->shared.dwarf);
-	index->lines = line_section(index->own.file);
-	return index->lines.bytes ? LINE_FOUND : LINE_BAD_DWARF;
-}
-
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
 				    enum line_gap *gap)
 {
-	struct dwarf_index *index = g_new0(struct dwarf_index, 1);
+	struct debug_info *info = debug_info_read(file, shared, gap);
+	struct dwarf_index *index;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
+	if (!info)
+		return NULL;
+	index = g_new(struct dwarf_index, 1);
+	index->info = info;
 	index->units = g_array_new(false, false, sizeof(struct span));
 	index->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	index->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	index->copies = g_hash_table_new(NULL, NULL);
 	index->scopes = scopes_new();
-	*gap = read_files(index, file, shared);
-	if (*gap != LINE_FOUND) {
-		dwarf_index_free(index);
-		return NULL;
-	}
-
 	index->spans_left = dwarf_index_bytes(index) / BYTES_A_SPAN;
-	index->line_ranges_left = index->lines.size * LINE_SHARING_MAX;
+	index->line_ranges_left = info->lines.size * LINE_SHARING_MAX;
 	/* Not from .debug_aranges, which clang leaves out. */
-	while (!dwarf_get_units(index->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	while (!dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
 			add_spans(index, index->units, &die);
 	g_array_sort(index->units, compare_spans);
@@ -234,14 +99,13 @@ void dwarf_index_free(struct dwarf_index *index)
 	g_hash_table_unref(index->line_tables);
 	g_hash_table_unref(index->functions);
 	g_array_unref(index->units);
-	debug_info_clear(&index->own);
-	debug_info_clear(&index->shared);
+	debug_info_free(index->info);
 	g_free(index);
 }
 
 uint64_t dwarf_index_bytes(const struct dwarf_index *index)
 {
-	return index->own.bytes + index->shared.bytes;
+	return index->info->own.bytes + index->info->shared.bytes;
 }
 
 static void add_functions(struct dwarf_index *index, GArray *spans, Dwarf_Die *parent,
@@ -355,7 +219,7 @@ static void set_call_site(struct source_frame *caller, Dwarf_Die *unit, Dwarf_Di
 static const GArray *line_table_of(struct dwarf_index *index, Dwarf_Die *unit)
 {
 	GArray *table = g_hash_table_lookup(index->line_tables, unit->addr);
-	struct cursor program = index->lines;
+	struct cursor program = index->info->lines;
 	Dwarf_Attribute attribute;
 
 	if (!table) {

@@ -9,8 +9,6 @@
 /* Unpacked. A section that is larger is treated as absent. */
 #define DEBUG_FRAME_MAX (256 << 20)
 
-#define COMPRESSED_BY_ZSTD 2
-
 /* From `address` to the end of the segment of this type that holds it; 0 for all of the first. */
 static bool read_segment(const struct elf_file *file, unsigned int type, uint64_t address,
 			 struct elf_section *section)
@@ -82,7 +80,7 @@ static void unpack(struct cfi *cfi, uint32_t method, uint64_t size)
 	cfi->section.data = (struct cursor){};
 	if (packed.failed || size > DEBUG_FRAME_MAX || !(cfi->own_bytes = g_try_malloc(size)))
 		return;
-	if (method == COMPRESSED_BY_ZSTD)
+	if (method == ELF_COMPRESSED_BY_ZSTD)
 		got = ZSTD_decompress(cfi->own_bytes, size, from, packed.size - packed.at);
 	else if (uncompress(cfi->own_bytes, &got, from, packed.size - packed.at) != Z_OK)
 		got = 0;
