@@ -32,8 +32,8 @@ struct content {
 		ONE
 	} kind;
 	unsigned int size;
-	struct probe_home
-		home; /* an argument's on entry; an address has only its offset from CFA */
+	/* An argument's on entry. An address has only its offset from the CFA. */
+	struct probe_home home;
 };
 
 /* The code before a function's first branch, and the registers part of the way through it. */

@@ -41,8 +41,8 @@ struct content {
 		FRAME_ADDRESS
 	} kind;
 	unsigned int size;
-	struct probe_home
-		home; /* of an argument on entry; an address has only its offset from CFA */
+	/* An argument's on entry. An address has only its offset from the CFA. */
+	struct probe_home home;
 };
 
 struct step {
@@ -197,8 +197,7 @@ bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 {
 	/* Kernels have taken the opcode after a VEX or EVEX prefix for that of a jump or a nop. */
 	static const uint8_t vector[] = { 0xc4, 0xc5, 0x62 };
-	/* The prefixes es, cs, ss, ds and lock; int3, int and hlt. Such a probe would never fire.
-	 */
+	/* The prefixes es, cs, ss, ds and lock; int3, int and hlt. A probe there never fires. */
 	static const uint8_t refused[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0xcc, 0xcd, 0xf4 };
 	static const uint8_t harmless[] = { 0x66, 0x67, 0xf2, 0xf3, 0x64, 0x65 };
 

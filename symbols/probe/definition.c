@@ -1,13 +1,12 @@
 #include "symbols/probe/definition.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 
 #include "config/spelling.h"
 #include "symbols/annotate/decoder.h"
 #include "symbols/names/demangle.h"
 #include "symbols/probe/arch.h"
-#include "symbols/probe/fetch.h"
+#include "symbols/probe/fetch/fetch.h"
 
 /* A return probe replaces the return address. These have none, return twice, or read it. */
 static const char *const keep_their_return[] = {

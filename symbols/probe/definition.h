@@ -5,7 +5,7 @@
 #pragma once
 
 #include "symbols/probe/request.h"
-#include "symbols/probe/subject.h"
+#include "symbols/probe/subject/subject.h"
 
 struct probe_definition {
 	bool on_return;

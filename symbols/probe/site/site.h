@@ -1,9 +1,8 @@
-/* A site is one instruction that a probe stands on, and the scopes around it. One thread at a time.
- */
+/* A site is the instruction that a probe stands on, and its scopes. One thread at a time. */
 #pragma once
 
 #include "symbols/probe/request.h"
-#include "symbols/probe/subject.h"
+#include "symbols/probe/subject/subject.h"
 
 /* DWARF that is nested deeper is passed over. */
 #define SITE_DEPTH_MAX 128

@@ -1,16 +1,15 @@
-#include "symbols/probe/fetch.h"
+#include "symbols/probe/fetch/fetch.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
 
 #include "symbols/probe/arch.h"
-#include "symbols/probe/variables.h"
+#include "symbols/probe/fetch/lookup.h"
 
 #define POINTER_SIZE 8
 #define NONE UINT64_MAX
 
-/* The way from a variable along its members. The variable is located once it is known what of it.
- */
+/* The way from a variable along its members. It is located once the wanted part is known. */
 struct trail {
 	const struct vantage *vantage;
 	const struct probe_value *value;
@@ -31,7 +30,7 @@ static bool refuse(const struct trail *trail, const char *fault)
 
 static bool refuse_variable(const struct trail *trail, const char *fault)
 {
-	g_autofree char *list = variables_list(trail->vantage);
+	g_autofree char *list = lookup_list_locals(trail->vantage);
 
 	return value_refuse(trail->error, "%s %s; %s", trail->value->variable, fault, list);
 }
@@ -72,22 +71,22 @@ static bool follow(struct trail *trail)
 static bool take_type(struct trail *trail, Dwarf_Die *entry)
 {
 	trail->dimension = 0;
-	if (!variables_type(entry, &trail->type))
+	if (!lookup_type(entry, &trail->type))
 		return refuse(trail, "is void");
 	if (!is(trail, DW_TAG_reference_type) && !is(trail, DW_TAG_rvalue_reference_type))
 		return true;
 	return follow(trail) &&
-	       (variables_type(&trail->type, &trail->type) || refuse(trail, "is void"));
+	       (lookup_type(&trail->type, &trail->type) || refuse(trail, "is void"));
 }
 
 /* DWARF 4 counts from the top of a storage unit, DWARF 5 from the start of the structure. */
 static void take_bits(struct trail *trail, Dwarf_Die *member)
 {
-	uint64_t from_top = variables_number(member, DW_AT_bit_offset, NONE);
-	uint64_t unit = variables_number(member, DW_AT_byte_size, dwarf_bytesize(&trail->type));
+	uint64_t from_top = lookup_number(member, DW_AT_bit_offset, NONE);
+	uint64_t unit = lookup_number(member, DW_AT_byte_size, dwarf_bytesize(&trail->type));
 	uint64_t bit = dwarf_hasattr(member, DW_AT_bit_offset)
 			       ? 8 * unit - from_top - trail->bit_size
-			       : variables_number(member, DW_AT_data_bit_offset, 0);
+			       : lookup_number(member, DW_AT_data_bit_offset, 0);
 
 	trail->location.offset += bit / 8;
 	trail->bit_offset = bit % 8;
@@ -104,18 +103,18 @@ static bool take_member(struct trail *trail, const char *name)
 			is(trail, DW_TAG_pointer_type) ? "a pointer; write ->" : "no structure");
 	if (dwarf_hasattr(&trail->type, DW_AT_declaration))
 		return refuse(trail, "leads into a type that this part of the DWARF only declares");
-	if (!variables_find_member(&trail->type, name, &member, &trail->location.offset)) {
-		members = variables_list_members(&trail->type);
+	if (!lookup_member(&trail->type, name, &member, &trail->location.offset)) {
+		members = lookup_list_members(&trail->type);
 		return value_refuse(trail->error, "%s has no member %s; it has %s",
 				    dwarf_diename(&trail->type) ?: "the structure", name, members);
 	}
 	if (dwarf_hasattr(&member, DW_AT_data_member_location) &&
-	    variables_number(&member, DW_AT_data_member_location, NONE) == NONE)
+	    lookup_number(&member, DW_AT_data_member_location, NONE) == NONE)
 		return refuse(trail, "has no fixed offset");
-	trail->location.offset += variables_number(&member, DW_AT_data_member_location, 0);
+	trail->location.offset += lookup_number(&member, DW_AT_data_member_location, 0);
 	if (!take_type(trail, &member))
 		return false;
-	trail->bit_size = variables_number(&member, DW_AT_bit_size, 0);
+	trail->bit_size = lookup_number(&member, DW_AT_bit_size, 0);
 	if (trail->bit_size)
 		take_bits(trail, &member);
 	return true;
@@ -123,8 +122,7 @@ static bool take_member(struct trail *trail, const char *name)
 
 static uint64_t length_of(Dwarf_Die *range)
 {
-	return variables_number(range, DW_AT_count,
-				variables_number(range, DW_AT_upper_bound, NONE) + 1);
+	return lookup_number(range, DW_AT_count, lookup_number(range, DW_AT_upper_bound, NONE) + 1);
 }
 
 static bool take_element(struct trail *trail, int64_t index)
@@ -133,7 +131,7 @@ static bool take_element(struct trail *trail, int64_t index)
 	Dwarf_Die element, range;
 	Dwarf_Word stride;
 
-	if (!variables_type(&trail->type, &element) || dwarf_aggregate_size(&element, &stride))
+	if (!lookup_type(&trail->type, &element) || dwarf_aggregate_size(&element, &stride))
 		stride = 0;
 	for_each_child(&range, &trail->type) {
 		uint64_t length = length_of(&range);
@@ -177,7 +175,7 @@ static bool begin_at_return(struct trail *trail)
 	if (!take_type(trail, site_function(vantage->site)))
 		return false;
 	if (!trail->location.in_memory &&
-	    (is_record(trail) || variables_number(&trail->type, DW_AT_encoding, 0) == DW_ATE_float))
+	    (is_record(trail) || lookup_number(&trail->type, DW_AT_encoding, 0) == DW_ATE_float))
 		return refuse(trail, "is not an integer or a pointer");
 	return true;
 }
@@ -186,9 +184,9 @@ static bool is_member_of_this(struct trail *trail, const char *name)
 {
 	Dwarf_Die type, member;
 
-	return variables_find_local(trail->vantage->site, "this", &trail->variable) &&
-	       variables_type(&trail->variable, &type) && variables_type(&type, &type) &&
-	       variables_find_member(&type, name, &member, &(uint64_t){ 0 });
+	return lookup_local(trail->vantage->site, "this", &trail->variable) &&
+	       lookup_type(&trail->variable, &type) && lookup_type(&type, &type) &&
+	       lookup_member(&type, name, &member, &(uint64_t){ 0 });
 }
 
 static bool begin(struct trail *trail)
@@ -200,12 +198,12 @@ static bool begin(struct trail *trail)
 		return begin_at_return(trail);
 	if (trail->vantage->site->astray)
 		return refuse(trail, "is optimised out there, with all of that line's function");
-	if (variables_find_local(trail->vantage->site, name, &trail->variable))
+	if (lookup_local(trail->vantage->site, name, &trail->variable))
 		return take_type(trail, &trail->variable);
 	if (is_member_of_this(trail, name))
 		return take_type(trail, &trail->variable) &&
 		       take_step(trail, &(struct probe_step){ name, true, 0 });
-	count = variables_find_global(trail->vantage, name, &trail->variable);
+	count = lookup_global(trail->vantage, name, &trail->variable);
 	if (count != 1)
 		return refuse_variable(trail,
 				       count ? "is in several namespaces" : "is unknown there");
@@ -217,7 +215,7 @@ static char *end_in_string(struct trail *trail)
 	Dwarf_Die letter;
 
 	if ((!is(trail, DW_TAG_pointer_type) && !is(trail, DW_TAG_array_type)) ||
-	    (variables_type(&trail->type, &letter) && dwarf_bytesize(&letter) != 1)) {
+	    (lookup_type(&trail->type, &letter) && dwarf_bytesize(&letter) != 1)) {
 		refuse(trail, "is no pointer to characters, and no array of them");
 		return NULL;
 	}
@@ -238,9 +236,9 @@ static char letter_of(struct trail *trail)
 	if (is(trail, DW_TAG_pointer_type))
 		return 'x';
 	if (is(trail, DW_TAG_enumeration_type) && !dwarf_hasattr(&type, DW_AT_encoding) &&
-	    !variables_type(&trail->type, &type))
+	    !lookup_type(&trail->type, &type))
 		return 's';
-	switch (variables_number(&type, DW_AT_encoding, 0)) {
+	switch (lookup_number(&type, DW_AT_encoding, 0)) {
 	case DW_ATE_signed:
 	case DW_ATE_signed_char:
 		return 's';

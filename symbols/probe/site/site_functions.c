@@ -4,7 +4,7 @@
 
 #include "config/spelling.h"
 #include "symbols/names/demangle.h"
-#include "symbols/probe/site.h"
+#include "symbols/probe/site/site.h"
 #include "symbols/source/scopes.h"
 
 #define SUGGESTIONS_MAX 8

@@ -1,7 +1,7 @@
 /* Turns a value of the source into one of the kernel's fetch arguments. One thread at a time. */
 #pragma once
 
-#include "symbols/probe/location.h"
+#include "symbols/probe/fetch/location.h"
 
 /* Both belong to the caller. */
 struct fetch {

@@ -1,17 +1,15 @@
 /* The running kernel as a subject: from vmlinux or a module's debug file, else from kallsyms. */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <unistd.h>
 
+#include "config/values/value.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/root.h"
 #include "symbols/kernel/ko_file.h"
 #include "symbols/kernel/listing.h"
 #include "symbols/kernel/running.h"
 #include "symbols/kernel/vmlinux.h"
-#include "symbols/probe/request.h"
-#include "symbols/probe/subject.h"
+#include "symbols/probe/subject/subject.h"
 #include "symbols/source/source.h"
 
 /* How far apart functions are taken to be where kallsyms hides their addresses. */

@@ -1,31 +1,12 @@
-#include "symbols/probe/location.h"
+#include "symbols/probe/fetch/location.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
 
 #include "symbols/probe/arch.h"
+#include "symbols/probe/fetch/expression.h"
 
-#define OPTIMISED_OUT "is optimised out there"
-#define COMPUTED "is optimised out there: it would have to be computed"
-#define NOT_SET "is not set yet there"
 #define GUARD_BYTES_MAX 16
-
-struct expression {
-	const Dwarf_Op *ops;
-	size_t count;
-};
-
-/* One question to location_find(). */
-struct inquiry {
-	const struct vantage *vantage;
-	Dwarf_Die *variable;
-	Dwarf_Attribute attribute;
-	uint64_t offset;
-	uint64_t size;
-	bool parameter;
-	bool at_entry; /* of the function that has the frame */
-	bool listed;   /* the compiler vouches for this very address, not just for the body */
-};
 
 static char *spell_global(const struct vantage *vantage, uint64_t address)
 {
@@ -68,165 +49,6 @@ const char *location_follow(const struct vantage *vantage, struct location *loca
 	const char *fault = location->in_memory ? location_spell(vantage, location) : NULL;
 
 	location->in_memory = true;
-	return fault;
-}
-
-static const char *from_register(uint64_t number, uint64_t offset, struct location *location)
-{
-	if (number >= probe_arch.register_count)
-		return "is in a register that probes cannot read";
-	*location = (struct location){ .offset = offset };
-	g_strlcpy(location->fetch, probe_arch.registers[number], sizeof(location->fetch));
-	return NULL;
-}
-
-/* A library's variable may have been moved into the program, or be overridden there. */
-static const char *from_address(const struct inquiry *inquiry, uint64_t address,
-				struct location *location)
-{
-	uint64_t slot = subject_got_slot(inquiry->vantage->subject, address);
-
-	if (!subject_section(inquiry->vantage->subject, address, &(GElf_Shdr){}))
-		return inquiry->vantage->subject->is_kernel ? "is per CPU or optimised out"
-							    : OPTIMISED_OUT;
-	*location =
-		(struct location){ .offset = slot ?: address, .in_memory = slot, .linked = true };
-	return slot ? location_spell(inquiry->vantage, location) : NULL;
-}
-
-static const char *from_cfa(const struct inquiry *inquiry, struct location *location)
-{
-	const struct subject *subject = inquiry->vantage->subject;
-	uint64_t address = inquiry->vantage->site->address;
-	const char *fault = "is in a frame that cannot be found there";
-	Dwarf_Frame *frame = NULL;
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (inquiry->at_entry)
-		return from_register(probe_arch.stack_pointer, probe_arch.entry_cfa, location);
-	if ((!dwarf_cfi_addrframe(subject->eh_frame, address, &frame) ||
-	     !dwarf_cfi_addrframe(dwarf_getcfi(subject->dwarf), address, &frame)) &&
-	    !dwarf_frame_cfa(frame, &ops, &count) && count == 1 && ops->atom == DW_OP_bregx)
-		fault = from_register(ops->number, ops->number2, location);
-	free(frame);
-	return fault;
-}
-
-/* The register that an operation names, or -1. */
-static int register_of(const Dwarf_Op *op)
-{
-	return op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31 ? op->atom - DW_OP_reg0 : -1;
-}
-
-/* A register or PROBE_CFA. */
-static bool find_frame_base(const struct inquiry *inquiry, int *base)
-{
-	struct site *site = inquiry->vantage->site;
-	Dwarf_Attribute attribute;
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (!dwarf_attr(site_frame(site), DW_AT_frame_base, &attribute) ||
-	    dwarf_getlocation_addr(&attribute, site->address, &ops, &count, 1) != 1 || count != 1)
-		return false;
-	*base = ops->atom == DW_OP_call_frame_cfa ? PROBE_CFA : register_of(ops);
-	return ops->atom == DW_OP_call_frame_cfa || *base >= 0;
-}
-
-static const char *from_frame(const struct inquiry *inquiry, struct location *location)
-{
-	int base;
-
-	if (!find_frame_base(inquiry, &base))
-		return COMPUTED;
-	if (base == PROBE_CFA)
-		return from_cfa(inquiry, location);
-	return inquiry->at_entry ? NOT_SET : from_register(base, 0, location);
-}
-
-static const char *begin(const struct inquiry *inquiry, const Dwarf_Op *op,
-			 struct location *location)
-{
-	Dwarf_Attribute indexed;
-	Dwarf_Addr address;
-	const char *fault;
-
-	*location = (struct location){};
-	switch (op->atom) {
-	case DW_OP_addr:
-		return from_address(inquiry, op->number, location);
-	case DW_OP_addrx:
-		if (dwarf_getlocation_attr((Dwarf_Attribute *)&inquiry->attribute, op, &indexed) ||
-		    dwarf_formaddr(&indexed, &address))
-			return COMPUTED;
-		return from_address(inquiry, address, location);
-	case DW_OP_breg0 ... DW_OP_breg31:
-		return from_register(op->atom - DW_OP_breg0, op->number, location);
-	case DW_OP_fbreg:
-	case DW_OP_call_frame_cfa:
-		fault = (op->atom == DW_OP_fbreg ? from_frame : from_cfa)(inquiry, location);
-		location->offset += op->atom == DW_OP_fbreg ? op->number : 0;
-		return fault;
-	case DW_OP_lit0 ... DW_OP_lit31:
-		location->offset = op->atom - DW_OP_lit0;
-		return NULL;
-	case DW_OP_const1u ... DW_OP_consts:
-		location->offset = op->number;
-		return NULL;
-	case DW_OP_regx:
-		return from_register(UINT64_MAX, 0, location);
-	case DW_OP_entry_value:
-	case DW_OP_GNU_entry_value:
-		return "is optimised out there: only the function's entry still has it";
-	default:
-		return COMPUTED;
-	}
-}
-
-/* clang spells out how a bool is cut from its register. On entry the low byte is just that. */
-static bool is_passed_bool(const struct inquiry *inquiry, struct expression expression)
-{
-	static const uint8_t atoms[] = { DW_OP_constu, DW_OP_and, DW_OP_convert, DW_OP_convert,
-					 DW_OP_stack_value };
-	const Dwarf_Op *ops = expression.ops;
-
-	if (!inquiry->at_entry || !inquiry->parameter || inquiry->size != 1 ||
-	    expression.count != 1 + sizeof(atoms))
-		return false;
-	for (size_t i = 0; i < sizeof(atoms); i++)
-		if (ops[1 + i].atom != atoms[i])
-			return false;
-	return ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31 && !ops->number &&
-	       ops[1].number == UINT32_MAX;
-}
-
-static const char *evaluate(const struct inquiry *inquiry, struct expression expression,
-			    struct location *location)
-{
-	const char *fault;
-
-	if (expression.count == 1 && register_of(expression.ops) >= 0)
-		return from_register(register_of(expression.ops), 0, location);
-	if (is_passed_bool(inquiry, expression))
-		return from_register(expression.ops->atom - DW_OP_breg0, 0, location);
-	fault = begin(inquiry, expression.ops, location);
-	location->in_memory = true;
-	for (size_t i = 1; !fault && i < expression.count; i++) {
-		const Dwarf_Op *op = &expression.ops[i];
-
-		if (op->atom == DW_OP_plus_uconst)
-			location->offset += op->number;
-		else if (op->atom == DW_OP_deref)
-			fault = location_follow(inquiry->vantage, location);
-		else if (op->atom == DW_OP_stack_value && i + 1 == expression.count)
-			location->in_memory = false;
-		else if (op->atom == DW_OP_form_tls_address ||
-			 op->atom == DW_OP_GNU_push_tls_address)
-			fault = "is thread-local, which probes cannot read";
-		else
-			fault = COMPUTED;
-	}
 	return fault;
 }
 
@@ -298,7 +120,7 @@ static bool belongs_to_another(const struct inquiry *inquiry, int number)
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
 		    dwarf_attr(&child, DW_AT_location, &other.attribute) &&
 		    choose_range(&other, &expression) && expression.count == 1 &&
-		    register_of(expression.ops) == number)
+		    expression_register(expression.ops) == number)
 			return true;
 	return false;
 }
@@ -318,7 +140,7 @@ static const char *before_prologue(const struct inquiry *inquiry, const Dwarf_Op
 	struct probe_home slot = { op->atom - DW_OP_breg0, true, op->number + inquiry->offset };
 	struct probe_home origin;
 
-	if (op->atom == DW_OP_fbreg && !find_frame_base(inquiry, &slot.base))
+	if (op->atom == DW_OP_fbreg && !expression_frame_base(inquiry, &slot.base))
 		return COMPUTED;
 	origin = slot;
 	if ((slot.base != PROBE_CFA || slot.offset < 0) &&
@@ -326,8 +148,8 @@ static const char *before_prologue(const struct inquiry *inquiry, const Dwarf_Op
 	     (!origin.in_memory && belongs_to_another(inquiry, origin.base))))
 		return "is not in its place yet there; probe a line of the body";
 	if (!origin.in_memory)
-		return from_register(origin.base, 0, location);
-	from_cfa(inquiry, location);
+		return expression_from_register(origin.base, 0, location);
+	expression_from_cfa(inquiry, location);
 	location->offset += origin.offset;
 	location->in_memory = true;
 	return NULL;
@@ -342,10 +164,11 @@ static bool is_in_frame(const Dwarf_Op *op)
 static const char *check_moment(const struct inquiry *inquiry, const Dwarf_Op *op)
 {
 	const struct site *site = inquiry->vantage->site;
-	int line, number = op->atom >= DW_OP_breg0 ? op->atom - DW_OP_breg0 : register_of(op);
+	int line,
+		number = op->atom >= DW_OP_breg0 ? op->atom - DW_OP_breg0 : expression_register(op);
 	uint64_t entry;
 
-	if (!is_in_frame(op) && register_of(op) < 0)
+	if (!is_in_frame(op) && expression_register(op) < 0)
 		return NULL;
 	if (inquiry->vantage->on_return)
 		return "is gone when the function has returned";
@@ -404,7 +227,7 @@ const char *location_find(const struct vantage *vantage, Dwarf_Die *variable, ui
 	if (fault && inquiry.parameter && inquiry.at_entry && !vantage->on_return &&
 	    expression.count == 1 && is_in_frame(expression.ops))
 		return before_prologue(&inquiry, expression.ops, location);
-	fault = fault ?: evaluate(&inquiry, expression, location);
+	fault = fault ?: expression_evaluate(&inquiry, expression, location);
 	if (!fault && inquiry.offset && !location->in_memory)
 		return "shares a register with other members, and cannot be taken out";
 	location->offset += inquiry.offset;

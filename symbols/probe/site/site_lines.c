@@ -4,7 +4,7 @@
 
 #include "config/spelling.h"
 #include "symbols/files/root.h"
-#include "symbols/probe/site.h"
+#include "symbols/probe/site/site.h"
 
 #define SOURCE_BYTES_MAX (16 << 20)
 #define STATEMENTS_MAX 65536
@@ -167,8 +167,7 @@ static void scan_unit(struct search *search, Dwarf_Die *unit)
 	}
 }
 
-/* Only when it optimises does gcc mark the true start of a statement, in each copy that it makes.
- */
+/* Only when it optimises does gcc mark a statement's true start, in each copy that it makes. */
 static bool marks_copies(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;

@@ -1,7 +1,7 @@
 /* Where a variable is at a site, in terms that the kernel can fetch. One thread at a time. */
 #pragma once
 
-#include "symbols/probe/site.h"
+#include "symbols/probe/site/site.h"
 
 /* The kernel takes no longer fetch argument. */
 #define FETCH_TEXT_MAX 63

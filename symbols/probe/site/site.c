@@ -1,4 +1,4 @@
-#include "symbols/probe/site.h"
+#include "symbols/probe/site/site.h"
 
 #include <dwarf.h>
 

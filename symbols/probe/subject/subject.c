@@ -1,4 +1,4 @@
-#include "symbols/probe/subject.h"
+#include "symbols/probe/subject/subject.h"
 
 #include <unistd.h>
 

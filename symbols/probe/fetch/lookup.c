@@ -1,4 +1,4 @@
-#include "symbols/probe/variables.h"
+#include "symbols/probe/fetch/lookup.h"
 
 #include <dwarf.h>
 
@@ -7,7 +7,7 @@
 #define NESTING_MAX 16
 #define LIST_BYTES_MAX 600
 
-uint64_t variables_number(Dwarf_Die *entry, unsigned int attribute, uint64_t otherwise)
+uint64_t lookup_number(Dwarf_Die *entry, unsigned int attribute, uint64_t otherwise)
 {
 	Dwarf_Attribute found;
 	Dwarf_Word number;
@@ -16,7 +16,7 @@ uint64_t variables_number(Dwarf_Die *entry, unsigned int attribute, uint64_t oth
 											: number;
 }
 
-bool variables_type(Dwarf_Die *entry, Dwarf_Die *type)
+bool lookup_type(Dwarf_Die *entry, Dwarf_Die *type)
 {
 	Dwarf_Attribute attribute;
 
@@ -44,7 +44,7 @@ static bool find_in(Dwarf_Die *scope, const char *name, Dwarf_Die *found)
 }
 
 /* What a copy of a function has lost is still in its origin, and still hides a global. */
-bool variables_find_local(struct site *site, const char *name, Dwarf_Die *found)
+bool lookup_local(struct site *site, const char *name, Dwarf_Die *found)
 {
 	Dwarf_Die *function = site_function(site), origin;
 	Dwarf_Attribute attribute;
@@ -90,8 +90,7 @@ static unsigned int count_globals(Dwarf_Die *scope, const char *name, bool exter
 	return count;
 }
 
-unsigned int variables_find_global(const struct vantage *vantage, const char *name,
-				   Dwarf_Die *found)
+unsigned int lookup_global(const struct vantage *vantage, const char *name, Dwarf_Die *found)
 {
 	unsigned int count = count_globals(vantage->site->scopes, name, false, found, 0);
 	Dwarf_Die unit;
@@ -116,14 +115,14 @@ static bool is_available(const struct vantage *vantage, Dwarf_Die *variable)
 	Dwarf_Die meant, type;
 
 	if (!is_variable(variable) ||
-	    !variables_find_local(vantage->site, dwarf_diename(variable), &meant) ||
+	    !lookup_local(vantage->site, dwarf_diename(variable), &meant) ||
 	    meant.addr != variable->addr || location_find(vantage, variable, 0, 1, &location))
 		return false;
-	return (variables_type(variable, &type) && dwarf_tag(&type) == DW_TAG_pointer_type) ||
+	return (lookup_type(variable, &type) && dwarf_tag(&type) == DW_TAG_pointer_type) ||
 	       !location_spell(vantage, &location);
 }
 
-char *variables_list(const struct vantage *vantage)
+char *lookup_list_locals(const struct vantage *vantage)
 {
 	GString *list = g_string_new(vantage->on_return ? "$retval" : "");
 	struct site *site = vantage->site;
@@ -154,21 +153,21 @@ static bool find_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uin
 			return true;
 	for_each_child(&child, type) {
 		if (is_part(&child) && !dwarf_diename(&child) && nesting < NESTING_MAX &&
-		    variables_type(&child, &inner) &&
+		    lookup_type(&child, &inner) &&
 		    find_member(&inner, name, found, offset, nesting + 1)) {
-			*offset += variables_number(&child, DW_AT_data_member_location, 0);
+			*offset += lookup_number(&child, DW_AT_data_member_location, 0);
 			return true;
 		}
 	}
 	return false;
 }
 
-bool variables_find_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uint64_t *offset)
+bool lookup_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uint64_t *offset)
 {
 	return find_member(type, name, found, offset, 0);
 }
 
-char *variables_list_members(Dwarf_Die *type)
+char *lookup_list_members(Dwarf_Die *type)
 {
 	GString *list = g_string_new(NULL);
 	Dwarf_Die child;

@@ -5,10 +5,10 @@
 #include <link.h>
 #include <unistd.h>
 
+#include "config/values/value.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/root.h"
-#include "symbols/probe/request.h"
-#include "symbols/probe/subject.h"
+#include "symbols/probe/subject/subject.h"
 #include "symbols/source/debug_info.h"
 #include "symbols/source/source.h"
 
