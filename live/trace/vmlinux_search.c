@@ -1,6 +1,5 @@
 #include "live/trace/vmlinux_search.h"
 
-#include "symbols/kernel/running.h"
 #include "symbols/kernel/vmlinux.h"
 
 struct vmlinux_search {
@@ -12,22 +11,12 @@ struct vmlinux_search {
 	atomic_bool done;
 };
 
-static char *build_id_of(const struct vmlinux_search *search)
-{
-	const struct file_identity *recorded = &search->recorded;
-
-	if (!search->settings->input)
-		return running_build_id("/sys/kernel/notes");
-	return recorded->build_id_size
-		       ? elf_build_id_text(recorded->build_id, recorded->build_id_size)
-		       : NULL;
-}
-
 static void run(struct job *job)
 {
 	struct vmlinux_search *search = (struct vmlinux_search *)job;
 	const struct symbol_settings *symbols = &search->settings->symbols;
-	g_autofree char *build_id = build_id_of(search), *path = NULL;
+	g_autofree char *build_id = vmlinux_build_id(search->settings, &search->recorded),
+			*path = NULL;
 	const struct kernel_text text = { .build_id = build_id, .reference = "_stext" };
 	uint64_t start;
 

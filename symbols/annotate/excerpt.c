@@ -1,7 +1,6 @@
 #include "symbols/annotate/excerpt.h"
 
 #include "symbols/files/debug_file.h"
-#include "symbols/kernel/running.h"
 #include "symbols/kernel/vmlinux.h"
 #include "symbols/load.h"
 #include "symbols/names/demangle.h"
@@ -59,13 +58,8 @@ static void index_binary(struct excerpt_cache *cache, const struct load_context 
 static void index_vmlinux(struct excerpt_cache *cache, const struct settings *settings,
 			  const struct module *core)
 {
-	const struct segment *segment = (const void *)core->image->segments->data;
-	const struct file_identity *recorded = &core->identity;
-	g_autofree char *id =
-		settings->input ? elf_build_id_text(recorded->build_id, recorded->build_id_size)
-				: running_build_id("/sys/kernel/notes");
-	const struct kernel_text text = { id && id[0] ? id : NULL, core->image->anchor,
-					  segment->offset, segment->offset + segment->size };
+	g_autofree char *id = vmlinux_build_id(settings, &core->identity);
+	const struct kernel_text text = vmlinux_text_of(core->image, id);
 	g_autofree char *path = NULL;
 	uint64_t linked_start;
 	struct elf_file *file = vmlinux_open(&settings->symbols, &text, &linked_start, &path);

@@ -1,7 +1,9 @@
 /* The kernel's code: from its memory, which has the patches that really run, or else its files. */
 #include <errno.h>
 
+#include "symbols/arch.h"
 #include "symbols/code/origins.h"
+#include "symbols/elf/build_id.h"
 #include "symbols/files/root.h"
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/ko_file.h"
@@ -44,14 +46,6 @@ static bool add_neighbours(struct machine_code *code)
 	return true;
 }
 
-static struct kernel_text text_of(const struct module *core, const char *build_id)
-{
-	const struct segment *text = (const void *)core->image->segments->data;
-
-	return (struct kernel_text){ build_id, core->image->anchor, text->offset,
-				     text->offset + text->size };
-}
-
 static bool read_vmlinux(const struct symbol_settings *settings, const struct kernel_text *text,
 			 struct machine_code *code)
 {
@@ -69,8 +63,9 @@ static bool read_vmlinux(const struct symbol_settings *settings, const struct ke
 	return copied;
 }
 
-static bool runs_now(const struct kernel_text *text, const char *running_id)
+static bool runs_now(const struct kernel_text *text)
 {
+	g_autofree char *running_id = running_build_id();
 	struct listing *listing;
 	bool same;
 
@@ -82,24 +77,14 @@ static bool runs_now(const struct kernel_text *text, const char *running_id)
 	return same;
 }
 
-static char *build_id_of(const struct module *module)
-{
-	const struct file_identity *identity = &module->identity;
-
-	return identity->build_id_size
-		       ? elf_build_id_text(identity->build_id, identity->build_id_size)
-		       : NULL;
-}
-
 static bool read_core(const struct load_context *context, struct machine_code *code, GError **error)
 {
 	const struct settings *settings = context->settings;
-	g_autofree char *running = running_build_id("/sys/kernel/notes");
-	g_autofree char *recorded = build_id_of(code->range.module);
-	struct kernel_text text = text_of(code->range.module, settings->input ? recorded : running);
+	g_autofree char *id = vmlinux_build_id(settings, &code->range.module->identity);
+	struct kernel_text text = vmlinux_text_of(code->range.module->image, id);
 	const char *fault = "the recording is not known to be of the running kernel and boot";
 
-	if ((!settings->input || runs_now(&text, running)) && !(fault = read_kcore(code)))
+	if ((!settings->input || runs_now(&text)) && !(fault = read_kcore(code)))
 		return add_neighbours(code);
 	if (read_vmlinux(&settings->symbols, &text, code))
 		return true;
@@ -115,7 +100,7 @@ static bool read_module(const struct load_context *context, struct machine_code 
 {
 	const struct module *module = code->range.module;
 	g_autofree char *name = tenant_module_name(module);
-	g_autofree char *id = build_id_of(module);
+	g_autofree char *id = build_id_of(&module->identity);
 	const char *fault = "a recording holds no code";
 	struct elf_file *file;
 	bool copied;
@@ -144,15 +129,6 @@ static bool read_module(const struct load_context *context, struct machine_code 
 					   module->name, fault);
 }
 
-static unsigned int own_machine(void)
-{
-	struct elf_file *own = elf_file_open(root_open_direct("/proc/self/exe"));
-	unsigned int machine = own ? own->header.e_machine : EM_NONE;
-
-	elf_file_close(own);
-	return machine;
-}
-
 /* The kernel hands out the bytes that kcore has, and vouches that they are this program's. */
 static bool read_program(const struct load_context *context, struct machine_code *code,
 			 GError **error)
@@ -169,7 +145,7 @@ static bool read_program(const struct load_context *context, struct machine_code
 						"been unloaded, or ktop lacks CAP_SYS_ADMIN: "
 						"annotate a loaded program, as root");
 	code->origin = g_strdup("the loaded BPF program");
-	code->machine = own_machine();
+	code->machine = ARCH_ELF_MACHINE;
 	return add_neighbours(code);
 }
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "symbols/elf/build_id.h"
 #include "symbols/elf/proportion.h"
 #include "symbols/files/visit.h"
 #include "symbols/image.h"
@@ -89,18 +90,9 @@ bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *id, size_
 	return !memcmp(file->build_id, id, file->build_id_size);
 }
 
-char *elf_build_id_text(const uint8_t *id, size_t size)
-{
-	GString *text = g_string_new(NULL);
-
-	for (size_t i = 0; i < MIN(size, NAME_MAX / 2); i++)
-		g_string_append_printf(text, "%02x", id[i]);
-	return g_string_free(text, false);
-}
-
 char *elf_file_build_id_text(const struct elf_file *file)
 {
-	return elf_build_id_text(file->build_id, file->build_id_size);
+	return build_id_text(file->build_id, file->build_id_size);
 }
 
 GArray *elf_file_segments(const struct elf_file *file)

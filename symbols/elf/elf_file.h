@@ -45,7 +45,6 @@ struct elf_file *elf_file_clone(const struct elf_file *file);
 void elf_file_detach(struct elf_file *file);
 
 bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *id, size_t size);
-char *elf_build_id_text(const uint8_t *id, size_t size);
 char *elf_file_build_id_text(const struct elf_file *file);
 
 /* The loadable segments, as struct segment. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "symbols/elf/build_id.h"
 #include "symbols/files/root.h"
 #include "symbols/files/visit.h"
 #include "symbols/source/source.h"
@@ -74,7 +75,7 @@ static GPtrArray *list_paths(const struct hunt *hunt, const char *origin)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *folder = g_path_get_dirname(origin);
-	g_autofree char *build_id = elf_build_id_text(hunt->build_id, hunt->build_id_size);
+	g_autofree char *build_id = build_id_text(hunt->build_id, hunt->build_id_size);
 	const char *link = hunt->link;
 
 	if (hunt->build_id_size)

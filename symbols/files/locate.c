@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "symbols/elf/build_id.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/files/perf_cache.h"
 #include "symbols/files/root.h"
@@ -164,7 +165,7 @@ static bool try_perf_cache(struct hunt *hunt)
 {
 	const struct module *module = hunt->module;
 	g_autofree char *id =
-		elf_build_id_text(module->identity.build_id, module->identity.build_id_size);
+		build_id_text(module->identity.build_id, module->identity.build_id_size);
 	g_autofree char *path = perf_cache_path(id, module->kind == MODULE_VDSO ? "vdso" : "elf");
 
 	return check(hunt, root_open_direct(path), BY_STRANGER);

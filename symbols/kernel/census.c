@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "config/clock.h"
+#include "symbols/elf/build_id.h"
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/core_text.h"
 #include "symbols/kernel/ko_file.h"
 #include "symbols/kernel/running.h"
 
-/* kallsyms costs the kernel 70 ms or more. It is read again a few times at will, then this often.
- */
+/* kallsyms costs the kernel 70 ms or more. It is reread a few times at will, then this often. */
 #define REREAD_PERIOD (20 * NSEC_PER_SEC)
 #define REREAD_BURST 5
 
@@ -36,11 +37,6 @@ struct count {
 	uint64_t modules_since;
 };
 
-static uint64_t now(void)
-{
-	return (g_get_monotonic_time() + 1) * 1000;
-}
-
 struct census *census_new(const struct symbol_settings *settings, struct module *core)
 {
 	struct census *census = g_new(struct census, 1);
@@ -50,7 +46,7 @@ struct census *census_new(const struct symbol_settings *settings, struct module 
 		.settings = settings,
 		.core = module_ref(core),
 		.uevents_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC),
-		.started = now(),
+		.started = clock_now(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.tenants = tenant_list_new(),
 	};
@@ -145,7 +141,7 @@ static void count_function(struct count *count, uint32_t id, const struct bpf_co
 	tenant = tenant_new(count->census->core, TENANT_PROGRAM, BPF_OWNER, start, end,
 			    code->loaded_at < count->census->started
 				    ? 0
-				    : MIN(now(), code->loaded_at + VERIFIER_TIME_MAX));
+				    : MIN(clock_now(), code->loaded_at + VERIFIER_TIME_MAX));
 	tenant->id = tenant->module->identity.inode = id;
 	g_ptr_array_add(count->new_functions, tenant);
 }
@@ -165,27 +161,18 @@ static void count_programs(struct count *count)
 	}
 }
 
-/* Its file can then be told when it has been unloaded. */
-static void note_build_id(struct file_identity *identity, const char *module)
-{
-	g_autofree char *id = running_module_build_id(module);
-
-	for (const char *digits = id; id && *digits && identity->build_id_size < BUILD_ID_MAX;
-	     digits += 2)
-		identity->build_id[identity->build_id_size++] =
-			g_ascii_xdigit_value(digits[0]) << 4 | g_ascii_xdigit_value(digits[1]);
-}
-
 /* What was read is the module's only if it stayed loaded meanwhile. Takes over `symtab`. */
 static void add_module(struct count *count, const struct new_module *module, struct symtab *symtab,
 		       uint64_t start, uint64_t end)
 {
 	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
+	g_autofree char *build_id = running_module_build_id(module->name);
 	struct tenant *tenant = tenant_new(count->census->core, TENANT_MODULE, owner, start, end,
 					   count->modules_since);
 
 	tenant->id = tenant->module->identity.inode = module->id;
-	note_build_id(&tenant->module->identity, module->name);
+	/* By this, its file can still be told when it has been unloaded. */
+	build_id_parse(&tenant->module->identity, build_id);
 	image_publish_symtab(tenant->module->image, symtab);
 	if (running_module_id(module->name) == module->id)
 		g_ptr_array_add(count->found, tenant);
@@ -280,7 +267,7 @@ static GPtrArray *list_the_rest(const struct count *count, const struct listing 
 				continue;
 			tenant = tenant_new(count->census->core, TENANT_LISTED,
 					    i ? "[kernel]" : BPF_OWNER, symbol->address,
-					    page_end(symbol->address), now());
+					    page_end(symbol->address), clock_now());
 			tenant->symbol = g_strdup(symbol->name);
 			tenant_settle(tenant, true);
 			g_ptr_array_add(listed, tenant);
@@ -342,7 +329,7 @@ struct census_answer *census_take(struct census *census, const struct census_que
 	count_modules(&count);
 	count_programs(&count);
 	g_hash_table_unref(count.known);
-	answer->time = count.time = now();
+	answer->time = count.time = clock_now();
 	count.modules_since =
 		census_uevents(census) == question->uevents ? question->quiet_since : count.time;
 

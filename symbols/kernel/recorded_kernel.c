@@ -1,5 +1,6 @@
 #include "symbols/kernel/recorded_kernel.h"
 
+#include "symbols/elf/build_id.h"
 #include "symbols/files/perf_cache.h"
 #include "symbols/kernel/listing.h"
 #include "symbols/kernel/running.h"
@@ -71,9 +72,7 @@ void recorded_kernel_map(struct recorded_kernel *kernel, const struct mapped_fil
 		kernel->reference_address = offset;
 		kernel->core->identity = *identity;
 		kernel->size = file->address + size - offset;
-		if (identity->build_id_size)
-			kernel->build_id =
-				elf_build_id_text(identity->build_id, identity->build_id_size);
+		kernel->build_id = build_id_of(identity);
 	}
 }
 
@@ -127,7 +126,7 @@ static bool try_listing(struct recorded_kernel *kernel, const char *path, bool v
 
 static void find_listing(struct recorded_kernel *kernel)
 {
-	g_autofree char *running = running_build_id("/sys/kernel/notes");
+	g_autofree char *running = running_build_id();
 	g_autofree char *cached =
 		kernel->build_id ? perf_cache_path(kernel->build_id, "kallsyms") : NULL;
 	const char *given = kernel->settings->kallsyms;

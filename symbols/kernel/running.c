@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "symbols/elf/build_id.h"
 #include "symbols/files/root.h"
 
 char *running_read(const char *path_format, ...)
@@ -24,7 +25,7 @@ char *running_release(void)
 	return g_strdup(system.release);
 }
 
-char *running_build_id(const char *notes_path)
+static char *read_build_id(const char *notes_path)
 {
 	g_autofree char *bytes = NULL;
 	struct cursor notes;
@@ -42,15 +43,20 @@ char *running_build_id(const char *notes_path)
 		if (notes.failed || !name || !id)
 			return NULL;
 		if (type == NT_GNU_BUILD_ID && id_size && name_size == 4 && !memcmp(name, "GNU", 4))
-			return elf_build_id_text(id, id_size);
+			return build_id_text(id, id_size);
 	}
+}
+
+char *running_build_id(void)
+{
+	return read_build_id("/sys/kernel/notes");
 }
 
 char *running_module_build_id(const char *module)
 {
 	g_autofree char *notes = g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", module);
 
-	return running_build_id(notes);
+	return read_build_id(notes);
 }
 
 /* Each load makes a new folder. */

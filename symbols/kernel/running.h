@@ -9,8 +9,8 @@ G_GNUC_PRINTF(1, 2) char *running_read(const char *path_format, ...);
 
 char *running_release(void);
 
-/* The build id in a file of ELF notes, in hex, or NULL. */
-char *running_build_id(const char *notes_path);
+/* In hex, or NULL. */
+char *running_build_id(void);
 
 char *running_module_build_id(const char *module);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "symbols/elf/build_id.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/root.h"
 #include "symbols/kernel/function_list.h"
@@ -31,6 +32,19 @@ struct image *vmlinux_image_new(const char *anchor, uint64_t start, uint64_t end
 
 	image->anchor = g_intern_string(anchor);
 	return image;
+}
+
+char *vmlinux_build_id(const struct settings *settings, const struct file_identity *recorded)
+{
+	return settings->input ? build_id_of(recorded) : running_build_id();
+}
+
+struct kernel_text vmlinux_text_of(const struct image *core, const char *build_id)
+{
+	const struct segment *text = &g_array_index(core->segments, struct segment, 0);
+
+	return (struct kernel_text){ build_id, core->anchor, text->offset,
+				     text->offset + text->size };
 }
 
 static bool find_reference(const struct elf_file *file, const char *name, GElf_Sym *symbol)
@@ -134,7 +148,7 @@ struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
 
 struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t start, uint64_t end)
 {
-	g_autofree char *id = running_build_id("/sys/kernel/notes");
+	g_autofree char *id = running_build_id();
 
 	return vmlinux_load_recorded(settings, &(struct kernel_text){ id, "_stext", start, end });
 }

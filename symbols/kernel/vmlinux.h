@@ -4,6 +4,7 @@
 #include "config/settings.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/image.h"
+#include "symbols/module.h"
 
 /*
  * The image of the core kernel, whose text now lies at [start, end). NULL if there is no vmlinux of
@@ -19,7 +20,13 @@ struct kernel_text {
 	uint64_t end;
 };
 
-/* The same for a recording's kernel. */
+/* That of the kernel being profiled, in hex, or NULL. `recorded` counts only for a recording. */
+char *vmlinux_build_id(const struct settings *settings, const struct file_identity *recorded);
+
+/* Where an image of vmlinux_image_new() has its text. */
+struct kernel_text vmlinux_text_of(const struct image *core, const char *build_id);
+
+/* As vmlinux_load(), for a recording's kernel. */
 struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
 				    const struct kernel_text *text);
 

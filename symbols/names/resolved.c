@@ -1,5 +1,6 @@
 #include "symbols/names/resolved.h"
 
+#include "symbols/elf/build_id.h"
 #include "symbols/names/demangle.h"
 #include "symbols/names/naming.h"
 
@@ -132,17 +133,6 @@ static const char *keep(struct resolver *resolver, struct names *names, const ch
 	return kept;
 }
 
-static void read_build_id(struct file_identity *identity, const char *hex)
-{
-	size_t digits = strspn(hex, "0123456789abcdefABCDEF");
-
-	if (hex[digits] || digits % 2 || digits / 2 > BUILD_ID_MAX)
-		return;
-	for (; *hex; hex += 2)
-		identity->build_id[identity->build_id_size++] =
-			g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1]);
-}
-
 struct module *resolver_module(struct resolver *resolver, const struct resolved_object *object)
 {
 	const char *dso = object->dso ?: "", *build_id = object->build_id ?: "";
@@ -166,7 +156,7 @@ struct module *resolver_module(struct resolver *resolver, const struct resolved_
 						(GDestroyNotify)g_array_unref, NULL),
 	};
 	names->dso = keep(resolver, names, object->dso ?: module->name);
-	read_build_id(&module->identity, build_id);
+	build_id_parse(&module->identity, build_id);
 	resolver->bytes += sizeof(*module) + 2 * strlen(key);
 	g_hash_table_insert(resolver->modules, g_steal_pointer(&key), module);
 	return module;

@@ -86,7 +86,7 @@ static void adopt_listed(struct subject *subject, const GArray *all)
 
 static void open_vmlinux(struct subject *subject, const struct symbol_settings *settings)
 {
-	g_autofree char *id = running_build_id("/sys/kernel/notes"), *path = NULL;
+	g_autofree char *id = running_build_id(), *path = NULL;
 	const struct kernel_text text = { .build_id = id, .reference = "_stext" };
 
 	subject->file = vmlinux_open(settings, &text, &subject->text_start, &path);
