@@ -1,4 +1,4 @@
-/* What naming and unwinding need to know of the CPU architecture. One arch_*.c implements it. */
+/* What naming and unwinding need to know of the CPU. One arch_*.c implements it. Any thread. */
 #pragma once
 
 #include <stdbool.h>

@@ -65,7 +65,7 @@ static void follower_clear(void *data)
 	struct follower *follower = data;
 
 	ledger_free(follower->ledger);
-	jit_dump_recall(&follower->notice->dump);
+	dump_handle_recall(&follower->notice->dump);
 	jit_file_clear(&follower->file);
 	jit_table_free(follower->table);
 	jit_owner_clear(&follower->owner);
@@ -93,7 +93,7 @@ static void poll_once(struct follower *follower)
 	if (follower->dump.module)
 		jit_file_take_dump(file, &follower->owner, follower->tid, &follower->dump);
 	if (follower->dump.module && file->is_dump)
-		jit_dump_lend(&follower->notice->dump, &file->fd, follower->dump.module->path);
+		dump_handle_lend(&follower->notice->dump, &file->fd, follower->dump.module->path);
 	g_clear_pointer(&follower->dump.module, module_unref);
 
 	jit_table_limit(follower->table, follower->table_limit);

@@ -1,7 +1,5 @@
 #include "symbols/annotate/decoder.h"
 
-#if defined(__x86_64__)
-
 #include <Zydis/Zydis.h>
 #include <elf.h>
 #include <glib.h>
@@ -251,5 +249,3 @@ void decoder_spell(const struct decoder_input *input, bool intel, struct instruc
 		text->operands[0] = 0;
 	}
 }
-
-#endif

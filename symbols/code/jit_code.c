@@ -19,8 +19,7 @@ struct target {
 	struct jit_body body;
 };
 
-/* Reads on, as if the file ended at `end`. Only the order of the records counts, not their times.
- */
+/* Reads on, as if the file ended at `end`. The records' order counts, and not their times. */
 static bool parse_until(struct jit_parse *parse, int fd, uint64_t end)
 {
 	g_autofree uint8_t *bytes = g_malloc(JIT_CHUNK_SIZE);
@@ -115,8 +114,8 @@ static void find_targets(int fd, struct machine_code *code)
 
 bool jit_code_read(struct machine_code *code, GError **error)
 {
-	struct jit_dump *dump = &ledger_notice_of(code->range.module)->dump;
-	int fd = jit_dump_open(dump);
+	struct dump_handle *dump = &ledger_notice_of(code->range.module)->dump;
+	int fd = dump_handle_open(dump);
 
 	code->origin = g_strdup(dump->path);
 	code->caveat = "as the JIT first wrote it: it may have patched or moved the code since";

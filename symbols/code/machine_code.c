@@ -48,7 +48,7 @@ static bool find_generated(struct frame frame, struct code_range *function, uint
 			   GError **error)
 {
 	const struct ledger_notice *notice = ledger_notice_of(frame.module);
-	const struct jit_dump *dump = &notice->dump;
+	const struct dump_handle *dump = &notice->dump;
 	const struct jit_body *body = ledger_body(frame, address);
 
 	if (!dump->path && notice->gap != NAME_NOT_IN_JIT_MAP)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "symbols/files/root.h"
 
 #define ROOTS_MAX 256
@@ -139,11 +140,9 @@ static void drop_deserted(struct known_roots *roots)
 /* Returns false when it is time to end. */
 static bool rest(struct known_roots *roots)
 {
-	struct timespec deadline;
+	struct timespec deadline = clock_timespec(clock_now() + NSEC_PER_SEC);
 	bool closing;
 
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec++;
 	pthread_mutex_lock(&roots->lock);
 	if (!roots->closing)
 		pthread_cond_clockwait(&roots->closed, &roots->lock, CLOCK_MONOTONIC, &deadline);
@@ -224,10 +223,7 @@ void known_roots_note(struct known_roots *roots, pid_t pid)
 
 static int64_t thread_microseconds(void)
 {
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / 1000;
+	return clock_read(CLOCK_THREAD_CPUTIME_ID) / 1000;
 }
 
 static void note_all(struct known_roots *roots)

@@ -69,8 +69,7 @@ static bool is_the_file(const struct hunt *hunt, enum route route)
 		return false;
 	if (!happened_since(&file->status.st_ctim, hunt->mapped_at))
 		return true;
-	/* ctime also changes when a mapped file is unlinked, or perf links a file into its cache.
-	 */
+	/* ctime also changes when a mapped file is unlinked, or perf links one into its cache. */
 	return (route == BY_MAPPING || file->status.st_nlink > 1) &&
 	       !happened_since(&file->status.st_mtim, hunt->mapped_at);
 }

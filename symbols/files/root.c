@@ -20,24 +20,13 @@
 #define RESOLVE_TRIES 8
 #define ANSWER_SECONDS 2
 
-/* An open() that needs another namespace or identity, on a thread that takes the change with it. */
+/* An open() in another mount namespace, on a thread that takes the change with it. */
 struct errand {
 	int from;
 	const char *path;
 	int fd;
 	int error;
 };
-
-static int run_errand(void *(*run)(void *errand), struct errand *errand)
-{
-	pthread_t thread;
-
-	errand->fd = -1;
-	if (!pthread_create(&thread, NULL, run, errand))
-		pthread_join(thread, NULL);
-	errno = errand->error;
-	return errand->fd;
-}
 
 int root_of_path(const char *directory)
 {
@@ -63,8 +52,13 @@ static void *enter_namespace(void *argument)
 
 int root_of_namespace(int namespace, const char *directory)
 {
-	return run_errand(enter_namespace,
-			  &(struct errand){ .from = namespace, .path = directory });
+	struct errand errand = { .from = namespace, .path = directory, .fd = -1 };
+	pthread_t thread;
+
+	if (!pthread_create(&thread, NULL, enter_namespace, &errand))
+		pthread_join(thread, NULL);
+	errno = errand.error;
+	return errand.fd;
 }
 
 static void *ask_file_system(void *argument)

@@ -164,7 +164,7 @@ static void look_for_map(struct jit_file *file, const struct jit_owner *owner, u
 void jit_file_poll(struct jit_file *file, const struct jit_owner *owner, uint64_t ended_at)
 {
 	uint64_t now = clock_now();
-	uint64_t earned = (now - file->credited_at) / (JIT_SECOND / CREDIT_RATE);
+	uint64_t earned = (now - file->credited_at) / (NSEC_PER_SEC / CREDIT_RATE);
 
 	file->credit = MIN(file->credit + earned, CREDIT_MAX);
 	file->credited_at = now;

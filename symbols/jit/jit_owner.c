@@ -4,23 +4,21 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "config/clock.h"
 #include "symbols/files/root.h"
 #include "symbols/files/visit.h"
-#include "symbols/jit/jit_table.h"
 
 /* File times advance with the kernel's tick, which is this long at most. */
-#define TICK_MAX (JIT_SECOND / 100)
+#define TICK_MAX (NSEC_PER_SEC / 100)
 
 /* In /proc/PID/stat, counted from the field after the name. */
 #define START_TIME_FIELD 19
 
 static uint64_t nanoseconds(struct timespec time)
 {
-	return time.tv_sec * JIT_SECOND + time.tv_nsec;
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
 /* 0 for a time before boot. */
@@ -39,7 +37,7 @@ uint64_t jit_mtime(const struct stat *status)
 uint64_t jit_mtime_slack(const struct stat *status)
 {
 	/* Some file systems keep whole seconds. */
-	return status->st_mtim.tv_nsec ? TICK_MAX : JIT_SECOND + TICK_MAX;
+	return status->st_mtim.tv_nsec ? TICK_MAX : NSEC_PER_SEC + TICK_MAX;
 }
 
 bool jit_owner_is_younger(const struct jit_owner *owner, const struct stat *status)
@@ -107,7 +105,7 @@ void jit_owner_init(struct jit_owner *owner, pid_t pid, pid_t tid, uint64_t time
 		return;
 	ticks = field_of(name_end + strlen(") "), " ", START_TIME_FIELD);
 	owner->started_at =
-		to_monotonic(CLOCK_BOOTTIME, ticks * (JIT_SECOND / sysconf(_SC_CLK_TCK)));
+		to_monotonic(CLOCK_BOOTTIME, ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
 	if (owner->started_at > time)
 		return;
 	owner->real_uid = status_field(status, "\nUid:\t", 0);

@@ -3,10 +3,10 @@
 #include <glib.h>
 
 /* Longer than a sample can be parked. */
-#define COVERED_KEPT (5 * JIT_SECOND)
+#define COVERED_KEPT (5 * NSEC_PER_SEC)
 
 /* How long code may have run before a JIT that tells exact times told of it. */
-#define TELLING_DELAY JIT_SECOND
+#define TELLING_DELAY NSEC_PER_SEC
 
 /* With the tree's node and malloc's share. */
 #define PIECE_BYTES 96

@@ -9,10 +9,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "config/clock.h"
+
 /* Longer names are cut. */
 #define JIT_NAME_MAX 1024
 
-#define JIT_SECOND UINT64_C(1000000000)
+#define NSEC_PER_SEC UINT64_C(1000000000)
 
 /* Both ends are included. */
 struct time_span {

@@ -43,7 +43,7 @@ struct ledger {
 
 static void notice_clear(void *notice)
 {
-	jit_dump_clear(&((struct ledger_notice *)notice)->dump);
+	dump_handle_clear(&((struct ledger_notice *)notice)->dump);
 }
 
 void ledger_notice_release(struct ledger_notice *notice)

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "symbols/jit/jit_dump.h"
+#include "symbols/jit/dump_handle.h"
 #include "symbols/jit/jit_table.h"
 #include "symbols/module.h"
 
@@ -17,7 +17,7 @@ struct ledger_notice {
 	atomic_uint polls_due;
 	atomic_bool awaited;	   /* the display wants to hear when none is due */
 	_Atomic enum name_gap gap; /* of the lines that have no name */
-	struct jit_dump dump;
+	struct dump_handle dump;
 };
 
 void ledger_notice_release(struct ledger_notice *notice);

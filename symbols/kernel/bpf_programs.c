@@ -2,10 +2,9 @@
 
 #include <linux/bpf.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "config/settings.h"
+#include "config/clock.h"
 
 #define IMAGE_BYTES_MAX (64 << 20)
 
@@ -26,12 +25,9 @@ bool bpf_programs_has(uint32_t id)
 
 static uint64_t to_monotonic(uint64_t boot_time)
 {
-	struct timespec boot, monotonic;
-	uint64_t asleep;
+	uint64_t awake = clock_now();
+	uint64_t asleep = clock_read(CLOCK_BOOTTIME) - awake;
 
-	clock_gettime(CLOCK_MONOTONIC, &monotonic);
-	clock_gettime(CLOCK_BOOTTIME, &boot);
-	asleep = (boot.tv_sec - monotonic.tv_sec) * NSEC_PER_SEC + boot.tv_nsec - monotonic.tv_nsec;
 	return boot_time - MIN(boot_time, asleep);
 }
 

@@ -1,7 +1,6 @@
 #include "symbols/kernel/ko_file.h"
 
 #include <lzma.h>
-#include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>

@@ -37,6 +37,5 @@ bool cfi_row_find(const struct cfi_entry *entry, uint64_t address, struct cfi_ro
 /* Whether the function builds a frame and has no code to take it down. */
 bool cfi_row_never_returns(const struct cfi_entry *entry);
 
-/* A copy of the program's bytes without the opcodes of pointer authentication; NULL if it has none.
- */
+/* A copy of the program without the opcodes of pointer authentication; NULL if it has none. */
 uint8_t *cfi_row_hide_signing(struct cursor program);

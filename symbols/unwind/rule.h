@@ -34,8 +34,7 @@ enum rule_kind {
 
 struct rule {
 	int32_t cfa_offset;
-	arch_fp_offset
-		fp_offset; /* from the CFA to the saved frame pointer; 0 if it is unchanged */
+	arch_fp_offset fp_offset;	  /* from the CFA to the saved FP; 0 if unchanged */
 	arch_return_offset return_offset; /* to the return address; 0 in the link register */
 	uint8_t kind;
 };

@@ -45,8 +45,7 @@ static enum link link_from(struct frame frame, bool is_first, bool is_last)
 	return LINK_GARBAGE;
 }
 
-/* Once a function has called, the register points into it. So an address elsewhere is a caller's.
- */
+/* Once a function has called, the register points into it. So any other address is a caller's. */
 bool unwind_link_is_caller(const struct space *space, const struct mapping *mapping, uint64_t link,
 			   uint64_t recorded)
 {

@@ -55,7 +55,7 @@ TEST(no_name_is_given_where_two_could_be_right)
 	assert_string_equal(name_at(table, 7, 35), "?");
 	assert_string_equal(name_at(table, 7, 40), "new");
 	assert_string_equal(name_at(table, 12, 35), "new");
-	jit_table_age(table, 60 * JIT_SECOND);
+	jit_table_age(table, 60 * NSEC_PER_SEC);
 	assert_string_equal(name_at(table, 7, 29), "?");
 	jit_table_free(table);
 }
@@ -74,7 +74,7 @@ TEST(a_full_table_lets_its_oldest_entries_go)
 	assert_string_equal(name_at(table, 49999, 3), "f");
 
 	/* The evicted entry may be the one that ran. */
-	add(table, 0, 1, 10 * JIT_SECOND, 11 * JIT_SECOND, "later");
+	add(table, 0, 1, 10 * NSEC_PER_SEC, 11 * NSEC_PER_SEC, "later");
 	assert_string_equal(name_at(table, 0, 3), "?");
 	jit_table_free(table);
 }

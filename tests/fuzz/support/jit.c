@@ -4,7 +4,7 @@
 #include "tests/fuzz/support/fuzz.h"
 
 #define POLLS 4
-#define POLL_TIME (3 * JIT_SECOND)
+#define POLL_TIME (3 * NSEC_PER_SEC)
 
 /* In chunks, as jit_file.c reads them. */
 static bool parse_news(struct jit_parse *parse, bool is_dump, const uint8_t *bytes)

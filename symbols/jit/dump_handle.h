@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-struct jit_dump {
+struct dump_handle {
 	char *_Atomic path;
 	GMutex lock;
 	const int *fd; /* NULL unless it is lent */
@@ -17,9 +17,9 @@ struct jit_dump {
 	uint64_t inode;
 };
 
-void jit_dump_lend(struct jit_dump *dump, const int *fd, const char *path);
-void jit_dump_recall(struct jit_dump *dump);
-void jit_dump_clear(struct jit_dump *dump);
+void dump_handle_lend(struct dump_handle *dump, const int *fd, const char *path);
+void dump_handle_recall(struct dump_handle *dump);
+void dump_handle_clear(struct dump_handle *dump);
 
 /* A descriptor of the very file, or -1. */
-int jit_dump_open(struct jit_dump *dump);
+int dump_handle_open(struct dump_handle *dump);

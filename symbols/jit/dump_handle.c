@@ -1,4 +1,4 @@
-#include "symbols/jit/jit_dump.h"
+#include "symbols/jit/dump_handle.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -6,7 +6,7 @@
 
 #include "symbols/files/root.h"
 
-void jit_dump_lend(struct jit_dump *dump, const int *fd, const char *path)
+void dump_handle_lend(struct dump_handle *dump, const int *fd, const char *path)
 {
 	struct stat status;
 
@@ -20,20 +20,20 @@ void jit_dump_lend(struct jit_dump *dump, const int *fd, const char *path)
 	g_mutex_unlock(&dump->lock);
 }
 
-void jit_dump_recall(struct jit_dump *dump)
+void dump_handle_recall(struct dump_handle *dump)
 {
 	g_mutex_lock(&dump->lock);
 	dump->fd = NULL;
 	g_mutex_unlock(&dump->lock);
 }
 
-void jit_dump_clear(struct jit_dump *dump)
+void dump_handle_clear(struct dump_handle *dump)
 {
 	g_mutex_clear(&dump->lock);
 	g_free(dump->path);
 }
 
-int jit_dump_open(struct jit_dump *dump)
+int dump_handle_open(struct dump_handle *dump)
 {
 	struct stat status;
 	int fd;
