@@ -181,18 +181,10 @@ static const char *raw_name(Dwarf_Die *die)
 	return NULL;
 }
 
-static bool is_cplusplus(Dwarf_Die *unit)
-{
-	int language = dwarf_srclang(unit);
-
-	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
-	       language == DW_LANG_C_plus_plus_14;
-}
-
 static struct source_frame inlined_frame(struct dwarf_index *index, Dwarf_Die *unit,
 					 Dwarf_Die *call, const char *name)
 {
-	if (demangle_applies(name) || !is_cplusplus(unit))
+	if (demangle_applies(name) || !scopes_is_cplusplus(unit))
 		return (struct source_frame){ .name = name };
 	return (struct source_frame){
 		.name = scopes_name(index->scopes, call) ?: name,

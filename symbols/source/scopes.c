@@ -2,11 +2,15 @@
 
 #include <dwarf.h>
 #include <glib.h>
-#include <stdbool.h>
 
 #define NESTING_MAX 64
 #define REFERENCES_MAX 8
 #define PART_MAX 1024
+
+/* Newer than some dwarf.h. */
+#define LANG_C_PLUS_PLUS_17 0x2a
+#define LANG_C_PLUS_PLUS_20 0x2b
+#define LANG_C_PLUS_PLUS_23 0x3a
 
 /* A namespace, a type or a function. */
 struct scope {
@@ -42,6 +46,20 @@ void scopes_free(struct scopes *scopes)
 {
 	g_hash_table_unref(scopes->by_entry);
 	g_free(scopes);
+}
+
+bool scopes_is_cplusplus(Dwarf_Die *unit)
+{
+	static const int dialects[] = { DW_LANG_C_plus_plus,	DW_LANG_C_plus_plus_03,
+					DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14,
+					LANG_C_PLUS_PLUS_17,	LANG_C_PLUS_PLUS_20,
+					LANG_C_PLUS_PLUS_23 };
+	int language = dwarf_srclang(unit);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++)
+		if (language == dialects[i])
+			return true;
+	return false;
 }
 
 Dwarf_Die scopes_declaration(Dwarf_Die *function)

@@ -5,11 +5,14 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
 
 struct scopes;
 
 struct scopes *scopes_new(void);
 void scopes_free(struct scopes *scopes);
+
+bool scopes_is_cplusplus(Dwarf_Die *unit);
 
 /* The entry that every copy of a function leads back to. */
 Dwarf_Die scopes_declaration(Dwarf_Die *function);

@@ -1,6 +1,7 @@
 """Inline frames and source lines, from DWARF in each form that toolchains give it."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -162,6 +163,19 @@ def test_each_function_has_one_name_of_its_own(ktop, workloads, compiler):
     assert names["inlined"] == "mix(int)"
     assert names["both"] == "twice(int)"
     assert names["local"] == "local(int)"
+
+
+def test_cplusplus_is_known_under_a_code_that_our_compilers_do_not_write(ktop, workloads, tmp_path):
+    program, section = shutil.copy(workloads.build("namesakes"), tmp_path), tmp_path / "info"
+    entries = subprocess.check_output(["readelf", "--debug-dump=info", "--dwarf-depth=1", program])
+    language, = re.findall(rb"<(\w+)> +DW_AT_language", entries)
+    subprocess.run(["objcopy", f"--dump-section=.debug_info={section}", program], check=True)
+    with open(section, "r+b") as info:
+        info.seek(int(language, 16))
+        info.write(b"\x19")  # DW_LANG_C_plus_plus_03
+    subprocess.run(["objcopy", f"--update-section=.debug_info={section}", program], check=True)
+    profile = ktop.profile("--inline", "--sort=symbol,srcfile", tmp_path / "namesakes")
+    assert profile.values("symbol", srcfile="a") == {"(anonymous namespace)::A::run"}
 
 
 def test_inlined_overloads_stay_apart(ktop, workloads):

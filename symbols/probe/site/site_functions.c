@@ -56,7 +56,6 @@ static bool is_wanted_symbol(const struct search *search, const char *symbol)
 static bool is_wanted_entry(const struct search *search, Dwarf_Die *function)
 {
 	const char *name = dwarf_diename(function), *linkage, *scoped;
-	int language = dwarf_srclang((Dwarf_Die *)search->here.scopes);
 	g_autofree char *plain = NULL;
 	Dwarf_Attribute attribute;
 
@@ -66,8 +65,7 @@ static bool is_wanted_entry(const struct search *search, Dwarf_Die *function)
 	linkage = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
 	if (linkage && demangle_applies(linkage))
 		return is_wanted_symbol(search, linkage);
-	if (language != DW_LANG_C_plus_plus && language != DW_LANG_C_plus_plus_11 &&
-	    language != DW_LANG_C_plus_plus_14)
+	if (!scopes_is_cplusplus((Dwarf_Die *)search->here.scopes))
 		return !strcmp(name, search->wanted);
 	scoped = scopes_name(search->scopes, function);
 	plain = squeeze(g_strdup(scoped ?: name));
