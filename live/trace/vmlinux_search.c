@@ -15,8 +15,8 @@ static void run(struct job *job)
 {
 	struct vmlinux_search *search = (struct vmlinux_search *)job;
 	const struct symbol_settings *symbols = &search->settings->symbols;
-	g_autofree char *build_id = vmlinux_build_id(search->settings, &search->recorded),
-			*path = NULL;
+	g_autofree char *build_id = vmlinux_build_id(search->settings, &search->recorded);
+	g_autofree char *path = NULL;
 	const struct kernel_text text = { .build_id = build_id, .reference = "_stext" };
 	uint64_t start;
 
