@@ -1,7 +1,8 @@
 /*
  * The demo: a made-up web shop with something for each view. Three workers answer requests that
- * come through sockets, and a short-lived child makes a backup every few seconds. Then a release
- * goes out that compresses less but has lost its index, and later it is rolled back, and so on.
+ * come through sockets, the log is flushed under a lock each second, and a short-lived child makes
+ * a backup every few seconds. Then a release goes out that compresses less but has lost its index,
+ * and later it is rolled back, and so on.
  *
  * usage: shop [SECONDS-BETWEEN-RELEASES]
  */
@@ -24,6 +25,7 @@
 #define PAGE_MAX 65536
 #define WINDOW_SLOTS 4096
 #define REQUEST_SPACING_US 900
+#define FLUSH_US 100000
 #define BACKUP_SPACING_S 7
 #define BACKUP_MS 300
 #define BACKUP_CHUNK (4 << 20)
@@ -224,6 +226,26 @@ NAMED static void send_response(struct worker *worker)
 	require(send(worker->socket, packed->bytes, packed->length, 0) > 0, "send");
 }
 
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t log_lines;
+
+NAMED static void log_request(void)
+{
+	pthread_mutex_lock(&log_lock);
+	log_lines++;
+	pthread_mutex_unlock(&log_lock);
+}
+
+/* The sleep stands for a slow disk, and every worker waits for it. */
+NAMED static void flush_log(void)
+{
+	pthread_mutex_lock(&log_lock);
+	if (log_lines)
+		usleep(FLUSH_US);
+	log_lines = 0;
+	pthread_mutex_unlock(&log_lock);
+}
+
 NAMED static void handle_request(struct worker *worker)
 {
 	parse_request(worker);
@@ -231,6 +253,7 @@ NAMED static void handle_request(struct worker *worker)
 	render_page(worker);
 	compress_page(worker);
 	send_response(worker);
+	log_request();
 }
 
 NAMED static void *worker_loop(void *context)
@@ -329,7 +352,8 @@ int main(int argc, char **argv)
 	start_thread("listener", listener_loop, NULL);
 	say_ready();
 
-	for (int64_t second = 1; !sleep(1); second++) {
+	for (int64_t second = 1; !usleep(1000000 - FLUSH_US); second++) {
+		flush_log();
 		new_release = second / release_spacing % 2;
 		if (second % BACKUP_SPACING_S == 0 && fork() == 0)
 			write_backup();
