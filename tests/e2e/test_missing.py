@@ -62,6 +62,19 @@ def test_a_caller_without_a_name(ktop, workloads, home):
     assert "have a caller with no name" in line
 
 
+def test_callers_count_under_a_sample_that_has_no_name_either(ktop, home):
+    needs_program("gcc")
+    (home / "inner.c").write_text("static __attribute__((noipa)) void spin(void) { for (;;); }\n"
+                                  "void enter(void) { spin(); }\n")
+    (home / "outer.c").write_text("#include <unistd.h>\nvoid enter(void);\n"
+                                  "int main(void) { alarm(60); enter(); }\n")
+    for args in ("-shared", "inner.c", "-o", "inner.so"), ("outer.c", "./inner.so", "-o", "outer"):
+        subprocess.run(["gcc", *STRIPPED, *args], check=True, cwd=home)
+    run = ktop.watch(*QUICKLY, "--call-graph=fp", "--", "./outer")
+    run.until(lambda: told(run, "outer is stripped"), "advice on the caller")
+    assert share(told(run.stop(), "a caller with no name: outer is stripped")[0]) > 90
+
+
 @pytest.mark.parametrize("output", ["text", "folded"])
 def test_a_short_run_is_told_at_its_end(ktop, workloads, output):
     run = ktop.run(f"--format={output}", "--", workloads.build("chain", STRIPPED), 200)
@@ -84,6 +97,11 @@ def test_a_jit_without_a_map(ktop, workloads, name, cures):
     jit = workloads.start("anonymous_loop", name)
     line = advice(ktop, jit, f"{name} ({jit.pid}) has no JIT map")
     assert re.findall("`(.*?)`", line) == [cure.format(jit.pid) for cure in cures]
+
+
+def test_a_jit_goes_by_the_name_of_its_process(ktop, workloads):
+    jvm = workloads.start("anonymous_loop", "java", "worker-1")
+    assert "node" not in advice(ktop, jvm, f"java ({jvm.pid}) has no JIT map")
 
 
 def test_a_jit_without_frame_pointers(ktop, workloads):

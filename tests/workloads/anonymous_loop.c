@@ -1,5 +1,8 @@
-/* anonymous_loop [NAME]: spins in anonymous memory, as a JIT without a map does, under that name.
+/*
+ * anonymous_loop [NAME [THREAD]]: spins in anonymous memory, as a JIT without a map does, under
+ * that name, or in a second thread with a name of its own.
  */
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -21,6 +24,15 @@ int main(int argc, char **argv)
 	require(argc < 2 || prctl(PR_SET_NAME, argv[1]) == 0, "prctl");
 	memcpy(page, code, sizeof(code));
 	__builtin___clear_cache(page, page + sizeof(code));
+	if (argc > 2) {
+		pthread_t thread;
+
+		require(pthread_create(&thread, NULL, (void *(*)(void *))page, NULL) == 0 &&
+				pthread_setname_np(thread, argv[2]) == 0,
+			"pthread");
+		say_ready();
+		return pthread_join(thread, NULL);
+	}
 	say_ready();
 	((void (*)(void))page)();
 	return 0;

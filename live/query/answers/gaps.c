@@ -64,6 +64,7 @@ struct search {
 	const struct stack_settings *stacks;
 	const struct session_info *info;
 	bool needs_lines;
+	GPtrArray *counted; /* the gaps that have the entry being visited */
 };
 
 static guint gap_hash(const void *key)
@@ -138,37 +139,50 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 	if (cause.subject == SUBJECT_FILE) {
 		key.subject = legend_place(legend, node)->dso;
 		key.path = module_at(legend, node)->path;
-	} else if (cause.subject != SUBJECT_NONE) {
+	} else if (cause.subject == SUBJECT_COMM) {
 		key.subject = legend_comm(legend, entry->task);
-	}
-	if (cause.subject == SUBJECT_PROCESS)
+	} else if (cause.subject == SUBJECT_PROCESS) {
+		key.subject = task_process_comm(&legend->epoch->tasks[entry->task]);
 		key.pid = legend->epoch->tasks[entry->task].pid;
+	}
 
 	gap = find_gap(search->gaps, &key);
+	if (g_ptr_array_find(search->counted, gap, NULL))
+		return;
+	g_ptr_array_add(search->counted, gap);
 	gap->samples += entry->samples;
 	gap->weight += entry->weight;
 }
 
-/* A sample counts once, for its innermost frame without a name. */
+static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_gap gap)
+{
+	struct cause cause = name_causes[gap];
+
+	if (cause.reason == GAP_STRIPPED &&
+	    module_at(search->scan.legend, node)->kind == MODULE_VDSO)
+		cause.reason = GAP_VDSO;
+	if (cause.reason == GAP_NO_JIT_MAP && search->info->settings->input &&
+	    !search->info->resolved)
+		cause.reason = GAP_RECORDED_JIT;
+	return cause;
+}
+
+/* A sample counts for its own frame, and once for each gap among its callers. */
 static void count_unnamed(struct search *search, const struct entry *entry)
 {
 	struct scan *scan = &search->scan;
+	const struct module *previous = NULL; /* spares a look-up for each frame of one file */
 	uint32_t node = entry->stack;
 
 	do {
 		const struct place *place = legend_place(scan->legend, node);
+		bool in_caller = node != entry->stack;
 
-		if (place->gap != NAME_FOUND && scan_place_passes(scan, place)) {
-			struct cause cause = name_causes[place->gap];
-
-			if (cause.reason == GAP_STRIPPED &&
-			    module_at(scan->legend, node)->kind == MODULE_VDSO)
-				cause.reason = GAP_VDSO;
-			if (cause.reason == GAP_NO_JIT_MAP && search->info->settings->input &&
-			    !search->info->resolved)
-				cause.reason = GAP_RECORDED_JIT;
-			count(search, entry, node, cause, node != entry->stack);
-			return;
+		if (place->gap != NAME_FOUND && module_at(scan->legend, node) != previous &&
+		    scan_place_passes(scan, place)) {
+			count(search, entry, node, why_unnamed(search, node, place->gap),
+			      in_caller);
+			previous = in_caller ? module_at(scan->legend, node) : NULL;
 		}
 		node = legend_caller(scan->legend, node);
 	} while (node != NODE_ROOT && scan->query->children);
@@ -228,6 +242,7 @@ static void count_cut(struct search *search, const struct entry *entry)
 
 static void visit(struct scan *scan, const struct entry *entry)
 {
+	g_ptr_array_set_size(((struct search *)scan)->counted, 0);
 	count_unnamed((struct search *)scan, entry);
 	if (((struct search *)scan)->needs_lines)
 		count_lineless((struct search *)scan, entry);
@@ -274,11 +289,13 @@ static int compare_gaps(const void *left, const void *right)
 void gaps_add(struct gaps *gaps, struct history *history, const struct query *query,
 	      const struct session_info *info)
 {
+	g_autoptr(GPtrArray) counted = g_ptr_array_new();
 	struct search search = {
 		.scan = { .query = query, .totals = &gaps->totals, .visit = visit },
 		.gaps = gaps,
 		.stacks = &history->settings->stacks,
 		.info = info,
+		.counted = counted,
 		.needs_lines = history->settings->symbols.inline_frames ||
 			       sort_order_has(&query->sort, SORT_SRCLINE) ||
 			       sort_order_has(&query->sort, SORT_SRCFILE),

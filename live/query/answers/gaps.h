@@ -71,7 +71,7 @@ enum gap_reason {
 
 struct gap {
 	enum gap_reason reason;
-	bool in_caller;	     /* the sample has a name, and one of its callers has none */
+	bool in_caller;	     /* the frame without a name is one of the sample's callers */
 	bool of_time;	     /* its share is of waits, which are measured rather than sampled */
 	const char *subject; /* an interned GRefString: a dso, a comm, or "" */
 	char *path;	     /* if the subject is a file */
