@@ -106,20 +106,32 @@ static uint32_t without_scheduler(struct legend *legend, uint32_t stack)
 	return stack;
 }
 
+/* Every wait ends in the kernel too, so hiding that would leave no row any time of its own. */
+static uint32_t without_kernel(struct legend *legend, uint32_t stack)
+{
+	for (uint32_t node = stack; node != NODE_ROOT; node = legend_caller(legend, node))
+		if (legend_place(legend, node)->kind != CODE_KERNEL)
+			return node;
+	return stack;
+}
+
 /* Visitors may hold on to an entry until its epoch ends, and so long do the `copies` live. */
 static const struct entry *cut_entries(struct scan *scan, const struct tally *tally,
 				       GPtrArray *copies)
 {
 	bool has_scheduler = scan->parts.has_waits && !scan->parts.resolved;
+	bool lifts = scan->parts.has_waits && scan->query->filter.hide_kernel;
 	struct entry *entries;
 
-	if (!scan->query->filter.ignore_callees && !has_scheduler)
+	if (!scan->query->filter.ignore_callees && !has_scheduler && !lifts)
 		return tally->entries;
 	entries = g_memdup2(tally->entries, tally->count * sizeof(*entries));
 	g_ptr_array_add(copies, entries);
 	for (struct entry *entry = entries; entry < entries + tally->count; entry++) {
 		if (has_scheduler && tally->epoch->details[entry->detail]->event == EVENT_WAITS)
 			entry->stack = without_scheduler(scan->legend, entry->stack);
+		if (lifts)
+			entry->stack = without_kernel(scan->legend, entry->stack);
 		if (scan->query->filter.ignore_callees)
 			entry->stack = without_callees(scan->legend, entry->stack);
 	}

@@ -105,6 +105,17 @@ def test_a_deadlock_shows_while_it_lasts(ktop, workloads):
 
 
 @needs_whole_system
+def test_without_the_kernel_a_wait_is_its_user_functions(ktop, workloads):
+    workload = workloads.start("waiter", "deadlock")
+    run = ktop.watch("--off-cpu", "-g", "-K", "-p", workload.pid, "--sort", "wait,dso")
+    workload.go()
+    run.until(lambda: run.profile.reports and
+              threads_waiting(last_report(run), wait="lock", dso="libc.so.6") > 1.9,
+              "two threads that wait in libc")
+    assert "[kernel]" not in run.stop().profile.values("dso")
+
+
+@needs_whole_system
 def test_a_flood_thins_stacks_and_keeps_times(ktop, workloads):
     workload = workloads.start("waiter", "flood", under=ON_ONE_CPU)
     run = ktop.watch("--off-cpu", "-e", "cpu-clock", "-p", workload.pid, "--sort", "comm,wait")
