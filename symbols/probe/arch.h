@@ -10,6 +10,7 @@ struct probe_arch {
 	const char *const *registers; /* as the kernel's fetch arguments name them */
 	unsigned int register_count;
 	uint64_t argument_registers; /* a mask */
+	const char *argument_names;  /* the same in their order, for the user */
 	unsigned int stack_pointer;
 	int64_t entry_cfa; /* from the stack pointer, at a function's first instruction */
 	unsigned int got_relocation;

@@ -17,6 +17,7 @@ const struct probe_arch probe_arch = {
 	.registers = registers,
 	.register_count = WORD_REGISTER_COUNT,
 	.argument_registers = 0xff,
+	.argument_names = "%x0 to %x7",
 	.stack_pointer = WORD_SP,
 	.entry_cfa = 0,
 	.got_relocation = R_AARCH64_GLOB_DAT,

@@ -28,6 +28,7 @@ const struct probe_arch probe_arch = {
 	.registers = registers,
 	.register_count = REGISTER_COUNT,
 	.argument_registers = 1 << DI | 1 << SI | 1 << DX | 1 << CX | 1 << R8 | 1 << R9,
+	.argument_names = "%di, %si, %dx, %cx, %r8 and %r9",
 	.stack_pointer = SP,
 	.entry_cfa = 8,
 	.got_relocation = R_X86_64_GLOB_DAT,

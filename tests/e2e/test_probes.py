@@ -159,7 +159,8 @@ def test_a_debug_file_is_found_and_a_symbol_needs_none(ktop, probed, home):
     assert found.endswith(" kind=+0(%di):s32\n")
     tool("objcopy", "--strip-debug", probed, binary)
     assert dry_run(ktop, binary, "handle%return $retval").stdout.endswith(" retval=$retval\n")
-    assert "needs DWARF" in dry_run(ktop, binary, "handle req", status=2).stderr
+    refusal = dry_run(ktop, binary, "handle req", status=2).stderr
+    assert "needs DWARF" in refusal and re.search("are in %(di, %si|x0 to)", refusal)
 
 
 @pytest.mark.parametrize("spec, words", [
@@ -182,6 +183,7 @@ def test_a_debug_file_is_found_and_a_symbol_needs_none(ktop, probed, home):
     ("handle+4096", "bytes long"),
     ("note%return", "inlined"),
     ("_start%return", "would break"),
+    ("handle $arg2", "only in the kernel; name the parameter, or name a register"),
     ("handle a+b", "is no value"),
 ])
 def test_errors_help(ktop, probed, spec, words):

@@ -337,6 +337,16 @@ static bool make_typed(struct trail *trail, struct fetch *fetch)
 	return true;
 }
 
+/* Most packaged programs have no DWARF, and few people know the registers by heart. */
+static bool suggest_registers(const struct trail *trail, const char *fault)
+{
+	return value_refuse(
+		trail->error,
+		"%s %s, or name a register: at a C function's entry, "
+		"integers and pointers are in %s; write NAME=REGISTER:s32, or NAME=+0(REGISTER):string",
+		trail->value->text, fault, probe_arch.argument_names);
+}
+
 bool fetch_make(const struct vantage *vantage, const struct probe_value *value, struct fetch *fetch,
 		GError **error)
 {
@@ -346,18 +356,22 @@ bool fetch_make(const struct vantage *vantage, const struct probe_value *value, 
 
 	if (strstr(value->text, "$retval") && !vantage->on_return)
 		return value_refuse(error, "$retval needs FUNC%%return");
+	if (!subject->is_kernel && strstr(value->text, "$arg"))
+		return suggest_registers(&trail, "works only in the kernel; name the parameter");
 	if (!value->variable || (is_return && !site_function(vantage->site))) {
 		fetch->text =
 			g_strdup(is_return && is_string(value->type) ? "+0($retval)" : value->text);
 		fetch->type = g_strdup(value->type);
 		return true;
 	}
-	if (!site_function(vantage->site))
-		return value_refuse(
-			error,
-			"%s needs DWARF, and none was found for that code of %s; install its "
-			"debug file, build it with -g, or name a register",
-			value->text, subject->name);
+	if (!site_function(vantage->site)) {
+		g_autofree char *fault = g_strdup_printf(
+			"needs DWARF, and none was found for that code of %s; install its "
+			"debug file, build it with -g",
+			subject->name);
+
+		return suggest_registers(&trail, fault);
+	}
 	if (subject->file->header.e_machine != probe_arch.machine)
 		return refuse(&trail,
 			      "cannot be read: variables are not known for this architecture");
