@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "live/track/elders.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 
@@ -133,6 +134,7 @@ static void start_accounting(struct session *session)
 static bool open_sampler(struct session *session, GError **error)
 {
 	const struct settings *settings = &session->settings;
+	unsigned int elder_children = elders_count(&settings->target);
 	const struct sampling *sampling;
 	struct sampler *sampler;
 
@@ -160,6 +162,7 @@ static bool open_sampler(struct session *session, GError **error)
 	describe(session, sampling);
 	session->history->host = session->info.host = g_get_host_name();
 	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	session->info.elder_children = elder_children;
 	start_loading(session);
 	start_accounting(session);
 	if (settings->event.off_cpu)

@@ -21,13 +21,14 @@ struct session_info {
 	const char *const *own_keys; /* sort keys that only it has, up to a NULL */
 	bool generic;
 	bool from_wildcard;
-	bool has_waits;		 /* it is off-CPU time, or wall time */
-	bool is_sum;		 /* the latter */
-	bool weighs_time;	 /* weights are nanoseconds */
-	uint64_t frequency;	 /* at the start; 0 with a fixed period */
-	uint64_t period;	 /* 0 with a frequency */
-	bool cpu_wide;		 /* else each task has a period of its own to fill */
-	const char *shortfall;	 /* one line on what cannot be seen and its cure, or NULL */
+	bool has_waits;		     /* it is off-CPU time, or wall time */
+	bool is_sum;		     /* the latter */
+	bool weighs_time;	     /* weights are nanoseconds */
+	uint64_t frequency;	     /* at the start; 0 with a fixed period */
+	uint64_t period;	     /* 0 with a frequency */
+	bool cpu_wide;		     /* else each task has a period of its own to fill */
+	const char *shortfall;	     /* one line on what cannot be seen and its cure, or NULL */
+	unsigned int elder_children; /* of the processes of -p; they are not sampled */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
 	uint64_t start;		 /* on the clock of every time in a query */
 

@@ -161,6 +161,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 		"ktop did not keep up, or a CPU came online",
 		"Short-lived processes from that time may have no names; the others are read from "
 		"/proc again.", .counted = true },
+	[GAP_ELDER_CHILDREN] = { "of the target's children cannot be seen",
+		"-p follows only those born later",
+		"Name them too, as in -p $(pgrep -d, NAME), or use -G or --comms.", .counted = true },
 };
 
 /* Where the subject's name tells which cure applies. */

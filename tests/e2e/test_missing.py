@@ -82,6 +82,21 @@ def test_a_short_run_is_told_at_its_end(ktop, workloads, output):
     assert "stripped" not in run.stdout
 
 
+def test_children_from_before_are_told_of(ktop, workloads):
+    master = workloads.start("chain", under=("timeout", 60))
+    children = Path(f"/proc/{master.pid}/task/{master.pid}/children")
+    if not children.exists():
+        pytest.skip("the kernel does not list children")
+    worker = int(children.read_text())
+    try:
+        alone = ktop.run("--duration=10ms", "-p", master.pid)
+        both = ktop.run("--duration=10ms", "-p", f"{master.pid},{worker}")
+    finally:
+        master.process.terminate()
+    assert told(alone, "1 of the target's children cannot be seen")
+    assert not told(both, "children")
+
+
 def test_hidden_rows_get_no_advice(ktop, workloads):
     run = ktop.run("-U", "--", workloads.build("chain", STRIPPED), 200)
     assert not told(run, "stripped")

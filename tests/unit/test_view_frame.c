@@ -113,8 +113,8 @@ TEST(every_reason_has_a_finding_and_a_cure)
 		g_autofree char *finding = advice_finding(&gap, &made_up_info);
 		g_autofree char *cure = advice_cure(&gap, &made_up_info);
 
-		assert_true(g_str_has_prefix(finding, reason == GAP_LOST_TRACKING ? "0 records"
-										  : "99% of "));
+		assert_true(
+			g_str_has_prefix(finding, reason >= GAP_LOST_TRACKING ? "0 " : "99% of "));
 		assert_true(g_str_has_suffix(cure, "."));
 	}
 }

@@ -273,6 +273,7 @@ static void set_all_missed(struct gaps *gaps, const struct session_info *info)
 	set_missed(gaps, GAP_THROTTLED, totals->throttled, due);
 	set_missed(gaps, GAP_THINNED, totals->thinned, MAX(totals->samples, totals->thinned));
 	set_missed(gaps, GAP_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
+	set_missed(gaps, GAP_ELDER_CHILDREN, info->elder_children, UINT64_MAX);
 	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
 		set_missed(gaps, GAP_SHORT_TASKS, unfinished, due + unfinished);
 }

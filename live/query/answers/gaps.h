@@ -63,8 +63,9 @@ enum gap_reason {
 	GAP_LOST,
 	GAP_THROTTLED,
 	GAP_THINNED,
-	GAP_SHORT_TASKS,   /* an estimate */
-	GAP_LOST_TRACKING, /* its samples are records */
+	GAP_SHORT_TASKS,    /* an estimate */
+	GAP_LOST_TRACKING,  /* its samples are records */
+	GAP_ELDER_CHILDREN, /* and these processes */
 
 	GAP_REASON_COUNT,
 };
