@@ -1,5 +1,6 @@
 #include "config/fields.h"
 
+#include "config/absent_sort_keys.h"
 #include "config/spelling.h"
 #include "config/values/value.h"
 
@@ -27,18 +28,10 @@ static const char *const aliases[][2] = {
 	{ "samples", "sample" },
 };
 
-static const struct {
-	const char *name;
-	const char *cure;
-} absent[] = {
-	{ "overhead_sys", "-U shows only the kernel's rows" },
-	{ "overhead_us", "-K shows only user code's rows" },
-	{ "overhead_guest_sys", "a guest's samples are the object [guest]" },
-	{ "overhead_guest_us", "a guest's samples are the object [guest]" },
-	{ "weight1", "--mem has the sort key local_weight" },
-	{ "weight2", "--mem has the sort key local_weight" },
-	{ "weight3", "--mem has the sort key local_weight" },
-};
+/* perf's figures that a report can do without. */
+static const char *const dispensable[] = { "overhead_sys",	"overhead_us", "overhead_guest_sys",
+					   "overhead_guest_us", "weight1",     "weight2",
+					   "weight3",		NULL };
 
 static const char *resolve_alias(const char *word)
 {
@@ -89,17 +82,6 @@ bool fields_settle_trace(struct settings *settings, GError **error)
 	return true;
 }
 
-static bool tell_if_absent(const char *word)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(absent); i++) {
-		if (spelling_equal(word, absent[i].name)) {
-			g_message("ignoring perf's field %s: %s", absent[i].name, absent[i].cure);
-			return true;
-		}
-	}
-	return false;
-}
-
 static bool add_keys(struct sort_order *order, const struct sort_order *more, GError **error)
 {
 	for (unsigned int i = 0; i < more->count; i++)
@@ -112,14 +94,20 @@ static bool read_column(GPtrArray *names, struct sort_order *keys, const char *w
 			GError **error)
 {
 	const char *known[FIGURE_FIELD_COUNT + SORT_DETAIL + 1] = {};
+	const char *advice = absent_sort_key_advice(word);
 	int found;
 
 	memcpy(known, fields_of_figures, sizeof(fields_of_figures));
 	for (int key = 0; key < SORT_DETAIL; key++)
 		known[FIGURE_FIELD_COUNT + key] = sort_keys[key].name;
 	found = spelling_find(resolve_alias(word), known);
-	if (found < 0 && tell_if_absent(word))
+	if (spelling_find(word, dispensable) >= 0) {
+		g_message("ignoring perf's field %s: %s", word, advice);
 		return true;
+	}
+	if (found < 0 && !own_keys && advice)
+		return value_refuse(error, "bad value for --fields: no field '%s' here; %s", word,
+				    advice);
 	if (found < 0 && (!own_keys || !*word))
 		return refuse_word(word, known, error);
 	add_once(names, found < 0 ? word : known[found]);

@@ -125,7 +125,7 @@ const struct option_info options[] = {
 
 	{ 's', "sort", "KEY,..", "group rows by these keys", FIELD(rows.sort, sort_order),
 	  PREFERENCE, .initial = "comm,dso,symbol", .heading = "Rows" },
-	{ 0, "hierarchy", NULL, "nest the rows, a level for each key",
+	{ 'H', "hierarchy", NULL, "nest the rows, a level for each key",
 	  FIELD(rows.hierarchy, boolean), PREFERENCE, RARE },
 	{ 'E', "entries", "ROWS", "rows in a report, 0 for all", FIELD(rows.limit, count),
 	  PREFERENCE, .initial = "20" },

@@ -10,6 +10,7 @@ static bool read_layers(struct draft *draft, int argc, char **argv, GError **err
 	struct draft *flags = draft_new();
 	bool read = flags_read(flags, argc, argv, error);
 
+	draft->tells_unused = flags->settings.verbose;
 	/* A broken config file must not stand between the user and the help. */
 	if (flags->help || flags->version) {
 		draft->settings.action = flags->help ? ACTION_HELP : ACTION_VERSION;

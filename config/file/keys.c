@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
+#include "config/values/call_graph.h"
 
 /* The sections where ktop knows every key. */
 static const char *const own_sections[] = { "ktop", "top", "call-graph", NULL };
@@ -11,7 +12,7 @@ static const char *const own_sections[] = { "ktop", "top", "call-graph", NULL };
 static const struct perf_key {
 	const char *section;
 	const char *key;
-	const char *option; /* NULL: it shapes only perf's own display */
+	const char *option;
 } perf_keys[] = {
 	{ "top", "call-graph", "call-graph" },
 	{ "top", "children", "children" },
@@ -21,9 +22,56 @@ static const struct perf_key {
 	{ "call-graph", "order", "call-graph.order" },
 	{ "call-graph", "print-limit", "call-graph.print-limit" },
 	{ "call-graph", "print-type", "call-graph.print-type" },
-	{ "call-graph", "sort-key", NULL },
 	{ "annotate", "disassembler_style", "disassembler-style" },
 };
+
+/* Keys that perf top obeys and ktop does not. The file is perf's too, so most only -v tells of. */
+static const struct unused_key {
+	const char *section;
+	const char *key;
+	const char *agreeing; /* the value that asks for what ktop does anyway */
+	const char *advice;
+	bool changes_figures;
+} unused_keys[] = {
+	{ "hist", "percentage", "absolute",
+	  "shares are of all samples; for shares of a part, sample only that, with -p or -G",
+	  .changes_figures = true },
+	{ "annotate", "demangle", "true", .advice = "write demangle = false in [ktop]" },
+	{ "annotate", "demangle_kernel", "true", .advice = "write demangle = false in [ktop]" },
+	{ "buildid", "dir", "/dev/null",
+	  .advice = "ktop writes no cache; --symfs names a folder of binaries" },
+	{ "call-graph", "sort-key", "function", .advice = CALL_GRAPH_BY_FUNCTION },
+	{ "tui", "top", "true", .advice = "--batch prints reports" },
+	{ "ui", "show-headers", "true",
+	  .advice = "columns always have titles; scripts can use --format=tsv" },
+};
+
+static bool agrees(const char *value, const char *agreeing)
+{
+	bool on;
+
+	return spelling_equal(value, agreeing) ||
+	       (!strcmp(agreeing, "true") && value_read_boolean(value, &on) && on);
+}
+
+/* Returns whether it is one of those. */
+static bool tell_if_unused(const struct draft *draft, const struct perfconfig_entry *entry,
+			   const char *place)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(unused_keys); i++) {
+		const struct unused_key *unused = &unused_keys[i];
+
+		if (strcmp(entry->section, unused->section) != 0 ||
+		    !spelling_equal(entry->key, unused->key))
+			continue;
+		if ((draft->tells_unused || unused->changes_figures) &&
+		    !agrees(entry->value, unused->agreeing))
+			g_message("%s: ignoring %s.%s; %s", place, entry->section, entry->key,
+				  unused->advice);
+		return true;
+	}
+	return false;
+}
 
 static const struct perf_key *find_perf_key(const struct perfconfig_entry *entry)
 {
@@ -106,7 +154,7 @@ bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
 	const struct option_info *option = NULL;
 	g_autoptr(GError) flaw = NULL;
 
-	if (shared && !shared->option)
+	if (tell_if_unused(draft, entry, origin->place))
 		return true;
 	if (shared)
 		option = option_find(shared->option);

@@ -113,6 +113,12 @@ static bool scan_entry(struct scanner *scanner, GError **error)
 	g_autofree char *key = scan_name(scanner, KEY_CHARACTERS);
 	g_autoptr(GString) value = g_string_new(NULL);
 
+	/* That is how `perf config` lists its keys, and how --show-config does. */
+	if (*scanner->next == '.')
+		return value_refuse(
+			error,
+			"write [%s] on a line of its own, and its keys below it without '%s.'", key,
+			key);
 	if (!accept(scanner, '='))
 		return value_refuse(error, "expected '= VALUE' after '%s'", key);
 	if (!scan_value(scanner, value, error)) {

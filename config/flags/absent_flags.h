@@ -1,6 +1,6 @@
 /*
- * An absent flag is one that users bring from `perf top` or top, and that ktop does not have. It
- * is known by name so that the refusal can say what to do instead. Read-only, so any thread.
+ * An absent flag is one that users bring from `perf top`, and that ktop does not have. It passes if
+ * it asks for what ktop does anyway; else the refusal says what to use. Read-only, so any thread.
  */
 #pragma once
 
@@ -9,12 +9,15 @@
 
 struct absent_flag {
 	const char *name;
-	char letter;	    /* or 0 */
-	const char *advice; /* or NULL */
+	const char *advice;  /* NULL: the flag passes */
+	const char *passing; /* a value with which it passes all the same; or NULL */
+	char letter;	     /* or 0 */
+	bool needs_value;    /* matters only where it may pass */
 };
 
 /* Ends with a row that has no name. */
 extern const struct absent_flag absent_flags[];
 
-/* Sets the error and returns false. `spelled` is the flag with its dashes. */
-bool absent_flag_refuse(const struct absent_flag *flag, const char *spelled, GError **error);
+/* `spelled` is the flag with its dashes; `value` may be NULL. */
+bool absent_flag_check(const struct absent_flag *flag, const char *spelled, const char *value,
+		       GError **error);

@@ -26,7 +26,9 @@ struct parser {
 
 static int argument_kind(struct meaning meaning)
 {
-	if (meaning.absent || meaning.option->traits & OPTION_BARE_TOO)
+	if (meaning.absent)
+		return meaning.absent->needs_value ? required_argument : optional_argument;
+	if (meaning.option->traits & OPTION_BARE_TOO)
 		return optional_argument;
 	return meaning.option->argument ? required_argument : no_argument;
 }
@@ -106,9 +108,15 @@ static bool refuse_unknown(const struct parser *parser, const char *word, GError
 {
 	const char *start = word + strspn(word, "-");
 	g_autofree char *name = g_strndup(start, strcspn(start, "="));
-	const char *nearest = spelling_nearest(name, (const char **)parser->names->pdata);
+	const char *const *known = (const char **)parser->names->pdata;
+	const char *nearest = spelling_nearest(name, known);
 	int length = strcspn(word, "=");
 
+	/* perf has a --no- form of every flag, and the nearest name would be its opposite. */
+	if (g_str_has_prefix(name, "no-") && spelling_find(name, known) < 0 &&
+	    spelling_find(name + strlen("no-"), known) >= 0)
+		return value_refuse(error, "--%s has no --no- form; leave it out",
+				    name + strlen("no-"));
 	if (nearest)
 		return value_refuse(error, "unknown flag %.*s; did you mean --%s?", length, word,
 				    nearest);
@@ -121,6 +129,8 @@ static bool refuse_word(const struct parser *parser, int code, const char *word,
 	const struct option_info *option = find_meaning(parser, optopt).option;
 	g_autofree char *flag = spell_flag(parser, optopt);
 
+	if (!option && code == ':')
+		return value_refuse(error, "%s needs a value", flag);
 	if (!option)
 		return refuse_unknown(parser, word, error);
 	if (code == ':')
@@ -136,7 +146,7 @@ static bool apply_flag(const struct parser *parser, struct draft *draft, int cod
 	const char *text = meaning.negated ? "false" : "true";
 
 	if (!meaning.option)
-		return absent_flag_refuse(meaning.absent, flag, error);
+		return absent_flag_check(meaning.absent, flag, optarg, error);
 	if (meaning.option->argument)
 		text = optarg ?: "";
 	if (draft_set(draft, meaning.option, text, &origin, error))
@@ -173,7 +183,9 @@ static void add_top_hint(char **argv, const char *culprit, GError **error)
 static bool check_command(char **rest, GError **error)
 {
 	g_autofree char *count = match_words("^-b?n ([0-9]+)( |$)", rest);
-	g_autofree char *method = match_words("^-[a-zA-Z]*g ((fp|dwarf|lbr)(,\\S*)?)( |$)", rest);
+	g_autofree char *method = match_words("^-[a-zA-Z]*g ((fp|dwarf|lbr)(,\\S*)?|"
+					      "(graph|fractal|flat|folded|calle[er]),\\S*)( |$)",
+					      rest);
 
 	if (count)
 		return value_refuse(error,

@@ -228,6 +228,19 @@ static bool check_recorder(const struct draft *draft, GError **error)
 	return true;
 }
 
+/* perf's name for the kernel would match no row. */
+static void settle_dsos(struct row_filter *filter)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	if (!filter->dsos || !g_strv_contains((const char **)filter->dsos, "[kernel.kallsyms]"))
+		return;
+	g_strv_builder_addv(names, (const char **)filter->dsos);
+	g_strv_builder_add(names, "[kernel]");
+	g_strfreev(filter->dsos);
+	filter->dsos = g_strv_builder_end(names);
+}
+
 static void derive_the_rest(struct draft *draft)
 {
 	struct settings *settings = &draft->settings;
@@ -259,6 +272,7 @@ bool settle_draft(struct draft *draft, GError **error)
 	if (!conflicts_settle(draft, error) || !settle_events(draft, error) ||
 	    !check_recorder(draft, error))
 		return false;
+	settle_dsos(&settings->rows.filter);
 	settle_window(draft);
 	settle_output(draft);
 	if (settings->input && !settle_input(draft, error))

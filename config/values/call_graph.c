@@ -33,7 +33,16 @@ const char *const call_graph_values[] = {
 static const char *const worded_parts[] = { "call-graph.print-type", "call-graph.order",
 					    "call-graph.value" };
 
-/* Perf's sort keys for frames pass too, and change nothing. */
+/* perf's other ways to tell frames apart. They pass, and change nothing. */
+static const struct {
+	const char *word;
+	const char *advice;
+} idle_words[] = {
+	{ "address", CALL_GRAPH_BY_FUNCTION },
+	{ "srcline", CALL_GRAPH_BY_FUNCTION },
+	{ "branch", "-b samples branches" },
+};
+
 static const char *const known_words[] = {
 	"fp",	   "dwarf",  "lbr",	"none",	  "graph",    "flat",
 	"fractal", "folded", "caller",	"callee", "function", "address",
@@ -82,12 +91,21 @@ static bool read_number(struct reader *reader, const char *word, GError **error)
 	if (follows_method && spelling_equal(reader->method, "dwarf") && !strpbrk(word, ".%"))
 		return set_part(reader, "call-graph.dump-size", word, error);
 	if (follows_method && value_read_count(word, &count) && count > 100)
-		return value_refuse(error, "only dwarf takes a dump size");
+		return value_refuse(error,
+				    "only dwarf takes a dump size; --max-stack limits the depth");
 	if (++reader->numbers == 1)
 		return set_part(reader, "call-graph.threshold", word, error);
 	if (reader->numbers > 2)
 		return value_refuse(error, "'%s' is one number too many", word);
 	return set_part(reader, "call-graph.print-limit", word, error);
+}
+
+static void tell_if_idle(const struct reader *reader, const char *word)
+{
+	for (size_t i = 0; reader->draft->tells_unused && i < G_N_ELEMENTS(idle_words); i++)
+		if (spelling_equal(word, idle_words[i].word))
+			g_message("%s: ignoring '%s'; %s", reader->origin->place, word,
+				  idle_words[i].advice);
 }
 
 static bool read_word(struct reader *reader, const char *word, GError **error)
@@ -105,6 +123,7 @@ static bool read_word(struct reader *reader, const char *word, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(worded_parts); i++)
 		if (spelling_find(word, option_find(worded_parts[i])->value.choices) >= 0)
 			return set_part(reader, worded_parts[i], word, error);
+	tell_if_idle(reader, word);
 	if (!nearest)
 		return value_refuse(error, "unknown word '%s'; try fp, dwarf[,SIZE] or lbr", word);
 	return spelling_equal(word, nearest) ||

@@ -6,7 +6,9 @@
 
 #include "config/draft.h"
 
-/* By enum stack_method, then NULL. */
+#define CALL_GRAPH_BY_FUNCTION "a frame is a function; --sort srcline splits the rows by line"
+
+/* Each is in the order of its enum, then NULL. */
 extern const char *const call_graph_methods[];
 extern const char *const call_graph_styles[];
 extern const char *const call_graph_orders[];

@@ -1,6 +1,8 @@
 /* The value types that are lists with commas. */
 #include <string.h>
 
+#include "config/absent_sort_keys.h"
+#include "config/options.h"
 #include "config/sort_keys.h"
 #include "config/spelling.h"
 #include "config/values/value.h"
@@ -105,6 +107,9 @@ static bool parse_names(const struct value_spec *spec G_GNUC_UNUSED, const char 
 
 	if (!text[strspn(text, SEPARATORS)])
 		return value_refuse(error, "the list is empty");
+	if (g_str_has_prefix(text, "file://"))
+		return value_refuse(error,
+				    "ktop reads no list from a file; use \"$(paste -sd, FILE)\"");
 	while (*text) {
 		size_t length = measure_name(text);
 		g_autofree char *name = g_strndup(text, length);
@@ -132,13 +137,17 @@ static bool parse_lines(const struct value_spec *spec G_GNUC_UNUSED, const char 
 
 int value_find_sort_key(const char *word, GError **error)
 {
+	const char *advice = absent_sort_key_advice(word);
 	const char *names[SORT_DETAIL + 1] = { 0 };
 
 	if (spelling_equal(word, "sym"))
 		return SORT_SYMBOL;
 	for (int key = 0; key < SORT_DETAIL; key++)
 		names[key] = sort_keys[key].name;
-	return spelling_choose(word, names, error);
+	if (!advice)
+		return spelling_choose(word, names, error);
+	value_refuse(error, "no sort key '%s' here; %s", word, advice);
+	return -1;
 }
 
 /* Any other word may be a key of some event's own, which only the session can tell. */
@@ -160,18 +169,22 @@ bool value_add_sort_key(struct sort_order *order, const char *name, GError **err
 	return true;
 }
 
+/* As in perf, a leading + adds to the usual keys, and `overhead` may stand among them. */
 static bool parse_sort_order(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
 			     void *field, GError **error)
 {
-	g_auto(GStrv) words = split_words(text, error);
+	g_autofree char *whole =
+		*text == '+' ? g_strconcat(option_find("sort")->initial, ",", text + 1, NULL)
+			     : g_strdup(text);
+	g_auto(GStrv) words = split_words(whole, error);
 	struct sort_order *order = field;
 
 	if (!words)
 		return false;
 	for (char **word = words; *word; word++)
-		if (!value_add_sort_key(order, *word, error))
+		if (!spelling_equal(*word, "overhead") && !value_add_sort_key(order, *word, error))
 			return false;
-	return true;
+	return order->count || value_refuse(error, "%s", absent_sort_key_advice("overhead"));
 }
 
 const struct value_type value_cpus = { .parse = parse_cpus, .release = release_array };

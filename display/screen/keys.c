@@ -1,5 +1,7 @@
 #include "display/screen/keys.h"
 
+#include <string.h>
+
 #include "display/screen/actions.h"
 #include "display/screen/annotate/annotate.h"
 #include "display/screen/frame/baseline.h"
@@ -155,12 +157,27 @@ const struct binding key_bindings[] = {
 	  action_toggle_cover, .argument = COVER_SAVE, .hint = "save", .applies = is_uncovered },
 	{ { 'g' }, "g", "Group the rows by other keys", action_toggle_cover, .argument = COVER_REGROUP, .hint = "group" },
 	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", action_toggle_cover, .argument = COVER_MISSING },
-	{ { '?', 'h' }, "? h", "Show or close this help",
+	{ { '?', 'h', INPUT_F1 }, "? h", "Show or close this help",
 	  action_toggle_cover, .argument = COVER_HELP, .hint = "help", .vital = true },
-	{ { 'q' }, "q", "Quit", action_quit, .hint = "quit", .vital = true },
+	{ { 'q', 'Q' }, "q", "Quit", action_quit, .hint = "quit", .vital = true },
 	{},
 };
 /* clang-format on */
+
+/* What to do in place of a key of perf's, where it has no binding. */
+static const struct {
+	const char *keys;
+	const char *advice;
+} perf_keys[] = {
+	{ "+eEC",
+	  "Enter shows a row's callers and callees; branches open in the call tree, on 2." },
+	{ "F", "Shares are always of all samples. To sample less, start with -p or -G." },
+	{ "L", "To hide small rows, start with --percent-limit." },
+	{ "m", "There is no menu: a annotates, c shows callers, and t, d and k zoom." },
+	{ "r", "There are no scripts: P saves the window as text, stacks or pprof." },
+	{ "S", "For one socket, start with -C and its CPUs. Esc leaves an annotation." },
+	{ "V", "Press n for the names in full, and i for what is missing." },
+};
 
 static const struct binding *find_in(const struct view *view, const struct scene *scene, int key)
 {
@@ -206,6 +223,13 @@ static void type(struct scene *scene, int key)
 	scene->search_changed |= scene->typing;
 }
 
+static void advise(struct scene *scene, int key)
+{
+	for (size_t i = 0; key > 0 && key < INPUT_BACKSPACE && i < G_N_ELEMENTS(perf_keys); i++)
+		if (strchr(perf_keys[i].keys, key))
+			scene_notify(scene, "%s", perf_keys[i].advice);
+}
+
 void keys_press(struct scene *scene, int key)
 {
 	const struct binding *binding = keys_find(scene, key);
@@ -217,6 +241,8 @@ void keys_press(struct scene *scene, int key)
 		return;
 	}
 	scene->typing &= key != INPUT_ESCAPE;
-	if (binding && !(empty_prompt && key == INPUT_ESCAPE))
+	if (!binding)
+		advise(scene, key);
+	else if (!(empty_prompt && key == INPUT_ESCAPE))
 		binding->act(scene, binding->argument);
 }

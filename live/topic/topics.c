@@ -1,5 +1,6 @@
 #include "live/topic/topics.h"
 
+#include "config/absent_sort_keys.h"
 #include "config/spelling.h"
 #include "config/values/value.h"
 
@@ -73,6 +74,7 @@ static const char *find_key(const struct topics *topics, unsigned int event, con
 static bool check_key(const struct topics *topics, const char *key, GError **error)
 {
 	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, true);
+	const char *advice = absent_sort_key_advice(key);
 	g_autofree char *own = NULL;
 	const char *nearest;
 
@@ -85,6 +87,8 @@ static bool check_key(const struct topics *topics, const char *key, GError **err
 			g_ptr_array_add(known, (char *)*name);
 	}
 	nearest = spelling_nearest(key, (const char **)known->pdata);
+	if (advice)
+		return value_refuse(error, "no sort key '%s' here; %s", key, advice);
 	if (nearest)
 		return value_refuse(error, "unknown sort key '%s'; did you mean %s?", key, nearest);
 	own = g_strjoinv(", ", (char **)topics_keys(topics, 0));

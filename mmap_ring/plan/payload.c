@@ -43,6 +43,7 @@ static const struct {
 	{ "no_cycles", BRANCH(NO_CYCLES) },
 	{ "save_type", BRANCH(TYPE_SAVE) },
 	{ "hw_index", BRANCH(HW_INDEX) },
+	{ "priv", 0 }, /* a branch's address tells that */
 };
 
 static bool is_hardware(const struct event *event)

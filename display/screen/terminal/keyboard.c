@@ -24,12 +24,19 @@ struct translation {
 };
 
 static const struct translation function_keys[] = {
-	{ KEY_UP, INPUT_UP },	      { KEY_DOWN, INPUT_DOWN },
-	{ KEY_LEFT, INPUT_LEFT },     { KEY_RIGHT, INPUT_RIGHT },
-	{ KEY_PPAGE, INPUT_PAGE_UP }, { KEY_NPAGE, INPUT_PAGE_DOWN },
-	{ KEY_HOME, INPUT_HOME },     { KEY_END, INPUT_END },
-	{ KEY_ENTER, INPUT_ENTER },   { KEY_BACKSPACE, INPUT_BACKSPACE },
-	{ KEY_BTAB, INPUT_BACK_TAB }, {},
+	{ KEY_UP, INPUT_UP },
+	{ KEY_DOWN, INPUT_DOWN },
+	{ KEY_LEFT, INPUT_LEFT },
+	{ KEY_RIGHT, INPUT_RIGHT },
+	{ KEY_PPAGE, INPUT_PAGE_UP },
+	{ KEY_NPAGE, INPUT_PAGE_DOWN },
+	{ KEY_HOME, INPUT_HOME },
+	{ KEY_END, INPUT_END },
+	{ KEY_ENTER, INPUT_ENTER },
+	{ KEY_BACKSPACE, INPUT_BACKSPACE },
+	{ KEY_BTAB, INPUT_BACK_TAB },
+	{ KEY_F(1), INPUT_F1 },
+	{},
 };
 
 static const struct translation buttons[] = {
