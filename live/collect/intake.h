@@ -6,7 +6,7 @@
 #pragma once
 
 #include "live/store/interner.h"
-#include "live/store/slice.h"
+#include "live/store/slice_draft.h"
 #include "live/track/cgroups.h"
 #include "live/track/jit_watch.h"
 #include "live/track/kernel_watch.h"
