@@ -230,9 +230,7 @@ static void add_loss(struct slice *slice, const struct document_loss *loss, uint
 static void add_counts(struct slice *slice, const struct open_document *open,
 		       const struct stretch_of_time *stretch)
 {
-	slice->usage.busy += stretch->usage.busy;
-	slice->usage.all += stretch->usage.all;
-	slice->usage.own += stretch->usage.own;
+	cpu_usage_add(&slice->usage, &stretch->usage);
 	slice->lost_tracking += stretch->lost_tracking;
 	slice->exits += stretch->exits;
 	for (uint32_t i = 0; i < stretch->loss_count; i++) {

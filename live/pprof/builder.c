@@ -108,27 +108,11 @@ static uint32_t add_spot(struct pprof_builder *builder, uint32_t node)
 	return *term;
 }
 
-static uint32_t add_stack(struct pprof_builder *builder, uint32_t twig, uint32_t node)
+static uint32_t add_node(struct scan *scan, uint32_t caller, uint32_t node)
 {
-	struct scan *scan = &builder->scan;
-	const uint64_t tree = (uint64_t)twig << 32;
-	uint32_t unseen = 0;
+	struct pprof_builder *builder = (struct pprof_builder *)scan;
 
-	for (; node != NODE_ROOT; node = legend_caller(scan->legend, node)) {
-		uint32_t known = *index_map_at(&scan->memo, tree | node);
-
-		if (known != INDEX_NONE) {
-			twig = known;
-			break;
-		}
-		builder->unseen[unseen++] = node;
-	}
-	while (unseen--) {
-		node = builder->unseen[unseen];
-		twig = thicket_child(&builder->thicket, twig, add_spot(builder, node));
-		*index_map_at(&scan->memo, tree | node) = twig;
-	}
-	return twig;
+	return thicket_child(&builder->thicket, caller, add_spot(builder, node));
 }
 
 static void add_entry(struct scan *scan, const struct entry *entry)
@@ -146,7 +130,8 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 		index_map_reset(&scan->memo);
 	}
 	twig = thicket_twig(&builder->thicket,
-			    add_stack(builder, add_badge(builder, entry), entry->stack));
+			    scan_copy_stack(scan, add_badge(builder, entry), entry->stack,
+					    builder->unseen, add_node));
 	twig->samples += entry->samples;
 	twig->weight += entry->weight;
 }
@@ -312,7 +297,7 @@ static void put_pending(struct pprof_builder *builder)
 static bool is_flat(const struct session_info *info, const struct slice *slice)
 {
 	if (slice->tallies->len)
-		return g_array_index(slice->tallies, struct tally, 0).flat;
+		return slice_tally(slice, 0)->flat;
 	return !info->stacks || slice->start < info->stacks_since;
 }
 

@@ -339,8 +339,7 @@ void counting_clear(struct counting *counting)
 
 void counting_run(struct counting *counting, struct history *history)
 {
-	scan_run(&counting->grouping.scan, history);
-	/* Before the next scan, a place may have given its index to another. */
+	grouping_run(&counting->grouping, history);
+	/* Like the grouping's, it is by the index of a place. */
 	g_array_set_size(counting->innermost_sites, 0);
-	g_array_set_size(counting->grouping.place_sites, 0);
 }

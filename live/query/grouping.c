@@ -15,14 +15,6 @@ static const struct task *task_of(const struct subject *subject)
 	return &subject->scan->legend->epoch->tasks[subject->entry->task];
 }
 
-static char *number(int value)
-{
-	char text[16];
-
-	g_snprintf(text, sizeof(text), "%d", value);
-	return g_ref_string_new_intern(text);
-}
-
 static char *comm_of(const struct subject *subject)
 {
 	return g_ref_string_acquire(
@@ -31,17 +23,17 @@ static char *comm_of(const struct subject *subject)
 
 static char *pid_of(const struct subject *subject)
 {
-	return number(task_of(subject)->pid);
+	return row_number(task_of(subject)->pid);
 }
 
 static char *tid_of(const struct subject *subject)
 {
-	return number(task_of(subject)->tid);
+	return row_number(task_of(subject)->tid);
 }
 
 static char *cpu_of(const struct subject *subject)
 {
-	return number((int16_t)subject->entry->cpu);
+	return row_number((int16_t)subject->entry->cpu);
 }
 
 static char *cgroup_of(const struct subject *subject)
@@ -162,6 +154,13 @@ void grouping_clear(struct grouping *grouping)
 	g_array_unref(grouping->cells);
 	facets_clear(&grouping->sites);
 	facets_clear(&grouping->groups);
+}
+
+void grouping_run(struct grouping *grouping, struct history *history)
+{
+	scan_run(&grouping->scan, history);
+	/* Before the next scan, a place may have given its index to another. */
+	g_array_set_size(grouping->place_sites, 0);
 }
 
 uint32_t grouping_add(struct grouping *grouping, const struct row *values)

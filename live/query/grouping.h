@@ -40,12 +40,16 @@ struct grouping {
 void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals);
 void grouping_clear(struct grouping *grouping);
 
+/* Scans the range that the query has now. Rows stay from one run to the next. */
+void grouping_run(struct grouping *grouping, struct history *history);
+
 /* Makes the row that has these values, and returns it. */
 uint32_t grouping_add(struct grouping *grouping, const struct row *values);
 
 /* The values are borrowed from the grouping. */
 struct row grouping_describe(const struct grouping *grouping, uint32_t row);
 
+/* The slow paths of the three that follow. */
 uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry);
 uint32_t grouping_find_site(struct grouping *grouping, const struct place *place);
 uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t site);

@@ -36,6 +36,12 @@ struct query {
 	bool children; /* callers get rows too */
 };
 
+static inline bool query_needs_lines(const struct query *query)
+{
+	return sort_order_has(&query->sort, SORT_SRCLINE) ||
+	       sort_order_has(&query->sort, SORT_SRCFILE);
+}
+
 enum stack_end {
 	STACK_COMPLETE,
 	STACK_TRUNCATED, /* cut by the size of the dump or a limit on frames */
@@ -55,8 +61,8 @@ struct totals {
 	int64_t wall_time; /* of the range's end, in microseconds since 1970 */
 	uint64_t samples;
 	uint64_t weight;
-	uint64_t ticks; /* the same weight, in samples of the starting rate; with waits, in
-			   microseconds */
+	/* The same weight, in samples of the starting rate; with waits, in microseconds. */
+	uint64_t ticks;
 	uint64_t lost;
 	uint64_t throttled;
 	uint64_t thinned;	/* of the samples: waits whose stacks were not taken */
@@ -80,6 +86,9 @@ struct row {
 /* By their values, for a GHashTable. */
 guint row_hash(const void *key);
 gboolean row_equal(const void *left, const void *right);
+
+/* The value of a numeric key: an interned GRefString for the caller to release. */
+char *row_number(int32_t number);
 
 void row_acquire_values(const struct row *row);
 void row_release_values(const struct row *row);

@@ -18,6 +18,14 @@ gboolean row_equal(const void *left, const void *right)
 	return !memcmp(a->values, b->values, sizeof(a->values));
 }
 
+char *row_number(int32_t number)
+{
+	char text[16];
+
+	g_snprintf(text, sizeof(text), "%d", number);
+	return g_ref_string_new_intern(text);
+}
+
 void row_acquire_values(const struct row *row)
 {
 	for (size_t i = 0; i < SORT_KEY_COUNT; i++)

@@ -299,7 +299,7 @@ void scan_run(struct scan *scan, struct history *history)
 		add_to_totals(scan->totals, slice, &counts);
 		for (size_t i = 0;
 		     (counts.samples || scan->parts.has_waits) && i < slice->tallies->len; i++)
-			file_by_epoch(epochs, &g_array_index(slice->tallies, struct tally, i));
+			file_by_epoch(epochs, slice_tally(slice, i));
 	}
 	for (size_t i = 0; i < epochs->len; i++)
 		scan_epoch(scan, history, epochs->pdata[i]);

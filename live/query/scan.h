@@ -40,6 +40,34 @@ struct scan {
 
 void scan_run(struct scan *scan, struct history *history);
 
+/*
+ * For a visitor that copies stacks into a tree of its own. Returns the tree's node for `stack`
+ * below `root`. add() makes a child, and is called only for the frames that this epoch has not yet
+ * had there. The memo's keys that have `root` as their upper half are this function's.
+ */
+static inline uint32_t
+scan_copy_stack(struct scan *scan, uint32_t root, uint32_t stack, uint32_t unseen[MAX_STACK_LIMIT],
+		uint32_t (*add)(struct scan *scan, uint32_t parent, uint32_t node))
+{
+	const uint64_t tree = (uint64_t)root << 32;
+	uint32_t copy = root, count = 0;
+
+	for (uint32_t node = stack; node != NODE_ROOT; node = legend_caller(scan->legend, node)) {
+		uint32_t known = *index_map_at(&scan->memo, tree | node);
+
+		if (known != INDEX_NONE) {
+			copy = known;
+			break;
+		}
+		unseen[count++] = node;
+	}
+	while (count--) {
+		copy = add(scan, copy, unseen[count]);
+		*index_map_at(&scan->memo, tree | unseen[count]) = copy;
+	}
+	return copy;
+}
+
 /* For a task that is of no epoch, and so on no CPU. */
 bool scan_task_passes(const struct scan *scan, const struct task *task);
 

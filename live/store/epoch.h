@@ -67,6 +67,11 @@ struct epoch {
 	} fill;
 };
 
+static inline const struct frame *epoch_frame(const struct epoch *epoch, uint32_t node)
+{
+	return &epoch->frames[epoch->nodes[node].frame];
+}
+
 struct epoch *epoch_new(void);
 struct epoch *epoch_ref(struct epoch *epoch);
 void epoch_unref(struct epoch *epoch);

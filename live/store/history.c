@@ -34,7 +34,7 @@ static void admit(struct history *history, const struct slice *slice)
 {
 	history->bytes += slice_bytes(slice);
 	for (size_t i = 0; i < slice->tallies->len; i++) {
-		const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+		const struct tally *tally = slice_tally(slice, i);
 		struct legend *legend = history_legend(history, tally->epoch);
 
 		if (!legend) {
@@ -53,7 +53,7 @@ static void release(struct history *history, const struct slice *slice)
 {
 	history->bytes -= slice_bytes(slice);
 	for (size_t i = 0; i < slice->tallies->len; i++) {
-		const struct epoch *epoch = g_array_index(slice->tallies, struct tally, i).epoch;
+		const struct epoch *epoch = slice_tally(slice, i)->epoch;
 		struct legend *legend = history_legend(history, epoch);
 
 		g_clear_pointer(&legend->subtotal, g_free);
@@ -84,10 +84,10 @@ static uint64_t pinned_bytes(const struct history *history)
 	uint64_t bytes = 0;
 
 	for (GList *link = history->slices.tail; link; link = link->prev) {
-		const GArray *tallies = ((struct slice *)link->data)->tallies;
+		const struct slice *slice = link->data;
 
-		for (size_t i = tallies->len; i--;) {
-			const struct epoch *epoch = g_array_index(tallies, struct tally, i).epoch;
+		for (size_t i = slice->tallies->len; i--;) {
+			const struct epoch *epoch = slice_tally(slice, i)->epoch;
 
 			if (previous && previous->epoch == epoch)
 				continue;
@@ -102,12 +102,11 @@ static uint64_t pinned_bytes(const struct history *history)
 /* The newest slice's epochs stay whatever is dropped, so they do not count. */
 static bool is_too_large(const struct history *history)
 {
-	const GArray *tallies = ((struct slice *)history->slices.tail->data)->tallies;
+	const struct slice *newest = history->slices.tail->data;
 	uint64_t allowed = history->settings->time.history_size;
 
-	for (size_t i = 0; i < tallies->len; i++)
-		allowed += legend_bytes(
-			history_legend(history, g_array_index(tallies, struct tally, i).epoch));
+	for (size_t i = 0; i < newest->tallies->len; i++)
+		allowed += legend_bytes(history_legend(history, slice_tally(newest, i)->epoch));
 	return history->bytes > allowed;
 }
 
@@ -257,12 +256,10 @@ struct event_counts history_read_counts(const struct history *history, const str
 	if (parts.second == parts.first)
 		return counts;
 	more = slice_read_counts(slice, parts.second);
-	counts.samples += more.samples;
-	counts.thinned += more.thinned;
-	counts.task_weight += more.task_weight;
-	counts.task_ticks += more.task_ticks;
-	counts.lost += more.lost - slice->unclaimed.lost;
-	counts.throttled += more.throttled - slice->unclaimed.throttled;
+	event_counts_add(&counts, &more);
+	/* Both parts came with these. */
+	counts.lost -= slice->unclaimed.lost;
+	counts.throttled -= slice->unclaimed.throttled;
 	return counts;
 }
 

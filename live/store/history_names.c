@@ -66,8 +66,7 @@ static void outdate_names(struct history *history)
 
 void history_prepare(struct history *history, const struct query *query)
 {
-	if (history->symbols.source || !(sort_order_has(&query->sort, SORT_SRCLINE) ||
-					 sort_order_has(&query->sort, SORT_SRCFILE)))
+	if (history->symbols.source || !query_needs_lines(query))
 		return;
 	history->symbols.source = true;
 	outdate_names(history);
@@ -81,7 +80,7 @@ bool history_names_pending(const struct history *history, uint64_t from, uint64_
 		const struct slice *slice = link->data;
 
 		for (size_t i = 0; slice->end <= to && i < slice->tallies->len; i++) {
-			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+			const struct tally *tally = slice_tally(slice, i);
 
 			if (legend_is_pending(history_legend(history, tally->epoch), &tally->fill))
 				return true;

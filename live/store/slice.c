@@ -47,9 +47,7 @@ uint64_t slice_bytes(const struct slice *slice)
 	uint64_t bytes = sizeof(*slice) + slice->events->len * sizeof(struct event_counts);
 
 	for (size_t i = 0; i < slice->tallies->len; i++)
-		bytes +=
-			sizeof(struct tally) +
-			g_array_index(slice->tallies, struct tally, i).count * sizeof(struct entry);
+		bytes += sizeof(struct tally) + slice_tally(slice, i)->count * sizeof(struct entry);
 	bytes += account_page_bytes(slice->accounts);
 	return bytes + (slice->log ? slice->log->len * sizeof(struct incident) : 0);
 }

@@ -48,6 +48,13 @@ struct cpu_usage {
 	uint64_t own; /* ktop's nanoseconds */
 };
 
+static inline void cpu_usage_add(struct cpu_usage *sum, const struct cpu_usage *usage)
+{
+	sum->busy += usage->busy;
+	sum->all += usage->all;
+	sum->own += usage->own;
+}
+
 /* What a slice has of one event. */
 struct event_counts {
 	uint64_t samples;
@@ -57,6 +64,8 @@ struct event_counts {
 	uint64_t throttled;
 	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */
 };
+
+void event_counts_add(struct event_counts *sum, const struct event_counts *counts);
 
 struct slice {
 	uint64_t start;
@@ -78,6 +87,11 @@ struct slice {
 struct slice *slice_new(uint64_t start, uint64_t end);
 void slice_free(struct slice *slice);
 
+static inline struct tally *slice_tally(const struct slice *slice, size_t index)
+{
+	return &g_array_index(slice->tallies, struct tally, index);
+}
+
 /* The time that its samples were taken in; 0 if that is not known. */
 static inline uint64_t slice_span(const struct slice *slice)
 {
@@ -92,6 +106,9 @@ static inline void slice_set_span(struct slice *slice, uint64_t span)
 /* Adds a tally like `model` with the entries, those that agree joined. It empties `entries`. */
 void slice_add_tally(struct slice *slice, const struct tally *model, GArray *entries,
 		     struct index_map *scratch);
+
+/* Extends `sum` by a later slice: by its span and its counts, and not its samples. */
+void slice_add_figures(struct slice *sum, const struct slice *slice);
 
 /* One slice for those in a list from `first` to before `end`, which have no accounts or logs. */
 struct slice *slice_sum(const GList *first, const GList *end);

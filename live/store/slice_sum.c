@@ -39,7 +39,7 @@ void slice_add_tally(struct slice *slice, const struct tally *model, GArray *ent
 	g_array_set_size(entries, 0);
 }
 
-static void add_counts(struct event_counts *sum, const struct event_counts *counts)
+void event_counts_add(struct event_counts *sum, const struct event_counts *counts)
 {
 	sum->samples += counts->samples;
 	sum->task_weight += counts->task_weight;
@@ -49,7 +49,7 @@ static void add_counts(struct event_counts *sum, const struct event_counts *coun
 	sum->thinned += counts->thinned;
 }
 
-static void add_figures(struct slice *sum, struct slice *slice)
+void slice_add_figures(struct slice *sum, const struct slice *slice)
 {
 	uint64_t span = slice_span(sum) + slice_span(slice);
 
@@ -57,13 +57,12 @@ static void add_figures(struct slice *sum, struct slice *slice)
 	slice_set_span(sum, span);
 	sum->wall_time = slice->wall_time;
 	for (size_t event = 0; event < slice->events->len; event++)
-		add_counts(slice_counts(sum, event), slice_counts(slice, event));
-	add_counts(&sum->unclaimed, &slice->unclaimed);
+		event_counts_add(slice_counts(sum, event),
+				 &g_array_index(slice->events, struct event_counts, event));
+	event_counts_add(&sum->unclaimed, &slice->unclaimed);
 	sum->lost_tracking += slice->lost_tracking;
 	sum->exits += slice->exits;
-	sum->usage.busy += slice->usage.busy;
-	sum->usage.all += slice->usage.all;
-	sum->usage.own += slice->usage.own;
+	cpu_usage_add(&sum->usage, &slice->usage);
 	sum->epoch_growth += slice->epoch_growth;
 }
 
@@ -76,11 +75,11 @@ struct slice *slice_sum(const GList *first, const GList *end)
 	struct index_map scratch = {};
 
 	for (const GList *link = first; link != end; link = link->next) {
-		struct slice *slice = link->data;
+		const struct slice *slice = link->data;
 
-		add_figures(sum, slice);
+		slice_add_figures(sum, slice);
 		for (size_t i = 0; i < slice->tallies->len; i++) {
-			const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+			const struct tally *tally = slice_tally(slice, i);
 
 			if (last && (last->epoch != tally->epoch || last->flat != tally->flat))
 				slice_add_tally(sum, last, entries, &scratch);

@@ -191,7 +191,7 @@ static bool name_sample(struct trace *trace, const struct tally *tally,
 {
 	const struct epoch *epoch = tally->epoch;
 	const struct detail *detail = epoch->details[incident->detail];
-	const struct frame *frames = &epoch->frames[epoch->nodes[incident->stack].frame];
+	const struct frame *frames = epoch_frame(epoch, incident->stack);
 	struct legend *legend = legend_of(trace, tally);
 
 	if (!sample_passes(trace, legend, incident, detail->event))
@@ -238,7 +238,7 @@ static bool name_incident(struct trace *trace, const struct slice *slice,
 			incident->event < info->event_count ? info[incident->event].event : NULL;
 		return true;
 	}
-	tally = &g_array_index(slice->tallies, struct tally, incident->tally);
+	tally = slice_tally(slice, incident->tally);
 	task = &tally->epoch->tasks[incident->task];
 	if (comms && !g_strv_contains(comms, task->comm))
 		return false;

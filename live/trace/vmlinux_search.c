@@ -50,7 +50,7 @@ static void release(struct job *job)
 static const struct module *find_core(const struct slice *slice)
 {
 	for (size_t i = 0; i < slice->tallies->len; i++) {
-		const struct tally *tally = &g_array_index(slice->tallies, struct tally, i);
+		const struct tally *tally = slice_tally(slice, i);
 
 		for (uint32_t index = 0; index < tally->fill.modules; index++) {
 			const struct module *module = tally->epoch->modules[index];

@@ -171,9 +171,11 @@ static uint32_t add_place(struct trie *trie, uint32_t caller, const struct place
 			  &label);
 }
 
-static uint32_t add_node(struct trie *trie, uint32_t caller, struct legend *legend, uint32_t node)
+static uint32_t add_node(struct scan *scan, uint32_t caller, uint32_t node)
 {
-	const struct frame *code = &legend->epoch->frames[legend->epoch->nodes[node].frame];
+	struct trie *trie = &((struct digest *)scan)->trie;
+	struct legend *legend = scan->legend;
+	const struct frame *code = epoch_frame(legend->epoch, node);
 	const struct place *place = legend_place(legend, node);
 	const struct label late = { .frame = { place->dso, place->dso, .jit = true },
 				    .jit = *code };
@@ -189,29 +191,14 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	const struct label root = {
 		{ comm, comm, .kind = CODE_USER }, scan_stack_end(entry), 0, {}
 	};
-	uint32_t node = entry->stack, twig, unseen = 0;
-	uint64_t tree;
+	uint32_t twig;
 
-	if (!scan_place_passes(scan, legend_place(scan->legend, node)))
+	if (!scan_place_passes(scan, legend_place(scan->legend, entry->stack)))
 		return;
 	if (digest->trie.twigs->len >= TWIGS_MAX)
 		fold_rare(digest);
-
-	twig = trie_child(&digest->trie, TRUNK, &root);
-	tree = (uint64_t)twig << 32;
-	for (; node != NODE_ROOT; node = legend_caller(scan->legend, node)) {
-		uint32_t known = *index_map_at(&scan->memo, tree | node);
-
-		if (known != INDEX_NONE) {
-			twig = known;
-			break;
-		}
-		digest->unseen[unseen++] = node;
-	}
-	while (unseen--) {
-		twig = add_node(&digest->trie, twig, scan->legend, digest->unseen[unseen]);
-		*index_map_at(&scan->memo, tree | digest->unseen[unseen]) = twig;
-	}
+	twig = scan_copy_stack(scan, trie_child(&digest->trie, TRUNK, &root), entry->stack,
+			       digest->unseen, add_node);
 	twig_at(&digest->trie, twig)->weight += entry->weight;
 }
 

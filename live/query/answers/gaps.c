@@ -124,7 +124,7 @@ static struct gap *find_gap(struct gaps *gaps, const struct gap *key)
 
 static const struct module *module_at(const struct legend *legend, uint32_t node)
 {
-	return legend->epoch->frames[legend->epoch->nodes[node].frame].module;
+	return epoch_frame(legend->epoch, node)->module;
 }
 
 static void count(struct search *search, const struct entry *entry, uint32_t node,
@@ -242,13 +242,14 @@ static void count_cut(struct search *search, const struct entry *entry)
 
 static void visit(struct scan *scan, const struct entry *entry)
 {
-	g_ptr_array_set_size(((struct search *)scan)->counted, 0);
-	count_unnamed((struct search *)scan, entry);
-	if (((struct search *)scan)->needs_lines)
-		count_lineless((struct search *)scan, entry);
-	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&
-	    !((struct search *)scan)->info->foreign)
-		count_cut((struct search *)scan, entry);
+	struct search *search = (struct search *)scan;
+
+	g_ptr_array_set_size(search->counted, 0);
+	count_unnamed(search, entry);
+	if (search->needs_lines)
+		count_lineless(search, entry);
+	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL && !search->info->foreign)
+		count_cut(search, entry);
 }
 
 static void set_missed(struct gaps *gaps, enum gap_reason reason, uint64_t samples, uint64_t due)
@@ -297,9 +298,7 @@ void gaps_add(struct gaps *gaps, struct history *history, const struct query *qu
 		.stacks = &history->settings->stacks,
 		.info = info,
 		.counted = counted,
-		.needs_lines = history->settings->symbols.inline_frames ||
-			       sort_order_has(&query->sort, SORT_SRCLINE) ||
-			       sort_order_has(&query->sort, SORT_SRCFILE),
+		.needs_lines = history->settings->symbols.inline_frames || query_needs_lines(query),
 	};
 
 	scan_run(&search.scan, history);

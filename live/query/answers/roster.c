@@ -37,9 +37,8 @@ static void set_name(struct row *row, enum sort_key key, const char *name)
 
 static void set_number(struct row *row, enum sort_key key, int32_t number)
 {
-	char text[16];
+	g_autoptr(GRefString) text = row_number(number);
 
-	g_snprintf(text, sizeof(text), "%d", number);
 	set_name(row, key, text);
 }
 
@@ -294,9 +293,7 @@ void roll_call_add(struct roll_call *call, struct history *history, uint64_t fro
 {
 	call->query.from = from;
 	call->query.to = to;
-	/* The atlas may have renumbered its places since the last range. */
-	g_array_set_size(call->grouping.place_sites, 0);
-	scan_run(&call->grouping.scan, history);
+	grouping_run(&call->grouping, history);
 	add_accounts(call, history);
 	g_hash_table_remove_all(call->sampled);
 }

@@ -13,8 +13,7 @@ static void note_events(GArray *heard, const struct slice *slice)
 struct timeline *timeline_new(const struct history *history, unsigned int event)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
-	/* Not each slice's own, or a sliver at the end of a run would make a spike of one sample.
-	 */
+	/* Not each slice's own, or a sliver at a run's end would make a spike of one sample. */
 	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
 	bool has_waits = topics_parts(history->topics, event).has_waits;
 	double peak = -1;

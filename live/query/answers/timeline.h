@@ -17,8 +17,8 @@ struct timeline {
 struct moment {
 	uint64_t start;
 	uint64_t end;
-	double load; /* samples of the starting rate a second, outside the idle task; of waits,
-			their weight */
+	/* Samples of the starting rate a second, outside the idle task; of waits, their weight. */
+	double load;
 };
 
 /* It is empty, with `to` 0, for a history that is. */

@@ -2,6 +2,21 @@
 
 #include "live/query/grouping.h"
 
+/* Steps along a stack whose innermost place comes first. */
+#define OUTWARD 1
+#define INWARD (-1)
+
+/* For the trees that start from one of the row's frames. */
+static const struct way {
+	int search; /* for that frame, from one end of the stack */
+	int path;   /* from there on */
+} ways[] = {
+	[TREE_SELF_CALLERS] = { .search = OUTWARD, .path = OUTWARD },
+	[TREE_CALLERS] = { .search = INWARD, .path = OUTWARD },
+	[TREE_CALLEES] = { .search = INWARD, .path = INWARD },
+	[TREE_INNER_CALLEES] = { .search = OUTWARD, .path = INWARD },
+};
+
 struct growing {
 	struct grouping grouping;
 	enum tree_direction direction;
@@ -36,13 +51,14 @@ static struct tree *child_for(struct tree *parent, const struct place *place)
 	return child;
 }
 
-static void add_path(struct tree *tree, const struct place **places, int from, int end, int step,
+/* The places from `from` on, to the stack's end in that direction. */
+static void add_path(struct tree *tree, const GPtrArray *places, int from, int step,
 		     const struct entry *entry)
 {
 	tree->weight += entry->weight;
 	tree->samples += entry->samples;
-	for (int i = from; i != end; i += step) {
-		tree = child_for(tree, places[i]);
+	for (int i = from; i >= 0 && i < (int)places->len; i += step) {
+		tree = child_for(tree, places->pdata[i]);
 		tree->weight += entry->weight;
 		tree->samples += entry->samples;
 	}
@@ -54,52 +70,56 @@ static uint32_t row_of(struct grouping *grouping, uint32_t group, const struct p
 	return grouping_row(grouping, group, grouping_site(grouping, place));
 }
 
-static void grow(struct scan *scan, const struct entry *entry)
+/* Returns the stack's depth, which leaves out the mark after a partial one. */
+static int list_places(struct growing *growing, const struct entry *entry)
 {
-	struct growing *growing = (struct growing *)scan;
-	bool self_only = tree_is_of_self(growing->direction);
-	bool nearest =
-		growing->direction == TREE_CALLERS || growing->direction == TREE_INNER_CALLEES;
-	int step = growing->direction == TREE_CALLEES || growing->direction == TREE_INNER_CALLEES
-			   ? -1
-			   : 1;
-	int search = nearest ? -step : step;
-	struct grouping *grouping = &growing->grouping;
-	uint32_t group = grouping_group(grouping, entry);
-	struct legend *legend = scan->legend;
-	const struct place **places;
-	uint32_t row;
-	int depth, end;
+	struct legend *legend = growing->grouping.scan.legend;
+	int depth = 0;
 
-	if (group == ROW_NONE)
-		return;
-	row = row_of(grouping, group, legend_place(legend, entry->stack));
-	if (self_only && row == ROW_NONE)
-		return;
 	g_ptr_array_set_size(growing->places, 0);
 	for (struct place_walk walk = legend_walk(legend, entry->stack); walk.place;
-	     walk = legend_walk_on(legend, walk))
+	     walk = legend_walk_on(legend, walk), depth++)
 		g_ptr_array_add(growing->places, walk.place);
-	depth = growing->places->len;
 	if (scan_stack_end(entry) == STACK_PARTIAL)
 		g_ptr_array_add(growing->places, &growing->partial);
-	places = (const struct place **)growing->places->pdata;
-	end = (int)growing->places->len;
+	return depth;
+}
 
-	if (growing->direction == TREE_SELF_PATHS) {
-		add_path(growing->trees[row], places, end - 1, -1, -1, entry);
-		return;
-	}
+/* Each row that has a frame among the innermost `depth` gets one path. */
+static void add_paths(struct growing *growing, uint32_t group, int depth, const struct entry *entry)
+{
+	const struct way *way = &ways[growing->direction];
+
 	growing->visits++;
-	end = step > 0 ? end : -1;
-	for (int i = search > 0 ? 0 : depth - 1; i >= 0 && i < depth && !(self_only && i);
-	     i += search) {
-		row = row_of(grouping, group, places[i]);
+	for (int i = way->search == OUTWARD ? 0 : depth - 1; i >= 0 && i < depth;
+	     i += way->search) {
+		uint32_t row = row_of(&growing->grouping, group, growing->places->pdata[i]);
+
 		if (row == ROW_NONE || growing->last_visits[row] == growing->visits)
 			continue;
 		growing->last_visits[row] = growing->visits;
-		add_path(growing->trees[row], places, i + step, end, step, entry);
+		add_path(growing->trees[row], growing->places, i + way->path, way->path, entry);
 	}
+}
+
+static void grow(struct scan *scan, const struct entry *entry)
+{
+	struct growing *growing = (struct growing *)scan;
+	bool of_self = tree_is_of_self(growing->direction);
+	uint32_t group = grouping_group(&growing->grouping, entry), row;
+	int depth;
+
+	if (group == ROW_NONE)
+		return;
+	row = row_of(&growing->grouping, group, legend_place(scan->legend, entry->stack));
+	if (of_self && row == ROW_NONE)
+		return;
+	depth = list_places(growing, entry);
+	if (growing->direction == TREE_SELF_PATHS)
+		add_path(growing->trees[row], growing->places, (int)growing->places->len - 1,
+			 INWARD, entry);
+	else
+		add_paths(growing, group, of_self ? MIN(depth, 1) : depth, entry);
 }
 
 static int compare_lightest_first(const void *left, const void *right)
@@ -149,7 +169,7 @@ void trees_grow(struct history *history, const struct query *query, enum tree_di
 			trees[i] = g_new0(struct tree, 1);
 	}
 	growing.grouping.closed = true;
-	scan_run(&growing.grouping.scan, history);
+	grouping_run(&growing.grouping, history);
 	grouping_clear(&growing.grouping);
 	for (size_t i = 0; i < count; i++)
 		sort_children(trees[i], scratch);

@@ -34,8 +34,7 @@ struct trends *query_trends(struct history *history, const struct query *query, 
 	for (tracing.step = TREND_STEPS; tracing.step--; part.to = part.from) {
 		part.from = part.to - MIN(part.to, step);
 		totals = (struct totals){};
-		scan_run(&tracing.grouping.scan, history);
-		g_array_set_size(tracing.grouping.place_sites, 0);
+		grouping_run(&tracing.grouping, history);
 		trends->spans[tracing.step] = totals.span;
 	}
 
