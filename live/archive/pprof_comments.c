@@ -69,9 +69,6 @@ unsigned int pprof_parse_word(const char *const *words, unsigned int count, cons
 
 static void take_run(const struct comment *comment)
 {
-	static const char *const methods[] = {
-		[STACKS_FP] = "fp", [STACKS_DWARF] = "dwarf", [STACKS_LBR] = "lbr"
-	};
 	struct document *document = comment->parse->document;
 	const char *stacks = text_of(comment, "stacks"), *host = text_of(comment, "host");
 
@@ -80,7 +77,8 @@ static void take_run(const struct comment *comment)
 	document->cpus = number_of(comment, "cpus", INT_MAX);
 	document->cpu_wide = flag_of(comment, "cpu_wide");
 	document->stacks = *stacks;
-	document->method = pprof_parse_word(methods, G_N_ELEMENTS(methods), stacks, STACKS_FP);
+	document->method = pprof_parse_word(pprof_stack_methods, G_N_ELEMENTS(pprof_stack_methods),
+					    stacks, STACKS_FP);
 	document->dump_size = number_of(comment, "dump_size", DUMP_SIZE_LIMIT);
 }
 

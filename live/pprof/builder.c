@@ -2,9 +2,8 @@
 
 #include <string.h>
 
+#include "live/pprof/comments.h"
 #include "live/pprof/gzip.h"
-#include "live/pprof/names.h"
-#include "live/pprof/schema.h"
 #include "live/query/scan.h"
 
 #define TWIGS_MAX 200000U
@@ -27,7 +26,7 @@ struct pprof_builder {
 	struct thicket thicket;
 	uint32_t twigs_max;
 
-	struct slice pending; /* the sum of the slices that are in the thicket */
+	struct slice *pending; /* the figures of the slices that are in the thicket */
 	bool all_flat;
 	bool flat;	    /* the slices of this scan */
 	uint64_t start;	    /* of the first slice of all */
@@ -152,7 +151,7 @@ struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pp
 	builder->encoder = encoder_new();
 	thicket_init(&builder->thicket);
 	builder->twigs_max = CLAMP(VALUES_MAX / builder->schema.width, TWIGS_MIN, TWIGS_MAX);
-	builder->pending.events = g_array_new(false, true, sizeof(struct event_counts));
+	builder->pending = slice_new(0, 0);
 	builder->all_flat = true;
 	return builder;
 }
@@ -161,7 +160,7 @@ void pprof_builder_free(struct pprof_builder *builder)
 {
 	if (!builder)
 		return;
-	g_array_unref(builder->pending.events);
+	slice_free(builder->pending);
 	thicket_clear(&builder->thicket);
 	encoder_free(builder->encoder);
 	schema_clear(&builder->schema);
@@ -176,13 +175,6 @@ static void put_heading(struct pprof_builder *builder, const struct history *his
 	builder->has_heading = true;
 }
 
-static void add_losses(struct event_counts *sum, const struct event_counts *counts)
-{
-	sum->lost += counts->lost;
-	sum->throttled += counts->throttled;
-	sum->thinned += counts->thinned;
-}
-
 static void begin(struct pprof_builder *builder, const struct slice *slice)
 {
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
@@ -195,59 +187,16 @@ static void begin(struct pprof_builder *builder, const struct slice *slice)
 
 static void note_slice(struct pprof_builder *builder, const struct slice *slice)
 {
-	struct slice *pending = &builder->pending;
+	struct slice *pending = builder->pending;
 
 	if (!builder->duration)
 		begin(builder, slice);
 	builder->duration += slice_span(slice);
-	if (pending->start == pending->end)
-		pending->start = pending->end = slice->start;
-	pending->end += slice_span(slice);
-	pending->wall_time = slice->wall_time;
-	pending->lost_tracking += slice->lost_tracking;
-	pending->exits += slice->exits;
-	pending->usage.busy += slice->usage.busy;
-	pending->usage.all += slice->usage.all;
-	pending->usage.own += slice->usage.own;
-	add_losses(&pending->unclaimed, &slice->unclaimed);
-	for (size_t event = 0; event < slice->events->len; event++)
-		add_losses(slice_counts(pending, event),
-			   &g_array_index(slice->events, struct event_counts, event));
-}
-
-static void describe_losses(GString *comment, const struct event_counts *counts)
-{
-	comment_add_number(comment, "lost", counts->lost);
-	comment_add_number(comment, "throttled", counts->throttled);
-	comment_add_number(comment, "thinned", counts->thinned);
-}
-
-static void describe_pending(struct pprof_builder *builder)
-{
-	struct slice *slice = &builder->pending;
-	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_SLICE);
-
-	comment_add_number(comment, "time", builder->time);
-	comment_add_number(comment, "start", slice->start - builder->start);
-	comment_add_number(comment, "length", slice->end - slice->start);
-	comment_add_number(comment, "wall", MAX(slice->wall_time, 0));
-	comment_add_number(comment, "busy", slice->usage.busy);
-	comment_add_number(comment, "all", slice->usage.all);
-	comment_add_number(comment, "own", slice->usage.own);
-	describe_losses(comment, &slice->unclaimed);
-	comment_add_number(comment, "lost_tracking", slice->lost_tracking);
-	comment_add_number(comment, "exits", slice->exits);
-	comment_add_number(comment, "flat", builder->all_flat);
-	encoder_add_comment(builder->encoder, comment->str);
-	for (size_t event = 0; event < slice->events->len; event++) {
-		const struct event_counts *counts = slice_counts(slice, event);
-
-		if (!counts->lost && !counts->throttled && !counts->thinned)
-			continue;
-		comment_add_number(g_string_assign(comment, PPROF_COMMENT_LOSS), "event", event);
-		describe_losses(comment, counts);
-		encoder_add_comment(builder->encoder, comment->str);
+	if (!slice_span(pending)) {
+		pending->start = slice->start;
+		slice_set_span(pending, 0);
 	}
+	slice_add_figures(pending, slice);
 }
 
 /* pprof takes the first mapping for the program's own. */
@@ -276,7 +225,7 @@ static void put_main_mapping(struct pprof_builder *builder)
 static void put_pending(struct pprof_builder *builder)
 {
 	const struct session_info *info = builder->schema.info;
-	struct slice *pending = &builder->pending;
+	struct slice *pending = builder->pending;
 	int64_t start = builder->wall_start + (int64_t)(pending->start - builder->start);
 
 	if (builder->detail == PPROF_SECONDS)
@@ -285,12 +234,14 @@ static void put_pending(struct pprof_builder *builder)
 		thicket_name_late(&builder->thicket, info->settings->symbols.demangle);
 	if (pending->start == builder->start)
 		put_main_mapping(builder);
-	describe_pending(builder);
+	comments_put_slice(builder->encoder, pending, builder->time, builder->start,
+			   builder->all_flat);
 	schema_put_samples(&builder->schema, builder->encoder, &builder->thicket, builder->time);
 
 	thicket_clear(&builder->thicket);
 	thicket_init(&builder->thicket);
-	*pending = (struct slice){ .events = g_array_set_size(pending->events, 0) };
+	slice_free(pending);
+	builder->pending = slice_new(0, 0);
 	builder->all_flat = true;
 }
 
@@ -354,8 +305,7 @@ GBytes *pprof_builder_take(struct pprof_builder *builder)
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
 	put_heading(builder, NULL);
-	if (builder->pending.end > builder->pending.start ||
-	    builder->thicket.twigs->len > THICKET_GROUND + 1)
+	if (slice_span(builder->pending) || builder->thicket.twigs->len > THICKET_GROUND + 1)
 		put_pending(builder);
 	fields.duration_nanos = (int64_t)builder->duration;
 	encoder_add_fields(builder->encoder, &fields);

@@ -2,6 +2,12 @@
 
 #include "live/topic/topic.h"
 
+const char *const pprof_stack_methods[STACKS_LBR + 1] = {
+	[STACKS_FP] = "fp",
+	[STACKS_DWARF] = "dwarf",
+	[STACKS_LBR] = "lbr",
+};
+
 const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
 	[UNWIND_FRAME_LIMIT] = "truncated-frame-limit",
 	[UNWIND_DUMP_FULL] = "truncated-dump-full",

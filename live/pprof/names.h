@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "config/settings.h"
 #include "symbols/names/name_gap.h"
 #include "symbols/source/line_gap.h"
 #include "symbols/unwind/unwind.h"
@@ -32,6 +33,8 @@
 #define PPROF_LABEL_EVENT "event"
 #define PPROF_LABEL_TICKS "ticks"
 #define PPROF_LABEL_REPOSE "repose"
+
+extern const char *const pprof_stack_methods[STACKS_LBR + 1];
 
 /* NULL for UNWIND_COMPLETE, NAME_FOUND and LINE_FOUND. */
 extern const char *const pprof_stack_ends[UNWIND_END_COUNT];

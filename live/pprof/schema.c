@@ -1,7 +1,7 @@
 #include "live/pprof/schema.h"
 
+#include "live/pprof/comments.h"
 #include "live/pprof/names.h"
-#include "live/topic/topics.h"
 
 /* The column of `cpu`, after that of its samples. */
 #define CPU_COLUMN 1
@@ -107,68 +107,19 @@ static void put_types(const struct schema *schema, struct encoder *encoder)
 	encoder_add_fields(encoder, &fields);
 }
 
-static void describe_run(const struct session_info *info, struct encoder *encoder,
-			 const struct symbol_settings *symbols, bool idle)
-{
-	static const char *const methods[] = {
-		[STACKS_FP] = "fp",
-		[STACKS_DWARF] = "dwarf",
-		[STACKS_LBR] = "lbr",
-	};
-	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_RUN);
-
-	comment_add_number(comment, "version", PPROF_VERSION);
-	comment_add_text(comment, "host", info->host);
-	comment_add_number(comment, "cpus", info->cpus);
-	if (info->stacks)
-		comment_add_text(comment, "stacks", methods[info->settings->stacks.method]);
-	comment_add_number(comment, "dump_size", info->dump_size);
-	comment_add_number(comment, "cpu_wide", info->cpu_wide);
-	comment_add_number(comment, "idle", idle);
-	comment_add_number(comment, "lines", symbols->source);
-	comment_add_number(comment, "inline", symbols->inline_frames);
-	encoder_add_comment(encoder, comment->str);
-}
-
-static void describe_event(const struct schema *schema, struct encoder *encoder, unsigned int event,
-			   const struct event_parts *parts)
-{
-	const struct session_info *info = &schema->info[event];
-	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_EVENT);
-	g_autofree char *keys = g_strjoinv(",", (char **)schema->keys);
-
-	comment_add_text(comment, "name", info->event);
-	comment_add_number(comment, "samples", schema->columns[event].samples);
-	comment_add_number(comment, "weight", schema->columns[event].weight);
-	comment_add_number(comment, "weighs_time", info->weighs_time);
-	comment_add_number(comment, "generic", info->generic);
-	comment_add_number(comment, "from_wildcard", info->from_wildcard);
-	comment_add_number(comment, "has_waits", info->has_waits);
-	comment_add_number(comment, "is_sum", info->is_sum);
-	comment_add_number(comment, "first", info->is_sum ? parts->first : 0);
-	comment_add_number(comment, "second", info->is_sum ? parts->second : 0);
-	comment_add_number(comment, "frequency", info->frequency);
-	comment_add_number(comment, "period", info->period);
-	if (info->unit)
-		comment_add_text(comment, "unit", info->unit);
-	if (schema->info->has_waits || (info->own_keys && *info->own_keys))
-		comment_add_text(comment, "keys", keys);
-	encoder_add_comment(encoder, comment->str);
-}
-
 void schema_put_heading(struct schema *schema, struct encoder *encoder,
 			const struct history *history, bool idle)
 {
 	put_types(schema, encoder);
-	describe_run(schema->info, encoder,
-		     history ? &history->symbols : &schema->info->settings->symbols, idle);
+	comments_put_run(encoder, schema->info,
+			 history ? &history->symbols : &schema->info->settings->symbols, idle);
 	for (unsigned int event = 0; event < schema->info->event_count; event++) {
 		struct event_parts parts = topics_parts(history ? history->topics : NULL, event);
 
 		if (schema->info[event].is_sum && parts.first != parts.second)
 			schema->columns[parts.first].sum = schema->columns[parts.second].sum =
 				event;
-		describe_event(schema, encoder, event, &parts);
+		comments_put_event(encoder, schema, event, &parts);
 	}
 }
 

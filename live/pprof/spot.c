@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbols/elf/elf_file.h"
 #include "symbols/names/naming.h"
 #include "symbols/source/source.h"
 
@@ -47,13 +48,14 @@ static GBytes *seal(struct spot *spot)
 static char *build_id_of(const struct module *module)
 {
 	const struct file_identity *identity = &module->identity;
-	char digits[2 * BUILD_ID_MAX + 1];
+	g_autofree char *digits = NULL;
 
 	if (!identity->build_id_size && module->image)
 		identity = &module->provenance.identity;
-	for (size_t i = 0; i < identity->build_id_size; i++)
-		g_snprintf(digits + 2 * i, 3, "%02x", identity->build_id[i]);
-	return identity->build_id_size ? g_ref_string_new_intern(digits) : NULL;
+	if (!identity->build_id_size)
+		return NULL;
+	digits = elf_build_id_text(identity->build_id, identity->build_id_size);
+	return g_ref_string_new_intern(digits);
 }
 
 /* Of a file that could not be read, offsets must do as addresses. */
