@@ -74,6 +74,12 @@ struct stretch_of_time {
 	uint32_t sample_count;
 };
 
+/* 0 if its end is unknown. */
+static inline uint64_t stretch_start(const struct stretch_of_time *stretch)
+{
+	return stretch->end - MIN(stretch->length, stretch->end);
+}
+
 struct document {
 	bool own; /* ktop's pprof, which says how it was sampled */
 	const char *host;

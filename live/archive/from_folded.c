@@ -6,8 +6,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* How profilers spell outermost frames. `main` is not among them, as many a program is called so.
- */
+/* How profilers spell outermost frames. Not `main`, as many a program is called so. */
 #define CODE_PATTERN                                                        \
 	"_\\[[kj]\\]$|::|`|\\(.+\\.\\w+(:\\d+)?\\)$|\\.(main|run|goexit)$|" \
 	"^(_start|_*(start_thread|thread_start|clone3?|libc_start_\\w+))$"

@@ -1,4 +1,7 @@
-/* What the files that turn a profile into a document share. docs/pprof.md has the layout. */
+/*
+ * A parse is one pprof profile on its way to a document. docs/pprof.md has the layout. A bad index
+ * or id gives a harmless value and sets `damaged`, so callers check once. One thread at a time.
+ */
 #pragma once
 
 #include "live/archive/document.h"

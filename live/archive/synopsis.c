@@ -86,8 +86,8 @@ struct survey_of_inputs {
 	struct synopsis *synopsis;
 	struct trove *trove;
 	GHashTable *hosts;
-	const char
-		*timed; /* the path of one that says how long it took, and of one that does not */
+	/* The path of one that says how long it took, and of one that does not. */
+	const char *timed;
 	const char *untimed;
 };
 
@@ -104,8 +104,7 @@ static void note_times(struct survey_of_inputs *survey, const struct volume *vol
 		survey->synopsis->measured_busy |= stretch->usage.all;
 		if (trove_wants(survey->trove, stretch))
 			survey->synopsis->start =
-				MIN(survey->synopsis->start,
-				    stretch->end - MIN(stretch->length, stretch->end));
+				MIN(survey->synopsis->start, stretch_start(stretch));
 	}
 	*(timed ? &survey->timed : &survey->untimed) = volume->path;
 }

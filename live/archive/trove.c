@@ -15,39 +15,6 @@
 /* A longer stretch is no second, and is shown whole if any of it is wanted. */
 #define SECOND_MAX (2 * NSEC_PER_SEC)
 
-static bool fail(GError **error, const char *name)
-{
-	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read %s: %s", name,
-		    g_strerror(errno));
-	return false;
-}
-
-bool input_open(struct input *input, const char *path, GError **error)
-{
-	bool standard = !strcmp(path, "-");
-	struct stat status = {};
-	ssize_t got = 1;
-
-	*input = (struct input){ .path = path, .name = standard ? "standard input" : path };
-	input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-			     : open(path, O_RDONLY | O_CLOEXEC);
-	if (input->fd < 0)
-		return fail(error, path);
-	fstat(input->fd, &status);
-	input->is_folder = S_ISDIR(status.st_mode) && !standard;
-	input->is_file = S_ISREG(status.st_mode) && !standard;
-	while (!input->is_folder && got > 0 && input->head_size < sizeof(input->head)) {
-		got = read(input->fd, input->head + input->head_size,
-			   sizeof(input->head) - input->head_size);
-		input->head_size += MAX(got, 0);
-	}
-	if (got < 0) {
-		fail(error, input->name);
-		close(input->fd);
-	}
-	return got >= 0;
-}
-
 static void skip(struct trove *trove, const char *path, const char *reason)
 {
 	if (trove->skipped < WARNINGS_MAX)
@@ -165,7 +132,7 @@ static uint64_t note_cover(struct trove *trove, const struct document *document)
 	for (size_t i = 0; i < document->stretches->len; i++) {
 		const struct stretch_of_time *stretch = stretch_at(document, i);
 
-		start = MIN(start, stretch->end - MIN(stretch->length, stretch->end));
+		start = MIN(start, stretch_start(stretch));
 		trove->latest = MAX(trove->latest, stretch->end);
 	}
 	trove->earliest = MIN(trove->earliest, start);
@@ -283,7 +250,7 @@ static struct document *read_path(const char *path, GError **error)
 bool trove_wants(const struct trove *trove, const struct stretch_of_time *stretch)
 {
 	const struct time_settings *time = &trove->settings->time;
-	uint64_t first = stretch->end - MIN(stretch->length, stretch->end), last = stretch->end - 1;
+	uint64_t first = stretch_start(stretch), last = stretch->end - 1;
 
 	if (stretch->length <= SECOND_MAX)
 		first = last = first + stretch->length / 2;

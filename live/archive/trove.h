@@ -5,20 +5,7 @@
 #pragma once
 
 #include "live/archive/document.h"
-#include "mmap_ring/recording.h"
-
-/* An input that is open. Its first bytes tell its kind, and a pipe cannot give them again. */
-struct input {
-	const char *path;
-	const char *name; /* for messages */
-	int fd;
-	bool is_folder;
-	bool is_file;
-	uint8_t head[RECORDING_MAGIC_SIZE];
-	size_t head_size;
-};
-
-bool input_open(struct input *input, const char *path, GError **error);
+#include "live/archive/input.h"
 
 struct volume {
 	char *path;

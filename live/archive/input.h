@@ -1,0 +1,19 @@
+/*
+ * An input is one --input that is open, of whatever kind. Its first bytes tell which, and are kept
+ * since a pipe cannot give them again. Main thread.
+ */
+#pragma once
+
+#include "mmap_ring/recording.h"
+
+struct input {
+	const char *path;
+	const char *name; /* for messages */
+	int fd;
+	bool is_folder;
+	bool is_file;
+	uint8_t head[RECORDING_MAGIC_SIZE];
+	size_t head_size;
+};
+
+bool input_open(struct input *input, const char *path, GError **error);
