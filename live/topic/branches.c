@@ -12,24 +12,12 @@ enum prediction {
 	PREDICTION_WRONG,
 };
 
-static const char *const branches_key_names[] = {
-	"symbol_from", "symbol_to", "dso_from", "dso_to", "mispredict", NULL,
-};
-
-static void *branches_open(const struct sampled_event *event G_GNUC_UNUSED,
-			   const struct settings *settings G_GNUC_UNUSED,
-			   void **shared G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static const char *const *branches_keys(void *state G_GNUC_UNUSED)
 {
-	return g_strdupv((char **)branches_key_names);
-}
+	static const char *const keys[] = {
+		"symbol_from", "symbol_to", "dso_from", "dso_to", "mispredict", NULL,
+	};
 
-static void branches_close(void *keys)
-{
-	g_strfreev(keys);
-}
-
-static const char *const *branches_keys(void *keys)
-{
 	return keys;
 }
 
@@ -111,8 +99,6 @@ static char *branches_value(void *state G_GNUC_UNUSED, const struct detail *deta
 }
 
 const struct topic_class branches_topic = {
-	.open = branches_open,
-	.close = branches_close,
 	.take = branches_take,
 	.keys = branches_keys,
 	.value = branches_value,

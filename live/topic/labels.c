@@ -8,10 +8,6 @@ static void *labels_open(const struct sampled_event *event,
 	return (void *)event->labels;
 }
 
-static void labels_close(void *state G_GNUC_UNUSED)
-{
-}
-
 static const char *const *labels_keys(void *state)
 {
 	return state;
@@ -34,7 +30,6 @@ static char *labels_value(void *state G_GNUC_UNUSED, const struct detail *detail
 
 const struct topic_class labels_topic = {
 	.open = labels_open,
-	.close = labels_close,
 	.keys = labels_keys,
 	.value = labels_value,
 };

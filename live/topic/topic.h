@@ -39,20 +39,20 @@ static inline bool address_is_kernel(uint64_t address)
 /* The code at that address, in the kernel or the sample's process. Its symbols get loaded. */
 struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel);
 
-/* Counts one sample. `detail` may be NULL, and gets its event here; `stack` is the occasion's or
- * one made up. */
+/* Counts one sample, under any stack. `detail` may be NULL, and gets its event here. */
 void occasion_count(const struct occasion *occasion, struct detail *detail,
 		    const struct stack *stack, uint64_t weight);
 
 struct topic_class {
 	/*
 	 * Main thread, before the collector starts. `shared` starts as NULL, and is the same for
-	 * all events of the class; release_shared() gets it after the last close().
+	 * all events of the class; release_shared() gets it after the last close(). Any of the
+	 * three may be NULL; without open(), so is the state.
 	 */
 	void *(*open)(const struct sampled_event *event, const struct settings *settings,
 		      void **shared, GError **error);
 	void (*close)(void *state);
-	void (*release_shared)(void *shared); /* may be NULL */
+	void (*release_shared)(void *shared);
 
 	/* Collector thread. It calls occasion_count() for each thing that the sample stands for. */
 	void (*take)(void *state, const struct occasion *occasion);
@@ -63,8 +63,7 @@ struct topic_class {
 	/* From now on, details must keep what the key needs. May be NULL. */
 	void (*keep)(void *state, const char *key);
 
-	/* An interned GRefString for the caller to release, or NULL for none. The key is one of
-	 * keys(). */
+	/* For one of keys(): an interned GRefString for the caller to release, or NULL for none. */
 	char *(*value)(void *state, const struct detail *detail, const char *key,
 		       struct atlas *atlas);
 };

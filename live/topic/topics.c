@@ -118,7 +118,7 @@ static bool open_all(struct topics *topics, const struct sampled_event *events, 
 		struct topic topic = { event->labels ? &labels_topic : classes[event->topic], NULL,
 				       .kind = event->topic };
 
-		if (topic.class &&
+		if (topic.class && topic.class->open &&
 		    !(topic.state = topic.class->open(event, settings,
 						      &topics->shared[event->topic], error)))
 			return false;
@@ -156,7 +156,7 @@ void topics_close(struct topics *topics)
 	if (!topics)
 		return;
 	for (unsigned int event = 0; event < topics->count; event++) {
-		if (topics->of[event].class)
+		if (topics->of[event].class && topics->of[event].class->close)
 			topics->of[event].class->close(topics->of[event].state);
 		g_free(topics->of[event].event_name);
 	}

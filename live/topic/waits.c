@@ -3,22 +3,11 @@
 #include "live/wait/reason.h"
 #include "live/wait/wait_detail.h"
 
-static const char *const keys[] = { "state", "wait", NULL };
-
-static void *waits_open(const struct sampled_event *event G_GNUC_UNUSED,
-			const struct settings *settings G_GNUC_UNUSED, void **shared G_GNUC_UNUSED,
-			GError **error G_GNUC_UNUSED)
+static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 {
-	return (void *)keys;
-}
+	static const char *const keys[] = { "state", "wait", NULL };
 
-static void waits_close(void *state G_GNUC_UNUSED)
-{
-}
-
-static const char *const *waits_keys(void *state)
-{
-	return state;
+	return keys;
 }
 
 static const char *name_reason(const struct wait_detail *wait, struct atlas *atlas)
@@ -51,8 +40,6 @@ static char *waits_value(void *state G_GNUC_UNUSED, const struct detail *detail,
 }
 
 const struct topic_class waits_topic = {
-	.open = waits_open,
-	.close = waits_close,
 	.keys = waits_keys,
 	.value = waits_value,
 };

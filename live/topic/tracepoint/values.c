@@ -59,7 +59,7 @@ static uint8_t add_frame(const struct field *field, const uint8_t *bytes,
 {
 	uint64_t address =
 		cursor_unsigned(&(struct cursor){ bytes, field->size, 0, 0 }, field->size);
-	bool kernel = (int64_t)address < 0;
+	bool kernel = address_is_kernel(address);
 
 	if (detail->frame_count == DETAIL_FRAMES_MAX ||
 	    (!kernel && (field->meaning != FIELD_PROBED_CODE || !occasion->space)))
