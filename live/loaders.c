@@ -6,6 +6,7 @@
 
 #include "config/clock.h"
 #include "config/descriptors.h"
+#include "symbols/kernel/running.h"
 
 #define FAREWELL_WAIT (100 * NSEC_PER_MSEC)
 
@@ -62,13 +63,17 @@ struct loaders *loaders_new(unsigned int threads)
 	return loaders_new_with_stand_ins(threads, 0);
 }
 
+static char *read_proc(const struct worker *worker, const char *name)
+{
+	return running_read("/proc/self/task/%d/%s", worker->tid, name);
+}
+
 /* On a busy machine, a thread may also stand still for want of a CPU. */
 static bool is_asleep(const struct worker *worker)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/stat", worker->tid);
-	g_autofree char *stat = NULL;
+	g_autofree char *stat = read_proc(worker, "stat");
 
-	return g_file_get_contents(path, &stat, NULL, NULL) && !strstr(stat, ") R ");
+	return stat && !strstr(stat, ") R ");
 }
 
 static void look_for_stalls(struct loaders *loaders)
@@ -89,10 +94,9 @@ static void look_for_stalls(struct loaders *loaders)
 
 static bool waits_for_a_thread(const struct worker *worker)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/syscall", worker->tid);
-	g_autofree char *call = NULL;
+	g_autofree char *call = read_proc(worker, "syscall");
 
-	return g_file_get_contents(path, &call, NULL, NULL) && strtol(call, NULL, 10) == SYS_futex;
+	return call && strtol(call, NULL, 10) == SYS_futex;
 }
 
 /* SIGKILL does not end a wait for a request that a FUSE server has taken. */

@@ -1,4 +1,8 @@
-/* A session's state, for the two files that make it up: its opening and its running. */
+/*
+ * A session's state, for the two files that make it up: opening.c chooses a source of slices and
+ * starts its thread, and session.c takes what that sends. Display thread; the collector thread is
+ * lent the feed and its own source: the pump, the replay or the archive.
+ */
 #pragma once
 
 #include "live/archive/archive.h"

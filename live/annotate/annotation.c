@@ -56,8 +56,7 @@ static bool has_room(const struct annotation *annotation, size_t admitted, const
 	return !admitted || (admitted < ANNOTATION_PARTS_MAX && bytes <= MACHINE_CODE_BYTES_MAX);
 }
 
-/* The admitted part that gives way to a newcomer: one far lighter, so that two do not take turns.
- */
+/* The admitted part that gives way to a newcomer: one far lighter, lest two take turns. */
 static size_t find_weakest(const struct annotation *annotation, size_t admitted,
 			   const struct part *newcomer)
 {

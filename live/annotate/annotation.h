@@ -59,8 +59,8 @@ struct part {
 	bool seeded;
 	bool lines_asked;
 	unsigned int stage; /* of the reading, as far as it is taken in */
-	GArray *spots;
-	struct index_map spot_indexes;
+	GArray *hotspots;
+	struct index_map hotspot_indexes;
 	uint64_t last_stack;
 };
 

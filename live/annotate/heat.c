@@ -96,7 +96,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 	for (uint32_t node = entry->stack; node != NODE_ROOT; node = legend_caller(legend, node)) {
 		bool self = node == entry->stack;
 		struct site site;
-		struct spot *spot;
+		struct hotspot *hotspot;
 
 		if (!find_place(count, legend_place(legend, node)))
 			continue;
@@ -106,9 +106,9 @@ static void visit(struct scan *scan, const struct entry *entry)
 			continue;
 		if (!innermost.part)
 			innermost = site;
-		spot = part_spot(site.part, site.address, lead_of(site, innermost));
-		spot->exact |= self && !legend_place(legend, node)->hides_callees;
-		warm(&spot->heat, &spot->last_stack, stack, entry, self);
+		hotspot = part_hotspot(site.part, site.address, lead_of(site, innermost));
+		hotspot->exact |= self && !legend_place(legend, node)->hides_callees;
+		warm(&hotspot->heat, &hotspot->last_stack, stack, entry, self);
 		warm(&site.part->heat, &site.part->last_stack, stack, entry, self);
 		/* A recording's pids mean nothing here. */
 		if (!count->settings->input)

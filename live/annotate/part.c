@@ -3,7 +3,8 @@
 #include "live/annotate/reading.h"
 #include "symbols/names/naming.h"
 
-#define PIDS_MAX 16
+/* Of the processes that ran a part, the latest: its code may be in reach only through one. */
+#define PIDS_KEPT 16
 
 /* Each follows the name of a file. */
 static const char *const source_faults[SOURCE_FAULT_COUNT] = {
@@ -35,7 +36,7 @@ struct part *part_new(const struct code_range *range, struct frame frame, bool d
 		.range = *range,
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.pids = g_array_new(false, false, sizeof(int32_t)),
-		.spots = g_array_new(false, false, sizeof(struct spot)),
+		.hotspots = g_array_new(false, false, sizeof(struct hotspot)),
 	};
 
 	module_ref(range->module);
@@ -49,8 +50,8 @@ void part_free(void *pointer)
 	struct part *part = pointer;
 
 	g_clear_pointer(&part->reading, reading_abandon);
-	index_map_clear(&part->spot_indexes);
-	g_array_unref(part->spots);
+	index_map_clear(&part->hotspot_indexes);
+	g_array_unref(part->hotspots);
 	g_array_unref(part->pids);
 	g_ptr_array_unref(part->notes);
 	g_free(part->steps);
@@ -63,22 +64,23 @@ void part_free(void *pointer)
 void part_reset(struct part *part)
 {
 	part->heat = (struct heat){};
-	g_array_set_size(part->spots, 0);
-	index_map_reset(&part->spot_indexes);
+	g_array_set_size(part->hotspots, 0);
+	index_map_reset(&part->hotspot_indexes);
 }
 
-struct spot *part_spot(struct part *part, uint64_t address, unsigned int lead)
+struct hotspot *part_hotspot(struct part *part, uint64_t address, unsigned int lead)
 {
-	uint32_t *index = index_map_at(
-		&part->spot_indexes, (address - part->range.address) * (STEP_BYTES_MAX + 1) + lead);
+	uint32_t *index =
+		index_map_at(&part->hotspot_indexes,
+			     (address - part->range.address) * (STEP_BYTES_MAX + 1) + lead);
 
 	if (*index == INDEX_NONE) {
-		struct spot spot = { .address = address, .lead = lead };
+		struct hotspot hotspot = { .address = address, .lead = lead };
 
-		*index = part->spots->len;
-		g_array_append_val(part->spots, spot);
+		*index = part->hotspots->len;
+		g_array_append_val(part->hotspots, hotspot);
 	}
-	return &g_array_index(part->spots, struct spot, *index);
+	return &g_array_index(part->hotspots, struct hotspot, *index);
 }
 
 void part_note_pid(struct part *part, int32_t pid)
@@ -95,7 +97,7 @@ void part_note_pid(struct part *part, int32_t pid)
 	else
 		part->has_new_pid = true;
 	g_array_prepend_val(pids, pid);
-	g_array_set_size(pids, MIN(pids->len, PIDS_MAX));
+	g_array_set_size(pids, MIN(pids->len, PIDS_KEPT));
 }
 
 void part_spread_heat(struct part *part)
@@ -104,19 +106,20 @@ void part_spread_heat(struct part *part)
 		step->heat = (struct heat){};
 		step->astray = false;
 	}
-	for (size_t i = 0; part->steps && i < part->spots->len; i++) {
-		const struct spot *spot = &g_array_index(part->spots, struct spot, i);
-		size_t index = disassembly_find(part->reading->disassembly, spot->address);
+	for (size_t i = 0; part->steps && i < part->hotspots->len; i++) {
+		const struct hotspot *hotspot = &g_array_index(part->hotspots, struct hotspot, i);
+		size_t index = disassembly_find(part->reading->disassembly, hotspot->address);
 		struct step *step = &part->steps[index];
 
 		if (index == part->count)
 			continue;
-		step->heat.samples += spot->heat.samples;
-		step->heat.self += spot->heat.self;
-		step->astray |= spot->exact && spot->address != step->instruction.address;
-		/* A recursion that is sampled on its own call has two spots in one instruction. */
-		if (!spot->lead || spot->address - spot->lead < step->instruction.address)
-			step->heat.total += spot->heat.total;
+		step->heat.samples += hotspot->heat.samples;
+		step->heat.self += hotspot->heat.self;
+		step->astray |= hotspot->exact && hotspot->address != step->instruction.address;
+		/* A recursion that is sampled on its own call has two hotspots in one instruction.
+		 */
+		if (!hotspot->lead || hotspot->address - hotspot->lead < step->instruction.address)
+			step->heat.total += hotspot->heat.total;
 	}
 }
 

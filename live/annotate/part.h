@@ -7,9 +7,9 @@
 #define STEP_BYTES_MAX 15
 
 /* Heat by address, which is known before the instructions are. */
-struct spot {
+struct hotspot {
 	uint64_t address;
-	/* How far below it the same stacks have their innermost spot, if that is near; or 0. */
+	/* How far below it the same stacks have their innermost hotspot, if that is near; or 0. */
 	unsigned int lead;
 	bool exact; /* an instruction began here; in a caller, the address is inside one */
 	struct heat heat;
@@ -21,10 +21,10 @@ struct part *part_new(const struct code_range *range, struct frame frame, bool d
 void part_free(void *pointer);
 
 void part_reset(struct part *part);
-struct spot *part_spot(struct part *part, uint64_t address, unsigned int lead);
+struct hotspot *part_hotspot(struct part *part, uint64_t address, unsigned int lead);
 void part_note_pid(struct part *part, int32_t pid);
 
-/* Hands the spots' heat to the steps. */
+/* Hands the hotspots' heat to the steps. */
 void part_spread_heat(struct part *part);
 
 /* Returns whether the reading had news. */
