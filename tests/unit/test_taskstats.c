@@ -3,6 +3,7 @@
 
 #include "live/query/answers/roster.h"
 #include "live/store/history.h"
+#include "live/store/slice_draft.h"
 #include "live/taskstats/statement.h"
 #include "tests/unit/support/unit.h"
 
