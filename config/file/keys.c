@@ -147,6 +147,14 @@ static void warn_if_mistyped(const struct perfconfig_entry *entry, const char *p
 	}
 }
 
+/* A name with its quotes still on would match nothing. */
+static void warn_if_misquoted(const struct perfconfig_entry *entry, const char *place)
+{
+	if (g_regex_match_simple("^('|\u2018|\u201c|\u201e)", entry->value, G_REGEX_RAW, 0))
+		g_message("%s: the quotes in %s count as part of the value; write \"...\" or none",
+			  place, entry->value);
+}
+
 bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
 		 const struct origin *origin, GError **error)
 {
@@ -167,6 +175,7 @@ bool keys_assign(struct draft *draft, const struct perfconfig_entry *entry,
 		warn_if_mistyped(entry, origin->place);
 		return true;
 	}
+	warn_if_misquoted(entry, origin->place);
 	if (draft_set(draft, option, entry->value, origin, &flaw))
 		return true;
 	g_prefix_error(&flaw, "%s: bad value '%s' for %s.%s: ", origin->place, entry->value,

@@ -5,6 +5,8 @@
 #include "config/values/value.h"
 
 #define BLANKS " \t\f\v"
+#define NO_BREAK_SPACE "\xc2\xa0"      /* pasted from a web page */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in the middle too, where files were joined */
 #define KEY_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"
 
 struct scanner {
@@ -23,14 +25,28 @@ static bool accept(struct scanner *scanner, char c)
 	return true;
 }
 
+static bool accept_text(struct scanner *scanner, const char *text)
+{
+	if (strncmp(scanner->next, text, strlen(text)) != 0)
+		return false;
+	scanner->next += strlen(text);
+	return true;
+}
+
 static bool at_line_end(const struct scanner *scanner)
 {
 	return !*scanner->next || *scanner->next == '\n';
 }
 
-static void skip_blanks(struct scanner *scanner)
+/* Returns whether there were any. */
+static bool skip_blanks(struct scanner *scanner)
 {
-	scanner->next += strspn(scanner->next, BLANKS);
+	const char *start = scanner->next;
+
+	do {
+		scanner->next += strspn(scanner->next, BLANKS);
+	} while (accept_text(scanner, NO_BREAK_SPACE) || accept_text(scanner, BYTE_ORDER_MARK));
+	return scanner->next != start;
 }
 
 static char *scan_name(struct scanner *scanner, const char *characters)
@@ -88,12 +104,13 @@ static bool scan_value(struct scanner *scanner, GString *value, GError **error)
 	bool quoted = false, space = false;
 
 	while (!at_line_end(scanner) && (quoted || !strchr("#;", *scanner->next))) {
-		char c = *scanner->next++;
+		char c = *scanner->next;
 
-		if (!quoted && strchr(BLANKS, c)) {
+		if (!quoted && skip_blanks(scanner)) {
 			space = value->len;
 			continue;
 		}
+		scanner->next++;
 		if (space)
 			g_string_append_c(value, ' ');
 		space = false;
@@ -189,7 +206,7 @@ GArray *perfconfig_parse(const char *path, const char *text, size_t length, GErr
 		return NULL;
 	g_array_set_clear_func(entries, clear_entry);
 	unify_line_ends(copy->str);
-	scanner.next = copy->str + (g_str_has_prefix(copy->str, "\xef\xbb\xbf") ? 3 : 0);
+	scanner.next = copy->str;
 	while (*scanner.next) {
 		if (!scan_item(&scanner, error)) {
 			g_prefix_error(error, "%s:%u: ", path, scanner.line);

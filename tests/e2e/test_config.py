@@ -215,3 +215,13 @@ def test_the_keys_that_shape_the_look(home):
 def test_a_bad_look_is_only_a_warning(home, text):
     home.write(text)
     assert home.show(warning="using the default")
+
+
+def test_text_pasted_from_a_web_page_or_joined_from_two_files(home):
+    home.write('[ktop]\n\xa0 freq\xa0=\xa09\xa0\nsymfs = "a\xa0b"\n\ufeff[top]\nchildren = no\n')
+    shown = home.show()
+    values = [shown[f"ktop.{key}"][0] for key in ("freq", "symfs", "children")]
+    assert values == ["9", "a\xa0b", "false"]
+    for quoted in "'nginx'", "\u201cnginx\u201d":
+        home.write(f"[ktop]\ncomms = {quoted}\n")
+        assert home.show(warning=":2: the quotes in ")

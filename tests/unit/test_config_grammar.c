@@ -65,7 +65,7 @@ TEST(errors_name_the_line)
 	assert_gives("[a \"b\n", "f:1: expected a section header such as [top]");
 	assert_gives("[]", "f:1: expected a section header such as [top]");
 	assert_gives("= 1", "f:1: expected [section], key = value or a # comment");
-	assert_gives("\xc2\xa0x = 1", "f:1: stray byte 0xc2; retype the start of the line");
+	assert_gives("\xe2\x80\x8bx = 1", "f:1: stray byte 0xe2; retype the start of the line");
 }
 
 TEST(utf16_is_named)
