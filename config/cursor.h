@@ -1,6 +1,6 @@
 /*
  * A cursor reads little-endian bytes that cannot be trusted. A read past the end gives zero and
- * marks the cursor as failed, so a parser checks once, when it is done.
+ * marks the cursor as failed, so a parser checks once, when it is done. Any thread.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * A sort key is one thing that rows can be grouped by. This file names the keys; live/ knows how
- * to get their values.
+ * to get their values. Any thread.
  */
 #pragma once
 
