@@ -179,6 +179,7 @@ static const struct special_cure {
 	{ GAP_NO_JIT_MAP, "java",
 	  "Run `jcmd %p Compiler.perfmap`. For stacks, start it with -XX:+PreserveFramePointer." },
 	{ GAP_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
+	{ GAP_JIT_FRAME_POINTER, "python3*", "Use a Python built with -fno-omit-frame-pointer." },
 };
 /* clang-format on */
 
