@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols/elf/elf_file.h"
+#include "symbols/elf/build_id.h"
 #include "symbols/names/naming.h"
 #include "symbols/source/source.h"
 
@@ -45,7 +45,7 @@ static GBytes *seal(struct spot *spot)
 	return g_bytes_new_with_free_func(spot, size_for(spot->line_count), spot_free, spot);
 }
 
-static char *build_id_of(const struct module *module)
+static char *intern_build_id(const struct module *module)
 {
 	const struct file_identity *identity = &module->identity;
 	g_autofree char *digits = NULL;
@@ -54,7 +54,7 @@ static char *build_id_of(const struct module *module)
 		identity = &module->provenance.identity;
 	if (!identity->build_id_size)
 		return NULL;
-	digits = elf_build_id_text(identity->build_id, identity->build_id_size);
+	digits = build_id_text(identity->build_id, identity->build_id_size);
 	return g_ref_string_new_intern(digits);
 }
 
@@ -149,7 +149,7 @@ GBytes *spot_new(const struct frame *frame, const struct place *place, bool exac
 	spot = g_malloc0(size_for(count));
 	spot->object = (struct spot_object){
 		.dso = g_ref_string_acquire(function->dso),
-		.build_id = build_id_of(frame->module),
+		.build_id = intern_build_id(frame->module),
 		.kernel = function->kind == CODE_KERNEL,
 		.jit = function->jit,
 		.gap = function->gap,
