@@ -1,10 +1,10 @@
-# `make` builds ./ktop and installs nothing. The other targets: deps, run, test, bench, lint, install, clean.
+# `make` builds ./ktop and installs nothing. The other targets: deps, run, demo, test, bench, lint,
+# install, uninstall, deb, clean. See docs/install.md.
 
 VERSION := 0.1.0
-PREFIX ?= /usr/local
-UNITDIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build/release
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 # The compiler's target chooses among the arch_*.c, and the disassembler. deps may be yet to bring it.
@@ -14,28 +14,44 @@ disassembler_x86_64 := -lZydis
 disassembler_arm64 := -lcapstone
 
 FOLDERS := config mmap_ring symbols live display
-LIBRARIES := glib-2.0 libelf libdw libunwind-generic liblzma libzstd zlib ncursesw json-c libtraceevent libnl-genl-3.0 \
-	libprotobuf-c
+LIBRARIES := $(shell awk '$$2 == "library" { print $$3 }' scripts/packages)
 
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
-library_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-library_ldlibs = $(shell pkg-config --libs $(LIBRARIES)) $(disassembler_$(ARCH)) -liberty -lm
+library_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+library_ldlibs = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(disassembler_$(ARCH)) -liberty -lm
 ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -isystem $(BUILD) \
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
-link = $(CC) -pthread $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
+
+# Fortifying needs the optimizer, hides calls from the sanitizers, and yields to a level that is given.
+optimized = $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
+fortify = $(if $(SANITIZE)$(findstring -fsanitize,$(CFLAGS))$(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),, \
+	$(if $(optimized),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
+hardening_cflags = -fPIE -fstack-protector-strong -fstack-clash-protection $(strip $(fortify))
+hardening_ldflags = -pie -Wl,-z,relro,-z,now
+
+# The user's flags come last, so they win.
+compile = $(CC) $(ktop_cflags) $(hardening_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
+link = $(CC) -pthread $(hardening_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
 
 for_this_arch = $(filter-out $(OTHER_ARCH:%=\%_%.c),$1)
 SOURCES := $(call for_this_arch,$(sort $(shell find $(FOLDERS) -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 PROFILE_CODE := $(BUILD)/live/pprof/profile.pb-c
 
-.PHONY: all deps run install uninstall clean
+.PHONY: all deps run clean
 .DELETE_ON_ERROR:
 
 all: ktop
 
 # With deps among the goals, even a parallel make must finish it first.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+# All that is built waits for this, which names the packages that are missing.
+DEPS_FOUND := $(BUILD)/deps.ok
+
+$(DEPS_FOUND): scripts/packages | $(AFTER_DEPS)
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(CFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-deps build $(ARCH)
+	@mkdir -p $(@D) && touch $@
 
 ktop: $(BUILD)/ktop
 	cp -f $< $@
@@ -49,7 +65,7 @@ $(BUILD)/libktop.a: $(OBJECTS) $(PROFILE_CODE).o
 
 $(BUILD)/%.o: %.c Makefile | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
-	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+	$(compile) -MMD -MP
 
 $(BUILD)/display/formats/html.o: $(wildcard display/formats/page/*)
 
@@ -66,37 +82,25 @@ list_syscalls = $(CC) $(CPPFLAGS) -E -dM -include $1 -x c /dev/null | \
 	sed -nE '/__NR_(syscalls|arch_specific)/d; s/^.define (__NR_([a-z0-9_]+)) .*/[\1] = "\2",/p' | \
 	$(CC) $(CPPFLAGS) -E -P -imacros $1 -x c - | grep =
 
-$(SYSCALL_TABLES): $(BUILD)/%.inc: Makefile | $(AFTER_DEPS)
+$(SYSCALL_TABLES): $(BUILD)/%.inc: Makefile | $(DEPS_FOUND)
 	@mkdir -p $(@D)
 	$(if $($*),$(call list_syscalls,$($*)),echo NULL) > $@
 
-$(PROFILE_CODE).c $(PROFILE_CODE).h &: live/pprof/profile.proto | $(AFTER_DEPS)
+$(PROFILE_CODE).c $(PROFILE_CODE).h &: live/pprof/profile.proto | $(DEPS_FOUND)
 	@mkdir -p $(BUILD)
 	protoc-c --c_out=$(BUILD) $<
 
 $(PROFILE_CODE).o: $(PROFILE_CODE).c
-	$(CC) $(ktop_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
+	$(compile)
 
 deps:
-	scripts/install-deps $(if $(filter-out deps all run install,$(MAKECMDGOALS)),test,build) \
-		$(filter fuzz test-vm,$(MAKECMDGOALS))
+	scripts/install-deps $(MAKECMDGOALS)
 
 run: ktop
 	./ktop $(ARGS)
 
-install: ktop
-	install -D -m 755 ktop $(DESTDIR)$(PREFIX)/bin/ktop
-	install -D -m 644 config/dist/config.example $(DESTDIR)$(PREFIX)/share/doc/ktop/config.example
-	install -d $(DESTDIR)$(UNITDIR)
-	sed 's|@BINDIR@|$(PREFIX)/bin|' config/dist/ktop.service.in > $(DESTDIR)$(UNITDIR)/ktop.service
-	chmod 644 $(DESTDIR)$(UNITDIR)/ktop.service
-
-uninstall:
-	$(RM) $(DESTDIR)$(UNITDIR)/ktop.service
-	$(RM) $(DESTDIR)$(PREFIX)/bin/ktop $(DESTDIR)$(PREFIX)/share/doc/ktop/config.example
-
 clean:
 	$(RM) -r build ktop
 
-include $(wildcard tests/*.mk)
+include scripts/install.mk $(wildcard tests/*.mk)
 -include $(OBJECTS:.o=.d) $(BUILD)/main.d

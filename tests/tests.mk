@@ -4,7 +4,7 @@ UNIT_SOURCES := $(call for_this_arch,$(wildcard tests/unit/test_*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(call for_this_arch,$(wildcard tests/unit/support/*.c)))
 
-C_FILES := main.c $(sort $(shell find $(FOLDERS) tests -name '*.[ch]' -o -name '*.cc'))
+C_FILES := main.c $(sort $(shell find $(FOLDERS) scripts tests -name '*.[ch]' -o -name '*.cc'))
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(call for_this_arch,$(filter %.c,$(C_FILES))))
 SHELL_SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/|^. shellcheck shell=' scripts tests)
 JOBS := -j$(shell nproc)
