@@ -1,10 +1,10 @@
 #include "display/catalog.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "config/values/value.h"
+#include "display/answer.h"
 #include "live/offers.h"
 
 static void print_offer(const struct offer *offer, void *count)
@@ -33,11 +33,8 @@ int catalog_run(const struct settings *settings, GError **error)
 		return EXIT_FAILURE;
 	}
 	offers_visit(pattern, print_offer, &count, &shortfall);
-	if (fflush(stdout) || ferror(stdout)) {
-		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-			    "cannot write the list: %s", g_strerror(errno));
+	if (!answer_flush("list", error))
 		return EXIT_FAILURE;
-	}
 	if (shortfall)
 		g_message("tracepoints are not listed: %s", shortfall->message);
 	if (count)

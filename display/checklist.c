@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "display/answer.h"
 #include "live/check.h"
 
 #define LABEL "%-22s"
@@ -90,10 +91,7 @@ int checklist_run(const struct settings *settings, GError **error)
 	putchar('\n');
 	print_limits(&check);
 
-	if (fflush(stdout)) {
-		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-			    "cannot write the report: %s", g_strerror(errno));
+	if (!answer_flush("report", error))
 		return EXIT_FAILURE;
-	}
 	return check.refusal ? EXIT_FAILURE : EXIT_SUCCESS;
 }

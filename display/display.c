@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "display/answer.h"
 #include "display/batch/batch.h"
 #include "display/screen/screen.h"
 #include "live/probe/probes.h"
@@ -10,7 +11,10 @@ static int print_probes(const struct settings *settings, GError **error)
 {
 	g_autofree char *text = probes_describe(settings, error);
 
-	return text && fputs(text, stdout) != EOF && !fflush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!text)
+		return EXIT_FAILURE;
+	fputs(text, stdout);
+	return answer_flush("probes", error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int display_run(const struct settings *settings, GError **error)

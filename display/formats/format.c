@@ -31,17 +31,11 @@ static const char *avoid(const char *const *taken, const char *key)
 	return g_intern_string(other);
 }
 
-const char *format_key_name(const char *key)
+const char *format_key_name(const struct settings *settings, const char *key)
 {
-	static const char *const taken[] = { "time",	"event",  "self", "children",
-					     "samples", "period", "rate", NULL };
+	static const char *const always[] = { "time",	 "event",  "self", "children",
+					      "samples", "period", "rate", NULL };
+	static const char *const with_baseline[] = { "change", "before", "now", "measure", NULL };
 
-	return avoid(taken, key);
-}
-
-const char *format_row_key_name(const struct settings *settings, const char *key)
-{
-	static const char *const taken[] = { "change", "before", "now", "measure", NULL };
-
-	return format_key_name(settings->baseline ? avoid(taken, key) : key);
+	return avoid(always, settings->baseline ? avoid(with_baseline, key) : key);
 }

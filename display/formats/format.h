@@ -42,10 +42,7 @@ struct row *format_choose_rows(const struct format *format, const struct setting
 			       const struct table *table, size_t *count);
 
 /* A sort key's name in json and tsv: a tracepoint's field may have that of a figure. */
-const char *format_key_name(const char *key);
-
-/* The same in a report's rows, which have more figures with --baseline. */
-const char *format_row_key_name(const struct settings *settings, const char *key);
+const char *format_key_name(const struct settings *settings, const char *key);
 
 struct json_object;
 

@@ -60,7 +60,7 @@ static struct json_object *new_row(const struct report *report, const struct row
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
 		const char *value = row->values[sort->keys[i]];
 
-		json_add(object, format_row_key_name(report->settings, key.name),
+		json_add(object, format_key_name(report->settings, key.name),
 			 key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
 				     : json_object_new_string(value));
 	}

@@ -11,9 +11,8 @@ static void tsv_print_heading(GString *out, const struct session_info *info)
 	for (const struct column *column = columns.at; column < columns.at + columns.count;
 	     column++)
 		escape_tsv(g_string_append_c(out, '\t'),
-			   column->unit == UNIT_NAME
-				   ? format_row_key_name(info->settings, column->name)
-				   : column->name);
+			   column->unit == UNIT_NAME ? format_key_name(info->settings, column->name)
+						     : column->name);
 	if (info->settings->baseline)
 		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
 	g_string_append_c(out, '\n');

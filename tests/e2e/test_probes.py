@@ -134,6 +134,12 @@ def test_an_offset_is_added_once_and_never_splits_an_instruction(ktop, probed, s
     assert "middle of an instruction" in dry_run(ktop, probed, f"handle+{inside}", status=2).stderr
 
 
+def test_a_dry_run_tells_of_a_failed_write(ktop, probed):
+    with open("/dev/full", "w") as full:
+        run = dry_run(ktop, probed, "handle", stdout=full, status=1)
+    assert "No space left on device" in run.stderr
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_lines_count_from_the_function(ktop, home, compiler):
     probed = home / "probed"

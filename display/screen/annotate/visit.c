@@ -86,7 +86,8 @@ static void go_to_mark(struct visit *visit, struct mark mark)
 	place(visit, found, mark.row);
 }
 
-void visit_go(struct visit *visit, int line)
+/* Centres the line, unless it is in sight. */
+static void go_to_line(struct visit *visit, int line)
 {
 	const struct caret *cursor = &visit->cursor;
 	int row = line - cursor->top;
@@ -115,7 +116,7 @@ static void go_to_entry(struct visit *visit)
 
 		if (step && line_at(visit, i)->part->seeded &&
 		    visit->entry - step->instruction.address < step->instruction.size)
-			visit_go(visit, i);
+			go_to_line(visit, i);
 	}
 }
 
@@ -162,7 +163,7 @@ bool visit_go_hot(struct visit *visit, const struct listing_looks *looks, int di
 	for (size_t i = 0; direction && i < ranks->len; i++)
 		if (g_array_index(ranks, struct rank, i).line == visit->cursor.index)
 			chosen = (i + ranks->len + direction) % ranks->len;
-	visit_go(visit, g_array_index(ranks, struct rank, chosen).line);
+	go_to_line(visit, g_array_index(ranks, struct rank, chosen).line);
 	return true;
 }
 
@@ -176,7 +177,7 @@ bool visit_follow_jump(struct visit *visit)
 		g_array_remove_index(visit->jumps, 0);
 	visit_stay(visit);
 	g_array_append_val(visit->jumps, visit->mark);
-	visit_go(visit, target);
+	go_to_line(visit, target);
 	return true;
 }
 
@@ -211,7 +212,7 @@ bool visit_search(struct visit *visit, const struct listing_looks *looks, const 
 		int at = (visit->cursor.index + skip + i) % visit->lines->len;
 
 		if (visit_line_matches(line_at(visit, at), looks, wanted)) {
-			visit_go(visit, at);
+			go_to_line(visit, at);
 			return true;
 		}
 	}

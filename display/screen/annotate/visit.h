@@ -43,9 +43,6 @@ const struct listing_line *visit_line(const struct visit *visit);
 /* Call it after moving the cursor. */
 void visit_stay(struct visit *visit);
 
-/* Centres the line, unless it is in sight. */
-void visit_go(struct visit *visit, int line);
-
 /* 0: to the hottest line. 1: to the next one by heat. -1: to the previous. False if none is hot. */
 bool visit_go_hot(struct visit *visit, const struct listing_looks *looks, int direction);
 

@@ -32,7 +32,7 @@ const struct counterpart *baseline_counterpart(const struct scene *scene)
 	return scene->counterparts ? &scene->counterparts[scene->info->event_index] : NULL;
 }
 
-const struct session_info *baseline_info(const struct scene *scene)
+static const struct session_info *baseline_info(const struct scene *scene)
 {
 	return scene->counterparts ? baseline_counterpart(scene)->info : scene->info;
 }

@@ -22,8 +22,7 @@ void baseline_outdate(struct scene *scene);
 /* NULL without --baseline. */
 const struct counterpart *baseline_counterpart(const struct scene *scene);
 
-/* The recording's, or else the scene's own. */
-const struct session_info *baseline_info(const struct scene *scene);
+/* The recording's, or else `shown`. */
 struct history *baseline_history(const struct scene *scene, struct history *shown);
 
 enum measure baseline_measure(const struct scene *scene);
