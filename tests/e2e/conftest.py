@@ -108,7 +108,9 @@ def cgroup(children):
 @pytest.fixture
 def terminal(ktop, children):
     needs_program("tmux")
-    return Terminal(ktop, children)
+    pane = Terminal(ktop, children)
+    yield pane
+    pane.end_job()
 
 
 @pytest.fixture

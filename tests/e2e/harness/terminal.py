@@ -1,11 +1,14 @@
 """A terminal to run the screen in: a tmux server of the test's own."""
 
+import contextlib
 import os
 import re
 import select
 import shlex
+import signal
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -29,6 +32,7 @@ class Terminal:
         self.tmux("new-session", "-d", "-x", 80, "-y", 24, "-c", ktop.home, "exec sh -i")
         self.until(r"\S")
         self._modes = self.modes()
+        self._shell = self.ask("#{pane_pid}")
 
     def _run(self, *args):
         return subprocess.run(["tmux", "-u", "-S", self._socket, *map(str, args)],
@@ -38,6 +42,15 @@ class Terminal:
         result = self._run(*args)
         assert result.returncode == 0, result.stderr
         return result.stdout
+
+    def end_job(self):
+        """Before the terminal goes: on a hang-up, LeakSanitizer can spin for ever."""
+        with contextlib.suppress(OSError):
+            job = int(Path(f"/proc/{self._shell}/stat").read_text().rsplit(")", 1)[1].split()[5])
+            if job > 1 and job != int(self._shell):
+                for number in [signal.SIGTERM] + [0] * 200 + [signal.SIGKILL]:
+                    os.killpg(job, number)
+                    time.sleep(0.01)
 
     def attach(self, width, height):
         """Opens the session in an xterm, and returns the end where its user would sit."""
