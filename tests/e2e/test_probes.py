@@ -158,6 +158,16 @@ def test_a_pattern_is_held_against_source_in_any_encoding(ktop, home):
     assert by_text == by_number != ""
 
 
+def test_a_pattern_sees_no_source_that_the_binarys_owner_may_not_read(ktop, home, stranger):
+    (home / "secret.c").write_text("int main(void) {\nreturn 0;\n}\n")
+    tool("gcc", "-g", "secret.c", "-o", "theirs", cwd=home)
+    os.chown(home / "theirs", stranger.pw_uid, stranger.pw_gid)
+    assert dry_run(ktop, home / "theirs", "main;*return*").stdout
+    (home / "secret.c").chmod(0o600)
+    assert "cannot read the source" in dry_run(ktop, home / "theirs", "main;*return*",
+                                               status=2).stderr
+
+
 def test_a_debug_file_is_found_and_a_symbol_needs_none(ktop, probed, home):
     binary = split(probed, home / "bin/probed", home / "bin/probed.debug", link=True)
     ktop.env["PATH"] += f":{binary.parent}"

@@ -5,8 +5,8 @@
 #include "config/spelling.h"
 #include "symbols/files/root.h"
 #include "symbols/probe/site/site.h"
+#include "symbols/source/source_tree.h"
 
-#define SOURCE_BYTES_MAX (16 << 20)
 #define STATEMENTS_MAX 65536
 
 struct statement {
@@ -43,23 +43,48 @@ static char *without_blanks(char *text)
 	return text;
 }
 
+/* Whoever owns the DWARF chose the path, so it must be one that they may read. */
+static GBytes *read_named_by_dwarf(const struct subject *subject, const char *path)
+{
+	const struct elf_file *dwarf = subject->debug ?: subject->file;
+	const struct source_tree tree = { .root = subject->root,
+					  .runner.overrides = true,
+					  .dwarf = dwarf->status };
+	enum source_fault fault;
+
+	return source_tree_read(&tree, path, &fault);
+}
+
+static GBytes *read_named_by_user(const char *path)
+{
+	int fd = path ? root_open_direct(path) : -1;
+	char *text;
+	ssize_t size;
+
+	if (fd < 0)
+		return NULL;
+	text = g_malloc(SOURCE_FILE_BYTES_MAX);
+	size = read(fd, text, SOURCE_FILE_BYTES_MAX);
+	close(fd);
+	return g_bytes_new_take(text, MAX(size, 0));
+}
+
 static GPtrArray *read_source(struct search *search, Dwarf_Die *unit, const char *name)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	Dwarf_Attribute attribute;
 	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
 	g_autofree char *path =
-		g_build_filename(name[0] == '/' || !folder ? "/" : folder, name, NULL);
-	g_autofree char *text = g_malloc0(SOURCE_BYTES_MAX + 1);
-	int fd = root_open(search->subject->root, path);
-
+		g_build_filename("/", name[0] == '/' || !folder ? "" : folder, name, NULL);
 	/* The sources may have moved since the build. */
-	if (fd < 0 && search->request->file)
-		fd = root_open_direct(search->request->file);
-	if (fd < 0)
+	g_autoptr(GBytes) bytes = read_named_by_dwarf(search->subject, path)
+					  ?: read_named_by_user(search->request->file);
+	g_autofree char *text = NULL;
+
+	if (!bytes || !g_bytes_get_size(bytes))
 		return lines;
-	search->source_seen |= read(fd, text, SOURCE_BYTES_MAX) > 0;
-	close(fd);
+	search->source_seen = true;
+	text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 	for (char *rest = without_blanks(text), *line; (line = strsep(&rest, "\n"));)
 		g_ptr_array_add(lines, g_strdup(line));
 	return lines;
