@@ -29,8 +29,12 @@ fortify = $(if $(SANITIZE)$(findstring -fsanitize,$(CFLAGS))$(findstring _FORTIF
 hardening_cflags = -fPIE -fstack-protector-strong -fstack-clash-protection $(strip $(fortify))
 hardening_ldflags = -pie -Wl,-z,relro,-z,now
 
+# A table's row leaves its last fields zero on purpose. Older clangs lack stack-clash probes on arm64.
+CLANG_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)), \
+	-Wno-missing-field-initializers -Wno-unused-command-line-argument)
+
 # The user's flags come last, so they win.
-compile = $(CC) $(ktop_cflags) $(hardening_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
+compile = $(CC) $(ktop_cflags) $(CLANG_CFLAGS) $(hardening_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
 link = $(CC) -pthread $(hardening_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
 
 for_this_arch = $(filter-out $(OTHER_ARCH:%=\%_%.c),$1)

@@ -52,7 +52,7 @@ static const struct {
 	{ "freq", "one words max", NULL },
 	{ "sort", "list words", add_sort_keys },
 	{ "fields", "list words", add_fields },
-	{ "call-graph", "one words", add_methods },
+	{ "call-graph", "one words", add_methods }, /* the rest of its list is rare */
 };
 
 static void add_value(GString *out, const struct option_info *option)

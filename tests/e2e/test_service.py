@@ -46,7 +46,8 @@ def test_systemd_accepts_the_unit(binary, home):
     needs_program("systemd-analyze")
     unit = home / "ktop.service"
     unit.write_text(UNIT.replace("@BINDIR@", str(binary.parent)))
-    result = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+    result = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True,
+                            text=True)
     assert result.returncode == 0 and "ktop" not in result.stderr, result.stderr
     assert values("AmbientCapabilities") == values("CapabilityBoundingSet")
     assert not allowed_calls() & {"ptrace", "process_vm_writev", "pidfd_getfd", "mount", "bpf",
