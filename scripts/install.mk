@@ -12,7 +12,8 @@ ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 FILL ?= $(BUILD)/fill
 FILL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard scripts/dist/*.c))
 FILLED := $(addprefix $(BUILD)/dist/ktop.,1 bash zsh)
-DOCS := config/dist/config.example $(wildcard docs/*.md)
+DOCS := config/dist/config.example $(wildcard docs/*.md docs/*.svg)
+SCREENSHOTS := $(wildcard docs/screenshots/*.svg)
 
 .PHONY: install uninstall deb
 
@@ -34,6 +35,7 @@ put = sed 's|@BINDIR@|$(BINDIR)|; s|@DOCDIR@|$(DOCDIR)|' $1 | install -D -m 644 
 install: ktop $(FILLED)
 	install -D -m 755 ktop "$(DESTDIR)$(BINDIR)/ktop"
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(DOCS)
+	$(if $(SCREENSHOTS),install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/screenshots" $(SCREENSHOTS))
 	install -D -m 644 $(BUILD)/dist/ktop.bash "$(DESTDIR)$(BASHDIR)/ktop"
 	install -D -m 644 $(BUILD)/dist/ktop.zsh "$(DESTDIR)$(ZSHDIR)/_ktop"
 	$(call put,$(BUILD)/dist/ktop.1,$(MANDIR)/man1/ktop.1)
@@ -42,8 +44,8 @@ install: ktop $(FILLED)
 uninstall:
 	$(RM) "$(DESTDIR)$(BINDIR)/ktop" "$(DESTDIR)$(MANDIR)/man1/ktop.1" \
 		"$(DESTDIR)$(BASHDIR)/ktop" "$(DESTDIR)$(ZSHDIR)/_ktop" "$(DESTDIR)$(UNITDIR)/ktop.service"
-	$(RM) $(patsubst %,"$(DESTDIR)$(DOCDIR)/%",$(notdir $(DOCS)))
-	[ ! -d "$(DESTDIR)$(DOCDIR)" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(DOCDIR)"
+	$(RM) $(patsubst %,"$(DESTDIR)$(DOCDIR)/%",$(notdir $(DOCS)) $(SCREENSHOTS:docs/%=%))
+	[ ! -d "$(DESTDIR)$(DOCDIR)" ] || find "$(DESTDIR)$(DOCDIR)" -type d -empty -delete
 
 # debhelper only packs what `make install` has staged, so the package costs no second build.
 deb: ktop $(FILLED)
