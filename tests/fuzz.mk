@@ -13,7 +13,7 @@ FUZZ_FENCES := loaders_submit loaders_submit_bulky session_names_pending files_r
 
 fuzz: | $(AFTER_DEPS)
 	$(MAKE) $(JOBS) fuzz-programs BUILD=build/fuzz CC='$(FUZZ_CC)' \
-		CFLAGS='-O1 -g1 -Wno-missing-field-initializers' \
+		CFLAGS='-O1 -g1' \
 		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	$(PYTHON) -B tests/fuzz/run.py build/fuzz $(FUZZ_SECONDS) $(FUZZ_JOBS) $(FUZZ_TARGETS)
 
