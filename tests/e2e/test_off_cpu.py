@@ -83,8 +83,9 @@ def test_two_spinners_on_one_cpu_wait_for_it(ktop, workloads):
     assert len(spinners) == 2
     for tid in spinners:
         waiting = threads_waiting(off, tid=tid, state="runnable", wait="cpu")
-        # Half, and whatever else the machine runs there. A hypervisor's share is in neither.
-        assert 0.45 < waiting < 1.07 - threads_waiting(on, tid=tid)
+        # Half, and whatever else the machine runs there.
+        assert waiting > 0.45
+        assert waiting == approx(1 - threads_waiting(on, tid=tid), abs=0.07)
     assert not off.values("pid") & {0, run.pid}
 
 

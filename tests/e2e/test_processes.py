@@ -81,10 +81,10 @@ def test_two_spinners_on_one_cpu_wait_half_the_time(ktop, workloads, statistics)
                                      "--iterations", 1, "-p", ",".join(map(str, pids))))
     assert sorted(row["pid"] for row in report["rows"]) == sorted(pids)
     for row in report["rows"]:
-        # What others take of that CPU is waited for too, unless the hypervisor took it.
+        # What others take of that CPU is waited for too.
         others = 100 - sum(each["cpu_percent"] for each in report["rows"])
         waited = row["cpu_wait_ns"] / report["accounted_seconds"] / 1e7
-        assert 40 < waited < 60 + others / 2
+        assert waited == pytest.approx(50 + others / 2, abs=10)
         assert row["forced_switches"] > 0 and row["voluntary_switches"] == 0
         pages = int(Path(f"/proc/{row['pid']}/statm").read_text().split()[1])
         assert row["resident_bytes"] == pages * os.sysconf("SC_PAGESIZE")
