@@ -1,20 +1,24 @@
 #include "symbols/elf/functions.h"
 
-#include "symbols/elf/eh_frame.h"
+#include "symbols/elf/cfi_entry.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/mini_debug.h"
 #include "symbols/elf/plt.h"
 #include "symbols/go/pclntab.h"
 
+static void add_entry(void *draft, const struct cfi_entry *entry)
+{
+	symtab_draft_add(draft, entry->start, entry->size, "", 0, 0);
+}
+
 static void add_unnamed(struct symtab_draft *draft, const struct elf_file *file)
 {
-	g_autoptr(GArray) fdes = eh_frame_list(file);
+	bool is_32_bit = file->header.e_ident[EI_CLASS] == ELFCLASS32;
+	struct elf_section section;
 
-	for (size_t i = 0; i < fdes->len; i++) {
-		const struct fde *fde = &g_array_index(fdes, struct fde, i);
-
-		symtab_draft_add(draft, fde->start, fde->size, "", 0, 0);
-	}
+	if (elf_file_read(file, ".eh_frame", &section))
+		cfi_entry_foreach(&section, is_32_bit ? CFI_EH_FRAME_32 : CFI_EH_FRAME, add_entry,
+				  draft);
 }
 
 static void add_what_stripping_left(struct symtab_draft *draft, const struct elf_file *file)

@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
-
-/* An entry that is larger counts as damaged. This bounds the work for one row. */
-#define CFI_ENTRY_MAX (256 << 10)
+#include "symbols/elf/cfi_entry.h"
 
 /* As in .eh_frame_hdr, and as libunwind searches it. */
 struct cfi_pair {
@@ -17,25 +14,12 @@ struct cfi_pair {
 
 struct cfi {
 	struct elf_section section;
-	bool is_eh_frame;
+	enum cfi_dialect dialect;
 	struct cursor index; /* of struct cfi_pair, by address */
 	uint64_t code_base;  /* what a pair's members count from */
 	uint64_t entry_base;
 	void *own_bytes; /* behind `section` and `index`, where the file is not */
 	void *own_index;
-};
-
-/* One function's FDE, with what it takes from its CIE. */
-struct cfi_entry {
-	uint64_t offset;
-	uint64_t start;
-	uint64_t size;
-	uint64_t code_unit;
-	int64_t data_unit;
-	bool signal;
-	bool damaged;
-	struct cursor common_program;
-	struct cursor program;
 };
 
 /* These leave `cfi` empty if the file has no such section. It must not outlive the file. */
@@ -47,12 +31,3 @@ void cfi_clear(struct cfi *cfi);
 void cfi_build_index(struct cfi *cfi, uint64_t near);
 
 bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_entry *entry);
-
-/* A length, and so many bytes. */
-static inline struct cursor cfi_block(struct cursor *cursor)
-{
-	uint64_t size = cursor_leb128(cursor, false);
-	const uint8_t *bytes = cursor_take(cursor, size);
-
-	return (struct cursor){ bytes, bytes ? size : 0, 0, !bytes };
-}

@@ -59,7 +59,7 @@ void cfi_read_eh_frame(struct cfi *cfi, const struct elf_file *file)
 {
 	uint64_t address;
 
-	*cfi = (struct cfi){ .is_eh_frame = true };
+	*cfi = (struct cfi){ .dialect = CFI_EH_FRAME };
 	address = read_header(cfi, file);
 	/* A file needs no section headers to run. */
 	if (!elf_file_read(file, ".eh_frame", &cfi->section) && address)
@@ -95,7 +95,7 @@ void cfi_read_debug_frame(struct cfi *cfi, const struct elf_file *file)
 	struct cursor *data = &cfi->section.data;
 	GElf_Shdr header;
 
-	*cfi = (struct cfi){};
+	*cfi = (struct cfi){ .dialect = CFI_DEBUG_FRAME };
 	if (elf_file_find(file, ".debug_frame", &header) && header.sh_size <= DEBUG_FRAME_MAX &&
 	    elf_file_read(file, ".debug_frame", &cfi->section)) {
 		if (header.sh_flags & SHF_COMPRESSED) {
