@@ -4,32 +4,26 @@
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <linux/capability.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "live/taskstats/wire.h"
 #include "mmap_ring/features.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/kernel/kallsyms.h"
 
 /* Hidden addresses read as 0. So may the per-CPU data that comes before the first function. */
+static bool note_first_function(void *seen, const struct kallsyms_line *line)
+{
+	*(bool *)seen = line->is_code && line->symbol.address;
+	return !line->is_code || line->symbol.local;
+}
+
 static bool sees_kernel_addresses(void)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
-	char line[1024], *rest = line;
 	bool seen = false;
 
-	if (!file)
-		return false;
-	while (fgets(line, sizeof(line), file)) {
-		uint64_t address = g_ascii_strtoull(line, &rest, 16);
-
-		if (g_str_has_prefix(rest, " T ")) {
-			seen = address;
-			break;
-		}
-	}
-	fclose(file);
+	kallsyms_read(KALLSYMS_PATH, note_first_function, &seen);
 	return seen;
 }
 

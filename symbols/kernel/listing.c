@@ -1,12 +1,6 @@
 #include "symbols/kernel/listing.h"
 
 #include <errno.h>
-#include <unistd.h>
-
-#include "symbols/files/root.h"
-
-#define BUFFER_SIZE (64 << 10)
-#define ADDRESS_DIGITS 16
 
 /* Bounds a function until the next one does. */
 #define FUNCTION_SIZE_MAX (1 << 20)
@@ -17,16 +11,6 @@ struct reader {
 	struct function_list core;
 	bool done;
 };
-
-/* Each line has one, and strtoull() would cost more than all the rest. Others give garbage. */
-static uint64_t parse_address(const char *digits)
-{
-	uint64_t address = 0;
-
-	for (int i = 0; i < ADDRESS_DIGITS; i++)
-		address = address << 4 | (((digits[i] & 0xf) + 9 * (digits[i] >> 6 & 1)) & 0xf);
-	return address;
-}
 
 static void add_other(struct listing *listing, struct kernel_symbol symbol, const char *owner)
 {
@@ -64,54 +48,23 @@ static void add_core(struct reader *reader, const struct kernel_symbol *symbol)
 		function_list_add(&reader->core, symbol, symbol->address + FUNCTION_SIZE_MAX);
 }
 
-/* "ffffffffc0001000 t name", and for what is not the core "\t[owner]". */
-static void add_line(struct reader *reader, char *line, size_t length)
+static bool add_line(void *context, const struct kallsyms_line *line)
 {
-	struct kernel_symbol symbol;
-	char *tab;
-	char type;
+	struct reader *reader = context;
+	const struct kernel_symbol *symbol = &line->symbol;
 
-	if (length < ADDRESS_DIGITS + 4 || line[ADDRESS_DIGITS] != ' ') {
-		if (!reader->listing->boot_id && g_uuid_string_is_valid(line))
-			reader->listing->boot_id = g_strdup(line);
-		return;
+	if (line->remark) {
+		if (!reader->listing->boot_id && g_uuid_string_is_valid(line->remark))
+			reader->listing->boot_id = g_strdup(line->remark);
+	} else if (!line->owner) {
+		/* On arm64, _etext can count as data. */
+		if (line->is_code || !strcmp(symbol->name, "_etext"))
+			add_core(reader, symbol);
+	} else if (line->is_code && reader->parts & LISTING_OTHERS && symbol->address &&
+		   *symbol->name) {
+		add_other(reader->listing, *symbol, line->owner);
 	}
-	type = line[ADDRESS_DIGITS + 1];
-	symbol = (struct kernel_symbol){ parse_address(line), line + ADDRESS_DIGITS + 3,
-					 type == 't' };
-	/* On arm64, _etext can count as data. */
-	if ((type | 0x20) != 't' && (type | 0x20) != 'w' && strcmp(symbol.name, "_etext"))
-		return;
-	tab = line[length - 1] == ']' ? memchr(line, '\t', length) : NULL;
-	if (!tab) {
-		add_core(reader, &symbol);
-	} else if (reader->parts & LISTING_OTHERS && symbol.address && tab > symbol.name) {
-		*tab = 0;
-		add_other(reader->listing, symbol, tab + 1);
-	}
-}
-
-/* Returns 0 or an errno. */
-static int read_lines(struct reader *reader, int fd)
-{
-	g_autofree char *buffer = g_malloc(BUFFER_SIZE);
-	size_t kept = 0;
-
-	for (size_t total = 0; total <= LISTING_BYTES_MAX && kept < BUFFER_SIZE;) {
-		ssize_t size = reader->done ? 0 : read(fd, buffer + kept, BUFFER_SIZE - kept);
-		char *line = buffer, *newline;
-
-		if (size <= 0)
-			return size ? errno : 0;
-		total += size;
-		for (kept += size; (newline = memchr(line, '\n', kept)); line = newline + 1) {
-			*newline = 0;
-			add_line(reader, line, newline - line);
-			kept -= newline + 1 - line;
-		}
-		memmove(buffer, line, kept);
-	}
-	return EFBIG;
+	return !reader->done;
 }
 
 static void sort_other(void *owner G_GNUC_UNUSED, void *symbols, void *context G_GNUC_UNUSED)
@@ -121,21 +74,16 @@ static void sort_other(void *owner G_GNUC_UNUSED, void *symbols, void *context G
 
 struct listing *listing_read(const char *path, enum listing_parts parts)
 {
-	struct reader reader = { .parts = parts };
-	int fd = root_open_direct(path);
-	struct listing *listing;
+	struct listing *listing = g_new0(struct listing, 1);
+	struct reader reader = { .listing = listing, .parts = parts };
 	int failure;
 
-	if (fd < 0)
-		return NULL;
-	listing = reader.listing = g_new0(struct listing, 1);
-	listing->names = g_string_chunk_new(BUFFER_SIZE);
+	listing->names = g_string_chunk_new(64 << 10);
 	listing->others =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
 	if (parts & LISTING_CORE)
 		reader.core = function_list_begin();
-	failure = read_lines(&reader, fd);
-	close(fd);
+	failure = kallsyms_read(path, add_line, &reader) ? 0 : errno;
 
 	if (parts & LISTING_CORE)
 		listing->core = function_list_finish(&reader.core);

@@ -4,12 +4,7 @@
  */
 #pragma once
 
-#include "symbols/kernel/function_list.h"
-
-#define KALLSYMS_PATH "/proc/kallsyms"
-
-/* A larger file is refused. A distribution's kernel with all its modules has a twentieth. */
-#define LISTING_BYTES_MAX (512 << 20)
+#include "symbols/kernel/kallsyms.h"
 
 enum listing_parts {
 	LISTING_CORE = 1 << 0,

@@ -141,6 +141,21 @@ static const struct kernel_symbol *first_of(const struct listing *listing, const
 	return (const void *)((GArray *)g_hash_table_lookup(listing->others, owner))->data;
 }
 
+TEST(kallsyms_may_be_saved_with_crlf)
+{
+	struct listing *listing = read_kallsyms("0f3c1a52-7b1e-4c55-9d0a-2f6f5f3f8a10\r\n"
+						"ffffffff81000000 T _stext\r\n"
+						"ffffffff81000110 T read\r\n"
+						"\r\n"
+						"ffffffff81000200 T _etext\r\n"
+						"ffffffffc0001000 t xfs_early\t[xfs]\r\n");
+
+	assert_string_equal(listing->boot_id, "0f3c1a52-7b1e-4c55-9d0a-2f6f5f3f8a10");
+	assert_string_equal(name_at(listing->core, 0xffffffff81000110), "read");
+	assert_string_equal(first_of(listing, "[xfs]")->name, "xfs_early");
+	listing_free(listing);
+}
+
 TEST(kallsyms_is_bounded_and_tells_modules)
 {
 	struct listing *listing = read_kallsyms("ffffffff81000000 T _stext\n"
@@ -181,6 +196,7 @@ int main(void)
 		cmocka_unit_test(parameters_appear_only_for_overloads),
 		cmocka_unit_test(a_name_that_explodes_stays_mangled),
 		cmocka_unit_test(kallsyms_is_bounded_and_tells_modules),
+		cmocka_unit_test(kallsyms_may_be_saved_with_crlf),
 		cmocka_unit_test(hidden_addresses_name_nothing),
 	};
 

@@ -5,8 +5,8 @@
 #include "config/values/value.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/root.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/ko_file.h"
-#include "symbols/kernel/listing.h"
 #include "symbols/kernel/running.h"
 #include "symbols/kernel/vmlinux.h"
 #include "symbols/probe/subject/subject.h"
@@ -20,28 +20,30 @@ struct listed_function {
 	const char *module; /* "" for the core */
 };
 
-static GArray *read_kallsyms(struct subject *subject)
+struct gathering {
+	struct subject *subject;
+	GArray *all; /* of struct listed_function */
+};
+
+static bool gather_function(void *context, const struct kallsyms_line *line)
 {
-	GArray *all = g_array_new(false, false, sizeof(struct listed_function));
-	g_autofree char *text = running_read(KALLSYMS_PATH);
+	const struct gathering *gathering = context;
+	struct subject *subject = gathering->subject;
+	struct listed_function listed = { .function.address = line->symbol.address };
+	g_autofree char *module = NULL;
+	unsigned int count;
+	char *name;
 
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		uint64_t address = g_ascii_strtoull(strsep(&line, " "), NULL, 16);
-		const char *type = strsep(&line, " "), *word = strsep(&line, "\t");
-		struct listed_function listed = { .function.address = address };
-		unsigned int count;
-		char *name;
-
-		if (!word || !strchr("tTwW", *type))
-			continue;
-		listed.function.name = name = g_string_chunk_insert(subject->names, word);
-		listed.module = g_string_chunk_insert_const(
-			subject->names, line ? g_strstrip(g_strdelimit(line, "[]", ' ')) : "");
-		g_array_append_val(all, listed);
-		count = GPOINTER_TO_UINT(g_hash_table_lookup(subject->listed, name));
-		g_hash_table_insert(subject->listed, name, GUINT_TO_POINTER(count + 1));
-	}
-	return all;
+	if (!line->is_code)
+		return true;
+	if (line->owner)
+		module = g_strstrip(g_strdelimit(g_strdup(line->owner), "[]", ' '));
+	listed.function.name = name = g_string_chunk_insert(subject->names, line->symbol.name);
+	listed.module = g_string_chunk_insert_const(subject->names, module ?: "");
+	g_array_append_val(gathering->all, listed);
+	count = GPOINTER_TO_UINT(g_hash_table_lookup(subject->listed, name));
+	g_hash_table_insert(subject->listed, name, GUINT_TO_POINTER(count + 1));
+	return true;
 }
 
 /* The core comes first in kallsyms, and so wins. */
@@ -153,12 +155,12 @@ struct subject *subject_open_kernel(const struct settings *settings, const char 
 				    const char *function, GError **error)
 {
 	struct subject *subject = subject_new();
-	g_autoptr(GArray) all = NULL;
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct listed_function));
 
 	subject->is_kernel = true;
 	subject->root = running_root(&settings->symbols);
 	subject->listed = g_hash_table_new(g_str_hash, g_str_equal);
-	all = read_kallsyms(subject);
+	kallsyms_read(KALLSYMS_PATH, gather_function, &(struct gathering){ subject, all });
 	subject->module =
 		module ? g_strdelimit(g_strdup(module), "-", '_') : module_of(all, function);
 	if (module && !running_module_id(subject->module)) {
