@@ -1,12 +1,11 @@
 #include "live/track/proc_reading.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "config/clock.h"
 #include "mmap_ring/system/kernel.h"
+#include "symbols/files/maps.h"
 
 #define PF_EXITING 0x4
 
@@ -40,49 +39,30 @@ static void read_thread(struct proc_reading *reading, int32_t tid)
 	g_array_append_val(reading->threads, thread);
 }
 
-static bool parse_mapping(char *line, bool with_data, struct read_mapping *mapping)
-{
-	const char *permissions = strchr(line, ' ');
-	g_autoptr(GString) path = NULL;
-	unsigned int major, minor;
-	int path_at;
-
-	if (!permissions || strnlen(permissions, 4) < 4 || (permissions[3] != 'x' && !with_data) ||
-	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
-		   &mapping->file.address, &mapping->end, &mapping->offset, &major, &minor,
-		   &mapping->file.identity.inode, &path_at) != 6)
-		return false;
-	mapping->data = permissions[3] != 'x';
-	mapping->file.identity.device = makedev(major, minor);
-	path = g_string_new_len(line + path_at, strcspn(line + path_at, "\n"));
-	g_string_replace(path, "\\012", "\n", 0);
-	mapping->file.path = g_strdup(path->str);
-	return true;
-}
-
 /* Through a living thread: once the main thread has exited, its own files are empty. */
 static void read_mappings(struct proc_reading *reading, int32_t tid, bool with_data)
 {
-	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", tid);
 	g_autofree char *namespace_path = g_strdup_printf("/proc/%d/ns/mnt", tid);
-	FILE *maps = fopen(maps_path, "re");
-	g_autofree char *line = NULL;
+	struct maps *maps = maps_open(tid, with_data ? MAPS_ALL : MAPS_CODE);
 	struct stat namespace = {};
-	size_t size = 0;
 
-	if (!maps)
-		return;
 	stat(namespace_path, &namespace);
-	while (getline(&line, &size, maps) > 0) {
+	for (struct maps_line line; maps_next(maps, &line);) {
 		struct read_mapping mapping = {
-			.file = { .identity.mount_namespace = namespace.st_ino,
-				  .time = clock_now() },
+			.file.path = g_strdup(line.path),
+			.file.address = line.start,
+			.file.time = clock_now(),
+			.file.identity = { .device = line.device,
+					   .inode = line.inode,
+					   .mount_namespace = namespace.st_ino },
+			.end = line.end,
+			.offset = line.offset,
+			.data = !line.executable,
 		};
 
-		if (parse_mapping(line, with_data, &mapping))
-			g_array_append_val(reading->mappings, mapping);
+		g_array_append_val(reading->mappings, mapping);
 	}
-	fclose(maps);
+	maps_close(maps);
 }
 
 static void read_mapping_clear(void *mapping)

@@ -1,9 +1,9 @@
 #include "symbols/files/memory.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "symbols/files/maps.h"
 #include "symbols/files/root.h"
 #include "symbols/image.h"
 #include "symbols/module_set.h"
@@ -88,30 +88,14 @@ static void compare_range(struct comparison *comparison, uint64_t start, uint64_
 	}
 }
 
-static bool is_anonymous_code(const char *line, uint64_t *start, uint64_t *end)
-{
-	const char *path = strchr(line, '/');
-	char *next;
-
-	*start = strtoull(line, &next, 16);
-	*end = *next ? strtoull(next + 1, &next, 16) : 0;
-	return strnlen(next, 4) == 4 && next[3] == 'x' && (!path || module_set_is_anonymous(path));
-}
-
 static void compare_mappings(struct comparison *comparison)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", comparison->tid);
-	FILE *maps = fopen(path, "re");
-	g_autofree char *line = NULL;
-	uint64_t start, end;
-	size_t size = 0;
+	struct maps *maps = maps_open(comparison->tid, MAPS_CODE);
 
-	if (!maps)
-		return;
-	while (getline(&line, &size, maps) > 0)
-		if (is_anonymous_code(line, &start, &end))
-			compare_range(comparison, start, end);
-	fclose(maps);
+	for (struct maps_line line; maps_next(maps, &line);)
+		if (module_set_is_anonymous(line.path))
+			compare_range(comparison, line.start, line.end);
+	maps_close(maps);
 }
 
 static GArray *code_segments(const struct elf_file *file)

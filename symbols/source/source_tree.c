@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "symbols/files/maps.h"
 #include "symbols/files/root.h"
 
 /* Their files only look regular, and reading one can have effects. */
@@ -32,23 +31,12 @@ void source_tree_clear(struct source_tree *tree)
 /* A pid may have passed to a process with more rights. */
 static bool runs(const char *folder, const struct stat *binary, const char *path)
 {
-	g_autofree char *maps_path = g_build_filename(folder, "maps", NULL);
-	g_autofree char *ending = g_strconcat(" ", path, "\n", NULL);
-	g_autofree char *line = NULL;
-	FILE *maps = fopen(maps_path, "re");
+	struct maps *maps = maps_open_in(folder, MAPS_CODE);
 	bool found = false;
-	size_t room = 0;
 
-	if (!maps)
-		return false;
-	while (!found && getline(&line, &room, maps) > 0) {
-		g_auto(GStrv) fields = g_strsplit(line, " ", 6);
-
-		found = g_strv_length(fields) == 6 && strchr(fields[1], 'x') &&
-			(strtoumax(fields[4], NULL, 10) == binary->st_ino ||
-			 g_str_has_suffix(line, ending));
-	}
-	fclose(maps);
+	for (struct maps_line line; !found && maps_next(maps, &line);)
+		found = line.inode == binary->st_ino || !strcmp(line.path, path);
+	maps_close(maps);
 	return found;
 }
 

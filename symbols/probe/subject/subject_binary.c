@@ -7,6 +7,7 @@
 
 #include "config/values/value.h"
 #include "symbols/files/debug_file.h"
+#include "symbols/files/maps.h"
 #include "symbols/files/root.h"
 #include "symbols/probe/subject/subject.h"
 #include "symbols/source/debug_info.h"
@@ -42,17 +43,13 @@ static bool is_called(const char *path, const char *name)
 
 static bool try_mapped(struct subject *subject, const char *name, pid_t task)
 {
-	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", task), *maps = NULL;
+	struct maps *maps = maps_open(task, MAPS_ALL);
 
-	g_file_get_contents(maps_path, &maps, NULL, NULL);
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		const char *path = strchr(line, '/');
-
-		if (path && is_called(path, name) &&
-		    try_path(subject, root_inner_path(subject->root, path)))
-			return true;
-	}
-	return false;
+	for (struct maps_line line; !subject->file && maps_next(maps, &line);)
+		if (line.path[0] == '/' && is_called(line.path, name))
+			try_path(subject, root_inner_path(subject->root, line.path));
+	maps_close(maps);
+	return subject->file;
 }
 
 static bool try_folder(struct subject *subject, const char *folder, const char *name)
