@@ -194,7 +194,7 @@ static void describe_input(struct session *session, const struct recording_info 
 			session->archive ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS;
 }
 
-static bool begin_replay(struct session *session, const struct input *input, GError **error)
+static bool begin_replay(struct session *session, const struct input_file *input, GError **error)
 {
 	struct replay *replay = &session->replay;
 
@@ -218,7 +218,7 @@ static void show_hosts(struct sort_order *sort)
 		sort->keys[sort->count++] = SORT_HOST;
 }
 
-static bool begin_archive(struct session *session, struct input *first, GError **error)
+static bool begin_archive(struct session *session, struct input_file *first, GError **error)
 {
 	struct session_info *info = &session->info;
 	const struct synopsis *synopsis;
@@ -245,7 +245,7 @@ static bool begin_archive(struct session *session, struct input *first, GError *
 static bool begin_input(struct session *session, GError **error)
 {
 	const struct settings *settings = &session->settings;
-	struct input first;
+	struct input_file first;
 
 	if (!input_open(&first, settings->input, error))
 		return false;

@@ -8,11 +8,11 @@
 #include "live/archive/archive.h"
 #include "live/collect/pump.h"
 #include "live/collect/replay.h"
+#include "live/late_lines.h"
 #include "live/probe/probes.h"
 #include "live/store/history.h"
 #include "live/taskstats/accountant.h"
 #include "live/topic/topics.h"
-#include "live/track/late_lines.h"
 
 struct session {
 	struct settings settings; /* the user's, with what a recording or the probes decide */

@@ -50,15 +50,15 @@ static bool check_flags(const struct settings *settings, const char *name, GErro
 			    settings->needs_perf_data, name);
 }
 
-struct archive *archive_open(struct feed *feed, struct input *first, GError **error)
+struct archive *archive_open(struct feed *feed, struct input_file *first, GError **error)
 {
 	const struct settings *settings = feed->settings;
 	struct archive *archive = g_new0(struct archive, 1);
 
 	archive->feed = feed;
-	if (!trove_fill(&archive->trove, settings, first, error) ||
+	if (!file_set_fill(&archive->files, settings, first, error) ||
 	    !check_flags(settings, first->name, error) ||
-	    !synopsis_make(&archive->synopsis, &archive->trove, error)) {
+	    !synopsis_make(&archive->synopsis, &archive->files, error)) {
 		archive_close(archive);
 		return NULL;
 	}
@@ -69,7 +69,7 @@ struct archive *archive_open(struct feed *feed, struct input *first, GError **er
 void archive_close(struct archive *archive)
 {
 	synopsis_clear(&archive->synopsis);
-	trove_clear(&archive->trove);
+	file_set_clear(&archive->files);
 	g_free(archive);
 }
 
@@ -123,9 +123,9 @@ static void warn_of_stacks(struct merge *merge, const struct document *document,
 static void tell_progress(struct merge *merge)
 {
 	struct archive *archive = merge->archive;
-	unsigned int percent = 100 * merge->volumes_read / archive->trove.volumes->len;
+	unsigned int percent = 100 * merge->volumes_read / archive->files.volumes->len;
 
-	archive->skipped = archive->trove.skipped;
+	archive->skipped = archive->files.skipped;
 	if (atomic_exchange(&archive->percent_read, percent) != percent &&
 	    clock_now() > merge->progress_at)
 		fprintf(stderr, "ktop: reading, %u%%" ERASE_LINE "\r", percent);
@@ -133,8 +133,8 @@ static void tell_progress(struct merge *merge)
 
 static void read_volume(struct merge *merge, struct volume *volume)
 {
-	struct trove *trove = &merge->archive->trove;
-	struct document *document = trove_read(trove, volume);
+	struct file_set *files = &merge->archive->files;
+	struct document *document = file_set_read(files, volume);
 	struct open_document *open;
 
 	tell_progress(merge);
@@ -151,7 +151,7 @@ static void read_volume(struct merge *merge, struct volume *volume)
 			&g_array_index(document->stretches, struct stretch_of_time, i);
 		struct due due = { time_of(stretch), merge->serial++, open, stretch };
 
-		if (!trove_wants(trove, stretch))
+		if (!file_set_wants(files, stretch))
 			continue;
 		g_rc_box_acquire(open);
 		g_sequence_insert_sorted(merge->dues, g_memdup2(&due, sizeof(due)), compare_dues,
@@ -163,7 +163,7 @@ static void read_volume(struct merge *merge, struct volume *volume)
 /* Reads every file that may have an earlier one. NULL at the end. */
 static struct due *next_due(struct merge *merge)
 {
-	const GPtrArray *volumes = merge->archive->trove.volumes;
+	const GPtrArray *volumes = merge->archive->files.volumes;
 
 	while (!merge->archive->feed->stop_asked) {
 		GSequenceIter *first = g_sequence_get_begin_iter(merge->dues);
@@ -189,7 +189,7 @@ static uint64_t take_time(struct merge *merge, const struct stretch_of_time *str
 	GArray *covers = merge->covers;
 	uint64_t before = 0;
 
-	if (merge->archive->trove.series_count == 1 || !stretch->end)
+	if (merge->archive->files.series_count == 1 || !stretch->end)
 		return stretch->length;
 	for (; covers->len; g_array_set_size(covers, covers->len - 1)) {
 		const struct cover *last = &g_array_index(covers, struct cover, covers->len - 1);

@@ -13,7 +13,7 @@
 
 struct archive {
 	struct feed *feed;
-	struct trove trove;
+	struct file_set files;
 	struct synopsis synopsis;
 	struct schedule schedule;
 	atomic_uint percent_read;
@@ -21,7 +21,7 @@ struct archive {
 };
 
 /* Takes over `first`, which is the first of the inputs. Main thread, as is the closing. */
-struct archive *archive_open(struct feed *feed, struct input *first, GError **error);
+struct archive *archive_open(struct feed *feed, struct input_file *first, GError **error);
 void archive_close(struct archive *archive);
 
 /* Runs until the session is over. */

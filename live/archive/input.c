@@ -12,13 +12,13 @@ static bool fail(GError **error, const char *name)
 	return false;
 }
 
-bool input_open(struct input *input, const char *path, GError **error)
+bool input_open(struct input_file *input, const char *path, GError **error)
 {
 	bool standard = !strcmp(path, "-");
 	struct stat status = {};
 	ssize_t got = 1;
 
-	*input = (struct input){ .path = path, .name = standard ? "standard input" : path };
+	*input = (struct input_file){ .path = path, .name = standard ? "standard input" : path };
 	input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			     : open(path, O_RDONLY | O_CLOEXEC);
 	if (input->fd < 0)

@@ -6,7 +6,7 @@
 
 #include "mmap_ring/recording.h"
 
-struct input {
+struct input_file {
 	const char *path;
 	const char *name; /* for messages */
 	int fd;
@@ -16,4 +16,4 @@ struct input {
 	size_t head_size;
 };
 
-bool input_open(struct input *input, const char *path, GError **error);
+bool input_open(struct input_file *input, const char *path, GError **error);

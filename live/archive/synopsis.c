@@ -84,7 +84,7 @@ static void offer_all(struct synopsis *synopsis, const GArray *events)
 
 struct survey_of_inputs {
 	struct synopsis *synopsis;
-	struct trove *trove;
+	struct file_set *files;
 	GHashTable *hosts;
 	/* The path of one that says how long it took, and of one that does not. */
 	const char *timed;
@@ -102,7 +102,7 @@ static void note_times(struct survey_of_inputs *survey, const struct volume *vol
 
 		timed |= stretch->length;
 		survey->synopsis->measured_busy |= stretch->usage.all;
-		if (trove_wants(survey->trove, stretch))
+		if (file_set_wants(survey->files, stretch))
 			survey->synopsis->start =
 				MIN(survey->synopsis->start, stretch_start(stretch));
 	}
@@ -134,7 +134,7 @@ static void note_hosts(struct survey_of_inputs *survey, const struct document *d
 
 static bool peek(struct survey_of_inputs *survey, struct volume *volume)
 {
-	struct document *document = trove_read(survey->trove, volume);
+	struct document *document = file_set_read(survey->files, volume);
 	struct synopsis *synopsis = survey->synopsis;
 	struct recording_info *info = &synopsis->info;
 
@@ -157,8 +157,8 @@ static bool peek(struct survey_of_inputs *survey, struct volume *volume)
 
 static void peek_at_ends(struct survey_of_inputs *survey)
 {
-	const GPtrArray *volumes = survey->trove->volumes;
-	g_autofree struct volume **firsts = g_new0(struct volume *, survey->trove->series_count);
+	const GPtrArray *volumes = survey->files->volumes;
+	g_autofree struct volume **firsts = g_new0(struct volume *, survey->files->series_count);
 
 	for (size_t i = 0; i < volumes->len; i++) {
 		struct volume *volume = volumes->pdata[i];
@@ -263,10 +263,10 @@ static void offered_clear(void *event)
 	g_ptr_array_unref(((struct document_event *)event)->keys);
 }
 
-bool synopsis_make(struct synopsis *synopsis, struct trove *trove, GError **error)
+bool synopsis_make(struct synopsis *synopsis, struct file_set *files, GError **error)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-	struct survey_of_inputs survey = { synopsis, trove, .hosts = hosts };
+	struct survey_of_inputs survey = { synopsis, files, .hosts = hosts };
 	g_autofree char *fleet = NULL;
 
 	*synopsis = (struct synopsis){
@@ -280,13 +280,13 @@ bool synopsis_make(struct synopsis *synopsis, struct trove *trove, GError **erro
 	g_array_set_clear_func(synopsis->offered, offered_clear);
 	peek_at_ends(&survey);
 	if (!synopsis->offered->len)
-		return trove_refuse(trove, error);
+		return file_set_refuse(files, error);
 	if (survey.timed && survey.untimed)
 		return unreadable(error,
 				  "%s says how long it took and %s does not, so their sum has "
 				  "no rates; open them apart",
 				  survey.timed, survey.untimed);
-	if (trove->settings->target.cpus && !synopsis->has_cpus)
+	if (files->settings->target.cpus && !synopsis->has_cpus)
 		return value_refuse(error,
 				    "-C cannot choose: the input does not say where samples ran");
 	synopsis->untimed = survey.untimed;
@@ -294,7 +294,7 @@ bool synopsis_make(struct synopsis *synopsis, struct trove *trove, GError **erro
 	fleet = g_strdup_printf("%u hosts", g_hash_table_size(hosts));
 	if (synopsis->several_hosts)
 		synopsis->info.host = keep(synopsis, fleet);
-	if (!choose_events(synopsis, trove->settings, error))
+	if (!choose_events(synopsis, files->settings, error))
 		return false;
 	describe_events(synopsis);
 	return true;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/archive/trove.h"
+#include "live/archive/file_set.h"
 
 struct synopsis {
 	struct recording_info info;
@@ -23,7 +23,7 @@ struct synopsis {
 };
 
 /* Clear it in any case. */
-bool synopsis_make(struct synopsis *synopsis, struct trove *trove, GError **error);
+bool synopsis_make(struct synopsis *synopsis, struct file_set *files, GError **error);
 void synopsis_clear(struct synopsis *synopsis);
 
 #define ROUTE_NONE EVENT_ANY

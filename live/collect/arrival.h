@@ -17,7 +17,7 @@ struct arrival {
 	uint64_t program;
 	struct slice_draft *draft;
 	struct module *awaited;
-	struct site *site; /* NULL unless it is a wait's */
+	struct wait_site *site; /* NULL unless it is a wait's */
 };
 
 /* These ask the loaders for what the sample lacks. */

@@ -207,7 +207,7 @@ static bool is_data_unaccounted(const struct process *process, const struct reco
 }
 
 void intake_site(struct intake *intake, const struct record *record, struct slice_draft *draft,
-		 struct site *site)
+		 struct wait_site *site)
 {
 	struct thread *thread = tasks_thread(intake->tasks, record->pid, record->tid, record->time);
 	struct arrival arrival = {

@@ -36,11 +36,11 @@ void intake_clear(struct intake *intake);
 
 void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft);
 
-struct site;
+struct wait_site;
 
 /* The same for the sample of a wait, which resolves the site and is not counted. */
 void intake_site(struct intake *intake, const struct record *record, struct slice_draft *draft,
-		 struct site *site);
+		 struct wait_site *site);
 
 /* The thread's index in the current epoch, which must have room. `cgroup` is an id, or 0. */
 uint32_t intake_intern_task(struct intake *intake, struct label *label, uint64_t cgroup,

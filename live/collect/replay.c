@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "live/archive/trove.h"
+#include "live/archive/file_set.h"
 
 /* A longer silence is taken for a damaged time. */
 #define SILENCE_MAX (NSEC_PER_SEC * 86400)
@@ -93,8 +93,8 @@ bool replay_begin(struct replay *replay, GError **error)
 		handle(replay);
 	}
 	if (replay->first && !replay->met_range)
-		return trove_refuse_range(replay->feed->settings->input, replay->first,
-					  replay->last, error);
+		return file_set_refuse_range(replay->feed->settings->input, replay->first,
+					     replay->last, error);
 	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show%s",
 		    replay->feed->settings->input,
 		    replay->feed->settings->target.cpus

@@ -23,10 +23,10 @@ struct pprof_builder {
 	struct schema schema;
 	struct encoder *encoder;
 	bool has_heading;
-	struct thicket thicket;
+	struct sample_tree tree;
 	uint32_t twigs_max;
 
-	struct slice *pending; /* the figures of the slices that are in the thicket */
+	struct slice *pending; /* the figures of the slices that are in the tree */
 	bool all_flat;
 	bool flat;	    /* the slices of this scan */
 	uint64_t start;	    /* of the first slice of all */
@@ -80,7 +80,7 @@ static GBytes *badge_of_entry(const struct pprof_builder *builder, const struct 
 
 static uint32_t add_badge(struct pprof_builder *builder, const struct entry *entry)
 {
-	struct thicket *thicket = &builder->thicket;
+	struct sample_tree *tree = &builder->tree;
 	uint64_t key = MEMO_BADGE | (uint64_t)entry->task << 47 | (uint64_t)entry->detail << 32 |
 		       (builder->with_cpu ? (uint64_t)entry->cpu << 16 : 0) | entry->ticks << 8 |
 		       entry->end << 2 | entry->repose;
@@ -88,8 +88,9 @@ static uint32_t add_badge(struct pprof_builder *builder, const struct entry *ent
 
 	G_STATIC_ASSERT(EPOCH_TASKS <= 1 << 15 && EPOCH_DETAILS <= 1 << 15);
 	if (*twig == INDEX_NONE)
-		*twig = thicket_child(thicket, THICKET_GROUND,
-				      thicket_add_term(thicket, badge_of_entry(builder, entry)));
+		*twig = sample_tree_child(
+			tree, SAMPLE_TREE_GROUND,
+			sample_tree_add_term(tree, badge_of_entry(builder, entry)));
 	return *twig;
 }
 
@@ -100,10 +101,10 @@ static uint32_t add_spot(struct pprof_builder *builder, uint32_t node)
 	uint32_t *term = index_map_at(&builder->scan.memo, MEMO_FRAME | frame);
 
 	if (*term == INDEX_NONE)
-		*term = thicket_add_term(&builder->thicket,
-					 spot_new(&legend->epoch->frames[frame],
-						  legend_place(legend, node),
-						  builder->detail == PPROF_SUMMED));
+		*term = sample_tree_add_term(&builder->tree,
+					     spot_new(&legend->epoch->frames[frame],
+						      legend_place(legend, node),
+						      builder->detail == PPROF_SUMMED));
 	return *term;
 }
 
@@ -111,7 +112,7 @@ static uint32_t add_node(struct scan *scan, uint32_t caller, uint32_t node)
 {
 	struct pprof_builder *builder = (struct pprof_builder *)scan;
 
-	return thicket_child(&builder->thicket, caller, add_spot(builder, node));
+	return sample_tree_child(&builder->tree, caller, add_spot(builder, node));
 }
 
 static void add_entry(struct scan *scan, const struct entry *entry)
@@ -123,14 +124,14 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	if (scan->legend->epoch->details[entry->detail]->event != builder->query.event ||
 	    !scan_place_passes(scan, legend_place(scan->legend, entry->stack)))
 		return;
-	if (builder->thicket.twigs->len >= builder->twigs_max) {
-		thicket_thin(&builder->thicket, builder->twigs_max);
-		builder->twigs_max = MAX(builder->twigs_max, builder->thicket.twigs->len / 2 * 3);
+	if (builder->tree.twigs->len >= builder->twigs_max) {
+		sample_tree_thin(&builder->tree, builder->twigs_max);
+		builder->twigs_max = MAX(builder->twigs_max, builder->tree.twigs->len / 2 * 3);
 		index_map_reset(&scan->memo);
 	}
-	twig = thicket_twig(&builder->thicket,
-			    scan_copy_stack(scan, add_badge(builder, entry), entry->stack,
-					    builder->unseen, add_node));
+	twig = sample_tree_twig(&builder->tree,
+				scan_copy_stack(scan, add_badge(builder, entry), entry->stack,
+						builder->unseen, add_node));
 	twig->samples += entry->samples;
 	twig->weight += entry->weight;
 }
@@ -149,7 +150,7 @@ struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pp
 		detail == PPROF_SECONDS || sort_order_has(&builder->query.sort, SORT_CPU);
 	schema_init(&builder->schema, info, &builder->query.sort);
 	builder->encoder = encoder_new();
-	thicket_init(&builder->thicket);
+	sample_tree_init(&builder->tree);
 	builder->twigs_max = CLAMP(VALUES_MAX / builder->schema.width, TWIGS_MIN, TWIGS_MAX);
 	builder->pending = slice_new(0, 0);
 	builder->all_flat = true;
@@ -161,7 +162,7 @@ void pprof_builder_free(struct pprof_builder *builder)
 	if (!builder)
 		return;
 	slice_free(builder->pending);
-	thicket_clear(&builder->thicket);
+	sample_tree_clear(&builder->tree);
 	encoder_free(builder->encoder);
 	schema_clear(&builder->schema);
 	g_free(builder);
@@ -202,17 +203,17 @@ static void note_slice(struct pprof_builder *builder, const struct slice *slice)
 /* pprof takes the first mapping for the program's own. */
 static void put_main_mapping(struct pprof_builder *builder)
 {
-	const struct thicket *thicket = &builder->thicket;
-	g_autofree uint64_t *shares = thicket_shares(thicket);
+	const struct sample_tree *tree = &builder->tree;
+	g_autofree uint64_t *shares = sample_tree_shares(tree);
 	const struct spot_object *program = NULL;
 	uint64_t most = 0;
 
-	for (uint32_t i = THICKET_GROUND + 1; i < thicket->twigs->len; i++) {
+	for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree->twigs->len; i++) {
 		const struct spot_object *object;
 
-		if (thicket_twig(thicket, i)->parent == THICKET_GROUND || shares[i] <= most)
+		if (sample_tree_twig(tree, i)->parent == SAMPLE_TREE_GROUND || shares[i] <= most)
 			continue;
-		object = &spot_of(thicket_term(thicket, i))->object;
+		object = &spot_of(sample_tree_term(tree, i))->object;
 		if (object->path && !strstr(object->dso, ".so")) {
 			program = object;
 			most = shares[i];
@@ -231,15 +232,15 @@ static void put_pending(struct pprof_builder *builder)
 	if (builder->detail == PPROF_SECONDS)
 		builder->time = MAX(builder->time + 1, start / (int64_t)NSEC_PER_MSEC);
 	else
-		thicket_name_late(&builder->thicket, info->settings->symbols.demangle);
+		sample_tree_name_late(&builder->tree, info->settings->symbols.demangle);
 	if (pending->start == builder->start)
 		put_main_mapping(builder);
 	comments_put_slice(builder->encoder, pending, builder->time, builder->start,
 			   builder->all_flat);
-	schema_put_samples(&builder->schema, builder->encoder, &builder->thicket, builder->time);
+	schema_put_samples(&builder->schema, builder->encoder, &builder->tree, builder->time);
 
-	thicket_clear(&builder->thicket);
-	thicket_init(&builder->thicket);
+	sample_tree_clear(&builder->tree);
+	sample_tree_init(&builder->tree);
 	slice_free(pending);
 	builder->pending = slice_new(0, 0);
 	builder->all_flat = true;
@@ -305,7 +306,7 @@ GBytes *pprof_builder_take(struct pprof_builder *builder)
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
 	put_heading(builder, NULL);
-	if (slice_span(builder->pending) || builder->thicket.twigs->len > THICKET_GROUND + 1)
+	if (slice_span(builder->pending) || builder->tree.twigs->len > SAMPLE_TREE_GROUND + 1)
 		put_pending(builder);
 	fields.duration_nanos = (int64_t)builder->duration;
 	encoder_add_fields(builder->encoder, &fields);

@@ -25,7 +25,7 @@ static void add_key(struct schema *schema, const char *key)
 
 static void add_columns(struct schema *schema, unsigned int event)
 {
-	struct columns *columns = &schema->columns[event];
+	struct value_columns *columns = &schema->columns[event];
 
 	columns->samples = schema->width++;
 	if (event == schema->cpu_event && !schema->info[event].weighs_time)
@@ -38,7 +38,7 @@ void schema_init(struct schema *schema, const struct session_info *info,
 {
 	const unsigned int count = info->event_count;
 
-	*schema = (struct schema){ .info = info, .columns = g_new0(struct columns, count) };
+	*schema = (struct schema){ .info = info, .columns = g_new0(struct value_columns, count) };
 	while (schema->cpu_event < count && !measures_cpu(&info[schema->cpu_event]))
 		schema->cpu_event++;
 	if (schema->cpu_event < count)
@@ -86,7 +86,7 @@ static void put_types(const struct schema *schema, struct encoder *encoder)
 
 	for (unsigned int event = 0; event < schema->info->event_count; event++) {
 		const struct session_info *info = &schema->info[event];
-		const struct columns *columns = &schema->columns[event];
+		const struct value_columns *columns = &schema->columns[event];
 		g_autofree char *own = g_strconcat(info->event, "_samples", NULL);
 
 		types[columns->samples] =
@@ -125,11 +125,11 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 
 #define LABELS_MAX (BADGE_TEXT_COUNT + 8)
 
-/* What it takes to write a thicket's samples. */
+/* What it takes to write a tree's samples. */
 struct writing {
 	const struct schema *schema;
 	struct encoder *encoder;
-	const struct thicket *thicket;
+	const struct sample_tree *tree;
 	uint64_t *ids; /* of locations, by term; 0 before there is one */
 	Pprof__Sample sample;
 	Pprof__Label labels[LABELS_MAX];
@@ -187,8 +187,8 @@ static void set_values(struct writing *writing, const struct badge *badge, const
 {
 	const struct schema *schema = writing->schema;
 	const struct session_info *info = &schema->info[badge->event];
-	const struct columns *own = &schema->columns[badge->event];
-	const struct columns *sum = own->sum ? &schema->columns[own->sum] : own;
+	const struct value_columns *own = &schema->columns[badge->event];
+	const struct value_columns *sum = own->sum ? &schema->columns[own->sum] : own;
 	int64_t *values = writing->sample.values;
 
 	memset(values, 0, schema->width * sizeof(*values));
@@ -201,33 +201,33 @@ static void set_values(struct writing *writing, const struct badge *badge, const
 
 static void set_stack(struct writing *writing, uint32_t index)
 {
-	const struct thicket *thicket = writing->thicket;
+	const struct sample_tree *tree = writing->tree;
 	Pprof__Sample *sample = &writing->sample;
 
 	sample->n_location_ids = 0;
-	for (const struct twig *twig = thicket_twig(thicket, index); twig->parent != THICKET_GROUND;
-	     twig = thicket_twig(thicket, twig->parent)) {
+	for (const struct twig *twig = sample_tree_twig(tree, index);
+	     twig->parent != SAMPLE_TREE_GROUND; twig = sample_tree_twig(tree, twig->parent)) {
 		uint64_t *id = &writing->ids[twig->term];
 
 		if (!*id)
 			*id = encoder_location(writing->encoder,
-					       spot_of(thicket->terms->pdata[twig->term]));
+					       spot_of(tree->terms->pdata[twig->term]));
 		sample->location_ids[sample->n_location_ids++] = *id;
 	}
 }
 
 /* Depth first, so that each sample is much like the one before it. The ground comes first. */
-static uint32_t *order_twigs(const struct thicket *thicket)
+static uint32_t *order_twigs(const struct sample_tree *tree)
 {
-	const uint32_t count = thicket->twigs->len;
+	const uint32_t count = tree->twigs->len;
 	g_autofree uint32_t *sizes = g_new0(uint32_t, count); /* without the twig itself */
 	g_autofree uint32_t *last_taken = g_new0(uint32_t, count);
 	uint32_t *order = g_new0(uint32_t, count);
 
-	for (uint32_t i = count - 1; i != THICKET_GROUND; i--)
-		sizes[thicket_twig(thicket, i)->parent] += sizes[i] + 1;
-	for (uint32_t i = THICKET_GROUND + 1; i < count; i++) {
-		uint32_t *parents = &last_taken[thicket_twig(thicket, i)->parent];
+	for (uint32_t i = count - 1; i != SAMPLE_TREE_GROUND; i--)
+		sizes[sample_tree_twig(tree, i)->parent] += sizes[i] + 1;
+	for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < count; i++) {
+		uint32_t *parents = &last_taken[sample_tree_twig(tree, i)->parent];
 
 		last_taken[i] = *parents + 1;
 		order[last_taken[i]] = i;
@@ -237,24 +237,24 @@ static uint32_t *order_twigs(const struct thicket *thicket)
 }
 
 void schema_put_samples(const struct schema *schema, struct encoder *encoder,
-			const struct thicket *thicket, int64_t time)
+			const struct sample_tree *tree, int64_t time)
 {
-	g_autofree uint32_t *order = order_twigs(thicket);
-	g_autofree uint64_t *ids = g_new0(uint64_t, thicket->terms->len);
+	g_autofree uint32_t *order = order_twigs(tree);
+	g_autofree uint64_t *ids = g_new0(uint64_t, tree->terms->len);
 	g_autofree uint64_t *stack = g_new(uint64_t, MAX_STACK_LIMIT);
 	g_autofree int64_t *values = g_new(int64_t, schema->width);
-	struct writing writing = { schema, encoder, thicket, ids, .sample = PPROF__SAMPLE__INIT };
+	struct writing writing = { schema, encoder, tree, ids, .sample = PPROF__SAMPLE__INIT };
 	const struct badge *badge = NULL;
 
 	writing.sample.location_ids = stack;
 	writing.sample.n_values = schema->width;
 	writing.sample.values = values;
 	writing.sample.labels = writing.pointers;
-	for (uint32_t i = THICKET_GROUND + 1; i < thicket->twigs->len; i++) {
-		const struct twig *twig = thicket_twig(thicket, order[i]);
+	for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree->twigs->len; i++) {
+		const struct twig *twig = sample_tree_twig(tree, order[i]);
 
-		if (!badge || twig->parent == THICKET_GROUND) {
-			badge = badge_of(thicket_term(thicket, order[i]));
+		if (!badge || twig->parent == SAMPLE_TREE_GROUND) {
+			badge = badge_of(sample_tree_term(tree, order[i]));
 			set_labels(&writing, badge, time);
 		}
 		if (!twig->samples && !twig->weight)

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "live/pprof/encoder.h"
-#include "live/pprof/thicket.h"
+#include "live/pprof/sample_tree.h"
 #include "live/session.h"
 #include "live/store/history.h"
 
 /* Where an event's values are among the sample types. */
-struct columns {
+struct value_columns {
 	unsigned int samples;
 	unsigned int weight;
 	unsigned int sum; /* the event that has this one as a part, or 0 */
@@ -15,7 +15,7 @@ struct columns {
 
 struct schema {
 	const struct session_info *info; /* of all events */
-	struct columns *columns;	 /* by event */
+	struct value_columns *columns;	 /* by event */
 	unsigned int width;
 	unsigned int cpu_event;		      /* the one that is `cpu`, or the count of events */
 	const char *keys[BADGE_KEYS_MAX + 1]; /* of a badge, up to a NULL */
@@ -31,4 +31,4 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 
 /* `time` is the label, or 0 for none. */
 void schema_put_samples(const struct schema *schema, struct encoder *encoder,
-			const struct thicket *thicket, int64_t time);
+			const struct sample_tree *tree, int64_t time);

@@ -203,7 +203,7 @@ static void sum_children(struct counting *counting)
 
 static void add_part(struct counting *counting, uint32_t row, const struct part *part)
 {
-	struct cell *cell = grouping_cell(&counting->grouping, row);
+	struct group_cell *cell = grouping_cell(&counting->grouping, row);
 
 	cell->samples += part->samples;
 	cell->self += part->self;

@@ -134,7 +134,7 @@ void grouping_init(struct grouping *grouping, const struct query *query, struct 
 		.scan = { .query = query, .totals = totals },
 		.groups = facets_make(),
 		.sites = facets_make(),
-		.cells = g_array_new(false, false, sizeof(struct cell)),
+		.cells = g_array_new(false, false, sizeof(struct group_cell)),
 		.place_sites = g_array_new(false, true, sizeof(uint32_t)),
 	};
 	for (unsigned int i = 0; i < query->sort.count; i++) {
@@ -176,7 +176,7 @@ uint32_t grouping_add(struct grouping *grouping, const struct row *values)
 
 struct row grouping_describe(const struct grouping *grouping, uint32_t row)
 {
-	const struct cell *cell = grouping_cell(grouping, row);
+	const struct group_cell *cell = grouping_cell(grouping, row);
 	const struct row *group = grouping->groups.list->pdata[cell->group];
 	struct row whole = *(struct row *)grouping->sites.list->pdata[cell->site];
 
@@ -239,7 +239,7 @@ uint32_t grouping_find_site(struct grouping *grouping, const struct place *place
 
 uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t site)
 {
-	struct cell cell = { .group = group, .site = site };
+	struct group_cell cell = { .group = group, .site = site };
 
 	g_array_append_val(grouping->cells, cell);
 	return grouping->cells->len - 1;

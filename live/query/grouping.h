@@ -16,7 +16,7 @@ struct facets {
 	GHashTable *indexes;
 };
 
-struct cell {
+struct group_cell {
 	uint32_t group;
 	uint32_t site;
 	uint64_t samples;
@@ -87,7 +87,7 @@ static inline uint32_t grouping_row(struct grouping *grouping, uint32_t group, u
 	return *row;
 }
 
-static inline struct cell *grouping_cell(const struct grouping *grouping, uint32_t row)
+static inline struct group_cell *grouping_cell(const struct grouping *grouping, uint32_t row)
 {
-	return &g_array_index(grouping->cells, struct cell, row);
+	return &g_array_index(grouping->cells, struct group_cell, row);
 }

@@ -30,7 +30,7 @@ static bool listen_until(struct accountant *accountant, uint64_t deadline)
 {
 	struct pollfd fds[] = {
 		{ .fd = accountant->stop.fd, .events = POLLIN },
-		{ .fd = wire_fd(&accountant->books.office.wire), .events = POLLIN },
+		{ .fd = wire_fd(&accountant->books.pool.wire), .events = POLLIN },
 	};
 	bool pausing = false;
 
@@ -96,7 +96,7 @@ static void aim(struct books *books, const struct settings *settings, const GArr
 	bool has_tids = target->tids && target->tids->len;
 
 	books->chosen = chosen ? g_array_copy((GArray *)chosen) : NULL;
-	books->office.tids = has_tids && !has_pids ? target->tids : NULL;
+	books->pool.tids = has_tids && !has_pids ? target->tids : NULL;
 	books->inherits = !target->no_inherit;
 	books->from_birth = target->command && !has_pids && !has_tids && !target->has_uid;
 	books->cgroup = target->cgroup ? cgroup_path_of_name(&kernel_linux, target->cgroup) : NULL;
@@ -127,7 +127,7 @@ struct accountant *accountant_start(const struct settings *settings,
 	wire_listen(&wire);
 	accountant = g_new(struct accountant, 1);
 	*accountant = (struct accountant){
-		.books.office.wire = wire,
+		.books.pool.wire = wire,
 		.schedule = *schedule,
 		.history_size = settings->time.history_size,
 		.stop.fd = -1,

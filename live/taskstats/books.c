@@ -14,8 +14,8 @@
 
 void books_init(struct books *books, uint64_t start)
 {
-	books->office.threads = g_hash_table_new(NULL, NULL);
-	books->office.delays_since = UINT64_MAX;
+	books->pool.threads = g_hash_table_new(NULL, NULL);
+	books->pool.delays_since = UINT64_MAX;
 	books->by_pid = g_hash_table_new(NULL, NULL);
 	books->start = books->round_at = start;
 }
@@ -30,7 +30,7 @@ static void drop_client(struct books *books, struct client *client)
 	if (find_client(books, client->pid) == client)
 		g_hash_table_remove(books->by_pid, GINT_TO_POINTER(client->pid));
 	g_queue_unlink(&books->clients, &client->link);
-	client_free(client, &books->office);
+	client_free(client, &books->pool);
 }
 
 void books_clear(struct books *books)
@@ -38,10 +38,10 @@ void books_clear(struct books *books)
 	while (books->clients.head)
 		drop_client(books, books->clients.head->data);
 	g_hash_table_unref(books->by_pid);
-	g_hash_table_unref(books->office.threads);
+	g_hash_table_unref(books->pool.threads);
 	g_clear_pointer(&books->chosen, g_array_unref);
 	g_free(books->cgroup);
-	wire_close(&books->office.wire);
+	wire_close(&books->pool.wire);
 }
 
 /* Takes the pid off the list, so that no later process passes for the chosen one. */
@@ -81,7 +81,7 @@ static void judge_life(const struct books *books, const struct client *client)
 static void take_exit(struct books *books, const struct statement *exit)
 {
 	struct client *client = exit->pid ? find_client(books, exit->pid)
-					  : client_of_thread(&books->office, exit->tid);
+					  : client_of_thread(&books->pool, exit->tid);
 
 	/* Its number has gone to another process. */
 	if (client && client->ended && clock_now() - exit->age > books->round_at &&
@@ -95,7 +95,7 @@ static void take_exit(struct books *books, const struct statement *exit)
 	}
 	if (!client)
 		client = add_client(books, exit->pid, exit);
-	client_take_exit(client, &books->office, exit);
+	client_take_exit(client, &books->pool, exit);
 	if (client->ended)
 		judge_life(books, client);
 }
@@ -105,7 +105,7 @@ void books_take_exits(struct books *books)
 	struct statement exit;
 
 	for (int i = 0;
-	     i < EXITS_PER_ROUND && wire_next_exit(&books->office.wire, &exit, &books->missed); i++)
+	     i < EXITS_PER_ROUND && wire_next_exit(&books->pool.wire, &exit, &books->missed); i++)
 		take_exit(books, &exit);
 }
 
@@ -121,7 +121,7 @@ static void find_clients(struct books *books)
 		struct client *client = find_client(books, pid);
 
 		if (!client || client->ended || client->absences > 1) {
-			if (!wire_ask(&books->office.wire, pid, &first))
+			if (!wire_ask(&books->pool.wire, pid, &first))
 				continue;
 			/* Else it is the zombie of the one that is known. */
 			if (!client || clock_now() - first.age > client->born + BIRTH_SLACK)
@@ -175,10 +175,10 @@ static bool serve(struct books *books, struct client *client)
 			client->doubted_at = client->unexplained = 0;
 			return true;
 		}
-	} else if (books->needs_cgroups && books->office.questions > 0) {
+	} else if (books->needs_cgroups && books->pool.questions > 0) {
 		read_cgroup(client);
 	}
-	return client_read(client, &books->office);
+	return client_read(client, &books->pool);
 }
 
 /* Where the questions run out, the next round begins with the client after. */
@@ -209,8 +209,8 @@ static bool booted_with_delays(void)
 void books_open(struct books *books)
 {
 	if (wire_delays_are_on())
-		books->office.delays_since = booted_with_delays() ? 0 : books->start;
-	books->office.questions = INT64_MAX;
+		books->pool.delays_since = booted_with_delays() ? 0 : books->start;
+	books->pool.questions = INT64_MAX;
 	find_clients(books);
 	serve_all(books);
 }
@@ -221,7 +221,7 @@ static void write_page(struct books *books, struct account_page *page)
 		struct client *client = link->data;
 
 		next = link->next;
-		client_report(client, &books->office,
+		client_report(client, &books->pool,
 			      decide(books, client, 0) == STANDING_TARGET ? page : NULL);
 		if (client->absences == 1 && !client->ended)
 			judge_life(books, client);
@@ -234,21 +234,21 @@ static void write_page(struct books *books, struct account_page *page)
 struct account_page *books_take_round(struct books *books)
 {
 	struct account_page *page = account_page_new();
-	struct office *office = &books->office;
+	struct client_pool *pool = &books->pool;
 	uint64_t now = clock_now(), before = books->served_at;
 
-	office->questions = MAX(QUESTIONS_MIN,
-				QUESTIONS_PER_SEC * MIN(now - before, NSEC_PER_SEC) / NSEC_PER_SEC);
-	office->delays_since = wire_delays_are_on() ? MIN(office->delays_since, now) : UINT64_MAX;
+	pool->questions = MAX(QUESTIONS_MIN,
+			      QUESTIONS_PER_SEC * MIN(now - before, NSEC_PER_SEC) / NSEC_PER_SEC);
+	pool->delays_since = wire_delays_are_on() ? MIN(pool->delays_since, now) : UINT64_MAX;
 	books_take_exits(books);
 	find_clients(books);
-	page->gaps = office->wire.gaps | !serve_all(books) << ACCOUNT_BEHIND;
+	page->gaps = pool->wire.gaps | !serve_all(books) << ACCOUNT_BEHIND;
 	page->span = books->served_at - before;
 	/* Whatever has been found gone has left its record by now. */
 	books_take_exits(books);
 	write_page(books, page);
 	page->gaps |= books->missed << ACCOUNT_EXITS_MISSED;
-	page->gaps |= (office->delays_since == UINT64_MAX) << ACCOUNT_DELAYS_OFF;
+	page->gaps |= (pool->delays_since == UINT64_MAX) << ACCOUNT_DELAYS_OFF;
 	books->round_at = now;
 	books->exits = 0;
 	books->missed = false;

@@ -7,7 +7,7 @@
 #include "live/taskstats/client.h"
 
 struct books {
-	struct office office;
+	struct client_pool pool;
 	GArray *chosen; /* pids; with their later descendants, the target. NULL: all processes */
 	bool inherits;
 	bool from_birth; /* the chosen process is a command, of which all counts */

@@ -43,41 +43,41 @@ struct client *client_new(int32_t pid, const struct statement *first, uint64_t s
 	return client;
 }
 
-static void drop_worker(struct worker *worker, struct office *office)
+static void drop_worker(struct worker *worker, struct client_pool *pool)
 {
 	void *key = GINT_TO_POINTER(worker->last.tid);
 
-	if (g_hash_table_lookup(office->threads, key) == worker)
-		g_hash_table_remove(office->threads, key);
+	if (g_hash_table_lookup(pool->threads, key) == worker)
+		g_hash_table_remove(pool->threads, key);
 	g_queue_unlink(&worker->client->threads, &worker->link);
 	g_clear_pointer(&worker->comm, g_atomic_rc_box_release);
 	g_free(worker);
 }
 
-void client_free(struct client *client, struct office *office)
+void client_free(struct client *client, struct client_pool *pool)
 {
 	while (client->threads.head)
-		drop_worker(client->threads.head->data, office);
+		drop_worker(client->threads.head->data, pool);
 	g_clear_pointer(&client->comm, g_atomic_rc_box_release);
 	g_clear_pointer(&client->cgroup, g_atomic_rc_box_release);
 	life_unref(client->life);
 	g_free(client);
 }
 
-struct client *client_of_thread(const struct office *office, int32_t tid)
+struct client *client_of_thread(const struct client_pool *pool, int32_t tid)
 {
-	const struct worker *worker = g_hash_table_lookup(office->threads, GINT_TO_POINTER(tid));
+	const struct worker *worker = g_hash_table_lookup(pool->threads, GINT_TO_POINTER(tid));
 
 	return worker ? worker->client : NULL;
 }
 
-static struct worker *add_worker(struct client *client, struct office *office, int32_t tid)
+static struct worker *add_worker(struct client *client, struct client_pool *pool, int32_t tid)
 {
 	struct worker *worker = g_new(struct worker, 1);
 
 	*worker = (struct worker){ .link.data = worker, .client = client, .last.tid = tid };
 	g_queue_push_head_link(&client->threads, &worker->link);
-	g_hash_table_insert(office->threads, GINT_TO_POINTER(tid), worker);
+	g_hash_table_insert(pool->threads, GINT_TO_POINTER(tid), worker);
 	return worker;
 }
 
@@ -96,7 +96,7 @@ void client_place(struct client *client, const char *cgroup)
 }
 
 /* The first statement of a thread born before `since` is only what later ones are compared to. */
-static void book(struct worker *worker, struct office *office, const struct statement *statement,
+static void book(struct worker *worker, struct client_pool *pool, const struct statement *statement,
 		 uint64_t now, uint64_t since)
 {
 	struct client *client = worker->client;
@@ -118,20 +118,20 @@ static void book(struct worker *worker, struct office *office, const struct stat
 		worker->ran_at = now;
 		worker->has_news = client->has_news = true;
 	}
-	if (statement->has_delays && office->delays_since != UINT64_MAX)
-		office->delays_since = MIN(office->delays_since, worker->born);
+	if (statement->has_delays && pool->delays_since != UINT64_MAX)
+		pool->delays_since = MIN(pool->delays_since, worker->born);
 	if (statement->tid == client->pid)
 		client->edition += rename_to(&client->comm, statement->comm);
 }
 
-void client_take_exit(struct client *client, struct office *office, const struct statement *exit)
+void client_take_exit(struct client *client, struct client_pool *pool, const struct statement *exit)
 {
-	struct worker *worker = g_hash_table_lookup(office->threads, GINT_TO_POINTER(exit->tid));
+	struct worker *worker = g_hash_table_lookup(pool->threads, GINT_TO_POINTER(exit->tid));
 	uint64_t now = clock_now();
 
 	if (!worker || worker->client != client || worker->ended)
-		worker = add_worker(client, office, exit->tid);
-	book(worker, office, exit, now, client->followed_since);
+		worker = add_worker(client, pool, exit->tid);
+	book(worker, pool, exit, now, client->followed_since);
 	worker->ended = true;
 	/* A thread too brief for the scheduler to have noted its time still counts. */
 	if (worker->born >= client->followed_since)
@@ -140,24 +140,24 @@ void client_take_exit(struct client *client, struct office *office, const struct
 	client->ended |= exit->ends_process;
 }
 
-static void read_worker(struct worker *worker, struct office *office)
+static void read_worker(struct worker *worker, struct client_pool *pool)
 {
 	struct client *client = worker->client;
 	uint64_t now = clock_now();
 	struct statement statement;
 
-	office->questions--;
+	pool->questions--;
 	g_queue_unlink(&client->threads, &worker->link);
 	g_queue_push_tail_link(&client->threads, &worker->link);
-	if (!wire_ask(&office->wire, worker->last.tid, &statement) ||
+	if (!wire_ask(&pool->wire, worker->last.tid, &statement) ||
 	    (statement.pid && statement.pid != client->pid)) {
 		worker->gone = client->has_news = true;
 	} else if (worker->read_at && now - MIN(statement.age, now) > worker->read_at) {
 		/* Another thread has its number now. */
 		worker->gone = client->has_news = true;
-		book(add_worker(client, office, statement.tid), office, &statement, now, 0);
+		book(add_worker(client, pool, statement.tid), pool, &statement, now, 0);
 	} else if (!worker->ended) {
-		book(worker, office, &statement, now, client->settled_at);
+		book(worker, pool, &statement, now, client->settled_at);
 	} else if (!client->ended) {
 		/* A zombie, whose totals stand still; or an exec gave its tid to another. */
 		worker->last = statement;
@@ -191,15 +191,15 @@ bool client_has_run(struct client *client)
 	return client->doubted_at || client->has_news;
 }
 
-static void find_workers(struct client *client, struct office *office)
+static void find_workers(struct client *client, struct client_pool *pool)
 {
 	g_autoptr(GArray) tids = kernel_list_ids(&kernel_linux, "/proc/%d/task", client->pid);
 
 	for (unsigned int i = 0; i < tids->len; i++) {
 		int32_t tid = g_array_index(tids, int32_t, i);
 
-		if (client_of_thread(office, tid) != client)
-			add_worker(client, office, tid);
+		if (client_of_thread(pool, tid) != client)
+			add_worker(client, pool, tid);
 	}
 }
 
@@ -210,7 +210,7 @@ static bool is_reaped(const struct worker *worker)
 }
 
 /* Those not read since `time`: all until the clock is explained, or else those that ran lately. */
-static bool read_workers(struct client *client, struct office *office, uint64_t time, bool all)
+static bool read_workers(struct client *client, struct client_pool *pool, uint64_t time, bool all)
 {
 	GList *next = client->threads.head;
 
@@ -223,27 +223,27 @@ static bool read_workers(struct client *client, struct office *office, uint64_t 
 		if (worker->gone || is_reaped(worker) || worker->read_at >= time ||
 		    (!all && (!worker->ran_at || worker->ran_at + LATELY < time)))
 			continue;
-		if (office->questions <= 0)
+		if (pool->questions <= 0)
 			return false;
-		read_worker(worker, office);
+		read_worker(worker, pool);
 	}
 	return true;
 }
 
-bool client_read(struct client *client, struct office *office)
+bool client_read(struct client *client, struct client_pool *pool)
 {
 	uint64_t now = clock_now();
 	bool first = !client->threads.length;
 
-	if (!read_workers(client, office, now, false))
+	if (!read_workers(client, pool, now, false))
 		return false;
 	if (!client->doubted_at && (client->unexplained > 0 || first)) {
-		if (office->questions <= 0)
+		if (pool->questions <= 0)
 			return false;
 		client->doubted_at = now;
-		find_workers(client, office);
+		find_workers(client, pool);
 	}
-	if (client->doubted_at && !read_workers(client, office, client->doubted_at, true))
+	if (client->doubted_at && !read_workers(client, pool, client->doubted_at, true))
 		return false;
 	client->settled_at = client->doubted_at ?: now;
 	client->doubted_at = 0;
@@ -284,8 +284,8 @@ static char *share_comm(struct worker *worker)
 	return g_atomic_rc_box_acquire(worker->comm);
 }
 
-static void add_line(struct account_page *page, struct worker *worker, const struct office *office,
-		     uint64_t resident)
+static void add_line(struct account_page *page, struct worker *worker,
+		     const struct client_pool *pool, uint64_t resident)
 {
 	const struct client *client = worker->client;
 	struct account_line line = {
@@ -297,13 +297,13 @@ static void add_line(struct account_page *page, struct worker *worker, const str
 	};
 
 	line.account.values[COUNTER_RESIDENT] = resident;
-	line.account.known = office->wire.known & ~(resident ? 0 : COUNTER_BIT(RESIDENT));
-	if (worker->born < office->delays_since)
+	line.account.known = pool->wire.known & ~(resident ? 0 : COUNTER_BIT(RESIDENT));
+	if (worker->born < pool->delays_since)
 		line.account.known &= ~COUNTERS_DELAYS;
 	g_array_append_val(page->lines, line);
 }
 
-void client_report(struct client *client, struct office *office, struct account_page *page)
+void client_report(struct client *client, struct client_pool *pool, struct account_page *page)
 {
 	uint64_t resident;
 
@@ -316,13 +316,13 @@ void client_report(struct client *client, struct office *office, struct account_
 
 		next = link->next;
 		if (worker->has_news) {
-			if (page && (!office->tids || ids_have(office->tids, worker->last.tid)))
-				add_line(page, worker, office, resident);
+			if (page && (!pool->tids || ids_have(pool->tids, worker->last.tid)))
+				add_line(page, worker, pool, resident);
 			worker->news = (struct account){};
 			worker->has_news = false;
 		}
 		if (worker->gone || !page)
-			drop_worker(worker, office);
+			drop_worker(worker, pool);
 		else if (is_reaped(worker)) /* /proc may list it a moment more */
 			worker->gone = client->has_news = true;
 	}

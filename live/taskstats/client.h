@@ -8,7 +8,7 @@
 #include "live/taskstats/wire.h"
 
 /* What the clients share. */
-struct office {
+struct client_pool {
 	struct wire wire;
 	GHashTable *threads;   /* of all clients, by tid */
 	const GArray *tids;    /* if not NULL, only these threads get lines */
@@ -46,12 +46,13 @@ struct client {
 
 /* `first` is of any of its threads. What was born after `since` counts from its birth. */
 struct client *client_new(int32_t pid, const struct statement *first, uint64_t since);
-void client_free(struct client *client, struct office *office);
+void client_free(struct client *client, struct client_pool *pool);
 
 /* The client that a thread is known to be of, or NULL. */
-struct client *client_of_thread(const struct office *office, int32_t tid);
+struct client *client_of_thread(const struct client_pool *pool, int32_t tid);
 
-void client_take_exit(struct client *client, struct office *office, const struct statement *exit);
+void client_take_exit(struct client *client, struct client_pool *pool,
+		      const struct statement *exit);
 
 void client_place(struct client *client, const char *cgroup);
 
@@ -59,7 +60,7 @@ void client_place(struct client *client, const char *cgroup);
 bool client_has_run(struct client *client);
 
 /* Reads the threads that ran. False if the round's questions ran out first. */
-bool client_read(struct client *client, struct office *office);
+bool client_read(struct client *client, struct client_pool *pool);
 
 /* Moves the news to the page, or with NULL drops it. */
-void client_report(struct client *client, struct office *office, struct account_page *page);
+void client_report(struct client *client, struct client_pool *pool, struct account_page *page);

@@ -9,7 +9,7 @@
 #define MEMORY 0.99F
 
 struct lenders {
-	struct site *sites[SITES];
+	struct wait_site *sites[SITES];
 	unsigned int learnt;
 	unsigned int lent;
 };
@@ -62,7 +62,7 @@ static unsigned int count_sites(const struct lenders *lenders)
 }
 
 void likeness_learn_site(struct likeness *likeness, uint64_t length, bool preempted,
-			 struct site *site)
+			 struct wait_site *site)
 {
 	struct lenders **lenders = &likeness->lenders[preempted][class_of(length)];
 	unsigned int count = count_sites(*lenders), slot = count;
@@ -79,7 +79,7 @@ void likeness_learn_site(struct likeness *likeness, uint64_t length, bool preemp
 	(*lenders)->sites[slot] = site_ref(site);
 }
 
-struct site *likeness_lend_site(struct likeness *likeness, uint64_t length, bool preempted)
+struct wait_site *likeness_lend_site(struct likeness *likeness, uint64_t length, bool preempted)
 {
 	struct lenders *lenders = likeness->lenders[preempted][class_of(length)];
 

@@ -14,10 +14,10 @@ struct likeness *likeness_new(unsigned int *room);
 void likeness_free(struct likeness *likeness);
 
 void likeness_learn_site(struct likeness *likeness, uint64_t length, bool preempted,
-			 struct site *site);
+			 struct wait_site *site);
 
 /* Each of the known ones in turn; NULL if no wait was like it. */
-struct site *likeness_lend_site(struct likeness *likeness, uint64_t length, bool preempted);
+struct wait_site *likeness_lend_site(struct likeness *likeness, uint64_t length, bool preempted);
 
 /* The same for the time in the queue at the end of a blocked wait. */
 void likeness_learn_queueing(struct likeness *likeness, uint64_t length, uint64_t queued);

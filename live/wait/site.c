@@ -21,16 +21,16 @@ struct module *site_new_blank_module(void)
 	return module;
 }
 
-struct site *site_new(struct label *label, uint64_t cgroup)
+struct wait_site *site_new(struct label *label, uint64_t cgroup)
 {
-	struct site *site = g_rc_box_new0(struct site);
+	struct wait_site *site = g_rc_box_new0(struct wait_site);
 
 	site->label = g_rc_box_acquire(label);
 	site->cgroup = cgroup;
 	return site;
 }
 
-struct site *site_ref(struct site *site)
+struct wait_site *site_ref(struct wait_site *site)
 {
 	return site ? g_rc_box_acquire(site) : NULL;
 }
@@ -49,7 +49,7 @@ static void release_frames(const struct frame *frames, uint32_t count)
 
 static void site_clear(void *data)
 {
-	struct site *site = data;
+	struct wait_site *site = data;
 
 	release_frames(site->stack.frames, site->stack.depth);
 	if (site->detail)
@@ -60,13 +60,13 @@ static void site_clear(void *data)
 	label_release(site->label);
 }
 
-void site_unref(struct site *site)
+void site_unref(struct wait_site *site)
 {
 	if (site)
 		g_rc_box_release_full(site, site_clear);
 }
 
-static void keep(struct site *site, const struct frame *frames, uint32_t depth,
+static void keep(struct wait_site *site, const struct frame *frames, uint32_t depth,
 		 const struct stack *clues)
 {
 	site->stack = (struct stack){ g_new(struct frame, depth), depth, depth };
@@ -92,7 +92,7 @@ static bool gather_clues(const struct occasion *occasion, struct stack *clues)
 }
 
 /* Without callers, a kernel thread keeps its chain: only names tell where the scheduler ends. */
-static void keep_sample(struct site *site, const struct occasion *occasion)
+static void keep_sample(struct wait_site *site, const struct occasion *occasion)
 {
 	struct frame frames[WAIT_FRAMES_MAX];
 	struct stack clues = { frames, 0, WAIT_FRAMES_MAX };
@@ -107,7 +107,7 @@ static void keep_sample(struct site *site, const struct occasion *occasion)
 		keep(site, frames, clues.depth, &clues);
 }
 
-void site_resolve(struct site *site, const struct occasion *occasion)
+void site_resolve(struct wait_site *site, const struct occasion *occasion)
 {
 	g_autoptr(GArray) owed = g_steal_pointer(&site->owed);
 
@@ -116,19 +116,19 @@ void site_resolve(struct site *site, const struct occasion *occasion)
 	else
 		keep_sample(site, occasion);
 	for (unsigned int i = 0; owed && i < owed->len; i++) {
-		const struct piece *piece = &g_array_index(owed, struct piece, i);
+		const struct wait_piece *piece = &g_array_index(owed, struct wait_piece, i);
 
 		site_count(site, occasion->intake, piece);
 		piece->draft->parked--;
 	}
 }
 
-static void owe(struct site *site, const struct piece *piece)
+static void owe(struct wait_site *site, const struct wait_piece *piece)
 {
 	if (!site->owed)
 		site->owed = g_array_new(false, false, sizeof(*piece));
 	for (unsigned int i = site->owed->len; i--;) {
-		struct piece *like = &g_array_index(site->owed, struct piece, i);
+		struct wait_piece *like = &g_array_index(site->owed, struct wait_piece, i);
 
 		if (like->draft == piece->draft && like->state == piece->state &&
 		    like->cpu == piece->cpu) {
@@ -141,8 +141,8 @@ static void owe(struct site *site, const struct piece *piece)
 	piece->draft->parked++;
 }
 
-static uint32_t intern_detail(const struct site *site, struct interner *interner,
-			      const struct piece *piece)
+static uint32_t intern_detail(const struct wait_site *site, struct interner *interner,
+			      const struct wait_piece *piece)
 {
 	const struct wait_detail plain = { .state = piece->state };
 	const struct wait_detail *kept = piece->state == WAIT_BLOCKED ? site->detail : &plain;
@@ -157,7 +157,7 @@ static uint32_t intern_detail(const struct site *site, struct interner *interner
 	return interner_add_detail(interner, &detail);
 }
 
-static void intern(struct site *site, struct intake *intake, const struct piece *piece)
+static void intern(struct wait_site *site, struct intake *intake, const struct wait_piece *piece)
 {
 	struct interner *interner = &intake->interner;
 
@@ -174,7 +174,7 @@ static void intern(struct site *site, struct intake *intake, const struct piece 
 		site->details[piece->state] = intern_detail(site, interner, piece);
 }
 
-void site_count(struct site *site, struct intake *intake, const struct piece *piece)
+void site_count(struct wait_site *site, struct intake *intake, const struct wait_piece *piece)
 {
 	struct slice *slice = piece->draft->slice;
 	struct entry entry;

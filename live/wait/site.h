@@ -10,7 +10,7 @@
 #include "live/wait/wait_detail.h"
 
 /* The part of a wait that lies in one slice and one state. */
-struct piece {
+struct wait_piece {
 	struct slice_draft *draft;
 	uint64_t time; /* of its start */
 	uint64_t weight;
@@ -20,7 +20,7 @@ struct piece {
 	enum wait_state state;
 };
 
-struct site {
+struct wait_site {
 	struct label *label;
 	uint64_t cgroup;
 	struct module *blank; /* if it has no sample: its one frame */
@@ -28,7 +28,7 @@ struct site {
 	enum unwind_end end;
 	struct stack stack;	    /* empty until it is resolved */
 	struct wait_detail *detail; /* of its blocked time */
-	GArray *owed;		    /* struct piece; or NULL */
+	GArray *owed;		    /* struct wait_piece; or NULL */
 
 	/* Where an epoch has it. A detail is DETAIL_NONE until it is needed. */
 	uint64_t epoch_serial;
@@ -41,13 +41,13 @@ struct site {
 /* For the frame of sites without a sample. It lacks no name, so it calls for no advice. */
 struct module *site_new_blank_module(void);
 
-struct site *site_new(struct label *label, uint64_t cgroup);
+struct wait_site *site_new(struct label *label, uint64_t cgroup);
 
 /* Both take NULL. */
-struct site *site_ref(struct site *site);
-void site_unref(struct site *site);
+struct wait_site *site_ref(struct wait_site *site);
+void site_unref(struct wait_site *site);
 
 /* For the intake, once the site's sample is unwound, or a blank site's thread has a name. */
-void site_resolve(struct site *site, const struct occasion *occasion);
+void site_resolve(struct wait_site *site, const struct occasion *occasion);
 
-void site_count(struct site *site, struct intake *intake, const struct piece *piece);
+void site_count(struct wait_site *site, struct intake *intake, const struct wait_piece *piece);

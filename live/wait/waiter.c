@@ -53,7 +53,7 @@ void waiter_take_sample(struct waits *waits, struct waiter *waiter, const struct
 }
 
 /* It may have to wait for its thread's name, so it goes the way of a sample. */
-static struct site *blank_site(struct waits *waits, struct waiter *waiter, uint64_t time)
+static struct wait_site *blank_site(struct waits *waits, struct waiter *waiter, uint64_t time)
 {
 	struct record bare;
 
@@ -89,8 +89,8 @@ void waiter_enter(struct waits *waits, struct waiter *waiter, enum waiter_state 
 	}
 }
 
-static void count_piece(struct waits *waits, struct waiter *waiter, struct site *site,
-			struct piece piece, uint64_t to)
+static void count_piece(struct waits *waits, struct waiter *waiter, struct wait_site *site,
+			struct wait_piece piece, uint64_t to)
 {
 	const struct slice *slice = piece.draft->slice;
 
@@ -105,11 +105,11 @@ static void count_piece(struct waits *waits, struct waiter *waiter, struct site 
 }
 
 /* A wait that is learnt of late also reaches the slices that are closed but not yet sealed. */
-static void spread(struct waits *waits, struct waiter *waiter, struct site *site,
+static void spread(struct waits *waits, struct waiter *waiter, struct wait_site *site,
 		   enum wait_state state, uint64_t to)
 {
 	struct collector *collector = waits->collector;
-	struct piece piece = { .time = waiter->settled, .cpu = waiter->cpu, .state = state };
+	struct wait_piece piece = { .time = waiter->settled, .cpu = waiter->cpu, .state = state };
 
 	if (to <= waiter->settled)
 		return;
@@ -122,11 +122,11 @@ static void spread(struct waits *waits, struct waiter *waiter, struct site *site
 	waiter->settled = to;
 }
 
-static struct site *choose_site(struct waits *waits, struct waiter *waiter, uint64_t time,
-				bool over)
+static struct wait_site *choose_site(struct waits *waits, struct waiter *waiter, uint64_t time,
+				     bool over)
 {
 	uint64_t length = time - waiter->since;
-	struct site *site = waiter->site;
+	struct wait_site *site = waiter->site;
 
 	if (site && over && waiter->likeness)
 		likeness_learn_site(waiter->likeness, length, waiter->preempted, site);
@@ -170,7 +170,7 @@ static uint64_t take_overlap(const struct waits *waits, struct waiter *waiter, u
 void waiter_settle(struct waits *waits, struct waiter *waiter, uint64_t time, bool over)
 {
 	uint64_t woken, end;
-	struct site *site;
+	struct wait_site *site;
 
 	if (time <= waiter->settled)
 		return;
@@ -191,7 +191,7 @@ void waiter_settle(struct waits *waits, struct waiter *waiter, uint64_t time, bo
 
 void waiter_settle_clock(struct waits *waits, struct waiter *waiter, uint64_t time, uint64_t slack)
 {
-	struct piece piece = {
+	struct wait_piece piece = {
 		.draft = waits->collector->open,
 		.time = time,
 		.cpu = waiter->cpu,

@@ -43,14 +43,14 @@ struct waiter {
 	enum waiter_state state;
 	uint16_t cpu;
 	bool preempted;
-	bool heard;	   /* the kernel has told of some switch of its */
-	bool counted;	   /* this wait is in some slice's count */
-	uint64_t since;	   /* it has been in this state */
-	uint64_t settled;  /* its time up to here is in the slices */
-	uint64_t woken;	   /* 0: not yet */
-	int64_t unsampled; /* time on the CPU, less that of the clock's samples */
-	struct site *site; /* of this wait, or of the one that is about to begin; or NULL */
-	struct site *blank;
+	bool heard;		/* the kernel has told of some switch of its */
+	bool counted;		/* this wait is in some slice's count */
+	uint64_t since;		/* it has been in this state */
+	uint64_t settled;	/* its time up to here is in the slices */
+	uint64_t woken;		/* 0: not yet */
+	int64_t unsampled;	/* time on the CPU, less that of the clock's samples */
+	struct wait_site *site; /* of this wait, or of the one that is about to begin; or NULL */
+	struct wait_site *blank;
 	struct likeness *likeness; /* only while samples are thinned */
 	GList link;		   /* among the stackless, if it has data */
 };

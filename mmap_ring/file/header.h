@@ -12,7 +12,7 @@
 
 struct recorded_event {
 	struct perf_event_attr attr;
-	struct layout layout;
+	struct record_layout layout;
 	char *name; /* NULL if the recording has none */
 	bool shown;
 	uint16_t index; /* among those that are shown */

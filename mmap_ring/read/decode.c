@@ -27,7 +27,7 @@ static void take_raw(struct word_cursor *cursor, struct sample_record *sample)
 	take_words(cursor, (sizeof(uint32_t) + (uint64_t)sample->raw_size - 1) / WORD);
 }
 
-static void take_branches(struct word_cursor *cursor, const struct layout *layout,
+static void take_branches(struct word_cursor *cursor, const struct record_layout *layout,
 			  struct sample_record *sample)
 {
 	uint64_t count = take_length(cursor);
@@ -39,7 +39,7 @@ static void take_branches(struct word_cursor *cursor, const struct layout *layou
 }
 
 /* A chain is runs of addresses, each led by a marker that says whose they are. */
-static void take_chains(struct word_cursor *cursor, const struct layout *layout,
+static void take_chains(struct word_cursor *cursor, const struct record_layout *layout,
 			struct sample_record *sample)
 {
 	uint64_t count = take_word(cursor);
@@ -65,7 +65,7 @@ static void take_chains(struct word_cursor *cursor, const struct layout *layout,
 	sample->chain_cut = frames >= layout->max_stack;
 }
 
-static void take_registers(struct word_cursor *cursor, const struct layout *layout,
+static void take_registers(struct word_cursor *cursor, const struct record_layout *layout,
 			   struct sample_record *sample)
 {
 	uint64_t abi = take_word(cursor);
@@ -86,7 +86,7 @@ static void take_stack(struct word_cursor *cursor, struct sample_record *sample)
 	cursor->overrun |= sample->stack_size > sample->stack_room;
 }
 
-static void take_sample_body(struct word_cursor *cursor, const struct layout *layout,
+static void take_sample_body(struct word_cursor *cursor, const struct record_layout *layout,
 			     struct sample_record *sample)
 {
 	uint64_t type = layout->sample_type;
@@ -129,7 +129,7 @@ static enum sample_mode mode_of(uint16_t misc)
 	return mode == PERF_RECORD_MISC_KERNEL ? SAMPLE_KERNEL : SAMPLE_GUEST;
 }
 
-static enum decoded decode_sample(struct word_cursor cursor, const struct layout *layout,
+static enum decoded decode_sample(struct word_cursor cursor, const struct record_layout *layout,
 				  uint16_t misc, struct record *record)
 {
 	struct sample_record *sample = &record->sample;
@@ -147,7 +147,7 @@ static enum decoded decode_sample(struct word_cursor cursor, const struct layout
 	return cursor.overrun ? DECODED_MALFORMED : DECODED_RECORD;
 }
 
-enum decoded decode_record(const struct layout *layout, const void *bytes, size_t size,
+enum decoded decode_record(const struct record_layout *layout, const void *bytes, size_t size,
 			   struct record *record)
 {
 	const uint64_t *words = bytes;
@@ -170,11 +170,11 @@ static uint8_t size_of_fields(uint64_t fields)
 	return __builtin_popcountll(fields) * WORD;
 }
 
-struct layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack)
+struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack)
 {
 	uint64_t type = attr->sample_type;
 	uint64_t trailer = attr->sample_id_all ? type & TRAILER : 0;
-	struct layout layout = {
+	struct record_layout layout = {
 		.sample_type = type,
 		.read_format = attr->read_format,
 		.period = attr->freq ? 1 : attr->sample_period,

@@ -9,7 +9,7 @@
 #include "mmap_ring/record.h"
 
 /* All of an event's attributes that shape its records. */
-struct layout {
+struct record_layout {
 	uint64_t sample_type;
 	uint64_t read_format;
 	uint64_t period;	/* the weight of a sample that states none */
@@ -25,7 +25,7 @@ struct layout {
 };
 
 /* `default_max_stack` is the kernel's limit for an event that sets none. */
-struct layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack);
+struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack);
 
 enum decoded {
 	DECODED_RECORD,
@@ -40,11 +40,11 @@ enum decoded {
  * `bytes` is aligned to 8. Time, pid, tid and cpu keep their values if the record does not give
  * them; `kind` is set only with DECODED_RECORD.
  */
-enum decoded decode_record(const struct layout *layout, const void *bytes, size_t size,
+enum decoded decode_record(const struct record_layout *layout, const void *bytes, size_t size,
 			   struct record *record);
 
 /* Where a record holds its time, so that it can be sorted before it is decoded; 0: nowhere. */
-static inline size_t decode_time_offset(const struct layout *layout,
+static inline size_t decode_time_offset(const struct record_layout *layout,
 					const struct perf_event_header *header)
 {
 	if (header->type == PERF_RECORD_SAMPLE)

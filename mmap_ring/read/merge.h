@@ -16,7 +16,7 @@
 /* A ring, and what it takes to read it. */
 struct source {
 	struct ring ring; /* not mapped before its CPU has come online */
-	struct layout layout;
+	struct record_layout layout;
 	struct losses losses;
 	struct pace pace;
 	enum record_kind loss; /* what a record that is missing from this ring counts as */

@@ -161,7 +161,7 @@ static enum decoded (*const decoders[])(struct message *message, struct record *
 
 enum decoded message_decode(struct message *message, struct record *record)
 {
-	const struct layout *layout = message->layout;
+	const struct record_layout *layout = message->layout;
 	struct word_cursor trailer = message->body;
 	uint32_t type = message->header.type;
 	enum decoded decoded;

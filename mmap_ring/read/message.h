@@ -6,7 +6,7 @@
 
 struct message {
 	struct word_cursor body; /* what follows the header */
-	const struct layout *layout;
+	const struct record_layout *layout;
 	struct perf_event_header header;
 };
 

@@ -6,11 +6,11 @@
 
 static void touch(void *context, const struct record *record)
 {
-	fuzz_touch_record(record, ((const struct layout *)context)->user_registers);
+	fuzz_touch_record(record, ((const struct record_layout *)context)->user_registers);
 }
 
 /* In a ring, ASan cannot see where a record ends. */
-static void decode_each_alone(struct layout *layout, struct cursor bytes)
+static void decode_each_alone(struct record_layout *layout, struct cursor bytes)
 {
 	while (!bytes.failed) {
 		struct cursor header = bytes;
@@ -23,7 +23,7 @@ static void decode_each_alone(struct layout *layout, struct cursor bytes)
 	}
 }
 
-static void drain(struct layout *layout, const uint8_t *bytes, size_t size)
+static void drain(struct record_layout *layout, const uint8_t *bytes, size_t size)
 {
 	uint64_t tail = RING_SIZE - size / 16 * 8;
 	struct perf_event_mmap_page control = { .data_head = tail + size };
@@ -46,7 +46,7 @@ static void drain(struct layout *layout, const uint8_t *bytes, size_t size)
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct perf_event_attr attr = {};
-	struct layout layout;
+	struct record_layout layout;
 
 	if (size < PERF_ATTR_SIZE_VER5)
 		return;

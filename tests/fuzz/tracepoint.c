@@ -2,7 +2,7 @@
 #include "live/topic/tracepoint/printing.h"
 #include "tests/fuzz/support/fuzz.h"
 
-static void print(const struct format *format, const struct detail *detail)
+static void print(const struct event_format *format, const struct detail *detail)
 {
 	struct evaluator *evaluator = evaluator_new(false);
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -22,7 +22,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	g_autofree char *text = g_strndup((const char *)data, size);
 	size_t skip = MIN(strlen(text) + 1, size);
 	struct record record = { .sample = { .raw = data + skip, .raw_size = size - skip } };
-	struct format *format = format_parse(text);
+	struct event_format *format = format_parse(text);
 	atomic_bool kept[FORMAT_FIELDS_MAX];
 	struct detail detail;
 

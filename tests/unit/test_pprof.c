@@ -5,7 +5,7 @@
 #include "live/pprof/builder.h"
 #include "live/pprof/gzip.h"
 #include "live/pprof/profile.pb-c.h"
-#include "live/pprof/thicket.h"
+#include "live/pprof/sample_tree.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
@@ -151,7 +151,7 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 #define LIMIT 8000
 
 /* Under a command and in a function that are named after numbers. */
-static struct twig *add_stack(struct thicket *thicket, int pid, int comm, int function, int event)
+static struct twig *add_stack(struct sample_tree *tree, int pid, int comm, int function, int event)
 {
 	g_autofree char *command = g_strdup_printf("%d", comm);
 	g_autofree char *symbol = g_strdup_printf("%d", function);
@@ -164,13 +164,14 @@ static struct twig *add_stack(struct thicket *thicket, int pid, int comm, int fu
 				&(struct place){ .symbol = name, .dso = name }, true);
 	uint32_t twig;
 
-	if (thicket->twigs->len >= LIMIT) {
-		thicket_thin(thicket, LIMIT);
-		assert_true(thicket->twigs->len <= LIMIT / 2);
+	if (tree->twigs->len >= LIMIT) {
+		sample_tree_thin(tree, LIMIT);
+		assert_true(tree->twigs->len <= LIMIT / 2);
 	}
-	twig = thicket_child(thicket, THICKET_GROUND, thicket_add_term(thicket, badge_new(&badge)));
-	twig = thicket_child(thicket, twig, thicket_add_term(thicket, spot));
-	return thicket_twig(thicket, twig);
+	twig = sample_tree_child(tree, SAMPLE_TREE_GROUND,
+				 sample_tree_add_term(tree, badge_new(&badge)));
+	twig = sample_tree_child(tree, twig, sample_tree_add_term(tree, spot));
+	return sample_tree_twig(tree, twig);
 }
 
 TEST(a_storm_stays_bounded_and_spares_the_heavy_of_each_event)
@@ -179,26 +180,26 @@ TEST(a_storm_stays_bounded_and_spares_the_heavy_of_each_event)
 
 	/* New processes only; new commands too; new functions too. */
 	for (int storm = 0; storm < 3; storm++) {
-		struct thicket thicket;
+		struct sample_tree tree;
 		uint64_t weight = 0;
 
-		thicket_init(&thicket);
-		add_stack(&thicket, 0, -1, -1, 0)->weight += 1000 * count;
-		add_stack(&thicket, 0, -1, -1, 1)->weight += 1;
+		sample_tree_init(&tree);
+		add_stack(&tree, 0, -1, -1, 0)->weight += 1000 * count;
+		add_stack(&tree, 0, -1, -1, 1)->weight += 1;
 		for (int i = 1; i <= count; i++)
-			add_stack(&thicket, i, storm ? i : 0, storm > 1 ? i : 0, 0)->weight += 1000;
-		for (uint32_t i = THICKET_GROUND + 1; i < thicket.twigs->len; i++) {
-			weight += thicket_twig(&thicket, i)->weight;
-			if (!storm && thicket_twig(&thicket, i)->parent == THICKET_GROUND)
+			add_stack(&tree, i, storm ? i : 0, storm > 1 ? i : 0, 0)->weight += 1000;
+		for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree.twigs->len; i++) {
+			weight += sample_tree_twig(&tree, i)->weight;
+			if (!storm && sample_tree_twig(&tree, i)->parent == SAMPLE_TREE_GROUND)
 				assert_string_not_equal(
-					badge_of(thicket_term(&thicket, i))->texts[BADGE_COMM],
+					badge_of(sample_tree_term(&tree, i))->texts[BADGE_COMM],
 					NAME_RARE);
 		}
 		assert_int_equal(weight, 2000 * count + 1);
-		assert_true(thicket.terms->len <= LIMIT + 1);
-		assert_int_equal(add_stack(&thicket, 0, -1, -1, 0)->weight, 1000 * count);
-		assert_int_equal(add_stack(&thicket, 0, -1, -1, 1)->weight, 1);
-		thicket_clear(&thicket);
+		assert_true(tree.terms->len <= LIMIT + 1);
+		assert_int_equal(add_stack(&tree, 0, -1, -1, 0)->weight, 1000 * count);
+		assert_int_equal(add_stack(&tree, 0, -1, -1, 1)->weight, 1);
+		sample_tree_clear(&tree);
 	}
 }
 

@@ -43,7 +43,7 @@ static const uint64_t *const full_sample = FAKE_RECORD(PERF_RECORD_SAMPLE, PERF_
 static enum decoded decode(const struct perf_event_attr *attr, const uint64_t *words,
 			   struct record *record)
 {
-	struct layout layout = decode_layout(attr, 4);
+	struct record_layout layout = decode_layout(attr, 4);
 
 	*record = (struct record){ 0 };
 	return decode_record(&layout, words, words[0] >> 48, record);
@@ -51,7 +51,7 @@ static enum decoded decode(const struct perf_event_attr *attr, const uint64_t *w
 
 static struct record decode_well(const struct perf_event_attr *attr, const uint64_t *words)
 {
-	struct layout layout = decode_layout(attr, 4);
+	struct record_layout layout = decode_layout(attr, 4);
 	struct perf_event_header header;
 	struct record record;
 

@@ -112,7 +112,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 {
 	struct roll_call *call = (struct roll_call *)scan;
 	uint32_t site = grouping_site(&call->grouping, legend_place(scan->legend, entry->stack));
-	struct cell *cell;
+	struct group_cell *cell;
 	uint32_t *group;
 
 	if (site == ROW_NONE)
@@ -219,7 +219,7 @@ static void add_accounts(struct roll_call *call, const struct history *history)
 static void add_up(struct roll_call *call)
 {
 	for (uint32_t i = 0; i < call->grouping.cells->len; i++) {
-		const struct cell *cell = grouping_cell(&call->grouping, i);
+		const struct group_cell *cell = grouping_cell(&call->grouping, i);
 		struct candidate *candidate = call->candidates->pdata[cell->group];
 		struct member *member = &candidate->member;
 

@@ -66,7 +66,7 @@ static void fold_rows(struct summary *summary)
 		bool kept =
 			i < ROWS_MAX / 4 || row->children > table->totals.weight / ROWS_MAX * 64;
 		uint32_t index = grouping_add(grouping, kept ? row : &rare);
-		struct cell *cell = grouping_cell(grouping, index);
+		struct group_cell *cell = grouping_cell(grouping, index);
 
 		cell->samples += row->samples;
 		cell->self += row->self;

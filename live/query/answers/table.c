@@ -30,7 +30,7 @@ static uint64_t self_at_rank(const GArray *cells, size_t rank)
 	size_t count = 0;
 
 	for (size_t i = 0; i < cells->len; i++) {
-		uint64_t self = g_array_index(cells, struct cell, i).self;
+		uint64_t self = g_array_index(cells, struct group_cell, i).self;
 
 		if (self > least)
 			top[count++] = self;

@@ -23,7 +23,7 @@ struct evaluator {
 
 	/* Of the piece that is being printed. */
 	const struct hit *hit;
-	const struct piece *piece;
+	const struct print_piece *piece;
 	struct function function;
 };
 
@@ -188,8 +188,8 @@ static void set_up(struct evaluator *evaluator)
 	evaluator->calculator = parse(evaluator, "", "%llu", "0");
 }
 
-static struct tep_event *event_of(struct evaluator *evaluator, const struct format *format,
-				  const struct piece *piece)
+static struct tep_event *event_of(struct evaluator *evaluator, const struct event_format *format,
+				  const struct print_piece *piece)
 {
 	g_autoptr(GString) fields = NULL;
 	unsigned int offset = HEADER_BYTES;
@@ -268,7 +268,7 @@ static bool calculate(void *context, const struct tep_print_arg *expression, uin
 }
 
 bool evaluator_print(struct evaluator *evaluator, GString *text, const struct hit *hit,
-		     const struct piece *piece)
+		     const struct print_piece *piece)
 {
 	const char *printed = NULL;
 	struct tep_event *event;

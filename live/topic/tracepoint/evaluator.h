@@ -11,7 +11,7 @@ struct evaluator;
 
 /* One hit of a tracepoint. */
 struct hit {
-	const struct format *format;
+	const struct event_format *format;
 	const struct value *values;
 	struct atlas *atlas;
 };
@@ -22,4 +22,4 @@ void evaluator_free(struct evaluator *evaluator);
 
 /* Appends the piece, whose fields must all be kept. False if its value cannot be told for sure. */
 bool evaluator_print(struct evaluator *evaluator, GString *text, const struct hit *hit,
-		     const struct piece *piece);
+		     const struct print_piece *piece);

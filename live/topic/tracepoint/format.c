@@ -96,7 +96,7 @@ static bool take_number(const char *line, const char *label, uint16_t *number)
 	return value <= UINT16_MAX;
 }
 
-static void add_field(struct format *format, char *line, const char *statement)
+static void add_field(struct event_format *format, char *line, const char *statement)
 {
 	char *rest = strchr(line, ';');
 	struct field field = { .is_signed = strstr(line, "signed:1") };
@@ -118,36 +118,36 @@ static void add_field(struct format *format, char *line, const char *statement)
 	format->fields[format->field_count++] = field;
 }
 
-static bool piece_uses(const struct piece *piece, unsigned int field)
+static bool piece_uses(const struct print_piece *piece, unsigned int field)
 {
 	return piece->uses->len && memchr(piece->uses->data, field, piece->uses->len);
 }
 
-static bool is_only_of(const struct piece *piece, unsigned int field)
+static bool is_only_of(const struct print_piece *piece, unsigned int field)
 {
 	return piece->uses->len == 1 && piece->uses->data[0] == field;
 }
 
-static bool names_function(const struct piece *piece)
+static bool names_function(const struct print_piece *piece)
 {
 	const char *pointer = strchr(piece->conversion, 'p');
 
 	return pointer && pointer[1] && strchr("SsFfB", pointer[1]);
 }
 
-static bool reads_as_text(const struct piece *piece)
+static bool reads_as_text(const struct print_piece *piece)
 {
 	return g_str_has_suffix(piece->conversion, "s") && !strstr(piece->arguments, "__print_") &&
 	       !strstr(piece->arguments, "_dynamic_array") && !strstr(piece->arguments, "bitmask");
 }
 
 /* The print statement tells addresses from numbers, and strings from bytes. */
-static void learn_meaning(struct format *format, unsigned int index)
+static void learn_meaning(struct event_format *format, unsigned int index)
 {
 	struct field *field = &format->fields[index];
 
 	for (unsigned int i = 0; i < format->piece_count; i++) {
-		const struct piece *piece = &format->pieces[i];
+		const struct print_piece *piece = &format->pieces[i];
 
 		if (!piece_uses(piece, index))
 			continue;
@@ -171,7 +171,7 @@ static bool has_words(const char *text)
 }
 
 /* Whether the text before a piece ends in the field's name, as "pfn=0x" does. */
-static bool is_labelled(const struct piece *piece, const char *name)
+static bool is_labelled(const struct print_piece *piece, const char *name)
 {
 	const char *label = g_strrstr(piece->literal, name);
 
@@ -182,7 +182,7 @@ static bool is_labelled(const struct piece *piece, const char *name)
 }
 
 /* How well a run of pieces stands for its field. A number computed from it may not at all. */
-static int merit_of(const struct piece *piece, unsigned int count, const struct field *field)
+static int merit_of(const struct print_piece *piece, unsigned int count, const struct field *field)
 {
 	g_autofree char *whole = g_strdup_printf("__print_symbolic(REC->%s,", field->name);
 	bool decodes = strstr(piece->arguments, "__print_");
@@ -199,10 +199,10 @@ static int merit_of(const struct piece *piece, unsigned int count, const struct 
 	return piece->bare ? 2 : count > 1 || g_str_has_suffix(piece->conversion, "s");
 }
 
-static void choose_pieces(struct format *format, unsigned int index)
+static void choose_pieces(struct event_format *format, unsigned int index)
 {
 	struct field *field = &format->fields[index];
-	const struct piece *pieces = format->pieces;
+	const struct print_piece *pieces = format->pieces;
 	int best = 0;
 
 	for (unsigned int first = 0, end = 1; first < format->piece_count; first = end++) {
@@ -222,7 +222,7 @@ static void choose_pieces(struct format *format, unsigned int index)
 	}
 }
 
-static void retype_argument(const struct format *format, struct field *field)
+static void retype_argument(const struct event_format *format, struct field *field)
 {
 	const char *type = field->type + (g_str_has_prefix(field->type, "const ") ? 6 : 0);
 
@@ -238,9 +238,9 @@ static void retype_argument(const struct format *format, struct field *field)
 	}
 }
 
-struct format *format_parse(const char *text)
+struct event_format *format_parse(const char *text)
 {
-	struct format *format = g_new0(struct format, 1);
+	struct event_format *format = g_new0(struct event_format, 1);
 	const char *print = strstr(text, PRINT_LABEL);
 	g_autofree char *head = g_strndup(text, print ? (size_t)(print - text) : strlen(text));
 	g_autoptr(GString) statement = g_string_new(NULL);
@@ -272,7 +272,7 @@ struct format *format_parse(const char *text)
 	return format;
 }
 
-void format_free(struct format *format)
+void format_free(struct event_format *format)
 {
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		g_free(format->fields[i].name);
@@ -291,7 +291,7 @@ void format_free(struct format *format)
 	g_free(format);
 }
 
-int format_find(const struct format *format, const char *name)
+int format_find(const struct event_format *format, const char *name)
 {
 	for (unsigned int i = 0; i < format->field_count; i++)
 		if (!strcmp(format->fields[i].name, name))

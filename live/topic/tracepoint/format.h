@@ -48,7 +48,7 @@ struct field {
 	unsigned int piece_count;
 };
 
-struct piece {
+struct print_piece {
 	char *literal;	  /* the text before it */
 	char *conversion; /* "%08lx" */
 	char *arguments;  /* in C; a `*` in the conversion makes them several */
@@ -56,25 +56,25 @@ struct piece {
 	bool bare;	  /* the argument is one field, perhaps with casts */
 };
 
-struct format {
+struct event_format {
 	char *name;
 	struct field *fields; /* of those that all events have, only the printed ones */
 	unsigned int field_count;
-	struct piece *pieces;
+	struct print_piece *pieces;
 	unsigned int piece_count;
 	char *ending; /* the text after the last piece; NULL without a usable print statement */
 	bool of_probe;
 };
 
 /* What makes no sense in the text is left out. */
-struct format *format_parse(const char *text);
-void format_free(struct format *format);
+struct event_format *format_parse(const char *text);
+void format_free(struct event_format *format);
 
 /* The index of a field, or -1. */
-int format_find(const struct format *format, const char *name);
+int format_find(const struct event_format *format, const char *name);
 
 /* Fills in the pieces from what follows "print fmt:". For format_parse(). */
-void format_split(struct format *format, const char *statement);
+void format_split(struct event_format *format, const char *statement);
 
 /* From an opening quote to the closing one, or to the end of the text. */
 const char *format_skip_quoted(const char *at);

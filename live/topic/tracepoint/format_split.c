@@ -79,7 +79,7 @@ static bool is_bare(const char *start, const char *accessor, const char *end)
 }
 
 /* False if it speaks of a field that the event lacks. */
-static bool find_uses(const struct format *format, struct piece *piece)
+static bool find_uses(const struct event_format *format, struct print_piece *piece)
 {
 	unsigned int mentions = 0;
 
@@ -119,19 +119,20 @@ static size_t conversion_length(const char *at)
 	return at[length] && strchr("diuoxXcs", at[length]) ? length + 1 : 0;
 }
 
-static bool add_piece(struct format *format, const char *literal, char *conversion, char ***next)
+static bool add_piece(struct event_format *format, const char *literal, char *conversion,
+		      char ***next)
 {
 	GString *arguments = g_string_new(NULL);
 	bool enough = true;
-	struct piece *piece;
+	struct print_piece *piece;
 
 	for (const char *at = conversion; *at && enough; at++)
 		if ((*at == '%' || *at == '*') && (enough = **next))
 			g_string_append_printf(arguments, *at == '%' ? "%s" : ", %s", *(*next)++);
-	format->pieces = g_renew(struct piece, format->pieces, format->piece_count + 1);
+	format->pieces = g_renew(struct print_piece, format->pieces, format->piece_count + 1);
 	piece = &format->pieces[format->piece_count++];
-	*piece = (struct piece){ g_strdup(literal), conversion, g_string_free(arguments, false),
-				 g_byte_array_new(), false };
+	*piece = (struct print_piece){ g_strdup(literal), conversion,
+				       g_string_free(arguments, false), g_byte_array_new(), false };
 	if (enough && find_uses(format, piece))
 		return true;
 	g_byte_array_set_size(piece->uses, 0);
@@ -139,7 +140,7 @@ static bool add_piece(struct format *format, const char *literal, char *conversi
 	return false;
 }
 
-void format_split(struct format *format, const char *statement)
+void format_split(struct event_format *format, const char *statement)
 {
 	g_auto(GStrv) arguments = split_arguments(statement);
 	g_autofree char *template = arguments ? unquote(arguments[0]) : NULL;

@@ -103,7 +103,7 @@ static void print_by_type(GString *text, const struct hit *hit, unsigned int ind
 }
 
 static bool print_piece(struct evaluator *evaluator, GString *text, const struct hit *hit,
-			const struct piece *piece)
+			const struct print_piece *piece)
 {
 	const struct field *bare = piece->bare ? &hit->format->fields[piece->uses->data[0]] : NULL;
 
@@ -123,7 +123,7 @@ static bool print_piece(struct evaluator *evaluator, GString *text, const struct
 }
 
 /* By itself, a number must show its base. */
-static const char *prefix_of(const struct piece *piece, unsigned int count)
+static const char *prefix_of(const struct print_piece *piece, unsigned int count)
 {
 	char last = piece->conversion[strlen(piece->conversion) - 1];
 
@@ -145,7 +145,7 @@ static void close_brackets(GString *text)
 static bool print_run(struct evaluator *evaluator, GString *text, const struct hit *hit,
 		      const struct field *field)
 {
-	const struct piece *run = &hit->format->pieces[field->first_piece];
+	const struct print_piece *run = &hit->format->pieces[field->first_piece];
 
 	g_string_append(text, prefix_of(run, field->piece_count));
 	for (unsigned int i = 0; i < field->piece_count; i++) {
@@ -174,7 +174,7 @@ void printing_field(struct evaluator *evaluator, GString *text, const struct hit
 
 static bool print_pieces(struct evaluator *evaluator, GString *text, const struct hit *hit)
 {
-	const struct format *format = hit->format;
+	const struct event_format *format = hit->format;
 
 	for (unsigned int i = 0; i < format->piece_count; i++) {
 		g_string_append(text, format->pieces[i].literal);

@@ -13,7 +13,7 @@ struct workshop {
 };
 
 struct tracepoint {
-	struct format *format;
+	struct event_format *format;
 	struct workshop *workshop;
 	char **keys;	    /* by field, and then KEY_TRACE */
 	atomic_bool kept[]; /* by field; the display sets them, and never clears them */
@@ -56,7 +56,7 @@ static void workshop_free(void *shared)
 static void *tracepoint_open(const struct sampled_event *event, const struct settings *settings,
 			     void **shared, G_GNUC_UNUSED GError **error)
 {
-	struct format *format = format_parse(event->format ?: "");
+	struct event_format *format = format_parse(event->format ?: "");
 	unsigned int count = format->field_count;
 	struct tracepoint *tracepoint =
 		g_malloc0(sizeof(*tracepoint) + count * sizeof(atomic_bool));
@@ -103,7 +103,7 @@ static char *tracepoint_value(void *state, const struct detail *detail, const ch
 			      struct atlas *atlas)
 {
 	const struct tracepoint *tracepoint = state;
-	const struct format *format = tracepoint->format;
+	const struct event_format *format = tracepoint->format;
 	struct evaluator *evaluator = tracepoint->workshop->evaluator;
 	GString *text = g_string_truncate(tracepoint->workshop->text, 0);
 	struct value values[FORMAT_FIELDS_MAX];

@@ -68,7 +68,7 @@ static uint8_t add_frame(const struct field *field, const uint8_t *bytes,
 	return detail->frame_count++;
 }
 
-void values_pack(const struct format *format, const atomic_bool *kept,
+void values_pack(const struct event_format *format, const atomic_bool *kept,
 		 const struct occasion *occasion, struct detail *detail, uint8_t *room)
 {
 	uint8_t *next = room;
@@ -97,7 +97,8 @@ void values_pack(const struct format *format, const atomic_bool *kept,
 	detail->size = next - room;
 }
 
-void values_unpack(const struct format *format, const struct detail *detail, struct value *values)
+void values_unpack(const struct event_format *format, const struct detail *detail,
+		   struct value *values)
 {
 	memset(values, 0, format->field_count * sizeof(*values));
 	for (const uint8_t *next = detail->bytes; next != detail->bytes + detail->size;) {

@@ -1,4 +1,4 @@
-#include "live/track/late_lines.h"
+#include "live/late_lines.h"
 
 #include "live/track/requests.h"
 #include "symbols/names/naming.h"

@@ -1,6 +1,6 @@
 /*
- * The trove is the files that the inputs stand for, each once, in order of time. Of a folder it has
- * those whose names fit --since and --until. One thread at a time.
+ * The file set is the files that the inputs stand for, each once, in order of time. Of a folder it
+ * has those whose names fit --since and --until. One thread at a time.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct volume {
 	struct document *kept; /* if it cannot be read twice, or is all there is */
 };
 
-struct trove {
+struct file_set {
 	const struct settings *settings;
 	GPtrArray *volumes;
 	unsigned int series_count;
@@ -29,19 +29,20 @@ struct trove {
 	char *latest_path; /* if it has yet to be read */
 };
 
-/* Takes over `first`, which is the first of the settings' inputs. Clear the trove in any case. */
-bool trove_fill(struct trove *trove, const struct settings *settings, struct input *first,
-		GError **error);
-void trove_clear(struct trove *trove);
+/* Takes over `first`, which is the first of the settings' inputs. Clear the file set in any case.
+ */
+bool file_set_fill(struct file_set *files, const struct settings *settings,
+		   struct input_file *first, GError **error);
+void file_set_clear(struct file_set *files);
 
 /* NULL if the volume is spent. If that is news and for a fault, a g_message() says so. */
-struct document *trove_read(struct trove *trove, struct volume *volume);
+struct document *file_set_read(struct file_set *files, struct volume *volume);
 
 /* Whether --since and --until take it in. */
-bool trove_wants(const struct trove *trove, const struct stretch_of_time *stretch);
+bool file_set_wants(const struct file_set *files, const struct stretch_of_time *stretch);
 
 /* Says why all volumes are spent, and what the inputs do cover. Returns false. */
-bool trove_refuse(struct trove *trove, GError **error);
+bool file_set_refuse(struct file_set *files, GError **error);
 
 /* The same for any input that covers that time. */
-bool trove_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error);
+bool file_set_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error);

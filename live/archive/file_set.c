@@ -1,4 +1,4 @@
-#include "live/archive/trove.h"
+#include "live/archive/file_set.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,21 +15,21 @@
 /* A longer stretch is no second, and is shown whole if any of it is wanted. */
 #define SECOND_MAX (2 * NSEC_PER_SEC)
 
-static void skip(struct trove *trove, const char *path, const char *reason)
+static void skip(struct file_set *files, const char *path, const char *reason)
 {
-	if (trove->skipped < WARNINGS_MAX)
+	if (files->skipped < WARNINGS_MAX)
 		g_message("skipping %s: %s", path, reason);
-	else if (trove->skipped == WARNINGS_MAX)
+	else if (files->skipped == WARNINGS_MAX)
 		g_message("skipping more files; -v names them");
-	if (trove->skipped++ >= WARNINGS_MAX)
+	if (files->skipped++ >= WARNINGS_MAX)
 		g_info("skipping %s: %s", path, reason);
 }
 
-static bool is_new(struct trove *trove, const char *path)
+static bool is_new(struct file_set *files, const char *path)
 {
 	char *real = realpath(path, NULL);
 
-	return g_hash_table_add(trove->paths, real ?: strdup(path));
+	return g_hash_table_add(files->paths, real ?: strdup(path));
 }
 
 static void volume_free(void *data)
@@ -41,28 +41,28 @@ static void volume_free(void *data)
 	g_free(volume);
 }
 
-static void add_recorded(struct trove *trove, const char *path, const struct file_name *name,
+static void add_recorded(struct file_set *files, const char *path, const struct file_name *name,
 			 GHashTable *hosts)
 {
-	const struct time_settings *time = &trove->settings->time;
+	const struct time_settings *time = &files->settings->time;
 	uint64_t start = CLAMP(name->start, 0, (int64_t)(DOCUMENT_TIME_MAX / NSEC_PER_SEC));
 	struct volume volume = { .start = start * NSEC_PER_SEC, .in_folder = true };
 
-	trove->earliest = MIN(trove->earliest, volume.start);
-	if (volume.start >= trove->latest) {
-		trove->latest = volume.start;
-		g_free(trove->latest_path);
-		trove->latest_path = g_strdup(path);
+	files->earliest = MIN(files->earliest, volume.start);
+	if (volume.start >= files->latest) {
+		files->latest = volume.start;
+		g_free(files->latest_path);
+		files->latest_path = g_strdup(path);
 	}
 	if (volume.start + FILE_NAME_SPAN * NSEC_PER_SEC <= time->since ||
-	    (time->until && volume.start >= time->until) || !is_new(trove, path))
+	    (time->until && volume.start >= time->until) || !is_new(files, path))
 		return;
 	if (!g_hash_table_contains(hosts, name->host))
 		g_hash_table_insert(hosts, g_strdup(name->host),
-				    GUINT_TO_POINTER(trove->series_count++));
+				    GUINT_TO_POINTER(files->series_count++));
 	volume.series = GPOINTER_TO_UINT(g_hash_table_lookup(hosts, name->host));
 	volume.path = g_strdup(path);
-	g_ptr_array_add(trove->volumes, g_memdup2(&volume, sizeof(volume)));
+	g_ptr_array_add(files->volumes, g_memdup2(&volume, sizeof(volume)));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -88,35 +88,35 @@ static GPtrArray *list_folder(const char *path)
 }
 
 /* Subfolders go to `below`, if there is one. */
-static void add_files(struct trove *trove, const char *folder, GPtrArray *below)
+static void add_files(struct file_set *files, const char *folder, GPtrArray *below)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) paths = list_folder(folder);
 
 	if (!paths)
-		skip(trove, folder, "it cannot be listed");
+		skip(files, folder, "it cannot be listed");
 	for (size_t i = 0; paths && i < paths->len; i++) {
 		const char *path = paths->pdata[i];
 		struct file_name name;
 
 		if (file_name_parse(strrchr(path, '/') + 1, &name))
-			add_recorded(trove, path, &name, hosts);
+			add_recorded(files, path, &name, hosts);
 		else if (!g_file_test(path, G_FILE_TEST_IS_DIR))
-			skip(trove, path, "it is not named as --record names its files");
+			skip(files, path, "it is not named as --record names its files");
 		else if (below)
 			g_ptr_array_add(below, g_strdup(path));
 		else
-			skip(trove, path, "only one level of subfolders is read");
+			skip(files, path, "only one level of subfolders is read");
 	}
 }
 
-static void add_folder(struct trove *trove, const char *path)
+static void add_folder(struct file_set *files, const char *path)
 {
 	g_autoptr(GPtrArray) below = g_ptr_array_new_with_free_func(g_free);
 
-	add_files(trove, path, below);
+	add_files(files, path, below);
 	for (size_t i = 0; i < below->len; i++)
-		add_files(trove, below->pdata[i], NULL);
+		add_files(files, below->pdata[i], NULL);
 }
 
 static const struct stretch_of_time *stretch_at(const struct document *document, size_t index)
@@ -125,7 +125,7 @@ static const struct stretch_of_time *stretch_at(const struct document *document,
 }
 
 /* Returns its start. */
-static uint64_t note_cover(struct trove *trove, const struct document *document)
+static uint64_t note_cover(struct file_set *files, const struct document *document)
 {
 	uint64_t start = UINT64_MAX;
 
@@ -133,9 +133,9 @@ static uint64_t note_cover(struct trove *trove, const struct document *document)
 		const struct stretch_of_time *stretch = stretch_at(document, i);
 
 		start = MIN(start, stretch_start(stretch));
-		trove->latest = MAX(trove->latest, stretch->end);
+		files->latest = MAX(files->latest, stretch->end);
 	}
-	trove->earliest = MIN(trove->earliest, start);
+	files->earliest = MIN(files->earliest, start);
 	return start;
 }
 
@@ -149,9 +149,9 @@ static struct document *read_open(int fd, GByteArray *bytes, GError **error)
 	return NULL;
 }
 
-static bool add_document(struct trove *trove, const struct input *input, GError **error)
+static bool add_document(struct file_set *files, const struct input_file *input, GError **error)
 {
-	const struct settings *settings = trove->settings;
+	const struct settings *settings = files->settings;
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	struct volume volume = {};
 
@@ -162,17 +162,17 @@ static bool add_document(struct trove *trove, const struct input *input, GError 
 		return false;
 	}
 	volume.path = g_strdup(input->name);
-	volume.series = trove->series_count++;
-	volume.start = note_cover(trove, volume.kept);
+	volume.series = files->series_count++;
+	volume.start = note_cover(files, volume.kept);
 	if (input->is_file && settings->inputs[1])
 		g_clear_pointer(&volume.kept, document_unref);
-	g_ptr_array_add(trove->volumes, g_memdup2(&volume, sizeof(volume)));
+	g_ptr_array_add(files->volumes, g_memdup2(&volume, sizeof(volume)));
 	return volume.start || !(settings->time.since || settings->time.until) ||
 	       unreadable(error, "%s has no times for --since or --until to choose from",
 			  input->name);
 }
 
-static bool add_input(struct trove *trove, const struct input *input, GError **error)
+static bool add_input(struct file_set *files, const struct input_file *input, GError **error)
 {
 	bool added = true;
 
@@ -181,12 +181,12 @@ static bool add_input(struct trove *trove, const struct input *input, GError **e
 				   "%s is perf.data, which cannot be merged with other inputs; "
 				   "convert it first: ktop --input %s --format=pprof -o FILE",
 				   input->name, input->path);
-	else if (!is_new(trove, input->path))
+	else if (!is_new(files, input->path))
 		g_info("%s is given twice", input->name);
 	else if (input->is_folder)
-		add_folder(trove, input->path);
+		add_folder(files, input->path);
 	else
-		added = add_document(trove, input, error);
+		added = add_document(files, input, error);
 	close(input->fd);
 	return added;
 }
@@ -198,33 +198,33 @@ static int compare_volumes(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
-bool trove_fill(struct trove *trove, const struct settings *settings, struct input *first,
-		GError **error)
+bool file_set_fill(struct file_set *files, const struct settings *settings,
+		   struct input_file *first, GError **error)
 {
-	*trove = (struct trove){
+	*files = (struct file_set){
 		.settings = settings,
 		.volumes = g_ptr_array_new_with_free_func(volume_free),
 		.paths = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL),
 		.earliest = UINT64_MAX,
 	};
-	if (!add_input(trove, first, error))
+	if (!add_input(files, first, error))
 		return false;
 	for (char **path = settings->inputs + 1; *path; path++) {
-		struct input input;
+		struct input_file input;
 
-		if (!input_open(&input, *path, error) || !add_input(trove, &input, error))
+		if (!input_open(&input, *path, error) || !add_input(files, &input, error))
 			return false;
 	}
-	g_hash_table_remove_all(trove->paths);
-	g_ptr_array_sort(trove->volumes, compare_volumes);
+	g_hash_table_remove_all(files->paths);
+	g_ptr_array_sort(files->volumes, compare_volumes);
 	return true;
 }
 
-void trove_clear(struct trove *trove)
+void file_set_clear(struct file_set *files)
 {
-	g_ptr_array_unref(trove->volumes);
-	g_hash_table_unref(trove->paths);
-	g_free(trove->latest_path);
+	g_ptr_array_unref(files->volumes);
+	g_hash_table_unref(files->paths);
+	g_free(files->latest_path);
 }
 
 /* What stands in a folder may be a FIFO, which must not be waited for. */
@@ -247,9 +247,9 @@ static struct document *read_path(const char *path, GError **error)
 	return document;
 }
 
-bool trove_wants(const struct trove *trove, const struct stretch_of_time *stretch)
+bool file_set_wants(const struct file_set *files, const struct stretch_of_time *stretch)
 {
-	const struct time_settings *time = &trove->settings->time;
+	const struct time_settings *time = &files->settings->time;
 	uint64_t first = stretch_start(stretch), last = stretch->end - 1;
 
 	if (stretch->length <= SECOND_MAX)
@@ -265,7 +265,7 @@ static bool is_recorded(const struct document *document)
 	return document->own;
 }
 
-struct document *trove_read(struct trove *trove, struct volume *volume)
+struct document *file_set_read(struct file_set *files, struct volume *volume)
 {
 	g_autoptr(GError) error = NULL;
 	struct document *document;
@@ -276,16 +276,16 @@ struct document *trove_read(struct trove *trove, struct volume *volume)
 	if (document && volume->in_folder && !is_recorded(document))
 		unreadable(&error, "it was not written by --record");
 	if (error)
-		skip(trove, volume->path, error->message);
+		skip(files, volume->path, error->message);
 	for (size_t i = 0; document && !error && i < document->stretches->len; i++)
-		if (trove_wants(trove, stretch_at(document, i)))
+		if (file_set_wants(files, stretch_at(document, i)))
 			return document;
 	document_unref(document);
 	volume->spent = true;
 	return NULL;
 }
 
-bool trove_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error)
+bool file_set_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error)
 {
 	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
 	g_autofree char *first = moment_spell(from, zone);
@@ -295,17 +295,17 @@ bool trove_refuse_range(const char *name, uint64_t from, uint64_t to, GError **e
 			  first, last);
 }
 
-bool trove_refuse(struct trove *trove, GError **error)
+bool file_set_refuse(struct file_set *files, GError **error)
 {
-	const struct settings *settings = trove->settings;
+	const struct settings *settings = files->settings;
 	const char *name = settings->inputs[1] ? "the input" : settings->input;
 	struct document *last;
 
-	if (trove->earliest == UINT64_MAX || !(settings->time.since || settings->time.until))
+	if (files->earliest == UINT64_MAX || !(settings->time.since || settings->time.until))
 		return unreadable(error, "%s has no readable file of --record", name);
-	last = trove->latest_path ? read_path(trove->latest_path, NULL) : NULL;
+	last = files->latest_path ? read_path(files->latest_path, NULL) : NULL;
 	if (last)
-		note_cover(trove, last);
+		note_cover(files, last);
 	document_unref(last);
-	return trove_refuse_range(name, trove->earliest, trove->latest, error);
+	return file_set_refuse_range(name, files->earliest, files->latest, error);
 }
