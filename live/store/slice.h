@@ -12,12 +12,12 @@
 #include "live/taskstats/account.h"
 #include "mmap_ring/sampled_event.h"
 
-/* Which reasons make a blocked wait an idle one. See live/wait/idling.h. */
+/* Which reasons make a blocked wait an idle one: see live/wait/idling.h. Files hold the numbers. */
 enum repose {
-	REPOSE_NEVER,  /* none: the user chose the task */
-	REPOSE_ACTIVE, /* only a kernel thread's waiting for work */
-	REPOSE_QUIET,  /* all but a disk, a page fault and a lock */
-	REPOSE_PARKED, /* a lock too, since it is known to be no mutex */
+	REPOSE_NEVER = 0,  /* none: the user chose the task */
+	REPOSE_ACTIVE = 1, /* only a kernel thread's waiting for work */
+	REPOSE_QUIET = 2,  /* all but a disk, a page fault and a lock */
+	REPOSE_PARKED = 3, /* a lock too, since it is known to be no mutex */
 };
 
 /* Samples that agree in all but their time. */
