@@ -153,11 +153,10 @@ static bool open_sampler(struct session *session, GError **error)
 
 	make_collector(session, LOADER_THREADS, clock_now());
 	sampler_start(sampler);
-	if (settings->event.off_cpu) {
-		/* Before all CPUs report, a thread could leave one and get another unseen. */
-		collector_start_at(session->feed.collector, clock_now());
+	/* Turning events on can take long, and until all report, time would pass unseen. */
+	collector_start_at(session->feed.collector, clock_now());
+	if (settings->event.off_cpu)
 		session->feed.collector->waits = waits_new(session->feed.collector, sampling);
-	}
 	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;
 	describe(session, sampling);
 	session->history->host = session->info.host = g_get_host_name();

@@ -23,6 +23,13 @@ static bool is_exact(const struct pump *pump, const struct record *sample)
 	return sampler_describe(pump->sampler)->events[sample->event].period == 1;
 }
 
+/* The events that were turned on first give weight from before the run's clock began. */
+static bool is_early(const struct collector *collector, const struct record *record)
+{
+	return record->time < collector->schedule.start &&
+	       (record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH);
+}
+
 static void handle(void *context, const struct record *record)
 {
 	struct pump *pump = context;
@@ -38,7 +45,8 @@ static void handle(void *context, const struct record *record)
 		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
 	if (collector->sleepers)
 		sleepers_follow(collector->sleepers, record);
-	if (!collector->waits || !waits_follow(collector->waits, record))
+	if ((!collector->waits || !waits_follow(collector->waits, record)) &&
+	    !is_early(collector, record))
 		collector_handle(collector, record);
 	if (record->kind != RECORD_SAMPLE || collector->intake.parked.length)
 		pump->stirred_at = record->time;
@@ -202,15 +210,16 @@ static bool sleep_for(const struct pump *pump, uint64_t time, bool mail_only)
 static void finish(struct pump *pump, enum session_state state)
 {
 	struct collector *collector = pump->feed->collector;
-	uint64_t end, now, deadline;
+	/* The run ends before the events do, since turning them off can take long. */
+	uint64_t end = clock_now(), now, deadline;
 
 	sampler_stop(pump->sampler);
-	end = step(pump, true, UINT64_MAX);
+	now = step(pump, true, end);
 	cut_slice(pump, end);
 
-	deadline = end + (state == SESSION_STOPPED ? STOP_PATIENCE : SEAL_PATIENCE);
+	deadline = now + (state == SESSION_STOPPED ? STOP_PATIENCE : SEAL_PATIENCE);
 	feed_post_slices(pump->feed, 0);
-	for (now = end; collector->closed.length && now < deadline;) {
+	while (collector->closed.length && now < deadline) {
 		now = step(pump, sleep_for(pump, deadline - now, true), end);
 		feed_post_slices(pump->feed, 0);
 	}

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import needs_sampling, needs_whole_system, wait_until
+from harness import needs_program, needs_sampling, needs_whole_system, wait_until
 
 pytestmark = needs_sampling
 
@@ -28,6 +28,24 @@ def test_a_clock_weighs_nanoseconds(ktop, workloads, rate, period):
     # Loose, because the clock also runs while a hypervisor takes the CPU away.
     assert profile.samples() == approx(400e6 / period, rel=0.3)
     assert profile.period() == approx(400e6, rel=0.3)
+
+
+@pytest.mark.parametrize("delay", ["delay_enter", "delay_exit"])
+def test_a_slow_start_or_stop_adds_no_time_and_no_weight(ktop, workloads, delay):
+    """Turning events on and off takes long where ktop is starved, or has thousands of them."""
+    needs_program("strace")
+    spinner = workloads.start("spinner", under=["nice", "-n", -20])
+    spinner.go()
+    # LeakSanitizer cannot stop a process that strace holds.
+    run = ktop.start("--format=json", "-e", "cpu-clock", "-p", spinner.pid, "-d", 0.25,
+                     env={"LSAN_OPTIONS": "detect_leaks=0"},
+                     under=["strace", "-Dfqq", "--seccomp-bpf", "-o", os.devnull, "-e", "ioctl",
+                            "-e", f"inject=ioctl:{delay}=300ms", "-P", "anon_inode:[perf_event]"])
+    run.until_samples(1).stop()
+    first, last = run.profile.reports[0], run.profile.reports[-1]
+    for report in first, last:
+        busy = sum(row["period"] for row in report["rows"]) / 1e9
+        assert busy == approx(report["seconds"], abs=0.1)
 
 
 def test_highest_frequency(ktop):
