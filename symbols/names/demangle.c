@@ -1,10 +1,16 @@
 #include "symbols/names/demangle.h"
 
 #include <glib.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <unistd.h>
+
+/* Debian gives libiberty's headers a folder, and Fedora does not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "config/clock.h"
 

@@ -94,6 +94,16 @@ def test_a_missing_library_is_named_by_its_package(make, tmp_path):
     assert "apt install libdw-dev\n" in message and "dnf install elfutils-devel\n" in message
 
 
+@pytest.mark.parametrize("absent, status", [("libiberty/demangle", 0), ("demangle", 2)],
+                         ids=["as on Fedora", "nowhere"])
+def test_libiberty_s_header_has_two_places(make, tmp_path, absent, status):
+    picky = tmp_path / "cc"
+    picky.write_text(f'#!/bin/sh\ncase $* in *-E*) ! grep -q {absent} ;; esac\n')
+    picky.chmod(0o755)
+    message = make("build/release/deps.ok", status=status, CC=picky).stderr
+    assert ("dnf install binutils-devel\n" in message) == bool(status)
+
+
 @pytest.mark.parametrize("cflags, fortified", [("-O3", True), ("-O2 -O0", False),
                                                ("-O1 -fsanitize=address", False)])
 def test_the_environments_flags_follow_the_hardening(make, cflags, fortified):
