@@ -1,9 +1,15 @@
-/* All times are nanoseconds of CLOCK_MONOTONIC, the clock of the kernel's records. Any thread. */
+/*
+ * All times are nanoseconds on the clock of the kernel's records: CLOCK_MONOTONIC as it reads
+ * outside any time namespace. Any thread.
+ */
 #pragma once
 
 #include <time.h>
 
 #include "config/settings.h"
+
+/* What ktop's time namespace adds to readings of CLOCK_MONOTONIC or CLOCK_BOOTTIME. */
+int64_t clock_shift(clockid_t clock);
 
 static inline uint64_t clock_read(clockid_t clock)
 {
@@ -15,7 +21,7 @@ static inline uint64_t clock_read(clockid_t clock)
 
 static inline uint64_t clock_now(void)
 {
-	return clock_read(CLOCK_MONOTONIC);
+	return clock_read(CLOCK_MONOTONIC) - clock_shift(CLOCK_MONOTONIC);
 }
 
 static inline int64_t clock_ms(void)
@@ -26,4 +32,10 @@ static inline int64_t clock_ms(void)
 static inline struct timespec clock_timespec(uint64_t time)
 {
 	return (struct timespec){ time / NSEC_PER_SEC, time % NSEC_PER_SEC };
+}
+
+/* For a call that waits until a time of CLOCK_MONOTONIC. */
+static inline struct timespec clock_deadline(uint64_t time)
+{
+	return clock_timespec(time + clock_shift(CLOCK_MONOTONIC));
 }

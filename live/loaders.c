@@ -122,7 +122,7 @@ static void discard(void *job)
 
 bool loaders_destroy(struct loaders *loaders)
 {
-	struct timespec deadline = clock_timespec(clock_now() + FAREWELL_WAIT);
+	struct timespec deadline = clock_deadline(clock_now() + FAREWELL_WAIT);
 	bool stuck = false;
 
 	pthread_mutex_lock(&loaders->lock);
@@ -176,7 +176,7 @@ static bool has_jobs(const struct loaders *loaders)
 /* While jobs wait, a thread that may not take one watches those that hold them up. */
 static void stand_by(struct loaders *loaders)
 {
-	struct timespec deadline = clock_timespec(loaders->looked_at + STALL_TIME);
+	struct timespec deadline = clock_deadline(loaders->looked_at + STALL_TIME);
 
 	if (!has_jobs(loaders) || !loaders->stand_ins)
 		pthread_cond_wait(&loaders->work_arrived, &loaders->lock);
@@ -244,7 +244,7 @@ static void free_plain(struct job *job)
 static void starve(struct worker *worker)
 {
 	struct loaders *loaders = worker->loaders;
-	struct timespec deadline = clock_timespec(clock_now() + STALL_TIME);
+	struct timespec deadline = clock_deadline(clock_now() + STALL_TIME);
 	struct job telling = { tell_of_starving, free_plain };
 
 	if (loaders->busy || loaders->has_starved) {

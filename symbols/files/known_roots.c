@@ -140,7 +140,7 @@ static void drop_deserted(struct known_roots *roots)
 /* Returns false when it is time to end. */
 static bool rest(struct known_roots *roots)
 {
-	struct timespec deadline = clock_timespec(clock_now() + NSEC_PER_SEC);
+	struct timespec deadline = clock_deadline(clock_now() + NSEC_PER_SEC);
 	bool closing;
 
 	pthread_mutex_lock(&roots->lock);

@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "symbols/elf/build_id.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/files/perf_cache.h"
@@ -186,7 +187,7 @@ struct elf_file *locate_file(const struct places *places, const struct module *m
 			     .mapped_at = module->mapped_at / 1000 };
 
 	if (!places->recorded)
-		hunt.mapped_at += g_get_real_time() - g_get_monotonic_time();
+		hunt.mapped_at += g_get_real_time() - (int64_t)clock_now() / 1000;
 	if (try_tasks(&hunt, sighting) || try_root(&hunt, root_of_path("/"), BY_PATH) ||
 	    try_overlapping(&hunt, sighting) ||
 	    (places->symfs && try_root(&hunt, root_of_path(places->symfs), BY_STRANGER)) ||

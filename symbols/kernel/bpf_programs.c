@@ -26,7 +26,7 @@ bool bpf_programs_has(uint32_t id)
 static uint64_t to_monotonic(uint64_t boot_time)
 {
 	uint64_t awake = clock_now();
-	uint64_t asleep = clock_read(CLOCK_BOOTTIME) - awake;
+	uint64_t asleep = clock_read(CLOCK_BOOTTIME) - clock_shift(CLOCK_BOOTTIME) - awake;
 
 	return boot_time - MIN(boot_time, asleep);
 }

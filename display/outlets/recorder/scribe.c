@@ -191,7 +191,7 @@ bool scribe_start(struct scribe *scribe, const char *host, GError **error)
 
 void scribe_stop(struct scribe *scribe, uint64_t patience)
 {
-	struct timespec deadline = clock_timespec(clock_now() + patience);
+	struct timespec deadline = clock_deadline(clock_now() + patience);
 
 	scribe->stopping = true;
 	mailbox_ring(&scribe->inbox);
