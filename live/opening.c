@@ -152,9 +152,7 @@ static bool open_sampler(struct session *session, GError **error)
 		return false;
 
 	make_collector(session, LOADER_THREADS, clock_now());
-	sampler_start(sampler);
-	/* Turning events on can take long, and until all report, time would pass unseen. */
-	collector_start_at(session->feed.collector, clock_now());
+	pump_prime(&session->pump);
 	if (settings->event.off_cpu)
 		session->feed.collector->waits = waits_new(session->feed.collector, sampling);
 	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;

@@ -46,6 +46,7 @@ void collector_start_at(struct collector *collector, uint64_t start)
 {
 	collector->schedule = schedule_make(collector->settings, start);
 	collector->next_sweep = start + SWEEP_PERIOD;
+	cpu_meter_read(&collector->meter, UINT64_MAX);
 	collector->open->slice->start = start;
 	collector->open->slice->end = schedule_slice_end(&collector->schedule, start);
 }

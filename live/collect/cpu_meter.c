@@ -36,7 +36,6 @@ void cpu_meter_open(struct cpu_meter *meter)
 		.room = (sysconf(_SC_NPROCESSORS_CONF) + 2) * LINE_LIMIT,
 	};
 	meter->text = g_malloc(meter->room);
-	cpu_meter_read(meter, UINT64_MAX);
 }
 
 void cpu_meter_close(struct cpu_meter *meter)

@@ -27,7 +27,8 @@ static bool is_exact(const struct pump *pump, const struct record *sample)
 static bool is_early(const struct collector *collector, const struct record *record)
 {
 	return record->time < collector->schedule.start &&
-	       (record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH);
+	       (record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH ||
+		record->kind == RECORD_THROTTLED);
 }
 
 static void handle(void *context, const struct record *record)
@@ -52,16 +53,22 @@ static void handle(void *context, const struct record *record)
 		pump->stirred_at = record->time;
 }
 
+static void handle_but_lost_samples(void *context, const struct record *record)
+{
+	if (record->kind != RECORD_LOST_SAMPLES)
+		handle(context, record);
+}
+
 /*
  * A counter does not tell when records were lost, only that it was before now. Those that still
  * wait in the rings may be older than the loss, so what they say is doubted in its turn.
  */
-static void count_losses(struct pump *pump, uint64_t time)
+static void count_losses(struct pump *pump, uint64_t time, record_handler *handler)
 {
 	struct collector *collector = pump->feed->collector;
 	uint64_t known = collector->open->slice->lost_tracking;
 
-	sampler_count_losses(pump->sampler, handle, pump);
+	sampler_count_losses(pump->sampler, handler, pump);
 	if (collector->open->slice->lost_tracking != known) {
 		pump->lost_before = clock_now();
 	} else if (pump->lost_before && time >= pump->lost_before) {
@@ -74,7 +81,7 @@ static void count_losses(struct pump *pump, uint64_t time)
 static void close_slice(struct pump *pump, uint64_t time)
 {
 	sampler_drain(pump->sampler, time, handle, pump);
-	count_losses(pump, time);
+	count_losses(pump, time, handle);
 	collector_close_slice(pump->feed->collector, time);
 	pump->cpus = pump->feed->collector->meter.online;
 }
@@ -210,13 +217,13 @@ static bool sleep_for(const struct pump *pump, uint64_t time, bool mail_only)
 static void finish(struct pump *pump, enum session_state state)
 {
 	struct collector *collector = pump->feed->collector;
+	uint64_t end = step(pump, true, UINT64_MAX), now, deadline;
+
 	/* The run ends before the events do, since turning them off can take long. */
-	uint64_t end = clock_now(), now, deadline;
-
-	sampler_stop(pump->sampler);
-	now = step(pump, true, end);
 	cut_slice(pump, end);
+	sampler_stop(pump->sampler);
 
+	now = clock_now();
 	deadline = now + (state == SESSION_STOPPED ? STOP_PATIENCE : SEAL_PATIENCE);
 	feed_post_slices(pump->feed, 0);
 	while (collector->closed.length && now < deadline) {
@@ -226,6 +233,14 @@ static void finish(struct pump *pump, enum session_state state)
 	if (collector->sleepers)
 		sleepers_give_up(collector->sleepers);
 	feed_end(pump->feed, state);
+}
+
+/* Turning events on can take long, and until all report, time would pass unseen. */
+void pump_prime(struct pump *pump)
+{
+	sampler_start(pump->sampler);
+	count_losses(pump, 0, handle_but_lost_samples);
+	collector_start_at(pump->feed->collector, clock_now());
 }
 
 void *pump_run(void *argument)

@@ -31,5 +31,8 @@ struct pump {
 	char *_Atomic stacks_refusal; /* the session frees it */
 };
 
+/* Turns the events on, and then begins the run's time. Main thread, before pump_run(). */
+void pump_prime(struct pump *pump);
+
 /* Runs until the session is over. */
 void *pump_run(void *argument);

@@ -30,22 +30,39 @@ def test_a_clock_weighs_nanoseconds(ktop, workloads, rate, period):
     assert profile.period() == approx(400e6, rel=0.3)
 
 
+def slowly_switched(delay):
+    needs_program("strace")
+    # LeakSanitizer cannot stop a process that strace holds.
+    return {"env": {"LSAN_OPTIONS": "detect_leaks=0"},
+            "under": ["strace", "-Dfqq", "--seccomp-bpf", "-o", os.devnull, "-e", "ioctl",
+                      "-e", f"inject=ioctl:{delay}", "-P", "anon_inode:[perf_event]"]}
+
+
 @pytest.mark.parametrize("delay", ["delay_enter", "delay_exit"])
 def test_a_slow_start_or_stop_adds_no_time_and_no_weight(ktop, workloads, delay):
     """Turning events on and off takes long where ktop is starved, or has thousands of them."""
-    needs_program("strace")
     spinner = workloads.start("spinner", under=["nice", "-n", -20])
     spinner.go()
-    # LeakSanitizer cannot stop a process that strace holds.
     run = ktop.start("--format=json", "-e", "cpu-clock", "-p", spinner.pid, "-d", 0.25,
-                     env={"LSAN_OPTIONS": "detect_leaks=0"},
-                     under=["strace", "-Dfqq", "--seccomp-bpf", "-o", os.devnull, "-e", "ioctl",
-                            "-e", f"inject=ioctl:{delay}=300ms", "-P", "anon_inode:[perf_event]"])
+                     **slowly_switched(f"{delay}=300ms"))
     run.until_samples(1).stop()
     first, last = run.profile.reports[0], run.profile.reports[-1]
     for report in first, last:
         busy = sum(row["period"] for row in report["rows"]) / 1e9
         assert busy == approx(report["seconds"], abs=0.1)
+
+
+def test_samples_lost_before_the_start_or_after_the_end_do_not_count(ktop, workloads):
+    """The ring overflows while each call that turns an event on or off takes its time."""
+    if int(os.uname().release.split(".")[0]) < 6:
+        pytest.skip("events count their losses from Linux 6.0 on")
+    spinner = workloads.start("spinner", under=["nice", "-n", -20])
+    spinner.go()
+    run = ktop.start("--format=json", "-e", "cpu-clock", "-p", spinner.pid, "-d", 0.25, "-m", 2,
+                     **slowly_switched("delay_exit=600ms"))
+    run.until_samples(1).stop()
+    for report in run.profile.reports:
+        assert (report["samples"] + report["lost"]) / 997 < report["seconds"] + 0.1
 
 
 def test_highest_frequency(ktop):
