@@ -38,6 +38,7 @@ struct draft {
 	char *since;
 	char *until;
 	unsigned int turns;
+	bool is_trial;	   /* the same flags will be read again, so notes can wait */
 	bool tells_unused; /* of what is valid for perf and changes nothing here */
 
 	struct draft_note notes[]; /* one for each option */

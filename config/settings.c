@@ -8,8 +8,10 @@
 static bool read_layers(struct draft *draft, int argc, char **argv, GError **error)
 {
 	struct draft *flags = draft_new();
-	bool read = flags_read(flags, argc, argv, error);
+	bool read;
 
+	flags->is_trial = true;
+	read = flags_read(flags, argc, argv, error);
 	draft->tells_unused = flags->settings.verbose;
 	/* A broken config file must not stand between the user and the help. */
 	if (flags->help || flags->version) {

@@ -103,7 +103,8 @@ static bool read_number(struct reader *reader, const char *word, GError **error)
 static void tell_if_idle(const struct reader *reader, const char *word)
 {
 	/* In a file, the word may be meant for perf's other commands. */
-	bool tells = reader->draft->tells_unused || reader->origin->layer == LAYER_FLAGS;
+	bool tells = reader->draft->tells_unused ||
+		     (reader->origin->layer == LAYER_FLAGS && !reader->draft->is_trial);
 
 	for (size_t i = 0; tells && i < G_N_ELEMENTS(idle_words); i++)
 		if (spelling_equal(word, idle_words[i].word))

@@ -58,7 +58,7 @@ def test_flags_work_or_advise(user):
     for flags, advice in REFUSED.items():
         assert advice in user.refusal(*flags.split()).split("; ", 1)[-1], flags
     assert "ignoring 'branch'; -b" in user.run("--show-config", "--call-graph=branch").stderr
-    assert "--sort srcline" in user.run("--show-config", "--call-graph=fp,address").stderr
+    assert user.run("--show-config", "--call-graph=fp,address").stderr.count("--sort srcline") == 1
 
 
 def test_config_keys_that_change_nothing_say_so(user):
