@@ -66,6 +66,7 @@ static bool read_common(const struct reader *reader, uint64_t offset, struct com
 	Dwarf_CFI_Entry raw;
 	const Dwarf_CIE *cie = &raw.cie;
 	struct cursor data;
+	const char *letter;
 
 	if (!split(reader, offset, CFI_ENTRY_MAX, &raw) || !dwarf_cfi_cie_p(&raw))
 		return false;
@@ -78,8 +79,7 @@ static bool read_common(const struct reader *reader, uint64_t offset, struct com
 		.augmented = cie->augmentation[0] == 'z',
 	};
 	data = (struct cursor){ cie->augmentation_data, cie->augmentation_data_size, 0, false };
-	for (const char *letter = cie->augmentation + common->augmented; *letter && !data.failed;
-	     letter++) {
+	for (letter = cie->augmentation + common->augmented; *letter && !data.failed; letter++) {
 		if (*letter == 'R')
 			common->encoding = cursor_unsigned(&data, 1);
 		else if (*letter == 'L')
@@ -92,7 +92,8 @@ static bool read_common(const struct reader *reader, uint64_t offset, struct com
 			data.failed = *letter != 'B' && *letter != 'G';
 	}
 	common->entry.damaged = data.failed || cie->return_address_register != ARCH_RETURN;
-	return true;
+	/* With its R unread, not even the addresses of its functions are known. */
+	return !strchr(letter, 'R');
 }
 
 static bool read_own(const struct reader *reader, uint64_t offset, const Dwarf_FDE *fde,
@@ -132,6 +133,9 @@ static const struct common *find_common(const struct reader *reader, GHashTable 
 	void *found = NULL;
 	struct common common;
 
+	/* Beyond the section, any number of offsets could be made to share a hash. */
+	if (offset >= reader->section->data.size)
+		return NULL;
 	if (g_hash_table_lookup_extended(known, GSIZE_TO_POINTER(offset), NULL, &found))
 		return found;
 	if (read_common(reader, offset, &common))

@@ -77,9 +77,51 @@ TEST(rules_agree_with_libdw)
 	assert_true(tally.simple > 0.98 * tally.rows);
 }
 
+/* A CIE whose augmentation is z, the letter and R, then the FDE of 0x20 bytes at 0x1000. */
+static bool read_with_letter(char letter, struct cfi_entry *entry)
+{
+	const struct {
+		uint32_t cie_length, cie_id;
+		uint8_t version;
+		char augmentation[4];
+		uint8_t code_unit, data_unit, return_register, data_size, encoding, padding[2];
+		uint32_t fde_length, cie_distance, start, size, program[4];
+	} frame = { 16,
+		    0,
+		    1,
+		    { 'z', letter, 'R' },
+		    1,
+		    1,
+		    ARCH_RETURN,
+		    1,
+		    DW_EH_PE_udata4,
+		    {},
+		    28,
+		    24,
+		    0x1000,
+		    0x20,
+		    {} };
+	const struct elf_section section = { .data = { (const uint8_t *)&frame, sizeof(frame) } };
+
+	return cfi_entry_read(&section, CFI_EH_FRAME, 20, entry);
+}
+
+TEST(an_unknown_letter_before_the_encoding_gives_no_range)
+{
+	struct cfi_entry entry;
+
+	assert_true(read_with_letter('B', &entry));
+	assert_int_equal(entry.start, 0x1000);
+	assert_int_equal(entry.size, 0x20);
+	assert_false(read_with_letter('?', &entry));
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(rules_agree_with_libdw) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rules_agree_with_libdw),
+		cmocka_unit_test(an_unknown_letter_before_the_encoding_gives_no_range),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
