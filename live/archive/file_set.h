@@ -1,5 +1,5 @@
 /*
- * The file set is the files that the inputs stand for, each once, in order of time. Of a folder it
+ * A file set lists the files that the inputs stand for, each once, in order of time. Of a folder it
  * has those whose names fit --since and --until. One thread at a time.
  */
 #pragma once
@@ -29,8 +29,7 @@ struct file_set {
 	char *latest_path; /* if it has yet to be read */
 };
 
-/* Takes over `first`, which is the first of the settings' inputs. Clear the file set in any case.
- */
+/* Takes over `first`, the first of the settings' inputs. Clear the set in any case. */
 bool file_set_fill(struct file_set *files, const struct settings *settings,
 		   struct input_file *first, GError **error);
 void file_set_clear(struct file_set *files);

@@ -1,4 +1,6 @@
-/* Reads a file in the form of /proc/kallsyms line by line, at little more than the kernel's cost.
+/*
+ * Reads a file in the form of /proc/kallsyms line by line, at little more than the kernel's cost.
+ * Any thread but the collector, since that cost is tens of milliseconds.
  */
 #pragma once
 
@@ -20,5 +22,5 @@ struct kallsyms_line {
 /* Returns whether to go on. */
 typedef bool kallsyms_visitor(void *context, const struct kallsyms_line *line);
 
-/* False, with errno set, if the file cannot be read as far as the visitor wants. Loader threads. */
+/* False, with errno set, if the file cannot be read as far as the visitor wants. */
 bool kallsyms_read(const char *path, kallsyms_visitor *visit, void *context);

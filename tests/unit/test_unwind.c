@@ -1,5 +1,4 @@
-/* Unwinds this program's own stack, caught under a known chain of calls. It needs no perf access.
- */
+/* Unwinds this program's own stack, caught under a known chain of calls, without perf access. */
 #include <signal.h>
 #include <ucontext.h>
 #include <unistd.h>

@@ -1,5 +1,4 @@
-/* Calls whose number and arguments are known, for probes. It prints nothing, and checks its sums.
- */
+/* Calls whose number and arguments are known, for probes. It is silent, and checks its sums. */
 #include <stdbool.h>
 
 #define CALLS 60

@@ -1,5 +1,4 @@
-/* Writes one variable 300 times and reads it 200 times. Built without PIE, so nm has its address.
- */
+/* Writes one variable 300 times and reads it 200 times. Without PIE, nm has its address. */
 #include "workload.h"
 
 volatile long watched;
