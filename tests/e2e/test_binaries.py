@@ -52,10 +52,12 @@ def test_several_code_segments(ktop, workloads, linker):
     ("lld", "-m32"),
 ])
 def test_plt_stubs(ktop, workloads, linker, flags):
-    program = workloads.build("stubs", ["-fno-builtin", linker_flag(linker), *flags.split()])
-    called = {"toascii@plt", "ffs@plt"}
-    profile = until_all(ktop, workloads.start(program), called, "-F", 4000, count=1)
-    assert profile.values("symbol", dso="stubs") <= called | {"main"}
+    program = workloads.build("stubs", [linker_flag(linker), *flags.split()])
+    for function in "toascii", "ffs":
+        task = workloads.start(program, function)
+        profile = until_all(ktop, task, {f"{function}@plt"})
+        task.process.kill()
+        assert profile.values("symbol", dso="stubs") <= {f"{function}@plt", "main"}
 
 
 @pytest.mark.parametrize("bits", [64, 32])

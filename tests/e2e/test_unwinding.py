@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import (FRAME_POINTERS, NO_FRAME_POINTERS, ROOT, Stacks, needs_program,
-                     needs_sampling, wait_until)
+from harness import FRAME_POINTERS, NO_FRAME_POINTERS, ROOT, needs_program, needs_sampling
 
 pytestmark = needs_sampling
 
@@ -89,15 +88,7 @@ def test_vdso(stacks_of, unwinder):
 def test_plt(ktop, workloads, linker):
     needs_program(f"ld.{linker}")
     program = workloads.build("obstacles", (*NO_FRAME_POINTERS, f"-fuse-ld={linker}"))
-    stacks = Stacks()
-
-    # How often a timer lands on the stub's one jump differs a hundredfold from run to run.
-    def enough():
-        run = ktop.stacks(DWARF, "-F", 4000, "--", program, "in_plt", 200)
-        stacks.extend(run.ending_in("getpagesize@plt"))
-        return stacks.total >= 20
-
-    wait_until(enough, "samples in the stub", timeout=90)
+    stacks = ktop.stacks(DWARF, "--", program, "in_plt", 200).ending_in("getpagesize@plt")
     assert_whole(stacks, "main", "in_plt", "getpagesize@plt")
 
 

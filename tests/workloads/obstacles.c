@@ -2,6 +2,9 @@
 #include "obstacles.h"
 
 #include <string.h>
+#include <sys/time.h>
+
+#include "endless_stub.h"
 
 static int64_t milliseconds;
 
@@ -69,12 +72,25 @@ static NAMED void in_vdso(void)
 
 /* Under another name, the compiler cannot know that the call has no effect. */
 int getpagesize_by_plt(void) __asm__("getpagesize");
+LOCATE_STUB(getpagesize);
+
+static void leave(int number)
+{
+	(void)number;
+	_exit(EXIT_SUCCESS);
+}
 
 static NAMED void in_plt(void)
 {
-	for (int64_t end = cpu_microseconds() + milliseconds * 1000; cpu_microseconds() < end;)
-		for (int i = 0; i < 100000; i++)
-			getpagesize_by_plt();
+	struct itimerval timer = { .it_value = { milliseconds / 1000,
+						 milliseconds % 1000 * 1000 } };
+
+	getpagesize_by_plt();
+	make_endless("getpagesize", &getpagesize_stub);
+	signal(SIGPROF, leave);
+	require(setitimer(ITIMER_PROF, &timer, NULL) == 0, "setitimer");
+	getpagesize_by_plt();
+	abort();
 }
 
 static NAMED void in_realigned(void)
