@@ -57,6 +57,8 @@ def test_counts_and_stacks_agree_with_perf_script(ktop, workloads, perf, record)
     # The two may choose different aliases, so only names that cannot have one are compared.
     own = {line.split()[-1] for program in programs for line in
            subprocess.check_output(["nm", "--defined-only", program], text=True).splitlines()}
+    # perf stretches _init, which has no size, over the first PLT stub.
+    own.remove("_init")
 
     def shape(frames):
         return tuple("kernel" if kernel else name if name in own else "library"
