@@ -4,8 +4,13 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness.processes import thread_files  # noqa: E402
 
 # Whoever runs the benchmark, their config files change neither ktop nor perf.
 ENVIRONMENT = {**os.environ, "PERF_CONFIG": "/dev/null", "TERM": "xterm", "LC_ALL": "C.UTF-8"}
@@ -39,8 +44,8 @@ def megabytes(pid, field):
 
 def wake_ups(pid):
     """How often the threads that a process has now have gone to sleep."""
-    return sum(int(status.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
-               for status in Path(f"/proc/{pid}/task").glob("*/status"))
+    return sum(int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+               for status in thread_files(pid, "status").values())
 
 
 def cpu_to_finish(argv):

@@ -13,6 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
+from harness.processes import remove_cgroup  # noqa: E402
 from harness.sanitizer import BUILT, fail_on_reports  # noqa: E402
 
 CLONE_NEWNS = 0x20000
@@ -102,7 +103,7 @@ def cgroup(children):
     folder.mkdir()
     yield folder
     children.end_all()
-    folder.rmdir()
+    remove_cgroup(folder)
 
 
 @pytest.fixture

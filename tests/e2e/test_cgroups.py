@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import needs_whole_system
+from harness.processes import remove_cgroup
 
 pytestmark = needs_whole_system
 
@@ -30,7 +31,7 @@ def make_group(cgroup, children):
     yield make
     children.end_all()
     for folder in filter(Path.exists, made):
-        folder.rmdir()
+        remove_cgroup(folder)
 
 
 def path_of(group):

@@ -9,6 +9,7 @@ import pytest
 
 from harness import NOBODY, needs_root, needs_sampling, needs_whole_system, wait_until
 from harness.binaries import LIBRARY, NO_BUILD_ID, hottest, install, spinner, tool
+from harness.processes import descriptors
 
 pytestmark = needs_sampling
 
@@ -215,13 +216,7 @@ def start_container(workloads, home, *identity):
 
 
 def held_namespaces(run):
-    links = set()
-    for fd in Path(f"/proc/{run.pid}/fd").iterdir():
-        try:
-            links.add(os.readlink(fd))
-        except FileNotFoundError:
-            pass
-    return links
+    return set(descriptors(run.pid).values())
 
 
 @needs_root

@@ -15,6 +15,7 @@ import pytest
 from harness import (FRAME_POINTERS, NO_FRAME_POINTERS, NOBODY, Stacks, needs_root,
                      needs_sampling, wait_until)
 from harness.pprof import Pprof
+from harness.processes import descriptors, thread_files
 
 pytestmark = [needs_sampling,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="generates x86-64 code")]
@@ -88,8 +89,7 @@ class Jit:
         """One report comes at the end."""
         self.session = self.ktop.start("-p", self.pid, "-d", 100,
                                        *(args or ("--format=json", *BY_PHASE)))
-        tasks = Path(f"/proc/{self.session.pid}/task")
-        wait_until(lambda: any("collector" in comm.read_text() for comm in tasks.glob("*/comm")),
+        wait_until(lambda: "ktop-collector\n" in thread_files(self.session.pid, "comm").values(),
                    "the collector")
 
     def await_report(self, phase):
@@ -283,9 +283,8 @@ def test_a_map_written_as_its_container_ends(start):
     jit.pid = int(Path(f"/proc/{jit.pid}/task/{jit.pid}/children").read_text())
     jit.record()
     jit.run(1, "a", 300)
-    descriptors = Path(f"/proc/{jit.session.pid}/fd")
     tmp = Path(f"/proc/{jit.pid}/root/tmp")
-    wait_until(lambda: any(fd.exists() and fd.samefile(tmp) for fd in descriptors.iterdir()),
+    wait_until(lambda: any(descriptors(jit.session.pid, tmp.samefile).values()),
                "ktop to meet the container")
     append(tmp / "perf-1.map", line(1, "inside"))
     assert jit.names() == {"a": {"inside"}}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import NO_FRAME_POINTERS, Profile, needs_program, needs_whole_system, wait_until
+from harness.processes import thread_files
 
 pytestmark = needs_whole_system
 
@@ -19,11 +20,11 @@ def stuck(workloads):
     """Starts the workload, and returns it once its threads are asleep."""
     def start(*args, **options):
         workload = workloads.start(workloads.build("stuck", NO_FRAME_POINTERS), *args, **options)
-        tasks = Path(f"/proc/{workload.pid}/task")
-        wait_until(lambda: all(") S " in path.read_text() for path in tasks.glob("*/stat")),
+        wait_until(lambda: all(") S " in stat
+                               for stat in thread_files(workload.pid, "stat").values()),
                    "sleeping threads")
-        workload.tids = {path.read_text().strip(): int(path.parent.name)
-                         for path in tasks.glob("*/comm")}
+        workload.tids = {comm.strip(): tid
+                         for tid, comm in thread_files(workload.pid, "comm").items()}
         return workload
     return start
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import Wire, needs_sampling, state_of, wait_until
+from harness.processes import thread_files
 from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
@@ -58,8 +59,8 @@ def test_a_stray_byte_is_no_key(terminal, watch, locale):
 @not_under("TSan", because="the runtime has a thread that polls")
 def test_when_nothing_changes_nothing_wakes_or_is_written(ktop):
     def activity():
-        return [line for status in Path(f"/proc/{wire.run.pid}/task").glob("*/status")
-                for line in status.read_text().splitlines() if "ctxt_switches" in line]
+        return [line for status in thread_files(wire.run.pid, "status").values()
+                for line in status.splitlines() if "ctxt_switches" in line]
 
     def at_rest():
         before = activity()

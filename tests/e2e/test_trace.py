@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import needs_program, needs_whole_system
+from harness.processes import thread_files
 from harness.synthetic import ANY_BRANCH, BRANCH_STACK, Synthetic
 
 pytestmark = needs_whole_system
@@ -182,13 +183,11 @@ def test_what_a_stalled_reader_misses_is_told_in_its_place(ktop, workloads, form
     workload = workloads.start("rally", -count)
     run = ktop.start("--trace", f"--format={format}", "--fields=trace", "-e", SEEK, "--history=1M",
                      "-p", workload.pid, "-v", stdout=subprocess.PIPE)
-    run.until(lambda: any((task / "comm").read_text() == "ktop-collector\n"
-                          for task in Path(f"/proc/{run.pid}/task").iterdir()), "sampling")
+    run.until(lambda: "ktop-collector\n" in thread_files(run.pid, "comm").values(), "sampling")
     workload.go()
     workload.expect("done")
     workload.go()
-    run.until(lambda: not any("collector" in (task / "comm").read_text()
-                              for task in Path(f"/proc/{run.pid}/task").iterdir()), "the end")
+    run.until(lambda: "ktop-collector\n" not in thread_files(run.pid, "comm").values(), "the end")
     lines = run.process.stdout.read().decode().splitlines()[format == "tsv":]
     run.wait()
 

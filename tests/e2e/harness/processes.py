@@ -1,5 +1,6 @@
 """Starting processes, waiting for them, and ending every one."""
 
+import contextlib
 import os
 import pwd
 import shutil
@@ -34,6 +35,31 @@ def wait_until(condition, what, timeout=PATIENCE):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return value
+
+
+def _read_each(folder, read):
+    """What is listed in /proc may be gone when it is read, and is then left out."""
+    found = {}
+    for name in os.listdir(folder):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found[int(name)] = read(Path(folder, name))
+    return found
+
+
+def thread_files(pid, name):
+    """The text of /proc/PID/task/TID/NAME, by tid."""
+    return _read_each(f"/proc/{pid}/task", lambda task: (task / name).read_text())
+
+
+def descriptors(pid, read=os.readlink):
+    """read() of each link in /proc/PID/fd, by number."""
+    return _read_each(f"/proc/{pid}/fd", read)
+
+
+def remove_cgroup(folder):
+    """The children of a killed process die a moment after it."""
+    wait_until(lambda: "populated 0" in (folder / "cgroup.events").read_text(), "an empty cgroup")
+    folder.rmdir()
 
 
 def cpu_seconds(pid):
