@@ -1,7 +1,9 @@
 #include "live/track/proc_reading.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "config/clock.h"
 #include "mmap_ring/system/kernel.h"
@@ -65,6 +67,22 @@ static void read_mappings(struct proc_reading *reading, int32_t tid, bool with_d
 	maps_close(maps);
 }
 
+/* A thread that ends while its maps are read cuts them short, and takes its `exe` along. */
+static void read_mappings_of_any_thread(struct proc_reading *reading, bool with_data)
+{
+	for (size_t i = 0; i < reading->threads->len; i++) {
+		int32_t tid = g_array_index(reading->threads, struct read_thread, i).tid;
+		char exe[32], byte;
+
+		g_array_set_size(reading->mappings, 0);
+		read_mappings(reading, tid, with_data);
+		g_snprintf(exe, sizeof(exe), "/proc/%d/exe", tid);
+		if (i + 1 == reading->threads->len || readlink(exe, &byte, 1) > 0 ||
+		    (errno != ENOENT && errno != ESRCH))
+			return;
+	}
+}
+
 static void read_mapping_clear(void *mapping)
 {
 	g_free((char *)((struct read_mapping *)mapping)->file.path);
@@ -84,9 +102,7 @@ struct proc_reading *proc_reading_take(int32_t pid, bool with_data)
 	tids = kernel_list_ids(&kernel_linux, "/proc/%d/task", pid);
 	for (size_t i = 0; i < tids->len; i++)
 		read_thread(reading, g_array_index(tids, int32_t, i));
-	if (reading->threads->len)
-		read_mappings(reading, g_array_index(reading->threads, struct read_thread, 0).tid,
-			      with_data);
+	read_mappings_of_any_thread(reading, with_data);
 	reading->ended = clock_now();
 	return reading;
 }

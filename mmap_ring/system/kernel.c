@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define THREAD_LISTINGS_MAX 4
+
 static int or_errno(long result)
 {
 	return result < 0 ? -errno : (int)result;
@@ -96,9 +98,54 @@ GDir *kernel_open_dir(const struct kernel *kernel, const char *format, ...)
 	return g_dir_open(path, 0, NULL);
 }
 
-GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...)
+static GArray *read_ids(GDir *dir)
 {
 	GArray *ids = g_array_new(false, false, sizeof(int32_t));
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		int32_t id = strtol(name, NULL, 10);
+
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+	return ids;
+}
+
+static void add_missing_ids(GArray *ids, const GArray *more)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < ids->len; i++)
+		g_hash_table_add(known, GINT_TO_POINTER(g_array_index(ids, int32_t, i)));
+	for (size_t i = 0; i < more->len; i++)
+		if (g_hash_table_add(known, GINT_TO_POINTER(g_array_index(more, int32_t, i))))
+			g_array_append_val(ids, g_array_index(more, int32_t, i));
+}
+
+/*
+ * If a thread exits while it is being listed, proc_task_readdir() resumes by position and passes
+ * over living ones. So the list is read until it comes out the same twice.
+ */
+static GArray *read_thread_ids(GDir *dir)
+{
+	GArray *ids = read_ids(dir);
+	g_autoptr(GArray) last = g_array_copy(ids);
+
+	for (int listings = 1; ids->len && listings < THREAD_LISTINGS_MAX; listings++) {
+		g_autoptr(GArray) before = last;
+
+		g_dir_rewind(dir);
+		last = read_ids(dir);
+		if (!last->len || (last->len == before->len &&
+				   !memcmp(last->data, before->data, last->len * sizeof(int32_t))))
+			break;
+		add_missing_ids(ids, last);
+	}
+	return ids;
+}
+
+GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...)
+{
 	g_autofree char *path = NULL;
 	g_autoptr(GDir) dir = NULL;
 	va_list arguments;
@@ -107,13 +154,7 @@ GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...)
 	path = path_under_root(kernel, format, arguments);
 	va_end(arguments);
 	dir = g_dir_open(path, 0, NULL);
-	for (const char *name; dir && (name = g_dir_read_name(dir));) {
-		int32_t id = strtol(name, NULL, 10);
-
-		if (id > 0)
-			g_array_append_val(ids, id);
-	}
-	return ids;
+	return g_str_has_suffix(path, "/task") ? read_thread_ids(dir) : read_ids(dir);
 }
 
 bool kernel_fail(GError **error, int code, const char *format, ...)
