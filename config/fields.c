@@ -84,9 +84,15 @@ bool fields_settle_trace(struct settings *settings, GError **error)
 
 static bool add_keys(struct sort_order *order, const struct sort_order *more, GError **error)
 {
-	for (unsigned int i = 0; i < more->count; i++)
-		if (!value_add_sort_key(order, sort_key_describe(more, more->keys[i]).name, error))
+	if (!sort_order_has(order, SORT_PROCESS))
+		order->process_by_default = more->process_by_default;
+	for (const enum sort_key *key = more->keys; key < more->keys + more->count; key++) {
+		const char *name = *key < SORT_DETAIL ? sort_keys[*key].name
+						      : more->details[*key - SORT_DETAIL];
+
+		if (!value_add_sort_key(order, name, error))
 			return false;
+	}
 	return true;
 }
 
@@ -110,6 +116,8 @@ static bool read_column(GPtrArray *names, struct sort_order *keys, const char *w
 				    advice);
 	if (found < 0 && (!own_keys || !*word))
 		return refuse_word(word, known, error);
+	if (found == FIGURE_FIELD_COUNT + SORT_PROCESS)
+		keys->process_by_default = false;
 	add_once(names, found < 0 ? word : known[found]);
 	return (found >= 0 && found < FIGURE_FIELD_COUNT) || value_add_sort_key(keys, word, error);
 }

@@ -124,7 +124,7 @@ const struct option_info options[] = {
 	  .value.choices = unwinders, PREFERENCE, .initial = "cached", RARE },
 
 	{ 's', "sort", "KEY,..", "group rows by these keys", FIELD(rows.sort, sort_order),
-	  PREFERENCE, .initial = "comm,dso,symbol", .heading = "Rows" },
+	  PREFERENCE, .initial = "process,dso,symbol", .heading = "Rows" },
 	{ 'H', "hierarchy", NULL, "nest the rows, a level for each key",
 	  FIELD(rows.hierarchy, boolean), PREFERENCE, RARE },
 	{ 'E', "entries", "ROWS", "rows in a report, 0 for all", FIELD(rows.limit, count),
@@ -135,7 +135,7 @@ const struct option_info options[] = {
 	  PREFERENCE, RARE },
 	{ 0, "idle", NULL, "count the idle loop and idle waits too",
 	  FIELD(rows.filter.show_idle, boolean), PREFERENCE, RARE },
-	{ 0, "comms", "NAME,..", "only these commands", FIELD(rows.filter.comms, names),
+	{ 0, "comms", "NAME,..", "only these processes or threads", FIELD(rows.filter.comms, names),
 	  PREFERENCE_LIST },
 	{ 0, "dsos", "NAME,..", "only these programs and libraries", FIELD(rows.filter.dsos, names),
 	  PREFERENCE_LIST, RARE },

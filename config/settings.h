@@ -152,10 +152,22 @@ struct row_filter {
 	bool show_idle;
 };
 
+/* The parts of a row_filter that hide samples. */
+enum filter_part {
+	FILTER_COMMS,
+	FILTER_DSOS,
+	FILTER_SYMBOLS,
+	FILTER_HIDE_KERNEL,
+	FILTER_HIDE_USER,
+	FILTER_PART_COUNT,
+};
+
 struct row_settings {
 	struct sort_order sort;
 	bool cgroups; /* a sort key needs each sample's cgroup */
 	struct row_filter filter;
+	/* Each part and where it was set, for messages; NULL if it is off. By g_intern_string(). */
+	const char *filter_origins[FILTER_PART_COUNT];
 	unsigned int limit; /* 0: all */
 	bool limit_given;   /* if not, the screen shows all */
 	double percent_limit;

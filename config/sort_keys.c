@@ -4,6 +4,7 @@
 #include <string.h>
 
 const struct sort_key_info sort_keys[SORT_DETAIL] = {
+	[SORT_PROCESS] = { .name = "process", .title = "Process" },
 	[SORT_COMM] = { .name = "comm", .title = "Command" },
 	[SORT_PID] = { .name = "pid", .title = "PID", .numeric = true },
 	[SORT_TID] = { .name = "tid", .title = "TID", .numeric = true },
@@ -21,6 +22,8 @@ struct sort_key_info sort_key_describe(const struct sort_order *order, enum sort
 {
 	const char *name;
 
+	if (key == SORT_PROCESS && order->process_by_default && !sort_order_has(order, SORT_COMM))
+		return sort_keys[SORT_COMM];
 	if (key < SORT_DETAIL)
 		return sort_keys[key];
 	name = order->details[key - SORT_DETAIL] ?: "";
@@ -43,7 +46,7 @@ bool sort_order_equal(const struct sort_order *a, const struct sort_order *b)
 
 void sort_order_remove(struct sort_order *order, enum sort_key key)
 {
-	struct sort_order rest = {};
+	struct sort_order rest = { .process_by_default = order->process_by_default };
 
 	for (unsigned int i = 0; i < order->count; i++)
 		if (order->keys[i] != key)
@@ -52,6 +55,33 @@ void sort_order_remove(struct sort_order *order, enum sort_key key)
 	if (key >= SORT_DETAIL)
 		rest.details[key - SORT_DETAIL] = NULL;
 	*order = rest;
+}
+
+void sort_order_insert(struct sort_order *order, enum sort_key key)
+{
+	unsigned int at = order->count++;
+
+	for (; at && key < SORT_DSO && order->keys[at - 1] >= SORT_DSO; at--)
+		order->keys[at] = order->keys[at - 1];
+	order->keys[at] = key;
+}
+
+void sort_order_replace(struct sort_order *order, enum sort_key old, enum sort_key key)
+{
+	if (sort_order_has(order, key))
+		sort_order_remove(order, old);
+	for (unsigned int i = 0; i < order->count; i++)
+		if (order->keys[i] == old)
+			order->keys[i] = key;
+}
+
+enum sort_key sort_order_command_key(const struct sort_order *order)
+{
+	if (sort_order_has(order, SORT_COMM))
+		return SORT_COMM;
+	return sort_order_has(order, SORT_TID) && !sort_order_has(order, SORT_PROCESS)
+		       ? SORT_COMM
+		       : SORT_PROCESS;
 }
 
 enum sort_key sort_order_find_detail(const struct sort_order *order, const char *name)

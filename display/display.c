@@ -5,6 +5,7 @@
 #include "display/answer.h"
 #include "display/batch/batch.h"
 #include "display/screen/screen.h"
+#include "live/archive/input.h"
 #include "live/probe/probes.h"
 
 static int print_probes(const struct settings *settings, GError **error)
@@ -17,9 +18,21 @@ static int print_probes(const struct settings *settings, GError **error)
 	return answer_flush("probes", error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static bool compares_folded_stacks(const struct settings *settings)
+{
+	return settings->baseline && (input_is_folded(settings->baseline) ||
+				      (settings->input && input_is_folded(settings->input)));
+}
+
 int display_run(const struct settings *settings, GError **error)
 {
+	struct settings shown = *settings;
+
 	if (settings->probes.dry_run)
 		return print_probes(settings, error);
-	return settings->output.batch ? batch_run(settings, error) : screen_run(settings, error);
+	/* Folded stacks name threads, and both sides must be grouped alike for their rows to meet.
+	 */
+	if (shown.rows.sort.process_by_default && compares_folded_stacks(settings))
+		sort_order_replace(&shown.rows.sort, SORT_PROCESS, SORT_COMM);
+	return shown.output.batch ? batch_run(&shown, error) : screen_run(&shown, error);
 }

@@ -1,5 +1,7 @@
 #include "config/settle/settle.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -137,19 +139,31 @@ static bool check_sort_keys(const struct draft *draft, GError **error)
 static void settle_sort(struct draft *draft)
 {
 	const struct option_info *sort = option_find("sort");
+	const struct draft_note *note = draft_note(draft, sort);
 	const struct event_settings *event = &draft->settings.event;
+	struct sort_order *order = &draft->settings.rows.sort;
 
-	if (draft_has_flag(draft, "sort") || draft->settings.rows.sort.details[0])
+	order->process_by_default = note->layer == LAYER_DEFAULT || *note->text == '+';
+	if (draft_has_flag(draft, "sort") || order->details[0])
 		return;
 	if (event->branches)
-		draft_set(draft, sort, "comm,symbol_from,symbol_to",
+		draft_set(draft, sort, "process,symbol_from,symbol_to",
 			  &(struct origin){ LAYER_FLAGS, "-b" }, NULL);
 	else if (event->off_cpu)
-		draft_set(draft, sort, "comm,wait,dso,symbol",
+		draft_set(draft, sort, "process,wait,dso,symbol",
 			  &(struct origin){ LAYER_FLAGS, "--off-cpu" }, NULL);
 	else if (event->memory)
-		draft_set(draft, sort, "comm,symbol,symbol_daddr,dso_daddr",
+		draft_set(draft, sort, "process,symbol,symbol_daddr,dso_daddr",
 			  &(struct origin){ LAYER_FLAGS, "--mem" }, NULL);
+	order->process_by_default |= event->branches || event->off_cpu || event->memory;
+}
+
+/* Where `+tid` has made each row one thread, its own name splits nothing and tells more. */
+static void settle_thread_rows(struct sort_order *sort)
+{
+	if (sort->process_by_default && sort_order_has(sort, SORT_TID) &&
+	    !sort_order_has(sort, SORT_COMM))
+		sort_order_replace(sort, SORT_PROCESS, SORT_COMM);
 }
 
 static bool settle_events(struct draft *draft, GError **error)
@@ -207,7 +221,7 @@ static bool check_baseline(const struct draft *draft, GError **error)
 	if (output->processes || settings->annotate.symbol)
 		return value_refuse(error, "a report of %s cannot compare with --baseline; try %s",
 				    output->processes ? "--processes" : "--sym-annotate",
-				    output->processes ? "--sort comm" : "--sort srcline");
+				    output->processes ? "--sort process" : "--sort srcline");
 	if (output->format > FORMAT_TSV && output->format != FORMAT_HTML)
 		return value_refuse(error, "--baseline prints text, tsv, json or html, not %s",
 				    draft_note(draft, option_find("format"))->text);
@@ -228,17 +242,64 @@ static bool check_recorder(const struct draft *draft, GError **error)
 	return true;
 }
 
-/* perf's name for the kernel would match no row. */
+/* What ktop calls an object that --dsos spells otherwise, or NULL. To be freed. */
+static char *respell_dso(const char *dso)
+{
+	char resolved[PATH_MAX];
+
+	if (!strcmp(dso, "[kernel.kallsyms]"))
+		return g_strdup("[kernel]");
+	if (!strchr(dso, '/'))
+		return NULL;
+	/* The kernel names a mapped file by its absolute path, with no link in it. */
+	return realpath(dso, resolved) ? g_strdup(resolved) : g_canonicalize_filename(dso, NULL);
+}
+
+/* Each name also stays as it was given, since a path may be a container's or another host's. */
 static void settle_dsos(struct row_filter *filter)
 {
 	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
-	if (!filter->dsos || !g_strv_contains((const char **)filter->dsos, "[kernel.kallsyms]"))
+	if (!filter->dsos)
 		return;
-	g_strv_builder_addv(names, (const char **)filter->dsos);
-	g_strv_builder_add(names, "[kernel]");
+	for (char **dso = filter->dsos; *dso; dso++) {
+		g_autofree char *other = respell_dso(*dso);
+
+		g_strv_builder_add(names, *dso);
+		if (other && strcmp(other, *dso))
+			g_strv_builder_add(names, other);
+	}
 	g_strfreev(filter->dsos);
 	filter->dsos = g_strv_builder_end(names);
+}
+
+static void note_filter_origins(struct draft *draft)
+{
+	static const char *const names[FILTER_PART_COUNT] = {
+		[FILTER_COMMS] = "comms",
+		[FILTER_DSOS] = "dsos",
+		[FILTER_SYMBOLS] = "symbols",
+		[FILTER_HIDE_KERNEL] = "hide_kernel_symbols",
+		[FILTER_HIDE_USER] = "hide_user_symbols",
+	};
+
+	for (enum filter_part part = 0; part < FILTER_PART_COUNT; part++) {
+		const struct option_info *option = option_find(names[part]);
+		const struct draft_note *note = draft_note(draft, option);
+		g_autoptr(GString) words = g_string_new(NULL);
+
+		if (!draft_is_chosen(draft, names[part]))
+			continue;
+		if (option->argument)
+			g_string_printf(words, "--%s %s", option->name, note->text);
+		else
+			g_string_printf(words, "-%c", option->letter);
+		if (note->layer == LAYER_FLAGS)
+			g_string_append(words, " (set on the command line)");
+		else
+			g_string_append_printf(words, " (set in %s)", note->place);
+		draft->settings.rows.filter_origins[part] = g_intern_string(words->str);
+	}
 }
 
 static void derive_the_rest(struct draft *draft)
@@ -273,6 +334,7 @@ bool settle_draft(struct draft *draft, GError **error)
 	    !check_recorder(draft, error))
 		return false;
 	settle_dsos(&settings->rows.filter);
+	note_filter_origins(draft);
 	settle_window(draft);
 	settle_output(draft);
 	if (settings->input && !settle_input(draft, error))
@@ -283,6 +345,7 @@ bool settle_draft(struct draft *draft, GError **error)
 		return false;
 	if (!settle_fields(draft, error))
 		return false;
+	settle_thread_rows(&settings->rows.sort);
 	derive_the_rest(draft);
 	return true;
 }

@@ -195,7 +195,9 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 	if (reporter->format == &pprof_format)
 		return;
 	if (reporter->digest) {
-		digest_add(reporter->digest, history, &query);
+		const struct query stacks = format_stack_query(reporter->format, &query);
+
+		digest_add(reporter->digest, history, &stacks);
 		return;
 	}
 	if (!reporter->summary)

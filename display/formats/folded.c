@@ -95,4 +95,5 @@ static void folded_print(GString *out, const struct stack_report *report)
 
 const struct format folded_format = {
 	.print_run = folded_print,
+	.names_threads = true,
 };

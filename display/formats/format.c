@@ -21,6 +21,16 @@ struct row *format_choose_rows(const struct format *format, const struct setting
 	return rows;
 }
 
+struct query format_stack_query(const struct format *format, const struct query *query)
+{
+	struct query stacks = *query;
+
+	if (format->names_threads &&
+	    (query->sort.process_by_default || !sort_order_has(&query->sort, SORT_PROCESS)))
+		stacks.sort = (struct sort_order){ { SORT_COMM }, .count = 1 };
+	return stacks;
+}
+
 static const char *avoid(const char *const *taken, const char *key)
 {
 	g_autofree char *other = NULL;

@@ -34,12 +34,16 @@ struct format {
 	void (*print_run)(GString *out, const struct stack_report *report);
 	bool shows_callers;
 	bool shows_losses;
-	bool nests; /* with --hierarchy it takes all rows, and applies the limits itself */
+	bool names_threads; /* its stacks start with the thread's name, as other tools expect */
+	bool nests;	    /* with --hierarchy it takes all rows, and applies the limits itself */
 };
 
 /* The rows that a report is to have. The copies borrow their names from the table. */
 struct row *format_choose_rows(const struct format *format, const struct settings *settings,
 			       const struct table *table, size_t *count);
+
+/* The query that a format which prints the whole run wants its stacks from. */
+struct query format_stack_query(const struct format *format, const struct query *query);
 
 /* A sort key's name in json and tsv: a tracepoint's field may have that of a figure. */
 const char *format_key_name(const struct settings *settings, const char *key);

@@ -60,9 +60,9 @@ void action_show_calls(struct scene *scene, int unused G_GNUC_UNUSED)
 
 	if (!select_function(scene, &row))
 		return;
-	/* That is the name of the process, and samples go by the names of its threads. */
-	if (scene->view == &processes_view)
-		row.values[SORT_COMM] = NULL;
+	/* A task is listed under its latest name, and its earlier samples may have another. */
+	if (scene->view == &processes_view && row.values[SORT_PID])
+		row.values[SORT_COMM] = row.values[SORT_PROCESS] = NULL;
 	calls_show(scene, &row);
 }
 
@@ -78,6 +78,20 @@ void action_toggle_hidden(struct scene *scene, int kind)
 
 	filter->hide_kernel = kind == CODE_KERNEL && !filter->hide_kernel;
 	filter->hide_user = kind == CODE_USER && !filter->hide_user;
+	scene->must_ask = true;
+}
+
+void action_toggle_threads(struct scene *scene, int unused G_GNUC_UNUSED)
+{
+	struct sort_order *sort = &scene->settings->rows.sort;
+	enum sort_key old = sort_order_command_key(sort);
+	enum sort_key key = old == SORT_COMM ? SORT_PROCESS : SORT_COMM;
+
+	sort_order_replace(sort, old, key);
+	if (!sort_order_has(sort, key))
+		sort_order_insert(sort, key);
+	scene_notify(scene, "Grouped by the names of %s.",
+		     key == SORT_COMM ? "threads" : "processes");
 	scene->must_ask = true;
 }
 

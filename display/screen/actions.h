@@ -20,5 +20,6 @@ void action_annotate(struct scene *scene, int unused);
 void action_show_calls(struct scene *scene, int unused);
 void action_start_typing(struct scene *scene, int unused);
 void action_toggle_hidden(struct scene *scene, int kind);
+void action_toggle_threads(struct scene *scene, int unused);
 void action_shift_event(struct scene *scene, int step);
 void action_quit(struct scene *scene, int unused);

@@ -42,7 +42,7 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 {
 	g_autofree char *wanted = g_utf8_casefold(saving->search ?: "", -1);
 	g_autofree struct row *rows = g_new(struct row, table->count);
-	struct table matching = { table->totals, rows, 0 };
+	struct table matching = { .totals = table->totals, .rows = rows };
 
 	for (size_t i = 0; i < table->count; i++)
 		if (search_matches_row(&table->rows[i], wanted))
@@ -80,10 +80,11 @@ static int64_t print_table(const struct saving *saving)
 static int64_t print_stacks(const struct saving *saving)
 {
 	g_autofree char *filter = filter_describe(saving->query, NULL);
+	const struct query query = format_stack_query(saving->format, saving->query);
 	struct digest *digest = digest_new();
 	int64_t end;
 
-	digest_add(digest, saving->history, saving->query);
+	digest_add(digest, saving->history, &query);
 	saving->format->print_run(saving->text,
 				  &(struct stack_report){ &saving->settings, saving->info, digest,
 							  filter, saving->search, NULL });

@@ -50,6 +50,13 @@ static bool can_go_back(const struct scene *scene)
 	return scene_front(scene) != &functions_view || scene->search->len || scene->zoomed.count;
 }
 
+static bool shows_commands(const struct scene *scene)
+{
+	const struct view *front = scene_front(scene);
+
+	return front == &functions_view || front == &call_tree_view || front == &flame_view;
+}
+
 static bool is_frozen(const struct scene *scene)
 {
 	return scene->frozen;
@@ -156,6 +163,8 @@ const struct binding key_bindings[] = {
 	{ { 'P' }, "P", "Save the window as a flame graph, text, stacks or pprof",
 	  action_toggle_cover, .argument = COVER_SAVE, .hint = "save", .applies = is_uncovered },
 	{ { 'g' }, "g", "Group the rows by other keys", action_toggle_cover, .argument = COVER_REGROUP, .hint = "group" },
+	{ { 'T' }, "T", "Group by the names of threads, or of processes",
+	  action_toggle_threads, .hint = "threads", .applies = shows_commands },
 	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", action_toggle_cover, .argument = COVER_MISSING },
 	{ { '?', 'h', INPUT_F1 }, "? h", "Show or close this help",
 	  action_toggle_cover, .argument = COVER_HELP, .hint = "help", .vital = true },

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static bool fail(GError **error, const char *name)
 {
@@ -36,4 +37,23 @@ bool input_open(struct input_file *input, const char *path, GError **error)
 		close(input->fd);
 	}
 	return got >= 0;
+}
+
+bool input_is_folded(const char *path)
+{
+	gzFile file = strcmp(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+			      ? gzopen(path, "re")
+			      : NULL;
+	uint8_t head[4096];
+	int size;
+
+	if (!file)
+		return false;
+	size = gzread(file, head, sizeof(head));
+	gzclose(file);
+	/* The other kinds have small numbers in their first bytes, which text never has. */
+	for (int i = 0; i < size; i++)
+		if (head[i] < '\t')
+			return false;
+	return size > 0;
 }

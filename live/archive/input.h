@@ -17,3 +17,6 @@ struct input_file {
 };
 
 bool input_open(struct input_file *input, const char *path, GError **error);
+
+/* Judges by the start of a regular file. A pipe cannot be read twice, and gives false. */
+bool input_is_folded(const char *path);

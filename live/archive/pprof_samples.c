@@ -14,9 +14,9 @@ enum role {
 	ROLE_PID,
 	ROLE_TID,
 	ROLE_CPU,
+	ROLE_PROCESS,
 
 	/* In a file that is not ktop's, these are labels like any other. */
-	ROLE_PROCESS,
 	ROLE_STACK,
 	ROLE_TIME,
 	ROLE_EVENT,
@@ -64,7 +64,7 @@ static enum role role_of(struct labelling *labelling, const Pprof__Label *label)
 		labelling->roles[label->key] = role + 1;
 	}
 	role = labelling->roles[label->key] - 1;
-	if (role == ROLE_COUNT || (role >= ROLE_PROCESS && !parse->document->own))
+	if (role == ROLE_COUNT || (role >= ROLE_STACK && !parse->document->own))
 		return ROLE_COUNT;
 	if (!roles[role].max && label->number)
 		return ROLE_COUNT;

@@ -15,6 +15,12 @@ static const struct task *task_of(const struct subject *subject)
 	return &subject->scan->legend->epoch->tasks[subject->entry->task];
 }
 
+static char *process_of(const struct subject *subject)
+{
+	return g_ref_string_acquire(
+		(char *)legend_process_comm(subject->scan->legend, subject->entry->task));
+}
+
 static char *comm_of(const struct subject *subject)
 {
 	return g_ref_string_acquire(
@@ -91,7 +97,7 @@ static const struct {
 	[SORT_CGROUP] = { OF_TASK, cgroup_of },	   [SORT_CONTAINER] = { OF_TASK, container_of },
 	[SORT_SRCLINE] = { OF_PLACE, srcline_of }, [SORT_SRCFILE] = { OF_PLACE, srcfile_of },
 	[SORT_DSO] = { OF_PLACE, dso_of },	   [SORT_SYMBOL] = { OF_PLACE, symbol_of },
-	[SORT_HOST] = { OF_TASK, host_of },
+	[SORT_HOST] = { OF_TASK, host_of },	   [SORT_PROCESS] = { OF_TASK, process_of },
 };
 
 static void facet_free(void *facet)

@@ -93,11 +93,17 @@ char *row_number(int32_t number);
 void row_acquire_values(const struct row *row);
 void row_release_values(const struct row *row);
 
+struct omitted_rows {
+	size_t count;
+	uint64_t self;
+};
+
 /* Rows come by self, then by children, then by their values. */
 struct table {
 	struct totals totals;
 	struct row *rows;
 	size_t count;
+	struct omitted_rows omitted; /* by the query's limit */
 };
 
 struct table *query_table(struct history *history, const struct query *query);
@@ -166,7 +172,7 @@ struct named_frame {
 };
 
 struct named_stack {
-	const char *comm;
+	const char *comm; /* the process's or the thread's, by sort_order_command_key() */
 	enum stack_end end;
 	const struct named_frame *frames; /* outermost first */
 	size_t depth;

@@ -5,6 +5,8 @@
 #include "symbols/names/naming.h"
 #include "symbols/unwind/unwind.h"
 
+#define KERNEL_COMM_MAX 15 /* TASK_COMM_LEN, less the NUL */
+
 static bool is_listed(char **list, const char *name)
 {
 	return !list || g_strv_contains((const char *const *)list, name);
@@ -19,7 +21,8 @@ bool scan_place_passes(const struct scan *scan, const struct place *place)
 	    (place->kind != CODE_KERNEL || strcmp(dso, ZOOM_ALL_KERNEL)))
 		return false;
 	return !(place->kind == CODE_KERNEL ? filter->hide_kernel : filter->hide_user) &&
-	       is_listed(filter->dsos, place->dso) && is_listed(filter->symbols, place->symbol);
+	       (place->path_listed || is_listed(filter->dsos, place->dso)) &&
+	       is_listed(filter->symbols, place->symbol);
 }
 
 enum stack_end scan_stack_end(const struct entry *entry)
@@ -38,13 +41,32 @@ static bool is_in_container(const char *cgroup, const char *wanted)
 	return !strcmp(container, wanted);
 }
 
-/* `comm` is interned. */
-static inline bool is_chosen(const struct scan *scan, const struct task *task, const char *comm)
+static bool is_comm_listed(char **list, const char *comm)
+{
+	/* A name of the kernel's full length may be the start of a longer one. */
+	size_t length = strlen(comm), compared = length == KERNEL_COMM_MAX ? length : length + 1;
+
+	for (; *list; list++)
+		if (!strncmp(*list, comm, compared))
+			return true;
+	return false;
+}
+
+bool scan_comms_match(char **comms, const struct task *task)
+{
+	return !comms || is_comm_listed(comms, task->comm) ||
+	       (task->process_comm && is_comm_listed(comms, task->process_comm));
+}
+
+/* `comm` and `process` are interned. */
+static inline bool is_chosen(const struct scan *scan, const struct task *task, const char *comm,
+			     const char *process)
 {
 	const char *const *zoom = scan->query->zoom;
 	const char *cgroup = task->cgroup ?: NAME_UNKNOWN;
 
-	return is_listed(scan->query->filter.comms, comm) &&
+	return scan_comms_match(scan->query->filter.comms, task) &&
+	       (!zoom[SORT_PROCESS] || zoom[SORT_PROCESS] == process) &&
 	       (!zoom[SORT_COMM] || zoom[SORT_COMM] == comm) &&
 	       (!zoom[SORT_PID] || strtol(zoom[SORT_PID], NULL, 10) == task->pid) &&
 	       (!zoom[SORT_TID] || strtol(zoom[SORT_TID], NULL, 10) == task->tid) &&
@@ -56,8 +78,9 @@ static inline bool is_chosen(const struct scan *scan, const struct task *task, c
 bool scan_task_passes(const struct scan *scan, const struct task *task)
 {
 	g_autoptr(GRefString) comm = g_ref_string_new_intern(task->comm);
+	g_autoptr(GRefString) process = g_ref_string_new_intern(task_process_comm(task));
 
-	return is_chosen(scan, task, comm);
+	return is_chosen(scan, task, comm, process);
 }
 
 static inline bool task_passes(const struct scan *scan, const struct entry *entry)
@@ -65,7 +88,8 @@ static inline bool task_passes(const struct scan *scan, const struct entry *entr
 	const char *cpu = scan->query->zoom[SORT_CPU];
 
 	return is_chosen(scan, &scan->legend->epoch->tasks[entry->task],
-			 legend_comm(scan->legend, entry->task)) &&
+			 legend_comm(scan->legend, entry->task),
+			 legend_process_comm(scan->legend, entry->task)) &&
 	       (!cpu || strtol(cpu, NULL, 10) == (int16_t)entry->cpu);
 }
 

@@ -68,6 +68,9 @@ scan_copy_stack(struct scan *scan, uint32_t root, uint32_t stack, uint32_t unsee
 	return copy;
 }
 
+/* Whether --comms, which may be NULL, has the name of the thread or of its process. */
+bool scan_comms_match(char **comms, const struct task *task);
+
 /* For a task that is of no epoch, and so on no CPU. */
 bool scan_task_passes(const struct scan *scan, const struct task *task);
 

@@ -21,7 +21,7 @@ static gboolean place_equal(const void *left, const void *right)
 
 	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
 	       a->gap == b->gap && a->line_gap == b->line_gap && a->srcline == b->srcline &&
-	       a->outer == b->outer && a->jit == b->jit;
+	       a->outer == b->outer && a->jit == b->jit && a->path_listed == b->path_listed;
 }
 
 static void place_clear(struct place *place)
@@ -126,11 +126,18 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 			.dso = g_ref_string_acquire(place->dso),
 			.outer = place,
 			.kind = place->kind,
+			.path_listed = place->path_listed,
 		};
 
 		place = intern_place(atlas, with_line(key, frame));
 	}
 	return place;
+}
+
+static bool is_path_listed(const struct atlas *atlas, const struct module *module)
+{
+	return atlas->dsos && *module->path == '/' &&
+	       g_strv_contains((const char *const *)atlas->dsos, module->path);
 }
 
 static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
@@ -143,6 +150,7 @@ static uint32_t look_up(struct atlas *atlas, const struct frame *frame)
 		.kind = frame->module->kind == MODULE_KERNEL ? CODE_KERNEL : CODE_USER,
 		.gap = name.gap,
 		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
+		.path_listed = is_path_listed(atlas, frame->module),
 	};
 
 	if (!atlas->settings->source &&

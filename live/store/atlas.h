@@ -26,6 +26,7 @@ struct place {
 	enum kernel_role role;
 	bool jit;
 	bool hides_callees; /* --ignore-callees matches it, so no place has it as `outer` */
+	bool path_listed;   /* --dsos has the path of its file */
 	bool role_known;
 	bool marked;
 	uint32_t index;
@@ -34,6 +35,7 @@ struct place {
 struct atlas {
 	const struct symbol_settings *settings;
 	const GRegex *ignore_callees; /* or NULL */
+	char **dsos;		      /* of --dsos, or NULL */
 	GPtrArray *places;	      /* by index, with holes */
 	GArray *holes;
 	GHashTable *set;

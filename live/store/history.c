@@ -13,6 +13,7 @@ struct history *history_new(const struct settings *settings)
 	history->legends = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)legend_free);
 	history->symbols = settings->symbols;
 	atlas_init(&history->atlas, &history->symbols);
+	history->atlas.dsos = settings->rows.filter.dsos;
 	history->atlas.ignore_callees = settings->rows.filter.ignore_callees;
 	return history;
 }

@@ -14,12 +14,15 @@ struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas)
 	legend->frame_places = g_array_new(false, true, sizeof(uint32_t));
 	legend->idle_from = g_array_new(false, true, sizeof(uint8_t));
 	legend->comms = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
+	legend->process_comms =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
 	return legend;
 }
 
 void legend_free(struct legend *legend)
 {
 	g_free(legend->subtotal);
+	g_ptr_array_unref(legend->process_comms);
 	g_ptr_array_unref(legend->comms);
 	g_array_unref(legend->frame_places);
 	g_array_unref(legend->idle_from);
@@ -34,9 +37,13 @@ void legend_extend(struct legend *legend, const struct epoch_fill *fill)
 		return;
 	legend->fill = *fill;
 	g_array_set_size(legend->frame_places, fill->frames);
-	for (uint32_t i = legend->comms->len; i < fill->tasks; i++)
-		g_ptr_array_add(legend->comms,
-				g_ref_string_new_intern(legend->epoch->tasks[i].comm));
+	for (uint32_t i = legend->comms->len; i < fill->tasks; i++) {
+		const struct task *task = &legend->epoch->tasks[i];
+
+		g_ptr_array_add(legend->comms, g_ref_string_new_intern(task->comm));
+		g_ptr_array_add(legend->process_comms,
+				g_ref_string_new_intern(task_process_comm(task)));
+	}
 }
 
 uint64_t legend_bytes(const struct legend *legend)

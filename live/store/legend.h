@@ -18,6 +18,7 @@ struct legend {
 	struct subtotal *subtotal; /* a query's, in one block; freed when anything changes */
 	GArray *idle_from;	   /* by detail: the least repose that makes it idle, or 0 */
 	GPtrArray *comms;	   /* by task */
+	GPtrArray *process_comms;  /* likewise */
 };
 
 struct legend *legend_new(const struct epoch *epoch, struct atlas *atlas);
@@ -83,6 +84,11 @@ static inline struct place_walk legend_walk_on(struct legend *legend, struct pla
 static inline const char *legend_comm(const struct legend *legend, uint32_t task)
 {
 	return legend->comms->pdata[task];
+}
+
+static inline const char *legend_process_comm(const struct legend *legend, uint32_t task)
+{
+	return legend->process_comms->pdata[task];
 }
 
 /* Whether a stack of pid 0 is the idle loop, rather than an interrupt's work or an outsider's. */

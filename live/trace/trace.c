@@ -225,7 +225,6 @@ static void describe_switch(GString *text, const struct incident *incident)
 static bool name_incident(struct trace *trace, const struct slice *slice,
 			  const struct incident *incident, struct trace_line *line)
 {
-	const char *const *comms = (const char *const *)trace->settings->rows.filter.comms;
 	const struct session_info *info = session_info(trace->session);
 	const struct tally *tally;
 	const struct task *task;
@@ -240,7 +239,7 @@ static bool name_incident(struct trace *trace, const struct slice *slice,
 	}
 	tally = slice_tally(slice, incident->tally);
 	task = &tally->epoch->tasks[incident->task];
-	if (comms && !g_strv_contains(comms, task->comm))
+	if (!scan_comms_match(trace->settings->rows.filter.comms, task))
 		return false;
 	line->cpu = (int16_t)incident->cpu;
 	line->pid = task->pid;

@@ -58,7 +58,7 @@ static void assert_words(char **words, const char *expected)
 TEST(defaults)
 {
 	g_autoptr(settings_t) settings = read_flags("");
-	const enum sort_key order[] = { SORT_COMM, SORT_DSO, SORT_SYMBOL };
+	const enum sort_key order[] = { SORT_PROCESS, SORT_DSO, SORT_SYMBOL };
 
 	assert_int_equal(settings->action, ACTION_PROFILE);
 	assert_null(settings->target.command);

@@ -257,7 +257,7 @@ TEST(every_way_to_a_table_agrees)
 
 	query.limit = 7;
 	again = query_table(playback->history, &query);
-	expect_same_tables(&(struct table){ first->totals, first->rows, query.limit }, again);
+	expect_same_tables(&(struct table){ first->totals, first->rows, query.limit, {} }, again);
 	table_free(again);
 	table_free(first);
 	summary_free(summary);

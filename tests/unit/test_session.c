@@ -149,6 +149,7 @@ static bool top_row_is(struct session *session, enum sort_key key, const char *p
 static void regroup_and_check(struct session *session)
 {
 	static const char *const patterns[SORT_DETAIL] = {
+		[SORT_PROCESS] = "^test_session$",
 		[SORT_COMM] = "^test_session$",
 		[SORT_PID] = "^\\d+$",
 		[SORT_TID] = "^\\d+$",

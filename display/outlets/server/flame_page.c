@@ -74,10 +74,13 @@ void flame_page_abandon(struct flame_page *page, struct request *request)
 
 static struct query query_of(const struct flame_page *page, uint64_t to)
 {
+	const struct row_settings *rows = &session_info(page->session)->settings->rows;
+
 	return (struct query){
 		.from = page->reached,
 		.to = to,
-		.filter = session_info(page->session)->settings->rows.filter,
+		.filter = rows->filter,
+		.sort = { { sort_order_command_key(&rows->sort) }, .count = 1 },
 	};
 }
 

@@ -49,7 +49,7 @@ static char *labels_of(const struct sort_order *keys, const struct row *row)
 
 	for (const enum sort_key *key = keys->keys; key < keys->keys + keys->count; key++) {
 		g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "",
-				       sort_keys[*key].name);
+				       sort_key_describe(keys, *key).name);
 		if (row)
 			escape_label(labels, row->values[*key]);
 		else

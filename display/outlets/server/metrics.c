@@ -17,7 +17,7 @@ static const struct family {
 	struct sort_order keys;
 	size_t series_max;
 } families[] = {
-	{ "command", { .keys = { SORT_COMM }, .count = 1 }, 50 },
+	{ "command", { .keys = { SORT_PROCESS }, .count = 1, .process_by_default = true }, 50 },
 	{ "function", { .keys = { SORT_DSO, SORT_SYMBOL }, .count = 2 }, 200 },
 };
 
@@ -30,6 +30,15 @@ struct metrics {
 	uint64_t unnamed;
 	GBytes *text; /* until the next slice */
 };
+
+static struct sort_order keys_of(const struct family *family, const struct settings *settings)
+{
+	struct sort_order keys = family->keys;
+
+	if (sort_order_command_key(&settings->rows.sort) == SORT_COMM)
+		sort_order_replace(&keys, SORT_PROCESS, SORT_COMM);
+	return keys;
+}
 
 static const struct session_info *choose_event(const struct session_info *all)
 {
@@ -45,8 +54,11 @@ struct metrics *metrics_new(struct session *session)
 
 	metrics->history = session_history(session);
 	metrics->info = choose_event(session_info(session));
-	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-		metrics->hot_sets[i] = hot_set_new(&families[i].keys, families[i].series_max);
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+		const struct sort_order keys = keys_of(&families[i], metrics->info->settings);
+
+		metrics->hot_sets[i] = hot_set_new(&keys, families[i].series_max);
+	}
 	return metrics;
 }
 
@@ -107,7 +119,7 @@ void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
 		struct table *table;
 
-		query.sort = families[i].keys;
+		query.sort = keys_of(&families[i], metrics->info->settings);
 		table = query_table(metrics->history, &query);
 		hot_set_add(metrics->hot_sets[i], table, amount_of(metrics->info, &table->totals),
 			    now, read_at);

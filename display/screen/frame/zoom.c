@@ -3,8 +3,8 @@
 #include <string.h>
 
 /* The narrowest first. */
-static const enum sort_key task_keys[] = { SORT_TID,	   SORT_PID, SORT_COMM, SORT_CGROUP,
-					   SORT_CONTAINER, SORT_CPU, SORT_HOST };
+static const enum sort_key task_keys[] = { SORT_TID,	SORT_PID,	SORT_COMM, SORT_PROCESS,
+					   SORT_CGROUP, SORT_CONTAINER, SORT_CPU,  SORT_HOST };
 
 static void drop(struct scene *scene, enum sort_key key)
 {
@@ -30,7 +30,8 @@ static void push(struct scene *scene, enum sort_key key, const char *value, char
 
 static char *label_task(const struct row *row, enum sort_key key)
 {
-	const char *value = row->values[key], *comm = row->values[SORT_COMM];
+	const char *value = row->values[key];
+	const char *comm = row->values[SORT_COMM] ?: row->values[SORT_PROCESS];
 
 	if (!sort_keys[key].numeric)
 		return g_strdup(value);

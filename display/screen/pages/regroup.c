@@ -52,16 +52,6 @@ static void regroup_move(struct scene *scene, enum motion motion)
 	caret_move(&scene->covering.cursor, motion, count_choices(scene));
 }
 
-/* A key of the task goes before those of the code, where one would type it. */
-static void add_key(struct sort_order *sort, enum sort_key key)
-{
-	unsigned int at = sort->count++;
-
-	for (; at && key < SORT_DSO && sort->keys[at - 1] >= SORT_DSO; at--)
-		sort->keys[at] = sort->keys[at - 1];
-	sort->keys[at] = key;
-}
-
 static void regroup_toggle(struct scene *scene)
 {
 	struct sort_order *sort = &scene->settings->rows.sort;
@@ -73,7 +63,7 @@ static void regroup_toggle(struct scene *scene)
 	else if (!sort_order_has(sort, key) && key >= SORT_DETAIL)
 		sort_order_add_detail(sort, key, name_of(scene, choice));
 	else if (!sort_order_has(sort, key))
-		add_key(sort, key);
+		sort_order_insert(sort, key);
 	else if (sort->count > 1)
 		sort_order_remove(sort, key);
 	else

@@ -308,7 +308,7 @@ static bool call_tree_selected(const struct scene *scene, struct row *row)
 
 	if (!line || line->folded)
 		return false;
-	stack_tree_describe(line->node, row);
+	stack_tree_describe(scene, line->node, row);
 	return true;
 }
 

@@ -306,7 +306,7 @@ static bool flame_selected(const struct scene *scene, struct row *row)
 	const struct flame *flame = scene->flame;
 
 	if (flame->boxes->len)
-		stack_tree_describe(box_at(flame, chosen_index(flame))->node, row);
+		stack_tree_describe(scene, box_at(flame, chosen_index(flame))->node, row);
 	return flame->boxes->len;
 }
 

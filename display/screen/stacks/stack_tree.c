@@ -226,7 +226,7 @@ const struct stack_node *stack_tree_find(const struct stack_tree *tree, uint64_t
 	return path ? g_hash_table_find(tree->nodes, has_path, &path) : &tree->root;
 }
 
-void stack_tree_describe(const struct stack_node *node, struct row *row)
+void stack_tree_describe(const struct scene *scene, const struct stack_node *node, struct row *row)
 {
 	*row = (struct row){ .kind = node->kind };
 	if (node->dso) {
@@ -235,5 +235,5 @@ void stack_tree_describe(const struct stack_node *node, struct row *row)
 	}
 	for (; node; node = node->parent)
 		if (node->is_command)
-			row->values[SORT_COMM] = node->name;
+			row->values[sort_order_command_key(&scene->query.sort)] = node->name;
 }

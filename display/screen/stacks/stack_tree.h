@@ -59,4 +59,4 @@ double stack_tree_change(const struct stack_tree *tree, const struct scene *scen
 const struct stack_node *stack_tree_find(const struct stack_tree *tree, uint64_t path);
 
 /* Lends the names of the node's function and command, as far as it has them. */
-void stack_tree_describe(const struct stack_node *node, struct row *row);
+void stack_tree_describe(const struct scene *scene, const struct stack_node *node, struct row *row);

@@ -197,19 +197,23 @@ static bool processes_selected(const struct scene *scene, struct row *row)
 {
 	const struct member *member = selected(scene->processes);
 
-	if (member)
-		*row = member->row;
-	return member;
+	if (!member)
+		return false;
+	*row = member->row;
+	/* The list has every name as a comm, but only a thread's line has a thread's. */
+	if (!row->values[SORT_TID])
+		row->values[SORT_PROCESS] = g_steal_pointer(&row->values[SORT_COMM]);
+	return true;
 }
 
 /* The search has found the task, and would now hide its functions. */
 static void processes_open(struct scene *scene)
 {
-	const struct member *member = selected(scene->processes);
+	struct row row;
 
-	if (!member)
+	if (!processes_selected(scene, &row))
 		return;
-	zoom_into_task(scene, &member->row);
+	zoom_into_task(scene, &row);
 	g_string_truncate(scene->search, 0);
 	scene_show(scene, &functions_view);
 }

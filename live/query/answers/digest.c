@@ -33,6 +33,7 @@ struct digest {
 	struct trie trie;
 	char *rare;
 	bool demangle;
+	bool by_thread;
 	uint32_t unseen[MAX_STACK_LIMIT];
 };
 
@@ -187,7 +188,8 @@ static uint32_t add_node(struct scan *scan, uint32_t caller, uint32_t node)
 static void add_entry(struct scan *scan, const struct entry *entry)
 {
 	struct digest *digest = (struct digest *)scan;
-	const char *comm = legend_comm(scan->legend, entry->task);
+	const char *comm = digest->by_thread ? legend_comm(scan->legend, entry->task)
+					     : legend_process_comm(scan->legend, entry->task);
 	const struct label root = {
 		{ comm, comm, .kind = CODE_USER }, scan_stack_end(entry), 0, {}
 	};
@@ -225,6 +227,7 @@ void digest_free(struct digest *digest)
 void digest_add(struct digest *digest, struct history *history, const struct query *query)
 {
 	digest->scan.query = query;
+	digest->by_thread = sort_order_command_key(&query->sort) == SORT_COMM;
 	digest->demangle = history->settings->symbols.demangle;
 	scan_run(&digest->scan, history);
 }

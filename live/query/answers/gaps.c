@@ -140,7 +140,7 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 		key.subject = legend_place(legend, node)->dso;
 		key.path = module_at(legend, node)->path;
 	} else if (cause.subject == SUBJECT_COMM) {
-		key.subject = legend_comm(legend, entry->task);
+		key.subject = legend_process_comm(legend, entry->task);
 	} else if (cause.subject == SUBJECT_PROCESS) {
 		key.subject = task_process_comm(&legend->epoch->tasks[entry->task]);
 		key.pid = legend->epoch->tasks[entry->task].pid;
