@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <locale.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "config/settings.h"
 #include "display/catalog.h"
@@ -57,12 +59,24 @@ static int run(const struct settings *settings, GError **error)
 	return display_run(settings, error);
 }
 
+/* Else the next file to be opened would get its number, and with it every message. */
+static void fill_closed_stderr(void)
+{
+	int null = fcntl(STDERR_FILENO, F_GETFD) < 0 ? open("/dev/null", O_WRONLY) : -1;
+
+	if (null >= 0 && null != STDERR_FILENO) {
+		dup2(null, STDERR_FILENO);
+		close(null);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 	struct settings *settings;
 	int status;
 
+	fill_closed_stderr();
 	/* Only the character set: numbers in reports look the same in every locale. */
 	setlocale(LC_CTYPE, "");
 	/* Else malloc raises this, and then keeps what a large symbol table once took. */

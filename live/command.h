@@ -11,12 +11,17 @@ struct command {
 	pid_t pid;
 	int pidfd; /* readable at its end; -1 before Linux 5.3 */
 	int gate;
+	bool started;
+	bool is_timer;	/* it only sets how long another target is sampled */
 	char *log_path; /* on the screen, where its output goes */
 };
 
 struct command *command_prepare(const struct settings *settings, GError **error);
 
-/* Returns its exit status as a shell would give it, or 0 if it had to be ended. */
+/*
+ * Returns its exit status as a shell would give it. One that still runs gets SIGTERM, with a
+ * message, and the status is then 143 whatever it makes of the signal; or 0 if it was a timer.
+ */
 int command_destroy(struct command *command);
 
 bool command_release(struct command *command, GError **error);

@@ -31,8 +31,6 @@ int session_destroy(struct session *session)
 		sampler_close(session->pump.sampler);
 	if (session->command)
 		status = command_destroy(session->command);
-	if (session->state != SESSION_TARGET_ENDED)
-		status = 0;
 	if (session->feed.collector)
 		collector_free(session->feed.collector);
 	if (session->replay.recording)

@@ -66,7 +66,7 @@ struct session;
 /* The signals that the display takes by signalfd must be blocked before this starts threads. */
 struct session *session_start(const struct settings *settings, GError **error);
 
-/* Ends a command that still runs. Returns its exit status if it had ended by itself, else 0. */
+/* Stops a command that still runs. Returns the status of command_destroy(), or 0 without one. */
 int session_destroy(struct session *session);
 
 /* That of the first event. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "config/open_files.h"
 #include "config/values/value.h"
 #include "display/batch/annotate/annotator.h"
 #include "display/batch/output.h"
@@ -174,14 +175,6 @@ static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
 	}
 }
 
-/* Standard error may be the very pipe that is stalled. */
-static bool errors_have_room(void)
-{
-	struct pollfd errors = { .fd = STDERR_FILENO, .events = POLLOUT };
-
-	return poll(&errors, 1, 0) > 0;
-}
-
 static void annotate_interval(struct batch *batch, GString *text, const struct interval *interval)
 {
 	struct history *history = session_history(batch->session);
@@ -203,7 +196,7 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 static void tell_gaps(const struct batch *batch)
 {
 	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
-		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && errors_have_room())
+		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && stderr_has_room())
 			reporter_tell_gaps(batch->reporters->pdata[i]);
 }
 
@@ -266,7 +259,7 @@ static void tell_ending(const struct batch *batch)
 	const struct target_settings *target = &batch->settings->target;
 
 	if (batch->delivery == DELIVERY_CLOSED ||
-	    (batch->stopped_at != NEVER && !errors_have_room()))
+	    (batch->stopped_at != NEVER && !stderr_has_room()))
 		return;
 	if (batch->delivery == DELIVERY_STALLED)
 		g_message("the reader does not keep up; the output is incomplete");
@@ -309,6 +302,7 @@ static void close_printers(struct batch *batch)
 static int run_session(struct batch *batch, GError **error)
 {
 	const struct session_info *info;
+	bool finished;
 	int status;
 
 	batch->session = outlets_start_session(batch->settings, &batch->outlets, error);
@@ -326,14 +320,14 @@ static int run_session(struct batch *batch, GError **error)
 	} else {
 		batch->delivery = DELIVERY_FAILED;
 	}
-	outlets_close(batch->outlets);
+	finished = outlets_close(batch->outlets);
 	status = session_destroy(batch->session);
 
 	if (batch->delivery == DELIVERY_FAILED) {
 		g_propagate_error(error, batch->failure);
 		return EXIT_FAILURE;
 	}
-	return batch->delivery == DELIVERY_CLOSED ? EXIT_SUCCESS : status;
+	return status || finished ? status : EXIT_FAILURE;
 }
 
 int batch_run(const struct settings *settings, GError **error)

@@ -40,6 +40,9 @@ struct outlet_class {
 	/* Before each serve(): the trouble of any outlet, or NULL. */
 	void (*hear)(void *state, const char *trouble);
 
-	/* After the last take(), while the session is still there. It may not have begun. */
+	/* After the last take(). False, after a message, if something could not be stored. */
+	bool (*finish)(void *state);
+
+	/* Last of all, while the session is still there. It may not have begun. */
 	void (*close)(void *state);
 };

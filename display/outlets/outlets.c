@@ -128,15 +128,21 @@ static void hand_over_rest(struct outlets *outlets)
 			session_update(outlets->session);
 }
 
-void outlets_close(struct outlets *outlets)
+bool outlets_close(struct outlets *outlets)
 {
+	bool finished = true;
+
 	if (outlets->session)
 		hand_over_rest(outlets);
-	for (struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++)
+	for (struct outlet *at = outlets->all; at < outlets->all + outlets->count; at++) {
+		if (at->class->finish && !at->class->finish(at->state))
+			finished = false;
 		at->class->close(at->state);
+	}
 	if (outlets->epoll >= 0)
 		close(outlets->epoll);
 	g_free(outlets);
+	return finished;
 }
 
 int outlets_fd(const struct outlets *outlets)

@@ -9,8 +9,11 @@ struct outlets;
 struct session *outlets_start_session(const struct settings *settings, struct outlets **outlets,
 				      GError **error);
 
-/* Stops the session and hands over the rest. Before session_destroy(). */
-void outlets_close(struct outlets *outlets);
+/*
+ * Stops the session and hands over the rest. Before session_destroy(). False if an outlet failed to
+ * finish, which it has told.
+ */
+bool outlets_close(struct outlets *outlets);
 
 /* To poll for reading; -1 if there is nothing to wait for. */
 int outlets_fd(const struct outlets *outlets);

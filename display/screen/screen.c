@@ -212,7 +212,7 @@ static int run_session(struct screen *screen, GError **error)
 {
 	const struct session_info *info = session_info(screen->session);
 	g_autofree char *log = g_strdup(info->command_log);
-	bool taken;
+	bool taken, finished;
 	int status;
 
 	messages_hold();
@@ -227,12 +227,12 @@ static int run_session(struct screen *screen, GError **error)
 	g_clear_pointer(&screen->terminal, terminal_close);
 	scene_free(screen->scene);
 
-	outlets_close(screen->outlets);
+	finished = outlets_close(screen->outlets);
 	status = session_destroy(screen->session);
 	messages_release();
 	if (log && g_file_test(log, G_FILE_TEST_EXISTS))
 		g_message("the command's output is in %s", log);
-	return taken ? status : EXIT_FAILURE;
+	return taken && (status || finished) ? status : EXIT_FAILURE;
 }
 
 int screen_run(const struct settings *settings, GError **error)

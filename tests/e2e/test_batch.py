@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from harness import Stacks, needs_sampling, parse_json, wait_until
+from harness.ktop import STOPPED
 from harness.processes import PATIENCE
 
 pytestmark = needs_sampling
@@ -91,7 +92,7 @@ def test_a_signal_prints_the_part_interval(ktop, workloads, home, number, name):
     # A command starts only once ktop samples, so its word shows that there is something to report.
     run = ktop.start(f"--format={name}", "-d", 600, "-o", "report", "sh", "-c",
                      f"{workloads.build('chain')} 100; echo spun; exec sleep 60")
-    run.until(lambda: "spun" in run.stdout, "the workload to end").stop(number)
+    run.until(lambda: "spun" in run.stdout, "the workload to end").stop(number, STOPPED)
     text = (home / "report").read_text()
     if name == "folded":
         assert Stacks.parse(text).ending_in("inner")

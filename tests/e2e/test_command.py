@@ -1,11 +1,14 @@
 """In batch, a command runs as it would under `time`."""
 
+import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import needs_sampling, parse_json, wait_until
+from harness import needs_sampling, parse_json, state_of, wait_until
+from harness.ktop import STOPPED
 from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
@@ -58,8 +61,74 @@ def test_the_command_starts_as_it_would_alone(ktop, children, home, probe):
 
 def test_the_command_does_not_outlive_the_run(ktop):
     run = ktop.start("-o", "report", "sh", "-c", "echo $$; exec sleep 60")
-    run.until(lambda: "\n" in run.stdout, "the command to start").stop(signal.SIGTERM)
+    run.until(lambda: "\n" in run.stdout, "the command to start").stop(signal.SIGTERM, STOPPED)
     wait_until(lambda: not Path("/proc", run.stdout.strip()).exists(), "the command to end")
+
+
+@pytest.mark.parametrize("limit", [["--duration", 0.1], ["-d", 0.1, "--iterations", 1]],
+                         ids=["duration", "iterations"])
+def test_a_command_that_runs_out_of_time_has_not_succeeded(ktop, limit):
+    assert "the command (sleep) was stopped" in ktop.run(*limit, "sleep", 60, status=STOPPED).stderr
+    assert "stopped" not in ktop.run("--duration", 60, "true").stderr
+
+
+def test_a_closed_pipe_stops_the_command(ktop):
+    run = ktop.start("-d", 0.1, "sleep", 60, stdout=subprocess.PIPE)
+    assert run.process.stdout.readline()
+    run.process.stdout.close()
+    assert "was stopped" in run.wait(STOPPED).stderr
+
+
+def test_q_stops_the_command(terminal):
+    terminal.start("sleep", 60)
+    terminal.until("quit")
+    terminal.press("q")
+    terminal.until_exit(STOPPED)
+    terminal.until(r"the command \(sleep\) was stopped")
+
+
+def test_a_command_that_exits_with_0_on_sigterm_was_stopped_all_the_same(ktop):
+    run = ktop.start("sh", "-c", "trap 'exit 0' TERM; echo ready; while :; do :; done")
+    run.until(lambda: "ready" in run.stdout, "the trap").stop(status=STOPPED)
+
+
+def test_a_command_that_ignores_sigterm_is_named(ktop):
+    run = ktop.start("-o", "report", "sh", "-c", "trap '' TERM; echo $$; read line",
+                     stdin=subprocess.PIPE)
+    run.until(lambda: "\n" in run.stdout, "the trap").stop(status=STOPPED)
+    assert f"pid {int(run.stdout)} still runs" in run.stderr
+    assert state_of(int(run.stdout))
+
+
+def test_a_command_that_only_times_another_target_may_be_stopped(ktop):
+    assert "was stopped" in ktop.run("-p", os.getpid(), "--duration", 0.1, "sleep", 60).stderr
+    ktop.run("-p", os.getpid(), "sh", "-c", "exit 7", status=7)
+
+
+@pytest.mark.parametrize("path", [[], ["-o", "-"], ["-o", "/dev/stdout"]],
+                         ids=["none", "dash", "device"])
+@pytest.mark.parametrize("name", ["json", "tsv", "folded", "html", "pprof"])
+def test_only_the_report_is_on_standard_output(ktop, name, path):
+    run = ktop.run(f"--format={name}", *path, "echo", "rows processed: 50000")
+    assert "rows processed" not in run.stdout
+    assert "rows processed: 50000" in run.stderr.splitlines()
+
+
+def test_a_report_on_standard_error_is_left_alone_too(ktop):
+    run = ktop.run("--format=json", "-o", "/dev/stderr", "sh", "-c", "echo chatter >&2")
+    assert run.stdout == "chatter\n"
+    assert "chatter" not in run.stderr
+
+
+def test_output_that_was_thrown_away_stays_away(ktop):
+    run = ktop.run("--format=json", "echo", "chatter", stdout=subprocess.DEVNULL)
+    assert "chatter" not in run.stderr
+
+
+def test_without_standard_error_nothing_else_lands_in_the_report(ktop):
+    run = ktop.run("--format=json", "-v", "echo", "chatter",
+                   under=["sh", "-c", 'exec "$@" 2>&-', "sh"])
+    assert len(parse_json(run.stdout)) == len(run.stdout.splitlines()) == 1
 
 
 def test_dwarf_stacks_of_a_short_command(ktop):

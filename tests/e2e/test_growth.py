@@ -94,4 +94,6 @@ def test_a_compiler_gets_whole_stacks(ktop, children, target):
         total = sum(sum(stacks.values()) for stacks in recent)
         return total >= 40 and sum(stacks["complete"] for stacks in recent) >= 0.9 * total
 
-    run.until(lambda: moves(run) and recent_stacks_are_whole(), "whole stacks").stop()
+    run.until(lambda: moves(run) and recent_stacks_are_whole(), "whole stacks").stop(status=None)
+    # The compiler may just have finished.
+    assert run.status in ((0, 143) if target == "command" else (0,))

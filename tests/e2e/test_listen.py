@@ -245,14 +245,14 @@ def test_other_events_are_counted_under_any_name(ktop):
     assert "ktop_cpu_seconds_total" not in scrape
     server.check_with_promtool()
     assert b"start ktop with -g" in server.get("/").body
-    server.run.stop()
+    server.run.stop(status=143)
 
 
 @needs_root
 def test_waiting_is_not_served_as_cpu_time(ktop):
     server = Server(ktop, "--off-cpu", "--", "sh", "-c", "while sleep 0.05; do :; done", event=None)
     assert "ktop_cpu_seconds_total" not in server.until_metric("ktop_wait_seconds_total", 0.01)
-    server.run.stop()
+    server.run.stop(status=143)
 
 
 def test_the_page_is_a_flame_graph_that_may_load_nothing(server):

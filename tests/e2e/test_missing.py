@@ -72,7 +72,7 @@ def test_callers_count_under_a_sample_that_has_no_name_either(ktop, home):
         subprocess.run(["gcc", *STRIPPED, *args], check=True, cwd=home)
     run = ktop.watch(*QUICKLY, "--call-graph=fp", "--", "./outer")
     run.until(lambda: told(run, "outer is stripped"), "advice on the caller")
-    assert share(told(run.stop(), "a caller with no name: outer is stripped")[0]) > 90
+    assert share(told(run.stop(status=143), "a caller with no name: outer is stripped")[0]) > 90
 
 
 @pytest.mark.parametrize("output", ["text", "folded"])

@@ -41,7 +41,7 @@ def test_a_child_that_was_born_before(terminal, chain):
     terminal.start(*FAST, "--", "sh", "-c", f"{chain} & wait")
     open_flames(terminal)
     terminal.press("q")
-    terminal.until_exit(0)
+    terminal.until_exit(143)
 
 
 def test_a_child_that_has_outlived_the_target(terminal, workloads, chain):

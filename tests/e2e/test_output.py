@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import needs_sampling, wait_until
+from harness.ktop import STOPPED
 
 pytestmark = needs_sampling
 
@@ -31,7 +32,7 @@ def test_a_signal_ends_it_though_the_pipe_is_stalled(ktop, workloads, home, stre
         while b"xxx" not in pipe.read(100):
             pass
         assert os.get_blocking(writer)
-        run.stop(signal.SIGTERM)
+        run.stop(signal.SIGTERM, STOPPED)
     assert errors or "the output is incomplete" in run.stderr
 
 

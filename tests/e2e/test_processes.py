@@ -170,5 +170,5 @@ def test_rewinding_shows_the_figures_of_then(terminal, workloads, statistics):
 
 def test_figures_go_on_after_an_exec_from_a_second_thread(ktop, workloads, statistics):
     run = ktop.run("--processes", "--format=json", "-d", 0.2, "--duration", 1.6, "--",
-                   workloads.build("late_exec"))
+                   workloads.build("late_exec"), status=143)
     assert sum(bool(row["written_bytes"]) for row in rows(run, comm="late_exec")) >= 3

@@ -203,6 +203,15 @@ def test_the_screen_tells_of_a_full_disk(terminal, workloads, small_disk):
     terminal.until("cannot record to disk: No space left on device")
     terminal.press("q")
     terminal.until(r"recording to disk has ended; [\d.]+ s are lost")
+    terminal.until_exit(1)
+
+
+@needs_root
+@pytest.mark.parametrize("own, status", [(0, 1), (7, 7)])
+def test_an_unfinished_recording_is_a_failure(ktop, small_disk, own, status):
+    fill(small_disk)
+    run = ktop.run("--record", small_disk, "sh", "-c", f"exit {own}", status=status)
+    assert "No space left on device" in run.stderr
 
 
 def test_keep_deletes_only_the_oldest_of_its_own_files(ktop):

@@ -229,7 +229,7 @@ static void recorder_begin(void *state, struct session *session)
 		begin_trouble(recorder, error->message);
 }
 
-static void recorder_close(void *state)
+static bool recorder_finish(void *state)
 {
 	struct recorder *recorder = state;
 
@@ -239,10 +239,19 @@ static void recorder_close(void *state)
 	if (recorder->pieces)
 		begin_trouble(recorder, STALLED);
 	recorder->lost += recorder->unwritten + recorder->backlog_time;
-	if (recorder->trouble)
+	if (recorder->trouble) {
 		tell_loss(recorder, "has ended");
-	else if (recorder->session && recorder->settings->trigger.given && !recorder->has_posted)
+		return false;
+	}
+	if (recorder->session && recorder->settings->trigger.given && !recorder->has_posted)
 		g_message("--trigger saw no spike, so nothing was recorded");
+	return true;
+}
+
+static void recorder_close(void *state)
+{
+	struct recorder *recorder = state;
+
 	scribe_free(recorder->scribe);
 	g_free(recorder);
 }
@@ -277,5 +286,6 @@ const struct outlet_class recorder_outlet = {
 	.fd = recorder_fd,
 	.serve = recorder_serve,
 	.remarks[OUTLET_TROUBLE] = recorder_trouble,
+	.finish = recorder_finish,
 	.close = recorder_close,
 };

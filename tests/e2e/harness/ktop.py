@@ -10,6 +10,7 @@ from .reports import Profile, Stacks, parse_json
 from .sanitizer import sanitizer_env
 
 EVERY_ROW = ("--format=json", "-E", "0")
+STOPPED = 128 + signal.SIGTERM  # the status of a run that had to stop the command it profiled
 
 
 class Run:
@@ -42,9 +43,9 @@ class Run:
         assert status in (None, self.status), f"exit status {self.status}: {self.stderr}"
         return self
 
-    def stop(self, number=signal.SIGINT):
+    def stop(self, number=signal.SIGINT, status=0):
         self.process.send_signal(number)
-        return self.wait()
+        return self.wait(status)
 
     def until(self, condition, what):
         """Waits for condition(), which must come true before ktop ends."""
