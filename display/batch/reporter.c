@@ -1,7 +1,5 @@
 #include "display/batch/reporter.h"
 
-#include <inttypes.h>
-
 #include "display/batch/adviser.h"
 #include "display/formats/callers.h"
 #include "display/formats/format.h"
@@ -24,6 +22,10 @@ struct reporter {
 	unsigned int account_gaps;
 	unsigned int account_gaps_told;
 	bool had_losses; /* of its own event, in the interval so far */
+
+	/* Of all its reports, for a format that has no place to tell what they leave out. */
+	struct omitted_rows omitted;
+	struct totals reported; /* only the weight */
 
 	/* Of all events; only the first one's reporter counts them. */
 	uint64_t lost;
@@ -83,23 +85,30 @@ static enum tree_direction direction_of(const struct reporter *reporter)
 	return reporter->format->shows_callers ? callers_direction(reporter->settings) : TREE_NONE;
 }
 
+static void note_omitted(struct reporter *reporter, struct omitted_rows omitted,
+			 const struct totals *totals)
+{
+	reporter->omitted.count += omitted.count;
+	reporter->omitted.self += omitted.self;
+	reporter->reported.weight += totals->weight;
+}
+
 static void print_table(struct reporter *reporter, GString *out, const struct table *table)
 {
 	struct report report = { reporter->settings, reporter->info, .totals = &table->totals,
 				 .baseline = reporter->baseline };
-	g_autofree struct row *rows =
-		format_choose_rows(reporter->format, reporter->settings, table, &report.count);
+	g_autofree struct row *rows = format_choose_rows(reporter->format, table, &report);
 	g_autofree struct tree **callers = NULL;
 
 	if (direction_of(reporter) != TREE_NONE)
 		callers = g_new(struct tree *, report.count);
 	for (size_t i = 0; callers && i < report.count; i++)
 		callers[i] = summary_callers(reporter->summary, &rows[i]);
-	report.rows = rows;
 	report.callers = callers;
 	if (table->totals.samples || reporter->had_losses || !reporter->info->from_wildcard)
 		reporter->format->print_interval(out, &report);
 	reporter->had_losses = false;
+	note_omitted(reporter, report.omitted, &table->totals);
 }
 
 static int compare_changes(const void *a, const void *b, void *unused G_GNUC_UNUSED)
@@ -173,7 +182,7 @@ static void list_processes(struct reporter *reporter, GString *out, struct histo
 		return;
 	roster = roll_call_finish(g_steal_pointer(&reporter->call));
 	if (roster->totals.samples || !reporter->info->from_wildcard)
-		lister_print(out, reporter->info, roster);
+		note_omitted(reporter, lister_print(out, reporter->info, roster), &roster->totals);
 	if (!query->event)
 		reporter->account_gaps |= roster->gaps;
 	roster_free(roster);
@@ -245,13 +254,28 @@ void reporter_tell_gaps(struct reporter *reporter)
 		adviser_tell(reporter->adviser);
 }
 
+static void tell_omitted(const struct reporter *reporter)
+{
+	g_autofree char *words = omitted_describe(&reporter->omitted, &reporter->reported, 2);
+
+	if (words && reporter->info->event_count > 1)
+		g_message("for %s, the reports leave out %s", reporter->info->event, words);
+	else if (words)
+		g_message("the reports leave out %s", words);
+}
+
 void reporter_tell_rest(struct reporter *reporter)
 {
 	tell_account_gaps(reporter);
 	adviser_tell(reporter->adviser);
-	if (!reporter->format->shows_losses && (reporter->lost || reporter->throttled))
-		g_message("lost %" PRIu64 ", throttled %" PRIu64 "; try %s or a larger -m",
-			  reporter->lost, reporter->throttled,
+	if (reporter->format->shows_losses)
+		return;
+	tell_omitted(reporter);
+	if (reporter->lost || reporter->throttled) {
+		g_autofree char *losses = figures_losses(reporter->lost, reporter->throttled);
+
+		g_message("%s; try %s or a larger -m", losses,
 			  reporter->info->generic || reporter->info->frequency ? "a lower -F"
 									       : "fewer events");
+	}
 }

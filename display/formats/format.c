@@ -2,21 +2,26 @@
 
 #include "display/words/figures.h"
 
-struct row *format_choose_rows(const struct format *format, const struct settings *settings,
-			       const struct table *table, size_t *count)
+struct row *format_choose_rows(const struct format *format, const struct table *table,
+			       struct report *report)
 {
-	size_t limit = MIN(settings->rows.limit ?: SIZE_MAX, table->count);
-	struct row *rows;
+	const struct settings *settings = report->settings;
+	bool takes_all = format->nests && settings->rows.hierarchy;
+	size_t limit =
+		takes_all ? table->count : MIN(settings->rows.limit ?: SIZE_MAX, table->count);
+	struct row *rows = g_new(struct row, limit);
 
-	if (format->nests && settings->rows.hierarchy) {
-		*count = table->count;
-		return g_memdup2(table->rows, table->count * sizeof(*rows));
-	}
-	rows = g_new(struct row, limit);
-	*count = 0;
-	for (size_t i = 0; i < table->count && *count < limit; i++) {
-		if (figures_reach_limits(settings, &table->totals, &table->rows[i]))
-			rows[(*count)++] = table->rows[i];
+	report->rows = rows;
+	report->count = 0;
+	report->omitted = table->omitted;
+	for (size_t i = 0; i < table->count; i++) {
+		const struct row *row = &table->rows[i];
+
+		if (report->count < limit &&
+		    (takes_all || figures_reach_limits(settings, &table->totals, row)))
+			rows[report->count++] = *row;
+		else
+			omitted_add(&report->omitted, row);
 	}
 	return rows;
 }

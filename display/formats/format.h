@@ -5,6 +5,7 @@
 #pragma once
 
 #include "display/precedent.h"
+#include "display/words/omitted.h"
 
 /* One interval, with only the rows that are to be printed. */
 struct report {
@@ -15,6 +16,7 @@ struct report {
 	size_t count;
 	struct tree *const *callers;	    /* one for each row, or NULL */
 	const struct counterpart *baseline; /* or NULL */
+	struct omitted_rows omitted;	    /* by -E, -f and --percent-limit */
 };
 
 /* All stacks of a whole run, or of the screen's window. */
@@ -33,14 +35,17 @@ struct format {
 	void (*print_interval)(GString *out, const struct report *report);
 	void (*print_run)(GString *out, const struct stack_report *report);
 	bool shows_callers;
-	bool shows_losses;
+	bool shows_losses;  /* and the rows that are left out */
 	bool names_threads; /* its stacks start with the thread's name, as other tools expect */
 	bool nests;	    /* with --hierarchy it takes all rows, and applies the limits itself */
 };
 
-/* The rows that a report is to have. The copies borrow their names from the table. */
-struct row *format_choose_rows(const struct format *format, const struct settings *settings,
-			       const struct table *table, size_t *count);
+/*
+ * Gives the report its rows, and counts those that are left out. Returns the rows, to be freed;
+ * they borrow their names from the table.
+ */
+struct row *format_choose_rows(const struct format *format, const struct table *table,
+			       struct report *report);
 
 /* The query that a format which prints the whole run wants its stacks from. */
 struct query format_stack_query(const struct format *format, const struct query *query);
@@ -56,6 +61,9 @@ void json_add(struct json_object *object, const char *key, struct json_object *v
 /* What a report has before its rows. */
 struct json_object *json_new_report(const struct report *report);
 
+/* What a report has after them. */
+void json_add_omitted(struct json_object *object, const struct report *report);
+
 /* Takes over the object. */
 void json_print_line(GString *out, struct json_object *object);
 
@@ -68,6 +76,10 @@ void text_print_summary(GString *out, const struct report *report);
 /* The line that follows it with --baseline, likewise. */
 void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
 			 const struct totals *before);
+
+/* The line that ends a text report that has left rows out, with its newline. */
+void text_print_omitted(GString *out, const struct omitted_rows *omitted,
+			const struct totals *totals);
 
 /* The content security policy of an html report. To be freed. */
 char *html_policy(void);

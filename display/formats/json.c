@@ -119,6 +119,16 @@ static struct json_object *new_baseline(const struct report *report)
 	return object;
 }
 
+void json_add_omitted(struct json_object *object, const struct report *report)
+{
+	struct json_object *more = json_object_new_object();
+
+	json_add(more, "rows", json_object_new_uint64(report->omitted.count));
+	json_add(more, "self",
+		 new_fixed(figures_percent(report->omitted.self, report->totals->weight), 2));
+	json_add(object, "more", more);
+}
+
 static void json_print(GString *out, const struct report *report)
 {
 	struct json_object *object = json_new_report(report);
@@ -129,6 +139,7 @@ static void json_print(GString *out, const struct report *report)
 	if (report->baseline)
 		json_add(object, "baseline", new_baseline(report));
 	json_add(object, "rows", rows);
+	json_add_omitted(object, report);
 	json_print_line(out, object);
 }
 

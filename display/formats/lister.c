@@ -182,6 +182,7 @@ static void print_json(GString *out, struct list *list, const struct report *rep
 	for (size_t i = 0; i < list->members->len; i++)
 		json_object_array_add(rows, new_member(list, list->members->pdata[i]));
 	json_add(object, "rows", rows);
+	json_add_omitted(object, report);
 	json_print_line(out, object);
 }
 
@@ -235,24 +236,32 @@ static void print_text(GString *out, struct list *list, const struct report *rep
 				g_string_append_printf(out, "%*s%s  ", spare, "", cell->str);
 		}
 	}
+	text_print_omitted(out, &report->omitted, report->totals);
 	g_string_append_c(out, '\n');
 }
 
-void lister_print(GString *out, const struct session_info *info, const struct roster *roster)
+struct omitted_rows lister_print(GString *out, const struct session_info *info,
+				 const struct roster *roster)
 {
 	const struct settings *settings = info->settings;
-	const struct report report = { settings, info, .totals = &roster->totals };
+	struct report report = { settings, info, .totals = &roster->totals };
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
 	struct list list = { info, roster, .members = members };
 
-	for (size_t i = 0; i < roster->count && members->len < (settings->rows.limit ?: UINT_MAX);
-	     i++)
-		if (figures_reach_limits(settings, &roster->totals, &roster->members[i].row))
-			g_ptr_array_add(members, &roster->members[i]);
+	for (size_t i = 0; i < roster->count; i++) {
+		struct member *member = &roster->members[i];
+
+		if (members->len < (settings->rows.limit ?: UINT_MAX) &&
+		    figures_reach_limits(settings, &roster->totals, &member->row))
+			g_ptr_array_add(members, member);
+		else
+			omitted_add(&report.omitted, &member->row);
+	}
 	if (settings->output.format == FORMAT_JSON)
 		print_json(out, &list, &report);
 	else if (settings->output.format == FORMAT_TSV)
 		print_tsv(out, &list);
 	else
 		print_text(out, &list, &report);
+	return report.omitted;
 }

@@ -8,4 +8,6 @@
 enum roster_level lister_level(const struct settings *settings);
 
 void lister_print_heading(GString *out, const struct session_info *info);
-void lister_print(GString *out, const struct session_info *info, const struct roster *roster);
+/* Returns what the limits have left out. */
+struct omitted_rows lister_print(GString *out, const struct session_info *info,
+				 const struct roster *roster);

@@ -17,6 +17,7 @@ struct layout {
 	const struct report *report;
 	GArray *nested; /* the lines of a hierarchy; if NULL, each row is a line */
 	size_t lines;
+	struct omitted_rows omitted;
 	struct columns columns;
 	size_t widths[COLUMNS_MAX];
 	GString *cell;
@@ -37,8 +38,9 @@ void text_print_summary(GString *out, const struct report *report)
 		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
 	g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
 	if (!info->foreign)
-		g_string_append_printf(out, "  lost %" PRIu64 "  throttled %" PRIu64, totals->lost,
-				       totals->throttled);
+		g_string_append_printf(out, "  lost %" PRIu64, totals->lost);
+	if (totals->throttled)
+		g_string_append_printf(out, "  rate-limited %" PRIu64, totals->throttled);
 	if (figures_know_busy(report->settings, info))
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
 				       info->cpus, info->cpus == 1 ? "" : "s");
@@ -75,6 +77,15 @@ void text_print_baseline(GString *out, struct side now, const struct counterpart
 				    2),
 		change_spell_figure(other, measure, change_figure(measure, now, now.totals->weight),
 				    2));
+}
+
+void text_print_omitted(GString *out, const struct omitted_rows *omitted,
+			const struct totals *totals)
+{
+	g_autofree char *words = omitted_describe(omitted, totals, 2);
+
+	if (words)
+		g_string_append_printf(out, "... %s\n", words);
 }
 
 size_t text_width(const char *text)
@@ -184,7 +195,8 @@ static void nest_rows(struct layout *layout)
 		rows[i] = &report->rows[i];
 	layout->nested = hierarchy_nest(rows, report->count, &settings->sort,
 					report->baseline ? layout->columns.at : NULL);
-	hierarchy_trim(layout->nested, report->settings, report->totals, settings->limit);
+	layout->omitted =
+		hierarchy_trim(layout->nested, report->settings, report->totals, settings->limit);
 	layout->lines = layout->nested->len;
 	layout->columns.count -= settings->sort.count - 1;
 }
@@ -203,7 +215,9 @@ static void print_callers(GString *out, const struct layout *layout, size_t line
 static void text_print(GString *out, const struct report *report)
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
-	struct layout layout = { .report = report, .lines = report->count, .cell = cell };
+	struct layout layout = {
+		.report = report, .lines = report->count, .omitted = report->omitted, .cell = cell
+	};
 
 	columns_choose(&layout.columns, report->settings, report->info);
 	if (report->baseline)
@@ -228,6 +242,7 @@ static void text_print(GString *out, const struct report *report)
 		print_line(out, &layout, line);
 		print_callers(out, &layout, line);
 	}
+	text_print_omitted(out, &layout.omitted, report->totals);
 	g_string_append_c(out, '\n');
 	g_clear_pointer(&layout.nested, g_array_unref);
 }

@@ -38,7 +38,7 @@ struct saving {
 };
 
 static struct row *choose_rows(const struct saving *saving, const struct table *table,
-			       size_t *count)
+			       struct report *report)
 {
 	g_autofree char *wanted = g_utf8_casefold(saving->search ?: "", -1);
 	g_autofree struct row *rows = g_new(struct row, table->count);
@@ -47,7 +47,7 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 	for (size_t i = 0; i < table->count; i++)
 		if (search_matches_row(&table->rows[i], wanted))
 			rows[matching.count++] = table->rows[i];
-	return format_choose_rows(saving->format, &saving->settings, &matching, count);
+	return format_choose_rows(saving->format, &matching, report);
 }
 
 /* This and the next two return the end of the window, or 0 if the history has none of it. */
@@ -56,12 +56,11 @@ static int64_t print_table(const struct saving *saving)
 	enum tree_direction direction = callers_direction(&saving->settings);
 	struct table *table = query_table(saving->history, saving->query);
 	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
-	g_autofree struct row *rows = choose_rows(saving, table, &report.count);
+	g_autofree struct row *rows = choose_rows(saving, table, &report);
 	g_autofree char *filter = filter_describe(saving->query, saving->search);
 	g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
 	int64_t end = table->totals.wall_time;
 
-	report.rows = rows;
 	if (direction != TREE_NONE) {
 		g_ptr_array_set_size(trees, report.count);
 		query_trees(saving->history, saving->query, direction, rows, report.count,

@@ -149,7 +149,7 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_LOST] = { "of samples are lost", "ktop did not keep up",
 		"Use a larger -m or a lower rate (-F, -c). If the reader of the output is slow, "
 		"raise --history." },
-	[GAP_THROTTLED] = { "of samples were not taken", "the kernel throttled sampling",
+	[GAP_THROTTLED] = { "of samples were not taken", "the kernel limited the sampling rate",
 		"Use a lower -F or a larger -c, or raise the sysctl "
 		"kernel.perf_event_max_sample_rate." },
 	[GAP_THINNED] = { "of waits had their stacks thinned out", "threads switch too often",

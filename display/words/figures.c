@@ -116,6 +116,13 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
 	return text;
 }
 
+char *figures_losses(uint64_t lost, uint64_t throttled)
+{
+	if (!throttled)
+		return g_strdup_printf("lost %" PRIu64, lost);
+	return g_strdup_printf("lost %" PRIu64 ", rate-limited %" PRIu64, lost, throttled);
+}
+
 static char *write_time(char text[FIGURE_SIZE], time_t seconds, int digits, int fraction)
 {
 	struct tm utc;

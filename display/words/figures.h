@@ -42,6 +42,9 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
 char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds);
 
+/* The samples that never arrived, for a message. To be freed. */
+char *figures_losses(uint64_t lost, uint64_t throttled);
+
 /* Of an event that tells no CPU time, such as a tracepoint. */
 double figures_per_second(const struct totals *totals, uint64_t weight);
 

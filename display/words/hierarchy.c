@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "display/words/omitted.h"
+
 struct nesting {
 	const struct sort_order *sort;
 	const struct column *column;
@@ -122,7 +124,8 @@ static int compare_lines(const void *left, const void *right)
 	return compare_weights(a, b) ?: (a->children < b->children) - (a->children > b->children);
 }
 
-static void keep_only(GArray *lines, unsigned int level, const GPtrArray *chosen)
+static void keep_only(GArray *lines, unsigned int level, const GPtrArray *chosen,
+		      struct omitted_rows *omitted)
 {
 	struct hierarchy_line *all = (struct hierarchy_line *)lines->data;
 	g_autofree bool *is_chosen = g_new0(bool, lines->len);
@@ -136,13 +139,17 @@ static void keep_only(GArray *lines, unsigned int level, const GPtrArray *chosen
 			keeping = all[i].level < level || is_chosen[i];
 		if (keeping)
 			all[kept++] = all[i];
+		else if (all[i].is_leaf)
+			omitted_add(omitted, &all[i].sums);
 	}
 	g_array_set_size(lines, kept);
 }
 
-void hierarchy_trim(GArray *lines, const struct settings *settings, const struct totals *totals,
-		    size_t limit)
+struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *settings,
+				   const struct totals *totals, size_t limit)
 {
+	struct omitted_rows omitted = {};
+
 	for (unsigned int level = 0; level < SORT_KEY_COUNT; level++) {
 		g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 
@@ -158,8 +165,9 @@ void hierarchy_trim(GArray *lines, const struct settings *settings, const struct
 			g_ptr_array_sort(chosen, compare_lines);
 			g_ptr_array_set_size(chosen, limit);
 		}
-		keep_only(lines, level, chosen);
+		keep_only(lines, level, chosen, &omitted);
 	}
+	return omitted;
 }
 
 const char *hierarchy_cell(const struct columns *columns, unsigned int index,

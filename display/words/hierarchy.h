@@ -30,10 +30,10 @@ GArray *hierarchy_nest(const struct row *const *rows, size_t count, const struct
 
 /*
  * Removes the lines below --percent-limit and -f, then all but the `limit` heaviest of each level
- * (0 for no limit), each with the lines nested in it. No sum changes.
+ * (0 for no limit), each with the lines nested in it. No sum changes. Returns the leaves that went.
  */
-void hierarchy_trim(GArray *lines, const struct settings *settings, const struct totals *totals,
-		    size_t limit);
+struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *settings,
+				   const struct totals *totals, size_t limit);
 
 /* Like columns_cell(), but empty for another level's name and for a figure that has no sum. */
 const char *hierarchy_cell(const struct columns *columns, unsigned int index,

@@ -45,7 +45,7 @@ static void expect_report(const struct format *format, struct settings settings,
 
 #define SUMMARY                                                                              \
 	"2026-12-25T10:00:02.007Z  web1  cpu-clock 1000 Hz  1.000 s  samples 1000  lost 3  " \
-	"throttled 2  busy 61% of 8 CPUs"
+	"rate-limited 2  busy 61% of 8 CPUs"
 
 TEST(text_aligns_wide_and_escaped_names)
 {

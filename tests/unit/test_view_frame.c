@@ -38,7 +38,7 @@ TEST(losses_outlast_the_rest_of_a_narrow_header)
 	stage.scene->totals.lost = 7;
 	stage.scene->totals.throttled = 9;
 	stage_resize(&stage, 40, 10);
-	stage_expect(&stage, "lost 7  throttled 9");
+	stage_expect(&stage, "lost 7  rate-limited 9");
 }
 
 TEST(the_header_has_the_rate_and_dump_in_force)
@@ -101,9 +101,10 @@ TEST(one_line_tells_the_largest_gap_and_i_tells_all)
 	stage_click(&stage, "Press i");
 	add_gaps(&stage);
 	stage_expect(&stage, "50% of samples have no name: big is still being read.");
-	assert_false(stage_shows(&stage, "throttled sampling"));
+	assert_false(stage_shows(&stage, "sampling rate"));
 	stage_press(&stage, INPUT_END);
-	stage_expect(&stage, "<1% of samples were not taken: the kernel throttled sampling.");
+	stage_expect(&stage,
+		     "<1% of samples were not taken: the kernel limited the sampling rate.");
 }
 
 TEST(every_reason_has_a_finding_and_a_cure)

@@ -1,9 +1,8 @@
 #include "display/batch/trace/tracer.h"
 
-#include <inttypes.h>
-
 #include "config/spelling.h"
 #include "display/batch/trace/trace_style.h"
+#include "display/words/figures.h"
 
 /* The reader gets its turn after this much text. */
 #define RUN_BYTES (64 << 10)
@@ -70,8 +69,10 @@ bool tracer_print(struct tracer *tracer, GString *out, const struct interval *in
 
 void tracer_tell_rest(const struct tracer *tracer)
 {
+	g_autofree char *losses = figures_losses(tracer->lost, tracer->throttled);
+
 	if (tracer->lost || tracer->throttled)
-		g_message("the trace has gaps: lost %" PRIu64 ", throttled %" PRIu64
+		g_message("the trace has gaps: %s"
 			  "; ask for fewer events, or try a larger -m or --history",
-			  tracer->lost, tracer->throttled);
+			  losses);
 }

@@ -55,7 +55,8 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "busy %.0f%% of %u CPU%s",
 				  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
 		add_loss(&strip, "lost", totals->lost);
-		add_loss(&strip, "throttled", totals->throttled);
+		if (totals->throttled)
+			add_loss(&strip, "rate-limited", totals->throttled);
 		if (!scene->settings->input)
 			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop %.1f%%",
 				  100 * totals->own_cpu);

@@ -4,6 +4,9 @@
 #include "display/screen/tables/calls.h"
 #include "display/screen/tables/follower.h"
 #include "display/screen/tables/layout.h"
+#include "display/words/omitted.h"
+
+#define NOTE_HEIGHT_MIN 6
 
 struct functions {
 	struct table *table;
@@ -12,6 +15,7 @@ struct functions {
 	bool all_open;	     /* of the nested lines, apart from */
 	GHashTable *flipped; /* these, as held rows */
 	struct follower follower;
+	struct omitted_rows omitted; /* by -E, -f and --percent-limit */
 };
 
 static void held_row_free(void *row)
@@ -78,13 +82,16 @@ static void list_flat(const struct scene *scene, GPtrArray *rows, size_t limit)
 	if (view->layout.sheet.sorted_by || scene->baseline.marked)
 		g_ptr_array_sort_with_data(rows, compare_rows,
 					   (void *)layout_sorted_column(&view->layout));
-	for (size_t i = 0; i < rows->len && view->lines->len < (limit ?: SIZE_MAX); i++) {
+	for (size_t i = 0; i < rows->len; i++) {
 		const struct row *row = rows->pdata[i];
 		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
 
-		if (scene->baseline.marked ||
-		    figures_reach_limits(scene->settings, &scene->totals, row))
+		if (view->lines->len < (limit ?: SIZE_MAX) &&
+		    (scene->baseline.marked ||
+		     figures_reach_limits(scene->settings, &scene->totals, row)))
 			g_array_append_val(view->lines, line);
+		else
+			omitted_add(&view->omitted, row);
 	}
 }
 
@@ -97,7 +104,7 @@ static void list_nested(const struct scene *scene, const GPtrArray *rows, size_t
 	unsigned int deepest = 0;
 
 	if (!scene->baseline.marked)
-		hierarchy_trim(all, scene->settings, &scene->totals, limit);
+		view->omitted = hierarchy_trim(all, scene->settings, &scene->totals, limit);
 	for (size_t i = 0; i < all->len; i++) {
 		const struct hierarchy_line *line = &g_array_index(all, struct hierarchy_line, i);
 
@@ -120,6 +127,7 @@ static void arrange(const struct scene *scene)
 		if (search_matches_row(row, wanted))
 			g_ptr_array_add(rows, row);
 	g_array_set_size(view->lines, 0);
+	view->omitted = (struct omitted_rows){};
 	if (view->layout.nested)
 		list_nested(scene, rows, limits->limit_given ? limits->limit : 0);
 	else
@@ -202,7 +210,11 @@ static void fill(const struct scene *scene, int index, int column, struct sheet_
 static void functions_draw(struct scene *scene, struct area area)
 {
 	struct functions *view = scene->functions;
+	g_autofree char *omitted = omitted_describe(&view->omitted, &scene->totals, 1);
 
+	if (omitted && area.height >= NOTE_HEIGHT_MIN)
+		grid_put(area.grid, 1, area.top + --area.height, area.grid->width, STYLE_FAINT,
+			 omitted);
 	sheet_draw(&view->layout.sheet, scene, area, view->lines->len, fill);
 	if (!view->lines->len)
 		scene_explain(scene, area, "The filters hide every row.");

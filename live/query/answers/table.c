@@ -50,8 +50,10 @@ struct table *counting_table(const struct counting *counting, size_t limit)
 	uint64_t least = limit && limit < cells->len ? self_at_rank(cells, limit) : 0;
 	GArray *rows = g_array_new(false, false, sizeof(struct row));
 	struct table *table = g_new(struct table, 1);
+	uint64_t self = 0;
 
 	for (size_t i = 0; i < cells->len; i++) {
+		self += grouping_cell(grouping, i)->self;
 		if (grouping_cell(grouping, i)->self >= least) {
 			struct row row = grouping_describe(grouping, i);
 
@@ -62,8 +64,11 @@ struct table *counting_table(const struct counting *counting, size_t limit)
 	table->totals = counting->totals;
 	table->count = MIN(rows->len, limit ?: SIZE_MAX);
 	table->rows = (struct row *)g_array_free(rows, false);
-	for (size_t i = 0; i < table->count; i++)
+	table->omitted = (struct omitted_rows){ .count = cells->len - table->count, .self = self };
+	for (size_t i = 0; i < table->count; i++) {
 		row_acquire_values(&table->rows[i]);
+		table->omitted.self -= table->rows[i].self;
+	}
 	return table;
 }
 
