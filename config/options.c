@@ -177,6 +177,8 @@ const struct option_info options[] = {
 	{ 0, "baseline", "PATH", "compare with that recording", FIELD(baseline, string) },
 	{ 0, "listen", "[ADDR:]PORT", "serve pprof, /metrics and a flame graph",
 	  FIELD(listen, listen) },
+	{ 0, "listen-allow", "WHO,..", "serve these local users or groups too, or all",
+	  FIELD(listen_allow, listen_allow), LIST, RARE },
 
 	{ 0, "batch", NULL, "print reports (also --stdio; default in a pipe)",
 	  FIELD(output.batch, boolean), .alias = "stdio", .heading = "Output" },

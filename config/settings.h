@@ -252,6 +252,7 @@ struct settings {
 	const char *needs_perf_data; /* a flag that no input with resolved names can serve */
 	char *baseline;
 	union listen_address listen;
+	struct listen_allow listen_allow;
 	struct recorder_settings recorder;
 	struct target_settings target;
 	struct event_settings event;

@@ -228,6 +228,12 @@ static bool check_baseline(const struct draft *draft, GError **error)
 	return true;
 }
 
+static bool check_listen(const struct settings *settings, GError **error)
+{
+	return !settings->listen_allow.uids || settings->listen.any.sa_family ||
+	       value_refuse(error, "--listen-allow needs --listen");
+}
+
 /* A config file's `keep` is for the runs that record. */
 static bool check_recorder(const struct draft *draft, GError **error)
 {
@@ -331,7 +337,7 @@ bool settle_draft(struct draft *draft, GError **error)
 
 	settings->input = settings->inputs ? settings->inputs[0] : NULL;
 	if (!conflicts_settle(draft, error) || !settle_events(draft, error) ||
-	    !check_recorder(draft, error))
+	    !check_recorder(draft, error) && check_listen(settings, error))
 		return false;
 	settle_dsos(&settings->rows.filter);
 	note_filter_origins(draft);

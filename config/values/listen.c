@@ -1,6 +1,8 @@
 #include "config/values/listen.h"
 
 #include <arpa/inet.h>
+#include <grp.h>
+#include <pwd.h>
 #include <string.h>
 
 static bool read_host(const char *host, uint16_t port, union listen_address *address)
@@ -40,11 +42,80 @@ static bool parse(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
 
 const struct value_type value_listen = { .parse = parse };
 
+/* A name is a user's if there is one, and a number is a uid. After @, each is a group's. */
+static bool add_allowed(struct listen_allow *allow, const char *word)
+{
+	bool is_group = *word == '@';
+	const struct passwd *user = is_group ? NULL : getpwnam(word);
+	const struct group *group = user ? NULL : getgrnam(word + is_group);
+	guint64 id;
+
+	if (user || group)
+		id = user ? user->pw_uid : group->gr_gid;
+	else if (!g_ascii_string_to_unsigned(word + is_group, 10, 0, (id_t)-2, &id, NULL))
+		return false;
+	g_array_append_vals(group || is_group ? allow->gids : allow->uids, &(id_t){ id }, 1);
+	return true;
+}
+
+static void release_allow(void *field)
+{
+	struct listen_allow *allow = field;
+
+	g_clear_pointer(&allow->uids, g_array_unref);
+	g_clear_pointer(&allow->gids, g_array_unref);
+}
+
+static bool parse_allow(const struct value_spec *spec, const char *text, void *field,
+			GError **error)
+{
+	struct listen_allow allow = {};
+	g_auto(GStrv) words = NULL;
+
+	if (!value_names.parse(spec, text, &words, error))
+		return false;
+	allow.uids = g_array_new(false, false, sizeof(uid_t));
+	allow.gids = g_array_new(false, false, sizeof(gid_t));
+	for (char **word = words; *word; word++) {
+		if (!strcmp(*word, "all")) {
+			allow.all = true;
+		} else if (!add_allowed(&allow, *word)) {
+			release_allow(&allow);
+			return value_refuse(error,
+					    "no user or group is called '%s'; give a name, a uid, "
+					    "@GROUP, @GID or all",
+					    *word);
+		}
+	}
+	*(struct listen_allow *)field = allow;
+	return true;
+}
+
+const struct value_type value_listen_allow = { .parse = parse_allow, .release = release_allow };
+
+/* False for an IPv6 address that stands for no IPv4 address. */
+static bool read_v4(const union listen_address *address, in_addr_t *v4)
+{
+	bool is_v6 = address->any.sa_family == AF_INET6;
+
+	*v4 = ntohl(is_v6 ? address->v6.sin6_addr.s6_addr32[3] : address->v4.sin_addr.s_addr);
+	return !is_v6 || IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr);
+}
+
 bool listen_is_loopback(const union listen_address *address)
 {
-	if (address->any.sa_family == AF_INET6)
-		return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
-	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	in_addr_t v4;
+
+	return read_v4(address, &v4) ? v4 >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET
+				     : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+}
+
+bool listen_is_wildcard(const union listen_address *address)
+{
+	in_addr_t v4;
+
+	return read_v4(address, &v4) ? v4 == INADDR_ANY
+				     : IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
 bool listen_names_loopback(const char *text)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -155,6 +156,18 @@ GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...)
 	va_end(arguments);
 	dir = g_dir_open(path, 0, NULL);
 	return g_str_has_suffix(path, "/task") ? read_thread_ids(dir) : read_ids(dir);
+}
+
+/* The folder has it even where its files are root's, and costs a tenth of reading `status`. */
+uid_t kernel_user_of(const struct kernel *kernel, pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("%s/proc/%d", kernel->root, pid);
+	struct stat folder;
+
+	/* A process that ends during the call shows as root's. */
+	if (stat(path, &folder) || (!folder.st_uid && access(path, F_OK)))
+		return -1;
+	return folder.st_uid;
 }
 
 bool kernel_fail(GError **error, int code, const char *format, ...)

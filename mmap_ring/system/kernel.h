@@ -37,5 +37,8 @@ GDir *kernel_open_dir(const struct kernel *kernel, const char *format, ...) G_GN
 /* The numbered entries of such a directory, as int32_t; none if it cannot be read. */
 GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The effective user id of a process, or -1 if it is gone. It never waits for the process. */
+uid_t kernel_user_of(const struct kernel *kernel, pid_t pid);
+
 /* Sets an error for the errno `code`. Returns false, for the caller to pass on. */
 bool kernel_fail(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -42,7 +42,8 @@ TEST(unread_replies_are_bounded_and_a_shared_one_counts_once)
 	long status;
 
 	assert_true(value_listen.parse(NULL, "0", &address, NULL));
-	http = http_open(&address, &(struct http_handler){ .ask = ask, .context = bodies }, NULL);
+	http = http_open(&address, &(struct listen_allow){ .all = true },
+			 &(struct http_handler){ .ask = ask, .context = bodies }, NULL);
 	assert_non_null(http);
 	assert_int_equal(status_of(http, '0', &clients[0]), 200);
 	assert_int_equal(status_of(http, '0', &clients[1]), 200);

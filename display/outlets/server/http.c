@@ -8,9 +8,11 @@
 
 #include "config/clock.h"
 #include "config/descriptors.h"
+#include "config/ids.h"
 #include "display/outlets/outlet.h"
 #include "display/outlets/server/listener.h"
 #include "display/outlets/server/mhd.h"
+#include "display/outlets/server/peer.h"
 
 #define CONNECTIONS_MAX 64
 #define CONNECTIONS_OF_REMOTE_MAX 16
@@ -32,6 +34,7 @@ struct http {
 	struct http_handler handler;
 	char *address;
 	bool loopback;
+	const struct listen_allow *allow; /* NULL: every local user is served */
 	int epoll; /* the daemon's, and the waiting sockets, which the daemon does not watch */
 	GPtrArray *requests;
 	bool run_again;
@@ -154,10 +157,36 @@ static bool is_for_this_host(const struct request *request)
 	return !request->http->loopback || !host || listen_names_loopback(host);
 }
 
+/* Refuses the request if it returns false. */
+static bool check_user(struct request *request)
+{
+	const struct listen_allow *allow = request->http->allow;
+	g_autofree char *refusal = NULL;
+	struct peer peer;
+
+	if (!allow || !peer_is_local(request->socket))
+		return true;
+	if (!peer_identify(request->socket, &peer)) {
+		http_refuse(
+			request, 403,
+			"ktop cannot tell which local user this is; --listen-allow all serves anyone");
+		return false;
+	}
+	if (!peer.uid || peer.uid == geteuid() || ids_have(allow->uids, (int32_t)peer.uid) ||
+	    (allow->gids && peer_is_in_groups(&peer, allow->gids)))
+		return true;
+	refusal = g_strdup_printf("user %u is not served; start ktop with --listen-allow %u",
+				  peer.uid, peer.uid);
+	http_refuse(request, 403, refusal);
+	return false;
+}
+
 static void dispatch(struct request *request, const char *method, const char *path)
 {
 	const struct http_handler *handler = &request->http->handler;
 
+	if (!check_user(request))
+		return;
 	if (!is_for_this_host(request))
 		http_refuse(request, 403, "the Host must be localhost or a loopback address");
 	else if (strcmp(method, "GET") && strcmp(method, "HEAD"))
@@ -317,8 +346,8 @@ static bool start_daemon(struct http *http, int listener, GError **error)
 	return false;
 }
 
-struct http *http_open(const union listen_address *address, const struct http_handler *handler,
-		       GError **error)
+struct http *http_open(const union listen_address *address, const struct listen_allow *allow,
+		       const struct http_handler *handler, GError **error)
 {
 	struct http *http = g_new0(struct http, 1);
 	union listen_address bound = *address;
@@ -329,6 +358,8 @@ struct http *http_open(const union listen_address *address, const struct http_ha
 	http->handler = *handler;
 	http->address = listen_describe(&bound);
 	http->loopback = listen_is_loopback(address);
+	if (!allow->all && (http->loopback || listen_is_wildcard(address)))
+		http->allow = allow;
 	http->epoll = -1;
 	http->requests = g_ptr_array_new_with_free_func(request_free);
 	if (listener >= 0 && start_daemon(http, listener, error))

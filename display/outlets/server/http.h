@@ -1,7 +1,7 @@
 /*
  * A read-only HTTP server that never blocks, and gives no client more than a bounded share of
  * time and memory. A connection carries one request, which reaches the handler only if it is a
- * GET or a HEAD for this host. Display thread.
+ * GET or a HEAD for this host, and not from a local user who is barred. Display thread.
  */
 #pragma once
 
@@ -24,8 +24,8 @@ struct http_handler {
 	void *context;
 };
 
-struct http *http_open(const union listen_address *address, const struct http_handler *handler,
-		       GError **error);
+struct http *http_open(const union listen_address *address, const struct listen_allow *allow,
+		       const struct http_handler *handler, GError **error);
 
 /* No request may be waiting. Replies under way get a moment to leave. */
 void http_close(struct http *http);

@@ -50,8 +50,8 @@ static void *server_open(const struct settings *settings, GError **error)
 	if (settings->listen.any.sa_family == AF_UNSPEC)
 		return NULL;
 	server = g_new0(struct server, 1);
-	server->http =
-		http_open(&settings->listen, &(struct http_handler){ ask, abandon, server }, error);
+	server->http = http_open(&settings->listen, &settings->listen_allow,
+				 &(struct http_handler){ ask, abandon, server }, error);
 	if (!server->http)
 		return NULL;
 	server->notice = g_strdup_printf(
