@@ -337,7 +337,7 @@ bool settle_draft(struct draft *draft, GError **error)
 
 	settings->input = settings->inputs ? settings->inputs[0] : NULL;
 	if (!conflicts_settle(draft, error) || !settle_events(draft, error) ||
-	    !check_recorder(draft, error) && check_listen(settings, error))
+	    !check_recorder(draft, error) || !check_listen(settings, error))
 		return false;
 	settle_dsos(&settings->rows.filter);
 	note_filter_origins(draft);
