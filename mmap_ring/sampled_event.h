@@ -15,6 +15,9 @@
 #define EVENT_LOOKOUT (EVENT_ANY - 2) /* switches beyond the chosen CPUs or cgroup */
 #define EVENT_WAKINGS (EVENT_ANY - 3)
 
+/* Bytes of user stack that a wait has without dwarf stacks, to tell a lock from a condition. */
+#define WAIT_DUMP_SIZE 1024
+
 /* What a sample tells besides where it was taken. */
 enum topic_kind {
 	TOPIC_NONE,

@@ -132,14 +132,15 @@ static void note_provenance(const struct load *load)
 
 static void load_image(const struct load *load, struct image *image)
 {
-	const struct stack_settings *stacks = &load->context->settings->stacks;
+	const struct settings *settings = load->context->settings;
 
 	note_provenance(load);
 	load->module->image = image;
 	load->module->gap = NAME_FOUND;
 	load->module->state = MODULE_LOADED;
 	/* Samples wait for the unwind table, so it comes first. */
-	if (stacks->enabled && image_claim(image, IMAGE_UNWIND_TABLE))
+	if ((settings->stacks.enabled || settings->event.off_cpu) &&
+	    image_claim(image, IMAGE_UNWIND_TABLE))
 		image_publish_unwind_table(image, read_unwind_table(load));
 	announce(load, IMAGE_UNWIND_TABLE);
 	load_names(load);

@@ -17,7 +17,8 @@ struct arrival {
 	uint64_t program;
 	struct slice_draft *draft;
 	struct module *awaited;
-	struct wait_site *site; /* NULL unless it is a wait's */
+	struct wait_site *site;	     /* NULL unless it is a wait's */
+	const struct stack *callers; /* of a wait, while it is counted: see stacker_callers() */
 };
 
 /* These ask the loaders for what the sample lacks. */

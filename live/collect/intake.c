@@ -144,6 +144,26 @@ static bool is_inside_exec(const struct arrival *arrival, const struct stack *st
 	       stack->frames[stack->depth - 1].module->kind == MODULE_KERNEL;
 }
 
+/* Returns false if the wait's sample had better be parked, and may. */
+static bool find_callers(struct intake *intake, struct arrival *arrival, bool may_wait)
+{
+	struct stack *callers;
+	enum unwind_end end;
+
+	do {
+		callers = stacker_callers(intake->stacker, &arrival->record->sample, arrival->space,
+					  &end);
+		arrival_request_modules(intake, arrival, callers);
+		if (end != UNWIND_TABLE_PENDING)
+			break;
+		arrival->awaited = callers->frames[callers->depth - 1].module;
+		if (awaits_table(intake, arrival) && may_wait)
+			return false;
+	} while (!unwind_is_pending(arrival->awaited));
+	arrival->callers = callers;
+	return arrival_settle_jit_frames(intake, arrival, callers, may_wait);
+}
+
 /* Returns false, having counted nothing, if the sample had better wait and `may_wait` is set. */
 static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 {
@@ -161,6 +181,8 @@ static bool take(struct intake *intake, struct arrival *arrival, bool may_wait)
 		site_resolve(arrival->site, &(struct occasion){ .intake = intake });
 		return true;
 	}
+	if (arrival->site && !find_callers(intake, arrival, may_wait))
+		return false;
 	for (;;) {
 		stack = stacker_run(intake->stacker, arrival->record, arrival->space,
 				    arrival->draft->flat, &end);

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "live/wait/wait_detail.h"
 #include "mmap_ring/arch.h"
 #include "symbols/names/naming.h"
 
@@ -12,6 +13,8 @@ struct stacker {
 	struct module *guest;
 	struct module *unknown;
 	struct stack stack;
+	struct stack callers;
+	struct frame caller_frames[WAIT_CALLERS_MAX];
 };
 
 struct stacker *stacker_new(const struct stack_settings *settings, struct kernel_watch *kernel)
@@ -145,4 +148,26 @@ struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 		stack->frames[0] = innermost;
 	stack->depth = MAX(stack->depth, 1);
 	return stack;
+}
+
+struct stack *stacker_callers(struct stacker *stacker, const struct sample_record *sample,
+			      const struct space *space, enum unwind_end *end)
+{
+	const struct address_chain *user = &sample->user_chain;
+	struct thread_state state = {
+		.stack = sample->stack,
+		.stack_size = sample->stack_size,
+		.dump_full = sample->stack_size == sample->stack_room,
+		.chain = { .addresses = user->addresses, .count = user->count },
+	};
+
+	stacker->callers = (struct stack){ stacker->caller_frames, 0, WAIT_CALLERS_MAX };
+	*end = UNWIND_COMPLETE;
+	if (!space || !user->count || !user->addresses[0] || !sample->registers || sample->compat)
+		return &stacker->callers;
+	if (ARCH_HAS_LINK_REGISTER)
+		state.chain.registers = sample->registers;
+	arch_dwarf_registers(sample->registers, state.registers);
+	*end = unwind_dwarf(stacker->unwinder, space, &state, &stacker->callers);
+	return &stacker->callers;
 }

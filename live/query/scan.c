@@ -176,14 +176,16 @@ static uint8_t least_idle_repose(const struct scan *scan, const struct detail *d
 		enum reason reason;
 		uint8_t repose;
 	} exceptions[] = {
-		{ REASON_IDLE, REPOSE_ACTIVE },
-		{ REASON_LOCK, REPOSE_PARKED },
-		{ REASON_DISK, UINT8_MAX },
+		{ REASON_IDLE, REPOSE_ACTIVE },	  { REASON_FUTEX, REPOSE_PARKED },
+		{ REASON_LOCK, UINT8_MAX },	  { REASON_DISK, UINT8_MAX },
 		{ REASON_PAGE_FAULT, UINT8_MAX },
 	};
 
 	if (!detail_says(scan, detail, "state", "blocked"))
 		return UINT8_MAX;
+	/* In older recordings, every futex is a lock. */
+	if (scan->parts.resolved && detail_says(scan, detail, "wait", reason_name(REASON_LOCK)))
+		return REPOSE_PARKED;
 	for (size_t i = 0; i < G_N_ELEMENTS(exceptions); i++)
 		if (detail_says(scan, detail, "wait", reason_name(exceptions[i].reason)))
 			return exceptions[i].repose;

@@ -2,6 +2,7 @@
 #include "live/topic/topic.h"
 #include "live/wait/reason.h"
 #include "live/wait/wait_detail.h"
+#include "symbols/names/demangle.h"
 
 static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 {
@@ -10,9 +11,21 @@ static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 	return keys;
 }
 
+/* A reason does not depend on --no-demangle. `kept` owns the names that are made here. */
+static const char *plain_name(const struct place *place, GPtrArray *kept)
+{
+	if (place->gap != NAME_FOUND)
+		return NULL;
+	if (!demangle_applies(place->symbol))
+		return place->symbol;
+	g_ptr_array_add(kept, demangle(place->symbol, false));
+	return kept->pdata[kept->len - 1];
+}
+
 static const char *name_reason(const struct wait_detail *wait, struct atlas *atlas)
 {
 	struct reason_frame frames[REASON_FRAMES_MAX];
+	g_autoptr(GPtrArray) demangled = g_ptr_array_new_with_free_func(g_free);
 	size_t count = 0;
 
 	if (!wait->depth)
@@ -22,8 +35,9 @@ static const char *name_reason(const struct wait_detail *wait, struct atlas *atl
 			     atlas_place(atlas, atlas_name(atlas, &wait->frames[i]));
 		     place && count < REASON_FRAMES_MAX; place = place->outer)
 			frames[count++] = (struct reason_frame){
-				place->gap == NAME_FOUND ? place->symbol : NULL,
+				plain_name(place, demangled),
 				place->kind == CODE_KERNEL,
+				place->dso,
 			};
 	return reason_name(reason_of(frames, count));
 }

@@ -5,9 +5,8 @@
 #include "config/ids.h"
 #include "mmap_ring/system/cgroup.h"
 
-/* The threads share the first: half of what the intake can park. */
+/* The threads share this: half of what the intake can park. */
 #define STACK_BYTES_MAX (16 << 20)
-#define STACK_ROOM_MAX (64 << 10)
 
 /* An atomic rc box, of the job and the collector. */
 struct muster {
@@ -15,7 +14,7 @@ struct muster {
 	struct requests *requests;
 	const struct target_settings *target;
 	GArray *wanted;
-	bool user_stacks;
+	uint32_t stack_room;
 	char *cgroup_mount;
 	GAsyncQueue *found;
 	atomic_bool read;
@@ -104,16 +103,15 @@ static void run(struct job *job)
 	const char *cgroup = muster->target->cgroup;
 	g_autofree char *chosen = cgroup ? cgroup_path_of_name(&kernel_linux, cgroup) : NULL;
 	g_autoptr(GArray) threads = list_threads(muster->wanted);
-	uint32_t room = MIN(STACK_BYTES_MAX / MAX(threads->len, 1), STACK_ROOM_MAX);
+	uint32_t room = MIN(STACK_BYTES_MAX / MAX(threads->len, 1), muster->stack_room);
 
 	for (size_t i = 0; i < threads->len && !muster->requests->closing; i++)
-		read_thread(muster, g_array_index(threads, struct thread_id, i),
-			    muster->user_stacks ? room : 0, chosen);
+		read_thread(muster, g_array_index(threads, struct thread_id, i), room, chosen);
 	muster->read = true;
 	mailbox_ring(muster->requests->collector);
 }
 
-struct muster *muster_start(struct requests *requests, GArray *threads, bool user_stacks,
+struct muster *muster_start(struct requests *requests, GArray *threads, uint32_t stack_room,
 			    const char *cgroup_mount)
 {
 	struct muster *muster = g_atomic_rc_box_new(struct muster);
@@ -123,7 +121,7 @@ struct muster *muster_start(struct requests *requests, GArray *threads, bool use
 		.requests = requests,
 		.target = &requests->context.settings->target,
 		.wanted = threads,
-		.user_stacks = user_stacks,
+		.stack_room = stack_room,
 		.cgroup_mount = g_strdup(cgroup_mount),
 		.found = g_async_queue_new_full((GDestroyNotify)sleeper_free),
 	};

@@ -19,9 +19,10 @@ struct muster;
 
 /*
  * Takes over `threads`, an array of struct thread_id; NULL stands for all that the target has.
- * With a `cgroup_mount`, sleepers get their cgroup.
+ * At most `stack_room` bytes of each stack are copied. With a `cgroup_mount`, sleepers get their
+ * cgroup.
  */
-struct muster *muster_start(struct requests *requests, GArray *threads, bool user_stacks,
+struct muster *muster_start(struct requests *requests, GArray *threads, uint32_t stack_room,
 			    const char *cgroup_mount);
 
 /* It may still be under way. */

@@ -30,10 +30,10 @@ static const struct clue {
 	{ REASON_PAGE_FAULT, FAULT,
 	  "asm_exc_page_fault exc_page_fault do_user_addr_fault do_page_fault handle_mm_fault "
 	  "__handle_mm_fault do_mem_abort" },
+	{ REASON_FUTEX, OBJECT, "futex_wait* __futex_wait futex_do_wait do_futex sys_futex*" },
 	{ REASON_LOCK, OBJECT,
-	  "futex_wait* __futex_wait futex_do_wait futex_lock_pi do_futex sys_futex* sys_flock "
-	  "locks_lock_inode_wait flock_lock_inode_wait posix_lock_inode_wait fcntl_setlk* "
-	  "do_lock_file_wait do_semtimedop __do_semtimedop" },
+	  "futex_lock_pi sys_flock locks_lock_inode_wait flock_lock_inode_wait "
+	  "posix_lock_inode_wait fcntl_setlk* do_lock_file_wait do_semtimedop __do_semtimedop" },
 	{ REASON_DISK, OBJECT,
 	  "io_schedule* blk_io_schedule submit_bio_wait bio_await* blk_mq_get_tag rq_qos_wait "
 	  "folio_wait_bit* folio_wait_writeback* wait_on_page_bit* wait_on_page_writeback* "
@@ -65,13 +65,60 @@ static const struct clue {
 
 /* Without kernel frames, the C library's wrapper of the system call is all there is. */
 static const struct clue user_clues[] = {
-	{ REASON_LOCK, OBJECT, "lll_lock_wait* futex_abstimed_wait* futex_wait" },
+	{ REASON_FUTEX, OBJECT, "lll_lock_wait* futex_abstimed_wait* futex_wait" },
 	{ REASON_POLL, OBJECT, "poll ppoll select pselect epoll_wait epoll_pwait*" },
 	{ REASON_SLEEP, OBJECT, "nanosleep clock_nanosleep pause sigsuspend sigtimedwait" },
 	{ REASON_CHILD, OBJECT, "wait4 waitid waitpid" },
 	{ REASON_NETWORK, OBJECT, "accept accept4 connect recv recvfrom recvmsg" },
 	{ REASON_DISK, OBJECT, "fsync fdatasync" },
 };
+
+/*
+ * What a futex is for, by the user functions above it. The innermost that is listed decides. C
+ * functions are matched like the kernel's; a qualified name only has to contain one of `parts`.
+ */
+static const struct futex_user {
+	enum reason reason;
+	const char *functions;
+	const char *parts;
+} futex_users[] = {
+	/* C and C++ */
+	{ REASON_LOCK, "lll_lock_wait* pthread_mutex_* pthread_rwlock_* g_mutex_lock*",
+	  "shared_mutex::lock shared_mutex_cv::lock" },
+	{ REASON_CONDITION,
+	  "pthread_join pthread_clockjoin* pthread_timedjoin* pthread_barrier_wait g_cond_wait*",
+	  "std::thread::join std::latch::wait _M_futex_wait_until" },
+	/* Rust, in both manglings */
+	{ REASON_LOCK, "",
+	  "::lock_contended ::read_contended ::write_contended RawMutex::lock_ RawMutex>::lock_ "
+	  "RawRwLock::lock_ RawRwLock>::lock_" },
+	{ REASON_CONDITION, "",
+	  "Condvar::wait Condvar>::wait std::thread::park thread::functions::park Thread::park "
+	  "Thread>::park Thread::join Thread>::join sync::mpmc:: sync::mpsc::" },
+	/* CPython. Its other locks also serve as events and conditions. */
+	{ REASON_LOCK, "take_gil drop_gil", "" },
+	{ REASON_CONDITION, "queue_SimpleQueue_get*", "" },
+	/* Go. A thread in runtime.stopm has left its goroutine, whatever that waits for. */
+	{ REASON_LOCK, "", "runtime.lock2" },
+	{ REASON_CONDITION, "", "runtime.sysmon runtime.templateThread os/signal.signal_recv" },
+	/* Java */
+	{ REASON_LOCK, "",
+	  "ObjectMonitor::enter ObjectMonitor::Enter ObjectMonitor::reenter ObjectMonitor::Reenter "
+	  "locks.ReentrantLock locks.ReentrantReadWriteLock locks.StampedLock" },
+	{ REASON_CONDITION, "JVM_MonitorWait",
+	  "Monitor::wait GangWorker::loop WorkerTaskDispatcher::worker_ RefineThread::run_service "
+	  "os::signal_wait ConditionObject.await ConditionNode.block CountDownLatch.await "
+	  "ForkJoinPool.awaitWork FutureTask.awaitDone CompletableFuture.waitingGet "
+	  "SynchronousQueue BlockingQueue.take BlockingQueue.poll ThreadPoolExecutor.getTask" },
+	{ REASON_SLEEP, "JVM_Sleep*", "JavaThread::sleep" },
+};
+
+static const char CONDITION_WAITS[] = "pthread_cond_wait* pthread_cond_timedwait* "
+				      "pthread_cond_clockwait*";
+
+/* These runtimes build their locks on condition variables too. */
+static const char LOCKS_ON_CONDITIONS[] =
+	"libjvm libruby* ruby ruby2 ruby3 libcoreclr libmono* mono-sgen";
 
 /* The frames that every wait may have within, and those that every kernel thread has around. */
 static const char SCHEDULER[] = "schedule* __schedule* context_switch __switch_to* perf_* __perf_* "
@@ -147,6 +194,88 @@ static bool waits_for_work(const struct reason_frame *frames, size_t count)
 	return end - first == 1 || is_among(frames[first].name, WORK_LOOPS);
 }
 
+static bool is_c_function(const struct reason_frame *frame, const char *names)
+{
+	return frame->name && is_among(without_libc_prefix(frame->name), names);
+}
+
+static bool contains(const struct reason_frame *frame, const char *parts)
+{
+	size_t length = frame->name ? strlen(frame->name) : 0;
+
+	while (length && *parts) {
+		size_t word = strcspn(parts, " ");
+
+		if (memmem(frame->name, length, parts, word))
+			return true;
+		parts += word + !!parts[word];
+	}
+	return false;
+}
+
+static const struct futex_user *find_futex_user(const struct reason_frame *frame)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(futex_users); i++)
+		if (is_c_function(frame, futex_users[i].functions) ||
+		    contains(frame, futex_users[i].parts))
+			return &futex_users[i];
+	return NULL;
+}
+
+/*
+ * `caller` has called pthread_cond_wait(). CPython's only condition variables are the GIL's, which
+ * tells them in a stripped interpreter too.
+ */
+static enum reason reason_of_condition(const struct reason_frame *caller,
+				       const struct reason_frame *end)
+{
+	if (caller == end || is_among(caller->dso, LOCKS_ON_CONDITIONS))
+		return REASON_FUTEX;
+	if (is_among(caller->dso, "python python2 python3 libpython*"))
+		return REASON_LOCK;
+	for (const struct reason_frame *frame = caller;
+	     frame < end && !g_strcmp0(frame->dso, caller->dso); frame++)
+		if (is_c_function(frame, "PyEval_* PyGILState_*"))
+			return REASON_LOCK;
+	return REASON_CONDITION;
+}
+
+/* Java's AbstractQueuedSynchronizer is behind latches and semaphores as well as locks. */
+static enum reason reason_of_synchronizer(const struct reason_frame *frame,
+					  const struct reason_frame *end)
+{
+	bool shared = false;
+
+	for (; frame < end && contains(frame, "Synchronizer."); frame++) {
+		if (contains(frame, ".acquire(int) .acquireInterruptibly"))
+			return REASON_LOCK;
+		shared |= contains(frame, "Shared");
+	}
+	/* A map gives all interpreted methods one name, which has no class. */
+	if (frame == end || !contains(frame, ".") || contains(frame, "Semaphore"))
+		return REASON_FUTEX;
+	if (contains(frame, "CountDownLatch"))
+		return REASON_CONDITION;
+	return !shared || contains(frame, "ReadLock") ? REASON_LOCK : REASON_FUTEX;
+}
+
+static enum reason reason_of_futex(const struct reason_frame *frame, const struct reason_frame *end)
+{
+	enum reason beneath = REASON_FUTEX;
+
+	for (; frame < end; frame++) {
+		const struct futex_user *user = find_futex_user(frame);
+
+		if (user)
+			return user->reason;
+		if (contains(frame, "Synchronizer.acquire"))
+			return reason_of_synchronizer(frame, end);
+		if (is_c_function(frame, CONDITION_WAITS))
+			beneath = reason_of_condition(frame + 1, end);
+	}
+	return beneath;
+}
+
 enum reason reason_of(const struct reason_frame *frames, size_t count)
 {
 	struct clue best = { REASON_OTHER, NO_CLUE, NULL };
@@ -165,8 +294,10 @@ enum reason reason_of(const struct reason_frame *frames, size_t count)
 	if (!depth && count && frames[0].name) {
 		clue = find_clue(without_libc_prefix(frames[0].name), user_clues,
 				 G_N_ELEMENTS(user_clues));
-		return clue ? clue->reason : REASON_OTHER;
+		best = clue ? *clue : best;
 	}
+	if (best.reason == REASON_FUTEX)
+		return reason_of_futex(frames + depth, frames + count);
 	if (best.strength == NO_CLUE && depth == count && waits_for_work(frames, count))
 		return REASON_IDLE;
 	return best.reason;
@@ -175,11 +306,12 @@ enum reason reason_of(const struct reason_frame *frames, size_t count)
 const char *reason_name(enum reason reason)
 {
 	static const char *const names[] = {
-		[REASON_OTHER] = "other", [REASON_LOCK] = "lock",
-		[REASON_DISK] = "disk",	  [REASON_NETWORK] = "network",
-		[REASON_PIPE] = "pipe",	  [REASON_POLL] = "poll",
-		[REASON_SLEEP] = "sleep", [REASON_PAGE_FAULT] = "page fault",
-		[REASON_CHILD] = "child", [REASON_IDLE] = "idle",
+		[REASON_OTHER] = "other",	  [REASON_LOCK] = "lock",
+		[REASON_DISK] = "disk",		  [REASON_NETWORK] = "network",
+		[REASON_PIPE] = "pipe",		  [REASON_POLL] = "poll",
+		[REASON_SLEEP] = "sleep",	  [REASON_PAGE_FAULT] = "page fault",
+		[REASON_CHILD] = "child",	  [REASON_IDLE] = "idle",
+		[REASON_CONDITION] = "condition", [REASON_FUTEX] = "futex",
 	};
 
 	return names[reason];

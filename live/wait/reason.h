@@ -10,7 +10,9 @@
 
 enum reason {
 	REASON_OTHER,
-	REASON_LOCK, /* also a condition variable, and all else that is a futex */
+	REASON_LOCK,
+	REASON_CONDITION, /* a condition variable, join or park that is not part of a lock */
+	REASON_FUTEX,	  /* either of those: the names cannot tell */
 	REASON_DISK,
 	REASON_NETWORK,
 	REASON_PIPE,
@@ -22,11 +24,12 @@ enum reason {
 };
 
 /* Frames beyond these never change the answer. */
-#define REASON_FRAMES_MAX 48
+#define REASON_FRAMES_MAX 96
 
 struct reason_frame {
-	const char *name; /* NULL if unknown */
+	const char *name; /* demangled; NULL if unknown */
 	bool kernel;
+	const char *dso;
 };
 
 /* Innermost first. */

@@ -1,5 +1,6 @@
 #include "live/wait/site.h"
 
+#include "live/collect/arrival.h"
 #include "symbols/names/naming.h"
 
 static struct code_name blank_look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
@@ -76,33 +77,36 @@ static void keep(struct wait_site *site, const struct frame *frames, uint32_t de
 	hold_frames(site->detail->frames, clues->frames, clues->depth);
 }
 
-/* The frames that tell why it waits. Returns whether the last is a user function. */
-static bool gather_clues(const struct occasion *occasion, struct stack *clues)
+/* The frames that tell why it waits. Returns how many of them are the kernel's. */
+static uint32_t gather_clues(const struct occasion *occasion, struct stack *clues)
 {
 	const struct sample_record *sample = &occasion->record->sample;
 	const struct address_chain *kernel = &sample->kernel_chain, *user = &sample->user_chain;
+	const struct stack *callers = occasion->arrival->callers;
+	uint32_t in_kernel = MIN(kernel->count, WAIT_KERNEL_FRAMES_MAX);
 
-	for (uint32_t i = 0; i < MIN(kernel->count, clues->limit - 1); i++)
+	for (uint32_t i = 0; i < in_kernel; i++)
 		clues->frames[clues->depth++] =
 			occasion_frame(occasion, kernel->addresses[i] - !!i, true);
-	if (!occasion->space || !user->count || !user->addresses[0])
-		return false;
-	clues->frames[clues->depth++] = occasion_frame(occasion, user->addresses[0], false);
-	return true;
+	for (uint32_t i = 0; i < callers->depth; i++)
+		clues->frames[clues->depth++] = callers->frames[i];
+	if (!callers->depth && occasion->space && user->count && user->addresses[0])
+		clues->frames[clues->depth++] = occasion_frame(occasion, user->addresses[0], false);
+	return in_kernel;
 }
 
 /* Without callers, a kernel thread keeps its chain: only names tell where the scheduler ends. */
 static void keep_sample(struct wait_site *site, const struct occasion *occasion)
 {
-	struct frame frames[WAIT_FRAMES_MAX];
-	struct stack clues = { frames, 0, WAIT_FRAMES_MAX };
-	bool has_user = gather_clues(occasion, &clues);
+	struct frame frames[WAIT_KERNEL_FRAMES_MAX + WAIT_CALLERS_MAX];
+	struct stack clues = { frames, 0, G_N_ELEMENTS(frames) };
+	uint32_t in_kernel = gather_clues(occasion, &clues);
 
 	site->end = site->flat || occasion->record->sample.partial ? UNWIND_PARTIAL : occasion->end;
 	if (!site->flat || !clues.depth)
 		keep(site, occasion->stack->frames, occasion->stack->depth, &clues);
-	else if (has_user)
-		keep(site, &frames[clues.depth - 1], 1, &clues);
+	else if (clues.depth > in_kernel)
+		keep(site, &frames[in_kernel], 1, &clues);
 	else
 		keep(site, frames, clues.depth, &clues);
 }

@@ -8,6 +8,7 @@
 #include "mmap_ring/arch.h"
 
 #define FIRST_SLICE_PATIENCE (3 * NSEC_PER_SEC)
+#define STACK_ROOM (64 << 10)
 
 struct sleepers {
 	struct collector *collector;
@@ -43,7 +44,8 @@ static struct muster *muster_for_waits(const struct sleepers *sleepers, GArray *
 	const struct collector *collector = sleepers->collector;
 	bool user_stacks = !collector->flat && collector->settings->stacks.method == STACKS_DWARF;
 
-	return muster_start(collector->requests, threads, user_stacks, sleepers->cgroup_mount);
+	return muster_start(collector->requests, threads, user_stacks ? STACK_ROOM : WAIT_DUMP_SIZE,
+			    sleepers->cgroup_mount);
 }
 
 struct sleepers *sleepers_new(struct collector *collector, const struct sampler *sampler)
@@ -147,7 +149,7 @@ void sleepers_step(struct sleepers *sleepers, uint64_t time)
 		sleepers->for_waits = muster_for_waits(sleepers, threads);
 	if (sleepers->idling && !sleepers->for_idling &&
 	    (threads = idling_take_questions(sleepers->idling, time)))
-		sleepers->for_idling = muster_start(collector->requests, threads, false, NULL);
+		sleepers->for_idling = muster_start(collector->requests, threads, 0, NULL);
 }
 
 void sleepers_give_up(struct sleepers *sleepers)

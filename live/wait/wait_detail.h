@@ -6,7 +6,8 @@
 
 #include "symbols/module.h"
 
-#define WAIT_FRAMES_MAX 48
+#define WAIT_KERNEL_FRAMES_MAX 48
+#define WAIT_CALLERS_MAX 12
 
 /* The one frame, and the reason, of time that no sample tells about. */
 #define NAME_NO_STACK "[no stack]"
@@ -21,5 +22,5 @@ enum wait_state {
 struct wait_detail {
 	uint32_t state;
 	uint32_t depth;	       /* 0 unless it is blocked */
-	struct frame frames[]; /* innermost first: the kernel's, then the user function */
+	struct frame frames[]; /* innermost first: the kernel's, then the innermost user frames */
 };

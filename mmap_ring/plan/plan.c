@@ -137,6 +137,9 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	if (plan->event.off_cpu) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->sample_max_stack = MIN(WAIT_CHAIN_FRAMES, plan->machine->max_stack);
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = arch_register_mask();
+		attr->sample_stack_user = WAIT_DUMP_SIZE;
 	}
 	if (!stacks->enabled)
 		return true;
@@ -240,11 +243,21 @@ bool plan_is_exact(const struct plan *plan)
 	return attr->context_switch || (!attr->freq && attr->sample_period == 1);
 }
 
+/* A wait has a small dump of its own even without dwarf stacks, which is not meant here. */
+static uint32_t dwarf_dump_size(const struct plan *plan)
+{
+	const struct stack_settings *stacks = &plan->settings->stacks;
+
+	return stacks->enabled && stacks->method == STACKS_DWARF
+		       ? plan->attrs[ROLE_SAMPLES].sample_stack_user
+		       : 0;
+}
+
 /* Even a disabled breakpoint takes one of the few debug registers. */
 bool plan_grows(const struct plan *plan)
 {
-	return plan->attrs[ROLE_SAMPLES].sample_stack_user &&
-	       !plan->settings->stacks.dump_size_given && plan->event.type != PERF_TYPE_BREAKPOINT;
+	return dwarf_dump_size(plan) && !plan->settings->stacks.dump_size_given &&
+	       plan->event.type != PERF_TYPE_BREAKPOINT;
 }
 
 static bool keeps_rate(const struct plan *plan)
@@ -265,7 +278,7 @@ struct ladder plan_ladder(const struct plan *plan)
 		uint32_t slowdown = keeps_rate(plan) ? 1 : MIN(factors[i], MAX(frequency, 1));
 
 		ladder.rungs[i] = (struct rung){
-			.dump_size = MIN(attr->sample_stack_user * factors[i], DUMP_SIZE_LIMIT),
+			.dump_size = MIN(dwarf_dump_size(plan) * factors[i], DUMP_SIZE_LIMIT),
 			.slowdown = slowdown,
 			.frequency = (frequency + slowdown / 2) / slowdown,
 		};

@@ -10,7 +10,7 @@ from harness.processes import thread_files
 
 pytestmark = needs_whole_system
 
-REASONS = {"deadlock": "lock", "pool": "lock", "pipe": "pipe", "network": "network",
+REASONS = {"deadlock": "lock", "pool": "condition", "pipe": "pipe", "network": "network",
            "poll": "poll", "epoll": "poll", "sleep": "sleep", "child": "child"}
 KEYS = ("--off-cpu", "-s", "pid,comm,state,wait")
 
