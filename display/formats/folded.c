@@ -59,10 +59,13 @@ static uint64_t count_of(uint64_t weight, const struct totals *totals)
 	return ((unsigned __int128)weight * totals->ticks + totals->weight / 2) / totals->weight;
 }
 
-/* Stacks that differ only in their objects have equal lines, which are merged. */
+/*
+ * Stacks that differ only in their objects have equal lines, which are merged. What one line loses
+ * by rounding goes to the next, so many light stacks under one caller keep their weight.
+ */
 static void print_lines(GString *out, GArray *lines, const struct totals *totals)
 {
-	uint64_t weight = 0;
+	uint64_t weight = 0, printed = 0;
 
 	g_array_sort(lines, compare_lines);
 	for (size_t i = 0; i < lines->len; i++) {
@@ -72,10 +75,10 @@ static void print_lines(GString *out, GArray *lines, const struct totals *totals
 		weight += line->weight;
 		if (i + 1 < lines->len && !compare_lines(line, line + 1))
 			continue;
-		count = count_of(weight, totals);
+		count = count_of(weight, totals) - printed;
 		if (count)
 			g_string_append_printf(out, "%s %" PRIu64 "\n", line->text, count);
-		weight = 0;
+		printed += count;
 	}
 }
 
