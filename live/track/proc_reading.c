@@ -32,13 +32,14 @@ static void read_thread(struct proc_reading *reading, int32_t tid)
 	    !(close = strrchr(open, ')')) ||
 	    sscanf(close + 1, " %*c %d %*d %*d %*d %*d %u", &reading->parent_pid, &flags) != 2)
 		return;
-	/* Its exit has been reported already, or is about to be. */
-	if (flags & PF_EXITING)
-		return;
 	*close = 0;
 	g_strlcpy(thread.comm, open + 1, sizeof(thread.comm));
 	trim_worker_name(thread.comm);
-	g_array_append_val(reading->threads, thread);
+	if (tid == reading->pid)
+		g_strlcpy(reading->comm, thread.comm, sizeof(reading->comm));
+	/* An exit has been reported already, or is about to be. */
+	if (!(flags & PF_EXITING))
+		g_array_append_val(reading->threads, thread);
 }
 
 /* Through a living thread: once the main thread has exited, its own files are empty. */

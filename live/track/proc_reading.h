@@ -26,6 +26,7 @@ struct read_mapping {
 struct proc_reading {
 	int32_t pid;
 	int32_t parent_pid;
+	char comm[COMM_SIZE]; /* of its main thread, even if that has exited; empty if unread */
 	uint64_t began;
 	uint64_t ended;
 	GArray *threads;  /* the living ones; none if the process has gone */
