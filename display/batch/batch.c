@@ -9,6 +9,7 @@
 #include "config/open_files.h"
 #include "config/values/value.h"
 #include "display/batch/annotate/annotator.h"
+#include "display/batch/filter_watch.h"
 #include "display/batch/output.h"
 #include "display/batch/reporter.h"
 #include "display/batch/trace/tracer.h"
@@ -43,6 +44,7 @@ struct batch {
 	struct annotator *annotator; /* if there is one, the reports are its own */
 	struct trace *trace;	     /* these two take the place of reports as well */
 	struct tracer *tracer;
+	struct filter_watch filter_watch;
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
@@ -193,8 +195,10 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 	annotator_print(batch->annotator, text);
 }
 
-static void tell_gaps(const struct batch *batch)
+static void tell_gaps(struct batch *batch)
 {
+	if (batch->delivery == DELIVERY_OPEN && stderr_has_room())
+		filter_watch_tell(&batch->filter_watch, batch->session, false);
 	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
 		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && stderr_has_room())
 			reporter_tell_gaps(batch->reporters->pdata[i]);
@@ -205,6 +209,7 @@ static void trace_interval(struct batch *batch, const struct interval *interval)
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	wait_for_names(batch, interval->from, interval->to);
+	filter_watch_add(&batch->filter_watch, batch->session, interval);
 	for (size_t i = 0; i < batch->reporters->len; i++)
 		reporter_note_gaps(batch->reporters->pdata[i], session_history(batch->session),
 				   interval);
@@ -222,6 +227,7 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	wait_for_names(batch, interval->from, interval->to);
+	filter_watch_add(&batch->filter_watch, batch->session, interval);
 	if (batch->annotator)
 		annotate_interval(batch, text, interval);
 	for (size_t i = 0; !batch->annotator && i < batch->reporters->len; i++)
@@ -254,7 +260,7 @@ static void report_all(struct batch *batch)
 	}
 }
 
-static void tell_ending(const struct batch *batch)
+static void tell_ending(struct batch *batch)
 {
 	const struct target_settings *target = &batch->settings->target;
 
@@ -266,6 +272,7 @@ static void tell_ending(const struct batch *batch)
 	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command &&
 	    !batch->settings->input)
 		g_message("the target has ended");
+	filter_watch_tell(&batch->filter_watch, batch->session, true);
 	for (size_t i = 0; i < batch->reporters->len; i++)
 		reporter_tell_rest(batch->reporters->pdata[i]);
 	if (batch->annotator)

@@ -6,6 +6,7 @@
 #include "display/formats/lister.h"
 #include "display/words/columns.h"
 #include "display/words/figures.h"
+#include "display/words/filter.h"
 #include "live/pprof/builder.h"
 #include "live/store/history.h"
 
@@ -223,7 +224,9 @@ void reporter_print_interval(struct reporter *reporter, GString *out, struct his
 
 void reporter_print_end(struct reporter *reporter, GString *out)
 {
-	const struct stack_report report = { reporter->settings, reporter->info,
+	g_autofree char *filter =
+		filter_describe(&(struct query){ .filter = reporter->settings->rows.filter }, NULL);
+	const struct stack_report report = { reporter->settings, reporter->info, .filter = filter,
 					     .digest = reporter->digest,
 					     .baseline = reporter->baseline };
 

@@ -12,6 +12,7 @@
 #include "display/screen/tables/functions.h"
 #include "display/screen/tables/processes.h"
 #include "display/screen/wrap.h"
+#include "display/words/filter.h"
 
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5
@@ -58,6 +59,7 @@ void scene_free(struct scene *scene)
 	g_clear_pointer(&scene->timeline, timeline_free);
 	g_clear_pointer(&scene->gaps, gaps_free);
 	g_string_free(scene->search, true);
+	g_free(scene->filter_miss);
 	g_free(scene->notice);
 	g_free(scene->settings);
 	g_free(scene);
@@ -72,6 +74,17 @@ static void ask_gaps(struct scene *scene, struct history *history)
 	g_clear_pointer(&scene->gaps, gaps_free);
 	scene->gaps = gaps_new();
 	gaps_add(scene->gaps, history, &query, scene->info);
+}
+
+static void ask_filter(struct scene *scene, struct history *history)
+{
+	struct filter_matches matches = {};
+
+	g_clear_pointer(&scene->filter_miss, g_free);
+	if (!filter_can_miss(scene->settings, &scene->query.filter))
+		return;
+	filter_matches_add(&matches, history, &scene->query);
+	scene->filter_miss = filter_describe_miss(scene->settings, &scene->query.filter, &matches);
 }
 
 void scene_follow(struct scene *scene, const struct history *history, uint64_t newest)
@@ -95,6 +108,7 @@ void scene_ask(struct scene *scene, struct history *history)
 	scene->query.children = figures_have_children(scene->settings) &&
 				scene->view == &functions_view && !scene->settings->rows.hierarchy;
 
+	ask_filter(scene, history);
 	ask_gaps(scene, history);
 	scene->totals = scene->gaps->totals;
 	baseline_ask(scene, history);
@@ -232,11 +246,15 @@ void scene_explain(const struct scene *scene, struct area area, const char *othe
 {
 	g_autofree char *no_match = g_strdup_printf(
 		"Nothing matches \"%s\". Esc clears the filter.", scene->search->str);
+	g_autofree char *miss =
+		g_strdup_printf("No sample in this window matches %s.", scene->filter_miss ?: "");
 	const struct totals *totals = &scene->totals;
 
 	if (!totals->span && (!scene->info->untimed || !scene->target_ended ||
 			      (scene->view->needs_stacks && !scene->info->stacks)))
 		scene_say(area, explain_no_time(scene));
+	else if (scene->filter_miss)
+		scene_say(area, miss);
 	else if (!totals->samples && !totals->weight)
 		scene_say(area, "No samples in this window.");
 	else

@@ -82,6 +82,7 @@ struct scene {
 	struct query query;
 	struct totals totals;	   /* of the window */
 	struct gaps *gaps;	   /* likewise; NULL before the first scene_ask() */
+	char *filter_miss;	   /* the filters that match nothing in it; or NULL */
 	struct timeline *timeline; /* NULL before the first scene_follow() */
 	uint64_t newest;	   /* where a live window ends */
 	uint64_t window;	   /* its length */
@@ -152,5 +153,6 @@ enum style scene_code_style(enum code_kind kind);
 /* What a view says in place of a list. */
 void scene_say(struct area area, const char *text);
 
-/* Says why a list is empty: the whole window is, the search is to blame, or `otherwise`. */
+/* Says why a list is empty: the whole window is, a filter or the search is to blame, or
+ * `otherwise`. */
 void scene_explain(const struct scene *scene, struct area area, const char *otherwise);

@@ -32,3 +32,60 @@ char *filter_describe(const struct query *query, const char *search)
 		g_string_append_printf(words, "  /%s", search);
 	return words->len ? g_strconcat("filter:", words->str, NULL) : NULL;
 }
+
+static unsigned int parts_in_use(const struct row_filter *filter)
+{
+	return !!filter->comms << FILTER_COMMS | !!filter->dsos << FILTER_DSOS |
+	       !!filter->symbols << FILTER_SYMBOLS | filter->hide_kernel << FILTER_HIDE_KERNEL |
+	       filter->hide_user << FILTER_HIDE_USER;
+}
+
+static bool has_event_filters(const struct settings *settings)
+{
+	return settings->event.filters && settings->event.filters->len;
+}
+
+bool filter_can_miss(const struct settings *settings, const struct row_filter *filter)
+{
+	return parts_in_use(filter) || has_event_filters(settings);
+}
+
+static char *describe_event_filters(const GArray *filters)
+{
+	GString *words = g_string_new(NULL);
+
+	for (size_t i = 0; i < filters->len; i++)
+		g_string_append_printf(words, "--filter '%s' ",
+				       g_array_index(filters, struct event_filter, i).text);
+	return g_string_free(g_string_append(words, "(set on the command line)"), false);
+}
+
+static const char *origin_of(const struct settings *settings, enum filter_part part)
+{
+	/* What the settings did not turn on, a key on the screen did. */
+	return settings->rows.filter_origins[part]
+		       ?: part == FILTER_HIDE_KERNEL ? "the key K"
+						     : "the key U";
+}
+
+char *filter_describe_miss(const struct settings *settings, const struct row_filter *filter,
+			   const struct filter_matches *matches)
+{
+	unsigned int used = parts_in_use(filter), missed = used & ~matches->parts;
+	GString *words;
+
+	if (matches->whole)
+		return NULL;
+	if (!matches->has_samples)
+		return has_event_filters(settings) ? describe_event_filters(settings->event.filters)
+						   : NULL;
+	words = g_string_new(NULL);
+	for (enum filter_part part = 0; part < FILTER_PART_COUNT; part++) {
+		if (!((missed ?: used) & 1U << part))
+			continue;
+		if (words->len)
+			g_string_append(words, missed ? " or " : " together with ");
+		g_string_append(words, origin_of(settings, part));
+	}
+	return g_string_free(words, false);
+}

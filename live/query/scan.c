@@ -12,17 +12,24 @@ static bool is_listed(char **list, const char *name)
 	return !list || g_strv_contains((const char *const *)list, name);
 }
 
+unsigned int scan_parts_hiding(const struct row_filter *filter, const struct place *place)
+{
+	bool in_kernel = place->kind == CODE_KERNEL;
+
+	return (!place->path_listed && !is_listed(filter->dsos, place->dso)) << FILTER_DSOS |
+	       !is_listed(filter->symbols, place->symbol) << FILTER_SYMBOLS |
+	       (filter->hide_kernel && in_kernel) << FILTER_HIDE_KERNEL |
+	       (filter->hide_user && !in_kernel) << FILTER_HIDE_USER;
+}
+
 bool scan_place_passes(const struct scan *scan, const struct place *place)
 {
-	const struct row_filter *filter = &scan->query->filter;
 	const char *dso = scan->query->zoom[SORT_DSO];
 
 	if (dso && place->dso != dso &&
 	    (place->kind != CODE_KERNEL || strcmp(dso, ZOOM_ALL_KERNEL)))
 		return false;
-	return !(place->kind == CODE_KERNEL ? filter->hide_kernel : filter->hide_user) &&
-	       (place->path_listed || is_listed(filter->dsos, place->dso)) &&
-	       is_listed(filter->symbols, place->symbol);
+	return !scan_parts_hiding(&scan->query->filter, place);
 }
 
 enum stack_end scan_stack_end(const struct entry *entry)

@@ -79,5 +79,8 @@ static inline const char *scan_host_of(const struct scan *scan, const struct tas
 	return task->host ?: scan->host;
 }
 
+/* A bit for each enum filter_part that hides the place. */
+unsigned int scan_parts_hiding(const struct row_filter *filter, const struct place *place);
+
 bool scan_place_passes(const struct scan *scan, const struct place *place);
 enum stack_end scan_stack_end(const struct entry *entry);

@@ -154,6 +154,13 @@ static void add_baseline(struct strip *strip, const struct scene *scene)
 		add_clock(strip, scene, "against", scene->baseline.table->totals.wall_time);
 }
 
+static void add_list(struct strip *strip, const char *name, char **list)
+{
+	if (list)
+		strip_add(strip, NEED_MEDIUM, STYLE_WARNING, "%s %s%s", name, list[0],
+			  list[1] ? ",.." : "");
+}
+
 static void add_filters(struct strip *strip, const struct scene *scene)
 {
 	g_autofree char *zoom = zoom_describe(scene);
@@ -164,6 +171,9 @@ static void add_filters(struct strip *strip, const struct scene *scene)
 	}
 	if (scene->baseline.marked && scene->view->compares)
 		add_baseline(strip, scene);
+	add_list(strip, "comms", scene->query.filter.comms);
+	add_list(strip, "dsos", scene->query.filter.dsos);
+	add_list(strip, "symbols", scene->query.filter.symbols);
 	if (scene->query.filter.hide_kernel)
 		strip_add(strip, NEED_HIGH, STYLE_WARNING, "kernel hidden");
 	if (scene->query.filter.hide_user)
