@@ -34,7 +34,6 @@ struct draft {
 
 	/* Options that only steer the reading. */
 	bool help, version, list, show_config, check, tui, zero, source, any_branch;
-	char *config_path;
 	char *since;
 	char *until;
 	unsigned int turns;

@@ -1,10 +1,19 @@
-/* Questions about open files. Any thread. */
+/* Small helpers for open files. Any thread. */
 #pragma once
 
 #include <poll.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* For an int: closes it at the end of its scope, unless g_steal_fd() has taken it. */
+#define SCOPED_FD __attribute__((cleanup(fd_close)))
+
+static inline void fd_close(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
 
 static inline bool is_same_file(const struct stat *one, const struct stat *other)
 {

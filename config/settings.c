@@ -18,7 +18,7 @@ static bool read_layers(struct draft *draft, int argc, char **argv, GError **err
 		draft->settings.action = flags->help ? ACTION_HELP : ACTION_VERSION;
 		draft->settings.verbose = flags->settings.verbose;
 	} else {
-		read = read && files_read(draft, flags->config_path, error) &&
+		read = read && files_read(draft, flags->settings.config_path, error) &&
 		       flags_read(draft, argc, argv, error) && settle_draft(draft, error);
 	}
 	draft_free(flags);

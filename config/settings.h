@@ -218,12 +218,14 @@ struct screen_settings {
 };
 
 struct output_settings {
-	bool batch;	/* asked for, implied, or standard output is no terminal */
-	bool processes; /* reports list tasks, in place of functions */
-	bool trace;	/* a line for each sample, in place of reports */
+	bool batch;	 /* asked for, implied, or standard output is no terminal */
+	bool no_reports; /* batch, but only to record */
+	bool processes;	 /* reports list tasks, in place of functions */
+	bool trace;	 /* a line for each sample, in place of reports */
 	char **fields;
 	enum output_format format;
 	char *path; /* NULL: standard output */
+	bool append;
 };
 
 /* One of the two is 0. */
@@ -247,6 +249,7 @@ struct recorder_settings {
 struct settings {
 	enum action action;
 	bool verbose;
+	char *config_path;
 	char **inputs;
 	const char *input;	     /* the first of them; NULL to sample this machine */
 	const char *needs_perf_data; /* a flag that no input with resolved names can serve */

@@ -38,7 +38,7 @@ static struct settings settings_of(struct precedent *precedent, const struct set
 			  .window = FOREVER,
 			  .history_size = shown->time.history_size },
 		.symbols = shown->symbols,
-		.output = { .batch = shown->output.batch },
+		.output = { .batch = shown->output.batch, .path = shown->output.path },
 	};
 
 	settings.stacks.enabled = false;

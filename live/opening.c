@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
+#include "config/open_files.h"
 #include "live/track/elders.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
@@ -256,10 +257,21 @@ static void leave_at_once(int number G_GNUC_UNUSED)
 	_exit(EXIT_SUCCESS);
 }
 
+static void fail_at_once(int number G_GNUC_UNUSED)
+{
+	static const char message[] = "ktop: interrupted; the file of -o is not written\n";
+
+	if (stderr_has_room())
+		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
 /* A pipe may be silent for any time, and no display is there yet to hear a signal. */
 static bool open_recording(struct session *session, GError **error)
 {
-	const struct sigaction leave = { .sa_handler = leave_at_once };
+	const struct sigaction leave = {
+		.sa_handler = session->settings.output.path ? fail_at_once : leave_at_once,
+	};
 	sigset_t endings, blocked;
 	bool begun;
 

@@ -20,20 +20,55 @@ static void settle_window(struct draft *draft)
 			  &(struct origin){ delay->layer, "one refresh" }, NULL);
 }
 
-static void settle_output(struct draft *draft)
+static void settle_format_by_ending(struct draft *draft)
+{
+	static const char *const endings[][2] = {
+		{ ".html", "html" },	 { ".json", "json" },	{ ".tsv", "tsv" },
+		{ ".folded", "folded" }, { ".pb.gz", "pprof" },
+	};
+	g_autofree char *path = g_ascii_strdown(draft->settings.output.path, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+		if (g_str_has_suffix(path, endings[i][0]))
+			draft_set(draft, option_find("format"), endings[i][1],
+				  &(struct origin){ LAYER_FLAGS, "the ending of -o" }, NULL);
+}
+
+static bool check_append(const struct draft *draft, GError **error)
+{
+	const struct output_settings *output = &draft->settings.output;
+
+	if (!output->path)
+		return value_refuse(error, "--append needs -o");
+	if (output->format == FORMAT_HTML || output->format == FORMAT_PPROF)
+		return value_refuse(error, "--append would spoil the file: %s has room for one run",
+				    draft_note(draft, option_find("format"))->text);
+	return true;
+}
+
+static bool settle_output(struct draft *draft, GError **error)
 {
 	struct output_settings *output = &draft->settings.output;
 
+	if (output->path && !draft_has_flag(draft, "format"))
+		settle_format_by_ending(draft);
+	if (output->append && !check_append(draft, error))
+		return false;
 	/* In a config file, a format only says how reports look when there are any. */
 	if (output->path || output->trace || draft_has_flag(draft, "format"))
 		output->batch = true;
 	if (!g_strcmp0(output->path, "-"))
 		g_clear_pointer(&output->path, g_free);
 	if (isatty(STDOUT_FILENO))
-		return;
+		return true;
+	output->no_reports = draft->settings.recorder.folder && !output->batch;
+	if (output->no_reports)
+		draft_reset(draft, option_find("format"));
 	if (draft->tui)
-		g_message("--tui needs a terminal on standard output; printing reports");
+		g_message("--tui needs a terminal on standard output; %s",
+			  output->no_reports ? "only recording" : "printing reports");
 	output->batch = true;
+	return true;
 }
 
 /* These work on single samples, addresses or binaries. In a config file they are for other runs. */
@@ -342,7 +377,8 @@ bool settle_draft(struct draft *draft, GError **error)
 	settle_dsos(&settings->rows.filter);
 	note_filter_origins(draft);
 	settle_window(draft);
-	settle_output(draft);
+	if (!settle_output(draft, error))
+		return false;
 	if (settings->input && !settle_input(draft, error))
 		return false;
 	if ((draft->since || draft->until) && !settle_range(draft, error))

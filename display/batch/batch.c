@@ -11,6 +11,7 @@
 #include "display/batch/annotate/annotator.h"
 #include "display/batch/filter_watch.h"
 #include "display/batch/output.h"
+#include "display/batch/output_conflicts.h"
 #include "display/batch/reporter.h"
 #include "display/batch/trace/tracer.h"
 #include "display/outlets/outlets.h"
@@ -142,7 +143,7 @@ static void prepare_file(struct batch *batch)
 	g_autoptr(GError) error = NULL;
 
 	if (batch->reopen_wanted && !output_reopen(batch->output, &error))
-		g_message("%s", error->message);
+		g_message("%s; reports still go to the old file", error->message);
 	batch->reopen_wanted = false;
 	if (output_is_fresh(batch->output) && batch->tracer)
 		tracer_print_heading(batch->tracer, heading);
@@ -204,15 +205,28 @@ static void tell_gaps(struct batch *batch)
 			reporter_tell_gaps(batch->reporters->pdata[i]);
 }
 
-static void trace_interval(struct batch *batch, const struct interval *interval)
+static void note_gaps(struct batch *batch, const struct interval *interval)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-
 	wait_for_names(batch, interval->from, interval->to);
 	filter_watch_add(&batch->filter_watch, batch->session, interval);
 	for (size_t i = 0; i < batch->reporters->len; i++)
 		reporter_note_gaps(batch->reporters->pdata[i], session_history(batch->session),
 				   interval);
+}
+
+/* What is missing from a recording is worth telling even without reports. */
+static void skip_interval(struct batch *batch, const struct interval *interval)
+{
+	note_gaps(batch, interval);
+	session_interval_done(batch->session, interval);
+	tell_gaps(batch);
+}
+
+static void trace_interval(struct batch *batch, const struct interval *interval)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	note_gaps(batch, interval);
 	for (bool more = true; more && batch->delivery == DELIVERY_OPEN;) {
 		more = tracer_print(batch->tracer, g_string_truncate(text, 0), interval);
 		prepare_file(batch);
@@ -239,22 +253,58 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	tell_gaps(batch);
 }
 
-static void report_all(struct batch *batch)
+/* A pipe has no end to wait for, so a signal is the way to finish with one. */
+static bool input_was_cut_short(const struct batch *batch)
+{
+	if (!batch->settings->input || session_state(batch->session) != SESSION_STOPPED)
+		return false;
+	for (char **input = batch->settings->inputs; *input; input++) {
+		struct stat status;
+
+		if (!(g_str_equal(*input, "-") ? fstat(STDIN_FILENO, &status)
+					       : stat(*input, &status)) &&
+		    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+			return false;
+	}
+	return true;
+}
+
+static void report_end(struct batch *batch)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (output_is_file(batch->output) && input_was_cut_short(batch)) {
+		g_set_error(&batch->failure, G_FILE_ERROR, G_FILE_ERROR_INTR,
+			    "interrupted before the end of the input; %s is %s",
+			    batch->settings->output.path,
+			    output_is_replaced(batch->output) ? "not written" : "incomplete");
+		batch->delivery = DELIVERY_FAILED;
+		return;
+	}
+	for (size_t i = 0; i < batch->reporters->len; i++)
+		reporter_print_end(batch->reporters->pdata[i], text);
+	if (!output_is_replaced(batch->output))
+		deliver(batch, text);
+	else if (!output_replace(batch->output, text, &batch->failure))
+		batch->delivery = DELIVERY_FAILED;
+}
+
+static void report_all(struct batch *batch)
+{
 	struct interval interval;
 
 	for (prepare_file(batch); batch->delivery == DELIVERY_OPEN; prepare_file(batch)) {
 		if (batch->trace && trace_next_interval(batch->trace, &interval)) {
 			trace_interval(batch, &interval);
 		} else if (!batch->trace && session_next_interval(batch->session, &interval)) {
-			report_interval(batch, &interval);
+			if (batch->settings->output.no_reports)
+				skip_interval(batch, &interval);
+			else
+				report_interval(batch, &interval);
 		} else if (session_state(batch->session) == SESSION_RUNNING) {
 			wait_until(batch, NEVER, 0);
 		} else {
-			for (size_t i = 0; i < batch->reporters->len; i++)
-				reporter_print_end(batch->reporters->pdata[i], text);
-			deliver(batch, text);
+			report_end(batch);
 			return;
 		}
 	}
@@ -290,7 +340,7 @@ static void open_printers(struct batch *batch, const struct session_info *info)
 		g_ptr_array_add(batch->reporters,
 				reporter_new(&info[i], counterparts ? &counterparts[i] : NULL,
 					     i ? batch->reporters->pdata[0] : NULL));
-	if (info->settings->annotate.symbol)
+	if (info->settings->annotate.symbol && !info->settings->output.no_reports)
 		batch->annotator = annotator_new(info);
 	if (info->settings->output.trace) {
 		batch->trace = trace_new(batch->session);
@@ -319,7 +369,8 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->shortfall)
 		g_message("%s", info->shortfall);
 
-	if (precedent_match(batch->precedent, info, &batch->failure)) {
+	if (precedent_match(batch->precedent, info, &batch->failure) &&
+	    output_begin(batch->output, &batch->failure)) {
 		open_printers(batch, info);
 		report_all(batch);
 		tell_ending(batch);
@@ -344,17 +395,17 @@ int batch_run(const struct settings *settings, GError **error)
 	struct batch batch = { .settings = settings, .stopped_at = NEVER };
 	int status = EXIT_FAILURE;
 
-	if (!annotator_can_print(settings, error))
+	if (!annotator_can_print(settings, error) || !output_check_conflicts(settings, error))
 		return EXIT_FAILURE;
-	if (settings->output.format == FORMAT_PPROF && !settings->output.path &&
-	    isatty(STDOUT_FILENO)) {
-		value_refuse(error, "pprof is binary, and not for a terminal; add -o FILE");
-		return EXIT_FAILURE;
-	}
 	/* First, while Ctrl-C can still end the wait for a FIFO's reader. */
-	batch.output = output_open(settings->output.path, error);
+	batch.output = output_open(&settings->output, error);
 	if (!batch.output)
 		return EXIT_FAILURE;
+	if (settings->output.format == FORMAT_PPROF && isatty(output_fd(batch.output))) {
+		value_refuse(error, "pprof is binary, and not for a terminal; add -o FILE");
+		output_close(batch.output, NULL);
+		return EXIT_FAILURE;
+	}
 	batch.signals = signals_open(taken, error);
 	if (batch.signals >= 0) {
 		if (precedent_read(settings, batch.signals, &batch.precedent, error))
@@ -362,6 +413,5 @@ int batch_run(const struct settings *settings, GError **error)
 		precedent_free(batch.precedent);
 		close(batch.signals);
 	}
-	output_close(batch.output);
-	return status;
+	return output_close(batch.output, *error ? NULL : error) ? status : EXIT_FAILURE;
 }

@@ -102,7 +102,7 @@ class Fleet:
     def __init__(self, ktop, workloads, children, pool):
         self.folder = ktop.home
         self.pids = [workloads.start("split").pid for _ in range(2)]
-        self.server = Server(ktop, "-g", "-p", self.pids[0], "--record", "history")
+        self.server = Server(ktop, "-g", "-p", self.pids[0], "--record", "history", "--batch")
         self.dripping = pool.submit(drip, self.server.send("GET / HTTP/1.1\r\nX: "))
         if shutil.which("prometheus"):
             start_prometheus(children, self.folder, [Server(ktop, "-p", pid) for pid in self.pids])

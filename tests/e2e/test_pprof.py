@@ -107,14 +107,12 @@ def test_filters_cgroups_odd_names_and_sighup(ktop, workloads, cgroup):
     (cgroup / "cgroup.procs").write_text(str(workload.pid))
     run = start(ktop, *CLOCK, "-p", workload.pid, "--symbols", "sixty", "-d", 0.1)
     path = ktop.home / "out.pb.gz"
-    old = path.rename(ktop.home / "old")
     run.process.send_signal(signal.SIGHUP)
-    wait_until(path.exists, "the new file")
     until_it_has_run(workload.pid, 0.1)
+    assert run.status is None and not path.exists()
     run.stop()
 
     profile = Pprof.read(path)
-    assert old.read_bytes() == b""
     assert {sample.names[0] for sample in profile.samples} == {"sixty"}
     assert {(sample.labels["comm"], sample.labels["pid"], sample.labels["tid"])
             for sample in profile.samples} == {("odd\ufffd", workload.pid, workload.pid)}
