@@ -1,6 +1,7 @@
 /* Counts a query's samples by address, in whichever parts they fell. */
 #include "live/annotate/part.h"
 #include "live/query/scan.h"
+#include "symbols/names/qualifier.h"
 
 /* Between a reset and annotation_settle(). */
 #define CANDIDATES_MAX 1024
@@ -23,7 +24,7 @@ static const struct place *find_place(const struct count *count, const struct pl
 {
 	const struct annotation *annotation = count->annotation;
 
-	while (place && place->symbol != annotation->symbol)
+	while (place && !qualifier_matches(place->symbol, annotation->symbol))
 		place = place->outer;
 	if (!place || (annotation->dso && place->dso != annotation->dso))
 		return NULL;
@@ -45,7 +46,7 @@ static struct site find_site(const struct count *count, struct frame frame)
 			site.part = parts->pdata[i];
 	if (!site.part && parts->len < CANDIDATES_MAX) {
 		site.part = part_new(&range, frame, count->settings->symbols.demangle);
-		site.part->inlined = site.part->function != annotation->symbol;
+		site.part->inlined = !qualifier_matches(site.part->function, annotation->symbol);
 		g_ptr_array_add(parts, site.part);
 	}
 	return site;

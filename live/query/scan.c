@@ -3,9 +3,15 @@
 #include "live/query/container.h"
 #include "live/wait/reason.h"
 #include "symbols/names/naming.h"
+#include "symbols/names/qualifier.h"
 #include "symbols/unwind/unwind.h"
 
 #define KERNEL_COMM_MAX 15 /* TASK_COMM_LEN, less the NUL */
+
+static bool is_symbol_listed(char **list, const char *symbol)
+{
+	return !list || qualifier_matches_any(symbol, list);
+}
 
 static bool is_listed(char **list, const char *name)
 {
@@ -17,7 +23,7 @@ unsigned int scan_parts_hiding(const struct row_filter *filter, const struct pla
 	bool in_kernel = place->kind == CODE_KERNEL;
 
 	return (!place->path_listed && !is_listed(filter->dsos, place->dso)) << FILTER_DSOS |
-	       !is_listed(filter->symbols, place->symbol) << FILTER_SYMBOLS |
+	       !is_symbol_listed(filter->symbols, place->symbol) << FILTER_SYMBOLS |
 	       (filter->hide_kernel && in_kernel) << FILTER_HIDE_KERNEL |
 	       (filter->hide_user && !in_kernel) << FILTER_HIDE_USER;
 }

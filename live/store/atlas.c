@@ -1,6 +1,7 @@
 #include "live/store/atlas.h"
 
 #include "symbols/names/naming.h"
+#include "symbols/names/qualifier.h"
 #include "symbols/source/source.h"
 
 #define SWEEP_MIN 16384
@@ -70,6 +71,13 @@ uint32_t atlas_refresh(struct atlas *atlas, struct module *module)
 	return module->edition;
 }
 
+static bool matches(const GRegex *regex, const char *symbol)
+{
+	g_autofree char *bare = qualifier_strip(symbol);
+
+	return g_regex_match(regex, symbol, 0, NULL) || g_regex_match(regex, bare, 0, NULL);
+}
+
 /* Takes over the key's names. */
 static struct place *intern_place(struct atlas *atlas, struct place key)
 {
@@ -80,8 +88,7 @@ static struct place *intern_place(struct atlas *atlas, struct place key)
 		place_clear(&key);
 		return place;
 	}
-	key.hides_callees =
-		atlas->ignore_callees && g_regex_match(atlas->ignore_callees, key.symbol, 0, NULL);
+	key.hides_callees = atlas->ignore_callees && matches(atlas->ignore_callees, key.symbol);
 	if (holes->len) {
 		key.index = g_array_index(holes, uint32_t, holes->len - 1);
 		g_array_set_size(holes, holes->len - 1);

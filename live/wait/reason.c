@@ -156,7 +156,7 @@ static const char *without_libc_prefix(const char *name)
 /* Suffixes such as .isra.0 and @GLIBC_2.17 do not count. */
 static bool is_among(const char *name, const char *names)
 {
-	size_t length = name ? strcspn(name, ".@") : 0;
+	size_t length = name ? strcspn(name, ".@ ") : 0;
 
 	while (length && *names) {
 		size_t word = strcspn(names, " *");

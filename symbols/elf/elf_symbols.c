@@ -2,11 +2,13 @@
 
 #include "symbols/arch.h"
 #include "symbols/files/visit.h"
+#include "symbols/names/demangle.h"
 
 #define VERSYM_HIDDEN 0x8000
 #define ARM64_SIGRETURN "__kernel_rt_sigreturn"
 #define VDSO_PREFIX "__vdso_"
 #define VDSO_SYMBOLS_MAX 256
+#define COMMENT_BYTES_MAX 65536
 
 /* Names may share their bytes, so a small table could stand for a great deal of text. */
 #define NAME_SHARING_MAX 8
@@ -56,6 +58,33 @@ static bool is_marker(const char *name)
 	       g_str_has_suffix(name, "$plt") || g_str_has_suffix(name, "$pltgot");
 }
 
+/* GNU ld cannot. The others leave their names in the file. */
+static bool linker_may_fold(const struct elf_file *file)
+{
+	struct elf_section comment;
+	GElf_Shdr header;
+
+	if (elf_file_find(file, ELF_GOLD_NOTE, &header))
+		return true;
+	return elf_file_find(file, ".comment", &header) && header.sh_size <= COMMENT_BYTES_MAX &&
+	       elf_file_read(file, ".comment", &comment) &&
+	       (memmem(comment.data.bytes, comment.data.size, "Linker: ", strlen("Linker: ")) ||
+		memmem(comment.data.bytes, comment.data.size, "mold ", strlen("mold ")));
+}
+
+/* Compilers fold too, but in C only static functions: the others must have different addresses. */
+static bool is_foldable(const GElf_Sym *symbol, const char *name, bool by_linker)
+{
+	return GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size &&
+	       (by_linker || GELF_ST_BIND(symbol->st_info) == STB_LOCAL || demangle_applies(name));
+}
+
+static void follow_file(struct symtab_draft *draft, struct names *names, const GElf_Sym *symbol)
+{
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE)
+		symtab_draft_begin_file(draft, take_name(names, symbol) ?: "");
+}
+
 static void add(struct symtab_draft *draft, const GElf_Sym *symbol, const GElf_Shdr *section,
 		const char *name, enum symbol_flags flags)
 {
@@ -64,6 +93,11 @@ static void add(struct symtab_draft *draft, const GElf_Sym *symbol, const GElf_S
 
 	if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL)
 		flags |= SYMBOL_LOCAL;
+	/* The linker makes hidden symbols local too. */
+	if (flags & SYMBOL_LOCAL && GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT)
+		flags |= SYMBOL_STATIC;
+	if (GELF_ST_BIND(symbol->st_info) == STB_WEAK)
+		flags |= SYMBOL_WEAK;
 	if (name[length] && name[length + 1] != '@')
 		flags |= SYMBOL_OBSOLETE;
 	if (!size) {
@@ -97,6 +131,7 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
 	struct names names = names_of(file, &table);
+	bool by_linker = linker_may_fold(file);
 	Elf_Data *versions = NULL;
 	size_t count = 0;
 	GElf_Sym symbol;
@@ -107,6 +142,7 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 		GElf_Versym version = 0;
 		const char *name;
 
+		follow_file(draft, &names, &symbol);
 		if (!is_code(file, &symbol, &section))
 			continue;
 		name = take_name(&names, &symbol);
@@ -126,7 +162,9 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 			add_body(draft, file, symbol, name);
 		}
 		gelf_getversym(versions, i, &version);
-		add(draft, &symbol, &section, name, version & VERSYM_HIDDEN ? SYMBOL_OBSOLETE : 0);
+		add(draft, &symbol, &section, name,
+		    (version & VERSYM_HIDDEN ? SYMBOL_OBSOLETE : 0) |
+			    (is_foldable(&symbol, name, by_linker) ? SYMBOL_FOLDABLE : 0));
 		count++;
 	}
 	return count;
@@ -145,6 +183,7 @@ size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name;
 
+		follow_file(draft, &names, &symbol);
 		if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
 		    symbol.st_shndx >= SHN_LORESERVE ||
 		    !gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||

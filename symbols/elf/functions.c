@@ -5,6 +5,7 @@
 #include "symbols/elf/mini_debug.h"
 #include "symbols/elf/plt.h"
 #include "symbols/go/pclntab.h"
+#include "symbols/source/definitions.h"
 
 static void add_entry(void *draft, const struct cfi_entry *entry)
 {
@@ -35,12 +36,17 @@ static void add_what_stripping_left(struct symtab_draft *draft, const struct elf
 struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug)
 {
 	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab_dwarf *dwarf = definitions_new(debug ?: binary);
+	struct symtab *symtab;
 
+	symtab_draft_consult(draft, dwarf);
 	symtab_draft_limit(draft, binary->allowance + (debug ? debug->allowance : 0));
 	if (!(debug && elf_symbols_add(draft, debug, SHT_SYMTAB)) &&
 	    !elf_symbols_add(draft, binary, SHT_SYMTAB))
 		add_what_stripping_left(draft, binary);
 	plt_add_symbols(draft, binary, debug);
 	add_unnamed(draft, binary);
-	return symtab_finish(draft);
+	symtab = symtab_finish(draft);
+	definitions_free(dwarf);
+	return symtab;
 }

@@ -94,6 +94,5 @@ const char *variables_name(struct variables *variables, uint64_t address, bool d
 
 	if (!symbol || !symbol->name)
 		return NULL;
-	return demangled ? symtab_plain_name(variables->symtab, symbol)
-			 : symtab_raw_name(variables->symtab, symbol);
+	return symtab_shown_name(variables->symtab, symbol, demangled);
 }

@@ -21,13 +21,14 @@ static bool is_mark(const char *name)
 }
 
 static void add_range(struct function_list *list, const struct kernel_symbol *symbol,
-		      uint64_t start, uint64_t bound)
+		      uint64_t start, uint64_t bound, enum symbol_flags flags)
 {
 	const char *name = symbol->name;
 
 	symtab_draft_add(list->draft, start, bound - start, name,
 			 name[0] == '_' && is_mark(name) ? 0 : strlen(name),
-			 SYMBOL_SIZELESS | (symbol->local ? SYMBOL_LOCAL : 0));
+			 flags | SYMBOL_SIZELESS |
+				 (symbol->local ? SYMBOL_LOCAL | SYMBOL_STATIC : 0));
 }
 
 void function_list_add(struct function_list *list, const struct kernel_symbol *symbol,
@@ -47,8 +48,8 @@ void function_list_add(struct function_list *list, const struct kernel_symbol *s
 		list->padded = start;
 	/* A range of its own, so that offsets and calls count from the function's real start. */
 	if (start == list->padded)
-		add_range(list, symbol, list->padding, start);
-	add_range(list, symbol, start, bound);
+		add_range(list, symbol, list->padding, start, 0);
+	add_range(list, symbol, start, bound, start == list->padded ? SYMBOL_AFTER_PADDING : 0);
 }
 
 struct symtab *function_list_finish(struct function_list *list)

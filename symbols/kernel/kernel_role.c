@@ -40,7 +40,7 @@ static const struct {
 
 enum kernel_role kernel_role_of(const char *function)
 {
-	g_autofree char *name = g_strndup(function, strcspn(function, "."));
+	g_autofree char *name = g_strndup(function, strcspn(function, ". "));
 
 	for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
 		if (!fnmatch(roles[i].pattern, name, 0))

@@ -168,6 +168,20 @@ static const char *skip_qualifiers(const char *raw)
 	return raw;
 }
 
+/* An L stands before the identifier of a static function, after those of its namespaces. */
+bool demangle_is_internal(const char *raw)
+{
+	const char *next = raw + 2 + strspn(raw + 2, "ZN");
+
+	while (g_ascii_isdigit(*next)) {
+		char *identifier;
+		size_t length = strtoul(next, &identifier, 10);
+
+		next = identifier + strnlen(identifier, length);
+	}
+	return (*next == 'L' && raw[1] == 'Z') || strstr(raw, "_GLOBAL__N_");
+}
+
 /* Of the identifiers that the name starts with. In one that is not nested, the second is a type. */
 unsigned int demangle_family(const char *raw)
 {

@@ -13,6 +13,9 @@ char *demangle(const char *raw, bool with_parameters);
 
 bool demangle_may_overload(const char *raw);
 
+/* Whether a C++ name is local to its source file: static, or in an anonymous namespace. */
+bool demangle_is_internal(const char *raw);
+
 /* A hash that overloads share. */
 unsigned int demangle_family(const char *raw);
 

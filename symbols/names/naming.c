@@ -69,9 +69,7 @@ static struct code_name name_by_symtab(const struct module *module, struct symta
 	g_autofree char *place = NULL;
 
 	if (symbol && symbol->name)
-		return code_name_new(demangled ? symtab_plain_name(symtab, symbol)
-					       : symtab_raw_name(symtab, symbol),
-				     dso, NAME_FOUND);
+		return code_name_new(symtab_shown_name(symtab, symbol, demangled), dso, NAME_FOUND);
 	if (module->kind == MODULE_KERNEL)
 		return unnamed(module, dso,
 			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
@@ -129,15 +127,32 @@ static const struct symbol *copy_of(struct symtab *symtab, const struct source_f
 	const struct symbol *symbol = frame->copy ? symtab_find(symtab, frame->copy) : NULL;
 	g_autofree char *stem = NULL;
 
+	if (symbol && !frame->bare_name)
+		return strcmp(symtab_raw_name(symtab, symbol), frame->name) ? NULL : symbol;
 	if (!symbol || !demangle_applies(symtab_raw_name(symtab, symbol)))
 		return NULL;
 	stem = g_strndup(frame->bare_name, strcspn(frame->bare_name, "<"));
 	return strstr(symtab_plain_name(symtab, symbol), stem) ? symbol : NULL;
 }
 
+/* A header's function is one, whichever unit has the copy. */
+static char *qualify_inlined(const struct image *image, const struct source_frame *frame,
+			     const struct symbol *copy)
+{
+	const struct declaration *declaration = frame->declaration;
+
+	if (!declaration || declaration->external)
+		return NULL;
+	if (copy && !declaration->in_header)
+		return g_strdup(symtab_qualifier(image->symtab, copy));
+	return source_qualifier(image->source, declaration);
+}
+
 char *naming_inlined(const struct module *module, const struct source_frame *frame, bool demangled)
 {
+	g_autofree char *qualifier = NULL, *shown = NULL;
 	const struct symbol *copy;
+	const char *name;
 	struct symtab *symtab;
 
 	if (naming_is_resolved(module))
@@ -147,9 +162,11 @@ char *naming_inlined(const struct module *module, const struct source_frame *fra
 	if (!symtab)
 		return g_ref_string_new_intern(frame->name);
 	copy = copy_of(symtab, frame);
-	if (copy)
-		return g_ref_string_new_intern(demangled ? symtab_plain_name(symtab, copy)
-							 : symtab_raw_name(symtab, copy));
-	return g_ref_string_new_intern(demangled ? symtab_inlined_name(symtab, frame->name)
-						 : frame->name);
+	if (copy && frame->bare_name)
+		name = demangled ? symtab_plain_name(symtab, copy) : symtab_raw_name(symtab, copy);
+	else
+		name = demangled ? symtab_inlined_name(symtab, frame->name) : frame->name;
+	qualifier = qualify_inlined(module->image, frame, copy);
+	shown = g_strconcat(name, qualifier, NULL);
+	return g_ref_string_new_intern(shown);
 }

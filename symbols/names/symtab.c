@@ -3,12 +3,9 @@
 #include <stdlib.h>
 
 #include "symbols/names/demangle.h"
+#include "symbols/names/folding.h"
+#include "symbols/names/namesakes.h"
 #include "symbols/names/overloads.h"
-
-struct candidate {
-	struct symbol symbol;
-	enum symbol_flags flags;
-};
 
 struct symtab_draft {
 	GArray *candidates;
@@ -16,6 +13,8 @@ struct symtab_draft {
 	bool in_order;
 	uint64_t last_start;
 	uint64_t strings_limit;
+	uint32_t file;
+	const struct symtab_dwarf *dwarf;
 };
 
 struct symtab {
@@ -26,6 +25,11 @@ struct symtab {
 	GHashTable *plain_names;   /* by mangled name's offset; filled on demand */
 	GHashTable *inlined_names; /* by mangled name */
 	GHashTable *first_claims;  /* the first of those that gave each plain name */
+
+	/* These are by the name's offset too, and have only the few that need them. */
+	GHashTable *qualifiers;
+	GHashTable *folded;	    /* the raw names of the other functions at its address */
+	GHashTable *shown_names[2]; /* raw, and demangled */
 };
 
 struct symtab_draft *symtab_draft_new(void)
@@ -55,17 +59,33 @@ static uint32_t add_string(struct symtab_draft *draft, const char *text, size_t 
 	return offset;
 }
 
+void symtab_draft_consult(struct symtab_draft *draft, const struct symtab_dwarf *dwarf)
+{
+	draft->dwarf = dwarf;
+}
+
+void symtab_draft_begin_file(struct symtab_draft *draft, const char *name)
+{
+	draft->file = add_string(draft, name, strlen(name));
+}
+
 void symtab_draft_add(struct symtab_draft *draft, uint64_t start, uint64_t size, const char *name,
 		      size_t name_length, enum symbol_flags flags)
 {
 	struct candidate candidate = {
 		{ start, MIN(size, MIN(UINT32_MAX, UINT64_MAX - start)), 0 },
 		flags,
+		flags & SYMBOL_STATIC ? draft->file : 0,
 	};
+	const GArray *earlier = draft->candidates;
 
 	if (!candidate.symbol.size || draft->candidates->len >= SYMTAB_SYMBOLS_MAX)
 		return;
-	candidate.symbol.name = add_string(draft, name, name_length);
+	if (flags & SYMBOL_AFTER_PADDING && earlier->len)
+		candidate.symbol.name =
+			g_array_index(earlier, struct candidate, earlier->len - 1).symbol.name;
+	else
+		candidate.symbol.name = add_string(draft, name, name_length);
 	g_array_append_val(draft->candidates, candidate);
 	draft->in_order &= start >= draft->last_start;
 	draft->last_start = start;
@@ -111,6 +131,10 @@ struct flattener {
 	GArray *ranges;
 	GArray *enclosing; /* symbols that are still open, innermost last */
 	uint64_t reached;
+	const struct symtab_dwarf *dwarf;
+	GHashTable *folded;
+	struct candidate *chosen; /* one for each name; they overwrite those that are done with */
+	size_t chosen_count;
 };
 
 static const struct symbol *innermost(const struct flattener *flat)
@@ -140,6 +164,17 @@ static void flatten_up_to(struct flattener *flat, uint64_t address)
 	flat->reached = address;
 }
 
+static void note_choice(struct flattener *flat, const struct candidate *best,
+			const struct candidate *aliases, size_t count)
+{
+	GPtrArray *others = folding_find(flat->strings, best, aliases, count, flat->dwarf);
+
+	if (others)
+		g_hash_table_insert(flat->folded, GUINT_TO_POINTER(best->symbol.name), others);
+	if (best->symbol.name && !(best->flags & SYMBOL_AFTER_PADDING))
+		flat->chosen[flat->chosen_count++] = *best;
+}
+
 /* Picks among the aliases that start at `first`, and returns the first candidate after them. */
 static const struct candidate *
 flatten_aliases(struct flattener *flat, const struct candidate *first, const struct candidate *end)
@@ -166,19 +201,25 @@ flatten_aliases(struct flattener *flat, const struct candidate *first, const str
 	flatten_up_to(flat, symbol.start);
 	outer = innermost(flat);
 	/* A mere label or unwind entry inside a named function is part of that function. */
-	if (!outer || !outer->name || (symbol.name && !sizeless))
+	if (!outer || !outer->name || (symbol.name && !sizeless)) {
 		g_array_append_val(flat->enclosing, symbol);
+		note_choice(flat, best, first, next - first);
+	}
 	return next;
 }
 
-static void flatten(struct symtab *symtab, const GArray *candidates)
+static void flatten(struct symtab *symtab, const struct symtab_draft *draft)
 {
+	GArray *candidates = draft->candidates;
 	const struct candidate *next = (const struct candidate *)candidates->data;
 	const struct candidate *end = next ? next + candidates->len : NULL;
 	struct flattener flat = {
 		.strings = symtab->strings,
 		.ranges = g_array_sized_new(false, false, sizeof(struct symbol), candidates->len),
 		.enclosing = g_array_new(false, false, sizeof(struct symbol)),
+		.dwarf = draft->dwarf,
+		.folded = symtab->folded,
+		.chosen = (struct candidate *)candidates->data,
 	};
 
 	while (next != end)
@@ -187,6 +228,8 @@ static void flatten(struct symtab *symtab, const GArray *candidates)
 	g_array_unref(flat.enclosing);
 	symtab->count = flat.ranges->len;
 	symtab->symbols = g_renew(struct symbol, g_array_free(flat.ranges, false), symtab->count);
+	symtab->qualifiers =
+		namesakes_qualify(symtab->strings, flat.chosen, flat.chosen_count, draft->dwarf);
 }
 
 struct symtab *symtab_finish(struct symtab_draft *draft)
@@ -198,9 +241,12 @@ struct symtab *symtab_finish(struct symtab_draft *draft)
 	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	symtab->inlined_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	symtab->first_claims = g_hash_table_new(g_str_hash, g_str_equal);
+	symtab->folded = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
+		symtab->shown_names[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	if (!draft->in_order)
 		g_array_sort(draft->candidates, compare_starts);
-	flatten(symtab, draft->candidates);
+	flatten(symtab, draft);
 	g_array_unref(draft->candidates);
 	g_free(draft);
 	symtab->overloads = overloads_new(symtab->strings, symtab->symbols, symtab->count);
@@ -211,6 +257,10 @@ void symtab_free(struct symtab *symtab)
 {
 	if (!symtab)
 		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
+		g_hash_table_unref(symtab->shown_names[i]);
+	g_hash_table_unref(symtab->folded);
+	g_hash_table_unref(symtab->qualifiers);
 	g_hash_table_unref(symtab->first_claims);
 	g_hash_table_unref(symtab->inlined_names);
 	g_hash_table_unref(symtab->plain_names);
@@ -281,4 +331,48 @@ const char *symtab_inlined_name(struct symtab *symtab, const char *raw)
 	}
 	g_hash_table_insert(symtab->inlined_names, (char *)raw, plain);
 	return plain;
+}
+
+const char *symtab_qualifier(const struct symtab *symtab, const struct symbol *symbol)
+{
+	return g_hash_table_lookup(symtab->qualifiers, GUINT_TO_POINTER(symbol->name));
+}
+
+static char *join_folded(struct symtab *symtab, const struct symbol *symbol,
+			 const GPtrArray *others, bool demangled)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	const char *own = symtab_plain_name(symtab, symbol);
+
+	g_ptr_array_add(names, g_strdup(demangled ? own : symtab_raw_name(symtab, symbol)));
+	for (size_t i = 0; i < others->len; i++) {
+		const char *raw = others->pdata[i];
+		g_autofree char *plain = demangle(raw, overloads_has(symtab->overloads, raw));
+
+		if (strcmp(plain, own))
+			g_ptr_array_add(names, g_strdup(demangled ? plain : raw));
+	}
+	return folding_join(names);
+}
+
+const char *symtab_shown_name(struct symtab *symtab, const struct symbol *symbol, bool demangled)
+{
+	void *key = GUINT_TO_POINTER(symbol->name);
+	const GPtrArray *others = g_hash_table_lookup(symtab->folded, key);
+	const char *qualifier = symtab_qualifier(symtab, symbol);
+	const char *own =
+		demangled ? symtab_plain_name(symtab, symbol) : symtab_raw_name(symtab, symbol);
+	char *shown;
+
+	if (!others && !qualifier)
+		return own;
+	shown = g_hash_table_lookup(symtab->shown_names[demangled], key);
+	if (!shown) {
+		g_autofree char *joined =
+			others ? join_folded(symtab, symbol, others, demangled) : NULL;
+
+		shown = g_strconcat(joined ?: own, qualifier, NULL);
+		g_hash_table_insert(symtab->shown_names[demangled], key, shown);
+	}
+	return shown;
 }

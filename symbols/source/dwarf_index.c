@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "symbols/names/demangle.h"
+#include "symbols/names/qualifier.h"
 #include "symbols/source/debug_info.h"
 #include "symbols/source/line_table.h"
 #include "symbols/source/scopes.h"
@@ -26,6 +27,7 @@ struct dwarf_index {
 	GHashTable *functions;	 /* for each unit that was needed, an array of struct span */
 	GHashTable *line_tables; /* likewise */
 	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
+	GHashTable *declarations; /* by the same */
 	struct scopes *scopes;
 	uint64_t spans_left;
 	uint64_t line_ranges_left;
@@ -65,6 +67,15 @@ static struct span *find_span(const GArray *spans, uint64_t address)
 	return bsearch(&address, spans->data, spans->len, sizeof(struct span), compare_to_span);
 }
 
+static void declaration_free(void *data)
+{
+	struct declaration *declaration = data;
+
+	g_free((char *)declaration->identity);
+	g_free((char *)declaration->path);
+	g_free(declaration);
+}
+
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
 				    enum line_gap *gap)
 {
@@ -81,6 +92,7 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 	index->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	index->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	index->copies = g_hash_table_new(NULL, NULL);
+	index->declarations = g_hash_table_new_full(NULL, NULL, NULL, declaration_free);
 	index->scopes = scopes_new();
 	index->spans_left = dwarf_index_bytes(index) / BYTES_A_SPAN;
 	index->line_ranges_left = info->lines.size * LINE_SHARING_MAX;
@@ -95,6 +107,7 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 void dwarf_index_free(struct dwarf_index *index)
 {
 	scopes_free(index->scopes);
+	g_hash_table_unref(index->declarations);
 	g_hash_table_unref(index->copies);
 	g_hash_table_unref(index->line_tables);
 	g_hash_table_unref(index->functions);
@@ -181,17 +194,74 @@ static const char *raw_name(Dwarf_Die *die)
 	return NULL;
 }
 
-static struct source_frame inlined_frame(struct dwarf_index *index, Dwarf_Die *unit,
-					 Dwarf_Die *call, const char *name)
+/* dwarf_decl_file() takes file 0 for none, though DWARF 5 uses it. `unit` is the attribute's. */
+static const char *declared_in(Dwarf_Die *function, Dwarf_Die *unit)
 {
-	if (demangle_applies(name) || !scopes_is_cplusplus(unit))
-		return (struct source_frame){ .name = name };
-	return (struct source_frame){
-		.name = scopes_name(index->scopes, call) ?: name,
-		.bare_name = name,
-		.copy = GPOINTER_TO_SIZE(
-			g_hash_table_lookup(index->copies, scopes_declaration(call).addr)),
-	};
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) ||
+	    !dwarf_cu_die(attribute.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, file, NULL, NULL);
+}
+
+static struct declaration *declaration_new(Dwarf_Die *function, const char *name)
+{
+	struct declaration declaration = { .name = name };
+	g_autofree char *folder = NULL;
+	Dwarf_Attribute attribute;
+	const char *file;
+	Dwarf_Die unit;
+	int line = 0;
+
+	file = declared_in(function, &unit);
+	if (!file)
+		return NULL;
+	folder = g_canonicalize_filename(
+		dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute)) ?: "", "/");
+	declaration.path = g_canonicalize_filename(file, folder);
+	declaration.external = dwarf_hasattr_integrate(function, DW_AT_external);
+	declaration.in_header = strcmp(qualifier_path_end(file, 1),
+				       qualifier_path_end(dwarf_diename(&unit) ?: "", 1));
+	dwarf_decl_line(function, &line);
+	/* Units can reach one header by different paths. */
+	declaration.identity = g_strdup_printf(
+		"%s:%d",
+		declaration.in_header ? qualifier_path_end(declaration.path, 2) : declaration.path,
+		line);
+	return g_memdup2(&declaration, sizeof(declaration));
+}
+
+static const struct declaration *declaration_of(struct dwarf_index *index, Dwarf_Die *function,
+						const char *name)
+{
+	void *key = scopes_declaration(function).addr;
+	struct declaration *declaration = g_hash_table_lookup(index->declarations, key);
+
+	if (!declaration && (declaration = declaration_new(function, name)))
+		g_hash_table_insert(index->declarations, key, declaration);
+	return declaration;
+}
+
+/* `function` may be an inlined call. */
+static struct source_frame frame_of(struct dwarf_index *index, Dwarf_Die *unit, Dwarf_Die *function,
+				    const char *name)
+{
+	struct source_frame frame = { .name = name };
+
+	if (demangle_applies(name) && !demangle_is_internal(name))
+		return frame;
+	if (!demangle_applies(name) && scopes_is_cplusplus(unit)) {
+		frame.name = scopes_name(index->scopes, function) ?: name;
+		frame.bare_name = name;
+	}
+	frame.copy = GPOINTER_TO_SIZE(
+		g_hash_table_lookup(index->copies, scopes_declaration(function).addr));
+	frame.declaration = declaration_of(index, function, frame.name);
+	return frame;
 }
 
 static void set_call_site(struct source_frame *caller, Dwarf_Die *unit, Dwarf_Die *call)
@@ -246,15 +316,59 @@ GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
 	struct source_frame frame = {};
 	const char *name;
 
+	if (function && (name = raw_name(&scope)))
+		frame.declaration = frame_of(index, &unit->die, &scope, name).declaration;
 	while (function && frames->len < INLINE_DEPTH_MAX &&
 	       find_inlined(&scope, address, &scope, 0) && (name = raw_name(&scope))) {
 		set_call_site(&frame, &unit->die, &scope);
 		g_array_prepend_val(frames, frame);
-		frame = inlined_frame(index, &unit->die, &scope, name);
+		frame = frame_of(index, &unit->die, &scope, name);
 	}
 	if (unit)
 		set_line(index, &frame, &unit->die, address);
 	return g_array_prepend_val(frames, frame);
+}
+
+const struct declaration *dwarf_index_declaration(struct dwarf_index *index, uint64_t address)
+{
+	struct span *unit = find_span(index->units, address);
+	struct span *function = unit ? find_span(functions_of(index, &unit->die), address) : NULL;
+	const char *name = function ? raw_name(&function->die) : NULL;
+
+	return name ? declaration_of(index, &function->die, name) : NULL;
+}
+
+static void visit_definitions(Dwarf_Die *parent, unsigned int nesting, definition_visitor *visit,
+			      void *context)
+{
+	Dwarf_Die die;
+
+	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		Dwarf_Addr address = 0;
+		const char *name;
+
+		if (tag == DW_TAG_namespace)
+			visit_definitions(&die, nesting + 1, visit, context);
+		if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_declaration) ||
+		    !(name = raw_name(&die)))
+			continue;
+		dwarf_lowpc(&die, &address);
+		visit(context, name, line_table_is_dropped(address) ? 0 : address);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+void dwarf_index_foreach_definition(struct dwarf_index *index, definition_visitor *visit,
+				    void *context)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	while (!dwarf_get_units(index->info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		if (die.addr)
+			visit_definitions(&die, 0, visit, context);
 }
 
 const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address)

@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "symbols/names/qualifier.h"
+
 /* Answers are kept in two generations of this size; the older is dropped whole. */
 #define GENERATION_SIZE (1 << 16)
 
@@ -15,6 +17,7 @@ struct source {
 	enum line_gap gap;
 	GHashTable *answers; /* frames by address; NULL for a question that is open */
 	GHashTable *old_answers;
+	GHashTable *declarations; /* by name, those that were met and differ */
 	GArray *wanted;
 	GArray *batch; /* the loader's until `answered` */
 	atomic_bool answered;
@@ -47,6 +50,8 @@ struct source *source_read(const struct elf_file *file, const struct elf_file *s
 	source->index = dwarf_index_new(file, shared, &source->gap);
 	source->answers = answers_new();
 	source->old_answers = answers_new();
+	source->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						     (GDestroyNotify)g_ptr_array_unref);
 	source->wanted = g_array_new(false, false, sizeof(struct question));
 	source->batch = g_array_new(false, false, sizeof(struct question));
 	return source;
@@ -59,6 +64,7 @@ void source_free(struct source *source)
 	source_refresh(source);
 	g_array_unref(source->batch);
 	g_array_unref(source->wanted);
+	g_hash_table_unref(source->declarations);
 	g_hash_table_unref(source->old_answers);
 	g_hash_table_unref(source->answers);
 	g_clear_pointer(&source->index, dwarf_index_free);
@@ -95,6 +101,44 @@ const GArray *source_find(struct source *source, uint64_t address)
 	return frames;
 }
 
+static gboolean is_same_function(const void *left, const void *right)
+{
+	const struct declaration *a = left, *b = right;
+
+	return (a->external && b->external) || !strcmp(a->identity, b->identity);
+}
+
+static void note_declaration(struct source *source, const struct declaration *declaration)
+{
+	GPtrArray *met;
+
+	if (!declaration)
+		return;
+	met = g_hash_table_lookup(source->declarations, declaration->name);
+	if (!met) {
+		met = g_ptr_array_new();
+		g_hash_table_insert(source->declarations, (char *)declaration->name, met);
+	}
+	if (!g_ptr_array_find_with_equal_func(met, declaration, is_same_function, NULL))
+		g_ptr_array_add(met, (void *)declaration);
+}
+
+char *source_qualifier(const struct source *source, const struct declaration *declaration)
+{
+	GPtrArray *met = g_hash_table_lookup(source->declarations, declaration->name);
+	g_autoptr(GPtrArray) paths = NULL;
+	unsigned int own;
+
+	if (!met || met->len == 1 ||
+	    !g_ptr_array_find_with_equal_func(met, declaration, is_same_function, &own))
+		return NULL;
+	paths = g_ptr_array_new();
+	for (size_t i = 0; i < met->len; i++)
+		g_ptr_array_add(paths, (char *)((const struct declaration *)met->pdata[i])->path);
+	return g_strdup_printf(" (%s)",
+			       qualifier_path_end(paths->pdata[own], qualifier_path_depth(paths)));
+}
+
 unsigned int source_refresh(struct source *source)
 {
 	if (!source->answered)
@@ -104,6 +148,10 @@ unsigned int source_refresh(struct source *source)
 
 		g_hash_table_insert(source->answers, GSIZE_TO_POINTER(question->address),
 				    question->frames);
+		for (size_t j = 0; j < question->frames->len; j++)
+			note_declaration(source,
+					 g_array_index(question->frames, struct source_frame, j)
+						 .declaration);
 	}
 	g_array_set_size(source->batch, 0);
 	source->answered = false;

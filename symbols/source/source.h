@@ -21,11 +21,17 @@ void source_free(struct source *source);
 enum line_gap source_gap(const struct source *source);
 uint64_t source_bytes(const struct source *source);
 
-/* Display thread, like the next three. NULL if the address has yet to be looked up. */
+/* Display thread, like the next four. NULL if the address has yet to be looked up. */
 const GArray *source_find(struct source *source, uint64_t address);
 
 /* Takes in a finished batch. The result changes when there are new answers. */
 unsigned int source_refresh(struct source *source);
+
+/*
+ * What to append to a function's name if another of that name has been met in the answers, or NULL.
+ * One that is only ever inlined is in no symbol table. The caller frees the result.
+ */
+char *source_qualifier(const struct source *source, const struct declaration *declaration);
 
 bool source_is_pending(const struct source *source);
 
