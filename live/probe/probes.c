@@ -59,7 +59,7 @@ static GArray *define(const struct probes *probes, const struct probe_request *r
 	if (!subject &&
 	    !(subject = subject_open_kernel(settings, request->module, request->function, error)))
 		return NULL;
-	definitions = definitions_make(subject, request, &settings->probes, error);
+	definitions = definitions_make(subject, request, settings, error);
 	if (!probes->binary)
 		subject_free(subject);
 	return definitions;

@@ -40,3 +40,12 @@ size_t probe_arch_guard_size(GBytes *code);
 
 /* Whether uprobes run the instruction at `at` in a function's code, and run it rightly. */
 bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at);
+
+/* Whether uprobes emulate the instruction. Any other is single-stepped, which traps once more. */
+bool probe_arch_is_emulated(const uint8_t *code, size_t size);
+
+/* False for an instruction that always jumps, returns or traps. */
+bool probe_arch_falls_through(const uint8_t *code, size_t size);
+
+/* Whether these two instructions add an entry of a switch's table to its base, and jump there. */
+bool probe_arch_is_table_jump(const uint8_t *code, size_t size);

@@ -285,3 +285,25 @@ bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 			return verdicts[i].steps;
 	return true;
 }
+
+bool probe_arch_is_emulated(const uint8_t *code, size_t size)
+{
+	return size >= WORD_SIZE &&
+	       (word_describe(word_at(code), 0).flow != FLOW_ONWARD ||
+		word_is(word_at(code), 0x1f000000, 0x10000000)); /* adr, adrp */
+}
+
+bool probe_arch_falls_through(const uint8_t *code, size_t size)
+{
+	return size < WORD_SIZE || !(word_is(word_at(code), 0xfc000000, 0x14000000) || /* b */
+				     word_is(word_at(code), 0xfe200000, 0xd6000000) || /* br, ret */
+				     word_is(word_at(code), 0xffe0001f, 0xd4200000));  /* brk */
+}
+
+bool probe_arch_is_table_jump(const uint8_t *code, size_t size)
+{
+	/* An add of two registers, and a br of the sum. */
+	return size == 2 * (size_t)WORD_SIZE && word_is(word_at(code), 0xff000000, 0x8b000000) &&
+	       word_is(word_at(code + WORD_SIZE), 0xfffffc1f, 0xd61f0000) &&
+	       WORD_RD(word_at(code)) == WORD_RN(word_at(code + WORD_SIZE));
+}

@@ -207,3 +207,59 @@ bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 	return at < size && !memchr(vector, code[at], sizeof(vector)) &&
 	       !memchr(refused, code[at], sizeof(refused));
 }
+
+static bool decode_step(const uint8_t *code, size_t size, struct step *step)
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(
+		ZydisDecoderDecodeFull(&decoder, code, size, &step->instruction, step->operands));
+}
+
+static bool is_register(const struct step *step, int operand)
+{
+	return step->operands[operand].type == ZYDIS_OPERAND_TYPE_REGISTER;
+}
+
+bool probe_arch_is_emulated(const uint8_t *code, size_t size)
+{
+	struct step step;
+
+	if (!decode_step(code, size, &step))
+		return false;
+	if (step.instruction.mnemonic == ZYDIS_MNEMONIC_PUSH)
+		return is_register(&step, 0);
+	return code[0] == 0x90 || (step.instruction.meta.branch_type &&
+				   step.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+				   step.operands[0].imm.is_relative);
+}
+
+bool probe_arch_falls_through(const uint8_t *code, size_t size)
+{
+	struct step step;
+
+	if (!decode_step(code, size, &step))
+		return true;
+	switch (step.instruction.mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_HLT:
+		return false;
+	default:
+		return true;
+	}
+}
+
+bool probe_arch_is_table_jump(const uint8_t *code, size_t size)
+{
+	struct step sum, jump;
+
+	return decode_step(code, size, &sum) && sum.instruction.mnemonic == ZYDIS_MNEMONIC_ADD &&
+	       decode_step(code + sum.instruction.length, size - sum.instruction.length, &jump) &&
+	       is_register(&sum, 0) && is_register(&sum, 1) && is_register(&jump, 0) &&
+	       sum.operands[0].reg.value == jump.operands[0].reg.value;
+}

@@ -2,17 +2,29 @@
 
 #include <inttypes.h>
 
-#include "config/spelling.h"
 #include "symbols/annotate/decoder.h"
 #include "symbols/names/demangle.h"
 #include "symbols/probe/arch.h"
 #include "symbols/probe/fetch/fetch.h"
+#include "symbols/probe/flow.h"
+#include "symbols/probe/hazard.h"
 
-/* A return probe replaces the return address. These have none, return twice, or read it. */
-static const char *const keep_their_return[] = {
-	"_start",	"*setjmp",	 "*vfork",	 "*getcontext", "*swapcontext",
-	"*dlopen",	"*dlmopen",	 "*dlsym",	 "*dlvsym",	"_Unwind_*",
-	"__cxa_*throw", "_dl_runtime_*", "__restore_rt", "*.cold*",
+#define INSTRUCTION_BYTES_MAX 15
+
+/* An offset this large may be the address of an array, with an index where a pointer would be. */
+#define MEMBER_OFFSET_MAX (4 << 20)
+
+/* Where one definition goes. */
+struct place {
+	struct site *site;
+	uint64_t address;
+	bool exposed; /* see flow_find_returns() */
+};
+
+/* What a value is at one place. */
+struct argument {
+	struct fetch fetch;
+	GPtrArray *pointers; /* the fetches of those that the kernel follows to reach it */
 };
 
 static bool check_return(const struct subject *subject, struct site *site, GError **error)
@@ -27,11 +39,9 @@ static bool check_return(const struct subject *subject, struct site *site, GErro
 			error,
 			"the function is inlined, and an inlined copy does not return; "
 			"FUNC+0%%return probes only the copy that is called, if there is one");
-	for (size_t i = 0; !subject->is_kernel && i < G_N_ELEMENTS(keep_their_return); i++)
-		if (spelling_matches(keep_their_return[i], symbol->name))
-			return value_refuse(
-				error, "%%return would break %s, which is not an ordinary call",
-				symbol->name);
+	if (!subject->is_kernel && flow_is_irregular(symbol->name))
+		return value_refuse(error, "%%return would break %s, which is not an ordinary call",
+				    symbol->name);
 	return true;
 }
 
@@ -78,42 +88,27 @@ static bool check_instruction(const struct subject *subject, uint64_t address, G
 	return true;
 }
 
-/* Go jumps back only to grow its stack. A probe there would count passes, and not calls. */
+/* A probe there would count passes, and not calls. */
 static bool check_entry(const struct subject *subject, uint64_t address, GError **error)
 {
 	const struct subject_function *symbol = subject_function_at(subject, address);
-	unsigned int machine = subject->file ? subject->file->header.e_machine : 0;
-	g_autoptr(GBytes) code = NULL;
-	const uint8_t *bytes;
-	size_t size = 0;
 
-	if (subject->is_kernel || subject->is_go || !symbol || symbol->address != address ||
-	    !decoder_knows(machine) || !(code = subject_read_code(subject, address, symbol->size)))
-		return true;
-	bytes = g_bytes_get_data(code, &size);
-	for (size_t at = 0; at < size;) {
-		struct instruction instruction = decoder_read(
-			&(struct decoder_input){ machine, bytes + at, size - at, .address = at });
-
-		if (instruction.flow == FLOW_JUMP && instruction.reference == REFERENCE_CODE &&
-		    !instruction.target)
-			return value_refuse(
-				error,
-				"%s jumps back to its first instruction, so its calls cannot be "
-				"told from passes of that loop; FUNC+0 counts both",
-				symbol->name);
-		at += MAX(instruction.size, 1);
-	}
-	return true;
+	return !symbol || !flow_loops_to_entry(subject, address) ||
+	       value_refuse(error,
+			    "%s jumps back to its first instruction, so its calls cannot be "
+			    "told from passes of that loop; FUNC+0 counts both",
+			    symbol->name);
 }
 
-static char *spell_place(const struct subject *subject, uint64_t address, GError **error)
+static char *spell_place(const struct subject *subject, const struct place *at, GError **error)
 {
+	uint64_t address = at->address;
 	uint64_t offset;
 	char *place;
 
 	if (!subject->is_kernel)
-		return check_instruction(subject, address, error) &&
+		return (address != at->site->address ||
+			check_instruction(subject, address, error)) &&
 				       subject_file_offset(subject, address, &offset)
 			       ? g_strdup_printf("%#" PRIx64, offset)
 			       : NULL;
@@ -125,33 +120,83 @@ static char *spell_place(const struct subject *subject, uint64_t address, GError
 	return place;
 }
 
-/* `types` has those of the first site, which the others must share. */
-static char *spell_values(const struct vantage *vantage, const GArray *values, GPtrArray *types,
+/* The kernel tells of a string that it cannot read, but of no other bad pointer. */
+static GPtrArray *list_pointers(const struct fetch *fetch)
+{
+	g_autoptr(GRegex) regex = g_regex_new("^([+-])u?(\\w+)\\((.+)\\)$", G_REGEX_RAW, 0, NULL);
+	GPtrArray *pointers = g_ptr_array_new_with_free_func(g_free);
+	bool told = fetch->type && g_str_has_suffix(fetch->type, "string");
+	g_autofree char *text = g_strdup(fetch->text);
+
+	for (;; told = false) {
+		g_autoptr(GMatchInfo) parts = NULL;
+		g_autofree char *offset = NULL, *outer = g_steal_pointer(&text);
+
+		if (!g_regex_match(regex, outer, 0, &parts))
+			return pointers;
+		offset = g_match_info_fetch(parts, 2);
+		text = g_match_info_fetch(parts, 3);
+		if (!told && g_ascii_strtoull(offset, NULL, 0) < MEMBER_OFFSET_MAX &&
+		    strcmp(text, "%sp") && strcmp(text, "$stack"))
+			g_ptr_array_add(pointers, g_strdup(text));
+	}
+}
+
+static void clear_argument(void *element)
+{
+	struct argument *argument = element;
+
+	g_free(argument->fetch.text);
+	g_free(argument->fetch.type);
+	g_clear_pointer(&argument->pointers, g_ptr_array_unref);
+}
+
+/* Appends each value's argument to `arguments`, which begins with those of the first place. */
+static bool add_arguments(GArray *arguments, const struct vantage *vantage, const GArray *values,
 			  GError **error)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-
 	for (size_t i = 0; i < values->len; i++) {
 		const struct probe_value *value = &g_array_index(values, struct probe_value, i);
-		struct fetch fetch = {};
-		bool made = fetch_make(vantage, value, &fetch, error);
-		g_autofree char *argument = fetch.text, *type = fetch.type;
+		struct argument *argument;
 
-		if (!made)
-			return NULL;
-		if (i == types->len)
-			g_ptr_array_add(types, g_strdup(type));
-		if (g_strcmp0(type, types->pdata[i])) {
-			value_refuse(
+		g_array_set_size(arguments, arguments->len + 1);
+		argument = &g_array_index(arguments, struct argument, arguments->len - 1);
+		if (!fetch_make(vantage, value, &argument->fetch, error))
+			return false;
+		argument->pointers = list_pointers(&argument->fetch);
+		if (g_strcmp0(argument->fetch.type,
+			      g_array_index(arguments, struct argument, i).fetch.type))
+			return value_refuse(
 				error,
 				"%s has another type than in the first place; choose one function",
 				value->text);
-			return NULL;
-		}
-		g_string_append_printf(text, " %s=%s%s%s", value->name, argument, type ? ":" : "",
-				       type ?: "");
 	}
-	return g_strdup(text->str);
+	return true;
+}
+
+/* All places need the same fields, so one with fewer pointers fills up with the stack's. */
+static char *spell_values(const GArray *arguments, size_t place, const GArray *values)
+{
+	const struct argument *all = (const void *)arguments->data;
+	GString *text = g_string_new(NULL);
+	unsigned int number = 0;
+
+	for (size_t i = 0; i < values->len; i++) {
+		const struct argument *own = &all[place * values->len + i];
+		size_t most = 0;
+
+		for (size_t each = i; each < arguments->len; each += values->len)
+			most = MAX(most, all[each].pointers->len);
+		for (size_t j = 0; j < most; j++)
+			g_string_append_printf(text, " " PROBE_POINTER_PREFIX "%u=%s:x64", ++number,
+					       j < own->pointers->len
+						       ? (char *)own->pointers->pdata[j]
+						       : "$stack");
+		g_string_append_printf(
+			text, " %s=%s%s%s", g_array_index(values, struct probe_value, i).name,
+			own->fetch.text, own->fetch.type ? ":" : "", own->fetch.type ?: "");
+	}
+	return g_string_free(text, false);
 }
 
 static void clear_definition(void *element)
@@ -171,71 +216,99 @@ static void name_site(const struct subject *subject, uint64_t address, GError **
 		g_prefix_error(error, "at %s+%" PRIu64 ": ", name, address - symbol->address);
 }
 
-static bool switches_stacks(const struct subject *subject)
+static bool add_places(GArray *places, const struct subject *subject,
+		       const struct probe_request *request, struct site *site, GError **error)
 {
-	static const char *const switchers[] = { "swapcontext", "makecontext", "jump_fcontext" };
-	static const char *const tables[] = { ".dynstr", ".strtab" };
+	struct place place = { site, site->address, false };
+	g_autoptr(GArray) returns = NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-		Elf_Scn *section = elf_file_find(subject->file, tables[i], &(GElf_Shdr){});
-		const Elf_Data *names = section ? elf_getdata(section, NULL) : NULL;
-
-		for (size_t j = 0; names && names->d_buf && j < G_N_ELEMENTS(switchers); j++)
-			if (memmem(names->d_buf, names->d_size, switchers[j], strlen(switchers[j])))
-				return true;
+	if ((request->on_return && !check_return(subject, site, error)) ||
+	    (request->position == PROBE_AT_ENTRY && !check_entry(subject, site->address, error)))
+		return false;
+	if (!request->on_return) {
+		if (request->position != PROBE_AT_OFFSET)
+			place.address = flow_after_stack_check(subject, site->address);
+		g_array_append_val(places, place);
+		return place.address == site->address ||
+		       check_instruction(subject, place.address, error);
 	}
-	return false;
+	returns = flow_find_returns(subject, site->address, &place.exposed);
+	for (size_t i = 0; i < returns->len; i++) {
+		place.address = g_array_index(returns, uint64_t, i);
+		g_array_append_val(places, place);
+	}
+	return true;
 }
 
-/* The kernel expects probed calls to return one by one, in order. The C library's own do. */
-static bool check_return_order(const struct subject *subject, const struct probe_request *request,
-			       GError **error)
+static bool is_stepped(const struct subject *subject, uint64_t address)
 {
-	const char *hazard = NULL;
+	g_autoptr(GBytes) code = NULL;
 
-	if (!request->on_return || subject->is_kernel || strstr(subject->name, "/libc.so"))
-		return true;
-	if (elf_file_find(subject->file, ".gcc_except_table", &(GElf_Shdr){}))
-		hazard = "abort if an exception passed through";
-	else if (switches_stacks(subject))
-		hazard = "go astray if a coroutine switched inside";
-	return !hazard ||
-	       value_refuse(
-		       error,
-		       "the program would %s %s while its return is probed; if that cannot happen, add --force",
-		       hazard, request->function);
+	/* The instruction may be the last of its segment. */
+	for (size_t size = INSTRUCTION_BYTES_MAX; size && !code; size--)
+		code = subject_read_code(subject, address, size);
+	return code &&
+	       !probe_arch_is_emulated(g_bytes_get_data(code, NULL), g_bytes_get_size(code));
+}
+
+static enum undercount undercount_of(const struct subject *subject,
+				     const struct probe_request *request, const struct place *place)
+{
+	if (request->position == PROBE_AT_ENTRY && !site_function(place->site))
+		return UNDERCOUNT_INLINED;
+	/* A kretprobe counts the returns that it misses. */
+	return place->exposed && !subject->is_kernel ? UNDERCOUNT_NESTED : UNDERCOUNT_NONE;
+}
+
+static bool define(struct probe_definition *definition, GArray *arguments, struct subject *subject,
+		   const struct probe_request *request, const struct place *place, GError **error)
+{
+	const struct vantage vantage = { subject, place->site, request->on_return, place->address };
+
+	definition->on_return = request->on_return;
+	definition->stepped = is_stepped(subject, place->address);
+	definition->undercount = undercount_of(subject, request, place);
+	return add_arguments(arguments, &vantage, request->values, error) &&
+	       (definition->place = spell_place(subject, place, error));
 }
 
 GArray *definitions_make(struct subject *subject, const struct probe_request *request,
-			 const struct probe_settings *settings, GError **error)
+			 const struct settings *settings, GError **error)
 {
 	g_autoptr(GArray) definitions = g_array_new(false, true, sizeof(struct probe_definition));
-	g_autoptr(GPtrArray) types = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GArray) sites = sites_find(subject, request, settings->max_places, error);
+	g_autoptr(GArray) arguments = g_array_new(false, true, sizeof(struct argument));
+	g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct place));
+	g_autoptr(GArray) sites = sites_find(subject, request, settings->probes.max_places, error);
+	bool exposed = false;
 
 	if (!sites)
 		return NULL;
 	g_array_set_clear_func(definitions, clear_definition);
-	g_array_set_size(definitions, sites->len);
+	g_array_set_clear_func(arguments, clear_argument);
 	for (size_t i = 0; i < sites->len; i++) {
-		struct probe_definition *definition =
-			&g_array_index(definitions, struct probe_definition, i);
 		struct site *site = &g_array_index(sites, struct site, i);
-		const struct vantage vantage = { subject, site, request->on_return };
+		size_t next = places->len;
+		bool sound = add_places(places, subject, request, site, error);
 
-		definition->on_return = request->on_return;
-		if ((request->on_return && !check_return(subject, site, error)) ||
-		    (request->position == PROBE_AT_ENTRY &&
-		     !check_entry(subject, site->address, error)) ||
-		    !(definition->values = spell_values(&vantage, request->values, types, error)) ||
-		    !(definition->place = spell_place(subject, site->address, error))) {
-			if (sites->len > 1)
-				name_site(subject, site->address, error);
-			return NULL;
+		g_array_set_size(definitions, places->len);
+		for (; sound && next < places->len; next++) {
+			const struct place *place = &g_array_index(places, struct place, next);
+
+			exposed |= place->exposed;
+			sound = define(&g_array_index(definitions, struct probe_definition, next),
+				       arguments, subject, request, place, error);
 		}
+		if (!sound && sites->len > 1)
+			name_site(subject, site->address, error);
+		if (!sound)
+			return NULL;
 	}
-	if (!settings->force && !check_return_order(subject, request, error))
+	if (exposed && !settings->probes.force &&
+	    !hazard_check(subject, request->function, &settings->target, error))
 		return NULL;
+	for (size_t i = 0; i < definitions->len; i++)
+		g_array_index(definitions, struct probe_definition, i).values =
+			spell_values(arguments, i, request->values);
 	return g_steal_pointer(&definitions);
 }
 

@@ -7,15 +7,30 @@
 #include "symbols/probe/request.h"
 #include "symbols/probe/subject/subject.h"
 
+/*
+ * Fields with this prefix and a number are the pointers that lead to the value after them. They
+ * tell a value that could not be read from one that is 0.
+ */
+#define PROBE_POINTER_PREFIX "__pointer"
+
+/* Why a probe may fire less often than the program does what was asked for. */
+enum undercount {
+	UNDERCOUNT_NONE,
+	UNDERCOUNT_INLINED, /* without DWARF, inlined copies cannot be found */
+	UNDERCOUNT_NESTED,  /* the kernel follows only so many returns at once */
+};
+
 struct probe_definition {
 	bool on_return;
+	bool stepped; /* a uprobe whose instruction the kernel has to single-step */
+	enum undercount undercount;
 	char *place;  /* a kernel address, or an offset in the binary */
 	char *values; /* " NAME=FETCH:TYPE" for each */
 };
 
 /* An array of struct probe_definition. They have the same fields, and so can be one event. */
 GArray *definitions_make(struct subject *subject, const struct probe_request *request,
-			 const struct probe_settings *settings, GError **error);
+			 const struct settings *settings, GError **error);
 
 /* A line for uprobe_events, or without `binary` for kprobe_events. */
 char *definition_line(const struct probe_definition *definition, const char *group,

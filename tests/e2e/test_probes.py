@@ -283,7 +283,8 @@ def test_a_return_that_an_exception_could_break_needs_force(ktop, workloads):
 @pytest.mark.parametrize("spec, words", [("yield%return", "coroutine"), ("locked", "safely"),
                                          ("circling", "jumps back"), ("red", "red\\x1b[31m")])
 def test_hazards_are_refused_in_plain_text(ktop, workloads, spec, words):
-    assert words in dry_run(ktop, workloads.build("hazards"), spec, status=2).stderr
+    program = workloads.build("hazards", ["-foptimize-sibling-calls"])
+    assert words in dry_run(ktop, program, spec, status=2).stderr
 
 
 @needs_uprobes

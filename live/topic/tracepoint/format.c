@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "symbols/probe/definition.h"
+
 #define PRINT_LABEL "\nprint fmt:"
 
 /* Fields that mean more than their format says. An event of NULL stands for any. */
@@ -238,6 +240,35 @@ static void retype_argument(const struct event_format *format, struct field *fie
 	}
 }
 
+/* A probe's pointers are no fields of their own, but belong to the value after them. */
+static void attach_pointers(struct event_format *format, GString *statement)
+{
+	unsigned int kept = 0;
+	struct field pointers = {};
+
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		struct field field = format->fields[i];
+		g_autofree char *piece = NULL, *argument = NULL;
+
+		if (!g_str_has_prefix(field.name, PROBE_POINTER_PREFIX)) {
+			field.pointers_offset = pointers.pointers_offset;
+			field.pointer_count = pointers.pointer_count;
+			format->fields[kept++] = field;
+			pointers.pointer_count = 0;
+			continue;
+		}
+		if (!pointers.pointer_count++)
+			pointers.pointers_offset = field.offset;
+		piece = g_strdup_printf(" %s=0x%%Lx", field.name);
+		argument = g_strdup_printf(" REC->%s,", field.name);
+		g_string_replace(statement, piece, "", 1);
+		g_string_replace(statement, argument, "", 1);
+		g_free(field.name);
+		g_free(field.type);
+	}
+	format->field_count = kept;
+}
+
 struct event_format *format_parse(const char *text)
 {
 	struct event_format *format = g_new0(struct event_format, 1);
@@ -256,6 +287,7 @@ struct event_format *format_parse(const char *text)
 		else if (g_str_has_prefix(line, "field:"))
 			add_field(format, line + strlen("field:"), statement->str);
 	}
+	attach_pointers(format, statement);
 	if (statement->len)
 		format_split(format, statement->str);
 	of_syscall = format_find(format, "__syscall_nr") >= 0;

@@ -43,6 +43,10 @@ struct field {
 	enum field_storage storage;
 	enum field_meaning meaning;
 
+	/* A probe's value lies behind these pointers, which are 8 bytes each in the record. */
+	uint16_t pointers_offset;
+	uint16_t pointer_count;
+
 	/* The pieces that show it by itself. Without any, it prints by its type. */
 	unsigned int first_piece;
 	unsigned int piece_count;

@@ -4,6 +4,8 @@
 
 #include "live/topic/tracepoint/function.h"
 
+#define FAULT "(fault)"
+
 typedef void field_printer(GString *text, const struct hit *hit, const struct field *field,
 			   const struct value *value);
 
@@ -44,7 +46,7 @@ static void print_string(GString *text, const struct hit *hit,
 
 	/* A probe that could not read the string stores not even its NUL. */
 	if (!value->size && hit->format->of_probe)
-		g_string_append(text, "(fault)");
+		g_string_append(text, FAULT);
 	else
 		g_string_append_len(text, string, strnlen(string, value->size));
 }
@@ -59,7 +61,8 @@ static void print_code(GString *text, const struct hit *hit, const struct field 
 		return;
 	}
 	g_string_append(text, function.name);
-	if (function.offset)
+	/* A return probe may stand on any of its function's exits. */
+	if (function.offset && strcmp(field->name, "__probe_func"))
 		g_string_append_printf(text, "+0x%" PRIx64, function.offset);
 	function_clear(&function);
 }
@@ -99,18 +102,20 @@ static void print_by_type(GString *text, const struct hit *hit, unsigned int ind
 	if (hit->values[index].state == VALUE_KEPT)
 		printers[field->meaning].print(text, hit, field, &hit->values[index]);
 	else
-		g_string_append(text, NAME_NO_VALUE);
+		g_string_append(text,
+				hit->values[index].state == VALUE_FAULT ? FAULT : NAME_NO_VALUE);
 }
 
 static bool print_piece(struct evaluator *evaluator, GString *text, const struct hit *hit,
 			const struct print_piece *piece)
 {
 	const struct field *bare = piece->bare ? &hit->format->fields[piece->uses->data[0]] : NULL;
+	bool faulted = bare && hit->values[piece->uses->data[0]].state == VALUE_FAULT;
 
-	for (unsigned int i = 0; i < piece->uses->len; i++)
+	for (unsigned int i = 0; i < piece->uses->len && !faulted; i++)
 		if (hit->values[piece->uses->data[i]].state != VALUE_KEPT)
 			return false;
-	if (bare && printers[bare->meaning].overrides) {
+	if (faulted || (bare && printers[bare->meaning].overrides)) {
 		if (g_str_has_suffix(text->str, "0x"))
 			g_string_truncate(text, text->len - 2);
 	} else if (!bare || bare->meaning != FIELD_STRING || strcmp(piece->conversion, "%s")) {

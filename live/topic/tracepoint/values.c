@@ -5,6 +5,8 @@
 
 #define NO_FRAME UINT8_MAX
 #define SIZE_CUT_OFF UINT16_MAX
+#define SIZE_FAULT (UINT16_MAX - 1)
+#define GUARD_PAGE 4096
 #define FOUR_GB (UINT64_C(1) << 32)
 
 /* Comes before each value's bytes. */
@@ -28,7 +30,7 @@ static const uint8_t *find_bytes(const struct field *field, const struct sample_
 		raw.at = (field->storage == FIELD_REL_LOC ? raw.at : 0) + (location & UINT16_MAX);
 		*size = location >> 16;
 	} else if (!field->size && field->offset < raw.size) {
-		*size = MIN(raw.size - field->offset, SIZE_CUT_OFF - 1); /* a flexible array */
+		*size = MIN(raw.size - field->offset, SIZE_FAULT - 1); /* a flexible array */
 	}
 	bytes = raw.size ? cursor_take(&raw, *size) : NULL;
 	if (!bytes || raw.failed)
@@ -36,6 +38,21 @@ static const uint8_t *find_bytes(const struct field *field, const struct sample_
 	if (field->meaning == FIELD_STRING && (end = memchr(bytes, 0, *size)))
 		*size = end + 1 - bytes;
 	return bytes;
+}
+
+/* NULL and what is near it, error numbers, and to a program all of the kernel's addresses. */
+static bool is_behind_bad_pointer(const struct field *field, const struct sample_record *sample)
+{
+	struct cursor raw = { sample->raw, sample->raw_size, field->pointers_offset, false };
+
+	for (unsigned int i = 0; i < field->pointer_count; i++) {
+		uint64_t pointer = cursor_unsigned(&raw, sizeof(pointer));
+
+		if (pointer + GUARD_PAGE < 2 * (uint64_t)GUARD_PAGE ||
+		    (sample->mode == SAMPLE_USER && pointer >> 55 == 0x1ff))
+			return true;
+	}
+	return false;
 }
 
 /* A recording may lack the registers. Then the vDSO tells, which lies at the top of any task. */
@@ -84,14 +101,18 @@ void values_pack(const struct event_format *format, const atomic_bool *kept,
 		bytes = find_bytes(field, &occasion->record->sample, &header.size);
 		if (!bytes)
 			header.size = SIZE_CUT_OFF;
+		else if (is_behind_bad_pointer(field, &occasion->record->sample))
+			header.size = SIZE_FAULT;
 		else if (field_is_code(field))
 			header.note = add_frame(field, bytes, occasion, detail);
 		else if (field->meaning == FIELD_TASK_SYSCALL)
 			header.note = abi_of(occasion);
+		if (header.size >= SIZE_FAULT)
+			bytes = NULL;
 		if (next - room + sizeof(header) + (bytes ? header.size : 0) > VALUES_BYTES_MAX)
 			break;
 		next = mempcpy(next, &header, sizeof(header));
-		if (bytes && header.size != SIZE_CUT_OFF)
+		if (bytes)
 			next = mempcpy(next, bytes, header.size);
 	}
 	detail->size = next - room;
@@ -108,8 +129,8 @@ void values_unpack(const struct event_format *format, const struct detail *detai
 		memcpy(&header, next, sizeof(header));
 		next += sizeof(header);
 		value = &values[header.field];
-		value->state = VALUE_CUT_OFF;
-		if (header.size == SIZE_CUT_OFF)
+		value->state = header.size == SIZE_FAULT ? VALUE_FAULT : VALUE_CUT_OFF;
+		if (header.size >= SIZE_FAULT)
 			continue;
 		*value = (struct value){ VALUE_KEPT, header.size, next, NULL, SYSCALL_NATIVE };
 		next += header.size;

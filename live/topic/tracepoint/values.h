@@ -14,6 +14,7 @@
 enum value_state {
 	VALUE_NOT_KEPT,
 	VALUE_CUT_OFF, /* the record ended before it did */
+	VALUE_FAULT,   /* a probe met a pointer that cannot be followed */
 	VALUE_KEPT,
 };
 

@@ -10,7 +10,7 @@
 
 static char *spell_global(const struct vantage *vantage, uint64_t address)
 {
-	uint64_t probe = vantage->site->address, offset;
+	uint64_t probe = vantage->address, offset;
 
 	if (vantage->subject->is_kernel)
 		return subject_spell_kernel_data(vantage->subject, address);

@@ -18,6 +18,7 @@ struct vantage {
 	struct subject *subject;
 	struct site *site;
 	bool on_return;
+	uint64_t address; /* of the breakpoint, which may stand in for the site from elsewhere */
 };
 
 /* Each returns NULL, or why it cannot be done, as words to follow the variable's name. */

@@ -42,6 +42,9 @@ struct subject {
 /* The binary of -x. */
 struct subject *subject_open_binary(const struct settings *settings, GError **error);
 
+/* The program or library that -x would find by that name, with no target; or NULL. */
+struct elf_file *subject_find_file(const char *name);
+
 /* Without `module`, the part of the kernel that has `function`, which may be NULL too. */
 struct subject *subject_open_kernel(const struct settings *settings, const char *module,
 				    const char *function, GError **error);

@@ -98,6 +98,17 @@ static bool find_file(struct subject *subject, const char *name, pid_t task, GEr
 	       value_refuse(error, "-x %s: no ELF program on PATH or library has that name", name);
 }
 
+struct elf_file *subject_find_file(const char *name)
+{
+	struct subject *subject = subject_new();
+	struct elf_file *file;
+
+	find_file(subject, name, 0, NULL);
+	file = g_steal_pointer(&subject->file);
+	subject_free(subject);
+	return file;
+}
+
 static void begin_dwarf(struct subject *subject, const struct debug_search *search,
 			const struct elf_file *file, const char *path)
 {

@@ -1,0 +1,207 @@
+#include "symbols/probe/hazard.h"
+
+#include <unistd.h>
+
+#include "config/spelling.h"
+#include "config/values/value.h"
+#include "symbols/files/locate.h"
+#include "symbols/files/maps.h"
+#include "symbols/files/root.h"
+
+#define LIBRARIES_MAX 256
+
+#define THROWS "abort if an exception passed through"
+#define SWITCHES "go astray if a coroutine switched inside"
+#define EITHER "break if an exception or a coroutine left"
+
+struct audit {
+	const struct subject *subject;
+	const char *function;
+	GHashTable *seen; /* names of files */
+	bool has_subject;
+	GError **error;
+};
+
+static bool refuse(const struct audit *audit, const char *harm, const char *file, const char *why)
+{
+	return value_refuse(audit->error,
+			    "the program would %s %s while its return is probed, and %s %s; "
+			    "if that cannot happen, add --force",
+			    harm, audit->function, file, why);
+}
+
+static bool is_libc(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	return g_str_has_prefix(name, "libc.so") || g_str_has_prefix(name, "libc-2") ||
+	       g_str_has_prefix(name, "libpthread") || g_str_has_prefix(name, "libdl") ||
+	       g_str_has_prefix(name, "ld-");
+}
+
+/* The C library's other functions run none of the program's code. */
+static bool calls_back(const char *function)
+{
+	static const char *const patterns[] = {
+		"*sort*",	    "*search", "*find",	    "*twalk*",	"*tdelete",
+		"*tdestroy",	    "*ftw*",   "*scandir*", "*glob*",	"*_once*",
+		"*dl_iterate_phdr", "*fts*",   "*argp_*",   "*context",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+		if (spelling_matches(patterns[i], function))
+			return true;
+	return false;
+}
+
+static bool names_symbol(const struct elf_file *file, const char *name)
+{
+	static const char *const tables[] = { ".dynstr", ".strtab" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+		const Elf_Data *names =
+			elf_getdata(elf_file_find(file, tables[i], &(GElf_Shdr){}), NULL);
+
+		if (names && names->d_buf &&
+		    memmem(names->d_buf, names->d_size, name, strlen(name)))
+			return true;
+	}
+	return false;
+}
+
+static bool check_file(const struct audit *audit, const struct elf_file *file, const char *path)
+{
+	if (is_libc(path))
+		return true;
+	if (elf_file_find(file, ".gcc_except_table", &(GElf_Shdr){}) ||
+	    names_symbol(file, "__cxa_throw") || names_symbol(file, "_Unwind_RaiseException"))
+		return refuse(audit, THROWS, path, "uses exceptions");
+	if (names_symbol(file, "swapcontext") || names_symbol(file, "makecontext") ||
+	    names_symbol(file, "jump_fcontext"))
+		return refuse(audit, SWITCHES, path, "switches stacks");
+	return true;
+}
+
+static bool check_process(struct audit *audit, pid_t task)
+{
+	int root = locate_root(&(struct sighting){ .tasks = { task } });
+	struct maps *maps = maps_open(task, MAPS_CODE);
+	bool sound = true;
+
+	g_hash_table_remove_all(audit->seen);
+	for (struct maps_line line; sound && maps_next(maps, &line);) {
+		g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER
+							"x-%" G_GINT64_MODIFIER "x",
+							task, line.start, line.end);
+		struct elf_file *file;
+
+		if (line.path[0] != '/' || !g_hash_table_add(audit->seen, g_strdup(line.path)))
+			continue;
+		file = elf_file_open(root_open_direct(link))
+			       ?: elf_file_open(root_open(root, root_inner_path(root, line.path)));
+		sound = !file || check_file(audit, file, line.path);
+		elf_file_close(file);
+	}
+	maps_close(maps);
+	if (root >= 0)
+		close(root);
+	return sound;
+}
+
+static bool check_processes(struct audit *audit, const GArray *tasks)
+{
+	for (size_t i = 0; tasks && i < tasks->len; i++)
+		if (!check_process(audit, g_array_index(tasks, pid_t, i)))
+			return false;
+	return true;
+}
+
+static bool check_needed(struct audit *audit, const char *name);
+
+/* A program that does not run yet, with all the libraries that it needs. */
+static bool check_linked(struct audit *audit, const struct elf_file *file, const char *path)
+{
+	const struct stat *probed = &audit->subject->file->status;
+	GElf_Shdr header;
+	Elf_Data *tags = elf_getdata(elf_file_find_type(file, SHT_DYNAMIC, &header), NULL);
+	GElf_Dyn tag;
+
+	audit->has_subject |=
+		file->status.st_dev == probed->st_dev && file->status.st_ino == probed->st_ino;
+	if (is_libc(path))
+		return true;
+	if (!check_file(audit, file, path))
+		return false;
+	if (names_symbol(file, "dlopen"))
+		return refuse(audit, EITHER, path, "loads code that only -p can show");
+	for (int i = 0; gelf_getdyn(tags, i, &tag); i++)
+		if (tag.d_tag == DT_NEEDED &&
+		    !check_needed(audit,
+				  elf_strptr(file->elf, header.sh_link, tag.d_un.d_val) ?: ""))
+			return false;
+	return true;
+}
+
+static bool check_needed(struct audit *audit, const char *name)
+{
+	const char *probed = strrchr(audit->subject->name, '/') + 1;
+	struct elf_file *file;
+	bool sound;
+
+	if (!g_hash_table_add(audit->seen, g_strdup(name)))
+		return true;
+	if (!strcmp(name, probed))
+		return check_linked(audit, audit->subject->file, name);
+	file = g_hash_table_size(audit->seen) <= LIBRARIES_MAX ? subject_find_file(name) : NULL;
+	sound = file ? check_linked(audit, file, name)
+		     : refuse(audit, EITHER, name, "cannot be read to rule that out");
+	elf_file_close(file);
+	return sound;
+}
+
+static bool is_program(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file->header.e_type == ET_EXEC || elf_file_find(file, ".interp", &header);
+}
+
+/* Whether the target is a command that starts no other program. */
+static bool is_lone_command(const struct target_settings *target)
+{
+	static const char *const starters[] = { "execv", "execl", "posix_spawn", "system",
+						"popen" };
+	struct elf_file *file;
+	bool lone;
+
+	if (!target->command || target->whole_system || target->cpus || target->cgroup ||
+	    target->has_uid || !(file = subject_find_file(target->command[0])))
+		return false;
+	lone = true;
+	for (size_t i = 0; i < G_N_ELEMENTS(starters); i++)
+		lone &= !names_symbol(file, starters[i]);
+	elf_file_close(file);
+	return lone;
+}
+
+bool hazard_check(const struct subject *subject, const char *function,
+		  const struct target_settings *target, GError **error)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct audit audit = { subject, function, seen, .error = error };
+
+	if (subject->is_kernel || (is_libc(subject->name) && !calls_back(function)))
+		return true;
+	if (!check_file(&audit, subject->file, subject->name))
+		return false;
+	if (target->pids || target->tids)
+		return check_processes(&audit, target->pids) &&
+		       check_processes(&audit, target->tids);
+	if (is_program(subject->file) && !is_libc(subject->name))
+		return check_linked(&audit, subject->file, subject->name);
+	if (is_lone_command(target) && !check_needed(&audit, target->command[0]))
+		return false;
+	return audit.has_subject ||
+	       refuse(&audit, EITHER, subject->name,
+		      "may be in any program; name one with -p, or run it as the command");
+}

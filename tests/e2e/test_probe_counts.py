@@ -1,0 +1,69 @@
+"""Probes count truly, say when they cannot, and leave the probed program in good health."""
+
+from collections import Counter
+
+import pytest
+
+from harness import needs_whole_system
+from harness.binaries import LIBRARY, install, tool
+from test_probes import check, dry_run, needs_uprobes
+
+pytestmark = [needs_uprobes, needs_whole_system]
+
+ROUNDS = 10
+TAIL_CALLS = ("-foptimize-sibling-calls",)
+
+
+def returned(*values):
+    return Counter(f"retval={value}" for value in values)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_each_return_counts_once_however_deep_and_by_whichever_exit(ktop, workloads, compiler):
+    check(ktop, workloads.build("exits", TAIL_CALLS, compiler), {
+        "descend%return $retval": returned(*[*range(1, 201)] * ROUNDS),
+        "passes_on%return $retval": returned(*[-1, 101] * 5),
+        "chooses%return $retval": returned(*[5, 103, 103, 7, 208] * 2),
+        "strays%return $retval": returned(*[1] * 9, 101),
+        "dispatches%return $retval": returned(*[101] * ROUNDS),
+    })
+
+
+def test_a_value_behind_a_bad_pointer_is_a_fault(ktop, workloads):
+    check(ktop, workloads.build("exits", TAIL_CALLS), {
+        "inspect node->kind after=node->next->kind node->name:string": {
+            "kind=7 after=0 name=first": ROUNDS,
+            "kind=0 after=(fault) name=last": ROUNDS,
+            "kind=(fault) after=(fault) name=(fault)": 2 * ROUNDS},
+    })
+
+
+def test_a_go_function_counts_once_while_its_stack_grows(ktop, workloads):
+    check(ktop, workloads.build_go("stack_growth"),
+          {"main.climb height": {f"height={n}": 50 for n in range(10)}})
+
+
+@pytest.fixture
+def iterator(workloads, home):
+    return install(workloads.build("iterator", LIBRARY + TAIL_CALLS), home / "libiterator.so")
+
+
+@pytest.fixture
+def iterating(workloads, iterator):
+    return workloads.start(workloads.build("iterating", [iterator]))
+
+
+def test_an_exception_passes_through_a_c_function_whose_return_is_probed(ktop, iterator, iterating):
+    profile = ktop.follow(iterating, "-x", iterator, "--probe", "visit%return")
+    assert iterating.process.wait() == 0
+    assert profile.samples() == 5
+
+
+def test_a_return_that_must_be_replaced_is_judged_by_the_process(ktop, iterator, iterating, home):
+    spec = "hand_over%return"
+    assert "uses exceptions" in dry_run(ktop, iterator, spec, "-p", iterating.pid, status=2).stderr
+    assert "any program" in dry_run(ktop, iterator, spec, status=2).stderr
+    (home / "plain.c").write_text("void hand_over(void (*)(int), int); static void f(int n) {}"
+                                  "int main(void) { hand_over(f, 1); }")
+    tool("gcc", home / "plain.c", iterator, "-o", home / "plain")
+    check(ktop, home / "plain", {spec: {"": 1}}, binary=iterator)
