@@ -6,12 +6,16 @@
 #include "config/clock.h"
 #include "config/values/value.h"
 #include "live/archive/binder.h"
+#include "live/archive/overlap.h"
 
 #define PROGRESS_AFTER (500 * NSEC_PER_MSEC)
 #define ERASE_LINE "\033[K"
 
 /* Of stretches that several series cover, so many of the latest are remembered. */
 #define COVERS_MAX 4096
+
+/* So many different filters are told. */
+#define FILTERS_MAX 8
 
 /* A stretch that waits for its turn. */
 struct due {
@@ -34,6 +38,7 @@ struct merge {
 	uint64_t serial;
 	size_t volumes_read;
 	GArray *covers;	      /* apart from each other, and in order */
+	GHashTable *filters;  /* that were told */
 	GHashTable *left_out; /* names of events that were warned of */
 	struct slice *slice;  /* or NULL */
 	uint64_t span;	      /* of that slice */
@@ -58,6 +63,7 @@ struct archive *archive_open(struct feed *feed, struct input_file *first, GError
 	archive->feed = feed;
 	if (!file_set_fill(&archive->files, settings, first, error) ||
 	    !check_flags(settings, first->name, error) ||
+	    !overlap_resolve(&archive->files, error) ||
 	    !synopsis_make(&archive->synopsis, &archive->files, error)) {
 		archive_close(archive);
 		return NULL;
@@ -120,6 +126,20 @@ static void warn_of_stacks(struct merge *merge, const struct document *document,
 	merge->told_of_stacks = true;
 }
 
+static void tell_filter(struct merge *merge, const char *filter, const struct volume *volume)
+{
+	const char *before = merge->archive->filters;
+	g_autofree char *all = NULL;
+
+	if (!filter || g_hash_table_size(merge->filters) == FILTERS_MAX ||
+	    !g_hash_table_add(merge->filters, g_strdup(filter)))
+		return;
+	g_message("%s%s only the samples that passed a filter, so shares are of those: %s",
+		  volume->path, volume->in_folder ? " and its like have" : " has", filter);
+	all = before ? g_strconcat(before, ";  ", filter, NULL) : g_strdup(filter);
+	merge->archive->filters = g_intern_string(all);
+}
+
 static void tell_progress(struct merge *merge)
 {
 	struct archive *archive = merge->archive;
@@ -146,12 +166,13 @@ static void read_volume(struct merge *merge, struct volume *volume)
 	binder_open(merge->binder, open, document);
 	warn_of_events(merge, open, volume->path);
 	warn_of_stacks(merge, document, volume->path);
+	tell_filter(merge, document->filter, volume);
 	for (size_t i = 0; i < document->stretches->len; i++) {
 		const struct stretch_of_time *stretch =
 			&g_array_index(document->stretches, struct stretch_of_time, i);
 		struct due due = { time_of(stretch), merge->serial++, open, stretch };
 
-		if (!file_set_wants(files, stretch))
+		if (!file_set_wants(files, stretch) || volume_leaves_out(volume, i))
 			continue;
 		g_rc_box_acquire(open);
 		g_sequence_insert_sorted(merge->dues, g_memdup2(&due, sizeof(due)), compare_dues,
@@ -263,11 +284,14 @@ void *archive_run(void *argument)
 	g_autoptr(GArray) covers = g_array_new(false, false, sizeof(struct cover));
 	g_autoptr(GHashTable) left_out =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) filters =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct merge merge = {
 		.archive = archive,
 		.binder = binder_new(settings, &archive->synopsis),
 		.dues = dues,
 		.covers = covers,
+		.filters = filters,
 		.left_out = left_out,
 		.reached = archive->schedule.start,
 		.progress_at = settings->output.batch && isatty(STDERR_FILENO)

@@ -17,7 +17,8 @@ struct archive {
 	struct synopsis synopsis;
 	struct schedule schedule;
 	atomic_uint percent_read;
-	atomic_uint skipped; /* files */
+	atomic_uint skipped;	       /* files */
+	_Atomic(const char *) filters; /* of the files so far, by g_intern_string(); or NULL */
 };
 
 /* Takes over `first`, which is the first of the inputs. Main thread, as is the closing. */

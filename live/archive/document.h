@@ -64,9 +64,11 @@ struct document_loss {
 struct stretch_of_time {
 	uint64_t end;	 /* nanoseconds since 1970; 0 if unknown */
 	uint64_t length; /* 0 if unknown; never above `end` unless that is unknown */
+	uint64_t gaps;	 /* in a sum, the time besides `length` in which nothing was sampled */
 	struct cpu_usage usage;
 	uint64_t lost_tracking;
 	uint64_t exits;
+	bool is_sum; /* it is all that its file has, and spans more than a second */
 	bool flat;
 	uint32_t first_loss;
 	uint32_t loss_count;
@@ -80,9 +82,16 @@ static inline uint64_t stretch_start(const struct stretch_of_time *stretch)
 	return stretch->end - MIN(stretch->length, stretch->end);
 }
 
+/* The true start of a sum that has gaps. */
+static inline uint64_t stretch_origin(const struct stretch_of_time *stretch)
+{
+	return stretch_start(stretch) - stretch->gaps;
+}
+
 struct document {
 	bool own; /* ktop's pprof, which says how it was sampled */
 	const char *host;
+	const char *filter; /* in words, if ktop left samples out of the file; else NULL */
 	unsigned int cpus;
 	bool cpu_wide;
 	bool has_cpus; /* some sample says where it ran */

@@ -1,6 +1,7 @@
 /*
  * A file set lists the files that the inputs stand for, each once, in order of time. Of a folder it
- * has those whose names fit --since and --until. One thread at a time.
+ * has those whose names fit --since and --until. A copy of a file is not listed again; overlap.h
+ * deals with files that share only a part. One thread at a time.
  */
 #pragma once
 
@@ -10,18 +11,27 @@
 struct volume {
 	char *path;
 	uint64_t start;	     /* it holds nothing earlier */
+	uint64_t end;	     /* nor later */
+	GPtrArray *hosts;    /* as in file names, and each the same pointer throughout the set */
 	unsigned int series; /* shared by the files of one host in one folder */
 	bool spent;	     /* it is damaged or holds nothing of the range */
 	bool in_folder;
 	struct document *kept; /* if it cannot be read twice, or is all there is */
+	GArray *left_out;      /* bool, by stretch, up to the last that is; or NULL */
 };
+
+void volume_leave_out(struct volume *volume, size_t stretch);
+bool volume_leaves_out(const struct volume *volume, size_t stretch);
 
 struct file_set {
 	const struct settings *settings;
 	GPtrArray *volumes;
 	unsigned int series_count;
-	GHashTable *paths; /* real ones, of the files and folders so far */
+	GHashTable *paths;    /* real ones, of the files and folders so far */
+	GHashTable *contents; /* by a key that copies share, the path of the first */
+	GStringChunk *texts;
 	unsigned int skipped;
+	bool skipped_sum; /* for lying partly outside the range */
 
 	/* Of all files, in the range or not. */
 	uint64_t earliest;
@@ -37,7 +47,8 @@ void file_set_clear(struct file_set *files);
 /* NULL if the volume is spent. If that is news and for a fault, a g_message() says so. */
 struct document *file_set_read(struct file_set *files, struct volume *volume);
 
-/* Whether --since and --until take it in. */
+/* Whether it has time between --since and --until, and, if it is a sum, at most a second outside.
+ */
 bool file_set_wants(const struct file_set *files, const struct stretch_of_time *stretch);
 
 /* Says why all volumes are spent, and what the inputs do cover. Returns false. */

@@ -1,6 +1,7 @@
 /* A profile's strings, mappings and locations, and the events of one that is not ktop's. */
 #include "config/unreadable.h"
 #include "live/archive/pprof_parse.h"
+#include "live/pprof/names.h"
 #include "symbols/names/naming.h"
 
 #define UNPACKED_BYTES_MAX (1 << 30)
@@ -232,6 +233,31 @@ static void describe_foreign(struct pprof_parse *parse)
 	g_array_append_val(parse->document->stretches, stretch);
 }
 
+/* A sum's comment has its end and the time that was sampled. The profile has its start. */
+static void describe_sum(struct pprof_parse *parse)
+{
+	struct stretch_of_time *sum = (void *)parse->document->stretches->data;
+	int64_t origin = parse->profile->time_nanos;
+
+	if (parse->document->stretches->len != 1)
+		return;
+	if (origin > 0 && (uint64_t)origin < stretch_start(sum))
+		sum->gaps = stretch_start(sum) - origin;
+	sum->is_sum = sum->length + sum->gaps > NSEC_PER_SEC;
+}
+
+static void find_filter(struct pprof_parse *parse)
+{
+	for (size_t i = 0; i < parse->profile->n_comments && !parse->document->filter; i++) {
+		const char *text = pprof_parse_text(parse, parse->profile->comments[i]);
+
+		if (!g_str_has_prefix(text, PPROF_REMARK_FILTER))
+			continue;
+		text += strlen(PPROF_REMARK_FILTER);
+		parse->document->filter = text + strspn(text, " ");
+	}
+}
+
 static bool convert(struct pprof_parse *parse, GError **error)
 {
 	if (parse->profile->n_sample_types > 2 * EVENTS_MAX + 1)
@@ -241,6 +267,8 @@ static bool convert(struct pprof_parse *parse, GError **error)
 		return false;
 	if (!parse->document->own)
 		describe_foreign(parse);
+	describe_sum(parse);
+	find_filter(parse);
 	if (parse->document->events->len > EVENTS_MAX)
 		return unreadable(error, "it has over %d events", EVENTS_MAX);
 	if (!parse->damaged && !pprof_parse_samples(parse, error))

@@ -18,6 +18,9 @@
 #define PPROF_COMMENT_SLICE "#slice"
 #define PPROF_COMMENT_LOSS "#loss"
 
+/* A comment for people, which pprof shows: the filter that left samples out, in words. */
+#define PPROF_REMARK_FILTER "filter:"
+
 /* With a text. */
 #define PPROF_LABEL_COMM "comm"
 #define PPROF_LABEL_PROCESS "process"
