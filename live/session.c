@@ -126,6 +126,7 @@ static void take_news(struct session *session)
 static void follow_archive(struct session *session)
 {
 	session->info.percent_read = session->archive->percent_read;
+	session->info.input_filter = session->archive->filters;
 	session->info.skipped_files = session->archive->skipped;
 	opening_spread_info(session);
 }

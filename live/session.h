@@ -38,7 +38,8 @@ struct session_info {
 	bool untimed;  /* nor how long that took: every span is 0 */
 	bool measured_busy;
 	bool several_hosts;
-	const char *unit; /* of weights that stand for no rate of sampling; or NULL */
+	const char *unit;	  /* of weights that stand for no rate of sampling; or NULL */
+	const char *input_filter; /* what limited the files that were read so far, or NULL */
 	unsigned int percent_read;
 	unsigned int skipped_files;
 

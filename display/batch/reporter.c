@@ -232,8 +232,10 @@ void reporter_print_end(struct reporter *reporter, GString *out)
 
 	if (reporter->digest)
 		reporter->format->print_run(out, &report);
-	if (reporter->profile)
+	if (reporter->profile) {
+		pprof_builder_name_filter(reporter->profile, g_strdup(filter));
 		pprof_builder_print(reporter->profile, out);
+	}
 }
 
 bool reporter_has_gaps_to_tell(const struct reporter *reporter)

@@ -94,14 +94,12 @@ static int64_t print_stacks(const struct saving *saving)
 
 static int64_t print_profile(const struct saving *saving)
 {
-	g_autofree char *filter = filter_describe(saving->query, NULL);
 	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
 							  PPROF_SUMMED, saving->query);
 	int64_t end =
 		pprof_builder_add(builder, saving->history, saving->query->from, saving->query->to);
 
-	if (filter)
-		pprof_builder_remark(builder, filter);
+	pprof_builder_name_filter(builder, filter_describe(saving->query, NULL));
 	pprof_builder_print(builder, saving->text);
 	pprof_builder_free(builder);
 	return end;

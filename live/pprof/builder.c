@@ -4,6 +4,7 @@
 
 #include "live/pprof/comments.h"
 #include "live/pprof/gzip.h"
+#include "live/pprof/names.h"
 #include "live/query/scan.h"
 
 #define TWIGS_MAX 200000U
@@ -23,6 +24,7 @@ struct pprof_builder {
 	struct schema schema;
 	struct encoder *encoder;
 	bool has_heading;
+	char *filter; /* in words, until they are written */
 	struct sample_tree tree;
 	uint32_t twigs_max;
 
@@ -165,6 +167,7 @@ void pprof_builder_free(struct pprof_builder *builder)
 	sample_tree_clear(&builder->tree);
 	encoder_free(builder->encoder);
 	schema_clear(&builder->schema);
+	g_free(builder->filter);
 	g_free(builder);
 }
 
@@ -296,9 +299,21 @@ int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history
 	return end;
 }
 
-void pprof_builder_remark(struct pprof_builder *builder, const char *text)
+void pprof_builder_name_filter(struct pprof_builder *builder, char *words)
 {
-	encoder_add_comment(builder->encoder, text);
+	builder->filter = words;
+}
+
+static void put_filter(struct pprof_builder *builder)
+{
+	const char *inherited = builder->schema.info->input_filter;
+	g_autofree char *own = g_steal_pointer(&builder->filter);
+	g_autofree char *both = inherited ? g_strconcat(own ?: PPROF_REMARK_FILTER,
+							own ? ";  " : "  ", inherited, NULL)
+					  : NULL;
+
+	if (both || own)
+		encoder_add_comment(builder->encoder, both ?: own);
 }
 
 GBytes *pprof_builder_take(struct pprof_builder *builder)
@@ -306,6 +321,7 @@ GBytes *pprof_builder_take(struct pprof_builder *builder)
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
 	put_heading(builder, NULL);
+	put_filter(builder);
 	if (slice_span(builder->pending) || builder->tree.twigs->len > SAMPLE_TREE_GROUND + 1)
 		put_pending(builder);
 	fields.duration_nanos = (int64_t)builder->duration;

@@ -28,8 +28,11 @@ void pprof_builder_free(struct pprof_builder *builder);
 int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
 			  uint64_t to);
 
-/* A comment that pprof shows. Only after an add, since ktop's own comment must be the first. */
-void pprof_builder_remark(struct pprof_builder *builder, const char *text);
+/*
+ * Takes over the choice's filter in words, which begin with PPROF_REMARK_FILTER; or NULL. The first
+ * take writes them as a comment, with those of the inputs.
+ */
+void pprof_builder_name_filter(struct pprof_builder *builder, char *words);
 
 /*
  * What is new since the last call. All results so far, end to end, are a whole profile. With

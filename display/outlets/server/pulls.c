@@ -2,6 +2,7 @@
 
 #include "config/clock.h"
 #include "display/outlets/outlet.h"
+#include "display/words/filter.h"
 #include "live/pprof/builder.h"
 #include "live/pprof/gzip.h"
 
@@ -133,6 +134,8 @@ void pulls_start(struct pulls *pulls, struct request *request, uint64_t taken)
 	pull->request = request;
 	pull->builder = pprof_builder_new(
 		info, PPROF_SUMMED, &(struct query){ .filter = rows->filter, .sort = rows->sort });
+	pprof_builder_name_filter(pull->builder,
+				  filter_describe(&(struct query){ .filter = rows->filter }, NULL));
 	pull->client = http_client(request);
 	pull->length = seconds * NSEC_PER_SEC;
 	pull->from = pull->reached = choose_start(pulls, pull, taken);

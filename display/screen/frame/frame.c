@@ -298,6 +298,12 @@ static void note_input(const struct scene *scene, GPtrArray *lines, int width)
 		wrap_text(lines, width, coarse);
 	if (skipped)
 		wrap_text(lines, width, damage);
+	if (scene->info->input_filter) {
+		g_autofree char *filter = g_strconcat("Only what passed a filter was recorded: ",
+						      scene->info->input_filter, NULL);
+
+		wrap_text(lines, width, filter);
+	}
 }
 
 /* Returns how many lines it took, of `room`, above line `end`. */
