@@ -234,6 +234,13 @@ struct keep_limit {
 	uint64_t time;
 };
 
+/* A folder's rule gives way to one from the same source or a later one. */
+enum keep_source {
+	KEEP_BY_DEFAULT,
+	KEEP_BY_CONFIG,
+	KEEP_BY_FLAG,
+};
+
 struct trigger_rule {
 	bool given;
 	bool or_equal;
@@ -243,6 +250,9 @@ struct trigger_rule {
 struct recorder_settings {
 	char *folder; /* NULL: nothing is recorded */
 	struct keep_limit keep;
+	const char *keep_text;
+	enum keep_source keep_source;
+	struct row_filter filter; /* the parts of the rows' filter that flags have set */
 	struct trigger_rule trigger;
 };
 

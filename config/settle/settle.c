@@ -343,6 +343,28 @@ static void note_filter_origins(struct draft *draft)
 	}
 }
 
+/* A config file's filter is a way to look, and must not cost the recording its other samples. */
+static void settle_recorder(struct draft *draft)
+{
+	const struct draft_note *keep = draft_note(draft, option_find("keep"));
+	const struct row_filter *rows = &draft->settings.rows.filter;
+	struct recorder_settings *recorder = &draft->settings.recorder;
+
+	recorder->keep_text = keep->text;
+	if (keep->layer != LAYER_DEFAULT)
+		recorder->keep_source = keep->layer == LAYER_FLAGS ? KEEP_BY_FLAG : KEEP_BY_CONFIG;
+	recorder->filter = (struct row_filter){
+		.comms = draft_has_flag(draft, "comms") ? rows->comms : NULL,
+		.dsos = draft_has_flag(draft, "dsos") ? rows->dsos : NULL,
+		.symbols = draft_has_flag(draft, "symbols") ? rows->symbols : NULL,
+		.ignore_callees =
+			draft_has_flag(draft, "ignore-callees") ? rows->ignore_callees : NULL,
+		.hide_kernel = draft_has_flag(draft, "hide_kernel_symbols") && rows->hide_kernel,
+		.hide_user = draft_has_flag(draft, "hide_user_symbols") && rows->hide_user,
+		.show_idle = rows->show_idle,
+	};
+}
+
 static void derive_the_rest(struct draft *draft)
 {
 	struct settings *settings = &draft->settings;
@@ -388,6 +410,7 @@ bool settle_draft(struct draft *draft, GError **error)
 	if (!settle_fields(draft, error))
 		return false;
 	settle_thread_rows(&settings->rows.sort);
+	settle_recorder(draft);
 	derive_the_rest(draft);
 	return true;
 }
