@@ -2,6 +2,7 @@
 
 #include "display/words/advice.h"
 #include "display/words/escape.h"
+#include "display/words/omitted.h"
 
 #define ROUND_SAMPLES 1000
 
@@ -21,7 +22,8 @@ struct adviser {
 	const struct session_info *info;
 	struct gaps *round;
 	bool had_round;
-	struct told *told; /* by reason, in a GRcBox */
+	struct totals past; /* of the rounds that are over; only the span and idle waits */
+	struct told *told;  /* by reason, in a GRcBox */
 };
 
 struct adviser *adviser_new(const struct session_info *info, const struct adviser *fellow)
@@ -54,6 +56,9 @@ void adviser_free(struct adviser *adviser)
 
 static void start_round(struct adviser *adviser)
 {
+	adviser->past.span += adviser->round->totals.span;
+	adviser->past.idle += adviser->round->totals.idle;
+	adviser->past.idle_unrecorded += adviser->round->totals.idle_unrecorded;
 	gaps_free(adviser->round);
 	adviser->round = gaps_new();
 	adviser->had_round = true;
@@ -128,4 +133,12 @@ void adviser_tell(struct adviser *adviser)
 			tell(adviser, &gap);
 	}
 	start_round(adviser);
+}
+
+void adviser_tell_idle(const struct adviser *adviser)
+{
+	g_autofree char *words = omitted_describe_idle(&adviser->past);
+
+	if (words && !adviser->info->is_sum)
+		g_message("%s", words);
 }

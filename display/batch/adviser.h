@@ -20,3 +20,6 @@ bool adviser_is_ready(const struct adviser *adviser);
 
 /* Ends the round. */
 void adviser_tell(struct adviser *adviser);
+
+/* After the last adviser_tell(): the idle waits that the whole run has hidden. */
+void adviser_tell_idle(const struct adviser *adviser);

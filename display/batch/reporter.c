@@ -275,6 +275,7 @@ void reporter_tell_rest(struct reporter *reporter)
 	adviser_tell(reporter->adviser);
 	if (reporter->format->shows_losses)
 		return;
+	adviser_tell_idle(reporter->adviser);
 	tell_omitted(reporter);
 	if (reporter->lost || reporter->throttled) {
 		g_autofree char *losses = figures_losses(reporter->lost, reporter->throttled);

@@ -77,7 +77,7 @@ void text_print_summary(GString *out, const struct report *report);
 void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
 			 const struct totals *before);
 
-/* The line that ends a text report that has left rows out, with its newline. */
+/* The lines that end a text report that has left idle waits or rows out, with newlines. */
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,
 			const struct totals *totals);
 

@@ -215,11 +215,14 @@ static void print_tree(GString *out, const struct stack_report *report)
 static void print_profile(GString *out, const struct stack_report *report)
 {
 	const struct totals *totals = digest_totals(report->digest);
+	g_autofree char *idle = omitted_describe_idle(totals);
 	g_autoptr(GString) summary = g_string_new(NULL);
 	char cpu[G_ASCII_DTOSTR_BUF_SIZE] = "null";
 
 	text_print_summary(summary,
 			   &(struct report){ report->settings, report->info, .totals = totals });
+	if (idle)
+		g_string_append_printf(summary, "  %s", idle);
 	if (figures_know_cpu(report->info))
 		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, totals->weight));
 	print_string(out, "{\"host\":", report->info->host);

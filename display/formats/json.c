@@ -94,8 +94,11 @@ struct json_object *json_new_report(const struct report *report)
 	json_add(object, "event", json_object_new_string(report->info->event));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));
 	json_add(object, "period", json_object_new_uint64(totals->weight));
-	if (report->info->has_waits)
+	if (report->info->has_waits) {
 		json_add(object, "thinned", json_object_new_uint64(totals->thinned));
+		json_add(object, "idle_period",
+			 json_object_new_uint64(totals->idle + totals->idle_unrecorded));
+	}
 	if (totals->partial)
 		json_add(object, "partial_period", json_object_new_uint64(totals->partial));
 	json_add(object, "lost", json_object_new_uint64(totals->lost));

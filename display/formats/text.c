@@ -83,7 +83,10 @@ void text_print_omitted(GString *out, const struct omitted_rows *omitted,
 			const struct totals *totals)
 {
 	g_autofree char *words = omitted_describe(omitted, totals, 2);
+	g_autofree char *idle = omitted_describe_idle(totals);
 
+	if (idle)
+		g_string_append_printf(out, "... %s\n", idle);
 	if (words)
 		g_string_append_printf(out, "... %s\n", words);
 }

@@ -1,4 +1,7 @@
-/* The rows that -E, -f and --percent-limit leave out, counted and put into words. Any thread. */
+/*
+ * What a report leaves out, counted and put into words: the rows past -E, -f and --percent-limit,
+ * and idle waits. Any thread.
+ */
 #pragma once
 
 #include "live/query/query.h"
@@ -8,3 +11,6 @@ void omitted_add(struct omitted_rows *omitted, const struct row *row);
 /* To be freed; NULL if no row is left out. */
 char *omitted_describe(const struct omitted_rows *omitted, const struct totals *totals,
 		       unsigned int decimals);
+
+/* To be freed; NULL if no idle wait is left out. */
+char *omitted_describe_idle(const struct totals *totals);

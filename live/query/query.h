@@ -70,8 +70,10 @@ struct totals {
 	uint64_t exits;		/* of threads */
 	uint64_t stacks[STACK_END_COUNT];
 	uint64_t partial; /* the weight with partial stacks; a long wait is a sample only once */
-	double busy;	  /* of all CPUs, 0 to 1, from /proc/stat */
-	double own_cpu;	  /* ktop's own, 1 for one core */
+	uint64_t idle;	  /* nanoseconds of hidden idle waits, of the tasks that pass the filter */
+	uint64_t idle_unrecorded; /* and of those, of any task, that an input has left out */
+	double busy;		  /* of all CPUs, 0 to 1, from /proc/stat */
+	double own_cpu;		  /* ktop's own, 1 for one core */
 };
 
 struct row {

@@ -205,7 +205,7 @@ static uint8_t least_idle_repose(const struct scan *scan, const struct detail *d
 	return REPOSE_QUIET;
 }
 
-static bool is_idle_wait(const struct scan *scan, const struct entry *entry)
+bool scan_is_idle_wait(const struct scan *scan, const struct entry *entry)
 {
 	GArray *known = scan->legend->idle_from;
 	uint8_t *least;
@@ -234,8 +234,10 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 		    scan->has_idle_loop &&
 		    legend_is_idle_loop(scan->legend, entry->task, entry->stack))
 			continue;
-		if (entry->repose && !filter->show_idle && is_idle_wait(scan, entry))
+		if (entry->repose && !filter->show_idle && scan_is_idle_wait(scan, entry)) {
+			totals->idle += task_passes(scan, entry) ? entry->weight : 0;
 			continue;
+		}
 		totals->samples += entry->samples;
 		totals->weight += entry->weight;
 		totals->ticks += (uint64_t)entry->samples * entry->ticks;
@@ -274,6 +276,7 @@ static void add_counted(struct totals *totals, const struct sample_totals *count
 	totals->weight += counted->weight;
 	totals->ticks += counted->ticks;
 	totals->partial += counted->partial;
+	totals->idle += counted->idle;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		totals->stacks[end] += counted->stacks[end];
 }

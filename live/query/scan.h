@@ -14,6 +14,7 @@ struct sample_totals {
 	uint64_t ticks;
 	uint64_t stacks[STACK_END_COUNT];
 	uint64_t partial;
+	uint64_t idle;
 };
 
 struct scan {
@@ -83,4 +84,5 @@ static inline const char *scan_host_of(const struct scan *scan, const struct tas
 unsigned int scan_parts_hiding(const struct row_filter *filter, const struct place *place);
 
 bool scan_place_passes(const struct scan *scan, const struct place *place);
+bool scan_is_idle_wait(const struct scan *scan, const struct entry *entry);
 enum stack_end scan_stack_end(const struct entry *entry);

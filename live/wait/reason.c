@@ -268,8 +268,9 @@ static enum reason reason_of_futex(const struct reason_frame *frame, const struc
 
 		if (user)
 			return user->reason;
-		if (contains(frame, "Synchronizer.acquire"))
-			return reason_of_synchronizer(frame, end);
+		if (contains(frame, "Synchronizer.acquire") &&
+		    (beneath = reason_of_synchronizer(frame, end)) != REASON_FUTEX)
+			return beneath;
 		if (is_c_function(frame, CONDITION_WAITS))
 			beneath = reason_of_condition(frame + 1, end);
 	}

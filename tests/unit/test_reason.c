@@ -74,6 +74,7 @@ TEST(callers_tell_what_a_futex_is_for)
 		{ PARKED "+libjvm.so| +libjvm.so|", "futex" },
 		{ JAVA_PARKED "+Interpreter", "futex" },
 		{ JAVA_PARKED ACQUIRE "+Interpreter", "futex" },
+		{ JAVA_PARKED ACQUIRE "+Interpreter +CountDownLatch.await()", "condition" },
 		{ JAVA_PARKED ACQUIRE "+Shop.order()", "lock" },
 		{ JAVA_PARKED ACQUIRE "+AbstractQueuedSynchronizer.acquire(int) +Interpreter",
 		  "lock" },

@@ -10,6 +10,7 @@
 #include "display/screen/keys.h"
 #include "display/screen/wrap.h"
 #include "display/words/advice.h"
+#include "display/words/omitted.h"
 
 #define VIEW_HEIGHT_MIN 3
 #define TIMELINE_HEIGHT_MIN 9
@@ -310,6 +311,7 @@ static void note_input(const struct scene *scene, GPtrArray *lines, int width)
 static int draw_notes(const struct scene *scene, struct grid *grid, int end, int room)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *idle = omitted_describe_idle(&scene->totals);
 	const struct session_info *info = scene->info;
 	int count;
 
@@ -323,6 +325,8 @@ static int draw_notes(const struct scene *scene, struct grid *grid, int end, int
 							  : "The target has ended.");
 	if (scene->settings->input && scene->timeline)
 		note_input(scene, lines, grid->width);
+	if (idle)
+		wrap_text(lines, grid->width, idle);
 	if (info->shortfall)
 		wrap_text(lines, grid->width, info->shortfall);
 	if (info->command_log) {
