@@ -134,3 +134,18 @@ def test_the_units_rights_name_everything(ktop, workloads, home, stranger, reque
                        "the list of system calls")
     # Without their capabilities, these two fail as they do under the filter.
     assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed_calls() <= {"bpf", "setgroups"}
+
+
+@needs_whole_system
+def test_the_manuals_log_survives_a_restart(ktop, home, stranger):
+    needs_program("strace")
+    logs = home / "logs"
+    logs.mkdir(mode=0o700)
+    os.chown(logs, stranger.pw_uid, stranger.pw_gid)
+    flags, = re.findall(r'MORE_FLAGS=(--append .*)"', (ROOT / "docs/servers.md").read_text())
+    for state in "first", "second":
+        start_as_the_unit(ktop, stranger, home / state, "--duration", 0.1,
+                          *flags.replace("/var/log/ktop", str(logs)).split()).wait()
+    assert len(parse_json((logs / "ktop.json").read_text())) == 2
+    calls = (home / "calls").read_text().partition(f'execve("{ktop.path}"')[2]
+    assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed_calls() <= {"bpf", "setgroups"}

@@ -48,7 +48,7 @@ def service(tmp_path_factory):
     output("gcc", f"-L{guest.root}/home/user", "-l:lib.so", "-Wl,-rpath,/home/user",
            "-o", guest.root / "bin/caller")
     unit = (ROOT / "config/dist/ktop.service.in").read_text().replace("@BINDIR@", "/bin")
-    unit = unit.replace("--format=tsv -d 1m", "--format=json -E 0 -d 2")
+    unit = unit.replace("-d 1m", "--format=json -E 0 -d 2")
     unit = unit.replace(" setpriv ", " /bin/setpriv ")  # not busybox's own
     # The additions of the manual, with loopback for an address.
     additions = re.findall("```ini\n(.*?)```", (ROOT / "docs/servers.md").read_text(), re.S)
