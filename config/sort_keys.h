@@ -10,9 +10,9 @@
 
 enum sort_key {
 	SORT_PROCESS, /* the name of the process, which is that of its main thread */
-	SORT_COMM,
 	SORT_PID,
 	SORT_TID,
+	SORT_COMM, /* the name of the thread */
 	SORT_CPU,
 	SORT_CGROUP,
 	SORT_CONTAINER,

@@ -82,7 +82,7 @@ static void print_help(const struct draft *draft)
 		if (!whole && (option + 1 == options_end || option[1].heading))
 			print_rare_flags(group);
 	}
-	fputs("\nSort keys:", stdout);
+	fputs("\nSort:", stdout);
 	for (int key = 0; key < SORT_DETAIL; key++)
 		printf(" %s", sort_keys[key].name);
 	puts("\nConfig: /etc/perfconfig, ~/.perfconfig, ~/.config/ktop/config; later wins.");

@@ -40,7 +40,7 @@ void text_print_summary(GString *out, const struct report *report)
 	if (!info->foreign)
 		g_string_append_printf(out, "  lost %" PRIu64, totals->lost);
 	if (totals->throttled)
-		g_string_append_printf(out, "  rate-limited %" PRIu64, totals->throttled);
+		g_string_append_printf(out, "  skipped %" PRIu64, totals->throttled);
 	if (figures_know_busy(report->settings, info))
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
 				       info->cpus, info->cpus == 1 ? "" : "s");

@@ -120,7 +120,7 @@ char *figures_losses(uint64_t lost, uint64_t throttled)
 {
 	if (!throttled)
 		return g_strdup_printf("lost %" PRIu64, lost);
-	return g_strdup_printf("lost %" PRIu64 ", rate-limited %" PRIu64, lost, throttled);
+	return g_strdup_printf("lost %" PRIu64 ", skipped %" PRIu64, lost, throttled);
 }
 
 static char *write_time(char text[FIGURE_SIZE], time_t seconds, int digits, int fraction)

@@ -60,32 +60,26 @@ static char *describe_event_filters(const GArray *filters)
 	return g_string_free(g_string_append(words, "(set on the command line)"), false);
 }
 
-static const char *origin_of(const struct settings *settings, enum filter_part part)
-{
-	/* What the settings did not turn on, a key on the screen did. */
-	return settings->rows.filter_origins[part]
-		       ?: part == FILTER_HIDE_KERNEL ? "the key K"
-						     : "the key U";
-}
-
 char *filter_describe_miss(const struct settings *settings, const struct row_filter *filter,
 			   const struct filter_matches *matches)
 {
 	unsigned int used = parts_in_use(filter), missed = used & ~matches->parts;
-	GString *words;
+	g_autoptr(GString) words = g_string_new(NULL);
 
 	if (matches->whole)
 		return NULL;
 	if (!matches->has_samples)
 		return has_event_filters(settings) ? describe_event_filters(settings->event.filters)
 						   : NULL;
-	words = g_string_new(NULL);
 	for (enum filter_part part = 0; part < FILTER_PART_COUNT; part++) {
 		if (!((missed ?: used) & 1U << part))
 			continue;
+		/* A key on the screen has set it, so the user knows. */
+		if (!settings->rows.filter_origins[part])
+			return NULL;
 		if (words->len)
 			g_string_append(words, missed ? " or " : " together with ");
-		g_string_append(words, origin_of(settings, part));
+		g_string_append(words, settings->rows.filter_origins[part]);
 	}
-	return g_string_free(words, false);
+	return g_strdup(words->str);
 }

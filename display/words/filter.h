@@ -14,7 +14,7 @@ bool filter_can_miss(const struct settings *settings, const struct row_filter *f
 
 /*
  * The filters that no sample has matched, and where each was set. To be freed and escaped; NULL if
- * no filter is to blame.
+ * no filter of the settings is to blame.
  */
 char *filter_describe_miss(const struct settings *settings, const struct row_filter *filter,
 			   const struct filter_matches *matches);

@@ -20,7 +20,7 @@ def test_every_second_has_its_figures(ktop):
         ("2020-03-01T03:01:00.500Z", 0.5, "kmem:kmalloc", 0, 0, 0, 0, 0, 0, 0)]
     assert ktop.report(*FIXTURE).startswith(
         "2020-03-01T03:01:00.500Z  made-up  cpu-clock 100 Hz  2.500 s  samples 96  lost 5  "
-        "rate-limited 2  busy 45% of 4 CPUs  stacks 85.4% complete (4 truncated, 10 broken)\n")
+        "skipped 2  busy 45% of 4 CPUs  stacks 85.4% complete (4 truncated, 10 broken)\n")
 
 
 def test_every_sample_has_its_names(ktop):

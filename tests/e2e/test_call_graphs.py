@@ -98,6 +98,7 @@ def nested(ktop, program, *args):
     """The number of all samples, the title, and each line's level, name and samples."""
     summary, title, *lines = ktop.report(*EACH_FAULT, "--hierarchy", "-n", *args, "--",
                                          program).splitlines()[:-1]
+    lines = [line for line in lines if not re.match(r"\.\.\. \d+ more row", line)]
     cells = [re.fullmatch(r" *[\d.]+% +(\d+)  ( *)(.*)", line).groups() for line in lines]
     return (int(re.search(r"samples (\d+)", summary)[1]), title,
             [(len(indent) // 3, name, int(count)) for count, indent, name in cells])

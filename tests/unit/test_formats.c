@@ -45,7 +45,7 @@ static void expect_report(const struct format *format, struct settings settings,
 
 #define SUMMARY                                                                              \
 	"2026-12-25T10:00:02.007Z  web1  cpu-clock 1000 Hz  1.000 s  samples 1000  lost 3  " \
-	"rate-limited 2  busy 61% of 8 CPUs"
+	"skipped 2  busy 61% of 8 CPUs"
 
 TEST(text_aligns_wide_and_escaped_names)
 {
@@ -113,7 +113,8 @@ TEST(a_hierarchy_orders_by_sums_and_adds_up_no_totals)
 			      " 25.00%   45.00%     find\n"
 			      " 20.00%   20.00%     hash\n"
 			      " 30.00%           db\n"
-			      " 30.00%   30.00%     scan\n\n");
+			      " 30.00%   30.00%     scan\n"
+			      "... 2 more rows with 15.00%\n\n");
 }
 
 #define JSON_START                                                                          \
@@ -121,15 +122,17 @@ TEST(a_hierarchy_orders_by_sums_and_adds_up_no_totals)
 	"\"host\":\"web1\",\"event\":\"cpu-clock\",\"samples\":1000,\"period\":1000000000," \
 	"\"lost\":3,\"throttled\":2,"
 
+#define JSON_END ",\"more\":{\"rows\":0,\"self\":0.00}}\n"
+
 TEST(json_without_stacks)
 {
 	struct row row = made_up_row("a/\"b\"\n", "app", "find", 612, 612);
 
-	expect_report(&json_format, made_up_settings(), NULL, 0, JSON_START "\"rows\":[]}\n");
+	expect_report(&json_format, made_up_settings(), NULL, 0, JSON_START "\"rows\":[]" JSON_END);
 	expect_report(&json_format, made_up_settings(), &row, 1,
 		      JSON_START
 		      "\"rows\":[{\"self\":61.20,\"samples\":612,\"period\":612000000,"
-		      "\"comm\":\"a/\\\"b\\\"\\n\",\"dso\":\"app\",\"symbol\":\"find\"}]}\n");
+		      "\"comm\":\"a/\\\"b\\\"\\n\",\"dso\":\"app\",\"symbol\":\"find\"}]" JSON_END);
 }
 
 TEST(json_with_stacks_and_a_numeric_key)
@@ -143,7 +146,7 @@ TEST(json_with_stacks_and_a_numeric_key)
 	expect_report(&json_format, settings, &row, 1,
 		      JSON_START "\"stacks\":{\"complete\":994,\"truncated\":5,\"broken\":1},"
 				 "\"rows\":[{\"self\":61.20,\"children\":70.00,\"samples\":612,"
-				 "\"period\":612000000,\"pid\":42}]}\n");
+				 "\"period\":612000000,\"pid\":42}]" JSON_END);
 }
 
 TEST(tsv_has_a_field_for_each_title)

@@ -38,7 +38,7 @@ TEST(losses_outlast_the_rest_of_a_narrow_header)
 	stage.scene->totals.lost = 7;
 	stage.scene->totals.throttled = 9;
 	stage_resize(&stage, 40, 10);
-	stage_expect(&stage, "lost 7  rate-limited 9");
+	stage_expect(&stage, "lost 7  skipped 9");
 }
 
 TEST(the_header_has_the_rate_and_dump_in_force)

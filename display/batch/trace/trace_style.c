@@ -25,7 +25,7 @@ static const struct {
 	const char *things;
 } losses[] = {
 	[INCIDENT_LOST] = { "lost", "lost", "events" },
-	[INCIDENT_THROTTLED] = { "throttled", "rate-limited", "events" },
+	[INCIDENT_THROTTLED] = { "throttled", "skipped", "events" },
 	[INCIDENT_LOST_TRACKING] = { "lost_tracking", "lost", "records of tasks and mappings" },
 };
 

@@ -57,7 +57,7 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 				  100 * totals->busy, info->cpus, info->cpus == 1 ? "" : "s");
 		add_loss(&strip, "lost", totals->lost);
 		if (totals->throttled)
-			add_loss(&strip, "rate-limited", totals->throttled);
+			add_loss(&strip, "skipped", totals->throttled);
 		if (!scene->settings->input)
 			strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop %.1f%%",
 				  100 * totals->own_cpu);
