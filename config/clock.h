@@ -19,6 +19,24 @@ static inline uint64_t clock_read(clockid_t clock)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
+/* The kernel's CPUCLOCK_PROF, CPUCLOCK_VIRT and CPUCLOCK_SCHED. The first two count timer ticks. */
+enum process_clock {
+	PROCESS_CLOCK_USER_AND_SYSTEM,
+	PROCESS_CLOCK_USER,
+	PROCESS_CLOCK_RUNTIME,
+};
+
+/* False if the process has gone. clock_getcpuclockid() would take a second system call. */
+static inline bool clock_read_process(pid_t pid, enum process_clock clock, uint64_t *reading)
+{
+	struct timespec time;
+
+	if (clock_gettime((clockid_t)(~(unsigned int)pid << 3 | clock), &time))
+		return false;
+	*reading = time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+	return true;
+}
+
 static inline uint64_t clock_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC) - clock_shift(CLOCK_MONOTONIC);

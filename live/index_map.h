@@ -33,6 +33,20 @@ static inline uint32_t hash_word(uint64_t word)
 	return (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
+/* INDEX_NONE for a key that the map lacks. */
+static inline uint32_t index_map_find(const struct index_map *map, uint64_t key)
+{
+	for (uint32_t at = hash_word(key); map->slots; at++) {
+		const struct index_slot *slot = &map->slots[at & map->mask];
+
+		if (slot->era != map->era)
+			break;
+		if (slot->key == key)
+			return slot->index;
+	}
+	return INDEX_NONE;
+}
+
 /* Where the key's index is kept, until the next call. A new key has INDEX_NONE there. */
 static inline uint32_t *index_map_at(struct index_map *map, uint64_t key)
 {

@@ -122,7 +122,12 @@ struct record {
 		struct ksymbol_record ksymbol;
 		struct cgroup_record cgroup;
 		struct switch_record switched;
-		uint64_t count; /* of samples lost or throttled, or of tracking records lost */
+		struct {
+			uint64_t count; /* of samples lost or throttled, or of tracking records lost
+					 */
+			uint64_t full_since; /* when their ring filled up; 0 if that is not known */
+			uint64_t full_until; /* 0: until now */
+		};
 	};
 };
 

@@ -1,6 +1,7 @@
 /* A sampled event is one of a run's events, as it was really opened or recorded. A plain value. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -27,6 +28,13 @@ enum topic_kind {
 	TOPIC_WAITS, /* time off the CPU */
 };
 
+/* The parts of a task's CPU time in which an event takes samples. */
+struct cpu_modes {
+	bool user;
+	bool kernel;
+	bool guest;
+};
+
 struct sampled_event {
 	const char *name; /* "cycles", "kmem:kmalloc" */
 	bool weighs_time; /* weights are nanoseconds */
@@ -40,7 +48,14 @@ struct sampled_event {
 	enum topic_kind topic;
 	const char *format; /* a tracepoint's, as in its file in tracefs */
 
+	bool cpu_time_measured; /* its samples share out what the kernel has accounted */
+	struct cpu_modes modes; /* only known of a running event, like the next */
+	const GArray *cpus;	/* int: the only ones that it is sampled on; NULL for all */
+
 	/* Of an input that has its names in it; else NULL. */
 	const char *const *labels; /* its own sort keys, up to a NULL */
 	const char *unit;	   /* of its weights, if they stand for no rate of sampling */
 };
+
+/* Whether its samples stand for time on a CPU: it is a clock, or cycles at a frequency. */
+bool sampled_event_tells_cpu_time(const struct sampled_event *event);

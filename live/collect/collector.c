@@ -1,6 +1,8 @@
 #include "live/collect/collector.h"
 
 #include "config/clock.h"
+#include "live/collect/lost_samples.h"
+#include "live/cputime/cpu_time.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 #include "mmap_ring/system/machine.h"
@@ -10,6 +12,9 @@
 
 /* A quiet epoch never fills up, but must not hold on to its modules for ever. */
 #define EPOCH_SWEEPS 6
+
+/* The collector was held up if it closes a slice later than this. */
+#define STALL (100 * NSEC_PER_MSEC)
 
 static void begin_slice(struct collector *collector, uint64_t start, uint64_t end)
 {
@@ -32,6 +37,7 @@ struct collector *collector_new(const struct settings *settings, struct requests
 
 	collector->settings = settings;
 	collector->requests = requests;
+	collector->lost = g_array_new(false, false, sizeof(struct lost_samples));
 	tasks_init(&collector->tasks, settings->input || machine_has_global_pids());
 	intake_init(&collector->intake, settings, &collector->tasks, requests);
 	cpu_meter_open(&collector->meter);
@@ -49,6 +55,14 @@ void collector_start_at(struct collector *collector, uint64_t start)
 	cpu_meter_read(&collector->meter, UINT64_MAX);
 	collector->open->slice->start = start;
 	collector->open->slice->end = schedule_slice_end(&collector->schedule, start);
+}
+
+void collector_start_cpu_time(struct collector *collector, const struct sampling *sampling,
+			      struct sampler *sampler)
+{
+	collector->intake.cpu_time =
+		cpu_time_new(sampling, sampler, collector->settings, &collector->tasks,
+			     &collector->meter, collector->schedule.start);
 }
 
 void collector_start_stacks(struct collector *collector)
@@ -70,6 +84,7 @@ void collector_free(struct collector *collector)
 	g_queue_clear_full(&collector->closed, (GDestroyNotify)slice_draft_free);
 	slice_draft_free(collector->open);
 	slice_draft_free(collector->spare);
+	g_array_unref(collector->lost);
 	cpu_meter_close(&collector->meter);
 	tasks_clear(&collector->tasks);
 	g_free(collector);
@@ -92,6 +107,31 @@ static void log_loss(struct collector *collector, const struct record *record,
 		slice_draft_log(collector->open, NULL, loss);
 }
 
+static void spread_loss(struct collector *collector, const struct record *record)
+{
+	const struct slice_draft *oldest = g_queue_peek_head(&collector->closed) ?: collector->open;
+	const struct slice *open = collector->open->slice;
+	uint64_t now = collector->intake.now;
+	struct lost_samples lost = { record->count, MAX(record->full_since, oldest->slice->start),
+				     record->full_until ?: now, record->event };
+
+	if (!record->full_since || (!record->full_until && now < open->end + STALL)) {
+		slice_counts(collector->open->slice, record->event)->lost += record->count;
+		log_loss(collector, record, INCIDENT_LOST);
+		return;
+	}
+	lost.from = MIN(lost.from, lost.to);
+	if (collector->intake.cpu_time)
+		cpu_time_add_loss(collector->intake.cpu_time, lost.event, lost.from, lost.to);
+	for (GList *link = collector->closed.head; link; link = link->next)
+		lost_samples_book(&lost, link->data,
+				  ((struct slice_draft *)link->data)->slice->end);
+	if (lost.to <= open->end)
+		lost_samples_book(&lost, collector->open, open->end);
+	else
+		lost_samples_keep(collector->lost, &lost);
+}
+
 void collector_handle(void *context, const struct record *record)
 {
 	struct collector *collector = context;
@@ -101,8 +141,7 @@ void collector_handle(void *context, const struct record *record)
 		intake_sample(&collector->intake, record, collector->open);
 		break;
 	case RECORD_LOST_SAMPLES:
-		slice_counts(collector->open->slice, record->event)->lost += record->count;
-		log_loss(collector, record, INCIDENT_LOST);
+		spread_loss(collector, record);
 		break;
 	case RECORD_THROTTLED:
 		slice_counts(collector->open->slice, record->event)->throttled += record->count;
@@ -163,6 +202,8 @@ static void tidy(struct collector *collector, uint64_t time)
 	if (++collector->sweeps % EPOCH_SWEEPS == 0)
 		interner_next_epoch(&collector->intake.interner);
 	cgroups_sweep(&collector->intake.cgroups, time);
+	if (collector->intake.cpu_time)
+		cpu_time_sweep(collector->intake.cpu_time);
 	module_set_sweep(collector->tasks.modules);
 	image_store_sweep(collector->requests->context.images);
 	if (collector->records_lost && !collector->requests->sweeping)
@@ -176,6 +217,7 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 	uint64_t interned;
 
 	slice->end = time;
+	lost_samples_book_waiting(collector->lost, collector->open, time);
 	if (collector->waits)
 		waits_close_slice(collector->waits, time);
 	interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
@@ -204,6 +246,8 @@ struct slice *collector_take_slice(struct collector *collector, uint64_t overdue
 	slice_draft_free(collector->spare);
 	collector->spare = g_queue_pop_head(&collector->closed);
 	slice = slice_draft_seal(oldest);
+	if (collector->intake.cpu_time)
+		cpu_time_share_out(collector->intake.cpu_time, slice);
 	if (collector->sleepers)
 		sleepers_mark(collector->sleepers, slice);
 	return slice;

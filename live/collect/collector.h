@@ -20,6 +20,7 @@ struct collector {
 	struct slice_draft *open;
 	GQueue closed; /* drafts that wait for parked samples, oldest first */
 	struct slice_draft *spare;
+	GArray *lost;		 /* struct lost_samples, for slices that are yet to close */
 	uint64_t interned_bytes; /* by the end of the last slice */
 	uint64_t next_sweep;
 	unsigned int sweeps;
@@ -33,6 +34,13 @@ void collector_free(struct collector *collector);
 
 /* Moves the start of the run, and of its first slice. */
 void collector_start_at(struct collector *collector, uint64_t start);
+
+struct sampler;
+struct sampling;
+
+/* Once the run has started. `sampler` is NULL for a recording. */
+void collector_start_cpu_time(struct collector *collector, const struct sampling *sampling,
+			      struct sampler *sampler);
 
 /* Samples have stacks from the open slice on, which must still be empty. */
 void collector_start_stacks(struct collector *collector);

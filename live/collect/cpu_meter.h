@@ -3,6 +3,12 @@
 
 #include "live/store/slice.h"
 
+/* Nanoseconds since the meter was opened. */
+struct busy_time {
+	uint64_t all;
+	uint64_t interrupts;
+};
+
 struct cpu_meter {
 	int stat_fd;
 	GArray *last; /* struct cpu_reading, by the CPU's number */
@@ -11,6 +17,7 @@ struct cpu_meter {
 	struct cpu_usage used; /* between the last two readings */
 	uint64_t readings;
 	unsigned int online; /* CPUs, at the last reading */
+	bool has_guests;     /* a virtual machine has run here */
 	char *text;
 	size_t room;
 };
@@ -20,3 +27,6 @@ void cpu_meter_close(struct cpu_meter *meter);
 
 /* The use since the last reading. If that covered `until`, as after a stall, it tells how busy. */
 struct cpu_usage cpu_meter_read(struct cpu_meter *meter, uint64_t until);
+
+/* As of the last reading, on `cpus`, which are int, or with NULL on all. */
+struct busy_time cpu_meter_busy(const struct cpu_meter *meter, const GArray *cpus);

@@ -4,6 +4,7 @@
 
 #include "live/collect/arrival.h"
 #include "live/collect/stacker.h"
+#include "live/cputime/cpu_time.h"
 #include "live/wait/site.h"
 #include "mmap_ring/arch.h"
 
@@ -51,6 +52,7 @@ void intake_clear(struct intake *intake)
 {
 	while (intake->parked.head)
 		unpark(intake, intake->parked.head->data);
+	cpu_time_free(intake->cpu_time);
 	cgroups_clear(&intake->cgroups);
 	interner_clear(&intake->interner);
 	stacker_free(intake->stacker);
@@ -236,6 +238,8 @@ void intake_site(struct intake *intake, const struct record *record, struct slic
 		.record = record, .label = thread->label, .draft = draft, .site = site
 	};
 
+	if (intake->cpu_time && record->kind == RECORD_SAMPLE)
+		cpu_time_add_sample(intake->cpu_time, record, thread->label, draft->slice);
 	if (thread->process) {
 		if (!intake->recorded && is_unaccounted(thread, record))
 			tasks_doubt(intake->tasks, thread->process, record->time);

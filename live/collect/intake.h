@@ -21,6 +21,7 @@ struct intake {
 	struct kernel_watch *kernel;
 	struct jit_watch *jit;
 	const struct topics *topics; /* may be NULL */
+	struct cpu_time *cpu_time;   /* likewise */
 	struct stacker *stacker;
 	GQueue parked;
 	size_t parked_bytes;

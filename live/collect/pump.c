@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "config/clock.h"
+#include "live/cputime/cpu_time.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 
@@ -214,6 +215,16 @@ static bool sleep_for(const struct pump *pump, uint64_t time, bool mail_only)
 	return fds[0].revents;
 }
 
+/* A slice needs its CPU time before it goes. */
+static void post_slices(struct pump *pump, uint64_t drained, uint64_t overdue)
+{
+	struct collector *collector = pump->feed->collector;
+
+	cpu_time_update(collector->intake.cpu_time, collector->open->slice,
+			MIN(drained, collector->schedule.end));
+	feed_post_slices(pump->feed, overdue);
+}
+
 static void finish(struct pump *pump, enum session_state state)
 {
 	struct collector *collector = pump->feed->collector;
@@ -221,6 +232,7 @@ static void finish(struct pump *pump, enum session_state state)
 
 	/* The run ends before the events do, since turning them off can take long. */
 	cut_slice(pump, end);
+	post_slices(pump, end, 0);
 	sampler_stop(pump->sampler);
 
 	now = clock_now();
@@ -241,6 +253,8 @@ void pump_prime(struct pump *pump)
 	sampler_start(pump->sampler);
 	count_losses(pump, 0, handle_but_lost_samples);
 	collector_start_at(pump->feed->collector, clock_now());
+	collector_start_cpu_time(pump->feed->collector, sampler_describe(pump->sampler),
+				 pump->sampler);
 }
 
 void *pump_run(void *argument)
@@ -254,9 +268,12 @@ void *pump_run(void *argument)
 	publish_rung(pump);
 	pump->stirred_at = clock_now();
 	for (;;) {
+		uint64_t due = collector_slice_end(pump->feed->collector);
 		uint64_t now = step(pump, mail, UINT64_MAX), wake;
 
-		feed_post_slices(pump->feed, now - MIN(now, SEAL_PATIENCE));
+		/* Before Linux 6.0, what a stall has lost is told only by the next record. */
+		if (now < due + NSEC_PER_SEC)
+			post_slices(pump, now, now - MIN(now, SEAL_PATIENCE));
 		state = state_at(pump, now);
 		if (state != SESSION_RUNNING)
 			break;
@@ -267,8 +284,7 @@ void *pump_run(void *argument)
 		       (now > pump->stirred_at + CALM_AFTER ? CALM_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, collector_slice_end(pump->feed->collector));
 		if (pump->feed->collector->waits) {
-			uint64_t due = waits_step(pump->feed->collector->waits, pump->sampler, now);
-
+			due = waits_step(pump->feed->collector->waits, pump->sampler, now);
 			wake = MIN(wake, due);
 		}
 		now = clock_now();

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "live/archive/file_set.h"
+#include "live/collect/lost_samples.h"
 
 /* A longer silence is taken for a damaged time. */
 #define SILENCE_MAX (NSEC_PER_SEC * 86400)
@@ -88,6 +89,9 @@ bool replay_begin(struct replay *replay, GError **error)
 	while (fetch(replay)) {
 		if (is_shown(&replay->record)) {
 			collector_start_at(replay->feed->collector, replay->record.time);
+			collector_start_cpu_time(replay->feed->collector,
+						 &recording_describe(replay->recording)->sampling,
+						 NULL);
 			return true;
 		}
 		handle(replay);
@@ -142,8 +146,14 @@ static enum session_state play(struct replay *replay, uint64_t *reached)
 			if (collector->open->slice->start >= collector->schedule.end)
 				return SESSION_TIME_UP;
 		}
+		/* If perf was held up, the loss is of the silence before it. */
+		if (replay->record.kind == RECORD_LOST_SAMPLES && time > *reached) {
+			replay->record.full_since = *reached;
+			replay->record.full_until = time;
+		}
 		handle(replay);
 	} while (fetch(replay));
+	lost_samples_book_waiting(collector->lost, collector->open, UINT64_MAX);
 	return replay->feed->stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
 }
 

@@ -23,6 +23,7 @@ enum repose {
 /* Samples that agree in all but their time. */
 struct entry {
 	uint64_t weight;
+	uint64_t cpu_time; /* 0 unless the event tells it; set after sealing */
 	uint32_t samples;
 	uint32_t stack;
 	uint16_t task;
@@ -60,6 +61,7 @@ struct event_counts {
 	uint64_t samples;
 	uint64_t task_weight; /* outside the idle task */
 	uint64_t task_ticks;  /* samples of the starting rate, outside the idle task */
+	uint64_t task_cpu_time;
 	uint64_t lost;
 	uint64_t throttled;
 	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */

@@ -28,6 +28,7 @@ void slice_add_tally(struct slice *slice, const struct tally *model, GArray *ent
 
 		if (*like != INDEX_NONE && can_join(&all[*like], &all[i])) {
 			all[*like].weight += all[i].weight;
+			all[*like].cpu_time += all[i].cpu_time;
 			all[*like].samples += all[i].samples;
 		} else {
 			*like = tally.count++;
@@ -44,6 +45,7 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *count
 	sum->samples += counts->samples;
 	sum->task_weight += counts->task_weight;
 	sum->task_ticks += counts->task_ticks;
+	sum->task_cpu_time += counts->task_cpu_time;
 	sum->lost += counts->lost;
 	sum->throttled += counts->throttled;
 	sum->thinned += counts->thinned;

@@ -169,12 +169,9 @@ static void read_worker(struct worker *worker, struct client_pool *pool)
 /* 0 if the process has gone. */
 static uint64_t read_clock(const struct client *client)
 {
-	struct timespec time;
-	clockid_t clock;
+	uint64_t runtime;
 
-	if (clock_getcpuclockid(client->pid, &clock) || clock_gettime(clock, &time))
-		return 0;
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+	return clock_read_process(client->pid, PROCESS_CLOCK_RUNTIME, &runtime) ? runtime : 0;
 }
 
 bool client_has_run(struct client *client)

@@ -17,6 +17,7 @@ bool lineup_read(struct lineup *lineup, const struct settings *settings,
 		.machine = machine,
 		.pins.kernel = machine->kernel,
 		.strings = g_ptr_array_new_with_free_func(g_free),
+		.cpu_lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 	};
 	if (!settings->event.name && settings->event.memory) {
 		loads = payload_memory_events(machine->kernel, error);
@@ -31,6 +32,38 @@ static const char *keep(struct lineup *lineup, char *string)
 {
 	g_ptr_array_add(lineup->strings, string);
 	return string;
+}
+
+/* NULL if it is all. */
+static const GArray *list_cpus(struct lineup *lineup, const struct plan *plan)
+{
+	const struct machine *machine = lineup->machine;
+	GArray *cpus = g_array_new(false, false, sizeof(int));
+	bool all = true;
+
+	g_ptr_array_add(lineup->cpu_lists, cpus);
+	for (const struct cpu *cpu = machine->cpus; cpu < machine_possible_end(machine); cpu++) {
+		if (plan_covers(plan, cpu))
+			g_array_append_val(cpus, cpu->number);
+		else
+			all &= cpu >= machine_end(machine);
+	}
+	return all ? NULL : cpus;
+}
+
+static void describe_cpu_time(struct lineup *lineup, const struct plan *plan,
+			      struct sampled_event *event)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	if (!sampled_event_tells_cpu_time(event))
+		return;
+	/* A clock's timer fires in a guest too, whatever it is told. */
+	event->modes = (struct cpu_modes){ !attr->exclude_user, !attr->exclude_kernel,
+					   !attr->exclude_guest || event->weighs_time };
+	event->cpu_time_measured =
+		(event->modes.user || event->modes.kernel) && !attr->exclude_host;
+	event->cpus = list_cpus(lineup, plan);
 }
 
 static void describe(struct lineup *lineup, const struct plan *plan)
@@ -50,6 +83,7 @@ static void describe(struct lineup *lineup, const struct plan *plan)
 		.topic = payload_topic(event, lineup->settings),
 		.format = event->format,
 	};
+	describe_cpu_time(lineup, plan, &lineup->events[lineup->count - 1]);
 	lineup->kernel |= !attr->exclude_kernel;
 	lineup->shortfall = lineup->shortfall ?: fallback_shortfall(plan);
 }
@@ -214,6 +248,7 @@ void lineup_clear(struct lineup *lineup)
 	lanes_clear(&lineup->lanes);
 	g_clear_pointer(&lineup->events, g_free);
 	g_clear_pointer(&lineup->strings, g_ptr_array_unref);
+	g_clear_pointer(&lineup->cpu_lists, g_ptr_array_unref);
 	g_clear_pointer(&lineup->waking, event_list_free);
 	g_clear_pointer(&lineup->asked, event_list_free);
 }

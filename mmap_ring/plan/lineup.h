@@ -15,6 +15,7 @@ struct lineup {
 	unsigned int count;
 	struct lanes lanes;
 	struct pins pins;
+	GPtrArray *cpu_lists; /* of the events */
 	GPtrArray *strings;
 	bool kernel; /* some event samples kernel code */
 

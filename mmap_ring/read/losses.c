@@ -52,5 +52,6 @@ bool losses_account(struct losses *losses, enum record_kind loss, enum decoded d
 		missing = losses_unthrottle(losses, record->count, record->time);
 	}
 	record->count = missing;
+	record->full_since = record->full_until = 0;
 	return missing;
 }

@@ -123,9 +123,14 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 	record.time = merge->time = MAX(merge->time, next.time);
 	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
 		decoded = finish_sample(source, next.time, &record);
-	if (G_LIKELY(decoded == DECODED_RECORD) ||
-	    losses_account(&source->losses, source->loss, decoded, &record))
+	if (G_LIKELY(decoded == DECODED_RECORD)) {
 		handle(context, &record);
+	} else if (losses_account(&source->losses, source->loss, decoded, &record)) {
+		record.full_since = decoded == DECODED_OVERFLOW ? source->last_time : 0;
+		record.full_until = record.time;
+		handle(context, &record);
+	}
+	source->last_time = record.time;
 	ring_release(&source->ring, size);
 }
 
@@ -153,6 +158,22 @@ void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, vo
 	}
 }
 
+/* The time of the last record that fitted: the one before a LOST record, or else the newest. */
+static uint64_t find_overflow(const struct source *source)
+{
+	struct source ahead = *source;
+	uint64_t time = source->last_time;
+	const struct perf_event_header *header;
+	struct next next;
+
+	while (ahead.ring.control && peek(&ahead, UINT64_MAX, &next) &&
+	       (header = peek_header(&ahead.ring)) && header->type != PERF_RECORD_LOST) {
+		time = MAX(time, next.time);
+		ahead.ring.tail += header->size;
+	}
+	return time;
+}
+
 void merge_tell_loss(struct merge *merge, const struct source *source, uint16_t event,
 		     uint64_t count, record_handler *handle, void *context)
 {
@@ -166,8 +187,10 @@ void merge_tell_loss(struct merge *merge, const struct source *source, uint16_t 
 		.count = count,
 	};
 
-	if (count)
-		handle(context, &record);
+	if (!count)
+		return;
+	record.full_since = find_overflow(source);
+	handle(context, &record);
 }
 
 void merge_count_losses(struct merge *merge, struct source *source, uint64_t total,

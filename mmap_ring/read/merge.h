@@ -24,6 +24,7 @@ struct source {
 	uint16_t event;		 /* whose its records are; EVENT_ANY where events share it */
 	const struct roll *roll; /* for tracepoints, else NULL */
 	bool counts_once;	 /* a sample weighs 1, whatever its tracepoint adds */
+	uint64_t last_time;	 /* of the last record that was taken from it */
 	/* Outside these times, another ring has the samples that count. */
 	uint64_t from;
 	uint64_t until; /* 0: no end */

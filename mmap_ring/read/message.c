@@ -132,6 +132,7 @@ static enum decoded decode_overflow(struct message *message, struct record *reco
 static enum decoded decode_lost_samples(struct message *message, struct record *record)
 {
 	record->kind = RECORD_LOST_SAMPLES;
+	record->full_since = record->full_until = 0;
 	record->count = take_word(&message->body);
 	return DECODED_RECORD;
 }

@@ -1,0 +1,184 @@
+#include "live/cputime/cpu_accounts.h"
+
+#include <sched.h>
+
+#include "config/clock.h"
+#include "config/ids.h"
+#include "mmap_ring/system/machine.h"
+
+/* Asking where a thread may run is a system call, for each reading. */
+#define PINNED_THREADS_MAX 16
+
+/* A running task's runtime is brought up to date at each tick, or each second with nohz_full. */
+#define RUNTIME_LAG_MAX NSEC_PER_SEC
+
+struct baseline {
+	int32_t id;
+	bool taken;
+	struct task_clock clock;
+};
+
+static int compare_baselines(const void *left, const void *right)
+{
+	return ((const struct baseline *)left)->id - ((const struct baseline *)right)->id;
+}
+
+static void add_baseline(struct cpu_accounts *accounts, int32_t pid, int32_t tid)
+{
+	struct baseline baseline = { .id = tid ?: pid };
+
+	if (task_clock_read(&baseline.clock, pid, tid, accounts->modes))
+		g_array_append_val(accounts->baselines, baseline);
+}
+
+static void account_free(void *account)
+{
+	life_unref(((struct cpu_account *)account)->life);
+	g_free(account);
+}
+
+void cpu_accounts_start(struct cpu_accounts *accounts, const GArray *processes)
+{
+	accounts->start = clock_now();
+	accounts->cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	accounts->by_key = g_hash_table_new_full(NULL, NULL, NULL, account_free);
+	accounts->baselines = g_array_new(false, false, sizeof(struct baseline));
+	for (unsigned int i = 0; i < processes->len; i++) {
+		pid_t pid = g_array_index(processes, pid_t, i);
+		g_autoptr(GArray) tids = NULL;
+
+		if (accounts->by_thread)
+			tids = kernel_list_ids(&kernel_linux, "/proc/%d/task", pid);
+		else
+			add_baseline(accounts, pid, 0);
+		for (unsigned int j = 0; tids && j < tids->len; j++)
+			add_baseline(accounts, pid, g_array_index(tids, int32_t, j));
+	}
+	g_array_sort(accounts->baselines, compare_baselines);
+}
+
+void cpu_accounts_clear(struct cpu_accounts *accounts)
+{
+	g_clear_pointer(&accounts->by_key, g_hash_table_unref);
+	g_clear_pointer(&accounts->baselines, g_array_unref);
+}
+
+/* A task that was born after the start has a baseline of zero. */
+static void find_baseline(struct cpu_accounts *accounts, struct cpu_account *account)
+{
+	const struct baseline wanted = { .id = account->tid ?: account->pid };
+	struct baseline *baseline = NULL;
+	unsigned int index;
+
+	if (account->life->born < accounts->start &&
+	    g_array_binary_search(accounts->baselines, &wanted, compare_baselines, &index))
+		baseline = &g_array_index(accounts->baselines, struct baseline, index);
+	account->read_at = MAX(account->life->born, accounts->start);
+	if (!baseline) {
+		account->has_baseline = account->life->born || accounts->by_thread;
+		return;
+	}
+	account->baseline = baseline->clock;
+	account->has_baseline = !baseline->taken;
+	baseline->taken = true;
+}
+
+struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct label *label)
+{
+	void *key = GSIZE_TO_POINTER(cpu_accounts_key(accounts, label->tid, label->life));
+	struct cpu_account *account = g_hash_table_lookup(accounts->by_key, key);
+
+	if (!account) {
+		account = g_new(struct cpu_account, 1);
+		*account = (struct cpu_account){ label->pid, accounts->by_thread ? label->tid : 0,
+						 life_ref(label->life), .gone = !label->life };
+		if (account->life)
+			find_baseline(accounts, account);
+		g_hash_table_insert(accounts->by_key, key, account);
+	}
+	account->sampled = true;
+	return account;
+}
+
+static bool is_pinned_within(int32_t tid, const GArray *cpus)
+{
+	cpu_set_t set[CPU_NUMBER_LIMIT / CPU_SETSIZE];
+
+	if (sched_getaffinity(tid, sizeof(set), set))
+		return false;
+	for (unsigned int i = 0; i < cpus->len; i++)
+		CPU_CLR_S(g_array_index(cpus, int, i), sizeof(set), set);
+	return !CPU_COUNT_S(sizeof(set), set);
+}
+
+/* The kernel does not count a task's time by CPU, so its clock serves only if all is sampled. */
+static bool stays_on_sampled_cpus(const struct cpu_accounts *accounts,
+				  const struct cpu_account *account)
+{
+	const struct process *process = tasks_find_process(accounts->tasks, account->pid);
+
+	if (account->tid || !process)
+		return is_pinned_within(account->tid ?: account->pid, accounts->cpus);
+	if (process->threads.length > PINNED_THREADS_MAX || survey_is_open(process->survey))
+		return false;
+	for (const GList *link = process->threads.head; link; link = link->next)
+		if (!is_pinned_within(((struct thread *)link->data)->label->tid, accounts->cpus))
+			return false;
+	return true;
+}
+
+/* If not, its number has gone to another task. */
+static bool follows_on(const struct cpu_accounts *accounts, const struct cpu_account *account,
+		       const struct task_clock *clock, uint64_t seen, uint64_t now)
+{
+	uint64_t span = now - MIN(account->read_at, now) + RUNTIME_LAG_MAX;
+
+	return clock->runtime >= account->baseline.runtime + account->seen &&
+	       (seen - account->seen) / (account->tid ? 1 : accounts->cpu_count) <= span;
+}
+
+bool cpu_accounts_read(const struct cpu_accounts *accounts, struct cpu_account *account,
+		       uint64_t now, uint64_t *time)
+{
+	struct task_clock clock;
+	uint64_t seen;
+	bool known;
+
+	if (account->gone)
+		return false;
+	if (accounts->cpus && !stays_on_sampled_cpus(accounts, account))
+		return account->has_baseline = false;
+	if (!task_clock_read(&clock, account->pid, account->tid, accounts->modes)) {
+		account->gone = true;
+		return false;
+	}
+	/* A tick in one mode can take time from the other, which was given out already. */
+	seen = MAX(task_clock_time_in(&account->baseline, &clock, accounts->modes), account->seen);
+	known = account->has_baseline && follows_on(accounts, account, &clock, seen, now);
+	*time = seen - account->seen;
+	account->seen = known ? seen : 0;
+	account->read_at = now;
+	account->has_baseline = true;
+	if (!known)
+		account->baseline = clock;
+	return known;
+}
+
+static gboolean is_forgotten(void *key G_GNUC_UNUSED, void *value, void *context)
+{
+	const struct tasks *tasks = context;
+	struct cpu_account *account = value;
+	const struct thread *thread =
+		g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(account->tid ?: account->pid));
+	const struct process *process = account->tid ? (thread ? thread->process : NULL)
+						     : tasks_find_process(tasks, account->pid);
+	bool sampled = account->sampled;
+
+	account->sampled = false;
+	return !sampled && !account->shares && (!process || process->life != account->life);
+}
+
+void cpu_accounts_sweep(struct cpu_accounts *accounts)
+{
+	g_hash_table_foreach_remove(accounts->by_key, is_forgotten, (void *)accounts->tasks);
+}

@@ -1,0 +1,70 @@
+/*
+ * The accounts follow the CPU time that one event can see of each sampled process. Where only some
+ * threads of a process are sampled, each thread has an account of its own. Collector thread.
+ */
+#pragma once
+
+#include "live/cputime/task_clock.h"
+#include "live/track/tasks.h"
+
+/* Some samples of a CPU-time event, and the time that they stand for. */
+struct sampled_time {
+	uint64_t time;
+	uint64_t weight;
+	uint64_t ticks;
+};
+
+static inline void sampled_time_add(struct sampled_time *sum, const struct sampled_time *part)
+{
+	sum->time += part->time;
+	sum->weight += part->weight;
+	sum->ticks += part->ticks;
+}
+
+struct cpu_account {
+	int32_t pid;
+	int32_t tid;	   /* 0 for a whole process */
+	struct life *life; /* NULL for the idle task and for tasks that were reaped */
+	struct task_clock baseline;
+	bool has_baseline;
+	bool gone;
+	uint64_t seen; /* since the baseline, as of the last reading */
+	uint64_t read_at;
+	struct sampled_time measured; /* all readings so far */
+	uint64_t ahead;		      /* read, but of a time whose samples are yet to come */
+	uint64_t excess;	      /* more than its slice had room for */
+	uint64_t round;		      /* of readings, the last that asked for it */
+	unsigned int shares;	      /* that refer to it */
+	bool sampled;		      /* since the last sweep */
+};
+
+struct cpu_accounts {
+	const struct tasks *tasks;
+	const GArray *cpus; /* the only ones that are sampled, or NULL */
+	struct cpu_modes modes;
+	bool by_thread;
+	uint64_t start;
+	unsigned int cpu_count;
+	GHashTable *by_key;
+	GArray *baselines; /* of the tasks that were there at the start, by id */
+};
+
+/* Reads the clocks of `processes`, which are pid_t. The fields down to `by_thread` must be set. */
+void cpu_accounts_start(struct cpu_accounts *accounts, const GArray *processes);
+void cpu_accounts_clear(struct cpu_accounts *accounts);
+
+/* What tells a task's account from all others. A pid alone can come again. */
+static inline uintptr_t cpu_accounts_key(const struct cpu_accounts *accounts, int32_t tid,
+					 const struct life *life)
+{
+	return accounts->by_thread || !life ? (uintptr_t)tid : (uintptr_t)life;
+}
+
+struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct label *label);
+
+/* The time since the last reading. False if the kernel cannot tell it. */
+bool cpu_accounts_read(const struct cpu_accounts *accounts, struct cpu_account *account,
+		       uint64_t now, uint64_t *time);
+
+/* Forgets the tasks that have ended and have had no sample since the last call. */
+void cpu_accounts_sweep(struct cpu_accounts *accounts);
