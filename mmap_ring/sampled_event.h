@@ -17,7 +17,7 @@
 #define EVENT_WAKINGS (EVENT_ANY - 3)
 
 /* Bytes of user stack that a wait has without dwarf stacks, to tell a lock from a condition. */
-#define WAIT_DUMP_SIZE 1024
+#define WAIT_DUMP_SIZE 2048
 
 /* What a sample tells besides where it was taken. */
 enum topic_kind {

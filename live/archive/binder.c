@@ -225,6 +225,7 @@ static void add_loss(struct slice *slice, const struct document_loss *loss, uint
 	counts->lost += loss->lost;
 	counts->throttled += loss->throttled;
 	counts->thinned += loss->thinned;
+	counts->idle += loss->idle;
 }
 
 static void add_counts(struct slice *slice, const struct open_document *open,

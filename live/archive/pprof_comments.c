@@ -131,11 +131,12 @@ static void add_loss(const struct comment *comment, uint16_t event)
 	GArray *stretches = document->stretches;
 	struct document_loss loss = { event, number_of(comment, "lost", COUNT_MAX),
 				      number_of(comment, "throttled", COUNT_MAX),
-				      number_of(comment, "thinned", COUNT_MAX) };
+				      number_of(comment, "thinned", COUNT_MAX),
+				      number_of(comment, "idle", INT64_MAX) };
 
 	if (!stretches->len) {
 		comment->parse->damaged = true;
-	} else if (loss.lost || loss.throttled || loss.thinned) {
+	} else if (loss.lost || loss.throttled || loss.thinned || loss.idle) {
 		g_array_append_val(document->losses, loss);
 		g_array_index(stretches, struct stretch_of_time, stretches->len - 1).loss_count++;
 	}

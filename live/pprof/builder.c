@@ -66,7 +66,8 @@ static GBytes *badge_of_entry(const struct pprof_builder *builder, const struct 
 		.event = builder->query.event,
 		.ticks = entry->ticks,
 		.end = end_of(builder, entry),
-		.repose = builder->query.filter.show_idle ? entry->repose : 0,
+		.repose = entry->repose && scan_is_idle_wait(&builder->scan, entry) ? entry->repose
+										    : 0,
 	};
 
 	for (size_t i = 0; builder->schema.keys[i]; i++) {
@@ -268,8 +269,13 @@ static void scan_events(struct pprof_builder *builder, struct history *history, 
 
 	query->from = from;
 	query->to = to;
-	for (query->event = 0; query->event < builder->schema.info->event_count; query->event++)
+	for (query->event = 0; query->event < builder->schema.info->event_count; query->event++) {
+		builder->totals.idle = 0;
 		scan_run(&builder->scan, history);
+		/* A sum's idle waits are those of its part. */
+		if (builder->totals.idle && !builder->schema.info[query->event].is_sum)
+			slice_counts(builder->pending, query->event)->idle += builder->totals.idle;
+	}
 }
 
 int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,

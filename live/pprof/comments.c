@@ -52,6 +52,7 @@ static void describe_losses(GString *comment, const struct event_counts *counts)
 	comment_add_number(comment, "lost", counts->lost);
 	comment_add_number(comment, "throttled", counts->throttled);
 	comment_add_number(comment, "thinned", counts->thinned);
+	comment_add_number(comment, "idle", counts->idle);
 }
 
 void comments_put_slice(struct encoder *encoder, const struct slice *slice, int64_t time,
@@ -75,7 +76,7 @@ void comments_put_slice(struct encoder *encoder, const struct slice *slice, int6
 		const struct event_counts *counts =
 			&g_array_index(slice->events, struct event_counts, event);
 
-		if (!counts->lost && !counts->throttled && !counts->thinned)
+		if (!counts->lost && !counts->throttled && !counts->thinned && !counts->idle)
 			continue;
 		comment_add_number(g_string_assign(comment, PPROF_COMMENT_LOSS), "event", event);
 		describe_losses(comment, counts);

@@ -262,6 +262,7 @@ static void add_to_totals(struct totals *totals, const struct slice *slice,
 	totals->lost += counts->lost;
 	totals->throttled += counts->throttled;
 	totals->thinned += counts->thinned;
+	totals->idle_unrecorded += counts->idle;
 	totals->lost_tracking += slice->lost_tracking;
 	totals->exits += slice->exits;
 	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */

@@ -16,8 +16,8 @@
 enum repose {
 	REPOSE_NEVER = 0,  /* none: the user chose the task */
 	REPOSE_ACTIVE = 1, /* only a kernel thread's waiting for work */
-	REPOSE_QUIET = 2,  /* all but a disk, a page fault and a lock */
-	REPOSE_PARKED = 3, /* a lock too, since it is known to be no mutex */
+	REPOSE_QUIET = 2,  /* all but a disk, a page fault, a lock and a futex */
+	REPOSE_PARKED = 3, /* a futex too, since it is known to be no mutex */
 };
 
 /* Samples that agree in all but their time. */
@@ -65,6 +65,7 @@ struct event_counts {
 	uint64_t lost;
 	uint64_t throttled;
 	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */
+	uint64_t idle;	  /* nanoseconds of idle waits that a recording has left out */
 };
 
 void event_counts_add(struct event_counts *sum, const struct event_counts *counts);

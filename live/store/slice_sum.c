@@ -49,6 +49,7 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *count
 	sum->lost += counts->lost;
 	sum->throttled += counts->throttled;
 	sum->thinned += counts->thinned;
+	sum->idle += counts->idle;
 }
 
 void slice_add_figures(struct slice *sum, const struct slice *slice)
