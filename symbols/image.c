@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "symbols/elf/checksum.h"
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
 
@@ -9,9 +10,12 @@
 #define FUNCTION_BYTES 150
 #define VARIABLE_BYTES 60
 
+#define CHECKSUMS_MAX 4096
+
 struct image_store {
 	pthread_mutex_t lock;
 	GHashTable *images;
+	GHashTable *checksums;
 };
 
 struct image *image_new(GArray *segments)
@@ -132,11 +136,13 @@ struct image_store *image_store_new(void)
 	pthread_mutex_init(&store->lock, NULL);
 	store->images =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
+	store->checksums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return store;
 }
 
 void image_store_free(struct image_store *store)
 {
+	g_hash_table_unref(store->checksums);
 	g_hash_table_unref(store->images);
 	pthread_mutex_destroy(&store->lock);
 	g_free(store);
@@ -155,6 +161,27 @@ struct image *image_store_get(struct image_store *store, const char *key, GArray
 	image_ref(image);
 	pthread_mutex_unlock(&store->lock);
 	return image;
+}
+
+uint32_t image_store_checksum(struct image_store *store, const char *file_key,
+			      const struct elf_file *file)
+{
+	void *checksum;
+	bool known;
+
+	pthread_mutex_lock(&store->lock);
+	known = g_hash_table_lookup_extended(store->checksums, file_key, NULL, &checksum);
+	pthread_mutex_unlock(&store->lock);
+	if (known)
+		return GPOINTER_TO_UINT(checksum);
+
+	checksum = GUINT_TO_POINTER(checksum_of_sections(file));
+	pthread_mutex_lock(&store->lock);
+	if (g_hash_table_size(store->checksums) >= CHECKSUMS_MAX)
+		g_hash_table_remove_all(store->checksums);
+	g_hash_table_insert(store->checksums, g_strdup(file_key), checksum);
+	pthread_mutex_unlock(&store->lock);
+	return GPOINTER_TO_UINT(checksum);
 }
 
 static gboolean is_unused(void *key G_GNUC_UNUSED, void *image, void *context G_GNUC_UNUSED)

@@ -1,11 +1,16 @@
 #include "symbols/load.h"
 
+#include "config/clock.h"
 #include "symbols/elf/functions.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/memory.h"
 #include "symbols/source/source.h"
 #include "symbols/unwind/unwind_table.h"
+
+/* A file is taken to stay the same for this share of the time that it has, up to a limit. */
+#define TRUST_DIVISOR 10
+#define TRUST_MAX (10 * G_TIME_SPAN_SECOND)
 
 struct load {
 	const struct load_context *context;
@@ -147,28 +152,35 @@ static void load_image(const struct load *load, struct image *image)
 }
 
 /*
- * Stripping keeps the build id, so the size is part of the key. So is the owner, or any user could
- * forge an id and have their names shown for another's program.
+ * Copies of a binary share an image. A build id alone does not prove a copy: stripping keeps it,
+ * and GNU ld leaves the symbol table out of it. The owner counts too, or any user could forge the
+ * rest and have their names shown for another's program. --symfs gives names by path.
  */
-static char *image_key(const struct elf_file *file)
+static char *image_key(const struct load *load)
 {
+	const struct elf_file *file = load->search.binary;
 	const struct stat *status = &file->status;
 	g_autofree char *id = elf_file_build_id_text(file);
+	g_autofree char *inode = NULL;
 
 	if (file->memory)
 		return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->memory);
-	if (file->build_id_size)
-		return g_strdup_printf("%s %jd %u", id, (intmax_t)status->st_size, status->st_uid);
-	return g_strdup_printf("%ju %ju %jd %jd.%ld", (uintmax_t)status->st_dev,
-			       (uintmax_t)status->st_ino, (intmax_t)status->st_size,
-			       (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+	inode = g_strdup_printf("%ju %ju %jd %jd.%ld", (uintmax_t)status->st_dev,
+				(uintmax_t)status->st_ino, (intmax_t)status->st_size,
+				(intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+	if (!file->build_id_size)
+		return g_steal_pointer(&inode);
+	return g_strdup_printf("%s %jd %u %x %s", id, (intmax_t)status->st_size, status->st_uid,
+			       image_store_checksum(load->context->images, inode, file),
+			       load->search.places.symfs ? load->search.path : "");
 }
 
-static struct image *image_of_file(struct image_store *images, const struct elf_file *file)
+static struct image *image_of_file(const struct load *load)
 {
+	const struct elf_file *file = load->search.binary;
 	g_autoptr(GArray) segments = elf_file_segments(file);
-	g_autofree char *key = image_key(file);
-	struct image *image = image_store_get(images, key, segments);
+	g_autofree char *key = image_key(load);
+	struct image *image = image_store_get(load->context->images, key, segments);
 
 	if (file->memory &&
 	    g_atomic_pointer_compare_and_exchange(&image->memory, NULL, file->memory))
@@ -177,15 +189,15 @@ static struct image *image_of_file(struct image_store *images, const struct elf_
 }
 
 /* The workers that a server forks after moving its code all share one. */
-static struct image *image_of_moved_code(struct image_store *images, const struct moved_code *moved)
+static struct image *image_of_moved_code(const struct load *load, const struct moved_code *moved)
 {
 	const GArray *pieces = moved->segments;
-	g_autofree char *file = image_key(moved->program);
+	g_autofree char *file = image_key(load);
 	g_autofree char *name = g_path_get_basename(moved->path);
 	g_autofree char *layout = g_base64_encode((const uint8_t *)pieces->data,
 						  pieces->len * sizeof(struct segment));
 	g_autofree char *key = g_strjoin(" ", file, layout, name, NULL);
-	struct image *image = image_store_get(images, key, moved->segments);
+	struct image *image = image_store_get(load->context->images, key, moved->segments);
 
 	if (g_atomic_pointer_compare_and_exchange(&image->name, NULL, name))
 		name = NULL;
@@ -199,7 +211,7 @@ static void load_anonymous(struct load *load)
 	if (memory_find_moved_code(load->search.sighting->tasks[0], &moved)) {
 		load->search.binary = moved.program;
 		load->search.path = moved.path;
-		load_image(load, image_of_moved_code(load->context->images, &moved));
+		load_image(load, image_of_moved_code(load, &moved));
 	} else {
 		load->module->state = MODULE_LOADED;
 		announce(load, IMAGE_UNWIND_TABLE);
@@ -220,20 +232,51 @@ static struct elf_file *open_binary(const struct load *load, enum name_gap *gap)
 	return module->identity.inode ? memory_read_vdso(load->search.sighting) : vdso_open();
 }
 
+/* On the clock of the records. `file` is NULL if it was out of reach. */
+static uint64_t end_of_trust(const struct elf_file *file)
+{
+	int64_t now = g_get_real_time(), trust = TRUST_MAX;
+	const struct timespec *changed = file ? &file->status.st_ctim : NULL;
+
+	if (changed && changed->tv_sec > 0 && changed->tv_sec <= now / G_USEC_PER_SEC)
+		trust = (now - changed->tv_sec * G_USEC_PER_SEC - changed->tv_nsec / 1000) /
+			TRUST_DIVISOR;
+	return clock_now() + CLAMP(trust, 0, TRUST_MAX) * 1000;
+}
+
+static void inherit_image(const struct load *load, const struct module *previous)
+{
+	struct module *module = load->module;
+
+	module->sighting = previous->sighting;
+	module->provenance = previous->provenance;
+	module->provenance.path = g_strdup(previous->provenance.path);
+	module->image = image_ref(previous->image);
+	module->state = MODULE_LOADED;
+	announce(load, IMAGE_UNWIND_TABLE);
+}
+
 static void load_binary(struct load *load)
 {
+	struct module *module = load->module, *previous = g_steal_pointer(&module->previous);
 	enum name_gap gap;
 	struct elf_file *file = open_binary(load, &gap);
+	uint64_t trusted_until = end_of_trust(file);
 
 	if (file) {
 		load->search.binary = file;
-		load_image(load, image_of_file(load->context->images, file));
-		elf_file_close(file);
+		load_image(load, image_of_file(load));
+	} else if (previous) {
+		inherit_image(load, previous);
 	} else {
-		load->module->gap = gap;
-		load->module->state = MODULE_UNREADABLE;
+		module->gap = gap;
+		module->state = MODULE_UNREADABLE;
 		announce(load, IMAGE_UNWIND_TABLE);
 	}
+	if ((file || previous) && !load->search.places.recorded)
+		module->trusted_until = trusted_until;
+	module_unref(previous);
+	elf_file_close(file);
 }
 
 void load_module(const struct load_context *context, struct module *module,
@@ -270,7 +313,8 @@ void load_from_server(const struct load_context *context, struct module *module,
 		binary = open_binary(&load, &gap);
 		/* Without the binary, only the names of its PLT stubs are lost. */
 		load.search.binary = binary ?: debug;
-		if (binary || elf_file_find_type(debug, SHT_SYMTAB, &(GElf_Shdr){}))
+		if (binary ? debug_file_fits(binary, debug)
+			   : !!elf_file_find_type(debug, SHT_SYMTAB, &(GElf_Shdr){}))
 			read_names(&load, debug, "/", false);
 		elf_file_close(binary);
 		announce(&load, IMAGE_SYMTAB);

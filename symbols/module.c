@@ -33,6 +33,7 @@ void module_unref(struct module *module)
 	if (module->namer)
 		module->namer->release(module);
 	image_unref(module->image);
+	module_unref(module->previous);
 	module_unref(module->core);
 	g_mutex_clear(&module->tenants_lock);
 	g_free(module->provenance.path);

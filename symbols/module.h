@@ -78,6 +78,8 @@ struct module {
 	struct image *_Atomic image;
 	struct sighting sighting; /* these two led to the image, and are published with it */
 	struct provenance provenance;
+	_Atomic uint64_t trusted_until; /* a later mapping gets a new module; 0: none does */
+	struct module *previous; /* the expired one; its image serves if the file is out of reach */
 
 	/* The running kernel's code calls across its modules. See tenant.h. */
 	struct module *core; /* of a tenant */

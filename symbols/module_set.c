@@ -95,11 +95,14 @@ bool module_set_is_anonymous(const char *path)
 }
 
 static bool still_same_file(const struct module_set *set, const struct member *member,
-			    uint64_t program)
+			    uint64_t program, uint64_t time)
 {
+	uint64_t trusted_until = member->module->trusted_until;
+
+	if (member->identity->build_id_size)
+		return !trusted_until || time < trusted_until;
 	/* No record tells of munmap, so a witness that maps the file anew may have let go of it. */
-	return member->identity->build_id_size ||
-	       (member->witness != program && module_set_program_lives(set, member->witness));
+	return member->witness != program && module_set_program_lives(set, member->witness);
 }
 
 static struct member *add_member(struct module_set *set, const struct member *key, uint64_t time)
@@ -145,8 +148,13 @@ struct module *module_set_get(struct module_set *set, const struct mapped_file *
 	}
 
 	member = g_hash_table_lookup(set->members, &key);
-	if (!member || !still_same_file(set, member, program))
+	if (!member || !still_same_file(set, member, program, file->time)) {
+		struct module *previous =
+			member && key.identity->build_id_size ? module_ref(member->module) : NULL;
+
 		member = add_member(set, &key, file->time);
+		member->module->previous = previous;
+	}
 	member->unused = false;
 	return member->module;
 }

@@ -1,16 +1,13 @@
 #include "symbols/files/debug_file.h"
 
 #include <unistd.h>
-#include <zlib.h>
 
 #include "symbols/elf/build_id.h"
+#include "symbols/elf/checksum.h"
 #include "symbols/files/root.h"
-#include "symbols/files/visit.h"
 #include "symbols/source/source.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define CHECKSUM_BYTES_MAX (UINT64_C(4) << 30)
-#define CHECKSUM_CHUNK (256 << 10)
 
 struct hunt {
 	const struct debug_search *search;
@@ -26,25 +23,55 @@ struct hunt {
 	char *path;
 };
 
-static bool has_checksum(const struct elf_file *file, uint32_t expected)
+/* The largest section of code. In a debug file it is empty, but keeps its address and size. */
+static GElf_Shdr main_text(const struct elf_file *file)
 {
-	g_autofree uint8_t *chunk = g_malloc(CHECKSUM_CHUNK);
-	VISIT(file->status.st_dev);
-	uLong checksum = 0;
-	ssize_t size;
+	GElf_Shdr header, text = {};
 
-	if ((uint64_t)file->status.st_size > MIN(file->allowance, CHECKSUM_BYTES_MAX))
-		return false;
-	for (off_t at = 0; at < file->status.st_size; at += size) {
-		size = pread(file->fd, chunk, CHECKSUM_CHUNK, at);
-		if (size <= 0)
-			return false;
-		checksum = crc32(checksum, chunk, size);
-	}
-	return checksum == expected;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    header.sh_size > text.sh_size)
+			text = header;
+	return text;
 }
 
-static bool is_wanted(const struct hunt *hunt, const struct elf_file *file)
+/* A build id can be given by hand, and so be the same for any two binaries. */
+static bool has_same_text(const struct elf_file *binary, const struct elf_file *debug)
+{
+	GElf_Shdr a = main_text(binary), b = main_text(debug);
+
+	return !a.sh_size || !b.sh_size || (a.sh_addr == b.sh_addr && a.sh_size == b.sh_size);
+}
+
+/* dwelf_elf_gnu_debuglink() would read a section of any size. */
+static const char *read_link(const struct elf_file *binary, GElf_Word *checksum)
+{
+	struct elf_section section;
+	const char *link;
+
+	if (!elf_file_read(binary, ".gnu_debuglink", &section))
+		return NULL;
+	link = cursor_string(&section.data);
+	cursor_take(&section.data, -section.data.at % sizeof(*checksum));
+	*checksum = cursor_unsigned(&section.data, sizeof(*checksum));
+	return section.data.failed || strchr(link, '/') || strlen(link) > NAME_MAX ? NULL : link;
+}
+
+/*
+ * GNU ld's build id covers DWARF but not the symbol table, so only the link's checksum ties bare
+ * symbols to their binary. DWARF is not held to it, as it is often compressed after the link is
+ * made.
+ */
+bool debug_file_fits(const struct elf_file *binary, const struct elf_file *debug)
+{
+	GElf_Word checksum;
+
+	return has_same_text(binary, debug) &&
+	       (source_is_in(debug) || !read_link(binary, &checksum) ||
+		checksum_of_file_is(debug, checksum));
+}
+
+static bool is_wanted(const struct hunt *hunt, const struct elf_file *file, const char *path)
 {
 	GElf_Shdr header;
 
@@ -53,9 +80,14 @@ static bool is_wanted(const struct hunt *hunt, const struct elf_file *file)
 	    (!elf_file_find_type(file, SHT_SYMTAB, &header) ||
 	     elf_file_find_type(hunt->search->binary, SHT_SYMTAB, &header)))
 		return false;
-	if (hunt->build_id_size)
-		return elf_file_has_build_id(file, hunt->build_id, hunt->build_id_size);
-	return has_checksum(file, hunt->checksum);
+	if (!hunt->build_id_size)
+		return checksum_of_file_is(file, hunt->checksum);
+	if (!elf_file_has_build_id(file, hunt->build_id, hunt->build_id_size))
+		return false;
+	/* The binary as it was before stripping is not the file that the link names. */
+	if (!strcmp(path, hunt->origin))
+		return hunt->shared || has_same_text(hunt->search->binary, file);
+	return hunt->shared || debug_file_fits(hunt->search->binary, file);
 }
 
 /* Anyone can forge a build id, and the names would be shown for every user of the binary. */
@@ -78,14 +110,15 @@ static GPtrArray *list_paths(const struct hunt *hunt, const char *origin)
 	g_autofree char *build_id = build_id_text(hunt->build_id, hunt->build_id_size);
 	const char *link = hunt->link;
 
-	if (hunt->build_id_size)
-		g_ptr_array_add(paths, debug_file_path(build_id));
 	if (link)
 		g_ptr_array_add(paths, g_build_filename(link[0] == '/' ? "/" : folder, link, NULL));
 	if (link && !hunt->shared) {
 		g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
 		g_ptr_array_add(paths, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
 	}
+	/* A binary's own link comes first, since other binaries may have its id. */
+	if (hunt->build_id_size)
+		g_ptr_array_insert(paths, hunt->shared ? 0 : -1, debug_file_path(build_id));
 	return paths;
 }
 
@@ -94,7 +127,7 @@ static bool check(struct hunt *hunt, int fd, const char *path, bool trusted)
 {
 	hunt->file = elf_file_open(fd);
 	if (hunt->file && (trusted || has_fit_owner(hunt, hunt->file)) &&
-	    is_wanted(hunt, hunt->file))
+	    is_wanted(hunt, hunt->file, path))
 		hunt->path = g_strdup(path);
 	else
 		g_clear_pointer(&hunt->file, elf_file_close);
@@ -131,7 +164,7 @@ static bool try_symfs(struct hunt *hunt)
 	paths = list_paths(hunt, hunt->origin);
 	/* The binary may be there as it was before stripping. */
 	if (hunt->build_id_size)
-		g_ptr_array_add(paths, g_strdup(hunt->origin));
+		g_ptr_array_insert(paths, 0, g_strdup(hunt->origin));
 	for (size_t i = 0; !hunt->file && i < paths->len; i++)
 		check(hunt, root_open(root, paths->pdata[i]), paths->pdata[i], true);
 	close(root);
@@ -160,20 +193,6 @@ static bool try_everywhere(struct hunt *hunt)
 	return try_symfs(hunt) || try_root(hunt, locate_root(hunt->search->sighting)) ||
 	       try_root(hunt, root_of_path("/")) ||
 	       known_roots_try(hunt->search->places.roots, try_stranger, hunt);
-}
-
-/* dwelf_elf_gnu_debuglink() would read a section of any size. */
-static const char *read_link(const struct elf_file *binary, GElf_Word *checksum)
-{
-	struct elf_section section;
-	const char *link;
-
-	if (!elf_file_read(binary, ".gnu_debuglink", &section))
-		return NULL;
-	link = cursor_string(&section.data);
-	cursor_take(&section.data, -section.data.at % sizeof(*checksum));
-	*checksum = cursor_unsigned(&section.data, sizeof(*checksum));
-	return section.data.failed || strchr(link, '/') || strlen(link) > NAME_MAX ? NULL : link;
 }
 
 struct elf_file *debug_file_find(const struct debug_search *search, char **path)

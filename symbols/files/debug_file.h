@@ -18,6 +18,9 @@ struct debug_search {
 /* `path` gets the file's path inside its root, which the caller frees. */
 struct elf_file *debug_file_find(const struct debug_search *search, char **path);
 
+/* Whether a debug file that has the binary's build id was split off that very binary. */
+bool debug_file_fits(const struct elf_file *binary, const struct elf_file *debug);
+
 /* The file into which dwz moved what `dwarf`, found at `path`, has in common with others. */
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *dwarf, const char *path);

@@ -13,6 +13,7 @@
 #include "symbols/elf/vdso.h"
 #include "symbols/files/perf_cache.h"
 #include "symbols/files/root.h"
+#include "symbols/module_set.h"
 
 enum route {
 	BY_MAPPING, /* the inode is pinned, so its number cannot have been reused */
@@ -25,6 +26,7 @@ struct hunt {
 	const struct module *module;
 	int64_t mapped_at; /* microseconds since 1970 */
 	struct elf_file *file;
+	bool any_name; /* a mapped file counts though it has another path than the module */
 	bool denied;
 	bool hangs; /* the mapped file's file system; its path would only lead there again */
 };
@@ -90,11 +92,25 @@ static bool check(struct hunt *hunt, int fd, enum route route)
 	return hunt->file;
 }
 
+/* The program, or a library that took the module's addresses, can have its build id. */
+static bool may_lead_to_module(const struct hunt *hunt, const char *link)
+{
+	g_autofree char *target = NULL;
+
+	if (hunt->any_name || !hunt->module->identity.build_id_size ||
+	    !(target = g_file_read_link(link, NULL)))
+		return true;
+	if (g_str_has_suffix(target, PATH_DELETED))
+		target[strlen(target) - strlen(PATH_DELETED)] = 0;
+	/* The module's path starts at its process's root. */
+	return g_str_has_suffix(target, hunt->module->path);
+}
+
 static bool try_link(struct hunt *hunt, pid_t tid, const char *link)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, link);
 
-	return check(hunt, root_open_direct(path), BY_MAPPING);
+	return may_lead_to_module(hunt, path) && check(hunt, root_open_direct(path), BY_MAPPING);
 }
 
 static bool try_mapping(struct hunt *hunt, pid_t tid, uint64_t start, uint64_t end)
@@ -136,12 +152,26 @@ static bool try_root(struct hunt *hunt, int root, enum route route)
 	return hunt->file;
 }
 
-static bool try_tasks(struct hunt *hunt, const struct sighting *sighting)
+static bool try_links(struct hunt *hunt, const struct sighting *sighting)
 {
 	for (size_t i = 0; i < 2; i++)
 		if (try_mapping(hunt, sighting->tasks[i], sighting->start, sighting->end) ||
 		    try_link(hunt, sighting->tasks[i], "exe"))
 			return true;
+	return false;
+}
+
+static bool try_renamed(struct hunt *hunt, const struct sighting *sighting)
+{
+	hunt->any_name = true;
+	return hunt->module->identity.build_id_size && !hunt->hangs &&
+	       (try_links(hunt, sighting) || try_overlapping(hunt, sighting));
+}
+
+static bool try_tasks(struct hunt *hunt, const struct sighting *sighting)
+{
+	if (try_links(hunt, sighting))
+		return true;
 	for (size_t i = 0; i < SIGHTING_TASKS && sighting->tasks[i] > 0; i++)
 		if (try_root(hunt, root_of_task(sighting->tasks[i]), BY_PATH))
 			return true;
@@ -167,8 +197,10 @@ static bool try_perf_cache(struct hunt *hunt)
 	g_autofree char *id =
 		build_id_text(module->identity.build_id, module->identity.build_id_size);
 	g_autofree char *path = perf_cache_path(id, module->kind == MODULE_VDSO ? "vdso" : "elf");
+	g_autofree char *own = perf_cache_path_of(module->path, id);
 
-	return check(hunt, root_open_direct(path), BY_STRANGER);
+	return check(hunt, root_open_direct(own), BY_STRANGER) ||
+	       check(hunt, root_open_direct(path), BY_STRANGER);
 }
 
 static bool try_own_vdso(struct hunt *hunt)
@@ -191,8 +223,9 @@ struct elf_file *locate_file(const struct places *places, const struct module *m
 	if (try_tasks(&hunt, sighting) || try_root(&hunt, root_of_path("/"), BY_PATH) ||
 	    try_overlapping(&hunt, sighting) ||
 	    (places->symfs && try_root(&hunt, root_of_path(places->symfs), BY_STRANGER)) ||
-	    (places->recorded ? try_own_vdso(&hunt) || try_perf_cache(&hunt)
-			      : try_known_roots(&hunt, places->roots)))
+	    (places->recorded
+		     ? try_own_vdso(&hunt) || try_perf_cache(&hunt)
+		     : try_known_roots(&hunt, places->roots) || try_renamed(&hunt, sighting)))
 		return hunt.file;
 	*gap = hunt.hangs ? NAME_LOADING : hunt.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
 	return NULL;
