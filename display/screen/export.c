@@ -5,15 +5,15 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "display/files/private_file.h"
 #include "display/formats/callers.h"
 #include "display/formats/format.h"
 #include "display/words/escape.h"
 #include "display/words/filter.h"
 #include "display/words/search.h"
 #include "live/pprof/builder.h"
+#include "live/store/history.h"
 
-/* Profiles tell what other users run, and where the kernel's code lies. */
-#define FILE_MODE 0600
 #define COPIES_MAX 1000 /* of one window */
 #define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
 
@@ -50,7 +50,7 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 	return format_choose_rows(saving->format, &matching, report);
 }
 
-/* This and the next two return the end of the window, or 0 if the history has none of it. */
+/* This and the next two return the end of the window, or 0 if the input has no dates. */
 static int64_t print_table(const struct saving *saving)
 {
 	enum tree_direction direction = callers_direction(&saving->settings);
@@ -109,20 +109,21 @@ static int64_t print_profile(const struct saving *saving)
 static char *stem_of(const char *host, int64_t wall_time)
 {
 	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
-	g_autofree char *stamp = time ? g_date_time_format(time, "%Y%m%d-%H%M%S") : NULL;
+	g_autofree char *stamp =
+		time && wall_time ? g_date_time_format(time, "%Y%m%d-%H%M%S") : NULL;
 	g_autofree char *plain = g_strcanon(g_strndup(host, HOST_NAME_MAX), HOST_CHARACTERS, '_');
 
 	return g_strdup_printf("ktop-%s-%s", plain, stamp ?: "undated");
 }
 
-/* O_EXCL follows no link. On failure, `name` is the one that could not be made. */
+/* On failure, `name` is the one that could not be made. */
 static int create_file(GString *name, const char *stem, const char *extension)
 {
 	int fd = -1;
 
 	g_string_printf(name, "%s.%s", stem, extension);
 	for (int copy = 2; copy <= COPIES_MAX; copy++) {
-		fd = open(name->str, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+		fd = private_file_create(AT_FDCWD, name->str);
 		if (fd >= 0 || errno != EEXIST)
 			break;
 		g_string_printf(name, "%s-%d.%s", stem, copy, extension);
@@ -133,16 +134,8 @@ static int create_file(GString *name, const char *stem, const char *extension)
 /* Closes the file. Returns 0 or an errno. */
 static int fill_file(int fd, const GString *text)
 {
-	int cause = 0;
+	int cause = private_file_fill(fd, text->str, text->len);
 
-	for (size_t done = 0; done < text->len && !cause;) {
-		ssize_t taken = write(fd, text->str + done, text->len - done);
-
-		if (taken >= 0)
-			done += taken;
-		else if (errno != EINTR)
-			cause = errno;
-	}
 	return close(fd) && !cause ? errno : cause;
 }
 
@@ -159,6 +152,13 @@ static char *save(const GString *text, const char *stem, const char *extension, 
 	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot save %s: %s",
 		    name->str, g_strerror(cause));
 	return NULL;
+}
+
+static bool holds_window(const struct history *history, const struct query *query)
+{
+	const GList *first = history_seek(history, query->from);
+
+	return first && ((const struct slice *)first->data)->end <= query->to;
 }
 
 char *export_save(enum output_format format, const struct session_info *info,
@@ -189,7 +189,7 @@ char *export_save(enum output_format format, const struct session_info *info,
 		end = print_profile(&saving);
 	else
 		end = saving.format->print_run ? print_stacks(&saving) : print_table(&saving);
-	if (!end) {
+	if (!holds_window(history, query)) {
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
 			    "nothing to save: the history does not hold this window");
 		return NULL;

@@ -91,7 +91,7 @@ def test_a_file_in_an_input_folder_is_no_output(ktop, home):
         ktop.run("--input", "fleet", "-o", "fleet/page.html")
 
 
-@each_kind
+@pytest.mark.parametrize("name", ["tsv", "html"])
 @pytest.mark.parametrize("args", [
     ["-p", NO_SUCH_PID],
     ["-e", "no-such-event", "true"],
@@ -221,6 +221,16 @@ def test_new_and_old_files_become_private(convert, home, name, umask):
     for path in home / "new", plant(home / "old", 0o666):
         convert(f"--format={name}", "-o", path, umask=umask)
         assert mode_of(path) == 0o600 and OLD not in path.read_text()
+
+
+def test_the_screen_saves_private_files_and_replaces_none(terminal, home):
+    (home / "in").write_text(FOLDED)
+    terminal.start("--input", "in", before="umask 277")
+    terminal.until("parse")
+    for saved in r"Saved \S+\.html", r"Saved \S+-2\.html":
+        terminal.press("P", "Home", "Enter")
+        terminal.until(saved)
+    assert [mode_of(path) for path in home.glob("ktop-*.html")] == [0o600, 0o600]
 
 
 @each_kind
