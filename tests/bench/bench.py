@@ -280,7 +280,7 @@ def waits():
 
 
 def disk_bytes(path):
-    files = path.iterdir() if path.is_dir() else [path]
+    files = path.glob("*.pb.gz") if path.is_dir() else [path]
     return sum(-(-file.stat().st_size // 4096) * 4096 for file in files)
 
 

@@ -49,6 +49,10 @@ def paths(folder):
     return sorted(folder.glob("*Z-??????.pb.gz"), key=lambda path: path.name[-12:])
 
 
+def leftovers(folder):
+    return {path.name for path in set(folder.iterdir()) - set(paths(folder))} - {".ktop-keep"}
+
+
 def slices(folder):
     return [piece for path in paths(folder) for piece in File(path).slices]
 
@@ -138,12 +142,12 @@ def test_every_sample_is_recorded_across_steps_of_the_clock(ktop, record):
     run.until_samples(20, symbol="alpha").stop()
 
     files = [File(path) for path in paths(folder)]
-    assert len(files) >= 4 and sorted(folder.iterdir()) == sorted(paths(folder))
+    assert len(files) >= 4 and not leftovers(folder)
     assert sum(file.samples for file in files) == run.profile.total("samples")
     assert seconds(folder) == reported_seconds(run)
     assert any("alpha" in file.strings for file in files)
     assert folder.stat().st_mode & 0o777 == 0o700
-    assert {path.stat().st_mode & 0o777 for path in paths(folder)} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o600}
 
 
 def test_a_file_grows_and_outlasts_a_kill_while_a_hung_disk_stalls_nothing(ktop, record):
@@ -162,12 +166,12 @@ def test_a_file_grows_and_outlasts_a_kill_while_a_hung_disk_stalls_nothing(ktop,
     assert File(old).slices
 
     assert re.search(r"the disk does not answer\n.* has ended; [\d.]+ s are lost",
-                     hung.run.wait().stderr)
+                     hung.run.wait(1).stderr)
     assert slices(hung.folder) and (hung.folder / ".ktop-partial").exists()
 
     for folder in killed.folder, hung.folder:
         ktop.run("--record", folder, "true")
-        assert sorted(folder.iterdir()) == sorted(paths(folder)) and len(paths(folder)) >= 2
+        assert not leftovers(folder) and len(paths(folder)) >= 2
     assert old.read_bytes() == content
 
 
@@ -260,7 +264,8 @@ def test_a_trigger_writes_what_came_before_a_spike_once(home, record):
     spiky.until_files(1)
     spiky.run.stop()
     calm.until_reports(3)
-    assert "saw no spike" in calm.run.stop().stderr and not list(calm.folder.iterdir())
+    assert "saw no spike" in calm.run.stop().stderr
+    assert not paths(calm.folder) and not leftovers(calm.folder)
     assert seconds(spiky.folder) == reported_seconds(spiky.run)
     assert sum(File(path).samples for path in paths(spiky.folder)) == \
         spiky.run.profile.total("samples")
@@ -279,7 +284,7 @@ def test_no_link_of_another_user_is_followed(ktop):
     os.lchown(link, NOBODY.pw_uid, NOBODY.pw_gid)
     for path in link, f"{link}/", link / "below":
         assert "link of another user" in ktop.run("--record", path, "true", status=1).stderr
-    assert len(list(target.iterdir())) == 1
+    assert len(paths(target)) == 1 and not leftovers(target)
 
 
 @pytest.mark.parametrize("args, status, words", [

@@ -158,7 +158,7 @@ class Soak:
         names = Names().add(parse_json(self.server.stdout))
         yield from names.verdicts("reports")
         print(f"{names['lost']} samples were lost")
-        size = sum(path.stat().st_size for path in self.folder.iterdir())
+        size = sum(path.stat().st_size for path in self.folder.glob("*.pb.gz"))
         yield size <= KEEP, f"the recording has {size} bytes, of {KEEP} to keep"
         reading = self.ktop.run("--input", self.folder, *EVERY_ROW)
         yield not reading.stderr, f"it reads back without a word {reading.stderr}"

@@ -6,6 +6,7 @@
 #include "display/outlets/recorder/scribe.h"
 #include "display/outlets/recorder/shelf.h"
 #include "display/outlets/recorder/trigger.h"
+#include "display/words/filter.h"
 #include "live/pprof/builder.h"
 #include "live/store/history.h"
 
@@ -19,6 +20,7 @@
 #define CLOCK_STEP_US 250000
 #define STALL_MS 10000
 #define PATIENCE_AT_END (5 * NSEC_PER_SEC)
+#define NOTICE_MS 30000 /* on the screen */
 #define STALLED "the disk does not answer"
 
 struct recorder {
@@ -26,6 +28,8 @@ struct recorder {
 	struct session *session;
 	struct scribe *scribe;
 	struct trigger trigger;
+	struct query choice;
+	uint64_t keep_bytes;
 	bool scribe_runs;
 	bool has_posted;
 	uint64_t taken; /* up to here */
@@ -43,6 +47,9 @@ struct recorder {
 	uint64_t backlog_bytes;
 	uint64_t backlog_time;
 	int64_t answer_due;
+
+	char *notice;
+	int64_t notice_end;
 
 	char *trouble;
 	uint64_t lost;	    /* time, since it was last told */
@@ -99,6 +106,7 @@ static void take_answer(struct recorder *recorder, const struct piece *piece)
 	recorder->answer_due = --recorder->pieces ? clock_ms() + STALL_MS : OUTLET_NEVER;
 	recorder->backlog_bytes -= g_bytes_get_size(piece->bytes);
 	recorder->backlog_time -= piece->span;
+	recorder->keep_bytes = piece->keep_bytes;
 	recorder->lost += piece->ends_file ? piece->unwritten : 0;
 	recorder->unwritten = piece->ends_file ? 0 : piece->unwritten;
 	if (piece->folder_remade)
@@ -109,10 +117,30 @@ static void take_answer(struct recorder *recorder, const struct piece *piece)
 		tell_loss(recorder, "has resumed");
 }
 
+static const char *recorder_notice(const void *state)
+{
+	const struct recorder *recorder = state;
+
+	return clock_ms() < recorder->notice_end ? recorder->notice : NULL;
+}
+
+static void tell_notice(struct recorder *recorder, const char *notice)
+{
+	const char *shown = recorder_notice(recorder);
+	char *both = shown ? g_strconcat(shown, ". ", notice, NULL) : g_strdup(notice);
+
+	g_message("%s", notice);
+	g_free(recorder->notice);
+	recorder->notice = both;
+	recorder->notice_end = clock_ms() + NOTICE_MS;
+}
+
 static void take_answers(struct recorder *recorder)
 {
 	GQueue pieces = scribe_collect(recorder->scribe);
 
+	for (char *notice; (notice = scribe_take_notice(recorder->scribe)); g_free(notice))
+		tell_notice(recorder, notice);
 	for (struct piece *piece; (piece = g_queue_pop_head(&pieces)); piece_free(piece))
 		take_answer(recorder, piece);
 }
@@ -121,7 +149,7 @@ static void take_answers(struct recorder *recorder)
 static bool file_is_large(const struct recorder *recorder)
 {
 	return pprof_builder_size(recorder->builder) >=
-	       MIN(recorder->settings->keep.bytes ?: FILE_BYTES, FILE_BYTES);
+	       MIN(recorder->keep_bytes ?: FILE_BYTES, FILE_BYTES);
 }
 
 static void add_slice(struct recorder *recorder, const struct slice *slice)
@@ -140,7 +168,9 @@ static void add_slice(struct recorder *recorder, const struct slice *slice)
 		return;
 	}
 	if (!recorder->builder) {
-		recorder->builder = pprof_builder_new(info, PPROF_SECONDS, NULL);
+		recorder->builder = pprof_builder_new(info, PPROF_SECONDS, &recorder->choice);
+		pprof_builder_name_filter(recorder->builder,
+					  filter_describe(&recorder->choice, NULL));
 		recorder->has_stacks = info->stacks;
 		recorder->file_start = start;
 		recorder->clock_offset = offset;
@@ -210,6 +240,8 @@ static void *recorder_open(const struct settings *settings, GError **error)
 	*recorder = (struct recorder){
 		.settings = &settings->recorder,
 		.scribe = scribe,
+		.choice = { .filter = settings->recorder.filter, .sort = settings->rows.sort },
+		.keep_bytes = settings->recorder.keep.bytes,
 		.trigger.rule = settings->recorder.trigger,
 		.post_due = OUTLET_NEVER,
 		.answer_due = OUTLET_NEVER,
@@ -253,6 +285,7 @@ static void recorder_close(void *state)
 	struct recorder *recorder = state;
 
 	scribe_free(recorder->scribe);
+	g_free(recorder->notice);
 	g_free(recorder);
 }
 
@@ -286,6 +319,7 @@ const struct outlet_class recorder_outlet = {
 	.fd = recorder_fd,
 	.serve = recorder_serve,
 	.remarks[OUTLET_TROUBLE] = recorder_trouble,
+	.remarks[OUTLET_NOTICE] = recorder_notice,
 	.finish = recorder_finish,
 	.close = recorder_close,
 };

@@ -7,12 +7,14 @@
 
 #include "config/clock.h"
 #include "display/outlets/recorder/folder.h"
-#include "display/outlets/recorder/shelf.h"
+#include "display/outlets/recorder/retention.h"
 #include "live/mailbox.h"
 #include "live/pprof/gzip.h"
 
 /* Files grow old while a trigger has nothing to write. */
 #define PRUNE_EVERY_MS 60000
+/* What the start deletes is told once the first piece has had room made for it, or else by now. */
+#define FIRST_PRUNE_MS 5000
 #define MAX_TAKEN_NAMES 100
 
 struct growing_file {
@@ -26,6 +28,7 @@ struct growing_file {
 struct scribe {
 	struct mailbox inbox;
 	struct mailbox outbox;
+	GAsyncQueue *notices;
 	pthread_t thread;
 	bool running;
 	atomic_bool stopping;
@@ -33,7 +36,7 @@ struct scribe {
 	/* The thread's own, once it runs. It may outlive the settings. */
 	char *path;
 	int folder;
-	struct shelf shelf;
+	struct retention retention;
 	struct growing_file file;
 };
 
@@ -44,14 +47,12 @@ void piece_free(struct piece *piece)
 	g_free(piece);
 }
 
-static int64_t uptime(void)
+static void pass_notices(struct scribe *scribe)
 {
-	return clock_read(CLOCK_BOOTTIME) / NSEC_PER_SEC;
-}
-
-static void load_shelf(struct scribe *scribe)
-{
-	shelf_load(&scribe->shelf, scribe->folder, g_get_real_time() / G_USEC_PER_SEC, uptime());
+	for (char *notice; (notice = g_queue_pop_head(&scribe->retention.notices));) {
+		g_async_queue_push(scribe->notices, notice);
+		mailbox_ring(&scribe->outbox);
+	}
 }
 
 static bool remake_folder(struct scribe *scribe, GError **error)
@@ -64,7 +65,7 @@ static bool remake_folder(struct scribe *scribe, GError **error)
 	scribe->folder = folder;
 	scribe->file.exists = false;
 	scribe->file.size = 0;
-	load_shelf(scribe);
+	retention_restart(&scribe->retention, folder);
 	return true;
 }
 
@@ -77,7 +78,7 @@ static int put(struct scribe *scribe, GBytes *content)
 		g_autofree char *name = NULL;
 
 		if (!file->exists)
-			file->name.serial = scribe->shelf.name.serial + 1 + taken;
+			file->name.serial = scribe->retention.shelf.name.serial + 1 + taken;
 		name = file_name_format(&file->name);
 		failure = folder_put(scribe->folder, name, content, &file->exists);
 	}
@@ -97,7 +98,7 @@ static void write_version(struct scribe *scribe, struct piece *piece)
 	} else if (file->exists && !file->unwritten) {
 		return;
 	}
-	shelf_prune(&scribe->shelf, g_bytes_get_size(content), uptime());
+	retention_prune(&scribe->retention, g_bytes_get_size(content));
 	failure = put(scribe, content);
 	if (failure) {
 		g_set_error_literal(&piece->failure, G_FILE_ERROR, g_file_error_from_errno(failure),
@@ -113,7 +114,7 @@ static void end_file(struct scribe *scribe)
 	struct growing_file *file = &scribe->file;
 
 	if (file->exists)
-		shelf_add(&scribe->shelf, &file->name, file->size, uptime());
+		retention_add(&scribe->retention, &file->name, file->size);
 	g_clear_pointer(&file->gzip, gzip_free);
 	*file = (struct growing_file){};
 }
@@ -124,7 +125,8 @@ static void take_piece(struct scribe *scribe, struct piece *piece, bool more_wai
 	struct growing_file *file = &scribe->file;
 
 	if (!file->gzip) {
-		*file = (struct growing_file){ .gzip = gzip_new(), .name = scribe->shelf.name };
+		*file = (struct growing_file){ .gzip = gzip_new(),
+					       .name = scribe->retention.shelf.name };
 		file->name.start = piece->file_start;
 	}
 	gzip_add(file->gzip, piece->bytes);
@@ -132,6 +134,7 @@ static void take_piece(struct scribe *scribe, struct piece *piece, bool more_wai
 	if (piece->ends_file || !more_wait)
 		write_version(scribe, piece);
 	piece->unwritten = file->unwritten;
+	piece->keep_bytes = scribe->retention.rule.limit.bytes;
 	if (piece->ends_file)
 		end_file(scribe);
 	mailbox_post(&scribe->outbox, piece);
@@ -142,17 +145,20 @@ static void *run(void *argument)
 	struct scribe *scribe = argument;
 	struct pollfd news = { .fd = scribe->inbox.fd, .events = POLLIN };
 
-	load_shelf(scribe);
-	for (;;) {
+	retention_start(&scribe->retention, scribe->folder);
+	pass_notices(scribe);
+	for (int timeout = FIRST_PRUNE_MS;; timeout = PRUNE_EVERY_MS) {
 		GQueue pieces;
 		bool last;
 
-		poll(&news, 1, scribe->stopping ? 0 : PRUNE_EVERY_MS);
+		poll(&news, 1, scribe->stopping ? 0 : timeout);
 		last = scribe->stopping;
 		pieces = mailbox_take(&scribe->inbox);
 		for (struct piece *piece; (piece = g_queue_pop_head(&pieces));)
 			take_piece(scribe, piece, pieces.length);
-		shelf_prune(&scribe->shelf, scribe->file.size, uptime());
+		retention_prune(&scribe->retention, scribe->file.size);
+		retention_report(&scribe->retention);
+		pass_notices(scribe);
 		if (last)
 			return NULL;
 	}
@@ -167,8 +173,9 @@ struct scribe *scribe_open(const struct recorder_settings *settings, GError **er
 		.outbox.fd = -1,
 		.path = g_strdup(settings->folder),
 		.folder = folder_open(settings->folder, error),
-		.shelf.keep = settings->keep,
+		.notices = g_async_queue_new_full(g_free),
 	};
+	retention_init(&scribe->retention, settings);
 	if (scribe->folder >= 0 && mailbox_init(&scribe->inbox, error) &&
 	    mailbox_init(&scribe->outbox, error))
 		return scribe;
@@ -180,7 +187,7 @@ bool scribe_start(struct scribe *scribe, const char *host, GError **error)
 {
 	int failure;
 
-	file_name_set_host(&scribe->shelf.name, host);
+	file_name_set_host(&scribe->retention.shelf.name, host);
 	failure = pthread_create(&scribe->thread, NULL, run, scribe);
 	if (failure)
 		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure),
@@ -207,7 +214,8 @@ void scribe_free(struct scribe *scribe)
 		return;
 	}
 	g_clear_pointer(&scribe->file.gzip, gzip_free);
-	shelf_clear(&scribe->shelf);
+	retention_clear(&scribe->retention);
+	g_async_queue_unref(scribe->notices);
 	mailbox_clear(&scribe->inbox, (GDestroyNotify)piece_free);
 	mailbox_clear(&scribe->outbox, (GDestroyNotify)piece_free);
 	if (scribe->folder >= 0)
@@ -224,6 +232,11 @@ void scribe_post(struct scribe *scribe, struct piece *piece)
 GQueue scribe_collect(struct scribe *scribe)
 {
 	return mailbox_take(&scribe->outbox);
+}
+
+char *scribe_take_notice(struct scribe *scribe)
+{
+	return g_async_queue_try_pop(scribe->notices);
 }
 
 int scribe_fd(const struct scribe *scribe)

@@ -16,7 +16,8 @@ struct piece {
 
 	/* The scribe's answer. */
 	GError *failure;
-	uint64_t unwritten; /* the time of its file so far that is not on disk */
+	uint64_t unwritten;  /* the time of its file so far that is not on disk */
+	uint64_t keep_bytes; /* the size that the folder is kept to, or 0 */
 	bool folder_remade;
 };
 
@@ -39,3 +40,6 @@ void scribe_post(struct scribe *scribe, struct piece *piece);
 /* The pieces that are done, in order. The descriptor is readable when there are any. */
 GQueue scribe_collect(struct scribe *scribe);
 int scribe_fd(const struct scribe *scribe);
+
+/* The next line on what is kept or was deleted, to be freed; or NULL. Ask after each collect. */
+char *scribe_take_notice(struct scribe *scribe);

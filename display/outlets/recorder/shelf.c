@@ -23,7 +23,18 @@ struct shelved {
 	uint64_t serial;
 	uint64_t bytes;
 	int64_t finished;
+	const char *host; /* if it is of an earlier run; by g_intern_string() */
 };
+
+static void sum_add(struct shelf_sum *sum, const struct shelved *file)
+{
+	sum->first = sum->files ? MIN(sum->first, file->start) : file->start;
+	sum->last = sum->files ? MAX(sum->last, file->start) : file->start;
+	sum->files++;
+	sum->bytes += file->bytes;
+	if (sum->hosts)
+		g_hash_table_add(sum->hosts, (char *)file->host);
+}
 
 static uint64_t in_blocks(uint64_t size)
 {
@@ -34,6 +45,8 @@ static char *name_of(const struct shelf *shelf, const struct shelved *file)
 {
 	struct file_name name = shelf->name;
 
+	if (file->host)
+		file_name_set_host(&name, file->host);
 	name.start = file->start;
 	name.serial = file->serial;
 	return file_name_format(&name);
@@ -69,17 +82,33 @@ static void append(struct shelf *shelf, const struct shelved *file)
 	shelf->name.serial = MAX(shelf->name.serial, file->serial);
 }
 
+static bool is_earlier_host(const struct shelf *shelf, const char *host)
+{
+	return shelf->earlier_hosts && strcmp(host, shelf->name.host) &&
+	       g_ptr_array_find_with_equal_func(shelf->earlier_hosts, host, g_str_equal, NULL);
+}
+
 static void consider(struct shelf *shelf, const char *text)
 {
 	struct file_name name;
-	uint64_t bytes;
+	struct shelved file;
+	struct stat status;
+	bool renamed;
 
-	if (!file_name_parse(text, &name) || !g_str_equal(name.host, shelf->name.host) ||
-	    name.serial > UINT32_MAX)
+	if (!file_name_parse(text, &name) || name.serial > UINT32_MAX ||
+	    fstatat(shelf->folder, text, &status, AT_SYMLINK_NOFOLLOW) ||
+	    !S_ISREG(status.st_mode) || !status.st_size)
 		return;
-	bytes = weigh(shelf->folder, text);
-	if (bytes && (bytes < SUSPECT_SIZE || has_mark(shelf->folder, text)))
-		append(shelf, &(struct shelved){ name.start, name.serial, bytes, 0 });
+	file = (struct shelved){ name.start, name.serial, in_blocks(status.st_size),
+				 .host = g_intern_string(name.host) };
+	renamed = is_earlier_host(shelf, name.host);
+	if (status.st_uid != geteuid() || (!renamed && strcmp(name.host, shelf->name.host))) {
+		sum_add(&shelf->foreign, &file);
+	} else if (file.bytes < SUSPECT_SIZE || has_mark(shelf->folder, text)) {
+		append(shelf, &file);
+		if (renamed)
+			sum_add(&shelf->renamed, &file);
+	}
 }
 
 static int compare_order(const void *one, const void *other, void *unused G_GNUC_UNUSED)
@@ -117,6 +146,8 @@ void shelf_load(struct shelf *shelf, int folder, int64_t wall, int64_t now)
 	shelf_clear(shelf);
 	shelf->folder = folder;
 	shelf->weighed = now;
+	shelf->renamed = (struct shelf_sum){ .hosts = g_hash_table_new(g_str_hash, g_str_equal) };
+	shelf->foreign = (struct shelf_sum){ .hosts = g_hash_table_new(g_str_hash, g_str_equal) };
 	if (!listing)
 		return;
 	for (const struct dirent *entry; (entry = readdir(listing));)
@@ -129,12 +160,44 @@ void shelf_load(struct shelf *shelf, int folder, int64_t wall, int64_t now)
 void shelf_clear(struct shelf *shelf)
 {
 	g_queue_clear_full(&shelf->files, g_free);
+	g_clear_pointer(&shelf->renamed.hosts, g_hash_table_unref);
+	g_clear_pointer(&shelf->foreign.hosts, g_hash_table_unref);
 	shelf->bytes = 0;
 }
 
 void shelf_add(struct shelf *shelf, const struct file_name *name, uint64_t size, int64_t now)
 {
-	append(shelf, &(struct shelved){ name->start, name->serial, in_blocks(size), now });
+	append(shelf, &(struct shelved){ name->start, name->serial, in_blocks(size), now, NULL });
+}
+
+static int64_t age_by_name(const struct shelved *file, int64_t wall)
+{
+	return wall - file->start - SHELF_FILE_SECONDS;
+}
+
+void shelf_age_by_names(struct shelf *shelf, int64_t wall, int64_t now)
+{
+	for (GList *link = shelf->files.head; link; link = link->next) {
+		struct shelved *file = link->data;
+
+		if (file->host)
+			file->finished = MIN(file->finished, now - age_by_name(file, wall));
+	}
+}
+
+struct shelf_sum shelf_sum_overdue(const struct shelf *shelf, int64_t wall)
+{
+	const int64_t limit = shelf->keep.time / NSEC_PER_SEC;
+	struct shelf_sum sum = {};
+
+	for (const GList *link = shelf->files.head; limit && link; link = link->next) {
+		const struct shelved *file = link->data;
+
+		if (!file->host || age_by_name(file, wall) <= limit)
+			break;
+		sum_add(&sum, file);
+	}
+	return sum;
 }
 
 /* Someone may have moved files away, and so made room. */
@@ -155,7 +218,7 @@ static bool is_past_limit(const struct shelf *shelf, uint64_t growing, int64_t n
 {
 	const struct shelved *oldest = shelf->files.head ? shelf->files.head->data : NULL;
 
-	if (!oldest)
+	if (!oldest || (!shelf->keep.time && !shelf->keep.bytes))
 		return false;
 	if (shelf->keep.time)
 		return now - oldest->finished > (int64_t)(shelf->keep.time / NSEC_PER_SEC);
@@ -173,10 +236,12 @@ void shelf_prune(struct shelf *shelf, uint64_t growing, int64_t now)
 		const struct shelved *oldest = g_queue_peek_head(&shelf->files);
 		g_autofree char *name = name_of(shelf, oldest);
 
-		/* A disk that is read-only now may not stay so. */
-		if (weigh(shelf->folder, name) && has_mark(shelf->folder, name) &&
-		    unlinkat(shelf->folder, name, 0) && errno == EROFS)
-			return;
+		if (weigh(shelf->folder, name) && has_mark(shelf->folder, name)) {
+			if (!unlinkat(shelf->folder, name, 0))
+				sum_add(&shelf->deleted, oldest);
+			else if (errno == EROFS) /* which it may not stay */
+				return;
+		}
 		shelf->bytes -= oldest->bytes;
 		g_free(g_queue_pop_head(&shelf->files));
 	}

@@ -1,5 +1,5 @@
 /*
- * The shelf is this host's finished files in a folder, oldest first. The folder is listed once;
+ * The shelf is this machine's finished files in a folder, oldest first. The folder is listed once;
  * from then on files age by a clock that never steps. One thread at a time.
  */
 #pragma once
@@ -10,13 +10,27 @@
 /* How long a file grows. */
 #define SHELF_FILE_SECONDS 60
 
+struct shelf_sum {
+	unsigned int files;
+	uint64_t bytes;
+	int64_t first; /* the earliest start, in seconds since 1970 */
+	int64_t last;
+	GHashTable *hosts; /* or NULL if they are not wanted */
+};
+
 struct shelf {
-	int folder; /* borrowed */
-	struct keep_limit keep;
-	struct file_name name; /* the host's, with the highest serial number so far */
+	int folder;		  /* borrowed */
+	GPtrArray *earlier_hosts; /* borrowed: this machine's other names; or NULL */
+	struct keep_limit keep;	  /* with neither limit, nothing is deleted */
+	struct file_name name;	  /* the host's, with the highest serial number so far */
 	GQueue files;
 	uint64_t bytes;
 	int64_t weighed; /* when the sizes were last read */
+	struct shelf_sum deleted;
+
+	/* As of the listing. */
+	struct shelf_sum renamed; /* the files under earlier names */
+	struct shelf_sum foreign; /* those of other hosts and users, which are not on the shelf */
 };
 
 /* Times are seconds: `wall` since 1970, and `now` on CLOCK_BOOTTIME. */
@@ -24,6 +38,12 @@ void shelf_load(struct shelf *shelf, int folder, int64_t wall, int64_t now);
 void shelf_clear(struct shelf *shelf);
 
 void shelf_add(struct shelf *shelf, const struct file_name *name, uint64_t size, int64_t now);
+
+/* The wall clock is known to be right, so files of earlier runs are as old as their names say. */
+void shelf_age_by_names(struct shelf *shelf, int64_t wall, int64_t now);
+
+/* What that would let go. */
+struct shelf_sum shelf_sum_overdue(const struct shelf *shelf, int64_t wall);
 
 /* Deletes what is past the limit. `growing` is the size of the file being written, or 0. */
 void shelf_prune(struct shelf *shelf, uint64_t growing, int64_t now);
