@@ -90,6 +90,8 @@ const struct option_info options[] = {
 	  FIELD(probes.binary, string) },
 	{ 0, "max-probes", "N", "the most places that one probe may have",
 	  FIELD(probes.max_places, count), RANGE(1, 65536), PREFERENCE, .initial = "128", RARE },
+	{ 0, "max-overhead", "PERCENT", "the most of a core that probes may cost; 0: no limit",
+	  FIELD(probes.max_overhead, core_percent), PREFERENCE, .initial = "10", RARE },
 	{ 0, "force", NULL, "probe a %return that might break the program",
 	  FIELD(probes.force, boolean), RARE },
 	{ 0, "dry-run", NULL, "only print the probes' definitions", FIELD(probes.dry_run, boolean),

@@ -104,6 +104,7 @@ struct probe_settings {
 	char **specs;
 	char *binary; /* NULL: the kernel and its modules */
 	unsigned int max_places;
+	double max_overhead; /* in percent of one core; 0: no limit */
 	bool dry_run;
 	bool force; /* probe a return that an exception might pass */
 };

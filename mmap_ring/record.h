@@ -38,6 +38,7 @@ struct sample_record {
 	uint64_t ip;
 	uint64_t weight; /* the period: nanoseconds for a clock */
 	uint32_t ticks;	 /* how many samples of the starting rate it stands for */
+	uint32_t unseen; /* further hits of a probe that it stands for; they are in its weight */
 	enum sample_mode mode;
 	uint64_t cgroup; /* its id, which is its inode number; 0 if not sampled */
 	struct address_chain kernel_chain;

@@ -249,6 +249,16 @@ static bool parse_percent(const struct value_spec *spec G_GNUC_UNUSED, const cha
 	return true;
 }
 
+static bool parse_core_percent(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
+			       void *field, GError **error)
+{
+	const char *rest = read_decimal(text, field);
+
+	if (!rest || (*rest && strcmp(rest, "%")))
+		return value_refuse(error, "expected a percentage of one core, such as 2.5 or 200");
+	return true;
+}
+
 static bool parse_boolean(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
 			  void *field, GError **error)
 {
@@ -320,6 +330,7 @@ const struct value_type value_choice = { .parse = parse_choice };
 const struct value_type value_count = { .parse = parse_count };
 const struct value_type value_dump_size = { .parse = parse_dump_size, .show = show_dump_size };
 const struct value_type value_frequency = { .parse = parse_frequency };
+const struct value_type value_core_percent = { .parse = parse_core_percent };
 const struct value_type value_percent = { .parse = parse_percent };
 const struct value_type value_regex = { .parse = parse_regex, .release = release_regex };
 const struct value_type value_ring_size = { .parse = parse_ring_size, .show = show_ring_size };

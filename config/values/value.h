@@ -26,19 +26,20 @@ struct value_spec {
 	const char *const *choices; /* in the order of the field's enum, then NULL */
 };
 
-extern const struct value_type value_boolean;	/* bool */
-extern const struct value_type value_choice;	/* an enum */
-extern const struct value_type value_count;	/* a 32-bit or 64-bit integer */
-extern const struct value_type value_dump_size; /* uint32_t, rounded up to whole words */
-extern const struct value_type value_frequency; /* uint64_t, or FREQUENCY_MAX */
-extern const struct value_type value_percent;	/* double */
-extern const struct value_type value_regex;	/* GRegex * */
-extern const struct value_type value_ring_size; /* uint64_t bytes, from pages or a size */
-extern const struct value_type value_size;	/* uint64_t bytes */
-extern const struct value_type value_string;	/* char * */
-extern const struct value_type value_text;	/* char *, which may be empty */
-extern const struct value_type value_time;	/* uint64_t nanoseconds */
-extern const struct value_type value_user;	/* uid_t */
+extern const struct value_type value_boolean;	   /* bool */
+extern const struct value_type value_choice;	   /* an enum */
+extern const struct value_type value_count;	   /* a 32-bit or 64-bit integer */
+extern const struct value_type value_dump_size;	   /* uint32_t, rounded up to whole words */
+extern const struct value_type value_frequency;	   /* uint64_t, or FREQUENCY_MAX */
+extern const struct value_type value_percent;	   /* double */
+extern const struct value_type value_core_percent; /* double; it may pass 100 */
+extern const struct value_type value_regex;	   /* GRegex * */
+extern const struct value_type value_ring_size;	   /* uint64_t bytes, from pages or a size */
+extern const struct value_type value_size;	   /* uint64_t bytes */
+extern const struct value_type value_string;	   /* char * */
+extern const struct value_type value_text;	   /* char *, which may be empty */
+extern const struct value_type value_time;	   /* uint64_t nanoseconds */
+extern const struct value_type value_user;	   /* uid_t */
 
 /* In value_list.c. */
 extern const struct value_type value_cpus;	 /* GArray of int */

@@ -98,7 +98,7 @@ void occasion_count(const struct occasion *occasion, struct detail *detail,
 	struct event_counts *counts = slice_counts(draft->slice, record->event);
 	struct entry entry = {
 		.weight = weight,
-		.samples = 1,
+		.samples = 1 + record->sample.unseen,
 		.cpu = record->cpu,
 		.end = occasion->end,
 		.ticks = record->sample.ticks,
@@ -115,10 +115,10 @@ void occasion_count(const struct occasion *occasion, struct detail *detail,
 		entry.detail =
 			interner_add_detail(interner, &(struct detail){ .event = record->event });
 	}
-	counts->samples++;
+	counts->samples += entry.samples;
 	if (record->pid || record->sample.mode != SAMPLE_KERNEL) {
 		counts->task_weight += weight;
-		counts->task_ticks += entry.ticks;
+		counts->task_ticks += (uint64_t)entry.samples * entry.ticks;
 	}
 	slice_draft_add(draft, interner->epoch, &entry);
 	if (draft->slice->log)

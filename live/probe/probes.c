@@ -1,20 +1,31 @@
 #include "live/probe/probes.h"
 
-#include "mmap_ring/system/probe_group.h"
 #include "symbols/probe/definition.h"
+
+#define EVENT_PREFIX "probe:"
 
 struct probe {
 	const char *spec;
 	char *event;
 	GArray *definitions;
+	enum undercount undercount;
 };
 
 struct probes {
 	const struct settings *settings;
 	struct subject *binary; /* NULL for the kernel, and once they are installed */
 	GArray *all;		/* struct probe */
+	GArray *places;		/* struct probe_place */
 	struct probe_group *group;
 	GString *event_list;
+};
+
+static const char *const undercounts[] = {
+	[UNDERCOUNT_INLINED] =
+		"without DWARF, calls that the compiler has inlined cannot be found; "
+		"install the debug file, or write FUNC+0 for the called copy alone",
+	[UNDERCOUNT_NESTED] = "the function may leave by a jump to unknown code, and of such calls "
+			      "the kernel drops those that are nested more than 64 deep",
 };
 
 static void clear_probe(void *element)
@@ -65,13 +76,28 @@ static GArray *define(const struct probes *probes, const struct probe_request *r
 	return definitions;
 }
 
+static void add_places(struct probes *probes, struct probe *probe)
+{
+	for (size_t i = 0; i < probe->definitions->len; i++) {
+		const struct probe_definition *definition =
+			&g_array_index(probe->definitions, struct probe_definition, i);
+		struct probe_place place = { probes->all->len, definition->on_return,
+					     definition->stepped };
+
+		g_array_append_val(probes->places, place);
+		probe->undercount = probe->undercount ?: definition->undercount;
+	}
+}
+
 static bool add(struct probes *probes, const char *spec, GError **error)
 {
 	struct probe_request *request = request_parse(spec, error);
-	struct probe probe = { spec, NULL, request ? define(probes, request, error) : NULL };
+	struct probe probe = { spec,
+			       .definitions = request ? define(probes, request, error) : NULL };
 
 	if (probe.definitions) {
 		probe.event = name_event(probes, request->name);
+		add_places(probes, &probe);
 		g_array_append_val(probes->all, probe);
 	} else {
 		g_prefix_error(error, "--probe '%s': ", spec);
@@ -89,6 +115,7 @@ static struct probes *resolve(const struct settings *settings, GError **error)
 	probes->settings = settings;
 	probes->event_list = g_string_new(settings->event.name);
 	probes->all = g_array_new(false, false, sizeof(struct probe));
+	probes->places = g_array_new(false, false, sizeof(struct probe_place));
 	g_array_set_clear_func(probes->all, clear_probe);
 	for (char **spec = settings->probes.specs; sound && *spec; spec++)
 		sound = add(probes, *spec, error);
@@ -122,6 +149,9 @@ static bool install(struct probes *probes, const struct probe *probe, GError **e
 	}
 	g_string_append_printf(probes->event_list, "%s%s:%s", probes->event_list->len ? "," : "",
 			       group, probe->event);
+	if (probe->undercount)
+		g_message("the counts of " EVENT_PREFIX "%s are a lower bound: %s", probe->event,
+			  undercounts[probe->undercount]);
 	return true;
 }
 
@@ -146,11 +176,43 @@ char *probes_event_list(const struct probes *probes)
 	return probes->event_list->str;
 }
 
+unsigned int probes_count(const struct probes *probes)
+{
+	return probes->all->len;
+}
+
+int probes_find(const struct probes *probes, const char *event)
+{
+	for (size_t i = 0; g_str_has_prefix(event, EVENT_PREFIX) && i < probes->all->len; i++)
+		if (!strcmp(event + strlen(EVENT_PREFIX),
+			    g_array_index(probes->all, struct probe, i).event))
+			return i;
+	return -1;
+}
+
+bool probes_undercount(const struct probes *probes, const char *event)
+{
+	int index = probes_find(probes, event);
+
+	return index >= 0 && g_array_index(probes->all, struct probe, index).undercount;
+}
+
+const GArray *probes_places(const struct probes *probes)
+{
+	return probes->places;
+}
+
+bool probes_read_hits(const struct probes *probes, struct probe_hits *hits)
+{
+	return probe_group_read_hits(probes->group, hits);
+}
+
 void probes_remove(struct probes *probes)
 {
 	g_clear_pointer(&probes->group, probe_group_close);
 	subject_free(probes->binary);
 	g_array_unref(probes->all);
+	g_array_unref(probes->places);
 	g_string_free(probes->event_list, true);
 	g_free(probes);
 }

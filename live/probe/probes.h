@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "mmap_ring/system/probe_group.h"
 
 struct probes;
 
@@ -10,6 +11,27 @@ struct probes *probes_install(const struct settings *settings, GError **error);
 
 /* The list of -e, with the probes at its end. */
 char *probes_event_list(const struct probes *probes);
+
+/* What is known of installed probes never changes, so any thread may ask for the following. */
+unsigned int probes_count(const struct probes *probes);
+
+/* The number of the probe behind a sampled event, or -1. */
+int probes_find(const struct probes *probes, const char *event);
+
+/* Whether the event is a probe that cannot see all that it was asked to count. */
+bool probes_undercount(const struct probes *probes, const char *event);
+
+struct probe_place {
+	unsigned int probe;
+	bool on_return;
+	bool stepped;
+};
+
+/* struct probe_place, of all probes. */
+const GArray *probes_places(const struct probes *probes);
+
+/* One for each of those places. */
+bool probes_read_hits(const struct probes *probes, struct probe_hits *hits);
 
 /* After the sampler has been closed. */
 void probes_remove(struct probes *probes);

@@ -17,6 +17,7 @@ enum incident_kind {
 	INCIDENT_LOST,
 	INCIDENT_THROTTLED,
 	INCIDENT_LOST_TRACKING,
+	INCIDENT_UNWATCHED, /* a probe was out for `count` nanoseconds from then on */
 };
 
 struct incident {

@@ -78,7 +78,7 @@ uint64_t slice_count_untraced(const struct slice *slice)
 	for (size_t i = slice->traced; i < slice->log->len; i++) {
 		const struct incident *incident = &g_array_index(slice->log, struct incident, i);
 
-		if (incident->kind != INCIDENT_LOST_TRACKING)
+		if (incident->kind < INCIDENT_LOST_TRACKING)
 			count += incident->kind < INCIDENT_LOST ? 1 : incident->count;
 	}
 	return count;

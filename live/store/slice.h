@@ -64,6 +64,8 @@ struct event_counts {
 	uint64_t task_cpu_time;
 	uint64_t lost;
 	uint64_t throttled;
+	uint64_t unwatched; /* nanoseconds that a probe was out; its samples are scaled up for them
+			     */
 	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */
 	uint64_t idle;	  /* nanoseconds of idle waits that a recording has left out */
 };

@@ -48,6 +48,7 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *count
 	sum->task_cpu_time += counts->task_cpu_time;
 	sum->lost += counts->lost;
 	sum->throttled += counts->throttled;
+	sum->unwatched += counts->unwatched;
 	sum->thinned += counts->thinned;
 	sum->idle += counts->idle;
 }

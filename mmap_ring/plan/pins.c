@@ -2,6 +2,11 @@
 
 #define PATIENCE G_USEC_PER_SEC
 
+struct pin {
+	int fd;
+	uint64_t config;
+};
+
 int pins_add(struct pins *pins, const struct event *tracepoint)
 {
 	/* It has a period, since some tracepoints may be counted but not sampled. */
@@ -13,13 +18,27 @@ int pins_add(struct pins *pins, const struct event *tracepoint)
 		.disabled = 1,
 		.exclude_kernel = 1,
 	};
-	int fd = pins->kernel->open(pins->kernel->context, &attr, 0, -1, 0);
+	struct pin pin = { pins->kernel->open(pins->kernel->context, &attr, 0, -1, 0),
+			   attr.config };
 
 	if (!pins->list)
-		pins->list = g_array_new(false, false, sizeof(fd));
-	if (fd >= 0)
-		g_array_append_val(pins->list, fd);
-	return fd;
+		pins->list = g_array_new(false, false, sizeof(pin));
+	if (pin.fd >= 0)
+		g_array_append_val(pins->list, pin);
+	return pin.fd;
+}
+
+void pins_drop(struct pins *pins, const struct event *tracepoint)
+{
+	for (unsigned int i = 0; pins->list && i < pins->list->len; i++) {
+		const struct pin *pin = &g_array_index(pins->list, struct pin, i);
+
+		if (pin->config == tracepoint->config) {
+			pins->kernel->close(pins->kernel->context, pin->fd);
+			g_array_remove_index(pins->list, i);
+			return;
+		}
+	}
 }
 
 void pins_close(struct pins *pins)
@@ -33,7 +52,8 @@ void pins_close(struct pins *pins)
 				  pins->list->len - i);
 			told = true;
 		}
-		pins->kernel->close(pins->kernel->context, g_array_index(pins->list, int, i));
+		pins->kernel->close(pins->kernel->context,
+				    g_array_index(pins->list, struct pin, i).fd);
 	}
 	g_clear_pointer(&pins->list, g_array_unref);
 }

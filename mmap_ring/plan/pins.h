@@ -16,5 +16,8 @@ struct pins {
 /* Returns a descriptor that `pins` owns, or -errno. */
 int pins_add(struct pins *pins, const struct event *tracepoint);
 
+/* Lets go of a tracepoint, if it is pinned. Also for the collector, while the run lasts. */
+void pins_drop(struct pins *pins, const struct event *tracepoint);
+
 /* After all other events. */
 void pins_close(struct pins *pins);

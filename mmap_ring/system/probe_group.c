@@ -18,10 +18,14 @@ struct probe_group {
 	int tracefs;
 	int fd;
 	char *name;
+	bool in_kernel;
+	unsigned int places;
 	GPtrArray *removals; /* a line for each event */
 };
 
 static const char *const files[] = { [false] = "uprobe_events", [true] = "kprobe_events" };
+
+static const char *const profiles[] = { [false] = "uprobe_profile", [true] = "kprobe_profile" };
 
 /* Those that a display takes by signalfd are blocked, and never come here. */
 static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGABRT, SIGILL,	 SIGFPE,  SIGTRAP,
@@ -79,6 +83,7 @@ struct probe_group *probe_group_open(bool in_kernel, GError **error)
 	*group = (struct probe_group){
 		.tracefs = tracefs_open(&kernel_linux, error),
 		.fd = -1,
+		.in_kernel = in_kernel,
 		.name = g_strdup_printf(PROBE_GROUP_PREFIX "_%d_%012" PRIx64, getpid(), token),
 		.removals = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -129,6 +134,7 @@ bool probe_group_add(struct probe_group *group, const char *event, const char *l
 	if (write_line(group->fd, line)) {
 		if (!g_ptr_array_find_with_equal_func(group->removals, removal, g_str_equal, NULL))
 			g_ptr_array_add(group->removals, g_steal_pointer(&removal));
+		group->places++;
 		return true;
 	}
 	code = errno;
@@ -136,6 +142,40 @@ bool probe_group_add(struct probe_group *group, const char *event, const char *l
 	g_set_error(error, code == EINVAL || code == EILSEQ ? G_OPTION_ERROR : G_FILE_ERROR, 0,
 		    "the kernel refuses '%s': %s", strchr(line, ' ') + 1, reason);
 	return false;
+}
+
+/* A line of a profile is "FILE EVENT HITS" for a uprobe, and "EVENT HITS MISSES" for a kprobe. */
+static bool parse_hits(const char *line, const char *event, struct probe_hits *hits)
+{
+	g_autofree char *word = g_strdup_printf(" %.*s ", (int)strcspn(event, " "), event);
+	const char *at = strstr(line, word);
+	char *rest;
+
+	if (!at)
+		return false;
+	hits->hits = g_ascii_strtoull(at + strlen(word), &rest, 10);
+	hits->misses = g_ascii_strtoull(rest, NULL, 10);
+	return true;
+}
+
+/* A profile names no groups, but has a line for each definition, in the same order. */
+bool probe_group_read_hits(const struct probe_group *group, struct probe_hits *hits)
+{
+	g_autofree char *defined = tracefs_read_file(group->tracefs, "%s", files[group->in_kernel]);
+	g_autofree char *counted =
+		tracefs_read_file(group->tracefs, "%s", profiles[group->in_kernel]);
+	char *definitions = defined, *counts = counted;
+	unsigned int found = 0;
+
+	while (definitions && counts) {
+		const char *own = strstr(strsep(&definitions, "\n"), group->name);
+		const char *line = strsep(&counts, "\n");
+
+		if (own && (found == group->places ||
+			    !parse_hits(line, own + strlen(group->name) + 1, &hits[found++])))
+			return false;
+	}
+	return !definitions && !counts && found == group->places;
 }
 
 /* Fit for a signal handler. */

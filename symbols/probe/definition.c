@@ -315,7 +315,9 @@ GArray *definitions_make(struct subject *subject, const struct probe_request *re
 char *definition_line(const struct probe_definition *definition, const char *group,
 		      const char *event, const char *binary)
 {
-	return g_strdup_printf("%c:%s/%s %s%s%s%s", definition->on_return ? 'r' : 'p', group, event,
-			       binary ?: "", binary ? ":" : "", definition->place,
-			       definition->values);
+	/* By default, a kretprobe follows only two calls for each CPU. This is the most. */
+	const char *kind = !definition->on_return ? "p" : binary ? "r" : "r4096";
+
+	return g_strdup_printf("%s:%s/%s %s%s%s%s", kind, group, event, binary ?: "",
+			       binary ? ":" : "", definition->place, definition->values);
 }

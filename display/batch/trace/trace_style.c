@@ -27,6 +27,7 @@ static const struct {
 	[INCIDENT_LOST] = { "lost", "lost", "events" },
 	[INCIDENT_THROTTLED] = { "throttled", "skipped", "events" },
 	[INCIDENT_LOST_TRACKING] = { "lost_tracking", "lost", "records of tasks and mappings" },
+	[INCIDENT_UNWATCHED] = { "unwatched_ns", "did not watch", "ns" },
 };
 
 static int32_t number_of(const struct trace_line *line, enum trace_field field)

@@ -14,6 +14,7 @@ struct tracer {
 	GString *out; /* within tracer_print() */
 	uint64_t lost;
 	uint64_t throttled;
+	uint64_t unwatched;
 };
 
 static const struct trace_style *const styles[] = {
@@ -54,6 +55,8 @@ static bool print_line(void *context, const struct trace_line *line)
 		tracer->lost += line->count;
 	if (line->kind == INCIDENT_THROTTLED)
 		tracer->throttled += line->count;
+	if (line->kind == INCIDENT_UNWATCHED)
+		tracer->unwatched += line->count;
 	if (line->kind < INCIDENT_LOST)
 		tracer->style->print_event(tracer->out, &tracer->layout, line);
 	else
@@ -71,6 +74,10 @@ void tracer_tell_rest(const struct tracer *tracer)
 {
 	g_autofree char *losses = figures_losses(tracer->lost, tracer->throttled);
 
+	if (tracer->unwatched)
+		g_message("the trace has gaps: probes were out for %.3f s in all; "
+			  "--max-overhead 0 keeps them in",
+			  (double)tracer->unwatched / NSEC_PER_SEC);
 	if (tracer->lost || tracer->throttled)
 		g_message("the trace has gaps: %s"
 			  "; ask for fewer events, or try a larger -m or --history",
