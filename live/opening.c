@@ -46,6 +46,8 @@ void opening_spread_info(struct session *session)
 		info->has_waits = topics_parts(session->topics, i).has_waits;
 		info->is_sum = event->is_sum;
 		info->weighs_time = event->weighs_time;
+		info->tells_cpu_time = sampled_event_tells_cpu_time(event);
+		info->cpu_time_measured = event->cpu_time_measured;
 		info->frequency = event->frequency;
 		info->period = event->period;
 		info->unit = event->unit;

@@ -24,6 +24,8 @@ struct session_info {
 	bool has_waits;		     /* it is off-CPU time, or wall time */
 	bool is_sum;		     /* the latter */
 	bool weighs_time;	     /* weights are nanoseconds */
+	bool tells_cpu_time;	     /* it is a clock, or cycles at a frequency */
+	bool cpu_time_measured;	     /* by the kernel; else samples give an estimate of it */
 	uint64_t frequency;	     /* at the start; 0 with a fixed period */
 	uint64_t period;	     /* 0 with a frequency */
 	bool cpu_wide;		     /* else each task has a period of its own to fill */

@@ -1,5 +1,7 @@
 #include "mmap_ring/sampled_event.h"
 
+#include "config/settings.h"
+
 /* With a PMU's name before it, or modifiers after. A recording tells no more than the name. */
 #define CYCLES "^(\\w+/)?(cpu[-_]|ref-|bus-)?cycles([:/].*)?$"
 
@@ -8,4 +10,9 @@ bool sampled_event_tells_cpu_time(const struct sampled_event *event)
 	if (event->weighs_time)
 		return event->topic != TOPIC_WAITS && !event->is_sum;
 	return event->frequency && g_regex_match_simple(CYCLES, event->name, G_REGEX_RAW, 0);
+}
+
+uint64_t sampled_event_interval(const struct sampled_event *event)
+{
+	return event->frequency ? NSEC_PER_SEC / event->frequency : event->period;
 }

@@ -59,3 +59,6 @@ struct sampled_event {
 
 /* Whether its samples stand for time on a CPU: it is a clock, or cycles at a frequency. */
 bool sampled_event_tells_cpu_time(const struct sampled_event *event);
+
+/* Of such an event: the nanoseconds between two samples on a busy CPU, at the starting rate. */
+uint64_t sampled_event_interval(const struct sampled_event *event);

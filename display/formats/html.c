@@ -26,7 +26,8 @@ struct node {
 	uint32_t parent;
 	uint32_t frame;
 	uint64_t ending;
-	uint64_t before; /* the weight of the baseline's stacks that pass through it */
+	uint64_t cpu_time; /* of the stacks that end in it */
+	uint64_t before;   /* the change_amount() of the baseline's stacks that pass through it */
 };
 
 /* Stacks become a tree, in which a frame is the number of its JSON text. */
@@ -41,6 +42,8 @@ struct planting {
 	GHashTable *steps; /* to their nodes */
 	bool ignores_objects;
 	bool of_baseline;
+	enum measure measure;
+	const struct session_info *baseline_info;
 };
 
 /* A frame by the addresses of its names, which hold still while the digest is visited. */
@@ -102,7 +105,7 @@ static uint32_t follow(struct planting *planting, uint32_t parent, struct frame_
 
 static uint32_t grow(struct planting *planting, uint32_t parent, struct frame_key key)
 {
-	struct node node = { parent, frame_number(planting, &key), 0, 0 };
+	struct node node = { parent, .frame = frame_number(planting, &key) };
 	uint32_t *child = index_map_at(&planting->children, (uint64_t)parent << 32 | node.frame);
 
 	if (*child != INDEX_NONE)
@@ -137,27 +140,31 @@ static const char *kind_of(const struct named_frame *frame)
 static void plant(void *context, const struct named_stack *stack)
 {
 	struct planting *planting = context;
-	uint32_t node = descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" },
-				stack->weight);
+	uint64_t before = planting->of_baseline
+				  ? change_amount(planting->measure, planting->baseline_info,
+						  stack->weight, stack->cpu_time)
+				  : 0;
+	uint32_t node =
+		descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" }, before);
 	const char *mark = ending_mark(stack->end);
 
 	if (planting->with_stacks && mark)
-		node = descend(planting, node, (struct frame_key){ mark, "", "mark" },
-			       stack->weight);
+		node = descend(planting, node, (struct frame_key){ mark, "", "mark" }, before);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct named_frame *frame = &stack->frames[i];
 
 		node = descend(planting, node,
 			       (struct frame_key){ frame->symbol, frame->dso, kind_of(frame) },
-			       stack->weight);
+			       before);
 	}
+	g_array_index(planting->nodes, struct node, ROOT).before += before;
 	if (planting->of_baseline)
-		g_array_index(planting->nodes, struct node, ROOT).before += stack->weight;
-	else
-		g_array_index(planting->nodes, struct node, node).ending += stack->weight;
+		return;
+	g_array_index(planting->nodes, struct node, node).ending += stack->weight;
+	g_array_index(planting->nodes, struct node, node).cpu_time += stack->cpu_time;
 }
 
-/* `now` and `before` turn a weight of each side into the measure. */
+/* `now` and `before` turn an amount of each side into the measure. */
 static void print_baseline(GString *out, const struct stack_report *report,
 			   struct planting *planting)
 {
@@ -168,6 +175,8 @@ static void print_baseline(GString *out, const struct stack_report *report,
 	g_autoptr(GString) summary = g_string_new(NULL);
 
 	planting->of_baseline = true;
+	planting->measure = measure;
+	planting->baseline_info = then.info;
 	digest_foreach(baseline->digest, plant, planting);
 	text_print_baseline(summary, now, baseline, then.totals);
 	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
@@ -206,6 +215,11 @@ static void print_tree(GString *out, const struct stack_report *report)
 		g_string_append_printf(out, "%s%u,%u,%" PRIu64, i == ROOT ? "" : ",",
 				       i - node->parent, node->frame, node->ending);
 	}
+	if (report->info->cpu_time_measured)
+		g_string_append(out, "],\n\"cpuTimes\":[0");
+	for (uint32_t i = ROOT + 1; report->info->cpu_time_measured && i < nodes->len; i++)
+		g_string_append_printf(out, ",%" PRIu64,
+				       g_array_index(nodes, struct node, i).cpu_time);
 	g_string_append_c(out, ']');
 	if (report->baseline)
 		print_baseline(out, report, &planting);
@@ -217,14 +231,15 @@ static void print_profile(GString *out, const struct stack_report *report)
 	const struct totals *totals = digest_totals(report->digest);
 	g_autofree char *idle = omitted_describe_idle(totals);
 	g_autoptr(GString) summary = g_string_new(NULL);
-	char cpu[G_ASCII_DTOSTR_BUF_SIZE] = "null";
+	char cpu[G_ASCII_DTOSTR_BUF_SIZE] =
+		"null"; /* the percent of a core that an amount of 1 is */
 
 	text_print_summary(summary,
 			   &(struct report){ report->settings, report->info, .totals = totals });
 	if (idle)
 		g_string_append_printf(summary, "  %s", idle);
 	if (figures_know_cpu(report->info))
-		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, totals->weight));
+		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, 1));
 	print_string(out, "{\"host\":", report->info->host);
 	print_string(out, ",\"summary\":", summary->str);
 	print_string(out, ",\"filter\":", report->filter ?: "");
@@ -232,6 +247,8 @@ static void print_profile(GString *out, const struct stack_report *report)
 	g_string_append_printf(out, ",\"weight\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu\":%s,",
 			       totals->weight, totals->samples, cpu);
 	print_string(out, "\"unit\":", figures_count_events(report->info) ? "events" : "samples");
+	if (figures_estimate_cpu(report->info))
+		g_string_append(out, ",\"cpuEstimated\":true");
 	if (report->info->has_waits)
 		print_string(out, ",\"time\":", report->info->is_sum ? "wall time" : "waiting");
 	g_string_append_printf(out, ",\"fixedPeriod\":%s,\n",

@@ -28,6 +28,18 @@ static struct json_object *new_fixed(double value, unsigned int decimals)
 	return json_object_new_double_s(value, figures_fixed(text, value, decimals, ""));
 }
 
+static void add_cpu_seconds(struct json_object *object, const struct report *report,
+			    uint64_t weight, uint64_t cpu_time)
+{
+	const struct session_info *info = report->info;
+	uint64_t amount = figures_amount(info, weight, cpu_time);
+
+	if (info->tells_cpu_time)
+		json_add(object, "cpu_seconds",
+			 new_fixed(figures_cpu_time(info, report->totals, amount) / NSEC_PER_SEC,
+				   6));
+}
+
 static void add_change(struct json_object *object, const struct report *report,
 		       const struct row *row)
 {
@@ -36,7 +48,7 @@ static void add_change(struct json_object *object, const struct report *report,
 
 	json_add(object, "change", new_fixed(row->change, 2));
 	json_add(object, "before", new_fixed(change_origin(measure, now, row), 2));
-	json_add(object, "now", new_fixed(change_figure(measure, now, row->self), 2));
+	json_add(object, "now", new_fixed(change_figure_of_row(measure, now, row), 2));
 }
 
 static struct json_object *new_row(const struct report *report, const struct row *row)
@@ -50,6 +62,7 @@ static struct json_object *new_row(const struct report *report, const struct row
 		json_add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
 	json_add(object, "samples", json_object_new_uint64(row->samples));
 	json_add(object, "period", json_object_new_uint64(row->self));
+	add_cpu_seconds(object, report, row->self, row->cpu_time);
 	if (!report->info->weighs_time && !report->info->untimed)
 		json_add(object, "rate",
 			 new_fixed(figures_per_second(report->totals, row->self), 2));
@@ -94,6 +107,9 @@ struct json_object *json_new_report(const struct report *report)
 	json_add(object, "event", json_object_new_string(report->info->event));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));
 	json_add(object, "period", json_object_new_uint64(totals->weight));
+	add_cpu_seconds(object, report, totals->weight, totals->cpu_time);
+	if (report->info->tells_cpu_time && !report->info->cpu_time_measured)
+		json_add(object, "cpu_estimated", json_object_new_boolean(true));
 	if (report->info->has_waits) {
 		json_add(object, "thinned", json_object_new_uint64(totals->thinned));
 		json_add(object, "idle_period",

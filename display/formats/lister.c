@@ -90,7 +90,7 @@ static double percent_of(const struct list *list, const struct member *member, e
 	const struct totals *totals = &list->roster->totals;
 
 	return item == ITEM_SHARE ? figures_percent(member->row.self, totals->weight)
-				  : figures_cpu(list->info, totals, member->row.self);
+				  : figures_row_cpu(list->info, totals, &member->row);
 }
 
 /* As programs get it; NULL if it is not known. */

@@ -44,7 +44,7 @@ static void print_change(GString *out, const struct report *report, const struct
 
 	g_string_append_printf(
 		out, "\t%.2f\t%.2f\t%.2f\t%s", row->change, change_origin(measure, now, row),
-		change_figure(measure, now, row->self), change_measure_name(measure));
+		change_figure_of_row(measure, now, row), change_measure_name(measure));
 }
 
 static void tsv_print(GString *out, const struct report *report)

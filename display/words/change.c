@@ -15,7 +15,7 @@ static const struct {
 
 static bool is_cpu_time(const struct session_info *info)
 {
-	return (figures_know_cpu(info) || info->weighs_time) && !info->has_waits;
+	return (info->tells_cpu_time || info->weighs_time) && !info->has_waits;
 }
 
 /* Folded stacks seldom say what they count, so the user is trusted with that. */
@@ -58,18 +58,37 @@ const char *change_measure_name(enum measure measure)
 	return measures[measure].name;
 }
 
-double change_figure(enum measure measure, struct side side, uint64_t weight)
+uint64_t change_amount(enum measure measure, const struct session_info *info, uint64_t weight,
+		       uint64_t cpu_time)
+{
+	return measure == MEASURE_CPU ? figures_amount(info, weight, cpu_time) : weight;
+}
+
+double change_figure(enum measure measure, struct side side, uint64_t amount)
 {
 	if (measure == MEASURE_SHARE)
-		return figures_percent(weight, side.totals->weight);
-	return measure == MEASURE_CPU ? figures_cpu(side.info, side.totals, weight)
-				      : figures_per_second(side.totals, weight);
+		return figures_percent(amount, side.totals->weight);
+	return measure == MEASURE_CPU ? figures_cpu(side.info, side.totals, amount)
+				      : figures_per_second(side.totals, amount);
+}
+
+double change_figure_of_row(enum measure measure, struct side side, const struct row *row)
+{
+	return change_figure(measure, side,
+			     change_amount(measure, side.info, row->self, row->cpu_time));
+}
+
+double change_figure_of_all(enum measure measure, struct side side)
+{
+	return change_figure(
+		measure, side,
+		change_amount(measure, side.info, side.totals->weight, side.totals->cpu_time));
 }
 
 /* A sum of rows may round to just below nothing. */
 double change_origin(enum measure measure, struct side now, const struct row *row)
 {
-	return MAX(change_figure(measure, now, row->self) - row->change, 0);
+	return MAX(change_figure_of_row(measure, now, row) - row->change, 0);
 }
 
 static struct row without_object(const struct row *row)
@@ -107,7 +126,7 @@ void change_subtract(struct table *table, const struct session_info *info,
 
 	table->rows = g_renew(struct row, table->rows, table->count + before->count + 1);
 	for (struct row *row = table->rows; row < table->rows + table->count; row++) {
-		row->change = change_figure(measure, now, row->self);
+		row->change = change_figure_of_row(measure, now, row);
 		/* Of namesakes, the heaviest stands for all. */
 		if (!g_hash_table_contains(rows, row))
 			g_hash_table_add(rows, row);
@@ -122,7 +141,7 @@ void change_subtract(struct table *table, const struct session_info *info,
 			memcpy(row->values, old->values, sizeof(row->values));
 			row_acquire_values(row);
 		}
-		row->change -= change_figure(measure, then, old->self);
+		row->change -= change_figure_of_row(measure, then, old);
 	}
 }
 

@@ -32,7 +32,13 @@ bool change_lacks_objects(const struct session_info *now, const struct session_i
 /* For programs. */
 const char *change_measure_name(enum measure measure);
 
-double change_figure(enum measure measure, struct side side, uint64_t weight);
+/* What change_figure() goes by, which adds up like the two. */
+uint64_t change_amount(enum measure measure, const struct session_info *info, uint64_t weight,
+		       uint64_t cpu_time);
+
+double change_figure(enum measure measure, struct side side, uint64_t amount);
+double change_figure_of_row(enum measure measure, struct side side, const struct row *row);
+double change_figure_of_all(enum measure measure, struct side side);
 
 /* The baseline's figure, of a row that has its change. */
 double change_origin(enum measure measure, struct side now, const struct row *row);

@@ -11,6 +11,11 @@ static uint64_t self_of(const struct row *row)
 	return row->self;
 }
 
+static uint64_t cpu_time_of(const struct row *row)
+{
+	return row->cpu_time;
+}
+
 static uint64_t children_of(const struct row *row)
 {
 	return row->children;
@@ -74,6 +79,16 @@ static void add_key(struct columns *columns, const struct sort_order *sort, unsi
 	};
 }
 
+static void add_time(struct columns *columns)
+{
+	struct column *column = &columns->at[columns->count++];
+
+	*column = figures[FIGURE_CPU];
+	column->title = figures_time_title(columns->info);
+	if (columns->info->cpu_time_measured)
+		column->amount = cpu_time_of;
+}
+
 enum audience {
 	FOR_SCREEN,
 	FOR_TEXT,
@@ -93,9 +108,8 @@ static void add_usual_figures(struct columns *columns, const struct settings *se
 		add_figure(columns, FIGURE_PERIOD, true);
 		add_figure(columns, FIGURE_RATE, figures_print_rates(info));
 	} else if (figures_know_cpu(info)) {
-		add_figure(columns, FIGURE_CPU, on_screen || info->has_waits);
 		if (on_screen || info->has_waits)
-			columns->at[columns->count - 1].title = figures_time_title(info);
+			add_time(columns);
 	} else {
 		add_figure(columns, FIGURE_RATE,
 			   (on_screen && !info->untimed) || figures_print_rates(info));
@@ -183,7 +197,7 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 		return change_spell_figure(figure, measure, change_origin(measure, now, row),
 					   columns->decimals);
 	if (column->unit == UNIT_NOW)
-		return change_spell_figure(figure, measure, change_figure(measure, now, row->self),
+		return change_spell_figure(figure, measure, change_figure_of_row(measure, now, row),
 					   columns->decimals);
 	if (column->unit == UNIT_RATE)
 		return figures_fixed(figure, figures_per_second(totals, column->amount(row)), 1,

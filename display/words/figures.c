@@ -16,10 +16,12 @@ double figures_percent(uint64_t part, uint64_t whole)
 
 bool figures_know_cpu(const struct session_info *info)
 {
-	if (info->untimed)
-		return false;
-	return info->weighs_time || (info->frequency && strstr(info->event, "cycles") &&
-				     !strstr(info->event, "stalled"));
+	return !info->untimed && (info->weighs_time || info->tells_cpu_time);
+}
+
+bool figures_estimate_cpu(const struct session_info *info)
+{
+	return !info->untimed && info->tells_cpu_time && !info->cpu_time_measured;
 }
 
 bool figures_know_busy(const struct settings *settings, const struct session_info *info)
@@ -35,17 +37,34 @@ bool figures_know_stack_ends(const struct session_info *info, const struct total
 
 const char *figures_time_title(const struct session_info *info)
 {
+	if (figures_estimate_cpu(info))
+		return "~CPU";
 	return info->is_sum ? "Wall" : info->has_waits ? "Waiting" : "CPU";
 }
 
-double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t weight)
+uint64_t figures_amount(const struct session_info *info, uint64_t weight, uint64_t cpu_time)
 {
-	double time_taken;
+	return info->cpu_time_measured ? cpu_time : weight;
+}
 
-	if (info->weighs_time || !totals->span)
-		return figures_percent(weight, totals->span);
-	time_taken = (double)totals->ticks * NSEC_PER_SEC / info->frequency;
-	return figures_percent(weight, totals->weight) * time_taken / totals->span;
+double figures_cpu_time(const struct session_info *info, const struct totals *totals,
+			uint64_t amount)
+{
+	if (info->cpu_time_measured || info->weighs_time)
+		return (double)amount;
+	return figures_percent(amount, totals->weight) / 100 * (double)totals->cpu_time;
+}
+
+double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t amount)
+{
+	return totals->span ? 100 * figures_cpu_time(info, totals, amount) / (double)totals->span
+			    : 0;
+}
+
+double figures_row_cpu(const struct session_info *info, const struct totals *totals,
+		       const struct row *row)
+{
+	return figures_cpu(info, totals, figures_amount(info, row->self, row->cpu_time));
 }
 
 double figures_per_second(const struct totals *totals, uint64_t weight)

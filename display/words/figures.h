@@ -23,8 +23,20 @@ bool figures_know_stack_ends(const struct session_info *info, const struct total
 /* What such time is called. Time off the CPU is in percent of one thread. */
 const char *figures_time_title(const struct session_info *info);
 
-/* In percent of one core. */
-double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t weight);
+/* Whether CPU time is worked out from the samples alone, as that of a perf.data is. */
+bool figures_estimate_cpu(const struct session_info *info);
+
+/* What the next two go by: the CPU time where that is measured, else the weight. */
+uint64_t figures_amount(const struct session_info *info, uint64_t weight, uint64_t cpu_time);
+
+/* In nanoseconds, and in percent of one core. */
+double figures_cpu_time(const struct session_info *info, const struct totals *totals,
+			uint64_t amount);
+double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t amount);
+
+/* The latter, of a row's self. */
+double figures_row_cpu(const struct session_info *info, const struct totals *totals,
+		       const struct row *row);
 
 /* Rounded down, so that 100.0 means all. */
 double figures_complete_stacks(const struct totals *totals);

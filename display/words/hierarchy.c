@@ -50,6 +50,7 @@ static void group_add(struct group *group, const struct row *row)
 	g_ptr_array_add(group->rows, (void *)row);
 	sums->samples += row->samples;
 	sums->self += row->self;
+	sums->cpu_time += row->cpu_time;
 	sums->children = MAX(sums->self, MAX(sums->children, row->children));
 	sums->change += row->change;
 	if (row->kind != sums->kind)

@@ -206,15 +206,17 @@ static void add_sample(struct binder *binder, struct slice *slice, struct open_d
 	entry.ticks = route->tick_scale == 1 ? sample->ticks
 					     : scale_ticks(&binder->ticks_owed[event],
 							   sample->ticks * route->tick_scale, left);
+	entry.cpu_time = event == route->event ? sample->cpu_time : 0;
 	counts->samples += left;
 	if (sample->pid) {
 		counts->task_weight += entry.weight;
+		counts->task_cpu_time += entry.cpu_time;
 		counts->task_ticks += left * entry.ticks;
 	}
 	do {
 		entry.samples = MIN(left, UINT32_MAX);
 		g_array_append_val(binder->entries, entry);
-		entry.weight = 0;
+		entry.weight = entry.cpu_time = 0;
 	} while (left -= entry.samples);
 }
 

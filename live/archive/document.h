@@ -23,7 +23,8 @@
 struct document_event {
 	struct sampled_event event; /* its `keys` are not set */
 	GPtrArray *keys;
-	bool has_cpu_time;
+	bool has_cpu_time; /* in a column */
+	uint64_t tick;	   /* of ktop's CPU-time events: the nanoseconds between two samples */
 };
 
 struct document_frame {

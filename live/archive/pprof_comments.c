@@ -119,8 +119,11 @@ static void take_event(const struct comment *comment)
 		added->event.topic = TOPIC_WAITS;
 	added->has_cpu_time =
 		!columns.samples && pprof_parse_is_type(parse, 1, "cpu", "nanoseconds");
+	added->event.cpu_time_measured = added->has_cpu_time && flag_of(comment, "measured");
 	if (added->has_cpu_time)
 		parse->cpu_column = 1;
+	if (sampled_event_tells_cpu_time(&added->event))
+		added->tick = sampled_event_interval(&added->event);
 	take_keys(parse, added->keys, value_of(comment, "keys"));
 	parse->damaged |= parse->document->events->len > EVENTS_MAX;
 }

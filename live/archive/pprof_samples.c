@@ -22,6 +22,7 @@ enum role {
 	ROLE_EVENT,
 	ROLE_TICKS,
 	ROLE_REPOSE,
+	ROLE_PERIOD,
 	ROLE_COUNT,
 };
 
@@ -41,6 +42,7 @@ static const struct {
 	[ROLE_EVENT] = { PPROF_LABEL_EVENT, EVENTS_MAX },
 	[ROLE_TICKS] = { PPROF_LABEL_TICKS, UINT8_MAX },
 	[ROLE_REPOSE] = { PPROF_LABEL_REPOSE, REPOSE_PARKED },
+	[ROLE_PERIOD] = { PPROF_LABEL_PERIOD, INT64_MAX },
 };
 
 struct labelling {
@@ -206,18 +208,39 @@ static void read_stack(struct pprof_parse *parse, const Pprof__Sample *from,
 	document->stacks |= functions > 1 && !document->own;
 }
 
-static bool add_values(struct pprof_parse *parse, const Pprof__Sample *from,
+/* Too large a product is refused with the sample. */
+static uint64_t time_of_ticks(const struct document_sample *sample, uint64_t tick)
+{
+	uint64_t ticks, time;
+
+	if (g_uint64_checked_mul(&ticks, sample->samples, sample->ticks) &&
+	    g_uint64_checked_mul(&time, ticks, tick))
+		return MIN(time, INT64_MAX);
+	return INT64_MAX;
+}
+
+static bool add_values(const struct labelling *labelling, const Pprof__Sample *from,
 		       struct document_sample *sample, GError **error)
 {
+	struct pprof_parse *parse = labelling->parse;
 	struct document *document = parse->document;
 	const struct event_columns *columns =
 		&g_array_index(parse->columns, struct event_columns, sample->event);
-	bool has_cpu_time =
-		g_array_index(document->events, struct document_event, sample->event).has_cpu_time;
+	const struct document_event *event =
+		&g_array_index(document->events, struct document_event, sample->event);
+	const Pprof__Label *period = labelling->found[ROLE_PERIOD];
 
 	sample->weight = from->values[columns->weight];
 	sample->samples = columns->samples == COLUMN_NONE ? 0 : from->values[columns->samples];
-	sample->cpu_time = has_cpu_time ? from->values[parse->cpu_column] : 0;
+	if (event->has_cpu_time)
+		sample->cpu_time = from->values[parse->cpu_column];
+	else if (event->tick)
+		sample->cpu_time = event->event.weighs_time ? sample->weight
+							    : time_of_ticks(sample, event->tick);
+	/* Then the column has the kernel's time, and the clock's own weight is implied. */
+	if (event->event.cpu_time_measured && event->event.weighs_time)
+		sample->weight = period ? (uint64_t)MAX(period->number, 0)
+					: time_of_ticks(sample, event->tick);
 	if (!document->own && sample->weight)
 		sample->samples = MAX(sample->samples, 1);
 	return (!sample->weight && !sample->samples) ||
@@ -243,9 +266,9 @@ static bool add_sample(struct labelling *labelling, const Pprof__Sample *from, G
 						 "profiles does; give those to --input and "
 						 "--baseline");
 	if (document->own)
-		return add_values(parse, from, &sample, error);
+		return add_values(labelling, from, &sample, error);
 	for (sample.event = 0; sample.event < document->events->len; sample.event++)
-		if (!add_values(parse, from, &sample, error))
+		if (!add_values(labelling, from, &sample, error))
 			return false;
 	return true;
 }

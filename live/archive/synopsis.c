@@ -54,6 +54,7 @@ static void offer(struct synopsis *synopsis, const struct document_event *event)
 	offered = event_at(synopsis->offered, index);
 	if (strcmp(offered->event.name, event->event.name))
 		turn_to_cpu_time(offered);
+	offered->event.cpu_time_measured &= event->event.cpu_time_measured;
 	/* A sample with a period stands for no known time. */
 	if (!offered->event.frequency != !event->event.frequency && !offered->event.weighs_time)
 		offered->event = (struct sampled_event){ offered->event.name, .unit = "count" };
@@ -317,7 +318,7 @@ static struct route route_of(const struct synopsis *synopsis, const struct docum
 	if (index == synopsis->offered->len)
 		return route;
 	offered = &event_at(synopsis->offered, index)->event;
-	route.by_cpu_time = offered->weighs_time && !event->event.weighs_time;
+	route.by_cpu_time = event->has_cpu_time && !strcmp(offered->name, NAME_CPU);
 	/* Cycles cannot be had from a clock, nor CPU time from their count without a rate. */
 	route.known = offered->weighs_time || (!event->event.weighs_time &&
 					       (event->event.frequency || !offered->frequency));

@@ -238,7 +238,8 @@ static uint64_t keep_to_sampled_slices(const struct round *round, struct cpu_acc
 static bool ran_unsampled(const struct event_time *event, const struct sampled_time *reading)
 {
 	return event->tasks_come_and_go &&
-	       reading->time > (4 * reading->ticks + 16) * estimator_interval(&event->estimator);
+	       reading->time >
+		       (4 * reading->ticks + 16) * sampled_event_interval(event->estimator.event);
 }
 
 static void read_account(const struct round *round, struct cpu_account *account)
@@ -402,7 +403,8 @@ static void give_time(const struct event_time *event, struct share *share, struc
 	} else if (estimator->event->weighs_time) {
 		entry->cpu_time = entry->weight;
 	} else {
-		entry->cpu_time = estimator_interval(estimator) * entry->samples * entry->ticks;
+		entry->cpu_time =
+			sampled_event_interval(estimator->event) * entry->samples * entry->ticks;
 	}
 }
 

@@ -57,7 +57,7 @@ static double by_periods(const struct estimator *estimator, const struct cpu_acc
 	if (estimator->event->weighs_time)
 		return (double)samples->weight;
 	if (known->ticks < SPEED_TICKS_MIN || !known->weight)
-		return (double)(samples->ticks * estimator_interval(estimator));
+		return (double)(samples->ticks * sampled_event_interval(estimator->event));
 	return (double)samples->weight * (double)known->time / (double)known->weight;
 }
 
@@ -109,7 +109,7 @@ static bool find_rest(struct estimator *estimator, const GPtrArray *shares, doub
 {
 	const struct busy_time last = estimator->last;
 	bool has_last = estimator->has_last;
-	double interval = (double)estimator_interval(estimator);
+	double interval = (double)sampled_event_interval(estimator->event);
 
 	estimator->has_last = read_busy(estimator, &estimator->last);
 	*rest = (double)(int64_t)(estimator->last.all - last.all - estimator->time_read);
@@ -148,7 +148,7 @@ static void share_rest(struct estimator *estimator, const GPtrArray *shares,
 	 */
 	if (estimator->source == BUSY_OF_TASKS && exits && knows_speed(estimator))
 		unfinished = CLAMP((rest - time) / (double)exits, 0,
-				   2 * (double)estimator_interval(estimator));
+				   2 * (double)sampled_event_interval(estimator->event));
 	time += trust * (MAX(rest - unfinished * (double)exits, 0) - time);
 	for (unsigned int i = 0; i < shares->len; i++) {
 		struct share *share = shares->pdata[i];

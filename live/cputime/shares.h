@@ -33,14 +33,6 @@ struct estimator {
 	struct sampled_time lately; /* of all tasks, for the speed of cycles */
 };
 
-/* Nanoseconds between two samples on a busy CPU, at the starting rate. */
-static inline uint64_t estimator_interval(const struct estimator *estimator)
-{
-	const struct sampled_event *event = estimator->event;
-
-	return event->frequency ? NSEC_PER_SEC / event->frequency : event->period;
-}
-
 /* `source` and the fields before it must be set. */
 void estimator_start(struct estimator *estimator);
 

@@ -137,6 +137,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 						builder->unseen, add_node));
 	twig->samples += entry->samples;
 	twig->weight += entry->weight;
+	twig->cpu_time += entry->cpu_time;
 }
 
 struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pprof_detail detail,

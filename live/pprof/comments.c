@@ -32,6 +32,7 @@ void comments_put_event(struct encoder *encoder, const struct schema *schema, un
 	comment_add_number(comment, "samples", schema->columns[event].samples);
 	comment_add_number(comment, "weight", schema->columns[event].weight);
 	comment_add_number(comment, "weighs_time", info->weighs_time);
+	comment_add_number(comment, "measured", schema_is_measured(schema, event));
 	comment_add_number(comment, "generic", info->generic);
 	comment_add_number(comment, "from_wildcard", info->from_wildcard);
 	comment_add_number(comment, "has_waits", info->has_waits);

@@ -35,6 +35,7 @@
 #define PPROF_LABEL_TIME "time"
 #define PPROF_LABEL_EVENT "event"
 #define PPROF_LABEL_TICKS "ticks"
+#define PPROF_LABEL_PERIOD "clock.period"
 #define PPROF_LABEL_REPOSE "repose"
 
 extern const char *const pprof_stack_methods[STACKS_LBR + 1];

@@ -95,6 +95,7 @@ static void regraft(struct sample_tree *tree, graft_fn *graft, const void *conte
 				sample_tree_child(tree, moved[i], sample_tree_add_term(tree, term));
 		sample_tree_twig(tree, moved[i])->samples += twig->samples;
 		sample_tree_twig(tree, moved[i])->weight += twig->weight;
+		sample_tree_twig(tree, moved[i])->cpu_time += twig->cpu_time;
 	}
 	sample_tree_clear(&old);
 }

@@ -17,6 +17,7 @@ struct twig {
 	uint32_t term;
 	uint64_t samples; /* of the stacks that end here */
 	uint64_t weight;
+	uint64_t cpu_time;
 };
 
 struct sample_tree {

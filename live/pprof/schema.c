@@ -6,17 +6,6 @@
 /* The column of `cpu`, after that of its samples. */
 #define CPU_COLUMN 1
 
-static bool is_cycles(const char *event)
-{
-	/* With a PMU's name before it, or modifiers after. */
-	return g_regex_match_simple("^(cpu\\w*/)?(cpu-)?cycles([:/]\\w*)?$", event, G_REGEX_RAW, 0);
-}
-
-static bool measures_cpu(const struct session_info *info)
-{
-	return info->weighs_time ? !info->has_waits : info->frequency && is_cycles(info->event);
-}
-
 static void add_key(struct schema *schema, const char *key)
 {
 	if (!g_strv_contains(schema->keys, key))
@@ -39,7 +28,7 @@ void schema_init(struct schema *schema, const struct session_info *info,
 	const unsigned int count = info->event_count;
 
 	*schema = (struct schema){ .info = info, .columns = g_new0(struct value_columns, count) };
-	while (schema->cpu_event < count && !measures_cpu(&info[schema->cpu_event]))
+	while (schema->cpu_event < count && !info[schema->cpu_event].tells_cpu_time)
 		schema->cpu_event++;
 	if (schema->cpu_event < count)
 		add_columns(schema, schema->cpu_event);
@@ -58,6 +47,11 @@ void schema_init(struct schema *schema, const struct session_info *info,
 void schema_clear(struct schema *schema)
 {
 	g_free(schema->columns);
+}
+
+bool schema_is_measured(const struct schema *schema, unsigned int event)
+{
+	return event == schema->cpu_event && schema->info[event].cpu_time_measured;
 }
 
 static Pprof__ValueType type_of(struct encoder *encoder, const char *name, bool is_time)
@@ -113,6 +107,10 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 	put_types(schema, encoder);
 	comments_put_run(encoder, schema->info,
 			 history ? &history->symbols : &schema->info->settings->symbols, idle);
+	if (schema->cpu_event < schema->info->event_count &&
+	    !schema_is_measured(schema, schema->cpu_event))
+		encoder_add_comment(encoder, "cpu is an estimate from the samples, "
+					     "and not the kernel's accounting");
 	for (unsigned int event = 0; event < schema->info->event_count; event++) {
 		struct event_parts parts = topics_parts(history ? history->topics : NULL, event);
 
@@ -123,14 +121,15 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 	}
 }
 
-#define LABELS_MAX (BADGE_TEXT_COUNT + 8)
+#define LABELS_MAX (BADGE_TEXT_COUNT + 9)
 
 /* What it takes to write a tree's samples. */
 struct writing {
 	const struct schema *schema;
 	struct encoder *encoder;
 	const struct sample_tree *tree;
-	uint64_t *ids; /* of locations, by term; 0 before there is one */
+	uint64_t *ids;	      /* of locations, by term; 0 before there is one */
+	struct twig unshared; /* what is left of an estimate of CPU time, and of its weight */
 	Pprof__Sample sample;
 	Pprof__Label labels[LABELS_MAX];
 	Pprof__Label *pointers[LABELS_MAX];
@@ -183,6 +182,35 @@ static void set_labels(struct writing *writing, const struct badge *badge, int64
 	add_number(writing, PPROF_LABEL_TIME, time, 0);
 }
 
+/* Only the sum of an estimate means anything: a sample of cycles weighs its period. */
+static uint64_t share_estimate(struct twig *unshared, const struct twig *twig)
+{
+	uint64_t time =
+		(unsigned __int128)unshared->cpu_time * twig->weight / MAX(unshared->weight, 1);
+
+	unshared->cpu_time -= time;
+	unshared->weight -= twig->weight;
+	return time;
+}
+
+static struct twig sum_cpu_event(const struct schema *schema, const struct sample_tree *tree,
+				 const uint32_t *order)
+{
+	struct twig sum = {};
+	bool wanted = false;
+
+	for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree->twigs->len; i++) {
+		const struct twig *twig = sample_tree_twig(tree, order[i]);
+
+		if (twig->parent == SAMPLE_TREE_GROUND)
+			wanted = badge_of(sample_tree_term(tree, order[i]))->event ==
+				 schema->cpu_event;
+		sum.weight += wanted ? twig->weight : 0;
+		sum.cpu_time += wanted ? twig->cpu_time : 0;
+	}
+	return sum;
+}
+
 static void set_values(struct writing *writing, const struct badge *badge, const struct twig *twig)
 {
 	const struct schema *schema = writing->schema;
@@ -194,9 +222,16 @@ static void set_values(struct writing *writing, const struct badge *badge, const
 	memset(values, 0, schema->width * sizeof(*values));
 	values[own->samples] = values[sum->samples] = (int64_t)twig->samples;
 	values[own->weight] = values[sum->weight] = (int64_t)twig->weight;
-	if (badge->event == schema->cpu_event && !info->weighs_time)
-		values[CPU_COLUMN] =
-			(int64_t)(twig->samples * badge->ticks) * period_of(info, true);
+	if (badge->event != schema->cpu_event)
+		return;
+	if (info->cpu_time_measured)
+		values[CPU_COLUMN] = (int64_t)twig->cpu_time;
+	else if (!info->weighs_time)
+		values[CPU_COLUMN] = (int64_t)share_estimate(&writing->unshared, twig);
+	/* A clock's weight has no column of its own, since it seldom differs from this. */
+	if (info->cpu_time_measured && info->weighs_time)
+		add_number(writing, PPROF_LABEL_PERIOD, (int64_t)twig->weight,
+			   (int64_t)(twig->samples * badge->ticks) * period_of(info, true));
 }
 
 static void set_stack(struct writing *writing, uint32_t index)
@@ -245,7 +280,9 @@ void schema_put_samples(const struct schema *schema, struct encoder *encoder,
 	g_autofree int64_t *values = g_new(int64_t, schema->width);
 	struct writing writing = { schema, encoder, tree, ids, .sample = PPROF__SAMPLE__INIT };
 	const struct badge *badge = NULL;
+	size_t labels = 0;
 
+	writing.unshared = sum_cpu_event(schema, tree, order);
 	writing.sample.location_ids = stack;
 	writing.sample.n_values = schema->width;
 	writing.sample.values = values;
@@ -256,7 +293,9 @@ void schema_put_samples(const struct schema *schema, struct encoder *encoder,
 		if (!badge || twig->parent == SAMPLE_TREE_GROUND) {
 			badge = badge_of(sample_tree_term(tree, order[i]));
 			set_labels(&writing, badge, time);
+			labels = writing.sample.n_labels;
 		}
+		writing.sample.n_labels = labels;
 		if (!twig->samples && !twig->weight)
 			continue;
 		set_values(&writing, badge, twig);

@@ -25,6 +25,9 @@ void schema_init(struct schema *schema, const struct session_info *info,
 		 const struct sort_order *sort);
 void schema_clear(struct schema *schema);
 
+/* Whether the event has the column `cpu`, and that holds what the kernel has accounted. */
+bool schema_is_measured(const struct schema *schema, unsigned int event);
+
 /* The sample types, the period and the comments on the run. It comes before any sample. */
 void schema_put_heading(struct schema *schema, struct encoder *encoder,
 			const struct history *history, bool idle);

@@ -13,6 +13,7 @@ struct load {
 struct part {
 	uint64_t samples;
 	uint64_t self;
+	uint64_t cpu_time;
 	uint64_t children;
 	uint32_t place; /* PLACE_NONE until it is touched */
 	uint16_t task;
@@ -207,6 +208,7 @@ static void add_part(struct counting *counting, uint32_t row, const struct part 
 
 	cell->samples += part->samples;
 	cell->self += part->self;
+	cell->cpu_time += part->cpu_time;
 	cell->children += counting->grouping.scan.query->children ? part->children : part->self;
 }
 
@@ -301,6 +303,7 @@ static void count(struct scan *scan, const struct entry *entry)
 
 		part->samples += entry->samples;
 		part->self += entry->weight;
+		part->cpu_time += entry->cpu_time;
 	}
 	if (scan->query->children)
 		add_load(counting, group, entry);

@@ -191,6 +191,7 @@ struct row grouping_describe(const struct grouping *grouping, uint32_t row)
 			whole.values[key] = group->values[key];
 	whole.samples = cell->samples;
 	whole.self = cell->self;
+	whole.cpu_time = cell->cpu_time;
 	whole.children = cell->children;
 	return whole;
 }

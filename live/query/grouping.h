@@ -21,6 +21,7 @@ struct group_cell {
 	uint32_t site;
 	uint64_t samples;
 	uint64_t self;
+	uint64_t cpu_time;
 	uint64_t children;
 };
 

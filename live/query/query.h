@@ -61,6 +61,7 @@ struct totals {
 	int64_t wall_time; /* of the range's end, in microseconds since 1970 */
 	uint64_t samples;
 	uint64_t weight;
+	uint64_t cpu_time;
 	/* The same weight, in samples of the starting rate; with waits, in microseconds. */
 	uint64_t ticks;
 	uint64_t lost;
@@ -81,6 +82,7 @@ struct row {
 	enum code_kind kind;
 	uint64_t samples;
 	uint64_t self;
+	uint64_t cpu_time; /* of its self */
 	uint64_t children; /* includes self; a stack counts once however often it recurses */
 	double change;	   /* 0; for whoever compares two tables */
 };
@@ -179,6 +181,7 @@ struct named_stack {
 	const struct named_frame *frames; /* outermost first */
 	size_t depth;
 	uint64_t weight;
+	uint64_t cpu_time;
 };
 
 struct digest *digest_new(void);

@@ -240,6 +240,7 @@ static void scan_tally(struct scan *scan, const struct tally *tally, const struc
 		}
 		totals->samples += entry->samples;
 		totals->weight += entry->weight;
+		totals->cpu_time += entry->cpu_time;
 		totals->ticks += (uint64_t)entry->samples * entry->ticks;
 		if (!tally->flat && entry->end == UNWIND_PARTIAL)
 			totals->partial += entry->weight;
@@ -275,6 +276,7 @@ static void add_counted(struct totals *totals, const struct sample_totals *count
 {
 	totals->samples += counted->samples;
 	totals->weight += counted->weight;
+	totals->cpu_time += counted->cpu_time;
 	totals->ticks += counted->ticks;
 	totals->partial += counted->partial;
 	totals->idle += counted->idle;

@@ -11,6 +11,7 @@
 struct sample_totals {
 	uint64_t samples;
 	uint64_t weight;
+	uint64_t cpu_time;
 	uint64_t ticks;
 	uint64_t stacks[STACK_END_COUNT];
 	uint64_t partial;

@@ -4,6 +4,7 @@
 #include "display/formats/format.h"
 #include "display/formats/lister.h"
 #include "display/words/figures.h"
+#include "mmap_ring/sampled_event.h"
 #include "support/made_up.h"
 #include "support/unit.h"
 
@@ -181,12 +182,12 @@ static const struct named_frame frames[] = {
 TEST(folded_marks_sorts_and_merges)
 {
 	const struct named_stack stacks[] = {
-		{ "web", STACK_COMPLETE, frames, 1, 14 },
-		{ "web", STACK_COMPLETE, frames, 3, 30 },
-		{ "db", STACK_TRUNCATED, frames + 1, 1, 20 },
-		{ "db", STACK_BROKEN, frames + 2, 1, 18 },
-		{ "web", STACK_COMPLETE, frames + 3, 1, 14 },
-		{ "faint", STACK_COMPLETE, frames, 1, 4 },
+		{ "web", STACK_COMPLETE, frames, 1, .weight = 14 },
+		{ "web", STACK_COMPLETE, frames, 3, .weight = 30 },
+		{ "db", STACK_TRUNCATED, frames + 1, 1, .weight = 20 },
+		{ "db", STACK_BROKEN, frames + 2, 1, .weight = 18 },
+		{ "web", STACK_COMPLETE, frames + 3, 1, .weight = 14 },
+		{ "faint", STACK_COMPLETE, frames, 1, .weight = 4 },
 		{},
 	};
 
@@ -201,7 +202,7 @@ TEST(folded_counts_a_long_run_exactly)
 {
 	const uint64_t period = 1003009, ticks = 5000000007;
 	const struct named_stack stacks[] = {
-		{ "web", STACK_TRUNCATED, frames, 1, (ticks - 1) * period },
+		{ "web", STACK_TRUNCATED, frames, 1, .weight = (ticks - 1) * period },
 		{},
 	};
 
@@ -260,15 +261,32 @@ TEST(a_deep_chain_wraps_and_loses_no_name)
 
 TEST(cpu_is_known_for_clocks_and_cycles_only)
 {
-	const struct totals totals = { .span = 2 * NSEC_PER_SEC, .weight = 900, .ticks = 6000 };
-	struct session_info info = { .event = "cycles", .frequency = 1000 };
+	static const char *const cycles[] = { "cycles", "cycles:u", "cpu_core/cycles/",
+					      "ref-cycles" };
+	static const char *const others[] = { "page-faults", "stalled-cycles-frontend",
+					      "uops_executed.cycles_ge_1" };
 
-	assert_true(figures_know_cpu(&info));
-	assert_float_equal(figures_cpu(&info, &totals, 450), 150, 1e-6);
+	for (size_t i = 0; i < G_N_ELEMENTS(cycles); i++)
+		assert_true(sampled_event_tells_cpu_time(
+			&(struct sampled_event){ cycles[i], .frequency = 1000 }));
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		assert_false(sampled_event_tells_cpu_time(
+			&(struct sampled_event){ others[i], .frequency = 1000 }));
+	assert_false(
+		sampled_event_tells_cpu_time(&(struct sampled_event){ "cycles", .period = 1 }));
+}
+
+TEST(an_estimate_of_cpu_time_follows_the_periods)
+{
+	const struct totals totals = { 2 * NSEC_PER_SEC, .weight = 900,
+				       .cpu_time = 6 * NSEC_PER_SEC };
+	const struct row row = { .self = 450, .cpu_time = NSEC_PER_SEC };
+	struct session_info info = { .event = "cycles", .tells_cpu_time = true };
+
+	assert_float_equal(figures_row_cpu(&info, &totals, &row), 150, 1e-6);
 	assert_float_equal(figures_cpu(&made_up_info, &totals, NSEC_PER_SEC), 50, 1e-6);
-	assert_false(figures_know_cpu(&(struct session_info){ .event = "cycles", .period = 1 }));
-	info.event = "page-faults";
-	assert_false(figures_know_cpu(&info));
+	info.cpu_time_measured = true;
+	assert_float_equal(figures_row_cpu(&info, &totals, &row), 50, 1e-6);
 }
 
 TEST(one_broken_stack_is_not_rounded_away)
@@ -305,6 +323,7 @@ int main(void)
 		cmocka_unit_test(callers_indent_only_at_forks),
 		cmocka_unit_test(a_deep_chain_wraps_and_loses_no_name),
 		cmocka_unit_test(cpu_is_known_for_clocks_and_cycles_only),
+		cmocka_unit_test(an_estimate_of_cpu_time_follows_the_periods),
 		cmocka_unit_test(one_broken_stack_is_not_rounded_away),
 		cmocka_unit_test(limits_go_by_total_when_it_is_shown),
 	};

@@ -69,10 +69,10 @@ static void add_second(struct hot_set *set, unsigned int hot, uint64_t now, uint
 					  : g_strdup_printf("%u", hot);
 
 		rows[i].values[SORT_COMM] = g_ref_string_new_intern(name);
-		rows[i].self = i ? 37000001 : UINT64_C(37000001) * (ROWS - 1);
-		table.totals.weight += rows[i].self;
+		rows[i].self = SECONDS(1) / 2 / (i ? ROWS - 1 : 1);
 	}
-	hot_set_add(set, &table, SECONDS(1), now, read_at);
+	table.totals.weight = SECONDS(1);
+	hot_set_add(set, &table, now, read_at);
 	for (unsigned int i = 0; i < ROWS; i++)
 		row_release_values(&rows[i]);
 }

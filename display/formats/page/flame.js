@@ -53,8 +53,11 @@ function plant(numbers) {
 		depth[node] = depth[parent[node]] + 1;
 	}
 	const total = self.slice();
-	for (let node = count - 1; node > ROOT; node--)
+	const time = Float64Array.from(profile.cpuTimes ?? self);
+	for (let node = count - 1; node > ROOT; node--) {
 		total[parent[node]] += total[node];
+		time[parent[node]] += time[node];
+	}
 
 	[...frames.keys()].sort((a, b) => compareFrames(frames[a], frames[b]))
 		.forEach((index, position) => rank[index] = position);
@@ -62,7 +65,7 @@ function plant(numbers) {
 		nextSibling[node] = firstChild[parent[node]];
 		firstChild[parent[node]] = node;
 	}
-	return { count, parent, frame, depth, firstChild, nextSibling, self, total };
+	return { count, parent, frame, depth, firstChild, nextSibling, self, total, time };
 }
 
 // Figures
@@ -72,7 +75,8 @@ const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(2) + "
 const duration = nanoseconds => nanoseconds < 1e9 ?
 	`${(nanoseconds / 1e6).toFixed(3)} ms` : `${(nanoseconds / 1e9).toFixed(3)} s`;
 
-const figureOf = node => tree.total[node] * profile.baseline.now;
+const figureOf = node =>
+	(profile.baseline.measure === "cpu" ? tree.time : tree.total)[node] * profile.baseline.now;
 const changeOf = node => figureOf(node) - profile.baseline.totals[node] * profile.baseline.before;
 
 function describe(node) {
@@ -87,7 +91,8 @@ function describe(node) {
 	];
 
 	if (profile.cpu !== null)
-		figures.push(`${(part * profile.cpu).toFixed(1)}% of a ${profile.time ? "thread" : "CPU"}`);
+		figures.push(`${(tree.time[node] * profile.cpu).toFixed(1)}% of a ` +
+			     (profile.time ? "thread" : profile.cpuEstimated ? "CPU (estimate)" : "CPU"));
 	if (profile.baseline)
 		figures.push(`change ${changeOf(node) < 0 ? "" : "+"}${changeOf(node).toFixed(1)}` +
 			     CHANGE_UNITS[profile.baseline.measure]);

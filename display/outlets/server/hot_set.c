@@ -195,27 +195,24 @@ static void review(struct hot_set *set, uint64_t now)
 	set->reviewed_at = now;
 }
 
-void hot_set_add(struct hot_set *set, const struct table *table, uint64_t amount, uint64_t now,
-		 uint64_t read_at)
+void hot_set_add(struct hot_set *set, const struct table *table, uint64_t now, uint64_t read_at)
 {
-	double worth = (double)amount / (double)MAX(table->totals.weight, 1);
 	const struct row *end = table->rows + table->count;
-	uint64_t rest = amount;
+	uint64_t amount = table->totals.weight, rest = amount;
 
 	set->heat += (double)amount;
 	for (const struct row *row = table->rows; row < end; row++)
-		warm(set, row, (double)row->self * worth);
+		warm(set, row, (double)row->self);
 	if (now - set->reviewed_at >= REVIEW_PERIOD)
 		review(set, now);
 	settle(set, read_at);
 
 	for (const struct row *row = table->rows; row < end; row++) {
 		struct account *account = g_hash_table_lookup(set->by_row, row);
-		uint64_t share = MIN((uint64_t)((double)row->self * worth), rest);
 
 		if (account && account->standing == COUNTING) {
-			account->value += share;
-			rest -= share;
+			account->value += row->self;
+			rest -= row->self;
 		}
 	}
 	set->sums.other += rest;

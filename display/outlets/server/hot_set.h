@@ -24,11 +24,10 @@ struct hot_set *hot_set_new(const struct sort_order *keys, size_t series_max);
 void hot_set_free(struct hot_set *set);
 
 /*
- * Shares out `amount`, which is what the table's whole weight stands for. Every scraper has read
- * the set at `read_at` or later; it is UINT64_MAX if there is none.
+ * Adds the table's weights. Every scraper has read the set at `read_at` or later; it is UINT64_MAX
+ * if there is none.
  */
-void hot_set_add(struct hot_set *set, const struct table *table, uint64_t amount, uint64_t now,
-		 uint64_t read_at);
+void hot_set_add(struct hot_set *set, const struct table *table, uint64_t now, uint64_t read_at);
 
 /* Each series, and then `other`. Labels are as between the braces of Prometheus's format. */
 void hot_set_foreach(const struct hot_set *set,

@@ -1,7 +1,6 @@
 #include "display/outlets/server/metrics.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
 #include "config/clock.h"
@@ -77,12 +76,14 @@ static const char *unit_of(const struct session_info *info)
 	return figures_know_cpu(info) ? "cpu_seconds" : "events";
 }
 
-/* In that unit, with seconds as nanoseconds. */
-static uint64_t amount_of(const struct session_info *info, const struct totals *totals)
+/* Puts the table's weights in that unit, with seconds as nanoseconds. */
+static void convert_weights(const struct session_info *info, struct table *table)
 {
-	if (info->weighs_time || !figures_know_cpu(info))
-		return totals->weight;
-	return llround(figures_cpu(info, totals, totals->weight) / 100 * (double)totals->span);
+	if (!info->tells_cpu_time)
+		return;
+	table->totals.weight = table->totals.cpu_time;
+	for (size_t i = 0; i < table->count; i++)
+		table->rows[i].self = table->rows[i].cpu_time;
 }
 
 static void count_health(struct metrics *metrics, const struct query *query)
@@ -121,8 +122,8 @@ void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
 
 		query.sort = keys_of(&families[i], metrics->info->settings);
 		table = query_table(metrics->history, &query);
-		hot_set_add(metrics->hot_sets[i], table, amount_of(metrics->info, &table->totals),
-			    now, read_at);
+		convert_weights(metrics->info, table);
+		hot_set_add(metrics->hot_sets[i], table, now, read_at);
 		table_free(table);
 	}
 	g_clear_pointer(&metrics->text, g_bytes_unref);

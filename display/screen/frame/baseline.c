@@ -47,13 +47,14 @@ enum measure baseline_measure(const struct scene *scene)
 	return change_measure(scene->info, baseline_info(scene));
 }
 
-double baseline_change(const struct scene *scene, const struct totals *now, uint64_t weight,
-		       const struct totals *before, uint64_t weight_before)
+double baseline_change(const struct scene *scene, const struct totals *now, const struct row *row,
+		       const struct totals *before, const struct row *row_before)
 {
 	enum measure measure = baseline_measure(scene);
 
-	return change_figure(measure, (struct side){ scene->info, now }, weight) -
-	       change_figure(measure, (struct side){ baseline_info(scene), before }, weight_before);
+	return change_figure_of_row(measure, (struct side){ scene->info, now }, row) -
+	       change_figure_of_row(measure, (struct side){ baseline_info(scene), before },
+				    row_before);
 }
 
 struct query baseline_query(const struct scene *scene)

@@ -26,8 +26,8 @@ const struct counterpart *baseline_counterpart(const struct scene *scene);
 struct history *baseline_history(const struct scene *scene, struct history *shown);
 
 enum measure baseline_measure(const struct scene *scene);
-double baseline_change(const struct scene *scene, const struct totals *now, uint64_t weight,
-		       const struct totals *before, uint64_t weight_before);
+double baseline_change(const struct scene *scene, const struct totals *now, const struct row *row,
+		       const struct totals *before, const struct row *row_before);
 
 /* The scene's question, asked of the baseline's range. */
 struct query baseline_query(const struct scene *scene);

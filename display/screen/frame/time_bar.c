@@ -66,7 +66,7 @@ void time_bar_draw(const struct scene *scene, struct grid *grid, int y, int widt
 {
 	g_autofree struct bar *bars = make_bars(scene, width);
 	/* On a quiet machine, full height is one busy core rather than the loudest noise. */
-	double peak = (double)scene->info->frequency;
+	double peak = (double)(scene->info->tells_cpu_time ? NSEC_PER_SEC : scene->info->frequency);
 
 	for (int x = 0; x < width; x++)
 		peak = MAX(peak, bars[x].load);

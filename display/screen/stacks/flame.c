@@ -124,9 +124,10 @@ static void flame_ask(struct scene *scene, struct history *history)
 static enum style style_of_change(const struct scene *scene, const struct stack_node *node)
 {
 	double change = stack_tree_change(scene->flame->tree, scene, node);
-	double part = fabs(change) / change_figure(baseline_measure(scene),
-						   (struct side){ scene->info, &scene->totals },
-						   node->weight);
+	const struct row now = { .self = node->weight, .cpu_time = node->cpu_time };
+	double part = fabs(change) /
+		      change_figure_of_row(baseline_measure(scene),
+					   (struct side){ scene->info, &scene->totals }, &now);
 
 	if (part < NOTABLE_CHANGE)
 		return STYLE_FLAME_NEUTRAL;

@@ -80,13 +80,20 @@ static struct stack_node *find_child(const struct planting *planting, struct sta
 	return node;
 }
 
+static void add_before(struct stack_node *node, const struct named_stack *stack)
+{
+	node->before += stack->weight;
+	node->cpu_time_before += stack->cpu_time;
+}
+
 static void plant(void *context, const struct named_stack *stack)
 {
 	const struct planting *planting = context;
 	struct stack_node *node = &planting->tree->root;
 	size_t count = stack->depth + 2;
 
-	node->before += planting->of_baseline ? stack->weight : 0;
+	if (planting->of_baseline)
+		add_before(node, stack);
 	for (size_t step = 0; step < count; step++) {
 		size_t i = planting->tree->order == STACKS_INVERTED ? count - 1 - step : step;
 		struct named_frame outer = { .symbol = i ? ending_mark(stack->end) : stack->comm };
@@ -99,9 +106,13 @@ static void plant(void *context, const struct named_stack *stack)
 			return;
 		node->is_command = !i;
 		node->inlined &= frame->inlined || planting->of_baseline;
-		node->before += planting->of_baseline ? stack->weight : 0;
+		if (planting->of_baseline)
+			add_before(node, stack);
 	}
-	node->unfiltered_ending += planting->of_baseline ? 0 : stack->weight;
+	if (planting->of_baseline)
+		return;
+	node->unfiltered_ending += stack->weight;
+	node->unfiltered_ending_cpu_time += stack->cpu_time;
 }
 
 static int compare_last_first(const void *left, const void *right, void *by_name)
@@ -145,10 +156,12 @@ static void weigh(struct stack_node *node, const char *wanted)
 	     (node->dso && search_matches(node->dso, wanted))))
 		wanted = "";
 	node->weight = node->ending = *wanted ? 0 : node->unfiltered_ending;
+	node->cpu_time = *wanted ? 0 : node->unfiltered_ending_cpu_time;
 	node->sorted = false;
 	for (struct stack_node *child = node->first_child; child; child = child->next_sibling) {
 		weigh(child, wanted);
 		node->weight += child->weight;
+		node->cpu_time += child->cpu_time;
 	}
 }
 
@@ -203,8 +216,10 @@ struct stack_tree *stack_tree_new(const struct scene *scene, struct history *his
 double stack_tree_change(const struct stack_tree *tree, const struct scene *scene,
 			 const struct stack_node *node)
 {
-	return baseline_change(scene, digest_totals(tree->now), node->weight, &tree->before,
-			       node->before);
+	const struct row now = { .self = node->weight, .cpu_time = node->cpu_time };
+	const struct row before = { .self = node->before, .cpu_time = node->cpu_time_before };
+
+	return baseline_change(scene, digest_totals(tree->now), &now, &tree->before, &before);
 }
 
 void stack_tree_free(struct stack_tree *tree)

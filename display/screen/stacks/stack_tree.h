@@ -19,7 +19,10 @@ struct stack_node {
 	uint64_t weight;
 	uint64_t ending; /* of the stacks that go no further */
 	uint64_t unfiltered_ending;
-	uint64_t before; /* its weight in the baseline */
+	uint64_t before;   /* its weight in the baseline */
+	uint64_t cpu_time; /* these three go with the weights of the same names */
+	uint64_t unfiltered_ending_cpu_time;
+	uint64_t cpu_time_before;
 	struct stack_node *parent;
 	struct stack_node *first_child;
 	struct stack_node *next_sibling;

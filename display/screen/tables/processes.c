@@ -98,8 +98,9 @@ static bool compare(const struct scene *scene, struct history *history)
 		struct row task = task_of(&member->row);
 		const struct member *old = g_hash_table_lookup(index, &task);
 
-		member->row.change = baseline_change(scene, &now->totals, member->row.self,
-						     &before->totals, old ? old->row.self : 0);
+		member->row.change =
+			baseline_change(scene, &now->totals, &member->row, &before->totals,
+					old ? &old->row : &(struct row){});
 	}
 	roster_free(before);
 	return held;

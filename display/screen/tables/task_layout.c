@@ -172,7 +172,8 @@ static void fill_figure(const struct scene *scene, const struct roster *roster,
 	} else if (field == FIELD_RATE) {
 		figures_fixed(cell->figure, figures_per_second(totals, weight), 1, "");
 	} else if (field == FIELD_CPU) {
-		figures_fixed(cell->figure, figures_cpu(scene->info, totals, weight), 1, "%");
+		figures_fixed(cell->figure, figures_row_cpu(scene->info, totals, &member->row), 1,
+			      "%");
 	} else {
 		figures_fixed(cell->figure, amount_of(member, field), 0,
 			      field == FIELD_PART ? "%" : "");

@@ -18,6 +18,7 @@ struct twig {
 	uint32_t parent; /* an earlier twig */
 	uint32_t label;
 	uint64_t weight; /* of the stacks that end here */
+	uint64_t cpu_time;
 };
 
 struct trie {
@@ -110,7 +111,7 @@ static uint32_t trie_child(struct trie *trie, uint32_t parent, const struct labe
 	}
 	child = index_map_at(&trie->children, (uint64_t)parent << 32 | label->index);
 	if (*child == INDEX_NONE) {
-		struct twig twig = { parent, label->index, 0 };
+		struct twig twig = { .parent = parent, .label = label->index };
 
 		*child = trie->twigs->len;
 		g_array_append_val(trie->twigs, twig);
@@ -158,6 +159,7 @@ static void fold_rare(struct digest *digest)
 		else
 			moved[i] = moved[twig->parent];
 		twig_at(trie, moved[i])->weight += twig->weight;
+		twig_at(trie, moved[i])->cpu_time += twig->cpu_time;
 	}
 	trie_clear(&old);
 	index_map_reset(&digest->scan.memo);
@@ -202,6 +204,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	twig = scan_copy_stack(scan, trie_child(&digest->trie, TRUNK, &root), entry->stack,
 			       digest->unseen, add_node);
 	twig_at(&digest->trie, twig)->weight += entry->weight;
+	twig_at(&digest->trie, twig)->cpu_time += entry->cpu_time;
 }
 
 struct digest *digest_new(void)
@@ -271,7 +274,8 @@ void digest_foreach(const struct digest *digest,
 	struct named_frame *end = frames + trie->twigs->len;
 
 	for (uint32_t i = TRUNK + 1; i < trie->twigs->len; i++) {
-		struct named_stack stack = { .weight = twig_at(trie, i)->weight };
+		struct named_stack stack = { .weight = twig_at(trie, i)->weight,
+					     .cpu_time = twig_at(trie, i)->cpu_time };
 		struct named_frame *outermost = end;
 		uint32_t twig = i;
 

@@ -128,6 +128,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	cell = grouping_cell(&call->grouping, site);
 	cell->samples += entry->samples;
 	cell->self += entry->weight;
+	cell->cpu_time += entry->cpu_time;
 }
 
 static void add_account(struct roll_call *call, uint32_t index, const struct account_line *line)
@@ -225,6 +226,7 @@ static void add_up(struct roll_call *call)
 
 		candidate->sampled = true;
 		member->row.samples += cell->samples;
+		member->row.cpu_time += cell->cpu_time;
 		member->row.children = member->row.self += cell->self;
 		if (cell->self >= member->hottest) {
 			member->hottest = cell->self;

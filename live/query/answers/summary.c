@@ -70,6 +70,7 @@ static void fold_rows(struct summary *summary)
 
 		cell->samples += row->samples;
 		cell->self += row->self;
+		cell->cpu_time += row->cpu_time;
 		cell->children += kept ? row->children : row->self;
 	}
 	g_ref_string_release(number);

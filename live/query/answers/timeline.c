@@ -26,7 +26,7 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 	for (const GList *link = history->slices.head; link; link = link->next) {
 		const struct slice *slice = link->data;
 		struct event_counts counts = history_read_counts(history, slice, event);
-		uint64_t amount = has_waits ? counts.task_weight : counts.task_ticks;
+		uint64_t amount = has_waits ? counts.task_weight : counts.task_cpu_time ?: counts.task_ticks;
 		struct moment moment = { slice->start, slice->end,
 					 (double)amount * NSEC_PER_SEC /
 						 (double)MAX(span, slice_span(slice)) };
