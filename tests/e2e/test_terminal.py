@@ -206,8 +206,8 @@ def test_it_ends_with_its_terminal_even_without_sighup(ktop, workloads):
 
 def test_the_demo_has_a_release_to_find(ktop, workloads):
     run = ktop.watch("-p", workloads.start("shop", 1).pid)
-    run.until_samples(10, comm="worker", symbol="table_scan")
-    run.until_samples(10, comm="worker", symbol="longest_match").stop()
+    run.until_samples(10, comm="shop", symbol="table_scan")
+    run.until_samples(10, comm="shop", symbol="longest_match").stop()
 
 
 def test_keys_work_when_standard_input_is_elsewhere(terminal, watch):
