@@ -33,6 +33,15 @@ bool counters_known(const struct member *member, enum counter counter)
 	return member->account.known & 1U << counter;
 }
 
+/*
+ * The kernel books a wait when it ends, so one that began before the window comes whole. That
+ * shows once it is more than the row's threads can have waited, with some slack for late readings.
+ */
+static bool began_earlier(const struct roster *roster, const struct member *member, uint64_t wait)
+{
+	return wait / MAX(member->threads, 1) > roster->accounted + roster->accounted / 20;
+}
+
 char *counters_figure(char text[FIGURE_SIZE], const struct roster *roster,
 		      const struct member *member, enum counter counter)
 {
@@ -44,7 +53,8 @@ char *counters_figure(char text[FIGURE_SIZE], const struct roster *roster,
 	if (!counters_known(member, counter))
 		return memcpy(text, "-", sizeof("-"));
 	if (!counters[counter].base)
-		return figures_fixed(text, figures_percent(value, roster->accounted), 1, "%");
+		return figures_fixed(text, figures_percent(value, roster->accounted), 1,
+				     began_earlier(roster, member, value) ? "%*" : "%");
 	if (counter != COUNTER_RESIDENT)
 		amount *= (double)NSEC_PER_SEC / (double)roster->accounted;
 	for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import needs_program, needs_whole_system, parse_json, wait_until
+from harness.processes import until_it_has_run
 
 MIB = 1 << 20
 DELAYS = ("io_wait_ns", "swap_wait_ns", "reclaim_wait_ns")
@@ -172,3 +173,18 @@ def test_figures_go_on_after_an_exec_from_a_second_thread(ktop, workloads, stati
     run = ktop.run("--processes", "--format=json", "-d", 0.2, "--duration", 1.6, "--",
                    workloads.build("late_exec"), status=143)
     assert sum(bool(row["written_bytes"]) for row in rows(run, comm="late_exec")) >= 3
+
+
+def test_a_delay_that_began_before_the_report_is_marked(ktop, workloads, statistics):
+    pin = ("taskset", "-c", max(os.sched_getaffinity(0)))
+    starved = workloads.start("spinner", under=pin)
+    hog = workloads.start("spinner", under=(*pin, "nice", "-n", -20))
+    run = ktop.start("--processes", "--batch", "-e", "cpu-clock", "-d", 0.1, "-p", starved.pid)
+    starved.go()
+    run.until(lambda: "spinner" in run.stdout, "its row")
+    os.sched_setscheduler(starved.pid, os.SCHED_IDLE, os.sched_param(0))
+    hog.go()
+    until_it_has_run(hog, 0.6)
+    hog.process.kill()
+    run.until(lambda: "%*" in run.stdout, "the marked figure")
+    assert all(float(figure) > 100 for figure in re.findall(r"([\d.]+)%\*", run.stop().stdout))
