@@ -68,6 +68,7 @@ static void describe(struct sampler *sampler)
 		.cgroup_mount = sampler->cgroup_mount,
 		.all_ksymbols = plan_is_cpu_wide(plan) && plan->attrs[ROLE_TRACKING].ksymbol,
 		.has_lookout = sampler->lineup.has_lookout,
+		.traces_mremap = sampler->lineup.traces_mremap,
 		.waking_offset = sampler->lineup.waking_offset,
 		.shortfall = sampler->lineup.shortfall,
 	};
@@ -84,9 +85,11 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		return false;
 	hotplug_init(&sampler->hotplug, machine);
 	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
-	budget_make_room(kernel,
-			 2 * (ROLE_COUNT + 4 * settings->event.off_cpu) * machine->cpu_count +
-				 lineup->asked->count - 1);
+	budget_make_room(
+		kernel,
+		2 * (ROLE_COUNT + 4 * settings->event.off_cpu + 2 * settings->event.memory) *
+				machine->cpu_count +
+			lineup->asked->count - 1);
 	if (!lineup_settle(lineup, error))
 		return false;
 	sampler->plan = lanes_lead(&lineup->lanes);

@@ -17,6 +17,7 @@ struct sampling {
 	bool cpu_wide;		  /* whatever runs on a CPU is sampled, rather than chosen tasks */
 	bool all_ksymbols;	  /* KSYMBOL records come from every task on every CPU */
 	bool has_lookout;	  /* with --off-cpu: a thread can run where it is no target */
+	bool traces_mremap;	  /* with --mem */
 	uint32_t waking_offset;	  /* of the tid in a wake-up's raw data; 0: there are none */
 	const char *cgroup_mount; /* of the hierarchy that samples' ids are from, or NULL */
 	const char *shortfall;	  /* one line on what is missing and what would cure it, or NULL */

@@ -9,6 +9,9 @@
 /* The kernel keeps at least this much free below the stack, for it to grow into. */
 #define STACK_GAP (128 << 20)
 
+/* It does not grow to within this of another mapping: stack_guard_gap, with the smallest pages. */
+#define STACK_GUARD (1 << 20)
+
 /* The heap starts at most this far above a PIE, and the area that mmap uses is much further. */
 #define HEAP_GAP_MAX ((UINT64_C(1) << 30) + (1 << 20))
 #define MMAP_GAP_MIN (UINT64_C(64) << 30)
@@ -88,6 +91,14 @@ static bool begins_tail(const struct space *space, uint64_t start, bool heap)
 	       (heap && is_tail(here.module));
 }
 
+static bool is_stack_growth(const struct space *space, const char *path, struct mapping mapping)
+{
+	struct mapping top;
+
+	return !strcmp(path, STACK) && mapping.start > STACK_GUARD &&
+	       space_find(space, mapping.end - 1, &top) && !strcmp(top.module->path, STACK);
+}
+
 struct mapping regions_mapping(struct regions *regions, const struct space *space, const char *path,
 			       struct mapping mapping)
 {
@@ -96,6 +107,9 @@ struct mapping regions_mapping(struct regions *regions, const struct space *spac
 
 	if (mapping.module && mapping.module->kind == MODULE_FILE)
 		return mapping;
+	/* Whatever seems to lie just below is gone, and must not be blamed for the next fault. */
+	if (is_stack_growth(space, path, mapping))
+		mapping.start -= STACK_GUARD;
 	if (!path[0] || (path[0] == '/' && module_set_is_anonymous(path)))
 		path = ANONYMOUS;
 	if ((heap || !strcmp(path, ANONYMOUS)) && begins_tail(space, mapping.start, heap)) {
@@ -124,6 +138,63 @@ const char *regions_true_path(const struct space *space, const char *path, uint6
 		return path;
 	return is_file(below.module) && !strcmp(below.module->path, lowest.module->path) ? HEAP
 											 : path;
+}
+
+/* The last piece grows to the new size. With an old size of 0, the call maps a file again. */
+static bool list_moved(GArray *pieces, const struct space *before, const struct region_move *move)
+{
+	uint64_t kept = MIN(move->old_size, move->new_size), done = 0;
+
+	do {
+		struct mapping piece;
+		uint64_t end;
+
+		if (!space_find(before, move->from + done, &piece))
+			return false;
+		end = piece.end - move->from;
+		g_array_append_vals(
+			pieces,
+			&(struct mapping){ move->to + done,
+					   move->to + (end < kept ? end : move->new_size),
+					   mapping_frame(&piece, move->from + done).offset,
+					   module_ref(piece.module) },
+			1);
+		done = end;
+	} while (done < kept);
+	return true;
+}
+
+bool regions_move(struct regions *regions, struct space **space, struct space *before,
+		  const struct region_move *move)
+{
+	g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct mapping));
+	bool known = list_moved(pieces, before, move);
+
+	/* First, or the space would be copied for it. */
+	space_unref(before);
+	for (size_t i = 0; i < pieces->len; i++) {
+		struct mapping piece = g_array_index(pieces, struct mapping, i);
+		struct module *held = piece.module;
+
+		if (is_tail(held))
+			piece.module = region_at_path(regions, held->name);
+		space_map(space, &piece);
+		module_unref(held);
+	}
+	return known;
+}
+
+void regions_correct(struct regions *regions, struct space **space, const char *path,
+		     struct mapping mapping)
+{
+	struct mapping whole = regions_mapping(regions, *space, path, mapping), known;
+
+	for (uint64_t at = mapping.start; at < mapping.end; at = known.end)
+		if (space_find_or_hole(*space, at, &known) &&
+		    is_file(known.module) != is_file(whole.module))
+			space_map(space, &(struct mapping){ at, MIN(known.end, mapping.end),
+							    mapping_frame(&whole, at).offset,
+							    whole.module });
 }
 
 struct module *regions_find(const struct space *space, uint64_t address)

@@ -29,6 +29,22 @@ struct mapping regions_mapping(struct regions *regions, const struct space *spac
  */
 const char *regions_true_path(const struct space *space, const char *path, uint64_t start);
 
+/* What mremap() did. The sizes are of whole pages. */
+struct region_move {
+	uint64_t from;
+	uint64_t old_size;
+	uint64_t to;
+	uint64_t new_size;
+};
+
+/* Takes over `before`, the space as the call found it. False if that lacks what was moved. */
+bool regions_move(struct regions *regions, struct space **space, struct space *before,
+		  const struct region_move *move);
+
+/* Takes a line of /proc/PID/maps where `space` has a file in place of none, or the reverse. */
+void regions_correct(struct regions *regions, struct space **space, const char *path,
+		     struct mapping mapping);
+
 /* NULL if nothing is known to be mapped there. `space` may be NULL. */
 struct module *regions_find(const struct space *space, uint64_t address);
 

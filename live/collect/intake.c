@@ -230,6 +230,16 @@ static bool is_data_unaccounted(const struct process *process, const struct reco
 	       !regions_find(process->data, address);
 }
 
+/* An mremap into a place that is taken to be mapped shows only in /proc, unless it is traced. */
+static void check_data(struct intake *intake, struct process *process, uint64_t time)
+{
+	if (intake->tasks->traces_mremap || !process->data || survey_is_open(process->survey) ||
+	    time < process->data_checked_at + PATIENCE)
+		return;
+	process->data_checked_at = time;
+	requests_read(intake->requests, process->pid);
+}
+
 void intake_site(struct intake *intake, const struct record *record, struct slice_draft *draft,
 		 struct wait_site *site)
 {
@@ -245,6 +255,8 @@ void intake_site(struct intake *intake, const struct record *record, struct slic
 			tasks_doubt(intake->tasks, thread->process, record->time);
 		if (!intake->recorded && is_data_unaccounted(thread->process, record))
 			tasks_doubt_data(intake->tasks, thread->process, record->time);
+		if (!intake->recorded)
+			check_data(intake, thread->process, record->time);
 		arrival.data = thread->process->data;
 		arrival.program = thread->process->program;
 		arrival.parent_pid = thread->process->parent_pid;

@@ -7,6 +7,7 @@
 #include "live/cputime/cpu_time.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
+#include "mmap_ring/mremap_sample.h"
 
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)
@@ -32,11 +33,27 @@ static bool is_early(const struct collector *collector, const struct record *rec
 		record->kind == RECORD_THROTTLED);
 }
 
+/* These samples stand in for tracking records, and so does their loss. */
+static void handle_mremap(struct collector *collector, const struct record *record)
+{
+	struct record loss = *record;
+
+	loss.kind = RECORD_LOST_TRACKING;
+	if (record->kind == RECORD_SAMPLE)
+		tasks_follow_mremap(&collector->tasks, record);
+	else if (record->kind == RECORD_LOST_SAMPLES)
+		collector_handle(collector, &loss);
+}
+
 static void handle(void *context, const struct record *record)
 {
 	struct pump *pump = context;
 	struct collector *collector = pump->feed->collector;
 
+	if (record->event == EVENT_MREMAP_ENTRY || record->event == EVENT_MREMAP_EXIT) {
+		handle_mremap(collector, record);
+		return;
+	}
 	if (record->kind == RECORD_SAMPLE && record->sample.stack_room && is_exact(pump, record))
 		pump->counts.occurrences++;
 	else if (record->kind == RECORD_SAMPLE && record->event != EVENT_WAKINGS)
@@ -250,6 +267,7 @@ static void finish(struct pump *pump, enum session_state state)
 /* Turning events on can take long, and until all report, time would pass unseen. */
 void pump_prime(struct pump *pump)
 {
+	pump->feed->collector->tasks.traces_mremap = sampler_describe(pump->sampler)->traces_mremap;
 	sampler_start(pump->sampler);
 	count_losses(pump, 0, handle_but_lost_samples);
 	collector_start_at(pump->feed->collector, clock_now());

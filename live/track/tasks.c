@@ -49,6 +49,7 @@ static void thread_free(void *data)
 {
 	struct thread *thread = data;
 
+	mremap_call_free(thread->mremap);
 	label_release(thread->label);
 	g_free(thread);
 }
@@ -230,6 +231,7 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 		file.path = regions_true_path(process->data, file.path, mapping.start);
 	mapping = regions_mapping(tasks->regions, process->data, file.path, mapping);
 	space_map(&process->data, &mapping);
+	process->data_changed_at = record->time;
 }
 
 static void follow_comm(struct tasks *tasks, const struct record *record)

@@ -51,17 +51,26 @@ struct process {
 	uint64_t doubted_at; /* when what was known of it was last thrown away */
 	bool root_unknown;   /* it has called exec since requests_learn_roots() */
 	struct space *space;
-	struct space *data;    /* of regions; NULL unless they are followed */
-	struct survey *survey; /* NULL once an exec has been seen */
+	struct space *data;	  /* of regions; NULL unless they are followed */
+	struct survey *survey;	  /* NULL once an exec has been seen */
+	uint64_t data_changed_at; /* by a record */
+	uint64_t data_checked_at; /* when /proc was last asked for tasks_correct_data() */
 	struct module *anonymous;
 	GQueue threads;
 };
 
+/* From the call's entry to its exit. Meanwhile, another thread may map the old place anew. */
+struct mremap_call {
+	struct region_move move;
+	struct space *before;
+};
+
 struct thread {
 	struct label *label;
-	struct process *process; /* NULL after its exit; it can still run for a while */
-	uint64_t changed_at;	 /* by its birth, a new name or its exit */
-	GList link;		 /* in its process, or among the exited */
+	struct process *process;    /* NULL after its exit; it can still run for a while */
+	uint64_t changed_at;	    /* by its birth, a new name or its exit */
+	struct mremap_call *mremap; /* or NULL */
+	GList link;		    /* in its process, or among the exited */
 };
 
 struct tasks {
@@ -69,6 +78,7 @@ struct tasks {
 	GHashTable *processes; /* by pid */
 	GQueue exited;
 	bool roots_unknown; /* of some process */
+	bool traces_mremap;
 	struct module_set *modules;
 	struct regions *regions; /* NULL unless data mappings are followed */
 	struct thread nobody;	 /* pid 0 */
@@ -83,6 +93,9 @@ void tasks_follow_data(struct tasks *tasks);
 
 /* Takes a record of kind MMAP, COMM, FORK or EXIT. */
 void tasks_follow(struct tasks *tasks, const struct record *record);
+
+/* Takes a sample of EVENT_MREMAP_ENTRY or EVENT_MREMAP_EXIT. */
+void tasks_follow_mremap(struct tasks *tasks, const struct record *record);
 
 /* What an MMAP record says of its file. */
 struct mapped_file tasks_mapped_file(const struct record *record);
@@ -106,7 +119,10 @@ void tasks_doubt_all(struct tasks *tasks, uint64_t time);
 /* Call it once the records up to reading->ended have been followed. */
 void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading, uint64_t now);
 
-/* For the two files that make up this module. */
+/* For the files that make up this module. */
+void tasks_correct_data(struct tasks *tasks, struct process *process,
+			const struct proc_reading *reading);
+void mremap_call_free(struct mremap_call *call);
 struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
 void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t time);
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid,

@@ -137,8 +137,11 @@ void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading
 {
 	struct process *process = tasks_find_process(tasks, reading->pid);
 
-	if (process && !has_own_open_survey(process))
+	if (process && !has_own_open_survey(process)) {
+		if (process->data_checked_at && process->data_checked_at <= reading->began)
+			tasks_correct_data(tasks, process, reading);
 		return;
+	}
 	/* The exits or the losses since then are not known, so ask again. */
 	if (reading->began + EXITED_KEPT < now ||
 	    (process && process->doubted_at > reading->began)) {

@@ -10,7 +10,8 @@ static bool may_share(const struct plan *a, const struct plan *b)
 	struct perf_event_attr attr = a->attrs[ROLE_SAMPLES];
 
 	attr.config = b->attrs[ROLE_SAMPLES].config;
-	if (attr.type != PERF_TYPE_TRACEPOINT)
+	/* In a shared ring, losses are counted by the index of a sampled event. */
+	if (attr.type != PERF_TYPE_TRACEPOINT || plan_is_escort(a) || plan_is_escort(b))
 		return false;
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the kernel's ABI has no padding */
 	return !memcmp(&attr, &b->attrs[ROLE_SAMPLES], sizeof(attr));

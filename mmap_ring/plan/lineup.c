@@ -3,6 +3,7 @@
 #include "mmap_ring/plan/escort.h"
 #include "mmap_ring/plan/fallback.h"
 #include "mmap_ring/plan/filter.h"
+#include "mmap_ring/plan/mremap.h"
 #include "mmap_ring/plan/payload.h"
 #include "mmap_ring/plan/trial.h"
 
@@ -216,6 +217,16 @@ static bool wants_only_waits(const struct settings *settings)
 	return settings->event.off_cpu && settings->output.batch && !settings->event.name;
 }
 
+static bool add_switches(struct lineup *lineup, GError **error)
+{
+	if (!lineup->settings->event.off_cpu)
+		return !lineup->settings->event.switches ||
+		       lineup_add_switches(lineup, plan_switches(lanes_lead(&lineup->lanes)),
+					   error);
+	add_wall_time(lineup);
+	return escort_add(lineup, error);
+}
+
 bool lineup_settle(struct lineup *lineup, GError **error)
 {
 	const struct event *events = lineup->asked->events;
@@ -234,12 +245,11 @@ bool lineup_settle(struct lineup *lineup, GError **error)
 	}
 	if (!payload_check(lineup->events, lineup->count, lineup->settings, error))
 		return false;
-	if (!off_cpu)
-		return !lineup->settings->event.switches ||
-		       lineup_add_switches(lineup, plan_switches(lanes_lead(&lineup->lanes)),
-					   error);
-	add_wall_time(lineup);
-	return escort_add(lineup, error);
+	if (!add_switches(lineup, error))
+		return false;
+	if (lineup->settings->event.memory)
+		mremap_add_events(lineup);
+	return true;
 }
 
 void lineup_clear(struct lineup *lineup)
@@ -249,6 +259,7 @@ void lineup_clear(struct lineup *lineup)
 	g_clear_pointer(&lineup->events, g_free);
 	g_clear_pointer(&lineup->strings, g_ptr_array_unref);
 	g_clear_pointer(&lineup->cpu_lists, g_ptr_array_unref);
+	g_clear_pointer(&lineup->mremap, event_list_free);
 	g_clear_pointer(&lineup->waking, event_list_free);
 	g_clear_pointer(&lineup->asked, event_list_free);
 }

@@ -11,6 +11,7 @@ struct lineup {
 	const struct machine *machine;
 	struct event_list *asked;
 	struct event_list *waking;    /* the escort's; or NULL */
+	struct event_list *mremap;    /* its two tracepoints; or NULL */
 	struct sampled_event *events; /* those of them that will be sampled */
 	unsigned int count;
 	struct lanes lanes;
@@ -22,6 +23,7 @@ struct lineup {
 	/* As in struct sampling. */
 	const char *shortfall;
 	bool has_lookout;
+	bool traces_mremap;
 	uint32_t waking_offset;
 };
 

@@ -7,7 +7,7 @@
 #include "config/settings.h"
 #include "mmap_ring/events/event.h"
 #include "mmap_ring/ladder.h"
-#include "mmap_ring/sampled_event.h"
+#include "mmap_ring/mremap_sample.h"
 #include "mmap_ring/system/machine.h"
 
 /* Each role has its own ring on a CPU, so that an overflow tells which kind of record it cost. */
@@ -70,10 +70,10 @@ static inline const struct cpu *plan_cpus_end(const struct plan *plan)
 				      : machine_end(plan->machine);
 }
 
-/* See escort.h. */
+/* See escort.h and mremap.h. */
 static inline bool plan_is_escort(const struct plan *plan)
 {
-	return plan->index >= EVENT_WAKINGS && plan->index != EVENT_ANY;
+	return plan->index >= EVENT_MREMAP_EXIT && plan->index != EVENT_ANY;
 }
 
 /* Whether the event is sampled on `cpu`. */

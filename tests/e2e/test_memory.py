@@ -1,10 +1,11 @@
 """--mem names the data that page faults touch, and reads levels from a synthetic recording."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import needs_program, needs_sampling
+from harness import needs_program, needs_sampling, needs_whole_system
 from harness.synthetic import ADDR, DATA_SRC, WEIGHT, Synthetic, perf_script
 
 PAGES = 32
@@ -61,6 +62,31 @@ def test_memory_that_moved_without_a_record_is_found(ktop, workloads):
     mover.go()
     run.until_samples(PAGES, symbol="touch_moved")
     assert run.stop().profile.values("dso_daddr", symbol="touch_moved") == {"[anon]"}
+
+
+@needs_whole_system
+@pytest.mark.parametrize("target", ["command", "pid"])
+def test_memory_is_not_named_after_what_lay_there_before(ktop, workloads, arguments, target):
+    if "sys_enter_mremap" not in ktop.run("--list", "syscalls:*", status=None).stdout:
+        pytest.skip("needs the syscalls tracepoints")
+    program, table = workloads.build("remapper"), arguments[1]
+    profile = ktop.follow(workloads.start(program, table), *FAULTS) if target == "pid" else \
+        ktop.profile(*FAULTS, "--", program, table, stdin=subprocess.DEVNULL)
+    for function, region in {"touch_file": "table.db", "touch_moved": "[anon]",
+                             "touch_grown": "[anon]", "touch_moved_file": "table.db",
+                             "touch_heap": "[heap]", "touch_stack": "[stack]"}.items():
+        assert profile.samples(symbol=function, dso_daddr=region) == PAGES, function
+
+
+@needs_sampling
+def test_without_privilege_proc_tells_of_a_move(ktop, workloads, arguments, stranger):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("needs perf_event_paranoid of 2 or less")
+    mover = workloads.start("remapper", arguments[1], "wait", user=stranger)
+    run = ktop.watch("-p", mover.pid, *FAULTS, user=stranger)
+    mover.go()
+    run.until_samples(PAGES, symbol="touch_grown", dso_daddr="[anon]")
+    assert "mremap" in run.stop().stderr
 
 
 @needs_sampling
