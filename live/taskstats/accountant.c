@@ -100,6 +100,8 @@ static void aim(struct books *books, const struct settings *settings, const GArr
 	books->inherits = !target->no_inherit;
 	books->from_birth = target->command && !has_pids && !has_tids && !target->has_uid;
 	books->cgroup = target->cgroup ? cgroup_path_of_name(&kernel_linux, target->cgroup) : NULL;
+	books->follows_user = target->has_uid && !target->no_inherit;
+	books->uid = target->uid;
 	books->needs_cgroups = settings->rows.cgroups || !settings->output.batch;
 }
 

@@ -1,5 +1,7 @@
 #include "live/taskstats/books.h"
 
+#include <unistd.h>
+
 #include "config/clock.h"
 #include "mmap_ring/system/cgroup.h"
 
@@ -82,12 +84,13 @@ static void take_exit(struct books *books, const struct statement *exit)
 {
 	struct client *client = exit->pid ? find_client(books, exit->pid)
 					  : client_of_thread(&books->pool, exit->tid);
+	bool is_users = books->follows_user && exit->uid == books->uid;
 
 	/* Its number has gone to another process. */
 	if (client && client->ended && clock_now() - exit->age > books->round_at &&
 	    client->born < books->round_at)
 		client = NULL;
-	if (client ? client->standing == STANDING_OTHER : !exit->pid)
+	if (client ? client->standing == STANDING_OTHER && !is_users : !exit->pid)
 		return;
 	if (++books->exits > EXITS_PER_ROUND) {
 		books->missed = true;
@@ -95,6 +98,8 @@ static void take_exit(struct books *books, const struct statement *exit)
 	}
 	if (!client)
 		client = add_client(books, exit->pid, exit);
+	if (books->follows_user && exit->ends_process)
+		client->standing = is_users ? STANDING_TARGET : STANDING_OTHER;
 	client_take_exit(client, &books->pool, exit);
 	if (client->ended)
 		judge_life(books, client);
@@ -145,9 +150,14 @@ static void read_cgroup(struct client *client)
 static enum standing decide(struct books *books, struct client *client, int depth)
 {
 	struct client *parent;
+	uid_t uid;
 
 	if (client->standing != STANDING_OPEN)
 		return client->standing;
+	if (books->follows_user && (uid = kernel_user_of(&kernel_linux, client->pid)) != (uid_t)-1)
+		return client->standing = uid == books->uid && client->pid != getpid()
+						  ? STANDING_TARGET
+						  : STANDING_OTHER;
 	if (books->cgroup)
 		read_cgroup(client);
 	if (books->cgroup && client->cgroup)
@@ -164,10 +174,12 @@ static enum standing decide(struct books *books, struct client *client, int dept
 /* False if it has to wait for the next round. */
 static bool serve(struct books *books, struct client *client)
 {
-	if (client->absences || (client->standing == STANDING_OTHER && !books->cgroup) ||
+	bool may_change = books->cgroup || books->follows_user;
+
+	if (client->absences || (client->standing == STANDING_OTHER && !may_change) ||
 	    !client_has_run(client))
 		return true;
-	if (books->cgroup) {
+	if (may_change) {
 		client->standing = STANDING_OPEN;
 		if (decide(books, client, 0) == STANDING_OTHER) {
 			client->has_news = true; /* so that its threads are forgotten */
@@ -175,9 +187,9 @@ static bool serve(struct books *books, struct client *client)
 			client->doubted_at = client->unexplained = 0;
 			return true;
 		}
-	} else if (books->needs_cgroups && books->pool.questions > 0) {
-		read_cgroup(client);
 	}
+	if (!books->cgroup && books->needs_cgroups && books->pool.questions > 0)
+		read_cgroup(client);
 	return client_read(client, &books->pool);
 }
 

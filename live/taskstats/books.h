@@ -13,6 +13,8 @@ struct books {
 	bool from_birth; /* the chosen process is a command, of which all counts */
 	char *cgroup;	 /* the target, as /proc names it; or NULL */
 	bool needs_cgroups;
+	bool follows_user; /* the target is whichever processes have `uid` at the time */
+	uid_t uid;
 
 	GHashTable *by_pid;
 	GQueue clients; /* the longest unserved first */

@@ -33,6 +33,7 @@ bool statement_decode(struct statement *statement, const void *bytes, size_t siz
 		.tid = stats->ac_pid,
 		.pid = copy.words[AT_TGID / 4],
 		.parent = stats->ac_ppid,
+		.uid = stats->ac_uid,
 		.ends_process = stats->ac_flag & FLAG_LAST_OF_GROUP,
 		.has_delays = stats->blkio_count || stats->swapin_count || stats->freepages_count ||
 			      copy.longs[AT_COMPACT_COUNT / 8] || copy.longs[AT_WPCOPY_COUNT / 8],

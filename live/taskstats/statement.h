@@ -7,6 +7,7 @@ struct statement {
 	int32_t tid;
 	int32_t pid; /* 0 before version 12 */
 	int32_t parent;
+	uint32_t uid; /* the real one */
 	char comm[33];
 	bool ends_process; /* in an exit record: it was the last thread */
 	bool has_delays;   /* proof that delay accounting was on at its birth */

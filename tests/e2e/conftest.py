@@ -94,6 +94,20 @@ def stranger():
 
 
 @pytest.fixture
+def setuid_chain(workloads, home):
+    """Makes a copy of the chain workload that is setuid to a user."""
+    if os.statvfs(home).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a temporary folder that allows setuid")
+
+    def make(user):
+        copy = Path(shutil.copy(workloads.build("chain"), home / "chain"))
+        os.chown(copy, user.pw_uid, -1)
+        copy.chmod(0o4755)
+        return copy
+    return make
+
+
+@pytest.fixture
 def cgroup(children):
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
     roots = [Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"]
