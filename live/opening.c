@@ -28,6 +28,9 @@ static void describe(struct session *session, const struct sampling *sampling)
 		.start = session->schedule.start,
 		.stacks = session->settings.stacks.enabled,
 	};
+	for (unsigned int i = 0; i < sampling->event_count; i++)
+		session->info.has_probes |=
+			g_str_has_prefix(sampling->events[i].name, PROBE_EVENT_PREFIX);
 	session->infos = g_new(struct session_info, sampling->event_count);
 }
 
@@ -43,6 +46,9 @@ void opening_spread_info(struct session *session)
 		info->own_keys = topics_keys(session->topics, i);
 		info->generic = event->generic;
 		info->from_wildcard = event->from_wildcard;
+		info->lower_bound =
+			event->lower_bound ||
+			(session->probes && probes_undercount(session->probes, event->name));
 		info->has_waits = topics_parts(session->topics, i).has_waits;
 		info->is_sum = event->is_sum;
 		info->weighs_time = event->weighs_time;

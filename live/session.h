@@ -21,6 +21,8 @@ struct session_info {
 	const char *const *own_keys; /* sort keys that only it has, up to a NULL */
 	bool generic;
 	bool from_wildcard;
+	bool has_probes;	     /* some event of the run is one */
+	bool lower_bound;	     /* it is a probe that cannot see all that it is to count */
 	bool has_waits;		     /* it is off-CPU time, or wall time */
 	bool is_sum;		     /* the latter */
 	bool weighs_time;	     /* weights are nanoseconds */

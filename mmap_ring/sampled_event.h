@@ -40,6 +40,7 @@ struct sampled_event {
 	bool weighs_time; /* weights are nanoseconds */
 	bool generic; /* one of the kernel's hardware or software events that have a plain name */
 	bool from_wildcard; /* so a report without samples is not worth printing */
+	bool lower_bound;   /* of an input: a probe that could not see all that it was to count */
 	uint64_t frequency; /* 0 with a fixed period */
 	uint64_t period;    /* 0 with a frequency */
 	/* Wall time is no event of the kernel's, but the sum of these two: waits and a clock. */

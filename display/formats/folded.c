@@ -18,6 +18,7 @@ struct folded {
 	GStringChunk *texts;
 	GString *scratch;
 	const char *event; /* NULL if the run has only one */
+	bool estimated;
 };
 
 static void add_stack(void *context, const struct named_stack *stack)
@@ -36,6 +37,8 @@ static void add_stack(void *context, const struct named_stack *stack)
 	escape_folded(text, stack->comm);
 	if (mark)
 		g_string_append_printf(text, ";%s", mark);
+	if (folded->estimated)
+		g_string_append(text, ";[estimated]");
 	for (size_t i = 0; i < stack->depth; i++) {
 		g_string_append_c(text, ';');
 		escape_folded(text, stack->frames[i].symbol);
@@ -89,10 +92,11 @@ static void folded_print(GString *out, const struct stack_report *report)
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
 
-	digest_foreach(
-		report->digest, add_stack,
-		&(struct folded){ report->settings->stacks.enabled, wanted, lines, texts, scratch,
-				  report->info->event_count > 1 ? report->info->event : NULL });
+	digest_foreach(report->digest, add_stack,
+		       &(struct folded){ report->settings->stacks.enabled, wanted, lines, texts,
+					 scratch,
+					 report->info->event_count > 1 ? report->info->event : NULL,
+					 digest_totals(report->digest)->unwatched > 0 });
 	print_lines(out, lines, digest_totals(report->digest));
 }
 

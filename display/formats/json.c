@@ -117,6 +117,13 @@ struct json_object *json_new_report(const struct report *report)
 	}
 	if (totals->partial)
 		json_add(object, "partial_period", json_object_new_uint64(totals->partial));
+	if (totals->unwatched) {
+		json_add(object, "estimated", json_object_new_boolean(true));
+		json_add(object, "unwatched_seconds",
+			 new_fixed((double)totals->unwatched / NSEC_PER_SEC, 6));
+	}
+	if (report->info->lower_bound)
+		json_add(object, "lower_bound", json_object_new_boolean(true));
 	json_add(object, "lost", json_object_new_uint64(totals->lost));
 	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
 	if (report->settings->stacks.enabled)

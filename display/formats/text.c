@@ -33,7 +33,7 @@ void text_print_summary(GString *out, const struct report *report)
 	escape_text(out, info->host);
 	g_string_append(out, "  ");
 	escape_text(out, info->event);
-	g_string_append_printf(out, " %s", figures_rate(figure, info));
+	g_string_append_printf(out, " %s", figures_rate(figure, info, totals));
 	if (!info->untimed)
 		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
 	g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
@@ -65,6 +65,8 @@ void text_print_baseline(GString *out, struct side now, const struct counterpart
 
 	escape_text(g_string_append(out, "against "), baseline->path);
 	escape_text(g_string_append(out, "  "), then.info->event);
+	if (figures_count_caveat(then.info, before))
+		g_string_append_printf(out, " %s", figures_rate(figure, then.info, before));
 	if (measure == MEASURE_SHARE) {
 		g_string_append(out, "  by share, since one side has no duration");
 		return;

@@ -2,6 +2,13 @@
 #include "display/words/columns.h"
 #include "display/words/escape.h"
 
+static const char *counts_of(const struct report *report)
+{
+	return figures_count_caveat(report->info, report->totals)
+		       ?: report->info->period == 1 ? "exact"
+						    : "sampled";
+}
+
 static void tsv_print_heading(GString *out, const struct session_info *info)
 {
 	struct columns columns;
@@ -15,6 +22,8 @@ static void tsv_print_heading(GString *out, const struct session_info *info)
 						     : column->name);
 	if (info->settings->baseline)
 		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
+	if (info->has_probes)
+		g_string_append(out, "\tcounts");
 	g_string_append_c(out, '\n');
 }
 
@@ -62,6 +71,8 @@ static void tsv_print(GString *out, const struct report *report)
 				   &report->rows[row]);
 		if (report->baseline)
 			print_change(out, report, &report->rows[row]);
+		if (report->info->has_probes)
+			g_string_append_printf(out, "\t%s", counts_of(report));
 		g_string_append_c(out, '\n');
 	}
 }

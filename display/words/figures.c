@@ -119,9 +119,22 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count)
 	return text;
 }
 
-char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info)
+const char *figures_count_caveat(const struct session_info *info, const struct totals *totals)
 {
-	if (info->has_waits)
+	return totals->unwatched ? "estimated" : info->lower_bound ? "at least" : NULL;
+}
+
+char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info,
+		   const struct totals *totals)
+{
+	double watched = 100 - fmin(figures_percent(totals->unwatched, totals->span), 100);
+
+	if (totals->unwatched)
+		snprintf(text, FIGURE_SIZE, "estimated from %.*f%%", watched < 10,
+			 fmin(watched, 99));
+	else if (info->lower_bound)
+		snprintf(text, FIGURE_SIZE, "%s", figures_count_caveat(info, totals));
+	else if (info->has_waits)
 		snprintf(text, FIGURE_SIZE, "time");
 	else if (info->unit)
 		snprintf(text, FIGURE_SIZE, "%.*s", (int)strspn(info->unit, UNIT_LETTERS),

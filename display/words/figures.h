@@ -50,7 +50,11 @@ bool figures_reach_limits(const struct settings *settings, const struct totals *
 /* These write to `text` and return it. */
 char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit);
 char *figures_count(char text[FIGURE_SIZE], uint64_t count);
-char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info);
+char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info,
+		   const struct totals *totals);
+
+/* "estimated" or "at least" for a probe whose counts are so; else NULL. */
+const char *figures_count_caveat(const struct session_info *info, const struct totals *totals);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
 char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds);
 

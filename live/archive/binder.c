@@ -226,6 +226,7 @@ static void add_loss(struct slice *slice, const struct document_loss *loss, uint
 
 	counts->lost += loss->lost;
 	counts->throttled += loss->throttled;
+	counts->unwatched += loss->unwatched;
 	counts->thinned += loss->thinned;
 	counts->idle += loss->idle;
 }

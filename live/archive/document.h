@@ -60,6 +60,7 @@ struct document_loss {
 	uint64_t throttled;
 	uint64_t thinned;
 	uint64_t idle;
+	uint64_t unwatched;
 };
 
 /* What the file knows of time: one for each second of a recording, else one in all. */

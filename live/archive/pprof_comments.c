@@ -108,6 +108,7 @@ static void take_event(const struct comment *comment)
 		.weighs_time = flag_of(comment, "weighs_time"),
 		.generic = flag_of(comment, "generic"),
 		.from_wildcard = flag_of(comment, "from_wildcard"),
+		.lower_bound = flag_of(comment, "lower_bound"),
 		.frequency = number_of(comment, "frequency", NSEC_PER_SEC),
 		.period = number_of(comment, "period", UINT64_MAX),
 		.is_sum = flag_of(comment, "is_sum"),
@@ -132,14 +133,16 @@ static void add_loss(const struct comment *comment, uint16_t event)
 {
 	struct document *document = comment->parse->document;
 	GArray *stretches = document->stretches;
-	struct document_loss loss = { event, number_of(comment, "lost", COUNT_MAX),
+	struct document_loss loss = { event,
+				      number_of(comment, "lost", COUNT_MAX),
 				      number_of(comment, "throttled", COUNT_MAX),
 				      number_of(comment, "thinned", COUNT_MAX),
-				      number_of(comment, "idle", INT64_MAX) };
+				      number_of(comment, "idle", INT64_MAX),
+				      number_of(comment, "unwatched", DOCUMENT_TIME_MAX) };
 
 	if (!stretches->len) {
 		comment->parse->damaged = true;
-	} else if (loss.lost || loss.throttled || loss.thinned || loss.idle) {
+	} else if (loss.lost || loss.throttled || loss.thinned || loss.idle || loss.unwatched) {
 		g_array_append_val(document->losses, loss);
 		g_array_index(stretches, struct stretch_of_time, stretches->len - 1).loss_count++;
 	}

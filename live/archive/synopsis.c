@@ -55,6 +55,7 @@ static void offer(struct synopsis *synopsis, const struct document_event *event)
 	if (strcmp(offered->event.name, event->event.name))
 		turn_to_cpu_time(offered);
 	offered->event.cpu_time_measured &= event->event.cpu_time_measured;
+	offered->event.lower_bound |= event->event.lower_bound;
 	/* A sample with a period stands for no known time. */
 	if (!offered->event.frequency != !event->event.frequency && !offered->event.weighs_time)
 		offered->event = (struct sampled_event){ offered->event.name, .unit = "count" };

@@ -35,6 +35,7 @@ void comments_put_event(struct encoder *encoder, const struct schema *schema, un
 	comment_add_number(comment, "measured", schema_is_measured(schema, event));
 	comment_add_number(comment, "generic", info->generic);
 	comment_add_number(comment, "from_wildcard", info->from_wildcard);
+	comment_add_number(comment, "lower_bound", info->lower_bound);
 	comment_add_number(comment, "has_waits", info->has_waits);
 	comment_add_number(comment, "is_sum", info->is_sum);
 	comment_add_number(comment, "first", info->is_sum ? parts->first : 0);
@@ -54,6 +55,8 @@ static void describe_losses(GString *comment, const struct event_counts *counts)
 	comment_add_number(comment, "throttled", counts->throttled);
 	comment_add_number(comment, "thinned", counts->thinned);
 	comment_add_number(comment, "idle", counts->idle);
+	comment_add_number(comment, "unwatched", counts->unwatched);
+	comment_add_number(comment, "estimated", counts->unwatched > 0); /* for people */
 }
 
 void comments_put_slice(struct encoder *encoder, const struct slice *slice, int64_t time,
@@ -77,7 +80,8 @@ void comments_put_slice(struct encoder *encoder, const struct slice *slice, int6
 		const struct event_counts *counts =
 			&g_array_index(slice->events, struct event_counts, event);
 
-		if (!counts->lost && !counts->throttled && !counts->thinned && !counts->idle)
+		if (!counts->lost && !counts->throttled && !counts->thinned && !counts->idle &&
+		    !counts->unwatched)
 			continue;
 		comment_add_number(g_string_assign(comment, PPROF_COMMENT_LOSS), "event", event);
 		describe_losses(comment, counts);

@@ -2,8 +2,6 @@
 
 #include "symbols/probe/definition.h"
 
-#define EVENT_PREFIX "probe:"
-
 struct probe {
 	const char *spec;
 	char *event;
@@ -150,8 +148,8 @@ static bool install(struct probes *probes, const struct probe *probe, GError **e
 	g_string_append_printf(probes->event_list, "%s%s:%s", probes->event_list->len ? "," : "",
 			       group, probe->event);
 	if (probe->undercount)
-		g_message("the counts of " EVENT_PREFIX "%s are a lower bound: %s", probe->event,
-			  undercounts[probe->undercount]);
+		g_message("the counts of " PROBE_EVENT_PREFIX "%s are a lower bound: %s",
+			  probe->event, undercounts[probe->undercount]);
 	return true;
 }
 
@@ -183,8 +181,8 @@ unsigned int probes_count(const struct probes *probes)
 
 int probes_find(const struct probes *probes, const char *event)
 {
-	for (size_t i = 0; g_str_has_prefix(event, EVENT_PREFIX) && i < probes->all->len; i++)
-		if (!strcmp(event + strlen(EVENT_PREFIX),
+	for (size_t i = 0; g_str_has_prefix(event, PROBE_EVENT_PREFIX) && i < probes->all->len; i++)
+		if (!strcmp(event + strlen(PROBE_EVENT_PREFIX),
 			    g_array_index(probes->all, struct probe, i).event))
 			return i;
 	return -1;

@@ -4,6 +4,8 @@
 #include "config/settings.h"
 #include "mmap_ring/system/probe_group.h"
 
+#define PROBE_EVENT_PREFIX "probe:"
+
 struct probes;
 
 /* Defines them in the kernel. Call it before there are threads. */

@@ -66,7 +66,8 @@ struct totals {
 	uint64_t ticks;
 	uint64_t lost;
 	uint64_t throttled;
-	uint64_t thinned;	/* of the samples: waits whose stacks were not taken */
+	uint64_t unwatched; /* nanoseconds that a probe was out, which makes the counts estimates */
+	uint64_t thinned;   /* of the samples: waits whose stacks were not taken */
 	uint64_t lost_tracking; /* records of mappings, names, forks and exits */
 	uint64_t exits;		/* of threads */
 	uint64_t stacks[STACK_END_COUNT];

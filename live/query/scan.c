@@ -262,6 +262,7 @@ static void add_to_totals(struct totals *totals, const struct slice *slice,
 	totals->wall_time = slice->wall_time;
 	totals->lost += counts->lost;
 	totals->throttled += counts->throttled;
+	totals->unwatched += counts->unwatched;
 	totals->thinned += counts->thinned;
 	totals->idle_unrecorded += counts->idle;
 	totals->lost_tracking += slice->lost_tracking;

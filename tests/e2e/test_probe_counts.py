@@ -67,3 +67,20 @@ def test_a_return_that_must_be_replaced_is_judged_by_the_process(ktop, iterator,
                                   "int main(void) { hand_over(f, 1); }")
     tool("gcc", home / "plain.c", iterator, "-o", home / "plain")
     check(ktop, home / "plain", {spec: {"": 1}}, binary=iterator)
+
+
+def test_a_function_that_may_be_inlined_unseen_is_a_lower_bound(ktop, workloads, home):
+    program = workloads.build("exits", TAIL_CALLS)
+    tool("objcopy", "--strip-debug", program, home / "bare")
+
+    def count(binary, spec):
+        run = ktop.run("-x", binary, "--probe", spec, "-d", 60, "-o", "run.pb.gz", "--", binary)
+        header = ktop.run("--batch", "--input", "run.pb.gz").stdout.splitlines()[0]
+        report, = ktop.profile("--input", "run.pb.gz").reports
+        marks = {"lower bound" in run.stderr, "exact" not in header, "lower_bound" in report}
+        return report["samples"], marks
+
+    assert count(program, "step") == (ROUNDS + 1, {False})
+    assert count(home / "bare", "step") == (1, {True})
+    assert count(home / "bare", "step+0") == (1, {False})
+    assert count(program, "dispatches%return") == (ROUNDS, {True})

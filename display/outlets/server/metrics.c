@@ -100,6 +100,7 @@ static void count_health(struct metrics *metrics, const struct query *query)
 	metrics->totals.span += gaps->totals.span;
 	metrics->totals.samples += gaps->totals.samples;
 	metrics->totals.lost += gaps->totals.lost;
+	metrics->totals.unwatched += gaps->totals.unwatched;
 	metrics->totals.throttled += gaps->totals.throttled;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		metrics->totals.stacks[end] += gaps->totals.stacks[end];
@@ -198,6 +199,9 @@ static void print_health(struct printer *printer, const struct metrics *metrics)
 		    "Samples lost to a full buffer.");
 	print_plain(printer, "ktop_throttled_samples_total", totals->throttled,
 		    "Samples that the kernel did not take.");
+	if (metrics->info->settings->probes.specs)
+		print_plain(printer, "ktop_unwatched_seconds_total", totals->unwatched,
+			    "Time that the probe was out. Counts are estimated while this grows.");
 	print_plain(printer, "ktop_unnamed_samples_total", metrics->unnamed,
 		    "Samples in a function without a name.");
 	begin(printer, "Stacks, by how they ended.", "ktop_stacks_total");

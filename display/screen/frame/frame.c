@@ -38,7 +38,9 @@ static void draw_machine(const struct scene *scene, struct grid *grid, int y)
 
 	strip_add(&strip, NEED_MEDIUM, STYLE_STRONG, "ktop");
 	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "%.*s", (int)strcspn(info->host, "."), info->host);
-	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "%s %s", info->event, figures_rate(rate, info));
+	strip_add(&strip, NEED_HIGH,
+		  figures_count_caveat(info, totals) ? STYLE_WARNING : STYLE_PLAIN, "%s %s",
+		  info->event, figures_rate(rate, info, totals));
 	if (info->event_count > 1) {
 		strip_add(&strip, NEED_HIGH, STYLE_STRONG, "Tab %u/%u", info->event_index + 1,
 			  info->event_count);
