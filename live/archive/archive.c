@@ -172,7 +172,7 @@ static void read_volume(struct merge *merge, struct volume *volume)
 			&g_array_index(document->stretches, struct stretch_of_time, i);
 		struct due due = { time_of(stretch), merge->serial++, open, stretch };
 
-		if (!file_set_wants(files, stretch) || volume_leaves_out(volume, i))
+		if (!file_set_wants(files, stretch) || !overlap_trim(volume, document, i))
 			continue;
 		g_rc_box_acquire(open);
 		g_sequence_insert_sorted(merge->dues, g_memdup2(&due, sizeof(due)), compare_dues,

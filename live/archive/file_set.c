@@ -88,26 +88,12 @@ static void add_host(struct file_set *files, struct volume *volume, const char *
 	g_ptr_array_add(volume->hosts, g_string_chunk_insert_const(files->texts, name.host));
 }
 
-void volume_leave_out(struct volume *volume, size_t stretch)
-{
-	if (!volume->left_out)
-		volume->left_out = g_array_new(false, true, sizeof(bool));
-	g_array_set_size(volume->left_out, MAX(volume->left_out->len, stretch + 1));
-	g_array_index(volume->left_out, bool, stretch) = true;
-}
-
-bool volume_leaves_out(const struct volume *volume, size_t stretch)
-{
-	return volume->left_out && stretch < volume->left_out->len &&
-	       g_array_index(volume->left_out, bool, stretch);
-}
-
 static void volume_free(void *data)
 {
 	struct volume *volume = data;
 
 	document_unref(volume->kept);
-	g_clear_pointer(&volume->left_out, g_array_unref);
+	g_clear_pointer(&volume->rivals, g_hash_table_unref);
 	g_ptr_array_unref(volume->hosts);
 	g_free(volume->path);
 	g_free(volume);

@@ -17,11 +17,8 @@ struct volume {
 	bool spent;	     /* it is damaged or holds nothing of the range */
 	bool in_folder;
 	struct document *kept; /* if it cannot be read twice, or is all there is */
-	GArray *left_out;      /* bool, by stretch, up to the last that is; or NULL */
+	GHashTable *rivals;    /* overlap.c's, by stretch; or NULL */
 };
-
-void volume_leave_out(struct volume *volume, size_t stretch);
-bool volume_leaves_out(const struct volume *volume, size_t stretch);
 
 struct file_set {
 	const struct settings *settings;

@@ -1,5 +1,7 @@
 #include "live/archive/overlap.h"
 
+#include <stdlib.h>
+
 #include "config/unreadable.h"
 #include "config/values/moment.h"
 #include "live/archive/fingerprint.h"
@@ -9,6 +11,21 @@
 
 /* Extracts of adjacent ranges share a second. That is let pass if each is this much longer. */
 #define SEAM_RATIO 20
+
+/* A key is a hash of a sample's host, its event, and one of these. */
+enum key_kind {
+	KEY_CODE, /* its thread, and the object of its innermost frame */
+	KEY_THREAD,
+	KEY_CGROUP,
+	KEY_CPU,
+	KEY_KIND_COUNT,
+};
+
+/* What a file's run could see: the samples that have a key here for each of the kinds. */
+struct scope {
+	unsigned int kinds; /* bits */
+	GHashTable *keys;
+};
 
 struct period {
 	uint64_t from;
@@ -22,7 +39,8 @@ struct period {
 struct footprint {
 	struct volume *volume;
 	GArray *periods;     /* struct period */
-	GHashTable *threads; /* hashes of host, event, thread and object */
+	GHashTable *threads; /* keys of KEY_CODE */
+	struct scope scope;
 	uint64_t from;
 	uint64_t to;
 	uint64_t samples;
@@ -31,12 +49,17 @@ struct footprint {
 	bool cpu_wide;
 };
 
-/* The seconds that one series loses to others. */
+/* The seconds in which one series yields to others. */
 struct excess {
 	uint64_t time;
 	const struct volume *own;
 	const struct volume *other;
 };
+
+static void scope_clear(void *scope)
+{
+	g_hash_table_unref(((struct scope *)scope)->keys);
+}
 
 static void footprint_free(void *data)
 {
@@ -44,6 +67,7 @@ static void footprint_free(void *data)
 
 	g_array_unref(footprint->periods);
 	g_hash_table_unref(footprint->threads);
+	scope_clear(&footprint->scope);
 	g_free(footprint);
 }
 
@@ -52,17 +76,62 @@ static struct period *period_at(const struct footprint *footprint, size_t index)
 	return &g_array_index(footprint->periods, struct period, index);
 }
 
-static uint64_t thread_of(const struct document *document, const struct document_sample *sample)
+static uint64_t key_of(const struct document *document, const struct document_sample *sample,
+		       enum key_kind kind)
 {
 	const struct document_event *event =
 		&g_array_index(document->events, struct document_event, sample->event);
 	uint32_t leaf = g_array_index(document->calls, uint32_t, sample->first_call);
 	uint32_t object = g_array_index(document->frames, struct document_frame, leaf).object;
-	uint64_t hash = fingerprint_add_text(sample->tid, sample->host ?: document->host);
+	uint32_t number = kind == KEY_CPU ? sample->cpu : kind == KEY_CGROUP ? 0 : sample->tid;
+	uint64_t hash =
+		fingerprint_add_text((uint64_t)kind << 32 | number, sample->host ?: document->host);
 
 	hash = fingerprint_add_text(hash, event->has_cpu_time ? "cpu" : event->event.name);
+	if (kind == KEY_CGROUP)
+		return fingerprint_add_text(hash, sample->cgroup);
+	if (kind != KEY_CODE)
+		return hash;
 	return fingerprint_add_text(
 		hash, g_array_index(document->objects, struct resolved_object, object).path);
+}
+
+/*
+ * A run of whole CPUs saw all threads of the cgroups that it saw, also those that it took no sample
+ * of. Without a filter, a run saw all the code of its threads.
+ */
+static unsigned int scope_kinds(const struct document *document)
+{
+	if (document->filter)
+		return 1U << KEY_CODE;
+	return document->cpu_wide ? 1U << KEY_CGROUP | 1U << KEY_CPU : 1U << KEY_THREAD;
+}
+
+static void scope_add(struct scope *scope, const struct document *document,
+		      const struct document_sample *sample)
+{
+	for (enum key_kind kind = 0; kind < KEY_KIND_COUNT; kind++)
+		if (scope->kinds & 1U << kind)
+			g_hash_table_add(scope->keys,
+					 GSIZE_TO_POINTER(key_of(document, sample, kind)));
+}
+
+static bool scope_has(const struct scope *scope, const struct document *document,
+		      const struct document_sample *sample)
+{
+	for (enum key_kind kind = 0; kind < KEY_KIND_COUNT; kind++)
+		if (scope->kinds & 1U << kind &&
+		    !g_hash_table_contains(scope->keys,
+					   GSIZE_TO_POINTER(key_of(document, sample, kind))))
+			return false;
+	return true;
+}
+
+static int compare_periods(const void *left, const void *right)
+{
+	const struct period *a = left, *b = right;
+
+	return (a->from > b->from) - (a->from < b->from);
 }
 
 static void add_period(struct footprint *footprint, const struct document *document, uint32_t index,
@@ -77,12 +146,13 @@ static void add_period(struct footprint *footprint, const struct document *docum
 		const struct document_sample *sample = &g_array_index(
 			document->samples, struct document_sample, stretch->first_sample + i);
 
+		scope_add(&footprint->scope, document, sample);
 		if (!target_has(target, sample->pid, sample->tid, sample->cpu))
 			continue;
 		period.samples += sample->samples;
 		if (sample->tid != DOCUMENT_UNKNOWN)
 			g_hash_table_add(footprint->threads,
-					 GSIZE_TO_POINTER(thread_of(document, sample)));
+					 GSIZE_TO_POINTER(key_of(document, sample, KEY_CODE)));
 	}
 	g_array_append_val(footprint->periods, period);
 	footprint->from = MIN(footprint->from, period.from);
@@ -104,6 +174,7 @@ static struct footprint *footprint_read(struct file_set *files, struct volume *v
 		.volume = volume,
 		.periods = g_array_new(false, false, sizeof(struct period)),
 		.threads = g_hash_table_new(NULL, NULL),
+		.scope = { scope_kinds(document), g_hash_table_new(NULL, NULL) },
 		.from = UINT64_MAX,
 		.is_sum =
 			stretches->is_sum || (document->stretches->len == 1 && !volume->in_folder),
@@ -113,6 +184,7 @@ static struct footprint *footprint_read(struct file_set *files, struct volume *v
 	for (uint32_t i = 0; i < document->stretches->len; i++)
 		if (stretches[i].end && file_set_wants(files, &stretches[i]))
 			add_period(footprint, document, i, &files->settings->target);
+	g_array_sort(footprint->periods, compare_periods);
 	document_unref(document);
 	return footprint;
 }
@@ -177,27 +249,42 @@ static GPtrArray *find_concurrent(const struct footprint *footprint, const GPtrA
 	return concurrent;
 }
 
-static bool covers(const struct footprint *footprint, uint64_t time)
+static int place_time(const void *time, const void *item)
 {
-	for (size_t i = 0; i < footprint->periods->len; i++)
-		if (period_at(footprint, i)->from <= time && time < period_at(footprint, i)->to)
-			return true;
-	return false;
+	const struct period *period = item;
+
+	return (*(const uint64_t *)time >= period->to) - (*(const uint64_t *)time < period->from);
 }
 
-static void drop_seconds(struct footprint *footprint, const struct footprint *other,
-			 struct excess *excess)
+/* Notes for each second whose middle the other has too that its scope is to be left out. */
+static void yield_seconds(const struct footprint *footprint, const struct footprint *other,
+			  struct excess *excess)
 {
-	for (size_t i = footprint->periods->len; i--;) {
-		const struct period *period = period_at(footprint, i);
+	struct volume *volume = footprint->volume;
 
-		if (!covers(other, period->from + (period->to - period->from) / 2))
+	if (!volume->rivals)
+		volume->rivals =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	for (size_t i = 0; i < footprint->periods->len; i++) {
+		const struct period *period = period_at(footprint, i);
+		uint64_t middle = period->from + (period->to - period->from) / 2;
+		GArray *scopes =
+			g_hash_table_lookup(volume->rivals, GUINT_TO_POINTER(period->stretch));
+
+		if (!bsearch(&middle, other->periods->data, other->periods->len, sizeof(*period),
+			     place_time))
 			continue;
 		if (!excess->time)
-			*excess = (struct excess){ 0, footprint->volume, other->volume };
-		excess->time += period->to - period->from;
-		volume_leave_out(footprint->volume, period->stretch);
-		g_array_remove_index_fast(footprint->periods, i);
+			*excess = (struct excess){ 0, volume, other->volume };
+		if (!scopes) {
+			scopes = g_array_new(false, false, sizeof(struct scope));
+			g_array_set_clear_func(scopes, scope_clear);
+			g_hash_table_insert(volume->rivals, GUINT_TO_POINTER(period->stretch),
+					    scopes);
+			excess->time += period->to - period->from;
+		}
+		g_hash_table_ref(other->scope.keys);
+		g_array_append_val(scopes, other->scope);
 	}
 }
 
@@ -303,8 +390,8 @@ static void tell_excess(const struct excess *excess)
 	g_autofree char *own = name_of(excess->own);
 	g_autofree char *other = name_of(excess->other);
 
-	g_message("leaving out %.1f s of %s, as %s has samples of the same threads for that time",
-		  (double)excess->time / NSEC_PER_SEC, own, other);
+	g_message("%s and %s sampled the same threads for %.1f s; those count once, from %s", other,
+		  own, (double)excess->time / NSEC_PER_SEC, other);
 }
 
 /* `volumes` are one host's, by start. Adds those that may share time with another series. */
@@ -377,9 +464,8 @@ bool overlap_resolve(struct file_set *files, GError **error)
 			return false;
 		for (size_t j = 0; !footprint->is_sum && j < concurrent->len; j++)
 			if (share_a_thread(footprint, concurrent->pdata[j]))
-				drop_seconds(footprint, concurrent->pdata[j],
-					     &excesses[footprint->volume->series]);
-		footprint->volume->spent |= !footprint->periods->len;
+				yield_seconds(footprint, concurrent->pdata[j],
+					      &excesses[footprint->volume->series]);
 		if (!footprint->volume->spent)
 			g_ptr_array_add(kept, footprint);
 	}
@@ -387,4 +473,35 @@ bool overlap_resolve(struct file_set *files, GError **error)
 		if (excesses[series].time)
 			tell_excess(&excesses[series]);
 	return true;
+}
+
+static bool any_scope_has(const GArray *scopes, const struct document *document,
+			  const struct document_sample *sample)
+{
+	for (size_t i = 0; i < scopes->len; i++)
+		if (scope_has(&g_array_index(scopes, struct scope, i), document, sample))
+			return true;
+	return false;
+}
+
+bool overlap_trim(const struct volume *volume, struct document *document, size_t index)
+{
+	struct stretch_of_time *stretch =
+		&g_array_index(document->stretches, struct stretch_of_time, index);
+	const GArray *scopes =
+		volume->rivals ? g_hash_table_lookup(volume->rivals, GSIZE_TO_POINTER(index))
+			       : NULL;
+	uint32_t kept = 0;
+
+	if (!scopes)
+		return true;
+	for (uint32_t i = 0; i < stretch->sample_count; i++) {
+		struct document_sample *samples = &g_array_index(
+			document->samples, struct document_sample, stretch->first_sample);
+
+		if (!any_scope_has(scopes, document, &samples[i]))
+			samples[kept++] = samples[i];
+	}
+	stretch->sample_count = kept;
+	return kept;
 }

@@ -78,7 +78,7 @@ def test_a_copy_that_was_made_while_the_file_grew_counts_once(ktop, home):
     Recorded().seconds(0, 60, 5, "work").write(home / "rec")
     for inputs in ("rec", "backup"), ("backup", "rec"):
         run = show(ktop, *inputs)
-        assert sums(run) == (60, 300) and "leaving out 20.0 s" in run.stderr
+        assert sums(run) == (60, 300) and "same threads for 20.0 s" in run.stderr
 
 
 def test_copies_of_other_tools_files_count_once(ktop, home, extract):
@@ -109,7 +109,23 @@ def test_two_runs_that_watched_one_thread_give_its_time_once(ktop, home):
     Recorded(frequency=1000).seconds(2.4, 5, 500, "work").write(home / "fast")
     run = show(ktop, "slow", "fast")
     assert run.profile.total("period") == 5 * SECOND
-    assert "leaving out 5.0 s of fast" in run.stderr
+    assert "same threads for 5.0 s; those count once, from slow" in run.stderr
+
+
+def test_what_only_one_of_two_runs_could_see_stays(ktop, home):
+    unit = Recorded().seconds(0, 10, 50, "work", cgroup="/shop")
+    machine = Recorded(more=[("page-faults", "")])
+    for second in range(10):
+        machine.second(second + 0.3).sample(50, "work", cgroup="/shop")
+        machine.sample(20, "backup", pid=20, tid=20, cgroup="/cron")
+        machine.sample(3, "work", event=1, cgroup="/shop")
+    unit.write(home / "unit")
+    machine.write(home / "machine")
+    for inputs in ("unit", "machine"), ("machine", "unit"):
+        clock, faults = show(ktop, *inputs).profile.reports
+        assert {row["symbol"]: row["samples"] for row in clock["rows"]} == {"work": 500,
+                                                                            "backup": 200}
+        assert faults["samples"] == 30
 
 
 def test_sums_count_once_or_are_refused(ktop, folder, extract):
