@@ -54,6 +54,14 @@ def test_systemd_accepts_the_unit(binary, home):
                                   "open_by_handle_at", "syslog"}
 
 
+def test_the_unit_follows_its_folders_rule_and_can_only_read_the_clock():
+    needs_program("systemd-analyze")
+    assert "--keep" not in values("ExecStart")[0]
+    assert {"adjtimex", "clock_adjtime"} <= allowed_calls() and not values("ProtectClock")
+    assert "CAP_SYS_TIME" not in values("CapabilityBoundingSet")[0]
+    assert not allowed_calls() & {"clock_settime", "settimeofday"}
+
+
 def start_hard_cases(workloads, home):
     """Another user's programs. Returns the names that they spin in, and a file to remove."""
     secret = install(spinner(workloads, "private"), home / "private/spinner")
