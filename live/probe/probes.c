@@ -22,6 +22,9 @@ static const char *const undercounts[] = {
 	[UNDERCOUNT_INLINED] =
 		"without DWARF, calls that the compiler has inlined cannot be found; "
 		"install the debug file, or write FUNC+0 for the called copy alone",
+	[UNDERCOUNT_COPIED] =
+		"the compiler may have duplicated the line, as when it unrolls a loop, "
+		"and only the first copy is probed",
 	[UNDERCOUNT_NESTED] = "the function may leave by a jump to unknown code, and of such calls "
 			      "the kernel drops those that are nested more than 64 deep",
 };

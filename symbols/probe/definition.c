@@ -256,6 +256,8 @@ static enum undercount undercount_of(const struct subject *subject,
 {
 	if (request->position == PROBE_AT_ENTRY && !site_function(place->site))
 		return UNDERCOUNT_INLINED;
+	if (place->site->has_copies)
+		return UNDERCOUNT_COPIED;
 	/* A kretprobe counts the returns that it misses. */
 	return place->exposed && !subject->is_kernel ? UNDERCOUNT_NESTED : UNDERCOUNT_NONE;
 }

@@ -17,6 +17,7 @@
 enum undercount {
 	UNDERCOUNT_NONE,
 	UNDERCOUNT_INLINED, /* without DWARF, inlined copies cannot be found */
+	UNDERCOUNT_COPIED,  /* DWARF does not tell a line's copies from its later instructions */
 	UNDERCOUNT_NESTED,  /* the kernel follows only so many returns at once */
 };
 

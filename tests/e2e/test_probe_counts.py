@@ -84,3 +84,14 @@ def test_a_function_that_may_be_inlined_unseen_is_a_lower_bound(ktop, workloads,
     assert count(home / "bare", "step") == (1, {True})
     assert count(home / "bare", "step+0") == (1, {False})
     assert count(program, "dispatches%return") == (ROUNDS, {True})
+
+
+def test_a_line_that_clang_has_duplicated_is_a_lower_bound(ktop, home):
+    (home / "unrolled.c").write_text("volatile int a, b; int main(void) {\n"
+                                     "for (int i = 0; i < 4; i++) {\na = i;\nb = i;\n}\n"
+                                     "return a - b;\n}\n")
+    tool("clang", "-O2", "-g", "unrolled.c", "-o", "unrolled", cwd=home)
+    reports = ktop.profile("-x", "./unrolled", "--probe", "unrolled.c:3", "--probe", "unrolled.c:6",
+                           "-d", 60, "--", "./unrolled").reports
+    assert [(report["samples"], "lower_bound" in report) for report in reports] == \
+        [(1, True), (1, False)]

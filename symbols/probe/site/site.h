@@ -12,6 +12,7 @@ struct site {
 	int line;	    /* if a line was asked for */
 	bool in_statement;  /* no statement starts here, so the frame may be half made */
 	bool astray;	    /* the line's own function is not among the scopes */
+	bool has_copies;    /* the line seems to have further copies, which are not probed */
 	unsigned int depth; /* 0 where there is no DWARF */
 	Dwarf_Die scopes[SITE_DEPTH_MAX]; /* the unit first */
 };

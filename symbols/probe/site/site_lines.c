@@ -192,14 +192,31 @@ static void scan_unit(struct search *search, Dwarf_Die *unit)
 	}
 }
 
+static const char *producer_of(Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
+}
+
+static bool is_gcc(Dwarf_Die *unit)
+{
+	return g_str_has_prefix(producer_of(unit), "GNU C");
+}
+
 /* Only when it optimises does gcc mark a statement's true start, in each copy that it makes. */
 static bool marks_copies(Dwarf_Die *unit)
 {
-	Dwarf_Attribute attribute;
-	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
-	const char *level = g_strrstr(producer, " -O");
+	const char *level = g_strrstr(producer_of(unit), " -O");
 
-	return g_str_has_prefix(producer, "GNU C") && level && level[3] != '0';
+	return is_gcc(unit) && level && level[3] != '0';
+}
+
+/* clang describes a function's calls only when it optimises. */
+static bool is_optimised(Dwarf_Die *function)
+{
+	return dwarf_hasattr(function, DW_AT_call_all_calls) ||
+	       dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
 }
 
 static int compare_statements(const void *left, const void *right)
@@ -225,10 +242,13 @@ static void choose(const struct search *search, GArray *sites)
 		locate(search, next, &site);
 		if (!first || first->copy != next->copy || first->line != next->line)
 			first = next;
-		else if (next->column != first->column || !marks_copies(&next->unit) ||
+		else if (next->column != first->column ||
 			 dwarf_decl_line(site_function(&site), &declared) || declared == next->line)
 			continue;
-		sites_add(sites, &site);
+		if (next == first || marks_copies(&next->unit))
+			sites_add(sites, &site);
+		else if (is_optimised(site_frame(&site)) && !is_gcc(&next->unit))
+			g_array_index(sites, struct site, sites->len - 1).has_copies = true;
 	}
 }
 
