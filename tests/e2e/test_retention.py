@@ -122,7 +122,7 @@ def test_old_files_go_after_an_hour_on_a_synchronised_clock(ktop, workloads, hom
         if name == "synchronised":
             (place / name).touch()
         run = ktop.watch("-p", pid, "--record", "rec", "--keep", "7d", env=env, cwd=place)
-        run.until(lambda: "has 3 files (0.0 MB) older than 7d" in run.stderr, "a notice")
+        run.until(lambda: "has 3 files (12.0 kB) older than 7d" in run.stderr, "a notice")
         return place, run, old
 
     def set_link(path, value):

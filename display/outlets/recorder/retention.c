@@ -42,8 +42,14 @@ G_GNUC_PRINTF(2, 3) static void tell(struct retention *retention, const char *fo
 
 static char *spell_files(const struct shelf_sum *sum)
 {
-	return g_strdup_printf("%u file%s (%.1f MB)", sum->files, sum->files == 1 ? "" : "s",
-			       (double)sum->bytes / (1 << 20));
+	static const char *const units[] = { "kB", "MB", "GB" };
+	double size = (double)sum->bytes / 1024;
+	size_t unit = 0;
+
+	for (; size >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		size /= 1024;
+	return g_strdup_printf("%u file%s (%.1f %s)", sum->files, sum->files == 1 ? "" : "s", size,
+			       units[unit]);
 }
 
 static char *spell_start(int64_t start)
@@ -218,11 +224,10 @@ void retention_report(struct retention *retention)
 	retention->must_tell = false;
 	if (deleted->files) {
 		g_autofree char *files = spell_files(deleted);
-		g_autofree char *first = spell_start(deleted->first);
 		g_autofree char *last = spell_start(deleted->last);
 
-		tell(retention, "deleted %s from %s to keep %s; they were begun from %s to %s",
-		     files, retention->path, retention->rule.text, first, last);
+		tell(retention, "deleted %s from %s to keep %s, up to the one of %s", files,
+		     retention->path, retention->rule.text, last);
 	}
 	overdue = shelf_sum_overdue(&retention->shelf, wall_time());
 	if (overdue.files && !retention->trusts_clock) {

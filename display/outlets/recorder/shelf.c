@@ -28,8 +28,7 @@ struct shelved {
 
 static void sum_add(struct shelf_sum *sum, const struct shelved *file)
 {
-	sum->first = sum->files ? MIN(sum->first, file->start) : file->start;
-	sum->last = sum->files ? MAX(sum->last, file->start) : file->start;
+	sum->last = file->start;
 	sum->files++;
 	sum->bytes += file->bytes;
 	if (sum->hosts)

@@ -13,8 +13,7 @@
 struct shelf_sum {
 	unsigned int files;
 	uint64_t bytes;
-	int64_t first; /* the earliest start, in seconds since 1970 */
-	int64_t last;
+	int64_t last;	   /* the start of the last one, in seconds since 1970 */
 	GHashTable *hosts; /* or NULL if they are not wanted */
 };
 
