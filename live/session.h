@@ -28,9 +28,9 @@ struct session_info {
 	bool weighs_time;	     /* weights are nanoseconds */
 	bool tells_cpu_time;	     /* it is a clock, or cycles at a frequency */
 	bool cpu_time_measured;	     /* by the kernel; else samples give an estimate of it */
+	bool cpu_wide;		     /* else each task has a period of its own to fill */
 	uint64_t frequency;	     /* at the start; 0 with a fixed period */
 	uint64_t period;	     /* 0 with a frequency */
-	bool cpu_wide;		     /* else each task has a period of its own to fill */
 	const char *shortfall;	     /* one line on what cannot be seen and its cure, or NULL */
 	unsigned int elder_children; /* of the processes of -p; they are not sampled */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
