@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
+#include "symbols/names/qualifier.h"
 
 #define DEPTH_KEPT_MAX 2
 
@@ -106,6 +107,18 @@ static void shorten(GString *name, struct grid *grid, int room)
 		drop_scopes(name, grid, room, java);
 }
 
+/* One name of folded functions must not be left to stand for all. */
+static void shorten_folded(GString *name, struct grid *grid, int room)
+{
+	g_autofree char *rest = g_strconcat(FOLDED_SEPARATOR, grid_glyph("…", "~"), NULL);
+
+	g_string_truncate(name, strstr(name->str, FOLDED_SEPARATOR) - name->str);
+	room -= grid_measure(grid, rest);
+	if (room > 0)
+		shorten(name, grid, room);
+	g_string_append(name, rest);
+}
+
 int names_put(struct grid *grid, int x, int y, int room, enum style style, const char *name)
 {
 	g_autoptr(GString) shortened = NULL;
@@ -114,6 +127,9 @@ int names_put(struct grid *grid, int x, int y, int room, enum style style, const
 	if (room <= 0 || grid_measure(grid, name) <= room)
 		return grid_put(grid, x, y, room, style, name);
 	shortened = g_string_new(name);
-	shorten(shortened, grid, room);
+	if (strstr(name, FOLDED_SEPARATOR))
+		shorten_folded(shortened, grid, room);
+	else
+		shorten(shortened, grid, room);
 	return grid_put(grid, x, y, room, style, shortened->str);
 }

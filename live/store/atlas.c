@@ -119,7 +119,10 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 	static const struct source_frame unknown = {};
 	const GArray *source = naming_source(code->module, code->offset);
 	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
-	bool shows_inlined = atlas->settings->inline_frames || naming_is_resolved(code->module);
+	/* Of folded functions, DWARF describes one, and its callees may never have run. */
+	bool shows_inlined =
+		naming_is_resolved(code->module) ||
+		(atlas->settings->inline_frames && !strstr(function.symbol, FOLDED_SEPARATOR));
 	size_t inlined = source && shows_inlined ? source->len - 1 : 0;
 	struct place *place;
 

@@ -57,12 +57,19 @@ TEST(a_name_need_not_be_utf_8)
 	expect("a_name_that_was_cut\xf0\x9f", 10, "a_name_th…");
 }
 
+TEST(folded_functions_stay_marked)
+{
+	expect("shapes::Box::width | shapes::Box::height", 24, "shapes::Box::width | …");
+	expect("shapes::Box::width | shapes::Box::height", 12, "…width | …");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_method_is_the_last_to_go),
 		cmocka_unit_test(operators_keep_their_signs),
 		cmocka_unit_test(other_languages),
+		cmocka_unit_test(folded_functions_stay_marked),
 		cmocka_unit_test(a_name_need_not_be_utf_8),
 	};
 

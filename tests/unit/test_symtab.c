@@ -28,6 +28,60 @@ static const char *name_at(struct symtab *symtab, uint64_t address)
 	return symbol ? symtab_plain_name(symtab, symbol) : "none";
 }
 
+static const char *shown_at(struct symtab *symtab, uint64_t address)
+{
+	return symtab_shown_name(symtab, symtab_find(symtab, address), true);
+}
+
+TEST(variants_and_aliases_are_not_folded_functions)
+{
+	const struct given symbols[] = {
+		{ 16, 8, "_ZN3BoxC1Ev", SYMBOL_FOLDABLE },
+		{ 16, 8, "_ZN3BoxC2Ev", SYMBOL_FOLDABLE },
+		{ 32, 8, "malloc", SYMBOL_FOLDABLE },
+		{ 32, 8, "__libc_malloc", SYMBOL_FOLDABLE },
+		{ 32, 8, "malloc.localalias", SYMBOL_FOLDABLE | SYMBOL_LOCAL },
+		{ 48, 8, "_ZN3Box5widthEv", SYMBOL_FOLDABLE | SYMBOL_WEAK },
+		{ 48, 8, "_ZN3Box6heightEv", SYMBOL_FOLDABLE | SYMBOL_WEAK },
+	};
+	struct symtab *symtab = build(symbols, G_N_ELEMENTS(symbols));
+
+	assert_string_equal(shown_at(symtab, 16), "Box::Box");
+	assert_string_equal(shown_at(symtab, 32), "malloc");
+	assert_string_equal(shown_at(symtab, 48), "Box::height | Box::width");
+	symtab_free(symtab);
+}
+
+TEST(a_static_function_and_its_clones_have_one_name)
+{
+	const enum symbol_flags local = SYMBOL_LOCAL | SYMBOL_STATIC;
+	const struct {
+		const char *file, *raw, *shown;
+		enum symbol_flags flags;
+	} symbols[] = {
+		{ "a.cc", "_ZL4workv", "work (a.cc)", local },
+		{ NULL, "_ZL4workv.cold", "work (a.cc)", local },
+		{ NULL, "_ZN3Box4growEv.isra.0", "Box::grow", local },
+		{ "b.cc", "_ZL4workv.isra.0", "work (b.cc)", local },
+		{ NULL, "_ZN3Box4growEv.isra.0", "Box::grow", local },
+		{ "c.cc", "_Z4workv.cold", "work", local },
+		{ NULL, "_Z4workv", "work", 0 },
+	};
+	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab *symtab;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
+		if (symbols[i].file)
+			symtab_draft_begin_file(draft, symbols[i].file);
+		symtab_draft_add(draft, 8 * i, 8, symbols[i].raw, strlen(symbols[i].raw),
+				 symbols[i].flags);
+	}
+	symtab = symtab_finish(draft);
+	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
+		assert_string_equal(shown_at(symtab, 8 * i), symbols[i].shown);
+	symtab_free(symtab);
+}
+
 TEST(aliases_give_the_known_name)
 {
 	const struct given symbols[] = {
@@ -191,6 +245,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(aliases_give_the_known_name),
+		cmocka_unit_test(variants_and_aliases_are_not_folded_functions),
+		cmocka_unit_test(a_static_function_and_its_clones_have_one_name),
 		cmocka_unit_test(sizeless_symbols_stop_at_their_neighbours),
 		cmocka_unit_test(an_outer_function_resumes_after_an_inner_one),
 		cmocka_unit_test(parameters_appear_only_for_overloads),
