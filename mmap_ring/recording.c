@@ -18,6 +18,8 @@
 #define HELD_RECORDS_MAX (1 << 21)
 
 #define KERNEL_PATH "[kernel.kallsyms]"
+/* A few seconds' work. */
+#define SCANNED_RECORDS_MAX (50 * 1000 * 1000)
 #define LONGEST_TICK (10 * NSEC_PER_MSEC)
 
 struct recording {
@@ -67,19 +69,53 @@ static bool read_record(struct recording *recording)
 	return true;
 }
 
+/* The file was last written just after its latest record. Returns 0 for a pipe. */
+static uint64_t find_latest_time(const struct header *header, int fd, off_t start)
+{
+	off_t resume = lseek(fd, 0, SEEK_CUR);
+	uint64_t latest = 0, time;
+	struct raw_record raw;
+	struct stream stream;
+
+	if (!header->events->len || resume < 0 || lseek(fd, start, SEEK_SET) < 0)
+		return 0;
+	stream_init(&stream, fd, header->data_size);
+	for (int i = 0; i < SCANNED_RECORDS_MAX && stream_next(&stream, &raw) == STREAM_RECORD;
+	     i++) {
+		size_t offset;
+
+		if (raw.header.type >= PERF_USER_ATTR)
+			continue;
+		offset = decode_time_offset(&header_event_of(header, &raw)->layout, &raw.header);
+		if (!offset || offset + sizeof(time) > raw.header.size)
+			continue;
+		memcpy(&time, raw.bytes + offset, sizeof(time));
+		if (latest && time > latest + RECORDING_SILENCE_MAX)
+			break;
+		latest = MAX(latest, time);
+	}
+	stream_clear(&stream);
+	lseek(fd, resume, SEEK_SET);
+	return latest;
+}
+
 static bool begin(struct recording *recording, const uint8_t *magic, GError **error)
 {
 	struct header *header = &recording->header;
 	const GByteArray *tracing;
+	off_t start;
 
 	if (!header_read(header, recording->fd, magic, error))
 		return false;
+	start = lseek(recording->fd, 0, SEEK_CUR);
 	stream_init(&recording->stream, recording->fd, header->data_size);
 	/* The pipe form has said all about itself by the kernel's first record. */
 	while (header->piped && !recording->ended && !recording->sorter.held->len)
 		if (!read_record(recording))
 			poll(&(struct pollfd){ recording->fd, POLLIN, 0 }, 1, -1);
 
+	if (header->last_sample_unnoted && !header->anchor_is_exact)
+		header->anchor_time = find_latest_time(header, recording->fd, start);
 	header->unsupported = header->unsupported ?: recording->stream.refusal;
 	tracing = recording->stream.tracing_data;
 	if (tracing)

@@ -12,6 +12,9 @@
 /* For a sample that does not say where it ran. */
 #define RECORDING_NO_CPU UINT16_MAX
 
+/* A longer silence is taken for a damaged time. */
+#define RECORDING_SILENCE_MAX (NSEC_PER_SEC * 86400)
+
 struct recording_info {
 	struct sampling sampling;
 	const char *host;

@@ -5,11 +5,8 @@
 #include "live/archive/file_set.h"
 #include "live/collect/lost_samples.h"
 
-/* A longer silence is taken for a damaged time. */
-#define SILENCE_MAX (NSEC_PER_SEC * 86400)
-
 /* Even a silent second is a slice, so a small file could keep the replay busy for hours. */
-#define SPAN_MAX (31 * SILENCE_MAX)
+#define SPAN_MAX (31 * RECORDING_SILENCE_MAX)
 
 /* The other records only keep what is known of tasks up to date. */
 static bool is_shown(const struct record *record)
@@ -120,7 +117,7 @@ static bool is_in_reach(const struct replay *replay, uint64_t time, uint64_t rea
 {
 	const char *input = replay->feed->settings->input;
 
-	if (time - reached > SILENCE_MAX)
+	if (time - reached > RECORDING_SILENCE_MAX)
 		g_message("%s jumps ahead by over a day; showing the samples before that", input);
 	else if (time - replay->feed->collector->schedule.start > SPAN_MAX)
 		g_message("showing the first 31 days of %s; --since can begin later", input);

@@ -162,6 +162,7 @@ static void take_sample_times(struct header *header, struct cursor *cursor)
 	cursor_take(cursor, sizeof(uint64_t));
 	if (!header->anchor_is_exact)
 		header->anchor_time = cursor_unsigned(cursor, sizeof(uint64_t));
+	header->last_sample_unnoted = !header->anchor_time;
 }
 
 static void take_clocks(struct header *header, struct cursor *cursor)

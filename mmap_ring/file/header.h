@@ -41,6 +41,7 @@ struct header {
 	uint64_t anchor_time;
 	uint64_t anchor_wall_time;
 	bool anchor_is_exact;
+	bool last_sample_unnoted; /* perf notes it only if it goes through its samples at the end */
 };
 
 /* Leaves the descriptor at the first record. Clear the header after a failure too. */

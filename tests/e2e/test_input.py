@@ -104,6 +104,17 @@ def test_a_process_from_before_the_recording(ktop, workloads, record):
     assert ktop.profile("--input", data, "-p", split.pid).values("comm") == {"split"}
 
 
+@pytest.mark.parametrize("flag", ["-z", "--buildid-mmap"])
+def test_a_recording_ends_when_its_file_was_written(ktop, workloads, record, flag):
+    """With these, perf does not note the time of its last sample."""
+    data = record(flag, "--", workloads.build("zeroes"), 100)
+    written = 2_000_000_000
+    os.utime(data, (written, written))
+    lines = parse_json(ktop.run("--input", data, "--trace", "--format=json").stdout)
+    end = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(written))
+    assert lines[0]["time"][:19] < end and lines[-1]["time"][:19] <= end
+
+
 def test_build_ids_in_the_mappings_that_perf_copied_from_proc(ktop, workloads, record):
     chain = workloads.start("chain")
     # With a delay, as with -a, an event of its own tracks the mappings.
