@@ -80,8 +80,7 @@ def test_shares_are_right_in_each_kind_of_file(ktop, workloads, record, flags):
     assert len(profile.reports) == 1
     assert profile.share("sixty", comm="split") == pytest.approx(60, abs=6)
     assert ("stacks" in profile.reports[0]) == ("-g" in flags or DWARF in flags)
-    # A file that does not note its last sample's time is late by its own length.
-    latest = time.time() + profile.reports[0]["seconds"] + 1
+    latest = time.time() + 1
     assert time.strftime("%Y-%m-%dT%H", time.gmtime(os.stat(data).st_mtime - 1)) \
         <= profile.reports[0]["time"] <= time.strftime("%Y-%m-%dT%H:%M:%S~", time.gmtime(latest))
 

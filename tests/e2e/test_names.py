@@ -24,7 +24,7 @@ def test_kernel_names(ktop, workloads):
     profile = ktop.profile("--", workloads.build("zeroes"), 600)
     assert 100 * profile.period(dso="[kernel]") / profile.period() == approx(50, abs=8)
     kallsyms = {line.split()[2] for line in Path("/proc/kallsyms").read_text().splitlines()}
-    assert profile.values("symbol", dso="[kernel]") <= kallsyms
+    assert {name.split(" #")[0] for name in profile.values("symbol", dso="[kernel]")} <= kallsyms
     # Which function clears the buffer depends on the kernel and the CPU.
     hottest = max(profile.rows(dso="[kernel]"), key=lambda row: row["period"])
     assert re.search("zero|clear|stos", hottest["symbol"])

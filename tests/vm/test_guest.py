@@ -228,7 +228,8 @@ def test_vmlinux_and_kallsyms_agree(debug):
         assert hottest(listed) == hottest(read)
         assert {name for name, count in listed.items() if count >= 15} <= set(read)
     known = {line.split()[2] for line in debug.text("kallsyms").splitlines()}
-    assert set(debug.samples("given", "symbol", dso="[kernel]")) - {"[kernel]"} <= known
+    names = {name.split(" #")[0] for name in debug.samples("given", "symbol", dso="[kernel]")}
+    assert names - {"[kernel]"} <= known
 
 
 def test_vmlinux_is_found_for_source_lines_and_only_then(debug):
