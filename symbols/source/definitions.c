@@ -1,9 +1,14 @@
 #include "symbols/source/definitions.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/source/dwarf_index.h"
 
 #define DWARF_BYTES_MAX (16 << 20)
+/* To list a unit's files, libdw expands its line program, which can grow a hundredfold. */
+#define LINE_BYTES_MAX (2 << 20)
 
 struct definitions {
 	struct symtab_dwarf dwarf;
@@ -77,12 +82,22 @@ static const GPtrArray *names_at(const struct symtab_dwarf *dwarf, uint64_t addr
 	return g_hash_table_lookup(listed(dwarf)->by_address, GSIZE_TO_POINTER(address));
 }
 
+/* Crafted DWARF can keep libdw busy for hours. */
+static bool has_trusted_owner(const struct elf_file *file)
+{
+	const char *invoker = getenv("SUDO_UID");
+	uid_t owner = file->status.st_uid;
+
+	return !owner || owner == geteuid() || (invoker && owner == strtoul(invoker, NULL, 10));
+}
+
 static bool is_cheap(const struct elf_file *file)
 {
 	uint64_t bytes = 0;
 	GElf_Shdr header;
 
-	if (!elf_file_find(file, ".debug_info", &header))
+	if (!elf_file_find(file, ".debug_info", &header) ||
+	    !elf_file_find(file, ".debug_line", &header) || header.sh_size > LINE_BYTES_MAX)
 		return false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_flags & SHF_COMPRESSED)
@@ -98,7 +113,7 @@ struct symtab_dwarf *definitions_new(const struct elf_file *file)
 	struct definitions *definitions;
 	GElf_Shdr header;
 
-	if (!is_cheap(file))
+	if (!has_trusted_owner(file) || !is_cheap(file))
 		return NULL;
 	definitions = g_new0(struct definitions, 1);
 	definitions->file = file;

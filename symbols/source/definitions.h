@@ -1,6 +1,6 @@
 /*
  * Answers a symtab's questions from DWARF, which is read at the first of them and only if it is
- * small and not compressed, since every binary pays for this. One loader at a time.
+ * small, not compressed and not a stranger's, since nobody asked for it. One loader at a time.
  */
 #pragma once
 

@@ -31,6 +31,8 @@ struct dwarf_index {
 	struct scopes *scopes;
 	uint64_t spans_left;
 	uint64_t line_ranges_left;
+	GHashTable *file_lists; /* the offsets of the line programs that declarations have needed */
+	uint64_t line_bytes_left; /* for those */
 };
 
 static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
@@ -96,6 +98,8 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 	index->scopes = scopes_new();
 	index->spans_left = dwarf_index_bytes(index) / BYTES_A_SPAN;
 	index->line_ranges_left = info->lines.size * LINE_SHARING_MAX;
+	index->file_lists = g_hash_table_new(NULL, NULL);
+	index->line_bytes_left = info->lines.size;
 	/* Not from .debug_aranges, which clang leaves out. */
 	while (!dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
@@ -107,6 +111,7 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 void dwarf_index_free(struct dwarf_index *index)
 {
 	scopes_free(index->scopes);
+	g_hash_table_unref(index->file_lists);
 	g_hash_table_unref(index->declarations);
 	g_hash_table_unref(index->copies);
 	g_hash_table_unref(index->line_tables);
@@ -194,8 +199,31 @@ static const char *raw_name(Dwarf_Die *die)
 	return NULL;
 }
 
+/* libdw expands a line program to list its files, so programs must not be able to overlap. */
+static bool may_list_files(struct dwarf_index *index, Dwarf_Die *unit)
+{
+	struct cursor program = index->info->lines;
+	Dwarf_Attribute attribute;
+	uint64_t size;
+	void *offset;
+
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &program.at) ||
+	    program.at >= program.size)
+		return false;
+	offset = GSIZE_TO_POINTER(program.at);
+	if (g_hash_table_contains(index->file_lists, offset))
+		return true;
+	size = cursor_unsigned(&program, sizeof(uint32_t));
+	if (size == UINT32_MAX)
+		size = cursor_unsigned(&program, sizeof(uint64_t));
+	if (program.failed || size > index->line_bytes_left)
+		return false;
+	index->line_bytes_left -= size;
+	return g_hash_table_add(index->file_lists, offset);
+}
+
 /* dwarf_decl_file() takes file 0 for none, though DWARF 5 uses it. `unit` is the attribute's. */
-static const char *declared_in(Dwarf_Die *function, Dwarf_Die *unit)
+static const char *declared_in(struct dwarf_index *index, Dwarf_Die *function, Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
@@ -203,12 +231,13 @@ static const char *declared_in(Dwarf_Die *function, Dwarf_Die *unit)
 
 	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) ||
 	    !dwarf_cu_die(attribute.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(unit, &files, NULL))
+	    !may_list_files(index, unit) || dwarf_getsrcfiles(unit, &files, NULL))
 		return NULL;
 	return dwarf_filesrc(files, file, NULL, NULL);
 }
 
-static struct declaration *declaration_new(Dwarf_Die *function, const char *name)
+static struct declaration *declaration_new(struct dwarf_index *index, Dwarf_Die *function,
+					   const char *name)
 {
 	struct declaration declaration = { .name = name };
 	g_autofree char *folder = NULL;
@@ -217,7 +246,7 @@ static struct declaration *declaration_new(Dwarf_Die *function, const char *name
 	Dwarf_Die unit;
 	int line = 0;
 
-	file = declared_in(function, &unit);
+	file = declared_in(index, function, &unit);
 	if (!file)
 		return NULL;
 	folder = g_canonicalize_filename(
@@ -241,7 +270,7 @@ static const struct declaration *declaration_of(struct dwarf_index *index, Dwarf
 	void *key = scopes_declaration(function).addr;
 	struct declaration *declaration = g_hash_table_lookup(index->declarations, key);
 
-	if (!declaration && (declaration = declaration_new(function, name)))
+	if (!declaration && (declaration = declaration_new(index, function, name)))
 		g_hash_table_insert(index->declarations, key, declaration);
 	return declaration;
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_program, needs_sampling, needs_whole_system
+from harness import NOBODY, needs_program, needs_root, needs_sampling, needs_whole_system
 from harness.binaries import build_id, build_id_path, install, split, tool
 from harness.workloads import SOURCES
 
@@ -32,6 +32,15 @@ MAIN = """
 void in_a(void);
 void in_b(void);
 int main(void) { while (cpu_microseconds() < 250000) { in_a(); in_b(); } }
+"""
+INLINING_TWINS = """
+#include "shared.h"
+#include "workload.h"
+static inline __attribute__((always_inline)) void idle_step(void) { SPIN(1000001); }
+static inline __attribute__((always_inline)) void working_step(void) { SPIN(1000001); }
+NAMED void idle(void) { idle_step(); }
+NAMED void working(void) { working_step(); }
+int main(void) { while (cpu_microseconds() < 100000) working(); }
 """
 PLUGIN = """
 #include "workload.h"
@@ -85,6 +94,15 @@ def test_a_folded_function_has_all_its_names_and_an_alias_has_one(ktop, workload
         {"idle | working", "static_idle | static_working", "allocate"}
 
 
+def test_nothing_is_inlined_into_a_folded_function(ktop, home):
+    """DWARF describes only the first, whose callee never runs."""
+    needs_program("ld.lld")
+    program = compile_in(home, {"shared.h": SHARED, "main.c": INLINING_TWINS}, "twins", "-g",
+                         "-fuse-ld=lld", *FOLDING)
+    assert named(ktop.profile("--inline", "--", program), "idle|working", dso="twins") == \
+        {"idle | working"}
+
+
 def test_what_the_compiler_folded_is_found_by_either_name(ktop, workloads):
     program = workloads.build("twins", ("-g0", "-DPLAIN_ALIAS"))
     profile = ktop.profile("--symbols", "static_working,allocate", "--", program)
@@ -105,6 +123,16 @@ def test_static_functions_of_one_name_have_a_row_each(ktop, home, compiler, flag
     callers = {(stack.frames[-2], stack.frames[-1]) for stack in stacks
                if re.match(r"work( |$)", stack.frames[-1])}
     assert callers == {("in_a", a), ("in_b", b)}
+
+
+@needs_root
+def test_the_dwarf_of_another_user_is_not_read_unasked(ktop, home):
+    program = two_utils(home, "-g")
+    os.chown(program, NOBODY.pw_uid, -1)
+    assert named(ktop.profile("--", program), "work", dso="utils") == \
+        {"work (util.c #1)", "work (util.c #2)"}
+    profile = ktop.profile("--", program, env={"SUDO_UID": NOBODY.pw_uid})
+    assert named(profile, "work", dso="utils") == {"work (a/util.c)", "work (b/util.c)"}
 
 
 def test_inlined_ones_too_but_a_header_has_one_function(ktop, home):
