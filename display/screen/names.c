@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
-#include "symbols/names/qualifier.h"
+#include "live/store/folded_name.h"
 
 #define DEPTH_KEPT_MAX 2
 
@@ -112,7 +112,7 @@ static void shorten_folded(GString *name, struct grid *grid, int room)
 {
 	g_autofree char *rest = g_strconcat(FOLDED_SEPARATOR, grid_glyph("…", "~"), NULL);
 
-	g_string_truncate(name, strstr(name->str, FOLDED_SEPARATOR) - name->str);
+	g_string_truncate(name, folded_name_first_end(name->str) - name->str);
 	room -= grid_measure(grid, rest);
 	if (room > 0)
 		shorten(name, grid, room);
@@ -127,7 +127,7 @@ int names_put(struct grid *grid, int x, int y, int room, enum style style, const
 	if (room <= 0 || grid_measure(grid, name) <= room)
 		return grid_put(grid, x, y, room, style, name);
 	shortened = g_string_new(name);
-	if (strstr(name, FOLDED_SEPARATOR))
+	if (folded_name_first_end(name))
 		shorten_folded(shortened, grid, room);
 	else
 		shorten(shortened, grid, room);

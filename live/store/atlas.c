@@ -1,5 +1,6 @@
 #include "live/store/atlas.h"
 
+#include "live/store/folded_name.h"
 #include "symbols/names/naming.h"
 #include "symbols/names/qualifier.h"
 #include "symbols/source/source.h"
@@ -122,7 +123,7 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 	/* Of folded functions, DWARF describes one, and its callees may never have run. */
 	bool shows_inlined =
 		naming_is_resolved(code->module) ||
-		(atlas->settings->inline_frames && !strstr(function.symbol, FOLDED_SEPARATOR));
+		(atlas->settings->inline_frames && !folded_name_first_end(function.symbol));
 	size_t inlined = source && shows_inlined ? source->len - 1 : 0;
 	struct place *place;
 
