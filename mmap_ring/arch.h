@@ -1,11 +1,7 @@
 /* What sampling needs to know of the CPU architecture. One arch_*.c implements it. Any thread. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
-
-/* Whether the kernel's chain passes over a caller that is only in a register. */
-extern const bool arch_chain_needs_registers;
 
 /* The registers that a sample carries, as a mask for sample_regs_user. */
 uint64_t arch_register_mask(void);

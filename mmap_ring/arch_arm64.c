@@ -5,8 +5,6 @@
 /* x0 to x30, sp and pc: the kernel and DWARF number them alike. */
 #define REGISTER_COUNT 33
 
-const bool arch_chain_needs_registers = true;
-
 uint64_t arch_register_mask(void)
 {
 	return (UINT64_C(1) << REGISTER_COUNT) - 1;

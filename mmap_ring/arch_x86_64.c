@@ -18,8 +18,6 @@ static const struct {
 
 #define REGISTER_COUNT (sizeof(registers) / sizeof(registers[0]))
 
-const bool arch_chain_needs_registers = false;
-
 uint64_t arch_register_mask(void)
 {
 	uint64_t mask = 0;

@@ -143,6 +143,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
 		"Its mappings were missed, its unwind tables are wrong, or a return is probed. Run ktop "
 		"as root on the host, or try --call-graph=fp." },
+	[GAP_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
+		"A function had no frame then, and no table tells its caller. The frames shown are "
+		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
 	[GAP_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
 		"Later stacks will have them.", .quiet = true },
 

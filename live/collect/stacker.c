@@ -91,15 +91,16 @@ static enum unwind_end add_user_frames(struct stacker *stacker, const struct sam
 						 NULL };
 	else if (ARCH_HAS_LINK_REGISTER)
 		state.chain.registers = sample->registers; /* which are in DWARF's order */
+	state.stack = sample->stack;
+	state.stack_size = sample->registers ? sample->stack_size : 0;
+	state.dump_full = sample->stack_size == sample->stack_room;
+	state.compat = sample->compat;
+	if (sample->registers)
+		arch_dwarf_registers(sample->registers, state.registers);
 	if (stacker->settings->method == STACKS_FP || sample->compat || !sample->registers)
-		return unwind_fp(space, &state.chain, &stacker->stack);
-
-	arch_dwarf_registers(sample->registers, state.registers);
+		return unwind_fp(space, &state, &stacker->stack);
 	if (!state.registers[ARCH_PC])
 		return UNWIND_COMPLETE;
-	state.stack = sample->stack;
-	state.stack_size = sample->stack_size;
-	state.dump_full = sample->stack_size == sample->stack_room;
 	return unwind_dwarf(stacker->unwinder, space, &state, &stacker->stack);
 }
 
@@ -126,6 +127,17 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct 
 	return add_user_frames(stacker, sample, space);
 }
 
+/* The chain is taken at the interrupt, by when the thread may be in another function. */
+static bool has_skidded_out(const struct stacker *stacker, const struct sample_record *sample,
+			    const struct space *space)
+{
+	const struct address_chain *chain = &sample->user_chain;
+
+	return chain->count && chain->addresses[0] != sample->ip &&
+	       stacker->settings->method != STACKS_LBR &&
+	       !unwind_same_function(space, sample->ip, chain->addresses[0]);
+}
+
 struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 			  const struct space *space, bool flat, enum unwind_end *end)
 {
@@ -144,6 +156,8 @@ struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 		*end = add_user_frames(stacker, sample, space);
 
 	/* A precise event's address can differ from the registers, and is the better of the two. */
+	if (!flat && sample->mode == SAMPLE_USER && has_skidded_out(stacker, sample, space))
+		*end = unwind_end_skipped(*end);
 	if (*end != UNWIND_TABLE_PENDING || sample->mode == SAMPLE_KERNEL)
 		stack->frames[0] = innermost;
 	stack->depth = MAX(stack->depth, 1);

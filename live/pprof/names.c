@@ -18,6 +18,7 @@ const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
 	[UNWIND_NO_CFI] = "broken-no-cfi",
 	[UNWIND_BAD_CFI] = "broken-bad-cfi",
 	[UNWIND_NO_MAPPING] = "broken-no-mapping",
+	[UNWIND_CALLER_SKIPPED] = "broken-caller-skipped",
 	[UNWIND_TABLE_PENDING] = "broken-table-pending",
 	[UNWIND_PARTIAL] = "partial",
 };

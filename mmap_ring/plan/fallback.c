@@ -190,7 +190,7 @@ static int negotiate(struct plan *plan)
 /* A precise sample has older registers than stack, and the two would not unwind together. */
 static bool may_be_precise(const struct settings *settings)
 {
-	return !(settings->stacks.enabled && settings->stacks.method == STACKS_DWARF);
+	return !settings->stacks.enabled || settings->stacks.method == STACKS_LBR;
 }
 
 static bool draft(struct plan *plan, const struct fallback_request *request,

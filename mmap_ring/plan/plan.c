@@ -129,6 +129,10 @@ static bool draft_rate(struct plan *plan, GError **error)
 			    period, plan->event.name, MIN_CLOCK_PERIOD);
 }
 
+/* The chain passes over the callers of functions that have no frame yet, or none. This holds them.
+ */
+#define FP_DUMP_SIZE 256
+
 static bool draft_stacks(struct plan *plan, GError **error)
 {
 	const struct stack_settings *stacks = &plan->settings->stacks;
@@ -148,14 +152,13 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	/* One frame more tells a stack that just fits from one that was cut. */
 	attr->sample_max_stack = MIN(stacks->max_frames + 1, plan->machine->max_stack);
-	if (stacks->method == STACKS_DWARF || arch_chain_needs_registers) {
-		attr->sample_type |= PERF_SAMPLE_REGS_USER;
-		attr->sample_regs_user = arch_register_mask();
-	}
-	if (stacks->method == STACKS_DWARF) {
-		attr->sample_type |= PERF_SAMPLE_STACK_USER;
-		attr->sample_stack_user = stacks->dump_size;
-	}
+	if (stacks->method == STACKS_LBR)
+		return true;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = arch_register_mask();
+	attr->sample_stack_user = stacks->method == STACKS_DWARF
+					  ? stacks->dump_size
+					  : MAX(attr->sample_stack_user, FP_DUMP_SIZE);
 	return true;
 }
 
@@ -243,7 +246,7 @@ bool plan_is_exact(const struct plan *plan)
 	return attr->context_switch || (!attr->freq && attr->sample_period == 1);
 }
 
-/* A wait has a small dump of its own even without dwarf stacks, which is not meant here. */
+/* Waits and fp stacks have a small dump of their own, which is not meant here. */
 static uint32_t dwarf_dump_size(const struct plan *plan)
 {
 	const struct stack_settings *stacks = &plan->settings->stacks;

@@ -4,15 +4,20 @@
  */
 #pragma once
 
+#include "symbols/go/go_switches.h"
 #include "symbols/unwind/rule.h"
 
 struct go_frames {
 	GArray *functions; /* by address; NULL if the file holds no Go code */
 	GBytes *programs;  /* among them, each function's changes to the stack pointer */
+	struct go_switches switches;
 };
 
 void go_frames_read(struct go_frames *frames, const struct elf_file *file);
 void go_frames_clear(struct go_frames *frames);
+
+/* From the first Go function to the end of the last. False if there is none. */
+bool go_frames_extent(const struct go_frames *frames, uint64_t *start, uint64_t *end);
 
 /* False if the address is not in Go code. */
 bool go_frames_rule(const struct go_frames *frames, uint64_t address, struct rule *rule);

@@ -12,6 +12,7 @@
 enum rule_kind {
 	RULE_UNSEEN,	 /* an empty slot of the cache */
 	RULE_FROM_SP,	 /* the CFA is the stack pointer plus cfa_offset */
+	RULE_NO_RECORD,	 /* the same, in an arm64 function that only seems to have a frame record */
 	RULE_GO_FRAME,	 /* the same, and the frame pointer points to the caller's */
 	RULE_GO_PREEMPT, /* the same again, and the caller did not call: it was interrupted */
 	RULE_FROM_FP,
@@ -24,12 +25,14 @@ enum rule_kind {
 	RULE_GO_ADRIFT, /* it has, and the frame pointer may be stale */
 
 	RULE_NO_CFI,
+	RULE_FP_UNUSED,	  /* the same, in code that shows no sign of a frame pointer */
+	RULE_UNCONFIRMED, /* RULE_FROM_SP, if the return address that it gives points into code */
 	RULE_UNUSABLE,
 	RULE_OUTERMOST,
 	RULE_COMPLEX,	 /* needs other registers or an expression */
 	RULE_REALIGNING, /* complex too: the prologue or epilogue around RULE_VIA_FP */
 	RULE_SIGNAL,	 /* complex too, and the caller did not call: it was interrupted */
-	RULE_SIGRETURN,	 /* the same without CFI: arm64's signal frame lies at the stack pointer */
+	RULE_SIGRETURN,	 /* the same without CFI: the signal frame lies at the stack pointer */
 };
 
 struct rule {
@@ -39,12 +42,32 @@ struct rule {
 	uint8_t kind;
 };
 
+#define RULE_FRAME_RECORD ((struct rule){ 2 * WORD, -2 * WORD, -WORD, RULE_FROM_FP })
+
 struct rule rule_compile(const struct cfi_entry *entry, uint64_t address);
 
 /* Whether the rule is all that a step needs. */
 static inline bool rule_is_simple(struct rule rule)
 {
 	return rule.kind <= RULE_VIA_FP;
+}
+
+/* Whether nothing is known of the frame, so that the frame pointer is the only way on. */
+static inline bool rule_is_absent(struct rule rule)
+{
+	return rule.kind == RULE_NO_CFI || rule.kind == RULE_FP_UNUSED;
+}
+
+/* Whether an x86-64 function has pushed the frame pointer first. It may point there by now. */
+static inline bool rule_saves_record(struct rule rule)
+{
+	return !ARCH_HAS_LINK_REGISTER && rule.kind == RULE_FROM_SP && rule.fp_offset == -2 * WORD;
+}
+
+/* The frame pointer leads on from such a switch, but past its caller. */
+static inline bool rule_is_frameless_switch(struct rule rule)
+{
+	return rule.kind == RULE_GO_SWITCH && !rule.cfa_offset;
 }
 
 /* Whether the return address is still, or again, where the call put it. */
@@ -60,8 +83,8 @@ static inline bool rule_returns_by_link(struct rule rule)
 static inline bool rule_keeps_frame_pointer(struct rule rule)
 {
 	if (ARCH_HAS_LINK_REGISTER)
-		return rule.kind <= RULE_FROM_FP && rule.fp_offset && rule.return_offset &&
-		       rule.return_offset == (int64_t)rule.fp_offset + WORD &&
+		return rule.kind <= RULE_FROM_FP && rule.kind != RULE_NO_RECORD && rule.fp_offset &&
+		       rule.return_offset && rule.return_offset == (int64_t)rule.fp_offset + WORD &&
 		       (rule.kind != RULE_FROM_FP || !((int64_t)rule.cfa_offset + rule.fp_offset));
 	return rule.kind == RULE_VIA_FP || rule.kind == RULE_GO_FRAME ||
 	       rule.kind == RULE_GO_PREEMPT || rule.kind == RULE_GO_SWITCH ||

@@ -1,21 +1,29 @@
 #include "symbols/unwind/unwind.h"
 
 #include "symbols/unwind/full_step.h"
+#include "symbols/unwind/hidden_caller.h"
 #include "symbols/unwind/walk.h"
 
 /* A frame pointer further up than this is taken for some other number. */
 #define FRAME_SIZE_MAX (1 << 20)
 
-/* In arm64's signal frame, x0 to x30, sp and pc follow the siginfo and the ucontext's head. */
+#ifdef __aarch64__
+/* In a signal frame, x0 to x30, sp and pc follow the siginfo and the ucontext's head. */
 #define SIGNAL_REGISTERS_AT 312
+#define SIGNAL_SLOT(number) (number)
+#else
+/* In a signal frame, the registers follow the ucontext's head, in the order of struct sigcontext.
+ */
+#define SIGNAL_REGISTERS_AT 40
+#define SIGNAL_SLOT(number) \
+	((const uint8_t[]){ 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16 }[number])
+#endif
 
 /* Go preempts by pushing the link register in a frame of this size, and faking a call. */
 #define GO_PREEMPT_FRAME 16
 
 #define CACHE_LINE 64
 #define READ_AHEAD 1024
-
-static const struct rule frame_record = { 2 * WORD, -2 * WORD, -WORD, RULE_FROM_FP };
 
 struct unwinder {
 	enum unwinder_choice choice;
@@ -45,6 +53,18 @@ bool unwind_is_pending(const struct module *module)
 	if (state == MODULE_IDLE || state == MODULE_LOADING)
 		return true;
 	return image && !(image->finished & IMAGE_UNWIND_TABLE);
+}
+
+bool unwind_same_function(const struct space *space, uint64_t address, uint64_t other)
+{
+	struct mapping mapping;
+	struct image *image;
+
+	return space_find(space, address, &mapping) && mapping_holds(&mapping, other) &&
+	       (image = mapping.module->image) && image->unwind_table &&
+	       unwind_table_same_function(image->unwind_table, image,
+					  mapping_frame(&mapping, address).offset,
+					  mapping_frame(&mapping, other).offset);
 }
 
 static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa,
@@ -111,8 +131,17 @@ static bool is_frameless_leaf(const struct walk *walk)
 	return unwind_link_is_caller(walk->space, &walk->mapping, registers[ARCH_RETURN], recorded);
 }
 
-static enum unwind_end step_by_frame_pointer(struct walk *walk)
+/* No thread begins in generated code. */
+static bool may_be_outermost(const struct walk *walk)
 {
+	return walk->mapping.module->kind != MODULE_ANONYMOUS || walk->table;
+}
+
+static enum unwind_end step_by_frame_pointer(struct walk *walk, struct rule rule)
+{
+	const struct position *here = &walk->here;
+	struct unruled_frame frame = { &walk->mapping, here->registers, rule.kind, here->after_call,
+				       !here->by_frame_pointer && !here->by_scan };
 	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
 	enum unwind_end end;
 
@@ -123,11 +152,16 @@ static enum unwind_end step_by_frame_pointer(struct walk *walk)
 	}
 	/* Zero ends a chain of frame pointers, but in code that keeps none it means nothing. */
 	if (!fp)
-		return walk->here.by_frame_pointer ? UNWIND_COMPLETE : UNWIND_NO_CFI;
+		return here->by_frame_pointer && may_be_outermost(walk) ? UNWIND_COMPLETE
+									: UNWIND_NO_CFI;
 	if (fp % WORD || fp - sp >= FRAME_SIZE_MAX)
 		return UNWIND_NO_CFI;
-	end = step_by_rule(walk, frame_record);
+	walk->skipped |= hidden_caller_is_possible(walk->space, walk->state, &frame);
+	end = step_by_rule(walk, RULE_FRAME_RECORD);
 	walk->here.by_frame_pointer = true;
+	/* A return address of zero ends a stack too, but any zero that it points near would do. */
+	if (end == UNWIND_GO_ON && !here->registers[ARCH_PC] && !may_be_outermost(walk))
+		return UNWIND_NO_CFI;
 	return end;
 }
 
@@ -139,7 +173,7 @@ static bool regain_stack_pointer(struct position *here, struct rule rule)
 {
 	uint64_t sp = here->registers[ARCH_FP] - rule.fp_offset - rule.cfa_offset;
 
-	if (rule.kind == RULE_NO_CFI || rule.kind == RULE_FROM_FP)
+	if (rule_is_absent(rule) || rule.kind == RULE_FROM_FP)
 		return true;
 	/* Go's record lies just below its frame. */
 	if (!rule_keeps_frame_pointer(rule) ||
@@ -156,9 +190,10 @@ static enum unwind_end step_out_of_handler(struct walk *walk)
 
 	walk->wanted = saved + sizeof(walk->here.registers);
 	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
-		if (!thread_state_read(walk->state, saved + number * WORD, &registers[number]))
+		if (!thread_state_read(walk->state, saved + SIGNAL_SLOT(number) * WORD,
+				       &registers[number]))
 			return walk_out_of_stack(walk);
-	walk->here.after_call = walk->here.partial = false;
+	walk->here.after_call = walk->here.partial = walk->here.by_frame_pointer = false;
 	return UNWIND_GO_ON;
 }
 
@@ -168,8 +203,8 @@ static enum unwind_end step_across_stacks(struct walk *walk)
 	uint64_t fp = walk->here.registers[ARCH_FP];
 
 	if (fp < walk->here.registers[ARCH_SP])
-		return walk_join_chain(walk, frame_record, fp);
-	return step_by_rule(walk, frame_record);
+		return walk_join_chain(walk, RULE_FRAME_RECORD, fp);
+	return step_by_rule(walk, RULE_FRAME_RECORD);
 }
 
 /*
@@ -226,23 +261,56 @@ static void redo_in_full(struct walk *walk)
 static enum unwind_end enter_mapping(struct walk *walk, uint64_t address)
 {
 	if (!space_find(walk->space, address, &walk->mapping))
-		return walk->here.by_frame_pointer ? UNWIND_NO_CFI : UNWIND_NO_MAPPING;
+		return walk->here.by_frame_pointer || walk->here.by_scan ? UNWIND_NO_CFI
+									 : UNWIND_NO_MAPPING;
 	walk->table_pending = unwind_is_pending(walk->mapping.module);
 	walk->image = walk->mapping.module->image;
 	walk->table = walk->image ? walk->image->unwind_table : NULL;
 	return UNWIND_GO_ON;
 }
 
+/* Replaces the rule with what the frame's code says, if that says anything. */
+static bool scan_code(struct walk *walk, struct frame frame, struct rule *rule)
+{
+	struct rule scanned =
+		unwind_table_scan(walk->table, walk->image, frame.offset, walk->here.after_call);
+
+	/* On arm64 a step by the frame pointer has lost the stack pointer, too. */
+	if (!walk->chain_index && !(ARCH_HAS_LINK_REGISTER && walk->here.by_frame_pointer))
+		scanned = hidden_caller_settle(walk->space, walk->state, walk->here.registers,
+					       walk->here.after_call, scanned);
+	else if (scanned.kind == RULE_UNCONFIRMED || rule_saves_record(scanned))
+		return false;
+	if (scanned.kind == RULE_NO_CFI)
+		return false;
+	*rule = scanned;
+	return true;
+}
+
+static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
+{
+	enum unwind_end end = step_by_rule(walk, rule);
+
+	if (!ARCH_HAS_LINK_REGISTER)
+		walk->here.by_frame_pointer = rule.kind == RULE_FROM_FP;
+	if (end == UNWIND_BAD_CFI || (end == UNWIND_GO_ON && !walk->here.registers[ARCH_PC]))
+		return UNWIND_NO_CFI;
+	return end;
+}
+
 static inline enum unwind_end step(struct walk *walk, struct frame frame)
 {
 	struct rule rule = { .kind = RULE_NO_CFI };
-	bool in_full = walk->here.depth < walk->full_steps_below;
+	bool in_full = walk->here.depth < walk->full_steps_below, scanned = false;
 	enum unwind_end end;
 
 	if (walk->table)
 		rule = unwind_table_rule(walk->table, walk->image, frame.offset);
 	else if (walk->table_pending)
 		return UNWIND_TABLE_PENDING;
+	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)
+		scanned = scan_code(walk, frame, &rule);
+	walk->met_go_switch |= rule_is_frameless_switch(rule);
 
 	if (rule.kind == RULE_OUTERMOST)
 		return UNWIND_COMPLETE;
@@ -259,10 +327,12 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 	}
 	if (walk->chain_index) {
 		end = walk_along_chain(walk, rule);
-	} else if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGRETURN) {
+	} else if (rule.kind == RULE_SIGRETURN) {
 		end = step_out_of_handler(walk);
-	} else if (rule.kind == RULE_NO_CFI) {
-		end = step_by_frame_pointer(walk);
+	} else if (rule_is_absent(rule)) {
+		end = step_by_frame_pointer(walk, rule);
+	} else if (scanned) {
+		end = step_by_scan(walk, rule);
 	} else if (rule.kind == RULE_GO_SWITCH) {
 		end = step_across_stacks(walk);
 	} else if (in_full) {
@@ -276,6 +346,7 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 	/* The CFI of glibc's lazy resolver forgets the pair that arm64's PLT has pushed. */
 	if (ARCH_HAS_LINK_REGISTER && rule.return_offset > 0)
 		walk->here.registers[ARCH_SP] += rule.return_offset + WORD;
+	walk->here.by_scan = scanned;
 	walk->here.depth++;
 	if (in_full)
 		walk->exact = walk->here;
@@ -326,6 +397,7 @@ enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *spac
 		.here.depth = stack->depth,
 		.full_steps_below = unwinder->choice == UNWINDER_LIBUNWIND ? UINT32_MAX : 0,
 	};
+	uint32_t first = stack->depth;
 	enum unwind_end end;
 
 	memcpy(walk.here.registers, state->registers, sizeof(state->registers));
@@ -333,5 +405,7 @@ enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *spac
 	do
 		end = visit_frame(&walk);
 	while (end == UNWIND_GO_ON);
-	return end;
+	if (walk.met_go_switch)
+		end = walk_add_go_callers(stack, first, end);
+	return walk.skipped ? unwind_end_skipped(end) : end;
 }

@@ -23,7 +23,8 @@ enum unwind_end {
 	UNWIND_NO_CFI,
 	UNWIND_BAD_CFI,
 	UNWIND_NO_MAPPING,
-	UNWIND_TABLE_PENDING, /* the outermost frame's module is still to be loaded */
+	UNWIND_CALLER_SKIPPED, /* it goes on, but a caller may be missing on the way */
+	UNWIND_TABLE_PENDING,  /* the outermost frame's module is still to be loaded */
 
 	UNWIND_PARTIAL, /* no sample: what /proc told of a thread that was asleep at the start */
 
@@ -46,11 +47,13 @@ struct fp_chain {
 	const uint64_t *registers;
 };
 
+/* For unwind_fp() the chain is enough. Without a dump, the registers need not be set. */
 struct thread_state {
 	uint64_t registers[ARCH_REGISTER_COUNT];
 	const uint8_t *stack; /* from the stack pointer up */
 	uint32_t stack_size;
 	bool dump_full; /* a larger dump would have held more */
+	bool compat;	/* of a 32-bit task */
 	struct fp_chain chain;
 };
 
@@ -62,7 +65,7 @@ void unwinder_free(struct unwinder *unwinder);
 enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *space,
 			     const struct thread_state *state, struct stack *stack);
 
-enum unwind_end unwind_fp(const struct space *space, const struct fp_chain *chain,
+enum unwind_end unwind_fp(const struct space *space, const struct thread_state *state,
 			  struct stack *stack);
 
 struct perf_branch_entry;
@@ -78,6 +81,15 @@ enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
  */
 bool unwind_link_is_caller(const struct space *space, const struct mapping *mapping, uint64_t link,
 			   uint64_t recorded);
+
+/* How a stack ends that may lack a caller. One that is marked already keeps its reason. */
+static inline enum unwind_end unwind_end_skipped(enum unwind_end end)
+{
+	return end == UNWIND_COMPLETE ? UNWIND_CALLER_SKIPPED : end;
+}
+
+/* Whether two addresses are known to be in one function. */
+bool unwind_same_function(const struct space *space, uint64_t address, uint64_t other);
 
 /* Whether unwinding through the module would end in UNWIND_TABLE_PENDING. */
 bool unwind_is_pending(const struct module *module);

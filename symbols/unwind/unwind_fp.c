@@ -1,9 +1,13 @@
 /*
  * The kernel follows the frame pointer whether or not the code keeps one. Where a module's unwind
- * table is at hand, it tells which links of that chain are calls.
+ * table is at hand, it tells which links of that chain are calls. The innermost frames often have
+ * no record, and a small dump gives their callers.
  */
-#include "symbols/unwind/unwind.h"
-#include "symbols/unwind/unwind_table.h"
+#include "symbols/unwind/hidden_caller.h"
+#include "symbols/unwind/walk.h"
+
+/* The most frames without a record that are recovered from the dump. */
+#define FRAMELESS_MAX 8
 
 enum link {
 	LINK_CALL,    /* the next address is this frame's caller */
@@ -15,34 +19,70 @@ enum link {
 	LINK_NONE,    /* the thread began here */
 };
 
-static enum link link_from(struct frame frame, bool is_first, bool is_last)
+struct chain_walk {
+	const struct space *space;
+	const struct thread_state *state;
+	struct stack *stack;
+	struct mapping mapping;
+	uint32_t next; /* in the chain */
+	uint32_t sure; /* the depth at the first skip, or 0 */
+	bool skipped;  /* a caller may be missing, though the chain is sound */
+	bool met_go_switch;
+};
+
+/* With `registers`, which are the frame's own, it is exact where the code leaves a choice. */
+static inline struct rule rule_of(const struct chain_walk *walk, struct frame frame,
+				  bool after_call, const uint64_t *registers)
 {
 	struct image *image = frame.module->image;
 	struct unwind_table *table = image ? image->unwind_table : NULL;
-	struct rule rule;
+	struct rule rule = { .kind = RULE_NO_CFI }, scanned;
+
+	if (table)
+		rule = unwind_table_rule(table, image, frame.offset);
+	if (!unwind_table_should_scan(rule, after_call) || !table)
+		return rule;
+	scanned = unwind_table_scan(table, image, frame.offset, after_call);
+	if (registers)
+		scanned = hidden_caller_settle(walk->space, walk->state, registers, after_call,
+					       scanned);
+	else if (rule_saves_record(scanned) || (scanned.kind == RULE_UNCONFIRMED && after_call))
+		return rule;
+	else if (scanned.kind == RULE_UNCONFIRMED)
+		scanned.kind = RULE_FROM_SP;
+	return scanned.kind == RULE_NO_CFI ? rule : scanned;
+}
+
+/* The C library calls main and each thread's routine from code that never returns. */
+static bool starts_threads(struct frame frame)
+{
+	struct image *image = frame.module->image;
+	const char *name = frame.module->name;
+
+	return (g_str_has_prefix(name, "libc.") || g_str_has_prefix(name, "libc-") ||
+		g_str_has_prefix(name, "libpthread") || image->unwind_table->is_static) &&
+	       unwind_table_never_returns(image->unwind_table, image, frame.offset);
+}
+
+static enum link link_from(struct frame frame, struct rule rule, bool is_first, bool is_last)
+{
 	bool untouched;
 
-	if (!table)
-		return LINK_ASSUMED;
-	rule = unwind_table_rule(table, image, frame.offset);
 	if (rule_keeps_frame_pointer(rule))
 		return LINK_CALL;
-	if (rule.kind == RULE_NO_CFI)
+	if (rule_is_absent(rule))
 		return LINK_ASSUMED;
 	if (rule.kind == RULE_OUTERMOST)
 		return LINK_NONE;
 	if (rule.kind == RULE_GO_ADRIFT)
 		return LINK_STALE;
 	/* arm64's kernel records the interrupted link register, which may hold anything. */
-	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL)
-		return LINK_GARBAGE;
-	untouched = rule.kind == RULE_SIGNAL || (rule.kind == RULE_FROM_SP && !rule.fp_offset);
+	if (rule.kind == RULE_SIGNAL || rule.kind == RULE_SIGRETURN)
+		return ARCH_HAS_LINK_REGISTER || is_last ? LINK_GARBAGE : LINK_SKIP;
+	untouched = rule.kind == RULE_NO_RECORD || (rule.kind == RULE_FROM_SP && !rule.fp_offset);
 	if (untouched && !is_last)
 		return LINK_SKIP;
-	/* The C library calls main and each thread's routine from code of this kind. */
-	if (!is_first && unwind_table_never_returns(table, image, frame.offset))
-		return LINK_NONE;
-	return LINK_GARBAGE;
+	return !is_first && starts_threads(frame) ? LINK_NONE : LINK_GARBAGE;
 }
 
 /* Once a function has called, the register points into it. So any other address is a caller's. */
@@ -58,17 +98,13 @@ bool unwind_link_is_caller(const struct space *space, const struct mapping *mapp
 
 /* The registers tell more of the innermost frame than `link`, which goes by its rule alone. */
 static enum link link_from_registers(const struct space *space, const struct mapping *mapping,
-				     const struct fp_chain *chain, enum link link)
+				     const struct fp_chain *chain, struct rule rule, enum link link)
 {
 	uint64_t caller = arch_strip_signature(chain->registers[ARCH_RETURN]);
 	uint64_t recorded = chain->count > 1 ? arch_strip_signature(chain->addresses[1]) : 0;
-	uint64_t offset = mapping_frame(mapping, chain->addresses[0]).offset;
-	struct image *image = mapping->module->image;
-	struct rule rule;
 
 	if (link == LINK_ASSUMED)
 		return unwind_link_is_caller(space, mapping, caller, recorded) ? LINK_LEAF : link;
-	rule = unwind_table_rule(image->unwind_table, image, offset);
 	/* perf records only the link register. */
 	if (link == LINK_CALL && chain->registers[ARCH_SP] &&
 	    !rule_fits_frame_pointer(rule, chain->registers))
@@ -77,66 +113,202 @@ static enum link link_from_registers(const struct space *space, const struct map
 	    !caller)
 		return link;
 	/* Unless it is recursion, the record is built and the CFI is late, as clang 14's is. */
-	if (caller == recorded &&
-	    !unwind_table_same_function(image->unwind_table, image, offset,
-					offset + (caller - 1 - chain->addresses[0])))
+	if (caller == recorded && !unwind_same_function(space, chain->addresses[0], caller - 1))
 		return link;
 	return LINK_LEAF;
 }
 
-/* Takes frames for as long as each may be a caller. `*sure` is the depth at the first skip. */
-static enum unwind_end follow(const struct space *space, const struct fp_chain *chain,
-			      struct stack *stack, uint32_t *sure)
+static inline enum unwind_end add_frame(struct chain_walk *walk, uint64_t address, bool is_first)
 {
+	struct stack *stack = walk->stack;
+
+	if (!mapping_holds(&walk->mapping, address) &&
+	    !space_find(walk->space, address, &walk->mapping))
+		return is_first ? UNWIND_NO_MAPPING : UNWIND_NO_FRAME_POINTER;
+	if (stack->depth == stack->limit)
+		return UNWIND_FRAME_LIMIT;
+	stack->frames[stack->depth++] = mapping_frame(&walk->mapping, address);
+	return unwind_is_pending(walk->mapping.module) ? UNWIND_TABLE_PENDING : UNWIND_GO_ON;
+}
+
+/* False unless the frame has left the frame pointer as it was, and its caller is in the dump. */
+static bool step_frameless(const struct thread_state *state, struct rule rule, uint64_t *registers,
+			   bool after_call)
+{
+	uint64_t cfa = registers[ARCH_SP] + rule.cfa_offset, fp = registers[ARCH_FP];
+
+	if (rule.kind != RULE_FROM_SP && rule.kind != RULE_NO_RECORD && rule.kind != RULE_GO_FRAME)
+		return false;
+	if (rule_returns_by_link(rule))
+		registers[ARCH_PC] = after_call ? 0 : registers[ARCH_RETURN];
+	else if (!thread_state_read(state, cfa + rule.return_offset, &registers[ARCH_PC]))
+		return false;
+	/* Late in an epilogue the slot is below the stack pointer, and the register restored. */
+	if (rule.fp_offset)
+		thread_state_read(state, cfa + rule.fp_offset, &fp);
+	registers[ARCH_PC] = arch_strip_signature(registers[ARCH_PC]);
+	registers[ARCH_SP] = cfa;
+	return fp == registers[ARCH_FP];
+}
+
+/* From Linux 6.12 on, the chain of a uprobe at a function's entry has the caller already. */
+static bool chain_has_caller(const struct chain_walk *walk, uint64_t caller)
+{
+	const struct thread_state *state = walk->state;
+	uint64_t recorded;
+
+	if (ARCH_HAS_LINK_REGISTER || state->chain.count < 2 || state->chain.addresses[1] != caller)
+		return false;
+	if (thread_state_read(state, state->registers[ARCH_FP] + WORD, &recorded))
+		return recorded != caller;
+	return !unwind_same_function(walk->space, state->chain.addresses[0], caller - 1);
+}
+
+/*
+ * Adds frames from the dump, up to the one whose record the kernel began with, and gives that one's
+ * rule. UNWIND_NO_FRAME_POINTER if there is none.
+ */
+static enum unwind_end reach_record(struct chain_walk *walk, struct rule *rule)
+{
+	const struct thread_state *state = walk->state;
+	struct unruled_frame unruled = { .mapping = &walk->mapping };
+	uint64_t registers[ARCH_REGISTER_COUNT];
+
+	memcpy(registers, state->registers, sizeof(registers));
+	for (unsigned int count = 0; count <= FRAMELESS_MAX; count++) {
+		enum unwind_end end = add_frame(walk, registers[ARCH_PC] - !!count, !count);
+
+		if (end != UNWIND_GO_ON)
+			return end;
+		*rule = rule_of(walk, walk->stack->frames[walk->stack->depth - 1], count,
+				registers);
+		if (rule_keeps_frame_pointer(*rule) && rule_fits_frame_pointer(*rule, registers))
+			return UNWIND_GO_ON;
+		if (rule_is_absent(*rule)) {
+			/* follow() knows what to make of the link register. */
+			if (ARCH_HAS_LINK_REGISTER && !count)
+				break;
+			unruled.registers = registers;
+			unruled.kind = rule->kind;
+			unruled.after_call = unruled.callee_has_cfi = count;
+			walk->skipped = hidden_caller_is_possible(walk->space, state, &unruled);
+			return UNWIND_GO_ON;
+		}
+		if (!step_frameless(state, *rule, registers, count))
+			break;
+		if (!count && chain_has_caller(walk, registers[ARCH_PC]))
+			walk->next++;
+	}
+	return UNWIND_NO_FRAME_POINTER;
+}
+
+/* Takes the innermost frame by the chain alone. */
+static enum unwind_end take_first(struct chain_walk *walk, struct rule *rule, enum link *link)
+{
+	const struct thread_state *state = walk->state;
+	const struct fp_chain *chain = &state->chain;
+	enum unwind_end end = add_frame(walk, chain->addresses[0], true);
+	struct frame frame;
+
+	if (end != UNWIND_GO_ON)
+		return end;
+	frame = walk->stack->frames[walk->stack->depth - 1];
+	*rule = rule_of(walk, frame, false, state->stack_size ? state->registers : NULL);
+	*link = link_from(frame, *rule, true, chain->count == 1 && !chain->cut);
+	/* Without a dump, nothing can show that such code has a frame. */
+	walk->skipped = rule->kind == RULE_FP_UNUSED;
+	if (ARCH_HAS_LINK_REGISTER && chain->registers) {
+		struct unruled_frame unruled = { &walk->mapping, state->registers, rule->kind,
+						 false, false };
+
+		*link = link_from_registers(walk->space, &walk->mapping, chain, *rule, *link);
+		walk->skipped = *link == LINK_ASSUMED &&
+				hidden_caller_is_possible(walk->space, state, &unruled);
+	}
+	return UNWIND_GO_ON;
+}
+
+static enum unwind_end begin(struct chain_walk *walk, struct rule *rule, enum link *link)
+{
+	const struct thread_state *state = walk->state;
+	uint32_t start = walk->stack->depth;
+
+	/* A precise event's registers can be older than its chain. */
+	if (state->stack_size && state->registers[ARCH_PC] == state->chain.addresses[0]) {
+		enum unwind_end end = reach_record(walk, rule);
+
+		*link = rule_is_absent(*rule) ? LINK_ASSUMED : LINK_CALL;
+		if (end != UNWIND_NO_FRAME_POINTER)
+			return end;
+		walk->stack->depth = start;
+		walk->next = 1;
+	}
+	return take_first(walk, rule, link);
+}
+
+/* Takes frames for as long as each may be a caller. */
+static enum unwind_end follow(struct chain_walk *walk)
+{
+	const struct fp_chain *chain = &walk->state->chain;
+	struct stack *stack = walk->stack;
+	struct rule rule = { .kind = RULE_NO_CFI };
 	enum link link = LINK_GARBAGE;
-	struct mapping mapping = {};
-	uint32_t i = 0, start = stack->depth;
+	enum unwind_end end = chain->count ? begin(walk, &rule, &link) : UNWIND_NO_FRAME_POINTER;
 
-	while ((ARCH_HAS_LINK_REGISTER && link == LINK_LEAF) ||
-	       (i < chain->count && (!i || chain->addresses[i]))) {
-		bool leaf = ARCH_HAS_LINK_REGISTER && link == LINK_LEAF, first = !i;
-		uint64_t address = leaf ? chain->registers[ARCH_RETURN] : chain->addresses[i++];
+	while (end == UNWIND_GO_ON) {
+		bool after_call = rule.kind != RULE_GO_PREEMPT;
 		struct frame frame;
+		uint64_t address;
 
-		address = arch_strip_signature(address) - !first;
-		if (!mapping_holds(&mapping, address) && !space_find(space, address, &mapping))
-			return !first ? UNWIND_NO_FRAME_POINTER : UNWIND_NO_MAPPING;
-		if (stack->depth == stack->limit)
-			return UNWIND_FRAME_LIMIT;
-		frame = stack->frames[stack->depth++] = mapping_frame(&mapping, address);
-		if (unwind_is_pending(frame.module))
-			return UNWIND_TABLE_PENDING;
-		link = link_from(frame, first, i == chain->count && !chain->cut);
-		if (ARCH_HAS_LINK_REGISTER && first && chain->registers)
-			link = link_from_registers(space, &mapping, chain, link);
 		if (link == LINK_NONE)
 			return UNWIND_COMPLETE;
 		if (link == LINK_STALE)
 			return UNWIND_STACK_UNREAD;
 		if (link == LINK_GARBAGE)
 			return UNWIND_NO_FRAME_POINTER;
-		if (link == LINK_SKIP && !*sure)
-			*sure = stack->depth;
+		if (link == LINK_SKIP && !walk->sure)
+			walk->sure = stack->depth;
+		walk->met_go_switch |= rule_is_frameless_switch(rule);
+		if (ARCH_HAS_LINK_REGISTER && link == LINK_LEAF)
+			address = chain->registers[ARCH_RETURN];
+		else if (walk->next < chain->count && chain->addresses[walk->next])
+			address = chain->addresses[walk->next++];
+		else
+			break;
+		end = add_frame(walk, arch_strip_signature(address) - after_call, false);
+		if (end != UNWIND_GO_ON)
+			break;
+		frame = stack->frames[stack->depth - 1];
+		rule = rule_of(walk, frame, after_call, NULL);
+		link = link_from(frame, rule, false, walk->next == chain->count && !chain->cut);
 	}
-	if (i == chain->count && chain->cut)
+	if (end != UNWIND_GO_ON)
+		return end;
+	if (walk->next == chain->count && chain->cut)
 		return UNWIND_FRAME_LIMIT;
 	/* This frame has a caller, on a page that the kernel could not read. */
-	if (i == chain->count && link == LINK_CALL)
+	if (walk->next == chain->count && link == LINK_CALL)
 		return UNWIND_STACK_UNREAD;
-	/* Only a thread's entry point has no caller, and it is never where the time goes. */
-	return stack->depth > start + 1 && !*sure ? UNWIND_COMPLETE : UNWIND_NO_FRAME_POINTER;
+	/* Only a thread's entry point has no caller. It takes no time, and is not generated. */
+	return walk->next > 1 && !walk->sure && walk->mapping.module->kind != MODULE_ANONYMOUS
+		       ? UNWIND_COMPLETE
+		       : UNWIND_NO_FRAME_POINTER;
 }
 
-enum unwind_end unwind_fp(const struct space *space, const struct fp_chain *chain,
+enum unwind_end unwind_fp(const struct space *space, const struct thread_state *state,
 			  struct stack *stack)
 {
-	uint32_t sure = 0;
-	enum unwind_end end = follow(space, chain, stack, &sure);
+	struct chain_walk walk = { .space = space, .state = state, .stack = stack, .next = 1 };
+	uint32_t first = stack->depth;
+	enum unwind_end end = follow(&walk);
 
-	if (!sure || end == UNWIND_TABLE_PENDING || end == UNWIND_FRAME_LIMIT)
-		return end;
 	/* A skipped frame may have put anything in the register. True callers lead to the start. */
-	if (end != UNWIND_COMPLETE)
-		stack->depth = sure;
-	return UNWIND_NO_FRAME_POINTER;
+	if (walk.sure && end != UNWIND_TABLE_PENDING && end != UNWIND_FRAME_LIMIT) {
+		if (end != UNWIND_COMPLETE)
+			stack->depth = walk.sure;
+		end = UNWIND_NO_FRAME_POINTER;
+	}
+	if (walk.met_go_switch)
+		end = walk_add_go_callers(stack, first, end);
+	return walk.skipped ? unwind_end_skipped(end) : end;
 }

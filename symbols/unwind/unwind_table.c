@@ -18,6 +18,10 @@
 #define SIGRETURN_LEAD 4
 #define SIGRETURN_SPAN 16
 
+/* Scanned rules are cached under their offsets with these bits, which no file's offset has. */
+#define KEY_SCANNED (UINT64_C(1) << 62)
+#define KEY_AFTER_CALL (UINT64_C(1) << 61)
+
 static uint64_t find_sigreturn(const struct elf_file *file)
 {
 	struct elf_section text;
@@ -48,6 +52,8 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	go_frames_read(&table->go, file);
 	table->plt_count = plt_read(own, table->plts);
 	table->sigreturn = find_sigreturn(file);
+	table->is_static = !elf_file_find_type(file, SHT_GNU_verneed, &(GElf_Shdr){});
+	bare_code_read(&table->bare_code, file, &table->eh_frame, &table->debug_frame, &table->go);
 	elf_file_detach(own);
 	return table;
 }
@@ -59,6 +65,7 @@ void unwind_table_free(struct unwind_table *table)
 	cfi_clear(&table->eh_frame);
 	cfi_clear(&table->debug_frame);
 	go_frames_clear(&table->go);
+	bare_code_clear(&table->bare_code);
 	elf_file_close(table->debug_file);
 	elf_file_close(table->file);
 	g_free(table->rules);
@@ -139,6 +146,17 @@ static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t a
 								    : RULE_NO_CFI };
 }
 
+static struct rule rule_of_entry(const struct unwind_table *table, const struct cfi_entry *entry,
+				 uint64_t address)
+{
+	struct rule rule = rule_compile(entry, address);
+
+	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_FROM_SP && rule_keeps_frame_pointer(rule) &&
+	    bare_code_lacks_record(&table->bare_code, entry))
+		rule.kind = RULE_NO_RECORD;
+	return rule;
+}
+
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
 				 uint64_t offset)
 {
@@ -147,9 +165,30 @@ struct rule unwind_table_compile(struct unwind_table *table, const struct image 
 	uint64_t address;
 
 	if (image_address(image, offset, &address) && !go_frames_rule(&table->go, address, &rule))
-		rule = find_entry(table, address, &entry) ? rule_compile(&entry, address)
+		rule = find_entry(table, address, &entry) ? rule_of_entry(table, &entry, address)
 							  : rule_without_cfi(table, address);
 	keep(table, offset, rule);
+	return rule;
+}
+
+struct rule unwind_table_scan(struct unwind_table *table, const struct image *image,
+			      uint64_t offset, bool after_call)
+{
+	uint64_t key = offset | KEY_SCANNED | (after_call ? KEY_AFTER_CALL : 0), address;
+	struct rule rule = unwind_table_slot(table, key)->rule;
+	bool has_cfi;
+
+	if (rule.kind != RULE_UNSEEN)
+		return rule;
+	rule.kind = RULE_NO_CFI;
+	if (image_address(image, offset, &address))
+		rule = bare_code_rule(&table->bare_code, address, after_call);
+	/* Only a proof overrules CFI, and nothing the known shape of a PLT. */
+	has_cfi = unwind_table_rule(table, image, offset).kind != RULE_NO_CFI;
+	if (has_cfi &&
+	    (!rule_is_simple(rule) || !find_entry(table, address, &(struct cfi_entry){})))
+		rule = (struct rule){ .kind = RULE_NO_CFI };
+	keep(table, key, rule);
 	return rule;
 }
 

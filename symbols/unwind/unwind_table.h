@@ -7,7 +7,7 @@
 #include "symbols/elf/plt.h"
 #include "symbols/go/go_frames.h"
 #include "symbols/image.h"
-#include "symbols/unwind/rule.h"
+#include "symbols/unwind/bare_code.h"
 
 struct cached_rule {
 	uint64_t offset;
@@ -24,9 +24,11 @@ struct unwind_table {
 	struct cfi debug_frame;	     /* for code that .eh_frame leaves out */
 	struct elf_file *debug_file; /* if debug_frame came from one */
 	struct go_frames go;
+	struct bare_code bare_code;
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
 	uint64_t sigreturn; /* the address of a signal trampoline that has no CFI, or 0 */
+	bool is_static;	    /* it has the C library linked in */
 	uint32_t serial;    /* libunwind's name for it; 0 until then */
 };
 
@@ -40,6 +42,18 @@ void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_fi
 
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
 				 uint64_t offset);
+
+/* The rule that the code at `offset` gives by its instructions, or RULE_NO_CFI. */
+struct rule unwind_table_scan(struct unwind_table *table, const struct image *image,
+			      uint64_t offset, bool after_call);
+
+/* Whether the code can say more than the table's `rule`. */
+static inline bool unwind_table_should_scan(struct rule rule, bool after_call)
+{
+	return rule.kind == RULE_NO_CFI ||
+	       (ARCH_HAS_LINK_REGISTER && !after_call &&
+		(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP));
+}
 
 /* Whether CFI shows that the function at `offset` has no way to return. */
 bool unwind_table_never_returns(struct unwind_table *table, const struct image *image,

@@ -19,7 +19,7 @@ enum unwind_end walk_along_chain(struct walk *walk, struct rule rule)
 {
 	const struct fp_chain *chain = &walk->state->chain;
 
-	if ((rule.kind != RULE_NO_CFI && !rule_keeps_frame_pointer(rule)) ||
+	if ((!rule_is_absent(rule) && !rule_keeps_frame_pointer(rule)) ||
 	    ++walk->chain_index >= chain->count)
 		return walk_out_of_stack(walk);
 	walk->here.registers[ARCH_PC] = arch_strip_signature(chain->addresses[walk->chain_index]);

@@ -30,20 +30,13 @@ def assert_mostly_whole(stacks, *calls, share=0.9):
     assert whole.total >= share * stacks.total and stacks.total >= 20, stacks
 
 
-def test_prologues_and_leaves(stacks_of):
-    stacks = stacks_of("calls", DWARF)
+@each_method
+def test_prologues_and_leaves(stacks_of, method):
+    stacks = stacks_of("calls", method)
     assert_mostly_whole(stacks.ending_in("main.small"), *MAIN, "main.inCalls", "main.small",
                         share=1)
     assert_mostly_whole(stacks.ending_in("main.leaf"), *MAIN, "main.inCalls", "main.small",
                         "main.leaf", share=1)
-
-
-def test_fp_mode_marks_just_the_stacks_that_lack_a_caller(stacks_of):
-    calls = (*MAIN, "main.inCalls", "main.small", "main.leaf")
-    stacks = stacks_of("calls", FP).where(lambda stack: stack.frames[-1] in calls[3:])
-    assert {stack.mark for stack in stacks} == {None, "[broken]"}, stacks
-    for stack in stacks:
-        assert (names(stack) == calls[:len(stack.frames)]) == (not stack.mark), stack
 
 
 @each_method
@@ -57,13 +50,15 @@ def test_c_is_unwound_up_to_its_go_callers(stacks_of, unwinder):
     stacks = stacks_of("c", DWARF, unwinder)
     in_c = stacks.where(lambda stack: "runtime.asmcgocall" in names(stack)[:-2])
     assert in_c.total >= 0.8 * stacks.total, stacks
-    assert_mostly_whole(in_c, *MAIN, "main.inC")
+    assert_mostly_whole(in_c, *MAIN, "main.inC", "main._Cfunc_c_outer", "runtime.cgocall",
+                        "runtime.asmcgocall")
 
 
 @each_method
 def test_the_collector_has_no_false_callers(stacks_of, method):
     stacks = stacks_of("collector", method).where(lambda stack: "runtime.gcDrain" in stack.frames)
-    assert_mostly_whole(stacks, "runtime.goexit", share=0.9 if method == DWARF else 0.5)
+    assert_mostly_whole(stacks, "runtime.goexit", "runtime.gcBgMarkWorker", "runtime.systemstack",
+                        share=0.9 if method == DWARF else 0.5)
     for stack in stacks:
         assert stack.mark or names(stack)[0] in ROOTS, stack
         assert "runtime.newproc" not in names(stack), stack

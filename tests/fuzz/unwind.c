@@ -65,7 +65,9 @@ static void unwind(const struct space *space, const struct head *head)
 		check(&stack, unwind_dwarf(unwinder, space, &state, &stack));
 		state.registers[ARCH_PC] += head->pc_step;
 	}
-	check(&stack, unwind_fp(space, &state.chain, &stack));
+	check(&stack, unwind_fp(space, &state, &stack));
+	state.registers[ARCH_PC] = count ? chain[0] : 0;
+	check(&stack, unwind_fp(space, &state, &stack));
 	check(&stack,
 	      unwind_lbr(space, state.registers[ARCH_PC], (const void *)chain, count / 3, &stack));
 	unwinder_free(unwinder);

@@ -80,12 +80,15 @@ TEST(old_kernels_lose_only_what_they_refuse)
 	struct fake_kernel *fake = *state;
 
 	want_stacks(fake, STACKS_FP);
-	for (unsigned int i = 0; i < G_N_ELEMENTS(versions) * 4; i++) {
-		fake->version = versions[i / 4];
+	for (unsigned int i = 0; i < G_N_ELEMENTS(versions) * 8; i++) {
+		bool stacks = fake->settings.stacks.enabled = i / 4 % 2;
+
+		fake->version = versions[i / 8];
 		fake->max_precision = i % 4;
 		assert_string_equal(fake_kernel_open(fake)->events->name, "cycles");
-		assert_int_equal(sampled(fake)->precise_ip, fake->max_precision);
-		assert_int_equal(sampled(fake)->sample_max_stack > 0, fake->version >= LINUX(4, 8));
+		assert_int_equal(sampled(fake)->precise_ip, stacks ? 0 : fake->max_precision);
+		assert_int_equal(sampled(fake)->sample_max_stack > 0,
+				 stacks && fake->version >= LINUX(4, 8));
 		assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.build_id,
 				 fake->version >= LINUX(5, 12));
 		assert_int_equal(sampled(fake)->read_format > 0, fake->version >= LINUX(6, 0));

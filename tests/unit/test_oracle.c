@@ -11,6 +11,10 @@
 
 #define DEPTH_MAX (2 * TRACEE_DEPTH_MAX)
 
+#define SHORT_DUMP 256
+
+#define NO_CFI "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+
 static const char *const builds[] = {
 	"gcc -O0 -fno-omit-frame-pointer",
 	"gcc -O0 -fomit-frame-pointer",
@@ -20,6 +24,11 @@ static const char *const builds[] = {
 	"clang -O0 -fomit-frame-pointer",
 	"clang -O2 -fno-omit-frame-pointer",
 	"clang -O2 -fomit-frame-pointer",
+	"gcc -O0 -fno-omit-frame-pointer " NO_CFI,
+	"gcc -O2 -fno-omit-frame-pointer " NO_CFI,
+	"gcc -O2 -fomit-frame-pointer " NO_CFI,
+	"clang -O2 -fno-omit-frame-pointer " NO_CFI,
+	"clang -Os -fomit-frame-pointer " NO_CFI,
 	"gcc -O2 -fuse-ld=lld",
 	"gcc -O2 -fuse-ld=mold",
 	"gcc -O2 -fcf-protection -Wl,-z,ibtplt",
@@ -42,7 +51,7 @@ struct oracle {
 	struct unwinder *unwinders[2];
 	struct result outer; /* main and its callers */
 	struct result truth;
-	unsigned int steps, failures, joins;
+	unsigned int steps, failures, joins, whole, whole_by_fp[2];
 };
 
 static struct stack *emptied(struct result *result)
@@ -124,16 +133,37 @@ static void check_dwarf(struct oracle *oracle, int which)
 	oracle->joins += result.stack.depth > alone.stack.depth;
 }
 
-/* No frame is false, and a stack that is called complete has every call from main on. */
-static void check_frame_pointers(struct oracle *oracle)
+/* Without CFI a stack may be marked. It has no false frame, and is whole if it says so. */
+static void check_without_cfi(struct oracle *oracle, int which)
 {
+	struct thread_state state = oracle->tracee->state;
+	struct result result;
+
+	for (int shortened = 0; shortened < 2; shortened++) {
+		result.end = unwind_dwarf(oracle->unwinders[which], oracle->inspection->space,
+					  &state, emptied(&result));
+		judge(oracle, shortened ? "short dump, no CFI" : "no CFI", &result,
+		      count_skipped(oracle, &result) >= 0 &&
+			      (result.end != UNWIND_COMPLETE ||
+			       result.stack.depth == oracle->truth.stack.depth));
+		oracle->whole += !shortened && !which && result.end == UNWIND_COMPLETE;
+		state.stack_size = MIN(state.stack_size, SHORT_DUMP);
+		state.dump_full = true;
+	}
+}
+
+/* No frame is false, and a stack that is called complete has every call from main on. */
+static void check_frame_pointers(struct oracle *oracle, uint32_t dump_size)
+{
+	struct thread_state state = oracle->tracee->state;
 	struct result result;
 	int skipped;
 
-	result.end = unwind_fp(oracle->inspection->space, &oracle->tracee->state.chain,
-			       emptied(&result));
+	state.stack_size = MIN(state.stack_size, dump_size);
+	result.end = unwind_fp(oracle->inspection->space, &state, emptied(&result));
+	oracle->whole_by_fp[!!dump_size] += result.end == UNWIND_COMPLETE;
 	skipped = count_skipped(oracle, &result);
-	judge(oracle, "fp", &result,
+	judge(oracle, dump_size ? "fp" : "fp, no dump", &result,
 	      result.end == UNWIND_COMPLETE ? !skipped && result.stack.depth > oracle->tracee->depth
 					    : skipped >= 0);
 }
@@ -170,6 +200,8 @@ static bool build_and_start(struct oracle *oracle, const char *build)
 
 static void every_instruction(void **state)
 {
+	bool has_cfi = !strstr(*state, "no-unwind-tables");
+	bool has_frame_pointers = strstr(*state, "-fno-omit-frame-pointer");
 	struct oracle oracle = {};
 	g_autofree char *outer = NULL;
 
@@ -186,18 +218,24 @@ static void every_instruction(void **state)
 	assert_true(g_pattern_match_simple("main;*;_start", outer));
 	for (; tracee_step(oracle.tracee); oracle.steps++) {
 		find_truth(&oracle);
-		check_dwarf(&oracle, 0);
-		check_dwarf(&oracle, 1);
-		check_frame_pointers(&oracle);
+		for (int which = 0; which < 2; which++)
+			(has_cfi ? check_dwarf : check_without_cfi)(&oracle, which);
+		check_frame_pointers(&oracle, 0);
+		check_frame_pointers(&oracle, SHORT_DUMP);
 	}
-	print_message("%u instructions, %u joins\n", oracle.steps, oracle.joins);
+	print_message(
+		"%u instructions, %u joins; whole: %u without CFI, %u by fp, %u with its dump\n",
+		oracle.steps, oracle.joins, oracle.whole, oracle.whole_by_fp[0],
+		oracle.whole_by_fp[1]);
 	unwinder_free(oracle.unwinders[0]);
 	unwinder_free(oracle.unwinders[1]);
 	inspection_free(oracle.inspection);
 	tracee_end(oracle.tracee);
 	assert_int_equal(oracle.failures, 0);
 	assert_true(oracle.steps > 500);
-	assert_true(oracle.joins > 50 || !strstr(*state, "-fno-omit-frame-pointer"));
+	assert_true(oracle.joins > 50 || !has_frame_pointers || !has_cfi);
+	assert_true(oracle.whole > oracle.steps / 2 || has_cfi);
+	assert_true(oracle.whole_by_fp[1] > oracle.whole_by_fp[0] || !has_frame_pointers);
 }
 
 /* Where there is no compiler, the arguments are the paths of programs that are built already. */

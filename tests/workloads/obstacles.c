@@ -124,7 +124,7 @@ static NAMED void in_no_cfi(void)
 /* The frame pointer points to what looks like a frame record, with a return address into data. */
 void misleads(work_t *work);
 ASSEMBLY(misleads, "push %rbp; push %rsp; push %rsp; mov %rsp, %rbp; call *%rdi\n"
-		   "pop %rax; pop %rax; pop %rbp; ret\n");
+		   "lea 16(%rsp), %rax; mov %rax, %rsp; pop %rbp; ret\n");
 
 static NAMED void in_misleading(void)
 {

@@ -57,6 +57,7 @@ enum gap_reason {
 	GAP_NO_CFI,
 	GAP_BAD_CFI,
 	GAP_STRAY_CALLER,
+	GAP_CALLER_SKIPPED,
 	GAP_TABLE_LOADING,
 
 	/* Not taken. */
