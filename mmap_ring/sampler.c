@@ -286,6 +286,11 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 	merge_drain(sampler->merge, until, handle, context);
 }
 
+bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time)
+{
+	return counters_time_running(&sampler->first.counters, cpus, time);
+}
+
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
 {
 	rig_count_losses(&sampler->first, sampler->merge, sampler->lineup.count, handle, context);

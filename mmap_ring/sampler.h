@@ -76,6 +76,12 @@ int sampler_fd(const struct sampler *sampler);
  */
 void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *handle, void *context);
 
+/*
+ * How long the tasks of the target have run on `cpus`, or with NULL on all, those that have ended
+ * too. It costs a system call for each of their descriptors. False if the events are on CPUs.
+ */
+bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time);
+
 /* Reports the losses that no record has told of yet. It costs system calls: once a slice. */
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context);
 

@@ -25,7 +25,7 @@ static bool read_busy(struct estimator *estimator, struct busy_time *busy)
 	if (estimator->source == BUSY_OF_CPUS)
 		*busy = cpu_meter_busy(estimator->meter, cpus);
 	else if (estimator->source == BUSY_OF_TASKS)
-		return false;
+		return sampler_time_running(estimator->sampler, cpus, &busy->all);
 	return estimator->source != BUSY_UNKNOWN;
 }
 

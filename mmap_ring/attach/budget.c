@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "mmap_ring/plan/timers.h"
+
 #define SPARE_FILES 1024
 /* Each holds over a kilobyte of the kernel's memory, and takes a system call to switch. */
 #define MAX_TWINS 16384
@@ -19,12 +21,22 @@ void budget_make_room(const struct kernel *kernel, uint64_t count)
 		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
 }
 
+/* On one CPU, for one target and rung. */
+static uint64_t count_events(const struct lanes *lanes)
+{
+	uint64_t count = lanes->plan_count;
+
+	for (unsigned int i = 0; i < lanes->count; i++)
+		count += timers_count(lanes->list[i].plans) - 1;
+	return count;
+}
+
 void budget_fit_ladder(const struct outputs *outputs, uint64_t targets, struct ladder *ladder,
 		       bool all_twins)
 {
 	const struct machine *machine = outputs->plan->machine;
 	const struct kernel *kernel = machine->kernel;
-	uint64_t each_rung = targets * machine->sampled_count * outputs->lanes->plan_count;
+	uint64_t each_rung = targets * machine->sampled_count * count_events(outputs->lanes);
 	uint64_t needed = each_rung + targets * machine->cpu_count + outputs->count +
 			  outputs->lanes->plan_count - 1;
 	struct rlimit limit = { 0 };

@@ -5,6 +5,7 @@
 
 #include "mmap_ring/attach/budget.h"
 #include "mmap_ring/attach/targets.h"
+#include "mmap_ring/plan/timers.h"
 #include "mmap_ring/plan/trial.h"
 #include "mmap_ring/system/cgroup.h"
 
@@ -31,25 +32,39 @@ static void fit_ladder(struct counters *counters, uint64_t targets)
 	spares->failure = spares->ladder.count ? 0 : EMFILE;
 }
 
-static int add_rung(struct counters *counters, unsigned int index, const struct plan *plan,
-		    unsigned int rung, struct anchor anchor)
+static int add_counter(struct counters *counters, unsigned int index, struct counter counter,
+		       const struct plan *twin, struct anchor anchor)
 {
 	const struct output *output = &counters->outputs->list[index];
-	struct plan twin = plan_on_rung(plan, &counters->ladder.rungs[rung]);
 	const struct kernel *kernel = counters->kernel;
-	struct counter counter = {
-		.fd = plan_open(&twin, output->role, output->cpu, anchor.pid, anchor.flags),
-		.rung = rung,
-		.plan = plan,
-	};
 
+	counter.fd = plan_open(twin, output->role, output->cpu, anchor.pid, anchor.flags);
 	if (counter.fd < 0) {
-		counters->refused = plan;
+		counters->refused = counter.plan;
 		return counter.fd;
 	}
 	g_array_append_val(counters->fds->pdata[index], counter);
 	return kernel->ioctl(kernel->context, counter.fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd)
 		       ?: counter.fd;
+}
+
+static int add_rung(struct counters *counters, unsigned int index, const struct plan *plan,
+		    unsigned int rung, struct anchor anchor)
+{
+	unsigned int timers = counters->outputs->list[index].lane ? timers_count(plan) : 1;
+	int fd = 0;
+
+	for (unsigned int timer = 0; timer < timers && fd >= 0; timer++) {
+		struct plan twin = plan_on_rung(plan, &counters->ladder.rungs[rung]);
+
+		if (!counters_are_on_cpu(counters, index))
+			twin.attrs[ROLE_TRACKING].read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING;
+		if (timers > 1)
+			timers_choose(&twin, timer);
+		fd = add_counter(counters, index, (struct counter){ .rung = rung, .plan = plan },
+				 &twin, anchor);
+	}
+	return fd;
 }
 
 /*

@@ -62,6 +62,9 @@ void counters_resume(const struct counters *counters, unsigned int output, unsig
 /* Enables a rung's events where they have rings of their own, and leaves the others as they are. */
 void counters_overlap(const struct counters *counters, unsigned int rung);
 
+/* How long the tracked tasks have run on `cpus`, or with NULL on all. False for whole CPUs. */
+bool counters_time_running(const struct counters *counters, const GArray *cpus, uint64_t *time);
+
 /* How many records have not fitted into an output so far; 0 if the kernel does not tell. */
 uint64_t counters_lost(const struct counters *counters, unsigned int output);
 

@@ -1,6 +1,10 @@
 /* What the collector does with the counters while they run. */
 #include "mmap_ring/attach/counters.h"
 
+#include "config/ids.h"
+
+#define COUNTS_MAX 3
+
 static void enable(const struct counters *counters, const struct counter *counter, bool on)
 {
 	const struct kernel *kernel = counters->kernel;
@@ -78,17 +82,45 @@ void counters_overlap(const struct counters *counters, unsigned int rung)
 	}
 }
 
-static uint64_t read_lost(const struct counters *counters, const struct counter *counter)
+/* The value, then the time running and the losses, each if it was asked for. Returns how many. */
+static int read_counts(const struct counters *counters, const struct counter *counter,
+		       uint64_t words[static COUNTS_MAX])
 {
 	const struct kernel *kernel = counters->kernel;
-	struct {
-		uint64_t value;
-		uint64_t lost;
-	} counts;
 
-	if (kernel->read(kernel->context, counter->fd, &counts, sizeof(counts)) != sizeof(counts))
-		return counter->lost;
-	return counts.lost;
+	return kernel->read(kernel->context, counter->fd, words, COUNTS_MAX * sizeof(*words)) /
+	       (int)sizeof(*words);
+}
+
+static uint64_t read_lost(const struct counters *counters, const struct counter *counter)
+{
+	uint64_t words[COUNTS_MAX];
+	int count = read_counts(counters, counter, words);
+
+	return count > 1 ? words[count - 1] : counter->lost;
+}
+
+bool counters_time_running(const struct counters *counters, const GArray *cpus, uint64_t *time)
+{
+	uint64_t words[COUNTS_MAX];
+
+	*time = 0;
+	for (unsigned int i = 0; i < counters->fds->len; i++) {
+		const struct output *output = &counters->outputs->list[i];
+		const GArray *fds = counters->fds->pdata[i];
+
+		if (output->role != ROLE_TRACKING || (cpus && !ids_have(cpus, output->cpu->number)))
+			continue;
+		if (counters_are_on_cpu(counters, i))
+			return false;
+		for (unsigned int j = 0; j < fds->len; j++) {
+			if (read_counts(counters, &g_array_index(fds, struct counter, j), words) <
+			    2)
+				return false;
+			*time += words[1];
+		}
+	}
+	return true;
 }
 
 uint64_t counters_lost(const struct counters *counters, unsigned int output)

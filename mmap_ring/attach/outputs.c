@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "config/values/value.h"
+#include "mmap_ring/plan/timers.h"
 #include "mmap_ring/plan/trial.h"
 #include "mmap_ring/sampled_event.h"
 
@@ -125,7 +126,8 @@ static struct source source_for(const struct output *output, const struct plan *
 		.layout = decode_layout(attr, plan->machine->max_stack),
 		.losses = { .interval = plan_interval(plan), .tick = tick_length() },
 		.pace = { .tick = plan_interval(plan),
-			  .weighs_time = event_is_clock(&plan->event) },
+			  .weighs_time = event_is_clock(&plan->event),
+			  .timers = timers_count(plan) },
 		.loss = lane ? RECORD_LOST_SAMPLES : RECORD_LOST_TRACKING,
 		.cpu = output->cpu->number,
 	};

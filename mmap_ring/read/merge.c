@@ -86,6 +86,7 @@ static inline bool is_on_duty(const struct source *source, uint64_t time)
 static inline enum decoded finish_sample(struct source *source, uint64_t time,
 					 struct record *record)
 {
+	record->sample.weight = pace_weight(&source->pace, record->sample.weight);
 	record->sample.ticks = pace_ticks(&source->pace, record->time, record->sample.weight);
 	if (G_UNLIKELY(!is_on_duty(source, time)))
 		return DECODED_OTHER;

@@ -120,8 +120,7 @@ TEST(a_clock_keeps_its_tick)
 
 	fake->has_pmu = false;
 	add_stacks_under_a_lower_limit(fake);
-	assert_false(firing(fake, 0)->freq);
-	assert_int_equal(firing(fake, 0)->sample_period, NSEC_PER_SEC / 997);
+	assert_float_equal(fake_kernel_clock_rate(fake, 0), 997, 0.5);
 }
 
 int main(void)

@@ -29,7 +29,7 @@ static struct fake_event *firing(const struct fake_kernel *fake)
 		struct fake_event *event = fake->events->pdata[i];
 
 		if (event->enabled && event->attr.sample_stack_user && !event->cpu) {
-			assert_null(found);
+			assert_true(!found || fake_event_is_other_timer(event, found));
 			found = event;
 		}
 	}
@@ -72,17 +72,19 @@ TEST(a_counter_goes_by_the_time_of_the_shift)
 
 TEST(a_clock_goes_by_the_weight)
 {
-	const uint64_t tick = NSEC_PER_SEC / 997;
 	struct fake_kernel *fake = *state;
+	uint64_t period;
 
 	fake->has_pmu = false;
 	open_dwarf(fake);
 	sampler_shift(fake->sampler, 1, 1000);
 	assert_false(firing(fake)->attr.freq);
-	assert_int_equal(firing(fake)->attr.sample_period, 4 * tick);
-	assert_int_equal(ticks_of(fake, 1, 2000, tick), 1);
-	assert_int_equal(ticks_of(fake, 1, 2000, 8 * tick), 8);
-	assert_int_equal(ticks_of(fake, 1, 2000, 1000 * tick), 255);
+	assert_float_equal(fake_kernel_clock_rate(fake, 0), 997 / 4.0, 0.1);
+	period = firing(fake)->attr.sample_period;
+	assert_int_equal(ticks_of(fake, 1, 2000, period / 4), 1);
+	assert_int_equal(ticks_of(fake, 1, 2000, period), 4);
+	assert_int_equal(ticks_of(fake, 1, 2000, 2 * period), 8);
+	assert_int_equal(ticks_of(fake, 1, 2000, 250 * period), 255);
 }
 
 TEST(a_shift_is_repeated_for_a_fork_that_missed_it)

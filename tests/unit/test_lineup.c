@@ -112,8 +112,9 @@ TEST(tracepoints_share_a_ring_and_count_once)
 	fire(tracepoint(fake, WRITE), 5, 1, 0);
 	fire(tracepoint(fake, READ), 5, 3, 0);
 	fake_ring_write(cpu_clock(fake, 0)->output->ring,
-			FAKE_RECORD(PERF_RECORD_SAMPLE, 0, 0x1000, PAIR(5, 5), 2, 77));
-	expect(fake, "2=1@1 1=77@2 0=1@3");
+			FAKE_RECORD(PERF_RECORD_SAMPLE, 0, 0x1000, PAIR(5, 5), 2,
+				    cpu_clock(fake, 0)->attr.sample_period));
+	expect(fake, "2=1@1 1=1003009@2 0=1@3");
 }
 
 TEST(a_given_period_holds_for_tracepoints_too)

@@ -6,6 +6,7 @@
 #include "live/pprof/gzip.h"
 #include "live/pprof/profile.pb-c.h"
 #include "live/pprof/sample_tree.h"
+#include "mmap_ring/sampler.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
@@ -122,13 +123,17 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 	struct playback *playback = *state;
 	struct session_info info = made_up_info;
 	g_autoptr(GString) file = g_string_new(NULL);
+	const struct sampled_event cycles = { "cycles:u", .frequency = 1000 };
 	struct pprof_builder *builder;
 	Pprof__Profile *profile;
 
 	info.settings = &playback->settings;
 	info.event_count = 1;
-	info.event = "cycles:u";
+	info.event = cycles.name;
 	info.weighs_time = false;
+	info.tells_cpu_time = true;
+	collector_start_cpu_time(playback->collector,
+				 &(struct sampling){ &cycles, .event_count = 1 }, NULL);
 	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
 	playback_exec(playback, PID, "web");
 	playback_sample(playback, PID, PID, 3000, PLAYBACK_STACK(0));

@@ -26,9 +26,11 @@ def text(string):
 class Synthetic:
     """One process of `program`, sampled on cycles. `at` has the addresses of its symbols."""
 
-    def __init__(self, program, fields, branch_kinds=0):
+    def __init__(self, program, fields, branch_kinds=0, frequency=0):
         self._fields = IP | TID | TIME | PERIOD | fields
         self._branch_kinds = branch_kinds
+        self._frequency = frequency
+        self._silence = 0
         self._records = []
         listing = subprocess.check_output(["nm", "--defined-only", program], text=True)
         self.at = {name: int(address, 16)
@@ -43,7 +45,7 @@ class Synthetic:
                 self.map(file_end, end, "//anon")
 
     def _time(self):
-        return 10**9 + 1000 * len(self._records)
+        return 10**9 + 1000 * len(self._records) + self._silence
 
     def _add(self, kind, misc, body):
         if kind != 9:
@@ -68,10 +70,16 @@ class Synthetic:
         self._add(9, KERNEL if ip >> 63 else USER,
                   b"".join(part for field, part in parts.items() if self._fields & field))
 
+    def lose(self, count, seconds):
+        self._silence += seconds * 10**9
+        self._add(2, 0, words(0, count))
+
     def write(self, path):
         mmap, comm, mmap_data, sample_id_all, mmap2 = (1 << bit for bit in (8, 9, 17, 18, 23))
-        attr = struct.pack("IIQQQQQ24xQ", 0, 128, 0, 1000, self._fields, 0,
-                           mmap | comm | mmap_data | sample_id_all | mmap2, self._branch_kinds)
+        freq = bool(self._frequency) << 10
+        attr = struct.pack("IIQQQQQ24xQ", 0, 128, 0, self._frequency or 1000, self._fields, 0,
+                           mmap | comm | mmap_data | sample_id_all | mmap2 | freq,
+                           self._branch_kinds)
         attr = attr.ljust(128 + 16, b"\0")
         data = b"".join(self._records)
         header = b"PERFILE2" + words(104, len(attr), 104, len(attr), 104 + len(attr), len(data))

@@ -114,14 +114,15 @@ static int fake_ioctl(void *context, int fd, unsigned long request, long argumen
 static int fake_read(void *context, int fd, void *buffer, size_t size)
 {
 	struct fake_kernel *fake = context;
-	uint64_t *words = buffer;
+	uint64_t format = event_of(fake, fd)->attr.read_format, *words = buffer;
+	size_t count = 1 + __builtin_popcountll(format);
 
-	assert_int_equal(event_of(fake, fd)->attr.read_format, PERF_FORMAT_LOST);
-	assert_int_equal(size, 2 * sizeof(*words));
+	assert_int_equal(format & ~PERF_FORMAT_TOTAL_TIME_RUNNING, PERF_FORMAT_LOST);
+	assert_true(size >= count * sizeof(*words));
 	fake->reads++;
-	words[0] = 0;
-	words[1] = event_of(fake, fd)->lost;
-	return size;
+	memset(words, 0, count * sizeof(*words));
+	words[count - 1] = event_of(fake, fd)->lost;
+	return (int)(count * sizeof(*words));
 }
 
 static int fake_map(void *context, int fd, size_t size, void **memory)
@@ -260,6 +261,27 @@ void fake_kernel_refuses(struct fake_kernel *fake, const char *words)
 		fail_msg("no '%s' in '%s'", words, fake->error ? fake->error->message : "");
 }
 
+bool fake_event_is_other_timer(const struct fake_event *event, const struct fake_event *found)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_CPU_CLOCK && event->pid == -1 &&
+	       event->attr.sample_stack_user == found->attr.sample_stack_user &&
+	       event->attr.sample_period > found->attr.sample_period;
+}
+
+double fake_kernel_clock_rate(const struct fake_kernel *fake, int cpu)
+{
+	double rate = 0;
+
+	for (unsigned int i = 0; i < fake->events->len; i++) {
+		const struct fake_event *event = fake->events->pdata[i];
+
+		if (event->enabled && event->cpu == cpu && !event->attr.mmap && !event->attr.freq)
+			rate += (double)NSEC_PER_SEC / (double)event->attr.sample_period;
+	}
+	return rate;
+}
+
 static struct fake_event *find_event(const struct fake_kernel *fake, pid_t pid, int cpu,
 				     bool tracks)
 {
@@ -272,7 +294,7 @@ static struct fake_event *find_event(const struct fake_kernel *fake, pid_t pid, 
 		if (event->output && target == pid && event->cpu == cpu &&
 		    event->attr.mmap == tracks &&
 		    event->attr.sample_stack_user <= fake->settings.stacks.dump_size) {
-			assert_null(found);
+			assert_true(!found || fake_event_is_other_timer(event, found));
 			found = event;
 		}
 	}

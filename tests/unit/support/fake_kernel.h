@@ -61,6 +61,10 @@ void fake_kernel_add_thread(struct fake_kernel *fake, pid_t pid, pid_t tid, uid_
 const struct sampling *fake_kernel_open(struct fake_kernel *fake);
 void fake_kernel_refuses(struct fake_kernel *fake, const char *words);
 
+/* A clock on a whole CPU is several timers. The rate is of those that are enabled. */
+bool fake_event_is_other_timer(const struct fake_event *event, const struct fake_event *found);
+double fake_kernel_clock_rate(const struct fake_kernel *fake, int cpu);
+
 /* The event that samples, or tracks, `pid` on `cpu`; NULL if none does. Two would fail the test. */
 struct fake_event *fake_kernel_sampling(const struct fake_kernel *fake, pid_t pid, int cpu);
 struct fake_event *fake_kernel_tracking(const struct fake_kernel *fake, pid_t pid, int cpu);
