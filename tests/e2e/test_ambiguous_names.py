@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -220,7 +221,6 @@ def test_a_library_that_is_rebuilt_with_its_old_build_id_gets_its_new_names(ktop
     run = ktop.watch("--", "sh", "-c", script, host, *plugins, stdin=subprocess.PIPE)
     run.until(lambda: "ran" in run.stderr and "in_a" in run.stdout, "the first build's names")
     # A file that has just been written is trusted for a tenth of its age.
-    reports = len(run.profile.reports)
-    run.until(lambda: len(run.profile.reports) > reports + 2, "further reports")
+    time.sleep((time.time() - plugins[0].stat().st_ctime) / 10)
     run.process.stdin.close()
     assert plugin_names(run.wait().profile) == {("a.so", "in_a"), ("a.so", "in_b")}
