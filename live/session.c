@@ -36,6 +36,7 @@ int session_destroy(struct session *session)
 	if (session->replay.recording)
 		recording_close(session->replay.recording);
 	g_free(session->pump.stacks_refusal);
+	g_free(session->pump.detached_notice);
 	history_free(session->history);
 	topics_close(session->topics);
 	g_clear_pointer(&session->archive, archive_close);
@@ -155,6 +156,9 @@ void session_update(struct session *session)
 			accountant_deliver(session->accountant, session->history,
 					   session->state != SESSION_RUNNING);
 		session->info.cpus = session->pump.cpus ?: session->info.cpus;
+		/* The screen holds messages back. */
+		if (!session->settings.output.batch && session->pump.detached_notice)
+			session->info.shortfall = session->pump.detached_notice;
 		follow_stacks(session);
 		follow_growth(session);
 		opening_spread_info(session);

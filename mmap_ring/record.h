@@ -14,6 +14,7 @@ enum record_kind {
 	RECORD_COMM,
 	RECORD_FORK,
 	RECORD_EXIT,
+	RECORD_ATTACH, /* from ktop itself: a thread that was born unseen has become a target */
 	RECORD_KSYMBOL,
 	RECORD_CGROUP,
 	RECORD_SWITCH,

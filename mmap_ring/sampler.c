@@ -2,10 +2,14 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "config/ids.h"
 #include "mmap_ring/attach/budget.h"
 #include "mmap_ring/attach/standby.h"
+#include "mmap_ring/attach/task_filter.h"
+#include "mmap_ring/attach/user_watch.h"
 #include "mmap_ring/plan/lineup.h"
 #include "mmap_ring/system/cgroup.h"
 #include "mmap_ring/system/hotplug.h"
@@ -17,6 +21,13 @@
 #define FIRST_REPEAT NSEC_PER_MSEC
 #define LAST_REPEAT (500 * NSEC_PER_MSEC)
 
+#define PIDFDS_MAX 64
+
+struct sink {
+	record_handler *handle;
+	void *context;
+};
+
 struct sampler {
 	struct machine machine;
 	struct hotplug hotplug;
@@ -27,6 +38,12 @@ struct sampler {
 	struct rig *active;	/* the one that takes the samples */
 	struct source *sources; /* of both rigs */
 	struct merge *merge;
+	struct task_filter *filter; /* or NULL */
+	struct user_watch users;    /* has a plan if it is in use */
+	struct sink watched;	    /* where records go after it */
+	GArray *hung_up;	    /* with it, the lifelines whose events are yet to be closed */
+	GArray *pidfds;
+	uint64_t drained;
 	struct sampling sampling;
 	char *cgroup_mount;
 	int epoll;
@@ -35,6 +52,22 @@ struct sampler {
 	uint64_t shifted_at;
 	uint64_t repeat_at; /* 0: never */
 };
+
+/* An exit record wakes nobody, so a filtered run would go on for a moment past its target. */
+static void watch_exits(struct sampler *sampler)
+{
+	const GArray *pids = task_filter_processes(sampler->filter);
+
+	for (unsigned int i = 0; i < MIN(pids->len, PIDFDS_MAX); i++) {
+		int fd = syscall(SYS_pidfd_open, g_array_index(pids, pid_t, i), 0);
+		struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.fd = fd };
+
+		if (fd < 0)
+			continue;
+		g_array_append_val(sampler->pidfds, fd);
+		epoll_ctl(sampler->epoll, EPOLL_CTL_ADD, fd, &event);
+	}
+}
 
 static bool watch_all(struct sampler *sampler, GError **error)
 {
@@ -45,13 +78,26 @@ static bool watch_all(struct sampler *sampler, GError **error)
 		return kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
 	if (!rig_watch(&sampler->first, sampler->epoll, error))
 		return false;
-	if (sampler->plan->scope != SCOPE_TASKS)
+	if (sampler->plan->scope != SCOPE_TASKS && !targets_follow_user(sampler->plan))
 		return true;
+	if (sampler->filter && sampler->plan->scope == SCOPE_TASKS)
+		watch_exits(sampler);
 	for (; sampler->living < lifelines->len; sampler->living++)
-		if (!rig_watch_fd(sampler->epoll, g_array_index(lifelines, int, sampler->living),
+		if (!rig_watch_fd(sampler->epoll,
+				  g_array_index(lifelines, struct lifeline, sampler->living).fd,
 				  error))
 			return false;
 	return true;
+}
+
+static void tell_of_denied(struct sampler *sampler)
+{
+	unsigned int denied = sampler->first.counters.denied;
+	g_autofree char *clause = g_strdup_printf(
+		"%u of the user's threads may not be traced, and are left out", denied);
+
+	if (denied && sampler->plan->scope == SCOPE_USER)
+		lineup_add_shortfall(&sampler->lineup, clause);
 }
 
 static void describe(struct sampler *sampler)
@@ -64,7 +110,8 @@ static void describe(struct sampler *sampler)
 		.events = sampler->lineup.events,
 		.event_count = sampler->lineup.count,
 		.kernel = sampler->lineup.kernel,
-		.cpu_wide = plan_is_cpu_wide(plan),
+		.cpu_wide = plan_is_cpu_wide(plan) && !plan->filtered,
+		.filtered = plan->filtered,
 		.cgroup_mount = sampler->cgroup_mount,
 		.all_ksymbols = plan_is_cpu_wide(plan) && plan->attrs[ROLE_TRACKING].ksymbol,
 		.has_lookout = sampler->lineup.has_lookout,
@@ -79,6 +126,7 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 {
 	const struct machine *machine = &sampler->machine;
 	struct lineup *lineup = &sampler->lineup;
+	g_autofree char *why_filtered = NULL;
 
 	if (!machine_read(&sampler->machine, kernel, settings->target.cpus, error) ||
 	    !lineup_read(lineup, settings, machine, error))
@@ -90,9 +138,15 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		2 * (ROLE_COUNT + 4 * settings->event.off_cpu + 2 * settings->event.memory) *
 				machine->cpu_count +
 			lineup->asked->count - 1);
+	why_filtered = budget_choose_filter(lineup);
 	if (!lineup_settle(lineup, error))
 		return false;
+	if (why_filtered)
+		lineup_add_shortfall(lineup, why_filtered);
 	sampler->plan = lanes_lead(&lineup->lanes);
+	if (lineup->filtered &&
+	    !(sampler->filter = task_filter_new(sampler->plan, lineup->count, error)))
+		return false;
 	sampler->sources =
 		g_new0(struct source, 2 * (size_t)outputs_most(machine, lineup->lanes.count));
 	return outputs_open(&sampler->first.outputs, &lineup->lanes, sampler->sources, error) &&
@@ -108,12 +162,15 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 	struct sampler *sampler = g_new0(struct sampler, 1);
 
 	sampler->epoll = -1;
+	sampler->hung_up = g_array_new(false, false, sizeof(int));
+	sampler->pidfds = g_array_new(false, false, sizeof(int));
 	sampler->active = &sampler->first;
 	if (!set_up(sampler, kernel, settings, command, error)) {
 		sampler_close(sampler);
 		return NULL;
 	}
 	sampler->merge = merge_new(sampler->sources, sampler->first.outputs.count);
+	tell_of_denied(sampler);
 	describe(sampler);
 	return sampler;
 }
@@ -129,6 +186,12 @@ void sampler_close(struct sampler *sampler)
 		return;
 	if (sampler->epoll >= 0)
 		close(sampler->epoll);
+	for (unsigned int i = 0; i < sampler->pidfds->len; i++)
+		close(g_array_index(sampler->pidfds, int, i));
+	g_array_unref(sampler->pidfds);
+	g_array_unref(sampler->hung_up);
+	user_watch_clear(&sampler->users);
+	task_filter_free(sampler->filter);
 	merge_free(sampler->merge);
 	standby_clear(&sampler->standby);
 	rig_close(&sampler->first);
@@ -147,7 +210,8 @@ const struct sampling *sampler_describe(const struct sampler *sampler)
 
 const GArray *sampler_processes(const struct sampler *sampler)
 {
-	return sampler->first.counters.processes;
+	return sampler->filter ? task_filter_processes(sampler->filter)
+			       : sampler->first.counters.processes;
 }
 
 static void switch_samples(struct sampler *sampler, unsigned int rung)
@@ -165,6 +229,10 @@ void sampler_start(struct sampler *sampler)
 		return;
 	}
 	counters_switch(&sampler->first.counters, ROLE_TRACKING, 0);
+	if (sampler->filter)
+		task_filter_start(sampler->filter);
+	else if (targets_follow_user(sampler->plan))
+		user_watch_start(&sampler->users, sampler->plan, sampler_processes(sampler));
 	switch_samples(sampler, sampler->rung);
 }
 
@@ -189,7 +257,7 @@ void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
 {
 	sampler->rung = rung;
 	sampler->shifted_at = now;
-	sampler->repeat_at = sampler->sampling.cpu_wide ? 0 : now + FIRST_REPEAT;
+	sampler->repeat_at = plan_is_cpu_wide(sampler->plan) ? 0 : now + FIRST_REPEAT;
 	outputs_expect(&sampler->active->outputs, &sampler_ladder(sampler)->rungs[rung], now);
 	switch_samples(sampler, rung);
 }
@@ -228,6 +296,7 @@ bool sampler_add_stacks(struct sampler *sampler, GError **error)
 		      rig_watch(rig, sampler->epoll, error) && catch_up(sampler, rig, error);
 
 	spares_close(&sampler->standby.spares);
+	sampler->first.counters.spares = NULL;
 	rig->counters.waits_rest = sampler->first.counters.waits_rest;
 	if (opened)
 		counters_switch(&rig->counters, ROLE_SAMPLES, 0);
@@ -273,17 +342,44 @@ static void take_wake_ups(struct sampler *sampler)
 				continue;
 			epoll_ctl(sampler->epoll, EPOLL_CTL_DEL, events[i].data.fd, NULL);
 			sampler->living--;
+			if (sampler->users.plan)
+				g_array_append_val(sampler->hung_up, events[i].data.fd);
 			more = count == G_N_ELEMENTS(events);
 		}
 	}
 }
 
+static void show_to_watch(void *context, const struct record *record)
+{
+	struct sampler *sampler = context;
+
+	user_watch_follow(&sampler->users, record);
+	sampler->watched.handle(sampler->watched.context, record);
+}
+
+/* Where the rings' records go on their way to `handle`. */
+static struct sink route(struct sampler *sampler, record_handler *handle, void *context)
+{
+	sampler->watched = (struct sink){ handle, context };
+	if (sampler->users.plan)
+		return (struct sink){ show_to_watch, sampler };
+	if (!sampler->filter)
+		return sampler->watched;
+	task_filter_begin(sampler->filter, handle, context);
+	return (struct sink){ task_filter_handle, sampler->filter };
+}
+
 void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *handle, void *context)
 {
+	struct sink sink = route(sampler, handle, context);
+
 	if (sampler->repeat_at && until >= sampler->repeat_at)
 		repeat_shift(sampler, until);
 	take_wake_ups(sampler);
-	merge_drain(sampler->merge, until, handle, context);
+	merge_drain(sampler->merge, until, sink.handle, sink.context);
+	if (sampler->filter)
+		task_filter_end(sampler->filter, until);
+	sampler->drained = until;
 }
 
 bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time)
@@ -293,9 +389,12 @@ bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uin
 
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
 {
-	rig_count_losses(&sampler->first, sampler->merge, sampler->lineup.count, handle, context);
-	rig_count_losses(&sampler->standby.rig, sampler->merge, sampler->lineup.count, handle,
-			 context);
+	struct sink sink = route(sampler, handle, context);
+
+	rig_count_losses(&sampler->first, sampler->merge, sampler->lineup.count, sink.handle,
+			 sink.context);
+	rig_count_losses(&sampler->standby.rig, sampler->merge, sampler->lineup.count, sink.handle,
+			 sink.context);
 }
 
 /* Returns 0 or an errno. */
@@ -317,6 +416,7 @@ void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *
 
 	for (unsigned int i = 0; arrivals && i < arrivals->len; i++) {
 		const struct cpu *cpu = arrivals->pdata[i];
+		struct sink sink = route(sampler, handle, context);
 		int code;
 
 		/* The old events take their counts with them. */
@@ -327,17 +427,61 @@ void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *
 		else if (code)
 			g_message("CPU %d has come online, but cannot be sampled: %s", cpu->number,
 				  g_strerror(code));
-		else if (!sampler->sampling.cpu_wide && cpu >= machine_end(&sampler->machine))
+		else if (!plan_is_cpu_wide(sampler->plan) && cpu >= machine_end(&sampler->machine))
 			g_message(
 				"CPU %d has come online, and what runs there is not sampled; start ktop again, or use -a or -G",
 				cpu->number);
 		else
 			g_info("CPU %d has come online", cpu->number);
-		rig_tell_gap(&sampler->first, cpu, sampler->merge, handle, context);
+		rig_tell_gap(&sampler->first, cpu, sampler->merge, sink.handle, sink.context);
 	}
+}
+
+/* A user's processes keep coming, so the events of those that have gone must be closed. */
+static void close_hung_up(struct sampler *sampler)
+{
+	const GArray *lifelines = sampler->first.counters.lifelines;
+
+	for (unsigned int i = lifelines->len; sampler->hung_up->len && i--;) {
+		struct lifeline lifeline = g_array_index(lifelines, struct lifeline, i);
+
+		if (!ids_have(sampler->hung_up, lifeline.fd))
+			continue;
+		counters_remove(&sampler->first.counters, lifeline.owner, lifeline.owner);
+		if (sampler->active != &sampler->first)
+			counters_remove(&sampler->active->counters, lifeline.owner, lifeline.owner);
+	}
+	g_array_set_size(sampler->hung_up, 0);
+}
+
+uint64_t sampler_follow_tasks(struct sampler *sampler, record_handler *handle, void *context)
+{
+	const struct live_events events = { &sampler->first.counters, &sampler->active->counters,
+					    sampler->rung, sampler->epoll };
+	bool ready;
+
+	if (sampler->filter) {
+		task_filter_begin(sampler->filter, handle, context);
+		task_filter_check(sampler->filter, sampler->drained);
+	}
+	if (!sampler->users.plan)
+		return UINT64_MAX;
+	ready = user_watch_is_ready(&sampler->users, sampler->drained);
+	if (ready || sampler->hung_up->len)
+		sampler_count_losses(sampler, handle, context);
+	close_hung_up(sampler);
+	if (ready)
+		user_watch_attach(&sampler->users, &events, handle, context);
+	return user_watch_look(&sampler->users);
+}
+
+uint64_t sampler_take_dropped_waits(struct sampler *sampler)
+{
+	return sampler->filter ? task_filter_take_dropped_waits(sampler->filter) : 0;
 }
 
 bool sampler_targets_ended(const struct sampler *sampler)
 {
-	return sampler->plan->scope == SCOPE_TASKS && !sampler->living;
+	return sampler->plan->scope == SCOPE_TASKS &&
+	       (sampler->filter ? task_filter_is_empty(sampler->filter) : !sampler->living);
 }

@@ -13,8 +13,9 @@
 struct sampling {
 	const struct sampled_event *events;
 	unsigned int event_count;
-	bool kernel;		  /* kernel code is sampled */
-	bool cpu_wide;		  /* whatever runs on a CPU is sampled, rather than chosen tasks */
+	bool kernel;   /* kernel code is sampled */
+	bool cpu_wide; /* whatever runs on a CPU is sampled, rather than chosen tasks */
+	bool filtered; /* the events are on whole CPUs, but only chosen tasks' records come out */
 	bool all_ksymbols;	  /* KSYMBOL records come from every task on every CPU */
 	bool has_lookout;	  /* with --off-cpu: a thread can run where it is no target */
 	bool traces_mremap;	  /* with --mem */
@@ -39,7 +40,7 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 
 const struct sampling *sampler_describe(const struct sampler *sampler);
 
-/* The processes that were chosen at the start, as pid_t; NULL when sampling is CPU-wide. */
+/* The processes that were chosen at the start, as pid_t; NULL with `cpu_wide`. */
 const GArray *sampler_processes(const struct sampler *sampler);
 
 void sampler_start(struct sampler *sampler);
@@ -91,6 +92,15 @@ void sampler_count_losses(struct sampler *sampler, record_handler *handle, void 
  */
 void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *handle,
 			 void *context);
+
+/*
+ * Takes in the tasks that have become targets with no record to say so, and lets go of those that
+ * have gone. Call it after a drain, between start and stop. Returns when to call it again.
+ */
+uint64_t sampler_follow_tasks(struct sampler *sampler, record_handler *handle, void *context);
+
+/* How many samples of EVENT_WAITS were taken of other tasks and dropped, since the last call. */
+uint64_t sampler_take_dropped_waits(struct sampler *sampler);
 
 /* Whether every task given by -p or -t, with all that it passed its events to, has exited. */
 bool sampler_targets_ended(const struct sampler *sampler);

@@ -132,6 +132,17 @@ static void spread_loss(struct collector *collector, const struct record *record
 		lost_samples_keep(collector->lost, &lost);
 }
 
+/* It may be gone by its first sample. In a filtered run, one can come and go with each request. */
+static void follow_attach(struct collector *collector, const struct record *record)
+{
+	const struct process *process;
+
+	tasks_follow(&collector->tasks, record);
+	process = tasks_find_process(&collector->tasks, record->pid);
+	if (process && !collector->filtered)
+		intake_request_survey(&collector->intake, process->survey);
+}
+
 void collector_handle(void *context, const struct record *record)
 {
 	struct collector *collector = context;
@@ -160,12 +171,16 @@ void collector_handle(void *context, const struct record *record)
 	case RECORD_CGROUP:
 		cgroups_follow(&collector->intake.cgroups, record);
 		break;
+	case RECORD_ATTACH:
+		follow_attach(collector, record);
+		break;
 	case RECORD_SWITCH:
 		if (collector->settings->event.switches)
 			intake_switch(&collector->intake, record, collector->open);
 		break;
 	default:
-		collector->open->slice->exits += record->kind == RECORD_EXIT;
+		collector->open->slice->exits +=
+			record->kind == RECORD_EXIT && !collector->filtered;
 		tasks_follow(&collector->tasks, record);
 	}
 }

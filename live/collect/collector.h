@@ -25,7 +25,8 @@ struct collector {
 	uint64_t next_sweep;
 	unsigned int sweeps;
 	bool records_lost;
-	bool flat; /* samples come without stacks */
+	bool filtered; /* the events are on CPUs, so no exit cuts a period short */
+	bool flat;     /* samples come without stacks */
 };
 
 struct collector *collector_new(const struct settings *settings, struct requests *requests,

@@ -110,15 +110,20 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	return true;
 }
 
+void intake_request_survey(struct intake *intake, struct survey *survey)
+{
+	if (!survey || survey->state != SURVEY_WANTED)
+		return;
+	survey->state = SURVEY_REQUESTED;
+	survey->requested_at = intake->now;
+	requests_read(intake->requests, survey->pid);
+}
+
 static bool awaits_survey(struct intake *intake, struct survey *survey)
 {
 	if (!survey_is_open(survey) || intake->recorded)
 		return false;
-	if (survey->state == SURVEY_WANTED) {
-		survey->state = SURVEY_REQUESTED;
-		survey->requested_at = intake->now;
-		requests_read(intake->requests, survey->pid);
-	}
+	intake_request_survey(intake, survey);
 	return intake->now < survey->requested_at + PATIENCE;
 }
 

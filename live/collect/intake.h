@@ -52,3 +52,6 @@ void intake_switch(struct intake *intake, const struct record *record, struct sl
 
 /* Counts the parked samples that can go on, and those of `overdue` whether they can or not. */
 void intake_retry(struct intake *intake, const struct slice_draft *overdue);
+
+/* Has /proc read for a survey, which may be NULL, unless that has been asked for already. */
+void intake_request_survey(struct intake *intake, struct survey *survey);

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "config/clock.h"
+#include "config/ids.h"
 #include "live/cputime/cpu_time.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
@@ -45,6 +46,42 @@ static void handle_mremap(struct collector *collector, const struct record *reco
 		collector_handle(collector, &loss);
 }
 
+static void tell_of_detached(struct pump *pump, const char *comm, int32_t pid)
+{
+	const char *shortfall = sampler_describe(pump->sampler)->shortfall;
+	g_autofree char *name = g_strescape(comm, NULL);
+	g_autofree char *text = g_strdup_printf(
+		"%s (%d) and its children are not sampled: the kernel detaches a task that "
+		"executes a setuid or unreadable program; as root, -a and -G see it",
+		name, pid);
+
+	for (unsigned int i = 0; i < pump->detached_count; i++)
+		if (!strcmp(pump->detached[i], comm))
+			return;
+	g_strlcpy(pump->detached[pump->detached_count++], comm, COMM_SIZE);
+	g_message("%s", text);
+	if (!pump->detached_notice)
+		pump->detached_notice =
+			g_strconcat(shortfall ?: "", shortfall ? "; " : "", text, NULL);
+}
+
+static void note_exit(struct pump *pump, const struct record *record)
+{
+	const struct sampling *sampling = sampler_describe(pump->sampler);
+	const struct collector *collector = pump->feed->collector;
+	const char *comm;
+
+	if (sampling->cpu_wide || sampling->filtered)
+		return;
+	pump->counts.exits++;
+	comm = tasks_detached_comm(&collector->tasks, record);
+	/* With -i, children are tracked but were not to be sampled. */
+	if (comm && pump->detached_count < DETACHED_MAX &&
+	    (!collector->settings->target.no_inherit ||
+	     ids_have(sampler_processes(pump->sampler), record->pid)))
+		tell_of_detached(pump, comm, record->pid);
+}
+
 static void handle(void *context, const struct record *record)
 {
 	struct pump *pump = context;
@@ -61,7 +98,7 @@ static void handle(void *context, const struct record *record)
 	else if (record->kind == RECORD_LOST_SAMPLES)
 		pump->counts.lost += record->count;
 	else if (record->kind == RECORD_EXIT)
-		pump->counts.exits += !sampler_describe(pump->sampler)->cpu_wide;
+		note_exit(pump, record);
 	if (collector->sleepers)
 		sleepers_follow(collector->sleepers, record);
 	if ((!collector->waits || !waits_follow(collector->waits, record)) &&
@@ -268,6 +305,7 @@ static void finish(struct pump *pump, enum session_state state)
 void pump_prime(struct pump *pump)
 {
 	pump->feed->collector->tasks.traces_mremap = sampler_describe(pump->sampler)->traces_mremap;
+	pump->feed->collector->filtered = sampler_describe(pump->sampler)->filtered;
 	sampler_start(pump->sampler);
 	count_losses(pump, 0, handle_but_lost_samples);
 	collector_start_at(pump->feed->collector, clock_now());
@@ -287,7 +325,7 @@ void *pump_run(void *argument)
 	pump->stirred_at = clock_now();
 	for (;;) {
 		uint64_t due = collector_slice_end(pump->feed->collector);
-		uint64_t now = step(pump, mail, UINT64_MAX), wake;
+		uint64_t now = step(pump, mail, UINT64_MAX), wake, tasks_due;
 
 		/* Before Linux 6.0, what a stall has lost is told only by the next record. */
 		if (now < due + NSEC_PER_SEC)
@@ -296,10 +334,12 @@ void *pump_run(void *argument)
 		if (state != SESSION_RUNNING)
 			break;
 		sampler_follow_cpus(pump->sampler, now, handle, pump);
+		tasks_due = sampler_follow_tasks(pump->sampler, handle, pump);
 		fit_dump(pump, now);
 		answer_stacks(pump);
 		wake = now +
 		       (now > pump->stirred_at + CALM_AFTER ? CALM_DRAIN_PERIOD : DRAIN_PERIOD);
+		wake = MIN(wake, tasks_due);
 		wake = MIN(wake, collector_slice_end(pump->feed->collector));
 		if (pump->feed->collector->waits) {
 			due = waits_step(pump->feed->collector->waits, pump->sampler, now);

@@ -9,6 +9,8 @@
 #include "live/command.h"
 #include "mmap_ring/sampler.h"
 
+#define DETACHED_MAX 8
+
 struct pump {
 	struct feed *feed;
 	struct sampler *sampler;
@@ -24,6 +26,11 @@ struct pump {
 	_Atomic uint64_t frequency; /* 0 with a fixed period */
 	_Atomic uint32_t dump_size; /* 0 without dwarf stacks */
 	atomic_bool dump_can_grow;
+
+	/* The programs that the kernel has detached, each told once; and a line for the screen. */
+	char detached[DETACHED_MAX][COMM_SIZE];
+	unsigned int detached_count;
+	char *_Atomic detached_notice; /* set once; the session frees it */
 
 	/* Stacks for a run without them. One of the answers is set once, and the outbox rung. */
 	atomic_bool stacks_asked; /* then ring the inbox */

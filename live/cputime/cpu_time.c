@@ -85,7 +85,7 @@ static void start_event(struct event_time *event, const struct sampling *samplin
 	event->accounts.modes.guest |= !estimator->meter->has_guests;
 	cpu_accounts_start(&event->accounts, chosen ?: all);
 
-	if (!modes.user || !modes.kernel || by_thread || target->cgroup)
+	if (!modes.user || !modes.kernel || by_thread || target->cgroup || sampling->filtered)
 		estimator->source = BUSY_UNKNOWN;
 	else if (!sampling->cpu_wide)
 		estimator->source = BUSY_OF_TASKS;

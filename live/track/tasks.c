@@ -209,11 +209,43 @@ struct mapped_file tasks_mapped_file(const struct record *record)
 	return file;
 }
 
+/* A process that has just called exec. `life` is that of the former program, or NULL. */
+static struct thread *begin_program(struct tasks *tasks, const struct record *record,
+				    struct life *life)
+{
+	struct process *process;
+
+	life_ref(life);
+	process = replace_process(tasks, record->pid, record->time);
+	if (life) {
+		life_unref(process->life);
+		process->life = life;
+	}
+	process->root_unknown = tasks->roots_unknown = true;
+	process->space = space_new(NULL);
+	process->data = tasks->regions ? space_new(NULL) : NULL;
+	return tasks_add_thread(tasks, process, record->tid, record->time);
+}
+
+/* Events on whole CPUs go on to report what a detached task maps. */
+static struct process *find_mapper(struct tasks *tasks, const struct record *record)
+{
+	struct thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time);
+	struct label *label;
+
+	if (!thread->detached)
+		return thread->process;
+	label = g_rc_box_acquire(thread->label);
+	thread = begin_program(tasks, record, label->life);
+	thread_rename(thread, label->comm);
+	label_release(label);
+	return thread->process;
+}
+
 static void follow_mmap(struct tasks *tasks, const struct record *record)
 {
 	const struct mmap_record *mmap = &record->mmap;
-	struct process *process =
-		tasks_thread(tasks, record->pid, record->tid, record->time)->process;
+	struct process *process = find_mapper(tasks, record);
 	struct mapped_file file = tasks_mapped_file(record);
 	struct mapping mapping = { mmap->start, mmap->start + mmap->length, mmap->offset, NULL };
 
@@ -242,18 +274,9 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 	if (record->comm.exec) {
 		const struct process *old = tasks_find_process(tasks, record->pid);
 		int32_t parent_pid = old ? old->parent_pid : 0;
-		struct life *life = old ? life_ref(old->life) : NULL;
-		struct process *process = replace_process(tasks, record->pid, record->time);
 
-		if (life) {
-			life_unref(process->life);
-			process->life = life;
-		}
-		process->parent_pid = parent_pid;
-		process->root_unknown = tasks->roots_unknown = true;
-		process->space = space_new(NULL);
-		process->data = tasks->regions ? space_new(NULL) : NULL;
-		tasks_add_thread(tasks, process, record->tid, record->time);
+		thread = begin_program(tasks, record, old ? old->life : NULL);
+		thread->process->parent_pid = parent_pid;
 	}
 	thread = tasks_thread(tasks, record->pid, record->tid, record->time);
 	thread_rename(thread, record->comm.name);
@@ -301,6 +324,16 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 	label_release(label);
 }
 
+const char *tasks_detached_comm(const struct tasks *tasks, const struct record *record)
+{
+	const struct thread *thread = find_thread(tasks, record->pid, record->tid);
+	const struct process *process = thread ? thread->process : NULL;
+
+	return process && !process->survey && !space_count(process->space)
+		       ? label_comm(thread->label)
+		       : NULL;
+}
+
 static void follow_exit(struct tasks *tasks, const struct record *record)
 {
 	struct thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time);
@@ -308,21 +341,30 @@ static void follow_exit(struct tasks *tasks, const struct record *record)
 
 	if (!process)
 		return;
+	thread->detached = tasks_detached_comm(tasks, record);
 	tasks_end_thread(tasks, thread, record->time);
 	if (process->threads.length)
 		return;
-	process->life->short_lived =
-		process->life->born && record->time < process->life->born + SHORT_LIFE;
+	process->life->short_lived = !thread->detached && process->life->born &&
+				     record->time < process->life->born + SHORT_LIFE;
 	tasks_end_process(tasks, process, record->time);
+}
+
+static void follow_attach(struct tasks *tasks, const struct record *record)
+{
+	const struct thread *thread = find_thread(tasks, record->pid, record->tid);
+
+	if (!thread || !thread->process)
+		tasks_add_thread(tasks, get_process(tasks, record->pid, record->time), record->tid,
+				 record->time);
 }
 
 void tasks_follow(struct tasks *tasks, const struct record *record)
 {
 	static void (*const followers[])(struct tasks *, const struct record *) = {
-		[RECORD_MMAP] = follow_mmap,
-		[RECORD_COMM] = follow_comm,
-		[RECORD_FORK] = follow_fork,
-		[RECORD_EXIT] = follow_exit,
+		[RECORD_MMAP] = follow_mmap,	 [RECORD_COMM] = follow_comm,
+		[RECORD_FORK] = follow_fork,	 [RECORD_EXIT] = follow_exit,
+		[RECORD_ATTACH] = follow_attach,
 	};
 
 	if (record->pid > 0 && record->tid > 0)

@@ -69,6 +69,7 @@ struct thread {
 	struct label *label;
 	struct process *process;    /* NULL after its exit; it can still run for a while */
 	uint64_t changed_at;	    /* by its birth, a new name or its exit */
+	bool detached;		    /* its exit record came from an exec */
 	struct mremap_call *mremap; /* or NULL */
 	GList link;		    /* in its process, or among the exited */
 };
@@ -91,8 +92,15 @@ void tasks_clear(struct tasks *tasks);
 /* Before the first record, for data addresses. */
 void tasks_follow_data(struct tasks *tasks);
 
-/* Takes a record of kind MMAP, COMM, FORK or EXIT. */
+/* Takes a record of kind MMAP, COMM, FORK, EXIT or ATTACH. */
 void tasks_follow(struct tasks *tasks, const struct record *record);
+
+/*
+ * For an EXIT record that has yet to be followed: the name of the program, if it comes from the
+ * middle of an exec; else NULL. That is where the kernel takes its per-task events from a task that
+ * is no longer dumpable, as with a setuid program. The task goes on.
+ */
+const char *tasks_detached_comm(const struct tasks *tasks, const struct record *record);
 
 /* Takes a sample of EVENT_MREMAP_ENTRY or EVENT_MREMAP_EXIT. */
 void tasks_follow_mremap(struct tasks *tasks, const struct record *record);

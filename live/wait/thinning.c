@@ -54,6 +54,9 @@ uint64_t thinning_step(struct thinning *thinning, struct sampler *sampler, uint6
 	bool resting = thinning->rested_at == UINT64_MAX;
 	double turn;
 
+	/* The machine pays for a stack that is dropped as it does for the target's. */
+	if (thinning->event == EVENT_WAITS)
+		thinning->taken += sampler_take_dropped_waits(sampler);
 	settle_credit(thinning, now);
 	if (resting && now >= thinning->rest_until) {
 		sampler_rest(sampler, thinning->event, false);

@@ -28,7 +28,7 @@ struct waits *waits_new(struct collector *collector, const struct sampling *samp
 	thinning_init(&waits->stacks, EVENT_WAITS, STACKS_PER_SECOND, waits->known_since);
 	thinning_init(&waits->wakings, EVENT_WAKINGS, WAKINGS_PER_SECOND, waits->known_since);
 	/* A CPU's clock errs both ways, and to mend only one would add a bias. */
-	if (last->is_sum && !sampling->cpu_wide) {
+	if (last->is_sum && !sampling->cpu_wide && !sampling->filtered) {
 		const struct sampled_event *clock = &sampling->events[last->parts[1]];
 
 		waits->wall = last;
@@ -110,6 +110,11 @@ static void ask_about_stranger(struct waits *waits, const struct record *record)
 		ask_about(waits, (struct thread_id){ record->pid, record->tid });
 }
 
+static uint64_t watched_since(const struct waits *waits, const struct waiter *waiter)
+{
+	return MAX(waits->known_since, waiter->since);
+}
+
 /* Its first switch is onto a CPU, so it has waited since its birth, or since we began to look. */
 static void infer_wait(struct waits *waits, struct waiter *waiter, uint32_t cpu)
 {
@@ -118,7 +123,8 @@ static void infer_wait(struct waits *waits, struct waiter *waiter, uint32_t cpu)
 	/* Of a whole machine, those would be daemons that had nothing to do. */
 	if (waits->sampling->has_lookout || (!born && waits->sampling->cpu_wide))
 		return;
-	waiter_enter(waits, waiter, WAITER_WAITING, born ? waiter->since : waits->known_since);
+	waiter_enter(waits, waiter, WAITER_WAITING,
+		     born ? waiter->since : watched_since(waits, waiter));
 	waiter->preempted = born;
 	waiter->cpu = cpu;
 }
@@ -205,6 +211,18 @@ static void follow_life(struct waits *waits, const struct record *record)
 		waiter_enter(waits, waiter, WAITER_BORN, record->time);
 }
 
+/* It may be asleep, and never switch again. */
+static void follow_attach(struct waits *waits, const struct record *record)
+{
+	struct waiter *waiter;
+
+	collector_handle(waits->collector, record);
+	waiter = get_waiter(waits, record);
+	if (waiter && waiter->state == WAITER_UNKNOWN)
+		waiter_enter(waits, waiter, WAITER_UNKNOWN, record->time);
+	ask_about(waits, (struct thread_id){ record->pid, record->tid });
+}
+
 /*
  * Any thread may have run meanwhile. The kernel can tell of a gap that lies ahead of the records
  * that have been read, so none from before this moment is trusted.
@@ -286,6 +304,9 @@ bool waits_follow(struct waits *waits, const struct record *record)
 	case RECORD_EXIT:
 		follow_life(waits, record);
 		return true;
+	case RECORD_ATTACH:
+		follow_attach(waits, record);
+		return true;
 	default:
 		return false;
 	}
@@ -343,7 +364,7 @@ void waits_adopt(struct waits *waits, const struct record *sample)
 	if (!waiter)
 		return;
 	if (waiter->state == WAITER_UNKNOWN) {
-		waiter_enter(waits, waiter, WAITER_WAITING, waits->known_since);
+		waiter_enter(waits, waiter, WAITER_WAITING, watched_since(waits, waiter));
 		waiter->preempted = false;
 		waiter->cpu = sample->cpu;
 	}

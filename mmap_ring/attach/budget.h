@@ -1,10 +1,12 @@
 /*
  * The budget is how many descriptors a run's events may take. What gives way are the twins: the
- * events for a ladder's later rungs. Main thread, then the collector.
+ * events for a ladder's later rungs; or, with the privilege for it, per-task events altogether.
+ * Main thread, then the collector.
  */
 #pragma once
 
-#include "mmap_ring/attach/outputs.h"
+#include "mmap_ring/attach/counters.h"
+#include "mmap_ring/plan/lineup.h"
 
 /* Raises the limit on open files, if `count` more would leave too few for the rest of ktop. */
 void budget_make_room(const struct kernel *kernel, uint64_t count);
@@ -15,3 +17,12 @@ void budget_make_room(const struct kernel *kernel, uint64_t count);
  */
 void budget_fit_ladder(const struct outputs *outputs, uint64_t targets, struct ladder *ladder,
 		       bool all_twins);
+
+/* Whether the events of so many more targets would leave enough for the rest of ktop. */
+bool budget_has_room(const struct counters *counters, uint64_t targets);
+
+/*
+ * Decides whether a run on tasks is sampled by CPU and filtered, and sets that in the lineup.
+ * Returns a clause that tells the user why, or NULL if there is nothing to tell.
+ */
+char *budget_choose_filter(struct lineup *lineup);

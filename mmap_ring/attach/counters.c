@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "mmap_ring/attach/budget.h"
-#include "mmap_ring/attach/targets.h"
 #include "mmap_ring/plan/timers.h"
 #include "mmap_ring/plan/trial.h"
 #include "mmap_ring/system/cgroup.h"
@@ -17,6 +16,7 @@
 struct anchor {
 	pid_t pid; /* -1 for a whole CPU; a descriptor for a cgroup */
 	unsigned long flags;
+	unsigned int owner;
 };
 
 static void fit_ladder(struct counters *counters, uint64_t targets)
@@ -38,6 +38,7 @@ static int add_counter(struct counters *counters, unsigned int index, struct cou
 	const struct output *output = &counters->outputs->list[index];
 	const struct kernel *kernel = counters->kernel;
 
+	counter.owner = anchor.owner;
 	counter.fd = plan_open(twin, output->role, output->cpu, anchor.pid, anchor.flags);
 	if (counter.fd < 0) {
 		counters->refused = counter.plan;
@@ -133,7 +134,7 @@ static bool is_for_all(const struct output *output)
 static struct anchor cpu_anchor(const struct counters *counters, const struct output *output)
 {
 	if (counters->cgroup >= 0 && output->role == ROLE_SAMPLES && !is_for_all(output))
-		return (struct anchor){ counters->cgroup, PERF_FLAG_PID_CGROUP };
+		return (struct anchor){ counters->cgroup, .flags = PERF_FLAG_PID_CGROUP };
 	return (struct anchor){ .pid = -1 };
 }
 
@@ -180,34 +181,64 @@ static bool attach_cpus(struct counters *counters, GError **error)
 	return true;
 }
 
-static void note_sampled(struct counters *counters, const struct target *target, int fd)
+static void note_process(GArray *processes, pid_t pid)
 {
-	GArray *processes = counters->processes;
-
-	g_array_append_val(counters->lifelines, fd);
-	if (!processes->len || g_array_index(processes, pid_t, processes->len - 1) != target->pid)
-		g_array_append_val(processes, target->pid);
+	if (!processes->len || g_array_index(processes, pid_t, processes->len - 1) != pid)
+		g_array_append_val(processes, pid);
 }
 
-/* Returns 0 or an errno. */
-static int attach_target(struct counters *counters, const struct target *target)
+int counters_add(struct counters *counters, const struct target *target, unsigned int owner)
 {
 	bool noted = false;
 	/* Spares come first, so that a child that inherits a counter has them too. */
-	int fd =
-		target->sampled && counters->spares ? spares_add(counters->spares, target->tid) : 0;
+	int fd = target->sampled && counters->spares
+			 ? spares_add(counters->spares, target->tid, owner)
+			 : 0;
 
 	for (unsigned int i = 0; i < counters->outputs->count && fd >= 0; i++) {
 		bool samples = counters->outputs->list[i].role == ROLE_SAMPLES;
 
 		if ((samples && !target->sampled) || is_for_all(&counters->outputs->list[i]))
 			continue;
-		fd = add_counters(counters, i, (struct anchor){ .pid = target->tid });
+		fd = add_counters(counters, i,
+				  (struct anchor){ .pid = target->tid, .owner = owner });
 		if (samples && fd >= 0 && !noted)
-			note_sampled(counters, target, fd);
+			g_array_append_vals(counters->lifelines, &(struct lifeline){ fd, owner },
+					    1);
 		noted |= samples;
 	}
 	return fd < 0 ? -fd : 0;
+}
+
+static void remove_from_output(struct counters *counters, unsigned int output, unsigned int first,
+			       unsigned int last)
+{
+	const struct kernel *kernel = counters->kernel;
+	GArray *fds = counters->fds->pdata[output];
+
+	for (unsigned int i = fds->len; i--;) {
+		const struct counter *counter = &g_array_index(fds, struct counter, i);
+
+		if (counter->owner < first || counter->owner > last)
+			continue;
+		counters_keep_totals(counters, output, counter);
+		kernel->close(kernel->context, counter->fd);
+		g_array_remove_index(fds, i);
+	}
+}
+
+void counters_remove(struct counters *counters, unsigned int first, unsigned int last)
+{
+	for (unsigned int i = 0; i < counters->fds->len; i++)
+		remove_from_output(counters, i, first, last);
+	for (unsigned int i = counters->lifelines->len; i--;) {
+		unsigned int owner = g_array_index(counters->lifelines, struct lifeline, i).owner;
+
+		if (owner >= first && owner <= last)
+			g_array_remove_index(counters->lifelines, i);
+	}
+	if (counters->spares)
+		spares_remove(counters->spares, first, last);
 }
 
 static bool refuse_nobody(const struct plan *plan, bool denied, GError **error)
@@ -221,6 +252,9 @@ static bool refuse_nobody(const struct plan *plan, bool denied, GError **error)
 			plan->machine->paranoid);
 	if (plan->scope != SCOPE_USER)
 		return kernel_fail(error, ESRCH, "the target has already exited");
+	/* The user's first process may be yet to start. */
+	if (targets_follow_user(plan) && (geteuid() ? targets_user(plan) == geteuid() : !denied))
+		return true;
 	return kernel_fail(error, denied ? EACCES : ESRCH,
 			   denied ? "no permission to sample the processes of user %u; run as root"
 				  : "user %u has no process to sample",
@@ -236,14 +270,18 @@ static bool attach_targets(struct counters *counters, const GArray *targets, GEr
 	fit_ladder(counters, targets->len);
 	for (unsigned int i = 0; i < targets->len; i++) {
 		const struct target *target = &g_array_index(targets, struct target, i);
-		int code = attach_target(counters, target);
+		unsigned int sampled = counters->lifelines->len;
+		int code = counters_add(counters, target, counters->next_owner++);
 
+		if (counters->lifelines->len > sampled)
+			note_process(counters->processes, target->pid);
 		/* ESRCH: it has exited since, or it is a dead leader whose threads live on. */
 		if (may_skip && (code == EACCES || code == EPERM))
 			denied++;
 		else if (code && code != ESRCH)
 			return refuse(counters, "process", target->pid, code, error);
 	}
+	counters->denied = denied;
 	if (denied)
 		g_info("left out %u threads that may not be traced", denied);
 	return counters->lifelines->len || refuse_nobody(plan, denied, error);
@@ -268,7 +306,8 @@ static bool attach_tasks(struct counters *counters, pid_t command, GError **erro
 		if (!targets || !targets_grew(before, targets))
 			return true;
 		if (attempt == MAX_ATTEMPTS || (attempt > 1 && g_get_monotonic_time() > deadline)) {
-			g_info("threads keep starting; one that was born just now may be missed");
+			g_message(
+				"threads keep starting; one that was born just now may be missed");
 			return true;
 		}
 		remove_counters(counters);
@@ -301,7 +340,8 @@ static void init(struct counters *counters, const struct outputs *outputs)
 		.fds = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 		.cgroup = -1,
 		.former_losses = g_new0(uint64_t, outputs->count),
-		.lifelines = g_array_new(false, false, sizeof(int)),
+		.lifelines = g_array_new(false, false, sizeof(struct lifeline)),
+		.next_owner = 1,
 	};
 	for (unsigned int i = 0; i < outputs->count; i++)
 		g_ptr_array_add(counters->fds, g_array_new(false, false, sizeof(struct counter)));
@@ -314,7 +354,7 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, str
 
 	init(counters, outputs);
 	counters->spares = spares;
-	if (plan->scope == SCOPE_SYSTEM)
+	if (plan->scope == SCOPE_SYSTEM || plan->filtered)
 		return attach_cpus(counters, error);
 	if (plan->scope == SCOPE_CGROUP) {
 		counters->cgroup =
@@ -351,7 +391,9 @@ bool counters_adopt(struct counters *counters, const struct outputs *outputs, st
 		ladder->count--;
 	for (struct spare spare; spares_take(spares, &spare);) {
 		int index = output_for(outputs, &spare, &spares->ladder.rungs[spare.rung]);
-		struct counter counter = { .fd = spare.fd, .rung = spare.rung, .plan = spare.plan };
+		struct counter counter = {
+			.fd = spare.fd, .rung = spare.rung, .owner = spare.owner, .plan = spare.plan
+		};
 		int code;
 
 		if (index < 0) {

@@ -7,12 +7,20 @@
 
 #include "mmap_ring/attach/outputs.h"
 #include "mmap_ring/attach/spares.h"
+#include "mmap_ring/attach/targets.h"
 
 struct counter {
 	int fd;
 	unsigned int rung;
+	unsigned int owner; /* a number for its target, since a tid can come again; 0 for a CPU */
 	const struct plan *plan;
 	uint64_t lost; /* as last read, where events share an output */
+};
+
+/* One event of a sampled target. It hangs up after the last heir. */
+struct lifeline {
+	int fd;
+	unsigned int owner;
 };
 
 struct counters {
@@ -26,8 +34,12 @@ struct counters {
 	bool wakings_rest;
 	int cgroup;		 /* with -G, else -1 */
 	uint64_t *former_losses; /* for each output, those of events that were replaced */
+	uint64_t former_time;	 /* that the tasks of closed events had run on sampled CPUs */
 	GArray *processes;	 /* pid_t; NULL if CPU-wide */
-	GArray *lifelines; /* an fd for each sampled target; it hangs up after the last heir */
+	GArray *lifelines;
+	unsigned int next_owner;
+	unsigned int
+		denied; /* threads that were left out at the start, as they may not be traced */
 };
 
 /* They start disabled. Close also after a failure. */
@@ -38,6 +50,12 @@ bool counters_open(struct counters *counters, const struct outputs *outputs, str
 bool counters_adopt(struct counters *counters, const struct outputs *outputs, struct spares *spares,
 		    GError **error);
 void counters_close(struct counters *counters);
+
+/* Opens the events of one more target, disabled. Returns 0 or an errno. */
+int counters_add(struct counters *counters, const struct target *target, unsigned int owner);
+
+/* Closes the events and spares whose owners are from `first` to `last`. */
+void counters_remove(struct counters *counters, unsigned int first, unsigned int last);
 
 /* Whether the output's events are on its CPU rather than on tasks, and so die with the CPU. */
 bool counters_are_on_cpu(const struct counters *counters, unsigned int output);
@@ -59,8 +77,15 @@ void counters_switch_event(const struct counters *counters, uint16_t event, unsi
 /* Brings one output's events into the state of a run that samples on `rung`. */
 void counters_resume(const struct counters *counters, unsigned int output, unsigned int rung);
 
+/* The same for all outputs, but only for the events whose owner is `first` or later. */
+void counters_start_from(const struct counters *counters, unsigned int first, unsigned int rung);
+
 /* Enables a rung's events where they have rings of their own, and leaves the others as they are. */
 void counters_overlap(const struct counters *counters, unsigned int rung);
+
+/* For an event that is about to be closed, so that its time and its losses still count. */
+void counters_keep_totals(struct counters *counters, unsigned int output,
+			  const struct counter *counter);
 
 /* How long the tracked tasks have run on `cpus`, or with NULL on all. False for whole CPUs. */
 bool counters_time_running(const struct counters *counters, const GArray *cpus, uint64_t *time);

@@ -32,7 +32,8 @@ static bool rests(const struct counters *counters, const struct output *output)
 }
 
 /* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
-static void switch_output(const struct counters *counters, unsigned int output, unsigned int rung)
+static void switch_from(const struct counters *counters, unsigned int output, unsigned int first,
+			unsigned int rung)
 {
 	const GArray *fds = counters->fds->pdata[output];
 
@@ -41,8 +42,14 @@ static void switch_output(const struct counters *counters, unsigned int output, 
 	for (unsigned int i = 0; i < fds->len; i++) {
 		const struct counter *counter = &g_array_index(fds, struct counter, i);
 
-		enable(counters, counter, serves(counter, rung));
+		if (counter->owner >= first)
+			enable(counters, counter, serves(counter, rung));
 	}
+}
+
+static void switch_output(const struct counters *counters, unsigned int output, unsigned int rung)
+{
+	switch_from(counters, output, 0, rung);
 }
 
 void counters_switch(const struct counters *counters, enum role role, unsigned int rung)
@@ -66,6 +73,13 @@ void counters_resume(const struct counters *counters, unsigned int output, unsig
 {
 	switch_output(counters, output,
 		      role_of(&counters->outputs->list[output]) == ROLE_TRACKING ? 0 : rung);
+}
+
+void counters_start_from(const struct counters *counters, unsigned int first, unsigned int rung)
+{
+	for (unsigned int i = 0; i < counters->fds->len; i++)
+		switch_from(counters, i, first,
+			    role_of(&counters->outputs->list[i]) == ROLE_TRACKING ? 0 : rung);
 }
 
 void counters_overlap(const struct counters *counters, unsigned int rung)
@@ -100,11 +114,24 @@ static uint64_t read_lost(const struct counters *counters, const struct counter 
 	return count > 1 ? words[count - 1] : counter->lost;
 }
 
+void counters_keep_totals(struct counters *counters, unsigned int output,
+			  const struct counter *counter)
+{
+	const struct output *written = &counters->outputs->list[output];
+	uint64_t words[COUNTS_MAX];
+
+	if (counters->outputs->sources[output].layout.read_format & PERF_FORMAT_LOST)
+		counters->former_losses[output] += read_lost(counters, counter);
+	if (written->role == ROLE_TRACKING && written->cpu->sampled &&
+	    read_counts(counters, counter, words) > 1)
+		counters->former_time += words[1];
+}
+
 bool counters_time_running(const struct counters *counters, const GArray *cpus, uint64_t *time)
 {
 	uint64_t words[COUNTS_MAX];
 
-	*time = 0;
+	*time = counters->former_time;
 	for (unsigned int i = 0; i < counters->fds->len; i++) {
 		const struct output *output = &counters->outputs->list[i];
 		const GArray *fds = counters->fds->pdata[i];

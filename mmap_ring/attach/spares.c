@@ -20,7 +20,7 @@ static int add_plan(struct spares *spares, struct spare spare, pid_t tid)
 	return 0;
 }
 
-static int add_lane(struct spares *spares, const struct lane *lane, pid_t tid)
+static int add_lane(struct spares *spares, const struct lane *lane, pid_t tid, unsigned int owner)
 {
 	const struct machine *machine = lane->plans->machine;
 	int result = 0;
@@ -28,16 +28,18 @@ static int add_lane(struct spares *spares, const struct lane *lane, pid_t tid)
 	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
 		for (unsigned int i = 0; i < lane->count && !result; i++)
 			if (plan_covers(&lane->plans[i], cpu))
-				result = add_plan(
-					spares,
-					(struct spare){ cpu, lane, .plan = &lane->plans[i] }, tid);
+				result =
+					add_plan(spares,
+						 (struct spare){ cpu, lane, .plan = &lane->plans[i],
+								 .owner = owner },
+						 tid);
 	return result;
 }
 
-int spares_add(struct spares *spares, pid_t tid)
+int spares_add(struct spares *spares, pid_t tid, unsigned int owner)
 {
 	for (unsigned int i = 0; i < spares->lanes->count && !spares->failure; i++) {
-		int result = add_lane(spares, &spares->lanes->list[i], tid);
+		int result = add_lane(spares, &spares->lanes->list[i], tid, owner);
 
 		if (result == -ESRCH || result == -EACCES || result == -EPERM)
 			return result;
@@ -46,6 +48,19 @@ int spares_add(struct spares *spares, pid_t tid)
 	if (spares->failure)
 		spares_close(spares);
 	return 0;
+}
+
+void spares_remove(struct spares *spares, unsigned int first, unsigned int last)
+{
+	for (unsigned int i = spares->list ? spares->list->len : 0; i--;) {
+		const struct spare *spare = &g_array_index(spares->list, struct spare, i);
+		const struct kernel *kernel = spare->plan->machine->kernel;
+
+		if (spare->owner < first || spare->owner > last)
+			continue;
+		kernel->close(kernel->context, spare->fd);
+		g_array_remove_index(spares->list, i);
+	}
 }
 
 bool spares_take(struct spares *spares, struct spare *spare)

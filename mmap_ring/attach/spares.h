@@ -12,6 +12,7 @@ struct spare {
 	const struct lane *lane;
 	const struct plan *plan;
 	unsigned int rung;
+	unsigned int owner; /* as a counter's */
 	int fd;
 };
 
@@ -23,7 +24,10 @@ struct spares {
 };
 
 /* One for each event and rung. Returns 0, or -errno if the task is gone or off limits. */
-int spares_add(struct spares *spares, pid_t tid);
+int spares_add(struct spares *spares, pid_t tid, unsigned int owner);
+
+/* Closes those whose owners are from `first` to `last`. */
+void spares_remove(struct spares *spares, unsigned int first, unsigned int last);
 
 /* Gives one away, as long as there are any. */
 bool spares_take(struct spares *spares, struct spare *spare);

@@ -5,6 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/clock.h"
+
+/* Looking takes a two-hundredth of the time at most, however many processes there are. */
+#define LOOK_PERIOD (200 * NSEC_PER_MSEC)
+#define REST_PER_LOOK 200
+#define LOOK_PERIOD_MAX (5 * NSEC_PER_SEC)
+
+#define STAT_START_TIME 22 /* its field in /proc/PID/stat */
+
 static int compare_targets(const void *left, const void *right)
 {
 	const struct target *a = left;
@@ -92,12 +101,21 @@ GArray *targets_list(const struct plan *plan, pid_t command, GError **error)
 	if (plan->scope == SCOPE_COMMAND)
 		g_array_append_vals(targets, &(struct target){ command, command, true }, 1);
 	else if (plan->scope != SCOPE_TASKS)
-		add_user(targets, kernel, plan->scope == SCOPE_USER ? given->uid : geteuid());
+		add_user(targets, kernel, targets_user(plan));
 	else if (!add_given(targets, kernel, given->pids, false, error) ||
 		 !add_given(targets, kernel, given->tids, true, error))
 		return NULL;
 	sort_and_fold(targets);
 	return g_steal_pointer(&targets);
+}
+
+GArray *targets_of_process(const struct kernel *kernel, pid_t pid)
+{
+	GArray *targets = g_array_new(false, false, sizeof(struct target));
+
+	add_process(targets, kernel, pid, 0);
+	sort_and_fold(targets);
+	return targets;
 }
 
 bool targets_grew(GArray *before, const GArray *now)
@@ -107,4 +125,50 @@ bool targets_grew(GArray *before, const GArray *now)
 					   compare_targets, NULL))
 			return true;
 	return false;
+}
+
+uid_t targets_user(const struct plan *plan)
+{
+	return plan->scope == SCOPE_USER ? plan->settings->target.uid : geteuid();
+}
+
+bool targets_follow_user(const struct plan *plan)
+{
+	return (plan->scope == SCOPE_USER || plan->scope == SCOPE_OWN) &&
+	       !plan->settings->target.no_inherit;
+}
+
+bool targets_is_alive(const struct kernel *kernel, const struct target *target)
+{
+	g_autofree char *text =
+		kernel_read_file(kernel, "/proc/%d/task/%d/status", target->pid, target->tid);
+
+	return text && !strstr(text, "\nState:\tZ") && !strstr(text, "\nState:\tX");
+}
+
+pid_t targets_parent(const struct kernel *kernel, pid_t pid)
+{
+	return read_status(kernel, pid, "\nPPid:", 0);
+}
+
+uint64_t targets_birth(const struct kernel *kernel, pid_t pid)
+{
+	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/stat", pid);
+	const char *at = text ? strrchr(text, ')') : NULL;
+	uint64_t since_boot, age, now = clock_now();
+
+	for (int field = 2; at && field < STAT_START_TIME; field++)
+		at = strchr(at + 1, ' ');
+	if (!at)
+		return 0;
+	since_boot = strtoull(at, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	age = clock_read(CLOCK_BOOTTIME) - since_boot;
+	return now - MIN(now, age);
+}
+
+uint64_t targets_next_look(uint64_t began)
+{
+	uint64_t now = clock_now();
+
+	return now + CLAMP((now - began) * REST_PER_LOOK, LOOK_PERIOD, LOOK_PERIOD_MAX);
 }

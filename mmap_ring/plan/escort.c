@@ -81,12 +81,8 @@ static void tell_of_shortfall(struct lineup *lineup)
 
 	if (lead->attrs[ROLE_SAMPLES].exclude_kernel)
 		lineup->shortfall = lead->scope == SCOPE_OWN ? NO_STACKS_NOR_OTHERS : NO_STACKS;
-	else if (!lineup->waking_offset && !lineup->shortfall)
-		lineup->shortfall = NO_WAKINGS;
 	else if (!lineup->waking_offset)
-		g_ptr_array_add(lineup->strings,
-				(char *)(lineup->shortfall = g_strconcat(lineup->shortfall, "; ",
-									 NO_WAKINGS, NULL)));
+		lineup_add_shortfall(lineup, NO_WAKINGS);
 }
 
 bool escort_add(struct lineup *lineup, GError **error)

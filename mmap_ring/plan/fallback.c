@@ -196,7 +196,8 @@ static bool may_be_precise(const struct settings *settings)
 static bool draft(struct plan *plan, const struct fallback_request *request,
 		  const struct event *event, GError **error)
 {
-	if (!plan_draft(plan, request->settings, request->machine, event, error))
+	if (!plan_draft(plan, request->settings, request->machine, event, error) ||
+	    (request->filtered && !plan_filter(plan, error)))
 		return false;
 	if (request->lead) {
 		plan->follows = true;

@@ -12,6 +12,7 @@ struct fallback_request {
 	const struct event *event;
 	const struct plan *lead; /* the run's first plan, whose scope and tracking stand; or NULL */
 	bool alone;		 /* it is the run's only event */
+	bool filtered;		 /* see plan_filter() */
 };
 
 /* What was given up goes to g_info(), or to g_message() if the user had asked for it. */

@@ -67,6 +67,12 @@ static void describe_cpu_time(struct lineup *lineup, const struct plan *plan,
 	event->cpus = list_cpus(lineup, plan);
 }
 
+void lineup_add_shortfall(struct lineup *lineup, const char *clause)
+{
+	lineup->shortfall = keep(lineup, g_strconcat(lineup->shortfall ?: "",
+						     lineup->shortfall ? "; " : "", clause, NULL));
+}
+
 static void describe(struct lineup *lineup, const struct plan *plan)
 {
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
@@ -112,6 +118,7 @@ static bool add_event(struct lineup *lineup, const struct event *event, GError *
 		.event = event,
 		.lead = lineup->count ? lanes_lead(&lineup->lanes) : NULL,
 		.alone = lineup->asked->count == 1,
+		.filtered = lineup->filtered,
 	};
 	struct plan plan;
 

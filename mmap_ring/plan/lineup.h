@@ -18,7 +18,8 @@ struct lineup {
 	struct pins pins;
 	GPtrArray *cpu_lists; /* of the events */
 	GPtrArray *strings;
-	bool kernel; /* some event samples kernel code */
+	bool filtered; /* see plan_filter(); to be set before lineup_settle() */
+	bool kernel;   /* some event samples kernel code */
 
 	/* As in struct sampling. */
 	const char *shortfall;
@@ -33,6 +34,9 @@ bool lineup_read(struct lineup *lineup, const struct settings *settings,
 
 /* Leaves out what only a wildcard named and the kernel refuses, and says so. */
 bool lineup_settle(struct lineup *lineup, GError **error);
+
+/* Adds a clause to the shortfall. */
+void lineup_add_shortfall(struct lineup *lineup, const char *clause);
 
 /* After all of its events have been closed. */
 void lineup_clear(struct lineup *lineup);

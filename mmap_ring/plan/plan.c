@@ -81,7 +81,7 @@ static uint64_t choose_frequency(const struct plan *plan)
 	uint64_t asked = plan->event.frequency ?: plan->settings->event.frequency;
 	uint64_t frequency = asked ?: DEFAULT_FREQUENCY;
 
-	if (!asked && plan->scope == SCOPE_SYSTEM)
+	if (!asked && (plan->scope == SCOPE_SYSTEM || plan->filtered))
 		frequency = MIN(frequency, (total / plan->machine->sampled_count) | 1);
 	if (event_is_clock(&plan->event))
 		frequency = MIN(frequency, NSEC_PER_SEC / MIN_CLOCK_PERIOD);
@@ -195,6 +195,13 @@ bool plan_draft(struct plan *plan, const struct settings *settings, const struct
 	return payload_draft(plan, error) && draft_rate(plan, error) && draft_stacks(plan, error);
 }
 
+bool plan_filter(struct plan *plan, GError **error)
+{
+	plan->filtered = true;
+	plan->attrs[ROLE_SAMPLES].exclude_idle |= event_is_clock(&plan->event);
+	return draft_rate(plan, error);
+}
+
 bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error)
 {
 	plan->settings = settings;
@@ -213,6 +220,7 @@ struct plan plan_switches(const struct plan *lead)
 			   .config = PERF_COUNT_SW_DUMMY },
 		.index = EVENT_ANY,
 		.scope = lead->scope,
+		.filtered = lead->filtered,
 		.attrs = { lead->attrs[ROLE_TRACKING], common_attr },
 	};
 	struct perf_event_attr *attr = &plan.attrs[ROLE_SAMPLES];
@@ -227,7 +235,7 @@ struct plan plan_switches(const struct plan *lead)
 
 bool plan_is_cpu_wide(const struct plan *plan)
 {
-	return plan->scope == SCOPE_SYSTEM || plan->scope == SCOPE_CGROUP;
+	return plan->scope == SCOPE_SYSTEM || plan->scope == SCOPE_CGROUP || plan->filtered;
 }
 
 bool plan_covers(const struct plan *plan, const struct cpu *cpu)

@@ -41,6 +41,7 @@ struct plan {
 	const char *filter; /* or NULL */
 	enum scope scope;
 	enum reach reach;
+	bool filtered; /* its events are on whole CPUs, and records outside the scope are dropped */
 	bool names_pmu;	 /* on a hybrid CPU, the event says which PMU it is for */
 	bool follows;	 /* another plan has settled the scope */
 	bool later_rung; /* so no exec enables it */
@@ -51,6 +52,9 @@ struct plan {
 /* The plan for a kernel that refuses nothing. An error is in the domain G_OPTION_ERROR. */
 bool plan_draft(struct plan *plan, const struct settings *settings, const struct machine *machine,
 		const struct event *event, GError **error);
+
+/* Moves a draft for tasks onto whole CPUs. */
+bool plan_filter(struct plan *plan, GError **error);
 
 /* Turns a plan without stacks into its standby. `settings` differ from its own only in that. */
 bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error);

@@ -13,7 +13,7 @@ unsigned int timers_count(const struct plan *plan)
 {
 	uint64_t interval = plan_interval(plan);
 
-	if (plan->scope != SCOPE_SYSTEM || !event_is_clock(&plan->event))
+	if ((plan->scope != SCOPE_SYSTEM && !plan->filtered) || !event_is_clock(&plan->event))
 		return 1;
 	return interval > INTERVAL_MIN && interval < INTERVAL_MAX ? G_N_ELEMENTS(stretches) : 1;
 }

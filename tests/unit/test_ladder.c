@@ -119,6 +119,7 @@ TEST(rungs_give_way_to_the_file_limit)
 {
 	struct fake_kernel *fake = *state;
 
+	fake->privileged = false;
 	target_threads(fake, 20);
 	assert_int_equal(open_dwarf(fake)->count, 3);
 	fake->files = (struct rlimit){ 280, 280 };

@@ -215,6 +215,7 @@ TEST(spares_give_way_to_a_low_limit_on_files)
 {
 	struct fake_kernel *fake = *state;
 
+	fake->privileged = false;
 	target_threads(fake, 10);
 	fake->files = (struct rlimit){ 100, 100 };
 	start_on_screen(fake);

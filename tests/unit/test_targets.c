@@ -126,10 +126,11 @@ TEST(only_a_named_process_must_be_traceable)
 {
 	struct fake_kernel *fake = with_processes(state);
 
+	fake->privileged = false;
 	fake->quirk = dead_and_secret;
 	fake->settings.target.has_uid = true;
 	fake->settings.target.uid = USER;
-	fake_kernel_open(fake);
+	assert_non_null(strstr(fake_kernel_open(fake)->shortfall, "1 of the user's threads"));
 	assert_non_null(fake_kernel_sampling(fake, 11, 0));
 	assert_int_equal(sampler_processes(fake->sampler)->len, 1);
 	assert_false(sampler_targets_ended(fake->sampler));
@@ -137,9 +138,28 @@ TEST(only_a_named_process_must_be_traceable)
 	fake->settings.target.uid = USER + 1;
 	fake_kernel_refuses(fake, "no permission to sample the processes of user 1001");
 	fake->settings.target.uid = USER + 2;
+	fake->settings.target.no_inherit = true;
 	fake_kernel_refuses(fake, "has no process");
 	append(&fake->settings.target.pids, 20);
 	fake_kernel_refuses(fake, "process 20: Permission denied");
+}
+
+TEST(many_cpus_move_fewer_threads_onto_whole_cpus)
+{
+	struct fake_kernel *fake = *state;
+	const struct sampling *sampling;
+
+	fake->files = (struct rlimit){ 1 << 20, 1 << 20 };
+	fake_kernel_put_file(fake, "/sys/devices/system/cpu/online", "0-63\n");
+	for (pid_t tid = 10; tid < 210; tid++)
+		fake_kernel_add_thread(fake, 10, tid, USER);
+	append(&fake->settings.target.pids, 10);
+	sampling = fake_kernel_open(fake);
+	assert_true(sampling->filtered && !sampling->cpu_wide);
+	assert_non_null(strstr(sampling->shortfall, "200 threads would take 25600 descriptors"));
+	assert_int_equal(fake->events->len, 4 * 64);
+	assert_false(fake_kernel_sampling(fake, -1, 63)->attr.inherit);
+	assert_int_equal(sampler_processes(fake->sampler)->len, 1);
 }
 
 TEST(the_end_comes_with_the_last_hang_up)
@@ -289,6 +309,7 @@ int main(void)
 		ON_FAKE_KERNEL(siblings_and_other_cpus_are_tracked_but_not_sampled),
 		ON_FAKE_KERNEL(a_birth_while_attaching_starts_it_afresh),
 		ON_FAKE_KERNEL(only_a_named_process_must_be_traceable),
+		ON_FAKE_KERNEL(many_cpus_move_fewer_threads_onto_whole_cpus),
 		ON_FAKE_KERNEL(the_end_comes_with_the_last_hang_up),
 		ON_FAKE_KERNEL(a_command_waits_for_its_exec_unless_it_only_sets_the_time),
 		ON_FAKE_KERNEL(a_cgroup_is_found_in_the_right_hierarchy),
