@@ -6,6 +6,9 @@
 /* The registers that a sample carries, as a mask for sample_regs_user. */
 uint64_t arch_register_mask(void);
 
+/* The link register, as a mask for sample_regs_intr; 0 if there is none. */
+uint64_t arch_link_mask(void);
+
 /* Fills in the registers of a made-up sample, of which all others stay 0. */
 void arch_make_registers(uint64_t sp, uint64_t pc, uint64_t *sampled);
 

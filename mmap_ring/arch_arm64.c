@@ -10,6 +10,11 @@ uint64_t arch_register_mask(void)
 	return (UINT64_C(1) << REGISTER_COUNT) - 1;
 }
 
+uint64_t arch_link_mask(void)
+{
+	return UINT64_C(1) << 30;
+}
+
 void arch_make_registers(uint64_t sp, uint64_t pc, uint64_t *sampled)
 {
 	sampled[REGISTER_COUNT - 2] = sp;

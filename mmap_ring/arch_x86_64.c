@@ -27,6 +27,11 @@ uint64_t arch_register_mask(void)
 	return mask;
 }
 
+uint64_t arch_link_mask(void)
+{
+	return 0;
+}
+
 /* No register before these two is left out of a sample. */
 void arch_make_registers(uint64_t sp, uint64_t pc, uint64_t *sampled)
 {

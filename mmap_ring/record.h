@@ -42,6 +42,7 @@ struct sample_record {
 	uint32_t unseen; /* further hits of a probe that it stands for; they are in its weight */
 	enum sample_mode mode;
 	uint64_t cgroup; /* its id, which is its inode number; 0 if not sampled */
+	uint64_t link;	 /* the interrupted link register; 0 if there is none, or not sampled */
 	struct address_chain kernel_chain;
 	struct address_chain user_chain; /* by frame pointer; there with dwarf too */
 	bool chain_cut;			 /* the kernel stopped at its limit of frames */

@@ -41,6 +41,7 @@ void image_unref(struct image *image)
 	source_free(image->source);
 	g_free(image->name);
 	g_bytes_unref(image->memory);
+	g_bytes_unref(image->function_bounds);
 	variables_free(image->fresh_variables);
 	variables_free(image->variables);
 	symtab_free(image->fresh_symtab);

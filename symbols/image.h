@@ -34,6 +34,7 @@ struct image {
 	atomic_uint claimed;	    /* parts that a loader has taken on */
 	atomic_uint finished;	    /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
+	GBytes *_Atomic function_bounds; /* struct symbol, for the collector; see leaf_caller.h */
 	struct symtab *_Atomic fresh_symtab;
 	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */
 	struct source *_Atomic source;	  /* published before the symtab that came with it */

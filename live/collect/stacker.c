@@ -4,6 +4,7 @@
 
 #include "live/wait/wait_detail.h"
 #include "mmap_ring/arch.h"
+#include "symbols/kernel/leaf_caller.h"
 #include "symbols/names/naming.h"
 
 struct stacker {
@@ -104,6 +105,26 @@ static enum unwind_end add_user_frames(struct stacker *stacker, const struct sam
 	return unwind_dwarf(stacker->unwinder, space, &state, &stacker->stack);
 }
 
+/* False if the innermost kernel function may have a caller that stays unknown. */
+static bool add_leaf_caller(struct stacker *stacker, const struct record *record)
+{
+	const struct sample_record *sample = &record->sample;
+	const struct address_chain *chain = &sample->kernel_chain;
+	uint64_t link = leaf_caller_address(sample->link, sample->ip);
+	struct stack *stack = &stacker->stack;
+	struct frame caller;
+	enum leaf_link verdict;
+
+	if (!link || (chain->count > 1 && link == chain->addresses[1]))
+		return true;
+	caller = kernel_watch_frame(stacker->kernel, link - 1, record->time);
+	verdict = leaf_caller_judge(kernel_watch_frame(stacker->kernel, sample->ip, record->time),
+				    caller);
+	if (verdict == LEAF_LINK_CALLER && stack->depth < stack->limit)
+		stack->frames[stack->depth++] = caller;
+	return verdict != LEAF_LINK_UNKNOWN;
+}
+
 static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct record *record,
 					  const struct space *space)
 {
@@ -148,6 +169,9 @@ struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 	stack->depth = sample->mode == SAMPLE_KERNEL;
 	if (flat)
 		*end = UNWIND_COMPLETE;
+	else if (ARCH_HAS_LINK_REGISTER && sample->mode == SAMPLE_KERNEL &&
+		 !add_leaf_caller(stacker, record))
+		*end = unwind_end_skipped(add_kernel_callers(stacker, record, space));
 	else if (sample->mode == SAMPLE_KERNEL)
 		*end = add_kernel_callers(stacker, record, space);
 	else if (innermost.module == stacker->unknown || innermost.module == stacker->guest)

@@ -159,6 +159,12 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	attr->sample_stack_user = stacks->method == STACKS_DWARF
 					  ? stacks->dump_size
 					  : MAX(attr->sample_stack_user, FP_DUMP_SIZE);
+	/* Other events are no interrupts: they fire in functions that have a frame. */
+	if (arch_link_mask() && plan->event.type != PERF_TYPE_TRACEPOINT &&
+	    (plan->event.type != PERF_TYPE_SOFTWARE || event_is_clock(&plan->event))) {
+		attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+		attr->sample_regs_intr = arch_link_mask();
+	}
 	return true;
 }
 
@@ -409,5 +415,7 @@ uint64_t plan_sample_size(const struct plan *plan, uint32_t frames)
 		words += 3 + MIN(frames, attr->sample_max_stack ?: plan->machine->max_stack);
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER) /* the ABI, and the dump's two sizes */
 		words += 3 + __builtin_popcountll(attr->sample_regs_user);
+	if (attr->sample_type & PERF_SAMPLE_REGS_INTR)
+		words += 1 + __builtin_popcountll(attr->sample_regs_intr);
 	return MIN(words * sizeof(uint64_t) + attr->sample_stack_user, UINT16_MAX);
 }

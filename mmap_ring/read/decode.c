@@ -1,5 +1,6 @@
 #include "mmap_ring/read/decode.h"
 
+#include "mmap_ring/arch.h"
 #include "mmap_ring/read/message.h"
 
 #define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
@@ -110,8 +111,12 @@ static void take_sample_body(struct word_cursor *cursor, const struct record_lay
 	if (type & PERF_SAMPLE_DATA_SRC)
 		sample->data_source = take_word(cursor);
 	skip_fields(cursor, type & PERF_SAMPLE_TRANSACTION);
-	if ((type & PERF_SAMPLE_REGS_INTR) && take_word(cursor) != PERF_SAMPLE_REGS_ABI_NONE)
-		take_words(cursor, layout->interrupt_registers);
+	if ((type & PERF_SAMPLE_REGS_INTR) && take_word(cursor) != PERF_SAMPLE_REGS_ABI_NONE) {
+		if (layout->link_register)
+			sample->link = take_word(cursor);
+		else
+			take_words(cursor, layout->interrupt_registers);
+	}
 	skip_fields(cursor, type & PERF_SAMPLE_PHYS_ADDR);
 	if (type & PERF_SAMPLE_CGROUP)
 		sample->cgroup = take_word(cursor);
@@ -181,6 +186,8 @@ struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t 
 		.max_stack = attr->sample_max_stack ?: default_max_stack,
 		.user_registers = __builtin_popcountll(attr->sample_regs_user),
 		.interrupt_registers = __builtin_popcountll(attr->sample_regs_intr),
+		.link_register =
+			attr->sample_regs_intr && attr->sample_regs_intr == arch_link_mask(),
 		.trailer_size = size_of_fields(trailer),
 		.branch_index = attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX,
 		.branch_counters = attr->branch_sample_type & BRANCH_COUNTERS,

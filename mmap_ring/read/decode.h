@@ -16,6 +16,7 @@ struct record_layout {
 	uint32_t max_stack;	/* frames at which the kernel ends a chain */
 	uint8_t user_registers; /* how many */
 	uint8_t interrupt_registers;
+	bool link_register;   /* it is the only one of those */
 	uint8_t trailer_size; /* of the ids that end every record but a sample */
 	uint8_t sample_time;  /* offset of the time in a sample; 0: none */
 	uint8_t trailer_time; /* the same in other records, back from their end */

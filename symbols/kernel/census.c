@@ -8,6 +8,7 @@
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/core_text.h"
 #include "symbols/kernel/ko_file.h"
+#include "symbols/kernel/leaf_caller.h"
 #include "symbols/kernel/running.h"
 
 /* kallsyms costs the kernel 70 ms or more. It is reread a few times at will, then this often. */
@@ -173,7 +174,7 @@ static void add_module(struct count *count, const struct new_module *module, str
 	tenant->id = tenant->module->identity.inode = module->id;
 	/* By this, its file can still be told when it has been unloaded. */
 	build_id_parse(&tenant->module->identity, build_id);
-	image_publish_symtab(tenant->module->image, symtab);
+	leaf_caller_publish_symtab(tenant->module->image, symtab);
 	if (running_module_id(module->name) == module->id)
 		g_ptr_array_add(count->found, tenant);
 	else

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "symbols/kernel/leaf_caller.h"
 #include "symbols/kernel/running.h"
 #include "symbols/kernel/vmlinux.h"
 
@@ -47,7 +48,7 @@ struct image *core_text_load(const struct symbol_settings *settings, struct list
 		struct listing *names = saved ?: live;
 
 		image = vmlinux_image_new("_stext", start, end, names->text_start);
-		image_publish_symtab(image, g_steal_pointer(&names->core));
+		leaf_caller_publish_symtab(image, g_steal_pointer(&names->core));
 	} else if (!image) {
 		image = image_new(NULL);
 		image_publish_symtab(image, symtab_finish(symtab_draft_new()));

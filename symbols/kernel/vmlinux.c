@@ -7,6 +7,7 @@
 #include "symbols/files/debug_file.h"
 #include "symbols/files/root.h"
 #include "symbols/kernel/function_list.h"
+#include "symbols/kernel/leaf_caller.h"
 #include "symbols/kernel/running.h"
 #include "symbols/source/source.h"
 
@@ -75,7 +76,7 @@ static struct image *read_image(const struct elf_file *file, const struct symbol
 	list = function_list_begin();
 	function_list_add_section(&list, file, elf_getscn(file->elf, linked.st_shndx), 0,
 				  linked.st_value, linked.st_value + text->end - text->start);
-	image_publish_symtab(image, function_list_finish(&list));
+	leaf_caller_publish_symtab(image, function_list_finish(&list));
 	return image;
 }
 

@@ -275,6 +275,11 @@ size_t symtab_count(const struct symtab *symtab)
 	return symtab->count;
 }
 
+const struct symbol *symtab_symbols(const struct symtab *symtab)
+{
+	return symtab->symbols;
+}
+
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
 	size_t low = 0, high = symtab->count;

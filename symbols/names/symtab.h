@@ -71,6 +71,7 @@ struct symtab *symtab_finish(struct symtab_draft *draft);
 void symtab_free(struct symtab *symtab);
 
 size_t symtab_count(const struct symtab *symtab);
+const struct symbol *symtab_symbols(const struct symtab *symtab);
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
 const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 
+#include "symbols/kernel/leaf_caller.h"
 #include "symbols/unwind/code_scan.h"
 #include "symbols/unwind/unwind_table.h"
 #include "tests/unit/support/unit.h"
@@ -122,6 +123,32 @@ TEST(an_arm64_signal_trampoline)
 	ARM64(trampoline, 0, true, "sigreturn");
 }
 
+TEST(the_link_register_gives_the_caller_of_an_arm64_kernel_leaf)
+{
+	const uint64_t text = UINT64_C(0xffff800008010000);
+	struct module *core = module_new(MODULE_KERNEL, "[kernel]");
+	struct symtab_draft *draft = symtab_draft_new();
+	struct frame leaf = { core, text + 8 }, own = { core, text + 35 };
+	struct frame caller = { core, text + 71 }, data = { core, text + 4095 };
+	struct symtab *symtab;
+
+	assert_int_equal(leaf_caller_address(UINT64_C(0x12a5800008010048), text), text + 72);
+	assert_int_equal(leaf_caller_address(UINT64_C(0x0000ffff80001000), text), 0);
+	assert_int_equal(leaf_caller_address(UINT64_C(0xffff000001000000), text), 0);
+
+	core->image = image_new(NULL);
+	assert_int_equal(leaf_caller_judge(leaf, caller), LEAF_LINK_UNKNOWN);
+	symtab_draft_add(draft, text, 64, "leaf", strlen("leaf"), 0);
+	symtab_draft_add(draft, text + 64, 64, "caller", strlen("caller"), 0);
+	symtab = symtab_finish(draft);
+	leaf_caller_publish_bounds(core->image, symtab);
+	symtab_free(symtab);
+	assert_int_equal(leaf_caller_judge(leaf, own), LEAF_LINK_OWN);
+	assert_int_equal(leaf_caller_judge(leaf, caller), LEAF_LINK_CALLER);
+	assert_int_equal(leaf_caller_judge(leaf, data), LEAF_LINK_UNKNOWN);
+	module_unref(core);
+}
+
 #ifdef __x86_64__
 #define X86(text, at, after_call, expected) \
 	expect(&code_scan_x86_64, text, sizeof(text) - 1, at, after_call, expected)
@@ -214,6 +241,7 @@ int main(void)
 		cmocka_unit_test(an_arm64_call_that_never_returns_proves_nothing),
 		cmocka_unit_test(an_arm64_pair_is_a_record_only_if_pointed_to),
 		cmocka_unit_test(an_arm64_signal_trampoline),
+		cmocka_unit_test(the_link_register_gives_the_caller_of_an_arm64_kernel_leaf),
 #ifdef __x86_64__
 		cmocka_unit_test(a_call_that_never_returns_does_not_borrow_the_next_function),
 		cmocka_unit_test(a_jump_through_a_register_is_only_likely_a_tail_call),

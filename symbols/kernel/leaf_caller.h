@@ -1,0 +1,27 @@
+/*
+ * arm64's kernel walks its own frame records, and so passes over the caller of a function that has
+ * none. The link register then holds that caller. In any other function it points into the function
+ * itself, or equals the recorded caller, so the bounds of functions tell the two apart.
+ */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/module.h"
+
+enum leaf_link {
+	LEAF_LINK_OWN, /* the chain is whole */
+	LEAF_LINK_CALLER,
+	LEAF_LINK_UNKNOWN,
+};
+
+/* Loader threads. Gives the collector the bounds of an image's functions. The first call counts. */
+void leaf_caller_publish_bounds(struct image *image, const struct symtab *symtab);
+
+/* Loader threads. Publishes a symtab of kernel code, and its bounds where they are needed. */
+void leaf_caller_publish_symtab(struct image *image, struct symtab *symtab);
+
+/* The link register as an address in kernel code near `pc`, without its signature; or 0. */
+uint64_t leaf_caller_address(uint64_t link, uint64_t pc);
+
+/* Collector thread. `link` is not the caller that the chain has. */
+enum leaf_link leaf_caller_judge(struct frame leaf, struct frame link);
