@@ -243,7 +243,7 @@ static bool add_values(const struct labelling *labelling, const Pprof__Sample *f
 					: time_of_ticks(sample, event->tick);
 	if (!document->own && sample->weight)
 		sample->samples = MAX(sample->samples, 1);
-	return (!sample->weight && !sample->samples) ||
+	return (!sample->weight && !sample->samples && !sample->cpu_time) ||
 	       document_add_sample(document, sample, error);
 }
 

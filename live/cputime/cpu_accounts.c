@@ -34,6 +34,7 @@ static void add_baseline(struct cpu_accounts *accounts, int32_t pid, int32_t tid
 static void account_free(void *account)
 {
 	life_unref(((struct cpu_account *)account)->life);
+	epoch_unref(((struct cpu_account *)account)->last_tally.epoch);
 	g_free(account);
 }
 
@@ -90,8 +91,12 @@ struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct
 
 	if (!account) {
 		account = g_new(struct cpu_account, 1);
-		*account = (struct cpu_account){ label->pid, accounts->by_thread ? label->tid : 0,
-						 life_ref(label->life), .gone = !label->life };
+		*account = (struct cpu_account){ GPOINTER_TO_SIZE(key),
+						 label->pid,
+						 accounts->by_thread ? label->tid : 0,
+						 life_ref(label->life),
+						 .gone = !label->life,
+						 .threaded = !label->life };
 		if (account->life)
 			find_baseline(accounts, account);
 		g_hash_table_insert(accounts->by_key, key, account);
@@ -175,7 +180,9 @@ static gboolean is_forgotten(void *key G_GNUC_UNUSED, void *value, void *context
 	bool sampled = account->sampled;
 
 	account->sampled = false;
-	return !sampled && !account->shares && (!process || process->life != account->life);
+	if (!account->users)
+		g_clear_pointer(&account->last_tally.epoch, epoch_unref);
+	return !sampled && !account->users && (!process || process->life != account->life);
 }
 
 void cpu_accounts_sweep(struct cpu_accounts *accounts)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "live/cputime/task_clock.h"
+#include "live/store/slice.h"
 #include "live/track/tasks.h"
 
 /* Some samples of a CPU-time event, and the time that they stand for. */
@@ -22,6 +23,7 @@ static inline void sampled_time_add(struct sampled_time *sum, const struct sampl
 }
 
 struct cpu_account {
+	uintptr_t key;
 	int32_t pid;
 	int32_t tid;	   /* 0 for a whole process */
 	struct life *life; /* NULL for the idle task and for tasks that were reaped */
@@ -32,10 +34,16 @@ struct cpu_account {
 	uint64_t read_at;
 	struct sampled_time measured; /* all readings so far */
 	uint64_t ahead;		      /* read, but of a time whose samples are yet to come */
-	uint64_t excess;	      /* more than its slice had room for */
+	uint64_t excess;	      /* more than its slice had room or samples for */
 	uint64_t round;		      /* of readings, the last that asked for it */
-	unsigned int shares;	      /* that refer to it */
-	bool sampled;		      /* since the last sweep */
+	unsigned int users;
+	bool threaded; /* it can have more time than a slice is long */
+	bool sampled;  /* since the last sweep */
+
+	uint64_t recent_until; /* 0 unless it is read without samples */
+	struct tally
+		last_tally; /* of its heaviest entry in the last slice that had any; or zeroed */
+	struct entry last_entry;
 };
 
 struct cpu_accounts {

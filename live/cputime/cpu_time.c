@@ -13,41 +13,20 @@
 #define SAMPLES_PER_READING 32
 #define THREADS_PER_READING 16
 
-/* Readings that come later than this after a slice's end do not match its busy time. */
-#define LATE (20 * NSEC_PER_MSEC)
+/*
+ * At a low rate, a busy process can go without a sample for a slice or two, and then end. So it is
+ * read for a while longer, and time that is worth a sample goes to where it was last found.
+ */
+#define RECENT (3 * NSEC_PER_SEC)
+#define RECENT_MAX 256
+#define RECENT_PART 500 /* of a slice, the least that it must have had */
+#define UNSAMPLED_MIN (5 * NSEC_PER_MSEC)
 
 #define EXCESS_MAX NSEC_PER_SEC
 
-/* One event's shares in one slice. */
-struct slice_shares {
-	const struct slice *slice;
-	GPtrArray *shares;
-	struct index_map indexes; /* by the key of the account */
-	bool settled;
-};
-
-struct event_time {
-	struct estimator estimator;
-	struct cpu_accounts accounts; /* not started for a file */
-	bool hides_guests;
-	bool tasks_come_and_go; /* a task can run for a while where it is not sampled */
-	GQueue slices;		/* oldest first; only those with samples */
-	uint64_t samples;	/* since the last readings */
-	uint64_t lost_from;	/* the latest stretch in which a ring was full */
-	uint64_t lost_to;
-};
-
-struct cpu_time {
-	const struct cpu_meter *meter;
-	GPtrArray *events;	      /* struct event_time */
-	struct event_time **by_event; /* NULL for one that tells no CPU time */
-	uint64_t updated_at;
-	uint64_t open_since; /* the start of the slice that was open then */
-};
-
 static void share_free(void *share)
 {
-	((struct share *)share)->account->shares--;
+	((struct share *)share)->account->users--;
 	g_free(share);
 }
 
@@ -65,6 +44,7 @@ static void event_time_free(void *data)
 	struct event_time *event = data;
 
 	g_queue_clear_full(&event->slices, slice_shares_free);
+	g_clear_pointer(&event->recent, g_ptr_array_unref);
 	cpu_accounts_clear(&event->accounts);
 	g_free(event);
 }
@@ -76,8 +56,10 @@ static void start_event(struct event_time *event, const struct sampling *samplin
 	const struct cpu_modes modes = estimator->event->modes;
 	const GArray *chosen = sampler_processes(estimator->sampler);
 	g_autoptr(GArray) all = chosen ? NULL : kernel_list_ids(&kernel_linux, "/proc");
-	bool by_thread = chosen && (target->tids || target->no_inherit);
+	bool some_threads = chosen && (target->tids || target->no_inherit);
+	bool by_thread = some_threads || (chosen && estimator->event->cpus);
 
+	event->recent = g_ptr_array_new();
 	event->hides_guests = !modes.guest;
 	event->tasks_come_and_go = target->cgroup || target->has_uid || estimator->event->cpus;
 	event->accounts = (struct cpu_accounts){ tasks, estimator->event->cpus, modes,
@@ -85,7 +67,7 @@ static void start_event(struct event_time *event, const struct sampling *samplin
 	event->accounts.modes.guest |= !estimator->meter->has_guests;
 	cpu_accounts_start(&event->accounts, chosen ?: all);
 
-	if (!modes.user || !modes.kernel || by_thread || target->cgroup || sampling->filtered)
+	if (!modes.user || !modes.kernel || some_threads || target->cgroup || sampling->filtered)
 		estimator->source = BUSY_UNKNOWN;
 	else if (!sampling->cpu_wide)
 		estimator->source = BUSY_OF_TASKS;
@@ -145,6 +127,16 @@ static struct slice_shares *shares_of_open(struct event_time *event, const struc
 	return newest;
 }
 
+static uint32_t add_share(struct slice_shares *open, struct cpu_account *account)
+{
+	struct share *share = g_new(struct share, 1);
+
+	*share = (struct share){ .account = account, .slice = open->slice };
+	account->users++;
+	g_ptr_array_add(open->shares, share);
+	return open->shares->len - 1;
+}
+
 void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
 			 const struct label *label, const struct slice *slice)
 {
@@ -158,18 +150,12 @@ void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
 	open = shares_of_open(event, slice);
 	index = index_map_at(&open->indexes,
 			     cpu_accounts_key(&event->accounts, label->tid, label->life));
-	if (G_UNLIKELY(*index == INDEX_NONE)) {
-		*index = open->shares->len;
-		share = g_new(struct share, 1);
-		*share = (struct share){ cpu_accounts_get(&event->accounts, label), slice,
-					 .threaded = !label->life };
-		share->account->shares++;
-		g_ptr_array_add(open->shares, share);
-	}
+	if (G_UNLIKELY(*index == INDEX_NONE))
+		*index = add_share(open, cpu_accounts_get(&event->accounts, label));
 	share = open->shares->pdata[*index];
 	share->pending.weight += record->sample.weight;
 	share->pending.ticks += record->sample.ticks;
-	share->threaded |= label->tid != label->pid && !share->account->tid;
+	share->account->threaded |= label->tid != label->pid && !share->account->tid;
 	event->samples++;
 }
 
@@ -188,11 +174,6 @@ void cpu_time_add_loss(struct cpu_time *cpu_time, uint16_t lost, uint64_t from, 
 static uint64_t overlap(uint64_t from, uint64_t to, uint64_t other_from, uint64_t other_to)
 {
 	return MIN(to, other_to) - MIN(MAX(from, other_from), MIN(to, other_to));
-}
-
-static uint64_t scale(uint64_t amount, uint64_t part, uint64_t whole)
-{
-	return whole ? (uint64_t)((unsigned __int128)amount * part / whole) : 0;
 }
 
 /* One round of readings. After a stall, an account has shares in several slices. */
@@ -227,8 +208,8 @@ static uint64_t keep_to_sampled_slices(const struct round *round, struct cpu_acc
 		lost -= in_open;
 		ahead += in_open;
 	}
-	lost = scale(time, lost, round->now - MIN(since, round->now));
-	ahead = scale(time, ahead, round->now - MIN(since, round->now));
+	lost = part_of(time, lost, round->now - MIN(since, round->now));
+	ahead = part_of(time, ahead, round->now - MIN(since, round->now));
 	time += account->ahead - lost - ahead;
 	account->ahead = ahead;
 	return time;
@@ -264,7 +245,7 @@ static void read_account(const struct round *round, struct cpu_account *account)
 		struct sampled_time *pending = &share->pending;
 
 		pending->time = reading.weight
-					? scale(reading.time, pending->weight, reading.weight)
+					? part_of(reading.time, pending->weight, reading.weight)
 					: reading.time;
 		reading.time -= pending->time;
 		reading.weight -= pending->weight;
@@ -277,17 +258,15 @@ static void read_account(const struct round *round, struct cpu_account *account)
 static void read_share(struct round *round, const GList *link, struct share *share)
 {
 	struct cpu_account *account = share->account;
-	uintptr_t key = cpu_accounts_key(&round->event->accounts, account->tid ?: account->pid,
-					 account->life);
 
 	if (account->round == round->now)
 		return;
 	account->round = round->now;
 	g_ptr_array_set_size(round->shares, 0);
 	g_ptr_array_add(round->shares, share);
-	while (account->shares > 1 && (link = link->next)) {
+	while (account->users > 1 && (link = link->next)) {
 		const struct slice_shares *later = link->data;
-		uint32_t index = index_map_find(&later->indexes, key);
+		uint32_t index = index_map_find(&later->indexes, account->key);
 
 		if (index != INDEX_NONE)
 			g_ptr_array_add(round->shares, later->shares->pdata[index]);
@@ -320,15 +299,45 @@ static void read_open_slice(struct round *round)
 }
 
 /* A clock that lags and then catches up must not show one thread as busier than a CPU. */
-static void settle_share(const struct event_time *event, struct share *share)
+static void settle_share(struct event_time *event, struct share *share)
 {
 	struct cpu_account *account = share->account;
 	uint64_t room =
-		slice_span(share->slice) * (share->threaded ? event->accounts.cpu_count : 1);
+		slice_span(share->slice) * (account->threaded ? event->accounts.cpu_count : 1);
 	uint64_t time = share->measured.time + share->unread.time + account->excess;
+	bool sampled = share->measured.ticks || share->unread.ticks;
 
-	share->time = MIN(time, room);
+	if (sampled || time >= MAX(sampled_event_interval(event->estimator.event), UNSAMPLED_MIN))
+		share->time = MIN(time, room);
 	account->excess = MIN(time - share->time, EXCESS_MAX);
+	if (!sampled || account->gone || time < slice_span(share->slice) / RECENT_PART ||
+	    (!account->recent_until && event->recent->len == RECENT_MAX))
+		return;
+	if (!account->recent_until) {
+		g_ptr_array_add(event->recent, account);
+		account->users++;
+	}
+	account->recent_until = share->slice->end + RECENT;
+}
+
+static void keep_reading_recent(struct event_time *event, const struct slice *slice)
+{
+	for (unsigned int i = event->recent->len; i--;) {
+		struct cpu_account *account = event->recent->pdata[i];
+		struct slice_shares *open;
+		uint32_t *index;
+
+		if (account->gone || account->recent_until < slice->start) {
+			g_ptr_array_remove_index_fast(event->recent, i);
+			account->recent_until = 0;
+			account->users--;
+			continue;
+		}
+		open = shares_of_open(event, slice);
+		index = index_map_at(&open->indexes, account->key);
+		if (*index == INDEX_NONE)
+			*index = add_share(open, account);
+	}
 }
 
 static void settle_closed_slices(struct round *round, uint64_t since)
@@ -348,10 +357,11 @@ static void settle_closed_slices(struct round *round, uint64_t since)
 		exits += of_slice->slice->exits;
 		of_slice->settled = true;
 	}
-	estimator_run(&event->estimator, closed, exits,
-		      event->lost_to <= since && round->now < round->open->start + LATE);
+	estimator_run(&event->estimator, closed, exits, event->lost_to > since,
+		      round->now - round->open->start);
 	for (unsigned int i = 0; i < closed->len; i++)
 		settle_share(event, closed->pdata[i]);
+	keep_reading_recent(event, round->open);
 }
 
 void cpu_time_update(struct cpu_time *cpu_time, const struct slice *open, uint64_t drained)
@@ -379,70 +389,14 @@ void cpu_time_update(struct cpu_time *cpu_time, const struct slice *open, uint64
 	cpu_time->open_since = open->start;
 }
 
-/* NULL for an entry whose event's time is not measured. */
-static struct share *share_of(const struct event_time *event, const struct slice *slice,
-			      const struct task *task)
-{
-	const struct slice_shares *oldest = event->slices.head ? event->slices.head->data : NULL;
-	uint32_t index = INDEX_NONE;
-
-	if (oldest && oldest->slice == slice)
-		index = index_map_find(&oldest->indexes,
-				       cpu_accounts_key(&event->accounts, task->tid, task->life));
-	return index == INDEX_NONE ? NULL : oldest->shares->pdata[index];
-}
-
-static void give_time(const struct event_time *event, struct share *share, struct entry *entry)
-{
-	const struct estimator *estimator = &event->estimator;
-
-	if (share) {
-		entry->cpu_time = scale(share->time, entry->weight, share->weight);
-		share->time -= entry->cpu_time;
-		share->weight -= entry->weight;
-	} else if (estimator->event->weighs_time) {
-		entry->cpu_time = entry->weight;
-	} else {
-		entry->cpu_time =
-			sampled_event_interval(estimator->event) * entry->samples * entry->ticks;
-	}
-}
-
-/* The first pass sums up the weight of each share, and the second gives out its time. */
-static void visit_entries(const struct cpu_time *cpu_time, struct slice *slice, bool giving)
-{
-	for (size_t i = 0; i < slice->tallies->len; i++) {
-		const struct tally *tally = slice_tally(slice, i);
-
-		for (struct entry *entry = tally->entries; entry < tally->entries + tally->count;
-		     entry++) {
-			uint16_t index = tally->epoch->details[entry->detail]->event;
-			const struct event_time *event = cpu_time->by_event[index];
-			const struct task *task = &tally->epoch->tasks[entry->task];
-			struct share *share = event ? share_of(event, slice, task) : NULL;
-
-			if (share && !giving)
-				share->weight += entry->weight;
-			if (!event || !giving)
-				continue;
-			give_time(event, share, entry);
-			if (task->pid)
-				slice_counts(slice, index)->task_cpu_time += entry->cpu_time;
-		}
-	}
-}
-
 void cpu_time_share_out(struct cpu_time *cpu_time, struct slice *slice)
 {
-	if (!cpu_time->events->len)
-		return;
-	visit_entries(cpu_time, slice, false);
-	visit_entries(cpu_time, slice, true);
+	if (cpu_time->events->len)
+		shares_give_to_entries(cpu_time, slice);
 	for (unsigned int i = 0; i < cpu_time->events->len; i++) {
 		struct event_time *event = cpu_time->events->pdata[i];
-		const struct slice_shares *oldest = g_queue_peek_head(&event->slices);
 
-		if (oldest && oldest->slice == slice)
+		if (shares_of_oldest(event, slice))
 			slice_shares_free(g_queue_pop_head(&event->slices));
 	}
 }

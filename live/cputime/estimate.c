@@ -104,8 +104,8 @@ static bool takes_busy_time(const struct share *share)
 }
 
 /* What is to be shared, and its variance. False if there is no telling. */
-static bool find_rest(struct estimator *estimator, const GPtrArray *shares, double *rest,
-		      double *variance)
+static bool find_rest(struct estimator *estimator, const GPtrArray *shares, uint64_t delay,
+		      double *rest, double *variance)
 {
 	const struct busy_time last = estimator->last;
 	bool has_last = estimator->has_last;
@@ -116,7 +116,9 @@ static bool find_rest(struct estimator *estimator, const GPtrArray *shares, doub
 	/* Interrupts may be in the tasks' clocks or not, and unsampled tasks are read late. */
 	*variance = pow((double)(estimator->last.interrupts - last.interrupts), 2) +
 		    shares->len * interval * interval / 4 +
-		    MIN(estimator->meter->online, shares->len) * COUNT_STEP * COUNT_STEP;
+		    MIN(estimator->meter->online, shares->len) *
+			    pow(COUNT_STEP + (double)(delay + estimator->last_delay), 2);
+	estimator->last_delay = delay;
 	return has_last && estimator->has_last;
 }
 
@@ -173,9 +175,10 @@ static void fade(struct sampled_time *lately)
 						 lately->ticks / 2 };
 }
 
-void estimator_run(struct estimator *estimator, const GPtrArray *shares, uint64_t exits, bool whole)
+void estimator_run(struct estimator *estimator, const GPtrArray *shares, uint64_t exits, bool lossy,
+		   uint64_t delay)
 {
-	bool has_rest = whole && estimator->source != BUSY_UNKNOWN;
+	bool has_rest = !lossy && estimator->source != BUSY_UNKNOWN;
 	struct sampled_time guess;
 	double rest, variance;
 
@@ -187,7 +190,7 @@ void estimator_run(struct estimator *estimator, const GPtrArray *shares, uint64_
 		has_rest = false;
 	if (!has_rest)
 		estimator->has_last = false;
-	else if (find_rest(estimator, shares, &rest, &variance) && guess.ticks)
+	else if (find_rest(estimator, shares, delay, &rest, &variance) && guess.ticks)
 		share_rest(estimator, shares, &guess, rest, variance, exits);
 	estimator->time_read = 0;
 	fade(&estimator->lately);

@@ -296,7 +296,7 @@ void schema_put_samples(const struct schema *schema, struct encoder *encoder,
 			labels = writing.sample.n_labels;
 		}
 		writing.sample.n_labels = labels;
-		if (!twig->samples && !twig->weight)
+		if (!twig->samples && !twig->weight && !twig->cpu_time)
 			continue;
 		set_values(&writing, badge, twig);
 		set_stack(&writing, order[i]);

@@ -343,8 +343,9 @@ void scan_run(struct scan *scan, struct history *history)
 		if (slice->end > scan->query->to)
 			break;
 		add_to_totals(scan->totals, slice, &counts);
-		for (size_t i = 0;
-		     (counts.samples || scan->parts.has_waits) && i < slice->tallies->len; i++)
+		if (!counts.samples && !counts.task_cpu_time && !scan->parts.has_waits)
+			continue;
+		for (size_t i = 0; i < slice->tallies->len; i++)
 			file_by_epoch(epochs, slice_tally(slice, i));
 	}
 	for (size_t i = 0; i < epochs->len; i++)

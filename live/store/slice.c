@@ -106,7 +106,7 @@ void slice_hollow(struct slice *slice)
 		struct event_counts *counts = slice_counts(slice, event);
 
 		counts->lost += counts->samples;
-		counts->samples = 0;
+		counts->samples = counts->task_cpu_time = 0;
 	}
 	g_array_set_size(slice->tallies, 0);
 	g_clear_pointer(&slice->accounts, account_page_free);

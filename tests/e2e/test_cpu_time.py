@@ -125,7 +125,8 @@ def test_the_screen_has_the_time_of_the_kernel(terminal, workloads):
     workload = workloads.start(NAME, 50, 900, 60000)
     workload.go()
     terminal.start("-p", workload.pid, *cycles(), "--sort", "comm")
-    shown = re.search(rf"100\.0% +([\d.]+)% .*{NAME}", terminal.until(r"live, 2\.\d s"))
+    terminal.until(r"live, [2-5]\.\d s")
+    shown = re.search(rf"100\.0% +([\d.]+)% .*{NAME}", terminal.text())
     assert 0.5 < float(shown[1]) < 15
 
 
@@ -215,6 +216,6 @@ def test_the_losses_of_a_perf_data_are_spread_over_its_silence(ktop, workloads):
     recording.sample(recording.at["ten"])
     recording.lose(4000, seconds=4)
     recording.sample(recording.at["ten"])
-    profile = ktop.profile("--input", recording.write(ktop.home / "perf.data"))
+    profile = ktop.profile("--input", recording.write(ktop.home / "perf.data"), "-d", 1)
     assert profile.total("lost") == 4000
     assert [report["lost"] for report in profile.reports[:4]] == pytest.approx([1000] * 4, abs=1)

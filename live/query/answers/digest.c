@@ -279,7 +279,7 @@ void digest_foreach(const struct digest *digest,
 		struct named_frame *outermost = end;
 		uint32_t twig = i;
 
-		if (!stack.weight)
+		if (!stack.weight && !stack.cpu_time)
 			continue;
 		for (; twig_at(trie, twig)->parent != TRUNK; twig = twig_at(trie, twig)->parent) {
 			const struct label *label = label_of(trie, twig);
