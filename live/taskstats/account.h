@@ -28,6 +28,7 @@ enum counter {
 
 struct account {
 	uint64_t values[COUNTER_COUNT];
+	uint64_t runtime;
 	unsigned int known; /* a bit for each; any other value means nothing */
 };
 

@@ -66,5 +66,6 @@ void statement_advance(struct statement *last, const struct statement *now, stru
 		account->values[i] += next.totals[i] - last->totals[i];
 	}
 	next.runtime = MAX(now->runtime, last->runtime);
+	account->runtime += next.runtime - last->runtime;
 	*last = next;
 }

@@ -127,6 +127,7 @@ static bool open_all(struct topics *topics, const struct sampled_event *events, 
 			.second = event->is_sum ? event->parts[1] : topics->count,
 			.has_waits = event->is_sum || event->topic == TOPIC_WAITS,
 			.resolved = event->labels,
+			.sees_all_time = event->modes.user && event->modes.kernel,
 			.unsampled = event->unit,
 		};
 		topic.event_name = g_strdup(event->name);

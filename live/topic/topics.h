@@ -21,8 +21,9 @@ struct event_parts {
 	uint16_t first;
 	uint16_t second;
 	bool has_waits;
-	bool resolved;	/* its stacks are as they were shown when they were written */
-	bool unsampled; /* its weights are amounts, and are their own ticks */
+	bool resolved;	    /* its stacks are as they were shown when they were written */
+	bool sees_all_time; /* it is running, and its CPU time is of both user and kernel mode */
+	bool unsampled;	    /* its weights are amounts, and are their own ticks */
 };
 
 struct event_parts topics_parts(const struct topics *topics, unsigned int event);

@@ -171,6 +171,18 @@ def test_processes_that_ended_unread_share_what_is_left(ktop, workloads, flags):
     assert cpu_of(Profile(parse_json(path.read_text()))) == pytest.approx(truth.all, rel=0.1)
 
 
+@needs_root
+def test_processes_too_short_for_a_sample_have_their_time(ktop, workloads):
+    path, truth = as_command(ktop, workloads, ("--format=json", "--processes", *clock(19)),
+                             (1000, 0, 500, "serial", 50))
+    reports = parse_json(path.read_text())
+    if any("exit" in cure for report in reports for cure in report["missing"]):
+        pytest.skip("needs the kernel's exit records")
+    seconds = sum(row["cpu_percent"] / 100 * report["seconds"]
+                  for report in reports for row in report["rows"])
+    assert seconds == pytest.approx(truth.all, rel=0.1)
+
+
 @needs_whole_system
 def test_the_sampled_few_of_many_light_processes_stand_for_all(ktop, workloads):
     """Each has a fifth of a period, so their own clocks would give a fifth of the truth."""

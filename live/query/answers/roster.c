@@ -18,6 +18,7 @@ struct roll_call {
 	struct query query;
 	struct roster *roster;
 	enum roster_level level;
+	bool shows_part_of_time; /* of a task's, so the runtime in its account will not do */
 	GPtrArray *candidates;
 	GHashTable *by_key;
 	GHashTable *sampled;	    /* by pid: a task of it, in the range that is being added */
@@ -141,6 +142,7 @@ static void add_account(struct roll_call *call, uint32_t index, const struct acc
 	if (!candidate->accounted)
 		sum->known = ~COUNTER_BIT(RESIDENT);
 	candidate->accounted = true;
+	sum->runtime += line->account.runtime;
 	sum->known &= line->account.known | COUNTER_BIT(RESIDENT);
 	for (size_t i = 0; i < COUNTER_RESIDENT; i++)
 		sum->values[i] += line->account.values[i];
@@ -194,6 +196,9 @@ static void add_accounts(struct roll_call *call, const struct history *history)
 	bool picky = needs_samples(&call->query, history->settings);
 	struct index_map memo = {};
 
+	call->shows_part_of_time = picky || call->query.filter.hide_kernel ||
+				   call->query.filter.hide_user ||
+				   !call->grouping.scan.parts.sees_all_time;
 	call->roster->gaps |= history->account_gaps;
 	for (GList *link = history_seek(history, call->query.from); link; link = link->next) {
 		const struct slice *slice = link->data;
@@ -215,6 +220,23 @@ static void add_accounts(struct roll_call *call, const struct history *history)
 		}
 	}
 	index_map_clear(&memo);
+}
+
+/* Samples miss a task that runs for less than a period, but its account has its time. */
+static void take_runtimes(struct roll_call *call)
+{
+	const unsigned int incomplete = 1U << ACCOUNT_EXITS_MISSED | 1U << ACCOUNT_BEHIND |
+					1U << ACCOUNT_NO_EXITS | 1U << ACCOUNT_OLD_EXITS;
+
+	if (call->shows_part_of_time || (call->roster->gaps & incomplete))
+		return;
+	for (size_t i = 0; i < call->candidates->len; i++) {
+		struct candidate *candidate = call->candidates->pdata[i];
+		struct member *member = &candidate->member;
+
+		if (candidate->accounted && (member->short_lived || !candidate->sampled))
+			member->row.cpu_time = member->account.runtime;
+	}
 }
 
 static void add_up(struct roll_call *call)
@@ -305,6 +327,7 @@ struct roster *roll_call_finish(struct roll_call *call)
 	struct roster *roster = call->roster;
 
 	add_up(call);
+	take_runtimes(call);
 	g_ptr_array_sort(call->candidates, compare_candidates);
 	roster->count = call->candidates->len;
 	roster->members = g_new(struct member, roster->count);
