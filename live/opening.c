@@ -5,6 +5,7 @@
 
 #include "config/clock.h"
 #include "config/open_files.h"
+#include "live/probe/overhead.h"
 #include "live/track/elders.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
@@ -162,6 +163,9 @@ static bool open_sampler(struct session *session, GError **error)
 
 	make_collector(session, LOADER_THREADS, clock_now());
 	pump_prime(&session->pump);
+	if (session->probes)
+		session->pump.overhead =
+			overhead_new(session->probes, sampler, session->feed.collector);
 	if (settings->event.off_cpu)
 		session->feed.collector->waits = waits_new(session->feed.collector, sampling);
 	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;

@@ -2,6 +2,7 @@
 
 #include "config/clock.h"
 #include "live/opening.h"
+#include "live/probe/overhead.h"
 
 /* A report on more than this is summed up piece by piece. */
 #define PIECE_BYTES_MAX (8 << 20)
@@ -27,6 +28,7 @@ int session_destroy(struct session *session)
 
 	session_stop(session);
 	g_clear_pointer(&session->accountant, accountant_free);
+	g_clear_pointer(&session->pump.overhead, overhead_free);
 	if (session->pump.sampler)
 		sampler_close(session->pump.sampler);
 	if (session->command)

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "config/clock.h"
 #include "config/ids.h"
 #include "mmap_ring/attach/budget.h"
 #include "mmap_ring/attach/standby.h"
@@ -43,6 +44,7 @@ struct sampler {
 	struct sink watched;	    /* where records go after it */
 	GArray *hung_up;	    /* with it, the lifelines whose events are yet to be closed */
 	GArray *pidfds;
+	struct task_set probed; /* where probes are on tasks; else it has no tables */
 	uint64_t drained;
 	struct sampling sampling;
 	char *cgroup_mount;
@@ -191,6 +193,7 @@ void sampler_close(struct sampler *sampler)
 	g_array_unref(sampler->pidfds);
 	g_array_unref(sampler->hung_up);
 	user_watch_clear(&sampler->users);
+	task_set_clear(&sampler->probed);
 	task_filter_free(sampler->filter);
 	merge_free(sampler->merge);
 	standby_clear(&sampler->standby);
@@ -221,14 +224,34 @@ static void switch_samples(struct sampler *sampler, unsigned int rung)
 		counters_switch(&sampler->first.counters, ROLE_SAMPLES, COUNTERS_OFF);
 }
 
+static void list_probed(struct sampler *sampler)
+{
+	const struct plan *plan = sampler->plan;
+	g_autoptr(GArray) targets = NULL;
+
+	if (!plan->settings->probes.specs || plan_is_cpu_wide(plan))
+		return;
+	task_set_init(&sampler->probed, !plan->settings->target.no_inherit);
+	targets = targets_list(plan,
+			       plan->scope == SCOPE_COMMAND
+				       ? g_array_index(sampler_processes(sampler), pid_t, 0)
+				       : 0,
+			       NULL);
+	for (unsigned int i = 0; targets && i < targets->len; i++)
+		task_set_add(&sampler->probed, &g_array_index(targets, struct target, i),
+			     clock_now());
+}
+
 void sampler_start(struct sampler *sampler)
 {
 	/* A command's exec does it, but for the wake-ups, which are not the command's. */
 	if (sampler->plan->scope == SCOPE_COMMAND) {
 		sampler_rest(sampler, EVENT_WAKINGS, false);
+		list_probed(sampler);
 		return;
 	}
 	counters_switch(&sampler->first.counters, ROLE_TRACKING, 0);
+	list_probed(sampler);
 	if (sampler->filter)
 		task_filter_start(sampler->filter);
 	else if (targets_follow_user(sampler->plan))
@@ -271,6 +294,69 @@ void sampler_rest(struct sampler *sampler, uint16_t event, bool rest)
 	else
 		rig->counters.wakings_rest = rest;
 	counters_switch_event(&rig->counters, event, rest ? COUNTERS_OFF : sampler->rung);
+}
+
+static const struct plan *find_plan(const struct sampler *sampler, uint16_t event)
+{
+	const struct lanes *lanes = &sampler->lineup.lanes;
+
+	for (const struct lane *lane = lanes->list; lane < lanes->list + lanes->count; lane++)
+		for (unsigned int i = 0; i < lane->count; i++)
+			if (lane->plans[i].index == event)
+				return &lane->plans[i];
+	g_assert_not_reached();
+}
+
+void sampler_close_probe(struct sampler *sampler, uint16_t event)
+{
+	counters_close_probe(&sampler->first.counters, event);
+	counters_close_probe(&sampler->standby.rig.counters, event);
+	/* A kprobe is armed for all tasks, and so its pin would keep it in. */
+	if (!sampler->plan->settings->probes.binary)
+		pins_drop(&sampler->lineup.pins, &find_plan(sampler, event)->event);
+}
+
+static int reopen_on_tasks(struct sampler *sampler, uint16_t event)
+{
+	g_autoptr(GList) threads = g_hash_table_get_values(sampler->probed.threads);
+
+	for (const GList *link = threads; link; link = link->next) {
+		struct member_thread *thread = link->data;
+		int code = thread->sampled ? counters_reopen_probe(&sampler->active->counters,
+								   event, thread->tid)
+					   : 0;
+
+		if (code && code != ESRCH && code != EACCES && code != EPERM)
+			return code;
+	}
+	return 0;
+}
+
+int sampler_reopen_probe(struct sampler *sampler, uint16_t event)
+{
+	int code = sampler->probed.threads
+			   ? reopen_on_tasks(sampler, event)
+			   : counters_reopen_probe(&sampler->active->counters, event, -1);
+
+	if (!code)
+		counters_switch_event(&sampler->active->counters, event, sampler->rung);
+	return code;
+}
+
+bool sampler_follow_probed(struct sampler *sampler, const struct record *record)
+{
+	struct task_set *probed = &sampler->probed;
+
+	if (!probed->threads)
+		return false;
+	if (record->kind == RECORD_ATTACH)
+		return task_set_add(probed, &(struct target){ record->tid, record->pid, true },
+				    record->time);
+	if (record->kind != RECORD_FORK && record->kind != RECORD_EXIT &&
+	    record->kind != RECORD_COMM)
+		return false;
+	return task_set_follow(probed, record) && record->kind == RECORD_FORK &&
+	       task_set_samples(probed, record->pid, record->tid);
 }
 
 /* The latecomers that are online by now. */
@@ -482,6 +568,10 @@ uint64_t sampler_take_dropped_waits(struct sampler *sampler)
 
 bool sampler_targets_ended(const struct sampler *sampler)
 {
+	/* The lifelines of a run with probes last as long as the children that it leaves out. */
+	if (sampler->plan->scope == SCOPE_TASKS && sampler->probed.threads &&
+	    !sampler->probed.inherits && !sampler->probed.sampled)
+		return true;
 	return sampler->plan->scope == SCOPE_TASKS &&
 	       (sampler->filter ? task_filter_is_empty(sampler->filter) : !sampler->living);
 }

@@ -68,6 +68,18 @@ void sampler_hand_over(struct sampler *sampler, uint64_t now);
 /* Stops or resumes the samples of EVENT_WAITS or EVENT_WAKINGS. Only between start and stop. */
 void sampler_rest(struct sampler *sampler, uint16_t event, bool rest);
 
+/*
+ * A probe's breakpoint stays while any of its events is open, even a disabled one. So these close
+ * them all, and open them again. Count the losses first. Only between start and stop.
+ */
+void sampler_close_probe(struct sampler *sampler, uint16_t event);
+
+/* On the tasks that the drained records have told of. Returns 0 or an errno. */
+int sampler_reopen_probe(struct sampler *sampler, uint16_t event);
+
+/* For that, it takes every record but samples. Returns whether it is the birth of such a task. */
+bool sampler_follow_probed(struct sampler *sampler, const struct record *record);
+
 /* Readable when a ring has passed its watermark or a target has ended. */
 int sampler_fd(const struct sampler *sampler);
 

@@ -6,6 +6,7 @@
 #include "config/clock.h"
 #include "config/ids.h"
 #include "live/cputime/cpu_time.h"
+#include "live/probe/overhead.h"
 #include "live/wait/sleepers.h"
 #include "live/wait/waits.h"
 #include "mmap_ring/mremap_sample.h"
@@ -91,6 +92,8 @@ static void handle(void *context, const struct record *record)
 		handle_mremap(collector, record);
 		return;
 	}
+	if (pump->overhead && !(record = overhead_filter(pump->overhead, record)))
+		return;
 	if (record->kind == RECORD_SAMPLE && record->sample.stack_room && is_exact(pump, record))
 		pump->counts.occurrences++;
 	else if (record->kind == RECORD_SAMPLE && record->event != EVENT_WAKINGS)
@@ -137,6 +140,8 @@ static void close_slice(struct pump *pump, uint64_t time)
 {
 	sampler_drain(pump->sampler, time, handle, pump);
 	count_losses(pump, time, handle);
+	if (pump->overhead)
+		overhead_close_slice(pump->overhead, time);
 	collector_close_slice(pump->feed->collector, time);
 	pump->cpus = pump->feed->collector->meter.online;
 }
@@ -227,6 +232,8 @@ static void start_stacks(struct pump *pump)
 	advance(pump, now);
 	cut_slice(pump, now);
 	collector_start_stacks(collector);
+	if (pump->overhead)
+		overhead_hand_over(pump->overhead, now);
 
 	pump->counts = (struct dump_counts){};
 	dump_growth_init(&pump->growth, sampler_ladder(pump->sampler), now);
@@ -341,6 +348,11 @@ void *pump_run(void *argument)
 		       (now > pump->stirred_at + CALM_AFTER ? CALM_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, tasks_due);
 		wake = MIN(wake, collector_slice_end(pump->feed->collector));
+		if (pump->overhead) {
+			due = overhead_step(pump->overhead, pump->feed->collector->intake.now,
+					    handle, pump);
+			wake = MIN(wake, due);
+		}
 		if (pump->feed->collector->waits) {
 			due = waits_step(pump->feed->collector->waits, pump->sampler, now);
 			wake = MIN(wake, due);

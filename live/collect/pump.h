@@ -15,6 +15,7 @@ struct pump {
 	struct feed *feed;
 	struct sampler *sampler;
 	const struct command *command; /* or NULL */
+	struct overhead *overhead;     /* NULL without probes */
 	struct dump_growth growth;
 	struct dump_counts counts;
 	uint64_t lost_before; /* a loss of tracking that the drain has yet to reach, or 0 */

@@ -17,6 +17,7 @@ struct anchor {
 	pid_t pid; /* -1 for a whole CPU; a descriptor for a cgroup */
 	unsigned long flags;
 	unsigned int owner;
+	bool running; /* it is past its exec, even if it is the command */
 };
 
 static void fit_ladder(struct counters *counters, uint64_t targets)
@@ -60,11 +61,24 @@ static int add_rung(struct counters *counters, unsigned int index, const struct 
 
 		if (!counters_are_on_cpu(counters, index))
 			twin.attrs[ROLE_TRACKING].read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING;
+		/* The kernel plants no uprobe for an event that waits for an exec. */
+		twin.later_rung |= anchor.running;
 		if (timers > 1)
 			timers_choose(&twin, timer);
 		fd = add_counter(counters, index, (struct counter){ .rung = rung, .plan = plan },
 				 &twin, anchor);
 	}
+	return fd;
+}
+
+static int add_plan(struct counters *counters, unsigned int index, const struct plan *plan,
+		    struct anchor anchor)
+{
+	int fd = INT_MAX;
+
+	for (unsigned int rung = plan_grows(plan) ? counters->ladder.count : 1; fd >= 0 && rung--;)
+		if (output_serves(&counters->outputs->list[index], &counters->ladder.rungs[rung]))
+			fd = add_rung(counters, index, plan, rung, anchor);
 	return fd;
 }
 
@@ -75,16 +89,17 @@ static int add_rung(struct counters *counters, unsigned int index, const struct 
  */
 static int add_counters(struct counters *counters, unsigned int index, struct anchor anchor)
 {
-	const struct output *output = &counters->outputs->list[index];
-	const struct lane *lane = output->lane;
+	const struct lane *lane = counters->outputs->list[index].lane;
 	int fd = INT_MAX;
 
 	if (!lane)
 		return add_rung(counters, index, counters->outputs->plan, 0, anchor);
-	for (const struct plan *plan = lane->plans; plan < lane->plans + lane->count; plan++)
-		for (unsigned int rung = plan_grows(plan) ? counters->ladder.count : 1; rung--;)
-			if (fd >= 0 && output_serves(output, &counters->ladder.rungs[rung]))
-				fd = add_rung(counters, index, plan, rung, anchor);
+	for (const struct plan *plan = lane->plans; fd >= 0 && plan < lane->plans + lane->count;
+	     plan++) {
+		int last = add_plan(counters, index, plan, anchor);
+
+		fd = last == INT_MAX ? fd : last;
+	}
 	return fd;
 }
 
@@ -189,7 +204,9 @@ static void note_process(GArray *processes, pid_t pid)
 
 int counters_add(struct counters *counters, const struct target *target, unsigned int owner)
 {
-	bool noted = false;
+	/* A probe's events may be closed during the run, so tracking has to tell of the end. */
+	bool by_tracking = counters->outputs->plan->settings->probes.specs;
+	bool noted = !target->sampled;
 	/* Spares come first, so that a child that inherits a counter has them too. */
 	int fd = target->sampled && counters->spares
 			 ? spares_add(counters->spares, target->tid, owner)
@@ -202,10 +219,10 @@ int counters_add(struct counters *counters, const struct target *target, unsigne
 			continue;
 		fd = add_counters(counters, i,
 				  (struct anchor){ .pid = target->tid, .owner = owner });
-		if (samples && fd >= 0 && !noted)
+		if ((samples || by_tracking) && fd >= 0 && !noted)
 			g_array_append_vals(counters->lifelines, &(struct lifeline){ fd, owner },
 					    1);
-		noted |= samples;
+		noted |= samples || by_tracking;
 	}
 	return fd < 0 ? -fd : 0;
 }
@@ -239,6 +256,50 @@ void counters_remove(struct counters *counters, unsigned int first, unsigned int
 	}
 	if (counters->spares)
 		spares_remove(counters->spares, first, last);
+}
+
+void counters_close_probe(struct counters *counters, uint16_t event)
+{
+	const struct kernel *kernel = counters->kernel;
+
+	for (unsigned int output = 0; counters->fds && output < counters->fds->len; output++) {
+		GArray *fds = counters->fds->pdata[output];
+		unsigned int kept = 0;
+
+		for (unsigned int i = 0; i < fds->len; i++) {
+			struct counter counter = g_array_index(fds, struct counter, i);
+
+			if (!counters->outputs->list[output].lane || counter.plan->index != event) {
+				g_array_index(fds, struct counter, kept++) = counter;
+				continue;
+			}
+			counters_keep_totals(counters, output, &counter);
+			kernel->close(kernel->context, counter.fd);
+		}
+		g_array_set_size(fds, kept);
+	}
+	if (counters->spares)
+		spares_remove_event(counters->spares, event);
+}
+
+int counters_reopen_probe(struct counters *counters, uint16_t event, pid_t tid)
+{
+	for (unsigned int i = 0; i < counters->outputs->count; i++) {
+		const struct output *output = &counters->outputs->list[i];
+		struct anchor anchor = tid < 0 ? cpu_anchor(counters, output)
+					       : (struct anchor){ tid, .running = true };
+
+		for (unsigned int j = 0; output->lane && output->fd >= 0 && j < output->lane->count;
+		     j++) {
+			const struct plan *plan = &output->lane->plans[j];
+			int fd = plan->index == event ? add_plan(counters, i, plan, anchor) : 0;
+
+			/* The CPU is offline. */
+			if (fd < 0 && fd != -ENODEV)
+				return -fd;
+		}
+	}
+	return 0;
 }
 
 static bool refuse_nobody(const struct plan *plan, bool denied, GError **error)

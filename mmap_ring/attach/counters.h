@@ -57,6 +57,12 @@ int counters_add(struct counters *counters, const struct target *target, unsigne
 /* Closes the events and spares whose owners are from `first` to `last`. */
 void counters_remove(struct counters *counters, unsigned int first, unsigned int last);
 
+/* Closes all counters and spares of a probe. Their losses still count. */
+void counters_close_probe(struct counters *counters, uint16_t event);
+
+/* Opens them again, disabled: on a thread, or with -1 on whole CPUs. Returns 0 or an errno. */
+int counters_reopen_probe(struct counters *counters, uint16_t event, pid_t tid);
+
 /* Whether the output's events are on its CPU rather than on tasks, and so die with the CPU. */
 bool counters_are_on_cpu(const struct counters *counters, unsigned int output);
 
@@ -71,7 +77,7 @@ int counters_renew(struct counters *counters, unsigned int output);
  */
 void counters_switch(const struct counters *counters, enum role role, unsigned int rung);
 
-/* The same for one event alone. The escort is otherwise switched with tracking. */
+/* The same for one event, and those in its lane. The escort is otherwise switched with tracking. */
 void counters_switch_event(const struct counters *counters, uint16_t event, unsigned int rung);
 
 /* Brings one output's events into the state of a run that samples on `rung`. */

@@ -64,8 +64,9 @@ void counters_switch_event(const struct counters *counters, uint16_t event, unsi
 	for (unsigned int i = 0; i < counters->fds->len; i++) {
 		const struct lane *lane = counters->outputs->list[i].lane;
 
-		if (lane && lane->plans->index == event)
-			switch_output(counters, i, rung);
+		for (unsigned int j = 0; lane && j < lane->count; j++)
+			if (lane->plans[j].index == event)
+				switch_output(counters, i, rung);
 	}
 }
 

@@ -63,6 +63,19 @@ void spares_remove(struct spares *spares, unsigned int first, unsigned int last)
 	}
 }
 
+void spares_remove_event(struct spares *spares, uint16_t event)
+{
+	for (unsigned int i = spares->list ? spares->list->len : 0; i--;) {
+		const struct spare *spare = &g_array_index(spares->list, struct spare, i);
+		const struct kernel *kernel = spare->plan->machine->kernel;
+
+		if (spare->plan->index != event)
+			continue;
+		kernel->close(kernel->context, spare->fd);
+		g_array_remove_index_fast(spares->list, i);
+	}
+}
+
 bool spares_take(struct spares *spares, struct spare *spare)
 {
 	GArray *list = spares->list;

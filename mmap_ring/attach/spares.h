@@ -29,6 +29,9 @@ int spares_add(struct spares *spares, pid_t tid, unsigned int owner);
 /* Closes those whose owners are from `first` to `last`. */
 void spares_remove(struct spares *spares, unsigned int first, unsigned int last);
 
+/* Closes those of one sampled event. */
+void spares_remove_event(struct spares *spares, uint16_t event);
+
 /* Gives one away, as long as there are any. */
 bool spares_take(struct spares *spares, struct spare *spare);
 
