@@ -48,8 +48,9 @@ static const char *avoid(const char *const *taken, const char *key)
 
 const char *format_key_name(const struct settings *settings, const char *key)
 {
-	static const char *const always[] = { "time",	 "event",  "self", "children",
-					      "samples", "period", "rate", NULL };
+	static const char *const always[] = { "time",	  "event",	 "self",
+					      "children", "samples",	 "period",
+					      "rate",	  "cpu_seconds", NULL };
 	static const char *const with_baseline[] = { "change", "before", "now", "measure", NULL };
 
 	return avoid(always, settings->baseline ? avoid(with_baseline, key) : key);

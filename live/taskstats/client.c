@@ -9,6 +9,7 @@
 #include "mmap_ring/system/kernel.h"
 
 #define LATELY (5 * NSEC_PER_SEC)
+#define TICK_MAX (10 * NSEC_PER_MSEC)
 #define BUSY_PART 100 /* of its life on a CPU: such a thread is taken to have run lately */
 
 struct worker {
@@ -124,6 +125,17 @@ static void book(struct worker *worker, struct client_pool *pool, const struct s
 		client->edition += rename_to(&client->comm, statement->comm);
 }
 
+/* An exit record has the runtime as of the last tick or switch. One that never slept ran the rest.
+ */
+static uint64_t runtime_since_tick(const struct statement *exit)
+{
+	uint64_t known = exit->runtime + exit->totals[COUNTER_CPU_WAIT];
+
+	if (exit->totals[COUNTER_VOLUNTARY] || !exit->has_schedule)
+		return 0;
+	return MIN(exit->age - MIN(known, exit->age), TICK_MAX);
+}
+
 void client_take_exit(struct client *client, struct client_pool *pool, const struct statement *exit)
 {
 	struct worker *worker = g_hash_table_lookup(pool->threads, GINT_TO_POINTER(exit->tid));
@@ -132,6 +144,7 @@ void client_take_exit(struct client *client, struct client_pool *pool, const str
 	if (!worker || worker->client != client || worker->ended)
 		worker = add_worker(client, pool, exit->tid);
 	book(worker, pool, exit, now, client->followed_since);
+	worker->news.runtime += runtime_since_tick(exit);
 	worker->ended = true;
 	/* A thread too brief for the scheduler to have noted its time still counts. */
 	if (worker->born >= client->followed_since)

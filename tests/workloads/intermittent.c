@@ -78,7 +78,8 @@ static void serve_in_children(int64_t count, int serial)
 		require(child >= 0, "fork");
 		if (!child) {
 			die_with_parent();
-			usleep(serial ? 0 : sleep_time * i / count);
+			if (!serial)
+				usleep(sleep_time * i / count);
 			serve(serial ? run_time / count : run_time);
 			_exit(EXIT_SUCCESS);
 		}

@@ -222,20 +222,18 @@ static void add_accounts(struct roll_call *call, const struct history *history)
 	index_map_clear(&memo);
 }
 
-/* Samples miss a task that runs for less than a period, but its account has its time. */
+/* Samples miss a task that runs for less than a period, but it has at least its account's time. */
 static void take_runtimes(struct roll_call *call)
 {
-	const unsigned int incomplete = 1U << ACCOUNT_EXITS_MISSED | 1U << ACCOUNT_BEHIND |
-					1U << ACCOUNT_NO_EXITS | 1U << ACCOUNT_OLD_EXITS;
-
-	if (call->shows_part_of_time || (call->roster->gaps & incomplete))
+	/* Accounts that come late have the time of earlier slices. */
+	if (call->shows_part_of_time || (call->roster->gaps & 1U << ACCOUNT_BEHIND))
 		return;
 	for (size_t i = 0; i < call->candidates->len; i++) {
 		struct candidate *candidate = call->candidates->pdata[i];
 		struct member *member = &candidate->member;
 
 		if (candidate->accounted && (member->short_lived || !candidate->sampled))
-			member->row.cpu_time = member->account.runtime;
+			member->row.cpu_time = MAX(member->row.cpu_time, member->account.runtime);
 	}
 }
 
