@@ -107,7 +107,8 @@ void task_filter_start(struct task_filter *filter)
 {
 	g_autoptr(GArray) targets = NULL;
 
-	if (filter->follows_user && !*filter->kernel->root)
+	/* The connector tells of the real kernel's tasks, by the pids of its first namespace. */
+	if (filter->follows_user && filter->kernel == &kernel_linux && machine_has_global_pids())
 		filter->uid_fd = uid_events_open();
 	if (filter->follows_user && filter->uid_fd < 0)
 		g_info("the kernel does not report changes of user id here; watching /proc");

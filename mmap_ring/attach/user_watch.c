@@ -9,6 +9,9 @@
 
 #define MAX_ATTEMPTS 8
 
+/* Plain ktop is left running, and five looks a second would double its cost at rest. */
+#define OWN_LOOK_PERIOD NSEC_PER_SEC
+
 /* A child is in /proc a moment before its fork record is written. */
 #define FORK_RECORD_DELAY (20 * NSEC_PER_MSEC)
 
@@ -102,6 +105,8 @@ uint64_t user_watch_look(struct user_watch *watch)
 		else
 			find_candidates(watch);
 		watch->look_at = targets_next_look(began);
+		if (watch->plan->scope == SCOPE_OWN)
+			watch->look_at = MAX(watch->look_at, began + OWN_LOOK_PERIOD);
 	}
 	return watch->candidates->len ? watch->looked_at + FORK_RECORD_DELAY : watch->look_at;
 }

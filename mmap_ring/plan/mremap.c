@@ -48,10 +48,7 @@ void mremap_add_events(struct lineup *lineup)
 	if (lineup->traces_mremap) {
 		lanes_add(&lineup->lanes, &entry);
 		lanes_add(&lineup->lanes, &exit);
-	} else if (lineup->shortfall) {
-		lineup->shortfall = g_strconcat(lineup->shortfall, "; ", NOT_TRACED, NULL);
-		g_ptr_array_add(lineup->strings, (char *)lineup->shortfall);
 	} else {
-		lineup->shortfall = NOT_TRACED;
+		lineup_add_shortfall(lineup, NOT_TRACED);
 	}
 }
