@@ -127,6 +127,9 @@ void adviser_tell(struct adviser *adviser)
 
 		if (gap.reason == GAP_NAME_LOADING)
 			gap.reason = GAP_NAME_LATE;
+		/* A live run has said so at once. */
+		if (gap.reason == GAP_UNWATCHED && !adviser->info->settings->input)
+			continue;
 		if (is_tail && gap.samples < TAIL_SAMPLES_MIN && gap.reason != GAP_LOST_TRACKING)
 			continue;
 		if (advice_matters(&gap) && remember(&adviser->told[gap.reason], &gap))

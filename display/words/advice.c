@@ -158,6 +158,9 @@ static const struct advice advices[GAP_REASON_COUNT] = {
 	[GAP_THINNED] = { "of waits had their stacks thinned out", "threads switch too often",
 		"Times are exact, and each such wait borrows the stack of a like one in its thread. "
 		"For more stacks, choose fewer threads with -p or -t." },
+	[GAP_UNWATCHED] = { "of the time was not watched", "the probe costs more than --max-overhead",
+		"Counts are estimates, and too low if the probe slows the program down. "
+		"--max-overhead 0 keeps it in." },
 	[GAP_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
 		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
 	[GAP_LOST_TRACKING] = { "records of tasks and mappings were lost",

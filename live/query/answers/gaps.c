@@ -274,6 +274,7 @@ static void set_all_missed(struct gaps *gaps, const struct session_info *info)
 	set_missed(gaps, GAP_LOST, totals->lost, due);
 	set_missed(gaps, GAP_THROTTLED, totals->throttled, due);
 	set_missed(gaps, GAP_THINNED, totals->thinned, MAX(totals->samples, totals->thinned));
+	set_missed(gaps, GAP_UNWATCHED, totals->unwatched, MAX(totals->span, totals->unwatched));
 	set_missed(gaps, GAP_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
 	set_missed(gaps, GAP_ELDER_CHILDREN, info->elder_children, UINT64_MAX);
 	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
