@@ -56,6 +56,16 @@ void text_print_summary(GString *out, const struct report *report)
 		g_string_append_printf(out, "  dump %u", info->dump_size);
 }
 
+static const char *name_measure(enum measure measure, const struct session_info *now,
+				const struct session_info *before)
+{
+	if (measure != MEASURE_CPU)
+		return "rate";
+	if (figures_estimate_cpu(now) || figures_estimate_cpu(before))
+		return "estimated CPU";
+	return figures_time_title(now);
+}
+
 void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
 			 const struct totals *before)
 {
@@ -74,16 +84,9 @@ void text_print_baseline(GString *out, struct side now, const struct counterpart
 	g_string_append_printf(
 		out, "  %.3f s  samples %" PRIu64 "  lost %" PRIu64 "  %s %s before, %s now",
 		(double)before->span / NSEC_PER_SEC, before->samples, before->lost,
-		measure != MEASURE_CPU ? "rate"
-		: now.info->has_waits  ? figures_time_title(now.info)
-				       : "CPU",
+		name_measure(measure, now.info, then.info),
 		change_spell_figure(figure, measure, change_figure_of_all(measure, then), 2),
 		change_spell_figure(other, measure, change_figure_of_all(measure, now), 2));
-	if (figures_estimate_cpu(then.info))
-		g_string_append(out, figures_estimate_cpu(now.info) ? " (estimates)"
-								    : " (before is an estimate)");
-	else if (figures_estimate_cpu(now.info))
-		g_string_append(out, " (now is an estimate)");
 }
 
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,

@@ -33,7 +33,7 @@ def test_json_members(ktop, workloads):
         (1, socket.gethostname(), "cpu-clock", 0)
     assert 0.19 < report["seconds"] < 60
     top = report["rows"][0]
-    assert top.keys() == {"self", "samples", "period", "comm", "dso", "symbol"}
+    assert top.keys() == {"self", "samples", "period", "cpu_seconds", "comm", "dso", "symbol"}
     assert (top["comm"], top["dso"], top["symbol"]) == ("chain", "chain", "inner")
 
 

@@ -44,7 +44,7 @@ def test_go_tool_pprof_sees_shares_labels_build_id_and_code(ktop, workloads):
     assert re.search(r"sixty\n +main\n", go_pprof(ktop, "-traces", "out.pb.gz"))
 
     assert profile.types == CPU_TYPES
-    assert profile.total("cpu") == profile.total("samples") * profile.period
+    assert profile.total("cpu") == pytest.approx(600e6, rel=0.05)
     assert profile.duration == profile.notes("#slice")[0]["length"]
     assert profile.notes("#ktop")[0].items() >= {"version": 1, "stacks": "dwarf"}.items()
 
@@ -93,7 +93,8 @@ def test_waits_have_their_reasons_and_wall_time_is_the_sum(ktop, workloads):
         "samples", "cpu", "off-cpu_samples", "off-cpu", "wall_samples", "wall"]
     for reason in "sleep", "poll", "lock":
         assert profile.total("off-cpu", f"in_{reason}", state="blocked", wait=reason)
-    assert all(sample.values["wall"] == sample.values["cpu"] + sample.values["off-cpu"]
+    assert all(sample.values["wall"] == sample.values["off-cpu"] +
+               sample.values["samples"] * sample.labels.get("ticks", 1) * profile.period
                for sample in profile.samples if sample.labels.get("event") != 2)
     assert "Type: off-cpu" in go_pprof(ktop, "-top", "-tagfocus=wait=sleep", "out.pb.gz")
 
