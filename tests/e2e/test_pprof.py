@@ -6,6 +6,8 @@ import re
 import signal
 import subprocess
 
+import pytest
+
 from harness import ROOT, needs_sampling, needs_whole_system, wait_until
 from harness.pprof import Pprof, go_pprof
 from harness.synthetic import CALLCHAIN, PID, Synthetic
