@@ -287,7 +287,8 @@ static void read_open_slice(struct round *round)
 		const struct process *process;
 		int64_t cost;
 
-		if (share->account->gone || (open->shares->len > budget && !share->pending.ticks))
+		if (share->account->gone ||
+		    (open->shares->len > budget && share->pending.ticks <= THIN_TICKS_MAX))
 			continue;
 		process = tasks_find_process(event->accounts.tasks, share->account->pid);
 		cost = 1 + (process ? process->threads.length / THREADS_PER_READING : 0);

@@ -11,9 +11,6 @@
 #define SPEED_TICKS_MIN 4
 #define SPEED_ERROR 0.1
 
-/* A task with no more samples than this in a slice was sampled by luck. */
-#define THIN_TICKS_MAX 2
-
 /* /proc/stat counts in such steps, and a running task's clock lags by up to as much. */
 #define COUNT_STEP (10.0 * NSEC_PER_MSEC)
 

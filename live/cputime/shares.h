@@ -5,6 +5,9 @@
 #include "live/cputime/cpu_accounts.h"
 #include "mmap_ring/sampler.h"
 
+/* A task with no more samples than this in a slice was sampled by luck. */
+#define THIN_TICKS_MAX 2
+
 /* One account's part in one slice. */
 struct share {
 	struct cpu_account *account;
