@@ -7,6 +7,7 @@
 /* These bound the work for one address. */
 #define INSTRUCTIONS_MAX 1024
 #define PATHS_MAX 48
+#define STORES_MAX 8
 #define VISITED_SLOTS (2 * INSTRUCTIONS_MAX)
 #define OFFSET_MAX (1 << 24)
 
@@ -25,8 +26,9 @@ struct store {
 struct path {
 	uint64_t pc;
 	struct value registers[SCAN_OTHER + 1];
-	struct store stores[SCAN_OTHER]; /* where each register was last saved */
-	struct value first_fp;		 /* what replaced the frame pointer first */
+	struct store stores[STORES_MAX];
+	unsigned int store_count;
+	struct value first_fp; /* what replaced the frame pointer first */
 	int32_t highest_sp;
 	int32_t sp_at_call; /* the highest, or INT32_MIN before any call */
 	bool after_call;
@@ -40,8 +42,7 @@ struct scan {
 	unsigned int budget;
 	bool exhaustive; /* no path was dropped for lack of room */
 	bool uses_fp;
-	bool left_record; /* on the way to an indirect jump */
-	bool ambiguous;	  /* two paths gave different likely frames */
+	bool ambiguous; /* two paths gave different likely frames */
 	struct scanned_frame likely;
 	unsigned int path_count;
 	struct path paths[PATHS_MAX];
@@ -95,24 +96,36 @@ static struct value value_add(struct value value, int64_t offset)
 
 static struct value load(const struct path *path, struct value address)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(path->stores); i++)
+	for (unsigned int i = 0; i < path->store_count; i++)
 		if (value_equal(path->stores[i].address, address))
 			return path->stores[i].value;
-	if (address.loaded || address.origin > SCAN_FP)
+	/* No dump holds what lies below the stack pointer. */
+	if (address.loaded || address.origin > SCAN_FP ||
+	    (address.origin == SCAN_SP && address.offset < 0))
 		return unknown;
 	address.loaded = true;
 	return address;
 }
 
-static void store(struct path *path, struct value address, enum scan_register source)
+/* When there is no room, a store of an unknown value is forgotten. Those are a function's locals.
+ */
+static void store(struct path *path, struct value address, struct value value)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(path->stores); i++)
-		if (value_equal(path->stores[i].address, address))
-			path->stores[i].value = unknown;
-	/* A spill of the register's later contents must not hide where the caller's are. */
-	if (source != SCAN_OTHER && (!value_is_untouched(path->stores[source].value, source) ||
-				     value_is_untouched(path->registers[source], source)))
-		path->stores[source] = (struct store){ address, path->registers[source] };
+	unsigned int chosen = path->store_count;
+
+	if (address.loaded || address.origin > SCAN_FP)
+		return;
+	for (unsigned int i = 0; i < path->store_count; i++) {
+		if (value_equal(path->stores[i].address, address)) {
+			chosen = i;
+			break;
+		}
+		if (chosen == STORES_MAX && path->stores[i].value.origin == SCAN_OTHER)
+			chosen = i;
+	}
+	if (chosen < STORES_MAX)
+		path->stores[chosen] = (struct store){ address, value };
+	path->store_count += chosen == path->store_count && chosen < STORES_MAX;
 }
 
 static void apply(struct path *path, const struct scan_effect *effect)
@@ -123,7 +136,7 @@ static void apply(struct path *path, const struct scan_effect *effect)
 	    value_is_untouched(path->registers[SCAN_FP], SCAN_FP))
 		path->first_fp = sum;
 	if (effect->action == SCAN_STORE)
-		store(path, sum, effect->target);
+		store(path, sum, path->registers[effect->target]);
 	else if (effect->target != SCAN_OTHER)
 		path->registers[effect->target] =
 			effect->action == SCAN_LOAD ? load(path, sum) : sum;
@@ -303,11 +316,12 @@ static struct scanned_frame follow(struct scan *scan, struct path path)
 			path.pc = instruction.target;
 			break;
 		case SCAN_JUMP_INDIRECT:
-			/* A tail call, unless it is a switch. */
+			/* A tail call, unless it is a switch, which releases no stack. */
+			if (has_left_record(scan, &path) && path.highest_sp)
+				return frame_record;
 			frame = frame_at_exit(scan, &path);
 			if (frame.verdict == SCAN_PROVED)
 				note_likely(scan, frame);
-			scan->left_record |= has_left_record(scan, &path);
 			return (struct scanned_frame){};
 		case SCAN_RETURN:
 			return frame_at_exit(scan, &path);
@@ -339,8 +353,6 @@ struct scanned_frame code_scan(const struct instruction_set *set, const struct c
 		return (struct scanned_frame){ .verdict = SCAN_SIGRETURN };
 	for (enum scan_register number = 0; number <= SCAN_OTHER; number++)
 		start.registers[number].origin = number;
-	for (size_t i = 0; i < G_N_ELEMENTS(start.stores); i++)
-		start.stores[i] = (struct store){ unknown, unknown };
 	if (after_call)
 		note_call(&start);
 	defer(&scan, &start, pc);
@@ -351,8 +363,6 @@ struct scanned_frame code_scan(const struct instruction_set *set, const struct c
 			return frame;
 		note_likely(&scan, frame);
 	}
-	if (scan.left_record)
-		return frame_record;
 	if (scan.likely.verdict && !scan.ambiguous && scan.exhaustive && scan.budget)
 		return scan.likely;
 	return (struct scanned_frame){ .verdict = scan.uses_fp ? SCAN_UNKNOWN : SCAN_FP_UNUSED };

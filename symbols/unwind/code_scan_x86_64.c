@@ -141,10 +141,30 @@ static void add_clobbers(struct scan_instruction *instruction, const ZydisDecode
 			scan_instruction_add(instruction, SCAN_ADD, number, SCAN_OTHER, 0);
 }
 
+/* In every field that names a register, rsp and rbp are 4 and 5. */
+static bool may_name_frame(unsigned int field)
+{
+	return (field & 6) == 4;
+}
+
+/* Decoding operands takes most of the time, and few instructions need it. */
+static bool may_touch_frame(const ZydisDecodedInstruction *whole)
+{
+	if (whole->meta.category == ZYDIS_CATEGORY_PUSH ||
+	    whole->meta.category == ZYDIS_CATEGORY_POP || whole->mnemonic == ZYDIS_MNEMONIC_LEAVE ||
+	    whole->mnemonic == ZYDIS_MNEMONIC_ENTER ||
+	    whole->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return true;
+	if (whole->attributes & ZYDIS_ATTRIB_HAS_MODRM)
+		return may_name_frame(whole->raw.modrm.reg) || may_name_frame(whole->raw.modrm.rm);
+	return may_name_frame(whole->opcode);
+}
+
 static void read_instruction(struct code_range code, struct scan_instruction *instruction)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction whole;
+	ZydisDecoderContext context;
 	ZydisDecoder decoder;
 
 	instruction->flow = SCAN_RETURN_FROM_SIGNAL;
@@ -152,14 +172,18 @@ static void read_instruction(struct code_range code, struct scan_instruction *in
 		return;
 	instruction->flow = SCAN_STOP;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(
-		    ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &whole, operands)))
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, code.bytes, code.size,
+							&whole)))
 		return;
 	instruction->size = whole.length;
 	instruction->flow = flow_of(&whole, whole.raw.imm[0].is_relative);
 	instruction->target = code.address + whole.length + whole.raw.imm[0].value.u;
 	instruction->between_functions =
 		whole.mnemonic == ZYDIS_MNEMONIC_NOP || whole.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+	if (!may_touch_frame(&whole) ||
+	    !ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &whole, operands,
+						     ZYDIS_MAX_OPERAND_COUNT)))
+		return;
 	for (unsigned int i = 0; i < whole.operand_count_visible; i++)
 		instruction->uses_fp |= operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
 					operands[i].mem.base == ZYDIS_REGISTER_RBP;

@@ -171,22 +171,30 @@ struct rule unwind_table_compile(struct unwind_table *table, const struct image 
 	return rule;
 }
 
+/* Only a proof overrules CFI. Where they agree, CFI tells of the other registers too. */
+static bool overrules(const struct unwind_table *table, uint64_t address, struct rule scanned,
+		      struct rule told)
+{
+	return rule_is_simple(scanned) && find_entry(table, address, &(struct cfi_entry){}) &&
+	       (scanned.fp_offset != told.fp_offset ||
+		scanned.return_offset != told.return_offset ||
+		(scanned.kind == told.kind ? scanned.cfa_offset != told.cfa_offset
+					   : !told.fp_offset));
+}
+
 struct rule unwind_table_scan(struct unwind_table *table, const struct image *image,
 			      uint64_t offset, bool after_call)
 {
 	uint64_t key = offset | KEY_SCANNED | (after_call ? KEY_AFTER_CALL : 0), address;
-	struct rule rule = unwind_table_slot(table, key)->rule;
-	bool has_cfi;
+	struct rule rule = unwind_table_slot(table, key)->rule, told;
 
 	if (rule.kind != RULE_UNSEEN)
 		return rule;
 	rule.kind = RULE_NO_CFI;
 	if (image_address(image, offset, &address))
 		rule = bare_code_rule(&table->bare_code, address, after_call);
-	/* Only a proof overrules CFI, and nothing the known shape of a PLT. */
-	has_cfi = unwind_table_rule(table, image, offset).kind != RULE_NO_CFI;
-	if (has_cfi &&
-	    (!rule_is_simple(rule) || !find_entry(table, address, &(struct cfi_entry){})))
+	told = unwind_table_rule(table, image, offset);
+	if (told.kind != RULE_NO_CFI && !overrules(table, address, rule, told))
 		rule = (struct rule){ .kind = RULE_NO_CFI };
 	keep(table, key, rule);
 	return rule;

@@ -50,6 +50,12 @@ def test_a_caller_without_a_frame(stacks_of, method):
         {(None, (*CALLS, "calls_leaf", "leaf"))}
 
 
+def test_a_signal_trampoline_without_cfi(stacks_of):
+    stacks = stacks_of(["--call-graph=dwarf,32768"], "signal").ending_in("leaf")
+    assert {(mark, frames[:4], frames[5:]) for mark, frames in shapes(stacks)} == \
+        {(None, (*CALLS, "trips"), ("handler", "leaf"))}
+
+
 def test_a_program_with_neither_cfi_nor_frame_pointers(stacks_of):
     stacks = stacks_of(DWARF, "leaf", (*NO_FRAME_POINTERS, "-g0",
                                        "-fno-asynchronous-unwind-tables"))

@@ -202,6 +202,11 @@ def test_fp_mode_completes_threads(ktop, workloads):
     assert shape(stacks)[0] is None
 
 
+def test_fp_mode_takes_no_endless_function_for_the_start(stacks_of):
+    assert shape(stacks_of("in_never_ending", FP, cflags=FRAME_POINTERS).ending_in("work")) == \
+        ("[broken]", ("never_ends", "last_work", "work"))
+
+
 def test_fp_mode_with_frame_pointers_is_complete(stacks_of):
     mark, frames = shape(stacks_of("in_realigned", FP, cflags=FRAME_POINTERS).ending_in("work"))
     assert (mark, frames[-4:]) == (None, ("main", "in_realigned", "realigned", "work"))

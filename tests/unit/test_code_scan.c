@@ -176,6 +176,17 @@ TEST(what_is_no_return_proves_nothing)
 	X86("\xff\x45\xf8\xeb\xfb", 0, false, "unknown"); /* 1: incl -8(%rbp); jmp 1b */
 }
 
+/* As V8's builtins do. */
+TEST(frames_that_javascript_builtins_leave)
+{
+	/* mov (%rbp), %rbp; add $64, %rsp; jmp *%rcx */
+	X86("\x48\x8b\x6d\x00\x48\x83\xc4\x40\xff\xe1", 0, false, "fp+16 -16 -8");
+	/* push %rdx; push 8(%rsp); mov %rbx, 16(%rsp); jmp *%rcx */
+	X86("\x52\xff\x74\x24\x08\x48\x89\x5c\x24\x10\xff\xe1", 0, false, "likely sp+8 0 -8");
+	/* push %rax; push %rbp; mov %rsp, %rbp; mov %rbp, 8(%r13); pop %rbp; pop %rax; ret */
+	X86("\x50\x55\x48\x89\xe5\x49\x89\x6d\x08\x5d\x58\xc3", 0, false, "sp+8 0 -8");
+}
+
 struct agreement {
 	struct code_range text;
 	unsigned int rows, proved, wrong;
@@ -246,6 +257,7 @@ int main(void)
 		cmocka_unit_test(a_call_that_never_returns_does_not_borrow_the_next_function),
 		cmocka_unit_test(a_jump_through_a_register_is_only_likely_a_tail_call),
 		cmocka_unit_test(what_is_no_return_proves_nothing),
+		cmocka_unit_test(frames_that_javascript_builtins_leave),
 		cmocka_unit_test(the_scan_agrees_with_the_cfi_of_the_c_library),
 #endif
 	};

@@ -200,7 +200,8 @@ static bool build_and_start(struct oracle *oracle, const char *build)
 
 static void every_instruction(void **state)
 {
-	bool has_cfi = !strstr(*state, "no-unwind-tables");
+	/* On arm64, clang 14's CFI leaves out prologues and epilogues. */
+	bool has_cfi = !strstr(*state, "no-unwind-tables") && !strstr(*state, "stepped-clang");
 	bool has_frame_pointers = strstr(*state, "-fno-omit-frame-pointer");
 	struct oracle oracle = {};
 	g_autofree char *outer = NULL;
@@ -234,7 +235,7 @@ static void every_instruction(void **state)
 	assert_int_equal(oracle.failures, 0);
 	assert_true(oracle.steps > 500);
 	assert_true(oracle.joins > 50 || !has_frame_pointers || !has_cfi);
-	assert_true(oracle.whole > oracle.steps / 2 || has_cfi);
+	assert_true(oracle.whole > oracle.steps / 10 * 9 || has_cfi);
 	assert_true(oracle.whole_by_fp[1] > oracle.whole_by_fp[0] || !has_frame_pointers);
 }
 

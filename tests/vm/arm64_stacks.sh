@@ -14,7 +14,7 @@ stacks() {
 }
 
 for method in cached libunwind fp; do
-	for build in gcc signed clang; do
+	for build in gcc signed clang bare; do
 		for case in leaf signal vdso plt; do
 			stacks "$build.$case" "$method" "leaves-$build" $case 100
 		done

@@ -15,11 +15,15 @@ sys.path.insert(0, str(ROOT / "tests/e2e"))
 from harness.pprof import Pprof  # noqa: E402
 
 SIGNED = "-mbranch-protection=pac-ret+leaf+bti"
-LEAVES = {"gcc": (GCC,), "signed": (GCC, SIGNED), "clang": (CLANG, SIGNED)}
+LEAVES = {"gcc": (GCC,), "signed": (GCC, SIGNED), "clang": (CLANG, SIGNED),
+          "bare": (GCC, "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")}
 STEPPED = {
-    "static": ("-O0", "-static", "-mbranch-protection=pac-ret+b-key"),
-    "omit": ("-fomit-frame-pointer",),
-    "signed": (SIGNED,),
+    "static": (GCC, "-O0", "-static", "-mbranch-protection=pac-ret+b-key"),
+    "omit": (GCC, "-fomit-frame-pointer"),
+    "signed": (GCC, SIGNED),
+    "clang": (CLANG,),
+    "clang-omit": (CLANG, "-fomit-frame-pointer"),
+    "no-unwind-tables": (GCC, "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
 }
 # Debian's start files and loader let these run only on a CPU that checks nothing.
 GUARDED = "-Wl,-z,force-bti", "-Wl,-z,pac-plt"
@@ -127,6 +131,13 @@ def test_kernel_frames_lead_back_to_the_system_call(commands):
     assert re.search("busybox.*el0t_64_sync.*__arm64_sys_read.*vfs_read", str(hottest))
 
 
+def test_a_kernel_leaf_has_its_caller(commands):
+    """Until the kernel's symbols have been read, such stacks are marked instead."""
+    counts = ending_in(folded(commands, "kernel.folded"), "chacha_permute_[k]")
+    assert {frames[-2] for frames in counts if frames[0] != "[broken]"} == \
+        {"chacha_block_generic_[k]"}
+
+
 def test_the_idle_loop_is_left_out(commands):
     shown = commands.samples("idle", "symbol").total()
     assert commands.samples("with_idle", "symbol").total() > max(200, 4 * shown)
@@ -195,8 +206,8 @@ def test_go(stacks, method):
 def test_every_instruction_unwinds_to_the_calls_that_were_made(tmp_path):
     guest = Arm64Guest(tmp_path)
     guest.add_program(*cross_make("tests/unit/test_oracle"))
-    for name, flags in STEPPED.items():
-        guest.compile("stepped.c", "-Wl,-z,lazy", *flags, name=f"stepped-{name}", compiler=GCC)
+    for name, (compiler, *flags) in STEPPED.items():
+        guest.compile("stepped.c", "-Wl,-z,lazy", *flags, name=f"stepped-{name}", compiler=compiler)
     results = guest.run("arm64_oracle.sh", cpu=SIGNING_CPU)
     assert results.text("oracle.status") == "0\n", results.text("oracle.log")
     assert results.text("oracle.log").count(" instructions, ") == len(STEPPED)

@@ -1,6 +1,7 @@
 /* frameless CASE MILLISECONDS: main calls outer, middle, and code that has no frame and no CFI. */
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "workload.h"
 
@@ -24,6 +25,24 @@ ASSEMBLY(framed, "push %rbp; mov %rsp, %rbp; push 8(%rbp)\n" SPIN "leave; ret\n"
 
 /* Its stack pointer cannot be followed to the return. */
 ASSEMBLY(obscure, SPIN "mov %rsp, %rax; mov %rax, %rsp; ret\n");
+
+/* As in musl, the way back from a signal handler has no CFI. */
+ASSEMBLY(before_restorer, "nop\n");
+ASSEMBLY(restorer, "mov $15, %rax; syscall\n");
+ASSEMBLY(trips, "push %rbx; int3; pop %rbx; ret\n");
+
+static NAMED void handler(int number)
+{
+	leaf(400000L * number);
+}
+
+static void catch_traps(void)
+{
+	const long has_restorer = 0x04000000;
+	long action[4] = { (long)handler, has_restorer, (long)restorer };
+
+	require(syscall(SYS_rt_sigaction, SIGTRAP, action, NULL, sizeof(long)) == 0, "sigaction");
+}
 
 /* dec %rdi; jnz .-3 */
 #define SPIN_BYTES "\x48\xff\xcf\x75\xfb"
@@ -61,6 +80,7 @@ int main(int argc, char **argv)
 		{ "calls_leaf", calls_leaf },
 		{ "framed", framed },
 		{ "obscure", obscure },
+		{ "signal", trips },
 		{ "jit_leaf", generate(SPIN_BYTES "\xc3") },
 		{ "jit_pushes", generate("\x53\x53" SPIN_BYTES "\x5b\x5b\xc3") },
 		{ "jit_prologue", generate("\x55" SPIN_BYTES "\x5d\xc3") },
@@ -68,6 +88,7 @@ int main(int argc, char **argv)
 	};
 	int64_t end = cpu_microseconds() + number_argument(argc, argv, 2, 0) * 1000;
 
+	catch_traps();
 	for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(cases[0]); i++)
 		while (!strcmp(argv[1], cases[i].name) && cpu_microseconds() < end)
 			outer(cases[i].spin);

@@ -168,6 +168,22 @@ static NAMED void in_frameless(void)
 	frameless(in_large_frames);
 }
 
+/* It looks like the C library's code that starts a thread. */
+void never_ends(work_t *work);
+ASSEMBLY(never_ends, ".cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+		     "xor %ebp, %ebp; call *%rdi; ud2; .cfi_endproc\n");
+
+static NAMED void last_work(void)
+{
+	work();
+	_exit(0);
+}
+
+static NAMED void in_never_ending(void)
+{
+	never_ends(last_work);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(function)              \
@@ -185,6 +201,7 @@ int main(int argc, char **argv)
 		CASE(in_no_cfi),	 CASE(in_misleading),
 		CASE(in_endless_cfi),	 CASE(in_large_frames),
 		CASE(in_frameless),	 CASE(framed_on_other_stack),
+		CASE(in_never_ending),
 	};
 
 	milliseconds = number_argument(argc, argv, 2, 0);
