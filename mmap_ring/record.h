@@ -15,6 +15,7 @@ enum record_kind {
 	RECORD_FORK,
 	RECORD_EXIT,
 	RECORD_ATTACH, /* from ktop itself: a thread that was born unseen has become a target */
+	RECORD_UID,    /* likewise: its process has given up the user id of -u, or has it back */
 	RECORD_KSYMBOL,
 	RECORD_CGROUP,
 	RECORD_SWITCH,

@@ -223,6 +223,17 @@ static bool ran_unsampled(const struct event_time *event, const struct sampled_t
 		       (4 * reading->ticks + 16) * sampled_event_interval(event->estimator.event);
 }
 
+/* The kernel does not count a task's time by user id. */
+static bool changed_user(const struct event_time *event, const struct cpu_account *account,
+			 uint64_t since)
+{
+	const struct process *process =
+		event->tasks_come_and_go ? tasks_find_process(event->accounts.tasks, account->pid)
+					 : NULL;
+
+	return process && process->uid_changed_at > since;
+}
+
 static void read_account(const struct round *round, struct cpu_account *account)
 {
 	struct event_time *event = round->event;
@@ -234,7 +245,7 @@ static void read_account(const struct round *round, struct cpu_account *account)
 		sampled_time_add(&reading, &((struct share *)round->shares->pdata[i])->pending);
 	if (known) {
 		reading.time = keep_to_sampled_slices(round, account, since, time);
-		known = !ran_unsampled(event, &reading);
+		known = !ran_unsampled(event, &reading) && !changed_user(event, account, since);
 	}
 	if (known) {
 		sampled_time_add(&account->measured, &reading);

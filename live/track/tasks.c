@@ -359,12 +359,17 @@ static void follow_attach(struct tasks *tasks, const struct record *record)
 				 record->time);
 }
 
+static void follow_uid(struct tasks *tasks, const struct record *record)
+{
+	get_process(tasks, record->pid, record->time)->uid_changed_at = record->time;
+}
+
 void tasks_follow(struct tasks *tasks, const struct record *record)
 {
 	static void (*const followers[])(struct tasks *, const struct record *) = {
 		[RECORD_MMAP] = follow_mmap,	 [RECORD_COMM] = follow_comm,
 		[RECORD_FORK] = follow_fork,	 [RECORD_EXIT] = follow_exit,
-		[RECORD_ATTACH] = follow_attach,
+		[RECORD_ATTACH] = follow_attach, [RECORD_UID] = follow_uid,
 	};
 
 	if (record->pid > 0 && record->tid > 0)

@@ -48,8 +48,9 @@ struct process {
 	int32_t parent_pid;
 	struct life *life;
 	uint64_t program;
-	uint64_t doubted_at; /* when what was known of it was last thrown away */
-	bool root_unknown;   /* it has called exec since requests_learn_roots() */
+	uint64_t doubted_at;	 /* when what was known of it was last thrown away */
+	uint64_t uid_changed_at; /* so it was a target for only a part of the time; or 0 */
+	bool root_unknown;	 /* it has called exec since requests_learn_roots() */
 	struct space *space;
 	struct space *data;	  /* of regions; NULL unless they are followed */
 	struct survey *survey;	  /* NULL once an exec has been seen */
@@ -92,7 +93,7 @@ void tasks_clear(struct tasks *tasks);
 /* Before the first record, for data addresses. */
 void tasks_follow_data(struct tasks *tasks);
 
-/* Takes a record of kind MMAP, COMM, FORK, EXIT or ATTACH. */
+/* Takes a record of kind MMAP, COMM, FORK, EXIT, ATTACH or UID. */
 void tasks_follow(struct tasks *tasks, const struct record *record);
 
 /*

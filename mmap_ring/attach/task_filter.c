@@ -159,12 +159,28 @@ static void remove_process(struct task_filter *filter, pid_t pid)
 		remove_thread(filter, process->threads.head->data);
 }
 
+/*
+ * A server may change its user id for each request, too often to read its mappings anew each time.
+ * But the threads that sleep at the change would seem to wait on for as long as it is away.
+ */
+static void set_away(struct task_filter *filter, struct member *process, bool away)
+{
+	if (process->away != away)
+		task_set_tell(RECORD_UID, process->pid, process->pid, filter->time, filter->handle,
+			      filter->context);
+	process->away = away;
+	if (away && process->threads.length > 1 && filter->plan->settings->event.off_cpu)
+		remove_process(filter, process->pid);
+}
+
 /* The process may have ended since, and then its exit record is yet to come. */
 static void follow_uid(struct task_filter *filter, pid_t pid, uid_t uid)
 {
-	if (uid != filter->uid) {
-		remove_process(filter, pid);
-	} else if (!task_set_process(&filter->set, pid) && pid != getpid()) {
+	struct member *process = task_set_process(&filter->set, pid);
+
+	if (process) {
+		set_away(filter, process, uid != filter->uid);
+	} else if (uid == filter->uid && pid != getpid()) {
 		add_thread(filter, &(struct target){ pid, pid, true }, filter->time);
 		add_threads(filter, pid, true, filter->time);
 		task_set_process(&filter->set, pid)->in_exec =
@@ -207,9 +223,18 @@ static struct share *share_of(const struct task_filter *filter, const struct rec
 	return &filter->shares[MIN(record->event, filter->events)];
 }
 
+static inline bool is_away(const struct task_filter *filter, pid_t pid)
+{
+	const struct member *process =
+		filter->follows_user ? task_set_process(&filter->set, pid) : NULL;
+
+	return process && process->away;
+}
+
 static inline bool passes(struct task_filter *filter, const struct record *record)
 {
-	bool passed = task_set_samples(&filter->set, record->pid, record->tid);
+	bool passed = task_set_samples(&filter->set, record->pid, record->tid) &&
+		      !is_away(filter, record->pid);
 	struct share *share = share_of(filter, record);
 
 	share->passed += passed;
@@ -261,6 +286,8 @@ static void note_exec(struct task_filter *filter, const struct record *record)
 	*slot = record->pid;
 	if (filter->uid_fd < 0 && (uid = kernel_user_of(filter->kernel, record->pid)) != (uid_t)-1)
 		follow_uid(filter, record->pid, uid);
+	if (is_away(filter, record->pid))
+		remove_process(filter, record->pid);
 }
 
 static bool follow_task(struct task_filter *filter, const struct record *record)
@@ -276,6 +303,13 @@ static bool follow_task(struct task_filter *filter, const struct record *record)
 	if (record->kind == RECORD_EXIT && process && process->in_exec) {
 		filter->exit_withheld = true;
 		return false;
+	}
+	if (record->kind == RECORD_FORK && record->pid == record->tid &&
+	    is_away(filter, record->fork.parent_pid)) {
+		struct record orphan = *record;
+
+		orphan.fork = (struct fork_record){};
+		return task_set_follow(&filter->set, &orphan);
 	}
 	return task_set_follow(&filter->set, record);
 }
@@ -362,8 +396,8 @@ static void check_process(struct task_filter *filter, pid_t pid)
 		uid = kernel_user_of(kernel, pid);
 		if (uid == filter->uid && !process && pid != getpid())
 			add_threads(filter, pid, true, clock_now());
-		else if (uid != filter->uid && uid != (uid_t)-1)
-			remove_process(filter, pid);
+		else if (process && uid != (uid_t)-1)
+			follow_uid(filter, pid, uid);
 	} else if (!process && filter->set.inherits) {
 		parent = task_set_process(&filter->set, targets_parent(kernel, pid));
 		if (parent && parent->whole && targets_birth(kernel, pid) > filter->started_at)

@@ -17,8 +17,9 @@ struct member_thread {
 
 struct member {
 	pid_t pid;
-	bool whole;	/* all its threads are sampled, and later ones will be */
-	bool in_exec;	/* it has called exec, and mapped nothing since */
+	bool whole;   /* all its threads are sampled, and later ones will be */
+	bool in_exec; /* it has called exec, and mapped nothing since */
+	bool away; /* with -u: it has another user id for now, so it is tracked but not sampled */
 	uint64_t since; /* when it was added */
 	GQueue threads;
 };

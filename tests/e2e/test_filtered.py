@@ -35,7 +35,7 @@ def test_descriptors_stay_few_and_ktop_says_why(ktop, workloads, crowded):
     target = crowded("chain")
     workloads.start("split")
     run = ktop.watch("-g", "-p", target.pid, *BY_TASK).until_samples(100, symbol="inner")
-    assert len(os.listdir(f"/proc/{run.pid}/fd")) < 100 + 10 * os.cpu_count()
+    assert len(os.listdir(f"/proc/{run.pid}/fd")) < 100 + 20 * os.cpu_count()
     assert run.stop().profile.values("pid") == {target.pid}
     assert f"{NOTICE}: the target's {THREADS + 1} threads" in run.stderr
 

@@ -70,12 +70,17 @@ def test_root_sees_a_short_process_from_its_start(ktop, workloads, children, str
 
 
 @needs_connector
-def test_only_the_time_as_that_user_counts(ktop, workloads, stranger):
-    changer = workloads.start("uid_changer", stranger.pw_uid)
+@pytest.mark.parametrize("rounds", [1, 200])
+def test_only_the_time_as_that_user_counts(ktop, workloads, stranger, rounds):
+    changer = workloads.start("uid_changer", stranger.pw_uid, rounds)
     run = ktop.watch("-u", stranger.pw_uid, *BY_PROCESS)
     changer.go()
     changer.expect("done")
-    assert run.stop().profile.values("symbol") & {"before", "as_user", "after"} == {"as_user"}
+    profile = run.stop().profile
+    assert profile.values("symbol") & {"before", "as_user", "after"} == {"as_user"}
+    assert profile.share("as_user", comm="uid_changer") > 80 and profile.share("[unknown]") < 5
+    assert sum(row["cpu_seconds"] for row in profile.rows()) == approx(
+        profile.period() / 1e9, rel=0.3)
 
 
 def test_no_inherit_keeps_to_those_at_the_start(ktop, workloads, stranger):
