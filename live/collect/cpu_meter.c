@@ -20,6 +20,7 @@ enum {
 	COLUMNS
 };
 
+#define GUEST_COLUMNS 2
 #define LINE_LIMIT 256
 
 struct cpu_reading {
@@ -67,7 +68,8 @@ static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used,
 		if (column == IRQ || column == SOFTIRQ)
 			now.interrupts += ticks;
 	}
-	meter->has_guests |= strtoull(next, &next, 10) || strtoull(next, &next, 10);
+	for (int column = 0; column < GUEST_COLUMNS; column++)
+		meter->has_guests |= strtoull(next, &next, 10) > 0;
 	g_array_set_size(meter->last, MAX(meter->last->len, number + 1));
 	last = &g_array_index(meter->last, struct cpu_reading, number);
 	now.sum = last->sum;

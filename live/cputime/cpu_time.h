@@ -23,8 +23,8 @@ void cpu_time_free(struct cpu_time *cpu_time);
 void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
 			 const struct label *label, const struct slice *slice);
 
-/* Samples of `event`, which may be EVENT_ANY, were lost in this time. */
-void cpu_time_add_loss(struct cpu_time *cpu_time, uint16_t event, uint64_t from, uint64_t to);
+/* Samples of the event `lost`, which may be EVENT_ANY, were lost in this time. */
+void cpu_time_add_loss(struct cpu_time *cpu_time, uint16_t lost, uint64_t from, uint64_t to);
 
 /* Reads clocks, once all samples from before `drained` are in. Slices before `open` are closed. */
 void cpu_time_update(struct cpu_time *cpu_time, const struct slice *open, uint64_t drained);
