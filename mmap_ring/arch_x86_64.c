@@ -27,6 +27,11 @@ uint64_t arch_register_mask(void)
 	return mask;
 }
 
+uint64_t arch_frame_register_mask(void)
+{
+	return 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP;
+}
+
 uint64_t arch_link_mask(void)
 {
 	return 0;
@@ -44,4 +49,10 @@ void arch_dwarf_registers(const uint64_t *sampled, uint64_t *dwarf)
 #pragma GCC unroll 17
 	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		dwarf[registers[i].dwarf] = sampled[i];
+}
+
+void arch_dwarf_frame_registers(const uint64_t *sampled, uint64_t *dwarf)
+{
+	for (size_t i = PERF_REG_X86_BP; i <= PERF_REG_X86_IP; i++)
+		dwarf[registers[i].dwarf] = sampled[i - PERF_REG_X86_BP];
 }

@@ -48,7 +48,8 @@ struct sample_record {
 	struct address_chain user_chain; /* by frame pointer; there with dwarf too */
 	bool chain_cut;			 /* the kernel stopped at its limit of frames */
 	bool compat;			 /* the registers are those of a 32-bit task */
-	bool partial; /* made up from /proc: of the registers, only SP and PC are known */
+	bool partial;	      /* made up from /proc: of the registers, only SP and PC are known */
+	bool frame_registers; /* they are only those of arch_frame_register_mask() */
 	const uint64_t *registers; /* for arch_dwarf_registers(); NULL if there are none */
 	const uint8_t *stack;	   /* from the stack pointer up */
 	uint32_t stack_size;	   /* valid bytes */

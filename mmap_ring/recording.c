@@ -196,6 +196,7 @@ static void repack_registers(struct recording *recording, uint64_t recorded,
 			*to++ = value;
 	}
 	sample->registers = recording->registers;
+	sample->frame_registers = false;
 }
 
 static void add_build_id(const struct recording *recording, struct mmap_record *mmap)

@@ -73,7 +73,9 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	const struct sample_record *original = &arrival->record->sample;
 	size_t kernel = original->kernel_chain.count * sizeof(uint64_t);
 	size_t user = original->user_chain.count * sizeof(uint64_t);
-	size_t registers = __builtin_popcountll(arch_register_mask()) * sizeof(uint64_t);
+	uint64_t mask =
+		original->frame_registers ? arch_frame_register_mask() : arch_register_mask();
+	size_t registers = __builtin_popcountll(mask) * sizeof(uint64_t);
 	size_t branches = original->branch_count * sizeof(struct perf_branch_entry);
 	size_t bytes = sizeof(struct parked) + kernel + user + registers + branches +
 		       original->raw_size + original->stack_size + sizeof(uint64_t);

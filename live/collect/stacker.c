@@ -90,15 +90,19 @@ static enum unwind_end add_user_frames(struct stacker *stacker, const struct sam
 	if (ARCH_HAS_LINK_REGISTER && sample->compat)
 		state.chain = (struct fp_chain){ state.chain.addresses, !!state.chain.count, false,
 						 NULL };
-	else if (ARCH_HAS_LINK_REGISTER)
-		state.chain.registers = sample->registers; /* which are in DWARF's order */
+	else if (ARCH_HAS_LINK_REGISTER && sample->registers)
+		state.chain.registers = state.registers;
 	state.stack = sample->stack;
 	state.stack_size = sample->registers ? sample->stack_size : 0;
 	state.dump_full = sample->stack_size == sample->stack_room;
 	state.compat = sample->compat;
-	if (sample->registers)
+	state.probed = sample->raw && sample->mode == SAMPLE_USER;
+	if (sample->frame_registers)
+		arch_dwarf_frame_registers(sample->registers, state.registers);
+	else if (sample->registers)
 		arch_dwarf_registers(sample->registers, state.registers);
-	if (stacker->settings->method == STACKS_FP || sample->compat || !sample->registers)
+	if (stacker->settings->method == STACKS_FP || sample->compat || !sample->registers ||
+	    sample->frame_registers)
 		return unwind_fp(space, &state, &stacker->stack);
 	if (!state.registers[ARCH_PC])
 		return UNWIND_COMPLETE;
@@ -201,7 +205,8 @@ struct stack *stacker_callers(struct stacker *stacker, const struct sample_recor
 
 	stacker->callers = (struct stack){ stacker->caller_frames, 0, WAIT_CALLERS_MAX };
 	*end = UNWIND_COMPLETE;
-	if (!space || !user->count || !user->addresses[0] || !sample->registers || sample->compat)
+	if (!space || !user->count || !user->addresses[0] || !sample->registers || sample->compat ||
+	    sample->frame_registers)
 		return &stacker->callers;
 	if (ARCH_HAS_LINK_REGISTER)
 		state.chain.registers = sample->registers;

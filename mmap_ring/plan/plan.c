@@ -155,7 +155,8 @@ static bool draft_stacks(struct plan *plan, GError **error)
 	if (stacks->method == STACKS_LBR)
 		return true;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr->sample_regs_user = arch_register_mask();
+	attr->sample_regs_user |=
+		stacks->method == STACKS_DWARF ? arch_register_mask() : arch_frame_register_mask();
 	attr->sample_stack_user = stacks->method == STACKS_DWARF
 					  ? stacks->dump_size
 					  : MAX(attr->sample_stack_user, FP_DUMP_SIZE);

@@ -75,6 +75,7 @@ static void take_registers(struct word_cursor *cursor, const struct record_layou
 		return;
 	sample->compat = abi == PERF_SAMPLE_REGS_ABI_32;
 	sample->registers = take_words(cursor, layout->user_registers);
+	sample->frame_registers = layout->frame_registers;
 }
 
 static void take_stack(struct word_cursor *cursor, struct sample_record *sample)
@@ -185,6 +186,7 @@ struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t 
 		.period = attr->freq ? 1 : attr->sample_period,
 		.max_stack = attr->sample_max_stack ?: default_max_stack,
 		.user_registers = __builtin_popcountll(attr->sample_regs_user),
+		.frame_registers = attr->sample_regs_user == arch_frame_register_mask(),
 		.interrupt_registers = __builtin_popcountll(attr->sample_regs_intr),
 		.link_register =
 			attr->sample_regs_intr && attr->sample_regs_intr == arch_link_mask(),

@@ -15,6 +15,7 @@ struct record_layout {
 	uint64_t period;	/* the weight of a sample that states none */
 	uint32_t max_stack;	/* frames at which the kernel ends a chain */
 	uint8_t user_registers; /* how many */
+	bool frame_registers;	/* they are those of arch_frame_register_mask() */
 	uint8_t interrupt_registers;
 	bool link_register;   /* it is the only one of those */
 	uint8_t trailer_size; /* of the ids that end every record but a sample */

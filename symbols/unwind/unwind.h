@@ -54,6 +54,7 @@ struct thread_state {
 	uint32_t stack_size;
 	bool dump_full; /* a larger dump would have held more */
 	bool compat;	/* of a 32-bit task */
+	bool probed;	/* at a uprobe */
 	struct fp_chain chain;
 };
 

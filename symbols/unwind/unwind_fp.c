@@ -151,17 +151,30 @@ static bool step_frameless(const struct thread_state *state, struct rule rule, u
 	return fp == registers[ARCH_FP];
 }
 
-/* From Linux 6.12 on, the chain of a uprobe at a function's entry has the caller already. */
-static bool chain_has_caller(const struct chain_walk *walk, uint64_t caller)
+/*
+ * From Linux 6.12 on, the chain of a uprobe at a function's entry may have the caller already. In a
+ * recursion the records have that address too, and then the chain has it once more than they do.
+ */
+static bool chain_has_caller(struct chain_walk *walk, uint64_t caller)
 {
 	const struct thread_state *state = walk->state;
-	uint64_t recorded;
+	const struct fp_chain *chain = &state->chain;
+	uint64_t fp = state->registers[ARCH_FP], recorded;
 
-	if (ARCH_HAS_LINK_REGISTER || state->chain.count < 2 || state->chain.addresses[1] != caller)
+	if (ARCH_HAS_LINK_REGISTER || !state->probed)
 		return false;
-	if (thread_state_read(state, state->registers[ARCH_FP] + WORD, &recorded))
-		return recorded != caller;
-	return !unwind_same_function(walk->space, state->chain.addresses[0], caller - 1);
+	for (uint32_t i = 1; i < chain->count && chain->addresses[i] == caller; i++) {
+		if (!thread_state_read(state, fp + WORD, &recorded) ||
+		    !thread_state_read(state, fp, &fp)) {
+			walk->skipped |=
+				i > 1 ||
+				unwind_same_function(walk->space, chain->addresses[0], caller - 1);
+			return true;
+		}
+		if (recorded != caller)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -191,7 +204,7 @@ static enum unwind_end reach_record(struct chain_walk *walk, struct rule *rule)
 			unruled.registers = registers;
 			unruled.kind = rule->kind;
 			unruled.after_call = unruled.callee_has_cfi = count;
-			walk->skipped = hidden_caller_is_possible(walk->space, state, &unruled);
+			walk->skipped |= hidden_caller_is_possible(walk->space, state, &unruled);
 			return UNWIND_GO_ON;
 		}
 		if (!step_frameless(state, *rule, registers, count))

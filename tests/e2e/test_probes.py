@@ -296,3 +296,11 @@ def test_each_probe_has_its_own_filter_and_stays_exact_beside_a_clock(ktop, work
     reports = map(json.loads, run.stdout.splitlines())
     counts = {report["event"]: report["period"] for report in reports}
     assert (counts["probe:peek"], counts["probe:pub"]) == (15, 10)
+
+
+@needs_uprobes
+def test_fp_stacks_at_an_entry_have_each_caller_once(ktop, workloads):
+    program = workloads.build("countdown")
+    stacks = ktop.stacks("-x", program, "--probe", "count_down", "--call-graph=fp", "--", program)
+    assert {(stack.mark, stack.frames[1:], stack.count) for stack in stacks} == \
+        {(None, ("main", *["count_down"] * depth), 5) for depth in (1, 2, 3)}
