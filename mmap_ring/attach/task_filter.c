@@ -155,7 +155,7 @@ static void remove_thread(struct task_filter *filter, struct member_thread *thre
 
 static void remove_process(struct task_filter *filter, pid_t pid)
 {
-	for (struct member *process; (process = task_set_process(&filter->set, pid));)
+	for (struct member_process *process; (process = task_set_process(&filter->set, pid));)
 		remove_thread(filter, process->threads.head->data);
 }
 
@@ -163,7 +163,7 @@ static void remove_process(struct task_filter *filter, pid_t pid)
  * A server may change its user id for each request, too often to read its mappings anew each time.
  * But the threads that sleep at the change would seem to wait on for as long as it is away.
  */
-static void set_away(struct task_filter *filter, struct member *process, bool away)
+static void set_away(struct task_filter *filter, struct member_process *process, bool away)
 {
 	if (process->away != away)
 		task_set_tell(RECORD_UID, process->pid, process->pid, filter->time, filter->handle,
@@ -176,7 +176,7 @@ static void set_away(struct task_filter *filter, struct member *process, bool aw
 /* The process may have ended since, and then its exit record is yet to come. */
 static void follow_uid(struct task_filter *filter, pid_t pid, uid_t uid)
 {
-	struct member *process = task_set_process(&filter->set, pid);
+	struct member_process *process = task_set_process(&filter->set, pid);
 
 	if (process) {
 		set_away(filter, process, uid != filter->uid);
@@ -225,7 +225,7 @@ static struct share *share_of(const struct task_filter *filter, const struct rec
 
 static inline bool is_away(const struct task_filter *filter, pid_t pid)
 {
-	const struct member *process =
+	const struct member_process *process =
 		filter->follows_user ? task_set_process(&filter->set, pid) : NULL;
 
 	return process && process->away;
@@ -292,7 +292,7 @@ static void note_exec(struct task_filter *filter, const struct record *record)
 
 static bool follow_task(struct task_filter *filter, const struct record *record)
 {
-	const struct member *process;
+	const struct member_process *process;
 
 	if (record->pid <= 0)
 		return false;
@@ -382,7 +382,7 @@ static void check_threads(struct task_filter *filter, uint64_t drained, bool all
 /* Whether a process is the user's, or the child of a member, if no record has told. */
 static void check_process(struct task_filter *filter, pid_t pid)
 {
-	const struct member *process = task_set_process(&filter->set, pid), *parent;
+	const struct member_process *process = task_set_process(&filter->set, pid), *parent;
 	const struct kernel *kernel = filter->kernel;
 	uid_t uid;
 

@@ -29,7 +29,7 @@ struct member_thread *task_set_thread(const struct task_set *set, pid_t pid, pid
 
 void task_set_remove(struct task_set *set, struct member_thread *thread)
 {
-	struct member *process = thread->process;
+	struct member_process *process = thread->process;
 
 	set->sampled -= thread->sampled;
 	g_queue_unlink(&process->threads, &thread->link);
@@ -40,14 +40,14 @@ void task_set_remove(struct task_set *set, struct member_thread *thread)
 
 static void remove_process(struct task_set *set, pid_t pid)
 {
-	for (struct member *process; (process = task_set_process(set, pid));)
+	for (struct member_process *process; (process = task_set_process(set, pid));)
 		task_set_remove(set, process->threads.head->data);
 }
 
 bool task_set_add(struct task_set *set, const struct target *target, uint64_t time)
 {
 	struct member_thread *thread = find_tid(set, target->tid);
-	struct member *process;
+	struct member_process *process;
 
 	if (thread && thread->process->pid == target->pid)
 		return false;
@@ -55,8 +55,9 @@ bool task_set_add(struct task_set *set, const struct target *target, uint64_t ti
 		task_set_remove(set, thread);
 	process = task_set_process(set, target->pid);
 	if (!process) {
-		process = g_new(struct member, 1);
-		*process = (struct member){ target->pid, .whole = set->inherits, .since = time };
+		process = g_new(struct member_process, 1);
+		*process = (struct member_process){ target->pid, .whole = set->inherits,
+						    .since = time };
 		g_hash_table_insert(set->processes, GINT_TO_POINTER(target->pid), process);
 	}
 	thread = g_new(struct member_thread, 1);
@@ -72,7 +73,7 @@ bool task_set_add(struct task_set *set, const struct target *target, uint64_t ti
 static bool follow_fork(struct task_set *set, const struct record *record)
 {
 	const struct fork_record *fork = &record->fork;
-	const struct member *known = task_set_process(set, record->pid);
+	const struct member_process *known = task_set_process(set, record->pid);
 	struct target child = { record->tid, record->pid,
 				set->inherits &&
 					task_set_samples(set, fork->parent_pid, fork->parent_tid) };
@@ -88,7 +89,7 @@ static bool follow_fork(struct task_set *set, const struct record *record)
 }
 
 /* The other threads have exited by now, and the caller has taken the leader's tid unrecorded. */
-static void follow_exec(struct task_set *set, const struct member *process)
+static void follow_exec(struct task_set *set, const struct member_process *process)
 {
 	struct target leader = { process->pid, process->pid, false };
 	uint64_t since = process->since;
@@ -102,7 +103,7 @@ static void follow_exec(struct task_set *set, const struct member *process)
 
 bool task_set_follow(struct task_set *set, const struct record *record)
 {
-	struct member *process = task_set_process(set, record->pid);
+	struct member_process *process = task_set_process(set, record->pid);
 	struct member_thread *thread;
 
 	if (record->kind == RECORD_FORK)

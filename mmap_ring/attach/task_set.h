@@ -11,11 +11,11 @@ struct member_thread {
 	pid_t tid;
 	bool sampled;	  /* if not, it only shares its mappings with one that is */
 	uint64_t gone_at; /* when it was first missed in /proc; or 0 */
-	struct member *process;
+	struct member_process *process;
 	GList link;
 };
 
-struct member {
+struct member_process {
 	pid_t pid;
 	bool whole;   /* all its threads are sampled, and later ones will be */
 	bool in_exec; /* it has called exec, and mapped nothing since */
@@ -34,7 +34,7 @@ struct task_set {
 void task_set_init(struct task_set *set, bool inherits);
 void task_set_clear(struct task_set *set);
 
-static inline struct member *task_set_process(const struct task_set *set, pid_t pid)
+static inline struct member_process *task_set_process(const struct task_set *set, pid_t pid)
 {
 	return g_hash_table_lookup(set->processes, GINT_TO_POINTER(pid));
 }
@@ -43,7 +43,7 @@ struct member_thread *task_set_thread(const struct task_set *set, pid_t pid, pid
 
 static inline bool task_set_samples(const struct task_set *set, pid_t pid, pid_t tid)
 {
-	const struct member *process = task_set_process(set, pid);
+	const struct member_process *process = task_set_process(set, pid);
 	const struct member_thread *thread;
 
 	/* A thread that has been reaped has a tid of -1. */

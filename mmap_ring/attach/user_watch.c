@@ -70,7 +70,7 @@ void user_watch_clear(struct user_watch *watch)
 
 void user_watch_follow(struct user_watch *watch, const struct record *record)
 {
-	const struct member *parent;
+	const struct member_process *parent;
 
 	watch->lost |= record->kind == RECORD_LOST_TRACKING;
 	if (record->kind == RECORD_FORK) {
@@ -217,7 +217,8 @@ static int attach_process(struct user_watch *watch, const struct live_events *ev
 	return code;
 }
 
-static void tell_of_threads(const struct member *process, record_handler *handle, void *context)
+static void tell_of_threads(const struct member_process *process, record_handler *handle,
+			    void *context)
 {
 	for (const GList *link = process->threads.head; link; link = link->next)
 		task_set_tell(RECORD_ATTACH, process->pid,
@@ -230,7 +231,7 @@ void user_watch_attach(struct user_watch *watch, const struct live_events *event
 {
 	for (unsigned int i = 0; i < watch->candidates->len && !watch->lost; i++) {
 		pid_t pid = g_array_index(watch->candidates, pid_t, i);
-		const struct member *process;
+		const struct member_process *process;
 		int code;
 
 		if (task_set_process(&watch->covered, pid))

@@ -11,10 +11,10 @@
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "config/ids.h"
-#include "mmap_ring/system/kernel.h"
 
 /* An IPv4 address is held in its mapped form, as either end may be an IPv6 socket. */
 struct endpoint {
@@ -205,22 +205,25 @@ static bool line_has_groups(char *status, const char *key, size_t count, const G
 }
 
 /* The real group, not the effective one, which any setgid program would lend. */
-static bool process_has_groups(pid_t pid, const GArray *gids)
+static bool process_has_groups(const char *folder, const GArray *gids)
 {
-	g_autofree char *status = kernel_read_file(&kernel_linux, "/proc/%d/status", pid);
+	g_autofree char *path = g_build_filename(folder, "status", NULL);
+	g_autofree char *status = NULL;
 
-	return status && (line_has_groups(status, "\nGid:", 1, gids) ||
-			  line_has_groups(status, "\nGroups:", SIZE_MAX, gids));
+	return g_file_get_contents(path, &status, NULL, NULL) &&
+	       (line_has_groups(status, "\nGid:", 1, gids) ||
+		line_has_groups(status, "\nGroups:", SIZE_MAX, gids));
 }
 
 /* By the links' text: stat() would wait for whichever file system a descriptor is on. */
-static bool process_holds(pid_t pid, ino_t inode)
+static bool process_holds(const char *folder, ino_t inode)
 {
-	g_autoptr(GDir) fds = kernel_open_dir(&kernel_linux, "/proc/%d/fd", pid);
+	g_autofree char *table = g_build_filename(folder, "fd", NULL);
+	g_autoptr(GDir) fds = g_dir_open(table, 0, NULL);
 	g_autofree char *wanted = g_strdup_printf("socket:[%ju]", (uintmax_t)inode);
 
 	for (const char *fd; fds && (fd = g_dir_read_name(fds));) {
-		g_autofree char *path = g_strdup_printf("/proc/%d/fd/%s", pid, fd);
+		g_autofree char *path = g_build_filename(table, fd, NULL);
 		g_autofree char *link = g_file_read_link(path, NULL);
 
 		if (!g_strcmp0(link, wanted))
@@ -231,18 +234,20 @@ static bool process_holds(pid_t pid, ino_t inode)
 
 bool peer_is_in_groups(const struct peer *peer, const GArray *gids)
 {
-	g_autoptr(GArray) pids = NULL;
+	g_autoptr(GDir) proc = NULL;
 
 	if (!gids->len)
 		return false;
 	if (database_has_groups(peer->uid, gids))
 		return true;
-	pids = kernel_list_ids(&kernel_linux, "/proc");
-	for (size_t i = 0; i < pids->len; i++) {
-		pid_t pid = g_array_index(pids, pid_t, i);
+	proc = g_dir_open("/proc", 0, NULL);
+	for (const char *name; proc && (name = g_dir_read_name(proc));) {
+		g_autofree char *folder = g_build_filename("/proc", name, NULL);
+		struct stat status;
 
-		if (kernel_user_of(&kernel_linux, pid) == peer->uid &&
-		    process_has_groups(pid, gids) && process_holds(pid, peer->inode))
+		if (g_ascii_isdigit(*name) && !stat(folder, &status) &&
+		    status.st_uid == peer->uid && process_has_groups(folder, gids) &&
+		    process_holds(folder, peer->inode))
 			return true;
 	}
 	return false;
