@@ -77,6 +77,13 @@ def test_generated_code_without_a_frame_is_marked(stacks_of, method, case):
 
 
 @each_mode
+def test_a_generated_trampoline_without_a_frame_is_marked(stacks_of, method):
+    stacks = stacks_of(method, "jit_calls").ending_in("helper")
+    assert {(mark, frames[:2], len(frames)) for mark, frames in shapes(stacks)} == \
+        {("[broken]", CALLS[:2], 4)}
+
+
+@each_mode
 def test_generated_code_with_a_frame_is_complete(stacks_of, method):
     stacks = in_generated_code(stacks_of(method, "jit_framed"))
     assert all(bool(stack.mark) != ("middle" in stack.frames) for stack in stacks), stacks

@@ -5,7 +5,7 @@
 
 #include "workload.h"
 
-typedef void spin_t(long count);
+typedef void spin_t(long count, void (*helper)(long));
 
 #define ASSEMBLY(name, body)                                                               \
 	spin_t name;                                                                       \
@@ -33,7 +33,7 @@ ASSEMBLY(trips, "push %rbx; int3; pop %rbx; ret\n");
 
 static NAMED void handler(int number)
 {
-	leaf(400000L * number);
+	leaf(400000L * number, NULL);
 }
 
 static void catch_traps(void)
@@ -57,9 +57,15 @@ static spin_t *generate(const char *code)
 	return (spin_t *)page;
 }
 
+static NAMED void helper(long count)
+{
+	while (count--)
+		__asm__ volatile("");
+}
+
 static NAMED void middle(spin_t *spin)
 {
-	spin(2000000);
+	spin(2000000, helper);
 }
 
 static NAMED void outer(spin_t *spin)
@@ -84,6 +90,7 @@ int main(int argc, char **argv)
 		{ "jit_leaf", generate(SPIN_BYTES "\xc3") },
 		{ "jit_pushes", generate("\x53\x53" SPIN_BYTES "\x5b\x5b\xc3") },
 		{ "jit_prologue", generate("\x55" SPIN_BYTES "\x5d\xc3") },
+		{ "jit_calls", generate("\x53\xff\xd6\x5b\xc3") },
 		{ "jit_framed", generate("\x55\x48\x89\xe5" SPIN_BYTES "\x5d\xc3") },
 	};
 	int64_t end = cpu_microseconds() + number_argument(argc, argv, 2, 0) * 1000;
