@@ -45,7 +45,7 @@ struct reader {
 	size_t bytes;
 	bool incomplete;
 	uint64_t checked_bytes;
-	struct code_range window;
+	struct scanned_code window;
 	uint8_t *buffer;
 };
 
@@ -94,7 +94,7 @@ static bool copy(const struct reader *reader, uint64_t address, uint8_t *bytes, 
 
 static void keep(struct reader *reader, uint64_t start, uint64_t end)
 {
-	struct code_range range = { start, end - start, NULL };
+	struct scanned_code range = { start, end - start, NULL };
 	uint8_t *bytes;
 
 	if (range.size > KEPT_BYTES_MAX - reader->bytes || reader->ranges->len == RANGES_MAX) {
@@ -121,7 +121,7 @@ static bool is_misleading(struct reader *reader, const struct function *function
 {
 	uint64_t size = function->end - function->start;
 	uint64_t left = reader->section.sh_addr + reader->section.sh_size - function->start;
-	struct code_range code;
+	struct scanned_code code;
 
 	if (!ARCH_HAS_LINK_REGISTER || function->coverage != COVERED_IF_RECORDED)
 		return function->coverage == COVERED_IN_PART;
@@ -129,8 +129,8 @@ static bool is_misleading(struct reader *reader, const struct function *function
 	if (code.size < size) {
 		if (size > WINDOW_SIZE || reader->checked_bytes >= CHECKED_BYTES_MAX)
 			return false;
-		code = (struct code_range){ function->start, MIN(left, WINDOW_SIZE),
-					    reader->buffer };
+		code = (struct scanned_code){ function->start, MIN(left, WINDOW_SIZE),
+					      reader->buffer };
 		reader->checked_bytes += code.size;
 		if (!copy(reader, code.address, reader->buffer, code.size))
 			code.size = size = 0;
@@ -166,7 +166,7 @@ void bare_code_read(struct bare_code *code, const struct elf_file *file, const s
 	g_autoptr(GArray) functions = list_functions(eh_frame, debug_frame, go);
 	g_autofree uint8_t *buffer = ARCH_HAS_LINK_REGISTER ? g_malloc(WINDOW_SIZE) : NULL;
 	struct reader reader = { .file = file,
-				 .ranges = g_array_new(false, false, sizeof(struct code_range)),
+				 .ranges = g_array_new(false, false, sizeof(struct scanned_code)),
 				 .buffer = buffer };
 	unsigned int next = 0;
 	uint64_t done = 0;
@@ -227,7 +227,8 @@ struct rule bare_code_rule(const struct bare_code *code, uint64_t address, bool 
 bool bare_code_follows_call(const struct bare_code *code, uint64_t address)
 {
 	for (uint64_t size = CALL_SIZE_MIN; size <= CALL_SIZE_MAX; size++) {
-		struct code_range call = code_range_find(code->ranges, code->count, address - size);
+		struct scanned_code call =
+			code_range_find(code->ranges, code->count, address - size);
 		struct scan_instruction instruction = {};
 
 		if (call.size < size)
@@ -242,7 +243,7 @@ bool bare_code_follows_call(const struct bare_code *code, uint64_t address)
 
 bool bare_code_lacks_record(const struct bare_code *code, const struct cfi_entry *function)
 {
-	struct code_range range = code_range_find(code->ranges, code->count, function->start);
+	struct scanned_code range = code_range_find(code->ranges, code->count, function->start);
 
 	return range.size == function->size && lacks_record(range);
 }

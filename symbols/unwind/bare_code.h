@@ -9,7 +9,7 @@
 #include "symbols/unwind/code_scan.h"
 
 struct bare_code {
-	struct code_range *ranges; /* by address */
+	struct scanned_code *ranges; /* by address */
 	size_t count;
 	bool incomplete; /* some of it could not be kept */
 };

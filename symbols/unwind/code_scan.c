@@ -37,7 +37,7 @@ struct path {
 
 struct scan {
 	const struct instruction_set *set;
-	const struct code_range *ranges;
+	const struct scanned_code *ranges;
 	size_t range_count;
 	unsigned int budget;
 	bool exhaustive; /* no path was dropped for lack of room */
@@ -52,22 +52,23 @@ struct scan {
 static const struct value unknown = { .origin = SCAN_OTHER };
 static const struct scanned_frame frame_record = { SCAN_PROVED, true, 2 * WORD, -2 * WORD, -WORD };
 
-struct code_range code_range_find(const struct code_range *ranges, size_t count, uint64_t address)
+struct scanned_code code_range_find(const struct scanned_code *ranges, size_t count,
+				    uint64_t address)
 {
 	uint64_t skipped;
 
 	if (!count)
-		return (struct code_range){};
+		return (struct scanned_code){};
 	for (; count > 1; count -= count / 2)
 		if (ranges[count / 2].address <= address)
 			ranges += count / 2;
 	skipped = address - ranges->address;
 	if (skipped >= ranges->size)
-		return (struct code_range){};
-	return (struct code_range){ address, ranges->size - skipped, ranges->bytes + skipped };
+		return (struct scanned_code){};
+	return (struct scanned_code){ address, ranges->size - skipped, ranges->bytes + skipped };
 }
 
-static struct code_range code_at(const struct scan *scan, uint64_t address)
+static struct scanned_code code_at(const struct scan *scan, uint64_t address)
 {
 	return code_range_find(scan->ranges, scan->range_count, address);
 }
@@ -288,7 +289,7 @@ static struct scanned_frame run_effects(struct scan *scan, struct path *path,
 /* Follows a path to its end, and leaves its branches for later. */
 static struct scanned_frame follow(struct scan *scan, struct path path)
 {
-	struct code_range code;
+	struct scanned_code code;
 
 	while (scan->budget && (code = code_at(scan, path.pc)).size && visit(scan, path.pc)) {
 		struct scan_instruction instruction = {};
@@ -335,7 +336,7 @@ static struct scanned_frame follow(struct scan *scan, struct path path)
 
 static bool returns_from_signal(const struct scan *scan, uint64_t pc)
 {
-	struct code_range code = code_at(scan, pc);
+	struct scanned_code code = code_at(scan, pc);
 	struct scan_instruction instruction = {};
 
 	if (code.size)
@@ -343,7 +344,7 @@ static bool returns_from_signal(const struct scan *scan, uint64_t pc)
 	return instruction.flow == SCAN_RETURN_FROM_SIGNAL;
 }
 
-struct scanned_frame code_scan(const struct instruction_set *set, const struct code_range *ranges,
+struct scanned_frame code_scan(const struct instruction_set *set, const struct scanned_code *ranges,
 			       size_t count, uint64_t pc, bool after_call)
 {
 	struct scan scan = { set, ranges, count, INSTRUCTIONS_MAX, .exhaustive = true };

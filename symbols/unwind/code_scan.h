@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct code_range {
+struct scanned_code {
 	uint64_t address;
 	uint64_t size;
 	const uint8_t *bytes;
@@ -79,7 +79,7 @@ struct scan_instruction {
 struct instruction_set {
 	bool has_link_register;
 	/* Reads the first instruction of `code`, which is not empty. `instruction` comes zeroed. */
-	void (*read)(struct code_range code, struct scan_instruction *instruction);
+	void (*read)(struct scanned_code code, struct scan_instruction *instruction);
 };
 
 extern const struct instruction_set code_scan_x86_64, code_scan_arm64;
@@ -93,11 +93,12 @@ static inline void scan_instruction_add(struct scan_instruction *instruction,
 }
 
 /* From `address` to the end of the range that holds it, or empty. `ranges` are by address. */
-struct code_range code_range_find(const struct code_range *ranges, size_t count, uint64_t address);
+struct scanned_code code_range_find(const struct scanned_code *ranges, size_t count,
+				    uint64_t address);
 
 /* `pc` is the next instruction to run. `after_call` tells that it is a return address. */
-struct scanned_frame code_scan(const struct instruction_set *set, const struct code_range *ranges,
+struct scanned_frame code_scan(const struct instruction_set *set, const struct scanned_code *ranges,
 			       size_t count, uint64_t pc, bool after_call);
 
 /* Whether an arm64 function stores x29 beside x30, and never points x29 there. */
-bool code_scan_arm64_lacks_record(struct code_range function);
+bool code_scan_arm64_lacks_record(struct scanned_code function);

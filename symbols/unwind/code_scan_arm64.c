@@ -90,7 +90,7 @@ static void add_effects(struct scan_instruction *instruction, uint32_t word)
 	}
 }
 
-static void read_instruction(struct code_range code, struct scan_instruction *instruction)
+static void read_instruction(struct scanned_code code, struct scan_instruction *instruction)
 {
 	uint32_t word = code.size >= WORD_SIZE ? word_at(code.bytes) : 0;
 	struct instruction described = word_describe(word, code.address);
@@ -108,7 +108,7 @@ static void read_instruction(struct code_range code, struct scan_instruction *in
 
 const struct instruction_set code_scan_arm64 = { true, read_instruction };
 
-bool code_scan_arm64_lacks_record(struct code_range function)
+bool code_scan_arm64_lacks_record(struct scanned_code function)
 {
 	bool stores_pair = false;
 

@@ -160,7 +160,7 @@ static bool may_touch_frame(const ZydisDecodedInstruction *whole)
 	return may_name_frame(whole->opcode);
 }
 
-static void read_instruction(struct code_range code, struct scan_instruction *instruction)
+static void read_instruction(struct scanned_code code, struct scan_instruction *instruction)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction whole;

@@ -19,7 +19,7 @@ static const char *const verdicts[] = {
 static void expect(const struct instruction_set *set, const void *bytes, size_t size, size_t at,
 		   bool after_call, const char *expected)
 {
-	struct code_range code = { BASE, size, bytes };
+	struct scanned_code code = { BASE, size, bytes };
 	struct scanned_frame frame = code_scan(set, &code, 1, BASE + at, after_call);
 	g_autoptr(GString) found = g_string_new(verdicts[frame.verdict]);
 
@@ -111,9 +111,9 @@ TEST(an_arm64_pair_is_a_record_only_if_pointed_to)
 	static const uint32_t omitted[] = { STP_PAIR_32, BLR_X0, LDP_PAIR_32, RET };
 
 	assert_false(code_scan_arm64_lacks_record(
-		(struct code_range){ BASE, sizeof(framed), (const uint8_t *)framed }));
+		(struct scanned_code){ BASE, sizeof(framed), (const uint8_t *)framed }));
 	assert_true(code_scan_arm64_lacks_record(
-		(struct code_range){ BASE, sizeof(omitted), (const uint8_t *)omitted }));
+		(struct scanned_code){ BASE, sizeof(omitted), (const uint8_t *)omitted }));
 }
 
 TEST(an_arm64_signal_trampoline)
@@ -188,14 +188,14 @@ TEST(frames_that_javascript_builtins_leave)
 }
 
 struct agreement {
-	struct code_range text;
+	struct scanned_code text;
 	unsigned int rows, proved, wrong;
 };
 
 static void compare_function(void *context, const struct cfi_entry *entry)
 {
 	struct agreement *agreement = context;
-	struct code_range code = code_range_find(&agreement->text, 1, entry->start);
+	struct scanned_code code = code_range_find(&agreement->text, 1, entry->start);
 
 	if (code.size < entry->size || entry->offset % 5)
 		return;
@@ -231,7 +231,7 @@ TEST(the_scan_agrees_with_the_cfi_of_the_c_library)
 	file = elf_file_open(open(library.dli_fname, O_RDONLY | O_CLOEXEC));
 	assert_true(file && elf_file_read(file, ".text", &text));
 	table = unwind_table_read(file);
-	agreement.text = (struct code_range){ text.address, text.data.size, text.data.bytes };
+	agreement.text = (struct scanned_code){ text.address, text.data.size, text.data.bytes };
 	cfi_entry_foreach(&table->eh_frame.section, CFI_EH_FRAME, compare_function, &agreement);
 	print_message("%u instructions, %u proved, %u otherwise than by CFI\n", agreement.rows,
 		      agreement.proved, agreement.wrong);
