@@ -1,10 +1,19 @@
 #include "mmap_ring/plan/filter.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
+#include "config/probe_pointer.h"
 #include "config/values/value.h"
 #include "mmap_ring/system/probe_group.h"
+
+/* A field's line in a format begins like "field:char comm[16];". */
+#define FIELD_LINE "field:[^;]*?(\\w+)(\\[[^];]*\\])?;"
+
+/* A field, perhaps with a suffix such as ".ustring", an operator, and a string or a number. */
+#define COMPARISON \
+	"(\\w+)[.\\w]*\\s*(?:[=!<>]=|[<>~&])\\s*(?:\"[^\"]*\"|'[^']*'|CPUS{[^}]*}|-?\\w+)"
 
 const char *filter_probe_name(const struct event *event)
 {
@@ -70,11 +79,53 @@ char *filter_for(const GArray *filters, const struct event_list *list, const str
 	return all;
 }
 
-/* A field's line begins like "field:char comm[16];". Those of the common header are left out. */
+/* Appends a term and "&&" for each pointer that leads to the field. */
+static void append_guards(GString *text, const char *format, const char *field)
+{
+	g_autoptr(GRegex) line = g_regex_new(FIELD_LINE, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	size_t start = text->len;
+
+	for (g_regex_match(line, format, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *name = g_match_info_fetch(match, 1);
+
+		if (!strcmp(name, field))
+			return;
+		if (g_str_has_prefix(name, PROBE_POINTER_PREFIX))
+			g_string_append_printf(text, "%s >= %d && %s < %#" PRIx64 " && ", name,
+					       PROBE_POINTER_GUARD, name,
+					       -(uint64_t)PROBE_POINTER_GUARD);
+		else
+			g_string_truncate(text, start);
+	}
+}
+
+static gboolean guard_comparison(const GMatchInfo *match, GString *text, void *format)
+{
+	g_autofree char *comparison = g_match_info_fetch(match, 0);
+	g_autofree char *field = g_match_info_fetch(match, 1);
+
+	append_guards(g_string_append_c(text, '('), format, field);
+	g_string_append_printf(text, "%s)", comparison);
+	return false;
+}
+
+char *filter_guard(const char *filter, const struct event *event)
+{
+	g_autoptr(GRegex) comparison = NULL;
+
+	if (!filter_probe_name(event) || !strstr(event->format, PROBE_POINTER_PREFIX))
+		return g_strdup(filter);
+	comparison = g_regex_new(COMPARISON, G_REGEX_RAW, 0, NULL);
+	return g_regex_replace_eval(comparison, filter, -1, 0, 0, guard_comparison,
+				    (char *)event->format, NULL);
+}
+
+/* Those of the common header are left out. */
 static char *list_fields(const char *format)
 {
-	g_autoptr(GRegex) line =
-		g_regex_new("field:[^;]*?(\\w+)(\\[[^];]*\\])?;", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) line = g_regex_new(FIELD_LINE, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	GString *list = g_string_new("");
 

@@ -98,13 +98,14 @@ static void describe(struct lineup *lineup, const struct plan *plan)
 static bool settle_filter(struct lineup *lineup, struct plan *plan, int pin, GError **error)
 {
 	const struct kernel *kernel = lineup->machine->kernel;
-	char *filter = filter_for(lineup->settings->event.filters, lineup->asked, &plan->event);
+	g_autofree char *filter =
+		filter_for(lineup->settings->event.filters, lineup->asked, &plan->event);
 	int code;
 
 	if (!filter)
 		return true;
-	plan->filter = keep(lineup, filter);
-	code = -kernel->ioctl(kernel->context, pin, PERF_EVENT_IOC_SET_FILTER, (long)filter);
+	plan->filter = keep(lineup, filter_guard(filter, &plan->event));
+	code = -kernel->ioctl(kernel->context, pin, PERF_EVENT_IOC_SET_FILTER, (long)plan->filter);
 	return !code || filter_explain(filter, &plan->event, code, error);
 }
 

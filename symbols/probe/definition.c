@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "config/probe_pointer.h"
 #include "symbols/annotate/decoder.h"
 #include "symbols/names/demangle.h"
 #include "symbols/probe/arch.h"

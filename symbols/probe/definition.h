@@ -7,12 +7,6 @@
 #include "symbols/probe/request.h"
 #include "symbols/probe/subject/subject.h"
 
-/*
- * Fields with this prefix and a number are the pointers that lead to the value after them. They
- * tell a value that could not be read from one that is 0.
- */
-#define PROBE_POINTER_PREFIX "__pointer"
-
 /* Why a probe may fire less often than the program does what was asked for. */
 enum undercount {
 	UNDERCOUNT_NONE,

@@ -38,6 +38,17 @@ def test_a_value_behind_a_bad_pointer_is_a_fault(ktop, workloads):
     })
 
 
+@pytest.mark.parametrize("terms, rounds", [
+    ("kind == 0", 1), ("after==0", 1), ("kind < 7 || after & 1", 1), ("!(kind == 0)", 3),
+    ('name == "kind == 0" || kind >= 0', 2),
+])
+def test_a_filter_does_not_take_a_fault_for_0(ktop, workloads, terms, rounds):
+    program = workloads.build("exits", TAIL_CALLS)
+    spec = "inspect node->kind after=node->next->kind node->name:string"
+    profile = ktop.profile("-x", program, "--probe", spec, "--filter", terms, "--", program)
+    assert profile.samples() == rounds * ROUNDS
+
+
 def test_a_go_function_counts_once_while_its_stack_grows(ktop, workloads):
     check(ktop, workloads.build_go("stack_growth"),
           {"main.climb height": {f"height={n}": 50 for n in range(10)}})

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbols/probe/definition.h"
+#include "config/probe_pointer.h"
 
 #define PRINT_LABEL "\nprint fmt:"
 

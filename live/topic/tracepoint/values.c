@@ -1,12 +1,12 @@
 #include "live/topic/tracepoint/values.h"
 
 #include "config/cursor.h"
+#include "config/probe_pointer.h"
 #include "symbols/space.h"
 
 #define NO_FRAME UINT8_MAX
 #define SIZE_CUT_OFF UINT16_MAX
 #define SIZE_FAULT (UINT16_MAX - 1)
-#define GUARD_PAGE 4096
 #define FOUR_GB (UINT64_C(1) << 32)
 
 /* Comes before each value's bytes. */
@@ -48,7 +48,7 @@ static bool is_behind_bad_pointer(const struct field *field, const struct sample
 	for (unsigned int i = 0; i < field->pointer_count; i++) {
 		uint64_t pointer = cursor_unsigned(&raw, sizeof(pointer));
 
-		if (pointer + GUARD_PAGE < 2 * (uint64_t)GUARD_PAGE ||
+		if (pointer + PROBE_POINTER_GUARD < 2 * (uint64_t)PROBE_POINTER_GUARD ||
 		    (sample->mode == SAMPLE_USER && pointer >> 55 == 0x1ff))
 			return true;
 	}
