@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "config/open_files.h"
 #include "config/spelling.h"
 #include "config/values/value.h"
 #include "symbols/files/locate.h"
@@ -19,6 +20,7 @@ struct audit {
 	const char *function;
 	GHashTable *seen; /* names of files */
 	bool has_subject;
+	bool starts_programs;
 	GError **error;
 };
 
@@ -69,6 +71,22 @@ static bool names_symbol(const struct elf_file *file, const char *name)
 	return false;
 }
 
+static bool starts_programs(const struct elf_file *file)
+{
+	static const char *const starters[] = { "execv", "execl", "posix_spawn", "system",
+						"popen" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starters); i++)
+		if (names_symbol(file, starters[i]))
+			return true;
+	return false;
+}
+
+static bool is_subject(const struct audit *audit, const struct elf_file *file)
+{
+	return is_same_file(&file->status, &audit->subject->file->status);
+}
+
 static bool check_file(const struct audit *audit, const struct elf_file *file, const char *path)
 {
 	if (is_libc(path))
@@ -100,6 +118,8 @@ static bool check_process(struct audit *audit, pid_t task)
 		file = elf_file_open(root_open_direct(link))
 			       ?: elf_file_open(root_open(root, root_inner_path(root, line.path)));
 		sound = !file || check_file(audit, file, line.path);
+		audit->has_subject |= file && is_subject(audit, file);
+		audit->starts_programs |= file && !is_libc(line.path) && starts_programs(file);
 		elf_file_close(file);
 	}
 	maps_close(maps);
@@ -121,13 +141,11 @@ static bool check_needed(struct audit *audit, const char *name);
 /* A program that does not run yet, with all the libraries that it needs. */
 static bool check_linked(struct audit *audit, const struct elf_file *file, const char *path)
 {
-	const struct stat *probed = &audit->subject->file->status;
 	GElf_Shdr header;
 	Elf_Data *tags = elf_getdata(elf_file_find_type(file, SHT_DYNAMIC, &header), NULL);
 	GElf_Dyn tag;
 
-	audit->has_subject |=
-		file->status.st_dev == probed->st_dev && file->status.st_ino == probed->st_ino;
+	audit->has_subject |= is_subject(audit, file);
 	if (is_libc(path))
 		return true;
 	if (!check_file(audit, file, path))
@@ -169,19 +187,36 @@ static bool is_program(const struct elf_file *file)
 /* Whether the target is a command that starts no other program. */
 static bool is_lone_command(const struct target_settings *target)
 {
-	static const char *const starters[] = { "execv", "execl", "posix_spawn", "system",
-						"popen" };
 	struct elf_file *file;
 	bool lone;
 
 	if (!target->command || target->whole_system || target->cpus || target->cgroup ||
 	    target->has_uid || !(file = subject_find_file(target->command[0])))
 		return false;
-	lone = true;
-	for (size_t i = 0; i < G_N_ELEMENTS(starters); i++)
-		lone &= !names_symbol(file, starters[i]);
+	lone = !starts_programs(file);
 	elf_file_close(file);
 	return lone;
+}
+
+static bool is_library(const struct subject *subject)
+{
+	return !is_program(subject->file) || is_libc(subject->name);
+}
+
+/* The probe follows the target into the programs that it starts, which its maps do not show. */
+static bool check_running(struct audit *audit, const struct target_settings *target)
+{
+	const struct subject *subject = audit->subject;
+
+	if (!check_processes(audit, target->pids) || !check_processes(audit, target->tids))
+		return false;
+	if (!audit->starts_programs)
+		return true;
+	if (is_library(subject))
+		return refuse(audit, EITHER, subject->name,
+			      "may be in any program that the target starts");
+	g_hash_table_remove_all(audit->seen);
+	return audit->has_subject || check_linked(audit, subject->file, subject->name);
 }
 
 bool hazard_check(const struct subject *subject, const char *function,
@@ -195,9 +230,8 @@ bool hazard_check(const struct subject *subject, const char *function,
 	if (!check_file(&audit, subject->file, subject->name))
 		return false;
 	if (target->pids || target->tids)
-		return check_processes(&audit, target->pids) &&
-		       check_processes(&audit, target->tids);
-	if (is_program(subject->file) && !is_libc(subject->name))
+		return check_running(&audit, target);
+	if (!is_library(subject))
 		return check_linked(&audit, subject->file, subject->name);
 	if (is_lone_command(target) && !check_needed(&audit, target->command[0]))
 		return false;

@@ -1,6 +1,7 @@
 """Probes count truly, say when they cannot, and leave the probed program in good health."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -78,6 +79,16 @@ def test_a_return_that_must_be_replaced_is_judged_by_the_process(ktop, iterator,
                                   "int main(void) { hand_over(f, 1); }")
     tool("gcc", home / "plain.c", iterator, "-o", home / "plain")
     check(ktop, home / "plain", {spec: {"": 1}}, binary=iterator)
+
+
+def test_a_target_that_starts_programs_is_judged_by_those_too(ktop, iterator, workloads, home):
+    shell = workloads.start(Path("/bin/sh"), "-c", "echo ready; read go")
+    spec = "hand_over%return"
+    assert "the target starts" in dry_run(ktop, iterator, spec, "-p", shell.pid, status=2).stderr
+    (home / "host.c").write_text("void hand_over(void (*f)(int), int n) { f(n); }"
+                                 "int main(void) { return 0; }")
+    tool("gcc", "-O2", "-g", home / "host.c", "-Wl,--no-as-needed", "-lstdc++", "-o", home / "host")
+    assert "exceptions" in dry_run(ktop, home / "host", spec, "-p", shell.pid, status=2).stderr
 
 
 def test_a_function_that_may_be_inlined_unseen_is_a_lower_bound(ktop, workloads, home):
