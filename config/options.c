@@ -231,7 +231,7 @@ const struct option_info options[] = {
 	{ 0, "config", "FILE", "read this config file and no other", FIELD(config_path, string),
 	  RARE },
 	{ 0, "show-config", NULL, "print each setting and where it came from",
-	  DRAFT(show_config, boolean) },
+	  DRAFT(show_config, boolean), RARE },
 
 	{ 0, "call-graph.record-mode", FIELD(stacks.method, choice),
 	  .value.choices = call_graph_methods, .traits = OPTION_KEY_ONLY, .initial = "dwarf" },

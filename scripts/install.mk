@@ -12,7 +12,7 @@ ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 FILL ?= $(BUILD)/fill
 FILL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard scripts/dist/*.c))
 FILLED := $(addprefix $(BUILD)/dist/ktop.,1 bash zsh)
-DOCS := config/dist/config.example $(wildcard docs/*.md docs/*.svg)
+DOCS := CHANGELOG.md config/dist/config.example $(wildcard docs/*.md docs/*.svg)
 SCREENSHOTS := $(wildcard docs/screenshots/*.svg)
 
 .PHONY: install uninstall deb
