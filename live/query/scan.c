@@ -348,7 +348,9 @@ void scan_run(struct scan *scan, struct history *history)
 		for (size_t i = 0; i < slice->tallies->len; i++)
 			file_by_epoch(epochs, slice_tally(slice, i));
 	}
+	history->atlas.hiding = scan->query->filter.ignore_callees;
 	for (size_t i = 0; i < epochs->len; i++)
 		scan_epoch(scan, history, epochs->pdata[i]);
+	history->atlas.hiding = false;
 	index_map_clear(&scan->memo);
 }

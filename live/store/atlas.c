@@ -90,6 +90,8 @@ static struct place *intern_place(struct atlas *atlas, struct place key)
 		return place;
 	}
 	key.hides_callees = atlas->ignore_callees && matches(atlas->ignore_callees, key.symbol);
+	if (key.outer)
+		key.hidden_by = key.outer->hidden_by ?: key.outer->hides_callees ? key.outer : NULL;
 	if (holes->len) {
 		key.index = g_array_index(holes, uint32_t, holes->len - 1);
 		g_array_set_size(holes, holes->len - 1);
@@ -130,7 +132,7 @@ static struct place *intern_with_source(struct atlas *atlas, struct place functi
 	if (!source)
 		function.line_gap = naming_source_gap(code->module);
 	place = intern_place(atlas, with_line(function, &frames[inlined]));
-	while (inlined-- && !place->hides_callees) {
+	while (inlined--) {
 		const struct source_frame *frame = &frames[inlined];
 		struct place key = {
 			.symbol = naming_inlined(code->module, frame, atlas->settings->demangle),

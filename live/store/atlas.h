@@ -19,13 +19,14 @@ struct place {
 	char *dso;
 	char *srcline; /* NULL unless the settings need source lines */
 	char *srcfile;
-	struct place *outer; /* the function that this one is inlined into */
+	struct place *outer;	 /* the function that this one is inlined into */
+	struct place *hidden_by; /* the outermost `outer` that hides its callees, or NULL */
 	enum code_kind kind;
 	enum name_gap gap;
 	enum line_gap line_gap;
 	enum kernel_role role;
 	bool jit;
-	bool hides_callees; /* --ignore-callees matches it, so no place has it as `outer` */
+	bool hides_callees; /* --ignore-callees matches it */
 	bool path_listed;   /* --dsos has the path of its file */
 	bool role_known;
 	bool marked;
@@ -35,6 +36,7 @@ struct place {
 struct atlas {
 	const struct symbol_settings *settings;
 	const GRegex *ignore_callees; /* or NULL */
+	bool hiding;		      /* a scan is under way whose query ignores callees */
 	char **dsos;		      /* of --dsos, or NULL */
 	GPtrArray *places;	      /* by index, with holes */
 	GArray *holes;

@@ -40,7 +40,7 @@ void legend_refresh(struct legend *legend);
 
 void legend_mark_places(const struct legend *legend);
 
-/* A frame's innermost place. */
+/* A frame's innermost place that the current query does not ignore. */
 static inline uint32_t legend_place_index(struct legend *legend, uint32_t node)
 {
 	uint32_t frame = legend->epoch->nodes[node].frame;
@@ -48,6 +48,8 @@ static inline uint32_t legend_place_index(struct legend *legend, uint32_t node)
 
 	if (*index == PLACE_NONE)
 		*index = atlas_name(legend->atlas, &legend->epoch->frames[frame]);
+	if (G_UNLIKELY(legend->atlas->hiding) && atlas_place(legend->atlas, *index)->hidden_by)
+		return atlas_place(legend->atlas, *index)->hidden_by->index;
 	return *index;
 }
 

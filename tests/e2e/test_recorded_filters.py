@@ -57,6 +57,16 @@ def test_a_config_files_filter_limits_only_what_is_shown(ktop, home, command):
     assert run.profile.samples(symbol="secret_work") and "filter" not in run.stderr
 
 
+def test_a_config_file_hides_inlined_callees_only_from_the_report(ktop, workloads):
+    ktop.config.write_text("[ktop]\nignore-callees = ^outer$\n")
+    live = ktop.stacks(*CLOCK, "--inline", "--record", "rec", "--", workloads.build("inlined"), 100)
+    assert live.ending_in("outer").total == live.through("outer").total > live.total / 2
+    ktop.config.write_text("")
+    replay = ktop.stacks("--input", "rec", "-g", "--inline")
+    assert replay.through("outer").total == live.through("outer").total
+    assert replay.through("outer").total > 2 * replay.ending_in("outer").total
+
+
 def test_the_screens_keys_change_nothing_in_the_recording(ktop, terminal, workloads):
     workload = workloads.start("spinner", 100)
     terminal.start(*CLOCK, "-p", workload.pid, "--record", "rec", "--comms", "spinner")
