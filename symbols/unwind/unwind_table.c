@@ -133,14 +133,23 @@ static bool is_entry_code(const struct unwind_table *table, uint64_t address)
 	return true;
 }
 
-/* Code that has no CFI and a known shape: some PLTs, arm64's sigreturn, and the loader's entry. */
+/* While the kernel runs sigreturn, the thread's address is just past the trampoline and its CFI. */
+static bool follows_trampoline(const struct unwind_table *table, uint64_t address)
+{
+	struct cfi_entry entry;
+
+	return !ARCH_HAS_LINK_REGISTER && find_entry(table, address - 1, &entry) && entry.signal;
+}
+
+/* Code that has no CFI and a known shape: some PLTs, sigreturn, and the loader's entry. */
 static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t address)
 {
 	for (const struct plt_code *plt = table->plts; plt < table->plts + table->plt_count; plt++)
 		if (address - plt->address < plt->size)
 			return (struct rule){ arch_plt_cfa_offset(plt, address - plt->address), 0,
 					      ARCH_HAS_LINK_REGISTER ? 0 : -WORD, RULE_FROM_SP };
-	if (table->sigreturn && address + SIGRETURN_LEAD - table->sigreturn < SIGRETURN_SPAN)
+	if ((table->sigreturn && address + SIGRETURN_LEAD - table->sigreturn < SIGRETURN_SPAN) ||
+	    follows_trampoline(table, address))
 		return (struct rule){ .kind = RULE_SIGRETURN };
 	return (struct rule){ .kind = is_entry_code(table, address) ? RULE_OUTERMOST
 								    : RULE_NO_CFI };

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from harness import FRAME_POINTERS, NO_FRAME_POINTERS, needs_program, needs_sampling
+from harness import (FRAME_POINTERS, NO_FRAME_POINTERS, needs_program, needs_sampling,
+                     needs_whole_system)
 
 pytestmark = needs_sampling
 
@@ -54,6 +55,18 @@ def test_a_signal_trampoline_without_cfi(stacks_of):
     stacks = stacks_of(["--call-graph=dwarf,32768"], "signal").ending_in("leaf")
     assert {(mark, frames[:4], frames[5:]) for mark, frames in shapes(stacks)} == \
         {(None, (*CALLS, "trips"), ("handler", "leaf"))}
+
+
+@needs_whole_system
+@each_method
+def test_the_kernels_sigreturn_skips_no_caller_unmarked(ktop, workloads, method):
+    stacks = ktop.stacks("-e", "cpu-clock", "-F", 4000, *method, "--",
+                         workloads.build("frameless", FRAME_POINTERS), "raises", 150)
+    returning = stacks.where(lambda stack: any("rt_sigreturn" in name for name in stack.frames))
+    assert returning.total >= 10, stacks
+    right = returning.where(lambda stack: "raise" in stack.frames or (method == FP and stack.mark))
+    # For a few instructions, the kernel has restored only some of the registers.
+    assert right.total >= 0.9 * returning.total, returning
 
 
 def test_a_program_with_neither_cfi_nor_frame_pointers(stacks_of):

@@ -1,4 +1,5 @@
 /* frameless CASE MILLISECONDS: main calls outer, middle, and code that has no frame and no CFI. */
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -44,6 +45,20 @@ static void catch_traps(void)
 	require(syscall(SYS_rt_sigaction, SIGTRAP, action, NULL, sizeof(long)) == 0, "sigaction");
 }
 
+static void ignore(int number)
+{
+	(void)number;
+}
+
+/* Returns from many handlers, through the C library's trampoline. */
+static NAMED void raises(long count, void (*unused)(long))
+{
+	(void)unused;
+	signal(SIGUSR1, ignore);
+	for (; count > 0; count -= 2000)
+		raise(SIGUSR1);
+}
+
 /* dec %rdi; jnz .-3 */
 #define SPIN_BYTES "\x48\xff\xcf\x75\xfb"
 
@@ -87,6 +102,7 @@ int main(int argc, char **argv)
 		{ "framed", framed },
 		{ "obscure", obscure },
 		{ "signal", trips },
+		{ "raises", raises },
 		{ "jit_leaf", generate(SPIN_BYTES "\xc3") },
 		{ "jit_pushes", generate("\x53\x53" SPIN_BYTES "\x5b\x5b\xc3") },
 		{ "jit_prologue", generate("\x55" SPIN_BYTES "\x5d\xc3") },
