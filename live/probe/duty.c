@@ -11,8 +11,15 @@
 #define WINDOW_MIN (2 * NSEC_PER_MSEC)
 #define STEP_MIN (10 * NSEC_PER_MSEC)
 
-/* A window may overdraw the credit by this much before it is cut short. */
+/* A probe that is in for good may overdraw the credit by this much before its round is cut short.
+ */
 #define OVERDRAFT (25 * NSEC_PER_MSEC)
+
+/*
+ * Windows shrink with the debt, and vanish at this much. Were they to answer a burst at once, they
+ * would see less of the bursts than of the pauses, and the estimate would be too low.
+ */
+#define DEBT_MAX (250 * NSEC_PER_MSEC)
 
 #define for_each_probe(probe, duty)                                                             \
 	for (struct duty_probe *probe = (duty)->probes; probe < (duty)->probes + (duty)->count; \
@@ -68,7 +75,8 @@ static void pass_time(struct duty_probe *probe, uint64_t last, uint64_t now)
 static bool is_overdrawn(const struct duty *duty)
 {
 	for_each_probe(probe,
-		       duty) if (probe->in && duty->credit < -(double)OVERDRAFT &&
+		       duty) if (probe->in &&
+				 -duty->credit > (probe->limited ? DEBT_MAX : OVERDRAFT) &&
 				 (double)probe->cost >
 					 cheap_demand(duty) *
 						 (double)MAX(probe->time_in, ROUND)) return true;
@@ -119,7 +127,10 @@ static void end_window(struct duty_probe *probe, uint64_t now)
 static void plan_window(const struct duty *duty, struct duty_probe *probe, double part,
 			uint64_t now)
 {
-	uint64_t round = duty->round_end - now;
+	uint64_t round = duty->round_end - now, slots;
+	/* Rounds go without a window until one can be paid for that is worth its closing. */
+	uint64_t shortest = MIN(WINDOW_MIN + probe->close_time, round);
+	double shortest_cost = probe->demand * (double)(shortest + probe->close_time);
 
 	probe->limited = part < 1;
 	probe->opens_at = DUTY_NEVER;
@@ -139,29 +150,41 @@ static void plan_window(const struct duty *duty, struct duty_probe *probe, doubl
 		return;
 	}
 	end_window(probe, now);
-	probe->length = (uint64_t)(fmin(part, 1) * (double)round);
-	if (!probe->limited || probe->length >= WINDOW_MIN)
-		probe->opens_at =
-			now + (uint64_t)(g_random_double() * (double)(round - probe->length));
+	probe->length = (uint64_t)(part * (double)round);
+	if (!probe->limited) {
+		probe->opens_at = now;
+		return;
+	}
+	if (probe->length >= shortest + probe->close_time)
+		probe->length -= probe->close_time;
+	else if (duty->credit >= fmin(shortest_cost, GRACE))
+		probe->length = shortest;
+	else
+		return;
+	/* With equal slots, the ends of a round are watched as often as its middle. */
+	slots = MAX((round + probe->length / 2) / probe->length, 2);
+	probe->length = round / slots;
+	probe->opens_at = now + probe->length * g_random_int_range(0, (int)slots);
 }
 
 static void begin_round(struct duty *duty, uint64_t now, uint64_t slice_end)
 {
 	uint64_t rest = slice_end > now + WINDOW_MIN ? slice_end - now : ROUND;
 	uint64_t round = rest / MAX((rest + ROUND / 2) / ROUND, 1);
-	double share;
+	double budget, share;
 
 	/* A round is paid for ahead, and the one that is cut short gives back the rest. */
 	duty->credit += duty->limit * ((double)(now + round) - (double)duty->round_end);
 	duty->credit = fmin(duty->credit, GRACE + duty->limit * (double)round);
 	duty->round_end = now + round;
 	for_each_probe(probe, duty) learn_demand(probe);
-	share = fmax(fair_share(duty, duty->credit / (double)round), cheap_demand(duty));
+	budget = duty->limit * (1 + (duty->credit - duty->limit * (double)round) / DEBT_MAX);
+	share = fmax(fair_share(duty, budget), cheap_demand(duty));
 	for_each_probe(probe, duty)
 	{
 		bool stays = probe->demand <= share || now < duty->free_until ||
 			     (!probe->limited && duty->credit > duty->limit * (double)round);
-		double part = duty->credit > 0 ? share / probe->demand : 0;
+		double part = budget > 0 ? share / probe->demand : 0;
 
 		plan_window(duty, probe, stays ? 1 : part, now);
 	}
@@ -189,7 +212,13 @@ void duty_open(struct duty *duty, struct duty_probe *probe, uint64_t now)
 	probe->from = now;
 	probe->to = probe->limited ? now + length : DUTY_NEVER;
 	probe->scale = fmax(1, ((double)duty->round_end - (double)probe->uncovered) /
-				       (double)MAX(length, WINDOW_MIN));
+				       (double)MAX(length, WINDOW_MIN / 2));
+}
+
+void duty_close(struct duty *duty, struct duty_probe *probe, uint64_t time)
+{
+	duty->credit -= probe->demand * (double)time;
+	probe->close_time = time;
 }
 
 void duty_interrupt(struct duty *duty, struct duty_probe *probe, uint64_t now)

@@ -31,6 +31,7 @@ struct duty_probe {
 	double demand;	    /* its cost while it is in; 1 for one core */
 	uint64_t cost;	    /* in this round */
 	uint64_t time_in;
+	uint64_t close_time; /* how long taking it out held its targets up */
 };
 
 struct duty {
@@ -59,6 +60,9 @@ void duty_step(struct duty *duty, uint64_t now, uint64_t slice_end);
 
 /* The probe has been put in, and sees all hits from `now` on. */
 void duty_open(struct duty *duty, struct duty_probe *probe, uint64_t now);
+
+/* The probe has been taken out, which held up the tasks that hit it for `time`. */
+void duty_close(struct duty *duty, struct duty_probe *probe, uint64_t time);
 
 /* Ends the probe's window early, and the round with it. */
 void duty_interrupt(struct duty *duty, struct duty_probe *probe, uint64_t now);

@@ -217,15 +217,15 @@ static const char *name_of(const struct overhead *overhead, const struct watch *
 
 static void tell_limit(const struct overhead *overhead, unsigned int index)
 {
-	g_message(
-		"%s costs its targets about %.0f%% of a core, and --max-overhead is %g, so it is now "
-		"taken out part of the time. %s",
-		name_of(overhead, &overhead->watches[index]),
-		100 * overhead->duty.probes[index].demand, 100 * overhead->duty.limit,
+	const char *effect =
 		overhead->collector->settings->output.trace
 			? "The trace marks the time that was not watched."
-			: "Its counts are estimates, scaled up from the time that it is in; they "
-			  "are too low if the probe slows the program down.");
+			: "Its counts are estimates, and too low if it slows the program down.";
+
+	g_message("probes have passed --max-overhead, %g%% of a core. %s costs about %.0f%%, so it "
+		  "is now taken out part of the time. %s",
+		  100 * overhead->duty.limit, name_of(overhead, &overhead->watches[index]),
+		  100 * overhead->duty.probes[index].demand, effect);
 }
 
 /* A probe that is out is closed again each time, since a new CPU or target gets all events. */
@@ -240,7 +240,7 @@ static void take_out(struct overhead *overhead, unsigned int index)
 		return;
 	/* Many kernels hold up the tasks that hit a uprobe while it is being removed. */
 	if (overhead->collector->settings->probes.binary)
-		overhead->duty.credit -= probe->demand * (double)(clock_now() - began);
+		duty_close(&overhead->duty, probe, clock_now() - began);
 	if (!watch->was_out)
 		tell_limit(overhead, index);
 	watch->open = false;
