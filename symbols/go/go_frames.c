@@ -5,6 +5,9 @@
 /* Go's tables count code in these. */
 #define CODE_UNIT (ARCH_HAS_LINK_REGISTER ? 4 : 1)
 
+/* The runtime has a few dozen. This bounds the work on a forged table. */
+#define SWITCHES_MAX 256
+
 struct function {
 	uint64_t start;
 	uint64_t size;
@@ -72,11 +75,13 @@ static void list_function(void *listed, const struct pclntab_function *function)
 
 static bool has_frameless_switch(const struct go_frames *frames)
 {
-	for (unsigned int i = 0; i < frames->functions->len; i++) {
+	for (unsigned int i = 0, tried = 0; i < frames->functions->len && tried < SWITCHES_MAX;
+	     i++) {
 		const struct function *function =
 			&g_array_index(frames->functions, struct function, i);
 		struct rule rule;
 
+		tried += function->kind == RULE_GO_SWITCH;
 		if (function->kind == RULE_GO_SWITCH &&
 		    go_frames_rule(frames, function->start, &rule) &&
 		    rule_is_frameless_switch(rule))

@@ -14,6 +14,9 @@
 #define CHECKED_BYTES_MAX (128 << 20)
 #define WINDOW_SIZE (256 << 10)
 
+/* A forged CIE could be long, and would be run once for each function. */
+#define COMMON_PROGRAM_MAX 64
+
 #ifdef __aarch64__
 #define NATIVE_SET code_scan_arm64
 #define CALL_SIZE_MIN 4
@@ -54,7 +57,7 @@ static void add_entry(void *functions, const struct cfi_entry *entry)
 {
 	struct function function = { entry->start, entry->start + entry->size, COVERED };
 
-	if (ARCH_HAS_LINK_REGISTER)
+	if (ARCH_HAS_LINK_REGISTER && entry->common_program.size <= COMMON_PROGRAM_MAX)
 		function.coverage =
 			cfi_row_never_returns(entry) ? COVERED_IN_PART : COVERED_IF_RECORDED;
 	/* Linkers leave the entries of discarded functions at address 0. */
@@ -123,9 +126,9 @@ static bool is_misleading(struct reader *reader, const struct function *function
 	uint64_t left = reader->section.sh_addr + reader->section.sh_size - function->start;
 	struct scanned_code code;
 
-	if (!ARCH_HAS_LINK_REGISTER || function->coverage != COVERED_IF_RECORDED)
+	if (function->coverage != COVERED_IF_RECORDED)
 		return function->coverage == COVERED_IN_PART;
-	code = code_range_find(&reader->window, 1, function->start);
+	code = scanned_code_find(&reader->window, 1, function->start);
 	if (code.size < size) {
 		if (size > WINDOW_SIZE || reader->checked_bytes >= CHECKED_BYTES_MAX)
 			return false;
@@ -199,7 +202,7 @@ struct rule bare_code_rule(const struct bare_code *code, uint64_t address, bool 
 	struct scanned_frame frame = {};
 	struct rule rule;
 
-	if (code_range_find(code->ranges, code->count, address + after_call).size)
+	if (scanned_code_find(code->ranges, code->count, address + after_call).size)
 		frame = code_scan(&NATIVE_SET, code->ranges, code->count, address + after_call,
 				  after_call);
 	rule = (struct rule){ frame.cfa_offset, frame.fp_offset, frame.return_offset, RULE_NO_CFI };
@@ -228,7 +231,7 @@ bool bare_code_follows_call(const struct bare_code *code, uint64_t address)
 {
 	for (uint64_t size = CALL_SIZE_MIN; size <= CALL_SIZE_MAX; size++) {
 		struct scanned_code call =
-			code_range_find(code->ranges, code->count, address - size);
+			scanned_code_find(code->ranges, code->count, address - size);
 		struct scan_instruction instruction = {};
 
 		if (call.size < size)
@@ -243,7 +246,7 @@ bool bare_code_follows_call(const struct bare_code *code, uint64_t address)
 
 bool bare_code_lacks_record(const struct bare_code *code, const struct cfi_entry *function)
 {
-	struct scanned_code range = code_range_find(code->ranges, code->count, function->start);
+	struct scanned_code range = scanned_code_find(code->ranges, code->count, function->start);
 
 	return range.size == function->size && lacks_record(range);
 }

@@ -52,8 +52,8 @@ struct scan {
 static const struct value unknown = { .origin = SCAN_OTHER };
 static const struct scanned_frame frame_record = { SCAN_PROVED, true, 2 * WORD, -2 * WORD, -WORD };
 
-struct scanned_code code_range_find(const struct scanned_code *ranges, size_t count,
-				    uint64_t address)
+struct scanned_code scanned_code_find(const struct scanned_code *ranges, size_t count,
+				      uint64_t address)
 {
 	uint64_t skipped;
 
@@ -70,7 +70,7 @@ struct scanned_code code_range_find(const struct scanned_code *ranges, size_t co
 
 static struct scanned_code code_at(const struct scan *scan, uint64_t address)
 {
-	return code_range_find(scan->ranges, scan->range_count, address);
+	return scanned_code_find(scan->ranges, scan->range_count, address);
 }
 
 static bool value_equal(struct value a, struct value b)

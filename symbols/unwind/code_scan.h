@@ -93,8 +93,8 @@ static inline void scan_instruction_add(struct scan_instruction *instruction,
 }
 
 /* From `address` to the end of the range that holds it, or empty. `ranges` are by address. */
-struct scanned_code code_range_find(const struct scanned_code *ranges, size_t count,
-				    uint64_t address);
+struct scanned_code scanned_code_find(const struct scanned_code *ranges, size_t count,
+				      uint64_t address);
 
 /* `pc` is the next instruction to run. `after_call` tells that it is a return address. */
 struct scanned_frame code_scan(const struct instruction_set *set, const struct scanned_code *ranges,

@@ -9,6 +9,7 @@
 #define FRAME_SEARCHED 512
 #define STUB_FRAME_SEARCHED 64
 
+/* Below the frame record of HotSpot's smallest frames. */
 #define LEAF_FRAME 16
 
 /* A link register that points further than this is taken to point into another function. */

@@ -195,7 +195,7 @@ struct agreement {
 static void compare_function(void *context, const struct cfi_entry *entry)
 {
 	struct agreement *agreement = context;
-	struct scanned_code code = code_range_find(&agreement->text, 1, entry->start);
+	struct scanned_code code = scanned_code_find(&agreement->text, 1, entry->start);
 
 	if (code.size < entry->size || entry->offset % 5)
 		return;
@@ -205,7 +205,7 @@ static void compare_function(void *context, const struct cfi_entry *entry)
 		struct scanned_frame frame =
 			code_scan(&code_scan_x86_64, &agreement->text, 1, at, false);
 
-		code_scan_x86_64.read(code_range_find(&code, 1, at), &instruction);
+		code_scan_x86_64.read(scanned_code_find(&code, 1, at), &instruction);
 		/* Padding after a return has the next block's frame, or none. */
 		if (rule.kind == RULE_FROM_SP && !instruction.between_functions) {
 			bool proved = frame.verdict == SCAN_PROVED && !frame.from_fp;

@@ -9,9 +9,13 @@ static NAMED void knot(void)
 	burn(FOREVER);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	/* With an array of unknown size, only the frame pointer leads out of this frame. */
+	char *volatile array[argc];
+
+	array[0] = argv[0];
 	say_ready();
 	knot();
-	return 0;
+	return !array[0];
 }

@@ -44,6 +44,7 @@ static NAMED void last_call(work_t *work)
 
 void saved_sp(work_t *work);
 void other_register(work_t *work);
+void unlinked_record(work_t *work);
 
 #define ASSEMBLY(name, body)                                                               \
 	__asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name \
@@ -74,6 +75,15 @@ ASSEMBLY(other_register, ".cfi_startproc\n"
 			 "ldr x19, [sp], #16; .cfi_def_cfa_offset 0; .cfi_restore x19\n"
 			 "hint #29; .cfi_window_save\n"
 			 "ret; .cfi_endproc\n");
+
+/* It saves what looks like a frame record, and leaves the frame pointer alone. */
+ASSEMBLY(unlinked_record, ".cfi_startproc\n"
+			  "hint #34; stp x29, x30, [sp, #-16]!; .cfi_def_cfa_offset 16\n"
+			  ".cfi_offset x29, -16; .cfi_offset x30, -8\n"
+			  "blr x0\n"
+			  "ldp x29, x30, [sp], #16; .cfi_def_cfa_offset 0\n"
+			  ".cfi_restore x29; .cfi_restore x30\n"
+			  "ret; .cfi_endproc\n");
 #else
 #define BREAKPOINT "int3"
 #define SPILL() __asm__ volatile("xor %%ebx, %%ebx" : : : "rbx", "r12", "r13")
@@ -98,4 +108,10 @@ ASSEMBLY(other_register, ".cfi_startproc\n"
 			 "mov %rbx, %rsp; .cfi_def_cfa_register %rsp\n"
 			 "pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore %rbx\n"
 			 "ret; .cfi_endproc\n");
+
+ASSEMBLY(unlinked_record, ".cfi_startproc\n"
+			  "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+			  "call *%rdi\n"
+			  "pop %rbp; .cfi_def_cfa_offset 8; .cfi_restore %rbp\n"
+			  "ret; .cfi_endproc\n");
 #endif

@@ -83,6 +83,7 @@ int main(void)
 	realigned(nests, 100);
 	saved_sp(nests);
 	other_register(nests);
+	unlinked_record(spills);
 	uses_libc();
 	kill(getpid(), SIGUSR1);
 	last_call(stop);
