@@ -53,10 +53,10 @@ static void code_free(struct code *code)
 typedef struct code owned_code;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_code, code_free)
 
-#define for_each_instruction(each, code)                                                \
-	for (const struct instruction *each = (const void *)(code)->instructions->data, \
-				      *end_ = each + (code)->instructions->len;         \
-	     each < end_; each++)
+#define for_each_instruction(each, code)                                                  \
+	for (const struct instruction *(each) = (const void *)(code)->instructions->data, \
+				      *end_ = (each) + (code)->instructions->len;         \
+	     (each) < end_; (each)++)
 
 static bool code_has(const struct code *code, uint64_t address)
 {
