@@ -204,8 +204,4 @@ def test_a_frame_pointer_that_leads_to_itself(ktop, workloads, method):
     workload = workloads.start(program)
     stacks = ktop.stacks("-p", workload.pid, f"--call-graph={method}", "--duration", 0.3,
                          under=capped(ktop)).ending_in("knot")
-    assert stacks and all(len(stack.frames) <= 512 for stack in stacks)
-    # With a dump, the callers' code tells where their frames are.
-    assert all(stack.mark if method == "fp" else
-               (stack.frames[0], *stack.frames[-2:]) == ("_start", "main", "knot")
-               for stack in stacks)
+    assert stacks and all(stack.mark and len(stack.frames) <= 512 for stack in stacks)
