@@ -26,7 +26,7 @@ def column(report, key):
 def test_sort_keys_make_the_rows(report_of, keys):
     report = report_of("split", 100, flags=["--sort", keys, "-E", 0])
     keys = keys.split(",")
-    assert report["rows"][0].keys() == {"self", "samples", "period", *keys}
+    assert report["rows"][0].keys() == {"self", "samples", "period", "cpu_seconds", *keys}
     assert len({tuple(row[key] for key in keys) for row in report["rows"]}) == len(report["rows"])
     assert sum(column(report, "period")) == report["period"]
 

@@ -199,7 +199,7 @@ def test_what_a_stalled_reader_misses_is_told_in_its_place(ktop, workloads, form
             assert shown <= turn_of(line)
             shown += 1
     assert lost and shown + lost == count
-    assert f"lost {lost}," in run.stderr
+    assert f"lost {lost};" in run.stderr
 
 
 def test_a_recording_reads_as_perf_script_has_it(ktop, rally, home):
