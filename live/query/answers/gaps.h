@@ -64,7 +64,7 @@ enum gap_reason {
 	GAP_LOST,
 	GAP_THROTTLED,
 	GAP_THINNED,
-	GAP_UNWATCHED, /* its share is of the time */
+	GAP_UNWATCHED,	    /* its share is of the time */
 	GAP_SHORT_TASKS,    /* an estimate */
 	GAP_LOST_TRACKING,  /* its samples are records */
 	GAP_ELDER_CHILDREN, /* and these processes */
