@@ -17,7 +17,7 @@ static __attribute__((constructor)) void start_threads(void)
 	unsetenv("LD_PRELOAD");
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, 128 << 10);
-	for (long left = strtol(getenv("IDLE_THREADS"), NULL, 10); left > 0; left--) {
+	for (long left = strtol(getenv("IDLE_THREADS") ?: "0", NULL, 10); left > 0; left--) {
 		require(pthread_create(&thread, &attributes, idle, NULL) == 0, "pthread_create");
 		pthread_setname_np(thread, "idle");
 	}
