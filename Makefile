@@ -40,7 +40,7 @@ link = $(CC) -pthread $(hardening_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $
 for_this_arch = $(filter-out $(OTHER_ARCH:%=\%_%.c),$1)
 SOURCES := $(call for_this_arch,$(sort $(shell find $(FOLDERS) -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-PROFILE_CODE := $(BUILD)/live/pprof/profile.pb-c
+PROFILE_CODE := $(BUILD)/live/codec/profile.pb-c
 
 .PHONY: all deps run clean
 .DELETE_ON_ERROR:
@@ -90,7 +90,7 @@ $(SYSCALL_TABLES): $(BUILD)/%.inc: Makefile | $(DEPS_FOUND)
 	@mkdir -p $(@D)
 	$(if $($*),$(call list_syscalls,$($*)),echo NULL) > $@
 
-$(PROFILE_CODE).c $(PROFILE_CODE).h &: live/pprof/profile.proto | $(DEPS_FOUND)
+$(PROFILE_CODE).c $(PROFILE_CODE).h &: live/codec/profile.proto | $(DEPS_FOUND)
 	@mkdir -p $(BUILD)
 	protoc-c --c_out=$(BUILD) $<
 

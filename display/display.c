@@ -5,8 +5,8 @@
 #include "display/answer.h"
 #include "display/batch/batch.h"
 #include "display/screen/screen.h"
-#include "live/archive/input.h"
 #include "live/probe/probes.h"
+#include "live/source/input_file.h"
 
 static int print_probes(const struct settings *settings, GError **error)
 {

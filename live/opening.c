@@ -17,8 +17,8 @@
 
 static void describe(struct session *session, const struct sampling *sampling)
 {
-	session->schedule =
-		session->archive ? session->archive->schedule : session->feed.collector->schedule;
+	session->schedule = session->profile_source ? session->profile_source->schedule
+						    : session->feed.collector->schedule;
 	session->newest = session->reported = session->schedule.start;
 	session->info = (struct session_info){
 		.settings = &session->settings,
@@ -186,7 +186,7 @@ static bool adopt(struct session *session, const struct recording_info *recorded
 	struct stack_settings *stacks = &session->settings.stacks;
 
 	if (stacks->enabled && !recorded->stacks && !recorded->sampling.shortfall)
-		g_message("%s", session->archive ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS);
+		g_message("%s", session->profile_source ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS);
 	stacks->enabled = recorded->stacks;
 	stacks->method = recorded->method;
 	return open_topics(session, &recorded->sampling, error);
@@ -201,7 +201,7 @@ static void describe_input(struct session *session, const struct recording_info 
 	session->info.dump_size = recorded->dump_size;
 	if (!recorded->stacks)
 		session->info.stacks_refusal =
-			session->archive ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS;
+			session->profile_source ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS;
 }
 
 static bool begin_replay(struct session *session, const struct input_file *input, GError **error)
@@ -228,23 +228,23 @@ static void show_hosts(struct sort_order *sort)
 		sort->keys[sort->count++] = SORT_HOST;
 }
 
-static bool begin_archive(struct session *session, struct input_file *first, GError **error)
+static bool begin_profile_source(struct session *session, struct input_file *first, GError **error)
 {
 	struct session_info *info = &session->info;
-	const struct synopsis *synopsis;
+	const struct profile_metadata *metadata;
 
-	session->archive = archive_open(&session->feed, first, error);
-	if (!session->archive)
+	session->profile_source = profile_source_open(&session->feed, first, error);
+	if (!session->profile_source)
 		return false;
-	synopsis = &session->archive->synopsis;
-	if (!adopt(session, &synopsis->info, error))
+	metadata = &session->profile_source->metadata;
+	if (!adopt(session, &metadata->info, error))
 		return false;
-	describe_input(session, &synopsis->info);
+	describe_input(session, &metadata->info);
 	info->resolved = true;
-	info->foreign = synopsis->foreign;
-	info->measured_busy = synopsis->measured_busy;
-	info->untimed = synopsis->untimed;
-	info->several_hosts = synopsis->several_hosts;
+	info->foreign = metadata->foreign;
+	info->measured_busy = metadata->measured_busy;
+	info->untimed = metadata->untimed;
+	info->several_hosts = metadata->several_hosts;
 	if (info->several_hosts)
 		show_hosts(&session->settings.rows.sort);
 	session->history->origin = info->start;
@@ -261,7 +261,7 @@ static bool begin_input(struct session *session, GError **error)
 		return false;
 	if (recording_has_magic(first.head) && !settings->inputs[1])
 		return begin_replay(session, &first, error);
-	return begin_archive(session, &first, error);
+	return begin_profile_source(session, &first, error);
 }
 
 static void leave_at_once(int number G_GNUC_UNUSED)
@@ -295,8 +295,8 @@ static bool open_recording(struct session *session, GError **error)
 	pthread_sigmask(SIG_UNBLOCK, &endings, &blocked);
 	begun = begin_input(session, error);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	if (begun && session->archive)
-		return start_thread(session, archive_run, session->archive, error);
+	if (begun && session->profile_source)
+		return start_thread(session, profile_source_run, session->profile_source, error);
 	return begun && start_thread(session, replay_run, &session->replay, error);
 }
 

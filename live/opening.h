@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "live/archive/archive.h"
 #include "live/collect/pump.h"
 #include "live/collect/replay.h"
 #include "live/late_lines.h"
 #include "live/probe/probes.h"
+#include "live/source/profile_source.h"
 #include "live/store/history.h"
 #include "live/taskstats/accountant.h"
 #include "live/topic/topics.h"
@@ -27,7 +27,7 @@ struct session {
 	struct feed feed;
 	struct pump pump;
 	struct replay replay;
-	struct archive *archive; /* or NULL */
+	struct profile_source *profile_source; /* or NULL */
 	pthread_t thread;
 	bool thread_running;
 

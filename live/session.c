@@ -41,7 +41,7 @@ int session_destroy(struct session *session)
 	g_free(session->pump.detached_notice);
 	history_free(session->history);
 	topics_close(session->topics);
-	g_clear_pointer(&session->archive, archive_close);
+	g_clear_pointer(&session->profile_source, profile_source_close);
 	g_free(session->infos);
 	g_clear_pointer(&session->probes, probes_remove);
 
@@ -126,11 +126,11 @@ static void take_news(struct session *session)
 	}
 }
 
-static void follow_archive(struct session *session)
+static void follow_profile_source(struct session *session)
 {
-	session->info.percent_read = session->archive->percent_read;
-	session->info.input_filter = session->archive->filters;
-	session->info.skipped_files = session->archive->skipped;
+	session->info.percent_read = session->profile_source->percent_read;
+	session->info.input_filter = session->profile_source->filters;
+	session->info.skipped_files = session->profile_source->skipped;
 	opening_spread_info(session);
 }
 
@@ -139,7 +139,7 @@ static void request_lines(struct session *session)
 	struct history *history = session->history;
 	struct mailbox *display = &session->feed.outbox;
 
-	if (session->archive) {
+	if (session->profile_source) {
 		history_request_sources(history, NULL, display);
 		return;
 	}
@@ -171,8 +171,8 @@ void session_update(struct session *session)
 		take_news(session);
 		mailbox_ring(&session->feed.inbox);
 	}
-	if (session->archive)
-		follow_archive(session);
+	if (session->profile_source)
+		follow_profile_source(session);
 	request_lines(session);
 }
 
@@ -218,7 +218,7 @@ static uint64_t next_refresh(const struct session *session)
 	uint64_t last = schedule_last_refresh(schedule, session->reported);
 	struct interval next;
 
-	if (session->archive && last == session->reported &&
+	if (session->profile_source && last == session->reported &&
 	    session_next_slice(session, last, &next))
 		last = schedule_last_refresh(schedule, next.to - 1);
 	return last + schedule->refresh;

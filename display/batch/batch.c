@@ -8,13 +8,13 @@
 #include "config/clock.h"
 #include "config/open_files.h"
 #include "config/values/value.h"
-#include "display/batch/annotate/annotator.h"
-#include "display/batch/filter_watch.h"
+#include "display/batch/annotate_report.h"
 #include "display/batch/output.h"
 #include "display/batch/output_conflicts.h"
-#include "display/batch/reporter.h"
-#include "display/batch/trace/tracer.h"
-#include "display/outlets/outlets.h"
+#include "display/batch/report_printer.h"
+#include "display/batch/trace_printer.h"
+#include "display/batch/unmatched_filter.h"
+#include "display/export/exporters.h"
 #include "display/signals.h"
 
 /* How long ktop waits, in milliseconds. */
@@ -40,12 +40,12 @@ struct batch {
 	int signals;
 	struct session *session;
 	struct precedent *precedent; /* or NULL */
-	struct outlets *outlets;
-	GPtrArray *reporters;	     /* by event */
-	struct annotator *annotator; /* if there is one, the reports are its own */
-	struct trace *trace;	     /* these two take the place of reports as well */
-	struct tracer *tracer;
-	struct filter_watch filter_watch;
+	struct exporters *exporters;
+	GPtrArray *reporters;			 /* by event */
+	struct annotate_report *annotate_report; /* if there is one, the reports are its own */
+	struct trace *trace;			 /* these two take the place of reports as well */
+	struct trace_printer *trace_printer;
+	struct unmatched_filter unmatched_filter;
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
@@ -78,22 +78,22 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 		SESSION,
 		SIGNALS,
 		OUTPUT,
-		OUTLETS
+		EXPORTERS
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(batch->session), .events = POLLIN },
 		[SIGNALS] = { .fd = batch->signals, .events = POLLIN },
 		[OUTPUT] = { .fd = output_fd(batch->output), .events = events },
-		[OUTLETS] = { .fd = outlets_fd(batch->outlets), .events = POLLIN },
+		[EXPORTERS] = { .fd = exporters_fd(batch->exporters), .events = POLLIN },
 	};
 	int64_t left = deadline - clock_ms();
 
-	poll(fds, G_N_ELEMENTS(fds), outlets_timeout(batch->outlets, CLAMP(left, 0, INT_MAX)));
+	poll(fds, G_N_ELEMENTS(fds), exporters_timeout(batch->exporters, CLAMP(left, 0, INT_MAX)));
 	if (fds[SESSION].revents)
 		session_update(batch->session);
-	outlets_serve(batch->outlets, fds[OUTLETS].revents);
-	if (fds[SESSION].revents && batch->annotator)
-		annotator_follow(batch->annotator, session_history(batch->session));
+	exporters_serve(batch->exporters, fds[EXPORTERS].revents);
+	if (fds[SESSION].revents && batch->annotate_report)
+		annotate_report_follow(batch->annotate_report, session_history(batch->session));
 	if (fds[SIGNALS].revents)
 		take_signals(batch);
 	if (fds[OUTPUT].revents & (POLLERR | POLLHUP))
@@ -145,10 +145,10 @@ static void prepare_file(struct batch *batch)
 	if (batch->reopen_wanted && !output_reopen(batch->output, &error))
 		g_message("%s; reports still go to the old file", error->message);
 	batch->reopen_wanted = false;
-	if (output_is_fresh(batch->output) && batch->tracer)
-		tracer_print_heading(batch->tracer, heading);
+	if (output_is_fresh(batch->output) && batch->trace_printer)
+		trace_printer_print_heading(batch->trace_printer, heading);
 	else if (output_is_fresh(batch->output))
-		reporter_print_heading(batch->reporters->pdata[0], heading);
+		report_printer_print_heading(batch->reporters->pdata[0], heading);
 	deliver(batch, heading);
 }
 
@@ -182,10 +182,11 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 {
 	struct history *history = session_history(batch->session);
 
-	annotator_add(batch->annotator, history, interval);
+	annotate_report_add(batch->annotate_report, history, interval);
 	if (!interval->whole)
 		return;
-	while (annotator_follow(batch->annotator, history) && batch->delivery == DELIVERY_OPEN) {
+	while (annotate_report_follow(batch->annotate_report, history) &&
+	       batch->delivery == DELIVERY_OPEN) {
 		int64_t deadline = MIN(batch->waiting_since + CODE_WAIT,
 				       batch->stopped_at + CODE_WAIT_STOPPED);
 
@@ -193,25 +194,26 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 			break;
 		wait_until(batch, deadline, 0);
 	}
-	annotator_print(batch->annotator, text);
+	annotate_report_print(batch->annotate_report, text);
 }
 
 static void tell_gaps(struct batch *batch)
 {
 	if (batch->delivery == DELIVERY_OPEN && stderr_has_room())
-		filter_watch_tell(&batch->filter_watch, batch->session, false);
+		unmatched_filter_tell(&batch->unmatched_filter, batch->session, false);
 	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
-		if (reporter_has_gaps_to_tell(batch->reporters->pdata[i]) && stderr_has_room())
-			reporter_tell_gaps(batch->reporters->pdata[i]);
+		if (report_printer_has_gaps_to_tell(batch->reporters->pdata[i]) &&
+		    stderr_has_room())
+			report_printer_tell_gaps(batch->reporters->pdata[i]);
 }
 
 static void note_gaps(struct batch *batch, const struct interval *interval)
 {
 	wait_for_names(batch, interval->from, interval->to);
-	filter_watch_add(&batch->filter_watch, batch->session, interval);
+	unmatched_filter_add(&batch->unmatched_filter, batch->session, interval);
 	for (size_t i = 0; i < batch->reporters->len; i++)
-		reporter_note_gaps(batch->reporters->pdata[i], session_history(batch->session),
-				   interval);
+		report_printer_note_gaps(batch->reporters->pdata[i],
+					 session_history(batch->session), interval);
 }
 
 /* What is missing from a recording is worth telling even without reports. */
@@ -228,7 +230,8 @@ static void trace_interval(struct batch *batch, const struct interval *interval)
 
 	note_gaps(batch, interval);
 	for (bool more = true; more && batch->delivery == DELIVERY_OPEN;) {
-		more = tracer_print(batch->tracer, g_string_truncate(text, 0), interval);
+		more = trace_printer_print(batch->trace_printer, g_string_truncate(text, 0),
+					   interval);
 		prepare_file(batch);
 		deliver(batch, text);
 	}
@@ -241,12 +244,12 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	wait_for_names(batch, interval->from, interval->to);
-	filter_watch_add(&batch->filter_watch, batch->session, interval);
-	if (batch->annotator)
+	unmatched_filter_add(&batch->unmatched_filter, batch->session, interval);
+	if (batch->annotate_report)
 		annotate_interval(batch, text, interval);
-	for (size_t i = 0; !batch->annotator && i < batch->reporters->len; i++)
-		reporter_print_interval(batch->reporters->pdata[i], text,
-					session_history(batch->session), interval);
+	for (size_t i = 0; !batch->annotate_report && i < batch->reporters->len; i++)
+		report_printer_print_interval(batch->reporters->pdata[i], text,
+					      session_history(batch->session), interval);
 	session_interval_done(batch->session, interval);
 	prepare_file(batch);
 	deliver(batch, text);
@@ -282,7 +285,7 @@ static void report_end(struct batch *batch)
 		return;
 	}
 	for (size_t i = 0; i < batch->reporters->len; i++)
-		reporter_print_end(batch->reporters->pdata[i], text);
+		report_printer_print_end(batch->reporters->pdata[i], text);
 	if (!output_is_replaced(batch->output))
 		deliver(batch, text);
 	else if (!output_replace(batch->output, text, &batch->failure))
@@ -322,37 +325,37 @@ static void tell_ending(struct batch *batch)
 	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command &&
 	    !batch->settings->input)
 		g_message("the target has ended");
-	filter_watch_tell(&batch->filter_watch, batch->session, true);
+	unmatched_filter_tell(&batch->unmatched_filter, batch->session, true);
 	for (size_t i = 0; i < batch->reporters->len; i++)
-		reporter_tell_rest(batch->reporters->pdata[i]);
-	if (batch->annotator)
-		annotator_tell_rest(batch->annotator);
-	if (batch->tracer)
-		tracer_tell_rest(batch->tracer);
+		report_printer_tell_rest(batch->reporters->pdata[i]);
+	if (batch->annotate_report)
+		annotate_report_tell_rest(batch->annotate_report);
+	if (batch->trace_printer)
+		trace_printer_tell_rest(batch->trace_printer);
 }
 
 static void open_printers(struct batch *batch, const struct session_info *info)
 {
 	const struct counterpart *counterparts = precedent_counterparts(batch->precedent);
 
-	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)reporter_free);
+	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)report_printer_free);
 	for (size_t i = 0; i < info->event_count; i++)
 		g_ptr_array_add(batch->reporters,
-				reporter_new(&info[i], counterparts ? &counterparts[i] : NULL,
-					     i ? batch->reporters->pdata[0] : NULL));
+				report_printer_new(&info[i], counterparts ? &counterparts[i] : NULL,
+						   i ? batch->reporters->pdata[0] : NULL));
 	if (info->settings->annotate.symbol && !info->settings->output.no_reports)
-		batch->annotator = annotator_new(info);
+		batch->annotate_report = annotate_report_new(info);
 	if (info->settings->output.trace) {
 		batch->trace = trace_new(batch->session);
-		batch->tracer = tracer_new(info->settings, batch->trace);
+		batch->trace_printer = trace_printer_new(info->settings, batch->trace);
 	}
 }
 
 static void close_printers(struct batch *batch)
 {
-	g_clear_pointer(&batch->tracer, tracer_free);
+	g_clear_pointer(&batch->trace_printer, trace_printer_free);
 	g_clear_pointer(&batch->trace, trace_free);
-	g_clear_pointer(&batch->annotator, annotator_free);
+	g_clear_pointer(&batch->annotate_report, annotate_report_free);
 	g_ptr_array_unref(batch->reporters);
 }
 
@@ -362,7 +365,7 @@ static int run_session(struct batch *batch, GError **error)
 	bool finished;
 	int status;
 
-	batch->session = outlets_start_session(batch->settings, &batch->outlets, error);
+	batch->session = exporters_start_session(batch->settings, &batch->exporters, error);
 	if (!batch->session)
 		return EXIT_FAILURE;
 	info = session_info(batch->session);
@@ -378,7 +381,7 @@ static int run_session(struct batch *batch, GError **error)
 	} else {
 		batch->delivery = DELIVERY_FAILED;
 	}
-	finished = outlets_close(batch->outlets);
+	finished = exporters_close(batch->exporters);
 	status = session_destroy(batch->session);
 
 	if (batch->delivery == DELIVERY_FAILED) {
@@ -395,7 +398,7 @@ int batch_run(const struct settings *settings, GError **error)
 	struct batch batch = { .settings = settings, .stopped_at = NEVER };
 	int status = EXIT_FAILURE;
 
-	if (!annotator_can_print(settings, error) || !output_check_conflicts(settings, error))
+	if (!annotate_report_can_print(settings, error) || !output_check_conflicts(settings, error))
 		return EXIT_FAILURE;
 	/* First, while Ctrl-C can still end the wait for a FIFO's reader. */
 	batch.output = output_open(&settings->output, error);

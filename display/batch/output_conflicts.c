@@ -2,7 +2,7 @@
 
 #include "config/open_files.h"
 #include "config/values/value.h"
-#include "live/pprof/file_name.h"
+#include "live/codec/recording_file_name.h"
 
 static bool path_is_file(const char *path, const struct stat *file)
 {

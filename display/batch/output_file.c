@@ -9,7 +9,7 @@
 #include "display/files/private_file.h"
 
 #define WRITE_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
-#define PLANTED "another user owns it or may have linked it there"
+#define UNTRUSTED "another user owns it or may have linked it there"
 
 /* The dot hides it from whoever reads the folder as a recording. */
 static char *temporary_name(void)
@@ -51,7 +51,7 @@ static bool open_descriptor(struct output_file *file, int flags, GError **error)
 }
 
 /* As the sysctls fs.protected_regular, _fifos and _hardlinks would, but in any shared folder. */
-static bool may_be_planted(const struct stat *file, const struct stat *folder)
+static bool may_be_untrusted(const struct stat *file, const struct stat *folder)
 {
 	if (!S_ISREG(file->st_mode) && !S_ISFIFO(file->st_mode))
 		return false;
@@ -75,10 +75,10 @@ static bool open_entry(struct output_file *file, int flags, GError **error)
 	    fstatat(place->folder, place->name, &file->status, AT_SYMLINK_NOFOLLOW))
 		return errno == ENOENT ? can_create(file, error) : path_refuse(error, errno, NULL);
 	file->is_stream = !S_ISREG(file->status.st_mode);
-	file->is_planted = may_be_planted(&file->status, &folder);
-	if (file->is_planted &&
+	file->is_untrusted = may_be_untrusted(&file->status, &folder);
+	if (file->is_untrusted &&
 	    (file->is_stream || file->append || sticky_bit_forbids_rename(&file->status, &folder)))
-		return path_refuse(error, EPERM, PLANTED);
+		return path_refuse(error, EPERM, UNTRUSTED);
 
 	/* Even a file that will be replaced must be writable: its mode may be there to keep it. */
 	file->fd = openat(place->folder, place->name, flags | O_NOFOLLOW);
@@ -86,7 +86,7 @@ static bool open_entry(struct output_file *file, int flags, GError **error)
 		return path_refuse(error, errno, NULL);
 	if (!fd_is_file(file->fd, &file->status))
 		return path_refuse(error, EAGAIN, "it was replaced while it was opened");
-	return !file->is_planted || can_create(file, error);
+	return !file->is_untrusted || can_create(file, error);
 }
 
 struct output_file *output_file_open(const char *path, bool append, bool wait, GError **error)
@@ -170,7 +170,7 @@ static int replace(struct output_file *file, const char *bytes, size_t length)
 {
 	int failure = write_by_rename(file, bytes, length);
 
-	if (rules_out_rename(failure) && file->fd >= 0 && !file->is_planted)
+	if (rules_out_rename(failure) && file->fd >= 0 && !file->is_untrusted)
 		return write_in_place(file, bytes, length);
 	return failure;
 }

@@ -14,8 +14,8 @@ struct output_file {
 	struct resolved_path place;
 	int fd; /* -1 while there is no such file */
 	struct stat status;
-	bool is_stream;	 /* a device, a FIFO or an open descriptor: written in place, as it is */
-	bool is_planted; /* another user may have put it there, to read what is written into it */
+	bool is_stream;	   /* a device, a FIFO or an open descriptor: written in place, as it is */
+	bool is_untrusted; /* another user may have put it there, to read what is written into it */
 };
 
 /* Fails if the file could not be written later. With `wait`, a FIFO waits here for its reader. */

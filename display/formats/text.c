@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "display/formats/callers.h"
 #include "display/formats/format.h"
+#include "display/formats/text_call_graph.h"
 #include "display/words/escape.h"
 #include "display/words/hierarchy.h"
 
@@ -221,8 +221,8 @@ static void print_callers(GString *out, const struct layout *layout, size_t line
 		layout->nested ? (size_t)(nested_line(layout, line)->first - report->rows) : line;
 
 	if (report->callers && (!layout->nested || nested_line(layout, line)->is_leaf))
-		callers_print(out, report->settings, report->rows[row].values[SORT_SYMBOL],
-			      report->callers[row], report->totals->weight);
+		call_graph_print(out, report->settings, report->rows[row].values[SORT_SYMBOL],
+				 report->callers[row], report->totals->weight);
 }
 
 static void text_print(GString *out, const struct report *report)

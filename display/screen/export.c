@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "display/files/private_file.h"
-#include "display/formats/callers.h"
 #include "display/formats/format.h"
+#include "display/formats/text_call_graph.h"
 #include "display/words/escape.h"
 #include "display/words/filter.h"
 #include "display/words/search.h"
-#include "live/pprof/builder.h"
+#include "live/codec/pprof_builder.h"
 #include "live/store/history.h"
 
 #define COPIES_MAX 1000 /* of one window */
@@ -53,7 +53,7 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 /* This and the next two return the end of the window, or 0 if the input has no dates. */
 static int64_t print_table(const struct saving *saving)
 {
-	enum tree_direction direction = callers_direction(&saving->settings);
+	enum tree_direction direction = call_graph_direction(&saving->settings);
 	struct table *table = query_table(saving->history, saving->query);
 	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
 	g_autofree struct row *rows = choose_rows(saving, table, &report);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "config/clock.h"
-#include "display/outlets/outlets.h"
+#include "display/export/exporters.h"
 #include "display/screen/frame/baseline.h"
 #include "display/screen/keys.h"
 #include "display/screen/mouse.h"
@@ -28,7 +28,7 @@ struct screen {
 	int signals;
 	struct session *session;
 	struct precedent *precedent; /* or NULL */
-	struct outlets *outlets;
+	struct exporters *exporters;
 	struct scene *scene;
 	bool has_names;
 	bool must_draw;
@@ -74,7 +74,7 @@ static void show(struct screen *screen)
 		ask(screen);
 	if (!screen->must_draw)
 		return;
-	screen->scene->remark = outlets_remark(screen->outlets);
+	screen->scene->remark = exporters_status(screen->exporters);
 	scene_draw(screen->scene, terminal_grid(screen->terminal));
 	screen->scene->remark = NULL;
 	terminal_show(screen->terminal);
@@ -167,14 +167,14 @@ static void take_turn(struct screen *screen)
 		SESSION,
 		KEYBOARD,
 		SIGNALS,
-		OUTLETS,
+		EXPORTERS,
 		PRECEDENT
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
 		[KEYBOARD] = { .fd = terminal_fd(screen->terminal), .events = ours ? POLLIN : 0 },
 		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
-		[OUTLETS] = { .fd = outlets_fd(screen->outlets), .events = POLLIN },
+		[EXPORTERS] = { .fd = exporters_fd(screen->exporters), .events = POLLIN },
 		[PRECEDENT] = { .fd = earlier ? session_fd(earlier) : -1, .events = POLLIN },
 	};
 	int timeout;
@@ -182,7 +182,7 @@ static void take_turn(struct screen *screen)
 	if (ours)
 		show(screen);
 	timeout = ours ? ms_until_asking(screen) : BACKGROUND_CHECK_MS;
-	poll(fds, G_N_ELEMENTS(fds), outlets_timeout(screen->outlets, timeout));
+	poll(fds, G_N_ELEMENTS(fds), exporters_timeout(screen->exporters, timeout));
 
 	if (fds[SESSION].revents)
 		take_news(screen);
@@ -190,7 +190,7 @@ static void take_turn(struct screen *screen)
 		session_update(earlier);
 		baseline_outdate(screen->scene);
 	}
-	outlets_serve(screen->outlets, fds[OUTLETS].revents);
+	exporters_serve(screen->exporters, fds[EXPORTERS].revents);
 	if (fds[KEYBOARD].revents & ~POLLIN)
 		screen->scene->quit = true; /* the terminal has gone */
 	else if (fds[KEYBOARD].revents)
@@ -227,7 +227,7 @@ static int run_session(struct screen *screen, GError **error)
 	g_clear_pointer(&screen->terminal, terminal_close);
 	scene_free(screen->scene);
 
-	finished = outlets_close(screen->outlets);
+	finished = exporters_close(screen->exporters);
 	status = session_destroy(screen->session);
 	messages_release();
 	if (log && g_file_test(log, G_FILE_TEST_EXISTS))
@@ -246,7 +246,8 @@ int screen_run(const struct settings *settings, GError **error)
 	screen.signals = signals_open(taken, error);
 	if (screen.signals >= 0) {
 		if (precedent_read(settings, screen.signals, &screen.precedent, error))
-			screen.session = outlets_start_session(settings, &screen.outlets, error);
+			screen.session =
+				exporters_start_session(settings, &screen.exporters, error);
 		if (screen.session)
 			status = run_session(&screen, error);
 		precedent_free(screen.precedent);

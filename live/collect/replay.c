@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include "live/archive/file_set.h"
 #include "live/collect/lost_samples.h"
+#include "live/source/profile_file_set.h"
 
 /* Even a silent second is a slice, so a small file could keep the replay busy for hours. */
 #define SPAN_MAX (31 * RECORDING_SILENCE_MAX)

@@ -107,7 +107,7 @@ def test_libiberty_s_header_has_two_places(make, tmp_path, absent, status):
 @pytest.mark.parametrize("cflags, fortified", [("-O3", True), ("-O2 -O0", False),
                                                ("-O1 -fsanitize=address", False)])
 def test_the_environments_flags_follow_the_hardening(make, cflags, fortified):
-    for name in "main.c", "live/pprof/profile.proto":
+    for name in "main.c", "live/codec/profile.proto":
         (make.tree / name).parent.mkdir(exist_ok=True)
         (make.tree / name).touch()
     plan = make("--dry-run", "ktop", CC="gcc -DA", CPPFLAGS="-DB", CFLAGS=cflags, LDFLAGS="-Lc",

@@ -4,5 +4,5 @@
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	if (memchr(data, 0, size))
-		fuzz_document(data, size);
+		fuzz_profile(data, size);
 }

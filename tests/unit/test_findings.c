@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "live/archive/document.h"
+#include "live/codec/parsed_profile.h"
 #include "live/collect/replay.h"
 #include "tests/unit/support/fake_ring.h"
 #include "tests/unit/support/playback.h"
@@ -47,13 +47,13 @@ TEST(a_repeated_comment_keeps_its_text_once)
 				      "count"
 				      "\x32\x15#mapping id=1 dso=web"
 				      "\x6a\x02\x02\x02";
-	struct document *document =
-		document_parse((const uint8_t *)profile, sizeof(profile) - 1, NULL);
+	struct parsed_profile *parsed =
+		profile_parse((const uint8_t *)profile, sizeof(profile) - 1, NULL);
 
-	assert_non_null(document);
-	assert_ptr_equal(g_array_index(document->objects, struct resolved_object, 1).dso,
-			 g_string_chunk_insert_const(document->texts, "web"));
-	document_unref(document);
+	assert_non_null(parsed);
+	assert_ptr_equal(g_array_index(parsed->objects, struct resolved_object, 1).dso,
+			 g_string_chunk_insert_const(parsed->texts, "web"));
+	profile_unref(parsed);
 }
 
 /* In the pipe form, without its magic. */

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "display/formats/callers.h"
 #include "display/formats/format.h"
-#include "display/formats/lister.h"
+#include "display/formats/process_list.h"
+#include "display/formats/text_call_graph.h"
 #include "display/words/figures.h"
 #include "mmap_ring/sampled_event.h"
 #include "support/made_up.h"
@@ -73,7 +73,7 @@ TEST(processes_align_wide_names)
 	g_autoptr(GString) out = g_string_new(NULL);
 
 	info.settings = &settings;
-	lister_print(out, &info, &(struct roster){ made_up_totals, members, .count = 2 });
+	process_list_print(out, &info, &(struct roster){ made_up_totals, members, .count = 2 });
 	assert_non_null(strstr(out->str, "  処理     find\n"));
 	assert_non_null(strstr(out->str, "  server   copy\n"));
 }
@@ -215,8 +215,8 @@ static char *print_callers(struct tree *root, double threshold)
 {
 	GString *out = g_string_new(NULL);
 
-	callers_print(out, &(struct settings){ .graph.threshold = threshold }, NULL, root,
-		      made_up_totals.weight);
+	call_graph_print(out, &(struct settings){ .graph.threshold = threshold }, NULL, root,
+			 made_up_totals.weight);
 	made_up_prune(root);
 	return g_string_free(out, false);
 }

@@ -1,6 +1,6 @@
 /* The counters of /metrics over long times, on a made-up clock. */
-#include "display/outlets/server/hot_set.h"
-#include "display/outlets/server/scrapers.h"
+#include "display/export/http/scrapers.h"
+#include "display/export/http/top_series.h"
 #include "display/words/escape.h"
 #include "support/unit.h"
 
@@ -32,13 +32,13 @@ static void read_series(void *context, const char *labels, uint64_t value)
 		reader->increases += value >= *last ? value - *last : value;
 }
 
-static void scrape(struct reader *reader, const struct hot_set *set)
+static void scrape(struct reader *reader, const struct top_series *set)
 {
-	const struct hot_set_sums *sums = hot_set_sums(set);
+	const struct top_series_sums *sums = top_series_sums(set);
 
 	reader->next = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	reader->sum = 0;
-	hot_set_foreach(set, read_series, reader);
+	top_series_foreach(set, read_series, reader);
 	if (reader->last)
 		g_hash_table_unref(reader->last);
 	else
@@ -59,7 +59,7 @@ static uint64_t value_of(const struct reader *reader, unsigned int name)
 }
 
 /* A second of CPU in cycles: half for `hot`, the rest for names that never come again. */
-static void add_second(struct hot_set *set, unsigned int hot, uint64_t now, uint64_t read_at)
+static void add_second(struct top_series *set, unsigned int hot, uint64_t now, uint64_t read_at)
 {
 	struct row rows[ROWS] = {};
 	struct table table = { .rows = rows, .count = ROWS };
@@ -72,15 +72,15 @@ static void add_second(struct hot_set *set, unsigned int hot, uint64_t now, uint
 		rows[i].self = SECONDS(1) / 2 / (i ? ROWS - 1 : 1);
 	}
 	table.totals.weight = SECONDS(1);
-	hot_set_add(set, &table, now, read_at);
+	top_series_add(set, &table, now, read_at);
 	for (unsigned int i = 0; i < ROWS; i++)
 		row_release_values(&rows[i]);
 }
 
-TEST(two_scrapers_miss_nothing_while_the_hot_set_changes)
+TEST(two_scrapers_miss_nothing_while_the_top_series_changes)
 {
 	struct reader readers[] = { { .interval = 15 }, { .interval = 61 } };
-	struct hot_set *set = hot_set_new(&by_comm, SERIES_MAX);
+	struct top_series *set = top_series_new(&by_comm, SERIES_MAX);
 	const unsigned int reign = 600;
 	struct scrapers scrapers = {};
 
@@ -99,22 +99,22 @@ TEST(two_scrapers_miss_nothing_while_the_hot_set_changes)
 			assert_in_range(value_of(&readers[0], hot), SECONDS(reign) / 4,
 					SECONDS(reign) / 2);
 	}
-	assert_true(hot_set_sums(set)->retired > 0);
+	assert_true(top_series_sums(set)->retired > 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
 		g_hash_table_unref(readers[i].last);
-	hot_set_free(set);
+	top_series_free(set);
 }
 
 TEST(without_a_scraper_a_series_counts_at_once)
 {
-	struct hot_set *set = hot_set_new(&by_comm, SERIES_MAX);
+	struct top_series *set = top_series_new(&by_comm, SERIES_MAX);
 	struct reader reader = {};
 
 	add_second(set, 0, SECONDS(1), UINT64_MAX);
 	scrape(&reader, set);
 	assert_in_range(value_of(&reader, 0), SECONDS(1) / 2 - 1, SECONDS(1) / 2);
 	g_hash_table_unref(reader.last);
-	hot_set_free(set);
+	top_series_free(set);
 }
 
 TEST(a_scraper_that_stays_away_is_given_up)
@@ -164,7 +164,7 @@ TEST(labels_keep_names_apart)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(two_scrapers_miss_nothing_while_the_hot_set_changes),
+		cmocka_unit_test(two_scrapers_miss_nothing_while_the_top_series_changes),
 		cmocka_unit_test(without_a_scraper_a_series_counts_at_once),
 		cmocka_unit_test(a_scraper_that_stays_away_is_given_up),
 		cmocka_unit_test(labels_keep_names_apart),

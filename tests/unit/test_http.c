@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "display/outlets/server/http.h"
+#include "display/export/http/server.h"
 #include "support/unit.h"
 
 #define BODY_SIZE ((size_t)40 << 20) /* one fits, two do not */

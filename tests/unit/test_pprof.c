@@ -2,10 +2,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "live/pprof/builder.h"
-#include "live/pprof/gzip.h"
-#include "live/pprof/profile.pb-c.h"
-#include "live/pprof/sample_tree.h"
+#include "live/codec/gzip.h"
+#include "live/codec/pprof_builder.h"
+#include "live/codec/pprof_sample_tree.h"
+#include "live/codec/profile.pb-c.h"
 #include "mmap_ring/sampler.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/playback.h"
@@ -161,7 +161,7 @@ static struct twig *add_stack(struct sample_tree *tree, int pid, int comm, int f
 	g_autofree char *command = g_strdup_printf("%d", comm);
 	g_autofree char *symbol = g_strdup_printf("%d", function);
 	g_autoptr(GRefString) name = g_ref_string_new_intern(symbol);
-	const struct badge badge = {
+	const struct label_set label_set = {
 		{ g_ref_string_new_intern(command) }, pid, pid, .event = event
 	};
 	struct module module = { .kind = MODULE_VDSO };
@@ -174,7 +174,7 @@ static struct twig *add_stack(struct sample_tree *tree, int pid, int comm, int f
 		assert_true(tree->twigs->len <= LIMIT / 2);
 	}
 	twig = sample_tree_child(tree, SAMPLE_TREE_GROUND,
-				 sample_tree_add_term(tree, badge_new(&badge)));
+				 sample_tree_add_term(tree, label_set_new(&label_set)));
 	twig = sample_tree_child(tree, twig, sample_tree_add_term(tree, spot));
 	return sample_tree_twig(tree, twig);
 }
@@ -196,9 +196,9 @@ TEST(a_storm_stays_bounded_and_spares_the_heavy_of_each_event)
 		for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree.twigs->len; i++) {
 			weight += sample_tree_twig(&tree, i)->weight;
 			if (!storm && sample_tree_twig(&tree, i)->parent == SAMPLE_TREE_GROUND)
-				assert_string_not_equal(
-					badge_of(sample_tree_term(&tree, i))->texts[BADGE_COMM],
-					NAME_RARE);
+				assert_string_not_equal(label_set_of(sample_tree_term(&tree, i))
+								->texts[LABEL_SET_COMM],
+							NAME_RARE);
 		}
 		assert_int_equal(weight, 2000 * count + 1);
 		assert_true(tree.terms->len <= LIMIT + 1);

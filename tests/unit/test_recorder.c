@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "config/values/recorder_values.h"
-#include "display/outlets/recorder/folder.h"
-#include "display/outlets/recorder/shelf.h"
-#include "display/outlets/recorder/trigger.h"
-#include "live/pprof/gzip.h"
+#include "display/export/recorder/output_folder.h"
+#include "display/export/recorder/spike_trigger.h"
+#include "display/export/recorder/stored_files.h"
+#include "live/codec/gzip.h"
 #include "support/unit.h"
 
 #define HOUR INT64_C(3600)
@@ -103,7 +103,7 @@ TEST(a_trigger_picks_each_second_around_a_spike_once)
 
 struct room {
 	char *path;
-	struct shelf shelf;
+	struct stored_files stored;
 };
 
 static int make_room(void **state)
@@ -111,9 +111,9 @@ static int make_room(void **state)
 	struct room *room = *state = g_new0(struct room, 1);
 
 	room->path = g_dir_make_tmp("ktop-test-XXXXXX", NULL);
-	room->shelf.folder = folder_open(room->path, NULL);
-	file_name_set_host(&room->shelf.name, "web1");
-	return room->shelf.folder < 0;
+	room->stored.folder = folder_open(room->path, NULL);
+	file_name_set_host(&room->stored.name, "web1");
+	return room->stored.folder < 0;
 }
 
 static int remove_room(void **state)
@@ -122,10 +122,10 @@ static int remove_room(void **state)
 	g_autoptr(GDir) listing = g_dir_open(room->path, 0, NULL);
 
 	for (const char *name; (name = g_dir_read_name(listing));)
-		unlinkat(room->shelf.folder, name, 0);
-	close(room->shelf.folder);
+		unlinkat(room->stored.folder, name, 0);
+	close(room->stored.folder);
 	g_rmdir(room->path);
-	shelf_clear(&room->shelf);
+	stored_files_clear(&room->stored);
 	g_free(room->path);
 	g_free(room);
 	return 0;
@@ -155,11 +155,11 @@ static void expect_days(struct room *room, uint64_t growing, int64_t now, const 
 {
 	g_autoptr(GString) days = g_string_new(NULL);
 
-	shelf_prune(&room->shelf, growing, now);
+	stored_files_prune(&room->stored, growing, now);
 	for (int day = 1; day <= 9; day++) {
 		g_autofree char *name = name_of_day(day);
 
-		if (!faccessat(room->shelf.folder, name, F_OK, 0))
+		if (!faccessat(room->stored.folder, name, F_OK, 0))
 			g_string_append_printf(days, "%d", day);
 	}
 	assert_string_equal(days->str, wanted);
@@ -169,13 +169,13 @@ static void files_age_and_a_step_of_the_clock_costs_a_quarter_at_most(void **sta
 {
 	struct room *room = *state;
 
-	room->shelf.keep.time = 7 * DAY * NSEC_PER_SEC;
+	room->stored.keep.time = 7 * DAY * NSEC_PER_SEC;
 	plant(room);
-	shelf_load(&room->shelf, room->shelf.folder, THEN - 1000 * DAY, BOOT);
+	stored_files_load(&room->stored, room->stored.folder, THEN - 1000 * DAY, BOOT);
 	expect_days(room, 0, BOOT, "23456789");
-	shelf_load(&room->shelf, room->shelf.folder, THEN + 9 * DAY + HOUR, BOOT);
+	stored_files_load(&room->stored, room->stored.folder, THEN + 9 * DAY + HOUR, BOOT);
 	expect_days(room, 0, BOOT, "3456789");
-	shelf_load(&room->shelf, room->shelf.folder, THEN + 1000 * DAY, BOOT);
+	stored_files_load(&room->stored, room->stored.folder, THEN + 1000 * DAY, BOOT);
 	expect_days(room, 0, BOOT, "456789");
 	expect_days(room, 0, BOOT + 2 * DAY, "6789");
 	expect_days(room, 0, BOOT + 7 * DAY, "");
@@ -186,13 +186,13 @@ static void size_counts_blocks_and_the_growing_file_and_what_was_moved_away(void
 	struct room *room = *state;
 	g_autofree char *moved = name_of_day(8);
 
-	room->shelf.keep.bytes = 6 << 12;
+	room->stored.keep.bytes = 6 << 12;
 	plant(room);
-	shelf_load(&room->shelf, room->shelf.folder, THEN, BOOT);
+	stored_files_load(&room->stored, room->stored.folder, THEN, BOOT);
 	expect_days(room, 1, BOOT, "56789");
-	unlinkat(room->shelf.folder, moved, 0);
+	unlinkat(room->stored.folder, moved, 0);
 	expect_days(room, 2 << 12, BOOT + HOUR, "5679");
-	room->shelf.keep.bytes = 1;
+	room->stored.keep.bytes = 1;
 	expect_days(room, 0, BOOT + HOUR, "9");
 }
 

@@ -32,7 +32,7 @@ void fuzz_touch_record(const struct record *record, unsigned int registers);
 void fuzz_report(const char *flags, const void *bytes, size_t size);
 
 /* The same for a pprof or folded file, with flags that its size chooses. */
-void fuzz_document(const uint8_t *bytes, size_t size);
+void fuzz_profile(const uint8_t *bytes, size_t size);
 
 /* Reads the settings from a command line, and prints those that it can. */
 void fuzz_settings(char **argv);

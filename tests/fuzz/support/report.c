@@ -1,7 +1,7 @@
 #include <signal.h>
 
 #include "display/display.h"
-#include "live/archive/document.h"
+#include "live/codec/parsed_profile.h"
 #include "tests/fuzz/support/fuzz.h"
 
 void fuzz_report(const char *flags, const void *bytes, size_t size)
@@ -23,7 +23,7 @@ void fuzz_report(const char *flags, const void *bytes, size_t size)
 	settings_free(settings);
 }
 
-void fuzz_document(const uint8_t *bytes, size_t size)
+void fuzz_profile(const uint8_t *bytes, size_t size)
 {
 	static const char *const flags[] = {
 		"-g",
@@ -34,10 +34,10 @@ void fuzz_document(const uint8_t *bytes, size_t size)
 		"--format html",
 		"--hierarchy",
 	};
-	struct document *document = document_parse(bytes, size, NULL);
+	struct parsed_profile *parsed = profile_parse(bytes, size, NULL);
 
 	/* A whole run is slow, and most inputs would end at once. */
-	if (document)
+	if (parsed)
 		fuzz_report(flags[size % G_N_ELEMENTS(flags)], bytes, size);
-	document_unref(document);
+	profile_unref(parsed);
 }

@@ -1,9 +1,0 @@
-/* One interval's annotation, printed. Parts without heat are left out. Display thread. */
-#pragma once
-
-#include "display/words/listing.h"
-
-void annotated_print_text(GString *out, const struct session_info *info,
-			  const struct annotation *annotation);
-void annotated_print_json(GString *out, const struct session_info *info,
-			  const struct annotation *annotation);

@@ -1,0 +1,300 @@
+#include "display/batch/report_printer.h"
+
+#include "display/batch/warnings.h"
+#include "display/formats/format.h"
+#include "display/formats/process_list.h"
+#include "display/formats/text_call_graph.h"
+#include "display/words/columns.h"
+#include "display/words/figures.h"
+#include "display/words/filter.h"
+#include "live/codec/pprof_builder.h"
+#include "live/store/history.h"
+
+struct report_printer {
+	const struct settings *settings;
+	const struct session_info *info;
+	const struct counterpart *baseline; /* or NULL */
+	const struct format *format;
+	struct digest *digest;	       /* for a format that prints the whole run */
+	struct pprof_builder *profile; /* with pprof, the first reporter has one for all events */
+	struct summary *summary;       /* for the others: the interval so far */
+	struct roll_call *call;	       /* in its place, with --processes */
+	struct warnings *warnings;
+	unsigned int account_gaps;
+	unsigned int account_gaps_told;
+	bool had_losses; /* of its own event, in the interval so far */
+
+	/* Of all its reports, for a format that has no place to tell what they leave out. */
+	struct omitted_rows omitted;
+	struct totals reported; /* only the weight */
+
+	/* Of all events; only the first one's reporter counts them. */
+	uint64_t lost;
+	uint64_t throttled;
+};
+
+static const struct format pprof_format = {};
+
+static const struct format *const formats[] = {
+	[FORMAT_TEXT] = &text_format, [FORMAT_JSON] = &json_format,
+	[FORMAT_TSV] = &tsv_format,   [FORMAT_FOLDED] = &folded_format,
+	[FORMAT_HTML] = &html_format, [FORMAT_PPROF] = &pprof_format,
+};
+
+struct report_printer *report_printer_new(const struct session_info *info,
+					  const struct counterpart *baseline,
+					  const struct report_printer *first)
+{
+	const struct settings *settings = info->settings;
+	struct report_printer *report_printer = g_new0(struct report_printer, 1);
+
+	report_printer->settings = settings;
+	report_printer->info = info;
+	report_printer->baseline = baseline;
+	report_printer->format = formats[settings->output.format];
+	report_printer->warnings = warnings_new(info, first ? first->warnings : NULL);
+	if (report_printer->format->print_run)
+		report_printer->digest = digest_new();
+	if (report_printer->format == &pprof_format && !first)
+		report_printer->profile =
+			pprof_builder_new(info, PPROF_SUMMED,
+					  &(struct query){ .filter = settings->rows.filter,
+							   .sort = settings->rows.sort });
+	return report_printer;
+}
+
+void report_printer_free(struct report_printer *report_printer)
+{
+	g_clear_pointer(&report_printer->digest, digest_free);
+	pprof_builder_free(report_printer->profile);
+	g_clear_pointer(&report_printer->summary, summary_free);
+	if (report_printer->call)
+		roster_free(roll_call_finish(report_printer->call));
+	warnings_free(report_printer->warnings);
+	g_free(report_printer);
+}
+
+void report_printer_print_heading(const struct report_printer *report_printer, GString *out)
+{
+	if (report_printer->settings->output.processes)
+		process_list_print_heading(out, report_printer->info);
+	else if (report_printer->format->print_heading)
+		report_printer->format->print_heading(out, report_printer->info);
+}
+
+static enum tree_direction direction_of(const struct report_printer *report_printer)
+{
+	return report_printer->format->shows_callers
+		       ? call_graph_direction(report_printer->settings)
+		       : TREE_NONE;
+}
+
+static void note_omitted(struct report_printer *report_printer, struct omitted_rows omitted,
+			 const struct totals *totals)
+{
+	report_printer->omitted.count += omitted.count;
+	report_printer->omitted.self += omitted.self;
+	report_printer->reported.weight += totals->weight;
+}
+
+static void print_table(struct report_printer *report_printer, GString *out,
+			const struct table *table)
+{
+	struct report report = { report_printer->settings, report_printer->info,
+				 .totals = &table->totals, .baseline = report_printer->baseline };
+	g_autofree struct row *rows = format_choose_rows(report_printer->format, table, &report);
+	g_autofree struct tree **callers = NULL;
+
+	if (direction_of(report_printer) != TREE_NONE)
+		callers = g_new(struct tree *, report.count);
+	for (size_t i = 0; callers && i < report.count; i++)
+		callers[i] = summary_callers(report_printer->summary, &rows[i]);
+	report.callers = callers;
+	if (table->totals.samples || report_printer->had_losses ||
+	    !report_printer->info->from_wildcard)
+		report_printer->format->print_interval(out, &report);
+	report_printer->had_losses = false;
+	note_omitted(report_printer, report.omitted, &table->totals);
+}
+
+static int compare_changes(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+	return column_compare(&(struct column){ .unit = UNIT_CHANGE }, a, b);
+}
+
+static void print_changes(struct report_printer *report_printer, GString *out,
+			  const struct table *now)
+{
+	struct table *table = g_memdup2(now, sizeof(*now));
+
+	table->rows = g_memdup2(now->rows, now->count * sizeof(*now->rows));
+	for (size_t i = 0; i < table->count; i++)
+		row_acquire_values(&table->rows[i]);
+	change_subtract(table, report_printer->info, report_printer->baseline->table,
+			report_printer->baseline->info);
+	/* The sort is stable, so ties stay in the order of their weights. */
+	g_qsort_with_data(table->rows, table->count, sizeof(*table->rows), compare_changes, NULL);
+	print_table(report_printer, out, table);
+	table_free(table);
+}
+
+static void count_losses(struct report_printer *report_printer, const struct history *history,
+			 const struct query *query)
+{
+	/* The first event also speaks for losses that may have been of any. */
+	struct event_counts losses =
+		history_count_losses(history, query->from, query->to, query->event ?: EVENT_ANY);
+
+	report_printer->had_losses |= losses.lost || losses.throttled;
+	if (query->event)
+		return;
+	report_printer->lost += losses.lost;
+	report_printer->throttled += losses.throttled;
+}
+
+static struct query query_of(const struct report_printer *report_printer,
+			     const struct interval *interval)
+{
+	const struct settings *settings = report_printer->settings;
+	/* Limits can pass over top rows, so that lower ones move up. A hierarchy sums them all. */
+	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples ||
+		     settings->rows.hierarchy || report_printer->baseline;
+
+	return (struct query){
+		.from = interval->from,
+		.to = interval->to,
+		.event = report_printer->info->event_index,
+		.filter = settings->rows.filter,
+		.sort = settings->rows.sort,
+		.limit = picky ? 0 : settings->rows.limit,
+		.children = figures_have_children(settings),
+	};
+}
+
+void report_printer_note_gaps(struct report_printer *report_printer, struct history *history,
+			      const struct interval *interval)
+{
+	const struct query query = query_of(report_printer, interval);
+
+	warnings_add(report_printer->warnings, history, &query);
+}
+
+static void list_processes(struct report_printer *report_printer, GString *out,
+			   struct history *history, const struct query *query, bool whole)
+{
+	struct roster *roster;
+
+	if (!report_printer->call)
+		report_printer->call =
+			roll_call_new(query, process_list_level(report_printer->settings));
+	roll_call_add(report_printer->call, history, query->from, query->to);
+	if (!whole)
+		return;
+	roster = roll_call_finish(g_steal_pointer(&report_printer->call));
+	if (roster->totals.samples || !report_printer->info->from_wildcard)
+		note_omitted(report_printer, process_list_print(out, report_printer->info, roster),
+			     &roster->totals);
+	if (!query->event)
+		report_printer->account_gaps |= roster->gaps;
+	roster_free(roster);
+}
+
+void report_printer_print_interval(struct report_printer *report_printer, GString *out,
+				   struct history *history, const struct interval *interval)
+{
+	const struct query query = query_of(report_printer, interval);
+
+	report_printer_note_gaps(report_printer, history, interval);
+	count_losses(report_printer, history, &query);
+	if (report_printer->settings->output.processes) {
+		list_processes(report_printer, out, history, &query, interval->whole);
+		return;
+	}
+	if (report_printer->profile)
+		pprof_builder_add(report_printer->profile, history, query.from, query.to);
+	if (report_printer->format == &pprof_format)
+		return;
+	if (report_printer->digest) {
+		const struct query stacks = format_stack_query(report_printer->format, &query);
+
+		digest_add(report_printer->digest, history, &stacks);
+		return;
+	}
+	if (!report_printer->summary)
+		report_printer->summary = summary_new(&query, direction_of(report_printer));
+	summary_add(report_printer->summary, history, query.from, query.to, interval->whole);
+	if (!interval->whole)
+		return;
+	if (report_printer->baseline)
+		print_changes(report_printer, out, summary_table(report_printer->summary));
+	else
+		print_table(report_printer, out, summary_table(report_printer->summary));
+	g_clear_pointer(&report_printer->summary, summary_free);
+}
+
+void report_printer_print_end(struct report_printer *report_printer, GString *out)
+{
+	g_autofree char *filter = filter_describe(
+		&(struct query){ .filter = report_printer->settings->rows.filter }, NULL);
+	const struct stack_report report = { report_printer->settings, report_printer->info,
+					     .filter = filter, .digest = report_printer->digest,
+					     .baseline = report_printer->baseline };
+
+	if (report_printer->digest)
+		report_printer->format->print_run(out, &report);
+	if (report_printer->profile) {
+		pprof_builder_name_filter(report_printer->profile, g_strdup(filter));
+		pprof_builder_print(report_printer->profile, out);
+	}
+}
+
+bool report_printer_has_gaps_to_tell(const struct report_printer *report_printer)
+{
+	return warnings_is_ready(report_printer->warnings) ||
+	       report_printer->account_gaps != report_printer->account_gaps_told;
+}
+
+static void tell_account_gaps(struct report_printer *report_printer)
+{
+	for (enum account_gap gap = 0; gap < ACCOUNT_GAP_COUNT; gap++)
+		if (report_printer->account_gaps & ~report_printer->account_gaps_told & 1U << gap)
+			g_message("%s", account_explain(gap));
+	report_printer->account_gaps_told = report_printer->account_gaps;
+}
+
+void report_printer_tell_gaps(struct report_printer *report_printer)
+{
+	tell_account_gaps(report_printer);
+	if (warnings_is_ready(report_printer->warnings))
+		warnings_tell(report_printer->warnings);
+}
+
+static void tell_omitted(const struct report_printer *report_printer)
+{
+	g_autofree char *words =
+		omitted_describe(&report_printer->omitted, &report_printer->reported, 2);
+
+	if (words && report_printer->info->event_count > 1)
+		g_message("for %s, the reports leave out %s", report_printer->info->event, words);
+	else if (words)
+		g_message("the reports leave out %s", words);
+}
+
+void report_printer_tell_rest(struct report_printer *report_printer)
+{
+	tell_account_gaps(report_printer);
+	warnings_tell(report_printer->warnings);
+	if (report_printer->format->shows_losses)
+		return;
+	warnings_tell_idle(report_printer->warnings);
+	tell_omitted(report_printer);
+	if (report_printer->lost || report_printer->throttled) {
+		g_autofree char *losses =
+			figures_losses(report_printer->lost, report_printer->throttled);
+
+		g_message("%s; try %s or a larger -m", losses,
+			  report_printer->info->generic || report_printer->info->frequency
+				  ? "a lower -F"
+				  : "fewer events");
+	}
+}

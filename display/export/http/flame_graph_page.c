@@ -1,0 +1,137 @@
+#include "display/export/http/flame_graph_page.h"
+
+#include "config/clock.h"
+#include "display/export/exporter.h"
+#include "display/formats/format.h"
+#include "display/words/filter.h"
+
+/* However often it is asked for, drawing takes one part in this many of the display's time. */
+#define TIME_PARTS 50
+#define FRESH_MIN NSEC_PER_SEC
+#define STEP_TIME (10 * NSEC_PER_MSEC)
+
+#define NO_STACKS "Only functions are shown: start ktop with -g for their callers."
+
+struct flame_page {
+	struct session *session;
+	GPtrArray *waiting;
+
+	struct digest *digest; /* while it is being drawn */
+	uint64_t reached;
+	uint64_t to;
+	uint64_t cost;
+
+	GBytes *html; /* while it is fresh */
+	uint64_t stale_at;
+};
+
+struct flame_page *flame_page_new(struct session *session)
+{
+	struct flame_page *page = g_new0(struct flame_page, 1);
+
+	page->session = session;
+	page->waiting = g_ptr_array_new();
+	return page;
+}
+
+void flame_page_free(struct flame_page *page)
+{
+	for (size_t i = 0; i < page->waiting->len; i++)
+		http_refuse(page->waiting->pdata[i], 503, "the run has ended");
+	g_ptr_array_unref(page->waiting);
+	g_clear_pointer(&page->digest, digest_free);
+	g_bytes_unref(page->html);
+	g_free(page);
+}
+
+static void answer(const struct flame_page *page, struct request *request)
+{
+	g_autofree char *policy = html_policy();
+
+	http_reply(request, &(struct reply){ "text/html; charset=utf-8", policy, page->html });
+}
+
+void flame_page_ask(struct flame_page *page, struct request *request, uint64_t to)
+{
+	if (page->html) {
+		answer(page, request);
+		return;
+	}
+	g_ptr_array_add(page->waiting, request);
+	if (page->digest)
+		return;
+	page->digest = digest_new();
+	page->reached = to - MIN(to, FLAME_PAGE_SPAN);
+	page->to = to;
+	page->cost = 0;
+}
+
+/* The drawing goes on, or clients that leave could have it begun again and again. */
+void flame_page_abandon(struct flame_page *page, struct request *request)
+{
+	g_ptr_array_remove_fast(page->waiting, request);
+}
+
+static struct query query_of(const struct flame_page *page, uint64_t to)
+{
+	const struct row_settings *rows = &session_info(page->session)->settings->rows;
+
+	return (struct query){
+		.from = page->reached,
+		.to = to,
+		.filter = rows->filter,
+		.sort = { { sort_order_command_key(&rows->sort) }, .count = 1 },
+	};
+}
+
+/* Returns whether the digest is complete. */
+static bool sum_up(struct flame_page *page, uint64_t deadline)
+{
+	struct interval slice;
+
+	while (session_next_slice(page->session, page->reached, &slice) && slice.to <= page->to) {
+		const struct query query = query_of(page, slice.to);
+
+		if (clock_now() >= deadline)
+			return false;
+		digest_add(page->digest, session_history(page->session), &query);
+		page->reached = slice.to;
+	}
+	return true;
+}
+
+static GBytes *print(const struct flame_page *page)
+{
+	const struct session_info *info = session_info(page->session);
+	const struct query query = query_of(page, page->to);
+	struct settings settings = *info->settings;
+	g_autofree char *filter = filter_describe(&query, NULL);
+	g_autofree char *note = info->stacks ? NULL : g_strjoin("  ", NO_STACKS, filter, NULL);
+	GString *html = g_string_new(NULL);
+
+	settings.stacks.enabled = info->stacks;
+	html_format.print_run(html, &(struct stack_report){ .settings = &settings,
+							    .info = info,
+							    .digest = page->digest,
+							    .filter = note ?: filter });
+	return g_string_free_to_bytes(html);
+}
+
+int64_t flame_page_advance(struct flame_page *page)
+{
+	uint64_t start = clock_now();
+
+	if (start >= page->stale_at)
+		g_clear_pointer(&page->html, g_bytes_unref);
+	if (!page->digest)
+		return page->html ? (int64_t)(page->stale_at / NSEC_PER_MSEC) + 1 : EXPORTER_NEVER;
+	if (sum_up(page, start + STEP_TIME)) {
+		page->html = print(page);
+		g_clear_pointer(&page->digest, digest_free);
+	}
+	page->cost += clock_now() - start;
+	page->stale_at = start + MAX(page->cost * TIME_PARTS, FRESH_MIN);
+	while (page->html && page->waiting->len)
+		answer(page, g_ptr_array_steal_index_fast(page->waiting, 0));
+	return 0;
+}

@@ -1,0 +1,418 @@
+#include "display/export/http/server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "config/clock.h"
+#include "config/descriptors.h"
+#include "config/ids.h"
+#include "display/export/exporter.h"
+#include "display/export/http/listen_socket.h"
+#include "display/export/http/load_microhttpd.h"
+#include "display/export/http/peer_credentials.h"
+
+#define CONNECTIONS_MAX 64
+#define CONNECTIONS_OF_REMOTE_MAX 16
+#define REQUEST_BYTES_MAX ((size_t)16 << 10)
+#define REPLY_BYTES_MAX ((size_t)64 << 20) /* of all replies under way */
+
+/* In milliseconds. */
+#define REQUEST_TIME 5000
+#define REPLY_TIME 30000
+#define IDLE_TIME 10000
+#define CLOSING_TIME 300
+#define RESTING_TIME 100
+
+#define NOTHING_ALLOWED "default-src 'none'"
+
+struct http {
+	struct mhd mhd;
+	struct MHD_Daemon *daemon;
+	struct http_handler handler;
+	char *address;
+	bool loopback;
+	const struct listen_allow *allow; /* NULL: every local user is served */
+	int epoll; /* the daemon's, and the waiting sockets, which the daemon does not watch */
+	GPtrArray *requests;
+	bool run_again;
+	bool resting;
+};
+
+/* It lives as long as its connection. */
+struct request {
+	struct http *http;
+	struct MHD_Connection *connection;
+	int socket;
+	int64_t deadline;
+	bool waiting;
+	struct MHD_Response *response;
+	unsigned int status;
+	GBytes *body;
+};
+
+static const char *header_of(const struct request *request, const char *name)
+{
+	return request->http->mhd.lookup_connection_value(request->connection, MHD_HEADER_KIND,
+							  name);
+}
+
+const char *http_argument(const struct request *request, const char *name)
+{
+	return request->http->mhd.lookup_connection_value(request->connection,
+							  MHD_GET_ARGUMENT_KIND, name);
+}
+
+unsigned int http_client(const struct request *request)
+{
+	union listen_address peer = {};
+	g_autofree char *address = NULL;
+
+	getpeername(request->socket, &peer.any, &(socklen_t){ sizeof(peer) });
+	peer.v4.sin_port = 0; /* and that of IPv6, which lies in the same place */
+	address = listen_describe(&peer);
+	return 31 * g_str_hash(address) + g_str_hash(header_of(request, "User-Agent") ?: "");
+}
+
+static void start_waiting(struct request *request)
+{
+	request->waiting = true;
+	request->deadline = EXPORTER_NEVER;
+	request->http->mhd.suspend_connection(request->connection);
+	epoll_ctl(request->http->epoll, EPOLL_CTL_ADD, request->socket,
+		  &(struct epoll_event){ .events = EPOLLRDHUP, .data.ptr = request });
+}
+
+static void stop_waiting(struct request *request)
+{
+	request->waiting = false;
+	epoll_ctl(request->http->epoll, EPOLL_CTL_DEL, request->socket, NULL);
+	request->http->mhd.resume_connection(request->connection);
+}
+
+static void respond(struct request *request, unsigned int status, const struct reply *reply)
+{
+	const struct mhd *mhd = &request->http->mhd;
+	g_autofree char *policy =
+		g_strconcat(reply->policy ?: NOTHING_ALLOWED, "; frame-ancestors 'none'", NULL);
+	const char *const headers[][2] = {
+		{ "Content-Type", reply->type },
+		{ "Content-Security-Policy", policy },
+		{ "X-Content-Type-Options", "nosniff" },
+		{ "Cache-Control", "no-store" },
+		{ "Allow", "GET, HEAD" },
+		{ "Connection", "close" },
+	};
+
+	request->status = status;
+	request->deadline = clock_ms() + REPLY_TIME;
+	request->body = g_bytes_ref(reply->body);
+	request->response = mhd->create_response_from_buffer(
+		g_bytes_get_size(reply->body), (void *)g_bytes_get_data(reply->body, NULL),
+		MHD_RESPMEM_PERSISTENT);
+	for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
+		mhd->add_response_header(request->response, headers[i][0], headers[i][1]);
+	if (request->waiting)
+		stop_waiting(request);
+}
+
+void http_refuse(struct request *request, unsigned int status, const char *reason)
+{
+	g_autoptr(GBytes) body =
+		g_bytes_new_take(g_strconcat(reason, "\n", NULL), strlen(reason) + 1);
+
+	respond(request, status, &(struct reply){ "text/plain; charset=utf-8", NULL, body });
+}
+
+static size_t bytes_held_with(const struct http *http, GBytes *body)
+{
+	g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+	size_t bytes = g_bytes_get_size(body);
+
+	g_hash_table_add(counted, body);
+	for (size_t i = 0; i < http->requests->len; i++) {
+		const struct request *request = http->requests->pdata[i];
+
+		if (request->body && g_hash_table_add(counted, request->body))
+			bytes += g_bytes_get_size(request->body);
+	}
+	return bytes;
+}
+
+void http_reply(struct request *request, const struct reply *reply)
+{
+	if (bytes_held_with(request->http, reply->body) > REPLY_BYTES_MAX)
+		http_refuse(request, 503, "too much is being sent already");
+	else
+		respond(request, 200, reply);
+}
+
+/* A web page can point a name of its own at 127.0.0.1, but its requests then carry that name. */
+static bool is_for_this_host(const struct request *request)
+{
+	const char *host = header_of(request, "Host");
+
+	return !request->http->loopback || !host || listen_names_loopback(host);
+}
+
+/* Refuses the request if it returns false. */
+static bool check_user(struct request *request)
+{
+	const struct listen_allow *allow = request->http->allow;
+	g_autofree char *refusal = NULL;
+	struct peer peer;
+
+	if (!allow || !peer_is_local(request->socket))
+		return true;
+	if (!peer_identify(request->socket, &peer)) {
+		http_refuse(
+			request, 403,
+			"ktop cannot tell which local user this is; --listen-allow all serves anyone");
+		return false;
+	}
+	if (!peer.uid || peer.uid == geteuid() || ids_have(allow->uids, (int32_t)peer.uid) ||
+	    (allow->gids && peer_is_in_groups(&peer, allow->gids)))
+		return true;
+	refusal = g_strdup_printf("user %u is not served; start ktop with --listen-allow %u",
+				  peer.uid, peer.uid);
+	http_refuse(request, 403, refusal);
+	return false;
+}
+
+static void dispatch(struct request *request, const char *method, const char *path)
+{
+	const struct http_handler *handler = &request->http->handler;
+
+	if (!check_user(request))
+		return;
+	if (!is_for_this_host(request))
+		http_refuse(request, 403, "the Host must be localhost or a loopback address");
+	else if (strcmp(method, "GET") && strcmp(method, "HEAD"))
+		http_refuse(request, 405, "only GET and HEAD are served");
+	else if (header_of(request, "Transfer-Encoding") ||
+		 strcmp(header_of(request, "Content-Length") ?: "0", "0"))
+		http_refuse(request, 413, "a request may have no body");
+	else
+		handler->ask(handler->context, request, path);
+}
+
+/* Called once the headers are in, and again after a wait. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+				  const char *path, const char *method,
+				  const char *version G_GNUC_UNUSED, const char *body G_GNUC_UNUSED,
+				  size_t *body_size G_GNUC_UNUSED, void **asked)
+{
+	struct http *http = context;
+	struct request *request =
+		http->mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+			->socket_context;
+
+	if (*asked && !request->response)
+		return MHD_NO;
+	if (!*asked)
+		dispatch(request, method, path);
+	*asked = request;
+	if (request->response)
+		return http->mhd.queue_response(connection, request->status, request->response);
+	start_waiting(request);
+	return MHD_YES;
+}
+
+static void request_free(void *data)
+{
+	struct request *request = data;
+
+	if (request->response)
+		request->http->mhd.destroy_response(request->response);
+	g_bytes_unref(request->body);
+	g_free(request);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+			  enum MHD_ConnectionNotificationCode code)
+{
+	struct http *http = context;
+	struct request *request;
+
+	if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+		g_ptr_array_remove_fast(http->requests, *slot);
+		/* A daemon that was full listens again only from its next run on. */
+		http->run_again = true;
+		return;
+	}
+	request = *slot = g_new0(struct request, 1);
+	request->http = http;
+	request->connection = connection;
+	request->socket =
+		http->mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+			->connect_fd;
+	request->deadline = clock_ms() + REQUEST_TIME;
+	g_ptr_array_add(http->requests, request);
+}
+
+static void drop_abandoned(struct http *http)
+{
+	struct epoll_event events[CONNECTIONS_MAX + 1];
+	int count = epoll_wait(http->epoll, events, G_N_ELEMENTS(events), 0);
+
+	for (int i = 0; i < count; i++) {
+		struct request *request = events[i].data.ptr;
+
+		if (request) {
+			http->handler.abandon(http->handler.context, request);
+			stop_waiting(request);
+			request->deadline = 0;
+		}
+	}
+}
+
+/* The daemon's own timeout starts anew with every byte. Returns the next deadline. */
+static int64_t drop_overdue(struct http *http)
+{
+	int64_t now = clock_ms(), next = EXPORTER_NEVER;
+
+	for (size_t i = 0; i < http->requests->len; i++) {
+		struct request *request = http->requests->pdata[i];
+
+		if (request->deadline <= now) {
+			shutdown(request->socket, SHUT_RDWR);
+			request->deadline = EXPORTER_NEVER;
+		}
+		next = MIN(next, request->deadline);
+	}
+	return next;
+}
+
+static bool watch_daemon(struct http *http, int operation)
+{
+	int fd = http->mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+
+	return !epoll_ctl(http->epoll, operation, fd,
+			  &(struct epoll_event){ .events = http->resting ? 0 : EPOLLIN });
+}
+
+/* Unless it has a connection whose end it can wait for, the daemon spins on a failing accept(). */
+static bool rest_if_starved(struct http *http)
+{
+	bool starved = !http->requests->len && !descriptors_are_free(1);
+
+	if (starved != http->resting) {
+		http->resting = starved;
+		watch_daemon(http, EPOLL_CTL_MOD);
+	}
+	return starved;
+}
+
+int64_t http_serve(struct http *http)
+{
+	MHD_UNSIGNED_LONG_LONG timeout;
+	int64_t due;
+
+	if (rest_if_starved(http))
+		return clock_ms() + RESTING_TIME;
+	drop_abandoned(http);
+	http->run_again = false;
+	http->mhd.run(http->daemon);
+	due = drop_overdue(http);
+	if (http->mhd.get_timeout(http->daemon, &timeout) == MHD_YES)
+		due = MIN(due, clock_ms() + (int64_t)MIN(timeout, IDLE_TIME));
+	return http->run_again ? 0 : due;
+}
+
+/* Takes over the socket. */
+static bool start_daemon(struct http *http, int listener, GError **error)
+{
+	const struct MHD_OptionItem options[] = {
+		{ MHD_OPTION_LISTEN_SOCKET, listener, NULL },
+		{ MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, NULL },
+		{ MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+		  http->loopback ? 0 : CONNECTIONS_OF_REMOTE_MAX, NULL },
+		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, REQUEST_BYTES_MAX, NULL },
+		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIME / 1000, NULL },
+		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http },
+		{ MHD_OPTION_END, 0, NULL },
+	};
+
+	http->daemon =
+		http->mhd.start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+				       on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	http->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (http->daemon && watch_daemon(http, EPOLL_CTL_ADD))
+		return true;
+	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot serve HTTP: %s",
+		    g_strerror(errno));
+	return false;
+}
+
+struct http *http_open(const union listen_address *address, const struct listen_allow *allow,
+		       const struct http_handler *handler, GError **error)
+{
+	struct http *http = g_new0(struct http, 1);
+	union listen_address bound = *address;
+	int listener = -1;
+
+	if (mhd_load(&http->mhd, error))
+		listener = listen_socket_open(&bound, CONNECTIONS_MAX, REPLY_TIME, error);
+	http->handler = *handler;
+	http->address = listen_describe(&bound);
+	http->loopback = listen_is_loopback(address);
+	if (!allow->all && (http->loopback || listen_is_wildcard(address)))
+		http->allow = allow;
+	http->epoll = -1;
+	http->requests = g_ptr_array_new_with_free_func(request_free);
+	if (listener >= 0 && start_daemon(http, listener, error))
+		return http;
+	http_close(http);
+	return NULL;
+}
+
+static bool is_replying(const struct http *http)
+{
+	for (size_t i = 0; i < http->requests->len; i++)
+		if (((const struct request *)http->requests->pdata[i])->response)
+			return true;
+	return false;
+}
+
+static void refuse_latecomer(void *context G_GNUC_UNUSED, struct request *request,
+			     const char *path G_GNUC_UNUSED)
+{
+	http_refuse(request, 503, "the run has ended");
+}
+
+static void finish_replies(struct http *http)
+{
+	int64_t end = clock_ms() + CLOSING_TIME;
+
+	http->handler.ask = refuse_latecomer;
+	while (is_replying(http) && clock_ms() < end) {
+		int64_t due = http_serve(http), left = MIN(due, end) - clock_ms();
+
+		poll(&(struct pollfd){ .fd = http->epoll, .events = POLLIN }, 1, MAX(left, 0));
+	}
+}
+
+void http_close(struct http *http)
+{
+	if (http->daemon) {
+		finish_replies(http);
+		http->mhd.stop_daemon(http->daemon);
+	}
+	if (http->epoll >= 0)
+		close(http->epoll);
+	g_ptr_array_unref(http->requests);
+	g_free(http->address);
+	g_free(http);
+}
+
+const char *http_address(const struct http *http)
+{
+	return http->address;
+}
+
+int http_fd(const struct http *http)
+{
+	return http->epoll;
+}

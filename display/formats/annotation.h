@@ -1,0 +1,9 @@
+/* One interval's annotation, printed. Parts without heat are left out. Display thread. */
+#pragma once
+
+#include "display/words/listing.h"
+
+void annotation_print_text(GString *out, const struct session_info *info,
+			   const struct annotation *annotation);
+void annotation_print_json(GString *out, const struct session_info *info,
+			   const struct annotation *annotation);

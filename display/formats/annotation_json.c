@@ -1,0 +1,125 @@
+#include <inttypes.h>
+#include <json.h>
+
+#include "display/formats/annotation.h"
+#include "display/formats/format.h"
+
+struct json_annotation {
+	const struct annotation *annotation;
+	struct listing_looks looks;
+};
+
+static void add_text(struct json_object *object, const char *key, const char *text)
+{
+	if (text)
+		json_add(object, key, json_object_new_string(text));
+}
+
+static void add_count(struct json_object *object, const char *key, uint64_t count)
+{
+	json_add(object, key, json_object_new_uint64(count));
+}
+
+/* As text, since the kernel's are too large for a double. */
+static void add_address(struct json_object *object, uint64_t address)
+{
+	char text[FIGURE_SIZE];
+
+	g_snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	add_text(object, "address", text);
+}
+
+static struct json_object *add_array(struct json_object *object, const char *key)
+{
+	struct json_object *array = json_object_new_array();
+
+	json_add(object, key, array);
+	return array;
+}
+
+static struct json_object *new_heated(const struct json_annotation *json, const struct heat *heat)
+{
+	struct json_object *object = json_object_new_object();
+
+	add_count(object, "samples", heat->samples);
+	add_count(object, "period", heat->self);
+	if (json->looks.totals)
+		add_count(object, "total", heat->total);
+	return object;
+}
+
+static struct json_object *new_step(const struct json_annotation *json, const struct part *part,
+				    const struct step *step, const struct source_line *line)
+{
+	struct json_object *object = new_heated(json, &step->heat);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	add_address(object, step->instruction.address);
+	add_count(object, "offset", step->instruction.address - part->range.address);
+	listing_say_bytes(text, part, step);
+	add_text(object, "bytes", text->str);
+	listing_say_step(g_string_truncate(text, 0), part, step, &json->looks);
+	add_text(object, "text", text->str);
+	if (line && line->path) {
+		add_text(object, "file", line->path);
+		add_count(object, "line", line->number);
+		add_text(object, "inlined", line->inlined);
+		add_text(object, "source", line->text);
+	}
+	return object;
+}
+
+static struct json_object *new_part(const struct json_annotation *json, const struct part *part)
+{
+	struct json_object *object = new_heated(json, &part->heat), *array;
+	g_autofree char *function = g_strconcat(part->function, part->cold ? ".cold" : "", NULL);
+	size_t begun = 0; /* source lines */
+
+	add_text(object, "function", function);
+	add_text(object, "dso", part->dso);
+	add_address(object, part->range.address);
+	add_count(object, "size", part->range.size);
+	add_text(object, "origin", part->origin);
+	array = add_array(object, "notes");
+	for (size_t i = 0; i < part->notes->len; i++)
+		json_object_array_add(array, json_object_new_string(part->notes->pdata[i]));
+	array = add_array(object, "instructions");
+	for (size_t i = 0; i < part->count; i++) {
+		begun += begun < part->line_count && part->lines[begun].instruction == i;
+		json_object_array_add(array, new_step(json, part, &part->steps[i],
+						      begun ? &part->lines[begun - 1] : NULL));
+	}
+	return object;
+}
+
+static struct json_object *new_annotation(const struct json_annotation *json)
+{
+	const struct annotation *annotation = json->annotation;
+	struct json_object *object = new_heated(json, &annotation->heat), *parts;
+	g_autoptr(GString) doubt = g_string_new(NULL);
+
+	add_text(object, "symbol", annotation->symbol);
+	add_text(object, "note", listing_say_doubt(doubt, annotation) ? doubt->str : NULL);
+	json_add(object, "loading",
+		 json_object_new_boolean(annotation_progress(annotation) != ANNOTATION_READY));
+	parts = add_array(object, "parts");
+	for (size_t i = 0; i < annotation->parts->len; i++) {
+		const struct part *part = annotation->parts->pdata[i];
+
+		if (part->heat.total)
+			json_object_array_add(parts, new_part(json, part));
+	}
+	return object;
+}
+
+void annotation_print_json(GString *out, const struct session_info *info,
+			   const struct annotation *annotation)
+{
+	const struct json_annotation json = { annotation, listing_looks_of(info->settings) };
+	struct json_object *object = json_new_report(
+		&(struct report){ info->settings, info, .totals = &annotation->totals });
+
+	add_array(object, "rows");
+	json_add(object, "annotation", new_annotation(&json));
+	json_print_line(out, object);
+}

@@ -1,0 +1,13 @@
+/* The lister prints a roster as a report of --processes: text, json or tsv. Any thread. */
+#pragma once
+
+#include "display/formats/format.h"
+#include "live/query/answers/roster.h"
+
+/* By thread or cgroup if a sort key names one. */
+enum roster_level process_list_level(const struct settings *settings);
+
+void process_list_print_heading(GString *out, const struct session_info *info);
+/* Returns what the limits have left out. */
+struct omitted_rows process_list_print(GString *out, const struct session_info *info,
+				       const struct roster *roster);

@@ -1,0 +1,209 @@
+#include "live/codec/parsed_profile.h"
+
+#include <errno.h>
+#include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "config/unreadable.h"
+#include "symbols/names/naming.h"
+
+#define STEP_BYTES (256 << 10)
+#define GZIP_ONLY 16
+
+static void event_clear(void *event)
+{
+	g_ptr_array_unref(((struct profile_event *)event)->keys);
+}
+
+static struct parsed_profile *profile_new(void)
+{
+	struct parsed_profile *profile = g_atomic_rc_box_new0(struct parsed_profile);
+
+	*profile = (struct parsed_profile){
+		.host = NAME_UNKNOWN,
+		.events = g_array_new(false, false, sizeof(struct profile_event)),
+		.objects = g_array_new(false, false, sizeof(struct resolved_object)),
+		.lines = g_array_new(false, false, sizeof(struct source_frame)),
+		.frames = g_array_new(false, false, sizeof(struct profile_frame)),
+		.calls = g_array_new(false, false, sizeof(uint32_t)),
+		.samples = g_array_new(false, false, sizeof(struct profile_sample)),
+		.intervals = g_array_new(false, true, sizeof(struct profile_interval)),
+		.losses = g_array_new(false, false, sizeof(struct profile_loss)),
+		.texts = g_string_chunk_new(1 << 16),
+		.label_sets = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						    (GDestroyNotify)g_bytes_unref, NULL),
+	};
+	g_array_set_clear_func(profile->events, event_clear);
+	return profile;
+}
+
+static void profile_clear(void *data)
+{
+	struct parsed_profile *profile = data;
+	GArray *arrays[] = {
+		profile->events, profile->objects, profile->lines,     profile->frames,
+		profile->calls,	 profile->samples, profile->intervals, profile->losses
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		g_array_unref(arrays[i]);
+	g_hash_table_unref(profile->label_sets);
+	g_string_chunk_free(profile->texts);
+}
+
+struct parsed_profile *profile_ref(struct parsed_profile *profile)
+{
+	return g_atomic_rc_box_acquire(profile);
+}
+
+void profile_unref(struct parsed_profile *profile)
+{
+	if (profile)
+		g_atomic_rc_box_release_full(profile, profile_clear);
+}
+
+const char *profile_text(struct parsed_profile *profile, const char *bytes, size_t length)
+{
+	char *text = g_string_chunk_insert_len(profile->texts, length ? bytes : "",
+					       MIN(length, PROFILE_NAME_MAX));
+
+	if (length > PROFILE_NAME_MAX)
+		memset(text + PROFILE_NAME_MAX - 3, '.', 3);
+	return text;
+}
+
+struct profile_event *profile_add_event(struct parsed_profile *profile, const char *name)
+{
+	struct profile_event event = { .event.name = name, .keys = g_ptr_array_new() };
+
+	g_array_append_val(profile->events, event);
+	return &g_array_index(profile->events, struct profile_event, profile->events->len - 1);
+}
+
+uint32_t profile_add_object(struct parsed_profile *profile, const struct resolved_object *object)
+{
+	return g_array_append_vals(profile->objects, object, 1)->len - 1;
+}
+
+uint32_t profile_add_frame(struct parsed_profile *profile, uint32_t object, uint32_t line_count)
+{
+	struct profile_frame frame = { object, profile->lines->len - line_count, line_count };
+
+	return g_array_append_val(profile->frames, frame)->len - 1;
+}
+
+bool profile_add_sample(struct parsed_profile *profile, const struct profile_sample *sample,
+			GError **error)
+{
+	if (profile->samples->len == PROFILE_ITEMS_MAX)
+		return unreadable(error, "it has over %d samples", PROFILE_ITEMS_MAX);
+	if (profile->frames->len > PROFILE_ITEMS_MAX)
+		return unreadable(error, "it has over %d distinct frames", PROFILE_ITEMS_MAX);
+	if (profile->calls->len > PROFILE_CALLS_MAX)
+		return unreadable(error, "its stacks have over %d frames in all",
+				  PROFILE_CALLS_MAX);
+	profile->sample_sum += sample->samples;
+	profile->weight_sum += MAX(sample->weight, sample->cpu_time);
+	if (profile->sample_sum > PROFILE_SAMPLES_MAX || profile->weight_sum > INT64_MAX)
+		return unreadable(error, "its numbers add up to more than ktop can count");
+	profile->has_cpus |= sample->cpu != PROFILE_UNKNOWN;
+	g_array_append_vals(profile->samples, sample, 1);
+	return true;
+}
+
+static int compare_intervals(const void *left, const void *right)
+{
+	const struct profile_sample *a = left, *b = right;
+
+	return (a->interval > b->interval) - (a->interval < b->interval);
+}
+
+static void group_samples(struct parsed_profile *profile)
+{
+	const struct profile_sample *samples = (const void *)profile->samples->data;
+
+	for (uint32_t i = 1; i < profile->samples->len; i++) {
+		if (samples[i].interval < samples[i - 1].interval) {
+			g_array_sort(profile->samples, compare_intervals);
+			break;
+		}
+	}
+	for (uint32_t i = 0; i < profile->samples->len; i++) {
+		struct profile_interval *interval = &g_array_index(
+			profile->intervals, struct profile_interval, samples[i].interval);
+
+		if (!interval->sample_count++)
+			interval->first_sample = i;
+	}
+}
+
+/* Members that follow one another are one file, as for gunzip. */
+static bool inflate_all(GByteArray *plain, const uint8_t *bytes, size_t size, GError **error)
+{
+	z_stream stream = { .next_in = bytes, .avail_in = size };
+	int status = inflateInit2(&stream, GZIP_ONLY + MAX_WBITS);
+
+	while (status == Z_OK && plain->len <= PROFILE_BYTES_MAX) {
+		g_byte_array_set_size(plain, plain->len + STEP_BYTES);
+		stream.next_out = plain->data + plain->len - STEP_BYTES;
+		stream.avail_out = STEP_BYTES;
+		status = inflate(&stream, Z_NO_FLUSH);
+		g_byte_array_set_size(plain, plain->len - stream.avail_out);
+		if (status == Z_STREAM_END && stream.avail_in)
+			status = inflateReset(&stream);
+	}
+	inflateEnd(&stream);
+	if (plain->len > PROFILE_BYTES_MAX)
+		return unreadable(error, "it inflates to over %d MB", PROFILE_BYTES_MAX >> 20);
+	return status == Z_STREAM_END || unreadable(error, "it is cut off or damaged");
+}
+
+/* A profile's first string is empty, so it always has a NUL, which text never has. */
+static bool parse_plain(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
+			GError **error)
+{
+	if (!size)
+		return unreadable(error, "it is empty");
+	if (memchr(bytes, 0, size))
+		return profile_from_pprof(profile, bytes, size, error);
+	return profile_from_folded(profile, (const char *)bytes, size, error);
+}
+
+struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError **error)
+{
+	g_autoptr(GByteArray) plain = g_byte_array_new();
+	struct parsed_profile *profile = profile_new();
+	bool parsed;
+
+	if (size > PROFILE_BYTES_MAX)
+		parsed = unreadable(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
+	else if (size >= 2 && !memcmp(bytes, "\x1f\x8b", 2))
+		parsed = inflate_all(plain, bytes, size, error) &&
+			 parse_plain(profile, plain->data, plain->len, error);
+	else
+		parsed = parse_plain(profile, bytes, size, error);
+	if (parsed)
+		group_samples(profile);
+	else
+		g_clear_pointer(&profile, profile_unref);
+	return profile;
+}
+
+struct parsed_profile *profile_read(int fd, GByteArray *bytes, GError **error)
+{
+	ssize_t got = 1;
+
+	while (got && bytes->len <= PROFILE_BYTES_MAX) {
+		size_t filled = bytes->len;
+
+		g_byte_array_set_size(bytes, filled + STEP_BYTES);
+		got = read(fd, bytes->data + filled, STEP_BYTES);
+		if (got < 0) {
+			unreadable(error, "%s", g_strerror(errno));
+			return NULL;
+		}
+		g_byte_array_set_size(bytes, filled + got);
+	}
+	return profile_parse(bytes->data, bytes->len, error);
+}

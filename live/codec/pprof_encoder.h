@@ -1,0 +1,30 @@
+/*
+ * An encoder writes profile.proto piece by piece, which works since protobuf's messages join end
+ * to end. It gives each string, mapping, function and location its number. Display thread.
+ */
+#pragma once
+
+#include "live/codec/pprof_frame.h"
+#include "live/codec/profile.pb-c.h"
+
+struct encoder;
+
+struct encoder *encoder_new(void);
+void encoder_free(struct encoder *encoder);
+
+/* NULL is the empty string. */
+int64_t encoder_string(struct encoder *encoder, const char *text);
+uint64_t encoder_mapping(struct encoder *encoder, const struct spot_object *object);
+uint64_t encoder_location(struct encoder *encoder, const struct spot *spot);
+
+void encoder_add_sample(struct encoder *encoder, Pprof__Sample *sample);
+void encoder_add_comment(struct encoder *encoder, const char *text);
+void encoder_add_fields(struct encoder *encoder, const Pprof__Profile *fields);
+
+/* These add a pair to a comment, unless the value is 0, empty or NULL. */
+void comment_add_number(GString *comment, const char *key, uint64_t value);
+void comment_add_text(GString *comment, const char *key, const char *value);
+
+/* What is new since the last call. */
+GBytes *encoder_take(struct encoder *encoder);
+uint64_t encoder_size(const struct encoder *encoder);

@@ -1,0 +1,74 @@
+#include "live/codec/pprof_keywords.h"
+
+#include "live/topic/topic.h"
+
+const char *const pprof_stack_methods[STACKS_LBR + 1] = {
+	[STACKS_FP] = "fp",
+	[STACKS_DWARF] = "dwarf",
+	[STACKS_LBR] = "lbr",
+};
+
+const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
+	[UNWIND_FRAME_LIMIT] = "truncated-frame-limit",
+	[UNWIND_DUMP_FULL] = "truncated-dump-full",
+	[UNWIND_STACK_UNREAD] = "truncated-stack-unread",
+	[UNWIND_NOT_TAKEN] = "truncated-not-taken",
+	[UNWIND_CALLS_DROPPED] = "truncated-calls-dropped",
+	[UNWIND_NO_FRAME_POINTER] = "broken-no-frame-pointer",
+	[UNWIND_NO_CFI] = "broken-no-cfi",
+	[UNWIND_BAD_CFI] = "broken-bad-cfi",
+	[UNWIND_NO_MAPPING] = "broken-no-mapping",
+	[UNWIND_CALLER_SKIPPED] = "broken-caller-skipped",
+	[UNWIND_TABLE_PENDING] = "broken-table-pending",
+	[UNWIND_PARTIAL] = "partial",
+};
+
+const char *const pprof_name_gaps[NAME_GAP_COUNT] = {
+	[NAME_LOADING] = "loading",
+	[NAME_STRIPPED] = "stripped",
+	[NAME_FILE_GONE] = "file-gone",
+	[NAME_FILE_DENIED] = "file-denied",
+	[NAME_NO_MAPPING] = "no-mapping",
+	[NAME_NO_JIT_MAP] = "no-jit-map",
+	[NAME_JIT_MAP_REFUSED] = "jit-map-refused",
+	[NAME_NOT_IN_JIT_MAP] = "not-in-jit-map",
+	[NAME_KERNEL_HIDDEN] = "kernel-hidden",
+	[NAME_NOT_IN_KERNEL] = "not-in-kernel",
+	[NAME_OTHER_KERNEL] = "other-kernel",
+	[NAME_OUT_OF_REACH] = "out-of-reach",
+	[NAME_NOT_GIVEN] = "not-given",
+};
+
+const char *const pprof_line_gaps[LINE_GAP_COUNT] = {
+	[LINE_LOADING] = "loading",
+	[LINE_NO_DWARF] = "no-dwarf",
+	[LINE_NOT_IN_DWARF] = "not-in-dwarf",
+	[LINE_ZSTD] = "zstd",
+	[LINE_NO_SHARED_FILE] = "no-shared-file",
+	[LINE_BAD_DWARF] = "bad-dwarf",
+	[LINE_KERNEL] = "kernel",
+	[LINE_GENERATED] = "generated",
+	[LINE_NOT_GIVEN] = "not-given",
+};
+
+const char *pprof_key_label(const char *key)
+{
+	static const char *const taken[] = {
+		PPROF_LABEL_COMM,
+		PPROF_LABEL_PROCESS,
+		PPROF_LABEL_CGROUP,
+		PPROF_LABEL_STACK,
+		PPROF_LABEL_PID,
+		PPROF_LABEL_TID,
+		PPROF_LABEL_CPU,
+		PPROF_LABEL_TIME,
+		PPROF_LABEL_EVENT,
+		PPROF_LABEL_TICKS,
+		PPROF_LABEL_REPOSE,
+		PPROF_LABEL_HOST,
+		NULL,
+	};
+	g_autofree char *other = g_strconcat(FIELD_PREFIX, key, NULL);
+
+	return g_intern_string(g_strv_contains(taken, key) ? other : key);
+}

@@ -1,0 +1,59 @@
+#include "live/source/input_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+static bool fail(GError **error, const char *name)
+{
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read %s: %s", name,
+		    g_strerror(errno));
+	return false;
+}
+
+bool input_open(struct input_file *input, const char *path, GError **error)
+{
+	bool standard = !strcmp(path, "-");
+	struct stat status = {};
+	ssize_t got = 1;
+
+	*input = (struct input_file){ .path = path, .name = standard ? "standard input" : path };
+	input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			     : open(path, O_RDONLY | O_CLOEXEC);
+	if (input->fd < 0)
+		return fail(error, path);
+	fstat(input->fd, &status);
+	input->is_folder = S_ISDIR(status.st_mode) && !standard;
+	input->is_file = S_ISREG(status.st_mode) && !standard;
+	while (!input->is_folder && got > 0 && input->head_size < sizeof(input->head)) {
+		got = read(input->fd, input->head + input->head_size,
+			   sizeof(input->head) - input->head_size);
+		input->head_size += MAX(got, 0);
+	}
+	if (got < 0) {
+		fail(error, input->name);
+		close(input->fd);
+	}
+	return got >= 0;
+}
+
+bool input_is_folded(const char *path)
+{
+	gzFile file = strcmp(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+			      ? gzopen(path, "re")
+			      : NULL;
+	uint8_t head[4096];
+	int size;
+
+	if (!file)
+		return false;
+	size = gzread(file, head, sizeof(head));
+	gzclose(file);
+	/* The other kinds have small numbers in their first bytes, which text never has. */
+	for (int i = 0; i < size; i++)
+		if (head[i] < '\t')
+			return false;
+	return size > 0;
+}

@@ -1,0 +1,294 @@
+#include "live/source/profile_importer.h"
+
+#include <math.h>
+
+#include "live/store/interner.h"
+
+/* Past this, names are kept afresh, so that the old ones go with their epochs. */
+#define RESOLVED_BYTES_MAX (16 << 20)
+
+struct importer {
+	const struct settings *settings;
+	const struct profile_metadata *metadata;
+	struct resolver *resolver;
+	uint64_t generation;
+	struct interner interner;
+	uint64_t interned_bytes; /* by the end of the last slice */
+	struct index_map tasks;	 /* by a hash of all that they have */
+	struct stack stack;
+	double *ticks_owed; /* by event */
+
+	/* The tally being filled. */
+	struct epoch *epoch;
+	bool flat;
+	GArray *entries;
+	struct index_map scratch;
+};
+
+struct importer *importer_new(const struct settings *settings,
+			      const struct profile_metadata *metadata)
+{
+	struct importer *importer = g_new(struct importer, 1);
+	const struct stack_settings *stacks = &settings->stacks;
+
+	*importer = (struct importer){
+		.settings = settings,
+		.metadata = metadata,
+		.resolver = resolver_new(),
+		.generation = 1,
+		.stack = { .frames = g_new(struct frame, MAX_STACK_LIMIT),
+			   .limit = stacks->max_frames_given ? stacks->max_frames
+							     : MAX_STACK_LIMIT },
+		.ticks_owed = g_new0(double, metadata->shown->len),
+		.entries = g_array_new(false, false, sizeof(struct entry)),
+	};
+	interner_init(&importer->interner);
+	return importer;
+}
+
+void importer_free(struct importer *importer)
+{
+	index_map_clear(&importer->scratch);
+	g_array_unref(importer->entries);
+	epoch_unref(importer->epoch);
+	g_free(importer->ticks_owed);
+	g_free(importer->stack.frames);
+	index_map_clear(&importer->tasks);
+	interner_clear(&importer->interner);
+	resolver_free(importer->resolver);
+	g_free(importer);
+}
+
+void importer_open(struct importer *importer, struct imported_profile *open,
+		   struct parsed_profile *profile)
+{
+	*open = (struct imported_profile){
+		.profile = profile,
+		.routes = metadata_route(importer->metadata, profile),
+	};
+	if (resolver_bytes(importer->resolver) > RESOLVED_BYTES_MAX) {
+		resolver_free(importer->resolver);
+		importer->resolver = resolver_new();
+		importer->generation++;
+	}
+}
+
+void importer_close(struct imported_profile *open)
+{
+	g_free(open->modules);
+	g_free(open->frames);
+	g_free(open->routes);
+	profile_unref(open->profile);
+}
+
+static struct frame frame_of(struct importer *importer, struct imported_profile *open,
+			     uint32_t index)
+{
+	const struct parsed_profile *profile = open->profile;
+	const struct profile_frame *frame;
+	struct module **module;
+
+	if (open->frames[index].module)
+		return open->frames[index];
+	frame = &g_array_index(profile->frames, struct profile_frame, index);
+	module = &open->modules[frame->object];
+	if (!*module)
+		*module = resolver_module(
+			importer->resolver,
+			&g_array_index(profile->objects, struct resolved_object, frame->object));
+	open->frames[index] = resolver_frame(
+		importer->resolver, *module,
+		frame->line_count
+			? &g_array_index(profile->lines, struct source_frame, frame->first_line)
+			: NULL,
+		frame->line_count);
+	return open->frames[index];
+}
+
+static void close_tally(struct importer *importer, struct slice *slice)
+{
+	if (importer->epoch)
+		slice_add_tally(slice,
+				&(struct tally){ importer->epoch, importer->epoch->fill,
+						 .flat = !importer->metadata->info.stacks },
+				importer->entries, &importer->scratch);
+	g_clear_pointer(&importer->epoch, epoch_unref);
+}
+
+static bool is_same_task(const struct task *a, const struct task *b)
+{
+	return a->pid == b->pid && a->tid == b->tid && !strcmp(a->comm, b->comm) &&
+	       !g_strcmp0(a->process_comm, b->process_comm) && !g_strcmp0(a->cgroup, b->cgroup) &&
+	       !g_strcmp0(a->host, b->host);
+}
+
+static uint32_t intern_task(struct importer *importer, const struct task *task)
+{
+	uint32_t names = g_str_hash(task->comm) + 31 * g_str_hash(task->host ?: "") +
+			 127 * g_str_hash(task->cgroup ?: "") + (uint32_t)task->pid;
+	struct task *tasks = importer->interner.epoch->tasks;
+
+	for (uint64_t key = (uint64_t)names << 32 | (uint32_t)task->tid;; key++) {
+		uint32_t *index = index_map_at(&importer->tasks, key);
+
+		if (*index == INDEX_NONE) {
+			*index = interner_add_task(&importer->interner, task);
+			tasks[*index].cgroup = g_strdup(task->cgroup);
+		}
+		if (is_same_task(&tasks[*index], task))
+			return *index;
+	}
+}
+
+static struct entry intern_sample(struct importer *importer, struct slice *slice,
+				  struct imported_profile *open,
+				  const struct profile_sample *sample)
+{
+	const struct parsed_profile *profile = open->profile;
+	const uint32_t *calls = &g_array_index(profile->calls, uint32_t, sample->first_call);
+	const struct task task = {
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.comm = (char *)sample->comm,
+		.cgroup = (char *)sample->cgroup,
+		.process_comm = (char *)sample->process,
+		.host = importer->metadata->several_hosts ? (char *)(sample->host ?: profile->host)
+							  : NULL,
+	};
+	struct stack *stack = &importer->stack;
+
+	stack->depth = MIN(sample->depth, stack->limit);
+	for (uint32_t i = 0; i < stack->depth; i++)
+		stack->frames[i] = frame_of(importer, open, calls[i]);
+	interner_make_room(&importer->interner, stack);
+	if (importer->epoch != importer->interner.epoch) {
+		close_tally(importer, slice);
+		importer->epoch = epoch_ref(importer->interner.epoch);
+	}
+	if (!importer->epoch->fill.tasks)
+		index_map_reset(&importer->tasks);
+	return (struct entry){
+		.stack = interner_add_stack(&importer->interner, stack),
+		.task = intern_task(importer, &task),
+		.cpu = sample->cpu,
+		.end = stack->depth < sample->depth ? UNWIND_FRAME_LIMIT : sample->end,
+		.repose = sample->repose,
+	};
+}
+
+/* Ticks are whole, so what rounding leaves over goes to the next entry. */
+static uint8_t scale_ticks(double *owed, double ticks, uint64_t samples)
+{
+	double each;
+
+	if (!samples)
+		return 0;
+	*owed += ticks * (double)samples;
+	each = CLAMP(round(*owed / (double)samples), 0, UINT8_MAX);
+	*owed -= each * (double)samples;
+	return (uint8_t)each;
+}
+
+static void add_sample(struct importer *importer, struct slice *slice,
+		       struct imported_profile *open, const struct profile_sample *sample,
+		       uint16_t event)
+{
+	const struct event_route *route = &open->routes[sample->event];
+	struct entry entry = intern_sample(importer, slice, open, sample);
+	struct event_counts *counts = slice_counts(slice, event);
+	struct detail detail = { .event = event };
+	uint64_t left = sample->samples;
+	size_t size = 0;
+
+	if (importer->flat && importer->metadata->info.stacks)
+		entry.end = UNWIND_NOT_TAKEN;
+	if (sample->labels)
+		detail.bytes = g_bytes_get_data(sample->labels, &size);
+	detail.size = size;
+	if (event || size)
+		entry.detail = interner_add_detail(&importer->interner, &detail);
+	entry.weight = route->by_cpu_time ? sample->cpu_time : sample->weight;
+	entry.ticks = route->tick_scale == 1 ? sample->ticks
+					     : scale_ticks(&importer->ticks_owed[event],
+							   sample->ticks * route->tick_scale, left);
+	entry.cpu_time = event == route->event ? sample->cpu_time : 0;
+	counts->samples += left;
+	if (sample->pid) {
+		counts->task_weight += entry.weight;
+		counts->task_cpu_time += entry.cpu_time;
+		counts->task_ticks += left * entry.ticks;
+	}
+	do {
+		entry.samples = MIN(left, UINT32_MAX);
+		g_array_append_val(importer->entries, entry);
+		entry.weight = entry.cpu_time = 0;
+	} while (left -= entry.samples);
+}
+
+static void add_loss(struct slice *slice, const struct profile_loss *loss, uint16_t event)
+{
+	struct event_counts *counts = slice_counts(slice, event);
+
+	counts->lost += loss->lost;
+	counts->throttled += loss->throttled;
+	counts->unwatched += loss->unwatched;
+	counts->thinned += loss->thinned;
+	counts->idle += loss->idle;
+}
+
+static void add_counts(struct slice *slice, const struct imported_profile *open,
+		       const struct profile_interval *interval)
+{
+	cpu_usage_add(&slice->usage, &interval->usage);
+	slice->lost_tracking += interval->lost_tracking;
+	slice->exits += interval->exits;
+	for (uint32_t i = 0; i < interval->loss_count; i++) {
+		const struct profile_loss *loss = &g_array_index(
+			open->profile->losses, struct profile_loss, interval->first_loss + i);
+		const struct event_route *route =
+			loss->event == EVENT_ANY ? NULL : &open->routes[loss->event];
+
+		if (!route || route->event != ROUTE_NONE)
+			add_loss(slice, loss, route ? route->event : EVENT_ANY);
+		if (route && route->sum != ROUTE_NONE)
+			add_loss(slice, loss, route->sum);
+	}
+}
+
+void importer_add(struct importer *importer, struct slice *slice, struct imported_profile *open,
+		  const struct profile_interval *interval)
+{
+	const struct parsed_profile *profile = open->profile;
+
+	if (open->generation != importer->generation) {
+		g_free(open->frames);
+		g_free(open->modules);
+		open->frames = g_new0(struct frame, profile->frames->len);
+		open->modules = g_new0(struct module *, profile->objects->len);
+		open->generation = importer->generation;
+	}
+	importer->flat = interval->flat || !profile->stacks;
+	add_counts(slice, open, interval);
+	for (uint32_t i = 0; i < interval->sample_count; i++) {
+		const struct profile_sample *sample = &g_array_index(
+			profile->samples, struct profile_sample, interval->first_sample + i);
+		const struct event_route *route = &open->routes[sample->event];
+
+		if (!target_has(&importer->settings->target, sample->pid, sample->tid, sample->cpu))
+			continue;
+		if (route->event != ROUTE_NONE)
+			add_sample(importer, slice, open, sample, route->event);
+		if (route->sum != ROUTE_NONE)
+			add_sample(importer, slice, open, sample, route->sum);
+	}
+}
+
+void importer_seal(struct importer *importer, struct slice *slice)
+{
+	const struct interner *interner = &importer->interner;
+	uint64_t interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
+
+	close_tally(importer, slice);
+	slice->epoch_growth = interned - importer->interned_bytes;
+	importer->interned_bytes = interned;
+}
