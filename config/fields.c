@@ -87,8 +87,8 @@ static bool add_keys(struct sort_order *order, const struct sort_order *more, GE
 	if (!sort_order_has(order, SORT_PROCESS))
 		order->process_by_default = more->process_by_default;
 	for (const enum sort_key *key = more->keys; key < more->keys + more->count; key++) {
-		const char *name = *key < SORT_DETAIL ? sort_keys[*key].name
-						      : more->details[*key - SORT_DETAIL];
+		const char *name = *key < SORT_PAYLOAD ? sort_keys[*key].name
+						       : more->payloads[*key - SORT_PAYLOAD];
 
 		if (!value_add_sort_key(order, name, error))
 			return false;
@@ -99,12 +99,12 @@ static bool add_keys(struct sort_order *order, const struct sort_order *more, GE
 static bool read_column(GPtrArray *names, struct sort_order *keys, const char *word, bool own_keys,
 			GError **error)
 {
-	const char *known[FIGURE_FIELD_COUNT + SORT_DETAIL + 1] = {};
+	const char *known[FIGURE_FIELD_COUNT + SORT_PAYLOAD + 1] = {};
 	const char *advice = absent_sort_key_advice(word);
 	int found;
 
 	memcpy(known, fields_of_figures, sizeof(fields_of_figures));
-	for (int key = 0; key < SORT_DETAIL; key++)
+	for (int key = 0; key < SORT_PAYLOAD; key++)
 		known[FIGURE_FIELD_COUNT + key] = sort_keys[key].name;
 	found = spelling_find(resolve_alias(word), known);
 	if (spelling_find(word, dispensable) >= 0) {

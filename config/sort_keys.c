@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-const struct sort_key_info sort_keys[SORT_DETAIL] = {
+const struct sort_key_info sort_keys[SORT_PAYLOAD] = {
 	[SORT_PROCESS] = { .name = "process", .title = "Process" },
 	[SORT_COMM] = { .name = "comm", .title = "Command" },
 	[SORT_PID] = { .name = "pid", .title = "PID", .numeric = true },
@@ -24,9 +24,9 @@ struct sort_key_info sort_key_describe(const struct sort_order *order, enum sort
 
 	if (key == SORT_PROCESS && order->process_by_default && !sort_order_has(order, SORT_COMM))
 		return sort_keys[SORT_COMM];
-	if (key < SORT_DETAIL)
+	if (key < SORT_PAYLOAD)
 		return sort_keys[key];
-	name = order->details[key - SORT_DETAIL] ?: "";
+	name = order->payloads[key - SORT_PAYLOAD] ?: "";
 	return (struct sort_key_info){ .name = name, .title = name };
 }
 
@@ -41,7 +41,7 @@ bool sort_order_has(const struct sort_order *order, enum sort_key key)
 bool sort_order_equal(const struct sort_order *a, const struct sort_order *b)
 {
 	return a->count == b->count && !memcmp(a->keys, b->keys, a->count * sizeof(*a->keys)) &&
-	       !memcmp(a->details, b->details, sizeof(a->details));
+	       !memcmp(a->payloads, b->payloads, sizeof(a->payloads));
 }
 
 void sort_order_remove(struct sort_order *order, enum sort_key key)
@@ -51,9 +51,9 @@ void sort_order_remove(struct sort_order *order, enum sort_key key)
 	for (unsigned int i = 0; i < order->count; i++)
 		if (order->keys[i] != key)
 			rest.keys[rest.count++] = order->keys[i];
-	memcpy(rest.details, order->details, sizeof(rest.details));
-	if (key >= SORT_DETAIL)
-		rest.details[key - SORT_DETAIL] = NULL;
+	memcpy(rest.payloads, order->payloads, sizeof(rest.payloads));
+	if (key >= SORT_PAYLOAD)
+		rest.payloads[key - SORT_PAYLOAD] = NULL;
 	*order = rest;
 }
 
@@ -84,21 +84,21 @@ enum sort_key sort_order_command_key(const struct sort_order *order)
 		       : SORT_PROCESS;
 }
 
-enum sort_key sort_order_find_detail(const struct sort_order *order, const char *name)
+enum sort_key sort_order_find_payload_key(const struct sort_order *order, const char *name)
 {
 	enum sort_key free_key = SORT_KEY_COUNT;
 
-	for (int i = SORT_DETAILS_MAX; i--;) {
-		if (!g_strcmp0(order->details[i], name))
-			return SORT_DETAIL + i;
-		if (!order->details[i])
-			free_key = SORT_DETAIL + i;
+	for (int i = SORT_PAYLOAD_KEYS_MAX; i--;) {
+		if (!g_strcmp0(order->payloads[i], name))
+			return SORT_PAYLOAD + i;
+		if (!order->payloads[i])
+			free_key = SORT_PAYLOAD + i;
 	}
 	return free_key;
 }
 
-void sort_order_add_detail(struct sort_order *order, enum sort_key key, const char *name)
+void sort_order_add_payload_key(struct sort_order *order, enum sort_key key, const char *name)
 {
-	order->details[key - SORT_DETAIL] = g_intern_string(name);
+	order->payloads[key - SORT_PAYLOAD] = g_intern_string(name);
 	order->keys[order->count++] = key;
 }

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#define SORT_DETAILS_MAX 6
+#define SORT_PAYLOAD_KEYS_MAX 6
 
 enum sort_key {
 	SORT_PROCESS, /* the name of the process, which is that of its main thread */
@@ -21,8 +21,9 @@ enum sort_key {
 	SORT_SYMBOL,
 	SORT_SRCLINE,
 	SORT_SRCFILE,
-	SORT_DETAIL, /* the first of those that only some event has, such as a tracepoint's field */
-	SORT_KEY_COUNT = SORT_DETAIL + SORT_DETAILS_MAX,
+	SORT_PAYLOAD, /* the first of those that only some event has, such as a tracepoint's field
+		       */
+	SORT_KEY_COUNT = SORT_PAYLOAD + SORT_PAYLOAD_KEYS_MAX,
 };
 
 struct sort_key_info {
@@ -31,14 +32,15 @@ struct sort_key_info {
 	bool numeric;	   /* its values are decimal integers */
 };
 
-extern const struct sort_key_info sort_keys[SORT_DETAIL];
+extern const struct sort_key_info sort_keys[SORT_PAYLOAD];
 
 /* No key stands twice. */
 struct sort_order {
 	enum sort_key keys[SORT_KEY_COUNT];
 	unsigned int count;
-	const char *details[SORT_DETAILS_MAX]; /* the names of those keys, by g_intern_string() */
-	bool process_by_default;	       /* nobody named that key, so reports call it comm */
+	const char *
+		payloads[SORT_PAYLOAD_KEYS_MAX]; /* the names of those keys, by g_intern_string() */
+	bool process_by_default; /* nobody named that key, so reports call it comm */
 };
 
 struct sort_key_info sort_key_describe(const struct sort_order *order, enum sort_key key);
@@ -58,5 +60,5 @@ void sort_order_replace(struct sort_order *order, enum sort_key old, enum sort_k
 enum sort_key sort_order_command_key(const struct sort_order *order);
 
 /* The key that goes by that name in the order, or else a free one; SORT_KEY_COUNT if none is. */
-enum sort_key sort_order_find_detail(const struct sort_order *order, const char *name);
-void sort_order_add_detail(struct sort_order *order, enum sort_key key, const char *name);
+enum sort_key sort_order_find_payload_key(const struct sort_order *order, const char *name);
+void sort_order_add_payload_key(struct sort_order *order, enum sort_key key, const char *name);

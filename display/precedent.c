@@ -4,14 +4,14 @@
 #include <signal.h>
 
 #include "display/signals.h"
-#include "live/store/history.h"
+#include "live/history/history.h"
 
 /* Longer than any recording, so that all of it is one interval. */
 #define FOREVER (NSEC_PER_SEC * 86400 * 3650)
 #define NAMES_WAIT_MS 1000
 
 struct sums {
-	struct summary *summary;
+	struct long_report *summary;
 	struct digest *digest;
 };
 
@@ -65,7 +65,7 @@ static void begin_sums(struct precedent *precedent, bool of_stacks)
 		if (of_stacks)
 			precedent->sums[i].digest = digest_new();
 		else
-			precedent->sums[i].summary = summary_new(&query, TREE_NONE);
+			precedent->sums[i].summary = long_report_new(&query, TREE_NONE);
 	}
 }
 
@@ -81,7 +81,7 @@ static void add_to_sums(struct precedent *precedent, const struct interval *inte
 		if (sums->digest)
 			digest_add(sums->digest, history, &query);
 		else
-			summary_add(sums->summary, history, query.from, query.to, last);
+			long_report_add(sums->summary, history, query.from, query.to, last);
 	}
 }
 
@@ -165,7 +165,7 @@ void precedent_free(struct precedent *precedent)
 		return;
 	for (size_t i = 0; precedent->sums && i < session_info(precedent->session)->event_count;
 	     i++) {
-		g_clear_pointer(&precedent->sums[i].summary, summary_free);
+		g_clear_pointer(&precedent->sums[i].summary, long_report_free);
 		digest_free(precedent->sums[i].digest);
 	}
 	g_clear_pointer(&precedent->session, session_destroy);
@@ -230,7 +230,7 @@ static struct counterpart counterpart_of(const struct precedent *precedent,
 		.path = precedent->inputs[0],
 		.info = info,
 		.history = sums ? NULL : session_history(precedent->session),
-		.table = sums && sums->summary ? summary_table(sums->summary) : NULL,
+		.table = sums && sums->summary ? long_report_table(sums->summary) : NULL,
 		.digest = sums ? sums->digest : NULL,
 	};
 }

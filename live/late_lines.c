@@ -162,16 +162,16 @@ void late_lines_request(struct late_lines *lines, struct history *history)
 	g_autoptr(GHashTable) before = lines->asked;
 	bool arrived = atomic_exchange(&lines->arrived, false);
 	GHashTableIter iterator;
-	struct legend *legend;
+	struct epoch_symbols *symbols;
 
 	lines->asked = image_set_new();
-	g_hash_table_iter_init(&iterator, history->legends);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&legend)) {
+	g_hash_table_iter_init(&iterator, history->epochs);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols)) {
 		/* Nobody heard the questions that came before their table. */
 		if (arrived)
-			legend->frames_asked = 0;
-		for (uint32_t i = 0; i < legend->fill.modules; i++)
-			request(lines, legend->epoch->modules[i], before);
+			symbols->frames_asked = 0;
+		for (uint32_t i = 0; i < symbols->fill.modules; i++)
+			request(lines, symbols->epoch->modules[i], before);
 	}
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/store/history.h"
+#include "live/history/history.h"
 #include "symbols/load.h"
 
 struct late_lines;

@@ -248,7 +248,7 @@ static bool begin_profile_source(struct session *session, struct input_file *fir
 	if (info->several_hosts)
 		show_hosts(&session->settings.rows.sort);
 	session->history->origin = info->start;
-	session->history->grain = session->settings.output.batch ? 0 : NSEC_PER_SEC;
+	session->history->resolution = session->settings.output.batch ? 0 : NSEC_PER_SEC;
 	return true;
 }
 

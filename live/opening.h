@@ -7,10 +7,10 @@
 
 #include "live/collect/pump.h"
 #include "live/collect/replay.h"
+#include "live/history/history.h"
 #include "live/late_lines.h"
 #include "live/probe/probes.h"
 #include "live/source/profile_source.h"
-#include "live/store/history.h"
 #include "live/taskstats/accountant.h"
 #include "live/topic/topics.h"
 

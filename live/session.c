@@ -122,7 +122,7 @@ static void take_news(struct session *session)
 	if (session->state != session->feed.state) {
 		session->state = session->feed.state;
 		take_slices(session);
-		history_settle(session->history);
+		history_finish(session->history);
 	}
 }
 

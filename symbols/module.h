@@ -91,8 +91,8 @@ struct module {
 	int32_t requested_for; /* pid */
 
 	/* The display's own: a number for its names as they stand, and no other module's. */
-	uint32_t edition;
-	unsigned int edition_version;
+	uint32_t generation;
+	unsigned int generation_version;
 };
 
 struct frame {

@@ -83,7 +83,7 @@ static void print_help(const struct draft *draft)
 			print_rare_flags(group);
 	}
 	fputs("\nSort:", stdout);
-	for (int key = 0; key < SORT_DETAIL; key++)
+	for (int key = 0; key < SORT_PAYLOAD; key++)
 		printf(" %s", sort_keys[key].name);
 	puts("\nConfig: /etc/perfconfig, ~/.perfconfig, ~/.config/ktop/config; later wins.");
 }

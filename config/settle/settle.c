@@ -157,7 +157,7 @@ static bool may_have_own_keys(const struct settings *settings)
 static bool check_sort_keys(const struct draft *draft, GError **error)
 {
 	const struct draft_note *note = draft_note(draft, option_find("sort"));
-	const char *own = draft->settings.rows.sort.details[0];
+	const char *own = draft->settings.rows.sort.payloads[0];
 
 	if (!own || may_have_own_keys(&draft->settings))
 		return true;
@@ -179,7 +179,7 @@ static void settle_sort(struct draft *draft)
 	struct sort_order *order = &draft->settings.rows.sort;
 
 	order->process_by_default = note->layer == LAYER_DEFAULT || *note->text == '+';
-	if (draft_has_flag(draft, "sort") || order->details[0])
+	if (draft_has_flag(draft, "sort") || order->payloads[0])
 		return;
 	if (event->branches)
 		draft_set(draft, sort, "process,symbol_from,symbol_to",

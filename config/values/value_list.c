@@ -138,11 +138,11 @@ static bool parse_lines(const struct value_spec *spec G_GNUC_UNUSED, const char 
 int value_find_sort_key(const char *word, GError **error)
 {
 	const char *advice = absent_sort_key_advice(word);
-	const char *names[SORT_DETAIL + 1] = { 0 };
+	const char *names[SORT_PAYLOAD + 1] = { 0 };
 
 	if (spelling_equal(word, "sym"))
 		return SORT_SYMBOL;
-	for (int key = 0; key < SORT_DETAIL; key++)
+	for (int key = 0; key < SORT_PAYLOAD; key++)
 		names[key] = sort_keys[key].name;
 	if (!advice)
 		return spelling_choose(word, names, error);
@@ -156,14 +156,14 @@ bool value_add_sort_key(struct sort_order *order, const char *name, GError **err
 	int key = value_find_sort_key(name, NULL);
 
 	if (key < 0)
-		key = sort_order_find_detail(order, name);
+		key = sort_order_find_payload_key(order, name);
 	if (key == SORT_KEY_COUNT)
 		return value_refuse(error, "at most %d keys may be an event's own",
-				    SORT_DETAILS_MAX);
+				    SORT_PAYLOAD_KEYS_MAX);
 	if (sort_order_has(order, key))
 		return true;
-	if (key >= SORT_DETAIL)
-		sort_order_add_detail(order, key, name);
+	if (key >= SORT_PAYLOAD)
+		sort_order_add_payload_key(order, key, name);
 	else
 		order->keys[order->count++] = key;
 	return true;

@@ -42,7 +42,7 @@ bool annotate_report_follow(struct annotate_report *annotate_report, struct hist
 	const struct settings *settings = annotate_report->info->settings;
 
 	if (!annotate_report->counting && !settings->input)
-		annotation_scout(annotate_report->annotation, history, &annotate_report->query);
+		annotation_prefetch(annotate_report->annotation, history, &annotate_report->query);
 	annotation_update(annotate_report->annotation, !settings->annotate.hide_source);
 	return annotation_progress(annotate_report->annotation) != ANNOTATION_READY;
 }
@@ -55,7 +55,7 @@ void annotate_report_add(struct annotate_report *annotate_report, struct history
 	annotate_report->query.to = interval->to;
 	annotation_count(annotate_report->annotation, history, &annotate_report->query);
 	if (interval->whole)
-		annotation_settle(annotate_report->annotation);
+		annotation_finish_counts(annotate_report->annotation);
 }
 
 void annotate_report_print(struct annotate_report *annotate_report, GString *out)
@@ -64,7 +64,7 @@ void annotate_report_print(struct annotate_report *annotate_report, GString *out
 		annotation_print_json(out, annotate_report->info, annotate_report->annotation);
 	else
 		annotation_print_text(out, annotate_report->info, annotate_report->annotation);
-	annotate_report->seen |= annotate_report->annotation->heat.total > 0;
+	annotate_report->seen |= annotate_report->annotation->counts.total > 0;
 	annotate_report->counting = false;
 	annotation_reset(annotate_report->annotation);
 }

@@ -8,17 +8,17 @@
 #include "display/words/figures.h"
 #include "display/words/filter.h"
 #include "live/codec/pprof_builder.h"
-#include "live/store/history.h"
+#include "live/history/history.h"
 
 struct report_printer {
 	const struct settings *settings;
 	const struct session_info *info;
 	const struct counterpart *baseline; /* or NULL */
 	const struct format *format;
-	struct digest *digest;	       /* for a format that prints the whole run */
-	struct pprof_builder *profile; /* with pprof, the first reporter has one for all events */
-	struct summary *summary;       /* for the others: the interval so far */
-	struct roll_call *call;	       /* in its place, with --processes */
+	struct digest *digest;		 /* for a format that prints the whole run */
+	struct pprof_builder *profile;	 /* with pprof, the first reporter has one for all events */
+	struct long_report *summary;	 /* for the others: the interval so far */
+	struct task_table_builder *call; /* in its place, with --processes */
 	struct warnings *warnings;
 	unsigned int account_gaps;
 	unsigned int account_gaps_told;
@@ -67,9 +67,9 @@ void report_printer_free(struct report_printer *report_printer)
 {
 	g_clear_pointer(&report_printer->digest, digest_free);
 	pprof_builder_free(report_printer->profile);
-	g_clear_pointer(&report_printer->summary, summary_free);
+	g_clear_pointer(&report_printer->summary, long_report_free);
 	if (report_printer->call)
-		roster_free(roll_call_finish(report_printer->call));
+		task_table_free(task_table_builder_finish(report_printer->call));
 	warnings_free(report_printer->warnings);
 	g_free(report_printer);
 }
@@ -108,7 +108,7 @@ static void print_table(struct report_printer *report_printer, GString *out,
 	if (direction_of(report_printer) != TREE_NONE)
 		callers = g_new(struct tree *, report.count);
 	for (size_t i = 0; callers && i < report.count; i++)
-		callers[i] = summary_callers(report_printer->summary, &rows[i]);
+		callers[i] = long_report_callers(report_printer->summary, &rows[i]);
 	report.callers = callers;
 	if (table->totals.samples || report_printer->had_losses ||
 	    !report_printer->info->from_wildcard)
@@ -182,21 +182,22 @@ void report_printer_note_gaps(struct report_printer *report_printer, struct hist
 static void list_processes(struct report_printer *report_printer, GString *out,
 			   struct history *history, const struct query *query, bool whole)
 {
-	struct roster *roster;
+	struct task_table *task_table;
 
 	if (!report_printer->call)
 		report_printer->call =
-			roll_call_new(query, process_list_level(report_printer->settings));
-	roll_call_add(report_printer->call, history, query->from, query->to);
+			task_table_builder_new(query, process_list_level(report_printer->settings));
+	task_table_builder_add(report_printer->call, history, query->from, query->to);
 	if (!whole)
 		return;
-	roster = roll_call_finish(g_steal_pointer(&report_printer->call));
-	if (roster->totals.samples || !report_printer->info->from_wildcard)
-		note_omitted(report_printer, process_list_print(out, report_printer->info, roster),
-			     &roster->totals);
+	task_table = task_table_builder_finish(g_steal_pointer(&report_printer->call));
+	if (task_table->totals.samples || !report_printer->info->from_wildcard)
+		note_omitted(report_printer,
+			     process_list_print(out, report_printer->info, task_table),
+			     &task_table->totals);
 	if (!query->event)
-		report_printer->account_gaps |= roster->gaps;
-	roster_free(roster);
+		report_printer->account_gaps |= task_table->gaps;
+	task_table_free(task_table);
 }
 
 void report_printer_print_interval(struct report_printer *report_printer, GString *out,
@@ -221,15 +222,15 @@ void report_printer_print_interval(struct report_printer *report_printer, GStrin
 		return;
 	}
 	if (!report_printer->summary)
-		report_printer->summary = summary_new(&query, direction_of(report_printer));
-	summary_add(report_printer->summary, history, query.from, query.to, interval->whole);
+		report_printer->summary = long_report_new(&query, direction_of(report_printer));
+	long_report_add(report_printer->summary, history, query.from, query.to, interval->whole);
 	if (!interval->whole)
 		return;
 	if (report_printer->baseline)
-		print_changes(report_printer, out, summary_table(report_printer->summary));
+		print_changes(report_printer, out, long_report_table(report_printer->summary));
 	else
-		print_table(report_printer, out, summary_table(report_printer->summary));
-	g_clear_pointer(&report_printer->summary, summary_free);
+		print_table(report_printer, out, long_report_table(report_printer->summary));
+	g_clear_pointer(&report_printer->summary, long_report_free);
 }
 
 void report_printer_print_end(struct report_printer *report_printer, GString *out)

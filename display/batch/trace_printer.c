@@ -51,13 +51,13 @@ static bool print_line(void *context, const struct trace_line *line)
 {
 	struct trace_printer *trace_printer = context;
 
-	if (line->kind == INCIDENT_LOST)
+	if (line->kind == TRACE_EVENT_LOST)
 		trace_printer->lost += line->count;
-	if (line->kind == INCIDENT_THROTTLED)
+	if (line->kind == TRACE_EVENT_THROTTLED)
 		trace_printer->throttled += line->count;
-	if (line->kind == INCIDENT_UNWATCHED)
+	if (line->kind == TRACE_EVENT_UNWATCHED)
 		trace_printer->unwatched += line->count;
-	if (line->kind < INCIDENT_LOST)
+	if (line->kind < TRACE_EVENT_LOST)
 		trace_printer->style->print_event(trace_printer->out, &trace_printer->layout, line);
 	else
 		trace_printer->style->print_loss(trace_printer->out, &trace_printer->layout, line);

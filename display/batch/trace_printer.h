@@ -1,7 +1,7 @@
 /* A tracer turns the lines of a trace into text, tsv or json. Display thread. */
 #pragma once
 
-#include "live/trace/trace.h"
+#include "live/query/trace.h"
 
 struct trace_printer;
 

@@ -1,7 +1,7 @@
 /* Tells once, on standard error, of a filter that has matched nothing in a run. Main thread. */
 #pragma once
 
-#include "live/query/answers/filter_matches.h"
+#include "live/query/filter_matches.h"
 #include "live/session.h"
 
 /* Starts as all zeroes. */

@@ -20,7 +20,7 @@ struct told {
 
 struct warnings {
 	const struct session_info *info;
-	struct gaps *round;
+	struct diagnostics *round;
 	bool had_round;
 	struct totals past; /* of the rounds that are over; only the span and idle waits */
 	struct told *told;  /* by reason, in a GRcBox */
@@ -31,9 +31,9 @@ struct warnings *warnings_new(const struct session_info *info, const struct warn
 	struct warnings *warnings = g_new0(struct warnings, 1);
 
 	warnings->info = info;
-	warnings->round = gaps_new();
+	warnings->round = diagnostics_new();
 	warnings->told = shared_with ? g_rc_box_acquire(shared_with->told)
-				     : g_rc_box_alloc0(GAP_REASON_COUNT * sizeof(struct told));
+				     : g_rc_box_alloc0(DIAG_REASON_COUNT * sizeof(struct told));
 	return warnings;
 }
 
@@ -41,7 +41,7 @@ static void clear_told(void *data)
 {
 	struct told *told = data;
 
-	for (int reason = 0; reason < GAP_REASON_COUNT; reason++) {
+	for (int reason = 0; reason < DIAG_REASON_COUNT; reason++) {
 		for (unsigned int i = 0; i < told[reason].count; i++)
 			g_free(told[reason].subjects[i]);
 	}
@@ -50,7 +50,7 @@ static void clear_told(void *data)
 void warnings_free(struct warnings *warnings)
 {
 	g_rc_box_release_full(warnings->told, clear_told);
-	gaps_free(warnings->round);
+	diagnostics_free(warnings->round);
 	g_free(warnings);
 }
 
@@ -59,8 +59,8 @@ static void start_round(struct warnings *warnings)
 	warnings->past.span += warnings->round->totals.span;
 	warnings->past.idle += warnings->round->totals.idle;
 	warnings->past.idle_unrecorded += warnings->round->totals.idle_unrecorded;
-	gaps_free(warnings->round);
-	warnings->round = gaps_new();
+	diagnostics_free(warnings->round);
+	warnings->round = diagnostics_new();
 	warnings->had_round = true;
 }
 
@@ -69,7 +69,7 @@ void warnings_add(struct warnings *warnings, struct history *history, const stru
 	/* A round that could not be told is dropped. Its gaps will come up again if they last. */
 	if (warnings_is_ready(warnings))
 		start_round(warnings);
-	gaps_add(warnings->round, history, query, warnings->info);
+	diagnostics_add(warnings->round, history, query, warnings->info);
 }
 
 bool warnings_is_ready(const struct warnings *warnings)
@@ -80,7 +80,7 @@ bool warnings_is_ready(const struct warnings *warnings)
 }
 
 /* Returns false if there is no news: neither another run of a program nor another thread is. */
-static bool remember(struct told *told, const struct gap *gap)
+static bool remember(struct told *told, const struct diagnostic *gap)
 {
 	for (unsigned int i = 0; i < told->count; i++) {
 		if (!strcmp(told->subjects[i], gap->subject) ||
@@ -94,7 +94,7 @@ static bool remember(struct told *told, const struct gap *gap)
 	return true;
 }
 
-static void tell(const struct warnings *warnings, const struct gap *gap)
+static void tell(const struct warnings *warnings, const struct diagnostic *gap)
 {
 	g_autofree char *finding = advice_finding(gap, warnings->info);
 	g_autofree char *cure = advice_cure(gap, warnings->info);
@@ -108,7 +108,7 @@ static void tell(const struct warnings *warnings, const struct gap *gap)
 	escape_text(g_string_append_c(line, ' '), cure);
 	if ((warnings->info->settings->output.format == FORMAT_FOLDED ||
 	     warnings->info->settings->output.format == FORMAT_PPROF) &&
-	    (gap->reason == GAP_NO_JIT_MAP || gap->reason == GAP_NOT_IN_JIT_MAP))
+	    (gap->reason == DIAG_NO_JIT_MAP || gap->reason == DIAG_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
 	if (warnings->info->untimed)
 		g_message("%s", line->str);
@@ -123,14 +123,14 @@ void warnings_tell(struct warnings *warnings)
 	bool is_tail = warnings->had_round && !warnings_is_ready(warnings);
 
 	for (size_t i = 0; i < warnings->round->list->len; i++) {
-		struct gap gap = *(struct gap *)warnings->round->list->pdata[i];
+		struct diagnostic gap = *(struct diagnostic *)warnings->round->list->pdata[i];
 
-		if (gap.reason == GAP_NAME_LOADING)
-			gap.reason = GAP_NAME_LATE;
+		if (gap.reason == DIAG_NAME_LOADING)
+			gap.reason = DIAG_NAME_LATE;
 		/* A live run has said so at once. */
-		if (gap.reason == GAP_UNWATCHED && !warnings->info->settings->input)
+		if (gap.reason == DIAG_UNWATCHED && !warnings->info->settings->input)
 			continue;
-		if (is_tail && gap.samples < TAIL_SAMPLES_MIN && gap.reason != GAP_LOST_TRACKING)
+		if (is_tail && gap.samples < TAIL_SAMPLES_MIN && gap.reason != DIAG_LOST_TRACKING)
 			continue;
 		if (advice_matters(&gap) && remember(&warnings->told[gap.reason], &gap))
 			tell(warnings, &gap);

@@ -37,28 +37,30 @@ static struct json_object *add_array(struct json_object *object, const char *key
 	return array;
 }
 
-static struct json_object *new_heated(const struct json_annotation *json, const struct heat *heat)
+static struct json_object *new_heated(const struct json_annotation *json,
+				      const struct sample_counts *counts)
 {
 	struct json_object *object = json_object_new_object();
 
-	add_count(object, "samples", heat->samples);
-	add_count(object, "period", heat->self);
+	add_count(object, "samples", counts->samples);
+	add_count(object, "period", counts->self);
 	if (json->looks.totals)
-		add_count(object, "total", heat->total);
+		add_count(object, "total", counts->total);
 	return object;
 }
 
-static struct json_object *new_step(const struct json_annotation *json, const struct part *part,
-				    const struct step *step, const struct source_line *line)
+static struct json_object *new_step(const struct json_annotation *json,
+				    const struct code_part *part, const struct annotated_insn *insn,
+				    const struct source_line *line)
 {
-	struct json_object *object = new_heated(json, &step->heat);
+	struct json_object *object = new_heated(json, &insn->counts);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	add_address(object, step->instruction.address);
-	add_count(object, "offset", step->instruction.address - part->range.address);
-	listing_say_bytes(text, part, step);
+	add_address(object, insn->instruction.address);
+	add_count(object, "offset", insn->instruction.address - part->range.address);
+	listing_say_bytes(text, part, insn);
 	add_text(object, "bytes", text->str);
-	listing_say_step(g_string_truncate(text, 0), part, step, &json->looks);
+	listing_say_step(g_string_truncate(text, 0), part, insn, &json->looks);
 	add_text(object, "text", text->str);
 	if (line && line->path) {
 		add_text(object, "file", line->path);
@@ -69,9 +71,10 @@ static struct json_object *new_step(const struct json_annotation *json, const st
 	return object;
 }
 
-static struct json_object *new_part(const struct json_annotation *json, const struct part *part)
+static struct json_object *new_part(const struct json_annotation *json,
+				    const struct code_part *part)
 {
-	struct json_object *object = new_heated(json, &part->heat), *array;
+	struct json_object *object = new_heated(json, &part->counts), *array;
 	g_autofree char *function = g_strconcat(part->function, part->cold ? ".cold" : "", NULL);
 	size_t begun = 0; /* source lines */
 
@@ -86,7 +89,7 @@ static struct json_object *new_part(const struct json_annotation *json, const st
 	array = add_array(object, "instructions");
 	for (size_t i = 0; i < part->count; i++) {
 		begun += begun < part->line_count && part->lines[begun].instruction == i;
-		json_object_array_add(array, new_step(json, part, &part->steps[i],
+		json_object_array_add(array, new_step(json, part, &part->insns[i],
 						      begun ? &part->lines[begun - 1] : NULL));
 	}
 	return object;
@@ -95,7 +98,7 @@ static struct json_object *new_part(const struct json_annotation *json, const st
 static struct json_object *new_annotation(const struct json_annotation *json)
 {
 	const struct annotation *annotation = json->annotation;
-	struct json_object *object = new_heated(json, &annotation->heat), *parts;
+	struct json_object *object = new_heated(json, &annotation->counts), *parts;
 	g_autoptr(GString) doubt = g_string_new(NULL);
 
 	add_text(object, "symbol", annotation->symbol);
@@ -104,9 +107,9 @@ static struct json_object *new_annotation(const struct json_annotation *json)
 		 json_object_new_boolean(annotation_progress(annotation) != ANNOTATION_READY));
 	parts = add_array(object, "parts");
 	for (size_t i = 0; i < annotation->parts->len; i++) {
-		const struct part *part = annotation->parts->pdata[i];
+		const struct code_part *part = annotation->parts->pdata[i];
 
-		if (part->heat.total)
+		if (part->counts.total)
 			json_object_array_add(parts, new_part(json, part));
 	}
 	return object;

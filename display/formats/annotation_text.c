@@ -23,7 +23,7 @@ static void end_line(struct text_annotation *printer)
 }
 
 /* Without heat, the titles. */
-static void print_figures(struct text_annotation *printer, const struct heat *heat)
+static void print_figures(struct text_annotation *printer, const struct sample_counts *counts)
 {
 	char text[FIGURE_SIZE];
 
@@ -32,26 +32,26 @@ static void print_figures(struct text_annotation *printer, const struct heat *he
 
 		g_string_append_printf(printer->words, "%*s  ",
 				       listing_column_width(printer->annotation, column),
-				       heat ? listing_figure(printer->annotation, &printer->looks,
-							     column, heat, text)
-					    : listing_column_title(column));
+				       counts ? listing_figure(printer->annotation, &printer->looks,
+							       column, counts, text)
+					      : listing_column_title(column));
 	}
 }
 
-static void print_step(struct text_annotation *printer, const struct part *part,
-		       const struct step *step)
+static void print_step(struct text_annotation *printer, const struct code_part *part,
+		       const struct annotated_insn *insn)
 {
 	g_autoptr(GString) bytes = g_string_new(NULL);
 	char label[FIGURE_SIZE];
 
 	g_string_append_printf(
 		printer->words, "%*s:  ", printer->label_width,
-		listing_label(part, step->instruction.address, &printer->looks, label));
+		listing_label(part, insn->instruction.address, &printer->looks, label));
 	if (printer->looks.settings.raw_bytes) {
-		listing_say_bytes(bytes, part, step);
+		listing_say_bytes(bytes, part, insn);
 		g_string_append_printf(printer->words, "%-*s  ", BYTES_WIDTH, bytes->str);
 	}
-	listing_say_step(printer->words, part, step, &printer->looks);
+	listing_say_step(printer->words, part, insn, &printer->looks);
 }
 
 static void print_source(struct text_annotation *printer, const struct source_line *line)
@@ -64,22 +64,22 @@ static void print_source(struct text_annotation *printer, const struct source_li
 
 static void print_line(struct text_annotation *printer, const struct listing_line *line)
 {
-	const struct step *step = listing_step(line);
-	const struct part *part = line->part;
+	const struct annotated_insn *insn = listing_step(line);
+	const struct code_part *part = line->part;
 
 	if (line->kind == LISTING_HEADING) {
-		print_figures(printer, &part->heat);
+		print_figures(printer, &part->counts);
 		listing_say_heading(printer->words, part);
 	} else {
-		print_figures(printer, step ? &step->heat : &(struct heat){});
+		print_figures(printer, insn ? &insn->counts : &(struct sample_counts){});
 	}
 	if (line->kind == LISTING_SOURCE)
 		print_source(printer, &part->lines[line->index]);
-	if (step)
-		print_step(printer, part, step);
+	if (insn)
+		print_step(printer, part, insn);
 	end_line(printer);
 	for (size_t i = 0; line->kind == LISTING_HEADING && i < part->notes->len; i++) {
-		print_figures(printer, &(struct heat){});
+		print_figures(printer, &(struct sample_counts){});
 		g_string_append(printer->words, part->notes->pdata[i]);
 		end_line(printer);
 	}
@@ -93,12 +93,12 @@ static bool is_relevant(const GArray *lines, size_t at)
 	if (!all[at].part->inlined || all[at].kind < LISTING_SOURCE)
 		return true;
 	for (size_t i = at - MIN(at, CONTEXT_LINES); i < MIN(at + CONTEXT_LINES, lines->len); i++)
-		if (listing_step(&all[i]) && listing_step(&all[i])->heat.total)
+		if (listing_step(&all[i]) && listing_step(&all[i])->counts.total)
 			return true;
 	return false;
 }
 
-static void print_part(struct text_annotation *printer, const struct part *part)
+static void print_part(struct text_annotation *printer, const struct code_part *part)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct listing_line));
 	char label[FIGURE_SIZE];
@@ -114,7 +114,7 @@ static void print_part(struct text_annotation *printer, const struct part *part)
 		if (relevant) {
 			print_line(printer, &g_array_index(lines, struct listing_line, i));
 		} else if (!skipping) {
-			print_figures(printer, &(struct heat){});
+			print_figures(printer, &(struct sample_counts){});
 			g_string_append(printer->words, "...");
 			end_line(printer);
 		}
@@ -152,9 +152,9 @@ void annotation_print_text(GString *out, const struct session_info *info,
 	printer.column_count = listing_choose_columns(&printer.looks, printer.columns);
 	print_top(&printer, info);
 	for (size_t i = 0; i < annotation->parts->len; i++) {
-		const struct part *part = annotation->parts->pdata[i];
+		const struct code_part *part = annotation->parts->pdata[i];
 
-		if (!part->heat.total)
+		if (!part->counts.total)
 			continue;
 		if (!titled) {
 			print_figures(&printer, NULL);

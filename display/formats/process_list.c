@@ -5,7 +5,7 @@
 #include "display/words/counters.h"
 #include "display/words/escape.h"
 
-#define AT(level) (1U << ROSTER_##level)
+#define AT(level) (1U << TASKS_##level)
 #define TASKS (AT(PROCESSES) | AT(THREADS))
 #define ALWAYS (~0U)
 
@@ -48,17 +48,16 @@ static const struct {
 
 struct list {
 	const struct session_info *info;
-	const struct roster *roster;
+	const struct task_table *task_table;
 	GPtrArray *members; /* those to print */
 	char figure[FIGURE_SIZE];
 };
 
-enum roster_level process_list_level(const struct settings *settings)
+enum task_level process_list_level(const struct settings *settings)
 {
 	if (sort_order_has(&settings->rows.sort, SORT_TID))
-		return ROSTER_THREADS;
-	return sort_order_has(&settings->rows.sort, SORT_CGROUP) ? ROSTER_CGROUPS
-								 : ROSTER_PROCESSES;
+		return TASKS_THREADS;
+	return sort_order_has(&settings->rows.sort, SORT_CGROUP) ? TASKS_CGROUPS : TASKS_PROCESSES;
 }
 
 static bool is_counter(enum item item)
@@ -85,16 +84,16 @@ static const char *title_of(const struct session_info *info, enum item item)
 	return is_counter(item) ? counters_title(item - ITEM_COUNTER) : items[item].title;
 }
 
-static double percent_of(const struct list *list, const struct member *member, enum item item)
+static double percent_of(const struct list *list, const struct task_row *member, enum item item)
 {
-	const struct totals *totals = &list->roster->totals;
+	const struct totals *totals = &list->task_table->totals;
 
 	return item == ITEM_SHARE ? figures_percent(member->row.self, totals->weight)
 				  : figures_row_cpu(list->info, totals, &member->row);
 }
 
 /* As programs get it; NULL if it is not known. */
-static const char *value_of(struct list *list, const struct member *member, enum item item)
+static const char *value_of(struct list *list, const struct task_row *member, enum item item)
 {
 	if (is_counter(item))
 		return counters_known(member, item - ITEM_COUNTER)
@@ -127,7 +126,8 @@ void process_list_print_heading(GString *out, const struct session_info *info)
 static void print_tsv(GString *out, struct list *list)
 {
 	for (size_t i = 0; i < list->members->len; i++) {
-		g_string_append(out, figures_time(list->figure, list->roster->totals.wall_time));
+		g_string_append(out,
+				figures_time(list->figure, list->task_table->totals.wall_time));
 		escape_tsv(g_string_append_c(out, '\t'), list->info->event);
 		for (enum item item = 0; item < ITEM_COUNT; item++) {
 			const char *value = value_of(list, list->members->pdata[i], item);
@@ -149,7 +149,7 @@ static struct json_object *new_number(const char *text)
 	return json_object_new_double_s(g_ascii_strtod(text, NULL), text);
 }
 
-static struct json_object *new_member(struct list *list, const struct member *member)
+static struct json_object *new_member(struct list *list, const struct task_row *member)
 {
 	struct json_object *object = json_object_new_object();
 
@@ -170,12 +170,12 @@ static void print_json(GString *out, struct list *list, const struct report *rep
 {
 	struct json_object *object = json_new_report(report);
 	struct json_object *missing = json_object_new_array(), *rows = json_object_new_array();
-	double accounted = (double)list->roster->accounted / NSEC_PER_SEC;
+	double accounted = (double)list->task_table->accounted / NSEC_PER_SEC;
 
 	json_add(object, "accounted_seconds",
 		 new_number(figures_fixed(list->figure, accounted, 6, "")));
 	for (enum account_gap gap = 0; gap < ACCOUNT_GAP_COUNT; gap++)
-		if (list->roster->gaps & 1U << gap)
+		if (list->task_table->gaps & 1U << gap)
 			json_object_array_add(missing,
 					      json_object_new_string(account_explain(gap)));
 	json_add(object, "missing", missing);
@@ -189,13 +189,13 @@ static void print_json(GString *out, struct list *list, const struct report *rep
 /* Line 0 has the titles. Returns the width. */
 static int make_cell(GString *cell, struct list *list, size_t line, enum item item)
 {
-	const struct member *member = line ? list->members->pdata[line - 1] : NULL;
+	const struct task_row *member = line ? list->members->pdata[line - 1] : NULL;
 	const char *text;
 
 	if (!member)
 		text = title_of(list->info, item);
 	else if (is_counter(item))
-		text = counters_figure(list->figure, list->roster, member, item - ITEM_COUNTER);
+		text = counters_figure(list->figure, list->task_table, member, item - ITEM_COUNTER);
 	else if (item <= ITEM_CPU)
 		text = figures_fixed(list->figure, percent_of(list, member, item), 1, "%");
 	else
@@ -241,18 +241,18 @@ static void print_text(GString *out, struct list *list, const struct report *rep
 }
 
 struct omitted_rows process_list_print(GString *out, const struct session_info *info,
-				       const struct roster *roster)
+				       const struct task_table *task_table)
 {
 	const struct settings *settings = info->settings;
-	struct report report = { settings, info, .totals = &roster->totals };
+	struct report report = { settings, info, .totals = &task_table->totals };
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
-	struct list list = { info, roster, .members = members };
+	struct list list = { info, task_table, .members = members };
 
-	for (size_t i = 0; i < roster->count; i++) {
-		struct member *member = &roster->members[i];
+	for (size_t i = 0; i < task_table->count; i++) {
+		struct task_row *member = &task_table->members[i];
 
 		if (members->len < (settings->rows.limit ?: UINT_MAX) &&
-		    figures_reach_limits(settings, &roster->totals, &member->row))
+		    figures_reach_limits(settings, &task_table->totals, &member->row))
 			g_ptr_array_add(members, member);
 		else
 			omitted_add(&report.omitted, &member->row);

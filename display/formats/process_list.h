@@ -2,12 +2,12 @@
 #pragma once
 
 #include "display/formats/format.h"
-#include "live/query/answers/roster.h"
+#include "live/query/task_table.h"
 
 /* By thread or cgroup if a sort key names one. */
-enum roster_level process_list_level(const struct settings *settings);
+enum task_level process_list_level(const struct settings *settings);
 
 void process_list_print_heading(GString *out, const struct session_info *info);
 /* Returns what the limits have left out. */
 struct omitted_rows process_list_print(GString *out, const struct session_info *info,
-				       const struct roster *roster);
+				       const struct task_table *task_table);

@@ -24,10 +24,10 @@ static const struct {
 	const char *verb;
 	const char *things;
 } losses[] = {
-	[INCIDENT_LOST] = { "lost", "lost", "events" },
-	[INCIDENT_THROTTLED] = { "throttled", "skipped", "events" },
-	[INCIDENT_LOST_TRACKING] = { "lost_tracking", "lost", "records of tasks and mappings" },
-	[INCIDENT_UNWATCHED] = { "unwatched_ns", "did not watch", "ns" },
+	[TRACE_EVENT_LOST] = { "lost", "lost", "events" },
+	[TRACE_EVENT_THROTTLED] = { "throttled", "skipped", "events" },
+	[TRACE_EVENT_LOST_TRACKING] = { "lost_tracking", "lost", "records of tasks and mappings" },
+	[TRACE_EVENT_UNWATCHED] = { "unwatched_ns", "did not watch", "ns" },
 };
 
 static int32_t number_of(const struct trace_line *line, enum trace_field field)
@@ -39,7 +39,7 @@ static int32_t number_of(const struct trace_line *line, enum trace_field field)
 
 /* Written to `figure`, or a name that is still to be escaped. Only a site's fields need `site`. */
 static const char *value_of(const struct trace_line *line, enum trace_field field,
-			    const struct trace_site *site, char figure[FIGURE_SIZE])
+			    const struct trace_address *site, char figure[FIGURE_SIZE])
 {
 	switch (field) {
 	case TRACE_TIME:
@@ -108,13 +108,13 @@ static void put_branch(struct text_line *text, const struct trace_layout *layout
 {
 	char figure[FIGURE_SIZE];
 
-	for (unsigned int site = 0; site < line->site_count; site++) {
+	for (unsigned int site = 0; site < line->address_count; site++) {
 		if (site)
 			put_word(text, "=>", 0);
 		for (unsigned int i = 0; i < layout->count; i++)
 			if (is_of_site(layout->fields[i]))
 				put_word(text,
-					 value_of(line, layout->fields[i], &line->sites[site],
+					 value_of(line, layout->fields[i], &line->addresses[site],
 						  figure),
 					 0);
 	}
@@ -142,8 +142,9 @@ static void print_text(GString *out, const struct trace_layout *layout,
 	for (unsigned int i = 0; i < layout->count; i++) {
 		enum trace_field field = layout->fields[i];
 
-		if (!is_of_site(field) || line->site_count == 1)
-			put_word(&text, value_of(line, field, line->sites, figure), widths[field]);
+		if (!is_of_site(field) || line->address_count == 1)
+			put_word(&text, value_of(line, field, line->addresses, figure),
+				 widths[field]);
 		else if (!had_site)
 			put_branch(&text, layout, line);
 		had_site |= is_of_site(field);
@@ -198,12 +199,12 @@ static void print_tsv(GString *out, const struct trace_layout *layout,
 
 	for (unsigned int i = 0; i < layout->count; i++) {
 		enum trace_field field = layout->fields[i];
-		unsigned int values = is_of_site(field) ? line->site_count : 1;
+		unsigned int values = is_of_site(field) ? line->address_count : 1;
 
 		if (i)
 			g_string_append_c(out, '\t');
 		for (unsigned int site = 0; site < values; site++) {
-			const char *value = value_of(line, field, &line->sites[site], figure);
+			const char *value = value_of(line, field, &line->addresses[site], figure);
 
 			if (site)
 				g_string_append(out, BRANCH_ARROW);
@@ -242,7 +243,7 @@ const struct trace_style trace_tsv_style = {
 /* JSON */
 
 static void add_field(struct json_object *object, const struct trace_line *line,
-		      enum trace_field field, const struct trace_site *site)
+		      enum trace_field field, const struct trace_address *site)
 {
 	char figure[FIGURE_SIZE];
 
@@ -252,7 +253,7 @@ static void add_field(struct json_object *object, const struct trace_line *line,
 }
 
 static struct json_object *new_site(const struct trace_layout *layout,
-				    const struct trace_line *line, const struct trace_site *site)
+				    const struct trace_line *line, const struct trace_address *site)
 {
 	struct json_object *object = json_object_new_object();
 
@@ -288,11 +289,11 @@ static void print_json(GString *out, const struct trace_layout *layout,
 	for (unsigned int i = 0; i < layout->count; i++) {
 		enum trace_field field = layout->fields[i];
 
-		if (!is_of_site(field) || line->site_count == 1) {
-			add_field(object, line, field, line->sites);
-		} else if (line->site_count && !had_site) {
-			json_add(object, "from", new_site(layout, line, &line->sites[0]));
-			json_add(object, "to", new_site(layout, line, &line->sites[1]));
+		if (!is_of_site(field) || line->address_count == 1) {
+			add_field(object, line, field, line->addresses);
+		} else if (line->address_count && !had_site) {
+			json_add(object, "from", new_site(layout, line, &line->addresses[0]));
+			json_add(object, "to", new_site(layout, line, &line->addresses[1]));
 		}
 		had_site |= is_of_site(field);
 	}
@@ -306,7 +307,7 @@ static void print_json_loss(GString *out, const struct trace_layout *layout G_GN
 {
 	struct json_object *object = json_object_new_object();
 
-	add_field(object, line, TRACE_TIME, line->sites);
+	add_field(object, line, TRACE_TIME, line->addresses);
 	json_add(object, losses[line->kind].member, json_object_new_uint64(line->count));
 	if (line->event)
 		json_add(object, "of", json_object_new_string(line->event));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/fields.h"
-#include "live/trace/trace.h"
+#include "live/query/trace.h"
 
 struct trace_layout {
 	enum trace_field fields[TRACE_FIELD_COUNT];

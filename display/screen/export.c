@@ -12,7 +12,7 @@
 #include "display/words/filter.h"
 #include "display/words/search.h"
 #include "live/codec/pprof_builder.h"
-#include "live/store/history.h"
+#include "live/history/history.h"
 
 #define COPIES_MAX 1000 /* of one window */
 #define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
-#include "live/store/folded_name.h"
+#include "live/history/folded_name.h"
 
 #define DEPTH_KEPT_MAX 2
 

@@ -57,7 +57,7 @@ void scene_free(struct scene *scene)
 	call_tree_free(scene->call_tree);
 	functions_free(scene->functions);
 	g_clear_pointer(&scene->timeline, timeline_free);
-	g_clear_pointer(&scene->gaps, gaps_free);
+	g_clear_pointer(&scene->gaps, diagnostics_free);
 	g_string_free(scene->search, true);
 	g_free(scene->filter_miss);
 	g_free(scene->notice);
@@ -71,9 +71,9 @@ static void ask_gaps(struct scene *scene, struct history *history)
 
 	/* Only that page tells of callers, so only it pays for the walk. */
 	query.children = scene->cover == &missing_view;
-	g_clear_pointer(&scene->gaps, gaps_free);
-	scene->gaps = gaps_new();
-	gaps_add(scene->gaps, history, &query, scene->info);
+	g_clear_pointer(&scene->gaps, diagnostics_free);
+	scene->gaps = diagnostics_new();
+	diagnostics_add(scene->gaps, history, &query, scene->info);
 }
 
 static void ask_filter(struct scene *scene, struct history *history)

@@ -8,8 +8,8 @@
 #include "display/screen/caret.h"
 #include "display/screen/grid.h"
 #include "display/words/search.h"
-#include "live/query/answers/gaps.h"
-#include "live/query/answers/timeline.h"
+#include "live/query/diagnostics.h"
+#include "live/query/timeline.h"
 
 struct scene;
 
@@ -81,7 +81,7 @@ struct scene {
 	const struct session_info *info;
 	struct query query;
 	struct totals totals;	   /* of the window */
-	struct gaps *gaps;	   /* likewise; NULL before the first scene_ask() */
+	struct diagnostics *gaps;  /* likewise; NULL before the first scene_ask() */
 	char *filter_miss;	   /* the filters that match nothing in it; or NULL */
 	struct timeline *timeline; /* NULL before the first scene_follow() */
 	uint64_t newest;	   /* where a live window ends */

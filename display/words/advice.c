@@ -36,160 +36,160 @@ struct advice {
 };
 
 /* clang-format off */
-static const struct advice advices[GAP_REASON_COUNT] = {
-	[GAP_NAME_LOADING] = { UNNAMED, "%n is still being read",
+static const struct advice advices[DIAG_REASON_COUNT] = {
+	[DIAG_NAME_LOADING] = { UNNAMED, "%n is still being read",
 		"Its names will reach past samples too.", .quiet = true },
-	[GAP_NAME_LATE] = { UNNAMED, "%n was not read in time",
+	[DIAG_NAME_LATE] = { UNNAMED, "%n was not read in time",
 		"The machine is busy, or a file system is slow. Give ktop longer, with a larger -d or "
 		"--duration." },
-	[GAP_STRIPPED] = { UNNAMED, "%n is stripped",
+	[DIAG_STRIPPED] = { UNNAMED, "%n is stripped",
 		"Install the debug symbols of the package that has %f (`dpkg -S` or `rpm -qf` tells "
 		"which), try --debuginfod, or run an unstripped build." },
-	[GAP_VDSO] = { UNNAMED, "the vDSO names only its entry points",
+	[DIAG_VDSO] = { UNNAMED, "the vDSO names only its entry points",
 		"Its code mostly reads clocks; -g shows who calls it.", .quiet = true },
-	[GAP_FILE_GONE] = { UNNAMED, "%n is gone or has changed",
+	[DIAG_FILE_GONE] = { UNNAMED, "%n is gone or has changed",
 		"No file in reach is the %f that was mapped. Root can read a deleted file while its "
 		"process lives; else restart the program." },
-	[GAP_FILE_DENIED] = { UNNAMED, "%n may not be read",
+	[DIAG_FILE_DENIED] = { UNNAMED, "%n may not be read",
 		"Run ktop as root to read %f." },
-	[GAP_NO_MAPPING] = { UNNAMED, "the mappings of %n are unknown",
+	[DIAG_NO_MAPPING] = { UNNAMED, "the mappings of %n are unknown",
 		"It ended before they were read, is outside ktop's pid namespace, or is another "
 		"user's. Run ktop as root on the host, and start it before the program." },
-	[GAP_NO_JIT_MAP] = { UNNAMED, "%n (%p) has no JIT map",
+	[DIAG_NO_JIT_MAP] = { UNNAMED, "%n (%p) has no JIT map",
 		"Have its runtime write one: `node --perf-basic-prof`, `jcmd %p Compiler.perfmap` "
 		"or `python3 -X perf`." },
-	[GAP_JIT_MAP_REFUSED] = { UNNAMED, "the JIT map of %n (%p) is refused",
+	[DIAG_JIT_MAP_REFUSED] = { UNNAMED, "the JIT map of %n (%p) is refused",
 		"A map must be a regular file of the process's owner, readable and not too large. "
 		"Remove a stale perf-PID.map from its /tmp, and have it written again." },
-	[GAP_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) did not name them",
+	[DIAG_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) did not name them",
 		"The code may be newer than the map, or the map too large to read in time. For a JVM, "
 		"run `jcmd %p Compiler.perfmap` again." },
-	[GAP_KERNEL_HIDDEN] = { UNNAMED, "kernel addresses are hidden",
+	[DIAG_KERNEL_HIDDEN] = { UNNAMED, "kernel addresses are hidden",
 		"Run ktop as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict at 0 or 1." },
-	[GAP_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",
+	[DIAG_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",
 		"For BPF programs, set the sysctl net.core.bpf_jit_kallsyms to 1. A file given with "
 		"--kallsyms must be of the running kernel." },
-	[GAP_OTHER_KERNEL] = { UNNAMED, "no symbols of the recorded kernel are here",
+	[DIAG_OTHER_KERNEL] = { UNNAMED, "no symbols of the recorded kernel are here",
 		"Give its vmlinux with -k or its /proc/kallsyms with --kallsyms, or bring ~/.debug "
 		"along with `perf archive`. Modules need the kallsyms of the same boot." },
-	[GAP_RECORDED_JIT] = { UNNAMED, "%n (%p) ran generated code",
+	[DIAG_RECORDED_JIT] = { UNNAMED, "%n (%p) ran generated code",
 		"JIT maps are not read for a recording. Record with `-k mono` and a jitdump, and "
 		"run `perf inject --jit`." },
-	[GAP_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
+	[DIAG_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
 		"To name a guest's code, run ktop inside the guest." },
-	[GAP_NAME_NOT_GIVEN] = { UNNAMED, "the profile has only addresses for %n",
+	[DIAG_NAME_NOT_GIVEN] = { UNNAMED, "the profile has only addresses for %n",
 		"Have pprof name them: `pprof -proto BINARY PROFILE` writes a profile with names." },
 
-	[GAP_NO_DWARF] = { LINELESS, "%n has no DWARF",
+	[DIAG_NO_DWARF] = { LINELESS, "%n has no DWARF",
 		"Build it with -g, install the debug symbols of the package that has %f, or try "
 		"--debuginfod." },
-	[GAP_NOT_IN_DWARF] = { LINELESS, "the DWARF of %n lacks that code",
+	[DIAG_NOT_IN_DWARF] = { LINELESS, "the DWARF of %n lacks that code",
 		"Build all its parts with -g, static libraries too. Stubs that the linker makes "
 		"never have lines." },
-	[GAP_ZSTD_DWARF] = { LINELESS, "the DWARF of %n is compressed with zstd",
+	[DIAG_ZSTD_DWARF] = { LINELESS, "the DWARF of %n is compressed with zstd",
 		"The libelf in use cannot inflate it. Build with -gz=zlib, or run `objcopy "
 		"--compress-debug-sections=zlib` on %f or its debug file." },
-	[GAP_NO_DWZ_FILE] = { LINELESS, "the dwz file of %n is missing",
+	[DIAG_NO_DWZ_FILE] = { LINELESS, "the dwz file of %n is missing",
 		"Install the file that `readelf -p .gnu_debugaltlink` names for %f or its debug "
 		"file." },
-	[GAP_BAD_DWARF] = { LINELESS, "the DWARF of %n cannot be read",
+	[DIAG_BAD_DWARF] = { LINELESS, "the DWARF of %n cannot be read",
 		"It is damaged or above 4 GB. Install it again, or build with -g1." },
-	[GAP_KERNEL_LINES] = { LINELESS, "there is no DWARF for that kernel code",
+	[DIAG_KERNEL_LINES] = { LINELESS, "there is no DWARF for that kernel code",
 		"Install the kernel's debug symbols, or give its vmlinux with -k. Modules and BPF "
 		"programs never have lines." },
-	[GAP_GENERATED_LINES] = { LINELESS, "JIT code and the vDSO have none",
+	[DIAG_GENERATED_LINES] = { LINELESS, "JIT code and the vDSO have none",
 		"Sort by symbol to tell their functions apart.", .quiet = true },
-	[GAP_LINES_NOT_GIVEN] = { LINELESS, "the input has none",
+	[DIAG_LINES_NOT_GIVEN] = { LINELESS, "the input has none",
 		"ktop writes lines into a profile only with --inline or --sort srcline." },
 
-	[GAP_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
+	[DIAG_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
 		"Raise --max-stack." },
-	[GAP_KERNEL_MAX_STACK] = { TRUNCATED, "%n passes the kernel's limit on frames",
+	[DIAG_KERNEL_MAX_STACK] = { TRUNCATED, "%n passes the kernel's limit on frames",
 		"Raise the sysctl kernel.perf_event_max_stack, or use --call-graph=dwarf, where it "
 		"limits only kernel frames." },
-	[GAP_DUMP_GROWING] = { TRUNCATED, "%n did not fit the stack dump",
+	[DIAG_DUMP_GROWING] = { TRUNCATED, "%n did not fit the stack dump",
 		"ktop grows the dump by itself when many are cut. It is now %d bytes.",
 		.quiet = true },
-	[GAP_DUMP_FULL] = { TRUNCATED, "%n needs a dump above %d bytes",
+	[DIAG_DUMP_FULL] = { TRUNCATED, "%n needs a dump above %d bytes",
 		"Use --call-graph=dwarf,%D." },
-	[GAP_DUMP_LARGEST] = { TRUNCATED, "%n does not fit the largest dump",
+	[DIAG_DUMP_LARGEST] = { TRUNCATED, "%n does not fit the largest dump",
 		"Build it with -fno-omit-frame-pointer: ktop then follows frame pointers past the "
 		"dump." },
-	[GAP_DUMP_RECORDED] = { TRUNCATED, "%n did not fit the dump of that moment",
+	[DIAG_DUMP_RECORDED] = { TRUNCATED, "%n did not fit the dump of that moment",
 		"It may still have been growing. Record with --call-graph=dwarf,SIZE, or build "
 		"with -fno-omit-frame-pointer." },
-	[GAP_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
+	[DIAG_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
 		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
 		"-fno-omit-frame-pointer can help." },
-	[GAP_STACK_NOT_TAKEN] = { TRUNCATED, "%n was recorded without stacks for a time",
+	[DIAG_STACK_NOT_TAKEN] = { TRUNCATED, "%n was recorded without stacks for a time",
 		"Those samples count for no caller. Leave that time out with --since or --until." },
-	[GAP_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
+	[DIAG_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
 		"It holds only the newest calls, and none from before sampling began. Use "
 		"--call-graph=dwarf for whole stacks." },
 
-	[GAP_NO_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
+	[DIAG_NO_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
 		"Use --call-graph=dwarf, or build it and its libraries with "
 		"-fno-omit-frame-pointer." },
-	[GAP_COMPAT_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
+	[DIAG_COMPAT_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
 		"32-bit code is unwound by them alone. Build it and its libraries with "
 		"-fno-omit-frame-pointer." },
-	[GAP_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",
+	[DIAG_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",
 		"Have its runtime keep them. For a JVM, add -XX:+PreserveFramePointer." },
-	[GAP_NO_CFI] = { BROKEN, "%n runs code without unwind tables",
+	[DIAG_NO_CFI] = { BROKEN, "%n runs code without unwind tables",
 		"Build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
 		"install its debug symbols." },
-	[GAP_BAD_CFI] = { BROKEN, "an unwind table in %n cannot be followed",
+	[DIAG_BAD_CFI] = { BROKEN, "an unwind table in %n cannot be followed",
 		"If the program has frame pointers, try --call-graph=fp." },
-	[GAP_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
+	[DIAG_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
 		"Its mappings were missed, its unwind tables are wrong, or a return is probed. Run ktop "
 		"as root on the host, or try --call-graph=fp." },
-	[GAP_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
+	[DIAG_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
 		"A function had no frame then, and no table tells its caller. The frames shown are "
 		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
-	[GAP_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
+	[DIAG_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
 		"Later stacks will have them.", .quiet = true },
 
-	[GAP_LOST] = { "of samples are lost", "ktop did not keep up",
+	[DIAG_LOST] = { "of samples are lost", "ktop did not keep up",
 		"Use a larger -m or a lower rate (-F, -c). If the reader of the output is slow, "
 		"raise --history." },
-	[GAP_THROTTLED] = { "of samples were not taken", "the kernel limited the sampling rate",
+	[DIAG_THROTTLED] = { "of samples were not taken", "the kernel limited the sampling rate",
 		"Use a lower -F or a larger -c, or raise the sysctl "
 		"kernel.perf_event_max_sample_rate." },
-	[GAP_THINNED] = { "of waits had their stacks thinned out", "threads switch too often",
+	[DIAG_RATE_LIMITED] = { "of waits had their stacks thinned out", "threads switch too often",
 		"Times are exact, and each such wait borrows the stack of a like one in its thread. "
 		"For more stacks, choose fewer threads with -p or -t." },
-	[GAP_UNWATCHED] = { "of the time was not watched", "the probe costs more than --max-overhead",
+	[DIAG_UNWATCHED] = { "of the time was not watched", "the probe costs more than --max-overhead",
 		"Counts are estimates, and too low if the probe slows the program down. "
 		"--max-overhead 0 keeps it in." },
-	[GAP_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
+	[DIAG_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
 		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
-	[GAP_LOST_TRACKING] = { "records of tasks and mappings were lost",
+	[DIAG_LOST_TRACKING] = { "records of tasks and mappings were lost",
 		"ktop did not keep up, or a CPU came online",
 		"Short-lived processes from that time may have no names; the others are read from "
 		"/proc again.", .counted = true },
-	[GAP_ELDER_CHILDREN] = { "of the target's children cannot be seen",
+	[DIAG_PREEXISTING_CHILDREN] = { "of the target's children cannot be seen",
 		"-p follows only those born later",
 		"Name them too, as in -p $(pgrep -d, NAME), or use -G or --comms.", .counted = true },
 };
 
 /* Where the subject's name tells which cure applies. */
 static const struct special_cure {
-	enum gap_reason reason;
+	enum diagnostic_reason reason;
 	const char *subject; /* a glob */
 	const char *cure;
 } special_cures[] = {
-	{ GAP_STRIPPED, "libc.so.6",
+	{ DIAG_STRIPPED, "libc.so.6",
 	  "Install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora, RHEL, SUSE) where the "
 	  "program runs, or try --debuginfod." },
-	{ GAP_NO_JIT_MAP, "node", "Start it as `node --perf-basic-prof`." },
-	{ GAP_NO_JIT_MAP, "java",
+	{ DIAG_NO_JIT_MAP, "node", "Start it as `node --perf-basic-prof`." },
+	{ DIAG_NO_JIT_MAP, "java",
 	  "Run `jcmd %p Compiler.perfmap`. For stacks, start it with -XX:+PreserveFramePointer." },
-	{ GAP_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
-	{ GAP_JIT_FRAME_POINTER, "python3*", "Use a Python built with -fno-omit-frame-pointer." },
+	{ DIAG_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
+	{ DIAG_JIT_FRAME_POINTER, "python3*", "Use a Python built with -fno-omit-frame-pointer." },
 };
 /* clang-format on */
 
-bool advice_matters(const struct gap *gap)
+bool advice_matters(const struct diagnostic *gap)
 {
 	if (advices[gap->reason].counted)
 		return true;
@@ -197,7 +197,8 @@ bool advice_matters(const struct gap *gap)
 	       (gap->of_time || gap->samples >= SAMPLES_MIN);
 }
 
-static void fill_in(GString *out, char code, const struct gap *gap, const struct session_info *info)
+static void fill_in(GString *out, char code, const struct diagnostic *gap,
+		    const struct session_info *info)
 {
 	if (code == 'n')
 		g_string_append(out, gap->subject);
@@ -212,7 +213,7 @@ static void fill_in(GString *out, char code, const struct gap *gap, const struct
 				       MIN(DUMP_FACTOR * info->dump_size, DUMP_SIZE_LIMIT));
 }
 
-static char *expand(const char *text, const struct gap *gap, const struct session_info *info)
+static char *expand(const char *text, const struct diagnostic *gap, const struct session_info *info)
 {
 	GString *out = g_string_new(NULL);
 
@@ -225,7 +226,7 @@ static char *expand(const char *text, const struct gap *gap, const struct sessio
 	return g_string_free(out, false);
 }
 
-static const char *effect_of(const struct gap *gap)
+static const char *effect_of(const struct diagnostic *gap)
 {
 	const char *effect = gap->in_caller ? UNNAMED_CALLER : advices[gap->reason].effect;
 
@@ -235,7 +236,7 @@ static const char *effect_of(const struct gap *gap)
 	return effect;
 }
 
-char *advice_finding(const struct gap *gap, const struct session_info *info)
+char *advice_finding(const struct diagnostic *gap, const struct session_info *info)
 {
 	const struct advice *advice = &advices[gap->reason];
 	const char *effect = effect_of(gap);
@@ -250,7 +251,7 @@ char *advice_finding(const struct gap *gap, const struct session_info *info)
 			       gap->share < 1 ? fmin(100 * gap->share, 99) : 100.0, effect, cause);
 }
 
-static char *cure_of(const struct gap *gap, const struct session_info *info)
+static char *cure_of(const struct diagnostic *gap, const struct session_info *info)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
 		const struct special_cure *special = &special_cures[i];
@@ -261,11 +262,11 @@ static char *cure_of(const struct gap *gap, const struct session_info *info)
 	return expand(advices[gap->reason].cure, gap, info);
 }
 
-char *advice_cure(const struct gap *gap, const struct session_info *info)
+char *advice_cure(const struct diagnostic *gap, const struct session_info *info)
 {
 	g_autofree char *cure = cure_of(gap, info);
 
-	if (info->resolved && !info->foreign && gap->reason < GAP_MAX_STACK)
+	if (info->resolved && !info->foreign && gap->reason < DIAG_MAX_STACK)
 		return g_strconcat("A recording keeps the names it got; for the next one: ", cure,
 				   NULL);
 	return g_steal_pointer(&cure);

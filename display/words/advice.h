@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "live/query/answers/gaps.h"
+#include "live/query/diagnostics.h"
 
 /* Whether the gap is worth a word unasked: large enough, and not about to close by itself. */
-bool advice_matters(const struct gap *gap);
+bool advice_matters(const struct diagnostic *gap);
 
 /* "3% of samples have no name: nginx is stripped." The caller frees it. */
-char *advice_finding(const struct gap *gap, const struct session_info *info);
+char *advice_finding(const struct diagnostic *gap, const struct session_info *info);
 
 /* Whole sentences. The caller frees them. */
-char *advice_cure(const struct gap *gap, const struct session_info *info);
+char *advice_cure(const struct diagnostic *gap, const struct session_info *info);

@@ -28,7 +28,7 @@ const char *counters_key(enum counter counter)
 	return counters[counter].key;
 }
 
-bool counters_known(const struct member *member, enum counter counter)
+bool counters_known(const struct task_row *member, enum counter counter)
 {
 	return member->account.known & 1U << counter;
 }
@@ -37,13 +37,14 @@ bool counters_known(const struct member *member, enum counter counter)
  * The kernel books a wait when it ends, so one that began before the window comes whole. That
  * shows once it is more than the row's threads can have waited, with some slack for late readings.
  */
-static bool began_earlier(const struct roster *roster, const struct member *member, uint64_t wait)
+static bool began_earlier(const struct task_table *task_table, const struct task_row *member,
+			  uint64_t wait)
 {
-	return wait / MAX(member->threads, 1) > roster->accounted + roster->accounted / 20;
+	return wait / MAX(member->threads, 1) > task_table->accounted + task_table->accounted / 20;
 }
 
-char *counters_figure(char text[FIGURE_SIZE], const struct roster *roster,
-		      const struct member *member, enum counter counter)
+char *counters_figure(char text[FIGURE_SIZE], const struct task_table *task_table,
+		      const struct task_row *member, enum counter counter)
 {
 	static const char *const units[] = { "", "K", "M", "G", "T" };
 	uint64_t value = member->account.values[counter];
@@ -53,10 +54,10 @@ char *counters_figure(char text[FIGURE_SIZE], const struct roster *roster,
 	if (!counters_known(member, counter))
 		return memcpy(text, "-", sizeof("-"));
 	if (!counters[counter].base)
-		return figures_fixed(text, figures_percent(value, roster->accounted), 1,
-				     began_earlier(roster, member, value) ? "%*" : "%");
+		return figures_fixed(text, figures_percent(value, task_table->accounted), 1,
+				     began_earlier(task_table, member, value) ? "%*" : "%");
 	if (counter != COUNTER_RESIDENT)
-		amount *= (double)NSEC_PER_SEC / (double)roster->accounted;
+		amount *= (double)NSEC_PER_SEC / (double)task_table->accounted;
 	for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
 		amount /= counters[counter].base;
 	return figures_fixed(text, amount, value && amount < 9.95, units[unit]);

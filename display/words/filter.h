@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/query/answers/filter_matches.h"
+#include "live/query/filter_matches.h"
 
 /* To be freed and escaped; NULL if nothing is hidden. `search` may be NULL. */
 char *filter_describe(const struct query *query, const char *search);

@@ -23,14 +23,16 @@ struct listing_looks listing_looks_of(const struct settings *settings)
 	return looks;
 }
 
-static void add_line(GArray *lines, enum listing_kind kind, size_t index, const struct part *part)
+static void add_line(GArray *lines, enum listing_kind kind, size_t index,
+		     const struct code_part *part)
 {
 	struct listing_line line = { kind, index, part };
 
 	g_array_append_val(lines, line);
 }
 
-void listing_add_part(GArray *lines, const struct part *part, const struct listing_looks *looks)
+void listing_add_part(GArray *lines, const struct code_part *part,
+		      const struct listing_looks *looks)
 {
 	size_t source = 0, sources = looks->settings.hide_source ? 0 : part->line_count;
 
@@ -44,9 +46,9 @@ void listing_add_part(GArray *lines, const struct part *part, const struct listi
 	}
 }
 
-const struct step *listing_step(const struct listing_line *line)
+const struct annotated_insn *listing_step(const struct listing_line *line)
 {
-	return line->kind == LISTING_STEP ? &line->part->steps[line->index] : NULL;
+	return line->kind == LISTING_STEP ? &line->part->insns[line->index] : NULL;
 }
 
 size_t listing_choose_columns(const struct listing_looks *looks,
@@ -73,8 +75,8 @@ const char *listing_column_title(enum listing_column column)
 
 int listing_column_width(const struct annotation *annotation, enum listing_column column)
 {
-	const struct heat *heat = &annotation->heat;
-	uint64_t most = column == LISTING_PERIOD ? heat->self : heat->samples;
+	const struct sample_counts *counts = &annotation->counts;
+	uint64_t most = column == LISTING_PERIOD ? counts->self : counts->samples;
 	char text[FIGURE_SIZE];
 
 	if (column == LISTING_SELF || column == LISTING_TOTAL)
@@ -83,24 +85,24 @@ int listing_column_width(const struct annotation *annotation, enum listing_colum
 }
 
 const char *listing_figure(const struct annotation *annotation, const struct listing_looks *looks,
-			   enum listing_column column, const struct heat *heat,
+			   enum listing_column column, const struct sample_counts *counts,
 			   char text[FIGURE_SIZE])
 {
 	bool total = column == LISTING_TOTAL;
-	uint64_t whole = total ? annotation->heat.total : annotation->heat.self;
-	uint64_t weight = total ? heat->total : heat->self;
+	uint64_t whole = total ? annotation->counts.total : annotation->counts.self;
+	uint64_t weight = total ? counts->total : counts->self;
 
 	/* The two are shares of different wholes, so a total without callees would puzzle. */
-	if ((!weight && !heat->samples) || (total && heat->total == heat->self))
+	if ((!weight && !counts->samples) || (total && counts->total == counts->self))
 		return "";
 	if (column == LISTING_SAMPLES || column == LISTING_PERIOD)
-		return figures_count(text, column == LISTING_SAMPLES ? heat->samples : weight);
+		return figures_count(text, column == LISTING_SAMPLES ? counts->samples : weight);
 	if (looks->of_all)
 		whole = annotation->totals.weight;
 	return figures_fixed(text, figures_percent(weight, whole), 2, "%");
 }
 
-const char *listing_label(const struct part *part, uint64_t address,
+const char *listing_label(const struct code_part *part, uint64_t address,
 			  const struct listing_looks *looks, char text[FIGURE_SIZE])
 {
 	g_snprintf(text, FIGURE_SIZE, "%" PRIx64,
@@ -110,17 +112,18 @@ const char *listing_label(const struct part *part, uint64_t address,
 
 void listing_say_title(GString *out, const struct annotation *annotation)
 {
-	const struct heat *heat = &annotation->heat;
+	const struct sample_counts *counts = &annotation->counts;
 	uint64_t whole = annotation->totals.weight;
 
-	g_string_append_printf(out, "%" PRIu64 " sample%s, %.2f%% of all", heat->samples,
-			       heat->samples == 1 ? "" : "s", figures_percent(heat->self, whole));
-	if (heat->total != heat->self)
+	g_string_append_printf(out, "%" PRIu64 " sample%s, %.2f%% of all", counts->samples,
+			       counts->samples == 1 ? "" : "s",
+			       figures_percent(counts->self, whole));
+	if (counts->total != counts->self)
 		g_string_append_printf(out, ", %.2f%% with callees",
-				       figures_percent(heat->total, whole));
+				       figures_percent(counts->total, whole));
 }
 
-void listing_say_heading(GString *out, const struct part *part)
+void listing_say_heading(GString *out, const struct code_part *part)
 {
 	g_string_append_printf(out, "%s%s%s  %s  0x%" PRIx64 ", %" PRIu64 " bytes",
 			       part->inlined ? "inlined into " : "", part->function,
@@ -144,29 +147,31 @@ void listing_say_place(GString *out, const struct source_line *line,
 		g_string_append_printf(out, " in %s", line->inlined);
 }
 
-void listing_say_bytes(GString *out, const struct part *part, const struct step *step)
+void listing_say_bytes(GString *out, const struct code_part *part,
+		       const struct annotated_insn *insn)
 {
-	const uint8_t *bytes = part_bytes(part, step);
+	const uint8_t *bytes = part_bytes(part, insn);
 
-	for (size_t i = 0; i < step->instruction.size; i++)
+	for (size_t i = 0; i < insn->instruction.size; i++)
 		g_string_append_printf(out, "%s%02x", i ? " " : "", bytes[i]);
 }
 
-static void say_operands(GString *out, const struct part *part, const struct step *step,
-			 const struct listing_looks *looks, const char *operands)
+static void say_operands(GString *out, const struct code_part *part,
+			 const struct annotated_insn *insn, const struct listing_looks *looks,
+			 const char *operands)
 {
-	const struct instruction *instruction = &step->instruction;
+	const struct instruction *instruction = &insn->instruction;
 	bool direct = instruction->reference == REFERENCE_CODE ||
 		      instruction->reference == REFERENCE_PAGE;
 	g_autofree char *name = NULL;
 	char label[FIGURE_SIZE];
 
 	g_string_append(out, operands);
-	if (step->leads_to != STEP_NONE) {
+	if (insn->leads_to != INSN_NONE) {
 		g_string_append(out, listing_label(part, instruction->target, looks, label));
 		return;
 	}
-	name = part_name_target(part, step, looks->demangled);
+	name = part_name_target(part, insn, looks->demangled);
 	if (!direct && (name || instruction->reference))
 		g_string_append(out, "  # ");
 	if (name)
@@ -177,29 +182,29 @@ static void say_operands(GString *out, const struct part *part, const struct ste
 		g_string_append_c(out, '?');
 }
 
-void listing_say_step(GString *out, const struct part *part, const struct step *step,
+void listing_say_step(GString *out, const struct code_part *part, const struct annotated_insn *insn,
 		      const struct listing_looks *looks)
 {
 	struct instruction_text text;
 
-	part_spell(part, step, looks->settings.syntax, &text);
+	part_spell(part, insn, looks->settings.syntax, &text);
 	g_string_append_printf(out, "%-*s ", MNEMONIC_WIDTH, text.mnemonic);
-	say_operands(out, part, step, looks, text.operands);
+	say_operands(out, part, insn, looks, text.operands);
 	while (out->str[out->len - 1] == ' ')
 		g_string_truncate(out, out->len - 1);
-	if (step->astray)
+	if (insn->misaligned)
 		g_string_append(out, "  # sampled in its middle: other code may have run here");
 }
 
 bool listing_say_doubt(GString *out, const struct annotation *annotation)
 {
-	struct heat rest = annotation_elsewhere(annotation);
-	const char *reason = annotation->homeless ? annotation->homeless->message
-						  : "the name has too many parts to list";
+	struct sample_counts rest = annotation_elsewhere(annotation);
+	const char *reason = annotation->outside_error ? annotation->outside_error->message
+						       : "the name has too many parts to list";
 
 	if (rest.samples)
 		g_string_append_printf(out, "%.2f%% of its samples are in no listed code: %s.",
-				       figures_percent(rest.self, annotation->heat.self), reason);
+				       figures_percent(rest.self, annotation->counts.self), reason);
 	else if (rest.total)
 		g_string_append_printf(out, "Some of its calls are in no listed code: %s.", reason);
 	return rest.samples || rest.total;

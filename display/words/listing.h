@@ -5,7 +5,7 @@
 #pragma once
 
 #include "display/words/figures.h"
-#include "live/annotate/annotation.h"
+#include "live/query/annotate/annotation.h"
 
 #define LISTING_COLUMNS_MAX 4
 
@@ -19,7 +19,7 @@ enum listing_kind {
 struct listing_line {
 	enum listing_kind kind;
 	uint32_t index; /* of the part's source line or step */
-	const struct part *part;
+	const struct code_part *part;
 };
 
 struct listing_looks {
@@ -41,10 +41,11 @@ enum listing_column {
 struct listing_looks listing_looks_of(const struct settings *settings);
 
 /* Appends a part's struct listing_line. They hold until the annotation's version changes. */
-void listing_add_part(GArray *lines, const struct part *part, const struct listing_looks *looks);
+void listing_add_part(GArray *lines, const struct code_part *part,
+		      const struct listing_looks *looks);
 
 /* NULL for a line that is no instruction. */
-const struct step *listing_step(const struct listing_line *line);
+const struct annotated_insn *listing_step(const struct listing_line *line);
 
 /* Returns how many it chose. */
 size_t listing_choose_columns(const struct listing_looks *looks,
@@ -56,20 +57,21 @@ int listing_column_width(const struct annotation *annotation, enum listing_colum
 
 /* Empty for no heat at all. */
 const char *listing_figure(const struct annotation *annotation, const struct listing_looks *looks,
-			   enum listing_column column, const struct heat *heat,
+			   enum listing_column column, const struct sample_counts *counts,
 			   char text[FIGURE_SIZE]);
 
 /* A step's offset or address, as jumps name it. */
-const char *listing_label(const struct part *part, uint64_t address,
+const char *listing_label(const struct code_part *part, uint64_t address,
 			  const struct listing_looks *looks, char text[FIGURE_SIZE]);
 
 /* These append to `out`. */
 void listing_say_title(GString *out, const struct annotation *annotation);
-void listing_say_heading(GString *out, const struct part *part);
+void listing_say_heading(GString *out, const struct code_part *part);
 void listing_say_place(GString *out, const struct source_line *line,
 		       const struct listing_looks *looks);
-void listing_say_bytes(GString *out, const struct part *part, const struct step *step);
-void listing_say_step(GString *out, const struct part *part, const struct step *step,
+void listing_say_bytes(GString *out, const struct code_part *part,
+		       const struct annotated_insn *insn);
+void listing_say_step(GString *out, const struct code_part *part, const struct annotated_insn *insn,
 		      const struct listing_looks *looks);
 
 /* A sentence on the samples that no instruction shows, or shows for sure. False for none. */

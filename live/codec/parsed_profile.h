@@ -51,7 +51,7 @@ struct profile_sample {
 	uint16_t event;
 	uint8_t end; /* enum unwind_end */
 	uint8_t ticks;
-	uint8_t repose;
+	uint8_t idle_class;
 };
 
 struct profile_loss {

@@ -5,7 +5,7 @@
 #include "live/codec/gzip.h"
 #include "live/codec/pprof_keywords.h"
 #include "live/codec/pprof_write_comments.h"
-#include "live/query/scan.h"
+#include "live/query/history_scan.h"
 
 #define TWIGS_MAX 200000U
 #define TWIGS_MIN 32768U
@@ -19,7 +19,7 @@ struct pprof_builder {
 	struct scan scan;
 	struct totals totals; /* unused: the slices tell more */
 	struct query query;
-	enum pprof_detail detail;
+	enum pprof_resolution payload;
 	bool with_cpu;
 	struct schema schema;
 	struct encoder *encoder;
@@ -49,14 +49,14 @@ static enum unwind_end end_of(const struct pprof_builder *builder, const struct 
 {
 	if (!builder->flat)
 		return entry->end;
-	return builder->detail == PPROF_SUMMED && builder->schema.info->stacks ? UNWIND_NOT_TAKEN
-									       : UNWIND_COMPLETE;
+	return builder->payload == PPROF_SUMMED && builder->schema.info->stacks ? UNWIND_NOT_TAKEN
+										: UNWIND_COMPLETE;
 }
 
 static GBytes *label_set_of_entry(const struct pprof_builder *builder, const struct entry *entry)
 {
-	const struct legend *legend = builder->scan.legend;
-	const struct task *task = &legend->epoch->tasks[entry->task];
+	const struct epoch_symbols *symbols = builder->scan.symbols;
+	const struct task *task = &symbols->epoch->tasks[entry->task];
 	struct label_set label_set = {
 		.texts = { intern(task->comm), intern(task->host), intern(task->process_comm),
 			   intern(task->cgroup) },
@@ -66,15 +66,17 @@ static GBytes *label_set_of_entry(const struct pprof_builder *builder, const str
 		.event = builder->query.event,
 		.ticks = entry->ticks,
 		.end = end_of(builder, entry),
-		.repose = entry->repose && scan_is_idle_wait(&builder->scan, entry) ? entry->repose
-										    : 0,
+		.idle_class = entry->idle_class && scan_is_idle_wait(&builder->scan, entry)
+				      ? entry->idle_class
+				      : 0,
 	};
 
 	for (size_t i = 0; builder->schema.keys[i]; i++) {
 		char **value = &label_set.texts[LABEL_SET_KEY + i];
 
-		*value = topics_value(builder->scan.topics, legend->epoch->details[entry->detail],
-				      builder->schema.keys[i], legend->atlas);
+		*value =
+			topics_value(builder->scan.topics, symbols->epoch->payloads[entry->payload],
+				     builder->schema.keys[i], symbols->cache);
 		if (!strcmp(*value, NAME_NO_VALUE))
 			g_clear_pointer(value, g_ref_string_release);
 	}
@@ -85,12 +87,12 @@ static uint32_t add_label_set(struct pprof_builder *builder, const struct entry 
 {
 	struct sample_tree *tree = &builder->tree;
 	uint64_t key = MEMO_LABEL_SET | (uint64_t)entry->task << 47 |
-		       (uint64_t)entry->detail << 32 |
+		       (uint64_t)entry->payload << 32 |
 		       (builder->with_cpu ? (uint64_t)entry->cpu << 16 : 0) | entry->ticks << 8 |
-		       entry->end << 2 | entry->repose;
+		       entry->end << 2 | entry->idle_class;
 	uint32_t *twig = index_map_at(&builder->scan.memo, key);
 
-	G_STATIC_ASSERT(EPOCH_TASKS <= 1 << 15 && EPOCH_DETAILS <= 1 << 15);
+	G_STATIC_ASSERT(EPOCH_TASKS <= 1 << 15 && EPOCH_PAYLOADS <= 1 << 15);
 	if (*twig == INDEX_NONE)
 		*twig = sample_tree_child(
 			tree, SAMPLE_TREE_GROUND,
@@ -100,15 +102,15 @@ static uint32_t add_label_set(struct pprof_builder *builder, const struct entry 
 
 static uint32_t add_spot(struct pprof_builder *builder, uint32_t node)
 {
-	struct legend *legend = builder->scan.legend;
-	uint32_t frame = legend->epoch->nodes[node].frame;
+	struct epoch_symbols *symbols = builder->scan.symbols;
+	uint32_t frame = symbols->epoch->nodes[node].frame;
 	uint32_t *term = index_map_at(&builder->scan.memo, MEMO_FRAME | frame);
 
 	if (*term == INDEX_NONE)
 		*term = sample_tree_add_term(&builder->tree,
-					     spot_new(&legend->epoch->frames[frame],
-						      legend_place(legend, node),
-						      builder->detail == PPROF_SUMMED));
+					     spot_new(&symbols->epoch->frames[frame],
+						      node_location(symbols, node),
+						      builder->payload == PPROF_SUMMED));
 	return *term;
 }
 
@@ -125,8 +127,8 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	struct twig *twig;
 
 	/* The parts of a sum are events of their own. */
-	if (scan->legend->epoch->details[entry->detail]->event != builder->query.event ||
-	    !scan_place_passes(scan, legend_place(scan->legend, entry->stack)))
+	if (scan->symbols->epoch->payloads[entry->payload]->event != builder->query.event ||
+	    !scan_location_passes(scan, node_location(scan->symbols, entry->stack)))
 		return;
 	if (builder->tree.twigs->len >= builder->twigs_max) {
 		sample_tree_thin(&builder->tree, builder->twigs_max);
@@ -141,8 +143,8 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	twig->cpu_time += entry->cpu_time;
 }
 
-struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pprof_detail detail,
-					const struct query *choice)
+struct pprof_builder *pprof_builder_new(const struct session_info *info,
+					enum pprof_resolution payload, const struct query *choice)
 {
 	struct pprof_builder *builder = g_new0(struct pprof_builder, 1);
 	const struct row_settings *rows = &info->settings->rows;
@@ -150,9 +152,9 @@ struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pp
 
 	builder->query = choice ? *choice : all;
 	builder->scan = (struct scan){ &builder->query, &builder->totals, .visit = add_entry };
-	builder->detail = detail;
+	builder->payload = payload;
 	builder->with_cpu =
-		detail == PPROF_SECONDS || sort_order_has(&builder->query.sort, SORT_CPU);
+		payload == PPROF_SECONDS || sort_order_has(&builder->query.sort, SORT_CPU);
 	schema_init(&builder->schema, info, &builder->query.sort);
 	builder->encoder = encoder_new();
 	sample_tree_init(&builder->tree);
@@ -235,7 +237,7 @@ static void put_pending(struct pprof_builder *builder)
 	struct slice *pending = builder->pending;
 	int64_t start = builder->wall_start + (int64_t)(pending->start - builder->start);
 
-	if (builder->detail == PPROF_SECONDS)
+	if (builder->payload == PPROF_SECONDS)
 		builder->time = MAX(builder->time + 1, start / (int64_t)NSEC_PER_MSEC);
 	else
 		sample_tree_name_late(&builder->tree, info->settings->symbols.demangle);
@@ -254,8 +256,8 @@ static void put_pending(struct pprof_builder *builder)
 
 static bool is_flat(const struct session_info *info, const struct slice *slice)
 {
-	if (slice->tallies->len)
-		return slice_tally(slice, 0)->flat;
+	if (slice->by_epoch->len)
+		return slice_epoch_samples(slice, 0)->flat;
 	return !info->stacks || slice->start < info->stacks_since;
 }
 
@@ -296,12 +298,12 @@ int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history
 		builder->flat = is_flat(builder->schema.info, slice);
 		builder->all_flat &= builder->flat;
 		/* Slices that go into one sum share a scan, and so what it has worked out. */
-		if (builder->detail == PPROF_SUMMED && link->next &&
+		if (builder->payload == PPROF_SUMMED && link->next &&
 		    is_alike(builder, link->next->data, to))
 			continue;
 		scan_events(builder, history, from, slice->end);
 		from = slice->end;
-		if (builder->detail == PPROF_SECONDS)
+		if (builder->payload == PPROF_SECONDS)
 			put_pending(builder);
 	}
 	return end;

@@ -6,7 +6,7 @@
 
 #include "live/session.h"
 
-enum pprof_detail {
+enum pprof_resolution {
 	PPROF_SUMMED,  /* one sum with addresses, in bounded memory however much is added */
 	PPROF_SECONDS, /* each slice apart; it grows, so watch pprof_builder_size() */
 };
@@ -17,8 +17,8 @@ struct pprof_builder;
  * `info` is that of the first event. Of `choice`, the filter, the zoom and the sort keys count, and
  * what they point to must outlive the builder. NULL chooses all samples, idle ones as --idle says.
  */
-struct pprof_builder *pprof_builder_new(const struct session_info *info, enum pprof_detail detail,
-					const struct query *choice);
+struct pprof_builder *pprof_builder_new(const struct session_info *info,
+					enum pprof_resolution payload, const struct query *choice);
 void pprof_builder_free(struct pprof_builder *builder);
 
 /*

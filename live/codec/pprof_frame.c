@@ -87,7 +87,7 @@ static void locate(struct spot *spot, const struct frame *frame, bool with_addre
 }
 
 /* A place has only the end of the path. `outward` counts the places that it is inlined into. */
-static char *file_of(const struct place *place, const GArray *source, size_t outward)
+static char *file_of(const struct location *location, const GArray *source, size_t outward)
 {
 	size_t count = source ? source->len : 0;
 	const size_t candidates[] = { count - 1 - outward, 0 };
@@ -98,19 +98,20 @@ static char *file_of(const struct place *place, const GArray *source, size_t out
 		g_autofree char *name = g_path_get_basename(frame->file ?: "");
 		g_autofree char *line = g_strdup_printf("%s:%u", name, frame->line);
 
-		if (frame->file && !strcmp(line, place->srcline))
+		if (frame->file && !strcmp(line, location->srcline))
 			return g_ref_string_new_intern(frame->file);
 	}
-	return g_ref_string_acquire(place->srcfile);
+	return g_ref_string_acquire(location->srcfile);
 }
 
-static struct spot_line line_of(const struct place *place, const GArray *source, size_t outward)
+static struct spot_line line_of(const struct location *location, const GArray *source,
+				size_t outward)
 {
-	const char *colon = place->srcline ? strrchr(place->srcline, ':') : NULL;
+	const char *colon = location->srcline ? strrchr(location->srcline, ':') : NULL;
 
 	return (struct spot_line){
-		.symbol = g_ref_string_acquire(place->symbol),
-		.file = colon ? file_of(place, source, outward) : NULL,
+		.symbol = g_ref_string_acquire(location->symbol),
+		.file = colon ? file_of(location, source, outward) : NULL,
 		.number = colon ? strtoul(colon + 1, NULL, 10) : 0,
 	};
 }
@@ -125,27 +126,28 @@ static struct spot *spot_alone(const char *symbol, const char *dso)
 	return spot;
 }
 
-static GBytes *spot_new_late(const struct frame *frame, const struct place *place)
+static GBytes *spot_new_late(const struct frame *frame, const struct location *location)
 {
 	struct spot *spot = spot_alone(NAME_UNKNOWN, NAME_UNKNOWN);
 
-	spot->object.line_gap = place->line_gap;
+	spot->object.line_gap = location->line_gap;
 	spot->late = (struct frame){ module_ref(frame->module), frame->offset };
 	return seal(spot);
 }
 
-GBytes *spot_new(const struct frame *frame, const struct place *place, bool exact)
+GBytes *spot_new(const struct frame *frame, const struct location *location, bool exact)
 {
-	const GArray *source = place->srcline ? naming_source(frame->module, frame->offset) : NULL;
-	const struct place *function = place;
+	const GArray *source =
+		location->srcline ? naming_source(frame->module, frame->offset) : NULL;
+	const struct location *function = location;
 	size_t count = 1;
 	struct spot *spot;
 
 	for (; function->outer; function = function->outer)
 		count++;
 	if (exact && frame->module->kind == MODULE_JIT && count == 1 &&
-	    (!place->srcline || place->line_gap != LINE_FOUND))
-		return spot_new_late(frame, place);
+	    (!location->srcline || location->line_gap != LINE_FOUND))
+		return spot_new_late(frame, location);
 	spot = g_malloc0(size_for(count));
 	spot->object = (struct spot_object){
 		.dso = g_ref_string_acquire(function->dso),
@@ -157,8 +159,8 @@ GBytes *spot_new(const struct frame *frame, const struct place *place, bool exac
 	};
 	if (frame->module->kind == MODULE_FILE)
 		locate(spot, frame, exact || !strcmp(function->symbol, NAME_UNKNOWN));
-	for (; place; place = place->outer)
-		spot->lines[spot->line_count++] = line_of(place, source, --count);
+	for (; location; location = location->outer)
+		spot->lines[spot->line_count++] = line_of(location, source, --count);
 	return seal(spot);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/store/atlas.h"
+#include "live/history/symbol_cache.h"
 #include "symbols/image.h"
 
 /* No address of a spot reaches this. */
@@ -42,7 +42,7 @@ static inline const struct spot *spot_of(GBytes *bytes)
 }
 
 /* `exact` keeps the address of a named frame, and leaves a JIT's frame to spot_name_late(). */
-GBytes *spot_new(const struct frame *frame, const struct place *place, bool exact);
+GBytes *spot_new(const struct frame *frame, const struct location *location, bool exact);
 GBytes *spot_new_rare(void);
 
 /* Each gives a new reference. */

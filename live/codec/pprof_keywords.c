@@ -64,7 +64,7 @@ const char *pprof_key_label(const char *key)
 		PPROF_LABEL_TIME,
 		PPROF_LABEL_EVENT,
 		PPROF_LABEL_TICKS,
-		PPROF_LABEL_REPOSE,
+		PPROF_LABEL_IDLE_CLASS,
 		PPROF_LABEL_HOST,
 		NULL,
 	};

@@ -36,7 +36,7 @@
 #define PPROF_LABEL_EVENT "event"
 #define PPROF_LABEL_TICKS "ticks"
 #define PPROF_LABEL_PERIOD "clock.period"
-#define PPROF_LABEL_REPOSE "repose"
+#define PPROF_LABEL_IDLE_CLASS "repose"
 
 extern const char *const pprof_stack_methods[STACKS_LBR + 1];
 

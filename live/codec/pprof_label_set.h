@@ -7,7 +7,7 @@
 #include "config/settings.h"
 
 /* Those of --sort, and `state` and `wait`. */
-#define LABEL_SET_KEYS_MAX (SORT_DETAILS_MAX + 2)
+#define LABEL_SET_KEYS_MAX (SORT_PAYLOAD_KEYS_MAX + 2)
 
 #define LABEL_SET_UNKNOWN (-1)
 
@@ -29,7 +29,7 @@ struct label_set {
 	uint32_t event;
 	uint32_t ticks;
 	uint16_t end; /* enum unwind_end */
-	uint16_t repose;
+	uint16_t idle_class;
 };
 
 static inline const struct label_set *label_set_of(GBytes *bytes)

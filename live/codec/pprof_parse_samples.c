@@ -21,7 +21,7 @@ enum role {
 	ROLE_TIME,
 	ROLE_EVENT,
 	ROLE_TICKS,
-	ROLE_REPOSE,
+	ROLE_IDLE_CLASS,
 	ROLE_PERIOD,
 	ROLE_COUNT,
 };
@@ -41,7 +41,7 @@ static const struct {
 	[ROLE_TIME] = { PPROF_LABEL_TIME, INT64_MAX },
 	[ROLE_EVENT] = { PPROF_LABEL_EVENT, EVENTS_MAX },
 	[ROLE_TICKS] = { PPROF_LABEL_TICKS, UINT8_MAX },
-	[ROLE_REPOSE] = { PPROF_LABEL_REPOSE, REPOSE_PARKED },
+	[ROLE_IDLE_CLASS] = { PPROF_LABEL_IDLE_CLASS, IDLE_CLASS_PARKED },
 	[ROLE_PERIOD] = { PPROF_LABEL_PERIOD, INT64_MAX },
 };
 
@@ -86,7 +86,7 @@ static const char *key_of(struct pprof_parse *parse, const char *label)
 	    g_hash_table_size(parse->keys) == PROFILE_KEYS_MAX)
 		return key;
 	key = label;
-	for (enum sort_key fixed = 0; fixed < SORT_DETAIL; fixed++) {
+	for (enum sort_key fixed = 0; fixed < SORT_PAYLOAD; fixed++) {
 		if (!strcmp(label, sort_keys[fixed].name)) {
 			g_autofree char *apart = g_strconcat(FIELD_PREFIX, label, NULL);
 
@@ -183,7 +183,7 @@ static struct profile_sample read_labels(struct sample_labels *labels, const Ppr
 		.event = number_of(labels, ROLE_EVENT, 0),
 		.end = end_of(text_of(labels, ROLE_STACK, "")),
 		.ticks = number_of(labels, ROLE_TICKS, 1),
-		.repose = MAX(number_of(labels, ROLE_REPOSE, 0), 0),
+		.idle_class = MAX(number_of(labels, ROLE_IDLE_CLASS, 0), 0),
 	};
 }
 

@@ -39,9 +39,9 @@ void schema_init(struct schema *schema, const struct session_info *info,
 		add_key(schema, "state");
 		add_key(schema, "wait");
 	}
-	for (size_t i = 0; i < SORT_DETAILS_MAX; i++)
-		if (sort->details[i])
-			add_key(schema, sort->details[i]);
+	for (size_t i = 0; i < SORT_PAYLOAD_KEYS_MAX; i++)
+		if (sort->payloads[i])
+			add_key(schema, sort->payloads[i]);
 }
 
 void schema_clear(struct schema *schema)
@@ -173,7 +173,7 @@ static void set_labels(struct writing *writing, const struct label_set *label_se
 	add_number(writing, PPROF_LABEL_TID, label_set->tid, LABEL_SET_UNKNOWN);
 	add_number(writing, PPROF_LABEL_EVENT, label_set->event, 0);
 	add_number(writing, PPROF_LABEL_TICKS, label_set->ticks, 1);
-	add_number(writing, PPROF_LABEL_REPOSE, label_set->repose, 0);
+	add_number(writing, PPROF_LABEL_IDLE_CLASS, label_set->idle_class, 0);
 	for (size_t i = 0; writing->schema->keys[i]; i++)
 		add_text(writing, pprof_key_label(writing->schema->keys[i]),
 			 label_set->texts[LABEL_SET_KEY + i]);

@@ -3,8 +3,8 @@
 
 #include "live/codec/pprof_encoder.h"
 #include "live/codec/pprof_sample_tree.h"
+#include "live/history/history.h"
 #include "live/session.h"
-#include "live/store/history.h"
 
 /* Where an event's values are among the sample types. */
 struct value_columns {

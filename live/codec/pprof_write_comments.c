@@ -71,7 +71,7 @@ void comments_put_slice(struct encoder *encoder, const struct slice *slice, int6
 	comment_add_number(comment, "busy", slice->usage.busy);
 	comment_add_number(comment, "all", slice->usage.all);
 	comment_add_number(comment, "own", slice->usage.own);
-	describe_losses(comment, &slice->unclaimed);
+	describe_losses(comment, &slice->unattributed);
 	comment_add_number(comment, "lost_tracking", slice->lost_tracking);
 	comment_add_number(comment, "exits", slice->exits);
 	comment_add_number(comment, "flat", flat);

@@ -15,7 +15,7 @@ struct arrival {
 	struct survey *survey;
 	int32_t parent_pid;
 	uint64_t program;
-	struct slice_draft *draft;
+	struct open_slice *draft;
 	struct module *awaited;
 	struct wait_site *site;	     /* NULL unless it is a wait's */
 	const struct stack *callers; /* of a wait, while it is counted: see stacker_callers() */

@@ -18,14 +18,14 @@
 
 static void begin_slice(struct collector *collector, uint64_t start, uint64_t end)
 {
-	slice_draft_begin(collector->open, start, end);
+	open_slice_begin(collector->open, start, end);
 	if (collector->settings->output.trace)
-		collector->open->slice->log = g_array_new(false, false, sizeof(struct incident));
+		collector->open->slice->log = g_array_new(false, false, sizeof(struct trace_event));
 }
 
 static void open_slice(struct collector *collector, uint64_t start)
 {
-	collector->open = collector->spare ? g_steal_pointer(&collector->spare) : slice_draft_new();
+	collector->open = collector->spare ? g_steal_pointer(&collector->spare) : open_slice_new();
 	begin_slice(collector, start, schedule_slice_end(&collector->schedule, start));
 	collector->open->flat = collector->flat;
 }
@@ -41,7 +41,7 @@ struct collector *collector_new(const struct settings *settings, struct requests
 	tasks_init(&collector->tasks, settings->input || machine_has_global_pids());
 	intake_init(&collector->intake, settings, &collector->tasks, requests);
 	cpu_meter_open(&collector->meter);
-	collector->open = slice_draft_new();
+	collector->open = open_slice_new();
 	begin_slice(collector, start, start);
 	collector->flat = collector->open->flat = !settings->stacks.enabled;
 	collector_start_at(collector, start);
@@ -81,9 +81,9 @@ void collector_free(struct collector *collector)
 	intake_clear(&collector->intake);
 	sleepers_free(collector->sleepers);
 	waits_free(collector->waits);
-	g_queue_clear_full(&collector->closed, (GDestroyNotify)slice_draft_free);
-	slice_draft_free(collector->open);
-	slice_draft_free(collector->spare);
+	g_queue_clear_full(&collector->closed, (GDestroyNotify)open_slice_free);
+	open_slice_free(collector->open);
+	open_slice_free(collector->spare);
 	g_array_unref(collector->lost);
 	cpu_meter_close(&collector->meter);
 	tasks_clear(&collector->tasks);
@@ -91,25 +91,25 @@ void collector_free(struct collector *collector)
 }
 
 static void log_loss(struct collector *collector, const struct record *record,
-		     enum incident_kind kind)
+		     enum trace_event_kind kind)
 {
 	const struct slice *slice = collector->open->slice;
-	struct incident loss = { .time = record->time,
-				 .count = record->count,
-				 .event =
-					 kind == INCIDENT_LOST_TRACKING ? EVENT_ANY : record->event,
-				 .kind = kind };
+	struct trace_event loss = { .time = record->time,
+				    .count = record->count,
+				    .event = kind == TRACE_EVENT_LOST_TRACKING ? EVENT_ANY
+									       : record->event,
+				    .kind = kind };
 
 	/* A count that is read from the kernel comes after the end of the slice that it is for. */
 	if (!collector->settings->input)
 		loss.time = CLAMP(loss.time, slice->start, slice->end);
 	if (slice->log && loss.count)
-		slice_draft_log(collector->open, NULL, loss);
+		open_slice_log(collector->open, NULL, loss);
 }
 
 static void spread_loss(struct collector *collector, const struct record *record)
 {
-	const struct slice_draft *oldest = g_queue_peek_head(&collector->closed) ?: collector->open;
+	const struct open_slice *oldest = g_queue_peek_head(&collector->closed) ?: collector->open;
 	const struct slice *open = collector->open->slice;
 	uint64_t now = collector->intake.now;
 	struct lost_samples lost = { record->count, MAX(record->full_since, oldest->slice->start),
@@ -117,15 +117,14 @@ static void spread_loss(struct collector *collector, const struct record *record
 
 	if (!record->full_since || (!record->full_until && now < open->end + STALL)) {
 		slice_counts(collector->open->slice, record->event)->lost += record->count;
-		log_loss(collector, record, INCIDENT_LOST);
+		log_loss(collector, record, TRACE_EVENT_LOST);
 		return;
 	}
 	lost.from = MIN(lost.from, lost.to);
 	if (collector->intake.cpu_time)
 		cpu_time_add_loss(collector->intake.cpu_time, lost.event, lost.from, lost.to);
 	for (GList *link = collector->closed.head; link; link = link->next)
-		lost_samples_book(&lost, link->data,
-				  ((struct slice_draft *)link->data)->slice->end);
+		lost_samples_book(&lost, link->data, ((struct open_slice *)link->data)->slice->end);
 	if (lost.to <= open->end)
 		lost_samples_book(&lost, collector->open, open->end);
 	else
@@ -156,14 +155,14 @@ void collector_handle(void *context, const struct record *record)
 		break;
 	case RECORD_THROTTLED:
 		slice_counts(collector->open->slice, record->event)->throttled += record->count;
-		log_loss(collector, record, INCIDENT_THROTTLED);
+		log_loss(collector, record, TRACE_EVENT_THROTTLED);
 		break;
 	case RECORD_LOST_TRACKING:
 		tasks_doubt_all(&collector->tasks, record->time);
 		kernel_watch_follow(collector->intake.kernel, record);
 		collector->records_lost = true;
 		collector->open->slice->lost_tracking += record->count;
-		log_loss(collector, record, INCIDENT_LOST_TRACKING);
+		log_loss(collector, record, TRACE_EVENT_LOST_TRACKING);
 		break;
 	case RECORD_KSYMBOL:
 		kernel_watch_follow(collector->intake.kernel, record);
@@ -251,16 +250,16 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 
 struct slice *collector_take_slice(struct collector *collector, uint64_t overdue)
 {
-	struct slice_draft *oldest = g_queue_peek_head(&collector->closed);
+	struct open_slice *oldest = g_queue_peek_head(&collector->closed);
 	struct slice *slice;
 
 	if (oldest && oldest->parked && oldest->slice->end < overdue)
 		intake_retry(&collector->intake, oldest);
 	if (!oldest || oldest->parked)
 		return NULL;
-	slice_draft_free(collector->spare);
+	open_slice_free(collector->spare);
 	collector->spare = g_queue_pop_head(&collector->closed);
-	slice = slice_draft_seal(oldest);
+	slice = open_slice_seal(oldest);
 	if (collector->intake.cpu_time)
 		cpu_time_share_out(collector->intake.cpu_time, slice);
 	if (collector->sleepers)

@@ -17,9 +17,9 @@ struct collector {
 	struct waits *waits;	   /* with --off-cpu, else NULL */
 	struct sleepers *sleepers; /* likewise */
 	struct cpu_meter meter;
-	struct slice_draft *open;
+	struct open_slice *open;
 	GQueue closed; /* drafts that wait for parked samples, oldest first */
-	struct slice_draft *spare;
+	struct open_slice *spare;
 	GArray *lost;		 /* struct lost_samples, for slices that are yet to close */
 	uint64_t interned_bytes; /* by the end of the last slice */
 	uint64_t next_sweep;

@@ -33,7 +33,7 @@ void feed_post_slices(struct feed *feed, uint64_t overdue)
 	while ((slice = collector_take_slice(feed->collector, overdue))) {
 		/* The kernel will not wait for a display that is stalled. */
 		if (!settings->input && feed->bytes_in_transit > settings->time.history_size)
-			slice_hollow(slice);
+			slice_drop_samples(slice);
 		feed_post(feed, slice);
 	}
 }

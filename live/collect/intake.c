@@ -233,7 +233,7 @@ static bool is_data_unaccounted(const struct process *process, const struct reco
 
 	return process->data && address && !address_is_kernel(address) &&
 	       !survey_is_open(process->survey) &&
-	       record->time >= MAX(process->doubted_at, process->life->born) + PATIENCE &&
+	       record->time >= MAX(process->doubted_at, process->lifetime->start_time) + PATIENCE &&
 	       !regions_find(process->data, address);
 }
 
@@ -247,7 +247,7 @@ static void check_data(struct intake *intake, struct process *process, uint64_t 
 	requests_read(intake->requests, process->pid);
 }
 
-void intake_site(struct intake *intake, const struct record *record, struct slice_draft *draft,
+void intake_site(struct intake *intake, const struct record *record, struct open_slice *draft,
 		 struct wait_site *site)
 {
 	struct thread *thread = tasks_thread(intake->tasks, record->pid, record->tid, record->time);
@@ -274,13 +274,13 @@ void intake_site(struct intake *intake, const struct record *record, struct slic
 		take(intake, &arrival, false);
 }
 
-void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft)
+void intake_sample(struct intake *intake, const struct record *record, struct open_slice *draft)
 {
 	intake_site(intake, record, draft, NULL);
 }
 
 /* It may have to wait for its task's name, so it goes the way of a sample without a payload. */
-void intake_switch(struct intake *intake, const struct record *record, struct slice_draft *draft)
+void intake_switch(struct intake *intake, const struct record *record, struct open_slice *draft)
 {
 	struct record bare = *record;
 
@@ -289,7 +289,7 @@ void intake_switch(struct intake *intake, const struct record *record, struct sl
 	intake_sample(intake, &bare, draft);
 }
 
-void intake_retry(struct intake *intake, const struct slice_draft *overdue)
+void intake_retry(struct intake *intake, const struct open_slice *overdue)
 {
 	for (GList *link = intake->parked.head, *next; link; link = next) {
 		struct parked *parked = link->data;

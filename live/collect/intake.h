@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "live/store/interner.h"
-#include "live/store/slice_draft.h"
+#include "live/store/open_slice.h"
+#include "live/store/stack_interner.h"
 #include "live/track/cgroups.h"
 #include "live/track/jit_watch.h"
 #include "live/track/kernel_watch.h"
@@ -35,12 +35,12 @@ void intake_init(struct intake *intake, const struct settings *settings, struct 
 		 struct requests *requests);
 void intake_clear(struct intake *intake);
 
-void intake_sample(struct intake *intake, const struct record *record, struct slice_draft *draft);
+void intake_sample(struct intake *intake, const struct record *record, struct open_slice *draft);
 
 struct wait_site;
 
 /* The same for the sample of a wait, which resolves the site and is not counted. */
-void intake_site(struct intake *intake, const struct record *record, struct slice_draft *draft,
+void intake_site(struct intake *intake, const struct record *record, struct open_slice *draft,
 		 struct wait_site *site);
 
 /* The thread's index in the current epoch, which must have room. `cgroup` is an id, or 0. */
@@ -48,10 +48,10 @@ uint32_t intake_intern_task(struct intake *intake, struct label *label, uint64_t
 			    uint64_t time);
 
 /* Only for a slice with a log. */
-void intake_switch(struct intake *intake, const struct record *record, struct slice_draft *draft);
+void intake_switch(struct intake *intake, const struct record *record, struct open_slice *draft);
 
 /* Counts the parked samples that can go on, and those of `overdue` whether they can or not. */
-void intake_retry(struct intake *intake, const struct slice_draft *overdue);
+void intake_retry(struct intake *intake, const struct open_slice *overdue);
 
 /* Has /proc read for a survey, which may be NULL, unless that has been asked for already. */
 void intake_request_survey(struct intake *intake, struct survey *survey);

@@ -3,25 +3,25 @@
 /* Each slice goes through all that wait, so past this those of one event are joined. */
 #define WAITING_MAX 64
 
-void lost_samples_book(struct lost_samples *lost, struct slice_draft *draft, uint64_t end)
+void lost_samples_book(struct lost_samples *lost, struct open_slice *draft, uint64_t end)
 {
-	struct incident incident = { .time = MAX(MIN(lost->to, end), draft->slice->start),
-				     .count = lost->count,
-				     .event = lost->event,
-				     .kind = INCIDENT_LOST };
+	struct trace_event traced = { .time = MAX(MIN(lost->to, end), draft->slice->start),
+				      .count = lost->count,
+				      .event = lost->event,
+				      .kind = TRACE_EVENT_LOST };
 
 	if (lost->to > end && lost->from >= end)
 		return;
 	if (lost->to > end)
-		incident.count = (unsigned __int128)lost->count * (end - lost->from) /
-				 (lost->to - lost->from);
-	lost->count -= incident.count;
+		traced.count = (unsigned __int128)lost->count * (end - lost->from) /
+			       (lost->to - lost->from);
+	lost->count -= traced.count;
 	lost->from = MIN(lost->to, end);
-	if (!incident.count)
+	if (!traced.count)
 		return;
-	slice_counts(draft->slice, lost->event)->lost += incident.count;
+	slice_counts(draft->slice, lost->event)->lost += traced.count;
 	if (draft->slice->log)
-		slice_draft_log(draft, NULL, incident);
+		open_slice_log(draft, NULL, traced);
 }
 
 void lost_samples_keep(GArray *waiting, const struct lost_samples *lost)
@@ -39,7 +39,7 @@ void lost_samples_keep(GArray *waiting, const struct lost_samples *lost)
 	g_array_append_vals(waiting, lost, 1);
 }
 
-void lost_samples_book_waiting(GArray *waiting, struct slice_draft *draft, uint64_t end)
+void lost_samples_book_waiting(GArray *waiting, struct open_slice *draft, uint64_t end)
 {
 	for (unsigned int i = waiting->len; i--;) {
 		struct lost_samples *lost = &g_array_index(waiting, struct lost_samples, i);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/store/slice_draft.h"
+#include "live/store/open_slice.h"
 
 struct lost_samples {
 	uint64_t count;
@@ -15,8 +15,8 @@ struct lost_samples {
 };
 
 /* Moves to the draft's slice the part that is from before `end`. */
-void lost_samples_book(struct lost_samples *lost, struct slice_draft *draft, uint64_t end);
+void lost_samples_book(struct lost_samples *lost, struct open_slice *draft, uint64_t end);
 
 /* `waiting` holds struct lost_samples, for slices that are yet to close. */
 void lost_samples_keep(GArray *waiting, const struct lost_samples *lost);
-void lost_samples_book_waiting(GArray *waiting, struct slice_draft *draft, uint64_t end);
+void lost_samples_book_waiting(GArray *waiting, struct open_slice *draft, uint64_t end);

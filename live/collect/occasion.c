@@ -10,16 +10,16 @@
 static uint32_t intern_task(struct interner *interner, struct label *label)
 {
 	const char *comm = label_comm(label);
-	const struct life *life = label->life;
-	unsigned int renames = life ? life->renames : 0;
+	const struct process_lifetime *lifetime = label->lifetime;
+	unsigned int renames = lifetime ? lifetime->renames : 0;
 
 	if (label->epoch_serial != interner->serial || label->interned_comm != comm ||
 	    label->interned_renames != renames) {
 		struct task task = { label->pid, label->tid, (char *)(comm ?: NAME_UNKNOWN),
-				     .life = label->life };
+				     .lifetime = label->lifetime };
 
-		if (renames && label->tid != label->pid && strcmp(life->comm, task.comm))
-			task.process_comm = label->life->comm;
+		if (renames && label->tid != label->pid && strcmp(lifetime->comm, task.comm))
+			task.process_comm = label->lifetime->comm;
 		label->epoch_serial = interner->serial;
 		label->interned_comm = comm;
 		label->interned_renames = renames;
@@ -38,7 +38,7 @@ uint32_t intake_intern_task(struct intake *intake, struct label *label, uint64_t
 		return task;
 	path = cgroups_path(&intake->cgroups,
 			    &(struct record){ .time = time, .sample.cgroup = cgroup });
-	return path ? interner_place_task(&intake->interner, task, cgroup, path) : task;
+	return path ? interner_task_in_cgroup(&intake->interner, task, cgroup, path) : task;
 }
 
 struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel)
@@ -56,44 +56,44 @@ static void log_sample(const struct occasion *occasion, const struct entry *entr
 {
 	const struct sample_record *sample = &occasion->record->sample;
 	const struct perf_branch_entry *branch = occasion->branch;
-	const struct incident incident = {
+	const struct trace_event traced = {
 		.time = occasion->record->time,
 		.address = branch ? branch->from : sample->ip,
 		.target = branch ? branch->to : sample->address,
 		.stack = entry->stack,
 		.task = entry->task,
 		.cpu = entry->cpu,
-		.detail = entry->detail,
+		.payload = entry->payload,
 		.end = entry->end,
-		.kind = branch ? INCIDENT_BRANCH : INCIDENT_SAMPLE,
+		.kind = branch ? TRACE_EVENT_BRANCH : TRACE_EVENT_SAMPLE,
 	};
 
-	slice_draft_log(occasion->arrival->draft, occasion->intake->interner.epoch, incident);
+	open_slice_log(occasion->arrival->draft, occasion->intake->interner.epoch, traced);
 }
 
 void arrival_log_switch(struct intake *intake, const struct arrival *arrival)
 {
 	const struct switch_record *switched = &arrival->record->switched;
-	struct incident incident = {
+	struct trace_event traced = {
 		.time = arrival->record->time,
 		.other_pid = switched->other_pid,
 		.other_tid = switched->other_tid,
 		.cpu = arrival->record->cpu,
-		.kind = INCIDENT_SWITCH_IN,
+		.kind = TRACE_EVENT_SWITCH_IN,
 	};
 
 	if (switched->out)
-		incident.kind = switched->preempted ? INCIDENT_PREEMPTED : INCIDENT_SWITCH_OUT;
+		traced.kind = switched->preempted ? TRACE_EVENT_PREEMPTED : TRACE_EVENT_SWITCH_OUT;
 	interner_make_room(&intake->interner, &(struct stack){});
-	incident.task = intern_task(&intake->interner, arrival->label);
-	slice_draft_log(arrival->draft, intake->interner.epoch, incident);
+	traced.task = intern_task(&intake->interner, arrival->label);
+	open_slice_log(arrival->draft, intake->interner.epoch, traced);
 }
 
-void occasion_count(const struct occasion *occasion, struct detail *detail,
+void occasion_count(const struct occasion *occasion, struct payload *payload,
 		    const struct stack *stack, uint64_t weight)
 {
 	const struct record *record = occasion->record;
-	struct slice_draft *draft = occasion->arrival->draft;
+	struct open_slice *draft = occasion->arrival->draft;
 	struct interner *interner = &occasion->intake->interner;
 	struct event_counts *counts = slice_counts(draft->slice, record->event);
 	struct entry entry = {
@@ -108,19 +108,19 @@ void occasion_count(const struct occasion *occasion, struct detail *detail,
 	entry.stack = interner_add_stack(interner, stack);
 	entry.task = intake_intern_task(occasion->intake, occasion->arrival->label,
 					record->sample.cgroup, record->time);
-	if (detail) {
-		detail->event = record->event;
-		entry.detail = interner_add_detail(interner, detail);
+	if (payload) {
+		payload->event = record->event;
+		entry.payload = interner_add_payload(interner, payload);
 	} else if (record->event) {
-		entry.detail =
-			interner_add_detail(interner, &(struct detail){ .event = record->event });
+		entry.payload =
+			interner_add_payload(interner, &(struct payload){ .event = record->event });
 	}
 	counts->samples += entry.samples;
 	if (record->pid || record->sample.mode != SAMPLE_KERNEL) {
 		counts->task_weight += weight;
 		counts->task_ticks += (uint64_t)entry.samples * entry.ticks;
 	}
-	slice_draft_add(draft, interner->epoch, &entry);
+	open_slice_add(draft, interner->epoch, &entry);
 	if (draft->slice->log)
 		log_sample(occasion, &entry);
 }

@@ -33,8 +33,8 @@ static void add_baseline(struct cpu_accounts *accounts, int32_t pid, int32_t tid
 
 static void account_free(void *account)
 {
-	life_unref(((struct cpu_account *)account)->life);
-	epoch_unref(((struct cpu_account *)account)->last_tally.epoch);
+	lifetime_unref(((struct cpu_account *)account)->lifetime);
+	epoch_unref(((struct cpu_account *)account)->last_epoch_samples.epoch);
 	g_free(account);
 }
 
@@ -71,12 +71,12 @@ static void find_baseline(struct cpu_accounts *accounts, struct cpu_account *acc
 	struct baseline *baseline = NULL;
 	unsigned int index;
 
-	if (account->life->born < accounts->start &&
+	if (account->lifetime->start_time < accounts->start &&
 	    g_array_binary_search(accounts->baselines, &wanted, compare_baselines, &index))
 		baseline = &g_array_index(accounts->baselines, struct baseline, index);
-	account->read_at = MAX(account->life->born, accounts->start);
+	account->read_at = MAX(account->lifetime->start_time, accounts->start);
 	if (!baseline) {
-		account->has_baseline = account->life->born || accounts->by_thread;
+		account->has_baseline = account->lifetime->start_time || accounts->by_thread;
 		return;
 	}
 	account->baseline = baseline->clock;
@@ -86,7 +86,7 @@ static void find_baseline(struct cpu_accounts *accounts, struct cpu_account *acc
 
 struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct label *label)
 {
-	void *key = GSIZE_TO_POINTER(cpu_accounts_key(accounts, label->tid, label->life));
+	void *key = GSIZE_TO_POINTER(cpu_accounts_key(accounts, label->tid, label->lifetime));
 	struct cpu_account *account = g_hash_table_lookup(accounts->by_key, key);
 
 	if (!account) {
@@ -94,10 +94,10 @@ struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct
 		*account = (struct cpu_account){ GPOINTER_TO_SIZE(key),
 						 label->pid,
 						 accounts->by_thread ? label->tid : 0,
-						 life_ref(label->life),
-						 .gone = !label->life,
-						 .threaded = !label->life };
-		if (account->life)
+						 lifetime_ref(label->lifetime),
+						 .gone = !label->lifetime,
+						 .threaded = !label->lifetime };
+		if (account->lifetime)
 			find_baseline(accounts, account);
 		g_hash_table_insert(accounts->by_key, key, account);
 	}
@@ -181,8 +181,8 @@ static gboolean is_forgotten(void *key G_GNUC_UNUSED, void *value, void *context
 
 	account->sampled = false;
 	if (!account->users)
-		g_clear_pointer(&account->last_tally.epoch, epoch_unref);
-	return !sampled && !account->users && (!process || process->life != account->life);
+		g_clear_pointer(&account->last_epoch_samples.epoch, epoch_unref);
+	return !sampled && !account->users && (!process || process->lifetime != account->lifetime);
 }
 
 void cpu_accounts_sweep(struct cpu_accounts *accounts)

@@ -25,8 +25,9 @@ static inline void sampled_time_add(struct sampled_time *sum, const struct sampl
 struct cpu_account {
 	uintptr_t key;
 	int32_t pid;
-	int32_t tid;	   /* 0 for a whole process */
-	struct life *life; /* NULL for the idle task and for tasks that were reaped */
+	int32_t tid; /* 0 for a whole process */
+	struct process_lifetime
+		*lifetime; /* NULL for the idle task and for tasks that were reaped */
 	struct task_clock baseline;
 	bool has_baseline;
 	bool gone;
@@ -40,9 +41,9 @@ struct cpu_account {
 	bool threaded; /* it can have more time than a slice is long */
 	bool sampled;  /* since the last sweep */
 
-	uint64_t recent_until; /* 0 unless it is read without samples */
-	struct tally
-		last_tally; /* of its heaviest entry in the last slice that had any; or zeroed */
+	uint64_t recent_until;			 /* 0 unless it is read without samples */
+	struct epoch_samples last_epoch_samples; /* of its heaviest entry in the last slice that had
+						    any; or zeroed */
 	struct entry last_entry;
 };
 
@@ -63,9 +64,9 @@ void cpu_accounts_clear(struct cpu_accounts *accounts);
 
 /* What tells a task's account from all others. A pid alone can come again. */
 static inline uintptr_t cpu_accounts_key(const struct cpu_accounts *accounts, int32_t tid,
-					 const struct life *life)
+					 const struct process_lifetime *lifetime)
 {
-	return accounts->by_thread || !life ? (uintptr_t)tid : (uintptr_t)life;
+	return accounts->by_thread || !lifetime ? (uintptr_t)tid : (uintptr_t)lifetime;
 }
 
 struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct label *label);

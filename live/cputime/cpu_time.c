@@ -149,7 +149,7 @@ void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
 		return;
 	open = shares_of_open(event, slice);
 	index = index_map_at(&open->indexes,
-			     cpu_accounts_key(&event->accounts, label->tid, label->life));
+			     cpu_accounts_key(&event->accounts, label->tid, label->lifetime));
 	if (G_UNLIKELY(*index == INDEX_NONE))
 		*index = add_share(open, cpu_accounts_get(&event->accounts, label));
 	share = open->shares->pdata[*index];

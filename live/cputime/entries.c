@@ -6,22 +6,24 @@ static struct share *share_of(const struct event_time *event, const struct slice
 			      const struct task *task)
 {
 	const struct slice_shares *of_slice = shares_of_oldest(event, slice);
-	uintptr_t key = cpu_accounts_key(&event->accounts, task->tid, task->life);
+	uintptr_t key = cpu_accounts_key(&event->accounts, task->tid, task->lifetime);
 	uint32_t index = of_slice ? index_map_find(&of_slice->indexes, key) : INDEX_NONE;
 
 	return index == INDEX_NONE ? NULL : of_slice->shares->pdata[index];
 }
 
-static void add_weight(struct share *share, const struct tally *tally, const struct entry *entry)
+static void add_weight(struct share *share, const struct epoch_samples *samples,
+		       const struct entry *entry)
 {
 	struct cpu_account *account = share->account;
 
 	if (account->recent_until &&
 	    (!share->weight || entry->weight > account->last_entry.weight)) {
-		struct epoch *before = account->last_tally.epoch;
+		struct epoch *before = account->last_epoch_samples.epoch;
 
-		account->last_tally =
-			(struct tally){ epoch_ref(tally->epoch), tally->fill, .flat = tally->flat };
+		account->last_epoch_samples =
+			(struct epoch_samples){ epoch_ref(samples->epoch), samples->fill,
+						.flat = samples->flat };
 		account->last_entry = *entry;
 		epoch_unref(before);
 	}
@@ -44,18 +46,18 @@ static void give_time(const struct sampled_event *event, struct share *share, st
 /* The first pass sums up the weight of each share, and the second gives out its time. */
 static void visit_entries(const struct cpu_time *cpu_time, struct slice *slice, bool giving)
 {
-	for (size_t i = 0; i < slice->tallies->len; i++) {
-		const struct tally *tally = slice_tally(slice, i);
+	for (size_t i = 0; i < slice->by_epoch->len; i++) {
+		const struct epoch_samples *samples = slice_epoch_samples(slice, i);
 
-		for (struct entry *entry = tally->entries; entry < tally->entries + tally->count;
-		     entry++) {
-			uint16_t index = tally->epoch->details[entry->detail]->event;
+		for (struct entry *entry = samples->entries;
+		     entry < samples->entries + samples->count; entry++) {
+			uint16_t index = samples->epoch->payloads[entry->payload]->event;
 			const struct event_time *event = cpu_time->by_event[index];
-			const struct task *task = &tally->epoch->tasks[entry->task];
+			const struct task *task = &samples->epoch->tasks[entry->task];
 			struct share *share = event ? share_of(event, slice, task) : NULL;
 
 			if (share && !giving)
-				add_weight(share, tally, entry);
+				add_weight(share, samples, entry);
 			if (!event || !giving)
 				continue;
 			give_time(event->estimator.event, share, entry);
@@ -68,16 +70,16 @@ static void visit_entries(const struct cpu_time *cpu_time, struct slice *slice, 
 /* The entry has time, but neither samples nor weight. */
 static void repeat_last_entry(const struct share *share, struct slice *slice)
 {
-	struct tally tally = share->account->last_tally;
+	struct epoch_samples samples = share->account->last_epoch_samples;
 	struct entry entry = share->account->last_entry;
 
 	entry.weight = entry.samples = 0;
 	entry.cpu_time = share->time;
-	tally.entries = g_memdup2(&entry, sizeof(entry));
-	tally.count = 1;
-	epoch_ref(tally.epoch);
-	g_array_append_val(slice->tallies, tally);
-	slice_counts(slice, tally.epoch->details[entry.detail]->event)->task_cpu_time +=
+	samples.entries = g_memdup2(&entry, sizeof(entry));
+	samples.count = 1;
+	epoch_ref(samples.epoch);
+	g_array_append_val(slice->by_epoch, samples);
+	slice_counts(slice, samples.epoch->payloads[entry.payload]->event)->task_cpu_time +=
 		share->time;
 }
 
@@ -92,7 +94,7 @@ void shares_give_to_entries(const struct cpu_time *cpu_time, struct slice *slice
 		for (unsigned int j = 0; of_slice && j < of_slice->shares->len; j++) {
 			const struct share *share = of_slice->shares->pdata[j];
 
-			if (share->time && share->account->last_tally.epoch)
+			if (share->time && share->account->last_epoch_samples.epoch)
 				repeat_last_entry(share, slice);
 		}
 	}

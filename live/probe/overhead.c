@@ -129,17 +129,17 @@ const struct record *overhead_filter(struct overhead *overhead, const struct rec
 
 static void book_gap(struct overhead *overhead, struct watch *watch, uint64_t until)
 {
-	struct slice_draft *draft = overhead->collector->open;
-	struct incident gap = { .time = watch->gap_from, .event = watch->event };
+	struct open_slice *draft = overhead->collector->open;
+	struct trace_event gap = { .time = watch->gap_from, .event = watch->event };
 
 	if (until <= watch->gap_from)
 		return;
-	gap.kind = INCIDENT_UNWATCHED;
+	gap.kind = TRACE_EVENT_UNWATCHED;
 	gap.count = until - watch->gap_from;
 	watch->gap_from = until;
 	slice_counts(draft->slice, watch->event)->unwatched += gap.count;
 	if (draft->slice->log)
-		slice_draft_log(draft, NULL, gap);
+		open_slice_log(draft, NULL, gap);
 }
 
 /* Books the gap before the probe's window, if that has begun. The next begins where that ends. */

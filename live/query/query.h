@@ -148,19 +148,19 @@ void tree_free(struct tree *root);
  * on more time than the history holds. Its size is bounded: past the bound, the lightest rows are
  * merged into one, and light callers too, but no weight is lost.
  */
-struct summary;
+struct long_report;
 
 /* Unless `direction` is TREE_NONE, it also keeps the trees of the top rows. */
-struct summary *summary_new(const struct query *query, enum tree_direction direction);
-void summary_free(struct summary *summary);
+struct long_report *long_report_new(const struct query *query, enum tree_direction direction);
+void long_report_free(struct long_report *report);
 
 /* `last` says that no range will follow. */
-void summary_add(struct summary *summary, struct history *history, uint64_t from, uint64_t to,
-		 bool last);
+void long_report_add(struct long_report *report, struct history *history, uint64_t from,
+		     uint64_t to, bool last);
 
-/* These live with the summary, until the next summary_add(). */
-const struct table *summary_table(const struct summary *summary);
-struct tree *summary_callers(struct summary *summary, const struct row *row);
+/* These live with the summary, until the next long_report_add(). */
+const struct table *long_report_table(const struct long_report *report);
+struct tree *long_report_callers(struct long_report *report, const struct row *row);
 
 /*
  * A digest sums up stacks by their names, query after query, for a report on a whole run. Its size

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "live/store/interner.h"
+#include "live/store/stack_interner.h"
 
 /* Past this, names are kept afresh, so that the old ones go with their epochs. */
 #define RESOLVED_BYTES_MAX (16 << 20)
@@ -105,13 +105,14 @@ static struct frame frame_of(struct importer *importer, struct imported_profile 
 	return open->frames[index];
 }
 
-static void close_tally(struct importer *importer, struct slice *slice)
+static void close_epoch_samples(struct importer *importer, struct slice *slice)
 {
 	if (importer->epoch)
-		slice_add_tally(slice,
-				&(struct tally){ importer->epoch, importer->epoch->fill,
+		slice_add_epoch_samples(
+			slice,
+			&(struct epoch_samples){ importer->epoch, importer->epoch->fill,
 						 .flat = !importer->metadata->info.stacks },
-				importer->entries, &importer->scratch);
+			importer->entries, &importer->scratch);
 	g_clear_pointer(&importer->epoch, epoch_unref);
 }
 
@@ -162,7 +163,7 @@ static struct entry intern_sample(struct importer *importer, struct slice *slice
 		stack->frames[i] = frame_of(importer, open, calls[i]);
 	interner_make_room(&importer->interner, stack);
 	if (importer->epoch != importer->interner.epoch) {
-		close_tally(importer, slice);
+		close_epoch_samples(importer, slice);
 		importer->epoch = epoch_ref(importer->interner.epoch);
 	}
 	if (!importer->epoch->fill.tasks)
@@ -172,7 +173,7 @@ static struct entry intern_sample(struct importer *importer, struct slice *slice
 		.task = intern_task(importer, &task),
 		.cpu = sample->cpu,
 		.end = stack->depth < sample->depth ? UNWIND_FRAME_LIMIT : sample->end,
-		.repose = sample->repose,
+		.idle_class = sample->idle_class,
 	};
 }
 
@@ -196,17 +197,17 @@ static void add_sample(struct importer *importer, struct slice *slice,
 	const struct event_route *route = &open->routes[sample->event];
 	struct entry entry = intern_sample(importer, slice, open, sample);
 	struct event_counts *counts = slice_counts(slice, event);
-	struct detail detail = { .event = event };
+	struct payload payload = { .event = event };
 	uint64_t left = sample->samples;
 	size_t size = 0;
 
 	if (importer->flat && importer->metadata->info.stacks)
 		entry.end = UNWIND_NOT_TAKEN;
 	if (sample->labels)
-		detail.bytes = g_bytes_get_data(sample->labels, &size);
-	detail.size = size;
+		payload.bytes = g_bytes_get_data(sample->labels, &size);
+	payload.size = size;
 	if (event || size)
-		entry.detail = interner_add_detail(&importer->interner, &detail);
+		entry.payload = interner_add_payload(&importer->interner, &payload);
 	entry.weight = route->by_cpu_time ? sample->cpu_time : sample->weight;
 	entry.ticks = route->tick_scale == 1 ? sample->ticks
 					     : scale_ticks(&importer->ticks_owed[event],
@@ -288,7 +289,7 @@ void importer_seal(struct importer *importer, struct slice *slice)
 	const struct interner *interner = &importer->interner;
 	uint64_t interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
 
-	close_tally(importer, slice);
+	close_epoch_samples(importer, slice);
 	slice->epoch_growth = interned - importer->interned_bytes;
 	importer->interned_bytes = interned;
 }

@@ -8,8 +8,8 @@ struct epoch *epoch_new(void)
 	struct epoch *epoch = g_new(struct epoch, 1);
 
 	atomic_init(&epoch->references, 1);
-	epoch->fill = (struct epoch_fill){ .nodes = NODE_ROOT + 1, .details = DETAIL_NONE + 1 };
-	epoch->details[DETAIL_NONE] = detail_copy(&(struct detail){});
+	epoch->fill = (struct epoch_fill){ .nodes = NODE_ROOT + 1, .payloads = PAYLOAD_NONE + 1 };
+	epoch->payloads[PAYLOAD_NONE] = payload_copy(&(struct payload){});
 	return epoch;
 }
 
@@ -30,18 +30,18 @@ void epoch_unref(struct epoch *epoch)
 		g_free(epoch->tasks[i].cgroup);
 		g_free(epoch->tasks[i].process_comm);
 		g_free(epoch->tasks[i].host);
-		life_unref(epoch->tasks[i].life);
+		lifetime_unref(epoch->tasks[i].lifetime);
 	}
-	for (uint32_t i = 0; i < epoch->fill.details; i++)
-		g_free(epoch->details[i]);
+	for (uint32_t i = 0; i < epoch->fill.payloads; i++)
+		g_free(epoch->payloads[i]);
 	g_free(epoch);
 }
 
 uint64_t epoch_bytes(const struct epoch_fill *fill)
 {
-	const size_t owned_bytes = 32 + sizeof(struct life); /* a name too */
+	const size_t owned_bytes = 32 + sizeof(struct process_lifetime); /* a name too */
 
 	return fill->nodes * sizeof(struct node) + fill->frames * sizeof(struct frame) +
 	       fill->modules * sizeof(struct module) +
-	       fill->tasks * (sizeof(struct task) + owned_bytes) + fill->detail_bytes;
+	       fill->tasks * (sizeof(struct task) + owned_bytes) + fill->payload_bytes;
 }

@@ -7,16 +7,16 @@
  */
 #pragma once
 
-#include "live/store/detail.h"
-#include "live/store/life.h"
+#include "live/store/process_lifetime.h"
+#include "live/store/sample_payload.h"
 #include "symbols/module.h"
 
 #define EPOCH_NODES (1 << 17)
 #define EPOCH_FRAMES (1 << 16)
 #define EPOCH_MODULES (1 << 14)
 #define EPOCH_TASKS (1 << 14)
-#define EPOCH_DETAILS (1 << 15)
-#define EPOCH_DETAIL_BYTES (4 << 20)
+#define EPOCH_PAYLOADS (1 << 15)
+#define EPOCH_PAYLOAD_BYTES (4 << 20)
 
 /* The parent of every outermost frame. */
 #define NODE_ROOT 0
@@ -32,10 +32,10 @@ struct task {
 	int32_t pid;
 	int32_t tid;
 	char *comm;
-	char *cgroup;	    /* NULL unless a sort key needs it */
-	char *process_comm; /* NULL if it is `comm` */
-	struct life *life;  /* NULL for the idle task and for one that was reaped */
-	char *host;	    /* NULL unless the inputs are of several */
+	char *cgroup;			   /* NULL unless a sort key needs it */
+	char *process_comm;		   /* NULL if it is `comm` */
+	struct process_lifetime *lifetime; /* NULL for the idle task and for one that was reaped */
+	char *host;			   /* NULL unless the inputs are of several */
 };
 
 static inline const char *task_process_comm(const struct task *task)
@@ -45,7 +45,7 @@ static inline const char *task_process_comm(const struct task *task)
 
 static inline bool task_was_short_lived(const struct task *task)
 {
-	return task->life && task->life->short_lived;
+	return task->lifetime && task->lifetime->short_lived;
 }
 
 struct epoch {
@@ -54,7 +54,7 @@ struct epoch {
 	struct frame frames[EPOCH_FRAMES];
 	struct module *modules[EPOCH_MODULES];
 	struct task tasks[EPOCH_TASKS];
-	struct detail *details[EPOCH_DETAILS];
+	struct payload *payloads[EPOCH_PAYLOADS];
 
 	/* The collector's own; a slice has a copy from when it was sealed. */
 	struct epoch_fill {
@@ -62,8 +62,8 @@ struct epoch {
 		uint32_t frames;
 		uint32_t modules;
 		uint32_t tasks;
-		uint32_t details;
-		uint32_t detail_bytes;
+		uint32_t payloads;
+		uint32_t payload_bytes;
 	} fill;
 };
 

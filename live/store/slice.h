@@ -8,16 +8,16 @@
 
 #include "live/index_map.h"
 #include "live/store/epoch.h"
-#include "live/store/incident.h"
+#include "live/store/trace_event.h"
 #include "live/taskstats/account.h"
 #include "mmap_ring/sampled_event.h"
 
 /* Which reasons make a blocked wait an idle one: see live/wait/idling.h. Files hold the numbers. */
-enum repose {
-	REPOSE_NEVER = 0,  /* none: the user chose the task */
-	REPOSE_ACTIVE = 1, /* only a kernel thread's waiting for work */
-	REPOSE_QUIET = 2,  /* all but a disk, a page fault, a lock and a futex */
-	REPOSE_PARKED = 3, /* a futex too, since it is known to be no mutex */
+enum idle_class {
+	IDLE_CLASS_NEVER = 0,  /* none: the user chose the task */
+	IDLE_CLASS_ACTIVE = 1, /* only a kernel thread's waiting for work */
+	IDLE_CLASS_QUIET = 2,  /* all but a disk, a page fault, a lock and a futex */
+	IDLE_CLASS_PARKED = 3, /* a futex too, since it is known to be no mutex */
 };
 
 /* Samples that agree in all but their time. */
@@ -28,14 +28,14 @@ struct entry {
 	uint32_t stack;
 	uint16_t task;
 	uint16_t cpu;
-	uint16_t detail;
-	uint8_t end : 6;    /* enum unwind_end */
-	uint8_t repose : 2; /* enum repose; set after sealing */
-	uint8_t ticks;	    /* of each sample */
+	uint16_t payload;
+	uint8_t end : 6;	/* enum unwind_end */
+	uint8_t idle_class : 2; /* enum idle_class; set after sealing */
+	uint8_t ticks;		/* of each sample */
 };
 
 /* The part of a slice that refers to one epoch. */
-struct tally {
+struct epoch_samples {
 	struct epoch *epoch;
 	struct epoch_fill fill;
 	struct entry *entries;
@@ -75,42 +75,42 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *count
 struct slice {
 	uint64_t start;
 	uint64_t end;
-	int64_t surplus;	       /* of its span over end - start; only an archive has any */
-	int64_t wall_time;	       /* at its end */
-	GArray *events;		       /* struct event_counts, up to the last event that has any */
-	struct event_counts unclaimed; /* losses that may have been of any event */
+	int64_t extra_span; /* of its span over end - start; only an archive has any */
+	int64_t wall_time;  /* at its end */
+	GArray *events;	    /* struct event_counts, up to the last event that has any */
+	struct event_counts unattributed; /* losses that may have been of any event */
 	uint64_t lost_tracking;
 	uint64_t exits;
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
-	GArray *tallies;
+	GArray *by_epoch;
 	struct account_page *accounts; /* the display adds them; or NULL */
-	GArray *log;		       /* struct incident; NULL unless the run is traced */
+	GArray *log;		       /* struct trace_event; NULL unless the run is traced */
 	uint32_t traced;	       /* how many of them have been printed */
 };
 
 struct slice *slice_new(uint64_t start, uint64_t end);
 void slice_free(struct slice *slice);
 
-static inline struct tally *slice_tally(const struct slice *slice, size_t index)
+static inline struct epoch_samples *slice_epoch_samples(const struct slice *slice, size_t index)
 {
-	return &g_array_index(slice->tallies, struct tally, index);
+	return &g_array_index(slice->by_epoch, struct epoch_samples, index);
 }
 
 /* The time that its samples were taken in; 0 if that is not known. */
 static inline uint64_t slice_span(const struct slice *slice)
 {
-	return slice->end - slice->start + slice->surplus;
+	return slice->end - slice->start + slice->extra_span;
 }
 
 static inline void slice_set_span(struct slice *slice, uint64_t span)
 {
-	slice->surplus = (int64_t)(span - (slice->end - slice->start));
+	slice->extra_span = (int64_t)(span - (slice->end - slice->start));
 }
 
 /* Adds a tally like `model` with the entries, those that agree joined. It empties `entries`. */
-void slice_add_tally(struct slice *slice, const struct tally *model, GArray *entries,
-		     struct index_map *scratch);
+void slice_add_epoch_samples(struct slice *slice, const struct epoch_samples *model,
+			     GArray *entries, struct index_map *scratch);
 
 /* Extends `sum` by a later slice: by its span and its counts, and not its samples. */
 void slice_add_figures(struct slice *sum, const struct slice *slice);
@@ -123,7 +123,7 @@ static inline struct event_counts *slice_counts(struct slice *slice, uint16_t ev
 {
 	if (G_UNLIKELY(event >= slice->events->len)) {
 		if (event == EVENT_ANY)
-			return &slice->unclaimed;
+			return &slice->unattributed;
 		g_array_set_size(slice->events, event + 1);
 	}
 	return &g_array_index(slice->events, struct event_counts, event);
@@ -147,4 +147,4 @@ void slice_sort_log(struct slice *slice);
 uint64_t slice_count_untraced(const struct slice *slice);
 
 /* Gives up the samples to save memory, and counts them as lost. */
-void slice_hollow(struct slice *slice);
+void slice_drop_samples(struct slice *slice);

@@ -4,23 +4,24 @@
 static bool can_join(const struct entry *a, const struct entry *b)
 {
 	return a->stack == b->stack && a->task == b->task && a->cpu == b->cpu &&
-	       a->detail == b->detail && a->end == b->end && a->repose == b->repose &&
+	       a->payload == b->payload && a->end == b->end && a->idle_class == b->idle_class &&
 	       a->ticks == b->ticks && a->samples <= UINT32_MAX - b->samples;
 }
 
 /* Entries that differ rarely share a key, and then they only stay apart. */
 static uint64_t key_of(const struct entry *entry)
 {
-	return (entry->stack | (uint64_t)entry->task << 18 | (uint64_t)entry->detail << 32 |
+	return (entry->stack | (uint64_t)entry->task << 18 | (uint64_t)entry->payload << 32 |
 		(uint64_t)entry->cpu << 47) ^
-	       (uint64_t)(entry->end + 16 * entry->repose + 3 * entry->ticks) << 57;
+	       (uint64_t)(entry->end + 16 * entry->idle_class + 3 * entry->ticks) << 57;
 }
 
-void slice_add_tally(struct slice *slice, const struct tally *model, GArray *entries,
-		     struct index_map *scratch)
+void slice_add_epoch_samples(struct slice *slice, const struct epoch_samples *model,
+			     GArray *entries, struct index_map *scratch)
 {
 	struct entry *all = (struct entry *)entries->data;
-	struct tally tally = { epoch_ref(model->epoch), model->fill, .flat = model->flat };
+	struct epoch_samples samples = { epoch_ref(model->epoch), model->fill,
+					 .flat = model->flat };
 
 	index_map_reset(scratch);
 	for (uint32_t i = 0; i < entries->len; i++) {
@@ -31,12 +32,12 @@ void slice_add_tally(struct slice *slice, const struct tally *model, GArray *ent
 			all[*like].cpu_time += all[i].cpu_time;
 			all[*like].samples += all[i].samples;
 		} else {
-			*like = tally.count++;
+			*like = samples.count++;
 			all[*like] = all[i];
 		}
 	}
-	tally.entries = g_memdup2(all, tally.count * sizeof(*all));
-	g_array_append_val(slice->tallies, tally);
+	samples.entries = g_memdup2(all, samples.count * sizeof(*all));
+	g_array_append_val(slice->by_epoch, samples);
 	g_array_set_size(entries, 0);
 }
 
@@ -63,7 +64,7 @@ void slice_add_figures(struct slice *sum, const struct slice *slice)
 	for (size_t event = 0; event < slice->events->len; event++)
 		event_counts_add(slice_counts(sum, event),
 				 &g_array_index(slice->events, struct event_counts, event));
-	event_counts_add(&sum->unclaimed, &slice->unclaimed);
+	event_counts_add(&sum->unattributed, &slice->unattributed);
 	sum->lost_tracking += slice->lost_tracking;
 	sum->exits += slice->exits;
 	cpu_usage_add(&sum->usage, &slice->usage);
@@ -75,24 +76,24 @@ struct slice *slice_sum(const GList *first, const GList *end)
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
 	uint64_t start = ((const struct slice *)first->data)->start;
 	struct slice *sum = slice_new(start, start);
-	const struct tally *last = NULL;
+	const struct epoch_samples *last = NULL;
 	struct index_map scratch = {};
 
 	for (const GList *link = first; link != end; link = link->next) {
 		const struct slice *slice = link->data;
 
 		slice_add_figures(sum, slice);
-		for (size_t i = 0; i < slice->tallies->len; i++) {
-			const struct tally *tally = slice_tally(slice, i);
+		for (size_t i = 0; i < slice->by_epoch->len; i++) {
+			const struct epoch_samples *samples = slice_epoch_samples(slice, i);
 
-			if (last && (last->epoch != tally->epoch || last->flat != tally->flat))
-				slice_add_tally(sum, last, entries, &scratch);
-			g_array_append_vals(entries, tally->entries, tally->count);
-			last = tally;
+			if (last && (last->epoch != samples->epoch || last->flat != samples->flat))
+				slice_add_epoch_samples(sum, last, entries, &scratch);
+			g_array_append_vals(entries, samples->entries, samples->count);
+			last = samples;
 		}
 	}
 	if (last)
-		slice_add_tally(sum, last, entries, &scratch);
+		slice_add_epoch_samples(sum, last, entries, &scratch);
 	index_map_clear(&scratch);
 	return sum;
 }

@@ -42,7 +42,7 @@ static void line_clear(void *data)
 	g_atomic_rc_box_release(task->comm);
 	g_clear_pointer(&task->process_comm, g_atomic_rc_box_release);
 	g_clear_pointer(&task->cgroup, g_atomic_rc_box_release);
-	life_unref(task->life);
+	lifetime_unref(task->lifetime);
 }
 
 struct account_page *account_page_new(void)
@@ -65,7 +65,8 @@ void account_page_free(struct account_page *page)
 /* At worst, a line has a life and names that no other shares. */
 uint64_t account_page_bytes(const struct account_page *page)
 {
-	const size_t line = sizeof(struct account_line) + sizeof(struct life) + COMM_SIZE;
+	const size_t line =
+		sizeof(struct account_line) + sizeof(struct process_lifetime) + COMM_SIZE;
 
 	return page ? sizeof(*page) + page->lines->len * line : 0;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/collect/schedule.h"
-#include "live/store/history.h"
+#include "live/history/history.h"
 
 struct accountant;
 

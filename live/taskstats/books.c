@@ -67,7 +67,7 @@ static struct client *add_client(struct books *books, int32_t pid, const struct 
 	if (chosen || (!books->chosen && !books->cgroup))
 		client->standing = STANDING_TARGET;
 	if (chosen)
-		client->born = MIN(client->born, books->start);
+		client->start_time = MIN(client->start_time, books->start);
 	g_hash_table_insert(books->by_pid, GINT_TO_POINTER(pid), client);
 	g_queue_push_tail_link(&books->clients, &client->link);
 	return client;
@@ -76,8 +76,8 @@ static struct client *add_client(struct books *books, int32_t pid, const struct 
 /* As the collector judges, so that a process's samples and figures share a row. */
 static void judge_life(const struct books *books, const struct client *client)
 {
-	client->life->short_lived =
-		client->born > books->start && clock_now() < client->born + SHORT_LIFE;
+	client->lifetime->short_lived = client->start_time > books->start &&
+					clock_now() < client->start_time + SHORT_LIFETIME;
 }
 
 static void take_exit(struct books *books, const struct statement *exit)
@@ -88,7 +88,7 @@ static void take_exit(struct books *books, const struct statement *exit)
 
 	/* Its number has gone to another process. */
 	if (client && client->ended && clock_now() - exit->age > books->round_at &&
-	    client->born < books->round_at)
+	    client->start_time < books->round_at)
 		client = NULL;
 	if (client ? client->standing == STANDING_OTHER && !is_users : !exit->pid)
 		return;
@@ -129,7 +129,7 @@ static void find_clients(struct books *books)
 			if (!wire_ask(&books->pool.wire, pid, &first))
 				continue;
 			/* Else it is the zombie of the one that is known. */
-			if (!client || clock_now() - first.age > client->born + BIRTH_SLACK)
+			if (!client || clock_now() - first.age > client->start_time + BIRTH_SLACK)
 				client = add_client(books, pid, &first);
 		}
 		client->absences = 0;
@@ -165,7 +165,7 @@ static enum standing decide(struct books *books, struct client *client, int dept
 						  ? STANDING_TARGET
 						  : STANDING_OTHER;
 	parent = find_client(books, client->parent);
-	if (!parent || depth == ANCESTORS_MAX || client->born < books->start ||
+	if (!parent || depth == ANCESTORS_MAX || client->start_time < books->start ||
 	    (!books->cgroup && !books->inherits))
 		return client->standing = STANDING_OTHER;
 	return client->standing = decide(books, parent, depth + 1);

@@ -19,7 +19,7 @@ struct worker {
 	struct account news;
 	char *comm;	      /* from account_name(), or NULL */
 	unsigned int edition; /* the client's, when `comm` was made */
-	uint64_t born;
+	uint64_t start_time;
 	uint64_t read_at; /* 0 before the first statement */
 	uint64_t ran_at;
 	bool has_news;
@@ -34,8 +34,8 @@ struct client *client_new(int32_t pid, const struct statement *first, uint64_t s
 	*client = (struct client){
 		.pid = pid,
 		.parent = first->parent,
-		.born = clock_now() - first->age,
-		.life = g_atomic_rc_box_new0(struct life),
+		.start_time = clock_now() - first->age,
+		.lifetime = g_atomic_rc_box_new0(struct process_lifetime),
 		.comm = first->tid == pid ? account_name(first->comm) : NULL,
 		.link.data = client,
 		.followed_since = since,
@@ -61,7 +61,7 @@ void client_free(struct client *client, struct client_pool *pool)
 		drop_worker(client->threads.head->data, pool);
 	g_clear_pointer(&client->comm, g_atomic_rc_box_release);
 	g_clear_pointer(&client->cgroup, g_atomic_rc_box_release);
-	life_unref(client->life);
+	lifetime_unref(client->lifetime);
 	g_free(client);
 }
 
@@ -104,8 +104,8 @@ static void book(struct worker *worker, struct client_pool *pool, const struct s
 	struct statement before;
 
 	if (!worker->read_at) {
-		worker->born = now - MIN(statement->age, now);
-		if (worker->born < since)
+		worker->start_time = now - MIN(statement->age, now);
+		if (worker->start_time < since)
 			worker->last = *statement;
 		if (statement->runtime > statement->age / BUSY_PART)
 			worker->ran_at = now;
@@ -120,7 +120,7 @@ static void book(struct worker *worker, struct client_pool *pool, const struct s
 		worker->has_news = client->has_news = true;
 	}
 	if (statement->has_delays && pool->delays_since != UINT64_MAX)
-		pool->delays_since = MIN(pool->delays_since, worker->born);
+		pool->delays_since = MIN(pool->delays_since, worker->start_time);
 	if (statement->tid == client->pid)
 		client->edition += rename_to(&client->comm, statement->comm);
 }
@@ -147,9 +147,9 @@ void client_take_exit(struct client *client, struct client_pool *pool, const str
 	worker->news.runtime += runtime_since_tick(exit);
 	worker->ended = true;
 	/* A thread too brief for the scheduler to have noted its time still counts. */
-	if (worker->born >= client->followed_since)
+	if (worker->start_time >= client->followed_since)
 		worker->has_news = client->has_news = true;
-	client->born = MIN(client->born, worker->born);
+	client->start_time = MIN(client->start_time, worker->start_time);
 	client->ended |= exit->ends_process;
 }
 
@@ -263,7 +263,7 @@ bool client_read(struct client *client, struct client_pool *pool)
 			MAX(client->unexplained, (int64_t)(client->clock - read_clock(client)));
 	client->unexplained = MIN(client->unexplained, 0);
 	/* No statement will ever show what an older process ran while it was first read. */
-	if (first && client->born < client->followed_since) {
+	if (first && client->start_time < client->followed_since) {
 		client->clock = read_clock(client);
 		client->unexplained = 0;
 	}
@@ -302,13 +302,13 @@ static void add_line(struct account_page *page, struct worker *worker,
 		.task = { client->pid, worker->last.tid, share_comm(worker),
 			  client->cgroup ? g_atomic_rc_box_acquire(client->cgroup) : NULL,
 			  client->comm ? g_atomic_rc_box_acquire(client->comm) : NULL,
-			  life_ref(client->life) },
+			  lifetime_ref(client->lifetime) },
 		.account = worker->news,
 	};
 
 	line.account.values[COUNTER_RESIDENT] = resident;
 	line.account.known = pool->wire.known & ~(resident ? 0 : COUNTER_BIT(RESIDENT));
-	if (worker->born < pool->delays_since)
+	if (worker->start_time < pool->delays_since)
 		line.account.known &= ~COUNTERS_DELAYS;
 	g_array_append_val(page->lines, line);
 }

@@ -25,8 +25,8 @@ enum standing {
 struct client {
 	int32_t pid;
 	int32_t parent;
-	uint64_t born;
-	struct life *life;
+	uint64_t start_time;
+	struct process_lifetime *lifetime;
 	char *comm;	      /* from account_name(), or NULL */
 	char *cgroup;	      /* likewise */
 	unsigned int edition; /* rises when either changes */

@@ -38,18 +38,18 @@ static void count_branch(const struct occasion *occasion, uint64_t weight)
 {
 	const struct perf_branch_entry *branch = occasion->branch;
 	uint8_t prediction = branch->predicted ? PREDICTION_RIGHT : PREDICTION_UNTOLD;
-	struct detail detail = {
+	struct payload payload = {
 		.frame_count = 2,
 		.frames = { end_at(occasion, branch->from), end_at(occasion, branch->to) },
 		.size = sizeof(prediction),
 		.bytes = &prediction,
 	};
-	const struct stack source = { detail.frames, 1, 1 };
+	const struct stack source = { payload.frames, 1, 1 };
 	bool flat = occasion->stack->depth == 1 && occasion->end == UNWIND_COMPLETE;
 
 	if (branch->mispred)
 		prediction = PREDICTION_WRONG;
-	occasion_count(occasion, &detail, flat ? &source : occasion->stack, weight);
+	occasion_count(occasion, &payload, flat ? &source : occasion->stack, weight);
 }
 
 /* The branches share the sample's weight, and count oldest first. */
@@ -79,23 +79,24 @@ static void branches_take(void *state G_GNUC_UNUSED, const struct occasion *occa
 	}
 }
 
-static char *branches_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
-			    struct atlas *atlas)
+static char *branches_value(void *state G_GNUC_UNUSED, const struct payload *payload,
+			    const char *key, struct symbol_cache *cache)
 {
 	static const char *const mispredicted[] = {
 		[PREDICTION_UNTOLD] = NAME_NO_VALUE,
 		[PREDICTION_RIGHT] = "N",
 		[PREDICTION_WRONG] = "Y",
 	};
-	const struct place *place;
+	const struct location *location;
 
-	if (!detail->frame_count)
+	if (!payload->frame_count)
 		return g_ref_string_new_intern(NAME_NO_VALUE);
 	if (!strcmp(key, "mispredict"))
-		return g_ref_string_new_intern(mispredicted[detail->bytes[0]]);
-	place = atlas_place(atlas,
-			    atlas_name(atlas, &detail->frames[g_str_has_suffix(key, "_to")]));
-	return g_ref_string_acquire(g_str_has_prefix(key, "dso") ? place->dso : place->symbol);
+		return g_ref_string_new_intern(mispredicted[payload->bytes[0]]);
+	location = symbol_cache_location(
+		cache, symbol_cache_lookup(cache, &payload->frames[g_str_has_suffix(key, "_to")]));
+	return g_ref_string_acquire(g_str_has_prefix(key, "dso") ? location->dso
+								 : location->symbol);
 }
 
 const struct topic_class branches_topic = {

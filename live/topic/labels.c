@@ -13,10 +13,10 @@ static const char *const *labels_keys(void *state)
 	return state;
 }
 
-static char *labels_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
-			  struct atlas *atlas G_GNUC_UNUSED)
+static char *labels_value(void *state G_GNUC_UNUSED, const struct payload *payload, const char *key,
+			  struct symbol_cache *cache G_GNUC_UNUSED)
 {
-	const char *at = (const char *)detail->bytes, *end = at + detail->size;
+	const char *at = (const char *)payload->bytes, *end = at + payload->size;
 
 	while (at < end) {
 		const char *value = at + strlen(at) + 1;

@@ -61,10 +61,10 @@ static void memory_keep(void *state, const char *key)
 }
 
 static void locate(const struct memory *memory, const struct occasion *occasion,
-		   struct detail *detail, struct variable_clue *clue)
+		   struct payload *payload, struct variable_clue *clue)
 {
 	const struct sample_record *sample = &occasion->record->sample;
-	struct module **region = &detail->frames[detail->frame_count++].module;
+	struct module **region = &payload->frames[payload->frame_count++].module;
 	uint64_t code;
 
 	*region = memory->unknown;
@@ -76,7 +76,7 @@ static void locate(const struct memory *memory, const struct occasion *occasion,
 	}
 	*region = regions_find(occasion->data, sample->address) ?: memory->unknown;
 	if (regions_find_binary(occasion->data, sample->address, &code, clue))
-		detail->frames[detail->frame_count++] = occasion_frame(occasion, code, false);
+		payload->frames[payload->frame_count++] = occasion_frame(occasion, code, false);
 }
 
 static void memory_take(void *state, const struct occasion *occasion)
@@ -90,11 +90,11 @@ static void memory_take(void *state, const struct occasion *occasion)
 		.source = sample->data_source & level.val,
 		.latency = memory->keeps_latency ? sample->latency : LATENCY_NOT_KEPT,
 	};
-	struct detail detail = { .size = sizeof(access), .bytes = (const uint8_t *)&access };
+	struct payload payload = { .size = sizeof(access), .bytes = (const uint8_t *)&access };
 
 	if (sample->address)
-		locate(memory, occasion, &detail, &access.clue);
-	occasion_count(occasion, &detail, occasion->stack, sample->weight);
+		locate(memory, occasion, &payload, &access.clue);
+	occasion_count(occasion, &payload, occasion->stack, sample->weight);
 }
 
 /* The kernel has two ways to tell a level: a number, and before that a bit for each. */
@@ -152,36 +152,37 @@ static char *describe_latency(uint64_t latency)
 }
 
 /* The variable if one is wanted and known, else the binary, else the region. */
-static const char *name_data(const struct detail *detail, bool variable, bool demangled)
+static const char *name_data(const struct payload *payload, bool variable, bool demangled)
 {
-	const struct access *access = (const void *)detail->bytes;
-	const struct frame *code = &detail->frames[1];
-	const struct image *image = detail->frame_count > 1 ? code->module->image : NULL;
+	const struct access *access = (const void *)payload->bytes;
+	const struct frame *code = &payload->frames[1];
+	const struct image *image = payload->frame_count > 1 ? code->module->image : NULL;
 	uint64_t address;
 
-	if (!detail->frame_count)
+	if (!payload->frame_count)
 		return NAME_NO_VALUE;
 	if (!image || !image->variables ||
 	    !variables_address(image->variables, code->offset, &access->clue, &address))
-		return detail->frames[0].module->name;
+		return payload->frames[0].module->name;
 	return (variable ? variables_name(image->variables, address, demangled) : NULL)
 		       ?: code->module->name;
 }
 
-static char *memory_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
-			  struct atlas *atlas)
+static char *memory_value(void *state G_GNUC_UNUSED, const struct payload *payload, const char *key,
+			  struct symbol_cache *cache)
 {
-	const struct access *access = (const void *)detail->bytes;
+	const struct access *access = (const void *)payload->bytes;
 	g_autofree char *text = NULL;
 
-	if (!detail->size)
+	if (!payload->size)
 		return g_ref_string_new_intern(NAME_NO_VALUE);
 	if (!strcmp(key, "mem"))
 		text = describe_level((union perf_mem_data_src){ .val = access->source });
 	else if (!strcmp(key, "local_weight"))
 		text = describe_latency(access->latency);
-	return g_ref_string_new_intern(
-		text ?: name_data(detail, !strcmp(key, "symbol_daddr"), atlas->settings->demangle));
+	return g_ref_string_new_intern(text
+					       ?: name_data(payload, !strcmp(key, "symbol_daddr"),
+							    cache->settings->demangle));
 }
 
 const struct topic_class memory_topic = {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "config/settings.h"
-#include "live/store/atlas.h"
-#include "live/store/detail.h"
+#include "live/history/symbol_cache.h"
+#include "live/store/sample_payload.h"
 #include "mmap_ring/record.h"
 #include "mmap_ring/sampled_event.h"
 #include "symbols/unwind/unwind.h"
@@ -40,7 +40,7 @@ static inline bool address_is_kernel(uint64_t address)
 struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel);
 
 /* Counts one sample, under any stack. `detail` may be NULL, and gets its event here. */
-void occasion_count(const struct occasion *occasion, struct detail *detail,
+void occasion_count(const struct occasion *occasion, struct payload *payload,
 		    const struct stack *stack, uint64_t weight);
 
 struct topic_class {
@@ -64,6 +64,6 @@ struct topic_class {
 	void (*keep)(void *state, const char *key);
 
 	/* For one of keys(): an interned GRefString for the caller to release, or NULL for none. */
-	char *(*value)(void *state, const struct detail *detail, const char *key,
-		       struct atlas *atlas);
+	char *(*value)(void *state, const struct payload *payload, const char *key,
+		       struct symbol_cache *cache);
 };

@@ -78,7 +78,7 @@ static bool check_key(const struct topics *topics, const char *key, GError **err
 	g_autofree char *own = NULL;
 	const char *nearest;
 
-	for (enum sort_key fixed = 0; fixed < SORT_DETAIL; fixed++)
+	for (enum sort_key fixed = 0; fixed < SORT_PAYLOAD; fixed++)
 		g_ptr_array_add(known, (char *)sort_keys[fixed].name);
 	for (unsigned int event = 0; event < topics->count; event++) {
 		if (find_key(topics, event, key))
@@ -134,8 +134,8 @@ static bool open_all(struct topics *topics, const struct sampled_event *events, 
 		topics->has_waits |= topic.parts.has_waits;
 		topics->of[topics->count] = topic;
 	}
-	for (size_t i = 0; i < SORT_DETAILS_MAX; i++)
-		if (sort->details[i] && !check_key(topics, sort->details[i], error))
+	for (size_t i = 0; i < SORT_PAYLOAD_KEYS_MAX; i++)
+		if (sort->payloads[i] && !check_key(topics, sort->payloads[i], error))
 			return false;
 	topics_keep(topics, sort);
 	return true;
@@ -190,10 +190,10 @@ bool topics_samples_idle_loop(const struct topics *topics, unsigned int event)
 
 void topics_keep(const struct topics *topics, const struct sort_order *sort)
 {
-	for (size_t i = 0; topics && i < SORT_DETAILS_MAX; i++) {
-		for (unsigned int event = 0; sort->details[i] && event < topics->count; event++) {
+	for (size_t i = 0; topics && i < SORT_PAYLOAD_KEYS_MAX; i++) {
+		for (unsigned int event = 0; sort->payloads[i] && event < topics->count; event++) {
 			const struct topic *topic = &topics->of[event];
-			const char *key = find_key(topics, event, sort->details[i]);
+			const char *key = find_key(topics, event, sort->payloads[i]);
 
 			if (key && topic->class && topic->class->keep)
 				topic->class->keep(topic->state, key);
@@ -201,15 +201,15 @@ void topics_keep(const struct topics *topics, const struct sort_order *sort)
 	}
 }
 
-char *topics_value(const struct topics *topics, const struct detail *detail, const char *key,
-		   struct atlas *atlas)
+char *topics_value(const struct topics *topics, const struct payload *payload, const char *key,
+		   struct symbol_cache *cache)
 {
-	const struct topic *topic = topics ? &topics->of[detail->event] : NULL;
+	const struct topic *topic = topics ? &topics->of[payload->event] : NULL;
 	bool running =
 		topic && topics->has_waits && (!strcmp(key, "state") || !strcmp(key, "wait"));
 	char *value = NULL;
 
-	if (topic && topic->class && (key = find_key(topics, detail->event, key)))
-		value = topic->class->value(topic->state, detail, key, atlas);
+	if (topic && topic->class && (key = find_key(topics, payload->event, key)))
+		value = topic->class->value(topic->state, payload, key, cache);
 	return value ?: g_ref_string_new_intern(running ? "running" : NAME_NO_VALUE);
 }

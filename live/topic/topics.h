@@ -35,5 +35,5 @@ bool topics_samples_idle_loop(const struct topics *topics, unsigned int event);
 void topics_keep(const struct topics *topics, const struct sort_order *sort);
 
 /* An interned GRefString for the caller to release. */
-char *topics_value(const struct topics *topics, const struct detail *detail, const char *key,
-		   struct atlas *atlas);
+char *topics_value(const struct topics *topics, const struct payload *payload, const char *key,
+		   struct symbol_cache *cache);

@@ -12,17 +12,17 @@ static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 }
 
 /* A reason does not depend on --no-demangle. `kept` owns the names that are made here. */
-static const char *plain_name(const struct place *place, GPtrArray *kept)
+static const char *plain_name(const struct location *location, GPtrArray *kept)
 {
-	if (place->gap != NAME_FOUND)
+	if (location->gap != NAME_FOUND)
 		return NULL;
-	if (!demangle_applies(place->symbol))
-		return place->symbol;
-	g_ptr_array_add(kept, demangle(place->symbol, false));
+	if (!demangle_applies(location->symbol))
+		return location->symbol;
+	g_ptr_array_add(kept, demangle(location->symbol, false));
 	return kept->pdata[kept->len - 1];
 }
 
-static const char *name_reason(const struct wait_detail *wait, struct atlas *atlas)
+static const char *name_reason(const struct wait_payload *wait, struct symbol_cache *cache)
 {
 	struct reason_frame frames[REASON_FRAMES_MAX];
 	g_autoptr(GPtrArray) demangled = g_ptr_array_new_with_free_func(g_free);
@@ -31,26 +31,26 @@ static const char *name_reason(const struct wait_detail *wait, struct atlas *atl
 	if (!wait->depth)
 		return NAME_NO_STACK;
 	for (uint32_t i = 0; i < wait->depth; i++)
-		for (const struct place *place =
-			     atlas_place(atlas, atlas_name(atlas, &wait->frames[i]));
-		     place && count < REASON_FRAMES_MAX; place = place->outer)
+		for (const struct location *location = symbol_cache_location(
+			     cache, symbol_cache_lookup(cache, &wait->frames[i]));
+		     location && count < REASON_FRAMES_MAX; location = location->outer)
 			frames[count++] = (struct reason_frame){
-				plain_name(place, demangled),
-				place->kind == CODE_KERNEL,
-				place->dso,
+				plain_name(location, demangled),
+				location->kind == CODE_KERNEL,
+				location->dso,
 			};
 	return reason_name(reason_of(frames, count));
 }
 
-static char *waits_value(void *state G_GNUC_UNUSED, const struct detail *detail, const char *key,
-			 struct atlas *atlas)
+static char *waits_value(void *state G_GNUC_UNUSED, const struct payload *payload, const char *key,
+			 struct symbol_cache *cache)
 {
-	const struct wait_detail *wait = (const struct wait_detail *)detail->bytes;
+	const struct wait_payload *wait = (const struct wait_payload *)payload->bytes;
 	bool blocked = wait->state == WAIT_BLOCKED;
 
 	if (!strcmp(key, "state"))
 		return g_ref_string_new_intern(blocked ? "blocked" : "runnable");
-	return g_ref_string_new_intern(blocked ? name_reason(wait, atlas) : "cpu");
+	return g_ref_string_new_intern(blocked ? name_reason(wait, cache) : "cpu");
 }
 
 const struct topic_class waits_topic = {

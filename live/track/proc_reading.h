@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "live/store/life.h"
+#include "live/store/process_lifetime.h"
 #include "symbols/module_set.h"
 
 /* Kernel threads have longer names than the usual 15 bytes. */

@@ -8,7 +8,7 @@
 static void label_clear(void *label)
 {
 	label_release(((struct label *)label)->inherited);
-	life_unref(((struct label *)label)->life);
+	lifetime_unref(((struct label *)label)->lifetime);
 }
 
 void label_release(struct label *label)
@@ -21,17 +21,18 @@ void label_name(struct label *label, const char *comm)
 {
 	g_strlcpy(label->comm, comm, sizeof(label->comm));
 	label->named = true;
-	if (label->life && label->tid == label->pid)
-		life_rename(label->life, comm);
+	if (label->lifetime && label->tid == label->pid)
+		lifetime_rename(label->lifetime, comm);
 }
 
-static struct label *label_new(int32_t pid, int32_t tid, struct life *life, const char *comm)
+static struct label *label_new(int32_t pid, int32_t tid, struct process_lifetime *lifetime,
+			       const char *comm)
 {
 	struct label *label = g_rc_box_new0(struct label);
 
 	label->pid = pid;
 	label->tid = tid;
-	label->life = life_ref(life);
+	label->lifetime = lifetime_ref(lifetime);
 	if (comm)
 		label_name(label, comm);
 	return label;
@@ -41,7 +42,7 @@ void thread_rename(struct thread *thread, const char *comm)
 {
 	struct label *old = thread->label;
 
-	thread->label = label_new(old->pid, old->tid, old->life, comm);
+	thread->label = label_new(old->pid, old->tid, old->lifetime, comm);
 	label_release(old);
 }
 
@@ -62,7 +63,7 @@ static void process_free(void *data)
 	space_unref(process->data);
 	survey_release(process->survey);
 	module_unref(process->anonymous);
-	life_unref(process->life);
+	lifetime_unref(process->lifetime);
 	g_free(process);
 }
 
@@ -128,7 +129,7 @@ struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
 	struct process *process = g_new0(struct process, 1);
 
 	process->pid = pid;
-	process->life = g_atomic_rc_box_new0(struct life);
+	process->lifetime = g_atomic_rc_box_new0(struct process_lifetime);
 	process->program = module_set_begin_program(tasks->modules);
 	g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
 	return process;
@@ -151,7 +152,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, in
 
 	if (old)
 		g_queue_unlink(old->process ? &old->process->threads : &tasks->exited, &old->link);
-	thread->label = label_new(process->pid, tid, process->life, NULL);
+	thread->label = label_new(process->pid, tid, process->lifetime, NULL);
 	thread->process = process;
 	thread->changed_at = time;
 	thread->link.data = thread;
@@ -211,15 +212,15 @@ struct mapped_file tasks_mapped_file(const struct record *record)
 
 /* A process that has just called exec. `life` is that of the former program, or NULL. */
 static struct thread *begin_program(struct tasks *tasks, const struct record *record,
-				    struct life *life)
+				    struct process_lifetime *lifetime)
 {
 	struct process *process;
 
-	life_ref(life);
+	lifetime_ref(lifetime);
 	process = replace_process(tasks, record->pid, record->time);
-	if (life) {
-		life_unref(process->life);
-		process->life = life;
+	if (lifetime) {
+		lifetime_unref(process->lifetime);
+		process->lifetime = lifetime;
 	}
 	process->root_unknown = tasks->roots_unknown = true;
 	process->space = space_new(NULL);
@@ -236,7 +237,7 @@ static struct process *find_mapper(struct tasks *tasks, const struct record *rec
 	if (!thread->detached)
 		return thread->process;
 	label = g_rc_box_acquire(thread->label);
-	thread = begin_program(tasks, record, label->life);
+	thread = begin_program(tasks, record, label->lifetime);
 	thread_rename(thread, label->comm);
 	label_release(label);
 	return thread->process;
@@ -275,7 +276,7 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 		const struct process *old = tasks_find_process(tasks, record->pid);
 		int32_t parent_pid = old ? old->parent_pid : 0;
 
-		thread = begin_program(tasks, record, old ? old->life : NULL);
+		thread = begin_program(tasks, record, old ? old->lifetime : NULL);
 		thread->process->parent_pid = parent_pid;
 	}
 	thread = tasks_thread(tasks, record->pid, record->tid, record->time);
@@ -317,7 +318,7 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 		process->survey = original->survey ? g_rc_box_acquire(original->survey) : NULL;
 	}
 	if (record->pid == record->tid)
-		process->life->born = record->time;
+		process->lifetime->start_time = record->time;
 	child = tasks_add_thread(tasks, process, record->tid, record->time);
 	if (label->pid > 0)
 		inherit_name(child, label);
@@ -345,8 +346,9 @@ static void follow_exit(struct tasks *tasks, const struct record *record)
 	tasks_end_thread(tasks, thread, record->time);
 	if (process->threads.length)
 		return;
-	process->life->short_lived = !thread->detached && process->life->born &&
-				     record->time < process->life->born + SHORT_LIFE;
+	process->lifetime->short_lived =
+		!thread->detached && process->lifetime->start_time &&
+		record->time < process->lifetime->start_time + SHORT_LIFETIME;
 	tasks_end_process(tasks, process, record->time);
 }
 

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "live/store/life.h"
+#include "live/store/process_lifetime.h"
 #include "live/track/proc_reading.h"
 #include "mmap_ring/record.h"
 #include "symbols/regions.h"
@@ -19,8 +19,8 @@ struct label {
 	int32_t tid;
 	char comm[COMM_SIZE];
 	bool named;
-	struct life *life;	 /* NULL without a process */
-	struct label *inherited; /* from a parent whose name was not known yet */
+	struct process_lifetime *lifetime; /* NULL without a process */
+	struct label *inherited;	   /* from a parent whose name was not known yet */
 
 	/* Where an epoch has it. */
 	uint64_t epoch_serial;
@@ -46,7 +46,7 @@ struct survey {
 struct process {
 	int32_t pid;
 	int32_t parent_pid;
-	struct life *life;
+	struct process_lifetime *lifetime;
 	uint64_t program;
 	uint64_t doubted_at;	 /* when what was known of it was last thrown away */
 	uint64_t uid_changed_at; /* so it was a target for only a part of the time; or 0 */

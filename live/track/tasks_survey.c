@@ -156,8 +156,8 @@ void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading
 	process->parent_pid = reading->parent_pid;
 	apply_threads(tasks, process, reading);
 	/* A main thread that has exited still gives the process its name. */
-	if (!process->life->renames && *reading->comm)
-		life_rename(process->life, reading->comm);
+	if (!process->lifetime->renames && *reading->comm)
+		lifetime_rename(process->lifetime, reading->comm);
 	if (!process->threads.length) {
 		tasks_end_process(tasks, process, reading->ended);
 		return;

@@ -123,14 +123,14 @@ struct marking {
 static void for_each_wait(struct marking *marking,
 			  void (*visit)(struct marking *, struct entry *, const struct task *))
 {
-	for (size_t i = 0; i < marking->slice->tallies->len; i++) {
-		const struct tally *tally =
-			&g_array_index(marking->slice->tallies, struct tally, i);
+	for (size_t i = 0; i < marking->slice->by_epoch->len; i++) {
+		const struct epoch_samples *samples =
+			&g_array_index(marking->slice->by_epoch, struct epoch_samples, i);
 
-		for (struct entry *entry = tally->entries; entry < tally->entries + tally->count;
-		     entry++)
-			if (tally->epoch->details[entry->detail]->event == EVENT_WAITS)
-				visit(marking, entry, &tally->epoch->tasks[entry->task]);
+		for (struct entry *entry = samples->entries;
+		     entry < samples->entries + samples->count; entry++)
+			if (samples->epoch->payloads[entry->payload]->event == EVENT_WAITS)
+				visit(marking, entry, &samples->epoch->tasks[entry->task]);
 	}
 }
 
@@ -146,7 +146,7 @@ static void mark(struct marking *marking, struct entry *entry, const struct task
 	struct idling *idling = marking->idling;
 	unsigned int note = note_of(idling, task->tid);
 
-	entry->repose = REPOSE_ACTIVE;
+	entry->idle_class = IDLE_CLASS_ACTIVE;
 	if (is_active(idling, task->pid, marking->slice))
 		return;
 	if ((!note || note & NOTE_STALE) &&
@@ -155,7 +155,7 @@ static void mark(struct marking *marking, struct entry *entry, const struct task
 				    GINT_TO_POINTER(task->pid));
 	if (!(note & NOTE_STUCK) &&
 	    g_hash_table_contains(marking->wakeable, GINT_TO_POINTER(task->pid)))
-		entry->repose = note & NOTE_PARKED ? REPOSE_PARKED : REPOSE_QUIET;
+		entry->idle_class = note & NOTE_PARKED ? IDLE_CLASS_PARKED : IDLE_CLASS_QUIET;
 }
 
 static gboolean is_over(void *pid G_GNUC_UNUSED, void *value, void *slice)

@@ -53,10 +53,10 @@ static void site_clear(void *data)
 	struct wait_site *site = data;
 
 	release_frames(site->stack.frames, site->stack.depth);
-	if (site->detail)
-		release_frames(site->detail->frames, site->detail->depth);
+	if (site->payload)
+		release_frames(site->payload->frames, site->payload->depth);
 	g_free(site->stack.frames);
-	g_free(site->detail);
+	g_free(site->payload);
 	g_clear_pointer(&site->owed, g_array_unref);
 	label_release(site->label);
 }
@@ -72,9 +72,9 @@ static void keep(struct wait_site *site, const struct frame *frames, uint32_t de
 {
 	site->stack = (struct stack){ g_new(struct frame, depth), depth, depth };
 	hold_frames(site->stack.frames, frames, depth);
-	site->detail = g_malloc(sizeof(*site->detail) + clues->depth * sizeof(struct frame));
-	*site->detail = (struct wait_detail){ WAIT_BLOCKED, clues->depth };
-	hold_frames(site->detail->frames, clues->frames, clues->depth);
+	site->payload = g_malloc(sizeof(*site->payload) + clues->depth * sizeof(struct frame));
+	*site->payload = (struct wait_payload){ WAIT_BLOCKED, clues->depth };
+	hold_frames(site->payload->frames, clues->frames, clues->depth);
 }
 
 /* The frames that tell why it waits. Returns how many of them are the kernel's. */
@@ -145,12 +145,12 @@ static void owe(struct wait_site *site, const struct wait_piece *piece)
 	piece->draft->parked++;
 }
 
-static uint32_t intern_detail(const struct wait_site *site, struct interner *interner,
-			      const struct wait_piece *piece)
+static uint32_t intern_payload(const struct wait_site *site, struct interner *interner,
+			       const struct wait_piece *piece)
 {
-	const struct wait_detail plain = { .state = piece->state };
-	const struct wait_detail *kept = piece->state == WAIT_BLOCKED ? site->detail : &plain;
-	const struct detail detail = {
+	const struct wait_payload plain = { .state = piece->state };
+	const struct wait_payload *kept = piece->state == WAIT_BLOCKED ? site->payload : &plain;
+	const struct payload payload = {
 		.event = piece->event,
 		.size = sizeof(*kept) + kept->depth * sizeof(kept->frames[0]),
 		.bytes = (const uint8_t *)kept,
@@ -158,7 +158,7 @@ static uint32_t intern_detail(const struct wait_site *site, struct interner *int
 
 	for (uint32_t i = 0; i < kept->depth; i++)
 		interner_add_frame(interner, kept->frames[i]);
-	return interner_add_detail(interner, &detail);
+	return interner_add_payload(interner, &payload);
 }
 
 static void intern(struct wait_site *site, struct intake *intake, const struct wait_piece *piece)
@@ -166,16 +166,16 @@ static void intern(struct wait_site *site, struct intake *intake, const struct w
 	struct interner *interner = &intake->interner;
 
 	interner_make_room(interner,
-			   &(struct stack){ .depth = site->stack.depth + site->detail->depth });
+			   &(struct stack){ .depth = site->stack.depth + site->payload->depth });
 	if (site->epoch_serial != interner->serial) {
 		site->epoch_serial = interner->serial;
 		site->node = interner_add_stack(interner, &site->stack);
-		memset(site->details, DETAIL_NONE, sizeof(site->details));
+		memset(site->payloads, PAYLOAD_NONE, sizeof(site->payloads));
 	}
 	site->slice_start = piece->draft->slice->start;
 	site->task = intake_intern_task(intake, site->label, site->cgroup, piece->time);
-	if (site->details[piece->state] == DETAIL_NONE)
-		site->details[piece->state] = intern_detail(site, interner, piece);
+	if (site->payloads[piece->state] == PAYLOAD_NONE)
+		site->payloads[piece->state] = intern_payload(site, interner, piece);
 }
 
 void site_count(struct wait_site *site, struct intake *intake, const struct wait_piece *piece)
@@ -188,7 +188,7 @@ void site_count(struct wait_site *site, struct intake *intake, const struct wait
 		return;
 	}
 	if (site->epoch_serial != intake->interner.serial || site->slice_start != slice->start ||
-	    site->details[piece->state] == DETAIL_NONE)
+	    site->payloads[piece->state] == PAYLOAD_NONE)
 		intern(site, intake, piece);
 	entry = (struct entry){
 		.weight = piece->weight,
@@ -196,11 +196,11 @@ void site_count(struct wait_site *site, struct intake *intake, const struct wait
 		.stack = site->node,
 		.task = site->task,
 		.cpu = piece->cpu,
-		.detail = site->details[piece->state],
+		.payload = site->payloads[piece->state],
 		.end = site->end,
 		.ticks = 1,
 	};
 	slice_counts(slice, piece->event)->samples += piece->waits;
 	slice_counts(slice, piece->event)->task_weight += piece->weight;
-	slice_draft_add(piece->draft, intake->interner.epoch, &entry);
+	open_slice_add(piece->draft, intake->interner.epoch, &entry);
 }

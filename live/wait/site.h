@@ -11,7 +11,7 @@
 
 /* The part of a wait that lies in one slice and one state. */
 struct wait_piece {
-	struct slice_draft *draft;
+	struct open_slice *draft;
 	uint64_t time; /* of its start */
 	uint64_t weight;
 	uint32_t waits; /* that it is the first piece of */
@@ -26,16 +26,16 @@ struct wait_site {
 	struct module *blank; /* if it has no sample: its one frame */
 	bool flat;	      /* it was taken without its callers */
 	enum unwind_end end;
-	struct stack stack;	    /* empty until it is resolved */
-	struct wait_detail *detail; /* of its blocked time */
-	GArray *owed;		    /* struct wait_piece; or NULL */
+	struct stack stack;	      /* empty until it is resolved */
+	struct wait_payload *payload; /* of its blocked time */
+	GArray *owed;		      /* struct wait_piece; or NULL */
 
-	/* Where an epoch has it. A detail is DETAIL_NONE until it is needed. */
+	/* Where an epoch has it. A detail is PAYLOAD_NONE until it is needed. */
 	uint64_t epoch_serial;
 	uint64_t slice_start; /* the task is looked up once a slice, since its names can change */
 	uint32_t node;
 	uint16_t task;
-	uint16_t details[WAIT_STATE_COUNT];
+	uint16_t payloads[WAIT_STATE_COUNT];
 };
 
 /* For the frame of sites without a sample. It lacks no name, so it calls for no advice. */

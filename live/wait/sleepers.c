@@ -13,7 +13,7 @@
 struct sleepers {
 	struct collector *collector;
 	const char *cgroup_mount;
-	struct slice_draft *held;
+	struct open_slice *held;
 	struct muster *for_waits;
 	struct idling *idling; /* NULL where the user has chosen the tasks */
 	struct muster *for_idling;

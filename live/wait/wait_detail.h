@@ -1,6 +1,6 @@
 /*
  * The bytes of a wait's detail. Its epoch holds the frames' modules, so a topic's value() can name
- * each with atlas_name(). A plain value.
+ * each with symbol_cache_lookup(). A plain value.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ enum wait_state {
 	WAIT_STATE_COUNT,
 };
 
-struct wait_detail {
+struct wait_payload {
 	uint32_t state;
 	uint32_t depth;	       /* 0 unless it is blocked */
 	struct frame frames[]; /* innermost first: the kernel's, then the innermost user frames */

@@ -76,7 +76,7 @@ static struct waiter *get_waiter(struct waits *waits, const struct record *recor
 	if (!thread->process)
 		return NULL;
 	waiter = find_waiter(waits, record->tid);
-	if (waiter && waiter->label->life != thread->label->life) {
+	if (waiter && waiter->label->lifetime != thread->label->lifetime) {
 		drop_waiter(waits, waiter);
 		waiter = NULL;
 	}
@@ -118,14 +118,14 @@ static uint64_t watched_since(const struct waits *waits, const struct waiter *wa
 /* Its first switch is onto a CPU, so it has waited since its birth, or since we began to look. */
 static void infer_wait(struct waits *waits, struct waiter *waiter, uint32_t cpu)
 {
-	bool born = waiter->state == WAITER_BORN;
+	bool start_time = waiter->state == WAITER_BORN;
 
 	/* Of a whole machine, those would be daemons that had nothing to do. */
-	if (waits->sampling->has_lookout || (!born && waits->sampling->cpu_wide))
+	if (waits->sampling->has_lookout || (!start_time && waits->sampling->cpu_wide))
 		return;
 	waiter_enter(waits, waiter, WAITER_WAITING,
-		     born ? waiter->since : watched_since(waits, waiter));
-	waiter->preempted = born;
+		     start_time ? waiter->since : watched_since(waits, waiter));
+	waiter->preempted = start_time;
 	waiter->cpu = cpu;
 }
 
@@ -193,7 +193,7 @@ static void follow_clock(struct waits *waits, const struct record *record)
 		waiter->unsampled -= (int64_t)record->sample.weight;
 }
 
-static void follow_life(struct waits *waits, const struct record *record)
+static void follow_lifetime(struct waits *waits, const struct record *record)
 {
 	struct waiter *waiter = find_waiter(waits, record->tid);
 
@@ -302,7 +302,7 @@ bool waits_follow(struct waits *waits, const struct record *record)
 		return follow_loss(waits, record);
 	case RECORD_FORK:
 	case RECORD_EXIT:
-		follow_life(waits, record);
+		follow_lifetime(waits, record);
 		return true;
 	case RECORD_ATTACH:
 		follow_attach(waits, record);
@@ -318,7 +318,7 @@ static bool is_gone(const struct waits *waits, const struct waiter *waiter)
 	const struct thread *thread = g_hash_table_lookup(waits->collector->tasks.threads,
 							  GINT_TO_POINTER(waiter->label->tid));
 
-	return !thread || !thread->process || thread->label->life != waiter->label->life;
+	return !thread || !thread->process || thread->label->lifetime != waiter->label->lifetime;
 }
 
 void waits_close_slice(struct waits *waits, uint64_t time)

@@ -94,7 +94,7 @@ static inline enum decoded finish_sample(struct source *source, uint64_t time,
 		return DECODED_RECORD;
 	if (source->counts_once)
 		record->sample.weight = 1;
-	switch (roll_call(source->roll, record)) {
+	switch (task_table_builder(source->roll, record)) {
 	case ROLL_COUNTED:
 		return DECODED_RECORD;
 	case ROLL_HIDDEN:

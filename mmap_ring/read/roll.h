@@ -52,7 +52,7 @@ static inline const struct roll_entry *roll_find(const struct roll *roll, uint16
 }
 
 /* Sets the event of a sample. */
-static inline enum roll_answer roll_call(const struct roll *roll, struct record *record)
+static inline enum roll_answer task_table_builder(const struct roll *roll, struct record *record)
 {
 	const struct roll_entry *entry;
 	struct {

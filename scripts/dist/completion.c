@@ -17,7 +17,7 @@ static void add_words(GString *out, const char *const *words)
 
 static void add_sort_keys(GString *out)
 {
-	for (int key = 0; key < SORT_DETAIL; key++)
+	for (int key = 0; key < SORT_PAYLOAD; key++)
 		g_string_append_printf(out, " %s", sort_keys[key].name);
 }
 

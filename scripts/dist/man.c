@@ -62,7 +62,7 @@ void man_add_flags(GString *out)
 
 void man_add_sort_keys(GString *out)
 {
-	for (int key = 0; key < SORT_DETAIL; key++)
+	for (int key = 0; key < SORT_PAYLOAD; key++)
 		add_styled(out, key ? ",\n" : "", 'B', sort_keys[key].name);
 }
 

@@ -208,7 +208,7 @@ static void clear_definition(void *element)
 	g_free(definition->values);
 }
 
-static void name_site(const struct subject *subject, uint64_t address, GError **error)
+static void name_address(const struct subject *subject, uint64_t address, GError **error)
 {
 	const struct subject_function *symbol = subject_function_at(subject, address);
 	g_autofree char *name = symbol ? demangle(symbol->name, true) : NULL;
@@ -302,7 +302,7 @@ GArray *definitions_make(struct subject *subject, const struct probe_request *re
 				       arguments, subject, request, place, error);
 		}
 		if (!sound && sites->len > 1)
-			name_site(subject, site->address, error);
+			name_address(subject, site->address, error);
 		if (!sound)
 			return NULL;
 	}

@@ -2,14 +2,14 @@
 #include "live/topic/tracepoint/printing.h"
 #include "tests/fuzz/support/fuzz.h"
 
-static void print(const struct event_format *format, const struct detail *detail)
+static void print(const struct event_format *format, const struct payload *payload)
 {
 	struct evaluator *evaluator = evaluator_new(false);
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct value values[FORMAT_FIELDS_MAX];
 	const struct hit hit = { format, values, NULL };
 
-	values_unpack(format, detail, values);
+	values_unpack(format, payload, values);
 	for (unsigned int i = 0; i < format->field_count; i++)
 		printing_field(evaluator, text, &hit, i);
 	printing_event(evaluator, text, &hit);
@@ -24,7 +24,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	struct record record = { .sample = { .raw = data + skip, .raw_size = size - skip } };
 	struct event_format *format = format_parse(text);
 	atomic_bool kept[FORMAT_FIELDS_MAX];
-	struct detail detail;
+	struct payload payload;
 
 	/* Naming code takes a collector, which the target for perf.data has. */
 	for (unsigned int i = 0; i < format->field_count; i++) {
@@ -34,7 +34,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		if (field_is_code(field) || field->meaning == FIELD_TASK_SYSCALL)
 			field->meaning = FIELD_POINTER;
 	}
-	values_pack(format, kept, &(struct occasion){ .record = &record }, &detail, room);
-	print(format, &detail);
+	values_pack(format, kept, &(struct occasion){ .record = &record }, &payload, room);
+	print(format, &payload);
 	format_free(format);
 }

@@ -11,7 +11,7 @@
 /* A prime, so that all places in a prologue get their turn. */
 #define STRIDE 61
 
-struct tally {
+struct epoch_samples {
 	unsigned int rows, simple;
 };
 
@@ -25,7 +25,7 @@ static int64_t saved_at(Dwarf_Frame *frame, int number)
 }
 
 static void compare_row(const struct cfi *ours, Dwarf_CFI *theirs, uint64_t address,
-			struct tally *tally)
+			struct epoch_samples *samples)
 {
 	g_autofree Dwarf_Frame *frame = NULL;
 	struct cfi_entry entry;
@@ -37,17 +37,17 @@ static void compare_row(const struct cfi *ours, Dwarf_CFI *theirs, uint64_t addr
 		return;
 	assert_true(cfi_find(ours, address, &entry));
 	rule = rule_compile(&entry, address);
-	tally->rows++;
+	samples->rows++;
 	if (rule.kind > RULE_FROM_FP || dwarf_frame_cfa(frame, &cfa, &count) || count != 1)
 		return;
-	tally->simple++;
+	samples->simple++;
 	assert_int_equal(cfa->number, rule.kind == RULE_FROM_SP ? ARCH_SP : ARCH_FP);
 	assert_int_equal(cfa->number2, rule.cfa_offset);
 	assert_int_equal(saved_at(frame, ARCH_FP), rule.fp_offset);
 	assert_int_equal(saved_at(frame, ARCH_RETURN), rule.return_offset);
 }
 
-static int compare_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *tally)
+static int compare_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *samples)
 {
 	struct elf_file *file = elf_file_open(open(library->dlpi_name, O_RDONLY | O_CLOEXEC));
 	Dwarf_CFI *theirs;
@@ -60,7 +60,7 @@ static int compare_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUS
 	cfi_read_eh_frame(&ours, file);
 	assert_non_null(elf_file_find(file, ".text", &text));
 	for (uint64_t at = 0; at < text.sh_size; at += STRIDE)
-		compare_row(&ours, theirs, text.sh_addr + at, tally);
+		compare_row(&ours, theirs, text.sh_addr + at, samples);
 	cfi_clear(&ours);
 	dwarf_cfi_end(theirs);
 	elf_file_close(file);
@@ -69,12 +69,12 @@ static int compare_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUS
 
 TEST(rules_agree_with_libdw)
 {
-	struct tally tally = {};
+	struct epoch_samples samples = {};
 
-	dl_iterate_phdr(compare_library, &tally);
-	print_message("%u of %u rows are simple\n", tally.simple, tally.rows);
-	assert_true(tally.rows > 10000);
-	assert_true(tally.simple > 0.98 * tally.rows);
+	dl_iterate_phdr(compare_library, &samples);
+	print_message("%u of %u rows are simple\n", samples.simple, samples.rows);
+	assert_true(samples.rows > 10000);
+	assert_true(samples.simple > 0.98 * samples.rows);
 }
 
 /* A CIE whose augmentation is z, the letter and R, then the FDE of 0x20 bytes at 0x1000. */

@@ -1,4 +1,4 @@
-#include "live/query/container.h"
+#include "live/query/container_name.h"
 #include "tests/unit/support/unit.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -64,7 +64,7 @@ TEST(text_aligns_wide_and_escaped_names)
 
 TEST(processes_align_wide_names)
 {
-	struct member members[] = {
+	struct task_row members[] = {
 		{ .row = made_up_row("処理", "app", "find", 612, 700) },
 		{ .row = made_up_row("server", "app", "copy", 5, 5) },
 	};
@@ -73,7 +73,7 @@ TEST(processes_align_wide_names)
 	g_autoptr(GString) out = g_string_new(NULL);
 
 	info.settings = &settings;
-	process_list_print(out, &info, &(struct roster){ made_up_totals, members, .count = 2 });
+	process_list_print(out, &info, &(struct task_table){ made_up_totals, members, .count = 2 });
 	assert_non_null(strstr(out->str, "  処理     find\n"));
 	assert_non_null(strstr(out->str, "  server   copy\n"));
 }

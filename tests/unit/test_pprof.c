@@ -105,7 +105,7 @@ TEST(a_sum_marks_the_samples_from_before_stacks_began)
 		playback_seal(playback, false);
 	}
 	first = history_seek(playback->history, 0)->data;
-	g_array_index(first->tallies, struct tally, 0).flat = true;
+	g_array_index(first->by_epoch, struct epoch_samples, 0).flat = true;
 	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
 	pprof_builder_add(builder, playback->history, 0, UINT64_MAX);
 	plain = pprof_builder_take(builder);
@@ -166,7 +166,7 @@ static struct twig *add_stack(struct sample_tree *tree, int pid, int comm, int f
 	};
 	struct module module = { .kind = MODULE_VDSO };
 	GBytes *spot = spot_new(&(struct frame){ &module, 0 },
-				&(struct place){ .symbol = name, .dso = name }, true);
+				&(struct location){ .symbol = name, .dso = name }, true);
 	uint32_t twig;
 
 	if (tree->twigs->len >= LIMIT) {

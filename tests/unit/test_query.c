@@ -88,7 +88,7 @@ TEST(ignored_callees_end_at_the_outermost_match)
 	struct playback *playback = *state;
 	struct query query = playback_query();
 
-	playback->history->atlas.ignore_callees = regex;
+	playback->history->cache.ignore_callees = regex;
 	play_recursion(playback);
 	expect_rows(playback, &query, "p p_2 6 6, p p_1 3 8, p p_0 0 9");
 	query.filter.ignore_callees = regex;
@@ -99,18 +99,18 @@ TEST(a_summary_grows_callees_piece_by_piece)
 {
 	struct playback *playback = *state;
 	const struct query query = playback_query();
-	struct summary *summary = summary_new(&query, TREE_CALLEES);
+	struct long_report *summary = long_report_new(&query, TREE_CALLEES);
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct tree *tree;
 
 	play_recursion(playback);
-	summary_add(summary, playback->history, 0, 2 * NSEC_PER_SEC, false);
-	summary_add(summary, playback->history, 2 * NSEC_PER_SEC, UINT64_MAX, true);
-	tree = summary_callers(summary, &summary_table(summary)->rows[2]);
+	long_report_add(summary, playback->history, 0, 2 * NSEC_PER_SEC, false);
+	long_report_add(summary, playback->history, 2 * NSEC_PER_SEC, UINT64_MAX, true);
+	tree = long_report_callers(summary, &long_report_table(summary)->rows[2]);
 	describe(text, tree);
 	assert_string_equal(text->str, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
 	assert_int_equal(tree->first_child->samples, 2);
-	summary_free(summary);
+	long_report_free(summary);
 }
 
 /* Enough new stacks to fill many epochs. Returns their weight. */
@@ -164,7 +164,7 @@ TEST(weight_survives_epochs_and_folding)
 	playback_exec(playback, PID, "p");
 	for (int second = 0; second < 3; second++)
 		taken += play_random(playback, random, 10000);
-	assert_true(g_hash_table_size(playback->history->legends) > 3);
+	assert_true(g_hash_table_size(playback->history->epochs) > 3);
 
 	table = query_table(playback->history, &query);
 	for (size_t i = 0; i < table->count; i++)
@@ -219,7 +219,7 @@ TEST(every_way_to_a_table_agrees)
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	struct playback *playback = *state;
 	struct query query = playback_query();
-	struct summary *summary = summary_new(&query, TREE_SELF_CALLERS);
+	struct long_report *summary = long_report_new(&query, TREE_SELF_CALLERS);
 	uint64_t children[2][PLAYBACK_FUNCTIONS] = {};
 	struct table *first, *again;
 
@@ -238,8 +238,8 @@ TEST(every_way_to_a_table_agrees)
 				G_N_ELEMENTS(functions));
 		if (i % 2000 == 0) {
 			playback_seal(playback, false);
-			summary_add(summary, playback->history, playback->time - NSEC_PER_SEC,
-				    playback->time, i == 20000);
+			long_report_add(summary, playback->history, playback->time - NSEC_PER_SEC,
+					playback->time, i == 20000);
 		}
 	}
 	first = query_table(playback->history, &query);
@@ -249,10 +249,10 @@ TEST(every_way_to_a_table_agrees)
 
 		assert_int_equal(row->children,
 				 children[name[0] - 'a'][strtol(name + 2, NULL, 10)]);
-		assert_int_equal(summary_callers(summary, row)->weight, row->self);
+		assert_int_equal(long_report_callers(summary, row)->weight, row->self);
 	}
 	expect_same_tables(first, again);
-	expect_same_tables(first, summary_table(summary));
+	expect_same_tables(first, long_report_table(summary));
 	table_free(again);
 
 	query.limit = 7;
@@ -260,7 +260,7 @@ TEST(every_way_to_a_table_agrees)
 	expect_same_tables(&(struct table){ first->totals, first->rows, query.limit, {} }, again);
 	table_free(again);
 	table_free(first);
-	summary_free(summary);
+	long_report_free(summary);
 }
 
 TEST(a_summary_of_endless_rows_keeps_its_weight)
@@ -268,27 +268,27 @@ TEST(a_summary_of_endless_rows_keeps_its_weight)
 	struct playback *playback = *state;
 	struct query query = playback_query();
 	const struct table *table;
-	struct summary *summary;
+	struct long_report *summary;
 	uint64_t shown = 0;
 
 	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, .count = 2 };
-	summary = summary_new(&query, TREE_NONE);
+	summary = long_report_new(&query, TREE_NONE);
 	for (int32_t pid = PID; pid < PID + 100; pid++) {
 		playback_exec(playback, pid, "p");
 		for (uint32_t function = 0; function < PLAYBACK_FUNCTIONS; function++)
 			playback_sample(playback, pid, pid, 1, &function, 1);
 		playback_seal(playback, false);
-		summary_add(summary, playback->history, playback->time - NSEC_PER_SEC,
-			    playback->time, pid == PID + 99);
+		long_report_add(summary, playback->history, playback->time - NSEC_PER_SEC,
+				playback->time, pid == PID + 99);
 		history_forget(playback->history, playback->time);
 	}
-	table = summary_table(summary);
+	table = long_report_table(summary);
 	for (size_t i = 0; i < table->count; i++)
 		shown += table->rows[i].self;
 	assert_int_equal(shown, 100 * PLAYBACK_FUNCTIONS);
 	assert_int_equal(table->totals.weight, shown);
 	assert_string_equal(table->rows[0].values[SORT_SYMBOL], NAME_RARE);
-	summary_free(summary);
+	long_report_free(summary);
 }
 
 int main(void)

@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "live/history/history.h"
 #include "live/session.h"
-#include "live/store/history.h"
 #include "symbols/unwind/unwind.h"
 #include "tests/unit/support/unit.h"
 
@@ -47,14 +47,14 @@ static pid_t start_parent(int *go)
 	_exit(0);
 }
 
-static void add_tally(struct sums *sums, const struct tally *tally)
+static void add_epoch_samples(struct sums *sums, const struct epoch_samples *samples)
 {
-	for (const struct entry *entry = tally->entries; entry < tally->entries + tally->count;
-	     entry++) {
-		bool has_caller = tally->epoch->nodes[entry->stack].parent != NODE_ROOT;
+	for (const struct entry *entry = samples->entries;
+	     entry < samples->entries + samples->count; entry++) {
+		bool has_caller = samples->epoch->nodes[entry->stack].parent != NODE_ROOT;
 
-		assert_false(tally->flat && has_caller);
-		sums->samples[!tally->flat] += entry->samples;
+		assert_false(samples->flat && has_caller);
+		sums->samples[!samples->flat] += entry->samples;
 		sums->complete += has_caller && entry->end == UNWIND_COMPLETE ? entry->samples : 0;
 		sums->weight += entry->weight;
 		sums->ticks += (uint64_t)entry->samples * entry->ticks;
@@ -74,9 +74,11 @@ static struct sums add_up(struct session *session)
 		assert_int_equal(slice->start, time);
 		time = slice->end;
 		assert_false(info->stacks && flat && slice->end > info->stacks_since);
-		for (size_t i = 0; i < slice->tallies->len; i++) {
-			assert_int_equal(g_array_index(slice->tallies, struct tally, i).flat, flat);
-			add_tally(&sums, &g_array_index(slice->tallies, struct tally, i));
+		for (size_t i = 0; i < slice->by_epoch->len; i++) {
+			assert_int_equal(
+				g_array_index(slice->by_epoch, struct epoch_samples, i).flat, flat);
+			add_epoch_samples(&sums,
+					  &g_array_index(slice->by_epoch, struct epoch_samples, i));
 		}
 	}
 	return sums;
@@ -148,7 +150,7 @@ static bool top_row_is(struct session *session, enum sort_key key, const char *p
 /* Sampling has stopped, so only the past can be mended. */
 static void regroup_and_check(struct session *session)
 {
-	static const char *const patterns[SORT_DETAIL] = {
+	static const char *const patterns[SORT_PAYLOAD] = {
 		[SORT_PROCESS] = "^test_session$",
 		[SORT_COMM] = "^test_session$",
 		[SORT_PID] = "^\\d+$",
@@ -165,7 +167,7 @@ static void regroup_and_check(struct session *session)
 
 	wait_for_samples(session, false);
 	session_stop(session);
-	for (enum sort_key key = 0; key < SORT_DETAIL; key++) {
+	for (enum sort_key key = 0; key < SORT_PAYLOAD; key++) {
 		if (key == SORT_CGROUP && access("/sys/fs/cgroup/cgroup.controllers", F_OK))
 			continue;
 		while (!top_row_is(session, key, patterns[key]))

@@ -1,9 +1,9 @@
 /* The kernel's statements in each version, their differences, and their place in the history. */
 #include <linux/taskstats.h>
 
-#include "live/query/answers/roster.h"
-#include "live/store/history.h"
-#include "live/store/slice_draft.h"
+#include "live/history/history.h"
+#include "live/query/task_table.h"
+#include "live/store/open_slice.h"
 #include "live/taskstats/statement.h"
 #include "tests/unit/support/unit.h"
 
@@ -66,7 +66,7 @@ TEST(a_statement_out_of_order_counts_nothing_twice)
 /* Two threads of one process, of which only the first has delays. */
 static void add_second(struct history *history, uint64_t second, uint64_t amount)
 {
-	struct slice_draft *draft = slice_draft_new();
+	struct open_slice *draft = open_slice_new();
 	struct account_page *page = account_page_new();
 
 	page->start = second * NSEC_PER_SEC;
@@ -80,10 +80,10 @@ static void add_second(struct history *history, uint64_t second, uint64_t amount
 
 		g_array_append_val(page->lines, line);
 	}
-	slice_draft_begin(draft, page->start, page->start + NSEC_PER_SEC);
-	history_add(history, slice_draft_seal(draft));
+	open_slice_begin(draft, page->start, page->start + NSEC_PER_SEC);
+	history_add(history, open_slice_seal(draft));
 	history_add_accounts(history, page);
-	slice_draft_free(draft);
+	open_slice_free(draft);
 }
 
 TEST(a_window_sums_its_own_seconds_within_the_bound)
@@ -92,20 +92,20 @@ TEST(a_window_sums_its_own_seconds_within_the_bound)
 	const struct query query = { .from = 97 * NSEC_PER_SEC, .to = 99 * NSEC_PER_SEC };
 	struct history *history = history_new(&settings);
 	g_autoptr(GRefString) name = g_ref_string_new_intern("app");
-	struct roster *roster;
+	struct task_table *task_table;
 
 	for (uint64_t second = 0; second < 100; second++)
 		add_second(history, second, second << 10);
 	assert_in_range(history->bytes, 1, settings.time.history_size);
-	roster = query_roster(history, &query, ROSTER_PROCESSES);
-	assert_int_equal(roster->count, 1);
-	assert_ptr_equal(roster->members->row.values[SORT_COMM], name);
-	assert_int_equal(roster->accounted, 2 * NSEC_PER_SEC);
-	assert_int_equal(roster->members->account.values[COUNTER_READ], 2 * (97 + 98) << 10);
-	assert_int_equal(roster->members->account.values[COUNTER_RESIDENT], 98 << 10);
-	assert_false(roster->members->account.known & COUNTERS_DELAYS);
-	assert_int_equal(roster->gaps, 1U << ACCOUNT_DELAYS_LATE);
-	roster_free(roster);
+	task_table = query_task_table(history, &query, TASKS_PROCESSES);
+	assert_int_equal(task_table->count, 1);
+	assert_ptr_equal(task_table->members->row.values[SORT_COMM], name);
+	assert_int_equal(task_table->accounted, 2 * NSEC_PER_SEC);
+	assert_int_equal(task_table->members->account.values[COUNTER_READ], 2 * (97 + 98) << 10);
+	assert_int_equal(task_table->members->account.values[COUNTER_RESIDENT], 98 << 10);
+	assert_false(task_table->members->account.known & COUNTERS_DELAYS);
+	assert_int_equal(task_table->gaps, 1U << ACCOUNT_DELAYS_LATE);
+	task_table_free(task_table);
 	history_free(history);
 }
 

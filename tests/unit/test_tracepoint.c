@@ -80,7 +80,7 @@ static void close_event(struct bench *bench)
 
 static void keep(const struct bench *bench, const char *key)
 {
-	topics_keep(bench->topics, &(struct sort_order){ .details = { key } });
+	topics_keep(bench->topics, &(struct sort_order){ .payloads = { key } });
 }
 
 static const struct epoch *epoch_of(const struct bench *bench)
@@ -89,7 +89,7 @@ static const struct epoch *epoch_of(const struct bench *bench)
 }
 
 /* The newest detail. The record is a block of its own, so that ASan sees a read past it. */
-static const struct detail *hit(const struct bench *bench, const void *raw, uint32_t size)
+static const struct payload *hit(const struct bench *bench, const void *raw, uint32_t size)
 {
 	g_autofree uint8_t *copy = g_memdup2(raw, size);
 	struct record record = {
@@ -99,12 +99,12 @@ static const struct detail *hit(const struct bench *bench, const void *raw, uint
 	};
 
 	playback_record(bench->playback, record);
-	return epoch_of(bench)->details[epoch_of(bench)->fill.details - 1];
+	return epoch_of(bench)->payloads[epoch_of(bench)->fill.payloads - 1];
 }
 
-static char *value_of(const struct bench *bench, const struct detail *detail, const char *key)
+static char *value_of(const struct bench *bench, const struct payload *payload, const char *key)
 {
-	return topics_value(bench->topics, detail, key, &bench->playback->history->atlas);
+	return topics_value(bench->topics, payload, key, &bench->playback->history->cache);
 }
 
 static void expect_text(char *value, const char *wanted)
@@ -113,10 +113,10 @@ static void expect_text(char *value, const char *wanted)
 	g_ref_string_release(value);
 }
 
-static void expect(const struct bench *bench, const struct detail *detail, const char *key,
+static void expect(const struct bench *bench, const struct payload *payload, const char *key,
 		   const char *wanted)
 {
-	expect_text(value_of(bench, detail, key), wanted);
+	expect_text(value_of(bench, payload, key), wanted);
 }
 
 static char *parcel_value(void **state, const char *statement, const char *key)
@@ -240,11 +240,11 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 					"sender=0x1234 sizes={0xa,0xff}");
 }
 
-static void equal_values_make_one_detail(void **state)
+static void equal_values_make_one_payload(void **state)
 {
 	bench_auto bench = open_event(state, "parcel", parcel_fields, "\"%s\", REC->label");
 	struct parcel other = parcel;
-	const struct detail *first;
+	const struct payload *first;
 
 	keep(&bench, "label");
 	keep(&bench, "note");
@@ -258,7 +258,7 @@ static void equal_values_make_one_detail(void **state)
 static void a_key_is_kept_from_when_it_is_asked_for(void **state)
 {
 	bench_auto bench = open_event(state, "parcel", parcel_fields, "\"%d\", REC->tilt");
-	const struct detail *bare = hit(&bench, &parcel, sizeof(parcel)), *tilted;
+	const struct payload *bare = hit(&bench, &parcel, sizeof(parcel)), *tilted;
 
 	keep(&bench, "tilt");
 	tilted = hit(&bench, &parcel, sizeof(parcel));
@@ -276,11 +276,11 @@ static void nothing_is_read_past_the_record(void **state)
 
 	keep(&bench, "trace");
 	for (uint32_t size = 0; size < sizeof(parcel); size++) {
-		const struct detail *detail = hit(&bench, &parcel, size);
+		const struct payload *payload = hit(&bench, &parcel, size);
 
-		expect(&bench, detail, "note", NAME_NO_VALUE);
-		expect(&bench, detail, "pid", NAME_NO_VALUE);
-		expect(&bench, detail, "field.pid", size < 16 ? NAME_NO_VALUE : "77");
+		expect(&bench, payload, "note", NAME_NO_VALUE);
+		expect(&bench, payload, "pid", NAME_NO_VALUE);
+		expect(&bench, payload, "field.pid", size < 16 ? NAME_NO_VALUE : "77");
 	}
 }
 
@@ -312,16 +312,16 @@ static void a_kernel_address_is_named_late_by_its_own_module(void **state)
 	const uint64_t start = 0xffffffffc0001000, raw[] = { 0, start + 0x18 };
 	struct module *module = module_new(MODULE_KERNEL, "[post]");
 	struct symtab_draft *draft = symtab_draft_new();
-	struct detail detail;
+	struct payload payload;
 
 	keep(&bench, "site");
-	detail = *hit(&bench, raw, sizeof(raw));
-	detail.frames[0] = (struct frame){ module, raw[1] };
-	expect(&bench, &detail, "trace", "0xffffffffc0001018 0xffffffffc0001018");
+	payload = *hit(&bench, raw, sizeof(raw));
+	payload.frames[0] = (struct frame){ module, raw[1] };
+	expect(&bench, &payload, "trace", "0xffffffffc0001018 0xffffffffc0001018");
 	symtab_draft_add(draft, start, 0x40, "deliver", strlen("deliver"), 0);
 	module->image = image_new(NULL);
 	image_publish_symtab(module->image, symtab_finish(draft));
-	expect(&bench, &detail, "trace", "deliver+0x18 deliver");
+	expect(&bench, &payload, "trace", "deliver+0x18 deliver");
 	module_unref(module);
 }
 
@@ -346,7 +346,7 @@ int main(void)
 		PLAYBACK_TEST(fields_print_as_the_format_says),
 		PLAYBACK_TEST(operators_group_as_in_c),
 		PLAYBACK_TEST(what_cannot_be_told_falls_back_in_silence),
-		PLAYBACK_TEST(equal_values_make_one_detail),
+		PLAYBACK_TEST(equal_values_make_one_payload),
 		PLAYBACK_TEST(a_key_is_kept_from_when_it_is_asked_for),
 		PLAYBACK_TEST(nothing_is_read_past_the_record),
 		PLAYBACK_TEST(a_relative_location_counts_from_its_end),

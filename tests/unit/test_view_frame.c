@@ -6,10 +6,10 @@
 
 static void add_gaps(struct stage *stage)
 {
-	static struct gap gaps[] = {
-		{ GAP_NAME_LOADING, .subject = "big", .samples = 500, .share = 0.5 },
-		{ GAP_STRIPPED, .subject = "ng\033x", .samples = 30, .share = 0.03 },
-		{ GAP_THROTTLED, .subject = "", .samples = 1, .share = 0.001 },
+	static struct diagnostic gaps[] = {
+		{ DIAG_NAME_LOADING, .subject = "big", .samples = 500, .share = 0.5 },
+		{ DIAG_STRIPPED, .subject = "ng\033x", .samples = 30, .share = 0.03 },
+		{ DIAG_THROTTLED, .subject = "", .samples = 1, .share = 0.001 },
 	};
 
 	g_ptr_array_unref(stage->scene->gaps->list);
@@ -109,13 +109,13 @@ TEST(one_line_tells_the_largest_gap_and_i_tells_all)
 
 TEST(every_reason_has_a_finding_and_a_cure)
 {
-	for (int reason = GAP_NONE + 1; reason < GAP_REASON_COUNT; reason++) {
-		const struct gap gap = { reason, .subject = "app", .share = 0.999 };
+	for (int reason = DIAG_NONE + 1; reason < DIAG_REASON_COUNT; reason++) {
+		const struct diagnostic gap = { reason, .subject = "app", .share = 0.999 };
 		g_autofree char *finding = advice_finding(&gap, &made_up_info);
 		g_autofree char *cure = advice_cure(&gap, &made_up_info);
 
 		assert_true(
-			g_str_has_prefix(finding, reason >= GAP_LOST_TRACKING ? "0 " : "99% of "));
+			g_str_has_prefix(finding, reason >= DIAG_LOST_TRACKING ? "0 " : "99% of "));
 		assert_true(g_str_has_suffix(cure, "."));
 	}
 }

@@ -1,5 +1,5 @@
 /* Waits, on made-up switches and wake-ups. */
-#include "live/query/answers/timeline.h"
+#include "live/query/timeline.h"
 #include "live/topic/topics.h"
 #include "live/wait/waits.h"
 #include "tests/unit/support/playback.h"
@@ -48,15 +48,15 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 		     .sample = { .raw = (const uint8_t *)&woken, .raw_size = sizeof(woken) } });
 	playback_seal(playback, true);
 
-	sort_order_add_detail(&query.sort, SORT_DETAIL, "state");
+	sort_order_add_payload_key(&query.sort, SORT_PAYLOAD, "state");
 	table = query_table(playback->history, &query);
 	assert_in_range(table->totals.weight / NSEC_PER_MSEC, 999, 1000);
 	timeline = timeline_new(playback->history, 0);
-	assert_float_equal(g_array_index(timeline->moments, struct moment, 0).load,
+	assert_float_equal(g_array_index(timeline->points, struct timeline_point, 0).load,
 			   table->totals.weight, 1000);
 	timeline_free(timeline);
 	for (size_t i = 0; i < table->count; i++)
-		if (!strcmp(table->rows[i].values[SORT_DETAIL], "runnable"))
+		if (!strcmp(table->rows[i].values[SORT_PAYLOAD], "runnable"))
 			runnable += table->rows[i].self / NSEC_PER_MSEC;
 	table_free(table);
 	topics_close(topics);

@@ -9,7 +9,7 @@
 #include "display/words/ending.h"
 #include "display/words/escape.h"
 #include "display/words/figures.h"
-#include "live/query/answers/gaps.h"
+#include "live/query/diagnostics.h"
 
 static const struct family {
 	const char *name;
@@ -88,13 +88,13 @@ static void convert_weights(const struct session_info *info, struct table *table
 
 static void count_health(struct metrics *metrics, const struct query *query)
 {
-	struct gaps *gaps = gaps_new();
+	struct diagnostics *gaps = diagnostics_new();
 
-	gaps_add(gaps, metrics->history, query, metrics->info);
+	diagnostics_add(gaps, metrics->history, query, metrics->info);
 	for (size_t i = 0; i < gaps->list->len; i++) {
-		const struct gap *gap = gaps->list->pdata[i];
+		const struct diagnostic *gap = gaps->list->pdata[i];
 
-		if (gap->reason < GAP_NO_DWARF)
+		if (gap->reason < DIAG_NO_DWARF)
 			metrics->unnamed += gap->samples;
 	}
 	metrics->totals.span += gaps->totals.span;
@@ -104,7 +104,7 @@ static void count_health(struct metrics *metrics, const struct query *query)
 	metrics->totals.throttled += gaps->totals.throttled;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		metrics->totals.stacks[end] += gaps->totals.stacks[end];
-	gaps_free(gaps);
+	diagnostics_free(gaps);
 }
 
 void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)

@@ -8,7 +8,7 @@
 #include "display/export/recorder/writer_thread.h"
 #include "display/words/filter.h"
 #include "live/codec/pprof_builder.h"
-#include "live/store/history.h"
+#include "live/history/history.h"
 
 /*
  * From the start of the oldest slice that is not posted. A slice comes 4 s after its start at the

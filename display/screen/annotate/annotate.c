@@ -62,7 +62,7 @@ static void annotate_ask(struct scene *scene, struct history *history)
 	looks->totals = figures_have_children(scene->settings);
 	annotation_reset(visit->annotation);
 	annotation_count(visit->annotation, history, &scene->query);
-	annotation_settle(visit->annotation);
+	annotation_finish_counts(visit->annotation);
 	visit_refresh(visit, looks);
 }
 
@@ -116,7 +116,7 @@ static bool annotate_point(struct scene *scene, int x G_GNUC_UNUSED, int y)
 static void enter(struct scene *scene, struct annotation *annotation, uint64_t address)
 {
 	GPtrArray *visits = scene->annotate->visits;
-	const struct part *first = address ? annotation->parts->pdata[0] : NULL;
+	const struct code_part *first = address ? annotation->parts->pdata[0] : NULL;
 	struct visit *visit =
 		visit_new(annotation, first && address != first->range.address ? address : 0);
 
@@ -130,17 +130,17 @@ static void annotate_follow(struct scene *scene)
 {
 	struct visit *visit = current(scene);
 	const struct listing_line *line = visit_line(visit);
-	const struct step *step = line ? listing_step(line) : NULL;
+	const struct annotated_insn *insn = line ? listing_step(line) : NULL;
 	struct annotation *next;
 	uint64_t address;
 
-	if (!step || (step->instruction.flow != FLOW_CALL && step->instruction.flow != FLOW_JUMP)) {
+	if (!insn || (insn->instruction.flow != FLOW_CALL && insn->instruction.flow != FLOW_JUMP)) {
 		scene_notify(scene, "Only a jump or a call can be followed.");
 		return;
 	}
 	if (visit_follow_jump(visit))
 		return;
-	next = annotation_follow(visit->annotation, line->part, step, &address);
+	next = annotation_follow(visit->annotation, line->part, insn, &address);
 	if (next)
 		enter(scene, next, address);
 	else

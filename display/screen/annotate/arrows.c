@@ -32,15 +32,15 @@ static const struct listing_line *line_at(const GArray *lines, int index)
 int arrows_target(const GArray *lines, int from)
 {
 	const struct listing_line *line = line_at(lines, from);
-	const struct step *step = listing_step(line);
+	const struct annotated_insn *insn = listing_step(line);
 	int at, direction;
 
-	if (!step || step->leads_to == STEP_NONE)
+	if (!insn || insn->leads_to == INSN_NONE)
 		return -1;
 	/* Only source lines can make the way longer. */
-	at = from + (int)step->leads_to - (int)line->index;
+	at = from + (int)insn->leads_to - (int)line->index;
 	direction = at < from ? -1 : 1;
-	while (listing_step(line_at(lines, at)) != &line->part->steps[step->leads_to])
+	while (listing_step(line_at(lines, at)) != &line->part->insns[insn->leads_to])
 		at += direction;
 	return at;
 }
@@ -57,11 +57,11 @@ static GArray *find_short_jumps(const GArray *lines)
 	GArray *jumps = g_array_new(false, false, sizeof(struct arrow));
 
 	for (int from = 0; from < (int)lines->len; from++) {
-		const struct step *step = listing_step(line_at(lines, from));
+		const struct annotated_insn *insn = listing_step(line_at(lines, from));
 		struct arrow arrow = { .from = from };
 
-		if (!step || step->leads_to == STEP_NONE ||
-		    abs((int)step->leads_to - (int)line_at(lines, from)->index) > SPAN_MAX)
+		if (!insn || insn->leads_to == INSN_NONE ||
+		    abs((int)insn->leads_to - (int)line_at(lines, from)->index) > SPAN_MAX)
 			continue;
 		arrow.to = arrows_target(lines, from);
 		g_array_append_val(jumps, arrow);
@@ -137,7 +137,7 @@ static void trace_chosen(const struct arrow_frame *frame, uint8_t *cells, const 
 			 const GArray *lines, int chosen)
 {
 	const struct listing_line *line = line_at(lines, chosen);
-	const struct step *step = listing_step(line);
+	const struct annotated_insn *insn = listing_step(line);
 	int to = arrows_target(lines, chosen);
 	g_autoptr(GHashTable) lanes = g_hash_table_new(NULL, NULL);
 
@@ -151,8 +151,8 @@ static void trace_chosen(const struct arrow_frame *frame, uint8_t *cells, const 
 	}
 	if (to >= 0 && !g_hash_table_size(lanes))
 		trace(frame, cells, (struct arrow){ chosen, to, frame->lanes - 1 });
-	for (int from = 0; to < 0 && step && step->jumps_in && from < (int)lines->len; from++) {
-		const struct step *jump = listing_step(line_at(lines, from));
+	for (int from = 0; to < 0 && insn && insn->jumps_in && from < (int)lines->len; from++) {
+		const struct annotated_insn *jump = listing_step(line_at(lines, from));
 
 		if (jump && line_at(lines, from)->part == line->part &&
 		    jump->leads_to == line->index &&

@@ -43,7 +43,7 @@ static int label_width(const struct picture *picture)
 	size_t width = 0;
 
 	for (size_t i = 0; i < parts->len; i++) {
-		const struct part *part = parts->pdata[i];
+		const struct code_part *part = parts->pdata[i];
 
 		listing_label(part, part->range.address + part->range.size, picture->looks, label);
 		width = MAX(width, strlen(label));
@@ -78,7 +78,8 @@ static enum style heat_style(uint64_t weight, uint64_t whole)
 }
 
 /* Without heat, the titles. */
-static void draw_figures(const struct picture *picture, int y, const struct heat *heat, bool plain)
+static void draw_figures(const struct picture *picture, int y, const struct sample_counts *counts,
+			 bool plain)
 {
 	const struct annotation *annotation = picture->visit->annotation;
 	char text[FIGURE_SIZE];
@@ -90,26 +91,27 @@ static void draw_figures(const struct picture *picture, int y, const struct heat
 
 		end += listing_column_width(annotation, column) + 1;
 		if (!plain && column == LISTING_TOTAL)
-			style = heat_style(heat->total, annotation->heat.total);
+			style = heat_style(counts->total, annotation->counts.total);
 		else if (!plain)
-			style = heat_style(heat->self, annotation->heat.self);
-		grid_put_right(picture->grid, end, y, style,
-			       heat ? listing_figure(annotation, picture->looks, column, heat, text)
-				    : listing_column_title(column));
+			style = heat_style(counts->self, annotation->counts.self);
+		grid_put_right(
+			picture->grid, end, y, style,
+			counts ? listing_figure(annotation, picture->looks, column, counts, text)
+			       : listing_column_title(column));
 	}
 }
 
-static bool has_label(const struct annotate_settings *settings, const struct step *step)
+static bool has_label(const struct annotate_settings *settings, const struct annotated_insn *insn)
 {
-	return !settings->use_offset || step->jumps_in || settings->offset_level == 3 ||
-	       (settings->offset_level == 2 && step->instruction.flow == FLOW_CALL);
+	return !settings->use_offset || insn->jumps_in || settings->offset_level == 3 ||
+	       (settings->offset_level == 2 && insn->instruction.flow == FLOW_CALL);
 }
 
-static const char *flow_glyph(const struct step *step)
+static const char *flow_glyph(const struct annotated_insn *insn)
 {
-	const struct instruction *instruction = &step->instruction;
+	const struct instruction *instruction = &insn->instruction;
 
-	if (step->leads_to != STEP_NONE)
+	if (insn->leads_to != INSN_NONE)
 		return instruction->target > instruction->address ? grid_glyph("↓", "v")
 								  : grid_glyph("↑", "^");
 	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP)
@@ -117,11 +119,11 @@ static const char *flow_glyph(const struct step *step)
 	return instruction->flow == FLOW_RETURN ? grid_glyph("←", "<") : "";
 }
 
-static enum style step_style(const struct picture *picture, const struct step *step)
+static enum style step_style(const struct picture *picture, const struct annotated_insn *insn)
 {
-	if (step->astray || step->instruction.flow == FLOW_UNDECODABLE)
+	if (insn->misaligned || insn->instruction.flow == FLOW_UNDECODABLE)
 		return STYLE_WARNING;
-	return heat_style(step->heat.self, picture->visit->annotation->heat.self);
+	return heat_style(insn->counts.self, picture->visit->annotation->counts.self);
 }
 
 static bool matches(const struct picture *picture, const struct listing_line *line)
@@ -132,27 +134,27 @@ static bool matches(const struct picture *picture, const struct listing_line *li
 static void draw_step(const struct picture *picture, int y, const struct listing_line *line)
 {
 	const struct annotate_settings *settings = &picture->looks->settings;
-	const struct step *step = listing_step(line);
+	const struct annotated_insn *insn = listing_step(line);
 	char text[FIGURE_SIZE];
 
-	draw_figures(picture, y, &step->heat, false);
-	if (settings->show_jumps && step->jumps_in)
+	draw_figures(picture, y, &insn->counts, false);
+	if (settings->show_jumps && insn->jumps_in)
 		grid_put_right(picture->grid, picture->jumps_x + JUMPS_WIDTH, y, STYLE_JUMP,
-			       figures_count(text, step->jumps_in));
-	if (has_label(settings, step)) {
-		listing_label(line->part, step->instruction.address, picture->looks, text);
+			       figures_count(text, insn->jumps_in));
+	if (has_label(settings, insn)) {
+		listing_label(line->part, insn->instruction.address, picture->looks, text);
 		g_strlcat(text, ":", sizeof(text));
 		grid_put_right(picture->grid, picture->bytes_x - 1, y, STYLE_ADDRESS, text);
 	}
 	if (settings->raw_bytes) {
-		listing_say_bytes(fresh_words(picture), line->part, step);
+		listing_say_bytes(fresh_words(picture), line->part, insn);
 		grid_put(picture->grid, picture->bytes_x, y, BYTES_WIDTH - 1, STYLE_FAINT,
 			 picture->words->str);
 	}
-	put(picture, picture->code_x, y, STYLE_JUMP, flow_glyph(step));
-	listing_say_step(fresh_words(picture), line->part, step, picture->looks);
+	put(picture, picture->code_x, y, STYLE_JUMP, flow_glyph(insn));
+	listing_say_step(fresh_words(picture), line->part, insn, picture->looks);
 	put(picture, picture->code_x + 2, y,
-	    matches(picture, line) ? STYLE_FLAME_MATCH : step_style(picture, step),
+	    matches(picture, line) ? STYLE_FLAME_MATCH : step_style(picture, insn),
 	    picture->words->str);
 }
 
@@ -182,7 +184,7 @@ static void draw_source(const struct picture *picture, int y, const struct listi
 static void draw_line(const struct picture *picture, int y, const struct listing_line *line)
 {
 	if (line->kind == LISTING_HEADING) {
-		draw_figures(picture, y, &line->part->heat, true);
+		draw_figures(picture, y, &line->part->counts, true);
 		listing_say_heading(fresh_words(picture), line->part);
 		put(picture, picture->jumps_x + 1, y, STYLE_FAINT, picture->words->str);
 	} else if (line->kind == LISTING_SOURCE) {
@@ -290,6 +292,6 @@ void picture_draw(const struct scene *scene, struct area area, struct visit *vis
 	visit_fit(visit, list.height);
 	if (visit->lines->len)
 		draw_lines(&picture, list.top, list.height);
-	else if (!visit->annotation->heat.total)
+	else if (!visit->annotation->counts.total)
 		scene_explain(scene, list, "No sample of this window fell in this function.");
 }

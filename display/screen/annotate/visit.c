@@ -43,10 +43,10 @@ void visit_stay(struct visit *visit)
 
 	if (!line)
 		return;
-	visit->mark = (struct mark){ line->part, line->kind, line->index, STEP_NONE,
+	visit->mark = (struct mark){ line->part, line->kind, line->index, INSN_NONE,
 				     visit->cursor.index - visit->cursor.top };
 	if (line->kind == LISTING_SOURCE)
-		visit->mark.step = line->part->lines[line->index].instruction;
+		visit->mark.insn = line->part->lines[line->index].instruction;
 	visit->placed = true;
 }
 
@@ -78,7 +78,7 @@ static void go_to_mark(struct visit *visit, struct mark mark)
 
 		if (line->part == mark.part &&
 		    ((line->kind == mark.kind && line->index == mark.index) ||
-		     (line->kind == LISTING_STEP && line->index == mark.step))) {
+		     (line->kind == LISTING_STEP && line->index == mark.insn))) {
 			found = i;
 			break;
 		}
@@ -112,10 +112,10 @@ void visit_lay_out(struct visit *visit, const struct listing_looks *looks)
 static void go_to_entry(struct visit *visit)
 {
 	for (int i = 0; i < (int)visit->lines->len && !visit->placed; i++) {
-		const struct step *step = listing_step(line_at(visit, i));
+		const struct annotated_insn *insn = listing_step(line_at(visit, i));
 
-		if (step && line_at(visit, i)->part->seeded &&
-		    visit->entry - step->instruction.address < step->instruction.size)
+		if (insn && line_at(visit, i)->part->pinned &&
+		    visit->entry - insn->instruction.address < insn->instruction.size)
 			go_to_line(visit, i);
 	}
 }
@@ -151,10 +151,10 @@ bool visit_go_hot(struct visit *visit, const struct listing_looks *looks, int di
 	size_t chosen = 0;
 
 	for (int i = 0; i < (int)visit->lines->len; i++) {
-		const struct step *step = listing_step(line_at(visit, i));
+		const struct annotated_insn *insn = listing_step(line_at(visit, i));
 		struct rank rank = { .line = i };
 
-		if (step && (rank.weight = looks->totals ? step->heat.total : step->heat.self))
+		if (insn && (rank.weight = looks->totals ? insn->counts.total : insn->counts.self))
 			g_array_append_val(ranks, rank);
 	}
 	if (!ranks->len)

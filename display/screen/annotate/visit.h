@@ -6,10 +6,10 @@
 
 /* A place that outlasts the lines. The part is only ever compared. */
 struct mark {
-	const struct part *part;
+	const struct code_part *part;
 	enum listing_kind kind;
 	uint32_t index;
-	uint32_t step; /* for when a source line is hidden */
+	uint32_t insn; /* for when a source line is hidden */
 	int row;       /* below the top of the page */
 };
 

@@ -256,10 +256,10 @@ static void draw_hints(const struct scene *scene, struct grid *grid, int y)
 }
 
 /* The largest gap. Nearly every stack has some caller without a name, so those wait for `i`. */
-static const struct gap *gap_to_mention(const struct scene *scene)
+static const struct diagnostic *gap_to_mention(const struct scene *scene)
 {
 	for (size_t i = 0; i < scene->gaps->list->len; i++) {
-		const struct gap *gap = scene->gaps->list->pdata[i];
+		const struct diagnostic *gap = scene->gaps->list->pdata[i];
 
 		if (advice_matters(gap) && !gap->in_caller)
 			return gap;
@@ -271,7 +271,7 @@ static const struct gap *gap_to_mention(const struct scene *scene)
 static int draw_gap(const struct scene *scene, struct grid *grid, int y)
 {
 	static const char pointer[] = " Press i.";
-	const struct gap *gap = gap_to_mention(scene);
+	const struct diagnostic *gap = gap_to_mention(scene);
 	g_autofree char *finding = NULL;
 	int x;
 
@@ -291,13 +291,13 @@ static void note_input(const struct scene *scene, GPtrArray *lines, int width)
 	g_autofree char *coarse =
 		g_strdup_printf("In steps of %" PRIu64
 				" s, to fit --history. Narrow --since and --until for seconds.",
-				timeline->grain / NSEC_PER_SEC);
+				timeline->resolution / NSEC_PER_SEC);
 	g_autofree char *damage = g_strdup_printf("Skipped %u file%s; ktop says why when it ends.",
 						  skipped, skipped == 1 ? "" : "s");
 
 	if (timeline->shortened && timeline->from > scene->query.from)
 		wrap_text(lines, width, "The recording's start does not fit in --history.");
-	if (timeline->grain > NSEC_PER_SEC)
+	if (timeline->resolution > NSEC_PER_SEC)
 		wrap_text(lines, width, coarse);
 	if (skipped)
 		wrap_text(lines, width, damage);

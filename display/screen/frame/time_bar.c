@@ -19,12 +19,13 @@ const char *time_bar_glyph(double load, double peak)
 	return grid_glyph(fancy[level], plain[level]);
 }
 
-static bool holds(const struct query *query, const struct moment *moment)
+static bool holds(const struct query *query, const struct timeline_point *moment)
 {
 	return moment->end > query->from && moment->end <= query->to;
 }
 
-static void add_moment(const struct scene *scene, struct bar *bar, const struct moment *moment)
+static void add_moment(const struct scene *scene, struct bar *bar,
+		       const struct timeline_point *moment)
 {
 	if (!bar->stretch.to)
 		*bar = (struct bar){ .stretch.from = moment->start, .style = STYLE_FAINT };
@@ -49,8 +50,9 @@ static struct bar *make_bars(const struct scene *scene, int width)
 	uint64_t last = (timeline->to - scene->info->start - 1) / each;
 	struct bar *bars = g_new0(struct bar, width);
 
-	for (size_t i = 0; i < timeline->moments->len; i++) {
-		const struct moment *moment = &g_array_index(timeline->moments, struct moment, i);
+	for (size_t i = 0; i < timeline->points->len; i++) {
+		const struct timeline_point *moment =
+			&g_array_index(timeline->points, struct timeline_point, i);
 		uint64_t back = last - (moment->end - scene->info->start - 1) / each;
 		/* One that is longer than a second is in every column that it touches. */
 		uint64_t first_second = MIN(moment->start + NSEC_PER_SEC, moment->end);

@@ -7,15 +7,16 @@ static const unsigned int lengths[] = {
 /* 0 unless the history is summed up in steps. */
 static uint64_t grain_of(const struct scene *scene)
 {
-	return scene->timeline && scene->timeline->grain > NSEC_PER_SEC ? scene->timeline->grain
-									: 0;
+	return scene->timeline && scene->timeline->resolution > NSEC_PER_SEC
+		       ? scene->timeline->resolution
+		       : 0;
 }
 
 static uint64_t in_whole_steps(const struct scene *scene, uint64_t length)
 {
-	uint64_t grain = grain_of(scene);
+	uint64_t resolution = grain_of(scene);
 
-	return grain ? (length + grain - 1) / grain * grain : length;
+	return resolution ? (length + resolution - 1) / resolution * resolution : length;
 }
 
 static uint64_t end_of_step(const struct scene *scene, uint64_t time)
@@ -81,11 +82,11 @@ static void make_room(struct scene *scene)
 /* A window in which nothing was recorded goes on to the next moment. */
 static uint64_t past_gap(const struct scene *scene, uint64_t end, bool forward)
 {
-	const GArray *moments = scene->timeline->moments;
+	const GArray *points = scene->timeline->points;
 	uint64_t before = 0;
 
-	for (size_t i = 0; scene->info->resolved && i < moments->len; i++) {
-		uint64_t next = g_array_index(moments, struct moment, i).end;
+	for (size_t i = 0; scene->info->resolved && i < points->len; i++) {
+		uint64_t next = g_array_index(points, struct timeline_point, i).end;
 
 		if (next > end && before + in_whole_steps(scene, scene->window) <= end)
 			return forward ? next : before;
@@ -98,9 +99,9 @@ static uint64_t past_gap(const struct scene *scene, uint64_t end, bool forward)
 
 void window_move(struct scene *scene, int seconds)
 {
-	const GArray *moments = scene->timeline->moments;
+	const GArray *points = scene->timeline->points;
 	uint64_t oldest =
-		moments->len ? g_array_index(moments, struct moment, 0).end : scene->newest;
+		points->len ? g_array_index(points, struct timeline_point, 0).end : scene->newest;
 	int64_t wanted = (int64_t)end_of_step(scene, scene->query.to) +
 			 seconds * (int64_t)(grain_of(scene) ?: NSEC_PER_SEC);
 

@@ -12,7 +12,7 @@ static void lay_out(const struct scene *scene, struct page *page)
 	if (scene->info->shortfall)
 		page_add(page, MARGIN, STYLE_STRONG, scene->info->shortfall);
 	for (size_t i = 0; i < MIN(gaps->len, GAPS_MAX); i++) {
-		const struct gap *gap = gaps->pdata[i];
+		const struct diagnostic *gap = gaps->pdata[i];
 		g_autofree char *finding = advice_finding(gap, scene->info);
 		g_autofree char *cure = advice_cure(gap, scene->info);
 

@@ -5,20 +5,20 @@
 
 static int count_choices(const struct scene *scene)
 {
-	return SORT_DETAIL + (int)g_strv_length((char **)scene->info->own_keys);
+	return SORT_PAYLOAD + (int)g_strv_length((char **)scene->info->own_keys);
 }
 
 static const char *name_of(const struct scene *scene, int choice)
 {
-	return choice < SORT_DETAIL ? sort_keys[choice].name
-				    : scene->info->own_keys[choice - SORT_DETAIL];
+	return choice < SORT_PAYLOAD ? sort_keys[choice].name
+				     : scene->info->own_keys[choice - SORT_PAYLOAD];
 }
 
 static enum sort_key key_of(const struct scene *scene, int choice)
 {
-	if (choice < SORT_DETAIL)
+	if (choice < SORT_PAYLOAD)
 		return choice;
-	return sort_order_find_detail(&scene->settings->rows.sort, name_of(scene, choice));
+	return sort_order_find_payload_key(&scene->settings->rows.sort, name_of(scene, choice));
 }
 
 static void regroup_draw(struct scene *scene, struct area area)
@@ -59,9 +59,10 @@ static void regroup_toggle(struct scene *scene)
 	enum sort_key key = key_of(scene, choice);
 
 	if (key == SORT_KEY_COUNT)
-		scene_notify(scene, "At most %d keys may be an event's own.", SORT_DETAILS_MAX);
-	else if (!sort_order_has(sort, key) && key >= SORT_DETAIL)
-		sort_order_add_detail(sort, key, name_of(scene, choice));
+		scene_notify(scene, "At most %d keys may be an event's own.",
+			     SORT_PAYLOAD_KEYS_MAX);
+	else if (!sort_order_has(sort, key) && key >= SORT_PAYLOAD)
+		sort_order_add_payload_key(sort, key, name_of(scene, choice));
 	else if (!sort_order_has(sort, key))
 		sort_order_insert(sort, key);
 	else if (sort->count > 1)

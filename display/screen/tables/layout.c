@@ -99,7 +99,7 @@ static uint64_t trend_step(const struct scene *scene)
 
 	/* An archive may have gaps, and steps longer than a second. */
 	if (scene->info->resolved && scene->timeline) {
-		slice = scene->timeline->grain;
+		slice = scene->timeline->resolution;
 		length = scene->query.to -
 			 CLAMP(scene->timeline->from, scene->query.from, scene->query.to);
 	}

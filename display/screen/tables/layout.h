@@ -3,7 +3,7 @@
 
 #include "display/screen/tables/sheet.h"
 #include "display/words/hierarchy.h"
-#include "live/query/answers/trend.h"
+#include "live/query/row_trend.h"
 
 struct layout {
 	struct columns columns;

@@ -9,7 +9,7 @@
 #define NOTE_HEIGHT_MIN 6
 
 struct processes {
-	struct roster *roster;
+	struct task_table *task_table;
 	GPtrArray *lines; /* the members that are shown, in order */
 	struct task_layout layout;
 	struct follower follower;
@@ -30,7 +30,7 @@ static struct row task_of(const struct row *row)
 
 static struct row identify(const void *lines, int line)
 {
-	const struct member *member = ((const GPtrArray *)lines)->pdata[line];
+	const struct task_row *member = ((const GPtrArray *)lines)->pdata[line];
 
 	return task_of(&member->row);
 }
@@ -49,11 +49,11 @@ void processes_free(struct processes *view)
 {
 	follower_clear(&view->follower);
 	g_ptr_array_unref(view->lines);
-	roster_free(view->roster);
+	task_table_free(view->task_table);
 	g_free(view);
 }
 
-static const struct member *selected(const struct processes *view)
+static const struct task_row *selected(const struct processes *view)
 {
 	return view->lines->len ? view->lines->pdata[view->layout.sheet.cursor.index] : NULL;
 }
@@ -64,20 +64,20 @@ static void arrange(const struct scene *scene)
 	struct processes *view = scene->processes;
 
 	g_ptr_array_set_size(view->lines, 0);
-	for (size_t i = 0; i < view->roster->count; i++)
-		if (search_matches_row(&view->roster->members[i].row, wanted))
-			g_ptr_array_add(view->lines, &view->roster->members[i]);
+	for (size_t i = 0; i < view->task_table->count; i++)
+		if (search_matches_row(&view->task_table->members[i].row, wanted))
+			g_ptr_array_add(view->lines, &view->task_table->members[i]);
 	task_layout_sort(&view->layout, view->lines);
 	follower_find(&view->follower, view->lines->len);
 }
 
-static GHashTable *index_by_task(const struct roster *roster, struct row *keys)
+static GHashTable *index_by_task(const struct task_table *task_table, struct row *keys)
 {
 	GHashTable *index = g_hash_table_new(row_hash, row_equal);
 
-	for (size_t i = 0; i < roster->count; i++) {
-		keys[i] = task_of(&roster->members[i].row);
-		g_hash_table_insert(index, &keys[i], &roster->members[i]);
+	for (size_t i = 0; i < task_table->count; i++) {
+		keys[i] = task_of(&task_table->members[i].row);
+		g_hash_table_insert(index, &keys[i], &task_table->members[i]);
 	}
 	return index;
 }
@@ -85,24 +85,24 @@ static GHashTable *index_by_task(const struct roster *roster, struct row *keys)
 /* False if the history no longer has the baseline. */
 static bool compare(const struct scene *scene, struct history *history)
 {
-	const struct roster *now = scene->processes->roster;
+	const struct task_table *now = scene->processes->task_table;
 	struct query query = baseline_query(scene);
-	struct roster *before = query_roster(baseline_history(scene, history), &query,
-					     scene->processes->layout.level);
+	struct task_table *before = query_task_table(baseline_history(scene, history), &query,
+						     scene->processes->layout.level);
 	g_autofree struct row *keys = g_new(struct row, before->count);
 	g_autoptr(GHashTable) index = index_by_task(before, keys);
 	bool held = scene->counterparts || before->totals.span;
 
-	for (struct member *member = now->members; held && member < now->members + now->count;
+	for (struct task_row *member = now->members; held && member < now->members + now->count;
 	     member++) {
 		struct row task = task_of(&member->row);
-		const struct member *old = g_hash_table_lookup(index, &task);
+		const struct task_row *old = g_hash_table_lookup(index, &task);
 
 		member->row.change =
 			baseline_change(scene, &now->totals, &member->row, &before->totals,
 					old ? &old->row : &(struct row){});
 	}
-	roster_free(before);
+	task_table_free(before);
 	return held;
 }
 
@@ -112,8 +112,8 @@ static void processes_ask(struct scene *scene, struct history *history)
 	struct task_layout *layout = &view->layout;
 	bool compared;
 
-	roster_free(view->roster);
-	view->roster = query_roster(history, &scene->query, layout->level);
+	task_table_free(view->task_table);
+	view->task_table = query_task_table(history, &scene->query, layout->level);
 	compared = scene->baseline.marked && compare(scene, history);
 	if (!layout->sheet.count || layout->compared != compared || layout->info != scene->info) {
 		layout->compared = compared;
@@ -133,7 +133,7 @@ void processes_next_level(struct scene *scene, int unused G_GNUC_UNUSED)
 {
 	struct processes *view = scene->processes;
 
-	view->layout.level = (view->layout.level + 1) % ROSTER_LEVEL_COUNT;
+	view->layout.level = (view->layout.level + 1) % TASKS_LEVEL_COUNT;
 	view->layout.sheet = (struct sheet){};
 	view->follower.following = false;
 	scene->must_ask = true;
@@ -155,7 +155,7 @@ static void fill(const struct scene *scene, int line, int column, struct sheet_c
 {
 	const struct processes *view = scene->processes;
 
-	task_layout_fill(&view->layout, scene, view->roster, view->lines->pdata[line], column,
+	task_layout_fill(&view->layout, scene, view->task_table, view->lines->pdata[line], column,
 			 cell);
 }
 
@@ -169,7 +169,7 @@ static void processes_draw(struct scene *scene, struct area area)
 		task_layout_choose(&view->layout);
 		arrange(scene);
 	}
-	note = task_layout_explain(&view->layout, view->roster);
+	note = task_layout_explain(&view->layout, view->task_table);
 	if (note && area.height >= NOTE_HEIGHT_MIN)
 		grid_put(area.grid, 0, area.top + --area.height, area.grid->width, STYLE_WARNING,
 			 note);
@@ -196,7 +196,7 @@ static bool processes_point(struct scene *scene, int x, int y)
 
 static bool processes_selected(const struct scene *scene, struct row *row)
 {
-	const struct member *member = selected(scene->processes);
+	const struct task_row *member = selected(scene->processes);
 
 	if (!member)
 		return false;

@@ -7,7 +7,7 @@
 #include "display/words/counters.h"
 
 #define PERCENT_WIDTH 6 /* of 100.0% */
-#define AT(level) (1U << ROSTER_##level)
+#define AT(level) (1U << TASKS_##level)
 #define ALWAYS (~0U)
 
 enum field {
@@ -114,7 +114,7 @@ void task_layout_next_set(struct task_layout *layout)
 	task_layout_choose(layout);
 }
 
-static double amount_of(const struct member *member, enum field field)
+static double amount_of(const struct task_row *member, enum field field)
 {
 	if (is_counter(field))
 		return counters_known(member, field - FIELD_COUNTER)
@@ -133,7 +133,7 @@ static double amount_of(const struct member *member, enum field field)
 
 static int compare_members(const void *left, const void *right, void *context)
 {
-	const struct member *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct task_row *a = *(void *const *)left, *b = *(void *const *)right;
 	enum field field = GPOINTER_TO_INT(context);
 	const char *one = a->row.values[fields[field].key] ?: "";
 	const char *other = b->row.values[fields[field].key] ?: "";
@@ -152,15 +152,15 @@ void task_layout_sort(const struct task_layout *layout, GPtrArray *members)
 				   GINT_TO_POINTER(layout->fields[layout->sheet.sorted_by]));
 }
 
-static void fill_figure(const struct scene *scene, const struct roster *roster,
-			const struct member *member, enum field field, struct sheet_cell *cell)
+static void fill_figure(const struct scene *scene, const struct task_table *task_table,
+			const struct task_row *member, enum field field, struct sheet_cell *cell)
 {
-	const struct totals *totals = &roster->totals;
+	const struct totals *totals = &task_table->totals;
 	uint64_t weight = member->row.self;
 
 	cell->text = cell->figure;
 	if (is_counter(field)) {
-		counters_figure(cell->figure, roster, member, field - FIELD_COUNTER);
+		counters_figure(cell->figure, task_table, member, field - FIELD_COUNTER);
 		cell->style = amount_of(member, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
 	} else if (field == FIELD_PART && !member->row.values[SORT_SYMBOL]) {
 		cell->text = "";
@@ -181,13 +181,13 @@ static void fill_figure(const struct scene *scene, const struct roster *roster,
 }
 
 void task_layout_fill(const struct task_layout *layout, const struct scene *scene,
-		      const struct roster *roster, const struct member *member, int column,
-		      struct sheet_cell *cell)
+		      const struct task_table *task_table, const struct task_row *member,
+		      int column, struct sheet_cell *cell)
 {
 	enum field field = layout->fields[column];
 
 	if (fields[field].kind == SHEET_FIGURE) {
-		fill_figure(scene, roster, member, field, cell);
+		fill_figure(scene, task_table, member, field, cell);
 		return;
 	}
 	cell->text = member->row.values[fields[field].key] ?: "";
@@ -200,9 +200,10 @@ void task_layout_fill(const struct task_layout *layout, const struct scene *scen
 	}
 }
 
-const char *task_layout_explain(const struct task_layout *layout, const struct roster *roster)
+const char *task_layout_explain(const struct task_layout *layout,
+				const struct task_table *task_table)
 {
-	unsigned int gaps = counters_shown(layout) ? roster->gaps : 0;
+	unsigned int gaps = counters_shown(layout) ? task_table->gaps : 0;
 
 	if (!(counters_shown(layout) & COUNTERS_DELAYS))
 		gaps &= ~(1U << ACCOUNT_DELAYS_OFF | 1U << ACCOUNT_DELAYS_LATE);

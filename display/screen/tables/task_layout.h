@@ -2,12 +2,12 @@
 #pragma once
 
 #include "display/screen/tables/sheet.h"
-#include "live/query/answers/roster.h"
+#include "live/query/task_table.h"
 
 struct task_layout {
 	/* After a change to these, call task_layout_choose(). */
 	const struct session_info *info;
-	enum roster_level level;
+	enum task_level level;
 	bool compared;
 	bool wide; /* the first set of columns has those of all */
 
@@ -20,12 +20,13 @@ struct task_layout {
 void task_layout_choose(struct task_layout *layout);
 void task_layout_next_set(struct task_layout *layout);
 
-/* Puts pointers to struct member in the order of the sorted column. */
+/* Puts pointers to struct task_row in the order of the sorted column. */
 void task_layout_sort(const struct task_layout *layout, GPtrArray *members);
 
 void task_layout_fill(const struct task_layout *layout, const struct scene *scene,
-		      const struct roster *roster, const struct member *member, int column,
-		      struct sheet_cell *cell);
+		      const struct task_table *task_table, const struct task_row *member,
+		      int column, struct sheet_cell *cell);
 
 /* The gravest reason for a dash or a low figure among the columns shown, or NULL. */
-const char *task_layout_explain(const struct task_layout *layout, const struct roster *roster);
+const char *task_layout_explain(const struct task_layout *layout,
+				const struct task_table *task_table);

@@ -59,7 +59,7 @@ static char *resolve(void *context, unsigned long long *address, char **module)
 
 		if (value->frame &&
 		    value_number(value, &hit->format->fields[uses->data[i]], 0) == *address &&
-		    function_find(&evaluator->function, value->frame, hit->atlas)) {
+		    function_find(&evaluator->function, value->frame, hit->cache)) {
 			*address -= evaluator->function.offset;
 			*module = evaluator->function.module;
 			break;

@@ -13,7 +13,7 @@ struct evaluator;
 struct hit {
 	const struct event_format *format;
 	const struct value *values;
-	struct atlas *atlas;
+	struct symbol_cache *cache;
 };
 
 /* Cheap: the library is set up on first need. `live`: the events are of the running kernel. */

@@ -15,14 +15,14 @@ static char *module_name_of(const struct module *module)
 	return g_ref_string_new_intern(name);
 }
 
-bool function_find(struct function *function, const struct frame *frame, struct atlas *atlas)
+bool function_find(struct function *function, const struct frame *frame, struct symbol_cache *cache)
 {
 	const struct module *module = frame->module;
 	const struct symbol *symbol;
 	const struct image *image;
 	uint64_t address;
 
-	atlas_refresh(atlas, frame->module);
+	symbol_cache_refresh(cache, frame->module);
 	if (module->stands_for)
 		module = module->stands_for(module, frame->offset);
 	image = module ? module->image : NULL;
@@ -32,7 +32,7 @@ bool function_find(struct function *function, const struct frame *frame, struct 
 	if (!symbol || !symbol->name)
 		return false;
 	*function = (struct function){
-		.name = g_ref_string_new_intern(atlas->settings->demangle
+		.name = g_ref_string_new_intern(cache->settings->demangle
 							? symtab_plain_name(image->symtab, symbol)
 							: symtab_raw_name(image->symtab, symbol)),
 		.module = module_name_of(module),

@@ -1,7 +1,7 @@
 /* The function that a field's address lay in when it was sampled. Display thread. */
 #pragma once
 
-#include "live/store/atlas.h"
+#include "live/history/symbol_cache.h"
 
 /* Both names are interned GRefStrings. */
 struct function {
@@ -11,5 +11,6 @@ struct function {
 };
 
 /* False while the frame has no name, or if it never will. */
-bool function_find(struct function *function, const struct frame *frame, struct atlas *atlas);
+bool function_find(struct function *function, const struct frame *frame,
+		   struct symbol_cache *cache);
 void function_clear(struct function *function);

@@ -56,7 +56,7 @@ static void print_code(GString *text, const struct hit *hit, const struct field 
 {
 	struct function function;
 
-	if (!value->frame || !function_find(&function, value->frame, hit->atlas)) {
+	if (!value->frame || !function_find(&function, value->frame, hit->cache)) {
 		print_pointer(text, hit, field, value);
 		return;
 	}

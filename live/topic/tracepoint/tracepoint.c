@@ -86,11 +86,11 @@ static void tracepoint_close(void *state)
 static void tracepoint_take(void *state, const struct occasion *occasion)
 {
 	struct tracepoint *tracepoint = state;
-	struct detail detail;
+	struct payload payload;
 
-	values_pack(tracepoint->format, tracepoint->kept, occasion, &detail,
+	values_pack(tracepoint->format, tracepoint->kept, occasion, &payload,
 		    tracepoint->workshop->room);
-	occasion_count(occasion, detail.size ? &detail : NULL, occasion->stack,
+	occasion_count(occasion, payload.size ? &payload : NULL, occasion->stack,
 		       occasion->record->sample.weight);
 }
 
@@ -99,18 +99,18 @@ static const char *const *tracepoint_keys(void *state)
 	return (const char *const *)((struct tracepoint *)state)->keys;
 }
 
-static char *tracepoint_value(void *state, const struct detail *detail, const char *key,
-			      struct atlas *atlas)
+static char *tracepoint_value(void *state, const struct payload *payload, const char *key,
+			      struct symbol_cache *cache)
 {
 	const struct tracepoint *tracepoint = state;
 	const struct event_format *format = tracepoint->format;
 	struct evaluator *evaluator = tracepoint->workshop->evaluator;
 	GString *text = g_string_truncate(tracepoint->workshop->text, 0);
 	struct value values[FORMAT_FIELDS_MAX];
-	const struct hit hit = { format, values, atlas };
+	const struct hit hit = { format, values, cache };
 	bool whole = !strcmp(key, KEY_TRACE);
 
-	values_unpack(format, detail, values);
+	values_unpack(format, payload, values);
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		if (!whole && strcmp(key, tracepoint->keys[i]))
 			continue;

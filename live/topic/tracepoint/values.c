@@ -72,25 +72,25 @@ static enum syscall_abi abi_of(const struct occasion *occasion)
 }
 
 static uint8_t add_frame(const struct field *field, const uint8_t *bytes,
-			 const struct occasion *occasion, struct detail *detail)
+			 const struct occasion *occasion, struct payload *payload)
 {
 	uint64_t address =
 		cursor_unsigned(&(struct cursor){ bytes, field->size, 0, 0 }, field->size);
 	bool kernel = address_is_kernel(address);
 
-	if (detail->frame_count == DETAIL_FRAMES_MAX ||
+	if (payload->frame_count == PAYLOAD_FRAMES_MAX ||
 	    (!kernel && (field->meaning != FIELD_PROBED_CODE || !occasion->space)))
 		return NO_FRAME;
-	detail->frames[detail->frame_count] = occasion_frame(occasion, address, kernel);
-	return detail->frame_count++;
+	payload->frames[payload->frame_count] = occasion_frame(occasion, address, kernel);
+	return payload->frame_count++;
 }
 
 void values_pack(const struct event_format *format, const atomic_bool *kept,
-		 const struct occasion *occasion, struct detail *detail, uint8_t *room)
+		 const struct occasion *occasion, struct payload *payload, uint8_t *room)
 {
 	uint8_t *next = room;
 
-	*detail = (struct detail){ .bytes = room };
+	*payload = (struct payload){ .bytes = room };
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		const struct field *field = &format->fields[i];
 		struct value_header header = { .field = i };
@@ -104,7 +104,7 @@ void values_pack(const struct event_format *format, const atomic_bool *kept,
 		else if (is_behind_bad_pointer(field, &occasion->record->sample))
 			header.size = SIZE_FAULT;
 		else if (field_is_code(field))
-			header.note = add_frame(field, bytes, occasion, detail);
+			header.note = add_frame(field, bytes, occasion, payload);
 		else if (field->meaning == FIELD_TASK_SYSCALL)
 			header.note = abi_of(occasion);
 		if (header.size >= SIZE_FAULT)
@@ -115,14 +115,14 @@ void values_pack(const struct event_format *format, const atomic_bool *kept,
 		if (bytes)
 			next = mempcpy(next, bytes, header.size);
 	}
-	detail->size = next - room;
+	payload->size = next - room;
 }
 
-void values_unpack(const struct event_format *format, const struct detail *detail,
+void values_unpack(const struct event_format *format, const struct payload *payload,
 		   struct value *values)
 {
 	memset(values, 0, format->field_count * sizeof(*values));
-	for (const uint8_t *next = detail->bytes; next != detail->bytes + detail->size;) {
+	for (const uint8_t *next = payload->bytes; next != payload->bytes + payload->size;) {
 		struct value_header header;
 		struct value *value;
 
@@ -137,7 +137,7 @@ void values_unpack(const struct event_format *format, const struct detail *detai
 		if (!field_is_code(&format->fields[header.field]))
 			value->abi = header.note;
 		else if (header.note != NO_FRAME)
-			value->frame = &detail->frames[header.note];
+			value->frame = &payload->frames[header.note];
 	}
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/collect/collector.h"
-#include "live/store/history.h"
+#include "live/history/history.h"
 
 #define PLAYBACK_WALL_TIME (INT64_C(1798192800) * G_USEC_PER_SEC) /* at time 0 */
 #define PLAYBACK_BASE UINT64_C(0x400000)

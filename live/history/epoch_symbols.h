@@ -1,0 +1,100 @@
+/*
+ * A legend holds the names for one epoch. Each frame is named when a query first meets it, and
+ * again after newer symbols have arrived, so late symbols mend past samples. Display thread.
+ */
+#pragma once
+
+#include "live/history/symbol_cache.h"
+#include "live/store/epoch.h"
+
+struct epoch_symbols {
+	const struct epoch *epoch;
+	struct symbol_cache *cache;
+	struct epoch_fill fill;
+	unsigned int by_epoch;	   /* that the history has of this epoch */
+	uint32_t frames_asked;	   /* for their source lines */
+	GArray *generations;	   /* by module */
+	GArray *frame_locations;   /* LOCATION_NONE for a frame that is still to be named */
+	struct subtotal *subtotal; /* a query's, in one block; freed when anything changes */
+	GArray *idle_from;	   /* by detail: the least repose that makes it idle, or 0 */
+	GPtrArray *comms;	   /* by task */
+	GPtrArray *process_comms;  /* likewise */
+};
+
+struct epoch_symbols *epoch_symbols_new(const struct epoch *epoch, struct symbol_cache *cache);
+void epoch_symbols_free(struct epoch_symbols *symbols);
+
+void epoch_symbols_extend(struct epoch_symbols *symbols, const struct epoch_fill *fill);
+uint64_t epoch_symbols_bytes(const struct epoch_symbols *symbols);
+
+/* Adds its modules' images to `seen`, and returns the bytes of those that were not there. */
+uint64_t epoch_symbols_count_images(const struct epoch_symbols *symbols, GHashTable *seen);
+
+bool epoch_symbols_is_pending(const struct epoch_symbols *symbols, const struct epoch_fill *fill);
+
+/* Notes the frames whose source lines a loader is to look up. */
+void epoch_symbols_ask_sources(struct epoch_symbols *symbols);
+
+/* Takes in new symbols. Call it before asking for places. */
+void epoch_symbols_refresh(struct epoch_symbols *symbols);
+
+void epoch_symbols_mark_locations(const struct epoch_symbols *symbols);
+
+/* A frame's innermost place that the current query does not ignore. */
+static inline uint32_t node_location_index(struct epoch_symbols *symbols, uint32_t node)
+{
+	uint32_t frame = symbols->epoch->nodes[node].frame;
+	uint32_t *index = &g_array_index(symbols->frame_locations, uint32_t, frame);
+
+	if (*index == LOCATION_NONE)
+		*index = symbol_cache_lookup(symbols->cache, &symbols->epoch->frames[frame]);
+	if (G_UNLIKELY(symbols->cache->hiding) &&
+	    symbol_cache_location(symbols->cache, *index)->hidden_by)
+		return symbol_cache_location(symbols->cache, *index)->hidden_by->index;
+	return *index;
+}
+
+static inline struct location *node_location(struct epoch_symbols *symbols, uint32_t node)
+{
+	uint32_t index = node_location_index(symbols, node);
+
+	return symbol_cache_location(symbols->cache, index);
+}
+
+static inline uint32_t node_caller(const struct epoch_symbols *symbols, uint32_t node)
+{
+	return symbols->epoch->nodes[node].parent;
+}
+
+/* Goes through the places of a stack from the innermost out, inlined functions included. */
+struct stack_walk {
+	struct location *location; /* NULL at the end */
+	uint32_t node;
+};
+
+static inline struct stack_walk stack_walk_begin(struct epoch_symbols *symbols, uint32_t node)
+{
+	return (struct stack_walk){ node == NODE_ROOT ? NULL : node_location(symbols, node), node };
+}
+
+static inline struct stack_walk stack_walk_next(struct epoch_symbols *symbols,
+						struct stack_walk walk)
+{
+	if (walk.location->outer)
+		return (struct stack_walk){ walk.location->outer, walk.node };
+	return stack_walk_begin(symbols, node_caller(symbols, walk.node));
+}
+
+static inline const char *epoch_symbols_comm(const struct epoch_symbols *symbols, uint32_t task)
+{
+	return symbols->comms->pdata[task];
+}
+
+static inline const char *epoch_symbols_process_comm(const struct epoch_symbols *symbols,
+						     uint32_t task)
+{
+	return symbols->process_comms->pdata[task];
+}
+
+/* Whether a stack of pid 0 is the idle loop, rather than an interrupt's work or an outsider's. */
+bool epoch_symbols_is_idle_loop(struct epoch_symbols *symbols, uint32_t task, uint32_t stack);

@@ -1,0 +1,321 @@
+#include "live/history/history.h"
+
+#include "live/topic/topics.h"
+
+/* With fewer steps than this, a coarser grain would no longer make a timeline. */
+#define STEPS_MIN 4
+
+struct history *history_new(const struct settings *settings)
+{
+	struct history *history = g_new0(struct history, 1);
+
+	history->settings = settings;
+	history->epochs =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)epoch_symbols_free);
+	history->symbols = settings->symbols;
+	symbol_cache_init(&history->cache, &history->symbols);
+	history->cache.dsos = settings->rows.filter.dsos;
+	history->cache.ignore_callees = settings->rows.filter.ignore_callees;
+	return history;
+}
+
+void history_free(struct history *history)
+{
+	g_hash_table_unref(history->epochs);
+	symbol_cache_clear(&history->cache);
+	g_queue_clear_full(&history->slices, (GDestroyNotify)slice_free);
+	g_free(history);
+}
+
+struct epoch_symbols *history_symbols(const struct history *history, const struct epoch *epoch)
+{
+	return g_hash_table_lookup(history->epochs, epoch);
+}
+
+static void account_slice(struct history *history, const struct slice *slice)
+{
+	history->bytes += slice_bytes(slice);
+	for (size_t i = 0; i < slice->by_epoch->len; i++) {
+		const struct epoch_samples *samples = slice_epoch_samples(slice, i);
+		struct epoch_symbols *symbols = history_symbols(history, samples->epoch);
+
+		if (!symbols) {
+			symbols = epoch_symbols_new(samples->epoch, &history->cache);
+			g_hash_table_insert(history->epochs, samples->epoch, symbols);
+		}
+		symbols->by_epoch++;
+		g_clear_pointer(&symbols->subtotal, g_free);
+		history->bytes -= epoch_symbols_bytes(symbols);
+		epoch_symbols_extend(symbols, &samples->fill);
+		history->bytes += epoch_symbols_bytes(symbols);
+	}
+}
+
+static void release(struct history *history, const struct slice *slice)
+{
+	history->bytes -= slice_bytes(slice);
+	for (size_t i = 0; i < slice->by_epoch->len; i++) {
+		const struct epoch *epoch = slice_epoch_samples(slice, i)->epoch;
+		struct epoch_symbols *symbols = history_symbols(history, epoch);
+
+		g_clear_pointer(&symbols->subtotal, g_free);
+		if (--symbols->by_epoch)
+			continue;
+		history->bytes -= epoch_symbols_bytes(symbols);
+		g_hash_table_remove(history->epochs, epoch);
+	}
+}
+
+static void drop_oldest(struct history *history)
+{
+	struct slice *slice = g_queue_pop_head(&history->slices);
+
+	history->shortened = true;
+	if (slice->log)
+		history->untraced += slice_count_untraced(slice);
+	release(history, slice);
+	slice_free(slice);
+}
+
+/* The symbols of programs that no longer run, which only older epochs keep in memory. */
+static uint64_t pinned_bytes(const struct history *history)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	const struct epoch_symbols *previous = NULL;
+	unsigned int epochs = 0;
+	uint64_t bytes = 0;
+
+	for (GList *link = history->slices.tail; link; link = link->prev) {
+		const struct slice *slice = link->data;
+
+		for (size_t i = slice->by_epoch->len; i--;) {
+			const struct epoch *epoch = slice_epoch_samples(slice, i)->epoch;
+
+			if (previous && previous->epoch == epoch)
+				continue;
+			previous = history_symbols(history, epoch);
+			/* The newest epoch may have only just begun. */
+			bytes += epoch_symbols_count_images(previous, seen) * (++epochs > 2);
+		}
+	}
+	return bytes;
+}
+
+/* The newest slice's epochs stay whatever is dropped, so they do not count. */
+static bool is_too_large(const struct history *history)
+{
+	const struct slice *newest = history->slices.tail->data;
+	uint64_t allowed = history->settings->time.history_size;
+
+	for (size_t i = 0; i < newest->by_epoch->len; i++)
+		allowed += epoch_symbols_bytes(
+			history_symbols(history, slice_epoch_samples(newest, i)->epoch));
+	return history->bytes > allowed;
+}
+
+static uint64_t step_of(const struct history *history, const GList *link)
+{
+	return (((const struct slice *)link->data)->end - 1 - history->origin) /
+	       history->resolution;
+}
+
+/* Sums up the slices of the step that ends with `last`, and returns the link before them. */
+static GList *join_step(struct history *history, GList *last)
+{
+	GList *first = last, *end = last->next;
+	struct slice *sum;
+
+	while (first->prev && step_of(history, first->prev) == step_of(history, last))
+		first = first->prev;
+	if (first == last)
+		return first->prev;
+	sum = slice_sum(first, end);
+	account_slice(history, sum);
+	g_queue_insert_before(&history->slices, first, sum);
+	first = first->prev;
+	while (first->next != end) {
+		release(history, first->next->data);
+		slice_free(first->next->data);
+		g_queue_delete_link(&history->slices, first->next);
+	}
+	return first->prev;
+}
+
+static void coarsen(struct history *history)
+{
+	/* Each is a multiple of the one before. */
+	static const unsigned int resolutions[] = { 2,	 10,   30,   60,    120,
+						    600, 1800, 3600, 21600, 86400 };
+	GList *newest = history->slices.tail;
+	uint64_t held = ((struct slice *)newest->data)->end -
+			((struct slice *)history->slices.head->data)->start;
+
+	if (history->resolution <= NSEC_PER_SEC && !is_too_large(history))
+		return;
+	if (newest->prev && step_of(history, newest->prev) != step_of(history, newest))
+		join_step(history, newest->prev);
+	if (is_too_large(history))
+		join_step(history, newest);
+	for (size_t i = 0; i < G_N_ELEMENTS(resolutions) && is_too_large(history); i++) {
+		if (resolutions[i] * NSEC_PER_SEC <= history->resolution ||
+		    resolutions[i] * NSEC_PER_SEC > held / STEPS_MIN)
+			continue;
+		history->resolution = resolutions[i] * NSEC_PER_SEC;
+		for (GList *link = history->slices.tail; link;)
+			link = join_step(history, link);
+	}
+}
+
+void history_finish(struct history *history)
+{
+	if (history->resolution > NSEC_PER_SEC)
+		join_step(history, history->slices.tail);
+}
+
+static void shorten(struct history *history, bool new_epoch)
+{
+	while (history->slices.length > 1 && is_too_large(history))
+		drop_oldest(history);
+	/* What is held in steps came with its names, and pins no symbols. */
+	if (history->resolution)
+		return;
+	while (new_epoch && history->slices.length > 1 &&
+	       history->bytes + pinned_bytes(history) > history->settings->time.history_size) {
+		unsigned int epochs = g_hash_table_size(history->epochs);
+
+		if (epochs <= 2)
+			break;
+		while (g_hash_table_size(history->epochs) == epochs && history->slices.length > 1)
+			drop_oldest(history);
+	}
+}
+
+/* A report still has to cover these slices, so it will show their samples as lost. */
+static void drop_oldest_samples(struct history *history)
+{
+	for (GList *link = history->slices.head; link->next && is_too_large(history);
+	     link = link->next) {
+		release(history, link->data);
+		slice_drop_samples(link->data);
+		account_slice(history, link->data);
+	}
+}
+
+static void sweep_locations(struct history *history)
+{
+	GHashTableIter iterator;
+	void *symbols;
+
+	g_hash_table_iter_init(&iterator, history->epochs);
+	while (g_hash_table_iter_next(&iterator, NULL, &symbols))
+		epoch_symbols_mark_locations(symbols);
+	symbol_cache_sweep(&history->cache);
+}
+
+void history_add(struct history *history, struct slice *slice)
+{
+	unsigned int epochs = g_hash_table_size(history->epochs);
+
+	g_queue_push_tail(&history->slices, slice);
+	account_slice(history, slice);
+	if (slice->log)
+		slice_sort_log(slice);
+	if (history->resolution)
+		coarsen(history);
+	if (!history->settings->output.batch || (slice->log && !history->settings->input))
+		shorten(history, g_hash_table_size(history->epochs) > epochs);
+	else if (!history->settings->input)
+		drop_oldest_samples(history);
+	if (symbol_cache_sweep_is_due(&history->cache))
+		sweep_locations(history);
+}
+
+void history_add_accounts(struct history *history, struct account_page *page)
+{
+	GList *link = history_seek(history, page->start);
+	struct slice *slice = link ? link->data : NULL;
+
+	if (!slice || slice->start > page->start || slice->accounts) {
+		account_page_free(page);
+		return;
+	}
+	slice->accounts = page;
+	history->bytes += account_page_bytes(page);
+	if (!history->settings->output.batch)
+		shorten(history, false);
+}
+
+void history_forget(struct history *history, uint64_t time)
+{
+	while (history->slices.length > 1 &&
+	       ((struct slice *)history->slices.head->data)->end <= time)
+		drop_oldest(history);
+}
+
+struct event_counts history_read_counts(const struct history *history, const struct slice *slice,
+					unsigned int event)
+{
+	struct event_parts parts = topics_parts(history->topics, event);
+	struct event_counts counts = slice_read_counts(slice, parts.first), more;
+
+	if (parts.second == parts.first)
+		return counts;
+	more = slice_read_counts(slice, parts.second);
+	event_counts_add(&counts, &more);
+	/* Both parts came with these. */
+	counts.lost -= slice->unattributed.lost;
+	counts.throttled -= slice->unattributed.throttled;
+	return counts;
+}
+
+GList *history_seek(const struct history *history, uint64_t time)
+{
+	GList *oldest = history->slices.head, *first = NULL;
+
+	/* Reports ask for the oldest, and may be far behind. The screen asks for the newest. */
+	if (oldest && ((struct slice *)oldest->data)->end > time)
+		return oldest;
+	for (GList *link = history->slices.tail; link && ((struct slice *)link->data)->end > time;
+	     link = link->prev)
+		first = link;
+	return first;
+}
+
+uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to, uint64_t bytes)
+{
+	uint64_t cost = 0;
+
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		const struct slice *slice = link->data;
+
+		cost += slice_cost(slice);
+		if (slice->end >= to || cost >= bytes)
+			return MIN(slice->end, to);
+	}
+	return to;
+}
+
+static void add_losses(struct event_counts *sum, const struct event_counts *counts)
+{
+	sum->lost += counts->lost;
+	sum->throttled += counts->throttled;
+}
+
+struct event_counts history_count_losses(const struct history *history, uint64_t from, uint64_t to,
+					 uint16_t event)
+{
+	struct event_counts sum = {};
+
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		struct slice *slice = link->data;
+
+		if (slice->end > to)
+			break;
+		if (event == EVENT_ANY)
+			add_losses(&sum, &slice->unattributed);
+		for (size_t i = 0; i < slice->events->len; i++)
+			if (event == EVENT_ANY || event == i)
+				add_losses(&sum, slice_counts(slice, i));
+	}
+	return sum;
+}

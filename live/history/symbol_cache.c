@@ -1,0 +1,226 @@
+#include "live/history/symbol_cache.h"
+
+#include "live/history/folded_name.h"
+#include "symbols/names/naming.h"
+#include "symbols/names/qualifier.h"
+#include "symbols/source/source.h"
+
+#define SWEEP_MIN 16384
+#define FRAMES_KNOWN_MAX (1 << 17)
+
+static guint location_hash(const void *key)
+{
+	const struct location *location = key;
+
+	return ((uintptr_t)location->symbol + 31 * (uintptr_t)location->dso +
+		127 * (uintptr_t)location->srcline + 8191 * (uintptr_t)location->outer) >>
+	       4;
+}
+
+static gboolean location_equal(const void *left, const void *right)
+{
+	const struct location *a = left, *b = right;
+
+	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
+	       a->gap == b->gap && a->line_gap == b->line_gap && a->srcline == b->srcline &&
+	       a->outer == b->outer && a->jit == b->jit && a->path_listed == b->path_listed;
+}
+
+static void location_clear(struct location *location)
+{
+	g_ref_string_release(location->symbol);
+	g_ref_string_release(location->dso);
+	g_clear_pointer(&location->srcline, g_ref_string_release);
+	g_clear_pointer(&location->srcfile, g_ref_string_release);
+}
+
+static void location_free(void *location)
+{
+	if (location)
+		location_clear(location);
+	g_free(location);
+}
+
+void symbol_cache_init(struct symbol_cache *cache, const struct symbol_settings *settings)
+{
+	*cache = (struct symbol_cache){
+		.settings = settings,
+		.locations = g_ptr_array_new_with_free_func(location_free),
+		.holes = g_array_new(false, false, sizeof(uint32_t)),
+		.set = g_hash_table_new(location_hash, location_equal),
+		.sweep_at = SWEEP_MIN,
+	};
+	g_ptr_array_set_size(cache->locations, LOCATION_NONE + 1);
+}
+
+void symbol_cache_clear(struct symbol_cache *cache)
+{
+	index_map_clear(&cache->by_frame);
+	g_hash_table_unref(cache->set);
+	g_array_unref(cache->holes);
+	g_ptr_array_unref(cache->locations);
+}
+
+uint32_t symbol_cache_refresh(struct symbol_cache *cache, struct module *module)
+{
+	unsigned int version = naming_refresh(module);
+
+	if (!module->generation || module->generation_version != version) {
+		module->generation = ++cache->last_generation;
+		module->generation_version = version;
+	}
+	return module->generation;
+}
+
+static bool matches(const GRegex *regex, const char *symbol)
+{
+	g_autofree char *bare = qualifier_strip(symbol);
+
+	return g_regex_match(regex, symbol, 0, NULL) || g_regex_match(regex, bare, 0, NULL);
+}
+
+/* Takes over the key's names. */
+static struct location *intern_location(struct symbol_cache *cache, struct location key)
+{
+	struct location *location = g_hash_table_lookup(cache->set, &key);
+	GArray *holes = cache->holes;
+
+	if (location) {
+		location_clear(&key);
+		return location;
+	}
+	key.hides_callees = cache->ignore_callees && matches(cache->ignore_callees, key.symbol);
+	if (key.outer)
+		key.hidden_by = key.outer->hidden_by ?: key.outer->hides_callees ? key.outer : NULL;
+	if (holes->len) {
+		key.index = g_array_index(holes, uint32_t, holes->len - 1);
+		g_array_set_size(holes, holes->len - 1);
+	} else {
+		key.index = cache->locations->len;
+		g_ptr_array_add(cache->locations, NULL);
+	}
+	location = cache->locations->pdata[key.index] = g_memdup2(&key, sizeof(key));
+	g_hash_table_add(cache->set, location);
+	return location;
+}
+
+static struct location with_line(struct location location, const struct source_frame *frame)
+{
+	g_autofree char *file = g_path_get_basename(frame->file ?: NAME_UNKNOWN);
+	g_autofree char *line = frame->file ? g_strdup_printf("%s:%u", file, frame->line) : NULL;
+
+	if (!frame->file && location.line_gap == LINE_FOUND)
+		location.line_gap = LINE_NOT_IN_DWARF;
+	location.srcfile = g_ref_string_new_intern(file);
+	location.srcline = g_ref_string_new_intern(line ?: NAME_UNKNOWN);
+	return location;
+}
+
+static struct location *intern_with_source(struct symbol_cache *cache, struct location function,
+					   const struct frame *code)
+{
+	static const struct source_frame unknown = {};
+	const GArray *source = naming_source(code->module, code->offset);
+	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
+	/* Of folded functions, DWARF describes one, and its callees may never have run. */
+	bool shows_inlined =
+		naming_is_resolved(code->module) ||
+		(cache->settings->inline_frames && !folded_name_first_end(function.symbol));
+	size_t inlined = source && shows_inlined ? source->len - 1 : 0;
+	struct location *location;
+
+	if (!source)
+		function.line_gap = naming_source_gap(code->module);
+	location = intern_location(cache, with_line(function, &frames[inlined]));
+	while (inlined--) {
+		const struct source_frame *frame = &frames[inlined];
+		struct location key = {
+			.symbol = naming_inlined(code->module, frame, cache->settings->demangle),
+			.dso = g_ref_string_acquire(location->dso),
+			.outer = location,
+			.kind = location->kind,
+			.path_listed = location->path_listed,
+		};
+
+		location = intern_location(cache, with_line(key, frame));
+	}
+	return location;
+}
+
+static bool is_path_listed(const struct symbol_cache *cache, const struct module *module)
+{
+	return cache->dsos && *module->path == '/' &&
+	       g_strv_contains((const char *const *)cache->dsos, module->path);
+}
+
+static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
+{
+	struct code_name name =
+		naming_look_up(frame->module, frame->offset, cache->settings->demangle);
+	struct location function = {
+		.symbol = name.symbol,
+		.dso = name.dso,
+		.kind = frame->module->kind == MODULE_KERNEL ? CODE_KERNEL : CODE_USER,
+		.gap = name.gap,
+		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
+		.path_listed = is_path_listed(cache, frame->module),
+	};
+
+	if (!cache->settings->source &&
+	    !(naming_is_resolved(frame->module) && naming_source(frame->module, frame->offset)))
+		return intern_location(cache, function)->index;
+	return intern_with_source(cache, function, frame)->index;
+}
+
+static void forget_frames(struct symbol_cache *cache)
+{
+	index_map_reset(&cache->by_frame);
+	cache->frames_known = 0;
+}
+
+uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *frame)
+{
+	uint32_t *known;
+
+	/* File offsets fit in half a key, and so do the kernel's addresses, from the top down. */
+	if (frame->offset != (uint64_t)(int32_t)frame->offset)
+		return look_up(cache, frame);
+	if (cache->frames_known == FRAMES_KNOWN_MAX)
+		forget_frames(cache);
+	known = index_map_at(&cache->by_frame,
+			     (uint64_t)frame->module->generation << 32 | (uint32_t)frame->offset);
+	if (*known == INDEX_NONE) {
+		*known = look_up(cache, frame);
+		cache->frames_known++;
+	}
+	return *known;
+}
+
+bool symbol_cache_sweep_is_due(const struct symbol_cache *cache)
+{
+	return g_hash_table_size(cache->set) >= cache->sweep_at;
+}
+
+void symbol_cache_mark(struct symbol_cache *cache, uint32_t index)
+{
+	for (struct location *location = symbol_cache_location(cache, index); location;
+	     location = location->outer)
+		location->marked = true;
+}
+
+void symbol_cache_sweep(struct symbol_cache *cache)
+{
+	for (uint32_t index = 0; index < cache->locations->len; index++) {
+		struct location *location = symbol_cache_location(cache, index);
+
+		if (location && location->marked) {
+			location->marked = false;
+		} else if (location) {
+			g_hash_table_remove(cache->set, location);
+			g_clear_pointer(&cache->locations->pdata[index], location_free);
+			g_array_append_val(cache->holes, index);
+		}
+	}
+	forget_frames(cache);
+	cache->sweep_at = 2 * g_hash_table_size(cache->set) + SWEEP_MIN;
+}

@@ -1,0 +1,196 @@
+#include "live/query/annotate/code_part.h"
+#include "live/query/annotate/code_request.h"
+
+struct annotation *annotation_new(const char *dso, const char *symbol)
+{
+	struct annotation *annotation = g_new0(struct annotation, 1);
+
+	annotation->symbol = g_ref_string_new_intern(symbol);
+	annotation->dso = dso ? g_ref_string_new_intern(dso) : NULL;
+	annotation->parts = g_ptr_array_new_with_free_func(part_free);
+	return annotation;
+}
+
+void annotation_free(struct annotation *annotation)
+{
+	g_clear_error(&annotation->outside_error);
+	g_ptr_array_unref(annotation->parts);
+	if (annotation->dso)
+		g_ref_string_release((char *)annotation->dso);
+	g_ref_string_release((char *)annotation->symbol);
+	g_free(annotation);
+}
+
+static struct code_part *part_at(const struct annotation *annotation, size_t index)
+{
+	return annotation->parts->pdata[index];
+}
+
+void annotation_reset(struct annotation *annotation)
+{
+	annotation->totals = (struct totals){};
+	annotation->counts = (struct sample_counts){};
+	g_clear_error(&annotation->outside_error);
+	for (size_t i = 0; i < annotation->parts->len; i++)
+		part_reset(part_at(annotation, i));
+}
+
+/* The sort is stable, so parts that are on show keep their order. */
+static int compare_parts(const void *left, const void *right)
+{
+	const struct code_part *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->shown || b->shown)
+		return b->shown - a->shown;
+	if (a->counts.self != b->counts.self)
+		return a->counts.self > b->counts.self ? -1 : 1;
+	return (a->counts.total < b->counts.total) - (a->counts.total > b->counts.total);
+}
+
+static bool has_room(const struct annotation *annotation, size_t shown,
+		     const struct code_part *part)
+{
+	uint64_t bytes = part->range.size;
+
+	for (size_t i = 0; i < shown; i++)
+		bytes += part_at(annotation, i)->range.size;
+	return !shown || (shown < ANNOTATION_PARTS_MAX && bytes <= MACHINE_CODE_BYTES_MAX);
+}
+
+/* The admitted part that gives way to a newcomer: one far lighter, lest two take turns. */
+static size_t find_weakest(const struct annotation *annotation, size_t shown,
+			   const struct code_part *newcomer)
+{
+	uint64_t least = (newcomer->counts.total + 1) / 2;
+	size_t weakest = shown;
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct code_part *part = part_at(annotation, i);
+
+		if (!part->pinned && part->counts.total < least) {
+			least = part->counts.total;
+			weakest = i;
+		}
+	}
+	return weakest;
+}
+
+static void choose_parts(struct annotation *annotation)
+{
+	GPtrArray *parts = annotation->parts;
+
+	g_ptr_array_sort(parts, compare_parts);
+	for (size_t i = 0; i < parts->len;) {
+		struct code_part *part = part_at(annotation, i);
+
+		if (part->shown || has_room(annotation, i, part)) {
+			annotation->version += !part->shown;
+			part->shown = true;
+			i++;
+		} else {
+			size_t weakest = find_weakest(annotation, i, part);
+
+			g_ptr_array_remove_index(parts, weakest);
+			annotation->version += weakest < i;
+			i -= weakest < i;
+		}
+	}
+}
+
+void annotation_finish_counts(struct annotation *annotation)
+{
+	choose_parts(annotation);
+	for (size_t i = 0; i < annotation->parts->len; i++) {
+		struct code_part *part = part_at(annotation, i);
+
+		/* Another process may lead to a file that was out of reach. */
+		if (part->stage && !part->insns && part->has_new_pid) {
+			g_clear_pointer(&part->request, code_request_abandon);
+			part->stage = REQUEST_BEGUN;
+		}
+		if (!part->request) {
+			part->request =
+				code_request_begin(annotation->history, &part->range, part->pids);
+			part->has_new_pid = false;
+		}
+		part_count_instructions(part);
+	}
+}
+
+void annotation_prefetch(struct annotation *annotation, struct history *history,
+			 const struct query *query)
+{
+	const struct slice *newest = g_queue_peek_tail(&history->slices);
+	struct query news = *query;
+
+	if (!newest || newest->end == annotation->prefetched_to ||
+	    annotation->parts->len == ANNOTATION_PARTS_MAX)
+		return;
+	news.from = annotation->prefetched_to;
+	news.to = annotation->prefetched_to = newest->end;
+	annotation_count(annotation, history, &news);
+	annotation_finish_counts(annotation);
+	annotation_reset(annotation);
+}
+
+static void ask_lines(struct annotation *annotation)
+{
+	g_autoptr(GPtrArray) requests = g_ptr_array_new();
+
+	for (size_t i = 0; i < annotation->parts->len; i++) {
+		struct code_part *part = part_at(annotation, i);
+
+		if (part->insns && !part->lines_asked) {
+			g_ptr_array_add(requests, part->request);
+			part->lines_asked = true;
+		}
+	}
+	if (requests->len)
+		code_request_ask_lines(annotation->history, requests);
+}
+
+static void take_results(struct annotation *annotation)
+{
+	for (size_t i = 0; i < annotation->parts->len; i++)
+		annotation->version += part_take_results(part_at(annotation, i));
+}
+
+void annotation_update(struct annotation *annotation, bool with_source)
+{
+	take_results(annotation);
+	if (!with_source || annotation_progress(annotation) != ANNOTATION_READY)
+		return;
+	ask_lines(annotation);
+	/* A recording's loaders have done it on the spot. */
+	take_results(annotation);
+}
+
+enum annotation_progress annotation_progress(const struct annotation *annotation)
+{
+	enum annotation_progress progress = ANNOTATION_READY;
+
+	for (size_t i = 0; i < annotation->parts->len; i++) {
+		const struct code_part *part = part_at(annotation, i);
+
+		if (part->stage == REQUEST_BEGUN)
+			return ANNOTATION_READING_CODE;
+		if (part->lines_asked && part->stage != REQUEST_HAS_LINES)
+			progress = ANNOTATION_READING_SOURCE;
+	}
+	return progress;
+}
+
+struct sample_counts annotation_elsewhere(const struct annotation *annotation)
+{
+	struct sample_counts rest = annotation->counts;
+
+	for (size_t i = 0; i < annotation->parts->len; i++) {
+		const struct sample_counts *counts = &part_at(annotation, i)->counts;
+
+		rest.samples -= counts->samples;
+		rest.self -= counts->self;
+		/* A stack can pass through several parts, so this is the least that is left. */
+		rest.total -= MIN(rest.total, counts->total);
+	}
+	return rest;
+}

@@ -1,0 +1,226 @@
+#include "live/query/annotate/code_part.h"
+
+#include "live/query/annotate/code_request.h"
+#include "symbols/names/naming.h"
+
+/* Of the processes that ran a part, the latest: its code may be in reach only through one. */
+#define PIDS_KEPT 16
+
+/* Each follows the name of a file. */
+static const char *const source_faults[SOURCE_FAULT_COUNT] = {
+	[SOURCE_NEWER] = "newer than the binary, so its lines may not match",
+	[SOURCE_MISSING] = "not found",
+	[SOURCE_DENIED] = "not shown, as the program's owner may not read it",
+	[SOURCE_NOT_PUBLIC] = "not shown, as not everyone may read it and the process has gone",
+	[SOURCE_UNFIT] = "not an ordinary file of at most 16 MB",
+};
+
+static const char *const line_gaps[LINE_GAP_COUNT] = {
+	[LINE_NO_DWARF] = "no DWARF was found; build with -g, or install the debug package",
+	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
+	[LINE_ZSTD] = "its DWARF is compressed with zstd, which this libdw cannot read",
+	[LINE_NO_SHARED_FILE] = "the file that dwz split off its DWARF is missing",
+	[LINE_KERNEL] = "only the core kernel has lines, and only from its vmlinux with DWARF",
+	[LINE_BAD_DWARF] = "its DWARF is damaged or too large",
+};
+
+struct code_part *part_new(const struct code_range *range, struct frame frame, bool demangled)
+{
+	struct code_name name = naming_look_up(frame.module, frame.offset, demangled);
+	struct code_name raw = naming_look_up(frame.module, frame.offset, false);
+	struct code_part part = {
+		.function = name.symbol,
+		.dso = name.dso,
+		/* Demangling drops the suffix. */
+		.cold = strstr(raw.symbol, ".cold") && !strstr(name.symbol, ".cold"),
+		.range = *range,
+		.notes = g_ptr_array_new_with_free_func(g_free),
+		.pids = g_array_new(false, false, sizeof(int32_t)),
+		.histogram = g_array_new(false, false, sizeof(struct bucket)),
+	};
+
+	module_ref(range->module);
+	g_ref_string_release(raw.symbol);
+	g_ref_string_release(raw.dso);
+	return g_memdup2(&part, sizeof(part));
+}
+
+void part_free(void *pointer)
+{
+	struct code_part *part = pointer;
+
+	g_clear_pointer(&part->request, code_request_abandon);
+	index_map_clear(&part->bucket_indexes);
+	g_array_unref(part->histogram);
+	g_array_unref(part->pids);
+	g_ptr_array_unref(part->notes);
+	g_free(part->insns);
+	module_unref(part->range.module);
+	g_ref_string_release((char *)part->function);
+	g_ref_string_release((char *)part->dso);
+	g_free(part);
+}
+
+void part_reset(struct code_part *part)
+{
+	part->counts = (struct sample_counts){};
+	g_array_set_size(part->histogram, 0);
+	index_map_reset(&part->bucket_indexes);
+}
+
+struct bucket *part_bucket(struct code_part *part, uint64_t address, unsigned int lead)
+{
+	uint32_t *index =
+		index_map_at(&part->bucket_indexes,
+			     (address - part->range.address) * (INSN_BYTES_MAX + 1) + lead);
+
+	if (*index == INDEX_NONE) {
+		struct bucket bucket = { .address = address, .lead = lead };
+
+		*index = part->histogram->len;
+		g_array_append_val(part->histogram, bucket);
+	}
+	return &g_array_index(part->histogram, struct bucket, *index);
+}
+
+void part_note_pid(struct code_part *part, int32_t pid)
+{
+	GArray *pids = part->pids;
+	size_t at = 0;
+
+	while (at < pids->len && g_array_index(pids, int32_t, at) != pid)
+		at++;
+	if (pid <= 0 || (!at && pids->len))
+		return;
+	if (at < pids->len)
+		g_array_remove_index(pids, at);
+	else
+		part->has_new_pid = true;
+	g_array_prepend_val(pids, pid);
+	g_array_set_size(pids, MIN(pids->len, PIDS_KEPT));
+}
+
+void part_count_instructions(struct code_part *part)
+{
+	for (struct annotated_insn *insn = part->insns; insn && insn < part->insns + part->count;
+	     insn++) {
+		insn->counts = (struct sample_counts){};
+		insn->misaligned = false;
+	}
+	for (size_t i = 0; part->insns && i < part->histogram->len; i++) {
+		const struct bucket *bucket = &g_array_index(part->histogram, struct bucket, i);
+		size_t index = disassembly_find(part->request->disassembly, bucket->address);
+		struct annotated_insn *insn = &part->insns[index];
+
+		if (index == part->count)
+			continue;
+		insn->counts.samples += bucket->counts.samples;
+		insn->counts.self += bucket->counts.self;
+		insn->misaligned |= bucket->exact && bucket->address != insn->instruction.address;
+		/* A recursion that is sampled on its own call has two hotspots in one instruction.
+		 */
+		if (!bucket->lead || bucket->address - bucket->lead < insn->instruction.address)
+			insn->counts.total += bucket->counts.total;
+	}
+}
+
+static const struct code_blank *blank_of(const struct code_part *part,
+					 const struct annotated_insn *insn)
+{
+	return machine_code_blank(part->request->disassembly->code, insn->instruction.address,
+				  insn->instruction.size);
+}
+
+static void make_insns(struct code_part *part, const struct disassembly *disassembly)
+{
+	part->count = disassembly->count;
+	part->insns = g_new0(struct annotated_insn, part->count);
+	for (size_t i = 0; i < part->count; i++) {
+		const struct instruction *instruction = &disassembly->instructions[i];
+		struct annotated_insn *insn = &part->insns[i];
+		size_t to;
+
+		insn->instruction = *instruction;
+		insn->leads_to = INSN_NONE;
+		if (blank_of(part, insn))
+			insn->instruction.target = 0;
+		if (instruction->flow != FLOW_JUMP || instruction->reference != REFERENCE_CODE)
+			continue;
+		to = disassembly_find(disassembly, insn->instruction.target);
+		if (to < part->count && insn->instruction.target &&
+		    disassembly->instructions[to].address == instruction->target) {
+			insn->leads_to = to;
+			part->insns[to].jumps_in++;
+		}
+	}
+}
+
+static void take_code(struct code_part *part)
+{
+	const struct code_request *request = part->request;
+	const struct machine_code *code = request->disassembly ? request->disassembly->code : NULL;
+
+	g_ptr_array_set_size(part->notes, 0);
+	if (!code) {
+		g_ptr_array_add(part->notes,
+				g_strdup_printf("No instructions: %s.", request->error->message));
+		return;
+	}
+	part->origin = code->origin;
+	if (code->caveat)
+		g_ptr_array_add(part->notes, g_strdup_printf("This code is %s.", code->caveat));
+	make_insns(part, request->disassembly);
+	part_count_instructions(part);
+}
+
+static void take_lines(struct code_part *part)
+{
+	const struct excerpt *excerpt = part->request->excerpt;
+
+	part->lines = (const struct source_line *)excerpt->lines->data;
+	part->line_count = excerpt->lines->len;
+	if (line_gaps[excerpt->gap])
+		g_ptr_array_add(part->notes,
+				g_strdup_printf("No source: %s.", line_gaps[excerpt->gap]));
+	for (size_t fault = SOURCE_NEWER; fault < SOURCE_FAULT_COUNT; fault++) {
+		unsigned int files = excerpt->faults[fault].files;
+		g_autofree char *others =
+			files > 1 ? g_strdup_printf(" (and %u more)", files - 1) : NULL;
+
+		if (files)
+			g_ptr_array_add(part->notes,
+					g_strdup_printf("Source %s%s: %s.",
+							excerpt->faults[fault].first, others ?: "",
+							source_faults[fault]));
+	}
+}
+
+bool part_take_results(struct code_part *part)
+{
+	enum request_stage stage = part->request ? part->request->stage : REQUEST_BEGUN;
+
+	if (stage == part->stage)
+		return false;
+	if (part->stage < REQUEST_HAS_CODE)
+		take_code(part);
+	part->code_notes = part->notes->len;
+	if (stage == REQUEST_HAS_LINES)
+		take_lines(part);
+	part->stage = stage;
+	return true;
+}
+
+const uint8_t *part_bytes(const struct code_part *part, const struct annotated_insn *insn)
+{
+	return disassembly_input(part->request->disassembly, insn->instruction.address).bytes;
+}
+
+void part_spell(const struct code_part *part, const struct annotated_insn *insn, enum syntax syntax,
+		struct instruction_text *text)
+{
+	struct decoder_input input =
+		disassembly_input(part->request->disassembly, insn->instruction.address);
+
+	input.is_data = insn->instruction.flow == FLOW_UNDECODABLE;
+	decoder_spell(&input, syntax == SYNTAX_INTEL, text);
+}

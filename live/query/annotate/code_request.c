@@ -1,0 +1,113 @@
+#include "live/query/annotate/code_request.h"
+
+#include "symbols/load.h"
+
+struct request_job {
+	struct job job;
+	const struct settings *settings;
+	struct mailbox *display;
+	GPtrArray *requests;
+};
+
+static void request_clear(void *pointer)
+{
+	struct code_request *request = pointer;
+
+	excerpt_free(request->excerpt);
+	g_clear_error(&request->error);
+	disassembly_free(request->disassembly);
+	g_array_unref(request->pids);
+	module_unref(request->range.module);
+}
+
+static void request_unref(void *request)
+{
+	g_atomic_rc_box_release_full(request, request_clear);
+}
+
+void code_request_abandon(struct code_request *request)
+{
+	request->abandoned = true;
+	request_unref(request);
+}
+
+static void job_free(struct job *job)
+{
+	g_ptr_array_unref(((struct request_job *)job)->requests);
+	g_free(job);
+}
+
+static struct job *job_new(const struct history *history, void (*run)(struct job *job),
+			   struct code_request *const *requests, size_t count)
+{
+	struct request_job job = { { run, job_free },
+				   history->settings,
+				   history->display,
+				   g_ptr_array_new_with_free_func(request_unref) };
+
+	for (size_t i = 0; i < count; i++)
+		g_ptr_array_add(job.requests, g_atomic_rc_box_acquire(requests[i]));
+	return g_memdup2(&job, sizeof(job));
+}
+
+/* Its roots are learnt only if a file is not found without them. */
+static struct load_context context_make(const struct settings *settings)
+{
+	return (struct load_context){ .settings = settings,
+				      .roots = settings->input ? NULL : known_roots_new() };
+}
+
+static void read_code(struct job *job)
+{
+	struct request_job *asked = (struct request_job *)job;
+	struct code_request *request = asked->requests->pdata[0];
+	struct load_context context;
+
+	if (request->abandoned)
+		return;
+	context = context_make(asked->settings);
+	request->disassembly =
+		disassembly_read(&context, &request->range, request->pids, &request->error);
+	request->stage = REQUEST_HAS_CODE;
+	mailbox_ring(asked->display);
+	g_clear_pointer(&context.roots, known_roots_free);
+}
+
+static void read_lines(struct job *job)
+{
+	struct request_job *asked = (struct request_job *)job;
+	struct load_context context = context_make(asked->settings);
+	struct excerpt_cache cache = {};
+
+	for (size_t i = 0; i < asked->requests->len; i++) {
+		struct code_request *request = asked->requests->pdata[i];
+
+		if (request->abandoned)
+			continue;
+		request->excerpt =
+			excerpt_read(&context, &cache, request->disassembly, request->pids);
+		request->stage = REQUEST_HAS_LINES;
+		mailbox_ring(asked->display);
+	}
+	excerpt_cache_clear(&cache);
+	g_clear_pointer(&context.roots, known_roots_free);
+}
+
+struct code_request *code_request_begin(const struct history *history,
+					const struct code_range *range, const GArray *pids)
+{
+	struct code_request *request = g_atomic_rc_box_new0(struct code_request);
+
+	request->range = *range;
+	module_ref(range->module);
+	request->pids = g_array_copy((GArray *)pids);
+	loaders_submit(history->loaders, job_new(history, read_code, &request, 1));
+	return request;
+}
+
+void code_request_ask_lines(const struct history *history, const GPtrArray *requests)
+{
+	loaders_submit_bulky(history->loaders,
+			     job_new(history, read_lines,
+				     (struct code_request *const *)requests->pdata, requests->len));
+}

@@ -1,0 +1,320 @@
+#include "live/query/diagnostics.h"
+
+#include "live/query/history_scan.h"
+#include "symbols/unwind/unwind.h"
+
+/* Short tasks are told of once they may hide one part in this many. */
+#define SHORT_TASK_PARTS 10
+
+enum subject {
+	SUBJECT_NONE,
+	SUBJECT_FILE,
+	SUBJECT_COMM,
+	SUBJECT_PROCESS,
+};
+
+struct cause {
+	enum diagnostic_reason reason;
+	enum subject subject;
+};
+
+static const struct cause name_causes[NAME_GAP_COUNT] = {
+	[NAME_LOADING] = { DIAG_NAME_LOADING, SUBJECT_FILE },
+	[NAME_STRIPPED] = { DIAG_STRIPPED, SUBJECT_FILE },
+	[NAME_FILE_GONE] = { DIAG_FILE_GONE, SUBJECT_FILE },
+	[NAME_FILE_DENIED] = { DIAG_FILE_DENIED, SUBJECT_FILE },
+	[NAME_NO_MAPPING] = { DIAG_NO_MAPPING, SUBJECT_COMM },
+	[NAME_NO_JIT_MAP] = { DIAG_NO_JIT_MAP, SUBJECT_PROCESS },
+	[NAME_JIT_MAP_REFUSED] = { DIAG_JIT_MAP_REFUSED, SUBJECT_PROCESS },
+	[NAME_NOT_IN_JIT_MAP] = { DIAG_NOT_IN_JIT_MAP, SUBJECT_PROCESS },
+	[NAME_KERNEL_HIDDEN] = { DIAG_KERNEL_HIDDEN, SUBJECT_NONE },
+	[NAME_NOT_IN_KERNEL] = { DIAG_NOT_IN_KERNEL, SUBJECT_NONE },
+	[NAME_OTHER_KERNEL] = { DIAG_OTHER_KERNEL, SUBJECT_NONE },
+	[NAME_OUT_OF_REACH] = { DIAG_OUT_OF_REACH, SUBJECT_COMM },
+	[NAME_NOT_GIVEN] = { DIAG_NAME_NOT_GIVEN, SUBJECT_FILE },
+};
+
+static const struct cause line_causes[LINE_GAP_COUNT] = {
+	[LINE_NO_DWARF] = { DIAG_NO_DWARF, SUBJECT_FILE },
+	[LINE_NOT_IN_DWARF] = { DIAG_NOT_IN_DWARF, SUBJECT_FILE },
+	[LINE_ZSTD] = { DIAG_ZSTD_DWARF, SUBJECT_FILE },
+	[LINE_NO_SHARED_FILE] = { DIAG_NO_DWZ_FILE, SUBJECT_FILE },
+	[LINE_BAD_DWARF] = { DIAG_BAD_DWARF, SUBJECT_FILE },
+	[LINE_KERNEL] = { DIAG_KERNEL_LINES, SUBJECT_NONE },
+	[LINE_GENERATED] = { DIAG_GENERATED_LINES, SUBJECT_NONE },
+	[LINE_NOT_GIVEN] = { DIAG_LINES_NOT_GIVEN, SUBJECT_NONE },
+};
+
+static const enum diagnostic_reason end_reasons[UNWIND_END_COUNT] = {
+	[UNWIND_FRAME_LIMIT] = DIAG_MAX_STACK,
+	[UNWIND_DUMP_FULL] = DIAG_DUMP_FULL,
+	[UNWIND_STACK_UNREAD] = DIAG_STACK_UNREAD,
+	[UNWIND_NOT_TAKEN] = DIAG_STACK_NOT_TAKEN,
+	[UNWIND_CALLS_DROPPED] = DIAG_CALLS_DROPPED,
+	[UNWIND_NO_FRAME_POINTER] = DIAG_NO_FRAME_POINTER,
+	[UNWIND_NO_CFI] = DIAG_NO_CFI,
+	[UNWIND_BAD_CFI] = DIAG_BAD_CFI,
+	[UNWIND_NO_MAPPING] = DIAG_STRAY_CALLER,
+	[UNWIND_CALLER_SKIPPED] = DIAG_CALLER_SKIPPED,
+	[UNWIND_TABLE_PENDING] = DIAG_TABLE_LOADING,
+};
+
+struct search {
+	struct scan scan;
+	struct diagnostics *diagnostics;
+	const struct stack_settings *stacks;
+	const struct session_info *info;
+	bool needs_lines;
+	GPtrArray *counted; /* the gaps that have the entry being visited */
+};
+
+static guint diagnostic_hash(const void *key)
+{
+	const struct diagnostic *gap = key;
+
+	return gap->reason + 31 * ((guint)gap->pid ?: g_str_hash(gap->subject));
+}
+
+/* A process is one subject, whatever its threads are called. */
+static gboolean diagnostic_equal(const void *left, const void *right)
+{
+	const struct diagnostic *a = left, *b = right;
+
+	return a->reason == b->reason && a->in_caller == b->in_caller && a->pid == b->pid &&
+	       (a->pid || (!strcmp(a->subject, b->subject) && !g_strcmp0(a->path, b->path)));
+}
+
+static void diagnostic_free(void *data)
+{
+	struct diagnostic *gap = data;
+
+	g_ref_string_release((char *)gap->subject);
+	g_free(gap->path);
+	g_free(gap);
+}
+
+struct diagnostics *diagnostics_new(void)
+{
+	struct diagnostics *diagnostics = g_new0(struct diagnostics, 1);
+
+	diagnostics->list = g_ptr_array_new_with_free_func(diagnostic_free);
+	diagnostics->known = g_hash_table_new(diagnostic_hash, diagnostic_equal);
+	return diagnostics;
+}
+
+void diagnostics_free(struct diagnostics *diagnostics)
+{
+	g_hash_table_unref(diagnostics->known);
+	g_ptr_array_unref(diagnostics->list);
+	g_free(diagnostics);
+}
+
+static struct diagnostic *find_diagnostic(struct diagnostics *diagnostics,
+					  const struct diagnostic *key)
+{
+	struct diagnostic *gap = g_hash_table_lookup(diagnostics->known, key);
+
+	if (gap)
+		return gap;
+	gap = g_memdup2(key, sizeof(*key));
+	gap->subject = g_ref_string_new_intern(key->subject);
+	gap->path = g_strdup(key->path);
+	g_hash_table_add(diagnostics->known, gap);
+	g_ptr_array_add(diagnostics->list, gap);
+	return gap;
+}
+
+static const struct module *module_at(const struct epoch_symbols *symbols, uint32_t node)
+{
+	return epoch_frame(symbols->epoch, node)->module;
+}
+
+static void count(struct search *search, const struct entry *entry, uint32_t node,
+		  struct cause cause, bool in_caller)
+{
+	struct epoch_symbols *symbols = search->scan.symbols;
+	struct diagnostic key = { .reason = cause.reason, .in_caller = in_caller, .subject = "" };
+	struct diagnostic *gap;
+
+	if (cause.reason == DIAG_NONE)
+		return;
+	if (cause.subject == SUBJECT_FILE) {
+		key.subject = node_location(symbols, node)->dso;
+		key.path = module_at(symbols, node)->path;
+	} else if (cause.subject == SUBJECT_COMM) {
+		key.subject = epoch_symbols_process_comm(symbols, entry->task);
+	} else if (cause.subject == SUBJECT_PROCESS) {
+		key.subject = task_process_comm(&symbols->epoch->tasks[entry->task]);
+		key.pid = symbols->epoch->tasks[entry->task].pid;
+	}
+
+	gap = find_diagnostic(search->diagnostics, &key);
+	if (g_ptr_array_find(search->counted, gap, NULL))
+		return;
+	g_ptr_array_add(search->counted, gap);
+	gap->samples += entry->samples;
+	gap->weight += entry->weight;
+}
+
+static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_gap gap)
+{
+	struct cause cause = name_causes[gap];
+
+	if (cause.reason == DIAG_STRIPPED &&
+	    module_at(search->scan.symbols, node)->kind == MODULE_VDSO)
+		cause.reason = DIAG_VDSO;
+	if (cause.reason == DIAG_NO_JIT_MAP && search->info->settings->input &&
+	    !search->info->resolved)
+		cause.reason = DIAG_RECORDED_JIT;
+	return cause;
+}
+
+/* A sample counts for its own frame, and once for each gap among its callers. */
+static void count_unnamed(struct search *search, const struct entry *entry)
+{
+	struct scan *scan = &search->scan;
+	const struct module *previous = NULL; /* spares a look-up for each frame of one file */
+	uint32_t node = entry->stack;
+
+	do {
+		const struct location *location = node_location(scan->symbols, node);
+		bool in_caller = node != entry->stack;
+
+		if (location->gap != NAME_FOUND && module_at(scan->symbols, node) != previous &&
+		    scan_location_passes(scan, location)) {
+			count(search, entry, node, why_unnamed(search, node, location->gap),
+			      in_caller);
+			previous = in_caller ? module_at(scan->symbols, node) : NULL;
+		}
+		node = node_caller(scan->symbols, node);
+	} while (node != NODE_ROOT && scan->query->children);
+}
+
+/* A sample without a name has been explained already. */
+static void count_lineless(struct search *search, const struct entry *entry)
+{
+	const struct location *location = node_location(search->scan.symbols, entry->stack);
+
+	if (location->line_gap != LINE_FOUND && location->gap == NAME_FOUND &&
+	    scan_location_passes(&search->scan, location))
+		count(search, entry, entry->stack, line_causes[location->line_gap], false);
+}
+
+static enum diagnostic_reason why_limited(const struct search *search, uint32_t depth)
+{
+	if (depth < search->stacks->max_frames)
+		return DIAG_KERNEL_MAX_STACK;
+	return search->stacks->max_frames_given ? DIAG_NONE : DIAG_MAX_STACK;
+}
+
+static enum diagnostic_reason why_dump_full(const struct search *search)
+{
+	const struct session_info *info = search->info;
+
+	/* A profile names one size, but the dump may have had others. */
+	if (info->resolved)
+		return DIAG_DUMP_RECORDED;
+	if (info->dump_can_grow || search->scan.query->from < info->dump_grown_at)
+		return DIAG_DUMP_GROWING;
+	return info->dump_size < DUMP_SIZE_LIMIT ? DIAG_DUMP_FULL : DIAG_DUMP_LARGEST;
+}
+
+static void count_cut(struct search *search, const struct entry *entry)
+{
+	const struct epoch_symbols *symbols = search->scan.symbols;
+	struct cause cause = { end_reasons[entry->end], SUBJECT_COMM };
+	uint32_t outermost = entry->stack, depth = 1;
+	enum module_kind kind;
+
+	for (; node_caller(symbols, outermost) != NODE_ROOT; depth++)
+		outermost = node_caller(symbols, outermost);
+	kind = module_at(symbols, outermost)->kind;
+
+	if (cause.reason == DIAG_MAX_STACK)
+		cause.reason = why_limited(search, depth);
+	else if (cause.reason == DIAG_DUMP_FULL)
+		cause.reason = why_dump_full(search);
+	else if (scan_stack_end(entry) == STACK_BROKEN &&
+		 (kind == MODULE_ANONYMOUS || kind == MODULE_JIT))
+		cause = (struct cause){ DIAG_JIT_FRAME_POINTER, SUBJECT_PROCESS };
+	else if (cause.reason == DIAG_NO_FRAME_POINTER && search->stacks->method == STACKS_DWARF)
+		cause.reason = DIAG_COMPAT_FRAME_POINTER;
+	count(search, entry, outermost, cause, false);
+}
+
+static void visit(struct scan *scan, const struct entry *entry)
+{
+	struct search *search = (struct search *)scan;
+
+	g_ptr_array_set_size(search->counted, 0);
+	count_unnamed(search, entry);
+	if (search->needs_lines)
+		count_lineless(search, entry);
+	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL && !search->info->foreign)
+		count_cut(search, entry);
+}
+
+static void set_missed(struct diagnostics *diagnostics, enum diagnostic_reason reason,
+		       uint64_t samples, uint64_t due)
+{
+	struct diagnostic *gap;
+
+	if (!samples)
+		return;
+	gap = find_diagnostic(diagnostics, &(struct diagnostic){ .reason = reason, .subject = "" });
+	gap->samples = samples;
+	gap->share = (double)samples / (double)due;
+}
+
+static void set_all_missed(struct diagnostics *diagnostics, const struct session_info *info)
+{
+	const struct totals *totals = &diagnostics->totals;
+	uint64_t due = totals->samples + totals->lost + totals->throttled;
+	/* A task's event starts a fresh period, and its last one is half used on average. */
+	uint64_t unfinished = info->cpu_wide || info->has_waits ? 0 : totals->exits / 2;
+
+	set_missed(diagnostics, DIAG_LOST, totals->lost, due);
+	set_missed(diagnostics, DIAG_THROTTLED, totals->throttled, due);
+	set_missed(diagnostics, DIAG_RATE_LIMITED, totals->thinned,
+		   MAX(totals->samples, totals->thinned));
+	set_missed(diagnostics, DIAG_UNWATCHED, totals->unwatched,
+		   MAX(totals->span, totals->unwatched));
+	set_missed(diagnostics, DIAG_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
+	set_missed(diagnostics, DIAG_PREEXISTING_CHILDREN, info->elder_children, UINT64_MAX);
+	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
+		set_missed(diagnostics, DIAG_SHORT_TASKS, unfinished, due + unfinished);
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+	const struct diagnostic *a = *(struct diagnostic *const *)left,
+				*b = *(struct diagnostic *const *)right;
+
+	if (a->in_caller != b->in_caller)
+		return a->in_caller ? 1 : -1;
+	return (a->share < b->share) - (a->share > b->share);
+}
+
+void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
+		     const struct query *query, const struct session_info *info)
+{
+	g_autoptr(GPtrArray) counted = g_ptr_array_new();
+	struct search search = {
+		.scan = { .query = query, .totals = &diagnostics->totals, .visit = visit },
+		.diagnostics = diagnostics,
+		.stacks = &history->settings->stacks,
+		.info = info,
+		.counted = counted,
+		.needs_lines = history->settings->symbols.inline_frames || query_needs_lines(query),
+	};
+
+	scan_run(&search.scan, history);
+	for (size_t i = 0; i < diagnostics->list->len; i++) {
+		struct diagnostic *gap = diagnostics->list->pdata[i];
+
+		gap->share = (double)gap->weight / (double)MAX(diagnostics->totals.weight, 1);
+		gap->of_time = info->has_waits && gap->weight;
+	}
+	set_all_missed(diagnostics, info);
+	g_ptr_array_sort(diagnostics->list, compare_gaps);
+}

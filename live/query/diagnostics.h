@@ -1,0 +1,98 @@
+/*
+ * Gaps are what a profile lacks: samples without a name or a line, stacks that end early, and
+ * samples that never arrived, each summed by its reason and by the file or program concerned.
+ *
+ * Names are raw bytes from other programs, as in any answer. Display thread.
+ */
+#pragma once
+
+#include "live/session.h"
+
+enum diagnostic_reason {
+	DIAG_NONE,
+
+	/* No name. */
+	DIAG_NAME_LOADING,
+	DIAG_NAME_LATE, /* the same, in a report that is printed and cannot change */
+	DIAG_STRIPPED,
+	DIAG_VDSO,
+	DIAG_FILE_GONE,
+	DIAG_FILE_DENIED,
+	DIAG_NO_MAPPING,
+	DIAG_NO_JIT_MAP,
+	DIAG_JIT_MAP_REFUSED,
+	DIAG_NOT_IN_JIT_MAP,
+	DIAG_KERNEL_HIDDEN,
+	DIAG_NOT_IN_KERNEL,
+	DIAG_OTHER_KERNEL,
+	DIAG_RECORDED_JIT,
+	DIAG_OUT_OF_REACH,
+	DIAG_NAME_NOT_GIVEN,
+
+	/* No source line. */
+	DIAG_NO_DWARF,
+	DIAG_NOT_IN_DWARF,
+	DIAG_ZSTD_DWARF,
+	DIAG_NO_DWZ_FILE,
+	DIAG_BAD_DWARF,
+	DIAG_KERNEL_LINES,
+	DIAG_GENERATED_LINES,
+	DIAG_LINES_NOT_GIVEN,
+
+	/* Truncated. */
+	DIAG_MAX_STACK,
+	DIAG_KERNEL_MAX_STACK,
+	DIAG_DUMP_GROWING,
+	DIAG_DUMP_FULL,
+	DIAG_DUMP_LARGEST,
+	DIAG_DUMP_RECORDED,
+	DIAG_STACK_UNREAD,
+	DIAG_STACK_NOT_TAKEN,
+	DIAG_CALLS_DROPPED,
+
+	/* Broken. */
+	DIAG_NO_FRAME_POINTER,
+	DIAG_COMPAT_FRAME_POINTER, /* where dwarf was asked for, and cannot serve */
+	DIAG_JIT_FRAME_POINTER,
+	DIAG_NO_CFI,
+	DIAG_BAD_CFI,
+	DIAG_STRAY_CALLER,
+	DIAG_CALLER_SKIPPED,
+	DIAG_TABLE_LOADING,
+
+	/* Not taken. */
+	DIAG_LOST,
+	DIAG_THROTTLED,
+	DIAG_RATE_LIMITED,
+	DIAG_UNWATCHED,		   /* its share is of the time */
+	DIAG_SHORT_TASKS,	   /* an estimate */
+	DIAG_LOST_TRACKING,	   /* its samples are records */
+	DIAG_PREEXISTING_CHILDREN, /* and these processes */
+
+	DIAG_REASON_COUNT,
+};
+
+struct diagnostic {
+	enum diagnostic_reason reason;
+	bool in_caller;	     /* the frame without a name is one of the sample's callers */
+	bool of_time;	     /* its share is of waits, which are measured rather than sampled */
+	const char *subject; /* an interned GRefString: a dso, a comm, or "" */
+	char *path;	     /* if the subject is a file */
+	int32_t pid;	     /* if it is one process */
+	uint64_t samples;
+	uint64_t weight;
+	double share; /* 0 to 1: of the weight, or for samples not taken, of all that were due */
+};
+
+struct diagnostics {
+	struct totals totals;
+	GPtrArray *list; /* largest first, and those in callers after the rest */
+	GHashTable *known;
+};
+
+struct diagnostics *diagnostics_new(void);
+void diagnostics_free(struct diagnostics *diagnostics);
+
+/* Adds the query's range. Callers are looked at only if the query has children. */
+void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
+		     const struct query *query, const struct session_info *info);

@@ -1,0 +1,35 @@
+/*
+ * A counting adds up each row's self and children, over any number of scans. Display thread.
+ *
+ * Stacks share their outer frames, so children are not counted stack by stack. Each group's weights
+ * are hung on the nodes of an epoch, and one walk over the nodes in use sums them up.
+ * An epoch that lies wholly in the range keeps its subtotal for the next query of the same kind.
+ */
+#pragma once
+
+#include "live/query/row_grouping.h"
+
+struct row_counter {
+	struct grouping grouping;
+	struct totals totals;
+	GArray *links; /* of the scan's legend */
+	uint32_t link_count;
+	GArray *first_links; /* by group */
+	GArray *linked_groups;
+	GArray *nodes;		     /* by node */
+	GArray *innermost_code_keys; /* by place */
+	GArray *code_key_rows;	     /* by site, for the group being summed */
+	GArray *sums;		     /* by row: what the scan's epoch adds to it */
+	GArray *touched_rows;
+	const struct entry *example; /* of the group being summed */
+	uint32_t group;
+};
+
+void row_counter_init(struct row_counter *counter, const struct query *query);
+void row_counter_clear(struct row_counter *counter);
+
+/* Adds the range that the query has now. */
+void row_counter_run(struct row_counter *counter, struct history *history);
+
+/* The top `limit` rows, or all for 0. */
+struct table *row_counter_table(const struct row_counter *counter, size_t limit);

@@ -1,0 +1,94 @@
+/*
+ * A grouping is a scan that sorts frames into rows by the query's keys. A row is a pair: a group,
+ * which is what the keys say of the task, and a site, which is what they say of the code. Each is
+ * found by its names once, and by index after that. Display thread.
+ */
+#pragma once
+
+#include "live/query/history_scan.h"
+
+/* For a frame that the filter hides, or that a closed grouping has no row for. */
+#define ROW_NONE (INDEX_NONE - 1)
+
+/* The distinct values of some keys, each set as a struct row. */
+struct key_table {
+	GPtrArray *list;
+	GHashTable *indexes;
+};
+
+struct group_cell {
+	uint32_t group;
+	uint32_t code_key;
+	uint64_t samples;
+	uint64_t self;
+	uint64_t cpu_time;
+	uint64_t children;
+};
+
+struct grouping {
+	struct scan scan;
+	bool closed; /* it makes no rows of its own */
+	uint32_t task_mask;
+	uint32_t cpu_mask;
+	uint32_t payload_mask;
+	struct key_table groups;
+	struct key_table code_keys;
+	GArray *cells;		    /* by row */
+	struct index_map rows;	    /* by group and site */
+	GArray *location_code_keys; /* for this scan: each place's site plus one, or 0 */
+};
+
+void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals);
+void grouping_clear(struct grouping *grouping);
+
+/* Scans the range that the query has now. Rows stay from one run to the next. */
+void grouping_run(struct grouping *grouping, struct history *history);
+
+/* Makes the row that has these values, and returns it. */
+uint32_t grouping_add(struct grouping *grouping, const struct row *values);
+
+/* The values are borrowed from the grouping. */
+struct row grouping_describe(const struct grouping *grouping, uint32_t row);
+
+/* The slow paths of the three that follow. */
+uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry);
+uint32_t grouping_find_code_key(struct grouping *grouping, const struct location *location);
+uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t code_key);
+
+static inline uint32_t grouping_group(struct grouping *grouping, const struct entry *entry)
+{
+	uint64_t key = (uint64_t)(entry->payload & grouping->payload_mask) << 32 |
+		       (entry->task & grouping->task_mask) << 16 |
+		       (entry->cpu & grouping->cpu_mask);
+	uint32_t *group = index_map_at(&grouping->scan.memo, key);
+
+	if (*group == INDEX_NONE)
+		*group = grouping_find_group(grouping, entry);
+	return *group;
+}
+
+static inline uint32_t grouping_code_key(struct grouping *grouping, const struct location *location)
+{
+	const GArray *known = grouping->location_code_keys;
+
+	if (location->index < known->len && g_array_index(known, uint32_t, location->index))
+		return g_array_index(known, uint32_t, location->index) - 1;
+	return grouping_find_code_key(grouping, location);
+}
+
+static inline uint32_t grouping_row(struct grouping *grouping, uint32_t group, uint32_t code_key)
+{
+	uint32_t *row;
+
+	if (code_key == ROW_NONE || group == ROW_NONE)
+		return ROW_NONE;
+	row = index_map_at(&grouping->rows, (uint64_t)group << 32 | code_key);
+	if (*row == INDEX_NONE)
+		*row = grouping->closed ? ROW_NONE : grouping_add_cell(grouping, group, code_key);
+	return *row;
+}
+
+static inline struct group_cell *grouping_cell(const struct grouping *grouping, uint32_t row)
+{
+	return &g_array_index(grouping->cells, struct group_cell, row);
+}

@@ -1,0 +1,52 @@
+#include "live/query/timeline.h"
+
+#include "live/history/history.h"
+#include "live/topic/topics.h"
+
+static void note_events(GArray *heard, const struct slice *slice)
+{
+	g_array_set_size(heard, MAX(heard->len, slice->events->len));
+	for (unsigned int event = 0; event < slice->events->len; event++)
+		g_array_index(heard, bool, event) |= slice_read_counts(slice, event).samples > 0;
+}
+
+struct timeline *timeline_new(const struct history *history, unsigned int event)
+{
+	struct timeline *timeline = g_new0(struct timeline, 1);
+	/* Not each slice's own, or a sliver at a run's end would make a spike of one sample. */
+	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
+	bool has_waits = topics_parts(history->topics, event).has_waits;
+	double peak = -1;
+
+	timeline->resolution = MAX(history->resolution, NSEC_PER_SEC);
+	timeline->shortened = history->shortened;
+	timeline->heard = g_array_new(false, true, sizeof(bool));
+	timeline->points = g_array_sized_new(false, false, sizeof(struct timeline_point),
+					     history->slices.length);
+	for (const GList *link = history->slices.head; link; link = link->next) {
+		const struct slice *slice = link->data;
+		struct event_counts counts = history_read_counts(history, slice, event);
+		uint64_t amount = has_waits ? counts.task_weight : counts.task_cpu_time ?: counts.task_ticks;
+		struct timeline_point point = { slice->start, slice->end,
+						(double)amount * NSEC_PER_SEC /
+							(double)MAX(span, slice_span(slice)) };
+
+		note_events(timeline->heard, slice);
+		if (!link->prev)
+			timeline->from = slice->start;
+		if (point.load >= peak) {
+			peak = point.load;
+			timeline->busiest = slice->end;
+		}
+		timeline->to = slice->end;
+		g_array_append_val(timeline->points, point);
+	}
+	return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	g_array_unref(timeline->points);
+	g_array_unref(timeline->heard);
+	g_free(timeline);
+}

@@ -1,0 +1,295 @@
+#include "live/query/trace.h"
+
+#include <inttypes.h>
+
+#include "config/clock.h"
+#include "config/fields.h"
+#include "live/query/history_scan.h"
+#include "live/query/vmlinux_search.h"
+#include "live/topic/topics.h"
+
+#define SWITCH_EVENT "context-switch"
+
+/* The two clocks slew alike. So a smaller change between them is only noise of the reading. */
+#define CLOCK_STEP_MIN NSEC_PER_MSEC
+
+struct trace {
+	struct session *session;
+	struct history *history;
+	const struct settings *settings;
+	bool wants_text;
+	bool wants_paths;
+	struct vmlinux_search *vmlinux;
+	uint64_t reached;      /* the end of the last interval */
+	uint64_t last_time;    /* of the last incident */
+	uint64_t wall_offset;  /* 0 for a recording, whose times are the wall's */
+	GHashTable *refreshed; /* legends, within one trace_read() */
+	GString *text;
+	GArray *frames;
+};
+
+static bool is_chosen(const struct settings *settings, enum trace_field field)
+{
+	return g_strv_contains((const char *const *)settings->output.fields,
+			       fields_of_trace[field]);
+}
+
+struct trace *trace_new(struct session *session)
+{
+	const struct session_info *info = session_info(session);
+	struct trace *trace = g_new(struct trace, 1);
+
+	*trace = (struct trace){
+		.session = session,
+		.history = session_history(session),
+		.settings = info->settings,
+		.wants_text = is_chosen(info->settings, TRACE_TRACE),
+		.wants_paths = is_chosen(info->settings, TRACE_ELFPATH),
+		.reached = info->start,
+		.last_time = info->start,
+		.refreshed = g_hash_table_new(NULL, NULL),
+		.text = g_string_new(NULL),
+		.frames = g_array_new(false, false, sizeof(struct named_frame)),
+	};
+	return trace;
+}
+
+void trace_free(struct trace *trace)
+{
+	g_clear_pointer(&trace->vmlinux, vmlinux_search_release);
+	g_hash_table_unref(trace->refreshed);
+	g_string_free(trace->text, true);
+	g_array_unref(trace->frames);
+	g_free(trace);
+}
+
+static void follow_wall_clock(struct trace *trace)
+{
+	uint64_t before = clock_now(), wall = g_get_real_time() * 1000, after = clock_now();
+	uint64_t offset = wall - before;
+
+	if (!trace->wall_offset ||
+	    (after - before < CLOCK_STEP_MIN / 10 &&
+	     llabs((int64_t)(offset - trace->wall_offset)) > (int64_t)CLOCK_STEP_MIN))
+		trace->wall_offset = offset;
+}
+
+bool trace_next_interval(struct trace *trace, struct interval *interval)
+{
+	const GList *link = history_seek(trace->history, trace->reached);
+	bool live = !trace->settings->input;
+	const struct slice *slice;
+
+	/* A record that the kernel was still writing when its slice ended is in the next one. */
+	if (!link || (live && !link->next && session_state(trace->session) == SESSION_RUNNING))
+		return false;
+	slice = link->data;
+	*interval = (struct interval){ trace->reached, slice->end, true };
+	trace->reached = slice->end;
+	if (live)
+		follow_wall_clock(trace);
+	if (trace->wants_paths && !trace->vmlinux)
+		trace->vmlinux = vmlinux_search_begin(trace->history, slice);
+	return true;
+}
+
+uint64_t trace_newest(const struct trace *trace)
+{
+	return ((const struct slice *)trace->history->slices.tail->data)->end;
+}
+
+bool trace_names_pending(const struct trace *trace)
+{
+	return vmlinux_search_is_pending(trace->vmlinux);
+}
+
+static struct epoch_symbols *symbols_of(struct trace *trace, const struct epoch_samples *samples)
+{
+	struct epoch_symbols *symbols = history_symbols(trace->history, samples->epoch);
+
+	if (g_hash_table_add(trace->refreshed, symbols))
+		epoch_symbols_refresh(symbols);
+	return symbols;
+}
+
+static struct trace_address name_address(const struct trace *trace, const struct frame *frame,
+					 uint64_t address)
+{
+	struct symbol_cache *cache = &trace->history->cache;
+	uint32_t index = symbol_cache_lookup(cache, frame);
+	const struct location *location = symbol_cache_location(cache, index);
+	struct trace_address site = { address, location->symbol, location->dso };
+
+	if (frame->module->kind == MODULE_FILE)
+		site.path = frame->module->path;
+	else if (location->kind == CODE_KERNEL && !strcmp(location->dso, ZOOM_ALL_KERNEL))
+		site.path = vmlinux_search_path(trace->vmlinux) ?: site.path;
+	return site;
+}
+
+static void name_stack(struct trace *trace, struct epoch_symbols *symbols,
+		       const struct trace_event *traced, struct trace_line *line)
+{
+	g_array_set_size(trace->frames, 0);
+	for (struct stack_walk walk = stack_walk_begin(symbols, traced->stack); walk.location;
+	     walk = stack_walk_next(symbols, walk)) {
+		const struct location *location = walk.location;
+		struct named_frame frame = { location->symbol, location->dso, location->kind,
+					     location->jit, location->outer };
+
+		g_array_append_val(trace->frames, frame);
+	}
+	line->frames = (const struct named_frame *)trace->frames->data;
+	line->depth = trace->frames->len;
+	line->end = scan_stack_end(&(struct entry){ .end = traced->end });
+}
+
+/* With `named`, as key=value and only if there is a value. */
+static void add_value(struct trace *trace, const struct payload *payload, const char *key,
+		      bool named)
+{
+	char *value = topics_value(trace->history->topics, payload, key, &trace->history->cache);
+
+	if (!named)
+		g_string_append(trace->text, value);
+	else if (strcmp(value, NAME_NO_VALUE) && strcmp(value, NAME_NOT_KEPT))
+		g_string_append_printf(trace->text, "%s%s=%s", trace->text->len ? " " : "", key,
+				       value);
+	g_ref_string_release(value);
+}
+
+static void describe_payload(struct trace *trace, const struct trace_event *traced,
+			     const struct payload *payload)
+{
+	const char *const *keys = topics_keys(trace->history->topics, payload->event);
+
+	if (g_strv_contains(keys, "trace")) {
+		add_value(trace, payload, "trace", false);
+		return;
+	}
+	if (g_strv_contains(keys, "symbol_daddr"))
+		g_string_printf(trace->text, "daddr=0x%" PRIx64, traced->target);
+	for (; *keys; keys++)
+		if (!g_str_has_suffix(*keys, "_from") && !g_str_has_suffix(*keys, "_to"))
+			add_value(trace, payload, *keys, true);
+}
+
+static bool sample_passes(const struct trace *trace, struct epoch_symbols *symbols,
+			  const struct trace_event *traced, unsigned int event)
+{
+	const struct row_filter *filter = &trace->settings->rows.filter;
+
+	if (!filter->show_idle && !symbols->epoch->tasks[traced->task].pid &&
+	    topics_samples_idle_loop(trace->history->topics, event) &&
+	    epoch_symbols_is_idle_loop(symbols, traced->task, traced->stack))
+		return false;
+	return scan_location_passes(&(struct scan){ .query = &(struct query){ .filter = *filter } },
+				    node_location(symbols, traced->stack));
+}
+
+static bool name_sample(struct trace *trace, const struct epoch_samples *samples,
+			const struct trace_event *traced, struct trace_line *line)
+{
+	const struct epoch *epoch = samples->epoch;
+	const struct payload *payload = epoch->payloads[traced->payload];
+	const struct frame *frames = epoch_frame(epoch, traced->stack);
+	struct epoch_symbols *symbols = symbols_of(trace, samples);
+
+	if (!sample_passes(trace, symbols, traced, payload->event))
+		return false;
+	line->event = session_info(trace->session)[payload->event].event;
+	if (traced->kind == TRACE_EVENT_BRANCH)
+		frames = payload->frames;
+	line->addresses[line->address_count++] = name_address(trace, &frames[0], traced->address);
+	if (traced->kind == TRACE_EVENT_BRANCH)
+		line->addresses[line->address_count++] =
+			name_address(trace, &frames[1], traced->target);
+	if (trace->wants_text)
+		describe_payload(trace, traced, payload);
+	if (!samples->flat)
+		name_stack(trace, symbols, traced, line);
+	return true;
+}
+
+static void describe_switch(GString *text, const struct trace_event *traced)
+{
+	const char *other = traced->kind == TRACE_EVENT_SWITCH_IN ? "prev" : "next";
+
+	g_string_append(text, traced->kind == TRACE_EVENT_SWITCH_IN ? "in" : "out");
+	if (traced->kind == TRACE_EVENT_PREEMPTED)
+		g_string_append(text, " preempted");
+	if (traced->other_pid >= 0)
+		g_string_append_printf(text, " %s_pid=%d %s_tid=%d", other, traced->other_pid,
+				       other, traced->other_tid);
+}
+
+/* Returns false if the filter hides it. */
+static bool name_trace_event(struct trace *trace, const struct slice *slice,
+			     const struct trace_event *traced, struct trace_line *line)
+{
+	const struct session_info *info = session_info(trace->session);
+	const struct epoch_samples *samples;
+	const struct task *task;
+
+	*line = (struct trace_line){ .kind = traced->kind,
+				     .wall_time = traced->time + trace->wall_offset };
+	if (traced->kind >= TRACE_EVENT_LOST) {
+		line->count = traced->count;
+		line->event = traced->event < info->event_count ? info[traced->event].event : NULL;
+		return true;
+	}
+	samples = slice_epoch_samples(slice, traced->samples);
+	task = &samples->epoch->tasks[traced->task];
+	if (!scan_comms_match(trace->settings->rows.filter.comms, task))
+		return false;
+	line->cpu = (int16_t)traced->cpu;
+	line->pid = task->pid;
+	line->tid = task->tid;
+	line->comm = task->comm;
+	g_string_truncate(trace->text, 0);
+	if (traced->kind >= TRACE_EVENT_SWITCH_IN) {
+		line->event = SWITCH_EVENT;
+		describe_switch(trace->text, traced);
+	} else if (!name_sample(trace, samples, traced, line)) {
+		return false;
+	}
+	line->text = trace->text->str;
+	return true;
+}
+
+static uint64_t next_time(const struct slice *slice)
+{
+	if (!slice || slice->traced == slice->log->len)
+		return UINT64_MAX;
+	return g_array_index(slice->log, struct trace_event, slice->traced).time;
+}
+
+bool trace_read(struct trace *trace, const struct interval *interval,
+		bool (*visit)(void *context, const struct trace_line *line), void *context)
+{
+	const GList *link = history_seek(trace->history, interval->from);
+	struct slice *own = link->data;
+	struct slice *next = link->next && !trace->settings->input ? link->next->data : NULL;
+	struct trace_line line = { .kind = TRACE_EVENT_LOST,
+				   .wall_time = trace->last_time + trace->wall_offset,
+				   .count = trace->history->untraced };
+
+	trace->history->untraced = 0;
+	if (line.count && !visit(context, &line))
+		return true;
+	/* The history has had to let it go. */
+	if (own->end != interval->to)
+		return false;
+	g_hash_table_remove_all(trace->refreshed);
+	for (;;) {
+		struct slice *slice = next_time(next) < MIN(next_time(own), own->end) ? next : own;
+		const struct trace_event *traced;
+
+		if (next_time(slice) == UINT64_MAX)
+			return false;
+		traced = &g_array_index(slice->log, struct trace_event, slice->traced++);
+		trace->last_time = traced->time;
+		if (name_trace_event(trace, slice, traced, &line) && !visit(context, &line))
+			return true;
+	}
+}
