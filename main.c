@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "config/settings.h"
-#include "display/catalog.h"
-#include "display/checklist.h"
+#include "display/check_report.h"
 #include "display/display.h"
-#include "display/words/escape.h"
+#include "display/list_events.h"
+#include "display/text/escape.h"
 
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)
@@ -45,9 +45,9 @@ static int fail(const GError *error)
 static int run(const struct settings *settings, GError **error)
 {
 	if (settings->action == ACTION_CHECK)
-		return checklist_run(settings, error);
+		return check_report_run(settings, error);
 	if (settings->action == ACTION_LIST)
-		return catalog_run(settings, error);
+		return list_events_run(settings, error);
 	if (settings->action != ACTION_PROFILE) {
 		settings_print_answer(settings);
 		return EXIT_SUCCESS;

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "display/answer.h"
 #include "display/batch/batch.h"
 #include "display/screen/screen.h"
+#include "display/text/stdout_flush.h"
 #include "live/probe/probes.h"
 #include "live/source/input_file.h"
 
@@ -15,7 +15,7 @@ static int print_probes(const struct settings *settings, GError **error)
 	if (!text)
 		return EXIT_FAILURE;
 	fputs(text, stdout);
-	return answer_flush("probes", error) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return stdout_flush("probes", error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static bool compares_folded_stacks(const struct settings *settings)

@@ -27,7 +27,7 @@ int signals_open(const int *numbers, GError **error)
 	return fd;
 }
 
-int signals_next(int fd)
+int signals_read(int fd)
 {
 	struct signalfd_siginfo info;
 

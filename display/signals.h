@@ -14,7 +14,7 @@
 int signals_open(const int *numbers, GError **error);
 
 /* Returns the next signal that has arrived, or 0. */
-int signals_next(int fd);
+int signals_read(int fd);
 
 /* Whether ktop was started with the signal ignored, as by nohup. Blocking it would undo that. */
 bool signals_ignored(int number);

@@ -39,7 +39,7 @@ struct batch {
 	struct output *output;
 	int signals;
 	struct session *session;
-	struct precedent *precedent; /* or NULL */
+	struct baseline *baseline; /* or NULL */
 	struct exporters *exporters;
 	GPtrArray *reporters;			 /* by event */
 	struct annotate_report *annotate_report; /* if there is one, the reports are its own */
@@ -58,7 +58,7 @@ static void take_signals(struct batch *batch)
 {
 	int number;
 
-	while ((number = signals_next(batch->signals))) {
+	while ((number = signals_read(batch->signals))) {
 		if (number == SIGHUP && batch->settings->output.path) {
 			batch->reopen_wanted = true;
 		} else if (batch->stopped_at == NEVER) {
@@ -336,12 +336,13 @@ static void tell_ending(struct batch *batch)
 
 static void open_printers(struct batch *batch, const struct session_info *info)
 {
-	const struct counterpart *counterparts = precedent_counterparts(batch->precedent);
+	const struct baseline_event *baseline_events = baseline_get_events(batch->baseline);
 
 	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)report_printer_free);
 	for (size_t i = 0; i < info->event_count; i++)
 		g_ptr_array_add(batch->reporters,
-				report_printer_new(&info[i], counterparts ? &counterparts[i] : NULL,
+				report_printer_new(&info[i],
+						   baseline_events ? &baseline_events[i] : NULL,
 						   i ? batch->reporters->pdata[0] : NULL));
 	if (info->settings->annotate.symbol && !info->settings->output.no_reports)
 		batch->annotate_report = annotate_report_new(info);
@@ -372,7 +373,7 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->shortfall)
 		g_message("%s", info->shortfall);
 
-	if (precedent_match(batch->precedent, info, &batch->failure) &&
+	if (baseline_match(batch->baseline, info, &batch->failure) &&
 	    output_begin(batch->output, &batch->failure)) {
 		open_printers(batch, info);
 		report_all(batch);
@@ -411,9 +412,9 @@ int batch_run(const struct settings *settings, GError **error)
 	}
 	batch.signals = signals_open(taken, error);
 	if (batch.signals >= 0) {
-		if (precedent_read(settings, batch.signals, &batch.precedent, error))
+		if (baseline_read(settings, batch.signals, &batch.baseline, error))
 			status = run_session(&batch, error);
-		precedent_free(batch.precedent);
+		baseline_free(batch.baseline);
 		close(batch.signals);
 	}
 	return output_close(batch.output, *error ? NULL : error) ? status : EXIT_FAILURE;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "config/open_files.h"
-#include "display/files/private_file.h"
+#include "display/export/private_file.h"
 
 #define WRITE_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
 #define UNTRUSTED "another user owns it or may have linked it there"

@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "display/files/path.h"
+#include "display/export/safe_path.h"
 
 struct output_file {
 	const char *path;

@@ -4,16 +4,16 @@
 #include "display/formats/format.h"
 #include "display/formats/process_list.h"
 #include "display/formats/text_call_graph.h"
-#include "display/words/columns.h"
-#include "display/words/figures.h"
-#include "display/words/filter.h"
+#include "display/text/columns.h"
+#include "display/text/figures.h"
+#include "display/text/filter_description.h"
 #include "live/codec/pprof_builder.h"
 #include "live/history/history.h"
 
 struct report_printer {
 	const struct settings *settings;
 	const struct session_info *info;
-	const struct counterpart *baseline; /* or NULL */
+	const struct baseline_event *baseline; /* or NULL */
 	const struct format *format;
 	struct digest *digest;		 /* for a format that prints the whole run */
 	struct pprof_builder *profile;	 /* with pprof, the first reporter has one for all events */
@@ -42,7 +42,7 @@ static const struct format *const formats[] = {
 };
 
 struct report_printer *report_printer_new(const struct session_info *info,
-					  const struct counterpart *baseline,
+					  const struct baseline_event *baseline,
 					  const struct report_printer *first)
 {
 	const struct settings *settings = info->settings;

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "display/precedent.h"
+#include "display/baseline.h"
 
 struct report_printer;
 
 /* `first` is the reporter of the first event, or NULL for that one. */
 struct report_printer *report_printer_new(const struct session_info *info,
-					  const struct counterpart *baseline,
+					  const struct baseline_event *baseline,
 					  const struct report_printer *first);
 void report_printer_free(struct report_printer *report_printer);
 

@@ -2,7 +2,7 @@
 
 #include "config/spelling.h"
 #include "display/formats/trace_line.h"
-#include "display/words/figures.h"
+#include "display/text/figures.h"
 
 /* The reader gets its turn after this much text. */
 #define RUN_BYTES (64 << 10)

@@ -1,7 +1,7 @@
 #include "display/batch/unmatched_filter.h"
 
-#include "display/words/figures.h"
-#include "display/words/filter.h"
+#include "display/text/figures.h"
+#include "display/text/filter_description.h"
 
 #define GRACE_PERIOD (2 * NSEC_PER_SEC)
 

@@ -1,8 +1,8 @@
 #include "display/batch/warnings.h"
 
-#include "display/words/advice.h"
-#include "display/words/escape.h"
-#include "display/words/omitted.h"
+#include "display/text/diagnostic_advice.h"
+#include "display/text/escape.h"
+#include "display/text/omitted_rows.h"
 
 #define ROUND_SAMPLES 1000
 

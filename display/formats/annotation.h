@@ -1,7 +1,7 @@
 /* One interval's annotation, printed. Parts without heat are left out. Display thread. */
 #pragma once
 
-#include "display/words/listing.h"
+#include "display/text/annotate_listing.h"
 
 void annotation_print_text(GString *out, const struct session_info *info,
 			   const struct annotation *annotation);

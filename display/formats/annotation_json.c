@@ -6,7 +6,7 @@
 
 struct json_annotation {
 	const struct annotation *annotation;
-	struct listing_looks looks;
+	struct listing_options looks;
 };
 
 static void add_text(struct json_object *object, const char *key, const char *text)
@@ -58,9 +58,9 @@ static struct json_object *new_step(const struct json_annotation *json,
 
 	add_address(object, insn->instruction.address);
 	add_count(object, "offset", insn->instruction.address - part->range.address);
-	listing_say_bytes(text, part, insn);
+	listing_print_bytes(text, part, insn);
 	add_text(object, "bytes", text->str);
-	listing_say_step(g_string_truncate(text, 0), part, insn, &json->looks);
+	listing_print_step(g_string_truncate(text, 0), part, insn, &json->looks);
 	add_text(object, "text", text->str);
 	if (line && line->path) {
 		add_text(object, "file", line->path);
@@ -102,7 +102,7 @@ static struct json_object *new_annotation(const struct json_annotation *json)
 	g_autoptr(GString) doubt = g_string_new(NULL);
 
 	add_text(object, "symbol", annotation->symbol);
-	add_text(object, "note", listing_say_doubt(doubt, annotation) ? doubt->str : NULL);
+	add_text(object, "note", listing_print_caveat(doubt, annotation) ? doubt->str : NULL);
 	json_add(object, "loading",
 		 json_object_new_boolean(annotation_progress(annotation) != ANNOTATION_READY));
 	parts = add_array(object, "parts");
@@ -118,7 +118,7 @@ static struct json_object *new_annotation(const struct json_annotation *json)
 void annotation_print_json(GString *out, const struct session_info *info,
 			   const struct annotation *annotation)
 {
-	const struct json_annotation json = { annotation, listing_looks_of(info->settings) };
+	const struct json_annotation json = { annotation, listing_options_of(info->settings) };
 	struct json_object *object = json_new_report(
 		&(struct report){ info->settings, info, .totals = &annotation->totals });
 

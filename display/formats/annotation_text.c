@@ -1,6 +1,6 @@
 #include "display/formats/annotation.h"
 #include "display/formats/format.h"
-#include "display/words/escape.h"
+#include "display/text/escape.h"
 
 #define BYTES_WIDTH 23 /* eight of them; a longer instruction shifts its own line */
 #define CONTEXT_LINES 6
@@ -8,7 +8,7 @@
 struct text_annotation {
 	GString *out;
 	const struct annotation *annotation;
-	struct listing_looks looks;
+	struct listing_options looks;
 	enum listing_column columns[LISTING_COLUMNS_MAX];
 	size_t column_count;
 	int label_width;
@@ -48,15 +48,15 @@ static void print_step(struct text_annotation *printer, const struct code_part *
 		printer->words, "%*s:  ", printer->label_width,
 		listing_label(part, insn->instruction.address, &printer->looks, label));
 	if (printer->looks.settings.raw_bytes) {
-		listing_say_bytes(bytes, part, insn);
+		listing_print_bytes(bytes, part, insn);
 		g_string_append_printf(printer->words, "%-*s  ", BYTES_WIDTH, bytes->str);
 	}
-	listing_say_step(printer->words, part, insn, &printer->looks);
+	listing_print_step(printer->words, part, insn, &printer->looks);
 }
 
 static void print_source(struct text_annotation *printer, const struct source_line *line)
 {
-	listing_say_place(printer->words, line, &printer->looks);
+	listing_print_source_position(printer->words, line, &printer->looks);
 	if (line->text)
 		g_string_append_printf(printer->words, "  %s",
 				       line->text + strspn(line->text, " "));
@@ -69,7 +69,7 @@ static void print_line(struct text_annotation *printer, const struct listing_lin
 
 	if (line->kind == LISTING_HEADING) {
 		print_figures(printer, &part->counts);
-		listing_say_heading(printer->words, part);
+		listing_print_heading(printer->words, part);
 	} else {
 		print_figures(printer, insn ? &insn->counts : &(struct sample_counts){});
 	}
@@ -132,9 +132,9 @@ static void print_top(struct text_annotation *printer, const struct session_info
 			   &(struct report){ info->settings, info, .totals = &annotation->totals });
 	g_string_append_c(printer->out, '\n');
 	g_string_append_printf(printer->words, "%s: ", annotation->symbol);
-	listing_say_title(printer->words, annotation);
+	listing_print_title(printer->words, annotation);
 	end_line(printer);
-	if (listing_say_doubt(printer->words, annotation))
+	if (listing_print_caveat(printer->words, annotation))
 		end_line(printer);
 	if (progress != ANNOTATION_READY)
 		g_string_append_printf(printer->out, "Its %s is still being read.\n",
@@ -145,7 +145,7 @@ void annotation_print_text(GString *out, const struct session_info *info,
 			   const struct annotation *annotation)
 {
 	g_autoptr(GString) words = g_string_new(NULL);
-	struct text_annotation printer = { out, annotation, listing_looks_of(info->settings),
+	struct text_annotation printer = { out, annotation, listing_options_of(info->settings),
 					   .words = words };
 	bool titled = false;
 

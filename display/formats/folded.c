@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "display/formats/format.h"
-#include "display/words/ending.h"
-#include "display/words/escape.h"
-#include "display/words/search.h"
+#include "display/text/escape.h"
+#include "display/text/search.h"
+#include "display/text/stack_end_names.h"
 
 struct line {
 	const char *text;
@@ -25,7 +25,7 @@ static void add_stack(void *context, const struct named_stack *stack)
 {
 	struct folded *folded = context;
 	GString *text = g_string_truncate(folded->scratch, 0);
-	const char *mark = folded->with_stacks ? ending_mark(stack->end) : NULL;
+	const char *mark = folded->with_stacks ? stack_end_mark(stack->end) : NULL;
 	struct line line = { .weight = stack->weight };
 
 	if (folded->wanted && !search_matches_stack(stack, folded->wanted))

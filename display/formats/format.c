@@ -1,6 +1,6 @@
 #include "display/formats/format.h"
 
-#include "display/words/figures.h"
+#include "display/text/figures.h"
 
 struct row *format_choose_rows(const struct format *format, const struct table *table,
 			       struct report *report)

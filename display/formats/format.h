@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "display/precedent.h"
-#include "display/words/omitted.h"
+#include "display/baseline.h"
+#include "display/text/omitted_rows.h"
 
 /* One interval, with only the rows that are to be printed. */
 struct report {
@@ -14,9 +14,9 @@ struct report {
 	const struct totals *totals;
 	const struct row *rows;
 	size_t count;
-	struct tree *const *callers;	    /* one for each row, or NULL */
-	const struct counterpart *baseline; /* or NULL */
-	struct omitted_rows omitted;	    /* by -E, -f and --percent-limit */
+	struct tree *const *callers;	       /* one for each row, or NULL */
+	const struct baseline_event *baseline; /* or NULL */
+	struct omitted_rows omitted;	       /* by -E, -f and --percent-limit */
 };
 
 /* All stacks of a whole run, or of the screen's window. */
@@ -24,9 +24,9 @@ struct stack_report {
 	const struct settings *settings;
 	const struct session_info *info;
 	const struct digest *digest;
-	const char *filter;		    /* in words, or NULL */
-	const char *search;		    /* what the screen looked for, or NULL */
-	const struct counterpart *baseline; /* or NULL */
+	const char *filter;		       /* in words, or NULL */
+	const char *search;		       /* what the screen looked for, or NULL */
+	const struct baseline_event *baseline; /* or NULL */
 };
 
 /* A format prints either each interval or the whole run. */
@@ -74,7 +74,7 @@ size_t text_width(const char *text);
 void text_print_summary(GString *out, const struct report *report);
 
 /* The line that follows it with --baseline, likewise. */
-void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
+void text_print_baseline(GString *out, struct side now, const struct baseline_event *baseline,
 			 const struct totals *before);
 
 /* The lines that end a text report that has left idle waits or rows out, with newlines. */

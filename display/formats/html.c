@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "display/formats/format.h"
-#include "display/words/ending.h"
-#include "display/words/escape.h"
-#include "display/words/figures.h"
+#include "display/text/escape.h"
+#include "display/text/figures.h"
+#include "display/text/stack_end_names.h"
 #include "live/index_map.h"
 
 #define EMBED(name, file)                                                                \
@@ -146,7 +146,7 @@ static void plant(void *context, const struct named_stack *stack)
 				  : 0;
 	uint32_t node =
 		descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" }, before);
-	const char *mark = ending_mark(stack->end);
+	const char *mark = stack_end_mark(stack->end);
 
 	if (planting->with_stacks && mark)
 		node = descend(planting, node, (struct frame_key){ mark, "", "mark" }, before);
@@ -168,7 +168,7 @@ static void plant(void *context, const struct named_stack *stack)
 static void print_baseline(GString *out, const struct stack_report *report,
 			   struct planting *planting)
 {
-	const struct counterpart *baseline = report->baseline;
+	const struct baseline_event *baseline = report->baseline;
 	const struct side now = { report->info, digest_totals(report->digest) };
 	const struct side then = { baseline->info, digest_totals(baseline->digest) };
 	enum measure measure = change_measure(now.info, then.info);

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "display/formats/format.h"
-#include "display/words/ending.h"
-#include "display/words/escape.h"
-#include "display/words/figures.h"
+#include "display/text/escape.h"
+#include "display/text/figures.h"
+#include "display/text/stack_end_names.h"
 
 #define JSON_VERSION 1
 
@@ -86,7 +86,7 @@ static struct json_object *new_stacks(const struct totals *totals)
 
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		if (end != STACK_PARTIAL || totals->partial)
-			json_add(object, ending_name(end),
+			json_add(object, stack_end_name(end),
 				 json_object_new_uint64(totals->stacks[end]));
 	return object;
 }
@@ -133,7 +133,7 @@ struct json_object *json_new_report(const struct report *report)
 
 static struct json_object *new_baseline(const struct report *report)
 {
-	const struct counterpart *baseline = report->baseline;
+	const struct baseline_event *baseline = report->baseline;
 	const struct report before = { baseline->info->settings, baseline->info,
 				       .totals = &baseline->table->totals };
 	enum measure measure = change_measure(report->info, baseline->info);

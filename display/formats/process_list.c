@@ -2,8 +2,8 @@
 
 #include <json.h>
 
-#include "display/words/counters.h"
-#include "display/words/escape.h"
+#include "display/text/escape.h"
+#include "display/text/taskstats_columns.h"
 
 #define AT(level) (1U << TASKS_##level)
 #define TASKS (AT(PROCESSES) | AT(THREADS))
@@ -74,14 +74,14 @@ static bool has_item(const struct session_info *info, enum item item)
 
 static const char *key_of(enum item item)
 {
-	return is_counter(item) ? counters_key(item - ITEM_COUNTER) : items[item].key;
+	return is_counter(item) ? taskstats_column_key(item - ITEM_COUNTER) : items[item].key;
 }
 
 static const char *title_of(const struct session_info *info, enum item item)
 {
 	if (item == ITEM_CPU)
 		return figures_know_cpu(info) ? figures_time_title(info) : NULL;
-	return is_counter(item) ? counters_title(item - ITEM_COUNTER) : items[item].title;
+	return is_counter(item) ? taskstats_column_title(item - ITEM_COUNTER) : items[item].title;
 }
 
 static double percent_of(const struct list *list, const struct task_row *member, enum item item)
@@ -96,7 +96,7 @@ static double percent_of(const struct list *list, const struct task_row *member,
 static const char *value_of(struct list *list, const struct task_row *member, enum item item)
 {
 	if (is_counter(item))
-		return counters_known(member, item - ITEM_COUNTER)
+		return taskstats_column_known(member, item - ITEM_COUNTER)
 			       ? figures_count(list->figure,
 					       member->account.values[item - ITEM_COUNTER])
 			       : NULL;
@@ -195,7 +195,8 @@ static int make_cell(GString *cell, struct list *list, size_t line, enum item it
 	if (!member)
 		text = title_of(list->info, item);
 	else if (is_counter(item))
-		text = counters_figure(list->figure, list->task_table, member, item - ITEM_COUNTER);
+		text = taskstats_column_figure(list->figure, list->task_table, member,
+					       item - ITEM_COUNTER);
 	else if (item <= ITEM_CPU)
 		text = figures_fixed(list->figure, percent_of(list, member, item), 1, "%");
 	else

@@ -3,8 +3,8 @@
 
 #include "display/formats/format.h"
 #include "display/formats/text_call_graph.h"
-#include "display/words/escape.h"
-#include "display/words/hierarchy.h"
+#include "display/text/escape.h"
+#include "display/text/hierarchy.h"
 
 #define TITLES SIZE_MAX /* in place of the number of a line */
 
@@ -66,7 +66,7 @@ static const char *name_measure(enum measure measure, const struct session_info 
 	return figures_time_title(now);
 }
 
-void text_print_baseline(GString *out, struct side now, const struct counterpart *baseline,
+void text_print_baseline(GString *out, struct side now, const struct baseline_event *baseline,
 			 const struct totals *before)
 {
 	const struct side then = { baseline->info, before };
@@ -85,8 +85,8 @@ void text_print_baseline(GString *out, struct side now, const struct counterpart
 		out, "  %.3f s  samples %" PRIu64 "  lost %" PRIu64 "  %s %s before, %s now",
 		(double)before->span / NSEC_PER_SEC, before->samples, before->lost,
 		name_measure(measure, now.info, then.info),
-		change_spell_figure(figure, measure, change_figure_of_all(measure, then), 2),
-		change_spell_figure(other, measure, change_figure_of_all(measure, now), 2));
+		change_format_figure(figure, measure, change_figure_of_all(measure, then), 2),
+		change_format_figure(other, measure, change_figure_of_all(measure, now), 2));
 }
 
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "display/words/escape.h"
-#include "display/words/figures.h"
+#include "display/text/escape.h"
+#include "display/text/figures.h"
 
 #define FIGURE_WIDTH 12
 #define INDENT_WIDTH 3

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "display/formats/format.h"
-#include "display/words/ending.h"
-#include "display/words/escape.h"
-#include "display/words/figures.h"
+#include "display/text/escape.h"
+#include "display/text/figures.h"
+#include "display/text/stack_end_names.h"
 
 #define BRANCH_ARROW " => "
 
@@ -127,8 +127,8 @@ static void print_text_stack(GString *out, const struct trace_line *line)
 		escape_text(g_string_append(out, " ("), line->frames[i].dso);
 		g_string_append(out, line->frames[i].inlined ? ", inlined)\n" : ")\n");
 	}
-	if (ending_mark(line->end))
-		g_string_append_printf(out, "\t%s\n", ending_mark(line->end));
+	if (stack_end_mark(line->end))
+		g_string_append_printf(out, "\t%s\n", stack_end_mark(line->end));
 	g_string_append_c(out, '\n');
 }
 
@@ -187,8 +187,8 @@ static void print_tsv_stack(GString *out, const struct trace_line *line)
 
 	for (size_t i = 0; i < line->depth; i++)
 		escape_folded(g_string_append(cell, i ? ";" : ""), line->frames[i].symbol);
-	if (ending_mark(line->end))
-		g_string_append_printf(cell, ";%s", ending_mark(line->end));
+	if (stack_end_mark(line->end))
+		g_string_append_printf(cell, ";%s", stack_end_mark(line->end));
 	escape_tsv(g_string_append_c(out, '\t'), cell->str);
 }
 
@@ -277,7 +277,7 @@ static void add_stack(struct json_object *object, const struct trace_line *line)
 		json_object_array_add(frames, frame);
 	}
 	json_add(object, "stack", frames);
-	json_add(object, "stack_end", json_object_new_string(ending_name(line->end)));
+	json_add(object, "stack_end", json_object_new_string(stack_end_name(line->end)));
 }
 
 static void print_json(GString *out, const struct trace_layout *layout,

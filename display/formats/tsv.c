@@ -1,6 +1,6 @@
 #include "display/formats/format.h"
-#include "display/words/columns.h"
-#include "display/words/escape.h"
+#include "display/text/columns.h"
+#include "display/text/escape.h"
 
 static const char *counts_of(const struct report *report)
 {

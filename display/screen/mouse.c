@@ -1,8 +1,8 @@
 #include "display/screen/mouse.h"
 
-#include "display/screen/frame/time_bar.h"
-#include "display/screen/frame/window.h"
-#include "display/screen/keys.h"
+#include "display/screen/key_bindings.h"
+#include "display/screen/time_bar.h"
+#include "display/screen/time_window.h"
 
 #define WHEEL_LINES 3
 
@@ -16,8 +16,8 @@ struct mouse {
 	int timeline_y;
 	int timeline_width; /* 0 if there is none */
 	bool dragging;
-	struct stretch anchor; /* where the drag began */
-	bool selected;	       /* by the last click */
+	struct time_bar_range anchor; /* where the drag began */
+	bool selected;		      /* by the last click */
 };
 
 struct mouse *mouse_new(void)
@@ -70,56 +70,56 @@ static bool is_on_timeline(const struct mouse *mouse, struct input input)
 	return input.y == mouse->timeline_y && input.x < mouse->timeline_width;
 }
 
-static void click(struct scene *scene, struct input input)
+static void click(struct ui_state *ui, struct input input)
 {
-	const struct view *view = scene_front(scene);
-	struct mouse *mouse = scene->mouse;
+	const struct view_ops *view = ui_front(ui);
+	struct mouse *mouse = ui->mouse;
 	int key = key_under(mouse, input);
 
 	mouse->selected = false;
 	mouse->dragging = is_on_timeline(mouse, input);
 	if (key) {
-		scene->typing = false;
-		keys_press(scene, key);
+		ui->typing = false;
+		keys_press(ui, key);
 	} else if (mouse->dragging) {
-		mouse->anchor = time_bar_find(scene, input.x, mouse->timeline_width);
-		window_freeze_at(scene, mouse->anchor.busiest);
+		mouse->anchor = time_bar_find(ui, input.x, mouse->timeline_width);
+		window_freeze_at(ui, mouse->anchor.busiest);
 	} else if (view->point) {
-		mouse->selected = view->point(scene, input.x, input.y);
+		mouse->selected = view->point(ui, input.x, input.y);
 	}
 }
 
-static void drag(struct scene *scene, struct input input)
+static void drag(struct ui_state *ui, struct input input)
 {
-	const struct mouse *mouse = scene->mouse;
-	struct stretch here;
+	const struct mouse *mouse = ui->mouse;
+	struct time_bar_range here;
 
 	if (!mouse->dragging || !mouse->timeline_width)
 		return;
-	here = time_bar_find(scene, input.x, mouse->timeline_width);
-	window_cover(scene, MIN(here.from, mouse->anchor.from), MAX(here.to, mouse->anchor.to));
+	here = time_bar_find(ui, input.x, mouse->timeline_width);
+	window_set_range(ui, MIN(here.from, mouse->anchor.from), MAX(here.to, mouse->anchor.to));
 }
 
-static void turn_wheel(struct scene *scene, struct input input)
+static void turn_wheel(struct ui_state *ui, struct input input)
 {
 	bool up = input.key == INPUT_WHEEL_UP;
 
-	if (is_on_timeline(scene->mouse, input)) {
-		window_move(scene, up ? -1 : 1);
+	if (is_on_timeline(ui->mouse, input)) {
+		window_move(ui, up ? -1 : 1);
 		return;
 	}
 	for (int i = 0; i < WHEEL_LINES; i++)
-		scene_front(scene)->move(scene, up ? MOTION_UP : MOTION_DOWN);
+		ui_front(ui)->move(ui, up ? MOTION_UP : MOTION_DOWN);
 }
 
-void mouse_act(struct scene *scene, struct input input)
+void mouse_act(struct ui_state *ui, struct input input)
 {
 	if (input.key == INPUT_CLICK)
-		click(scene, input);
+		click(ui, input);
 	else if (input.key == INPUT_DRAG)
-		drag(scene, input);
+		drag(ui, input);
 	else if (input.key != INPUT_DOUBLE_CLICK)
-		turn_wheel(scene, input);
-	else if (scene->mouse->selected && scene_front(scene)->open)
-		scene_front(scene)->open(scene);
+		turn_wheel(ui, input);
+	else if (ui->mouse->selected && ui_front(ui)->open)
+		ui_front(ui)->open(ui);
 }

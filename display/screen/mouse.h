@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "display/screen/scene.h"
 #include "display/screen/terminal/input.h"
+#include "display/screen/ui_state.h"
 
 struct mouse *mouse_new(void);
 void mouse_free(struct mouse *mouse);
@@ -15,4 +15,4 @@ void mouse_forget(struct mouse *mouse);
 void mouse_add_button(struct mouse *mouse, int x, int y, int width, int key);
 void mouse_set_timeline(struct mouse *mouse, int y, int width);
 
-void mouse_act(struct scene *scene, struct input input);
+void mouse_act(struct ui_state *ui, struct input input);

@@ -1,6 +1,6 @@
 /* The parts of the man page that come from tables, as roff. */
 #include "config/sort_keys.h"
-#include "display/screen/keys.h"
+#include "display/screen/key_bindings.h"
 #include "scripts/dist/fill.h"
 
 /* Unescaped, roff would print the dashes and quotes as typography that no shell takes. */
@@ -66,7 +66,7 @@ void man_add_sort_keys(GString *out)
 		add_styled(out, key ? ",\n" : "", 'B', sort_keys[key].name);
 }
 
-static void add_keys_of(GString *out, const struct view *view)
+static void add_keys_of(GString *out, const struct view_ops *view)
 {
 	add_heading(out, view ? view->title : "Everywhere");
 	g_string_append(out, ".PD 0\n");

@@ -1,7 +1,7 @@
 #include <json.h>
 #include <locale.h>
 
-#include "display/words/escape.h"
+#include "display/text/escape.h"
 #include "support/unit.h"
 
 #define RIGHT_TO_LEFT_OVERRIDE "\xe2\x80\xae"

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "display/screen/export.h"
+#include "display/screen/save_to_file.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
@@ -36,7 +36,7 @@ static char *save(struct playback *playback, enum output_format format, const st
 
 	info.settings = &playback->settings;
 	info.host = "../a host";
-	return export_save(format, &info, playback->history, query, search, error);
+	return save_to_file(format, &info, playback->history, query, search, error);
 }
 
 /* Removes the file. */

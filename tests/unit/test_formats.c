@@ -3,7 +3,7 @@
 #include "display/formats/format.h"
 #include "display/formats/process_list.h"
 #include "display/formats/text_call_graph.h"
-#include "display/words/figures.h"
+#include "display/text/figures.h"
 #include "mmap_ring/sampled_event.h"
 #include "support/made_up.h"
 #include "support/unit.h"

@@ -1,6 +1,6 @@
 #include <locale.h>
 
-#include "display/screen/frame/strip.h"
+#include "display/screen/widgets/status_line.h"
 #include "support/picture.h"
 #include "support/unit.h"
 
@@ -85,25 +85,25 @@ TEST(a_number_is_whole_or_absent)
 	expect(grid, " 123\n\n\n");
 }
 
-static void expect_strip(int width, const char *wanted)
+static void expect_status_line(int width, const char *wanted)
 {
 	struct grid *grid = grid_new(width, 1);
-	struct strip strip = {};
+	struct status_line line = {};
 
-	strip_add(&strip, NEED_MEDIUM, STYLE_PLAIN, "ktop");
-	strip_add(&strip, NEED_LOW, STYLE_PLAIN, "web1");
-	strip.at_right = true;
-	strip_add(&strip, NEED_HIGH, STYLE_PLAIN, "lost %d", 12);
-	strip_finish(&strip, NULL, grid, 0);
+	status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "ktop");
+	status_line_add(&line, PRIORITY_LOW, STYLE_PLAIN, "web1");
+	line.at_right = true;
+	status_line_add(&line, PRIORITY_HIGH, STYLE_PLAIN, "lost %d", 12);
+	status_line_finish(&line, NULL, grid, 0);
 	expect(grid, wanted);
 }
 
-TEST(a_strip_drops_the_least_needed)
+TEST(a_status_line_drops_the_least_needed)
 {
-	expect_strip(22, "ktop  web1     lost 12\n");
-	expect_strip(18, "ktop       lost 12\n");
-	expect_strip(7, "lost 12\n");
-	expect_strip(6, "\n");
+	expect_status_line(22, "ktop  web1     lost 12\n");
+	expect_status_line(18, "ktop       lost 12\n");
+	expect_status_line(7, "lost 12\n");
+	expect_status_line(6, "\n");
 }
 
 int main(void)
@@ -117,7 +117,7 @@ int main(void)
 		cmocka_unit_test(an_ascii_locale_gets_ascii),
 		cmocka_unit_test(nothing_lands_outside),
 		cmocka_unit_test(a_number_is_whole_or_absent),
-		cmocka_unit_test(a_strip_drops_the_least_needed),
+		cmocka_unit_test(a_status_line_drops_the_least_needed),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

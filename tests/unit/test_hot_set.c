@@ -1,7 +1,7 @@
 /* The counters of /metrics over long times, on a made-up clock. */
 #include "display/export/http/scrapers.h"
 #include "display/export/http/top_series.h"
-#include "display/words/escape.h"
+#include "display/text/escape.h"
 #include "support/unit.h"
 
 #define SERIES_MAX 4

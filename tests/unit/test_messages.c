@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "display/screen/terminal/messages.h"
+#include "display/screen/terminal/deferred_stderr.h"
 #include "support/unit.h"
 
 #define ROUNDS 200
@@ -24,7 +24,7 @@ static void hold_at_terminal(void)
 
 	assert_true(terminal >= 0);
 	dup2(terminal, STDERR_FILENO);
-	messages_hold();
+	deferred_stderr_begin();
 	dup2(errors, STDERR_FILENO);
 	close(errors);
 	close(terminal);
@@ -39,7 +39,7 @@ TEST(messages_wait_and_keep_their_order)
 	g_message("first");
 	g_message("second");
 	assert_string_equal(printed->str, "");
-	messages_release();
+	deferred_stderr_end();
 	g_message("third");
 	assert_string_equal(printed->str, "first;second;third;");
 }
@@ -62,7 +62,7 @@ TEST(a_thread_may_log_during_the_release)
 	assert_int_equal(pthread_create(&thread, NULL, chatter, &stopped), 0);
 	for (int round = 0; round < ROUNDS; round++) {
 		hold_at_terminal();
-		messages_release();
+		deferred_stderr_end();
 	}
 	stopped = true;
 	pthread_join(thread, NULL);

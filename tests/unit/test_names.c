@@ -1,7 +1,7 @@
 /* How long names are shortened. */
 #include <locale.h>
 
-#include "display/screen/names.h"
+#include "display/screen/widgets/shorten_name.h"
 #include "tests/unit/support/picture.h"
 #include "tests/unit/support/unit.h"
 
@@ -10,7 +10,7 @@ static void expect(const char *name, int room, const char *expected)
 	struct grid *grid = grid_new(room, 1);
 	g_autofree char *picture = NULL;
 
-	names_put(grid, 0, 0, room, STYLE_PLAIN, name);
+	name_put_shortened(grid, 0, 0, room, STYLE_PLAIN, name);
 	picture = picture_of(grid);
 	assert_string_equal(g_strchomp(picture), expected);
 	grid_free(grid);

@@ -1,5 +1,5 @@
 /* What stands around every view, and the pages that cover them. */
-#include "display/words/advice.h"
+#include "display/text/diagnostic_advice.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/stage.h"
 #include "tests/unit/support/unit.h"
@@ -12,10 +12,10 @@ static void add_gaps(struct stage *stage)
 		{ DIAG_THROTTLED, .subject = "", .samples = 1, .share = 0.001 },
 	};
 
-	g_ptr_array_unref(stage->scene->gaps->list);
-	stage->scene->gaps->list = g_ptr_array_new();
+	g_ptr_array_unref(stage->ui->gaps->list);
+	stage->ui->gaps->list = g_ptr_array_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
-		g_ptr_array_add(stage->scene->gaps->list, &gaps[i]);
+		g_ptr_array_add(stage->ui->gaps->list, &gaps[i]);
 	stage_draw(stage);
 }
 
@@ -35,8 +35,8 @@ TEST(losses_outlast_the_rest_of_a_narrow_header)
 {
 	STAGE(stage);
 
-	stage.scene->totals.lost = 7;
-	stage.scene->totals.throttled = 9;
+	stage.ui->totals.lost = 7;
+	stage.ui->totals.throttled = 9;
 	stage_resize(&stage, 40, 10);
 	stage_expect(&stage, "lost 7  skipped 9");
 }
@@ -83,7 +83,7 @@ TEST(notes_wrap_between_words)
 	STAGE(stage);
 
 	stage.info.shortfall = "only your own processes are shown; root changes that";
-	stage.scene->target_ended = true;
+	stage.ui->target_ended = true;
 	stage_resize(&stage, 40, 24);
 	stage_expect(&stage, "The target has ended.\n"
 			     "only your own processes are shown; root\nchanges that\n");
@@ -134,7 +134,7 @@ TEST(no_run_of_keys_and_sizes_breaks_the_screen)
 		int key = key_bindings[g_rand_int_range(random, 0, count)].keys[0];
 		int x = g_rand_int_range(random, 0, 90), y = g_rand_int_range(random, 0, 14);
 
-		if (stage.scene->cover == &save_view)
+		if (stage.ui->overlay == &save_view)
 			stage_press(&stage, INPUT_ESCAPE);
 		else if (turn % 200 == 0)
 			stage_play(&stage, x % 3, y % 3, x % 2);
@@ -147,7 +147,7 @@ TEST(no_run_of_keys_and_sizes_breaks_the_screen)
 	}
 	stage_resize(&stage, 80, 14);
 	stage_type(&stage, "\033\033\033\033\033\033\033\033\033\033\033\033l");
-	assert_ptr_equal(scene_front(stage.scene), &functions_view);
+	assert_ptr_equal(ui_front(stage.ui), &functions_view);
 	stage_expect(&stage, "live");
 }
 

@@ -80,7 +80,7 @@ TEST(the_filter_works_as_it_is_typed)
 	assert_false(stage_shows(&stage, "app_2"));
 	stage_type(&stage, "q");
 	stage_expect(&stage, "Nothing matches \"P_3q\"");
-	assert_false(stage.scene->quit);
+	assert_false(stage.ui->quit);
 	stage_type(&stage, "\025größé\177e\n");
 	stage_expect_selected(&stage, "GRÖSSE");
 	stage_press(&stage, INPUT_ESCAPE);
@@ -187,7 +187,7 @@ TEST(tab_shows_each_event_with_its_own_figures)
 	}
 	infos[1].from_wildcard = true;
 	infos[2].event = "page-faults";
-	stage.scene->info = infos;
+	stage.ui->info = infos;
 	playback_record(stage.playback, fault);
 	playback_record(stage.playback,
 			(struct record){ .kind = RECORD_LOST_SAMPLES, .event = 2, .count = 7 });

@@ -13,8 +13,8 @@ static void play_burst(struct stage *stage)
 static void expect_window(struct stage *stage, const char *keys, uint64_t from, uint64_t to)
 {
 	stage_type(stage, keys);
-	assert_int_equal(stage->scene->query.from, from * NSEC_PER_SEC);
-	assert_int_equal(stage->scene->query.to, to * NSEC_PER_SEC);
+	assert_int_equal(stage->ui->query.from, from * NSEC_PER_SEC);
+	assert_int_equal(stage->ui->query.to, to * NSEC_PER_SEC);
 }
 
 TEST(freezing_holds_the_window)

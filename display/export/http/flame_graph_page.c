@@ -3,7 +3,7 @@
 #include "config/clock.h"
 #include "display/export/exporter.h"
 #include "display/formats/format.h"
-#include "display/words/filter.h"
+#include "display/text/filter_description.h"
 
 /* However often it is asked for, drawing takes one part in this many of the display's time. */
 #define TIME_PARTS 50

@@ -6,9 +6,9 @@
 #include "config/clock.h"
 #include "display/export/http/scrapers.h"
 #include "display/export/http/top_series.h"
-#include "display/words/ending.h"
-#include "display/words/escape.h"
-#include "display/words/figures.h"
+#include "display/text/escape.h"
+#include "display/text/figures.h"
+#include "display/text/stack_end_names.h"
 #include "live/query/diagnostics.h"
 
 static const struct family {
@@ -206,7 +206,7 @@ static void print_health(struct printer *printer, const struct metrics *metrics)
 		    "Samples in a function without a name.");
 	begin(printer, "Stacks, by how they ended.", "ktop_stacks_total");
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
-		g_autofree char *label = g_strdup_printf("end=\"%s\"", ending_name(end));
+		g_autofree char *label = g_strdup_printf("end=\"%s\"", stack_end_name(end));
 
 		print_series(printer, label, totals->stacks[end]);
 	}

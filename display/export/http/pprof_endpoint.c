@@ -2,7 +2,7 @@
 
 #include "config/clock.h"
 #include "display/export/exporter.h"
-#include "display/words/filter.h"
+#include "display/text/filter_description.h"
 #include "live/codec/gzip.h"
 #include "live/codec/pprof_builder.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "display/words/escape.h"
+#include "display/text/escape.h"
 
 #define HALF_LIFE (300.0 * NSEC_PER_SEC)
 #define REVIEW_PERIOD (NSEC_PER_SEC / 2)

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "config/open_files.h"
-#include "display/files/path.h"
-#include "display/files/private_file.h"
+#include "display/export/private_file.h"
+#include "display/export/safe_path.h"
 
 /* There is one writer, so one name will do, and each use sweeps what a crash has left. */
 #define PARTIAL ".ktop-partial"

@@ -6,7 +6,7 @@
 #include "display/export/recorder/spike_trigger.h"
 #include "display/export/recorder/stored_files.h"
 #include "display/export/recorder/writer_thread.h"
-#include "display/words/filter.h"
+#include "display/text/filter_description.h"
 #include "live/codec/pprof_builder.h"
 #include "live/history/history.h"
 

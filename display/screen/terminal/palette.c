@@ -157,7 +157,7 @@ static struct pen make_pen(struct look look, int colors)
 			     (short)MAX(alloc_pair(look.foreground, look.background), 0) };
 }
 
-void palette_mix(struct palette *palette, const struct color_pair wishes[COLOR_ROLE_COUNT])
+void palette_init(struct palette *palette, const struct color_pair wishes[COLOR_ROLE_COUNT])
 {
 	struct look looks[STYLE_COUNT] = { [0 ... STYLE_COUNT - 1] = { A_NORMAL, OWN, OWN } };
 	int colors = start_colors();

@@ -8,7 +8,7 @@
 #include <curses.h>
 
 #include "config/values/colors.h"
-#include "display/screen/grid.h"
+#include "display/screen/terminal/cell_grid.h"
 
 struct palette {
 	struct pen {
@@ -18,4 +18,4 @@ struct palette {
 };
 
 /* ncurses must have the terminal by now. */
-void palette_mix(struct palette *palette, const struct color_pair wishes[COLOR_ROLE_COUNT]);
+void palette_init(struct palette *palette, const struct color_pair wishes[COLOR_ROLE_COUNT]);

@@ -9,7 +9,7 @@
 
 #include "display/screen/terminal/keyboard.h"
 #include "display/screen/terminal/palette.h"
-#include "display/screen/terminal/rescue.h"
+#include "display/screen/terminal/restore_on_crash.h"
 
 /* Last, as its macros take many ordinary words. */
 #include <term.h>
@@ -93,7 +93,7 @@ void terminal_close(struct terminal *terminal)
 {
 	if (terminal->screen) {
 		give_back(terminal);
-		rescue_disarm();
+		crash_restore_disable();
 		delscreen(terminal->screen);
 	}
 	if (terminal->input != stdin)
@@ -131,7 +131,7 @@ bool terminal_take(struct terminal *terminal, GError **error)
 		return false;
 	}
 	terminal->has_mouse = terminal->settings->screen.mouse && tigetstr("kmous");
-	rescue_arm(&modes, terminal->has_mouse ? MOUSE_REPORTS_OFF : "");
+	crash_restore_enable(&modes, terminal->has_mouse ? MOUSE_REPORTS_OFF : "");
 	cbreak();
 	noecho();
 	turn_off_flow_control();
@@ -139,7 +139,7 @@ bool terminal_take(struct terminal *terminal, GError **error)
 	typeahead(-1);
 	curs_set(0);
 	keyboard_start(&terminal->keyboard);
-	palette_mix(&terminal->palette, terminal->settings->screen.colors);
+	palette_init(&terminal->palette, terminal->settings->screen.colors);
 	return true;
 }
 

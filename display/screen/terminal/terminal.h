@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "config/settings.h"
-#include "display/screen/grid.h"
+#include "display/screen/terminal/cell_grid.h"
 #include "display/screen/terminal/input.h"
 
 struct terminal;

@@ -27,7 +27,7 @@ void stage_open(struct stage *stage)
 	stage->info.settings = settings;
 	stage->info.stacks = true;
 	stage->info.start = stage->playback->time;
-	stage->scene = scene_new(settings, &stage->info);
+	stage->ui = ui_new(settings, &stage->info);
 	playback_exec(stage->playback, APP, "app");
 	playback_exec(stage->playback, DB, "db");
 	stage_play(stage, 600, 300, 100);
@@ -35,7 +35,7 @@ void stage_open(struct stage *stage)
 
 void stage_close(struct stage *stage)
 {
-	scene_free(stage->scene);
+	ui_free(stage->ui);
 	playback_tear_down((void **)&stage->playback);
 	grid_free(stage->grid);
 	g_free(stage->picture);
@@ -43,14 +43,14 @@ void stage_close(struct stage *stage)
 
 static void follow(struct stage *stage)
 {
-	scene_follow(stage->scene, stage->playback->history, stage->playback->time);
+	ui_follow(stage->ui, stage->playback->history, stage->playback->time);
 	stage_draw(stage);
 }
 
 void stage_restart(struct stage *stage)
 {
-	scene_free(stage->scene);
-	stage->scene = scene_new(&stage->playback->settings, &stage->info);
+	ui_free(stage->ui);
+	stage->ui = ui_new(&stage->playback->settings, &stage->info);
 	follow(stage);
 }
 
@@ -70,9 +70,9 @@ void stage_play(struct stage *stage, int first, int second, int third)
 
 void stage_draw(struct stage *stage)
 {
-	if (stage->scene->must_ask)
-		scene_ask(stage->scene, stage->playback->history);
-	scene_draw(stage->scene, stage->grid);
+	if (stage->ui->must_update)
+		ui_update(stage->ui, stage->playback->history);
+	ui_draw(stage->ui, stage->grid);
 	g_free(stage->picture);
 	stage->picture = picture_of(stage->grid);
 }
@@ -86,7 +86,7 @@ void stage_resize(struct stage *stage, int width, int height)
 
 void stage_press(struct stage *stage, int key)
 {
-	keys_press(stage->scene, key);
+	keys_press(stage->ui, key);
 	stage_draw(stage);
 }
 
@@ -98,7 +98,7 @@ void stage_type(struct stage *stage, const char *text)
 
 void stage_mouse(struct stage *stage, int key, int x, int y)
 {
-	mouse_act(stage->scene, (struct input){ key, x, y });
+	mouse_act(stage->ui, (struct input){ key, x, y });
 	stage_draw(stage);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "display/screen/keys.h"
+#include "display/screen/key_bindings.h"
 #include "tests/unit/support/playback.h"
 
 #define APP PLAYBACK_PID
@@ -13,7 +13,7 @@
 struct stage {
 	struct playback *playback;
 	struct session_info info;
-	struct scene *scene;
+	struct ui_state *ui;
 	struct grid *grid;
 	char *picture;
 };

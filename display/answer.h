@@ -1,8 +1,0 @@
-/* The end of an answer that needs no session and goes to standard output. Main thread. */
-#pragma once
-
-#include <glib.h>
-#include <stdbool.h>
-
-/* Fails if any of it could not be written. `what` names it in the message. */
-bool answer_flush(const char *what, GError **error);

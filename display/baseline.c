@@ -1,0 +1,269 @@
+#include "display/baseline.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#include "display/signals.h"
+#include "live/history/history.h"
+
+/* Longer than any recording, so that all of it is one interval. */
+#define FOREVER (NSEC_PER_SEC * 86400 * 3650)
+#define NAMES_WAIT_MS 1000
+
+struct sums {
+	struct long_report *summary;
+	struct digest *digest;
+};
+
+struct baseline {
+	char *inputs[2];
+	struct session *session;
+	struct sums *sums; /* by its own event; NULL on the screen */
+	struct baseline_event *baseline_events;
+};
+
+/* It is grouped, filtered and named like what is shown. What chooses the samples is not for it. */
+static struct settings settings_of(struct baseline *baseline, const struct settings *shown)
+{
+	struct settings settings = {
+		.verbose = shown->verbose,
+		.inputs = baseline->inputs,
+		.input = baseline->inputs[0],
+		.event = { .name = "*",
+			   .branches = shown->event.branches,
+			   .memory = shown->event.memory },
+		.stacks = shown->stacks,
+		.rows = shown->rows,
+		.time = { .refresh = shown->output.batch ? FOREVER : NSEC_PER_SEC,
+			  .window = FOREVER,
+			  .history_size = shown->time.history_size },
+		.symbols = shown->symbols,
+		.output = { .batch = shown->output.batch, .path = shown->output.path },
+	};
+
+	settings.stacks.enabled = false;
+	return settings;
+}
+
+static struct query query_of(const struct session_info *info, const struct interval *interval)
+{
+	return (struct query){ .from = interval->from,
+			       .to = interval->to,
+			       .event = info->event_index,
+			       .filter = info->settings->rows.filter,
+			       .sort = info->settings->rows.sort };
+}
+
+static void begin_sums(struct baseline *baseline, bool of_stacks)
+{
+	const struct session_info *infos = session_info(baseline->session);
+
+	baseline->sums = g_new0(struct sums, infos->event_count);
+	for (unsigned int i = 0; i < infos->event_count; i++) {
+		const struct query query = query_of(&infos[i], &(struct interval){});
+
+		if (of_stacks)
+			baseline->sums[i].digest = digest_new();
+		else
+			baseline->sums[i].summary = long_report_new(&query, TREE_NONE);
+	}
+}
+
+static void add_to_sums(struct baseline *baseline, const struct interval *interval, bool last)
+{
+	const struct session_info *infos = session_info(baseline->session);
+	struct history *history = session_history(baseline->session);
+
+	for (unsigned int i = 0; i < infos->event_count; i++) {
+		const struct query query = query_of(&infos[i], interval);
+		const struct sums *sums = &baseline->sums[i];
+
+		if (sums->digest)
+			digest_add(sums->digest, history, &query);
+		else
+			long_report_add(sums->summary, history, query.from, query.to, last);
+	}
+}
+
+static bool is_interrupted(int signals)
+{
+	int number;
+
+	while ((number = signals_read(signals)))
+		if (number != SIGWINCH && number != SIGCONT && number != SIGTSTP)
+			return true;
+	return false;
+}
+
+static void wait_for_names(struct session *session, const struct interval *interval)
+{
+	struct pollfd news = { .fd = session_fd(session), .events = POLLIN };
+
+	while (session_names_pending(session, interval->from, interval->to) &&
+	       poll(&news, 1, NAMES_WAIT_MS) > 0)
+		session_update(session);
+}
+
+/* False if a signal came first. */
+static bool play(struct baseline *baseline, int signals)
+{
+	struct session *session = baseline->session;
+	struct pollfd fds[] = { { session_fd(session), POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct interval interval;
+
+	while (!is_interrupted(signals)) {
+		if (baseline->sums && session_next_interval(session, &interval)) {
+			wait_for_names(session, &interval);
+			add_to_sums(baseline, &interval, false);
+			session_interval_done(session, &interval);
+		} else if (session_state(session) != SESSION_RUNNING) {
+			return true;
+		} else if (poll(fds, G_N_ELEMENTS(fds), -1) > 0 && fds[0].revents) {
+			session_update(session);
+		}
+	}
+	return false;
+}
+
+static bool run(struct baseline *baseline, const struct settings *shown, int signals,
+		GError **error)
+{
+	const struct settings settings = settings_of(baseline, shown);
+
+	baseline->session = session_start(&settings, error);
+	if (!baseline->session)
+		return false;
+	if (settings.output.batch)
+		begin_sums(baseline, shown->output.format == FORMAT_HTML);
+	if (!play(baseline, signals)) {
+		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR, "interrupted");
+		return false;
+	}
+	if (baseline->sums)
+		add_to_sums(baseline, &(struct interval){}, true);
+	return true;
+}
+
+bool baseline_read(const struct settings *settings, int signals, struct baseline **baseline,
+		   GError **error)
+{
+	*baseline = NULL;
+	if (!settings->baseline)
+		return true;
+	*baseline = g_new0(struct baseline, 1);
+	(*baseline)->inputs[0] = settings->baseline;
+	if (run(*baseline, settings, signals, error))
+		return true;
+	g_prefix_error(error, "--baseline: ");
+	g_clear_pointer(baseline, baseline_free);
+	return false;
+}
+
+void baseline_free(struct baseline *baseline)
+{
+	if (!baseline)
+		return;
+	for (size_t i = 0; baseline->sums && i < session_info(baseline->session)->event_count;
+	     i++) {
+		g_clear_pointer(&baseline->sums[i].summary, long_report_free);
+		digest_free(baseline->sums[i].digest);
+	}
+	g_clear_pointer(&baseline->session, session_destroy);
+	g_free(baseline->sums);
+	g_free(baseline->baseline_events);
+	g_free(baseline);
+}
+
+/* The event of the same name, else the first that will do, else NULL. */
+static const struct session_info *find_event(const struct session_info *infos,
+					     const struct session_info *shown)
+{
+	const struct session_info *found = NULL;
+
+	for (const struct session_info *info = infos; info < infos + infos->event_count; info++) {
+		if (!strcmp(info->event, shown->event))
+			return info;
+		if (!found && change_is_defined(shown, info))
+			found = info;
+	}
+	return found;
+}
+
+static bool refuse_event(const struct baseline *baseline, const struct session_info *shown,
+			 GError **error)
+{
+	const struct session_info *infos = session_info(baseline->session);
+	g_autoptr(GString) names = g_string_new(infos->event);
+
+	for (unsigned int i = 1; i < infos->event_count; i++)
+		g_string_append_printf(names, ", %s", infos[i].event);
+	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+		    "cannot compare %s with %s, which has %s; both need the same event, "
+		    "or one that tells CPU time",
+		    shown->event, baseline->inputs[0], names->str);
+	return false;
+}
+
+/* What only one side can tell would all seem new. */
+static bool check_detail(const struct session_info *shown, const struct session_info *before,
+			 GError **error)
+{
+	const struct query query = query_of(shown, &(struct interval){});
+	const char *obstacle = NULL;
+
+	if (change_lacks_objects(shown, before, &query))
+		obstacle = "folded stacks name no objects; drop --dsos, and sort by symbol";
+	else if (shown->settings->output.format == FORMAT_HTML && shown->stacks != before->stacks)
+		obstacle = "only one side has stacks, so flame graphs do not compare; "
+			   "use --format=text, or record both with -g";
+	if (obstacle)
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "--baseline: %s", obstacle);
+	return !obstacle;
+}
+
+static struct baseline_event baseline_event_of(const struct baseline *baseline,
+					       const struct session_info *info)
+{
+	const struct sums *sums = baseline->sums ? &baseline->sums[info->event_index] : NULL;
+
+	return (struct baseline_event){
+		.path = baseline->inputs[0],
+		.info = info,
+		.history = sums ? NULL : session_history(baseline->session),
+		.table = sums && sums->summary ? long_report_table(sums->summary) : NULL,
+		.digest = sums ? sums->digest : NULL,
+	};
+}
+
+bool baseline_match(struct baseline *baseline, const struct session_info *shown, GError **error)
+{
+	if (!baseline)
+		return true;
+	baseline->baseline_events = g_new(struct baseline_event, shown->event_count);
+	for (unsigned int i = 0; i < shown->event_count; i++) {
+		const struct session_info *info =
+			find_event(session_info(baseline->session), &shown[i]);
+
+		if (!info)
+			return refuse_event(baseline, &shown[i], error);
+		if (!check_detail(&shown[i], info, error))
+			return false;
+		baseline->baseline_events[i] = baseline_event_of(baseline, info);
+	}
+	return true;
+}
+
+const struct baseline_event *baseline_get_events(const struct baseline *baseline)
+{
+	return baseline ? baseline->baseline_events : NULL;
+}
+
+struct session *baseline_session(const struct baseline *baseline)
+{
+	return baseline->session;
+}
+
+bool baseline_is_cut(const struct baseline *baseline)
+{
+	return session_history(baseline->session)->shortened;
+}

@@ -1,0 +1,49 @@
+#include "display/list_events.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config/values/value.h"
+#include "display/text/stdout_flush.h"
+#include "live/offers.h"
+
+static void print_offer(const struct offer *offer, void *count)
+{
+	static const char *const remarks[] = {
+		[OFFER_SAMPLES] = "",
+		[OFFER_SAMPLES_USER] = "; user code only",
+		[OFFER_SILENT] = "; no samples without the kernel",
+		[OFFER_COUNTS] = "; counts, but cannot sample",
+	};
+
+	printf("%-44s %s%s%s%s\n", offer->name, offer->kind, offer->alias ? ", also " : "",
+	       offer->alias ?: "", remarks[offer->use]);
+	++*(unsigned int *)count;
+}
+
+int list_events_run(const struct settings *settings, GError **error)
+{
+	char **words = settings->target.command;
+	const char *pattern = words ? words[0] : "";
+	g_autoptr(GError) shortfall = NULL;
+	unsigned int count = 0;
+
+	if (words && words[1]) {
+		value_refuse(error, "--list takes one pattern; quote it if it has a wildcard");
+		return EXIT_FAILURE;
+	}
+	offers_visit(pattern, print_offer, &count, &shortfall);
+	if (!stdout_flush("list", error))
+		return EXIT_FAILURE;
+	if (shortfall)
+		g_message("tracepoints are not listed: %s", shortfall->message);
+	if (count)
+		return EXIT_SUCCESS;
+	if (*pattern)
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "no event that opens here matches '%s'", pattern);
+	else
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "no event opens here; ktop --check tells why");
+	return EXIT_FAILURE;
+}

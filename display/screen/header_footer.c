@@ -1,0 +1,375 @@
+#include "display/screen/header_footer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "display/screen/compare_mode.h"
+#include "display/screen/key_bindings.h"
+#include "display/screen/time_bar.h"
+#include "display/screen/widgets/status_line.h"
+#include "display/screen/widgets/wrap_text.h"
+#include "display/screen/zoom.h"
+#include "display/text/diagnostic_advice.h"
+#include "display/text/omitted_rows.h"
+
+#define VIEW_HEIGHT_MIN 3
+#define TIMELINE_HEIGHT_MIN 9
+#define STATE_WIDTH 18 /* of "recorded, 3600.0 s" */
+#define SECONDS_SHOWN_MAX 9999
+
+static const char *const method_names[] = {
+	[STACKS_FP] = "fp",
+	[STACKS_DWARF] = "dwarf",
+	[STACKS_LBR] = "lbr",
+};
+
+static void add_loss(struct status_line *line, const char *name, uint64_t count)
+{
+	status_line_add(line, count ? PRIORITY_HIGH : PRIORITY_LOW,
+			count ? STYLE_WARNING : STYLE_PLAIN, "%s %" PRIu64, name, count);
+}
+
+static void draw_machine(const struct ui_state *ui, struct grid *grid, int y)
+{
+	const struct totals *totals = &ui->totals;
+	const struct session_info *info = ui->info;
+	struct status_line line = {};
+	char rate[FIGURE_SIZE];
+
+	status_line_add(&line, PRIORITY_MEDIUM, STYLE_STRONG, "ktop");
+	status_line_add(&line, PRIORITY_LOW, STYLE_PLAIN, "%.*s", (int)strcspn(info->host, "."),
+			info->host);
+	status_line_add(&line, PRIORITY_HIGH,
+			figures_count_caveat(info, totals) ? STYLE_WARNING : STYLE_PLAIN, "%s %s",
+			info->event, figures_rate(rate, info, totals));
+	if (info->event_count > 1) {
+		status_line_add(&line, PRIORITY_HIGH, STYLE_STRONG, "Tab %u/%u",
+				info->event_index + 1, info->event_count);
+		status_line_bind(&line, INPUT_TAB);
+	}
+	if (info->dump_size)
+		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "dwarf,%u", info->dump_size);
+	else if (info->stacks && !info->foreign)
+		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "%s",
+				method_names[ui->settings->stacks.method]);
+
+	line.at_right = true;
+	if (totals->span && !info->foreign) {
+		if (figures_know_busy(ui->settings, info))
+			status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN,
+					"busy %.0f%% of %u CPU%s", 100 * totals->busy, info->cpus,
+					info->cpus == 1 ? "" : "s");
+		add_loss(&line, "lost", totals->lost);
+		if (totals->throttled)
+			add_loss(&line, "skipped", totals->throttled);
+		if (!ui->settings->input)
+			status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "ktop %.1f%%",
+					100 * totals->own_cpu);
+	}
+	status_line_finish(&line, ui->mouse, grid, y);
+}
+
+static bool is_today(GDateTime *time)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+
+	return g_date_time_get_year(time) == g_date_time_get_year(now) &&
+	       g_date_time_get_day_of_year(time) == g_date_time_get_day_of_year(now);
+}
+
+static void add_clock(struct status_line *line, const struct ui_state *ui, const char *words,
+		      int64_t wall_time)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
+	bool dated = time && ui->settings->input && !is_today(time);
+	g_autofree char *text = time ? g_date_time_format(time, dated ? "%F %T" : "%T") : NULL;
+
+	if (text)
+		status_line_add(line, PRIORITY_MEDIUM, STYLE_WARNING, "%s %s", words, text);
+}
+
+static const char *state_of(const struct ui_state *ui)
+{
+	if (ui->frozen)
+		return "frozen";
+	if (ui->settings->input)
+		return ui->target_ended ? "recorded" : "reading";
+	return ui->target_ended ? "ended" : "live";
+}
+
+static void add_state(struct status_line *line, const struct ui_state *ui)
+{
+	const struct session_info *info = ui->info;
+	double seconds = (double)ui->totals.span / NSEC_PER_SEC;
+	enum style style = ui->frozen ? STYLE_WARNING : STYLE_PLAIN;
+
+	if (info->resolved && !ui->target_ended)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "reading, %u%%",
+				info->percent_read);
+	else if (info->untimed)
+		status_line_add(line, PRIORITY_HIGH, style, "%s", state_of(ui));
+	else if (seconds >= SECONDS_SHOWN_MAX)
+		status_line_add(line, PRIORITY_HIGH, style, "%s, %.1f h", state_of(ui),
+				seconds / 3600);
+	else
+		status_line_add(line, PRIORITY_HIGH, style, "%s, %.1f s", state_of(ui), seconds);
+	status_line_bind(line, 'f');
+}
+
+static void draw_time(const struct ui_state *ui, struct grid *grid, int y)
+{
+	struct status_line line = { .at_right = true };
+	int width = grid->width - STATE_WIDTH + (ui->settings->input ? -1 : 2);
+
+	if (width > 0) {
+		time_bar_draw(ui, grid, y, width);
+		mouse_set_timeline(ui->mouse, y, width);
+	}
+	add_state(&line, ui);
+	status_line_finish(&line, ui->mouse, grid, y);
+}
+
+/* Where room is short, the tabs that are not in front show only their keys. */
+static void add_tabs(struct status_line *line, const struct ui_state *ui, bool short_of_room)
+{
+	const struct view_ops *front = ui_front(ui);
+
+	for (int i = 0; i < TAB_COUNT; i++) {
+		const struct view_ops *tab = ui_tabs[i];
+
+		if (tab == front)
+			status_line_add(line, PRIORITY_MEDIUM, STYLE_SORTED, "%d %s", i + 1,
+					tab->title);
+		else if (short_of_room)
+			status_line_add(line, PRIORITY_LOW, STYLE_FAINT, "%d", i + 1);
+		else
+			status_line_add(line, PRIORITY_MEDIUM, STYLE_FAINT, "%d %s", i + 1,
+					tab->title);
+		status_line_bind(line, '1' + i);
+	}
+	if (front != ui->tab)
+		status_line_add(line, PRIORITY_MEDIUM, STYLE_SORTED, "%s", front->title);
+}
+
+static void add_baseline(struct status_line *line, const struct ui_state *ui)
+{
+	const struct baseline_event *baseline_event = compare_mode_baseline_event(ui);
+	g_autofree char *name = baseline_event ? g_path_get_basename(baseline_event->path) : NULL;
+
+	if (name)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "against %s%s", name,
+				compare_mode_measure(ui) == MEASURE_SHARE ? " by share" : "");
+	else if (ui->baseline.table)
+		add_clock(line, ui, "against", ui->baseline.table->totals.wall_time);
+}
+
+static void add_list(struct status_line *line, const char *name, char **list)
+{
+	if (list)
+		status_line_add(line, PRIORITY_MEDIUM, STYLE_WARNING, "%s %s%s", name, list[0],
+				list[1] ? ",.." : "");
+}
+
+static void add_filters(struct status_line *line, const struct ui_state *ui)
+{
+	g_autofree char *zoom = zoom_describe(ui);
+
+	if (*zoom) {
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "%s %s", grid_glyph("›", ">"),
+				zoom);
+		status_line_bind(line, INPUT_ESCAPE);
+	}
+	if (ui->baseline.marked && ui->view->compares)
+		add_baseline(line, ui);
+	add_list(line, "comms", ui->query.filter.comms);
+	add_list(line, "dsos", ui->query.filter.dsos);
+	add_list(line, "symbols", ui->query.filter.symbols);
+	if (ui->query.filter.hide_kernel)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "kernel hidden");
+	if (ui->query.filter.hide_user)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "user hidden");
+	if (ui->search->len && ui_front(ui)->search)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "/%s", ui->search->str);
+}
+
+static struct status_line make_filter_line(const struct ui_state *ui, bool with_state,
+					   bool short_of_room)
+{
+	const struct totals *totals = &ui->totals;
+	struct status_line line = {};
+
+	add_tabs(&line, ui, short_of_room);
+	add_filters(&line, ui);
+	line.at_right = true;
+	if (ui->names_pending)
+		status_line_add(&line, PRIORITY_MEDIUM, STYLE_FAINT, "loading names");
+	if (ui->settings->stacks.enabled && figures_know_stack_ends(ui->info, totals))
+		status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
+				figures_complete_stacks(totals));
+	if (totals->thinned)
+		status_line_add(&line, PRIORITY_HIGH, STYLE_WARNING, "stacks thinned");
+	if (totals->partial)
+		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "%.0f%% partial",
+				figures_percent(totals->partial, totals->weight));
+	status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
+			totals->samples == 1 ? "" : "s");
+	if ((ui->frozen || ui->info->resolved) && totals->wall_time)
+		add_clock(&line, ui, "up to", totals->wall_time);
+	if (with_state)
+		add_state(&line, ui);
+	return line;
+}
+
+static void draw_filter_line(const struct ui_state *ui, struct grid *grid, int y, bool with_state)
+{
+	struct status_line line = make_filter_line(ui, with_state, false);
+
+	if (!status_line_fits(&line, grid, PRIORITY_MEDIUM)) {
+		status_line_clear(&line);
+		line = make_filter_line(ui, with_state, true);
+	}
+	status_line_finish(&line, ui->mouse, grid, y);
+}
+
+static void draw_prompt(const struct ui_state *ui, struct grid *grid, int y)
+{
+	int x = grid_put(grid, 0, y, grid->width, STYLE_STRONG,
+			 ui->view->marks_matches ? "Search: " : "Filter: ");
+
+	x = grid_put(grid, x, y, grid->width, STYLE_PLAIN, ui->search->str);
+	x = grid_put(grid, x, y, 1, STYLE_SELECTED, " ");
+	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, "Enter keep  Esc clear");
+}
+
+static const char *hint_of(const struct view_ops *view, const struct binding *binding)
+{
+	if (binding->keys[0] == INPUT_ENTER && view->open_hint)
+		return view->open_hint;
+	return binding->keys[0] == '/' && view->marks_matches ? "search" : binding->hint;
+}
+
+static void draw_hints(const struct ui_state *ui, struct grid *grid, int y)
+{
+	struct status_line line = {};
+
+	for (const struct binding *binding = key_bindings; binding->label; binding++) {
+		if (!binding->hint || keys_find(ui, binding->keys[0]) != binding)
+			continue;
+		status_line_add(&line, binding->always_hinted ? PRIORITY_HIGH : PRIORITY_LOW,
+				STYLE_FAINT, "%.*s %s", (int)strcspn(binding->label, " "),
+				binding->label, hint_of(ui_front(ui), binding));
+		status_line_bind(&line, binding->keys[0]);
+	}
+	status_line_finish(&line, ui->mouse, grid, y);
+}
+
+/* The largest gap. Nearly every stack has some caller without a name, so those wait for `i`. */
+static const struct diagnostic *gap_to_mention(const struct ui_state *ui)
+{
+	for (size_t i = 0; i < ui->gaps->list->len; i++) {
+		const struct diagnostic *gap = ui->gaps->list->pdata[i];
+
+		if (advice_matters(gap) && !gap->in_caller)
+			return gap;
+	}
+	return NULL;
+}
+
+/* Returns how many lines it took. */
+static int draw_gap(const struct ui_state *ui, struct grid *grid, int y)
+{
+	static const char pointer[] = " Press i.";
+	const struct diagnostic *gap = gap_to_mention(ui);
+	g_autofree char *finding = NULL;
+	int x;
+
+	if (!gap || ui->overlay)
+		return 0;
+	finding = advice_finding(gap, ui->info);
+	x = grid_put(grid, 0, y, grid->width - (int)strlen(pointer), STYLE_WARNING, finding);
+	grid_put(grid, x, y, grid->width, STYLE_WARNING, pointer);
+	mouse_add_button(ui->mouse, 0, y, grid->width, 'i');
+	return 1;
+}
+
+static void note_input(const struct ui_state *ui, GPtrArray *lines, int width)
+{
+	const struct timeline *timeline = ui->timeline;
+	unsigned int skipped = ui->info->skipped_files;
+	g_autofree char *coarse =
+		g_strdup_printf("In steps of %" PRIu64
+				" s, to fit --history. Narrow --since and --until for seconds.",
+				timeline->resolution / NSEC_PER_SEC);
+	g_autofree char *damage = g_strdup_printf("Skipped %u file%s; ktop says why when it ends.",
+						  skipped, skipped == 1 ? "" : "s");
+
+	if (timeline->shortened && timeline->from > ui->query.from)
+		wrap_text(lines, width, "The recording's start does not fit in --history.");
+	if (timeline->resolution > NSEC_PER_SEC)
+		wrap_text(lines, width, coarse);
+	if (skipped)
+		wrap_text(lines, width, damage);
+	if (ui->info->input_filter) {
+		g_autofree char *filter = g_strconcat(
+			"Only what passed a filter was recorded: ", ui->info->input_filter, NULL);
+
+		wrap_text(lines, width, filter);
+	}
+}
+
+/* Returns how many lines it took, of `room`, above line `end`. */
+static int draw_notes(const struct ui_state *ui, struct grid *grid, int end, int room)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *idle = omitted_describe_idle(&ui->totals);
+	const struct session_info *info = ui->info;
+	int count;
+
+	if (ui->remark)
+		wrap_text(lines, grid->width, ui->remark);
+	if (ui->notice)
+		wrap_text(lines, grid->width, ui->notice);
+	if (ui->target_ended && !ui->settings->input)
+		wrap_text(lines, grid->width,
+			  ui->settings->target.command ? "The command has ended."
+						       : "The target has ended.");
+	if (ui->settings->input && ui->timeline)
+		note_input(ui, lines, grid->width);
+	if (idle)
+		wrap_text(lines, grid->width, idle);
+	if (info->shortfall)
+		wrap_text(lines, grid->width, info->shortfall);
+	if (info->command_log) {
+		g_autofree char *note =
+			g_strconcat("The command's output is in ", info->command_log, NULL);
+
+		wrap_text(lines, grid->width, note);
+	}
+
+	count = CLAMP(room, 0, (int)lines->len);
+	for (int i = 0; i < count; i++)
+		grid_put(grid, 0, end - count + i, grid->width, STYLE_WARNING, lines->pdata[i]);
+	return count;
+}
+
+struct area header_footer_draw(const struct ui_state *ui, struct grid *grid)
+{
+	int top = 0, end = grid->height;
+	bool timed;
+
+	if (ui->typing)
+		draw_prompt(ui, grid, --end);
+	if (end - top > VIEW_HEIGHT_MIN)
+		draw_machine(ui, grid, top++);
+	timed = end - top > TIMELINE_HEIGHT_MIN && ui->timeline && !ui->info->untimed;
+	if (timed)
+		draw_time(ui, grid, top++);
+	if (end - top > VIEW_HEIGHT_MIN)
+		draw_filter_line(ui, grid, top++, !timed);
+	if (end - top > VIEW_HEIGHT_MIN && !ui->typing)
+		draw_hints(ui, grid, --end);
+	if (end - top > VIEW_HEIGHT_MIN)
+		end -= draw_gap(ui, grid, end - 1);
+	end -= draw_notes(ui, grid, end, (end - top - VIEW_HEIGHT_MIN) / 2);
+	return (struct area){ .grid = grid, .top = top, .height = end - top };
+}

@@ -1,0 +1,199 @@
+#include "display/screen/save_to_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "display/export/private_file.h"
+#include "display/formats/format.h"
+#include "display/formats/text_call_graph.h"
+#include "display/text/escape.h"
+#include "display/text/filter_description.h"
+#include "display/text/search.h"
+#include "live/codec/pprof_builder.h"
+#include "live/history/history.h"
+
+#define COPIES_MAX 1000 /* of one window */
+#define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
+
+static const struct {
+	const struct format *format;
+	const char *extension;
+} kinds[] = {
+	[FORMAT_TEXT] = { &text_format, "txt" },
+	[FORMAT_FOLDED] = { &folded_format, "folded" },
+	[FORMAT_HTML] = { &html_format, "html" },
+	[FORMAT_PPROF] = { NULL, "pb.gz" },
+};
+
+struct saving {
+	const struct format *format;
+	const struct session_info *info;
+	struct settings settings; /* as if a batch run had asked the query's question */
+	struct history *history;
+	const struct query *query;
+	const char *search; /* NULL rather than empty */
+	GString *text;
+};
+
+static struct row *choose_rows(const struct saving *saving, const struct table *table,
+			       struct report *report)
+{
+	g_autofree char *wanted = g_utf8_casefold(saving->search ?: "", -1);
+	g_autofree struct row *rows = g_new(struct row, table->count);
+	struct table matching = { .totals = table->totals, .rows = rows };
+
+	for (size_t i = 0; i < table->count; i++)
+		if (search_matches_row(&table->rows[i], wanted))
+			rows[matching.count++] = table->rows[i];
+	return format_choose_rows(saving->format, &matching, report);
+}
+
+/* This and the next two return the end of the window, or 0 if the input has no dates. */
+static int64_t print_table(const struct saving *saving)
+{
+	enum tree_direction direction = call_graph_direction(&saving->settings);
+	struct table *table = query_table(saving->history, saving->query);
+	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
+	g_autofree struct row *rows = choose_rows(saving, table, &report);
+	g_autofree char *filter = filter_describe(saving->query, saving->search);
+	g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
+	int64_t end = table->totals.wall_time;
+
+	if (direction != TREE_NONE) {
+		g_ptr_array_set_size(trees, report.count);
+		query_trees(saving->history, saving->query, direction, rows, report.count,
+			    (struct tree **)trees->pdata);
+		report.callers = (struct tree **)trees->pdata;
+	}
+	if (filter) {
+		escape_text(saving->text, filter);
+		g_string_append_c(saving->text, '\n');
+	}
+	saving->format->print_interval(saving->text, &report);
+	table_free(table);
+	return end;
+}
+
+static int64_t print_stacks(const struct saving *saving)
+{
+	g_autofree char *filter = filter_describe(saving->query, NULL);
+	const struct query query = format_stack_query(saving->format, saving->query);
+	struct digest *digest = digest_new();
+	int64_t end;
+
+	digest_add(digest, saving->history, &query);
+	saving->format->print_run(saving->text,
+				  &(struct stack_report){ &saving->settings, saving->info, digest,
+							  filter, saving->search, NULL });
+	end = digest_totals(digest)->wall_time;
+	digest_free(digest);
+	return end;
+}
+
+static int64_t print_profile(const struct saving *saving)
+{
+	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
+							  PPROF_SUMMED, saving->query);
+	int64_t end =
+		pprof_builder_add(builder, saving->history, saving->query->from, saving->query->to);
+
+	pprof_builder_name_filter(builder, filter_describe(saving->query, NULL));
+	pprof_builder_print(builder, saving->text);
+	pprof_builder_free(builder);
+	return end;
+}
+
+/* A recording can name any host, and the name must not lead out of this directory. */
+static char *stem_of(const char *host, int64_t wall_time)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_time / G_USEC_PER_SEC);
+	g_autofree char *stamp =
+		time && wall_time ? g_date_time_format(time, "%Y%m%d-%H%M%S") : NULL;
+	g_autofree char *plain = g_strcanon(g_strndup(host, HOST_NAME_MAX), HOST_CHARACTERS, '_');
+
+	return g_strdup_printf("ktop-%s-%s", plain, stamp ?: "undated");
+}
+
+/* On failure, `name` is the one that could not be made. */
+static int create_file(GString *name, const char *stem, const char *extension)
+{
+	int fd = -1;
+
+	g_string_printf(name, "%s.%s", stem, extension);
+	for (int copy = 2; copy <= COPIES_MAX; copy++) {
+		fd = private_file_create(AT_FDCWD, name->str);
+		if (fd >= 0 || errno != EEXIST)
+			break;
+		g_string_printf(name, "%s-%d.%s", stem, copy, extension);
+	}
+	return fd;
+}
+
+/* Closes the file. Returns 0 or an errno. */
+static int fill_file(int fd, const GString *text)
+{
+	int cause = private_file_fill(fd, text->str, text->len);
+
+	return close(fd) && !cause ? errno : cause;
+}
+
+static char *save(const GString *text, const char *stem, const char *extension, GError **error)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	int fd = create_file(name, stem, extension);
+	int cause = fd < 0 ? errno : fill_file(fd, text);
+
+	if (!cause)
+		return g_strdup(name->str);
+	if (fd >= 0)
+		unlink(name->str);
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot save %s: %s",
+		    name->str, g_strerror(cause));
+	return NULL;
+}
+
+static bool holds_window(const struct history *history, const struct query *query)
+{
+	const GList *first = history_seek(history, query->from);
+
+	return first && ((const struct slice *)first->data)->end <= query->to;
+}
+
+char *save_to_file(enum output_format format, const struct session_info *info,
+		   struct history *history, const struct query *query, const char *search,
+		   GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct saving saving = {
+		.format = kinds[format].format,
+		.info = info,
+		.settings = *info->settings,
+		.history = history,
+		.query = query,
+		.search = search && *search ? search : NULL,
+		.text = text,
+	};
+	g_autofree char *stem = NULL;
+	int64_t end;
+
+	saving.settings.output.batch = true;
+	saving.settings.baseline = NULL;
+	saving.settings.stacks.children = query->children;
+	saving.settings.rows.sort = query->sort;
+	if (!saving.settings.rows.limit_given)
+		saving.settings.rows.limit = 0;
+
+	if (format == FORMAT_PPROF)
+		end = print_profile(&saving);
+	else
+		end = saving.format->print_run ? print_stacks(&saving) : print_table(&saving);
+	if (!holds_window(history, query)) {
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+			    "nothing to save: the history does not hold this window");
+		return NULL;
+	}
+	stem = stem_of(info->host, end);
+	return save(text, stem, kinds[format].extension, error);
+}

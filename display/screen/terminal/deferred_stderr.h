@@ -1,0 +1,11 @@
+/*
+ * A message on standard error would scribble over the screen and vanish with it. So while the
+ * screen is up, messages from every thread are held, to be printed afterwards. Display thread.
+ */
+#pragma once
+
+/* Holds nothing if standard error is not a terminal. */
+void deferred_stderr_begin(void);
+
+/* Prints them. One that another thread logs at this very moment may be lost. */
+void deferred_stderr_end(void);

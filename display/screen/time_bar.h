@@ -1,0 +1,20 @@
+/* The time bar is the whole history on one line, with the window marked. Display thread. */
+#pragma once
+
+#include "display/screen/ui_state.h"
+
+/* The time that one column stands for. */
+struct time_bar_range {
+	uint64_t from;
+	uint64_t to;
+	uint64_t busiest; /* where its busiest slice ends */
+};
+
+/* It takes the first `width` columns. */
+void time_bar_draw(const struct ui_state *ui, struct grid *grid, int y, int width);
+
+/* The column of the history that is nearest to `x`. */
+struct time_bar_range time_bar_find(const struct ui_state *ui, int x, int width);
+
+/* One character, as high as `load` is of `peak`. */
+const char *time_bar_glyph(double load, double peak);

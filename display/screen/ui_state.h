@@ -1,0 +1,158 @@
+/*
+ * A scene is all that the screen knows: the question, its answers and the user's place in them.
+ * Keys change it, views draw it, and it never sees a terminal. Display thread.
+ */
+#pragma once
+
+#include "display/baseline.h"
+#include "display/screen/terminal/cell_grid.h"
+#include "display/screen/widgets/list_cursor.h"
+#include "display/text/search.h"
+#include "live/query/diagnostics.h"
+#include "live/query/timeline.h"
+
+struct ui_state;
+
+/* The lines that a view may draw on. */
+struct area {
+	struct grid *grid;
+	int top;
+	int height;
+};
+
+/* Only `draw`, `move` and `back` are required. */
+struct view_ops {
+	const char *title;
+	const char *open_hint; /* what Enter does, unless that is to open */
+	bool needs_stacks;
+	bool compares;	    /* with a baseline */
+	bool marks_matches; /* rather than hiding the rest */
+	void (*update)(struct ui_state *ui, struct history *history); /* for more than totals */
+	void (*search)(struct ui_state *ui); /* scene->search has changed */
+	void (*draw)(struct ui_state *ui, struct area area);
+	void (*move)(struct ui_state *ui, enum motion motion);
+	void (*open)(struct ui_state *ui);
+	void (*back)(struct ui_state *ui);
+
+	/* A click on that cell of the screen. True if it selected something. */
+	bool (*point)(struct ui_state *ui, int x, int y);
+
+	/* Lends the names of what is selected. False if nothing is. */
+	bool (*selected)(const struct ui_state *ui, struct row *row);
+};
+
+/* The four that have a number. */
+#define TAB_COUNT 4
+extern const struct view_ops *const ui_tabs[TAB_COUNT];
+extern const struct view_ops functions_view;
+extern const struct view_ops tree_view;
+extern const struct view_ops flame_view;
+extern const struct view_ops processes_view;
+
+/* These show one function. */
+extern const struct view_ops calls_view;
+extern const struct view_ops annotate_view;
+
+/* These cover a view for a moment. */
+extern const struct view_ops help_view;
+extern const struct view_ops diagnostics_view;
+extern const struct view_ops full_names_view;
+extern const struct view_ops sort_menu_view;
+extern const struct view_ops save_view;
+
+struct compare_mode {
+	bool marked;
+	struct query query; /* that `table` answers */
+	struct table *table;
+	char *zoom;	       /* as described then */
+	struct digest *digest; /* of a recording, once a view has needed its stacks */
+};
+
+/* What the cover in front needs to remember. */
+struct overlay_state {
+	struct list_cursor cursor;
+	int positions;
+	struct row subject; /* held */
+	bool must_save;
+};
+
+struct ui_state {
+	struct settings *settings; /* a shallow copy, which keys change */
+	const struct session_info *info;
+	struct query query;
+	struct totals totals;	   /* of the window */
+	struct diagnostics *gaps;  /* likewise; NULL before the first ui_update() */
+	char *filter_miss;	   /* the filters that match nothing in it; or NULL */
+	struct timeline *timeline; /* NULL before the first ui_follow() */
+	uint64_t newest;	   /* where a live window ends */
+	uint64_t window;	   /* its length */
+	struct sort_order zoomed;  /* the keys in the query's zoom, oldest first */
+	char *zoom_labels[SORT_KEY_COUNT];
+	struct compare_mode baseline;
+	const struct baseline_event *baseline_events; /* of --baseline, by event; or NULL */
+	bool must_update;			      /* the question has changed */
+
+	const struct view_ops *view;
+	const struct view_ops *tab;	/* the view, or the one that it was opened from */
+	const struct view_ops *overlay; /* hides the view; or NULL */
+	bool frozen;
+	bool typing;
+	GString *search;
+	bool search_changed; /* and the view has yet to hear of it */
+	char *notice;	     /* stands until the next key; or NULL */
+	const char *remark;  /* of an outlet, while it is being drawn; or NULL */
+	bool names_pending;
+	bool target_ended;
+	bool quit;
+
+	struct functions *functions;
+	struct tree_view *tree_view;
+	struct flame *flame;
+	struct processes *processes;
+	struct calls *calls;
+	struct annotate *annotate;
+	struct overlay_state overlay_state;
+	struct mouse *mouse;
+};
+
+struct ui_state *ui_new(const struct settings *settings, const struct session_info *info);
+void ui_free(struct ui_state *ui);
+
+/* Takes in that the history has grown. A live window must then be asked about. */
+void ui_follow(struct ui_state *ui, const struct history *history, uint64_t newest);
+
+/* Gets new answers. */
+void ui_update(struct ui_state *ui, struct history *history);
+
+void ui_draw(struct ui_state *ui, struct grid *grid);
+
+void ui_show(struct ui_state *ui, const struct view_ops *view);
+
+/* Puts the cover in front, or takes it away if it is there. */
+void ui_toggle_overlay(struct ui_state *ui, const struct view_ops *overlay);
+void ui_close_overlay(struct ui_state *ui);
+
+/* Esc, once a view has nothing of its own to undo: the search, then a zoom, then the view. */
+void ui_back(struct ui_state *ui);
+
+/* The view that gets the keys. */
+const struct view_ops *ui_front(const struct ui_state *ui);
+
+/* Lends the names of what is selected in the view. False if nothing is. */
+bool ui_selected(const struct ui_state *ui, struct row *row);
+
+void ui_notify(struct ui_state *ui, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Makes `held` a copy of `row` that outlives its table. NULL only lets go. */
+void ui_hold_row(struct row *held, const struct row *row);
+
+enum style ui_percent_style(double percent);
+enum style ui_share_style(const struct ui_state *ui, uint64_t weight);
+enum style ui_code_style(enum code_kind kind);
+
+/* What a view says in place of a list. */
+void ui_show_message(struct area area, const char *text);
+
+/* Says why a list is empty: the whole window is, a filter or the search is to blame, or
+ * `otherwise`. */
+void ui_explain_empty(const struct ui_state *ui, struct area area, const char *otherwise);

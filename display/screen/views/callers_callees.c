@@ -1,0 +1,318 @@
+#include "display/screen/views/callers_callees.h"
+
+#include "display/screen/widgets/shorten_name.h"
+
+#define TOTAL_END 6
+#define PART_END 14
+#define OBJECT_START 16
+#define GAP 2
+
+/* A heading has neither a node nor a weight, and the cursor passes over it. */
+struct line {
+	const char *label; /* for a line without a node */
+	const struct tree *node;
+	uint64_t weight;
+	bool is_caller;
+};
+
+struct calls {
+	struct row subject;	/* held */
+	struct sort_order keys; /* that it has values for */
+	struct tree *callers;
+	struct tree *callees;
+	GArray *lines;
+	struct list_cursor cursor;
+};
+
+static struct line *line_at(const struct calls *calls, int index)
+{
+	return &g_array_index(calls->lines, struct line, index);
+}
+
+struct calls *calls_new(void)
+{
+	struct calls *calls = g_new0(struct calls, 1);
+
+	calls->lines = g_array_new(false, false, sizeof(struct line));
+	return calls;
+}
+
+static void drop_trees(struct calls *calls)
+{
+	g_array_set_size(calls->lines, 0);
+	g_clear_pointer(&calls->callers, tree_free);
+	g_clear_pointer(&calls->callees, tree_free);
+}
+
+void calls_free(struct calls *calls)
+{
+	drop_trees(calls);
+	ui_hold_row(&calls->subject, NULL);
+	g_array_unref(calls->lines);
+	g_free(calls);
+}
+
+void calls_show(struct ui_state *ui, const struct row *subject)
+{
+	struct calls *calls = ui->calls;
+
+	ui_hold_row(&calls->subject, subject);
+	drop_trees(calls);
+	calls->cursor = (struct list_cursor){};
+	calls->keys = ui->query.sort;
+	calls->keys.count = 0;
+	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
+		if (calls->subject.values[key])
+			calls->keys.keys[calls->keys.count++] = key;
+	ui_show(ui, &calls_view);
+}
+
+static void add_section(GArray *lines, const struct tree *root, bool is_caller)
+{
+	struct line line = { .label = is_caller ? "Callers" : "Callees", .is_caller = is_caller };
+
+	g_array_append_val(lines, line);
+	for (line.node = root->first_child; line.node; line.node = line.node->next_sibling) {
+		line.weight = line.node->weight;
+		g_array_append_val(lines, line);
+	}
+	line.label = is_caller ? "(the stack ends here)" : "(its own code)";
+	line.weight = root->ending;
+	if (line.weight)
+		g_array_append_val(lines, line);
+}
+
+static bool is_same_line(const struct line *a, const struct line *b)
+{
+	if (a->is_caller != b->is_caller || !a->weight || !b->weight)
+		return false;
+	if (!a->node || !b->node)
+		return a->node == b->node;
+	return a->node->symbol == b->node->symbol && a->node->dso == b->node->dso;
+}
+
+/* Goes on in the direction of `step` if it can. */
+static void leave_heading(struct calls *calls, int step)
+{
+	struct list_cursor *cursor = &calls->cursor;
+	int count = calls->lines->len;
+
+	list_cursor_fit(cursor, cursor->page, count);
+	for (int turn = 0; turn < 2; turn++, step = -step) {
+		for (int i = cursor->index; i >= 0 && i < count; i += step) {
+			if (line_at(calls, i)->weight) {
+				cursor->index = i;
+				return;
+			}
+		}
+	}
+}
+
+/* Takes over both trees. */
+static void calls_take(struct ui_state *ui, struct tree *callers, struct tree *callees)
+{
+	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
+	struct calls *calls = ui->calls;
+	struct line selected = {}, blank = { .label = "" };
+
+	if (callers->weight) {
+		add_section(lines, callers, true);
+		g_array_append_val(lines, blank);
+		add_section(lines, callees, false);
+	}
+	if (calls->lines->len)
+		selected = *line_at(calls, calls->cursor.index);
+	for (unsigned int i = 0; i < lines->len; i++) {
+		if (is_same_line(&g_array_index(lines, struct line, i), &selected))
+			calls->cursor.index = i;
+	}
+
+	drop_trees(calls);
+	g_array_append_vals(calls->lines, lines->data, lines->len);
+	calls->callers = callers;
+	calls->callees = callees;
+	leave_heading(calls, 1);
+}
+
+static void calls_update(struct ui_state *ui, struct history *history)
+{
+	struct query query = ui->query;
+	struct tree *callers, *callees;
+
+	query.sort = ui->calls->keys;
+	query.children = true;
+	query_trees(history, &query, TREE_CALLERS, &ui->calls->subject, 1, &callers);
+	query_trees(history, &query, TREE_INNER_CALLEES, &ui->calls->subject, 1, &callees);
+	calls_take(ui, callers, callees);
+}
+
+static void draw_share(const struct ui_state *ui, struct grid *grid, int y, uint64_t weight)
+{
+	char figure[FIGURE_SIZE];
+
+	figures_fixed(figure, figures_percent(weight, ui->totals.weight), 1, "%");
+	grid_put_right(grid, TOTAL_END, y, ui_share_style(ui, weight), figure);
+}
+
+static void draw_subject(const struct ui_state *ui, struct grid *grid, int y)
+{
+	const struct sort_order *sort = &ui->calls->keys;
+	const struct calls *calls = ui->calls;
+	int x = 1;
+
+	if (calls->callers) {
+		draw_share(ui, grid, y, calls->callers->weight);
+		x = TOTAL_END + GAP;
+	}
+	for (unsigned int i = 0; i < sort->count; i++) {
+		enum sort_key key = sort->keys[i];
+
+		x = GAP + name_put_shortened(grid, x, y, grid->width,
+					     key == SORT_SYMBOL ? STYLE_STRONG : STYLE_PLAIN,
+					     calls->subject.values[key]);
+	}
+}
+
+/* After the name come those further on that all of its stacks share, as far as there is room. */
+static void draw_chain(struct grid *grid, int x, int y, const struct line *line)
+{
+	const char *arrow = line->is_caller ? grid_glyph("←", "<-") : grid_glyph("→", "->");
+	const struct tree *node = line->node;
+
+	x = name_put_shortened(grid, x, y, grid->width, ui_code_style(node->kind), node->symbol);
+	while ((node = node->first_child) && node->weight == line->weight && x + 5 < grid->width) {
+		x = grid_put(grid, x + 1, y, grid->width, STYLE_FAINT, arrow);
+		x = name_put_shortened(grid, x + 1, y, grid->width, STYLE_FAINT, node->symbol);
+	}
+}
+
+static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int symbol_start,
+		      const struct line *line)
+{
+	char figure[FIGURE_SIZE];
+
+	if (!line->weight) {
+		grid_put(grid, 1, y, grid->width, STYLE_STRONG, line->label);
+		return;
+	}
+	draw_share(ui, grid, y, line->weight);
+	figures_fixed(figure, figures_percent(line->weight, ui->calls->callers->weight), 1, "%");
+	grid_put_right(grid, PART_END, y, STYLE_PLAIN, figure);
+	if (!line->node) {
+		grid_put(grid, symbol_start, y, grid->width, STYLE_FAINT, line->label);
+		return;
+	}
+	grid_put(grid, OBJECT_START, y, symbol_start - OBJECT_START - GAP,
+		 ui_code_style(line->node->kind), line->node->dso);
+	draw_chain(grid, symbol_start, y, line);
+}
+
+static int find_symbol_start(const struct calls *calls, struct grid *grid)
+{
+	int widest = grid_measure(grid, "Object");
+
+	for (unsigned int i = 0; i < calls->lines->len; i++) {
+		const struct tree *node = line_at(calls, i)->node;
+		int width = node ? grid_measure(grid, node->dso) : 0;
+
+		widest = MAX(widest, width);
+	}
+	return OBJECT_START + MIN(widest, grid->width / 5) + GAP;
+}
+
+static void draw_titles(struct grid *grid, int y, int symbol_start)
+{
+	grid_paint(grid, y, STYLE_TITLE);
+	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, "Total");
+	grid_put_right(grid, PART_END, y, STYLE_TITLE, "Part");
+	grid_put(grid, OBJECT_START, y, symbol_start - OBJECT_START - GAP, STYLE_TITLE, "Object");
+	grid_put(grid, symbol_start, y, grid->width, STYLE_TITLE, "Symbol");
+}
+
+static void calls_draw(struct ui_state *ui, struct area area)
+{
+	struct calls *calls = ui->calls;
+	struct list_cursor *cursor = &calls->cursor;
+	int symbol_start = find_symbol_start(calls, area.grid);
+	int y = area.top, end = area.top + area.height, count = calls->lines->len;
+
+	if (end - y > 1)
+		draw_subject(ui, area.grid, y++);
+	if (!count) {
+		ui_explain_empty(ui, area, "It has no samples in this window.");
+		return;
+	}
+	if (end - y > 1)
+		draw_titles(area.grid, y++, symbol_start);
+
+	if (cursor->index == 1)
+		cursor->top = 0; /* or the first heading could never come back into sight */
+	list_cursor_fit(cursor, end - y, count);
+	cursor->y = y;
+	for (int i = cursor->top; i < count && y < end; i++, y++) {
+		draw_line(ui, area.grid, y, symbol_start, line_at(calls, i));
+		if (i == cursor->index)
+			grid_paint(area.grid, y, STYLE_SELECTED);
+	}
+}
+
+static void calls_move(struct ui_state *ui, enum motion motion)
+{
+	struct calls *calls = ui->calls;
+
+	list_cursor_move(&calls->cursor, motion, calls->lines->len);
+	leave_heading(calls, motion == MOTION_UP || motion == MOTION_PAGE_UP ? -1 : 1);
+}
+
+static bool calls_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
+{
+	struct calls *calls = ui->calls;
+	bool hit = list_cursor_point(&calls->cursor, y, calls->lines->len);
+
+	leave_heading(calls, 1);
+	return hit;
+}
+
+/* The keys of the task keep their values, so a walk stays in the same process. */
+static bool calls_selected(const struct ui_state *ui, struct row *row)
+{
+	const struct calls *calls = ui->calls;
+	const struct tree *node =
+		calls->lines->len ? line_at(calls, calls->cursor.index)->node : NULL;
+
+	*row = calls->subject;
+	if (node) {
+		row->kind = node->kind;
+		row->values[SORT_SYMBOL] = node->symbol;
+		row->values[SORT_DSO] = node->dso;
+		row->values[SORT_SRCLINE] = row->values[SORT_SRCFILE] = NULL;
+	}
+	return true;
+}
+
+static void calls_open(struct ui_state *ui)
+{
+	struct row next;
+
+	calls_selected(ui, &next);
+	if (!row_equal(&next, &ui->calls->subject))
+		calls_show(ui, &next);
+}
+
+static void calls_back(struct ui_state *ui)
+{
+	drop_trees(ui->calls);
+	ui_show(ui, ui->tab);
+}
+
+const struct view_ops calls_view = {
+	.title = "Callers and callees",
+	.needs_stacks = true,
+	.update = calls_update,
+	.draw = calls_draw,
+	.move = calls_move,
+	.open = calls_open,
+	.back = calls_back,
+	.point = calls_point,
+	.selected = calls_selected,
+};

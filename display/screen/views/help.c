@@ -1,0 +1,67 @@
+#include "display/screen/key_bindings.h"
+#include "display/screen/widgets/text_page.h"
+
+#define TEXT_START 14
+
+static const struct term {
+	const char *label;
+	const char *help;
+} terms[] = {
+	{ "Self", "Share of the window spent in the row's own code" },
+	{ "Total", "The same, with all that it calls; needs stacks" },
+	{ "CPU", "Self as CPU time; one core is 100%" },
+	{ "Waiting", "Self as time off the CPU; one thread is 100%" },
+	{ "Wall", "Self as time on and off the CPU; one thread is 100%" },
+	{ "Rate/s", "Self as events a second" },
+	{ "Trend", "Self, in eight steps up to the window's end" },
+	{ "Change", "CPU now less CPU in the baseline; or the same of the rate" },
+	{ "Part", "Share of the opened function's total" },
+};
+
+static void add_heading(struct text_page *page, const char *title)
+{
+	page->count += page->count > 0;
+	text_page_add(page, 0, STYLE_SORTED, title);
+}
+
+static void add_keys(struct text_page *page, const struct view_ops *view)
+{
+	bool headed = false;
+
+	for (const struct binding *binding = key_bindings; binding->label; binding++) {
+		if (binding->view != view)
+			continue;
+		if (!headed)
+			add_heading(page, view ? view->title : "Everywhere");
+		headed = true;
+		text_page_add_labelled(page, binding->label, TEXT_START, binding->help);
+	}
+}
+
+/* The keys of the view under the help come first. */
+static void lay_out(const struct ui_state *ui, struct text_page *page)
+{
+	add_keys(page, ui->view);
+	add_keys(page, NULL);
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		if (ui_tabs[i] != ui->view)
+			add_keys(page, ui_tabs[i]);
+	if (ui->view != &annotate_view)
+		add_keys(page, &annotate_view);
+
+	add_heading(page, "Columns");
+	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
+		text_page_add_labelled(page, terms[i].label, TEXT_START, terms[i].help);
+}
+
+static void help_draw(struct ui_state *ui, struct area area)
+{
+	text_page_draw(ui, area, lay_out);
+}
+
+const struct view_ops help_view = {
+	.title = "Help (scrolls)",
+	.draw = help_draw,
+	.move = text_page_move,
+	.back = ui_close_overlay,
+};

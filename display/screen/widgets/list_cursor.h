@@ -1,0 +1,27 @@
+/* A caret is the cursor's place in a list, and the part that is in sight. Display thread. */
+#pragma once
+
+#include <stdbool.h>
+
+enum motion {
+	MOTION_UP,
+	MOTION_DOWN,
+	MOTION_PAGE_UP,
+	MOTION_PAGE_DOWN,
+	MOTION_FIRST,
+	MOTION_LAST,
+};
+
+struct list_cursor {
+	int index;
+	int top;  /* the first in sight */
+	int page; /* how many are in sight */
+	int y;	  /* the line of the screen that has `top`; whoever draws the list sets it */
+};
+
+/* Both keep the cursor inside a list of `count`, and in sight. */
+void list_cursor_move(struct list_cursor *cursor, enum motion motion, int count);
+void list_cursor_fit(struct list_cursor *cursor, int page, int count);
+
+/* Moves to what stands on that line of the screen. False if nothing does. */
+bool list_cursor_point(struct list_cursor *cursor, int y, int count);

@@ -1,0 +1,51 @@
+#include "display/screen/widgets/row_cursor.h"
+
+void row_cursor_clear(struct row_cursor *row_cursor)
+{
+	ui_hold_row(&row_cursor->followed, NULL);
+}
+
+void row_cursor_hold(struct row_cursor *row_cursor, int count)
+{
+	row_cursor->following = count > 0;
+	if (row_cursor->following) {
+		const struct row row =
+			row_cursor->identify(row_cursor->list, row_cursor->cursor->index);
+
+		ui_hold_row(&row_cursor->followed, &row);
+	}
+}
+
+void row_cursor_find(struct row_cursor *row_cursor, int count)
+{
+	struct list_cursor *cursor = row_cursor->cursor;
+
+	if (!row_cursor->following)
+		cursor->index = 0;
+	for (int line = 0; row_cursor->following && line < count; line++) {
+		const struct row row = row_cursor->identify(row_cursor->list, line);
+
+		if (row_equal(&row, &row_cursor->followed))
+			cursor->index = line;
+	}
+	list_cursor_fit(cursor, cursor->page, count);
+	if (row_cursor->following)
+		row_cursor_hold(row_cursor, count);
+}
+
+void row_cursor_move(struct row_cursor *row_cursor, enum motion motion, int count)
+{
+	list_cursor_move(row_cursor->cursor, motion, count);
+	if (motion == MOTION_FIRST)
+		row_cursor->following = false;
+	else
+		row_cursor_hold(row_cursor, count);
+}
+
+bool row_cursor_point(struct row_cursor *row_cursor, int y, int count)
+{
+	if (!list_cursor_point(row_cursor->cursor, y, count))
+		return false;
+	row_cursor_hold(row_cursor, count);
+	return true;
+}

@@ -1,0 +1,31 @@
+/*
+ * A follower keeps a list's cursor on its row while the rows change places. Until the user moves
+ * the cursor, and again after Home, it stays at the top instead. Display thread.
+ */
+#pragma once
+
+#include "display/screen/ui_state.h"
+
+struct row_cursor {
+	struct list_cursor *cursor;
+	const void *list;
+	/* Lends the values that tell a line from the others. */
+	struct row (*identify)(const void *list, int line);
+
+	bool following;
+	struct row followed; /* held */
+};
+
+void row_cursor_clear(struct row_cursor *row_cursor);
+
+/* In these, `count` is how many lines the list has. */
+
+/* Follows the row that the cursor is on. */
+void row_cursor_hold(struct row_cursor *row_cursor, int count);
+
+/* After the list has changed. If the row has gone, the one that takes its place is followed. */
+void row_cursor_find(struct row_cursor *row_cursor, int count);
+
+/* As list_cursor_move() and list_cursor_point(). */
+void row_cursor_move(struct row_cursor *row_cursor, enum motion motion, int count);
+bool row_cursor_point(struct row_cursor *row_cursor, int y, int count);

@@ -1,0 +1,52 @@
+/*
+ * A sheet lays out a list in titled columns. Widths only grow, so that it holds still, and on a
+ * narrow screen names give way, never figures. Display thread.
+ */
+#pragma once
+
+#include "display/screen/ui_state.h"
+
+#define TABLE_WIDGET_COLUMNS_MAX 32
+
+enum cell_kind {
+	CELL_FIGURE, /* at the right; the largest sorts first */
+	CELL_NUMBER, /* at the right; an id */
+	CELL_NAME,
+	CELL_SYMBOL, /* may be twice as wide as other names */
+	CELL_EXTRA,  /* left out on a narrow screen */
+};
+
+struct table_column {
+	const char *title;
+	enum cell_kind kind;
+	int wanted; /* the width of its widest cell so far */
+	int x, width;
+};
+
+struct table_widget {
+	struct table_column columns[TABLE_WIDGET_COLUMNS_MAX];
+	int count;
+	int sorted_by;
+	struct list_cursor cursor;
+	int title_y;
+};
+
+struct table_cell {
+	const char *text; /* "" unless set */
+	enum style style;
+	char figure[FIGURE_SIZE]; /* for `text` to point to */
+	const char *mark;	  /* stands before the text, or NULL */
+	int indent;
+};
+
+typedef void table_widget_filler(const struct ui_state *ui, int line, int column,
+				 struct table_cell *cell);
+
+void table_widget_add_column(struct table_widget *widget, const char *title, enum cell_kind kind,
+			     int width);
+void table_widget_draw(struct table_widget *widget, const struct ui_state *ui, struct area area,
+		       int count, table_widget_filler *fill);
+
+/* Both pass over columns that cannot sort. The second is false unless the cell is in a title. */
+void table_widget_shift_sort(struct table_widget *widget, int step);
+bool table_widget_point_at_title(struct table_widget *widget, int x, int y);

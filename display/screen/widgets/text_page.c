@@ -1,0 +1,49 @@
+#include "display/screen/widgets/text_page.h"
+
+#include "display/screen/widgets/wrap_text.h"
+
+#define TEXT_WIDTH_MAX 120 /* longer lines are hard to read */
+#define LABEL_MARGIN 2
+
+int text_page_draw(struct ui_state *ui, struct area area,
+		   void (*lay_out)(const struct ui_state *ui, struct text_page *page))
+{
+	struct overlay_state *state = &ui->overlay_state;
+	struct text_page page = { .area.grid = area.grid };
+
+	lay_out(ui, &page);
+	state->positions = MAX(page.count - area.height, 0) + 1;
+	list_cursor_fit(&state->cursor, area.height, state->positions);
+	page = (struct text_page){ .area = area, .skipped = state->cursor.index };
+	lay_out(ui, &page);
+	return page.count;
+}
+
+static void put(const struct text_page *page, int x, int room, enum style style, const char *text)
+{
+	int y = page->count - page->skipped;
+
+	if (y >= 0 && y < page->area.height)
+		grid_put(page->area.grid, x, page->area.top + y, room, style, text);
+}
+
+void text_page_add(struct text_page *page, int x, enum style style, const char *text)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	int width = page->area.grid->width;
+
+	wrap_text(lines, MIN(width, TEXT_WIDTH_MAX) - x, text);
+	for (size_t i = 0; i < lines->len; i++, page->count++)
+		put(page, x, width, style, lines->pdata[i]);
+}
+
+void text_page_add_labelled(struct text_page *page, const char *label, int x, const char *text)
+{
+	put(page, LABEL_MARGIN, x - LABEL_MARGIN - 1, STYLE_STRONG, label);
+	text_page_add(page, x, STYLE_PLAIN, *text ? text : " ");
+}
+
+void text_page_move(struct ui_state *ui, enum motion motion)
+{
+	list_cursor_move(&ui->overlay_state.cursor, motion, ui->overlay_state.positions);
+}

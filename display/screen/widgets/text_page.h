@@ -1,0 +1,25 @@
+/*
+ * A page is text that covers the view and scrolls. No line of it is selected, so its cursor stands
+ * on the first line in sight. Display thread.
+ */
+#pragma once
+
+#include "display/screen/ui_state.h"
+
+struct text_page {
+	struct area area;
+	int skipped; /* lines above the area */
+	int count;   /* so far, in sight or not */
+};
+
+/* Calls `lay_out` twice: to count the lines, then to draw them. Returns how many there are. */
+int text_page_draw(struct ui_state *ui, struct area area,
+		   void (*lay_out)(const struct ui_state *ui, struct text_page *page));
+
+/* Wraps the text. */
+void text_page_add(struct text_page *page, int x, enum style style, const char *text);
+
+/* The label stands on the first line of the text, and ends before column `x`. */
+void text_page_add_labelled(struct text_page *page, const char *label, int x, const char *text);
+
+void text_page_move(struct ui_state *ui, enum motion motion);

@@ -1,0 +1,242 @@
+#include "display/text/columns.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "config/fields.h"
+#include "config/spelling.h"
+
+static uint64_t self_of(const struct row *row)
+{
+	return row->self;
+}
+
+static uint64_t cpu_time_of(const struct row *row)
+{
+	return row->cpu_time;
+}
+
+static uint64_t children_of(const struct row *row)
+{
+	return row->children;
+}
+
+static uint64_t samples_of(const struct row *row)
+{
+	return row->samples;
+}
+
+/* No field names it: it comes with the screen. */
+#define FIGURE_CPU FIGURE_FIELD_COUNT
+
+static const struct column figures[] = {
+	[FIGURE_OVERHEAD] = { .title = "Self",
+			      .name = "self",
+			      .unit = UNIT_SHARE,
+			      .amount = self_of },
+	[FIGURE_CHILDREN] = { .title = "Total",
+			      .name = "children",
+			      .unit = UNIT_SHARE,
+			      .amount = children_of },
+	[FIGURE_SAMPLE] = { .title = "Samples",
+			    .name = "samples",
+			    .unit = UNIT_COUNT,
+			    .amount = samples_of },
+	[FIGURE_PERIOD] = { .title = "Period",
+			    .name = "period",
+			    .unit = UNIT_COUNT,
+			    .amount = self_of },
+	[FIGURE_RATE] = { .title = "Rate/s", .name = "rate", .unit = UNIT_RATE, .amount = self_of },
+	[FIGURE_CPU] = { .title = "CPU", .name = "cpu", .unit = UNIT_CPU, .amount = self_of },
+};
+
+static const struct column changes[] = {
+	{ .title = "Change", .unit = UNIT_CHANGE },
+	{ .title = "Before", .unit = UNIT_BEFORE },
+	{ .title = "Now", .unit = UNIT_NOW },
+};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(changes) + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
+
+static void add_figure(struct columns *columns, int figure, bool shown)
+{
+	for (unsigned int i = 0; i < columns->count; i++)
+		shown &= columns->at[i].title != figures[figure].title;
+	if (shown)
+		columns->at[columns->count++] = figures[figure];
+}
+
+static void add_key(struct columns *columns, const struct sort_order *sort, unsigned int index)
+{
+	struct sort_key_info described = sort_key_describe(sort, sort->keys[index]);
+
+	columns->at[columns->count++] = (struct column){
+		.title = described.title,
+		.name = described.name,
+		.numeric = described.numeric,
+		.unit = UNIT_NAME,
+		.key = sort->keys[index],
+	};
+}
+
+static void add_time(struct columns *columns)
+{
+	struct column *column = &columns->at[columns->count++];
+
+	*column = figures[FIGURE_CPU];
+	column->title = figures_time_title(columns->info);
+	if (columns->info->cpu_time_measured)
+		column->amount = cpu_time_of;
+}
+
+enum audience {
+	FOR_SCREEN,
+	FOR_TEXT,
+	FOR_PROGRAMS,
+};
+
+static void add_usual_figures(struct columns *columns, const struct settings *settings,
+			      enum audience audience)
+{
+	const struct session_info *info = columns->info;
+	bool on_screen = audience == FOR_SCREEN;
+
+	add_figure(columns, FIGURE_OVERHEAD, true);
+	add_figure(columns, FIGURE_CHILDREN, figures_have_children(settings));
+	if (audience == FOR_PROGRAMS) {
+		add_figure(columns, FIGURE_SAMPLE, true);
+		add_figure(columns, FIGURE_PERIOD, true);
+		add_figure(columns, FIGURE_RATE, figures_print_rates(info));
+	} else if (figures_know_cpu(info)) {
+		if (on_screen || info->has_waits)
+			add_time(columns);
+	} else {
+		add_figure(columns, FIGURE_RATE,
+			   (on_screen && !info->untimed) || figures_print_rates(info));
+	}
+}
+
+/* The sort order starts with the fields' keys. Returns how many of them have got their column. */
+static unsigned int add_fields(struct columns *columns, const struct settings *settings,
+			       enum audience audience)
+{
+	char **fields = settings->output.fields;
+	bool may_mix = audience != FOR_SCREEN && strcmp(fields[0], FIELDS_USUAL) &&
+		       (audience == FOR_PROGRAMS || !settings->rows.hierarchy);
+	unsigned int keys = 0;
+
+	for (; *fields; fields++) {
+		int figure = spelling_find(*fields, fields_of_figures);
+
+		if (figure >= 0)
+			add_figure(columns, figure,
+				   (figure != FIGURE_CHILDREN || figures_have_children(settings)) &&
+					   (figure != FIGURE_RATE || !columns->info->untimed));
+		else if (may_mix && keys < settings->rows.sort.count)
+			add_key(columns, &settings->rows.sort, keys++);
+	}
+	return keys;
+}
+
+static void choose(struct columns *columns, const struct settings *settings,
+		   const struct session_info *info, enum audience audience)
+{
+	char **fields = settings->output.fields;
+	bool on_screen = audience == FOR_SCREEN;
+	unsigned int keys = 0;
+
+	*columns = (struct columns){ .decimals = on_screen ? 1 : 2, .info = info };
+	if (!fields || !strcmp(fields[0], FIELDS_USUAL))
+		add_usual_figures(columns, settings, audience);
+	if (fields)
+		keys = add_fields(columns, settings, audience);
+	add_figure(columns, FIGURE_SAMPLE, settings->rows.show_samples);
+	add_figure(columns, FIGURE_PERIOD, settings->rows.show_period);
+	/* The screen starts in the order of its first figure. */
+	add_figure(columns, FIGURE_OVERHEAD, on_screen && !columns->count);
+	while (keys < settings->rows.sort.count)
+		add_key(columns, &settings->rows.sort, keys++);
+}
+
+void columns_choose(struct columns *columns, const struct settings *settings,
+		    const struct session_info *info)
+{
+	choose(columns, settings, info, settings->output.batch ? FOR_TEXT : FOR_SCREEN);
+}
+
+void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
+				 const struct session_info *info)
+{
+	choose(columns, settings, info, FOR_PROGRAMS);
+}
+
+void columns_lead_with_change(struct columns *columns, enum measure measure, bool sides)
+{
+	size_t count = sides ? G_N_ELEMENTS(changes) : 1;
+
+	memmove(columns->at + count, columns->at, columns->count * sizeof(columns->at[0]));
+	memcpy(columns->at, changes, count * sizeof(changes[0]));
+	columns->count += count;
+	columns->measure = measure;
+}
+
+const char *columns_cell(const struct columns *columns, unsigned int index,
+			 const struct totals *totals, const struct row *row,
+			 char figure[FIGURE_SIZE])
+{
+	const struct column *column = &columns->at[index];
+	const struct side now = { columns->info, totals };
+	enum measure measure = columns->measure;
+	double percent;
+
+	if (column->unit == UNIT_NAME)
+		return row->values[column->key];
+	if (column->unit == UNIT_CHANGE)
+		return change_format(figure, measure, row->change, columns->decimals);
+	if (column->unit == UNIT_BEFORE)
+		return change_format_figure(figure, measure, change_origin(measure, now, row),
+					    columns->decimals);
+	if (column->unit == UNIT_NOW)
+		return change_format_figure(figure, measure,
+					    change_figure_of_row(measure, now, row),
+					    columns->decimals);
+	if (column->unit == UNIT_RATE)
+		return figures_fixed(figure, figures_per_second(totals, column->amount(row)), 1,
+				     "");
+	if (column->unit == UNIT_COUNT)
+		return figures_count(figure, column->amount(row));
+
+	if (column->unit == UNIT_CPU)
+		percent = figures_cpu(columns->info, totals, column->amount(row));
+	else
+		percent = figures_percent(column->amount(row), totals->weight);
+	return figures_fixed(figure, percent, columns->decimals, "%");
+}
+
+bool column_aligns_right(const struct column *column)
+{
+	return column->unit != UNIT_NAME || column->numeric;
+}
+
+bool column_adds_up(const struct column *column)
+{
+	return column->unit != UNIT_NAME && column->amount != children_of;
+}
+
+int column_compare(const struct column *column, const struct row *a, const struct row *b)
+{
+	const char *left = a->values[column->key], *right = b->values[column->key];
+	long first, second;
+
+	if (column->unit == UNIT_CHANGE)
+		return (fabs(a->change) < fabs(b->change)) - (fabs(a->change) > fabs(b->change));
+	if (column->unit != UNIT_NAME)
+		return (column->amount(a) < column->amount(b)) -
+		       (column->amount(a) > column->amount(b));
+	if (!column->numeric)
+		return g_ascii_strcasecmp(left, right);
+
+	first = strtol(left, NULL, 10);
+	second = strtol(right, NULL, 10);
+	return (first > second) - (first < second);
+}

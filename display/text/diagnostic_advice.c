@@ -1,0 +1,273 @@
+#include "display/text/diagnostic_advice.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <math.h>
+
+#define SHARE_MIN 0.01
+#define SAMPLES_MIN 10
+#define DUMP_FACTOR 4
+
+#define UNNAMED "of samples have no name"
+#define UNNAMED_CALLER "of stacks have a caller with no name"
+#define LINELESS "of samples have no source line"
+#define TRUNCATED "of stacks are truncated"
+#define BROKEN "of stacks are broken"
+
+/* With waits, a share is one of time. */
+static const char *const timed_effects[][2] = {
+	{ UNNAMED, "of the time has no name" },
+	{ UNNAMED_CALLER, "of the time has a caller with no name" },
+	{ LINELESS, "of the time has no source line" },
+	{ TRUNCATED, "of the time has a truncated stack" },
+	{ BROKEN, "of the time has a broken stack" },
+};
+
+/*
+ * In these texts %n is the subject's name, %f its file and %p its pid; %d is the size of the dump,
+ * and %D a larger one.
+ */
+struct advice {
+	const char *effect;
+	const char *cause;
+	const char *cure;
+	bool counted; /* it has a count rather than a share, and always matters */
+	bool quiet;   /* told only on request, as there is nothing to do */
+};
+
+/* clang-format off */
+static const struct advice advices[DIAG_REASON_COUNT] = {
+	[DIAG_NAME_LOADING] = { UNNAMED, "%n is still being read",
+		"Its names will reach past samples too.", .quiet = true },
+	[DIAG_NAME_LATE] = { UNNAMED, "%n was not read in time",
+		"The machine is busy, or a file system is slow. Give ktop longer, with a larger -d or "
+		"--duration." },
+	[DIAG_STRIPPED] = { UNNAMED, "%n is stripped",
+		"Install the debug symbols of the package that has %f (`dpkg -S` or `rpm -qf` tells "
+		"which), try --debuginfod, or run an unstripped build." },
+	[DIAG_VDSO] = { UNNAMED, "the vDSO names only its entry points",
+		"Its code mostly reads clocks; -g shows who calls it.", .quiet = true },
+	[DIAG_FILE_GONE] = { UNNAMED, "%n is gone or has changed",
+		"No file in reach is the %f that was mapped. Root can read a deleted file while its "
+		"process lives; else restart the program." },
+	[DIAG_FILE_DENIED] = { UNNAMED, "%n may not be read",
+		"Run ktop as root to read %f." },
+	[DIAG_NO_MAPPING] = { UNNAMED, "the mappings of %n are unknown",
+		"It ended before they were read, is outside ktop's pid namespace, or is another "
+		"user's. Run ktop as root on the host, and start it before the program." },
+	[DIAG_NO_JIT_MAP] = { UNNAMED, "%n (%p) has no JIT map",
+		"Have its runtime write one: `node --perf-basic-prof`, `jcmd %p Compiler.perfmap` "
+		"or `python3 -X perf`." },
+	[DIAG_JIT_MAP_REFUSED] = { UNNAMED, "the JIT map of %n (%p) is refused",
+		"A map must be a regular file of the process's owner, readable and not too large. "
+		"Remove a stale perf-PID.map from its /tmp, and have it written again." },
+	[DIAG_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) did not name them",
+		"The code may be newer than the map, or the map too large to read in time. For a JVM, "
+		"run `jcmd %p Compiler.perfmap` again." },
+	[DIAG_KERNEL_HIDDEN] = { UNNAMED, "kernel addresses are hidden",
+		"Run ktop as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict at 0 or 1." },
+	[DIAG_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",
+		"For BPF programs, set the sysctl net.core.bpf_jit_kallsyms to 1. A file given with "
+		"--kallsyms must be of the running kernel." },
+	[DIAG_OTHER_KERNEL] = { UNNAMED, "no symbols of the recorded kernel are here",
+		"Give its vmlinux with -k or its /proc/kallsyms with --kallsyms, or bring ~/.debug "
+		"along with `perf archive`. Modules need the kallsyms of the same boot." },
+	[DIAG_RECORDED_JIT] = { UNNAMED, "%n (%p) ran generated code",
+		"JIT maps are not read for a recording. Record with `-k mono` and a jitdump, and "
+		"run `perf inject --jit`." },
+	[DIAG_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
+		"To name a guest's code, run ktop inside the guest." },
+	[DIAG_NAME_NOT_GIVEN] = { UNNAMED, "the profile has only addresses for %n",
+		"Have pprof name them: `pprof -proto BINARY PROFILE` writes a profile with names." },
+
+	[DIAG_NO_DWARF] = { LINELESS, "%n has no DWARF",
+		"Build it with -g, install the debug symbols of the package that has %f, or try "
+		"--debuginfod." },
+	[DIAG_NOT_IN_DWARF] = { LINELESS, "the DWARF of %n lacks that code",
+		"Build all its parts with -g, static libraries too. Stubs that the linker makes "
+		"never have lines." },
+	[DIAG_ZSTD_DWARF] = { LINELESS, "the DWARF of %n is compressed with zstd",
+		"The libelf in use cannot inflate it. Build with -gz=zlib, or run `objcopy "
+		"--compress-debug-sections=zlib` on %f or its debug file." },
+	[DIAG_NO_DWZ_FILE] = { LINELESS, "the dwz file of %n is missing",
+		"Install the file that `readelf -p .gnu_debugaltlink` names for %f or its debug "
+		"file." },
+	[DIAG_BAD_DWARF] = { LINELESS, "the DWARF of %n cannot be read",
+		"It is damaged or above 4 GB. Install it again, or build with -g1." },
+	[DIAG_KERNEL_LINES] = { LINELESS, "there is no DWARF for that kernel code",
+		"Install the kernel's debug symbols, or give its vmlinux with -k. Modules and BPF "
+		"programs never have lines." },
+	[DIAG_GENERATED_LINES] = { LINELESS, "JIT code and the vDSO have none",
+		"Sort by symbol to tell their functions apart.", .quiet = true },
+	[DIAG_LINES_NOT_GIVEN] = { LINELESS, "the input has none",
+		"ktop writes lines into a profile only with --inline or --sort srcline." },
+
+	[DIAG_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
+		"Raise --max-stack." },
+	[DIAG_KERNEL_MAX_STACK] = { TRUNCATED, "%n passes the kernel's limit on frames",
+		"Raise the sysctl kernel.perf_event_max_stack, or use --call-graph=dwarf, where it "
+		"limits only kernel frames." },
+	[DIAG_DUMP_GROWING] = { TRUNCATED, "%n did not fit the stack dump",
+		"ktop grows the dump by itself when many are cut. It is now %d bytes.",
+		.quiet = true },
+	[DIAG_DUMP_FULL] = { TRUNCATED, "%n needs a dump above %d bytes",
+		"Use --call-graph=dwarf,%D." },
+	[DIAG_DUMP_LARGEST] = { TRUNCATED, "%n does not fit the largest dump",
+		"Build it with -fno-omit-frame-pointer: ktop then follows frame pointers past the "
+		"dump." },
+	[DIAG_DUMP_RECORDED] = { TRUNCATED, "%n did not fit the dump of that moment",
+		"It may still have been growing. Record with --call-graph=dwarf,SIZE, or build "
+		"with -fno-omit-frame-pointer." },
+	[DIAG_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
+		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
+		"-fno-omit-frame-pointer can help." },
+	[DIAG_STACK_NOT_TAKEN] = { TRUNCATED, "%n was recorded without stacks for a time",
+		"Those samples count for no caller. Leave that time out with --since or --until." },
+	[DIAG_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
+		"It holds only the newest calls, and none from before sampling began. Use "
+		"--call-graph=dwarf for whole stacks." },
+
+	[DIAG_NO_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
+		"Use --call-graph=dwarf, or build it and its libraries with "
+		"-fno-omit-frame-pointer." },
+	[DIAG_COMPAT_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
+		"32-bit code is unwound by them alone. Build it and its libraries with "
+		"-fno-omit-frame-pointer." },
+	[DIAG_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",
+		"Have its runtime keep them. For a JVM, add -XX:+PreserveFramePointer." },
+	[DIAG_NO_CFI] = { BROKEN, "%n runs code without unwind tables",
+		"Build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
+		"install its debug symbols." },
+	[DIAG_BAD_CFI] = { BROKEN, "an unwind table in %n cannot be followed",
+		"If the program has frame pointers, try --call-graph=fp." },
+	[DIAG_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
+		"Its mappings were missed, its unwind tables are wrong, or a return is probed. Run ktop "
+		"as root on the host, or try --call-graph=fp." },
+	[DIAG_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
+		"A function had no frame then, and no table tells its caller. The frames shown are "
+		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
+	[DIAG_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
+		"Later stacks will have them.", .quiet = true },
+
+	[DIAG_LOST] = { "of samples are lost", "ktop did not keep up",
+		"Use a larger -m or a lower rate (-F, -c). If the reader of the output is slow, "
+		"raise --history." },
+	[DIAG_THROTTLED] = { "of samples were not taken", "the kernel limited the sampling rate",
+		"Use a lower -F or a larger -c, or raise the sysctl "
+		"kernel.perf_event_max_sample_rate." },
+	[DIAG_RATE_LIMITED] = { "of waits had their stacks thinned out", "threads switch too often",
+		"Times are exact, and each such wait borrows the stack of a like one in its thread. "
+		"For more stacks, choose fewer threads with -p or -t." },
+	[DIAG_UNWATCHED] = { "of the time was not watched", "the probe costs more than --max-overhead",
+		"Counts are estimates, and too low if the probe slows the program down. "
+		"--max-overhead 0 keeps it in." },
+	[DIAG_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
+		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
+	[DIAG_LOST_TRACKING] = { "records of tasks and mappings were lost",
+		"ktop did not keep up, or a CPU came online",
+		"Short-lived processes from that time may have no names; the others are read from "
+		"/proc again.", .counted = true },
+	[DIAG_PREEXISTING_CHILDREN] = { "of the target's children cannot be seen",
+		"-p follows only those born later",
+		"Name them too, as in -p $(pgrep -d, NAME), or use -G or --comms.", .counted = true },
+};
+
+/* Where the subject's name tells which cure applies. */
+static const struct special_cure {
+	enum diagnostic_reason reason;
+	const char *subject; /* a glob */
+	const char *cure;
+} special_cures[] = {
+	{ DIAG_STRIPPED, "libc.so.6",
+	  "Install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora, RHEL, SUSE) where the "
+	  "program runs, or try --debuginfod." },
+	{ DIAG_NO_JIT_MAP, "node", "Start it as `node --perf-basic-prof`." },
+	{ DIAG_NO_JIT_MAP, "java",
+	  "Run `jcmd %p Compiler.perfmap`. For stacks, start it with -XX:+PreserveFramePointer." },
+	{ DIAG_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
+	{ DIAG_JIT_FRAME_POINTER, "python3*", "Use a Python built with -fno-omit-frame-pointer." },
+};
+/* clang-format on */
+
+bool advice_matters(const struct diagnostic *gap)
+{
+	if (advices[gap->reason].counted)
+		return true;
+	return !advices[gap->reason].quiet && gap->share >= SHARE_MIN &&
+	       (gap->of_time || gap->samples >= SAMPLES_MIN);
+}
+
+static void fill_in(GString *out, char code, const struct diagnostic *gap,
+		    const struct session_info *info)
+{
+	if (code == 'n')
+		g_string_append(out, gap->subject);
+	else if (code == 'f')
+		g_string_append(out, gap->path ?: gap->subject);
+	else if (code == 'p')
+		g_string_append_printf(out, "%d", gap->pid);
+	else if (code == 'd')
+		g_string_append_printf(out, "%u", info->dump_size);
+	else
+		g_string_append_printf(out, "%u",
+				       MIN(DUMP_FACTOR * info->dump_size, DUMP_SIZE_LIMIT));
+}
+
+static char *expand(const char *text, const struct diagnostic *gap, const struct session_info *info)
+{
+	GString *out = g_string_new(NULL);
+
+	for (; *text; text++) {
+		if (*text == '%')
+			fill_in(out, *++text, gap, info);
+		else
+			g_string_append_c(out, *text);
+	}
+	return g_string_free(out, false);
+}
+
+static const char *effect_of(const struct diagnostic *gap)
+{
+	const char *effect = gap->in_caller ? UNNAMED_CALLER : advices[gap->reason].effect;
+
+	for (size_t i = 0; gap->of_time && i < G_N_ELEMENTS(timed_effects); i++)
+		if (!strcmp(effect, timed_effects[i][0]))
+			return timed_effects[i][1];
+	return effect;
+}
+
+char *advice_finding(const struct diagnostic *gap, const struct session_info *info)
+{
+	const struct advice *advice = &advices[gap->reason];
+	const char *effect = effect_of(gap);
+	g_autofree char *cause = expand(advice->cause, gap, info);
+
+	if (advice->counted)
+		return g_strdup_printf("%" PRIu64 " %s: %s.", gap->samples, effect, cause);
+	if (gap->share < SHARE_MIN)
+		return g_strdup_printf("<1%% %s: %s.", effect, cause);
+	/* 100% means all. */
+	return g_strdup_printf("%.0f%% %s: %s.",
+			       gap->share < 1 ? fmin(100 * gap->share, 99) : 100.0, effect, cause);
+}
+
+static char *cure_of(const struct diagnostic *gap, const struct session_info *info)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
+		const struct special_cure *special = &special_cures[i];
+
+		if (special->reason == gap->reason && !fnmatch(special->subject, gap->subject, 0))
+			return expand(special->cure, gap, info);
+	}
+	return expand(advices[gap->reason].cure, gap, info);
+}
+
+char *advice_cure(const struct diagnostic *gap, const struct session_info *info)
+{
+	g_autofree char *cure = cure_of(gap, info);
+
+	if (info->resolved && !info->foreign && gap->reason < DIAG_MAX_STACK)
+		return g_strconcat("A recording keeps the names it got; for the next one: ", cure,
+				   NULL);
+	return g_steal_pointer(&cure);
+}

@@ -1,0 +1,179 @@
+#include "display/text/figures.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+/* A unit comes from a file, and figures are not escaped. */
+#define UNIT_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-/"
+
+double figures_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * part / whole : 0;
+}
+
+bool figures_know_cpu(const struct session_info *info)
+{
+	return !info->untimed && (info->weighs_time || info->tells_cpu_time);
+}
+
+bool figures_estimate_cpu(const struct session_info *info)
+{
+	return !info->untimed && info->tells_cpu_time && !info->cpu_time_measured;
+}
+
+bool figures_know_busy(const struct settings *settings, const struct session_info *info)
+{
+	return !settings->input || info->measured_busy;
+}
+
+bool figures_know_stack_ends(const struct session_info *info, const struct totals *totals)
+{
+	return totals->samples &&
+	       (!info->foreign || totals->stacks[STACK_COMPLETE] < totals->samples);
+}
+
+const char *figures_time_title(const struct session_info *info)
+{
+	if (figures_estimate_cpu(info))
+		return "~CPU";
+	return info->is_sum ? "Wall" : info->has_waits ? "Waiting" : "CPU";
+}
+
+uint64_t figures_amount(const struct session_info *info, uint64_t weight, uint64_t cpu_time)
+{
+	return info->cpu_time_measured ? cpu_time : weight;
+}
+
+double figures_cpu_time(const struct session_info *info, const struct totals *totals,
+			uint64_t amount)
+{
+	if (info->cpu_time_measured || info->weighs_time)
+		return (double)amount;
+	return figures_percent(amount, totals->weight) / 100 * (double)totals->cpu_time;
+}
+
+double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t amount)
+{
+	return totals->span ? 100 * figures_cpu_time(info, totals, amount) / (double)totals->span
+			    : 0;
+}
+
+double figures_row_cpu(const struct session_info *info, const struct totals *totals,
+		       const struct row *row)
+{
+	return figures_cpu(info, totals, figures_amount(info, row->self, row->cpu_time));
+}
+
+double figures_per_second(const struct totals *totals, uint64_t weight)
+{
+	return totals->span ? (double)weight * NSEC_PER_SEC / (double)totals->span : 0;
+}
+
+bool figures_count_events(const struct session_info *info)
+{
+	return info->period == 1 && !info->generic;
+}
+
+bool figures_print_rates(const struct session_info *info)
+{
+	return !info->untimed && (info->event_count > 1 || (!info->generic && !info->has_waits));
+}
+
+double figures_complete_stacks(const struct totals *totals)
+{
+	uint64_t all = 0;
+
+	for (int end = 0; end < STACK_END_COUNT; end++)
+		all += totals->stacks[end];
+	return floor(figures_percent(10 * totals->stacks[STACK_COMPLETE], all)) / 10;
+}
+
+bool figures_have_children(const struct settings *settings)
+{
+	return settings->stacks.enabled && settings->stacks.children;
+}
+
+bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
+			  const struct row *row)
+{
+	uint64_t weight = figures_have_children(settings) ? row->children : row->self;
+
+	if (settings->baseline && settings->output.batch)
+		return fabs(row->change) >= settings->rows.percent_limit;
+	return row->samples >= settings->rows.min_samples &&
+	       figures_percent(weight, totals->weight) >= settings->rows.percent_limit;
+}
+
+char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit)
+{
+	snprintf(text, FIGURE_SIZE, "%.*f%s", decimals, value, unit);
+	return text;
+}
+
+char *figures_count(char text[FIGURE_SIZE], uint64_t count)
+{
+	snprintf(text, FIGURE_SIZE, "%" PRIu64, count);
+	return text;
+}
+
+const char *figures_count_caveat(const struct session_info *info, const struct totals *totals)
+{
+	return totals->unwatched ? "estimated" : info->lower_bound ? "at least" : NULL;
+}
+
+char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info,
+		   const struct totals *totals)
+{
+	double watched = 100 - fmin(figures_percent(totals->unwatched, totals->span), 100);
+
+	if (totals->unwatched)
+		snprintf(text, FIGURE_SIZE, "estimated from %.*f%%", watched < 10,
+			 fmin(watched, 99));
+	else if (info->lower_bound)
+		snprintf(text, FIGURE_SIZE, "%s", figures_count_caveat(info, totals));
+	else if (info->has_waits)
+		snprintf(text, FIGURE_SIZE, "time");
+	else if (info->unit)
+		snprintf(text, FIGURE_SIZE, "%.*s", (int)strspn(info->unit, UNIT_LETTERS),
+			 info->unit);
+	else if (info->frequency)
+		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
+	else if (figures_count_events(info))
+		snprintf(text, FIGURE_SIZE, "exact");
+	else
+		snprintf(text, FIGURE_SIZE, "period %" PRIu64, info->period);
+	return text;
+}
+
+char *figures_losses(uint64_t lost, uint64_t throttled)
+{
+	if (!throttled)
+		return g_strdup_printf("lost %" PRIu64, lost);
+	return g_strdup_printf("lost %" PRIu64 ", skipped %" PRIu64, lost, throttled);
+}
+
+static char *write_time(char text[FIGURE_SIZE], time_t seconds, int digits, int fraction)
+{
+	struct tm utc;
+	size_t length = strftime(text, FIGURE_SIZE, "%FT%T", gmtime_r(&seconds, &utc));
+
+	snprintf(text + length, FIGURE_SIZE - length, ".%0*dZ", digits, fraction);
+	return text;
+}
+
+char *figures_time(char text[FIGURE_SIZE], int64_t wall_time)
+{
+	if (!wall_time)
+		return memcpy(text, "-", sizeof("-"));
+	return write_time(text, wall_time / G_USEC_PER_SEC, 3,
+			  (int)(wall_time % G_USEC_PER_SEC / 1000));
+}
+
+char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds)
+{
+	return write_time(text, (time_t)(nanoseconds / NSEC_PER_SEC), 9,
+			  (int)(nanoseconds % NSEC_PER_SEC));
+}

@@ -1,0 +1,36 @@
+#include "display/text/omitted_rows.h"
+
+#include <inttypes.h>
+
+#include "display/text/figures.h"
+
+void omitted_add(struct omitted_rows *omitted, const struct row *row)
+{
+	omitted->count++;
+	omitted->self += row->self;
+}
+
+char *omitted_describe(const struct omitted_rows *omitted, const struct totals *totals,
+		       unsigned int decimals)
+{
+	char share[FIGURE_SIZE];
+
+	if (!omitted->count)
+		return NULL;
+	figures_fixed(share, figures_percent(omitted->self, totals->weight), decimals, "%");
+	return g_strdup_printf("%zu more row%s with %s", omitted->count,
+			       omitted->count == 1 ? "" : "s", share);
+}
+
+char *omitted_describe_idle(const struct totals *totals)
+{
+	uint64_t idle = totals->idle + totals->idle_unrecorded;
+	uint64_t threads = MAX((idle + totals->span / 2) / MAX(totals->span, 1), 1);
+
+	if (!idle)
+		return NULL;
+	return g_strdup_printf("%" PRIu64 " idle thread%s hidden (%.1f s of waiting); %s", threads,
+			       threads == 1 ? " is" : "s are", (double)idle / NSEC_PER_SEC,
+			       totals->idle ? "--idle shows them"
+					    : "record with --idle to keep them");
+}
