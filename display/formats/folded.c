@@ -42,7 +42,7 @@ static void add_stack(void *context, const struct named_stack *stack)
 	for (size_t i = 0; i < stack->depth; i++) {
 		g_string_append_c(text, ';');
 		escape_folded(text, stack->frames[i].symbol);
-		if (stack->frames[i].kind == CODE_KERNEL)
+		if (stack->frames[i].kind == FRAME_KERNEL)
 			g_string_append(text, "_[k]");
 	}
 	line.text = g_string_chunk_insert_len(folded->texts, text->str, text->len);

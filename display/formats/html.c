@@ -132,7 +132,7 @@ static const char *kind_of(const struct named_frame *frame)
 {
 	if (frame->inlined)
 		return "inlined";
-	if (frame->kind == CODE_KERNEL)
+	if (frame->kind == FRAME_KERNEL)
 		return "kernel";
 	return frame->jit ? "jit" : "user";
 }

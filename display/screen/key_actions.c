@@ -78,8 +78,8 @@ void action_toggle_hidden(struct ui_state *ui, int kind)
 {
 	struct row_filter *filter = &ui->query.filter;
 
-	filter->hide_kernel = kind == CODE_KERNEL && !filter->hide_kernel;
-	filter->hide_user = kind == CODE_USER && !filter->hide_user;
+	filter->hide_kernel = kind == FRAME_KERNEL && !filter->hide_kernel;
+	filter->hide_user = kind == FRAME_NATIVE && !filter->hide_user;
 	ui->must_update = true;
 }
 

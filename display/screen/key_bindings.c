@@ -144,8 +144,8 @@ const struct binding key_bindings[] = {
 	  zoom_toggle, .argument = ZOOM_TASK, .applies = can_select },
 	{ { 'd' }, "d", "Zoom into the object, or out again", zoom_toggle, .argument = ZOOM_OBJECT, .applies = can_select },
 	{ { 'k' }, "k", "Zoom into the kernel, or out again", zoom_toggle, .argument = ZOOM_KERNEL, .applies = can_select },
-	{ { 'K' }, "K", "Hide or show kernel code", action_toggle_hidden, .argument = CODE_KERNEL },
-	{ { 'U' }, "U", "Hide or show user code", action_toggle_hidden, .argument = CODE_USER },
+	{ { 'K' }, "K", "Hide or show kernel code", action_toggle_hidden, .argument = FRAME_KERNEL },
+	{ { 'U' }, "U", "Hide or show user code", action_toggle_hidden, .argument = FRAME_NATIVE },
 
 	{ { 'l' }, "l", "Move the window back to live", window_go_live, TIME, .hint = "live", .applies = is_frozen },
 	{ { '[' }, "[", "Move it a second back", window_move, TIME, .argument = -1, .hint = "rewind" },

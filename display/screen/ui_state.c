@@ -212,9 +212,9 @@ enum style ui_share_style(const struct ui_state *ui, uint64_t weight)
 	return ui_percent_style(figures_percent(weight, ui->totals.weight));
 }
 
-enum style ui_code_style(enum code_kind kind)
+enum style ui_code_style(enum frame_kind kind)
 {
-	return kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_PLAIN;
+	return kind == FRAME_KERNEL ? STYLE_KERNEL : STYLE_PLAIN;
 }
 
 void ui_show_message(struct area area, const char *text)

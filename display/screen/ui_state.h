@@ -148,7 +148,7 @@ void ui_hold_row(struct row *held, const struct row *row);
 
 enum style ui_percent_style(double percent);
 enum style ui_share_style(const struct ui_state *ui, uint64_t weight);
-enum style ui_code_style(enum code_kind kind);
+enum style ui_code_style(enum frame_kind kind);
 
 /* What a view says in place of a list. */
 void ui_show_message(struct area area, const char *text);

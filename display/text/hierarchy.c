@@ -54,7 +54,7 @@ static void group_add(struct group *group, const struct row *row)
 	sums->children = MAX(sums->self, MAX(sums->children, row->children));
 	sums->change += row->change;
 	if (row->kind != sums->kind)
-		sums->kind = CODE_USER;
+		sums->kind = FRAME_NATIVE;
 }
 
 static bool has_cell(const struct hierarchy_line *line, const struct column *column)

@@ -152,7 +152,7 @@ GBytes *spot_new(const struct frame *frame, const struct location *location, boo
 	spot->object = (struct spot_object){
 		.dso = g_ref_string_acquire(function->dso),
 		.build_id = intern_build_id(frame->module),
-		.kernel = function->kind == CODE_KERNEL,
+		.kernel = function->kind == FRAME_KERNEL,
 		.jit = function->jit,
 		.gap = function->gap,
 		.line_gap = function->line_gap,

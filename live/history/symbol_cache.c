@@ -160,7 +160,7 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 	struct location function = {
 		.symbol = name.symbol,
 		.dso = name.dso,
-		.kind = frame->module->kind == MODULE_KERNEL ? CODE_KERNEL : CODE_USER,
+		.kind = frame->module->kind == MODULE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE,
 		.gap = name.gap,
 		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
 		.path_listed = is_path_listed(cache, frame->module),

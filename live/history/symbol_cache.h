@@ -21,7 +21,7 @@ struct location {
 	char *srcfile;
 	struct location *outer;	    /* the function that this one is inlined into */
 	struct location *hidden_by; /* the outermost `outer` that hides its callees, or NULL */
-	enum code_kind kind;
+	enum frame_kind kind;
 	enum name_gap gap;
 	enum line_gap line_gap;
 	enum kernel_role role;

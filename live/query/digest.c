@@ -135,7 +135,7 @@ static uint64_t pick_threshold(const uint64_t *totals, uint32_t count)
 /* Moves the weight of each light branch into one `[rare]` frame where the branch began. */
 static void fold_rare(struct digest *digest)
 {
-	const struct label rare = { .frame = { digest->rare, digest->rare, .kind = CODE_USER } };
+	const struct label rare = { .frame = { digest->rare, digest->rare, .kind = FRAME_NATIVE } };
 	struct trie old = digest->trie, *trie = &digest->trie;
 	g_autofree uint64_t *totals = g_new0(uint64_t, old.twigs->len);
 	g_autofree uint32_t *moved = g_new0(uint32_t, old.twigs->len);
@@ -195,7 +195,7 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 				   ? epoch_symbols_comm(scan->symbols, entry->task)
 				   : epoch_symbols_process_comm(scan->symbols, entry->task);
 	const struct label root = {
-		{ comm, comm, .kind = CODE_USER }, scan_stack_end(entry), 0, {}
+		{ comm, comm, .kind = FRAME_NATIVE }, scan_stack_end(entry), 0, {}
 	};
 	uint32_t twig;
 

@@ -20,7 +20,7 @@ static bool is_listed(char **list, const char *name)
 
 unsigned int scan_parts_hiding(const struct row_filter *filter, const struct location *location)
 {
-	bool in_kernel = location->kind == CODE_KERNEL;
+	bool in_kernel = location->kind == FRAME_KERNEL;
 
 	return (!location->path_listed && !is_listed(filter->dsos, location->dso)) << FILTER_DSOS |
 	       !is_symbol_listed(filter->symbols, location->symbol) << FILTER_SYMBOLS |
@@ -33,7 +33,7 @@ bool scan_location_passes(const struct scan *scan, const struct location *locati
 	const char *dso = scan->query->zoom[SORT_DSO];
 
 	if (dso && location->dso != dso &&
-	    (location->kind != CODE_KERNEL || strcmp(dso, ZOOM_ALL_KERNEL)))
+	    (location->kind != FRAME_KERNEL || strcmp(dso, ZOOM_ALL_KERNEL)))
 		return false;
 	return !scan_parts_hiding(&scan->query->filter, location);
 }
@@ -129,7 +129,7 @@ static bool is_scheduler(const struct location *location)
 		"context_switch",
 	};
 
-	for (size_t i = 0; location->kind == CODE_KERNEL && i < G_N_ELEMENTS(prefixes); i++)
+	for (size_t i = 0; location->kind == FRAME_KERNEL && i < G_N_ELEMENTS(prefixes); i++)
 		if (g_str_has_prefix(location->symbol, prefixes[i]))
 			return true;
 	return false;
@@ -147,7 +147,7 @@ static uint32_t without_scheduler(struct epoch_symbols *symbols, uint32_t stack)
 static uint32_t without_kernel(struct epoch_symbols *symbols, uint32_t stack)
 {
 	for (uint32_t node = stack; node != NODE_ROOT; node = node_caller(symbols, node))
-		if (node_location(symbols, node)->kind != CODE_KERNEL)
+		if (node_location(symbols, node)->kind != FRAME_KERNEL)
 			return node;
 	return stack;
 }

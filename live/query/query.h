@@ -50,9 +50,9 @@ enum stack_end {
 	STACK_END_COUNT,
 };
 
-enum code_kind {
-	CODE_USER,
-	CODE_KERNEL,
+enum frame_kind {
+	FRAME_NATIVE,
+	FRAME_KERNEL,
 };
 
 /* The whole range, whatever the filter hides. Shares are weights divided by `weight`. */
@@ -80,7 +80,7 @@ struct totals {
 
 struct row {
 	const char *values[SORT_KEY_COUNT]; /* by key; NULL for a key that is not in the query */
-	enum code_kind kind;
+	enum frame_kind kind;
 	uint64_t samples;
 	uint64_t self;
 	uint64_t cpu_time; /* of its self */
@@ -118,7 +118,7 @@ void table_free(struct table *table);
 struct tree {
 	const char *symbol;
 	const char *dso;
-	enum code_kind kind;
+	enum frame_kind kind;
 	bool jit;
 	bool inlined;	 /* in every stack that passes through here */
 	uint64_t weight; /* of those stacks */
@@ -171,7 +171,7 @@ struct digest;
 struct named_frame {
 	const char *symbol;
 	const char *dso;
-	enum code_kind kind;
+	enum frame_kind kind;
 	bool jit; /* generated at run time, whether or not a map names it */
 	bool inlined;
 };

@@ -214,7 +214,7 @@ static struct row values_of(const struct grouping *grouping, const struct entry 
 {
 	const struct key_source from = { &grouping->scan, entry, location };
 	const struct sort_order *sort = &grouping->scan.query->sort;
-	struct row row = { .kind = location ? location->kind : CODE_USER };
+	struct row row = { .kind = location ? location->kind : FRAME_NATIVE };
 
 	for (const enum sort_key *key = sort->keys; key < sort->keys + sort->count; key++)
 		if (*key >= SORT_PAYLOAD && entry)

@@ -122,7 +122,7 @@ static struct trace_address name_address(const struct trace *trace, const struct
 
 	if (frame->module->kind == MODULE_FILE)
 		site.path = frame->module->path;
-	else if (location->kind == CODE_KERNEL && !strcmp(location->dso, ZOOM_ALL_KERNEL))
+	else if (location->kind == FRAME_KERNEL && !strcmp(location->dso, ZOOM_ALL_KERNEL))
 		site.path = vmlinux_search_path(trace->vmlinux) ?: site.path;
 	return site;
 }

@@ -36,7 +36,7 @@ static const char *name_reason(const struct wait_payload *wait, struct symbol_ca
 		     location && count < REASON_FRAMES_MAX; location = location->outer)
 			frames[count++] = (struct reason_frame){
 				plain_name(location, demangled),
-				location->kind == CODE_KERNEL,
+				location->kind == FRAME_KERNEL,
 				location->dso,
 			};
 	return reason_name(reason_of(frames, count));

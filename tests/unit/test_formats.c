@@ -173,10 +173,10 @@ static void expect_folded(bool stacks, const struct digest *digest, const char *
 }
 
 static const struct named_frame frames[] = {
-	{ "main", "app", .kind = CODE_USER },
-	{ "x;y", "app", .kind = CODE_USER },
-	{ "copy", "[kernel]", .kind = CODE_KERNEL },
-	{ "main", "other", .kind = CODE_USER },
+	{ "main", "app", .kind = FRAME_NATIVE },
+	{ "x;y", "app", .kind = FRAME_NATIVE },
+	{ "copy", "[kernel]", .kind = FRAME_KERNEL },
+	{ "main", "other", .kind = FRAME_NATIVE },
 };
 
 TEST(folded_marks_sorts_and_merges)

@@ -175,7 +175,7 @@ static bool annotate_selected(const struct ui_state *ui, struct row *row)
 	row->values[SORT_SYMBOL] = page->annotation->symbol;
 	row->values[SORT_DSO] = line ? line->part->dso : page->annotation->dso;
 	if (line && line->part->range.module->kind == MODULE_KERNEL)
-		row->kind = CODE_KERNEL;
+		row->kind = FRAME_KERNEL;
 	return true;
 }
 

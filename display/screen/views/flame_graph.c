@@ -149,7 +149,7 @@ static enum style style_of(const struct ui_state *ui, const struct stack_node *n
 		return STYLE_FLAME_NEUTRAL;
 	if (node->inlined)
 		return STYLE_FLAME_INLINED + shade;
-	if (node->kind == CODE_KERNEL)
+	if (node->kind == FRAME_KERNEL)
 		return STYLE_FLAME_KERNEL + shade;
 	return (node->jit ? STYLE_FLAME_JIT : STYLE_FLAME_USER) + shade;
 }

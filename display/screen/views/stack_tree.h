@@ -9,7 +9,7 @@
 struct stack_node {
 	const char *name;
 	const char *dso; /* NULL for the root, a command or a mark */
-	enum code_kind kind;
+	enum frame_kind kind;
 	bool jit;
 	bool inlined;
 	bool is_command;

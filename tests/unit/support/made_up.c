@@ -47,7 +47,7 @@ struct row made_up_row(const char *comm, const char *dso, const char *symbol, ui
 		.values[SORT_COMM] = made_up_name(comm),
 		.values[SORT_DSO] = made_up_name(dso),
 		.values[SORT_SYMBOL] = made_up_name(symbol),
-		.kind = g_str_equal(dso, "[kernel]") ? CODE_KERNEL : CODE_USER,
+		.kind = g_str_equal(dso, "[kernel]") ? FRAME_KERNEL : FRAME_NATIVE,
 		.samples = self,
 		.self = self * MADE_UP_PERIOD,
 		.children = children * MADE_UP_PERIOD,
