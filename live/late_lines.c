@@ -1,7 +1,7 @@
 #include "live/late_lines.h"
 
 #include "live/track/requests.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 #define READER_THREADS 2
 
@@ -22,7 +22,7 @@ struct reading {
 	struct late_lines *lines;
 	struct image *image;
 	struct module *copy;
-	struct sighting sighting;
+	struct mapping_hint hint;
 	GBytes *build_id;
 };
 
@@ -39,13 +39,13 @@ static void reading_free(struct job *job)
 static void pass_on(const struct reading *reading)
 {
 	struct image *read = reading->copy->image;
-	struct source *source = read ? atomic_exchange(&read->source, NULL) : NULL;
+	struct srcline_cache *source = read ? atomic_exchange(&read->source, NULL) : NULL;
 
 	if (source) {
-		image_publish_source(reading->image, source);
+		image_publish_srclines(reading->image, source);
 		reading->lines->arrived = true;
 	} else if (read) {
-		reading->image->source_gap = read->source_gap;
+		reading->image->line_status = read->line_status;
 	}
 }
 
@@ -53,14 +53,14 @@ static void run_download(struct job *job)
 {
 	struct reading *reading = (struct reading *)job;
 
-	load_from_server(&reading->lines->context, reading->copy, &reading->sighting,
+	load_from_server(&reading->lines->context, reading->copy, &reading->hint,
 			 reading->build_id);
 	pass_on(reading);
 	mailbox_ring(reading->lines->display);
 }
 
 static void note_download(void *listener, struct module *module G_GNUC_UNUSED,
-			  const struct sighting *sighting G_GNUC_UNUSED, GBytes *build_id)
+			  const struct mapping_hint *hint G_GNUC_UNUSED, GBytes *build_id)
 {
 	((struct reading *)listener)->build_id = build_id;
 }
@@ -82,7 +82,7 @@ static void run_read(struct job *job)
 
 	context.images = image_store_new();
 	context.listener = reading;
-	load_module(&context, reading->copy, &reading->sighting);
+	load_module(&context, reading->copy, &reading->hint);
 	image_store_free(context.images);
 	pass_on(reading);
 	if (reading->build_id)
@@ -138,7 +138,7 @@ static void submit(struct late_lines *lines, const struct module *module)
 		.lines = lines,
 		.image = image_ref(module->image),
 		.copy = requests_copy_module(module),
-		.sighting = module->sighting,
+		.hint = module->hint,
 	};
 
 	lines->reading++;
@@ -149,8 +149,8 @@ static void request(struct late_lines *lines, const struct module *module, GHash
 {
 	struct image *image = module->image;
 
-	if (!image || module->namer || module->kind == MODULE_KERNEL || naming_is_loading(module) ||
-	    g_hash_table_contains(lines->asked, image))
+	if (!image || module->symbolizer || module->kind == MODULE_KERNEL ||
+	    symbolize_is_loading(module) || g_hash_table_contains(lines->asked, image))
 		return;
 	g_hash_table_add(lines->asked, image_ref(image));
 	if (!image->source && !g_hash_table_contains(before, image))

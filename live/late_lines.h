@@ -6,7 +6,7 @@
 #pragma once
 
 #include "live/history/history.h"
-#include "symbols/load.h"
+#include "symbols/load/load_module.h"
 
 struct late_lines;
 

@@ -6,7 +6,7 @@
 
 #include "config/clock.h"
 #include "config/descriptors.h"
-#include "symbols/kernel/running.h"
+#include "symbols/kernel/running_kernel.h"
 
 #define FAREWELL_WAIT (100 * NSEC_PER_MSEC)
 

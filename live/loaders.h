@@ -20,7 +20,7 @@ struct loaders *loaders_new(unsigned int threads);
 /* For each thread that a file keeps waiting another takes over, up to so many in all. */
 struct loaders *loaders_new_with_stand_ins(unsigned int threads, unsigned int stand_ins);
 
-/* Enough for four file systems that hang: see symbols/files/visit.h. */
+/* Enough for four file systems that hang: see symbols/fs/hang_guard.h. */
 #define LOADERS_STAND_INS 76
 
 /*

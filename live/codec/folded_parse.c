@@ -2,7 +2,7 @@
 #include "config/unreadable.h"
 #include "live/codec/parsed_profile.h"
 #include "mmap_ring/events/event.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -32,7 +32,7 @@ struct folded_parser {
 
 static const struct {
 	const char *suffix;
-	struct resolved_object object;
+	struct imported_object object;
 } suffixes[] = {
 	{ "_[k]", { .kind = MODULE_KERNEL, .path = "[kernel]" } },
 	{ "_[j]", { .kind = MODULE_JIT, .path = "[jit]" } },

@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "config/unreadable.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 #define STEP_BYTES (256 << 10)
 #define GZIP_ONLY 16
@@ -23,7 +23,7 @@ static struct parsed_profile *profile_new(void)
 	*profile = (struct parsed_profile){
 		.host = NAME_UNKNOWN,
 		.events = g_array_new(false, false, sizeof(struct profile_event)),
-		.objects = g_array_new(false, false, sizeof(struct resolved_object)),
+		.objects = g_array_new(false, false, sizeof(struct imported_object)),
 		.lines = g_array_new(false, false, sizeof(struct source_frame)),
 		.frames = g_array_new(false, false, sizeof(struct profile_frame)),
 		.calls = g_array_new(false, false, sizeof(uint32_t)),
@@ -81,7 +81,7 @@ struct profile_event *profile_add_event(struct parsed_profile *profile, const ch
 	return &g_array_index(profile->events, struct profile_event, profile->events->len - 1);
 }
 
-uint32_t profile_add_object(struct parsed_profile *profile, const struct resolved_object *object)
+uint32_t profile_add_object(struct parsed_profile *profile, const struct imported_object *object)
 {
 	return g_array_append_vals(profile->objects, object, 1)->len - 1;
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "live/store/slice.h"
-#include "symbols/names/resolved.h"
+#include "symbols/core/imported_names.h"
 #include "symbols/unwind/unwind.h"
 
 #define PROFILE_BYTES_MAX (256 << 20) /* of a file, and again of what it inflates to */
@@ -103,7 +103,7 @@ struct parsed_profile {
 	uint32_t dump_size;
 
 	GArray *events;	   /* struct profile_event, the default first */
-	GArray *objects;   /* struct resolved_object */
+	GArray *objects;   /* struct imported_object */
 	GArray *lines;	   /* struct source_frame; a frame's are innermost first */
 	GArray *frames;	   /* struct profile_frame */
 	GArray *calls;	   /* uint32_t: indexes of frames */
@@ -137,7 +137,7 @@ const char *profile_text(struct parsed_profile *profile, const char *bytes, size
 struct profile_event *profile_add_event(struct parsed_profile *profile, const char *name);
 
 /* These return its index. The frame's lines are the last `line_count` that were added. */
-uint32_t profile_add_object(struct parsed_profile *profile, const struct resolved_object *object);
+uint32_t profile_add_object(struct parsed_profile *profile, const struct imported_object *object);
 uint32_t profile_add_frame(struct parsed_profile *profile, uint32_t object, uint32_t line_count);
 
 bool profile_add_sample(struct parsed_profile *profile, const struct profile_sample *sample,

@@ -145,7 +145,7 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 	comment_add_number(comment, "kernel", object->kernel);
 	comment_add_number(comment, "jit", object->jit);
 	comment_add_text(comment, "gap", pprof_name_gaps[object->gap]);
-	comment_add_text(comment, "line_gap", pprof_line_gaps[object->line_gap]);
+	comment_add_text(comment, "line_gap", pprof_line_gaps[object->line_status]);
 	if (comment->len > bare)
 		encoder_add_comment(encoder, comment->str);
 }
@@ -189,7 +189,7 @@ uint64_t encoder_mapping(struct encoder *encoder, const struct spot_object *obje
 		object->segment.offset,
 		object->segment.size,
 		object->segment.address,
-		object->gap << 16 | object->line_gap << 8 | object->kernel << 1 | object->jit,
+		object->gap << 16 | object->line_status << 8 | object->kernel << 1 | object->jit,
 	};
 	uint64_t id;
 

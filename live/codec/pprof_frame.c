@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols/elf/build_id.h"
-#include "symbols/names/naming.h"
-#include "symbols/source/source.h"
+#include "symbols/core/build_id.h"
+#include "symbols/core/srcline_cache.h"
+#include "symbols/core/symbolize.h"
 
 static size_t size_for(size_t line_count)
 {
@@ -51,7 +51,7 @@ static char *intern_build_id(const struct module *module)
 	g_autofree char *digits = NULL;
 
 	if (!identity->build_id_size && module->image)
-		identity = &module->provenance.identity;
+		identity = &module->loaded_file.identity;
 	if (!identity->build_id_size)
 		return NULL;
 	digits = build_id_text(identity->build_id, identity->build_id_size);
@@ -82,7 +82,7 @@ static void locate(struct spot *spot, const struct frame *frame, bool with_addre
 	object->segment = segment_of(frame);
 	within = frame->offset - object->segment.offset;
 	/* A namer's offsets are its own affair. */
-	if (with_address && !frame->module->namer && within < object->segment.size)
+	if (with_address && !frame->module->symbolizer && within < object->segment.size)
 		spot->address = object->segment.address + within;
 }
 
@@ -130,7 +130,7 @@ static GBytes *spot_new_late(const struct frame *frame, const struct location *l
 {
 	struct spot *spot = spot_alone(NAME_UNKNOWN, NAME_UNKNOWN);
 
-	spot->object.line_gap = location->line_gap;
+	spot->object.line_status = location->line_status;
 	spot->late = (struct frame){ module_ref(frame->module), frame->offset };
 	return seal(spot);
 }
@@ -138,7 +138,7 @@ static GBytes *spot_new_late(const struct frame *frame, const struct location *l
 GBytes *spot_new(const struct frame *frame, const struct location *location, bool exact)
 {
 	const GArray *source =
-		location->srcline ? naming_source(frame->module, frame->offset) : NULL;
+		location->srcline ? symbolize_lines(frame->module, frame->offset) : NULL;
 	const struct location *function = location;
 	size_t count = 1;
 	struct spot *spot;
@@ -146,7 +146,7 @@ GBytes *spot_new(const struct frame *frame, const struct location *location, boo
 	for (; function->outer; function = function->outer)
 		count++;
 	if (exact && frame->module->kind == MODULE_JIT && count == 1 &&
-	    (!location->srcline || location->line_gap != LINE_FOUND))
+	    (!location->srcline || location->line_status != LINE_FOUND))
 		return spot_new_late(frame, location);
 	spot = g_malloc0(size_for(count));
 	spot->object = (struct spot_object){
@@ -155,7 +155,7 @@ GBytes *spot_new(const struct frame *frame, const struct location *location, boo
 		.kernel = function->kind == FRAME_KERNEL,
 		.jit = function->jit,
 		.gap = function->gap,
-		.line_gap = function->line_gap,
+		.line_status = function->line_status,
 	};
 	if (frame->module->kind == MODULE_FILE)
 		locate(spot, frame, exact || !strcmp(function->symbol, NAME_UNKNOWN));
@@ -184,17 +184,17 @@ GBytes *spot_without_address(GBytes *bytes)
 GBytes *spot_name_late(GBytes *bytes, bool demangle)
 {
 	const struct frame *frame = &spot_of(bytes)->late;
-	struct code_name name;
+	struct frame_name name;
 	struct spot *spot;
 
 	if (!frame->module)
 		return g_bytes_ref(bytes);
-	naming_refresh(frame->module);
-	name = naming_look_up(frame->module, frame->offset, demangle);
+	symbolize_refresh(frame->module);
+	name = symbolize(frame->module, frame->offset, demangle);
 	spot = spot_alone(name.symbol, name.dso);
 	spot->object.jit = true;
 	spot->object.gap = name.gap;
-	spot->object.line_gap = spot_of(bytes)->object.line_gap;
+	spot->object.line_status = spot_of(bytes)->object.line_status;
 	g_ref_string_release(name.symbol);
 	g_ref_string_release(name.dso);
 	return seal(spot);

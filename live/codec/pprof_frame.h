@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/history/symbol_cache.h"
-#include "symbols/image.h"
+#include "symbols/core/image.h"
 
 /* No address of a spot reaches this. */
 #define SPOT_ADDRESS_LIMIT (UINT64_C(1) << 40)
@@ -18,8 +18,8 @@ struct spot_object {
 	struct segment segment;
 	uint16_t kernel;
 	uint16_t jit;
-	uint16_t gap;	   /* enum name_gap */
-	uint16_t line_gap; /* enum line_gap */
+	uint16_t gap;	      /* enum name_status */
+	uint16_t line_status; /* enum line_status */
 };
 
 struct spot_line {

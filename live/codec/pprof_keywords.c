@@ -23,7 +23,7 @@ const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
 	[UNWIND_PARTIAL] = "partial",
 };
 
-const char *const pprof_name_gaps[NAME_GAP_COUNT] = {
+const char *const pprof_name_gaps[NAME_STATUS_COUNT] = {
 	[NAME_LOADING] = "loading",
 	[NAME_STRIPPED] = "stripped",
 	[NAME_FILE_GONE] = "file-gone",
@@ -39,7 +39,7 @@ const char *const pprof_name_gaps[NAME_GAP_COUNT] = {
 	[NAME_NOT_GIVEN] = "not-given",
 };
 
-const char *const pprof_line_gaps[LINE_GAP_COUNT] = {
+const char *const pprof_line_gaps[LINE_STATUS_COUNT] = {
 	[LINE_LOADING] = "loading",
 	[LINE_NO_DWARF] = "no-dwarf",
 	[LINE_NOT_IN_DWARF] = "not-in-dwarf",

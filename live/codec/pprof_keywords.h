@@ -5,8 +5,8 @@
 #pragma once
 
 #include "config/settings.h"
-#include "symbols/names/name_gap.h"
-#include "symbols/source/line_gap.h"
+#include "symbols/core/line_status.h"
+#include "symbols/core/name_status.h"
 #include "symbols/unwind/unwind.h"
 
 #define PPROF_VERSION 1
@@ -42,8 +42,8 @@ extern const char *const pprof_stack_methods[STACKS_LBR + 1];
 
 /* NULL for UNWIND_COMPLETE, NAME_FOUND and LINE_FOUND. */
 extern const char *const pprof_stack_ends[UNWIND_END_COUNT];
-extern const char *const pprof_name_gaps[NAME_GAP_COUNT];
-extern const char *const pprof_line_gaps[LINE_GAP_COUNT];
+extern const char *const pprof_name_gaps[NAME_STATUS_COUNT];
+extern const char *const pprof_line_gaps[LINE_STATUS_COUNT];
 
 /* The label for a sort key of an event's own, by g_intern_string(). */
 const char *pprof_key_label(const char *key);

@@ -2,7 +2,7 @@
 #include "live/codec/pprof_parse.h"
 #include "config/unreadable.h"
 #include "live/codec/pprof_keywords.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 #define UNPACKED_BYTES_MAX (1 << 30)
 
@@ -90,14 +90,14 @@ bool pprof_parse_is_type(struct pprof_parse *parse, size_t column, const char *t
 
 static void add_objects(struct pprof_parse *parse)
 {
-	static const struct resolved_object none = { .kind = MODULE_FILE, .path = NAME_UNKNOWN };
+	static const struct imported_object none = { .kind = MODULE_FILE, .path = NAME_UNKNOWN };
 
 	enter(parse, parse->objects, 0, profile_add_object(parse->profile, &none));
 	parse->no_frame = profile_add_frame(parse->profile, 0, 0);
 	for (size_t i = 0; i < parse->message->n_mappings; i++) {
 		const Pprof__Mapping *mapping = parse->message->mappings[i];
 		const char *path = pprof_parse_text(parse, mapping->filename);
-		const struct resolved_object object = {
+		const struct imported_object object = {
 			.kind = g_str_has_prefix(path, "[kernel") ? MODULE_KERNEL
 				: !strcmp(path, "[vdso]")	  ? MODULE_VDSO
 								  : MODULE_FILE,
@@ -127,7 +127,7 @@ static void add_line(struct pprof_parse *parse, GHashTable *functions, const Ppr
 }
 
 /* Such as [unknown], [kernel] or prog+0x1040. */
-static bool is_placeholder(const char *name, const struct resolved_object *object)
+static bool is_placeholder(const char *name, const struct imported_object *object)
 {
 	return *name == '[' || strstr(name, "+0x") || !strcmp(name, object->dso ?: object->path);
 }
@@ -139,8 +139,8 @@ static bool is_placeholder(const char *name, const struct resolved_object *objec
 static uint32_t object_for(struct parsed_profile *profile, uint32_t *copies, uint32_t index,
 			   const char *name)
 {
-	struct resolved_object object =
-		g_array_index(profile->objects, struct resolved_object, index);
+	struct imported_object object =
+		g_array_index(profile->objects, struct imported_object, index);
 
 	if (!object.gap || is_placeholder(name, &object))
 		return index;

@@ -251,13 +251,13 @@ static bool is_by_ktop(struct comment *comment)
 }
 
 /* By path, several comments may be on one object. Of reasons that differ, none holds. */
-static void describe_object(const struct comment *comment, struct resolved_object *object)
+static void describe_object(const struct comment *comment, struct imported_object *object)
 {
 	const char *dso = text_of(comment, "dso");
-	enum name_gap gap = pprof_parse_word(pprof_name_gaps, NAME_GAP_COUNT,
-					     text_of(comment, "gap"), NAME_NOT_GIVEN);
-	enum line_gap line_gap = pprof_parse_word(pprof_line_gaps, LINE_GAP_COUNT,
-						  text_of(comment, "line_gap"), LINE_NOT_GIVEN);
+	enum name_status gap = pprof_parse_word(pprof_name_gaps, NAME_STATUS_COUNT,
+						text_of(comment, "gap"), NAME_NOT_GIVEN);
+	enum line_status line_status = pprof_parse_word(
+		pprof_line_gaps, LINE_STATUS_COUNT, text_of(comment, "line_gap"), LINE_NOT_GIVEN);
 
 	if (*dso)
 		object->dso = dso;
@@ -267,23 +267,24 @@ static void describe_object(const struct comment *comment, struct resolved_objec
 		object->kind = MODULE_JIT;
 	if (gap)
 		object->gap = object->gap && object->gap != gap ? NAME_NOT_GIVEN : gap;
-	if (line_gap)
-		object->line_gap = object->line_gap && object->line_gap != line_gap ? LINE_NOT_GIVEN
-										    : line_gap;
+	if (line_status)
+		object->line_status = object->line_status && object->line_status != line_status
+					      ? LINE_NOT_GIVEN
+					      : line_status;
 }
 
 /* NULL if the comment's id is not that of its mapping any more. */
-static struct resolved_object *object_by_id(const struct comment *comment)
+static struct imported_object *object_by_id(const struct comment *comment)
 {
 	struct pprof_parse *parse = comment->parse;
 	uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(
 		parse->objects, GSIZE_TO_POINTER(number_of(comment, "id", UINT64_MAX))));
 	const char *path = text_of(comment, "path");
-	struct resolved_object *object;
+	struct imported_object *object;
 
 	if (found <= 1)
 		return NULL;
-	object = &g_array_index(parse->profile->objects, struct resolved_object, found - 1);
+	object = &g_array_index(parse->profile->objects, struct imported_object, found - 1);
 	return !*path || !strcmp(path, object->path) ? object : NULL;
 }
 
@@ -291,7 +292,7 @@ static void take_mappings_by_path(struct comment *comment)
 {
 	g_autoptr(GHashTable) described = g_hash_table_new(g_str_hash, g_str_equal);
 	GArray *objects = comment->parse->profile->objects;
-	struct resolved_object *all = (void *)objects->data, *first;
+	struct imported_object *all = (void *)objects->data, *first;
 
 	for (size_t i = objects->len; --i;)
 		g_hash_table_insert(described, (char *)all[i].path, &all[i]);

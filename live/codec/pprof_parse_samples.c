@@ -5,7 +5,7 @@
 #include "live/codec/pprof_keywords.h"
 #include "live/codec/pprof_parse.h"
 #include "live/topic/topic.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 enum role {
 	ROLE_COMM,

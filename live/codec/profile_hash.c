@@ -22,7 +22,7 @@ uint64_t hash_add_text(uint64_t hash, const char *text)
 static uint64_t hash_frame(const struct parsed_profile *profile, const struct profile_frame *frame)
 {
 	uint64_t hash = hash_add_text(
-		0, g_array_index(profile->objects, struct resolved_object, frame->object).path);
+		0, g_array_index(profile->objects, struct imported_object, frame->object).path);
 
 	for (uint32_t i = frame->first_line; i < frame->first_line + frame->line_count; i++)
 		hash = hash_add_text(hash,

@@ -1,27 +1,26 @@
 #include "live/collect/arrival.h"
 
-#include "symbols/image.h"
+#include "symbols/core/image.h"
 
-static struct sighting sighting_of(const struct intake *intake, const struct arrival *arrival,
+static struct mapping_hint hint_of(const struct intake *intake, const struct arrival *arrival,
 				   const struct module *module)
 {
-	const struct mapping *mapping = space_find_module(arrival->space, module);
-	struct sighting sighting = { .tasks = { arrival->record->tid, arrival->record->pid } };
+	const struct mapping *mapping = address_space_find_module(arrival->space, module);
+	struct mapping_hint hint = { .tasks = { arrival->record->tid, arrival->record->pid } };
 
 	if (mapping) {
-		sighting.start = mapping->start;
-		sighting.end = mapping->end;
+		hint.start = mapping->start;
+		hint.end = mapping->end;
 	}
 	if (intake->recorded)
-		return (struct sighting){};
-	sighting.tasks[2] = arrival->parent_pid;
-	for (size_t i = 3; i < SIGHTING_TASKS; i++) {
-		const struct process *child =
-			tasks_find_process(intake->tasks, sighting.tasks[i - 1]);
+		return (struct mapping_hint){};
+	hint.tasks[2] = arrival->parent_pid;
+	for (size_t i = 3; i < MAPPING_HINT_TASKS; i++) {
+		const struct process *child = tasks_find_process(intake->tasks, hint.tasks[i - 1]);
 
-		sighting.tasks[i] = child ? child->parent_pid : 0;
+		hint.tasks[i] = child ? child->parent_pid : 0;
 	}
-	return sighting;
+	return hint;
 }
 
 static void request_module(struct intake *intake, const struct arrival *arrival,
@@ -31,7 +30,7 @@ static void request_module(struct intake *intake, const struct arrival *arrival,
 	/* Its file system hung, and may have come back. */
 	bool overdue = state == MODULE_UNREADABLE && module->gap == NAME_LOADING &&
 		       intake->now > module->requested_at + 5 * PATIENCE;
-	struct sighting sighting;
+	struct mapping_hint hint;
 
 	/* A file that one process took with it may still be reached through another. */
 	if (state == MODULE_LOADING || state == MODULE_LOADED ||
@@ -41,8 +40,8 @@ static void request_module(struct intake *intake, const struct arrival *arrival,
 		return;
 	module->requested_at = intake->now;
 	module->requested_for = arrival->record->pid;
-	sighting = sighting_of(intake, arrival, module);
-	requests_load(intake->requests, module, &sighting);
+	hint = hint_of(intake, arrival, module);
+	requests_load(intake->requests, module, &hint);
 }
 
 void arrival_request_modules(struct intake *intake, const struct arrival *arrival,
@@ -58,7 +57,7 @@ void arrival_request_table(struct intake *intake, const struct arrival *arrival,
 			   struct module *module)
 {
 	const struct image *image = module->image;
-	struct sighting sighting;
+	struct mapping_hint hint;
 
 	if (!image || image->claimed & IMAGE_UNWIND_TABLE)
 		return;
@@ -68,8 +67,8 @@ void arrival_request_table(struct intake *intake, const struct arrival *arrival,
 		return;
 	module->requested_at = intake->now;
 	module->requested_for = arrival->record->pid;
-	sighting = sighting_of(intake, arrival, module);
-	requests_load_table(intake->requests, module, &sighting);
+	hint = hint_of(intake, arrival, module);
+	requests_load_table(intake->requests, module, &hint);
 }
 
 bool arrival_settle_jit_frames(struct intake *intake, const struct arrival *arrival,

@@ -10,8 +10,8 @@
 struct arrival {
 	const struct record *record;
 	struct label *label;
-	struct space *space; /* NULL for a task without user memory */
-	struct space *data;
+	struct address_space *space; /* NULL for a task without user memory */
+	struct address_space *data;
 	struct survey *survey;
 	int32_t parent_pid;
 	uint64_t program;

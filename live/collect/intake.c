@@ -41,8 +41,8 @@ static void unpark(struct intake *intake, struct parked *parked)
 	intake->parked_bytes -= parked->bytes;
 	parked->arrival.draft->parked--;
 	label_release(parked->arrival.label);
-	space_unref(parked->arrival.space);
-	space_unref(parked->arrival.data);
+	address_space_unref(parked->arrival.space);
+	address_space_unref(parked->arrival.data);
 	survey_release(parked->arrival.survey);
 	site_unref(parked->arrival.site);
 	g_free(parked);
@@ -100,9 +100,9 @@ static bool park(struct intake *intake, const struct arrival *arrival)
 	parked->arrival.record = &parked->record;
 	g_rc_box_acquire(arrival->label);
 	if (arrival->space)
-		space_ref(arrival->space);
+		address_space_ref(arrival->space);
 	if (arrival->data)
-		space_ref(arrival->data);
+		address_space_ref(arrival->data);
 	if (arrival->survey)
 		g_rc_box_acquire(arrival->survey);
 	site_ref(arrival->site);
@@ -223,7 +223,7 @@ static bool is_unaccounted(const struct thread *thread, const struct record *rec
 	return !label_comm(thread->label) ||
 	       (process->survey && process->survey->state == SURVEY_FAILED) ||
 	       (record->sample.mode == SAMPLE_USER &&
-		!space_find(process->space, record->sample.ip, &mapping));
+		!address_space_find(process->space, record->sample.ip, &mapping));
 }
 
 /* An mremap again. A young process would be gone before /proc is read, and lose what is known. */

@@ -5,7 +5,7 @@
 #include "live/collect/stacker.h"
 #include "live/topic/topics.h"
 #include "live/wait/site.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 static uint32_t intern_task(struct interner *interner, struct label *label)
 {

@@ -4,8 +4,8 @@
 
 #include "live/wait/wait_detail.h"
 #include "mmap_ring/arch.h"
+#include "symbols/core/symbolize.h"
 #include "symbols/kernel/leaf_caller.h"
-#include "symbols/names/naming.h"
 
 struct stacker {
 	const struct stack_settings *settings;
@@ -43,20 +43,20 @@ void stacker_free(struct stacker *stacker)
 	g_free(stacker);
 }
 
-struct frame stacker_frame(const struct stacker *stacker, const struct space *space,
+struct frame stacker_frame(const struct stacker *stacker, const struct address_space *space,
 			   uint64_t address, bool kernel, uint64_t time)
 {
 	struct mapping mapping;
 
 	if (kernel)
 		return kernel_watch_frame(stacker->kernel, address, time);
-	if (space_find(space, address, &mapping))
+	if (address_space_find(space, address, &mapping))
 		return mapping_frame(&mapping, address);
 	return (struct frame){ stacker->unknown, 0 };
 }
 
 static struct frame innermost_frame(const struct stacker *stacker, const struct record *record,
-				    const struct space *space)
+				    const struct address_space *space)
 {
 	const struct sample_record *sample = &record->sample;
 
@@ -77,7 +77,7 @@ static uint64_t user_pc(const struct sample_record *sample)
 }
 
 static enum unwind_end add_user_frames(struct stacker *stacker, const struct sample_record *sample,
-				       const struct space *space)
+				       const struct address_space *space)
 {
 	struct thread_state state;
 
@@ -122,7 +122,7 @@ static bool add_leaf_caller(struct stacker *stacker, const struct record *record
 	if (!link || (chain->count > 1 && link == chain->addresses[1]))
 		return true;
 	caller = kernel_watch_frame(stacker->kernel, link - 1, record->time);
-	verdict = leaf_caller_judge(kernel_watch_frame(stacker->kernel, sample->ip, record->time),
+	verdict = leaf_caller_check(kernel_watch_frame(stacker->kernel, sample->ip, record->time),
 				    caller);
 	if (verdict == LEAF_LINK_CALLER && stack->depth < stack->limit)
 		stack->frames[stack->depth++] = caller;
@@ -130,7 +130,7 @@ static bool add_leaf_caller(struct stacker *stacker, const struct record *record
 }
 
 static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct record *record,
-					  const struct space *space)
+					  const struct address_space *space)
 {
 	const struct sample_record *sample = &record->sample;
 	const struct address_chain *user = &sample->user_chain;
@@ -154,7 +154,7 @@ static enum unwind_end add_kernel_callers(struct stacker *stacker, const struct 
 
 /* The chain is taken at the interrupt, by when the thread may be in another function. */
 static bool has_skidded_out(const struct stacker *stacker, const struct sample_record *sample,
-			    const struct space *space)
+			    const struct address_space *space)
 {
 	const struct address_chain *chain = &sample->user_chain;
 
@@ -164,7 +164,7 @@ static bool has_skidded_out(const struct stacker *stacker, const struct sample_r
 }
 
 struct stack *stacker_run(struct stacker *stacker, const struct record *record,
-			  const struct space *space, bool flat, enum unwind_end *end)
+			  const struct address_space *space, bool flat, enum unwind_end *end)
 {
 	const struct sample_record *sample = &record->sample;
 	struct frame innermost = innermost_frame(stacker, record, space);
@@ -193,7 +193,7 @@ struct stack *stacker_run(struct stacker *stacker, const struct record *record,
 }
 
 struct stack *stacker_callers(struct stacker *stacker, const struct sample_record *sample,
-			      const struct space *space, enum unwind_end *end)
+			      const struct address_space *space, enum unwind_end *end)
 {
 	const struct address_chain *user = &sample->user_chain;
 	struct thread_state state = {

@@ -15,14 +15,14 @@ void stacker_free(struct stacker *stacker);
  * has no user memory, or none that we can know. A `flat` sample was taken without a stack.
  */
 struct stack *stacker_run(struct stacker *stacker, const struct record *record,
-			  const struct space *space, bool flat, enum unwind_end *end);
+			  const struct address_space *space, bool flat, enum unwind_end *end);
 
 /*
  * The innermost user frames of a wait, which tell what it waits for. They are unwound by CFI
  * whatever the settings say, may be none, and hold until the next call.
  */
 struct stack *stacker_callers(struct stacker *stacker, const struct sample_record *sample,
-			      const struct space *space, enum unwind_end *end);
+			      const struct address_space *space, enum unwind_end *end);
 
-struct frame stacker_frame(const struct stacker *stacker, const struct space *space,
+struct frame stacker_frame(const struct stacker *stacker, const struct address_space *space,
 			   uint64_t address, bool kernel, uint64_t time);

@@ -1,8 +1,8 @@
 #include "live/history/epoch_symbols.h"
 
 #include "live/store/outside.h"
-#include "symbols/image.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/image.h"
+#include "symbols/core/symbolize.h"
 
 struct epoch_symbols *epoch_symbols_new(const struct epoch *epoch, struct symbol_cache *cache)
 {
@@ -67,7 +67,7 @@ uint64_t epoch_symbols_count_images(const struct epoch_symbols *symbols, GHashTa
 bool epoch_symbols_is_pending(const struct epoch_symbols *symbols, const struct epoch_fill *fill)
 {
 	for (uint32_t i = 0; i < fill->modules; i++)
-		if (naming_pending(symbols->epoch->modules[i]))
+		if (symbolize_is_pending(symbols->epoch->modules[i]))
 			return true;
 	return symbols->cache->settings->source && symbols->frames_asked < fill->frames;
 }
@@ -80,8 +80,8 @@ void epoch_symbols_ask_sources(struct epoch_symbols *symbols)
 		const struct frame *frame = &symbols->epoch->frames[i];
 
 		/* A module that is still loading may yet turn out to have DWARF. */
-		all_asked &= !naming_is_loading(frame->module);
-		naming_source(frame->module, frame->offset);
+		all_asked &= !symbolize_is_loading(frame->module);
+		symbolize_lines(frame->module, frame->offset);
 		symbols->frames_asked += all_asked;
 	}
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbols/names/qualifier.h"
+#include "symbols/core/name_qualifier.h"
 
 /* Where the first name of several folded functions ends, or NULL if the symbol is of one. */
 static inline const char *folded_name_first_end(const char *symbol)

@@ -1,7 +1,7 @@
 /* What the history asks of the loaders for its names, and whether it still waits for any. */
 #include "live/history/history.h"
-#include "symbols/image.h"
-#include "symbols/source/source.h"
+#include "symbols/core/image.h"
+#include "symbols/core/srcline_cache.h"
 
 struct source_job {
 	struct job job;
@@ -13,7 +13,7 @@ static void run(struct job *job)
 {
 	struct source_job *asked = (struct source_job *)job;
 
-	source_answer_batch(asked->image->source);
+	srcline_cache_run_batch(asked->image->source);
 	mailbox_ring(asked->display);
 }
 
@@ -27,7 +27,7 @@ static void request(struct image *image, struct loaders *loaders, struct mailbox
 {
 	struct source_job job = { { run, release }, image, display };
 
-	if (image && image->source && source_begin_batch(image->source)) {
+	if (image && image->source && srcline_cache_begin_batch(image->source)) {
 		image_ref(image);
 		loaders_submit(loaders, g_memdup2(&job, sizeof(job)));
 	}

@@ -1,9 +1,9 @@
 #include "live/history/symbol_cache.h"
 
 #include "live/history/folded_name.h"
-#include "symbols/names/naming.h"
-#include "symbols/names/qualifier.h"
-#include "symbols/source/source.h"
+#include "symbols/core/name_qualifier.h"
+#include "symbols/core/srcline_cache.h"
+#include "symbols/core/symbolize.h"
 
 #define SWEEP_MIN 16384
 #define FRAMES_KNOWN_MAX (1 << 17)
@@ -22,7 +22,7 @@ static gboolean location_equal(const void *left, const void *right)
 	const struct location *a = left, *b = right;
 
 	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
-	       a->gap == b->gap && a->line_gap == b->line_gap && a->srcline == b->srcline &&
+	       a->gap == b->gap && a->line_status == b->line_status && a->srcline == b->srcline &&
 	       a->outer == b->outer && a->jit == b->jit && a->path_listed == b->path_listed;
 }
 
@@ -63,7 +63,7 @@ void symbol_cache_clear(struct symbol_cache *cache)
 
 uint32_t symbol_cache_refresh(struct symbol_cache *cache, struct module *module)
 {
-	unsigned int version = naming_refresh(module);
+	unsigned int version = symbolize_refresh(module);
 
 	if (!module->generation || module->generation_version != version) {
 		module->generation = ++cache->last_generation;
@@ -109,8 +109,8 @@ static struct location with_line(struct location location, const struct source_f
 	g_autofree char *file = g_path_get_basename(frame->file ?: NAME_UNKNOWN);
 	g_autofree char *line = frame->file ? g_strdup_printf("%s:%u", file, frame->line) : NULL;
 
-	if (!frame->file && location.line_gap == LINE_FOUND)
-		location.line_gap = LINE_NOT_IN_DWARF;
+	if (!frame->file && location.line_status == LINE_FOUND)
+		location.line_status = LINE_NOT_IN_DWARF;
 	location.srcfile = g_ref_string_new_intern(file);
 	location.srcline = g_ref_string_new_intern(line ?: NAME_UNKNOWN);
 	return location;
@@ -120,22 +120,22 @@ static struct location *intern_with_source(struct symbol_cache *cache, struct lo
 					   const struct frame *code)
 {
 	static const struct source_frame unknown = {};
-	const GArray *source = naming_source(code->module, code->offset);
+	const GArray *source = symbolize_lines(code->module, code->offset);
 	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
 	/* Of folded functions, DWARF describes one, and its callees may never have run. */
 	bool shows_inlined =
-		naming_is_resolved(code->module) ||
+		symbolize_is_imported(code->module) ||
 		(cache->settings->inline_frames && !folded_name_first_end(function.symbol));
 	size_t inlined = source && shows_inlined ? source->len - 1 : 0;
 	struct location *location;
 
 	if (!source)
-		function.line_gap = naming_source_gap(code->module);
+		function.line_status = symbolize_line_status(code->module);
 	location = intern_location(cache, with_line(function, &frames[inlined]));
 	while (inlined--) {
 		const struct source_frame *frame = &frames[inlined];
 		struct location key = {
-			.symbol = naming_inlined(code->module, frame, cache->settings->demangle),
+			.symbol = symbolize_inlined(code->module, frame, cache->settings->demangle),
 			.dso = g_ref_string_acquire(location->dso),
 			.outer = location,
 			.kind = location->kind,
@@ -155,8 +155,7 @@ static bool is_path_listed(const struct symbol_cache *cache, const struct module
 
 static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 {
-	struct code_name name =
-		naming_look_up(frame->module, frame->offset, cache->settings->demangle);
+	struct frame_name name = symbolize(frame->module, frame->offset, cache->settings->demangle);
 	struct location function = {
 		.symbol = name.symbol,
 		.dso = name.dso,
@@ -166,8 +165,8 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 		.path_listed = is_path_listed(cache, frame->module),
 	};
 
-	if (!cache->settings->source &&
-	    !(naming_is_resolved(frame->module) && naming_source(frame->module, frame->offset)))
+	if (!cache->settings->source && !(symbolize_is_imported(frame->module) &&
+					  symbolize_lines(frame->module, frame->offset)))
 		return intern_location(cache, function)->index;
 	return intern_with_source(cache, function, frame)->index;
 }

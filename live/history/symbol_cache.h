@@ -6,9 +6,9 @@
 
 #include "live/index_map.h"
 #include "live/query/query.h"
-#include "symbols/kernel/kernel_role.h"
-#include "symbols/module.h"
-#include "symbols/source/line_gap.h"
+#include "symbols/core/line_status.h"
+#include "symbols/core/module.h"
+#include "symbols/kernel/idle_functions.h"
 
 /* No place has this index. */
 #define LOCATION_NONE 0
@@ -22,8 +22,8 @@ struct location {
 	struct location *outer;	    /* the function that this one is inlined into */
 	struct location *hidden_by; /* the outermost `outer` that hides its callees, or NULL */
 	enum frame_kind kind;
-	enum name_gap gap;
-	enum line_gap line_gap;
+	enum name_status gap;
+	enum line_status line_status;
 	enum kernel_role role;
 	bool jit;
 	bool hides_callees; /* --ignore-callees matches it */

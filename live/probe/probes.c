@@ -1,6 +1,6 @@
 #include "live/probe/probes.h"
 
-#include "symbols/probe/definition.h"
+#include "symbols/probe/probe_definition.h"
 
 struct probe {
 	const char *spec;
@@ -11,9 +11,9 @@ struct probe {
 
 struct probes {
 	const struct settings *settings;
-	struct subject *binary; /* NULL for the kernel, and once they are installed */
-	GArray *all;		/* struct probe */
-	GArray *places;		/* struct probe_place */
+	struct probed_object *binary; /* NULL for the kernel, and once they are installed */
+	GArray *all;		      /* struct probe */
+	GArray *places;		      /* struct probe_place */
 	struct probe_group *group;
 	GString *event_list;
 };
@@ -57,23 +57,22 @@ static char *name_event(const struct probes *probes, const char *wanted)
 	return event;
 }
 
-static GArray *define(const struct probes *probes, const struct probe_request *request,
-		      GError **error)
+static GArray *define(const struct probes *probes, const struct probe_spec *request, GError **error)
 {
 	const struct settings *settings = probes->settings;
-	struct subject *subject = probes->binary;
+	struct probed_object *subject = probes->binary;
 	GArray *definitions;
 
 	if (subject && request->module) {
 		value_refuse(error, "%s: is taken for a module, and -x has none", request->module);
 		return NULL;
 	}
-	if (!subject &&
-	    !(subject = subject_open_kernel(settings, request->module, request->function, error)))
+	if (!subject && !(subject = probed_object_open_kernel(settings, request->module,
+							      request->function, error)))
 		return NULL;
-	definitions = definitions_make(subject, request, settings, error);
+	definitions = probe_definitions_make(subject, request, settings, error);
 	if (!probes->binary)
-		subject_free(subject);
+		probed_object_free(subject);
 	return definitions;
 }
 
@@ -92,7 +91,7 @@ static void add_places(struct probes *probes, struct probe *probe)
 
 static bool add(struct probes *probes, const char *spec, GError **error)
 {
-	struct probe_request *request = request_parse(spec, error);
+	struct probe_spec *request = probe_spec_parse(spec, error);
 	struct probe probe = { spec,
 			       .definitions = request ? define(probes, request, error) : NULL };
 
@@ -103,15 +102,15 @@ static bool add(struct probes *probes, const char *spec, GError **error)
 	} else {
 		g_prefix_error(error, "--probe '%s': ", spec);
 	}
-	g_clear_pointer(&request, request_free);
+	g_clear_pointer(&request, probe_spec_free);
 	return probe.definitions;
 }
 
 static struct probes *resolve(const struct settings *settings, GError **error)
 {
 	struct probes *probes = g_new0(struct probes, 1);
-	bool sound =
-		!settings->probes.binary || (probes->binary = subject_open_binary(settings, error));
+	bool sound = !settings->probes.binary ||
+		     (probes->binary = probed_object_open_binary(settings, error));
 
 	probes->settings = settings;
 	probes->event_list = g_string_new(settings->event.name);
@@ -127,8 +126,9 @@ static struct probes *resolve(const struct settings *settings, GError **error)
 
 static char *line_of(const struct probe *probe, size_t index, const char *group, const char *binary)
 {
-	return definition_line(&g_array_index(probe->definitions, struct probe_definition, index),
-			       group, probe->event, binary);
+	return probe_definition_line(
+		&g_array_index(probe->definitions, struct probe_definition, index), group,
+		probe->event, binary);
 }
 
 static bool install(struct probes *probes, const struct probe *probe, GError **error)
@@ -167,7 +167,7 @@ struct probes *probes_install(const struct settings *settings, GError **error)
 		g_clear_pointer(&probes, probes_remove);
 		return NULL;
 	}
-	g_clear_pointer(&probes->binary, subject_free);
+	g_clear_pointer(&probes->binary, probed_object_free);
 	probe_group_guard(probes->group);
 	return probes;
 }
@@ -211,7 +211,7 @@ bool probes_read_hits(const struct probes *probes, struct probe_hits *hits)
 void probes_remove(struct probes *probes)
 {
 	g_clear_pointer(&probes->group, probe_group_close);
-	subject_free(probes->binary);
+	probed_object_free(probes->binary);
 	g_array_unref(probes->all);
 	g_array_unref(probes->places);
 	g_string_free(probes->event_list, true);

@@ -18,7 +18,7 @@ struct cause {
 	enum subject subject;
 };
 
-static const struct cause name_causes[NAME_GAP_COUNT] = {
+static const struct cause name_causes[NAME_STATUS_COUNT] = {
 	[NAME_LOADING] = { DIAG_NAME_LOADING, SUBJECT_FILE },
 	[NAME_STRIPPED] = { DIAG_STRIPPED, SUBJECT_FILE },
 	[NAME_FILE_GONE] = { DIAG_FILE_GONE, SUBJECT_FILE },
@@ -34,7 +34,7 @@ static const struct cause name_causes[NAME_GAP_COUNT] = {
 	[NAME_NOT_GIVEN] = { DIAG_NAME_NOT_GIVEN, SUBJECT_FILE },
 };
 
-static const struct cause line_causes[LINE_GAP_COUNT] = {
+static const struct cause line_causes[LINE_STATUS_COUNT] = {
 	[LINE_NO_DWARF] = { DIAG_NO_DWARF, SUBJECT_FILE },
 	[LINE_NOT_IN_DWARF] = { DIAG_NOT_IN_DWARF, SUBJECT_FILE },
 	[LINE_ZSTD] = { DIAG_ZSTD_DWARF, SUBJECT_FILE },
@@ -156,7 +156,7 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 	gap->weight += entry->weight;
 }
 
-static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_gap gap)
+static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_status gap)
 {
 	struct cause cause = name_causes[gap];
 
@@ -195,9 +195,9 @@ static void count_lineless(struct search *search, const struct entry *entry)
 {
 	const struct location *location = node_location(search->scan.symbols, entry->stack);
 
-	if (location->line_gap != LINE_FOUND && location->gap == NAME_FOUND &&
+	if (location->line_status != LINE_FOUND && location->gap == NAME_FOUND &&
 	    scan_location_passes(&search->scan, location))
-		count(search, entry, entry->stack, line_causes[location->line_gap], false);
+		count(search, entry, entry->stack, line_causes[location->line_status], false);
 }
 
 static enum diagnostic_reason why_limited(const struct search *search, uint32_t depth)

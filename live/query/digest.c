@@ -1,5 +1,5 @@
 #include "live/query/history_scan.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 /* About 15 MB. Folding brings it down to half. */
 #define TWIGS_MAX 250000
@@ -255,11 +255,10 @@ static GPtrArray *name_jit_labels(const struct digest *digest)
 
 	for (uint32_t i = 0; i < digest->trie.labels->len; i++) {
 		const struct label *label = digest->trie.labels->pdata[i];
-		struct code_name name = {};
+		struct frame_name name = {};
 
 		if (label->jit.module)
-			name = naming_look_up(label->jit.module, label->jit.offset,
-					      digest->demangle);
+			name = symbolize(label->jit.module, label->jit.offset, digest->demangle);
 		g_ptr_array_add(names, name.symbol);
 		release_name(name.dso);
 	}

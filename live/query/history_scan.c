@@ -2,8 +2,8 @@
 
 #include "live/query/container_name.h"
 #include "live/wait/reason.h"
-#include "symbols/names/naming.h"
-#include "symbols/names/qualifier.h"
+#include "symbols/core/name_qualifier.h"
+#include "symbols/core/symbolize.h"
 #include "symbols/unwind/unwind.h"
 
 #define KERNEL_COMM_MAX 15 /* TASK_COMM_LEN, less the NUL */

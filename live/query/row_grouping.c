@@ -2,7 +2,7 @@
 
 #include "live/query/container_name.h"
 #include "live/topic/topics.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 struct key_source {
 	const struct scan *scan;

@@ -1,7 +1,7 @@
 #include "live/query/task_table.h"
 
 #include "live/query/row_grouping.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 /* A member while it is being counted. Its key is a row without the function. */
 struct candidate {

@@ -11,7 +11,7 @@
 #include "config/values/moment.h"
 #include "live/codec/profile_hash.h"
 #include "live/codec/recording_file_name.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 #define WARNINGS_MAX 20
 

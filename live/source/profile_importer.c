@@ -10,7 +10,7 @@
 struct importer {
 	const struct settings *settings;
 	const struct profile_metadata *metadata;
-	struct resolver *resolver;
+	struct imported_names *resolver;
 	uint64_t generation;
 	struct interner interner;
 	uint64_t interned_bytes; /* by the end of the last slice */
@@ -34,7 +34,7 @@ struct importer *importer_new(const struct settings *settings,
 	*importer = (struct importer){
 		.settings = settings,
 		.metadata = metadata,
-		.resolver = resolver_new(),
+		.resolver = imported_names_new(),
 		.generation = 1,
 		.stack = { .frames = g_new(struct frame, MAX_STACK_LIMIT),
 			   .limit = stacks->max_frames_given ? stacks->max_frames
@@ -55,7 +55,7 @@ void importer_free(struct importer *importer)
 	g_free(importer->stack.frames);
 	index_map_clear(&importer->tasks);
 	interner_clear(&importer->interner);
-	resolver_free(importer->resolver);
+	imported_names_free(importer->resolver);
 	g_free(importer);
 }
 
@@ -66,9 +66,9 @@ void importer_open(struct importer *importer, struct imported_profile *open,
 		.profile = profile,
 		.routes = metadata_route(importer->metadata, profile),
 	};
-	if (resolver_bytes(importer->resolver) > RESOLVED_BYTES_MAX) {
-		resolver_free(importer->resolver);
-		importer->resolver = resolver_new();
+	if (imported_names_bytes(importer->resolver) > RESOLVED_BYTES_MAX) {
+		imported_names_free(importer->resolver);
+		importer->resolver = imported_names_new();
 		importer->generation++;
 	}
 }
@@ -93,10 +93,10 @@ static struct frame frame_of(struct importer *importer, struct imported_profile 
 	frame = &g_array_index(profile->frames, struct profile_frame, index);
 	module = &open->modules[frame->object];
 	if (!*module)
-		*module = resolver_module(
+		*module = imported_names_module(
 			importer->resolver,
-			&g_array_index(profile->objects, struct resolved_object, frame->object));
-	open->frames[index] = resolver_frame(
+			&g_array_index(profile->objects, struct imported_object, frame->object));
+	open->frames[index] = imported_names_frame(
 		importer->resolver, *module,
 		frame->line_count
 			? &g_array_index(profile->lines, struct source_frame, frame->first_line)

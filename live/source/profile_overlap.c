@@ -92,7 +92,7 @@ static uint64_t key_of(const struct parsed_profile *profile, const struct profil
 	if (kind != KEY_CODE)
 		return hash;
 	return hash_add_text(hash,
-			     g_array_index(profile->objects, struct resolved_object, object).path);
+			     g_array_index(profile->objects, struct imported_object, object).path);
 }
 
 /*

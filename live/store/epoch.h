@@ -9,7 +9,7 @@
 
 #include "live/store/process_lifetime.h"
 #include "live/store/sample_payload.h"
-#include "symbols/module.h"
+#include "symbols/core/module.h"
 
 #define EPOCH_NODES (1 << 17)
 #define EPOCH_FRAMES (1 << 16)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbols/module.h"
+#include "symbols/core/module.h"
 
 #define PAYLOAD_FRAMES_MAX 4
 

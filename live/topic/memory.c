@@ -6,9 +6,9 @@
 #include <linux/perf_event.h>
 
 #include "live/topic/topic.h"
-#include "symbols/image.h"
-#include "symbols/names/naming.h"
-#include "symbols/regions.h"
+#include "symbols/core/data_regions.h"
+#include "symbols/core/image.h"
+#include "symbols/core/symbolize.h"
 
 #define LATENCY_NOT_KEPT UINT64_MAX
 
@@ -20,7 +20,7 @@ struct memory {
 
 /* A detail's bytes. It has no padding. */
 struct access {
-	struct variable_clue clue;
+	struct data_address clue;
 	uint64_t source; /* union perf_mem_data_src, with the level alone */
 	uint64_t latency;
 };
@@ -61,7 +61,7 @@ static void memory_keep(void *state, const char *key)
 }
 
 static void locate(const struct memory *memory, const struct occasion *occasion,
-		   struct payload *payload, struct variable_clue *clue)
+		   struct payload *payload, struct data_address *clue)
 {
 	const struct sample_record *sample = &occasion->record->sample;
 	struct module **region = &payload->frames[payload->frame_count++].module;

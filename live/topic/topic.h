@@ -22,13 +22,13 @@
 /* A sample that is being counted. Collector thread. */
 struct occasion {
 	const struct record *record;
-	const struct space *space; /* NULL for a task without user memory */
+	const struct address_space *space; /* NULL for a task without user memory */
 	const struct stack *stack;
 	struct intake *intake;
 	const struct arrival *arrival;
 	enum unwind_end end;
 	const struct perf_branch_entry *branch; /* set by a topic that counts one, for a trace */
-	const struct space *data;		/* of regions; NULL without --mem */
+	const struct address_space *data;	/* of regions; NULL without --mem */
 };
 
 static inline bool address_is_kernel(uint64_t address)

@@ -2,7 +2,7 @@
 #include "live/topic/topic.h"
 #include "live/wait/reason.h"
 #include "live/wait/wait_detail.h"
-#include "symbols/names/demangle.h"
+#include "symbols/core/demangle.h"
 
 static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 {

@@ -3,7 +3,7 @@
 #include <fts.h>
 
 #include "config/clock.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 #define UNUSED_KEPT (300 * NSEC_PER_SEC)
 

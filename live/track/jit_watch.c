@@ -1,9 +1,9 @@
 #include "live/track/jit_watch.h"
 
 #include "config/clock.h"
-#include "symbols/image.h"
-#include "symbols/jit/jit_file.h"
-#include "symbols/jit/ledger.h"
+#include "symbols/core/image.h"
+#include "symbols/runtime/jit_address_log.h"
+#include "symbols/runtime/jit_file.h"
 
 /* Each holds two descriptors at most. */
 #define FOLLOWERS_MAX 256
@@ -23,16 +23,16 @@
 /* All that is known of one process's generated code. An atomic GRcBox. */
 struct follower {
 	struct requests *requests;
-	struct ledger_notice *notice;
+	struct jit_status *notice;
 	int32_t pid;
 	uint64_t began_at;
 	_Atomic uint64_t ended_at;
 
 	/* A loader's while polls are due, and otherwise the collector's. */
-	struct jit_owner owner;
+	struct jit_process owner;
 	struct jit_file file;
 	struct jit_table *table;
-	struct ledger *ledger;
+	struct jit_log *address_log;
 	struct mapping dump; /* to be opened, if it has a module */
 	int32_t tid;
 	size_t table_limit;
@@ -64,13 +64,13 @@ static void follower_clear(void *data)
 {
 	struct follower *follower = data;
 
-	ledger_free(follower->ledger);
-	dump_handle_recall(&follower->notice->dump);
+	jit_log_free(follower->address_log);
+	jitdump_handle_recall(&follower->notice->dump);
 	jit_file_clear(&follower->file);
 	jit_table_free(follower->table);
-	jit_owner_clear(&follower->owner);
+	jit_process_clear(&follower->owner);
 	module_unref(follower->dump.module);
-	ledger_notice_release(follower->notice);
+	jit_status_release(follower->notice);
 }
 
 static void follower_release(void *follower)
@@ -89,16 +89,18 @@ static void poll_once(struct follower *follower)
 	struct jit_file *file = &follower->file;
 
 	if (!follower->owner.pid)
-		jit_owner_init(&follower->owner, follower->pid, follower->tid, follower->began_at);
+		jit_process_init(&follower->owner, follower->pid, follower->tid,
+				 follower->began_at);
 	if (follower->dump.module)
 		jit_file_take_dump(file, &follower->owner, follower->tid, &follower->dump);
 	if (follower->dump.module && file->is_dump)
-		dump_handle_lend(&follower->notice->dump, &file->fd, follower->dump.module->path);
+		jitdump_handle_lend(&follower->notice->dump, &file->fd,
+				    follower->dump.module->path);
 	g_clear_pointer(&follower->dump.module, module_unref);
 
 	jit_table_limit(follower->table, follower->table_limit);
 	jit_file_poll(file, &follower->owner, follower->ended_at);
-	ledger_revise(follower->ledger);
+	jit_log_revise(follower->address_log);
 	follower->answered_at = clock_now();
 	jit_table_age(follower->table, follower->answered_at);
 
@@ -167,8 +169,8 @@ struct jit_watch *jit_watch_new(struct requests *requests, struct tasks *tasks)
 		.tasks = tasks,
 		.followers = g_ptr_array_new_with_free_func(follower_release),
 		.newest = g_hash_table_new(NULL, NULL),
-		.too_late = ledger_blank_page(NAME_NOT_IN_JIT_MAP),
-		.too_many = ledger_blank_page(NAME_JIT_MAP_REFUSED),
+		.too_late = jit_log_blank_page(NAME_NOT_IN_JIT_MAP),
+		.too_many = jit_log_blank_page(NAME_JIT_MAP_REFUSED),
 	};
 
 	return g_memdup2(&watch, sizeof(watch));
@@ -188,7 +190,7 @@ static struct follower *add_follower(struct jit_watch *watch, const struct jit_s
 	struct follower *follower = g_atomic_rc_box_new0(struct follower);
 
 	follower->requests = watch->requests;
-	follower->notice = g_atomic_rc_box_new0(struct ledger_notice);
+	follower->notice = g_atomic_rc_box_new0(struct jit_status);
 	follower->notice->gap = NAME_NO_JIT_MAP;
 	follower->pid = sample->pid;
 	follower->tid = sample->tid;
@@ -197,7 +199,7 @@ static struct follower *add_follower(struct jit_watch *watch, const struct jit_s
 	follower->first_program = follower->program = sample->program;
 	follower->owner.tmp = -1;
 	follower->table = jit_table_new();
-	follower->ledger = ledger_new(follower->table, follower->notice);
+	follower->address_log = jit_log_new(follower->table, follower->notice);
 	jit_file_init(&follower->file, follower->table);
 	g_ptr_array_add(watch->followers, follower);
 	g_hash_table_insert(watch->newest, GINT_TO_POINTER(sample->pid), follower);
@@ -233,7 +235,7 @@ static bool finds_dump(struct follower *follower, const struct jit_sample *sampl
 		return false;
 	follower->sought_dump = true;
 	g_snprintf(name, sizeof(name), "jit-%d.dump", follower->owner.inner_pid);
-	mapping = space_find_named(sample->space, name);
+	mapping = address_space_find_named(sample->space, name);
 	if (!mapping)
 		return false;
 	follower->dump = *mapping;
@@ -286,8 +288,8 @@ static void enter_frame(struct follower *follower, const struct jit_sample *samp
 
 	/* Without a map, a file that could not be read is no sign of a JIT. */
 	if (frame->module->kind == MODULE_ANONYMOUS ||
-	    (follower->file.in_use && space_address_of(sample->space, *frame, &address)))
-		*frame = ledger_enter(follower->ledger, address, sample->time);
+	    (follower->file.in_use && address_space_address_of(sample->space, *frame, &address)))
+		*frame = jit_log_add(follower->address_log, address, sample->time);
 }
 
 bool jit_watch_settle(struct jit_watch *watch, const struct jit_sample *sample, struct stack *stack)
@@ -321,7 +323,7 @@ bool jit_watch_settle(struct jit_watch *watch, const struct jit_sample *sample, 
 
 static bool is_done_with(struct follower *follower, uint64_t time)
 {
-	bool in_history = ledger_trim(follower->ledger);
+	bool in_history = jit_log_trim(follower->address_log);
 
 	if (follower->ended_at != NEVER)
 		return follower->ended_at + ENDED_KEPT < time;

@@ -12,7 +12,7 @@ struct jit_sample {
 	int32_t tid;
 	uint64_t program;
 	uint64_t time;
-	const struct space *space;
+	const struct address_space *space;
 	uint64_t now;
 	bool may_wait;
 };

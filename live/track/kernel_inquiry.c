@@ -1,60 +1,60 @@
 #include "live/track/kernel_inquiry.h"
 
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 static unsigned int refresh(struct module *module)
 {
-	const struct kernel_inquiry *inquiry = module->namer_data;
+	const struct kernel_inquiry *inquiry = module->symbolizer_data;
 	bool answered = inquiry->answer;
 
-	return answered + naming_refresh(inquiry->census->core);
+	return answered + symbolize_refresh(inquiry->kmod_scan->core);
 }
 
 static bool pending(const struct module *module)
 {
-	const struct kernel_inquiry *inquiry = module->namer_data;
+	const struct kernel_inquiry *inquiry = module->symbolizer_data;
 
 	return !inquiry->answer;
 }
 
-static struct module *stands_for(const struct module *module, uint64_t address)
+static struct module *resolve_placeholder(const struct module *module, uint64_t address)
 {
-	const struct kernel_inquiry *inquiry = module->namer_data;
-	const struct census_answer *answer = inquiry->answer;
-	struct module *core = inquiry->census->core;
-	const struct tenant *tenant;
+	const struct kernel_inquiry *inquiry = module->symbolizer_data;
+	const struct kmod_scan_result *answer = inquiry->answer;
+	struct module *core = inquiry->kmod_scan->core;
+	const struct kernel_region *region;
 	uint64_t linked;
 
 	/* At the start even the core's addresses come here. */
 	if (!core->image || image_address(core->image, address, &linked))
 		return core;
-	tenant = answer ? tenant_list_find(answer->tenants, address) : NULL;
-	if (!tenant || tenant->since > inquiry->from)
+	region = answer ? kernel_region_list_find(answer->regions, address) : NULL;
+	if (!region || region->since > inquiry->from)
 		return NULL;
-	naming_refresh(tenant->module);
-	return tenant->module;
+	symbolize_refresh(region->module);
+	return region->module;
 }
 
-static struct code_name look_up(const struct module *module, uint64_t address, bool demangled)
+static struct frame_name look_up(const struct module *module, uint64_t address, bool demangled)
 {
-	enum name_gap gap = pending(module) ? NAME_LOADING : NAME_NOT_IN_KERNEL;
-	const struct module *owner = stands_for(module, address);
+	enum name_status gap = pending(module) ? NAME_LOADING : NAME_NOT_IN_KERNEL;
+	const struct module *owner = resolve_placeholder(module, address);
 
-	return owner ? naming_look_up(owner, address, demangled)
-		     : code_name_new(module->name, module->name, gap);
+	return owner ? symbolize(owner, address, demangled)
+		     : frame_name_new(module->name, module->name, gap);
 }
 
 static void release(struct module *module)
 {
-	struct kernel_inquiry *inquiry = module->namer_data;
+	struct kernel_inquiry *inquiry = module->symbolizer_data;
 
 	g_clear_pointer(&inquiry->question.recorded, g_ptr_array_unref);
-	census_answer_free(inquiry->answer);
-	census_unref(inquiry->census);
+	kmod_scan_result_free(inquiry->answer);
+	kmod_scan_unref(inquiry->kmod_scan);
 	g_free(inquiry);
 }
 
-static const struct namer namer = {
+static const struct symbolizer_ops symbolizer = {
 	.refresh = refresh,
 	.pending = pending,
 	.look_up = look_up,
@@ -64,11 +64,11 @@ static const struct namer namer = {
 static void run(struct job *job)
 {
 	struct kernel_inquiry *inquiry = (struct kernel_inquiry *)job;
-	struct census_answer *answer = census_take(inquiry->census, &inquiry->question);
+	struct kmod_scan_result *answer = kmod_scan_run(inquiry->kmod_scan, &inquiry->question);
 
 	g_clear_pointer(&inquiry->question.recorded, g_ptr_array_unref);
 	/* For the core's source lines. */
-	inquiry->module->image = image_ref(inquiry->census->core->image);
+	inquiry->module->image = image_ref(inquiry->kmod_scan->core->image);
 	inquiry->answer = answer;
 	inquiry->context->announce(inquiry->context->listener, IMAGE_SYMTAB);
 }
@@ -78,19 +78,19 @@ static void finish(struct job *job)
 	kernel_inquiry_unref(job);
 }
 
-struct kernel_inquiry *kernel_inquiry_new(struct census *census, uint64_t from)
+struct kernel_inquiry *kernel_inquiry_new(struct kmod_scan *kmod_scan, uint64_t from)
 {
 	struct kernel_inquiry *inquiry = g_new(struct kernel_inquiry, 1);
 
 	*inquiry = (struct kernel_inquiry){
 		.job = { run, finish },
-		.module = module_new(MODULE_KERNEL, census->core->name),
-		.census = census_ref(census),
+		.module = module_new(MODULE_KERNEL, kmod_scan->core->name),
+		.kmod_scan = kmod_scan_ref(kmod_scan),
 		.from = from,
 	};
-	inquiry->module->namer = &namer;
-	inquiry->module->stands_for = stands_for;
-	inquiry->module->namer_data = inquiry;
+	inquiry->module->symbolizer = &symbolizer;
+	inquiry->module->resolve_placeholder = resolve_placeholder;
+	inquiry->module->symbolizer_data = inquiry;
 	inquiry->module->state = MODULE_LOADED;
 	return inquiry;
 }
@@ -101,7 +101,7 @@ void kernel_inquiry_unref(void *inquiry)
 }
 
 void kernel_inquiry_send(struct kernel_inquiry *inquiry, struct requests *requests,
-			 const struct census_question *question)
+			 const struct kmod_scan_request *question)
 {
 	inquiry->question = *question;
 	inquiry->context = &requests->context;

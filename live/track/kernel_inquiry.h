@@ -6,21 +6,21 @@
 #pragma once
 
 #include "live/track/requests.h"
-#include "symbols/kernel/census.h"
+#include "symbols/kernel/kmod_scan.h"
 
 struct kernel_inquiry {
 	struct job job;
 	struct module *module; /* owns the inquiry */
-	struct census *census;
+	struct kmod_scan *kmod_scan;
 	const struct load_context *context;
 	uint64_t from; /* its samples were taken between this and the question */
-	struct census_question question;
-	struct census_answer *_Atomic answer;
+	struct kmod_scan_request question;
+	struct kmod_scan_result *_Atomic answer;
 };
 
-struct kernel_inquiry *kernel_inquiry_new(struct census *census, uint64_t from);
+struct kernel_inquiry *kernel_inquiry_new(struct kmod_scan *kmod_scan, uint64_t from);
 void kernel_inquiry_unref(void *inquiry);
 
 /* Takes over the question's list. */
 void kernel_inquiry_send(struct kernel_inquiry *inquiry, struct requests *requests,
-			 const struct census_question *question);
+			 const struct kmod_scan_request *question);

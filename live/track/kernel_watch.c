@@ -3,8 +3,8 @@
 #include "config/clock.h"
 #include "live/track/kernel_inquiry.h"
 #include "symbols/kernel/bpf_programs.h"
-#include "symbols/kernel/quotes.h"
-#include "symbols/kernel/recorded_kernel.h"
+#include "symbols/kernel/perf_data_kernel.h"
+#include "symbols/kernel/proc_stack_names.h"
 
 /* The least time between two inquiries, if there is news to expect and if there is none. */
 #define INQUIRY_GAP (50 * NSEC_PER_MSEC)
@@ -17,20 +17,20 @@
 #define DEPARTED_STAY (2 * NSEC_PER_SEC)
 #define DEPARTED_MAX 1024
 
-#define TENANTS_MAX (1 << 18)
+#define KERNEL_REGIONS_MAX (1 << 18)
 
 struct kernel_watch {
 	uint64_t text_start; /* all addresses, until the start and where they are hidden */
 	uint64_t text_last;  /* as an offset */
 	struct module *core;
-	struct quotes quotes;
+	struct proc_stack_names quotes;
 
-	struct recorded_kernel *recorded; /* if set, it answers in place of all that follows */
+	struct perf_data_kernel *recorded; /* if set, it answers in place of all that follows */
 
 	struct requests *requests;
-	struct census *census;
+	struct kmod_scan *kmod_scan;
 	bool hears_all; /* KSYMBOL records come from every task on every CPU */
-	GPtrArray *tenants;
+	GPtrArray *regions;
 	GPtrArray *departed; /* oldest first */
 
 	uint64_t uevents;
@@ -54,13 +54,13 @@ struct kernel_watch *kernel_watch_new(struct requests *requests)
 		.text_last = UINT64_MAX,
 		.core = module_new(MODULE_KERNEL, "[kernel]"),
 		.requests = requests,
-		.tenants = tenant_list_new(),
-		.departed = tenant_list_new(),
+		.regions = kernel_region_list_new(),
+		.departed = kernel_region_list_new(),
 		.sent = g_ptr_array_new_with_free_func(kernel_inquiry_unref),
 	};
-	quotes_init(&watch->quotes);
+	proc_stack_names_init(&watch->quotes);
 	if (requests->context.settings->input) {
-		watch->recorded = recorded_kernel_new(&requests->context.settings->symbols);
+		watch->recorded = perf_data_kernel_new(&requests->context.settings->symbols);
 		watch->text_start = UINT64_MAX;
 		watch->text_last = 0;
 	}
@@ -69,13 +69,13 @@ struct kernel_watch *kernel_watch_new(struct requests *requests)
 
 void kernel_watch_free(struct kernel_watch *watch)
 {
-	g_clear_pointer(&watch->recorded, recorded_kernel_free);
+	g_clear_pointer(&watch->recorded, perf_data_kernel_free);
 	g_clear_pointer(&watch->open, kernel_inquiry_unref);
 	g_ptr_array_unref(watch->sent);
 	g_ptr_array_unref(watch->departed);
-	g_ptr_array_unref(watch->tenants);
-	census_unref(watch->census);
-	quotes_clear(&watch->quotes);
+	g_ptr_array_unref(watch->regions);
+	kmod_scan_unref(watch->kmod_scan);
+	proc_stack_names_clear(&watch->quotes);
 	module_unref(watch->core);
 	g_free(watch);
 }
@@ -85,20 +85,20 @@ static void read_uevents(struct kernel_watch *watch)
 	uint64_t before = watch->uevents;
 
 	watch->uevents_read_at = clock_now();
-	watch->uevents = census_uevents(watch->census);
+	watch->uevents = kmod_scan_uevents(watch->kmod_scan);
 	if (watch->uevents != before)
 		watch->quiet_since = clock_now();
 }
 
 static void send_inquiry(struct kernel_watch *watch)
 {
-	struct census_question question = { .recorded = tenant_list_new() };
+	struct kmod_scan_request question = { .recorded = kernel_region_list_new() };
 
-	for (size_t i = 0; i < watch->tenants->len; i++) {
-		struct tenant *tenant = watch->tenants->pdata[i];
+	for (size_t i = 0; i < watch->regions->len; i++) {
+		struct kernel_region *region = watch->regions->pdata[i];
 
-		if (tenant->kind == TENANT_RECORDED)
-			g_ptr_array_add(question.recorded, tenant_ref(tenant));
+		if (region->kind == KERNEL_REGION_KSYMBOL)
+			g_ptr_array_add(question.recorded, kernel_region_ref(region));
 	}
 	read_uevents(watch);
 	question.time = watch->asked_at = watch->uevents_read_at;
@@ -115,75 +115,77 @@ void kernel_watch_start(struct kernel_watch *watch, bool hears_all)
 	watch->hears_all = hears_all;
 	watch->text_last = 0;
 	watch->core->state = MODULE_LOADING;
-	watch->census = census_new(&settings->symbols, watch->core);
-	watch->uevents = census_uevents(watch->census);
-	watch->open = kernel_inquiry_new(watch->census, 0);
+	watch->kmod_scan = kmod_scan_new(&settings->symbols, watch->core);
+	watch->uevents = kmod_scan_uevents(watch->kmod_scan);
+	watch->open = kernel_inquiry_new(watch->kmod_scan, 0);
 	send_inquiry(watch);
 }
 
 /* A tenant that nothing has vouched for by now may have lent its module to another's samples. */
 static void evict(struct kernel_watch *watch, size_t index)
 {
-	struct tenant *tenant = g_ptr_array_steal_index(watch->tenants, index);
+	struct kernel_region *region = g_ptr_array_steal_index(watch->regions, index);
 
-	tenant_settle(tenant, false);
-	g_ptr_array_add(watch->departed, tenant);
+	kernel_region_set_name(region, false);
+	g_ptr_array_add(watch->departed, region);
 }
 
-static void admit(struct kernel_watch *watch, struct tenant *tenant)
+static void admit(struct kernel_watch *watch, struct kernel_region *region)
 {
-	size_t index = tenant_list_rank(watch->tenants, tenant->start - 1);
+	size_t index = kernel_region_list_rank(watch->regions, region->start - 1);
 
-	if (tenant->start >= tenant->end || watch->tenants->len >= TENANTS_MAX)
+	if (region->start >= region->end || watch->regions->len >= KERNEL_REGIONS_MAX)
 		return;
 	/* A listed one's end is only a bound. */
-	if (tenant->kind == TENANT_LISTED && index < watch->tenants->len)
-		tenant->end =
-			MIN(tenant->end, ((struct tenant *)watch->tenants->pdata[index])->start);
-	while (tenant_list_rank(watch->tenants, tenant->end - 1) > index)
+	if (region->kind == KERNEL_REGION_KALLSYMS && index < watch->regions->len)
+		region->end = MIN(region->end,
+				  ((struct kernel_region *)watch->regions->pdata[index])->start);
+	while (kernel_region_list_rank(watch->regions, region->end - 1) > index)
 		evict(watch, index);
-	g_ptr_array_insert(watch->tenants, index, tenant_ref(tenant));
+	g_ptr_array_insert(watch->regions, index, kernel_region_ref(region));
 }
 
-static void admit_all(struct kernel_watch *watch, const GPtrArray *tenants, uint64_t seen_at)
+static void admit_all(struct kernel_watch *watch, const GPtrArray *regions, uint64_t seen_at)
 {
-	for (size_t i = 0; i < tenants->len; i++) {
-		struct tenant *tenant = tenants->pdata[i];
-		const struct tenant *present = tenant_list_find(watch->tenants, tenant->start);
+	for (size_t i = 0; i < regions->len; i++) {
+		struct kernel_region *region = regions->pdata[i];
+		const struct kernel_region *present =
+			kernel_region_list_find(watch->regions, region->start);
 
-		tenant->until = MAX(tenant->until, seen_at);
-		if (!present || (present->kind == TENANT_LISTED && present->start < tenant->start))
-			admit(watch, tenant);
+		region->until = MAX(region->until, seen_at);
+		if (!present ||
+		    (present->kind == KERNEL_REGION_KALLSYMS && present->start < region->start))
+			admit(watch, region);
 	}
 }
 
-static bool outlasts(const struct kernel_watch *watch, const struct tenant *tenant,
+static bool outlasts(const struct kernel_watch *watch, const struct kernel_region *region,
 		     const struct kernel_inquiry *inquiry)
 {
-	if (tenant_list_find(inquiry->answer->tenants, tenant->start) == tenant)
+	if (kernel_region_list_find(inquiry->answer->regions, region->start) == region)
 		return true;
-	if (tenant->kind == TENANT_RECORDED && tenant->since > inquiry->question.time)
+	if (region->kind == KERNEL_REGION_KSYMBOL && region->since > inquiry->question.time)
 		return true;
 	return watch->hears_all &&
-	       (tenant->kind == TENANT_RECORDED || tenant->kind == TENANT_LISTED);
+	       (region->kind == KERNEL_REGION_KSYMBOL || region->kind == KERNEL_REGION_KALLSYMS);
 }
 
 static void adopt(struct kernel_watch *watch, const struct kernel_inquiry *inquiry)
 {
-	const struct census_answer *answer = inquiry->answer;
+	const struct kmod_scan_result *answer = inquiry->answer;
 	const GArray *segments = watch->core->image->segments;
 	const struct segment *text = segments ? (void *)segments->data : NULL;
 
 	watch->text_start = text ? text->offset : 0;
 	watch->text_last = text ? text->size - 1 : UINT64_MAX;
-	watch->fruitless = answer->tenants == watch->counted;
-	watch->counted = answer->tenants;
+	watch->fruitless = answer->regions == watch->counted;
+	watch->counted = answer->regions;
 	watch->counted_uevents = inquiry->question.uevents;
 
-	for (size_t i = watch->tenants->len; i--;)
-		if (!outlasts(watch, watch->tenants->pdata[i], inquiry))
+	for (size_t i = watch->regions->len; i--;)
+		if (!outlasts(watch, watch->regions->pdata[i], inquiry))
 			evict(watch, i);
-	admit_all(watch, answer->tenants, inquiry->question.time);
+	admit_all(watch, answer->regions, inquiry->question.time);
 	if (answer->listed && watch->hears_all)
 		admit_all(watch, answer->listed, 0);
 }
@@ -203,36 +205,37 @@ static void adopt_answers(struct kernel_watch *watch, uint64_t time)
 static void follow_arrival(struct kernel_watch *watch, const struct record *record)
 {
 	const struct ksymbol_record *code = &record->ksymbol;
-	struct tenant *tenant =
-		tenant_new(watch->core, TENANT_RECORDED, code->bpf ? BPF_OWNER : watch->core->name,
-			   code->start, code->start + code->length, record->time);
+	struct kernel_region *region = kernel_region_new(
+		watch->core, KERNEL_REGION_KSYMBOL, code->bpf ? BPF_OWNER : watch->core->name,
+		code->start, code->start + code->length, record->time);
 
-	tenant->symbol = g_strdup(code->name);
+	region->symbol = g_strdup(code->name);
 	if (watch->hears_all)
-		tenant_settle(tenant, true);
-	admit(watch, tenant);
-	tenant_unref(tenant);
+		kernel_region_set_name(region, true);
+	admit(watch, region);
+	kernel_region_unref(region);
 }
 
 static void follow_departure(struct kernel_watch *watch, const struct record *record)
 {
 	const struct ksymbol_record *code = &record->ksymbol;
-	struct tenant *tenant = tenant_list_find(watch->tenants, code->start);
+	struct kernel_region *region = kernel_region_list_find(watch->regions, code->start);
 
-	if (!tenant || tenant->start != code->start)
+	if (!region || region->start != code->start)
 		return;
-	if (!g_strcmp0(tenant->symbol, code->name)) {
-		tenant->until = record->time;
-		tenant_settle(tenant, true);
+	if (!g_strcmp0(region->symbol, code->name)) {
+		region->until = record->time;
+		kernel_region_set_name(region, true);
 	}
-	evict(watch, tenant_list_rank(watch->tenants, code->start) - 1);
+	evict(watch, kernel_region_list_rank(watch->regions, code->start) - 1);
 }
 
 /* A departure may be among the lost records. A census will bring back the BPF programs. */
 static void follow_loss(struct kernel_watch *watch)
 {
-	for (size_t i = watch->tenants->len; i--;)
-		if (((struct tenant *)watch->tenants->pdata[i])->kind != TENANT_MODULE)
+	for (size_t i = watch->regions->len; i--;)
+		if (((struct kernel_region *)watch->regions->pdata[i])->kind !=
+		    KERNEL_REGION_MODULE)
 			evict(watch, i);
 }
 
@@ -242,7 +245,7 @@ static void forget_departed(struct kernel_watch *watch, uint64_t time)
 	size_t old = departed->len - MIN(departed->len, DEPARTED_MAX);
 
 	while (old < departed->len &&
-	       ((struct tenant *)departed->pdata[old])->until + DEPARTED_STAY < time)
+	       ((struct kernel_region *)departed->pdata[old])->until + DEPARTED_STAY < time)
 		old++;
 	g_ptr_array_remove_range(departed, 0, old);
 }
@@ -254,12 +257,12 @@ static void follow_recorded(struct kernel_watch *watch, const struct record *rec
 	if (record->kind == RECORD_MMAP) {
 		struct mapped_file file = tasks_mapped_file(record);
 
-		recorded_kernel_map(watch->recorded, &file, record->mmap.length,
-				    record->mmap.offset);
+		perf_data_kernel_map(watch->recorded, &file, record->mmap.length,
+				     record->mmap.offset);
 	} else if (record->kind == RECORD_KSYMBOL) {
-		recorded_kernel_add(watch->recorded, code->start, code->length,
-				    code->bpf ? BPF_OWNER : watch->core->name,
-				    code->removed ? NULL : code->name);
+		perf_data_kernel_add(watch->recorded, code->start, code->length,
+				     code->bpf ? BPF_OWNER : watch->core->name,
+				     code->removed ? NULL : code->name);
 	}
 }
 
@@ -267,7 +270,7 @@ void kernel_watch_follow(struct kernel_watch *watch, const struct record *record
 {
 	if (watch->recorded)
 		follow_recorded(watch, record);
-	if (!watch->census)
+	if (!watch->kmod_scan)
 		return;
 	adopt_answers(watch, record->time);
 	if (record->kind == RECORD_LOST_TRACKING)
@@ -281,7 +284,7 @@ void kernel_watch_follow(struct kernel_watch *watch, const struct record *record
 
 void kernel_watch_tick(struct kernel_watch *watch, uint64_t time)
 {
-	if (!watch->census)
+	if (!watch->kmod_scan)
 		return;
 	adopt_answers(watch, time);
 	forget_departed(watch, time);
@@ -304,7 +307,7 @@ static struct module *inquire(struct kernel_watch *watch, uint64_t time)
 	if (last->from <= time && time <= last->question.time)
 		return last->module;
 	if (!watch->open)
-		watch->open = kernel_inquiry_new(watch->census, time);
+		watch->open = kernel_inquiry_new(watch->kmod_scan, time);
 	watch->open->from = MIN(watch->open->from, time);
 	module = watch->open->module;
 	if (watch->adopted == watch->sent->len &&
@@ -314,20 +317,20 @@ static struct module *inquire(struct kernel_watch *watch, uint64_t time)
 }
 
 /* Samples are read some time after they were taken, so one look now covers all of a drain. */
-static bool was_there(struct kernel_watch *watch, struct tenant *tenant, uint64_t time)
+static bool was_there(struct kernel_watch *watch, struct kernel_region *region, uint64_t time)
 {
-	if (time <= tenant->until)
+	if (time <= region->until)
 		return true;
-	if (tenant->kind == TENANT_MODULE) {
+	if (region->kind == KERNEL_REGION_MODULE) {
 		if (time > watch->uevents_read_at)
 			read_uevents(watch);
 		if (watch->uevents == watch->counted_uevents)
-			tenant->until = watch->uevents_read_at;
-	} else if (tenant->id) {
+			region->until = watch->uevents_read_at;
+	} else if (region->id) {
 		uint64_t now = clock_now();
 
-		if (bpf_programs_has(tenant->id))
-			tenant->until = now;
+		if (bpf_programs_has(region->id))
+			region->until = now;
 		else if (watch->hears_all)
 			return true; /* its departure is still to be read */
 	} else {
@@ -336,38 +339,38 @@ static bool was_there(struct kernel_watch *watch, struct tenant *tenant, uint64_
 			inquire(watch, time);
 		return true;
 	}
-	return time <= tenant->until;
+	return time <= region->until;
 }
 
 static struct module *find_outside_core(struct kernel_watch *watch, uint64_t address, uint64_t time)
 {
-	struct tenant *tenant;
+	struct kernel_region *region;
 
 	if (watch->recorded)
-		return recorded_kernel_find(watch->recorded, address);
+		return perf_data_kernel_find(watch->recorded, address);
 	adopt_answers(watch, time);
 	if (address - watch->text_start <= watch->text_last)
 		return watch->core;
-	tenant = tenant_list_find(watch->tenants, address);
-	if (tenant && tenant->since <= time && was_there(watch, tenant, time))
-		return tenant->module;
+	region = kernel_region_list_find(watch->regions, address);
+	if (region && region->since <= time && was_there(watch, region, time))
+		return region->module;
 	for (size_t i = watch->departed->len; i--;) {
-		tenant = watch->departed->pdata[i];
-		if (tenant->start <= address && address < tenant->end && tenant->since <= time &&
-		    time <= tenant->until && tenant->kind != TENANT_LISTED)
-			return tenant->module;
+		region = watch->departed->pdata[i];
+		if (region->start <= address && address < region->end && region->since <= time &&
+		    time <= region->until && region->kind != KERNEL_REGION_KALLSYMS)
+			return region->module;
 	}
 	return inquire(watch, time);
 }
 
 uint64_t kernel_watch_quote(struct kernel_watch *watch, const char *text)
 {
-	return quotes_address(&watch->quotes, text);
+	return proc_stack_names_address(&watch->quotes, text);
 }
 
 struct frame kernel_watch_frame(struct kernel_watch *watch, uint64_t address, uint64_t time)
 {
-	struct module *quoted = quotes_module(&watch->quotes, address);
+	struct module *quoted = proc_stack_names_module(&watch->quotes, address);
 
 	if (G_UNLIKELY(quoted))
 		return (struct frame){ quoted, 0 };

@@ -7,7 +7,7 @@
 
 #include "config/clock.h"
 #include "mmap_ring/system/kernel.h"
-#include "symbols/files/maps.h"
+#include "symbols/fs/proc_maps.h"
 
 #define PF_EXITING 0x4
 

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "live/store/process_lifetime.h"
-#include "symbols/module_set.h"
+#include "symbols/core/module_set.h"
 
 /* Kernel threads have longer names than the usual 15 bytes. */
 struct read_thread {

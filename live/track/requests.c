@@ -12,7 +12,7 @@ struct request {
 	struct job job;
 	struct requests *requests;
 	struct module *module;
-	struct sighting sighting;
+	struct mapping_hint hint;
 	GBytes *build_id;
 	GArray *pids;
 	bool all;
@@ -25,7 +25,7 @@ static void announce(void *listener, enum image_part part)
 	mailbox_ring(part == IMAGE_UNWIND_TABLE ? requests->collector : requests->display);
 }
 
-static void download_later(void *listener, struct module *module, const struct sighting *sighting,
+static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,
 			   GBytes *build_id);
 
 struct requests *requests_new(const struct settings *settings, unsigned int threads,
@@ -40,8 +40,8 @@ struct requests *requests_new(const struct settings *settings, unsigned int thre
 		.images = image_store_new(),
 		.announce = announce,
 		.listener = requests,
-		.roots = known_roots_new(),
-		.server = debug_server_new(settings->symbols.debuginfod),
+		.roots = container_roots_new(),
+		.server = debuginfod_server_new(settings->symbols.debuginfod),
 		.download_later = download_later,
 	};
 	requests->collector = collector;
@@ -55,14 +55,14 @@ bool requests_destroy(struct requests *requests)
 	/* Loaders give work to the downloaders, so they end first. */
 	if (!loaders_destroy(requests->loaders) || !loaders_destroy(requests->downloaders))
 		return false;
-	debug_server_free(requests->context.server);
-	known_roots_free(requests->context.roots);
+	debuginfod_server_free(requests->context.server);
+	container_roots_free(requests->context.roots);
 	image_store_free(requests->context.images);
 	g_free(requests);
 	return true;
 }
 
-static void request_free(struct job *job)
+static void probe_spec_free(struct job *job)
 {
 	struct request *request = (struct request *)job;
 
@@ -76,7 +76,7 @@ static void request_free(struct job *job)
 static struct job *job_new(struct requests *requests, void (*run)(struct job *job),
 			   struct request request)
 {
-	request.job = (struct job){ run, request_free };
+	request.job = (struct job){ run, probe_spec_free };
 	request.requests = requests;
 	return g_memdup2(&request, sizeof(request));
 }
@@ -91,11 +91,11 @@ static void run_download(struct job *job)
 	struct request *request = (struct request *)job;
 
 	request->requests->downloads_waiting--;
-	load_from_server(&request->requests->context, request->module, &request->sighting,
+	load_from_server(&request->requests->context, request->module, &request->hint,
 			 request->build_id);
 }
 
-static void download_later(void *listener, struct module *module, const struct sighting *sighting,
+static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,
 			   GBytes *build_id)
 {
 	struct requests *requests = listener;
@@ -108,7 +108,7 @@ static void download_later(void *listener, struct module *module, const struct s
 	loaders_submit(requests->downloaders,
 		       job_new(requests, run_download,
 			       (struct request){ .module = module_ref(module),
-						 .sighting = *sighting,
+						 .hint = *hint,
 						 .build_id = build_id }));
 }
 
@@ -118,7 +118,7 @@ static void load(const struct request *request, struct module *module)
 
 	if (request->requests->tables)
 		context.settings = &request->requests->table_settings;
-	load_module(&context, module, &request->sighting);
+	load_module(&context, module, &request->hint);
 }
 
 static void run_load(struct job *job)
@@ -129,11 +129,10 @@ static void run_load(struct job *job)
 }
 
 void requests_load(struct requests *requests, struct module *module,
-		   const struct sighting *sighting)
+		   const struct mapping_hint *hint)
 {
 	module->state = MODULE_LOADING;
-	submit(requests, run_load,
-	       (struct request){ .module = module_ref(module), .sighting = *sighting });
+	submit(requests, run_load, (struct request){ .module = module_ref(module), .hint = *hint });
 }
 
 void requests_start_tables(struct requests *requests)
@@ -162,7 +161,7 @@ static void run_load_table(struct job *job)
 	load(request, copy);
 	module_unref(copy);
 	/* A file that its process took with it may still be reached through another. */
-	if ((!kill(request->sighting.tasks[1], 0) || errno != ESRCH) &&
+	if ((!kill(request->hint.tasks[1], 0) || errno != ESRCH) &&
 	    image_claim(image, IMAGE_UNWIND_TABLE)) {
 		image_publish_unwind_table(image, NULL);
 		announce(request->requests, IMAGE_UNWIND_TABLE);
@@ -170,10 +169,10 @@ static void run_load_table(struct job *job)
 }
 
 void requests_load_table(struct requests *requests, struct module *module,
-			 const struct sighting *sighting)
+			 const struct mapping_hint *hint)
 {
 	submit(requests, run_load_table,
-	       (struct request){ .module = module_ref(module), .sighting = *sighting });
+	       (struct request){ .module = module_ref(module), .hint = *hint });
 }
 
 static void read_all(struct requests *requests, const GArray *pids)
@@ -183,7 +182,7 @@ static void read_all(struct requests *requests, const GArray *pids)
 
 		mailbox_post(requests->collector,
 			     proc_reading_take(pid, requests->context.settings->event.memory));
-		known_roots_note(requests->context.roots, pid);
+		container_roots_note(requests->context.roots, pid);
 	}
 }
 
@@ -226,8 +225,8 @@ static void run_learn_roots(struct job *job)
 	struct request *request = (struct request *)job;
 
 	for (size_t i = 0; i < request->pids->len; i++)
-		known_roots_note(request->requests->context.roots,
-				 g_array_index(request->pids, int32_t, i));
+		container_roots_note(request->requests->context.roots,
+				     g_array_index(request->pids, int32_t, i));
 }
 
 void requests_learn_roots(struct requests *requests, struct tasks *tasks)

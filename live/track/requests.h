@@ -7,7 +7,7 @@
 #include "live/loaders.h"
 #include "live/mailbox.h"
 #include "live/track/tasks.h"
-#include "symbols/load.h"
+#include "symbols/load/load_module.h"
 
 struct requests {
 	struct loaders *loaders;
@@ -22,7 +22,7 @@ struct requests {
 	atomic_bool closing;
 };
 
-/* Call it before any other thread starts: see debug_server_new(). */
+/* Call it before any other thread starts: see debuginfod_server_new(). */
 struct requests *requests_new(const struct settings *settings, unsigned int threads,
 			      struct mailbox *collector, struct mailbox *display);
 
@@ -30,14 +30,14 @@ struct requests *requests_new(const struct settings *settings, unsigned int thre
 bool requests_destroy(struct requests *requests);
 
 void requests_load(struct requests *requests, struct module *module,
-		   const struct sighting *sighting);
+		   const struct mapping_hint *hint);
 
 /* For stacks that start late: from now on, modules are loaded with their unwind tables. */
 void requests_start_tables(struct requests *requests);
 
 /* Adds the table to a module that was loaded before that. */
 void requests_load_table(struct requests *requests, struct module *module,
-			 const struct sighting *sighting);
+			 const struct mapping_hint *hint);
 
 void requests_read(struct requests *requests, int32_t pid);
 

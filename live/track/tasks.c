@@ -59,8 +59,8 @@ static void process_free(void *data)
 {
 	struct process *process = data;
 
-	space_unref(process->space);
-	space_unref(process->data);
+	address_space_unref(process->space);
+	address_space_unref(process->data);
 	survey_release(process->survey);
 	module_unref(process->anonymous);
 	lifetime_unref(process->lifetime);
@@ -223,8 +223,8 @@ static struct thread *begin_program(struct tasks *tasks, const struct record *re
 		process->lifetime = lifetime;
 	}
 	process->root_unknown = tasks->roots_unknown = true;
-	process->space = space_new(NULL);
-	process->data = tasks->regions ? space_new(NULL) : NULL;
+	process->space = address_space_new(NULL);
+	process->data = tasks->regions ? address_space_new(NULL) : NULL;
 	return tasks_add_thread(tasks, process, record->tid, record->time);
 }
 
@@ -254,16 +254,16 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 		return;
 	if (!mmap->data) {
 		mapping = tasks_mapping(tasks, process, &file, mapping.end, mapping.offset);
-		space_map(&process->space, &mapping);
+		address_space_map(&process->space, &mapping);
 	}
 	if (!process->data)
 		return;
-	if (space_count(process->data) >= REGIONS_MAX)
+	if (address_space_count(process->data) >= REGIONS_MAX)
 		tasks_doubt_data(tasks, process, record->time);
 	if (!process->survey)
 		file.path = regions_true_path(process->data, file.path, mapping.start);
 	mapping = regions_mapping(tasks->regions, process->data, file.path, mapping);
-	space_map(&process->data, &mapping);
+	address_space_map(&process->data, &mapping);
 	process->data_changed_at = record->time;
 }
 
@@ -313,8 +313,8 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 
 		process = replace_process(tasks, record->pid, record->time);
 		process->parent_pid = fork->parent_pid;
-		process->space = space_ref(original->space);
-		process->data = original->data ? space_ref(original->data) : NULL;
+		process->space = address_space_ref(original->space);
+		process->data = original->data ? address_space_ref(original->data) : NULL;
 		process->survey = original->survey ? g_rc_box_acquire(original->survey) : NULL;
 	}
 	if (record->pid == record->tid)
@@ -330,7 +330,7 @@ const char *tasks_detached_comm(const struct tasks *tasks, const struct record *
 	const struct thread *thread = find_thread(tasks, record->pid, record->tid);
 	const struct process *process = thread ? thread->process : NULL;
 
-	return process && !process->survey && !space_count(process->space)
+	return process && !process->survey && !address_space_count(process->space)
 		       ? label_comm(thread->label)
 		       : NULL;
 }

@@ -11,7 +11,7 @@
 #include "live/store/process_lifetime.h"
 #include "live/track/proc_reading.h"
 #include "mmap_ring/record.h"
-#include "symbols/regions.h"
+#include "symbols/core/data_regions.h"
 
 /* A thread under one name. A GRcBox. */
 struct label {
@@ -39,8 +39,8 @@ struct survey {
 		SURVEY_FAILED
 	} state;
 	uint64_t requested_at;
-	struct space *space;
-	struct space *data;
+	struct address_space *space;
+	struct address_space *data;
 };
 
 struct process {
@@ -51,11 +51,11 @@ struct process {
 	uint64_t doubted_at;	 /* when what was known of it was last thrown away */
 	uint64_t uid_changed_at; /* so it was a target for only a part of the time; or 0 */
 	bool root_unknown;	 /* it has called exec since requests_learn_roots() */
-	struct space *space;
-	struct space *data;	  /* of regions; NULL unless they are followed */
-	struct survey *survey;	  /* NULL once an exec has been seen */
-	uint64_t data_changed_at; /* by a record */
-	uint64_t data_checked_at; /* when /proc was last asked for tasks_correct_data() */
+	struct address_space *space;
+	struct address_space *data; /* of regions; NULL unless they are followed */
+	struct survey *survey;	    /* NULL once an exec has been seen */
+	uint64_t data_changed_at;   /* by a record */
+	uint64_t data_checked_at;   /* when /proc was last asked for tasks_correct_data() */
 	struct module *anonymous;
 	GQueue threads;
 };
@@ -63,7 +63,7 @@ struct process {
 /* From the call's entry to its exit. Meanwhile, another thread may map the old place anew. */
 struct mremap_call {
 	struct region_move move;
-	struct space *before;
+	struct address_space *before;
 };
 
 struct thread {

@@ -10,7 +10,7 @@
 void mremap_call_free(struct mremap_call *call)
 {
 	if (call)
-		space_unref(call->before);
+		address_space_unref(call->before);
 	g_free(call);
 }
 
@@ -27,7 +27,7 @@ static void follow_entry(struct thread *thread, const uint64_t *arguments)
 		.move = { .from = arguments[0],
 			  .old_size = whole_pages(arguments[1]),
 			  .new_size = whole_pages(arguments[2]) },
-		.before = space_ref(thread->process->data),
+		.before = address_space_ref(thread->process->data),
 	};
 
 	mremap_call_free(thread->mremap);

@@ -2,8 +2,8 @@
 
 static void survey_clear(void *survey)
 {
-	space_unref(((struct survey *)survey)->space);
-	space_unref(((struct survey *)survey)->data);
+	address_space_unref(((struct survey *)survey)->space);
+	address_space_unref(((struct survey *)survey)->data);
 }
 
 void survey_release(struct survey *survey)
@@ -21,7 +21,7 @@ static void renew_survey(struct tasks *tasks, struct process *process, uint64_t 
 {
 	struct survey *survey = g_rc_box_new0(struct survey);
 
-	*survey = (struct survey){ process->pid, SURVEY_WANTED, 0, space_new(NULL), NULL };
+	*survey = (struct survey){ process->pid, SURVEY_WANTED, 0, address_space_new(NULL), NULL };
 	if (process->space)
 		process->doubted_at = time;
 	if (has_own_open_survey(process))
@@ -29,17 +29,17 @@ static void renew_survey(struct tasks *tasks, struct process *process, uint64_t 
 	survey_release(process->survey);
 	process->survey = survey;
 	if (tasks->regions) {
-		survey->data = space_new(NULL);
-		space_unref(process->data);
-		process->data = space_new(survey->data);
+		survey->data = address_space_new(NULL);
+		address_space_unref(process->data);
+		process->data = address_space_new(survey->data);
 	}
 }
 
 void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time)
 {
 	renew_survey(tasks, process, time);
-	space_unref(process->space);
-	process->space = space_new(process->survey->space);
+	address_space_unref(process->space);
+	process->space = address_space_new(process->survey->space);
 	/* It may have called exec unseen, and so can no longer vouch for its mapped files. */
 	module_set_end_program(tasks->modules, process->program);
 	process->program = module_set_begin_program(tasks->modules);
@@ -107,11 +107,11 @@ static void apply_region(struct tasks *tasks, struct process *process, const cha
 
 	whole = regions_mapping(tasks->regions, process->data, path, whole);
 	for (uint64_t at = whole.start; at < whole.end; at = known.end)
-		if (!space_find_or_hole(process->data, at, &known))
-			space_fill(process->survey->data,
-				   &(struct mapping){ at, MIN(known.end, whole.end),
-						      mapping_frame(&whole, at).offset,
-						      whole.module });
+		if (!address_space_find_or_hole(process->data, at, &known))
+			address_space_fill(process->survey->data,
+					   &(struct mapping){ at, MIN(known.end, whole.end),
+							      mapping_frame(&whole, at).offset,
+							      whole.module });
 }
 
 static void apply_mappings(struct tasks *tasks, struct process *process,
@@ -123,10 +123,11 @@ static void apply_mappings(struct tasks *tasks, struct process *process,
 		struct mapping mapping = { read->file.address, read->end, read->offset, NULL };
 
 		/* If a record told of this one, the samples from before that ran something else. */
-		if (!read->data && !space_overlaps(process->space, mapping.start, mapping.end)) {
+		if (!read->data &&
+		    !address_space_overlaps(process->space, mapping.start, mapping.end)) {
 			mapping =
 				tasks_mapping(tasks, process, &read->file, read->end, read->offset);
-			space_fill(process->survey->space, &mapping);
+			address_space_fill(process->survey->space, &mapping);
 		}
 		if (process->data)
 			apply_region(tasks, process, read->file.path, mapping);

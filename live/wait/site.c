@@ -1,12 +1,12 @@
 #include "live/wait/site.h"
 
 #include "live/collect/arrival.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
-static struct code_name blank_look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
-				      bool demangled G_GNUC_UNUSED)
+static struct frame_name blank_look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
+				       bool demangled G_GNUC_UNUSED)
 {
-	return code_name_new(module->name, module->name, NAME_FOUND);
+	return frame_name_new(module->name, module->name, NAME_FOUND);
 }
 
 static void blank_release(struct module *module G_GNUC_UNUSED)
@@ -15,10 +15,11 @@ static void blank_release(struct module *module G_GNUC_UNUSED)
 
 struct module *site_new_blank_module(void)
 {
-	static const struct namer namer = { .look_up = blank_look_up, .release = blank_release };
+	static const struct symbolizer_ops symbolizer = { .look_up = blank_look_up,
+							  .release = blank_release };
 	struct module *module = module_new(MODULE_UNKNOWN, NAME_NO_STACK);
 
-	module->namer = &namer;
+	module->symbolizer = &symbolizer;
 	return module;
 }
 

@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 
 #include "config/clock.h"
-#include "symbols/kernel/running.h"
+#include "symbols/kernel/running_kernel.h"
 
 /* Fields of /proc/PID/stat, counted from the end of the name. */
 #define STAT_STATE 1

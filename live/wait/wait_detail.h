@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/module.h"
+#include "symbols/core/module.h"
 
 #define WAIT_KERNEL_FRAMES_MAX 48
 #define WAIT_CALLERS_MAX 12

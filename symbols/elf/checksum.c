@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "symbols/files/visit.h"
+#include "symbols/fs/hang_guard.h"
 
 #define CHUNK (256 << 10)
 #define FILE_BYTES_MAX (UINT64_C(4) << 30)
@@ -32,8 +32,8 @@ static bool is_read_whole(const GElf_Shdr *header, const char *name)
 
 uint32_t checksum_of_sections(const struct elf_file *file)
 {
-	VISIT(file->status.st_dev);
-	uint64_t left = MIN(file->allowance, (uint64_t)file->status.st_size);
+	FS_HANG_GUARD(file->status.st_dev);
+	uint64_t left = MIN(file->read_limit, (uint64_t)file->status.st_size);
 	uLong checksum = 0;
 	GElf_Shdr header;
 	size_t names = 0;
@@ -55,10 +55,10 @@ uint32_t checksum_of_sections(const struct elf_file *file)
 
 bool checksum_of_file_is(const struct elf_file *file, uint32_t expected)
 {
-	VISIT(file->status.st_dev);
+	FS_HANG_GUARD(file->status.st_dev);
 	uint64_t size = file->status.st_size;
 	uLong checksum = 0;
 
-	return size <= MIN(file->allowance, FILE_BYTES_MAX) &&
+	return size <= MIN(file->read_limit, FILE_BYTES_MAX) &&
 	       add_range(&checksum, file, 0, size) && checksum == expected;
 }

@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "symbols/elf/build_id.h"
-#include "symbols/elf/proportion.h"
-#include "symbols/files/visit.h"
-#include "symbols/image.h"
+#include "symbols/core/build_id.h"
+#include "symbols/core/image.h"
+#include "symbols/elf/elf_size_limits.h"
+#include "symbols/fs/hang_guard.h"
 
 static void set_version(void)
 {
@@ -19,19 +19,19 @@ static struct elf_file *begin(int fd, GBytes *memory)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct elf_file *file = g_new0(struct elf_file, 1);
-	VISIT(memory ? 0 : visit_place_of(fd));
+	FS_HANG_GUARD(memory ? 0 : fs_device_of(fd));
 	const void *build_id = NULL;
 	ssize_t build_id_size;
 
 	pthread_once(&once, set_version);
 	file->fd = fd;
 	file->memory = memory;
-	if ((memory || !fstat(fd, &file->status)) && proportion_of_header(file))
+	if ((memory || !fstat(fd, &file->status)) && header_is_within_limits(file))
 		file->elf = memory ? elf_memory((char *)g_bytes_get_data(memory, NULL),
 						g_bytes_get_size(memory))
 				   : elf_begin(fd, ELF_C_READ, NULL);
-	file->allowance = proportion_allowance(file);
-	if (!gelf_getehdr(file->elf, &file->header) || !proportion_of_tables(file)) {
+	file->read_limit = read_limit_of(file);
+	if (!gelf_getehdr(file->elf, &file->header) || !tables_are_within_limits(file)) {
 		elf_file_close(file);
 		return NULL;
 	}
@@ -133,7 +133,7 @@ static Elf_Scn *next_with_contents(const struct elf_file *file, Elf_Scn *section
 {
 	while ((section = elf_nextscn(file->elf, section)))
 		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    header->sh_size && header->sh_size <= MIN(file->allowance, ELF_SECTION_MAX))
+		    header->sh_size && header->sh_size <= MIN(file->read_limit, ELF_SECTION_MAX))
 			break;
 	return section;
 }
@@ -163,7 +163,7 @@ Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf
 
 bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section)
 {
-	VISIT(file->status.st_dev);
+	FS_HANG_GUARD(file->status.st_dev);
 	GElf_Shdr header;
 	Elf_Scn *found = elf_file_find(file, name, &header);
 	Elf_Data *data = found ? elf_rawdata(found, NULL) : NULL;

@@ -24,7 +24,7 @@ struct elf_file {
 	GElf_Ehdr header;
 	const uint8_t *build_id;
 	size_t build_id_size;
-	uint64_t allowance; /* the most that may be read or inflated of it at once */
+	uint64_t read_limit; /* the most that may be read or inflated of it at once */
 };
 
 struct elf_section {

@@ -1,8 +1,8 @@
 #include "symbols/elf/elf_symbols.h"
 
-#include "symbols/arch.h"
-#include "symbols/files/visit.h"
-#include "symbols/names/demangle.h"
+#include "symbols/core/arch.h"
+#include "symbols/core/demangle.h"
+#include "symbols/fs/hang_guard.h"
 
 #define VERSYM_HIDDEN 0x8000
 #define ARM64_SIGRETURN "__kernel_rt_sigreturn"
@@ -79,13 +79,13 @@ static bool is_foldable(const GElf_Sym *symbol, const char *name, bool by_linker
 	       (by_linker || GELF_ST_BIND(symbol->st_info) == STB_LOCAL || demangle_applies(name));
 }
 
-static void follow_file(struct symtab_draft *draft, struct names *names, const GElf_Sym *symbol)
+static void follow_file(struct symtab_builder *builder, struct names *names, const GElf_Sym *symbol)
 {
 	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE)
-		symtab_draft_begin_file(draft, take_name(names, symbol) ?: "");
+		symtab_builder_begin_file(builder, take_name(names, symbol) ?: "");
 }
 
-static void add(struct symtab_draft *draft, const GElf_Sym *symbol, const GElf_Shdr *section,
+static void add(struct symtab_builder *builder, const GElf_Sym *symbol, const GElf_Shdr *section,
 		const char *name, enum symbol_flags flags)
 {
 	size_t length = strcspn(name, "@");
@@ -104,11 +104,11 @@ static void add(struct symtab_draft *draft, const GElf_Sym *symbol, const GElf_S
 		flags |= SYMBOL_SIZELESS;
 		size = section->sh_addr + section->sh_size - symbol->st_value;
 	}
-	symtab_draft_add(draft, symbol->st_value, size, name, length, flags);
+	symtab_builder_add(builder, symbol->st_value, size, name, length, flags);
 }
 
 /* In some kernels a vDSO entry point only jumps to its body, which has no symbol of its own. */
-static void add_body(struct symtab_draft *draft, const struct elf_file *file, GElf_Sym symbol,
+static void add_body(struct symtab_builder *builder, const struct elf_file *file, GElf_Sym symbol,
 		     const char *name)
 {
 	struct elf_section text;
@@ -121,13 +121,14 @@ static void add_body(struct symtab_draft *draft, const struct elf_file *file, GE
 	code = cursor_take(&text.data, symbol.st_size);
 	if (code && arch_only_jumps(code, symbol.st_size, symbol.st_value, &body) &&
 	    body - text.address < text.data.size)
-		symtab_draft_add(draft, body, text.address + text.data.size - body, name,
-				 strcspn(name, "@"), SYMBOL_SIZELESS | SYMBOL_LOCAL);
+		symtab_builder_add(builder, body, text.address + text.data.size - body, name,
+				   strcspn(name, "@"), SYMBOL_SIZELESS | SYMBOL_LOCAL);
 }
 
-size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type)
+size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *file,
+		       unsigned int type)
 {
-	VISIT(file->status.st_dev);
+	FS_HANG_GUARD(file->status.st_dev);
 	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
 	struct names names = names_of(file, &table);
@@ -142,7 +143,7 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 		GElf_Versym version = 0;
 		const char *name;
 
-		follow_file(draft, &names, &symbol);
+		follow_file(builder, &names, &symbol);
 		if (!is_code(file, &symbol, &section))
 			continue;
 		name = take_name(&names, &symbol);
@@ -159,10 +160,10 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 		/* A 32-bit vDSO has no aliases without it. */
 		if (i < VDSO_SYMBOLS_MAX && g_str_has_prefix(name, VDSO_PREFIX)) {
 			name += strlen(VDSO_PREFIX);
-			add_body(draft, file, symbol, name);
+			add_body(builder, file, symbol, name);
 		}
 		gelf_getversym(versions, i, &version);
-		add(draft, &symbol, &section, name,
+		add(builder, &symbol, &section, name,
 		    (version & VERSYM_HIDDEN ? SYMBOL_OBSOLETE : 0) |
 			    (is_foldable(&symbol, name, by_linker) ? SYMBOL_FOLDABLE : 0));
 		count++;
@@ -170,10 +171,10 @@ size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, 
 	return count;
 }
 
-size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file *file,
+size_t elf_symbols_add_objects(struct symtab_builder *builder, const struct elf_file *file,
 			       unsigned int type)
 {
-	VISIT(file->status.st_dev);
+	FS_HANG_GUARD(file->status.st_dev);
 	GElf_Shdr table = {}, section;
 	Elf_Data *symbols = elf_getdata(elf_file_find_type(file, type, &table), NULL);
 	struct names names = names_of(file, &table);
@@ -183,7 +184,7 @@ size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name;
 
-		follow_file(draft, &names, &symbol);
+		follow_file(builder, &names, &symbol);
 		if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
 		    symbol.st_shndx >= SHN_LORESERVE ||
 		    !gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||
@@ -192,7 +193,7 @@ size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file
 		name = take_name(&names, &symbol);
 		if (is_marker(name))
 			continue;
-		add(draft, &symbol, &section, name, 0);
+		add(builder, &symbol, &section, name, 0);
 		count++;
 	}
 	return count;

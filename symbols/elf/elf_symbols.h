@@ -1,15 +1,16 @@
 /* Reads symbols from an ELF file. Loader threads. */
 #pragma once
 
+#include "symbols/core/symtab.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/names/symtab.h"
 
 /* A section that only gold writes. */
 #define ELF_GOLD_NOTE ".note.gnu.gold-version"
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. Returns how many functions the table had. */
-size_t elf_symbols_add(struct symtab_draft *draft, const struct elf_file *file, unsigned int type);
+size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *file,
+		       unsigned int type);
 
 /* The same for variables. */
-size_t elf_symbols_add_objects(struct symtab_draft *draft, const struct elf_file *file,
+size_t elf_symbols_add_objects(struct symtab_builder *builder, const struct elf_file *file,
 			       unsigned int type);

@@ -23,7 +23,7 @@ size_t plt_read(const struct elf_file *file, struct plt_code plts[PLT_SECTIONS_M
 #define NAME_BYTES_MAX 8192
 
 struct naming {
-	struct symtab_draft *draft;
+	struct symtab_builder *builder;
 	const struct elf_file *file;
 	GHashTable *stubs;    /* by slot */
 	GHashTable *indirect; /* stubs, by the address of their resolver */
@@ -38,8 +38,8 @@ static void name_stub(struct naming *naming, const struct plt_stub *stub, size_t
 	if (!name || !name[0] || strnlen(name, NAME_BYTES_MAX) == NAME_BYTES_MAX)
 		return;
 	full = g_strdup_printf("%.*s@plt", (int)strcspn(name, "@"), name);
-	symtab_draft_add(naming->draft, stub->start, stub->size, full, strlen(full),
-			 GELF_ST_BIND(target->st_info) == STB_LOCAL ? SYMBOL_LOCAL : 0);
+	symtab_builder_add(naming->builder, stub->start, stub->size, full, strlen(full),
+			   GELF_ST_BIND(target->st_info) == STB_LOCAL ? SYMBOL_LOCAL : 0);
 }
 
 static bool read_relocation(Elf_Data *data, unsigned int type, int index, GElf_Rela *relocation)
@@ -91,12 +91,12 @@ static void name_by_resolvers(struct naming *naming, unsigned int type)
 	}
 }
 
-void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file,
+void plt_add_symbols(struct symtab_builder *builder, const struct elf_file *file,
 		     const struct elf_file *debug)
 {
 	g_autoptr(GHashTable) stubs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) indirect = g_hash_table_new(NULL, NULL);
-	struct naming naming = { draft, file, stubs, indirect };
+	struct naming naming = { builder, file, stubs, indirect };
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t count = plt_read(file, plts);
 	Elf_Scn *section = NULL;

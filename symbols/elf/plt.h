@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "symbols/arch.h"
+#include "symbols/core/arch.h"
+#include "symbols/core/symtab.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/names/symtab.h"
 
 #define PLT_SECTIONS_MAX 4
 
@@ -14,5 +14,5 @@
 size_t plt_read(const struct elf_file *file, struct plt_code plts[PLT_SECTIONS_MAX]);
 
 /* `debug`, which may be NULL, knows the indirect functions that are not exported. */
-void plt_add_symbols(struct symtab_draft *draft, const struct elf_file *file,
+void plt_add_symbols(struct symtab_builder *builder, const struct elf_file *file,
 		     const struct elf_file *debug);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbols/files/root.h"
+#include "symbols/fs/open_in_root.h"
 
 #define BUFFER_SIZE (64 << 10)
 #define ADDRESS_DIGITS 16
@@ -25,7 +25,7 @@ static struct kallsyms_line parse_line(char *text, size_t length)
 	char type;
 
 	if (length < ADDRESS_DIGITS + 4 || text[ADDRESS_DIGITS] != ' ')
-		return (struct kallsyms_line){ .remark = text };
+		return (struct kallsyms_line){ .other_text = text };
 	type = text[ADDRESS_DIGITS + 1];
 	name = text + ADDRESS_DIGITS + 3;
 	tab = text[length - 1] == ']' ? strchr(name, '\t') : NULL;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/kernel/function_list.h"
+#include "symbols/kernel/kernel_symtab.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
@@ -15,8 +15,9 @@
 struct kallsyms_line {
 	struct kernel_symbol symbol; /* the address is 0 if it is hidden */
 	bool is_code;
-	const char *owner;  /* "[xfs]"; NULL for the core */
-	const char *remark; /* the whole line if it is no symbol's, and then nothing else is set */
+	const char *owner; /* "[xfs]"; NULL for the core */
+	const char
+		*other_text; /* the whole line if it is no symbol's, and then nothing else is set */
 };
 
 /* Returns whether to go on. */

@@ -5,9 +5,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "symbols/files/root.h"
-#include "symbols/kernel/function_list.h"
-#include "symbols/kernel/running.h"
+#include "symbols/fs/open_in_root.h"
+#include "symbols/kernel/kernel_symtab.h"
+#include "symbols/kernel/running_kernel.h"
 
 #define INDEX_BYTES_MAX (64 << 20)
 
@@ -151,7 +151,7 @@ static uint64_t address_of(const struct elf_file *file, const GElf_Shdr *header,
 static struct symtab *place(const struct elf_file *file, const char *module, uint64_t *start,
 			    uint64_t *end)
 {
-	struct function_list list = function_list_begin();
+	struct kernel_symtab list = kernel_symtab_begin();
 	Elf_Scn *section = NULL;
 	struct symtab *symtab;
 	GElf_Shdr header;
@@ -163,11 +163,11 @@ static struct symtab *place(const struct elf_file *file, const char *module, uin
 
 		if (!base || !header.sh_size)
 			continue;
-		function_list_add_section(&list, file, section, base, base, base + header.sh_size);
+		kernel_symtab_add_section(&list, file, section, base, base, base + header.sh_size);
 		*start = MIN(*start, base);
 		*end = MAX(*end, base + header.sh_size);
 	}
-	symtab = function_list_finish(&list);
+	symtab = kernel_symtab_finish(&list);
 	if (!symtab_count(symtab))
 		g_clear_pointer(&symtab, symtab_free);
 	return symtab;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config/settings.h"
+#include "symbols/core/symtab.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/names/symtab.h"
 
 /* Packed or unpacked, a larger file is passed over. */
 #define KO_BYTES_MAX (256 << 20)

@@ -1,6 +1,6 @@
 #include "symbols/kernel/leaf_caller.h"
 
-#include "symbols/arch.h"
+#include "symbols/core/arch.h"
 
 /* Pointer authentication leaves this bit, which tells a kernel address, and the low 48. */
 #define KERNEL_BIT (UINT64_C(1) << 55)
@@ -58,7 +58,7 @@ static const struct symbol *function_of(struct frame frame)
 		       compare_with_symbol);
 }
 
-enum leaf_link leaf_caller_judge(struct frame leaf, struct frame link)
+enum leaf_link leaf_caller_check(struct frame leaf, struct frame link)
 {
 	const struct symbol *own = function_of(leaf), *linked = function_of(link);
 

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "symbols/image.h"
-#include "symbols/module.h"
+#include "symbols/core/image.h"
+#include "symbols/core/module.h"
 
 enum leaf_link {
 	LEAF_LINK_OWN, /* the chain is whole */
@@ -24,4 +24,4 @@ void leaf_caller_publish_symtab(struct image *image, struct symtab *symtab);
 uint64_t leaf_caller_address(uint64_t link, uint64_t pc);
 
 /* Collector thread. `link` is not the caller that the chain has. */
-enum leaf_link leaf_caller_judge(struct frame leaf, struct frame link);
+enum leaf_link leaf_caller_check(struct frame leaf, struct frame link);

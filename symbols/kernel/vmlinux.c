@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbols/elf/build_id.h"
-#include "symbols/files/debug_file.h"
-#include "symbols/files/root.h"
-#include "symbols/kernel/function_list.h"
+#include "symbols/core/build_id.h"
+#include "symbols/core/srcline_cache.h"
+#include "symbols/fs/open_in_root.h"
+#include "symbols/kernel/kernel_symtab.h"
 #include "symbols/kernel/leaf_caller.h"
-#include "symbols/kernel/running.h"
-#include "symbols/source/source.h"
+#include "symbols/kernel/running_kernel.h"
+#include "symbols/load/debug_file.h"
 
 /* The kernel's release goes between the two halves. */
 static const struct {
@@ -24,14 +24,14 @@ static const struct {
 	{ "/boot/vmlinux-", "" },
 };
 
-struct image *vmlinux_image_new(const char *anchor, uint64_t start, uint64_t end,
+struct image *vmlinux_image_new(const char *reference_symbol, uint64_t start, uint64_t end,
 				uint64_t linked_start)
 {
 	GArray *segments = g_array_new(false, false, sizeof(struct segment));
 	struct segment text = { start, end - start, linked_start };
 	struct image *image = image_new(g_array_append_val(segments, text));
 
-	image->anchor = g_intern_string(anchor);
+	image->reference_symbol = g_intern_string(reference_symbol);
 	return image;
 }
 
@@ -44,7 +44,7 @@ struct kernel_text vmlinux_text_of(const struct image *core, const char *build_i
 {
 	const struct segment *text = &g_array_index(core->segments, struct segment, 0);
 
-	return (struct kernel_text){ build_id, core->anchor, text->offset,
+	return (struct kernel_text){ build_id, core->reference_symbol, text->offset,
 				     text->offset + text->size };
 }
 
@@ -64,19 +64,19 @@ static bool find_reference(const struct elf_file *file, const char *name, GElf_S
 static struct image *read_image(const struct elf_file *file, const struct symbol_settings *settings,
 				const struct kernel_text *text)
 {
-	struct function_list list;
+	struct kernel_symtab list;
 	struct image *image;
 	GElf_Sym linked;
 
 	if (!find_reference(file, text->reference, &linked))
 		return NULL;
 	image = vmlinux_image_new(text->reference, text->start, text->end, linked.st_value);
-	if (settings->source && source_is_in(file))
-		image_publish_source(image, source_read(file, NULL));
-	list = function_list_begin();
-	function_list_add_section(&list, file, elf_getscn(file->elf, linked.st_shndx), 0,
+	if (settings->source && elf_file_has_dwarf(file))
+		image_publish_srclines(image, srcline_cache_read(file, NULL));
+	list = kernel_symtab_begin();
+	kernel_symtab_add_section(&list, file, elf_getscn(file->elf, linked.st_shndx), 0,
 				  linked.st_value, linked.st_value + text->end - text->start);
-	leaf_caller_publish_symtab(image, function_list_finish(&list));
+	leaf_caller_publish_symtab(image, kernel_symtab_finish(&list));
 	return image;
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "config/settings.h"
+#include "symbols/core/image.h"
+#include "symbols/core/module.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/image.h"
-#include "symbols/module.h"
 
 /*
  * The image of the core kernel, whose text now lies at [start, end). NULL if there is no vmlinux of
@@ -38,5 +38,5 @@ struct elf_file *vmlinux_open(const struct symbol_settings *settings,
  * An image without names yet, for text at [start, end) that its tables have at `linked_start`.
  * `anchor` is the symbol there.
  */
-struct image *vmlinux_image_new(const char *anchor, uint64_t start, uint64_t end,
+struct image *vmlinux_image_new(const char *reference_symbol, uint64_t start, uint64_t end,
 				uint64_t linked_start);

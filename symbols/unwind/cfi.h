@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/elf/cfi_entry.h"
+#include "symbols/unwind/cfi_entry.h"
 
 /* As in .eh_frame_hdr, and as libunwind searches it. */
 struct cfi_pair {

@@ -3,7 +3,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "symbols/files/visit.h"
+#include "symbols/fs/hang_guard.h"
 #include "symbols/unwind/cfi.h"
 
 /* Unpacked. A section that is larger is treated as absent. */
@@ -13,7 +13,7 @@
 static bool read_segment(const struct elf_file *file, unsigned int type, uint64_t address,
 			 struct elf_section *section)
 {
-	VISIT(file->status.st_dev);
+	FS_HANG_GUARD(file->status.st_dev);
 	GElf_Phdr header;
 
 	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &header); i++) {
@@ -21,7 +21,7 @@ static bool read_segment(const struct elf_file *file, unsigned int type, uint64_
 		Elf_Data *data;
 
 		if (header.p_type != type || skipped >= header.p_filesz ||
-		    header.p_filesz > MIN(file->allowance, ELF_SECTION_MAX))
+		    header.p_filesz > MIN(file->read_limit, ELF_SECTION_MAX))
 			continue;
 		data = elf_getdata_rawchunk(file->elf, header.p_offset + skipped,
 					    header.p_filesz - skipped, ELF_T_BYTE);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/arch.h"
+#include "symbols/core/arch.h"
 
 /* Compilers remember one row at a time. */
 #define REMEMBERED_MAX 8
@@ -238,24 +238,24 @@ static bool run(struct machine *machine, struct cursor program)
 static bool run_entry(struct machine *machine)
 {
 	struct cfi_row remembered[REMEMBERED_MAX];
-	bool sound;
+	bool ok;
 
 	machine->remembered = remembered;
-	sound = !machine->entry->damaged && run(machine, machine->entry->common_program) &&
-		!machine->arrived;
+	ok = !machine->entry->damaged && run(machine, machine->entry->common_program) &&
+	     !machine->arrived;
 	machine->initial = machine->row;
-	sound = sound && run(machine, machine->entry->program);
+	ok = ok && run(machine, machine->entry->program);
 	machine->remembered = NULL;
-	return sound && machine->row.cfa.place != CFI_UNCHANGED;
+	return ok && machine->row.cfa.place != CFI_UNCHANGED;
 }
 
 bool cfi_row_find(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row)
 {
 	struct machine machine = { entry, .distance = address - entry->start };
-	bool sound = run_entry(&machine);
+	bool ok = run_entry(&machine);
 
 	*row = machine.row;
-	return sound;
+	return ok;
 }
 
 bool cfi_row_never_returns(const struct cfi_entry *entry)

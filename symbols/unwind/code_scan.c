@@ -168,7 +168,7 @@ static struct scanned_frame frame_at_exit(const struct scan *scan, const struct 
 	bool pushed = !scan->set->has_link_register;
 	struct value sp = path->registers[SCAN_SP], cfa = sp;
 	struct value return_address = pushed ? load(path, sp) : path->registers[SCAN_LINK];
-	struct scanned_frame frame = { .verdict = SCAN_PROVED };
+	struct scanned_frame frame = { .result = SCAN_PROVED };
 
 	/* It may have been copied down, to make room for a tail call's arguments. */
 	if (pushed && return_address.loaded)
@@ -189,7 +189,7 @@ static struct scanned_frame frame_at_exit(const struct scan *scan, const struct 
 	 * run into the next function, and so seems to have made that call without a frame.
 	 */
 	if (pushed && !frame.from_fp && path->sp_at_call >= cfa.offset - WORD)
-		frame.verdict = path->passed_padding ? SCAN_UNKNOWN : SCAN_LIKELY;
+		frame.result = path->passed_padding ? SCAN_UNKNOWN : SCAN_LIKELY;
 	return frame;
 }
 
@@ -217,18 +217,18 @@ static struct scanned_frame frame_at_record(const struct scan *scan, const struc
 	entry.registers[SCAN_SP] = value_add(sp, WORD);
 	entry.registers[SCAN_FP] = load(path, sp);
 	frame = frame_at_exit(scan, &entry);
-	return frame.verdict == SCAN_PROVED ? frame : (struct scanned_frame){};
+	return frame.result == SCAN_PROVED ? frame : (struct scanned_frame){};
 }
 
 static void note_likely(struct scan *scan, struct scanned_frame frame)
 {
 	/* Nothing confirms a return address in the link register: it always points into code. */
-	if (!frame.verdict || frame.from_fp || !frame.return_offset)
+	if (!frame.result || frame.from_fp || !frame.return_offset)
 		return;
-	scan->ambiguous |= scan->likely.verdict && (scan->likely.cfa_offset != frame.cfa_offset ||
-						    scan->likely.fp_offset != frame.fp_offset);
+	scan->ambiguous |= scan->likely.result && (scan->likely.cfa_offset != frame.cfa_offset ||
+						   scan->likely.fp_offset != frame.fp_offset);
 	scan->likely = frame;
-	scan->likely.verdict = SCAN_LIKELY;
+	scan->likely.result = SCAN_LIKELY;
 }
 
 /* False if it has been visited. All ways to an instruction bring the same frame. */
@@ -298,10 +298,10 @@ static struct scanned_frame follow(struct scan *scan, struct path path)
 		scan->budget--;
 		scan->set->read(code, &instruction);
 		frame = run_effects(scan, &path, &instruction);
-		if (frame.verdict)
+		if (frame.result)
 			return frame;
 		switch (instruction.flow) {
-		case SCAN_ONWARD:
+		case SCAN_NEXT:
 			break;
 		case SCAN_CALL:
 			note_call(&path);
@@ -321,7 +321,7 @@ static struct scanned_frame follow(struct scan *scan, struct path path)
 			if (has_left_record(scan, &path) && path.highest_sp)
 				return frame_record;
 			frame = frame_at_exit(scan, &path);
-			if (frame.verdict == SCAN_PROVED)
+			if (frame.result == SCAN_PROVED)
 				note_likely(scan, frame);
 			return (struct scanned_frame){};
 		case SCAN_RETURN:
@@ -351,7 +351,7 @@ struct scanned_frame code_scan(const struct instruction_set *set, const struct s
 	struct path start = { .first_fp = unknown, .sp_at_call = INT32_MIN };
 
 	if (returns_from_signal(&scan, pc))
-		return (struct scanned_frame){ .verdict = SCAN_SIGRETURN };
+		return (struct scanned_frame){ .result = SCAN_SIGRETURN };
 	for (enum scan_register number = 0; number <= SCAN_OTHER; number++)
 		start.registers[number].origin = number;
 	if (after_call)
@@ -360,11 +360,11 @@ struct scanned_frame code_scan(const struct instruction_set *set, const struct s
 	while (scan.path_count && scan.budget) {
 		struct scanned_frame frame = follow(&scan, take_path(&scan));
 
-		if (frame.verdict == SCAN_PROVED)
+		if (frame.result == SCAN_PROVED)
 			return frame;
 		note_likely(&scan, frame);
 	}
-	if (scan.likely.verdict && !scan.ambiguous && scan.exhaustive && scan.budget)
+	if (scan.likely.result && !scan.ambiguous && scan.exhaustive && scan.budget)
 		return scan.likely;
-	return (struct scanned_frame){ .verdict = scan.uses_fp ? SCAN_UNKNOWN : SCAN_FP_UNUSED };
+	return (struct scanned_frame){ .result = scan.uses_fp ? SCAN_UNKNOWN : SCAN_FP_UNUSED };
 }

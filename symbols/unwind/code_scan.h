@@ -16,7 +16,7 @@ struct scanned_code {
 	const uint8_t *bytes;
 };
 
-enum scan_verdict {
+enum scan_result {
 	SCAN_UNKNOWN,
 	SCAN_FP_UNUSED, /* no return was found, and nothing suggests that it has a frame pointer */
 	SCAN_PROVED,
@@ -26,7 +26,7 @@ enum scan_verdict {
 
 /* The offsets are those of struct rule. */
 struct scanned_frame {
-	enum scan_verdict verdict;
+	enum scan_result result;
 	bool from_fp;
 	int32_t cfa_offset;
 	int32_t fp_offset;
@@ -56,7 +56,7 @@ struct scan_effect {
 };
 
 enum scan_flow {
-	SCAN_ONWARD,
+	SCAN_NEXT,
 	SCAN_CALL,
 	SCAN_BRANCH, /* with a condition */
 	SCAN_JUMP,

@@ -1,5 +1,5 @@
 /* What an A64 instruction does to sp, x29, x30 and the flow. */
-#include "symbols/annotate/word_arm64.h"
+#include "symbols/disasm/instruction_arm64.h"
 #include "symbols/unwind/code_scan.h"
 
 #define WORD_LINK 30
@@ -34,7 +34,7 @@ static enum scan_flow flow_of(uint32_t word, const struct instruction *described
 	if (described->flow == FLOW_JUMP)
 		return word_is(word, 0xfc000000, 0x14000000) ? SCAN_JUMP : SCAN_BRANCH;
 	/* udf, brk */
-	return word >> 16 == 0 || word_is(word, 0xffe0001f, 0xd4200000) ? SCAN_STOP : SCAN_ONWARD;
+	return word >> 16 == 0 || word_is(word, 0xffe0001f, 0xd4200000) ? SCAN_STOP : SCAN_NEXT;
 }
 
 static void add_access(struct scan_instruction *instruction, const struct word_access *access)
@@ -102,7 +102,7 @@ static void read_instruction(struct scanned_code code, struct scan_instruction *
 	if (word == MOV_X8_SIGRETURN && code.size >= 2 * WORD_SIZE &&
 	    word_at(code.bytes + WORD_SIZE) == SVC)
 		instruction->flow = SCAN_RETURN_FROM_SIGNAL;
-	if (instruction->flow == SCAN_ONWARD)
+	if (instruction->flow == SCAN_NEXT)
 		add_effects(instruction, word);
 }
 

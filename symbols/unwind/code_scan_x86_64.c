@@ -45,7 +45,7 @@ static enum scan_flow flow_of(const ZydisDecodedInstruction *whole, bool direct)
 	case ZYDIS_MNEMONIC_UD2:
 		return SCAN_STOP;
 	default:
-		return direct ? SCAN_BRANCH : SCAN_ONWARD;
+		return direct ? SCAN_BRANCH : SCAN_NEXT;
 	}
 }
 
@@ -187,7 +187,7 @@ static void read_instruction(struct scanned_code code, struct scan_instruction *
 	for (unsigned int i = 0; i < whole.operand_count_visible; i++)
 		instruction->uses_fp |= operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
 					operands[i].mem.base == ZYDIS_REGISTER_RBP;
-	if (instruction->flow == SCAN_ONWARD && !add_effects(instruction, &whole, operands))
+	if (instruction->flow == SCAN_NEXT && !add_effects(instruction, &whole, operands))
 		add_clobbers(instruction, &whole, operands);
 }
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "config/settings.h"
-#include "symbols/arch.h"
-#include "symbols/space.h"
+#include "symbols/core/address_space.h"
+#include "symbols/core/arch.h"
 
 enum unwind_end {
 	UNWIND_COMPLETE,
@@ -63,16 +63,16 @@ struct unwinder;
 struct unwinder *unwinder_new(enum unwinder_choice choice);
 void unwinder_free(struct unwinder *unwinder);
 
-enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct space *space,
+enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct address_space *space,
 			     const struct thread_state *state, struct stack *stack);
 
-enum unwind_end unwind_fp(const struct space *space, const struct thread_state *state,
+enum unwind_end unwind_fp(const struct address_space *space, const struct thread_state *state,
 			  struct stack *stack);
 
 struct perf_branch_entry;
 
 /* `calls` is the CPU's call stack, the newest first. */
-enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
+enum unwind_end unwind_lbr(const struct address_space *space, uint64_t pc,
 			   const struct perf_branch_entry *calls, uint32_t count,
 			   struct stack *stack);
 
@@ -80,8 +80,8 @@ enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
  * For code in `mapping` that has no CFI: whether the link register holds a caller that comes before
  * the one `recorded` at the frame pointer.
  */
-bool unwind_link_is_caller(const struct space *space, const struct mapping *mapping, uint64_t link,
-			   uint64_t recorded);
+bool unwind_link_is_caller(const struct address_space *space, const struct mapping *mapping,
+			   uint64_t link, uint64_t recorded);
 
 /* How a stack ends that may lack a caller. One that is marked already keeps its reason. */
 static inline enum unwind_end unwind_end_skipped(enum unwind_end end)
@@ -90,7 +90,7 @@ static inline enum unwind_end unwind_end_skipped(enum unwind_end end)
 }
 
 /* Whether two addresses are known to be in one function. */
-bool unwind_same_function(const struct space *space, uint64_t address, uint64_t other);
+bool unwind_same_function(const struct address_space *space, uint64_t address, uint64_t other);
 
 /* Whether unwinding through the module would end in UNWIND_TABLE_PENDING. */
 bool unwind_is_pending(const struct module *module);

@@ -3,7 +3,7 @@
  * table is at hand, it tells which links of that chain are calls. The innermost frames often have
  * no record, and a small dump gives their callers.
  */
-#include "symbols/unwind/hidden_caller.h"
+#include "symbols/unwind/skipped_caller.h"
 #include "symbols/unwind/walk.h"
 
 /* The most frames without a record that are recovered from the dump. */
@@ -20,7 +20,7 @@ enum link {
 };
 
 struct chain_walk {
-	const struct space *space;
+	const struct address_space *space;
 	const struct thread_state *state;
 	struct stack *stack;
 	struct mapping mapping;
@@ -44,8 +44,8 @@ static inline struct rule rule_of(const struct chain_walk *walk, struct frame fr
 		return rule;
 	scanned = unwind_table_scan(table, image, frame.offset, after_call);
 	if (registers)
-		scanned = hidden_caller_settle(walk->space, walk->state, registers, after_call,
-					       scanned);
+		scanned = skipped_caller_check_rule(walk->space, walk->state, registers, after_call,
+						    scanned);
 	else if (rule_saves_record(scanned) || (scanned.kind == RULE_UNCONFIRMED && after_call))
 		return rule;
 	else if (scanned.kind == RULE_UNCONFIRMED)
@@ -74,7 +74,7 @@ static enum link link_from(struct frame frame, struct rule rule, bool is_first, 
 		return LINK_ASSUMED;
 	if (rule.kind == RULE_OUTERMOST)
 		return LINK_NONE;
-	if (rule.kind == RULE_GO_ADRIFT)
+	if (rule.kind == RULE_GO_OTHER_STACK)
 		return LINK_STALE;
 	/* arm64's kernel records the interrupted link register, which may hold anything. */
 	if (rule.kind == RULE_SIGNAL || rule.kind == RULE_SIGRETURN)
@@ -86,19 +86,20 @@ static enum link link_from(struct frame frame, struct rule rule, bool is_first, 
 }
 
 /* Once a function has called, the register points into it. So any other address is a caller's. */
-bool unwind_link_is_caller(const struct space *space, const struct mapping *mapping, uint64_t link,
-			   uint64_t recorded)
+bool unwind_link_is_caller(const struct address_space *space, const struct mapping *mapping,
+			   uint64_t link, uint64_t recorded)
 {
 	struct mapping other;
 
 	link = arch_strip_signature(link);
 	return link != arch_strip_signature(recorded) && !(link % sizeof(uint32_t)) &&
-	       !mapping_holds(mapping, link - 1) && space_find(space, link - 1, &other);
+	       !mapping_holds(mapping, link - 1) && address_space_find(space, link - 1, &other);
 }
 
 /* The registers tell more of the innermost frame than `link`, which goes by its rule alone. */
-static enum link link_from_registers(const struct space *space, const struct mapping *mapping,
-				     const struct fp_chain *chain, struct rule rule, enum link link)
+static enum link link_from_registers(const struct address_space *space,
+				     const struct mapping *mapping, const struct fp_chain *chain,
+				     struct rule rule, enum link link)
 {
 	uint64_t caller = arch_strip_signature(chain->registers[ARCH_RETURN]);
 	uint64_t recorded = chain->count > 1 ? arch_strip_signature(chain->addresses[1]) : 0;
@@ -123,7 +124,7 @@ static inline enum unwind_end add_frame(struct chain_walk *walk, uint64_t addres
 	struct stack *stack = walk->stack;
 
 	if (!mapping_holds(&walk->mapping, address) &&
-	    !space_find(walk->space, address, &walk->mapping))
+	    !address_space_find(walk->space, address, &walk->mapping))
 		return is_first ? UNWIND_NO_MAPPING : UNWIND_NO_FRAME_POINTER;
 	if (stack->depth == stack->limit)
 		return UNWIND_FRAME_LIMIT;
@@ -184,7 +185,7 @@ static bool chain_has_caller(struct chain_walk *walk, uint64_t caller)
 static enum unwind_end reach_record(struct chain_walk *walk, struct rule *rule)
 {
 	const struct thread_state *state = walk->state;
-	struct unruled_frame unruled = { .mapping = &walk->mapping };
+	struct frame_without_rule no_rule = { .mapping = &walk->mapping };
 	uint64_t registers[ARCH_REGISTER_COUNT];
 
 	memcpy(registers, state->registers, sizeof(registers));
@@ -201,10 +202,10 @@ static enum unwind_end reach_record(struct chain_walk *walk, struct rule *rule)
 			/* follow() knows what to make of the link register. */
 			if (ARCH_HAS_LINK_REGISTER && !count)
 				break;
-			unruled.registers = registers;
-			unruled.kind = rule->kind;
-			unruled.after_call = unruled.callee_has_cfi = count;
-			walk->skipped |= hidden_caller_is_possible(walk->space, state, &unruled);
+			no_rule.registers = registers;
+			no_rule.kind = rule->kind;
+			no_rule.after_call = no_rule.callee_has_cfi = count;
+			walk->skipped |= skipped_caller_is_possible(walk->space, state, &no_rule);
 			return UNWIND_GO_ON;
 		}
 		if (!step_frameless(state, *rule, registers, count))
@@ -231,12 +232,12 @@ static enum unwind_end take_first(struct chain_walk *walk, struct rule *rule, en
 	/* Without a dump, nothing can show that such code has a frame. */
 	walk->skipped = rule->kind == RULE_FP_UNUSED;
 	if (ARCH_HAS_LINK_REGISTER && chain->registers) {
-		struct unruled_frame unruled = { &walk->mapping, state->registers, rule->kind,
-						 false, false };
+		struct frame_without_rule no_rule = { &walk->mapping, state->registers, rule->kind,
+						      false, false };
 
 		*link = link_from_registers(walk->space, &walk->mapping, chain, *rule, *link);
 		walk->skipped = *link == LINK_ASSUMED &&
-				hidden_caller_is_possible(walk->space, state, &unruled);
+				skipped_caller_is_possible(walk->space, state, &no_rule);
 	}
 	return UNWIND_GO_ON;
 }
@@ -308,7 +309,7 @@ static enum unwind_end follow(struct chain_walk *walk)
 		       : UNWIND_NO_FRAME_POINTER;
 }
 
-enum unwind_end unwind_fp(const struct space *space, const struct thread_state *state,
+enum unwind_end unwind_fp(const struct address_space *space, const struct thread_state *state,
 			  struct stack *stack)
 {
 	struct chain_walk walk = { .space = space, .state = state, .stack = stack, .next = 1 };

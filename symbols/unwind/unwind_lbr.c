@@ -21,7 +21,7 @@ static enum unwind_end end_at(struct frame frame)
 	return UNWIND_CALLS_DROPPED;
 }
 
-enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
+enum unwind_end unwind_lbr(const struct address_space *space, uint64_t pc,
 			   const struct perf_branch_entry *calls, uint32_t count,
 			   struct stack *stack)
 {
@@ -30,7 +30,8 @@ enum unwind_end unwind_lbr(const struct space *space, uint64_t pc,
 	for (uint32_t i = 0; i <= count && (!i || calls[i - 1].from); i++) {
 		uint64_t address = i ? calls[i - 1].from : pc;
 
-		if (!mapping_holds(&mapping, address) && !space_find(space, address, &mapping))
+		if (!mapping_holds(&mapping, address) &&
+		    !address_space_find(space, address, &mapping))
 			return UNWIND_NO_MAPPING;
 		if (stack->depth == stack->limit)
 			return UNWIND_FRAME_LIMIT;

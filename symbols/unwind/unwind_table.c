@@ -53,7 +53,8 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	table->plt_count = plt_read(own, table->plts);
 	table->sigreturn = find_sigreturn(file);
 	table->is_static = !elf_file_find_type(file, SHT_GNU_verneed, &(GElf_Shdr){});
-	bare_code_read(&table->bare_code, file, &table->eh_frame, &table->debug_frame, &table->go);
+	code_without_cfi_read(&table->code_without_cfi, file, &table->eh_frame, &table->debug_frame,
+			      &table->go);
 	elf_file_detach(own);
 	return table;
 }
@@ -65,14 +66,14 @@ void unwind_table_free(struct unwind_table *table)
 	cfi_clear(&table->eh_frame);
 	cfi_clear(&table->debug_frame);
 	go_frames_clear(&table->go);
-	bare_code_clear(&table->bare_code);
+	code_without_cfi_clear(&table->code_without_cfi);
 	elf_file_close(table->debug_file);
 	elf_file_close(table->file);
 	g_free(table->rules);
 	g_free(table);
 }
 
-bool unwind_table_is_bare(const struct unwind_table *table)
+bool unwind_table_lacks_cfi(const struct unwind_table *table)
 {
 	return !table->debug_frame.index.size && !table->go.functions &&
 	       table->eh_frame.index.size <= STOCK_ENTRIES_MAX * sizeof(struct cfi_pair);
@@ -161,7 +162,7 @@ static struct rule rule_of_entry(const struct unwind_table *table, const struct 
 	struct rule rule = rule_compile(entry, address);
 
 	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_FROM_SP && rule_keeps_frame_pointer(rule) &&
-	    bare_code_lacks_record(&table->bare_code, entry))
+	    code_without_cfi_lacks_record(&table->code_without_cfi, entry))
 		rule.kind = RULE_NO_RECORD;
 	return rule;
 }
@@ -201,7 +202,7 @@ struct rule unwind_table_scan(struct unwind_table *table, const struct image *im
 		return rule;
 	rule.kind = RULE_NO_CFI;
 	if (image_address(image, offset, &address))
-		rule = bare_code_rule(&table->bare_code, address, after_call);
+		rule = code_without_cfi_rule(&table->code_without_cfi, address, after_call);
 	told = unwind_table_rule(table, image, offset);
 	if (told.kind != RULE_NO_CFI && !overrules(table, address, rule, told))
 		rule = (struct rule){ .kind = RULE_NO_CFI };

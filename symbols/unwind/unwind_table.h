@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "symbols/core/image.h"
 #include "symbols/elf/plt.h"
-#include "symbols/go/go_frames.h"
-#include "symbols/image.h"
-#include "symbols/unwind/bare_code.h"
+#include "symbols/unwind/code_without_cfi.h"
+#include "symbols/unwind/go_frames.h"
 
 struct cached_rule {
 	uint64_t offset;
@@ -24,7 +24,7 @@ struct unwind_table {
 	struct cfi debug_frame;	     /* for code that .eh_frame leaves out */
 	struct elf_file *debug_file; /* if debug_frame came from one */
 	struct go_frames go;
-	struct bare_code bare_code;
+	struct code_without_cfi code_without_cfi;
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
 	uint64_t sigreturn; /* the address of a signal trampoline that has no CFI, or 0 */
@@ -37,7 +37,7 @@ struct unwind_table *unwind_table_read(const struct elf_file *file);
 void unwind_table_free(struct unwind_table *table);
 
 /* Whether the binary's own code seems to have no CFI. Its debug file may then have some. */
-bool unwind_table_is_bare(const struct unwind_table *table);
+bool unwind_table_lacks_cfi(const struct unwind_table *table);
 void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_file *debug);
 
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,

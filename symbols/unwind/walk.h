@@ -22,15 +22,15 @@ struct position {
 
 struct walk {
 	struct unwinder *unwinder;
-	const struct space *space;
+	const struct address_space *space;
 	const struct thread_state *state;
 	struct stack *stack;
 	struct position here;
-	struct position exact;	   /* the last frame where all registers were known */
-	uint32_t full_steps_below; /* depth */
-	uint32_t chain_index;	   /* past the dump: of the PC in the kernel's chain; else 0 */
-	uint64_t wanted;	   /* past the dump: the stack goes up to here at least */
-	uint64_t read_ahead;	   /* bytes of the dump */
+	struct position exact;	  /* the last frame where all registers were known */
+	uint32_t libunwind_below; /* depth */
+	uint32_t chain_index;	  /* past the dump: of the PC in the kernel's chain; else 0 */
+	uint64_t wanted;	  /* past the dump: the stack goes up to here at least */
+	uint64_t read_ahead;	  /* bytes of the dump */
 	struct mapping mapping;
 	bool table_pending;
 	bool skipped;	    /* a caller may be missing */

@@ -1,7 +1,7 @@
 /* An ELF file with Go's tables: its names, and the rules of its frames. */
-#include "symbols/elf/functions.h"
-#include "symbols/go/go_frames.h"
-#include "symbols/go/pclntab.h"
+#include "symbols/elf/go_pclntab.h"
+#include "symbols/load/read_functions.h"
+#include "symbols/unwind/go_frames.h"
 #include "tests/fuzz/support/fuzz.h"
 
 struct program {

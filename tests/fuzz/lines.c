@@ -1,5 +1,5 @@
 /* A unit of .debug_line. */
-#include "symbols/source/line_table.h"
+#include "symbols/dwarf/line_table.h"
 #include "tests/fuzz/support/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size)

@@ -142,9 +142,9 @@ TARGETS = {
     "pprof": (pprof, "live/codec/*pprof*.c live/codec/*.c"),
     "probe": (texts("vfs_read count file->f_pos:x64 n=buf[3].a", "up=f%return $retval:s32",
                     "f@a.c:12", "a.c;x = *", "ext4:f+0x10 %di +8(%si):string", "ns::f(int):3 $var"),
-              "symbols/probe/request.c"),
+              "symbols/probe/probe_spec.c"),
     "records": (recordings.rings, ""),
-    "replay": (recordings.files, "live/track/*.c symbols/module_set.c symbols/regions.c"),
+    "replay": (recordings.files, "live/track/*.c symbols/core/module_set.c symbols/core/data_regions.c"),
     "tracepoint": (tracepoint, "live/topic/tracepoint/*.c"),
     "unwind": (unwind, "symbols/unwind/cfi*.c symbols/elf/plt.c"),
 }

@@ -23,15 +23,15 @@ struct head {
 	uint16_t pc_step;
 };
 
-static struct space *map_file(const struct elf_file *file)
+static struct address_space *map_file(const struct elf_file *file)
 {
 	struct module *module = module_new(MODULE_FILE, "/fuzz");
-	struct space *space = space_new(NULL);
+	struct address_space *space = address_space_new(NULL);
 
 	module->image = image_new(elf_file_segments(file));
 	module->state = MODULE_LOADED;
 	image_publish_unwind_table(module->image, unwind_table_read(file));
-	space_map(&space, &(struct mapping){ BASE, 2 * BASE, 0, module });
+	address_space_map(&space, &(struct mapping){ BASE, 2 * BASE, 0, module });
 	module_unref(module);
 	return space;
 }
@@ -42,7 +42,7 @@ static void check(struct stack *stack, enum unwind_end end)
 	stack->depth = 0;
 }
 
-static void unwind(const struct space *space, const struct head *head)
+static void unwind(const struct address_space *space, const struct head *head)
 {
 	uint32_t stack_size = MIN(head->stack_size, sizeof(head->stack));
 	uint32_t count = MIN(head->chain_count, STACK_WORDS);
@@ -76,7 +76,7 @@ static void unwind(const struct space *space, const struct head *head)
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct elf_file *file;
-	struct space *space;
+	struct address_space *space;
 	struct head head;
 
 	if (size < sizeof(head))
@@ -88,5 +88,5 @@ void fuzz_one(const uint8_t *data, size_t size)
 	space = map_file(file);
 	elf_file_close(file);
 	unwind(space, &head);
-	space_unref(space);
+	address_space_unref(space);
 }

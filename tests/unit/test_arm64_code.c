@@ -1,8 +1,8 @@
 /* The decoder and the probes of arm64, on whatever machine runs the tests. */
 #include <elf.h>
 
-#include "symbols/annotate/word_arm64.h"
-#include "symbols/probe/arch.h"
+#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/probe/probe_arch.h"
 #include "tests/unit/support/unit.h"
 
 #define START 0x5000
@@ -29,20 +29,20 @@ TEST(words_are_spelled_and_lead_somewhere)
 		const char *text;
 		uint64_t target;
 	} cases[] = {
-		{ 0xf8e10062, FLOW_ONWARD, "ldaddal x1, x2, [x3]", 0 },
-		{ 0x786103ff, FLOW_ONWARD, "staddlh w1, [sp]", 0 },
-		{ 0x38a18062, FLOW_ONWARD, "swpab w1, w2, [x3]", 0 },
-		{ 0x88e0fc41, FLOW_ONWARD, "casal w0, w1, [x2]", 0 },
-		{ 0x4820fc82, FLOW_ONWARD, "caspl x0, x1, x2, x3, [x4]", 0 },
-		{ 0xf8bfc020, FLOW_ONWARD, "ldapr x0, [x1]", 0 },
-		{ 0xb85fc401, FLOW_ONWARD, "ldr w1, [x0], #-0x4", 0 },
-		{ 0xf9400821, FLOW_ONWARD, "ldr x1, [x1, #0x10]", 0 },
-		{ 0xd503245f, FLOW_ONWARD, "bti c", 0 },
-		{ 0x12800000, FLOW_ONWARD, "mov w0, #0xffffffff", 0 },
-		{ 0xd2a000a1, FLOW_ONWARD, "mov x1, #0x50000", 0 },
-		{ 0xf0ffffe1, FLOW_ONWARD, "adrp x1,", START - 0x1000 },
-		{ 0x10ffffe1, FLOW_ONWARD, "adr x1, .-0x4", START - 4 },
-		{ LDR_OVER_ONE, FLOW_ONWARD, "ldr x0, .+0x8", START + 8 },
+		{ 0xf8e10062, FLOW_NEXT, "ldaddal x1, x2, [x3]", 0 },
+		{ 0x786103ff, FLOW_NEXT, "staddlh w1, [sp]", 0 },
+		{ 0x38a18062, FLOW_NEXT, "swpab w1, w2, [x3]", 0 },
+		{ 0x88e0fc41, FLOW_NEXT, "casal w0, w1, [x2]", 0 },
+		{ 0x4820fc82, FLOW_NEXT, "caspl x0, x1, x2, x3, [x4]", 0 },
+		{ 0xf8bfc020, FLOW_NEXT, "ldapr x0, [x1]", 0 },
+		{ 0xb85fc401, FLOW_NEXT, "ldr w1, [x0], #-0x4", 0 },
+		{ 0xf9400821, FLOW_NEXT, "ldr x1, [x1, #0x10]", 0 },
+		{ 0xd503245f, FLOW_NEXT, "bti c", 0 },
+		{ 0x12800000, FLOW_NEXT, "mov w0, #0xffffffff", 0 },
+		{ 0xd2a000a1, FLOW_NEXT, "mov x1, #0x50000", 0 },
+		{ 0xf0ffffe1, FLOW_NEXT, "adrp x1,", START - 0x1000 },
+		{ 0x10ffffe1, FLOW_NEXT, "adr x1, .-0x4", START - 4 },
+		{ LDR_OVER_ONE, FLOW_NEXT, "ldr x0, .+0x8", START + 8 },
 		{ CBZ_OVER_ONE, FLOW_JUMP, "cbz x0,", START + 8 },
 		{ 0x371fffe2, FLOW_JUMP, "tbnz w2, #3,", START - 4 },
 		{ 0x54ffffc1, FLOW_JUMP, "b.ne", START - 8 },
@@ -59,7 +59,7 @@ TEST(words_are_spelled_and_lead_somewhere)
 		struct instruction_text text;
 		g_autofree char *whole = NULL;
 
-		decoder_spell(&input, i % 2, &text);
+		decoder_format(&input, i % 2, &text);
 		whole = g_strchomp(g_strjoin(" ", text.mnemonic, text.operands, NULL));
 		assert_string_equal(whole, cases[i].text);
 		assert_int_equal(instruction.flow, cases[i].flow);
@@ -193,7 +193,7 @@ TEST(any_bytes_are_read_a_word_at_a_time)
 			struct decoder_input input = input_of(bytes, sizeof(bytes), at);
 			struct instruction_text text;
 
-			decoder_spell(&input, false, &text);
+			decoder_format(&input, false, &text);
 			assert_true(text.mnemonic[0]);
 		}
 	}

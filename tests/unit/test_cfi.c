@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <link.h>
 
-#include "symbols/arch.h"
-#include "symbols/unwind/rule.h"
+#include "symbols/core/arch.h"
+#include "symbols/unwind/unwind_rule.h"
 #include "tests/unit/support/unit.h"
 
 /* A prime, so that all places in a prologue get their turn. */

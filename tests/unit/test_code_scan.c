@@ -21,9 +21,9 @@ static void expect(const struct instruction_set *set, const void *bytes, size_t 
 {
 	struct scanned_code code = { BASE, size, bytes };
 	struct scanned_frame frame = code_scan(set, &code, 1, BASE + at, after_call);
-	g_autoptr(GString) found = g_string_new(verdicts[frame.verdict]);
+	g_autoptr(GString) found = g_string_new(verdicts[frame.result]);
 
-	if (frame.verdict == SCAN_PROVED || frame.verdict == SCAN_LIKELY)
+	if (frame.result == SCAN_PROVED || frame.result == SCAN_LIKELY)
 		g_string_append_printf(found, "%s+%d %d %d", frame.from_fp ? "fp" : "sp",
 				       frame.cfa_offset, frame.fp_offset, frame.return_offset);
 	if (strcmp(found->str, expected))
@@ -127,7 +127,7 @@ TEST(the_link_register_gives_the_caller_of_an_arm64_kernel_leaf)
 {
 	const uint64_t text = UINT64_C(0xffff800008010000);
 	struct module *core = module_new(MODULE_KERNEL, "[kernel]");
-	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab_builder *draft = symtab_builder_new();
 	struct frame leaf = { core, text + 8 }, own = { core, text + 35 };
 	struct frame caller = { core, text + 71 }, data = { core, text + 4095 };
 	struct symtab *symtab;
@@ -137,15 +137,15 @@ TEST(the_link_register_gives_the_caller_of_an_arm64_kernel_leaf)
 	assert_int_equal(leaf_caller_address(UINT64_C(0xffff000001000000), text), 0);
 
 	core->image = image_new(NULL);
-	assert_int_equal(leaf_caller_judge(leaf, caller), LEAF_LINK_UNKNOWN);
-	symtab_draft_add(draft, text, 64, "leaf", strlen("leaf"), 0);
-	symtab_draft_add(draft, text + 64, 64, "caller", strlen("caller"), 0);
+	assert_int_equal(leaf_caller_check(leaf, caller), LEAF_LINK_UNKNOWN);
+	symtab_builder_add(draft, text, 64, "leaf", strlen("leaf"), 0);
+	symtab_builder_add(draft, text + 64, 64, "caller", strlen("caller"), 0);
 	symtab = symtab_finish(draft);
 	leaf_caller_publish_bounds(core->image, symtab);
 	symtab_free(symtab);
-	assert_int_equal(leaf_caller_judge(leaf, own), LEAF_LINK_OWN);
-	assert_int_equal(leaf_caller_judge(leaf, caller), LEAF_LINK_CALLER);
-	assert_int_equal(leaf_caller_judge(leaf, data), LEAF_LINK_UNKNOWN);
+	assert_int_equal(leaf_caller_check(leaf, own), LEAF_LINK_OWN);
+	assert_int_equal(leaf_caller_check(leaf, caller), LEAF_LINK_CALLER);
+	assert_int_equal(leaf_caller_check(leaf, data), LEAF_LINK_UNKNOWN);
 	module_unref(core);
 }
 
@@ -208,7 +208,7 @@ static void compare_function(void *context, const struct cfi_entry *entry)
 		code_scan_x86_64.read(scanned_code_find(&code, 1, at), &instruction);
 		/* Padding after a return has the next block's frame, or none. */
 		if (rule.kind == RULE_FROM_SP && !instruction.between_functions) {
-			bool proved = frame.verdict == SCAN_PROVED && !frame.from_fp;
+			bool proved = frame.result == SCAN_PROVED && !frame.from_fp;
 
 			agreement->rows++;
 			agreement->proved += proved;

@@ -1,6 +1,6 @@
 #include <elf.h>
 
-#include "symbols/annotate/disassembly.h"
+#include "symbols/disasm/disassembly.h"
 #include "tests/unit/support/unit.h"
 
 #define START 0x1000
@@ -16,7 +16,7 @@ static void assert_spelling(struct decoder_input input, bool intel, const char *
 	struct instruction_text text;
 	g_autofree char *whole = NULL;
 
-	decoder_spell(&input, intel, &text);
+	decoder_format(&input, intel, &text);
 	whole = g_strchomp(g_strjoin(" ", text.mnemonic, text.operands, NULL));
 	assert_string_equal(whole, expected);
 }
@@ -68,7 +68,7 @@ TEST(targets_count_from_the_next_instruction)
 		{ CODE("\xe8\x10\0\0\0"), FLOW_CALL, REFERENCE_CODE, START + 0x15 },
 		{ CODE("\xff\x15\x10\0\0\0"), FLOW_CALL, REFERENCE_DATA, START + 0x16 },
 		{ CODE("\xff\xe0"), FLOW_JUMP, REFERENCE_NONE, 0 },
-		{ CODE("\x65\x8b\x05\x10\0\0\0"), FLOW_ONWARD, REFERENCE_NONE, 0 }, /* per CPU */
+		{ CODE("\x65\x8b\x05\x10\0\0\0"), FLOW_NEXT, REFERENCE_NONE, 0 }, /* per CPU */
 		{ CODE("\xc3"), FLOW_RETURN, REFERENCE_NONE, 0 },
 		{ CODE("\xe8\x10"), FLOW_UNDECODABLE, REFERENCE_NONE, 0 },
 	};
@@ -103,7 +103,7 @@ TEST(any_bytes_are_covered_without_a_gap)
 		assert_int_equal(disassembly->instructions[i].address, address);
 		address += disassembly->instructions[i].size;
 		assert_int_equal(disassembly_find(disassembly, address - 1), i);
-		decoder_spell(&input, i % 2, &text);
+		decoder_format(&input, i % 2, &text);
 		assert_true(text.mnemonic[0]);
 	}
 	assert_int_equal(address, START + code->range.size);

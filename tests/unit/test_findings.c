@@ -51,7 +51,7 @@ TEST(a_repeated_comment_keeps_its_text_once)
 		profile_parse((const uint8_t *)profile, sizeof(profile) - 1, NULL);
 
 	assert_non_null(parsed);
-	assert_ptr_equal(g_array_index(parsed->objects, struct resolved_object, 1).dso,
+	assert_ptr_equal(g_array_index(parsed->objects, struct imported_object, 1).dso,
 			 g_string_chunk_insert_const(parsed->texts, "web"));
 	profile_unref(parsed);
 }

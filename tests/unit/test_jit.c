@@ -1,6 +1,6 @@
-#include "symbols/jit/jit_format.h"
-#include "symbols/jit/ledger.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
+#include "symbols/runtime/jit_address_log.h"
+#include "symbols/runtime/jit_format.h"
 #include "tests/unit/support/unit.h"
 
 static void add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t first,
@@ -12,7 +12,7 @@ static void add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t
 
 static const char *name_at(const struct jit_table *table, uint64_t address, uint64_t time)
 {
-	struct jit_answer answer = jit_table_find(table, address, (struct time_span){ time, time });
+	struct jit_match answer = jit_table_find(table, address, (struct time_span){ time, time });
 
 	return answer.unsure ? "?" : answer.name ?: "";
 }
@@ -79,23 +79,23 @@ TEST(a_full_table_lets_its_oldest_entries_go)
 	jit_table_free(table);
 }
 
-TEST(names_outlive_their_ledger_and_table)
+TEST(names_outlive_their_jit_log_and_table)
 {
-	struct ledger_notice *notice = g_atomic_rc_box_new0(struct ledger_notice);
+	struct jit_status *notice = g_atomic_rc_box_new0(struct jit_status);
 	struct jit_table *table = jit_table_new();
-	struct ledger *ledger = ledger_new(table, notice);
-	struct code_name name;
+	struct jit_log *address_log = jit_log_new(table, notice);
+	struct frame_name name;
 	struct frame frame;
 
 	add(table, 0, 10, 1, 1, "kept");
-	frame = ledger_enter(ledger, 1, 2);
+	frame = jit_log_add(address_log, 1, 2);
 	module_ref(frame.module);
-	assert_true(ledger_trim(ledger));
-	ledger_free(ledger);
+	assert_true(jit_log_trim(address_log));
+	jit_log_free(address_log);
 	jit_table_free(table);
 	g_atomic_rc_box_release(notice);
 
-	name = naming_look_up(frame.module, frame.offset, true);
+	name = symbolize(frame.module, frame.offset, true);
 	assert_string_equal(name.symbol, "kept");
 	g_ref_string_release(name.symbol);
 	g_ref_string_release(name.dso);
@@ -129,7 +129,7 @@ int main(void)
 		cmocka_unit_test(the_table_agrees_with_a_plain_array_at_every_time),
 		cmocka_unit_test(no_name_is_given_where_two_could_be_right),
 		cmocka_unit_test(a_full_table_lets_its_oldest_entries_go),
-		cmocka_unit_test(names_outlive_their_ledger_and_table),
+		cmocka_unit_test(names_outlive_their_jit_log_and_table),
 		cmocka_unit_test(the_parsers_stay_inside_random_bytes),
 	};
 

@@ -64,7 +64,7 @@ static void add_true_frame(struct oracle *oracle, uint64_t address)
 {
 	struct mapping mapping;
 
-	assert_true(space_find(oracle->inspection->space, address, &mapping));
+	assert_true(address_space_find(oracle->inspection->space, address, &mapping));
 	oracle->truth.frames[oracle->truth.stack.depth++] = mapping_frame(&mapping, address);
 }
 
@@ -108,7 +108,7 @@ static void judge(struct oracle *oracle, const char *way, const struct result *r
 
 static void check_dwarf(struct oracle *oracle, int which)
 {
-	const struct space *space = oracle->inspection->space;
+	const struct address_space *space = oracle->inspection->space;
 	struct thread_state state = oracle->tracee->state;
 	struct result result, alone;
 

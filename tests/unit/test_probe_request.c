@@ -1,10 +1,10 @@
-#include "symbols/probe/request.h"
+#include "symbols/probe/probe_spec.h"
 #include "tests/unit/support/unit.h"
 
 static char *describe(const char *spec)
 {
 	g_autoptr(GError) error = NULL;
-	struct probe_request *request = request_parse(spec, &error);
+	struct probe_spec *request = probe_spec_parse(spec, &error);
 	GString *text;
 
 	if (!request)
@@ -22,7 +22,7 @@ static char *describe(const char *spec)
 				       value->variable ?: value->text, value->steps->len,
 				       value->type ?: "");
 	}
-	request_free(request);
+	probe_spec_free(request);
 	return g_string_free(text, false);
 }
 
@@ -69,7 +69,7 @@ TEST(nonsense_is_refused)
 	for (size_t i = 0; i < G_N_ELEMENTS(specs); i++) {
 		g_autoptr(GError) error = NULL;
 
-		if (request_parse(specs[i], &error))
+		if (probe_spec_parse(specs[i], &error))
 			fail_msg("took '%s'", specs[i]);
 		assert_int_equal(error->domain, G_OPTION_ERROR);
 	}

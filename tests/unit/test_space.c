@@ -1,5 +1,5 @@
-#include "symbols/module_set.h"
-#include "symbols/space.h"
+#include "symbols/core/address_space.h"
+#include "symbols/core/module_set.h"
 #include "tests/unit/support/unit.h"
 
 #define ADDRESSES 200
@@ -27,12 +27,13 @@ static struct frame expected_at(const struct model *upper, const struct model *l
 	return upper->frames[at].module ? upper->frames[at] : lower->frames[at];
 }
 
-static void check(const struct space *space, const struct model *upper, const struct model *lower)
+static void check(const struct address_space *space, const struct model *upper,
+		  const struct model *lower)
 {
 	for (uint64_t address = 0; address < ADDRESSES; address++) {
 		struct mapping found = {};
 
-		assert_int_equal(space_find(space, address, &found),
+		assert_int_equal(address_space_find(space, address, &found),
 				 expected_at(upper, lower, address).module != NULL);
 		/* Unwinders keep the mapping for the next frame, so all of it must be right. */
 		for (uint64_t at = found.start; at < found.end; at++) {
@@ -47,26 +48,27 @@ TEST(agrees_with_a_naive_model)
 {
 	for (int seed = 0; seed < 30; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-		struct space *beneath = space_new(NULL), *space = space_new(beneath);
+		struct address_space *beneath = address_space_new(NULL),
+				     *space = address_space_new(beneath);
 		struct model upper = {}, lower = {};
 
 		for (int i = 0; i < 20; i++) {
-			struct space *forked = space_ref(space);
+			struct address_space *forked = address_space_ref(space);
 			struct model before = upper;
 			bool below = g_rand_boolean(random);
 			struct mapping mapping = random_mapping(random, below ? &lower : &upper);
 
 			if (below)
-				space_fill(beneath, &mapping);
+				address_space_fill(beneath, &mapping);
 			else
-				space_map(&space, &mapping);
+				address_space_map(&space, &mapping);
 			module_unref(mapping.module);
 			check(space, &upper, &lower);
 			check(forked, &before, &lower);
-			space_unref(forked);
+			address_space_unref(forked);
 		}
-		space_unref(space);
-		space_unref(beneath);
+		address_space_unref(space);
+		address_space_unref(beneath);
 	}
 }
 
@@ -77,17 +79,17 @@ TEST(a_crowded_space_agrees_with_a_naive_model)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autofree struct mapping *model = g_new0(struct mapping, size);
 	struct module *module = module_new(MODULE_FILE, "/lib");
-	struct space *space = space_new(NULL);
+	struct address_space *space = address_space_new(NULL);
 
 	for (uint64_t i = 1; i <= 40000; i++) {
-		struct space *forked = i % 100 ? NULL : space_ref(space);
+		struct address_space *forked = i % 100 ? NULL : address_space_ref(space);
 		uint64_t start = i == 30000 ? 0 : g_rand_int(random) % size;
 		uint64_t length = i == 30000 ? size : 1 + g_rand_int(random) % (i % 999 ? 3 : 2000);
 		struct mapping mapping = { start, MIN(size, start + length), i * size, module };
 		size_t count = 0;
 
-		space_map(&space, &mapping);
-		space_unref(forked);
+		address_space_map(&space, &mapping);
+		address_space_unref(forked);
 		for (uint64_t at = start; at < mapping.end; at++)
 			model[at] = mapping;
 		if (i % 333)
@@ -97,7 +99,7 @@ TEST(a_crowded_space_agrees_with_a_naive_model)
 
 			for (end = at; end < size && model[end].offset == model[at].offset;)
 				end++;
-			count += space_find_or_hole(space, at + i % (end - at), &found);
+			count += address_space_find_or_hole(space, at + i % (end - at), &found);
 			assert_ptr_equal(found.module, model[at].module);
 			assert_int_equal(found.start, at);
 			assert_int_equal(MIN(found.end, size), end);
@@ -105,9 +107,9 @@ TEST(a_crowded_space_agrees_with_a_naive_model)
 				assert_int_equal(found.offset,
 						 mapping_frame(&model[at], at).offset);
 		}
-		assert_int_equal(space_count(space), count);
+		assert_int_equal(address_space_count(space), count);
 	}
-	space_unref(space);
+	address_space_unref(space);
 	module_unref(module);
 }
 

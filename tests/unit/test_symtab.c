@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "symbols/kernel/listing.h"
-#include "symbols/names/demangle.h"
+#include "symbols/core/demangle.h"
+#include "symbols/kernel/kallsyms_table.h"
 #include "tests/unit/support/unit.h"
 
 struct given {
@@ -13,12 +13,12 @@ struct given {
 
 static struct symtab *build(const struct given *symbols, size_t count)
 {
-	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab_builder *builder = symtab_builder_new();
 
 	for (const struct given *symbol = symbols; symbol < symbols + count; symbol++)
-		symtab_draft_add(draft, symbol->start, symbol->size, symbol->name,
-				 strlen(symbol->name), symbol->flags);
-	return symtab_finish(draft);
+		symtab_builder_add(builder, symbol->start, symbol->size, symbol->name,
+				   strlen(symbol->name), symbol->flags);
+	return symtab_finish(builder);
 }
 
 static const char *name_at(struct symtab *symtab, uint64_t address)
@@ -67,16 +67,16 @@ TEST(a_static_function_and_its_clones_have_one_name)
 		{ "c.cc", "_Z4workv.cold", "work", local },
 		{ NULL, "_Z4workv", "work", 0 },
 	};
-	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab_builder *builder = symtab_builder_new();
 	struct symtab *symtab;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
 		if (symbols[i].file)
-			symtab_draft_begin_file(draft, symbols[i].file);
-		symtab_draft_add(draft, 8 * i, 8, symbols[i].raw, strlen(symbols[i].raw),
-				 symbols[i].flags);
+			symtab_builder_begin_file(builder, symbols[i].file);
+		symtab_builder_add(builder, 8 * i, 8, symbols[i].raw, strlen(symbols[i].raw),
+				   symbols[i].flags);
 	}
-	symtab = symtab_finish(draft);
+	symtab = symtab_finish(builder);
 	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
 		assert_string_equal(shown_at(symtab, 8 * i), symbols[i].shown);
 	symtab_free(symtab);
@@ -178,49 +178,49 @@ TEST(a_name_that_explodes_stays_mangled)
 	assert_string_equal(plain, raw->str);
 }
 
-static struct listing *read_kallsyms(const char *text)
+static struct kallsyms_table *read_kallsyms(const char *text)
 {
 	g_autofree char *path = NULL;
-	struct listing *listing;
+	struct kallsyms_table *listing;
 
 	close(g_file_open_tmp(NULL, &path, NULL));
 	assert_true(g_file_set_contents(path, text, -1, NULL));
-	listing = listing_read(path, LISTING_CORE | LISTING_OTHERS);
+	listing = kallsyms_table_read(path, KALLSYMS_CORE | KALLSYMS_MODULES);
 	unlink(path);
 	return listing;
 }
 
-static const struct kernel_symbol *first_of(const struct listing *listing, const char *owner)
+static const struct kernel_symbol *first_of(const struct kallsyms_table *listing, const char *owner)
 {
 	return (const void *)((GArray *)g_hash_table_lookup(listing->others, owner))->data;
 }
 
 TEST(kallsyms_may_be_saved_with_crlf)
 {
-	struct listing *listing = read_kallsyms("0f3c1a52-7b1e-4c55-9d0a-2f6f5f3f8a10\r\n"
-						"ffffffff81000000 T _stext\r\n"
-						"ffffffff81000110 T read\r\n"
-						"\r\n"
-						"ffffffff81000200 T _etext\r\n"
-						"ffffffffc0001000 t xfs_early\t[xfs]\r\n");
+	struct kallsyms_table *listing = read_kallsyms("0f3c1a52-7b1e-4c55-9d0a-2f6f5f3f8a10\r\n"
+						       "ffffffff81000000 T _stext\r\n"
+						       "ffffffff81000110 T read\r\n"
+						       "\r\n"
+						       "ffffffff81000200 T _etext\r\n"
+						       "ffffffffc0001000 t xfs_early\t[xfs]\r\n");
 
 	assert_string_equal(listing->boot_id, "0f3c1a52-7b1e-4c55-9d0a-2f6f5f3f8a10");
 	assert_string_equal(name_at(listing->core, 0xffffffff81000110), "read");
 	assert_string_equal(first_of(listing, "[xfs]")->name, "xfs_early");
-	listing_free(listing);
+	kallsyms_table_free(listing);
 }
 
 TEST(kallsyms_is_bounded_and_tells_modules)
 {
-	struct listing *listing = read_kallsyms("ffffffff81000000 T _stext\n"
-						"ffffffff81000000 T startup\n"
-						"ffffffff81000100 T __pfx_read\n"
-						"ffffffff81000110 T read\n"
-						"ffffffff81000200 T _etext\n"
-						"ffffffff82000000 D data\n"
-						"ffffffffc0001100 t xfs_late\t[xfs]\n"
-						"ffffffffc0002000 t nft_run\t[nft]\n"
-						"ffffffffc0001000 t xfs_early\t[xfs]\n");
+	struct kallsyms_table *listing = read_kallsyms("ffffffff81000000 T _stext\n"
+						       "ffffffff81000000 T startup\n"
+						       "ffffffff81000100 T __pfx_read\n"
+						       "ffffffff81000110 T read\n"
+						       "ffffffff81000200 T _etext\n"
+						       "ffffffff82000000 D data\n"
+						       "ffffffffc0001100 t xfs_late\t[xfs]\n"
+						       "ffffffffc0002000 t nft_run\t[nft]\n"
+						       "ffffffffc0001000 t xfs_early\t[xfs]\n");
 
 	assert_string_equal(name_at(listing->core, 0xffffffff810000ff), "startup");
 	assert_string_equal(name_at(listing->core, 0xffffffff81000100), "read");
@@ -228,17 +228,17 @@ TEST(kallsyms_is_bounded_and_tells_modules)
 	assert_string_equal(name_at(listing->core, 0xffffffff82000000), "none");
 	assert_string_equal(first_of(listing, "[xfs]")->name, "xfs_early");
 	assert_string_equal(first_of(listing, "[nft]")->name, "nft_run");
-	listing_free(listing);
+	kallsyms_table_free(listing);
 }
 
 TEST(hidden_addresses_name_nothing)
 {
-	struct listing *listing =
+	struct kallsyms_table *listing =
 		read_kallsyms("0000000000000000 T _stext\n0000000000000000 T b\n");
 
 	assert_int_equal(symtab_count(listing->core), 0);
 	assert_int_equal(listing->text_start, 0);
-	listing_free(listing);
+	kallsyms_table_free(listing);
 }
 
 int main(void)

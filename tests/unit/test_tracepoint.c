@@ -4,7 +4,7 @@
 
 #include "live/topic/topics.h"
 #include "live/topic/tracepoint/kernel_names.h"
-#include "symbols/image.h"
+#include "symbols/core/image.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
 
@@ -311,14 +311,14 @@ static void a_kernel_address_is_named_late_by_its_own_module(void **state)
 				      "\"%pS %ps\", REC->site, REC->site");
 	const uint64_t start = 0xffffffffc0001000, raw[] = { 0, start + 0x18 };
 	struct module *module = module_new(MODULE_KERNEL, "[post]");
-	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab_builder *draft = symtab_builder_new();
 	struct payload payload;
 
 	keep(&bench, "site");
 	payload = *hit(&bench, raw, sizeof(raw));
 	payload.frames[0] = (struct frame){ module, raw[1] };
 	expect(&bench, &payload, "trace", "0xffffffffc0001018 0xffffffffc0001018");
-	symtab_draft_add(draft, start, 0x40, "deliver", strlen("deliver"), 0);
+	symtab_builder_add(draft, start, 0x40, "deliver", strlen("deliver"), 0);
 	module->image = image_new(NULL);
 	image_publish_symtab(module->image, symtab_finish(draft));
 	expect(&bench, &payload, "trace", "deliver+0x18 deliver");

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "symbols/annotate/word_arm64.h"
+#include "symbols/disasm/instruction_arm64.h"
 
 int main(int argc, char **argv)
 {
@@ -19,7 +19,7 @@ int main(int argc, char **argv)
 		struct instruction instruction = decoder_read(&input);
 		struct instruction_text text;
 
-		decoder_spell(&input, false, &text);
+		decoder_format(&input, false, &text);
 		printf("%d\t%d\t%" PRIx64 "\t%" PRIx32 "\t%s\t%s\n", instruction.flow,
 		       instruction.reference, instruction.target,
 		       word_clobbers(word_at(input.bytes)), text.mnemonic, text.operands);

@@ -220,7 +220,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	return MHD_YES;
 }
 
-static void request_free(void *data)
+static void probe_spec_free(void *data)
 {
 	struct request *request = data;
 
@@ -361,7 +361,7 @@ struct http *http_open(const union listen_address *address, const struct listen_
 	if (!allow->all && (http->loopback || listen_is_wildcard(address)))
 		http->allow = allow;
 	http->epoll = -1;
-	http->requests = g_ptr_array_new_with_free_func(request_free);
+	http->requests = g_ptr_array_new_with_free_func(probe_spec_free);
 	if (listener >= 0 && start_daemon(http, listener, error))
 		return http;
 	http_close(http);

@@ -1,7 +1,7 @@
 /* Counts a query's samples by address, in whichever parts they fell. */
 #include "live/query/annotate/code_part.h"
 #include "live/query/history_scan.h"
-#include "symbols/names/qualifier.h"
+#include "symbols/core/name_qualifier.h"
 
 /* Between a reset and annotation_finish_counts(). */
 #define CANDIDATES_MAX 1024

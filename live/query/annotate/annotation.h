@@ -11,9 +11,9 @@
 
 #include "live/index_map.h"
 #include "live/query/query.h"
-#include "symbols/annotate/decoder.h"
-#include "symbols/annotate/source_line.h"
-#include "symbols/code/machine_code.h"
+#include "symbols/disasm/decoder.h"
+#include "symbols/disasm/machine_code.h"
+#include "symbols/disasm/source_line.h"
 
 /* Samples in further parts count only in the annotation's own heat. */
 #define ANNOTATION_PARTS_MAX 32

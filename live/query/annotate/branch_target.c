@@ -3,8 +3,8 @@
 
 #include "live/query/annotate/code_part.h"
 #include "live/query/annotate/code_request.h"
-#include "symbols/names/demangle.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/demangle.h"
+#include "symbols/core/symbolize.h"
 
 struct target {
 	const char *symbol; /* raw, for one that is known only by name */
@@ -18,8 +18,8 @@ static struct target target_of(const struct code_part *part, const struct annota
 {
 	const struct disassembly *disassembly = part->request->disassembly;
 	const struct instruction *instruction = &insn->instruction;
-	const struct code_blank *blank =
-		machine_code_blank(disassembly->code, instruction->address, instruction->size);
+	const struct code_relocation *blank =
+		machine_code_relocation(disassembly->code, instruction->address, instruction->size);
 	const struct got_slot *slot = NULL;
 	struct target target = { .suffix = "", .address = instruction->target };
 

@@ -1,7 +1,7 @@
 #include "live/query/annotate/code_part.h"
 
 #include "live/query/annotate/code_request.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 /* Of the processes that ran a part, the latest: its code may be in reach only through one. */
 #define PIDS_KEPT 16
@@ -12,10 +12,10 @@ static const char *const source_faults[SOURCE_FAULT_COUNT] = {
 	[SOURCE_MISSING] = "not found",
 	[SOURCE_DENIED] = "not shown, as the program's owner may not read it",
 	[SOURCE_NOT_PUBLIC] = "not shown, as not everyone may read it and the process has gone",
-	[SOURCE_UNFIT] = "not an ordinary file of at most 16 MB",
+	[SOURCE_UNSUITABLE] = "not an ordinary file of at most 16 MB",
 };
 
-static const char *const line_gaps[LINE_GAP_COUNT] = {
+static const char *const line_gaps[LINE_STATUS_COUNT] = {
 	[LINE_NO_DWARF] = "no DWARF was found; build with -g, or install the debug package",
 	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
 	[LINE_ZSTD] = "its DWARF is compressed with zstd, which this libdw cannot read",
@@ -26,8 +26,8 @@ static const char *const line_gaps[LINE_GAP_COUNT] = {
 
 struct code_part *part_new(const struct code_range *range, struct frame frame, bool demangled)
 {
-	struct code_name name = naming_look_up(frame.module, frame.offset, demangled);
-	struct code_name raw = naming_look_up(frame.module, frame.offset, false);
+	struct frame_name name = symbolize(frame.module, frame.offset, demangled);
+	struct frame_name raw = symbolize(frame.module, frame.offset, false);
 	struct code_part part = {
 		.function = name.symbol,
 		.dso = name.dso,
@@ -124,11 +124,11 @@ void part_count_instructions(struct code_part *part)
 	}
 }
 
-static const struct code_blank *blank_of(const struct code_part *part,
-					 const struct annotated_insn *insn)
+static const struct code_relocation *blank_of(const struct code_part *part,
+					      const struct annotated_insn *insn)
 {
-	return machine_code_blank(part->request->disassembly->code, insn->instruction.address,
-				  insn->instruction.size);
+	return machine_code_relocation(part->request->disassembly->code, insn->instruction.address,
+				       insn->instruction.size);
 }
 
 static void make_insns(struct code_part *part, const struct disassembly *disassembly)
@@ -175,7 +175,7 @@ static void take_code(struct code_part *part)
 
 static void take_lines(struct code_part *part)
 {
-	const struct excerpt *excerpt = part->request->excerpt;
+	const struct function_source *excerpt = part->request->excerpt;
 
 	part->lines = (const struct source_line *)excerpt->lines->data;
 	part->line_count = excerpt->lines->len;
@@ -222,5 +222,5 @@ void part_spell(const struct code_part *part, const struct annotated_insn *insn,
 		disassembly_input(part->request->disassembly, insn->instruction.address);
 
 	input.is_data = insn->instruction.flow == FLOW_UNDECODABLE;
-	decoder_spell(&input, syntax == SYNTAX_INTEL, text);
+	decoder_format(&input, syntax == SYNTAX_INTEL, text);
 }

@@ -1,6 +1,6 @@
 #include "live/query/annotate/code_request.h"
 
-#include "symbols/load.h"
+#include "symbols/load/load_module.h"
 
 struct request_job {
 	struct job job;
@@ -13,7 +13,7 @@ static void request_clear(void *pointer)
 {
 	struct code_request *request = pointer;
 
-	excerpt_free(request->excerpt);
+	function_source_free(request->excerpt);
 	g_clear_error(&request->error);
 	disassembly_free(request->disassembly);
 	g_array_unref(request->pids);
@@ -54,7 +54,7 @@ static struct job *job_new(const struct history *history, void (*run)(struct job
 static struct load_context context_make(const struct settings *settings)
 {
 	return (struct load_context){ .settings = settings,
-				      .roots = settings->input ? NULL : known_roots_new() };
+				      .roots = settings->input ? NULL : container_roots_new() };
 }
 
 static void read_code(struct job *job)
@@ -70,14 +70,14 @@ static void read_code(struct job *job)
 		disassembly_read(&context, &request->range, request->pids, &request->error);
 	request->stage = REQUEST_HAS_CODE;
 	mailbox_ring(asked->display);
-	g_clear_pointer(&context.roots, known_roots_free);
+	g_clear_pointer(&context.roots, container_roots_free);
 }
 
 static void read_lines(struct job *job)
 {
 	struct request_job *asked = (struct request_job *)job;
 	struct load_context context = context_make(asked->settings);
-	struct excerpt_cache cache = {};
+	struct function_source_cache cache = {};
 
 	for (size_t i = 0; i < asked->requests->len; i++) {
 		struct code_request *request = asked->requests->pdata[i];
@@ -85,12 +85,12 @@ static void read_lines(struct job *job)
 		if (request->abandoned)
 			continue;
 		request->excerpt =
-			excerpt_read(&context, &cache, request->disassembly, request->pids);
+			function_source_read(&context, &cache, request->disassembly, request->pids);
 		request->stage = REQUEST_HAS_LINES;
 		mailbox_ring(asked->display);
 	}
-	excerpt_cache_clear(&cache);
-	g_clear_pointer(&context.roots, known_roots_free);
+	function_source_cache_clear(&cache);
+	g_clear_pointer(&context.roots, container_roots_free);
 }
 
 struct code_request *code_request_begin(const struct history *history,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/history/history.h"
-#include "symbols/annotate/excerpt.h"
+#include "symbols/disasm/function_source.h"
 
 enum request_stage {
 	REQUEST_BEGUN,
@@ -20,7 +20,7 @@ struct code_request {
 	_Atomic enum request_stage stage;
 	struct disassembly *disassembly;
 	GError *error;
-	struct excerpt *excerpt;
+	struct function_source *excerpt;
 };
 
 /* Has a loader read the code. `pids` is copied. */

@@ -7,7 +7,7 @@
 #include "live/topic/tracepoint/syntax.h"
 #include "live/topic/tracepoint/vetting.h"
 #include "mmap_ring/system/tracefs.h"
-#include "symbols/arch.h"
+#include "symbols/core/arch.h"
 
 #define HEADER_BYTES 8
 #define RECORD_BYTES_MAX UINT16_MAX /* what a __data_loc can reach */

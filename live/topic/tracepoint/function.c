@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "symbols/image.h"
+#include "symbols/core/image.h"
 
 static char *module_name_of(const struct module *module)
 {
 	const struct image *image = module->image;
 	g_autofree char *name = NULL;
 
-	if (module->kind != MODULE_KERNEL || image->anchor || module->name[0] != '[')
+	if (module->kind != MODULE_KERNEL || image->reference_symbol || module->name[0] != '[')
 		return NULL;
 	name = g_strndup(module->name + 1, strcspn(module->name + 1, "]"));
 	return g_ref_string_new_intern(name);
@@ -23,8 +23,8 @@ bool function_find(struct function *function, const struct frame *frame, struct 
 	uint64_t address;
 
 	symbol_cache_refresh(cache, frame->module);
-	if (module->stands_for)
-		module = module->stands_for(module, frame->offset);
+	if (module->resolve_placeholder)
+		module = module->resolve_placeholder(module, frame->offset);
 	image = module ? module->image : NULL;
 	if (!image || !image->symtab || !image_address(image, frame->offset, &address))
 		return false;

@@ -2,7 +2,7 @@
 
 #include "config/cursor.h"
 #include "config/probe_pointer.h"
-#include "symbols/space.h"
+#include "symbols/core/address_space.h"
 
 #define NO_FRAME UINT8_MAX
 #define SIZE_CUT_OFF UINT16_MAX
@@ -65,9 +65,9 @@ static enum syscall_abi abi_of(const struct occasion *occasion)
 		return sample->compat ? SYSCALL_COMPAT : SYSCALL_NATIVE;
 	if (!occasion->space)
 		return SYSCALL_UNKNOWN;
-	if (space_overlaps(occasion->space, FOUR_GB, UINT64_MAX))
+	if (address_space_overlaps(occasion->space, FOUR_GB, UINT64_MAX))
 		return SYSCALL_NATIVE;
-	vdso = space_find_named(occasion->space, "[vdso]");
+	vdso = address_space_find_named(occasion->space, "[vdso]");
 	return !vdso ? SYSCALL_UNKNOWN : vdso->start < FOUR_GB ? SYSCALL_COMPAT : SYSCALL_NATIVE;
 }
 

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "symbols/jit/jit_format.h"
+#include "symbols/runtime/jit_format.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define POLLS 4
@@ -26,7 +26,7 @@ static bool parse_news(struct jit_parse *parse, bool is_dump, const uint8_t *byt
 
 static void look_up(const struct jit_parse *parse, int fd, uint64_t address)
 {
-	struct jit_answer answer = jit_table_find(parse->table, address, parse->written);
+	struct jit_match answer = jit_table_find(parse->table, address, parse->written);
 	uint8_t code[256];
 
 	g_assert(!answer.name || strlen(answer.name) <= JIT_NAME_MAX);

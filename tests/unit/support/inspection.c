@@ -1,7 +1,7 @@
 #include "tests/unit/support/inspection.h"
 
 #include "live/track/proc_reading.h"
-#include "symbols/names/naming.h"
+#include "symbols/core/symbolize.h"
 
 static void ignore(void *listener G_GNUC_UNUSED, enum image_part part G_GNUC_UNUSED)
 {
@@ -20,19 +20,19 @@ struct inspection *inspection_new(pid_t pid)
 		.announce = ignore,
 	};
 	inspection->modules = module_set_new();
-	inspection->space = space_new(NULL);
+	inspection->space = address_space_new(NULL);
 	for (size_t i = 0; i < reading->mappings->len; i++) {
 		const struct read_mapping *read =
 			&g_array_index(reading->mappings, struct read_mapping, i);
 		struct mapping mapping = { read->file.address, read->end, read->offset,
 					   module_set_get(inspection->modules, &read->file, 0) };
-		struct sighting sighting = { { pid, pid }, mapping.start, mapping.end };
+		struct mapping_hint hint = { { pid, pid }, mapping.start, mapping.end };
 
 		if (!mapping.module)
 			continue;
 		if (mapping.module->state == MODULE_IDLE)
-			load_module(&inspection->context, mapping.module, &sighting);
-		space_map(&inspection->space, &mapping);
+			load_module(&inspection->context, mapping.module, &hint);
+		address_space_map(&inspection->space, &mapping);
 	}
 	proc_reading_free(reading);
 	return inspection;
@@ -40,7 +40,7 @@ struct inspection *inspection_new(pid_t pid)
 
 void inspection_free(struct inspection *inspection)
 {
-	space_unref(inspection->space);
+	address_space_unref(inspection->space);
 	module_set_free(inspection->modules);
 	image_store_free(inspection->context.images);
 	g_free(inspection);
@@ -51,10 +51,10 @@ char *inspection_describe(const struct stack *stack)
 	GString *text = g_string_new(NULL);
 
 	for (uint32_t i = 0; i < stack->depth; i++) {
-		struct code_name name;
+		struct frame_name name;
 
-		naming_refresh(stack->frames[i].module);
-		name = naming_look_up(stack->frames[i].module, stack->frames[i].offset, true);
+		symbolize_refresh(stack->frames[i].module);
+		name = symbolize(stack->frames[i].module, stack->frames[i].offset, true);
 		g_string_append_printf(text, "%s%s", i ? ";" : "", name.symbol);
 		g_ref_string_release(name.symbol);
 		g_ref_string_release(name.dso);

@@ -1,15 +1,15 @@
 /* A live process's address space with every module loaded, for tests of unwinding and naming. */
 #pragma once
 
-#include "symbols/load.h"
-#include "symbols/module_set.h"
+#include "symbols/core/module_set.h"
+#include "symbols/load/load_module.h"
 #include "symbols/unwind/unwind.h"
 
 struct inspection {
 	struct settings settings;
 	struct load_context context;
 	struct module_set *modules;
-	struct space *space;
+	struct address_space *space;
 };
 
 struct inspection *inspection_new(pid_t pid);

@@ -42,13 +42,13 @@ void playback_record(struct playback *playback, struct record record)
 
 static void give_symbols(struct module *module)
 {
-	struct symtab_draft *draft = symtab_draft_new();
+	struct symtab_builder *draft = symtab_builder_new();
 
 	for (unsigned int i = 0; i < PLAYBACK_FUNCTIONS; i++) {
 		g_autofree char *name = g_strdup_printf("%s_%u", module->name, i);
 
-		symtab_draft_add(draft, i * PLAYBACK_FUNCTION_SIZE, PLAYBACK_FUNCTION_SIZE, name,
-				 strlen(name), 0);
+		symtab_builder_add(draft, i * PLAYBACK_FUNCTION_SIZE, PLAYBACK_FUNCTION_SIZE, name,
+				   strlen(name), 0);
 	}
 	module->image = image_new(NULL);
 	module->state = MODULE_LOADED;
@@ -74,8 +74,8 @@ void playback_exec(struct playback *playback, int32_t pid, const char *name)
 		.build_id_size = strlen(name),
 	};
 	playback_record(playback, record);
-	space_find(tasks_find_process(&playback->collector->tasks, pid)->space, PLAYBACK_BASE,
-		   &mapping);
+	address_space_find(tasks_find_process(&playback->collector->tasks, pid)->space,
+			   PLAYBACK_BASE, &mapping);
 	if (!mapping.module->image)
 		give_symbols(mapping.module);
 }

@@ -1,0 +1,12 @@
+/* A build id as text, in the hex that paths and profiles have it in. Any thread. */
+#pragma once
+
+#include "symbols/core/module.h"
+
+char *build_id_text(const uint8_t *id, size_t size);
+
+/* NULL if the identity has none. */
+char *build_id_of(const struct file_identity *identity);
+
+/* Leaves the identity as it is if `text` is NULL, no hex, or too long. */
+void build_id_parse(struct file_identity *identity, const char *text);

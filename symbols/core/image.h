@@ -1,0 +1,87 @@
+/*
+ * An image is what was read from one binary, shared by every module that turns out to be that
+ * binary. A loader publishes each part through an atomic pointer and never touches it again: the
+ * unwind table is then the collector's, and the symtab the display's.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "symbols/core/line_status.h"
+#include "symbols/core/symtab.h"
+#include "symbols/core/variables.h"
+
+enum image_part {
+	IMAGE_UNWIND_TABLE = 1 << 0,
+	IMAGE_SYMTAB = 1 << 1,
+	IMAGE_DEBUG_FILE = 1 << 2, /* these two are only ever claimed */
+	IMAGE_DOWNLOAD = 1 << 3,
+};
+
+struct segment {
+	uint64_t offset;
+	uint64_t size;
+	uint64_t address;
+};
+
+struct image {
+	atomic_uint references;
+	GArray *segments; /* NULL where offsets are addresses already; never changes */
+	char *name;	  /* if set, it is shown in place of the module's; never changes */
+	const char *reference_symbol; /* of the core kernel only: the symbol that its segment starts
+					 at */
+	GBytes *memory;		      /* of a vDSO, which no file has */
+	atomic_uint_fast64_t bytes;   /* roughly, of its parts */
+	atomic_uint claimed;	      /* parts that a loader has taken on */
+	atomic_uint finished;	      /* parts that are published, or that the binary lacks */
+	struct unwind_table *_Atomic unwind_table;
+	GBytes *_Atomic function_bounds; /* struct symbol, for the collector; see leaf_caller.h */
+	struct symtab *_Atomic fresh_symtab;
+	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */
+	struct srcline_cache *_Atomic source; /* published before the symtab that came with it */
+	_Atomic enum line_status line_status; /* why DWARF that was found is no source */
+
+	/* The display's own. */
+	struct symtab *symtab;
+	struct variables *variables;
+	unsigned int symtabs_taken;
+};
+
+/* Takes over `segments`. */
+struct image *image_new(GArray *segments);
+struct image *image_ref(struct image *image);
+void image_unref(struct image *image);
+
+/* The address that the binary's own tables give to a file offset. */
+bool image_address(const struct image *image, uint64_t offset, uint64_t *address);
+
+/* The other way round, for an image with segments. */
+bool image_offset(const struct image *image, uint64_t address, uint64_t *offset);
+
+/* True for the one loader that is to read the part. */
+bool image_claim(struct image *image, enum image_part part);
+void image_publish_unwind_table(struct image *image, struct unwind_table *table);
+/* Only the first usable source counts; any other is freed. */
+void image_publish_srclines(struct image *image, struct srcline_cache *source);
+void image_publish_variables(struct image *image, struct variables *variables);
+void image_publish_symtab(struct image *image, struct symtab *symtab);
+
+/* Display thread. Takes over the symtab that was published last. */
+void image_take_symtab(struct image *image);
+
+/* The store lets loaders find an image again by its key. Any thread. */
+struct image_store;
+
+struct image_store *image_store_new(void);
+void image_store_free(struct image_store *store);
+
+/* Returns a reference to the image under `key`, made from `segments` if there was none. */
+struct image *image_store_get(struct image_store *store, const char *key, GArray *segments);
+
+/* checksum_of_sections(), remembered under `file_key`, which must change when the file does. */
+struct elf_file;
+uint32_t image_store_checksum(struct image_store *store, const char *file_key,
+			      const struct elf_file *file);
+
+/* Frees the images that no module holds. */
+void image_store_sweep(struct image_store *store);

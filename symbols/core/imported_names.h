@@ -1,0 +1,33 @@
+/*
+ * A resolver makes modules and frames for code whose names came with the input. A frame's offset
+ * leads to its names, which never change and live with its module, so the display reads them
+ * without a lock. The resolver itself is the collector thread's.
+ */
+#pragma once
+
+#include "symbols/core/module.h"
+#include "symbols/dwarf/dwarf_index.h"
+
+struct imported_object {
+	enum module_kind kind;
+	const char *path;
+	const char *dso;      /* NULL: the end of the path */
+	const char *build_id; /* in hex, or NULL */
+	enum name_status gap; /* of all its frames */
+	enum line_status line_status;
+};
+
+struct imported_names;
+
+struct imported_names *imported_names_new(void);
+void imported_names_free(struct imported_names *imported);
+
+uint64_t imported_names_bytes(const struct imported_names *imported);
+
+/* It lives at least as long as the resolver. */
+struct module *imported_names_module(struct imported_names *imported,
+				     const struct imported_object *object);
+
+/* `lines` are innermost first, and the last has a name too. Without any, the frame has no name. */
+struct frame imported_names_frame(struct imported_names *imported, struct module *module,
+				  const struct source_frame *lines, size_t count);

@@ -1,0 +1,16 @@
+/* Why an address has no source line. Any thread. */
+#pragma once
+
+enum line_status {
+	LINE_FOUND,
+	LINE_LOADING,
+	LINE_NO_DWARF,
+	LINE_NOT_IN_DWARF,
+	LINE_ZSTD,
+	LINE_NO_SHARED_FILE,
+	LINE_BAD_DWARF,
+	LINE_KERNEL,
+	LINE_GENERATED,
+	LINE_NOT_GIVEN, /* by an input that has its names in it */
+	LINE_STATUS_COUNT,
+};

@@ -1,0 +1,187 @@
+#include "symbols/core/srcline_cache.h"
+
+#include <stdatomic.h>
+
+#include "symbols/core/name_qualifier.h"
+
+/* Answers are kept in two generations of this size; the older is dropped whole. */
+#define GENERATION_SIZE (1 << 16)
+
+struct lookup {
+	uint64_t address;
+	GArray *frames;
+};
+
+struct srcline_cache {
+	struct dwarf_index *index; /* NULL if there is a gap */
+	enum line_status gap;
+	GHashTable *results; /* frames by address; NULL for a question that is open */
+	GHashTable *old_results;
+	GHashTable *declarations; /* by name, those that were met and differ */
+	GArray *wanted;
+	GArray *batch; /* the loader's until `answered` */
+	atomic_bool batch_done;
+	unsigned int batches;
+};
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_find(file, ".debug_info", &header) ||
+	       elf_file_find(file, ".zdebug_info", &header);
+}
+
+static void frames_free(void *frames)
+{
+	if (frames)
+		g_array_unref(frames);
+}
+
+static GHashTable *results_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, frames_free);
+}
+
+struct srcline_cache *srcline_cache_read(const struct elf_file *file, const struct elf_file *shared)
+{
+	struct srcline_cache *cache = g_new0(struct srcline_cache, 1);
+
+	cache->index = dwarf_index_new(file, shared, &cache->gap);
+	cache->results = results_new();
+	cache->old_results = results_new();
+	cache->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						    (GDestroyNotify)g_ptr_array_unref);
+	cache->wanted = g_array_new(false, false, sizeof(struct lookup));
+	cache->batch = g_array_new(false, false, sizeof(struct lookup));
+	return cache;
+}
+
+void srcline_cache_free(struct srcline_cache *cache)
+{
+	if (!cache)
+		return;
+	srcline_cache_refresh(cache);
+	g_array_unref(cache->batch);
+	g_array_unref(cache->wanted);
+	g_hash_table_unref(cache->declarations);
+	g_hash_table_unref(cache->old_results);
+	g_hash_table_unref(cache->results);
+	g_clear_pointer(&cache->index, dwarf_index_free);
+	g_free(cache);
+}
+
+enum line_status line_status(const struct srcline_cache *cache)
+{
+	return cache->gap;
+}
+
+uint64_t srcline_cache_bytes(const struct srcline_cache *cache)
+{
+	return dwarf_index_bytes(cache->index);
+}
+
+const GArray *srcline_cache_find(struct srcline_cache *cache, uint64_t address)
+{
+	void *key = GSIZE_TO_POINTER(address), *frames;
+
+	if (g_hash_table_lookup_extended(cache->results, key, NULL, &frames))
+		return frames;
+	if (!g_hash_table_steal_extended(cache->old_results, key, NULL, &frames)) {
+		struct lookup lookup = { address, NULL };
+
+		g_array_append_val(cache->wanted, lookup);
+	}
+	if (g_hash_table_size(cache->results) >= GENERATION_SIZE) {
+		g_hash_table_unref(cache->old_results);
+		cache->old_results = cache->results;
+		cache->results = results_new();
+	}
+	g_hash_table_insert(cache->results, key, frames);
+	return frames;
+}
+
+static gboolean is_same_function(const void *left, const void *right)
+{
+	const struct declaration *a = left, *b = right;
+
+	return (a->external && b->external) || !strcmp(a->identity, b->identity);
+}
+
+static void note_declaration(struct srcline_cache *cache, const struct declaration *declaration)
+{
+	GPtrArray *met;
+
+	if (!declaration)
+		return;
+	met = g_hash_table_lookup(cache->declarations, declaration->name);
+	if (!met) {
+		met = g_ptr_array_new();
+		g_hash_table_insert(cache->declarations, (char *)declaration->name, met);
+	}
+	if (!g_ptr_array_find_with_equal_func(met, declaration, is_same_function, NULL))
+		g_ptr_array_add(met, (void *)declaration);
+}
+
+char *srcline_cache_qualifier(const struct srcline_cache *cache,
+			      const struct declaration *declaration)
+{
+	GPtrArray *met = g_hash_table_lookup(cache->declarations, declaration->name);
+	g_autoptr(GPtrArray) paths = NULL;
+	unsigned int own;
+
+	if (!met || met->len == 1 ||
+	    !g_ptr_array_find_with_equal_func(met, declaration, is_same_function, &own))
+		return NULL;
+	paths = g_ptr_array_new();
+	for (size_t i = 0; i < met->len; i++)
+		g_ptr_array_add(paths, (char *)((const struct declaration *)met->pdata[i])->path);
+	return g_strdup_printf(" (%s)",
+			       qualifier_path_end(paths->pdata[own], qualifier_path_depth(paths)));
+}
+
+unsigned int srcline_cache_refresh(struct srcline_cache *cache)
+{
+	if (!cache->batch_done)
+		return cache->batches;
+	for (size_t i = 0; i < cache->batch->len; i++) {
+		const struct lookup *lookup = &g_array_index(cache->batch, struct lookup, i);
+
+		g_hash_table_insert(cache->results, GSIZE_TO_POINTER(lookup->address),
+				    lookup->frames);
+		for (size_t j = 0; j < lookup->frames->len; j++)
+			note_declaration(
+				cache,
+				g_array_index(lookup->frames, struct source_frame, j).declaration);
+	}
+	g_array_set_size(cache->batch, 0);
+	cache->batch_done = false;
+	return ++cache->batches;
+}
+
+bool srcline_cache_is_pending(const struct srcline_cache *cache)
+{
+	return cache->wanted->len || (cache->batch->len && !cache->batch_done);
+}
+
+bool srcline_cache_begin_batch(struct srcline_cache *cache)
+{
+	GArray *empty = cache->batch;
+
+	srcline_cache_refresh(cache);
+	if (empty->len || !cache->wanted->len)
+		return false;
+	cache->batch = cache->wanted;
+	cache->wanted = empty;
+	return true;
+}
+
+void srcline_cache_run_batch(struct srcline_cache *cache)
+{
+	for (size_t i = 0; i < cache->batch->len; i++) {
+		struct lookup *lookup = &g_array_index(cache->batch, struct lookup, i);
+
+		lookup->frames = dwarf_index_look_up(cache->index, lookup->address);
+	}
+	cache->batch_done = true;
+}

@@ -1,0 +1,175 @@
+#include "symbols/core/symbolize.h"
+
+#include <inttypes.h>
+
+#include "symbols/core/demangle.h"
+#include "symbols/core/image.h"
+#include "symbols/core/srcline_cache.h"
+
+unsigned int symbolize_refresh(struct module *module)
+{
+	struct image *image = module->image;
+	struct srcline_cache *source;
+
+	if (module->symbolizer)
+		return module->symbolizer->refresh ? module->symbolizer->refresh(module) : 0;
+	/* The state counts too: it decides the reason for a missing name. */
+	if (!image)
+		return module->state;
+	image_take_symtab(image);
+	source = image->source;
+	return MODULE_UNREADABLE + 1 + image->symtabs_taken +
+	       (source ? srcline_cache_refresh(source) : 0);
+}
+
+bool symbolize_is_loading(const struct module *module)
+{
+	const struct image *image;
+
+	if (module->symbolizer)
+		return module->symbolizer->pending && module->symbolizer->pending(module);
+	if (module->state == MODULE_LOADING)
+		return true;
+	image = module->image;
+	return image && !(image->finished & IMAGE_SYMTAB);
+}
+
+bool symbolize_is_pending(const struct module *module)
+{
+	const struct image *image;
+
+	if (symbolize_is_loading(module))
+		return true;
+	image = module->image;
+	return image && image->source && srcline_cache_is_pending(image->source);
+}
+
+struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status gap)
+{
+	return (struct frame_name){ g_ref_string_new_intern(symbol), g_ref_string_new_intern(dso),
+				    gap };
+}
+
+static struct frame_name unnamed(const struct module *module, const char *dso, enum name_status gap)
+{
+	return frame_name_new(module->kind == MODULE_KERNEL ? dso : NAME_UNKNOWN, dso, gap);
+}
+
+static enum name_status gap_without_symbols(const struct module *module)
+{
+	if (module->kind == MODULE_ANONYMOUS)
+		return NAME_NO_JIT_MAP;
+	return module->image || module->gap == NAME_FOUND ? NAME_LOADING : module->gap;
+}
+
+static struct frame_name name_by_symtab(const struct module *module, struct symtab *symtab,
+					uint64_t address, bool demangled)
+{
+	const struct symbol *symbol = symtab_find(symtab, address);
+	const char *dso = module->image->name ?: module->name;
+	g_autofree char *place = NULL;
+
+	if (symbol && symbol->name)
+		return frame_name_new(symtab_shown_name(symtab, symbol, demangled), dso,
+				      NAME_FOUND);
+	if (module->kind == MODULE_KERNEL)
+		return unnamed(module, dso,
+			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
+	if (!symbol)
+		return unnamed(module, dso, NAME_STRIPPED);
+	place = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
+	return frame_name_new(place, dso, NAME_STRIPPED);
+}
+
+struct frame_name symbolize(const struct module *module, uint64_t offset, bool demangled)
+{
+	const struct image *image = module->image;
+	uint64_t address;
+
+	if (module->symbolizer)
+		return module->symbolizer->look_up(module, offset, demangled);
+	if (!image || !image->symtab)
+		return unnamed(module, module->name, gap_without_symbols(module));
+	if (!image_address(image, offset, &address))
+		return unnamed(module, module->name,
+			       module->kind == MODULE_ANONYMOUS ? NAME_NO_JIT_MAP : NAME_STRIPPED);
+	return name_by_symtab(module, image->symtab, address, demangled);
+}
+
+const GArray *symbolize_lines(const struct module *module, uint64_t offset)
+{
+	const struct image *image = module->image;
+	uint64_t address;
+
+	if (symbolize_is_imported(module))
+		return module->symbolizer->source(offset);
+	if (!image || !image->source || !image_address(image, offset, &address))
+		return NULL;
+	return srcline_cache_find(image->source, address);
+}
+
+enum line_status symbolize_line_status(const struct module *module)
+{
+	const struct image *image = module->image;
+
+	if (symbolize_is_imported(module))
+		return module->symbolizer->line_status(module);
+	if (image && image->source)
+		return LINE_LOADING;
+	if (image && image->line_status != LINE_FOUND)
+		return image->line_status;
+	if (module->kind == MODULE_KERNEL)
+		return LINE_KERNEL;
+	return image && module->kind != MODULE_VDSO ? LINE_NO_DWARF : LINE_GENERATED;
+}
+
+/* Identical functions may have been folded into one, under the name of another. */
+static const struct symbol *copy_of(struct symtab *symtab, const struct source_frame *frame)
+{
+	const struct symbol *symbol = frame->copy ? symtab_find(symtab, frame->copy) : NULL;
+	g_autofree char *stem = NULL;
+
+	if (symbol && !frame->bare_name)
+		return strcmp(symtab_raw_name(symtab, symbol), frame->name) ? NULL : symbol;
+	if (!symbol || !demangle_applies(symtab_raw_name(symtab, symbol)))
+		return NULL;
+	stem = g_strndup(frame->bare_name, strcspn(frame->bare_name, "<"));
+	return strstr(symtab_plain_name(symtab, symbol), stem) ? symbol : NULL;
+}
+
+/* A header's function is one, whichever unit has the copy. */
+static char *qualify_inlined(const struct image *image, const struct source_frame *frame,
+			     const struct symbol *copy)
+{
+	const struct declaration *declaration = frame->declaration;
+
+	if (!declaration || declaration->external)
+		return NULL;
+	if (copy && !declaration->in_header)
+		return g_strdup(symtab_qualifier(image->symtab, copy));
+	return srcline_cache_qualifier(image->source, declaration);
+}
+
+char *symbolize_inlined(const struct module *module, const struct source_frame *frame,
+			bool demangled)
+{
+	g_autofree char *qualifier = NULL, *shown = NULL;
+	const struct symbol *copy;
+	const char *name;
+	struct symtab *symtab;
+
+	if (symbolize_is_imported(module))
+		return module->symbolizer->inlined(frame, demangled);
+	symtab = module->image->symtab;
+	/* The source is published first. */
+	if (!symtab)
+		return g_ref_string_new_intern(frame->name);
+	copy = copy_of(symtab, frame);
+	if (copy && frame->bare_name)
+		name = demangled ? symtab_plain_name(symtab, copy) : symtab_raw_name(symtab, copy);
+	else
+		name = demangled ? symtab_inlined_name(symtab, frame->name) : frame->name;
+	qualifier = qualify_inlined(module->image, frame, copy);
+	shown = g_strconcat(name, qualifier, NULL);
+	return g_ref_string_new_intern(shown);
+}

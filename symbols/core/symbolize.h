@@ -1,0 +1,60 @@
+/* Names an offset in a module, with whatever has been loaded by now. Display thread. */
+#pragma once
+
+#include <glib.h>
+
+#include "symbols/core/line_status.h"
+#include "symbols/core/module.h"
+
+#define NAME_UNKNOWN "[unknown]"
+
+/* Both are interned GRefStrings, which the caller releases. */
+struct frame_name {
+	char *symbol;
+	char *dso;
+	enum name_status gap; /* unless NAME_FOUND, `symbol` is only a stand-in */
+};
+
+struct source_frame;
+
+/* For a module that no image describes. These do the work of the naming_*() of the same name. */
+struct symbolizer_ops {
+	/* These two are NULL if its names never change. */
+	unsigned int (*refresh)(struct module *module);
+	bool (*pending)(const struct module *module);
+	struct frame_name (*look_up)(const struct module *module, uint64_t offset, bool demangled);
+	void (*release)(struct module *module); /* on the thread that frees the module */
+
+	/* These three are NULL unless it has source lines. Its inlined frames are always shown. */
+	const GArray *(*source)(uint64_t offset);
+	enum line_status (*line_status)(const struct module *module);
+	char *(*inlined)(const struct source_frame *frame, bool demangled);
+};
+
+struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status gap);
+
+/* Takes over newly loaded symbols. Names can have changed only if the result has. */
+unsigned int symbolize_refresh(struct module *module);
+
+bool symbolize_is_loading(const struct module *module);
+
+/* The same, or source lines that were asked for are still to come. */
+bool symbolize_is_pending(const struct module *module);
+
+struct frame_name symbolize(const struct module *module, uint64_t offset, bool demangled);
+
+/* An array of struct source_frame. NULL without DWARF, or until a loader has looked it up. */
+const GArray *symbolize_lines(const struct module *module, uint64_t offset);
+
+/* Why symbolize_lines() gave NULL. */
+enum line_status symbolize_line_status(const struct module *module);
+
+/* Whether its names and lines came with the input, so that nothing is there to load. */
+static inline bool symbolize_is_imported(const struct module *module)
+{
+	return module->symbolizer && module->symbolizer->source;
+}
+
+/* An interned GRefString for an inlined frame: the name that an out-of-line copy has too. */
+char *symbolize_inlined(const struct module *module, const struct source_frame *frame,
+			bool demangled);

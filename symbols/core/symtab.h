@@ -1,0 +1,88 @@
+/*
+ * A symtab maps addresses to functions. Its ranges are sorted and never overlap, and an address
+ * outside them has no name. A loader drafts and finishes it; from then on the display owns it.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Past these, further functions go unnamed. The largest programs have a tenth as much. */
+#define SYMTAB_SYMBOLS_MAX (16u << 20)
+#define SYMTAB_STRINGS_MAX (1u << 31)
+
+struct symbol {
+	uint64_t start;
+	uint32_t size;
+	uint32_t name; /* into the table's strings; 0 for a function that only unwind data knows */
+};
+
+enum symbol_flags {
+	SYMBOL_LOCAL = 1 << 0,
+	SYMBOL_OBSOLETE = 1 << 1, /* kept for old programs only */
+	SYMBOL_SIZELESS = 1 << 2, /* `size` is only a bound: it ends where the next one starts */
+	SYMBOL_STATIC = 1 << 3,	  /* another source file may have its name */
+	SYMBOL_WEAK = 1 << 4,
+	SYMBOL_FOLDABLE = 1 << 5,      /* the compiler or linker may have merged it with its like */
+	SYMBOL_AFTER_PADDING = 1 << 6, /* the symbol before it is its padding, under its name */
+};
+
+/* Where the source has a function. */
+struct declaration {
+	const char *name;
+	const char *path;
+	const char *identity; /* the same in every unit that has this function */
+	bool in_header;
+	bool external;
+};
+
+/* What DWARF knows better than a symbol table. It is asked only about names that are in doubt. */
+struct symtab_dwarf {
+	bool lacks_symbols; /* gold drops the symbol of a static function that it folds */
+	/* Of the function at an address, or NULL. */
+	const struct declaration *(*declaration)(const struct symtab_dwarf *dwarf,
+						 uint64_t address);
+	bool (*defines)(const struct symtab_dwarf *dwarf, const char *raw);
+	/* The raw names of the functions that start at an address, or NULL. */
+	const GPtrArray *(*names_at)(const struct symtab_dwarf *dwarf, uint64_t address);
+};
+
+struct symtab_builder;
+struct symtab;
+
+struct symtab_builder *symtab_builder_new(void);
+
+/* Symbols that come after so many bytes of names get none. */
+void symtab_builder_limit(struct symtab_builder *builder, uint64_t name_bytes);
+
+/* `dwarf` may be NULL, and must last until symtab_finish(). */
+void symtab_builder_use_dwarf(struct symtab_builder *builder, const struct symtab_dwarf *dwarf);
+
+/* The symbols that follow come from this source file. With "", from an unknown one. */
+void symtab_builder_begin_file(struct symtab_builder *builder, const char *name);
+
+/* A name of length 0 marks out a function without naming it. */
+void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t size,
+			const char *name, size_t name_length, enum symbol_flags flags);
+
+/* Frees the draft. Of aliases, the name that a person would know is kept. */
+struct symtab *symtab_finish(struct symtab_builder *builder);
+void symtab_free(struct symtab *symtab);
+
+size_t symtab_count(const struct symtab *symtab);
+const struct symbol *symtab_symbols(const struct symtab *symtab);
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
+const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol);
+
+/* Demangled, with its parameters only if it has overloads. The string lives with the table. */
+const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol);
+
+/* The same for an inlined function, whether or not the table has it. `raw` must stay valid. */
+const char *symtab_inlined_name(struct symtab *symtab, const char *raw);
+
+/* What tells it from others of its name, to be appended to that; or NULL. */
+const char *symtab_qualifier(const struct symtab *symtab, const struct symbol *symbol);
+
+/* The name of its row, as qualifier.h describes it. The string lives with the table. */
+const char *symtab_shown_name(struct symtab *symtab, const struct symbol *symbol, bool demangled);

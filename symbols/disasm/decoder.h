@@ -1,0 +1,59 @@
+/* Reads machine code, one instruction at a time. One arch_*.c implements it. Any thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Where an instruction leads. */
+enum flow {
+	FLOW_NEXT,
+	FLOW_JUMP, /* with or without a condition */
+	FLOW_CALL,
+	FLOW_RETURN,
+	FLOW_UNDECODABLE,
+};
+
+enum reference {
+	REFERENCE_NONE,
+	REFERENCE_CODE, /* it jumps to its target, or calls it */
+	REFERENCE_DATA, /* its memory operand is the target */
+	REFERENCE_PAGE, /* its target is half of an address, and has no name */
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target;
+	uint8_t size;
+	enum flow flow : 8;
+	enum reference reference : 8;
+};
+
+struct instruction_text {
+	char mnemonic[64];  /* with its prefixes */
+	char operands[192]; /* a target of code or a page is left off the end, to be named */
+};
+
+/* The code from `address` to the end of its function. `size` is not 0. */
+struct decoder_input {
+	unsigned int machine; /* ELF's number for it */
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t address;
+	bool is_data; /* for decoder_format(): decoder_link() has found it undecodable */
+};
+
+bool decoder_knows(unsigned int machine);
+
+/* What is no instruction comes as FLOW_UNDECODABLE, in the smallest step that there is. */
+struct instruction decoder_read(const struct decoder_input *input);
+
+/*
+ * Adds what no instruction tells by itself: an address that is made in two steps, a call through
+ * it, and data among the code. `instructions` are all those of `function`.
+ */
+void decoder_link(const struct decoder_input *function, struct instruction *instructions,
+		  size_t count);
+
+/* `intel` means nothing to an architecture that has only one syntax. */
+void decoder_format(const struct decoder_input *input, bool intel, struct instruction_text *text);

@@ -1,0 +1,267 @@
+#include "symbols/disasm/function_source.h"
+
+#include "symbols/core/demangle.h"
+#include "symbols/core/srcline_cache.h"
+#include "symbols/kernel/vmlinux.h"
+#include "symbols/load/debug_file.h"
+#include "symbols/load/load_module.h"
+
+#define TAB_WIDTH 4
+#define NAME_BYTES_MAX 1024
+
+void function_source_cache_clear(struct function_source_cache *cache)
+{
+	g_clear_pointer(&cache->index, dwarf_index_free);
+	*cache = (struct function_source_cache){};
+}
+
+static void index_file(struct function_source_cache *cache, const struct debug_search *search,
+		       const struct elf_file *file, const char *path)
+{
+	struct elf_file *shared;
+
+	if (cache->index || !file || !elf_file_has_dwarf(file))
+		return;
+	shared = debug_file_find_shared(search, file, path);
+	cache->index = dwarf_index_new(file, shared, &cache->gap);
+	cache->binary = search->binary->status;
+	cache->dwarf = file->status;
+	elf_file_close(shared);
+}
+
+static void index_binary(struct function_source_cache *cache, const struct load_context *context,
+			 struct module *module, const GArray *pids)
+{
+	struct mapping_hint hint = module->hint;
+	enum name_status gap;
+	struct elf_file *binary = load_reopen(context, module, pids, &gap), *debug;
+	const struct debug_search search = {
+		.paths = load_search_paths(context),
+		.hint = &hint,
+		.binary = binary,
+		.path = module->path,
+	};
+	g_autofree char *path = NULL;
+
+	cache->gap = LINE_NO_DWARF;
+	if (pids->len)
+		hint.tasks[0] = hint.tasks[1] = g_array_index(pids, int32_t, 0);
+	index_file(cache, &search, binary, module->path);
+	if (binary && !cache->index) {
+		debug = debug_file_find(&search, &path);
+		index_file(cache, &search, debug, path);
+		elf_file_close(debug);
+	}
+	elf_file_close(binary);
+}
+
+static void index_vmlinux(struct function_source_cache *cache, const struct settings *settings,
+			  const struct module *core)
+{
+	g_autofree char *id = vmlinux_build_id(settings, &core->identity);
+	const struct kernel_text text = vmlinux_text_of(core->image, id);
+	g_autofree char *path = NULL;
+	uint64_t linked_start;
+	struct elf_file *file = vmlinux_open(&settings->symbols, &text, &linked_start, &path);
+
+	if (file && elf_file_has_dwarf(file)) {
+		cache->index = dwarf_index_new(file, NULL, &cache->gap);
+		cache->shift = linked_start - text.start;
+		cache->binary = cache->dwarf = file->status;
+	}
+	elf_file_close(file);
+}
+
+static void fill_cache(struct function_source_cache *cache, const struct load_context *context,
+		       const struct machine_code *code, const GArray *pids)
+{
+	struct module *module = code->range.module;
+
+	if (cache->container == code->range.container)
+		return;
+	function_source_cache_clear(cache);
+	cache->container = code->range.container;
+	cache->gap = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
+	if (module->kind == MODULE_FILE || module->kind == MODULE_ANONYMOUS)
+		index_binary(cache, context, module, pids);
+	else if (module->kind == MODULE_KERNEL && module->image->reference_symbol)
+		index_vmlinux(cache, context->settings, module);
+}
+
+static const char *keep_path(struct function_source *source, const char *folder, const char *file)
+{
+	g_autofree char *path = NULL;
+
+	if (!file || strlen(file) + strlen(folder ?: "") >= PATH_MAX)
+		return NULL;
+	if (!g_path_is_absolute(file) && folder && g_path_is_absolute(folder))
+		path = g_build_filename(folder, file, NULL);
+	return g_string_chunk_insert_const(source->strings, path ?: file);
+}
+
+static const char *keep_name(struct function_source *source, const char *raw, bool demangled)
+{
+	char *plain, name[NAME_BYTES_MAX];
+
+	if (!raw)
+		return NULL;
+	plain = demangled && demangle_applies(raw) ? demangle(raw, false) : NULL;
+	g_strlcpy(name, plain ?: raw, sizeof(name));
+	g_free(plain);
+	return g_string_chunk_insert_const(source->strings, name);
+}
+
+static void find_lines(struct function_source *source, const struct function_source_cache *cache,
+		       const struct disassembly *disassembly, bool demangled)
+{
+	struct dwarf_index *index = cache->index;
+	struct source_frame last = {};
+
+	for (size_t i = 0; i < disassembly->count; i++) {
+		uint64_t address = disassembly->instructions[i].address + cache->shift;
+		g_autoptr(GArray) frames = dwarf_index_look_up(index, address);
+		struct source_frame frame = g_array_index(frames, struct source_frame, 0);
+		struct source_line line = { .instruction = i, .number = frame.line };
+
+		/* Line 0 is how compilers mark code that they made up. */
+		if (!frame.file || !frame.line)
+			frame = (struct source_frame){};
+		if (frame.file == last.file && frame.line == last.line && frame.name == last.name)
+			continue;
+		line.path = keep_path(source, dwarf_index_folder(index, address), frame.file);
+		line.inlined = keep_name(source, frame.name, demangled);
+		g_array_append_val(source->lines, line);
+		last = frame;
+	}
+}
+
+static const char *keep_text(struct function_source *source, const char *start, const char *end)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (const char *at = start; at < end && text->len < FUNCTION_SOURCE_LINE_BYTES_MAX; at++) {
+		if (*at == '\t')
+			g_string_append_printf(text, "%*s",
+					       (int)(TAB_WIDTH - text->len % TAB_WIDTH), "");
+		else
+			g_string_append_c(text, *at);
+	}
+	return g_string_chunk_insert_const(source->strings, g_strchomp(text->str));
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	const struct source_line *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+static void set_line_texts(struct function_source *source, GPtrArray *lines, GBytes *file)
+{
+	size_t size;
+	const char *at = g_bytes_get_data(file, &size), *end = at + size;
+	size_t next = 0;
+
+	g_ptr_array_sort(lines, compare_numbers);
+	for (unsigned int number = 1; at < end && next < lines->len; number++) {
+		const char *line_end = memchr(at, '\n', end - at) ?: end;
+
+		for (; next < lines->len; next++) {
+			struct source_line *line = lines->pdata[next];
+
+			if (line->number != number)
+				break;
+			line->text = keep_text(source, at, line_end);
+		}
+		at = line_end + 1;
+	}
+}
+
+static void read_file(struct function_source *source, const struct source_files *files,
+		      const char *path)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new();
+	enum source_fault fault;
+	g_autoptr(GBytes) file = source_files_read(files, path, &fault);
+
+	if (!source->faults[fault].files++)
+		source->faults[fault].first = path;
+	if (!file)
+		return;
+	for (size_t i = 0; i < source->lines->len; i++)
+		if (g_array_index(source->lines, struct source_line, i).path == path)
+			g_ptr_array_add(lines,
+					&g_array_index(source->lines, struct source_line, i));
+	set_line_texts(source, lines, file);
+}
+
+static void read_files(struct function_source *source, const struct source_files *files)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < source->lines->len; i++) {
+		const char *path = g_array_index(source->lines, struct source_line, i).path;
+
+		if (path && g_hash_table_size(seen) < FUNCTION_SOURCE_FILES_MAX &&
+		    g_hash_table_add(seen, (char *)path))
+			read_file(source, files, path);
+	}
+}
+
+/* The same path in a container that has gone would name another file here. */
+static bool lies_in_our_root(const struct module *module, const struct stat *binary)
+{
+	struct stat status;
+
+	return !stat(module->path, &status) && status.st_dev == binary->st_dev &&
+	       status.st_ino == binary->st_ino;
+}
+
+static void choose_root(struct source_files *files, const struct settings *settings,
+			const struct module *module, const GArray *pids)
+{
+	/* The running kernel may read anything. */
+	if (module->kind == MODULE_KERNEL) {
+		source_files_use_own_root(files, !settings->input);
+		return;
+	}
+	for (size_t i = 0; i < pids->len; i++)
+		if (source_files_use_process(files, g_array_index(pids, int32_t, i), module->path))
+			return;
+	if (settings->input || lies_in_our_root(module, &files->binary))
+		source_files_use_own_root(files, false);
+}
+
+struct function_source *function_source_read(const struct load_context *context,
+					     struct function_source_cache *cache,
+					     const struct disassembly *disassembly,
+					     const GArray *pids)
+{
+	const struct settings *settings = context->settings;
+	struct function_source *source = g_new0(struct function_source, 1);
+	struct source_files files;
+
+	source->lines = g_array_new(false, false, sizeof(struct source_line));
+	source->strings = g_string_chunk_new(4096);
+	fill_cache(cache, context, disassembly->code, pids);
+	source->gap = cache->gap;
+	if (!cache->index)
+		return source;
+	find_lines(source, cache, disassembly, settings->symbols.demangle);
+	if (!source->lines->len)
+		source->gap = LINE_NOT_IN_DWARF;
+	files = source_files_make(settings->symbols.symfs, &cache->binary, &cache->dwarf);
+	choose_root(&files, settings, disassembly->code->range.module, pids);
+	read_files(source, &files);
+	source_files_clear(&files);
+	return source;
+}
+
+void function_source_free(struct function_source *source)
+{
+	if (!source)
+		return;
+	g_string_chunk_free(source->strings);
+	g_array_unref(source->lines);
+	g_free(source);
+}

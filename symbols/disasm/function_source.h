@@ -1,0 +1,43 @@
+/*
+ * An excerpt is the source lines of one function, in the order of its instructions. It keeps
+ * neither DWARF nor whole files. A loader makes it, and it never changes.
+ */
+#pragma once
+
+#include "symbols/disasm/disassembly.h"
+#include "symbols/disasm/source_line.h"
+#include "symbols/dwarf/dwarf_index.h"
+#include "symbols/fs/source_files.h"
+
+/* Further files have line numbers and no text. A longer line is cut. */
+#define FUNCTION_SOURCE_FILES_MAX 256
+#define FUNCTION_SOURCE_LINE_BYTES_MAX 256
+
+struct function_source {
+	enum line_status gap;
+	GArray *lines;
+	GStringChunk *strings;
+	struct {
+		unsigned int files;
+		const char *first;
+	} faults[SOURCE_FAULT_COUNT];
+};
+
+/* Keeps one binary's DWARF from one function to the next. Start with zeroes. */
+struct function_source_cache {
+	const void *container;
+	struct dwarf_index *index;
+	enum line_status gap;
+	uint64_t shift; /* from an address in the code to the same in DWARF */
+	struct stat binary;
+	struct stat dwarf;
+};
+
+void function_source_cache_clear(struct function_source_cache *cache);
+
+/* `pids` are as for machine_code_read(). The disassembly must outlive the cache. */
+struct function_source *function_source_read(const struct load_context *context,
+					     struct function_source_cache *cache,
+					     const struct disassembly *disassembly,
+					     const GArray *pids);
+void function_source_free(struct function_source *source);

@@ -1,0 +1,28 @@
+/*
+ * Debug info is one binary's DWARF, wholly in memory and safe to hand to libdw: it is in proportion
+ * to its files, and has no link that would make libdw open another by itself. One thread at a time.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/core/line_status.h"
+#include "symbols/elf/elf_file.h"
+
+/* What one file gives. */
+struct debug_part {
+	struct elf_file *file;
+	Dwarf *dwarf;
+	uint64_t bytes; /* inflated */
+};
+
+struct debug_info {
+	struct debug_part own;
+	struct debug_part shared; /* what dwz moved out; all zeros if it did not */
+	struct cursor lines;	  /* .debug_line */
+};
+
+/* Clones the files; `shared` may be NULL. Returns NULL, and says why in `gap`, if they won't do. */
+struct debug_info *debug_info_read(const struct elf_file *file, const struct elf_file *shared,
+				   enum line_status *gap);
+void debug_info_free(struct debug_info *info);

@@ -1,0 +1,409 @@
+#include "symbols/dwarf/dwarf_index.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "symbols/core/demangle.h"
+#include "symbols/core/name_qualifier.h"
+#include "symbols/dwarf/cxx_scopes.h"
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/line_table.h"
+
+#define NESTING_MAX 512
+
+/* Entries may share ranges or a line program, so what they yield is held to their size. */
+#define BYTES_A_SPAN 4
+#define LINE_SHARING_MAX 4
+
+struct span {
+	uint64_t start;
+	uint64_t end;
+	Dwarf_Die die;
+};
+
+struct dwarf_index {
+	struct debug_info *info;
+	GArray *units;		 /* struct span */
+	GHashTable *functions;	 /* for each unit that was needed, an array of struct span */
+	GHashTable *line_tables; /* likewise */
+	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
+	GHashTable *declarations; /* by the same */
+	struct scopes *scopes;
+	uint64_t spans_left;
+	uint64_t line_ranges_left;
+	GHashTable *file_lists; /* the offsets of the line programs that declarations have needed */
+	uint64_t line_bytes_left; /* for those */
+};
+
+static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
+{
+	struct span span = { .die = *die };
+	Dwarf_Addr base;
+
+	for (ptrdiff_t at = 0;
+	     index->spans_left && (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;
+	     index->spans_left--)
+		if (!line_table_is_dropped(span.start) && span.start < span.end)
+			g_array_append_val(spans, span);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int compare_to_span(const void *key, const void *element)
+{
+	const struct span *span = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < span->start ? -1 : address >= span->end;
+}
+
+static struct span *find_span(const GArray *spans, uint64_t address)
+{
+	if (!spans->len)
+		return NULL;
+	return bsearch(&address, spans->data, spans->len, sizeof(struct span), compare_to_span);
+}
+
+static void declaration_free(void *data)
+{
+	struct declaration *declaration = data;
+
+	g_free((char *)declaration->identity);
+	g_free((char *)declaration->path);
+	g_free(declaration);
+}
+
+struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
+				    enum line_status *gap)
+{
+	struct debug_info *info = debug_info_read(file, shared, gap);
+	struct dwarf_index *index;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	if (!info)
+		return NULL;
+	index = g_new(struct dwarf_index, 1);
+	index->info = info;
+	index->units = g_array_new(false, false, sizeof(struct span));
+	index->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	index->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	index->copies = g_hash_table_new(NULL, NULL);
+	index->declarations = g_hash_table_new_full(NULL, NULL, NULL, declaration_free);
+	index->scopes = scopes_new();
+	index->spans_left = dwarf_index_bytes(index) / BYTES_A_SPAN;
+	index->line_ranges_left = info->lines.size * LINE_SHARING_MAX;
+	index->file_lists = g_hash_table_new(NULL, NULL);
+	index->line_bytes_left = info->lines.size;
+	/* Not from .debug_aranges, which clang leaves out. */
+	while (!dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		if (die.addr)
+			add_spans(index, index->units, &die);
+	g_array_sort(index->units, compare_spans);
+	return index;
+}
+
+void dwarf_index_free(struct dwarf_index *index)
+{
+	scopes_free(index->scopes);
+	g_hash_table_unref(index->file_lists);
+	g_hash_table_unref(index->declarations);
+	g_hash_table_unref(index->copies);
+	g_hash_table_unref(index->line_tables);
+	g_hash_table_unref(index->functions);
+	g_array_unref(index->units);
+	debug_info_free(index->info);
+	g_free(index);
+}
+
+uint64_t dwarf_index_bytes(const struct dwarf_index *index)
+{
+	return index->info->own.bytes + index->info->shared.bytes;
+}
+
+static void add_functions(struct dwarf_index *index, GArray *spans, Dwarf_Die *parent,
+			  unsigned int nesting)
+{
+	Dwarf_Die die;
+
+	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram)
+			add_spans(index, spans, &die);
+		if (tag != DW_TAG_inlined_subroutine)
+			add_functions(index, spans, &die, nesting + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
+{
+	GArray *spans = g_hash_table_lookup(index->functions, unit->addr);
+
+	if (!spans) {
+		spans = g_array_new(false, false, sizeof(struct span));
+		add_functions(index, spans, unit, 0);
+		g_array_sort(spans, compare_spans);
+		g_hash_table_insert(index->functions, unit->addr, spans);
+		for (size_t i = 0; i < spans->len; i++) {
+			struct span *span = &g_array_index(spans, struct span, i);
+
+			g_hash_table_insert(index->copies, scopes_declaration(&span->die).addr,
+					    GSIZE_TO_POINTER(span->start));
+		}
+	}
+	return spans;
+}
+
+/* Finds the call that was inlined directly into `scope` and holds the address. */
+static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, unsigned int nesting)
+{
+	Dwarf_Die die;
+
+	if (nesting > NESTING_MAX || dwarf_child(scope, &die))
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+			*found = die;
+			return true;
+		}
+		if (tag == DW_TAG_lexical_block && find_inlined(&die, address, found, nesting + 1))
+			return true;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+static const char *raw_name(Dwarf_Die *die)
+{
+	static const unsigned int names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
+					      DW_AT_name };
+	Dwarf_Attribute attribute;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const char *name =
+			dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+
+		/* In C a linkage name is an asm label, such as glibc's internal aliases. */
+		if (name && (names[i] == DW_AT_name || demangle_applies(name)))
+			return name;
+	}
+	return NULL;
+}
+
+/* libdw expands a line program to list its files, so programs must not be able to overlap. */
+static bool may_list_files(struct dwarf_index *index, Dwarf_Die *unit)
+{
+	struct cursor program = index->info->lines;
+	Dwarf_Attribute attribute;
+	uint64_t size;
+	void *offset;
+
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &program.at) ||
+	    program.at >= program.size)
+		return false;
+	offset = GSIZE_TO_POINTER(program.at);
+	if (g_hash_table_contains(index->file_lists, offset))
+		return true;
+	size = cursor_unsigned(&program, sizeof(uint32_t));
+	if (size == UINT32_MAX)
+		size = cursor_unsigned(&program, sizeof(uint64_t));
+	if (program.failed || size > index->line_bytes_left)
+		return false;
+	index->line_bytes_left -= size;
+	return g_hash_table_add(index->file_lists, offset);
+}
+
+/* dwarf_decl_file() takes file 0 for none, though DWARF 5 uses it. `unit` is the attribute's. */
+static const char *declared_in(struct dwarf_index *index, Dwarf_Die *function, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) ||
+	    !dwarf_cu_die(attribute.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !may_list_files(index, unit) || dwarf_getsrcfiles(unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, file, NULL, NULL);
+}
+
+static struct declaration *declaration_new(struct dwarf_index *index, Dwarf_Die *function,
+					   const char *name)
+{
+	struct declaration declaration = { .name = name };
+	g_autofree char *folder = NULL;
+	Dwarf_Attribute attribute;
+	const char *file;
+	Dwarf_Die unit;
+	int line = 0;
+
+	file = declared_in(index, function, &unit);
+	if (!file)
+		return NULL;
+	folder = g_canonicalize_filename(
+		dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute)) ?: "", "/");
+	declaration.path = g_canonicalize_filename(file, folder);
+	declaration.external = dwarf_hasattr_integrate(function, DW_AT_external);
+	declaration.in_header = strcmp(qualifier_path_end(file, 1),
+				       qualifier_path_end(dwarf_diename(&unit) ?: "", 1));
+	dwarf_decl_line(function, &line);
+	/* Units can reach one header by different paths. */
+	declaration.identity = g_strdup_printf(
+		"%s:%d",
+		declaration.in_header ? qualifier_path_end(declaration.path, 2) : declaration.path,
+		line);
+	return g_memdup2(&declaration, sizeof(declaration));
+}
+
+static const struct declaration *declaration_of(struct dwarf_index *index, Dwarf_Die *function,
+						const char *name)
+{
+	void *key = scopes_declaration(function).addr;
+	struct declaration *declaration = g_hash_table_lookup(index->declarations, key);
+
+	if (!declaration && (declaration = declaration_new(index, function, name)))
+		g_hash_table_insert(index->declarations, key, declaration);
+	return declaration;
+}
+
+/* `function` may be an inlined call. */
+static struct source_frame frame_of(struct dwarf_index *index, Dwarf_Die *unit, Dwarf_Die *function,
+				    const char *name)
+{
+	struct source_frame frame = { .name = name };
+
+	if (demangle_applies(name) && !demangle_is_internal(name))
+		return frame;
+	if (!demangle_applies(name) && scopes_is_cplusplus(unit)) {
+		frame.name = scopes_name(index->scopes, function) ?: name;
+		frame.bare_name = name;
+	}
+	frame.copy = GPOINTER_TO_SIZE(
+		g_hash_table_lookup(index->copies, scopes_declaration(function).addr));
+	frame.declaration = declaration_of(index, function, frame.name);
+	return frame;
+}
+
+static void set_call_site(struct source_frame *caller, Dwarf_Die *unit, Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) ||
+	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return;
+	caller->file = dwarf_filesrc(files, file, NULL, NULL);
+	caller->line = line;
+}
+
+static const GArray *line_table_of(struct dwarf_index *index, Dwarf_Die *unit)
+{
+	GArray *table = g_hash_table_lookup(index->line_tables, unit->addr);
+	struct cursor program = index->info->lines;
+	Dwarf_Attribute attribute;
+
+	if (!table) {
+		program.failed =
+			!index->line_ranges_left ||
+			dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &program.at);
+		table = line_table_read(program);
+		index->line_ranges_left -= MIN(table->len, index->line_ranges_left);
+		g_hash_table_insert(index->line_tables, unit->addr, table);
+	}
+	return table;
+}
+
+static void set_line(struct dwarf_index *index, struct source_frame *frame, Dwarf_Die *unit,
+		     uint64_t address)
+{
+	const struct line_range *range = line_table_find(line_table_of(index, unit), address);
+	Dwarf_Files *files;
+
+	if (range && !dwarf_getsrcfiles(unit, &files, NULL)) {
+		frame->file = dwarf_filesrc(files, range->file, NULL, NULL);
+		frame->line = range->line;
+	}
+}
+
+GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
+{
+	GArray *frames = g_array_new(false, false, sizeof(struct source_frame));
+	struct span *unit = find_span(index->units, address);
+	struct span *function = unit ? find_span(functions_of(index, &unit->die), address) : NULL;
+	Dwarf_Die scope = function ? function->die : (Dwarf_Die){};
+	struct source_frame frame = {};
+	const char *name;
+
+	if (function && (name = raw_name(&scope)))
+		frame.declaration = frame_of(index, &unit->die, &scope, name).declaration;
+	while (function && frames->len < INLINE_DEPTH_MAX &&
+	       find_inlined(&scope, address, &scope, 0) && (name = raw_name(&scope))) {
+		set_call_site(&frame, &unit->die, &scope);
+		g_array_prepend_val(frames, frame);
+		frame = frame_of(index, &unit->die, &scope, name);
+	}
+	if (unit)
+		set_line(index, &frame, &unit->die, address);
+	return g_array_prepend_val(frames, frame);
+}
+
+const struct declaration *dwarf_index_declaration(struct dwarf_index *index, uint64_t address)
+{
+	struct span *unit = find_span(index->units, address);
+	struct span *function = unit ? find_span(functions_of(index, &unit->die), address) : NULL;
+	const char *name = function ? raw_name(&function->die) : NULL;
+
+	return name ? declaration_of(index, &function->die, name) : NULL;
+}
+
+static void visit_definitions(Dwarf_Die *parent, unsigned int nesting, definition_visitor *visit,
+			      void *context)
+{
+	Dwarf_Die die;
+
+	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		Dwarf_Addr address = 0;
+		const char *name;
+
+		if (tag == DW_TAG_namespace)
+			visit_definitions(&die, nesting + 1, visit, context);
+		if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_declaration) ||
+		    !(name = raw_name(&die)))
+			continue;
+		dwarf_lowpc(&die, &address);
+		visit(context, name, line_table_is_dropped(address) ? 0 : address);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+void dwarf_index_foreach_definition(struct dwarf_index *index, definition_visitor *visit,
+				    void *context)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	while (!dwarf_get_units(index->info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		if (die.addr)
+			visit_definitions(&die, 0, visit, context);
+}
+
+const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address)
+{
+	struct span *unit = find_span(index->units, address);
+	Dwarf_Attribute attribute;
+
+	return unit ? dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)) : NULL;
+}

@@ -1,0 +1,46 @@
+/*
+ * Finds in DWARF the source line of an address, and the functions that were inlined there. A unit
+ * is indexed when an address first falls in it. One loader at a time.
+ */
+#pragma once
+
+#include "symbols/core/line_status.h"
+#include "symbols/core/symtab.h"
+#include "symbols/elf/elf_file.h"
+
+/* Deeper chains lose their innermost functions. */
+#define INLINE_DEPTH_MAX 128
+
+/* The strings live with the index. */
+struct source_frame {
+	/* Mangled, if DWARF has that. NULL for the function that the others are inlined into. */
+	const char *name;
+	const char *bare_name; /* for C++ that is not mangled */
+	uint64_t copy;	       /* an address in an out-of-line copy, or 0 */
+	const struct declaration
+		*declaration; /* NULL if unknown, or if no other can have its name */
+	const char *file;     /* NULL if unknown */
+	unsigned int line;
+};
+
+struct dwarf_index;
+
+/* Returns NULL, and says why in `gap`, if the DWARF cannot be used. */
+struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
+				    enum line_status *gap);
+void dwarf_index_free(struct dwarf_index *index);
+uint64_t dwarf_index_bytes(const struct dwarf_index *index);
+
+/* An array of struct source_frame, innermost first, and never empty. */
+GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);
+
+/* Of the function that has the address, not of one that is inlined there; or NULL. */
+const struct declaration *dwarf_index_declaration(struct dwarf_index *index, uint64_t address);
+
+/* Goes through all units. `address` is 0 for a function that has no code of its own. */
+typedef void definition_visitor(void *context, const char *name, uint64_t address);
+void dwarf_index_foreach_definition(struct dwarf_index *index, definition_visitor *visit,
+				    void *context);
+
+/* The compiler's working directory, where the relative paths at an address start; or NULL. */
+const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address);

@@ -1,0 +1,26 @@
+/*
+ * Rights are what one user may read. Whoever built a binary chose the paths in its DWARF, so a
+ * source file is never opened with ktop's own. Loader threads.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct creds {
+	uid_t user;
+	gid_t group;
+	GArray *groups; /* may be NULL */
+	bool overrides; /* root, with a capability to ignore permissions */
+};
+
+/* For a process whose owner is not known. Unless ktop is root, that is its own user. */
+struct creds creds_unprivileged(void);
+
+/* Of the real user in the text of /proc/PID/status. */
+struct creds creds_of_status(const char *status);
+void creds_clear(struct creds *creds);
+
+/* As root_open(). It fails with EACCES if ktop cannot take on the rights. */
+int creds_open(const struct creds *creds, int root, const char *path);

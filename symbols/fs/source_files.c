@@ -1,0 +1,168 @@
+#include "symbols/fs/source_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "symbols/fs/open_in_root.h"
+#include "symbols/fs/proc_maps.h"
+
+/* Their files only look regular, and reading one can have effects. */
+static const unsigned long kernel_file_systems[] = {
+	PROC_SUPER_MAGIC,   SYSFS_MAGIC,	 DEBUGFS_MAGIC,	 TRACEFS_MAGIC,	 SECURITYFS_MAGIC,
+	CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, EFIVARFS_MAGIC, PSTOREFS_MAGIC, BPF_FS_MAGIC,
+};
+
+struct source_files source_files_make(const char *symfs, const struct stat *binary,
+				      const struct stat *dwarf)
+{
+	return (struct source_files){ -1, symfs, creds_unprivileged(), false, *binary, *dwarf };
+}
+
+void source_files_clear(struct source_files *files)
+{
+	if (files->root >= 0)
+		close(files->root);
+	creds_clear(&files->process_creds);
+}
+
+/* A pid may have passed to a process with more rights. */
+static bool runs(const char *folder, const struct stat *binary, const char *path)
+{
+	struct maps *maps = maps_open_in(folder, MAPS_CODE);
+	bool found = false;
+
+	for (struct maps_line line; !found && maps_next(maps, &line);)
+		found = line.inode == binary->st_ino || !strcmp(line.path, path);
+	maps_close(maps);
+	return found;
+}
+
+bool source_files_use_process(struct source_files *files, pid_t pid, const char *path)
+{
+	g_autofree char *by_pid = g_strdup_printf("/proc/%d", pid);
+	/* Through one handle, all three answers are of one process. */
+	int process = root_of_path(by_pid);
+	g_autofree char *folder = g_strdup_printf("/proc/self/fd/%d", process);
+	g_autofree char *status_path = g_build_filename(folder, "status", NULL);
+	g_autofree char *status = NULL;
+
+	if (process < 0)
+		return false;
+	if (g_file_get_contents(status_path, &status, NULL, NULL) &&
+	    runs(folder, &files->binary, path))
+		files->root = openat(process, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	close(process);
+	files->process_known = files->root >= 0;
+	if (files->process_known)
+		files->process_creds = creds_of_status(status);
+	return files->process_known;
+}
+
+void source_files_use_own_root(struct source_files *files, bool trusted)
+{
+	files->root = root_of_path("/");
+	files->process_creds.overrides = files->process_known = trusted;
+}
+
+static bool is_same_file(int a, int b)
+{
+	struct stat left, right;
+
+	return !fstat(a, &left) && !fstat(b, &right) && left.st_dev == right.st_dev &&
+	       left.st_ino == right.st_ino;
+}
+
+static int open_for_both(const struct source_files *files, int root, const char *path)
+{
+	const struct creds author = { .user = files->dwarf.st_uid, .group = files->dwarf.st_gid };
+	int fd = creds_open(&files->process_creds, root, path), again;
+	bool same;
+
+	if (fd < 0 || !author.user || author.user == files->process_creds.user)
+		return fd;
+	again = creds_open(&author, root, path);
+	same = again >= 0 && is_same_file(fd, again);
+	if (again >= 0)
+		close(again);
+	if (same)
+		return fd;
+	close(fd);
+	errno = EACCES;
+	return -1;
+}
+
+static enum source_fault fault_of(const struct source_files *files, int error)
+{
+	if (error == EACCES || error == EPERM)
+		return files->process_known || geteuid() ? SOURCE_DENIED : SOURCE_NOT_PUBLIC;
+	return error == EINVAL ? SOURCE_UNSUITABLE : SOURCE_MISSING;
+}
+
+static bool is_stored(int fd)
+{
+	struct statfs system;
+
+	if (fstatfs(fd, &system))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(kernel_file_systems); i++)
+		if ((unsigned long)system.f_type == kernel_file_systems[i])
+			return false;
+	return true;
+}
+
+static bool is_later(const struct timespec *a, const struct timespec *b)
+{
+	return a->tv_sec > b->tv_sec || (a->tv_sec == b->tv_sec && a->tv_nsec > b->tv_nsec);
+}
+
+static GBytes *read_whole(const struct source_files *files, int fd, enum source_fault *fault)
+{
+	g_autofree char *text = NULL;
+	struct stat status;
+
+	*fault = SOURCE_UNSUITABLE;
+	if (fstat(fd, &status) || status.st_size > SOURCE_FILE_BYTES_MAX || !is_stored(fd))
+		return NULL;
+	text = g_malloc(status.st_size + 1);
+	if (read(fd, text, status.st_size) != status.st_size)
+		return NULL;
+	*fault = is_later(&status.st_mtim, &files->binary.st_mtim) ? SOURCE_NEWER : SOURCE_OK;
+	return g_bytes_new_take(g_steal_pointer(&text), status.st_size);
+}
+
+static GBytes *read_in(const struct source_files *files, int root, const char *path,
+		       enum source_fault *fault)
+{
+	GBytes *text;
+	int fd;
+
+	if (root < 0)
+		return NULL;
+	fd = open_for_both(files, root, path);
+	if (fd < 0) {
+		*fault = MAX(*fault, fault_of(files, errno));
+		return NULL;
+	}
+	text = read_whole(files, fd, fault);
+	close(fd);
+	return text;
+}
+
+GBytes *source_files_read(const struct source_files *files, const char *path,
+			  enum source_fault *fault)
+{
+	int symfs = files->symfs ? root_of_path(files->symfs) : -1;
+	GBytes *text;
+
+	*fault = SOURCE_MISSING;
+	text = read_in(files, symfs, path, fault);
+	/* Distributions strip the build's directory off, so only the user can tell where it is. */
+	if (!text && g_path_is_absolute(path))
+		text = read_in(files, files->root, path, fault);
+	if (symfs >= 0)
+		close(symfs);
+	return text;
+}

@@ -1,0 +1,365 @@
+#include "symbols/kernel/kmod_scan.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "config/clock.h"
+#include "symbols/core/build_id.h"
+#include "symbols/kernel/bpf_programs.h"
+#include "symbols/kernel/core_text.h"
+#include "symbols/kernel/ko_file.h"
+#include "symbols/kernel/leaf_caller.h"
+#include "symbols/kernel/running_kernel.h"
+
+/* kallsyms costs the kernel 70 ms or more. It is reread a few times at will, then this often. */
+#define REREAD_PERIOD (20 * NSEC_PER_SEC)
+#define REREAD_BURST 5
+
+/* For more new modules than this, kallsyms is cheaper than their files. */
+#define KO_FILES_MAX 4
+
+/* A BPF program gets its addresses after the verifier, which never takes this long. */
+#define VERIFIER_TIME_MAX (30 * NSEC_PER_SEC)
+
+struct new_module {
+	char name[64];
+	uint64_t id;
+};
+
+/* One census in progress. */
+struct scan_state {
+	struct kmod_scan *scan;
+	const struct kmod_scan_request *request;
+	GHashTable *known; /* the last census's tenants by key_of(), each value a GPtrArray */
+	GPtrArray *found;
+	GArray *new_modules;
+	GPtrArray *new_functions; /* tenants without a symbol */
+	uint64_t time;
+	uint64_t modules_since;
+};
+
+struct kmod_scan *kmod_scan_new(const struct symbol_settings *settings, struct module *core)
+{
+	struct kmod_scan *scan = g_new(struct kmod_scan, 1);
+
+	*scan = (struct kmod_scan){
+		.references = 1,
+		.settings = settings,
+		.core = module_ref(core),
+		.uevents_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC),
+		.started = clock_now(),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.regions = kernel_region_list_new(),
+	};
+	return scan;
+}
+
+struct kmod_scan *kmod_scan_ref(struct kmod_scan *scan)
+{
+	scan->references++;
+	return scan;
+}
+
+void kmod_scan_unref(struct kmod_scan *scan)
+{
+	if (!scan || --scan->references)
+		return;
+	if (scan->uevents_fd >= 0)
+		close(scan->uevents_fd);
+	g_ptr_array_unref(scan->regions);
+	kernel_region_list_publish(scan->core, NULL);
+	module_unref(scan->core);
+	g_free(scan);
+}
+
+uint64_t kmod_scan_uevents(const struct kmod_scan *scan)
+{
+	char text[32] = "";
+
+	if (pread(scan->uevents_fd, text, sizeof(text) - 1, 0) <= 0)
+		return 0;
+	return g_ascii_strtoull(text, NULL, 10);
+}
+
+static void *key_of(bool module, uint64_t id)
+{
+	return GSIZE_TO_POINTER(id << 1 | module);
+}
+
+static GHashTable *index_regions(const GPtrArray *regions)
+{
+	GHashTable *index =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+	for (size_t i = 0; i < regions->len; i++) {
+		struct kernel_region *region = regions->pdata[i];
+		void *key = key_of(region->kind == KERNEL_REGION_MODULE, region->id);
+
+		if (!g_hash_table_contains(index, key))
+			g_hash_table_insert(index, key, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(index, key), region);
+	}
+	return index;
+}
+
+static bool keep_known(struct scan_state *count, void *key)
+{
+	const GPtrArray *regions = g_hash_table_lookup(count->known, key);
+
+	for (size_t i = 0; regions && i < regions->len; i++)
+		g_ptr_array_add(count->found, kernel_region_ref(regions->pdata[i]));
+	return regions;
+}
+
+static void scan_modules(struct scan_state *count)
+{
+	g_autofree char *text = count->request->uevents ? running_read("/proc/modules") : NULL;
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		struct new_module module;
+
+		if (!strstr(line, " Live "))
+			continue;
+		g_strlcpy(module.name, strsep(&line, " "), sizeof(module.name));
+		module.id = running_module_id(module.name);
+		if (module.id && !keep_known(count, key_of(true, module.id)))
+			g_array_append_val(count->new_modules, module);
+	}
+}
+
+static void scan_function(struct scan_state *count, uint32_t id, const struct bpf_code *code,
+			  size_t i)
+{
+	uint64_t start = code->starts[i], end = start + code->sizes[i];
+	struct kernel_region *region = kernel_region_list_find(count->request->recorded, start);
+
+	if (region && region->start == start && region->end == end &&
+	    code->loaded_at <= region->since) {
+		region->id = id;
+		kernel_region_set_name(region, true);
+		g_ptr_array_add(count->found, kernel_region_ref(region));
+		return;
+	}
+	region = kernel_region_new(count->scan->core, KERNEL_REGION_BPF, BPF_OWNER, start, end,
+				   code->loaded_at < count->scan->started
+					   ? 0
+					   : MIN(clock_now(), code->loaded_at + VERIFIER_TIME_MAX));
+	region->id = region->module->identity.inode = id;
+	g_ptr_array_add(count->new_functions, region);
+}
+
+static void scan_programs(struct scan_state *count)
+{
+	struct bpf_code code;
+	uint32_t id = 0;
+
+	for (int seen = 0; seen < BPF_PROGRAMS_MAX && (id = bpf_programs_next(id)); seen++) {
+		/* One that is younger than the question may yet be named by a record. */
+		if (keep_known(count, key_of(false, id)) || !bpf_programs_describe(id, &code) ||
+		    code.loaded_at > count->request->time)
+			continue;
+		for (size_t i = 0; i < code.count; i++)
+			scan_function(count, id, &code, i);
+	}
+}
+
+/* What was read is the module's only if it stayed loaded meanwhile. Takes over `symtab`. */
+static void add_module(struct scan_state *count, const struct new_module *module,
+		       struct symtab *symtab, uint64_t start, uint64_t end)
+{
+	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
+	g_autofree char *build_id = running_module_build_id(module->name);
+	struct kernel_region *region = kernel_region_new(count->scan->core, KERNEL_REGION_MODULE,
+							 owner, start, end, count->modules_since);
+
+	region->id = region->module->identity.inode = module->id;
+	/* By this, its file can still be told when it has been unloaded. */
+	build_id_parse(&region->module->identity, build_id);
+	leaf_caller_publish_symtab(region->module->image, symtab);
+	if (running_module_id(module->name) == module->id)
+		g_ptr_array_add(count->found, region);
+	else
+		kernel_region_unref(region);
+}
+
+static void name_by_files(struct scan_state *count)
+{
+	for (size_t i = count->new_modules->len; i--;) {
+		struct new_module *module =
+			&g_array_index(count->new_modules, struct new_module, i);
+		uint64_t start, end;
+		struct symtab *symtab =
+			ko_file_read(count->scan->settings, module->name, &start, &end);
+
+		if (symtab)
+			add_module(count, module, symtab, start, end);
+		if (symtab || running_module_id(module->name) != module->id)
+			g_array_remove_index_fast(count->new_modules, i);
+	}
+}
+
+/* kallsyms has no sizes, and the page after a last function may be another's. */
+static uint64_t page_end(uint64_t address)
+{
+	return (address | (sysconf(_SC_PAGESIZE) - 1)) + 1;
+}
+
+static void name_module(struct scan_state *count, const struct new_module *module,
+			GHashTable *others)
+{
+	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
+	const GArray *array = g_hash_table_lookup(others, owner);
+	const struct kernel_symbol *symbols = array ? (void *)array->data : NULL;
+	struct kernel_symtab list = kernel_symtab_begin();
+	uint64_t end = array ? page_end(symbols[array->len - 1].address) : 0;
+
+	/* One without code is kept too, so that it is not new again. */
+	for (size_t i = 0; array && i < array->len; i++)
+		kernel_symtab_add(&list, &symbols[i], end);
+	add_module(count, module, kernel_symtab_finish(&list), array ? symbols[0].address : 0, end);
+}
+
+static void name_functions(struct scan_state *count, const GArray *symbols)
+{
+	kernel_region_list_sort(count->new_functions);
+	for (size_t i = 0; symbols && i < symbols->len; i++) {
+		const struct kernel_symbol *symbol =
+			&g_array_index(symbols, struct kernel_symbol, i);
+		struct kernel_region *region =
+			kernel_region_list_find(count->new_functions, symbol->address);
+
+		if (region && !region->symbol && region->start == symbol->address)
+			region->symbol = g_strdup(symbol->name);
+	}
+	/* With bpf_jit_kallsyms off there is no name, now or later. */
+	for (size_t i = 0; i < count->new_functions->len; i++) {
+		struct kernel_region *region = count->new_functions->pdata[i];
+		bool named = region->symbol;
+
+		if (!bpf_programs_has(region->id))
+			continue;
+		region->symbol = region->symbol ?: g_strdup("");
+		kernel_region_set_name(region, named);
+		g_ptr_array_add(count->found, kernel_region_ref(region));
+	}
+}
+
+static void name_by_kallsyms(struct scan_state *count, const struct kallsyms_table *kallsyms)
+{
+	for (size_t i = 0; i < count->new_modules->len; i++)
+		name_module(count, &g_array_index(count->new_modules, struct new_module, i),
+			    kallsyms->others);
+	name_functions(count, g_hash_table_lookup(kallsyms->others, BPF_OWNER));
+}
+
+/* Trampolines, and programs that we may not ask about. */
+static GPtrArray *list_the_rest(const struct scan_state *count,
+				const struct kallsyms_table *kallsyms)
+{
+	static const char *const owners[] = { BPF_OWNER, "[__builtin__ftrace]",
+					      "[__builtin__kprobes]" };
+	GPtrArray *listed = kernel_region_list_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(owners); i++) {
+		const GArray *symbols = g_hash_table_lookup(kallsyms->others, owners[i]);
+
+		for (size_t j = 0; symbols && j < symbols->len; j++) {
+			const struct kernel_symbol *symbol =
+				&g_array_index(symbols, struct kernel_symbol, j);
+			struct kernel_region *region;
+
+			if (kernel_region_list_find(count->new_functions, symbol->address))
+				continue;
+			region = kernel_region_new(count->scan->core, KERNEL_REGION_KALLSYMS,
+						   i ? "[kernel]" : BPF_OWNER, symbol->address,
+						   page_end(symbol->address), clock_now());
+			region->symbol = g_strdup(symbol->name);
+			kernel_region_set_name(region, true);
+			g_ptr_array_add(listed, region);
+		}
+	}
+	return listed;
+}
+
+static void name_at_first(struct scan_state *count, struct kmod_scan_result *result)
+{
+	struct kmod_scan *scan = count->scan;
+	struct kallsyms_table *kallsyms =
+		kallsyms_table_read(KALLSYMS_PATH, KALLSYMS_CORE | KALLSYMS_MODULES);
+
+	if (kallsyms && kallsyms->text_start) {
+		name_by_kallsyms(count, kallsyms);
+		result->listed = list_the_rest(count, kallsyms);
+	} else {
+		scan->hidden = true;
+	}
+	scan->core->image = core_text_load(scan->settings, kallsyms);
+	scan->core->state = MODULE_LOADED;
+	kallsyms_table_free(kallsyms);
+}
+
+static void name_new_regions(struct scan_state *count)
+{
+	struct kmod_scan *scan = count->scan;
+	struct kallsyms_table *kallsyms;
+
+	if (count->new_modules->len <= KO_FILES_MAX)
+		name_by_files(count);
+	if ((!count->new_modules->len && !count->new_functions->len) ||
+	    scan->next_reread > count->time + (REREAD_BURST - 1) * REREAD_PERIOD)
+		return;
+	scan->next_reread = MAX(scan->next_reread, count->time) + REREAD_PERIOD;
+	g_info("reading " KALLSYMS_PATH " again");
+	kallsyms = kallsyms_table_read(KALLSYMS_PATH, KALLSYMS_MODULES);
+	if (kallsyms)
+		name_by_kallsyms(count, kallsyms);
+	kallsyms_table_free(kallsyms);
+}
+
+static bool is_same(const GPtrArray *a, const GPtrArray *b)
+{
+	return a->len == b->len &&
+	       (!a->len || !memcmp(a->pdata, b->pdata, a->len * sizeof(void *)));
+}
+
+struct kmod_scan_result *kmod_scan_run(struct kmod_scan *scan,
+				       const struct kmod_scan_request *request)
+{
+	struct kmod_scan_result *result = g_new0(struct kmod_scan_result, 1);
+	g_autoptr(GArray) new_modules = g_array_new(false, false, sizeof(struct new_module));
+	g_autoptr(GPtrArray) new_functions = kernel_region_list_new();
+	g_autoptr(GPtrArray) found = kernel_region_list_new();
+	struct scan_state count = { scan, request, NULL, found, new_modules, new_functions, 0, 0 };
+
+	pthread_mutex_lock(&scan->lock);
+	count.known = index_regions(scan->regions);
+	scan_modules(&count);
+	scan_programs(&count);
+	g_hash_table_unref(count.known);
+	result->time = count.time = clock_now();
+	count.modules_since =
+		kmod_scan_uevents(scan) == request->uevents ? request->quiet_since : count.time;
+
+	if (!scan->core->image)
+		name_at_first(&count, result);
+	else if (!scan->hidden)
+		name_new_regions(&count);
+	kernel_region_list_sort(found);
+	if (!is_same(found, scan->regions)) {
+		g_ptr_array_unref(scan->regions);
+		scan->regions = g_steal_pointer(&found);
+		kernel_region_list_publish(scan->core, scan->regions);
+	}
+	result->regions = g_ptr_array_ref(scan->regions);
+	pthread_mutex_unlock(&scan->lock);
+	return result;
+}
+
+void kmod_scan_result_free(struct kmod_scan_result *result)
+{
+	if (!result)
+		return;
+	g_ptr_array_unref(result->regions);
+	g_clear_pointer(&result->listed, g_ptr_array_unref);
+	g_free(result);
+}

@@ -1,0 +1,210 @@
+#include "symbols/kernel/perf_data_kernel.h"
+
+#include "symbols/core/build_id.h"
+#include "symbols/fs/perf_buildid_cache.h"
+#include "symbols/kernel/kallsyms_table.h"
+#include "symbols/kernel/running_kernel.h"
+#include "symbols/kernel/vmlinux.h"
+
+#define CORE_PATH "[kernel.kallsyms]"
+
+struct perf_data_kernel {
+	const struct symbol_settings *settings;
+	struct module *core;
+	struct address_space *others;
+	char *build_id; /* NULL: the recording has none, but is of the running release */
+	char *reference;
+	uint64_t reference_address;
+	uint64_t size;
+	struct kallsyms_table *kallsyms;
+};
+
+struct perf_data_kernel *perf_data_kernel_new(const struct symbol_settings *settings)
+{
+	struct perf_data_kernel *kernel = g_new0(struct perf_data_kernel, 1);
+
+	kernel->settings = settings;
+	kernel->core = module_new(MODULE_KERNEL, "[kernel]");
+	kernel->others = address_space_new(NULL);
+	return kernel;
+}
+
+void perf_data_kernel_free(struct perf_data_kernel *kernel)
+{
+	kallsyms_table_free(kernel->kallsyms);
+	g_free(kernel->reference);
+	g_free(kernel->build_id);
+	address_space_unref(kernel->others);
+	module_unref(kernel->core);
+	g_free(kernel);
+}
+
+static void place(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
+		  struct module *module)
+{
+	address_space_fill(kernel->others, &(struct mapping){ start, start + size, start, module });
+	module_unref(module);
+}
+
+/* "/lib/modules/.../snd-hda.ko.xz" is [snd_hda]. */
+static char *module_name(const char *path)
+{
+	g_autofree char *base = g_path_get_basename(path);
+
+	if (base[0] == '[')
+		return g_steal_pointer(&base);
+	return g_strdelimit(g_strdup_printf("[%.*s]", (int)strcspn(base, "."), base), "-", '_');
+}
+
+void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_file *file,
+			  uint64_t size, uint64_t offset)
+{
+	const struct file_identity *identity = &file->identity;
+
+	if (!g_str_has_prefix(file->path, CORE_PATH)) {
+		g_autofree char *name = module_name(file->path);
+		struct module *module = module_new(MODULE_KERNEL, name);
+
+		module->identity = *identity;
+		place(kernel, file->address, size, module);
+	} else if (!kernel->reference) {
+		kernel->reference = g_strdup(file->path + strlen(CORE_PATH));
+		kernel->reference_address = offset;
+		kernel->core->identity = *identity;
+		kernel->size = file->address + size - offset;
+		kernel->build_id = build_id_of(identity);
+	}
+}
+
+static void set_loaded(struct module *module, struct image *image, struct symtab *symtab)
+{
+	module->image = image;
+	module->state = MODULE_LOADED;
+	if (symtab)
+		image_publish_symtab(image, symtab);
+}
+
+static void set_unnamed(struct module *module)
+{
+	module->gap = NAME_OTHER_KERNEL;
+	module->state = MODULE_UNREADABLE;
+}
+
+void perf_data_kernel_add(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
+			  const char *owner, const char *name)
+{
+	struct symtab_builder *builder = symtab_builder_new();
+	struct module *module = module_new(MODULE_KERNEL, owner);
+
+	symtab_builder_add(builder, start, size, name, name ? strlen(name) : 0, 0);
+	set_loaded(module, image_new(NULL), symtab_finish(builder));
+	place(kernel, start, size, module);
+}
+
+/* Where the listing has the recording's reference symbol; 0 if it does not. */
+static uint64_t reference_in(const struct perf_data_kernel *kernel,
+			     const struct kallsyms_table *kallsyms)
+{
+	return kallsyms ? kallsyms_table_address_of(kallsyms, kernel->reference) : 0;
+}
+
+/* perf ends the core at _etext, or in later versions at _edata, which no listing has. */
+static bool fits(const struct perf_data_kernel *kernel, const struct kallsyms_table *kallsyms,
+		 bool same_build)
+{
+	uint64_t reference = reference_in(kernel, kallsyms);
+
+	return reference && (same_build || reference == kernel->reference_address ||
+			     kallsyms->text_end - reference == kernel->size);
+}
+
+static bool try_kallsyms(struct perf_data_kernel *kernel, const char *path, bool same_build)
+{
+	kernel->kallsyms = kallsyms_table_read(path, KALLSYMS_CORE | KALLSYMS_MODULES);
+	if (!fits(kernel, kernel->kallsyms, same_build))
+		g_clear_pointer(&kernel->kallsyms, kallsyms_table_free);
+	return kernel->kallsyms;
+}
+
+static void find_kallsyms(struct perf_data_kernel *kernel)
+{
+	g_autofree char *running = running_build_id();
+	g_autofree char *cached =
+		kernel->build_id ? perf_cache_path(kernel->build_id, "kallsyms") : NULL;
+	const char *given = kernel->settings->kallsyms;
+
+	if (given && try_kallsyms(kernel, given, false))
+		return;
+	if (given)
+		g_message(
+			"not using kallsyms file %s: it cannot be read, or is not of the recorded "
+			"kernel",
+			given);
+	/* The cache is far quicker to read than /proc. */
+	if (cached && try_kallsyms(kernel, cached, true))
+		return;
+	if (!kernel->build_id || !g_strcmp0(kernel->build_id, running))
+		try_kallsyms(kernel, KALLSYMS_PATH, kernel->build_id);
+}
+
+static void load_core(struct perf_data_kernel *kernel)
+{
+	const struct kernel_text text = { kernel->build_id, kernel->reference,
+					  kernel->reference_address,
+					  kernel->reference_address + kernel->size };
+	struct kallsyms_table *kallsyms;
+	struct image *image;
+	uint64_t moved;
+
+	set_unnamed(kernel->core);
+	if (!kernel->reference || !kernel->reference_address)
+		return;
+	find_kallsyms(kernel);
+	kallsyms = kernel->kallsyms;
+	image = vmlinux_load_recorded(kernel->settings, &text);
+	if (image) {
+		set_loaded(kernel->core, image, NULL);
+	} else if (kallsyms) {
+		moved = kernel->reference_address - reference_in(kernel, kallsyms);
+		image = vmlinux_image_new("_stext", kallsyms->text_start + moved,
+					  kallsyms->text_end + moved, kallsyms->text_start);
+		set_loaded(kernel->core, image, g_steal_pointer(&kallsyms->core));
+	}
+}
+
+/* Modules lie elsewhere after each boot, so a listing serves only if it has this one just here. */
+static void load_module(const struct perf_data_kernel *kernel, const struct mapping *mapping)
+{
+	const struct kallsyms_table *kallsyms = kernel->kallsyms;
+	const GArray *symbols =
+		kallsyms ? g_hash_table_lookup(kallsyms->others, mapping->module->name) : NULL;
+	struct kernel_symtab list;
+
+	if (!symbols || reference_in(kernel, kallsyms) != kernel->reference_address ||
+	    g_array_index(symbols, struct kernel_symbol, 0).address != mapping->start) {
+		set_unnamed(mapping->module);
+		return;
+	}
+	list = kernel_symtab_begin();
+	for (size_t i = 0; i < symbols->len; i++) {
+		const struct kernel_symbol *symbol =
+			&g_array_index(symbols, struct kernel_symbol, i);
+
+		if (symbol->address < mapping->end)
+			kernel_symtab_add(&list, symbol, mapping->end);
+	}
+	set_loaded(mapping->module, image_new(NULL), kernel_symtab_finish(&list));
+}
+
+struct module *perf_data_kernel_find(struct perf_data_kernel *kernel, uint64_t address)
+{
+	struct mapping mapping;
+
+	if (kernel->core->state == MODULE_IDLE)
+		load_core(kernel);
+	if (!address_space_find(kernel->others, address, &mapping))
+		return kernel->core;
+	if (mapping.module->state == MODULE_IDLE)
+		load_module(kernel, &mapping);
+	return mapping.module;
+}

@@ -1,0 +1,26 @@
+/*
+ * The kernel as a recording tells of it: where its text, its modules and its BPF programs lay.
+ * Names are read at the first sample that needs them, from a kallsyms or vmlinux of the same build,
+ * and moved by the distance between the recording's reference symbol and theirs. The replay's
+ * thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "symbols/core/address_space.h"
+#include "symbols/core/module_set.h"
+
+struct perf_data_kernel;
+
+struct perf_data_kernel *perf_data_kernel_new(const struct symbol_settings *settings);
+void perf_data_kernel_free(struct perf_data_kernel *kernel);
+
+/* The core is `[kernel.kallsyms]SYMBOL`, with that symbol's address as its offset. */
+void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_file *file,
+			  uint64_t size, uint64_t offset);
+
+/* One function that was made at run time; without a name, it has gone. */
+void perf_data_kernel_add(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
+			  const char *owner, const char *name);
+
+struct module *perf_data_kernel_find(struct perf_data_kernel *kernel, uint64_t address);

@@ -1,0 +1,86 @@
+#include "symbols/load/debuginfod.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define BUILD_ID_BYTES_MAX 64
+#define DOWNLOAD_BYTES_MAX "4294967296"
+#define DOWNLOAD_SECONDS_MAX "1800"
+
+struct debuginfod_server {
+	void *(*begin)(void);
+	int (*find_debuginfo)(void *client, const unsigned char *id, int size, char **path);
+	void (*end)(void *client);
+	void (*set_progress)(void *client, int (*cancels)(void *client, long done, long total));
+	void (*set_log)(void *client, int fd); /* NULL in old versions */
+	int nowhere;
+};
+
+static void configure(const char *urls)
+{
+	if (urls[0])
+		setenv("DEBUGINFOD_URLS", urls, true);
+	setenv("DEBUGINFOD_MAXSIZE", DOWNLOAD_BYTES_MAX, false);
+	setenv("DEBUGINFOD_MAXTIME", DOWNLOAD_SECONDS_MAX, false);
+	/* These would have it write across the screen. */
+	unsetenv("DEBUGINFOD_PROGRESS");
+	unsetenv("DEBUGINFOD_VERBOSE");
+}
+
+struct debuginfod_server *debuginfod_server_new(const char *urls)
+{
+	void *library = urls ? dlopen("libdebuginfod.so.1", RTLD_NOW) : NULL;
+	struct debuginfod_server *server;
+
+	if (urls && !library)
+		g_printerr("ktop: --debuginfod is ignored: %s; install libdebuginfod\n", dlerror());
+	if (!library)
+		return NULL;
+	configure(urls);
+	server = g_new(struct debuginfod_server, 1);
+	*server = (struct debuginfod_server){
+		dlsym(library, "debuginfod_begin"),
+		dlsym(library, "debuginfod_find_debuginfo"),
+		dlsym(library, "debuginfod_end"),
+		dlsym(library, "debuginfod_set_progressfn"),
+		dlsym(library, "debuginfod_set_verbose_fd"),
+		open("/dev/null", O_WRONLY | O_CLOEXEC),
+	};
+	return server;
+}
+
+void debuginfod_server_free(struct debuginfod_server *server)
+{
+	if (server && server->nowhere >= 0)
+		close(server->nowhere);
+	g_free(server);
+}
+
+/* The library checks only the size that a server announces, and it need not announce one. */
+static int is_too_large(void *client G_GNUC_UNUSED, long done, long total G_GNUC_UNUSED)
+{
+	int64_t limit = g_ascii_strtoll(getenv("DEBUGINFOD_MAXSIZE") ?: "", NULL, 10);
+
+	return limit > 0 && done > limit;
+}
+
+struct elf_file *debuginfod_server_fetch(const struct debuginfod_server *server,
+					 const uint8_t *build_id, size_t size)
+{
+	void *client = size && size <= BUILD_ID_BYTES_MAX ? server->begin() : NULL;
+	struct elf_file *file;
+
+	if (!client)
+		return NULL;
+	/* Without a log, version 0.188 prints to descriptor -1, which leaks a buffer each time. */
+	if (server->set_log)
+		server->set_log(client, server->nowhere);
+	server->set_progress(client, is_too_large);
+	file = elf_file_open(server->find_debuginfo(client, build_id, (int)size, NULL));
+	server->end(client);
+	if (file && !elf_file_has_build_id(file, build_id, size))
+		g_clear_pointer(&file, elf_file_close);
+	return file;
+}

@@ -1,0 +1,243 @@
+#include "symbols/load/find_binary.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "config/clock.h"
+#include "symbols/core/build_id.h"
+#include "symbols/core/module_set.h"
+#include "symbols/elf/vdso.h"
+#include "symbols/fs/open_in_root.h"
+#include "symbols/fs/perf_buildid_cache.h"
+
+enum route {
+	BY_MAPPING, /* the inode is pinned, so its number cannot have been reused */
+	BY_PATH,
+	BY_OTHER_ROOT, /* by path, in a root that the process may never have had */
+};
+
+struct finder {
+	const struct search_paths *paths;
+	const struct module *module;
+	int64_t mapped_at; /* microseconds since 1970 */
+	struct elf_file *file;
+	bool any_name; /* a mapped file counts though it has another path than the module */
+	bool denied;
+	bool hangs; /* the mapped file's file system; its path would only lead there again */
+};
+
+static bool device_matches(const struct elf_file *file, uint64_t device, enum route route)
+{
+	struct statfs system;
+
+	/* These two show stat() other devices than they show in mappings. */
+	return file->status.st_dev == device ||
+	       (route != BY_OTHER_ROOT && !fstatfs(file->fd, &system) &&
+		(system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC));
+}
+
+static bool generation_matches(const struct elf_file *file, uint64_t expected)
+{
+	long generation = 0;
+
+	return !expected || ioctl(file->fd, FS_IOC_GETVERSION, &generation) ||
+	       (uint32_t)generation == (uint32_t)expected;
+}
+
+static bool happened_since(const struct timespec *stamp, int64_t since)
+{
+	int64_t now = g_get_real_time();
+
+	/* A stamp from the future only shows that some clock was wrong. */
+	if (stamp->tv_sec < 0 || stamp->tv_sec > now / G_USEC_PER_SEC)
+		return false;
+	return stamp->tv_sec * G_USEC_PER_SEC + stamp->tv_nsec / 1000 > since;
+}
+
+static bool is_the_file(const struct finder *finder, enum route route)
+{
+	const struct file_identity *identity = &finder->module->identity;
+	const struct elf_file *file = finder->file;
+
+	if (identity->build_id_size)
+		return elf_file_has_build_id(file, identity->build_id, identity->build_id_size);
+	if (file->status.st_ino != identity->inode ||
+	    !device_matches(file, identity->device, route) ||
+	    !generation_matches(file, identity->inode_generation))
+		return false;
+	if (!happened_since(&file->status.st_ctim, finder->mapped_at))
+		return true;
+	/* ctime also changes when a mapped file is unlinked, or perf links one into its cache. */
+	return (route == BY_MAPPING || file->status.st_nlink > 1) &&
+	       !happened_since(&file->status.st_mtim, finder->mapped_at);
+}
+
+static bool is_accepted(const struct finder *finder)
+{
+	return !finder->paths->accepts ||
+	       finder->paths->accepts(finder->file, finder->paths->context);
+}
+
+static bool check(struct finder *finder, int fd, enum route route)
+{
+	finder->denied |= fd < 0 && route != BY_OTHER_ROOT && (errno == EACCES || errno == EPERM);
+	finder->hangs |= fd < 0 && route == BY_MAPPING && errno == ETIMEDOUT;
+	finder->file = elf_file_open(fd);
+	if (finder->file && !(is_the_file(finder, route) && is_accepted(finder)))
+		g_clear_pointer(&finder->file, elf_file_close);
+	return finder->file;
+}
+
+/* The program, or a library that took the module's addresses, can have its build id. */
+static bool may_lead_to_module(const struct finder *finder, const char *link)
+{
+	g_autofree char *target = NULL;
+
+	if (finder->any_name || !finder->module->identity.build_id_size ||
+	    !(target = g_file_read_link(link, NULL)))
+		return true;
+	if (g_str_has_suffix(target, PATH_DELETED))
+		target[strlen(target) - strlen(PATH_DELETED)] = 0;
+	/* The module's path starts at its process's root. */
+	return g_str_has_suffix(target, finder->module->path);
+}
+
+static bool try_link(struct finder *finder, pid_t tid, const char *link)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, link);
+
+	return may_lead_to_module(finder, path) &&
+	       check(finder, root_open_direct(path), BY_MAPPING);
+}
+
+static bool try_mapping(struct finder *finder, pid_t tid, uint64_t start, uint64_t end)
+{
+	g_autofree char *link = g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, start, end);
+
+	return try_link(finder, tid, link);
+}
+
+/* mprotect and munmap move a mapping's bounds without a word. */
+static bool try_overlapping(struct finder *finder, const struct mapping_hint *hint)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/map_files", hint->tasks[0]);
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		char *dash;
+		uint64_t start = strtoull(name, &dash, 16), end = strtoull(dash + 1, NULL, 16);
+
+		if (start < hint->end && end > hint->start &&
+		    try_mapping(finder, hint->tasks[0], start, end))
+			return true;
+	}
+	return false;
+}
+
+/* Closes the root. */
+static bool try_root(struct finder *finder, int root, enum route route)
+{
+	const char *path = finder->module->path, *inner;
+
+	if (root < 0)
+		return false;
+	if (!finder->hangs && !check(finder, root_open(root, path), route) &&
+	    (inner = root_inner_path(root, path)) != path)
+		check(finder, root_open(root, inner), route);
+	close(root);
+	return finder->file;
+}
+
+static bool try_links(struct finder *finder, const struct mapping_hint *hint)
+{
+	for (size_t i = 0; i < 2; i++)
+		if (try_mapping(finder, hint->tasks[i], hint->start, hint->end) ||
+		    try_link(finder, hint->tasks[i], "exe"))
+			return true;
+	return false;
+}
+
+static bool try_renamed(struct finder *finder, const struct mapping_hint *hint)
+{
+	finder->any_name = true;
+	return finder->module->identity.build_id_size && !finder->hangs &&
+	       (try_links(finder, hint) || try_overlapping(finder, hint));
+}
+
+static bool try_tasks(struct finder *finder, const struct mapping_hint *hint)
+{
+	if (try_links(finder, hint))
+		return true;
+	for (size_t i = 0; i < MAPPING_HINT_TASKS && hint->tasks[i] > 0; i++)
+		if (try_root(finder, root_of_task(hint->tasks[i]), BY_PATH))
+			return true;
+	return false;
+}
+
+static bool try_other_root(int root, void *finder)
+{
+	return try_root(finder, root, BY_OTHER_ROOT);
+}
+
+static bool try_container_roots(struct finder *finder, struct container_roots *roots)
+{
+	if (finder->hangs)
+		return false;
+	return container_roots_try(roots, try_other_root, finder) ||
+	       (container_roots_scan(roots) && container_roots_try(roots, try_other_root, finder));
+}
+
+static bool try_perf_cache(struct finder *finder)
+{
+	const struct module *module = finder->module;
+	g_autofree char *id =
+		build_id_text(module->identity.build_id, module->identity.build_id_size);
+	g_autofree char *path = perf_cache_path(id, module->kind == MODULE_VDSO ? "vdso" : "elf");
+	g_autofree char *own = perf_cache_path_of(module->path, id);
+
+	return check(finder, root_open_direct(own), BY_OTHER_ROOT) ||
+	       check(finder, root_open_direct(path), BY_OTHER_ROOT);
+}
+
+static bool try_own_vdso(struct finder *finder)
+{
+	finder->file = finder->module->kind == MODULE_VDSO ? vdso_open() : NULL;
+	if (finder->file && !is_the_file(finder, BY_OTHER_ROOT))
+		g_clear_pointer(&finder->file, elf_file_close);
+	return finder->file;
+}
+
+struct elf_file *find_binary(const struct search_paths *paths, const struct module *module,
+			     const struct mapping_hint *hint, enum name_status *gap)
+{
+	struct finder finder = { .paths = paths,
+				 .module = module,
+				 .mapped_at = module->mapped_at / 1000 };
+
+	if (!paths->recorded)
+		finder.mapped_at += g_get_real_time() - (int64_t)clock_now() / 1000;
+	if (try_tasks(&finder, hint) || try_root(&finder, root_of_path("/"), BY_PATH) ||
+	    try_overlapping(&finder, hint) ||
+	    (paths->symfs && try_root(&finder, root_of_path(paths->symfs), BY_OTHER_ROOT)) ||
+	    (paths->recorded
+		     ? try_own_vdso(&finder) || try_perf_cache(&finder)
+		     : try_container_roots(&finder, paths->roots) || try_renamed(&finder, hint)))
+		return finder.file;
+	*gap = finder.hangs ? NAME_LOADING : finder.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
+	return NULL;
+}
+
+int find_root(const struct mapping_hint *hint)
+{
+	int root = -1;
+
+	for (size_t i = 0; root < 0 && i < MAPPING_HINT_TASKS && hint->tasks[i] > 0; i++)
+		root = root_of_task(hint->tasks[i]);
+	return root < 0 ? root_of_path("/") : root;
+}

@@ -1,0 +1,38 @@
+/* Loading a module: from a sighting to an image with its parts published. Loader threads. */
+#pragma once
+
+#include "config/settings.h"
+#include "symbols/core/image.h"
+#include "symbols/load/debuginfod.h"
+#include "symbols/load/find_binary.h"
+
+/* Shared by all loaders. */
+struct load_context {
+	const struct settings *settings;
+	struct image_store *images;
+	/* Called on the loader's thread whenever something that others may wait for is settled. */
+	void (*announce)(void *listener, enum image_part part);
+	void *listener;
+	struct container_roots *roots;	  /* may be NULL */
+	struct debuginfod_server *server; /* NULL unless the user asked for one */
+	/* Has load_from_server() called on a thread that nothing waits for. Takes the id. */
+	void (*download_later)(void *listener, struct module *module,
+			       const struct mapping_hint *hint, GBytes *build_id);
+};
+
+void load_module(const struct load_context *context, struct module *module,
+		 const struct mapping_hint *hint);
+
+/* Gives a loaded module better names, if the debug server has them. It can take minutes. */
+void load_from_server(const struct load_context *context, struct module *module,
+		      const struct mapping_hint *hint, GBytes *build_id);
+
+/* Where binaries are looked for. */
+struct search_paths load_search_paths(const struct load_context *context);
+
+/*
+ * Finds the binary of a loaded module again. `pids` (int32_t, or NULL) may have it mapped. If there
+ * is only a debug file, `gap` is NAME_STRIPPED.
+ */
+struct elf_file *load_reopen(const struct load_context *context, const struct module *module,
+			     const GArray *pids, enum name_status *gap);

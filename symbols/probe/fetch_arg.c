@@ -1,0 +1,378 @@
+#include "symbols/probe/fetch_arg.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "symbols/probe/probe_arch.h"
+#include "symbols/probe/variable_lookup.h"
+
+#define POINTER_SIZE 8
+#define NONE UINT64_MAX
+
+/* The way from a variable along its members. It is located once the wanted part is known. */
+struct member_path {
+	const struct fetch_context *context;
+	const struct probe_value *value;
+	GError **error;
+	Dwarf_Die variable;
+	bool located;
+	struct var_location location;
+	Dwarf_Die type;
+	unsigned int dimension; /* how many indices of an array have been given */
+	uint64_t bit_size;	/* 0 unless it is a bit field */
+	uint64_t bit_offset;
+};
+
+static bool refuse(const struct member_path *path, const char *fault)
+{
+	return value_refuse(path->error, "%s %s", path->value->text, fault);
+}
+
+static bool refuse_variable(const struct member_path *path, const char *fault)
+{
+	g_autofree char *list = lookup_list_locals(path->context);
+
+	return value_refuse(path->error, "%s %s; %s", path->value->variable, fault, list);
+}
+
+static bool locate(struct member_path *path, uint64_t size)
+{
+	const char *fault = NULL;
+
+	if (!path->located)
+		fault = location_find(path->context, &path->variable, path->location.offset, size,
+				      &path->location);
+	path->located = true;
+	return !fault || refuse_variable(path, fault);
+}
+
+static bool is(struct member_path *path, int tag)
+{
+	return dwarf_tag(&path->type) == tag;
+}
+
+static bool is_record(struct member_path *path)
+{
+	return is(path, DW_TAG_structure_type) || is(path, DW_TAG_class_type) ||
+	       is(path, DW_TAG_union_type);
+}
+
+static bool follow(struct member_path *path)
+{
+	const char *fault;
+
+	if (!locate(path, POINTER_SIZE))
+		return false;
+	fault = location_follow(path->context, &path->location);
+	return !fault || refuse(path, fault);
+}
+
+/* A reference stands for what it refers to. */
+static bool take_type(struct member_path *path, Dwarf_Die *entry)
+{
+	path->dimension = 0;
+	if (!lookup_type(entry, &path->type))
+		return refuse(path, "is void");
+	if (!is(path, DW_TAG_reference_type) && !is(path, DW_TAG_rvalue_reference_type))
+		return true;
+	return follow(path) && (lookup_type(&path->type, &path->type) || refuse(path, "is void"));
+}
+
+/* DWARF 4 counts from the top of a storage unit, DWARF 5 from the start of the structure. */
+static void take_bits(struct member_path *path, Dwarf_Die *member)
+{
+	uint64_t from_top = lookup_number(member, DW_AT_bit_offset, NONE);
+	uint64_t unit = lookup_number(member, DW_AT_byte_size, dwarf_bytesize(&path->type));
+	uint64_t bit = dwarf_hasattr(member, DW_AT_bit_offset)
+			       ? 8 * unit - from_top - path->bit_size
+			       : lookup_number(member, DW_AT_data_bit_offset, 0);
+
+	path->location.offset += bit / 8;
+	path->bit_offset = bit % 8;
+}
+
+static bool take_member(struct member_path *path, const char *name)
+{
+	g_autofree char *members = NULL;
+	Dwarf_Die member;
+
+	if (!is_record(path))
+		return value_refuse(
+			path->error, "%s: what comes before %s is %s", path->value->text, name,
+			is(path, DW_TAG_pointer_type) ? "a pointer; write ->" : "no structure");
+	if (dwarf_hasattr(&path->type, DW_AT_declaration))
+		return refuse(path, "leads into a type that this part of the DWARF only declares");
+	if (!lookup_member(&path->type, name, &member, &path->location.offset)) {
+		members = lookup_list_members(&path->type);
+		return value_refuse(path->error, "%s has no member %s; it has %s",
+				    dwarf_diename(&path->type) ?: "the structure", name, members);
+	}
+	if (dwarf_hasattr(&member, DW_AT_data_member_location) &&
+	    lookup_number(&member, DW_AT_data_member_location, NONE) == NONE)
+		return refuse(path, "has no fixed offset");
+	path->location.offset += lookup_number(&member, DW_AT_data_member_location, 0);
+	if (!take_type(path, &member))
+		return false;
+	path->bit_size = lookup_number(&member, DW_AT_bit_size, 0);
+	if (path->bit_size)
+		take_bits(path, &member);
+	return true;
+}
+
+static uint64_t length_of(Dwarf_Die *range)
+{
+	return lookup_number(range, DW_AT_count, lookup_number(range, DW_AT_upper_bound, NONE) + 1);
+}
+
+static bool take_element(struct member_path *path, int64_t index)
+{
+	unsigned int dimensions = 0;
+	Dwarf_Die element, range;
+	Dwarf_Word stride;
+
+	if (!lookup_type(&path->type, &element) || dwarf_aggregate_size(&element, &stride))
+		stride = 0;
+	for_each_child(&range, &path->type) {
+		uint64_t length = length_of(&range);
+
+		/* A length of 0 or 1 is how a structure says that it goes on. */
+		if (dimensions == path->dimension && length > 1 && (uint64_t)index >= length)
+			return refuse(path, "is outside its array");
+		if (dimensions++ > path->dimension)
+			stride *= length;
+	}
+	if (!stride && index)
+		return refuse(path, "has elements of unknown size");
+	path->location.offset += index * stride;
+	return ++path->dimension < dimensions || take_type(path, &path->type);
+}
+
+static bool take_step(struct member_path *path, const struct probe_step *step)
+{
+	if (!step->member || step->arrow) {
+		if (!is(path, DW_TAG_pointer_type) && !is(path, DW_TAG_array_type))
+			return refuse(path, step->arrow ? "has -> after what is no pointer"
+							: "has an index after what is no array");
+		if ((is(path, DW_TAG_pointer_type) && !follow(path)) ||
+		    !take_element(path, step->index))
+			return false;
+	}
+	return !step->member || take_member(path, step->member);
+}
+
+static bool begin_at_return(struct member_path *path)
+{
+	const struct fetch_context *context = path->context;
+	const struct object_function *symbol =
+		object_function_at(context->object, context->point->address);
+
+	if (symbol && (strstr(symbol->name, ".isra") || strstr(symbol->name, ".constprop")))
+		return value_refuse(path->error, "%s is a clone, which need not return its value",
+				    symbol->name);
+	path->located = true;
+	g_strlcpy(path->location.fetch, "$retval", sizeof(path->location.fetch));
+	if (!take_type(path, point_function(context->point)))
+		return false;
+	if (!path->location.in_memory &&
+	    (is_record(path) || lookup_number(&path->type, DW_AT_encoding, 0) == DW_ATE_float))
+		return refuse(path, "is not an integer or a pointer");
+	return true;
+}
+
+static bool is_member_of_this(struct member_path *path, const char *name)
+{
+	Dwarf_Die type, member;
+
+	return lookup_local(path->context->point, "this", &path->variable) &&
+	       lookup_type(&path->variable, &type) && lookup_type(&type, &type) &&
+	       lookup_member(&type, name, &member, &(uint64_t){ 0 });
+}
+
+static bool begin(struct member_path *path)
+{
+	char *name = path->value->variable;
+	unsigned int count;
+
+	if (name[0] == '$')
+		return begin_at_return(path);
+	if (path->context->point->function_missing)
+		return refuse(path, "is optimised out there, with all of that line's function");
+	if (lookup_local(path->context->point, name, &path->variable))
+		return take_type(path, &path->variable);
+	if (is_member_of_this(path, name))
+		return take_type(path, &path->variable) &&
+		       take_step(path, &(struct probe_step){ name, true, 0 });
+	count = lookup_global(path->context, name, &path->variable);
+	if (count != 1)
+		return refuse_variable(path,
+				       count ? "is in several namespaces" : "is unknown there");
+	return take_type(path, &path->variable);
+}
+
+static char *end_in_string(struct member_path *path)
+{
+	Dwarf_Die letter;
+
+	if ((!is(path, DW_TAG_pointer_type) && !is(path, DW_TAG_array_type)) ||
+	    (lookup_type(&path->type, &letter) && dwarf_bytesize(&letter) != 1)) {
+		refuse(path, "is no pointer to characters, and no array of them");
+		return NULL;
+	}
+	if (!(is(path, DW_TAG_pointer_type) ? follow(path) : locate(path, 1)))
+		return NULL;
+	if (!path->location.in_memory) {
+		refuse(path, "is not in memory there");
+		return NULL;
+	}
+	return g_strdup(path->value->type);
+}
+
+/* The kernel's letter for the type, or 0. */
+static char letter_of(struct member_path *path)
+{
+	Dwarf_Die type = path->type;
+
+	if (is(path, DW_TAG_pointer_type))
+		return 'x';
+	if (is(path, DW_TAG_enumeration_type) && !dwarf_hasattr(&type, DW_AT_encoding) &&
+	    !lookup_type(&path->type, &type))
+		return 's';
+	switch (lookup_number(&type, DW_AT_encoding, 0)) {
+	case DW_ATE_signed:
+	case DW_ATE_signed_char:
+		return 's';
+	case DW_ATE_unsigned:
+	case DW_ATE_unsigned_char:
+	case DW_ATE_boolean:
+	case DW_ATE_UTF:
+		return 'u';
+	default:
+		return 0;
+	}
+}
+
+static char *end_in_bits(struct member_path *path)
+{
+	const char *given = path->value->type;
+	uint64_t width = 8;
+
+	while (width < 64 && width < path->bit_offset + path->bit_size)
+		width *= 2;
+	if (path->bit_size > width - path->bit_offset)
+		refuse(path, "is spread over more than 8 bytes");
+	else if (given ? given[0] != 'u' : letter_of(path) == 's')
+		refuse(path,
+		       "is a bit field, which the kernel reads without a sign; add :u for that");
+	else if (locate(path, width / 8))
+		return g_strdup_printf("b%" PRIu64 "@%" PRIu64 "/%" PRIu64, path->bit_size,
+				       path->bit_offset, width);
+	return NULL;
+}
+
+/* How many bytes a type that the user gave reads; 0 if it is not known. */
+static uint64_t size_of_given(const char *type, uint64_t own)
+{
+	if (!strcmp(type, "char"))
+		return 1;
+	if (!strcmp(type, "symbol") || !strcmp(type, "symstr"))
+		return POINTER_SIZE;
+	if (!g_regex_match_simple("^[usx](8|16|32|64)?$", type, G_REGEX_RAW, 0))
+		return 0;
+	return type[1] ? g_ascii_strtoull(type + 1, NULL, 10) / 8 : own;
+}
+
+static char *end_in_number(struct member_path *path)
+{
+	const char *given = path->value->type;
+	uint64_t own = is(path, DW_TAG_pointer_type) ? POINTER_SIZE : dwarf_bytesize(&path->type);
+	uint64_t size = given ? size_of_given(given, own) : own;
+
+	if (is(path, DW_TAG_array_type))
+		refuse(path, "is an array; add [INDEX] or :string");
+	else if (is_record(path))
+		refuse(path, "is a structure; name one of its members");
+	else if (!size)
+		refuse(path,
+		       "has an unknown type; there are u, s and x with 8, 16, 32 or 64, and string");
+	else if (size > POINTER_SIZE || size & (size - 1) || (!given && !letter_of(path)))
+		refuse(path,
+		       "is of a type that the kernel cannot print; :x shows up to 64 of its bits");
+	else if (size > own)
+		refuse(path, "is smaller than the type that was given");
+	else if (!locate(path, size))
+		return NULL;
+	else if (given && given[1])
+		return g_strdup(given);
+	else
+		return g_strdup_printf("%c%" PRIu64, given ? given[0] : letter_of(path), 8 * size);
+	return NULL;
+}
+
+static bool is_string(const char *type)
+{
+	return !g_strcmp0(type, "string") || !g_strcmp0(type, "ustring");
+}
+
+static bool make_typed(struct member_path *path, struct fetch *fetch)
+{
+	const struct probe_value *value = path->value;
+	const char *fault;
+
+	if (!begin(path))
+		return false;
+	for (size_t i = 0; i < value->steps->len; i++)
+		if (!take_step(path, &g_array_index(value->steps, struct probe_step, i)))
+			return false;
+	if (is_string(value->type))
+		fetch->type = end_in_string(path);
+	else
+		fetch->type = path->bit_size ? end_in_bits(path) : end_in_number(path);
+	if (!fetch->type)
+		return false;
+	fault = location_format(path->context, &path->location);
+	if (fault)
+		return refuse_variable(path, fault);
+	fetch->text = g_strdup(path->location.fetch);
+	return true;
+}
+
+/* Most packaged programs have no DWARF, and few people know the registers by heart. */
+static bool suggest_registers(const struct member_path *path, const char *fault)
+{
+	return value_refuse(
+		path->error,
+		"%s %s, or name a register: at a C function's entry, "
+		"integers and pointers are in %s; write NAME=REGISTER:s32, or NAME=+0(REGISTER):string",
+		path->value->text, fault, probe_arch.argument_names);
+}
+
+bool fetch_make(const struct fetch_context *context, const struct probe_value *value,
+		struct fetch *fetch, GError **error)
+{
+	const struct probed_object *object = context->object;
+	struct member_path path = { .context = context, .value = value, .error = error };
+	bool is_return = !strcmp(value->text, "$retval");
+
+	if (strstr(value->text, "$retval") && !context->on_return)
+		return value_refuse(error, "$retval needs FUNC%%return");
+	if (!object->is_kernel && strstr(value->text, "$arg"))
+		return suggest_registers(&path, "works only in the kernel; name the parameter");
+	if (!value->variable || (is_return && !point_function(context->point))) {
+		fetch->text =
+			g_strdup(is_return && is_string(value->type) ? "+0($retval)" : value->text);
+		fetch->type = g_strdup(value->type);
+		return true;
+	}
+	if (!point_function(context->point)) {
+		g_autofree char *fault = g_strdup_printf(
+			"needs DWARF, and none was found for that code of %s; install its "
+			"debug file, build it with -g",
+			object->name);
+
+		return suggest_registers(&path, fault);
+	}
+	if (object->file->header.e_machine != probe_arch.machine)
+		return refuse(&path,
+			      "cannot be read: variables are not known for this architecture");
+	return make_typed(&path, fetch);
+}

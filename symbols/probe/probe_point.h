@@ -1,0 +1,56 @@
+/* A site is the instruction that a probe stands on, and its scopes. One thread at a time. */
+#pragma once
+
+#include "symbols/probe/probe_spec.h"
+#include "symbols/probe/probed_object.h"
+
+/* DWARF that is nested deeper is passed over. */
+#define POINT_DEPTH_MAX 128
+
+struct probe_point {
+	uint64_t address;
+	int line;	       /* if a line was asked for */
+	bool in_statement;     /* no statement starts here, so the frame may be half made */
+	bool function_missing; /* the line's own function is not among the scopes */
+	bool has_copies;       /* the line seems to have further copies, which are not probed */
+	unsigned int depth;    /* 0 where there is no DWARF */
+	Dwarf_Die scopes[POINT_DEPTH_MAX]; /* the unit first */
+};
+
+/* An array of struct probe_point, never empty, with each address once. */
+GArray *probe_points_find(const struct probed_object *object, const struct probe_spec *spec,
+			  unsigned int limit, GError **error);
+
+/* For probe_points_find(): the sites at lines. `functions` are the sites of the request's function.
+ */
+bool points_add_lines(GArray *points, const struct probed_object *object,
+		      const struct probe_spec *spec, const GArray *functions, GError **error);
+
+/* Leaves out an address that is there already. */
+void points_add(GArray *points, const struct probe_point *point);
+
+/* Fills in the scopes of an address. `unit` may be NULL. */
+void point_locate(struct probe_point *point, const struct probed_object *object, Dwarf_Die *unit);
+
+/* The innermost function, inlined or not; or NULL. */
+Dwarf_Die *point_function(struct probe_point *point);
+
+/* The function that has the frame; or NULL. */
+Dwarf_Die *point_frame(struct probe_point *point);
+
+bool point_is_function(Dwarf_Die *scope);
+
+/* Where a call of the function begins. */
+bool point_entry_of(Dwarf_Die *function, uint64_t *address);
+
+/* The file that declares it, or NULL. */
+const char *point_file_of(Dwarf_Die *function);
+
+/* Whether `path` is `wanted`, or ends with it after a slash. */
+bool point_is_file(const char *path, const char *wanted);
+
+#define for_each_child(child, parent) \
+	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
+
+#define for_each_unit(unit, dwarf) \
+	for (Dwarf_CU *cu_ = NULL; !dwarf_get_units(dwarf, cu_, &cu_, NULL, NULL, unit, NULL);)

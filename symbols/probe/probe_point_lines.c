@@ -1,0 +1,333 @@
+/* Finds the sites of source lines, which are given by number or by a pattern of their text. */
+#include <dwarf.h>
+#include <unistd.h>
+
+#include "config/spelling.h"
+#include "symbols/fs/open_in_root.h"
+#include "symbols/fs/source_files.h"
+#include "symbols/probe/probe_point.h"
+
+#define STATEMENTS_MAX 65536
+
+struct statement {
+	uint64_t address;
+	int line;
+	int column;
+	Dwarf_Die unit;
+	const void *copy; /* of the function that it is in */
+};
+
+struct search {
+	const struct probed_object *object;
+	const struct probe_spec *spec;
+	const GArray *functions;
+	const char *file;
+	int first_line;	     /* of the request's function */
+	int line;	     /* the one that is wanted, without a pattern */
+	GHashTable *sources; /* by path, the lines of a file that the pattern is held against */
+	bool file_seen;
+	bool source_seen;
+	int before; /* the nearest lines that have code */
+	int after;
+	GArray *statements;
+};
+
+static char *without_blanks(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++)
+		if (!strchr(" \t\r", *from))
+			*to++ = *from;
+	*to = 0;
+	return text;
+}
+
+/* Whoever owns the DWARF chose the path, so it must be one that they may read. */
+static GBytes *read_named_by_dwarf(const struct probed_object *object, const char *path)
+{
+	const struct elf_file *dwarf = object->debug ?: object->file;
+	const struct source_files tree = { .root = object->root,
+					   .process_creds.overrides = true,
+					   .dwarf = dwarf->status };
+	enum source_fault fault;
+
+	return source_files_read(&tree, path, &fault);
+}
+
+static GBytes *read_named_by_user(const char *path)
+{
+	int fd = path ? root_open_direct(path) : -1;
+	char *text;
+	ssize_t size;
+
+	if (fd < 0)
+		return NULL;
+	text = g_malloc(SOURCE_FILE_BYTES_MAX);
+	size = read(fd, text, SOURCE_FILE_BYTES_MAX);
+	close(fd);
+	return g_bytes_new_take(text, MAX(size, 0));
+}
+
+static GPtrArray *read_source(struct search *search, Dwarf_Die *unit, const char *name)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	g_autofree char *path =
+		g_build_filename("/", name[0] == '/' || !folder ? "" : folder, name, NULL);
+	/* The sources may have moved since the build. */
+	g_autoptr(GBytes) bytes =
+		read_named_by_dwarf(search->object, path) ?: read_named_by_user(search->spec->file);
+	g_autofree char *text = NULL;
+
+	if (!bytes || !g_bytes_get_size(bytes))
+		return lines;
+	search->source_seen = true;
+	text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	for (char *rest = without_blanks(text), *line; (line = strsep(&rest, "\n"));)
+		g_ptr_array_add(lines, g_strdup(line));
+	return lines;
+}
+
+static bool matches_pattern(struct search *search, struct statement *statement, const char *path)
+{
+	g_autofree char *pattern = without_blanks(g_strdup(search->spec->pattern));
+	GPtrArray *lines = g_hash_table_lookup(search->sources, path);
+
+	if (!lines) {
+		lines = read_source(search, &statement->unit, path);
+		g_hash_table_insert(search->sources, (char *)path, lines);
+	}
+	return statement->line <= (int)lines->len &&
+	       spelling_matches(pattern, lines->pdata[statement->line - 1]);
+}
+
+/* A line's first instruction may belong to a function that it calls, if that is inlined. */
+static bool locate(const struct search *search, struct statement *statement,
+		   struct probe_point *point)
+{
+	unsigned int owner = 0;
+	int best = 0, line;
+
+	*point = (struct probe_point){ .address = statement->address, .line = statement->line };
+	point_locate(point, search->object, &statement->unit);
+	for (unsigned int i = 1; i < point->depth; i++) {
+		Dwarf_Die *scope = &point->scopes[i];
+
+		if (point_is_function(scope) && !dwarf_decl_line(scope, &line) && line >= best &&
+		    line <= statement->line && point_is_file(point_file_of(scope), search->file)) {
+			best = line;
+			owner = i;
+		}
+	}
+	for (unsigned int i = owner + 1; owner && i < point->depth; i++)
+		if (point_is_function(&point->scopes[i]))
+			point->depth = i;
+	point->function_missing = !owner;
+	return point_function(point);
+}
+
+static bool is_in_function(const struct search *search, struct probe_point *point)
+{
+	int line;
+
+	return !search->spec->function ||
+	       (!point->function_missing && !dwarf_decl_line(point_function(point), &line) &&
+		line == search->first_line);
+}
+
+static void consider(struct search *search, struct statement *statement, const char *path)
+{
+	int line = statement->line;
+	bool wanted = search->spec->pattern ? matches_pattern(search, statement, path)
+					    : line == search->line;
+	bool nearer = !search->spec->pattern && line > search->before && line < search->after;
+	struct probe_point point;
+	uint64_t entry;
+
+	if (!(wanted || nearer) || !locate(search, statement, &point) ||
+	    !is_in_function(search, &point) || !point_frame(&point) ||
+	    !point_entry_of(point_frame(&point), &entry) || !object_has_code(search->object, entry))
+		return;
+	statement->copy = point_function(&point)->addr;
+	if (!wanted)
+		*(line < search->line ? &search->before : &search->after) = line;
+	else if (search->statements->len < STATEMENTS_MAX)
+		g_array_append_vals(search->statements, statement, 1);
+}
+
+static bool has_file(const struct search *search, Dwarf_Die *unit)
+{
+	Dwarf_Files *files;
+	size_t count = 0;
+
+	dwarf_getsrcfiles(unit, &files, &count);
+	for (size_t i = 0; i < count; i++)
+		if (point_is_file(dwarf_filesrc(files, i, NULL, NULL), search->file))
+			return true;
+	return false;
+}
+
+static void scan_unit(struct search *search, Dwarf_Die *unit)
+{
+	Dwarf_Lines *rows;
+	size_t count;
+
+	if (!has_file(search, unit) || dwarf_getsrclines(unit, &rows, &count))
+		return;
+	search->file_seen = true;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		const char *path = dwarf_linesrc(row, NULL, NULL);
+		struct statement statement = { .unit = *unit };
+		bool begins = false, ends = true;
+
+		dwarf_linebeginstatement(row, &begins);
+		dwarf_lineendsequence(row, &ends);
+		dwarf_lineaddr(row, &statement.address);
+		dwarf_lineno(row, &statement.line);
+		dwarf_linecol(row, &statement.column);
+		if (begins && !ends && statement.line > 0 && point_is_file(path, search->file))
+			consider(search, &statement, path);
+	}
+}
+
+static const char *producer_of(Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
+}
+
+static bool is_gcc(Dwarf_Die *unit)
+{
+	return g_str_has_prefix(producer_of(unit), "GNU C");
+}
+
+/* Only when it optimises does gcc mark a statement's true start, in each copy that it makes. */
+static bool marks_copies(Dwarf_Die *unit)
+{
+	const char *level = g_strrstr(producer_of(unit), " -O");
+
+	return is_gcc(unit) && level && level[3] != '0';
+}
+
+/* clang describes a function's calls only when it optimises. */
+static bool is_optimised(Dwarf_Die *function)
+{
+	return dwarf_hasattr(function, DW_AT_call_all_calls) ||
+	       dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+}
+
+static int compare_statements(const void *left, const void *right)
+{
+	const struct statement *a = left, *b = right;
+
+	if (a->copy != b->copy)
+		return a->copy < b->copy ? -1 : 1;
+	return a->line - b->line ?: (a->address > b->address) - (a->address < b->address);
+}
+
+/* A line counts once each time that it is reached: at its first statement. */
+static void choose(const struct search *search, GArray *points)
+{
+	const struct statement *first = NULL;
+	struct probe_point point;
+	int declared;
+
+	g_array_sort(search->statements, compare_statements);
+	for (size_t i = 0; i < search->statements->len; i++) {
+		struct statement *next = &g_array_index(search->statements, struct statement, i);
+
+		locate(search, next, &point);
+		if (!first || first->copy != next->copy || first->line != next->line)
+			first = next;
+		else if (next->column != first->column ||
+			 dwarf_decl_line(point_function(&point), &declared) ||
+			 declared == next->line)
+			continue;
+		if (next == first || marks_copies(&next->unit))
+			points_add(points, &point);
+		else if (is_optimised(point_frame(&point)) && !is_gcc(&next->unit))
+			g_array_index(points, struct probe_point, points->len - 1).has_copies =
+				true;
+	}
+}
+
+static bool refuse(const struct search *search, GError **error)
+{
+	const char *name = search->spec->function ?: search->file;
+	g_autoptr(GString) nearest = g_string_new(NULL);
+	const int lines[] = { search->before, search->after };
+
+	if (!search->file_seen)
+		return value_refuse(error, "%s has no code from %s", search->object->name,
+				    search->file);
+	if (search->spec->pattern)
+		return value_refuse(
+			error,
+			search->source_seen
+				? "no line of %s with code matches; a pattern is for the whole line, so try * at its ends"
+				: "cannot read the source of %s",
+			name);
+	for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+		if (lines[i] && lines[i] != INT_MAX)
+			g_string_append_printf(nearest, "%s%s:%d",
+					       nearest->len ? " and " : "; the nearest: ", name,
+					       lines[i] - search->first_line);
+	if (search->spec->function)
+		g_string_append_printf(nearest, " (%s:0 is line %d of its file)", name,
+				       search->first_line);
+	return value_refuse(error, "that line has no code%s", nearest->str);
+}
+
+/* Lines count from a function's first, so its namesakes must be told apart. */
+static bool adopt_function(struct search *search, GError **error)
+{
+	for (size_t i = 0; i < search->functions->len; i++) {
+		Dwarf_Die *function =
+			point_function(&g_array_index(search->functions, struct probe_point, i));
+		int line;
+
+		if (!function || dwarf_decl_line(function, &line) || !point_file_of(function))
+			return value_refuse(error, "DWARF does not describe that function");
+		if (i && line != search->first_line)
+			return value_refuse(
+				error,
+				"several functions have that name; write FUNC@FILE:LINE or FILE:LINE");
+		search->first_line = line;
+		search->file = point_file_of(function);
+	}
+	return true;
+}
+
+bool points_add_lines(GArray *points, const struct probed_object *object,
+		      const struct probe_spec *spec, const GArray *functions, GError **error)
+{
+	g_autoptr(GArray) statements = g_array_new(false, false, sizeof(struct statement));
+	g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+							      (GDestroyNotify)g_ptr_array_unref);
+	struct search search = { .object = object,
+				 .spec = spec,
+				 .functions = functions,
+				 .file = spec->file,
+				 .sources = sources,
+				 .after = INT_MAX,
+				 .statements = statements };
+	Dwarf_Die unit;
+
+	if (!object->dwarf)
+		return value_refuse(error, "lines need DWARF, and none was found for %s",
+				    object->name);
+	if (!adopt_function(&search, error))
+		return false;
+	search.line = MIN(search.first_line + spec->number, INT_MAX - 1);
+	/* Each unit may reach a header by another path. */
+	if (spec->function && search.file[0] != '/' && strrchr(search.file, '/'))
+		search.file = strrchr(search.file, '/') + 1;
+	for_each_unit(&unit, object->dwarf)
+		scan_unit(&search, &unit);
+	choose(&search, points);
+	return points->len || refuse(&search, error);
+}

@@ -1,0 +1,43 @@
+/*
+ * Follows one process's perf map or jitdump as it grows, is rewritten or is replaced, and adds what
+ * is new to a table. It stays with the first of the two that tells of any code. Loader threads, one
+ * at a time.
+ */
+#pragma once
+
+#include "symbols/runtime/jit_format.h"
+#include "symbols/runtime/jit_process.h"
+
+#define JIT_FINGERPRINT_SIZE 256
+
+/* The first and the last bytes that were parsed. They change if the file is written anew. */
+struct jit_fingerprint {
+	uint8_t head[JIT_FINGERPRINT_SIZE];
+	uint8_t tail[JIT_FINGERPRINT_SIZE];
+};
+
+struct jit_file {
+	int fd; /* -1 until one is found */
+	bool is_dump;
+	bool in_use;  /* it has told of code */
+	bool refused; /* for its owner, kind, size or contents */
+	struct stat status;
+	struct jit_parse parse;
+	struct jit_fingerprint fingerprint;
+	uint64_t polled_at; /* all that was written before is in the table */
+	uint64_t budget;    /* bytes that may be read */
+	uint64_t budget_at;
+};
+
+void jit_file_init(struct jit_file *file, struct jit_table *table);
+void jit_file_clear(struct jit_file *file);
+
+/* From now on follows the dump in `mapping`, if it can be opened. */
+void jit_file_take_dump(struct jit_file *file, const struct jit_process *process, pid_t tid,
+			const struct mapping *mapping);
+
+/* A file that was written after `ended_at` is a successor's, and is not read. */
+void jit_file_poll(struct jit_file *file, const struct jit_process *process, uint64_t ended_at);
+
+/* Why an address has no name. */
+enum name_status jit_file_gap(const struct jit_file *file);

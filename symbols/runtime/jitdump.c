@@ -1,0 +1,170 @@
+/* jit-PID.dump is a header, then records that each begin with their kind, size and time. */
+#include <glib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "symbols/runtime/jit_format.h"
+
+#define MAGIC 0x4a695444
+#define HEADER_SIZE 40
+#define FLAG_ARCH_CLOCK 1
+#define PREFIX_SIZE 16
+#define LOAD_FIELDS_SIZE 40
+#define MACHINE_OFFSET 12
+
+/* All that is read of a record. A load's machine code follows its name, and stays in the file. */
+#define RECORD_HEAD_MAX (PREFIX_SIZE + LOAD_FIELDS_SIZE + JIT_NAME_MAX)
+
+enum {
+	CODE_LOAD,
+	CODE_MOVE
+};
+
+static bool parse_header(struct jit_parse *parse, struct cursor *chunk)
+{
+	uint64_t magic, size, flags;
+
+	magic = cursor_unsigned(chunk, 4);
+	cursor_take(chunk, 4); /* version */
+	size = cursor_unsigned(chunk, 4);
+	cursor_take(chunk, 20); /* machine, padding, pid, time */
+	flags = cursor_unsigned(chunk, 8);
+	if (chunk->failed)
+		return true;
+	if (magic != MAGIC || size < HEADER_SIZE)
+		return false;
+	parse->foreign_clock = flags & FLAG_ARCH_CLOCK;
+	if (size <= parse->file_size)
+		parse->offset = size;
+	return true;
+}
+
+/* With the prefix, which has the time and lies just before the record. */
+static uint32_t fingerprint_of(const struct cursor *record)
+{
+	return crc32(0, record->bytes - PREFIX_SIZE, PREFIX_SIZE + record->size);
+}
+
+static void parse_load(const struct jit_parse *parse, struct cursor *record, struct time_span born)
+{
+	struct jit_code code = { .born = born };
+	struct jit_body body;
+
+	cursor_take(record, 16); /* pid, tid, vma */
+	code.start = cursor_unsigned(record, 8);
+	code.size = cursor_unsigned(record, 8);
+	cursor_take(record, 8); /* index */
+	if (record->failed)
+		return;
+	code.name = (const char *)record->bytes + record->at;
+	code.name_length = strnlen(code.name, record->size - record->at);
+	body = (struct jit_body){ parse->offset, code.start, code.start, MIN(code.size, UINT32_MAX),
+				  fingerprint_of(record) };
+	jit_table_add_with_body(parse->table, &code, &body);
+}
+
+static void parse_move(struct jit_table *table, struct cursor *record, struct time_span born)
+{
+	const struct time_span latest = { UINT64_MAX / 2, UINT64_MAX / 2 };
+	struct jit_code code = { .born = born };
+	g_autofree char *name = NULL;
+	struct jit_body body = {};
+	struct jit_match old;
+	uint64_t destination;
+	bool whole;
+
+	cursor_take(record, 16); /* pid, tid, vma */
+	code.start = cursor_unsigned(record, 8);
+	destination = cursor_unsigned(record, 8);
+	code.size = cursor_unsigned(record, 8);
+	if (record->failed)
+		return;
+	old = jit_table_find(table, code.start, latest);
+	name = g_strdup(old.name ?: "");
+	whole = old.body && old.body->start == code.start && old.body->size == code.size;
+	if (whole)
+		body = *old.body;
+	body.start = destination;
+	jit_table_add(table, &code);
+	code = (struct jit_code){ destination, code.size, born, name, strlen(name) };
+	jit_table_add_with_body(table, &code, whole ? &body : NULL);
+}
+
+/* The format does not name its clock. A time outside the process's life is not of ours. */
+static struct time_span birth_of(const struct jit_parse *parse, uint64_t time)
+{
+	if (parse->foreign_clock || time < parse->lifetime.first || time > parse->lifetime.last)
+		return parse->written;
+	return (struct time_span){ time, time };
+}
+
+bool jitdump_parse(struct jit_parse *parse, struct cursor chunk)
+{
+	if (!parse->offset)
+		return parse_header(parse, &chunk);
+	for (;;) {
+		uint64_t start = chunk.at;
+		uint64_t kind = cursor_unsigned(&chunk, 4);
+		uint64_t size = cursor_unsigned(&chunk, 4);
+		uint64_t time = cursor_unsigned(&chunk, 8);
+		struct cursor record = {};
+
+		if (chunk.failed || size > parse->file_size - parse->offset)
+			return true;
+		if (size < PREFIX_SIZE)
+			return false;
+		record.size = MIN(size, RECORD_HEAD_MAX) - PREFIX_SIZE;
+		record.bytes = cursor_take(&chunk, record.size);
+		if (chunk.failed)
+			return true;
+		if (kind == CODE_LOAD)
+			parse_load(parse, &record, birth_of(parse, time));
+		else if (kind == CODE_MOVE)
+			parse_move(parse->table, &record, birth_of(parse, time));
+		chunk.at = start + size;
+		parse->offset += size;
+	}
+}
+
+static bool read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+/* Where the code lies in its record, which may be padded. 0 if the record is another by now. */
+static uint64_t find_code(int fd, const struct jit_body *body)
+{
+	g_autofree uint8_t *bytes = g_malloc(JIT_CHUNK_SIZE);
+	ssize_t length = pread(fd, bytes, JIT_CHUNK_SIZE, (off_t)body->record);
+	struct cursor record = { .bytes = bytes, .size = MAX(length, 0) };
+	uint64_t size;
+
+	cursor_take(&record, 4); /* kind */
+	size = cursor_unsigned(&record, 4);
+	record.size = MIN(record.size, size);
+	cursor_take(&record, 8 + LOAD_FIELDS_SIZE);
+	cursor_string(&record);
+	if (record.failed ||
+	    crc32(0, bytes, MIN(record.size, RECORD_HEAD_MAX)) != body->fingerprint)
+		return 0;
+	return body->size <= size - record.at ? record.at : 0;
+}
+
+unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes)
+{
+	uint64_t skip = find_code(fd, body);
+	uint32_t machine;
+
+	/* The second look shows that the file was not written anew meanwhile. */
+	if (skip && read_at(fd, &machine, sizeof(machine), MACHINE_OFFSET) &&
+	    read_at(fd, bytes, body->size, body->record + skip) && find_code(fd, body))
+		return machine;
+	return 0;
+}
+
+uint64_t jitdump_end_of(int fd, const struct jit_body *body)
+{
+	uint32_t size;
+
+	return body->record + (read_at(fd, &size, sizeof(size), body->record + 4) ? size : 0);
+}

@@ -1,0 +1,23 @@
+/*
+ * What Go's runtime knows of its functions' frames. Unlike Go's CFI it survives stripping, and
+ * tells which functions switch stacks. A loader reads it, and from then on it never changes.
+ */
+#pragma once
+
+#include "symbols/runtime/go_switches.h"
+#include "symbols/unwind/unwind_rule.h"
+
+struct go_frames {
+	GArray *functions; /* by address; NULL if the file holds no Go code */
+	GBytes *programs;  /* among them, each function's changes to the stack pointer */
+	struct go_switches switches;
+};
+
+void go_frames_read(struct go_frames *frames, const struct elf_file *file);
+void go_frames_clear(struct go_frames *frames);
+
+/* From the first Go function to the end of the last. False if there is none. */
+bool go_frames_extent(const struct go_frames *frames, uint64_t *start, uint64_t *end);
+
+/* False if the address is not in Go code. */
+bool go_frames_rule(const struct go_frames *frames, uint64_t address, struct rule *rule);

@@ -1,0 +1,412 @@
+#include "symbols/unwind/unwind.h"
+
+#include "symbols/unwind/libunwind_step.h"
+#include "symbols/unwind/skipped_caller.h"
+#include "symbols/unwind/walk.h"
+
+/* A frame pointer further up than this is taken for some other number. */
+#define FRAME_SIZE_MAX (1 << 20)
+
+#ifdef __aarch64__
+/* In a signal frame, x0 to x30, sp and pc follow the siginfo and the ucontext's head. */
+#define SIGNAL_REGISTERS_AT 312
+#define SIGNAL_SLOT(number) (number)
+#else
+/* In a signal frame, the registers follow the ucontext's head, in the order of struct sigcontext.
+ */
+#define SIGNAL_REGISTERS_AT 40
+#define SIGNAL_SLOT(number) \
+	((const uint8_t[]){ 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16 }[number])
+#endif
+
+/* Go preempts by pushing the link register in a frame of this size, and faking a call. */
+#define GO_PREEMPT_FRAME 16
+
+#define CACHE_LINE 64
+#define READ_AHEAD 1024
+
+struct unwinder {
+	enum unwinder_choice choice;
+	struct libunwind_stepper *stepper;
+};
+
+struct unwinder *unwinder_new(enum unwinder_choice choice)
+{
+	struct unwinder *unwinder = g_new(struct unwinder, 1);
+
+	unwinder->choice = choice;
+	unwinder->stepper = libunwind_stepper_new();
+	return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	libunwind_stepper_free(unwinder->stepper);
+	g_free(unwinder);
+}
+
+bool unwind_is_pending(const struct module *module)
+{
+	enum module_state state = module->state;
+	const struct image *image = module->image;
+
+	if (state == MODULE_IDLE || state == MODULE_LOADING)
+		return true;
+	return image && !(image->finished & IMAGE_UNWIND_TABLE);
+}
+
+bool unwind_same_function(const struct address_space *space, uint64_t address, uint64_t other)
+{
+	struct mapping mapping;
+	struct image *image;
+
+	return address_space_find(space, address, &mapping) && mapping_holds(&mapping, other) &&
+	       (image = mapping.module->image) && image->unwind_table &&
+	       unwind_table_same_function(image->unwind_table, image,
+					  mapping_frame(&mapping, address).offset,
+					  mapping_frame(&mapping, other).offset);
+}
+
+static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa,
+					  uint64_t fp_slot)
+{
+	uint64_t *registers = walk->here.registers;
+
+	/* Only a call that pushes makes sure that a frame has a size. */
+	if (ARCH_HAS_LINK_REGISTER ? cfa < registers[ARCH_SP] : cfa <= registers[ARCH_SP])
+		return UNWIND_BAD_CFI;
+	if (rule_returns_by_link(rule))
+		registers[ARCH_PC] = registers[ARCH_RETURN];
+	else if (!thread_state_read(walk->state, cfa + rule.return_offset, &registers[ARCH_PC]))
+		return walk_join_chain(walk, rule, cfa);
+	registers[ARCH_PC] = arch_strip_signature(registers[ARCH_PC]);
+	/* Late in an epilogue the slot is below the stack pointer, and the register restored. */
+	if (fp_slot != cfa)
+		thread_state_read(walk->state, fp_slot, &registers[ARCH_FP]);
+	registers[ARCH_SP] = cfa;
+	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
+	walk->here.by_frame_pointer = false;
+	walk->here.partial = true;
+	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_GO_PREEMPT) {
+		registers[ARCH_SP] += GO_PREEMPT_FRAME;
+		if (!thread_state_read(walk->state, cfa, &registers[ARCH_RETURN]))
+			return walk_out_of_stack(walk);
+	}
+	return UNWIND_GO_ON;
+}
+
+static enum unwind_end step_realigned(struct walk *walk, struct rule rule)
+{
+	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
+	uint64_t slot = (rule.kind == RULE_VIA_SP ? sp : fp) + rule.cfa_offset, saved;
+
+	/* A leaf may keep it below the stack pointer, where no dump reaches. */
+	if (!thread_state_read(walk->state, slot, &saved))
+		return walk_join_chain(walk, rule, slot);
+	if (rule.kind == RULE_VIA_FP)
+		return step_to_cfa(walk, rule, saved, fp);
+	return step_to_cfa(walk, rule, saved + WORD, saved + WORD + rule.fp_offset);
+}
+
+static inline enum unwind_end step_by_rule(struct walk *walk, struct rule rule)
+{
+	uint64_t cfa;
+
+	if (rule.kind > RULE_FROM_FP)
+		return step_realigned(walk, rule);
+	cfa = walk->here.registers[rule.kind == RULE_FROM_FP ? ARCH_FP : ARCH_SP] + rule.cfa_offset;
+	return step_to_cfa(walk, rule, cfa, cfa + rule.fp_offset);
+}
+
+static bool is_frameless_leaf(const struct walk *walk)
+{
+	const uint64_t *registers = walk->here.registers;
+	uint64_t recorded = 0;
+
+	if (walk->here.after_call)
+		return false;
+	if (!thread_state_read(walk->state, registers[ARCH_FP] + WORD, &recorded) &&
+	    walk->state->chain.count > 1)
+		recorded = walk->state->chain.addresses[1];
+	return unwind_link_is_caller(walk->space, &walk->mapping, registers[ARCH_RETURN], recorded);
+}
+
+/* No thread begins in generated code. */
+static bool may_be_outermost(const struct walk *walk)
+{
+	return walk->mapping.module->kind != MODULE_ANONYMOUS || walk->table;
+}
+
+static enum unwind_end step_by_frame_pointer(struct walk *walk, struct rule rule)
+{
+	const struct position *here = &walk->here;
+	struct frame_without_rule frame = { &walk->mapping, here->registers, rule.kind,
+					    here->after_call,
+					    !here->by_frame_pointer && !here->by_scan };
+	uint64_t fp = walk->here.registers[ARCH_FP], sp = walk->here.registers[ARCH_SP];
+	enum unwind_end end;
+
+	if (ARCH_HAS_LINK_REGISTER && is_frameless_leaf(walk)) {
+		end = step_by_rule(walk, (struct rule){ .kind = RULE_FROM_SP });
+		walk->here.by_frame_pointer = true;
+		return end;
+	}
+	/* Zero ends a chain of frame pointers, but in code that keeps none it means nothing. */
+	if (!fp)
+		return here->by_frame_pointer && may_be_outermost(walk) ? UNWIND_COMPLETE
+									: UNWIND_NO_CFI;
+	if (fp % WORD || fp - sp >= FRAME_SIZE_MAX)
+		return UNWIND_NO_CFI;
+	walk->skipped |= skipped_caller_is_possible(walk->space, walk->state, &frame);
+	end = step_by_rule(walk, RULE_FRAME_RECORD);
+	walk->here.by_frame_pointer = true;
+	/* A return address of zero ends a stack too, but any zero that it points near would do. */
+	if (end == UNWIND_GO_ON && !here->registers[ARCH_PC] && !may_be_outermost(walk))
+		return UNWIND_NO_CFI;
+	return end;
+}
+
+/*
+ * On arm64 a frame record does not tell how large its frame is, so a step by the frame pointer
+ * loses the stack pointer. The next frame with CFI gives it back, if it has a record too.
+ */
+static bool regain_stack_pointer(struct position *here, struct rule rule)
+{
+	uint64_t sp = here->registers[ARCH_FP] - rule.fp_offset - rule.cfa_offset;
+
+	if (rule_is_absent(rule) || rule.kind == RULE_FROM_FP)
+		return true;
+	/* Go's record lies just below its frame. */
+	if (!rule_keeps_frame_pointer(rule) ||
+	    sp + WORD - here->registers[ARCH_SP] >= FRAME_SIZE_MAX)
+		return false;
+	here->registers[ARCH_SP] = sp;
+	return true;
+}
+
+static enum unwind_end step_out_of_handler(struct walk *walk)
+{
+	uint64_t *registers = walk->here.registers;
+	uint64_t saved = registers[ARCH_SP] + SIGNAL_REGISTERS_AT;
+
+	walk->wanted = saved + sizeof(walk->here.registers);
+	for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+		if (!thread_state_read(walk->state, saved + SIGNAL_SLOT(number) * WORD,
+				       &registers[number]))
+			return walk_out_of_stack(walk);
+	walk->here.after_call = walk->here.partial = walk->here.by_frame_pointer = false;
+	return UNWIND_GO_ON;
+}
+
+/* The other stack may lie anywhere. If the dump does not hold it, the kernel's chain may. */
+static enum unwind_end step_across_stacks(struct walk *walk)
+{
+	uint64_t fp = walk->here.registers[ARCH_FP];
+
+	if (fp < walk->here.registers[ARCH_SP])
+		return walk_join_chain(walk, RULE_FRAME_RECORD, fp);
+	return step_by_rule(walk, RULE_FRAME_RECORD);
+}
+
+/*
+ * GCC finds saved registers by the frame pointer even after it has restored them all. By then the
+ * frame pointer is outside the frame.
+ */
+static void fix_epilogue(const struct position *callee, struct position *caller)
+{
+	uint64_t sp = caller->registers[ARCH_SP], pc = caller->registers[ARCH_PC];
+
+	if (callee->registers[ARCH_FP] >= callee->registers[ARCH_SP] &&
+	    callee->registers[ARCH_FP] < sp)
+		return;
+	*caller = *callee;
+	caller->registers[ARCH_SP] = sp;
+	caller->registers[ARCH_PC] = pc;
+}
+
+static enum unwind_end step_by_libunwind(struct walk *walk, struct rule rule, struct frame frame)
+{
+	const struct position callee = walk->here;
+	uint64_t address, missed;
+
+	if (walk->here.partial && !rule_is_simple(rule) && rule.kind != RULE_SIGNAL)
+		return UNWIND_NO_CFI;
+	image_address(walk->image, frame.offset, &address);
+	switch (libunwind_step(walk->unwinder->stepper, walk->table, address, walk->state,
+			       walk->here.registers, &missed)) {
+	case LIBUNWIND_STEP_DONE:
+		break;
+	case LIBUNWIND_STEP_UNCOVERED:
+		return rule_is_simple(rule) ? step_by_rule(walk, rule) : UNWIND_BAD_CFI;
+	case LIBUNWIND_STEP_OUT_OF_STACK:
+		return rule_returns_by_link(rule) ? step_by_rule(walk, rule)
+						  : walk_join_chain(walk, rule, missed);
+	case LIBUNWIND_STEP_FAILED:
+		return UNWIND_BAD_CFI;
+	}
+	if (rule.kind == RULE_REALIGNING)
+		fix_epilogue(&callee, &walk->here);
+	walk->here.after_call = rule.kind != RULE_SIGNAL;
+	walk->here.partial &= rule.kind != RULE_SIGNAL;
+	walk->here.by_frame_pointer = false;
+	return UNWIND_GO_ON;
+}
+
+/* A complex rule may need any register, so go back and carry them all up to this frame. */
+static void redo_by_libunwind(struct walk *walk)
+{
+	walk->libunwind_below = walk->here.depth + 1;
+	walk->here = walk->exact;
+}
+
+static enum unwind_end enter_mapping(struct walk *walk, uint64_t address)
+{
+	if (!address_space_find(walk->space, address, &walk->mapping))
+		return walk->here.by_frame_pointer || walk->here.by_scan ? UNWIND_NO_CFI
+									 : UNWIND_NO_MAPPING;
+	walk->table_pending = unwind_is_pending(walk->mapping.module);
+	walk->image = walk->mapping.module->image;
+	walk->table = walk->image ? walk->image->unwind_table : NULL;
+	return UNWIND_GO_ON;
+}
+
+/* Replaces the rule with what the frame's code says, if that says anything. */
+static bool scan_code(struct walk *walk, struct frame frame, struct rule *rule)
+{
+	struct rule scanned =
+		unwind_table_scan(walk->table, walk->image, frame.offset, walk->here.after_call);
+
+	/* On arm64 a step by the frame pointer has lost the stack pointer, too. */
+	if (!walk->chain_index && !(ARCH_HAS_LINK_REGISTER && walk->here.by_frame_pointer))
+		scanned = skipped_caller_check_rule(walk->space, walk->state, walk->here.registers,
+						    walk->here.after_call, scanned);
+	else if (scanned.kind == RULE_UNCONFIRMED || rule_saves_record(scanned))
+		return false;
+	if (scanned.kind == RULE_NO_CFI)
+		return false;
+	*rule = scanned;
+	return true;
+}
+
+static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
+{
+	enum unwind_end end = step_by_rule(walk, rule);
+
+	if (!ARCH_HAS_LINK_REGISTER)
+		walk->here.by_frame_pointer = rule.kind == RULE_FROM_FP;
+	if (end == UNWIND_BAD_CFI || (end == UNWIND_GO_ON && !walk->here.registers[ARCH_PC]))
+		return UNWIND_NO_CFI;
+	return end;
+}
+
+static inline enum unwind_end step(struct walk *walk, struct frame frame)
+{
+	struct rule rule = { .kind = RULE_NO_CFI };
+	bool by_libunwind = walk->here.depth < walk->libunwind_below, scanned = false;
+	enum unwind_end end;
+
+	if (walk->table)
+		rule = unwind_table_rule(walk->table, walk->image, frame.offset);
+	else if (walk->table_pending)
+		return UNWIND_TABLE_PENDING;
+	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)
+		scanned = scan_code(walk, frame, &rule);
+	walk->met_go_switch |= rule_is_frameless_switch(rule);
+
+	if (rule.kind == RULE_OUTERMOST)
+		return UNWIND_COMPLETE;
+	if (rule.kind == RULE_UNUSABLE)
+		return UNWIND_BAD_CFI;
+	if (rule.kind == RULE_GO_OTHER_STACK)
+		return UNWIND_STACK_UNREAD;
+	if (ARCH_HAS_LINK_REGISTER && !walk->chain_index) {
+		/* A function that has made a call has lost what the link register held. */
+		if (rule_returns_by_link(rule) && walk->here.after_call)
+			return UNWIND_BAD_CFI;
+		if (walk->here.by_frame_pointer && !regain_stack_pointer(&walk->here, rule))
+			return UNWIND_NO_CFI;
+	}
+	if (walk->chain_index) {
+		end = walk_along_chain(walk, rule);
+	} else if (rule.kind == RULE_SIGRETURN) {
+		end = step_out_of_handler(walk);
+	} else if (rule_is_absent(rule)) {
+		end = step_by_frame_pointer(walk, rule);
+	} else if (scanned) {
+		end = step_by_scan(walk, rule);
+	} else if (rule.kind == RULE_GO_SWITCH) {
+		end = step_across_stacks(walk);
+	} else if (by_libunwind) {
+		end = step_by_libunwind(walk, rule, frame);
+	} else if (rule_is_simple(rule)) {
+		end = step_by_rule(walk, rule);
+	} else {
+		redo_by_libunwind(walk);
+		return UNWIND_GO_ON;
+	}
+	/* The CFI of glibc's lazy resolver forgets the pair that arm64's PLT has pushed. */
+	if (ARCH_HAS_LINK_REGISTER && rule.return_offset > 0)
+		walk->here.registers[ARCH_SP] += rule.return_offset + WORD;
+	walk->here.by_scan = scanned;
+	walk->here.depth++;
+	if (by_libunwind)
+		walk->exact = walk->here;
+	return end;
+}
+
+/* Another CPU wrote the dump, and each step needs the one before: so ask for its lines early. */
+static inline void read_ahead(struct walk *walk)
+{
+	const struct thread_state *state = walk->state;
+	uint64_t at = walk->here.registers[ARCH_SP] - state->registers[ARCH_SP];
+	uint64_t end = MIN(at + READ_AHEAD, state->stack_size);
+
+	for (at = MAX(at, walk->read_ahead); at < end; at += CACHE_LINE)
+		__builtin_prefetch(state->stack + at);
+	walk->read_ahead = at;
+}
+
+static inline enum unwind_end visit_frame(struct walk *walk)
+{
+	uint64_t pc = walk->here.registers[ARCH_PC], address = pc - walk->here.after_call;
+	struct stack *stack = walk->stack;
+
+	read_ahead(walk);
+	if (!pc && walk->here.after_call)
+		return UNWIND_COMPLETE;
+	if (!mapping_holds(&walk->mapping, address)) {
+		enum unwind_end end = enter_mapping(walk, address);
+
+		if (end != UNWIND_GO_ON)
+			return end;
+	}
+	if (walk->here.depth == stack->limit)
+		return UNWIND_FRAME_LIMIT;
+	stack->frames[walk->here.depth] = mapping_frame(&walk->mapping, address);
+	stack->depth = walk->here.depth + 1;
+	return step(walk, stack->frames[walk->here.depth]);
+}
+
+enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct address_space *space,
+			     const struct thread_state *state, struct stack *stack)
+{
+	struct walk walk = {
+		.unwinder = unwinder,
+		.space = space,
+		.state = state,
+		.stack = stack,
+		.here.depth = stack->depth,
+		.libunwind_below = unwinder->choice == UNWINDER_LIBUNWIND ? UINT32_MAX : 0,
+	};
+	uint32_t first = stack->depth;
+	enum unwind_end end;
+
+	memcpy(walk.here.registers, state->registers, sizeof(state->registers));
+	walk.exact = walk.here;
+	do
+		end = visit_frame(&walk);
+	while (end == UNWIND_GO_ON);
+	if (walk.met_go_switch)
+		end = walk_add_go_callers(stack, first, end);
+	return walk.skipped ? unwind_end_skipped(end) : end;
+}
