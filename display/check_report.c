@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "display/text/stdout_flush.h"
-#include "live/check.h"
+#include "live/machine_check.h"
 
 #define LABEL "%-22s"
 

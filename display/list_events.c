@@ -5,7 +5,7 @@
 
 #include "config/values/value.h"
 #include "display/text/stdout_flush.h"
-#include "live/offers.h"
+#include "live/list_events.h"
 
 static void print_offer(const struct offer *offer, void *count)
 {
@@ -32,7 +32,7 @@ int list_events_run(const struct settings *settings, GError **error)
 		value_refuse(error, "--list takes one pattern; quote it if it has a wildcard");
 		return EXIT_FAILURE;
 	}
-	offers_visit(pattern, print_offer, &count, &shortfall);
+	list_events(pattern, print_offer, &count, &shortfall);
 	if (!stdout_flush("list", error))
 		return EXIT_FAILURE;
 	if (shortfall)

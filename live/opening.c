@@ -5,10 +5,10 @@
 
 #include "config/clock.h"
 #include "config/open_files.h"
-#include "live/probe/overhead.h"
-#include "live/track/elders.h"
-#include "live/wait/sleepers.h"
-#include "live/wait/waits.h"
+#include "live/offcpu/blocked_at_start.h"
+#include "live/offcpu/wait_tracker.h"
+#include "live/probe/overhead_limit.h"
+#include "live/track/preexisting_children.h"
 
 #define LOADER_THREADS 4
 
@@ -18,7 +18,7 @@
 static void describe(struct session *session, const struct sampling *sampling)
 {
 	session->schedule = session->profile_source ? session->profile_source->schedule
-						    : session->feed.collector->schedule;
+						    : session->sink.collector->schedule;
 	session->newest = session->reported = session->schedule.start;
 	session->info = (struct session_info){
 		.settings = &session->settings,
@@ -74,11 +74,11 @@ static bool open_topics(struct session *session, const struct sampling *sampling
 
 static void make_collector(struct session *session, unsigned int loaders, uint64_t start)
 {
-	struct feed *feed = &session->feed;
+	struct slice_sink *sink = &session->sink;
 
-	session->requests = requests_new(&session->settings, loaders, &feed->inbox, &feed->outbox);
-	feed->collector = collector_new(&session->settings, session->requests, start);
-	feed->collector->intake.topics = session->topics;
+	session->requests = requests_new(&session->settings, loaders, &sink->inbox, &sink->outbox);
+	sink->collector = collector_new(&session->settings, session->requests, start);
+	sink->collector->pipeline.topics = session->topics;
 }
 
 static bool start_thread(struct session *session, void *(*run)(void *argument), void *argument,
@@ -96,15 +96,16 @@ static bool start_thread(struct session *session, void *(*run)(void *argument), 
 /* Reading /proc now, not at a first sample, also covers the processes that are gone by then. */
 static void start_loading(struct session *session)
 {
-	const struct sampling *sampling = sampler_describe(session->pump.sampler);
-	const GArray *chosen = sampler_processes(session->pump.sampler);
+	const struct sampling *sampling = sampler_describe(session->live.sampler);
+	const GArray *chosen = sampler_processes(session->live.sampler);
 
-	requests_sweep(session->requests,
-		       chosen ? g_array_copy((GArray *)chosen)
-			      : g_array_new(false, false, sizeof(int32_t)),
-		       !chosen);
+	requests_read_many(session->requests,
+			   chosen ? g_array_copy((GArray *)chosen)
+				  : g_array_new(false, false, sizeof(int32_t)),
+			   !chosen);
 	if (sampling->kernel)
-		kernel_watch_start(session->feed.collector->intake.kernel, sampling->all_ksymbols);
+		kernel_tracker_start(session->sink.collector->pipeline.kernel,
+				     sampling->all_ksymbols);
 }
 
 /* Records have the pids of our namespace. Another's /proc would give them the wrong names. */
@@ -136,15 +137,15 @@ static void start_accounting(struct session *session)
 
 	if (settings->output.batch && !settings->output.processes)
 		return;
-	session->accountant = accountant_start(
-		settings, &session->schedule, sampler_processes(session->pump.sampler),
-		&session->feed.outbox, &session->history->account_gaps);
+	session->taskstats_thread = taskstats_thread_start(
+		settings, &session->schedule, sampler_processes(session->live.sampler),
+		&session->sink.outbox, &session->history->taskstats_problems);
 }
 
 static bool open_sampler(struct session *session, GError **error)
 {
 	const struct settings *settings = &session->settings;
-	unsigned int elder_children = elders_count(&settings->target);
+	unsigned int preexisting_children = preexisting_children_count(&settings->target);
 	const struct sampling *sampling;
 	struct sampler *sampler;
 
@@ -155,29 +156,30 @@ static bool open_sampler(struct session *session, GError **error)
 	if (!sampler)
 		return false;
 	sampling = sampler_describe(sampler);
-	session->pump.feed = &session->feed;
-	session->pump.sampler = sampler;
-	session->pump.command = session->command;
+	session->live.sink = &session->sink;
+	session->live.sampler = sampler;
+	session->live.command = session->command;
 	if (!open_topics(session, sampling, error))
 		return false;
 
 	make_collector(session, LOADER_THREADS, clock_now());
-	pump_prime(&session->pump);
+	live_source_start(&session->live);
 	if (session->probes)
-		session->pump.overhead =
-			overhead_new(session->probes, sampler, session->feed.collector);
+		session->live.overhead =
+			overhead_new(session->probes, sampler, session->sink.collector);
 	if (settings->event.off_cpu)
-		session->feed.collector->waits = waits_new(session->feed.collector, sampling);
-	session->feed.collector->intake.cgroups.mount = sampling->cgroup_mount;
+		session->sink.collector->waits = waits_new(session->sink.collector, sampling);
+	session->sink.collector->pipeline.cgroups.mount = sampling->cgroup_mount;
 	describe(session, sampling);
 	session->history->host = session->info.host = g_get_host_name();
 	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	session->info.elder_children = elder_children;
+	session->info.preexisting_children = preexisting_children;
 	start_loading(session);
 	start_accounting(session);
 	if (settings->event.off_cpu)
-		session->feed.collector->sleepers = sleepers_new(session->feed.collector, sampler);
-	return start_thread(session, pump_run, &session->pump, error) &&
+		session->sink.collector->blocked_at_start =
+			blocked_at_start_new(session->sink.collector, sampler);
+	return start_thread(session, live_source_run, &session->live, error) &&
 	       (!session->command || command_release(session->command, error));
 }
 
@@ -195,7 +197,7 @@ static bool adopt(struct session *session, const struct recording_info *recorded
 static void describe_input(struct session *session, const struct recording_info *recorded)
 {
 	describe(session, &recorded->sampling);
-	session->history->account_gaps = 1U << ACCOUNT_RECORDING;
+	session->history->taskstats_problems = 1U << TASKSTATS_RECORDING;
 	session->history->host = session->info.host = recorded->host;
 	session->info.cpus = recorded->cpus;
 	session->info.dump_size = recorded->dump_size;
@@ -206,15 +208,15 @@ static void describe_input(struct session *session, const struct recording_info 
 
 static bool begin_replay(struct session *session, const struct input_file *input, GError **error)
 {
-	struct replay *replay = &session->replay;
+	struct perf_data_source *replay = &session->replay;
 
-	replay->feed = &session->feed;
+	replay->sink = &session->sink;
 	replay->recording = recording_open(input->name, input->fd, input->head,
 					   &session->settings.event, error);
 	if (!replay->recording || !adopt(session, recording_describe(replay->recording), error))
 		return false;
 	make_collector(session, 0, 0);
-	if (!replay_begin(replay, error))
+	if (!perf_data_source_begin(replay, error))
 		return false;
 	describe_input(session, recording_describe(replay->recording));
 	return true;
@@ -233,7 +235,7 @@ static bool begin_profile_source(struct session *session, struct input_file *fir
 	struct session_info *info = &session->info;
 	const struct profile_metadata *metadata;
 
-	session->profile_source = profile_source_open(&session->feed, first, error);
+	session->profile_source = profile_source_open(&session->sink, first, error);
 	if (!session->profile_source)
 		return false;
 	metadata = &session->profile_source->metadata;
@@ -297,14 +299,14 @@ static bool open_recording(struct session *session, GError **error)
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	if (begun && session->profile_source)
 		return start_thread(session, profile_source_run, session->profile_source, error);
-	return begun && start_thread(session, replay_run, &session->replay, error);
+	return begun && start_thread(session, perf_data_source_run, &session->replay, error);
 }
 
 bool opening_run(struct session *session, GError **error)
 {
-	session->feed.settings = &session->settings;
-	if (!mailbox_init(&session->feed.inbox, error) ||
-	    !mailbox_init(&session->feed.outbox, error))
+	session->sink.settings = &session->settings;
+	if (!mailbox_init(&session->sink.inbox, error) ||
+	    !mailbox_init(&session->sink.outbox, error))
 		return false;
 	return session->settings.input ? open_recording(session, error)
 				       : open_sampler(session, error);

@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include "live/collect/pump.h"
-#include "live/collect/replay.h"
 #include "live/history/history.h"
-#include "live/late_lines.h"
+#include "live/history/line_table_loader.h"
 #include "live/probe/probes.h"
+#include "live/source/live_source.h"
+#include "live/source/perf_data_source.h"
 #include "live/source/profile_source.h"
-#include "live/taskstats/accountant.h"
+#include "live/taskstats/taskstats_thread.h"
 #include "live/topic/topics.h"
 
 struct session {
@@ -23,17 +23,17 @@ struct session {
 	struct schedule schedule;
 	struct probes *probes; /* or NULL */
 	struct command *command;
-	struct requests *requests; /* NULL with an archive */
-	struct feed feed;
-	struct pump pump;
-	struct replay replay;
+	struct load_requests *requests; /* NULL with an archive */
+	struct slice_sink sink;
+	struct live_source live;
+	struct perf_data_source replay;
 	struct profile_source *profile_source; /* or NULL */
 	pthread_t thread;
 	bool thread_running;
 
 	struct history *history;
-	struct late_lines *late_lines; /* or NULL */
-	struct accountant *accountant; /* or NULL */
+	struct line_loader *line_loader;	   /* or NULL */
+	struct taskstats_thread *taskstats_thread; /* or NULL */
 	enum session_state state;
 	uint64_t newest;
 	uint64_t reported;

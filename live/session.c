@@ -2,7 +2,7 @@
 
 #include "config/clock.h"
 #include "live/opening.h"
-#include "live/probe/overhead.h"
+#include "live/probe/overhead_limit.h"
 
 /* A report on more than this is summed up piece by piece. */
 #define PIECE_BYTES_MAX (8 << 20)
@@ -14,7 +14,7 @@ struct session *session_start(const struct settings *settings, GError **error)
 	session->settings = *settings;
 	session->kept_after = UINT64_MAX;
 	session->history = history_new(&session->settings);
-	session->feed.inbox.fd = session->feed.outbox.fd = -1;
+	session->sink.inbox.fd = session->sink.outbox.fd = -1;
 	if (!opening_run(session, error))
 		g_clear_pointer(&session, session_destroy);
 	else
@@ -27,18 +27,18 @@ int session_destroy(struct session *session)
 	int status = 0;
 
 	session_stop(session);
-	g_clear_pointer(&session->accountant, accountant_free);
-	g_clear_pointer(&session->pump.overhead, overhead_free);
-	if (session->pump.sampler)
-		sampler_close(session->pump.sampler);
+	g_clear_pointer(&session->taskstats_thread, taskstats_thread_free);
+	g_clear_pointer(&session->live.overhead, overhead_free);
+	if (session->live.sampler)
+		sampler_close(session->live.sampler);
 	if (session->command)
 		status = command_destroy(session->command);
-	if (session->feed.collector)
-		collector_free(session->feed.collector);
+	if (session->sink.collector)
+		collector_free(session->sink.collector);
 	if (session->replay.recording)
 		recording_close(session->replay.recording);
-	g_free(session->pump.stacks_refusal);
-	g_free(session->pump.detached_notice);
+	g_free(session->live.stacks_refusal);
+	g_free(session->live.detached_notice);
 	history_free(session->history);
 	topics_close(session->topics);
 	g_clear_pointer(&session->profile_source, profile_source_close);
@@ -46,12 +46,12 @@ int session_destroy(struct session *session)
 	g_clear_pointer(&session->probes, probes_remove);
 
 	/* A loader that hangs on a file must not keep ktop from ending. */
-	if (session->late_lines && !late_lines_destroy(session->late_lines))
+	if (session->line_loader && !line_loader_destroy(session->line_loader))
 		return status;
 	if (session->requests && !requests_destroy(session->requests))
 		return status;
-	mailbox_clear(&session->feed.inbox, (GDestroyNotify)proc_reading_free);
-	mailbox_clear(&session->feed.outbox, (GDestroyNotify)slice_free);
+	mailbox_clear(&session->sink.inbox, (GDestroyNotify)proc_reading_free);
+	mailbox_clear(&session->sink.outbox, (GDestroyNotify)slice_free);
 	g_free(session);
 	return status;
 }
@@ -68,16 +68,16 @@ struct history *session_history(struct session *session)
 
 int session_fd(const struct session *session)
 {
-	return session->feed.outbox.fd;
+	return session->sink.outbox.fd;
 }
 
 static void take_slices(struct session *session)
 {
-	GQueue slices = mailbox_take(&session->feed.outbox);
+	GQueue slices = mailbox_take(&session->sink.outbox);
 	struct slice *slice;
 
 	while ((slice = g_queue_pop_head(&slices))) {
-		session->feed.bytes_in_transit -= slice_cost(slice);
+		session->sink.bytes_in_transit -= slice_cost(slice);
 		session->newest = slice->end;
 		history_add(session->history, slice);
 	}
@@ -89,21 +89,21 @@ static void follow_growth(struct session *session)
 	uint32_t dump_size;
 
 	/* In this order, so that the last growth is never taken for a dump that was fixed. */
-	info->dump_can_grow = session->pump.dump_can_grow;
-	dump_size = session->pump.dump_size;
+	info->dump_can_grow = session->live.dump_can_grow;
+	dump_size = session->live.dump_size;
 	if (info->dump_size && dump_size != info->dump_size)
 		info->dump_grown_at = clock_now();
 	info->dump_size = dump_size;
-	info->frequency_now = session->pump.frequency;
+	info->frequency_now = session->live.frequency;
 }
 
 static void follow_stacks(struct session *session)
 {
 	struct session_info *info = &session->info;
 
-	info->stacks_since = session->pump.stacks_since;
+	info->stacks_since = session->live.stacks_since;
 	info->stacks |= info->stacks_since != 0;
-	info->stacks_refusal = session->pump.stacks_refusal;
+	info->stacks_refusal = session->live.stacks_refusal;
 	if (!info->stacks && !info->stacks_refusal && session->state != SESSION_RUNNING)
 		info->stacks_refusal = "sampling has ended without stacks; start ktop with -g";
 }
@@ -119,8 +119,8 @@ static void take_news(struct session *session)
 {
 	take_slices(session);
 	/* The last slices may have been posted between these two looks. */
-	if (session->state != session->feed.state) {
-		session->state = session->feed.state;
+	if (session->state != session->sink.state) {
+		session->state = session->sink.state;
 		take_slices(session);
 		history_finish(session->history);
 	}
@@ -137,16 +137,16 @@ static void follow_profile_source(struct session *session)
 static void request_lines(struct session *session)
 {
 	struct history *history = session->history;
-	struct mailbox *display = &session->feed.outbox;
+	struct mailbox *display = &session->sink.outbox;
 
 	if (session->profile_source) {
 		history_request_sources(history, NULL, display);
 		return;
 	}
-	if (!session->late_lines && history->symbols.source && !session->settings.symbols.source)
-		session->late_lines = late_lines_new(&session->requests->context, display);
-	if (session->late_lines)
-		late_lines_request(session->late_lines, history);
+	if (!session->line_loader && history->symbols.source && !session->settings.symbols.source)
+		session->line_loader = line_loader_new(&session->requests->context, display);
+	if (session->line_loader)
+		line_loader_request(session->line_loader, history);
 	history_request_sources(history, session->requests->loaders, display);
 }
 
@@ -154,22 +154,22 @@ void session_update(struct session *session)
 {
 	if (!session->settings.input) {
 		take_news(session);
-		if (session->accountant)
-			accountant_deliver(session->accountant, session->history,
-					   session->state != SESSION_RUNNING);
-		session->info.cpus = session->pump.cpus ?: session->info.cpus;
+		if (session->taskstats_thread)
+			taskstats_thread_deliver(session->taskstats_thread, session->history,
+						 session->state != SESSION_RUNNING);
+		session->info.cpus = session->live.cpus ?: session->info.cpus;
 		/* The screen holds messages back. */
-		if (!session->settings.output.batch && session->pump.detached_notice)
-			session->info.shortfall = session->pump.detached_notice;
+		if (!session->settings.output.batch && session->live.detached_notice)
+			session->info.shortfall = session->live.detached_notice;
 		follow_stacks(session);
 		follow_growth(session);
 		opening_spread_info(session);
 	} else if (session->thread_running && report_is_due(session)) {
 		/* A recording can wait until the report is out. */
-		mailbox_hush(&session->feed.outbox);
+		mailbox_hush(&session->sink.outbox);
 	} else {
 		take_news(session);
-		mailbox_ring(&session->feed.inbox);
+		mailbox_ring(&session->sink.inbox);
 	}
 	if (session->profile_source)
 		follow_profile_source(session);
@@ -181,16 +181,16 @@ void session_start_stacks(struct session *session)
 	struct session_info *info = &session->info;
 
 	if (!info->stacks && !info->stacks_refusal &&
-	    !atomic_exchange(&session->pump.stacks_asked, true))
-		mailbox_ring(&session->feed.inbox);
+	    !atomic_exchange(&session->live.stacks_asked, true))
+		mailbox_ring(&session->sink.inbox);
 }
 
 void session_stop(struct session *session)
 {
 	if (!session->thread_running)
 		return;
-	session->feed.stop_asked = true;
-	mailbox_ring(&session->feed.inbox);
+	session->sink.stop_asked = true;
+	mailbox_ring(&session->sink.inbox);
 	pthread_join(session->thread, NULL);
 	session->thread_running = false;
 	session_update(session);
@@ -244,7 +244,7 @@ void session_interval_done(struct session *session, const struct interval *inter
 	session->reported = interval->to;
 	history_forget(session->history, MIN(interval->to, session->kept_after));
 	if (session->settings.input)
-		mailbox_ring(&session->feed.outbox);
+		mailbox_ring(&session->sink.outbox);
 }
 
 bool session_next_slice(const struct session *session, uint64_t time, struct interval *slice)
@@ -264,7 +264,8 @@ void session_keep(struct session *session, uint64_t time)
 
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to)
 {
-	return (session->late_lines && late_lines_pending(session->late_lines)) ||
-	       (session->accountant && accountant_is_pending(session->accountant, to)) ||
+	return (session->line_loader && line_loader_pending(session->line_loader)) ||
+	       (session->taskstats_thread &&
+		taskstats_thread_is_pending(session->taskstats_thread, to)) ||
 	       history_names_pending(session->history, from, to);
 }

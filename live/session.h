@@ -21,18 +21,18 @@ struct session_info {
 	const char *const *own_keys; /* sort keys that only it has, up to a NULL */
 	bool generic;
 	bool from_wildcard;
-	bool has_probes;	     /* some event of the run is one */
-	bool lower_bound;	     /* it is a probe that cannot see all that it is to count */
-	bool has_waits;		     /* it is off-CPU time, or wall time */
-	bool is_sum;		     /* the latter */
-	bool weighs_time;	     /* weights are nanoseconds */
-	bool tells_cpu_time;	     /* it is a clock, or cycles at a frequency */
-	bool cpu_time_measured;	     /* by the kernel; else samples give an estimate of it */
-	bool cpu_wide;		     /* else each task has a period of its own to fill */
-	uint64_t frequency;	     /* at the start; 0 with a fixed period */
-	uint64_t period;	     /* 0 with a frequency */
-	const char *shortfall;	     /* one line on what cannot be seen and its cure, or NULL */
-	unsigned int elder_children; /* of the processes of -p; they are not sampled */
+	bool has_probes;	/* some event of the run is one */
+	bool lower_bound;	/* it is a probe that cannot see all that it is to count */
+	bool has_waits;		/* it is off-CPU time, or wall time */
+	bool is_sum;		/* the latter */
+	bool weighs_time;	/* weights are nanoseconds */
+	bool tells_cpu_time;	/* it is a clock, or cycles at a frequency */
+	bool cpu_time_measured; /* by the kernel; else samples give an estimate of it */
+	bool cpu_wide;		/* else each task has a period of its own to fill */
+	uint64_t frequency;	/* at the start; 0 with a fixed period */
+	uint64_t period;	/* 0 with a frequency */
+	const char *shortfall;	/* one line on what cannot be seen and its cure, or NULL */
+	unsigned int preexisting_children; /* of the processes of -p; they are not sampled */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
 	uint64_t start;		 /* on the clock of every time in a query */
 

@@ -20,8 +20,8 @@ struct report_printer {
 	struct long_report *summary;	 /* for the others: the interval so far */
 	struct task_table_builder *call; /* in its place, with --processes */
 	struct warnings *warnings;
-	unsigned int account_gaps;
-	unsigned int account_gaps_told;
+	unsigned int taskstats_problems;
+	unsigned int taskstats_problems_told;
 	bool had_losses; /* of its own event, in the interval so far */
 
 	/* Of all its reports, for a format that has no place to tell what they leave out. */
@@ -196,7 +196,7 @@ static void list_processes(struct report_printer *report_printer, GString *out,
 			     process_list_print(out, report_printer->info, task_table),
 			     &task_table->totals);
 	if (!query->event)
-		report_printer->account_gaps |= task_table->gaps;
+		report_printer->taskstats_problems |= task_table->gaps;
 	task_table_free(task_table);
 }
 
@@ -252,20 +252,21 @@ void report_printer_print_end(struct report_printer *report_printer, GString *ou
 bool report_printer_has_gaps_to_tell(const struct report_printer *report_printer)
 {
 	return warnings_is_ready(report_printer->warnings) ||
-	       report_printer->account_gaps != report_printer->account_gaps_told;
+	       report_printer->taskstats_problems != report_printer->taskstats_problems_told;
 }
 
-static void tell_account_gaps(struct report_printer *report_printer)
+static void tell_taskstats_problems(struct report_printer *report_printer)
 {
-	for (enum account_gap gap = 0; gap < ACCOUNT_GAP_COUNT; gap++)
-		if (report_printer->account_gaps & ~report_printer->account_gaps_told & 1U << gap)
-			g_message("%s", account_explain(gap));
-	report_printer->account_gaps_told = report_printer->account_gaps;
+	for (enum taskstats_problem gap = 0; gap < TASKSTATS_PROBLEM_COUNT; gap++)
+		if (report_printer->taskstats_problems & ~report_printer->taskstats_problems_told &
+		    1U << gap)
+			g_message("%s", taskstats_problem_text(gap));
+	report_printer->taskstats_problems_told = report_printer->taskstats_problems;
 }
 
 void report_printer_tell_gaps(struct report_printer *report_printer)
 {
-	tell_account_gaps(report_printer);
+	tell_taskstats_problems(report_printer);
 	if (warnings_is_ready(report_printer->warnings))
 		warnings_tell(report_printer->warnings);
 }
@@ -283,7 +284,7 @@ static void tell_omitted(const struct report_printer *report_printer)
 
 void report_printer_tell_rest(struct report_printer *report_printer)
 {
-	tell_account_gaps(report_printer);
+	tell_taskstats_problems(report_printer);
 	warnings_tell(report_printer->warnings);
 	if (report_printer->format->shows_losses)
 		return;

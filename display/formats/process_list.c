@@ -98,7 +98,7 @@ static const char *value_of(struct list *list, const struct task_row *member, en
 	if (is_counter(item))
 		return taskstats_column_known(member, item - ITEM_COUNTER)
 			       ? figures_count(list->figure,
-					       member->account.values[item - ITEM_COUNTER])
+					       member->task_stats.values[item - ITEM_COUNTER])
 			       : NULL;
 	if (item == ITEM_CPU && !figures_know_cpu(list->info))
 		return NULL;
@@ -174,10 +174,10 @@ static void print_json(GString *out, struct list *list, const struct report *rep
 
 	json_add(object, "accounted_seconds",
 		 new_number(figures_fixed(list->figure, accounted, 6, "")));
-	for (enum account_gap gap = 0; gap < ACCOUNT_GAP_COUNT; gap++)
+	for (enum taskstats_problem gap = 0; gap < TASKSTATS_PROBLEM_COUNT; gap++)
 		if (list->task_table->gaps & 1U << gap)
 			json_object_array_add(missing,
-					      json_object_new_string(account_explain(gap)));
+					      json_object_new_string(taskstats_problem_text(gap)));
 	json_add(object, "missing", missing);
 	for (size_t i = 0; i < list->members->len; i++)
 		json_object_array_add(rows, new_member(list, list->members->pdata[i]));

@@ -30,7 +30,7 @@ const char *taskstats_column_key(enum counter counter)
 
 bool taskstats_column_known(const struct task_row *member, enum counter counter)
 {
-	return member->account.known & 1U << counter;
+	return member->task_stats.known & 1U << counter;
 }
 
 /*
@@ -47,7 +47,7 @@ char *taskstats_column_figure(char text[FIGURE_SIZE], const struct task_table *t
 			      const struct task_row *member, enum counter counter)
 {
 	static const char *const units[] = { "", "K", "M", "G", "T" };
-	uint64_t value = member->account.values[counter];
+	uint64_t value = member->task_stats.values[counter];
 	double amount = (double)value;
 	size_t unit = 0;
 

@@ -3,8 +3,8 @@
 #include "config/clock.h"
 #include "live/collect/lost_samples.h"
 #include "live/cputime/cpu_time.h"
-#include "live/wait/sleepers.h"
-#include "live/wait/waits.h"
+#include "live/offcpu/blocked_at_start.h"
+#include "live/offcpu/wait_tracker.h"
 #include "mmap_ring/system/machine.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
@@ -30,7 +30,7 @@ static void open_slice(struct collector *collector, uint64_t start)
 	collector->open->flat = collector->flat;
 }
 
-struct collector *collector_new(const struct settings *settings, struct requests *requests,
+struct collector *collector_new(const struct settings *settings, struct load_requests *requests,
 				uint64_t start)
 {
 	struct collector *collector = g_new0(struct collector, 1);
@@ -39,7 +39,7 @@ struct collector *collector_new(const struct settings *settings, struct requests
 	collector->requests = requests;
 	collector->lost = g_array_new(false, false, sizeof(struct lost_samples));
 	tasks_init(&collector->tasks, settings->input || machine_has_global_pids());
-	intake_init(&collector->intake, settings, &collector->tasks, requests);
+	pipeline_init(&collector->pipeline, settings, &collector->tasks, requests);
 	cpu_meter_open(&collector->meter);
 	collector->open = open_slice_new();
 	begin_slice(collector, start, start);
@@ -60,17 +60,17 @@ void collector_start_at(struct collector *collector, uint64_t start)
 void collector_start_cpu_time(struct collector *collector, const struct sampling *sampling,
 			      struct sampler *sampler)
 {
-	collector->intake.cpu_time =
+	collector->pipeline.cpu_time =
 		cpu_time_new(sampling, sampler, collector->settings, &collector->tasks,
 			     &collector->meter, collector->schedule.start);
 }
 
 void collector_start_stacks(struct collector *collector)
 {
-	struct intake *intake = &collector->intake;
+	struct sample_pipeline *pipeline = &collector->pipeline;
 
 	collector->flat = collector->open->flat = false;
-	intake->stacks_since = intake->now;
+	pipeline->stacks_since = pipeline->now;
 	requests_start_tables(collector->requests);
 	if (collector->waits)
 		waits_start_stacks(collector->waits);
@@ -78,8 +78,8 @@ void collector_start_stacks(struct collector *collector)
 
 void collector_free(struct collector *collector)
 {
-	intake_clear(&collector->intake);
-	sleepers_free(collector->sleepers);
+	pipeline_clear(&collector->pipeline);
+	blocked_at_start_free(collector->blocked_at_start);
 	waits_free(collector->waits);
 	g_queue_clear_full(&collector->closed, (GDestroyNotify)open_slice_free);
 	open_slice_free(collector->open);
@@ -111,7 +111,7 @@ static void spread_loss(struct collector *collector, const struct record *record
 {
 	const struct open_slice *oldest = g_queue_peek_head(&collector->closed) ?: collector->open;
 	const struct slice *open = collector->open->slice;
-	uint64_t now = collector->intake.now;
+	uint64_t now = collector->pipeline.now;
 	struct lost_samples lost = { record->count, MAX(record->full_since, oldest->slice->start),
 				     record->full_until ?: now, record->event };
 
@@ -121,12 +121,12 @@ static void spread_loss(struct collector *collector, const struct record *record
 		return;
 	}
 	lost.from = MIN(lost.from, lost.to);
-	if (collector->intake.cpu_time)
-		cpu_time_add_loss(collector->intake.cpu_time, lost.event, lost.from, lost.to);
+	if (collector->pipeline.cpu_time)
+		cpu_time_add_loss(collector->pipeline.cpu_time, lost.event, lost.from, lost.to);
 	for (GList *link = collector->closed.head; link; link = link->next)
-		lost_samples_book(&lost, link->data, ((struct open_slice *)link->data)->slice->end);
+		lost_samples_add(&lost, link->data, ((struct open_slice *)link->data)->slice->end);
 	if (lost.to <= open->end)
-		lost_samples_book(&lost, collector->open, open->end);
+		lost_samples_add(&lost, collector->open, open->end);
 	else
 		lost_samples_keep(collector->lost, &lost);
 }
@@ -139,7 +139,7 @@ static void follow_attach(struct collector *collector, const struct record *reco
 	tasks_follow(&collector->tasks, record);
 	process = tasks_find_process(&collector->tasks, record->pid);
 	if (process && !collector->filtered)
-		intake_request_survey(&collector->intake, process->survey);
+		pipeline_request_snapshot(&collector->pipeline, process->snapshot);
 }
 
 void collector_handle(void *context, const struct record *record)
@@ -148,7 +148,7 @@ void collector_handle(void *context, const struct record *record)
 
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		intake_sample(&collector->intake, record, collector->open);
+		pipeline_sample(&collector->pipeline, record, collector->open);
 		break;
 	case RECORD_LOST_SAMPLES:
 		spread_loss(collector, record);
@@ -158,24 +158,24 @@ void collector_handle(void *context, const struct record *record)
 		log_loss(collector, record, TRACE_EVENT_THROTTLED);
 		break;
 	case RECORD_LOST_TRACKING:
-		tasks_doubt_all(&collector->tasks, record->time);
-		kernel_watch_follow(collector->intake.kernel, record);
+		tasks_invalidate_all(&collector->tasks, record->time);
+		kernel_tracker_follow(collector->pipeline.kernel, record);
 		collector->records_lost = true;
 		collector->open->slice->lost_tracking += record->count;
 		log_loss(collector, record, TRACE_EVENT_LOST_TRACKING);
 		break;
 	case RECORD_KSYMBOL:
-		kernel_watch_follow(collector->intake.kernel, record);
+		kernel_tracker_follow(collector->pipeline.kernel, record);
 		break;
 	case RECORD_CGROUP:
-		cgroups_follow(&collector->intake.cgroups, record);
+		cgroups_follow(&collector->pipeline.cgroups, record);
 		break;
 	case RECORD_ATTACH:
 		follow_attach(collector, record);
 		break;
 	case RECORD_SWITCH:
 		if (collector->settings->event.switches)
-			intake_switch(&collector->intake, record, collector->open);
+			pipeline_switch(&collector->pipeline, record, collector->open);
 		break;
 	default:
 		collector->open->slice->exits +=
@@ -190,7 +190,7 @@ uint64_t collector_slice_end(const struct collector *collector)
 }
 
 /* Exits may be among the lost records, and only /proc can tell which. */
-static void survey_all_again(struct collector *collector)
+static void reread_all_processes(struct collector *collector)
 {
 	GArray *pids = g_array_new(false, false, sizeof(int32_t));
 	GHashTableIter iterator;
@@ -199,39 +199,39 @@ static void survey_all_again(struct collector *collector)
 	g_hash_table_iter_init(&iterator, collector->tasks.processes);
 	while (g_hash_table_iter_next(&iterator, NULL, &process))
 		g_array_append_val(pids, ((struct process *)process)->pid);
-	requests_sweep(collector->requests, pids, false);
+	requests_read_many(collector->requests, pids, false);
 	collector->records_lost = false;
 }
 
 static void tidy(struct collector *collector, uint64_t time)
 {
-	tasks_bury(&collector->tasks, time);
-	kernel_watch_tick(collector->intake.kernel, time);
-	jit_watch_tick(collector->intake.jit, time);
+	tasks_forget_exited(&collector->tasks, time);
+	kernel_tracker_tick(collector->pipeline.kernel, time);
+	jit_watch_tick(collector->pipeline.jit, time);
 	if (!collector->settings->input)
 		requests_learn_roots(collector->requests, &collector->tasks);
 	if (time < collector->next_sweep)
 		return;
 	collector->next_sweep = time + SWEEP_PERIOD;
 	if (++collector->sweeps % EPOCH_SWEEPS == 0)
-		interner_next_epoch(&collector->intake.interner);
-	cgroups_sweep(&collector->intake.cgroups, time);
-	if (collector->intake.cpu_time)
-		cpu_time_sweep(collector->intake.cpu_time);
+		interner_next_epoch(&collector->pipeline.interner);
+	cgroups_sweep(&collector->pipeline.cgroups, time);
+	if (collector->pipeline.cpu_time)
+		cpu_time_sweep(collector->pipeline.cpu_time);
 	module_set_sweep(collector->tasks.modules);
 	image_store_sweep(collector->requests->context.images);
-	if (collector->records_lost && !collector->requests->sweeping)
-		survey_all_again(collector);
+	if (collector->records_lost && !collector->requests->reading_many)
+		reread_all_processes(collector);
 }
 
 void collector_close_slice(struct collector *collector, uint64_t time)
 {
 	struct slice *slice = collector->open->slice;
-	const struct interner *interner = &collector->intake.interner;
+	const struct interner *interner = &collector->pipeline.interner;
 	uint64_t interned;
 
 	slice->end = time;
-	lost_samples_book_waiting(collector->lost, collector->open, time);
+	lost_samples_add_waiting(collector->lost, collector->open, time);
 	if (collector->waits)
 		waits_close_slice(collector->waits, time);
 	interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
@@ -254,15 +254,15 @@ struct slice *collector_take_slice(struct collector *collector, uint64_t overdue
 	struct slice *slice;
 
 	if (oldest && oldest->parked && oldest->slice->end < overdue)
-		intake_retry(&collector->intake, oldest);
+		pipeline_retry(&collector->pipeline, oldest);
 	if (!oldest || oldest->parked)
 		return NULL;
 	open_slice_free(collector->spare);
 	collector->spare = g_queue_pop_head(&collector->closed);
 	slice = open_slice_seal(oldest);
-	if (collector->intake.cpu_time)
-		cpu_time_share_out(collector->intake.cpu_time, slice);
-	if (collector->sleepers)
-		sleepers_mark(collector->sleepers, slice);
+	if (collector->pipeline.cpu_time)
+		cpu_time_share_out(collector->pipeline.cpu_time, slice);
+	if (collector->blocked_at_start)
+		blocked_at_start_mark(collector->blocked_at_start, slice);
 	return slice;
 }

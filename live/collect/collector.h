@@ -4,18 +4,18 @@
  */
 #pragma once
 
-#include "live/collect/cpu_meter.h"
-#include "live/collect/intake.h"
-#include "live/collect/schedule.h"
+#include "live/collect/sample.h"
+#include "live/collect/slice_schedule.h"
+#include "live/cputime/cpu_meter.h"
 
 struct collector {
 	const struct settings *settings;
 	struct schedule schedule;
-	struct requests *requests;
+	struct load_requests *requests;
 	struct tasks tasks;
-	struct intake intake;
-	struct waits *waits;	   /* with --off-cpu, else NULL */
-	struct sleepers *sleepers; /* likewise */
+	struct sample_pipeline pipeline;
+	struct wait_tracker *waits;		   /* with --off-cpu, else NULL */
+	struct blocked_at_start *blocked_at_start; /* likewise */
 	struct cpu_meter meter;
 	struct open_slice *open;
 	GQueue closed; /* drafts that wait for parked samples, oldest first */
@@ -29,7 +29,7 @@ struct collector {
 	bool flat;     /* samples come without stacks */
 };
 
-struct collector *collector_new(const struct settings *settings, struct requests *requests,
+struct collector *collector_new(const struct settings *settings, struct load_requests *requests,
 				uint64_t start);
 void collector_free(struct collector *collector);
 

@@ -3,7 +3,7 @@
 /* Each slice goes through all that wait, so past this those of one event are joined. */
 #define WAITING_MAX 64
 
-void lost_samples_book(struct lost_samples *lost, struct open_slice *draft, uint64_t end)
+void lost_samples_add(struct lost_samples *lost, struct open_slice *draft, uint64_t end)
 {
 	struct trace_event traced = { .time = MAX(MIN(lost->to, end), draft->slice->start),
 				      .count = lost->count,
@@ -39,12 +39,12 @@ void lost_samples_keep(GArray *waiting, const struct lost_samples *lost)
 	g_array_append_vals(waiting, lost, 1);
 }
 
-void lost_samples_book_waiting(GArray *waiting, struct open_slice *draft, uint64_t end)
+void lost_samples_add_waiting(GArray *waiting, struct open_slice *draft, uint64_t end)
 {
 	for (unsigned int i = waiting->len; i--;) {
 		struct lost_samples *lost = &g_array_index(waiting, struct lost_samples, i);
 
-		lost_samples_book(lost, draft, end);
+		lost_samples_add(lost, draft, end);
 		if (!lost->count)
 			g_array_remove_index_fast(waiting, i);
 	}

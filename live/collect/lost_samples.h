@@ -15,8 +15,8 @@ struct lost_samples {
 };
 
 /* Moves to the draft's slice the part that is from before `end`. */
-void lost_samples_book(struct lost_samples *lost, struct open_slice *draft, uint64_t end);
+void lost_samples_add(struct lost_samples *lost, struct open_slice *draft, uint64_t end);
 
 /* `waiting` holds struct lost_samples, for slices that are yet to close. */
 void lost_samples_keep(GArray *waiting, const struct lost_samples *lost);
-void lost_samples_book_waiting(GArray *waiting, struct open_slice *draft, uint64_t end);
+void lost_samples_add_waiting(GArray *waiting, struct open_slice *draft, uint64_t end);

@@ -84,19 +84,20 @@ static void find_baseline(struct cpu_accounts *accounts, struct cpu_account *acc
 	baseline->taken = true;
 }
 
-struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct label *label)
+struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts,
+				     const struct thread_identity *identity)
 {
-	void *key = GSIZE_TO_POINTER(cpu_accounts_key(accounts, label->tid, label->lifetime));
+	void *key = GSIZE_TO_POINTER(cpu_accounts_key(accounts, identity->tid, identity->lifetime));
 	struct cpu_account *account = g_hash_table_lookup(accounts->by_key, key);
 
 	if (!account) {
 		account = g_new(struct cpu_account, 1);
 		*account = (struct cpu_account){ GPOINTER_TO_SIZE(key),
-						 label->pid,
-						 accounts->by_thread ? label->tid : 0,
-						 lifetime_ref(label->lifetime),
-						 .gone = !label->lifetime,
-						 .threaded = !label->lifetime };
+						 identity->pid,
+						 accounts->by_thread ? identity->tid : 0,
+						 lifetime_ref(identity->lifetime),
+						 .gone = !identity->lifetime,
+						 .threaded = !identity->lifetime };
 		if (account->lifetime)
 			find_baseline(accounts, account);
 		g_hash_table_insert(accounts->by_key, key, account);
@@ -124,10 +125,10 @@ static bool stays_on_sampled_cpus(const struct cpu_accounts *accounts,
 
 	if (account->tid || !process)
 		return is_pinned_within(account->tid ?: account->pid, accounts->cpus);
-	if (process->threads.length > PINNED_THREADS_MAX || survey_is_open(process->survey))
+	if (process->threads.length > PINNED_THREADS_MAX || snapshot_is_open(process->snapshot))
 		return false;
 	for (const GList *link = process->threads.head; link; link = link->next)
-		if (!is_pinned_within(((struct thread *)link->data)->label->tid, accounts->cpus))
+		if (!is_pinned_within(((struct thread *)link->data)->identity->tid, accounts->cpus))
 			return false;
 	return true;
 }

@@ -69,7 +69,8 @@ static inline uintptr_t cpu_accounts_key(const struct cpu_accounts *accounts, in
 	return accounts->by_thread || !lifetime ? (uintptr_t)tid : (uintptr_t)lifetime;
 }
 
-struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts, const struct label *label);
+struct cpu_account *cpu_accounts_get(struct cpu_accounts *accounts,
+				     const struct thread_identity *identity);
 
 /* The time since the last reading. False if the kernel cannot tell it. */
 bool cpu_accounts_read(const struct cpu_accounts *accounts, struct cpu_account *account,

@@ -1,7 +1,7 @@
 #include "live/cputime/cpu_time.h"
 
 #include "config/clock.h"
-#include "live/cputime/shares.h"
+#include "live/cputime/slice_shares.h"
 #include "mmap_ring/system/machine.h"
 
 /*
@@ -138,7 +138,7 @@ static uint32_t add_share(struct slice_shares *open, struct cpu_account *account
 }
 
 void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
-			 const struct label *label, const struct slice *slice)
+			 const struct thread_identity *identity, const struct slice *slice)
 {
 	struct event_time *event = cpu_time->by_event[record->event];
 	struct slice_shares *open;
@@ -149,13 +149,13 @@ void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
 		return;
 	open = shares_of_open(event, slice);
 	index = index_map_at(&open->indexes,
-			     cpu_accounts_key(&event->accounts, label->tid, label->lifetime));
+			     cpu_accounts_key(&event->accounts, identity->tid, identity->lifetime));
 	if (G_UNLIKELY(*index == INDEX_NONE))
-		*index = add_share(open, cpu_accounts_get(&event->accounts, label));
+		*index = add_share(open, cpu_accounts_get(&event->accounts, identity));
 	share = open->shares->pdata[*index];
 	share->pending.weight += record->sample.weight;
 	share->pending.ticks += record->sample.ticks;
-	share->account->threaded |= label->tid != label->pid && !share->account->tid;
+	share->account->threaded |= identity->tid != identity->pid && !share->account->tid;
 	event->samples++;
 }
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "live/collect/cpu_meter.h"
+#include "live/cputime/cpu_meter.h"
 #include "live/track/tasks.h"
 #include "mmap_ring/sampler.h"
 
@@ -21,7 +21,7 @@ void cpu_time_free(struct cpu_time *cpu_time);
 
 /* Each sample of the open slice, as it arrives. */
 void cpu_time_add_sample(struct cpu_time *cpu_time, const struct record *record,
-			 const struct label *label, const struct slice *slice);
+			 const struct thread_identity *identity, const struct slice *slice);
 
 /* Samples of the event `lost`, which may be EVENT_ANY, were lost in this time. */
 void cpu_time_add_loss(struct cpu_time *cpu_time, uint16_t lost, uint64_t from, uint64_t to);

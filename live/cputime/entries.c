@@ -1,5 +1,5 @@
 /* How the entries of a sealed slice get their CPU time. */
-#include "live/cputime/shares.h"
+#include "live/cputime/slice_shares.h"
 
 /* NULL for an entry whose event's time is not measured. */
 static struct share *share_of(const struct event_time *event, const struct slice *slice,

@@ -230,17 +230,17 @@ void history_add(struct history *history, struct slice *slice)
 		sweep_locations(history);
 }
 
-void history_add_accounts(struct history *history, struct account_page *page)
+void history_add_task_stats(struct history *history, struct task_stats_batch *page)
 {
 	GList *link = history_seek(history, page->start);
 	struct slice *slice = link ? link->data : NULL;
 
-	if (!slice || slice->start > page->start || slice->accounts) {
-		account_page_free(page);
+	if (!slice || slice->start > page->start || slice->task_stats) {
+		task_stats_batch_free(page);
 		return;
 	}
-	slice->accounts = page;
-	history->bytes += account_page_bytes(page);
+	slice->task_stats = page;
+	history->bytes += task_stats_batch_bytes(page);
 	if (!history->settings->output.batch)
 		shorten(history, false);
 }

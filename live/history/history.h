@@ -16,9 +16,9 @@ struct history {
 	struct symbol_cache cache;
 	uint64_t bytes;	   /* of slices and epochs */
 	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */
-	unsigned int account_gaps; /* why no slice has accounts */
-	bool shortened;		   /* a slice has been dropped */
-	const char *host;	   /* of tasks that have none of their own */
+	unsigned int taskstats_problems; /* why no slice has accounts */
+	bool shortened;			 /* a slice has been dropped */
+	const char *host;		 /* of tasks that have none of their own */
 
 	/* With a grain, a full history sums up its slices in ever longer steps from `origin`. */
 	uint64_t resolution;
@@ -39,7 +39,7 @@ void history_add(struct history *history, struct slice *slice);
 void history_finish(struct history *history);
 
 /* Takes over the page, for the slice that it is of. */
-void history_add_accounts(struct history *history, struct account_page *page);
+void history_add_task_stats(struct history *history, struct task_stats_batch *page);
 
 /* Drops the slices that end by `time`. The newest stays, and with it its epoch's names. */
 void history_forget(struct history *history, uint64_t time);

@@ -109,17 +109,17 @@ static bool add(struct probes *probes, const char *spec, GError **error)
 static struct probes *resolve(const struct settings *settings, GError **error)
 {
 	struct probes *probes = g_new0(struct probes, 1);
-	bool sound = !settings->probes.binary ||
-		     (probes->binary = probed_object_open_binary(settings, error));
+	bool ok = !settings->probes.binary ||
+		  (probes->binary = probed_object_open_binary(settings, error));
 
 	probes->settings = settings;
 	probes->event_list = g_string_new(settings->event.name);
 	probes->all = g_array_new(false, false, sizeof(struct probe));
 	probes->places = g_array_new(false, false, sizeof(struct probe_place));
 	g_array_set_clear_func(probes->all, clear_probe);
-	for (char **spec = settings->probes.specs; sound && *spec; spec++)
-		sound = add(probes, *spec, error);
-	if (!sound)
+	for (char **spec = settings->probes.specs; ok && *spec; spec++)
+		ok = add(probes, *spec, error);
+	if (!ok)
 		g_clear_pointer(&probes, probes_remove);
 	return probes;
 }
@@ -159,11 +159,11 @@ static bool install(struct probes *probes, const struct probe *probe, GError **e
 struct probes *probes_install(const struct settings *settings, GError **error)
 {
 	struct probes *probes = resolve(settings, error);
-	bool sound = probes && (probes->group = probe_group_open(!probes->binary, error));
+	bool ok = probes && (probes->group = probe_group_open(!probes->binary, error));
 
-	for (size_t i = 0; sound && i < probes->all->len; i++)
-		sound = install(probes, &g_array_index(probes->all, struct probe, i), error);
-	if (!sound) {
+	for (size_t i = 0; ok && i < probes->all->len; i++)
+		ok = install(probes, &g_array_index(probes->all, struct probe, i), error);
+	if (!ok) {
 		g_clear_pointer(&probes, probes_remove);
 		return NULL;
 	}

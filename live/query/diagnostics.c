@@ -280,7 +280,7 @@ static void set_all_missed(struct diagnostics *diagnostics, const struct session
 	set_missed(diagnostics, DIAG_UNWATCHED, totals->unwatched,
 		   MAX(totals->span, totals->unwatched));
 	set_missed(diagnostics, DIAG_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
-	set_missed(diagnostics, DIAG_PREEXISTING_CHILDREN, info->elder_children, UINT64_MAX);
+	set_missed(diagnostics, DIAG_PREEXISTING_CHILDREN, info->preexisting_children, UINT64_MAX);
 	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
 		set_missed(diagnostics, DIAG_SHORT_TASKS, unfinished, due + unfinished);
 }

@@ -1,7 +1,7 @@
 #include "live/query/history_scan.h"
 
+#include "live/events/wait_reason.h"
 #include "live/query/container_name.h"
-#include "live/wait/reason.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/symbolize.h"
 #include "symbols/unwind/unwind.h"

@@ -134,28 +134,28 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	cell->cpu_time += entry->cpu_time;
 }
 
-static void add_account(struct task_table_builder *builder, uint32_t index,
-			const struct account_line *line)
+static void add_stats_line(struct task_table_builder *builder, uint32_t index,
+			   const struct task_stats_line *line)
 {
 	struct candidate *candidate = builder->candidates->pdata[index];
-	struct account *sum = &candidate->member.account;
+	struct task_stats *sum = &candidate->member.task_stats;
 	uint32_t *resident;
 
 	/* A sum with a part missing would be too low. */
 	if (!candidate->accounted)
 		sum->known = ~COUNTER_BIT(RESIDENT);
 	candidate->accounted = true;
-	sum->runtime += line->account.runtime;
-	sum->known &= line->account.known | COUNTER_BIT(RESIDENT);
+	sum->runtime += line->task_stats.runtime;
+	sum->known &= line->task_stats.known | COUNTER_BIT(RESIDENT);
 	for (size_t i = 0; i < COUNTER_RESIDENT; i++)
-		sum->values[i] += line->account.values[i];
-	if (!(line->account.known & COUNTER_BIT(RESIDENT)) || task_was_short_lived(&line->task))
+		sum->values[i] += line->task_stats.values[i];
+	if (!(line->task_stats.known & COUNTER_BIT(RESIDENT)) || task_was_short_lived(&line->task))
 		return;
 	resident = index_map_at(&builder->resident_sizes,
 				(uint64_t)index << 32 | (uint32_t)line->task.pid);
 	if (*resident != INDEX_NONE)
 		sum->values[COUNTER_RESIDENT] -= (uint64_t)*resident << 10;
-	*resident = MIN(line->account.values[COUNTER_RESIDENT] >> 10, INDEX_NONE - 1);
+	*resident = MIN(line->task_stats.values[COUNTER_RESIDENT] >> 10, INDEX_NONE - 1);
 	sum->values[COUNTER_RESIDENT] += (uint64_t)*resident << 10;
 	sum->known |= COUNTER_BIT(RESIDENT);
 }
@@ -196,7 +196,7 @@ static uint32_t candidate_of(struct task_table_builder *builder, struct index_ma
 	return *index;
 }
 
-static void add_accounts(struct task_table_builder *builder, const struct history *history)
+static void add_task_stats(struct task_table_builder *builder, const struct history *history)
 {
 	bool only_sampled = needs_samples(&builder->query, history->settings);
 	struct index_map memo = {};
@@ -204,10 +204,10 @@ static void add_accounts(struct task_table_builder *builder, const struct histor
 	builder->shows_part_of_time = only_sampled || builder->query.filter.hide_kernel ||
 				      builder->query.filter.hide_user ||
 				      !builder->grouping.scan.parts.sees_all_time;
-	builder->task_table->gaps |= history->account_gaps;
+	builder->task_table->gaps |= history->taskstats_problems;
 	for (GList *link = history_seek(history, builder->query.from); link; link = link->next) {
 		const struct slice *slice = link->data;
-		const struct account_page *page = slice->accounts;
+		const struct task_stats_batch *page = slice->task_stats;
 
 		if (slice->end > builder->query.to)
 			break;
@@ -216,12 +216,12 @@ static void add_accounts(struct task_table_builder *builder, const struct histor
 		builder->task_table->accounted += page->span;
 		builder->task_table->gaps |= page->gaps;
 		for (size_t i = 0; i < page->lines->len; i++) {
-			const struct account_line *line =
-				&g_array_index(page->lines, struct account_line, i);
+			const struct task_stats_line *line =
+				&g_array_index(page->lines, struct task_stats_line, i);
 			uint32_t index = candidate_of(builder, &memo, &line->task, only_sampled);
 
 			if (index != INDEX_NONE)
-				add_account(builder, index, line);
+				add_stats_line(builder, index, line);
 		}
 	}
 	index_map_clear(&memo);
@@ -231,14 +231,15 @@ static void add_accounts(struct task_table_builder *builder, const struct histor
 static void take_runtimes(struct task_table_builder *builder)
 {
 	/* Accounts that come late have the time of earlier slices. */
-	if (builder->shows_part_of_time || (builder->task_table->gaps & 1U << ACCOUNT_BEHIND))
+	if (builder->shows_part_of_time || (builder->task_table->gaps & 1U << TASKSTATS_BEHIND))
 		return;
 	for (size_t i = 0; i < builder->candidates->len; i++) {
 		struct candidate *candidate = builder->candidates->pdata[i];
 		struct task_row *member = &candidate->member;
 
 		if (candidate->accounted && (member->short_lived || !candidate->sampled))
-			member->row.cpu_time = MAX(member->row.cpu_time, member->account.runtime);
+			member->row.cpu_time =
+				MAX(member->row.cpu_time, member->task_stats.runtime);
 	}
 }
 
@@ -263,7 +264,7 @@ static void add_up(struct task_table_builder *builder)
 static struct task_row finish_row(const struct task_table_builder *builder,
 				  struct candidate *candidate)
 {
-	const unsigned int no_delays = 1U << ACCOUNT_DELAYS_OFF | 1U << ACCOUNT_NOT_BUILT;
+	const unsigned int no_delays = 1U << TASKSTATS_DELAYS_OFF | 1U << TASKSTATS_NOT_BUILT;
 	struct task_row member = candidate->member;
 
 	if (candidate->sampled) {
@@ -274,9 +275,9 @@ static struct task_row finish_row(const struct task_table_builder *builder,
 		set_name(&member.row, SORT_SYMBOL, code_key->values[SORT_SYMBOL]);
 		member.row.kind = code_key->kind;
 	}
-	if (candidate->accounted && !(member.account.known & COUNTERS_DELAYS) &&
+	if (candidate->accounted && !(member.task_stats.known & COUNTERS_DELAYS) &&
 	    !(builder->task_table->gaps & no_delays))
-		builder->task_table->gaps |= 1U << ACCOUNT_DELAYS_LATE;
+		builder->task_table->gaps |= 1U << TASKSTATS_DELAYS_LATE;
 	row_release_values(&candidate->key);
 	return member;
 }
@@ -286,7 +287,7 @@ static uint64_t waited(const struct task_row *member)
 	uint64_t sum = 0;
 
 	for (size_t i = 0; i <= COUNTER_RECLAIM_WAIT; i++)
-		sum += member->account.values[i];
+		sum += member->task_stats.values[i];
 	return sum;
 }
 
@@ -324,7 +325,7 @@ void task_table_builder_add(struct task_table_builder *builder, struct history *
 	builder->query.from = from;
 	builder->query.to = to;
 	grouping_run(&builder->grouping, history);
-	add_accounts(builder, history);
+	add_task_stats(builder, history);
 	g_hash_table_remove_all(builder->sampled);
 }
 

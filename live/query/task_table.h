@@ -6,7 +6,7 @@
 #pragma once
 
 #include "live/query/query.h"
-#include "live/taskstats/account.h"
+#include "live/store/task_stats.h"
 
 enum task_level {
 	TASKS_PROCESSES,
@@ -25,7 +25,7 @@ struct task_row {
 	unsigned int processes;
 	unsigned int threads; /* that ran */
 	bool short_lived;
-	struct account account;
+	struct task_stats task_stats;
 };
 
 /* The heaviest comes first. */
@@ -34,7 +34,7 @@ struct task_table {
 	struct task_row *members;
 	size_t count;
 	uint64_t accounted; /* nanoseconds that the accounts cover */
-	unsigned int gaps;  /* in them: a bit for each enum account_gap */
+	unsigned int gaps;  /* in them: a bit for each enum taskstats_problem */
 };
 
 /* The query's sort keys do not matter. */

@@ -55,13 +55,13 @@ static bool check_flags(const struct settings *settings, const char *name, GErro
 			    settings->needs_perf_data, name);
 }
 
-struct profile_source *profile_source_open(struct feed *feed, struct input_file *first,
+struct profile_source *profile_source_open(struct slice_sink *sink, struct input_file *first,
 					   GError **error)
 {
-	const struct settings *settings = feed->settings;
+	const struct settings *settings = sink->settings;
 	struct profile_source *source = g_new0(struct profile_source, 1);
 
-	source->feed = feed;
+	source->sink = sink;
 	if (!file_set_fill(&source->files, settings, first, error) ||
 	    !check_flags(settings, first->name, error) || !overlap_resolve(&source->files, error) ||
 	    !metadata_make(&source->metadata, &source->files, error)) {
@@ -190,7 +190,7 @@ static struct queued_interval *next_queued(struct merge *merge)
 {
 	const GPtrArray *list = merge->source->files.list;
 
-	while (!merge->source->feed->stop_asked) {
+	while (!merge->source->sink->stop_asked) {
 		GSequenceIter *first = g_sequence_get_begin_iter(merge->queue);
 		struct queued_interval *queued =
 			g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
@@ -242,8 +242,8 @@ static void post_slice(struct merge *merge)
 	slice_set_span(slice, merge->span);
 	merge->reached = slice->end;
 	merge->span = 0;
-	feed_post(merge->source->feed, slice);
-	feed_wait_for_room(merge->source->feed);
+	sink_post(merge->source->sink, slice);
+	sink_wait_for_room(merge->source->sink);
 }
 
 static void add_queued(struct merge *merge, const struct queued_interval *queued)
@@ -279,13 +279,13 @@ static enum session_state play(struct merge *merge)
 		g_sequence_remove(g_sequence_get_begin_iter(merge->queue));
 	}
 	post_slice(merge);
-	return source->feed->stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
+	return source->sink->stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
 }
 
 void *profile_source_run(void *argument)
 {
 	struct profile_source *source = argument;
-	const struct settings *settings = source->feed->settings;
+	const struct settings *settings = source->sink->settings;
 	g_autoptr(GSequence) queue = g_sequence_new(queued_free);
 	g_autoptr(GArray) covered = g_array_new(false, false, sizeof(struct time_range));
 	g_autoptr(GHashTable) left_out =
@@ -311,6 +311,6 @@ void *profile_source_run(void *argument)
 	if (clock_now() > merge.progress_at)
 		fputs(ERASE_LINE, stderr);
 	importer_free(merge.importer);
-	feed_end(source->feed, state);
+	sink_end(source->sink, state);
 	return NULL;
 }

@@ -8,11 +8,11 @@
  */
 #pragma once
 
-#include "live/collect/feed.h"
 #include "live/source/profile_metadata.h"
+#include "live/source/slice_sink.h"
 
 struct profile_source {
-	struct feed *feed;
+	struct slice_sink *sink;
 	struct file_set files;
 	struct profile_metadata metadata;
 	struct schedule schedule;
@@ -22,7 +22,7 @@ struct profile_source {
 };
 
 /* Takes over `first`, which is the first of the inputs. Main thread, as is the closing. */
-struct profile_source *profile_source_open(struct feed *feed, struct input_file *first,
+struct profile_source *profile_source_open(struct slice_sink *sink, struct input_file *first,
 					   GError **error);
 void profile_source_close(struct profile_source *source);
 

@@ -27,7 +27,7 @@ void slice_free(struct slice *slice)
 	g_array_unref(slice->by_epoch);
 	g_array_unref(slice->events);
 	g_clear_pointer(&slice->log, g_array_unref);
-	account_page_free(slice->accounts);
+	task_stats_batch_free(slice->task_stats);
 	g_free(slice);
 }
 
@@ -49,7 +49,7 @@ uint64_t slice_bytes(const struct slice *slice)
 	for (size_t i = 0; i < slice->by_epoch->len; i++)
 		bytes += sizeof(struct epoch_samples) +
 			 slice_epoch_samples(slice, i)->count * sizeof(struct entry);
-	bytes += account_page_bytes(slice->accounts);
+	bytes += task_stats_batch_bytes(slice->task_stats);
 	return bytes + (slice->log ? slice->log->len * sizeof(struct trace_event) : 0);
 }
 
@@ -111,6 +111,6 @@ void slice_drop_samples(struct slice *slice)
 		counts->samples = counts->task_cpu_time = 0;
 	}
 	g_array_set_size(slice->by_epoch, 0);
-	g_clear_pointer(&slice->accounts, account_page_free);
+	g_clear_pointer(&slice->task_stats, task_stats_batch_free);
 	slice->epoch_growth = 0;
 }

@@ -8,11 +8,12 @@
 
 #include "live/index_map.h"
 #include "live/store/epoch.h"
+#include "live/store/task_stats.h"
 #include "live/store/trace_event.h"
-#include "live/taskstats/account.h"
 #include "mmap_ring/sampled_event.h"
 
-/* Which reasons make a blocked wait an idle one: see live/wait/idling.h. Files hold the numbers. */
+/* Which reasons make a blocked wait an idle one: see live/offcpu/idle_classifier.h. Files hold the
+ * numbers. */
 enum idle_class {
 	IDLE_CLASS_NEVER = 0,  /* none: the user chose the task */
 	IDLE_CLASS_ACTIVE = 1, /* only a kernel thread's waiting for work */
@@ -84,9 +85,9 @@ struct slice {
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *by_epoch;
-	struct account_page *accounts; /* the display adds them; or NULL */
-	GArray *log;		       /* struct trace_event; NULL unless the run is traced */
-	uint32_t traced;	       /* how many of them have been printed */
+	struct task_stats_batch *task_stats; /* the display adds them; or NULL */
+	GArray *log;			     /* struct trace_event; NULL unless the run is traced */
+	uint32_t traced;		     /* how many of them have been printed */
 };
 
 struct slice *slice_new(uint64_t start, uint64_t end);

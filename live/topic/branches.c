@@ -27,44 +27,44 @@ static bool is_filled(const struct perf_branch_entry *branch)
 	return branch->from || branch->to;
 }
 
-static struct frame end_at(const struct occasion *occasion, uint64_t address)
+static struct frame end_at(const struct sample_ctx *ctx, uint64_t address)
 {
-	if (occasion->record->sample.mode == SAMPLE_GUEST)
-		return occasion->stack->frames[0];
-	return occasion_frame(occasion, address, address_is_kernel(address));
+	if (ctx->record->sample.mode == SAMPLE_GUEST)
+		return ctx->stack->frames[0];
+	return sample_frame_at(ctx, address, address_is_kernel(address));
 }
 
-static void count_branch(const struct occasion *occasion, uint64_t weight)
+static void count_branch(const struct sample_ctx *ctx, uint64_t weight)
 {
-	const struct perf_branch_entry *branch = occasion->branch;
+	const struct perf_branch_entry *branch = ctx->branch;
 	uint8_t prediction = branch->predicted ? PREDICTION_RIGHT : PREDICTION_UNTOLD;
 	struct payload payload = {
 		.frame_count = 2,
-		.frames = { end_at(occasion, branch->from), end_at(occasion, branch->to) },
+		.frames = { end_at(ctx, branch->from), end_at(ctx, branch->to) },
 		.size = sizeof(prediction),
 		.bytes = &prediction,
 	};
 	const struct stack source = { payload.frames, 1, 1 };
-	bool flat = occasion->stack->depth == 1 && occasion->end == UNWIND_COMPLETE;
+	bool flat = ctx->stack->depth == 1 && ctx->end == UNWIND_COMPLETE;
 
 	if (branch->mispred)
 		prediction = PREDICTION_WRONG;
-	occasion_count(occasion, &payload, flat ? &source : occasion->stack, weight);
+	sample_add_entry(ctx, &payload, flat ? &source : ctx->stack, weight);
 }
 
 /* The branches share the sample's weight, and count oldest first. */
-static void branches_take(void *state G_GNUC_UNUSED, const struct occasion *occasion)
+static void branches_take(void *state G_GNUC_UNUSED, const struct sample_ctx *ctx)
 {
-	const struct sample_record *sample = &occasion->record->sample;
-	struct record record = *occasion->record;
-	struct occasion each = *occasion;
+	const struct sample_record *sample = &ctx->record->sample;
+	struct record record = *ctx->record;
+	struct sample_ctx each = *ctx;
 	uint64_t weight = sample->weight;
 	uint32_t left = 0;
 
 	for (uint32_t i = 0; i < sample->branch_count; i++)
 		left += is_filled(&sample->branches[i]);
 	if (!left)
-		occasion_count(occasion, NULL, occasion->stack, weight);
+		sample_add_entry(ctx, NULL, ctx->stack, weight);
 	each.record = &record;
 	for (uint32_t i = sample->branch_count; left; i--) {
 		uint64_t share = weight / left;

@@ -60,10 +60,10 @@ static void memory_keep(void *state, const char *key)
 		((struct memory *)state)->keeps_latency = true;
 }
 
-static void locate(const struct memory *memory, const struct occasion *occasion,
+static void locate(const struct memory *memory, const struct sample_ctx *ctx,
 		   struct payload *payload, struct data_address *clue)
 {
-	const struct sample_record *sample = &occasion->record->sample;
+	const struct sample_record *sample = &ctx->record->sample;
 	struct module **region = &payload->frames[payload->frame_count++].module;
 	uint64_t code;
 
@@ -74,17 +74,17 @@ static void locate(const struct memory *memory, const struct occasion *occasion,
 		*region = memory->kernel;
 		return;
 	}
-	*region = regions_find(occasion->data, sample->address) ?: memory->unknown;
-	if (regions_find_binary(occasion->data, sample->address, &code, clue))
-		payload->frames[payload->frame_count++] = occasion_frame(occasion, code, false);
+	*region = regions_find(ctx->data, sample->address) ?: memory->unknown;
+	if (regions_find_binary(ctx->data, sample->address, &code, clue))
+		payload->frames[payload->frame_count++] = sample_frame_at(ctx, code, false);
 }
 
-static void memory_take(void *state, const struct occasion *occasion)
+static void memory_take(void *state, const struct sample_ctx *ctx)
 {
 	const union perf_mem_data_src level = { .mem_lvl = 0x3fff,
 						.mem_lvl_num = 0xf,
 						.mem_remote = 1 };
-	const struct sample_record *sample = &occasion->record->sample;
+	const struct sample_record *sample = &ctx->record->sample;
 	const struct memory *memory = state;
 	struct access access = {
 		.source = sample->data_source & level.val,
@@ -93,8 +93,8 @@ static void memory_take(void *state, const struct occasion *occasion)
 	struct payload payload = { .size = sizeof(access), .bytes = (const uint8_t *)&access };
 
 	if (sample->address)
-		locate(memory, occasion, &payload, &access.clue);
-	occasion_count(occasion, &payload, occasion->stack, sample->weight);
+		locate(memory, ctx, &payload, &access.clue);
+	sample_add_entry(ctx, &payload, ctx->stack, sample->weight);
 }
 
 /* The kernel has two ways to tell a level: a number, and before that a bit for each. */

@@ -20,11 +20,11 @@
 #define FIELD_PREFIX "field."
 
 /* A sample that is being counted. Collector thread. */
-struct occasion {
+struct sample_ctx {
 	const struct record *record;
 	const struct address_space *space; /* NULL for a task without user memory */
 	const struct stack *stack;
-	struct intake *intake;
+	struct sample_pipeline *pipeline;
 	const struct arrival *arrival;
 	enum unwind_end end;
 	const struct perf_branch_entry *branch; /* set by a topic that counts one, for a trace */
@@ -37,11 +37,11 @@ static inline bool address_is_kernel(uint64_t address)
 }
 
 /* The code at that address, in the kernel or the sample's process. Its symbols get loaded. */
-struct frame occasion_frame(const struct occasion *occasion, uint64_t address, bool kernel);
+struct frame sample_frame_at(const struct sample_ctx *ctx, uint64_t address, bool kernel);
 
 /* Counts one sample, under any stack. `detail` may be NULL, and gets its event here. */
-void occasion_count(const struct occasion *occasion, struct payload *payload,
-		    const struct stack *stack, uint64_t weight);
+void sample_add_entry(const struct sample_ctx *ctx, struct payload *payload,
+		      const struct stack *stack, uint64_t weight);
 
 struct topic_class {
 	/*
@@ -54,8 +54,9 @@ struct topic_class {
 	void (*close)(void *state);
 	void (*release_shared)(void *shared);
 
-	/* Collector thread. It calls occasion_count() for each thing that the sample stands for. */
-	void (*take)(void *state, const struct occasion *occasion);
+	/* Collector thread. It calls sample_add_entry() for each thing that the sample stands for.
+	 */
+	void (*take)(void *state, const struct sample_ctx *ctx);
 
 	/* The rest is the display's. The keys end with NULL and live as long as the state. */
 	const char *const *(*keys)(void *state);

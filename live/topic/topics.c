@@ -167,14 +167,14 @@ void topics_close(struct topics *topics)
 	g_free(topics);
 }
 
-void topics_take(const struct topics *topics, const struct occasion *occasion)
+void topics_take(const struct topics *topics, const struct sample_ctx *ctx)
 {
-	const struct topic *topic = topics ? &topics->of[occasion->record->event] : NULL;
+	const struct topic *topic = topics ? &topics->of[ctx->record->event] : NULL;
 
 	if (topic && topic->class)
-		topic->class->take(topic->state, occasion);
+		topic->class->take(topic->state, ctx);
 	else
-		occasion_count(occasion, NULL, occasion->stack, occasion->record->sample.weight);
+		sample_add_entry(ctx, NULL, ctx->stack, ctx->record->sample.weight);
 }
 
 struct event_parts topics_parts(const struct topics *topics, unsigned int event)

@@ -11,7 +11,7 @@ struct topics *topics_open(const struct sampled_event *events, unsigned int coun
 void topics_close(struct topics *topics);
 
 /* Collector thread. `topics` may be NULL, as for events that have none. */
-void topics_take(const struct topics *topics, const struct occasion *occasion);
+void topics_take(const struct topics *topics, const struct sample_ctx *ctx);
 
 /* Display thread, like the rest. The event's own sort keys, up to a NULL. */
 const char *const *topics_keys(const struct topics *topics, unsigned int event);

@@ -1,7 +1,7 @@
 /* The topic of time off the CPU. Its details come from live/wait/, so it takes no samples. */
+#include "live/events/wait_payload.h"
+#include "live/events/wait_reason.h"
 #include "live/topic/topic.h"
-#include "live/wait/reason.h"
-#include "live/wait/wait_detail.h"
 #include "symbols/core/demangle.h"
 
 static const char *const *waits_keys(void *state G_GNUC_UNUSED)

@@ -97,7 +97,7 @@ static void end_walk(struct cgroups *cgroups)
 	walk_release(&walk->job);
 }
 
-void cgroups_init(struct cgroups *cgroups, struct requests *requests)
+void cgroups_init(struct cgroups *cgroups, struct load_requests *requests)
 {
 	*cgroups = (struct cgroups){ .requests = requests, .known = table_new() };
 }

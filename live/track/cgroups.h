@@ -5,17 +5,17 @@
  */
 #pragma once
 
-#include "live/track/requests.h"
+#include "live/track/load_requests.h"
 
 struct cgroups {
-	struct requests *requests;
+	struct load_requests *requests;
 	const char *mount;	  /* NULL: no walks */
 	GHashTable *known;	  /* by id */
 	struct cgroup_walk *walk; /* under way */
 	uint64_t walked_at;	  /* when the last finished walk began */
 };
 
-void cgroups_init(struct cgroups *cgroups, struct requests *requests);
+void cgroups_init(struct cgroups *cgroups, struct load_requests *requests);
 void cgroups_clear(struct cgroups *cgroups);
 
 /* Takes a record of kind CGROUP. */

@@ -22,7 +22,7 @@
 
 /* All that is known of one process's generated code. An atomic GRcBox. */
 struct follower {
-	struct requests *requests;
+	struct load_requests *requests;
 	struct jit_status *notice;
 	int32_t pid;
 	uint64_t began_at;
@@ -51,7 +51,7 @@ struct poll {
 };
 
 struct jit_watch {
-	struct requests *requests;
+	struct load_requests *requests;
 	struct tasks *tasks;
 	GPtrArray *followers;
 	GHashTable *newest; /* of each pid */
@@ -146,7 +146,7 @@ static uint64_t end_of(const struct jit_watch *watch, const struct follower *fol
 	if (follower->ended_at != NEVER)
 		return follower->ended_at;
 	if (module_set_program_lives(watch->tasks->modules, follower->program) ||
-	    (process && process->doubted_at >= follower->began_at))
+	    (process && process->invalidated_at >= follower->began_at))
 		return NEVER;
 	leader = g_hash_table_lookup(watch->tasks->threads, GINT_TO_POINTER(follower->pid));
 	return leader && leader->changed_at >= follower->sampled_at ? leader->changed_at : now;
@@ -162,7 +162,7 @@ static void ask_for_poll(struct jit_watch *watch, struct follower *follower, uin
 		submit_poll(g_atomic_rc_box_acquire(follower));
 }
 
-struct jit_watch *jit_watch_new(struct requests *requests, struct tasks *tasks)
+struct jit_watch *jit_watch_new(struct load_requests *requests, struct tasks *tasks)
 {
 	struct jit_watch watch = {
 		.requests = requests,

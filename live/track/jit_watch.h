@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/track/requests.h"
+#include "live/track/load_requests.h"
 #include "symbols/unwind/unwind.h"
 
 struct jit_sample {
@@ -19,7 +19,7 @@ struct jit_sample {
 
 struct jit_watch;
 
-struct jit_watch *jit_watch_new(struct requests *requests, struct tasks *tasks);
+struct jit_watch *jit_watch_new(struct load_requests *requests, struct tasks *tasks);
 void jit_watch_free(struct jit_watch *watch);
 
 /* Whether the module's code may be a JIT's. Asked for every frame. */

@@ -5,45 +5,45 @@
 /* Twice what the kernel allows by default. No record tells of munmap, so dead ones pile up. */
 #define REGIONS_MAX (1 << 17)
 
-static void label_clear(void *label)
+static void identity_clear(void *identity)
 {
-	label_release(((struct label *)label)->inherited);
-	lifetime_unref(((struct label *)label)->lifetime);
+	identity_release(((struct thread_identity *)identity)->inherited);
+	lifetime_unref(((struct thread_identity *)identity)->lifetime);
 }
 
-void label_release(struct label *label)
+void identity_release(struct thread_identity *identity)
 {
-	if (label)
-		g_rc_box_release_full(label, label_clear);
+	if (identity)
+		g_rc_box_release_full(identity, identity_clear);
 }
 
-void label_name(struct label *label, const char *comm)
+void identity_set_comm(struct thread_identity *identity, const char *comm)
 {
-	g_strlcpy(label->comm, comm, sizeof(label->comm));
-	label->named = true;
-	if (label->lifetime && label->tid == label->pid)
-		lifetime_rename(label->lifetime, comm);
+	g_strlcpy(identity->comm, comm, sizeof(identity->comm));
+	identity->named = true;
+	if (identity->lifetime && identity->tid == identity->pid)
+		lifetime_rename(identity->lifetime, comm);
 }
 
-static struct label *label_new(int32_t pid, int32_t tid, struct process_lifetime *lifetime,
-			       const char *comm)
+static struct thread_identity *identity_new(int32_t pid, int32_t tid,
+					    struct process_lifetime *lifetime, const char *comm)
 {
-	struct label *label = g_rc_box_new0(struct label);
+	struct thread_identity *identity = g_rc_box_new0(struct thread_identity);
 
-	label->pid = pid;
-	label->tid = tid;
-	label->lifetime = lifetime_ref(lifetime);
+	identity->pid = pid;
+	identity->tid = tid;
+	identity->lifetime = lifetime_ref(lifetime);
 	if (comm)
-		label_name(label, comm);
-	return label;
+		identity_set_comm(identity, comm);
+	return identity;
 }
 
 void thread_rename(struct thread *thread, const char *comm)
 {
-	struct label *old = thread->label;
+	struct thread_identity *old = thread->identity;
 
-	thread->label = label_new(old->pid, old->tid, old->lifetime, comm);
-	label_release(old);
+	thread->identity = identity_new(old->pid, old->tid, old->lifetime, comm);
+	identity_release(old);
 }
 
 static void thread_free(void *data)
@@ -51,7 +51,7 @@ static void thread_free(void *data)
 	struct thread *thread = data;
 
 	mremap_call_free(thread->mremap);
-	label_release(thread->label);
+	identity_release(thread->identity);
 	g_free(thread);
 }
 
@@ -61,7 +61,7 @@ static void process_free(void *data)
 
 	address_space_unref(process->space);
 	address_space_unref(process->data);
-	survey_release(process->survey);
+	snapshot_release(process->snapshot);
 	module_unref(process->anonymous);
 	lifetime_unref(process->lifetime);
 	g_free(process);
@@ -73,15 +73,15 @@ void tasks_init(struct tasks *tasks, bool global_pids)
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
 		.modules = module_set_new(),
-		.nobody.label = label_new(0, 0, NULL, global_pids ? "swapper" : COMM_OUTSIDE),
-		.reaped.label = label_new(-1, -1, NULL, "[exited]"),
+		.nobody.identity = identity_new(0, 0, NULL, global_pids ? "swapper" : COMM_OUTSIDE),
+		.reaped.identity = identity_new(-1, -1, NULL, "[exited]"),
 	};
 }
 
 void tasks_clear(struct tasks *tasks)
 {
-	label_release(tasks->reaped.label);
-	label_release(tasks->nobody.label);
+	identity_release(tasks->reaped.identity);
+	identity_release(tasks->nobody.identity);
 	g_hash_table_unref(tasks->threads);
 	g_hash_table_unref(tasks->processes);
 	module_set_free(tasks->modules);
@@ -102,7 +102,7 @@ static struct thread *find_thread(const struct tasks *tasks, int32_t pid, int32_
 {
 	struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
 
-	return thread && thread->label->pid == pid ? thread : NULL;
+	return thread && thread->identity->pid == pid ? thread : NULL;
 }
 
 void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time)
@@ -118,8 +118,8 @@ void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t ti
 	while (process->threads.head)
 		tasks_end_thread(tasks, process->threads.head->data, time);
 	/* From now on, /proc would describe another program. */
-	if (survey_is_open(process->survey) && process->survey->pid == process->pid)
-		process->survey->state = SURVEY_FAILED;
+	if (snapshot_is_open(process->snapshot) && process->snapshot->pid == process->pid)
+		process->snapshot->state = SNAPSHOT_FAILED;
 	module_set_end_program(tasks->modules, process->program);
 	g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
 }
@@ -152,7 +152,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, in
 
 	if (old)
 		g_queue_unlink(old->process ? &old->process->threads : &tasks->exited, &old->link);
-	thread->label = label_new(process->pid, tid, process->lifetime, NULL);
+	thread->identity = identity_new(process->pid, tid, process->lifetime, NULL);
 	thread->process = process;
 	thread->changed_at = time;
 	thread->link.data = thread;
@@ -167,7 +167,7 @@ static struct process *get_process(struct tasks *tasks, int32_t pid, uint64_t ti
 
 	if (!process) {
 		process = tasks_add_process(tasks, pid);
-		tasks_doubt(tasks, process, time);
+		tasks_invalidate(tasks, process, time);
 	}
 	return process;
 }
@@ -232,14 +232,14 @@ static struct thread *begin_program(struct tasks *tasks, const struct record *re
 static struct process *find_mapper(struct tasks *tasks, const struct record *record)
 {
 	struct thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time);
-	struct label *label;
+	struct thread_identity *identity;
 
 	if (!thread->detached)
 		return thread->process;
-	label = g_rc_box_acquire(thread->label);
-	thread = begin_program(tasks, record, label->lifetime);
-	thread_rename(thread, label->comm);
-	label_release(label);
+	identity = g_rc_box_acquire(thread->identity);
+	thread = begin_program(tasks, record, identity->lifetime);
+	thread_rename(thread, identity->comm);
+	identity_release(identity);
 	return thread->process;
 }
 
@@ -259,8 +259,8 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 	if (!process->data)
 		return;
 	if (address_space_count(process->data) >= REGIONS_MAX)
-		tasks_doubt_data(tasks, process, record->time);
-	if (!process->survey)
+		tasks_invalidate_data(tasks, process, record->time);
+	if (!process->snapshot)
 		file.path = regions_true_path(process->data, file.path, mapping.start);
 	mapping = regions_mapping(tasks->regions, process->data, file.path, mapping);
 	address_space_map(&process->data, &mapping);
@@ -285,14 +285,14 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 		thread->changed_at = record->time;
 }
 
-static void inherit_name(struct thread *child, struct label *parent)
+static void inherit_name(struct thread *child, struct thread_identity *parent)
 {
-	const char *comm = label_comm(parent);
+	const char *comm = identity_comm(parent);
 
 	if (comm)
 		thread_rename(child, comm);
 	else
-		child->label->inherited =
+		child->identity->inherited =
 			g_rc_box_acquire(parent->inherited ? parent->inherited : parent);
 }
 
@@ -301,13 +301,13 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 	const struct fork_record *fork = &record->fork;
 	const struct thread *parent =
 		tasks_thread(tasks, fork->parent_pid, fork->parent_tid, record->time);
-	struct label *label = g_rc_box_acquire(parent->label);
+	struct thread_identity *identity = g_rc_box_acquire(parent->identity);
 	struct process *process = parent->process;
 	struct thread *child;
 
 	if (!process) {
 		process = replace_process(tasks, record->pid, record->time);
-		tasks_doubt(tasks, process, record->time);
+		tasks_invalidate(tasks, process, record->time);
 	} else if (record->pid != fork->parent_pid) {
 		const struct process *original = process;
 
@@ -315,14 +315,15 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 		process->parent_pid = fork->parent_pid;
 		process->space = address_space_ref(original->space);
 		process->data = original->data ? address_space_ref(original->data) : NULL;
-		process->survey = original->survey ? g_rc_box_acquire(original->survey) : NULL;
+		process->snapshot =
+			original->snapshot ? g_rc_box_acquire(original->snapshot) : NULL;
 	}
 	if (record->pid == record->tid)
 		process->lifetime->start_time = record->time;
 	child = tasks_add_thread(tasks, process, record->tid, record->time);
-	if (label->pid > 0)
-		inherit_name(child, label);
-	label_release(label);
+	if (identity->pid > 0)
+		inherit_name(child, identity);
+	identity_release(identity);
 }
 
 const char *tasks_detached_comm(const struct tasks *tasks, const struct record *record)
@@ -330,8 +331,8 @@ const char *tasks_detached_comm(const struct tasks *tasks, const struct record *
 	const struct thread *thread = find_thread(tasks, record->pid, record->tid);
 	const struct process *process = thread ? thread->process : NULL;
 
-	return process && !process->survey && !address_space_count(process->space)
-		       ? label_comm(thread->label)
+	return process && !process->snapshot && !address_space_count(process->space)
+		       ? identity_comm(thread->identity)
 		       : NULL;
 }
 
@@ -378,7 +379,7 @@ void tasks_follow(struct tasks *tasks, const struct record *record)
 		followers[record->kind](tasks, record);
 }
 
-void tasks_bury(struct tasks *tasks, uint64_t now)
+void tasks_forget_exited(struct tasks *tasks, uint64_t now)
 {
 	const struct thread *oldest;
 
@@ -387,6 +388,6 @@ void tasks_bury(struct tasks *tasks, uint64_t now)
 	while ((oldest = g_queue_peek_head(&tasks->exited)) &&
 	       oldest->changed_at + EXITED_KEPT < now) {
 		g_queue_pop_head_link(&tasks->exited);
-		g_hash_table_remove(tasks->threads, GINT_TO_POINTER(oldest->label->tid));
+		g_hash_table_remove(tasks->threads, GINT_TO_POINTER(oldest->identity->tid));
 	}
 }

@@ -14,13 +14,13 @@
 #include "symbols/core/data_regions.h"
 
 /* A thread under one name. A GRcBox. */
-struct label {
+struct thread_identity {
 	int32_t pid;
 	int32_t tid;
 	char comm[COMM_SIZE];
 	bool named;
 	struct process_lifetime *lifetime; /* NULL without a process */
-	struct label *inherited;	   /* from a parent whose name was not known yet */
+	struct thread_identity *inherited; /* from a parent whose name was not known yet */
 
 	/* Where an epoch has it. */
 	uint64_t epoch_serial;
@@ -30,13 +30,13 @@ struct label {
 };
 
 /* A GRcBox. */
-struct survey {
+struct proc_snapshot {
 	int32_t pid;
 	enum {
-		SURVEY_WANTED,
-		SURVEY_REQUESTED,
-		SURVEY_DONE,
-		SURVEY_FAILED
+		SNAPSHOT_WANTED,
+		SNAPSHOT_REQUESTED,
+		SNAPSHOT_DONE,
+		SNAPSHOT_FAILED
 	} state;
 	uint64_t requested_at;
 	struct address_space *space;
@@ -48,14 +48,14 @@ struct process {
 	int32_t parent_pid;
 	struct process_lifetime *lifetime;
 	uint64_t program;
-	uint64_t doubted_at;	 /* when what was known of it was last thrown away */
+	uint64_t invalidated_at; /* when what was known of it was last thrown away */
 	uint64_t uid_changed_at; /* so it was a target for only a part of the time; or 0 */
 	bool root_unknown;	 /* it has called exec since requests_learn_roots() */
 	struct address_space *space;
-	struct address_space *data; /* of regions; NULL unless they are followed */
-	struct survey *survey;	    /* NULL once an exec has been seen */
-	uint64_t data_changed_at;   /* by a record */
-	uint64_t data_checked_at;   /* when /proc was last asked for tasks_correct_data() */
+	struct address_space *data;	/* of regions; NULL unless they are followed */
+	struct proc_snapshot *snapshot; /* NULL once an exec has been seen */
+	uint64_t data_changed_at;	/* by a record */
+	uint64_t data_checked_at;	/* when /proc was last asked for tasks_correct_data() */
 	struct module *anonymous;
 	GQueue threads;
 };
@@ -67,7 +67,7 @@ struct mremap_call {
 };
 
 struct thread {
-	struct label *label;
+	struct thread_identity *identity;
 	struct process *process;    /* NULL after its exit; it can still run for a while */
 	uint64_t changed_at;	    /* by its birth, a new name or its exit */
 	bool detached;		    /* its exit record came from an exec */
@@ -114,16 +114,16 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint6
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
 /* Forgets the threads that exited long enough ago, and the regions that nobody maps. */
-void tasks_bury(struct tasks *tasks, uint64_t now);
+void tasks_forget_exited(struct tasks *tasks, uint64_t now);
 
 /* Throws away what is known of the process's mappings, for a new survey. */
-void tasks_doubt(struct tasks *tasks, struct process *process, uint64_t time);
+void tasks_invalidate(struct tasks *tasks, struct process *process, uint64_t time);
 
 /* The same for its regions alone. */
-void tasks_doubt_data(struct tasks *tasks, struct process *process, uint64_t time);
+void tasks_invalidate_data(struct tasks *tasks, struct process *process, uint64_t time);
 
 /* After lost records: every process, and its threads' names too. */
-void tasks_doubt_all(struct tasks *tasks, uint64_t time);
+void tasks_invalidate_all(struct tasks *tasks, uint64_t time);
 
 /* Call it once the records up to reading->ended have been followed. */
 void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading, uint64_t now);
@@ -139,23 +139,23 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, in
 void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time);
 struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
 			     const struct mapped_file *file, uint64_t end, uint64_t offset);
-void label_name(struct label *label, const char *comm);
+void identity_set_comm(struct thread_identity *identity, const char *comm);
 void thread_rename(struct thread *thread, const char *comm);
 
-void label_release(struct label *label);
-void survey_release(struct survey *survey);
+void identity_release(struct thread_identity *identity);
+void snapshot_release(struct proc_snapshot *snapshot);
 
-static inline bool survey_is_open(const struct survey *survey)
+static inline bool snapshot_is_open(const struct proc_snapshot *snapshot)
 {
-	return survey && survey->state < SURVEY_DONE;
+	return snapshot && snapshot->state < SNAPSHOT_DONE;
 }
 
 /* NULL while nothing has told its name. */
-static inline const char *label_comm(const struct label *label)
+static inline const char *identity_comm(const struct thread_identity *identity)
 {
-	if (label->inherited && !label->named)
-		label = label->inherited;
-	return label->named ? label->comm : NULL;
+	if (identity->inherited && !identity->named)
+		identity = identity->inherited;
+	return identity->named ? identity->comm : NULL;
 }
 
 /* Samples go on after a thread's EXIT record, while it frees its memory. */

@@ -34,7 +34,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		if (field_is_code(field) || field->meaning == FIELD_TASK_SYSCALL)
 			field->meaning = FIELD_POINTER;
 	}
-	values_pack(format, kept, &(struct occasion){ .record = &record }, &payload, room);
+	values_pack(format, kept, &(struct sample_ctx){ .record = &record }, &payload, room);
 	print(format, &payload);
 	format_free(format);
 }

@@ -46,7 +46,7 @@ TEST(a_process_outlives_its_main_thread)
 	playback_seal(playback, false);
 	expect_rows(playback, "db db_3 1 1");
 
-	tasks_bury(&playback->collector->tasks, playback->time + EXITED_KEPT);
+	tasks_forget_exited(&playback->collector->tasks, playback->time + EXITED_KEPT);
 	assert_int_equal(g_hash_table_size(playback->collector->tasks.processes), 0);
 	assert_int_equal(g_hash_table_size(playback->collector->tasks.threads), 0);
 }
@@ -111,7 +111,7 @@ static void apply_reading(struct playback *playback, int32_t pid)
 	tasks_apply_reading(&playback->collector->tasks, &reading, playback->time);
 }
 
-TEST(a_survey_names_the_samples_that_waited_for_it)
+TEST(a_snapshot_names_the_samples_that_waited_for_it)
 {
 	playback_exec(*state, THREAD, "db");
 	playback_sample(*state, PARENT, PARENT, 2, PLAYBACK_STACK(1));
@@ -123,7 +123,7 @@ TEST(a_survey_names_the_samples_that_waited_for_it)
 	expect_rows(*state, "db db_1 2 2, db db_2 1 1");
 }
 
-TEST(a_survey_from_after_an_exec_names_nothing_before_it)
+TEST(a_snapshot_from_after_an_exec_names_nothing_before_it)
 {
 	playback_sample(*state, PARENT, PARENT, 1, PLAYBACK_STACK(1));
 	playback_exec(*state, PARENT, "db");
@@ -160,8 +160,8 @@ int main(void)
 		PLAYBACK_TEST(an_exec_from_another_thread_leaves_one),
 		PLAYBACK_TEST(a_reused_pid_starts_afresh),
 		PLAYBACK_TEST(a_new_name_leaves_earlier_samples_alone),
-		PLAYBACK_TEST(a_survey_names_the_samples_that_waited_for_it),
-		PLAYBACK_TEST(a_survey_from_after_an_exec_names_nothing_before_it),
+		PLAYBACK_TEST(a_snapshot_names_the_samples_that_waited_for_it),
+		PLAYBACK_TEST(a_snapshot_from_after_an_exec_names_nothing_before_it),
 		PLAYBACK_TEST(a_slice_waits_for_parked_samples_and_then_counts_them),
 		PLAYBACK_TEST(lost_records_discard_the_mappings),
 	};

@@ -1,6 +1,6 @@
 /* The policy of the growing dump, on made-up loads. */
 #include "config/settings.h"
-#include "live/collect/dump_growth.h"
+#include "live/collect/stack_dump_growth.h"
 #include "tests/unit/support/unit.h"
 
 #define STEP (100 * NSEC_PER_MSEC)
@@ -60,7 +60,7 @@ TEST(frequent_occurrences_keep_the_small_dump)
 	struct run run = start(&steady);
 
 	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 }, .occurrences = 200 }), 0);
-	assert_false(dump_growth_can_climb(&run.growth));
+	assert_false(dump_growth_can_grow(&run.growth));
 	run = start(&steady);
 	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 }, .occurrences = 50 }), 1);
 }
@@ -70,10 +70,10 @@ TEST(it_climbs_as_far_as_needed)
 	struct run run = start(&slowing);
 
 	assert_int_equal(play(&run, 50, (struct load){ .cut = { 100 } }), 1);
-	assert_true(dump_growth_can_climb(&run.growth));
+	assert_true(dump_growth_can_grow(&run.growth));
 	run = start(&slowing);
 	assert_int_equal(play(&run, 10, (struct load){ .cut = { 100, 50, 50 } }), 2);
-	assert_false(dump_growth_can_climb(&run.growth));
+	assert_false(dump_growth_can_grow(&run.growth));
 }
 
 TEST(one_odd_process_changes_nothing)
@@ -117,7 +117,7 @@ TEST(short_tasks_keep_the_rate)
 
 	play(&run, 100, brief);
 	assert_int_equal(run.steps[0], 100);
-	assert_false(dump_growth_can_climb(&run.growth));
+	assert_false(dump_growth_can_grow(&run.growth));
 	assert_int_equal(play(&run, 30, (struct load){ .cut = { 100 } }), 1);
 	assert_int_equal(play(&run, 20, brief), 0);
 
@@ -139,7 +139,7 @@ TEST(a_lone_rung_stays)
 	struct run run = start(&(struct ladder){ .count = 1, .rungs = { { 8192, 1, 1000 } } });
 
 	assert_int_equal(play(&run, 600, (struct load){ .cut = { 100 }, .lost = { 50 } }), 0);
-	assert_false(dump_growth_can_climb(&run.growth));
+	assert_false(dump_growth_can_grow(&run.growth));
 }
 
 int main(void)

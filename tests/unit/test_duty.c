@@ -1,6 +1,6 @@
 /* The duty cycle of probes, on made-up programs and a made-up clock. */
 #include "config/clock.h"
-#include "live/probe/duty.h"
+#include "live/probe/duty_cycle.h"
 #include "tests/unit/support/unit.h"
 
 #define STEP (NSEC_PER_MSEC / 4)
@@ -33,11 +33,11 @@ static struct outcome simulate(struct program program)
 	duty_init(&duty, LIMIT, 1, 2 + (unsigned int)program.demand, NSEC_PER_SEC);
 	probe = duty.probes;
 	for (uint64_t now = NSEC_PER_SEC; now < (SECONDS + 1) * NSEC_PER_SEC; now += STEP) {
-		bool was_in = probe->in;
+		bool was_in = probe->attached;
 
 		if (now >= due) {
 			duty_step(&duty, now, (now / NSEC_PER_SEC + 1) * NSEC_PER_SEC);
-			if (was_in && !probe->in) {
+			if (was_in && !probe->attached) {
 				duty_close(&duty, probe, program.close_time);
 				outcome.cost += program.demand * (double)program.close_time;
 				outcome.was_out = true;
@@ -49,7 +49,7 @@ static struct outcome simulate(struct program program)
 		if (now % program.period >= program.work)
 			continue;
 		outcome.real += STEP;
-		if (!probe->in)
+		if (!probe->attached)
 			continue;
 		duty_charge(&duty, probe, (uint64_t)(program.demand * STEP));
 		outcome.cost += program.demand * STEP;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "live/codec/parsed_profile.h"
-#include "live/collect/replay.h"
+#include "live/source/perf_data_source.h"
 #include "tests/unit/support/fake_ring.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
@@ -84,24 +84,26 @@ static struct recording *record_daily(unsigned int days, const struct event_sett
 TEST(a_replay_ends_after_31_days)
 {
 	struct playback *playback = *state;
-	struct feed feed = { .settings = &playback->settings, .collector = playback->collector };
-	struct replay replay = { .feed = &feed,
-				 .recording = record_daily(40, &playback->settings.event) };
+	struct slice_sink sink = { .settings = &playback->settings,
+				   .collector = playback->collector };
+	struct perf_data_source replay = { .sink = &sink,
+					   .recording =
+						   record_daily(40, &playback->settings.event) };
 	uint64_t samples = 0;
 	GQueue slices;
 
 	playback->settings.input = "daily";
 	playback->settings.time.refresh = DAY;
-	mailbox_init(&feed.outbox, NULL);
-	assert_true(replay_begin(&replay, NULL));
-	feed.collector->schedule.slice = DAY; /* to spare the test millions of them */
-	replay_run(&replay);
-	slices = mailbox_take(&feed.outbox);
+	mailbox_init(&sink.outbox, NULL);
+	assert_true(perf_data_source_begin(&replay, NULL));
+	sink.collector->schedule.slice = DAY; /* to spare the test millions of them */
+	perf_data_source_run(&replay);
+	slices = mailbox_take(&sink.outbox);
 	for (GList *link = slices.head; link; link = link->next)
 		samples += slice_read_counts(link->data, 0).samples;
 	assert_int_equal(samples, 32);
 	g_queue_clear_full(&slices, (GDestroyNotify)slice_free);
-	mailbox_clear(&feed.outbox, (GDestroyNotify)slice_free);
+	mailbox_clear(&sink.outbox, (GDestroyNotify)slice_free);
 	recording_close(replay.recording);
 }
 

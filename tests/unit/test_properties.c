@@ -35,7 +35,7 @@ static void handle(void *context, const struct record *record)
 {
 	struct collector *collector = context;
 
-	collector->intake.now = record->time;
+	collector->pipeline.now = record->time;
 	collector_handle(collector, record);
 }
 
@@ -57,7 +57,7 @@ static void drain(struct run *run, uint64_t until)
 		playback_seal(run->playback, !world_pick(run->world, 3));
 	}
 	merge_drain(run->merge, until, handle, collector);
-	run->parked += collector->intake.parked.length;
+	run->parked += collector->pipeline.parked.length;
 }
 
 /* A row takes its weight from the truth, which has to have that much under its name. */
@@ -123,11 +123,11 @@ static void step(struct run *run)
 	if (!world_pick(world, 30))
 		drain(run, world->time - world_pick(world, 20 * NSEC_PER_MSEC));
 	if (!world_pick(world, 400))
-		interner_next_epoch(&collector->intake.interner);
+		interner_next_epoch(&collector->pipeline.interner);
 	if (world->rules.elders && !world_pick(world, 100)) {
 		drain(run, ++world->time);
-		world_survey(world, &collector->tasks, world_pick(world, WORLD_PROCESSES));
-		intake_retry(&collector->intake, NULL);
+		world_snapshot(world, &collector->tasks, world_pick(world, WORLD_PROCESSES));
+		pipeline_retry(&collector->pipeline, NULL);
 	}
 	if (!run->scenario->screen && !world_pick(world, run->scenario->history_size ? 3000 : 700))
 		report(run);

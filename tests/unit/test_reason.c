@@ -1,4 +1,4 @@
-#include "live/wait/reason.h"
+#include "live/events/wait_reason.h"
 #include "tests/unit/support/unit.h"
 
 /* Innermost first. A user frame starts with a plus, its object and a bar; either name may be empty.

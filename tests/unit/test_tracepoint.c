@@ -65,14 +65,14 @@ static struct bench open_event(void **state, const char *name, const char *field
 	struct topics *topics = topics_open(&event, 1, &playback->settings, NULL);
 
 	assert_non_null(topics);
-	playback->collector->intake.topics = topics;
+	playback->collector->pipeline.topics = topics;
 	playback_exec(playback, PLAYBACK_PID, "post");
 	return (struct bench){ playback, topics };
 }
 
 static void close_event(struct bench *bench)
 {
-	bench->playback->collector->intake.topics = NULL;
+	bench->playback->collector->pipeline.topics = NULL;
 	topics_close(bench->topics);
 }
 
@@ -85,7 +85,7 @@ static void keep(const struct bench *bench, const char *key)
 
 static const struct epoch *epoch_of(const struct bench *bench)
 {
-	return bench->playback->collector->intake.interner.epoch;
+	return bench->playback->collector->pipeline.interner.epoch;
 }
 
 /* The newest detail. The record is a block of its own, so that ASan sees a read past it. */
@@ -125,7 +125,7 @@ static char *parcel_value(void **state, const char *statement, const char *key)
 
 	keep(&bench, key);
 	playback_seal(bench.playback, false);
-	interner_next_epoch(&bench.playback->collector->intake.interner);
+	interner_next_epoch(&bench.playback->collector->pipeline.interner);
 	return value_of(&bench, hit(&bench, &parcel, sizeof(parcel)), key);
 }
 

@@ -1,7 +1,7 @@
 /* Waits, on made-up switches and wake-ups. */
+#include "live/offcpu/wait_tracker.h"
 #include "live/query/timeline.h"
 #include "live/topic/topics.h"
-#include "live/wait/waits.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
 
@@ -15,7 +15,8 @@ static const struct sampling sampling = { .events = &off_cpu, .event_count = 1, 
 static void tell(struct playback *playback, uint64_t milliseconds, struct record record)
 {
 	record.pid = record.tid = PID;
-	record.time = playback->collector->intake.now = NSEC_PER_SEC + milliseconds * NSEC_PER_MSEC;
+	record.time = playback->collector->pipeline.now =
+		NSEC_PER_SEC + milliseconds * NSEC_PER_MSEC;
 	assert_true(waits_follow(playback->collector->waits, &record));
 }
 
@@ -30,18 +31,18 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 	struct timeline *timeline;
 	struct table *table;
 
-	playback->history->topics = playback->collector->intake.topics = topics;
+	playback->history->topics = playback->collector->pipeline.topics = topics;
 	playback->collector->waits = waits_new(playback->collector, &sampling);
 	playback_exec(playback, PID, "p");
 	if (switches_are_told)
 		tell(playback, 1, (struct record){ .kind = RECORD_SWITCH, .switched.out = true });
 	else
-		waits_adopt(playback->collector->waits,
-			    &(struct record){ .time = playback->time,
-					      .pid = PID,
-					      .tid = PID,
-					      .sample = { .mode = SAMPLE_KERNEL,
-							  .user_chain = { chain, 1 } } });
+		waits_add_blocked(playback->collector->waits,
+				  &(struct record){ .time = playback->time,
+						    .pid = PID,
+						    .tid = PID,
+						    .sample = { .mode = SAMPLE_KERNEL,
+								.user_chain = { chain, 1 } } });
 	tell(playback, 400,
 	     (struct record){
 		     .event = EVENT_WAKINGS,
@@ -76,7 +77,7 @@ TEST(a_thread_whose_switches_are_hidden_never_queues)
 TEST(a_loss_has_every_thread_looked_up_again)
 {
 	struct playback *playback = *state;
-	struct waits *waits = playback->collector->waits =
+	struct wait_tracker *waits = playback->collector->waits =
 		waits_new(playback->collector, &sampling);
 	g_autoptr(GArray) questions = NULL;
 
@@ -84,9 +85,9 @@ TEST(a_loss_has_every_thread_looked_up_again)
 	tell(playback, 1, (struct record){ .kind = RECORD_SWITCH });
 	tell(playback, 2,
 	     (struct record){ .kind = RECORD_LOST_SAMPLES, .event = EVENT_SWITCHES, .count = 2 });
-	waits_follow(waits, &(struct record){ RECORD_FORK, playback->collector->intake.now, PID,
+	waits_follow(waits, &(struct record){ RECORD_FORK, playback->collector->pipeline.now, PID,
 					      PID + 1, .fork = { PID, PID } });
-	questions = waits_take_questions(waits);
+	questions = waits_take_wanted(waits);
 	assert_int_equal(questions->len, 2);
 }
 

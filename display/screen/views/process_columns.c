@@ -118,7 +118,7 @@ static double amount_of(const struct task_row *member, enum field field)
 {
 	if (is_counter(field))
 		return taskstats_column_known(member, field - FIELD_COUNTER)
-			       ? (double)member->account.values[field - FIELD_COUNTER]
+			       ? (double)member->task_stats.values[field - FIELD_COUNTER]
 			       : -1;
 	if (field == FIELD_CHANGE)
 		return fabs(member->row.change);
@@ -206,6 +206,6 @@ const char *task_layout_explain(const struct task_layout *layout,
 	unsigned int gaps = counters_shown(layout) ? task_table->gaps : 0;
 
 	if (!(counters_shown(layout) & COUNTERS_DELAYS))
-		gaps &= ~(1U << ACCOUNT_DELAYS_OFF | 1U << ACCOUNT_DELAYS_LATE);
-	return gaps ? account_explain(g_bit_nth_lsf(gaps, -1)) : NULL;
+		gaps &= ~(1U << TASKSTATS_DELAYS_OFF | 1U << TASKSTATS_DELAYS_LATE);
+	return gaps ? taskstats_problem_text(g_bit_nth_lsf(gaps, -1)) : NULL;
 }

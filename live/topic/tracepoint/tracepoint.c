@@ -83,15 +83,15 @@ static void tracepoint_close(void *state)
 	g_free(tracepoint);
 }
 
-static void tracepoint_take(void *state, const struct occasion *occasion)
+static void tracepoint_take(void *state, const struct sample_ctx *ctx)
 {
 	struct tracepoint *tracepoint = state;
 	struct payload payload;
 
-	values_pack(tracepoint->format, tracepoint->kept, occasion, &payload,
+	values_pack(tracepoint->format, tracepoint->kept, ctx, &payload,
 		    tracepoint->workshop->room);
-	occasion_count(occasion, payload.size ? &payload : NULL, occasion->stack,
-		       occasion->record->sample.weight);
+	sample_add_entry(ctx, payload.size ? &payload : NULL, ctx->stack,
+			 ctx->record->sample.weight);
 }
 
 static const char *const *tracepoint_keys(void *state)

@@ -56,37 +56,37 @@ static bool is_behind_bad_pointer(const struct field *field, const struct sample
 }
 
 /* A recording may lack the registers. Then the vDSO tells, which lies at the top of any task. */
-static enum syscall_abi abi_of(const struct occasion *occasion)
+static enum syscall_abi abi_of(const struct sample_ctx *ctx)
 {
-	const struct sample_record *sample = &occasion->record->sample;
+	const struct sample_record *sample = &ctx->record->sample;
 	const struct mapping *vdso;
 
 	if (sample->registers || sample->compat)
 		return sample->compat ? SYSCALL_COMPAT : SYSCALL_NATIVE;
-	if (!occasion->space)
+	if (!ctx->space)
 		return SYSCALL_UNKNOWN;
-	if (address_space_overlaps(occasion->space, FOUR_GB, UINT64_MAX))
+	if (address_space_overlaps(ctx->space, FOUR_GB, UINT64_MAX))
 		return SYSCALL_NATIVE;
-	vdso = address_space_find_named(occasion->space, "[vdso]");
+	vdso = address_space_find_named(ctx->space, "[vdso]");
 	return !vdso ? SYSCALL_UNKNOWN : vdso->start < FOUR_GB ? SYSCALL_COMPAT : SYSCALL_NATIVE;
 }
 
 static uint8_t add_frame(const struct field *field, const uint8_t *bytes,
-			 const struct occasion *occasion, struct payload *payload)
+			 const struct sample_ctx *ctx, struct payload *payload)
 {
 	uint64_t address =
 		cursor_unsigned(&(struct cursor){ bytes, field->size, 0, 0 }, field->size);
 	bool kernel = address_is_kernel(address);
 
 	if (payload->frame_count == PAYLOAD_FRAMES_MAX ||
-	    (!kernel && (field->meaning != FIELD_PROBED_CODE || !occasion->space)))
+	    (!kernel && (field->meaning != FIELD_PROBED_CODE || !ctx->space)))
 		return NO_FRAME;
-	payload->frames[payload->frame_count] = occasion_frame(occasion, address, kernel);
+	payload->frames[payload->frame_count] = sample_frame_at(ctx, address, kernel);
 	return payload->frame_count++;
 }
 
 void values_pack(const struct event_format *format, const atomic_bool *kept,
-		 const struct occasion *occasion, struct payload *payload, uint8_t *room)
+		 const struct sample_ctx *ctx, struct payload *payload, uint8_t *room)
 {
 	uint8_t *next = room;
 
@@ -98,15 +98,15 @@ void values_pack(const struct event_format *format, const atomic_bool *kept,
 
 		if (!atomic_load_explicit(&kept[i], memory_order_relaxed))
 			continue;
-		bytes = find_bytes(field, &occasion->record->sample, &header.size);
+		bytes = find_bytes(field, &ctx->record->sample, &header.size);
 		if (!bytes)
 			header.size = SIZE_CUT_OFF;
-		else if (is_behind_bad_pointer(field, &occasion->record->sample))
+		else if (is_behind_bad_pointer(field, &ctx->record->sample))
 			header.size = SIZE_FAULT;
 		else if (field_is_code(field))
-			header.note = add_frame(field, bytes, occasion, payload);
+			header.note = add_frame(field, bytes, ctx, payload);
 		else if (field->meaning == FIELD_TASK_SYSCALL)
-			header.note = abi_of(occasion);
+			header.note = abi_of(ctx);
 		if (header.size >= SIZE_FAULT)
 			bytes = NULL;
 		if (next - room + sizeof(header) + (bytes ? header.size : 0) > VALUES_BYTES_MAX)

@@ -28,7 +28,7 @@ struct value {
 
 /* Collector thread. `kept` is by field. The detail's bytes go to `room`, of VALUES_BYTES_MAX. */
 void values_pack(const struct event_format *format, const atomic_bool *kept,
-		 const struct occasion *occasion, struct payload *payload, uint8_t *room);
+		 const struct sample_ctx *ctx, struct payload *payload, uint8_t *room);
 
 /* Display thread. `values` is by field, and points into the detail. */
 void values_unpack(const struct event_format *format, const struct payload *payload,

@@ -36,7 +36,7 @@ int playback_tear_down(void **state)
 
 void playback_record(struct playback *playback, struct record record)
 {
-	record.time = playback->collector->intake.now = ++playback->time;
+	record.time = playback->collector->pipeline.now = ++playback->time;
 	collector_handle(playback->collector, &record);
 }
 
@@ -111,7 +111,7 @@ void playback_seal(struct playback *playback, bool overdue)
 
 	playback->time = collector_slice_end(playback->collector);
 	collector_close_slice(playback->collector, playback->time);
-	intake_retry(&playback->collector->intake, NULL);
+	pipeline_retry(&playback->collector->pipeline, NULL);
 	while ((slice = collector_take_slice(playback->collector, overdue ? UINT64_MAX : 0))) {
 		/* The collector has measured the machine that runs the test. */
 		slice->usage = (struct cpu_usage){};

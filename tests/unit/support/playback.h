@@ -18,7 +18,7 @@
 struct playback {
 	struct settings settings;
 	struct mailbox mailbox;
-	struct requests *requests;
+	struct load_requests *requests;
 	struct collector *collector;
 	struct history *history;
 	uint64_t time;

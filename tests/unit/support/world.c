@@ -170,7 +170,7 @@ void world_step(struct world *world)
 		(choice < G_N_ELEMENTS(rare) ? rare[choice] : sample)(world, process);
 }
 
-void world_survey(const struct world *world, struct tasks *tasks, unsigned int index)
+void world_snapshot(const struct world *world, struct tasks *tasks, unsigned int index)
 {
 	const struct world_process *process = &world->processes[index];
 	struct read_thread thread = { .tid = pid_of(world, process) };

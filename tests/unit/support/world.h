@@ -54,7 +54,7 @@ void world_free(struct world *world);
 void world_step(struct world *world);
 
 /* Gives the tasks what /proc would say of a process now. */
-void world_survey(const struct world *world, struct tasks *tasks, unsigned int index);
+void world_snapshot(const struct world *world, struct tasks *tasks, unsigned int index);
 
 static inline unsigned int world_pick(struct world *world, unsigned int count)
 {

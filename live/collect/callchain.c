@@ -1,0 +1,221 @@
+#include "live/collect/callchain.h"
+
+#include <linux/perf_event.h>
+
+#include "live/events/wait_payload.h"
+#include "mmap_ring/arch.h"
+#include "symbols/core/symbolize.h"
+#include "symbols/kernel/leaf_caller.h"
+
+struct callchain_builder {
+	const struct stack_settings *settings;
+	struct unwinder *unwinder;
+	struct kernel_tracker *kernel;
+	struct module *guest;
+	struct module *unknown;
+	struct stack stack;
+	struct stack callers;
+	struct frame caller_frames[WAIT_CALLERS_MAX];
+};
+
+struct callchain_builder *callchain_new(const struct stack_settings *settings,
+					struct kernel_tracker *kernel)
+{
+	struct callchain_builder *builder = g_new(struct callchain_builder, 1);
+
+	*builder = (struct callchain_builder){
+		.settings = settings,
+		.unwinder = unwinder_new(settings->unwinder),
+		.kernel = kernel,
+		.guest = module_new(MODULE_UNKNOWN, "[guest]"),
+		.unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN),
+		.stack = { g_new(struct frame, settings->max_frames), 0, settings->max_frames },
+	};
+	builder->unknown->gap = NAME_NO_MAPPING;
+	return builder;
+}
+
+void callchain_free(struct callchain_builder *builder)
+{
+	g_free(builder->stack.frames);
+	module_unref(builder->unknown);
+	module_unref(builder->guest);
+	unwinder_free(builder->unwinder);
+	g_free(builder);
+}
+
+struct frame callchain_frame(const struct callchain_builder *builder,
+			     const struct address_space *space, uint64_t address, bool kernel,
+			     uint64_t time)
+{
+	struct mapping mapping;
+
+	if (kernel)
+		return kernel_tracker_frame(builder->kernel, address, time);
+	if (address_space_find(space, address, &mapping))
+		return mapping_frame(&mapping, address);
+	return (struct frame){ builder->unknown, 0 };
+}
+
+static struct frame innermost_frame(const struct callchain_builder *builder,
+				    const struct record *record, const struct address_space *space)
+{
+	const struct sample_record *sample = &record->sample;
+
+	if (sample->mode == SAMPLE_GUEST)
+		return (struct frame){ builder->guest, 0 };
+	return callchain_frame(builder, space, sample->ip, sample->mode == SAMPLE_KERNEL,
+			       record->time);
+}
+
+/* From the kernel, and without a user chain, the last call's target is all that is known. */
+static uint64_t user_pc(const struct sample_record *sample)
+{
+	if (sample->mode == SAMPLE_USER)
+		return sample->ip;
+	if (sample->user_chain.count)
+		return sample->user_chain.addresses[0];
+	return sample->branch_count ? sample->branches[0].to : 0;
+}
+
+static enum unwind_end add_user_frames(struct callchain_builder *builder,
+				       const struct sample_record *sample,
+				       const struct address_space *space)
+{
+	struct thread_state state;
+
+	if (builder->settings->method == STACKS_LBR)
+		return unwind_lbr(space, user_pc(sample), sample->branches, sample->branch_count,
+				  &builder->stack);
+	state.chain = (struct fp_chain){ sample->user_chain.addresses, sample->user_chain.count,
+					 sample->chain_cut, NULL };
+	/* The kernel takes a 32-bit Arm task's frames to have a layout that compilers have left. */
+	if (ARCH_HAS_LINK_REGISTER && sample->compat)
+		state.chain = (struct fp_chain){ state.chain.addresses, !!state.chain.count, false,
+						 NULL };
+	else if (ARCH_HAS_LINK_REGISTER && sample->registers)
+		state.chain.registers = state.registers;
+	state.stack = sample->stack;
+	state.stack_size = sample->registers ? sample->stack_size : 0;
+	state.dump_full = sample->stack_size == sample->stack_room;
+	state.compat = sample->compat;
+	state.probed = sample->raw && sample->mode == SAMPLE_USER;
+	if (sample->frame_registers)
+		arch_dwarf_frame_registers(sample->registers, state.registers);
+	else if (sample->registers)
+		arch_dwarf_registers(sample->registers, state.registers);
+	if (builder->settings->method == STACKS_FP || sample->compat || !sample->registers ||
+	    sample->frame_registers)
+		return unwind_fp(space, &state, &builder->stack);
+	if (!state.registers[ARCH_PC])
+		return UNWIND_COMPLETE;
+	return unwind_dwarf(builder->unwinder, space, &state, &builder->stack);
+}
+
+/* False if the innermost kernel function may have a caller that stays unknown. */
+static bool add_leaf_caller(struct callchain_builder *builder, const struct record *record)
+{
+	const struct sample_record *sample = &record->sample;
+	const struct address_chain *chain = &sample->kernel_chain;
+	uint64_t link = leaf_caller_address(sample->link, sample->ip);
+	struct stack *stack = &builder->stack;
+	struct frame caller;
+	enum leaf_link verdict;
+
+	if (!link || (chain->count > 1 && link == chain->addresses[1]))
+		return true;
+	caller = kernel_tracker_frame(builder->kernel, link - 1, record->time);
+	verdict = leaf_caller_check(kernel_tracker_frame(builder->kernel, sample->ip, record->time),
+				    caller);
+	if (verdict == LEAF_LINK_CALLER && stack->depth < stack->limit)
+		stack->frames[stack->depth++] = caller;
+	return verdict != LEAF_LINK_UNKNOWN;
+}
+
+static enum unwind_end add_kernel_callers(struct callchain_builder *builder,
+					  const struct record *record,
+					  const struct address_space *space)
+{
+	const struct sample_record *sample = &record->sample;
+	const struct address_chain *user = &sample->user_chain;
+	struct stack *stack = &builder->stack;
+
+	for (uint32_t i = 1; i < sample->kernel_chain.count; i++) {
+		if (stack->depth == stack->limit)
+			return UNWIND_FRAME_LIMIT;
+		stack->frames[stack->depth++] = kernel_tracker_frame(
+			builder->kernel, sample->kernel_chain.addresses[i] - 1, record->time);
+	}
+	if (sample->chain_cut && !user->count)
+		return UNWIND_FRAME_LIMIT;
+	if (space && builder->settings->method == STACKS_LBR && user_pc(sample))
+		return add_user_frames(builder, sample, space);
+	/* Kernel threads, io_uring's workers and exited threads have no user side. */
+	if (!space || (user->count ? !user->addresses[0] : !sample->registers))
+		return UNWIND_COMPLETE;
+	return add_user_frames(builder, sample, space);
+}
+
+/* The chain is taken at the interrupt, by when the thread may be in another function. */
+static bool has_skidded_out(const struct callchain_builder *builder,
+			    const struct sample_record *sample, const struct address_space *space)
+{
+	const struct address_chain *chain = &sample->user_chain;
+
+	return chain->count && chain->addresses[0] != sample->ip &&
+	       builder->settings->method != STACKS_LBR &&
+	       !unwind_same_function(space, sample->ip, chain->addresses[0]);
+}
+
+struct stack *callchain_build(struct callchain_builder *builder, const struct record *record,
+			      const struct address_space *space, bool flat, enum unwind_end *end)
+{
+	const struct sample_record *sample = &record->sample;
+	struct frame innermost = innermost_frame(builder, record, space);
+	struct stack *stack = &builder->stack;
+
+	stack->depth = sample->mode == SAMPLE_KERNEL;
+	if (flat)
+		*end = UNWIND_COMPLETE;
+	else if (ARCH_HAS_LINK_REGISTER && sample->mode == SAMPLE_KERNEL &&
+		 !add_leaf_caller(builder, record))
+		*end = unwind_end_skipped(add_kernel_callers(builder, record, space));
+	else if (sample->mode == SAMPLE_KERNEL)
+		*end = add_kernel_callers(builder, record, space);
+	else if (innermost.module == builder->unknown || innermost.module == builder->guest)
+		*end = UNWIND_NO_MAPPING;
+	else
+		*end = add_user_frames(builder, sample, space);
+
+	/* A precise event's address can differ from the registers, and is the better of the two. */
+	if (!flat && sample->mode == SAMPLE_USER && has_skidded_out(builder, sample, space))
+		*end = unwind_end_skipped(*end);
+	if (*end != UNWIND_TABLE_PENDING || sample->mode == SAMPLE_KERNEL)
+		stack->frames[0] = innermost;
+	stack->depth = MAX(stack->depth, 1);
+	return stack;
+}
+
+struct stack *callchain_callers(struct callchain_builder *builder,
+				const struct sample_record *sample,
+				const struct address_space *space, enum unwind_end *end)
+{
+	const struct address_chain *user = &sample->user_chain;
+	struct thread_state state = {
+		.stack = sample->stack,
+		.stack_size = sample->stack_size,
+		.dump_full = sample->stack_size == sample->stack_room,
+		.chain = { .addresses = user->addresses, .count = user->count },
+	};
+
+	builder->callers = (struct stack){ builder->caller_frames, 0, WAIT_CALLERS_MAX };
+	*end = UNWIND_COMPLETE;
+	if (!space || !user->count || !user->addresses[0] || !sample->registers || sample->compat ||
+	    sample->frame_registers)
+		return &builder->callers;
+	if (ARCH_HAS_LINK_REGISTER)
+		state.chain.registers = sample->registers;
+	arch_dwarf_registers(sample->registers, state.registers);
+	*end = unwind_dwarf(builder->unwinder, space, &state, &builder->callers);
+	return &builder->callers;
+}

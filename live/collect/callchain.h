@@ -1,0 +1,31 @@
+/* The stacker joins a sample's kernel frames and user frames into one stack. Collector thread. */
+#pragma once
+
+#include "live/track/kernel_tracker.h"
+#include "mmap_ring/record.h"
+#include "symbols/unwind/unwind.h"
+
+struct callchain_builder;
+
+struct callchain_builder *callchain_new(const struct stack_settings *settings,
+					struct kernel_tracker *kernel);
+void callchain_free(struct callchain_builder *builder);
+
+/*
+ * The stack has at least one frame, and holds until the next call. `space` is NULL for a task that
+ * has no user memory, or none that we can know. A `flat` sample was taken without a stack.
+ */
+struct stack *callchain_build(struct callchain_builder *builder, const struct record *record,
+			      const struct address_space *space, bool flat, enum unwind_end *end);
+
+/*
+ * The innermost user frames of a wait, which tell what it waits for. They are unwound by CFI
+ * whatever the settings say, may be none, and hold until the next call.
+ */
+struct stack *callchain_callers(struct callchain_builder *builder,
+				const struct sample_record *sample,
+				const struct address_space *space, enum unwind_end *end);
+
+struct frame callchain_frame(const struct callchain_builder *builder,
+			     const struct address_space *space, uint64_t address, bool kernel,
+			     uint64_t time);

@@ -1,0 +1,137 @@
+#include "live/collect/stack_dump_growth.h"
+
+#include "config/settings.h"
+
+/* A window is judged once it is this old, and forgotten once it is both old and full. */
+#define MIN_WINDOW (250 * NSEC_PER_MSEC)
+#define OLD_WINDOW NSEC_PER_SEC
+#define FULL_WINDOW 512
+
+/* Fewer cuts, losses or exits than this are an accident. */
+#define MIN_EVIDENCE 16
+
+/* Leaving the first rung costs most of the rate, so it takes more than the steps after it. */
+#define FIRST_CUT_PERCENT 5
+#define LATER_CUT_PERCENT 2
+#define LOST_PERCENT 2
+#define UNSEEN_PERCENT 10
+
+/* The bytes a second that the dumps of occurrences may take. They cannot slow down. */
+#define MAX_OCCURRENCE_FLOW (32 << 20)
+
+#define MIN_SETTLING (50 * NSEC_PER_MSEC)
+#define MAX_SETTLING (1200 * NSEC_PER_MSEC)
+
+#define MIN_BACKOFF (15 * NSEC_PER_SEC)
+#define MAX_BACKOFF (120 * NSEC_PER_SEC)
+
+void dump_growth_init(struct dump_growth *growth, const struct ladder *ladder, uint64_t now)
+{
+	*growth = (struct dump_growth){
+		.ladder = ladder,
+		.moved_at = now,
+		.window_start = now,
+		.backoff = MIN_BACKOFF,
+	};
+}
+
+bool dump_growth_can_grow(const struct dump_growth *growth)
+{
+	return growth->rung + 1 < growth->ladder->count && !growth->blocked;
+}
+
+static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
+{
+	return part >= MIN_EVIDENCE && 100 * part >= percent * whole;
+}
+
+/* Why a rung would cost more than whole stacks are worth, or NULL. */
+static const char *harm_of(const struct rung *rung, const struct dump_counts *window, uint64_t age)
+{
+	if ((double)window->occurrences * rung->dump_size / age * NSEC_PER_SEC >
+	    MAX_OCCURRENCE_FLOW)
+		return "events are too frequent";
+	/* At an unchanged rate, a larger dump fills the rings faster. */
+	if ((rung->slowdown == 1 || window->occurrences) &&
+	    reaches(window->lost, window->ticks + window->occurrences, LOST_PERCENT))
+		return "samples get lost";
+	if (rung->slowdown == 1)
+		return NULL;
+	/* A task's own event ends with it, on average half way to its next sample. */
+	if (reaches(window->exits * rung->slowdown / 2, window->ticks, UNSEEN_PERCENT) &&
+	    window->exits >= MIN_EVIDENCE)
+		return "tasks are too short for a lower rate";
+	return NULL;
+}
+
+static bool move(struct dump_growth *growth, int step, const char *reason, uint64_t now)
+{
+	if (growth->trying && step > 0 && now - growth->moved_at < MIN_BACKOFF)
+		growth->backoff = MIN(2 * growth->backoff, MAX_BACKOFF);
+	growth->trying = step < 0;
+	growth->rung += step;
+	growth->reason = reason;
+	growth->moved_at = now;
+	growth->settling = true;
+	return true;
+}
+
+static bool retreat(struct dump_growth *growth, const char *harm, uint64_t now)
+{
+	growth->barred_until = now + growth->backoff;
+	growth->backoff = MIN(2 * growth->backoff, MAX_BACKOFF);
+	growth->blocked = true;
+	return move(growth, -1, harm, now);
+}
+
+static bool judge(struct dump_growth *growth, const struct dump_counts *window, uint64_t age,
+		  uint64_t now)
+{
+	const struct rung *rung = &growth->ladder->rungs[growth->rung];
+	const char *harm = growth->rung ? harm_of(rung, window, age) : NULL;
+	bool on_top = growth->rung + 1 == growth->ladder->count;
+	unsigned int percent = growth->rung ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
+
+	if (harm)
+		return retreat(growth, harm, now);
+	growth->blocked = now < growth->barred_until || (!on_top && harm_of(rung + 1, window, age));
+	if (dump_growth_can_grow(growth) && reaches(window->cut, window->stacks, percent))
+		return move(growth, 1, "stacks get cut", now);
+	/* A try that has lasted shows that the load has changed. */
+	if (growth->trying && now - growth->moved_at >= MIN_BACKOFF && !growth->blocked)
+		growth->backoff = MIN_BACKOFF;
+	if (growth->rung && now - growth->moved_at >= growth->backoff)
+		return move(growth, -1, "less may do by now", now);
+	return false;
+}
+
+static void open_window(struct dump_growth *growth, const struct dump_counts *totals, uint64_t now)
+{
+	growth->before = *totals;
+	growth->window_start = now;
+}
+
+bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *totals, bool backlog,
+		      uint64_t now)
+{
+	const struct dump_counts window = {
+		.stacks = totals->stacks - growth->before.stacks,
+		.cut = totals->cut - growth->before.cut,
+		.ticks = totals->ticks - growth->before.ticks,
+		.occurrences = totals->occurrences - growth->before.occurrences,
+		.lost = totals->lost - growth->before.lost,
+		.exits = totals->exits - growth->before.exits,
+	};
+	uint64_t age = now - growth->window_start;
+
+	if (growth->settling) {
+		growth->settling = now - growth->moved_at < (backlog ? MAX_SETTLING : MIN_SETTLING);
+		open_window(growth, totals, now);
+		return false;
+	}
+	if (age < MIN_WINDOW)
+		return false;
+	if (age >= OLD_WINDOW && window.stacks >= FULL_WINDOW)
+		open_window(growth, totals, now);
+	return judge(growth, &window, age, now);
+}

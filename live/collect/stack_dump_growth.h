@@ -1,0 +1,43 @@
+/*
+ * Dump growth chooses the rung of the sampler's ladder. It climbs while stacks get cut. Nothing
+ * tells whether a smaller dump would do again, so now and then it tries one, and waits longer after
+ * each try that fails. It only decides; the pump acts. Collector thread.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "mmap_ring/ladder.h"
+
+/* Running totals. */
+struct dump_counts {
+	uint64_t stacks;
+	uint64_t cut; /* stacks that a larger dump would have lengthened */
+	uint64_t ticks;
+	uint64_t occurrences; /* dumps of events that sample every one; these are no ticks */
+	uint64_t lost;
+	uint64_t exits; /* of tasks that had events of their own */
+};
+
+struct dump_growth {
+	const struct ladder *ladder;
+	unsigned int rung;
+	const char *reason; /* for the last move */
+	uint64_t moved_at;
+	bool settling; /* samples of the former rung are still being counted */
+	bool trying;   /* the last move was down */
+	bool blocked;  /* the next rung would do harm */
+	uint64_t backoff;
+	uint64_t barred_until; /* no climbing before */
+	uint64_t window_start;
+	struct dump_counts before; /* the totals at that time */
+};
+
+void dump_growth_init(struct dump_growth *growth, const struct ladder *ladder, uint64_t now);
+
+/* `backlog`: some samples have yet to be unwound. Returns whether `rung` has changed. */
+bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *totals, bool backlog,
+		      uint64_t now);
+
+/* Whether cut stacks would lead to a larger dump. */
+bool dump_growth_can_grow(const struct dump_growth *growth);

@@ -1,0 +1,123 @@
+#include "live/machine_check.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "live/taskstats/netlink.h"
+#include "mmap_ring/features.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/kernel/kallsyms.h"
+
+/* Hidden addresses read as 0. So may the per-CPU data that comes before the first function. */
+static bool note_first_function(void *seen, const struct kallsyms_line *line)
+{
+	*(bool *)seen = line->is_code && line->symbol.address;
+	return !line->is_code || line->symbol.local;
+}
+
+static bool sees_kernel_addresses(void)
+{
+	bool seen = false;
+
+	kallsyms_read(KALLSYMS_PATH, note_first_function, &seen);
+	return seen;
+}
+
+/* There may be no other user's process to try this on, so it goes by what the kernel asks for. */
+static bool reads_foreign_files(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       (sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE)) &&
+	       (sets[0].effective &
+		(CAP_TO_MASK(CAP_DAC_READ_SEARCH) | CAP_TO_MASK(CAP_DAC_OVERRIDE)));
+}
+
+static bool follows_map_files(void)
+{
+	g_autoptr(GDir) folder = g_dir_open("/proc/self/map_files", 0, NULL);
+	const char *name = folder ? g_dir_read_name(folder) : NULL;
+	g_autofree char *path = g_strconcat("/proc/self/map_files/", name, NULL);
+
+	return name && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool has_symtab(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file && elf_file_find_type(file, SHT_SYMTAB, &header);
+}
+
+static bool has_debug_file(const struct elf_file *binary)
+{
+	g_autofree char *id = elf_file_build_id_text(binary);
+	g_autofree char *path = NULL;
+
+	if (binary->build_id_size < 2)
+		return false;
+	path = g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
+	return !access(path, R_OK);
+}
+
+static bool has_libc_symbols(void)
+{
+	struct elf_file *libc;
+	Dl_info place;
+	bool found;
+
+	/* The text of the version lies in libc itself, where a function's address may be a stub. */
+	if (!dladdr(gnu_get_libc_version(), &place))
+		return false;
+	libc = elf_file_open(open(place.dli_fname, O_RDONLY | O_CLOEXEC));
+	found = libc && (has_symtab(libc) || has_debug_file(libc));
+	elf_file_close(libc);
+	return found;
+}
+
+static const char *cure_task_figures(void)
+{
+	struct taskstats_netlink netlink;
+
+	if (netlink_open(&netlink)) {
+		netlink_listen(&netlink);
+		netlink_close(&netlink);
+	}
+	netlink.gaps |= !netlink_delays_are_on() << TASKSTATS_DELAYS_OFF;
+	return netlink.gaps ? taskstats_problem_text(g_bit_nth_lsf(netlink.gaps, -1)) : NULL;
+}
+
+void check_machine(const struct settings *settings, struct check *check)
+{
+	const char *task_cure = cure_task_figures();
+	struct features features;
+
+	features_find(settings, &features);
+	*check = (struct check){
+		.able = {
+			[ABLE_OWN_TASKS] = features.own_tasks,
+			[ABLE_WHOLE_SYSTEM] = features.cpu_wide,
+			[ABLE_KERNEL_SAMPLES] = features.kernel,
+			[ABLE_HARDWARE_COUNTERS] = features.hardware_counters,
+			[ABLE_KERNEL_NAMES] = sees_kernel_addresses(),
+			[ABLE_FOREIGN_FILES] = reads_foreign_files(),
+			[ABLE_DELETED_FILES] = follows_map_files(),
+			[ABLE_BUILD_IDS] = features.build_ids,
+			[ABLE_CGROUP_IDS] = features.cgroup_ids,
+			[ABLE_LIBC_SYMBOLS] = has_libc_symbols(),
+			[ABLE_TASK_FIGURES] = !task_cure,
+		},
+		.refusal = features.refusal,
+		.task_cure = task_cure,
+		.paranoid = features.paranoid,
+		.max_rate = features.max_rate,
+		.max_stack = features.max_stack,
+		.lockable_bytes = features.lockable_bytes,
+	};
+}

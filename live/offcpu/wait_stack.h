@@ -1,0 +1,54 @@
+/*
+ * A site is where one thread waited: a stack that outlives its sample, since a wait's length is
+ * known only later and may span slices and epochs. While its sample is parked, a site notes what
+ * it owes to each slice, and keeps those from being sealed. A GRcBox. Collector thread.
+ */
+#pragma once
+
+#include "live/collect/sample.h"
+#include "live/events/wait_payload.h"
+#include "live/topic/topic.h"
+
+/* The part of a wait that lies in one slice and one state. */
+struct wait_piece {
+	struct open_slice *draft;
+	uint64_t time; /* of its start */
+	uint64_t weight;
+	uint32_t waits; /* that it is the first piece of */
+	uint16_t cpu;
+	uint16_t event;
+	enum wait_state state;
+};
+
+struct wait_stack {
+	struct thread_identity *identity;
+	uint64_t cgroup;
+	struct module *blank; /* if it has no sample: its one frame */
+	bool flat;	      /* it was taken without its callers */
+	enum unwind_end end;
+	struct stack stack;	      /* empty until it is resolved */
+	struct wait_payload *payload; /* of its blocked time */
+	GArray *deferred;	      /* struct wait_piece; or NULL */
+
+	/* Where an epoch has it. A detail is PAYLOAD_NONE until it is needed. */
+	uint64_t epoch_serial;
+	uint64_t slice_start; /* the task is looked up once a slice, since its names can change */
+	uint32_t node;
+	uint16_t task;
+	uint16_t payloads[WAIT_STATE_COUNT];
+};
+
+/* For the frame of sites without a sample. It lacks no name, so it calls for no advice. */
+struct module *no_stack_module_new(void);
+
+struct wait_stack *wait_stack_new(struct thread_identity *identity, uint64_t cgroup);
+
+/* Both take NULL. */
+struct wait_stack *wait_stack_ref(struct wait_stack *wait_stack);
+void wait_stack_unref(struct wait_stack *wait_stack);
+
+/* For the intake, once the site's sample is unwound, or a blank site's thread has a name. */
+void wait_stack_resolve(struct wait_stack *wait_stack, const struct sample_ctx *ctx);
+
+void wait_stack_count(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
+		      const struct wait_piece *piece);

@@ -1,0 +1,305 @@
+#include "live/probe/overhead_limit.h"
+
+#include <unistd.h>
+
+#include "config/clock.h"
+#include "live/probe/duty_cycle.h"
+#include "mmap_ring/system/uprobe_cost.h"
+
+/* Nanoseconds that cannot be measured without probing the kernel, or without a ring. */
+#define KPROBE_COST 400
+#define SAMPLE_COST 200
+#define STACK_COST 1000
+
+/* So few hits cost too little to be worth measuring the price of one. */
+#define UNPRICED_HITS 2000
+
+/* A child inherits its events at the start of a fork, which is recorded at its end. */
+#define FORK_TIME (10 * NSEC_PER_MSEC)
+
+#define NO_PROBE UINT16_MAX
+
+struct probe_state {
+	uint16_t event;
+	bool open;	   /* its perf events */
+	bool was_detached; /* ever */
+	double owed;	   /* the fraction of a hit that scaling has left over */
+
+	/* The time without a watch that is not booked yet. It ends at DUTY_NEVER while it lasts. */
+	uint64_t gap_from;
+	uint64_t gap_to;
+};
+
+struct overhead {
+	const struct probes *probes;
+	struct sampler *sampler;
+	struct collector *collector;
+	struct duty duty;
+	struct probe_state *states; /* by probe, like those of the duty */
+	uint16_t *by_event;
+	unsigned int event_count;
+	struct probe_hits *charged; /* by place */
+	struct probe_hits *latest;
+	struct uprobe_cost prices;
+	uint64_t due;
+	struct record scaled;
+};
+
+struct overhead *overhead_new(const struct probes *probes, struct sampler *sampler,
+			      struct collector *collector)
+{
+	const struct sampling *sampling = sampler_describe(sampler);
+	double limit = collector->settings->probes.max_overhead / 100;
+	struct overhead *overhead = g_new(struct overhead, 1);
+	unsigned int count = probes_count(probes);
+
+	*overhead = (struct overhead){
+		.probes = probes,
+		.sampler = sampler,
+		.collector = collector,
+		.states = g_new0(struct probe_state, count),
+		.by_event = g_new(uint16_t, sampling->event_count),
+		.event_count = sampling->event_count,
+		.charged = g_new0(struct probe_hits, probes_places(probes)->len),
+		.latest = g_new0(struct probe_hits, probes_places(probes)->len),
+	};
+	duty_init(&overhead->duty, limit, count, sysconf(_SC_NPROCESSORS_ONLN),
+		  collector->schedule.start);
+	for (unsigned int event = 0; event < sampling->event_count; event++) {
+		int probe = probes_find(probes, sampling->events[event].name);
+
+		overhead->by_event[event] = probe < 0 ? NO_PROBE : probe;
+		if (probe >= 0)
+			overhead->states[probe] =
+				(struct probe_state){ event, true, .gap_from = DUTY_NEVER,
+						      .gap_to = DUTY_NEVER };
+	}
+	return overhead;
+}
+
+void overhead_free(struct overhead *overhead)
+{
+	uprobe_cost_clear(&overhead->prices);
+	duty_clear(&overhead->duty);
+	g_free(overhead->states);
+	g_free(overhead->by_event);
+	g_free(overhead->charged);
+	g_free(overhead->latest);
+	g_free(overhead);
+}
+
+/* A task that was born while a probe was being put in may have neither inherited nor got it. */
+static void follow_task(struct overhead *overhead, const struct record *record)
+{
+	if (!sampler_follow_probed(overhead->sampler, record))
+		return;
+	for (unsigned int i = 0; i < overhead->duty.count; i++) {
+		struct duty_probe *probe = &overhead->duty.probes[i];
+
+		probe->must_reopen |= probe->attached && record->time < probe->from + FORK_TIME;
+	}
+}
+
+const struct record *overhead_filter(struct overhead *overhead, const struct record *record)
+{
+	const struct duty_probe *probe;
+	struct probe_state *state;
+	uint32_t hits;
+
+	if (record->kind != RECORD_SAMPLE) {
+		follow_task(overhead, record);
+		return record;
+	}
+	if (record->event >= overhead->event_count || overhead->by_event[record->event] == NO_PROBE)
+		return record;
+	probe = &overhead->duty.probes[overhead->by_event[record->event]];
+	state = &overhead->states[overhead->by_event[record->event]];
+	if (record->time < probe->from || record->time >= probe->to)
+		return NULL;
+	if (probe->scale == 1)
+		return record;
+	state->owed += probe->scale;
+	hits = (uint32_t)state->owed;
+	state->owed -= hits;
+	overhead->scaled = *record;
+	overhead->scaled.sample.weight *= hits;
+	overhead->scaled.sample.unseen = hits - 1;
+	return &overhead->scaled;
+}
+
+static void add_gap(struct overhead *overhead, struct probe_state *state, uint64_t until)
+{
+	struct open_slice *draft = overhead->collector->open;
+	struct trace_event gap = { .time = state->gap_from, .event = state->event };
+
+	if (until <= state->gap_from)
+		return;
+	gap.kind = TRACE_EVENT_UNWATCHED;
+	gap.count = until - state->gap_from;
+	state->gap_from = until;
+	slice_counts(draft->slice, state->event)->unwatched += gap.count;
+	if (draft->slice->log)
+		open_slice_log(draft, NULL, gap);
+}
+
+/* Books the gap before the probe's window, if that has begun. The next begins where that ends. */
+static void settle_gap(struct overhead *overhead, unsigned int index, uint64_t time)
+{
+	struct probe_state *state = &overhead->states[index];
+
+	if (state->gap_to > time)
+		return;
+	add_gap(overhead, state, state->gap_to);
+	state->gap_from = overhead->duty.probes[index].to;
+	state->gap_to = DUTY_NEVER;
+}
+
+void overhead_close_slice(struct overhead *overhead, uint64_t time)
+{
+	for (unsigned int i = 0; i < overhead->duty.count; i++) {
+		settle_gap(overhead, i, time);
+		add_gap(overhead, &overhead->states[i], time);
+	}
+}
+
+/* A return probe traps once more, in its trampoline. */
+static uint64_t price_of(struct overhead *overhead, const struct probe_place *place)
+{
+	uint64_t sample = SAMPLE_COST + (overhead->collector->flat ? 0 : STACK_COST);
+
+	if (!overhead->collector->settings->probes.binary)
+		return sample + (uint64_t)KPROBE_COST * (1 + place->on_return);
+	return sample + uprobe_cost_of(&overhead->prices, place->stepped) +
+	       (place->on_return ? uprobe_cost_of(&overhead->prices, false) : 0);
+}
+
+static void report_misses(struct overhead *overhead, const struct probe_state *state,
+			  uint64_t count, uint64_t now)
+{
+	collector_handle(overhead->collector, &(struct record){ .kind = RECORD_LOST_SAMPLES,
+								.time = now,
+								.event = state->event,
+								.count = count });
+}
+
+/* The kernel's own count has the hits that leave no sample: filtered, lost, or of other tasks. */
+static void charge_hits(struct overhead *overhead, uint64_t now)
+{
+	const GArray *places = probes_places(overhead->probes);
+	uint64_t all = 0;
+
+	if (!probes_read_hits(overhead->probes, overhead->latest))
+		return;
+	for (size_t i = 0; i < places->len; i++)
+		all += overhead->latest[i].hits;
+	for (size_t i = 0; i < places->len; i++) {
+		const struct probe_place *place = &g_array_index(places, struct probe_place, i);
+		const struct probe_hits *latest = &overhead->latest[i];
+		struct probe_hits *charged = &overhead->charged[i];
+
+		/* Misses are not told by task, so they may have been the target's. */
+		if (latest->misses > charged->misses)
+			report_misses(overhead, &overhead->states[place->probe],
+				      latest->misses - charged->misses, now);
+		charged->misses = latest->misses;
+		if (all < UNPRICED_HITS || latest->hits <= charged->hits || !overhead->duty.limit)
+			continue;
+		duty_charge(&overhead->duty, &overhead->duty.probes[place->probe],
+			    (latest->hits - charged->hits) * price_of(overhead, place));
+		charged->hits = latest->hits;
+	}
+}
+
+static const char *name_of(const struct overhead *overhead, const struct probe_state *state)
+{
+	return sampler_describe(overhead->sampler)->events[state->event].name;
+}
+
+static void report_limit(const struct overhead *overhead, unsigned int index)
+{
+	const char *effect =
+		overhead->collector->settings->output.trace
+			? "The trace marks the time that was not watched."
+			: "Its counts are estimates, and too low if it slows the program down.";
+
+	g_message("probes have passed --max-overhead, %g%% of a core. %s costs about %.0f%%, so it "
+		  "is now taken out part of the time. %s",
+		  100 * overhead->duty.limit, name_of(overhead, &overhead->states[index]),
+		  100 * overhead->duty.probes[index].demand, effect);
+}
+
+/* A probe that is out is closed again each time, since a new CPU or target gets all events. */
+static void detach_probe(struct overhead *overhead, unsigned int index)
+{
+	struct duty_probe *probe = &overhead->duty.probes[index];
+	struct probe_state *state = &overhead->states[index];
+	uint64_t began = clock_now();
+
+	sampler_close_probe(overhead->sampler, state->event);
+	if (!state->open)
+		return;
+	/* Many kernels hold up the tasks that hit a uprobe while it is being removed. */
+	if (overhead->collector->settings->probes.binary)
+		duty_close(&overhead->duty, probe, clock_now() - began);
+	if (!state->was_detached)
+		report_limit(overhead, index);
+	state->open = false;
+	state->was_detached = true;
+}
+
+static void attach_probe(struct overhead *overhead, unsigned int index)
+{
+	struct duty_probe *probe = &overhead->duty.probes[index];
+	struct probe_state *state = &overhead->states[index];
+	int code = sampler_reopen_probe(overhead->sampler, state->event);
+
+	if (code) {
+		g_info("cannot put %s in again: %s", name_of(overhead, state), g_strerror(code));
+		sampler_close_probe(overhead->sampler, state->event);
+		probe->opens_at = DUTY_NEVER;
+		return;
+	}
+	state->open = true;
+	state->gap_to = clock_now();
+	duty_open(&overhead->duty, probe, state->gap_to);
+}
+
+uint64_t overhead_step(struct overhead *overhead, uint64_t now, record_handler *handle,
+		       void *context)
+{
+	struct duty *duty = &overhead->duty;
+
+	if (now < overhead->due)
+		return overhead->due;
+	charge_hits(overhead, now);
+	if (!duty->limit)
+		return overhead->due = collector_slice_end(overhead->collector);
+	for (unsigned int i = 0; i < duty->count; i++)
+		settle_gap(overhead, i, now);
+	duty_step(duty, now, collector_slice_end(overhead->collector));
+	for (unsigned int i = 0; i < duty->count; i++) {
+		struct probe_state *state = &overhead->states[i];
+
+		/* The step may have moved the end of a window that had not come yet. */
+		if (state->gap_from > now)
+			state->gap_from = duty->probes[i].to;
+		if (!duty->probes[i].attached && state->open)
+			sampler_count_losses(overhead->sampler, handle, context);
+		if (!duty->probes[i].attached)
+			detach_probe(overhead, i);
+		if (duty->probes[i].opens_at <= now)
+			attach_probe(overhead, i);
+	}
+	return overhead->due = duty_due(duty);
+}
+
+void overhead_hand_over(struct overhead *overhead, uint64_t now)
+{
+	for (unsigned int i = 0; i < overhead->duty.count; i++) {
+		if (!overhead->states[i].was_detached)
+			continue;
+		settle_gap(overhead, i, now);
+		duty_interrupt(&overhead->duty, &overhead->duty.probes[i], now);
+	}
+	overhead->due = 0;
+}

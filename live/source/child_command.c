@@ -1,0 +1,180 @@
+#include "live/source/child_command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "config/open_files.h"
+
+#define EXIT_NOT_RUN 127
+#define EXIT_SIGNALLED 128
+#define FAREWELL_WAIT_MS 300
+
+static bool fail(GError **error, const char *name, int code)
+{
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot run %s: %s", name,
+		    code == ENOENT ? "no such command" : g_strerror(code));
+	return false;
+}
+
+/*
+ * Programs read every format but text, and would take the command's lines for a part of the report.
+ * So a standard stream that leads where the report goes is joined to the other one.
+ */
+static void keep_out_of_report(const struct output_settings *output)
+{
+	struct stat report, null;
+
+	if (output->format == FORMAT_TEXT ||
+	    (output->path ? stat(output->path, &report) : fstat(STDOUT_FILENO, &report)) ||
+	    (!stat("/dev/null", &null) && is_same_file(&report, &null)))
+		return;
+	if (fd_is_file(STDOUT_FILENO, &report))
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	else if (fd_is_file(STDERR_FILENO, &report))
+		dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+static G_NORETURN void run_child(const struct settings *settings, int gate, int log)
+{
+	char **argv = settings->target.command;
+	sigset_t none;
+	int code;
+
+	/* If ktop gives up or dies first, the command must not run. */
+	if (read(gate, &code, 1) != 1)
+		_exit(EXIT_NOT_RUN);
+	if (log >= 0) {
+		setsid();
+		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+		dup2(log, STDOUT_FILENO);
+		dup2(log, STDERR_FILENO);
+	} else {
+		keep_out_of_report(&settings->output);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execvp(argv[0], argv);
+	code = errno;
+	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
+	_exit(EXIT_NOT_RUN);
+}
+
+static bool fork_child(struct command *command, const struct settings *settings, int log,
+		       GError **error)
+{
+	int gate[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+		return fail(error, command->name, errno);
+	/* Where SIGCHLD is ignored, the exit status is thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+	command->gate = gate[0];
+	command->pid = fork();
+	if (!command->pid) {
+		close(gate[0]);
+		run_child(settings, gate[1], log);
+	}
+	if (command->pid < 0)
+		fail(error, command->name, errno);
+	else
+		command->pidfd = syscall(SYS_pidfd_open, command->pid, 0);
+	close(gate[1]);
+	return command->pid > 0;
+}
+
+static bool has_other_target(const struct target_settings *target)
+{
+	return target->whole_system || target->cpus || target->pids || target->tids ||
+	       target->has_uid || target->cgroup;
+}
+
+struct command *command_prepare(const struct settings *settings, GError **error)
+{
+	struct command *command = g_new(struct command, 1);
+	char **argv = settings->target.command;
+	int log = -1;
+
+	*command = (struct command){ .name = argv[0], .pid = -1, .pidfd = -1, .gate = -1 };
+	command->is_timer = has_other_target(&settings->target);
+	if (!settings->output.batch) {
+		log = g_file_open_tmp("ktop-output-XXXXXX", &command->log_path, error);
+		fcntl(log, F_SETFD, FD_CLOEXEC);
+	}
+	if ((log < 0 && !settings->output.batch) || !fork_child(command, settings, log, error))
+		g_clear_pointer(&command, command_destroy);
+	if (log >= 0)
+		close(log);
+	return command;
+}
+
+bool command_release(struct command *command, GError **error)
+{
+	int code = 0;
+
+	/* A successful exec closes the other end. */
+	if (send(command->gate, "", 1, MSG_NOSIGNAL) < 0)
+		return fail(error, command->name, errno);
+	command->started = read(command->gate, &code, sizeof(code)) <= 0;
+	return command->started || fail(error, command->name, code);
+}
+
+bool command_has_ended(const struct command *command)
+{
+	siginfo_t info = {};
+
+	return waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+static void stop(const struct command *command)
+{
+	struct pollfd end = { command->pidfd, POLLIN, 0 };
+	bool gone;
+
+	/* On the screen it has a process group of its own, which no Ctrl-C has reached. */
+	if (!command->log_path || kill(-command->pid, SIGTERM))
+		kill(command->pid, SIGTERM);
+	poll(&end, 1, FAREWELL_WAIT_MS);
+	gone = waitpid(command->pid, NULL, WNOHANG);
+	if (!command->started || !stderr_has_room())
+		return;
+	if (gone)
+		g_message("the command (%s) was stopped before it had finished", command->name);
+	else
+		g_message("the command (%s) is being stopped with SIGTERM, but pid %d still runs",
+			  command->name, command->pid);
+}
+
+static int reap(const struct command *command)
+{
+	int status = 0;
+
+	if (waitpid(command->pid, &status, WNOHANG))
+		return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status)
+					   : WEXITSTATUS(status);
+	stop(command);
+	return command->is_timer ? 0 : EXIT_SIGNALLED + SIGTERM;
+}
+
+int command_destroy(struct command *command)
+{
+	struct stat log;
+	int status;
+
+	if (command->gate >= 0)
+		close(command->gate);
+	status = command->pid > 0 ? reap(command) : 0;
+	if (command->pidfd >= 0)
+		close(command->pidfd);
+	if (command->log_path && !lstat(command->log_path, &log) && !log.st_size)
+		unlink(command->log_path);
+	g_free(command->log_path);
+	g_free(command);
+	return status;
+}

@@ -1,0 +1,250 @@
+#include "live/track/load_requests.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "mmap_ring/system/kernel.h"
+
+#define DOWNLOAD_THREADS 2
+#define DOWNLOADS_WAITING_MAX 1024
+
+struct request {
+	struct job job;
+	struct load_requests *requests;
+	struct module *module;
+	struct mapping_hint hint;
+	GBytes *build_id;
+	GArray *pids;
+	bool all;
+};
+
+static void announce(void *listener, enum image_part part)
+{
+	struct load_requests *requests = listener;
+
+	mailbox_ring(part == IMAGE_UNWIND_TABLE ? requests->collector : requests->display);
+}
+
+static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,
+			   GBytes *build_id);
+
+struct load_requests *requests_new(const struct settings *settings, unsigned int threads,
+				   struct mailbox *collector, struct mailbox *display)
+{
+	struct load_requests *requests = g_new0(struct load_requests, 1);
+
+	requests->loaders = loaders_new_with_stand_ins(threads, LOADERS_STAND_INS);
+	requests->downloaders = loaders_new(MIN(threads, DOWNLOAD_THREADS));
+	requests->context = (struct load_context){
+		.settings = settings,
+		.images = image_store_new(),
+		.announce = announce,
+		.listener = requests,
+		.roots = container_roots_new(),
+		.server = debuginfod_server_new(settings->symbols.debuginfod),
+		.download_later = download_later,
+	};
+	requests->collector = collector;
+	requests->display = display;
+	return requests;
+}
+
+bool requests_destroy(struct load_requests *requests)
+{
+	requests->closing = true;
+	/* Loaders give work to the downloaders, so they end first. */
+	if (!loaders_destroy(requests->loaders) || !loaders_destroy(requests->downloaders))
+		return false;
+	debuginfod_server_free(requests->context.server);
+	container_roots_free(requests->context.roots);
+	image_store_free(requests->context.images);
+	g_free(requests);
+	return true;
+}
+
+static void probe_spec_free(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	module_unref(request->module);
+	g_bytes_unref(request->build_id);
+	if (request->pids)
+		g_array_unref(request->pids);
+	g_free(request);
+}
+
+static struct job *job_new(struct load_requests *requests, void (*run)(struct job *job),
+			   struct request request)
+{
+	request.job = (struct job){ run, probe_spec_free };
+	request.requests = requests;
+	return g_memdup2(&request, sizeof(request));
+}
+
+static void submit(struct load_requests *requests, void (*run)(struct job *job),
+		   struct request request)
+{
+	loaders_submit(requests->loaders, job_new(requests, run, request));
+}
+
+static void run_download(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	request->requests->downloads_waiting--;
+	load_from_server(&request->requests->context, request->module, &request->hint,
+			 request->build_id);
+}
+
+static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,
+			   GBytes *build_id)
+{
+	struct load_requests *requests = listener;
+
+	if (requests->downloads_waiting >= DOWNLOADS_WAITING_MAX) {
+		g_bytes_unref(build_id);
+		return;
+	}
+	requests->downloads_waiting++;
+	loaders_submit(requests->downloaders,
+		       job_new(requests, run_download,
+			       (struct request){ .module = module_ref(module),
+						 .hint = *hint,
+						 .build_id = build_id }));
+}
+
+static void load(const struct request *request, struct module *module)
+{
+	struct load_context context = request->requests->context;
+
+	if (request->requests->tables)
+		context.settings = &request->requests->table_settings;
+	load_module(&context, module, &request->hint);
+}
+
+static void run_load(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	load(request, request->module);
+}
+
+void requests_load(struct load_requests *requests, struct module *module,
+		   const struct mapping_hint *hint)
+{
+	module->state = MODULE_LOADING;
+	submit(requests, run_load, (struct request){ .module = module_ref(module), .hint = *hint });
+}
+
+void requests_start_tables(struct load_requests *requests)
+{
+	requests->table_settings = *requests->context.settings;
+	requests->table_settings.stacks.enabled = true;
+	requests->tables = true;
+}
+
+struct module *requests_copy_module(const struct module *module)
+{
+	struct module *copy = module_new(module->kind, module->path);
+
+	copy->identity = module->identity;
+	copy->mapped_at = module->mapped_at;
+	return copy;
+}
+
+/* The copy turns out to be the same image, which so gets the part that it lacks. */
+static void run_load_table(struct job *job)
+{
+	struct request *request = (struct request *)job;
+	struct module *copy = requests_copy_module(request->module);
+	struct image *image = request->module->image;
+
+	load(request, copy);
+	module_unref(copy);
+	/* A file that its process took with it may still be reached through another. */
+	if ((!kill(request->hint.tasks[1], 0) || errno != ESRCH) &&
+	    image_claim(image, IMAGE_UNWIND_TABLE)) {
+		image_publish_unwind_table(image, NULL);
+		announce(request->requests, IMAGE_UNWIND_TABLE);
+	}
+}
+
+void requests_load_table(struct load_requests *requests, struct module *module,
+			 const struct mapping_hint *hint)
+{
+	submit(requests, run_load_table,
+	       (struct request){ .module = module_ref(module), .hint = *hint });
+}
+
+static void read_all(struct load_requests *requests, const GArray *pids)
+{
+	for (size_t i = 0; i < pids->len && !requests->closing; i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
+
+		mailbox_post(requests->collector,
+			     proc_reading_take(pid, requests->context.settings->event.memory));
+		container_roots_note(requests->context.roots, pid);
+	}
+}
+
+static void run_read(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	read_all(request->requests, request->pids);
+}
+
+void requests_read(struct load_requests *requests, int32_t pid)
+{
+	GArray *pids = g_array_new(false, false, sizeof(pid));
+
+	g_array_append_val(pids, pid);
+	submit(requests, run_read, (struct request){ .pids = pids });
+}
+
+static void run_read_many(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	read_all(request->requests, request->pids);
+	if (request->all) {
+		g_autoptr(GArray) pids = kernel_list_ids(&kernel_linux, "/proc");
+
+		read_all(request->requests, pids);
+	}
+	request->requests->reading_many = false;
+}
+
+void requests_read_many(struct load_requests *requests, GArray *pids, bool all)
+{
+	requests->reading_many = true;
+	submit(requests, run_read_many, (struct request){ .pids = pids, .all = all });
+}
+
+static void run_learn_roots(struct job *job)
+{
+	struct request *request = (struct request *)job;
+
+	for (size_t i = 0; i < request->pids->len; i++)
+		container_roots_note(request->requests->context.roots,
+				     g_array_index(request->pids, int32_t, i));
+}
+
+void requests_learn_roots(struct load_requests *requests, struct tasks *tasks)
+{
+	GHashTableIter iterator;
+	struct process *process;
+	GArray *pids;
+
+	if (!tasks->roots_unknown)
+		return;
+	tasks->roots_unknown = false;
+	pids = g_array_new(false, false, sizeof(int32_t));
+	g_hash_table_iter_init(&iterator, tasks->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		if (process->root_unknown)
+			g_array_append_val(pids, process->pid);
+		process->root_unknown = false;
+	}
+	submit(requests, run_learn_roots, (struct request){ .pids = pids });
+}

@@ -1,0 +1,51 @@
+/*
+ * What the collector asks of the loaders. It never waits for an answer: readings come back through
+ * its mailbox, and modules are published where they stand. Collector thread.
+ */
+#pragma once
+
+#include "live/loaders.h"
+#include "live/mailbox.h"
+#include "live/track/tasks.h"
+#include "symbols/load/load_module.h"
+
+struct load_requests {
+	struct loaders *loaders;
+	struct loaders *downloaders; /* apart, so that a slow server holds up nothing else */
+	atomic_uint downloads_waiting;
+	struct load_context context;
+	struct settings table_settings; /* as the context's, but with stacks */
+	atomic_bool tables;		/* they are in force */
+	struct mailbox *collector;
+	struct mailbox *display;
+	atomic_bool reading_many;
+	atomic_bool closing;
+};
+
+/* Call it before any other thread starts: see debuginfod_server_new(). */
+struct load_requests *requests_new(const struct settings *settings, unsigned int threads,
+				   struct mailbox *collector, struct mailbox *display);
+
+/* False if a loader is stuck; the settings and mailboxes must then stay. */
+bool requests_destroy(struct load_requests *requests);
+
+void requests_load(struct load_requests *requests, struct module *module,
+		   const struct mapping_hint *hint);
+
+/* For stacks that start late: from now on, modules are loaded with their unwind tables. */
+void requests_start_tables(struct load_requests *requests);
+
+/* Adds the table to a module that was loaded before that. */
+void requests_load_table(struct load_requests *requests, struct module *module,
+			 const struct mapping_hint *hint);
+
+void requests_read(struct load_requests *requests, int32_t pid);
+
+/* Reads the given processes, and if `all` is set, every one in /proc. Takes over `pids`. */
+void requests_read_many(struct load_requests *requests, GArray *pids, bool all);
+
+/* Has the roots noted of the programs that began since the last call and still run. */
+void requests_learn_roots(struct load_requests *requests, struct tasks *tasks);
+
+/* A fresh module for the same code, to load again without disturbing the first. Any thread. */
+struct module *requests_copy_module(const struct module *module);

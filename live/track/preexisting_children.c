@@ -1,0 +1,41 @@
+#include "live/track/preexisting_children.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool is_among(const GArray *pids, pid_t pid)
+{
+	for (unsigned int i = 0; i < pids->len; i++)
+		if (g_array_index(pids, pid_t, i) == pid)
+			return true;
+	return false;
+}
+
+static unsigned int count_of_thread(const GArray *pids, const char *threads, const char *tid)
+{
+	g_autofree char *path = g_build_filename(threads, tid, "children", NULL);
+	g_autofree char *list = NULL;
+	unsigned int count = 0;
+	pid_t child;
+
+	if (!g_file_get_contents(path, &list, NULL, NULL))
+		return 0;
+	for (char *at = list; (child = strtol(at, &at, 10));)
+		count += child != getpid() && !is_among(pids, child);
+	return count;
+}
+
+unsigned int preexisting_children_count(const struct target_settings *target)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; target->pids && i < target->pids->len; i++) {
+		g_autofree char *path =
+			g_strdup_printf("/proc/%d/task", g_array_index(target->pids, pid_t, i));
+		g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+
+		for (const char *tid; threads && (tid = g_dir_read_name(threads));)
+			count += count_of_thread(target->pids, path, tid);
+	}
+	return count;
+}
