@@ -11,9 +11,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "config/parse/colors.h"
+#include "config/parse/listen_address.h"
 #include "config/sort_keys.h"
-#include "config/values/colors.h"
-#include "config/values/listen.h"
 
 #define NSEC_PER_SEC UINT64_C(1000000000)
 #define NSEC_PER_MSEC UINT64_C(1000000)

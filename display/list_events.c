@@ -3,17 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "config/values/value.h"
+#include "config/parse/option_values.h"
 #include "display/text/stdout_flush.h"
 #include "live/list_events.h"
 
-static void print_offer(const struct offer *offer, void *count)
+static void print_offer(const struct available_event *offer, void *count)
 {
 	static const char *const remarks[] = {
-		[OFFER_SAMPLES] = "",
-		[OFFER_SAMPLES_USER] = "; user code only",
-		[OFFER_SILENT] = "; no samples without the kernel",
-		[OFFER_COUNTS] = "; counts, but cannot sample",
+		[SUPPORT_SAMPLING] = "",
+		[SUPPORT_USER_SAMPLING] = "; user code only",
+		[SUPPORT_NEVER_FIRES] = "; no samples without the kernel",
+		[SUPPORT_COUNTING] = "; counts, but cannot sample",
 	};
 
 	printf("%-44s %s%s%s%s\n", offer->name, offer->kind, offer->alias ? ", also " : "",
@@ -29,7 +29,7 @@ int list_events_run(const struct settings *settings, GError **error)
 	unsigned int count = 0;
 
 	if (words && words[1]) {
-		value_refuse(error, "--list takes one pattern; quote it if it has a wildcard");
+		option_error(error, "--list takes one pattern; quote it if it has a wildcard");
 		return EXIT_FAILURE;
 	}
 	list_events(pattern, print_offer, &count, &shortfall);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "live/taskstats/netlink.h"
-#include "mmap_ring/features.h"
+#include "mmap_ring/open/kernel_features.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/kernel/kallsyms.h"
 

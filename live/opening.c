@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/open_files.h"
+#include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "live/offcpu/blocked_at_start.h"
 #include "live/offcpu/wait_tracker.h"
 #include "live/probe/overhead_limit.h"
@@ -72,11 +72,11 @@ static bool open_topics(struct session *session, const struct sampling *sampling
 	return session->topics;
 }
 
-static void make_collector(struct session *session, unsigned int loaders, uint64_t start)
+static void make_collector(struct session *session, unsigned int workers, uint64_t start)
 {
 	struct slice_sink *sink = &session->sink;
 
-	session->requests = requests_new(&session->settings, loaders, &sink->inbox, &sink->outbox);
+	session->requests = requests_new(&session->settings, workers, &sink->inbox, &sink->outbox);
 	sink->collector = collector_new(&session->settings, session->requests, start);
 	sink->collector->pipeline.topics = session->topics;
 }
@@ -183,7 +183,7 @@ static bool open_sampler(struct session *session, GError **error)
 	       (!session->command || command_release(session->command, error));
 }
 
-static bool adopt(struct session *session, const struct recording_info *recorded, GError **error)
+static bool adopt(struct session *session, const struct perf_data_info *recorded, GError **error)
 {
 	struct stack_settings *stacks = &session->settings.stacks;
 
@@ -194,7 +194,7 @@ static bool adopt(struct session *session, const struct recording_info *recorded
 	return open_topics(session, &recorded->sampling, error);
 }
 
-static void describe_input(struct session *session, const struct recording_info *recorded)
+static void describe_input(struct session *session, const struct perf_data_info *recorded)
 {
 	describe(session, &recorded->sampling);
 	session->history->taskstats_problems = 1U << TASKSTATS_RECORDING;
@@ -211,14 +211,14 @@ static bool begin_replay(struct session *session, const struct input_file *input
 	struct perf_data_source *replay = &session->replay;
 
 	replay->sink = &session->sink;
-	replay->recording = recording_open(input->name, input->fd, input->head,
+	replay->recording = perf_data_open(input->name, input->fd, input->head,
 					   &session->settings.event, error);
-	if (!replay->recording || !adopt(session, recording_describe(replay->recording), error))
+	if (!replay->recording || !adopt(session, perf_data_describe(replay->recording), error))
 		return false;
 	make_collector(session, 0, 0);
 	if (!perf_data_source_begin(replay, error))
 		return false;
-	describe_input(session, recording_describe(replay->recording));
+	describe_input(session, perf_data_describe(replay->recording));
 	return true;
 }
 
@@ -261,7 +261,7 @@ static bool begin_input(struct session *session, GError **error)
 
 	if (!input_open(&first, settings->input, error))
 		return false;
-	if (recording_has_magic(first.head) && !settings->inputs[1])
+	if (perf_data_has_magic(first.head) && !settings->inputs[1])
 		return begin_replay(session, &first, error);
 	return begin_profile_source(session, &first, error);
 }

@@ -1,6 +1,6 @@
 #include "live/session.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/opening.h"
 #include "live/probe/overhead_limit.h"
 
@@ -36,7 +36,7 @@ int session_destroy(struct session *session)
 	if (session->sink.collector)
 		collector_free(session->sink.collector);
 	if (session->replay.recording)
-		recording_close(session->replay.recording);
+		perf_data_close(session->replay.recording);
 	g_free(session->live.stacks_refusal);
 	g_free(session->live.detached_notice);
 	history_free(session->history);
@@ -147,7 +147,7 @@ static void request_lines(struct session *session)
 		session->line_loader = line_loader_new(&session->requests->context, display);
 	if (session->line_loader)
 		line_loader_request(session->line_loader, history);
-	history_request_sources(history, session->requests->loaders, display);
+	history_request_sources(history, session->requests->workers, display);
 }
 
 void session_update(struct session *session)
@@ -166,10 +166,10 @@ void session_update(struct session *session)
 		opening_spread_info(session);
 	} else if (session->thread_running && report_is_due(session)) {
 		/* A recording can wait until the report is out. */
-		mailbox_hush(&session->sink.outbox);
+		mailbox_clear_wake(&session->sink.outbox);
 	} else {
 		take_news(session);
-		mailbox_ring(&session->sink.inbox);
+		mailbox_wake(&session->sink.inbox);
 	}
 	if (session->profile_source)
 		follow_profile_source(session);
@@ -182,7 +182,7 @@ void session_start_stacks(struct session *session)
 
 	if (!info->stacks && !info->stacks_refusal &&
 	    !atomic_exchange(&session->live.stacks_asked, true))
-		mailbox_ring(&session->sink.inbox);
+		mailbox_wake(&session->sink.inbox);
 }
 
 void session_stop(struct session *session)
@@ -190,7 +190,7 @@ void session_stop(struct session *session)
 	if (!session->thread_running)
 		return;
 	session->sink.stop_asked = true;
-	mailbox_ring(&session->sink.inbox);
+	mailbox_wake(&session->sink.inbox);
 	pthread_join(session->thread, NULL);
 	session->thread_running = false;
 	session_update(session);
@@ -244,7 +244,7 @@ void session_interval_done(struct session *session, const struct interval *inter
 	session->reported = interval->to;
 	history_forget(session->history, MIN(interval->to, session->kept_after));
 	if (session->settings.input)
-		mailbox_ring(&session->sink.outbox);
+		mailbox_wake(&session->sink.outbox);
 }
 
 bool session_next_slice(const struct session *session, uint64_t time, struct interval *slice)

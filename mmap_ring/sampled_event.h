@@ -13,7 +13,7 @@
 /* With --off-cpu: the first event, and then the records that serve it and are no event's. */
 #define EVENT_WAITS 0
 #define EVENT_SWITCHES (EVENT_ANY - 1)
-#define EVENT_LOOKOUT (EVENT_ANY - 2) /* switches beyond the chosen CPUs or cgroup */
+#define EVENT_OUTSIDE_SWITCHES (EVENT_ANY - 2) /* switches beyond the chosen CPUs or cgroup */
 #define EVENT_WAKINGS (EVENT_ANY - 3)
 
 /* Bytes of user stack that a wait has without dwarf stacks, to tell a lock from a condition. */

@@ -5,15 +5,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/ids.h"
-#include "mmap_ring/attach/budget.h"
-#include "mmap_ring/attach/standby.h"
-#include "mmap_ring/attach/task_filter.h"
-#include "mmap_ring/attach/user_watch.h"
-#include "mmap_ring/plan/lineup.h"
-#include "mmap_ring/system/cgroup.h"
-#include "mmap_ring/system/hotplug.h"
+#include "config/base/clock.h"
+#include "config/base/id_list.h"
+#include "mmap_ring/open/evlist.h"
+#include "mmap_ring/open/fd_budget.h"
+#include "mmap_ring/open/on_demand_stacks.h"
+#include "mmap_ring/open/task_filter.h"
+#include "mmap_ring/open/user_scan.h"
+#include "mmap_ring/sys/cgroup.h"
+#include "mmap_ring/sys/cpu_hotplug.h"
 
 /*
  * A fork copies an event's state first and joins the event's heirs later, so it can miss a shift,
@@ -32,15 +32,15 @@ struct sink {
 struct sampler {
 	struct machine machine;
 	struct hotplug hotplug;
-	struct lineup lineup;
+	struct evlist evlist;
 	const struct plan *plan; /* its lead */
-	struct rig first;
-	struct standby standby;
-	struct rig *active;	/* the one that takes the samples */
-	struct source *sources; /* of both rigs */
+	struct event_set first;
+	struct on_demand_stacks on_demand;
+	struct event_set *active;    /* the one that takes the samples */
+	struct ring_reader *readers; /* of both rigs */
 	struct merge *merge;
 	struct task_filter *filter; /* or NULL */
-	struct user_watch users;    /* has a plan if it is in use */
+	struct user_scan users;	    /* has a plan if it is in use */
 	struct sink watched;	    /* where records go after it */
 	GArray *hung_up;	    /* with it, the lifelines whose events are yet to be closed */
 	GArray *pidfds;
@@ -50,8 +50,8 @@ struct sampler {
 	char *cgroup_mount;
 	int epoll;
 	unsigned int living; /* lifelines that have not hung up */
-	unsigned int rung;
-	uint64_t shifted_at;
+	unsigned int level;
+	uint64_t level_set_at;
 	uint64_t repeat_at; /* 0: never */
 };
 
@@ -73,33 +73,34 @@ static void watch_exits(struct sampler *sampler)
 
 static bool watch_all(struct sampler *sampler, GError **error)
 {
-	const GArray *lifelines = sampler->first.counters.lifelines;
+	const GArray *exit_watches = sampler->first.perf_fds.exit_watches;
 
 	sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (sampler->epoll < 0)
 		return kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
-	if (!rig_watch(&sampler->first, sampler->epoll, error))
+	if (!event_set_watch(&sampler->first, sampler->epoll, error))
 		return false;
 	if (sampler->plan->scope != SCOPE_TASKS && !targets_follow_user(sampler->plan))
 		return true;
 	if (sampler->filter && sampler->plan->scope == SCOPE_TASKS)
 		watch_exits(sampler);
-	for (; sampler->living < lifelines->len; sampler->living++)
-		if (!rig_watch_fd(sampler->epoll,
-				  g_array_index(lifelines, struct lifeline, sampler->living).fd,
-				  error))
+	for (; sampler->living < exit_watches->len; sampler->living++)
+		if (!event_set_watch_fd(
+			    sampler->epoll,
+			    g_array_index(exit_watches, struct exit_watch, sampler->living).fd,
+			    error))
 			return false;
 	return true;
 }
 
-static void tell_of_denied(struct sampler *sampler)
+static void report_denied(struct sampler *sampler)
 {
-	unsigned int denied = sampler->first.counters.denied;
+	unsigned int denied = sampler->first.perf_fds.denied;
 	g_autofree char *clause = g_strdup_printf(
 		"%u of the user's threads may not be traced, and are left out", denied);
 
 	if (denied && sampler->plan->scope == SCOPE_USER)
-		lineup_add_shortfall(&sampler->lineup, clause);
+		evlist_add_shortfall(&sampler->evlist, clause);
 }
 
 static void describe(struct sampler *sampler)
@@ -109,17 +110,17 @@ static void describe(struct sampler *sampler)
 	if (plan->attrs[ROLE_SAMPLES].sample_type & PERF_SAMPLE_CGROUP)
 		sampler->cgroup_mount = cgroup_find_mount(sampler->machine.kernel);
 	sampler->sampling = (struct sampling){
-		.events = sampler->lineup.events,
-		.event_count = sampler->lineup.count,
-		.kernel = sampler->lineup.kernel,
+		.events = sampler->evlist.events,
+		.event_count = sampler->evlist.count,
+		.kernel = sampler->evlist.kernel,
 		.cpu_wide = plan_is_cpu_wide(plan) && !plan->filtered,
 		.filtered = plan->filtered,
 		.cgroup_mount = sampler->cgroup_mount,
 		.all_ksymbols = plan_is_cpu_wide(plan) && plan->attrs[ROLE_TRACKING].ksymbol,
-		.has_lookout = sampler->lineup.has_lookout,
-		.traces_mremap = sampler->lineup.traces_mremap,
-		.waking_offset = sampler->lineup.waking_offset,
-		.shortfall = sampler->lineup.shortfall,
+		.has_outside_switches = sampler->evlist.has_outside_switches,
+		.traces_mremap = sampler->evlist.traces_mremap,
+		.waking_offset = sampler->evlist.waking_offset,
+		.shortfall = sampler->evlist.shortfall,
 	};
 }
 
@@ -127,34 +128,34 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 		   const struct settings *settings, pid_t command, GError **error)
 {
 	const struct machine *machine = &sampler->machine;
-	struct lineup *lineup = &sampler->lineup;
+	struct evlist *evlist = &sampler->evlist;
 	g_autofree char *why_filtered = NULL;
 
 	if (!machine_read(&sampler->machine, kernel, settings->target.cpus, error) ||
-	    !lineup_read(lineup, settings, machine, error))
+	    !evlist_read(evlist, settings, machine, error))
 		return false;
 	hotplug_init(&sampler->hotplug, machine);
 	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
-	budget_make_room(
+	fd_budget_make_room(
 		kernel,
 		2 * (ROLE_COUNT + 4 * settings->event.off_cpu + 2 * settings->event.memory) *
 				machine->cpu_count +
-			lineup->asked->count - 1);
-	why_filtered = budget_choose_filter(lineup);
-	if (!lineup_settle(lineup, error))
+			evlist->asked->count - 1);
+	why_filtered = fd_budget_choose_filter(evlist);
+	if (!evlist_resolve(evlist, error))
 		return false;
 	if (why_filtered)
-		lineup_add_shortfall(lineup, why_filtered);
-	sampler->plan = lanes_lead(&lineup->lanes);
-	if (lineup->filtered &&
-	    !(sampler->filter = task_filter_new(sampler->plan, lineup->count, error)))
+		evlist_add_shortfall(evlist, why_filtered);
+	sampler->plan = ring_groups_first_plan(&evlist->groups);
+	if (evlist->filtered &&
+	    !(sampler->filter = task_filter_new(sampler->plan, evlist->count, error)))
 		return false;
-	sampler->sources =
-		g_new0(struct source, 2 * (size_t)outputs_most(machine, lineup->lanes.count));
-	return outputs_open(&sampler->first.outputs, &lineup->lanes, sampler->sources, error) &&
-	       counters_open(&sampler->first.counters, &sampler->first.outputs,
-			     standby_plan_spares(&sampler->standby, &lineup->lanes), command,
-			     error) &&
+	sampler->readers = g_new0(struct ring_reader,
+				  2 * (size_t)cpu_rings_max_count(machine, evlist->groups.count));
+	return cpu_rings_open(&sampler->first.rings, &evlist->groups, sampler->readers, error) &&
+	       perf_fds_open(&sampler->first.perf_fds, &sampler->first.rings,
+			     on_demand_stacks_reserve(&sampler->on_demand, &evlist->groups),
+			     command, error) &&
 	       watch_all(sampler, error);
 }
 
@@ -171,8 +172,8 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 		sampler_close(sampler);
 		return NULL;
 	}
-	sampler->merge = merge_new(sampler->sources, sampler->first.outputs.count);
-	tell_of_denied(sampler);
+	sampler->merge = merge_new(sampler->readers, sampler->first.rings.count);
+	report_denied(sampler);
 	describe(sampler);
 	return sampler;
 }
@@ -192,14 +193,14 @@ void sampler_close(struct sampler *sampler)
 		close(g_array_index(sampler->pidfds, int, i));
 	g_array_unref(sampler->pidfds);
 	g_array_unref(sampler->hung_up);
-	user_watch_clear(&sampler->users);
+	user_scan_clear(&sampler->users);
 	task_set_clear(&sampler->probed);
 	task_filter_free(sampler->filter);
 	merge_free(sampler->merge);
-	standby_clear(&sampler->standby);
-	rig_close(&sampler->first);
-	g_free(sampler->sources);
-	lineup_clear(&sampler->lineup);
+	on_demand_stacks_clear(&sampler->on_demand);
+	event_set_close(&sampler->first);
+	g_free(sampler->readers);
+	evlist_clear(&sampler->evlist);
 	hotplug_clear(&sampler->hotplug);
 	machine_clear(&sampler->machine);
 	g_free(sampler->cgroup_mount);
@@ -214,14 +215,14 @@ const struct sampling *sampler_describe(const struct sampler *sampler)
 const GArray *sampler_processes(const struct sampler *sampler)
 {
 	return sampler->filter ? task_filter_processes(sampler->filter)
-			       : sampler->first.counters.processes;
+			       : sampler->first.perf_fds.processes;
 }
 
-static void switch_samples(struct sampler *sampler, unsigned int rung)
+static void switch_samples(struct sampler *sampler, unsigned int level)
 {
-	counters_switch(&sampler->active->counters, ROLE_SAMPLES, rung);
+	perf_fds_switch(&sampler->active->perf_fds, ROLE_SAMPLES, level);
 	if (sampler->active != &sampler->first)
-		counters_switch(&sampler->first.counters, ROLE_SAMPLES, COUNTERS_OFF);
+		perf_fds_switch(&sampler->first.perf_fds, ROLE_SAMPLES, PERF_FDS_OFF);
 }
 
 static void list_probed(struct sampler *sampler)
@@ -246,74 +247,76 @@ void sampler_start(struct sampler *sampler)
 {
 	/* A command's exec does it, but for the wake-ups, which are not the command's. */
 	if (sampler->plan->scope == SCOPE_COMMAND) {
-		sampler_rest(sampler, EVENT_WAKINGS, false);
+		sampler_pause_event(sampler, EVENT_WAKINGS, false);
 		list_probed(sampler);
 		return;
 	}
-	counters_switch(&sampler->first.counters, ROLE_TRACKING, 0);
+	perf_fds_switch(&sampler->first.perf_fds, ROLE_TRACKING, 0);
 	list_probed(sampler);
 	if (sampler->filter)
 		task_filter_start(sampler->filter);
 	else if (targets_follow_user(sampler->plan))
-		user_watch_start(&sampler->users, sampler->plan, sampler_processes(sampler));
-	switch_samples(sampler, sampler->rung);
+		user_scan_start(&sampler->users, sampler->plan, sampler_processes(sampler));
+	switch_samples(sampler, sampler->level);
 }
 
 void sampler_stop(struct sampler *sampler)
 {
 	sampler->repeat_at = 0;
-	switch_samples(sampler, COUNTERS_OFF);
-	counters_switch(&sampler->first.counters, ROLE_TRACKING, COUNTERS_OFF);
+	switch_samples(sampler, PERF_FDS_OFF);
+	perf_fds_switch(&sampler->first.perf_fds, ROLE_TRACKING, PERF_FDS_OFF);
 }
 
-const struct ladder *sampler_ladder(const struct sampler *sampler)
+const struct dump_levels *sampler_dump_levels(const struct sampler *sampler)
 {
-	return &sampler->active->counters.ladder;
+	return &sampler->active->perf_fds.dump_levels;
 }
 
-void sampler_prepare_shift(struct sampler *sampler, unsigned int rung)
+void sampler_prepare_level(struct sampler *sampler, unsigned int level)
 {
-	counters_overlap(&sampler->active->counters, rung);
+	perf_fds_overlap(&sampler->active->perf_fds, level);
 }
 
-void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now)
+void sampler_set_level(struct sampler *sampler, unsigned int level, uint64_t now)
 {
-	sampler->rung = rung;
-	sampler->shifted_at = now;
+	sampler->level = level;
+	sampler->level_set_at = now;
 	sampler->repeat_at = plan_is_cpu_wide(sampler->plan) ? 0 : now + FIRST_REPEAT;
-	outputs_expect(&sampler->active->outputs, &sampler_ladder(sampler)->rungs[rung], now);
-	switch_samples(sampler, rung);
+	cpu_rings_set_level(&sampler->active->rings, &sampler_dump_levels(sampler)->levels[level],
+			    now);
+	switch_samples(sampler, level);
 }
 
-void sampler_rest(struct sampler *sampler, uint16_t event, bool rest)
+void sampler_pause_event(struct sampler *sampler, uint16_t event, bool paused)
 {
-	struct rig *rig = event == EVENT_WAITS ? sampler->active : &sampler->first;
+	struct event_set *set = event == EVENT_WAITS ? sampler->active : &sampler->first;
 
 	if (event == EVENT_WAITS)
-		rig->counters.waits_rest = rest;
+		set->perf_fds.waits_paused = paused;
 	else
-		rig->counters.wakings_rest = rest;
-	counters_switch_event(&rig->counters, event, rest ? COUNTERS_OFF : sampler->rung);
+		set->perf_fds.wakings_paused = paused;
+	perf_fds_switch_event(&set->perf_fds, event, paused ? PERF_FDS_OFF : sampler->level);
 }
 
 static const struct plan *find_plan(const struct sampler *sampler, uint16_t event)
 {
-	const struct lanes *lanes = &sampler->lineup.lanes;
+	const struct ring_groups *groups = &sampler->evlist.groups;
 
-	for (const struct lane *lane = lanes->list; lane < lanes->list + lanes->count; lane++)
-		for (unsigned int i = 0; i < lane->count; i++)
-			if (lane->plans[i].index == event)
-				return &lane->plans[i];
+	for (const struct ring_group *group = groups->list; group < groups->list + groups->count;
+	     group++)
+		for (unsigned int i = 0; i < group->count; i++)
+			if (group->plans[i].index == event)
+				return &group->plans[i];
 	g_assert_not_reached();
 }
 
 void sampler_close_probe(struct sampler *sampler, uint16_t event)
 {
-	counters_close_probe(&sampler->first.counters, event);
-	counters_close_probe(&sampler->standby.rig.counters, event);
+	perf_fds_close_probe(&sampler->first.perf_fds, event);
+	perf_fds_close_probe(&sampler->on_demand.set.perf_fds, event);
 	/* A kprobe is armed for all tasks, and so its pin would keep it in. */
 	if (!sampler->plan->settings->probes.binary)
-		pins_drop(&sampler->lineup.pins, &find_plan(sampler, event)->event);
+		tracepoint_pins_drop(&sampler->evlist.pins, &find_plan(sampler, event)->event);
 }
 
 static int reopen_on_tasks(struct sampler *sampler, uint16_t event)
@@ -322,7 +325,7 @@ static int reopen_on_tasks(struct sampler *sampler, uint16_t event)
 
 	for (const GList *link = threads; link; link = link->next) {
 		struct member_thread *thread = link->data;
-		int code = thread->sampled ? counters_reopen_probe(&sampler->active->counters,
+		int code = thread->sampled ? perf_fds_reopen_probe(&sampler->active->perf_fds,
 								   event, thread->tid)
 					   : 0;
 
@@ -336,10 +339,10 @@ int sampler_reopen_probe(struct sampler *sampler, uint16_t event)
 {
 	int code = sampler->probed.threads
 			   ? reopen_on_tasks(sampler, event)
-			   : counters_reopen_probe(&sampler->active->counters, event, -1);
+			   : perf_fds_reopen_probe(&sampler->active->perf_fds, event, -1);
 
 	if (!code)
-		counters_switch_event(&sampler->active->counters, event, sampler->rung);
+		perf_fds_switch_event(&sampler->active->perf_fds, event, sampler->level);
 	return code;
 }
 
@@ -360,7 +363,7 @@ bool sampler_follow_probed(struct sampler *sampler, const struct record *record)
 }
 
 /* The latecomers that are online by now. */
-static bool catch_up(struct sampler *sampler, struct rig *rig, GError **error)
+static bool catch_up(struct sampler *sampler, struct event_set *set, GError **error)
 {
 	const struct machine *machine = &sampler->machine;
 	int code = 0;
@@ -368,7 +371,7 @@ static bool catch_up(struct sampler *sampler, struct rig *rig, GError **error)
 	for (const struct cpu *cpu = machine_end(machine); cpu < machine_possible_end(machine);
 	     cpu++)
 		if (hotplug_is_online(&sampler->hotplug, cpu) && (!code || code == ENODEV))
-			code = rig_renew(rig, cpu, sampler->epoll, COUNTERS_OFF);
+			code = event_set_renew(set, cpu, sampler->epoll, PERF_FDS_OFF);
 	return !code || code == ENODEV ||
 	       kernel_fail(error, code, "cannot take stacks on a CPU that came online: %s",
 			   g_strerror(code));
@@ -376,36 +379,37 @@ static bool catch_up(struct sampler *sampler, struct rig *rig, GError **error)
 
 bool sampler_add_stacks(struct sampler *sampler, GError **error)
 {
-	struct rig *rig = &sampler->standby.rig;
-	struct source *sources = sampler->sources + sampler->first.outputs.count;
-	bool opened = standby_open(&sampler->standby, &sampler->lineup.lanes, sources, error) &&
-		      rig_watch(rig, sampler->epoll, error) && catch_up(sampler, rig, error);
+	struct event_set *set = &sampler->on_demand.set;
+	struct ring_reader *readers = sampler->readers + sampler->first.rings.count;
+	bool opened = on_demand_stacks_open(&sampler->on_demand, &sampler->evlist.groups, readers,
+					    error) &&
+		      event_set_watch(set, sampler->epoll, error) && catch_up(sampler, set, error);
 
-	spares_close(&sampler->standby.spares);
-	sampler->first.counters.spares = NULL;
-	rig->counters.waits_rest = sampler->first.counters.waits_rest;
+	reserved_events_close(&sampler->on_demand.reserved);
+	sampler->first.perf_fds.reserved = NULL;
+	set->perf_fds.waits_paused = sampler->first.perf_fds.waits_paused;
 	if (opened)
-		counters_switch(&rig->counters, ROLE_SAMPLES, 0);
+		perf_fds_switch(&set->perf_fds, ROLE_SAMPLES, 0);
 	else
-		rig_close(rig);
+		event_set_close(set);
 	return opened;
 }
 
 /* The first rig stays open: its events are the lifelines, and would hang up without a ring. */
-void sampler_hand_over(struct sampler *sampler, uint64_t now)
+void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now)
 {
-	outputs_hand_over(&sampler->first.outputs, &sampler->standby.rig.outputs, now);
-	sampler->merge = merge_extend(sampler->merge, sampler->standby.rig.outputs.count);
-	sampler->active = &sampler->standby.rig;
-	sampler_shift(sampler, 0, now);
+	cpu_rings_switch(&sampler->first.rings, &sampler->on_demand.set.rings, now);
+	sampler->merge = merge_extend(sampler->merge, sampler->on_demand.set.rings.count);
+	sampler->active = &sampler->on_demand.set;
+	sampler_set_level(sampler, 0, now);
 }
 
-static void repeat_shift(struct sampler *sampler, uint64_t now)
+static void repeat_level_change(struct sampler *sampler, uint64_t now)
 {
-	uint64_t age = now - sampler->shifted_at;
+	uint64_t age = now - sampler->level_set_at;
 
 	sampler->repeat_at = age < LAST_REPEAT ? now + 4 * age : 0;
-	switch_samples(sampler, sampler->rung);
+	switch_samples(sampler, sampler->level);
 }
 
 int sampler_fd(const struct sampler *sampler)
@@ -435,11 +439,11 @@ static void take_wake_ups(struct sampler *sampler)
 	}
 }
 
-static void show_to_watch(void *context, const struct record *record)
+static void pass_to_user_scan(void *context, const struct record *record)
 {
 	struct sampler *sampler = context;
 
-	user_watch_follow(&sampler->users, record);
+	user_scan_follow(&sampler->users, record);
 	sampler->watched.handle(sampler->watched.context, record);
 }
 
@@ -448,7 +452,7 @@ static struct sink route(struct sampler *sampler, record_handler *handle, void *
 {
 	sampler->watched = (struct sink){ handle, context };
 	if (sampler->users.plan)
-		return (struct sink){ show_to_watch, sampler };
+		return (struct sink){ pass_to_user_scan, sampler };
 	if (!sampler->filter)
 		return sampler->watched;
 	task_filter_begin(sampler->filter, handle, context);
@@ -460,7 +464,7 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 	struct sink sink = route(sampler, handle, context);
 
 	if (sampler->repeat_at && until >= sampler->repeat_at)
-		repeat_shift(sampler, until);
+		repeat_level_change(sampler, until);
 	take_wake_ups(sampler);
 	merge_drain(sampler->merge, until, sink.handle, sink.context);
 	if (sampler->filter)
@@ -470,35 +474,35 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 
 bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time)
 {
-	return counters_time_running(&sampler->first.counters, cpus, time);
+	return perf_fds_time_running(&sampler->first.perf_fds, cpus, time);
 }
 
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)
 {
 	struct sink sink = route(sampler, handle, context);
 
-	rig_count_losses(&sampler->first, sampler->merge, sampler->lineup.count, sink.handle,
-			 sink.context);
-	rig_count_losses(&sampler->standby.rig, sampler->merge, sampler->lineup.count, sink.handle,
-			 sink.context);
+	event_set_count_losses(&sampler->first, sampler->merge, sampler->evlist.count, sink.handle,
+			       sink.context);
+	event_set_count_losses(&sampler->on_demand.set, sampler->merge, sampler->evlist.count,
+			       sink.handle, sink.context);
 }
 
 /* Returns 0 or an errno. */
 static int renew(struct sampler *sampler, const struct cpu *cpu)
 {
-	bool handed_over = sampler->active != &sampler->first;
-	int code = rig_renew(&sampler->first, cpu, sampler->epoll,
-			     handed_over ? COUNTERS_OFF : sampler->rung);
+	bool has_stacks = sampler->active != &sampler->first;
+	int code = event_set_renew(&sampler->first, cpu, sampler->epoll,
+				   has_stacks ? PERF_FDS_OFF : sampler->level);
 
-	return code || !handed_over
+	return code || !has_stacks
 		       ? code
-		       : rig_renew(sampler->active, cpu, sampler->epoll, sampler->rung);
+		       : event_set_renew(sampler->active, cpu, sampler->epoll, sampler->level);
 }
 
 void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *handle,
 			 void *context)
 {
-	g_autoptr(GPtrArray) arrivals = hotplug_look(&sampler->hotplug, now);
+	g_autoptr(GPtrArray) arrivals = hotplug_poll(&sampler->hotplug, now);
 
 	for (unsigned int i = 0; arrivals && i < arrivals->len; i++) {
 		const struct cpu *cpu = arrivals->pdata[i];
@@ -519,31 +523,33 @@ void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *
 				cpu->number);
 		else
 			g_info("CPU %d has come online", cpu->number);
-		rig_tell_gap(&sampler->first, cpu, sampler->merge, sink.handle, sink.context);
+		event_set_report_gap(&sampler->first, cpu, sampler->merge, sink.handle,
+				     sink.context);
 	}
 }
 
 /* A user's processes keep coming, so the events of those that have gone must be closed. */
 static void close_hung_up(struct sampler *sampler)
 {
-	const GArray *lifelines = sampler->first.counters.lifelines;
+	const GArray *exit_watches = sampler->first.perf_fds.exit_watches;
 
-	for (unsigned int i = lifelines->len; sampler->hung_up->len && i--;) {
-		struct lifeline lifeline = g_array_index(lifelines, struct lifeline, i);
+	for (unsigned int i = exit_watches->len; sampler->hung_up->len && i--;) {
+		struct exit_watch exit_watch = g_array_index(exit_watches, struct exit_watch, i);
 
-		if (!ids_have(sampler->hung_up, lifeline.fd))
+		if (!ids_have(sampler->hung_up, exit_watch.fd))
 			continue;
-		counters_remove(&sampler->first.counters, lifeline.owner, lifeline.owner);
+		perf_fds_remove(&sampler->first.perf_fds, exit_watch.owner, exit_watch.owner);
 		if (sampler->active != &sampler->first)
-			counters_remove(&sampler->active->counters, lifeline.owner, lifeline.owner);
+			perf_fds_remove(&sampler->active->perf_fds, exit_watch.owner,
+					exit_watch.owner);
 	}
 	g_array_set_size(sampler->hung_up, 0);
 }
 
 uint64_t sampler_follow_tasks(struct sampler *sampler, record_handler *handle, void *context)
 {
-	const struct live_events events = { &sampler->first.counters, &sampler->active->counters,
-					    sampler->rung, sampler->epoll };
+	const struct live_events events = { &sampler->first.perf_fds, &sampler->active->perf_fds,
+					    sampler->level, sampler->epoll };
 	bool ready;
 
 	if (sampler->filter) {
@@ -552,13 +558,13 @@ uint64_t sampler_follow_tasks(struct sampler *sampler, record_handler *handle, v
 	}
 	if (!sampler->users.plan)
 		return UINT64_MAX;
-	ready = user_watch_is_ready(&sampler->users, sampler->drained);
+	ready = user_scan_is_ready(&sampler->users, sampler->drained);
 	if (ready || sampler->hung_up->len)
 		sampler_count_losses(sampler, handle, context);
 	close_hung_up(sampler);
 	if (ready)
-		user_watch_attach(&sampler->users, &events, handle, context);
-	return user_watch_look(&sampler->users);
+		user_scan_attach(&sampler->users, &events, handle, context);
+	return user_scan_poll(&sampler->users);
 }
 
 uint64_t sampler_take_dropped_waits(struct sampler *sampler)

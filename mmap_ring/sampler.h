@@ -5,7 +5,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "mmap_ring/ladder.h"
+#include "mmap_ring/open/dump_levels.h"
 #include "mmap_ring/record.h"
 #include "mmap_ring/sampled_event.h"
 
@@ -16,12 +16,12 @@ struct sampling {
 	bool kernel;   /* kernel code is sampled */
 	bool cpu_wide; /* whatever runs on a CPU is sampled, rather than chosen tasks */
 	bool filtered; /* the events are on whole CPUs, but only chosen tasks' records come out */
-	bool all_ksymbols;	  /* KSYMBOL records come from every task on every CPU */
-	bool has_lookout;	  /* with --off-cpu: a thread can run where it is no target */
-	bool traces_mremap;	  /* with --mem */
-	uint32_t waking_offset;	  /* of the tid in a wake-up's raw data; 0: there are none */
-	const char *cgroup_mount; /* of the hierarchy that samples' ids are from, or NULL */
-	const char *shortfall;	  /* one line on what is missing and what would cure it, or NULL */
+	bool all_ksymbols;	   /* KSYMBOL records come from every task on every CPU */
+	bool has_outside_switches; /* with --off-cpu: a thread can run where it is no target */
+	bool traces_mremap;	   /* with --mem */
+	uint32_t waking_offset;	   /* of the tid in a wake-up's raw data; 0: there are none */
+	const char *cgroup_mount;  /* of the hierarchy that samples' ids are from, or NULL */
+	const char *shortfall;	   /* one line on what is missing and what would cure it, or NULL */
 };
 
 struct kernel;
@@ -46,15 +46,15 @@ const GArray *sampler_processes(const struct sampler *sampler);
 void sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 
-/* The dump sizes and rates to choose from. Only sampler_hand_over() changes it. */
-const struct ladder *sampler_ladder(const struct sampler *sampler);
+/* The dump sizes and rates to choose from. Only sampler_switch_to_stacks() changes it. */
+const struct dump_levels *sampler_dump_levels(const struct sampler *sampler);
 
 /*
  * Goes on with another rung of the ladder, in two steps with no drain between. The second is given
  * a time after the first, from which the rung counts. Only between start and stop.
  */
-void sampler_prepare_shift(struct sampler *sampler, unsigned int rung);
-void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now);
+void sampler_prepare_level(struct sampler *sampler, unsigned int level);
+void sampler_set_level(struct sampler *sampler, unsigned int level, uint64_t now);
 
 /*
  * Brings stacks to a run without them, in two steps with no drain between. The first starts events
@@ -63,10 +63,10 @@ void sampler_shift(struct sampler *sampler, unsigned int rung, uint64_t now);
  * those before `now` are handed over without stacks, and the others with them.
  */
 bool sampler_add_stacks(struct sampler *sampler, GError **error);
-void sampler_hand_over(struct sampler *sampler, uint64_t now);
+void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now);
 
 /* Stops or resumes the samples of EVENT_WAITS or EVENT_WAKINGS. Only between start and stop. */
-void sampler_rest(struct sampler *sampler, uint16_t event, bool rest);
+void sampler_pause_event(struct sampler *sampler, uint16_t event, bool paused);
 
 /*
  * A probe's breakpoint stays while any of its events is open, even a disabled one. So these close

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/open_files.h"
-#include "config/values/value.h"
+#include "config/base/clock.h"
+#include "config/base/fd.h"
+#include "config/parse/option_values.h"
 #include "display/batch/annotate_report.h"
 #include "display/batch/output.h"
 #include "display/batch/output_conflicts.h"
@@ -406,7 +406,7 @@ int batch_run(const struct settings *settings, GError **error)
 	if (!batch.output)
 		return EXIT_FAILURE;
 	if (settings->output.format == FORMAT_PPROF && isatty(output_fd(batch.output))) {
-		value_refuse(error, "pprof is binary, and not for a terminal; add -o FILE");
+		option_error(error, "pprof is binary, and not for a terminal; add -o FILE");
 		output_close(batch.output, NULL);
 		return EXIT_FAILURE;
 	}

@@ -1,7 +1,7 @@
 #include "display/batch/output_conflicts.h"
 
-#include "config/open_files.h"
-#include "config/values/value.h"
+#include "config/base/fd.h"
+#include "config/parse/option_values.h"
 #include "live/codec/recording_file_name.h"
 
 static bool path_is_file(const char *path, const struct stat *file)
@@ -75,6 +75,6 @@ bool output_check_conflicts(const struct settings *settings, GError **error)
 		return true;
 	reader = find_reader(settings, &file);
 	return !reader ||
-	       value_refuse(error, "%s is both the output and a file of %s; give -o another file",
+	       option_error(error, "%s is both the output and a file of %s; give -o another file",
 			    path ?: "standard output", reader);
 }

@@ -1,6 +1,6 @@
 #include "display/batch/trace_printer.h"
 
-#include "config/spelling.h"
+#include "config/base/spelling.h"
 #include "display/formats/trace_line.h"
 #include "display/text/figures.h"
 

@@ -4,7 +4,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "display/export/exporter.h"
 #include "display/export/http/routes.h"
 #include "display/export/recorder/recorder.h"

@@ -7,7 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "config/open_files.h"
+#include "config/base/fd.h"
 
 #define MAX_LINKS 40
 

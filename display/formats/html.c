@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "config/base/index_map.h"
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
 #include "display/text/stack_end_names.h"
-#include "live/index_map.h"
 
 #define EMBED(name, file)                                                                \
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/formats/page/" file \

@@ -1,7 +1,7 @@
 /* A trace style prints one line of a trace in one format. It writes to no file. Any thread. */
 #pragma once
 
-#include "config/fields.h"
+#include "config/output_fields.h"
 #include "live/query/trace.h"
 
 struct trace_layout {

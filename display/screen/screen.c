@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "display/export/exporters.h"
 #include "display/screen/compare_mode.h"
 #include "display/screen/key_bindings.h"

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "config/fields.h"
-#include "config/spelling.h"
+#include "config/base/spelling.h"
+#include "config/output_fields.h"
 
 static uint64_t self_of(const struct row *row)
 {

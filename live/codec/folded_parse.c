@@ -1,5 +1,5 @@
 /* Folded stacks: on each line [EVENT;][COMMAND;][MARK;]OUTERMOST;...;INNERMOST COUNT. */
-#include "config/unreadable.h"
+#include "config/base/errors.h"
 #include "live/codec/parsed_profile.h"
 #include "mmap_ring/events/event.h"
 #include "symbols/core/symbolize.h"
@@ -245,11 +245,11 @@ static bool read_lines(struct folded_parser *parser, struct span text,
 		    (*line.at == '#' && !memchr(line.at, ';', line.end - line.at)))
 			continue;
 		if (!take_count(&line, &count))
-			return unreadable(error,
-					  "%sline %zu is not a folded stack with a whole count, "
-					  "such as `main;work 12`",
-					  number > 1 ? "" : "it is not perf.data or pprof, and ",
-					  number);
+			return format_error(error,
+					    "%sline %zu is not a folded stack with a whole count, "
+					    "such as `main;work 12`",
+					    number > 1 ? "" : "it is not perf.data or pprof, and ",
+					    number);
 		if (!take(parser, line, count, error))
 			return false;
 	}
@@ -282,5 +282,5 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 	/* A thread can take any name, so a few that look like code decide nothing. */
 	parser.has_commands &= parser.has_events || parser.code_lead <= 0;
 	return read_lines(&parser, all, add_line, error) &&
-	       (profile->events->len || unreadable(error, "it has no stacks"));
+	       (profile->events->len || format_error(error, "it has no stacks"));
 }

@@ -5,7 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "config/unreadable.h"
+#include "config/base/errors.h"
 #include "symbols/core/symbolize.h"
 
 #define STEP_BYTES (256 << 10)
@@ -97,16 +97,16 @@ bool profile_add_sample(struct parsed_profile *profile, const struct profile_sam
 			GError **error)
 {
 	if (profile->samples->len == PROFILE_ITEMS_MAX)
-		return unreadable(error, "it has over %d samples", PROFILE_ITEMS_MAX);
+		return format_error(error, "it has over %d samples", PROFILE_ITEMS_MAX);
 	if (profile->frames->len > PROFILE_ITEMS_MAX)
-		return unreadable(error, "it has over %d distinct frames", PROFILE_ITEMS_MAX);
+		return format_error(error, "it has over %d distinct frames", PROFILE_ITEMS_MAX);
 	if (profile->calls->len > PROFILE_CALLS_MAX)
-		return unreadable(error, "its stacks have over %d frames in all",
-				  PROFILE_CALLS_MAX);
+		return format_error(error, "its stacks have over %d frames in all",
+				    PROFILE_CALLS_MAX);
 	profile->sample_sum += sample->samples;
 	profile->weight_sum += MAX(sample->weight, sample->cpu_time);
 	if (profile->sample_sum > PROFILE_SAMPLES_MAX || profile->weight_sum > INT64_MAX)
-		return unreadable(error, "its numbers add up to more than ktop can count");
+		return format_error(error, "its numbers add up to more than ktop can count");
 	profile->has_cpus |= sample->cpu != PROFILE_UNKNOWN;
 	g_array_append_vals(profile->samples, sample, 1);
 	return true;
@@ -155,8 +155,8 @@ static bool inflate_all(GByteArray *plain, const uint8_t *bytes, size_t size, GE
 	}
 	inflateEnd(&stream);
 	if (plain->len > PROFILE_BYTES_MAX)
-		return unreadable(error, "it inflates to over %d MB", PROFILE_BYTES_MAX >> 20);
-	return status == Z_STREAM_END || unreadable(error, "it is cut off or damaged");
+		return format_error(error, "it inflates to over %d MB", PROFILE_BYTES_MAX >> 20);
+	return status == Z_STREAM_END || format_error(error, "it is cut off or damaged");
 }
 
 /* A profile's first string is empty, so it always has a NUL, which text never has. */
@@ -164,7 +164,7 @@ static bool parse_plain(struct parsed_profile *profile, const uint8_t *bytes, si
 			GError **error)
 {
 	if (!size)
-		return unreadable(error, "it is empty");
+		return format_error(error, "it is empty");
 	if (memchr(bytes, 0, size))
 		return profile_from_pprof(profile, bytes, size, error);
 	return profile_from_folded(profile, (const char *)bytes, size, error);
@@ -177,7 +177,7 @@ struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError *
 	bool parsed;
 
 	if (size > PROFILE_BYTES_MAX)
-		parsed = unreadable(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
+		parsed = format_error(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
 	else if (size >= 2 && !memcmp(bytes, "\x1f\x8b", 2))
 		parsed = inflate_all(plain, bytes, size, error) &&
 			 parse_plain(profile, plain->data, plain->len, error);
@@ -200,7 +200,7 @@ struct parsed_profile *profile_read(int fd, GByteArray *bytes, GError **error)
 		g_byte_array_set_size(bytes, filled + STEP_BYTES);
 		got = read(fd, bytes->data + filled, STEP_BYTES);
 		if (got < 0) {
-			unreadable(error, "%s", g_strerror(errno));
+			format_error(error, "%s", g_strerror(errno));
 			return NULL;
 		}
 		g_byte_array_set_size(bytes, filled + got);

@@ -1,6 +1,6 @@
 /* A profile's strings, mappings and locations, and the events of one that is not ktop's. */
 #include "live/codec/pprof_parse.h"
-#include "config/unreadable.h"
+#include "config/base/errors.h"
 #include "live/codec/pprof_keywords.h"
 #include "symbols/core/symbolize.h"
 
@@ -164,8 +164,8 @@ static bool add_frames(struct pprof_parse *parse, GError **error)
 		uint32_t object = pprof_parse_find(parse, parse->objects, location->mapping_id);
 
 		if (location->n_lines > INLINED_MAX)
-			return unreadable(error, "a frame has over %d inlined functions",
-					  INLINED_MAX);
+			return format_error(error, "a frame has over %d inlined functions",
+					    INLINED_MAX);
 		for (size_t line = 0; line < location->n_lines; line++)
 			add_line(parse, functions, location->lines[line]);
 		if (location->n_lines)
@@ -261,7 +261,7 @@ static void find_filter(struct pprof_parse *parse)
 static bool convert(struct pprof_parse *parse, GError **error)
 {
 	if (parse->message->n_sample_types > 2 * EVENTS_MAX + 1)
-		return unreadable(error, "it has over %d events", EVENTS_MAX);
+		return format_error(error, "it has over %d events", EVENTS_MAX);
 	add_objects(parse);
 	if (!pprof_parse_comments(parse, error) || !add_frames(parse, error))
 		return false;
@@ -270,13 +270,13 @@ static bool convert(struct pprof_parse *parse, GError **error)
 	describe_sum(parse);
 	find_filter(parse);
 	if (parse->profile->events->len > EVENTS_MAX)
-		return unreadable(error, "it has over %d events", EVENTS_MAX);
+		return format_error(error, "it has over %d events", EVENTS_MAX);
 	if (!parse->damaged && !pprof_parse_samples(parse, error))
 		return false;
 	if (parse->quoted_bytes > QUOTED_BYTES_MAX)
-		return unreadable(error, "it refers to over %d GB of text",
-				  (int)(QUOTED_BYTES_MAX >> 30));
-	return !parse->damaged || unreadable(error, "it is a damaged profile");
+		return format_error(error, "it refers to over %d GB of text",
+				    (int)(QUOTED_BYTES_MAX >> 30));
+	return !parse->damaged || format_error(error, "it is a damaged profile");
 }
 
 static bool take_profile(struct parsed_profile *profile, const Pprof__Profile *message,
@@ -303,10 +303,10 @@ bool profile_from_pprof(struct parsed_profile *profile, const uint8_t *bytes, si
 		&(ProtobufCAllocator){ arena_take, arena_keep, &arena }, size, bytes);
 
 	if (arena.used > UNPACKED_BYTES_MAX)
-		return unreadable(error, "it would take over %d MB to unpack",
-				  UNPACKED_BYTES_MAX >> 20);
+		return format_error(error, "it would take over %d MB to unpack",
+				    UNPACKED_BYTES_MAX >> 20);
 	if (!message || !message->n_sample_types || !message->n_strings || message->strings[0].len)
-		return unreadable(error,
-				  "it is not perf.data, pprof or folded stacks, or is damaged");
+		return format_error(error,
+				    "it is not perf.data, pprof or folded stacks, or is damaged");
 	return take_profile(profile, message, error);
 }

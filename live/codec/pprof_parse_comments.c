@@ -1,7 +1,7 @@
 /* What ktop's own files say in their comments. */
 #include <inttypes.h>
 
-#include "config/unreadable.h"
+#include "config/base/errors.h"
 #include "live/codec/pprof_keywords.h"
 #include "live/codec/pprof_parse.h"
 
@@ -336,10 +336,10 @@ bool pprof_parse_comments(struct pprof_parse *parse, GError **error)
 	uint64_t version = has_run ? number_of(&comment, "version", UINT64_MAX) : 0;
 
 	if (version > PPROF_VERSION)
-		return unreadable(error,
-				  "it is of version %" PRIu64 ", and this ktop reads up to %d; "
-				  "use a later ktop",
-				  version, PPROF_VERSION);
+		return format_error(error,
+				    "it is of version %" PRIu64 ", and this ktop reads up to %d; "
+				    "use a later ktop",
+				    version, PPROF_VERSION);
 	take_mappings(&(struct comment){ .parse = parse });
 	profile->by_ktop = has_run && is_by_ktop(&(struct comment){ .parse = parse });
 	if (!profile->by_ktop)

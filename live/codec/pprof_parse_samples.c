@@ -1,7 +1,7 @@
 /* A profile's samples, with their labels. */
 #include <inttypes.h>
 
-#include "config/unreadable.h"
+#include "config/base/errors.h"
 #include "live/codec/pprof_keywords.h"
 #include "live/codec/pprof_parse.h"
 #include "live/topic/topic.h"
@@ -260,12 +260,12 @@ static bool add_sample(struct sample_labels *labels, const Pprof__Sample *from, 
 	if (parse->damaged)
 		return true;
 	if (profile->label_bytes > PROFILE_BYTES_MAX)
-		return unreadable(error, "its labels take over %d MB", PROFILE_BYTES_MAX >> 20);
+		return format_error(error, "its labels take over %d MB", PROFILE_BYTES_MAX >> 20);
 	for (size_t i = 0; i < from->n_values; i++)
 		if (from->values[i] < 0)
-			return unreadable(error, "it has negative values, as a difference of two "
-						 "profiles does; give those to --input and "
-						 "--baseline");
+			return format_error(error, "it has negative values, as a difference of two "
+						   "profiles does; give those to --input and "
+						   "--baseline");
 	if (profile->by_ktop)
 		return add_values(labels, from, &sample, error);
 	for (sample.event = 0; sample.event < profile->events->len; sample.event++)

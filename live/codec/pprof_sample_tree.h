@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "config/base/index_map.h"
 #include "live/codec/pprof_frame.h"
 #include "live/codec/pprof_label_set.h"
-#include "live/index_map.h"
 
 /* The parent of the twigs that are badges. */
 #define SAMPLE_TREE_GROUND 0

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "live/events/wait_payload.h"
-#include "mmap_ring/arch.h"
+#include "mmap_ring/sys/arch.h"
 #include "symbols/core/symbolize.h"
 #include "symbols/kernel/leaf_caller.h"
 

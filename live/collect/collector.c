@@ -1,11 +1,11 @@
 #include "live/collect/collector.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/collect/lost_samples.h"
 #include "live/cputime/cpu_time.h"
 #include "live/offcpu/blocked_at_start.h"
 #include "live/offcpu/wait_tracker.h"
-#include "mmap_ring/system/machine.h"
+#include "mmap_ring/sys/cpus.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
 #define SWEEP_PERIOD (10 * NSEC_PER_SEC)

@@ -6,7 +6,7 @@
 #include "live/collect/callchain.h"
 #include "live/cputime/cpu_time.h"
 #include "live/offcpu/wait_stack.h"
-#include "mmap_ring/arch.h"
+#include "mmap_ring/sys/arch.h"
 
 #define PARKED_BYTES_MAX (32 << 20)
 

@@ -25,10 +25,11 @@
 #define MIN_BACKOFF (15 * NSEC_PER_SEC)
 #define MAX_BACKOFF (120 * NSEC_PER_SEC)
 
-void dump_growth_init(struct dump_growth *growth, const struct ladder *ladder, uint64_t now)
+void dump_growth_init(struct dump_growth *growth, const struct dump_levels *dump_levels,
+		      uint64_t now)
 {
 	*growth = (struct dump_growth){
-		.ladder = ladder,
+		.dump_levels = dump_levels,
 		.moved_at = now,
 		.window_start = now,
 		.backoff = MIN_BACKOFF,
@@ -37,7 +38,7 @@ void dump_growth_init(struct dump_growth *growth, const struct ladder *ladder, u
 
 bool dump_growth_can_grow(const struct dump_growth *growth)
 {
-	return growth->rung + 1 < growth->ladder->count && !growth->blocked;
+	return growth->level + 1 < growth->dump_levels->count && !growth->blocked;
 }
 
 static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
@@ -46,19 +47,20 @@ static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
 }
 
 /* Why a rung would cost more than whole stacks are worth, or NULL. */
-static const char *harm_of(const struct rung *rung, const struct dump_counts *window, uint64_t age)
+static const char *harm_of(const struct dump_level *level, const struct dump_counts *window,
+			   uint64_t age)
 {
-	if ((double)window->occurrences * rung->dump_size / age * NSEC_PER_SEC >
+	if ((double)window->occurrences * level->dump_size / age * NSEC_PER_SEC >
 	    MAX_OCCURRENCE_FLOW)
 		return "events are too frequent";
 	/* At an unchanged rate, a larger dump fills the rings faster. */
-	if ((rung->slowdown == 1 || window->occurrences) &&
+	if ((level->slowdown == 1 || window->occurrences) &&
 	    reaches(window->lost, window->ticks + window->occurrences, LOST_PERCENT))
 		return "samples get lost";
-	if (rung->slowdown == 1)
+	if (level->slowdown == 1)
 		return NULL;
 	/* A task's own event ends with it, on average half way to its next sample. */
-	if (reaches(window->exits * rung->slowdown / 2, window->ticks, UNSEEN_PERCENT) &&
+	if (reaches(window->exits * level->slowdown / 2, window->ticks, UNSEEN_PERCENT) &&
 	    window->exits >= MIN_EVIDENCE)
 		return "tasks are too short for a lower rate";
 	return NULL;
@@ -69,7 +71,7 @@ static bool move(struct dump_growth *growth, int step, const char *reason, uint6
 	if (growth->trying && step > 0 && now - growth->moved_at < MIN_BACKOFF)
 		growth->backoff = MIN(2 * growth->backoff, MAX_BACKOFF);
 	growth->trying = step < 0;
-	growth->rung += step;
+	growth->level += step;
 	growth->reason = reason;
 	growth->moved_at = now;
 	growth->settling = true;
@@ -87,20 +89,21 @@ static bool retreat(struct dump_growth *growth, const char *harm, uint64_t now)
 static bool judge(struct dump_growth *growth, const struct dump_counts *window, uint64_t age,
 		  uint64_t now)
 {
-	const struct rung *rung = &growth->ladder->rungs[growth->rung];
-	const char *harm = growth->rung ? harm_of(rung, window, age) : NULL;
-	bool on_top = growth->rung + 1 == growth->ladder->count;
-	unsigned int percent = growth->rung ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
+	const struct dump_level *level = &growth->dump_levels->levels[growth->level];
+	const char *harm = growth->level ? harm_of(level, window, age) : NULL;
+	bool on_top = growth->level + 1 == growth->dump_levels->count;
+	unsigned int percent = growth->level ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
 
 	if (harm)
 		return retreat(growth, harm, now);
-	growth->blocked = now < growth->barred_until || (!on_top && harm_of(rung + 1, window, age));
+	growth->blocked =
+		now < growth->barred_until || (!on_top && harm_of(level + 1, window, age));
 	if (dump_growth_can_grow(growth) && reaches(window->cut, window->stacks, percent))
 		return move(growth, 1, "stacks get cut", now);
 	/* A try that has lasted shows that the load has changed. */
 	if (growth->trying && now - growth->moved_at >= MIN_BACKOFF && !growth->blocked)
 		growth->backoff = MIN_BACKOFF;
-	if (growth->rung && now - growth->moved_at >= growth->backoff)
+	if (growth->level && now - growth->moved_at >= growth->backoff)
 		return move(growth, -1, "less may do by now", now);
 	return false;
 }

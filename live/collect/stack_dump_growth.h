@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "mmap_ring/ladder.h"
+#include "mmap_ring/open/dump_levels.h"
 
 /* Running totals. */
 struct dump_counts {
@@ -20,8 +20,8 @@ struct dump_counts {
 };
 
 struct dump_growth {
-	const struct ladder *ladder;
-	unsigned int rung;
+	const struct dump_levels *dump_levels;
+	unsigned int level;
 	const char *reason; /* for the last move */
 	uint64_t moved_at;
 	bool settling; /* samples of the former rung are still being counted */
@@ -33,7 +33,8 @@ struct dump_growth {
 	struct dump_counts before; /* the totals at that time */
 };
 
-void dump_growth_init(struct dump_growth *growth, const struct ladder *ladder, uint64_t now);
+void dump_growth_init(struct dump_growth *growth, const struct dump_levels *dump_levels,
+		      uint64_t now);
 
 /* `backlog`: some samples have yet to be unwound. Returns whether `rung` has changed. */
 bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *totals, bool backlog,

@@ -2,9 +2,9 @@
 
 #include <sched.h>
 
-#include "config/clock.h"
-#include "config/ids.h"
-#include "mmap_ring/system/machine.h"
+#include "config/base/clock.h"
+#include "config/base/id_list.h"
+#include "mmap_ring/sys/cpus.h"
 
 /* Asking where a thread may run is a system call, for each reading. */
 #define PINNED_THREADS_MAX 16

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/ids.h"
-#include "mmap_ring/system/machine.h"
+#include "config/base/clock.h"
+#include "config/base/id_list.h"
+#include "mmap_ring/sys/cpus.h"
 
 /* The columns of a CPU's line in /proc/stat. Guest time, which follows, is in USER and NICE too. */
 enum {

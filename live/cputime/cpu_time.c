@@ -1,8 +1,8 @@
 #include "live/cputime/cpu_time.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/cputime/slice_shares.h"
-#include "mmap_ring/system/machine.h"
+#include "mmap_ring/sys/cpus.h"
 
 /*
  * A process that has been reaped takes its clock with it, so clocks are also read within a slice.

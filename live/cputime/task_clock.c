@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "mmap_ring/system/kernel.h"
+#include "config/base/clock.h"
+#include "mmap_ring/sys/kernel_ops.h"
 
 /* The fields of /proc/PID/stat, counted from the one after the name. */
 enum {

@@ -1,10 +1,10 @@
 /* The history is the sealed slices in order of time, with their epochs' names. Display thread. */
 #pragma once
 
+#include "config/base/mailbox.h"
+#include "config/base/worker_pool.h"
 #include "config/settings.h"
 #include "live/history/epoch_symbols.h"
-#include "live/loaders.h"
-#include "live/mailbox.h"
 #include "live/store/slice.h"
 
 struct history {
@@ -25,7 +25,7 @@ struct history {
 	uint64_t origin;
 
 	/* As of the last history_request_sources(), for whoever else needs a file read. */
-	struct loaders *loaders;
+	struct worker_pool *workers;
 	struct mailbox *display;
 };
 
@@ -66,5 +66,5 @@ void history_prepare(struct history *history, const struct query *query);
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
 
 /* Has the loaders look up the source lines of new frames. They ring `display` with the answers. */
-void history_request_sources(struct history *history, struct loaders *loaders,
+void history_request_sources(struct history *history, struct worker_pool *workers,
 			     struct mailbox *display);

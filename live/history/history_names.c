@@ -14,7 +14,7 @@ static void run(struct job *job)
 	struct source_job *asked = (struct source_job *)job;
 
 	srcline_cache_run_batch(asked->image->source);
-	mailbox_ring(asked->display);
+	mailbox_wake(asked->display);
 }
 
 static void release(struct job *job)
@@ -23,23 +23,23 @@ static void release(struct job *job)
 	g_free(job);
 }
 
-static void request(struct image *image, struct loaders *loaders, struct mailbox *display)
+static void request(struct image *image, struct worker_pool *workers, struct mailbox *display)
 {
 	struct source_job job = { { run, release }, image, display };
 
 	if (image && image->source && srcline_cache_begin_batch(image->source)) {
 		image_ref(image);
-		loaders_submit(loaders, g_memdup2(&job, sizeof(job)));
+		worker_pool_submit(workers, g_memdup2(&job, sizeof(job)));
 	}
 }
 
-void history_request_sources(struct history *history, struct loaders *loaders,
+void history_request_sources(struct history *history, struct worker_pool *workers,
 			     struct mailbox *display)
 {
 	GHashTableIter iterator;
 	struct epoch_symbols *symbols;
 
-	history->loaders = loaders;
+	history->workers = workers;
 	history->display = display;
 	if (!history->symbols.source)
 		return;
@@ -47,7 +47,7 @@ void history_request_sources(struct history *history, struct loaders *loaders,
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols)) {
 		epoch_symbols_ask_sources(symbols);
 		for (uint32_t i = 0; i < symbols->fill.modules; i++)
-			request(symbols->epoch->modules[i]->image, loaders, display);
+			request(symbols->epoch->modules[i]->image, workers, display);
 	}
 }
 
@@ -71,7 +71,7 @@ void history_prepare(struct history *history, const struct query *query)
 	history->symbols.source = true;
 	outdate_names(history);
 	if (history->display)
-		mailbox_ring(history->display);
+		mailbox_wake(history->display);
 }
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to)

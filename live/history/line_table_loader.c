@@ -9,8 +9,8 @@ struct line_loader {
 	struct settings settings; /* the run's, but with source lines */
 	struct load_context context;
 	struct mailbox *display;
-	struct loaders *readers;
-	struct loaders *downloaders;
+	struct worker_pool *readers;
+	struct worker_pool *downloaders;
 	GHashTable *asked; /* the images of the history that have been taken care of */
 	atomic_uint reading;
 	atomic_bool arrived; /* a table, since the last request */
@@ -56,7 +56,7 @@ static void run_download(struct job *job)
 	load_from_server(&reading->loader->context, reading->copy, &reading->hint,
 			 reading->build_id);
 	pass_on(reading);
-	mailbox_ring(reading->loader->display);
+	mailbox_wake(reading->loader->display);
 }
 
 static void note_download(void *listener, struct module *module G_GNUC_UNUSED,
@@ -71,7 +71,7 @@ static void download(struct reading *reading)
 
 	next->job.run = run_download;
 	*reading = (struct reading){ .job = reading->job, .loader = reading->loader };
-	loaders_submit(reading->loader->downloaders, &next->job);
+	worker_pool_submit(reading->loader->downloaders, &next->job);
 }
 
 static void run_read(struct job *job)
@@ -88,7 +88,7 @@ static void run_read(struct job *job)
 	if (reading->build_id)
 		download(reading);
 	loader->reading--;
-	mailbox_ring(loader->display);
+	mailbox_wake(loader->display);
 }
 
 static void keep_quiet(void *listener G_GNUC_UNUSED, enum image_part part G_GNUC_UNUSED)
@@ -112,8 +112,8 @@ struct line_loader *line_loader_new(const struct load_context *context, struct m
 			     .server = context->server,
 			     .download_later = note_download, },
 		.display = display,
-		.readers = loaders_new_with_stand_ins(READER_THREADS, LOADERS_STAND_INS),
-		.downloaders = loaders_new(1),
+		.readers = worker_pool_new_with_extra(READER_THREADS, WORKER_POOL_EXTRA_THREADS),
+		.downloaders = worker_pool_new(1),
 		.asked = image_set_new(),
 	};
 	loader->settings.symbols.source = true;
@@ -124,7 +124,7 @@ struct line_loader *line_loader_new(const struct load_context *context, struct m
 bool line_loader_destroy(struct line_loader *loader)
 {
 	/* Readers give work to the downloader, so they end first. */
-	if (!loaders_destroy(loader->readers) || !loaders_destroy(loader->downloaders))
+	if (!worker_pool_destroy(loader->readers) || !worker_pool_destroy(loader->downloaders))
 		return false;
 	g_hash_table_unref(loader->asked);
 	g_free(loader);
@@ -142,7 +142,7 @@ static void submit(struct line_loader *loader, const struct module *module)
 	};
 
 	loader->reading++;
-	loaders_submit(loader->readers, g_memdup2(&reading, sizeof(reading)));
+	worker_pool_submit(loader->readers, g_memdup2(&reading, sizeof(reading)));
 }
 
 static void request(struct line_loader *loader, const struct module *module, GHashTable *before)

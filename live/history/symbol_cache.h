@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/index_map.h"
+#include "config/base/index_map.h"
 #include "live/query/query.h"
 #include "symbols/core/line_status.h"
 #include "symbols/core/module.h"

@@ -1,11 +1,11 @@
 #include "live/offcpu/blocked_at_start.h"
 
-#include "config/ids.h"
+#include "config/base/id_list.h"
 #include "live/collect/collector.h"
 #include "live/offcpu/idle_classifier.h"
 #include "live/offcpu/proc_scan.h"
 #include "live/offcpu/wait_tracker.h"
-#include "mmap_ring/arch.h"
+#include "mmap_ring/sys/arch.h"
 
 #define FIRST_SLICE_TIMEOUT (3 * NSEC_PER_SEC)
 #define STACK_ROOM (64 << 10)

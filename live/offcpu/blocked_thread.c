@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/kernel/running_kernel.h"
 
 /* Fields of /proc/PID/stat, counted from the end of the name. */

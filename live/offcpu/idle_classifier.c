@@ -87,7 +87,8 @@ void idle_classifier_follow(struct idle_classifier *classifier, const struct rec
 	bool leaves = record->kind == RECORD_SWITCH && record->switched.out;
 	unsigned int note;
 
-	if (record->pid <= 0 || record->event == EVENT_LOOKOUT || record->event == EVENT_WAKINGS)
+	if (record->pid <= 0 || record->event == EVENT_OUTSIDE_SWITCHES ||
+	    record->event == EVENT_WAKINGS)
 		return;
 	if (leaves || (record->kind == RECORD_SAMPLE && record->event != EVENT_WAITS))
 		count_activity(classifier, record->pid, record->time);

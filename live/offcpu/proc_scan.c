@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "config/ids.h"
-#include "mmap_ring/system/cgroup.h"
+#include "config/base/id_list.h"
+#include "mmap_ring/sys/cgroup.h"
 
 /* The threads share this: half of what the intake can park. */
 #define STACK_BYTES_MAX (16 << 20)
@@ -108,7 +108,7 @@ static void run(struct job *job)
 	for (size_t i = 0; i < threads->len && !scan->requests->closing; i++)
 		read_thread(scan, g_array_index(threads, struct thread_id, i), room, chosen);
 	scan->read = true;
-	mailbox_ring(scan->requests->collector);
+	mailbox_wake(scan->requests->collector);
 }
 
 struct proc_scan *proc_scan_start(struct load_requests *requests, GArray *threads,
@@ -125,7 +125,7 @@ struct proc_scan *proc_scan_start(struct load_requests *requests, GArray *thread
 		.cgroup_mount = g_strdup(cgroup_mount),
 		.found = g_async_queue_new_full((GDestroyNotify)blocked_thread_free),
 	};
-	loaders_submit(requests->loaders, g_atomic_rc_box_acquire(&scan->job));
+	worker_pool_submit(requests->workers, g_atomic_rc_box_acquire(&scan->job));
 	return scan;
 }
 

@@ -1,6 +1,6 @@
 #include "live/offcpu/rate_limiter.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 /* How much allowance can be saved up for a burst, and how much before a rest ends. */
 #define SAVINGS NSEC_PER_SEC
@@ -41,7 +41,7 @@ static void pause_event(struct rate_limiter *limiter, struct sampler *sampler)
 {
 	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID), effort, earning;
 
-	sampler_rest(sampler, limiter->event, true);
+	sampler_pause_event(sampler, limiter->event, true);
 	effort = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 	earning = (uint64_t)(CYCLE - limiter->credit / limiter->allowance);
 	/* By chance, so that turns do not keep meeting the same phase of a periodic load. */
@@ -60,7 +60,7 @@ uint64_t rate_limiter_step(struct rate_limiter *limiter, struct sampler *sampler
 		limiter->taken += sampler_take_dropped_waits(sampler);
 	settle_credit(limiter, now);
 	if (paused && now >= limiter->paused_until) {
-		sampler_rest(sampler, limiter->event, false);
+		sampler_pause_event(sampler, limiter->event, false);
 		limiter->resumed_at = now = clock_now();
 	} else if (!paused && limiter->credit < limiter->allowance * CYCLE / 4) {
 		pause_event(limiter, sampler);

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/offcpu/proc_scan.h"
 #include "live/offcpu/waiter.h"
 
@@ -121,7 +121,7 @@ static void infer_wait(struct wait_tracker *waits, struct waiter *waiter, uint32
 	bool start_time = waiter->state == WAITER_BORN;
 
 	/* Of a whole machine, those would be daemons that had nothing to do. */
-	if (waits->sampling->has_lookout || (!start_time && waits->sampling->cpu_wide))
+	if (waits->sampling->has_outside_switches || (!start_time && waits->sampling->cpu_wide))
 		return;
 	waiter_enter(waits, waiter, WAITER_WAITING,
 		     start_time ? waiter->since : watched_since(waits, waiter));
@@ -206,7 +206,7 @@ static void follow_lifetime(struct wait_tracker *waits, const struct record *rec
 	collector_handle(waits->collector, record);
 	if (record->kind == RECORD_FORK && !waits->collector->settings->target.no_inherit)
 		want_untracked(waits, record);
-	if (record->kind == RECORD_FORK && !waits->sampling->has_lookout &&
+	if (record->kind == RECORD_FORK && !waits->sampling->has_outside_switches &&
 	    (waiter = get_waiter(waits, record)))
 		waiter_enter(waits, waiter, WAITER_BORN, record->time);
 }
@@ -254,7 +254,7 @@ static bool follow_loss(struct wait_tracker *waits, const struct record *record)
 	struct rate_limiter *limiter =
 		record->event == EVENT_WAITS ? &waits->stacks : &waits->wakings;
 
-	if (record->event == EVENT_SWITCHES || record->event == EVENT_LOOKOUT) {
+	if (record->event == EVENT_SWITCHES || record->event == EVENT_OUTSIDE_SWITCHES) {
 		forget_waits(waits, record);
 		return true;
 	}
@@ -279,7 +279,7 @@ static bool follow_sample(struct wait_tracker *waits, const struct record *recor
 
 static void follow_any_switch(struct wait_tracker *waits, const struct record *record)
 {
-	if (record->event == EVENT_LOOKOUT) {
+	if (record->event == EVENT_OUTSIDE_SWITCHES) {
 		follow_lookout(waits, record);
 		return;
 	}

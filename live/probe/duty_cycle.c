@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 /* The first of a run is free, and the bucket holds as much. */
 #define GRACE (500 * NSEC_PER_MSEC)

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/probe/duty_cycle.h"
-#include "mmap_ring/system/uprobe_cost.h"
+#include "mmap_ring/sys/uprobe_cost.h"
 
 /* Nanoseconds that cannot be measured without probing the kernel, or without a ring. */
 #define KPROBE_COST 400

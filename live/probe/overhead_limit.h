@@ -26,6 +26,6 @@ uint64_t overhead_step(struct overhead *overhead, uint64_t now, record_handler *
 /* Before the open slice is closed. */
 void overhead_close_slice(struct overhead *overhead, uint64_t time);
 
-/* After sampler_hand_over() and a drain up to `now`: a probe that was out has no spares, and is
- * reopened by the next step. */
+/* After sampler_switch_to_stacks() and a drain up to `now`: a probe that was out has no spares, and
+ * is reopened by the next step. */
 void overhead_hand_over(struct overhead *overhead, uint64_t now);

@@ -64,7 +64,7 @@ static GArray *define(const struct probes *probes, const struct probe_spec *requ
 	GArray *definitions;
 
 	if (subject && request->module) {
-		value_refuse(error, "%s: is taken for a module, and -x has none", request->module);
+		option_error(error, "%s: is taken for a module, and -x has none", request->module);
 		return NULL;
 	}
 	if (!subject && !(subject = probed_object_open_kernel(settings, request->module,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "mmap_ring/system/probe_group.h"
+#include "mmap_ring/sys/probe_group.h"
 
 #define PROBE_EVENT_PREFIX "probe:"
 

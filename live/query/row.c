@@ -1,4 +1,4 @@
-#include "live/index_map.h"
+#include "config/base/index_map.h"
 #include "live/query/query.h"
 
 guint row_hash(const void *key)

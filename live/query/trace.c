@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "config/clock.h"
-#include "config/fields.h"
+#include "config/base/clock.h"
+#include "config/output_fields.h"
 #include "live/query/history_scan.h"
 #include "live/query/vmlinux_search.h"
 #include "live/topic/topics.h"

@@ -29,7 +29,7 @@ static void run(struct job *job)
 	/* Most places where it is looked for have only a link. */
 	search->path = path ? realpath(path, NULL) : NULL;
 	search->done = true;
-	mailbox_ring(search->display);
+	mailbox_wake(search->display);
 }
 
 static void clear(void *search)
@@ -75,7 +75,7 @@ struct vmlinux_search *vmlinux_search_begin(const struct history *history,
 	search->settings = history->settings;
 	search->recorded = core->identity;
 	search->display = history->display;
-	loaders_submit(history->loaders, g_atomic_rc_box_acquire(&search->job));
+	worker_pool_submit(history->workers, g_atomic_rc_box_acquire(&search->job));
 	return search;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "config/open_files.h"
+#include "config/base/fd.h"
 
 #define EXIT_NOT_RUN 127
 #define EXIT_SIGNALLED 128

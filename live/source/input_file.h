@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "mmap_ring/recording.h"
+#include "mmap_ring/perf_data/perf_data.h"
 
 struct input_file {
 	const char *path;
@@ -12,7 +12,7 @@ struct input_file {
 	int fd;
 	bool is_folder;
 	bool is_file;
-	uint8_t head[RECORDING_MAGIC_SIZE];
+	uint8_t head[PERF_DATA_MAGIC_SIZE];
 	size_t head_size;
 };
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include "config/clock.h"
-#include "config/ids.h"
+#include "config/base/clock.h"
+#include "config/base/id_list.h"
 #include "live/cputime/cpu_time.h"
 #include "live/offcpu/blocked_at_start.h"
 #include "live/offcpu/wait_tracker.h"
@@ -185,36 +185,36 @@ static uint64_t step(struct live_source *live, bool mail, uint64_t limit)
 	return now;
 }
 
-static const struct rung *publish_rung(struct live_source *live)
+static const struct dump_level *publish_level(struct live_source *live)
 {
-	const struct rung *rung = &live->growth.ladder->rungs[live->growth.rung];
+	const struct dump_level *level = &live->growth.dump_levels->levels[live->growth.level];
 
-	live->frequency = rung->frequency;
-	live->dump_size = rung->dump_size;
+	live->frequency = level->frequency;
+	live->dump_size = level->dump_size;
 	live->dump_can_grow = dump_growth_can_grow(&live->growth);
-	return rung;
+	return level;
 }
 
 static void fit_dump(struct live_source *live, uint64_t now)
 {
 	const struct sample_pipeline *pipeline = &live->sink->collector->pipeline;
 	struct dump_growth *growth = &live->growth;
-	const struct rung *rung;
+	const struct dump_level *level;
 	bool moved;
 
 	live->counts.stacks = pipeline->user_stacks;
 	live->counts.cut = pipeline->cut_by_dump;
 	moved = dump_growth_step(growth, &live->counts, pipeline->parked.length, now);
-	rung = publish_rung(live);
+	level = publish_level(live);
 	if (!moved)
 		return;
-	sampler_prepare_shift(live->sampler, growth->rung);
-	sampler_shift(live->sampler, growth->rung, clock_now());
-	if (rung->frequency)
-		g_info("%s: dumping %u bytes at %" PRIu64 " Hz", growth->reason, rung->dump_size,
-		       rung->frequency);
+	sampler_prepare_level(live->sampler, growth->level);
+	sampler_set_level(live->sampler, growth->level, clock_now());
+	if (level->frequency)
+		g_info("%s: dumping %u bytes at %" PRIu64 " Hz", growth->reason, level->dump_size,
+		       level->frequency);
 	else
-		g_info("%s: dumping %u bytes", growth->reason, rung->dump_size);
+		g_info("%s: dumping %u bytes", growth->reason, level->dump_size);
 }
 
 static void start_stacks(struct live_source *live)
@@ -228,7 +228,7 @@ static void start_stacks(struct live_source *live)
 		return;
 	}
 	now = collector->pipeline.now = clock_now();
-	sampler_hand_over(live->sampler, now);
+	sampler_switch_to_stacks(live->sampler, now);
 	advance(live, now);
 	cut_slice(live, now);
 	collector_start_stacks(collector);
@@ -236,8 +236,8 @@ static void start_stacks(struct live_source *live)
 		overhead_hand_over(live->overhead, now);
 
 	live->counts = (struct dump_counts){};
-	dump_growth_init(&live->growth, sampler_ladder(live->sampler), now);
-	publish_rung(live);
+	dump_growth_init(&live->growth, sampler_dump_levels(live->sampler), now);
+	publish_level(live);
 	live->active_at = now;
 	live->stacks_since = now;
 }
@@ -247,7 +247,7 @@ static void answer_stacks(struct live_source *live)
 	if (!live->stacks_asked || live->stacks_since || live->stacks_refusal)
 		return;
 	start_stacks(live);
-	mailbox_ring(&live->sink->outbox);
+	mailbox_wake(&live->sink->outbox);
 }
 
 static enum session_state state_at(const struct live_source *live, uint64_t now)
@@ -327,8 +327,8 @@ void *live_source_run(void *argument)
 	bool mail = true;
 
 	pthread_setname_np(pthread_self(), "ktop-collector");
-	dump_growth_init(&live->growth, sampler_ladder(live->sampler), clock_now());
-	publish_rung(live);
+	dump_growth_init(&live->growth, sampler_dump_levels(live->sampler), clock_now());
+	publish_level(live);
 	live->active_at = clock_now();
 	for (;;) {
 		uint64_t due = collector_slice_end(live->sink->collector);

@@ -6,7 +6,7 @@
 #include "live/source/profile_file_set.h"
 
 /* Even a silent second is a slice, so a small file could keep the replay busy for hours. */
-#define SPAN_MAX (31 * RECORDING_SILENCE_MAX)
+#define SPAN_MAX (31 * PERF_DATA_SILENCE_MAX)
 
 /* The other records only keep what is known of tasks up to date. */
 static bool is_shown(const struct record *record)
@@ -38,15 +38,15 @@ static bool fetch(struct perf_data_source *source)
 	struct record *record = &source->record;
 
 	while (!source->sink->stop_asked && !(source->met_range && source->last >= until)) {
-		enum recording_state state = recording_next(source->recording, record);
+		enum perf_data_state state = perf_data_next(source->recording, record);
 
-		if (state == RECORDING_ENDED)
+		if (state == PERF_DATA_ENDED)
 			break;
-		if (state == RECORDING_WAITING) {
-			sink_wait(source->sink, recording_fd(source->recording));
+		if (state == PERF_DATA_WAITING) {
+			sink_wait(source->sink, perf_data_fd(source->recording));
 			continue;
 		}
-		record->time = recording_wall_time(source->recording, record->time);
+		record->time = perf_data_wall_time(source->recording, record->time);
 		if (is_wanted(source))
 			return true;
 	}
@@ -82,12 +82,12 @@ bool perf_data_source_begin(struct perf_data_source *source, GError **error)
 
 	uname(&machine);
 	source->same_kernel =
-		!g_strcmp0(recording_describe(source->recording)->release, machine.release);
+		!g_strcmp0(perf_data_describe(source->recording)->release, machine.release);
 	while (fetch(source)) {
 		if (is_shown(&source->record)) {
 			collector_start_at(source->sink->collector, source->record.time);
 			collector_start_cpu_time(source->sink->collector,
-						 &recording_describe(source->recording)->sampling,
+						 &perf_data_describe(source->recording)->sampling,
 						 NULL);
 			return true;
 		}
@@ -117,7 +117,7 @@ static bool is_in_reach(const struct perf_data_source *source, uint64_t time, ui
 {
 	const char *input = source->sink->settings->input;
 
-	if (time - reached > RECORDING_SILENCE_MAX)
+	if (time - reached > PERF_DATA_SILENCE_MAX)
 		g_message("%s jumps ahead by over a day; showing the samples before that", input);
 	else if (time - source->sink->collector->schedule.start > SPAN_MAX)
 		g_message("showing the first 31 days of %s; --since can begin later", input);

@@ -7,11 +7,11 @@
 
 #include "live/collect/collector.h"
 #include "live/source/slice_sink.h"
-#include "mmap_ring/recording.h"
+#include "mmap_ring/perf_data/perf_data.h"
 
 struct perf_data_source {
 	struct slice_sink *sink;
-	struct recording *recording;
+	struct perf_data *recording;
 	struct record record; /* the next to handle */
 	bool same_kernel;     /* by its release, the one that runs here */
 	bool met_range;	      /* of --since and --until */

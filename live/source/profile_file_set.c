@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/unreadable.h"
-#include "config/values/moment.h"
+#include "config/base/errors.h"
+#include "config/parse/date_time.h"
 #include "live/codec/profile_hash.h"
 #include "live/codec/recording_file_name.h"
 #include "symbols/core/symbolize.h"
@@ -256,8 +256,8 @@ static char *describe_uncut(const struct file_set *files, const struct parsed_pr
 	if (!sum->is_sum || !sum->end || !touches_range(time, sum) || !overhang(time, sum))
 		return NULL;
 	zone = g_time_zone_new_local();
-	from = moment_spell(interval_origin(sum), zone);
-	to = moment_spell(sum->end, zone);
+	from = date_time_format(interval_origin(sum), zone);
+	to = date_time_format(sum->end, zone);
 	return g_strdup_printf("it is one sum from %s to %s, which --since and --until cannot cut",
 			       from, to);
 }
@@ -268,7 +268,7 @@ static struct parsed_profile *read_open(int fd, GByteArray *bytes, GError **erro
 
 	if (fstat(fd, &status) || status.st_size <= PROFILE_BYTES_MAX)
 		return profile_read(fd, bytes, error);
-	unreadable(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
+	format_error(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
 	return NULL;
 }
 
@@ -300,19 +300,19 @@ static bool add_profile(struct file_set *files, const struct input_file *input, 
 		g_clear_pointer(&file.kept, profile_unref);
 	g_ptr_array_add(files->list, g_memdup2(&file, sizeof(file)));
 	return file.start || !(settings->time.since || settings->time.until) ||
-	       unreadable(error, "%s has no times for --since or --until to choose from",
-			  input->name);
+	       format_error(error, "%s has no times for --since or --until to choose from",
+			    input->name);
 }
 
 static bool add_input(struct file_set *files, const struct input_file *input, GError **error)
 {
 	bool added = true;
 
-	if (recording_has_magic(input->head))
-		added = unreadable(error,
-				   "%s is perf.data, which cannot be merged with other inputs; "
-				   "convert it first: ktop --input %s --format=pprof -o FILE",
-				   input->name, input->path);
+	if (perf_data_has_magic(input->head))
+		added = format_error(error,
+				     "%s is perf.data, which cannot be merged with other inputs; "
+				     "convert it first: ktop --input %s --format=pprof -o FILE",
+				     input->name, input->path);
 	else if (!is_new(files, input->path))
 		g_info("%s is given twice", input->name);
 	else if (input->is_folder)
@@ -374,11 +374,11 @@ static struct parsed_profile *read_path(const char *path, GError **error)
 	struct stat status;
 
 	if (fd < 0) {
-		unreadable(error, "%s", g_strerror(errno));
+		format_error(error, "%s", g_strerror(errno));
 		return NULL;
 	}
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-		unreadable(error, "it is not a regular file");
+		format_error(error, "it is not a regular file");
 	else
 		profile = read_open(fd, bytes, error);
 	close(fd);
@@ -411,7 +411,7 @@ struct parsed_profile *file_set_read(struct file_set *files, struct profile_file
 		return NULL;
 	profile = file->kept ? profile_ref(file->kept) : read_path(file->path, &error);
 	if (profile && file->in_folder && !is_recorded(profile))
-		unreadable(&error, "it was not written by --record");
+		format_error(&error, "it was not written by --record");
 	if (error)
 		skip(files, file->path, error->message);
 	for (size_t i = 0; profile && !error && i < profile->intervals->len; i++)
@@ -429,11 +429,11 @@ struct parsed_profile *file_set_read(struct file_set *files, struct profile_file
 bool file_set_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error)
 {
 	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-	g_autofree char *first = moment_spell(from, zone);
-	g_autofree char *last = moment_spell(to, zone);
+	g_autofree char *first = date_time_format(from, zone);
+	g_autofree char *last = date_time_format(to, zone);
 
-	return unreadable(error, "nothing was recorded in that range; %s covers %s to %s", name,
-			  first, last);
+	return format_error(error, "nothing was recorded in that range; %s covers %s to %s", name,
+			    first, last);
 }
 
 bool file_set_refuse(struct file_set *files, GError **error)
@@ -443,10 +443,10 @@ bool file_set_refuse(struct file_set *files, GError **error)
 	struct parsed_profile *last;
 
 	if (files->earliest == UINT64_MAX || !(settings->time.since || settings->time.until))
-		return unreadable(error, "%s has no readable file of --record", name);
+		return format_error(error, "%s has no readable file of --record", name);
 	if (files->skipped_sum)
-		return unreadable(error, "nothing lies wholly in that range; widen it, or read a "
-					 "folder of --record, which has seconds");
+		return format_error(error, "nothing lies wholly in that range; widen it, or read a "
+					   "folder of --record, which has seconds");
 	last = files->latest_path ? read_path(files->latest_path, NULL) : NULL;
 	if (last)
 		note_cover(files, &(struct profile_file){}, last);

@@ -1,9 +1,9 @@
 #include "live/source/profile_metadata.h"
 
-#include "config/spelling.h"
-#include "config/unreadable.h"
-#include "config/values/value.h"
-#include "mmap_ring/file/choice.h"
+#include "config/base/errors.h"
+#include "config/base/spelling.h"
+#include "config/parse/option_values.h"
+#include "mmap_ring/perf_data/select_events.h"
 
 /* Stands for any events that measure CPU time, where the inputs have different ones. */
 #define NAME_CPU "cpu"
@@ -139,7 +139,7 @@ static bool peek(struct input_summary *summary, struct profile_file *file)
 {
 	struct parsed_profile *profile = file_set_read(summary->files, file);
 	struct profile_metadata *metadata = summary->metadata;
-	struct recording_info *info = &metadata->info;
+	struct perf_data_info *info = &metadata->info;
 
 	if (!profile)
 		return false;
@@ -202,7 +202,7 @@ static bool show_named(struct profile_metadata *metadata, const char *name)
 
 		if (offered->has_cpu_time && !strcmp(name, NAME_CPU))
 			turn_to_cpu_time(offered);
-		if (choice_goes_by(offered->event.name, name)) {
+		if (event_name_matches(offered->event.name, name)) {
 			offered->event.from_wildcard = false;
 			show(metadata, i);
 			return true;
@@ -232,12 +232,12 @@ static bool choose_events(struct profile_metadata *metadata, const struct settin
 		g_message("the input has %s; showing the first, and -e chooses another",
 			  names->str);
 	while (list) {
-		size_t length = choice_name_length(list);
+		size_t length = event_name_length(list);
 		g_autofree char *name = g_strndup(list, length);
 
 		if (!show_named(metadata, name))
-			return unreadable(error, "the input has no samples of %s, only of %s", name,
-					  names->str);
+			return format_error(error, "the input has no samples of %s, only of %s",
+					    name, names->str);
 		list = list[length] ? list + length + 1 : NULL;
 	}
 	return true;
@@ -285,12 +285,12 @@ bool metadata_make(struct profile_metadata *metadata, struct file_set *files, GE
 	if (!metadata->offered->len)
 		return file_set_refuse(files, error);
 	if (summary.timed && summary.untimed)
-		return unreadable(error,
-				  "%s says how long it took and %s does not, so their sum has "
-				  "no rates; open them apart",
-				  summary.timed, summary.untimed);
+		return format_error(error,
+				    "%s says how long it took and %s does not, so their sum has "
+				    "no rates; open them apart",
+				    summary.timed, summary.untimed);
 	if (files->settings->target.cpus && !metadata->has_cpus)
-		return value_refuse(error,
+		return option_error(error,
 				    "-C cannot choose: the input does not say where samples ran");
 	metadata->untimed = summary.untimed;
 	metadata->several_hosts = g_hash_table_size(hosts) > 1;

@@ -8,7 +8,7 @@
 #include "live/source/profile_file_set.h"
 
 struct profile_metadata {
-	struct recording_info info;
+	struct perf_data_info info;
 	uint64_t start;
 	bool several_hosts;
 	bool untimed; /* no input says how long it took */

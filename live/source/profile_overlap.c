@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "config/unreadable.h"
-#include "config/values/moment.h"
+#include "config/base/errors.h"
+#include "config/parse/date_time.h"
 #include "live/codec/profile_hash.h"
 
 /* The wall clock is read anew for each slice, so files that follow each other may touch. */
@@ -343,14 +343,15 @@ static char *name_of(const struct profile_file *file)
 static bool refuse(const struct file_content *sum, const struct file_content *other, GError **error)
 {
 	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-	g_autofree char *from = moment_spell(sum->from, zone);
-	g_autofree char *to = moment_spell(sum->to, zone);
+	g_autofree char *from = date_time_format(sum->from, zone);
+	g_autofree char *to = date_time_format(sum->to, zone);
 	g_autofree char *name = name_of(other->file);
 
-	return unreadable(error,
-			  "%s overlaps %s, so samples would count twice; it is one sum from %s to "
-			  "%s, which cannot be cut, so open them apart",
-			  sum->file->path, name, from, to);
+	return format_error(
+		error,
+		"%s overlaps %s, so samples would count twice; it is one sum from %s to "
+		"%s, which cannot be cut, so open them apart",
+		sum->file->path, name, from, to);
 }
 
 static bool resolve_sum(struct file_content *sum, const GPtrArray *concurrent, GError **error)

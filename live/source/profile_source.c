@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/values/value.h"
+#include "config/base/clock.h"
+#include "config/parse/option_values.h"
 #include "live/source/profile_importer.h"
 #include "live/source/profile_overlap.h"
 
@@ -49,7 +49,7 @@ struct merge {
 static bool check_flags(const struct settings *settings, const char *name, GError **error)
 {
 	return !settings->needs_perf_data ||
-	       value_refuse(error,
+	       option_error(error,
 			    "%s needs a live run or perf.data: %s has only sums of samples under "
 			    "their names",
 			    settings->needs_perf_data, name);

@@ -15,7 +15,7 @@ void sink_wait(struct slice_sink *sink, int fd)
 	struct pollfd fds[] = { { sink->inbox.fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
 
 	poll(fds, G_N_ELEMENTS(fds), -1);
-	mailbox_hush(&sink->inbox);
+	mailbox_clear_wake(&sink->inbox);
 }
 
 void sink_wait_for_room(struct slice_sink *sink)
@@ -43,5 +43,5 @@ void sink_end(struct slice_sink *sink, enum session_state state)
 	if (sink->collector)
 		sink_post_slices(sink, UINT64_MAX);
 	sink->state = state;
-	mailbox_ring(&sink->outbox);
+	mailbox_wake(&sink->outbox);
 }

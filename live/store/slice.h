@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "live/index_map.h"
+#include "config/base/index_map.h"
 #include "live/store/epoch.h"
 #include "live/store/task_stats.h"
 #include "live/store/trace_event.h"

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "live/index_map.h"
+#include "config/base/index_map.h"
 #include "live/store/epoch.h"
 #include "symbols/unwind/unwind.h"
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "mmap_ring/system/cgroup.h"
+#include "config/base/clock.h"
+#include "mmap_ring/sys/cgroup.h"
 
 /* Bounds on work and memory. */
 #define REQUESTS_PER_SEC 2500

@@ -2,9 +2,9 @@
 
 #include <poll.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/taskstats/process_table.h"
-#include "mmap_ring/system/cgroup.h"
+#include "mmap_ring/sys/cgroup.h"
 
 /* After a batch of exits, so that a storm of them costs few wake-ups. */
 #define EXITS_PAUSE (20 * NSEC_PER_MSEC)
@@ -58,7 +58,7 @@ static void post(struct taskstats_thread *poller, struct task_stats_batch *batch
 		mailbox_post(&poller->batches, batch);
 	}
 	poller->posted_until = until;
-	mailbox_ring(poller->display);
+	mailbox_wake(poller->display);
 }
 
 static void *run(void *argument)
@@ -150,7 +150,7 @@ struct taskstats_thread *taskstats_thread_start(const struct settings *settings,
 
 void taskstats_thread_free(struct taskstats_thread *poller)
 {
-	mailbox_ring(&poller->stop);
+	mailbox_wake(&poller->stop);
 	pthread_join(poller->thread, NULL);
 	release(poller);
 }
@@ -162,7 +162,7 @@ void taskstats_thread_deliver(struct taskstats_thread *poller, struct history *h
 	GQueue posted;
 
 	if (complete)
-		mailbox_ring(&poller->stop);
+		mailbox_wake(&poller->stop);
 	poller->delivered_until = poller->posted_until;
 	posted = mailbox_take(&poller->batches);
 	while ((batch = g_queue_pop_head(&posted)))

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/ids.h"
-#include "mmap_ring/system/kernel.h"
+#include "config/base/clock.h"
+#include "config/base/id_list.h"
+#include "mmap_ring/sys/kernel_ops.h"
 
 #define RECENT (5 * NSEC_PER_SEC)
 #define TICK_MAX (10 * NSEC_PER_MSEC)

@@ -1,8 +1,8 @@
 #include "live/topic/topics.h"
 
-#include "config/absent_sort_keys.h"
-#include "config/spelling.h"
-#include "config/values/value.h"
+#include "config/base/spelling.h"
+#include "config/parse/option_values.h"
+#include "config/parse/unsupported_sort_keys.h"
 
 struct topic {
 	const struct topic_class *class; /* NULL for an event without one */
@@ -74,7 +74,7 @@ static const char *find_key(const struct topics *topics, unsigned int event, con
 static bool check_key(const struct topics *topics, const char *key, GError **error)
 {
 	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, true);
-	const char *advice = absent_sort_key_advice(key);
+	const char *advice = unsupported_sort_key_advice(key);
 	g_autofree char *own = NULL;
 	const char *nearest;
 
@@ -88,11 +88,11 @@ static bool check_key(const struct topics *topics, const char *key, GError **err
 	}
 	nearest = spelling_nearest(key, (const char **)known->pdata);
 	if (advice)
-		return value_refuse(error, "no sort key '%s' here; %s", key, advice);
+		return option_error(error, "no sort key '%s' here; %s", key, advice);
 	if (nearest)
-		return value_refuse(error, "unknown sort key '%s'; did you mean %s?", key, nearest);
+		return option_error(error, "unknown sort key '%s'; did you mean %s?", key, nearest);
 	own = g_strjoinv(", ", (char **)topics_keys(topics, 0));
-	return value_refuse(error, "unknown sort key '%s'; ktop -h lists the usual ones%s%s", key,
+	return option_error(error, "unknown sort key '%s'; ktop -h lists the usual ones%s%s", key,
 			    *own ? ", and this event adds " : "", own);
 }
 
@@ -104,7 +104,7 @@ static bool check_count(unsigned int count, const struct settings *settings, GEr
 	if (count == 1 || !settings->output.batch ||
 	    (!symbol && settings->output.format != FORMAT_HTML))
 		return true;
-	return value_refuse(error, "%s shows one event, and there are %u; keep one -e or --probe",
+	return option_error(error, "%s shows one event, and there are %u; keep one -e or --probe",
 			    symbol ? "--sym-annotate" : "html", count);
 }
 

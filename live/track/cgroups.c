@@ -2,7 +2,7 @@
 
 #include <fts.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/core/symbolize.h"
 
 #define UNUSED_KEPT (300 * NSEC_PER_SEC)
@@ -79,7 +79,7 @@ static void begin_walk(struct cgroups *cgroups)
 		.began = clock_now(),
 		.found = table_new(),
 	};
-	loaders_submit(cgroups->requests->loaders, &cgroups->walk->job);
+	worker_pool_submit(cgroups->requests->workers, &cgroups->walk->job);
 }
 
 static void end_walk(struct cgroups *cgroups)

@@ -1,6 +1,6 @@
 #include "live/track/jit_watch.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/core/image.h"
 #include "symbols/runtime/jit_address_log.h"
 #include "symbols/runtime/jit_file.h"
@@ -134,7 +134,7 @@ static void submit_poll(struct follower *follower)
 {
 	struct poll poll = { { poll_run, poll_free }, follower };
 
-	loaders_submit(follower->requests->loaders, g_memdup2(&poll, sizeof(poll)));
+	worker_pool_submit(follower->requests->workers, g_memdup2(&poll, sizeof(poll)));
 }
 
 /* When the follower's program ended, or NEVER. */

@@ -1,6 +1,6 @@
 #include "live/track/kernel_tracker.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/track/pending_kernel_lookup.h"
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/perf_data_kernel.h"

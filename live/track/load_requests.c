@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "mmap_ring/system/kernel.h"
+#include "mmap_ring/sys/kernel_ops.h"
 
 #define DOWNLOAD_THREADS 2
 #define DOWNLOADS_WAITING_MAX 1024
@@ -22,7 +22,7 @@ static void announce(void *listener, enum image_part part)
 {
 	struct load_requests *requests = listener;
 
-	mailbox_ring(part == IMAGE_UNWIND_TABLE ? requests->collector : requests->display);
+	mailbox_wake(part == IMAGE_UNWIND_TABLE ? requests->collector : requests->display);
 }
 
 static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,
@@ -33,8 +33,8 @@ struct load_requests *requests_new(const struct settings *settings, unsigned int
 {
 	struct load_requests *requests = g_new0(struct load_requests, 1);
 
-	requests->loaders = loaders_new_with_stand_ins(threads, LOADERS_STAND_INS);
-	requests->downloaders = loaders_new(MIN(threads, DOWNLOAD_THREADS));
+	requests->workers = worker_pool_new_with_extra(threads, WORKER_POOL_EXTRA_THREADS);
+	requests->downloaders = worker_pool_new(MIN(threads, DOWNLOAD_THREADS));
 	requests->context = (struct load_context){
 		.settings = settings,
 		.images = image_store_new(),
@@ -53,7 +53,7 @@ bool requests_destroy(struct load_requests *requests)
 {
 	requests->closing = true;
 	/* Loaders give work to the downloaders, so they end first. */
-	if (!loaders_destroy(requests->loaders) || !loaders_destroy(requests->downloaders))
+	if (!worker_pool_destroy(requests->workers) || !worker_pool_destroy(requests->downloaders))
 		return false;
 	debuginfod_server_free(requests->context.server);
 	container_roots_free(requests->context.roots);
@@ -84,7 +84,7 @@ static struct job *job_new(struct load_requests *requests, void (*run)(struct jo
 static void submit(struct load_requests *requests, void (*run)(struct job *job),
 		   struct request request)
 {
-	loaders_submit(requests->loaders, job_new(requests, run, request));
+	worker_pool_submit(requests->workers, job_new(requests, run, request));
 }
 
 static void run_download(struct job *job)
@@ -106,11 +106,11 @@ static void download_later(void *listener, struct module *module, const struct m
 		return;
 	}
 	requests->downloads_waiting++;
-	loaders_submit(requests->downloaders,
-		       job_new(requests, run_download,
-			       (struct request){ .module = module_ref(module),
-						 .hint = *hint,
-						 .build_id = build_id }));
+	worker_pool_submit(requests->downloaders,
+			   job_new(requests, run_download,
+				   (struct request){ .module = module_ref(module),
+						     .hint = *hint,
+						     .build_id = build_id }));
 }
 
 static void load(const struct request *request, struct module *module)

@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "live/loaders.h"
-#include "live/mailbox.h"
+#include "config/base/mailbox.h"
+#include "config/base/worker_pool.h"
 #include "live/track/tasks.h"
 #include "symbols/load/load_module.h"
 
 struct load_requests {
-	struct loaders *loaders;
-	struct loaders *downloaders; /* apart, so that a slow server holds up nothing else */
+	struct worker_pool *workers;
+	struct worker_pool *downloaders; /* apart, so that a slow server holds up nothing else */
 	atomic_uint downloads_waiting;
 	struct load_context context;
 	struct settings table_settings; /* as the context's, but with stacks */

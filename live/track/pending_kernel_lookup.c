@@ -106,5 +106,5 @@ void pending_lookup_send(struct pending_lookup *lookup, struct load_requests *re
 	lookup->question = *question;
 	lookup->context = &requests->context;
 	module_ref(lookup->module);
-	loaders_submit(requests->loaders, &lookup->job);
+	worker_pool_submit(requests->workers, &lookup->job);
 }

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "mmap_ring/system/kernel.h"
+#include "config/base/clock.h"
+#include "mmap_ring/sys/kernel_ops.h"
 #include "symbols/fs/proc_maps.h"
 
 #define PF_EXITING 0x4

@@ -3,8 +3,8 @@
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 
-#include "config/values/value.h"
-#include "mmap_ring/events/terms.h"
+#include "config/parse/option_values.h"
+#include "mmap_ring/events/pmu_terms.h"
 
 #define ACCESS_LETTERS "rwxRWX"
 #define SEPARATORS ":/,{} "
@@ -31,7 +31,7 @@ static bool parse_access(const char *letters, uint32_t *access, GError **error)
 		  (strpbrk(letters, "wW") ? HW_BREAKPOINT_W : 0) |
 		  (strpbrk(letters, "xX") ? HW_BREAKPOINT_X : 0);
 	if (letters[strspn(letters, ACCESS_LETTERS)] || *access > HW_BREAKPOINT_X)
-		return value_refuse(error, "the access is r, w, rw or x");
+		return option_error(error, "the access is r, w, rw or x");
 	return true;
 }
 
@@ -44,11 +44,11 @@ bool breakpoint_parse(struct event *event, const char *text, GError **error)
 
 	event->type = PERF_TYPE_BREAKPOINT;
 	if (!terms_read_number(address, &event->config1))
-		return value_refuse(error, "it needs an address, as in mem:0x404028/8:w");
+		return option_error(error, "it needs an address, as in mem:0x404028/8:w");
 	if (!parse_access(access ?: "rw", &event->bp_type, error))
 		return false;
 	event->config2 = event->bp_type == HW_BREAKPOINT_X ? sizeof(long) : HW_BREAKPOINT_LEN_4;
 	if (length && (!terms_read_number(length, &event->config2) || !event->config2))
-		return value_refuse(error, "the length is a number of bytes, such as 1, 2, 4 or 8");
+		return option_error(error, "the length is a number of bytes, such as 1, 2, 4 or 8");
 	return true;
 }

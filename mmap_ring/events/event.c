@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "config/values/value.h"
-#include "mmap_ring/events/generic.h"
+#include "config/parse/option_values.h"
+#include "mmap_ring/events/generic_events.h"
 
 /* W allows a group to be split, and ktop splits them all. */
 #define MODIFIERS "ukhpPIGHW"
@@ -52,10 +52,10 @@ bool event_modify(struct event *event, const char *letters, const char *text, GE
 		event->precision = EVENT_MAX_PRECISION;
 
 	if (absent_meaning(stray))
-		return value_refuse(error, "ktop does not have the modifier %c (%s) of '%s'", stray,
+		return option_error(error, "ktop does not have the modifier %c (%s) of '%s'", stray,
 				    absent_meaning(stray), text);
 	if (stray || event->precision > EVENT_MAX_PRECISION)
-		return value_refuse(
+		return option_error(
 			error,
 			"bad modifiers in the event '%s'; give any of u, k, h, I, G, H, "
 			"and p, pp, ppp or P",

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/spelling.h"
-#include "config/values/value.h"
-#include "mmap_ring/events/generic.h"
-#include "mmap_ring/events/terms.h"
-#include "mmap_ring/system/machine.h"
+#include "config/base/spelling.h"
+#include "config/parse/option_values.h"
+#include "mmap_ring/events/generic_events.h"
+#include "mmap_ring/events/pmu_terms.h"
+#include "mmap_ring/sys/cpus.h"
 
 static const char *const config_names[] = { "config", "config1", "config2", NULL };
 
@@ -113,9 +113,9 @@ static bool refuse_name(const char *kind, const char *name, const char *const *k
 	g_autofree char *all = g_strjoinv(", ", (char **)offered);
 
 	if (nearest)
-		return value_refuse(error, "unknown %s '%s'; did you mean '%s'?", kind, name,
+		return option_error(error, "unknown %s '%s'; did you mean '%s'?", kind, name,
 				    nearest);
-	return value_refuse(error, "unknown %s '%s'; here there are: %s", kind, name,
+	return option_error(error, "unknown %s '%s'; here there are: %s", kind, name,
 			    *all ? all : "none");
 }
 
@@ -182,11 +182,11 @@ static bool apply_format(const struct pmu *pmu, const char *name, uint64_t value
 	uint64_t largest;
 
 	if (!config)
-		return value_refuse(error, "ktop cannot set %s, whose format is '%s'", name,
+		return option_error(error, "ktop cannot set %s, whose format is '%s'", name,
 				    text ?: "");
 	largest = UINT64_MAX >> (64 - __builtin_popcountll(mask));
 	if (value > largest)
-		return value_refuse(error, "%s is at most %#" PRIx64, name, largest);
+		return option_error(error, "%s is at most %#" PRIx64, name, largest);
 	*config = (*config & ~mask) | spread(value, mask);
 	return true;
 }
@@ -255,14 +255,14 @@ static bool apply_alias(const struct pmu *pmu, const char *alias, const GArray *
 	g_autoptr(GArray) terms = terms_split(text ? g_strchomp(text) : "");
 
 	if (!terms->len)
-		return value_refuse(error, "sysfs does not say what %s is", alias);
+		return option_error(error, "sysfs does not say what %s is", alias);
 	for (unsigned int i = 0; i < terms->len; i++) {
 		const struct term *term = &g_array_index(terms, struct term, i);
 
 		if (has_term(given, term->name))
 			continue;
 		if (!g_strcmp0(term->value, "?"))
-			return value_refuse(error, "it needs a value, as in %s/%s,%s=1/", pmu->name,
+			return option_error(error, "it needs a value, as in %s/%s,%s=1/", pmu->name,
 					    alias, term->name);
 		if (!apply_term(pmu, term, event, error))
 			return false;
@@ -291,7 +291,7 @@ bool pmu_configure(const struct pmu *pmu, const GArray *terms, struct event *eve
 		const char *named = alias_in(pmu, term);
 
 		if (named && alias)
-			return value_refuse(error,
+			return option_error(error,
 					    "%s and %s are two events; give each its slashes",
 					    alias, named);
 		if (named)
@@ -306,7 +306,7 @@ bool pmu_configure(const struct pmu *pmu, const GArray *terms, struct event *eve
 			return false;
 		/* A generic event's config is a number, in which the PMU's bits mean nothing. */
 		if (event->type != pmu->type && terms->len > 1)
-			return value_refuse(error,
+			return option_error(error,
 					    "a generic event takes only name, period and freq");
 	}
 	return true;

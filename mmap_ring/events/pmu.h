@@ -5,7 +5,7 @@
 #pragma once
 
 #include "mmap_ring/events/event.h"
-#include "mmap_ring/system/kernel.h"
+#include "mmap_ring/sys/kernel_ops.h"
 
 struct pmu {
 	const struct kernel *kernel;

@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "config/spelling.h"
-#include "mmap_ring/system/tracefs.h"
+#include "config/base/spelling.h"
+#include "mmap_ring/sys/tracefs.h"
 
 #define ID_LABEL "\nID: "
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "mmap_ring/system/kernel.h"
+#include "mmap_ring/sys/kernel_ops.h"
 
 struct tracepoints;
 

@@ -4,9 +4,9 @@
  */
 #include <string.h>
 
-#include "config/fields.h"
+#include "config/output_fields.h"
+#include "config/parse/call_graph_option.h"
 #include "config/sort_keys.h"
-#include "config/values/call_graph.h"
 #include "scripts/dist/fill.h"
 
 static void add_words(GString *out, const char *const *words)
@@ -79,7 +79,7 @@ void completion_add_bash(GString *out)
 
 		for (char **spelling = spellings; *spelling; spelling++) {
 			g_string_append_printf(out, "\t\t[%s]='", *spelling);
-			if (option->argument && !(option->traits & OPTION_BARE_TOO))
+			if (option->argument && !(option->traits & OPTION_VALUE_OPTIONAL))
 				add_value(out, option);
 			g_string_append(out, "'\n");
 		}
@@ -89,7 +89,7 @@ void completion_add_bash(GString *out)
 static void add_zsh_spec(GString *out, const struct option_info *option, const char *spelling)
 {
 	bool negated = option_is_negatable(option) && g_str_has_prefix(spelling, "--no-");
-	bool bare_too = option->traits & OPTION_BARE_TOO;
+	bool bare_too = option->traits & OPTION_VALUE_OPTIONAL;
 	g_autoptr(GString) help = g_string_new(option->help);
 	g_autoptr(GString) spec = g_string_new(NULL);
 	g_autofree char *quoted = NULL;

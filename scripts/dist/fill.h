@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "config/options.h"
+#include "config/parse/option_table.h"
 
 #define for_each_flag(option)                                                            \
 	for (const struct option_info *option = options; option < options_end; option++) \

@@ -38,7 +38,7 @@ static void add_heading(GString *out, const char *title)
 static void add_flag(GString *out, const struct option_info *option)
 {
 	g_auto(GStrv) spellings = fill_spellings(option);
-	bool bare_too = option->traits & OPTION_BARE_TOO;
+	bool bare_too = option->traits & OPTION_VALUE_OPTIONAL;
 
 	g_string_append(out, ".TP\n");
 	add_names(out, (const char *const *)spellings);

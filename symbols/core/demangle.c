@@ -12,7 +12,7 @@
 #include <demangle.h>
 #endif
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 /* The demangler keeps about 100 bytes of stack for each byte of a name. */
 #define RAW_MAX 8192

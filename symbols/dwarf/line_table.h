@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "config/cursor.h"
+#include "config/base/cursor.h"
 
 /* Past this, a unit's further code has no lines. */
 #define LINE_RANGES_MAX (16u << 20)

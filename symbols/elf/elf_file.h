@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "config/cursor.h"
+#include "config/base/cursor.h"
 
 /* A section that is larger is treated as absent. */
 #define ELF_SECTION_MAX (UINT64_C(2) << 30)

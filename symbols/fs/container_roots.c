@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/fs/open_in_root.h"
 
 #define ROOTS_MAX 256

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 #define IMAGE_BYTES_MAX (64 << 20)
 
@@ -26,7 +26,8 @@ bool bpf_programs_has(uint32_t id)
 static uint64_t to_monotonic(uint64_t boot_time)
 {
 	uint64_t awake = clock_now();
-	uint64_t asleep = clock_read(CLOCK_BOOTTIME) - clock_shift(CLOCK_BOOTTIME) - awake;
+	uint64_t asleep =
+		clock_read(CLOCK_BOOTTIME) - clock_namespace_offset(CLOCK_BOOTTIME) - awake;
 
 	return boot_time - MIN(boot_time, asleep);
 }

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/core/build_id.h"
 #include "symbols/kernel/bpf_programs.h"
 #include "symbols/kernel/core_text.h"

@@ -8,7 +8,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/module_set.h"
 #include "symbols/elf/vdso.h"

@@ -1,6 +1,6 @@
 #include "symbols/load/load_module.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/load/debug_file.h"

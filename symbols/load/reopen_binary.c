@@ -1,7 +1,7 @@
 /* No binary is kept open, as that would keep its mount busy. So its code is found anew. */
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/load/load_module.h"
 
 #define PIDS_MAX 16

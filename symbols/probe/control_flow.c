@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "config/spelling.h"
+#include "config/base/spelling.h"
 #include "symbols/disasm/decoder.h"
 #include "symbols/probe/probe_arch.h"
 #include "symbols/unwind/cfi_entry.h"

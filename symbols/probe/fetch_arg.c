@@ -25,14 +25,14 @@ struct member_path {
 
 static bool refuse(const struct member_path *path, const char *fault)
 {
-	return value_refuse(path->error, "%s %s", path->value->text, fault);
+	return option_error(path->error, "%s %s", path->value->text, fault);
 }
 
 static bool refuse_variable(const struct member_path *path, const char *fault)
 {
 	g_autofree char *list = lookup_list_locals(path->context);
 
-	return value_refuse(path->error, "%s %s; %s", path->value->variable, fault, list);
+	return option_error(path->error, "%s %s; %s", path->value->variable, fault, list);
 }
 
 static bool locate(struct member_path *path, uint64_t size)
@@ -97,14 +97,14 @@ static bool take_member(struct member_path *path, const char *name)
 	Dwarf_Die member;
 
 	if (!is_record(path))
-		return value_refuse(
+		return option_error(
 			path->error, "%s: what comes before %s is %s", path->value->text, name,
 			is(path, DW_TAG_pointer_type) ? "a pointer; write ->" : "no structure");
 	if (dwarf_hasattr(&path->type, DW_AT_declaration))
 		return refuse(path, "leads into a type that this part of the DWARF only declares");
 	if (!lookup_member(&path->type, name, &member, &path->location.offset)) {
 		members = lookup_list_members(&path->type);
-		return value_refuse(path->error, "%s has no member %s; it has %s",
+		return option_error(path->error, "%s has no member %s; it has %s",
 				    dwarf_diename(&path->type) ?: "the structure", name, members);
 	}
 	if (dwarf_hasattr(&member, DW_AT_data_member_location) &&
@@ -167,7 +167,7 @@ static bool begin_at_return(struct member_path *path)
 		object_function_at(context->object, context->point->address);
 
 	if (symbol && (strstr(symbol->name, ".isra") || strstr(symbol->name, ".constprop")))
-		return value_refuse(path->error, "%s is a clone, which need not return its value",
+		return option_error(path->error, "%s is a clone, which need not return its value",
 				    symbol->name);
 	path->located = true;
 	g_strlcpy(path->location.fetch, "$retval", sizeof(path->location.fetch));
@@ -339,7 +339,7 @@ static bool make_typed(struct member_path *path, struct fetch *fetch)
 /* Most packaged programs have no DWARF, and few people know the registers by heart. */
 static bool suggest_registers(const struct member_path *path, const char *fault)
 {
-	return value_refuse(
+	return option_error(
 		path->error,
 		"%s %s, or name a register: at a C function's entry, "
 		"integers and pointers are in %s; write NAME=REGISTER:s32, or NAME=+0(REGISTER):string",
@@ -354,7 +354,7 @@ bool fetch_make(const struct fetch_context *context, const struct probe_value *v
 	bool is_return = !strcmp(value->text, "$retval");
 
 	if (strstr(value->text, "$retval") && !context->on_return)
-		return value_refuse(error, "$retval needs FUNC%%return");
+		return option_error(error, "$retval needs FUNC%%return");
 	if (!object->is_kernel && strstr(value->text, "$arg"))
 		return suggest_registers(&path, "works only in the kernel; name the parameter");
 	if (!value->variable || (is_return && !point_function(context->point))) {

@@ -34,15 +34,15 @@ static bool check_return(const struct probed_object *object, struct probe_point 
 	const struct object_function *symbol = object_function_at(object, point->address);
 
 	if (object->is_go)
-		return value_refuse(error,
+		return option_error(error,
 				    "%%return would crash a Go program, which moves its stacks");
 	if (!symbol || point_function(point) != point_frame(point))
-		return value_refuse(
+		return option_error(
 			error,
 			"the function is inlined, and an inlined copy does not return; "
 			"FUNC+0%%return probes only the copy that is called, if there is one");
 	if (!object->is_kernel && flow_is_irregular(symbol->name))
-		return value_refuse(error, "%%return would break %s, which is not an ordinary call",
+		return option_error(error, "%%return would break %s, which is not an ordinary call",
 				    symbol->name);
 	return true;
 }
@@ -58,11 +58,11 @@ static bool check_instruction(const struct probed_object *object, uint64_t addre
 	const uint8_t *bytes;
 
 	if (!decoder_knows(machine))
-		return value_refuse(error,
+		return option_error(error,
 				    "the kernel cannot probe %s, which is for another architecture",
 				    object->name);
 	if (!code)
-		return value_refuse(error, "%s has no function's code at %#" PRIx64, object->name,
+		return option_error(error, "%s has no function's code at %#" PRIx64, object->name,
 				    address);
 	bytes = g_bytes_get_data(code, &size);
 	for (offset = address - symbol->address; at < offset;) {
@@ -71,19 +71,19 @@ static bool check_instruction(const struct probed_object *object, uint64_t addre
 
 		if (instruction.flow == FLOW_UNDECODABLE &&
 		    instruction.size != probe_arch.only_size)
-			return value_refuse(error,
+			return option_error(error,
 					    "cannot tell where instructions start after %s+%zu",
 					    symbol->name, at);
 		last = at;
 		at += instruction.size;
 	}
 	if (at != offset)
-		return value_refuse(
+		return option_error(
 			error,
 			"%s+%zu is in the middle of an instruction, which starts at +%zu and ends before +%zu",
 			symbol->name, offset, last, at);
 	if (machine == probe_arch.machine && !probe_arch_can_step(bytes, size, at))
-		return value_refuse(
+		return option_error(
 			error,
 			"the kernel cannot safely probe the instruction at %s+%zu; choose another offset",
 			symbol->name, offset);
@@ -96,7 +96,7 @@ static bool check_entry(const struct probed_object *object, uint64_t address, GE
 	const struct object_function *symbol = object_function_at(object, address);
 
 	return !symbol || !flow_loops_to_entry(object, address) ||
-	       value_refuse(error,
+	       option_error(error,
 			    "%s jumps back to its first instruction, so its calls cannot be "
 			    "told from passes of that loop; FUNC+0 counts both",
 			    symbol->name);
@@ -117,7 +117,7 @@ static char *format_place(const struct probed_object *object, const struct place
 			       : NULL;
 	place = object_format_kernel_code(object, address);
 	if (!place)
-		value_refuse(
+		option_error(
 			error,
 			"only its address tells that place, and the kernel hides it; see kernel.kptr_restrict");
 	return place;
@@ -169,7 +169,7 @@ static bool add_arguments(GArray *arguments, const struct fetch_context *context
 		argument->pointers = list_pointers(&argument->fetch);
 		if (g_strcmp0(argument->fetch.type,
 			      g_array_index(arguments, struct argument, i).fetch.type))
-			return value_refuse(
+			return option_error(
 				error,
 				"%s has another type than in the first place; choose one function",
 				value->text);

@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-#include "config/spelling.h"
+#include "config/base/spelling.h"
 #include "symbols/core/demangle.h"
 #include "symbols/dwarf/cxx_scopes.h"
 #include "symbols/probe/probe_point.h"
@@ -159,7 +159,7 @@ static bool refuse_indirect(const struct search *search, GError **error)
 	g_autofree char *part = g_strdup_printf("_%s_", search->wanted);
 	g_autofree char *similar = list_similar(search->object, part);
 
-	return value_refuse(error,
+	return option_error(error,
 			    "%s is an IFUNC, which only chooses the code for this CPU; probe the "
 			    "function that a profile shows%s",
 			    search->wanted, similar);
@@ -179,9 +179,9 @@ static bool refuse_unknown(const struct search *search, GError **error)
 	hint = nearest ? g_strdup_printf("; did you mean %s?", nearest)
 		       : list_similar(object, stem);
 	if (search->spec->file)
-		return value_refuse(error, "%s has no function %s in %s", object->name,
+		return option_error(error, "%s has no function %s in %s", object->name,
 				    search->spec->function, search->spec->file);
-	return value_refuse(error, "%s has no function %s%s%s", object->name,
+	return option_error(error, "%s has no function %s%s%s", object->name,
 			    search->spec->function, hint,
 			    object->is_kernel && !*hint ? "; for a program's, give -x BINARY" : "");
 }
@@ -205,7 +205,7 @@ static bool add_symbol(struct search *search, const struct object_function *symb
 	if (symbol->indirect)
 		return refuse_indirect(search, error);
 	if (offset && offset >= symbol->size)
-		return value_refuse(error, "%s is only %" PRIu64 " bytes long", symbol->name,
+		return option_error(error, "%s is only %" PRIu64 " bytes long", symbol->name,
 				    symbol->size);
 	point_locate(&point, search->object, NULL);
 	/* What is inlined at the very start is not what was asked for. */
@@ -256,7 +256,7 @@ GArray *probe_points_find(const struct probed_object *object, const struct probe
 		       !points_add_lines(lines, object, spec, functions, error)))
 		return NULL;
 	if (MAX(functions->len, lines->len) > limit) {
-		value_refuse(error, "it has more than %u places; raise --max-probes", limit);
+		option_error(error, "it has more than %u places; raise --max-probes", limit);
 		return NULL;
 	}
 	return g_array_ref(at_lines ? lines : functions);

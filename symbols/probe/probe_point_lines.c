@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <unistd.h>
 
-#include "config/spelling.h"
+#include "config/base/spelling.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/source_files.h"
 #include "symbols/probe/probe_point.h"
@@ -262,10 +262,10 @@ static bool refuse(const struct search *search, GError **error)
 	const int lines[] = { search->before, search->after };
 
 	if (!search->file_seen)
-		return value_refuse(error, "%s has no code from %s", search->object->name,
+		return option_error(error, "%s has no code from %s", search->object->name,
 				    search->file);
 	if (search->spec->pattern)
-		return value_refuse(
+		return option_error(
 			error,
 			search->source_seen
 				? "no line of %s with code matches; a pattern is for the whole line, so try * at its ends"
@@ -279,7 +279,7 @@ static bool refuse(const struct search *search, GError **error)
 	if (search->spec->function)
 		g_string_append_printf(nearest, " (%s:0 is line %d of its file)", name,
 				       search->first_line);
-	return value_refuse(error, "that line has no code%s", nearest->str);
+	return option_error(error, "that line has no code%s", nearest->str);
 }
 
 /* Lines count from a function's first, so its namesakes must be told apart. */
@@ -291,9 +291,9 @@ static bool adopt_function(struct search *search, GError **error)
 		int line;
 
 		if (!function || dwarf_decl_line(function, &line) || !point_file_of(function))
-			return value_refuse(error, "DWARF does not describe that function");
+			return option_error(error, "DWARF does not describe that function");
 		if (i && line != search->first_line)
-			return value_refuse(
+			return option_error(
 				error,
 				"several functions have that name; write FUNC@FILE:LINE or FILE:LINE");
 		search->first_line = line;
@@ -318,7 +318,7 @@ bool points_add_lines(GArray *points, const struct probed_object *object,
 	Dwarf_Die unit;
 
 	if (!object->dwarf)
-		return value_refuse(error, "lines need DWARF, and none was found for %s",
+		return option_error(error, "lines need DWARF, and none was found for %s",
 				    object->name);
 	if (!adopt_function(&search, error))
 		return false;

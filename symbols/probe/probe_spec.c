@@ -117,7 +117,7 @@ static bool parse_value(GArray *values, const char *word, GError **error)
 	struct probe_value value;
 
 	if (!g_match_info_matches(parts))
-		return value_refuse(error, "'%s' is no value; write [NAME=]a->b.c[2][:TYPE]", word);
+		return option_error(error, "'%s' is no value; write [NAME=]a->b.c[2][:TYPE]", word);
 	steps = part(parts, "steps");
 	value = (struct probe_value){ g_match_info_fetch_named(parts, "text"), part(parts, "name"),
 				      part(parts, "type"), part(parts, "variable"),
@@ -126,12 +126,12 @@ static bool parse_value(GArray *values, const char *word, GError **error)
 		value.name = name_value(&value, values->len + 1);
 	g_array_append_val(values, value);
 	if (values->len > PROBE_VALUES_MAX)
-		return value_refuse(error, "a probe has at most %d values", PROBE_VALUES_MAX);
+		return option_error(error, "a probe has at most %d values", PROBE_VALUES_MAX);
 	if (strlen(value.name) > PROBE_NAME_MAX)
-		return value_refuse(error, "a name has at most %d letters", PROBE_NAME_MAX);
+		return option_error(error, "a name has at most %d letters", PROBE_NAME_MAX);
 	for (size_t i = 0; i + 1 < values->len; i++)
 		if (!strcmp(g_array_index(values, struct probe_value, i).name, value.name))
-			return value_refuse(error, "two values are called %s; write OTHER=%s",
+			return option_error(error, "two values are called %s; write OTHER=%s",
 					    value.name, value.text);
 	return true;
 }
@@ -153,12 +153,12 @@ static char *name_spec(const struct probe_spec *spec)
 static bool check_place(const struct probe_spec *spec, GError **error)
 {
 	if (!spec->function && spec->position < PROBE_AT_LINE)
-		return value_refuse(error, "a file needs a line or a pattern, as in %s:12",
+		return option_error(error, "a file needs a line or a pattern, as in %s:12",
 				    spec->file);
 	if (spec->on_return && (spec->number || spec->position >= PROBE_AT_LINE))
-		return value_refuse(error, "%%return goes with a function alone");
+		return option_error(error, "%%return goes with a function alone");
 	if (strlen(spec->name) > PROBE_NAME_MAX)
-		return value_refuse(error, "a name has at most %d letters", PROBE_NAME_MAX);
+		return option_error(error, "a name has at most %d letters", PROBE_NAME_MAX);
 	return true;
 }
 
@@ -168,7 +168,7 @@ static bool parse_place(struct probe_spec *spec, const char *text, GError **erro
 	g_autofree char *offset = NULL, *line = NULL, *on_return = NULL;
 
 	if (!g_match_info_matches(parts))
-		return value_refuse(error,
+		return option_error(error,
 				    "'%s' is no place; write FUNC, FUNC+OFFSET, FUNC%%return, "
 				    "FUNC:LINE, FILE:LINE or FILE;PATTERN",
 				    text);

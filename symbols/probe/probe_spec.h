@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "config/values/value.h"
+#include "config/parse/option_values.h"
 
 /* The kernel's limits. */
 #define PROBE_NAME_MAX 32

@@ -5,7 +5,7 @@
 #include <link.h>
 #include <unistd.h>
 
-#include "config/values/value.h"
+#include "config/parse/option_values.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/fs/open_in_root.h"
@@ -89,12 +89,12 @@ static bool find_file(struct probed_object *object, const char *name, pid_t task
 
 	if (strchr(name, '/'))
 		return try_path(object, name) ||
-		       value_refuse(error, "-x %s: %s", name,
+		       option_error(error, "-x %s: %s", name,
 				    access(name, R_OK) ? g_strerror(errno) : "not an ELF file");
 	program = g_find_program_in_path(name);
 	return (task && try_mapped(object, name, task)) || (program && try_path(object, program)) ||
 	       try_libraries(object, name) || try_path(object, name) ||
-	       value_refuse(error, "-x %s: no ELF program on PATH or library has that name", name);
+	       option_error(error, "-x %s: no ELF program on PATH or library has that name", name);
 }
 
 struct elf_file *object_find_file(const char *name)

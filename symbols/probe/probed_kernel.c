@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "config/values/value.h"
+#include "config/parse/option_values.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/kernel/kallsyms.h"
@@ -164,7 +164,7 @@ struct probed_object *probed_object_open_kernel(const struct settings *settings,
 	object->module =
 		module ? g_strdelimit(g_strdup(module), "-", '_') : module_of(all, function);
 	if (module && !running_module_id(object->module)) {
-		value_refuse(error, "no module %s is loaded", module);
+		option_error(error, "no module %s is loaded", module);
 		probed_object_free(object);
 		return NULL;
 	}

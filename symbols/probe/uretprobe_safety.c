@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "config/open_files.h"
-#include "config/spelling.h"
-#include "config/values/value.h"
+#include "config/base/fd.h"
+#include "config/base/spelling.h"
+#include "config/parse/option_values.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/proc_maps.h"
 #include "symbols/load/find_binary.h"
@@ -27,7 +27,7 @@ struct safety_check {
 static bool refuse(const struct safety_check *check, const char *harm, const char *file,
 		   const char *why)
 {
-	return value_refuse(check->error,
+	return option_error(check->error,
 			    "the program would %s %s while its return is probed, and %s %s; "
 			    "if that cannot happen, add --force",
 			    harm, check->function, file, why);

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 /* No process keeps a loader busy: it may have so much read at once, and so much more a second. */
 #define BUDGET_MAX (256 << 20)

@@ -1,7 +1,7 @@
 /* The two formats in which JITs tell of their code. Loader threads. */
 #pragma once
 
-#include "config/cursor.h"
+#include "config/base/cursor.h"
 #include "symbols/runtime/jit_table.h"
 
 /* A parser is shown this much at once, unless the file ends sooner. */

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/fs/open_in_root.h"
 

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 /* Longer names are cut. */
 #define JIT_NAME_MAX 1024

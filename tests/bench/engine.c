@@ -1,8 +1,8 @@
 /* Measures what no small machine can show: many rings, many processes, and a full history. */
 #include <stdio.h>
 
-#include "config/clock.h"
-#include "mmap_ring/read/merge.h"
+#include "config/base/clock.h"
+#include "mmap_ring/ring/merge_rings.h"
 #include "tests/unit/support/playback.h"
 
 #define RING_BYTES (256 << 10)
@@ -70,22 +70,22 @@ static void write_sample(struct ring *ring, GRand *random, uint32_t pid, uint64_
 	}
 }
 
-static struct source *make_rings(unsigned int count)
+static struct ring_reader *make_rings(unsigned int count)
 {
 	const struct perf_event_attr attr = {
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
 	};
-	struct source *sources = g_new0(struct source, count);
+	struct ring_reader *readers = g_new0(struct ring_reader, count);
 
 	for (unsigned int i = 0; i < count; i++) {
-		sources[i].ring.control = g_new0(struct perf_event_mmap_page, 1);
-		sources[i].ring.data = g_malloc(RING_BYTES);
-		sources[i].ring.size = RING_BYTES;
-		sources[i].layout = decode_layout(&attr, 127);
-		sources[i].cpu = i;
+		readers[i].ring.control = g_new0(struct perf_event_mmap_page, 1);
+		readers[i].ring.data = g_malloc(RING_BYTES);
+		readers[i].ring.size = RING_BYTES;
+		readers[i].layout = decode_layout(&attr, 127);
+		readers[i].cpu = i;
 	}
-	return sources;
+	return readers;
 }
 
 static uint64_t time_query(struct playback *playback, const struct query *query)
@@ -99,8 +99,8 @@ static uint64_t time_query(struct playback *playback, const struct query *query)
 static void measure_pipeline(unsigned int rings, unsigned int processes)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autofree struct source *sources = make_rings(rings);
-	struct merge *merge = merge_new(sources, rings);
+	g_autofree struct ring_reader *readers = make_rings(rings);
+	struct merge *merge = merge_new(readers, rings);
 	struct playback *playback = start(processes);
 	struct query query = playback_query();
 	uint64_t spent = 0;
@@ -108,7 +108,7 @@ static void measure_pipeline(unsigned int rings, unsigned int processes)
 	query.limit = 20;
 	for (unsigned int pass = 1; pass <= PASSES; pass++) {
 		for (unsigned int i = 0; i < SAMPLES_A_PASS; i++)
-			write_sample(&sources[i % rings].ring, random,
+			write_sample(&readers[i % rings].ring, random,
 				     PLAYBACK_PID + g_rand_int_range(random, 0, processes),
 				     ++playback->time);
 		spent -= clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -127,8 +127,8 @@ static void measure_pipeline(unsigned int rings, unsigned int processes)
 	playback_tear_down((void **)&playback);
 	merge_free(merge);
 	for (unsigned int i = 0; i < rings; i++) {
-		g_free(sources[i].ring.control);
-		g_free((void *)sources[i].ring.data);
+		g_free(readers[i].ring.control);
+		g_free((void *)readers[i].ring.data);
 	}
 }
 

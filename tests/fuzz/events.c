@@ -1,5 +1,5 @@
 /* The text of -e, on a made-up sysfs and tracefs. */
-#include "mmap_ring/events/event_list.h"
+#include "mmap_ring/events/parse_events.h"
 #include "mmap_ring/sampled_event.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/unit/support/pmu_files.h"

@@ -1,5 +1,5 @@
 /* An event's attributes, and then the bytes of its ring, which wrap around the end. */
-#include "mmap_ring/read/merge.h"
+#include "mmap_ring/ring/merge_rings.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define RING_SIZE 4096
@@ -28,7 +28,7 @@ static void drain(struct record_layout *layout, const uint8_t *bytes, size_t siz
 	uint64_t tail = RING_SIZE - size / 16 * 8;
 	struct perf_event_mmap_page control = { .data_head = tail + size };
 	g_autofree uint8_t *data = g_malloc0(RING_SIZE);
-	struct source source = {
+	struct ring_reader source = {
 		.ring = { &control, data, .size = RING_SIZE, .tail = tail },
 		.layout = *layout,
 		.losses = { .interval = 100, .tick = 1000 },

@@ -1,5 +1,5 @@
 /* A perf.data or its pipe form, through the collector and the history to a report. */
-#include "mmap_ring/recording.h"
+#include "mmap_ring/perf_data/perf_data.h"
 #include "tests/fuzz/support/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size)
@@ -12,6 +12,6 @@ void fuzz_one(const uint8_t *data, size_t size)
 		"--format folded",
 	};
 
-	if (size >= RECORDING_MAGIC_SIZE && recording_has_magic(data))
+	if (size >= PERF_DATA_MAGIC_SIZE && perf_data_has_magic(data))
 		fuzz_report(flags[size % G_N_ELEMENTS(flags)], data, size);
 }

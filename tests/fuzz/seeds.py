@@ -138,7 +138,7 @@ TARGETS = {
     "jitdump": (jitdump, ""),
     "jitmap": (texts("1000 40 f\n0x1020 0x80 LazyCompile:*g a.js:1\r\n1040 8 h\n1000 100 i\n"), ""),
     "lines": (lines, ""),
-    "perfdata": (recordings.files, "mmap_ring/file/*.c mmap_ring/recording.c"),
+    "perfdata": (recordings.files, "mmap_ring/file/*.c mmap_ring/perf_data/perf_data.c"),
     "pprof": (pprof, "live/codec/*pprof*.c live/codec/*.c"),
     "probe": (texts("vfs_read count file->f_pos:x64 n=buf[3].a", "up=f%return $retval:s32",
                     "f@a.c:12", "a.c;x = *", "ext4:f+0x10 %di +8(%si):string", "ns::f(int):3 $var"),

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <pthread.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's and the sanitizer's. */
 void __tsan_acquire(void *address);

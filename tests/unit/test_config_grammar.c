@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "config/file/perfconfig.h"
+#include "config/parse/perfconfig_syntax.h"
 #include "tests/unit/support/unit.h"
 
 /* Each entry as LINE:section.key=value|, or the error. */

@@ -5,15 +5,17 @@
 
 #define STEP (100 * NSEC_PER_MSEC)
 
-static const struct ladder slowing = { { { 8192, 1, 1000 }, { 32768, 4, 250 }, { 65528, 8, 125 } },
-				       3 };
-static const struct ladder steady = { { { 8192, 1, 1000 }, { 32768, 1, 1000 }, { 65528, 1, 1000 } },
-				      3 };
+static const struct dump_levels slowing = {
+	{ { 8192, 1, 1000 }, { 32768, 4, 250 }, { 65528, 8, 125 } }, 3
+};
+static const struct dump_levels steady = {
+	{ { 8192, 1, 1000 }, { 32768, 1, 1000 }, { 65528, 1, 1000 } }, 3
+};
 
 /* Four busy CPUs. */
 struct load {
-	unsigned int cut[LADDER_MAX_RUNGS]; /* percent, on each rung */
-	unsigned int lost[LADDER_MAX_RUNGS];
+	unsigned int cut[DUMP_LEVELS_MAX]; /* percent, on each rung */
+	unsigned int lost[DUMP_LEVELS_MAX];
 	unsigned int exits;	  /* a step */
 	unsigned int occurrences; /* a step */
 	bool backlog;
@@ -23,36 +25,36 @@ struct run {
 	struct dump_growth growth;
 	struct dump_counts totals;
 	uint64_t now;
-	unsigned int steps[LADDER_MAX_RUNGS]; /* spent on each rung */
+	unsigned int steps[DUMP_LEVELS_MAX]; /* spent on each rung */
 };
 
-static struct run start(const struct ladder *ladder)
+static struct run start(const struct dump_levels *dump_levels)
 {
 	struct run run = { .now = NSEC_PER_SEC };
 
-	dump_growth_init(&run.growth, ladder, run.now);
+	dump_growth_init(&run.growth, dump_levels, run.now);
 	return run;
 }
 
 static unsigned int play(struct run *run, unsigned int steps, struct load load)
 {
 	while (steps--) {
-		unsigned int rung = run->growth.rung;
-		uint64_t stacks = 400 / run->growth.ladder->rungs[rung].slowdown;
+		unsigned int level = run->growth.level;
+		uint64_t stacks = 400 / run->growth.dump_levels->levels[level].slowdown;
 		bool moved;
 
 		run->totals.ticks += 400;
 		run->totals.stacks += stacks;
-		run->totals.cut += stacks * load.cut[rung] / 100;
-		run->totals.lost += stacks * load.lost[rung] / 100;
+		run->totals.cut += stacks * load.cut[level] / 100;
+		run->totals.lost += stacks * load.lost[level] / 100;
 		run->totals.occurrences += load.occurrences;
 		run->totals.exits += load.exits;
-		run->steps[rung]++;
+		run->steps[level]++;
 		run->now += STEP;
 		moved = dump_growth_step(&run->growth, &run->totals, load.backlog, run->now);
-		assert_int_equal(moved, run->growth.rung != rung);
+		assert_int_equal(moved, run->growth.level != level);
 	}
-	return run->growth.rung;
+	return run->growth.level;
 }
 
 TEST(frequent_occurrences_keep_the_small_dump)
@@ -92,7 +94,7 @@ TEST(a_quiet_past_does_not_delay_it)
 	assert_int_equal(play(&run, 5, (struct load){ .cut = { 100 } }), 1);
 }
 
-TEST(late_samples_of_the_former_rung_do_not_count)
+TEST(late_samples_of_the_former_level_do_not_count)
 {
 	struct run run = start(&slowing);
 
@@ -125,7 +127,7 @@ TEST(short_tasks_keep_the_rate)
 	assert_int_equal(play(&run, 10, brief), 1);
 }
 
-TEST(a_rung_that_loses_samples_is_left)
+TEST(a_level_that_loses_samples_is_left)
 {
 	struct run run = start(&steady);
 
@@ -134,9 +136,10 @@ TEST(a_rung_that_loses_samples_is_left)
 	assert_true(run.steps[1] > 5800);
 }
 
-TEST(a_lone_rung_stays)
+TEST(a_lone_level_stays)
 {
-	struct run run = start(&(struct ladder){ .count = 1, .rungs = { { 8192, 1, 1000 } } });
+	struct run run =
+		start(&(struct dump_levels){ .count = 1, .levels = { { 8192, 1, 1000 } } });
 
 	assert_int_equal(play(&run, 600, (struct load){ .cut = { 100 }, .lost = { 50 } }), 0);
 	assert_false(dump_growth_can_grow(&run.growth));
@@ -149,11 +152,11 @@ int main(void)
 		cmocka_unit_test(it_climbs_as_far_as_needed),
 		cmocka_unit_test(one_odd_process_changes_nothing),
 		cmocka_unit_test(a_quiet_past_does_not_delay_it),
-		cmocka_unit_test(late_samples_of_the_former_rung_do_not_count),
+		cmocka_unit_test(late_samples_of_the_former_level_do_not_count),
 		cmocka_unit_test(tries_cost_little_and_end_at_the_bottom),
 		cmocka_unit_test(short_tasks_keep_the_rate),
-		cmocka_unit_test(a_rung_that_loses_samples_is_left),
-		cmocka_unit_test(a_lone_rung_stays),
+		cmocka_unit_test(a_level_that_loses_samples_is_left),
+		cmocka_unit_test(a_lone_level_stays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

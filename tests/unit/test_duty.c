@@ -1,5 +1,5 @@
 /* The duty cycle of probes, on made-up programs and a made-up clock. */
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "live/probe/duty_cycle.h"
 #include "tests/unit/support/unit.h"
 

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 
-#include "mmap_ring/events/event_list.h"
-#include "mmap_ring/events/inventory.h"
+#include "mmap_ring/events/available_events.h"
+#include "mmap_ring/events/parse_events.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/pmu_files.h"
 #include "tests/unit/support/unit.h"
@@ -292,7 +292,7 @@ static void judge_close(void *context G_GNUC_UNUSED, int fd G_GNUC_UNUSED)
 {
 }
 
-static void note_offer(const struct offer *offer, void *uses)
+static void note_offer(const struct available_event *offer, void *uses)
 {
 	g_hash_table_insert(uses, g_strdup(offer->name), GINT_TO_POINTER(offer->use));
 }
@@ -302,7 +302,7 @@ static GHashTable *take_inventory(const struct fake_kernel *fake, struct judge *
 	struct kernel kernel = { fake->kernel.root, judge, judge_open, .close = judge_close };
 	GHashTable *uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	assert_true(inventory_visit(&kernel, "", note_offer, uses, NULL));
+	assert_true(available_events_visit(&kernel, "", note_offer, uses, NULL));
 	return uses;
 }
 
@@ -314,13 +314,13 @@ TEST(the_inventory_of_root_has_what_only_counts)
 	struct judge judge = { .privileged = true };
 	g_autoptr(GHashTable) uses = take_inventory(furnish(state), &judge);
 
-	assert_use(uses, "cycles", OFFER_REFUSED);
-	assert_use(uses, "big/slots/", OFFER_REFUSED);
-	assert_use(uses, "little/mem-loads/", OFFER_SAMPLES);
-	assert_use(uses, "msr/tsc/", OFFER_COUNTS);
-	assert_use(uses, "power/energy/", OFFER_COUNTS);
-	assert_use(uses, "kmem:kmalloc", OFFER_SAMPLES);
-	assert_use(uses, "irq_vectors:irq_work_exit", OFFER_COUNTS);
+	assert_use(uses, "cycles", SUPPORT_NONE);
+	assert_use(uses, "big/slots/", SUPPORT_NONE);
+	assert_use(uses, "little/mem-loads/", SUPPORT_SAMPLING);
+	assert_use(uses, "msr/tsc/", SUPPORT_COUNTING);
+	assert_use(uses, "power/energy/", SUPPORT_COUNTING);
+	assert_use(uses, "kmem:kmalloc", SUPPORT_SAMPLING);
+	assert_use(uses, "irq_vectors:irq_work_exit", SUPPORT_COUNTING);
 	assert_int_equal(judge.tracepoints_opened, 2);
 }
 
@@ -329,11 +329,11 @@ TEST(the_inventory_of_a_user_leaves_out_the_kernel)
 	struct judge judge = { .privileged = false };
 	g_autoptr(GHashTable) uses = take_inventory(furnish(state), &judge);
 
-	assert_use(uses, "cpu-clock", OFFER_SAMPLES_USER);
-	assert_use(uses, "context-switches", OFFER_SILENT);
-	assert_use(uses, "msr/tsc/", OFFER_REFUSED);
-	assert_use(uses, "kmem:kmalloc", OFFER_REFUSED);
-	assert_use(uses, "syscalls:sys_exit_read", OFFER_SAMPLES_USER);
+	assert_use(uses, "cpu-clock", SUPPORT_USER_SAMPLING);
+	assert_use(uses, "context-switches", SUPPORT_NEVER_FIRES);
+	assert_use(uses, "msr/tsc/", SUPPORT_NONE);
+	assert_use(uses, "kmem:kmalloc", SUPPORT_NONE);
+	assert_use(uses, "syscalls:sys_exit_read", SUPPORT_USER_SAMPLING);
 	assert_int_equal(judge.tracepoints_opened, 1);
 }
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "mmap_ring/features.h"
+#include "mmap_ring/open/kernel_features.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/unit.h"
 

@@ -57,7 +57,7 @@ TEST(a_repeated_comment_keeps_its_text_once)
 }
 
 /* In the pipe form, without its magic. */
-static struct recording *record_daily(unsigned int days, const struct event_settings *wanted)
+static struct perf_data *record_daily(unsigned int days, const struct event_settings *wanted)
 {
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -78,7 +78,7 @@ static struct recording *record_daily(unsigned int days, const struct event_sett
 			FAKE_RECORD(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 1, 0, day * DAY), 4);
 	fd = open_file(&path, words->data, words->len * sizeof(uint64_t));
 	unlink(path);
-	return recording_open("daily", fd, (const uint8_t *)"PERFILE2", wanted, NULL);
+	return perf_data_open("daily", fd, (const uint8_t *)"PERFILE2", wanted, NULL);
 }
 
 TEST(a_replay_ends_after_31_days)
@@ -104,7 +104,7 @@ TEST(a_replay_ends_after_31_days)
 	assert_int_equal(samples, 32);
 	g_queue_clear_full(&slices, (GDestroyNotify)slice_free);
 	mailbox_clear(&sink.outbox, (GDestroyNotify)slice_free);
-	recording_close(replay.recording);
+	perf_data_close(replay.recording);
 }
 
 int main(void)

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "config/flags/absent_flags.h"
-#include "config/options.h"
+#include "config/parse/option_table.h"
+#include "config/parse/unsupported_flags.h"
 #include "config/settings.h"
 #include "tests/unit/support/unit.h"
 
@@ -293,7 +293,7 @@ TEST(no_flag_is_listed_twice)
 		if (option->name)
 			assert_ptr_equal(option_find(option->name), option);
 	}
-	for (const struct absent_flag *flag = absent_flags; flag->name; flag++) {
+	for (const struct unsupported_flag *flag = unsupported_flags; flag->name; flag++) {
 		assert_false(taken[(int)flag->letter]);
 		taken[(int)flag->letter] = flag->letter;
 		assert_null(option_find(flag->name));

@@ -33,7 +33,7 @@ static void start(struct fake_kernel *fake)
 static void add_stacks(struct fake_kernel *fake)
 {
 	assert_true(sampler_add_stacks(fake->sampler, &fake->error));
-	sampler_hand_over(fake->sampler, 1);
+	sampler_switch_to_stacks(fake->sampler, 1);
 }
 
 /* The one event that samples on the CPU, or NULL. */
@@ -80,7 +80,7 @@ TEST(a_latecomer_costs_nothing_until_it_is_ready)
 	assert_int_equal(fake->events->len, 3 * 4);
 }
 
-TEST(stacks_reach_latecomers_on_the_rung_in_force)
+TEST(stacks_reach_latecomers_on_the_level_in_force)
 {
 	struct fake_kernel *fake = *state;
 	unsigned int open;
@@ -89,7 +89,7 @@ TEST(stacks_reach_latecomers_on_the_rung_in_force)
 	look_at(fake, 1, "0-2\n");
 	add_stacks(fake);
 	assert_int_equal(firing(fake, 2)->sample_stack_user, 8192);
-	sampler_shift(fake->sampler, 1, 2);
+	sampler_set_level(fake->sampler, 1, 2);
 	look_at(fake, 2, "0-3\n");
 	assert_int_equal(firing(fake, 3)->sample_stack_user, 32768);
 
@@ -127,7 +127,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ON_FAKE_KERNEL(a_latecomer_costs_nothing_until_it_is_ready),
-		ON_FAKE_KERNEL(stacks_reach_latecomers_on_the_rung_in_force),
+		ON_FAKE_KERNEL(stacks_reach_latecomers_on_the_level_in_force),
 		ON_FAKE_KERNEL(a_counter_takes_the_lower_limit),
 		ON_FAKE_KERNEL(a_clock_keeps_its_tick),
 	};

@@ -4,12 +4,12 @@
 
 #define MIB (UINT64_C(1) << 20)
 
-static const struct ladder *open_dwarf(struct fake_kernel *fake)
+static const struct dump_levels *open_dwarf(struct fake_kernel *fake)
 {
 	fake->settings.stacks.enabled = true;
 	fake->settings.stacks.method = STACKS_DWARF;
 	fake_kernel_open(fake);
-	return sampler_ladder(fake->sampler);
+	return sampler_dump_levels(fake->sampler);
 }
 
 static void target_threads(struct fake_kernel *fake, pid_t count)
@@ -61,7 +61,7 @@ TEST(a_counter_goes_by_the_time_of_the_shift)
 	open_dwarf(fake);
 	sampler_start(fake->sampler);
 	assert_int_equal(firing(fake)->attr.sample_stack_user, 8192);
-	sampler_shift(fake->sampler, 2, 1000);
+	sampler_set_level(fake->sampler, 2, 1000);
 	assert_int_equal(firing(fake)->attr.sample_stack_user, 65528);
 	assert_int_equal(firing(fake)->attr.sample_freq, 125);
 	assert_int_equal(ticks_of(fake, 10, 999, 12345), 10);
@@ -77,7 +77,7 @@ TEST(a_clock_goes_by_the_weight)
 
 	fake->has_pmu = false;
 	open_dwarf(fake);
-	sampler_shift(fake->sampler, 1, 1000);
+	sampler_set_level(fake->sampler, 1, 1000);
 	assert_false(firing(fake)->attr.freq);
 	assert_float_equal(fake_kernel_clock_rate(fake, 0), 997 / 4.0, 0.1);
 	period = firing(fake)->attr.sample_period;
@@ -93,7 +93,7 @@ TEST(a_shift_is_repeated_for_a_fork_that_missed_it)
 
 	target_threads(fake, 1);
 	open_dwarf(fake);
-	sampler_shift(fake->sampler, 1, NSEC_PER_SEC);
+	sampler_set_level(fake->sampler, 1, NSEC_PER_SEC);
 	fake_kernel_sampling(fake, 100, 0)->enabled = true;
 	sampler_drain(fake->sampler, NSEC_PER_SEC + 10 * NSEC_PER_MSEC, NULL, NULL);
 	assert_int_equal(firing(fake)->attr.sample_stack_user, 32768);
@@ -107,7 +107,7 @@ TEST(a_given_rate_needs_rings_that_cope)
 	struct fake_kernel *fake = *state;
 
 	fake->settings.event.frequency = 1000;
-	assert_int_equal(open_dwarf(fake)->rungs[2].frequency, 1000);
+	assert_int_equal(open_dwarf(fake)->levels[2].frequency, 1000);
 	assert_int_equal(fake_kernel_sampling(fake, -1, 0)->output->ring->data_size, 16 * MIB);
 	fake->settings.event.ring_size = 2 * MIB;
 	assert_int_equal(open_dwarf(fake)->count, 2);
@@ -115,7 +115,7 @@ TEST(a_given_rate_needs_rings_that_cope)
 	assert_int_equal(open_dwarf(fake)->count, 1);
 }
 
-TEST(rungs_give_way_to_the_file_limit)
+TEST(levels_give_way_to_the_file_limit)
 {
 	struct fake_kernel *fake = *state;
 
@@ -124,7 +124,7 @@ TEST(rungs_give_way_to_the_file_limit)
 	assert_int_equal(open_dwarf(fake)->count, 3);
 	fake->files = (struct rlimit){ 280, 280 };
 	assert_int_equal(open_dwarf(fake)->count, 2);
-	assert_int_equal(sampler_ladder(fake->sampler)->rungs[1].dump_size, 65528);
+	assert_int_equal(sampler_dump_levels(fake->sampler)->levels[1].dump_size, 65528);
 	fake->files = (struct rlimit){ 90, 90 };
 	assert_int_equal(open_dwarf(fake)->count, 1);
 }
@@ -136,7 +136,7 @@ int main(void)
 		ON_FAKE_KERNEL(a_clock_goes_by_the_weight),
 		ON_FAKE_KERNEL(a_shift_is_repeated_for_a_fork_that_missed_it),
 		ON_FAKE_KERNEL(a_given_rate_needs_rings_that_cope),
-		ON_FAKE_KERNEL(rungs_give_way_to_the_file_limit),
+		ON_FAKE_KERNEL(levels_give_way_to_the_file_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -205,7 +205,7 @@ TEST(only_a_wildcard_may_lose_an_event)
 	fake_kernel_refuses(fake, "cannot sample cycles");
 }
 
-TEST(an_exact_event_changes_rung_at_an_instant)
+TEST(an_exact_event_changes_level_at_an_instant)
 {
 	struct fake_kernel *fake = with_tracepoints(state);
 	struct fake_event *small, *large;
@@ -216,20 +216,20 @@ TEST(an_exact_event_changes_rung_at_an_instant)
 	small = find(fake, PERF_TYPE_TRACEPOINT, READ, 0, 8192);
 	large = find(fake, PERF_TYPE_TRACEPOINT, READ, 0, 32768);
 	sampler_start(fake->sampler);
-	sampler_prepare_shift(fake->sampler, 1);
+	sampler_prepare_level(fake->sampler, 1);
 	assert_true(small->enabled && large->enabled && !cpu_clock(fake, 32768)->enabled);
 	for (uint64_t time = 9; time <= 10; time++) {
 		fire(small, 5, time, 0);
 		fire(large, 5, time, 0);
 	}
-	sampler_shift(fake->sampler, 1, 10);
+	sampler_set_level(fake->sampler, 1, 10);
 	assert_true(!small->enabled && large->enabled && cpu_clock(fake, 32768)->enabled);
 	assert_int_equal(large->attr.sample_period, 1);
-	assert_int_equal(sampler_ladder(fake->sampler)->rungs[1].frequency, 249);
+	assert_int_equal(sampler_dump_levels(fake->sampler)->levels[1].frequency, 249);
 	expect(fake, "0=1@9 0=1@10");
 }
 
-TEST(a_breakpoint_keeps_its_one_register_on_every_rung)
+TEST(a_breakpoint_keeps_its_one_register_on_every_level)
 {
 	struct fake_kernel *fake = *state;
 
@@ -237,7 +237,7 @@ TEST(a_breakpoint_keeps_its_one_register_on_every_rung)
 	fake->settings.stacks.method = STACKS_DWARF;
 	open_events(fake, "mem:0x1000:w,cpu-clock");
 	sampler_start(fake->sampler);
-	sampler_shift(fake->sampler, 2, 10);
+	sampler_set_level(fake->sampler, 2, 10);
 	assert_true(find(fake, PERF_TYPE_BREAKPOINT, 0, 0, 8192)->enabled);
 	assert_null(find(fake, PERF_TYPE_BREAKPOINT, 0, 0, 32768));
 	assert_true(cpu_clock(fake, DUMP_SIZE_LIMIT)->enabled);
@@ -257,7 +257,7 @@ TEST(later_stacks_reach_every_event_of_a_task)
 	fake->command = 50;
 	open_events(fake, "cpu-clock,io:read,io:write");
 	assert_true(sampler_add_stacks(fake->sampler, NULL));
-	sampler_hand_over(fake->sampler, 10);
+	sampler_switch_to_stacks(fake->sampler, 10);
 	deep = find(fake, PERF_TYPE_TRACEPOINT, WRITE, 0, 8192);
 	assert_true(deep->enabled && !tracepoint(fake, WRITE)->enabled);
 	assert_string_equal(deep->filter, "a");
@@ -345,8 +345,8 @@ int main(void)
 		ON_FAKE_KERNEL(losses_go_by_event_where_the_kernel_tells),
 		ON_FAKE_KERNEL(filters_reach_the_events_that_they_are_for),
 		ON_FAKE_KERNEL(only_a_wildcard_may_lose_an_event),
-		ON_FAKE_KERNEL(an_exact_event_changes_rung_at_an_instant),
-		ON_FAKE_KERNEL(a_breakpoint_keeps_its_one_register_on_every_rung),
+		ON_FAKE_KERNEL(an_exact_event_changes_level_at_an_instant),
+		ON_FAKE_KERNEL(a_breakpoint_keeps_its_one_register_on_every_level),
 		ON_FAKE_KERNEL(later_stacks_reach_every_event_of_a_task),
 		ON_FAKE_KERNEL(branches_need_the_hardware),
 		ON_FAKE_KERNEL(each_kind_of_core_samples_its_own_loads),

@@ -1,5 +1,5 @@
 /* Many rings as one stream: order, bounds of a pass, damage and losses. */
-#include "mmap_ring/read/merge.h"
+#include "mmap_ring/ring/merge_rings.h"
 #include "tests/unit/support/fake_ring.h"
 #include "tests/unit/support/unit.h"
 
@@ -9,7 +9,7 @@
 #define TICK 1000
 
 struct bench {
-	struct source sources[RINGS];
+	struct ring_reader sources[RINGS];
 	struct merge *merge;
 	GArray *records;
 	uint64_t next; /* the time that the next sample must have */
@@ -26,7 +26,7 @@ static int set_up(void **state)
 	for (unsigned int i = 0; i < RINGS; i++) {
 		struct perf_event_mmap_page *page = fake_ring_new(RING_SIZE);
 
-		bench->sources[i] = (struct source){
+		bench->sources[i] = (struct ring_reader){
 			.ring = { page, (uint8_t *)page + page->data_offset, .size = RING_SIZE },
 			.layout = decode_layout(&attr, 127),
 			.losses = { .interval = INTERVAL, .tick = TICK },

@@ -1,5 +1,5 @@
+#include "config/parse/date_time.h"
 #include "config/settings.h"
-#include "config/values/moment.h"
 #include "support/unit.h"
 
 /* In 2026 its clocks skip 02:00 to 03:00 on March 29, and repeat that hour on October 25. */
@@ -20,13 +20,13 @@ static uint64_t exactly(const char *iso)
 static void expect_at(const char *now, const char *after, const char *text, const char *wanted)
 {
 	g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(ZONE);
-	const struct moment_context context = { zone, exactly(now), exactly(after) };
+	const struct date_time_context context = { zone, exactly(now), exactly(after) };
 	g_autoptr(GError) error = NULL;
 	uint64_t moment = 0;
 
-	moment_read(text, &context, &moment, &error);
+	date_time_parse(text, &context, &moment, &error);
 	if (error ? !strstr(error->message, wanted) : moment != exactly(wanted))
-		fail_msg("%s: %s", text, error ? error->message : moment_spell(moment, zone));
+		fail_msg("%s: %s", text, error ? error->message : date_time_format(moment, zone));
 }
 
 static void expect(const char *text, const char *wanted)

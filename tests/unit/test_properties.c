@@ -42,7 +42,7 @@ static void handle(void *context, const struct record *record)
 static void read_counters(struct run *run)
 {
 	for (unsigned int i = 0; i < WORLD_RINGS; i++)
-		merge_count_losses(run->merge, &run->world->sources[i], run->world->dropped[i],
+		merge_count_losses(run->merge, &run->world->readers[i], run->world->dropped[i],
 				   handle, run->playback->collector);
 }
 
@@ -139,7 +139,7 @@ static void finish(struct run *run)
 	read_counters(run);
 	playback_seal(run->playback, true);
 	for (unsigned int i = 0; i < WORLD_RINGS; i++) {
-		assert_int_equal(ring_unread(&run->world->sources[i].ring), 0);
+		assert_int_equal(ring_unread(&run->world->readers[i].ring), 0);
 		*(i < WORLD_CPUS ? &run->dropped : &run->dropped_tracking) +=
 			run->world->dropped[i];
 	}
@@ -177,7 +177,7 @@ static void play(const struct scenario *scenario, void (*check)(const struct run
 		run.playback->settings.output.batch = !scenario->screen;
 		run.playback->settings.time.history_size = scenario->history_size ?: UINT32_MAX;
 		run.world = world_new(run.playback, scenario->rules, seed);
-		run.merge = merge_new(run.world->sources, WORLD_RINGS);
+		run.merge = merge_new(run.world->readers, WORLD_RINGS);
 		for (int i = 0; i < STEPS; i++)
 			step(&run);
 		finish(&run);
@@ -199,7 +199,7 @@ static void all_is_named(const struct run *run)
 static void rings_overflowed(const struct run *run)
 {
 	assert_true(run->dropped > 0);
-	assert_true(run->world->sources[0].ring.tail > 10 * run->world->rules.sample_ring);
+	assert_true(run->world->readers[0].ring.tail > 10 * run->world->rules.sample_ring);
 	all_is_named(run);
 }
 

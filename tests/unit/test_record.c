@@ -1,7 +1,7 @@
 /* The decoder: each kind of record, each field of a sample, and damaged bytes. */
 #include <sys/sysmacros.h>
 
-#include "mmap_ring/read/decode.h"
+#include "mmap_ring/ring/decode_record.h"
 #include "tests/unit/support/fake_ring.h"
 #include "tests/unit/support/unit.h"
 

@@ -1,5 +1,5 @@
 /* One ring: wrapping, and knowing when it may have overflowed. */
-#include "mmap_ring/read/ring.h"
+#include "mmap_ring/ring/ring.h"
 #include "tests/unit/support/fake_ring.h"
 #include "tests/unit/support/unit.h"
 

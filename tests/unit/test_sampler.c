@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "mmap_ring/arch.h"
 #include "mmap_ring/sampler.h"
+#include "mmap_ring/sys/arch.h"
 #include "tests/unit/support/unit.h"
 
 #define PATIENCE_MS 30000
@@ -350,13 +350,13 @@ TEST(threads_born_during_a_shift_follow_it)
 	start_child(run, start_relay);
 	start_sampling(run);
 	for (unsigned int i = 1; i <= 20; i++) {
-		unsigned int rung = i % sampler_ladder(run->sampler)->count;
+		unsigned int level = i % sampler_dump_levels(run->sampler)->count;
 
-		sampler_shift(run->sampler, rung, now(CLOCK_MONOTONIC));
+		sampler_set_level(run->sampler, level, now(CLOCK_MONOTONIC));
 		for (int repeat = 0; repeat < 30; repeat++, g_usleep(1000))
 			sampler_drain(run->sampler, now(CLOCK_MONOTONIC), ignore, NULL);
 		run->settings.stacks.dump_size =
-			sampler_ladder(run->sampler)->rungs[rung].dump_size;
+			sampler_dump_levels(run->sampler)->levels[level].dump_size;
 		for (run->unwindable = 0; run->unwindable < 10; g_usleep(1000)) {
 			assert_false(sampler_targets_ended(run->sampler));
 			drain(run);

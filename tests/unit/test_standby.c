@@ -87,7 +87,7 @@ static void write_stack(struct fake_event *event, uint64_t ip, uint64_t time, ui
 static void start_stacks(struct fake_kernel *fake, uint64_t time)
 {
 	assert_true(sampler_add_stacks(fake->sampler, NULL));
-	sampler_hand_over(fake->sampler, time);
+	sampler_switch_to_stacks(fake->sampler, time);
 }
 
 static void assert_refused(struct fake_kernel *fake, const char *words)
@@ -118,7 +118,7 @@ TEST(one_instant_decides_which_sample_counts)
 	write_stack(stacked, 0x1000, 1000, TICK);
 	fake_ring_write(flat->output->ring,
 			FAKE_RECORD(PERF_RECORD_LOST, 0, 1, 5, PAIR(2, 2), 1001));
-	sampler_hand_over(fake->sampler, 1000);
+	sampler_switch_to_stacks(fake->sampler, 1000);
 	assert_null(firing(fake, false));
 
 	sampler_drain(fake->sampler, 2000, add_up, &sums);
@@ -153,13 +153,13 @@ TEST(tasks_pass_their_spares_on_from_the_start)
 
 	target_threads(fake, 3);
 	start_on_screen(fake);
-	assert_int_equal(count_spares(fake), 3 * 2 * LADDER_MAX_RUNGS);
+	assert_int_equal(count_spares(fake), 3 * 2 * DUMP_LEVELS_MAX);
 	assert_null(firing(fake, true));
 	opened = fake->events->len;
 	start_stacks(fake, 1000);
 	assert_int_equal(fake->events->len, opened + 2); /* the rings */
 	assert_true(firing(fake, true)->attr.inherit);
-	sampler_shift(fake->sampler, 2, 2000);
+	sampler_set_level(fake->sampler, 2, 2000);
 	assert_int_equal(firing(fake, true)->attr.sample_stack_user, 65528);
 	assert_null(firing(fake, false));
 }
@@ -171,7 +171,7 @@ TEST(an_exec_enables_no_spare)
 	fake->settings.target.command = (char *[]){ "true", NULL };
 	fake->command = 100;
 	start_on_screen(fake);
-	assert_int_equal(count_spares(fake), 2 * LADDER_MAX_RUNGS);
+	assert_int_equal(count_spares(fake), 2 * DUMP_LEVELS_MAX);
 	for (unsigned int i = 0; i < fake->events->len; i++) {
 		const struct fake_event *event = fake->events->pdata[i];
 
@@ -200,7 +200,7 @@ TEST(without_lockable_memory_the_run_goes_on)
 	assert_refused(fake, "ulimit -l");
 }
 
-TEST(small_rings_shorten_the_ladder)
+TEST(small_rings_shorten_the_dump_levels)
 {
 	struct fake_kernel *fake = *state;
 
@@ -208,7 +208,7 @@ TEST(small_rings_shorten_the_ladder)
 	start_on_screen(fake);
 	fake->lockable = 2 * 70000;
 	start_stacks(fake, 1000);
-	assert_int_equal(sampler_ladder(fake->sampler)->count, 1);
+	assert_int_equal(sampler_dump_levels(fake->sampler)->count, 1);
 }
 
 TEST(spares_give_way_to_a_low_limit_on_files)
@@ -268,7 +268,7 @@ int main(void)
 		ON_FAKE_KERNEL(an_exec_enables_no_spare),
 		ON_FAKE_KERNEL(a_batch_run_keeps_nothing_ready),
 		ON_FAKE_KERNEL(without_lockable_memory_the_run_goes_on),
-		ON_FAKE_KERNEL(small_rings_shorten_the_ladder),
+		ON_FAKE_KERNEL(small_rings_shorten_the_dump_levels),
 		ON_FAKE_KERNEL(spares_give_way_to_a_low_limit_on_files),
 		ON_FAKE_KERNEL(spares_are_all_or_none),
 		ON_FAKE_KERNEL(a_kernel_that_has_turned_strict_refuses),

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "mmap_ring/system/cgroup.h"
+#include "mmap_ring/sys/cgroup.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/unit.h"
 

@@ -1,6 +1,6 @@
 /* Which records of whole CPUs pass for a target of tasks. */
-#include "config/clock.h"
-#include "mmap_ring/attach/task_filter.h"
+#include "config/base/clock.h"
+#include "mmap_ring/open/task_filter.h"
 #include "tests/unit/support/fake_kernel.h"
 #include "tests/unit/support/unit.h"
 

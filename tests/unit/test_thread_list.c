@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "config/ids.h"
-#include "mmap_ring/system/kernel.h"
+#include "config/base/id_list.h"
+#include "mmap_ring/sys/kernel_ops.h"
 #include "tests/unit/support/unit.h"
 
 #define LEAVING 8

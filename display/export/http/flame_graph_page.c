@@ -1,6 +1,6 @@
 #include "display/export/http/flame_graph_page.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "display/export/exporter.h"
 #include "display/formats/format.h"
 #include "display/text/filter_description.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "display/export/http/scrapers.h"
 #include "display/export/http/top_series.h"
 #include "display/text/escape.h"

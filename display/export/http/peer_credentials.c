@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/ids.h"
+#include "config/base/id_list.h"
 
 /* An IPv4 address is held in its mapped form, as either end may be an IPv6 socket. */
 struct endpoint {

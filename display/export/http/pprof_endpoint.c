@@ -1,6 +1,6 @@
 #include "display/export/http/pprof_endpoint.h"
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "display/export/exporter.h"
 #include "display/text/filter_description.h"
 #include "live/codec/gzip.h"

@@ -6,9 +6,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "config/clock.h"
-#include "config/descriptors.h"
-#include "config/ids.h"
+#include "config/base/clock.h"
+#include "config/base/fd_limit.h"
+#include "config/base/id_list.h"
 #include "display/export/exporter.h"
 #include "display/export/http/listen_socket.h"
 #include "display/export/http/load_microhttpd.h"
@@ -296,7 +296,7 @@ static bool watch_daemon(struct http *http, int operation)
 /* Unless it has a connection whose end it can wait for, the daemon spins on a failing accept(). */
 static bool rest_if_starved(struct http *http)
 {
-	bool starved = !http->requests->len && !descriptors_are_free(1);
+	bool starved = !http->requests->len && !fds_available(1);
 
 	if (starved != http->resting) {
 		http->resting = starved;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "config/values/listen.h"
+#include "config/parse/listen_address.h"
 
 struct http;
 struct request;

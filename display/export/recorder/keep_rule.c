@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/values/recorder_values.h"
+#include "config/parse/recorder_options.h"
 #include "display/export/recorder/output_folder.h"
 
 #define GROUP "ktop"
@@ -59,7 +59,7 @@ static void take_keys(struct keep_rule *rule, GKeyFile *keys)
 	while (source < KEEP_BY_FLAG && g_strcmp0(set_by, sources[source]))
 		source++;
 	keep_rule_set(rule, text, source);
-	rule->unreadable = text && !rule->text;
+	rule->format_error = text && !rule->text;
 	/* The folder may have been copied from another machine, whose files are not ours. */
 	for (size_t i = 0; hosts && hosts[i] && !g_strcmp0(machine, here); i++)
 		g_ptr_array_add(rule->hosts, g_strdup(hosts[i]));
@@ -72,7 +72,7 @@ void keep_rule_read(struct keep_rule *rule, int folder)
 	g_autofree char *text = read_if_trusted(folder);
 	g_autoptr(GKeyFile) keys = g_key_file_new();
 
-	*rule = (struct keep_rule){ .unreadable = exists,
+	*rule = (struct keep_rule){ .format_error = exists,
 				    .hosts = g_ptr_array_new_with_free_func(g_free) };
 	if (text && g_key_file_load_from_data(keys, text, -1, 0, NULL) &&
 	    g_key_file_has_group(keys, GROUP))
@@ -103,7 +103,7 @@ bool keep_rule_write(const struct keep_rule *rule, int folder)
 	g_autofree char *text = NULL;
 	g_autoptr(GBytes) content = NULL;
 
-	if (rule->unreadable && !rule->text)
+	if (rule->format_error && !rule->text)
 		return true;
 	if (rule->text) {
 		g_key_file_set_string(keys, GROUP, "keep", rule->text);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/open_files.h"
+#include "config/base/fd.h"
 #include "display/export/private_file.h"
 #include "display/export/safe_path.h"
 

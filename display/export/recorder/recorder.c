@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
 #include "display/export/recorder/spike_trigger.h"
 #include "display/export/recorder/stored_files.h"
 #include "display/export/recorder/writer_thread.h"

@@ -2,8 +2,8 @@
 
 #include <sys/timex.h>
 
-#include "config/clock.h"
-#include "config/values/moment.h"
+#include "config/base/clock.h"
+#include "config/parse/date_time.h"
 
 /* After so many seconds on a synchronised clock, the times in file names are believed. */
 #define TRUST_AFTER 3600
@@ -56,8 +56,8 @@ static char *format_start(int64_t start)
 {
 	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
 
-	return moment_spell(CLAMP(start, 0, INT64_MAX / (int64_t)NSEC_PER_SEC) * NSEC_PER_SEC,
-			    zone);
+	return date_time_format(CLAMP(start, 0, INT64_MAX / (int64_t)NSEC_PER_SEC) * NSEC_PER_SEC,
+				zone);
 }
 
 static char *format_hosts(const struct stored_files_sum *sum)
@@ -100,7 +100,7 @@ static void choose_rule(struct retention *retention)
 	g_autofree char *before = g_strdup(rule->text);
 	bool differs = before && strcmp(before, retention->asked);
 
-	if (rule->unreadable && retention->asked_by != KEEP_BY_FLAG) {
+	if (rule->format_error && retention->asked_by != KEEP_BY_FLAG) {
 		tell(retention,
 		     "%s/" KEEP_RULE_FILE " is damaged or another user's, so nothing there is "
 		     "deleted until --keep is given",

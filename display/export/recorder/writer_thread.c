@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "config/clock.h"
+#include "config/base/clock.h"
+#include "config/base/mailbox.h"
 #include "display/export/recorder/output_folder.h"
 #include "display/export/recorder/retention.h"
 #include "live/codec/gzip.h"
-#include "live/mailbox.h"
 
 /* Files grow old while a trigger has nothing to write. */
 #define PRUNE_EVERY_MS 60000
@@ -51,7 +51,7 @@ static void pass_notices(struct writer_thread *writer)
 {
 	for (char *notice; (notice = g_queue_pop_head(&writer->retention.notices));) {
 		g_async_queue_push(writer->notices, notice);
-		mailbox_ring(&writer->outbox);
+		mailbox_wake(&writer->outbox);
 	}
 }
 
@@ -202,7 +202,7 @@ void writer_thread_stop(struct writer_thread *writer, uint64_t timeout_ns)
 	struct timespec deadline = clock_deadline(clock_now() + timeout_ns);
 
 	writer->stopping = true;
-	mailbox_ring(&writer->inbox);
+	mailbox_wake(&writer->inbox);
 	if (writer->running)
 		writer->running =
 			pthread_clockjoin_np(writer->thread, NULL, CLOCK_MONOTONIC, &deadline);

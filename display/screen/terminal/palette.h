@@ -7,7 +7,7 @@
 
 #include <curses.h>
 
-#include "config/values/colors.h"
+#include "config/parse/colors.h"
 #include "display/screen/terminal/cell_grid.h"
 
 struct palette {

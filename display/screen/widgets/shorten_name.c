@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "config/spelling.h"
+#include "config/base/spelling.h"
 #include "live/history/folded_name.h"
 
 #define DEPTH_KEPT_MAX 2

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "live/index_map.h"
+#include "config/base/index_map.h"
 #include "live/query/query.h"
 #include "symbols/disasm/decoder.h"
 #include "symbols/disasm/machine_code.h"

@@ -69,7 +69,7 @@ static void read_code(struct job *job)
 	request->disassembly =
 		disassembly_read(&context, &request->range, request->pids, &request->error);
 	request->stage = REQUEST_HAS_CODE;
-	mailbox_ring(asked->display);
+	mailbox_wake(asked->display);
 	g_clear_pointer(&context.roots, container_roots_free);
 }
 
@@ -87,7 +87,7 @@ static void read_lines(struct job *job)
 		request->excerpt =
 			function_source_read(&context, &cache, request->disassembly, request->pids);
 		request->stage = REQUEST_HAS_LINES;
-		mailbox_ring(asked->display);
+		mailbox_wake(asked->display);
 	}
 	function_source_cache_clear(&cache);
 	g_clear_pointer(&context.roots, container_roots_free);
@@ -101,13 +101,14 @@ struct code_request *code_request_begin(const struct history *history,
 	request->range = *range;
 	module_ref(range->module);
 	request->pids = g_array_copy((GArray *)pids);
-	loaders_submit(history->loaders, job_new(history, read_code, &request, 1));
+	worker_pool_submit(history->workers, job_new(history, read_code, &request, 1));
 	return request;
 }
 
 void code_request_ask_lines(const struct history *history, const GPtrArray *requests)
 {
-	loaders_submit_bulky(history->loaders,
-			     job_new(history, read_lines,
-				     (struct code_request *const *)requests->pdata, requests->len));
+	worker_pool_submit_large(history->workers,
+				 job_new(history, read_lines,
+					 (struct code_request *const *)requests->pdata,
+					 requests->len));
 }

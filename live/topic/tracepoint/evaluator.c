@@ -6,7 +6,7 @@
 #include "live/topic/tracepoint/function.h"
 #include "live/topic/tracepoint/syntax.h"
 #include "live/topic/tracepoint/vetting.h"
-#include "mmap_ring/system/tracefs.h"
+#include "mmap_ring/sys/tracefs.h"
 #include "symbols/core/arch.h"
 
 #define HEADER_BYTES 8

@@ -1,5 +1,5 @@
 /* The topic of tracepoints and probes: each field is a key, and so is the printed event. */
-#include "config/values/value.h"
+#include "config/parse/option_values.h"
 #include "live/topic/topic.h"
 #include "live/topic/tracepoint/printing.h"
 

@@ -1,6 +1,6 @@
 #include "live/topic/tracepoint/values.h"
 
-#include "config/cursor.h"
+#include "config/base/cursor.h"
 #include "config/probe_pointer.h"
 #include "symbols/core/address_space.h"
 

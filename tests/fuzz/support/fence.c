@@ -4,24 +4,24 @@
  */
 #include <pwd.h>
 
-#include "config/file/files.h"
-#include "live/loaders.h"
+#include "config/base/worker_pool.h"
+#include "config/parse/config_files.h"
 #include "live/session.h"
 #include "tests/fuzz/support/fuzz.h"
 
-typeof(loaders_submit) __wrap_loaders_submit, __wrap_loaders_submit_bulky;
+typeof(worker_pool_submit) __wrap_worker_pool_submit, __wrap_worker_pool_submit_large;
 typeof(session_names_pending) __wrap_session_names_pending;
-typeof(files_read) __wrap_files_read, __real_files_read;
+typeof(config_files_read) __wrap_config_files_read, __real_config_files_read;
 typeof(getpwnam) __wrap_getpwnam;
 
-void __wrap_loaders_submit(struct loaders *loaders G_GNUC_UNUSED, struct job *job)
+void __wrap_worker_pool_submit(struct worker_pool *workers G_GNUC_UNUSED, struct job *job)
 {
 	job->free(job);
 }
 
-void __wrap_loaders_submit_bulky(struct loaders *loaders, struct job *job)
+void __wrap_worker_pool_submit_large(struct worker_pool *workers, struct job *job)
 {
-	__wrap_loaders_submit(loaders, job);
+	__wrap_worker_pool_submit(workers, job);
 }
 
 /* Without loaders, they would never come. */
@@ -31,11 +31,11 @@ bool __wrap_session_names_pending(struct session *session G_GNUC_UNUSED,
 	return false;
 }
 
-bool __wrap_files_read(struct draft *draft, const char *only, GError **error)
+bool __wrap_config_files_read(struct settings_builder *builder, const char *only, GError **error)
 {
 	g_autofree char *own = g_build_filename(fuzz_folder(), "config", NULL);
 
-	return g_strcmp0(only, own) || __real_files_read(draft, only, error);
+	return g_strcmp0(only, own) || __real_config_files_read(builder, only, error);
 }
 
 struct passwd *__wrap_getpwnam(const char *name)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mmap_ring/record.h"
-#include "mmap_ring/system/kernel.h"
+#include "mmap_ring/sys/kernel_ops.h"
 
 #define PAIR(first, second) ((uint64_t)(uint32_t)(first) | (uint64_t)(second) << 32)
 #define HEADER(type, misc, size) PAIR(type, (uint32_t)(misc) | (uint32_t)(size) << 16)

@@ -22,7 +22,7 @@ void stage_open(struct stage *stage)
 	settings->time.window = NSEC_PER_SEC;
 	settings->rows.sort =
 		(struct sort_order){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, .count = 3 };
-	history_request_sources(stage->playback->history, stage->playback->requests->loaders,
+	history_request_sources(stage->playback->history, stage->playback->requests->workers,
 				&stage->playback->mailbox);
 	stage->info.settings = settings;
 	stage->info.stacks = true;

@@ -40,7 +40,7 @@ static uint64_t stamp(struct world *world)
 /* The kernel tells of a loss only when a later record fits. */
 static bool put(struct world *world, unsigned int ring, const uint64_t *record)
 {
-	struct perf_event_mmap_page *page = world->sources[ring].ring.control;
+	struct perf_event_mmap_page *page = world->readers[ring].ring.control;
 	uint64_t *untold = &world->untold[ring];
 
 	if (*untold &&
@@ -204,7 +204,7 @@ void world_snapshot(const struct world *world, struct tasks *tasks, unsigned int
 	tasks_apply_reading(tasks, &reading, world->time);
 }
 
-static struct source source_new(unsigned int ring, uint64_t size)
+static struct ring_reader reader_new(unsigned int ring, uint64_t size)
 {
 	const struct perf_event_attr attr = {
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -214,7 +214,7 @@ static struct source source_new(unsigned int ring, uint64_t size)
 	};
 	struct perf_event_mmap_page *page = fake_ring_new(size);
 
-	return (struct source){
+	return (struct ring_reader){
 		.ring = { page, (uint8_t *)page + page->data_offset, .size = size },
 		.layout = decode_layout(&attr, PERF_MAX_STACK_DEPTH),
 		.loss = ring < WORLD_CPUS ? RECORD_LOST_SAMPLES : RECORD_LOST_TRACKING,
@@ -234,8 +234,8 @@ struct world *world_new(struct playback *playback, struct world_rules rules, uin
 	world->weights = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	world->times = g_array_new(false, false, sizeof(uint64_t));
 	for (unsigned int i = 0; i < WORLD_RINGS; i++)
-		world->sources[i] =
-			source_new(i, i < WORLD_CPUS ? rules.sample_ring : rules.tracking_ring);
+		world->readers[i] =
+			reader_new(i, i < WORLD_CPUS ? rules.sample_ring : rules.tracking_ring);
 	for (unsigned int i = 0; i < WORLD_PROCESSES; i++) {
 		world->processes[i].alive = true;
 		fill(&world->processes[i], 0, WORLD_SLOTS,
@@ -249,7 +249,7 @@ struct world *world_new(struct playback *playback, struct world_rules rules, uin
 void world_free(struct world *world)
 {
 	for (unsigned int i = 0; i < WORLD_RINGS; i++)
-		g_free(world->sources[i].ring.control);
+		g_free(world->readers[i].ring.control);
 	g_array_unref(world->times);
 	g_hash_table_unref(world->weights);
 	g_rand_free(world->random);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "mmap_ring/read/merge.h"
+#include "mmap_ring/ring/merge_rings.h"
 #include "tests/unit/support/playback.h"
 
 #define WORLD_CPUS 3
@@ -35,7 +35,7 @@ struct world {
 	GRand *random;
 	uint64_t time;
 	struct world_process processes[WORLD_PROCESSES];
-	struct source sources[WORLD_RINGS];
+	struct ring_reader readers[WORLD_RINGS];
 	uint64_t dropped[WORLD_RINGS];
 	uint64_t untold[WORLD_RINGS]; /* of those, the ones that no LOST record has told of */
 

@@ -1,0 +1,35 @@
+/*
+ * The loaders are the threads that read files, so that no other thread has to wait for one. They
+ * start as work arrives. Any thread may submit.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct worker_pool;
+
+/* The first member of a larger struct. */
+struct job {
+	void (*run)(struct job *job);
+	void (*free)(struct job *job);
+};
+
+/* With no threads, a job runs inside worker_pool_submit(). */
+struct worker_pool *worker_pool_new(unsigned int threads);
+
+/* For each thread that a file keeps waiting another takes over, up to so many in all. */
+struct worker_pool *worker_pool_new_with_extra(unsigned int threads, unsigned int extra_threads);
+
+/* Enough for four file systems that hang: see symbols/fs/hang_guard.h. */
+#define WORKER_POOL_EXTRA_THREADS 76
+
+/*
+ * Drops the jobs that have not begun. Returns false if one is still running after a short wait,
+ * perhaps on a file system that hangs; what jobs use must then stay allocated.
+ */
+bool worker_pool_destroy(struct worker_pool *pool);
+
+void worker_pool_submit(struct worker_pool *pool, struct job *job);
+
+/* For a job that may take much time and memory. These run one at a time, after all others. */
+void worker_pool_submit_large(struct worker_pool *pool, struct job *job);

@@ -1,0 +1,48 @@
+/*
+ * A field is a word of --fields: a part of a trace's line, or a column of a report. Once settled,
+ * the settings have each field once, under the name given here. Any thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+
+/* As the first of a report's fields, it stands for the columns that it has anyway. */
+#define FIELDS_USUAL "+"
+
+enum trace_field {
+	TRACE_TIME,
+	TRACE_CPU,
+	TRACE_PID,
+	TRACE_TID,
+	TRACE_COMM,
+	TRACE_EVENT,
+	TRACE_ADDR,
+	TRACE_SYMBOL,
+	TRACE_ELFPATH,
+	TRACE_TRACE,
+	TRACE_FIELD_COUNT,
+};
+
+/* A report's other fields are sort keys. */
+enum figure_field {
+	FIGURE_OVERHEAD,
+	FIGURE_CHILDREN,
+	FIGURE_SAMPLE,
+	FIGURE_PERIOD,
+	FIGURE_RATE,
+	FIGURE_FIELD_COUNT,
+};
+
+/* Both end with NULL. */
+extern const char *const fields_of_trace[TRACE_FIELD_COUNT + 1];
+extern const char *const fields_of_figures[FIGURE_FIELD_COUNT + 1];
+
+/* These two are for the start-up. */
+bool fields_resolve_trace(struct settings *settings, GError **error);
+
+/*
+ * Puts the fields' sort keys ahead of the others, or in their place unless `keep_sort`. With
+ * `own_keys`, an unknown word is left for the events to judge.
+ */
+bool fields_resolve_report(struct settings *settings, bool keep_sort, bool own_keys,
+			   GError **error);

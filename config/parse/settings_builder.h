@@ -1,0 +1,65 @@
+/*
+ * A draft is the settings while they are being read, with a note on each option of who set it.
+ * The rest of ktop sees only its first member. Main thread.
+ */
+#pragma once
+
+#include "config/parse/option_table.h"
+#include "config/settings.h"
+
+/* Later layers win. */
+enum layer {
+	LAYER_DEFAULT,
+	LAYER_SYSTEM_FILE,
+	LAYER_USER_FILE,
+	LAYER_KTOP_FILE,
+	LAYER_FLAGS,
+};
+
+struct origin {
+	enum layer layer;
+	const char *place; /* "default", FILE:LINE, or the flag */
+};
+
+struct option_state {
+	enum layer layer;
+	char *place;
+	char *text;	   /* NULL: the field is zero */
+	unsigned int turn; /* later settings have higher ones */
+	size_t added_at;   /* where the last flag's part of it starts */
+};
+
+struct settings_builder {
+	struct settings settings;
+
+	/* Options that only steer the reading. */
+	bool help, version, list, show_config, check, tui, zero, source, any_branch;
+	char *since;
+	char *until;
+	unsigned int turns;
+	bool is_first_pass;  /* the same flags will be read again, so notes can wait */
+	bool reports_unused; /* of what is valid for perf and changes nothing here */
+
+	struct option_state states[]; /* one for each option */
+};
+
+/* Starts with the defaults. */
+struct settings_builder *builder_new(void);
+void builder_free(struct settings_builder *builder);
+
+/* After an error, the option must be reset or the draft freed. */
+bool builder_set(struct settings_builder *builder, const struct option_info *option,
+		 const char *text, const struct origin *origin, GError **error);
+void builder_reset(struct settings_builder *builder, const struct option_info *option);
+
+const struct option_state *builder_option_state(const struct settings_builder *builder,
+						const struct option_info *option);
+
+/* The value for people to read, or NULL if there is none. The caller frees it. */
+char *builder_show(const struct settings_builder *builder, const struct option_info *option);
+
+/* Whether someone set the option of that name, and not to false. */
+bool builder_is_chosen(const struct settings_builder *builder, const char *name);
+
+/* Whether a flag set it, to whatever value. */
+bool builder_has_flag(const struct settings_builder *builder, const char *name);

@@ -1,0 +1,23 @@
+/*
+ * An absent flag is one that users bring from `perf top`, and that ktop does not have. It passes if
+ * it asks for what ktop does anyway; else the refusal says what to use. Read-only, so any thread.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct unsupported_flag {
+	const char *name;
+	const char *advice;  /* NULL: the flag passes */
+	const char *passing; /* a value with which it passes all the same; or NULL */
+	char letter;	     /* or 0 */
+	bool needs_value;    /* matters only where it may pass */
+};
+
+/* Ends with a row that has no name. */
+extern const struct unsupported_flag unsupported_flags[];
+
+/* `spelled` is the flag with its dashes; `value` may be NULL. */
+bool unsupported_flag_check(const struct unsupported_flag *flag, const char *spelled,
+			    const char *value, GError **error);

@@ -1,0 +1,422 @@
+#include "config/parse/validate.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config/base/clock.h"
+#include "config/output_fields.h"
+#include "config/parse/date_time.h"
+#include "config/parse/option_conflicts.h"
+
+static void resolve_window(struct settings_builder *builder)
+{
+	const struct option_state *delay = builder_option_state(builder, option_find("delay"));
+	const struct time_settings *time = &builder->settings.time;
+
+	if (builder->zero || time->window < time->refresh)
+		builder_set(builder, option_find("window"), delay->text,
+			    &(struct origin){ delay->layer, "one refresh" }, NULL);
+}
+
+static void resolve_format_by_ending(struct settings_builder *builder)
+{
+	static const char *const endings[][2] = {
+		{ ".html", "html" },	 { ".json", "json" },	{ ".tsv", "tsv" },
+		{ ".folded", "folded" }, { ".pb.gz", "pprof" },
+	};
+	g_autofree char *path = g_ascii_strdown(builder->settings.output.path, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+		if (g_str_has_suffix(path, endings[i][0]))
+			builder_set(builder, option_find("format"), endings[i][1],
+				    &(struct origin){ LAYER_FLAGS, "the ending of -o" }, NULL);
+}
+
+static bool check_append(const struct settings_builder *builder, GError **error)
+{
+	const struct output_settings *output = &builder->settings.output;
+
+	if (!output->path)
+		return option_error(error, "--append needs -o");
+	if (output->format == FORMAT_HTML || output->format == FORMAT_PPROF)
+		return option_error(error, "--append would spoil the file: %s has room for one run",
+				    builder_option_state(builder, option_find("format"))->text);
+	return true;
+}
+
+static bool resolve_output(struct settings_builder *builder, GError **error)
+{
+	struct output_settings *output = &builder->settings.output;
+
+	if (output->path && !builder_has_flag(builder, "format"))
+		resolve_format_by_ending(builder);
+	if (output->append && !check_append(builder, error))
+		return false;
+	/* In a config file, a format only says how reports look when there are any. */
+	if (output->path || output->trace || builder_has_flag(builder, "format"))
+		output->batch = true;
+	if (!g_strcmp0(output->path, "-"))
+		g_clear_pointer(&output->path, g_free);
+	if (isatty(STDOUT_FILENO))
+		return true;
+	output->no_reports = builder->settings.recorder.folder && !output->batch;
+	if (output->no_reports)
+		builder_reset(builder, option_find("format"));
+	if (builder->tui)
+		g_message("--tui needs a terminal on standard output; %s",
+			  output->no_reports ? "only recording" : "printing reports");
+	output->batch = true;
+	return true;
+}
+
+/* These work on single samples, addresses or binaries. In a config file they are for other runs. */
+static const char *find_flag_for_perf_data(const struct settings_builder *builder)
+{
+	static const char *const names[] = {
+		"trace",    "sym-annotate", "mem",	  "branch-any", "branch-filter",
+		"unwinder", "symfs",	    "debuginfod", "vmlinux",	"ignore-vmlinux",
+		"kallsyms", "mmap-pages",   "no-inherit",
+	};
+	const struct option_state *demangle =
+		builder_option_state(builder, option_find("demangle"));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const struct option_state *note =
+			builder_option_state(builder, option_find(names[i]));
+
+		if (note->layer == LAYER_FLAGS && builder_is_chosen(builder, names[i]))
+			return note->place;
+	}
+	return demangle->layer == LAYER_FLAGS && !builder->settings.symbols.demangle
+		       ? demangle->place
+		       : NULL;
+}
+
+/* Unless flags say otherwise, one report or one window covers the whole recording. */
+static bool resolve_input(struct settings_builder *builder, GError **error)
+{
+	const struct origin origin = { LAYER_FLAGS, "--input" };
+
+	if (builder->settings.target.command)
+		return option_error(
+			error, "--input and a command conflict: each gives the samples; drop one");
+	builder->settings.needs_perf_data = find_flag_for_perf_data(builder);
+	if (!builder_has_flag(builder, "event"))
+		builder_reset(builder, option_find("event"));
+	if (builder->settings.output.trace && !builder->settings.event.name)
+		builder_set(builder, option_find("event"), "*", &origin, NULL);
+	if (builder->settings.output.batch && !builder->settings.time.iterations &&
+	    !builder_has_flag(builder, "delay"))
+		builder_set(builder, option_find("delay"), "3650d", &origin, NULL);
+	if (!builder->zero && !builder_has_flag(builder, "window"))
+		builder_set(builder, option_find("window"), "3650d", &origin, NULL);
+	return true;
+}
+
+static bool resolve_moment(const char *flag, const char *text,
+			   const struct date_time_context *context, uint64_t *moment,
+			   GError **error)
+{
+	if (!text || date_time_parse(text, context, moment, error))
+		return true;
+	g_prefix_error(error, "bad value '%s' for %s: ", text, flag);
+	return false;
+}
+
+static bool resolve_range(struct settings_builder *builder, GError **error)
+{
+	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+	struct date_time_context context = { .zone = zone, .now = clock_read(CLOCK_REALTIME) };
+	struct time_settings *time = &builder->settings.time;
+	g_autofree char *since = NULL;
+	g_autofree char *until = NULL;
+
+	if (!builder->settings.input)
+		return option_error(error, "%s needs --input: it chooses a part of a recording",
+				    builder->since ? "--since" : "--until");
+	if (!resolve_moment("--since", builder->since, &context, &time->since, error))
+		return false;
+	context.after = time->since;
+	if (!resolve_moment("--until", builder->until, &context, &time->until, error))
+		return false;
+	if (!time->until || time->since < time->until)
+		return true;
+	since = date_time_format(time->since, zone);
+	until = date_time_format(time->until, zone);
+	return option_error(error, "the range is empty: --until is %s, and --since is %s", until,
+			    since);
+}
+
+static bool may_have_own_keys(const struct settings *settings)
+{
+	const struct event_settings *event = &settings->event;
+
+	return settings->input || settings->probes.specs || event->branches || event->memory ||
+	       event->off_cpu || (event->name && strchr(event->name, ':'));
+}
+
+/* A mistyped key is refused here, unless only the events can tell. */
+static bool check_sort_keys(const struct settings_builder *builder, GError **error)
+{
+	const struct option_state *note = builder_option_state(builder, option_find("sort"));
+	const char *own = builder->settings.rows.sort.payloads[0];
+
+	if (!own || may_have_own_keys(&builder->settings))
+		return true;
+	value_find_sort_key(own, error);
+	if (note->layer == LAYER_FLAGS)
+		g_prefix_error(error, "bad value '%s' for %s: ", note->text, note->place);
+	else
+		g_prefix_error(error, "%s: bad value '%s' for ktop.sort: ", note->place,
+			       note->text);
+	return false;
+}
+
+/* A config file's order is for plain samples, unless it has keys of an event's own. */
+static void resolve_sort(struct settings_builder *builder)
+{
+	const struct option_info *sort = option_find("sort");
+	const struct option_state *note = builder_option_state(builder, sort);
+	const struct event_settings *event = &builder->settings.event;
+	struct sort_order *order = &builder->settings.rows.sort;
+
+	order->process_by_default = note->layer == LAYER_DEFAULT || *note->text == '+';
+	if (builder_has_flag(builder, "sort") || order->payloads[0])
+		return;
+	if (event->branches)
+		builder_set(builder, sort, "process,symbol_from,symbol_to",
+			    &(struct origin){ LAYER_FLAGS, "-b" }, NULL);
+	else if (event->off_cpu)
+		builder_set(builder, sort, "process,wait,dso,symbol",
+			    &(struct origin){ LAYER_FLAGS, "--off-cpu" }, NULL);
+	else if (event->memory)
+		builder_set(builder, sort, "process,symbol,symbol_daddr,dso_daddr",
+			    &(struct origin){ LAYER_FLAGS, "--mem" }, NULL);
+	order->process_by_default |= event->branches || event->off_cpu || event->memory;
+}
+
+/* Where `+tid` has made each row one thread, its own name splits nothing and tells more. */
+static void resolve_thread_rows(struct sort_order *sort)
+{
+	if (sort->process_by_default && sort_order_has(sort, SORT_TID) &&
+	    !sort_order_has(sort, SORT_COMM))
+		sort_order_replace(sort, SORT_PROCESS, SORT_COMM);
+}
+
+static bool resolve_events(struct settings_builder *builder, GError **error)
+{
+	const struct origin origin = { LAYER_FLAGS, "-b" };
+	const struct settings *settings = &builder->settings;
+
+	builder->settings.event.rate_given =
+		builder_has_flag(builder, "freq") || builder_has_flag(builder, "count");
+	if (builder->any_branch && !settings->event.branches)
+		builder_set(builder, option_find("branch-filter"), "any", &origin, NULL);
+	/* A config file's event is a default, which a probe or --off-cpu replaces. */
+	if ((settings->probes.specs || settings->event.off_cpu) &&
+	    !builder_has_flag(builder, "event"))
+		builder_reset(builder, option_find("event"));
+	if (!settings->probes.specs && (settings->probes.binary || settings->probes.dry_run))
+		return option_error(error, "%s needs --probe",
+				    settings->probes.binary ? "-x" : "--dry-run");
+	if (settings->event.switches && !settings->output.trace)
+		return option_error(error, "--switch-events needs --trace");
+	resolve_sort(builder);
+	return check_sort_keys(builder, error);
+}
+
+static bool resolve_fields(struct settings_builder *builder, GError **error)
+{
+	struct settings *settings = &builder->settings;
+	const struct option_info *format = option_find("format");
+
+	if (settings->output.processes && settings->output.batch &&
+	    settings->output.format > FORMAT_TSV)
+		return option_error(error, "--processes prints text, tsv or json, not %s",
+				    builder_option_state(builder, format)->text);
+	if (!settings->output.trace)
+		return !settings->output.fields ||
+		       fields_resolve_report(settings, builder_has_flag(builder, "sort"),
+					     may_have_own_keys(settings), error);
+	if (settings->output.format > FORMAT_TSV && builder_has_flag(builder, "format"))
+		return option_error(error, "--trace prints text, tsv or json, not %s",
+				    builder_option_state(builder, format)->text);
+	if (settings->output.format > FORMAT_TSV)
+		builder_reset(builder, format);
+	return fields_resolve_trace(settings, error);
+}
+
+static bool check_baseline(const struct settings_builder *builder, GError **error)
+{
+	const struct settings *settings = &builder->settings;
+	const struct output_settings *output = &settings->output;
+
+	if (!strcmp(settings->baseline, "-") && settings->inputs &&
+	    g_strv_contains((const char *const *)settings->inputs, "-"))
+		return option_error(error, "--input and --baseline cannot both be standard input");
+	if (!output->batch)
+		return true;
+	if (output->processes || settings->annotate.symbol)
+		return option_error(error, "a report of %s cannot compare with --baseline; try %s",
+				    output->processes ? "--processes" : "--sym-annotate",
+				    output->processes ? "--sort process" : "--sort srcline");
+	if (output->format > FORMAT_TSV && output->format != FORMAT_HTML)
+		return option_error(error, "--baseline prints text, tsv, json or html, not %s",
+				    builder_option_state(builder, option_find("format"))->text);
+	return true;
+}
+
+static bool check_listen(const struct settings *settings, GError **error)
+{
+	return !settings->listen_allow.uids || settings->listen.any.sa_family ||
+	       option_error(error, "--listen-allow needs --listen");
+}
+
+/* A config file's `keep` is for the runs that record. */
+static bool check_recorder(const struct settings_builder *builder, GError **error)
+{
+	const struct recorder_settings *recorder = &builder->settings.recorder;
+
+	if (recorder->folder)
+		return true;
+	if (recorder->trigger.given)
+		return option_error(error, "--trigger needs --record");
+	if (builder_has_flag(builder, "keep"))
+		return option_error(error, "--keep needs --record");
+	return true;
+}
+
+/* What ktop calls an object that --dsos spells otherwise, or NULL. To be freed. */
+static char *respell_dso(const char *dso)
+{
+	char resolved[PATH_MAX];
+
+	if (!strcmp(dso, "[kernel.kallsyms]"))
+		return g_strdup("[kernel]");
+	if (!strchr(dso, '/'))
+		return NULL;
+	/* The kernel names a mapped file by its absolute path, with no link in it. */
+	return realpath(dso, resolved) ? g_strdup(resolved) : g_canonicalize_filename(dso, NULL);
+}
+
+/* Each name also stays as it was given, since a path may be a container's or another host's. */
+static void resolve_dsos(struct row_filter *filter)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	if (!filter->dsos)
+		return;
+	for (char **dso = filter->dsos; *dso; dso++) {
+		g_autofree char *other = respell_dso(*dso);
+
+		g_strv_builder_add(names, *dso);
+		if (other && strcmp(other, *dso))
+			g_strv_builder_add(names, other);
+	}
+	g_strfreev(filter->dsos);
+	filter->dsos = g_strv_builder_end(names);
+}
+
+static void note_filter_origins(struct settings_builder *builder)
+{
+	static const char *const names[FILTER_PART_COUNT] = {
+		[FILTER_COMMS] = "comms",
+		[FILTER_DSOS] = "dsos",
+		[FILTER_SYMBOLS] = "symbols",
+		[FILTER_HIDE_KERNEL] = "hide_kernel_symbols",
+		[FILTER_HIDE_USER] = "hide_user_symbols",
+	};
+
+	for (enum filter_part part = 0; part < FILTER_PART_COUNT; part++) {
+		const struct option_info *option = option_find(names[part]);
+		const struct option_state *note = builder_option_state(builder, option);
+		g_autoptr(GString) words = g_string_new(NULL);
+
+		if (!builder_is_chosen(builder, names[part]))
+			continue;
+		if (option->argument)
+			g_string_printf(words, "--%s %s", option->name, note->text);
+		else
+			g_string_printf(words, "-%c", option->letter);
+		if (note->layer == LAYER_FLAGS)
+			g_string_append(words, " (set on the command line)");
+		else
+			g_string_append_printf(words, " (set in %s)", note->place);
+		builder->settings.rows.filter_origins[part] = g_intern_string(words->str);
+	}
+}
+
+/* A config file's filter is a way to look, and must not cost the recording its other samples. */
+static void resolve_recorder(struct settings_builder *builder)
+{
+	const struct option_state *keep = builder_option_state(builder, option_find("keep"));
+	const struct row_filter *rows = &builder->settings.rows.filter;
+	struct recorder_settings *recorder = &builder->settings.recorder;
+
+	recorder->keep_text = keep->text;
+	if (keep->layer != LAYER_DEFAULT)
+		recorder->keep_source = keep->layer == LAYER_FLAGS ? KEEP_BY_FLAG : KEEP_BY_CONFIG;
+	recorder->filter = (struct row_filter){
+		.comms = builder_has_flag(builder, "comms") ? rows->comms : NULL,
+		.dsos = builder_has_flag(builder, "dsos") ? rows->dsos : NULL,
+		.symbols = builder_has_flag(builder, "symbols") ? rows->symbols : NULL,
+		.ignore_callees =
+			builder_has_flag(builder, "ignore-callees") ? rows->ignore_callees : NULL,
+		.hide_kernel =
+			builder_has_flag(builder, "hide_kernel_symbols") && rows->hide_kernel,
+		.hide_user = builder_has_flag(builder, "hide_user_symbols") && rows->hide_user,
+		.show_idle = rows->show_idle,
+	};
+}
+
+static void derive_the_rest(struct settings_builder *builder)
+{
+	struct settings *settings = &builder->settings;
+	const struct sort_order *sort = &settings->rows.sort;
+
+	settings->target.has_uid = builder_is_chosen(builder, "uid");
+	settings->stacks.dump_size_given = builder_is_chosen(builder, "call-graph.dump-size");
+	settings->stacks.max_frames_given = builder_is_chosen(builder, "max-stack");
+	settings->graph.order_given = builder_is_chosen(builder, "call-graph.order");
+	if (builder_option_state(builder, option_find("source"))->layer != LAYER_DEFAULT)
+		settings->annotate.hide_source = !builder->source;
+	settings->rows.limit_given = builder_is_chosen(builder, "entries");
+	settings->rows.cgroups =
+		sort_order_has(sort, SORT_CGROUP) || sort_order_has(sort, SORT_CONTAINER);
+	settings->symbols.source = settings->symbols.inline_frames ||
+				   sort_order_has(sort, SORT_SRCLINE) ||
+				   sort_order_has(sort, SORT_SRCFILE);
+	if (builder->list)
+		settings->action = ACTION_LIST;
+	if (builder->show_config || builder->check)
+		settings->action = builder->show_config ? ACTION_SHOW_CONFIG : ACTION_CHECK;
+}
+
+bool validate_settings(struct settings_builder *builder, GError **error)
+{
+	struct settings *settings = &builder->settings;
+
+	settings->input = settings->inputs ? settings->inputs[0] : NULL;
+	if (!conflicts_resolve(builder, error) || !resolve_events(builder, error) ||
+	    !check_recorder(builder, error) || !check_listen(settings, error))
+		return false;
+	resolve_dsos(&settings->rows.filter);
+	note_filter_origins(builder);
+	resolve_window(builder);
+	if (!resolve_output(builder, error))
+		return false;
+	if (settings->input && !resolve_input(builder, error))
+		return false;
+	if ((builder->since || builder->until) && !resolve_range(builder, error))
+		return false;
+	if (settings->baseline && !check_baseline(builder, error))
+		return false;
+	if (!resolve_fields(builder, error))
+		return false;
+	resolve_thread_rows(&settings->rows.sort);
+	resolve_recorder(builder);
+	derive_the_rest(builder);
+	return true;
+}

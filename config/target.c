@@ -1,9 +1,0 @@
-#include "config/ids.h"
-#include "config/settings.h"
-
-bool target_has(const struct target_settings *target, int32_t pid, int32_t tid, int32_t cpu)
-{
-	return (!target->cpus || ids_have(target->cpus, cpu)) &&
-	       ((!target->pids && !target->tids) || ids_have(target->pids, pid) ||
-		ids_have(target->tids, tid));
-}

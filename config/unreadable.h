@@ -1,8 +1,0 @@
-/* The error for an input whose contents cannot be used. Any thread. */
-#pragma once
-
-#include <glib.h>
-#include <stdbool.h>
-
-/* Sets a G_FILE_ERROR_INVAL and returns false. */
-bool unreadable(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

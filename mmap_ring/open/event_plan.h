@@ -1,0 +1,114 @@
+/*
+ * A plan is what to ask of the kernel for one event: which attributes, over which scope. It is
+ * a plain value, so a fallback is tried on a copy. Main thread.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "mmap_ring/events/event.h"
+#include "mmap_ring/mremap_sample.h"
+#include "mmap_ring/open/dump_levels.h"
+#include "mmap_ring/sys/cpus.h"
+
+/* Each role has its own ring on a CPU, so that an overflow tells which kind of record it cost. */
+enum role {
+	ROLE_TRACKING, /* mmap, comm, fork and exit */
+	ROLE_SAMPLES,
+	ROLE_COUNT,
+};
+
+enum scope {
+	SCOPE_SYSTEM,
+	SCOPE_CGROUP,
+	SCOPE_TASKS, /* -p and -t */
+	SCOPE_USER,
+	SCOPE_OWN, /* all of the system that a user without privilege may see */
+	SCOPE_COMMAND,
+};
+
+/* Which CPUs an event is opened on. */
+enum cpu_choice {
+	CPUS_SAMPLED,
+	CPUS_OTHERS,
+	CPUS_ALL, /* and for every task, whatever the run's scope */
+};
+
+struct plan {
+	const struct settings *settings;
+	const struct machine *machine;
+	struct event event;
+	uint16_t index;	    /* among the run's sampled events; EVENT_ANY if it takes no samples */
+	const char *filter; /* or NULL */
+	enum scope scope;
+	enum cpu_choice on_cpus;
+	bool filtered; /* its events are on whole CPUs, and records outside the scope are dropped */
+	bool names_pmu;	  /* on a hybrid CPU, the event says which PMU it is for */
+	bool follows;	  /* another plan has settled the scope */
+	bool later_level; /* so no exec enables it */
+	bool on_demand;	  /* it takes over the samples of a running plan, whose tracking goes on */
+	struct perf_event_attr attrs[ROLE_COUNT];
+};
+
+/* The plan for a kernel that refuses nothing. An error is in the domain G_OPTION_ERROR. */
+bool plan_init(struct plan *plan, const struct settings *settings, const struct machine *machine,
+	       const struct event *event, GError **error);
+
+/* Moves a draft for tasks onto whole CPUs. */
+bool plan_make_filtered(struct plan *plan, GError **error);
+
+/* Turns a plan without stacks into its standby. `settings` differ from its own only in that. */
+bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
+
+/* The plan of an event that only reports the context switches in the scope of `lead`. */
+struct plan plan_switches(const struct plan *first);
+
+/* Whether the event takes a sample for every occurrence, unless told otherwise. */
+bool plan_samples_every_hit(const struct event *event);
+
+bool plan_is_cpu_wide(const struct plan *plan);
+
+/* Latecomers count only for whole CPUs: a later event on a task would miss its children so far. */
+static inline const struct cpu *plan_cpus_end(const struct plan *plan)
+{
+	return plan_is_cpu_wide(plan) ? machine_possible_end(plan->machine)
+				      : machine_end(plan->machine);
+}
+
+/* See escort.h and mremap.h. */
+static inline bool plan_is_auxiliary(const struct plan *plan)
+{
+	return plan->index >= EVENT_MREMAP_EXIT && plan->index != EVENT_ANY;
+}
+
+/* Whether the event is sampled on `cpu`. */
+bool plan_covers(const struct plan *plan, const struct cpu *cpu);
+
+/* Whether every occurrence is a sample, so that none may be missed or doubled. */
+bool plan_is_exact(const struct plan *plan);
+
+/* Whether it has an event for each rung of the ladder. If not, its one event serves on all. */
+bool plan_grows(const struct plan *plan);
+
+/* All the rungs that the settings allow; the first is the plan as it stands. */
+struct dump_levels plan_dump_levels(const struct plan *plan);
+
+/* The plan of a rung's events. */
+struct plan plan_on_level(const struct plan *plan, const struct dump_level *level);
+
+/* The attributes to open on `cpu`. The event starts disabled. */
+struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu);
+
+/* Opens the event, without or with its filter. Returns a descriptor or -errno. */
+int plan_open_unfiltered(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+			 unsigned long flags);
+int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+	      unsigned long flags);
+
+/* The attributes of an event that counts nothing and only holds a ring of `size` bytes. */
+struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size);
+
+/* Nanoseconds between two samples on a busy CPU; at the kernel's limit if the plan cannot tell. */
+uint64_t plan_interval(const struct plan *plan);
+
+/* Bytes in a sample whose chain has up to `frames` frames. */
+uint64_t plan_sample_size(const struct plan *plan, uint32_t frames);

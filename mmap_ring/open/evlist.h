@@ -1,0 +1,45 @@
+/* The lineup is the events of a run, each with the plan that this kernel takes. Main thread. */
+#pragma once
+
+#include "mmap_ring/events/parse_events.h"
+#include "mmap_ring/open/ring_groups.h"
+#include "mmap_ring/open/tracepoint_pins.h"
+#include "mmap_ring/sampled_event.h"
+
+struct evlist {
+	const struct settings *settings;
+	const struct machine *machine;
+	struct event_list *asked;
+	struct event_list *waking;    /* the escort's; or NULL */
+	struct event_list *mremap;    /* its two tracepoints; or NULL */
+	struct sampled_event *events; /* those of them that will be sampled */
+	unsigned int count;
+	struct ring_groups groups;
+	struct tracepoint_pins pins;
+	GPtrArray *cpu_lists; /* of the events */
+	GPtrArray *strings;
+	bool filtered; /* see plan_make_filtered(); to be set before evlist_resolve() */
+	bool kernel;   /* some event samples kernel code */
+
+	/* As in struct sampling. */
+	const char *shortfall;
+	bool has_outside_switches;
+	bool traces_mremap;
+	uint32_t waking_offset;
+};
+
+/* Reads the events of the settings. Clear also after a failure. */
+bool evlist_read(struct evlist *evlist, const struct settings *settings,
+		 const struct machine *machine, GError **error);
+
+/* Leaves out what only a wildcard named and the kernel refuses, and says so. */
+bool evlist_resolve(struct evlist *evlist, GError **error);
+
+/* Adds a clause to the shortfall. */
+void evlist_add_shortfall(struct evlist *evlist, const char *clause);
+
+/* After all of its events have been closed. */
+void evlist_clear(struct evlist *evlist);
+
+/* Tries a plan that came from plan_switches(), and gives it a lane. */
+bool evlist_add_switches(struct evlist *evlist, struct plan plan, GError **error);

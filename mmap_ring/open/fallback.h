@@ -1,0 +1,26 @@
+/*
+ * Fallback finds the best plan that this kernel takes from this user. It gives things up until a
+ * trial succeeds, then takes back each one that turns out not to be the cause. Main thread.
+ */
+#pragma once
+
+#include "mmap_ring/open/event_plan.h"
+
+struct fallback_request {
+	const struct settings *settings;
+	const struct machine *machine;
+	const struct event *event;
+	const struct plan
+		*first; /* the run's first plan, whose scope and tracking stand; or NULL */
+	bool alone;	/* it is the run's only event */
+	bool filtered;	/* see plan_make_filtered() */
+};
+
+/* What was given up goes to g_info(), or to g_message() if the user had asked for it. */
+bool fallback_find_plan(struct plan *plan, const struct fallback_request *request, GError **error);
+
+/* As plan_add_stacks(), for a settled plan, and tried on the kernel. Also the collector thread. */
+bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
+
+/* One line on what the plan misses for want of privilege, and the cure; NULL if nothing. */
+const char *fallback_shortfall(const struct plan *plan);

@@ -1,0 +1,184 @@
+#include "mmap_ring/open/sample_fields.h"
+
+#include <errno.h>
+
+#include "config/base/spelling.h"
+#include "config/parse/option_values.h"
+
+#define BRANCH_CURE                                                                              \
+	"-b and -j need a CPU that records branches (Intel LBR, AMD LbrExtV2, Arm BRBE), which " \
+	"most virtual machines hide; for plain output like that of top -b, use --batch"
+#define LBR_CURE                                                                              \
+	"lbr call graphs need a hardware event on an Intel CPU whose LBR is not hidden by a " \
+	"hypervisor; use --call-graph=dwarf or fp"
+#define MEMORY_CURE                                                                           \
+	"--mem needs a PMU that samples loads (Intel PEBS, AMD IBS); `-e page-faults --mem` " \
+	"works anywhere"
+
+#define BRANCH(kind) PERF_SAMPLE_BRANCH_##kind
+
+/* These say where or how to record, and choose no branch by themselves. */
+#define BRANCH_QUALIFIERS                                                             \
+	(BRANCH(PLM_ALL) | BRANCH(NO_FLAGS) | BRANCH(NO_CYCLES) | BRANCH(TYPE_SAVE) | \
+	 BRANCH(HW_INDEX))
+
+static const struct {
+	const char *name;
+	uint64_t bit;
+} branch_kinds[] = {
+	{ "any", BRANCH(ANY) },
+	{ "any_call", BRANCH(ANY_CALL) },
+	{ "any_ret", BRANCH(ANY_RETURN) },
+	{ "call", BRANCH(CALL) },
+	{ "ind_call", BRANCH(IND_CALL) },
+	{ "ind_jmp", BRANCH(IND_JUMP) },
+	{ "cond", BRANCH(COND) },
+	{ "abort_tx", BRANCH(ABORT_TX) },
+	{ "in_tx", BRANCH(IN_TX) },
+	{ "no_tx", BRANCH(NO_TX) },
+	{ "u", BRANCH(USER) },
+	{ "k", BRANCH(KERNEL) },
+	{ "hv", BRANCH(HV) },
+	{ "no_flags", BRANCH(NO_FLAGS) },
+	{ "no_cycles", BRANCH(NO_CYCLES) },
+	{ "save_type", BRANCH(TYPE_SAVE) },
+	{ "hw_index", BRANCH(HW_INDEX) },
+	{ "priv", 0 }, /* a branch's address tells that */
+};
+
+static bool is_hardware(const struct event *event)
+{
+	return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT &&
+	       event->type != PERF_TYPE_BREAKPOINT;
+}
+
+static bool has_address(const struct event *event)
+{
+	if (event->type != PERF_TYPE_SOFTWARE)
+		return true;
+	return event->config == PERF_COUNT_SW_PAGE_FAULTS ||
+	       event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+	       event->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ ||
+	       event->config == PERF_COUNT_SW_ALIGNMENT_FAULTS;
+}
+
+enum topic_kind sample_fields_topic(const struct event *event, const struct settings *settings)
+{
+	if (event->off_cpu)
+		return TOPIC_WAITS;
+	if (event->type == PERF_TYPE_TRACEPOINT)
+		return TOPIC_TRACEPOINT;
+	if (settings->event.branches && is_hardware(event))
+		return TOPIC_BRANCHES;
+	return settings->event.memory && has_address(event) ? TOPIC_MEMORY : TOPIC_NONE;
+}
+
+static bool set_branches(struct perf_event_attr *attr, const char *text, GError **error)
+{
+	const char *names[G_N_ELEMENTS(branch_kinds) + 1] = { 0 };
+	g_auto(GStrv) words = g_strsplit(text, ",", 0);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(branch_kinds); i++)
+		names[i] = branch_kinds[i].name;
+	for (char **word = words; *word; word++) {
+		int kind = spelling_choose(*word, names, error);
+
+		if (kind < 0) {
+			g_prefix_error(error, "bad value '%s' for -j: ", text);
+			return false;
+		}
+		attr->branch_sample_type |= branch_kinds[kind].bit;
+	}
+	if (!(attr->branch_sample_type & ~(uint64_t)BRANCH_QUALIFIERS))
+		attr->branch_sample_type |= BRANCH(ANY);
+	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	return true;
+}
+
+/* A counter tells an address only in a precise sample. */
+static void set_memory(struct perf_event_attr *attr, const struct event *event)
+{
+	attr->sample_type |= PERF_SAMPLE_ADDR;
+	if (!is_hardware(event))
+		return;
+	attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+	attr->precise_ip = attr->precise_ip ?: EVENT_MAX_PRECISION;
+}
+
+bool sample_fields_add(struct plan *plan, GError **error)
+{
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	enum topic_kind topic = sample_fields_topic(&plan->event, plan->settings);
+
+	plan->attrs[ROLE_TRACKING].mmap_data = plan->settings->event.memory;
+	if (topic == TOPIC_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (topic == TOPIC_MEMORY)
+		set_memory(attr, &plan->event);
+	return topic != TOPIC_BRANCHES || set_branches(attr, plan->settings->event.branches, error);
+}
+
+bool sample_fields_add_lbr(struct plan *plan, GError **error)
+{
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	if (!is_hardware(&plan->event))
+		return option_error(error, "%s has no branch records: " LBR_CURE, plan->event.name);
+	if (plan->settings->event.branches)
+		return option_error(error, "-b and -j take the branch records that lbr call graphs "
+					   "need; use --call-graph=dwarf or fp");
+	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	attr->branch_sample_type =
+		BRANCH(USER) | BRANCH(CALL_STACK) | BRANCH(NO_FLAGS) | BRANCH(NO_CYCLES);
+	return true;
+}
+
+bool sample_fields_check(const struct sampled_event *events, unsigned int count,
+			 const struct settings *settings, GError **error)
+{
+	if (!settings->event.branches && !settings->event.memory)
+		return true;
+	for (unsigned int i = 0; i < count; i++)
+		if (events[i].topic == TOPIC_BRANCHES || events[i].topic == TOPIC_MEMORY)
+			return true;
+	if (settings->event.branches)
+		return option_error(error, "%s is no hardware event, and " BRANCH_CURE,
+				    events->name);
+	return option_error(error, "%s tells no data address; without -e, " MEMORY_CURE,
+			    events->name);
+}
+
+char *sample_fields_memory_events(const struct kernel *kernel, GError **error)
+{
+	static const struct {
+		const char *sign; /* a file under MACHINE_PMUS */
+		const char *event;
+	} samplers[] = {
+		{ "cpu/events/mem-loads", "cpu/mem-loads/" },
+		{ "cpu_core/events/mem-loads", "cpu_core/mem-loads/" },
+		{ "cpu_atom/events/mem-loads", "cpu_atom/mem-loads/" },
+		{ "ibs_op/type", "ibs_op//" },
+	};
+	g_autoptr(GString) list = g_string_new("");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(samplers); i++) {
+		g_autofree char *sign =
+			kernel_read_file(kernel, MACHINE_PMUS "/%s", samplers[i].sign);
+
+		if (sign)
+			g_string_append_printf(list, ",%s", samplers[i].event);
+	}
+	if (list->len)
+		return g_strdup(list->str + 1);
+	kernel_fail(error, ENOENT, "this machine has no event for loads: " MEMORY_CURE);
+	return NULL;
+}
+
+const char *sample_fields_cure(const struct plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		return attr->branch_sample_type & BRANCH(CALL_STACK) ? LBR_CURE : BRANCH_CURE;
+	return attr->sample_type & PERF_SAMPLE_DATA_SRC ? MEMORY_CURE : NULL;
+}

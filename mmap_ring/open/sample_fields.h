@@ -1,0 +1,27 @@
+/*
+ * The payload is what a sample carries for its topic: a tracepoint's fields, the last branches, or
+ * the data that it touched. Main thread.
+ */
+#pragma once
+
+#include "mmap_ring/open/event_plan.h"
+#include "mmap_ring/sampled_event.h"
+
+/* -b and --mem are for those of a run's events that can serve them. */
+enum topic_kind sample_fields_topic(const struct event *event, const struct settings *settings);
+
+/* Adds the payload to a plan's attributes. An error is in the domain G_OPTION_ERROR. */
+bool sample_fields_add(struct plan *plan, GError **error);
+
+/* Adds the branch records that lbr call graphs are made of. */
+bool sample_fields_add_lbr(struct plan *plan, GError **error);
+
+/* Refuses -b and --mem if none of the events can serve them. */
+bool sample_fields_check(const struct sampled_event *events, unsigned int count,
+			 const struct settings *settings, GError **error);
+
+/* The default events for --mem, as for -e; or NULL with an error. */
+char *sample_fields_memory_events(const struct kernel *kernel, GError **error);
+
+/* What to tell a user whose machine refuses the plan's payload; NULL if it needs no hardware. */
+const char *sample_fields_cure(const struct plan *plan);

@@ -1,0 +1,187 @@
+#include "mmap_ring/open/try_open.h"
+
+#include <unistd.h>
+
+#include "config/base/clock.h"
+#include "mmap_ring/open/sample_fields.h"
+#include "mmap_ring/ring/ring.h"
+
+/* At 1 GHz a working counter fires 40 times before we give up on it. */
+#define TEST_PERIOD 250000
+#define TEST_TIME (10 * NSEC_PER_MSEC)
+
+struct listener {
+	int fd;
+	struct ring ring;
+};
+
+/* Counts our own cycles on whichever CPU has the PMU of `cpu`. */
+static bool listen_to(const struct plan *plan, const struct cpu *cpu, struct listener *listener)
+{
+	const struct kernel *kernel = plan->machine->kernel;
+	struct perf_event_attr attr = plan_attr(plan, ROLE_SAMPLES, cpu);
+
+	attr.disabled = attr.inherit = attr.enable_on_exec = attr.exclude_user = attr.freq = 0;
+	attr.sample_period = TEST_PERIOD;
+	attr.sample_type = PERF_SAMPLE_IP;
+	listener->fd = kernel->open(kernel->context, &attr, 0, -1, 0);
+	return listener->fd >= 0 && !ring_map(&listener->ring, kernel, listener->fd, getpagesize());
+}
+
+static bool spin_until_heard(struct listener *listeners, unsigned int count)
+{
+	uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + TEST_TIME;
+
+	while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end) {
+		for (unsigned int i = 0; i < count; i++) {
+			ring_refresh(&listeners[i].ring);
+			if (ring_unread(&listeners[i].ring))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* We may be running on any PMU, so listen to all. A test that cannot be set up proves nothing. */
+static bool is_silent(const struct plan *plan)
+{
+	const struct machine *machine = plan->machine;
+	const struct kernel *kernel = machine->kernel;
+	g_autofree struct listener *listeners = g_new0(struct listener, machine->cpu_count);
+	g_autoptr(GHashTable) pmus = g_hash_table_new(g_int_hash, g_int_equal);
+	unsigned int count = 0;
+	bool ready = true;
+	bool silent;
+
+	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+		if (g_hash_table_add(pmus, (void *)&cpu->pmu))
+			ready &= listen_to(plan, cpu, &listeners[count++]);
+	silent = ready && !spin_until_heard(listeners, count);
+	while (count--) {
+		ring_unmap(&listeners[count].ring, kernel);
+		if (listeners[count].fd >= 0)
+			kernel->close(kernel->context, listeners[count].fd);
+	}
+	return silent;
+}
+
+static int try_cpu(const struct plan *plan, const struct cpu *cpu)
+{
+	const struct kernel *kernel = plan->machine->kernel;
+	pid_t pid = plan_is_cpu_wide(plan) ? -1 : 0;
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		int fd = plan_open_unfiltered(plan, role, cpu, pid, 0);
+
+		if (fd < 0)
+			return -fd;
+		kernel->close(kernel->context, fd);
+	}
+	return 0;
+}
+
+/* Whether `cpu` is the first that the plan covers of those with its PMU. */
+static bool leads_pmu(const struct plan *plan, const struct cpu *cpu)
+{
+	for (const struct cpu *other = plan->machine->cpus; other <= cpu; other++)
+		if (other->pmu == cpu->pmu && plan_covers(plan, other))
+			return other == cpu;
+	return false;
+}
+
+int try_open(const struct plan *plan)
+{
+	const struct machine *machine = plan->machine;
+	int code = TRY_OPEN_NO_CPU;
+
+	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
+		if (leads_pmu(plan, cpu) && (code = try_cpu(plan, cpu)))
+			break;
+	if (code)
+		return code;
+	/* ktop may not be running on the only kind of core that the event is for. */
+	return event_is_cycles(&plan->event) && !plan->event.cpus && is_silent(plan)
+		       ? TRY_OPEN_SILENT
+		       : 0;
+}
+
+#define CONTAINER_CURE                                                                          \
+	"in a container, add the capability PERFMON (SYS_ADMIN before Linux 5.8) or allow the " \
+	"call in its seccomp profile"
+
+static bool explain_denial(const struct plan *plan, GError **error)
+{
+	int paranoid = plan->machine->paranoid;
+	int needed = plan_is_cpu_wide(plan) ? 0 : plan->event.user ? 2 : 1;
+	static const char *const deeds[] = { "sample whole CPUs", "sample the kernel", "sample" };
+
+	if (paranoid <= needed)
+		return kernel_fail(
+			error, EACCES,
+			"perf_event_open is denied, though perf_event_paranoid (%d) allows "
+			"it; look at the SELinux or AppArmor policy, or run as root",
+			paranoid);
+	return kernel_fail(error, EACCES,
+			   "no permission to %s: perf_event_paranoid is %d; run as root, or "
+			   "`sysctl kernel.perf_event_paranoid=%d`%s",
+			   deeds[needed], paranoid, needed,
+			   paranoid > 2 ? ". Above 2, a service needs CAP_SYS_ADMIN" : "");
+}
+
+/* NULL if the cause is none that is particular to the kind of event. */
+static const char *particular_cause(const struct plan *plan, int code)
+{
+	static const struct {
+		uint32_t type;
+		int code;
+		const char *text;
+	} causes[] = {
+		{ PERF_TYPE_TRACEPOINT, EPERM,
+		  "tracepoints need root, CAP_PERFMON or perf_event_paranoid=-1, and a few "
+		  "cannot be sampled at all" },
+		{ PERF_TYPE_TRACEPOINT, EINVAL,
+		  "the kernel does not let it be sampled in this way" },
+		{ PERF_TYPE_BREAKPOINT, ENOSPC,
+		  "the CPU's debug registers are all in use; watch fewer addresses" },
+		{ PERF_TYPE_BREAKPOINT, EINVAL,
+		  "the CPU cannot watch that; align the address to its length, and on x86 watch "
+		  "w, rw or x" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+		if (causes[i].type == plan->event.type && causes[i].code == code)
+			return causes[i].text;
+	if (code == ENOENT || code == EOPNOTSUPP || code == EINVAL || code == ENODATA ||
+	    code == TRY_OPEN_SILENT)
+		return sample_fields_cure(plan);
+	return NULL;
+}
+
+bool try_open_explain(const struct plan *plan, int code, GError **error)
+{
+	static const struct {
+		int code;
+		const char *text;
+	} causes[] = {
+		{ EPERM, "perf_event_open is blocked, most likely by seccomp; " CONTAINER_CURE },
+		{ ENOSYS, "there is no perf_event_open: the kernel lacks CONFIG_PERF_EVENTS, or a "
+			  "sandbox hides it; " CONTAINER_CURE },
+		{ ENOENT, "this machine has no such counter; try -e cpu-clock" },
+		{ EOPNOTSUPP, "the PMU cannot sample it in this way; try -e cpu-clock" },
+		{ EINVAL, "the kernel refuses its settings; try other modifiers, another rate or "
+			  "-e cpu-clock" },
+		{ EBUSY, "another program holds the PMU; stop it, or try -e cpu-clock" },
+		{ TRY_OPEN_SILENT, "it opens but never fires; try -e cpu-clock" },
+		{ TRY_OPEN_NO_CPU, "its PMU serves none of the CPUs to be sampled" },
+		{ EMFILE, "too many open files; raise `ulimit -n`" },
+	};
+	const char *cause = g_strerror(code);
+
+	if (code == EACCES)
+		return explain_denial(plan, error);
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+		if (causes[i].code == code)
+			cause = causes[i].text;
+	return kernel_fail(error, code, "cannot sample %s%s: %s", plan->event.name,
+			   plan->event.modifiers, particular_cause(plan, code) ?: cause);
+}

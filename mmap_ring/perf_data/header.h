@@ -1,0 +1,56 @@
+/*
+ * What a recording says about itself: its events, its machine and its binaries' build ids. A file
+ * has this before and after its records; the pipe form has it as records. One thread.
+ */
+#pragma once
+
+#include "mmap_ring/perf_data/record_splitter.h"
+#include "mmap_ring/ring/decode_record.h"
+
+#define HEADER_EVENTS_MAX 4096
+#define HEADER_BUILD_ID_MAX 20
+
+struct recorded_event {
+	struct perf_event_attr attr;
+	struct record_layout layout;
+	char *name; /* NULL if the recording has none */
+	bool shown;
+	uint16_t index; /* among those that are shown */
+};
+
+struct recorded_id {
+	uint8_t size; /* 0: the path had more than one build */
+	uint8_t bytes[HEADER_BUILD_ID_MAX];
+};
+
+struct header {
+	bool piped;
+	bool unfinished;    /* perf never got to write its size */
+	uint64_t data_size; /* UINT64_MAX if unknown */
+	GPtrArray *events;
+	GHashTable *events_by_id;
+	GHashTable *build_ids; /* by path */
+	GHashTable *formats;   /* by tracepoint id */
+	char *host;
+	char *release;
+	char *arch;
+	uint32_t cpus;
+	const char *unsupported; /* what kind of recording this is, if one that cannot be read */
+
+	/* One moment by both clocks; the record time is 0 if it is not known. */
+	uint64_t anchor_time;
+	uint64_t anchor_wall_time;
+	bool anchor_is_exact;
+	bool last_sample_unnoted; /* perf notes it only if it goes through its samples at the end */
+};
+
+/* Leaves the descriptor at the first record. Clear the header after a failure too. */
+bool header_read(struct header *header, int fd, const uint8_t *magic, GError **error);
+void header_clear(struct header *header);
+
+/* Takes in a record of the pipe form that belongs to the header, and ignores any other. */
+void header_follow(struct header *header, const struct raw_record *record);
+
+/* The event that a record of the kernel's belongs to. There must be at least one. */
+const struct recorded_event *header_event_of(const struct header *header,
+					     const struct raw_record *record);

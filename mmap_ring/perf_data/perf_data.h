@@ -1,0 +1,56 @@
+/*
+ * A recording is a file of `perf record`, or its pipe form, seen as the same stream of records in
+ * time order that a sampler gives. Only the chosen events' samples are in it. One thread.
+ *
+ * The kernel's own mappings come as MMAP records with pid -1. A mapping carries its file's build id
+ * wherever the recording has one.
+ */
+#pragma once
+
+#include "mmap_ring/sampler.h"
+
+/* For a sample that does not say where it ran. */
+#define PERF_DATA_NO_CPU UINT16_MAX
+
+/* A longer silence is taken for a damaged time. */
+#define PERF_DATA_SILENCE_MAX (NSEC_PER_SEC * 86400)
+
+struct perf_data_info {
+	struct sampling sampling;
+	const char *host;
+	const char *release; /* of its kernel, or NULL */
+	unsigned int cpus;
+	bool stacks;
+	enum stack_method method;
+	uint32_t dump_size;
+};
+
+enum perf_data_state {
+	PERF_DATA_RECORD,
+	PERF_DATA_WAITING, /* until its descriptor is readable */
+	PERF_DATA_ENDED,
+};
+
+struct perf_data;
+
+#define PERF_DATA_MAGIC_SIZE 8
+
+bool perf_data_has_magic(const uint8_t magic[PERF_DATA_MAGIC_SIZE]);
+
+/*
+ * Takes over `fd`, from which the magic has been read. `wanted` chooses among its events, and what
+ * to read of them.
+ */
+struct perf_data *perf_data_open(const char *name, int fd,
+				 const uint8_t magic[PERF_DATA_MAGIC_SIZE],
+				 const struct event_settings *wanted, GError **error);
+void perf_data_close(struct perf_data *file);
+
+const struct perf_data_info *perf_data_describe(const struct perf_data *file);
+int perf_data_fd(const struct perf_data *file);
+
+/* The record holds until the next call. A cut or damaged file ends early, with a g_message(). */
+enum perf_data_state perf_data_next(struct perf_data *file, struct record *record);
+
+/* A record's time in nanoseconds since 1970, as well as the recording can tell. */
+uint64_t perf_data_wall_time(const struct perf_data *file, uint64_t time);

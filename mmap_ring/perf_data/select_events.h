@@ -1,0 +1,18 @@
+/* Chooses the events of a recording that ktop shows, and says how they were sampled. One thread. */
+#pragma once
+
+#include "mmap_ring/perf_data/header.h"
+#include "mmap_ring/perf_data/perf_data.h"
+
+/*
+ * Marks the header's events that are shown, and adds a struct sampled_event for each to `shown`.
+ * That and `info` borrow from the header. Fails for a recording that ktop cannot show as asked.
+ */
+bool select_events(struct header *header, const struct event_settings *wanted, GArray *shown,
+		   struct perf_data_info *info, GError **error);
+
+/* How much of a list for -e is its first name. */
+size_t event_name_length(const char *list);
+
+/* Whether that is the event's name, with or without its modifiers. */
+bool event_name_matches(const char *event, const char *name);

@@ -1,0 +1,203 @@
+#include "mmap_ring/ring/merge_rings.h"
+
+/* The record at the tail of a ring. */
+struct next {
+	uint64_t time;
+	struct ring_reader *reader;
+};
+
+struct merge {
+	struct ring_reader *readers;
+	unsigned int count;
+	uint64_t time; /* of the last record handed over */
+	uint64_t spare[RING_RECORD_LIMIT / sizeof(uint64_t)];
+	struct next heap[]; /* the oldest on top */
+};
+
+struct merge *merge_new(struct ring_reader *readers, unsigned int count)
+{
+	struct merge *merge = g_malloc0(sizeof(*merge) + count * sizeof(merge->heap[0]));
+
+	merge->readers = readers;
+	merge->count = count;
+	return merge;
+}
+
+struct merge *merge_extend(struct merge *merge, unsigned int count)
+{
+	merge->count += count;
+	return g_realloc(merge, sizeof(*merge) + merge->count * sizeof(merge->heap[0]));
+}
+
+void merge_free(struct merge *merge)
+{
+	g_free(merge);
+}
+
+static inline bool is_before(struct next a, struct next b)
+{
+	return a.time < b.time || (a.time == b.time && a.reader < b.reader);
+}
+
+/* Puts `next` in the place of heap[hole], or as far below as it belongs. */
+static inline void sift_down(struct next *heap, size_t count, size_t hole, struct next next)
+{
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		if (child + 1 < count)
+			child += is_before(heap[child + 1], heap[child]);
+		if (!is_before(heap[child], next))
+			break;
+		heap[hole] = heap[child];
+	}
+	heap[hole] = next;
+}
+
+/* The header at the tail of a ring that is not empty; NULL if its size cannot be right. */
+static inline const struct perf_event_header *peek_header(const struct ring *ring)
+{
+	const struct perf_event_header *header = ring_word(ring, 0);
+
+	if (!header->size || header->size % sizeof(uint64_t) || header->size > ring_unread(ring) ||
+	    header->size > ring->size)
+		return NULL;
+	return header;
+}
+
+/* Whether a record from before `until` is waiting. One without a time is due at once. */
+static inline bool peek(struct ring_reader *reader, uint64_t until, struct next *next)
+{
+	const struct perf_event_header *header;
+	size_t offset;
+
+	if (!ring_unread(&reader->ring))
+		return false;
+	header = peek_header(&reader->ring);
+	offset = header ? decode_time_offset(&reader->layout, header) : 0;
+	next->time = offset ? *(const uint64_t *)ring_word(&reader->ring, offset) : 0;
+	next->reader = reader;
+	return next->time < until;
+}
+
+static inline bool is_on_duty(const struct ring_reader *reader, uint64_t time)
+{
+	return time >= reader->from && (!reader->until || time < reader->until);
+}
+
+static inline enum decoded finish_sample(struct ring_reader *reader, uint64_t time,
+					 struct record *record)
+{
+	record->sample.weight = tick_counter_weight(&reader->ticks, record->sample.weight);
+	record->sample.ticks =
+		tick_counter_count(&reader->ticks, record->time, record->sample.weight);
+	if (G_UNLIKELY(!is_on_duty(reader, time)))
+		return DECODED_OTHER;
+	if (!reader->demux)
+		return DECODED_RECORD;
+	if (reader->counts_once)
+		record->sample.weight = 1;
+	switch (task_table_builder(reader->demux, record)) {
+	case DEMUX_COUNTED:
+		return DECODED_RECORD;
+	case DEMUX_HIDDEN:
+		return DECODED_OTHER;
+	default:
+		return DECODED_MALFORMED;
+	}
+}
+
+static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
+			   void *context)
+{
+	struct ring_reader *reader = next.reader;
+	const struct perf_event_header *header = peek_header(&reader->ring);
+	/* After a bad size there is no telling where the next record starts. */
+	size_t size = header ? header->size : ring_unread(&reader->ring);
+	enum decoded decoded = DECODED_MALFORMED;
+	struct record record;
+
+	record.pid = record.tid = -1;
+	record.cpu = reader->cpu;
+	record.event = reader->event;
+	if (G_LIKELY(header))
+		decoded =
+			decode_record(&reader->layout, ring_read(&reader->ring, size, merge->spare),
+				      size, &record);
+	record.time = merge->time = MAX(merge->time, next.time);
+	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
+		decoded = finish_sample(reader, next.time, &record);
+	if (G_LIKELY(decoded == DECODED_RECORD)) {
+		handle(context, &record);
+	} else if (losses_account(&reader->losses, reader->loss, decoded, &record)) {
+		record.full_since = decoded == DECODED_OVERFLOW ? reader->last_time : 0;
+		record.full_until = record.time;
+		handle(context, &record);
+	}
+	reader->last_time = record.time;
+	ring_release(&reader->ring, size);
+}
+
+void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, void *context)
+{
+	struct next *heap = merge->heap;
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < merge->count; i++) {
+		if (!merge->readers[i].ring.control)
+			continue;
+		ring_refresh(&merge->readers[i].ring);
+		count += peek(&merge->readers[i], until, &heap[count]);
+	}
+	for (size_t i = count / 2; i--;)
+		sift_down(heap, count, i, heap[i]);
+
+	while (count) {
+		struct next next = heap[0];
+
+		deliver(merge, next, handle, context);
+		if (!peek(next.reader, until, &next))
+			next = heap[--count];
+		sift_down(heap, count, 0, next);
+	}
+}
+
+/* The time of the last record that fitted: the one before a LOST record, or else the newest. */
+static uint64_t find_overflow(const struct ring_reader *reader)
+{
+	struct ring_reader ahead = *reader;
+	uint64_t time = reader->last_time;
+	const struct perf_event_header *header;
+	struct next next;
+
+	while (ahead.ring.control && peek(&ahead, UINT64_MAX, &next) &&
+	       (header = peek_header(&ahead.ring)) && header->type != PERF_RECORD_LOST) {
+		time = MAX(time, next.time);
+		ahead.ring.tail += header->size;
+	}
+	return time;
+}
+
+void merge_report_loss(struct merge *merge, const struct ring_reader *reader, uint16_t event,
+		       uint64_t count, record_handler *handle, void *context)
+{
+	struct record record = {
+		.kind = reader->loss,
+		.time = merge->time,
+		.pid = -1,
+		.tid = -1,
+		.cpu = reader->cpu,
+		.event = event,
+		.count = count,
+	};
+
+	if (!count)
+		return;
+	record.full_since = find_overflow(reader);
+	handle(context, &record);
+}
+
+void merge_count_losses(struct merge *merge, struct ring_reader *reader, uint64_t total,
+			record_handler *handle, void *context)
+{
+	merge_report_loss(merge, reader, reader->event, losses_set_counter(&reader->losses, total),
+			  handle, context);
+}
