@@ -78,7 +78,7 @@ SYSCALL_TABLES := $(BUILD)/syscalls_native.inc $(BUILD)/syscalls_compat.inc
 syscalls_native := asm/unistd.h
 syscalls_compat := $(if $(filter x86_64,$(ARCH)),asm/unistd_32.h)
 
-$(BUILD)/live/topic/tracepoint/kernel_names.o build/tidy/live/topic/tracepoint/kernel_names.ok: \
+$(BUILD)/live/events/tracepoint/syscall_names.o build/tidy/live/events/tracepoint/syscall_names.ok: \
 		$(SYSCALL_TABLES)
 
 # A number may be another macro, so the table takes a second pass.

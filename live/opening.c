@@ -44,13 +44,13 @@ void opening_spread_info(struct session *session)
 		*info = session->info;
 		info->event_index = i;
 		info->event = event->name;
-		info->own_keys = topics_keys(session->topics, i);
+		info->own_keys = event_decoders_keys(session->decoders, i);
 		info->generic = event->generic;
 		info->from_wildcard = event->from_wildcard;
 		info->lower_bound =
 			event->lower_bound ||
 			(session->probes && probes_undercount(session->probes, event->name));
-		info->has_waits = topics_parts(session->topics, i).has_waits;
+		info->has_waits = event_decoders_parts(session->decoders, i).has_waits;
 		info->is_sum = event->is_sum;
 		info->weighs_time = event->weighs_time;
 		info->tells_cpu_time = sampled_event_tells_cpu_time(event);
@@ -63,13 +63,13 @@ void opening_spread_info(struct session *session)
 	}
 }
 
-static bool open_topics(struct session *session, const struct sampling *sampling, GError **error)
+static bool open_decoders(struct session *session, const struct sampling *sampling, GError **error)
 {
 	session->sampling = sampling;
-	session->topics =
-		topics_open(sampling->events, sampling->event_count, &session->settings, error);
-	session->history->topics = session->topics;
-	return session->topics;
+	session->decoders = event_decoders_open(sampling->events, sampling->event_count,
+						&session->settings, error);
+	session->history->decoders = session->decoders;
+	return session->decoders;
 }
 
 static void make_collector(struct session *session, unsigned int workers, uint64_t start)
@@ -78,7 +78,7 @@ static void make_collector(struct session *session, unsigned int workers, uint64
 
 	session->requests = requests_new(&session->settings, workers, &sink->inbox, &sink->outbox);
 	sink->collector = collector_new(&session->settings, session->requests, start);
-	sink->collector->pipeline.topics = session->topics;
+	sink->collector->pipeline.decoders = session->decoders;
 }
 
 static bool start_thread(struct session *session, void *(*run)(void *argument), void *argument,
@@ -159,7 +159,7 @@ static bool open_sampler(struct session *session, GError **error)
 	session->live.sink = &session->sink;
 	session->live.sampler = sampler;
 	session->live.command = session->command;
-	if (!open_topics(session, sampling, error))
+	if (!open_decoders(session, sampling, error))
 		return false;
 
 	make_collector(session, LOADER_THREADS, clock_now());
@@ -191,7 +191,7 @@ static bool adopt(struct session *session, const struct perf_data_info *recorded
 		g_message("%s", session->profile_source ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS);
 	stacks->enabled = recorded->stacks;
 	stacks->method = recorded->method;
-	return open_topics(session, &recorded->sampling, error);
+	return open_decoders(session, &recorded->sampling, error);
 }
 
 static void describe_input(struct session *session, const struct perf_data_info *recorded)

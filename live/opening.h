@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "live/events/event_decoders.h"
 #include "live/history/history.h"
 #include "live/history/line_table_loader.h"
 #include "live/probe/probes.h"
@@ -12,14 +13,13 @@
 #include "live/source/perf_data_source.h"
 #include "live/source/profile_source.h"
 #include "live/taskstats/taskstats_thread.h"
-#include "live/topic/topics.h"
 
 struct session {
 	struct settings settings; /* the user's, with what a recording or the probes decide */
 	struct session_info info; /* what the events share */
 	struct session_info *infos;
 	const struct sampling *sampling;
-	struct topics *topics;
+	struct event_decoders *decoders;
 	struct schedule schedule;
 	struct probes *probes; /* or NULL */
 	struct command *command;

@@ -40,7 +40,7 @@ int session_destroy(struct session *session)
 	g_free(session->live.stacks_refusal);
 	g_free(session->live.detached_notice);
 	history_free(session->history);
-	topics_close(session->topics);
+	event_decoders_close(session->decoders);
 	g_clear_pointer(&session->profile_source, profile_source_close);
 	g_free(session->infos);
 	g_clear_pointer(&session->probes, probes_remove);

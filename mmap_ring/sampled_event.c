@@ -8,7 +8,7 @@
 bool sampled_event_tells_cpu_time(const struct sampled_event *event)
 {
 	if (event->weighs_time)
-		return event->topic != TOPIC_WAITS && !event->is_sum;
+		return event->decoder != DECODER_WAITS && !event->is_sum;
 	return event->frequency && g_regex_match_simple(CYCLES, event->name, G_REGEX_RAW, 0);
 }
 

@@ -20,12 +20,12 @@
 #define WAIT_DUMP_SIZE 2048
 
 /* What a sample tells besides where it was taken. */
-enum topic_kind {
-	TOPIC_NONE,
-	TOPIC_TRACEPOINT, /* probes too */
-	TOPIC_BRANCHES,
-	TOPIC_MEMORY,
-	TOPIC_WAITS, /* time off the CPU */
+enum decoder_kind {
+	DECODER_NONE,
+	DECODER_TRACEPOINT, /* probes too */
+	DECODER_BRANCHES,
+	DECODER_MEMORY,
+	DECODER_WAITS, /* time off the CPU */
 };
 
 /* The parts of a task's CPU time in which an event takes samples. */
@@ -46,7 +46,7 @@ struct sampled_event {
 	/* Wall time is no event of the kernel's, but the sum of these two: waits and a clock. */
 	bool is_sum;
 	uint16_t parts[2];
-	enum topic_kind topic;
+	enum decoder_kind decoder;
 	const char *format; /* a tracepoint's, as in its file in tracefs */
 
 	bool cpu_time_measured; /* its samples share out what the kernel has accounted */

@@ -74,9 +74,9 @@ static GBytes *label_set_of_entry(const struct pprof_builder *builder, const str
 	for (size_t i = 0; builder->schema.keys[i]; i++) {
 		char **value = &label_set.texts[LABEL_SET_KEY + i];
 
-		*value =
-			topics_value(builder->scan.topics, symbols->epoch->payloads[entry->payload],
-				     builder->schema.keys[i], symbols->cache);
+		*value = event_decoders_value(builder->scan.decoders,
+					      symbols->epoch->payloads[entry->payload],
+					      builder->schema.keys[i], symbols->cache);
 		if (!strcmp(*value, NAME_NO_VALUE))
 			g_clear_pointer(value, g_ref_string_release);
 	}

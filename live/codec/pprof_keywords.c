@@ -1,6 +1,6 @@
 #include "live/codec/pprof_keywords.h"
 
-#include "live/topic/topic.h"
+#include "live/events/decoder_ops.h"
 
 const char *const pprof_stack_methods[STACKS_LBR + 1] = {
 	[STACKS_FP] = "fp",

@@ -117,7 +117,7 @@ static void take_event(const struct comment *comment)
 		.unit = *unit ? unit : NULL,
 	};
 	if (flag_of(comment, "has_waits") && !added->event.is_sum)
-		added->event.topic = TOPIC_WAITS;
+		added->event.decoder = DECODER_WAITS;
 	added->has_cpu_time =
 		!columns.samples && pprof_parse_is_type(parse, 1, "cpu", "nanoseconds");
 	added->event.cpu_time_measured = added->has_cpu_time && flag_of(comment, "measured");

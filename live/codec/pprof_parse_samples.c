@@ -4,7 +4,7 @@
 #include "config/base/errors.h"
 #include "live/codec/pprof_keywords.h"
 #include "live/codec/pprof_parse.h"
-#include "live/topic/topic.h"
+#include "live/events/decoder_ops.h"
 #include "symbols/core/symbolize.h"
 
 enum role {

@@ -112,7 +112,8 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 		encoder_add_comment(encoder, "cpu is an estimate from the samples, "
 					     "and not the kernel's accounting");
 	for (unsigned int event = 0; event < schema->info->event_count; event++) {
-		struct event_parts parts = topics_parts(history ? history->topics : NULL, event);
+		struct event_parts parts =
+			event_decoders_parts(history ? history->decoders : NULL, event);
 
 		if (schema->info[event].is_sum && parts.first != parts.second)
 			schema->columns[parts.first].sum = schema->columns[parts.second].sum =

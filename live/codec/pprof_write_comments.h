@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/codec/pprof_schema.h"
-#include "live/topic/topics.h"
+#include "live/events/event_decoders.h"
 
 /* It must be a profile's first. */
 void comments_put_run(struct encoder *encoder, const struct session_info *info,

@@ -20,8 +20,8 @@ struct sample_pipeline {
 	struct cgroups cgroups;
 	struct kernel_tracker *kernel;
 	struct jit_watch *jit;
-	const struct topics *topics; /* may be NULL */
-	struct cpu_time *cpu_time;   /* likewise */
+	const struct event_decoders *decoders; /* may be NULL */
+	struct cpu_time *cpu_time;	       /* likewise */
 	struct callchain_builder *callchain;
 	GQueue parked;
 	size_t parked_bytes;

@@ -3,8 +3,8 @@
 
 #include "live/collect/arrival.h"
 #include "live/collect/callchain.h"
+#include "live/events/event_decoders.h"
 #include "live/offcpu/wait_stack.h"
-#include "live/topic/topics.h"
 #include "symbols/core/symbolize.h"
 
 static uint32_t intern_task(struct interner *interner, struct thread_identity *identity)
@@ -138,5 +138,5 @@ void arrival_count(struct sample_pipeline *pipeline, const struct arrival *arriv
 	if (arrival->wait_stack)
 		wait_stack_resolve(arrival->wait_stack, &ctx);
 	else
-		topics_take(pipeline->topics, &ctx);
+		event_decoders_take(pipeline->decoders, &ctx);
 }

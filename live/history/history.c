@@ -1,6 +1,6 @@
 #include "live/history/history.h"
 
-#include "live/topic/topics.h"
+#include "live/events/event_decoders.h"
 
 /* With fewer steps than this, a coarser grain would no longer make a timeline. */
 #define STEPS_MIN 4
@@ -255,7 +255,7 @@ void history_forget(struct history *history, uint64_t time)
 struct event_counts history_read_counts(const struct history *history, const struct slice *slice,
 					unsigned int event)
 {
-	struct event_parts parts = topics_parts(history->topics, event);
+	struct event_parts parts = event_decoders_parts(history->decoders, event);
 	struct event_counts counts = slice_read_counts(slice, parts.first), more;
 
 	if (parts.second == parts.first)

@@ -11,8 +11,8 @@ struct history {
 	const struct settings *settings;
 	struct symbol_settings symbols; /* the settings', until a query needs source lines */
 	GQueue slices;
-	GHashTable *epochs;	     /* by epoch */
-	const struct topics *topics; /* may be NULL */
+	GHashTable *epochs;		       /* by epoch */
+	const struct event_decoders *decoders; /* may be NULL */
 	struct symbol_cache cache;
 	uint64_t bytes;	   /* of slices and epochs */
 	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "live/collect/sample.h"
+#include "live/events/decoder_ops.h"
 #include "live/events/wait_payload.h"
-#include "live/topic/topic.h"
 
 /* The part of a wait that lies in one slice and one state. */
 struct wait_piece {

@@ -179,7 +179,7 @@ static bool payload_says(const struct scan *scan, const struct payload *payload,
 			 const char *wanted)
 {
 	g_autoptr(GRefString) value =
-		topics_value(scan->topics, payload, key, scan->symbols->cache);
+		event_decoders_value(scan->decoders, payload, key, scan->symbols->cache);
 
 	return !strcmp(value, wanted);
 }
@@ -335,11 +335,12 @@ void scan_run(struct scan *scan, struct history *history)
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
 	history_prepare(history, scan->query);
-	topics_keep(history->topics, &scan->query->sort);
-	scan->topics = history->topics;
+	event_decoders_keep(history->decoders, &scan->query->sort);
+	scan->decoders = history->decoders;
 	scan->host = history->host ?: NAME_UNKNOWN;
-	scan->parts = topics_parts(history->topics, scan->query->event);
-	scan->has_idle_loop = topics_samples_idle_loop(history->topics, scan->query->event);
+	scan->parts = event_decoders_parts(history->decoders, scan->query->event);
+	scan->has_idle_loop =
+		event_decoders_samples_idle_loop(history->decoders, scan->query->event);
 	for (GList *link = history_seek(history, scan->query->from); link; link = link->next) {
 		const struct slice *slice = link->data;
 		struct event_counts counts =

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "live/events/event_decoders.h"
 #include "live/history/history.h"
-#include "live/topic/topics.h"
 
 struct sample_totals {
 	uint64_t samples;
@@ -31,7 +31,7 @@ struct scan {
 	bool (*enter)(struct scan *scan, bool whole);
 	void (*leave)(struct scan *scan, bool whole);
 
-	const struct topics *topics;
+	const struct event_decoders *decoders;
 	const char *host;
 	struct event_parts parts;
 	bool has_idle_loop;

@@ -1,7 +1,7 @@
 #include "live/query/row_grouping.h"
 
+#include "live/events/event_decoders.h"
 #include "live/query/container_name.h"
-#include "live/topic/topics.h"
 #include "symbols/core/symbolize.h"
 
 struct key_source {
@@ -205,8 +205,9 @@ struct row grouping_describe(const struct grouping *grouping, uint32_t row)
 
 static char *payload_of(const struct scan *scan, const struct entry *entry, enum sort_key key)
 {
-	return topics_value(scan->topics, scan->symbols->epoch->payloads[entry->payload],
-			    sort_key_describe(&scan->query->sort, key).name, scan->symbols->cache);
+	return event_decoders_value(scan->decoders, scan->symbols->epoch->payloads[entry->payload],
+				    sort_key_describe(&scan->query->sort, key).name,
+				    scan->symbols->cache);
 }
 
 static struct row values_of(const struct grouping *grouping, const struct entry *entry,

@@ -1,7 +1,7 @@
 #include "live/query/timeline.h"
 
+#include "live/events/event_decoders.h"
 #include "live/history/history.h"
-#include "live/topic/topics.h"
 
 static void note_events(GArray *heard, const struct slice *slice)
 {
@@ -15,7 +15,7 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 	struct timeline *timeline = g_new0(struct timeline, 1);
 	/* Not each slice's own, or a sliver at a run's end would make a spike of one sample. */
 	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
-	bool has_waits = topics_parts(history->topics, event).has_waits;
+	bool has_waits = event_decoders_parts(history->decoders, event).has_waits;
 	double peak = -1;
 
 	timeline->resolution = MAX(history->resolution, NSEC_PER_SEC);

@@ -4,9 +4,9 @@
 
 #include "config/base/clock.h"
 #include "config/output_fields.h"
+#include "live/events/event_decoders.h"
 #include "live/query/history_scan.h"
 #include "live/query/vmlinux_search.h"
-#include "live/topic/topics.h"
 
 #define SWITCH_EVENT "context-switch"
 
@@ -148,7 +148,8 @@ static void name_stack(struct trace *trace, struct epoch_symbols *symbols,
 static void add_value(struct trace *trace, const struct payload *payload, const char *key,
 		      bool named)
 {
-	char *value = topics_value(trace->history->topics, payload, key, &trace->history->cache);
+	char *value = event_decoders_value(trace->history->decoders, payload, key,
+					   &trace->history->cache);
 
 	if (!named)
 		g_string_append(trace->text, value);
@@ -161,7 +162,7 @@ static void add_value(struct trace *trace, const struct payload *payload, const 
 static void describe_payload(struct trace *trace, const struct trace_event *traced,
 			     const struct payload *payload)
 {
-	const char *const *keys = topics_keys(trace->history->topics, payload->event);
+	const char *const *keys = event_decoders_keys(trace->history->decoders, payload->event);
 
 	if (g_strv_contains(keys, "trace")) {
 		add_value(trace, payload, "trace", false);
@@ -180,7 +181,7 @@ static bool sample_passes(const struct trace *trace, struct epoch_symbols *symbo
 	const struct row_filter *filter = &trace->settings->rows.filter;
 
 	if (!filter->show_idle && !symbols->epoch->tasks[traced->task].pid &&
-	    topics_samples_idle_loop(trace->history->topics, event) &&
+	    event_decoders_samples_idle_loop(trace->history->decoders, event) &&
 	    epoch_symbols_is_idle_loop(symbols, traced->task, traced->stack))
 		return false;
 	return scan_location_passes(&(struct scan){ .query = &(struct query){ .filter = *filter } },

@@ -87,7 +87,7 @@ static void describe(struct evlist *evlist, const struct plan *plan)
 		.from_wildcard = event->from_wildcard,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
-		.topic = sample_fields_topic(event, evlist->settings),
+		.decoder = sample_fields_decoder(event, evlist->settings),
 		.format = event->format,
 	};
 	describe_cpu_time(evlist, plan, &evlist->events[evlist->count - 1]);

@@ -62,15 +62,15 @@ static bool has_address(const struct event *event)
 	       event->config == PERF_COUNT_SW_ALIGNMENT_FAULTS;
 }
 
-enum topic_kind sample_fields_topic(const struct event *event, const struct settings *settings)
+enum decoder_kind sample_fields_decoder(const struct event *event, const struct settings *settings)
 {
 	if (event->off_cpu)
-		return TOPIC_WAITS;
+		return DECODER_WAITS;
 	if (event->type == PERF_TYPE_TRACEPOINT)
-		return TOPIC_TRACEPOINT;
+		return DECODER_TRACEPOINT;
 	if (settings->event.branches && is_hardware(event))
-		return TOPIC_BRANCHES;
-	return settings->event.memory && has_address(event) ? TOPIC_MEMORY : TOPIC_NONE;
+		return DECODER_BRANCHES;
+	return settings->event.memory && has_address(event) ? DECODER_MEMORY : DECODER_NONE;
 }
 
 static bool set_branches(struct perf_event_attr *attr, const char *text, GError **error)
@@ -108,14 +108,15 @@ static void set_memory(struct perf_event_attr *attr, const struct event *event)
 bool sample_fields_add(struct plan *plan, GError **error)
 {
 	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
-	enum topic_kind topic = sample_fields_topic(&plan->event, plan->settings);
+	enum decoder_kind decoder = sample_fields_decoder(&plan->event, plan->settings);
 
 	plan->attrs[ROLE_TRACKING].mmap_data = plan->settings->event.memory;
-	if (topic == TOPIC_TRACEPOINT)
+	if (decoder == DECODER_TRACEPOINT)
 		attr->sample_type |= PERF_SAMPLE_RAW;
-	if (topic == TOPIC_MEMORY)
+	if (decoder == DECODER_MEMORY)
 		set_memory(attr, &plan->event);
-	return topic != TOPIC_BRANCHES || set_branches(attr, plan->settings->event.branches, error);
+	return decoder != DECODER_BRANCHES ||
+	       set_branches(attr, plan->settings->event.branches, error);
 }
 
 bool sample_fields_add_lbr(struct plan *plan, GError **error)
@@ -139,7 +140,7 @@ bool sample_fields_check(const struct sampled_event *events, unsigned int count,
 	if (!settings->event.branches && !settings->event.memory)
 		return true;
 	for (unsigned int i = 0; i < count; i++)
-		if (events[i].topic == TOPIC_BRANCHES || events[i].topic == TOPIC_MEMORY)
+		if (events[i].decoder == DECODER_BRANCHES || events[i].decoder == DECODER_MEMORY)
 			return true;
 	if (settings->event.branches)
 		return option_error(error, "%s is no hardware event, and " BRANCH_CURE,

@@ -8,7 +8,7 @@
 #include "mmap_ring/sampled_event.h"
 
 /* -b and --mem are for those of a run's events that can serve them. */
-enum topic_kind sample_fields_topic(const struct event *event, const struct settings *settings);
+enum decoder_kind sample_fields_decoder(const struct event *event, const struct settings *settings);
 
 /* Adds the payload to a plan's attributes. An error is in the domain G_OPTION_ERROR. */
 bool sample_fields_add(struct plan *plan, GError **error);

@@ -169,19 +169,19 @@ static struct sampled_event describe_event(const struct header *header,
 	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW)
 		event.format = g_hash_table_lookup(header->formats, GSIZE_TO_POINTER(attr->config));
 	if (event.format)
-		event.topic = TOPIC_TRACEPOINT;
+		event.decoder = DECODER_TRACEPOINT;
 	else if (wanted->branches && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
 		 !has_call_stack(attr))
-		event.topic = TOPIC_BRANCHES;
+		event.decoder = DECODER_BRANCHES;
 	else if (wanted->memory && attr->sample_type & PERF_SAMPLE_ADDR)
-		event.topic = TOPIC_MEMORY;
+		event.decoder = DECODER_MEMORY;
 	return event;
 }
 
-static bool has_topic(const GArray *shown, enum topic_kind topic)
+static bool has_decoder(const GArray *shown, enum decoder_kind decoder)
 {
 	for (size_t i = 0; i < shown->len; i++)
-		if (g_array_index(shown, struct sampled_event, i).topic == topic)
+		if (g_array_index(shown, struct sampled_event, i).decoder == decoder)
 			return true;
 	return false;
 }
@@ -197,9 +197,9 @@ static bool check_wishes(const struct header *header, const struct event_setting
 	if (wanted->switches && !switches)
 		return format_error(error,
 				    "it has no context switches; record with --switch-events");
-	if (wanted->memory && !has_topic(shown, TOPIC_MEMORY))
+	if (wanted->memory && !has_decoder(shown, DECODER_MEMORY))
 		return format_error(error, "its samples have no data addresses; record with -d");
-	if (wanted->branches && !has_topic(shown, TOPIC_BRANCHES))
+	if (wanted->branches && !has_decoder(shown, DECODER_BRANCHES))
 		return format_error(error, "its samples have no branches; record with -b or -j");
 	if (wanted->branches && strcmp(wanted->branches, "any"))
 		g_message("showing all branches that were recorded; -j cannot choose among them");

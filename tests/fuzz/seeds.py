@@ -145,6 +145,6 @@ TARGETS = {
               "symbols/probe/probe_spec.c"),
     "records": (recordings.rings, ""),
     "replay": (recordings.files, "live/track/*.c symbols/core/module_set.c symbols/core/data_regions.c"),
-    "tracepoint": (tracepoint, "live/topic/tracepoint/*.c"),
+    "tracepoint": (tracepoint, "live/events/tracepoint/*.c"),
     "unwind": (unwind, "symbols/unwind/cfi*.c symbols/elf/plt.c"),
 }

@@ -1,18 +1,18 @@
 /* A tracepoint's format, a NUL, and then the raw data of a sample. A recording brings both. */
-#include "live/topic/tracepoint/printing.h"
+#include "live/events/tracepoint/print_fields.h"
 #include "tests/fuzz/support/fuzz.h"
 
 static void print(const struct event_format *format, const struct payload *payload)
 {
 	struct evaluator *evaluator = evaluator_new(false);
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct value values[FORMAT_FIELDS_MAX];
-	const struct hit hit = { format, values, NULL };
+	struct field_value values[FORMAT_FIELDS_MAX];
+	const struct tracepoint_hit hit = { format, values, NULL };
 
-	values_unpack(format, payload, values);
+	field_values_unpack(format, payload, values);
 	for (unsigned int i = 0; i < format->field_count; i++)
-		printing_field(evaluator, text, &hit, i);
-	printing_event(evaluator, text, &hit);
+		print_field(evaluator, text, &hit, i);
+	print_event(evaluator, text, &hit);
 	evaluator_free(evaluator);
 }
 
@@ -31,10 +31,10 @@ void fuzz_one(const uint8_t *data, size_t size)
 		struct field *field = &format->fields[i];
 
 		kept[i] = true;
-		if (field_is_code(field) || field->meaning == FIELD_TASK_SYSCALL)
-			field->meaning = FIELD_POINTER;
+		if (field_is_code(field) || field->kind == FIELD_TASK_SYSCALL)
+			field->kind = FIELD_POINTER;
 	}
-	values_pack(format, kept, &(struct sample_ctx){ .record = &record }, &payload, room);
+	field_values_pack(format, kept, &(struct sample_ctx){ .record = &record }, &payload, room);
 	print(format, &payload);
 	format_free(format);
 }

@@ -105,7 +105,7 @@ TEST(tracepoints_share_a_ring_and_count_once)
 
 	assert_int_equal(sampling->event_count, 3);
 	assert_true(sampling->events[0].period == 1 && sampling->events[1].frequency == 997);
-	assert_int_equal(sampling->events[2].topic, TOPIC_TRACEPOINT);
+	assert_int_equal(sampling->events[2].decoder, DECODER_TRACEPOINT);
 	assert_ptr_equal(tracepoint(fake, READ)->output, tracepoint(fake, WRITE)->output);
 	assert_ptr_not_equal(tracepoint(fake, READ)->output, cpu_clock(fake, 0)->output);
 
@@ -274,11 +274,11 @@ TEST(branches_need_the_hardware)
 	struct fake_kernel *fake = *state;
 
 	fake->settings.event.branches = "u";
-	assert_int_equal(open_events(fake, NULL)->events->topic, TOPIC_BRANCHES);
+	assert_int_equal(open_events(fake, NULL)->events->decoder, DECODER_BRANCHES);
 	assert_int_equal(fake_kernel_sampling(fake, -1, 0)->attr.branch_sample_type,
 			 PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER);
 	fake->settings.event.branches = "any_call,cond";
-	assert_int_equal(open_events(fake, "cs,cycles")->events->topic, TOPIC_NONE);
+	assert_int_equal(open_events(fake, "cs,cycles")->events->decoder, DECODER_NONE);
 	assert_int_equal(find(fake, PERF_TYPE_HARDWARE, 0, 0, 0)->attr.branch_sample_type,
 			 PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_COND);
 	fake->settings.event.name = "cs";
@@ -289,7 +289,7 @@ TEST(branches_need_the_hardware)
 	fake->settings.stacks.method = STACKS_LBR;
 	fake_kernel_refuses(fake, "take the branch records");
 	fake->settings.event.branches = NULL;
-	assert_int_equal(fake_kernel_open(fake)->events->topic, TOPIC_NONE);
+	assert_int_equal(fake_kernel_open(fake)->events->decoder, DECODER_NONE);
 	assert_true(fake_kernel_sampling(fake, -1, 0)->attr.branch_sample_type &
 		    PERF_SAMPLE_BRANCH_CALL_STACK);
 	fake->quirk = refuse_branches;

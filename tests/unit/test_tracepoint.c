@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "live/topic/topics.h"
-#include "live/topic/tracepoint/kernel_names.h"
+#include "live/events/event_decoders.h"
+#include "live/events/tracepoint/syscall_names.h"
 #include "symbols/core/image.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
@@ -49,7 +49,7 @@ static const struct parcel parcel = {
 
 struct bench {
 	struct playback *playback;
-	struct topics *topics;
+	struct event_decoders *decoders;
 };
 
 static struct bench open_event(void **state, const char *name, const char *fields,
@@ -61,26 +61,26 @@ static struct bench open_event(void **state, const char *name, const char *field
 								   2, 0) "\n%s\nprint fmt: %s\n",
 				name, fields, statement);
 	g_autofree char *full_name = g_strconcat("post:", name, NULL);
-	struct sampled_event event = { full_name, .topic = TOPIC_TRACEPOINT, .format = format };
-	struct topics *topics = topics_open(&event, 1, &playback->settings, NULL);
+	struct sampled_event event = { full_name, .decoder = DECODER_TRACEPOINT, .format = format };
+	struct event_decoders *decoders = event_decoders_open(&event, 1, &playback->settings, NULL);
 
-	assert_non_null(topics);
-	playback->collector->pipeline.topics = topics;
+	assert_non_null(decoders);
+	playback->collector->pipeline.decoders = decoders;
 	playback_exec(playback, PLAYBACK_PID, "post");
-	return (struct bench){ playback, topics };
+	return (struct bench){ playback, decoders };
 }
 
 static void close_event(struct bench *bench)
 {
-	bench->playback->collector->pipeline.topics = NULL;
-	topics_close(bench->topics);
+	bench->playback->collector->pipeline.decoders = NULL;
+	event_decoders_close(bench->decoders);
 }
 
 #define bench_auto __attribute__((cleanup(close_event))) struct bench
 
 static void keep(const struct bench *bench, const char *key)
 {
-	topics_keep(bench->topics, &(struct sort_order){ .payloads = { key } });
+	event_decoders_keep(bench->decoders, &(struct sort_order){ .payloads = { key } });
 }
 
 static const struct epoch *epoch_of(const struct bench *bench)
@@ -104,7 +104,8 @@ static const struct payload *hit(const struct bench *bench, const void *raw, uin
 
 static char *value_of(const struct bench *bench, const struct payload *payload, const char *key)
 {
-	return topics_value(bench->topics, payload, key, &bench->playback->history->cache);
+	return event_decoders_value(bench->decoders, payload, key,
+				    &bench->playback->history->cache);
 }
 
 static void expect_text(char *value, const char *wanted)
@@ -330,12 +331,12 @@ static void system_calls_and_requests_have_names(void **state G_GNUC_UNUSED)
 	g_autoptr(GString) text = g_string_new(NULL);
 	const uint32_t requests[] = { 0x5401, 0x7801, 0x40047802, 0xc0100003, 0x00047804 };
 
-	assert_string_equal(kernel_names_syscall(1, SYSCALL_NATIVE), "write");
-	assert_string_equal(kernel_names_syscall(1, SYSCALL_COMPAT), "exit");
-	assert_null(kernel_names_syscall(1, SYSCALL_UNKNOWN));
-	assert_null(kernel_names_syscall(-1, SYSCALL_NATIVE));
+	assert_string_equal(syscall_name(1, SYSCALL_NATIVE), "write");
+	assert_string_equal(syscall_name(1, SYSCALL_COMPAT), "exit");
+	assert_null(syscall_name(1, SYSCALL_UNKNOWN));
+	assert_null(syscall_name(-1, SYSCALL_NATIVE));
 	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
-		kernel_names_ioctl(g_string_append_c(text, ' '), requests[i]);
+		ioctl_name_append(g_string_append_c(text, ' '), requests[i]);
 	assert_string_equal(text->str,
 			    " TCGETS _IO('x', 0x1) _IOW('x', 0x2, 4) _IOWR(0x0, 0x3, 16) 0x47804");
 }

@@ -1,7 +1,7 @@
 /* Waits, on made-up switches and wake-ups. */
+#include "live/events/event_decoders.h"
 #include "live/offcpu/wait_tracker.h"
 #include "live/query/timeline.h"
-#include "live/topic/topics.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
 
@@ -9,7 +9,7 @@
 
 static const struct sampled_event off_cpu = { .name = "off-cpu",
 					      .weighs_time = true,
-					      .topic = TOPIC_WAITS };
+					      .decoder = DECODER_WAITS };
 static const struct sampling sampling = { .events = &off_cpu, .event_count = 1, .cpu_wide = true };
 
 static void tell(struct playback *playback, uint64_t milliseconds, struct record record)
@@ -23,7 +23,8 @@ static void tell(struct playback *playback, uint64_t milliseconds, struct record
 /* Of one second, for a thread that is asleep at its start and is woken after 400 ms. */
 static uint64_t milliseconds_runnable(struct playback *playback, bool switches_are_told)
 {
-	struct topics *topics = topics_open(&off_cpu, 1, &playback->settings, NULL);
+	struct event_decoders *decoders =
+		event_decoders_open(&off_cpu, 1, &playback->settings, NULL);
 	struct query query = { .to = UINT64_MAX, .filter.show_idle = true };
 	const uint64_t chain[] = { PLAYBACK_BASE };
 	const int32_t woken = PID;
@@ -31,7 +32,7 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 	struct timeline *timeline;
 	struct table *table;
 
-	playback->history->topics = playback->collector->pipeline.topics = topics;
+	playback->history->decoders = playback->collector->pipeline.decoders = decoders;
 	playback->collector->waits = waits_new(playback->collector, &sampling);
 	playback_exec(playback, PID, "p");
 	if (switches_are_told)
@@ -60,7 +61,7 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 		if (!strcmp(table->rows[i].values[SORT_PAYLOAD], "runnable"))
 			runnable += table->rows[i].self / NSEC_PER_MSEC;
 	table_free(table);
-	topics_close(topics);
+	event_decoders_close(decoders);
 	return runnable;
 }
 

@@ -1,4 +1,4 @@
-#include "live/topic/tracepoint/kernel_names.h"
+#include "live/events/tracepoint/syscall_names.h"
 
 #include <asm/ioctls.h>
 #include <asm/termbits.h>
@@ -65,7 +65,7 @@ static const struct {
 };
 /* clang-format on */
 
-const char *kernel_names_syscall(int64_t number, enum syscall_abi abi)
+const char *syscall_name(int64_t number, enum syscall_abi abi)
 {
 	if (abi == SYSCALL_NATIVE && (uint64_t)number < G_N_ELEMENTS(native_calls))
 		return native_calls[number];
@@ -85,7 +85,7 @@ static const char *macro_of(uint32_t request)
 	return _IOC_DIR(request) == _IOC_WRITE ? "_IOW" : NULL;
 }
 
-void kernel_names_ioctl(GString *text, uint32_t request)
+void ioctl_name_append(GString *text, uint32_t request)
 {
 	const char *macro = macro_of(request);
 	unsigned int type = _IOC_TYPE(request);

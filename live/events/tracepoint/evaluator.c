@@ -1,11 +1,11 @@
-#include "live/topic/tracepoint/evaluator.h"
+#include "live/events/tracepoint/evaluator.h"
 
 #include <event-parse.h>
 #include <stdlib.h>
 
-#include "live/topic/tracepoint/function.h"
-#include "live/topic/tracepoint/syntax.h"
-#include "live/topic/tracepoint/vetting.h"
+#include "live/events/tracepoint/address_symbol.h"
+#include "live/events/tracepoint/syntax.h"
+#include "live/events/tracepoint/vetting.h"
 #include "mmap_ring/sys/tracefs.h"
 #include "symbols/core/arch.h"
 
@@ -22,9 +22,9 @@ struct evaluator {
 	uint8_t *record; /* zero between uses, for VETTING_REACH past the longest one */
 
 	/* Of the piece that is being printed. */
-	const struct hit *hit;
+	const struct tracepoint_hit *hit;
 	const struct print_piece *piece;
-	struct function function;
+	struct address_symbol function;
 };
 
 struct evaluator *evaluator_new(bool live)
@@ -50,16 +50,16 @@ void evaluator_free(struct evaluator *evaluator)
 static char *resolve(void *context, unsigned long long *address, char **module)
 {
 	struct evaluator *evaluator = context;
-	const struct hit *hit = evaluator->hit;
+	const struct tracepoint_hit *hit = evaluator->hit;
 	const GByteArray *uses = evaluator->piece->uses;
 
 	function_clear(&evaluator->function);
 	for (unsigned int i = 0; i < uses->len; i++) {
-		const struct value *value = &hit->values[uses->data[i]];
+		const struct field_value *value = &hit->values[uses->data[i]];
 
 		if (value->frame &&
-		    value_number(value, &hit->format->fields[uses->data[i]], 0) == *address &&
-		    function_find(&evaluator->function, value->frame, hit->cache)) {
+		    field_value_number(value, &hit->format->fields[uses->data[i]], 0) == *address &&
+		    address_symbol_find(&evaluator->function, value->frame, hit->cache)) {
 			*address -= evaluator->function.offset;
 			*module = evaluator->function.module;
 			break;
@@ -85,7 +85,7 @@ static unsigned int slot_stride(const struct field *field)
 static void declare(GString *text, const struct field *field, unsigned int offset)
 {
 	static const char *const integers[] = { [1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64" };
-	const char *type = field->meaning == FIELD_STRING ? "char" : integers[field->element_size];
+	const char *type = field->kind == FIELD_STRING ? "char" : integers[field->element_size];
 
 	if (field_is_scalar(field))
 		g_string_append_printf(text, "\tfield:%s %s;", integers[slot_size(field)],
@@ -209,7 +209,8 @@ static struct tep_event *event_of(struct evaluator *evaluator, const struct even
 }
 
 /* Sets how far the record was written, also if it does not all fit. */
-static bool lay_out(uint8_t *record, const struct hit *hit, const GByteArray *uses, int *size)
+static bool lay_out(uint8_t *record, const struct tracepoint_hit *hit, const GByteArray *uses,
+		    int *size)
 {
 	unsigned int slot = HEADER_BYTES;
 
@@ -218,13 +219,14 @@ static bool lay_out(uint8_t *record, const struct hit *hit, const GByteArray *us
 		*size += slot_stride(&hit->format->fields[uses->data[i]]);
 	for (unsigned int i = 0; i < uses->len; i++) {
 		const struct field *field = &hit->format->fields[uses->data[i]];
-		const struct value *value = &hit->values[uses->data[i]];
+		const struct field_value *value = &hit->values[uses->data[i]];
 
 		if (field_is_scalar(field) && field->is_signed) {
 			struct field whole = *field;
 
 			whole.element_size = field->size;
-			memcpy(record + slot, &(uint64_t){ value_number(value, &whole, 0) }, 8);
+			memcpy(record + slot, &(uint64_t){ field_value_number(value, &whole, 0) },
+			       8);
 		} else if (field->storage == FIELD_IN_PLACE && field->size) {
 			memcpy(record + slot, value->bytes, value->size);
 		} else if (field->size && *size + value->size < RECORD_BYTES_MAX - 8) {
@@ -267,7 +269,7 @@ static bool calculate(void *context, const struct tep_print_arg *expression, uin
 	return text && g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, value, NULL);
 }
 
-bool evaluator_print(struct evaluator *evaluator, GString *text, const struct hit *hit,
+bool evaluator_print(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit,
 		     const struct print_piece *piece)
 {
 	const char *printed = NULL;

@@ -21,7 +21,7 @@ enum field_storage {
 	FIELD_REL_LOC,	/* the same, counted from the word's end */
 };
 
-enum field_meaning {
+enum field_kind {
 	FIELD_NUMBER,
 	FIELD_POINTER,
 	FIELD_ARRAY,
@@ -41,7 +41,7 @@ struct field {
 	uint16_t element_size;
 	bool is_signed;
 	enum field_storage storage;
-	enum field_meaning meaning;
+	enum field_kind kind;
 
 	/* A probe's value lies behind these pointers, which are 8 bytes each in the record. */
 	uint16_t pointers_offset;
@@ -78,17 +78,17 @@ void format_free(struct event_format *format);
 int format_find(const struct event_format *format, const char *name);
 
 /* Fills in the pieces from what follows "print fmt:". For format_parse(). */
-void format_split(struct event_format *format, const char *statement);
+void print_fmt_split(struct event_format *format, const char *statement);
 
 /* From an opening quote to the closing one, or to the end of the text. */
-const char *format_skip_quoted(const char *at);
+const char *print_fmt_skip_quoted(const char *at);
 
 static inline bool field_is_scalar(const struct field *field)
 {
-	return field->meaning != FIELD_ARRAY && field->meaning != FIELD_STRING;
+	return field->kind != FIELD_ARRAY && field->kind != FIELD_STRING;
 }
 
 static inline bool field_is_code(const struct field *field)
 {
-	return field->meaning == FIELD_KERNEL_CODE || field->meaning == FIELD_PROBED_CODE;
+	return field->kind == FIELD_KERNEL_CODE || field->kind == FIELD_PROBED_CODE;
 }

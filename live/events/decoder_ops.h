@@ -43,7 +43,7 @@ struct frame sample_frame_at(const struct sample_ctx *ctx, uint64_t address, boo
 void sample_add_entry(const struct sample_ctx *ctx, struct payload *payload,
 		      const struct stack *stack, uint64_t weight);
 
-struct topic_class {
+struct event_decoder_ops {
 	/*
 	 * Main thread, before the collector starts. `shared` starts as NULL, and is the same for
 	 * all events of the class; release_shared() gets it after the last close(). Any of the

@@ -1,7 +1,7 @@
 /* The topic of time off the CPU. Its details come from live/wait/, so it takes no samples. */
+#include "live/events/decoder_ops.h"
 #include "live/events/wait_payload.h"
 #include "live/events/wait_reason.h"
-#include "live/topic/topic.h"
 #include "symbols/core/demangle.h"
 
 static const char *const *waits_keys(void *state G_GNUC_UNUSED)
@@ -53,7 +53,7 @@ static char *waits_value(void *state G_GNUC_UNUSED, const struct payload *payloa
 	return g_ref_string_new_intern(blocked ? name_reason(wait, cache) : "cpu");
 }
 
-const struct topic_class waits_topic = {
+const struct event_decoder_ops waits_decoder = {
 	.keys = waits_keys,
 	.value = waits_value,
 };

@@ -1,4 +1,4 @@
-#include "live/topic/tracepoint/function.h"
+#include "live/events/tracepoint/address_symbol.h"
 
 #include <string.h>
 
@@ -15,7 +15,8 @@ static char *module_name_of(const struct module *module)
 	return g_ref_string_new_intern(name);
 }
 
-bool function_find(struct function *function, const struct frame *frame, struct symbol_cache *cache)
+bool address_symbol_find(struct address_symbol *function, const struct frame *frame,
+			 struct symbol_cache *cache)
 {
 	const struct module *module = frame->module;
 	const struct symbol *symbol;
@@ -31,7 +32,7 @@ bool function_find(struct function *function, const struct frame *frame, struct 
 	symbol = symtab_find(image->symtab, address);
 	if (!symbol || !symbol->name)
 		return false;
-	*function = (struct function){
+	*function = (struct address_symbol){
 		.name = g_ref_string_new_intern(cache->settings->demangle
 							? symtab_plain_name(image->symtab, symbol)
 							: symtab_raw_name(image->symtab, symbol)),
@@ -41,7 +42,7 @@ bool function_find(struct function *function, const struct frame *frame, struct 
 	return true;
 }
 
-void function_clear(struct function *function)
+void function_clear(struct address_symbol *function)
 {
 	g_clear_pointer(&function->name, g_ref_string_release);
 	g_clear_pointer(&function->module, g_ref_string_release);

@@ -4,13 +4,13 @@
 #include "live/history/symbol_cache.h"
 
 /* Both names are interned GRefStrings. */
-struct function {
+struct address_symbol {
 	char *name;
 	char *module;	 /* "xfs"; NULL in the core kernel and in user code */
 	uint64_t offset; /* of the address, from its start */
 };
 
 /* False while the frame has no name, or if it never will. */
-bool function_find(struct function *function, const struct frame *frame,
-		   struct symbol_cache *cache);
-void function_clear(struct function *function);
+bool address_symbol_find(struct address_symbol *function, const struct frame *frame,
+			 struct symbol_cache *cache);
+void function_clear(struct address_symbol *function);

@@ -11,7 +11,7 @@ enum syscall_abi {
 };
 
 /* NULL for a number that the headers lack. */
-const char *kernel_names_syscall(int64_t number, enum syscall_abi abi);
+const char *syscall_name(int64_t number, enum syscall_abi abi);
 
 /* Appends "TCGETS", or "_IOR('x', 0x12, 8)" for a request that is not well known. */
-void kernel_names_ioctl(GString *text, uint32_t request);
+void ioctl_name_append(GString *text, uint32_t request);

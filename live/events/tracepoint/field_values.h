@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "live/topic/topic.h"
-#include "live/topic/tracepoint/format.h"
-#include "live/topic/tracepoint/kernel_names.h"
+#include "live/events/decoder_ops.h"
+#include "live/events/tracepoint/format.h"
+#include "live/events/tracepoint/syscall_names.h"
 
 /* No record is larger, so only fields that overlap can need more. */
 #define VALUES_BYTES_MAX (UINT16_MAX + 1024)
@@ -18,7 +18,7 @@ enum value_state {
 	VALUE_KEPT,
 };
 
-struct value {
+struct field_value {
 	enum value_state state;
 	uint16_t size;
 	const uint8_t *bytes;	   /* not aligned; a string ends with its NUL, if it had one */
@@ -27,12 +27,13 @@ struct value {
 };
 
 /* Collector thread. `kept` is by field. The detail's bytes go to `room`, of VALUES_BYTES_MAX. */
-void values_pack(const struct event_format *format, const atomic_bool *kept,
-		 const struct sample_ctx *ctx, struct payload *payload, uint8_t *room);
+void field_values_pack(const struct event_format *format, const atomic_bool *kept,
+		       const struct sample_ctx *ctx, struct payload *payload, uint8_t *buffer);
 
 /* Display thread. `values` is by field, and points into the detail. */
-void values_unpack(const struct event_format *format, const struct payload *payload,
-		   struct value *values);
+void field_values_unpack(const struct event_format *format, const struct payload *payload,
+			 struct field_value *values);
 
 /* The element at a byte offset, or a scalar's value at 0, with its sign extended. */
-uint64_t value_number(const struct value *value, const struct field *field, unsigned int offset);
+uint64_t field_value_number(const struct field_value *value, const struct field *field,
+			    unsigned int offset);

@@ -1,4 +1,4 @@
-#include "live/topic/tracepoint/format.h"
+#include "live/events/tracepoint/format.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 static const struct {
 	const char *event;
 	const char *field;
-	enum field_meaning meaning;
+	enum field_kind kind;
 } known_fields[] = {
 	{ NULL, "__probe_ip", FIELD_PROBED_CODE },     { NULL, "__probe_func", FIELD_PROBED_CODE },
 	{ NULL, "__probe_ret_ip", FIELD_PROBED_CODE }, { NULL, "__syscall_nr", FIELD_SYSCALL },
@@ -75,16 +75,16 @@ static bool declare(struct field *field, char *declaration)
 	if (count && !field->storage && !(field->size % count) && is_word_size(field->size / count))
 		field->element_size = field->size / count;
 	if (!bracket && !field->storage && is_word_size(field->size))
-		field->meaning = strchr(type, '*') ? FIELD_POINTER : FIELD_NUMBER;
+		field->kind = strchr(type, '*') ? FIELD_POINTER : FIELD_NUMBER;
 	else if (!strcmp(field->type, "char") || !strcmp(field->type, "const char"))
-		field->meaning = FIELD_STRING;
+		field->kind = FIELD_STRING;
 	else
-		field->meaning = FIELD_ARRAY;
+		field->kind = FIELD_ARRAY;
 
 	/* A probe's array of strings is several such words. */
 	if (field->storage && field->size != sizeof(uint32_t)) {
 		field->storage = FIELD_IN_PLACE;
-		field->meaning = FIELD_ARRAY;
+		field->kind = FIELD_ARRAY;
 	}
 	return true;
 }
@@ -144,7 +144,7 @@ static bool reads_as_text(const struct print_piece *piece)
 }
 
 /* The print statement tells addresses from numbers, and strings from bytes. */
-static void learn_meaning(struct event_format *format, unsigned int index)
+static void infer_kind(struct event_format *format, unsigned int index)
 {
 	struct field *field = &format->fields[index];
 
@@ -153,16 +153,16 @@ static void learn_meaning(struct event_format *format, unsigned int index)
 
 		if (!piece_uses(piece, index))
 			continue;
-		if (field->meaning == FIELD_STRING && !reads_as_text(piece))
-			field->meaning = FIELD_ARRAY;
+		if (field->kind == FIELD_STRING && !reads_as_text(piece))
+			field->kind = FIELD_ARRAY;
 		if (field_is_scalar(field) && is_only_of(piece, index) && names_function(piece))
-			field->meaning = FIELD_KERNEL_CODE;
+			field->kind = FIELD_KERNEL_CODE;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(known_fields); i++)
 		if (field_is_scalar(field) && !strcmp(field->name, known_fields[i].field) &&
 		    (!known_fields[i].event || !g_strcmp0(format->name, known_fields[i].event)))
-			field->meaning = known_fields[i].meaning;
-	format->of_probe |= field->meaning == FIELD_PROBED_CODE;
+			field->kind = known_fields[i].kind;
+	format->of_probe |= field->kind == FIELD_PROBED_CODE;
 }
 
 static bool has_words(const char *text)
@@ -184,13 +184,14 @@ static bool is_labelled(const struct print_piece *piece, const char *name)
 }
 
 /* How well a run of pieces stands for its field. A number computed from it may not at all. */
-static int merit_of(const struct print_piece *piece, unsigned int count, const struct field *field)
+static int score_pieces(const struct print_piece *piece, unsigned int count,
+			const struct field *field)
 {
 	g_autofree char *whole = g_strdup_printf("__print_symbolic(REC->%s,", field->name);
 	bool decodes = strstr(piece->arguments, "__print_");
 
 	/* Words in hex without a prefix would pass for decimal ones. */
-	if (count > 1 && field->meaning == FIELD_ARRAY && !strcmp(piece->conversion, "%lx"))
+	if (count > 1 && field->kind == FIELD_ARRAY && !strcmp(piece->conversion, "%lx"))
 		return 0;
 	if (is_labelled(piece, field->name))
 		return 4 + 2 * decodes;
@@ -208,16 +209,16 @@ static void choose_pieces(struct event_format *format, unsigned int index)
 	int best = 0;
 
 	for (unsigned int first = 0, end = 1; first < format->piece_count; first = end++) {
-		int merit;
+		int score;
 
 		if (!is_only_of(&pieces[first], index))
 			continue;
 		while (end < format->piece_count && is_only_of(&pieces[end], index) &&
 		       (!has_words(pieces[end].literal) || !strcmp(pieces[end].literal, ",0x")))
 			end++;
-		merit = merit_of(&pieces[first], end - first, field);
-		if (merit > best) {
-			best = merit;
+		score = score_pieces(&pieces[first], end - first, field);
+		if (score > best) {
+			best = score;
 			field->first_piece = first;
 			field->piece_count = end - first;
 		}
@@ -228,7 +229,7 @@ static void retype_argument(const struct event_format *format, struct field *fie
 {
 	const char *type = field->type + (g_str_has_prefix(field->type, "const ") ? 6 : 0);
 
-	if (field->meaning != FIELD_NUMBER || strstr(field->name, "flags") ||
+	if (field->kind != FIELD_NUMBER || strstr(field->name, "flags") ||
 	    (field->piece_count && !format->pieces[field->first_piece].bare))
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(argument_types); i++) {
@@ -289,14 +290,14 @@ struct event_format *format_parse(const char *text)
 	}
 	attach_pointers(format, statement);
 	if (statement->len)
-		format_split(format, statement->str);
+		print_fmt_split(format, statement->str);
 	of_syscall = format_find(format, "__syscall_nr") >= 0;
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		struct field *field = &format->fields[i];
 
 		if (field_is_scalar(field))
 			field->element_size = field->size;
-		learn_meaning(format, i);
+		infer_kind(format, i);
 		choose_pieces(format, i);
 		if (of_syscall)
 			retype_argument(format, field);

@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "live/topic/tracepoint/values.h"
+#include "live/events/tracepoint/field_values.h"
 
 struct evaluator;
 
 /* One hit of a tracepoint. */
-struct hit {
+struct tracepoint_hit {
 	const struct event_format *format;
-	const struct value *values;
+	const struct field_value *values;
 	struct symbol_cache *cache;
 };
 
@@ -21,5 +21,5 @@ struct evaluator *evaluator_new(bool live);
 void evaluator_free(struct evaluator *evaluator);
 
 /* Appends the piece, whose fields must all be kept. False if its value cannot be told for sure. */
-bool evaluator_print(struct evaluator *evaluator, GString *text, const struct hit *hit,
+bool evaluator_print(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit,
 		     const struct print_piece *piece);

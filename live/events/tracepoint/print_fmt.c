@@ -1,13 +1,13 @@
 /* Pairs each conversion of a print statement with its argument, and finds the fields in that. */
 #include <string.h>
 
-#include "live/topic/tracepoint/format.h"
+#include "live/events/tracepoint/format.h"
 
 #define PIECES_MAX 1024
 #define NESTING_MAX 64
 #define IDENTIFIER G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
-const char *format_skip_quoted(const char *at)
+const char *print_fmt_skip_quoted(const char *at)
 {
 	for (char quote = *at++; *at && *at != quote; at++)
 		if (*at == '\\' && at[1])
@@ -22,7 +22,7 @@ static GStrv split_arguments(const char *text)
 	int depth = 0;
 
 	for (const char *at = text;; at++) {
-		if ((*at == '"' || *at == '\'') && !*(at = format_skip_quoted(at)))
+		if ((*at == '"' || *at == '\'') && !*(at = print_fmt_skip_quoted(at)))
 			return NULL;
 		if (!*at || (*at == ',' && !depth)) {
 			g_autofree char *argument = g_strndup(text, at - text);
@@ -44,7 +44,7 @@ static char *unquote(const char *at)
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	while (*at == '"') {
-		const char *end = format_skip_quoted(at);
+		const char *end = print_fmt_skip_quoted(at);
 
 		g_string_append_len(text, at + 1, end - at - 1);
 		at = end + 1 + strspn(end + 1, " ");
@@ -98,7 +98,7 @@ static bool find_uses(const struct event_format *format, struct print_piece *pie
 			piece->bare = !mentions++ &&
 				      is_bare(piece->arguments, at, at + accessor + length);
 		if (*at == '"' || *at == '\'')
-			at = format_skip_quoted(at);
+			at = print_fmt_skip_quoted(at);
 		at += MAX(accessor + length, 1);
 	}
 	return true;
@@ -140,7 +140,7 @@ static bool add_piece(struct event_format *format, const char *literal, char *co
 	return false;
 }
 
-void format_split(struct event_format *format, const char *statement)
+void print_fmt_split(struct event_format *format, const char *statement)
 {
 	g_auto(GStrv) arguments = split_arguments(statement);
 	g_autofree char *template = arguments ? unquote(arguments[0]) : NULL;

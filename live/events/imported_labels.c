@@ -1,5 +1,5 @@
 /* The topic of an input that has its values as text: a detail is keys and values in turn. */
-#include "live/topic/topic.h"
+#include "live/events/decoder_ops.h"
 
 static void *labels_open(const struct sampled_event *event,
 			 const struct settings *settings G_GNUC_UNUSED, void **shared G_GNUC_UNUSED,
@@ -28,7 +28,7 @@ static char *labels_value(void *state G_GNUC_UNUSED, const struct payload *paylo
 	return NULL;
 }
 
-const struct topic_class labels_topic = {
+const struct event_decoder_ops labels_decoder = {
 	.open = labels_open,
 	.keys = labels_keys,
 	.value = labels_value,

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "live/topic/topic.h"
+#include "live/events/decoder_ops.h"
 #include "symbols/core/data_regions.h"
 #include "symbols/core/image.h"
 #include "symbols/core/symbolize.h"
@@ -185,7 +185,7 @@ static char *memory_value(void *state G_GNUC_UNUSED, const struct payload *paylo
 							    cache->settings->demangle));
 }
 
-const struct topic_class memory_topic = {
+const struct event_decoder_ops memory_decoder = {
 	.open = memory_open,
 	.close = memory_close,
 	.take = memory_take,

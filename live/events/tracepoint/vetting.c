@@ -1,10 +1,10 @@
-#include "live/topic/tracepoint/vetting.h"
+#include "live/events/tracepoint/vetting.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "live/topic/tracepoint/format.h"
-#include "live/topic/tracepoint/syntax.h"
+#include "live/events/tracepoint/format.h"
+#include "live/events/tracepoint/syntax.h"
 
 #define DEPTH_MAX 256
 
@@ -184,7 +184,7 @@ bool vetting_passes_text(const char *conversion, const char *arguments)
 	/* It also works out constants. */
 	for (const char *at = arguments; (at = strpbrk(at, "/%\"'")); at++) {
 		if (*at == '"' || *at == '\'')
-			at = format_skip_quoted(at);
+			at = print_fmt_skip_quoted(at);
 		else if (!is_safe_divisor(at + 1))
 			return false;
 		if (!*at)

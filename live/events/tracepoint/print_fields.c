@@ -1,29 +1,29 @@
-#include "live/topic/tracepoint/printing.h"
+#include "live/events/tracepoint/print_fields.h"
 
 #include <inttypes.h>
 
-#include "live/topic/tracepoint/function.h"
+#include "live/events/tracepoint/address_symbol.h"
 
 #define FAULT "(fault)"
 
-typedef void field_printer(GString *text, const struct hit *hit, const struct field *field,
-			   const struct value *value);
+typedef void field_printer(GString *text, const struct tracepoint_hit *hit,
+			   const struct field *field, const struct field_value *value);
 
-static void print_number(GString *text, G_GNUC_UNUSED const struct hit *hit,
-			 const struct field *field, const struct value *value)
+static void print_number(GString *text, G_GNUC_UNUSED const struct tracepoint_hit *hit,
+			 const struct field *field, const struct field_value *value)
 {
 	g_string_append_printf(text, field->is_signed ? "%" PRId64 : "%" PRIu64,
-			       value_number(value, field, 0));
+			       field_value_number(value, field, 0));
 }
 
-static void print_pointer(GString *text, G_GNUC_UNUSED const struct hit *hit,
-			  const struct field *field, const struct value *value)
+static void print_pointer(GString *text, G_GNUC_UNUSED const struct tracepoint_hit *hit,
+			  const struct field *field, const struct field_value *value)
 {
-	g_string_append_printf(text, "0x%" PRIx64, value_number(value, field, 0));
+	g_string_append_printf(text, "0x%" PRIx64, field_value_number(value, field, 0));
 }
 
-static void print_array(GString *text, G_GNUC_UNUSED const struct hit *hit,
-			const struct field *field, const struct value *value)
+static void print_array(GString *text, G_GNUC_UNUSED const struct tracepoint_hit *hit,
+			const struct field *field, const struct field_value *value)
 {
 	unsigned int step = field->element_size;
 
@@ -35,12 +35,12 @@ static void print_array(GString *text, G_GNUC_UNUSED const struct hit *hit,
 	g_string_append_c(text, '{');
 	for (unsigned int at = 0; at < value->size; at += step)
 		g_string_append_printf(text, field->is_signed ? "%s%" PRId64 : "%s0x%" PRIx64,
-				       at ? "," : "", value_number(value, field, at));
+				       at ? "," : "", field_value_number(value, field, at));
 	g_string_append_c(text, '}');
 }
 
-static void print_string(GString *text, const struct hit *hit,
-			 G_GNUC_UNUSED const struct field *field, const struct value *value)
+static void print_string(GString *text, const struct tracepoint_hit *hit,
+			 G_GNUC_UNUSED const struct field *field, const struct field_value *value)
 {
 	const char *string = (const char *)value->bytes;
 
@@ -51,12 +51,12 @@ static void print_string(GString *text, const struct hit *hit,
 		g_string_append_len(text, string, strnlen(string, value->size));
 }
 
-static void print_code(GString *text, const struct hit *hit, const struct field *field,
-		       const struct value *value)
+static void print_code(GString *text, const struct tracepoint_hit *hit, const struct field *field,
+		       const struct field_value *value)
 {
-	struct function function;
+	struct address_symbol function;
 
-	if (!value->frame || !function_find(&function, value->frame, hit->cache)) {
+	if (!value->frame || !address_symbol_find(&function, value->frame, hit->cache)) {
 		print_pointer(text, hit, field, value);
 		return;
 	}
@@ -67,10 +67,10 @@ static void print_code(GString *text, const struct hit *hit, const struct field 
 	function_clear(&function);
 }
 
-static void print_syscall(GString *text, const struct hit *hit, const struct field *field,
-			  const struct value *value)
+static void print_syscall(GString *text, const struct tracepoint_hit *hit,
+			  const struct field *field, const struct field_value *value)
 {
-	const char *name = kernel_names_syscall(value_number(value, field, 0), value->abi);
+	const char *name = syscall_name(field_value_number(value, field, 0), value->abi);
 
 	if (name)
 		g_string_append(text, name);
@@ -78,10 +78,10 @@ static void print_syscall(GString *text, const struct hit *hit, const struct fie
 		print_number(text, hit, field, value);
 }
 
-static void print_ioctl(GString *text, G_GNUC_UNUSED const struct hit *hit,
-			const struct field *field, const struct value *value)
+static void print_ioctl(GString *text, G_GNUC_UNUSED const struct tracepoint_hit *hit,
+			const struct field *field, const struct field_value *value)
 {
-	kernel_names_ioctl(text, value_number(value, field, 0));
+	ioctl_name_append(text, field_value_number(value, field, 0));
 }
 
 static const struct {
@@ -95,19 +95,19 @@ static const struct {
 	[FIELD_IOCTL] = { print_ioctl, true },
 };
 
-static void print_by_type(GString *text, const struct hit *hit, unsigned int index)
+static void print_by_type(GString *text, const struct tracepoint_hit *hit, unsigned int index)
 {
 	const struct field *field = &hit->format->fields[index];
 
 	if (hit->values[index].state == VALUE_KEPT)
-		printers[field->meaning].print(text, hit, field, &hit->values[index]);
+		printers[field->kind].print(text, hit, field, &hit->values[index]);
 	else
 		g_string_append(text,
 				hit->values[index].state == VALUE_FAULT ? FAULT : NAME_NO_VALUE);
 }
 
-static bool print_piece(struct evaluator *evaluator, GString *text, const struct hit *hit,
-			const struct print_piece *piece)
+static bool print_piece(struct evaluator *evaluator, GString *text,
+			const struct tracepoint_hit *hit, const struct print_piece *piece)
 {
 	const struct field *bare = piece->bare ? &hit->format->fields[piece->uses->data[0]] : NULL;
 	bool faulted = bare && hit->values[piece->uses->data[0]].state == VALUE_FAULT;
@@ -115,10 +115,10 @@ static bool print_piece(struct evaluator *evaluator, GString *text, const struct
 	for (unsigned int i = 0; i < piece->uses->len && !faulted; i++)
 		if (hit->values[piece->uses->data[i]].state != VALUE_KEPT)
 			return false;
-	if (faulted || (bare && printers[bare->meaning].overrides)) {
+	if (faulted || (bare && printers[bare->kind].overrides)) {
 		if (g_str_has_suffix(text->str, "0x"))
 			g_string_truncate(text, text->len - 2);
-	} else if (!bare || bare->meaning != FIELD_STRING || strcmp(piece->conversion, "%s")) {
+	} else if (!bare || bare->kind != FIELD_STRING || strcmp(piece->conversion, "%s")) {
 		if (evaluator_print(evaluator, text, hit, piece))
 			return true;
 	}
@@ -147,7 +147,7 @@ static void close_brackets(GString *text)
 			g_string_append_c(text, pair[1]);
 }
 
-static bool print_run(struct evaluator *evaluator, GString *text, const struct hit *hit,
+static bool print_run(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit,
 		      const struct field *field)
 {
 	const struct print_piece *run = &hit->format->pieces[field->first_piece];
@@ -158,7 +158,7 @@ static bool print_run(struct evaluator *evaluator, GString *text, const struct h
 		if (!print_piece(evaluator, text, hit, &run[i]))
 			return false;
 	}
-	if (field->meaning == FIELD_STRING)
+	if (field->kind == FIELD_STRING)
 		return true;
 	if (field->piece_count > 1)
 		close_brackets(text);
@@ -166,8 +166,8 @@ static bool print_run(struct evaluator *evaluator, GString *text, const struct h
 	return text->len;
 }
 
-void printing_field(struct evaluator *evaluator, GString *text, const struct hit *hit,
-		    unsigned int field)
+void print_field(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit,
+		 unsigned int field)
 {
 	const struct field *described = &hit->format->fields[field];
 
@@ -177,7 +177,8 @@ void printing_field(struct evaluator *evaluator, GString *text, const struct hit
 	print_by_type(text, hit, field);
 }
 
-static bool print_pieces(struct evaluator *evaluator, GString *text, const struct hit *hit)
+static bool print_pieces(struct evaluator *evaluator, GString *text,
+			 const struct tracepoint_hit *hit)
 {
 	const struct event_format *format = hit->format;
 
@@ -190,7 +191,7 @@ static bool print_pieces(struct evaluator *evaluator, GString *text, const struc
 	return true;
 }
 
-void printing_event(struct evaluator *evaluator, GString *text, const struct hit *hit)
+void print_event(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit)
 {
 	g_autoptr(GString) value = NULL;
 
@@ -199,7 +200,7 @@ void printing_event(struct evaluator *evaluator, GString *text, const struct hit
 	g_string_truncate(text, 0);
 	value = g_string_new(NULL);
 	for (unsigned int i = 0; i < hit->format->field_count; i++) {
-		printing_field(evaluator, g_string_truncate(value, 0), hit, i);
+		print_field(evaluator, g_string_truncate(value, 0), hit, i);
 		g_string_append_printf(text, "%s%s=%s", i ? " " : "", hit->format->fields[i].name,
 				       value->str);
 	}

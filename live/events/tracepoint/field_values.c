@@ -1,4 +1,4 @@
-#include "live/topic/tracepoint/values.h"
+#include "live/events/tracepoint/field_values.h"
 
 #include "config/base/cursor.h"
 #include "config/probe_pointer.h"
@@ -35,7 +35,7 @@ static const uint8_t *find_bytes(const struct field *field, const struct sample_
 	bytes = raw.size ? cursor_take(&raw, *size) : NULL;
 	if (!bytes || raw.failed)
 		return NULL;
-	if (field->meaning == FIELD_STRING && (end = memchr(bytes, 0, *size)))
+	if (field->kind == FIELD_STRING && (end = memchr(bytes, 0, *size)))
 		*size = end + 1 - bytes;
 	return bytes;
 }
@@ -79,18 +79,18 @@ static uint8_t add_frame(const struct field *field, const uint8_t *bytes,
 	bool kernel = address_is_kernel(address);
 
 	if (payload->frame_count == PAYLOAD_FRAMES_MAX ||
-	    (!kernel && (field->meaning != FIELD_PROBED_CODE || !ctx->space)))
+	    (!kernel && (field->kind != FIELD_PROBED_CODE || !ctx->space)))
 		return NO_FRAME;
 	payload->frames[payload->frame_count] = sample_frame_at(ctx, address, kernel);
 	return payload->frame_count++;
 }
 
-void values_pack(const struct event_format *format, const atomic_bool *kept,
-		 const struct sample_ctx *ctx, struct payload *payload, uint8_t *room)
+void field_values_pack(const struct event_format *format, const atomic_bool *kept,
+		       const struct sample_ctx *ctx, struct payload *payload, uint8_t *buffer)
 {
-	uint8_t *next = room;
+	uint8_t *next = buffer;
 
-	*payload = (struct payload){ .bytes = room };
+	*payload = (struct payload){ .bytes = buffer };
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		const struct field *field = &format->fields[i];
 		struct value_header header = { .field = i };
@@ -105,26 +105,26 @@ void values_pack(const struct event_format *format, const atomic_bool *kept,
 			header.size = SIZE_FAULT;
 		else if (field_is_code(field))
 			header.note = add_frame(field, bytes, ctx, payload);
-		else if (field->meaning == FIELD_TASK_SYSCALL)
+		else if (field->kind == FIELD_TASK_SYSCALL)
 			header.note = abi_of(ctx);
 		if (header.size >= SIZE_FAULT)
 			bytes = NULL;
-		if (next - room + sizeof(header) + (bytes ? header.size : 0) > VALUES_BYTES_MAX)
+		if (next - buffer + sizeof(header) + (bytes ? header.size : 0) > VALUES_BYTES_MAX)
 			break;
 		next = mempcpy(next, &header, sizeof(header));
 		if (bytes)
 			next = mempcpy(next, bytes, header.size);
 	}
-	payload->size = next - room;
+	payload->size = next - buffer;
 }
 
-void values_unpack(const struct event_format *format, const struct payload *payload,
-		   struct value *values)
+void field_values_unpack(const struct event_format *format, const struct payload *payload,
+			 struct field_value *values)
 {
 	memset(values, 0, format->field_count * sizeof(*values));
 	for (const uint8_t *next = payload->bytes; next != payload->bytes + payload->size;) {
 		struct value_header header;
-		struct value *value;
+		struct field_value *value;
 
 		memcpy(&header, next, sizeof(header));
 		next += sizeof(header);
@@ -132,7 +132,8 @@ void values_unpack(const struct event_format *format, const struct payload *payl
 		value->state = header.size == SIZE_FAULT ? VALUE_FAULT : VALUE_CUT_OFF;
 		if (header.size >= SIZE_FAULT)
 			continue;
-		*value = (struct value){ VALUE_KEPT, header.size, next, NULL, SYSCALL_NATIVE };
+		*value =
+			(struct field_value){ VALUE_KEPT, header.size, next, NULL, SYSCALL_NATIVE };
 		next += header.size;
 		if (!field_is_code(&format->fields[header.field]))
 			value->abi = header.note;
@@ -141,7 +142,8 @@ void values_unpack(const struct event_format *format, const struct payload *payl
 	}
 }
 
-uint64_t value_number(const struct value *value, const struct field *field, unsigned int offset)
+uint64_t field_value_number(const struct field_value *value, const struct field *field,
+			    unsigned int offset)
 {
 	struct cursor cursor = { value->bytes, value->size, offset, false };
 

@@ -1,20 +1,20 @@
 /* The topic of tracepoints and probes: each field is a key, and so is the printed event. */
 #include "config/parse/option_values.h"
-#include "live/topic/topic.h"
-#include "live/topic/tracepoint/printing.h"
+#include "live/events/decoder_ops.h"
+#include "live/events/tracepoint/print_fields.h"
 
 #define KEY_TRACE "trace"
 
 /* What all of a run's tracepoints use in turn. */
-struct workshop {
-	uint8_t room[VALUES_BYTES_MAX]; /* the collector's */
-	struct evaluator *evaluator;	/* the display's, like the text */
+struct scratch {
+	uint8_t buffer[VALUES_BYTES_MAX]; /* the collector's */
+	struct evaluator *evaluator;	  /* the display's, like the text */
 	GString *text;
 };
 
 struct tracepoint {
 	struct event_format *format;
-	struct workshop *workshop;
+	struct scratch *scratch;
 	char **keys;	    /* by field, and then KEY_TRACE */
 	atomic_bool kept[]; /* by field; the display sets them, and never clears them */
 };
@@ -35,22 +35,22 @@ static void tracepoint_keep(void *state, const char *key)
 			atomic_store_explicit(&tracepoint->kept[i], true, memory_order_relaxed);
 }
 
-static struct workshop *workshop_new(bool live)
+static struct scratch *scratch_new(bool live)
 {
-	struct workshop *workshop = g_new(struct workshop, 1);
+	struct scratch *scratch = g_new(struct scratch, 1);
 
-	workshop->evaluator = evaluator_new(live);
-	workshop->text = g_string_new(NULL);
-	return workshop;
+	scratch->evaluator = evaluator_new(live);
+	scratch->text = g_string_new(NULL);
+	return scratch;
 }
 
-static void workshop_free(void *shared)
+static void scratch_free(void *shared)
 {
-	struct workshop *workshop = shared;
+	struct scratch *scratch = shared;
 
-	evaluator_free(workshop->evaluator);
-	g_string_free(workshop->text, true);
-	g_free(workshop);
+	evaluator_free(scratch->evaluator);
+	g_string_free(scratch->text, true);
+	g_free(scratch);
 }
 
 static void *tracepoint_open(const struct sampled_event *event, const struct settings *settings,
@@ -62,9 +62,9 @@ static void *tracepoint_open(const struct sampled_event *event, const struct set
 		g_malloc0(sizeof(*tracepoint) + count * sizeof(atomic_bool));
 
 	if (!*shared)
-		*shared = workshop_new(!settings->input);
+		*shared = scratch_new(!settings->input);
 	tracepoint->format = format;
-	tracepoint->workshop = *shared;
+	tracepoint->scratch = *shared;
 	tracepoint->keys = g_new0(char *, count + 2);
 	for (unsigned int i = 0; i < count; i++)
 		tracepoint->keys[i] = key_of(&format->fields[i]);
@@ -88,8 +88,8 @@ static void tracepoint_take(void *state, const struct sample_ctx *ctx)
 	struct tracepoint *tracepoint = state;
 	struct payload payload;
 
-	values_pack(tracepoint->format, tracepoint->kept, ctx, &payload,
-		    tracepoint->workshop->room);
+	field_values_pack(tracepoint->format, tracepoint->kept, ctx, &payload,
+			  tracepoint->scratch->buffer);
 	sample_add_entry(ctx, payload.size ? &payload : NULL, ctx->stack,
 			 ctx->record->sample.weight);
 }
@@ -104,30 +104,30 @@ static char *tracepoint_value(void *state, const struct payload *payload, const 
 {
 	const struct tracepoint *tracepoint = state;
 	const struct event_format *format = tracepoint->format;
-	struct evaluator *evaluator = tracepoint->workshop->evaluator;
-	GString *text = g_string_truncate(tracepoint->workshop->text, 0);
-	struct value values[FORMAT_FIELDS_MAX];
-	const struct hit hit = { format, values, cache };
+	struct evaluator *evaluator = tracepoint->scratch->evaluator;
+	GString *text = g_string_truncate(tracepoint->scratch->text, 0);
+	struct field_value values[FORMAT_FIELDS_MAX];
+	const struct tracepoint_hit hit = { format, values, cache };
 	bool whole = !strcmp(key, KEY_TRACE);
 
-	values_unpack(format, payload, values);
+	field_values_unpack(format, payload, values);
 	for (unsigned int i = 0; i < format->field_count; i++) {
 		if (!whole && strcmp(key, tracepoint->keys[i]))
 			continue;
 		if (values[i].state == VALUE_NOT_KEPT)
 			return g_ref_string_new_intern(NAME_NOT_KEPT);
 		if (!whole)
-			printing_field(evaluator, text, &hit, i);
+			print_field(evaluator, text, &hit, i);
 	}
 	if (whole)
-		printing_event(evaluator, text, &hit);
+		print_event(evaluator, text, &hit);
 	return g_ref_string_new_intern(text->str);
 }
 
-const struct topic_class tracepoint_topic = {
+const struct event_decoder_ops tracepoint_decoder = {
 	.open = tracepoint_open,
 	.close = tracepoint_close,
-	.release_shared = workshop_free,
+	.release_shared = scratch_free,
 	.take = tracepoint_take,
 	.keys = tracepoint_keys,
 	.keep = tracepoint_keep,

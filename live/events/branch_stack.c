@@ -4,10 +4,10 @@
  */
 #include <linux/perf_event.h>
 
-#include "live/topic/topic.h"
+#include "live/events/decoder_ops.h"
 
 enum prediction {
-	PREDICTION_UNTOLD,
+	PREDICTION_UNKNOWN,
 	PREDICTION_RIGHT,
 	PREDICTION_WRONG,
 };
@@ -37,7 +37,7 @@ static struct frame end_at(const struct sample_ctx *ctx, uint64_t address)
 static void count_branch(const struct sample_ctx *ctx, uint64_t weight)
 {
 	const struct perf_branch_entry *branch = ctx->branch;
-	uint8_t prediction = branch->predicted ? PREDICTION_RIGHT : PREDICTION_UNTOLD;
+	uint8_t prediction = branch->predicted ? PREDICTION_RIGHT : PREDICTION_UNKNOWN;
 	struct payload payload = {
 		.frame_count = 2,
 		.frames = { end_at(ctx, branch->from), end_at(ctx, branch->to) },
@@ -83,7 +83,7 @@ static char *branches_value(void *state G_GNUC_UNUSED, const struct payload *pay
 			    const char *key, struct symbol_cache *cache)
 {
 	static const char *const mispredicted[] = {
-		[PREDICTION_UNTOLD] = NAME_NO_VALUE,
+		[PREDICTION_UNKNOWN] = NAME_NO_VALUE,
 		[PREDICTION_RIGHT] = "N",
 		[PREDICTION_WRONG] = "Y",
 	};
@@ -99,7 +99,7 @@ static char *branches_value(void *state G_GNUC_UNUSED, const struct payload *pay
 								 : location->symbol);
 }
 
-const struct topic_class branches_topic = {
+const struct event_decoder_ops branches_decoder = {
 	.take = branches_take,
 	.keys = branches_keys,
 	.value = branches_value,

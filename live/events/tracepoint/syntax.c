@@ -1,9 +1,9 @@
-#include "live/topic/tracepoint/syntax.h"
+#include "live/events/tracepoint/syntax.h"
 
 #include <glib.h>
 #include <string.h>
 
-#include "live/topic/tracepoint/format.h"
+#include "live/events/tracepoint/format.h"
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define BLANKS " \t"
@@ -77,7 +77,7 @@ static bool take_string(struct reader *reader)
 		return false;
 	do {
 		/* For the library, a control character ends a string. */
-		for (const char *end = format_skip_quoted(reader->at); reader->at < end;
+		for (const char *end = print_fmt_skip_quoted(reader->at); reader->at < end;
 		     reader->at++)
 			if (g_ascii_iscntrl(*reader->at))
 				return false;
