@@ -7,7 +7,7 @@ FUZZ_CC ?= clang
 
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz/support/*.c))
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%)
-FUZZ_FENCES := loaders_submit loaders_submit_bulky session_names_pending files_read getpwnam
+FUZZ_BLOCKED := loaders_submit loaders_submit_bulky session_names_pending files_read getpwnam
 
 .PHONY: fuzz fuzz-programs
 
@@ -20,7 +20,7 @@ fuzz: | $(AFTER_DEPS)
 fuzz-programs: $(FUZZ_PROGRAMS)
 
 $(FUZZ_PROGRAMS): %: %.o $(filter $(BUILD)/tests/fuzz/support/%,$(FUZZ_OBJECTS)) $(BUILD)/libktop.a
-	$(link) -fsanitize=fuzzer $(FUZZ_FENCES:%=-Wl,--wrap=%)
+	$(link) -fsanitize=fuzzer $(FUZZ_BLOCKED:%=-Wl,--wrap=%)
 
 # `make test` only compiles the targets, so that they keep up with the code.
 programs: $(if $(SANITIZE),,$(FUZZ_OBJECTS))

@@ -17,10 +17,10 @@ test-tsan: | $(AFTER_DEPS)
 	KTOP=build/threads/ktop-ordered $(PYTHON) -m pytest tests/e2e $(TESTS)
 
 # As a shared library beside ASan's, GCC's UBSan ignores log_path.
-$(BUILD)/ktop-logging: $(BUILD)/main.o $(BUILD)/tests/sanitize/abandoned.o $(BUILD)/libktop.a
+$(BUILD)/ktop-logging: $(BUILD)/main.o $(BUILD)/tests/sanitize/skip_leak_check.o $(BUILD)/libktop.a
 	$(link) -static-libasan -static-libubsan -Wl,--wrap=loaders_destroy
 
-GLIB_ORDER := tests/sanitize/glib_order
+GLIB_ANNOTATIONS := tests/sanitize/glib_tsan_annotations
 
-$(BUILD)/ktop-ordered: $(BUILD)/main.o $(BUILD)/$(GLIB_ORDER).o $(BUILD)/libktop.a
-	$(link) $$(sed -n 's/^WRAPS(\(.*\));/-Wl,--wrap=\1/p' $(GLIB_ORDER).c)
+$(BUILD)/ktop-ordered: $(BUILD)/main.o $(BUILD)/$(GLIB_ANNOTATIONS).o $(BUILD)/libktop.a
+	$(link) $$(sed -n 's/^WRAPS(\(.*\));/-Wl,--wrap=\1/p' $(GLIB_ANNOTATIONS).c)

@@ -1,6 +1,6 @@
 # Tests and lint. Included by the Makefile.
 
-UNIT_SOURCES := $(call for_this_arch,$(wildcard tests/unit/test_*.c))
+UNIT_SOURCES := $(call for_this_arch,$(sort $(shell find tests/unit -name 'test_*.c')))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(call for_this_arch,$(wildcard tests/unit/support/*.c)))
 
@@ -28,7 +28,7 @@ test-programs: | $(AFTER_DEPS)
 
 programs: $(BUILD)/ktop $(UNIT_PROGRAMS)
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/support.a $(BUILD)/libktop.a
+$(filter-out %/test_arm64_code,$(UNIT_PROGRAMS)): %: %.o $(BUILD)/support.a $(BUILD)/libktop.a
 	$(link) -lcmocka
 
 $(BUILD)/support.a: $(UNIT_SUPPORT)
@@ -36,7 +36,7 @@ $(BUILD)/support.a: $(UNIT_SUPPORT)
 	$(AR) rcs $@ $^
 
 # The unwinder's test compares its own stack with the calls that it made.
-$(BUILD)/tests/unit/test_unwind.o: override CFLAGS += -fno-optimize-sibling-calls
+$(BUILD)/tests/unit/symbols/unwind/test_unwind.o: override CFLAGS += -fno-optimize-sibling-calls
 
 lint: style
 	$(MAKE) $(JOBS) tidy

@@ -20,7 +20,7 @@ from statistics import median
 import chart
 import loads
 import scale as inputs
-from gauges import cpu_seconds, cpu_to_finish, megabytes, running, wake_ups
+from measure import cpu_seconds, cpu_to_finish, megabytes, running, wake_ups
 from loads import BUILD
 
 KTOP, ENGINE = sys.argv[1:3]

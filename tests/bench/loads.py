@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from gauges import cpu_seconds, running
+from measure import cpu_seconds, running
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build/bench"

@@ -14,14 +14,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from gauges import ENVIRONMENT
+from measure import ENVIRONMENT
 
 TESTS = Path(__file__).resolve().parents[1]
 sys.path.append(str(TESTS / "e2e"))
 
 from harness.pprof import write_pprof  # noqa: E402
-from harness.surgery import Elf  # noqa: E402
-from harness.synthetic import Synthetic  # noqa: E402
+from harness.elf_patching import Elf  # noqa: E402
+from harness.fake_perf_data import Synthetic  # noqa: E402
 
 MEMORY_CAP, SECONDS_CAP = 2 << 30, 60
 

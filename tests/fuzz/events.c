@@ -2,7 +2,7 @@
 #include "mmap_ring/events/parse_events.h"
 #include "mmap_ring/sampled_event.h"
 #include "tests/fuzz/support/fuzz.h"
-#include "tests/unit/support/pmu_files.h"
+#include "tests/unit/support/fake_sysfs.h"
 
 #define TRACEFS "sys/kernel/tracing/"
 

@@ -3,7 +3,7 @@
 import struct
 import subprocess
 
-from harness.synthetic import text, words
+from harness.fake_perf_data import text, words
 
 (IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW_DATA, BRANCHES, REGISTERS,
  STACK, WEIGHT, SOURCE, IDENTIFIER) = (1 << bit for bit in range(17))

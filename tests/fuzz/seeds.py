@@ -13,7 +13,7 @@ sys.path.append(str(ROOT / "tests/e2e"))
 
 import recordings  # noqa: E402
 from harness.pprof import write_pprof  # noqa: E402
-from harness.recorded import Code, Recorded  # noqa: E402
+from harness.fake_recording import Code, Recorded  # noqa: E402
 
 BASE = 0x10000
 
@@ -144,7 +144,8 @@ TARGETS = {
                     "f@a.c:12", "a.c;x = *", "ext4:f+0x10 %di +8(%si):string", "ns::f(int):3 $var"),
               "symbols/probe/probe_spec.c"),
     "records": (recordings.rings, ""),
-    "replay": (recordings.files, "live/track/*.c symbols/core/module_set.c symbols/core/data_regions.c"),
+    "replay": (recordings.files,
+               "live/track/*.c symbols/core/module_set.c symbols/core/data_regions.c"),
     "tracepoint": (tracepoint, "live/events/tracepoint/*.c"),
     "unwind": (unwind, "symbols/unwind/cfi*.c symbols/elf/plt.c"),
 }

@@ -169,7 +169,7 @@ def start_churn(workloads, cgroup, folder):
     enter = ("sh", "-c", 'echo $$ > "$0/cgroup.procs" && cd "$1" && shift && exec "$@"',
              cgroup, folder)
     build_id = b"a serial no NNNNNNNN".hex()
-    library = workloads.build("serial", [*LIBRARY, f"-Wl,--build-id=0x{build_id}"])
+    library = workloads.build("serial_plugin", [*LIBRARY, f"-Wl,--build-id=0x{build_id}"])
     for args in ("processes",), ("libraries", library), ("jit", 1), ("jit",):
         workloads.start("churn", *args, under=enter)
 

@@ -7,10 +7,11 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
+PROGRAMS = sorted(str(path.relative_to(HERE).with_suffix("")) for path in HERE.rglob("test_*.c"))
 
 
 @pytest.mark.parametrize("build", ["test", "sanitize"])
-@pytest.mark.parametrize("name", sorted(source.stem for source in HERE.glob("test_*.c")))
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_program(name, build):
     result = subprocess.run([BUILD / build / "tests/unit" / name], capture_output=True,
                             text=True, errors="replace", timeout=120)

@@ -25,8 +25,8 @@ mkdir /sys/fs/cgroup/work
 
 # work NAME CPU: programs of that name run and nap on the CPU, until every ktop has seen them.
 work() {
-	cp /bin/depths "/tmp/$1"
-	cp /bin/occurrences "/tmp/$1_nap"
+	cp /bin/stack_depths "/tmp/$1"
+	cp /bin/known_counts "/tmp/$1_nap"
 	taskset -c "$2" "/tmp/$1" 1000000 16 deep > /dev/null < /dev/null &
 	busy=$!
 	taskset -c "$2" "/tmp/$1_nap" 1000000 0 100000 > /dev/null < /dev/null &

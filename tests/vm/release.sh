@@ -33,7 +33,7 @@ whole dwarf ktop --call-graph=dwarf,8192 --format=folded -o /out/dwarf -- \
 	whole history ktop --input /tmp/history $json
 
 	whole tracepoint ktop -e syscalls:sys_enter_getppid $json -- \
-		sh -c 'occurrences 500 < /dev/null > /dev/null'
+		sh -c 'known_counts 500 < /dev/null > /dev/null'
 	whole waits ktop --off-cpu -g --format=folded -o /out/waits -- \
-		occurrences 100 0 20000 < /dev/null
+		known_counts 100 0 20000 < /dev/null
 }

@@ -46,7 +46,8 @@ def commands(tmp_path_factory):
     guest.compile("counted_split.c", name="spin", compiler=GCC)
     guest.compile("on_terminal.c")
     for name, (compiler, *flags) in PLTS.items():
-        guest.compile("leaves.c", "-fno-builtin", *flags, name=f"plt-{name}", compiler=compiler)
+        guest.compile("leaf_functions.c", "-fno-builtin", *flags, name=f"plt-{name}",
+                      compiler=compiler)
     output("clang", "--target=armv7-linux-gnueabi", "-mthumb", "-O2", "-nostdlib", "-static",
            "-fuse-ld=lld", "-Wl,-e,start", ROOT / "tests/workloads/thumb.c",
            "-o", guest.root / "bin/thumb")
@@ -57,7 +58,8 @@ def commands(tmp_path_factory):
 def stacks(tmp_path_factory):
     guest = Arm64Guest(tmp_path_factory.mktemp("arm64_stacks"))
     for name, (compiler, *flags) in LEAVES.items():
-        guest.compile("leaves.c", "-fno-builtin", *flags, name=f"leaves-{name}", compiler=compiler)
+        guest.compile("leaf_functions.c", "-fno-builtin", *flags, name=f"leaves-{name}",
+                      compiler=compiler)
     output("go", "build", "-ldflags=-s -w", "-o", guest.root / "bin/leaf_calls",
            ROOT / "tests/workloads/leaf_calls.go",
            env=os.environ | {"GOARCH": "arm64", "CGO_ENABLED": "0"})
@@ -205,17 +207,20 @@ def test_go(stacks, method):
 
 def test_every_instruction_unwinds_to_the_calls_that_were_made(tmp_path):
     guest = Arm64Guest(tmp_path)
-    guest.add_program(*cross_make("tests/unit/test_oracle"))
+    guest.add_program(*cross_make("tests/unit/symbols/unwind/test_single_step"))
     for name, (compiler, *flags) in STEPPED.items():
-        guest.compile("stepped.c", "-Wl,-z,lazy", *flags, name=f"stepped-{name}", compiler=compiler)
-    results = guest.run("arm64_oracle.sh", cpu=SIGNING_CPU)
-    assert results.text("oracle.status") == "0\n", results.text("oracle.log")
-    assert results.text("oracle.log").count(" instructions, ") == len(STEPPED)
+        guest.compile("single_stepped.c", "-Wl,-z,lazy", *flags, name=f"stepped-{name}",
+                      compiler=compiler)
+    results = guest.run("arm64_single_step.sh", cpu=SIGNING_CPU)
+    assert results.text("single_step.status") == "0\n", results.text("single_step.log")
+    assert results.text("single_step.log").count(" instructions, ") == len(STEPPED)
 
 
-@pytest.mark.parametrize("name", ["cfi", "escape", "record", "symtab"])
+@pytest.mark.parametrize("name", [
+    "symbols/unwind/test_cfi_rules", "display/text/test_escape",
+    "mmap_ring/ring/test_decode_record", "symbols/core/test_symtab"])
 def test_unit_program(name):
-    program, = cross_make(f"tests/unit/test_{name}")
+    program, = cross_make(f"tests/unit/{name}")
     result = subprocess.run(["qemu-aarch64", "-L", SYSROOT, program], capture_output=True,
                             text=True, errors="replace", timeout=300)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -64,7 +64,7 @@ def tools(tmp_path_factory):
     guest = Arm64Guest(tmp_path_factory.mktemp("arm64_tools"))
     runs = []
     for compiler, level in BUILDS:
-        for source, specs in ("probed.c", PROBED), ("oddities_arm64.c", ODDITIES):
+        for source, specs in ("probed.c", PROBED), ("special_insns_arm64.c", ODDITIES):
             program = f"{re.split('[_.]', source)[0]}-{compiler}{level}"
             guest.compile(source, level, SIGNED, name=program, compiler=COMPILERS[compiler])
             runs.append(probing(program, program, within_reach(specs, compiler, level)))
@@ -73,10 +73,10 @@ def tools(tmp_path_factory):
     modules, = guest.root.glob("lib/modules/*")
     (modules / "modules.dep").write_text("kernel/crypto/md4.ko:\n")
     guest.compile("kernel_hash.c")
-    watched = guest.compile("watched.c", "-no-pie")
+    watched = guest.compile("watchpoint.c", "-no-pie")
     symbols = {line.split()[-1]: line.split()[0] for line in output("nm", watched).splitlines()}
     output(*CLANG, "--target=armv7-linux-gnueabihf", "-nostdlib", "-static",
-           WORKLOADS / "old_task.s", "-o", guest.root / "bin/old_task")
+           WORKLOADS / "getpid_arm32.s", "-o", guest.root / "bin/getpid_arm32")
     clock, calls = ("-e", "cpu-clock", "-F", "200"), ("-e", "raw_syscalls:sys_enter", "-s", "id")
     runs += [
         ["loop", *clock, "--sym-annotate", "oddities", "-M", "intel", "--", program, "1000"],
@@ -84,10 +84,10 @@ def tools(tmp_path_factory):
         ["kernel", *clock, "--sym-annotate", "__arch_clear_user", "--",
          "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000"],
         ["calls", *calls, "--", program],
-        ["old_calls", *calls, "--", "old_task"],
-        probing("old_probe", "old_task", ["_start"]),
+        ["old_calls", *calls, "--", "getpid_arm32"],
+        probing("old_probe", "getpid_arm32", ["_start"]),
         ["watch", "-e", f"mem:0x{symbols['watched']}/8:w,mem:0x{symbols['watched']}/8:r,"
-         f"mem:0x{symbols['main']}:x", "-s", "symbol", "--", "watched"],
+         f"mem:0x{symbols['main']}:x", "-s", "symbol", "--", "watchpoint"],
     ]
     guest.add("runs", "".join(f"whole {shlex.join(run)}\n" for run in runs).encode())
     return guest.run("arm64_tools.sh", cpu=SIGNING_CPU)

@@ -34,7 +34,7 @@ def boot(tmp_path_factory, script, workloads, suites=(), **options):
 
 @pytest.fixture(scope="module", params=SUITES)
 def release(request, tmp_path_factory):
-    results = boot(tmp_path_factory, "release.sh", ["split", "chain", "occurrences"],
+    results = boot(tmp_path_factory, "release.sh", ["split", "chain", "known_counts"],
                    SUITES[request.param])
     assert request.param == "newest" or results.text("release").startswith(f"{request.param}.")
     return results
@@ -42,7 +42,8 @@ def release(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def hotplug(tmp_path_factory):
-    return boot(tmp_path_factory, "hotplug.sh", ["spinner", "depths", "occurrences"], cpus="3",
+    return boot(tmp_path_factory, "hotplug.sh", ["spinner", "stack_depths", "known_counts"],
+                cpus="3",
                 megabytes=1024, boot_options="maxcpus=2")
 
 
@@ -88,13 +89,13 @@ def test_a_module_has_names_also_in_the_history(release):
 
 @pytest.mark.parametrize("version", SUITES)
 def test_a_cpu_that_bounces_unseen_is_sampled_again(tmp_path_factory, version):
-    results = boot(tmp_path_factory, "bounce.sh", ["spinner"], SUITES[version], cpus="2")
+    results = boot(tmp_path_factory, "cpu_off_and_on.sh", ["spinner"], SUITES[version], cpus="2")
     assert results.samples("bounced", "symbol", comm="spinner")["alpha"]
     assert results.text("bounced.log").count("has come online") == 1
 
 
 def test_a_tracepoint_is_exact(release):
-    assert release.samples("tracepoint", "comm")["occurrences"] == 500
+    assert release.samples("tracepoint", "comm")["known_counts"] == 500
 
 
 def test_waits_have_stacks(release):

@@ -1,7 +1,7 @@
 /* A program that runs one instruction at a time, and its true stack, from watching its calls. */
 #pragma once
 
-#include "tests/unit/support/inspection.h"
+#include "tests/unit/support/loaded_process.h"
 
 #define TRACEE_DEPTH_MAX 64
 

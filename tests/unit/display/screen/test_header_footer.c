@@ -1,0 +1,171 @@
+/* What stands around every view, and the pages that cover them. */
+#include "display/text/diagnostic_advice.h"
+#include "tests/unit/support/fake_results.h"
+#include "tests/unit/support/fake_screen.h"
+#include "tests/unit/support/unit.h"
+
+static void add_gaps(struct fake_screen *screen)
+{
+	static struct diagnostic gaps[] = {
+		{ DIAG_NAME_LOADING, .subject = "big", .samples = 500, .share = 0.5 },
+		{ DIAG_STRIPPED, .subject = "ng\033x", .samples = 30, .share = 0.03 },
+		{ DIAG_THROTTLED, .subject = "", .samples = 1, .share = 0.001 },
+	};
+
+	g_ptr_array_unref(screen->ui->gaps->list);
+	screen->ui->gaps->list = g_ptr_array_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
+		g_ptr_array_add(screen->ui->gaps->list, &gaps[i]);
+	fake_screen_draw(screen);
+}
+
+TEST(the_frame_at_80_columns)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_expect(&screen, "ktop  web1  cpu-clock 1000 Hz  fp");
+	fake_screen_expect(
+		&screen,
+		"█     live, 1.0 s\n1 Functions  2 Call tree  3 Flame graph  4 Processes ");
+	fake_screen_expect(
+		&screen,
+		"\nEnter open  a annotate  / filter  [ rewind  b baseline  P save  ? help  q quit\n");
+}
+
+TEST(losses_outlast_the_rest_of_a_narrow_header)
+{
+	FAKE_SCREEN(screen);
+
+	screen.ui->totals.lost = 7;
+	screen.ui->totals.throttled = 9;
+	fake_screen_resize(&screen, 40, 10);
+	fake_screen_expect(&screen, "lost 7  skipped 9");
+}
+
+TEST(the_header_has_the_rate_and_dump_in_force)
+{
+	FAKE_SCREEN(screen);
+
+	screen.info.frequency_now = 250;
+	screen.info.dump_size = 32768;
+	fake_screen_draw(&screen);
+	fake_screen_expect(&screen, "cpu-clock 250 Hz  dwarf,32768");
+}
+
+TEST(the_help_has_every_key_and_those_of_the_view_first)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_type(&screen, "2?");
+	fake_screen_expect(&screen, "Open the hot path");
+	fake_screen_press(&screen, INPUT_END);
+	fake_screen_expect(&screen, "Part");
+	fake_screen_resize(&screen, 100, 120);
+	for (const struct binding *binding = key_bindings; binding->label; binding++)
+		fake_screen_expect(&screen, binding->help);
+	fake_screen_press(&screen, INPUT_ESCAPE);
+	fake_screen_expect_selected(&screen, "app");
+}
+
+TEST(the_full_name_is_a_key_away)
+{
+	FAKE_SCREEN(screen);
+
+	playback_exec(screen.playback, APP, "scope::more::method");
+	fake_screen_play(&screen, 1, 0, 0);
+	fake_screen_resize(&screen, 56, 14);
+	fake_screen_expect_selected(&screen, "…method_2");
+	fake_screen_type(&screen, "n");
+	fake_screen_expect(&screen, "Symbol     scope::more::method_2\n");
+}
+
+TEST(notes_wrap_between_words)
+{
+	FAKE_SCREEN(screen);
+
+	screen.info.shortfall = "only your own processes are shown; root changes that";
+	screen.ui->target_ended = true;
+	fake_screen_resize(&screen, 40, 24);
+	fake_screen_expect(&screen, "The target has ended.\n"
+				    "only your own processes are shown; root\nchanges that\n");
+}
+
+TEST(one_line_tells_the_largest_gap_and_i_tells_all)
+{
+	FAKE_SCREEN(screen);
+
+	add_gaps(&screen);
+	fake_screen_expect(&screen,
+			   "\n3% of samples have no name: ng\\x1bx is stripped. Press i.\n");
+	fake_screen_resize(&screen, 30, 10);
+	fake_screen_expect(&screen, "… Press i.\n");
+	fake_screen_resize(&screen, 80, 10);
+	fake_screen_click(&screen, "Press i");
+	add_gaps(&screen);
+	fake_screen_expect(&screen, "50% of samples have no name: big is still being read.");
+	assert_false(fake_screen_shows(&screen, "sampling rate"));
+	fake_screen_press(&screen, INPUT_END);
+	fake_screen_expect(&screen,
+			   "<1% of samples were not taken: the kernel limited the sampling rate.");
+}
+
+TEST(every_reason_has_a_finding_and_a_cure)
+{
+	for (int reason = DIAG_NONE + 1; reason < DIAG_REASON_COUNT; reason++) {
+		const struct diagnostic gap = { reason, .subject = "app", .share = 0.999 };
+		g_autofree char *finding = advice_finding(&gap, &fake_info);
+		g_autofree char *cure = advice_cure(&gap, &fake_info);
+
+		assert_true(
+			g_str_has_prefix(finding, reason >= DIAG_LOST_TRACKING ? "0 " : "99% of "));
+		assert_true(g_str_has_suffix(cure, "."));
+	}
+}
+
+/* Saving and quitting apart, any key or click at any size leaves a scene that can go home. */
+TEST(no_run_of_keys_and_sizes_breaks_the_screen)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(5);
+	int count = 0;
+	FAKE_SCREEN(screen);
+
+	while (key_bindings[count].label)
+		count++;
+	screen.info.shortfall = " a note  with_a_word_that_is_longer_than_a_line";
+	for (int turn = 0; turn < 20000 && count; turn++) {
+		int key = key_bindings[g_rand_int_range(random, 0, count)].keys[0];
+		int x = g_rand_int_range(random, 0, 90), y = g_rand_int_range(random, 0, 14);
+
+		if (screen.ui->overlay == &save_view)
+			fake_screen_press(&screen, INPUT_ESCAPE);
+		else if (turn % 200 == 0)
+			fake_screen_play(&screen, x % 3, y % 3, x % 2);
+		else if (turn % 7 == 0)
+			fake_screen_resize(&screen, x + 1, y + 1);
+		else if (turn % 5 == 0)
+			fake_screen_mouse(&screen, INPUT_CLICK + key % 5, x, y);
+		else
+			fake_screen_press(&screen, turn % 11 ? key : INPUT_ESCAPE);
+	}
+	fake_screen_resize(&screen, 80, 14);
+	fake_screen_type(&screen, "\033\033\033\033\033\033\033\033\033\033\033\033l");
+	assert_ptr_equal(ui_front(screen.ui), &functions_view);
+	fake_screen_expect(&screen, "live");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_frame_at_80_columns),
+		cmocka_unit_test(losses_outlast_the_rest_of_a_narrow_header),
+		cmocka_unit_test(the_header_has_the_rate_and_dump_in_force),
+		cmocka_unit_test(the_help_has_every_key_and_those_of_the_view_first),
+		cmocka_unit_test(the_full_name_is_a_key_away),
+		cmocka_unit_test(notes_wrap_between_words),
+		cmocka_unit_test(one_line_tells_the_largest_gap_and_i_tells_all),
+		cmocka_unit_test(every_reason_has_a_finding_and_a_cure),
+		cmocka_unit_test(no_run_of_keys_and_sizes_breaks_the_screen),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

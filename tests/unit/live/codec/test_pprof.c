@@ -1,0 +1,221 @@
+/* Profiles of a made-up history, read back by protobuf-c. */
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "live/codec/gzip.h"
+#include "live/codec/pprof_builder.h"
+#include "live/codec/pprof_sample_tree.h"
+#include "live/codec/profile.pb-c.h"
+#include "mmap_ring/sampler.h"
+#include "tests/unit/support/fake_results.h"
+#include "tests/unit/support/playback.h"
+#include "tests/unit/support/unit.h"
+
+#define PID PLAYBACK_PID
+#define PLAIN_MAX (1 << 16)
+
+static Pprof__Profile *unpack(GBytes *file)
+{
+	g_autofree uint8_t *plain = g_malloc(PLAIN_MAX);
+	z_stream stream = { .next_in = g_bytes_get_data(file, NULL),
+			    .avail_in = g_bytes_get_size(file),
+			    .next_out = plain,
+			    .avail_out = PLAIN_MAX };
+
+	inflateInit2(&stream, 16 + MAX_WBITS);
+	assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
+	inflateEnd(&stream);
+	g_bytes_unref(file);
+	return pprof__profile__unpack(NULL, stream.total_out, plain);
+}
+
+static bool says(const Pprof__Profile *profile, int64_t index, const char *text)
+{
+	return profile->strings[index].len == strlen(text) &&
+	       !memcmp(profile->strings[index].data, text, strlen(text));
+}
+
+static int64_t label_of(const Pprof__Profile *profile, size_t sample, const char *key)
+{
+	for (size_t i = 0; i < profile->samples[sample]->n_labels; i++)
+		if (says(profile, profile->samples[sample]->labels[i]->key, key))
+			return profile->samples[sample]->labels[i]->number;
+	return -1;
+}
+
+static bool has_text(const Pprof__Profile *profile, size_t sample, const char *text)
+{
+	for (size_t i = 0; i < profile->samples[sample]->n_labels; i++)
+		if (says(profile, profile->samples[sample]->labels[i]->text, text))
+			return true;
+	return false;
+}
+
+TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing)
+{
+	struct playback *playback = *state;
+	struct session_info info = fake_info;
+	struct gzip *gzip = gzip_new();
+	struct pprof_builder *builder;
+	uint64_t taken = 0;
+
+	info.settings = &playback->settings;
+	info.event_count = 1;
+	builder = pprof_builder_new(&info, PPROF_SECONDS, NULL);
+	playback_exec(playback, PID, "web");
+	for (uint64_t second = 1; second <= 3; second++) {
+		g_autoptr(GBytes) news = NULL;
+		Pprof__Profile *profile;
+
+		playback_sample(playback, PID, PID, second, PLAYBACK_STACK(1, 0));
+		playback_seal(playback, false);
+		pprof_builder_add(builder, playback->history, second * NSEC_PER_SEC, UINT64_MAX);
+		news = pprof_builder_take(builder);
+		assert_int_equal(pprof_builder_size(builder), taken += g_bytes_get_size(news));
+		gzip_add(gzip, news);
+		profile = unpack(gzip_checkpoint(gzip));
+		assert_int_equal(profile->n_samples, second);
+		assert_int_equal(profile->n_locations, 2);
+		assert_int_equal(profile->locations[0]->address, 0);
+		assert_int_equal(profile->duration_nanos, second * NSEC_PER_SEC);
+		assert_int_equal(profile->samples[second - 1]->values[1], second);
+		assert_int_equal(label_of(profile, second - 1, "time"),
+				 PLAYBACK_WALL_TIME / 1000 + 1000 * second);
+		pprof__profile__free_unpacked(profile, NULL);
+	}
+	pprof_builder_free(builder);
+	gzip_free(gzip);
+}
+
+TEST(a_sum_marks_the_samples_from_before_stacks_began)
+{
+	struct playback *playback = *state;
+	struct session_info info = fake_info;
+	struct pprof_builder *builder;
+	g_autoptr(GBytes) plain = NULL;
+	Pprof__Profile *profile;
+	struct slice *first;
+
+	info.settings = &playback->settings;
+	info.event_count = 1;
+	info.stacks = true;
+	playback_exec(playback, PID, "web");
+	for (uint64_t weight = 1; weight <= 2; weight++) {
+		playback_sample(playback, PID, PID, weight, PLAYBACK_STACK(1));
+		playback_seal(playback, false);
+	}
+	first = history_seek(playback->history, 0)->data;
+	g_array_index(first->by_epoch, struct epoch_samples, 0).flat = true;
+	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
+	pprof_builder_add(builder, playback->history, 0, UINT64_MAX);
+	plain = pprof_builder_take(builder);
+	profile = unpack(gzip_pack(plain));
+	assert_int_equal(profile->n_samples, 2);
+	for (size_t i = 0; i < profile->n_samples; i++)
+		assert_int_equal(has_text(profile, i, "truncated-not-taken"),
+				 profile->samples[i]->values[1] == 1);
+	pprof__profile__free_unpacked(profile, NULL);
+	pprof_builder_free(builder);
+}
+
+TEST(cycles_at_a_frequency_make_a_cpu_profile)
+{
+	struct playback *playback = *state;
+	struct session_info info = fake_info;
+	g_autoptr(GString) file = g_string_new(NULL);
+	const struct sampled_event cycles = { "cycles:u", .frequency = 1000 };
+	struct pprof_builder *builder;
+	Pprof__Profile *profile;
+
+	info.settings = &playback->settings;
+	info.event_count = 1;
+	info.event = cycles.name;
+	info.weighs_time = false;
+	info.tells_cpu_time = true;
+	collector_start_cpu_time(playback->collector,
+				 &(struct sampling){ &cycles, .event_count = 1 }, NULL);
+	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
+	playback_exec(playback, PID, "web");
+	playback_sample(playback, PID, PID, 3000, PLAYBACK_STACK(0));
+	playback_sample(playback, PID, PID, 4000, PLAYBACK_STACK(0));
+	playback_seal(playback, false);
+	pprof_builder_add(builder, playback->history, 0, UINT64_MAX);
+	pprof_builder_print(builder, file);
+	profile = unpack(g_bytes_new(file->str, file->len));
+
+	assert_true(says(profile, profile->sample_types[1]->type, "cpu"));
+	assert_true(says(profile, profile->sample_types[2]->type, "cycles:u"));
+	assert_true(says(profile, profile->period_type->type, "cpu"));
+	assert_int_equal(profile->period, NSEC_PER_MSEC);
+	assert_memory_equal(profile->samples[0]->values,
+			    ((int64_t[]){ 2, 2 * NSEC_PER_MSEC, 7000 }), 3 * sizeof(int64_t));
+	pprof__profile__free_unpacked(profile, NULL);
+	pprof_builder_free(builder);
+}
+
+#define LIMIT 8000
+
+/* Under a command and in a function that are named after numbers. */
+static struct twig *add_stack(struct sample_tree *tree, int pid, int comm, int function, int event)
+{
+	g_autofree char *command = g_strdup_printf("%d", comm);
+	g_autofree char *symbol = g_strdup_printf("%d", function);
+	g_autoptr(GRefString) name = g_ref_string_new_intern(symbol);
+	const struct label_set label_set = {
+		{ g_ref_string_new_intern(command) }, pid, pid, .event = event
+	};
+	struct module module = { .kind = MODULE_VDSO };
+	GBytes *spot = spot_new(&(struct frame){ &module, 0 },
+				&(struct location){ .symbol = name, .dso = name }, true);
+	uint32_t twig;
+
+	if (tree->twigs->len >= LIMIT) {
+		sample_tree_thin(tree, LIMIT);
+		assert_true(tree->twigs->len <= LIMIT / 2);
+	}
+	twig = sample_tree_child(tree, SAMPLE_TREE_GROUND,
+				 sample_tree_add_term(tree, label_set_new(&label_set)));
+	twig = sample_tree_child(tree, twig, sample_tree_add_term(tree, spot));
+	return sample_tree_twig(tree, twig);
+}
+
+TEST(a_storm_stays_bounded_and_spares_the_heavy_of_each_event)
+{
+	const int count = 5 * LIMIT;
+
+	/* New processes only; new commands too; new functions too. */
+	for (int storm = 0; storm < 3; storm++) {
+		struct sample_tree tree;
+		uint64_t weight = 0;
+
+		sample_tree_init(&tree);
+		add_stack(&tree, 0, -1, -1, 0)->weight += 1000 * count;
+		add_stack(&tree, 0, -1, -1, 1)->weight += 1;
+		for (int i = 1; i <= count; i++)
+			add_stack(&tree, i, storm ? i : 0, storm > 1 ? i : 0, 0)->weight += 1000;
+		for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree.twigs->len; i++) {
+			weight += sample_tree_twig(&tree, i)->weight;
+			if (!storm && sample_tree_twig(&tree, i)->parent == SAMPLE_TREE_GROUND)
+				assert_string_not_equal(label_set_of(sample_tree_term(&tree, i))
+								->texts[LABEL_SET_COMM],
+							NAME_RARE);
+		}
+		assert_int_equal(weight, 2000 * count + 1);
+		assert_true(tree.terms->len <= LIMIT + 1);
+		assert_int_equal(add_stack(&tree, 0, -1, -1, 0)->weight, 1000 * count);
+		assert_int_equal(add_stack(&tree, 0, -1, -1, 1)->weight, 1);
+		sample_tree_clear(&tree);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		PLAYBACK_TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing),
+		PLAYBACK_TEST(a_sum_marks_the_samples_from_before_stacks_began),
+		PLAYBACK_TEST(cycles_at_a_frequency_make_a_cpu_profile),
+		cmocka_unit_test(a_storm_stays_bounded_and_spares_the_heavy_of_each_event),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,92 @@
+#include "tests/unit/support/fake_results.h"
+
+const struct session_info fake_info = {
+	.settings = &(const struct settings){},
+	.host = "web1",
+	.cpus = 8,
+	.event_count = 1,
+	.event = "cpu-clock",
+	.own_keys = (const char *const[]){ NULL },
+	.generic = true,
+	.weighs_time = true,
+	.frequency = 1000,
+	.frequency_now = 1000,
+};
+
+const struct totals fake_totals = {
+	.span = NSEC_PER_SEC,
+	.wall_time = INT64_C(1798192802) * G_USEC_PER_SEC + 7999,
+	.samples = 1000,
+	.weight = 1000 * FAKE_PERIOD,
+	.ticks = 1000,
+	.stacks = { 994, 5, 1 },
+	.busy = 0.61,
+	.own_cpu = 0.004,
+};
+
+struct settings fake_settings(void)
+{
+	return (struct settings){
+		.stacks = { .method = STACKS_DWARF, .children = true },
+		.graph.threshold = 0.5,
+		.rows = { .sort = { { SORT_COMM, SORT_DSO, SORT_SYMBOL }, .count = 3 },
+			  .limit = 20 },
+		.time = { .refresh = NSEC_PER_SEC, .window = 5 * NSEC_PER_SEC },
+	};
+}
+
+const char *fake_name(const char *name)
+{
+	return g_ref_string_new_intern(name);
+}
+
+struct row fake_row(const char *comm, const char *dso, const char *symbol, uint64_t self,
+		    uint64_t children)
+{
+	return (struct row){
+		.values[SORT_COMM] = fake_name(comm),
+		.values[SORT_DSO] = fake_name(dso),
+		.values[SORT_SYMBOL] = fake_name(symbol),
+		.kind = g_str_equal(dso, "[kernel]") ? FRAME_KERNEL : FRAME_NATIVE,
+		.samples = self,
+		.self = self * FAKE_PERIOD,
+		.children = children * FAKE_PERIOD,
+	};
+}
+
+static struct tree *child_named(struct tree *parent, const char *symbol)
+{
+	struct tree **link = &parent->first_child;
+
+	while (*link && (*link)->symbol != symbol)
+		link = &(*link)->next_sibling;
+	if (!*link) {
+		*link = g_new(struct tree, 1);
+		**link = (struct tree){ symbol, fake_name("app"), .parent = parent };
+	}
+	return *link;
+}
+
+void fake_branch(struct tree *root, uint64_t samples, const char *path)
+{
+	g_auto(GStrv) names = g_strsplit(path, " ", 0);
+	struct tree *node = root;
+
+	root->weight += samples * FAKE_PERIOD;
+	for (char **name = names; *name; name++) {
+		node = child_named(node, fake_name(*name));
+		node->weight += samples * FAKE_PERIOD;
+	}
+	node->ending += samples * FAKE_PERIOD;
+}
+
+void fake_prune(struct tree *root)
+{
+	while (root->first_child) {
+		struct tree *child = root->first_child;
+
+		root->first_child = child->next_sibling;
+		fake_prune(child);
+		g_free(child);
+	}
+}

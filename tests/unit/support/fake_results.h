@@ -1,0 +1,27 @@
+/* Answers that no history gave, for the tests of formats and views. Their names are never freed. */
+#pragma once
+
+#include "live/session.h"
+
+#define FAKE_PERIOD 1000000 /* the weight of a sample */
+
+/* cpu-clock at 1000 Hz on web1, which has 8 CPUs. */
+extern const struct session_info fake_info;
+
+/* One second with 1000 samples, so a row's samples are its tenths of a percent. */
+extern const struct totals fake_totals;
+
+/* The defaults that a display reads. */
+struct settings fake_settings(void);
+
+const char *fake_name(const char *name);
+
+/* The dso "[kernel]" makes it kernel code. */
+struct row fake_row(const char *comm, const char *dso, const char *symbol, uint64_t self,
+		    uint64_t children);
+
+/* Adds a path of names, parted by spaces, to a root. Add heavier branches first. */
+void fake_branch(struct tree *root, uint64_t samples, const char *path);
+
+/* Frees all below the root. */
+void fake_prune(struct tree *root);

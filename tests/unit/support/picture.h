@@ -1,7 +1,0 @@
-/* Reads a grid as a user would. */
-#pragma once
-
-#include "display/screen/terminal/cell_grid.h"
-
-/* Each line without its trailing spaces, and ended by a newline. */
-char *picture_of(const struct grid *grid);
