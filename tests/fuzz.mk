@@ -7,7 +7,7 @@ FUZZ_CC ?= clang
 
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz/support/*.c))
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%)
-FUZZ_BLOCKED := loaders_submit loaders_submit_bulky session_names_pending files_read getpwnam
+FUZZ_BLOCKED := worker_pool_submit worker_pool_submit_large session_names_pending config_files_read getpwnam
 
 .PHONY: fuzz fuzz-programs
 

@@ -18,7 +18,7 @@ test-tsan: | $(AFTER_DEPS)
 
 # As a shared library beside ASan's, GCC's UBSan ignores log_path.
 $(BUILD)/ktop-logging: $(BUILD)/main.o $(BUILD)/tests/sanitize/skip_leak_check.o $(BUILD)/libktop.a
-	$(link) -static-libasan -static-libubsan -Wl,--wrap=loaders_destroy
+	$(link) -static-libasan -static-libubsan -Wl,--wrap=worker_pool_destroy
 
 GLIB_ANNOTATIONS := tests/sanitize/glib_tsan_annotations
 
