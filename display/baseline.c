@@ -45,21 +45,21 @@ static struct settings settings_of(struct baseline *baseline, const struct setti
 	return settings;
 }
 
-static struct query query_of(const struct session_info *info, const struct interval *interval)
+static struct query query_of(const struct event_info *info, const struct interval *interval)
 {
 	return (struct query){ .from = interval->from,
 			       .to = interval->to,
-			       .event = info->event_index,
-			       .filter = info->settings->rows.filter,
-			       .sort = info->settings->rows.sort };
+			       .event = info->index,
+			       .filter = info->run->settings->rows.filter,
+			       .sort = info->run->settings->rows.sort };
 }
 
 static void begin_sums(struct baseline *baseline, bool of_stacks)
 {
-	const struct session_info *infos = session_info(baseline->session);
+	const struct event_info *infos = session_events(baseline->session);
 
-	baseline->sums = g_new0(struct sums, infos->event_count);
-	for (unsigned int i = 0; i < infos->event_count; i++) {
+	baseline->sums = g_new0(struct sums, infos->run->event_count);
+	for (unsigned int i = 0; i < infos->run->event_count; i++) {
 		const struct query query = query_of(&infos[i], &(struct interval){});
 
 		if (of_stacks)
@@ -71,10 +71,10 @@ static void begin_sums(struct baseline *baseline, bool of_stacks)
 
 static void add_to_sums(struct baseline *baseline, const struct interval *interval, bool last)
 {
-	const struct session_info *infos = session_info(baseline->session);
+	const struct event_info *infos = session_events(baseline->session);
 	struct history *history = session_history(baseline->session);
 
-	for (unsigned int i = 0; i < infos->event_count; i++) {
+	for (unsigned int i = 0; i < infos->run->event_count; i++) {
 		const struct query query = query_of(&infos[i], interval);
 		const struct sums *sums = &baseline->sums[i];
 
@@ -163,8 +163,7 @@ void baseline_free(struct baseline *baseline)
 {
 	if (!baseline)
 		return;
-	for (size_t i = 0; baseline->sums && i < session_info(baseline->session)->event_count;
-	     i++) {
+	for (size_t i = 0; baseline->sums && i < session_run(baseline->session)->event_count; i++) {
 		g_clear_pointer(&baseline->sums[i].summary, long_report_free);
 		digest_free(baseline->sums[i].digest);
 	}
@@ -175,13 +174,14 @@ void baseline_free(struct baseline *baseline)
 }
 
 /* The event of the same name, else the first that will do, else NULL. */
-static const struct session_info *find_event(const struct session_info *infos,
-					     const struct session_info *shown)
+static const struct event_info *find_event(const struct event_info *infos,
+					   const struct event_info *shown)
 {
-	const struct session_info *found = NULL;
+	const struct event_info *found = NULL;
 
-	for (const struct session_info *info = infos; info < infos + infos->event_count; info++) {
-		if (!strcmp(info->event, shown->event))
+	for (const struct event_info *info = infos; info < infos + infos->run->event_count;
+	     info++) {
+		if (!strcmp(info->name, shown->name))
 			return info;
 		if (!found && change_is_defined(shown, info))
 			found = info;
@@ -189,23 +189,23 @@ static const struct session_info *find_event(const struct session_info *infos,
 	return found;
 }
 
-static bool refuse_event(const struct baseline *baseline, const struct session_info *shown,
+static bool refuse_event(const struct baseline *baseline, const struct event_info *shown,
 			 GError **error)
 {
-	const struct session_info *infos = session_info(baseline->session);
-	g_autoptr(GString) names = g_string_new(infos->event);
+	const struct event_info *infos = session_events(baseline->session);
+	g_autoptr(GString) names = g_string_new(infos->name);
 
-	for (unsigned int i = 1; i < infos->event_count; i++)
-		g_string_append_printf(names, ", %s", infos[i].event);
+	for (unsigned int i = 1; i < infos->run->event_count; i++)
+		g_string_append_printf(names, ", %s", infos[i].name);
 	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
 		    "cannot compare %s with %s, which has %s; both need the same event, "
 		    "or one that tells CPU time",
-		    shown->event, baseline->inputs[0], names->str);
+		    shown->name, baseline->inputs[0], names->str);
 	return false;
 }
 
 /* What only one side can tell would all seem new. */
-static bool check_detail(const struct session_info *shown, const struct session_info *before,
+static bool check_detail(const struct event_info *shown, const struct event_info *before,
 			 GError **error)
 {
 	const struct query query = query_of(shown, &(struct interval){});
@@ -213,7 +213,8 @@ static bool check_detail(const struct session_info *shown, const struct session_
 
 	if (change_lacks_objects(shown, before, &query))
 		obstacle = "folded stacks name no objects; drop --dsos, and sort by symbol";
-	else if (shown->settings->output.format == FORMAT_HTML && shown->stacks != before->stacks)
+	else if (shown->run->settings->output.format == FORMAT_HTML &&
+		 shown->status->stacks != before->status->stacks)
 		obstacle = "only one side has stacks, so flame graphs do not compare; "
 			   "use --format=text, or record both with -g";
 	if (obstacle)
@@ -222,9 +223,9 @@ static bool check_detail(const struct session_info *shown, const struct session_
 }
 
 static struct baseline_event baseline_event_of(const struct baseline *baseline,
-					       const struct session_info *info)
+					       const struct event_info *info)
 {
-	const struct sums *sums = baseline->sums ? &baseline->sums[info->event_index] : NULL;
+	const struct sums *sums = baseline->sums ? &baseline->sums[info->index] : NULL;
 
 	return (struct baseline_event){
 		.path = baseline->inputs[0],
@@ -235,14 +236,14 @@ static struct baseline_event baseline_event_of(const struct baseline *baseline,
 	};
 }
 
-bool baseline_match(struct baseline *baseline, const struct session_info *shown, GError **error)
+bool baseline_match(struct baseline *baseline, const struct event_info *shown, GError **error)
 {
 	if (!baseline)
 		return true;
-	baseline->baseline_events = g_new(struct baseline_event, shown->event_count);
-	for (unsigned int i = 0; i < shown->event_count; i++) {
-		const struct session_info *info =
-			find_event(session_info(baseline->session), &shown[i]);
+	baseline->baseline_events = g_new(struct baseline_event, shown->run->event_count);
+	for (unsigned int i = 0; i < shown->run->event_count; i++) {
+		const struct event_info *info =
+			find_event(session_events(baseline->session), &shown[i]);
 
 		if (!info)
 			return refuse_event(baseline, &shown[i], error);

@@ -10,7 +10,7 @@
 /* The event of the precedent that a shown one is compared with. */
 struct baseline_event {
 	const char *path;
-	const struct session_info *info;
+	const struct event_info *info;
 	struct history *history;     /* for the screen */
 	const struct table *table;   /* for a report on each interval */
 	const struct digest *digest; /* for one on the whole run */
@@ -26,7 +26,7 @@ bool baseline_read(const struct settings *settings, int signals, struct baseline
 void baseline_free(struct baseline *baseline);
 
 /* Finds a counterpart for each event that is shown, or fails. */
-bool baseline_match(struct baseline *baseline, const struct session_info *shown, GError **error);
+bool baseline_match(struct baseline *baseline, const struct event_info *shown, GError **error);
 
 /* By shown event. */
 const struct baseline_event *baseline_get_events(const struct baseline *baseline);

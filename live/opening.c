@@ -20,30 +20,27 @@ static void describe(struct session *session, const struct sampling *sampling)
 	session->schedule = session->profile_source ? session->profile_source->schedule
 						    : session->sink.collector->schedule;
 	session->newest = session->reported = session->schedule.start;
-	session->info = (struct session_info){
+	session->run = (struct run_info){
 		.settings = &session->settings,
 		.event_count = sampling->event_count,
 		.cpu_wide = sampling->cpu_wide,
-		.shortfall = sampling->shortfall,
 		.command_log = session->command ? session->command->log_path : NULL,
 		.start = session->schedule.start,
-		.stacks = session->settings.stacks.enabled,
 	};
+	session->status.shortfall = sampling->shortfall;
+	session->status.stacks = session->settings.stacks.enabled;
 	for (unsigned int i = 0; i < sampling->event_count; i++)
-		session->info.has_probes |=
+		session->run.has_probes |=
 			g_str_has_prefix(sampling->events[i].name, PROBE_EVENT_PREFIX);
-	session->infos = g_new(struct session_info, sampling->event_count);
-}
-
-void opening_spread_info(struct session *session)
-{
-	for (unsigned int i = 0; session->infos && i < session->info.event_count; i++) {
+	session->infos = g_new0(struct event_info, sampling->event_count);
+	for (unsigned int i = 0; i < sampling->event_count; i++) {
 		const struct sampled_event *event = &session->sampling->events[i];
-		struct session_info *info = &session->infos[i];
+		struct event_info *info = &session->infos[i];
 
-		*info = session->info;
-		info->event_index = i;
-		info->event = event->name;
+		info->run = &session->run;
+		info->status = &session->status;
+		info->index = i;
+		info->name = event->name;
 		info->own_keys = event_decoders_keys(session->decoders, i);
 		info->generic = event->generic;
 		info->from_wildcard = event->from_wildcard;
@@ -58,8 +55,6 @@ void opening_spread_info(struct session *session)
 		info->frequency = event->frequency;
 		info->period = event->period;
 		info->unit = event->unit;
-		if (!info->frequency_now || !event->frequency)
-			info->frequency_now = event->frequency;
 	}
 }
 
@@ -171,9 +166,10 @@ static bool open_sampler(struct session *session, GError **error)
 		session->sink.collector->waits = waits_new(session->sink.collector, sampling);
 	session->sink.collector->pipeline.cgroups.mount = sampling->cgroup_mount;
 	describe(session, sampling);
-	session->history->host = session->info.host = g_get_host_name();
-	session->info.cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	session->info.preexisting_children = preexisting_children;
+	session->history->host = session->run.host = g_get_host_name();
+	session->run.measured_busy = true;
+	session->status.cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	session->run.preexisting_children = preexisting_children;
 	start_loading(session);
 	start_accounting(session);
 	if (settings->event.off_cpu)
@@ -198,11 +194,11 @@ static void describe_input(struct session *session, const struct perf_data_info 
 {
 	describe(session, &recorded->sampling);
 	session->history->taskstats_problems = 1U << TASKSTATS_RECORDING;
-	session->history->host = session->info.host = recorded->host;
-	session->info.cpus = recorded->cpus;
-	session->info.dump_size = recorded->dump_size;
+	session->history->host = session->run.host = recorded->host;
+	session->status.cpus = recorded->cpus;
+	session->status.dump_size = recorded->dump_size;
 	if (!recorded->stacks)
-		session->info.stacks_refusal =
+		session->status.stacks_refusal =
 			session->profile_source ? NO_ARCHIVED_STACKS : NO_RECORDED_STACKS;
 }
 
@@ -232,7 +228,7 @@ static void show_hosts(struct sort_order *sort)
 
 static bool begin_profile_source(struct session *session, struct input_file *first, GError **error)
 {
-	struct session_info *info = &session->info;
+	struct run_info *info = &session->run;
 	const struct profile_metadata *metadata;
 
 	session->profile_source = profile_source_open(&session->sink, first, error);

@@ -16,8 +16,9 @@
 
 struct session {
 	struct settings settings; /* the user's, with what a recording or the probes decide */
-	struct session_info info; /* what the events share */
-	struct session_info *infos;
+	struct run_info run;
+	struct run_status status;
+	struct event_info *infos;
 	const struct sampling *sampling;
 	struct event_decoders *decoders;
 	struct schedule schedule;
@@ -42,6 +43,3 @@ struct session {
 
 /* Starts sampling or replaying. After a failure the session is still fit to be destroyed. */
 bool opening_run(struct session *session, GError **error);
-
-/* Brings each event's info up to date with the shared one. */
-void opening_spread_info(struct session *session);

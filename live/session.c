@@ -17,8 +17,6 @@ struct session *session_start(const struct settings *settings, GError **error)
 	session->sink.inbox.fd = session->sink.outbox.fd = -1;
 	if (!opening_run(session, error))
 		g_clear_pointer(&session, session_destroy);
-	else
-		opening_spread_info(session);
 	return session;
 }
 
@@ -56,7 +54,17 @@ int session_destroy(struct session *session)
 	return status;
 }
 
-const struct session_info *session_info(const struct session *session)
+const struct run_info *session_run(const struct session *session)
+{
+	return &session->run;
+}
+
+const struct run_status *session_status(const struct session *session)
+{
+	return &session->status;
+}
+
+const struct event_info *session_events(const struct session *session)
 {
 	return session->infos;
 }
@@ -85,7 +93,7 @@ static void take_slices(struct session *session)
 
 static void follow_growth(struct session *session)
 {
-	struct session_info *info = &session->info;
+	struct run_status *info = &session->status;
 	uint32_t dump_size;
 
 	/* In this order, so that the last growth is never taken for a dump that was fixed. */
@@ -99,7 +107,7 @@ static void follow_growth(struct session *session)
 
 static void follow_stacks(struct session *session)
 {
-	struct session_info *info = &session->info;
+	struct run_status *info = &session->status;
 
 	info->stacks_since = session->live.stacks_since;
 	info->stacks |= info->stacks_since != 0;
@@ -128,10 +136,9 @@ static void take_news(struct session *session)
 
 static void follow_profile_source(struct session *session)
 {
-	session->info.percent_read = session->profile_source->percent_read;
-	session->info.input_filter = session->profile_source->filters;
-	session->info.skipped_files = session->profile_source->skipped;
-	opening_spread_info(session);
+	session->status.percent_read = session->profile_source->percent_read;
+	session->status.input_filter = session->profile_source->filters;
+	session->status.skipped_files = session->profile_source->skipped;
 }
 
 static void request_lines(struct session *session)
@@ -157,13 +164,12 @@ void session_update(struct session *session)
 		if (session->taskstats_thread)
 			taskstats_thread_deliver(session->taskstats_thread, session->history,
 						 session->state != SESSION_RUNNING);
-		session->info.cpus = session->live.cpus ?: session->info.cpus;
+		session->status.cpus = session->live.cpus ?: session->status.cpus;
 		/* The screen holds messages back. */
 		if (!session->settings.output.batch && session->live.detached_notice)
-			session->info.shortfall = session->live.detached_notice;
+			session->status.shortfall = session->live.detached_notice;
 		follow_stacks(session);
 		follow_growth(session);
-		opening_spread_info(session);
 	} else if (session->thread_running && report_is_due(session)) {
 		/* A recording can wait until the report is out. */
 		mailbox_clear_wake(&session->sink.outbox);
@@ -178,7 +184,7 @@ void session_update(struct session *session)
 
 void session_start_stacks(struct session *session)
 {
-	struct session_info *info = &session->info;
+	struct run_status *info = &session->status;
 
 	if (!info->stacks && !info->stacks_refusal &&
 	    !atomic_exchange(&session->live.stacks_asked, true))

@@ -3,7 +3,7 @@
 #include "display/formats/annotation.h"
 
 struct annotate_report {
-	const struct session_info *info;
+	const struct event_info *info;
 	struct annotation *annotation;
 	struct query query;
 	bool counting; /* a report is under way */
@@ -21,13 +21,13 @@ bool annotate_report_can_print(const struct settings *settings, GError **error)
 	return false;
 }
 
-struct annotate_report *annotate_report_new(const struct session_info *info)
+struct annotate_report *annotate_report_new(const struct event_info *info)
 {
 	struct annotate_report *annotate_report = g_new0(struct annotate_report, 1);
 
 	annotate_report->info = info;
-	annotate_report->annotation = annotation_new(NULL, info->settings->annotate.symbol);
-	annotate_report->query.filter = info->settings->rows.filter;
+	annotate_report->annotation = annotation_new(NULL, info->run->settings->annotate.symbol);
+	annotate_report->query.filter = info->run->settings->rows.filter;
 	return annotate_report;
 }
 
@@ -39,7 +39,7 @@ void annotate_report_free(struct annotate_report *annotate_report)
 
 bool annotate_report_follow(struct annotate_report *annotate_report, struct history *history)
 {
-	const struct settings *settings = annotate_report->info->settings;
+	const struct settings *settings = annotate_report->info->run->settings;
 
 	if (!annotate_report->counting && !settings->input)
 		annotation_prefetch(annotate_report->annotation, history, &annotate_report->query);
@@ -60,7 +60,7 @@ void annotate_report_add(struct annotate_report *annotate_report, struct history
 
 void annotate_report_print(struct annotate_report *annotate_report, GString *out)
 {
-	if (annotate_report->info->settings->output.format == FORMAT_JSON)
+	if (annotate_report->info->run->settings->output.format == FORMAT_JSON)
 		annotation_print_json(out, annotate_report->info, annotate_report->annotation);
 	else
 		annotation_print_text(out, annotate_report->info, annotate_report->annotation);

@@ -7,7 +7,7 @@ struct annotate_report;
 
 bool annotate_report_can_print(const struct settings *settings, GError **error);
 
-struct annotate_report *annotate_report_new(const struct session_info *info);
+struct annotate_report *annotate_report_new(const struct event_info *info);
 void annotate_report_free(struct annotate_report *annotate_report);
 
 /* Call it after each session_update(). Returns whether loaders are still at work for it. */

@@ -334,21 +334,21 @@ static void tell_ending(struct batch *batch)
 		trace_printer_tell_rest(batch->trace_printer);
 }
 
-static void open_printers(struct batch *batch, const struct session_info *info)
+static void open_printers(struct batch *batch, const struct event_info *info)
 {
 	const struct baseline_event *baseline_events = baseline_get_events(batch->baseline);
 
 	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)report_printer_free);
-	for (size_t i = 0; i < info->event_count; i++)
+	for (size_t i = 0; i < info->run->event_count; i++)
 		g_ptr_array_add(batch->reporters,
 				report_printer_new(&info[i],
 						   baseline_events ? &baseline_events[i] : NULL,
 						   i ? batch->reporters->pdata[0] : NULL));
-	if (info->settings->annotate.symbol && !info->settings->output.no_reports)
+	if (info->run->settings->annotate.symbol && !info->run->settings->output.no_reports)
 		batch->annotate_report = annotate_report_new(info);
-	if (info->settings->output.trace) {
+	if (info->run->settings->output.trace) {
 		batch->trace = trace_new(batch->session);
-		batch->trace_printer = trace_printer_new(info->settings, batch->trace);
+		batch->trace_printer = trace_printer_new(info->run->settings, batch->trace);
 	}
 }
 
@@ -362,16 +362,16 @@ static void close_printers(struct batch *batch)
 
 static int run_session(struct batch *batch, GError **error)
 {
-	const struct session_info *info;
+	const struct event_info *info;
 	bool finished;
 	int status;
 
 	batch->session = exporters_start_session(batch->settings, &batch->exporters, error);
 	if (!batch->session)
 		return EXIT_FAILURE;
-	info = session_info(batch->session);
-	if (info->shortfall)
-		g_message("%s", info->shortfall);
+	info = session_events(batch->session);
+	if (info->status->shortfall)
+		g_message("%s", info->status->shortfall);
 
 	if (baseline_match(batch->baseline, info, &batch->failure) &&
 	    output_begin(batch->output, &batch->failure)) {

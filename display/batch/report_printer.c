@@ -12,7 +12,7 @@
 
 struct report_printer {
 	const struct settings *settings;
-	const struct session_info *info;
+	const struct event_info *info;
 	const struct baseline_event *baseline; /* or NULL */
 	const struct format *format;
 	struct digest *digest;		 /* for a format that prints the whole run */
@@ -41,11 +41,11 @@ static const struct format *const formats[] = {
 	[FORMAT_HTML] = &html_format, [FORMAT_PPROF] = &pprof_format,
 };
 
-struct report_printer *report_printer_new(const struct session_info *info,
+struct report_printer *report_printer_new(const struct event_info *info,
 					  const struct baseline_event *baseline,
 					  const struct report_printer *first)
 {
-	const struct settings *settings = info->settings;
+	const struct settings *settings = info->run->settings;
 	struct report_printer *report_printer = g_new0(struct report_printer, 1);
 
 	report_printer->settings = settings;
@@ -163,7 +163,7 @@ static struct query query_of(const struct report_printer *report_printer,
 	return (struct query){
 		.from = interval->from,
 		.to = interval->to,
-		.event = report_printer->info->event_index,
+		.event = report_printer->info->index,
 		.filter = settings->rows.filter,
 		.sort = settings->rows.sort,
 		.limit = picky ? 0 : settings->rows.limit,
@@ -276,8 +276,8 @@ static void tell_omitted(const struct report_printer *report_printer)
 	g_autofree char *words =
 		omitted_describe(&report_printer->omitted, &report_printer->reported, 2);
 
-	if (words && report_printer->info->event_count > 1)
-		g_message("for %s, the reports leave out %s", report_printer->info->event, words);
+	if (words && report_printer->info->run->event_count > 1)
+		g_message("for %s, the reports leave out %s", report_printer->info->name, words);
 	else if (words)
 		g_message("the reports leave out %s", words);
 }

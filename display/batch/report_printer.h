@@ -9,7 +9,7 @@
 struct report_printer;
 
 /* `first` is the reporter of the first event, or NULL for that one. */
-struct report_printer *report_printer_new(const struct session_info *info,
+struct report_printer *report_printer_new(const struct event_info *info,
 					  const struct baseline_event *baseline,
 					  const struct report_printer *first);
 void report_printer_free(struct report_printer *report_printer);

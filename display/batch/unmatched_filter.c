@@ -17,8 +17,8 @@ static bool shows_callers_as_rows(const struct settings *settings)
 void unmatched_filter_add(struct unmatched_filter *watch, struct session *session,
 			  const struct interval *interval)
 {
-	const struct session_info *info = session_info(session);
-	const struct settings *settings = info->settings;
+	const struct event_info *info = session_events(session);
+	const struct settings *settings = info->run->settings;
 	struct query query = {
 		.from = interval->from,
 		.to = interval->to,
@@ -28,7 +28,7 @@ void unmatched_filter_add(struct unmatched_filter *watch, struct session *sessio
 
 	if (watch->told || watch->matches.whole || !filter_can_miss(settings, &query.filter))
 		return;
-	for (; query.event < info->event_count; query.event++)
+	for (; query.event < info->run->event_count; query.event++)
 		filter_matches_add(&watch->matches, session_history(session), &query);
 	if (!session_names_pending(session, interval->from, interval->to))
 		watch->span += interval->to - interval->from;
@@ -36,7 +36,7 @@ void unmatched_filter_add(struct unmatched_filter *watch, struct session *sessio
 
 void unmatched_filter_tell(struct unmatched_filter *watch, struct session *session, bool ended)
 {
-	const struct settings *settings = session_info(session)->settings;
+	const struct settings *settings = session_run(session)->settings;
 	g_autofree char *miss = NULL;
 
 	if (watch->told || (!ended && (settings->input || watch->span < GRACE_PERIOD)))

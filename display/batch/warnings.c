@@ -19,14 +19,14 @@ struct told {
 };
 
 struct warnings {
-	const struct session_info *info;
+	const struct event_info *info;
 	struct diagnostics *round;
 	bool had_round;
 	struct totals past; /* of the rounds that are over; only the span and idle waits */
 	struct told *told;  /* by reason, in a GRcBox */
 };
 
-struct warnings *warnings_new(const struct session_info *info, const struct warnings *shared_with)
+struct warnings *warnings_new(const struct event_info *info, const struct warnings *shared_with)
 {
 	struct warnings *warnings = g_new0(struct warnings, 1);
 
@@ -100,21 +100,21 @@ static void tell(const struct warnings *warnings, const struct diagnostic *gap)
 	g_autofree char *cure = advice_cure(gap, warnings->info);
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	if (warnings->info->event_count > 1) {
-		escape_text(g_string_append(line, "for "), warnings->info->event);
+	if (warnings->info->run->event_count > 1) {
+		escape_text(g_string_append(line, "for "), warnings->info->name);
 		g_string_append(line, ", ");
 	}
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
-	if ((warnings->info->settings->output.format == FORMAT_FOLDED ||
-	     warnings->info->settings->output.format == FORMAT_PPROF) &&
+	if ((warnings->info->run->settings->output.format == FORMAT_FOLDED ||
+	     warnings->info->run->settings->output.format == FORMAT_PPROF) &&
 	    (gap->reason == DIAG_NO_JIT_MAP || gap->reason == DIAG_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
-	if (warnings->info->untimed)
+	if (warnings->info->run->untimed)
 		g_message("%s", line->str);
 	else
 		g_message("in %s %.1f s, %s",
-			  warnings->info->settings->input ? "a recorded" : "the last",
+			  warnings->info->run->settings->input ? "a recorded" : "the last",
 			  (double)warnings->round->totals.span / NSEC_PER_SEC, line->str);
 }
 
@@ -128,7 +128,7 @@ void warnings_tell(struct warnings *warnings)
 		if (gap.reason == DIAG_NAME_LOADING)
 			gap.reason = DIAG_NAME_LATE;
 		/* A live run has said so at once. */
-		if (gap.reason == DIAG_UNWATCHED && !warnings->info->settings->input)
+		if (gap.reason == DIAG_UNWATCHED && !warnings->info->run->settings->input)
 			continue;
 		if (is_tail && gap.samples < TAIL_SAMPLES_MIN && gap.reason != DIAG_LOST_TRACKING)
 			continue;

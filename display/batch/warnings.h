@@ -10,7 +10,7 @@
 struct warnings;
 
 /* What `fellow` or its fellows have told, this one does not tell again. It may be NULL. */
-struct warnings *warnings_new(const struct session_info *info, const struct warnings *shared_with);
+struct warnings *warnings_new(const struct event_info *info, const struct warnings *shared_with);
 void warnings_free(struct warnings *warnings);
 
 void warnings_add(struct warnings *warnings, struct history *history, const struct query *query);

@@ -70,7 +70,7 @@ static void begin_all(struct exporters *exporters, struct session *session)
 	if (!exporters->count)
 		return;
 	exporters->session = session;
-	exporters->taken = session_info(session)->start;
+	exporters->taken = session_run(session)->start;
 	exporters->epoll = epoll_create1(EPOLL_CLOEXEC);
 	for (struct exporter *at = exporters->all; at < exporters->all + exporters->count; at++) {
 		if (at->ops->begin)

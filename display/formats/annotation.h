@@ -3,7 +3,7 @@
 
 #include "display/text/annotate_listing.h"
 
-void annotation_print_text(GString *out, const struct session_info *info,
+void annotation_print_text(GString *out, const struct event_info *info,
 			   const struct annotation *annotation);
-void annotation_print_json(GString *out, const struct session_info *info,
+void annotation_print_json(GString *out, const struct event_info *info,
 			   const struct annotation *annotation);

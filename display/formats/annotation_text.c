@@ -123,13 +123,13 @@ static void print_part(struct text_annotation *printer, const struct code_part *
 	end_line(printer);
 }
 
-static void print_top(struct text_annotation *printer, const struct session_info *info)
+static void print_top(struct text_annotation *printer, const struct event_info *info)
 {
 	const struct annotation *annotation = printer->annotation;
 	enum annotation_progress progress = annotation_progress(annotation);
 
-	text_print_summary(printer->out,
-			   &(struct report){ info->settings, info, .totals = &annotation->totals });
+	text_print_summary(printer->out, &(struct report){ info->run->settings, info,
+							   .totals = &annotation->totals });
 	g_string_append_c(printer->out, '\n');
 	g_string_append_printf(printer->words, "%s: ", annotation->symbol);
 	listing_print_title(printer->words, annotation);
@@ -141,11 +141,11 @@ static void print_top(struct text_annotation *printer, const struct session_info
 				       progress == ANNOTATION_READING_CODE ? "code" : "source");
 }
 
-void annotation_print_text(GString *out, const struct session_info *info,
+void annotation_print_text(GString *out, const struct event_info *info,
 			   const struct annotation *annotation)
 {
 	g_autoptr(GString) words = g_string_new(NULL);
-	struct text_annotation printer = { out, annotation, listing_options_of(info->settings),
+	struct text_annotation printer = { out, annotation, listing_options_of(info->run->settings),
 					   .words = words };
 	bool titled = false;
 

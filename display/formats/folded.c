@@ -92,11 +92,11 @@ static void folded_print(GString *out, const struct stack_report *report)
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
 
-	digest_foreach(report->digest, add_stack,
-		       &(struct folded){ report->settings->stacks.enabled, wanted, lines, texts,
-					 scratch,
-					 report->info->event_count > 1 ? report->info->event : NULL,
-					 digest_totals(report->digest)->unwatched > 0 });
+	digest_foreach(
+		report->digest, add_stack,
+		&(struct folded){ report->settings->stacks.enabled, wanted, lines, texts, scratch,
+				  report->info->run->event_count > 1 ? report->info->name : NULL,
+				  digest_totals(report->digest)->unwatched > 0 });
 	print_lines(out, lines, digest_totals(report->digest));
 }
 

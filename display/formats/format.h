@@ -10,7 +10,7 @@
 /* One interval, with only the rows that are to be printed. */
 struct report {
 	const struct settings *settings;
-	const struct session_info *info;
+	const struct event_info *info;
 	const struct totals *totals;
 	const struct row *rows;
 	size_t count;
@@ -22,7 +22,7 @@ struct report {
 /* All stacks of a whole run, or of the screen's window. */
 struct stack_report {
 	const struct settings *settings;
-	const struct session_info *info;
+	const struct event_info *info;
 	const struct digest *digest;
 	const char *filter;		       /* in words, or NULL */
 	const char *search;		       /* what the screen looked for, or NULL */
@@ -31,7 +31,7 @@ struct stack_report {
 
 /* A format prints either each interval or the whole run. */
 struct format {
-	void (*print_heading)(GString *out, const struct session_info *info); /* tops a file */
+	void (*print_heading)(GString *out, const struct event_info *info); /* tops a file */
 	void (*print_interval)(GString *out, const struct report *report);
 	void (*print_run)(GString *out, const struct stack_report *report);
 	bool shows_callers;

@@ -43,7 +43,7 @@ struct planting {
 	bool ignores_objects;
 	bool of_baseline;
 	enum measure measure;
-	const struct session_info *baseline_info;
+	const struct event_info *baseline_info;
 };
 
 /* A frame by the addresses of its names, which hold still while the digest is visited. */
@@ -240,7 +240,7 @@ static void print_profile(GString *out, const struct stack_report *report)
 		g_string_append_printf(summary, "  %s", idle);
 	if (figures_know_cpu(report->info))
 		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, 1));
-	print_string(out, "{\"host\":", report->info->host);
+	print_string(out, "{\"host\":", report->info->run->host);
 	print_string(out, ",\"summary\":", summary->str);
 	print_string(out, ",\"filter\":", report->filter ?: "");
 	print_string(out, ",\"search\":", report->search ?: "");

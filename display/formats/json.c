@@ -31,7 +31,7 @@ static struct json_object *new_fixed(double value, unsigned int decimals)
 static void add_cpu_seconds(struct json_object *object, const struct report *report,
 			    uint64_t weight, uint64_t cpu_time)
 {
-	const struct session_info *info = report->info;
+	const struct event_info *info = report->info;
 	uint64_t amount = figures_amount(info, weight, cpu_time);
 
 	if (info->tells_cpu_time)
@@ -63,7 +63,7 @@ static struct json_object *new_row(const struct report *report, const struct row
 	json_add(object, "samples", json_object_new_uint64(row->samples));
 	json_add(object, "period", json_object_new_uint64(row->self));
 	add_cpu_seconds(object, report, row->self, row->cpu_time);
-	if (!report->info->weighs_time && !report->info->untimed)
+	if (!report->info->weighs_time && !report->info->run->untimed)
 		json_add(object, "rate",
 			 new_fixed(figures_per_second(report->totals, row->self), 2));
 	if (report->baseline)
@@ -102,9 +102,10 @@ struct json_object *json_new_report(const struct report *report)
 		 totals->wall_time ? json_object_new_string(figures_time(time, totals->wall_time))
 				   : NULL);
 	json_add(object, "seconds",
-		 report->info->untimed ? NULL : new_fixed((double)totals->span / NSEC_PER_SEC, 6));
-	json_add(object, "host", json_object_new_string(report->info->host));
-	json_add(object, "event", json_object_new_string(report->info->event));
+		 report->info->run->untimed ? NULL
+					    : new_fixed((double)totals->span / NSEC_PER_SEC, 6));
+	json_add(object, "host", json_object_new_string(report->info->run->host));
+	json_add(object, "event", json_object_new_string(report->info->name));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));
 	json_add(object, "period", json_object_new_uint64(totals->weight));
 	add_cpu_seconds(object, report, totals->weight, totals->cpu_time);
@@ -134,7 +135,7 @@ struct json_object *json_new_report(const struct report *report)
 static struct json_object *new_baseline(const struct report *report)
 {
 	const struct baseline_event *baseline = report->baseline;
-	const struct report before = { baseline->info->settings, baseline->info,
+	const struct report before = { baseline->info->run->settings, baseline->info,
 				       .totals = &baseline->table->totals };
 	enum measure measure = change_measure(report->info, baseline->info);
 	struct json_object *object = json_new_report(&before);

@@ -47,7 +47,7 @@ static const struct {
 };
 
 struct list {
-	const struct session_info *info;
+	const struct event_info *info;
 	const struct task_table *task_table;
 	GPtrArray *members; /* those to print */
 	char figure[FIGURE_SIZE];
@@ -65,11 +65,12 @@ static bool is_counter(enum item item)
 	return item >= ITEM_COUNTER && item < ITEM_COMM;
 }
 
-static bool has_item(const struct session_info *info, enum item item)
+static bool has_item(const struct event_info *info, enum item item)
 {
 	if (item == ITEM_HOST)
-		return info->several_hosts;
-	return is_counter(item) || items[item].levels & 1U << process_list_level(info->settings);
+		return info->run->several_hosts;
+	return is_counter(item) ||
+	       items[item].levels & 1U << process_list_level(info->run->settings);
 }
 
 static const char *key_of(enum item item)
@@ -77,7 +78,7 @@ static const char *key_of(enum item item)
 	return is_counter(item) ? taskstats_column_key(item - ITEM_COUNTER) : items[item].key;
 }
 
-static const char *title_of(const struct session_info *info, enum item item)
+static const char *title_of(const struct event_info *info, enum item item)
 {
 	if (item == ITEM_CPU)
 		return figures_know_cpu(info) ? figures_time_title(info) : NULL;
@@ -112,9 +113,9 @@ static const char *value_of(struct list *list, const struct task_row *member, en
 	return member->row.values[items[item].value];
 }
 
-void process_list_print_heading(GString *out, const struct session_info *info)
+void process_list_print_heading(GString *out, const struct event_info *info)
 {
-	if (info->settings->output.format != FORMAT_TSV)
+	if (info->run->settings->output.format != FORMAT_TSV)
 		return;
 	g_string_append(out, "time\tevent");
 	for (enum item item = 0; item < ITEM_COUNT; item++)
@@ -128,7 +129,7 @@ static void print_tsv(GString *out, struct list *list)
 	for (size_t i = 0; i < list->members->len; i++) {
 		g_string_append(out,
 				figures_time(list->figure, list->task_table->totals.wall_time));
-		escape_tsv(g_string_append_c(out, '\t'), list->info->event);
+		escape_tsv(g_string_append_c(out, '\t'), list->info->name);
 		for (enum item item = 0; item < ITEM_COUNT; item++) {
 			const char *value = value_of(list, list->members->pdata[i], item);
 
@@ -241,10 +242,10 @@ static void print_text(GString *out, struct list *list, const struct report *rep
 	g_string_append_c(out, '\n');
 }
 
-struct omitted_rows process_list_print(GString *out, const struct session_info *info,
+struct omitted_rows process_list_print(GString *out, const struct event_info *info,
 				       const struct task_table *task_table)
 {
-	const struct settings *settings = info->settings;
+	const struct settings *settings = info->run->settings;
 	struct report report = { settings, info, .totals = &task_table->totals };
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
 	struct list list = { info, task_table, .members = members };

@@ -7,7 +7,7 @@
 /* By thread or cgroup if a sort key names one. */
 enum task_level process_list_level(const struct settings *settings);
 
-void process_list_print_heading(GString *out, const struct session_info *info);
+void process_list_print_heading(GString *out, const struct event_info *info);
 /* Returns what the limits have left out. */
-struct omitted_rows process_list_print(GString *out, const struct session_info *info,
+struct omitted_rows process_list_print(GString *out, const struct event_info *info,
 				       const struct task_table *task_table);

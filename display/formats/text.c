@@ -25,25 +25,25 @@ struct layout {
 
 void text_print_summary(GString *out, const struct report *report)
 {
-	const struct session_info *info = report->info;
+	const struct event_info *info = report->info;
 	const struct totals *totals = report->totals;
 	char figure[FIGURE_SIZE];
 
 	g_string_append_printf(out, "%s  ", figures_time(figure, totals->wall_time));
-	escape_text(out, info->host);
+	escape_text(out, info->run->host);
 	g_string_append(out, "  ");
-	escape_text(out, info->event);
+	escape_text(out, info->name);
 	g_string_append_printf(out, " %s", figures_rate(figure, info, totals));
-	if (!info->untimed)
+	if (!info->run->untimed)
 		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
 	g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
-	if (!info->foreign)
+	if (!info->run->foreign)
 		g_string_append_printf(out, "  lost %" PRIu64, totals->lost);
 	if (totals->throttled)
 		g_string_append_printf(out, "  skipped %" PRIu64, totals->throttled);
 	if (figures_know_busy(report->settings, info))
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
-				       info->cpus, info->cpus == 1 ? "" : "s");
+				       info->status->cpus, info->status->cpus == 1 ? "" : "s");
 	if (report->settings->stacks.enabled && figures_know_stack_ends(info, totals))
 		g_string_append_printf(
 			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",
@@ -52,12 +52,12 @@ void text_print_summary(GString *out, const struct report *report)
 	if (totals->partial)
 		g_string_append_printf(out, "  partial %.1f%% of time",
 				       figures_percent(totals->partial, totals->weight));
-	if (info->dump_size)
-		g_string_append_printf(out, "  dump %u", info->dump_size);
+	if (info->status->dump_size)
+		g_string_append_printf(out, "  dump %u", info->status->dump_size);
 }
 
-static const char *name_measure(enum measure measure, const struct session_info *now,
-				const struct session_info *before)
+static const char *name_measure(enum measure measure, const struct event_info *now,
+				const struct event_info *before)
 {
 	if (measure != MEASURE_CPU)
 		return "rate";
@@ -74,7 +74,7 @@ void text_print_baseline(GString *out, struct side now, const struct baseline_ev
 	char figure[FIGURE_SIZE], other[FIGURE_SIZE];
 
 	escape_text(g_string_append(out, "against "), baseline->path);
-	escape_text(g_string_append(out, "  "), then.info->event);
+	escape_text(g_string_append(out, "  "), then.info->name);
 	if (figures_count_caveat(then.info, before))
 		g_string_append_printf(out, " %s", figures_rate(figure, then.info, before));
 	if (measure == MEASURE_SHARE) {

@@ -9,20 +9,21 @@ static const char *counts_of(const struct report *report)
 						    : "sampled";
 }
 
-static void tsv_print_heading(GString *out, const struct session_info *info)
+static void tsv_print_heading(GString *out, const struct event_info *info)
 {
 	struct columns columns;
 
-	columns_choose_for_programs(&columns, info->settings, info);
+	columns_choose_for_programs(&columns, info->run->settings, info);
 	g_string_append(out, "time\tevent");
 	for (const struct column *column = columns.at; column < columns.at + columns.count;
 	     column++)
 		escape_tsv(g_string_append_c(out, '\t'),
-			   column->unit == UNIT_NAME ? format_key_name(info->settings, column->name)
-						     : column->name);
-	if (info->settings->baseline)
+			   column->unit == UNIT_NAME
+				   ? format_key_name(info->run->settings, column->name)
+				   : column->name);
+	if (info->run->settings->baseline)
 		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
-	if (info->has_probes)
+	if (info->run->has_probes)
 		g_string_append(out, "\tcounts");
 	g_string_append_c(out, '\n');
 }
@@ -65,13 +66,13 @@ static void tsv_print(GString *out, const struct report *report)
 	figures_time(time, report->totals->wall_time);
 	for (size_t row = 0; row < report->count; row++) {
 		g_string_append(out, time);
-		escape_tsv(g_string_append_c(out, '\t'), report->info->event);
+		escape_tsv(g_string_append_c(out, '\t'), report->info->name);
 		for (unsigned int i = 0; i < columns.count; i++)
 			print_cell(g_string_append_c(out, '\t'), &columns.at[i], report->totals,
 				   &report->rows[row]);
 		if (report->baseline)
 			print_change(out, report, &report->rows[row]);
-		if (report->info->has_probes)
+		if (report->info->run->has_probes)
 			g_string_append_printf(out, "\t%s", counts_of(report));
 		g_string_append_c(out, '\n');
 	}

@@ -29,10 +29,10 @@ void compare_mode_toggle(struct ui_state *ui, int unused G_GNUC_UNUSED)
 
 const struct baseline_event *compare_mode_baseline_event(const struct ui_state *ui)
 {
-	return ui->baseline_events ? &ui->baseline_events[ui->info->event_index] : NULL;
+	return ui->baseline_events ? &ui->baseline_events[ui->info->index] : NULL;
 }
 
-static const struct session_info *baseline_info(const struct ui_state *ui)
+static const struct event_info *baseline_info(const struct ui_state *ui)
 {
 	return ui->baseline_events ? compare_mode_baseline_event(ui)->info : ui->info;
 }
@@ -64,7 +64,7 @@ struct query compare_mode_query(const struct ui_state *ui)
 
 	query.from = ui->baseline_events ? 0 : ui->baseline.query.from;
 	query.to = ui->baseline_events ? UINT64_MAX : ui->baseline.query.to;
-	query.event = baseline_info(ui)->event_index;
+	query.event = baseline_info(ui)->index;
 	query.children = false;
 	return query;
 }
@@ -107,7 +107,7 @@ static void digest_recording(struct ui_state *ui)
 {
 	const struct baseline_event *baseline_event = compare_mode_baseline_event(ui);
 
-	if (!baseline_event || !baseline_event->info->stacks || ui->baseline.digest)
+	if (!baseline_event || !baseline_event->info->status->stacks || ui->baseline.digest)
 		return;
 	ui->baseline.digest = digest_new();
 	digest_add(ui->baseline.digest, baseline_event->history, &ui->baseline.query);

@@ -32,33 +32,34 @@ static void add_loss(struct status_line *line, const char *name, uint64_t count)
 static void draw_machine(const struct ui_state *ui, struct grid *grid, int y)
 {
 	const struct totals *totals = &ui->totals;
-	const struct session_info *info = ui->info;
+	const struct event_info *info = ui->info;
 	struct status_line line = {};
 	char rate[FIGURE_SIZE];
 
 	status_line_add(&line, PRIORITY_MEDIUM, STYLE_STRONG, "ktop");
-	status_line_add(&line, PRIORITY_LOW, STYLE_PLAIN, "%.*s", (int)strcspn(info->host, "."),
-			info->host);
+	status_line_add(&line, PRIORITY_LOW, STYLE_PLAIN, "%.*s",
+			(int)strcspn(info->run->host, "."), info->run->host);
 	status_line_add(&line, PRIORITY_HIGH,
 			figures_count_caveat(info, totals) ? STYLE_WARNING : STYLE_PLAIN, "%s %s",
-			info->event, figures_rate(rate, info, totals));
-	if (info->event_count > 1) {
-		status_line_add(&line, PRIORITY_HIGH, STYLE_STRONG, "Tab %u/%u",
-				info->event_index + 1, info->event_count);
+			info->name, figures_rate(rate, info, totals));
+	if (info->run->event_count > 1) {
+		status_line_add(&line, PRIORITY_HIGH, STYLE_STRONG, "Tab %u/%u", info->index + 1,
+				info->run->event_count);
 		status_line_bind(&line, INPUT_TAB);
 	}
-	if (info->dump_size)
-		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "dwarf,%u", info->dump_size);
-	else if (info->stacks && !info->foreign)
+	if (info->status->dump_size)
+		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "dwarf,%u",
+				info->status->dump_size);
+	else if (info->status->stacks && !info->run->foreign)
 		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "%s",
 				method_names[ui->settings->stacks.method]);
 
 	line.at_right = true;
-	if (totals->span && !info->foreign) {
+	if (totals->span && !info->run->foreign) {
 		if (figures_know_busy(ui->settings, info))
 			status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN,
-					"busy %.0f%% of %u CPU%s", 100 * totals->busy, info->cpus,
-					info->cpus == 1 ? "" : "s");
+					"busy %.0f%% of %u CPU%s", 100 * totals->busy,
+					info->status->cpus, info->status->cpus == 1 ? "" : "s");
 		add_loss(&line, "lost", totals->lost);
 		if (totals->throttled)
 			add_loss(&line, "skipped", totals->throttled);
@@ -99,14 +100,14 @@ static const char *state_of(const struct ui_state *ui)
 
 static void add_state(struct status_line *line, const struct ui_state *ui)
 {
-	const struct session_info *info = ui->info;
+	const struct event_info *info = ui->info;
 	double seconds = (double)ui->totals.span / NSEC_PER_SEC;
 	enum style style = ui->frozen ? STYLE_WARNING : STYLE_PLAIN;
 
-	if (info->resolved && !ui->target_ended)
+	if (info->run->resolved && !ui->target_ended)
 		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "reading, %u%%",
-				info->percent_read);
-	else if (info->untimed)
+				info->status->percent_read);
+	else if (info->run->untimed)
 		status_line_add(line, PRIORITY_HIGH, style, "%s", state_of(ui));
 	else if (seconds >= SECONDS_SHOWN_MAX)
 		status_line_add(line, PRIORITY_HIGH, style, "%s, %.1f h", state_of(ui),
@@ -213,7 +214,7 @@ static struct status_line make_filter_line(const struct ui_state *ui, bool with_
 				figures_percent(totals->partial, totals->weight));
 	status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
 			totals->samples == 1 ? "" : "s");
-	if ((ui->frozen || ui->info->resolved) && totals->wall_time)
+	if ((ui->frozen || ui->info->run->resolved) && totals->wall_time)
 		add_clock(&line, ui, "up to", totals->wall_time);
 	if (with_state)
 		add_state(&line, ui);
@@ -295,7 +296,7 @@ static int draw_gap(const struct ui_state *ui, struct grid *grid, int y)
 static void note_input(const struct ui_state *ui, GPtrArray *lines, int width)
 {
 	const struct timeline *timeline = ui->timeline;
-	unsigned int skipped = ui->info->skipped_files;
+	unsigned int skipped = ui->info->status->skipped_files;
 	g_autofree char *coarse =
 		g_strdup_printf("In steps of %" PRIu64
 				" s, to fit --history. Narrow --since and --until for seconds.",
@@ -309,9 +310,9 @@ static void note_input(const struct ui_state *ui, GPtrArray *lines, int width)
 		wrap_text(lines, width, coarse);
 	if (skipped)
 		wrap_text(lines, width, damage);
-	if (ui->info->input_filter) {
-		g_autofree char *filter = g_strconcat(
-			"Only what passed a filter was recorded: ", ui->info->input_filter, NULL);
+	if (ui->info->status->input_filter) {
+		g_autofree char *filter = g_strconcat("Only what passed a filter was recorded: ",
+						      ui->info->status->input_filter, NULL);
 
 		wrap_text(lines, width, filter);
 	}
@@ -322,7 +323,7 @@ static int draw_notes(const struct ui_state *ui, struct grid *grid, int end, int
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *idle = omitted_describe_idle(&ui->totals);
-	const struct session_info *info = ui->info;
+	const struct event_info *info = ui->info;
 	int count;
 
 	if (ui->remark)
@@ -337,11 +338,11 @@ static int draw_notes(const struct ui_state *ui, struct grid *grid, int end, int
 		note_input(ui, lines, grid->width);
 	if (idle)
 		wrap_text(lines, grid->width, idle);
-	if (info->shortfall)
-		wrap_text(lines, grid->width, info->shortfall);
-	if (info->command_log) {
+	if (info->status->shortfall)
+		wrap_text(lines, grid->width, info->status->shortfall);
+	if (info->run->command_log) {
 		g_autofree char *note =
-			g_strconcat("The command's output is in ", info->command_log, NULL);
+			g_strconcat("The command's output is in ", info->run->command_log, NULL);
 
 		wrap_text(lines, grid->width, note);
 	}
@@ -361,7 +362,7 @@ struct area header_footer_draw(const struct ui_state *ui, struct grid *grid)
 		draw_prompt(ui, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)
 		draw_machine(ui, grid, top++);
-	timed = end - top > TIMELINE_HEIGHT_MIN && ui->timeline && !ui->info->untimed;
+	timed = end - top > TIMELINE_HEIGHT_MIN && ui->timeline && !ui->info->run->untimed;
 	if (timed)
 		draw_time(ui, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN)

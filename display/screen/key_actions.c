@@ -96,22 +96,22 @@ void action_toggle_threads(struct ui_state *ui, int unused G_GNUC_UNUSED)
 	ui->must_update = true;
 }
 
-static bool is_silent(const struct ui_state *ui, const struct session_info *info)
+static bool is_silent(const struct ui_state *ui, const struct event_info *info)
 {
 	const GArray *heard = ui->timeline->heard;
 
 	return info->from_wildcard &&
-	       (info->event_index >= heard->len || !g_array_index(heard, bool, info->event_index));
+	       (info->index >= heard->len || !g_array_index(heard, bool, info->index));
 }
 
 /* A wildcard can bring hundreds of events, of which few ever happen. */
 void action_shift_event(struct ui_state *ui, int step)
 {
-	const struct session_info *start = ui->info, *first = start - start->event_index;
-	unsigned int count = start->event_count;
+	const struct event_info *start = ui->info, *first = start - start->index;
+	unsigned int count = start->run->event_count;
 
 	do
-		ui->info = &first[(ui->info->event_index + count + step) % count];
+		ui->info = &first[(ui->info->index + count + step) % count];
 	while (ui->info != start && is_silent(ui, ui->info));
 	ui->must_update = true;
 }

@@ -29,7 +29,7 @@ static const struct {
 
 struct saving {
 	const struct format *format;
-	const struct session_info *info;
+	const struct event_info *info;
 	struct settings settings; /* as if a batch run had asked the query's question */
 	struct history *history;
 	const struct query *query;
@@ -94,8 +94,8 @@ static int64_t print_stacks(const struct saving *saving)
 
 static int64_t print_profile(const struct saving *saving)
 {
-	struct pprof_builder *builder = pprof_builder_new(saving->info - saving->info->event_index,
-							  PPROF_SUMMED, saving->query);
+	struct pprof_builder *builder =
+		pprof_builder_new(saving->info - saving->info->index, PPROF_SUMMED, saving->query);
 	int64_t end =
 		pprof_builder_add(builder, saving->history, saving->query->from, saving->query->to);
 
@@ -161,7 +161,7 @@ static bool holds_window(const struct history *history, const struct query *quer
 	return first && ((const struct slice *)first->data)->end <= query->to;
 }
 
-char *save_to_file(enum output_format format, const struct session_info *info,
+char *save_to_file(enum output_format format, const struct event_info *info,
 		   struct history *history, const struct query *query, const char *search,
 		   GError **error)
 {
@@ -169,7 +169,7 @@ char *save_to_file(enum output_format format, const struct session_info *info,
 	struct saving saving = {
 		.format = kinds[format].format,
 		.info = info,
-		.settings = *info->settings,
+		.settings = *info->run->settings,
 		.history = history,
 		.query = query,
 		.search = search && *search ? search : NULL,
@@ -194,6 +194,6 @@ char *save_to_file(enum output_format format, const struct session_info *info,
 			    "nothing to save: the history does not hold this window");
 		return NULL;
 	}
-	stem = stem_of(info->host, end);
+	stem = stem_of(info->run->host, end);
 	return save(text, stem, kinds[format].extension, error);
 }

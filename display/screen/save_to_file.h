@@ -13,6 +13,6 @@
  *
  * Returns the file's name, to be freed. A failure leaves no file, and none is ever overwritten.
  */
-char *save_to_file(enum output_format format, const struct session_info *info,
+char *save_to_file(enum output_format format, const struct event_info *info,
 		   struct history *history, const struct query *query, const char *search,
 		   GError **error);

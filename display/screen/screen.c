@@ -210,15 +210,15 @@ static void mark_baseline(struct screen *screen)
 /* Closes the terminal, and before the session, which may take a moment to end its command. */
 static int run_session(struct screen *screen, GError **error)
 {
-	const struct session_info *info = session_info(screen->session);
-	g_autofree char *log = g_strdup(info->command_log);
+	const struct event_info *info = session_events(screen->session);
+	g_autofree char *log = g_strdup(info->run->command_log);
 	bool taken, finished;
 	int status;
 
 	deferred_stderr_begin();
 	taken = baseline_match(screen->baseline, info, error) &&
 		terminal_take(screen->terminal, error);
-	screen->ui = ui_new(info->settings, info);
+	screen->ui = ui_new(info->run->settings, info);
 	if (taken && screen->baseline)
 		mark_baseline(screen);
 	follow(screen);

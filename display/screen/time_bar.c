@@ -47,16 +47,16 @@ static struct bar *make_bars(const struct ui_state *ui, int width)
 	const struct timeline *timeline = ui->timeline;
 	uint64_t seconds = (timeline->to - timeline->from) / NSEC_PER_SEC / MAX(width - 1, 1) + 1;
 	uint64_t each = seconds * NSEC_PER_SEC;
-	uint64_t last = (timeline->to - ui->info->start - 1) / each;
+	uint64_t last = (timeline->to - ui->info->run->start - 1) / each;
 	struct bar *bars = g_new0(struct bar, width);
 
 	for (size_t i = 0; i < timeline->points->len; i++) {
 		const struct timeline_point *moment =
 			&g_array_index(timeline->points, struct timeline_point, i);
-		uint64_t back = last - (moment->end - ui->info->start - 1) / each;
+		uint64_t back = last - (moment->end - ui->info->run->start - 1) / each;
 		/* One that is longer than a second is in every column that it touches. */
 		uint64_t first_second = MIN(moment->start + NSEC_PER_SEC, moment->end);
-		uint64_t furthest = last - (first_second - ui->info->start - 1) / each;
+		uint64_t furthest = last - (first_second - ui->info->run->start - 1) / each;
 
 		for (; back <= furthest && back < (uint64_t)width; back++)
 			add_moment(ui, &bars[width - 1 - back], moment);

@@ -20,7 +20,7 @@ static uint64_t in_whole_steps(const struct ui_state *ui, uint64_t length)
 
 static uint64_t end_of_step(const struct ui_state *ui, uint64_t time)
 {
-	return ui->info->start + in_whole_steps(ui, time - ui->info->start);
+	return ui->info->run->start + in_whole_steps(ui, time - ui->info->run->start);
 }
 
 void window_place(struct ui_state *ui)
@@ -40,7 +40,7 @@ void window_place(struct ui_state *ui)
 
 struct query window_with_stacks(const struct ui_state *ui, struct query query)
 {
-	uint64_t since = ui->info->stacks ? ui->info->stacks_since : query.to;
+	uint64_t since = ui->info->status->stacks ? ui->info->status->stacks_since : query.to;
 
 	query.from = CLAMP(since, query.from, query.to);
 	return query;
@@ -48,7 +48,7 @@ struct query window_with_stacks(const struct ui_state *ui, struct query query)
 
 bool window_has_stacks(const struct ui_state *ui, const struct query *query)
 {
-	return ui->info->stacks && query->from >= ui->info->stacks_since;
+	return ui->info->status->stacks && query->from >= ui->info->status->stacks_since;
 }
 
 static void end_at(struct ui_state *ui, uint64_t time)
@@ -84,7 +84,7 @@ static uint64_t past_gap(const struct ui_state *ui, uint64_t end, bool forward)
 	const GArray *points = ui->timeline->points;
 	uint64_t before = 0;
 
-	for (size_t i = 0; ui->info->resolved && i < points->len; i++) {
+	for (size_t i = 0; ui->info->run->resolved && i < points->len; i++) {
 		uint64_t next = g_array_index(points, struct timeline_point, i).end;
 
 		if (next > end && before + in_whole_steps(ui, ui->window) <= end)

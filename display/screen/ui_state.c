@@ -20,7 +20,7 @@
 const struct view_ops *const ui_tabs[TAB_COUNT] = { &functions_view, &tree_view, &flame_view,
 						    &processes_view };
 
-struct ui_state *ui_new(const struct settings *settings, const struct session_info *info)
+struct ui_state *ui_new(const struct settings *settings, const struct event_info *info)
 {
 	struct ui_state *ui = g_new0(struct ui_state, 1);
 
@@ -97,8 +97,8 @@ void ui_follow(struct ui_state *ui, const struct history *history, uint64_t newe
 
 void ui_update(struct ui_state *ui, struct history *history)
 {
-	if (ui->query.event != ui->info->event_index) {
-		ui->query.event = ui->info->event_index;
+	if (ui->query.event != ui->info->index) {
+		ui->query.event = ui->info->index;
 		ui_follow(ui, history, ui->newest);
 	}
 	window_place(ui);
@@ -231,11 +231,12 @@ void ui_show_message(struct area area, const char *text)
 
 static const char *explain_no_time(const struct ui_state *ui)
 {
-	if (!ui->view->needs_stacks || (ui->info->stacks && !ui->info->stacks_since))
+	if (!ui->view->needs_stacks ||
+	    (ui->info->status->stacks && !ui->info->status->stacks_since))
 		return ui->frozen ? "The history does not hold this window. Press l to go live."
 				  : "Waiting for the first samples.";
-	if (ui->info->stacks_refusal)
-		return ui->info->stacks_refusal;
+	if (ui->info->status->stacks_refusal)
+		return ui->info->status->stacks_refusal;
 	if (ui->target_ended)
 		return "No stacks were taken in this window. Start ktop with -g.";
 	return ui->frozen ? "Stacks were not yet taken in this window. Press l to go live."
@@ -250,8 +251,8 @@ void ui_explain_empty(const struct ui_state *ui, struct area area, const char *o
 		g_strdup_printf("No sample in this window matches %s.", ui->filter_miss ?: "");
 	const struct totals *totals = &ui->totals;
 
-	if (!totals->span && (!ui->info->untimed || !ui->target_ended ||
-			      (ui->view->needs_stacks && !ui->info->stacks)))
+	if (!totals->span && (!ui->info->run->untimed || !ui->target_ended ||
+			      (ui->view->needs_stacks && !ui->info->status->stacks)))
 		ui_show_message(area, explain_no_time(ui));
 	else if (ui->filter_miss)
 		ui_show_message(area, miss);

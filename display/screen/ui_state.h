@@ -78,7 +78,7 @@ struct overlay_state {
 
 struct ui_state {
 	struct settings *settings; /* a shallow copy, which keys change */
-	const struct session_info *info;
+	const struct event_info *info;
 	struct query query;
 	struct totals totals;	   /* of the window */
 	struct diagnostics *gaps;  /* likewise; NULL before the first ui_update() */
@@ -115,7 +115,7 @@ struct ui_state {
 	struct mouse *mouse;
 };
 
-struct ui_state *ui_new(const struct settings *settings, const struct session_info *info);
+struct ui_state *ui_new(const struct settings *settings, const struct event_info *info);
 void ui_free(struct ui_state *ui);
 
 /* Takes in that the history has grown. A live window must then be asked about. */

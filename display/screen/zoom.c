@@ -54,7 +54,7 @@ bool zoom_into_task(struct ui_state *ui, const struct row *row)
 	enum sort_key key = task_key_of(row);
 
 	/* An id means something only on its host. */
-	if ((key == SORT_PID || key == SORT_TID) && ui->info->several_hosts &&
+	if ((key == SORT_PID || key == SORT_TID) && ui->info->run->several_hosts &&
 	    row->values[SORT_HOST])
 		push(ui, SORT_HOST, row->values[SORT_HOST], label_task(row, SORT_HOST));
 	if (key != SORT_KEY_COUNT)

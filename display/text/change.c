@@ -13,26 +13,26 @@ static const struct {
 	[MEASURE_SHARE] = { "share", "%", "pt" },
 };
 
-static bool is_cpu_time(const struct session_info *info)
+static bool is_cpu_time(const struct event_info *info)
 {
 	return (info->tells_cpu_time || info->weighs_time) && !info->has_waits;
 }
 
 /* Folded stacks seldom say what they count, so the user is trusted with that. */
-static bool counts_anything(const struct session_info *info)
+static bool counts_anything(const struct event_info *info)
 {
-	return info->untimed && !strcmp(info->event, "samples");
+	return info->run->untimed && !strcmp(info->name, "samples");
 }
 
-bool change_is_defined(const struct session_info *now, const struct session_info *before)
+bool change_is_defined(const struct event_info *now, const struct event_info *before)
 {
-	return !strcmp(now->event, before->event) || (is_cpu_time(now) && is_cpu_time(before)) ||
+	return !strcmp(now->name, before->name) || (is_cpu_time(now) && is_cpu_time(before)) ||
 	       counts_anything(now) || counts_anything(before);
 }
 
-enum measure change_measure(const struct session_info *now, const struct session_info *before)
+enum measure change_measure(const struct event_info *now, const struct event_info *before)
 {
-	if (now->untimed || before->untimed)
+	if (now->run->untimed || before->run->untimed)
 		return MEASURE_SHARE;
 	return figures_know_cpu(now) && figures_know_cpu(before) ? MEASURE_CPU : MEASURE_RATE;
 }
@@ -42,12 +42,12 @@ bool change_ignores_objects(enum measure measure)
 	return measure == MEASURE_SHARE;
 }
 
-bool change_lacks_objects(const struct session_info *now, const struct session_info *before,
+bool change_lacks_objects(const struct event_info *now, const struct event_info *before,
 			  const struct query *query)
 {
 	const char *zoom = query->zoom[SORT_DSO];
 
-	return now->untimed != before->untimed &&
+	return now->run->untimed != before->run->untimed &&
 	       (query->filter.dsos || (zoom && strcmp(zoom, ZOOM_ALL_KERNEL)) ||
 		(sort_order_has(&query->sort, SORT_DSO) &&
 		 !sort_order_has(&query->sort, SORT_SYMBOL)));
@@ -58,7 +58,7 @@ const char *change_measure_name(enum measure measure)
 	return measures[measure].name;
 }
 
-uint64_t change_amount(enum measure measure, const struct session_info *info, uint64_t weight,
+uint64_t change_amount(enum measure measure, const struct event_info *info, uint64_t weight,
 		       uint64_t cpu_time)
 {
 	return measure == MEASURE_CPU ? figures_amount(info, weight, cpu_time) : weight;
@@ -114,8 +114,8 @@ static gboolean equal_without_object(const void *left, const void *right)
 	return row_equal(&a, &b);
 }
 
-void change_subtract(struct table *table, const struct session_info *info,
-		     const struct table *before, const struct session_info *before_info)
+void change_subtract(struct table *table, const struct event_info *info, const struct table *before,
+		     const struct event_info *before_info)
 {
 	const struct side now = { info, &table->totals }, then = { before_info, &before->totals };
 	enum measure measure = change_measure(info, before_info);

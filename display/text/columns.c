@@ -98,7 +98,7 @@ enum audience {
 static void add_usual_figures(struct columns *columns, const struct settings *settings,
 			      enum audience audience)
 {
-	const struct session_info *info = columns->info;
+	const struct event_info *info = columns->info;
 	bool on_screen = audience == FOR_SCREEN;
 
 	add_figure(columns, FIGURE_OVERHEAD, true);
@@ -112,7 +112,7 @@ static void add_usual_figures(struct columns *columns, const struct settings *se
 			add_time(columns);
 	} else {
 		add_figure(columns, FIGURE_RATE,
-			   (on_screen && !info->untimed) || figures_print_rates(info));
+			   (on_screen && !info->run->untimed) || figures_print_rates(info));
 	}
 }
 
@@ -131,7 +131,7 @@ static unsigned int add_fields(struct columns *columns, const struct settings *s
 		if (figure >= 0)
 			add_figure(columns, figure,
 				   (figure != FIGURE_CHILDREN || figures_have_children(settings)) &&
-					   (figure != FIGURE_RATE || !columns->info->untimed));
+					   (figure != FIGURE_RATE || !columns->info->run->untimed));
 		else if (may_mix && keys < settings->rows.sort.count)
 			add_key(columns, &settings->rows.sort, keys++);
 	}
@@ -139,7 +139,7 @@ static unsigned int add_fields(struct columns *columns, const struct settings *s
 }
 
 static void choose(struct columns *columns, const struct settings *settings,
-		   const struct session_info *info, enum audience audience)
+		   const struct event_info *info, enum audience audience)
 {
 	char **fields = settings->output.fields;
 	bool on_screen = audience == FOR_SCREEN;
@@ -159,13 +159,13 @@ static void choose(struct columns *columns, const struct settings *settings,
 }
 
 void columns_choose(struct columns *columns, const struct settings *settings,
-		    const struct session_info *info)
+		    const struct event_info *info)
 {
 	choose(columns, settings, info, settings->output.batch ? FOR_TEXT : FOR_SCREEN);
 }
 
 void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
-				 const struct session_info *info)
+				 const struct event_info *info)
 {
 	choose(columns, settings, info, FOR_PROGRAMS);
 }

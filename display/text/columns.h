@@ -33,16 +33,16 @@ struct columns {
 	struct column at[COLUMNS_MAX];
 	unsigned int count;
 	unsigned int decimals;
-	const struct session_info *info;
+	const struct event_info *info;
 	enum measure measure; /* of a change */
 };
 
 void columns_choose(struct columns *columns, const struct settings *settings,
-		    const struct session_info *info);
+		    const struct event_info *info);
 
 /* As for tsv: flat, and with every figure unless --fields chooses. */
 void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
-				 const struct session_info *info);
+				 const struct event_info *info);
 
 /* With `sides`, the two figures that it is the difference of follow it. */
 void columns_lead_with_change(struct columns *columns, enum measure measure, bool sides);

@@ -198,7 +198,7 @@ bool advice_matters(const struct diagnostic *gap)
 }
 
 static void fill_in(GString *out, char code, const struct diagnostic *gap,
-		    const struct session_info *info)
+		    const struct event_info *info)
 {
 	if (code == 'n')
 		g_string_append(out, gap->subject);
@@ -207,13 +207,13 @@ static void fill_in(GString *out, char code, const struct diagnostic *gap,
 	else if (code == 'p')
 		g_string_append_printf(out, "%d", gap->pid);
 	else if (code == 'd')
-		g_string_append_printf(out, "%u", info->dump_size);
+		g_string_append_printf(out, "%u", info->status->dump_size);
 	else
 		g_string_append_printf(out, "%u",
-				       MIN(DUMP_FACTOR * info->dump_size, DUMP_SIZE_LIMIT));
+				       MIN(DUMP_FACTOR * info->status->dump_size, DUMP_SIZE_LIMIT));
 }
 
-static char *expand(const char *text, const struct diagnostic *gap, const struct session_info *info)
+static char *expand(const char *text, const struct diagnostic *gap, const struct event_info *info)
 {
 	GString *out = g_string_new(NULL);
 
@@ -236,7 +236,7 @@ static const char *effect_of(const struct diagnostic *gap)
 	return effect;
 }
 
-char *advice_finding(const struct diagnostic *gap, const struct session_info *info)
+char *advice_finding(const struct diagnostic *gap, const struct event_info *info)
 {
 	const struct advice *advice = &advices[gap->reason];
 	const char *effect = effect_of(gap);
@@ -251,7 +251,7 @@ char *advice_finding(const struct diagnostic *gap, const struct session_info *in
 			       gap->share < 1 ? fmin(100 * gap->share, 99) : 100.0, effect, cause);
 }
 
-static char *cure_of(const struct diagnostic *gap, const struct session_info *info)
+static char *cure_of(const struct diagnostic *gap, const struct event_info *info)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
 		const struct special_cure *special = &special_cures[i];
@@ -262,11 +262,11 @@ static char *cure_of(const struct diagnostic *gap, const struct session_info *in
 	return expand(advices[gap->reason].cure, gap, info);
 }
 
-char *advice_cure(const struct diagnostic *gap, const struct session_info *info)
+char *advice_cure(const struct diagnostic *gap, const struct event_info *info)
 {
 	g_autofree char *cure = cure_of(gap, info);
 
-	if (info->resolved && !info->foreign && gap->reason < DIAG_MAX_STACK)
+	if (info->run->resolved && !info->run->foreign && gap->reason < DIAG_MAX_STACK)
 		return g_strconcat("A recording keeps the names it got; for the next one: ", cure,
 				   NULL);
 	return g_steal_pointer(&cure);

@@ -10,7 +10,7 @@
 bool advice_matters(const struct diagnostic *gap);
 
 /* "3% of samples have no name: nginx is stripped." The caller frees it. */
-char *advice_finding(const struct diagnostic *gap, const struct session_info *info);
+char *advice_finding(const struct diagnostic *gap, const struct event_info *info);
 
 /* Whole sentences. The caller frees them. */
-char *advice_cure(const struct diagnostic *gap, const struct session_info *info);
+char *advice_cure(const struct diagnostic *gap, const struct event_info *info);

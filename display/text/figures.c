@@ -14,54 +14,53 @@ double figures_percent(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * part / whole : 0;
 }
 
-bool figures_know_cpu(const struct session_info *info)
+bool figures_know_cpu(const struct event_info *info)
 {
-	return !info->untimed && (info->weighs_time || info->tells_cpu_time);
+	return !info->run->untimed && (info->weighs_time || info->tells_cpu_time);
 }
 
-bool figures_estimate_cpu(const struct session_info *info)
+bool figures_estimate_cpu(const struct event_info *info)
 {
-	return !info->untimed && info->tells_cpu_time && !info->cpu_time_measured;
+	return !info->run->untimed && info->tells_cpu_time && !info->cpu_time_measured;
 }
 
-bool figures_know_busy(const struct settings *settings, const struct session_info *info)
+bool figures_know_busy(const struct settings *settings, const struct event_info *info)
 {
-	return !settings->input || info->measured_busy;
+	return !settings->input || info->run->measured_busy;
 }
 
-bool figures_know_stack_ends(const struct session_info *info, const struct totals *totals)
+bool figures_know_stack_ends(const struct event_info *info, const struct totals *totals)
 {
 	return totals->samples &&
-	       (!info->foreign || totals->stacks[STACK_COMPLETE] < totals->samples);
+	       (!info->run->foreign || totals->stacks[STACK_COMPLETE] < totals->samples);
 }
 
-const char *figures_time_title(const struct session_info *info)
+const char *figures_time_title(const struct event_info *info)
 {
 	if (figures_estimate_cpu(info))
 		return "~CPU";
 	return info->is_sum ? "Wall" : info->has_waits ? "Waiting" : "CPU";
 }
 
-uint64_t figures_amount(const struct session_info *info, uint64_t weight, uint64_t cpu_time)
+uint64_t figures_amount(const struct event_info *info, uint64_t weight, uint64_t cpu_time)
 {
 	return info->cpu_time_measured ? cpu_time : weight;
 }
 
-double figures_cpu_time(const struct session_info *info, const struct totals *totals,
-			uint64_t amount)
+double figures_cpu_time(const struct event_info *info, const struct totals *totals, uint64_t amount)
 {
 	if (info->cpu_time_measured || info->weighs_time)
 		return (double)amount;
 	return figures_percent(amount, totals->weight) / 100 * (double)totals->cpu_time;
 }
 
-double figures_cpu(const struct session_info *info, const struct totals *totals, uint64_t amount)
+double figures_cpu(const struct event_info *info, const struct totals *totals, uint64_t amount)
 {
 	return totals->span ? 100 * figures_cpu_time(info, totals, amount) / (double)totals->span
 			    : 0;
 }
 
-double figures_row_cpu(const struct session_info *info, const struct totals *totals,
+double figures_row_cpu(const struct event_info *info, const struct totals *totals,
 		       const struct row *row)
 {
 	return figures_cpu(info, totals, figures_amount(info, row->self, row->cpu_time));
@@ -72,14 +71,15 @@ double figures_per_second(const struct totals *totals, uint64_t weight)
 	return totals->span ? (double)weight * NSEC_PER_SEC / (double)totals->span : 0;
 }
 
-bool figures_count_events(const struct session_info *info)
+bool figures_count_events(const struct event_info *info)
 {
 	return info->period == 1 && !info->generic;
 }
 
-bool figures_print_rates(const struct session_info *info)
+bool figures_print_rates(const struct event_info *info)
 {
-	return !info->untimed && (info->event_count > 1 || (!info->generic && !info->has_waits));
+	return !info->run->untimed &&
+	       (info->run->event_count > 1 || (!info->generic && !info->has_waits));
 }
 
 double figures_complete_stacks(const struct totals *totals)
@@ -119,12 +119,12 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count)
 	return text;
 }
 
-const char *figures_count_caveat(const struct session_info *info, const struct totals *totals)
+const char *figures_count_caveat(const struct event_info *info, const struct totals *totals)
 {
 	return totals->unwatched ? "estimated" : info->lower_bound ? "at least" : NULL;
 }
 
-char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info,
+char *figures_rate(char text[FIGURE_SIZE], const struct event_info *info,
 		   const struct totals *totals)
 {
 	double watched = 100 - fmin(figures_percent(totals->unwatched, totals->span), 100);
@@ -140,7 +140,8 @@ char *figures_rate(char text[FIGURE_SIZE], const struct session_info *info,
 		snprintf(text, FIGURE_SIZE, "%.*s", (int)strspn(info->unit, UNIT_LETTERS),
 			 info->unit);
 	else if (info->frequency)
-		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz", info->frequency_now);
+		snprintf(text, FIGURE_SIZE, "%" PRIu64 " Hz",
+			 info->status->frequency_now ?: info->frequency);
 	else if (figures_count_events(info))
 		snprintf(text, FIGURE_SIZE, "exact");
 	else

@@ -49,8 +49,9 @@ static enum unwind_end end_of(const struct pprof_builder *builder, const struct 
 {
 	if (!builder->flat)
 		return entry->end;
-	return builder->payload == PPROF_SUMMED && builder->schema.info->stacks ? UNWIND_NOT_TAKEN
-										: UNWIND_COMPLETE;
+	return builder->payload == PPROF_SUMMED && builder->schema.info->status->stacks
+		       ? UNWIND_NOT_TAKEN
+		       : UNWIND_COMPLETE;
 }
 
 static GBytes *label_set_of_entry(const struct pprof_builder *builder, const struct entry *entry)
@@ -143,11 +144,11 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	twig->cpu_time += entry->cpu_time;
 }
 
-struct pprof_builder *pprof_builder_new(const struct session_info *info,
+struct pprof_builder *pprof_builder_new(const struct event_info *info,
 					enum pprof_resolution payload, const struct query *choice)
 {
 	struct pprof_builder *builder = g_new0(struct pprof_builder, 1);
-	const struct row_settings *rows = &info->settings->rows;
+	const struct row_settings *rows = &info->run->settings->rows;
 	const struct query all = { .filter.show_idle = rows->filter.show_idle, .sort = rows->sort };
 
 	builder->query = choice ? *choice : all;
@@ -233,14 +234,14 @@ static void put_main_mapping(struct pprof_builder *builder)
 
 static void put_pending(struct pprof_builder *builder)
 {
-	const struct session_info *info = builder->schema.info;
+	const struct event_info *info = builder->schema.info;
 	struct slice *pending = builder->pending;
 	int64_t start = builder->wall_start + (int64_t)(pending->start - builder->start);
 
 	if (builder->payload == PPROF_SECONDS)
 		builder->time = MAX(builder->time + 1, start / (int64_t)NSEC_PER_MSEC);
 	else
-		sample_tree_name_late(&builder->tree, info->settings->symbols.demangle);
+		sample_tree_name_late(&builder->tree, info->run->settings->symbols.demangle);
 	if (pending->start == builder->start)
 		put_main_mapping(builder);
 	comments_put_slice(builder->encoder, pending, builder->time, builder->start,
@@ -254,11 +255,11 @@ static void put_pending(struct pprof_builder *builder)
 	builder->all_flat = true;
 }
 
-static bool is_flat(const struct session_info *info, const struct slice *slice)
+static bool is_flat(const struct event_info *info, const struct slice *slice)
 {
 	if (slice->by_epoch->len)
 		return slice_epoch_samples(slice, 0)->flat;
-	return !info->stacks || slice->start < info->stacks_since;
+	return !info->status->stacks || slice->start < info->status->stacks_since;
 }
 
 static bool is_alike(const struct pprof_builder *builder, const struct slice *next, uint64_t to)
@@ -273,7 +274,8 @@ static void scan_events(struct pprof_builder *builder, struct history *history, 
 
 	query->from = from;
 	query->to = to;
-	for (query->event = 0; query->event < builder->schema.info->event_count; query->event++) {
+	for (query->event = 0; query->event < builder->schema.info->run->event_count;
+	     query->event++) {
 		builder->totals.idle = 0;
 		scan_run(&builder->scan, history);
 		/* A sum's idle waits are those of its part. */
@@ -316,7 +318,7 @@ void pprof_builder_name_filter(struct pprof_builder *builder, char *words)
 
 static void put_filter(struct pprof_builder *builder)
 {
-	const char *inherited = builder->schema.info->input_filter;
+	const char *inherited = builder->schema.info->status->input_filter;
 	g_autofree char *own = g_steal_pointer(&builder->filter);
 	g_autofree char *both = inherited ? g_strconcat(own ?: PPROF_REMARK_FILTER,
 							own ? ";  " : "  ", inherited, NULL)

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "live/session.h"
+#include "live/query/query.h"
+#include "live/store/run_info.h"
 
 enum pprof_resolution {
 	PPROF_SUMMED,  /* one sum with addresses, in bounded memory however much is added */
@@ -17,7 +18,7 @@ struct pprof_builder;
  * `info` is that of the first event. Of `choice`, the filter, the zoom and the sort keys count, and
  * what they point to must outlive the builder. NULL chooses all samples, idle ones as --idle says.
  */
-struct pprof_builder *pprof_builder_new(const struct session_info *info,
+struct pprof_builder *pprof_builder_new(const struct event_info *info,
 					enum pprof_resolution payload, const struct query *choice);
 void pprof_builder_free(struct pprof_builder *builder);
 

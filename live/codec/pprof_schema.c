@@ -22,10 +22,10 @@ static void add_columns(struct schema *schema, unsigned int event)
 	columns->weight = schema->width++;
 }
 
-void schema_init(struct schema *schema, const struct session_info *info,
+void schema_init(struct schema *schema, const struct event_info *info,
 		 const struct sort_order *sort)
 {
-	const unsigned int count = info->event_count;
+	const unsigned int count = info->run->event_count;
 
 	*schema = (struct schema){ .info = info, .columns = g_new0(struct value_columns, count) };
 	while (schema->cpu_event < count && !info[schema->cpu_event].tells_cpu_time)
@@ -64,7 +64,7 @@ static Pprof__ValueType type_of(struct encoder *encoder, const char *name, bool 
 }
 
 /* 0 where the kernel sets it anew for each sample, or for waits, which have none. */
-static int64_t period_of(const struct session_info *info, bool is_cpu)
+static int64_t period_of(const struct event_info *info, bool is_cpu)
 {
 	if (info->frequency)
 		return is_cpu ? (int64_t)(NSEC_PER_SEC / info->frequency) : 0;
@@ -75,17 +75,17 @@ static void put_types(const struct schema *schema, struct encoder *encoder)
 {
 	g_autofree Pprof__ValueType *types = g_new0(Pprof__ValueType, schema->width);
 	g_autofree Pprof__ValueType **pointers = g_new(Pprof__ValueType *, schema->width);
-	const bool has_cpu = schema->cpu_event < schema->info->event_count;
+	const bool has_cpu = schema->cpu_event < schema->info->run->event_count;
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
-	for (unsigned int event = 0; event < schema->info->event_count; event++) {
-		const struct session_info *info = &schema->info[event];
+	for (unsigned int event = 0; event < schema->info->run->event_count; event++) {
+		const struct event_info *info = &schema->info[event];
 		const struct value_columns *columns = &schema->columns[event];
-		g_autofree char *own = g_strconcat(info->event, "_samples", NULL);
+		g_autofree char *own = g_strconcat(info->name, "_samples", NULL);
 
 		types[columns->samples] =
 			type_of(encoder, columns->samples ? own : "samples", false);
-		types[columns->weight] = type_of(encoder, info->event, info->weighs_time);
+		types[columns->weight] = type_of(encoder, info->name, info->weighs_time);
 		if (info->unit)
 			types[columns->weight].unit = encoder_string(encoder, info->unit);
 	}
@@ -106,12 +106,12 @@ void schema_put_heading(struct schema *schema, struct encoder *encoder,
 {
 	put_types(schema, encoder);
 	comments_put_run(encoder, schema->info,
-			 history ? &history->symbols : &schema->info->settings->symbols, idle);
-	if (schema->cpu_event < schema->info->event_count &&
+			 history ? &history->symbols : &schema->info->run->settings->symbols, idle);
+	if (schema->cpu_event < schema->info->run->event_count &&
 	    !schema_is_measured(schema, schema->cpu_event))
 		encoder_add_comment(encoder, "cpu is an estimate from the samples, "
 					     "and not the kernel's accounting");
-	for (unsigned int event = 0; event < schema->info->event_count; event++) {
+	for (unsigned int event = 0; event < schema->info->run->event_count; event++) {
 		struct event_parts parts =
 			event_decoders_parts(history ? history->decoders : NULL, event);
 
@@ -216,7 +216,7 @@ static void set_values(struct writing *writing, const struct label_set *label_se
 		       const struct twig *twig)
 {
 	const struct schema *schema = writing->schema;
-	const struct session_info *info = &schema->info[label_set->event];
+	const struct event_info *info = &schema->info[label_set->event];
 	const struct value_columns *own = &schema->columns[label_set->event];
 	const struct value_columns *sum = own->sum ? &schema->columns[own->sum] : own;
 	int64_t *values = writing->sample.values;

@@ -4,7 +4,8 @@
 #include "live/codec/pprof_encoder.h"
 #include "live/codec/pprof_sample_tree.h"
 #include "live/history/history.h"
-#include "live/session.h"
+#include "live/query/query.h"
+#include "live/store/run_info.h"
 
 /* Where an event's values are among the sample types. */
 struct value_columns {
@@ -14,14 +15,14 @@ struct value_columns {
 };
 
 struct schema {
-	const struct session_info *info; /* of all events */
-	struct value_columns *columns;	 /* by event */
+	const struct event_info *info; /* of all events */
+	struct value_columns *columns; /* by event */
 	unsigned int width;
 	unsigned int cpu_event; /* the one that is `cpu`, or the count of events */
 	const char *keys[LABEL_SET_KEYS_MAX + 1]; /* of a badge, up to a NULL */
 };
 
-void schema_init(struct schema *schema, const struct session_info *info,
+void schema_init(struct schema *schema, const struct event_info *info,
 		 const struct sort_order *sort);
 void schema_clear(struct schema *schema);
 

@@ -2,19 +2,19 @@
 
 #include "live/codec/pprof_keywords.h"
 
-void comments_put_run(struct encoder *encoder, const struct session_info *info,
+void comments_put_run(struct encoder *encoder, const struct event_info *info,
 		      const struct symbol_settings *symbols, bool idle)
 {
 	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_RUN);
 
 	comment_add_number(comment, "version", PPROF_VERSION);
-	comment_add_text(comment, "host", info->host);
-	comment_add_number(comment, "cpus", info->cpus);
-	if (info->stacks)
+	comment_add_text(comment, "host", info->run->host);
+	comment_add_number(comment, "cpus", info->status->cpus);
+	if (info->status->stacks)
 		comment_add_text(comment, "stacks",
-				 pprof_stack_methods[info->settings->stacks.method]);
-	comment_add_number(comment, "dump_size", info->dump_size);
-	comment_add_number(comment, "cpu_wide", info->cpu_wide);
+				 pprof_stack_methods[info->run->settings->stacks.method]);
+	comment_add_number(comment, "dump_size", info->status->dump_size);
+	comment_add_number(comment, "cpu_wide", info->run->cpu_wide);
 	comment_add_number(comment, "idle", idle);
 	comment_add_number(comment, "lines", symbols->source);
 	comment_add_number(comment, "inline", symbols->inline_frames);
@@ -24,11 +24,11 @@ void comments_put_run(struct encoder *encoder, const struct session_info *info,
 void comments_put_event(struct encoder *encoder, const struct schema *schema, unsigned int event,
 			const struct event_parts *parts)
 {
-	const struct session_info *info = &schema->info[event];
+	const struct event_info *info = &schema->info[event];
 	g_autoptr(GString) comment = g_string_new(PPROF_COMMENT_EVENT);
 	g_autofree char *keys = g_strjoinv(",", (char **)schema->keys);
 
-	comment_add_text(comment, "name", info->event);
+	comment_add_text(comment, "name", info->name);
 	comment_add_number(comment, "samples", schema->columns[event].samples);
 	comment_add_number(comment, "weight", schema->columns[event].weight);
 	comment_add_number(comment, "weighs_time", info->weighs_time);

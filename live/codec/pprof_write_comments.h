@@ -8,7 +8,7 @@
 #include "live/events/event_decoders.h"
 
 /* It must be a profile's first. */
-void comments_put_run(struct encoder *encoder, const struct session_info *info,
+void comments_put_run(struct encoder *encoder, const struct event_info *info,
 		      const struct symbol_settings *symbols, bool idle);
 void comments_put_event(struct encoder *encoder, const struct schema *schema, unsigned int event,
 			const struct event_parts *parts);

@@ -63,7 +63,7 @@ struct search {
 	struct scan scan;
 	struct diagnostics *diagnostics;
 	const struct stack_settings *stacks;
-	const struct session_info *info;
+	const struct event_info *info;
 	bool needs_lines;
 	GPtrArray *counted; /* the gaps that have the entry being visited */
 };
@@ -163,8 +163,8 @@ static struct cause why_unnamed(const struct search *search, uint32_t node, enum
 	if (cause.reason == DIAG_STRIPPED &&
 	    module_at(search->scan.symbols, node)->kind == MODULE_VDSO)
 		cause.reason = DIAG_VDSO;
-	if (cause.reason == DIAG_NO_JIT_MAP && search->info->settings->input &&
-	    !search->info->resolved)
+	if (cause.reason == DIAG_NO_JIT_MAP && search->info->run->settings->input &&
+	    !search->info->run->resolved)
 		cause.reason = DIAG_RECORDED_JIT;
 	return cause;
 }
@@ -209,14 +209,14 @@ static enum diagnostic_reason why_limited(const struct search *search, uint32_t 
 
 static enum diagnostic_reason why_dump_full(const struct search *search)
 {
-	const struct session_info *info = search->info;
+	const struct event_info *info = search->info;
 
 	/* A profile names one size, but the dump may have had others. */
-	if (info->resolved)
+	if (info->run->resolved)
 		return DIAG_DUMP_RECORDED;
-	if (info->dump_can_grow || search->scan.query->from < info->dump_grown_at)
+	if (info->status->dump_can_grow || search->scan.query->from < info->status->dump_grown_at)
 		return DIAG_DUMP_GROWING;
-	return info->dump_size < DUMP_SIZE_LIMIT ? DIAG_DUMP_FULL : DIAG_DUMP_LARGEST;
+	return info->status->dump_size < DUMP_SIZE_LIMIT ? DIAG_DUMP_FULL : DIAG_DUMP_LARGEST;
 }
 
 static void count_cut(struct search *search, const struct entry *entry)
@@ -250,7 +250,8 @@ static void visit(struct scan *scan, const struct entry *entry)
 	count_unnamed(search, entry);
 	if (search->needs_lines)
 		count_lineless(search, entry);
-	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL && !search->info->foreign)
+	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&
+	    !search->info->run->foreign)
 		count_cut(search, entry);
 }
 
@@ -266,12 +267,12 @@ static void set_missed(struct diagnostics *diagnostics, enum diagnostic_reason r
 	gap->share = (double)samples / (double)due;
 }
 
-static void set_all_missed(struct diagnostics *diagnostics, const struct session_info *info)
+static void set_all_missed(struct diagnostics *diagnostics, const struct event_info *info)
 {
 	const struct totals *totals = &diagnostics->totals;
 	uint64_t due = totals->samples + totals->lost + totals->throttled;
 	/* A task's event starts a fresh period, and its last one is half used on average. */
-	uint64_t unfinished = info->cpu_wide || info->has_waits ? 0 : totals->exits / 2;
+	uint64_t unfinished = info->run->cpu_wide || info->has_waits ? 0 : totals->exits / 2;
 
 	set_missed(diagnostics, DIAG_LOST, totals->lost, due);
 	set_missed(diagnostics, DIAG_THROTTLED, totals->throttled, due);
@@ -280,7 +281,8 @@ static void set_all_missed(struct diagnostics *diagnostics, const struct session
 	set_missed(diagnostics, DIAG_UNWATCHED, totals->unwatched,
 		   MAX(totals->span, totals->unwatched));
 	set_missed(diagnostics, DIAG_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
-	set_missed(diagnostics, DIAG_PREEXISTING_CHILDREN, info->preexisting_children, UINT64_MAX);
+	set_missed(diagnostics, DIAG_PREEXISTING_CHILDREN, info->run->preexisting_children,
+		   UINT64_MAX);
 	if (unfinished * SHORT_TASK_PARTS > due && (info->weighs_time || info->frequency))
 		set_missed(diagnostics, DIAG_SHORT_TASKS, unfinished, due + unfinished);
 }
@@ -296,7 +298,7 @@ static int compare_gaps(const void *left, const void *right)
 }
 
 void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
-		     const struct query *query, const struct session_info *info)
+		     const struct query *query, const struct event_info *info)
 {
 	g_autoptr(GPtrArray) counted = g_ptr_array_new();
 	struct search search = {

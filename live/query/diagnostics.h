@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "live/session.h"
+#include "live/query/query.h"
+#include "live/store/run_info.h"
 
 enum diagnostic_reason {
 	DIAG_NONE,
@@ -95,4 +96,4 @@ void diagnostics_free(struct diagnostics *diagnostics);
 
 /* Adds the query's range. Callers are looked at only if the query has children. */
 void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
-		     const struct query *query, const struct session_info *info);
+		     const struct query *query, const struct event_info *info);

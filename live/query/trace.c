@@ -36,17 +36,17 @@ static bool is_chosen(const struct settings *settings, enum trace_field field)
 
 struct trace *trace_new(struct session *session)
 {
-	const struct session_info *info = session_info(session);
+	const struct event_info *info = session_events(session);
 	struct trace *trace = g_new(struct trace, 1);
 
 	*trace = (struct trace){
 		.session = session,
 		.history = session_history(session),
-		.settings = info->settings,
-		.wants_text = is_chosen(info->settings, TRACE_TRACE),
-		.wants_paths = is_chosen(info->settings, TRACE_ELFPATH),
-		.reached = info->start,
-		.last_time = info->start,
+		.settings = info->run->settings,
+		.wants_text = is_chosen(info->run->settings, TRACE_TRACE),
+		.wants_paths = is_chosen(info->run->settings, TRACE_ELFPATH),
+		.reached = info->run->start,
+		.last_time = info->run->start,
 		.refreshed = g_hash_table_new(NULL, NULL),
 		.text = g_string_new(NULL),
 		.frames = g_array_new(false, false, sizeof(struct named_frame)),
@@ -198,7 +198,7 @@ static bool name_sample(struct trace *trace, const struct epoch_samples *samples
 
 	if (!sample_passes(trace, symbols, traced, payload->event))
 		return false;
-	line->event = session_info(trace->session)[payload->event].event;
+	line->event = session_events(trace->session)[payload->event].name;
 	if (traced->kind == TRACE_EVENT_BRANCH)
 		frames = payload->frames;
 	line->addresses[line->address_count++] = name_address(trace, &frames[0], traced->address);
@@ -228,7 +228,7 @@ static void describe_switch(GString *text, const struct trace_event *traced)
 static bool name_trace_event(struct trace *trace, const struct slice *slice,
 			     const struct trace_event *traced, struct trace_line *line)
 {
-	const struct session_info *info = session_info(trace->session);
+	const struct event_info *info = session_events(trace->session);
 	const struct epoch_samples *samples;
 	const struct task *task;
 
@@ -236,7 +236,8 @@ static bool name_trace_event(struct trace *trace, const struct slice *slice,
 				     .wall_time = traced->time + trace->wall_offset };
 	if (traced->kind >= TRACE_EVENT_LOST) {
 		line->count = traced->count;
-		line->event = traced->event < info->event_count ? info[traced->event].event : NULL;
+		line->event =
+			traced->event < info->run->event_count ? info[traced->event].name : NULL;
 		return true;
 	}
 	samples = slice_epoch_samples(slice, traced->samples);

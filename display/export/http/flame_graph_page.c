@@ -74,7 +74,7 @@ void flame_page_abandon(struct flame_page *page, struct request *request)
 
 static struct query query_of(const struct flame_page *page, uint64_t to)
 {
-	const struct row_settings *rows = &session_info(page->session)->settings->rows;
+	const struct row_settings *rows = &session_run(page->session)->settings->rows;
 
 	return (struct query){
 		.from = page->reached,
@@ -102,14 +102,15 @@ static bool sum_up(struct flame_page *page, uint64_t deadline)
 
 static GBytes *print(const struct flame_page *page)
 {
-	const struct session_info *info = session_info(page->session);
+	const struct event_info *info = session_events(page->session);
 	const struct query query = query_of(page, page->to);
-	struct settings settings = *info->settings;
+	struct settings settings = *info->run->settings;
 	g_autofree char *filter = filter_describe(&query, NULL);
-	g_autofree char *note = info->stacks ? NULL : g_strjoin("  ", NO_STACKS, filter, NULL);
+	g_autofree char *note =
+		info->status->stacks ? NULL : g_strjoin("  ", NO_STACKS, filter, NULL);
 	GString *html = g_string_new(NULL);
 
-	settings.stacks.enabled = info->stacks;
+	settings.stacks.enabled = info->status->stacks;
 	html_format.print_run(html, &(struct stack_report){ .settings = &settings,
 							    .info = info,
 							    .digest = page->digest,

@@ -22,7 +22,7 @@ static const struct family {
 
 struct metrics {
 	struct history *history;
-	const struct session_info *info;
+	const struct event_info *info;
 	struct top_series *top_series[G_N_ELEMENTS(families)];
 	struct scrapers scrapers;
 	struct totals totals; /* only those that are printed */
@@ -39,9 +39,9 @@ static struct sort_order keys_of(const struct family *family, const struct setti
 	return keys;
 }
 
-static const struct session_info *choose_event(const struct session_info *all)
+static const struct event_info *choose_event(const struct event_info *all)
 {
-	for (const struct session_info *info = all; info < all + all->event_count; info++)
+	for (const struct event_info *info = all; info < all + all->run->event_count; info++)
 		if (figures_know_cpu(info) && !info->has_waits)
 			return info;
 	return all;
@@ -52,9 +52,9 @@ struct metrics *metrics_new(struct session *session)
 	struct metrics *metrics = g_new0(struct metrics, 1);
 
 	metrics->history = session_history(session);
-	metrics->info = choose_event(session_info(session));
+	metrics->info = choose_event(session_events(session));
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-		const struct sort_order keys = keys_of(&families[i], metrics->info->settings);
+		const struct sort_order keys = keys_of(&families[i], metrics->info->run->settings);
 
 		metrics->top_series[i] = top_series_new(&keys, families[i].series_max);
 	}
@@ -69,7 +69,7 @@ void metrics_free(struct metrics *metrics)
 	g_free(metrics);
 }
 
-static const char *unit_of(const struct session_info *info)
+static const char *unit_of(const struct event_info *info)
 {
 	if (info->has_waits)
 		return "wait_seconds";
@@ -77,7 +77,7 @@ static const char *unit_of(const struct session_info *info)
 }
 
 /* Puts the table's weights in that unit, with seconds as nanoseconds. */
-static void convert_weights(const struct session_info *info, struct table *table)
+static void convert_weights(const struct event_info *info, struct table *table)
 {
 	if (!info->tells_cpu_time)
 		return;
@@ -113,15 +113,15 @@ void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
 	struct query query = {
 		.from = from,
 		.to = to,
-		.event = metrics->info->event_index,
-		.filter = metrics->info->settings->rows.filter,
+		.event = metrics->info->index,
+		.filter = metrics->info->run->settings->rows.filter,
 	};
 
 	count_health(metrics, &query);
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
 		struct table *table;
 
-		query.sort = keys_of(&families[i], metrics->info->settings);
+		query.sort = keys_of(&families[i], metrics->info->run->settings);
 		table = query_table(metrics->history, &query);
 		convert_weights(metrics->info, table);
 		top_series_add(metrics->top_series[i], table, now, read_at);
@@ -199,7 +199,7 @@ static void print_health(struct printer *printer, const struct metrics *metrics)
 		    "Samples lost to a full buffer.");
 	print_plain(printer, "ktop_throttled_samples_total", totals->throttled,
 		    "Samples that the kernel did not take.");
-	if (metrics->info->settings->probes.specs)
+	if (metrics->info->run->settings->probes.specs)
 		print_plain(printer, "ktop_unwatched_seconds_total", totals->unwatched,
 			    "Time that the probe was out. Counts are estimated while this grows.");
 	print_plain(printer, "ktop_unnamed_samples_total", metrics->unnamed,
@@ -212,12 +212,12 @@ static void print_health(struct printer *printer, const struct metrics *metrics)
 	}
 }
 
-static void print_process(struct printer *printer, const struct session_info *info)
+static void print_process(struct printer *printer, const struct event_info *info)
 {
 	g_autoptr(GString) labels = g_string_new("version=\"" KTOP_VERSION "\",event=\"");
 	g_autofree char *pages = NULL;
 
-	escape_label(labels, info->event);
+	escape_label(labels, info->name);
 	begin(printer, "The version, and the event that is counted.", "ktop_info");
 	print_series(printer, g_string_append_c(labels, '"')->str, 1);
 	print_plain(printer, "process_cpu_seconds_total", clock_read(CLOCK_PROCESS_CPUTIME_ID),
@@ -235,7 +235,7 @@ static GBytes *print_all(const struct metrics *metrics, bool recorder_failing)
 	print_top_series(&printer, metrics);
 	print_health(&printer, metrics);
 	print_process(&printer, metrics->info);
-	if (metrics->info->settings->recorder.folder)
+	if (metrics->info->run->settings->recorder.folder)
 		print_plain(&printer, "ktop_recorder_failing", recorder_failing,
 			    "1 while the recorder is in trouble.");
 	return g_string_free_to_bytes(printer.out);

@@ -119,8 +119,8 @@ static uint64_t choose_start(struct pprof_endpoint *endpoint, const struct pprof
 
 void pprof_endpoint_start(struct pprof_endpoint *endpoint, struct request *request, uint64_t taken)
 {
-	const struct session_info *info = session_info(endpoint->session);
-	const struct row_settings *rows = &info->settings->rows;
+	const struct event_info *info = session_events(endpoint->session);
+	const struct row_settings *rows = &info->run->settings->rows;
 	struct pprof_request *pending = find(endpoint, NULL);
 	guint64 seconds;
 
@@ -157,7 +157,7 @@ void pprof_endpoint_abandon(struct pprof_endpoint *endpoint, const struct reques
 /* In one sum, samples without stacks would pass for having no callers. */
 static bool stacks_begin(const struct pprof_request *pending, const struct session *session)
 {
-	uint64_t since = session_info(session)->stacks_since;
+	uint64_t since = session_status(session)->stacks_since;
 
 	return pending->from < since && since <= pending->reached;
 }

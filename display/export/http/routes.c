@@ -67,7 +67,7 @@ static void server_begin(void *state, struct session *session)
 	struct server *server = state;
 
 	server->session = session;
-	server->taken = session_info(session)->start;
+	server->taken = session_run(session)->start;
 	server->metrics = metrics_new(session);
 	server->pprof = pprof_endpoint_new(session);
 	server->page = flame_page_new(session);
@@ -110,8 +110,8 @@ static const char *server_notice(const void *state)
 {
 	const struct server *server = state;
 
-	return server->taken - session_info(server->session)->start < NOTICE_TIME ? server->notice
-										  : NULL;
+	return server->taken - session_run(server->session)->start < NOTICE_TIME ? server->notice
+										 : NULL;
 }
 
 static void server_set_problem(void *state, const char *problem)

@@ -155,12 +155,12 @@ static bool file_is_large(const struct recorder *recorder)
 
 static void add_slice(struct recorder *recorder, const struct slice *slice)
 {
-	const struct session_info *info = session_info(recorder->session);
+	const struct event_info *info = session_events(recorder->session);
 	int64_t offset = slice->wall_time - (int64_t)(slice->end / 1000);
 	int64_t start = offset + (int64_t)(slice->start / 1000);
 
 	if (llabs(offset - recorder->clock_offset) > CLOCK_STEP_US ||
-	    info->stacks != recorder->has_stacks || start < recorder->file_start ||
+	    info->status->stacks != recorder->has_stacks || start < recorder->file_start ||
 	    start >= recorder->file_start + (int64_t)RECORDING_FILE_SECONDS * G_USEC_PER_SEC)
 		post(recorder, true);
 	if (!recorder->writer_thread_runs || recorder->backlog_bytes > BACKLOG_BYTES) {
@@ -172,7 +172,7 @@ static void add_slice(struct recorder *recorder, const struct slice *slice)
 		recorder->builder = pprof_builder_new(info, PPROF_SECONDS, &recorder->choice);
 		pprof_builder_name_filter(recorder->builder,
 					  filter_describe(&recorder->choice, NULL));
-		recorder->has_stacks = info->stacks;
+		recorder->has_stacks = info->status->stacks;
 		recorder->file_start = start;
 		recorder->clock_offset = offset;
 	}
@@ -256,9 +256,9 @@ static void recorder_begin(void *state, struct session *session)
 	g_autoptr(GError) error = NULL;
 
 	recorder->session = session;
-	recorder->taken = session_info(session)->start;
+	recorder->taken = session_run(session)->start;
 	recorder->writer_thread_runs =
-		writer_thread_start(recorder->writer, session_info(session)->host, &error);
+		writer_thread_start(recorder->writer, session_run(session)->host, &error);
 	if (error)
 		begin_problem(recorder, error->message);
 }

@@ -9,8 +9,8 @@ static void lay_out(const struct ui_state *ui, struct text_page *page)
 {
 	const GPtrArray *gaps = ui->gaps->list;
 
-	if (ui->info->shortfall)
-		text_page_add(page, MARGIN, STYLE_STRONG, ui->info->shortfall);
+	if (ui->info->status->shortfall)
+		text_page_add(page, MARGIN, STYLE_STRONG, ui->info->status->shortfall);
 	for (size_t i = 0; i < MIN(gaps->len, GAPS_MAX); i++) {
 		const struct diagnostic *gap = gaps->pdata[i];
 		g_autofree char *finding = advice_finding(gap, ui->info);

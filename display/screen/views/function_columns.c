@@ -98,7 +98,7 @@ static uint64_t trend_step(const struct ui_state *ui)
 	uint64_t length = ui->totals.span, all;
 
 	/* An archive may have gaps, and steps longer than a second. */
-	if (ui->info->resolved && ui->timeline) {
+	if (ui->info->run->resolved && ui->timeline) {
 		slice = ui->timeline->resolution;
 		length = ui->query.to - CLAMP(ui->timeline->from, ui->query.from, ui->query.to);
 	}

@@ -77,8 +77,8 @@ static bool is_shown(const struct task_layout *layout, enum field field)
 {
 	if (is_counter(field))
 		return counters_shown(layout) & 1U << (field - FIELD_COUNTER);
-	if ((field == FIELD_HOST && !layout->info->several_hosts) ||
-	    (field == FIELD_RATE && layout->info->untimed))
+	if ((field == FIELD_HOST && !layout->info->run->several_hosts) ||
+	    (field == FIELD_RATE && layout->info->run->untimed))
 		return false;
 	if (layout->set && (field == FIELD_CHANGE || field == FIELD_SHARE || field >= FIELD_PART))
 		return false;

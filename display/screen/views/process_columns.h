@@ -6,7 +6,7 @@
 
 struct task_layout {
 	/* After a change to these, call task_layout_choose(). */
-	const struct session_info *info;
+	const struct event_info *info;
 	enum task_level level;
 	bool compared;
 	bool wide; /* the first set of columns has those of all */

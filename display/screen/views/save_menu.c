@@ -18,12 +18,14 @@ static void save_update(struct ui_state *ui, struct history *history)
 {
 	g_autoptr(GError) error = NULL;
 	enum output_format format = choices[ui->overlay_state.cursor.index].format;
-	struct session_info info = *ui->info;
+	struct event_info info = *ui->info;
+	struct run_info run = *info.run;
 	g_autofree char *path = NULL;
 
 	if (!ui->overlay_state.must_save)
 		return;
-	info.settings = ui->settings;
+	run.settings = ui->settings;
+	info.run = &run;
 	path = save_to_file(format, format == FORMAT_PPROF ? ui->info : &info, history, &ui->query,
 			    ui->view == ui->tab ? ui->search->str : NULL, &error);
 	if (path)

@@ -63,17 +63,18 @@ static void add_epoch_samples(struct sums *sums, const struct epoch_samples *sam
 
 static struct sums add_up(struct session *session)
 {
-	const struct session_info *info = session_info(session);
-	uint64_t time = info->start;
+	const struct event_info *info = session_events(session);
+	uint64_t time = info->run->start;
 	struct sums sums = {};
 
 	for (GList *link = session_history(session)->slices.head; link; link = link->next) {
 		const struct slice *slice = link->data;
-		bool flat = !info->stacks || slice->start < info->stacks_since;
+		bool flat = !info->status->stacks || slice->start < info->status->stacks_since;
 
 		assert_int_equal(slice->start, time);
 		time = slice->end;
-		assert_false(info->stacks && flat && slice->end > info->stacks_since);
+		assert_false(info->status->stacks && flat &&
+			     slice->end > info->status->stacks_since);
 		for (size_t i = 0; i < slice->by_epoch->len; i++) {
 			assert_int_equal(
 				g_array_index(slice->by_epoch, struct epoch_samples, i).flat, flat);
@@ -114,24 +115,24 @@ static uint64_t stacks_in_totals(struct session *session)
 
 static void switch_and_check(struct session *session)
 {
-	const struct session_info *info = session_info(session);
+	const struct event_info *info = session_events(session);
 	struct sums sums;
 
 	wait_for_samples(session, false);
-	assert_false(info->stacks);
+	assert_false(info->status->stacks);
 	session_start_stacks(session);
 	wait_for_samples(session, true);
 	session_start_stacks(session);
 	session_stop(session);
 
 	sums = add_up(session);
-	assert_null(info->stacks_refusal);
+	assert_null(info->status->stacks_refusal);
 	assert_int_equal(stacks_in_totals(session), sums.samples[true]);
-	assert_int_equal(info->dump_size, info->settings->stacks.dump_size);
+	assert_int_equal(info->status->dump_size, info->run->settings->stacks.dump_size);
 	assert_true(sums.complete >= sums.samples[true] * 9 / 10);
 	/* One thread cannot have run for longer than the run, as it would if both events counted.
 	 */
-	assert_true(sums.weight <= session_newest(session) - info->start + 10 * NSEC_PER_MSEC);
+	assert_true(sums.weight <= session_newest(session) - info->run->start + 10 * NSEC_PER_MSEC);
 	assert_true(sums.ticks >= sums.samples[false] + sums.samples[true]);
 }
 
@@ -174,7 +175,7 @@ static void regroup_and_check(struct session *session)
 			wait_for_news(session);
 	}
 	session_start_stacks(session);
-	assert_non_null(strstr(session_info(session)->stacks_refusal, "-g"));
+	assert_non_null(strstr(session_status(session)->stacks_refusal, "-g"));
 }
 
 static void run_session(void (*check)(struct session *session))

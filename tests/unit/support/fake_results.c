@@ -1,17 +1,32 @@
 #include "tests/unit/support/fake_results.h"
 
-const struct session_info fake_info = {
+const struct run_info fake_run = {
 	.settings = &(const struct settings){},
 	.host = "web1",
-	.cpus = 8,
+	.measured_busy = true,
 	.event_count = 1,
-	.event = "cpu-clock",
+};
+
+const struct run_status fake_status = { .cpus = 8 };
+
+const struct event_info fake_info = {
+	.run = &fake_run,
+	.status = &fake_status,
+	.name = "cpu-clock",
 	.own_keys = (const char *const[]){ NULL },
 	.generic = true,
 	.weighs_time = true,
 	.frequency = 1000,
-	.frequency_now = 1000,
 };
+
+struct event_info fake_event(const struct run_info *run, const struct run_status *status)
+{
+	struct event_info info = fake_info;
+
+	info.run = run;
+	info.status = status;
+	return info;
+}
 
 const struct totals fake_totals = {
 	.span = NSEC_PER_SEC,

@@ -6,7 +6,12 @@
 #define FAKE_PERIOD 1000000 /* the weight of a sample */
 
 /* cpu-clock at 1000 Hz on web1, which has 8 CPUs. */
-extern const struct session_info fake_info;
+extern const struct event_info fake_info;
+extern const struct run_info fake_run;
+extern const struct run_status fake_status;
+
+/* The same event, in another run. */
+struct event_info fake_event(const struct run_info *run, const struct run_status *status);
 
 /* One second with 1000 samples, so a row's samples are its tenths of a percent. */
 extern const struct totals fake_totals;

@@ -13,7 +13,10 @@ void fake_screen_open(struct fake_screen *screen)
 	struct settings *settings;
 
 	setlocale(LC_CTYPE, "C.UTF-8");
-	*screen = (struct fake_screen){ .info = fake_info, .grid = grid_new(80, 14) };
+	*screen = (struct fake_screen){ .run = fake_run,
+					.status = fake_status,
+					.grid = grid_new(80, 14) };
+	screen->info = fake_event(&screen->run, &screen->status);
 	playback_set_up((void **)&screen->playback);
 	settings = &screen->playback->settings;
 	settings->output.batch = false;
@@ -24,9 +27,9 @@ void fake_screen_open(struct fake_screen *screen)
 		(struct sort_order){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, .count = 3 };
 	history_request_sources(screen->playback->history, screen->playback->requests->workers,
 				&screen->playback->mailbox);
-	screen->info.settings = settings;
-	screen->info.stacks = true;
-	screen->info.start = screen->playback->time;
+	screen->run.settings = settings;
+	screen->status.stacks = true;
+	screen->run.start = screen->playback->time;
 	screen->ui = ui_new(settings, &screen->info);
 	playback_exec(screen->playback, APP, "app");
 	playback_exec(screen->playback, DB, "db");

@@ -12,7 +12,9 @@
 
 struct fake_screen {
 	struct playback *playback;
-	struct session_info info;
+	struct run_info run;
+	struct run_status status;
+	struct event_info info;
 	struct ui_state *ui;
 	struct grid *grid;
 	char *shown;

@@ -30,10 +30,11 @@ static void expect_report(const struct format *format, struct settings settings,
 			  const struct row *rows, size_t count, const char *wanted)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
-	struct session_info info = fake_info;
+	struct run_info run = fake_run;
+	struct event_info info = fake_event(&run, &fake_status);
 	struct totals totals = fake_totals;
 
-	info.settings = &settings;
+	run.settings = &settings;
 	settings.output.batch = true;
 	totals.lost = 3;
 	totals.throttled = 2;
@@ -69,10 +70,11 @@ TEST(processes_align_wide_names)
 		{ .row = fake_row("server", "app", "copy", 5, 5) },
 	};
 	struct settings settings = fake_settings();
-	struct session_info info = fake_info;
+	struct run_info run = fake_run;
+	struct event_info info = fake_event(&run, &fake_status);
 	g_autoptr(GString) out = g_string_new(NULL);
 
-	info.settings = &settings;
+	run.settings = &settings;
 	process_list_print(out, &info, &(struct task_table){ fake_totals, members, .count = 2 });
 	assert_non_null(strstr(out->str, "  処理     find\n"));
 	assert_non_null(strstr(out->str, "  server   copy\n"));
@@ -279,7 +281,7 @@ TEST(an_estimate_of_cpu_time_follows_the_periods)
 	const struct totals totals = { 2 * NSEC_PER_SEC, .weight = 900,
 				       .cpu_time = 6 * NSEC_PER_SEC };
 	const struct row row = { .self = 450, .cpu_time = NSEC_PER_SEC };
-	struct session_info info = { .event = "cycles", .tells_cpu_time = true };
+	struct event_info info = { &fake_run, .name = "cycles", .tells_cpu_time = true };
 
 	assert_float_equal(figures_row_cpu(&info, &totals, &row), 150, 1e-6);
 	assert_float_equal(figures_cpu(&fake_info, &totals, NSEC_PER_SEC), 50, 1e-6);

@@ -46,8 +46,8 @@ TEST(the_header_has_the_rate_and_dump_in_force)
 {
 	FAKE_SCREEN(screen);
 
-	screen.info.frequency_now = 250;
-	screen.info.dump_size = 32768;
+	screen.status.frequency_now = 250;
+	screen.status.dump_size = 32768;
 	fake_screen_draw(&screen);
 	fake_screen_expect(&screen, "cpu-clock 250 Hz  dwarf,32768");
 }
@@ -83,7 +83,7 @@ TEST(notes_wrap_between_words)
 {
 	FAKE_SCREEN(screen);
 
-	screen.info.shortfall = "only your own processes are shown; root changes that";
+	screen.status.shortfall = "only your own processes are shown; root changes that";
 	screen.ui->target_ended = true;
 	fake_screen_resize(&screen, 40, 24);
 	fake_screen_expect(&screen, "The target has ended.\n"
@@ -131,7 +131,7 @@ TEST(no_run_of_keys_and_sizes_breaks_the_screen)
 
 	while (key_bindings[count].label)
 		count++;
-	screen.info.shortfall = " a note  with_a_word_that_is_longer_than_a_line";
+	screen.status.shortfall = " a note  with_a_word_that_is_longer_than_a_line";
 	for (int turn = 0; turn < 20000 && count; turn++) {
 		int key = key_bindings[g_rand_int_range(random, 0, count)].keys[0];
 		int x = g_rand_int_range(random, 0, 90), y = g_rand_int_range(random, 0, 14);

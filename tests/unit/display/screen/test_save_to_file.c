@@ -32,10 +32,11 @@ static int set_up(void **state)
 static char *save(struct playback *playback, enum output_format format, const struct query *query,
 		  const char *search, GError **error)
 {
-	struct session_info info = fake_info;
+	struct run_info run = fake_run;
+	struct event_info info = fake_event(&run, &fake_status);
 
-	info.settings = &playback->settings;
-	info.host = "../a host";
+	run.settings = &playback->settings;
+	run.host = "../a host";
 	return save_to_file(format, &info, playback->history, query, search, error);
 }
 

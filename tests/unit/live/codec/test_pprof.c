@@ -54,13 +54,15 @@ static bool has_text(const Pprof__Profile *profile, size_t sample, const char *t
 TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing)
 {
 	struct playback *playback = *state;
-	struct session_info info = fake_info;
+	struct run_info run = fake_run;
+	struct run_status status = fake_status;
+	struct event_info info = fake_event(&run, &status);
 	struct gzip *gzip = gzip_new();
 	struct pprof_builder *builder;
 	uint64_t taken = 0;
 
-	info.settings = &playback->settings;
-	info.event_count = 1;
+	run.settings = &playback->settings;
+	run.event_count = 1;
 	builder = pprof_builder_new(&info, PPROF_SECONDS, NULL);
 	playback_exec(playback, PID, "web");
 	for (uint64_t second = 1; second <= 3; second++) {
@@ -90,15 +92,17 @@ TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing)
 TEST(a_sum_marks_the_samples_from_before_stacks_began)
 {
 	struct playback *playback = *state;
-	struct session_info info = fake_info;
+	struct run_info run = fake_run;
+	struct run_status status = fake_status;
+	struct event_info info = fake_event(&run, &status);
 	struct pprof_builder *builder;
 	g_autoptr(GBytes) plain = NULL;
 	Pprof__Profile *profile;
 	struct slice *first;
 
-	info.settings = &playback->settings;
-	info.event_count = 1;
-	info.stacks = true;
+	run.settings = &playback->settings;
+	run.event_count = 1;
+	status.stacks = true;
 	playback_exec(playback, PID, "web");
 	for (uint64_t weight = 1; weight <= 2; weight++) {
 		playback_sample(playback, PID, PID, weight, PLAYBACK_STACK(1));
@@ -121,15 +125,17 @@ TEST(a_sum_marks_the_samples_from_before_stacks_began)
 TEST(cycles_at_a_frequency_make_a_cpu_profile)
 {
 	struct playback *playback = *state;
-	struct session_info info = fake_info;
+	struct run_info run = fake_run;
+	struct run_status status = fake_status;
+	struct event_info info = fake_event(&run, &status);
 	g_autoptr(GString) file = g_string_new(NULL);
 	const struct sampled_event cycles = { "cycles:u", .frequency = 1000 };
 	struct pprof_builder *builder;
 	Pprof__Profile *profile;
 
-	info.settings = &playback->settings;
-	info.event_count = 1;
-	info.event = cycles.name;
+	run.settings = &playback->settings;
+	run.event_count = 1;
+	info.name = cycles.name;
 	info.weighs_time = false;
 	info.tells_cpu_time = true;
 	collector_start_cpu_time(playback->collector,

@@ -176,17 +176,17 @@ TEST(tab_shows_each_event_with_its_own_figures)
 				.event = 2,
 				.sample = { .ip = PLAYBACK_BASE, .weight = 250, .ticks = 1 } };
 	const unsigned int count = 3;
-	g_autofree struct session_info *infos = g_new(struct session_info, count);
+	g_autofree struct event_info *infos = g_new(struct event_info, count);
 	FAKE_SCREEN(screen);
 
 	for (unsigned int i = 0; i < count; i++) {
 		infos[i] = screen.info;
-		infos[i].event_index = i;
-		infos[i].event_count = count;
+		infos[i].index = i;
+		screen.run.event_count = count;
 		infos[i].weighs_time = !i;
 	}
 	infos[1].from_wildcard = true;
-	infos[2].event = "page-faults";
+	infos[2].name = "page-faults";
 	screen.ui->info = infos;
 	playback_record(screen.playback, fault);
 	playback_record(screen.playback,
@@ -207,7 +207,7 @@ TEST(totals_wait_until_all_of_the_window_has_stacks)
 {
 	FAKE_SCREEN(screen);
 
-	screen.info.stacks_since = screen.playback->time;
+	screen.status.stacks_since = screen.playback->time;
 	fake_screen_type(&screen, ")");
 	fake_screen_play(&screen, 100, 800, 100);
 	assert_false(fake_screen_shows(&screen, "Total"));

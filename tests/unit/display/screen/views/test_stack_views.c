@@ -87,16 +87,16 @@ TEST(only_the_time_with_stacks_is_shown)
 {
 	FAKE_SCREEN(screen);
 
-	screen.info.stacks = false;
+	screen.status.stacks = false;
 	fake_screen_type(&screen, "))2");
 	fake_screen_expect(&screen, "Taking stacks from now on.");
-	screen.info.stacks_refusal = "This recording has none.";
+	screen.status.stacks_refusal = "This recording has none.";
 	fake_screen_type(&screen, "3");
 	fake_screen_expect(&screen, "This recording has none.");
 
-	screen.info.stacks_refusal = NULL;
-	screen.info.stacks = true;
-	screen.info.stacks_since = screen.playback->time;
+	screen.status.stacks_refusal = NULL;
+	screen.status.stacks = true;
+	screen.status.stacks_since = screen.playback->time;
 	fake_screen_play(&screen, 0, 0, 100);
 	fake_screen_expect(&screen, "live, 1.0 s");
 	assert_false(fake_screen_shows(&screen, "app"));
