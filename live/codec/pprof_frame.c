@@ -193,7 +193,7 @@ GBytes *spot_name_late(GBytes *bytes, bool demangle)
 	name = symbolize(frame->module, frame->offset, demangle);
 	spot = spot_alone(name.symbol, name.dso);
 	spot->object.jit = true;
-	spot->object.gap = name.gap;
+	spot->object.gap = name.reason;
 	spot->object.line_status = spot_of(bytes)->object.line_status;
 	g_ref_string_release(name.symbol);
 	g_ref_string_release(name.dso);

@@ -142,9 +142,9 @@ static uint32_t object_for(struct parsed_profile *profile, uint32_t *copies, uin
 	struct imported_object object =
 		g_array_index(profile->objects, struct imported_object, index);
 
-	if (!object.gap || is_placeholder(name, &object))
+	if (!object.reason || is_placeholder(name, &object))
 		return index;
-	object.gap = NAME_FOUND;
+	object.reason = NAME_FOUND;
 	if (!copies[index])
 		copies[index] = profile_add_object(profile, &object);
 	return copies[index];

@@ -266,7 +266,7 @@ static void describe_object(const struct comment *comment, struct imported_objec
 	else if (flag_of(comment, "jit"))
 		object->kind = MODULE_JIT;
 	if (gap)
-		object->gap = object->gap && object->gap != gap ? NAME_NOT_GIVEN : gap;
+		object->reason = object->reason && object->reason != gap ? NAME_NOT_GIVEN : gap;
 	if (line_status)
 		object->line_status = object->line_status && object->line_status != line_status
 					      ? LINE_NOT_GIVEN

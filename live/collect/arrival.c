@@ -29,7 +29,7 @@ static void request_module(struct sample_pipeline *pipeline, const struct arriva
 {
 	enum module_state state = module->state;
 	/* Its file system hung, and may have come back. */
-	bool overdue = state == MODULE_UNREADABLE && module->gap == NAME_LOADING &&
+	bool overdue = state == MODULE_UNREADABLE && module->reason == NAME_LOADING &&
 		       pipeline->now > module->requested_at + 5 * LOADER_TIMEOUT;
 	struct mapping_hint hint;
 
@@ -72,16 +72,13 @@ void arrival_request_table(struct sample_pipeline *pipeline, const struct arriva
 	requests_load_table(pipeline->requests, module, &hint);
 }
 
-bool arrival_settle_jit_frames(struct sample_pipeline *pipeline, const struct arrival *arrival,
-			       struct stack *stack, bool may_wait)
+bool arrival_rewrite_frames(struct sample_pipeline *pipeline, const struct arrival *arrival,
+			    struct stack *stack, enum unwind_end *end, bool may_wait)
 {
-	const struct jit_sample sample = {
+	const struct runtime_sample sample = {
 		arrival->record->pid, arrival->record->tid, arrival->program, arrival->record->time,
 		arrival->space,	      pipeline->now,	    may_wait,
 	};
 
-	for (uint32_t i = 0; i < stack->depth && !pipeline->recorded; i++)
-		if (jit_watch_may_know(stack->frames[i].module))
-			return jit_watch_settle(pipeline->jit, &sample, stack);
-	return true;
+	return runtimes_rewrite(pipeline->runtimes, &sample, stack, end);
 }

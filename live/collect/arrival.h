@@ -28,8 +28,8 @@ void arrival_request_table(struct sample_pipeline *pipeline, const struct arriva
 			   struct module *module);
 
 /* False if the sample had better wait for a JIT's map, and may. */
-bool arrival_settle_jit_frames(struct sample_pipeline *pipeline, const struct arrival *arrival,
-			       struct stack *stack, bool may_wait);
+bool arrival_rewrite_frames(struct sample_pipeline *pipeline, const struct arrival *arrival,
+			    struct stack *stack, enum unwind_end *end, bool may_wait);
 
 /* These put it into its slice. In occasion.c. */
 void arrival_count(struct sample_pipeline *pipeline, const struct arrival *arrival,

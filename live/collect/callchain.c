@@ -31,7 +31,7 @@ struct callchain_builder *callchain_new(const struct stack_settings *settings,
 		.unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN),
 		.stack = { g_new(struct frame, settings->max_frames), 0, settings->max_frames },
 	};
-	builder->unknown->gap = NAME_NO_MAPPING;
+	builder->unknown->reason = NAME_NO_MAPPING;
 	return builder;
 }
 

@@ -207,7 +207,7 @@ static void tidy(struct collector *collector, uint64_t time)
 {
 	tasks_forget_exited(&collector->tasks, time);
 	kernel_tracker_tick(collector->pipeline.kernel, time);
-	jit_watch_tick(collector->pipeline.jit, time);
+	runtimes_tick(collector->pipeline.runtimes, time);
 	if (!collector->settings->input)
 		requests_learn_roots(collector->requests, &collector->tasks);
 	if (time < collector->next_sweep)

@@ -26,7 +26,7 @@ void pipeline_init(struct sample_pipeline *pipeline, const struct settings *sett
 		.tasks = tasks,
 		.requests = requests,
 		.kernel = kernel_tracker_new(requests),
-		.jit = jit_watch_new(requests, tasks),
+		.runtimes = requests_new_runtimes(requests, tasks),
 	};
 	if (settings->event.memory)
 		tasks_follow_data(tasks);
@@ -56,7 +56,7 @@ void pipeline_clear(struct sample_pipeline *pipeline)
 	cgroups_clear(&pipeline->cgroups);
 	interner_clear(&pipeline->interner);
 	callchain_free(pipeline->callchain);
-	jit_watch_free(pipeline->jit);
+	runtimes_free(pipeline->runtimes);
 	kernel_tracker_free(pipeline->kernel);
 }
 
@@ -170,7 +170,7 @@ static bool find_callers(struct sample_pipeline *pipeline, struct arrival *arriv
 			return false;
 	} while (!unwind_is_pending(arrival->awaited));
 	arrival->callers = callers;
-	return arrival_settle_jit_frames(pipeline, arrival, callers, may_wait);
+	return arrival_rewrite_frames(pipeline, arrival, callers, &end, may_wait);
 }
 
 /* Returns false, having counted nothing, if the sample had better wait and `may_wait` is set. */
@@ -208,7 +208,7 @@ static bool take(struct sample_pipeline *pipeline, struct arrival *arrival, bool
 	}
 	if (is_inside_exec(arrival, stack, end))
 		end = UNWIND_COMPLETE;
-	if (!arrival_settle_jit_frames(pipeline, arrival, stack, may_wait))
+	if (!arrival_rewrite_frames(pipeline, arrival, stack, &end, may_wait))
 		return false;
 	arrival_count(pipeline, arrival, stack, end);
 	return true;

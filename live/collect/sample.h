@@ -8,7 +8,6 @@
 #include "live/store/open_slice.h"
 #include "live/store/stack_interner.h"
 #include "live/track/cgroups.h"
-#include "live/track/jit_watch.h"
 #include "live/track/kernel_tracker.h"
 #include "live/track/load_requests.h"
 
@@ -19,7 +18,7 @@ struct sample_pipeline {
 	struct interner interner;
 	struct cgroups cgroups;
 	struct kernel_tracker *kernel;
-	struct jit_watch *jit;
+	struct runtimes *runtimes;
 	const struct event_decoders *decoders; /* may be NULL */
 	struct cpu_time *cpu_time;	       /* likewise */
 	struct callchain_builder *callchain;

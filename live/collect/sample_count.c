@@ -48,7 +48,8 @@ struct frame sample_frame_at(const struct sample_ctx *ctx, uint64_t address, boo
 	struct stack alone = { &frame, 1, 1 };
 
 	arrival_request_modules(ctx->pipeline, ctx->arrival, &alone);
-	arrival_settle_jit_frames(ctx->pipeline, ctx->arrival, &alone, false);
+	arrival_rewrite_frames(ctx->pipeline, ctx->arrival, &alone,
+			       &(enum unwind_end){ UNWIND_COMPLETE }, false);
 	return frame;
 }
 

@@ -160,7 +160,7 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 		.symbol = name.symbol,
 		.dso = name.dso,
 		.kind = frame->module->kind == MODULE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE,
-		.gap = name.gap,
+		.gap = name.reason,
 		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
 		.path_listed = is_path_listed(cache, frame->module),
 	};

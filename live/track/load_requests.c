@@ -43,10 +43,30 @@ struct load_requests *requests_new(const struct settings *settings, unsigned int
 		.roots = container_roots_new(),
 		.server = debuginfod_server_new(settings->symbols.debuginfod),
 		.download_later = download_later,
+		.detect_runtime = runtime_detect,
 	};
 	requests->collector = collector;
 	requests->display = display;
 	return requests;
+}
+
+static uint64_t program_end(void *context, const struct runtime_process *attached, uint64_t now)
+{
+	struct tasks *tasks = context;
+	const struct process *process = tasks_find_process(tasks, attached->pid);
+	const struct thread *leader;
+
+	if (module_set_program_lives(tasks->modules, attached->program) ||
+	    (process && process->invalidated_at >= attached->began_at))
+		return RUNTIME_STILL_RUNNING;
+	leader = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(attached->pid));
+	return leader && leader->changed_at >= attached->sampled_at ? leader->changed_at : now;
+}
+
+struct runtimes *requests_new_runtimes(struct load_requests *requests, struct tasks *tasks)
+{
+	return runtimes_new(&(struct runtime_host){ &requests->context, requests->workers,
+						    program_end, tasks });
 }
 
 bool requests_destroy(struct load_requests *requests)

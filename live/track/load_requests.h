@@ -7,7 +7,7 @@
 #include "config/base/mailbox.h"
 #include "config/base/worker_pool.h"
 #include "live/track/tasks.h"
-#include "symbols/load/load_module.h"
+#include "symbols/runtime/runtime.h"
 
 struct load_requests {
 	struct worker_pool *workers;
@@ -28,6 +28,9 @@ struct load_requests *requests_new(const struct settings *settings, unsigned int
 
 /* False if a loader is stuck; the settings and mailboxes must then stay. */
 bool requests_destroy(struct load_requests *requests);
+
+/* The language runtimes of a run, which do their reading on these workers. */
+struct runtimes *requests_new_runtimes(struct load_requests *requests, struct tasks *tasks);
 
 void requests_load(struct load_requests *requests, struct module *module,
 		   const struct mapping_hint *hint);

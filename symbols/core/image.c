@@ -39,6 +39,8 @@ void image_unref(struct image *image)
 		return;
 	unwind_table_free(image->unwind_table);
 	srcline_cache_free(image->source);
+	if (image->runtime)
+		image->runtime->free(image->runtime);
 	g_free(image->name);
 	g_bytes_unref(image->memory);
 	g_bytes_unref(image->function_bounds);
@@ -94,11 +96,11 @@ void image_publish_unwind_table(struct image *image, struct unwind_table *table)
 void image_publish_srclines(struct image *image, struct srcline_cache *source)
 {
 	struct srcline_cache *none = NULL;
-	enum line_status gap = line_status(source);
+	enum line_status reason = line_status(source);
 
-	if (gap != LINE_FOUND)
-		image->line_status = gap;
-	if (gap == LINE_FOUND && atomic_compare_exchange_strong(&image->source, &none, source))
+	if (reason != LINE_FOUND)
+		image->line_status = reason;
+	if (reason == LINE_FOUND && atomic_compare_exchange_strong(&image->source, &none, source))
 		image->bytes += srcline_cache_bytes(source);
 	else
 		srcline_cache_free(source);

@@ -14,14 +14,21 @@
 enum image_part {
 	IMAGE_UNWIND_TABLE = 1 << 0,
 	IMAGE_SYMTAB = 1 << 1,
-	IMAGE_DEBUG_FILE = 1 << 2, /* these two are only ever claimed */
+	IMAGE_DEBUG_FILE = 1 << 2, /* these three are only ever claimed */
 	IMAGE_DOWNLOAD = 1 << 3,
+	IMAGE_RUNTIME = 1 << 4,
 };
 
 struct segment {
 	uint64_t offset;
 	uint64_t size;
 	uint64_t address;
+};
+
+/* The start of what a language runtime keeps about its binary: see runtime/runtime.h. */
+struct runtime_binary {
+	const struct runtime_ops *ops;
+	void (*free)(struct runtime_binary *binary);
 };
 
 struct image {
@@ -35,6 +42,7 @@ struct image {
 	atomic_uint claimed;	      /* parts that a loader has taken on */
 	atomic_uint finished;	      /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
+	struct runtime_binary *_Atomic runtime; /* or NULL; published before the unwind table */
 	GBytes *_Atomic function_bounds; /* struct symbol, for the collector; see leaf_caller.h */
 	struct symtab *_Atomic fresh_symtab;
 	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */

@@ -14,7 +14,7 @@ struct imported_names {
 
 struct names {
 	const char *dso;
-	enum name_status gap;
+	enum name_status reason;
 	enum line_status line_status;
 	GHashTable *texts;  /* these two sets are only for finding and freeing */
 	GHashTable *frames; /* arrays of struct source_frame, with those texts */
@@ -62,11 +62,12 @@ static struct frame_name look_up(const struct module *module, uint64_t offset, b
 	const GArray *lines = GSIZE_TO_POINTER(offset);
 
 	if (!lines)
-		return frame_name_new(NAME_UNKNOWN, names->dso, names->gap ?: NAME_NOT_GIVEN);
+		return frame_name_new(NAME_UNKNOWN, names->dso, names->reason ?: NAME_NOT_GIVEN);
 	return (struct frame_name){
-		inlined(&g_array_index(lines, struct source_frame, lines->len - 1), demangled),
-		g_ref_string_new_intern(names->dso),
-		names->gap,
+		.symbol = inlined(&g_array_index(lines, struct source_frame, lines->len - 1),
+				  demangled),
+		.dso = g_ref_string_new_intern(names->dso),
+		.reason = names->reason,
 	};
 }
 
@@ -137,9 +138,9 @@ struct module *imported_names_module(struct imported_names *imported,
 				     const struct imported_object *object)
 {
 	const char *dso = object->dso ?: "", *build_id = object->build_id ?: "";
-	g_autofree char *key = g_strdup_printf("%d %d %d %zu %zu %s%s%s", object->kind, object->gap,
-					       object->line_status, strlen(dso), strlen(build_id),
-					       dso, build_id, object->path);
+	g_autofree char *key = g_strdup_printf("%d %d %d %zu %zu %s%s%s", object->kind,
+					       object->reason, object->line_status, strlen(dso),
+					       strlen(build_id), dso, build_id, object->path);
 	struct module *module = g_hash_table_lookup(imported->modules, key);
 	struct names *names;
 
@@ -150,7 +151,7 @@ struct module *imported_names_module(struct imported_names *imported,
 	module->symbolizer = &symbolizer;
 	module->symbolizer_data = names = g_new(struct names, 1);
 	*names = (struct names){
-		.gap = object->gap,
+		.reason = object->reason,
 		.line_status = object->line_status,
 		.texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.frames = g_hash_table_new_full(lines_hash, lines_equal,

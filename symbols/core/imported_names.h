@@ -11,9 +11,9 @@
 struct imported_object {
 	enum module_kind kind;
 	const char *path;
-	const char *dso;      /* NULL: the end of the path */
-	const char *build_id; /* in hex, or NULL */
-	enum name_status gap; /* of all its frames */
+	const char *dso;	 /* NULL: the end of the path */
+	const char *build_id;	 /* in hex, or NULL */
+	enum name_status reason; /* of all its frames */
 	enum line_status line_status;
 };
 

@@ -16,7 +16,7 @@ struct module *module_new(enum module_kind kind, const char *path)
 	if (kind == MODULE_UNKNOWN || kind == MODULE_JIT)
 		module->state = MODULE_LOADED;
 	if (kind == MODULE_UNKNOWN)
-		module->gap = NAME_OUT_OF_REACH;
+		module->reason = NAME_OUT_OF_REACH;
 	return module;
 }
 

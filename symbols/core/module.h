@@ -75,7 +75,7 @@ struct module {
 
 	_Atomic enum module_state state;
 	_Atomic enum name_status
-		gap; /* why it has no image; NAME_FOUND if there is no such reason */
+		reason; /* why it has no image; NAME_FOUND if there is no such reason */
 	struct image *_Atomic image;
 	struct mapping_hint hint; /* these two led to the image, and are published with it */
 	struct loaded_file loaded_file;

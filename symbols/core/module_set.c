@@ -56,7 +56,7 @@ struct module_set *module_set_new(void)
 	set->members = g_hash_table_new_full(member_hash, member_equal, member_free, NULL);
 	set->programs = g_hash_table_new(NULL, NULL);
 	set->uprobes = module_new(MODULE_UNKNOWN, UPROBES);
-	set->uprobes->gap = NAME_FOUND; /* it has no names to miss */
+	set->uprobes->reason = NAME_FOUND; /* it has no names to miss */
 	set->vdso = module_new(MODULE_VDSO, VDSO);
 	return set;
 }

@@ -14,7 +14,7 @@ struct lookup {
 
 struct srcline_cache {
 	struct dwarf_index *index; /* NULL if there is a gap */
-	enum line_status gap;
+	enum line_status reason;
 	GHashTable *results; /* frames by address; NULL for a question that is open */
 	GHashTable *old_results;
 	GHashTable *declarations; /* by name, those that were met and differ */
@@ -47,7 +47,7 @@ struct srcline_cache *srcline_cache_read(const struct elf_file *file, const stru
 {
 	struct srcline_cache *cache = g_new0(struct srcline_cache, 1);
 
-	cache->index = dwarf_index_new(file, shared, &cache->gap);
+	cache->index = dwarf_index_new(file, shared, &cache->reason);
 	cache->results = results_new();
 	cache->old_results = results_new();
 	cache->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
@@ -73,7 +73,7 @@ void srcline_cache_free(struct srcline_cache *cache)
 
 enum line_status line_status(const struct srcline_cache *cache)
 {
-	return cache->gap;
+	return cache->reason;
 }
 
 uint64_t srcline_cache_bytes(const struct srcline_cache *cache)

@@ -44,22 +44,24 @@ bool symbolize_is_pending(const struct module *module)
 	return image && image->source && srcline_cache_is_pending(image->source);
 }
 
-struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status gap)
+struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status reason)
 {
-	return (struct frame_name){ g_ref_string_new_intern(symbol), g_ref_string_new_intern(dso),
-				    gap };
+	return (struct frame_name){ .symbol = g_ref_string_new_intern(symbol),
+				    .dso = g_ref_string_new_intern(dso),
+				    .reason = reason };
 }
 
-static struct frame_name unnamed(const struct module *module, const char *dso, enum name_status gap)
+static struct frame_name unnamed(const struct module *module, const char *dso,
+				 enum name_status reason)
 {
-	return frame_name_new(module->kind == MODULE_KERNEL ? dso : NAME_UNKNOWN, dso, gap);
+	return frame_name_new(module->kind == MODULE_KERNEL ? dso : NAME_UNKNOWN, dso, reason);
 }
 
-static enum name_status gap_without_symbols(const struct module *module)
+static enum name_status reason_without_symbols(const struct module *module)
 {
 	if (module->kind == MODULE_ANONYMOUS)
 		return NAME_NO_JIT_MAP;
-	return module->image || module->gap == NAME_FOUND ? NAME_LOADING : module->gap;
+	return module->image || module->reason == NAME_FOUND ? NAME_LOADING : module->reason;
 }
 
 static struct frame_name name_by_symtab(const struct module *module, struct symtab *symtab,
@@ -89,7 +91,7 @@ struct frame_name symbolize(const struct module *module, uint64_t offset, bool d
 	if (module->symbolizer)
 		return module->symbolizer->look_up(module, offset, demangled);
 	if (!image || !image->symtab)
-		return unnamed(module, module->name, gap_without_symbols(module));
+		return unnamed(module, module->name, reason_without_symbols(module));
 	if (!image_address(image, offset, &address))
 		return unnamed(module, module->name,
 			       module->kind == MODULE_ANONYMOUS ? NAME_NO_JIT_MAP : NAME_STRIPPED);

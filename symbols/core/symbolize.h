@@ -12,7 +12,7 @@
 struct frame_name {
 	char *symbol;
 	char *dso;
-	enum name_status gap; /* unless NAME_FOUND, `symbol` is only a stand-in */
+	enum name_status reason; /* unless NAME_FOUND, `symbol` is only a stand-in */
 };
 
 struct source_frame;
@@ -31,7 +31,7 @@ struct symbolizer_ops {
 	char *(*inlined)(const struct source_frame *frame, bool demangled);
 };
 
-struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status gap);
+struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status reason);
 
 /* Takes over newly loaded symbols. Names can have changed only if the result has. */
 unsigned int symbolize_refresh(struct module *module);

@@ -41,7 +41,7 @@ static void read_slots(struct disassembly *disassembly, const struct load_contex
 	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
 	struct module *module = disassembly->code->range.module;
 	struct elf_file *file;
-	enum name_status gap;
+	enum name_status reason;
 
 	for (size_t i = 0; i < disassembly->count; i++)
 		if (disassembly->instructions[i].reference == REFERENCE_DATA)
@@ -49,7 +49,7 @@ static void read_slots(struct disassembly *disassembly, const struct load_contex
 					 GSIZE_TO_POINTER(disassembly->instructions[i].target));
 	if (module->kind != MODULE_FILE || !g_hash_table_size(wanted))
 		return;
-	file = load_reopen(context, module, pids, &gap);
+	file = load_reopen(context, module, pids, &reason);
 	if (file)
 		disassembly->slots = got_read(file, wanted);
 	elf_file_close(file);

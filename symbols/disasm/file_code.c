@@ -17,12 +17,12 @@ bool file_code_copy(const struct elf_file *file, uint64_t address, struct machin
 	return false;
 }
 
-static bool explain(const struct module *module, const char *path, enum name_status gap,
+static bool explain(const struct module *module, const char *path, enum name_status reason,
 		    GError **error)
 {
-	if (gap == NAME_FILE_DENIED)
+	if (reason == NAME_FILE_DENIED)
 		return machine_code_fail(error, "%s may not be read: run ktop as root", path);
-	if (gap == NAME_STRIPPED)
+	if (reason == NAME_STRIPPED)
 		return machine_code_fail(error,
 					 "only a debug file of %s is in reach, which has no code: "
 					 "give the binary itself with --symfs",
@@ -37,13 +37,13 @@ bool file_code_read(const struct load_context *context, struct machine_code *cod
 		    const GArray *pids, GError **error)
 {
 	const struct module *module = code->range.module;
-	enum name_status gap;
-	struct elf_file *file = load_reopen(context, module, pids, &gap);
+	enum name_status reason;
+	struct elf_file *file = load_reopen(context, module, pids, &reason);
 	bool copied;
 
 	code->origin = g_strdup(module->loaded_file.path ?: module->path);
 	if (!file)
-		return explain(module, code->origin, gap, error);
+		return explain(module, code->origin, reason, error);
 	copied = file_code_copy(file, code->range.address, code);
 	elf_file_close(file);
 	return copied || machine_code_fail(error,

@@ -23,7 +23,7 @@ static void index_file(struct function_source_cache *cache, const struct debug_s
 	if (cache->index || !file || !elf_file_has_dwarf(file))
 		return;
 	shared = debug_file_find_shared(search, file, path);
-	cache->index = dwarf_index_new(file, shared, &cache->gap);
+	cache->index = dwarf_index_new(file, shared, &cache->reason);
 	cache->binary = search->binary->status;
 	cache->dwarf = file->status;
 	elf_file_close(shared);
@@ -33,8 +33,8 @@ static void index_binary(struct function_source_cache *cache, const struct load_
 			 struct module *module, const GArray *pids)
 {
 	struct mapping_hint hint = module->hint;
-	enum name_status gap;
-	struct elf_file *binary = load_reopen(context, module, pids, &gap), *debug;
+	enum name_status reason;
+	struct elf_file *binary = load_reopen(context, module, pids, &reason), *debug;
 	const struct debug_search search = {
 		.paths = load_search_paths(context),
 		.hint = &hint,
@@ -43,7 +43,7 @@ static void index_binary(struct function_source_cache *cache, const struct load_
 	};
 	g_autofree char *path = NULL;
 
-	cache->gap = LINE_NO_DWARF;
+	cache->reason = LINE_NO_DWARF;
 	if (pids->len)
 		hint.tasks[0] = hint.tasks[1] = g_array_index(pids, int32_t, 0);
 	index_file(cache, &search, binary, module->path);
@@ -65,7 +65,7 @@ static void index_vmlinux(struct function_source_cache *cache, const struct sett
 	struct elf_file *file = vmlinux_open(&settings->symbols, &text, &linked_start, &path);
 
 	if (file && elf_file_has_dwarf(file)) {
-		cache->index = dwarf_index_new(file, NULL, &cache->gap);
+		cache->index = dwarf_index_new(file, NULL, &cache->reason);
 		cache->shift = linked_start - text.start;
 		cache->binary = cache->dwarf = file->status;
 	}
@@ -81,7 +81,7 @@ static void fill_cache(struct function_source_cache *cache, const struct load_co
 		return;
 	function_source_cache_clear(cache);
 	cache->container = code->range.container;
-	cache->gap = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
+	cache->reason = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
 	if (module->kind == MODULE_FILE || module->kind == MODULE_ANONYMOUS)
 		index_binary(cache, context, module, pids);
 	else if (module->kind == MODULE_KERNEL && module->image->reference_symbol)
@@ -244,12 +244,12 @@ struct function_source *function_source_read(const struct load_context *context,
 	source->lines = g_array_new(false, false, sizeof(struct source_line));
 	source->strings = g_string_chunk_new(4096);
 	fill_cache(cache, context, disassembly->code, pids);
-	source->gap = cache->gap;
+	source->reason = cache->reason;
 	if (!cache->index)
 		return source;
 	find_lines(source, cache, disassembly, settings->symbols.demangle);
 	if (!source->lines->len)
-		source->gap = LINE_NOT_IN_DWARF;
+		source->reason = LINE_NOT_IN_DWARF;
 	files = source_files_make(settings->symbols.symfs, &cache->binary, &cache->dwarf);
 	choose_root(&files, settings, disassembly->code->range.module, pids);
 	read_files(source, &files);

@@ -14,7 +14,7 @@
 #define FUNCTION_SOURCE_LINE_BYTES_MAX 256
 
 struct function_source {
-	enum line_status gap;
+	enum line_status reason;
 	GArray *lines;
 	GStringChunk *strings;
 	struct {
@@ -27,7 +27,7 @@ struct function_source {
 struct function_source_cache {
 	const void *container;
 	struct dwarf_index *index;
-	enum line_status gap;
+	enum line_status reason;
 	uint64_t shift; /* from an address in the code to the same in DWARF */
 	struct stat binary;
 	struct stat dwarf;

@@ -52,7 +52,7 @@ static bool find_generated(struct frame frame, struct code_range *function, uint
 	const struct jitdump_handle *dump = &status->dump;
 	const struct jit_body *body = jit_log_body(frame, address);
 
-	if (!dump->path && status->gap != NAME_NOT_IN_JIT_MAP)
+	if (!dump->path && status->reason != NAME_NOT_IN_JIT_MAP)
 		return machine_code_fail(error, "no jitdump of this process could be read: have "
 						"the runtime write one (node --perf-prof)");
 	if (!dump->path)

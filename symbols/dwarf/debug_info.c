@@ -111,16 +111,16 @@ static bool has_link(Dwarf *dwarf)
 static enum line_status read_files(struct debug_info *info, const struct elf_file *file,
 				   const struct elf_file *shared)
 {
-	enum line_status gap;
+	enum line_status reason;
 	GElf_Shdr link;
 
 	if (!shared && elf_file_find(file, ".gnu_debugaltlink", &link))
 		return LINE_NO_SHARED_FILE;
-	gap = part_read(&info->own, file);
-	if (gap == LINE_FOUND && shared)
-		gap = part_read(&info->shared, shared);
-	if (gap != LINE_FOUND)
-		return gap;
+	reason = part_read(&info->own, file);
+	if (reason == LINE_FOUND && shared)
+		reason = part_read(&info->shared, shared);
+	if (reason != LINE_FOUND)
+		return reason;
 	if (has_link(shared ? info->shared.dwarf : info->own.dwarf))
 		return LINE_BAD_DWARF;
 	if (shared)
@@ -130,12 +130,12 @@ static enum line_status read_files(struct debug_info *info, const struct elf_fil
 }
 
 struct debug_info *debug_info_read(const struct elf_file *file, const struct elf_file *shared,
-				   enum line_status *gap)
+				   enum line_status *reason)
 {
 	struct debug_info *info = g_new0(struct debug_info, 1);
 
-	*gap = read_files(info, file, shared);
-	if (*gap != LINE_FOUND)
+	*reason = read_files(info, file, shared);
+	if (*reason != LINE_FOUND)
 		g_clear_pointer(&info, debug_info_free);
 	return info;
 }

@@ -24,5 +24,5 @@ struct debug_info {
 
 /* Clones the files; `shared` may be NULL. Returns NULL, and says why in `gap`, if they won't do. */
 struct debug_info *debug_info_read(const struct elf_file *file, const struct elf_file *shared,
-				   enum line_status *gap);
+				   enum line_status *reason);
 void debug_info_free(struct debug_info *info);

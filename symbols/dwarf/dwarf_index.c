@@ -79,9 +79,9 @@ static void declaration_free(void *data)
 }
 
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
-				    enum line_status *gap)
+				    enum line_status *reason)
 {
-	struct debug_info *info = debug_info_read(file, shared, gap);
+	struct debug_info *info = debug_info_read(file, shared, reason);
 	struct dwarf_index *index;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;

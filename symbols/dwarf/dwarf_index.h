@@ -27,7 +27,7 @@ struct dwarf_index;
 
 /* Returns NULL, and says why in `gap`, if the DWARF cannot be used. */
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
-				    enum line_status *gap);
+				    enum line_status *reason);
 void dwarf_index_free(struct dwarf_index *index);
 uint64_t dwarf_index_bytes(const struct dwarf_index *index);
 

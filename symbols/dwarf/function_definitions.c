@@ -21,11 +21,11 @@ struct definitions {
 static struct dwarf_index *index_of(const struct symtab_dwarf *dwarf)
 {
 	struct definitions *definitions = (struct definitions *)dwarf;
-	enum line_status gap;
+	enum line_status reason;
 
 	if (definitions->file)
 		definitions->index =
-			dwarf_index_new(g_steal_pointer(&definitions->file), NULL, &gap);
+			dwarf_index_new(g_steal_pointer(&definitions->file), NULL, &reason);
 	return definitions->index;
 }
 

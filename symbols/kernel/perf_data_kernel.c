@@ -86,7 +86,7 @@ static void set_loaded(struct module *module, struct image *image, struct symtab
 
 static void set_unnamed(struct module *module)
 {
-	module->gap = NAME_OTHER_KERNEL;
+	module->reason = NAME_OTHER_KERNEL;
 	module->state = MODULE_UNREADABLE;
 }
 

@@ -214,7 +214,7 @@ static bool try_own_vdso(struct finder *finder)
 }
 
 struct elf_file *find_binary(const struct search_paths *paths, const struct module *module,
-			     const struct mapping_hint *hint, enum name_status *gap)
+			     const struct mapping_hint *hint, enum name_status *reason)
 {
 	struct finder finder = { .paths = paths,
 				 .module = module,
@@ -229,7 +229,7 @@ struct elf_file *find_binary(const struct search_paths *paths, const struct modu
 		     ? try_own_vdso(&finder) || try_perf_cache(&finder)
 		     : try_container_roots(&finder, paths->roots) || try_renamed(&finder, hint)))
 		return finder.file;
-	*gap = finder.hangs ? NAME_LOADING : finder.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
+	*reason = finder.hangs ? NAME_LOADING : finder.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
 	return NULL;
 }
 

@@ -21,7 +21,7 @@ struct search_paths {
 
 /* If it returns NULL, `gap` says why. */
 struct elf_file *find_binary(const struct search_paths *paths, const struct module *module,
-			     const struct mapping_hint *hint, enum name_status *gap);
+			     const struct mapping_hint *hint, enum name_status *reason);
 
 /* The root directory of the first task that is still there, else ours. The caller closes it. */
 int find_root(const struct mapping_hint *hint);

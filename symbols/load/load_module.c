@@ -135,18 +135,37 @@ static void note_loaded_file(const struct load *load)
 		loaded_file->path = g_strdup(load->search.path);
 }
 
+static void detect_runtime(const struct load *load, const struct unwind_table *table)
+{
+	struct image *image = load->module->image;
+	struct runtime_binary *binary, *none = NULL;
+
+	if (!load->context->detect_runtime || image->runtime)
+		return;
+	binary = load->context->detect_runtime(load->search.binary, table);
+	if (binary && !atomic_compare_exchange_strong(&image->runtime, &none, binary))
+		binary->free(binary);
+}
+
 static void load_image(const struct load *load, struct image *image)
 {
 	const struct settings *settings = load->context->settings;
+	bool first = image_claim(image, IMAGE_RUNTIME);
 
 	note_loaded_file(load);
 	load->module->image = image;
-	load->module->gap = NAME_FOUND;
+	load->module->reason = NAME_FOUND;
 	load->module->state = MODULE_LOADED;
 	/* Samples wait for the unwind table, so it comes first. */
 	if ((settings->stacks.enabled || settings->event.off_cpu) &&
-	    image_claim(image, IMAGE_UNWIND_TABLE))
-		image_publish_unwind_table(image, read_unwind_table(load));
+	    image_claim(image, IMAGE_UNWIND_TABLE)) {
+		struct unwind_table *table = read_unwind_table(load);
+
+		detect_runtime(load, table);
+		image_publish_unwind_table(image, table);
+	} else if (first) {
+		detect_runtime(load, NULL);
+	}
 	announce(load, IMAGE_UNWIND_TABLE);
 	load_names(load);
 }
@@ -219,13 +238,13 @@ static void load_anonymous(struct load *load)
 	memory_clear_moved_code(&moved);
 }
 
-static struct elf_file *open_binary(const struct load *load, enum name_status *gap)
+static struct elf_file *open_binary(const struct load *load, enum name_status *reason)
 {
 	const struct module *module = load->module;
 
-	*gap = NAME_OUT_OF_REACH;
+	*reason = NAME_OUT_OF_REACH;
 	if (module->kind == MODULE_FILE || module->identity.build_id_size)
-		return find_binary(&load->search.paths, module, load->search.hint, gap);
+		return find_binary(&load->search.paths, module, load->search.hint, reason);
 	if (module->kind != MODULE_VDSO)
 		return NULL;
 	/* Only a foreign vDSO has an identity. */
@@ -259,8 +278,8 @@ static void inherit_image(const struct load *load, const struct module *previous
 static void load_binary(struct load *load)
 {
 	struct module *module = load->module, *previous = g_steal_pointer(&module->previous);
-	enum name_status gap;
-	struct elf_file *file = open_binary(load, &gap);
+	enum name_status reason;
+	struct elf_file *file = open_binary(load, &reason);
 	uint64_t trusted_until = end_of_trust(file);
 
 	if (file) {
@@ -269,7 +288,7 @@ static void load_binary(struct load *load)
 	} else if (previous) {
 		inherit_image(load, previous);
 	} else {
-		module->gap = gap;
+		module->reason = reason;
 		module->state = MODULE_UNREADABLE;
 		announce(load, IMAGE_UNWIND_TABLE);
 	}
@@ -303,14 +322,14 @@ void load_from_server(const struct load_context *context, struct module *module,
 	size_t size;
 	const uint8_t *id = g_bytes_get_data(build_id, &size);
 	struct elf_file *debug = debuginfod_server_fetch(context->server, id, size), *binary;
-	enum name_status gap;
+	enum name_status reason;
 
 	if (debug && image_claim(module->image, IMAGE_DEBUG_FILE)) {
 		load.search.binary = debug;
 		load.search.server = context->server;
 		read_source(&load, debug, "/");
 		load.search.server = NULL;
-		binary = open_binary(&load, &gap);
+		binary = open_binary(&load, &reason);
 		/* Without the binary, only the names of its PLT stubs are lost. */
 		load.search.binary = binary ?: debug;
 		if (binary ? debug_file_fits(binary, debug)

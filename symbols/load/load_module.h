@@ -18,6 +18,9 @@ struct load_context {
 	/* Has load_from_server() called on a thread that nothing waits for. Takes the id. */
 	void (*download_later)(void *listener, struct module *module,
 			       const struct mapping_hint *hint, GBytes *build_id);
+	/* runtime_detect(), or NULL if no samples depend on the images. */
+	struct runtime_binary *(*detect_runtime)(const struct elf_file *file,
+						 const struct unwind_table *table);
 };
 
 void load_module(const struct load_context *context, struct module *module,
@@ -35,4 +38,4 @@ struct search_paths load_search_paths(const struct load_context *context);
  * is only a debug file, `gap` is NAME_STRIPPED.
  */
 struct elf_file *load_reopen(const struct load_context *context, const struct module *module,
-			     const GArray *pids, enum name_status *gap);
+			     const GArray *pids, enum name_status *reason);

@@ -55,22 +55,22 @@ static struct module *binary_of(const struct module *module)
 
 static struct elf_file *find_again(const struct search_paths *paths, const struct module *binary,
 				   struct mapping_hint hint, const GArray *pids,
-				   enum name_status *gap)
+				   enum name_status *reason)
 {
-	struct elf_file *file = find_binary(paths, binary, &hint, gap);
+	struct elf_file *file = find_binary(paths, binary, &hint, reason);
 
 	/* A recording's pids are not this machine's. */
 	for (size_t i = 0; !file && !paths->recorded && pids && i < MIN(pids->len, PIDS_MAX); i++) {
 		int32_t pid = g_array_index(pids, int32_t, i);
 
 		hint = (struct mapping_hint){ { pid, pid }, 0, UINT64_MAX };
-		file = find_binary(paths, binary, &hint, gap);
+		file = find_binary(paths, binary, &hint, reason);
 	}
 	return file;
 }
 
 struct elf_file *load_reopen(const struct load_context *context, const struct module *module,
-			     const GArray *pids, enum name_status *gap)
+			     const GArray *pids, enum name_status *reason)
 {
 	struct search search = { &module->loaded_file, false };
 	struct search_paths paths = load_search_paths(context);
@@ -78,16 +78,16 @@ struct elf_file *load_reopen(const struct load_context *context, const struct mo
 	struct module *binary;
 	struct elf_file *file;
 
-	*gap = NAME_FILE_GONE;
+	*reason = NAME_FILE_GONE;
 	if (memory)
 		return elf_file_from_bytes(
 			g_bytes_new(g_bytes_get_data(memory, NULL), g_bytes_get_size(memory)));
 	paths.accepts = accepts;
 	paths.context = &search;
 	binary = binary_of(module);
-	file = find_again(&paths, binary, module->hint, pids, gap);
+	file = find_again(&paths, binary, module->hint, pids, reason);
 	module_unref(binary);
-	if (*gap == NAME_FILE_GONE && search.met_debug_file)
-		*gap = NAME_STRIPPED;
+	if (*reason == NAME_FILE_GONE && search.met_debug_file)
+		*reason = NAME_STRIPPED;
 	return file;
 }

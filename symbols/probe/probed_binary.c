@@ -112,9 +112,9 @@ static void begin_dwarf(struct probed_object *object, const struct debug_search 
 			const struct elf_file *file, const char *path)
 {
 	struct elf_file *shared = debug_file_find_shared(search, file, path);
-	enum line_status gap;
+	enum line_status reason;
 
-	object->info = debug_info_read(file, shared, &gap);
+	object->info = debug_info_read(file, shared, &reason);
 	object->dwarf = object->info ? object->info->own.dwarf : NULL;
 	elf_file_close(shared);
 }

@@ -55,7 +55,7 @@ static unsigned int page_refresh(struct module *module)
 {
 	const struct page *page = module->symbolizer_data;
 
-	return page->version * NAME_STATUS_COUNT + page->status->gap;
+	return page->version * NAME_STATUS_COUNT + page->status->reason;
 }
 
 static bool page_pending(const struct module *module)
@@ -76,7 +76,7 @@ static struct frame_name page_look_up(const struct module *module, uint64_t offs
 	g_autofree char *plain = NULL;
 
 	if (!name)
-		return frame_name_new(NAME_UNKNOWN, DSO, page->status->gap);
+		return frame_name_new(NAME_UNKNOWN, DSO, page->status->reason);
 	if (demangled && demangle_applies(name))
 		plain = demangle(name, true);
 	return frame_name_new(plain ?: name, DSO, NAME_FOUND);
@@ -123,12 +123,12 @@ static struct module *page_new(struct jit_status *status, uint32_t room)
 	return module;
 }
 
-struct module *jit_log_blank_page(enum name_status gap)
+struct module *jit_log_blank_page(enum name_status reason)
 {
 	struct jit_status *status = g_atomic_rc_box_new0(struct jit_status);
 	struct module *module = page_new(status, 1);
 
-	status->gap = gap;
+	status->reason = reason;
 	jit_status_release(status);
 	return module;
 }

@@ -15,8 +15,8 @@
 /* What all pages tell the display. An atomic GRcBox, and any thread's. */
 struct jit_status {
 	atomic_uint polls_due;
-	atomic_bool awaited;	      /* the display wants to hear when none is due */
-	_Atomic enum name_status gap; /* of the lines that have no name */
+	atomic_bool awaited;		 /* the display wants to hear when none is due */
+	_Atomic enum name_status reason; /* of the lines that have no name */
 	struct jitdump_handle dump;
 };
 
@@ -37,7 +37,7 @@ void jit_log_revise(struct jit_log *address_log);
 bool jit_log_trim(struct jit_log *address_log);
 
 /* A module for frames that could not be entered. */
-struct module *jit_log_blank_page(enum name_status gap);
+struct module *jit_log_blank_page(enum name_status reason);
 
 /* Any thread. */
 struct jit_status *jit_status_of(const struct module *page);

@@ -175,7 +175,7 @@ void jit_file_poll(struct jit_file *file, const struct jit_process *process, uin
 		file->polled_at = now;
 }
 
-enum name_status jit_file_gap(const struct jit_file *file)
+enum name_status jit_file_reason(const struct jit_file *file)
 {
 	if (file->refused)
 		return NAME_JIT_MAP_REFUSED;

@@ -40,4 +40,4 @@ void jit_file_take_dump(struct jit_file *file, const struct jit_process *process
 void jit_file_poll(struct jit_file *file, const struct jit_process *process, uint64_t ended_at);
 
 /* Why an address has no name. */
-enum name_status jit_file_gap(const struct jit_file *file);
+enum name_status jit_file_reason(const struct jit_file *file);

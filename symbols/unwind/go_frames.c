@@ -56,7 +56,7 @@ static enum rule_kind kind_of(const struct pclntab_function *function)
 	return function->flags & PCLNTAB_WRITES_SP ? RULE_GO_SWITCH : RULE_GO_FRAME;
 }
 
-static void add_function(GArray *functions, const struct pclntab_function *from)
+static void add_function(void *functions, const struct pclntab_function *from)
 {
 	struct function function = { from->start, from->size, from->sp_program, kind_of(from) };
 
@@ -68,43 +68,16 @@ static void add_function(GArray *functions, const struct pclntab_function *from)
 		g_array_append_val(functions, function);
 }
 
-static void list_function(void *listed, const struct pclntab_function *function)
-{
-	g_array_append_vals(listed, function, 1);
-}
-
-static bool has_frameless_switch(const struct go_frames *frames)
-{
-	for (unsigned int i = 0, tried = 0; i < frames->functions->len && tried < SWITCHES_MAX;
-	     i++) {
-		const struct function *function =
-			&g_array_index(frames->functions, struct function, i);
-		struct rule rule;
-
-		tried += function->kind == RULE_GO_SWITCH;
-		if (function->kind == RULE_GO_SWITCH &&
-		    go_frames_rule(frames, function->start, &rule) &&
-		    rule_is_frameless_switch(rule))
-			return true;
-	}
-	return false;
-}
-
 void go_frames_read(struct go_frames *frames, const struct elf_file *file)
 {
 	g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct function));
-	g_autoptr(GArray) listed = g_array_new(false, false, sizeof(struct pclntab_function));
-	struct cursor programs = pclntab_read(file, list_function, listed);
+	struct cursor programs = pclntab_read(file, add_function, functions);
 
 	*frames = (struct go_frames){};
-	for (unsigned int i = 0; i < listed->len; i++)
-		add_function(functions, &g_array_index(listed, struct pclntab_function, i));
 	if (!functions->len)
 		return;
 	frames->functions = g_array_ref(functions);
 	frames->programs = g_bytes_new(programs.bytes, programs.size);
-	if (has_frameless_switch(frames))
-		go_switches_read(&frames->switches, file, listed);
 }
 
 bool go_frames_extent(const struct go_frames *frames, uint64_t *start, uint64_t *end)
@@ -123,7 +96,6 @@ void go_frames_clear(struct go_frames *frames)
 {
 	g_clear_pointer(&frames->functions, g_array_unref);
 	g_clear_pointer(&frames->programs, g_bytes_unref);
-	go_switches_clear(&frames->switches);
 }
 
 static const struct function *find_function(const GArray *functions, uint64_t address)
@@ -212,4 +184,26 @@ bool go_frames_rule(const struct go_frames *frames, uint64_t address, struct rul
 	else
 		*rule = rule_at(function, program, address - function->start);
 	return true;
+}
+
+bool go_frames_find_frameless_switches(const struct go_frames *frames, uint64_t *start,
+				       uint64_t *end)
+{
+	*start = *end = 0;
+	for (unsigned int i = 0, tried = 0;
+	     frames->functions && i < frames->functions->len && tried < SWITCHES_MAX; i++) {
+		const struct function *function =
+			&g_array_index(frames->functions, struct function, i);
+		struct rule rule;
+
+		if (function->kind != RULE_GO_SWITCH)
+			continue;
+		tried++;
+		if (go_frames_rule(frames, function->start, &rule) &&
+		    rule_is_frameless_switch(rule)) {
+			*start = *end ? *start : function->start;
+			*end = function->start + function->size;
+		}
+	}
+	return *end;
 }

@@ -4,13 +4,11 @@
  */
 #pragma once
 
-#include "symbols/runtime/go_switches.h"
 #include "symbols/unwind/unwind_rule.h"
 
 struct go_frames {
 	GArray *functions; /* by address; NULL if the file holds no Go code */
 	GBytes *programs;  /* among them, each function's changes to the stack pointer */
-	struct go_switches switches;
 };
 
 void go_frames_read(struct go_frames *frames, const struct elf_file *file);
@@ -21,3 +19,7 @@ bool go_frames_extent(const struct go_frames *frames, uint64_t *start, uint64_t 
 
 /* False if the address is not in Go code. */
 bool go_frames_rule(const struct go_frames *frames, uint64_t address, struct rule *rule);
+
+/* The range of addresses that has all functions which switch stacks without a frame, if any do. */
+bool go_frames_find_frameless_switches(const struct go_frames *frames, uint64_t *start,
+				       uint64_t *end);

@@ -311,7 +311,6 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		return UNWIND_TABLE_PENDING;
 	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)
 		scanned = scan_code(walk, frame, &rule);
-	walk->met_go_switch |= rule_is_frameless_switch(rule);
 
 	if (rule.kind == RULE_OUTERMOST)
 		return UNWIND_COMPLETE;
@@ -398,7 +397,6 @@ enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct address_spa
 		.here.depth = stack->depth,
 		.libunwind_below = unwinder->choice == UNWINDER_LIBUNWIND ? UINT32_MAX : 0,
 	};
-	uint32_t first = stack->depth;
 	enum unwind_end end;
 
 	memcpy(walk.here.registers, state->registers, sizeof(state->registers));
@@ -406,7 +404,5 @@ enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct address_spa
 	do
 		end = visit_frame(&walk);
 	while (end == UNWIND_GO_ON);
-	if (walk.met_go_switch)
-		end = walk_add_go_callers(stack, first, end);
 	return walk.skipped ? unwind_end_skipped(end) : end;
 }

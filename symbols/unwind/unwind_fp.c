@@ -27,7 +27,6 @@ struct chain_walk {
 	uint32_t next; /* in the chain */
 	uint32_t sure; /* the depth at the first skip, or 0 */
 	bool skipped;  /* a caller may be missing, though the chain is sound */
-	bool met_go_switch;
 };
 
 /* With `registers`, which are the frame's own, it is exact where the code leaves a choice. */
@@ -282,7 +281,6 @@ static enum unwind_end follow(struct chain_walk *walk)
 			return UNWIND_NO_FRAME_POINTER;
 		if (link == LINK_SKIP && !walk->sure)
 			walk->sure = stack->depth;
-		walk->met_go_switch |= rule_is_frameless_switch(rule);
 		if (ARCH_HAS_LINK_REGISTER && link == LINK_LEAF)
 			address = chain->registers[ARCH_RETURN];
 		else if (walk->next < chain->count && chain->addresses[walk->next])
@@ -313,7 +311,6 @@ enum unwind_end unwind_fp(const struct address_space *space, const struct thread
 			  struct stack *stack)
 {
 	struct chain_walk walk = { .space = space, .state = state, .stack = stack, .next = 1 };
-	uint32_t first = stack->depth;
 	enum unwind_end end = follow(&walk);
 
 	/* A skipped frame may have put anything in the register. True callers lead to the start. */
@@ -322,7 +319,5 @@ enum unwind_end unwind_fp(const struct address_space *space, const struct thread
 			stack->depth = walk.sure;
 		end = UNWIND_NO_FRAME_POINTER;
 	}
-	if (walk.met_go_switch)
-		end = walk_add_go_callers(stack, first, end);
 	return walk.skipped ? unwind_end_skipped(end) : end;
 }

@@ -33,8 +33,7 @@ struct walk {
 	uint64_t read_ahead;	  /* bytes of the dump */
 	struct mapping mapping;
 	bool table_pending;
-	bool skipped;	    /* a caller may be missing */
-	bool met_go_switch; /* see walk_add_go_callers() */
+	bool skipped; /* a caller may be missing */
 	struct image *image;
 	struct unwind_table *table;
 };
@@ -45,6 +44,3 @@ enum unwind_end walk_out_of_stack(const struct walk *walk);
 /* These two step past the dump: the first time, for lack of the address `wanted`, and after it. */
 enum unwind_end walk_join_chain(struct walk *walk, struct rule rule, uint64_t wanted);
 enum unwind_end walk_along_chain(struct walk *walk, struct rule rule);
-
-/* For frames from `first` on that rule_is_frameless_switch() holds for. Returns the new end. */
-enum unwind_end walk_add_go_callers(struct stack *stack, uint32_t first, enum unwind_end end);

@@ -1,7 +1,9 @@
 /* An ELF file with Go's tables: its names, and the rules of its frames. */
 #include "symbols/elf/go_pclntab.h"
 #include "symbols/load/read_functions.h"
+#include "symbols/runtime/runtime.h"
 #include "symbols/unwind/go_frames.h"
+#include "symbols/unwind/unwind_table.h"
 #include "tests/fuzz/support/fuzz.h"
 
 struct program {
@@ -26,6 +28,15 @@ static void look_up(void *context, const struct pclntab_function *function)
 	}
 }
 
+static void detect(const struct elf_file *file, const struct go_frames *frames)
+{
+	struct runtime_binary *binary =
+		runtime_detect(file, &(struct unwind_table){ .go = *frames });
+
+	if (binary)
+		binary->free(binary);
+}
+
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct elf_file *file = fuzz_open_elf(data, size);
@@ -36,6 +47,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	program.symtab = functions_read(file, NULL);
 	go_frames_read(&program.frames, file);
 	pclntab_read(file, look_up, &program);
+	detect(file, &program.frames);
 	go_frames_clear(&program.frames);
 	symtab_free(program.symtab);
 	elf_file_close(file);

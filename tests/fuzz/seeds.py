@@ -134,7 +134,7 @@ TARGETS = {
     "flags": (flags, "config/**/*.c"),
     "folded": (texts("main;f;g 3\nmain;f 1\n", "sh;main;read_[k];f_[i];g_[j] 12\r\n\n# c\na 1.5\n",
                      "db-12/13;[truncated];libc.so.6`read+0x10 7\n"), "live/codec/folded_parse.c"),
-    "go": (go, "symbols/go/*.c"),
+    "go": (go, "symbols/*/go*.c"),
     "jitdump": (jitdump, ""),
     "jitmap": (texts("1000 40 f\n0x1020 0x80 LazyCompile:*g a.js:1\r\n1040 8 h\n1000 100 i\n"), ""),
     "lines": (lines, ""),

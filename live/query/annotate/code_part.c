@@ -179,9 +179,9 @@ static void take_lines(struct code_part *part)
 
 	part->lines = (const struct source_line *)excerpt->lines->data;
 	part->line_count = excerpt->lines->len;
-	if (line_gaps[excerpt->gap])
+	if (line_gaps[excerpt->reason])
 		g_ptr_array_add(part->notes,
-				g_strdup_printf("No source: %s.", line_gaps[excerpt->gap]));
+				g_strdup_printf("No source: %s.", line_gaps[excerpt->reason]));
 	for (size_t fault = SOURCE_NEWER; fault < SOURCE_FAULT_COUNT; fault++) {
 		unsigned int files = excerpt->faults[fault].files;
 		g_autofree char *others =

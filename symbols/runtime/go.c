@@ -1,7 +1,19 @@
-#include "symbols/runtime/go_switches.h"
+/*
+ * The runtime for Go. Go's frames are unwound from its own tables (unwind/go_frames.c); this adds
+ * the callers that the unwinder cannot see.
+ *
+ * Up to Go 1.20, runtime.systemstack and runtime.asmcgocall build no frame on x86-64, and their
+ * return address stays on the goroutine's stack, which no stack dump holds. The frames on either
+ * side still prove who called: each closure is passed to systemstack from one place, and cgo's
+ * wrappers reach asmcgocall only through runtime.cgocall.
+ */
+#include <stdlib.h>
+#include <string.h>
 
-#include "symbols/core/image.h"
+#include "symbols/elf/go_pclntab.h"
 #include "symbols/fs/hang_guard.h"
+#include "symbols/runtime/runtime.h"
+#include "symbols/unwind/unwind_table.h"
 
 #define CALL 0xe8
 #define CALL_SIZE 5
@@ -23,6 +35,15 @@ struct known_call {
 	uint64_t switch_start;
 	uint64_t switch_size;
 	bool inner;
+};
+
+/* A worker makes it, and it never changes. */
+struct go_binary {
+	struct runtime_binary binary;
+	GArray *known_calls; /* by address */
+	/* The file offsets between which all frameless switches lie. */
+	uint64_t switches_start;
+	uint64_t switches_end;
 };
 
 struct search {
@@ -169,30 +190,54 @@ static void find_cgo_wrappers(struct search *search)
 	}
 }
 
-void go_switches_read(struct go_switches *switches, const struct elf_file *file,
-		      const GArray *functions)
+static void list_function(void *functions, const struct pclntab_function *function)
 {
-	FS_HANG_GUARD(file->status.st_dev);
-	g_autoptr(GArray) segments = elf_file_segments(file);
-	struct search search = { file, functions, image_new(g_array_ref(segments)),
-				 g_array_new(false, false, sizeof(struct known_call)),
-				 READ_BYTES_MAX };
-	struct known_call *all;
-
-	find_cgo_wrappers(&search);
-	find_closures(&search);
-	image_unref(search.image);
-	g_array_sort(search.known_calls, compare_starts);
-	all = (void *)search.known_calls->data;
-	for (unsigned int i = 1; i < search.known_calls->len; i++)
-		if (all[i].start == all[i - 1].start)
-			all[i].call = all[i - 1].call = 0;
-	switches->known_calls = search.known_calls;
+	g_array_append_vals(functions, function, 1);
 }
 
-void go_switches_clear(struct go_switches *switches)
+static void go_binary_free(struct runtime_binary *binary)
 {
-	g_clear_pointer(&switches->known_calls, g_array_unref);
+	g_array_unref(((struct go_binary *)binary)->known_calls);
+	g_free(binary);
+}
+
+static void find_known_calls(struct search *search)
+{
+	struct known_call *all;
+
+	find_cgo_wrappers(search);
+	find_closures(search);
+	g_array_sort(search->known_calls, compare_starts);
+	all = (void *)search->known_calls->data;
+	for (unsigned int i = 1; i < search->known_calls->len; i++)
+		if (all[i].start == all[i - 1].start)
+			all[i].call = all[i - 1].call = 0;
+}
+
+static struct runtime_binary *go_detect(const struct elf_file *file,
+					const struct unwind_table *table)
+{
+	FS_HANG_GUARD(file->status.st_dev);
+	g_autoptr(GArray) functions = NULL;
+	struct go_binary *go;
+	struct search search;
+	uint64_t start, end;
+
+	if (!table || !go_frames_find_frameless_switches(&table->go, &start, &end))
+		return NULL;
+	functions = g_array_new(false, false, sizeof(struct pclntab_function));
+	pclntab_read(file, list_function, functions);
+	go = g_new0(struct go_binary, 1);
+	go->binary.free = go_binary_free;
+	go->known_calls = g_array_new(false, false, sizeof(struct known_call));
+	search = (struct search){ file, functions, image_new(elf_file_segments(file)),
+				  go->known_calls, READ_BYTES_MAX };
+	if (functions->len)
+		find_known_calls(&search);
+	image_offset(search.image, start, &go->switches_start);
+	go->switches_end = go->switches_start + (end - start);
+	image_unref(search.image);
+	return &go->binary;
 }
 
 static int compare_with_known_call(const void *key, const void *member)
@@ -215,11 +260,70 @@ static uint64_t call_shown_by(const GArray *known_calls, uint64_t address, uint6
 		       : 0;
 }
 
-uint64_t go_switches_call(const struct go_switches *switches, uint64_t address, uint64_t inner,
-			  uint64_t outer)
+/* 0 if the stack has no such frame, or has it in another module. */
+static uint64_t address_in(const struct stack *stack, uint32_t index, const struct module *module)
 {
-	if (!switches->known_calls || !switches->known_calls->len)
-		return 0;
-	return call_shown_by(switches->known_calls, address, inner, true)
-		       ?: call_shown_by(switches->known_calls, address, outer, false);
+	uint64_t address = 0;
+
+	if (index < stack->depth && stack->frames[index].module == module)
+		image_address(module->image, stack->frames[index].offset, &address);
+	return address;
 }
+
+/* Finds the call that led to the switch at `index`, from its callee or else the next frame out. */
+static bool find_caller(const struct stack *stack, uint32_t index, struct frame *caller)
+{
+	struct module *module = stack->frames[index].module;
+	const GArray *known = ((const struct go_binary *)module->image->runtime)->known_calls;
+	uint64_t address = address_in(stack, index, module), call;
+
+	if (!known->len)
+		return false;
+	call = call_shown_by(known, address, address_in(stack, index - 1, module), true)
+		       ?: call_shown_by(known, address, address_in(stack, index + 1, module),
+					false);
+	caller->module = module;
+	return call && image_offset(module->image, call, &caller->offset);
+}
+
+static bool is_frameless_switch(struct frame frame)
+{
+	struct image *image = frame.module->image;
+	const struct go_binary *go = image ? (const struct go_binary *)image->runtime : NULL;
+
+	return go && go->binary.ops == &go_runtime && frame.offset >= go->switches_start &&
+	       frame.offset < go->switches_end && image->unwind_table &&
+	       rule_is_frameless_switch(
+		       unwind_table_rule(image->unwind_table, image, frame.offset));
+}
+
+static bool go_rewrite(struct runtime *runtime, const struct runtime_sample *sample G_GNUC_UNUSED,
+		       struct stack *stack, enum unwind_end *end)
+{
+	/* The CPU's own call stack misses no caller. */
+	if (*end == UNWIND_TABLE_PENDING ||
+	    runtime->host->context->settings->stacks.method == STACKS_LBR)
+		return true;
+	for (uint32_t i = 0; i + 1 < stack->depth; i++) {
+		struct frame caller, *next = &stack->frames[i + 1];
+
+		if (!is_frameless_switch(stack->frames[i]))
+			continue;
+		if (!find_caller(stack, i, &caller)) {
+			*end = unwind_end_skipped(*end);
+			continue;
+		}
+		if (stack->depth < stack->limit)
+			stack->depth++;
+		else if (*end == UNWIND_COMPLETE || *end == UNWIND_CALLER_SKIPPED)
+			*end = UNWIND_FRAME_LIMIT;
+		memmove(next + 1, next, (stack->depth - i - 2) * sizeof(*next));
+		*next = caller;
+	}
+	return true;
+}
+
+const struct runtime_ops go_runtime = {
+	.detect = go_detect,
+	.rewrite = go_rewrite,
+};

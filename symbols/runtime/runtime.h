@@ -1,0 +1,114 @@
+/*
+ * Language runtimes whose frames the unwinder and the symbol tables cannot describe alone. Each is
+ * one file with a struct runtime_ops, and one row of the table in runtime.c. It is shown every
+ * stack that may hold its code, after unwinding, and may replace or insert frames.
+ *
+ * Collector thread, except where noted.
+ */
+#pragma once
+
+#include "config/base/worker_pool.h"
+#include "symbols/load/load_module.h"
+#include "symbols/unwind/unwind.h"
+
+#define RUNTIME_STILL_RUNNING UINT64_MAX
+
+/* What a runtime is told of a sample, besides its stack. */
+struct runtime_sample {
+	int32_t pid;
+	int32_t tid;
+	uint64_t program; /* see module_set.h */
+	uint64_t time;
+	const struct address_space *space;
+	uint64_t now;
+	bool may_wait; /* the sample can be parked, and tried again when a worker has finished */
+};
+
+/* One process, from its first sample in a runtime's code to its exit or exec. */
+struct runtime_process {
+	struct runtime *runtime;
+	int32_t pid;
+	uint64_t began_at;
+	uint64_t sampled_at;	   /* its latest sample; rewrite() advances it */
+	_Atomic uint64_t ended_at; /* or RUNTIME_STILL_RUNNING; workers may read it */
+	/* After lost records a process gets a new program number without having run exec. */
+	uint64_t first_program;
+	uint64_t program;
+};
+
+/* What runtimes need from the collector. */
+struct runtime_host {
+	const struct load_context *context;
+	struct worker_pool *workers;
+	/* When the process exited or ran exec, or RUNTIME_STILL_RUNNING. */
+	uint64_t (*program_end)(void *tasks, const struct runtime_process *process, uint64_t now);
+	void *tasks;
+};
+
+/* One runtime in one run. */
+struct runtime {
+	const struct runtime_ops *ops;
+	const struct runtime_host *host;
+	void *state; /* from init() */
+	GPtrArray *processes;
+	GHashTable *newest_by_pid;
+};
+
+/* Only rewrite() is required. */
+struct runtime_ops {
+	/*
+	 * Worker threads. Returns what to keep in `image->runtime` if the binary is this runtime's,
+	 * or NULL. `table` is NULL in a run without stacks; if stacks start later, a binary that no
+	 * runtime took is shown once more, with its table.
+	 */
+	struct runtime_binary *(*detect)(const struct elf_file *file,
+					 const struct unwind_table *table);
+
+	/* State for the whole run. */
+	void *(*init)(void);
+	void (*exit)(void *state);
+
+	/*
+	 * State for one process, made on demand by runtime_get_process(). attach() returns a struct
+	 * that starts with a copy of `process`. A runtime that has these three is off for
+	 * recordings, whose processes cannot be read.
+	 */
+	struct runtime_process *(*attach)(const struct runtime_process *process,
+					  const struct runtime_sample *sample);
+	/* At the end of each slice. Returns false if it has released the process. */
+	bool (*tick)(struct runtime_process *process, uint64_t time);
+	void (*detach)(struct runtime_process *process); /* at the end of the run */
+
+	/*
+	 * Must not block. Returns false to have the sample parked, which it may do only if
+	 * `sample->may_wait` is set; the stack is then unwound again for the next try.
+	 */
+	bool (*rewrite)(struct runtime *runtime, const struct runtime_sample *sample,
+			struct stack *stack, enum unwind_end *end);
+};
+
+extern const struct runtime_ops jit_maps_runtime, go_runtime;
+
+/* NULL if too many are attached, or if the pid has passed to a later program. */
+struct runtime_process *runtime_get_process(struct runtime *runtime,
+					    const struct runtime_sample *sample);
+
+/* Brings `process->ended_at` up to date. */
+void runtime_check_end(struct runtime_process *process, uint64_t now);
+
+/* Worker threads. For load_context.detect_runtime: the first runtime to take the binary wins. */
+struct runtime_binary *runtime_detect(const struct elf_file *file,
+				      const struct unwind_table *table);
+
+/* All the runtimes of a run. */
+struct runtimes;
+
+struct runtimes *runtimes_new(const struct runtime_host *host);
+void runtimes_free(struct runtimes *runtimes);
+
+/* Runs each rewrite() in turn. It costs little for a stack that has only native frames. */
+bool runtimes_rewrite(struct runtimes *runtimes, const struct runtime_sample *sample,
+		      struct stack *stack, enum unwind_end *end);
+
+/* At the end of each slice. */
+void runtimes_tick(struct runtimes *runtimes, uint64_t time);
