@@ -153,7 +153,7 @@ GBytes *spot_new(const struct frame *frame, const struct location *location, boo
 		.dso = g_ref_string_acquire(function->dso),
 		.build_id = intern_build_id(frame->module),
 		.kernel = function->kind == FRAME_KERNEL,
-		.jit = function->jit,
+		.jit = function->kind == FRAME_JIT,
 		.gap = function->gap,
 		.line_status = function->line_status,
 	};

@@ -8,39 +8,6 @@
 #define SWEEP_MIN 16384
 #define FRAMES_KNOWN_MAX (1 << 17)
 
-static guint location_hash(const void *key)
-{
-	const struct location *location = key;
-
-	return ((uintptr_t)location->symbol + 31 * (uintptr_t)location->dso +
-		127 * (uintptr_t)location->srcline + 8191 * (uintptr_t)location->outer) >>
-	       4;
-}
-
-static gboolean location_equal(const void *left, const void *right)
-{
-	const struct location *a = left, *b = right;
-
-	return a->symbol == b->symbol && a->dso == b->dso && a->kind == b->kind &&
-	       a->gap == b->gap && a->line_status == b->line_status && a->srcline == b->srcline &&
-	       a->outer == b->outer && a->jit == b->jit && a->path_listed == b->path_listed;
-}
-
-static void location_clear(struct location *location)
-{
-	g_ref_string_release(location->symbol);
-	g_ref_string_release(location->dso);
-	g_clear_pointer(&location->srcline, g_ref_string_release);
-	g_clear_pointer(&location->srcfile, g_ref_string_release);
-}
-
-static void location_free(void *location)
-{
-	if (location)
-		location_clear(location);
-	g_free(location);
-}
-
 void symbol_cache_init(struct symbol_cache *cache, const struct symbol_settings *settings)
 {
 	*cache = (struct symbol_cache){
@@ -159,9 +126,8 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 	struct location function = {
 		.symbol = name.symbol,
 		.dso = name.dso,
-		.kind = frame->module->kind == MODULE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE,
+		.kind = module_frame_kind(frame->module),
 		.gap = name.reason,
-		.jit = frame->module->kind == MODULE_JIT || frame->module->kind == MODULE_ANONYMOUS,
 		.path_listed = is_path_listed(cache, frame->module),
 	};
 

@@ -5,33 +5,11 @@
 #pragma once
 
 #include "config/base/index_map.h"
+#include "live/history/location.h"
 #include "live/query/query.h"
-#include "symbols/core/line_status.h"
-#include "symbols/core/module.h"
-#include "symbols/kernel/idle_functions.h"
 
 /* No place has this index. */
 #define LOCATION_NONE 0
-
-/* All that a query can tell frames apart by. The names are interned GRefStrings. */
-struct location {
-	char *symbol;
-	char *dso;
-	char *srcline; /* NULL unless the settings need source lines */
-	char *srcfile;
-	struct location *outer;	    /* the function that this one is inlined into */
-	struct location *hidden_by; /* the outermost `outer` that hides its callees, or NULL */
-	enum frame_kind kind;
-	enum name_status gap;
-	enum line_status line_status;
-	enum kernel_role role;
-	bool jit;
-	bool hides_callees; /* --ignore-callees matches it */
-	bool path_listed;   /* --dsos has the path of its file */
-	bool role_known;
-	bool marked;
-	uint32_t index;
-};
 
 struct symbol_cache {
 	const struct symbol_settings *settings;

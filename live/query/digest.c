@@ -168,7 +168,8 @@ static void fold_rare(struct digest *digest)
 static uint32_t add_location(struct trie *trie, uint32_t caller, const struct location *location)
 {
 	const struct label label = { .frame = { location->symbol, location->dso, location->kind,
-						location->jit, location->outer != NULL } };
+						location->kind == FRAME_JIT,
+						location->outer != NULL } };
 
 	return trie_child(trie,
 			  location->outer ? add_location(trie, caller, location->outer) : caller,

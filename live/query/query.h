@@ -12,6 +12,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "live/history/location.h"
 
 /* Stands for what was too light to keep apart within a bound on memory. */
 #define NAME_RARE "[rare]"
@@ -48,11 +49,6 @@ enum stack_end {
 	STACK_BROKEN,	 /* the way to the next caller is unknown */
 	STACK_PARTIAL,	 /* from /proc, of a thread that was asleep at the start */
 	STACK_END_COUNT,
-};
-
-enum frame_kind {
-	FRAME_NATIVE,
-	FRAME_KERNEL,
 };
 
 /* The whole range, whatever the filter hides. Shares are weights divided by `weight`. */

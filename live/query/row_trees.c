@@ -42,7 +42,7 @@ static struct tree *child_for(struct tree *parent, const struct location *locati
 		child->symbol = g_ref_string_acquire(location->symbol);
 		child->dso = g_ref_string_acquire(location->dso);
 		child->kind = location->kind;
-		child->jit = location->jit;
+		child->jit = location->kind == FRAME_JIT;
 		child->inlined = location->outer != NULL;
 		child->parent = parent;
 	}

@@ -135,7 +135,7 @@ static void name_stack(struct trace *trace, struct epoch_symbols *symbols,
 	     walk = stack_walk_next(symbols, walk)) {
 		const struct location *location = walk.location;
 		struct named_frame frame = { location->symbol, location->dso, location->kind,
-					     location->jit, location->outer };
+					     location->kind == FRAME_JIT, location->outer };
 
 		g_array_append_val(trace->frames, frame);
 	}

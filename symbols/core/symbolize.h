@@ -8,6 +8,24 @@
 
 #define NAME_UNKNOWN "[unknown]"
 
+enum frame_kind {
+	FRAME_NATIVE, /* user code from a file, or in no known mapping */
+	FRAME_KERNEL,
+	FRAME_JIT, /* generated at run time, whether or not a map names it */
+
+	/* These are not code. They stand above the stacks of a call tree, with only a symbol. */
+	FRAME_COMMAND, /* the name of a process or thread */
+	FRAME_MARK,    /* "[truncated]" and the like, in place of the callers that a stack lacks */
+	FRAME_ROOT,
+};
+
+static inline enum frame_kind module_frame_kind(const struct module *module)
+{
+	if (module->kind == MODULE_JIT || module->kind == MODULE_ANONYMOUS)
+		return FRAME_JIT;
+	return module->kind == MODULE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE;
+}
+
 /* Both are interned GRefStrings, which the caller releases. */
 struct frame_name {
 	char *symbol;
