@@ -1,4 +1,4 @@
-# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan. See docs/fuzzing.md.
+# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan.
 
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(sort $(basename $(notdir $(wildcard tests/fuzz/*.c))))

@@ -1,5 +1,5 @@
 /*
- * The names in ktop's pprof files, for the writer and the reader. docs/pprof.md has the layout.
+ * The names in ktop's pprof files, for the writer and the reader. docs/recording.md has the layout.
  * Files outlive releases: add words, and never change one. Any thread.
  */
 #pragma once

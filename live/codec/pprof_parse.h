@@ -1,6 +1,7 @@
 /*
- * A parse is one pprof profile on its way to a document. docs/pprof.md has the layout. A bad index
- * or id gives a harmless value and sets `damaged`, so callers check once. One thread at a time.
+ * A parse is one pprof profile on its way to a document. docs/recording.md has the layout. A bad
+ * index or id gives a harmless value and sets `damaged`, so callers check once. One thread at a
+ * time.
  */
 #pragma once
 

@@ -197,7 +197,7 @@ def test_guarded_plt_stubs(commands, form):
 def test_go(stacks, method):
     calls = "runtime.goexit", "runtime.main", "main.main", "main.outer", "main.inner", "main.leaf"
     counts = folded(stacks, f"go.{method}")
-    # The kernel's chain may end early: see docs/arm64.md.
+    # The kernel's chain may end early: see docs/limits.md.
     roots = {calls[0], "[truncated]"} if method == "fp" else {calls[0]}
     for frames in ending_in(counts, "main.leaf"):
         assert frames[0] in roots and frames[1:] == calls[1:]

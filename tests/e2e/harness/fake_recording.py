@@ -1,4 +1,4 @@
-"""Writes made-up files of --record, by the layout in docs/pprof.md."""
+"""Writes made-up files of --record, by the layout in docs/recording.md."""
 
 import gzip
 import time

@@ -72,7 +72,7 @@ class Server:
 
 
 def documented(language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/fleet.md").read_text(), re.S)[1]
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/servers.md").read_text(), re.S)[1]
 
 
 def start_prometheus(children, folder, servers):

@@ -66,8 +66,7 @@ def test_the_manual_has_every_flag_and_key(home):
     flags = re.findall(r"^  (?:-\w,|   ) (--\S+)", home.run("-h", "-v").stdout, re.MULTILINE)
     assert len(flags) > 30
     assert [flag for flag in flags if flag not in reference] == []
-    manual = (ROOT / "docs/config.md").read_text()
-    assert [key for key in home.show() if f"`{key.split('.')[1]}`" not in manual] == []
+    assert [key for key in home.show() if f"`{key.split('.')[1]}`" not in reference] == []
 
 
 def test_tops_flags_end_with_a_hint(home):

@@ -1,4 +1,4 @@
-"""The manual's links, anchors and source paths lead somewhere."""
+"""The manual stays short, and its links, anchors and source paths lead somewhere."""
 
 import re
 
@@ -23,6 +23,11 @@ def anchors(page):
             for heading in re.findall(r"^#+ (.*)", prose(page), re.M)}
 
 
+def test_the_manual_has_at_most_15_pages_and_20000_words():
+    assert len(PAGES[1:]) <= 15
+    assert sum(len(page.read_text().split()) for page in PAGES[1:]) <= 20_000
+
+
 def test_links_lead_to_a_file_and_a_heading():
     assert [f"{page.name}: {file.name}#{anchor}" for page in PAGES for file, anchor in links(page)
             if not file.exists() or anchor and anchor not in anchors(file)] == []
@@ -30,6 +35,16 @@ def test_links_lead_to_a_file_and_a_heading():
 
 def test_the_readme_lists_every_page():
     assert set(PAGES[1:]) - {file for file, _ in links(PAGES[0])} == set()
+
+
+def test_pages_that_other_files_name_exist():
+    files = [ROOT / "Makefile", *(file for folder in FOLDERS.split("|")
+                                  for file in (ROOT / folder).rglob("*")
+                                  if file.is_file() and "__pycache__" not in file.parts)]
+    named = {(file.name, page.decode()) for file in files
+             for page in re.findall(rb"docs/[\w-]+\.md", file.read_bytes())}
+    assert named
+    assert [(file, page) for file, page in named if not (ROOT / page).exists()] == []
 
 
 def test_source_paths_exist():
