@@ -16,6 +16,13 @@
 #define EVENT_OUTSIDE_SWITCHES (EVENT_ANY - 2) /* switches beyond the chosen CPUs or cgroup */
 #define EVENT_WAKINGS (EVENT_ANY - 3)
 
+/* With --mem: the tracepoints that follow mremap(). They are auxiliary events too. */
+#define EVENT_MREMAP_ENTRY (EVENT_WAKINGS - 1)
+#define EVENT_MREMAP_EXIT (EVENT_WAKINGS - 2)
+
+/* Where the raw data has the call's arguments, or its result. */
+#define SYSCALL_VALUES_OFFSET 16
+
 /* Bytes of user stack that a wait has without dwarf stacks, to tell a lock from a condition. */
 #define WAIT_DUMP_SIZE 2048
 
@@ -58,7 +65,22 @@ struct sampled_event {
 	const char *unit;	   /* of its weights, if they stand for no rate of sampling */
 };
 
-/* Whether its samples stand for time on a CPU: it is a clock, or cycles at a frequency. */
+/* What was really opened, after all fallbacks. It does not change. */
+struct sampling {
+	const struct sampled_event *events;
+	unsigned int event_count;
+	bool kernel;   /* kernel code is sampled */
+	bool cpu_wide; /* whatever runs on a CPU is sampled, rather than chosen tasks */
+	bool filtered; /* the events are on whole CPUs, but only chosen tasks' records come out */
+	bool all_ksymbols;	   /* KSYMBOL records come from every task on every CPU */
+	bool has_outside_switches; /* with --off-cpu: a thread can run where it is no target */
+	bool traces_mremap;	   /* with --mem */
+	uint32_t waking_offset;	   /* of the tid in a wake-up's raw data; 0: there are none */
+	const char *cgroup_mount;  /* of the hierarchy that samples' ids are from, or NULL */
+	const char *shortfall;	   /* one line on what is missing and what would cure it, or NULL */
+};
+
+/* Whether the event's samples stand for time on a CPU: it is a clock, or cycles at a frequency. */
 bool sampled_event_tells_cpu_time(const struct sampled_event *event);
 
 /* Of such an event: the nanoseconds between two samples on a busy CPU, at the starting rate. */

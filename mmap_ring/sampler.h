@@ -9,21 +9,6 @@
 #include "mmap_ring/record.h"
 #include "mmap_ring/sampled_event.h"
 
-/* What was really opened, after all fallbacks. It does not change. */
-struct sampling {
-	const struct sampled_event *events;
-	unsigned int event_count;
-	bool kernel;   /* kernel code is sampled */
-	bool cpu_wide; /* whatever runs on a CPU is sampled, rather than chosen tasks */
-	bool filtered; /* the events are on whole CPUs, but only chosen tasks' records come out */
-	bool all_ksymbols;	   /* KSYMBOL records come from every task on every CPU */
-	bool has_outside_switches; /* with --off-cpu: a thread can run where it is no target */
-	bool traces_mremap;	   /* with --mem */
-	uint32_t waking_offset;	   /* of the tid in a wake-up's raw data; 0: there are none */
-	const char *cgroup_mount;  /* of the hierarchy that samples' ids are from, or NULL */
-	const char *shortfall;	   /* one line on what is missing and what would cure it, or NULL */
-};
-
 struct kernel;
 struct sampler;
 

@@ -9,7 +9,7 @@
 #include "live/offcpu/blocked_at_start.h"
 #include "live/offcpu/wait_tracker.h"
 #include "live/probe/overhead_limit.h"
-#include "mmap_ring/mremap_sample.h"
+#include "mmap_ring/sampled_event.h"
 
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)

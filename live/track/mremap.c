@@ -1,9 +1,8 @@
 /* Follows memory that mremap() moves or grows: by its tracepoints, or else by reading /proc. */
-#include "live/track/tasks.h"
-
 #include <unistd.h>
 
-#include "mmap_ring/mremap_sample.h"
+#include "live/track/tasks.h"
+#include "mmap_ring/sampled_event.h"
 
 #define ERRNO_MAX 4095
 

@@ -73,11 +73,14 @@ static void set_event(struct perf_event_attr *attr, const struct event *event)
 		attr->precise_ip = event->precision;
 }
 
+static bool takes_dwarf(const struct plan *plan)
+{
+	return plan->stacks && plan->settings->stacks.method == STACKS_DWARF;
+}
+
 static uint64_t choose_frequency(const struct plan *plan)
 {
-	const struct stack_settings *stacks = &plan->settings->stacks;
-	bool dwarf = stacks->enabled && stacks->method == STACKS_DWARF;
-	uint64_t total = dwarf ? TOTAL_DWARF_FREQUENCY : TOTAL_FREQUENCY;
+	uint64_t total = takes_dwarf(plan) ? TOTAL_DWARF_FREQUENCY : TOTAL_FREQUENCY;
 	uint64_t asked = plan->event.frequency ?: plan->settings->event.frequency;
 	uint64_t frequency = asked ?: DEFAULT_FREQUENCY;
 
@@ -145,7 +148,7 @@ static bool set_stacks(struct plan *plan, GError **error)
 		attr->sample_regs_user = arch_register_mask();
 		attr->sample_stack_user = WAIT_DUMP_SIZE;
 	}
-	if (!stacks->enabled)
+	if (!plan->stacks)
 		return true;
 	if (stacks->method == STACKS_LBR && !sample_fields_add_lbr(plan, error))
 		return false;
@@ -186,6 +189,7 @@ bool plan_init(struct plan *plan, const struct settings *settings, const struct 
 		.machine = machine,
 		.event = *event,
 		.scope = choose_scope(&settings->target),
+		.stacks = settings->stacks.enabled,
 		.names_pmu = is_for_any_core(event),
 		.attrs = { common_attr, common_attr },
 	};
@@ -209,10 +213,9 @@ bool plan_make_filtered(struct plan *plan, GError **error)
 	return set_rate(plan, error);
 }
 
-bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error)
+bool plan_add_stacks(struct plan *plan, GError **error)
 {
-	plan->settings = settings;
-	plan->on_demand = true;
+	plan->stacks = plan->on_demand = true;
 	return set_rate(plan, error) && set_stacks(plan, error);
 }
 
@@ -227,6 +230,7 @@ struct plan plan_switches(const struct plan *first)
 			   .config = PERF_COUNT_SW_DUMMY },
 		.index = EVENT_ANY,
 		.scope = first->scope,
+		.stacks = first->stacks,
 		.filtered = first->filtered,
 		.attrs = { first->attrs[ROLE_TRACKING], common_attr },
 	};
@@ -264,11 +268,7 @@ bool plan_is_exact(const struct plan *plan)
 /* Waits and fp stacks have a small dump of their own, which is not meant here. */
 static uint32_t dwarf_dump_size(const struct plan *plan)
 {
-	const struct stack_settings *stacks = &plan->settings->stacks;
-
-	return stacks->enabled && stacks->method == STACKS_DWARF
-		       ? plan->attrs[ROLE_SAMPLES].sample_stack_user
-		       : 0;
+	return takes_dwarf(plan) ? plan->attrs[ROLE_SAMPLES].sample_stack_user : 0;
 }
 
 /* Even a disabled breakpoint takes one of the few debug registers. */

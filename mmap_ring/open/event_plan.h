@@ -6,8 +6,8 @@
 
 #include "config/settings.h"
 #include "mmap_ring/events/event.h"
-#include "mmap_ring/mremap_sample.h"
 #include "mmap_ring/open/dump_levels.h"
+#include "mmap_ring/sampled_event.h"
 #include "mmap_ring/sys/cpus.h"
 
 /* Each role has its own ring on a CPU, so that an overflow tells which kind of record it cost. */
@@ -41,6 +41,7 @@ struct plan {
 	const char *filter; /* or NULL */
 	enum scope scope;
 	enum cpu_choice on_cpus;
+	bool stacks;   /* from the settings, or added on demand */
 	bool filtered; /* its events are on whole CPUs, and records outside the scope are dropped */
 	bool names_pmu;	  /* on a hybrid CPU, the event says which PMU it is for */
 	bool follows;	  /* another plan has settled the scope */
@@ -57,7 +58,7 @@ bool plan_init(struct plan *plan, const struct settings *settings, const struct 
 bool plan_make_filtered(struct plan *plan, GError **error);
 
 /* Turns a plan without stacks into its standby. `settings` differ from its own only in that. */
-bool plan_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
+bool plan_add_stacks(struct plan *plan, GError **error);
 
 /* The plan of an event that only reports the context switches in the scope of `lead`. */
 struct plan plan_switches(const struct plan *first);

@@ -1,8 +1,6 @@
 #include "mmap_ring/open/evlist.h"
 
 #include "mmap_ring/open/fallback.h"
-#include "mmap_ring/open/mremap_events.h"
-#include "mmap_ring/open/offcpu_events.h"
 #include "mmap_ring/open/sample_fields.h"
 #include "mmap_ring/open/tracepoint_filter.h"
 #include "mmap_ring/open/try_open.h"
@@ -257,7 +255,7 @@ bool evlist_resolve(struct evlist *evlist, GError **error)
 	if (!add_switches(evlist, error))
 		return false;
 	if (evlist->settings->event.memory)
-		mremap_add_events(evlist);
+		mremap_events_add(evlist);
 	return true;
 }
 
@@ -271,4 +269,18 @@ void evlist_clear(struct evlist *evlist)
 	g_clear_pointer(&evlist->mremap, event_list_free);
 	g_clear_pointer(&evlist->waking, event_list_free);
 	g_clear_pointer(&evlist->asked, event_list_free);
+}
+
+bool evlist_plan_tracepoint(struct evlist *evlist, struct plan *plan, const struct event *event,
+			    uint16_t index)
+{
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	plan->event = *event;
+	plan->index = index;
+	event_describe(event, attr);
+	attr->context_switch = attr->exclude_kernel = 0;
+	attr->sample_period = 1;
+	attr->sample_type |= PERF_SAMPLE_RAW;
+	return tracepoint_pins_add(&evlist->pins, event) >= 0 && !try_open(plan);
 }

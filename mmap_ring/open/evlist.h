@@ -43,3 +43,14 @@ void evlist_clear(struct evlist *evlist);
 
 /* Tries a plan that came from plan_switches(), and gives it a lane. */
 bool evlist_add_switches(struct evlist *evlist, struct plan plan, GError **error);
+
+/* Makes a plan from plan_switches() sample every hit of a tracepoint. False if it cannot open. */
+bool evlist_plan_tracepoint(struct evlist *evlist, struct plan *plan, const struct event *event,
+			    uint16_t index);
+
+/*
+ * These add the auxiliary events of --off-cpu and --mem, after all sampled events. A tracepoint
+ * that cannot be opened is left out, and the shortfall says so.
+ */
+bool offcpu_events_add(struct evlist *evlist, GError **error);
+void mremap_events_add(struct evlist *evlist);

@@ -189,13 +189,13 @@ static int negotiate(struct plan *plan)
 }
 
 /* A precise sample has older registers than stack, and the two would not unwind together. */
-static bool may_be_precise(const struct settings *settings)
+static bool may_be_precise(const struct settings *settings, bool stacks)
 {
-	return !settings->stacks.enabled || settings->stacks.method == STACKS_LBR;
+	return !stacks || settings->stacks.method == STACKS_LBR;
 }
 
-static bool wanted(struct plan *plan, const struct fallback_request *request,
-		   const struct event *event, GError **error)
+static bool init_plan(struct plan *plan, const struct fallback_request *request,
+		      const struct event *event, GError **error)
 {
 	if (!plan_init(plan, request->settings, request->machine, event, error) ||
 	    (request->filtered && !plan_make_filtered(plan, error)))
@@ -239,16 +239,16 @@ bool fallback_find_plan(struct plan *plan, const struct fallback_request *reques
 	struct event event = *request->event;
 	int code;
 
-	if (!settings->event.name && may_be_precise(settings))
+	if (!settings->event.name && may_be_precise(settings, settings->stacks.enabled))
 		event.precision = EVENT_MAX_PRECISION;
-	if (!wanted(plan, request, &event, error))
+	if (!init_plan(plan, request, &event, error))
 		return false;
 	code = negotiate(plan);
 	if (code && event_is_cycles(&event) && request->alone && !sample_fields_cure(plan)) {
 		int cycles_code = code;
 
 		event = event_as_clock(&event);
-		if (!wanted(plan, request, &event, error))
+		if (!init_plan(plan, request, &event, error))
 			return false;
 		code = negotiate(plan);
 		if (!code)
@@ -268,13 +268,14 @@ bool fallback_find_plan(struct plan *plan, const struct fallback_request *reques
 	return true;
 }
 
-bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GError **error)
+bool fallback_add_stacks(struct plan *plan, GError **error)
 {
+	const struct settings *settings = plan->settings;
 	int code;
 
-	if (!plan_add_stacks(plan, settings, error))
+	if (!plan_add_stacks(plan, error))
 		return false;
-	if (!settings->event.name && !settings->event.memory && !may_be_precise(settings))
+	if (!settings->event.name && !settings->event.memory && !may_be_precise(settings, true))
 		plan->attrs[ROLE_SAMPLES].precise_ip = 0;
 	if (!try_open(plan))
 		return true;

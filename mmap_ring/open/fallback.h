@@ -20,7 +20,7 @@ struct fallback_request {
 bool fallback_find_plan(struct plan *plan, const struct fallback_request *request, GError **error);
 
 /* As plan_add_stacks(), for a settled plan, and tried on the kernel. Also the collector thread. */
-bool fallback_add_stacks(struct plan *plan, const struct settings *settings, GError **error);
+bool fallback_add_stacks(struct plan *plan, GError **error);
 
 /* One line on what the plan misses for want of privilege, and the cure; NULL if nothing. */
 const char *fallback_shortfall(const struct plan *plan);

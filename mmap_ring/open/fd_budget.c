@@ -119,14 +119,14 @@ static uint64_t count_for_thread(const struct evlist *evlist)
 	const struct stack_settings *stacks = &settings->stacks;
 	uint64_t sizes =
 		stacks->method == STACKS_DWARF && !stacks->dump_size_given ? DUMP_LEVELS_MAX : 1;
-	uint64_t optional_fds = stacks->enabled ? sizes : settings->output.batch ? 1 : 1 + sizes;
+	uint64_t variants = stacks->enabled ? sizes : settings->output.batch ? 1 : 1 + sizes;
 	bool only_waits =
 		settings->event.off_cpu && settings->output.batch && !settings->event.name;
 	uint64_t events = evlist->asked->count + settings->event.off_cpu - only_waits;
 	uint64_t others = 1 + (settings->event.off_cpu || settings->event.switches);
 
 	return evlist->machine->cpu_count * others +
-	       evlist->machine->sampled_count * events * optional_fds;
+	       evlist->machine->sampled_count * events * variants;
 }
 
 char *fd_budget_choose_filter(struct evlist *evlist)

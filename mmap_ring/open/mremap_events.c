@@ -1,6 +1,9 @@
-#include "mmap_ring/open/mremap_events.h"
+/*
+ * The kernel writes no record for mremap(), so --mem traces the system call. Its samples go to
+ * EVENT_MREMAP_ENTRY and EVENT_MREMAP_EXIT. Main thread.
+ */
 
-#include "mmap_ring/open/try_open.h"
+#include "mmap_ring/open/evlist.h"
 
 #define TRACEPOINTS "syscalls:sys_enter_mremap,syscalls:sys_exit_mremap"
 #define NOT_TRACED                                                                            \
@@ -17,24 +20,16 @@ static bool has_field(const struct event *event, const char *name)
 static bool plan_call(struct evlist *evlist, struct plan *plan, const struct event *event,
 		      uint16_t index)
 {
-	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
-
 	*plan = plan_switches(ring_groups_first_plan(&evlist->groups));
-	plan->event = *event;
-	plan->index = index;
 	/* Any thread of a target can move its memory, on any CPU. */
 	if (plan->scope != SCOPE_COMMAND) {
 		plan->scope = SCOPE_SYSTEM;
 		plan->on_cpus = CPUS_ALL;
 	}
-	event_describe(event, attr);
-	attr->context_switch = attr->exclude_kernel = 0;
-	attr->sample_period = 1;
-	attr->sample_type |= PERF_SAMPLE_RAW;
-	return tracepoint_pins_add(&evlist->pins, event) >= 0 && !try_open(plan);
+	return evlist_plan_tracepoint(evlist, plan, event, index);
 }
 
-void mremap_add_events(struct evlist *evlist)
+void mremap_events_add(struct evlist *evlist)
 {
 	const struct event *events;
 	struct plan entry, exit;

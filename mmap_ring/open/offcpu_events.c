@@ -1,6 +1,9 @@
-#include "mmap_ring/open/offcpu_events.h"
+/*
+ * The escort is what --off-cpu opens besides the run's events: the switch records that give waits
+ * their lengths, and the wake-ups. They take no stacks and run from start to stop. Main thread.
+ */
 
-#include "mmap_ring/open/try_open.h"
+#include "mmap_ring/open/evlist.h"
 
 #define NO_STACKS                                                                                     \
 	"short waits have no stacks, and queueing after a wake-up counts as blocked: run as root or " \
@@ -52,7 +55,6 @@ static uint32_t offset_of_pid(const char *format)
 static uint32_t add_wakings(struct evlist *evlist)
 {
 	struct plan plan = plan_switches(ring_groups_first_plan(&evlist->groups));
-	struct perf_event_attr *attr = &plan.attrs[ROLE_SAMPLES];
 	uint32_t offset;
 
 	if (!machine_has_global_pids())
@@ -60,16 +62,11 @@ static uint32_t add_wakings(struct evlist *evlist)
 	evlist->waking = event_list_parse("sched:sched_waking", evlist->machine->kernel, NULL);
 	if (!evlist->waking)
 		return 0;
-	plan.event = *evlist->waking->events;
-	plan.index = EVENT_WAKINGS;
 	plan.scope = SCOPE_SYSTEM;
 	plan.on_cpus = CPUS_ALL;
-	event_describe(&plan.event, attr);
-	attr->context_switch = attr->exclude_kernel = 0;
-	attr->sample_period = 1;
-	attr->sample_type |= PERF_SAMPLE_RAW;
-	offset = offset_of_pid(plan.event.format);
-	if (!offset || tracepoint_pins_add(&evlist->pins, &plan.event) < 0 || try_open(&plan))
+	offset = offset_of_pid(evlist->waking->events->format);
+	if (!offset ||
+	    !evlist_plan_tracepoint(evlist, &plan, evlist->waking->events, EVENT_WAKINGS))
 		return 0;
 	ring_groups_add(&evlist->groups, &plan);
 	return offset;

@@ -5,14 +5,6 @@
 /* Of the four debug registers, spares would take as many again. */
 #define MAX_RESERVED_BREAKPOINTS 2
 
-static bool plan_ring_groups(struct on_demand_stacks *on_demand, const struct ring_groups *running,
-			     GError **error)
-{
-	on_demand->settings = *ring_groups_first_plan(running)->settings;
-	on_demand->settings.stacks.enabled = true;
-	return ring_groups_add_stacks(&on_demand->groups, running, &on_demand->settings, error);
-}
-
 static unsigned int count_breakpoints(const struct ring_groups *groups)
 {
 	unsigned int count = 0;
@@ -30,7 +22,7 @@ struct reserved_events *on_demand_stacks_reserve(struct on_demand_stacks *on_dem
 
 	if (first->settings->output.batch || first->settings->stacks.enabled ||
 	    plan_is_cpu_wide(first) || count_breakpoints(running) > MAX_RESERVED_BREAKPOINTS ||
-	    !plan_ring_groups(on_demand, running, &on_demand->refusal))
+	    !ring_groups_add_stacks(&on_demand->groups, running, &on_demand->refusal))
 		return NULL;
 	on_demand->reserved.groups = &on_demand->groups;
 	return &on_demand->reserved;
@@ -59,7 +51,7 @@ bool on_demand_stacks_open(struct on_demand_stacks *on_demand, const struct ring
 	struct event_set *set = &on_demand->set;
 
 	if (plan_is_cpu_wide(ring_groups_first_plan(running)))
-		return plan_ring_groups(on_demand, running, error) &&
+		return ring_groups_add_stacks(&on_demand->groups, running, error) &&
 		       cpu_rings_open(&set->rings, &on_demand->groups, readers, error) &&
 		       perf_fds_open(&set->perf_fds, &set->rings, NULL, 0, error);
 	return check_reserved_events(on_demand, error) &&

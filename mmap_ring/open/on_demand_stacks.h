@@ -8,7 +8,6 @@
 
 /* It starts as all zeros. */
 struct on_demand_stacks {
-	struct settings settings; /* the run's, but with stacks */
 	struct ring_groups groups;
 	struct reserved_events reserved;
 	GError *refusal;      /* of the plans for the spares */

@@ -62,7 +62,7 @@ void ring_groups_clear(struct ring_groups *groups)
 }
 
 bool ring_groups_add_stacks(struct ring_groups *on_demand, const struct ring_groups *groups,
-			    const struct settings *settings, GError **error)
+			    GError **error)
 {
 	*on_demand = (struct ring_groups){ .list = g_new0(struct ring_group, groups->count) };
 	for (unsigned int i = 0; i < groups->count && !plan_is_auxiliary(groups->list[i].plans);
@@ -71,7 +71,7 @@ bool ring_groups_add_stacks(struct ring_groups *on_demand, const struct ring_gro
 		for (unsigned int j = 0; j < groups->list[i].count; j++) {
 			struct plan plan = groups->list[i].plans[j];
 
-			if (!fallback_add_stacks(&plan, settings, error))
+			if (!fallback_add_stacks(&plan, error))
 				return false;
 			join(on_demand, &on_demand->list[i], &plan);
 		}

@@ -25,7 +25,7 @@ void ring_groups_clear(struct ring_groups *groups);
 
 /* The same lanes with stacks, as fallback_add_stacks() gives them. Clear also after a failure. */
 bool ring_groups_add_stacks(struct ring_groups *on_demand, const struct ring_groups *groups,
-			    const struct settings *settings, GError **error);
+			    GError **error);
 
 /* All the rungs that the settings allow. One ladder serves the whole run. */
 struct dump_levels ring_groups_dump_levels(const struct ring_groups *groups);

@@ -7,7 +7,9 @@
  */
 #pragma once
 
-#include "mmap_ring/sampler.h"
+#include "config/settings.h"
+#include "mmap_ring/record.h"
+#include "mmap_ring/sampled_event.h"
 
 /* For a sample that does not say where it ran. */
 #define PERF_DATA_NO_CPU UINT16_MAX
