@@ -36,13 +36,3 @@ enum figure_field {
 /* Both end with NULL. */
 extern const char *const fields_of_trace[TRACE_FIELD_COUNT + 1];
 extern const char *const fields_of_figures[FIGURE_FIELD_COUNT + 1];
-
-/* These two are for the start-up. */
-bool fields_resolve_trace(struct settings *settings, GError **error);
-
-/*
- * Puts the fields' sort keys ahead of the others, or in their place unless `keep_sort`. With
- * `own_keys`, an unknown word is left for the events to judge.
- */
-bool fields_resolve_report(struct settings *settings, bool keep_sort, bool own_keys,
-			   GError **error);

@@ -11,13 +11,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "config/parse/colors.h"
-#include "config/parse/listen_address.h"
+#include "config/base/clock.h"
+#include "config/listen_address.h"
 #include "config/sort_keys.h"
-
-#define NSEC_PER_SEC UINT64_C(1000000000)
-#define NSEC_PER_MSEC UINT64_C(1000000)
-#define NSEC_PER_USEC UINT64_C(1000)
 
 #define FREQUENCY_MAX UINT64_MAX
 #define MAX_STACK_LIMIT 8192
@@ -211,6 +207,25 @@ struct annotate_settings {
 	bool show_samples;
 	bool show_period;
 	bool raw_bytes;
+};
+
+/* The colours that a user may choose in [colors], by perf's names. */
+enum color_role {
+	COLOR_ROLE_TOP,
+	COLOR_ROLE_MEDIUM,
+	COLOR_ROLE_NORMAL,
+	COLOR_ROLE_SELECTED,
+	COLOR_ROLE_JUMP_ARROWS,
+	COLOR_ROLE_ADDRESS,
+	COLOR_ROLE_ROOT,
+	COLOR_ROLE_COUNT,
+};
+
+/* Each is one of the 16 ANSI colours, or -1 for the terminal's own. */
+struct color_pair {
+	bool given;
+	short foreground;
+	short background;
 };
 
 struct screen_settings {

@@ -77,7 +77,7 @@ static bool watch_all(struct sampler *sampler, GError **error)
 
 	sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (sampler->epoll < 0)
-		return kernel_fail(error, errno, "cannot watch the rings: %s", g_strerror(errno));
+		return errno_error(error, errno, "cannot watch the rings: %s", g_strerror(errno));
 	if (!event_set_watch(&sampler->first, sampler->epoll, error))
 		return false;
 	if (sampler->plan->scope != SCOPE_TASKS && !targets_follow_user(sampler->plan))
@@ -373,7 +373,7 @@ static bool catch_up(struct sampler *sampler, struct event_set *set, GError **er
 		if (hotplug_is_online(&sampler->hotplug, cpu) && (!code || code == ENODEV))
 			code = event_set_renew(set, cpu, sampler->epoll, PERF_FDS_OFF);
 	return !code || code == ENODEV ||
-	       kernel_fail(error, code, "cannot take stacks on a CPU that came online: %s",
+	       errno_error(error, code, "cannot take stacks on a CPU that came online: %s",
 			   g_strerror(code));
 }
 

@@ -1,6 +1,8 @@
 #include "config/base/clock.h"
 
 #include <glib.h>
+#include <stdio.h>
+#include <string.h>
 
 struct shifts {
 	int64_t monotonic;

@@ -4,9 +4,14 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
-#include "config/settings.h"
+#define NSEC_PER_SEC UINT64_C(1000000000)
+#define NSEC_PER_MSEC UINT64_C(1000000)
+#define NSEC_PER_USEC UINT64_C(1000)
 
 /* What ktop's time namespace adds to readings of CLOCK_MONOTONIC or CLOCK_BOOTTIME. */
 int64_t clock_namespace_offset(clockid_t clock);

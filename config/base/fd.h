@@ -1,8 +1,11 @@
-/* Small helpers for open files. Any thread. */
+/* Helpers for file descriptors. Any thread. */
 #pragma once
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,8 +14,11 @@
 
 static inline void fd_close(const int *fd)
 {
+	int code = errno;
+
 	if (*fd >= 0)
 		close(*fd);
+	errno = code;
 }
 
 static inline bool is_same_file(const struct stat *one, const struct stat *other)
@@ -33,4 +39,21 @@ static inline bool stderr_has_room(void)
 	struct pollfd errors = { .fd = STDERR_FILENO, .events = POLLOUT };
 
 	return poll(&errors, 1, 0) > 0;
+}
+
+/* The kernel hands out the lowest number first, so free ones are found just below the limit. */
+#define FDS_SEARCHED 1024
+
+/*
+ * Whether `count` more descriptors can be opened, for work that should wait rather than fail. It
+ * opens none, as that could take the last one from another thread.
+ */
+static inline bool fds_available(unsigned int count)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	for (rlim_t i = 1; count && i <= limit.rlim_cur && i <= FDS_SEARCHED; i++)
+		count -= fcntl((int)(limit.rlim_cur - i), F_GETFD) < 0;
+	return !count;
 }

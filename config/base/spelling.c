@@ -1,8 +1,9 @@
 #include "config/base/spelling.h"
 
+#include <stdint.h>
 #include <string.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 
 #define WORD_MAX 40
 #define STEM_MIN 3

@@ -1,12 +1,12 @@
 #include "config/base/worker_pool.h"
 
+#include <glib.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "config/base/clock.h"
-#include "config/base/fd_limit.h"
-#include "symbols/kernel/running_kernel.h"
+#include "config/base/fd.h"
 
 #define SHUTDOWN_WAIT (100 * NSEC_PER_MSEC)
 
@@ -65,7 +65,10 @@ struct worker_pool *worker_pool_new(unsigned int threads)
 
 static char *read_proc(const struct worker *worker, const char *name)
 {
-	return running_read("/proc/self/task/%d/%s", worker->tid, name);
+	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/%s", worker->tid, name);
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
 /* On a busy machine, a thread may also stand still for want of a CPU. */

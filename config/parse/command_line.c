@@ -1,9 +1,10 @@
-#include "config/parse/command_line.h"
+/* Parses the command line. It uses getopt's globals, so main thread only. */
 
 #include <getopt.h>
 #include <string.h>
 
 #include "config/base/spelling.h"
+#include "config/parse/settings_builder.h"
 #include "config/parse/unsupported_flags.h"
 
 /* getopt_long() returns this plus the place of a long flag in the parser's arrays. */

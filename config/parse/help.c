@@ -95,28 +95,28 @@ static void print_version(const struct settings_builder *builder G_GNUC_UNUSED)
 }
 
 /* By its key if it has one, else by its flag if that was given. */
-static char *name_setting(const struct option_info *option, const struct option_state *note)
+static char *name_setting(const struct option_info *option, const struct option_state *state)
 {
 	if (option->traits & OPTION_KEY_ONLY)
 		return g_strdup(option->name);
 	if (option->traits & OPTION_PREFERENCE && !option->expand)
 		return g_strconcat("ktop.", option->name, NULL);
-	if (note->layer != LAYER_FLAGS || option == option_find("show-config"))
+	if (state->layer != LAYER_FLAGS || option == option_find("show-config"))
 		return NULL;
-	return option->name ? g_strconcat("--", option->name, NULL) : g_strdup(note->place);
+	return option->name ? g_strconcat("--", option->name, NULL) : g_strdup(state->place);
 }
 
 static void print_config(const struct settings_builder *builder)
 {
 	for (const struct option_info *option = options; option < options_end; option++) {
-		const struct option_state *note = builder_option_state(builder, option);
-		g_autofree char *name = name_setting(option, note);
+		const struct option_state *state = builder_option_state(builder, option);
+		g_autofree char *name = name_setting(option, state);
 		g_autofree char *value = builder_show(builder, option);
 
 		if (name)
 			printf("%-24s = %-16s # %s%s\n", name, value ?: "(not set)",
-			       note->layer == LAYER_FLAGS && *note->place == '-' ? "flag " : "",
-			       note->place);
+			       state->layer == LAYER_FLAGS && *state->place == '-' ? "flag " : "",
+			       state->place);
 	}
 }
 

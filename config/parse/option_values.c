@@ -1,6 +1,7 @@
 #include "config/parse/option_values.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <math.h>
 #include <pwd.h>
@@ -8,7 +9,10 @@
 #include <unistd.h>
 
 #include "config/base/spelling.h"
+#include "config/parse/option_table.h"
+#include "config/parse/unsupported_sort_keys.h"
 #include "config/settings.h"
+#include "config/sort_keys.h"
 
 #define DIGITS "0123456789"
 
@@ -56,17 +60,6 @@ static const struct measure sizes = {
 		{ "G", 1 << 30 },
 	},
 };
-
-bool option_error(GError **error, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_propagate_error(error, g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-						    format, arguments));
-	va_end(arguments);
-	return false;
-}
 
 static uint64_t find_scale(const struct measure *measure, const char *suffix)
 {
@@ -339,3 +332,331 @@ const struct value_type value_string = { .parse = parse_string, .release = relea
 const struct value_type value_text = { .parse = parse_text, .release = release_string };
 const struct value_type value_time = { .parse = parse_time };
 const struct value_type value_user = { .parse = parse_user };
+
+#define CPU_LIMIT 8192 /* the largest NR_CPUS */
+
+/* Commas, and all that g_strstrip() removes. */
+#define SEPARATORS ", \t\n\r\f\v"
+
+/* Spaces and newlines part the words too, so that the output of pidof and pgrep will do. */
+static char **split_words(const char *text, GError **error)
+{
+	g_auto(GStrv) pieces = g_strsplit_set(text, SEPARATORS, -1);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	if (!text[strspn(text, SEPARATORS)]) {
+		option_error(error, "the list is empty");
+		return NULL;
+	}
+	for (char **piece = pieces; *piece; piece++)
+		if (**piece)
+			g_strv_builder_add(words, *piece);
+	return g_strv_builder_end(words);
+}
+
+static bool parse_tasks(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+			GError **error)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(pid_t));
+	g_auto(GStrv) words = split_words(text, error);
+
+	if (!words)
+		return false;
+	for (char **word = words; *word; word++) {
+		guint64 id;
+
+		if (!g_ascii_string_to_unsigned(*word, 10, 1, INT32_MAX, &id, NULL))
+			return option_error(error, "expected ids such as 1234,1240; "
+						   "pgrep finds them by name");
+		if (g_hash_table_add(seen, GUINT_TO_POINTER(id)))
+			g_array_append_vals(tasks, &(pid_t){ id }, 1);
+	}
+	*(GArray **)field = g_steal_pointer(&tasks);
+	return true;
+}
+
+static bool mark_cpus(const char *range, bool chosen[CPU_LIMIT])
+{
+	g_auto(GStrv) ends = g_strsplit(range, "-", 2);
+	guint64 first, last;
+
+	if (!g_ascii_string_to_unsigned(ends[0], 10, 0, CPU_LIMIT - 1, &first, NULL) ||
+	    !g_ascii_string_to_unsigned(ends[1] ?: ends[0], 10, first, CPU_LIMIT - 1, &last, NULL))
+		return false;
+	memset(chosen + first, true, last - first + 1);
+	return true;
+}
+
+static bool parse_cpus(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+		       GError **error)
+{
+	g_auto(GStrv) ranges = split_words(text, error);
+	bool chosen[CPU_LIMIT] = { 0 };
+	GArray *cpus;
+
+	if (!ranges)
+		return false;
+	for (char **range = ranges; *range; range++)
+		if (!mark_cpus(*range, chosen))
+			return option_error(error, "expected CPUs below %d, such as 0-3,8",
+					    CPU_LIMIT);
+	cpus = g_array_new(false, false, sizeof(int));
+	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
+		if (chosen[cpu])
+			g_array_append_val(cpus, cpu);
+	*(GArray **)field = cpus;
+	return true;
+}
+
+static void release_array(void *field)
+{
+	g_clear_pointer((GArray **)field, g_array_unref);
+}
+
+/* A comma between brackets belongs to the name, as in map<int, int>::find. */
+static size_t measure_name(const char *text)
+{
+	size_t length;
+	int depth = 0;
+
+	for (length = 0; text[length] && (text[length] != ',' || depth > 0); length++)
+		depth += !!strchr("<(", text[length]) - !!strchr(">)", text[length]);
+	/* In operator<, the bracket never closes. */
+	return depth > 0 ? strcspn(text, ",") : length;
+}
+
+static bool parse_names(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+			GError **error)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	if (!text[strspn(text, SEPARATORS)])
+		return option_error(error, "the list is empty");
+	if (g_str_has_prefix(text, "file://"))
+		return option_error(error,
+				    "ktop reads no list from a file; use \"$(paste -sd, FILE)\"");
+	while (*text) {
+		size_t length = measure_name(text);
+		g_autofree char *name = g_strndup(text, length);
+
+		if (*g_strstrip(name))
+			g_strv_builder_add(names, name);
+		text += length + (text[length] == ',');
+	}
+	*(char ***)field = g_strv_builder_end(names);
+	return true;
+}
+
+static void release_names(void *field)
+{
+	g_strfreev(*(char ***)field);
+}
+
+static bool parse_lines(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+			GError **error)
+{
+	*(char ***)field = g_strsplit(text, "\n", -1);
+	return (*text && !g_strv_contains(*(const char ***)field, "")) ||
+	       option_error(error, "it is empty");
+}
+
+int value_find_sort_key(const char *word, GError **error)
+{
+	const char *advice = unsupported_sort_key_advice(word);
+	const char *names[SORT_PAYLOAD + 1] = { 0 };
+
+	if (spelling_equal(word, "sym"))
+		return SORT_SYMBOL;
+	for (int key = 0; key < SORT_PAYLOAD; key++)
+		names[key] = sort_keys[key].name;
+	if (!advice)
+		return spelling_choose(word, names, error);
+	option_error(error, "no sort key '%s' here; %s", word, advice);
+	return -1;
+}
+
+/* Any other word may be a key of some event's own, which only the session can tell. */
+bool value_add_sort_key(struct sort_order *order, const char *name, GError **error)
+{
+	int key = value_find_sort_key(name, NULL);
+
+	if (key < 0)
+		key = sort_order_find_payload_key(order, name);
+	if (key == SORT_KEY_COUNT)
+		return option_error(error, "at most %d keys may be an event's own",
+				    SORT_PAYLOAD_KEYS_MAX);
+	if (sort_order_has(order, key))
+		return true;
+	if (key >= SORT_PAYLOAD)
+		sort_order_add_payload_key(order, key, name);
+	else
+		order->keys[order->count++] = key;
+	return true;
+}
+
+/* As in perf, a leading + adds to the usual keys, and `overhead` may stand among them. */
+static bool parse_sort_order(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
+			     void *field, GError **error)
+{
+	g_autofree char *whole =
+		*text == '+' ? g_strconcat(option_find("sort")->initial, ",", text + 1, NULL)
+			     : g_strdup(text);
+	g_auto(GStrv) words = split_words(whole, error);
+	struct sort_order *order = field;
+
+	if (!words)
+		return false;
+	for (char **word = words; *word; word++)
+		if (!spelling_equal(*word, "overhead") && !value_add_sort_key(order, *word, error))
+			return false;
+	return order->count || option_error(error, "%s", unsupported_sort_key_advice("overhead"));
+}
+
+const struct value_type value_cpus = { .parse = parse_cpus, .release = release_array };
+const struct value_type value_lines = { .parse = parse_lines, .release = release_names };
+const struct value_type value_names = { .parse = parse_names, .release = release_names };
+const struct value_type value_sort_order = { .parse = parse_sort_order };
+const struct value_type value_tasks = { .parse = parse_tasks, .release = release_array };
+
+/* In ANSI order, after the terminal's own. */
+static const char *const color_names[] = {
+	"default", "black",	 "red",		  "green",	"brown",     "blue",
+	"magenta", "cyan",	 "lightgray",	  "gray",	"brightred", "brightgreen",
+	"yellow",  "brightblue", "brightmagenta", "brightcyan", "white",     NULL,
+};
+
+static bool read_color(char *name, short *color, GError **error)
+{
+	int choice = spelling_choose(g_strstrip(name), color_names, error);
+
+	*color = (short)(choice - 1);
+	return choice >= 0;
+}
+
+static bool parse_color_pair(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
+			     void *field, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ",", -1);
+	struct color_pair *pair = field;
+
+	if (g_strv_length(parts) != 2)
+		return option_error(error, "expected two colours, such as red, default");
+	pair->given = read_color(parts[0], &pair->foreground, error) &&
+		      read_color(parts[1], &pair->background, error);
+	return pair->given;
+}
+
+const struct value_type value_color_pair = { .parse = parse_color_pair };
+
+#define KEEP_HINT "such as 500M or 2G, or a time such as 90m, 12h or 7d"
+
+static bool matches(const char *pattern, const char *text)
+{
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+/* Other flags take units in any case. Here, only its case tells what an M alone stands for. */
+static bool parse_keep(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+		       GError **error)
+{
+	const struct value_spec time = { &value_time, sizeof(uint64_t), .min = NSEC_PER_SEC,
+					 .max = 86400 * NSEC_PER_SEC * 36500 };
+	const struct value_spec size = { &value_size, sizeof(uint64_t), .min = 64 << 10,
+					 .max = UINT64_C(1) << 50 };
+	struct keep_limit *keep = field;
+
+	*keep = (struct keep_limit){};
+	if (matches("^[0-9.]+ *(m|(?i:ms|s|sec|min|h|d))$", text))
+		return value_time.parse(&time, text, &keep->time, error);
+	if (matches("^[0-9.]+ *(?i:b|[kmg](i?b)?)$", text))
+		return value_size.parse(&size, text, &keep->bytes, error);
+	if (matches("^[0-9.]+$", text))
+		return option_error(error, "it needs a unit: a size " KEEP_HINT);
+	return option_error(error, "expected a size " KEEP_HINT);
+}
+
+static bool parse_trigger(const struct value_spec *spec, const char *text, void *field,
+			  GError **error)
+{
+	g_auto(GStrv) parts = g_regex_split_simple("^\\s*cpu\\s*>(=?)\\s*([0-9.]+)\\s*%?\\s*$",
+						   text, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+	struct trigger_rule *rule = field;
+
+	/* The shell has taken the rest for a redirection. */
+	if (!g_ascii_strcasecmp(text, "cpu"))
+		return option_error(error, "put the rule in quotes, as in 'cpu>80%%'");
+	if (g_strv_length(parts) < 3)
+		return option_error(error, "expected a rule such as 'cpu>80%%' or 'cpu>=95%%'");
+	if (!value_percent.parse(spec, parts[2], &rule->percent, NULL))
+		return option_error(error, "expected a share of all CPUs, from 0 to 100%%");
+	rule->or_equal = *parts[1];
+	rule->given = true;
+	if (rule->percent == 100 && !rule->or_equal)
+		return option_error(error, "all CPUs together are never more than 100%% busy");
+	return true;
+}
+
+const struct value_type value_keep = { .parse = parse_keep };
+const struct value_type value_trigger = { .parse = parse_trigger };
+
+static bool parse_listen(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
+			 GError **error)
+{
+	return listen_parse(text, field) ||
+	       option_error(error, "expected a port up to 65535, alone or after an address: "
+				   "6060, localhost:6060, 0.0.0.0:6060 or [::1]:6060");
+}
+
+const struct value_type value_listen = { .parse = parse_listen };
+
+/* A name is a user's if there is one, and a number is a uid. After @, each is a group's. */
+static bool add_allowed(struct listen_allow *allow, const char *word)
+{
+	bool is_group = *word == '@';
+	const struct passwd *user = is_group ? NULL : getpwnam(word);
+	const struct group *group = user ? NULL : getgrnam(word + is_group);
+	guint64 id;
+
+	if (user || group)
+		id = user ? user->pw_uid : group->gr_gid;
+	else if (!g_ascii_string_to_unsigned(word + is_group, 10, 0, (id_t)-2, &id, NULL))
+		return false;
+	g_array_append_vals(group || is_group ? allow->gids : allow->uids, &(id_t){ id }, 1);
+	return true;
+}
+
+static void release_allow(void *field)
+{
+	struct listen_allow *allow = field;
+
+	g_clear_pointer(&allow->uids, g_array_unref);
+	g_clear_pointer(&allow->gids, g_array_unref);
+}
+
+static bool parse_allow(const struct value_spec *spec, const char *text, void *field,
+			GError **error)
+{
+	struct listen_allow allow = {};
+	g_auto(GStrv) words = NULL;
+
+	if (!value_names.parse(spec, text, &words, error))
+		return false;
+	allow.uids = g_array_new(false, false, sizeof(uid_t));
+	allow.gids = g_array_new(false, false, sizeof(gid_t));
+	for (char **word = words; *word; word++) {
+		if (!strcmp(*word, "all")) {
+			allow.all = true;
+		} else if (!add_allowed(&allow, *word)) {
+			release_allow(&allow);
+			return option_error(error,
+					    "no user or group is called '%s'; give a name, a uid, "
+					    "@GROUP, @GID or all",
+					    *word);
+		}
+	}
+	*(struct listen_allow *)field = allow;
+	return true;
+}
+
+const struct value_type value_listen_allow = { .parse = parse_allow, .release = release_allow };

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/base/errors.h"
+
 struct value_spec;
 
 struct value_type {
@@ -41,12 +43,18 @@ extern const struct value_type value_text;	   /* char *, which may be empty */
 extern const struct value_type value_time;	   /* uint64_t nanoseconds */
 extern const struct value_type value_user;	   /* uid_t */
 
-/* In value_list.c. */
-extern const struct value_type value_cpus;	 /* GArray of int */
-extern const struct value_type value_lines;	 /* char **, from the values of a repeated flag */
-extern const struct value_type value_names;	 /* char ** */
-extern const struct value_type value_sort_order; /* struct sort_order */
-extern const struct value_type value_tasks;	 /* GArray of pid_t */
+extern const struct value_type value_color_pair; /* struct color_pair */
+extern const struct value_type value_keep;	 /* struct keep_limit */
+extern const struct value_type value_listen;	 /* union listen_address */
+extern const struct value_type value_trigger;	 /* struct trigger_rule */
+
+/* Lists. */
+extern const struct value_type value_listen_allow; /* struct listen_allow */
+extern const struct value_type value_cpus;	   /* GArray of int */
+extern const struct value_type value_lines;	   /* char **, from the values of a repeated flag */
+extern const struct value_type value_names;	   /* char ** */
+extern const struct value_type value_sort_order;   /* struct sort_order */
+extern const struct value_type value_tasks;	   /* GArray of pid_t */
 
 /* Each returns false if the text is something else. */
 bool value_read_boolean(const char *text, bool *value);
@@ -59,6 +67,3 @@ struct sort_order;
 
 /* Appends the key of that name, unless the order has it. */
 bool value_add_sort_key(struct sort_order *order, const char *name, GError **error);
-
-/* Sets a G_OPTION_ERROR and returns false. */
-bool option_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,8 +1,5 @@
+#include "config/parse/settings_builder.h"
 #include "config/settings.h"
-
-#include "config/parse/command_line.h"
-#include "config/parse/config_files.h"
-#include "config/parse/validate.h"
 
 /* The flags are read twice: first alone, since they say which files to read, then on top. */
 static bool read_layers(struct settings_builder *builder, int argc, char **argv, GError **error)

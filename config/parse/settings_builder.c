@@ -9,13 +9,13 @@ static void *find_field(const struct settings_builder *builder, const struct opt
 
 static void clear_option(struct settings_builder *builder, const struct option_info *option)
 {
-	struct option_state *note = &builder->states[option - options];
+	struct option_state *state = &builder->states[option - options];
 
 	if (option->value.type && option->value.type->release)
 		option->value.type->release(find_field(builder, option));
 	memset(find_field(builder, option), 0, option->value.size);
-	g_clear_pointer(&note->place, g_free);
-	g_clear_pointer(&note->text, g_free);
+	g_clear_pointer(&state->place, g_free);
+	g_clear_pointer(&state->text, g_free);
 }
 
 struct settings_builder *builder_new(void)
@@ -40,16 +40,16 @@ void builder_free(struct settings_builder *builder)
 bool builder_set(struct settings_builder *builder, const struct option_info *option,
 		 const char *text, const struct origin *origin, GError **error)
 {
-	struct option_state *note = &builder->states[option - options];
-	bool extends = option->traits & OPTION_APPENDS && note->layer == LAYER_FLAGS &&
+	struct option_state *state = &builder->states[option - options];
+	bool extends = option->traits & OPTION_APPENDS && state->layer == LAYER_FLAGS &&
 		       origin->layer == LAYER_FLAGS;
 	const char *joint = option->value.type == &value_lines ? "\n" : ",";
-	size_t added_at = extends ? strlen(note->text) + 1 : 0;
-	char *whole = extends ? g_strconcat(note->text, joint, text, NULL) : g_strdup(text);
+	size_t added_at = extends ? strlen(state->text) + 1 : 0;
+	char *whole = extends ? g_strconcat(state->text, joint, text, NULL) : g_strdup(text);
 
 	clear_option(builder, option);
-	*note = (struct option_state){ origin->layer, g_strdup(origin->place), whole,
-				       ++builder->turns, added_at };
+	*state = (struct option_state){ origin->layer, g_strdup(origin->place), whole,
+					++builder->turns, added_at };
 	if (!whole)
 		return true;
 	if (option->expand)

@@ -63,3 +63,21 @@ bool builder_is_chosen(const struct settings_builder *builder, const char *name)
 
 /* Whether a flag set it, to whatever value. */
 bool builder_has_flag(const struct settings_builder *builder, const char *name);
+
+/* The steps of settings_read(), in order. `only` is the file of --config, or NULL. */
+bool config_files_read(struct settings_builder *builder, const char *only, GError **error);
+
+/* Flags end at the first operand, which starts the command. `argv` ends with NULL. */
+bool command_line_read(struct settings_builder *builder, int argc, char **argv, GError **error);
+
+bool validate_settings(struct settings_builder *builder, GError **error);
+
+/* Two parts of validate_settings(). */
+bool fields_resolve_trace(struct settings *settings, GError **error);
+
+/*
+ * Puts the fields' sort keys ahead of the others, or in their place unless `keep_sort`. With
+ * `own_keys`, an unknown word is left for the events to judge.
+ */
+bool fields_resolve_report(struct settings *settings, bool keep_sort, bool own_keys,
+			   GError **error);

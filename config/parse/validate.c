@@ -1,4 +1,4 @@
-#include "config/parse/validate.h"
+/* Checks the options against each other, and fills in the settings that follow from them. */
 
 #include <limits.h>
 #include <stdlib.h>
@@ -8,7 +8,92 @@
 #include "config/base/clock.h"
 #include "config/output_fields.h"
 #include "config/parse/date_time.h"
-#include "config/parse/option_conflicts.h"
+#include "config/parse/settings_builder.h"
+
+/* Options that exclude each other. Within one layer that is an error; else the later layer wins. */
+static const struct conflict {
+	const char *one, *other;
+	const char *reason;
+} conflicts[] = {
+	{ "freq", "count", "each sets the sampling rate" },
+	{ "all-cpus", "pid", "each names the target" },
+	{ "all-cpus", "tid", "each names the target" },
+	{ "all-cpus", "uid", "each names the target" },
+	{ "pid", "uid", "each names the target" },
+	{ "tid", "uid", "each names the target" },
+	{ "pid", "cgroup", "each names the target" },
+	{ "tid", "cgroup", "each names the target" },
+	{ "uid", "cgroup", "each names the target" },
+	{ "hide_kernel_symbols", "hide_user_symbols", "together they hide every row" },
+	{ "input", "uid", "a recording has no users" },
+	{ "input", "cgroup", "a recording is not filtered by cgroup; use --sort cgroup" },
+	{ "input", "freq", "a recording has its own rate" },
+	{ "input", "count", "a recording has its own rate" },
+	{ "input", "off-cpu", "waits are only followed live" },
+	{ "input", "record", "only a live run is recorded; --format=pprof converts a recording" },
+	{ "input", "listen", "only a live run is served" },
+	{ "baseline", "trace", "a trace has no sums to compare" },
+	{ "baseline", "count-filter",
+	  "a row that has vanished has no samples; use --percent-limit" },
+	{ "off-cpu", "trace", "a wait is no single event; use --trace --switch-events" },
+	{ "off-cpu", "mem", "each changes what a sample stands for" },
+	{ "off-cpu", "branch-any", "each changes what a sample stands for" },
+	{ "off-cpu", "branch-filter", "each changes what a sample stands for" },
+	{ "processes", "fields", "a list of processes has fixed columns" },
+	{ "processes", "trace", "each takes the place of the reports" },
+	{ "processes", "sym-annotate", "each takes the place of the reports" },
+	{ "input", "probe", "a recording cannot be probed" },
+	{ "input", "filter", "only the kernel can filter events" },
+	{ "mem", "branch-any", "each changes what a sample stands for" },
+	{ "mem", "branch-filter", "each changes what a sample stands for" },
+	{ "trace", "sym-annotate", "each takes the place of the reports" },
+	{ "tui", "trace", "ktop either draws the screen or prints a trace" },
+	{ "vmlinux", "ignore-vmlinux", "one gives a vmlinux and the other refuses it" },
+	{ "zero", "window", "each sets the window" },
+	{ "tui", "batch", "ktop either draws the screen or prints reports" },
+	{ "tui", "format", "ktop either draws the screen or prints reports" },
+	{ "tui", "output", "ktop either draws the screen or prints reports" },
+};
+
+static char *describe_choice(const struct settings_builder *builder,
+			     const struct option_info *option)
+{
+	const struct option_state *state = builder_option_state(builder, option);
+
+	if (state->layer == LAYER_FLAGS)
+		return g_strdup(state->place);
+	return g_strdup_printf("%s (%s)", option->name, state->place);
+}
+
+static bool resolve_conflict(struct settings_builder *builder, const struct conflict *conflict,
+			     GError **error)
+{
+	const struct option_info *one = option_find(conflict->one);
+	const struct option_info *other = option_find(conflict->other);
+	enum layer one_layer = builder_option_state(builder, one)->layer;
+	enum layer other_layer = builder_option_state(builder, other)->layer;
+
+	if (!builder_is_chosen(builder, conflict->one) ||
+	    !builder_is_chosen(builder, conflict->other))
+		return true;
+	if (one_layer == other_layer) {
+		g_autofree char *first = describe_choice(builder, one);
+		g_autofree char *second = describe_choice(builder, other);
+
+		return option_error(error, "%s and %s conflict: %s; drop one", first, second,
+				    conflict->reason);
+	}
+	builder_reset(builder, one_layer < other_layer ? one : other);
+	return true;
+}
+
+static bool conflicts_resolve(struct settings_builder *builder, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
+		if (!resolve_conflict(builder, &conflicts[i], error))
+			return false;
+	return true;
+}
 
 static void resolve_window(struct settings_builder *builder)
 {
@@ -83,11 +168,11 @@ static const char *find_flag_for_perf_data(const struct settings_builder *builde
 		builder_option_state(builder, option_find("demangle"));
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		const struct option_state *note =
+		const struct option_state *state =
 			builder_option_state(builder, option_find(names[i]));
 
-		if (note->layer == LAYER_FLAGS && builder_is_chosen(builder, names[i]))
-			return note->place;
+		if (state->layer == LAYER_FLAGS && builder_is_chosen(builder, names[i]))
+			return state->place;
 	}
 	return demangle->layer == LAYER_FLAGS && !builder->settings.symbols.demangle
 		       ? demangle->place
@@ -160,17 +245,17 @@ static bool may_have_own_keys(const struct settings *settings)
 /* A mistyped key is refused here, unless only the events can tell. */
 static bool check_sort_keys(const struct settings_builder *builder, GError **error)
 {
-	const struct option_state *note = builder_option_state(builder, option_find("sort"));
+	const struct option_state *state = builder_option_state(builder, option_find("sort"));
 	const char *own = builder->settings.rows.sort.payloads[0];
 
 	if (!own || may_have_own_keys(&builder->settings))
 		return true;
 	value_find_sort_key(own, error);
-	if (note->layer == LAYER_FLAGS)
-		g_prefix_error(error, "bad value '%s' for %s: ", note->text, note->place);
+	if (state->layer == LAYER_FLAGS)
+		g_prefix_error(error, "bad value '%s' for %s: ", state->text, state->place);
 	else
-		g_prefix_error(error, "%s: bad value '%s' for ktop.sort: ", note->place,
-			       note->text);
+		g_prefix_error(error, "%s: bad value '%s' for ktop.sort: ", state->place,
+			       state->text);
 	return false;
 }
 
@@ -178,11 +263,11 @@ static bool check_sort_keys(const struct settings_builder *builder, GError **err
 static void resolve_sort(struct settings_builder *builder)
 {
 	const struct option_info *sort = option_find("sort");
-	const struct option_state *note = builder_option_state(builder, sort);
+	const struct option_state *state = builder_option_state(builder, sort);
 	const struct event_settings *event = &builder->settings.event;
 	struct sort_order *order = &builder->settings.rows.sort;
 
-	order->process_by_default = note->layer == LAYER_DEFAULT || *note->text == '+';
+	order->process_by_default = state->layer == LAYER_DEFAULT || *state->text == '+';
 	if (builder_has_flag(builder, "sort") || order->payloads[0])
 		return;
 	if (event->branches)
@@ -331,19 +416,19 @@ static void note_filter_origins(struct settings_builder *builder)
 
 	for (enum filter_part part = 0; part < FILTER_PART_COUNT; part++) {
 		const struct option_info *option = option_find(names[part]);
-		const struct option_state *note = builder_option_state(builder, option);
+		const struct option_state *state = builder_option_state(builder, option);
 		g_autoptr(GString) words = g_string_new(NULL);
 
 		if (!builder_is_chosen(builder, names[part]))
 			continue;
 		if (option->argument)
-			g_string_printf(words, "--%s %s", option->name, note->text);
+			g_string_printf(words, "--%s %s", option->name, state->text);
 		else
 			g_string_printf(words, "-%c", option->letter);
-		if (note->layer == LAYER_FLAGS)
+		if (state->layer == LAYER_FLAGS)
 			g_string_append(words, " (set on the command line)");
 		else
-			g_string_append_printf(words, " (set in %s)", note->place);
+			g_string_append_printf(words, " (set in %s)", state->place);
 		builder->settings.rows.filter_origins[part] = g_intern_string(words->str);
 	}
 }

@@ -3,7 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 #include "mmap_ring/events/pmu_terms.h"
 
 #define ACCESS_LETTERS "rwxRWX"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 #include "mmap_ring/events/generic_events.h"
 
 /* W allows a group to be split, and ktop splits them all. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name

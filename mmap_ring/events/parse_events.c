@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 #include "mmap_ring/events/breakpoint.h"
 #include "mmap_ring/events/generic_events.h"
 #include "mmap_ring/events/pmu.h"
@@ -275,7 +275,7 @@ static bool add_tracepoint(struct parser *parser, const struct request *request,
 	if (!format && errno == ENOENT && event.from_wildcard)
 		return true;
 	if (!format)
-		return kernel_fail(error, errno, "cannot read the format of %s in tracefs: %s",
+		return errno_error(error, errno, "cannot read the format of %s in tracefs: %s",
 				   name, g_strerror(errno));
 	event.type = PERF_TYPE_TRACEPOINT;
 	event.format = keep(parser, format);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 #include "mmap_ring/events/generic_events.h"
 #include "mmap_ring/events/pmu_terms.h"
 #include "mmap_ring/sys/cpus.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 
 const char *terms_find_stop(const char *text, const char *stops)
 {

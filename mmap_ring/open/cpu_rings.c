@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 #include "mmap_ring/open/clock_timers.h"
 #include "mmap_ring/open/try_open.h"
 #include "mmap_ring/sampled_event.h"
@@ -244,7 +244,7 @@ static bool map_rings(struct cpu_rings *rings, uint64_t *sizes, GError **error)
 		if (code != EPERM && code != ENOMEM)
 			return try_open_explain(rings->plan, code, error);
 		if (!shrink(rings->groups, sizes))
-			return kernel_fail(error, code,
+			return errno_error(error, code,
 					   "cannot lock memory for even the smallest rings; raise "
 					   "`ulimit -l` or kernel.perf_event_mlock_kb, or stop "
 					   "other profilers");

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "config/base/errors.h"
 #include "config/base/id_list.h"
-#include "config/parse/option_values.h"
 #include "mmap_ring/open/sample_fields.h"
 #include "mmap_ring/sys/arch.h"
 

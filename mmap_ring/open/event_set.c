@@ -22,7 +22,7 @@ bool event_set_watch_fd(int epoll, int fd, GError **error)
 {
 	int code = watch(epoll, fd);
 
-	return !code || kernel_fail(error, code, "cannot watch the rings: %s", g_strerror(code));
+	return !code || errno_error(error, code, "cannot watch the rings: %s", g_strerror(code));
 }
 
 bool event_set_watch(const struct event_set *set, int epoll, GError **error)

@@ -167,7 +167,7 @@ bool evlist_add_switches(struct evlist *evlist, struct plan plan, GError **error
 	int code = try_open(&plan);
 
 	if (code)
-		return kernel_fail(error, code,
+		return errno_error(error, code,
 				   "cannot follow context switches: %s; that needs Linux 4.3",
 				   g_strerror(code));
 	ring_groups_add(&evlist->groups, &plan);

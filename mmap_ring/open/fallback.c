@@ -257,7 +257,7 @@ bool fallback_find_plan(struct plan *plan, const struct fallback_request *reques
 	if (code)
 		return try_open_explain(plan, code, error);
 	if (!plan->attrs[ROLE_SAMPLES].use_clockid)
-		return kernel_fail(error, EINVAL,
+		return errno_error(error, EINVAL,
 				   "this kernel cannot stamp samples with CLOCK_MONOTONIC; ktop "
 				   "needs Linux 4.1 or later");
 	if (request->first && plan->event.from_wildcard)

@@ -37,10 +37,10 @@ static bool check_reserved_events(const struct on_demand_stacks *on_demand, GErr
 		return false;
 	}
 	if (code == EMFILE)
-		return kernel_fail(error, code,
+		return errno_error(error, code,
 				   "too many threads to keep stacks ready; start ktop with -g");
 	if (code || !on_demand->reserved.groups)
-		return kernel_fail(error, code, "no stacks were kept ready%s%s; start ktop with -g",
+		return errno_error(error, code, "no stacks were kept ready%s%s; start ktop with -g",
 				   code ? ": " : "", code ? g_strerror(code) : "");
 	return true;
 }

@@ -139,7 +139,7 @@ static bool refuse(const struct perf_fds *perf_fds, const char *what, int id, in
 		cure = "; each thread takes two for each CPU: raise `ulimit -Hn`, or sample with -a";
 	else if (code == EACCES || code == EPERM)
 		cure = "; it is another user's or may not be traced: run as root";
-	return kernel_fail(error, code, "cannot sample %s %d: %s%s", what, id, g_strerror(code),
+	return errno_error(error, code, "cannot sample %s %d: %s%s", what, id, g_strerror(code),
 			   cure);
 }
 
@@ -185,13 +185,13 @@ static bool attach_cpus(struct perf_fds *perf_fds, GError **error)
 		if (fd == -ENOSPC && perf_fds->refused)
 			return try_open_explain(perf_fds->refused, -fd, error);
 		if (fd < 0 && where.flags && fd != -EMFILE)
-			return kernel_fail(
+			return errno_error(
 				error, -fd,
 				"cannot sample the cgroup: %s; -G needs a kernel with "
 				"CONFIG_CGROUP_PERF, and some controller in the top cgroup.subtree_control",
 				g_strerror(-fd));
 		if (fd < 0)
-			return kernel_fail(error, -fd, "cannot sample CPU %d: %s%s",
+			return errno_error(error, -fd, "cannot sample CPU %d: %s%s",
 					   ring->cpu->number, g_strerror(-fd),
 					   fd == -EMFILE ? "; raise `ulimit -Hn`" : "");
 	}
@@ -308,18 +308,18 @@ int perf_fds_reopen_probe(struct perf_fds *perf_fds, uint16_t event, pid_t tid)
 static bool refuse_nobody(const struct plan *plan, bool denied, GError **error)
 {
 	if (plan->scope == SCOPE_OWN)
-		return kernel_fail(
+		return errno_error(
 			error, EACCES,
 			"you have no other process to sample, and perf_event_paranoid is "
 			"%d; give a command, run as root, or "
 			"`sysctl kernel.perf_event_paranoid=0`",
 			plan->machine->paranoid);
 	if (plan->scope != SCOPE_USER)
-		return kernel_fail(error, ESRCH, "the target has already exited");
+		return errno_error(error, ESRCH, "the target has already exited");
 	/* The user's first process may be yet to start. */
 	if (targets_follow_user(plan) && (geteuid() ? targets_user(plan) == geteuid() : !denied))
 		return true;
-	return kernel_fail(error, denied ? EACCES : ESRCH,
+	return errno_error(error, denied ? EACCES : ESRCH,
 			   denied ? "no permission to sample the processes of user %u; run as root"
 				  : "user %u has no process to sample",
 			   plan->settings->target.uid);
@@ -469,7 +469,7 @@ bool perf_fds_adopt(struct perf_fds *perf_fds, const struct cpu_rings *rings,
 		code = -kernel->ioctl(kernel->context, reserve.fd, PERF_EVENT_IOC_SET_OUTPUT,
 				      rings->list[index].fd);
 		if (code)
-			return kernel_fail(error, code,
+			return errno_error(error, code,
 					   "cannot give the stacks a ring: %s; start ktop with -g",
 					   g_strerror(code));
 	}

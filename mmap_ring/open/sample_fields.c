@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 
 #define BRANCH_CURE                                                                              \
 	"-b and -j need a CPU that records branches (Intel LBR, AMD LbrExtV2, Arm BRBE), which " \
@@ -171,7 +171,7 @@ char *sample_fields_memory_events(const struct kernel *kernel, GError **error)
 	}
 	if (list->len)
 		return g_strdup(list->str + 1);
-	kernel_fail(error, ENOENT, "this machine has no event for loads: " MEMORY_CURE);
+	errno_error(error, ENOENT, "this machine has no event for loads: " MEMORY_CURE);
 	return NULL;
 }
 

@@ -57,7 +57,7 @@ static bool add_given(GArray *targets, const struct kernel *kernel, const GArray
 		pid_t pid = read_status(kernel, id, "\nTgid:", 0);
 
 		if (pid <= 0)
-			return kernel_fail(error, ESRCH, "no such %s: %d",
+			return errno_error(error, ESRCH, "no such %s: %d",
 					   threads ? "thread" : "process", id);
 		add_process(targets, kernel, pid, threads ? id : 0);
 	}

@@ -85,7 +85,7 @@ struct task_filter *task_filter_new(const struct plan *plan, unsigned int events
 	add_targets(filter, targets);
 	if (filter->set.sampled || filter->follows_user)
 		return filter;
-	kernel_fail(error, ESRCH, "the target has already exited");
+	errno_error(error, ESRCH, "the target has already exited");
 	task_filter_free(filter);
 	return NULL;
 }

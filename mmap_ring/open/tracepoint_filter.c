@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 #include "config/probe_pointer.h"
 #include "mmap_ring/sys/probe_group.h"
 
@@ -145,7 +145,7 @@ bool filter_explain(const char *filter, const struct event *event, int code, GEr
 	const char *probe = filter_probe_name(event);
 
 	if (code != EINVAL)
-		return kernel_fail(error, code, "cannot filter %s: %s", event->name,
+		return errno_error(error, code, "cannot filter %s: %s", event->name,
 				   g_strerror(code));
 	return option_error(error,
 			    "the kernel refuses the filter '%s' for %s%s, whose fields are %s; "

@@ -116,12 +116,12 @@ static bool explain_denial(const struct plan *plan, GError **error)
 	static const char *const deeds[] = { "sample whole CPUs", "sample the kernel", "sample" };
 
 	if (paranoid <= needed)
-		return kernel_fail(
+		return errno_error(
 			error, EACCES,
 			"perf_event_open is denied, though perf_event_paranoid (%d) allows "
 			"it; look at the SELinux or AppArmor policy, or run as root",
 			paranoid);
-	return kernel_fail(error, EACCES,
+	return errno_error(error, EACCES,
 			   "no permission to %s: perf_event_paranoid is %d; run as root, or "
 			   "`sysctl kernel.perf_event_paranoid=%d`%s",
 			   deeds[needed], paranoid, needed,
@@ -182,6 +182,6 @@ bool try_open_explain(const struct plan *plan, int code, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
 		if (causes[i].code == code)
 			cause = causes[i].text;
-	return kernel_fail(error, code, "cannot sample %s%s: %s", plan->event.name,
+	return errno_error(error, code, "cannot sample %s%s: %s", plan->event.name,
 			   plan->event.modifiers, particular_cause(plan, code) ?: cause);
 }

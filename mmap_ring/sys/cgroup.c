@@ -63,7 +63,7 @@ int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
 	int fd;
 
 	if (!mount) {
-		kernel_fail(
+		errno_error(
 			error, ENOENT,
 			"-G needs cgroup2, or a cgroup hierarchy with the perf_event controller, "
 			"and neither is mounted");
@@ -72,12 +72,12 @@ int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
 	path = g_build_path("/", "/", kernel->root, mount, without_mount(name, mount), NULL);
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 && strchr(name, ','))
-		kernel_fail(
+		errno_error(
 			error, errno,
 			"-G takes one cgroup, not '%s'; name their parent, and use --sort cgroup",
 			name);
 	else if (fd < 0)
-		kernel_fail(error, errno, "cannot open the cgroup '%s': %s; name a folder under %s",
+		errno_error(error, errno, "cannot open the cgroup '%s': %s; name a folder under %s",
 			    name, g_strerror(errno), mount);
 	return fd;
 }

@@ -104,7 +104,7 @@ static bool choose_cpus(struct machine *machine, const GArray *chosen, const cha
 			machine->sampled_count += cpu < machine_end(machine);
 		}
 		if (!cpu || (i == count - 1 && !machine->sampled_count))
-			return kernel_fail(error, ENODEV, "CPU %d is not online; choose from %s",
+			return errno_error(error, ENODEV, "CPU %d is not online; choose from %s",
 					   number, online);
 	}
 	return true;
@@ -126,7 +126,7 @@ bool machine_read(struct machine *machine, const struct kernel *kernel, const GA
 	machine->cpu_count = machine->possible_count;
 	add_cpus(machine, possible);
 	if (!machine->cpu_count)
-		return kernel_fail(error, ENOENT, "cannot read " ONLINE_CPUS "; is /sys mounted?");
+		return errno_error(error, ENOENT, "cannot read " ONLINE_CPUS "; is /sys mounted?");
 	read_pmus(machine);
 	return choose_cpus(machine, chosen, g_strchomp(online), error);
 }

@@ -169,14 +169,3 @@ uid_t kernel_user_of(const struct kernel *kernel, pid_t pid)
 		return -1;
 	return folder.st_uid;
 }
-
-bool kernel_fail(GError **error, int code, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_propagate_error(error, g_error_new_valist(G_FILE_ERROR, g_file_error_from_errno(code),
-						    format, arguments));
-	va_end(arguments);
-	return false;
-}

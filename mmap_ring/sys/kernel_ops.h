@@ -13,6 +13,8 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include "config/base/errors.h"
+
 struct kernel {
 	const char *root; /* holds proc/ and sys/; "" for the real ones */
 	void *context;
@@ -39,6 +41,3 @@ GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...) G_
 
 /* The effective user id of a process, or -1 if it is gone. It never waits for the process. */
 uid_t kernel_user_of(const struct kernel *kernel, pid_t pid);
-
-/* Sets an error for the errno `code`. Returns false, for the caller to pass on. */
-bool kernel_fail(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);

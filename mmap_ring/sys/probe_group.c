@@ -58,7 +58,7 @@ static void sweep(int tracefs, bool in_kernel)
 {
 	g_autoptr(GRegex) regex = g_regex_new(ORPHAN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
 	g_autofree char *text = tracefs_read_file(tracefs, "%s", files[in_kernel]);
-	tracefs_autofd int fd = open_events(tracefs, in_kernel);
+	SCOPED_FD int fd = open_events(tracefs, in_kernel);
 	g_autoptr(GMatchInfo) parts = NULL;
 
 	for (g_regex_match(regex, text ?: "", 0, &parts); g_match_info_matches(parts);
@@ -235,8 +235,8 @@ void probe_group_close(struct probe_group *group)
 		g_message("another tracer is using the probes of %s; a later ktop will remove them",
 			  group->name);
 	restore_handlers();
-	tracefs_close(&group->fd);
-	tracefs_close(&group->tracefs);
+	fd_close(&group->fd);
+	fd_close(&group->tracefs);
 	g_ptr_array_unref(group->removals);
 	g_free(group->name);
 	g_free(group);

@@ -15,7 +15,7 @@
 static int open_top(const char *root, const char *path)
 {
 	g_autofree char *full = g_strconcat(root, path, NULL);
-	tracefs_autofd int top = open(full, DIRECTORY_FLAGS);
+	SCOPED_FD int top = open(full, DIRECTORY_FLAGS);
 
 	if (top < 0 || faccessat(top, "events", X_OK, AT_EACCESS))
 		return -errno;
@@ -47,8 +47,8 @@ static int open_mounted(const struct kernel *kernel)
 /* Since Linux 5.2, a mount need not be attached anywhere. */
 static int open_detached(void)
 {
-	tracefs_autofd int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	tracefs_autofd int mounted = -1;
+	SCOPED_FD int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	SCOPED_FD int mounted = -1;
 	int top;
 
 	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
@@ -82,18 +82,18 @@ static int open_unmounted(void)
 static void explain(int mounted_code, int code, GError **error)
 {
 	if (mounted_code == EACCES)
-		kernel_fail(error, EACCES,
+		errno_error(error, EACCES,
 			    "no permission to read tracefs; run as root, or have root run "
 			    "'mount -o remount,mode=750,gid=GROUP " MOUNT_POINT "'");
 	else if (code == EPERM || code == EACCES)
-		kernel_fail(error, code,
+		errno_error(error, code,
 			    "tracefs is not mounted, and mounting it needs CAP_SYS_ADMIN; run as "
 			    "root, or have root run 'mount -t tracefs tracefs " MOUNT_POINT "'");
 	else if (code == ENODEV || code == ENOENT)
-		kernel_fail(error, code,
+		errno_error(error, code,
 			    "this kernel has no tracefs; it needs CONFIG_EVENT_TRACING");
 	else
-		kernel_fail(error, code, "cannot reach tracefs: %s", g_strerror(code));
+		errno_error(error, code, "cannot reach tracefs: %s", g_strerror(code));
 }
 
 int tracefs_open(const struct kernel *kernel, GError **error)
@@ -112,7 +112,7 @@ char *tracefs_read_file(int tracefs, const char *format, ...)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *path = NULL;
-	tracefs_autofd int fd = -1;
+	SCOPED_FD int fd = -1;
 	va_list arguments;
 
 	va_start(arguments, format);

@@ -5,22 +5,8 @@
  */
 #pragma once
 
-#include <errno.h>
-#include <unistd.h>
-
+#include "config/base/fd.h"
 #include "mmap_ring/sys/kernel_ops.h"
-
-/* Declares a descriptor that is closed at the end of its scope, unless it is negative. */
-#define tracefs_autofd __attribute__((cleanup(tracefs_close)))
-
-static inline void tracefs_close(const int *fd)
-{
-	int code = errno;
-
-	if (*fd >= 0)
-		close(*fd);
-	errno = code;
-}
 
 /* A descriptor of its top directory, for openat(). The caller closes it. -1 with an error. */
 int tracefs_open(const struct kernel *kernel, GError **error);

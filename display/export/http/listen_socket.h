@@ -1,7 +1,7 @@
 /* The listener is the socket of --listen, set up so that no connection can hoard. Any thread. */
 #pragma once
 
-#include "config/parse/listen_address.h"
+#include "config/listen_address.h"
 
 /*
  * Returns the socket or -1, and fills in the port that was picked. The kernel drops a client that

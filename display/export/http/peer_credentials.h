@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "config/parse/listen_address.h"
+#include "config/listen_address.h"
 
 struct peer {
 	uid_t uid;

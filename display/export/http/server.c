@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
-#include "config/base/fd_limit.h"
+#include "config/base/fd.h"
 #include "config/base/id_list.h"
 #include "display/export/exporter.h"
 #include "display/export/http/listen_socket.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "config/parse/listen_address.h"
+#include "config/listen_address.h"
 
 struct http;
 struct request;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/parse/recorder_options.h"
+#include "config/parse/option_values.h"
 #include "display/export/recorder/output_folder.h"
 
 #define GROUP "ktop"

@@ -7,7 +7,7 @@
 
 #include <curses.h>
 
-#include "config/parse/colors.h"
+#include "config/settings.h"
 #include "display/screen/terminal/cell_grid.h"
 
 struct palette {

@@ -156,7 +156,7 @@ static struct tep_event *parse(struct evaluator *evaluator, const char *fields,
 /* For pointers that print as %s. A module's strings are left out: its addresses get reused. */
 static void read_strings(struct evaluator *evaluator)
 {
-	tracefs_autofd int tracefs = tracefs_open(&kernel_linux, NULL);
+	SCOPED_FD int tracefs = tracefs_open(&kernel_linux, NULL);
 	g_autofree char *list = tracefs < 0 ? NULL : tracefs_read_file(tracefs, "printk_formats");
 
 	for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {

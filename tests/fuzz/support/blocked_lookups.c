@@ -5,7 +5,7 @@
 #include <pwd.h>
 
 #include "config/base/worker_pool.h"
-#include "config/parse/config_files.h"
+#include "config/parse/settings_builder.h"
 #include "live/session.h"
 #include "tests/fuzz/support/fuzz.h"
 

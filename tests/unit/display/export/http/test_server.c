@@ -22,7 +22,7 @@ static long status_of(struct http *http, char body, int *client)
 	union listen_address address;
 	char line[sizeof("HTTP/1.1 200")] = "";
 
-	assert_true(value_listen.parse(NULL, http_address(http), &address, NULL));
+	assert_true(listen_parse(http_address(http), &address));
 	*client = socket(AF_INET, SOCK_STREAM, 0);
 	assert_int_equal(connect(*client, &address.any, sizeof(address.v4)), 0);
 	assert_int_equal(write(*client, request, strlen(request)), strlen(request));
@@ -41,7 +41,7 @@ TEST(unread_replies_are_bounded_and_a_shared_one_counts_once)
 	int clients[3];
 	long status;
 
-	assert_true(value_listen.parse(NULL, "0", &address, NULL));
+	assert_true(listen_parse("0", &address));
 	http = http_open(&address, &(struct listen_allow){ .all = true },
 			 &(struct http_handler){ .ask = ask, .context = bodies }, NULL);
 	assert_non_null(http);

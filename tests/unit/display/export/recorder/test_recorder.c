@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "config/parse/recorder_options.h"
+#include "config/parse/option_values.h"
 #include "display/export/recorder/output_folder.h"
 #include "display/export/recorder/spike_trigger.h"
 #include "display/export/recorder/stored_files.h"

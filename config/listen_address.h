@@ -1,9 +1,10 @@
 /* The values of --listen and --listen-allow. No host name is ever looked up. Any thread. */
 #pragma once
 
+#include <glib.h>
 #include <netinet/in.h>
-
-#include "config/parse/option_values.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Of the family AF_UNSPEC if none was given. */
 union listen_address {
@@ -19,8 +20,8 @@ struct listen_allow {
 	GArray *gids;
 };
 
-extern const struct value_type value_listen;	   /* union listen_address */
-extern const struct value_type value_listen_allow; /* struct listen_allow */
+/* PORT or HOST:PORT. False if the text is neither. */
+bool listen_parse(const char *text, union listen_address *address);
 
 bool listen_is_loopback(const union listen_address *address);
 bool listen_is_wildcard(const union listen_address *address);
