@@ -16,11 +16,15 @@ disassembler_arm64 := -lcapstone
 FOLDERS := config mmap_ring symbols live display
 LIBRARIES := $(shell awk '$$2 == "library" { print $$3 }' scripts/packages)
 
+# A use of anything newer than the GLib in scripts/packages is a warning, and an error in the tests.
+GLIB_VERSION := GLIB_VERSION_$(subst .,_,$(shell awk '$$3 == "glib-2.0" { print $$6 }' scripts/packages))
+glib_cflags := -DGLIB_VERSION_MIN_REQUIRED=$(GLIB_VERSION) -DGLIB_VERSION_MAX_ALLOWED=$(GLIB_VERSION)
+
 # Expanded only in recipes, so that `make deps run` asks pkg-config after deps has run.
 library_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 library_ldlibs = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(disassembler_$(ARCH)) -liberty -lm
 ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -isystem $(BUILD) \
-	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(library_cflags)
+	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(glib_cflags) $(library_cflags)
 
 # Fortifying needs the optimizer, hides calls from the sanitizers, and yields to a level that is given.
 optimized = $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))

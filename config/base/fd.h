@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* For an int: closes it at the end of its scope, unless g_steal_fd() has taken it. */
+/* For an int: closes it at the end of its scope, unless fd_steal() has taken it. */
 #define SCOPED_FD __attribute__((cleanup(fd_close)))
 
 static inline void fd_close(const int *fd)
@@ -19,6 +19,14 @@ static inline void fd_close(const int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	errno = code;
+}
+
+static inline int fd_steal(int *fd)
+{
+	int stolen = *fd;
+
+	*fd = -1;
+	return stolen;
 }
 
 static inline bool is_same_file(const struct stat *one, const struct stat *other)

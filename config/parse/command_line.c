@@ -61,7 +61,7 @@ static void parser_init(struct parser *parser)
 	*parser = (struct parser){
 		/* Stop at the first operand, and leave the messages to us. */
 		.letters = g_string_new("+:"),
-		.names = g_ptr_array_new_null_terminated(0, g_free, true),
+		.names = g_ptr_array_new_with_free_func(g_free),
 		.longs = g_array_new(true, true, sizeof(struct option)),
 		.meanings = g_array_new(false, false, sizeof(struct meaning)),
 	};
@@ -81,6 +81,7 @@ static void parser_init(struct parser *parser)
 		add_letter(parser, flag->letter, (struct meaning){ .unsupported = flag });
 		add_name(parser, flag->name, (struct meaning){ .unsupported = flag });
 	}
+	g_ptr_array_add(parser->names, NULL);
 }
 
 static void parser_clear(struct parser *parser)

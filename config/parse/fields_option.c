@@ -34,10 +34,12 @@ static void add_once(GPtrArray *names, const char *name)
 		g_ptr_array_add(names, (char *)name);
 }
 
-static void set_fields(struct settings *settings, const GPtrArray *names)
+static void set_fields(struct settings *settings, GPtrArray *names)
 {
-	char **fields = g_strdupv((char **)names->pdata);
+	char **fields;
 
+	g_ptr_array_add(names, NULL);
+	fields = g_strdupv((char **)names->pdata);
 	g_strfreev(settings->output.fields);
 	settings->output.fields = fields;
 }
@@ -51,7 +53,7 @@ static bool refuse_word(const char *word, const char *const *known, GError **err
 
 bool fields_resolve_trace(struct settings *settings, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	char **words = settings->output.fields;
 	bool adds = !words || *words[0] == '+';
 
@@ -123,7 +125,7 @@ static bool resolve_children(struct settings *settings, GError **error)
 
 bool fields_resolve_report(struct settings *settings, bool keep_sort, bool own_keys, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	struct sort_order *sort = &settings->rows.sort, keys = {};
 	char **words = settings->output.fields;
 	bool adds = *words[0] == '+';

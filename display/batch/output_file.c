@@ -148,7 +148,7 @@ static int write_by_rename(struct output_file *file, const char *bytes, size_t l
 		return failure;
 	}
 	fd_close(&file->fd);
-	file->fd = g_steal_fd(&fd);
+	file->fd = fd_steal(&fd);
 	return 0;
 }
 

@@ -76,7 +76,7 @@ static const char *find_key(const struct event_decoders *decoders, unsigned int 
 
 static bool check_key(const struct event_decoders *decoders, const char *key, GError **error)
 {
-	g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(0, NULL, true);
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
 	const char *advice = unsupported_sort_key_advice(key);
 	g_autofree char *own = NULL;
 	const char *nearest;
@@ -89,6 +89,7 @@ static bool check_key(const struct event_decoders *decoders, const char *key, GE
 		for (const char *const *name = event_decoders_keys(decoders, event); *name; name++)
 			g_ptr_array_add(known, (char *)*name);
 	}
+	g_ptr_array_add(known, NULL);
 	nearest = spelling_nearest(key, (const char **)known->pdata);
 	if (advice)
 		return option_error(error, "no sort key '%s' here; %s", key, advice);

@@ -50,7 +50,7 @@ static void offer(struct profile_metadata *metadata, const struct profile_event 
 		offered = event_at(metadata->offered, index);
 		offered->event.name = keep(metadata, event->event.name);
 		offered->event.unit = keep(metadata, event->event.unit);
-		offered->keys = g_ptr_array_new_null_terminated(1, NULL, true);
+		offered->keys = g_ptr_array_new();
 	}
 	offered = event_at(metadata->offered, index);
 	if (strcmp(offered->event.name, event->event.name))
@@ -250,6 +250,7 @@ static void describe_events(struct profile_metadata *metadata)
 			metadata->offered, g_array_index(metadata->origins, unsigned int, i));
 		struct sampled_event event = offered->event;
 
+		g_ptr_array_add(offered->keys, NULL);
 		event.labels = (const char *const *)offered->keys->pdata;
 		for (size_t part = 0; event.is_sum && part < G_N_ELEMENTS(event.parts); part++)
 			event.parts[part] = find_shown(metadata, event.parts[part]);

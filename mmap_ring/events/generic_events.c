@@ -135,7 +135,7 @@ bool generic_find(const char *name, struct event *event)
 
 GPtrArray *generic_names(void)
 {
-	GPtrArray *names = g_ptr_array_new_null_terminated(0, NULL, true);
+	GPtrArray *names = g_ptr_array_new();
 
 	for (size_t i = 0; i < G_N_ELEMENTS(known_events); i++)
 		g_ptr_array_add(names, (char *)known_events[i].name);
@@ -173,6 +173,7 @@ const char *generic_nearest(const char *name)
 	for (size_t i = 0; i < G_N_ELEMENTS(known_events); i++)
 		if (known_events[i].alias)
 			g_ptr_array_add(names, (char *)known_events[i].alias);
+	g_ptr_array_add(names, NULL);
 	return spelling_nearest(name, (const char *const *)names->pdata);
 }
 

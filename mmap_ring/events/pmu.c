@@ -191,18 +191,24 @@ static bool apply_format(const struct pmu *pmu, const char *name, uint64_t value
 	return true;
 }
 
+static void add_names(GStrvBuilder *builder, const char *const *names)
+{
+	for (; *names; names++)
+		g_strv_builder_add(builder, *names);
+}
+
 static bool refuse_term(const struct pmu *pmu, const char *name, GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_auto(GStrv) terms = NULL;
 	g_auto(GStrv) known = NULL;
 
-	g_strv_builder_addv(builder, (const char **)pmu->formats);
-	g_strv_builder_addv(builder, (const char **)config_names);
-	g_strv_builder_add_many(builder, "name", "period", "freq", NULL);
+	add_names(builder, (const char **)pmu->formats);
+	add_names(builder, config_names);
+	add_names(builder, (const char *[]){ "name", "period", "freq", NULL });
 	terms = g_strv_builder_end(builder);
-	g_strv_builder_addv(builder, (const char **)terms);
-	g_strv_builder_addv(builder, (const char **)pmu->aliases);
+	add_names(builder, (const char **)terms);
+	add_names(builder, (const char **)pmu->aliases);
 	known = g_strv_builder_end(builder);
 	return refuse_name("term", name, (const char *const *)known, (const char *const *)terms,
 			   error);

@@ -44,7 +44,7 @@ const GPtrArray *tracepoints_names(struct tracepoints *tracepoints)
 
 	if (tracepoints->names)
 		return tracepoints->names;
-	tracepoints->names = g_ptr_array_new_null_terminated(1, g_free, true);
+	tracepoints->names = g_ptr_array_new_with_free_func(g_free);
 	text = tracefs_read_file(tracepoints->tracefs, "available_events");
 	rest = text;
 	for (const char *line; (line = strsep(&rest, "\n"));)
@@ -142,6 +142,7 @@ char *tracepoints_nearest(struct tracepoints *tracepoints, const char *name)
 	g_autofree char *subsystem = g_strndup(name, strcspn(name, ":"));
 	g_auto(GStrv) namesakes = match_formatted(names, "*:%s", own);
 	g_auto(GStrv) siblings = match_formatted(names, "%s:*", subsystem);
+	g_auto(GStrv) all = NULL;
 	const char *nearest;
 
 	if (*siblings && (own == name || !*own))
@@ -156,5 +157,6 @@ char *tracepoints_nearest(struct tracepoints *tracepoints, const char *name)
 		return g_strdup(*namesakes);
 	if (*siblings)
 		return nearest_own_name(siblings, own);
-	return nearest_own_name((char **)names->pdata, own);
+	all = match_with(names, "*", 0);
+	return nearest_own_name(all, own);
 }

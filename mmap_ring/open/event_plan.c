@@ -51,7 +51,7 @@ static void set_tracking(struct perf_event_attr *attr)
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = PERF_COUNT_SW_DUMMY;
 	attr->exclude_kernel = 1;
-	attr->mmap = attr->mmap2 = attr->build_id = 1;
+	attr->mmap = attr->mmap2 = attr->ATTR_BUILD_ID = 1;
 	attr->comm = attr->comm_exec = 1;
 	attr->task = 1;
 	attr->ksymbol = 1;

@@ -40,7 +40,7 @@ static void drop_pmu_type(struct plan *plan)
 
 static void drop_build_ids(struct plan *plan)
 {
-	plan->attrs[ROLE_TRACKING].build_id = 0;
+	plan->attrs[ROLE_TRACKING].ATTR_BUILD_ID = 0;
 }
 
 static void drop_cgroups(struct plan *plan)

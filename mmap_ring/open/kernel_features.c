@@ -17,7 +17,7 @@ static struct plan minimal_plan(const struct machine *machine, const char *name)
 	plan.scope = SCOPE_OWN;
 	plan.names_pmu = false;
 	plan.attrs[ROLE_SAMPLES].read_format = plan.attrs[ROLE_TRACKING].read_format = 0;
-	plan.attrs[ROLE_TRACKING].build_id = plan.attrs[ROLE_TRACKING].ksymbol = 0;
+	plan.attrs[ROLE_TRACKING].ATTR_BUILD_ID = plan.attrs[ROLE_TRACKING].ksymbol = 0;
 	return plan;
 }
 
@@ -71,7 +71,7 @@ static void try_features(const struct machine *machine, struct features *feature
 	if (features->refusal)
 		return;
 	cpu_wide.scope = SCOPE_SYSTEM;
-	build_ids.attrs[ROLE_TRACKING].build_id = 1;
+	build_ids.attrs[ROLE_TRACKING].ATTR_BUILD_ID = 1;
 	cgroup_ids.attrs[ROLE_SAMPLES].sample_type |= PERF_SAMPLE_CGROUP;
 	features->own_tasks = true;
 	features->kernel = opens(minimal_plan(machine, "cpu-clock"));

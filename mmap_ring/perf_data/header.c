@@ -54,7 +54,7 @@ static void add_event(struct header *header, const uint8_t *attr, size_t size, s
 	g_ptr_array_add(header->events, event);
 	/* The mappings that perf copies from /proc name no event, and so count as the first's. */
 	((struct recorded_event *)header->events->pdata[0])->layout.build_ids |=
-		event->attr.build_id;
+		event->layout.build_ids;
 	while (ids.size - ids.at >= sizeof(uint64_t))
 		g_hash_table_insert(header->events_by_id,
 				    GSIZE_TO_POINTER(cursor_unsigned(&ids, sizeof(uint64_t))),

@@ -5,9 +5,10 @@
 #pragma once
 
 #include <glib.h>
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "mmap_ring/perf_event_abi.h"
 
 #define CHUNK_SIZE (256 << 10)
 

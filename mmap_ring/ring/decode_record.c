@@ -1,10 +1,10 @@
 #include "mmap_ring/ring/decode_record.h"
 
 #include <glib.h>
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "mmap_ring/perf_event_abi.h"
 #include "mmap_ring/sys/arch.h"
 
 #define WORD sizeof(uint64_t)
@@ -106,8 +106,6 @@ struct sideband_record {
 	const struct record_layout *layout;
 	struct perf_event_header header;
 };
-
-#define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
 
 /* Fields of one word each. */
 #define BEFORE_SAMPLE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
@@ -473,8 +471,8 @@ struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t 
 			attr->sample_regs_intr && attr->sample_regs_intr == arch_link_mask(),
 		.trailer_size = size_of_fields(trailer),
 		.branch_index = attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX,
-		.branch_counters = attr->branch_sample_type & BRANCH_COUNTERS,
-		.build_ids = attr->build_id,
+		.branch_counters = attr->branch_sample_type & PERF_SAMPLE_BRANCH_COUNTERS,
+		.build_ids = attr->ATTR_BUILD_ID & 1,
 	};
 
 	if (type & PERF_SAMPLE_TIME) {

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "mmap_ring/perf_event_abi.h"
 #include "mmap_ring/record.h"
 
 /* All of an event's attributes that shape its records. */

@@ -7,13 +7,13 @@
 #pragma once
 
 #include <glib.h>
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
 #include "config/base/errors.h"
+#include "mmap_ring/perf_event_abi.h"
 
 struct kernel {
 	const char *root; /* holds proc/ and sys/; "" for the real ones */

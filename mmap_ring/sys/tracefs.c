@@ -22,7 +22,7 @@ static int open_top(const char *root, const char *path)
 	/* mode=755 opens the directories to all, but not the files in them. */
 	if (faccessat(top, "available_events", R_OK, AT_EACCESS) && errno == EACCES)
 		return -EACCES;
-	return g_steal_fd(&top);
+	return fd_steal(&top);
 }
 
 /* Goes by the mount table, since a mere look into debugfs's tracing/ mounts tracefs there. */

@@ -24,7 +24,7 @@ static const struct {
 
 char **fill_spellings(const struct option_info *option)
 {
-	GPtrArray *spellings = g_ptr_array_new_null_terminated(1, NULL, true);
+	GPtrArray *spellings = g_ptr_array_new();
 
 	if (option->letter)
 		g_ptr_array_add(spellings, g_strdup_printf("-%c", option->letter));
@@ -34,6 +34,7 @@ char **fill_spellings(const struct option_info *option)
 		g_ptr_array_add(spellings, g_strconcat("--", option->alias, NULL));
 	if (option_is_negatable(option))
 		g_ptr_array_add(spellings, g_strconcat("--no-", option->name, NULL));
+	g_ptr_array_add(spellings, NULL);
 	return (char **)g_ptr_array_free(spellings, false);
 }
 

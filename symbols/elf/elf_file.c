@@ -111,12 +111,14 @@ GArray *elf_file_segments(const struct elf_file *file)
 
 bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
 {
-	const void *part;
+	const uint8_t *memory;
+	size_t length;
 
 	if (!file->memory)
 		return pread(file->fd, bytes, size, (off_t)offset) == (ssize_t)size;
-	part = g_bytes_get_region(file->memory, 1, offset, size);
-	return part && memcpy(bytes, part, size);
+	memory = g_bytes_get_data(file->memory, &length);
+	return memory && offset <= length && size <= length - offset &&
+	       memcpy(bytes, memory + offset, size);
 }
 
 Elf_Data *elf_file_symbols(Elf_Scn *table)

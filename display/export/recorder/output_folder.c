@@ -70,7 +70,7 @@ int folder_open(const char *path, GError **error)
 {
 	SCOPED_FD int folder = reach(path, error);
 
-	return folder >= 0 && claim(folder, error) ? g_steal_fd(&folder) : -1;
+	return folder >= 0 && claim(folder, error) ? fd_steal(&folder) : -1;
 }
 
 bool folder_is_deleted(int folder)

@@ -94,6 +94,24 @@ def test_a_missing_library_is_named_by_its_package(make, tmp_path):
     assert "apt install libdw-dev\n" in message and "dnf install elfutils-devel\n" in message
 
 
+@pytest.mark.parametrize("version, status", [("2.66.8", 2), ("2.68.0", 0), ("2.100.1", 0)])
+def test_an_old_glib_is_refused(make, tmp_path, version, status):
+    old = tmp_path / "pkg-config"
+    old.write_text(f"#!/bin/sh\necho {version}\n")
+    old.chmod(0o755)
+    message = make("build/release/deps.ok", status=status, PKG_CONFIG=old).stderr
+    assert (f"is {version}, and ktop needs 2.68 or later" in message) == bool(status)
+
+
+@pytest.mark.parametrize("minor, status", [(4, 2), (10, 0)])
+def test_old_kernel_headers_are_refused(make, tmp_path, minor, status):
+    header = tmp_path / "old/linux/version.h"
+    header.parent.mkdir(parents=True)
+    header.write_text(f"#define LINUX_VERSION_CODE {5 << 16 | minor << 8 | 200}\n")
+    message = make("build/release/deps.ok", status=status, CPPFLAGS=f"-I{tmp_path}/old").stderr
+    assert (f"is 5.{minor}, and ktop needs 5.10 or later" in message) == bool(status)
+
+
 @pytest.mark.parametrize("absent, status", [("libiberty/demangle", 0), ("demangle", 2)],
                          ids=["as on Fedora", "nowhere"])
 def test_libiberty_s_header_has_two_places(make, tmp_path, absent, status):

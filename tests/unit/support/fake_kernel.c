@@ -20,7 +20,7 @@ static int version_needed(const struct perf_event_attr *attr)
 {
 	if (attr->read_format & PERF_FORMAT_LOST)
 		return LINUX(6, 0);
-	if (attr->build_id)
+	if (attr->ATTR_BUILD_ID)
 		return LINUX(5, 12);
 	if (attr->cgroup || attr->sample_type & PERF_SAMPLE_CGROUP)
 		return LINUX(5, 7);

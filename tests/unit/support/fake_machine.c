@@ -215,7 +215,7 @@ static struct ring_reader reader_new(unsigned int ring, uint64_t size)
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
 		.sample_id_all = 1,
-		.build_id = 1,
+		.ATTR_BUILD_ID = 1,
 	};
 	struct perf_event_mmap_page *page = fake_ring_new(size);
 

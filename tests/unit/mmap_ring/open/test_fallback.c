@@ -89,7 +89,7 @@ TEST(old_kernels_lose_only_what_they_refuse)
 		assert_int_equal(sampled(fake)->precise_ip, stacks ? 0 : fake->max_precision);
 		assert_int_equal(sampled(fake)->sample_max_stack > 0,
 				 stacks && fake->version >= LINUX(4, 8));
-		assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.build_id,
+		assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.ATTR_BUILD_ID,
 				 fake->version >= LINUX(5, 12));
 		assert_int_equal(sampled(fake)->read_format > 0, fake->version >= LINUX(6, 0));
 		assert_int_equal(logged(fake, "PERF_FORMAT_LOST"), fake->version < LINUX(6, 0));
@@ -100,7 +100,7 @@ TEST(old_kernels_lose_only_what_they_refuse)
 
 static int refuse_build_ids(struct fake_kernel *fake G_GNUC_UNUSED, const struct fake_event *event)
 {
-	return event->attr.build_id ? EINVAL : 0;
+	return event->attr.ATTR_BUILD_ID ? EINVAL : 0;
 }
 
 static int refuse_dummy(struct fake_kernel *fake G_GNUC_UNUSED, const struct fake_event *event)

@@ -12,7 +12,7 @@
 static const struct perf_event_attr tracking = {
 	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 	.sample_id_all = 1,
-	.build_id = 1,
+	.ATTR_BUILD_ID = 1,
 };
 
 static const struct perf_event_attr everything = {
