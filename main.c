@@ -59,7 +59,7 @@ static int run(const struct settings *settings, GError **error)
 	return display_run(settings, error);
 }
 
-/* Else the next file to be opened would get its number, and with it every message. */
+/* Otherwise the next file that is opened would become descriptor 2, and get every message. */
 static void fill_closed_stderr(void)
 {
 	int null = fcntl(STDERR_FILENO, F_GETFD) < 0 ? open("/dev/null", O_WRONLY) : -1;
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 	fill_closed_stderr();
 	/* Only the character set: numbers in reports look the same in every locale. */
 	setlocale(LC_CTYPE, "");
-	/* Else malloc raises this, and then keeps what a large symbol table once took. */
+	/* Otherwise malloc raises this threshold, and keeps the memory of large symbol tables. */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	g_log_set_default_handler(print_message, NULL);
 
@@ -88,7 +88,7 @@ int main(int argc, char **argv)
 		return fail(error);
 	status = run(settings, &error);
 	settings_free(settings);
-	/* A file system that hangs can keep the process, but need not keep a pipe's reader. */
+	/* A hung file system can keep the process from exiting. A pipe's reader should not wait. */
 	fclose(stdout);
 	return error ? fail(error) : status;
 }

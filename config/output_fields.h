@@ -1,12 +1,12 @@
 /*
- * A field is a word of --fields: a part of a trace's line, or a column of a report. Once settled,
- * the settings have each field once, under the name given here. Any thread.
+ * The words of --fields: the parts of a trace line, and the columns of a report. The finished
+ * settings have each field once, under the name given here. Any thread.
  */
 #pragma once
 
 #include "config/settings.h"
 
-/* As the first of a report's fields, it stands for the columns that it has anyway. */
+/* As the first field of a report, it stands for the default columns. */
 #define FIELDS_USUAL "+"
 
 enum trace_field {

@@ -1,4 +1,4 @@
-/* How a probe's record tells that a value could not be read. */
+/* How a probe's record shows that a value could not be read. */
 #pragma once
 
 /* The fields of this name that come just before a value are the pointers that lead to it. */

@@ -1,6 +1,6 @@
 /*
- * The settings are all that the user asked for: defaults, then config files, then flags. They are
- * read once, before any thread starts, and never change, so every thread may read them.
+ * All that the user asked for: defaults, then config files, then flags. The settings are read once,
+ * before any thread starts, and never change, so every thread may read them.
  *
  * Times are nanoseconds and sizes are bytes. A list that was not given is NULL.
  */
@@ -74,7 +74,7 @@ enum syntax {
 
 /* With none of these, the target is the whole system or as much of it as the user may see. */
 struct target_settings {
-	bool whole_system; /* -a was given: do not settle for less */
+	bool whole_system; /* -a was given: fail rather than sample less */
 	GArray *pids;	   /* pid_t */
 	GArray *tids;	   /* pid_t */
 	GArray *cpus;	   /* int, ascending, each once */
@@ -88,7 +88,7 @@ struct target_settings {
 /* Whether -p, -t and -C choose a recorded sample. */
 bool target_has(const struct target_settings *target, int32_t pid, int32_t tid, int32_t cpu);
 
-/* It is for one probe, or else the events in that part of their list, or else for all. */
+/* A --filter applies to one probe, or to the events in a range of -e's text, or to all. */
 struct event_filter {
 	size_t from;
 	size_t to;
@@ -250,7 +250,7 @@ struct keep_limit {
 	uint64_t time;
 };
 
-/* A folder's rule gives way to one from the same source or a later one. */
+/* A folder's stored retention rule is replaced by one from the same or a later source. */
 enum keep_source {
 	KEEP_BY_DEFAULT,
 	KEEP_BY_CONFIG,
@@ -278,7 +278,7 @@ struct settings {
 	char *config_path;
 	char **inputs;
 	const char *input;	     /* the first of them; NULL to sample this machine */
-	const char *needs_perf_data; /* a flag that no input with resolved names can serve */
+	const char *needs_perf_data; /* a flag that a symbolized input cannot serve */
 	char *baseline;
 	union listen_address listen;
 	struct listen_allow listen_allow;
@@ -307,7 +307,7 @@ static inline bool settings_want_cgroups(const struct settings *settings)
 struct settings *settings_read(int argc, char **argv, GError **error);
 void settings_free(struct settings *settings);
 
-/* Carries out the actions that need only the settings, on standard output. */
+/* Prints the help, the version or --show-config on standard output. */
 void settings_print_answer(const struct settings *settings);
 
 /* The `callchain:` lines of -v, on standard error. */

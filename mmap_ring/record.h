@@ -1,6 +1,6 @@
 /*
- * A record is one message from the kernel, decoded. Its pointers lead into the ring where it lies,
- * and hold only while the function that was handed the record runs. Collector thread.
+ * A decoded perf_event record. Its pointers lead into the ring, and are valid only until the
+ * handler that was given the record returns. Collector thread.
  */
 #pragma once
 
@@ -14,8 +14,8 @@ enum record_kind {
 	RECORD_COMM,
 	RECORD_FORK,
 	RECORD_EXIT,
-	RECORD_ATTACH, /* from ktop itself: a thread that was born unseen has become a target */
-	RECORD_UID,    /* likewise: its process has given up the user id of -u, or has it back */
+	RECORD_ATTACH, /* from ktop: a thread has become a target with no FORK record */
+	RECORD_UID,    /* from ktop: a process has dropped or regained the user id of -u */
 	RECORD_KSYMBOL,
 	RECORD_CGROUP,
 	RECORD_SWITCH,
@@ -27,7 +27,7 @@ enum record_kind {
 enum sample_mode {
 	SAMPLE_USER,
 	SAMPLE_KERNEL,
-	SAMPLE_GUEST, /* a virtual machine or the hypervisor: the address is none of ours */
+	SAMPLE_GUEST, /* in a virtual machine or the hypervisor: the address has no name */
 };
 
 /* Innermost first, without the kernel's markers. All but the first are return addresses. */
@@ -48,14 +48,14 @@ struct sample_record {
 	struct address_chain user_chain; /* by frame pointer; there with dwarf too */
 	bool chain_cut;			 /* the kernel stopped at its limit of frames */
 	bool compat;			 /* the registers are those of a 32-bit task */
-	bool partial;	      /* made up from /proc: of the registers, only SP and PC are known */
-	bool frame_registers; /* they are only those of arch_frame_register_mask() */
-	const uint64_t *registers; /* for arch_dwarf_registers(); NULL if there are none */
-	const uint8_t *stack;	   /* from the stack pointer up */
-	uint32_t stack_size;	   /* valid bytes */
-	uint32_t stack_room;	   /* bytes that the kernel could have filled */
+	bool partial;			 /* built from /proc: only SP and PC are known */
+	bool frame_registers;		 /* they are only those of arch_frame_register_mask() */
+	const uint64_t *registers;	 /* for arch_dwarf_registers(); NULL if there are none */
+	const uint8_t *stack;		 /* from the stack pointer up */
+	uint32_t stack_size;		 /* valid bytes */
+	uint32_t stack_room;		 /* bytes that the kernel could have filled */
 
-	/* For the event's topic. */
+	/* For the event's decoder. */
 	uint32_t raw_size;
 	uint32_t branch_count;
 	const uint8_t *raw;			  /* a tracepoint's fields; aligned only to 4 */
@@ -65,7 +65,7 @@ struct sample_record {
 	uint64_t latency;
 };
 
-/* A file is told by its build id or else by device and inode. */
+/* A file is identified by its build id, or else by device and inode. */
 struct mmap_record {
 	uint64_t start;
 	uint64_t length;
@@ -76,7 +76,7 @@ struct mmap_record {
 	uint64_t device;       /* as makedev() gives it */
 	uint64_t inode;
 	uint64_t inode_generation;
-	bool data; /* it is not executable; told only where data addresses are sampled */
+	bool data; /* not executable; reported only when data addresses are sampled */
 };
 
 struct comm_record {
@@ -104,11 +104,11 @@ struct cgroup_record {
 	const char *path;
 };
 
-/* The task has left a CPU or got one. */
+/* The task was switched out or in. */
 struct switch_record {
 	bool out;
-	bool preempted;	   /* it could have gone on */
-	int32_t other_pid; /* of the task that it changed places with; -1 unless CPU-wide */
+	bool preempted;	   /* it was still runnable */
+	int32_t other_pid; /* of the next or previous task; -1 unless CPU-wide */
 	int32_t other_tid;
 };
 
@@ -128,8 +128,7 @@ struct record {
 		struct cgroup_record cgroup;
 		struct switch_record switched;
 		struct {
-			uint64_t count; /* of samples lost or throttled, or of tracking records lost
-					 */
+			uint64_t count;	     /* of lost or throttled records */
 			uint64_t full_since; /* when their ring filled up; 0 if that is not known */
 			uint64_t full_until; /* 0: until now */
 		};

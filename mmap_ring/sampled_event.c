@@ -2,7 +2,7 @@
 
 #include "config/settings.h"
 
-/* With a PMU's name before it, or modifiers after. A recording tells no more than the name. */
+/* With an optional PMU before it and modifiers after it. A recording has only the name. */
 #define CYCLES "^(\\w+/)?(cpu[-_]|ref-|bus-)?cycles([:/].*)?$"
 
 bool sampled_event_tells_cpu_time(const struct sampled_event *event)

@@ -1,4 +1,4 @@
-/* A sampled event is one of a run's events, as it was really opened or recorded. A plain value. */
+/* The events of a run, as they were really opened or recorded. Plain values. */
 #pragma once
 
 #include <glib.h>
@@ -10,7 +10,7 @@
 /* In a record of a loss: it may have been of any event. */
 #define EVENT_ANY UINT16_MAX
 
-/* With --off-cpu: the first event, and then the records that serve it and are no event's. */
+/* With --off-cpu: the first event, and the auxiliary events, which are never shown. */
 #define EVENT_WAITS 0
 #define EVENT_SWITCHES (EVENT_ANY - 1)
 #define EVENT_OUTSIDE_SWITCHES (EVENT_ANY - 2) /* switches beyond the chosen CPUs or cgroup */
@@ -23,10 +23,10 @@
 /* Where the raw data has the call's arguments, or its result. */
 #define SYSCALL_VALUES_OFFSET 16
 
-/* Bytes of user stack that a wait has without dwarf stacks, to tell a lock from a condition. */
+/* Bytes of user stack in an off-CPU sample without dwarf: enough to tell a lock from a condvar. */
 #define WAIT_DUMP_SIZE 2048
 
-/* What a sample tells besides where it was taken. */
+/* What a sample carries besides its stack. */
 enum decoder_kind {
 	DECODER_NONE,
 	DECODER_TRACEPOINT, /* probes too */
@@ -50,17 +50,17 @@ struct sampled_event {
 	bool lower_bound;   /* of an input: a probe that could not see all that it was to count */
 	uint64_t frequency; /* 0 with a fixed period */
 	uint64_t period;    /* 0 with a frequency */
-	/* Wall time is no event of the kernel's, but the sum of these two: waits and a clock. */
+	/* Wall time is not a kernel event, but the sum of these two: off-CPU time and a clock. */
 	bool is_sum;
 	uint16_t parts[2];
 	enum decoder_kind decoder;
 	const char *format; /* a tracepoint's, as in its file in tracefs */
 
-	bool cpu_time_measured; /* its samples share out what the kernel has accounted */
-	struct cpu_modes modes; /* only known of a running event, like the next */
+	bool cpu_time_measured; /* the kernel's CPU time is divided among its samples */
+	struct cpu_modes modes; /* known only for a live event, like the next field */
 	const GArray *cpus;	/* int: the only ones that it is sampled on; NULL for all */
 
-	/* Of an input that has its names in it; else NULL. */
+	/* For an input that is already symbolized; else NULL. */
 	const char *const *labels; /* its own sort keys, up to a NULL */
 	const char *unit;	   /* of its weights, if they stand for no rate of sampling */
 };
@@ -73,11 +73,11 @@ struct sampling {
 	bool cpu_wide; /* whatever runs on a CPU is sampled, rather than chosen tasks */
 	bool filtered; /* the events are on whole CPUs, but only chosen tasks' records come out */
 	bool all_ksymbols;	   /* KSYMBOL records come from every task on every CPU */
-	bool has_outside_switches; /* with --off-cpu: a thread can run where it is no target */
+	bool has_outside_switches; /* --off-cpu also watches other CPUs or cgroups */
 	bool traces_mremap;	   /* with --mem */
 	uint32_t waking_offset;	   /* of the tid in a wake-up's raw data; 0: there are none */
 	const char *cgroup_mount;  /* of the hierarchy that samples' ids are from, or NULL */
-	const char *shortfall;	   /* one line on what is missing and what would cure it, or NULL */
+	const char *shortfall;	   /* one line on what is missing and how to get it; or NULL */
 };
 
 /* Whether the event's samples stand for time on a CPU: it is a clock, or cycles at a frequency. */

@@ -16,8 +16,9 @@
 #include "mmap_ring/sys/cpu_hotplug.h"
 
 /*
- * A fork copies an event's state first and joins the event's heirs later, so it can miss a shift,
- * and go on with two rungs or none. A shift is therefore repeated, ever later.
+ * inherit_event() copies an event's state before it adds the child to the event's list. So a child
+ * can miss a change of level, and run with two levels enabled or none. ktop therefore repeats each
+ * change, at growing intervals.
  */
 #define FIRST_REPEAT NSEC_PER_MSEC
 #define LAST_REPEAT (500 * NSEC_PER_MSEC)
@@ -33,23 +34,23 @@ struct sampler {
 	struct machine machine;
 	struct hotplug hotplug;
 	struct evlist evlist;
-	const struct plan *plan; /* its lead */
+	const struct plan *plan; /* of the first event */
 	struct event_set first;
 	struct on_demand_stacks on_demand;
 	struct event_set *active;    /* the one that takes the samples */
-	struct ring_reader *readers; /* of both rigs */
+	struct ring_reader *readers; /* of both event sets */
 	struct merge *merge;
 	struct task_filter *filter; /* or NULL */
 	struct user_scan users;	    /* has a plan if it is in use */
-	struct sink watched;	    /* where records go after it */
-	GArray *hung_up;	    /* with it, the lifelines whose events are yet to be closed */
+	struct sink watched;	    /* where records go after `users` */
+	GArray *hung_up; /* with `users`: descriptors of exited targets, yet to be closed */
 	GArray *pidfds;
 	struct task_set probed; /* where probes are on tasks; else it has no tables */
 	uint64_t drained;
 	struct sampling sampling;
 	char *cgroup_mount;
 	int epoll;
-	unsigned int living; /* lifelines that have not hung up */
+	unsigned int living; /* exit watches that have not hung up */
 	unsigned int level;
 	uint64_t level_set_at;
 	uint64_t repeat_at; /* 0: never */
@@ -245,7 +246,7 @@ static void list_probed(struct sampler *sampler)
 
 void sampler_start(struct sampler *sampler)
 {
-	/* A command's exec does it, but for the wake-ups, which are not the command's. */
+	/* The command's exec enables its events, but the wake-ups are CPU-wide. */
 	if (sampler->plan->scope == SCOPE_COMMAND) {
 		sampler_pause_event(sampler, EVENT_WAKINGS, false);
 		list_probed(sampler);
@@ -362,7 +363,7 @@ bool sampler_follow_probed(struct sampler *sampler, const struct record *record)
 	       task_set_samples(probed, record->pid, record->tid);
 }
 
-/* The latecomers that are online by now. */
+/* Opens the events on CPUs that have come online since the start. */
 static bool catch_up(struct sampler *sampler, struct event_set *set, GError **error)
 {
 	const struct machine *machine = &sampler->machine;
@@ -395,7 +396,7 @@ bool sampler_add_stacks(struct sampler *sampler, GError **error)
 	return opened;
 }
 
-/* The first rig stays open: its events are the lifelines, and would hang up without a ring. */
+/* The first set stays open: its events are the exit watches, and would hang up without a ring. */
 void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now)
 {
 	cpu_rings_switch(&sampler->first.rings, &sampler->on_demand.set.rings, now);
@@ -417,7 +418,7 @@ int sampler_fd(const struct sampler *sampler)
 	return sampler->epoll;
 }
 
-/* A wake-up ends by being polled, but a hang-up lasts, and has to leave the set. */
+/* Polling clears a wake-up, but POLLHUP stays set, so that descriptor must leave the epoll set. */
 static void take_wake_ups(struct sampler *sampler)
 {
 	struct epoll_event events[64];
@@ -509,7 +510,7 @@ void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *
 		struct sink sink = route(sampler, handle, context);
 		int code;
 
-		/* The old events take their counts with them. */
+		/* Closing the old events would drop their counts of losses. */
 		sampler_count_losses(sampler, handle, context);
 		code = renew(sampler, cpu);
 		if (code == ENODEV)
@@ -574,7 +575,7 @@ uint64_t sampler_take_dropped_waits(struct sampler *sampler)
 
 bool sampler_targets_ended(const struct sampler *sampler)
 {
-	/* The lifelines of a run with probes last as long as the children that it leaves out. */
+	/* With probes, the exit watches are tracking events, which unsampled children inherit. */
 	if (sampler->plan->scope == SCOPE_TASKS && sampler->probed.threads &&
 	    !sampler->probed.inherits && !sampler->probed.sampled)
 		return true;

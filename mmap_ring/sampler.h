@@ -1,6 +1,6 @@
 /*
- * The sampler is every perf_event descriptor and ring of a run, seen as one stream of records in
- * time order. The main thread opens it; from then on only the collector touches it.
+ * The sampler owns all perf_event descriptors and rings of a run, and turns them into one stream of
+ * records in time order. The main thread opens it. After that only the collector thread uses it.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct sampler;
 struct sampler *sampler_open(const struct settings *settings, pid_t command, GError **error);
 void sampler_close(struct sampler *sampler);
 
-/* The same on a given kernel, which tests play themselves. */
+/* The same through other system calls, for tests. */
 struct sampler *sampler_open_on(const struct kernel *kernel, const struct settings *settings,
 				pid_t command, GError **error);
 
@@ -35,17 +35,17 @@ void sampler_stop(struct sampler *sampler);
 const struct dump_levels *sampler_dump_levels(const struct sampler *sampler);
 
 /*
- * Goes on with another rung of the ladder, in two steps with no drain between. The second is given
- * a time after the first, from which the rung counts. Only between start and stop.
+ * Switches to another dump level, in two steps with no drain between them. The new level counts
+ * from `now`, which must be later than the first step. Only between start and stop.
  */
 void sampler_prepare_level(struct sampler *sampler, unsigned int level);
 void sampler_set_level(struct sampler *sampler, unsigned int level, uint64_t now);
 
 /*
- * Brings stacks to a run without them, in two steps with no drain between. The first starts events
- * that take stacks, beside the old ones; it may be tried once, and a failure changes nothing. The
- * second, given a time after the first, stops the old ones. Of the samples taken twice meanwhile,
- * those before `now` are handed over without stacks, and the others with them.
+ * Adds stacks to a run that has none, in two steps with no drain between them. The first starts
+ * events with stacks beside the old events. It may be tried once, and a failure changes nothing.
+ * The second stops the old events. In between, each sample is taken twice: before `now` the one
+ * without a stack counts, and after it the one with a stack.
  */
 bool sampler_add_stacks(struct sampler *sampler, GError **error);
 void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now);
@@ -59,10 +59,10 @@ void sampler_pause_event(struct sampler *sampler, uint16_t event, bool paused);
  */
 void sampler_close_probe(struct sampler *sampler, uint16_t event);
 
-/* On the tasks that the drained records have told of. Returns 0 or an errno. */
+/* Opens them on the tasks that are known from the drained records. Returns 0 or an errno. */
 int sampler_reopen_probe(struct sampler *sampler, uint16_t event);
 
-/* For that, it takes every record but samples. Returns whether it is the birth of such a task. */
+/* Give it every record but samples. Returns whether the record is the fork of a probed task. */
 bool sampler_follow_probed(struct sampler *sampler, const struct record *record);
 
 /* Readable when a ring has passed its watermark or a target has ended. */
@@ -80,7 +80,9 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
  */
 bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time);
 
-/* Reports the losses that no record has told of yet. It costs system calls: once a slice. */
+/*
+ * Reports the losses that have no LOST record yet. It makes system calls, so call it once a slice.
+ */
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context);
 
 /*
@@ -91,13 +93,13 @@ void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *
 			 void *context);
 
 /*
- * Takes in the tasks that have become targets with no record to say so, and lets go of those that
- * have gone. Call it after a drain, between start and stop. Returns when to call it again.
+ * Attaches to tasks that have become targets without a FORK record, and closes the events of those
+ * that have exited. Call it after a drain, between start and stop. Returns when to call it again.
  */
 uint64_t sampler_follow_tasks(struct sampler *sampler, record_handler *handle, void *context);
 
 /* How many samples of EVENT_WAITS were taken of other tasks and dropped, since the last call. */
 uint64_t sampler_take_dropped_waits(struct sampler *sampler);
 
-/* Whether every task given by -p or -t, with all that it passed its events to, has exited. */
+/* Whether every task of -p or -t has exited, and every task that inherited its events. */
 bool sampler_targets_ended(const struct sampler *sampler);

@@ -1,4 +1,4 @@
-/* A mailbox hands whole objects from any thread to one that polls. */
+/* A queue that passes objects from any thread to one thread that polls a descriptor. */
 #pragma once
 
 #include <glib.h>
@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 struct mailbox {
-	int fd; /* readable after a post or a ring */
+	int fd; /* readable after a post or a wake */
 	pthread_mutex_t lock;
 	GQueue messages;
 };
@@ -16,11 +16,11 @@ void mailbox_clear(struct mailbox *mailbox, GDestroyNotify free_message);
 
 void mailbox_post(struct mailbox *mailbox, void *message);
 
-/* Wakes the reader for news that is not a letter. */
+/* Wakes the reader without a message. */
 void mailbox_wake(struct mailbox *mailbox);
 
-/* Makes the descriptor unreadable, and leaves the letters. */
+/* Makes the descriptor unreadable, and leaves the messages in the queue. */
 void mailbox_clear_wake(struct mailbox *mailbox);
 
-/* Takes all letters, oldest first, and makes the descriptor unreadable. */
+/* Takes all messages, oldest first, and makes the descriptor unreadable. */
 GQueue mailbox_take(struct mailbox *mailbox);

@@ -53,7 +53,7 @@ static size_t count_edits(const char *a, size_t a_length, const char *b, size_t 
 	return edits[a_length][b_length];
 }
 
-/* Lower is closer. A slip of the fingers beats a word that is cut short or drawn out. */
+/* Lower is closer. A typo is closer than a word that is shortened or extended. */
 static size_t measure_distance(const char *word, const char *known)
 {
 	size_t word_length = strnlen(word, WORD_MAX);

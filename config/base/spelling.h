@@ -1,4 +1,4 @@
-/* Finds the word that a user probably meant. Any thread. */
+/* Compares words loosely, and finds the one that a user probably meant. Any thread. */
 #pragma once
 
 #include <glib.h>

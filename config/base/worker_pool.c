@@ -10,11 +10,11 @@
 
 #define SHUTDOWN_WAIT (100 * NSEC_PER_MSEC)
 
-/* A thread that sleeps this long in a job is stalled, and no longer counts against the limit. */
+/* A thread that sleeps this long in a job is stalled, and does not count against the limit. */
 #define STALL_TIME (250 * NSEC_PER_MSEC)
 #define HANG_TIME NSEC_PER_SEC
 
-/* A file that cannot be opened seems gone, so jobs wait for descriptors, unless too many do. */
+/* A file that cannot be opened would seem deleted, so jobs wait for free descriptors. */
 #define DESCRIPTORS_OF_A_JOB 8
 #define STARVED_JOBS_MAX 16384
 
@@ -26,7 +26,7 @@ struct worker {
 	bool large;
 	bool stalled;
 	uint64_t began_at;
-	uint64_t cpu_time; /* at the last look */
+	uint64_t cpu_time; /* at the last check */
 };
 
 struct worker_pool {
@@ -71,7 +71,7 @@ static char *read_proc(const struct worker *worker, const char *name)
 	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
-/* On a busy machine, a thread may also stand still for want of a CPU. */
+/* On a busy machine, a thread may also make no progress because it gets no CPU. */
 static bool is_asleep(const struct worker *worker)
 {
 	g_autofree char *stat = read_proc(worker, "stat");
@@ -176,7 +176,7 @@ static bool has_jobs(const struct worker_pool *pool)
 	return pool->jobs.length || pool->large_jobs.length;
 }
 
-/* While jobs wait, a thread that may not take one watches those that hold them up. */
+/* While jobs are queued, an idle thread checks whether the busy threads are stalled. */
 static void wait_for_work(struct worker_pool *pool)
 {
 	struct timespec deadline = clock_deadline(pool->checked_at + STALL_TIME);
@@ -192,7 +192,7 @@ static void wait_for_work(struct worker_pool *pool)
 
 static void *work(void *argument);
 
-/* Sees to it that a thread is free for the next job. */
+/* Wakes or starts a thread for the next job. */
 static void wake_worker(struct worker_pool *pool)
 {
 	struct worker *worker = &pool->workers[pool->started];

@@ -1,6 +1,6 @@
 /*
- * The loaders are the threads that read files, so that no other thread has to wait for one. They
- * start as work arrives. Any thread may submit.
+ * The worker threads that read files, so that no other thread blocks on one. They start as jobs
+ * arrive. Any thread may submit a job.
  */
 #pragma once
 
@@ -17,10 +17,10 @@ struct job {
 /* With no threads, a job runs inside worker_pool_submit(). */
 struct worker_pool *worker_pool_new(unsigned int threads);
 
-/* For each thread that a file keeps waiting another takes over, up to so many in all. */
+/* If reading a file blocks for 250 ms, the pool starts another thread, up to `extra_threads`. */
 struct worker_pool *worker_pool_new_with_extra(unsigned int threads, unsigned int extra_threads);
 
-/* Enough for four file systems that hang: see symbols/fs/hang_guard.h. */
+/* Enough for four hung file systems, each with as many blocked threads as the hang guard allows. */
 #define WORKER_POOL_EXTRA_THREADS 76
 
 /*

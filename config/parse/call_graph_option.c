@@ -33,7 +33,7 @@ const char *const call_graph_values[] = {
 static const char *const worded_parts[] = { "call-graph.print-type", "call-graph.order",
 					    "call-graph.value" };
 
-/* perf's other ways to tell frames apart. They pass, and change nothing. */
+/* perf's other ways to tell frames apart. They are accepted, and change nothing. */
 static const struct {
 	const char *word;
 	const char *advice;

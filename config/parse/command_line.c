@@ -10,7 +10,7 @@
 /* getopt_long() returns this plus the place of a long flag in the parser's arrays. */
 #define FIRST_LONG 256
 
-/* What one spelling stands for: an option or an absent flag. */
+/* What one spelling stands for: an option or an unsupported flag. */
 struct meaning {
 	const struct option_info *option;
 	const struct unsupported_flag *unsupported;
@@ -20,7 +20,7 @@ struct meaning {
 struct parser {
 	GString *letters;
 	struct meaning by_letter[FIRST_LONG];
-	GPtrArray *names; /* these three run in step */
+	GPtrArray *names; /* these three are parallel arrays */
 	GArray *longs;	  /* struct option */
 	GArray *meanings;
 };

@@ -33,7 +33,7 @@ static const struct perf_key {
 	{ "annotate", "disassembler_style", "disassembler-style" },
 };
 
-/* Keys that perf top obeys and ktop does not. The file is perf's too, so most only -v tells of. */
+/* Keys that perf top obeys and ktop does not. perf shares the file, so most warn only with -v. */
 static const struct unused_key {
 	const char *section;
 	const char *key;
@@ -202,7 +202,7 @@ static bool config_key_assign(struct settings_builder *builder,
 #define FILE_SIZE_LIMIT (1 << 20)
 #define NULL_DEVICE makedev(1, 3)
 
-/* The more directly the user asked for a file, the louder ktop is about not using it. */
+/* The more directly the user asked for a file, the more severe it is if ktop cannot use it. */
 enum demand {
 	DEMAND_USUAL_PLACE,
 	DEMAND_ENVIRONMENT,
@@ -263,7 +263,7 @@ static bool apply_stream(struct settings_builder *builder, const struct file *fi
 	return apply_text(builder, file, text, length, error);
 }
 
-/* Judges the file that was opened, since the path may lead elsewhere by now. */
+/* Checks the open file, since the path may lead to another one by now. */
 static bool apply_if_fit(struct settings_builder *builder, const struct file *file, FILE *stream,
 			 GError **error)
 {

@@ -191,7 +191,7 @@ bool date_time_parse(const char *text, const struct date_time_context *context, 
 	}
 	if (ago)
 		return read_ago(ago, context->now, timestamp, error);
-	/* Each part of the pattern is optional, but an offset alone is no moment. */
+	/* Each part of the pattern is optional, but an offset alone is not a time. */
 	if (calendar && *words && !strchr("+-zu", *words))
 		return read_calendar(calendar, context, timestamp, error);
 	return option_error(error, "expected a time such as " EXAMPLES);

@@ -15,7 +15,7 @@ static const char *const aliases[][2] = {
 	{ "samples", "sample" },
 };
 
-/* perf's figures that a report can do without. */
+/* perf's columns that are ignored with a warning. */
 static const char *const ignored[] = { "overhead_sys",	    "overhead_us", "overhead_guest_sys",
 				       "overhead_guest_us", "weight1",	   "weight2",
 				       "weight3",	    NULL };

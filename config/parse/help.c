@@ -1,4 +1,4 @@
-/* What ktop says about its own settings: -h, --version, --show-config and the lines of -v. */
+/* Prints -h, --version, --show-config and the settings that -v shows. */
 #include <stdio.h>
 #include <string.h>
 

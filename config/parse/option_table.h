@@ -1,6 +1,6 @@
 /*
- * An option is one thing that the user can set. Its row in the table feeds the flag parser, the
- * help, the [ktop] section and --show-config. Read-only, so any thread.
+ * The table of all options. Each row feeds the flag parser, the help, the [ktop] section and
+ * --show-config. Read-only, so any thread.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct option_info {
 	const char *argument; /* its name in the help; NULL if the flag takes none */
 	const char *help;
 	const char *alias;
-	const char *heading; /* opens a group in the help */
+	const char *heading; /* starts a group in the help */
 	unsigned int traits; /* enum option_trait */
 	bool rare;	     /* the short help only names it */
 	const char *initial; /* NULL: the field is zero */

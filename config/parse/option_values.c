@@ -338,7 +338,7 @@ const struct value_type value_user = { .parse = parse_user };
 /* Commas, and all that g_strstrip() removes. */
 #define SEPARATORS ", \t\n\r\f\v"
 
-/* Spaces and newlines part the words too, so that the output of pidof and pgrep will do. */
+/* Spaces and newlines also separate words, so that the output of pidof and pgrep works. */
 static char **split_words(const char *text, GError **error)
 {
 	g_auto(GStrv) pieces = g_strsplit_set(text, SEPARATORS, -1);
@@ -476,7 +476,7 @@ int value_find_sort_key(const char *word, GError **error)
 	return -1;
 }
 
-/* Any other word may be a key of some event's own, which only the session can tell. */
+/* Any other word may be an event's own key, which only the session can check. */
 bool value_add_sort_key(struct sort_order *order, const char *name, GError **error)
 {
 	int key = value_find_sort_key(name, NULL);
@@ -556,7 +556,7 @@ static bool matches(const char *pattern, const char *text)
 	return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
-/* Other flags take units in any case. Here, only its case tells what an M alone stands for. */
+/* Other flags take units in any case. Here, m means minutes and M means megabytes. */
 static bool parse_keep(const struct value_spec *spec G_GNUC_UNUSED, const char *text, void *field,
 		       GError **error)
 {

@@ -1,6 +1,6 @@
 /*
- * A value type turns text into one field of the settings. Flags, config files and the defaults all
- * pass through the same parser, so they accept the same spellings. Main thread, at start-up.
+ * A value type parses text into one field of the settings. Flags, config files and defaults all use
+ * the same parser, so they accept the same spellings. Main thread, at start-up.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct value_type {
 	bool (*parse)(const struct value_spec *spec, const char *text, void *field, GError **error);
 	/* Optional: frees what the field points to. */
 	void (*release)(void *field);
-	/* Optional: spells a field that may differ from the text that it was parsed from. */
+	/* Optional: formats a field that may differ from the text that it was parsed from. */
 	char *(*show)(const void *field);
 };
 

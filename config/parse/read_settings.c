@@ -10,7 +10,7 @@ static bool read_layers(struct settings_builder *builder, int argc, char **argv,
 	flags->is_first_pass = true;
 	read = command_line_read(flags, argc, argv, error);
 	builder->reports_unused = flags->settings.verbose;
-	/* A broken config file must not stand between the user and the help. */
+	/* The help must work even if a config file is broken. */
 	if (flags->help || flags->version) {
 		builder->settings.action = flags->help ? ACTION_HELP : ACTION_VERSION;
 		builder->settings.verbose = flags->settings.verbose;

@@ -1,6 +1,6 @@
 /*
- * A draft is the settings while they are being read, with a note on each option of who set it.
- * The rest of ktop sees only its first member. Main thread.
+ * Builds the settings from defaults, config files and flags, and remembers which of them set each
+ * option. The rest of ktop sees only the finished struct settings. Main thread.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct option_state {
 	enum layer layer;
 	char *place;
 	char *text;	   /* NULL: the field is zero */
-	unsigned int turn; /* later settings have higher ones */
+	unsigned int turn; /* options that were set later have higher numbers */
 	size_t added_at;   /* where the last flag's part of it starts */
 };
 
@@ -37,8 +37,8 @@ struct settings_builder {
 	char *since;
 	char *until;
 	unsigned int turns;
-	bool is_first_pass;  /* the same flags will be read again, so notes can wait */
-	bool reports_unused; /* of what is valid for perf and changes nothing here */
+	bool is_first_pass;  /* the flags will be read again, so messages can wait */
+	bool reports_unused; /* warn about perf's keys and words that have no effect here */
 
 	struct option_state states[]; /* one for each option */
 };
@@ -47,7 +47,7 @@ struct settings_builder {
 struct settings_builder *builder_new(void);
 void builder_free(struct settings_builder *builder);
 
-/* After an error, the option must be reset or the draft freed. */
+/* After an error, the option must be reset or the builder freed. */
 bool builder_set(struct settings_builder *builder, const struct option_info *option,
 		 const char *text, const struct origin *origin, GError **error);
 void builder_reset(struct settings_builder *builder, const struct option_info *option);
@@ -76,8 +76,8 @@ bool validate_settings(struct settings_builder *builder, GError **error);
 bool fields_resolve_trace(struct settings *settings, GError **error);
 
 /*
- * Puts the fields' sort keys ahead of the others, or in their place unless `keep_sort`. With
- * `own_keys`, an unknown word is left for the events to judge.
+ * Puts the fields' sort keys before the other keys, or in their place unless `keep_sort`. With
+ * `own_keys`, an unknown word is accepted, because it may be an event's own key.
  */
 bool fields_resolve_report(struct settings *settings, bool keep_sort, bool own_keys,
 			   GError **error);

@@ -1,6 +1,6 @@
 /*
- * An absent flag is one that users bring from `perf top`, and that ktop does not have. It passes if
- * it asks for what ktop does anyway; else the refusal says what to use. Read-only, so any thread.
+ * The flags of `perf top` that ktop does not have. One is accepted if it asks for what ktop does
+ * anyway. Otherwise the error says what to use. Read-only, so any thread.
  */
 #pragma once
 
@@ -9,10 +9,10 @@
 
 struct unsupported_flag {
 	const char *name;
-	const char *advice;  /* NULL: the flag passes */
-	const char *passing; /* a value with which it passes all the same; or NULL */
+	const char *advice;  /* NULL: the flag is accepted */
+	const char *passing; /* a value with which it is accepted anyway; or NULL */
 	char letter;	     /* or 0 */
-	bool needs_value;    /* matters only where it may pass */
+	bool needs_value;    /* matters only if it can be accepted */
 };
 
 /* Ends with a row that has no name. */

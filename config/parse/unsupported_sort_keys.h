@@ -1,6 +1,6 @@
 /*
- * An absent sort key is a word of perf's --sort or --fields that the events at hand do not have.
- * An event's own key of that name comes first. Read-only, so any thread.
+ * Advice for the words of perf's --sort and --fields that the sampled events do not have. An
+ * event's own key of the same name takes precedence. Any thread.
  */
 #pragma once
 

@@ -282,7 +282,7 @@ static void resolve_sort(struct settings_builder *builder)
 	order->process_by_default |= event->branches || event->off_cpu || event->memory;
 }
 
-/* Where `+tid` has made each row one thread, its own name splits nothing and tells more. */
+/* With `+tid` each row is one thread, so show the thread's name, not the process's. */
 static void resolve_thread_rows(struct sort_order *sort)
 {
 	if (sort->process_by_default && sort_order_has(sort, SORT_TID) &&
@@ -373,7 +373,7 @@ static bool check_recorder(const struct settings_builder *builder, GError **erro
 	return true;
 }
 
-/* What ktop calls an object that --dsos spells otherwise, or NULL. To be freed. */
+/* ktop's own name for an object of --dsos, if that differs; else NULL. The caller frees it. */
 static char *respell_dso(const char *dso)
 {
 	char resolved[PATH_MAX];
@@ -433,7 +433,7 @@ static void note_filter_origins(struct settings_builder *builder)
 	}
 }
 
-/* A config file's filter is a way to look, and must not cost the recording its other samples. */
+/* A config file's filter is only for viewing, so it must not drop samples from a recording. */
 static void resolve_recorder(struct settings_builder *builder)
 {
 	const struct option_state *keep = builder_option_state(builder, option_find("keep"));

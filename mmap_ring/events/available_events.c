@@ -15,7 +15,7 @@
 /* Up to so many tracepoints are each tried. */
 #define FEW_TRACEPOINTS 4
 
-/* Every kernel has it, and asks for it the privilege that opens any other. */
+/* Every kernel has it, and it needs the same privilege as any other tracepoint. */
 #define COMMON_TRACEPOINT "sched:sched_process_fork"
 
 /* Sampling it would raise it again, so the kernel lets it only count. */
@@ -36,7 +36,7 @@ static int try_attr(const struct kernel *kernel, const struct event *event,
 	int cpu = event->cpus && event->cpus->len ? g_array_index(event->cpus, int, 0) : -1;
 	int fd = kernel->open(kernel->context, &attr, 0, cpu, 0);
 
-	/* The PMU of a package or a device knows no tasks. */
+	/* An uncore PMU cannot count for a task. */
 	if (fd == -EINVAL && cpu >= 0)
 		fd = kernel->open(kernel->context, &attr, -1, cpu, 0);
 	if (fd == -EOPNOTSUPP && !attr.exclude_guest) {
@@ -170,9 +170,10 @@ static enum event_support try_tracepoint(const struct kernel *kernel,
 }
 
 /*
- * A refusal is quick, but closing a tracepoint waits for a grace period of RCU, and stalls every
- * other tracer meanwhile. The kernel decides by privilege, so one success can stand for many: the
- * witness for all, and without that privilege one system call for the others.
+ * A refusal is quick, but closing a tracepoint waits for an RCU grace period and stalls every other
+ * tracer meanwhile. The kernel decides by privilege, so one success stands for many:
+ * COMMON_TRACEPOINT for all tracepoints, and without that privilege one system call's for the other
+ * system calls.
  */
 static void visit_tracepoints(const struct event_search *search, struct tracepoints *tracepoints)
 {

@@ -1,4 +1,4 @@
-/* The inventory is what this kernel lets this user open, found by trying. Main thread. */
+/* Lists the events that this user can open on this kernel, by trying them. Main thread. */
 #pragma once
 
 #include "mmap_ring/sys/kernel_ops.h"
@@ -7,7 +7,7 @@ enum event_support {
 	SUPPORT_NONE,
 	SUPPORT_SAMPLING,
 	SUPPORT_USER_SAMPLING, /* only with the kernel left out */
-	SUPPORT_NEVER_FIRES,   /* likewise, but it fires nowhere else */
+	SUPPORT_NEVER_FIRES,   /* likewise, but it fires only in the kernel */
 	SUPPORT_COUNTING,      /* but it cannot sample */
 };
 

@@ -1,4 +1,4 @@
-/* A breakpoint is an event that fires when an address is touched. Any thread. */
+/* Parses hardware breakpoint events (PERF_TYPE_BREAKPOINT). Any thread. */
 #pragma once
 
 #include "mmap_ring/events/event.h"
@@ -11,5 +11,5 @@ bool breakpoint_starts(const char *text);
 /* The end of the mem:ADDRESS[/LENGTH][:ACCESS] at the start of `text`. */
 const char *breakpoint_find_end(const char *text);
 
-/* Takes just that much. */
+/* `text` is only that part. */
 bool breakpoint_parse(struct event *event, const char *text, GError **error);

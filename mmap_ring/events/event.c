@@ -78,7 +78,7 @@ struct event event_as_clock(const struct event *event)
 {
 	struct event clock = *event;
 
-	/* After a slash, they stood without a colon. */
+	/* After a slash, modifiers have no colon. */
 	if (*event->modifiers && *event->modifiers != ':') {
 		g_autofree char *modifiers = g_strconcat(":", event->modifiers, NULL);
 

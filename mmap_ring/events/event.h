@@ -1,7 +1,4 @@
-/*
- * An event is a thing to count, by perf's name and with perf's modifiers. A plain value,
- * whose pointers belong to its list.
- */
+/* One event of -e, with perf's names and modifiers. A plain value; its list owns the strings. */
 #pragma once
 
 #include <glib.h>
@@ -30,11 +27,11 @@ struct event {
 	bool exclude_host;
 	bool exclude_guest;
 	unsigned int precision;
-	uint64_t period;    /* its own, which beats -c and -F; or 0 */
+	uint64_t period;    /* from its own terms, which override -c and -F; or 0 */
 	uint64_t frequency; /* likewise; never set together with period */
 	bool generic;	    /* a hardware, cache or software event under its plain name */
 	bool from_wildcard;
-	bool off_cpu;	    /* its samples are the stacks of waits */
+	bool off_cpu;	    /* it samples the stacks of threads that block */
 	const char *format; /* a tracepoint's, as in tracefs; else NULL */
 	const GArray *cpus; /* int: the only CPUs that its PMU covers; NULL for all */
 	size_t offset;	    /* where it starts in the text of its list */

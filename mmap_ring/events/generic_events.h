@@ -1,7 +1,4 @@
-/*
- * Generic events are those that every kernel knows by number: hardware, cache and software.
- * Any thread.
- */
+/* The hardware, cache and software events that every kernel knows by number. Any thread. */
 #pragma once
 
 #include "mmap_ring/events/event.h"

@@ -162,7 +162,7 @@ struct parser {
 	GHashTable *places; /* in `events`, from the name with its modifiers */
 };
 
-/* An item on its way to being one or more events. */
+/* One entry of -e, while it is turned into one or more events. */
 struct request {
 	const struct event_spec *spec;
 	GArray *terms; /* those left for a PMU */
@@ -200,7 +200,7 @@ static bool is_same(const struct event *a, const struct event *b)
 	       a->kernel == b->kernel && a->period == b->period && a->frequency == b->frequency;
 }
 
-/* Where it stood decides its filter, so an event that is spelled out beats one from a wildcard. */
+/* An event's position decides its filter, so one that is spelled out beats one from a wildcard. */
 static bool merge(struct event *first, const struct event *again, GError **error)
 {
 	if (!is_same(first, again))

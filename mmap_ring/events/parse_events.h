@@ -1,4 +1,4 @@
-/* An event list is what the text of -e names, in order, with wildcards expanded. Main thread. */
+/* Parses the text of -e into a list of events, with wildcards expanded. Main thread. */
 #pragma once
 
 #include "mmap_ring/events/event.h"

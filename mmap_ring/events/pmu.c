@@ -17,7 +17,7 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* Files such as energy-pkg.scale describe an alias, and are none. */
+/* Files such as energy-pkg.scale describe an alias, and are not aliases themselves. */
 static bool is_annotation(const char *name)
 {
 	static const char *const suffixes[] = { ".scale", ".unit", ".per-pkg", ".snapshot", NULL };
@@ -160,7 +160,7 @@ static uint64_t parse_bits(const char *text)
 	return mask;
 }
 
-/* Deals the bits of `value` out to the places of `mask`, lowest first. */
+/* Scatters the bits of `value` to the set bits of `mask`, lowest first. */
 static uint64_t spread(uint64_t value, uint64_t mask)
 {
 	uint64_t bits = 0;
@@ -276,7 +276,7 @@ static bool apply_alias(const struct pmu *pmu, const char *alias, const GArray *
 	return true;
 }
 
-/* Both cpu/mem-loads/ and cpu/event=mem-loads/ name one. */
+/* Both cpu/mem-loads/ and cpu/event=mem-loads/ name an alias. */
 static const char *alias_in(const struct pmu *pmu, const struct term *term)
 {
 	if (term->value)

@@ -1,12 +1,10 @@
 #include "mmap_ring/open/clock_timers.h"
 
-/* A faster clock has samples within any program's cycle; a slower one would have too few a slice.
- */
+/* A faster clock hits any program's cycle anyway. A slower one has too few samples to split. */
 #define INTERVAL_MIN (100 * NSEC_PER_USEC)
 #define INTERVAL_MAX (100 * NSEC_PER_MSEC)
 
-/* Each timer's period, in thousandths of their mean. The rates that they give add up to the whole.
- */
+/* Each timer's period, in thousandths of the mean. Their rates add up to the whole rate. */
 static const uint64_t stretches[] = { 951, 989, 1013, 1053 };
 
 unsigned int timers_count(const struct plan *plan)

@@ -18,7 +18,7 @@
 #define MAX_DEFAULT_SIZE (16 * MIB)
 #define MAX_DEFAULT_TOTAL (128 * MIB)
 
-/* How long a ring should last if nobody reads it, and how deep a stack to reckon with. */
+/* How long a ring should last if nobody reads it, and the stack depth to assume. */
 #define HOLD_TIME (400 * NSEC_PER_MSEC)
 #define USUAL_FRAMES 48
 
@@ -69,8 +69,8 @@ uint64_t cpu_rings_max_bytes(const struct machine *machine)
 }
 
 /*
- * The kernel never fills a ring to the last byte, and may put a LOST record before a sample. A
- * list of sizes has that for tracking first, then that of each lane.
+ * The kernel never fills a ring to the last byte, and may put a LOST record before a sample. A list
+ * of sizes has the tracking ring's first, and then one for each ring group.
  */
 static uint64_t least_size(const struct ring_groups *groups, unsigned int index)
 {
@@ -79,7 +79,7 @@ static uint64_t least_size(const struct ring_groups *groups, unsigned int index)
 	return ring_size_for(plan_sample_size(groups->list[index - 1].plans, UINT32_MAX) + 64);
 }
 
-/* An exact lane climbs only while its events are rare, so its later rings can be smaller. */
+/* An exact event's dump grows only while it is rare, so its later rings can be smaller. */
 static uint64_t later_size(const struct plan *plan, uint64_t size)
 {
 	return plan_is_exact(plan) ? size / 4 : size;
@@ -138,7 +138,7 @@ static struct ring_reader reader_for(const struct cpu_ring *ring, const struct p
 	reader.demux = group->demux.size ? &group->demux : NULL;
 	reader.counts_once = plan_is_exact(plan);
 	reader.losses.by_event = group->count > 1 && attr->read_format & PERF_FORMAT_LOST;
-	/* A later rung is off duty until it is expected. */
+	/* The samples of a later level do not count until cpu_rings_set_level() selects it. */
 	reader.until = ring->dump_size > attr->sample_stack_user;
 	return reader;
 }

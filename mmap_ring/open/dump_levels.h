@@ -1,8 +1,8 @@
 /*
- * The ladder is the dump sizes that a run can move between, each with its rate. The kernel can
- * change neither in an open event, and a new event would miss the children born so far. So every
- * rung has events of its own from the start, on the same rings, and only one rung's are enabled.
- * A plain value.
+ * The sizes of user stack dump (sample_stack_user) that a run can switch between, each with its
+ * sampling rate. The kernel can change neither in an open event, and an event that is opened later
+ * is not inherited by existing children. So ktop opens events for every level at the start, on the
+ * same rings, and enables only those of one level. A plain value.
  */
 #pragma once
 

@@ -13,7 +13,7 @@
 #define TOTAL_FREQUENCY 20000
 #define TOTAL_DWARF_FREQUENCY 8000
 
-/* What to reckon with: occurrences a second on a CPU, and the parts of a sample that vary. */
+/* Estimates for sizing rings: occurrences a second on a CPU, and a sample's variable parts. */
 #define EXACT_RATE 500000
 #define RATE_LIMITED_RATE 10000
 #define AUXILIARY_RATE 200000
@@ -132,8 +132,7 @@ static bool set_rate(struct plan *plan, GError **error)
 			    period, plan->event.name, MIN_CLOCK_PERIOD);
 }
 
-/* The chain passes over the callers of functions that have no frame yet, or none. This holds them.
- */
+/* A callchain skips the caller of a function that has no frame. This much stack holds it. */
 #define FP_DUMP_SIZE 256
 
 static bool set_stacks(struct plan *plan, GError **error)
@@ -163,7 +162,7 @@ static bool set_stacks(struct plan *plan, GError **error)
 	attr->sample_stack_user = stacks->method == STACKS_DWARF
 					  ? stacks->dump_size
 					  : MAX(attr->sample_stack_user, FP_DUMP_SIZE);
-	/* Other events are no interrupts: they fire in functions that have a frame. */
+	/* Other events do not interrupt: they fire in functions that have a frame. */
 	if (arch_link_mask() && plan->event.type != PERF_TYPE_TRACEPOINT &&
 	    (plan->event.type != PERF_TYPE_SOFTWARE || event_is_clock(&plan->event))) {
 		attr->sample_type |= PERF_SAMPLE_REGS_INTR;
@@ -286,7 +285,7 @@ static bool keeps_rate(const struct plan *plan)
 
 struct dump_levels plan_dump_levels(const struct plan *plan)
 {
-	/* Few rungs, since each fork of a target copies the events of all. */
+	/* Few levels, since each fork of a target copies the events of all levels. */
 	static const uint32_t factors[DUMP_LEVELS_MAX] = { 1, 4, 8 };
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 	uint64_t frequency = attr->freq ? attr->sample_freq : 0;

@@ -1,6 +1,6 @@
 /*
- * A plan is what to ask of the kernel for one event: which attributes, over which scope. It is
- * a plain value, so a fallback is tried on a copy. Main thread.
+ * A plan holds the arguments of perf_event_open() for one event: its attributes, and the tasks or
+ * CPUs to open it on. It is a plain value, so a fallback is tried on a copy. Main thread.
  */
 #pragma once
 
@@ -43,10 +43,10 @@ struct plan {
 	enum cpu_choice on_cpus;
 	bool stacks;   /* from the settings, or added on demand */
 	bool filtered; /* its events are on whole CPUs, and records outside the scope are dropped */
-	bool names_pmu;	  /* on a hybrid CPU, the event says which PMU it is for */
-	bool follows;	  /* another plan has settled the scope */
-	bool later_level; /* so no exec enables it */
-	bool on_demand;	  /* it takes over the samples of a running plan, whose tracking goes on */
+	bool names_pmu;	  /* on a hybrid CPU, config must carry the PMU's type */
+	bool follows;	  /* the first plan has decided the scope */
+	bool later_level; /* not the first dump level, so no exec enables it */
+	bool on_demand;	  /* it replaces the samples of a running plan, not its tracking */
 	struct perf_event_attr attrs[ROLE_COUNT];
 };
 
@@ -54,13 +54,13 @@ struct plan {
 bool plan_init(struct plan *plan, const struct settings *settings, const struct machine *machine,
 	       const struct event *event, GError **error);
 
-/* Moves a draft for tasks onto whole CPUs. */
+/* Turns a plan for tasks into one for whole CPUs, whose records ktop filters. */
 bool plan_make_filtered(struct plan *plan, GError **error);
 
-/* Turns a plan without stacks into its standby. `settings` differ from its own only in that. */
+/* Turns a plan without stacks into the one for on-demand stacks. */
 bool plan_add_stacks(struct plan *plan, GError **error);
 
-/* The plan of an event that only reports the context switches in the scope of `lead`. */
+/* The plan of an event that only reports the context switches in the scope of `first`. */
 struct plan plan_switches(const struct plan *first);
 
 /* Whether the event takes a sample for every occurrence, unless told otherwise. */
@@ -68,14 +68,17 @@ bool plan_samples_every_hit(const struct event *event);
 
 bool plan_is_cpu_wide(const struct plan *plan);
 
-/* Latecomers count only for whole CPUs: a later event on a task would miss its children so far. */
+/*
+ * CPUs that were offline at the start count only in a CPU-wide plan. An event that is opened on a
+ * task later would miss its existing children.
+ */
 static inline const struct cpu *plan_cpus_end(const struct plan *plan)
 {
 	return plan_is_cpu_wide(plan) ? machine_possible_end(plan->machine)
 				      : machine_end(plan->machine);
 }
 
-/* See escort.h and mremap.h. */
+/* Whether the event only helps --off-cpu or --mem, and is never shown. */
 static inline bool plan_is_auxiliary(const struct plan *plan)
 {
 	return plan->index >= EVENT_MREMAP_EXIT && plan->index != EVENT_ANY;
@@ -87,13 +90,13 @@ bool plan_covers(const struct plan *plan, const struct cpu *cpu);
 /* Whether every occurrence is a sample, so that none may be missed or doubled. */
 bool plan_is_exact(const struct plan *plan);
 
-/* Whether it has an event for each rung of the ladder. If not, its one event serves on all. */
+/* Whether it has an event for each dump level. If not, one event serves at all levels. */
 bool plan_grows(const struct plan *plan);
 
-/* All the rungs that the settings allow; the first is the plan as it stands. */
+/* All the dump levels that the settings allow. The first is the plan as it stands. */
 struct dump_levels plan_dump_levels(const struct plan *plan);
 
-/* The plan of a rung's events. */
+/* The plan of one level's events. */
 struct plan plan_on_level(const struct plan *plan, const struct dump_level *level);
 
 /* The attributes to open on `cpu`. The event starts disabled. */

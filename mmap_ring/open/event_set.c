@@ -12,7 +12,7 @@ void event_set_close(struct event_set *set)
 /* Returns 0 or an errno. */
 static int watch(int epoll, int fd)
 {
-	/* Also for a lifeline: polling it uses up the wake-up of the ring that it writes to. */
+	/* EPOLLIN for an exit watch too: polling it consumes the wake-up of its ring. */
 	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
 
 	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) ? errno : 0;
@@ -88,7 +88,7 @@ void event_set_count_losses(struct event_set *set, struct merge *merge, unsigned
 	for (unsigned int i = 0; i < set->rings.count; i++) {
 		struct ring_reader *reader = &set->rings.readers[i];
 
-		/* Reading a counter interrupts its CPU, and there may be one for each thread. */
+		/* Reading an event interrupts its CPU, and there may be one for each thread. */
 		if (!reader->ring.control || !ring_may_have_overflowed(&reader->ring))
 			continue;
 		if (reader->losses.by_event)

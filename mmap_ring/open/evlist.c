@@ -133,7 +133,7 @@ static bool add_event(struct evlist *evlist, const struct event *event, GError *
 	return true;
 }
 
-/* Adds the events that one item of the list stands for. One of them must open. */
+/* Adds the events that one entry of -e stands for. At least one of them must open. */
 static bool add_item(struct evlist *evlist, const struct event *events, unsigned int count,
 		     GError **error)
 {
@@ -217,7 +217,7 @@ static void add_wall_time(struct evlist *evlist)
 	}
 }
 
-/* A report on waits has only the events that were asked for. The screen has a clock for Tab. */
+/* An off-CPU report has only the events that were asked for. The screen also has a clock. */
 static bool wants_only_waits(const struct settings *settings)
 {
 	return settings->event.off_cpu && settings->output.batch && !settings->event.name;

@@ -1,4 +1,4 @@
-/* The lineup is the events of a run, each with the plan that this kernel takes. Main thread. */
+/* The events of a run, each with a plan that this kernel accepts. Main thread. */
 #pragma once
 
 #include "mmap_ring/events/parse_events.h"
@@ -10,9 +10,9 @@ struct evlist {
 	const struct settings *settings;
 	const struct machine *machine;
 	struct event_list *asked;
-	struct event_list *waking;    /* the escort's; or NULL */
-	struct event_list *mremap;    /* its two tracepoints; or NULL */
-	struct sampled_event *events; /* those of them that will be sampled */
+	struct event_list *waking;    /* for --off-cpu; or NULL */
+	struct event_list *mremap;    /* the two tracepoints for --mem; or NULL */
+	struct sampled_event *events; /* those that will be sampled */
 	unsigned int count;
 	struct ring_groups groups;
 	struct tracepoint_pins pins;
@@ -32,7 +32,7 @@ struct evlist {
 bool evlist_read(struct evlist *evlist, const struct settings *settings,
 		 const struct machine *machine, GError **error);
 
-/* Leaves out what only a wildcard named and the kernel refuses, and says so. */
+/* Finds a plan for each event. One that came from a wildcard may be left out, with a message. */
 bool evlist_resolve(struct evlist *evlist, GError **error);
 
 /* Adds a clause to the shortfall. */
@@ -41,7 +41,7 @@ void evlist_add_shortfall(struct evlist *evlist, const char *clause);
 /* After all of its events have been closed. */
 void evlist_clear(struct evlist *evlist);
 
-/* Tries a plan that came from plan_switches(), and gives it a lane. */
+/* Tries a plan from plan_switches(), and gives it a ring group. */
 bool evlist_add_switches(struct evlist *evlist, struct plan plan, GError **error);
 
 /* Makes a plan from plan_switches() sample every hit of a tracepoint. False if it cannot open. */

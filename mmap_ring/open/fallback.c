@@ -87,8 +87,9 @@ static void leave_out_guests(struct plan *plan)
 #define UNSUPPORTED EINVAL, EOPNOTSUPP
 
 /*
- * On a refusal, the first row that lists its errno and has not been taken yet is taken. Attribute
- * bits go newest first. The last row adds a bit, which some other PMU might refuse in its turn.
+ * When the kernel refuses a plan, ktop applies the first unused row that lists the errno. The
+ * newest attribute bits are dropped first. The last row adds a bit, which another PMU might refuse
+ * in turn.
  */
 static const struct fallback {
 	int codes[4];
@@ -116,7 +117,7 @@ static const struct fallback {
 
 #define FALLBACK_COUNT G_N_ELEMENTS(fallbacks)
 
-/* The draft with those rows applied whose bits are set in `taken`. */
+/* The wanted plan, with the rows applied whose bits are set in `taken`. */
 static struct plan apply_fallbacks(const struct plan *wanted, uint32_t taken)
 {
 	struct plan plan = *wanted;
@@ -153,7 +154,7 @@ static uint32_t next_step(const struct plan *wanted, uint32_t taken, int code)
 	return 0;
 }
 
-/* An errno does not say which attribute it means, so rows may have been taken in vain. */
+/* An errno does not say which attribute was refused, so some rows may have been needless. */
 static uint32_t undo_needless(const struct plan *wanted, uint32_t taken)
 {
 	for (size_t i = FALLBACK_COUNT; i--;) {
@@ -166,7 +167,7 @@ static uint32_t undo_needless(const struct plan *wanted, uint32_t taken)
 	return taken;
 }
 
-/* Turns a draft into a plan that opens and returns 0, or into the last one that was refused. */
+/* Turns the plan into one that opens and returns 0, or into the last one that was refused. */
 static int negotiate(struct plan *plan)
 {
 	const struct plan wanted = *plan;
@@ -188,7 +189,7 @@ static int negotiate(struct plan *plan)
 	return 0;
 }
 
-/* A precise sample has older registers than stack, and the two would not unwind together. */
+/* A precise sample's registers are older than its stack, so the two would not unwind. */
 static bool may_be_precise(const struct settings *settings, bool stacks)
 {
 	return !stacks || settings->stacks.method == STACKS_LBR;

@@ -1,6 +1,6 @@
 /*
- * Fallback finds the best plan that this kernel takes from this user. It gives things up until a
- * trial succeeds, then takes back each one that turns out not to be the cause. Main thread.
+ * Finds the best plan that this kernel accepts from this user. It drops features until try_open()
+ * succeeds, and then restores each one that was not the cause. Main thread.
  */
 #pragma once
 
@@ -19,8 +19,8 @@ struct fallback_request {
 /* What was given up goes to g_info(), or to g_message() if the user had asked for it. */
 bool fallback_find_plan(struct plan *plan, const struct fallback_request *request, GError **error);
 
-/* As plan_add_stacks(), for a settled plan, and tried on the kernel. Also the collector thread. */
+/* Like plan_add_stacks(), but it also tries the result on the kernel. Main or collector thread. */
 bool fallback_add_stacks(struct plan *plan, GError **error);
 
-/* One line on what the plan misses for want of privilege, and the cure; NULL if nothing. */
+/* One line on what the plan misses for lack of privilege, and how to get it; or NULL. */
 const char *fallback_shortfall(const struct plan *plan);

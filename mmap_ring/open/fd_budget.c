@@ -25,7 +25,7 @@ void fd_budget_make_room(const struct kernel *kernel, uint64_t count)
 		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
 }
 
-/* On one CPU, for one target and rung. */
+/* On one CPU, for one target and dump level. */
 static uint64_t count_events(const struct ring_groups *groups)
 {
 	uint64_t count = groups->plan_count;
@@ -56,7 +56,7 @@ void fd_budget_fit_dump_levels(const struct cpu_rings *rings, uint64_t targets,
 	kernel->file_limit(kernel->context, NULL, &limit);
 	room = room_under(limit.rlim_cur);
 	room = MIN(room - MIN(room, needed), MAX_OPTIONAL_FDS);
-	/* The top rung goes last: it serves every stack that the others do. */
+	/* Drop the largest level last: it holds every stack that the others do. */
 	while (dump_levels->count > 1 && (dump_levels->count - !all_optional) * each_level > room) {
 		g_info("too many descriptors for a dump of %u bytes",
 		       dump_levels->levels[1].dump_size);
@@ -112,7 +112,7 @@ static bool may_sample_cpus(const struct machine *machine)
 	return fd >= 0;
 }
 
-/* With all twins and spares. It goes by the settings, as the plans are not known yet. */
+/* Including the optional events. It goes by the settings, as there are no plans yet. */
 static uint64_t count_for_thread(const struct evlist *evlist)
 {
 	const struct settings *settings = evlist->settings;
@@ -146,7 +146,7 @@ char *fd_budget_choose_filter(struct evlist *evlist)
 	machine->kernel->file_limit(machine->kernel->context, NULL, &limit);
 	budget = MIN(MAX(TASK_EVENTS, TASK_EVENTS_PER_CPU * machine->cpu_count),
 		     room_under(limit.rlim_max));
-	/* Only so is a user's later process seen from its start. */
+	/* Only CPU-wide events see a user's new process from its start. */
 	evlist->filtered =
 		(needed > budget || targets_follow_user(&plan)) && may_sample_cpus(machine);
 	if (!evlist->filtered)

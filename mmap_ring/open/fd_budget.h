@@ -1,7 +1,8 @@
 /*
- * The budget is how many descriptors a run's events may take. What gives way are the twins: the
- * events for a ladder's later rungs; or, with the privilege for it, per-task events altogether.
- * Main thread, then the collector.
+ * Keeps the events of a run within the limit on open files. When they do not fit, ktop first drops
+ * the optional events: those of larger dump levels and those reserved for stacks. With enough
+ * privilege it replaces per-task events by per-CPU events and a filter. Main thread, then the
+ * collector.
  */
 #pragma once
 
@@ -12,8 +13,8 @@
 void fd_budget_make_room(const struct kernel *kernel, uint64_t count);
 
 /*
- * Makes room for the events of so many targets, and drops the rungs that cannot be afforded. With
- * `all_optional`, as for spares, even the first may go.
+ * Makes room for the events of so many targets, and drops the levels that do not fit. With
+ * `all_optional`, as for reserved events, even the first level may be dropped.
  */
 void fd_budget_fit_dump_levels(const struct cpu_rings *rings, uint64_t targets,
 			       struct dump_levels *dump_levels, bool all_optional);
@@ -22,7 +23,7 @@ void fd_budget_fit_dump_levels(const struct cpu_rings *rings, uint64_t targets,
 bool fd_budget_has_room(const struct perf_fds *perf_fds, uint64_t targets);
 
 /*
- * Decides whether a run on tasks is sampled by CPU and filtered, and sets that in the lineup.
- * Returns a clause that tells the user why, or NULL if there is nothing to tell.
+ * Decides whether a run on tasks samples whole CPUs and filters the records, and sets that in the
+ * evlist. Returns a clause that tells the user why, or NULL.
  */
 char *fd_budget_choose_filter(struct evlist *evlist);

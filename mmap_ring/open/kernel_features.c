@@ -5,7 +5,7 @@
 #include "mmap_ring/open/cpu_rings.h"
 #include "mmap_ring/open/try_open.h"
 
-/* A plan that any kernel takes from anyone who may sample at all. */
+/* A plan that any kernel accepts from any user who may sample at all. */
 static struct plan minimal_plan(const struct machine *machine, const char *name)
 {
 	static const struct settings defaults = { .output.batch = true };
@@ -35,7 +35,7 @@ static bool has_counters(const struct machine *machine)
 	return opens(own) || opens(host_only) || opens(minimal_plan(machine, "cycles"));
 }
 
-/* Holds ever smaller rings until not even a page is granted. */
+/* Maps ever smaller rings until the kernel refuses even a page. */
 static uint64_t measure_lockable(const struct plan *plan)
 {
 	const struct kernel *kernel = plan->machine->kernel;

@@ -1,6 +1,7 @@
 /*
- * The escort is what --off-cpu opens besides the run's events: the switch records that give waits
- * their lengths, and the wake-ups. They take no stacks and run from start to stop. Main thread.
+ * Opens what --off-cpu needs besides the sampled events: the context switch records, which give
+ * each wait its length, and sched:sched_waking. They take no stacks and run from start to stop.
+ * Main thread.
  */
 
 #include "mmap_ring/open/evlist.h"
@@ -36,7 +37,9 @@ static bool add_switches(struct evlist *evlist, uint16_t index, GError **error)
 		plan.scope = SCOPE_SYSTEM;
 		plan.on_cpus = CPUS_ALL;
 	} else if (index == EVENT_OUTSIDE_SWITCHES) {
-		/* No trial: it has just opened on the chosen CPUs, and these may be offline. */
+		/*
+		 * No try_open(): it has just opened on the chosen CPUs, and these may be offline.
+		 */
 		plan.on_cpus = CPUS_OTHERS;
 		ring_groups_add(&evlist->groups, &plan);
 		return true;

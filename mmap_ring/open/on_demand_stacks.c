@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-/* Of the four debug registers, spares would take as many again. */
+/* There are four debug registers, and each reserved breakpoint takes one more. */
 #define MAX_RESERVED_BREAKPOINTS 2
 
 static unsigned int count_breakpoints(const struct ring_groups *groups)

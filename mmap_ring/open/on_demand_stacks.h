@@ -1,6 +1,6 @@
 /*
- * The standby is a second rig, with stacks, for a run that began without them and may be asked for
- * them later. Main thread, then the collector.
+ * A second event set, with stacks, for a run that started without -g and whose user asks for stacks
+ * on the screen. Main thread, then the collector.
  */
 #pragma once
 
@@ -10,14 +10,14 @@
 struct on_demand_stacks {
 	struct ring_groups groups;
 	struct reserved_events reserved;
-	GError *refusal;      /* of the plans for the spares */
+	GError *refusal;      /* why no events could be reserved; or NULL */
 	struct event_set set; /* empty until it is opened */
 };
 
-/* The spares to open along with the events of the `running` lanes, or NULL. */
+/* The events to reserve along with those of the `running` groups, or NULL. */
 struct reserved_events *on_demand_stacks_reserve(struct on_demand_stacks *on_demand,
 						 const struct ring_groups *running);
-/* Its events start disabled. Close the rig and the spares after a failure. */
+/* Its events start disabled. After a failure, close the event set and the reserved events. */
 bool on_demand_stacks_open(struct on_demand_stacks *on_demand, const struct ring_groups *running,
 			   struct ring_reader *readers, GError **error);
 void on_demand_stacks_clear(struct on_demand_stacks *on_demand);

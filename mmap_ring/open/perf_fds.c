@@ -86,9 +86,9 @@ static int add_plan(struct perf_fds *perf_fds, unsigned int index, const struct 
 }
 
 /*
- * Opens all that writes to an output. Returns the last descriptor, which `counters` owns; INT_MAX
- * if there is none; or -errno. The first rung is opened last, so a child that inherits it has the
- * others too, and does not drop out when the dump grows.
+ * Opens all events that write to a ring. Returns the last descriptor, which `perf_fds` owns;
+ * INT_MAX if there is none; or -errno. The first level is opened last, so a child that inherits it
+ * has the other levels too, and is still sampled when the dump grows.
  */
 static int add_perf_fds(struct perf_fds *perf_fds, unsigned int index, struct open_target where)
 {
@@ -206,10 +206,10 @@ static void note_process(GArray *processes, pid_t pid)
 
 int perf_fds_add(struct perf_fds *perf_fds, const struct target *target, unsigned int owner)
 {
-	/* A probe's events may be closed during the run, so tracking has to tell of the end. */
+	/* A probe's events may be closed during the run, so watch a tracking event for the exit. */
 	bool by_tracking = perf_fds->rings->plan->settings->probes.specs;
 	bool noted = !target->sampled;
-	/* Spares come first, so that a child that inherits a counter has them too. */
+	/* Reserved events come first, so that a child that inherits any event has them too. */
 	int fd = target->sampled && perf_fds->reserved
 			 ? reserved_events_add(perf_fds->reserved, target->tid, owner)
 			 : 0;
@@ -353,8 +353,8 @@ static bool attach_targets(struct perf_fds *perf_fds, const GArray *targets, GEr
 
 /*
  * A thread that is born while we attach may have inherited all, some or none of its parent's
- * events, and nothing tells which. To add its own could count it twice, so we start afresh: closing
- * an event takes it from its heirs too. If the births never pause, the last attempt stands.
+ * events, and nothing tells which. Opening its own could count it twice, so we start again: closing
+ * an event also closes the inherited copies. If threads keep starting, we keep the last attempt.
  */
 static bool attach_tasks(struct perf_fds *perf_fds, pid_t command, GError **error)
 {
@@ -381,7 +381,7 @@ static bool attach_tasks(struct perf_fds *perf_fds, pid_t command, GError **erro
 	return false;
 }
 
-/* Beside the events of tasks, those that are for whole CPUs. */
+/* Opens the CPU-wide events that a run on tasks also has. */
 static bool attach_cpu_wide_events(struct perf_fds *perf_fds, GError **error)
 {
 	for (unsigned int i = 0; i < perf_fds->rings->count; i++) {
@@ -428,7 +428,7 @@ bool perf_fds_open(struct perf_fds *perf_fds, const struct cpu_rings *rings,
 	return attach_tasks(perf_fds, command, error) && attach_cpu_wide_events(perf_fds, error);
 }
 
-/* -1 for a spare of a rung that the rings cannot carry. */
+/* -1 if the rings are too small for the level of the reserved event. */
 static int ring_for(const struct cpu_rings *rings, const struct reserved_event *reserve,
 		    const struct dump_level *level)
 {
@@ -518,7 +518,7 @@ static bool is_paused(const struct perf_fds *perf_fds, const struct cpu_ring *ri
 					     : perf_fds->waits_paused && plan->event.off_cpu);
 }
 
-/* The rungs of one target and CPU are neighbours, so they change over within microseconds. */
+/* The levels of one target and CPU are adjacent, so they switch within microseconds. */
 static void switch_from(const struct perf_fds *perf_fds, unsigned int ring, unsigned int first,
 			unsigned int level)
 {

@@ -1,7 +1,8 @@
 /*
- * Spares are the events of the standby lanes, opened on each target at the start: an event that
- * came later would miss the children born so far. They are disabled and have no ring until counters
- * adopt them. A run does without them rather than fail. Main thread, then the collector.
+ * Events with stacks that are opened on each target at the start, in case the user asks for stacks
+ * later. An event that was opened only then would miss the children born so far. They stay disabled
+ * and have no ring until perf_fds_adopt() takes them. If they cannot be opened, the run goes on
+ * without them. Main thread, then the collector.
  */
 #pragma once
 
@@ -12,7 +13,7 @@ struct reserved_event {
 	const struct ring_group *group;
 	const struct plan *plan;
 	unsigned int level;
-	unsigned int owner; /* as a counter's */
+	unsigned int owner; /* as in struct perf_fd */
 	int fd;
 };
 
@@ -20,10 +21,10 @@ struct reserved_events {
 	const struct ring_groups *groups;
 	struct dump_levels dump_levels;
 	GArray *list;
-	int failure; /* the errno for which there are none, or 0 */
+	int failure; /* the errno that made ktop give them up, or 0 */
 };
 
-/* One for each event and rung. Returns 0, or -errno if the task is gone or off limits. */
+/* Opens one for each event and level. Returns 0, or -errno if the task is gone or forbidden. */
 int reserved_events_add(struct reserved_events *reserved, pid_t tid, unsigned int owner);
 
 /* Closes those whose owners are from `first` to `last`. */
@@ -33,7 +34,7 @@ void reserved_events_remove(struct reserved_events *reserved, unsigned int first
 /* Closes those of one sampled event. */
 void reserved_events_remove_sampled(struct reserved_events *reserved, uint16_t event);
 
-/* Gives one away, as long as there are any. */
+/* Hands one to the caller. False if none is left. */
 bool reserved_events_take(struct reserved_events *reserved, struct reserved_event *event);
 
 void reserved_events_close(struct reserved_events *reserved);

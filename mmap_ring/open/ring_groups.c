@@ -28,7 +28,7 @@ static struct ring_group *ring_group_for(struct ring_groups *groups, const struc
 	return &groups->list[groups->count++];
 }
 
-/* What ktop does to the scheduler is part of any true account of it, and cannot feed on itself. */
+/* ktop's own scheduler events belong in a true profile, and cannot cause a feedback loop. */
 static bool hides_ktop(const struct plan *plan)
 {
 	return plan_is_cpu_wide(plan) && !g_str_has_prefix(plan->event.name, "sched:");
@@ -90,7 +90,7 @@ struct dump_levels ring_groups_dump_levels(const struct ring_groups *groups)
 		const struct plan *plan = groups->list[i].plans;
 		const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
-		/* Of those that grow, one with a frequency has the most to tell. */
+		/* Among the events with dump levels, prefer one with a frequency. */
 		if (plan_grows(plan) && (!plan_grows(chosen) || (attr->freq && !frequency)))
 			chosen = plan;
 		if (attr->freq) {
@@ -99,7 +99,7 @@ struct dump_levels ring_groups_dump_levels(const struct ring_groups *groups)
 		}
 	}
 	dump_levels = plan_dump_levels(chosen);
-	/* A rung tells one frequency for all. Where they differ, each event keeps its own. */
+	/* A level has one frequency for all events. If they differ, each event keeps its own. */
 	for (unsigned int i = 0; i < dump_levels.count && !one_frequency; i++)
 		dump_levels.levels[i] =
 			(struct dump_level){ dump_levels.levels[i].dump_size, .slowdown = 1 };

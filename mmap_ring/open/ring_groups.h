@@ -1,7 +1,8 @@
 /*
- * A lane is the plans whose events write to the same rings: tracepoints that are sampled alike, or
- * one other event. So a flood of one kind cannot crowd out another, each ring has one layout, and
- * hundreds of tracepoints need no more rings than one. Main thread, then the collector.
+ * A ring group is the events that write to the same rings: either tracepoints with equal
+ * attributes, or one other event. So a flood of one kind cannot crowd out another, each ring has
+ * one record layout, and hundreds of tracepoints need no more rings than one. Main thread, then the
+ * collector.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 #include "mmap_ring/ring/tracepoint_demux.h"
 
 struct ring_group {
-	struct plan *plans; /* any of them tells the layout and the rate */
+	struct plan *plans; /* all have the same layout and rate */
 	unsigned int count;
 	struct tracepoint_demux demux; /* empty but for tracepoints */
 };
@@ -23,11 +24,11 @@ struct ring_groups {
 void ring_groups_add(struct ring_groups *groups, const struct plan *plan);
 void ring_groups_clear(struct ring_groups *groups);
 
-/* The same lanes with stacks, as fallback_add_stacks() gives them. Clear also after a failure. */
+/* The same groups with stacks, from fallback_add_stacks(). Clear also after a failure. */
 bool ring_groups_add_stacks(struct ring_groups *on_demand, const struct ring_groups *groups,
 			    GError **error);
 
-/* All the rungs that the settings allow. One ladder serves the whole run. */
+/* All the dump levels that the settings allow. The whole run shares them. */
 struct dump_levels ring_groups_dump_levels(const struct ring_groups *groups);
 
 /* The plan of the first event. Its scope and its tracking are those of the run. */

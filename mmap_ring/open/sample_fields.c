@@ -95,7 +95,7 @@ static bool set_branches(struct perf_event_attr *attr, const char *text, GError 
 	return true;
 }
 
-/* A counter tells an address only in a precise sample. */
+/* A hardware counter gives a data address only in a precise sample. */
 static void set_memory(struct perf_event_attr *attr, const struct event *event)
 {
 	attr->sample_type |= PERF_SAMPLE_ADDR;

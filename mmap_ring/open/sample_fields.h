@@ -1,6 +1,6 @@
 /*
- * The payload is what a sample carries for its topic: a tracepoint's fields, the last branches, or
- * the data that it touched. Main thread.
+ * Asks for the sample fields that an event's decoder needs: a tracepoint's raw data, the branch
+ * stack, or the data address. Main thread.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 /* -b and --mem are for those of a run's events that can serve them. */
 enum decoder_kind sample_fields_decoder(const struct event *event, const struct settings *settings);
 
-/* Adds the payload to a plan's attributes. An error is in the domain G_OPTION_ERROR. */
+/* Adds those fields to a plan's attributes. An error is in the domain G_OPTION_ERROR. */
 bool sample_fields_add(struct plan *plan, GError **error);
 
 /* Adds the branch records that lbr call graphs are made of. */
@@ -23,5 +23,5 @@ bool sample_fields_check(const struct sampled_event *events, unsigned int count,
 /* The default events for --mem, as for -e; or NULL with an error. */
 char *sample_fields_memory_events(const struct kernel *kernel, GError **error);
 
-/* What to tell a user whose machine refuses the plan's payload; NULL if it needs no hardware. */
+/* Advice for a user whose machine refuses those fields; NULL if they need no hardware. */
 const char *sample_fields_cure(const struct plan *plan);

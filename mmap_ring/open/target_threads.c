@@ -7,7 +7,7 @@
 
 #include "config/base/clock.h"
 
-/* Looking takes a two-hundredth of the time at most, however many processes there are. */
+/* Scanning takes at most 1/200 of the time, however many processes there are. */
 #define SCAN_PERIOD (200 * NSEC_PER_MSEC)
 #define REST_PER_SCAN 200
 #define SCAN_PERIOD_MAX (5 * NSEC_PER_SEC)

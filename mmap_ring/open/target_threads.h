@@ -1,6 +1,6 @@
 /*
- * A target is one thread that events are opened on. The list of them is a look at /proc, and is
- * out of date as soon as it is made. Any thread.
+ * Lists the threads that per-task events are opened on. The list comes from /proc, so it is out of
+ * date as soon as it is made. Any thread.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ uid_t targets_user(const struct plan *plan);
 /* Whether it is such a plan, and is to take in the processes that start later. */
 bool targets_follow_user(const struct plan *plan);
 
-/* A zombie is not. */
+/* A zombie does not count as alive. */
 bool targets_is_alive(const struct kernel *kernel, const struct target *target);
 
 /* -1 if the process is gone. */
@@ -36,5 +36,5 @@ pid_t targets_parent(const struct kernel *kernel, pid_t pid);
 /* When a process started, rounded down to a tick; 0 if it is gone. */
 uint64_t targets_start_time(const struct kernel *kernel, pid_t pid);
 
-/* When to look at /proc again after a look that began at `began` and has just ended. */
+/* When to scan /proc again, after a scan that started at `began` and has just ended. */
 uint64_t targets_next_scan(uint64_t began);

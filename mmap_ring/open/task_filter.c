@@ -8,10 +8,10 @@
 
 #define EXEC_SLOTS 64
 
-/* The share that a loss is judged by is that of about so many recent samples. */
+/* The target's share of a loss is estimated from about this many recent samples. */
 #define SHARE_SAMPLES 4096
 
-/* By so much may the start time in /proc, which is in ticks, differ from a record's. */
+/* The start time in /proc is in ticks, so it may differ from a record's by this much. */
 #define START_TIME_SLACK (20 * NSEC_PER_MSEC)
 
 struct share {
@@ -107,14 +107,14 @@ void task_filter_start(struct task_filter *filter)
 {
 	g_autoptr(GArray) targets = NULL;
 
-	/* The connector tells of the real kernel's tasks, by the pids of its first namespace. */
+	/* The connector reports the real kernel's tasks, with the pids of the initial namespace. */
 	if (filter->follows_user && filter->kernel == &kernel_linux && machine_has_global_pids())
 		filter->uid_fd = uid_events_open();
 	if (filter->follows_user && filter->uid_fd < 0)
 		g_info("the kernel does not report changes of user id here; watching /proc");
 	filter->started_at = clock_now();
 	targets = targets_list(filter->plan, 0, NULL);
-	/* If one of several has just gone, the first list stands, and a check mends it. */
+	/* If a target has just exited, keep the first list. The next check corrects it. */
 	if (targets)
 		add_targets(filter, targets);
 	filter->lost = !targets;
@@ -160,8 +160,9 @@ static void remove_process(struct task_filter *filter, pid_t pid)
 }
 
 /*
- * A server may change its user id for each request, too often to read its mappings anew each time.
- * But the threads that sleep at the change would seem to wait on for as long as it is away.
+ * A server may change its user id for each request, too often to read its mappings again each time.
+ * But threads that sleep at the change would seem to stay blocked for as long as it has the other
+ * id.
  */
 static void set_other_uid(struct task_filter *filter, struct member_process *process,
 			  bool other_uid)
@@ -258,7 +259,7 @@ static inline bool passes_sample(struct task_filter *filter, const struct record
 	return false;
 }
 
-/* The kernel does not say whose samples it dropped. Rounding up keeps any loss in sight. */
+/* The kernel does not say whose samples it dropped. Round up, so that no loss is hidden. */
 static void pass_loss(struct task_filter *filter, struct record loss)
 {
 	const struct share *share = share_of(filter, &loss);
@@ -347,7 +348,7 @@ void task_filter_handle(void *context, const struct record *record)
 		filter->handle(filter->context, record);
 }
 
-/* A thread goes only once its last records, which may tell of a child, have been read. */
+/* A thread is removed only after its last records, which may include a fork, were read. */
 static bool check_alive(struct task_filter *filter, struct member_thread *thread, uint64_t drained)
 {
 	if (thread->gone_at && thread->gone_at < drained) {
@@ -380,7 +381,7 @@ static void check_threads(struct task_filter *filter, uint64_t drained, bool all
 		check_alive(filter, missed->pdata[i], drained);
 }
 
-/* Whether a process is the user's, or the child of a member, if no record has told. */
+/* Adds a process that is the user's or a member's child, if no record has reported it. */
 static void check_process(struct task_filter *filter, pid_t pid)
 {
 	const struct member_process *process = task_set_process(&filter->set, pid), *parent;

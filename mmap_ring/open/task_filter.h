@@ -1,6 +1,6 @@
 /*
- * Where events are on whole CPUs but the target is some tasks, the filter passes on only the
- * records that per-task events would have written. Main thread, then the collector.
+ * When the target is some tasks but the events are CPU-wide, this filter passes on only the records
+ * that per-task events would have written. Main thread, then the collector.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * The processes and threads of a target, kept up to date by fork, exec and exit records in the way
- * that the kernel passes per-task events on. Main thread, then the collector.
+ * The processes and threads that are targets. Fork, exec and exit records update the set by the
+ * rules that the kernel uses for attr.inherit. Main thread, then the collector.
  */
 #pragma once
 
@@ -19,8 +19,7 @@ struct member_process {
 	pid_t pid;
 	bool whole;	/* all its threads are sampled, and later ones will be */
 	bool in_exec;	/* it has called exec, and mapped nothing since */
-	bool other_uid; /* with -u: it has another user id for now, so it is tracked but not sampled
-			 */
+	bool other_uid; /* with -u: it has another user id now, so it is only tracked */
 	uint64_t since; /* when it was added */
 	GQueue threads;
 };

@@ -1,4 +1,4 @@
-/* A filter is an expression by which the kernel drops a tracepoint's samples. Main thread. */
+/* The expressions of --filter, for PERF_EVENT_IOC_SET_FILTER on tracepoints. Main thread. */
 #pragma once
 
 #include "config/settings.h"
@@ -11,8 +11,8 @@ bool filter_check(const GArray *filters, const struct event_list *list, GError *
 char *filter_for(const GArray *filters, const struct event_list *list, const struct event *event);
 
 /*
- * The kernel takes a probe's value behind a bad pointer for 0. This returns the filter with every
- * comparison of such a value made false. The caller frees it.
+ * When a probe reads through a bad pointer, the kernel records 0. This returns the filter with
+ * every comparison of such a value made false. The caller frees it.
  */
 char *filter_guard(const char *filter, const struct event *event);
 

@@ -1,7 +1,7 @@
 /*
- * A pin is an idle event on ktop itself that keeps a tracepoint registered. To close a tracepoint's
- * last event takes RCU grace periods, tens of milliseconds, under a lock that is the same for all.
- * While it is pinned, its other events open and close in microseconds. Main thread.
+ * A pin is a disabled event on ktop itself that keeps a tracepoint registered. Closing the last
+ * event of a tracepoint waits for RCU grace periods, tens of milliseconds, under a global lock.
+ * While the tracepoint is pinned, its other events open and close in microseconds. Main thread.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct tracepoint_pins {
 /* Returns a descriptor that `pins` owns, or -errno. */
 int tracepoint_pins_add(struct tracepoint_pins *pins, const struct event *tracepoint);
 
-/* Lets go of a tracepoint, if it is pinned. Also for the collector, while the run lasts. */
+/* Unpins a tracepoint, if it is pinned. The collector may call this during the run. */
 void tracepoint_pins_drop(struct tracepoint_pins *pins, const struct event *tracepoint);
 
 /* After all other events. */

@@ -15,7 +15,7 @@ struct listener {
 	struct ring ring;
 };
 
-/* Counts our own cycles on whichever CPU has the PMU of `cpu`. */
+/* Samples our own cycles on any CPU that has the same PMU as `cpu`. */
 static bool listen_to(const struct plan *plan, const struct cpu *cpu, struct listener *listener)
 {
 	const struct kernel *kernel = plan->machine->kernel;

@@ -1,6 +1,6 @@
 /*
- * A trial asks the kernel whether it would take a plan, without touching the target: it opens the
- * plan's events on ktop itself or on one CPU, and closes them again. Main thread.
+ * Asks the kernel whether it would accept a plan, without touching the target: it opens the plan's
+ * events on ktop itself or on one CPU, and closes them again. Main thread.
  */
 #pragma once
 
@@ -17,5 +17,5 @@
 /* Returns 0, the errno of the refusal, or one of these. */
 int try_open(const struct plan *plan);
 
-/* Sets an error that names the cause of a failed trial, and the cure. Returns false. */
+/* Sets an error that says why try_open() failed, and what to do. Returns false. */
 bool try_open_explain(const struct plan *plan, int code, GError **error);

@@ -9,7 +9,7 @@
 
 #define MAX_ATTEMPTS 8
 
-/* Plain ktop is left running, and five looks a second would double its cost at rest. */
+/* ktop is often left running, and five scans a second would double its idle cost. */
 #define OWN_SCAN_PERIOD NSEC_PER_SEC
 
 /* A child is in /proc a moment before its fork record is written. */

@@ -1,6 +1,6 @@
 /*
- * Where a user's processes have per-task events, the watch finds in /proc those that inherited
- * none, such as a new login. Main thread, then the collector.
+ * With per-task events on a user's processes, this scans /proc for new processes that inherited no
+ * events, such as those of a new login. Main thread, then the collector.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 struct user_scan {
 	const struct plan *plan;
 	struct task_set covered; /* the tasks that have events, their own or inherited */
-	GArray *candidates;	 /* pid_t: the others, as of the last look */
+	GArray *candidates;	 /* pid_t: the other processes, as of the last scan */
 	uint64_t scanned_at;
 	uint64_t scan_at;
 	bool lost; /* a fork may have gone unreported */
@@ -24,10 +24,10 @@ void user_scan_clear(struct user_scan *scan);
 /* Takes every record. */
 void user_scan_follow(struct user_scan *scan, const struct record *record);
 
-/* Looks at /proc if that is due. Returns when to call it again. */
+/* Scans /proc if that is due. Returns when to call it again. */
 uint64_t user_scan_poll(struct user_scan *scan);
 
-/* Whether there are candidates, and the records up to `drained` would have told of their births. */
+/* Whether there are candidates whose FORK records, if they had any, would be drained by now. */
 bool user_scan_is_ready(const struct user_scan *scan, uint64_t drained);
 
 /* The events of a run, and what state new ones are to be in. */

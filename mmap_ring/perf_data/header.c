@@ -89,7 +89,7 @@ static void take_build_id(struct header *header, struct cursor record)
 	id.size = top.misc & BUILD_ID_HAS_SIZE ? field[HEADER_BUILD_ID_MAX] : HEADER_BUILD_ID_MAX;
 	id.size = MIN(id.size, HEADER_BUILD_ID_MAX);
 
-	/* perf files the core under the path of its vmlinux, if it finds one. */
+	/* perf lists the core kernel under the path of its vmlinux, if it finds one. */
 	if ((top.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
 	    path[0] != '[' && !strstr(strrchr(path, '/') ?: path, ".ko"))
 		path = "[kernel.kallsyms]";

@@ -1,6 +1,6 @@
 /*
- * What a recording says about itself: its events, its machine and its binaries' build ids. A file
- * has this before and after its records; the pipe form has it as records. One thread.
+ * The header of a perf.data file: its events, its machine and the build ids of its binaries. A file
+ * has these before and after its records. The pipe form has them as records. One thread.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ struct header {
 	uint64_t anchor_time;
 	uint64_t anchor_wall_time;
 	bool anchor_is_exact;
-	bool last_sample_unnoted; /* perf notes it only if it goes through its samples at the end */
+	bool last_sample_unnoted; /* perf writes it only if it post-processes the samples */
 };
 
 /* Leaves the descriptor at the first record. Clear the header after a failure too. */

@@ -1,7 +1,7 @@
 /*
- * Puts a recording's records in order of time. perf writes its rings one after another, and marks
- * the end of each round; whatever is older than the end of the round before last is then complete.
- * One thread.
+ * Sorts the records of a perf.data file by time, like perf's ordered_events. perf writes its rings
+ * one after another, and then PERF_RECORD_FINISHED_ROUND. At that mark, all records that are older
+ * than the end of the round before are complete. One thread.
  */
 #pragma once
 

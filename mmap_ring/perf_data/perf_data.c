@@ -32,7 +32,7 @@ struct perf_data {
 	GArray *shown; /* struct sampled_event */
 	struct perf_data_info info;
 	bool ended;
-	struct chunk *lent; /* holds the record that the caller has */
+	struct chunk *lent; /* holds the record that the caller was given */
 	struct losses losses;
 	uint64_t lost_by_counters;
 	uint64_t time;
@@ -109,7 +109,7 @@ static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
 		return false;
 	start = lseek(file->fd, 0, SEEK_CUR);
 	stream_init(&file->stream, file->fd, header->data_size);
-	/* The pipe form has said all about itself by the kernel's first record. */
+	/* In the pipe form, the header is complete by the first record from the kernel. */
 	while (header->piped && !file->ended && !file->queue.held->len)
 		if (!read_record(file))
 			poll(&(struct pollfd){ file->fd, POLLIN, 0 }, 1, -1);

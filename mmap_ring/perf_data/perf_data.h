@@ -1,9 +1,9 @@
 /*
- * A recording is a file of `perf record`, or its pipe form, seen as the same stream of records in
- * time order that a sampler gives. Only the chosen events' samples are in it. One thread.
+ * Reads a perf.data file, or the output of `perf record -o -`, as the same time-ordered stream of
+ * records that a sampler gives. It has only the samples of the selected events. One thread.
  *
- * The kernel's own mappings come as MMAP records with pid -1. A mapping carries its file's build id
- * wherever the recording has one.
+ * The kernel's own mappings come as MMAP records with pid -1. A mapping carries the build id of its
+ * file if the recording has one.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 /* For a sample that does not say where it ran. */
 #define PERF_DATA_NO_CPU UINT16_MAX
 
-/* A longer silence is taken for a damaged time. */
+/* A longer gap between two records is treated as a corrupt timestamp. */
 #define PERF_DATA_SILENCE_MAX (NSEC_PER_SEC * 86400)
 
 struct perf_data_info {

@@ -1,6 +1,6 @@
 /*
- * Cuts a stream of bytes into records. The bytes lie in chunks that stay while some record in them
- * is held, so a record is never copied to be kept. One thread.
+ * Splits a stream of bytes into records. The bytes lie in reference-counted chunks, so a record can
+ * be kept without a copy. One thread.
  */
 #pragma once
 
@@ -46,10 +46,10 @@ void chunk_pool_clear(struct chunk_pool *pool);
 
 void splitter_clear(struct record_splitter *splitter);
 
-/* Where the next bytes go; add their count to `filled`. It ends the life of records not held. */
+/* Where to put the next bytes; add their count to `filled`. It invalidates records not held. */
 uint8_t *splitter_room(struct record_splitter *splitter, size_t *size);
 
-/* False if more bytes are needed, or the cutter is damaged. */
+/* False if more bytes are needed, or if the stream is damaged. */
 bool splitter_next(struct record_splitter *splitter, struct raw_record *record);
 
 static inline bool splitter_is_empty(const struct record_splitter *splitter)

@@ -61,7 +61,7 @@ static void choose(GPtrArray *chosen, struct recorded_event *event)
 	g_ptr_array_add(chosen, event);
 }
 
-/* A name takes the first event that goes by it, and a pattern all that it matches. */
+/* A name selects the first event that has it, and a pattern all that it matches. */
 static bool choose_named(GPtrArray *chosen, const GPtrArray *offered, const char *name)
 {
 	bool found = false;
@@ -81,7 +81,7 @@ static bool choose_named(GPtrArray *chosen, const GPtrArray *offered, const char
 	return found;
 }
 
-/* Commas between a PMU's slashes part its terms. The one slash of a breakpoint has no twin. */
+/* Commas between a PMU's slashes separate terms. A breakpoint has only one slash. */
 size_t event_name_length(const char *list)
 {
 	size_t length = strcspn(list, ",/");
@@ -222,7 +222,7 @@ bool select_events(struct header *header, const struct event_settings *wanted, G
 		return false;
 
 	*info = (struct perf_data_info){
-		.sampling.cpu_wide = true, /* or not; nothing can be done about short tasks now */
+		.sampling.cpu_wide = true, /* unknown, but short tasks cannot be recovered now */
 		.host = header->host ?: "unknown",
 		.release = header->release,
 		.cpus = header->cpus,

@@ -1,4 +1,4 @@
-/* Chooses the events of a recording that ktop shows, and says how they were sampled. One thread. */
+/* Selects which events of a perf.data file ktop shows, and describes them. One thread. */
 #pragma once
 
 #include "mmap_ring/perf_data/header.h"
@@ -11,8 +11,8 @@
 bool select_events(struct header *header, const struct event_settings *wanted, GArray *shown,
 		   struct perf_data_info *info, GError **error);
 
-/* How much of a list for -e is its first name. */
+/* The length of the first name in a list for -e. */
 size_t event_name_length(const char *list);
 
-/* Whether that is the event's name, with or without its modifiers. */
+/* Whether `name` is the event's name, with or without its modifiers. */
 bool event_name_matches(const char *event, const char *name);

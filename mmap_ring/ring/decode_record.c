@@ -141,7 +141,7 @@ static void take_branches(struct word_cursor *cursor, const struct record_layout
 	take_words(cursor, layout->branch_counters * count);
 }
 
-/* A chain is runs of addresses, each led by a marker that says whose they are. */
+/* A callchain is runs of addresses, each after a PERF_CONTEXT_* marker. */
 static void take_chains(struct word_cursor *cursor, const struct record_layout *layout,
 			struct sample_record *sample)
 {

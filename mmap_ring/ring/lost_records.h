@@ -1,9 +1,9 @@
 /*
- * The account of what one ring missed. Collector thread.
+ * Counts the records that one ring has lost. Collector thread.
  *
- * The kernel tells of an overflow twice: in a LOST record, but only once a later record fits, and
- * in a counter on the descriptor. Both are running totals of the same thing, so the truth is the
- * greater one. Each function returns how many more records are now known to be missing.
+ * The kernel reports an overflow twice: in a LOST record, which is written only once a later record
+ * fits, and through PERF_FORMAT_LOST. Both add up to the same total, so the greater sum is the true
+ * one. Each function returns how many more records are now known to be missing.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct losses {
 	uint64_t tick;	   /* nanoseconds between two timer ticks */
 	uint64_t recorded; /* the sum of LOST records */
 	uint64_t reported;
-	bool by_event; /* only counters tell of overflows: a LOST record is for all events */
+	bool by_event; /* use only PERF_FORMAT_LOST: a LOST record is for all events */
 	uint64_t throttled_event;
 	uint64_t throttled_since; /* 0: it is not */
 	uint64_t throttled_rest;  /* nanoseconds too few for another sample */
@@ -22,6 +22,6 @@ struct losses {
 
 uint64_t losses_set_counter(struct losses *losses, uint64_t total);
 
-/* Makes a `loss` of what is no record of its own. Returns whether there is any to tell of. */
+/* Turns a lost, throttle or malformed record into a `loss`. Returns whether to report it. */
 bool losses_account(struct losses *losses, enum record_kind loss, enum decoded decoded,
 		    struct record *record);

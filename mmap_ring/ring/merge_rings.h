@@ -1,9 +1,9 @@
 /*
- * The merge reads many rings as one stream in time order, since an mmap on one CPU changes what a
- * sample on another means. Collector thread.
+ * Reads many rings as one stream in time order, because an mmap on one CPU changes what a sample on
+ * another CPU means. Collector thread.
  *
- * The times that it hands out never go back. The kernel's do, by microseconds, when an interrupt
- * overtakes a writer; such a record gets the time of the one before it.
+ * The timestamps that it hands out never decrease. The kernel's do, by microseconds, when an
+ * interrupt overtakes a writer. Such a record gets the time of the one before it.
  */
 #pragma once
 
@@ -17,8 +17,8 @@
 #include "mmap_ring/ring/tracepoint_demux.h"
 
 /*
- * The pace of a ring tells how many ticks each of its samples stands for. A tick is one sample of
- * the starting rate. Times are nanoseconds. Collector thread.
+ * Counts how many ticks each sample of a ring stands for. A tick is one sample at the starting
+ * rate, so a sample at a slower dump level is several. Times are nanoseconds.
  */
 struct tick_counter {
 	uint64_t tick;	     /* 0: every sample is one */
@@ -37,8 +37,7 @@ static inline void tick_counter_change(struct tick_counter *ticks, uint64_t inte
 	ticks->since = time;
 }
 
-/* Each of a clock's timers gives its part of the samples, and so of their weight, in whole ticks.
- */
+/* Each timer of a split clock takes its part of the samples, so its weight is in whole ticks. */
 static inline uint64_t tick_counter_weight(const struct tick_counter *ticks, uint64_t period)
 {
 	uint64_t round;
@@ -72,7 +71,7 @@ struct ring_reader {
 	struct tick_counter ticks;
 	enum record_kind loss; /* what a record that is missing from this ring counts as */
 	uint32_t cpu;
-	uint16_t event; /* whose its records are; EVENT_ANY where events share it */
+	uint16_t event; /* the event of its records; EVENT_ANY if it is shared */
 	const struct tracepoint_demux *demux; /* for tracepoints, else NULL */
 	bool counts_once;		      /* a sample weighs 1, whatever its tracepoint adds */
 	uint64_t last_time;		      /* of the last record that was taken from it */
@@ -83,11 +82,11 @@ struct ring_reader {
 
 struct merge;
 
-/* Of two records with the same time, that of the earlier source comes first. */
+/* Of two records with the same time, that of the earlier reader comes first. */
 struct merge *merge_new(struct ring_reader *readers, unsigned int count);
 void merge_free(struct merge *merge);
 
-/* Takes in more of the same array of sources. The merge may move. */
+/* Adds the next `count` readers of the same array. The merge may be reallocated. */
 struct merge *merge_extend(struct merge *merge, unsigned int count);
 
 /* Hands over the records from before `until` that the rings hold at the call. */
@@ -97,6 +96,6 @@ void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, vo
 void merge_report_loss(struct merge *merge, const struct ring_reader *reader, uint16_t event,
 		       uint64_t count, record_handler *handle, void *context);
 
-/* Hands over what is new in `total`, the sum of the loss counters of a source's events. */
+/* Reports what is new in `total`, the sum of PERF_FORMAT_LOST over a ring's events. */
 void merge_count_losses(struct merge *merge, struct ring_reader *reader, uint64_t total,
 			record_handler *handle, void *context);

@@ -1,6 +1,6 @@
 /*
- * A roll tells whose a sample is, where tracepoints share a ring: the raw data of each begins with
- * its id. It is filled before sampling starts. Collector thread.
+ * Finds the event of a sample in a ring that tracepoints share, by the id at the start of its raw
+ * data. The table is filled before sampling starts. Collector thread.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #include "mmap_ring/record.h"
 
-/* In common_flags: a hard or soft interrupt or an NMI, rather than the task that it came upon. */
+/* In common_flags: it fired in a hardirq, a softirq or an NMI, and not in the task itself. */
 #define TRACE_FLAGS_IN_INTERRUPT 0x58
 
 struct tracepoint_demux_entry {

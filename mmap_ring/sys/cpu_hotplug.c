@@ -7,8 +7,8 @@
 #define LOOK_PERIOD (400 * NSEC_PER_MSEC)
 
 /*
- * The kernel makes this folder anew, with another inode, whenever the CPU comes online. Asking the
- * events would interrupt every CPU, and no uevent tells of a suspend.
+ * The kernel recreates this folder, with a new inode, whenever the CPU comes online. Reading the
+ * events would interrupt every CPU, and no uevent reports a suspend.
  */
 static uint64_t read_online_id(const struct machine *machine, const struct cpu *cpu)
 {

@@ -1,7 +1,7 @@
 /*
- * A CPU that goes offline, also for a suspend, loses its CPU-wide events for good, and nothing
- * tells their owner. Hotplug finds the CPUs that have come online since it last looked, even one
- * that was online then too. Main thread, then the collector.
+ * When a CPU goes offline, also for a suspend, its CPU-wide events stop for good, and the kernel
+ * does not tell their owner. This finds the CPUs that have come online since the last poll,
+ * including one that went offline and came back in between. Main thread, then the collector.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct hotplug {
 	const struct machine *machine;
-	/* For each possible CPU, what tells this time online from others; 0: offline. */
+	/* For each possible CPU, an id that changes whenever it comes online; 0 while offline. */
 	uint64_t *online_ids;
 	uint64_t next_poll;
 };
@@ -18,10 +18,10 @@ struct hotplug {
 void hotplug_init(struct hotplug *hotplug, const struct machine *machine);
 void hotplug_clear(struct hotplug *hotplug);
 
-/* The arrivals, as `const struct cpu *`; NULL if it is too early to look again. */
+/* The CPUs that have come online, as `const struct cpu *`; NULL if it is too early to poll. */
 GPtrArray *hotplug_poll(struct hotplug *hotplug, uint64_t now);
 
-/* Makes the CPU an arrival of the next look that finds it online. */
+/* Makes the next poll that finds the CPU online report it again. */
 void hotplug_retry(struct hotplug *hotplug, const struct cpu *cpu);
 
 static inline bool hotplug_is_online(const struct hotplug *hotplug, const struct cpu *cpu)

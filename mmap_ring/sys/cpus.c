@@ -49,7 +49,7 @@ static struct cpu *find_cpu(struct machine *machine, int number)
 	return NULL;
 }
 
-/* Only the PMUs of cores have a file `cpus`. One that serves all CPUs needs no naming. */
+/* Only core PMUs have a file `cpus`. The type of one that covers all CPUs is not needed. */
 static void read_pmu(struct machine *machine, const char *name)
 {
 	g_autofree char *list = kernel_read_file(machine->kernel, MACHINE_PMUS "/%s/cpus", name);
@@ -89,7 +89,7 @@ static void add_cpus(struct machine *machine, const char *list)
 	}
 }
 
-/* Latecomers may be among the chosen, but not all of them. */
+/* Some of the chosen CPUs may be offline, but not all of them. */
 static bool choose_cpus(struct machine *machine, const GArray *chosen, const char *online,
 			GError **error)
 {

@@ -1,6 +1,6 @@
 /*
- * The machine is what /proc and /sys say of the CPUs and of the limits on sampling. The main
- * thread reads it once; it does not change.
+ * The CPUs and the limits on sampling, from /proc and /sys. The main thread reads them once, and
+ * they do not change.
  */
 #pragma once
 
@@ -13,14 +13,14 @@
 struct cpu {
 	int number;
 	uint32_t pmu; /* the type of its PMU where CPUs differ in that, else 0 */
-	bool sampled; /* the others are only watched for what tasks map and start there */
+	bool sampled; /* if not, only its mmap and task records are read */
 };
 
 struct machine {
 	const struct kernel *kernel;
-	struct cpu *cpus; /* those online, ascending and maybe with gaps; then the latecomers */
-	unsigned int cpu_count;	     /* online */
-	unsigned int possible_count; /* with the latecomers, which may come online later */
+	struct cpu *cpus;	/* those online at the start, ascending; then the offline ones */
+	unsigned int cpu_count; /* online */
+	unsigned int possible_count; /* including those that were offline at the start */
 	unsigned int sampled_count;  /* of those online */
 	int paranoid;
 	uint64_t max_rate;
@@ -45,9 +45,12 @@ static inline const struct cpu *machine_possible_end(const struct machine *machi
 	return machine->cpus + machine->possible_count;
 }
 
-/* These two read what holds now. Any thread. The CPUs are int, and none if that fails. */
+/* These two read the current state. Any thread. The array of int is empty on failure. */
 GArray *machine_online_cpus(const struct kernel *kernel);
 uint64_t machine_rate_limit(const struct kernel *kernel);
 
-/* Whether ktop is in the first pid namespace. Records have our pids; tracepoints' fields, those. */
+/*
+ * Whether ktop is in the initial pid namespace. Records have the pids of ktop's namespace, but the
+ * fields of tracepoints have those of the initial one.
+ */
 bool machine_has_global_pids(void);

@@ -158,7 +158,9 @@ GArray *kernel_list_ids(const struct kernel *kernel, const char *format, ...)
 	return g_str_has_suffix(path, "/task") ? read_thread_ids(dir) : read_ids(dir);
 }
 
-/* The folder has it even where its files are root's, and costs a tenth of reading `status`. */
+/*
+ * The folder's owner is right even where its files are root's, at a tenth of the cost of `status`.
+ */
 uid_t kernel_user_of(const struct kernel *kernel, pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("%s/proc/%d", kernel->root, pid);

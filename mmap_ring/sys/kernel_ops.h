@@ -1,8 +1,8 @@
 /*
- * The kernel, as far as sampling deals with it: a few system calls, /proc and /sys. Tests put
- * another in its place to play old kernels and odd PMUs. Any thread.
+ * The system calls that sampling makes, and its view of /proc and /sys. Tests replace them to
+ * imitate old kernels and unusual PMUs. Any thread.
  *
- * Calls that return an int return -errno when they fail.
+ * A call that returns an int returns -errno when it fails.
  */
 #pragma once
 

@@ -53,7 +53,7 @@ static struct flock lock_of(uint64_t token)
 	return (struct flock){ .l_type = F_WRLCK, .l_start = token, .l_len = 1 };
 }
 
-/* An owner takes its lock before it defines anything, so a new group is never mistaken. */
+/* An owner takes its lock before it defines a probe, so a new group never looks orphaned. */
 static void sweep(int tracefs, bool in_kernel)
 {
 	g_autoptr(GRegex) regex = g_regex_new(ORPHAN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
@@ -178,7 +178,7 @@ bool probe_group_read_hits(const struct probe_group *group, struct probe_hits *h
 	return !definitions && !counts && found == group->places;
 }
 
-/* Fit for a signal handler. */
+/* Async-signal-safe. */
 static bool remove_all(const struct probe_group *group)
 {
 	int tries = BUSY_TRIES;

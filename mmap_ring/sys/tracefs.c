@@ -11,7 +11,7 @@
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define FILE_BYTES_MAX (16 << 20)
 
-/* An empty mount point is not it. A descriptor, or -errno, as from all the ways in below. */
+/* Refuses an empty mount point. Returns a descriptor or -errno, like the functions below. */
 static int open_top(const char *root, const char *path)
 {
 	g_autofree char *full = g_strconcat(root, path, NULL);
@@ -99,7 +99,7 @@ static void explain(int mounted_code, int code, GError **error)
 int tracefs_open(const struct kernel *kernel, GError **error)
 {
 	int mounted = open_mounted(kernel);
-	/* A kernel that a test plays has only what is under its root. */
+	/* A test's fake kernel has only what is under its root. */
 	int top = mounted >= 0 || *kernel->root ? mounted : open_unmounted();
 
 	if (top >= 0)

@@ -39,7 +39,7 @@ static int receive(int fd, struct proc_event *event)
 	return sender.nl_pid ? EPERM : 0;
 }
 
-/* The connector also tells of every fork, exec and exit. */
+/* The connector also reports every fork, exec and exit. */
 static bool keep_only_uids(int fd)
 {
 	struct sock_filter code[] = {

@@ -1,6 +1,7 @@
 /*
- * The flags for each shell. What a value may be is told to both in the same words, which their
- * _ktop_value() takes: "one" or "list", a source, and for the source "words" those words.
+ * Generates the lists of flags for bash and zsh completion. Both shells get the same description of
+ * a value, for their _ktop_value(): "one" or "list", then a source, and for the source "words" the
+ * words.
  */
 #include <string.h>
 
