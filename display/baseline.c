@@ -12,7 +12,7 @@
 
 struct sums {
 	struct long_report *summary;
-	struct digest *digest;
+	struct call_tree *stacks;
 };
 
 struct baseline {
@@ -54,7 +54,7 @@ static struct query query_of(const struct event_info *info, const struct interva
 			       .sort = info->run->settings->rows.sort };
 }
 
-static void begin_sums(struct baseline *baseline, bool of_stacks)
+static void begin_sums(struct baseline *baseline, const struct settings *shown, bool of_stacks)
 {
 	const struct event_info *infos = session_events(baseline->session);
 
@@ -63,7 +63,8 @@ static void begin_sums(struct baseline *baseline, bool of_stacks)
 		const struct query query = query_of(&infos[i], &(struct interval){});
 
 		if (of_stacks)
-			baseline->sums[i].digest = digest_new();
+			baseline->sums[i].stacks =
+				call_tree_new(shown->stacks.enabled ? CALLS_MARK_ENDS : 0);
 		else
 			baseline->sums[i].summary = long_report_new(&query, TREE_NONE);
 	}
@@ -78,8 +79,8 @@ static void add_to_sums(struct baseline *baseline, const struct interval *interv
 		const struct query query = query_of(&infos[i], interval);
 		const struct sums *sums = &baseline->sums[i];
 
-		if (sums->digest)
-			digest_add(sums->digest, history, &query);
+		if (sums->stacks)
+			call_tree_add(sums->stacks, history, &query);
 		else
 			long_report_add(sums->summary, history, query.from, query.to, last);
 	}
@@ -134,7 +135,7 @@ static bool run(struct baseline *baseline, const struct settings *shown, int sig
 	if (!baseline->session)
 		return false;
 	if (settings.output.batch)
-		begin_sums(baseline, shown->output.format == FORMAT_HTML);
+		begin_sums(baseline, shown, shown->output.format == FORMAT_HTML);
 	if (!play(baseline, signals)) {
 		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR, "interrupted");
 		return false;
@@ -165,7 +166,7 @@ void baseline_free(struct baseline *baseline)
 		return;
 	for (size_t i = 0; baseline->sums && i < session_run(baseline->session)->event_count; i++) {
 		g_clear_pointer(&baseline->sums[i].summary, long_report_free);
-		digest_free(baseline->sums[i].digest);
+		call_tree_free(baseline->sums[i].stacks);
 	}
 	g_clear_pointer(&baseline->session, session_destroy);
 	g_free(baseline->sums);
@@ -232,7 +233,7 @@ static struct baseline_event baseline_event_of(const struct baseline *baseline,
 		.info = info,
 		.history = sums ? NULL : session_history(baseline->session),
 		.table = sums && sums->summary ? long_report_table(sums->summary) : NULL,
-		.digest = sums ? sums->digest : NULL,
+		.stacks = sums ? sums->stacks : NULL,
 	};
 }
 

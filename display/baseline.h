@@ -6,14 +6,15 @@
 #pragma once
 
 #include "display/text/change.h"
+#include "live/query/long_report.h"
 
 /* The event of the precedent that a shown one is compared with. */
 struct baseline_event {
 	const char *path;
 	const struct event_info *info;
-	struct history *history;     /* for the screen */
-	const struct table *table;   /* for a report on each interval */
-	const struct digest *digest; /* for one on the whole run */
+	struct history *history;   /* for the screen */
+	const struct table *table; /* for a report on each interval */
+	struct call_tree *stacks;  /* for one on the whole run */
 };
 
 struct baseline;

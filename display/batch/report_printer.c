@@ -15,14 +15,15 @@ struct report_printer {
 	const struct event_info *info;
 	const struct baseline_event *baseline; /* or NULL */
 	const struct format *format;
-	struct digest *digest;		 /* for a format that prints the whole run */
+	struct call_tree *stacks;	 /* for a format that prints the whole run */
 	struct pprof_builder *profile;	 /* with pprof, the first reporter has one for all events */
 	struct long_report *summary;	 /* for the others: the interval so far */
 	struct task_table_builder *call; /* in its place, with --processes */
 	struct warnings *warnings;
 	unsigned int taskstats_problems;
 	unsigned int taskstats_problems_told;
-	bool had_losses; /* of its own event, in the interval so far */
+	struct report_losses untold; /* the worst since they were last told */
+	bool had_losses;	     /* of its own event, in the interval so far */
 
 	/* Of all its reports, for a format that has no place to tell what they leave out. */
 	struct omitted_rows omitted;
@@ -54,7 +55,8 @@ struct report_printer *report_printer_new(const struct event_info *info,
 	report_printer->format = formats[settings->output.format];
 	report_printer->warnings = warnings_new(info, first ? first->warnings : NULL);
 	if (report_printer->format->print_run)
-		report_printer->digest = digest_new();
+		report_printer->stacks =
+			call_tree_new(settings->stacks.enabled ? CALLS_MARK_ENDS : 0);
 	if (report_printer->format == &pprof_format && !first)
 		report_printer->profile =
 			pprof_builder_new(info, PPROF_SUMMED,
@@ -65,7 +67,7 @@ struct report_printer *report_printer_new(const struct event_info *info,
 
 void report_printer_free(struct report_printer *report_printer)
 {
-	g_clear_pointer(&report_printer->digest, digest_free);
+	g_clear_pointer(&report_printer->stacks, call_tree_free);
 	pprof_builder_free(report_printer->profile);
 	g_clear_pointer(&report_printer->summary, long_report_free);
 	if (report_printer->call)
@@ -103,13 +105,8 @@ static void print_table(struct report_printer *report_printer, GString *out,
 	struct report report = { report_printer->settings, report_printer->info,
 				 .totals = &table->totals, .baseline = report_printer->baseline };
 	g_autofree struct row *rows = format_choose_rows(report_printer->format, table, &report);
-	g_autofree struct tree **callers = NULL;
 
-	if (direction_of(report_printer) != TREE_NONE)
-		callers = g_new(struct tree *, report.count);
-	for (size_t i = 0; callers && i < report.count; i++)
-		callers[i] = long_report_callers(report_printer->summary, &rows[i]);
-	report.callers = callers;
+	report.callers = long_report_trees(report_printer->summary);
 	if (table->totals.samples || report_printer->had_losses ||
 	    !report_printer->info->from_wildcard)
 		report_printer->format->print_interval(out, &report);
@@ -136,6 +133,27 @@ static void print_changes(struct report_printer *report_printer, GString *out,
 	g_qsort_with_data(table->rows, table->count, sizeof(*table->rows), compare_changes, NULL);
 	print_table(report_printer, out, table);
 	table_free(table);
+}
+
+static void note_report_losses(struct report_printer *report_printer)
+{
+	struct report_losses losses = long_report_losses(report_printer->summary);
+	struct report_losses *untold = &report_printer->untold;
+
+	untold->merged = MAX(untold->merged, losses.merged);
+	untold->shortened = MAX(untold->shortened, losses.shortened);
+}
+
+static void tell_report_losses(struct report_printer *report_printer)
+{
+	g_autofree char *merged = merged_describe(report_printer->untold.merged);
+	g_autofree char *shortened = shortened_describe(report_printer->untold.shortened);
+
+	if (merged)
+		g_message("%s", merged);
+	if (shortened)
+		g_message("%s", shortened);
+	report_printer->untold = (struct report_losses){};
 }
 
 static void count_losses(struct report_printer *report_printer, const struct history *history,
@@ -215,10 +233,10 @@ void report_printer_print_interval(struct report_printer *report_printer, GStrin
 		pprof_builder_add(report_printer->profile, history, query.from, query.to);
 	if (report_printer->format == &pprof_format)
 		return;
-	if (report_printer->digest) {
-		const struct query stacks = format_stack_query(report_printer->format, &query);
+	if (report_printer->stacks) {
+		const struct query of_stacks = format_stack_query(report_printer->format, &query);
 
-		digest_add(report_printer->digest, history, &stacks);
+		call_tree_add(report_printer->stacks, history, &of_stacks);
 		return;
 	}
 	if (!report_printer->summary)
@@ -230,6 +248,7 @@ void report_printer_print_interval(struct report_printer *report_printer, GStrin
 		print_changes(report_printer, out, long_report_table(report_printer->summary));
 	else
 		print_table(report_printer, out, long_report_table(report_printer->summary));
+	note_report_losses(report_printer);
 	g_clear_pointer(&report_printer->summary, long_report_free);
 }
 
@@ -238,10 +257,10 @@ void report_printer_print_end(struct report_printer *report_printer, GString *ou
 	g_autofree char *filter = filter_describe(
 		&(struct query){ .filter = report_printer->settings->rows.filter }, NULL);
 	const struct stack_report report = { report_printer->settings, report_printer->info,
-					     .filter = filter, .digest = report_printer->digest,
+					     .filter = filter, .stacks = report_printer->stacks,
 					     .baseline = report_printer->baseline };
 
-	if (report_printer->digest)
+	if (report_printer->stacks)
 		report_printer->format->print_run(out, &report);
 	if (report_printer->profile) {
 		pprof_builder_name_filter(report_printer->profile, g_strdup(filter));
@@ -251,7 +270,8 @@ void report_printer_print_end(struct report_printer *report_printer, GString *ou
 
 bool report_printer_has_gaps_to_tell(const struct report_printer *report_printer)
 {
-	return warnings_is_ready(report_printer->warnings) ||
+	return warnings_is_ready(report_printer->warnings) || report_printer->untold.merged > 0 ||
+	       report_printer->untold.shortened > 0 ||
 	       report_printer->taskstats_problems != report_printer->taskstats_problems_told;
 }
 
@@ -267,6 +287,7 @@ static void tell_taskstats_problems(struct report_printer *report_printer)
 void report_printer_tell_gaps(struct report_printer *report_printer)
 {
 	tell_taskstats_problems(report_printer);
+	tell_report_losses(report_printer);
 	if (warnings_is_ready(report_printer->warnings))
 		warnings_tell(report_printer->warnings);
 }
@@ -285,6 +306,7 @@ static void tell_omitted(const struct report_printer *report_printer)
 void report_printer_tell_rest(struct report_printer *report_printer)
 {
 	tell_taskstats_problems(report_printer);
+	tell_report_losses(report_printer);
 	warnings_tell(report_printer->warnings);
 	if (report_printer->format->shows_losses)
 		return;

@@ -4,7 +4,6 @@
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/search.h"
-#include "display/text/stack_end_names.h"
 
 struct line {
 	const char *text;
@@ -12,41 +11,39 @@ struct line {
 };
 
 struct folded {
-	bool with_stacks;   /* without, a lone frame is not an incomplete stack */
-	const char *wanted; /* in a name of each stack; or NULL */
-	GArray *lines;
-	GStringChunk *texts;
-	GString *scratch;
+	const struct call_tree *tree;
 	const char *event; /* NULL if the run has only one */
-	bool estimated;
+	GArray *path;	   /* nodes, innermost first */
+	GString *text;
 };
 
-static void add_stack(void *context, const struct named_stack *stack)
+static void format_stack(const struct folded *folded, uint32_t node)
 {
-	struct folded *folded = context;
-	GString *text = g_string_truncate(folded->scratch, 0);
-	const char *mark = folded->with_stacks ? stack_end_mark(stack->end) : NULL;
-	struct line line = { .weight = stack->weight };
+	const struct call_tree *tree = folded->tree;
+	GString *text = g_string_truncate(folded->text, 0);
+	bool estimated = tree->totals.unwatched;
 
-	if (folded->wanted && !search_matches_stack(stack, folded->wanted))
-		return;
+	g_array_set_size(folded->path, 0);
+	for (; node != CALL_ROOT; node = call_tree_parent(tree, node))
+		g_array_append_val(folded->path, node);
 	if (folded->event) {
 		escape_folded(text, folded->event);
 		g_string_append_c(text, ';');
 	}
-	escape_folded(text, stack->comm);
-	if (mark)
-		g_string_append_printf(text, ";%s", mark);
-	if (folded->estimated)
-		g_string_append(text, ";[estimated]");
-	for (size_t i = 0; i < stack->depth; i++) {
-		g_string_append_c(text, ';');
-		escape_folded(text, stack->frames[i].symbol);
-		if (stack->frames[i].kind == FRAME_KERNEL)
+	for (size_t i = folded->path->len; i--;) {
+		const struct location *location =
+			call_tree_location(tree, g_array_index(folded->path, uint32_t, i));
+
+		if (estimated && location->dso) {
+			g_string_append(text, "[estimated];");
+			estimated = false;
+		}
+		escape_folded(text, location->symbol);
+		if (location->kind == FRAME_KERNEL)
 			g_string_append(text, "_[k]");
+		if (i)
+			g_string_append_c(text, ';');
 	}
-	line.text = g_string_chunk_insert_len(folded->texts, text->str, text->len);
-	g_array_append_val(folded->lines, line);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -89,15 +86,27 @@ static void folded_print(GString *out, const struct stack_report *report)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
-	g_autoptr(GString) scratch = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
 	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
+	struct call_tree *tree = report->stacks;
+	const struct folded folded = {
+		tree, report->info->run->event_count > 1 ? report->info->name : NULL, path, text
+	};
 
-	digest_foreach(
-		report->digest, add_stack,
-		&(struct folded){ report->settings->stacks.enabled, wanted, lines, texts, scratch,
-				  report->info->run->event_count > 1 ? report->info->name : NULL,
-				  digest_totals(report->digest)->unwatched > 0 });
-	print_lines(out, lines, digest_totals(report->digest));
+	call_tree_name_jit(tree);
+	if (wanted)
+		call_tree_sum(tree, CALLS_BY_NAME, search_matches_location, wanted);
+	for (uint32_t node = CALL_ROOT + 1; node < tree->count; node++) {
+		struct line line = { .weight = call_tree_self(tree, node, SIDE_NOW)->weight };
+
+		if (!line.weight || (wanted && !call_tree_matched(tree, node)))
+			continue;
+		format_stack(&folded, node);
+		line.text = g_string_chunk_insert_len(texts, text->str, (gssize)text->len);
+		g_array_append_val(lines, line);
+	}
+	print_lines(out, lines, &tree->totals);
 }
 
 const struct format folded_format = {

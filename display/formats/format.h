@@ -14,7 +14,7 @@ struct report {
 	const struct totals *totals;
 	const struct row *rows;
 	size_t count;
-	struct tree *const *callers;	       /* one for each row, or NULL */
+	const struct row_trees *callers;       /* or NULL */
 	const struct baseline_event *baseline; /* or NULL */
 	struct omitted_rows omitted;	       /* by -E, -f and --percent-limit */
 };
@@ -23,7 +23,7 @@ struct report {
 struct stack_report {
 	const struct settings *settings;
 	const struct event_info *info;
-	const struct digest *digest;
+	struct call_tree *stacks;
 	const char *filter;		       /* in words, or NULL */
 	const char *search;		       /* what the screen looked for, or NULL */
 	const struct baseline_event *baseline; /* or NULL */

@@ -5,11 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "config/base/index_map.h"
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
-#include "display/text/stack_end_names.h"
 
 #define EMBED(name, file)                                                                \
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/formats/page/" file \
@@ -20,51 +18,6 @@ EMBED(html_body, "body.html");
 EMBED(html_style, "style.css");
 EMBED(html_script, "flame.js");
 
-#define ROOT 0
-
-struct node {
-	uint32_t parent;
-	uint32_t frame;
-	uint64_t ending;
-	uint64_t cpu_time; /* of the stacks that end in it */
-	uint64_t before;   /* the change_amount() of the baseline's stacks that pass through it */
-};
-
-/* Stacks become a tree, in which a frame is the number of its JSON text. */
-struct planting {
-	bool with_stacks;
-	GString *frames;
-	GHashTable *frame_numbers;
-	GArray *nodes;
-	struct index_map children;
-
-	/* For a baseline. */
-	GHashTable *steps; /* to their nodes */
-	bool ignores_objects;
-	bool of_baseline;
-	enum measure measure;
-	const struct event_info *baseline_info;
-};
-
-/* A frame by the addresses of its names, which hold still while the digest is visited. */
-struct frame_key {
-	const char *symbol;
-	const char *dso;
-	const char *kind;
-};
-
-static guint frame_hash(const void *data)
-{
-	const struct frame_key *key = data;
-
-	return hash_word((uintptr_t)key->symbol + 31 * (uintptr_t)key->dso);
-}
-
-static gboolean frame_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(struct frame_key));
-}
-
 static void print_string(GString *out, const char *before, const char *text)
 {
 	g_string_append_printf(out, "%s\"", before);
@@ -72,164 +25,109 @@ static void print_string(GString *out, const char *before, const char *text)
 	g_string_append_c(out, '"');
 }
 
-static uint32_t frame_number(struct planting *planting, const struct frame_key *key)
+static const char *const frame_kinds[] = {
+	[FRAME_NATIVE] = "user",     [FRAME_KERNEL] = "kernel", [FRAME_JIT] = "jit",
+	[FRAME_COMMAND] = "command", [FRAME_MARK] = "mark",	[FRAME_ROOT] = "root",
+};
+
+/* Prints each frame once, in order of first use. Returns the nodes' frames, for g_free(). */
+static uint32_t *print_frames(GString *out, const struct call_tree *tree)
 {
-	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(planting->frame_numbers, key));
+	g_autofree uint32_t *numbers = g_new0(uint32_t, 2 * tree->locations->len); /* plus one */
+	uint32_t *frames = g_new(uint32_t, tree->count), count = 0;
 
-	if (number)
-		return number;
-	number = g_hash_table_size(planting->frame_numbers) + 1;
-	g_hash_table_insert(planting->frame_numbers, g_memdup2(key, sizeof(*key)),
-			    GUINT_TO_POINTER(number));
-	print_string(planting->frames, ",\n[", key->symbol);
-	print_string(planting->frames, ",", key->dso);
-	print_string(planting->frames, ",", key->kind);
-	g_string_append_c(planting->frames, ']');
-	return number;
-}
+	for (uint32_t i = CALL_ROOT; i < tree->count; i++) {
+		const struct location *location = call_tree_location(tree, i);
+		const bool inlined = tree->nodes[i].inlined;
+		uint32_t *number = &numbers[2 * location->index + inlined];
 
-/* By text, since a digest lends some of its names only for one visit. */
-static char *spell_step(const struct planting *planting, uint32_t parent, struct frame_key key)
-{
-	return g_strdup_printf("%u %s\n%s", parent, key.symbol,
-			       planting->ignores_objects ? "" : key.dso);
-}
-
-/* What only the baseline has would have no width, so it gets no node: INDEX_NONE. */
-static uint32_t follow(struct planting *planting, uint32_t parent, struct frame_key key)
-{
-	g_autofree char *step = spell_step(planting, parent, key);
-
-	return GPOINTER_TO_UINT(g_hash_table_lookup(planting->steps, step)) ?: INDEX_NONE;
-}
-
-static uint32_t grow(struct planting *planting, uint32_t parent, struct frame_key key)
-{
-	struct node node = { parent, .frame = frame_number(planting, &key) };
-	uint32_t *child = index_map_at(&planting->children, (uint64_t)parent << 32 | node.frame);
-
-	if (*child != INDEX_NONE)
-		return *child;
-	*child = planting->nodes->len;
-	g_array_append_val(planting->nodes, node);
-	if (planting->steps)
-		g_hash_table_insert(planting->steps, spell_step(planting, parent, key),
-				    GUINT_TO_POINTER(*child));
-	return *child;
-}
-
-static uint32_t descend(struct planting *planting, uint32_t parent, struct frame_key key,
-			uint64_t weight)
-{
-	uint32_t node = (planting->of_baseline ? follow : grow)(planting, parent, key);
-
-	if (planting->of_baseline && node != INDEX_NONE)
-		g_array_index(planting->nodes, struct node, node).before += weight;
-	return node;
-}
-
-static const char *kind_of(const struct named_frame *frame)
-{
-	if (frame->inlined)
-		return "inlined";
-	if (frame->kind == FRAME_KERNEL)
-		return "kernel";
-	return frame->jit ? "jit" : "user";
-}
-
-static void plant(void *context, const struct named_stack *stack)
-{
-	struct planting *planting = context;
-	uint64_t before = planting->of_baseline
-				  ? change_amount(planting->measure, planting->baseline_info,
-						  stack->weight, stack->cpu_time)
-				  : 0;
-	uint32_t node =
-		descend(planting, ROOT, (struct frame_key){ stack->comm, "", "command" }, before);
-	const char *mark = stack_end_mark(stack->end);
-
-	if (planting->with_stacks && mark)
-		node = descend(planting, node, (struct frame_key){ mark, "", "mark" }, before);
-	for (size_t i = 0; i < stack->depth; i++) {
-		const struct named_frame *frame = &stack->frames[i];
-
-		node = descend(planting, node,
-			       (struct frame_key){ frame->symbol, frame->dso, kind_of(frame) },
-			       before);
+		if (!*number) {
+			*number = ++count;
+			print_string(out, i == CALL_ROOT ? "\"frames\":[[" : ",\n[",
+				     location->symbol);
+			print_string(out, ",", location->dso ?: "");
+			print_string(out, ",", inlined ? "inlined" : frame_kinds[location->kind]);
+			g_string_append_c(out, ']');
+		}
+		frames[i] = *number - 1;
 	}
-	g_array_index(planting->nodes, struct node, ROOT).before += before;
-	if (planting->of_baseline)
-		return;
-	g_array_index(planting->nodes, struct node, node).ending += stack->weight;
-	g_array_index(planting->nodes, struct node, node).cpu_time += stack->cpu_time;
+	g_string_append(out, "],\n");
+	return frames;
+}
+
+/* By node of `tree`, its node in `joined`, which knows only names. For g_free(). */
+static uint32_t *join(struct call_tree *joined, const struct call_tree *tree, bool with_objects)
+{
+	uint32_t *nodes = g_new0(uint32_t, tree->count);
+
+	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
+		const struct location *location = call_tree_location(tree, i);
+		const struct location key = { location->symbol,
+					      .dso = with_objects ? location->dso : NULL };
+
+		nodes[i] = call_tree_child(joined, nodes[call_tree_parent(tree, i)],
+					   call_tree_intern(joined, &key), false);
+	}
+	return nodes;
 }
 
 /* `now` and `before` turn an amount of each side into the measure. */
-static void print_baseline(GString *out, const struct stack_report *report,
-			   struct planting *planting)
+static void print_baseline(GString *out, const struct stack_report *report)
 {
 	const struct baseline_event *baseline = report->baseline;
-	const struct side now = { report->info, digest_totals(report->digest) };
-	const struct side then = { baseline->info, digest_totals(baseline->digest) };
+	const struct side now = { report->info, &report->stacks->totals };
+	const struct side then = { baseline->info, &baseline->stacks->totals };
 	enum measure measure = change_measure(now.info, then.info);
 	g_autoptr(GString) summary = g_string_new(NULL);
+	struct call_tree *joined = call_tree_new(0);
+	g_autofree uint32_t *nodes = join(joined, report->stacks, !change_ignores_objects(measure));
+	g_autofree uint32_t *earlier = NULL;
 
-	planting->of_baseline = true;
-	planting->measure = measure;
-	planting->baseline_info = then.info;
-	digest_foreach(baseline->digest, plant, planting);
+	call_tree_name_jit(baseline->stacks);
+	earlier = join(joined, baseline->stacks, !change_ignores_objects(measure));
+	for (uint32_t i = CALL_ROOT; i < baseline->stacks->count; i++) {
+		const struct call_weights *self = call_tree_self(baseline->stacks, i, SIDE_NOW);
+
+		call_tree_add_self(joined, earlier[i], SIDE_BEFORE,
+				   &(struct call_weights){
+					   .weight = change_amount(measure, then.info, self->weight,
+								   self->cpu_time) });
+	}
+	call_tree_sum(joined, CALLS_BY_NAME, NULL, NULL);
 	text_print_baseline(summary, now, baseline, then.totals);
 	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
 	print_string(out, ",\"measure\":", change_measure_name(measure));
 	g_string_append_printf(out, ",\"now\":%.17g,\"before\":%.17g,\"totals\":[",
 			       change_figure(measure, now, 1), change_figure(measure, then, 1));
-	for (uint32_t i = ROOT; i < planting->nodes->len; i++)
-		g_string_append_printf(out, "%s%" PRIu64, i == ROOT ? "" : ",",
-				       g_array_index(planting->nodes, struct node, i).before);
+	for (uint32_t i = CALL_ROOT; i < report->stacks->count; i++)
+		g_string_append_printf(out, "%s%" PRIu64, i == CALL_ROOT ? "" : ",",
+				       call_tree_total(joined, nodes[i], SIDE_BEFORE)->weight);
 	g_string_append(out, "]}");
+	call_tree_free(joined);
 }
 
 /* A node is three numbers: how far back its parent is, its frame, and the weight ending in it. */
-static void print_tree(GString *out, const struct stack_report *report)
+static void print_tree(GString *out, const struct call_tree *tree, bool with_cpu_time)
 {
-	g_autoptr(GHashTable) numbers =
-		g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
-	g_autoptr(GArray) nodes = g_array_new(false, true, sizeof(struct node));
-	g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct planting planting = { report->settings->stacks.enabled, out, numbers,
-				     .nodes = nodes };
+	g_autofree uint32_t *frames = print_frames(out, tree);
 
-	if (report->baseline) {
-		planting.steps = steps;
-		planting.ignores_objects = change_ignores_objects(
-			change_measure(report->info, report->baseline->info));
-	}
-	g_array_set_size(nodes, ROOT + 1);
-	g_string_append(out, "\"frames\":[[\"all\",\"\",\"root\"]");
-	digest_foreach(report->digest, plant, &planting);
-
-	g_string_append(out, "],\n\"nodes\":[");
-	for (uint32_t i = ROOT; i < nodes->len; i++) {
-		const struct node *node = &g_array_index(nodes, struct node, i);
-
-		g_string_append_printf(out, "%s%u,%u,%" PRIu64, i == ROOT ? "" : ",",
-				       i - node->parent, node->frame, node->ending);
-	}
-	if (report->info->cpu_time_measured)
-		g_string_append(out, "],\n\"cpuTimes\":[0");
-	for (uint32_t i = ROOT + 1; report->info->cpu_time_measured && i < nodes->len; i++)
-		g_string_append_printf(out, ",%" PRIu64,
-				       g_array_index(nodes, struct node, i).cpu_time);
+	for (uint32_t i = CALL_ROOT; i < tree->count; i++)
+		g_string_append_printf(out, "%s%u,%u,%" PRIu64,
+				       i == CALL_ROOT ? "\"nodes\":[" : ",",
+				       i - call_tree_parent(tree, i), frames[i],
+				       call_tree_self(tree, i, SIDE_NOW)->weight);
+	for (uint32_t i = CALL_ROOT; with_cpu_time && i < tree->count; i++)
+		g_string_append_printf(out, "%s%" PRIu64,
+				       i == CALL_ROOT ? "],\n\"cpuTimes\":[" : ",",
+				       call_tree_self(tree, i, SIDE_NOW)->cpu_time);
 	g_string_append_c(out, ']');
-	if (report->baseline)
-		print_baseline(out, report, &planting);
-	index_map_clear(&planting.children);
 }
 
 static void print_profile(GString *out, const struct stack_report *report)
 {
-	const struct totals *totals = digest_totals(report->digest);
+	const struct totals *totals = &report->stacks->totals;
 	g_autofree char *idle = omitted_describe_idle(totals);
+	g_autofree char *shortened = shortened_describe(call_tree_shortened(report->stacks));
 	g_autoptr(GString) summary = g_string_new(NULL);
 	char cpu[G_ASCII_DTOSTR_BUF_SIZE] =
 		"null"; /* the percent of a core that an amount of 1 is */
@@ -238,6 +136,8 @@ static void print_profile(GString *out, const struct stack_report *report)
 			   &(struct report){ report->settings, report->info, .totals = totals });
 	if (idle)
 		g_string_append_printf(summary, "  %s", idle);
+	if (shortened)
+		g_string_append_printf(summary, "\n%s", shortened);
 	if (figures_know_cpu(report->info))
 		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, 1));
 	print_string(out, "{\"host\":", report->info->run->host);
@@ -253,7 +153,9 @@ static void print_profile(GString *out, const struct stack_report *report)
 		print_string(out, ",\"time\":", report->info->is_sum ? "wall time" : "waiting");
 	g_string_append_printf(out, ",\"fixedPeriod\":%s,\n",
 			       report->info->period ? "true" : "false");
-	print_tree(out, report);
+	print_tree(out, report->stacks, report->info->cpu_time_measured);
+	if (report->baseline)
+		print_baseline(out, report);
 	g_string_append_c(out, '}');
 }
 
@@ -289,6 +191,7 @@ static void html_print(GString *out, const struct stack_report *report)
 		"<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
 		"<style>%s</style>\n%s<script id=\"profile\" type=\"application/json\">",
 		policy, html_style, html_body);
+	call_tree_name_jit(report->stacks);
 	print_profile(out, report);
 	g_string_append_printf(out, "</script>\n<script>%s</script>\n</html>\n", html_script);
 }

@@ -4,7 +4,6 @@
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
-#include "display/text/stack_end_names.h"
 
 #define JSON_VERSION 1
 

@@ -222,7 +222,9 @@ static void print_callers(GString *out, const struct layout *layout, size_t line
 
 	if (report->callers && (!layout->nested || nested_line(layout, line)->is_leaf))
 		call_graph_print(out, report->settings, report->rows[row].values[SORT_SYMBOL],
-				 report->callers[row], report->totals->weight);
+				 report->callers->calls,
+				 row_trees_top(report->callers, &report->rows[row]),
+				 report->totals->weight);
 }
 
 static void text_print(GString *out, const struct report *report)

@@ -11,11 +11,11 @@
  */
 #pragma once
 
-#include "live/query/query.h"
+#include "live/query/row_trees.h"
 
 /* The tree that the settings want under each row. */
 enum tree_direction call_graph_direction(const struct settings *settings);
 
 /* `symbol` is the row's, or NULL if it has none. Shares are of `whole`. */
 void call_graph_print(GString *out, const struct settings *settings, const char *symbol,
-		      const struct tree *root, uint64_t whole);
+		      const struct call_tree *tree, uint32_t top, uint64_t whole);

@@ -7,7 +7,6 @@
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
-#include "display/text/stack_end_names.h"
 
 #define BRANCH_ARROW " => "
 
@@ -123,9 +122,9 @@ static void put_branch(struct text_line *text, const struct trace_layout *layout
 static void print_text_stack(GString *out, const struct trace_line *line)
 {
 	for (size_t i = 0; i < line->depth; i++) {
-		escape_text(g_string_append_c(out, '\t'), line->frames[i].symbol);
-		escape_text(g_string_append(out, " ("), line->frames[i].dso);
-		g_string_append(out, line->frames[i].inlined ? ", inlined)\n" : ")\n");
+		escape_text(g_string_append_c(out, '\t'), line->frames[i]->symbol);
+		escape_text(g_string_append(out, " ("), line->frames[i]->dso);
+		g_string_append(out, line->frames[i]->outer ? ", inlined)\n" : ")\n");
 	}
 	if (stack_end_mark(line->end))
 		g_string_append_printf(out, "\t%s\n", stack_end_mark(line->end));
@@ -186,7 +185,7 @@ static void print_tsv_stack(GString *out, const struct trace_line *line)
 	g_autoptr(GString) cell = g_string_new(NULL);
 
 	for (size_t i = 0; i < line->depth; i++)
-		escape_folded(g_string_append(cell, i ? ";" : ""), line->frames[i].symbol);
+		escape_folded(g_string_append(cell, i ? ";" : ""), line->frames[i]->symbol);
 	if (stack_end_mark(line->end))
 		g_string_append_printf(cell, ";%s", stack_end_mark(line->end));
 	escape_tsv(g_string_append_c(out, '\t'), cell->str);
@@ -270,9 +269,9 @@ static void add_stack(struct json_object *object, const struct trace_line *line)
 	for (size_t i = 0; i < line->depth; i++) {
 		struct json_object *frame = json_object_new_object();
 
-		json_add(frame, "symbol", json_object_new_string(line->frames[i].symbol));
-		json_add(frame, "dso", json_object_new_string(line->frames[i].dso));
-		if (line->frames[i].inlined)
+		json_add(frame, "symbol", json_object_new_string(line->frames[i]->symbol));
+		json_add(frame, "dso", json_object_new_string(line->frames[i]->dso));
+		if (line->frames[i]->outer)
 			json_add(frame, "inlined", json_object_new_boolean(true));
 		json_object_array_add(frames, frame);
 	}

@@ -6,7 +6,7 @@
 void compare_mode_drop(struct ui_state *ui)
 {
 	table_free(ui->baseline.table);
-	digest_free(ui->baseline.digest);
+	call_tree_free(ui->baseline.stacks);
 	g_free(ui->baseline.zoom);
 	ui->baseline = (struct compare_mode){};
 }
@@ -103,14 +103,14 @@ static bool renew(struct ui_state *ui, struct history *history)
 }
 
 /* A recording may be long, and does not change. */
-static void digest_recording(struct ui_state *ui)
+static void sum_recorded_stacks(struct ui_state *ui)
 {
 	const struct baseline_event *baseline_event = compare_mode_baseline_event(ui);
 
-	if (!baseline_event || !baseline_event->info->status->stacks || ui->baseline.digest)
+	if (!baseline_event || !baseline_event->info->status->stacks || ui->baseline.stacks)
 		return;
-	ui->baseline.digest = digest_new();
-	digest_add(ui->baseline.digest, baseline_event->history, &ui->baseline.query);
+	ui->baseline.stacks = call_tree_new(CALLS_MARK_ENDS);
+	call_tree_add(ui->baseline.stacks, baseline_event->history, &ui->baseline.query);
 }
 
 void compare_mode_invalidate(struct ui_state *ui)
@@ -130,7 +130,7 @@ void compare_mode_update(struct ui_state *ui, struct history *history)
 	}
 	if (renew(ui, compare_mode_history(ui, history))) {
 		if (ui->view->needs_stacks)
-			digest_recording(ui);
+			sum_recorded_stacks(ui);
 		return;
 	}
 	compare_mode_drop(ui);

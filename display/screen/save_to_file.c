@@ -58,20 +58,18 @@ static int64_t print_table(const struct saving *saving)
 	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
 	g_autofree struct row *rows = choose_rows(saving, table, &report);
 	g_autofree char *filter = filter_describe(saving->query, saving->search);
-	g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
+	struct row_trees *trees = NULL;
 	int64_t end = table->totals.wall_time;
 
-	if (direction != TREE_NONE) {
-		g_ptr_array_set_size(trees, report.count);
-		query_trees(saving->history, saving->query, direction, rows, report.count,
-			    (struct tree **)trees->pdata);
-		report.callers = (struct tree **)trees->pdata;
-	}
+	if (direction != TREE_NONE)
+		report.callers = trees = query_row_trees(saving->history, saving->query, direction,
+							 rows, report.count);
 	if (filter) {
 		escape_text(saving->text, filter);
 		g_string_append_c(saving->text, '\n');
 	}
 	saving->format->print_interval(saving->text, &report);
+	row_trees_free(trees);
 	table_free(table);
 	return end;
 }
@@ -80,15 +78,16 @@ static int64_t print_stacks(const struct saving *saving)
 {
 	g_autofree char *filter = filter_describe(saving->query, NULL);
 	const struct query query = format_stack_query(saving->format, saving->query);
-	struct digest *digest = digest_new();
+	struct call_tree *stacks =
+		call_tree_new(saving->settings.stacks.enabled ? CALLS_MARK_ENDS : 0);
 	int64_t end;
 
-	digest_add(digest, saving->history, &query);
+	call_tree_add(stacks, saving->history, &query);
 	saving->format->print_run(saving->text,
-				  &(struct stack_report){ &saving->settings, saving->info, digest,
+				  &(struct stack_report){ &saving->settings, saving->info, stacks,
 							  filter, saving->search, NULL });
-	end = digest_totals(digest)->wall_time;
-	digest_free(digest);
+	end = stacks->totals.wall_time;
+	call_tree_free(stacks);
 	return end;
 }
 

@@ -64,8 +64,8 @@ struct compare_mode {
 	bool marked;
 	struct query query; /* that `table` answers */
 	struct table *table;
-	char *zoom;	       /* as described then */
-	struct digest *digest; /* of a recording, once a view has needed its stacks */
+	char *zoom;		  /* as described then */
+	struct call_tree *stacks; /* of a recording, once a view has needed its stacks */
 };
 
 /* What the cover in front needs to remember. */

@@ -4,6 +4,9 @@
 
 #include "display/text/figures.h"
 
+/* A smaller loss of detail is not worth a message. */
+#define SHARE_MIN 0.01
+
 void omitted_add(struct omitted_rows *omitted, const struct row *row)
 {
 	omitted->count++;
@@ -33,4 +36,22 @@ char *omitted_describe_idle(const struct totals *totals)
 			       threads == 1 ? " is" : "s are", (double)idle / NSEC_PER_SEC,
 			       totals->idle ? "--idle shows them"
 					    : "record with --idle to keep them");
+}
+
+char *shortened_describe(double share)
+{
+	if (share < SHARE_MIN)
+		return NULL;
+	return g_strdup_printf("%.1f%% of the stacks were shortened to save memory: " NAME_RARE
+			       " stands for frames that they lost; self figures are exact",
+			       100 * share);
+}
+
+char *merged_describe(double share)
+{
+	if (share < SHARE_MIN)
+		return NULL;
+	return g_strdup_printf("%.1f%% of the samples are in rows that were merged as " NAME_RARE
+			       " to save memory; the sum for each function is exact",
+			       100 * share);
 }

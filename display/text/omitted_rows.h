@@ -14,3 +14,7 @@ char *omitted_describe(const struct omitted_rows *omitted, const struct totals *
 
 /* To be freed; NULL if no idle wait is left out. */
 char *omitted_describe_idle(const struct totals *totals);
+
+/* These two take a share from 0 to 1. To be freed; NULL below 1%. */
+char *shortened_describe(double share);
+char *merged_describe(double share);

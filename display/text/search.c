@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "display/text/stack_end_names.h"
-
 bool search_matches(const char *name, const char *wanted)
 {
 	g_autofree char *valid = NULL;
@@ -25,13 +23,8 @@ bool search_matches_row(const struct row *row, const char *wanted)
 	return !*wanted;
 }
 
-bool search_matches_stack(const struct named_stack *stack, const char *wanted)
+bool search_matches_location(const struct location *location, const void *wanted)
 {
-	const char *mark = stack_end_mark(stack->end);
-
-	for (size_t i = 0; i < stack->depth; i++)
-		if (search_matches(stack->frames[i].symbol, wanted) ||
-		    search_matches(stack->frames[i].dso, wanted))
-			return true;
-	return search_matches(stack->comm, wanted) || (mark && search_matches(mark, wanted));
+	return search_matches(location->symbol, wanted) ||
+	       (location->dso && search_matches(location->dso, wanted));
 }

@@ -9,5 +9,5 @@ bool search_matches(const char *name, const char *wanted);
 /* Whether it matches any of the row's values. */
 bool search_matches_row(const struct row *row, const char *wanted);
 
-/* Whether it matches the command, the mark, or the symbol or object of some frame. */
-bool search_matches_stack(const struct named_stack *stack, const char *wanted);
+/* Whether it matches the symbol or the object. For call_tree_sum(). */
+bool search_matches_location(const struct location *location, const void *wanted);

@@ -15,12 +15,6 @@
 #define MEMO_LOCATION (UINT64_C(6) << 61)
 #define MEMO_FRAME (UINT64_C(7) << 61)
 
-static const char *const marks[STACK_END_COUNT] = {
-	[STACK_TRUNCATED] = "[truncated]",
-	[STACK_BROKEN] = "[broken]",
-	[STACK_PARTIAL] = NAME_PARTIAL,
-};
-
 struct stack_scan {
 	struct scan scan;
 	struct call_tree *tree;
@@ -256,7 +250,7 @@ static void add_under_command(struct scan *scan, const struct entry *entry)
 		*top = call_tree_add_name(tree, CALL_ROOT, FRAME_COMMAND,
 					  stacks->by_thread ? task->comm : task_process_comm(task));
 		if (end != STACK_COMPLETE)
-			*top = call_tree_add_name(tree, *top, FRAME_MARK, marks[end]);
+			*top = call_tree_add_name(tree, *top, FRAME_MARK, stack_end_mark(end));
 	}
 	add_stack(tree, scan, *top, entry);
 }

@@ -38,6 +38,26 @@ bool scan_location_passes(const struct scan *scan, const struct location *locati
 	return !scan_parts_hiding(&scan->query->filter, location);
 }
 
+static const struct {
+	const char *name;
+	const char *mark;
+} stack_ends[STACK_END_COUNT] = {
+	[STACK_COMPLETE] = { "complete", NULL },
+	[STACK_TRUNCATED] = { "truncated", "[truncated]" },
+	[STACK_BROKEN] = { "broken", "[broken]" },
+	[STACK_PARTIAL] = { "partial", NAME_PARTIAL },
+};
+
+const char *stack_end_name(enum stack_end end)
+{
+	return stack_ends[end].name;
+}
+
+const char *stack_end_mark(enum stack_end end)
+{
+	return stack_ends[end].mark;
+}
+
 enum stack_end scan_stack_end(const struct entry *entry)
 {
 	if (entry->end == UNWIND_COMPLETE)

@@ -51,6 +51,12 @@ enum stack_end {
 	STACK_END_COUNT,
 };
 
+/* The word for it in json and tsv. */
+const char *stack_end_name(enum stack_end end);
+
+/* The frame that stands for a stack's missing callers, or NULL. */
+const char *stack_end_mark(enum stack_end end);
+
 /* The whole range, whatever the filter hides. Shares are weights divided by `weight`. */
 struct totals {
 	uint64_t span;	   /* nanoseconds that the slices cover */
@@ -94,6 +100,9 @@ char *row_number(int32_t number);
 void row_acquire_values(const struct row *row);
 void row_release_values(const struct row *row);
 
+/* For a row that is allocated, and holds references to its values. */
+void row_free(void *row);
+
 struct omitted_rows {
 	size_t count;
 	uint64_t self;
@@ -109,83 +118,3 @@ struct table {
 
 struct table *query_table(struct history *history, const struct query *query);
 void table_free(struct table *table);
-
-/* Children come heaviest first. A root has no names. */
-struct tree {
-	const char *symbol;
-	const char *dso;
-	enum frame_kind kind;
-	bool jit;
-	bool inlined;	 /* in every stack that passes through here */
-	uint64_t weight; /* of those stacks */
-	uint64_t samples;
-	uint64_t ending; /* the weight of those that go no further */
-	struct tree *parent;
-	struct tree *first_child;
-	struct tree *next_sibling;
-};
-
-enum tree_direction {
-	TREE_NONE,	    /* only for a summary */
-	TREE_SELF_CALLERS,  /* the callers in the samples that are the row's self */
-	TREE_SELF_PATHS,    /* the same stacks, from the outermost frame in to the row's own */
-	TREE_CALLERS,	    /* in all that are its children, from its outermost frame out */
-	TREE_CALLEES,	    /* the same samples, from its outermost frame in */
-	TREE_INNER_CALLEES, /* or from its innermost one, which leaves out a recursion */
-};
-
-/* One tree for each of `rows`, which come from a table with the same sort keys. */
-void query_trees(struct history *history, const struct query *query, enum tree_direction direction,
-		 const struct row *rows, size_t count, struct tree **trees);
-void tree_free(struct tree *root);
-
-/*
- * A summary is one table over several queries, which differ only in their range. It serves a report
- * on more time than the history holds. Its size is bounded: past the bound, the lightest rows are
- * merged into one, and light callers too, but no weight is lost.
- */
-struct long_report;
-
-/* Unless `direction` is TREE_NONE, it also keeps the trees of the top rows. */
-struct long_report *long_report_new(const struct query *query, enum tree_direction direction);
-void long_report_free(struct long_report *report);
-
-/* `last` says that no range will follow. */
-void long_report_add(struct long_report *report, struct history *history, uint64_t from,
-		     uint64_t to, bool last);
-
-/* These live with the summary, until the next long_report_add(). */
-const struct table *long_report_table(const struct long_report *report);
-struct tree *long_report_callers(struct long_report *report, const struct row *row);
-
-/*
- * A digest sums up stacks by their names, query after query, for a report on a whole run. Its size
- * is bounded: past the bound, the rarest stacks lose inner frames, and no weight.
- */
-struct digest;
-
-struct named_frame {
-	const char *symbol;
-	const char *dso;
-	enum frame_kind kind;
-	bool jit; /* generated at run time, whether or not a map names it */
-	bool inlined;
-};
-
-struct named_stack {
-	const char *comm; /* the process's or the thread's, by sort_order_command_key() */
-	enum stack_end end;
-	const struct named_frame *frames; /* outermost first */
-	size_t depth;
-	uint64_t weight;
-	uint64_t cpu_time;
-};
-
-struct digest *digest_new(void);
-void digest_free(struct digest *digest);
-
-/* Adds the samples whose innermost frame passes the filter. */
-void digest_add(struct digest *digest, struct history *history, const struct query *query);
-const struct totals *digest_totals(const struct digest *digest);
-void digest_foreach(const struct digest *digest,
-		    void (*visit)(void *context, const struct named_stack *stack), void *context);

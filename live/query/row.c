@@ -39,3 +39,9 @@ void row_release_values(const struct row *row)
 		if (row->values[i])
 			g_ref_string_release((char *)row->values[i]);
 }
+
+void row_free(void *row)
+{
+	row_release_values(row);
+	g_free(row);
+}

@@ -106,15 +106,14 @@ static const struct {
 	[SORT_PROCESS] = { OF_TASK, process_of },
 };
 
-static void key_free(void *key)
+bool grouping_key_is_of_code(enum sort_key key)
 {
-	row_release_values(key);
-	g_free(key);
+	return keys[key].source == OF_LOCATION;
 }
 
 static struct key_table key_table_make(void)
 {
-	return (struct key_table){ g_ptr_array_new_with_free_func(key_free),
+	return (struct key_table){ g_ptr_array_new_with_free_func(row_free),
 				   g_hash_table_new(row_hash, row_equal) };
 }
 

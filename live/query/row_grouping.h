@@ -38,6 +38,9 @@ struct grouping {
 	GArray *location_code_keys; /* for this scan: each place's site plus one, or 0 */
 };
 
+/* Whether the key tells of the code, as the symbol does, rather than of the task or the event. */
+bool grouping_key_is_of_code(enum sort_key key);
+
 void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals);
 void grouping_clear(struct grouping *grouping);
 

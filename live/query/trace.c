@@ -25,7 +25,7 @@ struct trace {
 	uint64_t wall_offset;  /* 0 for a recording, whose times are the wall's */
 	GHashTable *refreshed; /* legends, within one trace_read() */
 	GString *text;
-	GArray *frames;
+	GPtrArray *frames;
 };
 
 static bool is_chosen(const struct settings *settings, enum trace_field field)
@@ -49,7 +49,7 @@ struct trace *trace_new(struct session *session)
 		.last_time = info->run->start,
 		.refreshed = g_hash_table_new(NULL, NULL),
 		.text = g_string_new(NULL),
-		.frames = g_array_new(false, false, sizeof(struct named_frame)),
+		.frames = g_ptr_array_new(),
 	};
 	return trace;
 }
@@ -59,7 +59,7 @@ void trace_free(struct trace *trace)
 	g_clear_pointer(&trace->vmlinux, vmlinux_search_release);
 	g_hash_table_unref(trace->refreshed);
 	g_string_free(trace->text, true);
-	g_array_unref(trace->frames);
+	g_ptr_array_unref(trace->frames);
 	g_free(trace);
 }
 
@@ -130,16 +130,11 @@ static struct trace_address name_address(const struct trace *trace, const struct
 static void name_stack(struct trace *trace, struct epoch_symbols *symbols,
 		       const struct trace_event *traced, struct trace_line *line)
 {
-	g_array_set_size(trace->frames, 0);
+	g_ptr_array_set_size(trace->frames, 0);
 	for (struct stack_walk walk = stack_walk_begin(symbols, traced->stack); walk.location;
-	     walk = stack_walk_next(symbols, walk)) {
-		const struct location *location = walk.location;
-		struct named_frame frame = { location->symbol, location->dso, location->kind,
-					     location->kind == FRAME_JIT, location->outer };
-
-		g_array_append_val(trace->frames, frame);
-	}
-	line->frames = (const struct named_frame *)trace->frames->data;
+	     walk = stack_walk_next(symbols, walk))
+		g_ptr_array_add(trace->frames, walk.location);
+	line->frames = (const struct location *const *)trace->frames->pdata;
 	line->depth = trace->frames->len;
 	line->end = scan_stack_end(&(struct entry){ .end = traced->end });
 }

@@ -27,9 +27,9 @@ struct trace_line {
 	const char *comm;
 	const char *text; /* what else the event tells; may be empty */
 	struct trace_address addresses[2];
-	unsigned int address_count;	  /* 0 for a switch, 2 for a branch */
-	const struct named_frame *frames; /* innermost first */
-	size_t depth;			  /* 0 without stacks */
+	unsigned int address_count;	      /* 0 for a switch, 2 for a branch */
+	const struct location *const *frames; /* innermost first */
+	size_t depth;			      /* 0 without stacks */
 	enum stack_end end;
 };
 

@@ -16,7 +16,7 @@ struct flame_page {
 	struct session *session;
 	GPtrArray *waiting;
 
-	struct digest *digest; /* while it is being drawn */
+	struct call_tree *stacks; /* while it is being drawn */
 	uint64_t reached;
 	uint64_t to;
 	uint64_t cost;
@@ -39,7 +39,7 @@ void flame_page_free(struct flame_page *page)
 	for (size_t i = 0; i < page->waiting->len; i++)
 		http_refuse(page->waiting->pdata[i], 503, "the run has ended");
 	g_ptr_array_unref(page->waiting);
-	g_clear_pointer(&page->digest, digest_free);
+	g_clear_pointer(&page->stacks, call_tree_free);
 	g_bytes_unref(page->html);
 	g_free(page);
 }
@@ -58,9 +58,10 @@ void flame_page_ask(struct flame_page *page, struct request *request, uint64_t t
 		return;
 	}
 	g_ptr_array_add(page->waiting, request);
-	if (page->digest)
+	if (page->stacks)
 		return;
-	page->digest = digest_new();
+	page->stacks =
+		call_tree_new(session_events(page->session)->status->stacks ? CALLS_MARK_ENDS : 0);
 	page->reached = to - MIN(to, FLAME_PAGE_SPAN);
 	page->to = to;
 	page->cost = 0;
@@ -84,7 +85,7 @@ static struct query query_of(const struct flame_page *page, uint64_t to)
 	};
 }
 
-/* Returns whether the digest is complete. */
+/* Returns whether the tree is complete. */
 static bool sum_up(struct flame_page *page, uint64_t deadline)
 {
 	struct interval slice;
@@ -94,7 +95,7 @@ static bool sum_up(struct flame_page *page, uint64_t deadline)
 
 		if (clock_now() >= deadline)
 			return false;
-		digest_add(page->digest, session_history(page->session), &query);
+		call_tree_add(page->stacks, session_history(page->session), &query);
 		page->reached = slice.to;
 	}
 	return true;
@@ -113,7 +114,7 @@ static GBytes *print(const struct flame_page *page)
 	settings.stacks.enabled = info->status->stacks;
 	html_format.print_run(html, &(struct stack_report){ .settings = &settings,
 							    .info = info,
-							    .digest = page->digest,
+							    .stacks = page->stacks,
 							    .filter = note ?: filter });
 	return g_string_free_to_bytes(html);
 }
@@ -124,11 +125,11 @@ int64_t flame_page_advance(struct flame_page *page)
 
 	if (start >= page->stale_at)
 		g_clear_pointer(&page->html, g_bytes_unref);
-	if (!page->digest)
+	if (!page->stacks)
 		return page->html ? (int64_t)(page->stale_at / NSEC_PER_MSEC) + 1 : EXPORTER_NEVER;
 	if (sum_up(page, start + STEP_TIME)) {
 		page->html = print(page);
-		g_clear_pointer(&page->digest, digest_free);
+		g_clear_pointer(&page->stacks, call_tree_free);
 	}
 	page->cost += clock_now() - start;
 	page->stale_at = start + MAX(page->cost * TIME_PARTS, FRESH_MIN);

@@ -8,7 +8,6 @@
 #include "display/export/http/top_series.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
-#include "display/text/stack_end_names.h"
 #include "live/query/diagnostics.h"
 
 static const struct family {

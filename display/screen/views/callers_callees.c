@@ -1,6 +1,7 @@
 #include "display/screen/views/callers_callees.h"
 
 #include "display/screen/widgets/shorten_name.h"
+#include "live/query/row_trees.h"
 
 #define TOTAL_END 6
 #define PART_END 14
@@ -10,7 +11,8 @@
 /* A heading has neither a node nor a weight, and the cursor passes over it. */
 struct line {
 	const char *label; /* for a line without a node */
-	const struct tree *node;
+	const struct call_tree *tree;
+	uint32_t node; /* CALL_ROOT for none */
 	uint64_t weight;
 	bool is_caller;
 };
@@ -18,8 +20,9 @@ struct line {
 struct calls {
 	struct row subject;	/* held */
 	struct sort_order keys; /* that it has values for */
-	struct tree *callers;
-	struct tree *callees;
+	struct row_trees *callers;
+	struct row_trees *callees;
+	uint64_t weight; /* of the subject */
 	GArray *lines;
 	struct list_cursor cursor;
 };
@@ -40,8 +43,8 @@ struct calls *calls_new(void)
 static void drop_trees(struct calls *calls)
 {
 	g_array_set_size(calls->lines, 0);
-	g_clear_pointer(&calls->callers, tree_free);
-	g_clear_pointer(&calls->callees, tree_free);
+	g_clear_pointer(&calls->callers, row_trees_free);
+	g_clear_pointer(&calls->callees, row_trees_free);
 }
 
 void calls_free(struct calls *calls)
@@ -67,17 +70,31 @@ void calls_show(struct ui_state *ui, const struct row *subject)
 	ui_show(ui, &calls_view);
 }
 
-static void add_section(GArray *lines, const struct tree *root, bool is_caller)
+static uint64_t weight_of(const struct call_tree *tree, uint32_t node)
 {
-	struct line line = { .label = is_caller ? "Callers" : "Callees", .is_caller = is_caller };
+	return call_tree_total(tree, node, SIDE_NOW)->weight;
+}
+
+static const struct location *location_of(const struct line *line)
+{
+	return line->node ? call_tree_location(line->tree, line->node) : NULL;
+}
+
+static void add_section(GArray *lines, const struct call_tree *tree, bool is_caller)
+{
+	const uint32_t top = call_tree_first_child(tree, CALL_ROOT);
+	struct line line = { .label = is_caller ? "Callers" : "Callees",
+			     .tree = tree,
+			     .is_caller = is_caller };
 
 	g_array_append_val(lines, line);
-	for (line.node = root->first_child; line.node; line.node = line.node->next_sibling) {
-		line.weight = line.node->weight;
+	for (line.node = call_tree_first_child(tree, top); line.node;
+	     line.node = call_tree_next_sibling(tree, line.node)) {
+		line.weight = weight_of(tree, line.node);
 		g_array_append_val(lines, line);
 	}
 	line.label = is_caller ? "(the stack ends here)" : "(its own code)";
-	line.weight = root->ending;
+	line.weight = call_tree_self(tree, top, SIDE_NOW)->weight;
 	if (line.weight)
 		g_array_append_val(lines, line);
 }
@@ -88,7 +105,8 @@ static bool is_same_line(const struct line *a, const struct line *b)
 		return false;
 	if (!a->node || !b->node)
 		return a->node == b->node;
-	return a->node->symbol == b->node->symbol && a->node->dso == b->node->dso;
+	return location_of(a)->symbol == location_of(b)->symbol &&
+	       location_of(a)->dso == location_of(b)->dso;
 }
 
 /* Goes on in the direction of `step` if it can. */
@@ -109,16 +127,17 @@ static void leave_heading(struct calls *calls, int step)
 }
 
 /* Takes over both trees. */
-static void calls_take(struct ui_state *ui, struct tree *callers, struct tree *callees)
+static void calls_take(struct ui_state *ui, struct row_trees *callers, struct row_trees *callees)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
 	struct calls *calls = ui->calls;
 	struct line selected = {}, blank = { .label = "" };
 
-	if (callers->weight) {
-		add_section(lines, callers, true);
+	calls->weight = weight_of(callers->calls, CALL_ROOT);
+	if (calls->weight) {
+		add_section(lines, callers->calls, true);
 		g_array_append_val(lines, blank);
-		add_section(lines, callees, false);
+		add_section(lines, callees->calls, false);
 	}
 	if (calls->lines->len)
 		selected = *line_at(calls, calls->cursor.index);
@@ -137,12 +156,12 @@ static void calls_take(struct ui_state *ui, struct tree *callers, struct tree *c
 static void calls_update(struct ui_state *ui, struct history *history)
 {
 	struct query query = ui->query;
-	struct tree *callers, *callees;
+	struct row_trees *callers, *callees;
 
 	query.sort = ui->calls->keys;
 	query.children = true;
-	query_trees(history, &query, TREE_CALLERS, &ui->calls->subject, 1, &callers);
-	query_trees(history, &query, TREE_INNER_CALLEES, &ui->calls->subject, 1, &callees);
+	callers = query_row_trees(history, &query, TREE_CALLERS, &ui->calls->subject, 1);
+	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &ui->calls->subject, 1);
 	calls_take(ui, callers, callees);
 }
 
@@ -161,7 +180,7 @@ static void draw_subject(const struct ui_state *ui, struct grid *grid, int y)
 	int x = 1;
 
 	if (calls->callers) {
-		draw_share(ui, grid, y, calls->callers->weight);
+		draw_share(ui, grid, y, calls->weight);
 		x = TOTAL_END + GAP;
 	}
 	for (unsigned int i = 0; i < sort->count; i++) {
@@ -177,12 +196,15 @@ static void draw_subject(const struct ui_state *ui, struct grid *grid, int y)
 static void draw_chain(struct grid *grid, int x, int y, const struct line *line)
 {
 	const char *arrow = line->is_caller ? grid_glyph("←", "<-") : grid_glyph("→", "->");
-	const struct tree *node = line->node;
+	const struct location *first = location_of(line);
+	uint32_t node = line->node;
 
-	x = name_put_shortened(grid, x, y, grid->width, ui_code_style(node->kind), node->symbol);
-	while ((node = node->first_child) && node->weight == line->weight && x + 5 < grid->width) {
+	x = name_put_shortened(grid, x, y, grid->width, ui_code_style(first->kind), first->symbol);
+	while ((node = call_tree_first_child(line->tree, node)) &&
+	       weight_of(line->tree, node) == line->weight && x + 5 < grid->width) {
 		x = grid_put(grid, x + 1, y, grid->width, STYLE_FAINT, arrow);
-		x = name_put_shortened(grid, x + 1, y, grid->width, STYLE_FAINT, node->symbol);
+		x = name_put_shortened(grid, x + 1, y, grid->width, STYLE_FAINT,
+				       call_tree_location(line->tree, node)->symbol);
 	}
 }
 
@@ -196,14 +218,14 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int s
 		return;
 	}
 	draw_share(ui, grid, y, line->weight);
-	figures_fixed(figure, figures_percent(line->weight, ui->calls->callers->weight), 1, "%");
+	figures_fixed(figure, figures_percent(line->weight, ui->calls->weight), 1, "%");
 	grid_put_right(grid, PART_END, y, STYLE_PLAIN, figure);
 	if (!line->node) {
 		grid_put(grid, symbol_start, y, grid->width, STYLE_FAINT, line->label);
 		return;
 	}
 	grid_put(grid, OBJECT_START, y, symbol_start - OBJECT_START - GAP,
-		 ui_code_style(line->node->kind), line->node->dso);
+		 ui_code_style(location_of(line)->kind), location_of(line)->dso);
 	draw_chain(grid, symbol_start, y, line);
 }
 
@@ -212,8 +234,8 @@ static int find_symbol_start(const struct calls *calls, struct grid *grid)
 	int widest = grid_measure(grid, "Object");
 
 	for (unsigned int i = 0; i < calls->lines->len; i++) {
-		const struct tree *node = line_at(calls, i)->node;
-		int width = node ? grid_measure(grid, node->dso) : 0;
+		const struct location *location = location_of(line_at(calls, i));
+		int width = location ? grid_measure(grid, location->dso) : 0;
 
 		widest = MAX(widest, width);
 	}
@@ -277,14 +299,14 @@ static bool calls_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 static bool calls_selected(const struct ui_state *ui, struct row *row)
 {
 	const struct calls *calls = ui->calls;
-	const struct tree *node =
-		calls->lines->len ? line_at(calls, calls->cursor.index)->node : NULL;
+	const struct location *location =
+		calls->lines->len ? location_of(line_at(calls, calls->cursor.index)) : NULL;
 
 	*row = calls->subject;
-	if (node) {
-		row->kind = node->kind;
-		row->values[SORT_SYMBOL] = node->symbol;
-		row->values[SORT_DSO] = node->dso;
+	if (location) {
+		row->kind = location->kind;
+		row->values[SORT_SYMBOL] = location->symbol;
+		row->values[SORT_DSO] = location->dso;
 		row->values[SORT_SRCLINE] = row->values[SORT_SRCFILE] = NULL;
 	}
 	return true;

@@ -2,7 +2,6 @@
 
 #include "display/screen/compare_mode.h"
 #include "display/screen/time_window.h"
-#include "display/text/stack_end_names.h"
 
 struct planting {
 	struct stack_tree *tree;
@@ -52,10 +51,11 @@ static struct stack_node *find_namesake(const struct stack_node *parent, const c
 
 /* What only the baseline has would have no width, so it gets no node. */
 static struct stack_node *find_child(const struct planting *planting, struct stack_node *parent,
-				     const struct named_frame *frame)
+				     const struct location *frame, bool inlined)
 {
-	struct stack_node key = { frame->symbol, frame->dso,	 frame->kind,
-				  frame->jit,	 frame->inlined, .parent = parent };
+	struct stack_node key = { frame->symbol, frame->dso,
+				  frame->kind,	 frame->kind == FRAME_JIT,
+				  inlined,	 .parent = parent };
 	GPtrArray *trail = planting->trail;
 	struct stack_node *node =
 		parent->depth < (int)trail->len ? trail->pdata[parent->depth] : NULL;
@@ -67,7 +67,6 @@ static struct stack_node *find_child(const struct planting *planting, struct sta
 		node = find_namesake(parent, key.name);
 	if (!node && !planting->of_baseline) {
 		key.path = extend_path(extend_path(parent->path + 1, key.name), key.dso);
-		/* The digest lends a JIT frame's name only for the visit. */
 		if (key.dso)
 			g_ref_string_acquire((char *)key.name);
 		key.depth = parent->depth + 1;
@@ -80,33 +79,33 @@ static struct stack_node *find_child(const struct planting *planting, struct sta
 	return node;
 }
 
-static void add_before(struct stack_node *node, const struct named_stack *stack)
+static void add_before(struct stack_node *node, const struct call_weights *stack)
 {
 	node->before += stack->weight;
 	node->cpu_time_before += stack->cpu_time;
 }
 
-static void plant(void *context, const struct named_stack *stack)
+static void plant(const struct planting *planting, const struct call_tree *calls, uint32_t last)
 {
-	const struct planting *planting = context;
+	const struct call_weights *stack = call_tree_self(calls, last, SIDE_NOW);
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
 	struct stack_node *node = &planting->tree->root;
-	size_t count = stack->depth + 2;
 
+	for (; last != CALL_ROOT; last = call_tree_parent(calls, last))
+		g_array_append_val(path, last);
 	if (planting->of_baseline)
 		add_before(node, stack);
-	for (size_t step = 0; step < count; step++) {
-		size_t i = planting->tree->order == STACKS_INVERTED ? count - 1 - step : step;
-		struct named_frame outer = { .symbol =
-						     i ? stack_end_mark(stack->end) : stack->comm };
-		const struct named_frame *frame = i < 2 ? &outer : &stack->frames[i - 2];
+	for (size_t step = 0; step < path->len; step++) {
+		uint32_t at = g_array_index(
+			path, uint32_t,
+			planting->tree->order == STACKS_INVERTED ? step : path->len - 1 - step);
 
-		if (!frame->symbol)
-			continue;
-		node = find_child(planting, node, frame);
+		node = find_child(planting, node, call_tree_location(calls, at),
+				  calls->nodes[at].inlined);
 		if (!node)
 			return;
-		node->is_command = !i;
-		node->inlined &= frame->inlined || planting->of_baseline;
+		node->is_command = node->kind == FRAME_COMMAND;
+		node->inlined &= calls->nodes[at].inlined || planting->of_baseline;
 		if (planting->of_baseline)
 			add_before(node, stack);
 	}
@@ -171,30 +170,33 @@ void stack_tree_filter(struct stack_tree *tree, const char *wanted)
 	weigh(&tree->root, wanted);
 }
 
-static void add_digest(const struct digest *digest, struct planting planting)
+static void add_stacks(struct call_tree *stacks, struct planting planting)
 {
 	g_autoptr(GPtrArray) trail = g_ptr_array_new();
 
 	planting.trail = trail;
-	digest_foreach(digest, plant, &planting);
+	call_tree_name_jit(stacks);
+	for (uint32_t i = CALL_ROOT; i < stacks->count; i++)
+		if (stacks->nodes[i].self)
+			plant(&planting, stacks, i);
 }
 
 static void add_baseline(struct stack_tree *tree, const struct ui_state *ui,
 			 struct history *history)
 {
 	const struct query query = window_with_stacks(ui, compare_mode_query(ui));
-	struct digest *window = digest_new();
-	const struct digest *digest = ui->baseline.digest ?: window;
+	struct call_tree *window = call_tree_new(CALLS_MARK_ENDS);
+	struct call_tree *stacks = ui->baseline.stacks ?: window;
 
 	if (!ui->baseline_events)
-		digest_add(window, history, &query);
-	add_digest(digest, (struct planting){ .tree = tree,
+		call_tree_add(window, history, &query);
+	add_stacks(stacks, (struct planting){ .tree = tree,
 					      .of_baseline = true,
 					      .ignores_objects = change_ignores_objects(
 						      compare_mode_measure(ui)) });
-	tree->before = *digest_totals(digest);
-	tree->compared = ui->baseline.digest || tree->before.span;
-	digest_free(window);
+	tree->before = stacks->totals;
+	tree->compared = ui->baseline.stacks || tree->before.span;
+	call_tree_free(window);
 }
 
 struct stack_tree *stack_tree_new(const struct ui_state *ui, struct history *history,
@@ -205,9 +207,9 @@ struct stack_tree *stack_tree_new(const struct ui_state *ui, struct history *his
 	tree->root.name = "all";
 	tree->order = order;
 	tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
-	tree->now = digest_new();
-	digest_add(tree->now, history, &ui->query);
-	add_digest(tree->now, (struct planting){ .tree = tree });
+	tree->now = call_tree_new(CALLS_MARK_ENDS);
+	call_tree_add(tree->now, history, &ui->query);
+	add_stacks(tree->now, (struct planting){ .tree = tree });
 	if (ui->baseline.marked)
 		add_baseline(tree, ui, history);
 	weigh(&tree->root, "");
@@ -220,7 +222,7 @@ double stack_tree_change(const struct stack_tree *tree, const struct ui_state *u
 	const struct row now = { .self = node->weight, .cpu_time = node->cpu_time };
 	const struct row before = { .self = node->before, .cpu_time = node->cpu_time_before };
 
-	return compare_mode_change(ui, digest_totals(tree->now), &now, &tree->before, &before);
+	return compare_mode_change(ui, &tree->now->totals, &now, &tree->before, &before);
 }
 
 void stack_tree_free(struct stack_tree *tree)
@@ -228,7 +230,7 @@ void stack_tree_free(struct stack_tree *tree)
 	if (!tree)
 		return;
 	g_hash_table_unref(tree->nodes);
-	digest_free(tree->now);
+	call_tree_free(tree->now);
 	g_free(tree);
 }
 

@@ -38,8 +38,8 @@ struct stack_tree {
 	struct stack_node root;
 	enum stack_order order;
 	GHashTable *nodes;
-	struct digest *now; /* these two hold the names */
-	bool compared;	    /* there is a baseline, and it has stacks */
+	struct call_tree *now; /* these two hold the names */
+	bool compared;	       /* there is a baseline, and it has stacks */
 	struct totals before;
 };
 

@@ -1,4 +1,5 @@
 /* Seeded, random worlds through rings, merge, collector, history and queries, against the truth. */
+#include "live/query/call_tree.h"
 #include "tests/unit/support/fake_machine.h"
 #include "tests/unit/support/unit.h"
 
@@ -75,17 +76,12 @@ static void check_row(struct run *run, const struct row *row)
 	g_hash_table_insert(run->machine->weights, key, GSIZE_TO_POINTER(truth));
 }
 
-static void add_weight(void *sum, const struct named_stack *stack)
-{
-	*(uint64_t *)sum += stack->weight;
-}
-
 static void report(struct run *run)
 {
 	struct history *history = run->playback->history;
 	const struct slice *newest = g_queue_peek_tail(&history->slices);
 	struct query query = playback_query();
-	struct digest *digest = digest_new();
+	struct call_tree *stacks = call_tree_new(0);
 	uint64_t in_rows = 0, in_stacks = 0, samples = 0;
 	struct table *table;
 
@@ -98,8 +94,9 @@ static void report(struct run *run)
 		samples += table->rows[i].samples;
 		assert_in_range(table->rows[i].children, table->rows[i].self, table->totals.weight);
 	}
-	digest_add(digest, history, &query);
-	digest_foreach(digest, add_weight, &in_stacks);
+	call_tree_add(stacks, history, &query);
+	for (uint32_t i = CALL_ROOT; i < stacks->count; i++)
+		in_stacks += call_tree_self(stacks, i, SIDE_NOW)->weight;
 	assert_int_equal(in_rows, table->totals.weight);
 	assert_int_equal(in_stacks, table->totals.weight);
 	assert_int_equal(samples, table->totals.samples);
@@ -108,7 +105,7 @@ static void report(struct run *run)
 	run->shown.samples += table->totals.samples;
 	run->shown.lost += table->totals.lost;
 	run->shown.lost_tracking += table->totals.lost_tracking;
-	digest_free(digest);
+	call_tree_free(stacks);
 	table_free(table);
 	history_forget(history, run->reported);
 }

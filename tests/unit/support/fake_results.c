@@ -1,5 +1,7 @@
 #include "tests/unit/support/fake_results.h"
 
+#include "live/query/call_tree.h"
+
 const struct run_info fake_run = {
 	.settings = &(const struct settings){},
 	.host = "web1",
@@ -69,39 +71,23 @@ struct row fake_row(const char *comm, const char *dso, const char *symbol, uint6
 	};
 }
 
-static struct tree *child_named(struct tree *parent, const char *symbol)
-{
-	struct tree **link = &parent->first_child;
-
-	while (*link && (*link)->symbol != symbol)
-		link = &(*link)->next_sibling;
-	if (!*link) {
-		*link = g_new(struct tree, 1);
-		**link = (struct tree){ symbol, fake_name("app"), .parent = parent };
-	}
-	return *link;
-}
-
-void fake_branch(struct tree *root, uint64_t samples, const char *path)
+void fake_stack(struct call_tree *tree, uint64_t weight, const char *path)
 {
 	g_auto(GStrv) names = g_strsplit(path, " ", 0);
-	struct tree *node = root;
+	uint32_t node = call_tree_add_name(tree, CALL_ROOT, FRAME_COMMAND, names[0]);
 
-	root->weight += samples * FAKE_PERIOD;
-	for (char **name = names; *name; name++) {
-		node = child_named(node, fake_name(*name));
-		node->weight += samples * FAKE_PERIOD;
+	for (char **name = names + 1; *name; name++) {
+		g_auto(GStrv) parts = g_strsplit(*name, "@", 2);
+		const char *dso = parts[1] ?: "app";
+		const struct location location = {
+			.symbol = (char *)fake_name(parts[0]),
+			.dso = (char *)fake_name(dso),
+			.kind = g_str_equal(dso, "[kernel]") ? FRAME_KERNEL : FRAME_NATIVE,
+		};
+
+		node = **name == '[' ? call_tree_add_name(tree, node, FRAME_MARK, *name)
+				     : call_tree_child(tree, node,
+						       call_tree_intern(tree, &location), false);
 	}
-	node->ending += samples * FAKE_PERIOD;
-}
-
-void fake_prune(struct tree *root)
-{
-	while (root->first_child) {
-		struct tree *child = root->first_child;
-
-		root->first_child = child->next_sibling;
-		fake_prune(child);
-		g_free(child);
-	}
+	call_tree_add_self(tree, node, SIDE_NOW, &(struct call_weights){ .weight = weight });
 }

@@ -25,8 +25,7 @@ const char *fake_name(const char *name);
 struct row fake_row(const char *comm, const char *dso, const char *symbol, uint64_t self,
 		    uint64_t children);
 
-/* Adds a path of names, parted by spaces, to a root. Add heavier branches first. */
-void fake_branch(struct tree *root, uint64_t samples, const char *path);
+struct call_tree;
 
-/* Frees all below the root. */
-void fake_prune(struct tree *root);
+/* `path` is a command, then marks and "function[@dso]" from the outermost in, parted by spaces. */
+void fake_stack(struct call_tree *tree, uint64_t weight, const char *path);

@@ -8,24 +8,6 @@
 #include "tests/unit/support/fake_results.h"
 #include "tests/unit/support/unit.h"
 
-/* This digest is linked in place of the real one. */
-struct digest {
-	struct totals totals;
-	const struct named_stack *stacks; /* up to one without a comm */
-};
-
-const struct totals *digest_totals(const struct digest *digest)
-{
-	return &digest->totals;
-}
-
-void digest_foreach(const struct digest *digest,
-		    void (*visit)(void *context, const struct named_stack *stack), void *context)
-{
-	for (const struct named_stack *stack = digest->stacks; stack->comm; stack++)
-		visit(context, stack);
-}
-
 static void expect_report(const struct format *format, struct settings settings,
 			  const struct row *rows, size_t count, const char *wanted)
 {
@@ -162,36 +144,28 @@ TEST(tsv_has_a_field_for_each_title)
 		      "\\x3dx\\x09y\tapp\tfind\n");
 }
 
-static void expect_folded(bool stacks, const struct digest *digest, const char *wanted)
+static void expect_folded(struct call_tree *tree, struct totals totals, const char *wanted)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
-	const struct settings settings = { .stacks.enabled = stacks };
 
-	folded_format.print_run(out,
-				&(struct stack_report){ &settings, &fake_info, .digest = digest });
+	tree->totals = totals;
+	folded_format.print_run(
+		out, &(struct stack_report){ &(struct settings){}, &fake_info, .stacks = tree });
 	assert_string_equal(out->str, wanted);
+	call_tree_free(tree);
 }
-
-static const struct named_frame frames[] = {
-	{ "main", "app", .kind = FRAME_NATIVE },
-	{ "x;y", "app", .kind = FRAME_NATIVE },
-	{ "copy", "[kernel]", .kind = FRAME_KERNEL },
-	{ "main", "other", .kind = FRAME_NATIVE },
-};
 
 TEST(folded_marks_sorts_and_merges)
 {
-	const struct named_stack stacks[] = {
-		{ "web", STACK_COMPLETE, frames, 1, .weight = 14 },
-		{ "web", STACK_COMPLETE, frames, 3, .weight = 30 },
-		{ "db", STACK_TRUNCATED, frames + 1, 1, .weight = 20 },
-		{ "db", STACK_BROKEN, frames + 2, 1, .weight = 18 },
-		{ "web", STACK_COMPLETE, frames + 3, 1, .weight = 14 },
-		{ "faint", STACK_COMPLETE, frames, 1, .weight = 4 },
-		{},
-	};
+	struct call_tree *tree = call_tree_new(0);
 
-	expect_folded(true, &(struct digest){ { .weight = 100, .ticks = 10 }, stacks },
+	fake_stack(tree, 14, "web main");
+	fake_stack(tree, 30, "web main x;y copy@[kernel]");
+	fake_stack(tree, 20, "db [truncated] x;y");
+	fake_stack(tree, 18, "db [broken] copy@[kernel]");
+	fake_stack(tree, 14, "web main@other");
+	fake_stack(tree, 4, "faint main");
+	expect_folded(tree, (struct totals){ .weight = 100, .ticks = 10 },
 		      "db;[broken];copy_[k] 2\n"
 		      "db;[truncated];x\\x3by 2\n"
 		      "web;main 3\n"
@@ -201,37 +175,36 @@ TEST(folded_marks_sorts_and_merges)
 TEST(folded_counts_a_long_run_exactly)
 {
 	const uint64_t period = 1003009, ticks = 5000000007;
-	const struct named_stack stacks[] = {
-		{ "web", STACK_TRUNCATED, frames, 1, .weight = (ticks - 1) * period },
-		{},
-	};
+	struct call_tree *tree = call_tree_new(0);
 
-	expect_folded(false,
-		      &(struct digest){ { .weight = ticks * period, .ticks = ticks }, stacks },
+	fake_stack(tree, (ticks - 1) * period, "web main");
+	expect_folded(tree, (struct totals){ .weight = ticks * period, .ticks = ticks },
 		      "web;main 5000000006\n");
 }
 
-static char *print_callers(struct tree *root, double threshold)
+/* The tree's one command stands for the row. */
+static char *print_callers(struct call_tree *tree, double threshold)
 {
 	GString *out = g_string_new(NULL);
 
-	call_graph_print(out, &(struct settings){ .graph.threshold = threshold }, NULL, root,
-			 fake_totals.weight);
-	fake_prune(root);
+	call_tree_sum(tree, CALLS_BY_WEIGHT, NULL, NULL);
+	call_graph_print(out, &(struct settings){ .graph.threshold = threshold }, NULL, tree,
+			 call_tree_first_child(tree, CALL_ROOT), fake_totals.weight);
+	call_tree_free(tree);
 	return g_string_free(out, false);
 }
 
 TEST(callers_indent_only_at_forks)
 {
 	g_autofree char *text = NULL;
-	struct tree root = {};
+	struct call_tree *tree = call_tree_new(0);
 
-	fake_branch(&root, 200, "lookup get serve main");
-	fake_branch(&root, 100, "lookup get replay replay replay main");
-	fake_branch(&root, 110, "expire cron main");
-	fake_branch(&root, 2, "expire rare");
-	fake_branch(&root, 4, "rarer");
-	text = print_callers(&root, 0.5);
+	fake_stack(tree, 200 * FAKE_PERIOD, "row lookup get serve main");
+	fake_stack(tree, 100 * FAKE_PERIOD, "row lookup get replay replay replay main");
+	fake_stack(tree, 110 * FAKE_PERIOD, "row expire cron main");
+	fake_stack(tree, 2 * FAKE_PERIOD, "row expire rare");
+	fake_stack(tree, 4 * FAKE_PERIOD, "row rarer");
+	text = print_callers(tree, 0.5);
 	assert_string_equal(text, "      30.00%  +- lookup <- get\n"
 				  "      20.00%     +- serve <- main\n"
 				  "      10.00%     +- replay (x3) <- main\n"
@@ -241,16 +214,16 @@ TEST(callers_indent_only_at_forks)
 
 TEST(a_deep_chain_wraps_and_loses_no_name)
 {
-	g_autoptr(GString) path = g_string_new("f");
+	g_autoptr(GString) path = g_string_new("row f");
 	g_autofree char *text = NULL;
 	g_auto(GStrv) lines = NULL;
 	g_auto(GStrv) names = NULL;
-	struct tree root = {};
+	struct call_tree *tree = call_tree_new(0);
 
 	for (int i = 1; i < MAX_STACK_LIMIT; i++)
 		g_string_append_printf(path, " f%d", i);
-	fake_branch(&root, 10, path->str);
-	text = print_callers(&root, 0);
+	fake_stack(tree, 10 * FAKE_PERIOD, path->str);
+	text = print_callers(tree, 0);
 
 	names = g_strsplit(text, "<- ", 0);
 	assert_int_equal(g_strv_length(names), MAX_STACK_LIMIT + 1);

@@ -1,6 +1,7 @@
-/* Tables, trees and digests, on made-up records. */
+/* Tables and trees, on made-up records. */
 #include <inttypes.h>
 
+#include "live/query/long_report.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
 
@@ -48,12 +49,20 @@ TEST(a_filter_hides_rows_and_changes_no_figure)
 	expect_rows(*state, &query, "");
 }
 
-static void describe(GString *text, const struct tree *tree)
+static uint64_t weight_of(const struct call_tree *tree, uint32_t node)
 {
-	g_string_append_printf(text, "(%s %" PRIu64, tree->symbol ? tree->symbol : "",
-			       tree->weight);
-	for (const struct tree *child = tree->first_child; child; child = child->next_sibling)
-		describe(text, child);
+	return call_tree_total(tree, node, SIDE_NOW)->weight;
+}
+
+static void describe(GString *text, const struct call_tree *tree, uint32_t node)
+{
+	const struct location *location = call_tree_location(tree, node);
+
+	g_string_append_printf(text, "(%s %" PRIu64, location->dso ? location->symbol : "",
+			       weight_of(tree, node));
+	for (uint32_t child = call_tree_first_child(tree, node); child;
+	     child = call_tree_next_sibling(tree, child))
+		describe(text, tree, child);
 	g_string_append_c(text, ')');
 }
 
@@ -63,12 +72,12 @@ static void expect_tree(struct playback *playback, enum tree_direction direction
 	struct query query = playback_query();
 	struct table *table = query_table(playback->history, &query);
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct tree *tree;
+	struct row_trees *trees =
+		query_row_trees(playback->history, &query, direction, &table->rows[row], 1);
 
-	query_trees(playback->history, &query, direction, &table->rows[row], 1, &tree);
-	describe(text, tree);
+	describe(text, trees->calls, row_trees_top(trees, &table->rows[row]));
 	assert_string_equal(text->str, expected);
-	tree_free(tree);
+	row_trees_free(trees);
 	table_free(table);
 }
 
@@ -95,22 +104,27 @@ TEST(ignored_callees_end_at_the_outermost_match)
 	expect_rows(playback, &query, "p p_1 8 8, p p_2 1 1, p p_0 0 9");
 }
 
-TEST(a_summary_grows_callees_piece_by_piece)
+TEST(a_long_report_grows_callees_piece_by_piece)
 {
 	struct playback *playback = *state;
 	const struct query query = playback_query();
-	struct long_report *summary = long_report_new(&query, TREE_CALLEES);
+	struct long_report *report = long_report_new(&query, TREE_CALLEES);
 	g_autoptr(GString) text = g_string_new(NULL);
-	const struct tree *tree;
+	const struct row_trees *trees;
+	uint32_t top;
 
 	play_recursion(playback);
-	long_report_add(summary, playback->history, 0, 2 * NSEC_PER_SEC, false);
-	long_report_add(summary, playback->history, 2 * NSEC_PER_SEC, UINT64_MAX, true);
-	tree = long_report_callers(summary, &long_report_table(summary)->rows[2]);
-	describe(text, tree);
+	long_report_add(report, playback->history, 0, 2 * NSEC_PER_SEC, false);
+	long_report_add(report, playback->history, 2 * NSEC_PER_SEC, UINT64_MAX, true);
+	trees = long_report_trees(report);
+	top = row_trees_top(trees, &long_report_table(report)->rows[2]);
+	describe(text, trees->calls, top);
 	assert_string_equal(text->str, "( 9(p_1 8(p_1 8(p_1 5(p_2 5))))(p_2 1))");
-	assert_int_equal(tree->first_child->samples, 2);
-	long_report_free(summary);
+	assert_int_equal(
+		call_tree_total(trees->calls, call_tree_first_child(trees->calls, top), SIDE_NOW)
+			->samples,
+		2);
+	long_report_free(report);
 }
 
 /* Enough new stacks to fill many epochs. Returns their weight. */
@@ -131,34 +145,26 @@ static uint64_t play_random(struct playback *playback, GRand *random, int sample
 	return total;
 }
 
-struct sums {
-	uint64_t all;
-	uint64_t hot;
-	uint64_t rare;
-};
-
-static void add_up(void *context, const struct named_stack *stack)
+/* Compares each function's self with the table's. */
+static void expect_self(const struct call_tree *tree, const struct table *table)
 {
-	const char *innermost = stack->frames[stack->depth - 1].symbol;
-	struct sums *sums = context;
+	uint64_t self[PLAYBACK_FUNCTIONS] = {};
 
-	sums->all += stack->weight;
-	if (!strcmp(innermost, "p_1"))
-		sums->hot += stack->weight;
-	else if (!strcmp(innermost, "[rare]"))
-		sums->rare += stack->weight;
-	else
-		assert_int_equal(stack->depth, 20);
+	for (uint32_t i = CALL_ROOT; i < tree->count; i++)
+		if (tree->nodes[i].self)
+			self[strtol(call_tree_location(tree, i)->symbol + 2, NULL, 10)] +=
+				call_tree_self(tree, i, SIDE_NOW)->weight;
+	for (const struct row *row = table->rows; row < table->rows + table->count; row++)
+		assert_int_equal(self[strtol(row->values[SORT_SYMBOL] + 2, NULL, 10)], row->self);
 }
 
-TEST(weight_survives_epochs_and_folding)
+TEST(self_survives_epochs_and_pruning)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	struct playback *playback = *state;
 	struct query query = playback_query();
-	struct digest *digest = digest_new();
+	struct call_tree *tree = call_tree_new(0);
 	uint64_t taken = 0, shown = 0;
-	struct sums sums = {};
 	struct table *table;
 
 	playback_exec(playback, PID, "p");
@@ -171,14 +177,13 @@ TEST(weight_survives_epochs_and_folding)
 		shown += table->rows[i].self;
 	assert_int_equal(table->totals.weight, taken);
 	assert_int_equal(shown, taken);
-	table_free(table);
 
-	digest_add(digest, playback->history, &query);
-	digest_foreach(digest, add_up, &sums);
-	assert_int_equal(sums.all, taken);
-	assert_int_equal(sums.hot, 30000);
-	assert_true(sums.rare > 0);
-	digest_free(digest);
+	tree->limit = 100000;
+	call_tree_add(tree, playback->history, &query);
+	expect_self(tree, table);
+	assert_true(call_tree_shortened(tree) > 0.5);
+	call_tree_free(tree);
+	table_free(table);
 }
 
 TEST(what_the_history_cannot_hold_is_counted_as_lost)
@@ -219,7 +224,7 @@ TEST(every_way_to_a_table_agrees)
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	struct playback *playback = *state;
 	struct query query = playback_query();
-	struct long_report *summary = long_report_new(&query, TREE_SELF_CALLERS);
+	struct long_report *report = long_report_new(&query, TREE_SELF_CALLERS);
 	uint64_t children[2][PLAYBACK_FUNCTIONS] = {};
 	struct table *first, *again;
 
@@ -238,7 +243,7 @@ TEST(every_way_to_a_table_agrees)
 				G_N_ELEMENTS(functions));
 		if (i % 2000 == 0) {
 			playback_seal(playback, false);
-			long_report_add(summary, playback->history, playback->time - NSEC_PER_SEC,
+			long_report_add(report, playback->history, playback->time - NSEC_PER_SEC,
 					playback->time, i == 20000);
 		}
 	}
@@ -249,10 +254,12 @@ TEST(every_way_to_a_table_agrees)
 
 		assert_int_equal(row->children,
 				 children[name[0] - 'a'][strtol(name + 2, NULL, 10)]);
-		assert_int_equal(long_report_callers(summary, row)->weight, row->self);
+		assert_int_equal(weight_of(long_report_trees(report)->calls,
+					   row_trees_top(long_report_trees(report), row)),
+				 row->self);
 	}
 	expect_same_tables(first, again);
-	expect_same_tables(first, long_report_table(summary));
+	expect_same_tables(first, long_report_table(report));
 	table_free(again);
 
 	query.limit = 7;
@@ -260,35 +267,38 @@ TEST(every_way_to_a_table_agrees)
 	expect_same_tables(&(struct table){ first->totals, first->rows, query.limit, {} }, again);
 	table_free(again);
 	table_free(first);
-	long_report_free(summary);
+	long_report_free(report);
 }
 
-TEST(a_summary_of_endless_rows_keeps_its_weight)
+TEST(endless_rows_keep_their_function)
 {
 	struct playback *playback = *state;
 	struct query query = playback_query();
 	const struct table *table;
-	struct long_report *summary;
-	uint64_t shown = 0;
+	struct long_report *report;
+	uint64_t self[PLAYBACK_FUNCTIONS] = {};
 
 	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, .count = 2 };
-	summary = long_report_new(&query, TREE_NONE);
-	for (int32_t pid = PID; pid < PID + 100; pid++) {
+	report = long_report_new(&query, TREE_NONE);
+	for (int32_t pid = PID; pid < PID + 420; pid++) {
 		playback_exec(playback, pid, "p");
 		for (uint32_t function = 0; function < PLAYBACK_FUNCTIONS; function++)
 			playback_sample(playback, pid, pid, 1, &function, 1);
 		playback_seal(playback, false);
-		long_report_add(summary, playback->history, playback->time - NSEC_PER_SEC,
-				playback->time, pid == PID + 99);
+		long_report_add(report, playback->history, playback->time - NSEC_PER_SEC,
+				playback->time, pid == PID + 419);
 		history_forget(playback->history, playback->time);
 	}
-	table = long_report_table(summary);
+	table = long_report_table(report);
 	for (size_t i = 0; i < table->count; i++)
-		shown += table->rows[i].self;
-	assert_int_equal(shown, 100 * PLAYBACK_FUNCTIONS);
-	assert_int_equal(table->totals.weight, shown);
-	assert_string_equal(table->rows[0].values[SORT_SYMBOL], NAME_RARE);
-	long_report_free(summary);
+		self[strtol(table->rows[i].values[SORT_SYMBOL] + 2, NULL, 10)] +=
+			table->rows[i].self;
+	for (size_t i = 0; i < PLAYBACK_FUNCTIONS; i++)
+		assert_int_equal(self[i], 420);
+	assert_string_equal(table->rows[0].values[SORT_PID], "-1");
+	assert_in_range(table->count, 200000, 400000);
+	assert_in_range(100 * long_report_losses(report).merged, 45, 50);
+	long_report_free(report);
 }
 
 int main(void)
@@ -298,10 +308,10 @@ int main(void)
 		PLAYBACK_TEST(a_filter_hides_rows_and_changes_no_figure),
 		PLAYBACK_TEST(trees_lead_both_ways),
 		PLAYBACK_TEST(ignored_callees_end_at_the_outermost_match),
-		PLAYBACK_TEST(a_summary_grows_callees_piece_by_piece),
-		PLAYBACK_TEST(weight_survives_epochs_and_folding),
+		PLAYBACK_TEST(a_long_report_grows_callees_piece_by_piece),
+		PLAYBACK_TEST(self_survives_epochs_and_pruning),
 		PLAYBACK_TEST(every_way_to_a_table_agrees),
-		PLAYBACK_TEST(a_summary_of_endless_rows_keeps_its_weight),
+		PLAYBACK_TEST(endless_rows_keep_their_function),
 		PLAYBACK_TEST(what_the_history_cannot_hold_is_counted_as_lost),
 	};
 
