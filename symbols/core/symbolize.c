@@ -83,7 +83,7 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 	return frame_name_new(place, dso, NAME_STRIPPED);
 }
 
-struct frame_name symbolize(const struct module *module, uint64_t offset, bool demangled)
+static struct frame_name look_up(const struct module *module, uint64_t offset, bool demangled)
 {
 	const struct image *image = module->image;
 	uint64_t address;
@@ -96,6 +96,14 @@ struct frame_name symbolize(const struct module *module, uint64_t offset, bool d
 		return unnamed(module, module->name,
 			       module->kind == MODULE_ANONYMOUS ? NAME_NO_JIT_MAP : NAME_STRIPPED);
 	return name_by_symtab(module, image->symtab, address, demangled);
+}
+
+struct frame_name symbolize(const struct module *module, uint64_t offset, bool demangled)
+{
+	struct frame_name name = look_up(module, offset, demangled);
+
+	name.kind = module_frame_kind(module);
+	return name;
 }
 
 const GArray *symbolize_lines(const struct module *module, uint64_t offset)

@@ -30,7 +30,8 @@ static inline enum frame_kind module_frame_kind(const struct module *module)
 struct frame_name {
 	char *symbol;
 	char *dso;
-	enum name_status reason; /* unless NAME_FOUND, `symbol` is only a stand-in */
+	enum name_status reason; /* unless NAME_FOUND, `symbol` is only a placeholder */
+	enum frame_kind kind;	 /* symbolize() sets it */
 };
 
 struct source_frame;
