@@ -67,6 +67,14 @@ enum graph_value {
 	GRAPH_COUNT,
 };
 
+/* What a comparison with a baseline measures. */
+enum compare_by {
+	COMPARE_AUTO, /* the total for two whole runs of a command, else as COMPARE_CPU */
+	COMPARE_CPU,  /* percent of a core, or events a second */
+	COMPARE_TOTAL,
+	COMPARE_SHARE,
+};
+
 enum syntax {
 	SYNTAX_ATT,
 	SYNTAX_INTEL,
@@ -280,6 +288,7 @@ struct settings {
 	const char *input;	     /* the first of them; NULL to sample this machine */
 	const char *needs_perf_data; /* a flag that a symbolized input cannot serve */
 	char *baseline;
+	enum compare_by compare;
 	union listen_address listen;
 	struct listen_allow listen_allow;
 	struct recorder_settings recorder;

@@ -38,6 +38,14 @@ static const char *const formats[] = {
 	NULL,
 };
 
+static const char *const measures[] = {
+	[COMPARE_AUTO] = "auto",
+	[COMPARE_CPU] = "cpu",
+	[COMPARE_TOTAL] = "total",
+	[COMPARE_SHARE] = "share",
+	NULL,
+};
+
 static const char *const syntaxes[] = {
 	[SYNTAX_ATT] = "att",
 	[SYNTAX_INTEL] = "intel",
@@ -177,6 +185,8 @@ const struct option_info options[] = {
 	{ 0, "since", "WHEN", "from then on, such as 03:10 or -15m", BUILDER(since, string) },
 	{ 0, "until", "WHEN", "up to then", BUILDER(until, string), RARE },
 	{ 0, "baseline", "PATH", "compare with that recording", FIELD(baseline, string) },
+	{ 0, "compare", "MEASURE", "compare by cpu, total or share", FIELD(compare, choice),
+	  .value.choices = measures, .initial = "auto", RARE },
 	{ 0, "listen", "[ADDR:]PORT", "serve pprof, /metrics and a flame graph",
 	  FIELD(listen, listen) },
 	{ 0, "listen-allow", "WHO,..", "serve these local users or groups too, or all",

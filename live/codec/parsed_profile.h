@@ -71,6 +71,8 @@ struct profile_interval {
 	struct cpu_usage usage;
 	uint64_t lost_tracking;
 	uint64_t exits;
+	uint64_t command_starts;
+	uint64_t command_ends;
 	bool is_sum; /* it is all that its file has, and spans more than a second */
 	bool flat;
 	uint32_t first_loss;
@@ -97,7 +99,8 @@ struct parsed_profile {
 	const char *filter; /* in words, if ktop left samples out of the file; else NULL */
 	unsigned int cpus;
 	bool cpu_wide;
-	bool has_cpus; /* some sample says where it ran */
+	bool inline_frames; /* it says that it was written with --inline */
+	bool has_cpus;	    /* some sample says where it ran */
 	bool stacks;
 	enum stack_method method;
 	uint32_t dump_size;

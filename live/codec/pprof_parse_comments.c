@@ -76,6 +76,7 @@ static void take_run(const struct comment *comment)
 		profile->host = host;
 	profile->cpus = number_of(comment, "cpus", INT_MAX);
 	profile->cpu_wide = flag_of(comment, "cpu_wide");
+	profile->inline_frames = flag_of(comment, "inline");
 	profile->stacks = *stacks;
 	profile->method = pprof_parse_word(pprof_stack_methods, G_N_ELEMENTS(pprof_stack_methods),
 					   stacks, STACKS_FP);
@@ -165,6 +166,8 @@ static void take_slice(const struct comment *comment)
 			   number_of(comment, "own", PROFILE_TIME_MAX) },
 		.lost_tracking = number_of(comment, "lost_tracking", COUNT_MAX),
 		.exits = number_of(comment, "exits", COUNT_MAX),
+		.command_starts = number_of(comment, "command_starts", COUNT_MAX),
+		.command_ends = number_of(comment, "command_ends", COUNT_MAX),
 		.flat = flag_of(comment, "flat"),
 		.first_loss = parse->profile->losses->len,
 	};

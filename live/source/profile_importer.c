@@ -243,6 +243,8 @@ static void add_counts(struct slice *slice, const struct imported_profile *open,
 	cpu_usage_add(&slice->usage, &interval->usage);
 	slice->lost_tracking += interval->lost_tracking;
 	slice->exits += interval->exits;
+	slice->command_starts += interval->command_starts;
+	slice->command_ends += interval->command_ends;
 	for (uint32_t i = 0; i < interval->loss_count; i++) {
 		const struct profile_loss *loss = &g_array_index(
 			open->profile->losses, struct profile_loss, interval->first_loss + i);

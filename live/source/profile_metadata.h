@@ -14,6 +14,7 @@ struct profile_metadata {
 	bool untimed; /* no input says how long it took */
 	bool foreign; /* none says how it was sampled */
 	bool measured_busy;
+	bool has_inlined; /* its stacks show inlined functions */
 	bool has_cpus;
 
 	GArray *offered; /* struct profile_event */

@@ -82,6 +82,9 @@ struct slice {
 	struct event_counts unattributed; /* losses that may have been of any event */
 	uint64_t lost_tracking;
 	uint64_t exits;
+	/* The sampled command began in it, and ran to its end in it. A sum of slices has counts. */
+	uint64_t command_starts;
+	uint64_t command_ends;
 	struct cpu_usage usage;
 	uint64_t epoch_growth; /* bytes that the epochs grew by while it was open */
 	GArray *by_epoch;

@@ -67,6 +67,8 @@ void slice_add_figures(struct slice *sum, const struct slice *slice)
 	event_counts_add(&sum->unattributed, &slice->unattributed);
 	sum->lost_tracking += slice->lost_tracking;
 	sum->exits += slice->exits;
+	sum->command_starts += slice->command_starts;
+	sum->command_ends += slice->command_ends;
 	cpu_usage_add(&sum->usage, &slice->usage);
 	sum->epoch_growth += slice->epoch_growth;
 }
