@@ -210,7 +210,7 @@ static void take_sample_body(struct word_cursor *cursor, const struct record_lay
 	if (type & PERF_SAMPLE_WEIGHT)
 		sample->latency = take_word(cursor);
 	else if (type & PERF_SAMPLE_WEIGHT_STRUCT)
-		sample->latency = (union perf_sample_weight){ take_word(cursor) }.var1_dw;
+		sample->latency = (uint32_t)take_word(cursor); /* var1_dw */
 	if (type & PERF_SAMPLE_DATA_SRC)
 		sample->data_source = take_word(cursor);
 	skip_fields(cursor, type & PERF_SAMPLE_TRANSACTION);

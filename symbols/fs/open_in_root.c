@@ -129,7 +129,7 @@ static int resolve_at(uint64_t fs, int root, const char *path, uint64_t limits)
 		return -1;
 	/* A rename or a mount anywhere on the machine makes the kernel doubt a "..". */
 	do
-		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
+		handle = syscall(__NR_openat2, root, path, &how, sizeof(how));
 	while (handle < 0 && errno == EAGAIN && --tries);
 	return handle;
 }
