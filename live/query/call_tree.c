@@ -630,13 +630,18 @@ static bool take(struct call_tree *tree, enum loss loss, double part, uint32_t s
 	return true;
 }
 
-/* What a caller frees is known only afterwards, so this takes ever larger parts of them. */
+/* What a part of the callers frees is known only afterwards, and tells how large the next must be.
+ */
 static void take_callers(struct call_tree *tree, uint32_t target, uint32_t spared)
 {
-	double part = 1.25 * (tree->count - target) / tree->count;
+	const double margin = 1.5;
+	double part = margin * (tree->count - target) / tree->count;
 
-	while (tree->count > target && take(tree, LOSE_CALLER, MIN(part, 0.5), spared))
-		part *= 2;
+	for (uint32_t before = tree->count;
+	     take(tree, LOSE_CALLER, MIN(part, 0.5), spared) && tree->count > target;
+	     before = tree->count)
+		part *= MIN(margin * (tree->count - target) / MAX((double)before - tree->count, 1),
+			    4);
 }
 
 bool call_tree_prune(struct call_tree *tree)
