@@ -135,7 +135,7 @@ static void add_tabs(struct status_line *line, const struct ui_state *ui, bool s
 {
 	const struct view_ops *front = ui_front(ui);
 
-	for (int i = 0; i < TAB_COUNT; i++) {
+	for (int i = 0; ui_tabs[i]; i++) {
 		const struct view_ops *tab = ui_tabs[i];
 
 		if (tab == front)
@@ -249,17 +249,26 @@ static const char *hint_of(const struct view_ops *view, const struct binding *bi
 	return binding->keys[0] == '/' && view->marks_matches ? "search" : binding->hint;
 }
 
+static void add_hint(struct status_line *line, const struct ui_state *ui,
+		     const struct binding *binding)
+{
+	if (!binding->hint || keys_find(ui, binding->keys[0]) != binding)
+		return;
+	status_line_add(line, binding->always_hinted ? PRIORITY_HIGH : PRIORITY_LOW, STYLE_FAINT,
+			"%.*s %s", (int)strcspn(binding->label, " "), binding->label,
+			hint_of(ui_front(ui), binding));
+	status_line_bind(line, binding->keys[0]);
+}
+
 static void draw_hints(const struct ui_state *ui, struct grid *grid, int y)
 {
+	const struct binding *own = ui_front(ui)->keys;
 	struct status_line line = {};
 
-	for (const struct binding *binding = key_bindings; binding->label; binding++) {
-		if (!binding->hint || keys_find(ui, binding->keys[0]) != binding)
-			continue;
-		status_line_add(&line, binding->always_hinted ? PRIORITY_HIGH : PRIORITY_LOW,
-				STYLE_FAINT, "%.*s %s", (int)strcspn(binding->label, " "),
-				binding->label, hint_of(ui_front(ui), binding));
-		status_line_bind(&line, binding->keys[0]);
+	for (const struct binding *common = common_keys; common->label; common++) {
+		add_hint(&line, ui, common);
+		while (common->keys[0] == INPUT_ESCAPE && own && own->label)
+			add_hint(&line, ui, own++);
 	}
 	status_line_finish(&line, ui->mouse, grid, y);
 }

@@ -3,26 +3,124 @@
 #include <string.h>
 
 #include "display/screen/compare_mode.h"
-#include "display/screen/key_actions.h"
 #include "display/screen/time_window.h"
-#include "display/screen/views/annotate.h"
-#include "display/screen/views/call_tree_view.h"
-#include "display/screen/views/flame_graph.h"
-#include "display/screen/views/functions.h"
-#include "display/screen/views/processes.h"
 #include "display/screen/zoom.h"
 
 #define SEARCH_MAX 256
 #define CONTROL(letter) ((letter)&0x1f)
 
+static void action_show_tab(struct ui_state *ui, int number)
+{
+	ui_show(ui, ui_tabs[number - 1]);
+}
+
+static void action_show_functions(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	if (ui->view != &functions_view)
+		ui_show(ui, &functions_view);
+}
+
+static void action_move(struct ui_state *ui, int motion)
+{
+	ui_front(ui)->move(ui, motion);
+}
+
+static void action_open(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	ui_front(ui)->open(ui);
+}
+
+static void action_go_back(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	ui_front(ui)->back(ui);
+}
+
+static bool select_function(struct ui_state *ui, struct row *row)
+{
+	if (ui_selected(ui, row) && row->values[SORT_SYMBOL])
+		return true;
+	ui_notify(ui, sort_order_has(&ui->query.sort, SORT_SYMBOL)
+			      ? "Select a function first."
+			      : "The rows name no function. Press g and add symbol.");
+	return false;
+}
+
+static void action_annotate(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	struct row row;
+
+	if (select_function(ui, &row))
+		annotate_view.show_row(ui, &row);
+}
+
+static void action_show_calls(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	struct row row;
+
+	if (!select_function(ui, &row))
+		return;
+	/* A task is listed under its latest name, and its earlier samples may have another. */
+	if (ui->view == &processes_view && row.values[SORT_PID])
+		row.values[SORT_COMM] = row.values[SORT_PROCESS] = NULL;
+	calls_view.show_row(ui, &row);
+}
+
+static void action_start_typing(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	ui->typing = true;
+}
+
+/* Hiding one side shows the other, as hiding both would leave nothing. */
+static void action_toggle_hidden(struct ui_state *ui, int kind)
+{
+	struct row_filter *filter = &ui->query.filter;
+
+	filter->hide_kernel = kind == FRAME_KERNEL && !filter->hide_kernel;
+	filter->hide_user = kind == FRAME_NATIVE && !filter->hide_user;
+	ui->must_update = true;
+}
+
+static void action_toggle_threads(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	struct sort_order *sort = &ui->settings->rows.sort;
+	enum sort_key old = sort_order_command_key(sort);
+	enum sort_key key = old == SORT_COMM ? SORT_PROCESS : SORT_COMM;
+
+	sort_order_replace(sort, old, key);
+	if (!sort_order_has(sort, key))
+		sort_order_insert(sort, key);
+	ui_notify(ui, "Grouped by the names of %s.", key == SORT_COMM ? "threads" : "processes");
+	ui->must_update = true;
+}
+
+static bool is_silent(const struct ui_state *ui, const struct event_info *info)
+{
+	const GArray *heard = ui->timeline->heard;
+
+	return info->from_wildcard &&
+	       (info->index >= heard->len || !g_array_index(heard, bool, info->index));
+}
+
+/* A wildcard can bring hundreds of events, of which few ever happen. */
+static void action_shift_event(struct ui_state *ui, int step)
+{
+	const struct event_info *start = ui->info, *first = start - start->index;
+	unsigned int count = start->run->event_count;
+
+	do
+		ui->info = &first[(ui->info->index + count + step) % count];
+	while (ui->info != start && is_silent(ui, ui->info));
+	ui->must_update = true;
+}
+
+static void action_quit(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	ui->quit = true;
+}
+
 static bool has_no_overlay(const struct ui_state *ui)
 {
 	return !ui->overlay;
-}
-
-static bool is_nested(const struct ui_state *ui)
-{
-	return ui->settings->rows.hierarchy;
 }
 
 static bool can_search(const struct ui_state *ui)
@@ -52,9 +150,7 @@ static bool can_go_back(const struct ui_state *ui)
 
 static bool shows_commands(const struct ui_state *ui)
 {
-	const struct view_ops *front = ui_front(ui);
-
-	return front == &functions_view || front == &tree_view || front == &flame_view;
+	return ui_front(ui)->shows_commands;
 }
 
 static bool is_frozen(const struct ui_state *ui)
@@ -62,21 +158,15 @@ static bool is_frozen(const struct ui_state *ui)
 	return ui->frozen;
 }
 
-#define TABLE .view = (&functions_view)
-#define NESTED .view = (&functions_view), .applies = is_nested
-#define TREE .view = (&tree_view)
-#define FLAME .view = (&flame_view)
-#define PROCESSES .view = (&processes_view)
-#define ANNOTATE(action) annotate_act, .argument = ANNOTATE_##action, .view = (&annotate_view)
+#define TAB(number, view, help) \
+	{ { '0' + (number) }, #number, help, action_show_tab, .argument = (number) },
 #define TIME .needs_no_result = true
 
-/* Hints stand in this order, and a narrow screen drops the last ones first. */
+/* Hints stand in this order, with the view's own after Esc. A narrow screen drops the last first.
+ */
 /* clang-format off */
-const struct binding key_bindings[] = {
-	{ { '1' }, "1", "Show the functions", action_show_tab, .argument = 0 },
-	{ { '2' }, "2", "Show the call tree", action_show_tab, .argument = 1 },
-	{ { '3' }, "3", "Show the flame graph", action_show_tab, .argument = 2 },
-	{ { '4' }, "4", "Show the processes", action_show_tab, .argument = 3 },
+const struct binding common_keys[] = {
+	FOR_EACH_TAB(TAB)
 	{ { INPUT_UP }, "Up", "Move up a line", action_move, .argument = MOTION_UP },
 	{ { INPUT_DOWN }, "Down", "Move down a line", action_move, .argument = MOTION_DOWN },
 	{ { INPUT_PAGE_UP }, "PgUp", "Move up a page", action_move, .argument = MOTION_PAGE_UP },
@@ -88,56 +178,12 @@ const struct binding key_bindings[] = {
 	{ { INPUT_ESCAPE }, "Esc", "Clear the filter, zoom out, or go back",
 	  action_go_back, .hint = "back", .always_hinted = true, .applies = can_go_back },
 
-	{ { INPUT_RIGHT, '+' }, "+ Right", "Nested: open the line", functions_fold, NESTED, .argument = FOLD_OPEN },
-	{ { INPUT_LEFT, '-' }, "- Left", "Nested: close it, or go to its parent",
-	  functions_fold, NESTED, .argument = FOLD_CLOSE },
-	{ { 'E', 'e' }, "E e", "Nested: open all", functions_fold, NESTED, .argument = FOLD_OPEN_ALL, .hint = "open all" },
-	{ { 'C' }, "C", "Nested: close all", functions_fold, NESTED, .argument = FOLD_CLOSE_ALL },
-	{ { 'H' }, "H", "Nest the rows by their keys, or lay them flat", functions_toggle_nesting, TABLE },
-	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column", functions_shift_sort, TABLE, .argument = 1 },
-	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column", functions_shift_sort, TABLE, .argument = -1 },
-
-	{ { INPUT_RIGHT, '+' }, "+ Right", "Open the branch", tree_view_act, TREE, .argument = TREE_VIEW_OPEN },
-	{ { INPUT_LEFT, '-' }, "- Left", "Close it, or go to its parent", tree_view_act, TREE, .argument = TREE_VIEW_CLOSE },
-	{ { 'e' }, "e", "Open the hot path from here",
-	  tree_view_act, TREE, .argument = TREE_VIEW_HOT_PATH, .hint = "hot path" },
-	{ { 'E' }, "E", "Open all above the threshold", tree_view_act, TREE, .argument = TREE_VIEW_OPEN_ALL },
-	{ { 'C' }, "C", "Close all", tree_view_act, TREE, .argument = TREE_VIEW_CLOSE_ALL },
-	{ { 'v' }, "v", "Top down or bottom up", tree_view_act, TREE, .argument = TREE_VIEW_INVERT, .hint = "invert" },
-	{ { '%' }, "%", "Shares of the whole, or of each line's parent", tree_view_toggle_shares, TREE },
-
-	{ { INPUT_LEFT }, "Left", "Move left", flame_move_sideways, FLAME, .argument = -1 },
-	{ { INPUT_RIGHT }, "Right", "Move right", flame_move_sideways, FLAME, .argument = 1 },
-
-	{ { 'v' }, "v", "List processes, threads or cgroups", processes_next_level, PROCESSES, .hint = "threads, cgroups" },
-	{ { 'w' }, "w", "Show waits, I/O, switches and memory, or functions", processes_next_set, PROCESSES, .hint = "waits, I/O" },
-	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column", processes_shift_sort, PROCESSES, .argument = 1 },
-	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column", processes_shift_sort, PROCESSES, .argument = -1 },
-
-	{ { 'H' }, "H", "Go to the hottest instruction", ANNOTATE(HOTTEST), .hint = "hottest" },
-	{ { INPUT_TAB }, "Tab", "Go to the next hottest", ANNOTATE(COOLER), .hint = "next" },
-	{ { INPUT_BACK_TAB }, "Shift-Tab", "Go to the previous one", ANNOTATE(HOTTER) },
-	{ { INPUT_RIGHT }, "Right", "Follow a jump or a call, as Enter does", ANNOTATE(FOLLOW) },
-	{ { INPUT_LEFT }, "Left", "Come back, as Esc does", ANNOTATE(BACK) },
-	{ { 'n' }, "n", "Go to the next match of the search", ANNOTATE(NEXT_MATCH) },
-	{ { 's' }, "s", "Show or hide the source", ANNOTATE(SOURCE), .hint = "source" },
-	{ { 'k' }, "k", "Show or hide line numbers", ANNOTATE(LINE_NUMBERS) },
-	{ { 'L' }, "L", "Show or hide each source line's path", ANNOTATE(PATHS) },
-	{ { 'o' }, "o", "Show offsets or addresses", ANNOTATE(OFFSETS) },
-	{ { 'O' }, "O", "Show the offsets of jump targets, of calls too, or all", ANNOTATE(OFFSET_LEVEL) },
-	{ { 'j' }, "j", "Show or hide the arrows of jumps", ANNOTATE(ARROWS) },
-	{ { 'J' }, "J", "Show or hide how many jumps lead to each target", ANNOTATE(JUMP_COUNTS) },
-	{ { 'x' }, "x", "Show or hide each instruction's bytes", ANNOTATE(BYTES) },
-	{ { 'M' }, "M", "Use AT&T or Intel syntax", ANNOTATE(SYNTAX) },
-	{ { 't' }, "t", "Show shares, periods or samples", ANNOTATE(FIGURES) },
-	{ { 'p' }, "p", "Show shares of the function or of all samples", ANNOTATE(SHARE_BASE) },
-
 	{ { 'a' }, "a", "Annotate the function: its instructions and source",
 	  action_annotate, .hint = "annotate", .applies = can_annotate },
 	{ { INPUT_TAB }, "Tab", "Show the next event", action_shift_event, .argument = 1 },
 	{ { INPUT_BACK_TAB }, "Shift-Tab", "Show the previous event", action_shift_event, .argument = -1 },
 	{ { 'c' }, "c", "Show the function's callers and callees", action_show_calls, .applies = can_select },
-	{ { 'n' }, "n", "Show the names in full", action_toggle_overlay, .argument = OVERLAY_FULL_NAMES },
+	{ { 'n' }, "n", "Show the names in full", .overlay = &full_names_view },
 	{ { '/' }, "/", "Filter as you type; in the flame graph, search",
 	  action_start_typing, .hint = "filter", .applies = can_search },
 	{ { 't' }, "t", "Zoom into the thread, process or command, or out again",
@@ -161,13 +207,13 @@ const struct binding key_bindings[] = {
 	  compare_mode_toggle, .hint = "baseline", .applies = has_no_overlay },
 
 	{ { 'P' }, "P", "Save the window as a flame graph, text, stacks or pprof",
-	  action_toggle_overlay, .argument = OVERLAY_SAVE, .hint = "save", .applies = has_no_overlay },
-	{ { 'g' }, "g", "Group the rows by other keys", action_toggle_overlay, .argument = OVERLAY_SORT_MENU, .hint = "group" },
+	  .overlay = &save_view, .hint = "save", .applies = has_no_overlay },
+	{ { 'g' }, "g", "Group the rows by other keys", action_show_functions, .overlay = &sort_menu_view, .hint = "group" },
 	{ { 'T' }, "T", "Group by the names of threads, or of processes",
 	  action_toggle_threads, .hint = "threads", .applies = shows_commands },
-	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", action_toggle_overlay, .argument = OVERLAY_DIAGNOSTICS },
+	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", .overlay = &diagnostics_view },
 	{ { '?', 'h', INPUT_F1 }, "? h", "Show or close this help",
-	  action_toggle_overlay, .argument = OVERLAY_HELP, .hint = "help", .always_hinted = true },
+	  .overlay = &help_view, .hint = "help", .always_hinted = true },
 	{ { 'q', 'Q' }, "q", "Quit", action_quit, .hint = "quit", .always_hinted = true },
 	{},
 };
@@ -188,20 +234,19 @@ static const struct {
 	{ "V", "Press n for the names in full, and i for what is missing." },
 };
 
-static const struct binding *find_in(const struct view_ops *view, const struct ui_state *ui,
+static const struct binding *find_in(const struct binding *binding, const struct ui_state *ui,
 				     int key)
 {
-	for (const struct binding *binding = key_bindings; key && binding->label; binding++)
+	for (; key && binding && binding->label; binding++)
 		for (size_t i = 0; i < G_N_ELEMENTS(binding->keys); i++)
-			if (binding->keys[i] == key && binding->view == view &&
-			    (!binding->applies || binding->applies(ui)))
+			if (binding->keys[i] == key && (!binding->applies || binding->applies(ui)))
 				return binding;
 	return NULL;
 }
 
 const struct binding *keys_find(const struct ui_state *ui, int key)
 {
-	return find_in(ui_front(ui), ui, key) ?: find_in(NULL, ui, key);
+	return find_in(ui_front(ui)->keys, ui, key) ?: find_in(common_keys, ui, key);
 }
 
 static bool is_for_prompt(const struct ui_state *ui, int key)
@@ -213,7 +258,8 @@ bool keys_can_go_ahead(const struct ui_state *ui, int key)
 {
 	const struct binding *binding = keys_find(ui, key);
 
-	return !ui->overlay_state.must_save &&
+	/* An overlay may be about to save the window as it is. */
+	return !(ui->overlay && ui->must_update) &&
 	       (is_for_prompt(ui, key) || (binding && binding->needs_no_result));
 }
 
@@ -253,6 +299,10 @@ void keys_press(struct ui_state *ui, int key)
 	ui->typing &= key != INPUT_ESCAPE;
 	if (!binding)
 		advise(ui, key);
-	else if (!(empty_prompt && key == INPUT_ESCAPE))
+	if (!binding || (empty_prompt && key == INPUT_ESCAPE))
+		return;
+	if (binding->act)
 		binding->act(ui, binding->argument);
+	if (binding->overlay)
+		ui_toggle_overlay(ui, binding->overlay);
 }

@@ -96,8 +96,7 @@ static void read_session(struct screen *screen)
 	session_update(screen->session);
 	if (session_newest(screen->session) != ui->newest)
 		follow(screen);
-	/* A loader may have brought its code or its source. */
-	screen->must_draw |= ui->view == &annotate_view;
+	screen->must_draw |= ui->view->redraws_on_load;
 	/* After the end, no refresh would mend a name that came just behind a query. */
 	screen->has_names |= ui->names_pending || ui->target_ended;
 

@@ -4,12 +4,6 @@
 #include "display/screen/header_footer.h"
 #include "display/screen/mouse.h"
 #include "display/screen/time_window.h"
-#include "display/screen/views/annotate.h"
-#include "display/screen/views/call_tree_view.h"
-#include "display/screen/views/callers_callees.h"
-#include "display/screen/views/flame_graph.h"
-#include "display/screen/views/functions.h"
-#include "display/screen/views/processes.h"
 #include "display/screen/widgets/wrap_text.h"
 #include "display/screen/zoom.h"
 #include "display/text/filter_description.h"
@@ -17,8 +11,30 @@
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5
 
-const struct view_ops *const ui_tabs[TAB_COUNT] = { &functions_view, &tree_view, &flame_view,
-						    &processes_view };
+#define TAB(number, view, help) &(view),
+const struct view_ops *const ui_tabs[] = { FOR_EACH_TAB(TAB) NULL };
+
+void *ui_view_state(const struct ui_state *ui, const struct view_ops *view)
+{
+	void *state = g_hash_table_lookup(ui->view_states, view);
+
+	if (!state) {
+		state = g_malloc0(view->state_size);
+		g_hash_table_insert(ui->view_states, (void *)view, state);
+		if (view->init)
+			view->init(state, ui);
+	}
+	return state;
+}
+
+static void free_view_state(void *key, void *state, void *unused G_GNUC_UNUSED)
+{
+	const struct view_ops *view = key;
+
+	if (view->clear)
+		view->clear(state);
+	g_free(state);
+}
 
 struct ui_state *ui_new(const struct settings *settings, const struct event_info *info)
 {
@@ -29,17 +45,12 @@ struct ui_state *ui_new(const struct settings *settings, const struct event_info
 	ui->query.filter = settings->rows.filter;
 	ui->window = settings->time.window;
 	ui->search = g_string_new(NULL);
-	ui->functions = functions_new();
-	ui->tree_view = tree_view_new(settings);
-	ui->flame = flame_new();
-	ui->processes = processes_new();
-	ui->calls = calls_new();
-	ui->annotate = annotate_new(settings);
+	ui->view_states = g_hash_table_new(NULL, NULL);
 	ui->mouse = mouse_new();
 	ui_show(ui, settings->output.processes ? &processes_view : &functions_view);
 	if (settings->annotate.symbol)
-		annotate_open(ui,
-			      &(struct row){ .values[SORT_SYMBOL] = settings->annotate.symbol });
+		annotate_view.show_row(
+			ui, &(struct row){ .values[SORT_SYMBOL] = settings->annotate.symbol });
 	return ui;
 }
 
@@ -47,15 +58,10 @@ void ui_free(struct ui_state *ui)
 {
 	while (zoom_out(ui))
 		;
-	ui_close_overlay(ui);
 	compare_mode_drop(ui);
 	mouse_free(ui->mouse);
-	annotate_free(ui->annotate);
-	calls_free(ui->calls);
-	processes_free(ui->processes);
-	flame_free(ui->flame);
-	tree_view_free(ui->tree_view);
-	functions_free(ui->functions);
+	g_hash_table_foreach(ui->view_states, free_view_state, NULL);
+	g_hash_table_unref(ui->view_states);
 	g_clear_pointer(&ui->timeline, timeline_free);
 	g_clear_pointer(&ui->gaps, diagnostics_free);
 	g_string_free(ui->search, true);
@@ -69,8 +75,7 @@ static void update_diagnostics(struct ui_state *ui, struct history *history)
 {
 	struct query query = ui->query;
 
-	/* Only that page tells of callers, so only it pays for the walk. */
-	query.children = ui->overlay == &diagnostics_view;
+	query.children = ui_front(ui)->needs_caller_diagnostics;
 	g_clear_pointer(&ui->gaps, diagnostics_free);
 	ui->gaps = diagnostics_new();
 	diagnostics_add(ui->gaps, history, &query, ui->info);
@@ -133,7 +138,7 @@ void ui_show(struct ui_state *ui, const struct view_ops *view)
 {
 	ui_close_overlay(ui);
 	ui->view = view;
-	for (size_t i = 0; i < TAB_COUNT; i++)
+	for (size_t i = 0; ui_tabs[i]; i++)
 		if (view == ui_tabs[i])
 			ui->tab = view;
 	ui->must_update = true;
@@ -141,23 +146,24 @@ void ui_show(struct ui_state *ui, const struct view_ops *view)
 
 void ui_close_overlay(struct ui_state *ui)
 {
-	ui_hold_row(&ui->overlay_state.subject, NULL);
-	ui->overlay_state = (struct overlay_state){};
+	void *state;
+
+	if (g_hash_table_steal_extended(ui->view_states, ui->overlay, NULL, &state))
+		free_view_state((void *)ui->overlay, state, NULL);
 	ui->overlay = NULL;
 }
 
 void ui_toggle_overlay(struct ui_state *ui, const struct view_ops *overlay)
 {
 	bool closing = ui->overlay == overlay;
-	struct row row;
 
 	ui_close_overlay(ui);
 	if (closing)
 		return;
-	if (overlay == &full_names_view && ui_selected(ui, &row))
-		ui_hold_row(&ui->overlay_state.subject, &row);
 	ui->overlay = overlay;
-	ui->must_update |= overlay == &diagnostics_view;
+	/* Now, since init() may look at what is selected behind it. */
+	ui_view_state(ui, overlay);
+	ui->must_update |= overlay->needs_caller_diagnostics;
 }
 
 void ui_back(struct ui_state *ui)

@@ -1,64 +1,14 @@
 /*
- * A scene is all that the screen knows: the question, its answers and the user's place in them.
- * Keys change it, views draw it, and it never sees a terminal. Display thread.
+ * The state that all views share: the query, its totals, and which view is in front. Keys change
+ * it and views draw it. It never sees a terminal. Display thread.
  */
 #pragma once
 
 #include "display/baseline.h"
-#include "display/screen/terminal/cell_grid.h"
-#include "display/screen/widgets/list_cursor.h"
+#include "display/screen/view.h"
 #include "display/text/search.h"
 #include "live/query/diagnostics.h"
 #include "live/query/timeline.h"
-
-struct ui_state;
-
-/* The lines that a view may draw on. */
-struct area {
-	struct grid *grid;
-	int top;
-	int height;
-};
-
-/* Only `draw`, `move` and `back` are required. */
-struct view_ops {
-	const char *title;
-	const char *open_hint; /* what Enter does, unless that is to open */
-	bool needs_stacks;
-	bool compares;	    /* with a baseline */
-	bool marks_matches; /* rather than hiding the rest */
-	void (*update)(struct ui_state *ui, struct history *history); /* for more than totals */
-	void (*search)(struct ui_state *ui); /* scene->search has changed */
-	void (*draw)(struct ui_state *ui, struct area area);
-	void (*move)(struct ui_state *ui, enum motion motion);
-	void (*open)(struct ui_state *ui);
-	void (*back)(struct ui_state *ui);
-
-	/* A click on that cell of the screen. True if it selected something. */
-	bool (*point)(struct ui_state *ui, int x, int y);
-
-	/* Lends the names of what is selected. False if nothing is. */
-	bool (*selected)(const struct ui_state *ui, struct row *row);
-};
-
-/* The four that have a number. */
-#define TAB_COUNT 4
-extern const struct view_ops *const ui_tabs[TAB_COUNT];
-extern const struct view_ops functions_view;
-extern const struct view_ops tree_view;
-extern const struct view_ops flame_view;
-extern const struct view_ops processes_view;
-
-/* These show one function. */
-extern const struct view_ops calls_view;
-extern const struct view_ops annotate_view;
-
-/* These cover a view for a moment. */
-extern const struct view_ops help_view;
-extern const struct view_ops diagnostics_view;
-extern const struct view_ops full_names_view;
-extern const struct view_ops sort_menu_view;
-extern const struct view_ops save_view;
 
 struct compare_mode {
 	bool marked;
@@ -66,14 +16,6 @@ struct compare_mode {
 	struct table *table;
 	char *zoom;		  /* as described then */
 	struct call_tree *stacks; /* of a recording, once a view has needed its stacks */
-};
-
-/* What the cover in front needs to remember. */
-struct overlay_state {
-	struct list_cursor cursor;
-	int positions;
-	struct row subject; /* held */
-	bool must_save;
 };
 
 struct ui_state {
@@ -105,18 +47,15 @@ struct ui_state {
 	bool target_ended;
 	bool quit;
 
-	struct functions *functions;
-	struct tree_view *tree_view;
-	struct flame *flame;
-	struct processes *processes;
-	struct calls *calls;
-	struct annotate *annotate;
-	struct overlay_state overlay_state;
+	GHashTable *view_states; /* by view */
 	struct mouse *mouse;
 };
 
 struct ui_state *ui_new(const struct settings *settings, const struct event_info *info);
 void ui_free(struct ui_state *ui);
+
+/* It is made on first use. A view keeps it to the end, and an overlay until it is closed. */
+void *ui_view_state(const struct ui_state *ui, const struct view_ops *view);
 
 /* Takes in that the history has grown. A live window must then be asked about. */
 void ui_follow(struct ui_state *ui, const struct history *history, uint64_t newest);

@@ -70,9 +70,8 @@ static void add_keys_of(GString *out, const struct view_ops *view)
 {
 	add_heading(out, view ? view->title : "Everywhere");
 	g_string_append(out, ".PD 0\n");
-	for (const struct binding *binding = key_bindings; binding->label; binding++) {
-		if (binding->view != view)
-			continue;
+	for (const struct binding *binding = view ? view->keys : common_keys;
+	     binding && binding->label; binding++) {
 		add_styled(out, ".TP 12\n", 'B', binding->label);
 		g_string_append_c(out, '\n');
 		add_text(out, binding->help);
@@ -83,12 +82,10 @@ static void add_keys_of(GString *out, const struct view_ops *view)
 
 void man_add_screen_keys(GString *out)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-
-	/* The table starts with keys that belong to no view, so those come first. */
-	for (const struct binding *binding = key_bindings; binding->label; binding++)
-		if (g_hash_table_add(seen, (void *)binding->view))
-			add_keys_of(out, binding->view);
+	add_keys_of(out, NULL);
+	for (size_t i = 0; ui_tabs[i]; i++)
+		add_keys_of(out, ui_tabs[i]);
+	add_keys_of(out, &annotate_view);
 }
 
 void man_add_preferences(GString *out)

@@ -1,8 +1,19 @@
-#include "display/screen/views/call_tree_view.h"
+/* The call tree view: all stacks of the window as an outline that opens and closes. */
 
 #include "display/screen/compare_mode.h"
+#include "display/screen/ui_state.h"
 #include "display/screen/views/stack_tree.h"
 #include "display/screen/widgets/shorten_name.h"
+
+enum tree_view_action {
+	TREE_VIEW_TOGGLE,
+	TREE_VIEW_OPEN,
+	TREE_VIEW_CLOSE, /* or go to the parent */
+	TREE_VIEW_HOT_PATH,
+	TREE_VIEW_OPEN_ALL, /* down to the threshold */
+	TREE_VIEW_CLOSE_ALL,
+	TREE_VIEW_INVERT,
+};
 
 #define TOTAL_END 6
 #define SELF_END 14
@@ -25,22 +36,28 @@ struct tree_view {
 	uint64_t followed; /* a path; 0 stays at the top */
 };
 
-struct tree_view *tree_view_new(const struct settings *settings)
+static struct tree_view *state_of(const struct ui_state *ui)
 {
-	struct tree_view *view = g_new0(struct tree_view, 1);
+	return ui_view_state(ui, &tree_view);
+}
+
+static void tree_view_init(void *state, const struct ui_state *ui)
+{
+	const struct settings *settings = ui->settings;
+	struct tree_view *view = state;
 
 	view->open = g_hash_table_new(NULL, NULL);
 	view->inverted = settings->graph.order_given && settings->graph.order == GRAPH_CALLEE_FIRST;
 	view->lines = g_array_new(false, false, sizeof(struct line));
-	return view;
 }
 
-void tree_view_free(struct tree_view *view)
+static void tree_view_clear(void *state)
 {
+	struct tree_view *view = state;
+
 	g_array_unref(view->lines);
 	g_hash_table_unref(view->open);
 	stack_tree_free(view->tree);
-	g_free(view);
 }
 
 /* The folded line under a node goes by the complement of that node's path. */
@@ -112,7 +129,7 @@ static const struct line *selected(const struct tree_view *view)
 static void tree_view_search(struct ui_state *ui)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
-	struct tree_view *view = ui->tree_view;
+	struct tree_view *view = state_of(ui);
 
 	stack_tree_filter(view->tree, wanted);
 	view->least = ui->settings->graph.threshold / 100 * (double)view->tree->root.weight;
@@ -121,7 +138,7 @@ static void tree_view_search(struct ui_state *ui)
 
 static void tree_view_update(struct ui_state *ui, struct history *history)
 {
-	struct tree_view *view = ui->tree_view;
+	struct tree_view *view = state_of(ui);
 
 	stack_tree_free(view->tree);
 	view->tree =
@@ -151,9 +168,9 @@ static uint64_t open_hot_path(struct tree_view *view, const struct stack_node *n
 	return node->path;
 }
 
-void tree_view_act(struct ui_state *ui, int action)
+static void tree_view_act(struct ui_state *ui, int action)
 {
-	struct tree_view *view = ui->tree_view;
+	struct tree_view *view = state_of(ui);
 	const struct line *line = selected(view);
 	uint64_t path;
 
@@ -183,7 +200,7 @@ static bool is_fractal(const struct ui_state *ui)
 	return ui->settings->graph.style == GRAPH_FRACTAL;
 }
 
-void tree_view_toggle_shares(struct ui_state *ui, int unused G_GNUC_UNUSED)
+static void tree_view_toggle_shares(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
 	ui->settings->graph.style = is_fractal(ui) ? GRAPH_GRAPH : GRAPH_FRACTAL;
 }
@@ -202,7 +219,7 @@ static void put_share(const struct ui_state *ui, struct grid *grid, int end, int
 /* A filtered line cannot tell which of the baseline's stacks would have matched below it. */
 static bool is_compared(const struct ui_state *ui)
 {
-	return ui->tree_view->tree->compared && !ui->search->len;
+	return state_of(ui)->tree->compared && !ui->search->len;
 }
 
 static void put_change(const struct ui_state *ui, struct grid *grid, int y,
@@ -211,14 +228,14 @@ static void put_change(const struct ui_state *ui, struct grid *grid, int y,
 	char figure[FIGURE_SIZE];
 
 	change_format(figure, compare_mode_measure(ui),
-		      stack_tree_change(ui->tree_view->tree, ui, node), 1);
+		      stack_tree_change(state_of(ui)->tree, ui, node), 1);
 	grid_put_right(grid, SELF_END, y, STYLE_PLAIN, figure);
 }
 
 static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int hidden_depth,
 		      const struct line *line)
 {
-	const struct tree_view *view = ui->tree_view;
+	const struct tree_view *view = state_of(ui);
 	const struct stack_node *node = line->node;
 	int x = NAME_START + MAX(node->depth - 1 - hidden_depth, 0);
 
@@ -245,7 +262,7 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int h
 
 static void draw_titles(const struct ui_state *ui, struct grid *grid, int y)
 {
-	bool inverted = ui->tree_view->inverted;
+	bool inverted = state_of(ui)->inverted;
 	int x;
 
 	grid_paint(grid, y, STYLE_TITLE);
@@ -262,7 +279,7 @@ static void draw_titles(const struct ui_state *ui, struct grid *grid, int y)
 
 static void tree_view_draw(struct ui_state *ui, struct area area)
 {
-	struct tree_view *view = ui->tree_view;
+	struct tree_view *view = state_of(ui);
 	struct grid *grid = area.grid;
 	int y = area.top, end = area.top + area.height, hidden_depth;
 
@@ -285,7 +302,7 @@ static void tree_view_draw(struct ui_state *ui, struct area area)
 
 static void tree_view_move(struct ui_state *ui, enum motion motion)
 {
-	struct tree_view *view = ui->tree_view;
+	struct tree_view *view = state_of(ui);
 
 	list_cursor_move(&view->cursor, motion, view->lines->len);
 	view->followed = motion != MOTION_FIRST && selected(view) ? path_of(selected(view)) : 0;
@@ -293,7 +310,7 @@ static void tree_view_move(struct ui_state *ui, enum motion motion)
 
 static bool tree_view_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 {
-	struct tree_view *view = ui->tree_view;
+	struct tree_view *view = state_of(ui);
 
 	if (!list_cursor_point(&view->cursor, y, view->lines->len))
 		return false;
@@ -303,7 +320,7 @@ static bool tree_view_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 
 static bool tree_view_selected(const struct ui_state *ui, struct row *row)
 {
-	const struct line *line = selected(ui->tree_view);
+	const struct line *line = selected(state_of(ui));
 
 	if (!line || line->folded)
 		return false;
@@ -316,8 +333,27 @@ static void tree_view_toggle(struct ui_state *ui)
 	tree_view_act(ui, TREE_VIEW_TOGGLE);
 }
 
+/* clang-format off */
+static const struct binding keys[] = {
+	{ { INPUT_RIGHT, '+' }, "+ Right", "Open the branch", tree_view_act, .argument = TREE_VIEW_OPEN },
+	{ { INPUT_LEFT, '-' }, "- Left", "Close it, or go to its parent", tree_view_act, .argument = TREE_VIEW_CLOSE },
+	{ { 'e' }, "e", "Open the hot path from here",
+	  tree_view_act, .argument = TREE_VIEW_HOT_PATH, .hint = "hot path" },
+	{ { 'E' }, "E", "Open all above the threshold", tree_view_act, .argument = TREE_VIEW_OPEN_ALL },
+	{ { 'C' }, "C", "Close all", tree_view_act, .argument = TREE_VIEW_CLOSE_ALL },
+	{ { 'v' }, "v", "Top down or bottom up", tree_view_act, .argument = TREE_VIEW_INVERT, .hint = "invert" },
+	{ { '%' }, "%", "Shares of the whole, or of each line's parent", .act = tree_view_toggle_shares },
+	{},
+};
+/* clang-format on */
+
 const struct view_ops tree_view = {
 	.title = "Call tree",
+	.keys = keys,
+	.shows_commands = true,
+	.state_size = sizeof(struct tree_view),
+	.init = tree_view_init,
+	.clear = tree_view_clear,
 	.needs_stacks = true,
 	.compares = true,
 	.search = tree_view_search,

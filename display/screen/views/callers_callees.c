@@ -1,5 +1,6 @@
-#include "display/screen/views/callers_callees.h"
+/* The view of the callers and callees of one row, each with its share. Display thread. */
 
+#include "display/screen/ui_state.h"
 #include "display/screen/widgets/shorten_name.h"
 #include "live/query/row_trees.h"
 
@@ -27,17 +28,21 @@ struct calls {
 	struct list_cursor cursor;
 };
 
+static struct calls *state_of(const struct ui_state *ui)
+{
+	return ui_view_state(ui, &calls_view);
+}
+
 static struct line *line_at(const struct calls *calls, int index)
 {
 	return &g_array_index(calls->lines, struct line, index);
 }
 
-struct calls *calls_new(void)
+static void calls_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 {
-	struct calls *calls = g_new0(struct calls, 1);
+	struct calls *calls = state;
 
 	calls->lines = g_array_new(false, false, sizeof(struct line));
-	return calls;
 }
 
 static void drop_trees(struct calls *calls)
@@ -47,17 +52,19 @@ static void drop_trees(struct calls *calls)
 	g_clear_pointer(&calls->callees, row_trees_free);
 }
 
-void calls_free(struct calls *calls)
+static void calls_clear(void *state)
 {
+	struct calls *calls = state;
+
 	drop_trees(calls);
 	ui_hold_row(&calls->subject, NULL);
 	g_array_unref(calls->lines);
-	g_free(calls);
 }
 
-void calls_show(struct ui_state *ui, const struct row *subject)
+/* Opens the view. The subject's keys may be others than the table's. */
+static void calls_show(struct ui_state *ui, const struct row *subject)
 {
-	struct calls *calls = ui->calls;
+	struct calls *calls = state_of(ui);
 
 	ui_hold_row(&calls->subject, subject);
 	drop_trees(calls);
@@ -130,7 +137,7 @@ static void leave_heading(struct calls *calls, int step)
 static void calls_take(struct ui_state *ui, struct row_trees *callers, struct row_trees *callees)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
-	struct calls *calls = ui->calls;
+	struct calls *calls = state_of(ui);
 	struct line selected = {}, blank = { .label = "" };
 
 	calls->weight = weight_of(callers->calls, CALL_ROOT);
@@ -158,10 +165,10 @@ static void calls_update(struct ui_state *ui, struct history *history)
 	struct query query = ui->query;
 	struct row_trees *callers, *callees;
 
-	query.sort = ui->calls->keys;
+	query.sort = state_of(ui)->keys;
 	query.children = true;
-	callers = query_row_trees(history, &query, TREE_CALLERS, &ui->calls->subject, 1);
-	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &ui->calls->subject, 1);
+	callers = query_row_trees(history, &query, TREE_CALLERS, &state_of(ui)->subject, 1);
+	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &state_of(ui)->subject, 1);
 	calls_take(ui, callers, callees);
 }
 
@@ -175,8 +182,8 @@ static void draw_share(const struct ui_state *ui, struct grid *grid, int y, uint
 
 static void draw_subject(const struct ui_state *ui, struct grid *grid, int y)
 {
-	const struct sort_order *sort = &ui->calls->keys;
-	const struct calls *calls = ui->calls;
+	const struct sort_order *sort = &state_of(ui)->keys;
+	const struct calls *calls = state_of(ui);
 	int x = 1;
 
 	if (calls->callers) {
@@ -218,7 +225,7 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int s
 		return;
 	}
 	draw_share(ui, grid, y, line->weight);
-	figures_fixed(figure, figures_percent(line->weight, ui->calls->weight), 1, "%");
+	figures_fixed(figure, figures_percent(line->weight, state_of(ui)->weight), 1, "%");
 	grid_put_right(grid, PART_END, y, STYLE_PLAIN, figure);
 	if (!line->node) {
 		grid_put(grid, symbol_start, y, grid->width, STYLE_FAINT, line->label);
@@ -253,7 +260,7 @@ static void draw_titles(struct grid *grid, int y, int symbol_start)
 
 static void calls_draw(struct ui_state *ui, struct area area)
 {
-	struct calls *calls = ui->calls;
+	struct calls *calls = state_of(ui);
 	struct list_cursor *cursor = &calls->cursor;
 	int symbol_start = find_symbol_start(calls, area.grid);
 	int y = area.top, end = area.top + area.height, count = calls->lines->len;
@@ -280,7 +287,7 @@ static void calls_draw(struct ui_state *ui, struct area area)
 
 static void calls_move(struct ui_state *ui, enum motion motion)
 {
-	struct calls *calls = ui->calls;
+	struct calls *calls = state_of(ui);
 
 	list_cursor_move(&calls->cursor, motion, calls->lines->len);
 	leave_heading(calls, motion == MOTION_UP || motion == MOTION_PAGE_UP ? -1 : 1);
@@ -288,7 +295,7 @@ static void calls_move(struct ui_state *ui, enum motion motion)
 
 static bool calls_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 {
-	struct calls *calls = ui->calls;
+	struct calls *calls = state_of(ui);
 	bool hit = list_cursor_point(&calls->cursor, y, calls->lines->len);
 
 	leave_heading(calls, 1);
@@ -298,7 +305,7 @@ static bool calls_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 /* The keys of the task keep their values, so a walk stays in the same process. */
 static bool calls_selected(const struct ui_state *ui, struct row *row)
 {
-	const struct calls *calls = ui->calls;
+	const struct calls *calls = state_of(ui);
 	const struct location *location =
 		calls->lines->len ? location_of(line_at(calls, calls->cursor.index)) : NULL;
 
@@ -317,18 +324,22 @@ static void calls_open(struct ui_state *ui)
 	struct row next;
 
 	calls_selected(ui, &next);
-	if (!row_equal(&next, &ui->calls->subject))
+	if (!row_equal(&next, &state_of(ui)->subject))
 		calls_show(ui, &next);
 }
 
 static void calls_back(struct ui_state *ui)
 {
-	drop_trees(ui->calls);
+	drop_trees(state_of(ui));
 	ui_show(ui, ui->tab);
 }
 
 const struct view_ops calls_view = {
 	.title = "Callers and callees",
+	.show_row = calls_show,
+	.state_size = sizeof(struct calls),
+	.init = calls_init,
+	.clear = calls_clear,
 	.needs_stacks = true,
 	.update = calls_update,
 	.draw = calls_draw,

@@ -31,6 +31,8 @@ static void diagnostics_view_draw(struct ui_state *ui, struct area area)
 
 const struct view_ops diagnostics_view = {
 	.title = "What is missing",
+	.state_size = sizeof(struct text_scroll),
+	.needs_caller_diagnostics = true,
 	.draw = diagnostics_view_draw,
 	.move = text_page_move,
 	.back = ui_close_overlay,

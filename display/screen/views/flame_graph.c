@@ -1,8 +1,11 @@
-#include "display/screen/views/flame_graph.h"
-
+/*
+ * The flame graph view, with its root at the top. Frames stand in the order of their names, so they
+ * keep their places from one refresh to the next. Display thread.
+ */
 #include <math.h>
 
 #include "display/screen/compare_mode.h"
+#include "display/screen/ui_state.h"
 #include "display/screen/views/stack_tree.h"
 #include "display/screen/widgets/shorten_name.h"
 
@@ -27,19 +30,24 @@ struct flame {
 	struct area area;  /* that the boxes were drawn in */
 };
 
-struct flame *flame_new(void)
+static struct flame *state_of(const struct ui_state *ui)
 {
-	struct flame *flame = g_new0(struct flame, 1);
-
-	flame->boxes = g_array_new(false, false, sizeof(struct box));
-	return flame;
+	return ui_view_state(ui, &flame_view);
 }
 
-void flame_free(struct flame *flame)
+static void flame_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 {
+	struct flame *flame = state;
+
+	flame->boxes = g_array_new(false, false, sizeof(struct box));
+}
+
+static void flame_clear(void *state)
+{
+	struct flame *flame = state;
+
 	g_array_unref(flame->boxes);
 	stack_tree_free(flame->tree);
-	g_free(flame);
 }
 
 static const struct box *box_at(const struct flame *flame, size_t index)
@@ -108,12 +116,12 @@ static void flame_search(struct ui_state *ui)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 
-	ui->flame->matching = *wanted ? matching_weight(&ui->flame->tree->root, wanted) : 0;
+	state_of(ui)->matching = *wanted ? matching_weight(&state_of(ui)->tree->root, wanted) : 0;
 }
 
 static void flame_update(struct ui_state *ui, struct history *history)
 {
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 
 	stack_tree_free(flame->tree);
 	flame->tree = stack_tree_new(ui, history, STACKS_BY_NAME);
@@ -123,7 +131,7 @@ static void flame_update(struct ui_state *ui, struct history *history)
 
 static enum style style_of_change(const struct ui_state *ui, const struct stack_node *node)
 {
-	double change = stack_tree_change(ui->flame->tree, ui, node);
+	double change = stack_tree_change(state_of(ui)->tree, ui, node);
 	const struct row now = { .self = node->weight, .cpu_time = node->cpu_time };
 	double part =
 		fabs(change) / change_figure_of_row(compare_mode_measure(ui),
@@ -143,7 +151,7 @@ static enum style style_of(const struct ui_state *ui, const struct stack_node *n
 
 	if (*wanted && node->parent && search_matches(node->name, wanted))
 		return STYLE_FLAME_MATCH;
-	if (ui->flame->tree->compared)
+	if (state_of(ui)->tree->compared)
 		return style_of_change(ui, node);
 	if (!node->dso)
 		return STYLE_FLAME_NEUTRAL;
@@ -157,7 +165,7 @@ static enum style style_of(const struct ui_state *ui, const struct stack_node *n
 static void draw_status(const struct ui_state *ui, struct grid *grid, int y,
 			const struct stack_node *node, const char *wanted)
 {
-	const struct stack_tree *tree = ui->flame->tree;
+	const struct stack_tree *tree = state_of(ui)->tree;
 	uint64_t whole = ui->totals.weight;
 	g_autoptr(GString) figures = g_string_new(NULL);
 	char figure[FIGURE_SIZE];
@@ -165,7 +173,7 @@ static void draw_status(const struct ui_state *ui, struct grid *grid, int y,
 
 	if (*wanted)
 		g_string_append_printf(figures, "/%s matches %.1f%%;  this frame ", ui->search->str,
-				       figures_percent(ui->flame->matching, whole));
+				       figures_percent(state_of(ui)->matching, whole));
 	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
 	if (tree->compared)
 		g_string_append_printf(figures, "change %s  ",
@@ -203,7 +211,7 @@ static int deepest(const struct flame *flame)
 static void flame_draw(struct ui_state *ui, struct area area)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 	const struct stack_node *chosen;
 	int lines = MAX(area.height - 1, 1), first_depth;
 
@@ -252,7 +260,7 @@ static void flame_move(struct ui_state *ui, enum motion motion)
 	bool down = motion == MOTION_DOWN || motion == MOTION_PAGE_DOWN || motion == MOTION_LAST;
 	bool all_the_way = motion == MOTION_FIRST || motion == MOTION_LAST;
 	int steps = motion == MOTION_UP || motion == MOTION_DOWN ? 1 : 10;
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 
 	for (uint64_t before = ~flame->chosen;
 	     flame->boxes->len && before != flame->chosen && (all_the_way || steps--);) {
@@ -261,9 +269,10 @@ static void flame_move(struct ui_state *ui, enum motion motion)
 	}
 }
 
-void flame_move_sideways(struct ui_state *ui, int step)
+/* To the next frame to the left (-1) or right (1) in the same line. */
+static void flame_move_sideways(struct ui_state *ui, int step)
 {
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 	size_t from = chosen_index(flame);
 
 	for (size_t i = from + step; i < flame->boxes->len; i += step) {
@@ -276,7 +285,7 @@ void flame_move_sideways(struct ui_state *ui, int step)
 
 static void flame_zoom(struct ui_state *ui)
 {
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 
 	if (flame->boxes->len)
 		flame->zoomed = box_at(flame, chosen_index(flame))->node->path;
@@ -285,7 +294,7 @@ static void flame_zoom(struct ui_state *ui)
 
 static bool flame_point(struct ui_state *ui, int x, int y)
 {
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 
 	if (y < flame->area.top || y >= flame->area.top + flame->area.height)
 		return false;
@@ -303,7 +312,7 @@ static bool flame_point(struct ui_state *ui, int x, int y)
 
 static bool flame_selected(const struct ui_state *ui, struct row *row)
 {
-	const struct flame *flame = ui->flame;
+	const struct flame *flame = state_of(ui);
 
 	if (flame->boxes->len)
 		stack_tree_describe(ui, box_at(flame, chosen_index(flame))->node, row);
@@ -312,7 +321,7 @@ static bool flame_selected(const struct ui_state *ui, struct row *row)
 
 static void flame_back(struct ui_state *ui)
 {
-	struct flame *flame = ui->flame;
+	struct flame *flame = state_of(ui);
 
 	if (flame->zoomed && !ui->search->len) {
 		flame->zoomed = 0;
@@ -322,8 +331,21 @@ static void flame_back(struct ui_state *ui)
 	}
 }
 
+/* clang-format off */
+static const struct binding keys[] = {
+	{ { INPUT_LEFT }, "Left", "Move left", flame_move_sideways, .argument = -1 },
+	{ { INPUT_RIGHT }, "Right", "Move right", flame_move_sideways, .argument = 1 },
+	{},
+};
+/* clang-format on */
+
 const struct view_ops flame_view = {
 	.title = "Flame graph",
+	.keys = keys,
+	.shows_commands = true,
+	.state_size = sizeof(struct flame),
+	.init = flame_init,
+	.clear = flame_clear,
 	.needs_stacks = true,
 	.open_hint = "zoom",
 	.compares = true,

@@ -3,9 +3,28 @@
 
 #define TEXT_START 13
 
+struct full_names {
+	struct text_scroll scroll;
+	struct row row; /* holds its names */
+};
+
+static void full_names_init(void *state, const struct ui_state *ui)
+{
+	struct row row;
+
+	if (ui_selected(ui, &row))
+		ui_hold_row(&((struct full_names *)state)->row, &row);
+}
+
+static void full_names_clear(void *state)
+{
+	ui_hold_row(&((struct full_names *)state)->row, NULL);
+}
+
 static void lay_out(const struct ui_state *ui, struct text_page *page)
 {
-	const struct row *row = &ui->overlay_state.subject;
+	const struct full_names *view = ui_view_state(ui, &full_names_view);
+	const struct row *row = &view->row;
 
 	for (int key = 0; key < SORT_KEY_COUNT; key++)
 		if (row->values[key])
@@ -21,6 +40,9 @@ static void full_names_draw(struct ui_state *ui, struct area area)
 
 const struct view_ops full_names_view = {
 	.title = "Full names",
+	.state_size = sizeof(struct full_names),
+	.init = full_names_init,
+	.clear = full_names_clear,
 	.draw = full_names_draw,
 	.move = text_page_move,
 	.back = ui_close_overlay,

@@ -1,10 +1,208 @@
-#include "display/screen/views/functions.h"
+/*
+ * The functions view: the table of rows, flat or nested, filtered and sorted as the user likes.
+ * Display thread.
+ */
+#include <math.h>
+#include <string.h>
 
 #include "display/screen/compare_mode.h"
-#include "display/screen/views/callers_callees.h"
-#include "display/screen/views/function_columns.h"
+#include "display/screen/time_bar.h"
+#include "display/screen/ui_state.h"
 #include "display/screen/widgets/row_cursor.h"
+#include "display/screen/widgets/table_widget.h"
+#include "display/text/hierarchy.h"
 #include "display/text/omitted_rows.h"
+#include "live/query/row_trend.h"
+
+struct layout {
+	struct columns columns;
+	bool nested;
+	struct table_widget widget;
+	int sources[TABLE_WIDGET_COLUMNS_MAX]; /* for each column of the sheet, one of `columns`; or
+						  -1 */
+	char *nested_title;
+	struct trends *trends; /* NULL if nested */
+};
+
+#define PERCENT_WIDTH 6	   /* of 100.0% */
+#define NOTABLE_CHANGE 1.0 /* percent */
+#define HEADROOM 1.4	   /* a full bar would touch the row above */
+#define FAINT_PERCENT 5
+#define LEVEL_INDENT 2
+#define SOURCE_TREND (-1)
+
+static void layout_clear(struct layout *layout)
+{
+	g_free(layout->nested_title);
+	trends_free(layout->trends);
+}
+
+static void add(struct layout *layout, int source, const char *title, enum cell_kind kind,
+		int width)
+{
+	layout->sources[layout->widget.count] = source;
+	table_widget_add_column(&layout->widget, title, kind, width);
+}
+
+static void add_nested_names(struct layout *layout, unsigned int first)
+{
+	GString *title = g_string_new(NULL);
+
+	for (unsigned int i = first; i < layout->columns.count; i++)
+		g_string_append_printf(title, "%s%s", i > first ? " / " : "",
+				       layout->columns.at[i].title);
+	g_free(layout->nested_title);
+	layout->nested_title = g_string_free(title, false);
+	add(layout, first, layout->nested_title, CELL_SYMBOL, 0);
+}
+
+static void build_table_widget(struct layout *layout)
+{
+	const struct column *at = layout->columns.at;
+	unsigned int i = 0;
+
+	layout->widget = (struct table_widget){ .cursor = layout->widget.cursor };
+	for (; at[i].unit != UNIT_NAME; i++)
+		if (!layout->nested || column_adds_up(&at[i]))
+			add(layout, i, at[i].title, CELL_FIGURE,
+			    at[i].unit == UNIT_COUNT ? 0 : PERCENT_WIDTH);
+	if (layout->nested) {
+		add_nested_names(layout, i);
+		return;
+	}
+	add(layout, SOURCE_TREND, "Trend", CELL_EXTRA, TREND_STEPS);
+	for (; i < layout->columns.count; i++) {
+		enum cell_kind kind = at[i].key == SORT_SYMBOL ? CELL_SYMBOL : CELL_NAME;
+
+		add(layout, i, at[i].title, column_aligns_right(&at[i]) ? CELL_NUMBER : kind, 0);
+	}
+}
+
+static bool have_same_titles(const struct columns *a, const struct columns *b)
+{
+	for (unsigned int i = 0; a->count == b->count && i < a->count; i++)
+		if (strcmp(a->at[i].title, b->at[i].title) || a->at[i].key != b->at[i].key)
+			return false;
+	return a->count == b->count;
+}
+
+static const struct column *layout_sorted_column(const struct layout *layout)
+{
+	return &layout->columns.at[layout->sources[layout->widget.sorted_by]];
+}
+
+/* The user's choice of order stays, unless a baseline has come to lead. */
+static void choose_columns(struct layout *layout, const struct ui_state *ui)
+{
+	const char *sorted = layout->widget.count ? layout_sorted_column(layout)->title : "";
+	bool compared = layout->columns.at[0].unit == UNIT_CHANGE;
+	struct columns columns;
+
+	columns_choose(&columns, ui->settings, ui->info);
+	if (ui->baseline.marked)
+		columns_lead_with_change(&columns, compare_mode_measure(ui), false);
+	layout->columns.info = ui->info;
+	layout->columns.measure = columns.measure;
+	if (have_same_titles(&columns, &layout->columns) &&
+	    layout->nested == ui->settings->rows.hierarchy)
+		return;
+	layout->columns = columns;
+	layout->nested = ui->settings->rows.hierarchy;
+	build_table_widget(layout);
+	for (int i = 0; compared == ui->baseline.marked && i < layout->widget.count; i++)
+		if (!strcmp(layout->widget.columns[i].title, sorted))
+			layout->widget.sorted_by = i;
+}
+
+/* Whole slices, and together no less than the window. */
+static uint64_t trend_step(const struct ui_state *ui)
+{
+	uint64_t slice = MIN(ui->settings->time.refresh, NSEC_PER_SEC);
+	uint64_t length = ui->totals.span, all;
+
+	/* An archive may have gaps, and steps longer than a second. */
+	if (ui->info->run->resolved && ui->timeline) {
+		slice = ui->timeline->resolution;
+		length = ui->query.to - CLAMP(ui->timeline->from, ui->query.from, ui->query.to);
+	}
+	all = TREND_STEPS * slice;
+	return MAX((length + all - 1) / all, 1) * slice;
+}
+
+/* A zoom into a small process leaves only small shares. */
+static bool is_faint(const struct ui_state *ui, const struct table *table)
+{
+	return ui->zoomed.count && table->count &&
+	       figures_percent(table->rows[0].self, table->totals.weight) < FAINT_PERCENT;
+}
+
+/* Chooses the columns anew if the question calls for others, and gets the trends. */
+static void layout_update(struct layout *layout, const struct ui_state *ui, struct history *history,
+			  const struct table *table)
+{
+	choose_columns(layout, ui);
+	layout->columns.decimals = is_faint(ui, table) ? 2 : 1;
+	g_clear_pointer(&layout->trends, trends_free);
+	if (!layout->nested)
+		layout->trends = query_trends(history, &ui->query, trend_step(ui));
+}
+
+/* Each row has a scale of its own. A step without samples is blank. */
+static void fill_trend(const struct trends *trends, const struct row *row, struct table_cell *cell)
+{
+	double loads[TREND_STEPS], peak = 0;
+
+	trends_read(trends, row, loads);
+	for (int step = 0; step < TREND_STEPS; step++)
+		peak = MAX(peak, loads[step]);
+	for (int step = 0; step < TREND_STEPS; step++)
+		g_strlcat(cell->figure,
+			  loads[step] > 0 ? time_bar_glyph(loads[step], peak * HEADROOM) : " ",
+			  sizeof(cell->figure));
+	cell->text = cell->figure;
+	cell->style = STYLE_FAINT;
+}
+
+static enum style name_style(enum sort_key key, const struct row *row)
+{
+	return key == SORT_DSO || key == SORT_SYMBOL ? ui_code_style(row->kind) : STYLE_PLAIN;
+}
+
+static enum style style_of(const struct ui_state *ui, const struct column *column,
+			   const struct row *row)
+{
+	if (column->unit == UNIT_CHANGE && fabs(row->change) >= NOTABLE_CHANGE)
+		return row->change > 0 ? STYLE_HOT : STYLE_FALLEN;
+	if (column->unit == UNIT_SHARE)
+		return ui_share_style(ui, column->amount(row));
+	return column->unit == UNIT_NAME ? name_style(column->key, row) : STYLE_PLAIN;
+}
+
+static void layout_fill(const struct layout *layout, const struct ui_state *ui,
+			const struct hierarchy_line *line, int index, struct table_cell *cell)
+{
+	int source = layout->sources[index];
+
+	if (source == SOURCE_TREND) {
+		fill_trend(layout->trends, &line->sums, cell);
+	} else if (layout->nested && layout->columns.at[source].unit == UNIT_NAME) {
+		cell->text = line->value;
+		cell->indent = (int)line->level * LEVEL_INDENT;
+		cell->style = name_style(line->key, line->first);
+	} else {
+		cell->text = columns_cell(&layout->columns, source, &ui->totals, &line->sums,
+					  cell->figure);
+		cell->style = style_of(ui, &layout->columns.at[source], &line->sums);
+	}
+}
+
+enum fold {
+	FOLD_TOGGLE,
+	FOLD_OPEN,
+	FOLD_CLOSE,
+	FOLD_OPEN_ALL,
+	FOLD_CLOSE_ALL,
+};
 
 #define NOTE_HEIGHT_MIN 6
 
@@ -17,6 +215,11 @@ struct functions {
 	struct row_cursor row_cursor;
 	struct omitted_rows omitted; /* by -E, -f and --percent-limit */
 };
+
+static struct functions *state_of(const struct ui_state *ui)
+{
+	return ui_view_state(ui, &functions_view);
+}
 
 static void held_row_free(void *row)
 {
@@ -34,25 +237,25 @@ static struct row identify(const void *view, int line)
 	return line_at(view, line)->sums;
 }
 
-struct functions *functions_new(void)
+static void functions_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 {
-	struct functions *view = g_new0(struct functions, 1);
+	struct functions *view = state;
 
 	view->lines = g_array_new(false, false, sizeof(struct hierarchy_line));
 	view->flipped = g_hash_table_new_full(row_hash, row_equal, held_row_free, NULL);
 	view->row_cursor =
 		(struct row_cursor){ &view->layout.widget.cursor, view, .identify = identify };
-	return view;
 }
 
-void functions_free(struct functions *view)
+static void functions_clear(void *state)
 {
+	struct functions *view = state;
+
 	row_cursor_clear(&view->row_cursor);
 	g_hash_table_unref(view->flipped);
 	g_array_unref(view->lines);
 	layout_clear(&view->layout);
 	table_free(view->table);
-	g_free(view);
 }
 
 static const struct hierarchy_line *selected(const struct functions *view)
@@ -63,7 +266,7 @@ static const struct hierarchy_line *selected(const struct functions *view)
 /* A search opens all, so that what it found is in sight. */
 static bool is_open(const struct ui_state *ui, const struct hierarchy_line *line)
 {
-	const struct functions *view = ui->functions;
+	const struct functions *view = state_of(ui);
 
 	return (view->all_open || ui->search->len) !=
 	       g_hash_table_contains(view->flipped, &line->sums);
@@ -76,7 +279,7 @@ static int compare_rows(const void *a, const void *b, void *column)
 
 static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 
 	/* The table comes sorted by self, and ties keep that order. */
 	if (view->layout.widget.sorted_by || ui->baseline.marked)
@@ -96,7 +299,7 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 
 static void list_nested(const struct ui_state *ui, const GPtrArray *rows, size_t limit)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 	g_autoptr(GArray) all =
 		hierarchy_nest((const struct row *const *)rows->pdata, rows->len, &ui->query.sort,
 			       layout_sorted_column(&view->layout));
@@ -119,7 +322,7 @@ static void arrange(const struct ui_state *ui)
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	const struct row_settings *limits = &ui->settings->rows;
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 	const struct table *table = view->table;
 
 	for (struct row *row = table->rows; row != table->rows + table->count; row++)
@@ -136,7 +339,7 @@ static void arrange(const struct ui_state *ui)
 
 static void functions_update(struct ui_state *ui, struct history *history)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 
 	table_free(view->table);
 	view->table = query_table(history, &ui->query);
@@ -147,17 +350,17 @@ static void functions_update(struct ui_state *ui, struct history *history)
 
 static void functions_search(struct ui_state *ui)
 {
-	ui->functions->row_cursor.following &= !ui->search->len;
+	state_of(ui)->row_cursor.following &= !ui->search->len;
 	arrange(ui);
 }
 
-void functions_shift_sort(struct ui_state *ui, int step)
+static void functions_shift_sort(struct ui_state *ui, int step)
 {
-	table_widget_shift_sort(&ui->functions->layout.widget, step);
+	table_widget_shift_sort(&state_of(ui)->layout.widget, step);
 	arrange(ui);
 }
 
-void functions_toggle_nesting(struct ui_state *ui, int unused G_GNUC_UNUSED)
+static void functions_toggle_nesting(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
 	ui->settings->rows.hierarchy = !ui->settings->rows.hierarchy;
 	ui->must_update = true;
@@ -171,9 +374,9 @@ static void flip(struct functions *view, const struct row *row)
 	g_hash_table_add(view->flipped, g_memdup2(row, sizeof(*row)));
 }
 
-void functions_fold(struct ui_state *ui, int fold)
+static void functions_fold(struct ui_state *ui, int fold)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 	const struct hierarchy_line *line = selected(view);
 	struct list_cursor *cursor = &view->layout.widget.cursor;
 
@@ -198,7 +401,7 @@ void functions_fold(struct ui_state *ui, int fold)
 
 static void fill(const struct ui_state *ui, int index, int column, struct table_cell *cell)
 {
-	const struct functions *view = ui->functions;
+	const struct functions *view = state_of(ui);
 	const struct hierarchy_line *line = line_at(view, index);
 
 	layout_fill(&view->layout, ui, line, column, cell);
@@ -208,7 +411,7 @@ static void fill(const struct ui_state *ui, int index, int column, struct table_
 
 static void functions_draw(struct ui_state *ui, struct area area)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 	g_autofree char *omitted = omitted_describe(&view->omitted, &ui->totals, 1);
 
 	if (omitted && area.height >= NOTE_HEIGHT_MIN)
@@ -221,14 +424,14 @@ static void functions_draw(struct ui_state *ui, struct area area)
 
 static void functions_move(struct ui_state *ui, enum motion motion)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 
 	row_cursor_move(&view->row_cursor, motion, view->lines->len);
 }
 
 static bool functions_point(struct ui_state *ui, int x, int y)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 
 	if (table_widget_point_at_title(&view->layout.widget, x, y))
 		arrange(ui);
@@ -237,7 +440,7 @@ static bool functions_point(struct ui_state *ui, int x, int y)
 
 static bool functions_selected(const struct ui_state *ui, struct row *row)
 {
-	const struct hierarchy_line *line = selected(ui->functions);
+	const struct hierarchy_line *line = selected(state_of(ui));
 
 	if (line)
 		*row = line->sums;
@@ -246,17 +449,41 @@ static bool functions_selected(const struct ui_state *ui, struct row *row)
 
 static void functions_open(struct ui_state *ui)
 {
-	struct functions *view = ui->functions;
+	struct functions *view = state_of(ui);
 
 	row_cursor_hold(&view->row_cursor, view->lines->len);
 	if (selected(view) && selected(view)->is_leaf)
-		calls_show(ui, &view->row_cursor.followed);
+		calls_view.show_row(ui, &view->row_cursor.followed);
 	else
 		functions_fold(ui, FOLD_TOGGLE);
 }
 
+static bool is_nested(const struct ui_state *ui)
+{
+	return ui->settings->rows.hierarchy;
+}
+
+/* clang-format off */
+static const struct binding keys[] = {
+	{ { INPUT_RIGHT, '+' }, "+ Right", "Nested: open the line", functions_fold, .applies = is_nested, .argument = FOLD_OPEN },
+	{ { INPUT_LEFT, '-' }, "- Left", "Nested: close it, or go to its parent",
+	  functions_fold, .applies = is_nested, .argument = FOLD_CLOSE },
+	{ { 'E', 'e' }, "E e", "Nested: open all", functions_fold, .applies = is_nested, .argument = FOLD_OPEN_ALL, .hint = "open all" },
+	{ { 'C' }, "C", "Nested: close all", functions_fold, .applies = is_nested, .argument = FOLD_CLOSE_ALL },
+	{ { 'H' }, "H", "Nest the rows by their keys, or lay them flat", .act = functions_toggle_nesting },
+	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column", functions_shift_sort, .argument = 1 },
+	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column", functions_shift_sort, .argument = -1 },
+	{},
+};
+/* clang-format on */
+
 const struct view_ops functions_view = {
 	.title = "Functions",
+	.keys = keys,
+	.shows_commands = true,
+	.state_size = sizeof(struct functions),
+	.init = functions_init,
+	.clear = functions_clear,
 	.compares = true,
 	.search = functions_search,
 	.update = functions_update,

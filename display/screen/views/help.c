@@ -26,16 +26,13 @@ static void add_heading(struct text_page *page, const char *title)
 
 static void add_keys(struct text_page *page, const struct view_ops *view)
 {
-	bool headed = false;
+	const struct binding *binding = view ? view->keys : common_keys;
 
-	for (const struct binding *binding = key_bindings; binding->label; binding++) {
-		if (binding->view != view)
-			continue;
-		if (!headed)
-			add_heading(page, view ? view->title : "Everywhere");
-		headed = true;
+	if (!binding)
+		return;
+	add_heading(page, view ? view->title : "Everywhere");
+	for (; binding->label; binding++)
 		text_page_add_labelled(page, binding->label, TEXT_START, binding->help);
-	}
 }
 
 /* The keys of the view under the help come first. */
@@ -43,7 +40,7 @@ static void lay_out(const struct ui_state *ui, struct text_page *page)
 {
 	add_keys(page, ui->view);
 	add_keys(page, NULL);
-	for (size_t i = 0; i < TAB_COUNT; i++)
+	for (size_t i = 0; ui_tabs[i]; i++)
 		if (ui_tabs[i] != ui->view)
 			add_keys(page, ui_tabs[i]);
 	if (ui->view != &annotate_view)
@@ -61,6 +58,7 @@ static void help_draw(struct ui_state *ui, struct area area)
 
 const struct view_ops help_view = {
 	.title = "Help (scrolls)",
+	.state_size = sizeof(struct text_scroll),
 	.draw = help_draw,
 	.move = text_page_move,
 	.back = ui_close_overlay,

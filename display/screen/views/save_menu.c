@@ -14,15 +14,25 @@ static const struct choice {
 
 #define CHOICE_COUNT ((int)G_N_ELEMENTS(choices))
 
+struct save_menu {
+	struct list_cursor cursor;
+	bool must_save; /* at the next update, which has the history */
+};
+
+static struct save_menu *state_of(const struct ui_state *ui)
+{
+	return ui_view_state(ui, &save_view);
+}
+
 static void save_update(struct ui_state *ui, struct history *history)
 {
 	g_autoptr(GError) error = NULL;
-	enum output_format format = choices[ui->overlay_state.cursor.index].format;
+	enum output_format format = choices[state_of(ui)->cursor.index].format;
 	struct event_info info = *ui->info;
 	struct run_info run = *info.run;
 	g_autofree char *path = NULL;
 
-	if (!ui->overlay_state.must_save)
+	if (!state_of(ui)->must_save)
 		return;
 	run.settings = ui->settings;
 	info.run = &run;
@@ -37,7 +47,7 @@ static void save_update(struct ui_state *ui, struct history *history)
 
 static void save_draw(struct ui_state *ui, struct area area)
 {
-	struct list_cursor *cursor = &ui->overlay_state.cursor;
+	struct list_cursor *cursor = &state_of(ui)->cursor;
 
 	cursor->y = area.top;
 	list_cursor_fit(cursor, area.height, CHOICE_COUNT);
@@ -52,21 +62,22 @@ static void save_draw(struct ui_state *ui, struct area area)
 
 static void save_move(struct ui_state *ui, enum motion motion)
 {
-	list_cursor_move(&ui->overlay_state.cursor, motion, CHOICE_COUNT);
+	list_cursor_move(&state_of(ui)->cursor, motion, CHOICE_COUNT);
 }
 
 static void save_open(struct ui_state *ui)
 {
-	ui->overlay_state.must_save = ui->must_update = true;
+	state_of(ui)->must_save = ui->must_update = true;
 }
 
 static bool save_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 {
-	return list_cursor_point(&ui->overlay_state.cursor, y, CHOICE_COUNT);
+	return list_cursor_point(&state_of(ui)->cursor, y, CHOICE_COUNT);
 }
 
 const struct view_ops save_view = {
 	.title = "Save this window as",
+	.state_size = sizeof(struct save_menu),
 	.open_hint = "save",
 	.update = save_update,
 	.draw = save_draw,

@@ -3,6 +3,11 @@
 
 #define NAME_START 7
 
+static struct list_cursor *cursor_of(const struct ui_state *ui)
+{
+	return ui_view_state(ui, &sort_menu_view);
+}
+
 static int count_choices(const struct ui_state *ui)
 {
 	return SORT_PAYLOAD + (int)g_strv_length((char **)ui->info->own_keys);
@@ -24,7 +29,7 @@ static enum sort_key key_of(const struct ui_state *ui, int choice)
 static void sort_menu_draw(struct ui_state *ui, struct area area)
 {
 	const struct sort_order *sort = &ui->settings->rows.sort;
-	struct list_cursor *cursor = &ui->overlay_state.cursor;
+	struct list_cursor *cursor = cursor_of(ui);
 	struct grid *grid = area.grid;
 	int count = count_choices(ui);
 
@@ -49,13 +54,13 @@ static void sort_menu_draw(struct ui_state *ui, struct area area)
 
 static void sort_menu_move(struct ui_state *ui, enum motion motion)
 {
-	list_cursor_move(&ui->overlay_state.cursor, motion, count_choices(ui));
+	list_cursor_move(cursor_of(ui), motion, count_choices(ui));
 }
 
 static void sort_menu_toggle(struct ui_state *ui)
 {
 	struct sort_order *sort = &ui->settings->rows.sort;
-	int choice = ui->overlay_state.cursor.index;
+	int choice = cursor_of(ui)->index;
 	enum sort_key key = key_of(ui, choice);
 
 	if (key == SORT_KEY_COUNT)
@@ -73,13 +78,14 @@ static void sort_menu_toggle(struct ui_state *ui)
 
 static bool sort_menu_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 {
-	if (list_cursor_point(&ui->overlay_state.cursor, y, count_choices(ui)))
+	if (list_cursor_point(cursor_of(ui), y, count_choices(ui)))
 		sort_menu_toggle(ui);
 	return false;
 }
 
 const struct view_ops sort_menu_view = {
 	.title = "Group rows by",
+	.state_size = sizeof(struct list_cursor),
 	.open_hint = "add or drop",
 	.draw = sort_menu_draw,
 	.move = sort_menu_move,

@@ -8,7 +8,7 @@
 int text_page_draw(struct ui_state *ui, struct area area,
 		   void (*lay_out)(const struct ui_state *ui, struct text_page *page))
 {
-	struct overlay_state *state = &ui->overlay_state;
+	struct text_scroll *state = ui_view_state(ui, ui->overlay);
 	struct text_page page = { .area.grid = area.grid };
 
 	lay_out(ui, &page);
@@ -45,5 +45,7 @@ void text_page_add_labelled(struct text_page *page, const char *label, int x, co
 
 void text_page_move(struct ui_state *ui, enum motion motion)
 {
-	list_cursor_move(&ui->overlay_state.cursor, motion, ui->overlay_state.positions);
+	struct text_scroll *state = ui_view_state(ui, ui->overlay);
+
+	list_cursor_move(&state->cursor, motion, state->positions);
 }

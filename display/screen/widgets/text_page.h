@@ -1,10 +1,15 @@
 /*
- * A page is text that covers the view and scrolls. No line of it is selected, so its cursor stands
- * on the first line in sight. Display thread.
+ * A text page is an overlay of wrapped text that scrolls. The state of such a view is a struct
+ * text_scroll, or begins with one. Display thread.
  */
 #pragma once
 
 #include "display/screen/ui_state.h"
+
+struct text_scroll {
+	struct list_cursor cursor; /* on the first visible line */
+	int positions;
+};
 
 struct text_page {
 	struct area area;

@@ -52,8 +52,26 @@ TEST(the_header_has_the_rate_and_dump_in_force)
 	fake_screen_expect(&screen, "cpu-clock 250 Hz  dwarf,32768");
 }
 
+static void add_bindings(GPtrArray *all, const struct binding *binding)
+{
+	for (; binding->label; binding++)
+		g_ptr_array_add(all, (void *)binding);
+}
+
+static GPtrArray *all_bindings(void)
+{
+	GPtrArray *all = g_ptr_array_new();
+
+	add_bindings(all, common_keys);
+	for (size_t i = 0; ui_tabs[i]; i++)
+		add_bindings(all, ui_tabs[i]->keys);
+	add_bindings(all, annotate_view.keys);
+	return all;
+}
+
 TEST(the_help_has_every_key_and_those_of_the_view_first)
 {
+	g_autoptr(GPtrArray) bindings = all_bindings();
 	FAKE_SCREEN(screen);
 
 	fake_screen_type(&screen, "2?");
@@ -61,8 +79,8 @@ TEST(the_help_has_every_key_and_those_of_the_view_first)
 	fake_screen_press(&screen, INPUT_END);
 	fake_screen_expect(&screen, "Part");
 	fake_screen_resize(&screen, 100, 120);
-	for (const struct binding *binding = key_bindings; binding->label; binding++)
-		fake_screen_expect(&screen, binding->help);
+	for (size_t i = 0; i < bindings->len; i++)
+		fake_screen_expect(&screen, ((const struct binding *)bindings->pdata[i])->help);
 	fake_screen_press(&screen, INPUT_ESCAPE);
 	fake_screen_expect_selected(&screen, "app");
 }
@@ -126,14 +144,14 @@ TEST(every_reason_has_a_finding_and_a_cure)
 TEST(no_run_of_keys_and_sizes_breaks_the_screen)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(5);
-	int count = 0;
+	g_autoptr(GPtrArray) bindings = all_bindings();
 	FAKE_SCREEN(screen);
 
-	while (key_bindings[count].label)
-		count++;
 	screen.status.shortfall = " a note  with_a_word_that_is_longer_than_a_line";
-	for (int turn = 0; turn < 20000 && count; turn++) {
-		int key = key_bindings[g_rand_int_range(random, 0, count)].keys[0];
+	for (int turn = 0; turn < 20000; turn++) {
+		const struct binding *binding =
+			bindings->pdata[g_rand_int_range(random, 0, (int)bindings->len)];
+		int key = binding->keys[0];
 		int x = g_rand_int_range(random, 0, 90), y = g_rand_int_range(random, 0, 14);
 
 		if (screen.ui->overlay == &save_view)
