@@ -4,16 +4,14 @@
 
 static void print(const struct event_format *format, const struct payload *payload)
 {
-	struct evaluator *evaluator = evaluator_new(false);
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct field_value values[FORMAT_FIELDS_MAX];
-	const struct tracepoint_hit hit = { format, values, NULL };
+	const struct tracepoint_hit hit = { format, values, NULL, NULL };
 
 	field_values_unpack(format, payload, values);
 	for (unsigned int i = 0; i < format->field_count; i++)
-		print_field(evaluator, text, &hit, i);
-	print_event(evaluator, text, &hit);
-	evaluator_free(evaluator);
+		print_field(text, &hit, i);
+	print_event(text, &hit);
 }
 
 void fuzz_one(const uint8_t *data, size_t size)

@@ -3,6 +3,7 @@
 #include "config/base/cursor.h"
 #include "config/probe_pointer.h"
 #include "symbols/core/address_space.h"
+#include "symbols/core/image.h"
 
 #define NO_FRAME UINT8_MAX
 #define SIZE_CUT_OFF UINT16_MAX
@@ -149,4 +150,32 @@ uint64_t field_value_number(const struct field_value *value, const struct field 
 
 	return field->is_signed ? (uint64_t)cursor_signed(&cursor, field->element_size)
 				: cursor_unsigned(&cursor, field->element_size);
+}
+
+bool field_value_append_symbol(GString *text, const struct tracepoint_hit *hit,
+			       const struct field_value *value, uint64_t *offset)
+{
+	const struct frame *frame = value->frame;
+	const struct module *module;
+	const struct symbol *symbol;
+	const struct image *image;
+	uint64_t address;
+
+	if (!frame)
+		return false;
+	symbol_cache_refresh(hit->cache, frame->module);
+	module = frame->module;
+	if (module->resolve_placeholder)
+		module = module->resolve_placeholder(module, frame->offset);
+	image = module ? module->image : NULL;
+	if (!image || !image->symtab || !image_address(image, frame->offset, &address))
+		return false;
+	symbol = symtab_find(image->symtab, address);
+	if (!symbol || !symbol->name)
+		return false;
+	g_string_append(text, hit->cache->settings->demangle
+				      ? symtab_plain_name(image->symtab, symbol)
+				      : symtab_raw_name(image->symtab, symbol));
+	*offset = address - symbol->start;
+	return true;
 }

@@ -1,6 +1,6 @@
 /*
- * The values of the fields that are kept of one sample. The collector packs them into a detail, in
- * which equal values are equal bytes, and the display unpacks them.
+ * The values of a tracepoint's fields in one sample. The collector packs those that are wanted into
+ * a payload, in which equal values are equal bytes, and the display unpacks them.
  */
 #pragma once
 
@@ -26,14 +26,29 @@ struct field_value {
 	enum syscall_abi abi;	   /* of a system call */
 };
 
-/* Collector thread. `kept` is by field. The detail's bytes go to `room`, of VALUES_BYTES_MAX. */
+/* One hit of a tracepoint, for printing. */
+struct tracepoint_hit {
+	const struct event_format *format;
+	const struct field_value *values; /* by field */
+	struct symbol_cache *cache;
+	GHashTable **kernel_strings; /* printk_formats, read on first need; NULL for a recording */
+};
+
+/* Collector thread. `kept` is by field. The payload's bytes go to `buffer`, of VALUES_BYTES_MAX. */
 void field_values_pack(const struct event_format *format, const atomic_bool *kept,
 		       const struct sample_ctx *ctx, struct payload *payload, uint8_t *buffer);
 
-/* Display thread. `values` is by field, and points into the detail. */
+/* Display thread. `values` is by field, and points into the payload. */
 void field_values_unpack(const struct event_format *format, const struct payload *payload,
 			 struct field_value *values);
 
 /* The element at a byte offset, or a scalar's value at 0, with its sign extended. */
 uint64_t field_value_number(const struct field_value *value, const struct field *field,
 			    unsigned int offset);
+
+/*
+ * Appends the function that a field's address lay in when it was sampled, and gives the offset from
+ * its start. False while the address has no name, or if it never will. Display thread.
+ */
+bool field_value_append_symbol(GString *text, const struct tracepoint_hit *hit,
+			       const struct field_value *value, uint64_t *offset);

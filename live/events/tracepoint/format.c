@@ -1,13 +1,19 @@
 #include "live/events/tracepoint/format.h"
 
-#include <stdio.h>
+#include <event-parse.h>
 #include <string.h>
 
 #include "config/probe_pointer.h"
+#include "live/events/tracepoint/print_args.h"
 
 #define PRINT_LABEL "\nprint fmt:"
 
-/* Fields that mean more than their format says. An event of NULL stands for any. */
+/* libtraceevent crashes on some damaged lines, so it gets only those that match this. */
+#define FIELD_LINE                                                  \
+	"^\\tfield:[A-Za-z_][\\w *]+(\\[[\\w ()+*]*\\]( ?\\w+)?)*;" \
+	"\\toffset:\\d{1,5};\\tsize:\\d{1,5};(\\tsigned:[01];)?$"
+
+/* Fields whose kind their format does not tell. An event of NULL stands for any. */
 static const struct {
 	const char *event;
 	const char *field;
@@ -31,11 +37,6 @@ static const struct {
 	{ "long", 8, true },	      { "off_t", 8, true },  { "loff_t", 8, true },
 };
 
-static bool is_word_size(unsigned int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
 static uint16_t element_size_of(const char *type)
 {
 	if (strstr(type, "64") || strstr(type, "long"))
@@ -56,68 +57,55 @@ static const char *take_storage(struct field *field, const char *type)
 	return strchr(type, ' ') + 1;
 }
 
-/* "char comm[16]", "__data_loc char[] name", "const void * ptr". */
-static bool declare(struct field *field, char *declaration)
+/* The library's types read "char[16]", "__data_loc char[]" or "const void *". */
+static struct field field_from(const struct tep_format_field *parsed)
 {
-	char *bracket = g_str_has_suffix(declaration, "]") ? strrchr(declaration, '[') : NULL;
-	char *end = bracket ?: strchr(declaration, 0), *name = end;
+	struct field field = {
+		.name = g_strdup(parsed->name),
+		.offset = parsed->offset,
+		.size = parsed->size,
+		.is_signed = parsed->flags & TEP_FIELD_IS_SIGNED,
+	};
+	const char *type = take_storage(&field, parsed->type), *bracket = strrchr(type, '[');
 	uint64_t count = bracket ? g_ascii_strtoull(bracket + 1, NULL, 10) : 0;
-	const char *type = take_storage(field, declaration);
 
-	while (name > type && (g_ascii_isalnum(name[-1]) || name[-1] == '_'))
-		name--;
-	if (name >= end || name == type)
-		return false;
-	field->name = g_strndup(name, end - name);
-	*name = '\0';
-	field->type = g_strchomp(g_strndup(type, strcspn(type, "[")));
-	field->element_size = element_size_of(field->type);
-	if (count && !field->storage && !(field->size % count) && is_word_size(field->size / count))
-		field->element_size = field->size / count;
-	if (!bracket && !field->storage && is_word_size(field->size))
-		field->kind = strchr(type, '*') ? FIELD_POINTER : FIELD_NUMBER;
-	else if (!strcmp(field->type, "char") || !strcmp(field->type, "const char"))
-		field->kind = FIELD_STRING;
+	field.type = g_strchomp(g_strndup(type, strcspn(type, "[")));
+	field.element_size = element_size_of(field.type);
+	if (count && !field.storage && !(field.size % count) && is_word_size(field.size / count))
+		field.element_size = field.size / count;
+	if (!bracket && !field.storage && is_word_size(field.size))
+		field.kind = strchr(type, '*') ? FIELD_POINTER : FIELD_NUMBER;
+	else if (!strcmp(field.type, "char") || !strcmp(field.type, "const char"))
+		field.kind = FIELD_STRING;
 	else
-		field->kind = FIELD_ARRAY;
+		field.kind = FIELD_ARRAY;
 
 	/* A probe's array of strings is several such words. */
-	if (field->storage && field->size != sizeof(uint32_t)) {
-		field->storage = FIELD_IN_PLACE;
-		field->kind = FIELD_ARRAY;
+	if (field.storage && field.size != sizeof(uint32_t)) {
+		field.storage = FIELD_IN_PLACE;
+		field.kind = FIELD_ARRAY;
 	}
-	return true;
+	return field;
 }
 
-static bool take_number(const char *line, const char *label, uint16_t *number)
+/* The library gets an event of this one line, so that a line that it refuses costs no other. */
+static void add_field(struct event_format *format, const char *line, const char *statement)
 {
-	const char *at = strstr(line, label);
-	uint64_t value = at ? g_ascii_strtoull(at + strlen(label), NULL, 10) : UINT64_MAX;
+	g_autofree char *text =
+		g_strdup_printf("name: e\nID: 1\nformat:\n%s\n\n\nprint fmt: \"\"\n", line);
+	struct tep_handle *tep = tep_alloc();
+	struct tep_event *event = NULL;
+	const struct tep_format_field *parsed = NULL;
 
-	*number = value;
-	return value <= UINT16_MAX;
-}
-
-static void add_field(struct event_format *format, char *line, const char *statement)
-{
-	char *rest = strchr(line, ';');
-	struct field field = { .is_signed = strstr(line, "signed:1") };
-
-	if (!rest || format->field_count == FORMAT_FIELDS_MAX ||
-	    !take_number(rest, "offset:", &field.offset) ||
-	    !take_number(rest, "size:", &field.size))
-		return;
-	*rest = '\0';
-	if (!declare(&field, g_strstrip(line)))
-		return;
-	if ((g_str_has_prefix(field.name, "common_") && !strstr(statement, field.name)) ||
-	    format_find(format, field.name) >= 0) {
-		g_free(field.name);
-		g_free(field.type);
-		return;
+	if (tep && !tep_parse_format(tep, &event, text, strlen(text), "ktop"))
+		parsed = event->format.common_fields;
+	if (parsed && parsed->offset <= UINT16_MAX && parsed->size <= UINT16_MAX &&
+	    format_find(format, parsed->name) < 0 &&
+	    (!g_str_has_prefix(parsed->name, "common_") || strstr(statement, parsed->name))) {
+		format->fields = g_renew(struct field, format->fields, format->field_count + 1);
+		format->fields[format->field_count++] = field_from(parsed);
 	}
-	format->fields = g_renew(struct field, format->fields, format->field_count + 1);
-	format->fields[format->field_count++] = field;
+	tep_free(tep);
 }
 
 static bool piece_uses(const struct print_piece *piece, unsigned int field)
@@ -183,7 +171,7 @@ static bool is_labelled(const struct print_piece *piece, const char *name)
 	return !label[strspn(label, "=: 0x\"")];
 }
 
-/* How well a run of pieces stands for its field. A number computed from it may not at all. */
+/* How well a run of pieces shows its field's value. 0 for a number only computed from it. */
 static int score_pieces(const struct print_piece *piece, unsigned int count,
 			const struct field *field)
 {
@@ -212,6 +200,11 @@ static void choose_pieces(struct event_format *format, unsigned int index)
 		int score;
 
 		if (!is_only_of(&pieces[first], index))
+			continue;
+		/* A separator that depends on a string, as in s[0] ? " " : "", is no part of it. */
+		if (field->kind == FIELD_STRING && !pieces[first].bare &&
+		    end < format->piece_count && pieces[end].bare &&
+		    is_only_of(&pieces[end], index))
 			continue;
 		while (end < format->piece_count && is_only_of(&pieces[end], index) &&
 		       (!has_words(pieces[end].literal) || !strcmp(pieces[end].literal, ",0x")))
@@ -276,17 +269,19 @@ struct event_format *format_parse(const char *text)
 	const char *print = strstr(text, PRINT_LABEL);
 	g_autofree char *head = g_strndup(text, print ? (size_t)(print - text) : strlen(text));
 	g_autoptr(GString) statement = g_string_new(NULL);
+	g_autoptr(GRegex) field_line = g_regex_new(FIELD_LINE, G_REGEX_RAW, 0, NULL);
 	bool of_syscall;
 
 	if (print && strlen(print) <= FORMAT_PRINT_MAX)
 		g_string_assign(statement, print + strlen(PRINT_LABEL));
 	g_string_replace(statement, "REC->ent.pid", "REC->common_pid", 0);
+	tep_set_loglevel(TEP_LOG_NONE);
 	for (char *rest = head, *line; (line = strsep(&rest, "\n"));) {
-		g_strstrip(line);
 		if (!format->name && g_str_has_prefix(line, "name: "))
 			format->name = g_strdup(line + strlen("name: "));
-		else if (g_str_has_prefix(line, "field:"))
-			add_field(format, line + strlen("field:"), statement->str);
+		else if (format->field_count < FORMAT_FIELDS_MAX &&
+			 g_regex_match(field_line, line, 0, NULL))
+			add_field(format, line, statement->str);
 	}
 	attach_pointers(format, statement);
 	if (statement->len)
@@ -315,6 +310,7 @@ void format_free(struct event_format *format)
 		g_free(format->pieces[i].literal);
 		g_free(format->pieces[i].conversion);
 		g_free(format->pieces[i].arguments);
+		g_clear_pointer(&format->pieces[i].args, print_args_free);
 		g_byte_array_unref(format->pieces[i].uses);
 	}
 	g_free(format->fields);

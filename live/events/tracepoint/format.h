@@ -1,7 +1,7 @@
 /*
- * A tracepoint's format, taken apart: where its fields lie, and its print statement as pieces of
- * one conversion each, so that a field can be printed without the others. It never changes once it
- * is parsed. Any thread.
+ * A tracepoint's format file from tracefs, parsed: where its fields lie, and its "print fmt" as
+ * pieces of one conversion each, so that a field can be printed without the others. It never
+ * changes once it is parsed, and any thread may read it.
  */
 #pragma once
 
@@ -14,6 +14,8 @@
 
 /* A longer print statement is passed over. The kernel's longest has a tenth as much. */
 #define FORMAT_PRINT_MAX (256 << 10)
+
+#define IDENTIFIER_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
 enum field_storage {
 	FIELD_IN_PLACE,
@@ -53,11 +55,12 @@ struct field {
 };
 
 struct print_piece {
-	char *literal;	  /* the text before it */
-	char *conversion; /* "%08lx" */
-	char *arguments;  /* in C; a `*` in the conversion makes them several */
-	GByteArray *uses; /* indexes of fields */
-	bool bare;	  /* the argument is one field, perhaps with casts */
+	char *literal;		 /* the text before it */
+	char *conversion;	 /* "%08lx" */
+	char *arguments;	 /* in C; a `*` in the conversion makes them several */
+	struct print_args *args; /* the same, parsed; NULL if they cannot be */
+	GByteArray *uses;	 /* indexes of fields */
+	bool bare;		 /* the argument is one field, perhaps with casts */
 };
 
 struct event_format {
@@ -70,7 +73,7 @@ struct event_format {
 	bool of_probe;
 };
 
-/* What makes no sense in the text is left out. */
+/* Leaves out what is malformed. Main thread: libtraceevent's parser has global state. */
 struct event_format *format_parse(const char *text);
 void format_free(struct event_format *format);
 
@@ -80,8 +83,13 @@ int format_find(const struct event_format *format, const char *name);
 /* Fills in the pieces from what follows "print fmt:". For format_parse(). */
 void print_fmt_split(struct event_format *format, const char *statement);
 
-/* From an opening quote to the closing one, or to the end of the text. */
-const char *print_fmt_skip_quoted(const char *at);
+/* Takes a C literal, or several strings in a row, and returns its text. NULL if it does not end. */
+char *print_fmt_unquote(const char **at);
+
+static inline bool is_word_size(uint64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
 
 static inline bool field_is_scalar(const struct field *field)
 {

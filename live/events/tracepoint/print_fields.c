@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "live/events/tracepoint/address_symbol.h"
+#include "live/events/tracepoint/printk.h"
 
 #define FAULT "(fault)"
 
@@ -54,17 +54,13 @@ static void print_string(GString *text, const struct tracepoint_hit *hit,
 static void print_code(GString *text, const struct tracepoint_hit *hit, const struct field *field,
 		       const struct field_value *value)
 {
-	struct address_symbol function;
+	uint64_t offset;
 
-	if (!value->frame || !address_symbol_find(&function, value->frame, hit->cache)) {
+	if (!field_value_append_symbol(text, hit, value, &offset))
 		print_pointer(text, hit, field, value);
-		return;
-	}
-	g_string_append(text, function.name);
 	/* A return probe may stand on any of its function's exits. */
-	if (function.offset && strcmp(field->name, "__probe_func"))
-		g_string_append_printf(text, "+0x%" PRIx64, function.offset);
-	function_clear(&function);
+	else if (offset && strcmp(field->name, "__probe_func"))
+		g_string_append_printf(text, "+0x%" PRIx64, offset);
 }
 
 static void print_syscall(GString *text, const struct tracepoint_hit *hit,
@@ -106,8 +102,8 @@ static void print_by_type(GString *text, const struct tracepoint_hit *hit, unsig
 				hit->values[index].state == VALUE_FAULT ? FAULT : NAME_NO_VALUE);
 }
 
-static bool print_piece(struct evaluator *evaluator, GString *text,
-			const struct tracepoint_hit *hit, const struct print_piece *piece)
+static bool print_piece(GString *text, const struct tracepoint_hit *hit,
+			const struct print_piece *piece)
 {
 	const struct field *bare = piece->bare ? &hit->format->fields[piece->uses->data[0]] : NULL;
 	bool faulted = bare && hit->values[piece->uses->data[0]].state == VALUE_FAULT;
@@ -119,7 +115,7 @@ static bool print_piece(struct evaluator *evaluator, GString *text,
 		if (g_str_has_suffix(text->str, "0x"))
 			g_string_truncate(text, text->len - 2);
 	} else if (!bare || bare->kind != FIELD_STRING || strcmp(piece->conversion, "%s")) {
-		if (evaluator_print(evaluator, text, hit, piece))
+		if (printk_piece(text, hit, piece))
 			return true;
 	}
 	if (bare)
@@ -147,15 +143,14 @@ static void close_brackets(GString *text)
 			g_string_append_c(text, pair[1]);
 }
 
-static bool print_run(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit,
-		      const struct field *field)
+static bool print_run(GString *text, const struct tracepoint_hit *hit, const struct field *field)
 {
 	const struct print_piece *run = &hit->format->pieces[field->first_piece];
 
 	g_string_append(text, prefix_of(run, field->piece_count));
 	for (unsigned int i = 0; i < field->piece_count; i++) {
 		g_string_append(text, i ? run[i].literal : "");
-		if (!print_piece(evaluator, text, hit, &run[i]))
+		if (!print_piece(text, hit, &run[i]))
 			return false;
 	}
 	if (field->kind == FIELD_STRING)
@@ -166,41 +161,39 @@ static bool print_run(struct evaluator *evaluator, GString *text, const struct t
 	return text->len;
 }
 
-void print_field(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit,
-		 unsigned int field)
+void print_field(GString *text, const struct tracepoint_hit *hit, unsigned int field)
 {
 	const struct field *described = &hit->format->fields[field];
 
-	if (described->piece_count && print_run(evaluator, text, hit, described))
+	if (described->piece_count && print_run(text, hit, described))
 		return;
 	g_string_truncate(text, 0);
 	print_by_type(text, hit, field);
 }
 
-static bool print_pieces(struct evaluator *evaluator, GString *text,
-			 const struct tracepoint_hit *hit)
+static bool print_pieces(GString *text, const struct tracepoint_hit *hit)
 {
 	const struct event_format *format = hit->format;
 
 	for (unsigned int i = 0; i < format->piece_count; i++) {
 		g_string_append(text, format->pieces[i].literal);
-		if (!print_piece(evaluator, text, hit, &format->pieces[i]))
+		if (!print_piece(text, hit, &format->pieces[i]))
 			return false;
 	}
 	g_string_append(text, format->ending);
 	return true;
 }
 
-void print_event(struct evaluator *evaluator, GString *text, const struct tracepoint_hit *hit)
+void print_event(GString *text, const struct tracepoint_hit *hit)
 {
 	g_autoptr(GString) value = NULL;
 
-	if (hit->format->ending && print_pieces(evaluator, text, hit))
+	if (hit->format->ending && print_pieces(text, hit))
 		return;
 	g_string_truncate(text, 0);
 	value = g_string_new(NULL);
 	for (unsigned int i = 0; i < hit->format->field_count; i++) {
-		print_field(evaluator, g_string_truncate(value, 0), hit, i);
+		print_field(g_string_truncate(value, 0), hit, i);
 		g_string_append_printf(text, "%s%s=%s", i ? " " : "", hit->format->fields[i].name,
 				       value->str);
 	}

@@ -1,13 +1,12 @@
-/* Pairs each conversion of a print statement with its argument, and finds the fields in that. */
+/* Splits a "print fmt" into pieces: each conversion with its arguments and the text before it. */
 #include <string.h>
 
-#include "live/events/tracepoint/format.h"
+#include "live/events/tracepoint/print_args.h"
 
 #define PIECES_MAX 1024
-#define NESTING_MAX 64
-#define IDENTIFIER G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
-const char *print_fmt_skip_quoted(const char *at)
+/* From an opening quote to the closing one, or to the end of the text. */
+static const char *skip_quoted(const char *at)
 {
 	for (char quote = *at++; *at && *at != quote; at++)
 		if (*at == '\\' && at[1])
@@ -22,7 +21,7 @@ static GStrv split_arguments(const char *text)
 	int depth = 0;
 
 	for (const char *at = text;; at++) {
-		if ((*at == '"' || *at == '\'') && !*(at = print_fmt_skip_quoted(at)))
+		if ((*at == '"' || *at == '\'') && !*(at = skip_quoted(at)))
 			return NULL;
 		if (!*at || (*at == ',' && !depth)) {
 			g_autofree char *argument = g_strndup(text, at - text);
@@ -33,78 +32,27 @@ static GStrv split_arguments(const char *text)
 		if (!*at)
 			return depth ? NULL : g_strv_builder_end(list);
 		depth += !!strchr("([{", *at) - !!strchr(")]}", *at);
-		if (depth < 0 || depth > NESTING_MAX)
+		if (depth < 0)
 			return NULL;
 	}
 }
 
-/* The text of one string literal, or of several in a row. */
-static char *unquote(const char *at)
+char *print_fmt_unquote(const char **at)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	while (*at == '"') {
-		const char *end = print_fmt_skip_quoted(at);
+	do {
+		const char *end = skip_quoted(*at);
 
-		g_string_append_len(text, at + 1, end - at - 1);
-		at = end + 1 + strspn(end + 1, " ");
-	}
-	return *at ? NULL : g_strcompress(text->str);
+		if (!*end)
+			return NULL;
+		g_string_append_len(text, *at + 1, end - *at - 1);
+		*at = end + 1 + strspn(end + 1, " ");
+	} while (**at == '"');
+	return g_strcompress(text->str);
 }
 
-/* The length of "REC->", or of "__get_str(" and its like; else 0. */
-static size_t accessor_length(const char *at)
-{
-	size_t word = strspn(at, IDENTIFIER);
-
-	if (g_str_has_prefix(at, "REC->"))
-		return strlen("REC->");
-	if (at[word] == '(' &&
-	    (g_str_has_prefix(at, "__get_") || g_str_has_prefix(at, "__print_dynamic_array(")))
-		return word + 1;
-	return 0;
-}
-
-/* Whether all before the accessor is casts and parentheses, and all after the field closes them. */
-static bool is_bare(const char *start, const char *accessor, const char *end)
-{
-	if (g_str_has_prefix(accessor, "__print_dynamic_array("))
-		return start == accessor;
-	if (g_str_has_prefix(accessor, "__get_") && !g_str_has_prefix(accessor, "__get_str(") &&
-	    !g_str_has_prefix(accessor, "__get_rel_str("))
-		return false;
-	return (start == accessor || *start == '(') && !end[strspn(end, ") ")] &&
-	       strspn(start, IDENTIFIER "()* ") >= (size_t)(accessor - start) &&
-	       !strstr(start, ") *");
-}
-
-/* False if it speaks of a field that the event lacks. */
-static bool find_uses(const struct event_format *format, struct print_piece *piece)
-{
-	unsigned int mentions = 0;
-
-	for (const char *at = piece->arguments; *at;) {
-		size_t accessor = accessor_length(at), length = strspn(at + accessor, IDENTIFIER);
-		g_autofree char *name = accessor ? g_strndup(at + accessor, length) : NULL;
-		int field = name ? format_find(format, name) : 0;
-		uint8_t index = field;
-
-		if (field < 0)
-			return false;
-		if (name &&
-		    !(piece->uses->len && memchr(piece->uses->data, index, piece->uses->len)))
-			g_byte_array_append(piece->uses, &index, 1);
-		if (name)
-			piece->bare = !mentions++ &&
-				      is_bare(piece->arguments, at, at + accessor + length);
-		if (*at == '"' || *at == '\'')
-			at = print_fmt_skip_quoted(at);
-		at += MAX(accessor + length, 1);
-	}
-	return true;
-}
-
-/* 0 for one that is cut short or that the kernel lacks. */
+/* 0 for a conversion that is cut short, or that printk() lacks. */
 static size_t conversion_length(const char *at)
 {
 	size_t length = 1 + strspn(at + 1, "-+ #0");
@@ -131,24 +79,26 @@ static bool add_piece(struct event_format *format, const char *literal, char *co
 			g_string_append_printf(arguments, *at == '%' ? "%s" : ", %s", *(*next)++);
 	format->pieces = g_renew(struct print_piece, format->pieces, format->piece_count + 1);
 	piece = &format->pieces[format->piece_count++];
-	*piece = (struct print_piece){ g_strdup(literal), conversion,
-				       g_string_free(arguments, false), g_byte_array_new(), false };
-	if (enough && find_uses(format, piece))
-		return true;
-	g_byte_array_set_size(piece->uses, 0);
-	piece->bare = false;
-	return false;
+	*piece = (struct print_piece){
+		.literal = g_strdup(literal),
+		.conversion = conversion,
+		.arguments = g_string_free(arguments, false),
+		.uses = g_byte_array_new(),
+	};
+	piece->args = enough ? print_args_parse(format, piece) : NULL;
+	return piece->args;
 }
 
 void print_fmt_split(struct event_format *format, const char *statement)
 {
 	g_auto(GStrv) arguments = split_arguments(statement);
-	g_autofree char *template = arguments ? unquote(arguments[0]) : NULL;
+	const char *quoted = arguments ? arguments[0] : "";
+	g_autofree char *template = *quoted == '"' ? print_fmt_unquote(&quoted) : NULL;
 	g_autoptr(GString) literal = g_string_new(NULL);
 	char **next = template ? arguments + 1 : NULL;
 	bool whole = true;
 
-	if (!template)
+	if (!template || *quoted)
 		return;
 	for (const char *at = template; *at;) {
 		size_t length;

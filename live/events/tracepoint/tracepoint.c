@@ -1,15 +1,16 @@
-/* The topic of tracepoints and probes: each field is a key, and so is the printed event. */
+/* Decodes tracepoints and probes: each field is a sort key, and so is the whole printed event. */
 #include "config/parse/option_values.h"
 #include "live/events/decoder_ops.h"
 #include "live/events/tracepoint/print_fields.h"
 
 #define KEY_TRACE "trace"
 
-/* What all of a run's tracepoints use in turn. */
+/* Shared by all of a run's tracepoints. */
 struct scratch {
 	uint8_t buffer[VALUES_BYTES_MAX]; /* the collector's */
-	struct evaluator *evaluator;	  /* the display's, like the text */
-	GString *text;
+	GString *text;			  /* the display's, like the rest */
+	GHashTable *kernel_strings;
+	bool live;
 };
 
 struct tracepoint {
@@ -37,9 +38,9 @@ static void tracepoint_keep(void *state, const char *key)
 
 static struct scratch *scratch_new(bool live)
 {
-	struct scratch *scratch = g_new(struct scratch, 1);
+	struct scratch *scratch = g_new0(struct scratch, 1);
 
-	scratch->evaluator = evaluator_new(live);
+	scratch->live = live;
 	scratch->text = g_string_new(NULL);
 	return scratch;
 }
@@ -48,7 +49,7 @@ static void scratch_free(void *shared)
 {
 	struct scratch *scratch = shared;
 
-	evaluator_free(scratch->evaluator);
+	g_clear_pointer(&scratch->kernel_strings, g_hash_table_unref);
 	g_string_free(scratch->text, true);
 	g_free(scratch);
 }
@@ -104,10 +105,11 @@ static char *tracepoint_value(void *state, const struct payload *payload, const 
 {
 	const struct tracepoint *tracepoint = state;
 	const struct event_format *format = tracepoint->format;
-	struct evaluator *evaluator = tracepoint->scratch->evaluator;
-	GString *text = g_string_truncate(tracepoint->scratch->text, 0);
+	struct scratch *scratch = tracepoint->scratch;
+	GString *text = g_string_truncate(scratch->text, 0);
 	struct field_value values[FORMAT_FIELDS_MAX];
-	const struct tracepoint_hit hit = { format, values, cache };
+	const struct tracepoint_hit hit = { format, values, cache,
+					    scratch->live ? &scratch->kernel_strings : NULL };
 	bool whole = !strcmp(key, KEY_TRACE);
 
 	field_values_unpack(format, payload, values);
@@ -117,10 +119,10 @@ static char *tracepoint_value(void *state, const struct payload *payload, const 
 		if (values[i].state == VALUE_NOT_KEPT)
 			return g_ref_string_new_intern(NAME_NOT_KEPT);
 		if (!whole)
-			print_field(evaluator, text, &hit, i);
+			print_field(text, &hit, i);
 	}
 	if (whole)
-		print_event(evaluator, text, &hit);
+		print_event(text, &hit);
 	return g_ref_string_new_intern(text->str);
 }
 

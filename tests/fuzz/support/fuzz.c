@@ -7,7 +7,7 @@
 
 const char *__lsan_default_suppressions(void);
 
-/* It loses a token when it gives up on an expression. ktop hands it each expression only once. */
+/* It loses a token when it gives up on a field. ktop hands it each field only once. */
 const char *__lsan_default_suppressions(void)
 {
 	return "leak:libtraceevent.so";

@@ -88,7 +88,7 @@ static const struct epoch *epoch_of(const struct opened_event *opened)
 	return opened->playback->collector->pipeline.interner.epoch;
 }
 
-/* The newest detail. The record is a block of its own, so that ASan sees a read past it. */
+/* The newest payload. The record is a block of its own, so that ASan sees a read past it. */
 static const struct payload *hit(const struct opened_event *opened, const void *raw, uint32_t size)
 {
 	g_autofree uint8_t *copy = g_memdup2(raw, size);
@@ -155,6 +155,20 @@ static void fields_print_as_the_format_says(void **state)
 		{ "\"%s 100%% %c %*d\", __get_str(note), REC->marks ? 'Y' : 'N', 3, REC->pid",
 		  "trace", "glass 100% Y  77" },
 		{ "\"%u\", REC->count ? 9 / REC->count : 0", "trace", "0" },
+		{ "\"%s%s\", __get_str(note)[0] ? \" \" : \"\", __get_str(note)", "note", "glass" },
+		{ "\"%-5s|\", __print_symbolic(REC->marks, { 5, \"A\" \"B\" })", "trace",
+		  "AB   |" },
+		{ "\"%s\", __print_flags(REC->marks, \"|\", { 1 << UNKNOWN, \"A\" }, { 4, \"C\" })",
+		  "marks", "C|0x1" },
+		{ "\"%s\", __print_flags(1ULL << 63 | 2, \"|\", { 2, \"B\" }, { 1ULL << 63, \"Z\" })",
+		  "trace", "B|Z" },
+		{ "\"<%.*s>\", REC->count, REC->count ? __get_str(note) : ((void *)0)", "trace",
+		  "<>" },
+		{ "\"%pU\", REC->sizes", "trace", "{0xa,0xff}" },
+		{ "\"%pI4 %pM\", REC->sizes, REC->label", "trace", "10.0.0.0 62:6f:78:00:6a:75" },
+		{ "\"%s %s\", __get_cpumask(sizes), __get_bitmask(sizes)", "trace",
+		  "1,3,32-39 000000ff,0000000a" },
+		{ "\"%s\", __print_array(REC->sizes, 8 / sizeof(u32), 4)", "trace", "10 255" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -162,18 +176,36 @@ static void fields_print_as_the_format_says(void **state)
 }
 
 /* The compiler is the oracle. */
-#define REC (&(struct { int marks; }){ 5 })
+#define REC                     \
+	(&(struct {             \
+		uint16_t marks; \
+		int16_t tilt;   \
+		uint32_t count; \
+	}){ 5, -3, 0 })
 #define AS_IN_C(expression)                          \
 	{                                            \
 		"\"%d\", " #expression, (expression) \
 	}
 
-static void operators_group_as_in_c(void **state)
+static void operators_and_types_work_as_in_c(void **state)
 {
 	const struct {
 		const char *statement;
 		int value;
 	} cases[] = {
+		AS_IN_C(REC->marks ^ 3),
+		AS_IN_C(REC->tilt / 2),
+		AS_IN_C(REC->tilt % 2),
+		AS_IN_C(REC->tilt >> 1),
+		AS_IN_C(REC->tilt < 0),
+		AS_IN_C((REC->count - 1) / 2),
+		AS_IN_C((REC->count - 1L) / 2),
+		AS_IN_C(REC->count - 1 == 0xffffffff),
+		AS_IN_C((unsigned char)REC->tilt),
+		AS_IN_C((signed char)(REC->marks << 5)),
+		AS_IN_C((unsigned short int)REC->tilt + (bool)REC->marks),
+		AS_IN_C(sizeof(short) + 'a'),
+		AS_IN_C(REC->count && 1 / REC->count),
 		AS_IN_C(REC->marks - 2 - 1),
 		AS_IN_C(REC->marks / 2 * 5),
 		AS_IN_C(REC->marks % 3 % 3),
@@ -207,9 +239,14 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 		"\"%lu\", jiffies - REC->marks",
 		"\"%u\", REC->marks / REC->count",
 		"\"%u\", 1 / 0",
-		"\"%u\", REC->marks ^ 3",
-		"\"%d\", REC->tilt / 2",
-		"\"%u\", sizeof(short)",
+		"\"%lu\", (jiffies) - REC->marks",
+		"\"%ld\", (-9223372036854775807L - 1) / -1",
+		"\"%u\", 1 << REC->pid",
+		"\"%p\", (struct page *)0x1000 + REC->marks",
+		"\"%u\", sizeof(struct page)",
+		"\"%u\", REC->sizes[2]",
+		"\"%99999u\", REC->marks + 1",
+		"\"%s\", __print_hex(__print_hex(REC->sizes, 8), 8)",
 		"\"%u\", REC->sizes[REC->pid << 20]",
 		"\"%s\", __print_hex(REC->sizes, REC->pid << 20)",
 		"\"%u\", REC->absent",
@@ -217,12 +254,8 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 		"\"%n\", REC->marks",
 		"\"%u\", (REC->marks",
 		"\"open",
-		/* Outside the syntax that the library is trusted with; the first three crash it. */
-		"\"%s\", \"\t %s\"",
 		"\"%pS\", REC->sizes[8];\toffset:16;\ts",
-		"\"%s\", __print_flags(REC\t->marks, \"|\", { 1, \"A\" })",
 		"\"%u\", (REC)->marks",
-		"\"%s\", __print_symbolic(REC->marks, { REC->pid, \"A\" })",
 	};
 	char *printed[G_N_ELEMENTS(statements)];
 	g_autofree char *path = NULL, *noise = NULL;
@@ -240,6 +273,38 @@ static void what_cannot_be_told_falls_back_in_silence(void **state)
 	for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
 		expect_text(printed[i], "tilt=-3 marks=5 pid=77 label=box note=glass count=0 "
 					"sender=0x1234 sizes={0xa,0xff}");
+}
+
+static void a_deep_expression_is_refused(void **state)
+{
+	static const char *const repeated[] = { "(", "-", "1+", "1?1:", "(int)", "{", "f(" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(repeated); i++) {
+		g_autoptr(GString) statement = g_string_new("\"%d\", ");
+		char *value;
+
+		for (int n = 0; n < 40000; n++)
+			g_string_append(statement, repeated[i]);
+		g_string_append_c(statement, '1');
+		for (int n = 0;
+		     strpbrk(repeated[i], "({") && !strchr(repeated[i], ')') && n < 40000; n++)
+			g_string_append_c(statement, *repeated[i] == '{' ? '}' : ')');
+		value = parcel_value(state, statement->str, "trace");
+		assert_true(g_str_has_prefix(value, "tilt=-3 "));
+		g_ref_string_release(value);
+	}
+}
+
+static void a_damaged_field_costs_no_other(void **state)
+{
+	opened_auto opened =
+		open_event(state, "card",
+			   FIELD("char[\1] crashes", 8, 4, 0) FIELD("nameless", 8, 4, 0)
+				   FIELD("u8 far", 70000, 1, 0) FIELD("u8 sound", 8, 1, 0),
+			   "\"%n\"");
+
+	keep(&opened, "trace");
+	expect(&opened, hit(&opened, "--------\7", 9), "trace", "sound=7");
 }
 
 static void equal_values_make_one_payload(void **state)
@@ -346,8 +411,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAYBACK_TEST(fields_print_as_the_format_says),
-		PLAYBACK_TEST(operators_group_as_in_c),
+		PLAYBACK_TEST(operators_and_types_work_as_in_c),
 		PLAYBACK_TEST(what_cannot_be_told_falls_back_in_silence),
+		PLAYBACK_TEST(a_deep_expression_is_refused),
+		PLAYBACK_TEST(a_damaged_field_costs_no_other),
 		PLAYBACK_TEST(equal_values_make_one_payload),
 		PLAYBACK_TEST(a_key_is_kept_from_when_it_is_asked_for),
 		PLAYBACK_TEST(nothing_is_read_past_the_record),
