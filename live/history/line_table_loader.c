@@ -6,7 +6,6 @@
 #define READER_THREADS 2
 
 struct line_loader {
-	struct settings settings; /* the run's, but with source lines */
 	struct load_context context;
 	struct mailbox *display;
 	struct worker_pool *readers;
@@ -105,8 +104,8 @@ struct line_loader *line_loader_new(const struct load_context *context, struct m
 	struct line_loader *loader = g_new(struct line_loader, 1);
 
 	*loader = (struct line_loader){
-		.settings = *context->settings,
-		.context = { .settings = &loader->settings,
+		.context = { .settings = context->settings,
+.line_tables = true,
 			     .announce = keep_quiet,
 			     .roots = context->roots,
 			     .server = context->server,
@@ -116,8 +115,6 @@ struct line_loader *line_loader_new(const struct load_context *context, struct m
 		.downloaders = worker_pool_new(1),
 		.asked = image_set_new(),
 	};
-	loader->settings.symbols.source = true;
-	loader->settings.stacks.enabled = false;
 	return loader;
 }
 

@@ -37,6 +37,8 @@ struct load_requests *requests_new(const struct settings *settings, unsigned int
 	requests->downloaders = worker_pool_new(MIN(threads, DOWNLOAD_THREADS));
 	requests->context = (struct load_context){
 		.settings = settings,
+		.unwind_tables = settings->stacks.enabled || settings->event.off_cpu,
+		.line_tables = settings->symbols.source,
 		.images = image_store_new(),
 		.announce = announce,
 		.listener = requests,
@@ -137,8 +139,7 @@ static void load(const struct request *request, struct module *module)
 {
 	struct load_context context = request->requests->context;
 
-	if (request->requests->tables)
-		context.settings = &request->requests->table_settings;
+	context.unwind_tables |= request->requests->tables;
 	load_module(&context, module, &request->hint);
 }
 
@@ -158,8 +159,6 @@ void requests_load(struct load_requests *requests, struct module *module,
 
 void requests_start_tables(struct load_requests *requests)
 {
-	requests->table_settings = *requests->context.settings;
-	requests->table_settings.stacks.enabled = true;
 	requests->tables = true;
 }
 

@@ -14,8 +14,7 @@ struct load_requests {
 	struct worker_pool *downloaders; /* apart, so that a slow server holds up nothing else */
 	atomic_uint downloads_waiting;
 	struct load_context context;
-	struct settings table_settings; /* as the context's, but with stacks */
-	atomic_bool tables;		/* they are in force */
+	atomic_bool tables; /* stacks were started later, so unwind tables are needed now */
 	struct mailbox *collector;
 	struct mailbox *display;
 	atomic_bool reading_many;

@@ -48,7 +48,7 @@ static bool wants_debug_file(const struct load *load)
 
 	return !(load->module->image->claimed & IMAGE_DEBUG_FILE) &&
 	       (!elf_file_find_type(binary, SHT_SYMTAB, &header) ||
-		(load->context->settings->symbols.source && !elf_file_has_dwarf(binary)));
+		(load->context->line_tables && !elf_file_has_dwarf(binary)));
 }
 
 static void read_source(const struct load *load, const struct elf_file *file, const char *path)
@@ -56,7 +56,7 @@ static void read_source(const struct load *load, const struct elf_file *file, co
 	struct image *image = load->module->image;
 	struct elf_file *shared;
 
-	if (!load->context->settings->symbols.source || image->source || !elf_file_has_dwarf(file))
+	if (!load->context->line_tables || image->source || !elf_file_has_dwarf(file))
 		return;
 	shared = debug_file_find_shared(&load->search, file, path);
 	image_publish_srclines(image, srcline_cache_read(file, shared));
@@ -149,7 +149,6 @@ static void detect_runtime(const struct load *load, const struct unwind_table *t
 
 static void load_image(const struct load *load, struct image *image)
 {
-	const struct settings *settings = load->context->settings;
 	bool first = image_claim(image, IMAGE_RUNTIME);
 
 	note_loaded_file(load);
@@ -157,8 +156,7 @@ static void load_image(const struct load *load, struct image *image)
 	load->module->reason = NAME_FOUND;
 	load->module->state = MODULE_LOADED;
 	/* Samples wait for the unwind table, so it comes first. */
-	if ((settings->stacks.enabled || settings->event.off_cpu) &&
-	    image_claim(image, IMAGE_UNWIND_TABLE)) {
+	if (load->context->unwind_tables && image_claim(image, IMAGE_UNWIND_TABLE)) {
 		struct unwind_table *table = read_unwind_table(load);
 
 		detect_runtime(load, table);

@@ -9,6 +9,8 @@
 /* Shared by all loaders. */
 struct load_context {
 	const struct settings *settings;
+	bool unwind_tables; /* build them too, besides the symbols */
+	bool line_tables;
 	struct image_store *images;
 	/* Called on the loader's thread whenever something that others may wait for is settled. */
 	void (*announce)(void *listener, enum image_part part);

@@ -16,6 +16,7 @@ struct loaded_process *loaded_process_new(pid_t pid)
 	process->settings.stacks.method = STACKS_DWARF;
 	process->context = (struct load_context){
 		.settings = &process->settings,
+		.unwind_tables = true,
 		.images = image_store_new(),
 		.announce = ignore,
 	};
