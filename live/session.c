@@ -1,72 +1,84 @@
 #include "live/session.h"
 
 #include "config/base/clock.h"
-#include "live/opening.h"
-#include "live/probe/overhead_limit.h"
+#include "live/history/line_table_loader.h"
+#include "live/source/source.h"
 
 /* A report on more than this is summed up piece by piece. */
 #define PIECE_BYTES_MAX (8 << 20)
 
+struct session {
+	struct source *source;
+	struct history *history;
+	struct line_loader *line_loader; /* or NULL */
+	enum session_state state;	 /* the source's, as of the slices that have been taken */
+	uint64_t newest;		 /* where the newest slice ends */
+	uint64_t reported;		 /* where the last finished report ends */
+	uint64_t kept_after;		 /* see session_keep() */
+};
+
+static struct history *make_history(const struct source *source)
+{
+	struct history *history = history_new(&source->settings);
+
+	history->decoders = source->decoders;
+	history->host = source->run.host;
+	history->taskstats_problems = source->taskstats_problems;
+	if (source->ops->sparse) {
+		history->origin = source->run.start;
+		history->resolution = source->settings.output.batch ? 0 : NSEC_PER_SEC;
+	}
+	return history;
+}
+
 struct session *session_start(const struct settings *settings, GError **error)
 {
-	struct session *session = g_new0(struct session, 1);
+	struct source *source = source_open(settings, error);
+	struct session *session;
 
-	session->settings = *settings;
-	session->kept_after = UINT64_MAX;
-	session->history = history_new(&session->settings);
-	session->sink.inbox.fd = session->sink.outbox.fd = -1;
-	if (!opening_run(session, error))
+	if (!source)
+		return NULL;
+	session = g_new(struct session, 1);
+	*session = (struct session){
+		.source = source,
+		.history = make_history(source),
+		.newest = source->run.start,
+		.reported = source->run.start,
+		.kept_after = UINT64_MAX,
+	};
+	if (!source_start(source, error))
 		g_clear_pointer(&session, session_destroy);
 	return session;
 }
 
 int session_destroy(struct session *session)
 {
-	int status = 0;
+	int status;
 
 	session_stop(session);
-	g_clear_pointer(&session->taskstats_thread, taskstats_thread_free);
-	g_clear_pointer(&session->live.overhead, overhead_free);
-	if (session->live.sampler)
-		sampler_close(session->live.sampler);
-	if (session->command)
-		status = command_destroy(session->command);
-	if (session->sink.collector)
-		collector_free(session->sink.collector);
-	if (session->replay.recording)
-		perf_data_close(session->replay.recording);
-	g_free(session->live.stacks_refusal);
-	g_free(session->live.detached_notice);
 	history_free(session->history);
-	event_decoders_close(session->decoders);
-	g_clear_pointer(&session->profile_source, profile_source_close);
-	g_free(session->infos);
-	g_clear_pointer(&session->probes, probes_remove);
-
-	/* A loader that hangs on a file must not keep ktop from ending. */
-	if (session->line_loader && !line_loader_destroy(session->line_loader))
-		return status;
-	if (session->requests && !requests_destroy(session->requests))
-		return status;
-	mailbox_clear(&session->sink.inbox, (GDestroyNotify)proc_reading_free);
-	mailbox_clear(&session->sink.outbox, (GDestroyNotify)slice_free);
+	status = source_close(session->source);
+	/* A thread that hangs on a file must not keep ktop from ending, so what it uses is leaked.
+	 */
+	if (!session->line_loader || line_loader_destroy(session->line_loader))
+		source_free(session->source);
 	g_free(session);
 	return status;
 }
 
 const struct run_info *session_run(const struct session *session)
 {
-	return &session->run;
+	return &session->source->run;
 }
 
 const struct run_status *session_status(const struct session *session)
 {
-	return &session->status;
+	return &session->source->status;
 }
 
 const struct event_info *session_events(const struct session *session)
 {
-	return session->infos;
+	return session->source->events;
 }
 
 struct history *session_history(struct session *session)
@@ -76,130 +88,84 @@ struct history *session_history(struct session *session)
 
 int session_fd(const struct session *session)
 {
-	return session->sink.outbox.fd;
+	return session->source->outbox.fd;
 }
 
 static void take_slices(struct session *session)
 {
-	GQueue slices = mailbox_take(&session->sink.outbox);
+	GQueue slices = mailbox_take(&session->source->outbox);
 	struct slice *slice;
 
 	while ((slice = g_queue_pop_head(&slices))) {
-		session->sink.bytes_in_transit -= slice_cost(slice);
+		session->source->bytes_in_transit -= slice_cost(slice);
 		session->newest = slice->end;
 		history_add(session->history, slice);
 	}
-}
-
-static void follow_growth(struct session *session)
-{
-	struct run_status *info = &session->status;
-	uint32_t dump_size;
-
-	/* In this order, so that the last growth is never taken for a dump that was fixed. */
-	info->dump_can_grow = session->live.dump_can_grow;
-	dump_size = session->live.dump_size;
-	if (info->dump_size && dump_size != info->dump_size)
-		info->dump_grown_at = clock_now();
-	info->dump_size = dump_size;
-	info->frequency_now = session->live.frequency;
-}
-
-static void follow_stacks(struct session *session)
-{
-	struct run_status *info = &session->status;
-
-	info->stacks_since = session->live.stacks_since;
-	info->stacks |= info->stacks_since != 0;
-	info->stacks_refusal = session->live.stacks_refusal;
-	if (!info->stacks && !info->stacks_refusal && session->state != SESSION_RUNNING)
-		info->stacks_refusal = "sampling has ended without stacks; start ktop with -g";
 }
 
 static bool report_is_due(const struct session *session)
 {
 	struct interval interval;
 
-	return session->settings.output.batch && session_next_interval(session, &interval);
+	return session->source->settings.output.batch && session_next_interval(session, &interval);
 }
 
-static void take_news(struct session *session)
+static void take_slices_and_state(struct session *session)
 {
 	take_slices(session);
 	/* The last slices may have been posted between these two looks. */
-	if (session->state != session->sink.state) {
-		session->state = session->sink.state;
+	if (session->state != session->source->state) {
+		session->state = session->source->state;
 		take_slices(session);
 		history_finish(session->history);
 	}
 }
 
-static void follow_profile_source(struct session *session)
-{
-	session->status.percent_read = session->profile_source->percent_read;
-	session->status.input_filter = session->profile_source->filters;
-	session->status.skipped_files = session->profile_source->skipped;
-}
-
 static void request_lines(struct session *session)
 {
+	struct source *source = session->source;
+	struct load_requests *requests = source->requests;
 	struct history *history = session->history;
-	struct mailbox *display = &session->sink.outbox;
 
-	if (session->profile_source) {
-		history_request_sources(history, NULL, display);
-		return;
-	}
-	if (!session->line_loader && history->symbols.source && !session->settings.symbols.source)
-		session->line_loader = line_loader_new(&session->requests->context, display);
+	if (requests && !session->line_loader && history->symbols.source &&
+	    !source->settings.symbols.source)
+		session->line_loader = line_loader_new(&requests->context, &source->outbox);
 	if (session->line_loader)
 		line_loader_request(session->line_loader, history);
-	history_request_sources(history, session->requests->workers, display);
+	history_request_sources(history, requests ? requests->workers : NULL, &source->outbox);
 }
 
 void session_update(struct session *session)
 {
-	if (!session->settings.input) {
-		take_news(session);
-		if (session->taskstats_thread)
-			taskstats_thread_deliver(session->taskstats_thread, session->history,
-						 session->state != SESSION_RUNNING);
-		session->status.cpus = session->live.cpus ?: session->status.cpus;
-		/* The screen holds messages back. */
-		if (!session->settings.output.batch && session->live.detached_notice)
-			session->status.shortfall = session->live.detached_notice;
-		follow_stacks(session);
-		follow_growth(session);
-	} else if (session->thread_running && report_is_due(session)) {
-		/* A recording can wait until the report is out. */
-		mailbox_clear_wake(&session->sink.outbox);
+	struct source *source = session->source;
+
+	if (!source->ops->can_wait) {
+		take_slices_and_state(session);
+	} else if (source->thread_running && report_is_due(session)) {
+		/* Its slices stay in the outbox until the report is out. */
+		mailbox_clear_wake(&source->outbox);
 	} else {
-		take_news(session);
-		mailbox_wake(&session->sink.inbox);
+		take_slices_and_state(session);
+		mailbox_wake(&source->inbox);
 	}
-	if (session->profile_source)
-		follow_profile_source(session);
+	if (source->ops->update)
+		source->ops->update(source, session->history, session->state != SESSION_RUNNING);
 	request_lines(session);
 }
 
 void session_start_stacks(struct session *session)
 {
-	struct run_status *info = &session->status;
+	struct source *source = session->source;
 
-	if (!info->stacks && !info->stacks_refusal &&
-	    !atomic_exchange(&session->live.stacks_asked, true))
-		mailbox_wake(&session->sink.inbox);
+	if (!source->status.stacks && !source->status.stacks_refusal &&
+	    !atomic_exchange(&source->stacks_asked, true))
+		mailbox_wake(&source->inbox);
 }
 
 void session_stop(struct session *session)
 {
-	if (!session->thread_running)
-		return;
-	session->sink.stop_asked = true;
-	mailbox_wake(&session->sink.inbox);
-	pthread_join(session->thread, NULL);
-	session->thread_running = false;
-	session_update(session);
+	if (source_stop(session->source))
+		session_update(session);
 }
 
 enum session_state session_state(const struct session *session)
@@ -209,22 +175,22 @@ enum session_state session_state(const struct session *session)
 
 uint64_t session_newest(const struct session *session)
 {
-	uint64_t refreshed = schedule_last_refresh(&session->schedule, session->newest);
+	uint64_t refreshed = schedule_last_refresh(&session->source->schedule, session->newest);
 
-	if (session->state != SESSION_RUNNING || session->settings.input ||
-	    refreshed == session->schedule.start)
+	if (session->state != SESSION_RUNNING || session->source->ops->can_wait ||
+	    refreshed == session->source->schedule.start)
 		return session->newest;
 	return refreshed;
 }
 
-/* An archive has no slices where nothing was recorded, and no reports either. */
+/* A sparse source has no slices where nothing was recorded, and no reports either. */
 static uint64_t next_refresh(const struct session *session)
 {
-	const struct schedule *schedule = &session->schedule;
+	const struct schedule *schedule = &session->source->schedule;
 	uint64_t last = schedule_last_refresh(schedule, session->reported);
 	struct interval next;
 
-	if (session->profile_source && last == session->reported &&
+	if (session->source->ops->sparse && last == session->reported &&
 	    session_next_slice(session, last, &next))
 		last = schedule_last_refresh(schedule, next.to - 1);
 	return last + schedule->refresh;
@@ -233,7 +199,8 @@ static uint64_t next_refresh(const struct session *session)
 bool session_next_interval(const struct session *session, struct interval *interval)
 {
 	uint64_t refresh = next_refresh(session);
-	uint64_t piece_bytes = MIN(session->settings.time.history_size / 4, PIECE_BYTES_MAX);
+	uint64_t piece_bytes =
+		MIN(session->source->settings.time.history_size / 4, PIECE_BYTES_MAX);
 
 	*interval = (struct interval){ session->reported, MIN(refresh, session->newest), true };
 	interval->to = history_reach(session->history, interval->from, interval->to, piece_bytes);
@@ -249,8 +216,8 @@ void session_interval_done(struct session *session, const struct interval *inter
 {
 	session->reported = interval->to;
 	history_forget(session->history, MIN(interval->to, session->kept_after));
-	if (session->settings.input)
-		mailbox_wake(&session->sink.outbox);
+	if (session->source->ops->can_wait)
+		mailbox_wake(&session->source->outbox);
 }
 
 bool session_next_slice(const struct session *session, uint64_t time, struct interval *slice)
@@ -270,8 +237,9 @@ void session_keep(struct session *session, uint64_t time)
 
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to)
 {
+	const struct source *source = session->source;
+
 	return (session->line_loader && line_loader_pending(session->line_loader)) ||
-	       (session->taskstats_thread &&
-		taskstats_thread_is_pending(session->taskstats_thread, to)) ||
+	       (source->ops->is_pending && source->ops->is_pending(source, to)) ||
 	       history_names_pending(session->history, from, to);
 }

@@ -11,13 +11,6 @@
 #include "live/query/query.h"
 #include "live/store/run_info.h"
 
-enum session_state {
-	SESSION_RUNNING,
-	SESSION_TIME_UP,
-	SESSION_TARGET_ENDED,
-	SESSION_STOPPED,
-};
-
 struct session;
 
 /* The signals that the display takes by signalfd must be blocked before this starts threads. */

@@ -2,7 +2,6 @@
 
 #include <linux/perf_event.h>
 
-#include "live/events/wait_payload.h"
 #include "mmap_ring/sys/arch.h"
 #include "symbols/core/symbolize.h"
 #include "symbols/kernel/leaf_caller.h"
@@ -14,8 +13,6 @@ struct callchain_builder {
 	struct module *guest;
 	struct module *unknown;
 	struct stack stack;
-	struct stack callers;
-	struct frame caller_frames[WAIT_CALLERS_MAX];
 };
 
 struct callchain_builder *callchain_new(const struct stack_settings *settings,
@@ -196,9 +193,9 @@ struct stack *callchain_build(struct callchain_builder *builder, const struct re
 	return stack;
 }
 
-struct stack *callchain_callers(struct callchain_builder *builder,
-				const struct sample_record *sample,
-				const struct address_space *space, enum unwind_end *end)
+enum unwind_end callchain_callers(struct callchain_builder *builder,
+				  const struct sample_record *sample,
+				  const struct address_space *space, struct stack *callers)
 {
 	const struct address_chain *user = &sample->user_chain;
 	struct thread_state state = {
@@ -208,14 +205,12 @@ struct stack *callchain_callers(struct callchain_builder *builder,
 		.chain = { .addresses = user->addresses, .count = user->count },
 	};
 
-	builder->callers = (struct stack){ builder->caller_frames, 0, WAIT_CALLERS_MAX };
-	*end = UNWIND_COMPLETE;
+	callers->depth = 0;
 	if (!space || !user->count || !user->addresses[0] || !sample->registers || sample->compat ||
 	    sample->frame_registers)
-		return &builder->callers;
+		return UNWIND_COMPLETE;
 	if (ARCH_HAS_LINK_REGISTER)
 		state.chain.registers = sample->registers;
 	arch_dwarf_registers(sample->registers, state.registers);
-	*end = unwind_dwarf(builder->unwinder, space, &state, &builder->callers);
-	return &builder->callers;
+	return unwind_dwarf(builder->unwinder, space, &state, callers);
 }

@@ -19,12 +19,12 @@ struct stack *callchain_build(struct callchain_builder *builder, const struct re
 			      const struct address_space *space, bool flat, enum unwind_end *end);
 
 /*
- * The innermost user frames of a wait, which tell what it waits for. They are unwound by CFI
- * whatever the settings say, may be none, and hold until the next call.
+ * Fills `callers` with the innermost user frames, if there are any. They are unwound by CFI
+ * whatever the stack method is, since they tell what a blocked thread waits for.
  */
-struct stack *callchain_callers(struct callchain_builder *builder,
-				const struct sample_record *sample,
-				const struct address_space *space, enum unwind_end *end);
+enum unwind_end callchain_callers(struct callchain_builder *builder,
+				  const struct sample_record *sample,
+				  const struct address_space *space, struct stack *callers);
 
 struct frame callchain_frame(const struct callchain_builder *builder,
 			     const struct address_space *space, uint64_t address, bool kernel,

@@ -1,11 +1,7 @@
 #include "live/collect/collector.h"
 
 #include "config/base/clock.h"
-#include "live/collect/lost_samples.h"
 #include "live/cputime/cpu_time.h"
-#include "live/offcpu/blocked_at_start.h"
-#include "live/offcpu/wait_tracker.h"
-#include "mmap_ring/sys/cpus.h"
 
 /* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
 #define SWEEP_PERIOD (10 * NSEC_PER_SEC)
@@ -16,6 +12,26 @@
 /* The collector was held up if it closes a slice later than this. */
 #define STALL (100 * NSEC_PER_MSEC)
 
+/* Each slice goes through all pending losses, so past this many, those of one event are merged. */
+#define PENDING_LOSSES_MAX 64
+
+struct record_filter {
+	const struct record_filter_ops *ops;
+	void *state;
+	struct record_filter *next;
+};
+
+/*
+ * The kernel counts the samples that did not fit into a ring, but not when it took them. They are
+ * spread evenly over the time for which the ring was full, which after a stall is many slices.
+ */
+struct lost_samples {
+	uint64_t count;
+	uint64_t from;
+	uint64_t to;
+	uint16_t event; /* may be EVENT_ANY */
+};
+
 static void begin_slice(struct collector *collector, uint64_t start, uint64_t end)
 {
 	open_slice_begin(collector->open, start, end);
@@ -23,7 +39,7 @@ static void begin_slice(struct collector *collector, uint64_t start, uint64_t en
 		collector->open->slice->log = g_array_new(false, false, sizeof(struct trace_event));
 }
 
-static void open_slice(struct collector *collector, uint64_t start)
+static void open_next_slice(struct collector *collector, uint64_t start)
 {
 	collector->open = collector->spare ? g_steal_pointer(&collector->spare) : open_slice_new();
 	begin_slice(collector, start, schedule_slice_end(&collector->schedule, start));
@@ -31,38 +47,71 @@ static void open_slice(struct collector *collector, uint64_t start)
 }
 
 struct collector *collector_new(const struct settings *settings, struct load_requests *requests,
-				uint64_t start)
+				uint64_t start, bool local)
 {
 	struct collector *collector = g_new0(struct collector, 1);
 
 	collector->settings = settings;
 	collector->requests = requests;
 	collector->lost = g_array_new(false, false, sizeof(struct lost_samples));
-	tasks_init(&collector->tasks, settings->input || machine_has_global_pids());
+	tasks_init(&collector->tasks, local);
 	pipeline_init(&collector->pipeline, settings, &collector->tasks, requests);
-	cpu_meter_open(&collector->meter);
 	collector->open = open_slice_new();
 	begin_slice(collector, start, start);
 	collector->flat = collector->open->flat = !settings->stacks.enabled;
-	collector_start_at(collector, start);
+	collector_set_schedule(collector, schedule_make(settings, start));
 	return collector;
 }
 
-void collector_start_at(struct collector *collector, uint64_t start)
+void collector_set_schedule(struct collector *collector, struct schedule schedule)
 {
-	collector->schedule = schedule_make(collector->settings, start);
-	collector->next_sweep = start + SWEEP_PERIOD;
-	cpu_meter_read(&collector->meter, UINT64_MAX);
-	collector->open->slice->start = start;
-	collector->open->slice->end = schedule_slice_end(&collector->schedule, start);
+	collector->schedule = schedule;
+	collector->next_sweep = schedule.start + SWEEP_PERIOD;
+	collector->open->slice->start = schedule.start;
+	collector->open->slice->end = schedule_slice_end(&schedule, schedule.start);
 }
 
-void collector_start_cpu_time(struct collector *collector, const struct sampling *sampling,
-			      struct sampler *sampler)
+void collector_add_filter(struct collector *collector, const struct record_filter_ops *ops,
+			  void *state)
 {
-	collector->pipeline.cpu_time =
-		cpu_time_new(sampling, sampler, collector->settings, &collector->tasks,
-			     &collector->meter, collector->schedule.start);
+	const struct record_filter filter = { ops, state, collector->filters };
+
+	collector->filters = g_memdup2(&filter, sizeof(filter));
+}
+
+const struct record *collector_filter(struct collector *collector, const struct record *record)
+{
+	for (const struct record_filter *filter = collector->filters; filter && record;
+	     filter = filter->next)
+		record = filter->ops->filter(filter->state, record);
+	return record;
+}
+
+void collector_drained(struct collector *collector, uint64_t time)
+{
+	for (const struct record_filter *filter = collector->filters; filter; filter = filter->next)
+		if (filter->ops->drained)
+			filter->ops->drained(filter->state, time);
+}
+
+uint64_t collector_poll(struct collector *collector, uint64_t now)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (const struct record_filter *filter = collector->filters; filter;
+	     filter = filter->next) {
+		uint64_t due = filter->ops->poll ? filter->ops->poll(filter->state, now) : next;
+
+		next = MIN(next, due);
+	}
+	return next;
+}
+
+void collector_finish(struct collector *collector)
+{
+	for (const struct record_filter *filter = collector->filters; filter; filter = filter->next)
+		if (filter->ops->finish)
+			filter->ops->finish(filter->state);
 }
 
 void collector_start_stacks(struct collector *collector)
@@ -72,20 +121,24 @@ void collector_start_stacks(struct collector *collector)
 	collector->flat = collector->open->flat = false;
 	pipeline->stacks_since = pipeline->now;
 	requests_start_tables(collector->requests);
-	if (collector->waits)
-		waits_start_stacks(collector->waits);
+	for (const struct record_filter *filter = collector->filters; filter; filter = filter->next)
+		if (filter->ops->start_stacks)
+			filter->ops->start_stacks(filter->state, pipeline->now);
 }
 
 void collector_free(struct collector *collector)
 {
 	pipeline_clear(&collector->pipeline);
-	blocked_at_start_free(collector->blocked_at_start);
-	waits_free(collector->waits);
+	while (collector->filters) {
+		g_autofree struct record_filter *filter = collector->filters;
+
+		collector->filters = filter->next;
+		filter->ops->free(filter->state);
+	}
 	g_queue_clear_full(&collector->closed, (GDestroyNotify)open_slice_free);
 	open_slice_free(collector->open);
 	open_slice_free(collector->spare);
 	g_array_unref(collector->lost);
-	cpu_meter_close(&collector->meter);
 	tasks_clear(&collector->tasks);
 	g_free(collector);
 }
@@ -101,10 +154,58 @@ static void log_loss(struct collector *collector, const struct record *record,
 				    .kind = kind };
 
 	/* A count that is read from the kernel comes after the end of the slice that it is for. */
-	if (!collector->settings->input)
+	if (collector->tasks.local)
 		loss.time = CLAMP(loss.time, slice->start, slice->end);
 	if (slice->log && loss.count)
 		open_slice_log(collector->open, NULL, loss);
+}
+
+/* Moves the part of the loss that is from before `end` into the slice. */
+static void lost_samples_add(struct lost_samples *lost, struct open_slice *draft, uint64_t end)
+{
+	struct trace_event traced = { .time = MAX(MIN(lost->to, end), draft->slice->start),
+				      .count = lost->count,
+				      .event = lost->event,
+				      .kind = TRACE_EVENT_LOST };
+
+	if (lost->to > end && lost->from >= end)
+		return;
+	if (lost->to > end)
+		traced.count = (unsigned __int128)lost->count * (end - lost->from) /
+			       (lost->to - lost->from);
+	lost->count -= traced.count;
+	lost->from = MIN(lost->to, end);
+	if (!traced.count)
+		return;
+	slice_counts(draft->slice, lost->event)->lost += traced.count;
+	if (draft->slice->log)
+		open_slice_log(draft, NULL, traced);
+}
+
+static void lost_samples_keep(GArray *pending, const struct lost_samples *lost)
+{
+	for (unsigned int i = PENDING_LOSSES_MAX; i < pending->len; i++) {
+		struct lost_samples *like = &g_array_index(pending, struct lost_samples, i);
+
+		if (like->event == lost->event) {
+			*like = (struct lost_samples){ like->count + lost->count,
+						       MIN(like->from, lost->from),
+						       MAX(like->to, lost->to), like->event };
+			return;
+		}
+	}
+	g_array_append_vals(pending, lost, 1);
+}
+
+void collector_flush_losses(struct collector *collector, uint64_t end)
+{
+	for (unsigned int i = collector->lost->len; i--;) {
+		struct lost_samples *lost = &g_array_index(collector->lost, struct lost_samples, i);
+
+		lost_samples_add(lost, collector->open, end);
+		if (!lost->count)
+			g_array_remove_index_fast(collector->lost, i);
+	}
 }
 
 static void spread_loss(struct collector *collector, const struct record *record)
@@ -208,8 +309,6 @@ static void tidy(struct collector *collector, uint64_t time)
 	tasks_forget_exited(&collector->tasks, time);
 	kernel_tracker_tick(collector->pipeline.kernel, time);
 	runtimes_tick(collector->pipeline.runtimes, time);
-	if (!collector->settings->input)
-		requests_learn_roots(collector->requests, &collector->tasks);
 	if (time < collector->next_sweep)
 		return;
 	collector->next_sweep = time + SWEEP_PERIOD;
@@ -231,20 +330,15 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 	uint64_t interned;
 
 	slice->end = time;
-	lost_samples_add_waiting(collector->lost, collector->open, time);
-	if (collector->waits)
-		waits_close_slice(collector->waits, time);
+	collector_flush_losses(collector, time);
+	for (const struct record_filter *filter = collector->filters; filter; filter = filter->next)
+		if (filter->ops->close_slice)
+			filter->ops->close_slice(filter->state, time);
 	interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
 	slice->epoch_growth = interned - collector->interned_bytes;
 	collector->interned_bytes = interned;
-	if (collector->settings->input) {
-		slice->wall_time = time / 1000;
-	} else {
-		slice->wall_time = g_get_real_time() - (int64_t)(clock_now() - time) / 1000;
-		slice->usage = cpu_meter_read(&collector->meter, time);
-	}
 	g_queue_push_tail(&collector->closed, collector->open);
-	open_slice(collector, time);
+	open_next_slice(collector, time);
 	tidy(collector, time);
 }
 
@@ -262,7 +356,8 @@ struct slice *collector_take_slice(struct collector *collector, uint64_t overdue
 	slice = open_slice_seal(oldest);
 	if (collector->pipeline.cpu_time)
 		cpu_time_share_out(collector->pipeline.cpu_time, slice);
-	if (collector->blocked_at_start)
-		blocked_at_start_mark(collector->blocked_at_start, slice);
+	for (const struct record_filter *filter = collector->filters; filter; filter = filter->next)
+		if (filter->ops->seal_slice)
+			filter->ops->seal_slice(filter->state, slice);
 	return slice;
 }

@@ -2,17 +2,21 @@
 
 #include <linux/perf_event.h>
 
-#include "live/collect/arrival.h"
 #include "live/collect/callchain.h"
 #include "live/cputime/cpu_time.h"
-#include "live/offcpu/wait_stack.h"
 #include "mmap_ring/sys/arch.h"
+#include "symbols/core/image.h"
+#include "symbols/core/symbolize.h"
+#include "symbols/runtime/runtime.h"
 
 #define PARKED_BYTES_MAX (32 << 20)
 
+/* After this, samples stop waiting for a worker's answer, and a failed request may be repeated. */
+#define LOADER_TIMEOUT NSEC_PER_SEC
+
 struct parked {
 	GList link;
-	struct arrival arrival;
+	struct sample_ctx ctx;
 	size_t bytes;
 	struct record record;
 	uint64_t payload[];
@@ -22,10 +26,9 @@ void pipeline_init(struct sample_pipeline *pipeline, const struct settings *sett
 		   struct tasks *tasks, struct load_requests *requests)
 {
 	*pipeline = (struct sample_pipeline){
-		.recorded = settings->input,
 		.tasks = tasks,
 		.requests = requests,
-		.kernel = kernel_tracker_new(requests),
+		.kernel = kernel_tracker_new(requests, tasks->local),
 		.runtimes = requests_new_runtimes(requests, tasks),
 	};
 	if (settings->event.memory)
@@ -35,16 +38,22 @@ void pipeline_init(struct sample_pipeline *pipeline, const struct settings *sett
 	cgroups_init(&pipeline->cgroups, requests);
 }
 
+static void release_owner(const struct sample_ctx *ctx)
+{
+	if (ctx->ops->release)
+		ctx->ops->release(ctx->owner);
+}
+
 static void unpark(struct sample_pipeline *pipeline, struct parked *parked)
 {
 	g_queue_unlink(&pipeline->parked, &parked->link);
 	pipeline->parked_bytes -= parked->bytes;
-	parked->arrival.draft->parked--;
-	identity_release(parked->arrival.identity);
-	address_space_unref(parked->arrival.space);
-	address_space_unref(parked->arrival.data);
-	snapshot_release(parked->arrival.snapshot);
-	wait_stack_unref(parked->arrival.wait_stack);
+	parked->ctx.draft->parked--;
+	identity_release(parked->ctx.identity);
+	address_space_unref(parked->ctx.space);
+	address_space_unref(parked->ctx.data);
+	snapshot_release(parked->ctx.snapshot);
+	release_owner(&parked->ctx);
 	g_free(parked);
 }
 
@@ -60,7 +69,7 @@ void pipeline_clear(struct sample_pipeline *pipeline)
 	kernel_tracker_free(pipeline->kernel);
 }
 
-static const void *keep(uint8_t **next, const void *data, size_t size)
+static const void *copy_part(uint8_t **next, const void *data, size_t size)
 {
 	if (!data)
 		return NULL;
@@ -68,9 +77,10 @@ static const void *keep(uint8_t **next, const void *data, size_t size)
 	return *next - size;
 }
 
-static bool park(struct sample_pipeline *pipeline, const struct arrival *arrival)
+/* Copies the sample out of the ring. False if too many bytes are parked already. */
+static bool park(struct sample_pipeline *pipeline, const struct sample_ctx *ctx)
 {
-	const struct sample_record *original = &arrival->record->sample;
+	const struct sample_record *original = &ctx->record->sample;
 	size_t kernel = original->kernel_chain.count * sizeof(uint64_t);
 	size_t user = original->user_chain.count * sizeof(uint64_t);
 	uint64_t mask =
@@ -86,30 +96,97 @@ static bool park(struct sample_pipeline *pipeline, const struct arrival *arrival
 	if (pipeline->parked_bytes + bytes > PARKED_BYTES_MAX)
 		return false;
 	parked = g_malloc(bytes);
-	*parked = (struct parked){ { .data = parked }, *arrival, bytes, *arrival->record };
+	*parked = (struct parked){ { .data = parked }, *ctx, bytes, *ctx->record };
 	sample = &parked->record.sample;
 	next = (uint8_t *)parked->payload;
-	sample->kernel_chain.addresses = keep(&next, sample->kernel_chain.addresses, kernel);
-	sample->user_chain.addresses = keep(&next, sample->user_chain.addresses, user);
-	sample->registers = keep(&next, sample->registers, registers);
-	sample->branches = keep(&next, sample->branches, branches);
-	sample->raw = keep(&next, sample->raw, sample->raw_size);
+	sample->kernel_chain.addresses = copy_part(&next, sample->kernel_chain.addresses, kernel);
+	sample->user_chain.addresses = copy_part(&next, sample->user_chain.addresses, user);
+	sample->registers = copy_part(&next, sample->registers, registers);
+	sample->branches = copy_part(&next, sample->branches, branches);
+	sample->raw = copy_part(&next, sample->raw, sample->raw_size);
 	next += -sample->raw_size % sizeof(uint64_t);
-	sample->stack = keep(&next, sample->stack, sample->stack_size);
+	sample->stack = copy_part(&next, sample->stack, sample->stack_size);
 
-	parked->arrival.record = &parked->record;
-	g_rc_box_acquire(arrival->identity);
-	if (arrival->space)
-		address_space_ref(arrival->space);
-	if (arrival->data)
-		address_space_ref(arrival->data);
-	if (arrival->snapshot)
-		g_rc_box_acquire(arrival->snapshot);
-	wait_stack_ref(arrival->wait_stack);
-	arrival->draft->parked++;
+	parked->ctx.record = &parked->record;
+	g_rc_box_acquire(ctx->identity);
+	if (ctx->space)
+		address_space_ref(ctx->space);
+	if (ctx->data)
+		address_space_ref(ctx->data);
+	if (ctx->snapshot)
+		g_rc_box_acquire(ctx->snapshot);
+	ctx->draft->parked++;
 	pipeline->parked_bytes += bytes;
 	g_queue_push_tail_link(&pipeline->parked, &parked->link);
 	return true;
+}
+
+/* Where a worker can look for the file: through the sampled task, or else its ancestors. */
+static struct mapping_hint hint_of(const struct sample_ctx *ctx, const struct module *module)
+{
+	const struct mapping *mapping = address_space_find_module(ctx->space, module);
+	struct mapping_hint hint = { .tasks = { ctx->record->tid, ctx->record->pid } };
+
+	if (mapping) {
+		hint.start = mapping->start;
+		hint.end = mapping->end;
+	}
+	if (!ctx->pipeline->tasks->local)
+		return (struct mapping_hint){};
+	hint.tasks[2] = ctx->parent_pid;
+	for (size_t i = 3; i < MAPPING_HINT_TASKS; i++) {
+		const struct process *child =
+			tasks_find_process(ctx->pipeline->tasks, hint.tasks[i - 1]);
+
+		hint.tasks[i] = child ? child->parent_pid : 0;
+	}
+	return hint;
+}
+
+static void request_module(const struct sample_ctx *ctx, struct module *module)
+{
+	enum module_state state = module->state;
+	/* Its file system hung, and may have come back. */
+	bool overdue = state == MODULE_UNREADABLE && module->reason == NAME_LOADING &&
+		       ctx->pipeline->now > module->requested_at + 5 * LOADER_TIMEOUT;
+	struct mapping_hint hint;
+
+	/* A file that was lost with one process may still be reachable through another. */
+	if (state == MODULE_LOADING || state == MODULE_LOADED ||
+	    (state == MODULE_UNREADABLE && !overdue &&
+	     (!ctx->pipeline->tasks->local || module->requested_for == ctx->record->pid ||
+	      ctx->pipeline->now < module->requested_at + LOADER_TIMEOUT / 10)))
+		return;
+	module->requested_at = ctx->pipeline->now;
+	module->requested_for = ctx->record->pid;
+	hint = hint_of(ctx, module);
+	requests_load(ctx->pipeline->requests, module, &hint);
+}
+
+static void request_modules(const struct sample_ctx *ctx, const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].module->state != MODULE_LOADED &&
+		    stack->frames[i].module->kind != MODULE_KERNEL)
+			request_module(ctx, stack->frames[i].module);
+}
+
+/* For a module that was loaded before stacks were started, and so without its unwind table. */
+static void request_table(const struct sample_ctx *ctx, struct module *module)
+{
+	const struct image *image = module->image;
+	struct mapping_hint hint;
+
+	if (!image || image->claimed & IMAGE_UNWIND_TABLE)
+		return;
+	if (module->requested_at >= ctx->pipeline->stacks_since &&
+	    (module->requested_for == ctx->record->pid ||
+	     ctx->pipeline->now < module->requested_at + LOADER_TIMEOUT))
+		return;
+	module->requested_at = ctx->pipeline->now;
+	module->requested_for = ctx->record->pid;
+	hint = hint_of(ctx, module);
+	requests_load_table(ctx->pipeline->requests, module, &hint);
 }
 
 void pipeline_request_snapshot(struct sample_pipeline *pipeline, struct proc_snapshot *snapshot)
@@ -123,21 +200,21 @@ void pipeline_request_snapshot(struct sample_pipeline *pipeline, struct proc_sna
 
 static bool awaits_snapshot(struct sample_pipeline *pipeline, struct proc_snapshot *snapshot)
 {
-	if (!snapshot_is_open(snapshot) || pipeline->recorded)
+	if (!snapshot_is_open(snapshot) || !pipeline->tasks->local)
 		return false;
 	pipeline_request_snapshot(pipeline, snapshot);
 	return pipeline->now < snapshot->requested_at + LOADER_TIMEOUT;
 }
 
-static bool awaits_table(struct sample_pipeline *pipeline, const struct arrival *arrival)
+static bool awaits_table(const struct sample_ctx *ctx)
 {
-	struct module *module = arrival->awaited;
+	struct module *module = ctx->awaited;
 
 	if (!module || !unwind_is_pending(module))
 		return false;
-	if (pipeline->stacks_since)
-		arrival_request_table(pipeline, arrival, module);
-	return pipeline->now < module->requested_at + LOADER_TIMEOUT;
+	if (ctx->pipeline->stacks_since)
+		request_table(ctx, module);
+	return ctx->pipeline->now < module->requested_at + LOADER_TIMEOUT;
 }
 
 static bool awaits_cgroup(struct sample_pipeline *pipeline, const struct record *record)
@@ -145,77 +222,180 @@ static bool awaits_cgroup(struct sample_pipeline *pipeline, const struct record 
 	return record->sample.cgroup && !cgroups_path(&pipeline->cgroups, record);
 }
 
-/* The old program's registers lead nowhere in the new one's space, which has no user side yet. */
-static bool is_inside_exec(const struct arrival *arrival, const struct stack *stack,
-			   enum unwind_end end)
+/* Unwinds into `callers`, or with NULL the whole stack. Returns NULL if the sample should park. */
+static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum unwind_end *end,
+			    bool may_wait)
 {
-	return end == UNWIND_NO_MAPPING && !arrival->snapshot &&
-	       stack->frames[stack->depth - 1].module->kind == MODULE_KERNEL;
-}
-
-/* Returns false if the wait's sample had better be parked, and may. */
-static bool find_callers(struct sample_pipeline *pipeline, struct arrival *arrival, bool may_wait)
-{
-	struct stack *callers;
-	enum unwind_end end;
+	struct callchain_builder *builder = ctx->pipeline->callchain;
+	struct stack *stack = callers;
 
 	do {
-		callers = callchain_callers(pipeline->callchain, &arrival->record->sample,
-					    arrival->space, &end);
-		arrival_request_modules(pipeline, arrival, callers);
-		if (end != UNWIND_TABLE_PENDING)
+		if (callers)
+			*end = callchain_callers(builder, &ctx->record->sample, ctx->space,
+						 callers);
+		else
+			stack = callchain_build(builder, ctx->record, ctx->space, ctx->draft->flat,
+						end);
+		request_modules(ctx, stack);
+		if (*end != UNWIND_TABLE_PENDING)
 			break;
-		arrival->awaited = callers->frames[callers->depth - 1].module;
-		if (awaits_table(pipeline, arrival) && may_wait)
-			return false;
-	} while (!unwind_is_pending(arrival->awaited));
-	arrival->callers = callers;
-	return arrival_rewrite_frames(pipeline, arrival, callers, &end, may_wait);
+		ctx->awaited = stack->frames[stack->depth - 1].module;
+		if (awaits_table(ctx) && may_wait)
+			return NULL;
+	} while (!unwind_is_pending(ctx->awaited));
+	return stack;
 }
 
-/* Returns false, having counted nothing, if the sample had better wait and `may_wait` is set. */
-static bool take(struct sample_pipeline *pipeline, struct arrival *arrival, bool may_wait)
+/* Lets each runtime rewrite the frames that are its own. False if the sample should park. */
+static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
+			     enum unwind_end *end, bool may_wait)
 {
-	struct stack *stack;
-	enum unwind_end end;
+	const struct runtime_sample sample = {
+		.pid = ctx->record->pid,
+		.tid = ctx->record->tid,
+		.program = ctx->program,
+		.time = ctx->record->time,
+		.space = ctx->space,
+		.now = ctx->pipeline->now,
+		.may_wait = may_wait,
+	};
 
-	if (may_wait &&
-	    (awaits_snapshot(pipeline, arrival->snapshot) || awaits_table(pipeline, arrival) ||
-	     awaits_cgroup(pipeline, arrival->record)))
+	return runtimes_rewrite(ctx->pipeline->runtimes, &sample, stack, end);
+}
+
+static bool ends_in_kernel(const struct stack *stack)
+{
+	return stack->frames[stack->depth - 1].module->kind == MODULE_KERNEL;
+}
+
+bool sample_unwind(struct sample_ctx *ctx, bool may_wait)
+{
+	struct stack *stack = unwind(ctx, NULL, &ctx->end, may_wait);
+
+	if (!stack)
 		return false;
-	if (arrival->record->kind == RECORD_SWITCH) {
-		arrival_log_switch(pipeline, arrival);
-		return true;
-	}
-	if (arrival->wait_stack && arrival->wait_stack->blank) {
-		wait_stack_resolve(arrival->wait_stack,
-				   &(struct sample_ctx){ .pipeline = pipeline });
-		return true;
-	}
-	if (arrival->wait_stack && !find_callers(pipeline, arrival, may_wait))
+	/* Inside an exec, the old program's registers point at nothing in the new address space. */
+	if (ctx->end == UNWIND_NO_MAPPING && !ctx->snapshot && ends_in_kernel(stack))
+		ctx->end = UNWIND_COMPLETE;
+	if (!run_frame_passes(ctx, stack, &ctx->end, may_wait))
 		return false;
-	for (;;) {
-		stack = callchain_build(pipeline->callchain, arrival->record, arrival->space,
-					arrival->draft->flat, &end);
-		arrival_request_modules(pipeline, arrival, stack);
-		if (end != UNWIND_TABLE_PENDING)
-			break;
-		arrival->awaited = stack->frames[stack->depth - 1].module;
-		if (awaits_table(pipeline, arrival) && may_wait)
-			return false;
-		if (unwind_is_pending(arrival->awaited))
-			break;
-	}
-	if (is_inside_exec(arrival, stack, end))
-		end = UNWIND_COMPLETE;
-	if (!arrival_rewrite_frames(pipeline, arrival, stack, &end, may_wait))
-		return false;
-	arrival_count(pipeline, arrival, stack, end);
+	ctx->stack = stack;
+	ctx->pipeline->user_stacks += !ctx->draft->flat && !ends_in_kernel(stack);
+	ctx->pipeline->cut_by_dump += ctx->end == UNWIND_DUMP_FULL;
 	return true;
 }
 
+bool sample_unwind_callers(struct sample_ctx *ctx, struct stack *callers, bool may_wait)
+{
+	enum unwind_end end;
+
+	return unwind(ctx, callers, &end, may_wait) &&
+	       run_frame_passes(ctx, callers, &end, may_wait);
+}
+
+struct frame sample_frame_at(const struct sample_ctx *ctx, uint64_t address, bool kernel)
+{
+	struct frame frame = callchain_frame(ctx->pipeline->callchain, ctx->space, address, kernel,
+					     ctx->record->time);
+	struct stack alone = { &frame, 1, 1 };
+	enum unwind_end end = UNWIND_COMPLETE;
+
+	request_modules(ctx, &alone);
+	run_frame_passes(ctx, &alone, &end, false);
+	return frame;
+}
+
+static uint32_t intern_task(struct interner *interner, struct thread_identity *identity)
+{
+	const char *comm = identity_comm(identity);
+	const struct process_lifetime *lifetime = identity->lifetime;
+	unsigned int renames = lifetime ? lifetime->renames : 0;
+
+	if (identity->epoch_serial != interner->serial || identity->interned_comm != comm ||
+	    identity->interned_renames != renames) {
+		struct task task = { identity->pid, identity->tid, (char *)(comm ?: NAME_UNKNOWN),
+				     .lifetime = identity->lifetime };
+
+		if (renames && identity->tid != identity->pid && strcmp(lifetime->comm, task.comm))
+			task.process_comm = identity->lifetime->comm;
+		identity->epoch_serial = interner->serial;
+		identity->interned_comm = comm;
+		identity->interned_renames = renames;
+		identity->task = interner_add_task(interner, &task);
+	}
+	return identity->task;
+}
+
+uint32_t pipeline_intern_task(struct sample_pipeline *pipeline, struct thread_identity *identity,
+			      uint64_t cgroup, uint64_t time)
+{
+	uint32_t task = intern_task(&pipeline->interner, identity);
+	const char *path;
+
+	if (!cgroup)
+		return task;
+	path = cgroups_path(&pipeline->cgroups,
+			    &(struct record){ .time = time, .sample.cgroup = cgroup });
+	return path ? interner_task_in_cgroup(&pipeline->interner, task, cgroup, path) : task;
+}
+
+static void log_sample(const struct sample_ctx *ctx, const struct entry *entry)
+{
+	const struct sample_record *sample = &ctx->record->sample;
+	const struct perf_branch_entry *branch = ctx->branch;
+	const struct trace_event traced = {
+		.time = ctx->record->time,
+		.address = branch ? branch->from : sample->ip,
+		.target = branch ? branch->to : sample->address,
+		.stack = entry->stack,
+		.task = entry->task,
+		.cpu = entry->cpu,
+		.payload = entry->payload,
+		.end = entry->end,
+		.kind = branch ? TRACE_EVENT_BRANCH : TRACE_EVENT_SAMPLE,
+	};
+
+	open_slice_log(ctx->draft, ctx->pipeline->interner.epoch, traced);
+}
+
+void sample_add_entry(const struct sample_ctx *ctx, struct payload *payload,
+		      const struct stack *stack, uint64_t weight)
+{
+	const struct record *record = ctx->record;
+	struct open_slice *draft = ctx->draft;
+	struct interner *interner = &ctx->pipeline->interner;
+	struct event_counts *counts = slice_counts(draft->slice, record->event);
+	struct entry entry = {
+		.weight = weight,
+		.samples = 1 + record->sample.unseen,
+		.cpu = record->cpu,
+		.end = ctx->end,
+		.ticks = record->sample.ticks,
+	};
+
+	interner_make_room(interner, stack);
+	entry.stack = interner_add_stack(interner, stack);
+	entry.task = pipeline_intern_task(ctx->pipeline, ctx->identity, record->sample.cgroup,
+					  record->time);
+	if (payload) {
+		payload->event = record->event;
+		entry.payload = interner_add_payload(interner, payload);
+	} else if (record->event) {
+		entry.payload =
+			interner_add_payload(interner, &(struct payload){ .event = record->event });
+	}
+	counts->samples += entry.samples;
+	if (record->pid || record->sample.mode != SAMPLE_KERNEL) {
+		counts->task_weight += weight;
+		counts->task_ticks += (uint64_t)entry.samples * entry.ticks;
+	}
+	open_slice_add(draft, interner->epoch, &entry);
+	if (draft->slice->log)
+		log_sample(ctx, &entry);
+}
+
 /* Some changes leave no record: an mremap, or what a thread does that is not being followed. */
-static bool is_unaccounted(const struct thread *thread, const struct record *record)
+static bool is_stale(const struct thread *thread, const struct record *record)
 {
 	const struct process *process = thread->process;
 	struct mapping mapping;
@@ -230,7 +410,7 @@ static bool is_unaccounted(const struct thread *thread, const struct record *rec
 }
 
 /* An mremap again. A young process would be gone before /proc is read, and lose what is known. */
-static bool is_data_unaccounted(const struct process *process, const struct record *record)
+static bool is_data_stale(const struct process *process, const struct record *record)
 {
 	uint64_t address = record->sample.address;
 
@@ -251,50 +431,108 @@ static void check_data(struct sample_pipeline *pipeline, struct process *process
 	requests_read(pipeline->requests, process->pid);
 }
 
-void pipeline_wait_stack(struct sample_pipeline *pipeline, const struct record *record,
-			 struct open_slice *draft, struct wait_stack *wait_stack)
+/* Has /proc read again if the sample shows that what is known of its process is out of date. */
+static void check_process(struct sample_pipeline *pipeline, const struct thread *thread,
+			  const struct record *record)
 {
-	struct thread *thread =
-		tasks_thread(pipeline->tasks, record->pid, record->tid, record->time);
-	struct arrival arrival = { .record = record,
-				   .identity = thread->identity,
-				   .draft = draft,
-				   .wait_stack = wait_stack };
+	if (is_stale(thread, record))
+		tasks_invalidate(pipeline->tasks, thread->process, record->time);
+	if (is_data_stale(thread->process, record))
+		tasks_invalidate_data(pipeline->tasks, thread->process, record->time);
+	check_data(pipeline, thread->process, record->time);
+}
 
-	if (pipeline->cpu_time && record->kind == RECORD_SAMPLE)
-		cpu_time_add_sample(pipeline->cpu_time, record, thread->identity, draft->slice);
-	if (thread->process) {
-		if (!pipeline->recorded && is_unaccounted(thread, record))
-			tasks_invalidate(pipeline->tasks, thread->process, record->time);
-		if (!pipeline->recorded && is_data_unaccounted(thread->process, record))
-			tasks_invalidate_data(pipeline->tasks, thread->process, record->time);
-		if (!pipeline->recorded)
-			check_data(pipeline, thread->process, record->time);
-		arrival.data = thread->process->data;
-		arrival.program = thread->process->program;
-		arrival.parent_pid = thread->process->parent_pid;
-		arrival.space = thread->process->space;
-		arrival.snapshot = thread->process->snapshot;
+/* Returns false, having counted nothing, if the sample should wait and `may_wait` is set. */
+static bool try_finish(struct sample_ctx *ctx, bool may_wait)
+{
+	if (may_wait && (awaits_snapshot(ctx->pipeline, ctx->snapshot) || awaits_table(ctx) ||
+			 awaits_cgroup(ctx->pipeline, ctx->record)))
+		return false;
+	return ctx->ops->finish(ctx, may_wait);
+}
+
+/* `ctx` has the fields down to `owner`. */
+static void submit(struct sample_ctx *ctx, const struct thread *thread)
+{
+	const struct process *process = thread->process;
+
+	ctx->identity = thread->identity;
+	if (process) {
+		if (ctx->pipeline->tasks->local)
+			check_process(ctx->pipeline, thread, ctx->record);
+		ctx->space = process->space;
+		ctx->data = process->data;
+		ctx->snapshot = process->snapshot;
+		ctx->parent_pid = process->parent_pid;
+		ctx->program = process->program;
 	}
-	if (!take(pipeline, &arrival, true) && !park(pipeline, &arrival))
-		take(pipeline, &arrival, false);
+	if (!try_finish(ctx, true)) {
+		if (park(ctx->pipeline, ctx))
+			return;
+		try_finish(ctx, false);
+	}
+	release_owner(ctx);
+}
+
+void pipeline_submit(struct sample_pipeline *pipeline, const struct record *record,
+		     struct open_slice *draft, const struct sample_ops *ops, void *owner)
+{
+	submit(&(struct sample_ctx){ record, pipeline, draft, .ops = ops, .owner = owner },
+	       tasks_thread(pipeline->tasks, record->pid, record->tid, record->time));
+}
+
+static bool count_sample(struct sample_ctx *ctx, bool may_wait)
+{
+	if (!sample_unwind(ctx, may_wait))
+		return false;
+	if (ctx->pipeline->decode)
+		ctx->pipeline->decode(ctx->pipeline->decoders, ctx);
+	else
+		sample_add_entry(ctx, NULL, ctx->stack, ctx->record->sample.weight);
+	return true;
 }
 
 void pipeline_sample(struct sample_pipeline *pipeline, const struct record *record,
 		     struct open_slice *draft)
 {
-	pipeline_wait_stack(pipeline, record, draft, NULL);
+	static const struct sample_ops ops = { .finish = count_sample };
+	const struct thread *thread =
+		tasks_thread(pipeline->tasks, record->pid, record->tid, record->time);
+
+	if (pipeline->cpu_time)
+		cpu_time_add_sample(pipeline->cpu_time, record, thread->identity, draft->slice);
+	submit(&(struct sample_ctx){ record, pipeline, draft, .ops = &ops }, thread);
 }
 
-/* It may have to wait for its task's name, so it goes the way of a sample without a payload. */
+static bool log_switch(struct sample_ctx *ctx, bool may_wait G_GNUC_UNUSED)
+{
+	const struct switch_record *switched = &ctx->record->switched;
+	struct trace_event traced = {
+		.time = ctx->record->time,
+		.other_pid = switched->other_pid,
+		.other_tid = switched->other_tid,
+		.cpu = ctx->record->cpu,
+		.kind = TRACE_EVENT_SWITCH_IN,
+	};
+
+	if (switched->out)
+		traced.kind = switched->preempted ? TRACE_EVENT_PREEMPTED : TRACE_EVENT_SWITCH_OUT;
+	interner_make_room(&ctx->pipeline->interner, &(struct stack){});
+	traced.task = intern_task(&ctx->pipeline->interner, ctx->identity);
+	open_slice_log(ctx->draft, ctx->pipeline->interner.epoch, traced);
+	return true;
+}
+
+/* A switch may have to wait for its thread's name, so it is submitted as an empty sample. */
 void pipeline_switch(struct sample_pipeline *pipeline, const struct record *record,
 		     struct open_slice *draft)
 {
+	static const struct sample_ops ops = { .finish = log_switch };
 	struct record bare = *record;
 
 	bare.sample = (struct sample_record){ .mode = SAMPLE_KERNEL };
 	bare.switched = record->switched;
-	pipeline_sample(pipeline, &bare, draft);
+	pipeline_submit(pipeline, &bare, draft, &ops, NULL);
 }
 
 void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *overdue)
@@ -303,7 +541,7 @@ void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *o
 		struct parked *parked = link->data;
 
 		next = link->next;
-		if (take(pipeline, &parked->arrival, parked->arrival.draft != overdue))
+		if (try_finish(&parked->ctx, parked->ctx.draft != overdue))
 			unpark(pipeline, parked);
 	}
 }

@@ -1,10 +1,5 @@
 #include "live/collect/slice_schedule.h"
 
-#define FIRST_PICTURE (200 * NSEC_PER_MSEC)
-
-/* A line waits for the end of its slice, and of the next. */
-#define TRACED_SLICE (100 * NSEC_PER_MSEC)
-
 struct schedule schedule_make(const struct settings *settings, uint64_t start)
 {
 	const struct time_settings *time = &settings->time;
@@ -18,8 +13,7 @@ struct schedule schedule_make(const struct settings *settings, uint64_t start)
 	return (struct schedule){
 		.start = start,
 		.refresh = time->refresh,
-		.slice = settings->output.trace && !settings->input ? TRACED_SLICE : NSEC_PER_SEC,
-		.early = settings->output.batch || settings->input ? 0 : start + FIRST_PICTURE,
+		.slice = NSEC_PER_SEC,
 		.end = start + length,
 	};
 }

@@ -6,11 +6,11 @@
 #pragma once
 
 #include "config/settings.h"
+#include "live/collect/sample.h"
 #include "live/history/symbol_cache.h"
 #include "live/store/sample_payload.h"
 #include "mmap_ring/record.h"
 #include "mmap_ring/sampled_event.h"
-#include "symbols/unwind/unwind.h"
 
 /* For a key that the event lacks, and for one whose value was not kept at the time. */
 #define NAME_NO_VALUE "[none]"
@@ -18,30 +18,6 @@
 
 /* Before the name of a field that is also one of ktop's own keys. */
 #define FIELD_PREFIX "field."
-
-/* A sample that is being counted. Collector thread. */
-struct sample_ctx {
-	const struct record *record;
-	const struct address_space *space; /* NULL for a task without user memory */
-	const struct stack *stack;
-	struct sample_pipeline *pipeline;
-	const struct arrival *arrival;
-	enum unwind_end end;
-	const struct perf_branch_entry *branch; /* set by a topic that counts one, for a trace */
-	const struct address_space *data;	/* of regions; NULL without --mem */
-};
-
-static inline bool address_is_kernel(uint64_t address)
-{
-	return address > INT64_MAX;
-}
-
-/* The code at that address, in the kernel or the sample's process. Its symbols get loaded. */
-struct frame sample_frame_at(const struct sample_ctx *ctx, uint64_t address, bool kernel);
-
-/* Counts one sample, under any stack. `detail` may be NULL, and gets its event here. */
-void sample_add_entry(const struct sample_ctx *ctx, struct payload *payload,
-		      const struct stack *stack, uint64_t weight);
 
 struct event_decoder_ops {
 	/*

@@ -174,14 +174,21 @@ void event_decoders_close(struct event_decoders *decoders)
 	g_free(decoders);
 }
 
-void event_decoders_take(const struct event_decoders *decoders, const struct sample_ctx *ctx)
+static void decode(const void *state, const struct sample_ctx *ctx)
 {
-	const struct event_decoder *decoder = decoders ? &decoders->of[ctx->record->event] : NULL;
+	const struct event_decoders *decoders = state;
+	const struct event_decoder *decoder = &decoders->of[ctx->record->event];
 
-	if (decoder && decoder->ops)
+	if (decoder->ops)
 		decoder->ops->take(decoder->state, ctx);
 	else
 		sample_add_entry(ctx, NULL, ctx->stack, ctx->record->sample.weight);
+}
+
+void event_decoders_attach(const struct event_decoders *decoders, struct sample_pipeline *pipeline)
+{
+	pipeline->decode = decode;
+	pipeline->decoders = decoders;
 }
 
 struct event_parts event_decoders_parts(const struct event_decoders *decoders, unsigned int event)

@@ -10,8 +10,8 @@ struct event_decoders *event_decoders_open(const struct sampled_event *events, u
 					   const struct settings *settings, GError **error);
 void event_decoders_close(struct event_decoders *decoders);
 
-/* Collector thread. `topics` may be NULL, as for events that have none. */
-void event_decoders_take(const struct event_decoders *decoders, const struct sample_ctx *ctx);
+/* Main thread. From now on the collector passes each sample to the decoder of its event. */
+void event_decoders_attach(const struct event_decoders *decoders, struct sample_pipeline *pipeline);
 
 /* Display thread, like the rest. The event's own sort keys, up to a NULL. */
 const char *const *event_decoders_keys(const struct event_decoders *decoders, unsigned int event);

@@ -12,6 +12,7 @@
 
 struct blocked_at_start {
 	struct collector *collector;
+	struct wait_tracker *waits;
 	const char *cgroup_mount;
 	struct open_slice *held;
 	struct proc_scan *for_waits;
@@ -48,54 +49,36 @@ static struct proc_scan *scan_for_waits(const struct blocked_at_start *blocked, 
 			       user_stacks ? STACK_ROOM : WAIT_DUMP_SIZE, blocked->cgroup_mount);
 }
 
-struct blocked_at_start *blocked_at_start_new(struct collector *collector,
-					      const struct sampler *sampler)
+static void blocked_free(void *state)
 {
-	const struct target_settings *target = &collector->settings->target;
-	const GArray *processes = sampler_processes(sampler);
-	struct blocked_at_start *blocked = g_new0(struct blocked_at_start, 1);
-	bool chosen = target->pids || target->tids;
+	struct blocked_at_start *blocked = state;
 
-	blocked->collector = collector;
-	blocked->cgroup_mount = sampler_describe(sampler)->cgroup_mount;
-	/* A command that is the target has no past. */
-	if (target->command && !chosen && !target->has_uid && !target->cgroup &&
-	    !target->whole_system && !target->cpus)
-		return blocked;
-	blocked->classifier = chosen ? NULL : idle_classifier_new();
-	blocked->held = collector->open;
-	blocked->held->parked++;
-	blocked->for_waits =
-		scan_for_waits(blocked, processes ? list_targets(target, processes) : NULL);
-	return blocked;
-}
-
-void blocked_at_start_free(struct blocked_at_start *blocked)
-{
-	if (!blocked)
-		return;
 	proc_scan_release(blocked->for_idle);
 	proc_scan_release(blocked->for_waits);
 	idle_classifier_free(blocked->classifier);
 	g_free(blocked);
 }
 
-void blocked_at_start_follow(struct blocked_at_start *blocked, const struct record *record)
+static const struct record *blocked_filter(void *state, const struct record *record)
 {
+	struct blocked_at_start *blocked = state;
+
 	if (blocked->classifier)
 		idle_classifier_follow(blocked->classifier, record);
+	return record;
 }
 
-static void add_as_sample(struct collector *collector, const struct blocked_thread *thread)
+static void add_as_sample(const struct blocked_at_start *blocked,
+			  const struct blocked_thread *thread)
 {
 	uint64_t kernel[BLOCKED_THREAD_FRAMES_MAX] = {}, registers[64] = {};
 	uint32_t depth = 0;
 
 	for (; thread->kernel[depth]; depth++)
-		kernel[depth] =
-			kernel_tracker_quote(collector->pipeline.kernel, thread->kernel[depth]);
+		kernel[depth] = kernel_tracker_quote(blocked->collector->pipeline.kernel,
+						     thread->kernel[depth]);
 	arch_make_registers(thread->sp, thread->pc, registers);
-	waits_add_blocked(collector->waits, &(struct record){
+	waits_add_blocked(blocked->waits, &(struct record){
 		.kind = RECORD_SAMPLE,
 		.time = thread->began,
 		.pid = thread->pid,
@@ -121,7 +104,7 @@ static void take_found(struct blocked_at_start *blocked, struct proc_scan **scan
 
 	while (*scan && (thread = proc_scan_take(*scan, time))) {
 		if (scan == &blocked->for_waits)
-			add_as_sample(blocked->collector, thread);
+			add_as_sample(blocked, thread);
 		if (blocked->classifier)
 			idle_classifier_note(blocked->classifier, thread);
 		blocked_thread_free(thread);
@@ -130,8 +113,23 @@ static void take_found(struct blocked_at_start *blocked, struct proc_scan **scan
 		g_clear_pointer(scan, proc_scan_release);
 }
 
-void blocked_at_start_step(struct blocked_at_start *blocked, uint64_t time)
+static void release_first_slice(void *state)
 {
+	struct blocked_at_start *blocked = state;
+
+	if (!blocked->held)
+		return;
+	if (blocked->for_waits)
+		g_message(
+			"not all threads had been read from /proc in time, so the first seconds lack some that were already asleep");
+	blocked->held->parked--;
+	blocked->held = NULL;
+}
+
+/* Takes in the threads that have been read, and asks for more. */
+static void blocked_drained(void *state, uint64_t time)
+{
+	struct blocked_at_start *blocked = state;
 	struct collector *collector = blocked->collector;
 	GArray *threads;
 	bool overdue;
@@ -145,27 +143,49 @@ void blocked_at_start_step(struct blocked_at_start *blocked, uint64_t time)
 		take_found(blocked, &blocked->for_waits, time);
 	take_found(blocked, &blocked->for_idle, time);
 	if (!blocked->for_waits || overdue)
-		blocked_at_start_give_up(blocked);
-	if (!blocked->for_waits && (threads = waits_take_wanted(collector->waits)))
+		release_first_slice(blocked);
+	if (!blocked->for_waits && (threads = waits_take_wanted(blocked->waits)))
 		blocked->for_waits = scan_for_waits(blocked, threads);
 	if (blocked->classifier && !blocked->for_idle &&
 	    (threads = idle_classifier_take_wanted(blocked->classifier, time)))
 		blocked->for_idle = proc_scan_start(collector->requests, threads, 0, NULL);
 }
 
-void blocked_at_start_give_up(struct blocked_at_start *blocked)
+static void mark_idle_waits(void *state, struct slice *slice)
 {
-	if (!blocked->held)
-		return;
-	if (blocked->for_waits)
-		g_message(
-			"not all threads had been read from /proc in time, so the first seconds lack some that were already asleep");
-	blocked->held->parked--;
-	blocked->held = NULL;
-}
+	struct blocked_at_start *blocked = state;
 
-void blocked_at_start_mark(struct blocked_at_start *blocked, struct slice *slice)
-{
 	if (blocked->classifier)
 		idle_classifier_mark(blocked->classifier, slice);
+}
+
+static const struct record_filter_ops filter_ops = {
+	.filter = blocked_filter,
+	.drained = blocked_drained,
+	.seal_slice = mark_idle_waits,
+	.finish = release_first_slice,
+	.free = blocked_free,
+};
+
+void blocked_at_start_attach(struct collector *collector, struct wait_tracker *waits,
+			     const struct sampler *sampler)
+{
+	const struct target_settings *target = &collector->settings->target;
+	const GArray *processes = sampler_processes(sampler);
+	struct blocked_at_start *blocked = g_new0(struct blocked_at_start, 1);
+	bool chosen = target->pids || target->tids;
+
+	blocked->collector = collector;
+	blocked->waits = waits;
+	blocked->cgroup_mount = sampler_describe(sampler)->cgroup_mount;
+	collector_add_filter(collector, &filter_ops, blocked);
+	/* A command that is the target has no past. */
+	if (target->command && !chosen && !target->has_uid && !target->cgroup &&
+	    !target->whole_system && !target->cpus)
+		return;
+	blocked->classifier = chosen ? NULL : idle_classifier_new();
+	blocked->held = collector->open;
+	blocked->held->parked++;
+	blocked->for_waits =
+		scan_for_waits(blocked, processes ? list_targets(target, processes) : NULL);
 }

@@ -1,30 +1,12 @@
 /*
- * Sleepers are the threads that wait without having left a record, mostly because they were asleep
- * before ktop started. Loaders find them in /proc, and they join the waits as made-up samples.
- * Collector thread.
+ * A record filter for the threads that wait without having left a record, mostly because they were
+ * asleep before ktop started. Workers find them in /proc, and they reach the wait tracker as
+ * synthetic samples. It also runs the idle classifier. Collector thread.
  */
 #pragma once
 
-#include "live/store/slice.h"
-#include "mmap_ring/sampler.h"
+#include "live/offcpu/wait_tracker.h"
 
-struct collector;
-struct blocked_at_start;
-
-/* Call it once the sampler has started. The first slice then waits for the answer. */
-struct blocked_at_start *blocked_at_start_new(struct collector *collector,
-					      const struct sampler *sampler);
-void blocked_at_start_free(struct blocked_at_start *blocked_at_start);
-
-/* Sees every record. */
-void blocked_at_start_follow(struct blocked_at_start *blocked_at_start,
-			     const struct record *record);
-
-/* Takes in what has been read, and asks for more. The records up to `time` have been followed. */
-void blocked_at_start_step(struct blocked_at_start *blocked_at_start, uint64_t time);
-
-/* Stops holding back the first slice. */
-void blocked_at_start_give_up(struct blocked_at_start *blocked_at_start);
-
-/* Tells the display which waits of a sealed slice may be idle. */
-void blocked_at_start_mark(struct blocked_at_start *blocked_at_start, struct slice *slice);
+/* Call it once the sampler has started. The first slice then waits for the scan of /proc. */
+void blocked_at_start_attach(struct collector *collector, struct wait_tracker *waits,
+			     const struct sampler *sampler);

@@ -1,6 +1,5 @@
 #include "live/offcpu/wait_stack.h"
 
-#include "live/collect/arrival.h"
 #include "symbols/core/symbolize.h"
 
 static struct frame_name blank_look_up(const struct module *module, uint64_t offset G_GNUC_UNUSED,
@@ -80,11 +79,11 @@ static void keep(struct wait_stack *wait_stack, const struct frame *frames, uint
 }
 
 /* The frames that tell why it waits. Returns how many of them are the kernel's. */
-static uint32_t gather_clues(const struct sample_ctx *ctx, struct stack *clues)
+static uint32_t gather_clues(const struct sample_ctx *ctx, const struct stack *callers,
+			     struct stack *clues)
 {
 	const struct sample_record *sample = &ctx->record->sample;
 	const struct address_chain *kernel = &sample->kernel_chain, *user = &sample->user_chain;
-	const struct stack *callers = ctx->arrival->callers;
 	uint32_t in_kernel = MIN(kernel->count, WAIT_KERNEL_FRAMES_MAX);
 
 	for (uint32_t i = 0; i < in_kernel; i++)
@@ -98,11 +97,12 @@ static uint32_t gather_clues(const struct sample_ctx *ctx, struct stack *clues)
 }
 
 /* Without callers, a kernel thread keeps its chain: only names tell where the scheduler ends. */
-static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *ctx)
+static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *ctx,
+			const struct stack *callers)
 {
 	struct frame frames[WAIT_KERNEL_FRAMES_MAX + WAIT_CALLERS_MAX];
 	struct stack clues = { frames, 0, G_N_ELEMENTS(frames) };
-	uint32_t in_kernel = gather_clues(ctx, &clues);
+	uint32_t in_kernel = gather_clues(ctx, callers, &clues);
 
 	wait_stack->end =
 		wait_stack->flat || ctx->record->sample.partial ? UNWIND_PARTIAL : ctx->end;
@@ -114,20 +114,41 @@ static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *
 		keep(wait_stack, frames, clues.depth, &clues);
 }
 
-void wait_stack_resolve(struct wait_stack *wait_stack, const struct sample_ctx *ctx)
+static bool finish_sample(struct sample_ctx *ctx, bool may_wait)
 {
-	g_autoptr(GArray) deferred = g_steal_pointer(&wait_stack->deferred);
+	struct wait_stack *wait_stack = ctx->owner;
+	struct frame frames[WAIT_CALLERS_MAX];
+	struct stack callers = { frames, 0, G_N_ELEMENTS(frames) };
+	g_autoptr(GArray) deferred = NULL;
 
 	if (wait_stack->blank)
 		keep(wait_stack, &(struct frame){ wait_stack->blank, 0 }, 1, &(struct stack){});
+	else if (sample_unwind_callers(ctx, &callers, may_wait) && sample_unwind(ctx, may_wait))
+		keep_sample(wait_stack, ctx, &callers);
 	else
-		keep_sample(wait_stack, ctx);
+		return false;
+
+	deferred = g_steal_pointer(&wait_stack->deferred);
 	for (unsigned int i = 0; deferred && i < deferred->len; i++) {
 		const struct wait_piece *piece = &g_array_index(deferred, struct wait_piece, i);
 
 		wait_stack_count(wait_stack, ctx->pipeline, piece);
 		piece->draft->parked--;
 	}
+	return true;
+}
+
+static void release_sample(void *wait_stack)
+{
+	wait_stack_unref(wait_stack);
+}
+
+void wait_stack_submit(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
+		       const struct record *sample, struct open_slice *draft)
+{
+	static const struct sample_ops ops = { finish_sample, release_sample };
+
+	pipeline_submit(pipeline, sample, draft, &ops, wait_stack_ref(wait_stack));
 }
 
 static void defer_piece(struct wait_stack *wait_stack, const struct wait_piece *piece)

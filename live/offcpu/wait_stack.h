@@ -6,7 +6,6 @@
 #pragma once
 
 #include "live/collect/sample.h"
-#include "live/events/decoder_ops.h"
 #include "live/events/wait_payload.h"
 
 /* The part of a wait that lies in one slice and one state. */
@@ -47,8 +46,9 @@ struct wait_stack *wait_stack_new(struct thread_identity *identity, uint64_t cgr
 struct wait_stack *wait_stack_ref(struct wait_stack *wait_stack);
 void wait_stack_unref(struct wait_stack *wait_stack);
 
-/* For the intake, once the site's sample is unwound, or a blank site's thread has a name. */
-void wait_stack_resolve(struct wait_stack *wait_stack, const struct sample_ctx *ctx);
+/* Sends the sample through the pipeline, to give the stack its frames now or later. */
+void wait_stack_submit(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
+		       const struct record *sample, struct open_slice *draft);
 
 void wait_stack_count(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
 		      const struct wait_piece *piece);

@@ -3,47 +3,296 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "live/collect/collector.h"
 #include "live/offcpu/proc_scan.h"
-#include "live/offcpu/waiter.h"
+#include "live/offcpu/rate_limiter.h"
+#include "live/offcpu/stack_reservoir.h"
 
 #define STACKS_PER_SECOND 5000
 #define WAKINGS_PER_SECOND 25000
 #define RESERVOIR_STACKS_MAX 16384
 #define WANTED_MAX 65536
 
-struct wait_tracker *waits_new(struct collector *collector, const struct sampling *sampling)
+#define OVERLAP_MAX (20 * NSEC_PER_USEC) /* of one switch */
+
+/* Past this, a wait that goes on borrows no stack: it may be the one that never ends. */
+#define LONG_WAIT (50 * NSEC_PER_MSEC)
+
+struct wait_tracker {
+	struct collector *collector;
+	struct sampler *sampler;
+	const struct sampling *sampling;
+	GHashTable *waiters; /* by tid */
+	GQueue stackless;    /* the waiters whose wait has no sample, oldest first */
+	GArray *wanted;	     /* or NULL */
+	struct module *blank;
+	struct rate_limiter stacks;
+	struct rate_limiter wakings;
+	unsigned int reservoir_room;
+	int32_t own_pid;
+	uint64_t known_since; /* every switch from then on has been seen */
+
+	/* Where a clock's samples are made up to the exact time on the CPU; else NULL. */
+	const struct sampled_event *wall;
+	uint64_t clock_period;
+};
+
+enum waiter_state {
+	WAITER_UNKNOWN,
+	WAITER_BORN, /* it has yet to run, and perhaps is no target */
+	WAITER_RUNNING,
+	WAITER_AWAY, /* on a CPU or in a cgroup that is no target */
+	WAITER_WAITING,
+};
+
+struct waiter {
+	struct thread_identity *identity;
+	uint64_t cgroup; /* as last sampled */
+	enum waiter_state state;
+	uint16_t cpu;
+	bool preempted;
+	bool has_switched; /* the kernel has told of some switch of its */
+	bool counted;	   /* this wait is in some slice's count */
+	uint64_t since;	   /* it has been in this state */
+	uint64_t settled;  /* its time up to here is in the slices */
+	uint64_t woken;	   /* 0: not yet */
+	int64_t unsampled; /* time on the CPU, less that of the clock's samples */
+	struct wait_stack
+		*wait_stack; /* of this wait, or of the one that is about to begin; or NULL */
+	struct wait_stack *blank;
+	struct stack_reservoir *reservoir; /* only while samples are thinned */
+	GList link;			   /* among the stackless, if it has data */
+};
+
+/* Whether samples are being thinned, or lately were, or soon may be. */
+static bool waits_are_rate_limited(const struct wait_tracker *waits, uint64_t time)
 {
-	const struct sampled_event *last = &sampling->events[sampling->event_count - 1];
-	struct wait_tracker *waits = g_new(struct wait_tracker, 1);
+	uint64_t near_limit_at = MAX(waits->stacks.near_limit_at, waits->wakings.near_limit_at);
 
-	*waits = (struct wait_tracker){
-		.collector = collector,
-		.sampling = sampling,
-		.waiters = g_hash_table_new(NULL, NULL),
-		.blank = no_stack_module_new(),
-		.reservoir_room = RESERVOIR_STACKS_MAX,
-		.own_pid = getpid(),
-		.known_since = collector->schedule.start,
-	};
-	rate_limiter_init(&waits->stacks, EVENT_WAITS, STACKS_PER_SECOND, waits->known_since);
-	rate_limiter_init(&waits->wakings, EVENT_WAKINGS, WAKINGS_PER_SECOND, waits->known_since);
-	/* A CPU's clock errs both ways, and to mend only one would add a bias. */
-	if (last->is_sum && !sampling->cpu_wide && !sampling->filtered) {
-		const struct sampled_event *clock = &sampling->events[last->parts[1]];
-
-		waits->wall = last;
-		waits->clock_period = clock->period ?: NSEC_PER_SEC / clock->frequency;
-	}
-	return waits;
+	return near_limit_at && time < near_limit_at + 10 * NSEC_PER_SEC;
 }
 
-void waits_free(struct wait_tracker *waits)
+static struct waiter *waiter_new(struct thread_identity *identity)
 {
+	struct waiter *waiter = g_new0(struct waiter, 1);
+
+	waiter->identity = g_rc_box_acquire(identity);
+	return waiter;
+}
+
+static void waiter_leave_stackless(struct wait_tracker *waits, struct waiter *waiter)
+{
+	if (g_steal_pointer(&waiter->link.data))
+		g_queue_unlink(&waits->stackless, &waiter->link);
+}
+
+static void waiter_free(struct wait_tracker *waits, struct waiter *waiter)
+{
+	waiter_leave_stackless(waits, waiter);
+	reservoir_free(waiter->reservoir);
+	wait_stack_unref(waiter->wait_stack);
+	wait_stack_unref(waiter->blank);
+	identity_release(waiter->identity);
+	g_free(waiter);
+}
+
+/* Follows a change of the thread's name. */
+static void waiter_set_identity(struct waiter *waiter, struct thread_identity *identity)
+{
+	identity_release(waiter->identity);
+	waiter->identity = g_rc_box_acquire(identity);
+	g_clear_pointer(&waiter->blank, wait_stack_unref);
+	g_clear_pointer(&waiter->reservoir, reservoir_free);
+}
+
+/* Sends a sample on its way to become the waiter's site. */
+static void waiter_take_sample(struct wait_tracker *waits, struct waiter *waiter,
+			       const struct record *sample)
+{
+	struct collector *collector = waits->collector;
+
+	if (sample->sample.cgroup && sample->sample.cgroup != waiter->cgroup) {
+		waiter->cgroup = sample->sample.cgroup;
+		g_clear_pointer(&waiter->blank, wait_stack_unref);
+	}
+	wait_stack_unref(waiter->wait_stack);
+	waiter->wait_stack = wait_stack_new(waiter->identity, waiter->cgroup);
+	waiter->wait_stack->flat = collector->open->flat;
+	if (sample->sample.partial && !sample->sample.ip) {
+		waiter->wait_stack->blank = waits->blank;
+		waiter->wait_stack->end = UNWIND_PARTIAL;
+	}
+	wait_stack_submit(waiter->wait_stack, &collector->pipeline, sample, collector->open);
+}
+
+/* It may have to wait for its thread's name, so it goes the way of a sample. */
+static struct wait_stack *blank_stack(struct wait_tracker *waits, struct waiter *waiter,
+				      uint64_t time)
+{
+	struct record bare;
+
+	if (waiter->blank)
+		return waiter->blank;
+	bare = (struct record){
+		.kind = RECORD_SAMPLE,
+		.time = time,
+		.pid = waiter->identity->pid,
+		.tid = waiter->identity->tid,
+		.sample = { .mode = SAMPLE_KERNEL, .cgroup = waiter->cgroup },
+	};
+	waiter->blank = wait_stack_new(waiter->identity, waiter->cgroup);
+	waiter->blank->blank = waits->blank;
+	waiter->blank->end = UNWIND_PARTIAL;
+	wait_stack_submit(waiter->blank, &waits->collector->pipeline, &bare,
+			  waits->collector->open);
+	return waiter->blank;
+}
+
+/* Counts nothing: call waiter_settle() first. A site is kept only for a wait that begins. */
+static void waiter_enter(struct wait_tracker *waits, struct waiter *waiter, enum waiter_state state,
+			 uint64_t time)
+{
+	waiter_leave_stackless(waits, waiter);
+	waiter->state = state;
+	waiter->since = waiter->settled = time;
+	waiter->woken = 0;
+	waiter->counted = false;
+	if (state != WAITER_WAITING) {
+		g_clear_pointer(&waiter->wait_stack, wait_stack_unref);
+	} else if (!waiter->wait_stack) {
+		waiter->link.data = waiter;
+		g_queue_push_tail_link(&waits->stackless, &waiter->link);
+	}
+}
+
+static void count_piece(struct wait_tracker *waits, struct waiter *waiter,
+			struct wait_stack *wait_stack, struct wait_piece piece, uint64_t to)
+{
+	const struct slice *slice = piece.draft->slice;
+
+	piece.time = MAX(piece.time, slice->start);
+	to = MIN(to, slice->end);
+	if (piece.time >= to)
+		return;
+	piece.weight = to - piece.time;
+	piece.waits = !waiter->counted;
+	waiter->counted = true;
+	wait_stack_count(wait_stack, &waits->collector->pipeline, &piece);
+}
+
+/* A wait that is learnt of late also reaches the slices that are closed but not yet sealed. */
+static void spread(struct wait_tracker *waits, struct waiter *waiter, struct wait_stack *wait_stack,
+		   enum wait_state state, uint64_t to)
+{
+	struct collector *collector = waits->collector;
+	struct wait_piece piece = { .time = waiter->settled, .cpu = waiter->cpu, .state = state };
+
+	if (to <= waiter->settled)
+		return;
+	for (GList *link = collector->closed.head; link; link = link->next) {
+		piece.draft = link->data;
+		count_piece(waits, waiter, wait_stack, piece, to);
+	}
+	piece.draft = collector->open;
+	count_piece(waits, waiter, wait_stack, piece, to);
+	waiter->settled = to;
+}
+
+static struct wait_stack *choose_stack(struct wait_tracker *waits, struct waiter *waiter,
+				       uint64_t time, bool over)
+{
+	uint64_t length = time - waiter->since;
+	struct wait_stack *wait_stack = waiter->wait_stack;
+
+	if (wait_stack && over && waiter->reservoir)
+		reservoir_add_stack(waiter->reservoir, length, waiter->preempted, wait_stack);
+	if (wait_stack)
+		return wait_stack;
+	if (waits->stacks.resumed_at >= waiter->since && !waiter->counted)
+		slice_counts(waits->collector->open->slice, EVENT_WAITS)->thinned++;
+	if (waiter->reservoir && (over || length < LONG_WAIT))
+		wait_stack = reservoir_pick_stack(waiter->reservoir, length, waiter->preempted);
+	return wait_stack ?: blank_stack(waits, waiter, time);
+}
+
+/* When the wait stopped being blocked. */
+static uint64_t find_waking(struct wait_tracker *waits, struct waiter *waiter, uint64_t time,
+			    bool over)
+{
+	uint64_t length = time - waiter->since, woken = waiter->woken ?: time;
+
+	if (waiter->preempted)
+		return waiter->since;
+	if (!over || !waiter->reservoir)
+		return woken;
+	if (!waiter->woken && waits->wakings.resumed_at >= waiter->since)
+		return time - reservoir_estimate_queue_time(waiter->reservoir, length);
+	reservoir_add_queue_time(waiter->reservoir, length, time - woken);
+	return woken;
+}
+
+/*
+ * The clock stops after a switch's first record and starts before its second. What it has run ahead
+ * of the records was therefore no waiting, and comes off the ends of the next waits.
+ */
+static uint64_t take_overlap(const struct wait_tracker *waits, struct waiter *waiter, uint64_t time)
+{
+	uint64_t overlap = waits->wall && waiter->unsampled < 0 ? -waiter->unsampled : 0;
+
+	overlap = MIN(overlap, MIN(OVERLAP_MAX, (time - waiter->settled) / 2));
+	waiter->unsampled += (int64_t)overlap;
+	return overlap;
+}
+
+/* Adds its time up to `time` to the slices. `over`: the wait ends there. */
+static void waiter_settle(struct wait_tracker *waits, struct waiter *waiter, uint64_t time,
+			  bool over)
+{
+	uint64_t woken, end;
+	struct wait_stack *wait_stack;
+
+	if (time <= waiter->settled)
+		return;
+	if (waiter->state == WAITER_RUNNING) {
+		waiter->unsampled += (int64_t)(time - waiter->settled);
+		waiter->settled = time;
+	}
+	if (waiter->state != WAITER_WAITING)
+		return;
+	if (!waiter->reservoir && waits_are_rate_limited(waits, time))
+		waiter->reservoir = reservoir_new(&waits->reservoir_room);
+	wait_stack = choose_stack(waits, waiter, time, over);
+	woken = find_waking(waits, waiter, time, over);
+	end = over ? time - take_overlap(waits, waiter, time) : time;
+	spread(waits, waiter, wait_stack, WAIT_BLOCKED, MIN(woken, end));
+	spread(waits, waiter, wait_stack, WAIT_RUNNABLE, end);
+}
+
+/* Adds to wall time what the clock has missed, but for `slack` that it may still sample. */
+static void waiter_settle_clock(struct wait_tracker *waits, struct waiter *waiter, uint64_t time,
+				uint64_t slack)
+{
+	struct wait_piece piece = {
+		.draft = waits->collector->open,
+		.time = time,
+		.cpu = waiter->cpu,
+		.state = WAIT_RUNNING,
+	};
+
+	if (!waits->wall || waiter->unsampled <= (int64_t)slack)
+		return;
+	piece.event = waits->wall - waits->sampling->events;
+	piece.weight = waiter->unsampled - slack;
+	waiter->unsampled = (int64_t)slack;
+	wait_stack_count(blank_stack(waits, waiter, time), &waits->collector->pipeline, &piece);
+}
+
+static void waits_free(void *state)
+{
+	struct wait_tracker *waits = state;
 	GHashTableIter iterator;
 	void *waiter;
 
-	if (!waits)
-		return;
 	g_hash_table_iter_init(&iterator, waits->waiters);
 	while (g_hash_table_iter_next(&iterator, NULL, &waiter))
 		waiter_free(waits, waiter);
@@ -290,7 +539,8 @@ static void follow_any_switch(struct wait_tracker *waits, const struct record *r
 	follow_switch(waits, record);
 }
 
-bool waits_follow(struct wait_tracker *waits, const struct record *record)
+/* Returns whether nothing is left for the collector to do with the record. */
+static bool follow_record(struct wait_tracker *waits, const struct record *record)
 {
 	switch (record->kind) {
 	case RECORD_SWITCH:
@@ -313,6 +563,11 @@ bool waits_follow(struct wait_tracker *waits, const struct record *record)
 	}
 }
 
+static const struct record *waits_filter(void *waits, const struct record *record)
+{
+	return follow_record(waits, record) ? NULL : record;
+}
+
 /* Its exit may have been lost, or an exec has given it the leader's tid. */
 static bool is_gone(const struct wait_tracker *waits, const struct waiter *waiter)
 {
@@ -323,8 +578,10 @@ static bool is_gone(const struct wait_tracker *waits, const struct waiter *waite
 	       thread->identity->lifetime != waiter->identity->lifetime;
 }
 
-void waits_close_slice(struct wait_tracker *waits, uint64_t time)
+/* Adds the waits that are still in progress to the slice that ends. */
+static void waits_close_slice(void *state, uint64_t time)
 {
+	struct wait_tracker *waits = state;
 	GHashTableIter iterator;
 	void *value;
 
@@ -344,8 +601,10 @@ void waits_close_slice(struct wait_tracker *waits, uint64_t time)
 	}
 }
 
-void waits_start_stacks(struct wait_tracker *waits)
+/* Waits that are already in progress can get a stack only from /proc. */
+static void waits_start_stacks(void *state, uint64_t now G_GNUC_UNUSED)
 {
+	struct wait_tracker *waits = state;
 	GHashTableIter iterator;
 	void *value;
 
@@ -378,10 +637,11 @@ void waits_add_blocked(struct wait_tracker *waits, const struct record *sample)
 	waiter_settle(waits, waiter, waits->collector->open->slice->start, false);
 }
 
-uint64_t waits_step(struct wait_tracker *waits, struct sampler *sampler, uint64_t now)
+static uint64_t waits_poll(void *state, uint64_t now)
 {
-	uint64_t stacks = rate_limiter_step(&waits->stacks, sampler, now);
-	uint64_t wakings = rate_limiter_step(&waits->wakings, sampler, now);
+	struct wait_tracker *waits = state;
+	uint64_t stacks = rate_limiter_step(&waits->stacks, waits->sampler, now);
+	uint64_t wakings = rate_limiter_step(&waits->wakings, waits->sampler, now);
 	struct waiter *oldest;
 
 	while ((oldest = g_queue_peek_head(&waits->stackless)) && oldest->since + LONG_WAIT < now) {
@@ -395,4 +655,41 @@ uint64_t waits_step(struct wait_tracker *waits, struct sampler *sampler, uint64_
 GArray *waits_take_wanted(struct wait_tracker *waits)
 {
 	return g_steal_pointer(&waits->wanted);
+}
+
+static const struct record_filter_ops filter_ops = {
+	.filter = waits_filter,
+	.poll = waits_poll,
+	.close_slice = waits_close_slice,
+	.start_stacks = waits_start_stacks,
+	.free = waits_free,
+};
+
+struct wait_tracker *waits_attach(struct collector *collector, struct sampler *sampler,
+				  const struct sampling *sampling)
+{
+	const struct sampled_event *last = &sampling->events[sampling->event_count - 1];
+	struct wait_tracker *waits = g_new(struct wait_tracker, 1);
+
+	*waits = (struct wait_tracker){
+		.collector = collector,
+		.sampler = sampler,
+		.sampling = sampling,
+		.waiters = g_hash_table_new(NULL, NULL),
+		.blank = no_stack_module_new(),
+		.reservoir_room = RESERVOIR_STACKS_MAX,
+		.own_pid = getpid(),
+		.known_since = collector->schedule.start,
+	};
+	rate_limiter_init(&waits->stacks, EVENT_WAITS, STACKS_PER_SECOND, waits->known_since);
+	rate_limiter_init(&waits->wakings, EVENT_WAKINGS, WAKINGS_PER_SECOND, waits->known_since);
+	/* A CPU's clock errs both ways, and to mend only one would add a bias. */
+	if (last->is_sum && !sampling->cpu_wide && !sampling->filtered) {
+		const struct sampled_event *clock = &sampling->events[last->parts[1]];
+
+		waits->wall = last;
+		waits->clock_period = clock->period ?: NSEC_PER_SEC / clock->frequency;
+	}
+	collector_add_filter(collector, &filter_ops, waits);
+	return waits;
 }

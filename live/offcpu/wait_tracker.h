@@ -10,21 +10,9 @@
 struct collector;
 struct wait_tracker;
 
-/* The first of the sampled events is the one for waits. */
-struct wait_tracker *waits_new(struct collector *collector, const struct sampling *sampling);
-void waits_free(struct wait_tracker *waits);
-
-/* Sees every record before the collector does. Returns whether nothing is left to do with it. */
-bool waits_follow(struct wait_tracker *waits, const struct record *record);
-
-/* Thins the samples, after a drain up to `now`. Returns when it is due again, at the latest. */
-uint64_t waits_step(struct wait_tracker *waits, struct sampler *sampler, uint64_t now);
-
-/* Samples have stacks from now on. The waits that go on can get theirs only from /proc. */
-void waits_start_stacks(struct wait_tracker *waits);
-
-/* Adds the waits that still go on to the open slice, which ends at `time`. */
-void waits_close_slice(struct wait_tracker *waits, uint64_t time);
+/* Adds the filter to the collector, which owns it. The first sampled event is off-CPU time. */
+struct wait_tracker *waits_attach(struct collector *collector, struct sampler *sampler,
+				  const struct sampling *sampling);
 
 /*
  * Tells of a thread that /proc showed asleep at sample->time; the records up to then must have been

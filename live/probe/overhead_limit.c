@@ -34,6 +34,8 @@ struct overhead {
 	const struct probes *probes;
 	struct sampler *sampler;
 	struct collector *collector;
+	record_handler *handle;
+	void *context;
 	struct duty duty;
 	struct probe_state *states; /* by probe, like those of the duty */
 	uint16_t *by_event;
@@ -45,40 +47,10 @@ struct overhead {
 	struct record scaled;
 };
 
-struct overhead *overhead_new(const struct probes *probes, struct sampler *sampler,
-			      struct collector *collector)
+static void overhead_free(void *state)
 {
-	const struct sampling *sampling = sampler_describe(sampler);
-	double limit = collector->settings->probes.max_overhead / 100;
-	struct overhead *overhead = g_new(struct overhead, 1);
-	unsigned int count = probes_count(probes);
+	struct overhead *overhead = state;
 
-	*overhead = (struct overhead){
-		.probes = probes,
-		.sampler = sampler,
-		.collector = collector,
-		.states = g_new0(struct probe_state, count),
-		.by_event = g_new(uint16_t, sampling->event_count),
-		.event_count = sampling->event_count,
-		.charged = g_new0(struct probe_hits, probes_places(probes)->len),
-		.latest = g_new0(struct probe_hits, probes_places(probes)->len),
-	};
-	duty_init(&overhead->duty, limit, count, sysconf(_SC_NPROCESSORS_ONLN),
-		  collector->schedule.start);
-	for (unsigned int event = 0; event < sampling->event_count; event++) {
-		int probe = probes_find(probes, sampling->events[event].name);
-
-		overhead->by_event[event] = probe < 0 ? NO_PROBE : probe;
-		if (probe >= 0)
-			overhead->states[probe] =
-				(struct probe_state){ event, true, .gap_from = DUTY_NEVER,
-						      .gap_to = DUTY_NEVER };
-	}
-	return overhead;
-}
-
-void overhead_free(struct overhead *overhead)
-{
 	uprobe_cost_clear(&overhead->prices);
 	duty_clear(&overhead->duty);
 	g_free(overhead->states);
@@ -100,10 +72,11 @@ static void follow_task(struct overhead *overhead, const struct record *record)
 	}
 }
 
-const struct record *overhead_filter(struct overhead *overhead, const struct record *record)
+static const struct record *overhead_filter(void *state, const struct record *record)
 {
+	struct overhead *overhead = state;
 	const struct duty_probe *probe;
-	struct probe_state *state;
+	struct probe_state *probe_state;
 	uint32_t hits;
 
 	if (record->kind != RECORD_SAMPLE) {
@@ -113,31 +86,31 @@ const struct record *overhead_filter(struct overhead *overhead, const struct rec
 	if (record->event >= overhead->event_count || overhead->by_event[record->event] == NO_PROBE)
 		return record;
 	probe = &overhead->duty.probes[overhead->by_event[record->event]];
-	state = &overhead->states[overhead->by_event[record->event]];
+	probe_state = &overhead->states[overhead->by_event[record->event]];
 	if (record->time < probe->from || record->time >= probe->to)
 		return NULL;
 	if (probe->scale == 1)
 		return record;
-	state->owed += probe->scale;
-	hits = (uint32_t)state->owed;
-	state->owed -= hits;
+	probe_state->owed += probe->scale;
+	hits = (uint32_t)probe_state->owed;
+	probe_state->owed -= hits;
 	overhead->scaled = *record;
 	overhead->scaled.sample.weight *= hits;
 	overhead->scaled.sample.unseen = hits - 1;
 	return &overhead->scaled;
 }
 
-static void add_gap(struct overhead *overhead, struct probe_state *state, uint64_t until)
+static void add_gap(struct overhead *overhead, struct probe_state *probe_state, uint64_t until)
 {
 	struct open_slice *draft = overhead->collector->open;
-	struct trace_event gap = { .time = state->gap_from, .event = state->event };
+	struct trace_event gap = { .time = probe_state->gap_from, .event = probe_state->event };
 
-	if (until <= state->gap_from)
+	if (until <= probe_state->gap_from)
 		return;
 	gap.kind = TRACE_EVENT_UNWATCHED;
-	gap.count = until - state->gap_from;
-	state->gap_from = until;
-	slice_counts(draft->slice, state->event)->unwatched += gap.count;
+	gap.count = until - probe_state->gap_from;
+	probe_state->gap_from = until;
+	slice_counts(draft->slice, probe_state->event)->unwatched += gap.count;
 	if (draft->slice->log)
 		open_slice_log(draft, NULL, gap);
 }
@@ -145,17 +118,19 @@ static void add_gap(struct overhead *overhead, struct probe_state *state, uint64
 /* Books the gap before the probe's window, if that has begun. The next begins where that ends. */
 static void settle_gap(struct overhead *overhead, unsigned int index, uint64_t time)
 {
-	struct probe_state *state = &overhead->states[index];
+	struct probe_state *probe_state = &overhead->states[index];
 
-	if (state->gap_to > time)
+	if (probe_state->gap_to > time)
 		return;
-	add_gap(overhead, state, state->gap_to);
-	state->gap_from = overhead->duty.probes[index].to;
-	state->gap_to = DUTY_NEVER;
+	add_gap(overhead, probe_state, probe_state->gap_to);
+	probe_state->gap_from = overhead->duty.probes[index].to;
+	probe_state->gap_to = DUTY_NEVER;
 }
 
-void overhead_close_slice(struct overhead *overhead, uint64_t time)
+static void overhead_close_slice(void *state, uint64_t time)
 {
+	struct overhead *overhead = state;
+
 	for (unsigned int i = 0; i < overhead->duty.count; i++) {
 		settle_gap(overhead, i, time);
 		add_gap(overhead, &overhead->states[i], time);
@@ -173,12 +148,12 @@ static uint64_t price_of(struct overhead *overhead, const struct probe_place *pl
 	       (place->on_return ? uprobe_cost_of(&overhead->prices, false) : 0);
 }
 
-static void report_misses(struct overhead *overhead, const struct probe_state *state,
+static void report_misses(struct overhead *overhead, const struct probe_state *probe_state,
 			  uint64_t count, uint64_t now)
 {
 	collector_handle(overhead->collector, &(struct record){ .kind = RECORD_LOST_SAMPLES,
 								.time = now,
-								.event = state->event,
+								.event = probe_state->event,
 								.count = count });
 }
 
@@ -210,9 +185,9 @@ static void charge_hits(struct overhead *overhead, uint64_t now)
 	}
 }
 
-static const char *name_of(const struct overhead *overhead, const struct probe_state *state)
+static const char *name_of(const struct overhead *overhead, const struct probe_state *probe_state)
 {
-	return sampler_describe(overhead->sampler)->events[state->event].name;
+	return sampler_describe(overhead->sampler)->events[probe_state->event].name;
 }
 
 static void report_limit(const struct overhead *overhead, unsigned int index)
@@ -232,41 +207,42 @@ static void report_limit(const struct overhead *overhead, unsigned int index)
 static void detach_probe(struct overhead *overhead, unsigned int index)
 {
 	struct duty_probe *probe = &overhead->duty.probes[index];
-	struct probe_state *state = &overhead->states[index];
+	struct probe_state *probe_state = &overhead->states[index];
 	uint64_t began = clock_now();
 
-	sampler_close_probe(overhead->sampler, state->event);
-	if (!state->open)
+	sampler_close_probe(overhead->sampler, probe_state->event);
+	if (!probe_state->open)
 		return;
 	/* Many kernels hold up the tasks that hit a uprobe while it is being removed. */
 	if (overhead->collector->settings->probes.binary)
 		duty_close(&overhead->duty, probe, clock_now() - began);
-	if (!state->was_detached)
+	if (!probe_state->was_detached)
 		report_limit(overhead, index);
-	state->open = false;
-	state->was_detached = true;
+	probe_state->open = false;
+	probe_state->was_detached = true;
 }
 
 static void attach_probe(struct overhead *overhead, unsigned int index)
 {
 	struct duty_probe *probe = &overhead->duty.probes[index];
-	struct probe_state *state = &overhead->states[index];
-	int code = sampler_reopen_probe(overhead->sampler, state->event);
+	struct probe_state *probe_state = &overhead->states[index];
+	int code = sampler_reopen_probe(overhead->sampler, probe_state->event);
 
 	if (code) {
-		g_info("cannot put %s in again: %s", name_of(overhead, state), g_strerror(code));
-		sampler_close_probe(overhead->sampler, state->event);
+		g_info("cannot put %s in again: %s", name_of(overhead, probe_state),
+		       g_strerror(code));
+		sampler_close_probe(overhead->sampler, probe_state->event);
 		probe->opens_at = DUTY_NEVER;
 		return;
 	}
-	state->open = true;
-	state->gap_to = clock_now();
-	duty_open(&overhead->duty, probe, state->gap_to);
+	probe_state->open = true;
+	probe_state->gap_to = clock_now();
+	duty_open(&overhead->duty, probe, probe_state->gap_to);
 }
 
-uint64_t overhead_step(struct overhead *overhead, uint64_t now, record_handler *handle,
-		       void *context)
+static uint64_t overhead_poll(void *state, uint64_t now)
 {
+	struct overhead *overhead = state;
 	struct duty *duty = &overhead->duty;
 
 	if (now < overhead->due)
@@ -278,13 +254,14 @@ uint64_t overhead_step(struct overhead *overhead, uint64_t now, record_handler *
 		settle_gap(overhead, i, now);
 	duty_step(duty, now, collector_slice_end(overhead->collector));
 	for (unsigned int i = 0; i < duty->count; i++) {
-		struct probe_state *state = &overhead->states[i];
+		struct probe_state *probe_state = &overhead->states[i];
 
 		/* The step may have moved the end of a window that had not come yet. */
-		if (state->gap_from > now)
-			state->gap_from = duty->probes[i].to;
-		if (!duty->probes[i].attached && state->open)
-			sampler_count_losses(overhead->sampler, handle, context);
+		if (probe_state->gap_from > now)
+			probe_state->gap_from = duty->probes[i].to;
+		if (!duty->probes[i].attached && probe_state->open)
+			sampler_count_losses(overhead->sampler, overhead->handle,
+					     overhead->context);
 		if (!duty->probes[i].attached)
 			detach_probe(overhead, i);
 		if (duty->probes[i].opens_at <= now)
@@ -293,8 +270,11 @@ uint64_t overhead_step(struct overhead *overhead, uint64_t now, record_handler *
 	return overhead->due = duty_due(duty);
 }
 
-void overhead_hand_over(struct overhead *overhead, uint64_t now)
+/* A probe that has been detached has no events with stacks yet. The next poll reopens it. */
+static void overhead_start_stacks(void *state, uint64_t now)
 {
+	struct overhead *overhead = state;
+
 	for (unsigned int i = 0; i < overhead->duty.count; i++) {
 		if (!overhead->states[i].was_detached)
 			continue;
@@ -302,4 +282,46 @@ void overhead_hand_over(struct overhead *overhead, uint64_t now)
 		duty_interrupt(&overhead->duty, &overhead->duty.probes[i], now);
 	}
 	overhead->due = 0;
+}
+
+static const struct record_filter_ops filter_ops = {
+	.filter = overhead_filter,
+	.poll = overhead_poll,
+	.close_slice = overhead_close_slice,
+	.start_stacks = overhead_start_stacks,
+	.free = overhead_free,
+};
+
+void overhead_attach(const struct probes *probes, struct sampler *sampler,
+		     struct collector *collector, record_handler *handle, void *context)
+{
+	const struct sampling *sampling = sampler_describe(sampler);
+	double limit = collector->settings->probes.max_overhead / 100;
+	struct overhead *overhead = g_new(struct overhead, 1);
+	unsigned int count = probes_count(probes);
+
+	*overhead = (struct overhead){
+		.probes = probes,
+		.sampler = sampler,
+		.collector = collector,
+		.handle = handle,
+		.context = context,
+		.states = g_new0(struct probe_state, count),
+		.by_event = g_new(uint16_t, sampling->event_count),
+		.event_count = sampling->event_count,
+		.charged = g_new0(struct probe_hits, probes_places(probes)->len),
+		.latest = g_new0(struct probe_hits, probes_places(probes)->len),
+	};
+	duty_init(&overhead->duty, limit, count, sysconf(_SC_NPROCESSORS_ONLN),
+		  collector->schedule.start);
+	for (unsigned int event = 0; event < sampling->event_count; event++) {
+		int probe = probes_find(probes, sampling->events[event].name);
+
+		overhead->by_event[event] = probe < 0 ? NO_PROBE : probe;
+		if (probe >= 0)
+			overhead->states[probe] =
+				(struct probe_state){ event, true, .gap_from = DUTY_NEVER,
+						      .gap_to = DUTY_NEVER };
+	}
+	collector_add_filter(collector, &filter_ops, overhead);
 }

@@ -1,14 +1,25 @@
-#include "live/source/live_source.h"
+/*
+ * The source that samples the running kernel. Its thread sleeps until a ring fills, a worker
+ * answers or a slice ends. It then drains the rings through the record filters into the collector,
+ * and posts the slices that can be sealed.
+ */
+#include "live/source/source.h"
 
 #include <inttypes.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "config/base/clock.h"
 #include "config/base/id_list.h"
+#include "live/collect/stack_dump_growth.h"
+#include "live/cputime/cpu_meter.h"
 #include "live/cputime/cpu_time.h"
 #include "live/offcpu/blocked_at_start.h"
 #include "live/offcpu/wait_tracker.h"
 #include "live/probe/overhead_limit.h"
+#include "live/source/child_command.h"
+#include "live/taskstats/taskstats_thread.h"
+#include "live/track/preexisting_children.h"
 #include "mmap_ring/sampled_event.h"
 
 /* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
@@ -21,6 +32,42 @@
 /* How long a slice waits for its parked samples: usually, and when the user wants out. */
 #define SEAL_TIMEOUT NSEC_PER_SEC
 #define STOP_TIMEOUT (200 * NSEC_PER_MSEC)
+
+/* The screen gets one short slice first, so that it has something to show. */
+#define FIRST_PICTURE (200 * NSEC_PER_MSEC)
+
+/* A line of --trace waits for the end of its slice and of the next, so those are short. */
+#define TRACED_SLICE (100 * NSEC_PER_MSEC)
+
+#define WORKER_THREADS 4
+#define DETACHED_MAX 8
+
+struct live_source {
+	struct source base;
+	struct probes *probes;	 /* or NULL */
+	struct command *command; /* or NULL */
+	struct sampler *sampler;
+	struct taskstats_thread *taskstats; /* or NULL */
+
+	/* The collector thread's. */
+	struct cpu_meter meter;
+	struct dump_growth growth;
+	struct dump_counts counts;
+	uint64_t lost_before; /* sideband records were lost before this, and the drain is behind it
+			       */
+	uint64_t active_at;   /* the last record other than a sample that was counted at once */
+	char detached[DETACHED_MAX][COMM_SIZE]; /* programs that the user has been told about */
+	unsigned int detached_count;
+
+	/* Published by the collector thread for the run's status. The strings are set once. */
+	atomic_uint cpus;	    /* online at the end of the last slice; 0 if not known */
+	_Atomic uint64_t frequency; /* 0 with a fixed period */
+	_Atomic uint32_t dump_size;
+	atomic_bool dump_can_grow;
+	char *_Atomic detached_notice;
+	_Atomic uint64_t stacks_since; /* this or the next answers `stacks_asked` */
+	char *_Atomic stacks_refusal;
+};
 
 static bool is_exact(const struct live_source *live, const struct record *sample)
 {
@@ -69,7 +116,7 @@ static void tell_of_detached(struct live_source *live, const char *comm, int32_t
 static void note_exit(struct live_source *live, const struct record *record)
 {
 	const struct sampling *sampling = sampler_describe(live->sampler);
-	const struct collector *collector = live->sink->collector;
+	const struct collector *collector = live->base.collector;
 	const char *comm;
 
 	if (sampling->cpu_wide || sampling->filtered)
@@ -86,14 +133,13 @@ static void note_exit(struct live_source *live, const struct record *record)
 static void handle(void *context, const struct record *record)
 {
 	struct live_source *live = context;
-	struct collector *collector = live->sink->collector;
+	struct collector *collector = live->base.collector;
+	const struct record *passed;
 
 	if (record->event == EVENT_MREMAP_ENTRY || record->event == EVENT_MREMAP_EXIT) {
 		handle_mremap(collector, record);
 		return;
 	}
-	if (live->overhead && !(record = overhead_filter(live->overhead, record)))
-		return;
 	if (record->kind == RECORD_SAMPLE && record->sample.stack_room && is_exact(live, record))
 		live->counts.occurrences++;
 	else if (record->kind == RECORD_SAMPLE && record->event != EVENT_WAKINGS)
@@ -102,11 +148,9 @@ static void handle(void *context, const struct record *record)
 		live->counts.lost += record->count;
 	else if (record->kind == RECORD_EXIT)
 		note_exit(live, record);
-	if (collector->blocked_at_start)
-		blocked_at_start_follow(collector->blocked_at_start, record);
-	if ((!collector->waits || !waits_follow(collector->waits, record)) &&
-	    !is_early(collector, record))
-		collector_handle(collector, record);
+	passed = collector_filter(collector, record);
+	if (passed && !is_early(collector, passed))
+		collector_handle(collector, passed);
 	if (record->kind != RECORD_SAMPLE || collector->pipeline.parked.length)
 		live->active_at = record->time;
 }
@@ -123,7 +167,7 @@ static void handle_but_lost_samples(void *context, const struct record *record)
  */
 static void count_losses(struct live_source *live, uint64_t time, record_handler *handler)
 {
-	struct collector *collector = live->sink->collector;
+	struct collector *collector = live->base.collector;
 	uint64_t known = collector->open->slice->lost_tracking;
 
 	sampler_count_losses(live->sampler, handler, live);
@@ -138,18 +182,22 @@ static void count_losses(struct live_source *live, uint64_t time, record_handler
 
 static void close_slice(struct live_source *live, uint64_t time)
 {
+	struct collector *collector = live->base.collector;
+	struct slice *slice = collector->open->slice;
+
 	sampler_drain(live->sampler, time, handle, live);
 	count_losses(live, time, handle);
-	if (live->overhead)
-		overhead_close_slice(live->overhead, time);
-	collector_close_slice(live->sink->collector, time);
-	live->cpus = live->sink->collector->meter.online;
+	slice->wall_time = g_get_real_time() - (int64_t)(clock_now() - time) / 1000;
+	slice->usage = cpu_meter_read(&live->meter, time);
+	live->cpus = live->meter.online;
+	collector_close_slice(collector, time);
+	requests_learn_roots(collector->requests, &collector->tasks);
 }
 
 /* Before its time, unless it has only just begun or the run is over. */
 static void cut_slice(struct live_source *live, uint64_t time)
 {
-	const struct collector *collector = live->sink->collector;
+	const struct collector *collector = live->base.collector;
 
 	if (collector->open->slice->start < MIN(time, collector->schedule.end))
 		close_slice(live, time);
@@ -157,7 +205,7 @@ static void cut_slice(struct live_source *live, uint64_t time)
 
 static void advance(struct live_source *live, uint64_t time)
 {
-	struct collector *collector = live->sink->collector;
+	struct collector *collector = live->base.collector;
 
 	time = MIN(time, collector->schedule.end);
 	while (collector_slice_end(collector) <= time &&
@@ -169,8 +217,8 @@ static void advance(struct live_source *live, uint64_t time)
 /* A reading takes its place in time among the records, up to `limit`. Returns the time reached. */
 static uint64_t step(struct live_source *live, bool mail, uint64_t limit)
 {
-	GQueue readings = mail ? mailbox_take(&live->sink->inbox) : (GQueue)G_QUEUE_INIT;
-	struct collector *collector = live->sink->collector;
+	GQueue readings = mail ? mailbox_take(&live->base.inbox) : (GQueue)G_QUEUE_INIT;
+	struct collector *collector = live->base.collector;
 	uint64_t now = collector->pipeline.now = clock_now();
 	struct proc_reading *reading;
 
@@ -180,8 +228,7 @@ static uint64_t step(struct live_source *live, bool mail, uint64_t limit)
 		proc_reading_free(reading);
 	}
 	advance(live, MIN(now, limit));
-	if (collector->blocked_at_start)
-		blocked_at_start_step(collector->blocked_at_start, MIN(now, limit));
+	collector_drained(collector, MIN(now, limit));
 	return now;
 }
 
@@ -197,7 +244,7 @@ static const struct dump_level *publish_level(struct live_source *live)
 
 static void fit_dump(struct live_source *live, uint64_t now)
 {
-	const struct sample_pipeline *pipeline = &live->sink->collector->pipeline;
+	const struct sample_pipeline *pipeline = &live->base.collector->pipeline;
 	struct dump_growth *growth = &live->growth;
 	const struct dump_level *level;
 	bool moved;
@@ -219,7 +266,7 @@ static void fit_dump(struct live_source *live, uint64_t now)
 
 static void start_stacks(struct live_source *live)
 {
-	struct collector *collector = live->sink->collector;
+	struct collector *collector = live->base.collector;
 	g_autoptr(GError) error = NULL;
 	uint64_t now;
 
@@ -232,8 +279,6 @@ static void start_stacks(struct live_source *live)
 	advance(live, now);
 	cut_slice(live, now);
 	collector_start_stacks(collector);
-	if (live->overhead)
-		overhead_hand_over(live->overhead, now);
 
 	live->counts = (struct dump_counts){};
 	dump_growth_init(&live->growth, sampler_dump_levels(live->sampler), now);
@@ -244,17 +289,17 @@ static void start_stacks(struct live_source *live)
 
 static void answer_stacks(struct live_source *live)
 {
-	if (!live->stacks_asked || live->stacks_since || live->stacks_refusal)
+	if (!live->base.stacks_asked || live->stacks_since || live->stacks_refusal)
 		return;
 	start_stacks(live);
-	mailbox_wake(&live->sink->outbox);
+	mailbox_wake(&live->base.outbox);
 }
 
 static enum session_state state_at(const struct live_source *live, uint64_t now)
 {
-	if (now >= live->sink->collector->schedule.end)
+	if (now >= live->base.collector->schedule.end)
 		return SESSION_TIME_UP;
-	if (live->sink->stop_asked)
+	if (live->base.stop_asked)
 		return SESSION_STOPPED;
 	if (sampler_targets_ended(live->sampler) ||
 	    (live->command && command_has_ended(live->command)))
@@ -267,7 +312,7 @@ static bool sleep_for(const struct live_source *live, uint64_t time, bool mail_o
 {
 	struct timespec timeout = clock_timespec(time);
 	struct pollfd fds[] = {
-		{ live->sink->inbox.fd, POLLIN, 0 },
+		{ live->base.inbox.fd, POLLIN, 0 },
 		{ sampler_fd(live->sampler), POLLIN, 0 },
 		{ live->command ? live->command->pidfd : -1, POLLIN, 0 },
 	};
@@ -279,16 +324,16 @@ static bool sleep_for(const struct live_source *live, uint64_t time, bool mail_o
 /* A slice needs its CPU time before it goes. */
 static void post_slices(struct live_source *live, uint64_t drained, uint64_t overdue)
 {
-	struct collector *collector = live->sink->collector;
+	struct collector *collector = live->base.collector;
 
 	cpu_time_update(collector->pipeline.cpu_time, collector->open->slice,
 			MIN(drained, collector->schedule.end));
-	sink_post_slices(live->sink, overdue);
+	source_post_sealed(&live->base, overdue);
 }
 
 static void finish(struct live_source *live, enum session_state state)
 {
-	struct collector *collector = live->sink->collector;
+	struct collector *collector = live->base.collector;
 	uint64_t end = step(live, true, UINT64_MAX), now, deadline;
 
 	/* The run ends before the events do, since turning them off can take long. */
@@ -298,40 +343,27 @@ static void finish(struct live_source *live, enum session_state state)
 
 	now = clock_now();
 	deadline = now + (state == SESSION_STOPPED ? STOP_TIMEOUT : SEAL_TIMEOUT);
-	sink_post_slices(live->sink, 0);
+	source_post_sealed(&live->base, 0);
 	while (collector->closed.length && now < deadline) {
 		now = step(live, sleep_for(live, deadline - now, true), end);
-		sink_post_slices(live->sink, 0);
+		source_post_sealed(&live->base, 0);
 	}
-	if (collector->blocked_at_start)
-		blocked_at_start_give_up(collector->blocked_at_start);
-	sink_end(live->sink, state);
+	collector_finish(collector);
+	source_post_sealed(&live->base, UINT64_MAX);
 }
 
-/* Turning events on can take long, and until all report, time would pass unseen. */
-void live_source_start(struct live_source *live)
+static enum session_state live_run(struct source *source)
 {
-	live->sink->collector->tasks.traces_mremap = sampler_describe(live->sampler)->traces_mremap;
-	live->sink->collector->filtered = sampler_describe(live->sampler)->filtered;
-	sampler_start(live->sampler);
-	count_losses(live, 0, handle_but_lost_samples);
-	collector_start_at(live->sink->collector, clock_now());
-	collector_start_cpu_time(live->sink->collector, sampler_describe(live->sampler),
-				 live->sampler);
-}
-
-void *live_source_run(void *argument)
-{
-	struct live_source *live = argument;
+	struct live_source *live = (struct live_source *)source;
+	struct collector *collector = source->collector;
 	enum session_state state;
 	bool mail = true;
 
-	pthread_setname_np(pthread_self(), "ktop-collector");
 	dump_growth_init(&live->growth, sampler_dump_levels(live->sampler), clock_now());
 	publish_level(live);
 	live->active_at = clock_now();
 	for (;;) {
-		uint64_t due = collector_slice_end(live->sink->collector);
+		uint64_t due = collector_slice_end(collector);
 		uint64_t now = step(live, mail, UINT64_MAX), wake, tasks_due;
 
 		/* Before Linux 6.0, what a stall has lost is told only by the next record. */
@@ -347,19 +379,203 @@ void *live_source_run(void *argument)
 		wake = now +
 		       (now > live->active_at + QUIET_AFTER ? QUIET_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, tasks_due);
-		wake = MIN(wake, collector_slice_end(live->sink->collector));
-		if (live->overhead) {
-			due = overhead_step(live->overhead, live->sink->collector->pipeline.now,
-					    handle, live);
-			wake = MIN(wake, due);
-		}
-		if (live->sink->collector->waits) {
-			due = waits_step(live->sink->collector->waits, live->sampler, now);
-			wake = MIN(wake, due);
-		}
+		wake = MIN(wake, collector_slice_end(collector));
+		due = collector_poll(collector, collector->pipeline.now);
+		wake = MIN(wake, due);
 		now = clock_now();
 		mail = sleep_for(live, wake - MIN(wake, now), false);
 	}
 	finish(live, state);
-	return NULL;
+	return state;
 }
+
+/* Records have the pids of our namespace. Another's /proc would give them the wrong names. */
+static bool check_proc(GError **error)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	if (self && strtol(self, NULL, 10) == getpid())
+		return true;
+	g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "/proc is missing or is another pid namespace's; mount it, as "
+			    "`unshare --mount-proc` does");
+	return false;
+}
+
+static bool open_sampler(struct live_source *live, GError **error)
+{
+	struct settings *settings = &live->base.settings;
+
+	if (settings->probes.specs) {
+		live->probes = probes_install(settings, error);
+		if (!live->probes)
+			return false;
+		settings->event.name = probes_event_list(live->probes);
+	}
+	if (settings->target.command && !(live->command = command_prepare(settings, error)))
+		return false;
+	live->sampler = sampler_open(settings, live->command ? live->command->pid : 0, error);
+	return live->sampler;
+}
+
+static struct schedule make_schedule(const struct settings *settings, uint64_t start)
+{
+	struct schedule schedule = schedule_make(settings, start);
+
+	if (settings->output.trace)
+		schedule.slice = TRACED_SLICE;
+	if (!settings->output.batch)
+		schedule.early = start + FIRST_PICTURE;
+	return schedule;
+}
+
+/* Enabling the events can take long, so the run's time begins only once all of them report. */
+static void start_sampling(struct live_source *live, const struct sampling *sampling)
+{
+	struct source *source = &live->base;
+	struct collector *collector = source->collector;
+
+	collector->tasks.traces_mremap = sampling->traces_mremap;
+	collector->filtered = sampling->filtered;
+	collector->pipeline.cgroups.mount = sampling->cgroup_mount;
+	cpu_meter_open(&live->meter);
+	sampler_start(live->sampler);
+	count_losses(live, 0, handle_but_lost_samples);
+	source->schedule = make_schedule(&source->settings, clock_now());
+	collector_set_schedule(collector, source->schedule);
+	cpu_meter_read(&live->meter, UINT64_MAX);
+	collector->pipeline.cpu_time =
+		cpu_time_new(sampling, live->sampler, &source->settings, &collector->tasks,
+			     &live->meter, source->schedule.start);
+}
+
+/* Reading /proc now, not at a first sample, also covers the processes that are gone by then. */
+static void start_readers(struct live_source *live, const struct sampling *sampling)
+{
+	struct source *source = &live->base;
+	const struct output_settings *output = &source->settings.output;
+	const GArray *chosen = sampler_processes(live->sampler);
+
+	requests_read_many(source->requests,
+			   chosen ? g_array_copy((GArray *)chosen)
+				  : g_array_new(false, false, sizeof(int32_t)),
+			   !chosen);
+	if (sampling->kernel)
+		kernel_tracker_start(source->collector->pipeline.kernel, sampling->all_ksymbols);
+	if (!output->batch || output->processes)
+		live->taskstats =
+			taskstats_thread_start(&source->settings, &source->schedule, chosen,
+					       &source->outbox, &source->taskstats_problems);
+}
+
+static void add_filters(struct live_source *live, const struct sampling *sampling)
+{
+	struct collector *collector = live->base.collector;
+
+	if (live->base.settings.event.off_cpu)
+		blocked_at_start_attach(collector, waits_attach(collector, live->sampler, sampling),
+					live->sampler);
+	if (live->probes)
+		overhead_attach(live->probes, live->sampler, collector, handle, live);
+}
+
+static bool live_accepts(const struct settings *settings G_GNUC_UNUSED,
+			 const struct input_file *first)
+{
+	return !first;
+}
+
+static bool live_open(struct source *source, struct input_file *first G_GNUC_UNUSED, GError **error)
+{
+	struct live_source *live = (struct live_source *)source;
+	const struct sampling *sampling;
+
+	source->run.preexisting_children = preexisting_children_count(&source->settings.target);
+	if (!check_proc(error) || !open_sampler(live, error))
+		return false;
+	sampling = sampler_describe(live->sampler);
+	if (!source_set_events(source, sampling, error))
+		return false;
+	for (unsigned int i = 0; live->probes && i < sampling->event_count; i++)
+		source->events[i].lower_bound |=
+			probes_undercount(live->probes, source->events[i].name);
+	source->run.host = g_get_host_name();
+	source->run.command_log = live->command ? live->command->log_path : NULL;
+	source->run.measured_busy = true;
+	source->status.cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	source_make_collector(source, WORKER_THREADS, clock_now(), true);
+	start_sampling(live, sampling);
+	start_readers(live, sampling);
+	add_filters(live, sampling);
+	return true;
+}
+
+static bool live_started(struct source *source, GError **error)
+{
+	struct command *command = ((struct live_source *)source)->command;
+
+	return !command || command_release(command, error);
+}
+
+static void live_update(struct source *source, struct history *history, bool ended)
+{
+	struct live_source *live = (struct live_source *)source;
+	struct run_status *status = &source->status;
+	uint32_t dump_size;
+
+	if (live->taskstats)
+		taskstats_thread_deliver(live->taskstats, history, ended);
+	status->cpus = live->cpus ?: status->cpus;
+	/* The screen holds messages back, so there the notice takes the place of the shortfall. */
+	if (!source->settings.output.batch && live->detached_notice)
+		status->shortfall = live->detached_notice;
+
+	status->stacks_since = live->stacks_since;
+	status->stacks |= status->stacks_since != 0;
+	status->stacks_refusal = live->stacks_refusal;
+	if (!status->stacks && !status->stacks_refusal && ended)
+		status->stacks_refusal = "sampling has ended without stacks; start ktop with -g";
+
+	/* In this order, so that the last growth is never mistaken for a dump of fixed size. */
+	status->dump_can_grow = live->dump_can_grow;
+	dump_size = live->dump_size;
+	if (status->dump_size && dump_size != status->dump_size)
+		status->dump_grown_at = clock_now();
+	status->dump_size = dump_size;
+	status->frequency_now = live->frequency;
+}
+
+static bool live_is_pending(const struct source *source, uint64_t time)
+{
+	const struct live_source *live = (const struct live_source *)source;
+
+	return live->taskstats && taskstats_thread_is_pending(live->taskstats, time);
+}
+
+static int live_close(struct source *source)
+{
+	struct live_source *live = (struct live_source *)source;
+	int status;
+
+	g_clear_pointer(&live->taskstats, taskstats_thread_free);
+	g_clear_pointer(&live->sampler, sampler_close);
+	status = live->command ? command_destroy(live->command) : 0;
+	g_clear_pointer(&live->probes, probes_remove);
+	if (live->meter.last)
+		cpu_meter_close(&live->meter);
+	g_free(live->stacks_refusal);
+	g_free(live->detached_notice);
+	return status;
+}
+
+const struct source_ops live_source_ops = {
+	.size = sizeof(struct live_source),
+	.accepts = live_accepts,
+	.open = live_open,
+	.run = live_run,
+	.close = live_close,
+	.started = live_started,
+	.update = live_update,
+	.is_pending = live_is_pending,
+};

@@ -1,12 +1,29 @@
-#include "live/source/perf_data_source.h"
+/*
+ * The source that reads a perf.data file or pipe. It has no worker threads, and waits for the
+ * display rather than lose anything, so a file gives the same result every time. Its times are
+ * nanoseconds since 1970.
+ */
+#include "live/source/source.h"
 
 #include <sys/utsname.h>
 
-#include "live/collect/lost_samples.h"
+#include "live/cputime/cpu_time.h"
 #include "live/source/profile_file_set.h"
 
 /* Even a silent second is a slice, so a small file could keep the replay busy for hours. */
 #define SPAN_MAX (31 * PERF_DATA_SILENCE_MAX)
+
+#define NO_STACKS "the recording has no stacks; make one with perf record -g"
+
+struct perf_data_source {
+	struct source base;
+	struct perf_data *recording;
+	struct record record; /* the next to handle */
+	bool same_kernel;     /* its release is that of the running kernel */
+	bool met_range;	      /* a sample lay between --since and --until */
+	uint64_t first;	      /* the times of the samples so far, wanted or not */
+	uint64_t last;
+};
 
 /* The other records only keep what is known of tasks up to date. */
 static bool is_shown(const struct record *record)
@@ -16,7 +33,7 @@ static bool is_shown(const struct record *record)
 
 static bool is_wanted(struct perf_data_source *source)
 {
-	const struct settings *settings = source->sink->settings;
+	const struct settings *settings = &source->base.settings;
 	const struct record *record = &source->record;
 	bool in_range = record->time >= settings->time.since &&
 			(!settings->time.until || record->time < settings->time.until);
@@ -34,16 +51,16 @@ static bool is_wanted(struct perf_data_source *source)
 /* False at the end of the recording, or when asked to stop. */
 static bool fetch(struct perf_data_source *source)
 {
-	uint64_t until = source->sink->settings->time.until ?: UINT64_MAX;
+	uint64_t until = source->base.settings.time.until ?: UINT64_MAX;
 	struct record *record = &source->record;
 
-	while (!source->sink->stop_asked && !(source->met_range && source->last >= until)) {
+	while (!source->base.stop_asked && !(source->met_range && source->last >= until)) {
 		enum perf_data_state state = perf_data_next(source->recording, record);
 
 		if (state == PERF_DATA_ENDED)
 			break;
 		if (state == PERF_DATA_WAITING) {
-			sink_wait(source->sink, perf_data_fd(source->recording));
+			source_wait(&source->base, perf_data_fd(source->recording));
 			continue;
 		}
 		record->time = perf_data_wall_time(source->recording, record->time);
@@ -56,7 +73,7 @@ static bool fetch(struct perf_data_source *source)
 static void handle(struct perf_data_source *source)
 {
 	static const uint8_t no_such_build[] = { 0xff };
-	struct collector *collector = source->sink->collector;
+	struct collector *collector = source->base.collector;
 	struct record *record = &source->record;
 
 	collector->pipeline.now = record->time;
@@ -76,7 +93,8 @@ static void handle(struct perf_data_source *source)
 		collector_handle(collector, record);
 }
 
-bool perf_data_source_begin(struct perf_data_source *source, GError **error)
+/* Follows the records up to the first sample that is wanted, where the run's time starts. */
+static bool seek_first_sample(struct perf_data_source *source, GError **error)
 {
 	struct utsname machine;
 
@@ -85,41 +103,34 @@ bool perf_data_source_begin(struct perf_data_source *source, GError **error)
 		!g_strcmp0(perf_data_describe(source->recording)->release, machine.release);
 	while (fetch(source)) {
 		if (is_shown(&source->record)) {
-			collector_start_at(source->sink->collector, source->record.time);
-			collector_start_cpu_time(source->sink->collector,
-						 &perf_data_describe(source->recording)->sampling,
-						 NULL);
 			return true;
 		}
 		handle(source);
 	}
 	if (source->first && !source->met_range)
-		return file_set_refuse_range(source->sink->settings->input, source->first,
+		return file_set_refuse_range(source->base.settings.input, source->first,
 					     source->last, error);
 	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show%s",
-		    source->sink->settings->input,
-		    source->sink->settings->target.cpus
-			    ? "; -C needs perf record -a or --sample-cpu"
-			    : "");
+		    source->base.settings.input,
+		    source->base.settings.target.cpus ? "; -C needs perf record -a or --sample-cpu"
+						      : "");
 	return false;
 }
 
 static void close_slice(struct perf_data_source *source, uint64_t time)
 {
-	struct slice_sink *sink = source->sink;
-
-	collector_close_slice(sink->collector, time);
-	sink_post_slices(sink, UINT64_MAX);
-	sink_wait_for_room(sink);
+	source->base.collector->open->slice->wall_time = (int64_t)(time / NSEC_PER_USEC);
+	collector_close_slice(source->base.collector, time);
+	source_post_sealed(&source->base, UINT64_MAX);
 }
 
 static bool is_in_reach(const struct perf_data_source *source, uint64_t time, uint64_t reached)
 {
-	const char *input = source->sink->settings->input;
+	const char *input = source->base.settings.input;
 
 	if (time - reached > PERF_DATA_SILENCE_MAX)
 		g_message("%s jumps ahead by over a day; showing the samples before that", input);
-	else if (time - source->sink->collector->schedule.start > SPAN_MAX)
+	else if (time - source->base.collector->schedule.start > SPAN_MAX)
 		g_message("showing the first 31 days of %s; --since can begin later", input);
 	else
 		return true;
@@ -129,7 +140,7 @@ static bool is_in_reach(const struct perf_data_source *source, uint64_t time, ui
 /* Only what is shown moves the time on, so that a run ends with the last of it. */
 static enum session_state play(struct perf_data_source *source, uint64_t *reached)
 {
-	struct collector *collector = source->sink->collector;
+	struct collector *collector = source->base.collector;
 
 	do {
 		uint64_t time = MAX(source->record.time, *reached);
@@ -140,6 +151,7 @@ static enum session_state play(struct perf_data_source *source, uint64_t *reache
 			*reached = time;
 		while (collector_slice_end(collector) <= *reached) {
 			close_slice(source, collector_slice_end(collector));
+			source_wait_for_display(&source->base);
 			if (collector->open->slice->start >= collector->schedule.end)
 				return SESSION_TIME_UP;
 		}
@@ -150,20 +162,60 @@ static enum session_state play(struct perf_data_source *source, uint64_t *reache
 		}
 		handle(source);
 	} while (fetch(source));
-	lost_samples_add_waiting(collector->lost, collector->open, UINT64_MAX);
-	return source->sink->stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
+	collector_flush_losses(collector, UINT64_MAX);
+	return source->base.stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
 }
 
-void *perf_data_source_run(void *argument)
+static enum session_state file_run(struct source *base)
 {
-	struct perf_data_source *source = argument;
+	struct perf_data_source *source = (struct perf_data_source *)base;
 	uint64_t reached = source->record.time;
-	enum session_state state;
+	enum session_state state = play(source, &reached);
 
-	pthread_setname_np(pthread_self(), "ktop-collector");
-	state = play(source, &reached);
 	if (state != SESSION_TIME_UP)
-		collector_close_slice(source->sink->collector, reached + 1);
-	sink_end(source->sink, state);
-	return NULL;
+		close_slice(source, reached + 1);
+	return state;
 }
+
+static bool file_accepts(const struct settings *settings, const struct input_file *first)
+{
+	return perf_data_has_magic(first->head) && !settings->inputs[1];
+}
+
+static bool file_open(struct source *base, struct input_file *first, GError **error)
+{
+	struct perf_data_source *source = (struct perf_data_source *)base;
+	const struct perf_data_info *info;
+
+	source->recording =
+		perf_data_open(first->name, first->fd, first->head, &base->settings.event, error);
+	if (!source->recording)
+		return false;
+	info = perf_data_describe(source->recording);
+	if (!source_set_recorded(base, info, NO_STACKS, error))
+		return false;
+	source_make_collector(base, 0, 0, false);
+	if (!seek_first_sample(source, error))
+		return false;
+	base->schedule = schedule_make(&base->settings, source->record.time);
+	collector_set_schedule(base->collector, base->schedule);
+	base->collector->pipeline.cpu_time =
+		cpu_time_new(&info->sampling, NULL, &base->settings, &base->collector->tasks, NULL,
+			     base->schedule.start);
+	return true;
+}
+
+static int file_close(struct source *base)
+{
+	g_clear_pointer(&((struct perf_data_source *)base)->recording, perf_data_close);
+	return 0;
+}
+
+const struct source_ops perf_data_source_ops = {
+	.size = sizeof(struct perf_data_source),
+	.accepts = file_accepts,
+	.open = file_open,
+	.run = file_run,
+	.close = file_close,
+	.can_wait = true,
+};

@@ -1,4 +1,11 @@
-#include "live/source/profile_source.h"
+/*
+ * The source for inputs that have their names in them: pprof files, folded stacks and recorded
+ * folders. It waits for the display, and gives the same slices every time.
+ *
+ * Slices lie on the schedule's grid, with none where nothing was recorded. Each holds the recorded
+ * seconds of all hosts whose midpoints fall into it, and knows how much time those really took.
+ */
+#include "live/source/source.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -6,6 +13,7 @@
 #include "config/base/clock.h"
 #include "config/parse/option_values.h"
 #include "live/source/profile_importer.h"
+#include "live/source/profile_metadata.h"
 #include "live/source/profile_overlap.h"
 
 #define PROGRESS_AFTER (500 * NSEC_PER_MSEC)
@@ -16,6 +24,19 @@
 
 /* So many different filters are told. */
 #define FILTERS_MAX 8
+
+#define NO_STACKS "the input has no stacks; record one with -g"
+
+struct profile_source {
+	struct source base;
+	struct file_set files;
+	struct profile_metadata metadata;
+
+	/* Published by the collector thread for the run's status. */
+	atomic_uint percent_read;
+	atomic_uint skipped;	       /* files */
+	_Atomic(const char *) filters; /* of the files so far, from g_intern_string(); or NULL */
+};
 
 /* A stretch that waits for its turn. */
 struct queued_interval {
@@ -55,28 +76,53 @@ static bool check_flags(const struct settings *settings, const char *name, GErro
 			    settings->needs_perf_data, name);
 }
 
-struct profile_source *profile_source_open(struct slice_sink *sink, struct input_file *first,
-					   GError **error)
+/* Rows of different hosts' processes stay apart in any case; this says whose each is. */
+static void show_hosts(struct sort_order *sort)
 {
-	const struct settings *settings = sink->settings;
-	struct profile_source *source = g_new0(struct profile_source, 1);
-
-	source->sink = sink;
-	if (!file_set_fill(&source->files, settings, first, error) ||
-	    !check_flags(settings, first->name, error) || !overlap_resolve(&source->files, error) ||
-	    !metadata_make(&source->metadata, &source->files, error)) {
-		profile_source_close(source);
-		return NULL;
-	}
-	source->schedule = schedule_make(settings, source->metadata.start);
-	return source;
+	if ((sort_order_has(sort, SORT_PID) || sort_order_has(sort, SORT_TID)) &&
+	    !sort_order_has(sort, SORT_HOST))
+		sort->keys[sort->count++] = SORT_HOST;
 }
 
-void profile_source_close(struct profile_source *source)
+static bool profiles_open(struct source *base, struct input_file *first, GError **error)
 {
+	struct profile_source *source = (struct profile_source *)base;
+	const struct profile_metadata *metadata = &source->metadata;
+	struct settings *settings = &base->settings;
+
+	if (!file_set_fill(&source->files, settings, first, error) ||
+	    !check_flags(settings, first->name, error) || !overlap_resolve(&source->files, error) ||
+	    !metadata_make(&source->metadata, &source->files, error) ||
+	    !source_set_recorded(base, &metadata->info, NO_STACKS, error))
+		return false;
+	base->schedule = schedule_make(settings, metadata->start);
+	base->run.resolved = true;
+	base->run.foreign = metadata->foreign;
+	base->run.measured_busy = metadata->measured_busy;
+	base->run.untimed = metadata->untimed;
+	base->run.several_hosts = metadata->several_hosts;
+	if (metadata->several_hosts)
+		show_hosts(&settings->rows.sort);
+	return true;
+}
+
+static void profiles_update(struct source *base, struct history *history G_GNUC_UNUSED,
+			    bool ended G_GNUC_UNUSED)
+{
+	struct profile_source *source = (struct profile_source *)base;
+
+	base->status.percent_read = source->percent_read;
+	base->status.input_filter = source->filters;
+	base->status.skipped_files = source->skipped;
+}
+
+static int profiles_close(struct source *base)
+{
+	struct profile_source *source = (struct profile_source *)base;
+
 	metadata_clear(&source->metadata);
 	file_set_clear(&source->files);
-	g_free(source);
+	return 0;
 }
 
 static void queued_free(void *queued)
@@ -190,7 +236,7 @@ static struct queued_interval *next_queued(struct merge *merge)
 {
 	const GPtrArray *list = merge->source->files.list;
 
-	while (!merge->source->sink->stop_asked) {
+	while (!merge->source->base.stop_asked) {
 		GSequenceIter *first = g_sequence_get_begin_iter(merge->queue);
 		struct queued_interval *queued =
 			g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
@@ -242,13 +288,13 @@ static void post_slice(struct merge *merge)
 	slice_set_span(slice, merge->span);
 	merge->reached = slice->end;
 	merge->span = 0;
-	sink_post(merge->source->sink, slice);
-	sink_wait_for_room(merge->source->sink);
+	source_post(&merge->source->base, slice);
+	source_wait_for_display(&merge->source->base);
 }
 
 static void add_queued(struct merge *merge, const struct queued_interval *queued)
 {
-	const struct schedule *schedule = &merge->source->schedule;
+	const struct schedule *schedule = &merge->source->base.schedule;
 	const struct profile_interval *interval = queued->interval;
 	uint64_t time = MAX(queued->time, merge->reached);
 
@@ -273,19 +319,19 @@ static enum session_state play(struct merge *merge)
 	while ((queued = next_queued(merge))) {
 		if (merge->slice && queued->time >= merge->slice->end)
 			post_slice(merge);
-		if (queued->time >= source->schedule.end)
+		if (queued->time >= source->base.schedule.end)
 			return SESSION_TIME_UP;
 		add_queued(merge, queued);
 		g_sequence_remove(g_sequence_get_begin_iter(merge->queue));
 	}
 	post_slice(merge);
-	return source->sink->stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
+	return source->base.stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
 }
 
-void *profile_source_run(void *argument)
+static enum session_state profiles_run(struct source *base)
 {
-	struct profile_source *source = argument;
-	const struct settings *settings = source->sink->settings;
+	struct profile_source *source = (struct profile_source *)base;
+	const struct settings *settings = &base->settings;
 	g_autoptr(GSequence) queue = g_sequence_new(queued_free);
 	g_autoptr(GArray) covered = g_array_new(false, false, sizeof(struct time_range));
 	g_autoptr(GHashTable) left_out =
@@ -299,18 +345,26 @@ void *profile_source_run(void *argument)
 		.covered = covered,
 		.filters = filters,
 		.left_out = left_out,
-		.reached = source->schedule.start,
+		.reached = source->base.schedule.start,
 		.progress_at = settings->output.batch && isatty(STDERR_FILENO)
 				       ? clock_now() + PROGRESS_AFTER
 				       : UINT64_MAX,
 	};
 	enum session_state state;
 
-	pthread_setname_np(pthread_self(), "ktop-collector");
 	state = play(&merge);
 	if (clock_now() > merge.progress_at)
 		fputs(ERASE_LINE, stderr);
 	importer_free(merge.importer);
-	sink_end(source->sink, state);
-	return NULL;
+	return state;
 }
+
+const struct source_ops profile_source_ops = {
+	.size = sizeof(struct profile_source),
+	.open = profiles_open,
+	.run = profiles_run,
+	.close = profiles_close,
+	.update = profiles_update,
+	.can_wait = true,
+	.sparse = true,
+};

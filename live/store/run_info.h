@@ -6,6 +6,13 @@
 
 #include "config/settings.h"
 
+enum session_state {
+	SESSION_RUNNING,
+	SESSION_TIME_UP,
+	SESSION_TARGET_ENDED,
+	SESSION_STOPPED,
+};
+
 /* What is fixed once the source is open. */
 struct run_info {
 	const struct settings *settings; /* with what the input decides, such as the stack method */

@@ -46,7 +46,7 @@ struct kernel_tracker {
 	bool last_scan_unchanged;
 };
 
-struct kernel_tracker *kernel_tracker_new(struct load_requests *requests)
+struct kernel_tracker *kernel_tracker_new(struct load_requests *requests, bool local)
 {
 	struct kernel_tracker *tracker = g_new(struct kernel_tracker, 1);
 
@@ -59,7 +59,7 @@ struct kernel_tracker *kernel_tracker_new(struct load_requests *requests)
 		.sent = g_ptr_array_new_with_free_func(pending_lookup_unref),
 	};
 	proc_stack_names_init(&tracker->quotes);
-	if (requests->context.settings->input) {
+	if (!local) {
 		tracker->recorded = perf_data_kernel_new(&requests->context.settings->symbols);
 		tracker->text_start = UINT64_MAX;
 		tracker->text_last = 0;

@@ -9,7 +9,7 @@
 
 struct kernel_tracker;
 
-struct kernel_tracker *kernel_tracker_new(struct load_requests *requests);
+struct kernel_tracker *kernel_tracker_new(struct load_requests *requests, bool local);
 void kernel_tracker_free(struct kernel_tracker *tracker);
 
 /* Starts loading names, ahead of the first sample that needs them. */

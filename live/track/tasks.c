@@ -1,6 +1,7 @@
 #include "live/track/tasks.h"
 
 #include "live/store/outside.h"
+#include "mmap_ring/sys/cpus.h"
 
 /* Twice what the kernel allows by default. No record tells of munmap, so dead ones pile up. */
 #define REGIONS_MAX (1 << 17)
@@ -67,9 +68,12 @@ static void process_free(void *data)
 	g_free(process);
 }
 
-void tasks_init(struct tasks *tasks, bool global_pids)
+void tasks_init(struct tasks *tasks, bool local)
 {
+	bool global_pids = !local || machine_has_global_pids();
+
 	*tasks = (struct tasks){
+		.local = local,
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
 		.modules = module_set_new(),

@@ -76,6 +76,8 @@ struct thread {
 };
 
 struct tasks {
+	bool local; /* they run on this machine now, so /proc describes them */
+
 	GHashTable *threads;   /* by tid */
 	GHashTable *processes; /* by pid */
 	GQueue exited;
@@ -87,7 +89,7 @@ struct tasks {
 	struct thread reaped;	 /* pid -1 */
 };
 
-void tasks_init(struct tasks *tasks, bool global_pids);
+void tasks_init(struct tasks *tasks, bool local);
 void tasks_clear(struct tasks *tasks);
 
 /* Before the first record, for data addresses. */

@@ -22,23 +22,23 @@ struct context {
 	GString *text; /* for a helper's output; NULL within a helper's arguments */
 };
 
-struct node;
-typedef bool evaluate_fn(const struct node *node, const struct context *context,
+struct expr;
+typedef bool evaluate_fn(const struct expr *node, const struct context *context,
 			 struct operand *result);
 
-struct node {
+struct expr {
 	evaluate_fn *evaluate; /* NULL for what only the kernel knows */
 	struct operand value;  /* a constant, or the type of a field or cast */
 	int code;	       /* an operator, or the index of a field or helper */
 	unsigned int height;
 	unsigned int count;
-	struct node *first, *last; /* the operands */
-	struct node *next;
+	struct expr *first, *last; /* the operands */
+	struct expr *next;
 };
 
 struct print_args {
 	GPtrArray *blocks; /* owns the nodes and their strings */
-	struct node *arguments;
+	struct expr *arguments;
 };
 
 /* Evaluation */
@@ -71,31 +71,31 @@ static bool operand_element(const struct operand *array, uint64_t index, struct 
 	return true;
 }
 
-static bool evaluate(const struct node *node, const struct context *context, struct operand *result)
+static bool evaluate(const struct expr *node, const struct context *context, struct operand *result)
 {
 	return node && node->evaluate && node->evaluate(node, context, result);
 }
 
-static bool evaluate_integer(const struct node *node, const struct context *context,
+static bool evaluate_integer(const struct expr *node, const struct context *context,
 			     struct operand *result)
 {
 	return evaluate(node, &(struct context){ context->values, NULL }, result) && !result->bytes;
 }
 
-static bool evaluate_array(const struct node *node, const struct context *context,
+static bool evaluate_array(const struct expr *node, const struct context *context,
 			   struct operand *result)
 {
 	return evaluate(node, &(struct context){ context->values, NULL }, result) && result->bytes;
 }
 
-static bool evaluate_constant(const struct node *node, const struct context *context G_GNUC_UNUSED,
+static bool evaluate_constant(const struct expr *node, const struct context *context G_GNUC_UNUSED,
 			      struct operand *result)
 {
 	*result = node->value;
 	return true;
 }
 
-static bool evaluate_array_field(const struct node *node, const struct context *context,
+static bool evaluate_array_field(const struct expr *node, const struct context *context,
 				 struct operand *result)
 {
 	*result = node->value;
@@ -104,7 +104,7 @@ static bool evaluate_array_field(const struct node *node, const struct context *
 	return result->bytes;
 }
 
-static bool evaluate_scalar_field(const struct node *node, const struct context *context,
+static bool evaluate_scalar_field(const struct expr *node, const struct context *context,
 				  struct operand *result)
 {
 	struct operand bytes;
@@ -113,7 +113,7 @@ static bool evaluate_scalar_field(const struct node *node, const struct context 
 }
 
 /* A typedef of the kernel's own, such as gfp_t, has size 0 here. It passes no negative value. */
-static bool evaluate_cast(const struct node *node, const struct context *context,
+static bool evaluate_cast(const struct expr *node, const struct context *context,
 			  struct operand *result)
 {
 	if (!evaluate_integer(node->first, context, result))
@@ -125,7 +125,7 @@ static bool evaluate_cast(const struct node *node, const struct context *context
 	return true;
 }
 
-static bool evaluate_pointer_cast(const struct node *node, const struct context *context,
+static bool evaluate_pointer_cast(const struct expr *node, const struct context *context,
 				  struct operand *result)
 {
 	if (!evaluate(node->first, context, result))
@@ -140,7 +140,7 @@ static bool evaluate_pointer_cast(const struct node *node, const struct context 
 	return result->size;
 }
 
-static bool evaluate_index(const struct node *node, const struct context *context,
+static bool evaluate_index(const struct expr *node, const struct context *context,
 			   struct operand *result)
 {
 	struct operand array, index;
@@ -150,7 +150,7 @@ static bool evaluate_index(const struct node *node, const struct context *contex
 	       operand_element(&array, index.number, result);
 }
 
-static bool evaluate_unary(const struct node *node, const struct context *context,
+static bool evaluate_unary(const struct expr *node, const struct context *context,
 			   struct operand *result)
 {
 	if (!evaluate_integer(node->first, context, result))
@@ -186,7 +186,7 @@ static uint64_t calculate(int code, uint64_t a, uint64_t b, bool is_signed)
 }
 
 /* Evaluates both operands, and applies C's usual arithmetic conversions. */
-static bool evaluate_pair(const struct node *node, const struct context *context, struct operand *a,
+static bool evaluate_pair(const struct expr *node, const struct context *context, struct operand *a,
 			  struct operand *b)
 {
 	struct operand type;
@@ -201,7 +201,7 @@ static bool evaluate_pair(const struct node *node, const struct context *context
 	return true;
 }
 
-static bool evaluate_arithmetic(const struct node *node, const struct context *context,
+static bool evaluate_arithmetic(const struct expr *node, const struct context *context,
 				struct operand *result)
 {
 	struct operand a, b;
@@ -217,7 +217,7 @@ static bool evaluate_arithmetic(const struct node *node, const struct context *c
 }
 
 /* The code has a bit for each outcome that makes it true. */
-static bool evaluate_comparison(const struct node *node, const struct context *context,
+static bool evaluate_comparison(const struct expr *node, const struct context *context,
 				struct operand *result)
 {
 	struct operand a, b;
@@ -230,7 +230,7 @@ static bool evaluate_comparison(const struct node *node, const struct context *c
 	return true;
 }
 
-static bool evaluate_shift(const struct node *node, const struct context *context,
+static bool evaluate_shift(const struct expr *node, const struct context *context,
 			   struct operand *result)
 {
 	struct operand a, b;
@@ -248,7 +248,7 @@ static bool evaluate_shift(const struct node *node, const struct context *contex
 }
 
 /* The code is the value of the left side that decides alone: 1 for ||, and 0 for &&. */
-static bool evaluate_logical(const struct node *node, const struct context *context,
+static bool evaluate_logical(const struct expr *node, const struct context *context,
 			     struct operand *result)
 {
 	if (!evaluate_integer(node->first, context, result) ||
@@ -258,7 +258,7 @@ static bool evaluate_logical(const struct node *node, const struct context *cont
 	return true;
 }
 
-static bool evaluate_conditional(const struct node *node, const struct context *context,
+static bool evaluate_conditional(const struct expr *node, const struct context *context,
 				 struct operand *result)
 {
 	return evaluate_integer(node->first, context, result) &&
@@ -267,13 +267,13 @@ static bool evaluate_conditional(const struct node *node, const struct context *
 
 /* The kernel's helpers, as in kernel/trace/trace_output.c */
 
-static bool evaluate_first(const struct node *node, const struct context *context,
+static bool evaluate_first(const struct expr *node, const struct context *context,
 			   struct operand *result)
 {
 	return evaluate(node->first, context, result);
 }
 
-static bool evaluate_length(const struct node *node, const struct context *context,
+static bool evaluate_length(const struct expr *node, const struct context *context,
 			    struct operand *result)
 {
 	if (!evaluate_array(node->first, context, result))
@@ -289,7 +289,7 @@ static void append_string(GString *text, const struct operand *string)
 }
 
 /* False for the row that ends a table, and for one with an enum that the kernel left unresolved. */
-static bool evaluate_row(const struct node *row, const struct context *context, uint64_t *number,
+static bool evaluate_row(const struct expr *row, const struct context *context, uint64_t *number,
 			 struct operand *name)
 {
 	struct operand key;
@@ -300,14 +300,14 @@ static bool evaluate_row(const struct node *row, const struct context *context, 
 	return evaluate_array(row->last, context, name);
 }
 
-static bool print_symbolic(const struct node *node, const struct context *context)
+static bool print_symbolic(const struct expr *node, const struct context *context)
 {
 	struct operand value, name;
 	uint64_t key;
 
 	if (!evaluate_integer(node->first, context, &value))
 		return false;
-	for (const struct node *row = node->first->next; row; row = row->next) {
+	for (const struct expr *row = node->first->next; row; row = row->next) {
 		if (evaluate_row(row, context, &key, &name) && key == value.number) {
 			append_string(context->text, &name);
 			return true;
@@ -317,7 +317,7 @@ static bool print_symbolic(const struct node *node, const struct context *contex
 	return true;
 }
 
-static bool print_flags(const struct node *node, const struct context *context)
+static bool print_flags(const struct expr *node, const struct context *context)
 {
 	struct operand value, separator, name;
 	uint64_t left, mask;
@@ -326,7 +326,7 @@ static bool print_flags(const struct node *node, const struct context *context)
 	    !evaluate_array(node->first->next, context, &separator))
 		return false;
 	left = value.number;
-	for (const struct node *row = node->first->next->next; row && left; row = row->next) {
+	for (const struct expr *row = node->first->next->next; row && left; row = row->next) {
 		if (!evaluate_row(row, context, &mask, &name) || !mask || (left & mask) != mask)
 			continue;
 		append_string(context->text, &name);
@@ -340,7 +340,7 @@ static bool print_flags(const struct node *node, const struct context *context)
 }
 
 /* The arguments are an array, a count, and perhaps the size of an element. */
-static bool print_elements(const struct node *node, const struct context *context,
+static bool print_elements(const struct expr *node, const struct context *context,
 			   const char *format, const char *separator)
 {
 	struct operand array, count, size = { .number = 1 }, element;
@@ -361,23 +361,23 @@ static bool print_elements(const struct node *node, const struct context *contex
 	return true;
 }
 
-static bool print_hex(const struct node *node, const struct context *context)
+static bool print_hex(const struct expr *node, const struct context *context)
 {
 	return print_elements(node, context, "%02" PRIx64, " ");
 }
 
-static bool print_hex_str(const struct node *node, const struct context *context)
+static bool print_hex_str(const struct expr *node, const struct context *context)
 {
 	return print_elements(node, context, "%02" PRIx64, "");
 }
 
-static bool print_array(const struct node *node, const struct context *context)
+static bool print_array(const struct expr *node, const struct context *context)
 {
 	return print_elements(node, context, "%" PRIu64, " ");
 }
 
 /* Leaves the array to be printed by its type. */
-static bool evaluate_by_type(const struct node *node G_GNUC_UNUSED,
+static bool evaluate_by_type(const struct expr *node G_GNUC_UNUSED,
 			     const struct context *context G_GNUC_UNUSED,
 			     struct operand *result G_GNUC_UNUSED)
 {
@@ -385,7 +385,7 @@ static bool evaluate_by_type(const struct node *node G_GNUC_UNUSED,
 }
 
 /* "00000000,0000000f": words of 32 bits, the highest first. */
-static bool print_bitmask(const struct node *node, const struct context *context)
+static bool print_bitmask(const struct expr *node, const struct context *context)
 {
 	struct operand mask;
 
@@ -403,7 +403,7 @@ static bool has_bit(const struct operand *mask, uint64_t bit)
 }
 
 /* "0-3,7" */
-static bool print_cpumask(const struct node *node, const struct context *context)
+static bool print_cpumask(const struct expr *node, const struct context *context)
 {
 	struct operand mask;
 
@@ -427,7 +427,7 @@ static evaluate_fn evaluate_printer;
 static const struct helper {
 	const char *name;
 	evaluate_fn *evaluate;
-	bool (*print)(const struct node *node, const struct context *context);
+	bool (*print)(const struct expr *node, const struct context *context);
 } helpers[] = {
 	{ "__builtin_expect", evaluate_first, NULL },
 	{ "__get_str", evaluate_first, NULL },
@@ -444,7 +444,7 @@ static const struct helper {
 	{ "__print_dynamic_array", evaluate_by_type, NULL },
 };
 
-static bool evaluate_printer(const struct node *node, const struct context *context,
+static bool evaluate_printer(const struct expr *node, const struct context *context,
 			     struct operand *result)
 {
 	GString *text = context->text;
@@ -461,7 +461,7 @@ unsigned int print_args_evaluate(const struct print_args *args, const struct fie
 	unsigned int count = 0;
 
 	g_string_truncate(scratch, 0);
-	for (const struct node *node = args->arguments->first; node; node = node->next)
+	for (const struct expr *node = args->arguments->first; node; node = node->next)
 		if (!evaluate(node, &(struct context){ values, node->next ? NULL : scratch },
 			      &results[count++]))
 			return 0;
@@ -506,7 +506,7 @@ static const struct binary {
 	{ "%", 10, evaluate_arithmetic, '%' },
 };
 
-static struct node *parse_expression(struct parser *parser);
+static struct expr *parse_expression(struct parser *parser);
 
 static void require(struct parser *parser, bool condition)
 {
@@ -538,7 +538,7 @@ static char *take_word(struct parser *parser)
 	return g_strndup(parser->at - length, length);
 }
 
-static struct node *add_operand(struct parser *parser, struct node *node, struct node *operand)
+static struct expr *add_operand(struct parser *parser, struct expr *node, struct expr *operand)
 {
 	*(node->last ? &node->last->next : &node->first) = operand;
 	node->last = operand;
@@ -549,26 +549,26 @@ static struct node *add_operand(struct parser *parser, struct node *node, struct
 }
 
 /* `first` may be NULL. */
-static struct node *new_node(struct parser *parser, evaluate_fn *evaluator, int code,
-			     struct node *first)
+static struct expr *new_node(struct parser *parser, evaluate_fn *evaluator, int code,
+			     struct expr *first)
 {
-	struct node *node = g_new(struct node, 1);
+	struct expr *node = g_new(struct expr, 1);
 
 	g_ptr_array_add(parser->blocks, node);
-	*node = (struct node){ .evaluate = evaluator, .code = code };
+	*node = (struct expr){ .evaluate = evaluator, .code = code };
 	return first ? add_operand(parser, node, first) : node;
 }
 
-static struct node *new_constant(struct parser *parser, struct operand value)
+static struct expr *new_constant(struct parser *parser, struct operand value)
 {
-	struct node *node = new_node(parser, evaluate_constant, 0, NULL);
+	struct expr *node = new_node(parser, evaluate_constant, 0, NULL);
 
 	node->value = value;
 	return node;
 }
 
 /* Expressions with commas between them, and perhaps one after them. */
-static struct node *parse_list(struct parser *parser, struct node *list, char closing)
+static struct expr *parse_list(struct parser *parser, struct expr *list, char closing)
 {
 	while (peek(parser) != closing && !parser->failed) {
 		add_operand(parser, list, parse_expression(parser));
@@ -582,7 +582,7 @@ static struct node *parse_list(struct parser *parser, struct node *list, char cl
 
 /* A literal has the first of int, unsigned int, long and unsigned long that it may have and fits.
  */
-static struct node *parse_number(struct parser *parser)
+static struct expr *parse_number(struct parser *parser)
 {
 	g_autofree char *word = take_word(parser);
 	char *suffix;
@@ -596,7 +596,7 @@ static struct node *parse_number(struct parser *parser)
 	return new_constant(parser, integer(number, is_long ? 8 : 4, !is_unsigned));
 }
 
-static struct node *parse_quoted(struct parser *parser)
+static struct expr *parse_quoted(struct parser *parser)
 {
 	bool is_character = *parser->at == '\'';
 	char *text = print_fmt_unquote(&parser->at);
@@ -611,11 +611,11 @@ static struct node *parse_quoted(struct parser *parser)
 			    (struct operand){ strlen(text) + 1, (uint8_t *)text, .size = 1 });
 }
 
-static struct node *parse_field(struct parser *parser)
+static struct expr *parse_field(struct parser *parser)
 {
 	g_autofree char *name = take_word(parser);
 	int index = format_find(parser->format, name);
-	struct node *node = new_node(parser, evaluate_array_field, index, NULL);
+	struct expr *node = new_node(parser, evaluate_array_field, index, NULL);
 	const struct field *field;
 
 	require(parser, index >= 0);
@@ -661,9 +661,9 @@ static void add_type_word(struct operand *type, const char *word)
 }
 
 /* Takes "(TYPE)" and returns a cast without an operand, or takes nothing and returns NULL. */
-static struct node *parse_type(struct parser *parser)
+static struct expr *parse_type(struct parser *parser)
 {
-	struct node cast = { .evaluate = evaluate_cast }, *node;
+	struct expr cast = { .evaluate = evaluate_cast }, *node;
 	struct parser ahead = *parser;
 	unsigned int words = 0;
 
@@ -692,11 +692,11 @@ static struct node *parse_type(struct parser *parser)
 	return node;
 }
 
-static struct node *parse_name(struct parser *parser)
+static struct expr *parse_name(struct parser *parser)
 {
 	g_autofree char *word = take_word(parser);
 	g_autoptr(GString) name = g_string_new(word);
-	struct node *node;
+	struct expr *node;
 
 	require(parser, *word);
 	if (!strcmp(word, "REC") && take(parser, "->"))
@@ -711,7 +711,7 @@ static struct node *parse_name(struct parser *parser)
 	g_string_replace(name, "__get_rel_", "__get_", 1);
 	for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++)
 		if (!strcmp(name->str, helpers[i].name))
-			*node = (struct node){ .evaluate = helpers[i].evaluate, .code = i };
+			*node = (struct expr){ .evaluate = helpers[i].evaluate, .code = i };
 	if (g_str_has_prefix(word, "__get_") || !strcmp(word, "__print_dynamic_array")) {
 		add_operand(parser, node, parse_field(parser));
 		take(parser, ",");
@@ -719,9 +719,9 @@ static struct node *parse_name(struct parser *parser)
 	return parse_list(parser, node, ')');
 }
 
-static struct node *parse_primary(struct parser *parser)
+static struct expr *parse_primary(struct parser *parser)
 {
-	struct node *node;
+	struct expr *node;
 
 	if (g_ascii_isdigit(peek(parser)))
 		return parse_number(parser);
@@ -736,9 +736,9 @@ static struct node *parse_primary(struct parser *parser)
 	return node;
 }
 
-static struct node *parse_unary(struct parser *parser)
+static struct expr *parse_unary(struct parser *parser)
 {
-	struct node *node;
+	struct expr *node;
 
 	require(parser, ++parser->depth <= DEPTH_MAX);
 	node = parse_type(parser);
@@ -766,9 +766,9 @@ static const struct binary *peek_binary(struct parser *parser)
 }
 
 /* Operands, joined by the operators from `level` up. */
-static struct node *parse_binary(struct parser *parser, int level)
+static struct expr *parse_binary(struct parser *parser, int level)
 {
-	struct node *node = parse_unary(parser);
+	struct expr *node = parse_unary(parser);
 	const struct binary *binary;
 
 	while ((binary = peek_binary(parser)) && binary->level >= level) {
@@ -779,9 +779,9 @@ static struct node *parse_binary(struct parser *parser, int level)
 	return node;
 }
 
-static struct node *parse_expression(struct parser *parser)
+static struct expr *parse_expression(struct parser *parser)
 {
-	struct node *node = parse_binary(parser, 0);
+	struct expr *node = parse_binary(parser, 0);
 
 	if (!take(parser, "?"))
 		return node;
@@ -795,7 +795,7 @@ static struct node *parse_expression(struct parser *parser)
 }
 
 /* A field, perhaps under casts or __get_str(). */
-static bool is_bare(const struct node *node)
+static bool is_bare(const struct expr *node)
 {
 	while (node &&
 	       (node->evaluate == evaluate_cast || node->evaluate == evaluate_pointer_cast ||
@@ -809,7 +809,7 @@ struct print_args *print_args_parse(const struct event_format *format, struct pr
 {
 	GPtrArray *blocks = g_ptr_array_new_with_free_func(g_free);
 	struct parser parser = { format, piece->arguments, blocks, .uses = piece->uses };
-	struct node *arguments = parse_list(&parser, new_node(&parser, NULL, 0, NULL), '\0');
+	struct expr *arguments = parse_list(&parser, new_node(&parser, NULL, 0, NULL), '\0');
 
 	if (parser.failed || arguments->count > PRINT_ARGS_MAX) {
 		g_byte_array_set_size(piece->uses, 0);

@@ -16,7 +16,7 @@ int playback_set_up(void **state)
 	playback->requests =
 		requests_new(&playback->settings, 0, &playback->mailbox, &playback->mailbox);
 	playback->collector =
-		collector_new(&playback->settings, playback->requests, playback->time);
+		collector_new(&playback->settings, playback->requests, playback->time, true);
 	playback->history = history_new(&playback->settings);
 	*state = playback;
 	return 0;
@@ -113,8 +113,6 @@ void playback_seal(struct playback *playback, bool overdue)
 	collector_close_slice(playback->collector, playback->time);
 	pipeline_retry(&playback->collector->pipeline, NULL);
 	while ((slice = collector_take_slice(playback->collector, overdue ? UINT64_MAX : 0))) {
-		/* The collector has measured the machine that runs the test. */
-		slice->usage = (struct cpu_usage){};
 		slice->wall_time = PLAYBACK_WALL_TIME + (int64_t)(slice->end / NSEC_PER_USEC);
 		history_add(playback->history, slice);
 	}

@@ -6,6 +6,7 @@
 #include "live/codec/pprof_builder.h"
 #include "live/codec/pprof_sample_tree.h"
 #include "live/codec/profile.pb-c.h"
+#include "live/cputime/cpu_time.h"
 #include "mmap_ring/sampler.h"
 #include "tests/unit/support/fake_results.h"
 #include "tests/unit/support/playback.h"
@@ -138,8 +139,9 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 	info.name = cycles.name;
 	info.weighs_time = false;
 	info.tells_cpu_time = true;
-	collector_start_cpu_time(playback->collector,
-				 &(struct sampling){ &cycles, .event_count = 1 }, NULL);
+	playback->collector->pipeline.cpu_time = cpu_time_new(
+		&(struct sampling){ &cycles, .event_count = 1 }, NULL, &playback->settings,
+		&playback->collector->tasks, NULL, playback->time);
 	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
 	playback_exec(playback, PID, "web");
 	playback_sample(playback, PID, PID, 3000, PLAYBACK_STACK(0));

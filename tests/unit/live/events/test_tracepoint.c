@@ -65,14 +65,14 @@ static struct opened_event open_event(void **state, const char *name, const char
 	struct event_decoders *decoders = event_decoders_open(&event, 1, &playback->settings, NULL);
 
 	assert_non_null(decoders);
-	playback->collector->pipeline.decoders = decoders;
+	event_decoders_attach(decoders, &playback->collector->pipeline);
 	playback_exec(playback, PLAYBACK_PID, "post");
 	return (struct opened_event){ playback, decoders };
 }
 
 static void close_event(struct opened_event *opened)
 {
-	opened->playback->collector->pipeline.decoders = NULL;
+	opened->playback->collector->pipeline.decode = NULL;
 	event_decoders_close(opened->decoders);
 }
 

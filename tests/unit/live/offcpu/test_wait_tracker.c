@@ -17,7 +17,7 @@ static void tell(struct playback *playback, uint64_t milliseconds, struct record
 	record.pid = record.tid = PID;
 	record.time = playback->collector->pipeline.now =
 		NSEC_PER_SEC + milliseconds * NSEC_PER_MSEC;
-	assert_true(waits_follow(playback->collector->waits, &record));
+	assert_null(collector_filter(playback->collector, &record));
 }
 
 /* Of one second, for a thread that is asleep at its start and is woken after 400 ms. */
@@ -29,16 +29,18 @@ static uint64_t milliseconds_runnable(struct playback *playback, bool switches_a
 	const uint64_t chain[] = { PLAYBACK_BASE };
 	const int32_t woken = PID;
 	uint64_t runnable = 0;
+	struct wait_tracker *waits;
 	struct timeline *timeline;
 	struct table *table;
 
-	playback->history->decoders = playback->collector->pipeline.decoders = decoders;
-	playback->collector->waits = waits_new(playback->collector, &sampling);
+	playback->history->decoders = decoders;
+	event_decoders_attach(decoders, &playback->collector->pipeline);
+	waits = waits_attach(playback->collector, NULL, &sampling);
 	playback_exec(playback, PID, "p");
 	if (switches_are_told)
 		tell(playback, 1, (struct record){ .kind = RECORD_SWITCH, .switched.out = true });
 	else
-		waits_add_blocked(playback->collector->waits,
+		waits_add_blocked(waits,
 				  &(struct record){ .time = playback->time,
 						    .pid = PID,
 						    .tid = PID,
@@ -78,16 +80,16 @@ TEST(a_thread_whose_switches_are_hidden_never_queues)
 TEST(a_loss_has_every_thread_looked_up_again)
 {
 	struct playback *playback = *state;
-	struct wait_tracker *waits = playback->collector->waits =
-		waits_new(playback->collector, &sampling);
+	struct wait_tracker *waits = waits_attach(playback->collector, NULL, &sampling);
 	g_autoptr(GArray) questions = NULL;
 
 	playback_exec(playback, PID, "p");
 	tell(playback, 1, (struct record){ .kind = RECORD_SWITCH });
 	tell(playback, 2,
 	     (struct record){ .kind = RECORD_LOST_SAMPLES, .event = EVENT_SWITCHES, .count = 2 });
-	waits_follow(waits, &(struct record){ RECORD_FORK, playback->collector->pipeline.now, PID,
-					      PID + 1, .fork = { PID, PID } });
+	collector_filter(playback->collector,
+			 &(struct record){ RECORD_FORK, playback->collector->pipeline.now, PID,
+					   PID + 1, .fork = { PID, PID } });
 	questions = waits_take_wanted(waits);
 	assert_int_equal(questions->len, 2);
 }

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "live/codec/parsed_profile.h"
-#include "live/source/perf_data_source.h"
+#include "live/session.h"
+#include "live/source/source.h"
 #include "tests/unit/support/fake_ring.h"
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
@@ -57,7 +58,7 @@ TEST(a_repeated_comment_keeps_its_text_once)
 }
 
 /* In the pipe form, without its magic. */
-static struct perf_data *record_daily(unsigned int days, const struct event_settings *wanted)
+static char *record_daily(unsigned int days)
 {
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -67,44 +68,43 @@ static struct perf_data *record_daily(unsigned int days, const struct event_sett
 	};
 	g_autoptr(GArray) words = g_array_new(false, false, sizeof(uint64_t));
 	const uint64_t head[] = { 16, HEADER(ATTR_RECORD, 0, 8 + sizeof(attr)) };
-	g_autofree char *path = NULL;
-	int fd;
+	char *path = NULL;
 
+	g_array_append_vals(words, "PERFILE2", 1);
 	g_array_append_vals(words, head, G_N_ELEMENTS(head));
 	g_array_append_vals(words, &attr, sizeof(attr) / sizeof(uint64_t));
 	for (uint64_t day = 1; day <= days; day++)
 		g_array_append_vals(
 			words,
 			FAKE_RECORD(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 1, 0, day * DAY), 4);
-	fd = open_file(&path, words->data, words->len * sizeof(uint64_t));
-	unlink(path);
-	return perf_data_open("daily", fd, (const uint8_t *)"PERFILE2", wanted, NULL);
+	close(open_file(&path, words->data, words->len * sizeof(uint64_t)));
+	return path;
 }
 
 TEST(a_replay_ends_after_31_days)
 {
 	struct playback *playback = *state;
-	struct slice_sink sink = { .settings = &playback->settings,
-				   .collector = playback->collector };
-	struct perf_data_source replay = { .sink = &sink,
-					   .recording =
-						   record_daily(40, &playback->settings.event) };
+	g_autofree char *path = record_daily(40);
+	char *inputs[] = { path, NULL };
+	struct source *source;
 	uint64_t samples = 0;
 	GQueue slices;
 
-	playback->settings.input = "daily";
+	playback->settings.input = path;
+	playback->settings.inputs = inputs;
 	playback->settings.time.refresh = DAY;
-	mailbox_init(&sink.outbox, NULL);
-	assert_true(perf_data_source_begin(&replay, NULL));
-	sink.collector->schedule.slice = DAY; /* to spare the test millions of them */
-	perf_data_source_run(&replay);
-	slices = mailbox_take(&sink.outbox);
+	source = source_open(&playback->settings, NULL);
+	unlink(path);
+	assert_non_null(source);
+	source->collector->schedule.slice = DAY; /* to spare the test millions of them */
+	source->ops->run(source);
+	slices = mailbox_take(&source->outbox);
 	for (GList *link = slices.head; link; link = link->next)
 		samples += slice_read_counts(link->data, 0).samples;
 	assert_int_equal(samples, 32);
 	g_queue_clear_full(&slices, (GDestroyNotify)slice_free);
-	mailbox_clear(&sink.outbox, (GDestroyNotify)slice_free);
-	perf_data_close(replay.recording);
+	source_close(source);
+	source_free(source);
 }
 
 int main(void)

@@ -1,0 +1,230 @@
+#include "live/source/source.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "config/base/fd.h"
+#include "live/events/event_decoders.h"
+#include "live/probe/probes.h"
+
+/* How far a source that can wait runs ahead of the display. */
+#define BYTES_AHEAD_MAX (2 << 20)
+
+/* The first that accepts the input gets it. The last accepts anything. */
+static const struct source_ops *const kinds[] = {
+	&live_source_ops,
+	&perf_data_source_ops,
+	&profile_source_ops,
+};
+
+static struct source *open_kind(const struct settings *settings, struct input_file *first,
+				GError **error)
+{
+	const struct source_ops *const *kind = kinds;
+	struct source *source;
+
+	while ((*kind)->accepts && !(*kind)->accepts(settings, first))
+		kind++;
+	source = g_malloc0((*kind)->size);
+	source->ops = *kind;
+	source->settings = *settings;
+	source->run.settings = &source->settings;
+	source->inbox.fd = source->outbox.fd = -1;
+	if (!mailbox_init(&source->inbox, error) || !mailbox_init(&source->outbox, error) ||
+	    !source->ops->open(source, first, error)) {
+		source_close(source);
+		source_free(source);
+		return NULL;
+	}
+	source->run.start = source->schedule.start;
+	source->status.stacks = source->settings.stacks.enabled;
+	return source;
+}
+
+static void leave_at_once(int number G_GNUC_UNUSED)
+{
+	_exit(EXIT_SUCCESS);
+}
+
+static void fail_at_once(int number G_GNUC_UNUSED)
+{
+	static const char message[] = "ktop: interrupted; the file of -o is not written\n";
+
+	if (stderr_has_room())
+		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
+/* A pipe may be silent for any time, and there is no display yet to handle a signal. */
+static struct source *open_input(const struct settings *settings, GError **error)
+{
+	const struct sigaction leave = {
+		.sa_handler = settings->output.path ? fail_at_once : leave_at_once,
+	};
+	struct source *source = NULL;
+	struct input_file first;
+	sigset_t endings, blocked;
+
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	sigaction(SIGINT, &leave, NULL);
+	sigaction(SIGTERM, &leave, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &endings, &blocked);
+	if (input_open(&first, settings->input, error))
+		source = open_kind(settings, &first, error);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	return source;
+}
+
+struct source *source_open(const struct settings *settings, GError **error)
+{
+	return settings->input ? open_input(settings, error) : open_kind(settings, NULL, error);
+}
+
+static void *run_thread(void *argument)
+{
+	struct source *source = argument;
+
+	pthread_setname_np(pthread_self(), "ktop-collector");
+	source->state = source->ops->run(source);
+	mailbox_wake(&source->outbox);
+	return NULL;
+}
+
+bool source_start(struct source *source, GError **error)
+{
+	int failure = pthread_create(&source->thread, NULL, run_thread, source);
+
+	if (failure) {
+		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure),
+			    "cannot start a thread: %s; raise `ulimit -u`", g_strerror(failure));
+		return false;
+	}
+	source->thread_running = true;
+	return !source->ops->started || source->ops->started(source, error);
+}
+
+bool source_stop(struct source *source)
+{
+	if (!source->thread_running)
+		return false;
+	source->stop_asked = true;
+	mailbox_wake(&source->inbox);
+	pthread_join(source->thread, NULL);
+	source->thread_running = false;
+	return true;
+}
+
+int source_close(struct source *source)
+{
+	g_clear_pointer(&source->collector, collector_free);
+	event_decoders_close(source->decoders);
+	g_free(source->events);
+	return source->ops->close(source);
+}
+
+void source_free(struct source *source)
+{
+	/* A worker that hangs on a file must not keep ktop from ending, so what it uses is leaked.
+	 */
+	if (source->requests && !requests_destroy(source->requests))
+		return;
+	mailbox_clear(&source->inbox, (GDestroyNotify)proc_reading_free);
+	mailbox_clear(&source->outbox, (GDestroyNotify)slice_free);
+	g_free(source);
+}
+
+bool source_set_events(struct source *source, const struct sampling *sampling, GError **error)
+{
+	source->decoders = event_decoders_open(sampling->events, sampling->event_count,
+					       &source->settings, error);
+	if (!source->decoders)
+		return false;
+	source->run.event_count = sampling->event_count;
+	source->run.cpu_wide = sampling->cpu_wide;
+	source->status.shortfall = sampling->shortfall;
+	source->events = g_new(struct event_info, sampling->event_count);
+	for (unsigned int i = 0; i < sampling->event_count; i++) {
+		const struct sampled_event *event = &sampling->events[i];
+
+		source->run.has_probes |= g_str_has_prefix(event->name, PROBE_EVENT_PREFIX);
+		source->events[i] = (struct event_info){
+			.run = &source->run,
+			.status = &source->status,
+			.index = i,
+			.name = event->name,
+			.own_keys = event_decoders_keys(source->decoders, i),
+			.generic = event->generic,
+			.from_wildcard = event->from_wildcard,
+			.lower_bound = event->lower_bound,
+			.has_waits = event_decoders_parts(source->decoders, i).has_waits,
+			.is_sum = event->is_sum,
+			.weighs_time = event->weighs_time,
+			.tells_cpu_time = sampled_event_tells_cpu_time(event),
+			.cpu_time_measured = event->cpu_time_measured,
+			.frequency = event->frequency,
+			.period = event->period,
+			.unit = event->unit,
+		};
+	}
+	return true;
+}
+
+bool source_set_recorded(struct source *source, const struct perf_data_info *recorded,
+			 const char *no_stacks, GError **error)
+{
+	struct stack_settings *stacks = &source->settings.stacks;
+
+	if (stacks->enabled && !recorded->stacks && !recorded->sampling.shortfall)
+		g_message("%s", no_stacks);
+	stacks->enabled = recorded->stacks;
+	stacks->method = recorded->method;
+	source->run.host = recorded->host;
+	source->status.cpus = recorded->cpus;
+	source->status.dump_size = recorded->dump_size;
+	source->status.stacks_refusal = recorded->stacks ? NULL : no_stacks;
+	source->taskstats_problems = 1U << TASKSTATS_RECORDING;
+	return source_set_events(source, &recorded->sampling, error);
+}
+
+void source_make_collector(struct source *source, unsigned int workers, uint64_t start, bool local)
+{
+	source->requests =
+		requests_new(&source->settings, workers, &source->inbox, &source->outbox);
+	source->collector = collector_new(&source->settings, source->requests, start, local);
+	event_decoders_attach(source->decoders, &source->collector->pipeline);
+}
+
+void source_post(struct source *source, struct slice *slice)
+{
+	/* Behind a stalled display, samples are counted as lost rather than kept without bound. */
+	if (!source->ops->can_wait && source->bytes_in_transit > source->settings.time.history_size)
+		slice_drop_samples(slice);
+	source->bytes_in_transit += slice_cost(slice);
+	mailbox_post(&source->outbox, slice);
+}
+
+void source_post_sealed(struct source *source, uint64_t overdue)
+{
+	struct slice *slice;
+
+	pipeline_retry(&source->collector->pipeline, NULL);
+	while ((slice = collector_take_slice(source->collector, overdue)))
+		source_post(source, slice);
+}
+
+void source_wait(struct source *source, int fd)
+{
+	struct pollfd fds[] = { { source->inbox.fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
+
+	poll(fds, G_N_ELEMENTS(fds), -1);
+	mailbox_clear_wake(&source->inbox);
+}
+
+void source_wait_for_display(struct source *source)
+{
+	while (source->bytes_in_transit > BYTES_AHEAD_MAX && !source->stop_asked)
+		source_wait(source, -1);
+}
