@@ -19,7 +19,8 @@ struct pprof_builder;
  * what they point to must outlive the builder. NULL chooses all samples, idle ones as --idle says.
  */
 struct pprof_builder *pprof_builder_new(const struct event_info *info,
-					enum pprof_resolution payload, const struct query *choice);
+					enum pprof_resolution resolution,
+					const struct query *choice);
 void pprof_builder_free(struct pprof_builder *builder);
 
 /*
@@ -46,3 +47,9 @@ void pprof_builder_print(struct pprof_builder *builder, GString *out);
 
 /* Of all bytes so far, taken or not. With PPROF_SUMMED there are none before the take. */
 uint64_t pprof_builder_size(const struct pprof_builder *builder);
+
+/*
+ * After a take: the share of the weight, 0 to 1, in stacks that lost callers to a bound. With
+ * PPROF_SECONDS it is that of the worst slice. Innermost frames are never lost, so self is exact.
+ */
+double pprof_builder_shortened(const struct pprof_builder *builder);

@@ -128,7 +128,7 @@ void encoder_add_fields(struct encoder *encoder, const Pprof__Profile *fields)
 	put(encoder, SECTION_FIELDS, fields);
 }
 
-static void describe_mapping(struct encoder *encoder, uint64_t id, const struct spot_object *object)
+static void describe_mapping(struct encoder *encoder, uint64_t id, const struct location *object)
 {
 	const char *path = object->path ?: object->dso;
 	g_autofree char *name = g_path_get_basename(path);
@@ -142,8 +142,8 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 	bare = comment->len;
 	if (g_strcmp0(name, object->dso) != 0)
 		comment_add_text(comment, "dso", object->dso);
-	comment_add_number(comment, "kernel", object->kernel);
-	comment_add_number(comment, "jit", object->jit);
+	comment_add_number(comment, "kernel", object->kind == FRAME_KERNEL);
+	comment_add_number(comment, "jit", object->kind == FRAME_JIT);
 	comment_add_text(comment, "gap", pprof_name_gaps[object->gap]);
 	comment_add_text(comment, "line_gap", pprof_line_gaps[object->line_status]);
 	if (comment->len > bare)
@@ -153,10 +153,11 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 /* Processes share a mapping, so code that can lie anywhere gets a range that is its own. */
 static uint64_t bias_of(uint64_t id, const struct segment *segment)
 {
-	return segment->address >= segment->offset + FIXED_BASE_MIN ? 0 : id * SPOT_ADDRESS_LIMIT;
+	return segment->address >= segment->offset + FIXED_BASE_MIN ? 0
+								    : id * LOCATION_ADDRESS_LIMIT;
 }
 
-static void put_mapping(struct encoder *encoder, uint64_t id, const struct spot_object *object)
+static void put_mapping(struct encoder *encoder, uint64_t id, const struct location *object)
 {
 	const struct segment *segment = &object->segment;
 	uint64_t slack = MIN(segment->offset % PAGE, segment->address);
@@ -180,8 +181,9 @@ static void put_mapping(struct encoder *encoder, uint64_t id, const struct spot_
 	put(encoder, SECTION_FIELDS, &piece);
 }
 
-uint64_t encoder_mapping(struct encoder *encoder, const struct spot_object *object)
+uint64_t encoder_mapping(struct encoder *encoder, const struct location *frame)
 {
+	const struct location *object = location_outermost(frame);
 	const uint64_t key[] = {
 		encoder_string(encoder, object->path),
 		encoder_string(encoder, object->dso),
@@ -189,7 +191,7 @@ uint64_t encoder_mapping(struct encoder *encoder, const struct spot_object *obje
 		object->segment.offset,
 		object->segment.size,
 		object->segment.address,
-		object->gap << 16 | object->line_status << 8 | object->kernel << 1 | object->jit,
+		object->gap << 16 | object->line_status << 8 | object->kind,
 	};
 	uint64_t id;
 
@@ -201,10 +203,10 @@ uint64_t encoder_mapping(struct encoder *encoder, const struct spot_object *obje
 }
 
 /* It has no system name: given one, pprof would make a name of its own from that. */
-static uint64_t encoder_function(struct encoder *encoder, const struct spot_line *line)
+static uint64_t encoder_function(struct encoder *encoder, const struct location *line)
 {
 	const int64_t key[] = { encoder_string(encoder, line->symbol),
-				encoder_string(encoder, line->file) };
+				encoder_string(encoder, line->source_path) };
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 
@@ -218,25 +220,35 @@ static uint64_t encoder_function(struct encoder *encoder, const struct spot_line
 	return function.id;
 }
 
-uint64_t encoder_location(struct encoder *encoder, const struct spot *spot)
+static size_t count_functions(const struct location *frame)
 {
-	g_autofree Pprof__Line *lines = g_new(Pprof__Line, spot->line_count);
-	g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, spot->line_count);
+	size_t count = 0;
+
+	for (; frame; frame = frame->outer)
+		count++;
+	return count;
+}
+
+uint64_t encoder_location(struct encoder *encoder, const struct location *frame)
+{
+	const struct location *object = location_outermost(frame);
+	const size_t count = count_functions(frame);
+	g_autofree Pprof__Line *lines = g_new(Pprof__Line, count);
+	g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, count);
 	Pprof__Location location = PPROF__LOCATION__INIT;
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 	g_autofree uint8_t *key = NULL;
 
-	for (size_t i = 0; i < spot->line_count; i++) {
+	for (size_t i = 0; i < count; i++, frame = frame->outer) {
 		pprof__line__init(pointers[i] = &lines[i]);
-		lines[i].function_id = encoder_function(encoder, &spot->lines[i]);
-		lines[i].line = (int64_t)spot->lines[i].number;
+		lines[i].function_id = encoder_function(encoder, frame);
+		lines[i].line = frame->line;
 	}
-	location.n_lines = spot->line_count;
+	location.n_lines = count;
 	location.lines = pointers;
-	location.mapping_id = encoder_mapping(encoder, &spot->object);
-	if (spot->address)
-		location.address =
-			bias_of(location.mapping_id, &spot->object.segment) + spot->address;
+	location.mapping_id = encoder_mapping(encoder, object);
+	if (object->address)
+		location.address = bias_of(location.mapping_id, &object->segment) + object->address;
 	key = g_malloc(pprof__location__get_packed_size(&location));
 	if (number(encoder->locations, key, pprof__location__pack(&location, key), &location.id)) {
 		piece.n_locations = 1;

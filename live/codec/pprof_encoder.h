@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "live/codec/pprof_frame.h"
 #include "live/codec/profile.pb-c.h"
+#include "live/history/location.h"
 
 struct encoder;
 
@@ -14,8 +14,10 @@ void encoder_free(struct encoder *encoder);
 
 /* NULL is the empty string. */
 int64_t encoder_string(struct encoder *encoder, const char *text);
-uint64_t encoder_mapping(struct encoder *encoder, const struct spot_object *object);
-uint64_t encoder_location(struct encoder *encoder, const struct spot *spot);
+
+/* A frame is given by its innermost function. Each returns the id, and writes what is new. */
+uint64_t encoder_mapping(struct encoder *encoder, const struct location *frame);
+uint64_t encoder_location(struct encoder *encoder, const struct location *frame);
 
 void encoder_add_sample(struct encoder *encoder, Pprof__Sample *sample);
 void encoder_add_comment(struct encoder *encoder, const char *text);

@@ -44,6 +44,14 @@ struct location {
 	bool marked; /* as in use, before a sweep */
 };
 
+/* The function that was really called: the one that all others of the frame are inlined into. */
+static inline const struct location *location_outermost(const struct location *location)
+{
+	while (location->outer)
+		location = location->outer;
+	return location;
+}
+
 /* For a GHashTable. Equal locations have the very same `outer`. */
 guint location_hash(const void *key);
 gboolean location_equal(const void *left, const void *right);

@@ -410,13 +410,6 @@ struct rebuild {
 	uint32_t *locations[2]; /* by old index: the new one, or 0; as it was, and after the loss */
 };
 
-static const struct location *host_of(const struct location *location)
-{
-	while (location->outer)
-		location = location->outer;
-	return location;
-}
-
 static bool can_lose(const struct call_tree *tree, uint32_t node, enum loss loss)
 {
 	const struct location *location;
@@ -430,7 +423,7 @@ static bool can_lose(const struct call_tree *tree, uint32_t node, enum loss loss
 	}
 	location = call_tree_location(tree, node);
 	if (loss == LOSE_ADDRESS)
-		return location->unnamed.module || host_of(location)->address;
+		return location->unnamed.module || location_outermost(location)->address;
 	if (loss == LOSE_JIT_ADDRESS)
 		return location->unnamed.module;
 	if (loss == LOSE_CALLER)

@@ -4,7 +4,6 @@
 
 #include "live/codec/gzip.h"
 #include "live/codec/pprof_builder.h"
-#include "live/codec/pprof_sample_tree.h"
 #include "live/codec/profile.pb-c.h"
 #include "live/cputime/cpu_time.h"
 #include "mmap_ring/sampler.h"
@@ -161,68 +160,13 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 	pprof_builder_free(builder);
 }
 
-#define LIMIT 8000
-
-/* Under a command and in a function that are named after numbers. */
-static struct twig *add_stack(struct sample_tree *tree, int pid, int comm, int function, int event)
-{
-	g_autofree char *command = g_strdup_printf("%d", comm);
-	g_autofree char *symbol = g_strdup_printf("%d", function);
-	g_autoptr(GRefString) name = g_ref_string_new_intern(symbol);
-	const struct label_set label_set = {
-		{ g_ref_string_new_intern(command) }, pid, pid, .event = event
-	};
-	struct module module = { .kind = MODULE_VDSO };
-	GBytes *spot = spot_new(&(struct frame){ &module, 0 },
-				&(struct location){ .symbol = name, .dso = name }, true);
-	uint32_t twig;
-
-	if (tree->twigs->len >= LIMIT) {
-		sample_tree_thin(tree, LIMIT);
-		assert_true(tree->twigs->len <= LIMIT / 2);
-	}
-	twig = sample_tree_child(tree, SAMPLE_TREE_GROUND,
-				 sample_tree_add_term(tree, label_set_new(&label_set)));
-	twig = sample_tree_child(tree, twig, sample_tree_add_term(tree, spot));
-	return sample_tree_twig(tree, twig);
-}
-
-TEST(a_storm_stays_bounded_and_spares_the_heavy_of_each_event)
-{
-	const int count = 5 * LIMIT;
-
-	/* New processes only; new commands too; new functions too. */
-	for (int storm = 0; storm < 3; storm++) {
-		struct sample_tree tree;
-		uint64_t weight = 0;
-
-		sample_tree_init(&tree);
-		add_stack(&tree, 0, -1, -1, 0)->weight += 1000 * count;
-		add_stack(&tree, 0, -1, -1, 1)->weight += 1;
-		for (int i = 1; i <= count; i++)
-			add_stack(&tree, i, storm ? i : 0, storm > 1 ? i : 0, 0)->weight += 1000;
-		for (uint32_t i = SAMPLE_TREE_GROUND + 1; i < tree.twigs->len; i++) {
-			weight += sample_tree_twig(&tree, i)->weight;
-			if (!storm && sample_tree_twig(&tree, i)->parent == SAMPLE_TREE_GROUND)
-				assert_string_not_equal(label_set_of(sample_tree_term(&tree, i))
-								->texts[LABEL_SET_COMM],
-							NAME_RARE);
-		}
-		assert_int_equal(weight, 2000 * count + 1);
-		assert_true(tree.terms->len <= LIMIT + 1);
-		assert_int_equal(add_stack(&tree, 0, -1, -1, 0)->weight, 1000 * count);
-		assert_int_equal(add_stack(&tree, 0, -1, -1, 1)->weight, 1);
-		sample_tree_clear(&tree);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAYBACK_TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing),
 		PLAYBACK_TEST(a_sum_marks_the_samples_from_before_stacks_began),
 		PLAYBACK_TEST(cycles_at_a_frequency_make_a_cpu_profile),
-		cmocka_unit_test(a_storm_stays_bounded_and_spares_the_heavy_of_each_event),
+
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
