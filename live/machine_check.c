@@ -96,9 +96,9 @@ static const char *cure_task_figures(void)
 void check_machine(const struct settings *settings, struct check *check)
 {
 	const char *task_cure = cure_task_figures();
-	struct features features;
+	struct kernel_features features;
 
-	features_find(settings, &features);
+	kernel_features_find(settings, &features);
 	*check = (struct check){
 		.able = {
 			[ABLE_OWN_TASKS] = features.own_tasks,

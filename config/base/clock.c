@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-struct shifts {
+struct offsets {
 	int64_t monotonic;
 	int64_t boottime;
 };
 
 /* A line is a clock's name, seconds and nanoseconds. */
-static int64_t find_shift(const char *text, const char *name)
+static int64_t find_offset(const char *text, const char *name)
 {
 	char *next = strstr(text, name);
 	int64_t seconds;
@@ -21,22 +21,22 @@ static int64_t find_shift(const char *text, const char *name)
 	return seconds * (int64_t)NSEC_PER_SEC + strtoll(next, NULL, 10);
 }
 
-static void *read_shifts(void *argument)
+static void *read_offsets(void *argument)
 {
-	struct shifts *shifts = argument;
+	struct offsets *offsets = argument;
 	g_autofree char *text = NULL;
 
 	if (g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL))
-		*shifts = (struct shifts){ find_shift(text, "monotonic"),
-					   find_shift(text, "boottime") };
-	return shifts;
+		*offsets = (struct offsets){ find_offset(text, "monotonic"),
+					     find_offset(text, "boottime") };
+	return offsets;
 }
 
 int64_t clock_namespace_offset(clockid_t clock)
 {
 	static GOnce once = G_ONCE_INIT;
-	static struct shifts room;
-	const struct shifts *shifts = g_once(&once, read_shifts, &room);
+	static struct offsets room;
+	const struct offsets *offsets = g_once(&once, read_offsets, &room);
 
-	return clock == CLOCK_BOOTTIME ? shifts->boottime : shifts->monotonic;
+	return clock == CLOCK_BOOTTIME ? offsets->boottime : offsets->monotonic;
 }

@@ -16,7 +16,7 @@
 
 /* A file that cannot be opened would seem deleted, so jobs wait for free descriptors. */
 #define DESCRIPTORS_OF_A_JOB 8
-#define STARVED_JOBS_MAX 16384
+#define DELAYED_JOBS_MAX 16384
 
 struct worker {
 	struct worker_pool *pool;
@@ -37,7 +37,7 @@ struct worker_pool {
 	GQueue large_jobs;
 	unsigned int busy;
 	bool closing;
-	bool has_starved;
+	bool lacked_descriptors;
 	unsigned int limit;
 	unsigned int extra_threads;
 	uint64_t checked_at;
@@ -228,10 +228,10 @@ static void run_next(struct worker *worker, GQueue *queue)
 static bool has_descriptors(const struct worker_pool *pool)
 {
 	return fds_available(DESCRIPTORS_OF_A_JOB * MIN(pool->busy + 1, pool->limit)) ||
-	       pool->jobs.length > STARVED_JOBS_MAX;
+	       pool->jobs.length > DELAYED_JOBS_MAX;
 }
 
-static void report_starving(struct job *job G_GNUC_UNUSED)
+static void report_no_descriptors(struct job *job G_GNUC_UNUSED)
 {
 	g_message(
 		"too many open files: names and stacks wait until there is room; raise `ulimit -n`");
@@ -247,15 +247,15 @@ static void wait_for_descriptors(struct worker *worker)
 {
 	struct worker_pool *pool = worker->pool;
 	struct timespec deadline = clock_deadline(clock_now() + STALL_TIME);
-	struct job telling = { report_starving, free_plain };
+	struct job report = { report_no_descriptors, free_plain };
 
-	if (pool->busy || pool->has_starved) {
+	if (pool->busy || pool->lacked_descriptors) {
 		pthread_cond_clockwait(&pool->work_arrived, &pool->lock, CLOCK_MONOTONIC,
 				       &deadline);
 		return;
 	}
-	pool->has_starved = true;
-	g_queue_push_head(&pool->jobs, g_memdup2(&telling, sizeof(telling)));
+	pool->lacked_descriptors = true;
+	g_queue_push_head(&pool->jobs, g_memdup2(&report, sizeof(report)));
 	run_next(worker, &pool->jobs);
 }
 

@@ -100,13 +100,13 @@ static bool read_number(struct reader *reader, const char *word, GError **error)
 	return set_part(reader, "call-graph.print-limit", word, error);
 }
 
-static void tell_if_idle(const struct reader *reader, const char *word)
+static void report_if_ignored(const struct reader *reader, const char *word)
 {
 	/* In a file, the word may be meant for perf's other commands. */
-	bool tells = reader->builder->reports_unused ||
-		     (reader->origin->layer == LAYER_FLAGS && !reader->builder->is_first_pass);
+	bool reports = reader->builder->reports_unused ||
+		       (reader->origin->layer == LAYER_FLAGS && !reader->builder->is_first_pass);
 
-	for (size_t i = 0; tells && i < G_N_ELEMENTS(idle_words); i++)
+	for (size_t i = 0; reports && i < G_N_ELEMENTS(idle_words); i++)
 		if (spelling_equal(word, idle_words[i].word))
 			g_message("%s: ignoring '%s'; %s", reader->origin->place, word,
 				  idle_words[i].advice);
@@ -127,7 +127,7 @@ static bool read_word(struct reader *reader, const char *word, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(worded_parts); i++)
 		if (spelling_find(word, option_find(worded_parts[i])->value.choices) >= 0)
 			return set_part(reader, worded_parts[i], word, error);
-	tell_if_idle(reader, word);
+	report_if_ignored(reader, word);
 	if (!nearest)
 		return option_error(error, "unknown word '%s'; try fp, dwarf[,SIZE] or lbr", word);
 	return spelling_equal(word, nearest) ||

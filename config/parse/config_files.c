@@ -54,7 +54,7 @@ static const struct unused_key {
 	  .advice = "columns always have titles; scripts can use --format=tsv" },
 };
 
-static bool agrees(const char *value, const char *harmless_value)
+static bool is_harmless(const char *value, const char *harmless_value)
 {
 	bool on;
 
@@ -73,7 +73,7 @@ static bool report_if_unused(const struct settings_builder *builder,
 		    !spelling_equal(entry->key, unused->key))
 			continue;
 		if ((builder->reports_unused || unused->changes_figures) &&
-		    !agrees(entry->value, unused->harmless_value))
+		    !is_harmless(entry->value, unused->harmless_value))
 			g_message("%s: ignoring %s.%s; %s", place, entry->section, entry->key,
 				  unused->advice);
 		return true;
@@ -97,7 +97,7 @@ static const struct option_info *find_preference(const char *key)
 	return option && option->traits & OPTION_PREFERENCE ? option : NULL;
 }
 
-static const struct option_info *find_looks(const struct perfconfig_entry *entry)
+static const struct option_info *find_cosmetic_option(const struct perfconfig_entry *entry)
 {
 	g_autofree char *name = g_strconcat(entry->section, ".", entry->key, NULL);
 	const struct option_info *option = option_find(name);
@@ -179,7 +179,7 @@ static bool config_key_assign(struct settings_builder *builder,
 	else if (!strcmp(entry->section, "ktop"))
 		option = find_preference(entry->key);
 	else
-		option = find_looks(entry);
+		option = find_cosmetic_option(entry);
 
 	if (!option) {
 		warn_if_mistyped(entry, origin->place);
@@ -203,21 +203,21 @@ static bool config_key_assign(struct settings_builder *builder,
 #define NULL_DEVICE makedev(1, 3)
 
 /* The more directly the user asked for a file, the more severe it is if ktop cannot use it. */
-enum demand {
-	DEMAND_USUAL_PLACE,
-	DEMAND_ENVIRONMENT,
-	DEMAND_FLAG,
+enum file_source {
+	FROM_USUAL_PLACE,
+	FROM_ENVIRONMENT,
+	FROM_FLAG,
 };
 
 struct file {
 	const char *path;
 	enum layer layer;
-	enum demand demand;
+	enum file_source source;
 };
 
 static bool skip_file(const struct file *file, const char *reason, GError **error)
 {
-	if (file->demand == DEMAND_FLAG)
+	if (file->source == FROM_FLAG)
 		return option_error(error, "cannot use %s: %s", file->path, reason);
 	g_message("ignoring %s: %s", file->path, reason);
 	return true;
@@ -227,7 +227,7 @@ static bool is_trusted(const struct file *file, uid_t owner)
 {
 	if (owner == 0 || owner == geteuid())
 		return true;
-	return geteuid() != 0 && file->demand != DEMAND_USUAL_PLACE;
+	return geteuid() != 0 && file->source != FROM_USUAL_PLACE;
 }
 
 static bool apply_text(struct settings_builder *builder, const struct file *file, const char *text,
@@ -293,7 +293,7 @@ static bool read_file(struct settings_builder *builder, struct file file, GError
 	bool applied;
 	int fd;
 
-	if (file.demand == DEMAND_USUAL_PLACE && !g_file_test(file.path, G_FILE_TEST_EXISTS))
+	if (file.source == FROM_USUAL_PLACE && !g_file_test(file.path, G_FILE_TEST_EXISTS))
 		return true;
 	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
 	fd = open(file.path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
@@ -321,10 +321,10 @@ static bool read_usual_files(struct settings_builder *builder, GError **error)
 		struct file file;
 		const char *unless;
 	} places[] = {
-		{ { "/etc/perfconfig", LAYER_SYSTEM_FILE, DEMAND_USUAL_PLACE },
+		{ { "/etc/perfconfig", LAYER_SYSTEM_FILE, FROM_USUAL_PLACE },
 		  "PERF_CONFIG_NOSYSTEM" },
-		{ { user, LAYER_USER_FILE, DEMAND_USUAL_PLACE }, "PERF_CONFIG_NOGLOBAL" },
-		{ { ktop, LAYER_KTOP_FILE, DEMAND_USUAL_PLACE }, NULL },
+		{ { user, LAYER_USER_FILE, FROM_USUAL_PLACE }, "PERF_CONFIG_NOGLOBAL" },
+		{ { ktop, LAYER_KTOP_FILE, FROM_USUAL_PLACE }, NULL },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
@@ -338,11 +338,9 @@ bool config_files_read(struct settings_builder *builder, const char *only, GErro
 	const char *named = g_getenv("PERF_CONFIG");
 
 	if (only)
-		return read_file(builder, (struct file){ only, LAYER_KTOP_FILE, DEMAND_FLAG },
-				 error);
+		return read_file(builder, (struct file){ only, LAYER_KTOP_FILE, FROM_FLAG }, error);
 	if (named && *named)
-		return read_file(builder,
-				 (struct file){ named, LAYER_KTOP_FILE, DEMAND_ENVIRONMENT },
+		return read_file(builder, (struct file){ named, LAYER_KTOP_FILE, FROM_ENVIRONMENT },
 				 error);
 	return read_usual_files(builder, error);
 }

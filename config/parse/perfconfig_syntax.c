@@ -149,7 +149,7 @@ static bool scan_entry(struct scanner *scanner, GError **error)
 	return true;
 }
 
-static bool scan_item(struct scanner *scanner, GError **error)
+static bool scan_next(struct scanner *scanner, GError **error)
 {
 	skip_blanks(scanner);
 	if (accept(scanner, '#') || accept(scanner, ';'))
@@ -208,7 +208,7 @@ GArray *perfconfig_parse(const char *path, const char *text, size_t length, GErr
 	unify_line_ends(copy->str);
 	scanner.next = copy->str;
 	while (*scanner.next) {
-		if (!scan_item(&scanner, error)) {
+		if (!scan_next(&scanner, error)) {
 			g_prefix_error(error, "%s:%u: ", path, scanner.line);
 			return NULL;
 		}

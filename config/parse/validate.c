@@ -200,9 +200,9 @@ static bool resolve_input(struct settings_builder *builder, GError **error)
 	return true;
 }
 
-static bool resolve_moment(const char *flag, const char *text,
-			   const struct date_time_context *context, uint64_t *moment,
-			   GError **error)
+static bool resolve_date_time(const char *flag, const char *text,
+			      const struct date_time_context *context, uint64_t *moment,
+			      GError **error)
 {
 	if (!text || date_time_parse(text, context, moment, error))
 		return true;
@@ -221,10 +221,10 @@ static bool resolve_range(struct settings_builder *builder, GError **error)
 	if (!builder->settings.input)
 		return option_error(error, "%s needs --input: it chooses a part of a recording",
 				    builder->since ? "--since" : "--until");
-	if (!resolve_moment("--since", builder->since, &context, &time->since, error))
+	if (!resolve_date_time("--since", builder->since, &context, &time->since, error))
 		return false;
 	context.after = time->since;
-	if (!resolve_moment("--until", builder->until, &context, &time->until, error))
+	if (!resolve_date_time("--until", builder->until, &context, &time->until, error))
 		return false;
 	if (!time->until || time->since < time->until)
 		return true;
@@ -456,7 +456,7 @@ static void resolve_recorder(struct settings_builder *builder)
 	};
 }
 
-static void derive_the_rest(struct settings_builder *builder)
+static void derive_settings(struct settings_builder *builder)
 {
 	struct settings *settings = &builder->settings;
 	const struct sort_order *sort = &settings->rows.sort;
@@ -504,6 +504,6 @@ bool validate_settings(struct settings_builder *builder, GError **error)
 		return false;
 	resolve_thread_rows(&settings->rows.sort);
 	resolve_recorder(builder);
-	derive_the_rest(builder);
+	derive_settings(builder);
 	return true;
 }

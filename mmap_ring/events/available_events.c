@@ -97,19 +97,19 @@ static bool is_wanted(const struct event_search *search, const struct available_
 	       !g_ascii_strcasecmp(pattern, available->kind);
 }
 
-static void tell(const struct event_search *search, struct available_event available,
-		 enum event_support use)
+static void report(const struct event_search *search, struct available_event available,
+		   enum event_support use)
 {
 	available.use = use;
 	if (use != SUPPORT_NONE)
 		search->visit(&available, search->context);
 }
 
-static void consider(const struct event_search *search, struct available_event available,
-		     const struct event *event)
+static void try_and_report(const struct event_search *search, struct available_event available,
+			   const struct event *event)
 {
 	if (is_wanted(search, &available))
-		tell(search, available, try_event(search->kernel, event));
+		report(search, available, try_event(search->kernel, event));
 }
 
 static void visit_generic(const struct event_search *search)
@@ -128,7 +128,7 @@ static void visit_generic(const struct event_search *search)
 		generic_find(available.name, &event);
 		available.alias = generic_alias(available.name);
 		available.kind = kinds[event.type];
-		consider(search, available, &event);
+		try_and_report(search, available, &event);
 	}
 }
 
@@ -139,12 +139,13 @@ static void visit_forms(const struct event_search *search)
 	g_autofree char *text = g_strdup_printf(BREAKPOINT_PREFIX "%p:w", (const void *)&watched);
 	struct event breakpoint = { 0 };
 
-	consider(search, (struct available_event){ .name = "rNNN", .kind = "raw" },
-		 &(struct event){ .type = PERF_TYPE_RAW });
+	try_and_report(search, (struct available_event){ .name = "rNNN", .kind = "raw" },
+		       &(struct event){ .type = PERF_TYPE_RAW });
 	breakpoint_parse(&breakpoint, text, NULL);
-	consider(search,
-		 (struct available_event){ .name = "mem:ADDR[/LEN][:rwx]", .kind = "breakpoint" },
-		 &breakpoint);
+	try_and_report(
+		search,
+		(struct available_event){ .name = "mem:ADDR[/LEN][:rwx]", .kind = "breakpoint" },
+		&breakpoint);
 }
 
 static void visit_aliases(const struct event_search *search, const struct pmu *pmu)
@@ -155,8 +156,9 @@ static void visit_aliases(const struct event_search *search, const struct pmu *p
 		struct event event = { 0 };
 
 		if (pmu_configure(pmu, terms, &event, NULL))
-			consider(search, (struct available_event){ .name = name, .kind = "PMU" },
-				 &event);
+			try_and_report(search,
+				       (struct available_event){ .name = name, .kind = "PMU" },
+				       &event);
 	}
 }
 
@@ -199,7 +201,7 @@ static void visit_tracepoints(const struct event_search *search, struct tracepoi
 			use = try_tracepoint(search->kernel, tracepoints, available.name);
 		if (is_syscall)
 			syscalls = use;
-		tell(search, available, use);
+		report(search, available, use);
 	}
 }
 

@@ -11,7 +11,7 @@
 static const struct {
 	char letter;
 	const char *meaning;
-} absent_modifiers[] = {
+} unsupported_modifiers[] = {
 	{ 'S', "reading counters into samples" },
 	{ 'D', "pinning to the PMU" },
 	{ 'e', "exclusive use of the PMU" },
@@ -19,17 +19,17 @@ static const struct {
 	{ 'R', "retirement latency" },
 };
 
-static const char *absent_meaning(char letter)
+static const char *unsupported_meaning(char letter)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(absent_modifiers); i++)
-		if (absent_modifiers[i].letter == letter)
-			return absent_modifiers[i].meaning;
+	for (size_t i = 0; i < G_N_ELEMENTS(unsupported_modifiers); i++)
+		if (unsupported_modifiers[i].letter == letter)
+			return unsupported_modifiers[i].meaning;
 	return NULL;
 }
 
 bool event_are_modifiers(const char *letters)
 {
-	while (*letters && (strchr(MODIFIERS, *letters) || absent_meaning(*letters)))
+	while (*letters && (strchr(MODIFIERS, *letters) || unsupported_meaning(*letters)))
 		letters++;
 	return !*letters;
 }
@@ -51,9 +51,9 @@ bool event_modify(struct event *event, const char *letters, const char *text, GE
 	if (strchr(letters, 'P'))
 		event->precision = EVENT_MAX_PRECISION;
 
-	if (absent_meaning(stray))
+	if (unsupported_meaning(stray))
 		return option_error(error, "ktop does not have the modifier %c (%s) of '%s'", stray,
-				    absent_meaning(stray), text);
+				    unsupported_meaning(stray), text);
 	if (stray || event->precision > EVENT_MAX_PRECISION)
 		return option_error(
 			error,

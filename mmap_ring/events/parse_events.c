@@ -187,7 +187,7 @@ static const char *keep(struct parser *parser, char *text)
 	return g_string_chunk_insert(parser->list->strings, owned);
 }
 
-static bool blame(const struct event_spec *spec, GError **error)
+static bool name_in_error(const struct event_spec *spec, GError **error)
 {
 	g_prefix_error(error, "bad event '%s': ", spec->text);
 	return false;
@@ -256,7 +256,7 @@ static bool check_no_terms(const struct request *request, GError **error)
 		return true;
 	option_error(error, "unknown term '%s'; it takes name, period and freq",
 		     g_array_index(request->terms, struct term, 0).name);
-	return blame(request->spec, error);
+	return name_in_error(request->spec, error);
 }
 
 static bool add_plain(struct parser *parser, const struct request *request, const char *head,
@@ -322,11 +322,11 @@ static bool add_of_pmu(struct parser *parser, const struct request *request, con
 	struct event event = request->event;
 
 	if (!pmu_configure(pmu, request->terms, &event, error))
-		return blame(request->spec, error);
+		return name_in_error(request->spec, error);
 	/* Its samples could not be read without a format. */
 	if (event.type == PERF_TYPE_TRACEPOINT) {
 		option_error(error, "name a tracepoint as subsystem:name");
-		return blame(request->spec, error);
+		return name_in_error(request->spec, error);
 	}
 	return add(parser, request, head, event, error);
 }
@@ -415,7 +415,7 @@ static bool add_word(struct parser *parser, const struct request *request, GErro
 	if (!request->terms->len && generic_nearest(spec->head))
 		return refuse_word(parser, spec->head, error);
 	pmus_find(pmus_of(parser), spec->head, error);
-	return blame(spec, error);
+	return name_in_error(spec, error);
 }
 
 static bool add_request(struct parser *parser, struct request *request, GError **error)
@@ -425,7 +425,7 @@ static bool add_request(struct parser *parser, struct request *request, GError *
 	g_autoptr(GError) refusal = NULL;
 
 	if (!terms_take_common(request->terms, event, &request->name, error))
-		return blame(spec, error);
+		return name_in_error(spec, error);
 	/* In sched:peek, what looks like modifiers is the name. */
 	if (!event_modify(event, spec->modifiers ?: "", spec->text, &refusal)) {
 		if (!spec->terms && !strchr(spec->head, ':') && !generic_find(spec->head, event) &&
@@ -445,7 +445,7 @@ static bool add_request(struct parser *parser, struct request *request, GError *
 	if (breakpoint_starts(spec->head))
 		return breakpoint_parse(event, spec->head, error)
 			       ? add_plain(parser, request, spec->head, error)
-			       : blame(spec, error);
+			       : name_in_error(spec, error);
 	if (strchr(spec->head, ':'))
 		return add_tracepoints(parser, request, spec->head, error);
 	return add_word(parser, request, error);

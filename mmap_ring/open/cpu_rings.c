@@ -85,7 +85,7 @@ static uint64_t later_size(const struct plan *plan, uint64_t size)
 	return plan_is_exact(plan) ? size / 4 : size;
 }
 
-static bool carries(const struct plan *plan, const struct dump_level *level, uint64_t size)
+static bool is_large_enough(const struct plan *plan, const struct dump_level *level, uint64_t size)
 {
 	struct plan variant = plan_on_level(plan, level);
 	bool rate_known = plan->attrs[ROLE_SAMPLES].freq || event_is_clock(&plan->event);
@@ -104,7 +104,8 @@ static struct dump_levels dump_levels_for(const struct ring_groups *groups, cons
 		const struct plan *plan = groups->list[i].plans;
 
 		while (dump_levels.count > 1 && plan_grows(plan) &&
-		       !carries(plan, &dump_levels.levels[dump_levels.count - 1], sizes[1 + i]))
+		       !is_large_enough(plan, &dump_levels.levels[dump_levels.count - 1],
+					sizes[1 + i]))
 			dump_levels.count--;
 	}
 	return dump_levels;
@@ -320,7 +321,7 @@ bool cpu_rings_open(struct cpu_rings *rings, const struct ring_groups *groups,
 	return true;
 }
 
-static void change_duty(struct ring_reader *reader, bool on, uint64_t time)
+static void set_counting(struct ring_reader *reader, bool on, uint64_t time)
 {
 	if (on && reader->until) {
 		reader->from = time;
@@ -342,7 +343,7 @@ void cpu_rings_set_level(struct cpu_rings *rings, const struct dump_level *level
 		variant = plan_on_level(ring->group->plans, level);
 		reader->losses.interval = plan_interval(&variant);
 		tick_counter_change(&reader->ticks, plan_interval(&variant), time);
-		change_duty(reader, cpu_ring_serves(ring, level), time);
+		set_counting(reader, cpu_ring_serves(ring, level), time);
 	}
 }
 

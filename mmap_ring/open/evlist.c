@@ -93,7 +93,7 @@ static void describe(struct evlist *evlist, const struct plan *plan)
 	evlist->shortfall = evlist->shortfall ?: fallback_shortfall(plan);
 }
 
-static bool settle_filter(struct evlist *evlist, struct plan *plan, int pin, GError **error)
+static bool set_filter(struct evlist *evlist, struct plan *plan, int pin, GError **error)
 {
 	const struct kernel *kernel = evlist->machine->kernel;
 	g_autofree char *filter =
@@ -125,7 +125,7 @@ static bool add_event(struct evlist *evlist, const struct event *event, GError *
 		return false;
 	if (pin < 0)
 		return try_open_explain(&plan, -pin, error);
-	if (!settle_filter(evlist, &plan, pin, error))
+	if (!set_filter(evlist, &plan, pin, error))
 		return false;
 	plan.index = evlist->count;
 	describe(evlist, &plan);
@@ -134,8 +134,8 @@ static bool add_event(struct evlist *evlist, const struct event *event, GError *
 }
 
 /* Adds the events that one entry of -e stands for. At least one of them must open. */
-static bool add_item(struct evlist *evlist, const struct event *events, unsigned int count,
-		     GError **error)
+static bool add_entry(struct evlist *evlist, const struct event *events, unsigned int count,
+		      GError **error)
 {
 	g_autoptr(GError) first = NULL;
 	unsigned int refused = 0;
@@ -247,7 +247,7 @@ bool evlist_resolve(struct evlist *evlist, GError **error)
 	for (unsigned int from = 0, to = 0; from < count; from = to) {
 		while (to < count && events[to].offset == events[from].offset)
 			to++;
-		if (!add_item(evlist, events + from, to - from, error))
+		if (!add_entry(evlist, events + from, to - from, error))
 			return false;
 	}
 	if (!sample_fields_check(evlist->events, evlist->count, evlist->settings, error))

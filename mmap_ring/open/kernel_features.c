@@ -62,7 +62,7 @@ static uint64_t measure_lockable(const struct plan *plan)
 	return total < enough ? total : UINT64_MAX;
 }
 
-static void try_features(const struct machine *machine, struct features *features)
+static void try_features(const struct machine *machine, struct kernel_features *features)
 {
 	struct plan minimal = minimal_plan(machine, "cpu-clock:u");
 	struct plan cpu_wide = minimal, build_ids = minimal, cgroup_ids = minimal;
@@ -82,13 +82,13 @@ static void try_features(const struct machine *machine, struct features *feature
 	features->lockable_bytes = measure_lockable(&minimal);
 }
 
-void features_find_on(const struct kernel *kernel, const struct settings *settings,
-		      struct features *features)
+void kernel_features_find_on(const struct kernel *kernel, const struct settings *settings,
+			     struct kernel_features *features)
 {
 	struct machine machine;
 	bool known = machine_read(&machine, kernel, settings->target.cpus, NULL);
 
-	*features = (struct features){
+	*features = (struct kernel_features){
 		.paranoid = machine.paranoid,
 		.max_rate = machine.max_rate,
 		.max_stack = machine.max_stack,
@@ -99,7 +99,7 @@ void features_find_on(const struct kernel *kernel, const struct settings *settin
 	machine_clear(&machine);
 }
 
-void features_find(const struct settings *settings, struct features *features)
+void kernel_features_find(const struct settings *settings, struct kernel_features *features)
 {
-	features_find_on(&kernel_linux, settings, features);
+	kernel_features_find_on(&kernel_linux, settings, features);
 }

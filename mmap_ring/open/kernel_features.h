@@ -7,7 +7,7 @@
 
 #include "config/settings.h"
 
-struct features {
+struct kernel_features {
 	int paranoid;
 	bool own_tasks;
 	bool kernel;
@@ -24,8 +24,8 @@ struct features {
 struct kernel;
 
 /* Of the settings, only the CPUs matter. */
-void features_find(const struct settings *settings, struct features *features);
+void kernel_features_find(const struct settings *settings, struct kernel_features *features);
 
 /* The same through other system calls, for tests. */
-void features_find_on(const struct kernel *kernel, const struct settings *settings,
-		      struct features *features);
+void kernel_features_find_on(const struct kernel *kernel, const struct settings *settings,
+			     struct kernel_features *features);

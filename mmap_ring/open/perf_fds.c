@@ -240,7 +240,7 @@ static void remove_from_ring(struct perf_fds *perf_fds, unsigned int ring, unsig
 
 		if (entry->owner < first || entry->owner > last)
 			continue;
-		perf_fds_keep_totals(perf_fds, ring, entry);
+		keep_totals(perf_fds, ring, entry);
 		kernel->close(kernel->context, entry->fd);
 		g_array_remove_index(fds, i);
 	}
@@ -276,7 +276,7 @@ void perf_fds_close_probe(struct perf_fds *perf_fds, uint16_t event)
 				g_array_index(fds, struct perf_fd, kept++) = entry;
 				continue;
 			}
-			perf_fds_keep_totals(perf_fds, ring, &entry);
+			keep_totals(perf_fds, ring, &entry);
 			kernel->close(kernel->context, entry.fd);
 		}
 		g_array_set_size(fds, kept);
@@ -602,7 +602,7 @@ static uint64_t read_lost(const struct perf_fds *perf_fds, const struct perf_fd 
 	return count > 1 ? words[count - 1] : entry->lost;
 }
 
-void perf_fds_keep_totals(struct perf_fds *perf_fds, unsigned int ring, const struct perf_fd *entry)
+void keep_totals(struct perf_fds *perf_fds, unsigned int ring, const struct perf_fd *entry)
 {
 	const struct cpu_ring *written = &perf_fds->rings->list[ring];
 	uint64_t words[COUNTS_MAX];

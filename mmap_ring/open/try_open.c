@@ -10,13 +10,13 @@
 #define TEST_PERIOD 250000
 #define TEST_TIME (10 * NSEC_PER_MSEC)
 
-struct listener {
+struct test_event {
 	int fd;
 	struct ring ring;
 };
 
 /* Samples our own cycles on any CPU that has the same PMU as `cpu`. */
-static bool listen_to(const struct plan *plan, const struct cpu *cpu, struct listener *listener)
+static bool open_test_event(const struct plan *plan, const struct cpu *cpu, struct test_event *test)
 {
 	const struct kernel *kernel = plan->machine->kernel;
 	struct perf_event_attr attr = plan_attr(plan, ROLE_SAMPLES, cpu);
@@ -24,18 +24,18 @@ static bool listen_to(const struct plan *plan, const struct cpu *cpu, struct lis
 	attr.disabled = attr.inherit = attr.enable_on_exec = attr.exclude_user = attr.freq = 0;
 	attr.sample_period = TEST_PERIOD;
 	attr.sample_type = PERF_SAMPLE_IP;
-	listener->fd = kernel->open(kernel->context, &attr, 0, -1, 0);
-	return listener->fd >= 0 && !ring_map(&listener->ring, kernel, listener->fd, getpagesize());
+	test->fd = kernel->open(kernel->context, &attr, 0, -1, 0);
+	return test->fd >= 0 && !ring_map(&test->ring, kernel, test->fd, getpagesize());
 }
 
-static bool spin_until_heard(struct listener *listeners, unsigned int count)
+static bool spin_until_sampled(struct test_event *tests, unsigned int count)
 {
 	uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + TEST_TIME;
 
 	while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end) {
 		for (unsigned int i = 0; i < count; i++) {
-			ring_refresh(&listeners[i].ring);
-			if (ring_unread(&listeners[i].ring))
+			ring_refresh(&tests[i].ring);
+			if (ring_unread(&tests[i].ring))
 				return true;
 		}
 	}
@@ -47,7 +47,7 @@ static bool is_silent(const struct plan *plan)
 {
 	const struct machine *machine = plan->machine;
 	const struct kernel *kernel = machine->kernel;
-	g_autofree struct listener *listeners = g_new0(struct listener, machine->cpu_count);
+	g_autofree struct test_event *tests = g_new0(struct test_event, machine->cpu_count);
 	g_autoptr(GHashTable) pmus = g_hash_table_new(g_int_hash, g_int_equal);
 	unsigned int count = 0;
 	bool ready = true;
@@ -55,12 +55,12 @@ static bool is_silent(const struct plan *plan)
 
 	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
 		if (g_hash_table_add(pmus, (void *)&cpu->pmu))
-			ready &= listen_to(plan, cpu, &listeners[count++]);
-	silent = ready && !spin_until_heard(listeners, count);
+			ready &= open_test_event(plan, cpu, &tests[count++]);
+	silent = ready && !spin_until_sampled(tests, count);
 	while (count--) {
-		ring_unmap(&listeners[count].ring, kernel);
-		if (listeners[count].fd >= 0)
-			kernel->close(kernel->context, listeners[count].fd);
+		ring_unmap(&tests[count].ring, kernel);
+		if (tests[count].fd >= 0)
+			kernel->close(kernel->context, tests[count].fd);
 	}
 	return silent;
 }

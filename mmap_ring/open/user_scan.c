@@ -20,7 +20,7 @@ static const struct kernel *kernel_of(const struct user_scan *scan)
 	return scan->plan->machine->kernel;
 }
 
-static void cover(struct user_scan *scan, pid_t pid, uint64_t since)
+static void mark_covered(struct user_scan *scan, pid_t pid, uint64_t since)
 {
 	g_autoptr(GArray) targets = targets_of_process(kernel_of(scan), pid);
 
@@ -50,14 +50,14 @@ void user_scan_start(struct user_scan *scan, const struct plan *plan, const GArr
 	*scan = (struct user_scan){ plan, .candidates = g_array_new(false, false, sizeof(pid_t)) };
 	task_set_init(&scan->covered, true);
 	for (unsigned int i = 0; i < processes->len; i++)
-		cover(scan, g_array_index(processes, pid_t, i), 0);
+		mark_covered(scan, g_array_index(processes, pid_t, i), 0);
 	/* Children that were born while tracking was still off have events, but no record. */
 	find_candidates(scan);
 	for (unsigned int i = 0; i < scan->candidates->len; i++) {
 		pid_t pid = g_array_index(scan->candidates, pid_t, i);
 
 		if (task_set_process(&scan->covered, targets_parent(kernel_of(scan), pid)))
-			cover(scan, pid, 0);
+			mark_covered(scan, pid, 0);
 	}
 }
 
@@ -89,7 +89,7 @@ static void recover(struct user_scan *scan)
 	task_set_init(&scan->covered, true);
 	find_candidates(scan);
 	for (unsigned int i = 0; i < scan->candidates->len; i++)
-		cover(scan, g_array_index(scan->candidates, pid_t, i), 0);
+		mark_covered(scan, g_array_index(scan->candidates, pid_t, i), 0);
 	g_array_set_size(scan->candidates, 0);
 	scan->lost = false;
 }
@@ -191,7 +191,7 @@ static int try_process(struct user_scan *scan, const struct live_events *events,
 			continue;
 		if (!last)
 			return EAGAIN;
-		cover(scan, child, began);
+		mark_covered(scan, child, began);
 	}
 	for (unsigned int i = 0; i < threads_now->len; i++)
 		task_set_add(&scan->covered, &g_array_index(threads_now, struct target, i), began);

@@ -264,8 +264,8 @@ static uint16_t any_event(const struct perf_data *file)
 	return file->shown->len > 1 ? EVENT_ANY : 0;
 }
 
-static bool account(struct perf_data *file, const struct recorded_event *recorded,
-		    enum decoded decoded, struct record *record)
+static bool count_loss(struct perf_data *file, const struct recorded_event *recorded,
+		       enum decoded decoded, struct record *record)
 {
 	const struct sampled_event *event = &file->info.sampling.events[recorded->index];
 	struct losses *losses = &file->losses;
@@ -299,7 +299,7 @@ static bool decode(struct perf_data *file, const struct held_record *held, struc
 		file->header.anchor_time = record->time;
 	if (decoded == DECODED_RECORD)
 		return adapt(file, held, record);
-	return account(file, held->event, decoded, record);
+	return count_loss(file, held->event, decoded, record);
 }
 
 static enum perf_data_state finish(struct perf_data *file, struct record *record)

@@ -92,7 +92,8 @@ size_t event_name_length(const char *list)
 	return length + strcspn(list + length, ",");
 }
 
-static bool pick(struct header *header, const char *list, GPtrArray *chosen, GError **error)
+static bool choose_events(struct header *header, const char *list, GPtrArray *chosen,
+			  GError **error)
 {
 	g_autoptr(GPtrArray) offered = g_ptr_array_new();
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -186,8 +187,8 @@ static bool has_decoder(const GArray *shown, enum decoder_kind decoder)
 	return false;
 }
 
-static bool check_wishes(const struct header *header, const struct event_settings *wanted,
-			 const GArray *shown, GError **error)
+static bool check_requested(const struct header *header, const struct event_settings *wanted,
+			    const GArray *shown, GError **error)
 {
 	bool switches = false;
 
@@ -218,7 +219,7 @@ bool select_events(struct header *header, const struct event_settings *wanted, G
 	if (header->arch && strcmp(header->arch, machine.machine))
 		return format_error(error, "it is from another architecture than %s",
 				    machine.machine);
-	if (!pick(header, wanted->name, chosen, error))
+	if (!choose_events(header, wanted->name, chosen, error))
 		return false;
 
 	*info = (struct perf_data_info){
@@ -240,5 +241,5 @@ bool select_events(struct header *header, const struct event_settings *wanted, G
 	}
 	info->sampling.events = (const struct sampled_event *)shown->data;
 	info->sampling.event_count = shown->len;
-	return check_wishes(header, wanted, shown, error);
+	return check_requested(header, wanted, shown, error);
 }

@@ -78,7 +78,7 @@ static inline bool peek(struct ring_reader *reader, uint64_t until, struct next 
 	return next->time < until;
 }
 
-static inline bool is_on_duty(const struct ring_reader *reader, uint64_t time)
+static inline bool counts_at(const struct ring_reader *reader, uint64_t time)
 {
 	return time >= reader->from && (!reader->until || time < reader->until);
 }
@@ -89,13 +89,13 @@ static inline enum decoded finish_sample(struct ring_reader *reader, uint64_t ti
 	record->sample.weight = tick_counter_weight(&reader->ticks, record->sample.weight);
 	record->sample.ticks =
 		tick_counter_count(&reader->ticks, record->time, record->sample.weight);
-	if (G_UNLIKELY(!is_on_duty(reader, time)))
+	if (G_UNLIKELY(!counts_at(reader, time)))
 		return DECODED_OTHER;
 	if (!reader->demux)
 		return DECODED_RECORD;
 	if (reader->counts_once)
 		record->sample.weight = 1;
-	switch (task_table_builder(reader->demux, record)) {
+	switch (tracepoint_demux_sample(reader->demux, record)) {
 	case DEMUX_COUNTED:
 		return DECODED_RECORD;
 	case DEMUX_HIDDEN:

@@ -54,8 +54,8 @@ tracepoint_demux_find(const struct tracepoint_demux *demux, uint16_t id)
 }
 
 /* Sets the event of a sample. */
-static inline enum demux_result task_table_builder(const struct tracepoint_demux *demux,
-						   struct record *record)
+static inline enum demux_result tracepoint_demux_sample(const struct tracepoint_demux *demux,
+							struct record *record)
 {
 	const struct tracepoint_demux_entry *entry;
 	struct {

@@ -391,9 +391,9 @@ TEST(cgroups_and_kernel_symbols_are_reported)
 TEST(features_go_by_what_opens)
 {
 	struct fake_kernel *fake = *state;
-	struct features features;
+	struct kernel_features features;
 
-	features_find_on(&fake->kernel, &fake->settings, &features);
+	kernel_features_find_on(&fake->kernel, &fake->settings, &features);
 	assert_true(features.paranoid == 2 && features.own_tasks && features.kernel &&
 		    features.cpu_wide);
 	assert_true(features.hardware_counters && features.build_ids && features.cgroup_ids);
@@ -403,14 +403,14 @@ TEST(features_go_by_what_opens)
 	fake->firing_precisions = 0;
 	fake->version = LINUX(5, 10);
 	fake->lockable = 1024 * KIB + getpagesize();
-	features_find_on(&fake->kernel, &fake->settings, &features);
+	kernel_features_find_on(&fake->kernel, &fake->settings, &features);
 	assert_true(features.own_tasks && features.cgroup_ids);
 	assert_false(features.kernel || features.cpu_wide || features.hardware_counters ||
 		     features.build_ids);
 	assert_int_equal(features.lockable_bytes, 1024 * KIB);
 
 	fake->quirk = seccomp;
-	features_find_on(&fake->kernel, &fake->settings, &features);
+	kernel_features_find_on(&fake->kernel, &fake->settings, &features);
 	assert_true(features.refusal == EPERM && !features.own_tasks);
 }
 
