@@ -3,6 +3,10 @@
  *
  *	[section "subsection"]	# comment
  *		key = value "with quotes" and \t escapes	; comment
+ *
+ * The escapes are \n, \t, \b, \\ and \". A backslash at the end of a line joins the next line. Only
+ * double quotes quote. Sections and keys may be in any case. The text is UTF-8. CRLF is accepted,
+ * and a byte-order mark or a no-break space counts as a blank.
  */
 #pragma once
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "config/base/errors.h"
-#include "mmap_ring/open/clock_timers.h"
 #include "mmap_ring/open/try_open.h"
 #include "mmap_ring/sampled_event.h"
 
@@ -128,7 +127,7 @@ static struct ring_reader reader_for(const struct cpu_ring *ring, const struct p
 		.losses = { .interval = plan_interval(plan), .tick = tick_length() },
 		.ticks = { .tick = plan_interval(plan),
 			   .weighs_time = event_is_clock(&plan->event),
-			   .timers = timers_count(plan) },
+			   .timers = plan_timer_count(plan) },
 		.loss = group ? RECORD_LOST_SAMPLES : RECORD_LOST_TRACKING,
 		.cpu = ring->cpu->number,
 	};

@@ -420,3 +420,37 @@ uint64_t plan_sample_size(const struct plan *plan, uint32_t frames)
 		words += 1 + __builtin_popcountll(attr->sample_regs_intr);
 	return MIN(words * sizeof(uint64_t) + attr->sample_stack_user, UINT16_MAX);
 }
+
+/*
+ * A timer interrupt also runs other timers whose slack has begun. So a CPU-wide cpu-clock event
+ * keeps waking a program that sleeps for about one period, and never finds it running. ktop opens
+ * such a clock as several slower events with unrelated periods, which cannot all lock onto the
+ * program's cycle.
+ */
+
+/* A faster clock hits any program's cycle anyway. A slower one has too few samples to split. */
+#define TIMER_INTERVAL_MIN (100 * NSEC_PER_USEC)
+#define TIMER_INTERVAL_MAX (100 * NSEC_PER_MSEC)
+
+/* Each timer's period, in thousandths of the mean. Their rates add up to the whole rate. */
+static const uint64_t timer_periods[] = { 951, 989, 1013, 1053 };
+
+unsigned int plan_timer_count(const struct plan *plan)
+{
+	uint64_t interval = plan_interval(plan);
+
+	if ((plan->scope != SCOPE_SYSTEM && !plan->filtered) || !event_is_clock(&plan->event))
+		return 1;
+	return interval > TIMER_INTERVAL_MIN && interval < TIMER_INTERVAL_MAX
+		       ? G_N_ELEMENTS(timer_periods)
+		       : 1;
+}
+
+void plan_choose_timer(struct plan *plan, unsigned int timer)
+{
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	attr->sample_period =
+		plan_interval(plan) * G_N_ELEMENTS(timer_periods) * timer_periods[timer] / 1000;
+	attr->freq = 0;
+}

@@ -116,3 +116,9 @@ uint64_t plan_interval(const struct plan *plan);
 
 /* Bytes in a sample whose chain has up to `frames` frames. */
 uint64_t plan_sample_size(const struct plan *plan, uint32_t frames);
+
+/* How many events the plan is opened as, at each dump level: a clock may be several timers. */
+unsigned int plan_timer_count(const struct plan *plan);
+
+/* Turns the plan of a level into that of one of its timers, if it has several. */
+void plan_choose_timer(struct plan *plan, unsigned int timer);

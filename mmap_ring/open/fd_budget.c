@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "mmap_ring/open/clock_timers.h"
-
 #define SPARE_FILES 1024
 /* Each holds over a kilobyte of the kernel's memory, and takes a system call to switch. */
 #define MAX_OPTIONAL_FDS 16384
@@ -31,7 +29,7 @@ static uint64_t count_events(const struct ring_groups *groups)
 	uint64_t count = groups->plan_count;
 
 	for (unsigned int i = 0; i < groups->count; i++)
-		count += timers_count(groups->list[i].plans) - 1;
+		count += plan_timer_count(groups->list[i].plans) - 1;
 	return count;
 }
 

@@ -1,6 +1,7 @@
 /*
- * Keeps the events of a run within the limit on open files. When they do not fit, ktop first drops
- * the optional events: those of larger dump levels and those reserved for stacks. With enough
+ * Keeps the events of a run within the limit on open files. A target takes two descriptors for each
+ * thread and CPU, four if the dump can grow, and five if stacks can be started later. When they do
+ * not fit, ktop drops the middle dump level, then the largest, then on-demand stacks. With enough
  * privilege it replaces per-task events by per-CPU events and a filter. Main thread, then the
  * collector.
  */

@@ -1,6 +1,8 @@
 /*
  * A second event set, with stacks, for a run that started without -g and whose user asks for stacks
- * on the screen. Main thread, then the collector.
+ * on the screen. The kernel cannot add stacks to an open event, so new events with their own rings
+ * take over. Each starts a fresh period, so on average half a sample is missed for each CPU or
+ * running thread. Main thread, then the collector.
  */
 #pragma once
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "config/base/id_list.h"
-#include "mmap_ring/open/clock_timers.h"
 #include "mmap_ring/open/fd_budget.h"
 #include "mmap_ring/open/try_open.h"
 #include "mmap_ring/sys/cgroup.h"
@@ -12,6 +11,8 @@
 /* How often and how long to chase targets that keep starting threads. */
 #define MAX_ATTEMPTS 8
 #define MAX_ATTEMPT_TIME (G_USEC_PER_SEC / 2)
+
+#define COUNTS_MAX 3
 
 /* What an event is opened on. */
 struct open_target {
@@ -54,7 +55,7 @@ static int add_event_fd(struct perf_fds *perf_fds, unsigned int index, struct pe
 static int add_level(struct perf_fds *perf_fds, unsigned int index, const struct plan *plan,
 		     unsigned int level, struct open_target where)
 {
-	unsigned int timers = perf_fds->rings->list[index].group ? timers_count(plan) : 1;
+	unsigned int timers = perf_fds->rings->list[index].group ? plan_timer_count(plan) : 1;
 	int fd = 0;
 
 	for (unsigned int timer = 0; timer < timers && fd >= 0; timer++) {
@@ -65,7 +66,7 @@ static int add_level(struct perf_fds *perf_fds, unsigned int index, const struct
 		/* The kernel plants no uprobe for an event that waits for an exec. */
 		variant.later_level |= where.running;
 		if (timers > 1)
-			timers_choose(&variant, timer);
+			plan_choose_timer(&variant, timer);
 		fd = add_event_fd(perf_fds, index, (struct perf_fd){ .level = level, .plan = plan },
 				  &variant, where);
 	}
@@ -227,6 +228,37 @@ int perf_fds_add(struct perf_fds *perf_fds, const struct target *target, unsigne
 		noted |= samples || by_tracking;
 	}
 	return fd < 0 ? -fd : 0;
+}
+
+/* The value, then the time running and the losses, each if it was asked for. Returns how many. */
+static int read_counts(const struct perf_fds *perf_fds, const struct perf_fd *entry,
+		       uint64_t words[static COUNTS_MAX])
+{
+	const struct kernel *kernel = perf_fds->kernel;
+
+	return kernel->read(kernel->context, entry->fd, words, COUNTS_MAX * sizeof(*words)) /
+	       (int)sizeof(*words);
+}
+
+static uint64_t read_lost(const struct perf_fds *perf_fds, const struct perf_fd *entry)
+{
+	uint64_t words[COUNTS_MAX];
+	int count = read_counts(perf_fds, entry, words);
+
+	return count > 1 ? words[count - 1] : entry->lost;
+}
+
+/* For an event that is about to be closed, so that its time and its losses still count. */
+static void keep_totals(struct perf_fds *perf_fds, unsigned int ring, const struct perf_fd *entry)
+{
+	const struct cpu_ring *written = &perf_fds->rings->list[ring];
+	uint64_t words[COUNTS_MAX];
+
+	if (perf_fds->rings->readers[ring].layout.read_format & PERF_FORMAT_LOST)
+		perf_fds->former_losses[ring] += read_lost(perf_fds, entry);
+	if (written->role == ROLE_TRACKING && written->cpu->sampled &&
+	    read_counts(perf_fds, entry, words) > 1)
+		perf_fds->former_time += words[1];
 }
 
 static void remove_from_ring(struct perf_fds *perf_fds, unsigned int ring, unsigned int first,
@@ -489,8 +521,6 @@ void perf_fds_close(struct perf_fds *perf_fds)
 	g_clear_pointer(&perf_fds->exit_watches, g_array_unref);
 }
 
-#define COUNTS_MAX 3
-
 static void enable(const struct perf_fds *perf_fds, const struct perf_fd *entry, bool on)
 {
 	const struct kernel *kernel = perf_fds->kernel;
@@ -582,36 +612,6 @@ void perf_fds_overlap(const struct perf_fds *perf_fds, unsigned int level)
 		for (unsigned int j = 0; perf_fds->rings->list[i].dump_size && j < fds->len; j++)
 			enable(perf_fds, &g_array_index(fds, struct perf_fd, j), true);
 	}
-}
-
-/* The value, then the time running and the losses, each if it was asked for. Returns how many. */
-static int read_counts(const struct perf_fds *perf_fds, const struct perf_fd *entry,
-		       uint64_t words[static COUNTS_MAX])
-{
-	const struct kernel *kernel = perf_fds->kernel;
-
-	return kernel->read(kernel->context, entry->fd, words, COUNTS_MAX * sizeof(*words)) /
-	       (int)sizeof(*words);
-}
-
-static uint64_t read_lost(const struct perf_fds *perf_fds, const struct perf_fd *entry)
-{
-	uint64_t words[COUNTS_MAX];
-	int count = read_counts(perf_fds, entry, words);
-
-	return count > 1 ? words[count - 1] : entry->lost;
-}
-
-void keep_totals(struct perf_fds *perf_fds, unsigned int ring, const struct perf_fd *entry)
-{
-	const struct cpu_ring *written = &perf_fds->rings->list[ring];
-	uint64_t words[COUNTS_MAX];
-
-	if (perf_fds->rings->readers[ring].layout.read_format & PERF_FORMAT_LOST)
-		perf_fds->former_losses[ring] += read_lost(perf_fds, entry);
-	if (written->role == ROLE_TRACKING && written->cpu->sampled &&
-	    read_counts(perf_fds, entry, words) > 1)
-		perf_fds->former_time += words[1];
 }
 
 bool perf_fds_time_running(const struct perf_fds *perf_fds, const GArray *cpus, uint64_t *time)

@@ -88,9 +88,6 @@ void perf_fds_start_from(const struct perf_fds *perf_fds, unsigned int first, un
 /* Enables a level's events where they have rings of their own, and changes no other event. */
 void perf_fds_overlap(const struct perf_fds *perf_fds, unsigned int level);
 
-/* For an event that is about to be closed, so that its time and its losses still count. */
-void keep_totals(struct perf_fds *perf_fds, unsigned int ring, const struct perf_fd *entry);
-
 /* How long the tracked tasks have run on `cpus`, or with NULL on all. False for whole CPUs. */
 bool perf_fds_time_running(const struct perf_fds *perf_fds, const GArray *cpus, uint64_t *time);
 

@@ -1,6 +1,8 @@
 /*
  * When the target is some tasks but the events are CPU-wide, this filter passes on only the records
- * that per-task events would have written. Main thread, then the collector.
+ * that per-task events would have written. After lost tracking records it looks for new children in
+ * /proc. That misses a child whose parent has exited, or has only some threads that are targets.
+ * Main thread, then the collector.
  */
 #pragma once
 
