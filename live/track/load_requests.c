@@ -183,7 +183,7 @@ static void run_load_table(struct job *job)
 	/* A file that its process took with it may still be reached through another. */
 	if ((!kill(request->hint.tasks[1], 0) || errno != ESRCH) &&
 	    image_claim(image, IMAGE_UNWIND_TABLE)) {
-		image_publish_unwind_table(image, NULL);
+		image_publish_no_unwind_table(image);
 		announce(request->requests, IMAGE_UNWIND_TABLE);
 	}
 }

@@ -1,22 +1,10 @@
 #include "symbols/core/image.h"
 
-#include <pthread.h>
-
 #include "symbols/core/srcline_cache.h"
-#include "symbols/elf/checksum.h"
-#include "symbols/unwind/unwind_table.h"
 
 /* With its name and its unwind information. */
 #define FUNCTION_BYTES 150
 #define VARIABLE_BYTES 60
-
-#define CHECKSUMS_MAX 4096
-
-struct image_store {
-	pthread_mutex_t lock;
-	GHashTable *images;
-	GHashTable *checksums;
-};
 
 struct image *image_new(GArray *segments)
 {
@@ -37,7 +25,8 @@ void image_unref(struct image *image)
 {
 	if (!image || --image->references)
 		return;
-	unwind_table_free(image->unwind_table);
+	if (image->unwind_table)
+		image->free_unwind_table(image->unwind_table);
 	srcline_cache_free(image->source);
 	if (image->runtime)
 		image->runtime->free(image->runtime);
@@ -87,20 +76,16 @@ bool image_claim(struct image *image, enum image_part part)
 	return !(atomic_fetch_or(&image->claimed, part) & part);
 }
 
-void image_publish_unwind_table(struct image *image, struct unwind_table *table)
+void image_publish_no_unwind_table(struct image *image)
 {
-	image->unwind_table = table;
 	image->finished |= IMAGE_UNWIND_TABLE;
 }
 
 void image_publish_srclines(struct image *image, struct srcline_cache *source)
 {
 	struct srcline_cache *none = NULL;
-	enum line_status reason = line_status(source);
 
-	if (reason != LINE_FOUND)
-		image->line_status = reason;
-	if (reason == LINE_FOUND && atomic_compare_exchange_strong(&image->source, &none, source))
+	if (atomic_compare_exchange_strong(&image->source, &none, source))
 		image->bytes += srcline_cache_bytes(source);
 	else
 		srcline_cache_free(source);
@@ -130,71 +115,4 @@ void image_take_symtab(struct image *image)
 		image->variables = atomic_exchange(&image->fresh_variables, NULL);
 	}
 	image->symtabs_taken++;
-}
-
-struct image_store *image_store_new(void)
-{
-	struct image_store *store = g_new(struct image_store, 1);
-
-	pthread_mutex_init(&store->lock, NULL);
-	store->images =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
-	store->checksums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	return store;
-}
-
-void image_store_free(struct image_store *store)
-{
-	g_hash_table_unref(store->checksums);
-	g_hash_table_unref(store->images);
-	pthread_mutex_destroy(&store->lock);
-	g_free(store);
-}
-
-struct image *image_store_get(struct image_store *store, const char *key, GArray *segments)
-{
-	struct image *image;
-
-	pthread_mutex_lock(&store->lock);
-	image = g_hash_table_lookup(store->images, key);
-	if (!image) {
-		image = image_new(g_array_copy(segments));
-		g_hash_table_insert(store->images, g_strdup(key), image);
-	}
-	image_ref(image);
-	pthread_mutex_unlock(&store->lock);
-	return image;
-}
-
-uint32_t image_store_checksum(struct image_store *store, const char *file_key,
-			      const struct elf_file *file)
-{
-	void *checksum;
-	bool known;
-
-	pthread_mutex_lock(&store->lock);
-	known = g_hash_table_lookup_extended(store->checksums, file_key, NULL, &checksum);
-	pthread_mutex_unlock(&store->lock);
-	if (known)
-		return GPOINTER_TO_UINT(checksum);
-
-	checksum = GUINT_TO_POINTER(checksum_of_sections(file));
-	pthread_mutex_lock(&store->lock);
-	if (g_hash_table_size(store->checksums) >= CHECKSUMS_MAX)
-		g_hash_table_remove_all(store->checksums);
-	g_hash_table_insert(store->checksums, g_strdup(file_key), checksum);
-	pthread_mutex_unlock(&store->lock);
-	return GPOINTER_TO_UINT(checksum);
-}
-
-static gboolean is_unused(void *key G_GNUC_UNUSED, void *image, void *context G_GNUC_UNUSED)
-{
-	return ((struct image *)image)->references == 1;
-}
-
-void image_store_sweep(struct image_store *store)
-{
-	pthread_mutex_lock(&store->lock);
-	g_hash_table_foreach_remove(store->images, is_unused, NULL);
-	pthread_mutex_unlock(&store->lock);
 }

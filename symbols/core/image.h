@@ -42,6 +42,7 @@ struct image {
 	atomic_uint claimed;	      /* parts that a loader has taken on */
 	atomic_uint finished;	      /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
+	void (*free_unwind_table)(struct unwind_table *table);
 	struct runtime_binary *_Atomic runtime; /* or NULL; published before the unwind table */
 	GBytes *_Atomic function_bounds; /* struct symbol, for the collector; see leaf_caller.h */
 	struct symtab *_Atomic fresh_symtab;
@@ -68,28 +69,12 @@ bool image_offset(const struct image *image, uint64_t address, uint64_t *offset)
 
 /* True for the one loader that is to read the part. */
 bool image_claim(struct image *image, enum image_part part);
-void image_publish_unwind_table(struct image *image, struct unwind_table *table);
-/* Only the first usable source counts; any other is freed. */
+/* For a binary that has no unwind table, or is out of reach. See unwind_table_publish(). */
+void image_publish_no_unwind_table(struct image *image);
+/* Only the first counts; any other is freed. */
 void image_publish_srclines(struct image *image, struct srcline_cache *source);
 void image_publish_variables(struct image *image, struct variables *variables);
 void image_publish_symtab(struct image *image, struct symtab *symtab);
 
 /* Display thread. Takes over the symtab that was published last. */
 void image_take_symtab(struct image *image);
-
-/* The store lets loaders find an image again by its key. Any thread. */
-struct image_store;
-
-struct image_store *image_store_new(void);
-void image_store_free(struct image_store *store);
-
-/* Returns a reference to the image under `key`, made from `segments` if there was none. */
-struct image *image_store_get(struct image_store *store, const char *key, GArray *segments);
-
-/* checksum_of_sections(), remembered under `file_key`, which must change when the file does. */
-struct elf_file;
-uint32_t image_store_checksum(struct image_store *store, const char *file_key,
-			      const struct elf_file *file);
-
-/* Frees the images that no module holds. */
-void image_store_sweep(struct image_store *store);

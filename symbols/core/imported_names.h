@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "symbols/core/line_status.h"
 #include "symbols/core/module.h"
-#include "symbols/dwarf/dwarf_index.h"
+#include "symbols/core/srcline_cache.h"
 
 struct imported_object {
 	enum module_kind kind;

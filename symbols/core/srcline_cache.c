@@ -13,8 +13,7 @@ struct lookup {
 };
 
 struct srcline_cache {
-	struct dwarf_index *index; /* NULL if there is a gap */
-	enum line_status reason;
+	struct srcline_reader reader;
 	GHashTable *results; /* frames by address; NULL for a question that is open */
 	GHashTable *old_results;
 	GHashTable *declarations; /* by name, those that were met and differ */
@@ -23,14 +22,6 @@ struct srcline_cache {
 	atomic_bool batch_done;
 	unsigned int batches;
 };
-
-bool elf_file_has_dwarf(const struct elf_file *file)
-{
-	GElf_Shdr header;
-
-	return elf_file_find(file, ".debug_info", &header) ||
-	       elf_file_find(file, ".zdebug_info", &header);
-}
 
 static void frames_free(void *frames)
 {
@@ -43,11 +34,11 @@ static GHashTable *results_new(void)
 	return g_hash_table_new_full(NULL, NULL, NULL, frames_free);
 }
 
-struct srcline_cache *srcline_cache_read(const struct elf_file *file, const struct elf_file *shared)
+struct srcline_cache *srcline_cache_new(const struct srcline_reader *reader)
 {
 	struct srcline_cache *cache = g_new0(struct srcline_cache, 1);
 
-	cache->index = dwarf_index_new(file, shared, &cache->reason);
+	cache->reader = *reader;
 	cache->results = results_new();
 	cache->old_results = results_new();
 	cache->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
@@ -67,18 +58,13 @@ void srcline_cache_free(struct srcline_cache *cache)
 	g_hash_table_unref(cache->declarations);
 	g_hash_table_unref(cache->old_results);
 	g_hash_table_unref(cache->results);
-	g_clear_pointer(&cache->index, dwarf_index_free);
+	cache->reader.free(cache->reader.index);
 	g_free(cache);
-}
-
-enum line_status line_status(const struct srcline_cache *cache)
-{
-	return cache->reason;
 }
 
 uint64_t srcline_cache_bytes(const struct srcline_cache *cache)
 {
-	return dwarf_index_bytes(cache->index);
+	return cache->reader.bytes;
 }
 
 const GArray *srcline_cache_find(struct srcline_cache *cache, uint64_t address)
@@ -181,7 +167,7 @@ void srcline_cache_run_batch(struct srcline_cache *cache)
 	for (size_t i = 0; i < cache->batch->len; i++) {
 		struct lookup *lookup = &g_array_index(cache->batch, struct lookup, i);
 
-		lookup->frames = dwarf_index_look_up(cache->index, lookup->address);
+		lookup->frames = cache->reader.look_up(cache->reader.index, lookup->address);
 	}
 	cache->batch_done = true;
 }

@@ -5,23 +5,38 @@
  */
 #pragma once
 
-#include "symbols/dwarf/dwarf_index.h"
+#include <glib.h>
+
+#include "symbols/core/symtab.h"
+
+/* The strings live with the index. */
+struct source_frame {
+	/* Mangled, if DWARF has that. NULL for the function that the others are inlined into. */
+	const char *name;
+	const char *bare_name; /* for C++ that is not mangled */
+	uint64_t copy;	       /* an address in an out-of-line copy, or 0 */
+	const struct declaration
+		*declaration; /* NULL if unknown, or if no other can have its name */
+	const char *file;     /* NULL if unknown */
+	unsigned int line;
+};
+
+/* The debug information behind a cache. dwarf_index_publish() supplies it. */
+struct srcline_reader {
+	struct dwarf_index *index;
+	uint64_t bytes;
+	/* An array of struct source_frame, innermost first, and never empty. */
+	GArray *(*look_up)(struct dwarf_index *index, uint64_t address);
+	void (*free)(struct dwarf_index *index);
+};
 
 struct srcline_cache;
 
-/* Whether the file has DWARF to make a source of. */
-bool elf_file_has_dwarf(const struct elf_file *file);
-
-/*
- * Loader threads. `shared` is the file that dwz moved common parts to, or NULL. Both are cloned.
- * If the DWARF cannot be used, the result is good only for line_status() and srcline_cache_free().
- */
-struct srcline_cache *srcline_cache_read(const struct elf_file *file,
-					 const struct elf_file *shared);
-void srcline_cache_free(struct srcline_cache *cache);
-enum line_status line_status(const struct srcline_cache *cache);
+/* Takes over the reader's index. */
+struct srcline_cache *srcline_cache_new(const struct srcline_reader *reader);
 uint64_t srcline_cache_bytes(const struct srcline_cache *cache);
 
+void srcline_cache_free(struct srcline_cache *cache);
 /* Display thread, like the next four. NULL if the address has yet to be looked up. */
 const GArray *srcline_cache_find(struct srcline_cache *cache, uint64_t address);
 

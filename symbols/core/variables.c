@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "symbols/elf/elf_symbols.h"
-
 /* Linkers make about four. */
 #define SEGMENTS_MAX 32
 
@@ -11,24 +9,22 @@ struct variables {
 	struct symtab *symtab;
 	uint64_t page_mask;
 	unsigned int segment_count;
-	GElf_Phdr segments[SEGMENTS_MAX];
+	Elf64_Phdr segments[SEGMENTS_MAX];
 };
 
-struct variables *variables_read(const struct elf_file *binary, const struct elf_file *debug)
+struct variables *variables_new(struct symtab *symtab)
 {
 	struct variables *variables = g_new0(struct variables, 1);
-	struct symtab_builder *builder = symtab_builder_new();
-	GElf_Phdr header;
 
-	for (int i = 0; i < binary->header.e_phnum && gelf_getphdr(binary->elf, i, &header); i++)
-		if (header.p_type == PT_LOAD && variables->segment_count < SEGMENTS_MAX)
-			variables->segments[variables->segment_count++] = header;
-	if (!(debug && elf_symbols_add_objects(builder, debug, SHT_SYMTAB)) &&
-	    !elf_symbols_add_objects(builder, binary, SHT_SYMTAB))
-		elf_symbols_add_objects(builder, binary, SHT_DYNSYM);
-	variables->symtab = symtab_finish(builder);
+	variables->symtab = symtab;
 	variables->page_mask = sysconf(_SC_PAGESIZE) - 1;
 	return variables;
+}
+
+void variables_add_segment(struct variables *variables, const Elf64_Phdr *segment)
+{
+	if (variables->segment_count < SEGMENTS_MAX)
+		variables->segments[variables->segment_count++] = *segment;
 }
 
 void variables_free(struct variables *variables)
@@ -43,14 +39,14 @@ uint64_t variables_count(const struct variables *variables)
 	return symtab_count(variables->symtab);
 }
 
-static bool maps_code_at(const struct variables *variables, const GElf_Phdr *segment,
+static bool maps_code_at(const struct variables *variables, const Elf64_Phdr *segment,
 			 uint64_t offset)
 {
 	return segment->p_flags & PF_X && offset >= (segment->p_offset & ~variables->page_mask) &&
 	       offset < segment->p_offset + segment->p_filesz;
 }
 
-static bool segment_matches(const struct variables *variables, const GElf_Phdr *segment,
+static bool segment_matches(const struct variables *variables, const Elf64_Phdr *segment,
 			    const struct data_address *data, uint64_t address)
 {
 	uint64_t inside = address - segment->p_vaddr;
@@ -69,10 +65,10 @@ static bool segment_matches(const struct variables *variables, const GElf_Phdr *
 bool variables_address(const struct variables *variables, uint64_t code_offset,
 		       const struct data_address *data, uint64_t *address)
 {
-	const GElf_Phdr *first = variables->segments, *end = first + variables->segment_count;
-	const GElf_Phdr *code = NULL;
+	const Elf64_Phdr *first = variables->segments, *end = first + variables->segment_count;
+	const Elf64_Phdr *code = NULL;
 
-	for (const GElf_Phdr *segment = first; segment < end; segment++) {
+	for (const Elf64_Phdr *segment = first; segment < end; segment++) {
 		if (!maps_code_at(variables, segment, code_offset))
 			continue;
 		if (code)
@@ -82,7 +78,7 @@ bool variables_address(const struct variables *variables, uint64_t code_offset,
 	if (!code)
 		return false;
 	*address = code_offset - code->p_offset + code->p_vaddr + data->distance;
-	for (const GElf_Phdr *segment = first; segment < end; segment++)
+	for (const Elf64_Phdr *segment = first; segment < end; segment++)
 		if (segment_matches(variables, segment, data, *address))
 			return true;
 	return false;

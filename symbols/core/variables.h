@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "symbols/core/symtab.h"
 
 /*
  * What the mappings say of a data address. A file offset alone would not do: segments share pages
@@ -17,11 +20,11 @@ struct data_address {
 	uint64_t anonymous;
 };
 
-struct elf_file;
 struct variables;
 
-/* `debug` may be NULL. */
-struct variables *variables_read(const struct elf_file *binary, const struct elf_file *debug);
+/* Takes over the symtab. */
+struct variables *variables_new(struct symtab *symtab);
+void variables_add_segment(struct variables *variables, const Elf64_Phdr *segment);
 void variables_free(struct variables *variables);
 uint64_t variables_count(const struct variables *variables);
 

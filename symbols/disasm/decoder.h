@@ -5,29 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Where an instruction leads. */
-enum flow {
-	FLOW_NEXT,
-	FLOW_JUMP, /* with or without a condition */
-	FLOW_CALL,
-	FLOW_RETURN,
-	FLOW_UNDECODABLE,
-};
-
-enum reference {
-	REFERENCE_NONE,
-	REFERENCE_CODE, /* it jumps to its target, or calls it */
-	REFERENCE_DATA, /* its memory operand is the target */
-	REFERENCE_PAGE, /* its target is half of an address, and has no name */
-};
-
-struct instruction {
-	uint64_t address;
-	uint64_t target;
-	uint8_t size;
-	enum flow flow : 8;
-	enum reference reference : 8;
-};
+#include "symbols/core/instruction.h"
 
 struct instruction_text {
 	char mnemonic[64];  /* with its prefixes */

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
+#include "symbols/disasm/decoder.h"
 #include "symbols/disasm/newer_arm64.h"
 
 bool decoder_knows(unsigned int machine)

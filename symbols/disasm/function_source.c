@@ -1,7 +1,6 @@
 #include "symbols/disasm/function_source.h"
 
 #include "symbols/core/demangle.h"
-#include "symbols/core/srcline_cache.h"
 #include "symbols/kernel/vmlinux.h"
 #include "symbols/load/debug_file.h"
 #include "symbols/load/load_module.h"

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
 
 #define HINT(number) UINT32_MAX, 0xd503201f | (number) << 5
 

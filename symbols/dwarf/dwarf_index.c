@@ -407,3 +407,18 @@ const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address
 
 	return unit ? dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)) : NULL;
 }
+
+void dwarf_index_publish(struct image *image, const struct elf_file *file,
+			 const struct elf_file *shared)
+{
+	struct srcline_reader reader = { .look_up = dwarf_index_look_up, .free = dwarf_index_free };
+	enum line_status reason;
+
+	reader.index = dwarf_index_new(file, shared, &reason);
+	if (!reader.index) {
+		image->line_status = reason;
+		return;
+	}
+	reader.bytes = dwarf_index_bytes(reader.index);
+	image_publish_srclines(image, srcline_cache_new(&reader));
+}

@@ -4,24 +4,13 @@
  */
 #pragma once
 
+#include "symbols/core/image.h"
 #include "symbols/core/line_status.h"
-#include "symbols/core/symtab.h"
+#include "symbols/core/srcline_cache.h"
 #include "symbols/elf/elf_file.h"
 
 /* Deeper chains lose their innermost functions. */
 #define INLINE_DEPTH_MAX 128
-
-/* The strings live with the index. */
-struct source_frame {
-	/* Mangled, if DWARF has that. NULL for the function that the others are inlined into. */
-	const char *name;
-	const char *bare_name; /* for C++ that is not mangled */
-	uint64_t copy;	       /* an address in an out-of-line copy, or 0 */
-	const struct declaration
-		*declaration; /* NULL if unknown, or if no other can have its name */
-	const char *file;     /* NULL if unknown */
-	unsigned int line;
-};
 
 struct dwarf_index;
 
@@ -44,3 +33,10 @@ void dwarf_index_foreach_definition(struct dwarf_index *index, definition_visito
 
 /* The compiler's working directory, where the relative paths at an address start; or NULL. */
 const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address);
+
+/*
+ * Gives the image its source lines, or the reason why the DWARF cannot be used. `shared` is the
+ * file that dwz moved common parts to, or NULL. Both files are cloned.
+ */
+void dwarf_index_publish(struct image *image, const struct elf_file *file,
+			 const struct elf_file *shared);

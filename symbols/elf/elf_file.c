@@ -176,3 +176,11 @@ bool elf_file_read(const struct elf_file *file, const char *name, struct elf_sec
 	*section = (struct elf_section){ { data->d_buf, data->d_size, 0, false }, header.sh_addr };
 	return true;
 }
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_find(file, ".debug_info", &header) ||
+	       elf_file_find(file, ".zdebug_info", &header);
+}

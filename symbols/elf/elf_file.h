@@ -60,3 +60,5 @@ Elf_Data *elf_file_symbols(Elf_Scn *table);
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header);
 bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section);
+
+bool elf_file_has_dwarf(const struct elf_file *file);

@@ -171,8 +171,8 @@ size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *fi
 	return count;
 }
 
-size_t elf_symbols_add_objects(struct symtab_builder *builder, const struct elf_file *file,
-			       unsigned int type)
+static size_t add_objects(struct symtab_builder *builder, const struct elf_file *file,
+			  unsigned int type)
 {
 	FS_HANG_GUARD(file->status.st_dev);
 	GElf_Shdr table = {}, section;
@@ -197,4 +197,21 @@ size_t elf_symbols_add_objects(struct symtab_builder *builder, const struct elf_
 		count++;
 	}
 	return count;
+}
+
+struct variables *elf_symbols_read_variables(const struct elf_file *binary,
+					     const struct elf_file *debug)
+{
+	struct symtab_builder *builder = symtab_builder_new();
+	struct variables *variables;
+	GElf_Phdr header;
+
+	if (!(debug && add_objects(builder, debug, SHT_SYMTAB)) &&
+	    !add_objects(builder, binary, SHT_SYMTAB))
+		add_objects(builder, binary, SHT_DYNSYM);
+	variables = variables_new(symtab_finish(builder));
+	for (int i = 0; i < binary->header.e_phnum && gelf_getphdr(binary->elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			variables_add_segment(variables, &header);
+	return variables;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/core/symtab.h"
+#include "symbols/core/variables.h"
 #include "symbols/elf/elf_file.h"
 
 /* A section that only gold writes. */
@@ -11,6 +12,6 @@
 size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *file,
 		       unsigned int type);
 
-/* The same for variables. */
-size_t elf_symbols_add_objects(struct symtab_builder *builder, const struct elf_file *file,
-			       unsigned int type);
+/* `debug` may be NULL. */
+struct variables *elf_symbols_read_variables(const struct elf_file *binary,
+					     const struct elf_file *debug);

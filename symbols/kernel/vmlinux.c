@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "symbols/core/build_id.h"
-#include "symbols/core/srcline_cache.h"
+#include "symbols/dwarf/dwarf_index.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/kernel/kernel_symtab.h"
 #include "symbols/kernel/leaf_caller.h"
@@ -72,7 +72,7 @@ static struct image *read_image(const struct elf_file *file, const struct symbol
 		return NULL;
 	image = vmlinux_image_new(text->reference, text->start, text->end, linked.st_value);
 	if (settings->source && elf_file_has_dwarf(file))
-		image_publish_srclines(image, srcline_cache_read(file, NULL));
+		dwarf_index_publish(image, file, NULL);
 	list = kernel_symtab_begin();
 	kernel_symtab_add_section(&list, file, elf_getscn(file->elf, linked.st_shndx), 0,
 				  linked.st_value, linked.st_value + text->end - text->start);

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "symbols/core/build_id.h"
-#include "symbols/core/srcline_cache.h"
 #include "symbols/elf/checksum.h"
 #include "symbols/fs/open_in_root.h"
 

@@ -1,7 +1,11 @@
 #include "symbols/load/load_module.h"
 
+#include <pthread.h>
+
 #include "config/base/clock.h"
-#include "symbols/core/srcline_cache.h"
+#include "symbols/dwarf/dwarf_index.h"
+#include "symbols/elf/checksum.h"
+#include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/vdso.h"
 #include "symbols/load/debug_file.h"
 #include "symbols/load/process_code.h"
@@ -11,6 +15,81 @@
 /* A file is taken to stay the same for this share of the time that it has, up to a limit. */
 #define TRUST_DIVISOR 10
 #define TRUST_MAX (10 * G_TIME_SPAN_SECOND)
+
+#define CHECKSUMS_MAX 4096
+
+struct image_store {
+	pthread_mutex_t lock;
+	GHashTable *images;
+	GHashTable *checksums;
+};
+
+struct image_store *image_store_new(void)
+{
+	struct image_store *store = g_new(struct image_store, 1);
+
+	pthread_mutex_init(&store->lock, NULL);
+	store->images =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
+	store->checksums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return store;
+}
+
+void image_store_free(struct image_store *store)
+{
+	g_hash_table_unref(store->checksums);
+	g_hash_table_unref(store->images);
+	pthread_mutex_destroy(&store->lock);
+	g_free(store);
+}
+
+struct image *image_store_get(struct image_store *store, const char *key, GArray *segments)
+{
+	struct image *image;
+
+	pthread_mutex_lock(&store->lock);
+	image = g_hash_table_lookup(store->images, key);
+	if (!image) {
+		image = image_new(g_array_copy(segments));
+		g_hash_table_insert(store->images, g_strdup(key), image);
+	}
+	image_ref(image);
+	pthread_mutex_unlock(&store->lock);
+	return image;
+}
+
+uint32_t image_store_checksum(struct image_store *store, const char *file_key,
+			      const struct elf_file *file)
+{
+	void *checksum;
+	bool known;
+
+	pthread_mutex_lock(&store->lock);
+	known = g_hash_table_lookup_extended(store->checksums, file_key, NULL, &checksum);
+	pthread_mutex_unlock(&store->lock);
+	if (known)
+		return GPOINTER_TO_UINT(checksum);
+
+	checksum = GUINT_TO_POINTER(checksum_of_sections(file));
+	pthread_mutex_lock(&store->lock);
+	if (g_hash_table_size(store->checksums) >= CHECKSUMS_MAX)
+		g_hash_table_remove_all(store->checksums);
+	g_hash_table_insert(store->checksums, g_strdup(file_key), checksum);
+	pthread_mutex_unlock(&store->lock);
+	return GPOINTER_TO_UINT(checksum);
+}
+
+static gboolean is_unused(void *key G_GNUC_UNUSED, void *image, void *context G_GNUC_UNUSED)
+{
+	return ((struct image *)image)->references == 1;
+}
+
+void image_store_sweep(struct image_store *store)
+{
+	pthread_mutex_lock(&store->lock);
+	g_hash_table_foreach_remove(store->images, is_unused, NULL);
+	pthread_mutex_unlock(&store->lock);
+}
 
 struct load {
 	const struct load_context *context;
@@ -59,7 +138,7 @@ static void read_source(const struct load *load, const struct elf_file *file, co
 	if (!load->context->line_tables || image->source || !elf_file_has_dwarf(file))
 		return;
 	shared = debug_file_find_shared(&load->search, file, path);
-	image_publish_srclines(image, srcline_cache_read(file, shared));
+	dwarf_index_publish(image, file, shared);
 	elf_file_close(shared);
 }
 
@@ -77,7 +156,8 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	     pause = MIN(pause + pause / 4, G_TIME_SPAN_MINUTE))
 		g_usleep(pause);
 	if (load->context->settings->event.memory)
-		image_publish_variables(image, variables_read(load->search.binary, debug));
+		image_publish_variables(image,
+					elf_symbols_read_variables(load->search.binary, debug));
 	image_publish_symtab(image, symtab);
 }
 
@@ -160,7 +240,7 @@ static void load_image(const struct load *load, struct image *image)
 		struct unwind_table *table = read_unwind_table(load);
 
 		detect_runtime(load, table);
-		image_publish_unwind_table(image, table);
+		unwind_table_publish(table, image);
 	} else if (first) {
 		detect_runtime(load, NULL);
 	}

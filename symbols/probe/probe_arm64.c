@@ -1,6 +1,6 @@
 #include <elf.h>
 
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
 #include "symbols/probe/probe_arch.h"
 
 /* Farther than this from a load-exclusive, its store is not looked for. */

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "config/parse/option_values.h"
-#include "symbols/core/srcline_cache.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/proc_maps.h"

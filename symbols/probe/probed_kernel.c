@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "config/parse/option_values.h"
-#include "symbols/core/srcline_cache.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/ko_file.h"

@@ -1,5 +1,5 @@
 /* What an A64 instruction does to sp, x29, x30 and the flow. */
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
 #include "symbols/unwind/code_scan.h"
 
 #define WORD_LINK 30

@@ -73,6 +73,13 @@ void unwind_table_free(struct unwind_table *table)
 	g_free(table);
 }
 
+void unwind_table_publish(struct unwind_table *table, struct image *image)
+{
+	image->free_unwind_table = unwind_table_free;
+	image->unwind_table = table;
+	image->finished |= IMAGE_UNWIND_TABLE;
+}
+
 bool unwind_table_lacks_cfi(const struct unwind_table *table)
 {
 	return !table->debug_frame.index.size && !table->go.functions &&

@@ -36,6 +36,9 @@ struct unwind_table {
 struct unwind_table *unwind_table_read(const struct elf_file *file);
 void unwind_table_free(struct unwind_table *table);
 
+/* Hands the table, which may be NULL, over to the image and so to the collector. */
+void unwind_table_publish(struct unwind_table *table, struct image *image);
+
 /* Whether the binary's own code seems to have no CFI. Its debug file may then have some. */
 bool unwind_table_lacks_cfi(const struct unwind_table *table);
 void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_file *debug);

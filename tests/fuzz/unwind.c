@@ -30,7 +30,7 @@ static struct address_space *map_file(const struct elf_file *file)
 
 	module->image = image_new(elf_file_segments(file));
 	module->state = MODULE_LOADED;
-	image_publish_unwind_table(module->image, unwind_table_read(file));
+	unwind_table_publish(unwind_table_read(file), module->image);
 	address_space_map(&space, &(struct mapping){ BASE, 2 * BASE, 0, module });
 	module_unref(module);
 	return space;

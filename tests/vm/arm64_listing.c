@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
+#include "symbols/disasm/decoder.h"
 
 int main(int argc, char **argv)
 {

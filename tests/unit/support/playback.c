@@ -52,7 +52,7 @@ static void give_symbols(struct module *module)
 	}
 	module->image = image_new(NULL);
 	module->state = MODULE_LOADED;
-	image_publish_unwind_table(module->image, NULL);
+	image_publish_no_unwind_table(module->image);
 	image_publish_symtab(module->image, symtab_finish(draft));
 }
 

@@ -1,7 +1,8 @@
 /* The decoder and the probes of arm64, on whatever machine runs the tests. */
 #include <elf.h>
 
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
+#include "symbols/disasm/decoder.h"
 #include "symbols/probe/probe_arch.h"
 #include "tests/unit/support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/disasm/instruction_arm64.h"
+#include "symbols/core/instruction_arm64.h"
 
 #include <glib.h>
 

@@ -4,7 +4,10 @@
  */
 #pragma once
 
-#include "symbols/disasm/decoder.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "symbols/core/instruction.h"
 
 enum {
 	WORD_SIZE = 4,
