@@ -32,7 +32,7 @@ void epoch_symbols_free(struct epoch_symbols *symbols)
 
 void epoch_symbols_extend(struct epoch_symbols *symbols, const struct epoch_fill *fill)
 {
-	/* A slice that waited for a parked sample can have seen more than the one after it. */
+	/* A slice that was sealed late can have seen more of the epoch than the next one. */
 	if (epoch_bytes(fill) <= epoch_bytes(&symbols->fill))
 		return;
 	symbols->fill = *fill;
@@ -118,7 +118,7 @@ bool epoch_symbols_is_idle_loop(struct epoch_symbols *symbols, uint32_t task, ui
 	const struct location *innermost = node_location(symbols, stack);
 	bool outside = !g_strcmp0(symbols->epoch->tasks[task].comm, COMM_OUTSIDE);
 
-	/* Without the kernel's names, the far likelier answer. */
+	/* Without the kernel's symbols, the idle loop is by far the likelier answer. */
 	if (innermost->kind != FRAME_KERNEL || innermost->gap != NAME_FOUND)
 		return innermost->kind == FRAME_KERNEL && !outside;
 	for (struct stack_walk walk = stack_walk_begin(symbols, stack); walk.location;

@@ -1,6 +1,7 @@
 /*
- * A legend holds the names for one epoch. Each frame is named when a query first meets it, and
- * again after newer symbols have arrived, so late symbols mend past samples. Display thread.
+ * The names of one epoch's frames and tasks. A frame is named when a query first meets it, and
+ * again after newer symbols have arrived, so symbols that load late also name past samples. Display
+ * thread.
  */
 #pragma once
 
@@ -11,12 +12,12 @@ struct epoch_symbols {
 	const struct epoch *epoch;
 	struct symbol_cache *cache;
 	struct epoch_fill fill;
-	unsigned int by_epoch;	   /* that the history has of this epoch */
+	unsigned int by_epoch;	   /* the history's lists of entries for this epoch */
 	uint32_t frames_asked;	   /* for their source lines */
 	GArray *generations;	   /* by module */
 	GArray *frame_locations;   /* LOCATION_NONE for a frame that is still to be named */
-	struct subtotal *subtotal; /* a query's, in one block; freed when anything changes */
-	GArray *idle_from;	   /* by detail: the least repose that makes it idle, or 0 */
+	struct subtotal *subtotal; /* the last table's sums, in one block; freed on any change */
+	GArray *idle_from;	   /* by payload: the least idle_class that is idle, or 0 */
 	GPtrArray *comms;	   /* by task */
 	GPtrArray *process_comms;  /* likewise */
 };
@@ -32,15 +33,15 @@ uint64_t epoch_symbols_count_images(const struct epoch_symbols *symbols, GHashTa
 
 bool epoch_symbols_is_pending(const struct epoch_symbols *symbols, const struct epoch_fill *fill);
 
-/* Notes the frames whose source lines a loader is to look up. */
+/* Notes the frames whose source lines a worker is to look up. */
 void epoch_symbols_ask_sources(struct epoch_symbols *symbols);
 
-/* Takes in new symbols. Call it before asking for places. */
+/* Takes in new symbols. Call it before asking for locations. */
 void epoch_symbols_refresh(struct epoch_symbols *symbols);
 
 void epoch_symbols_mark_locations(const struct epoch_symbols *symbols);
 
-/* A frame's innermost place that the current query does not ignore. */
+/* The innermost location of a node's frame that the current query does not ignore. */
 static inline uint32_t node_location_index(struct epoch_symbols *symbols, uint32_t node)
 {
 	uint32_t frame = symbols->epoch->nodes[node].frame;
@@ -66,7 +67,7 @@ static inline uint32_t node_caller(const struct epoch_symbols *symbols, uint32_t
 	return symbols->epoch->nodes[node].parent;
 }
 
-/* Goes through the places of a stack from the innermost out, inlined functions included. */
+/* Goes through the locations of a stack from the innermost out, inlined functions included. */
 struct stack_walk {
 	struct location *location; /* NULL at the end */
 	uint32_t node;
@@ -96,5 +97,8 @@ static inline const char *epoch_symbols_process_comm(const struct epoch_symbols 
 	return symbols->process_comms->pdata[task];
 }
 
-/* Whether a stack of pid 0 is the idle loop, rather than an interrupt's work or an outsider's. */
+/*
+ * Whether a stack of pid 0 is the idle loop. It may also be the work of an interrupt, or of a task
+ * outside ktop's pid namespace.
+ */
 bool epoch_symbols_is_idle_loop(struct epoch_symbols *symbols, uint32_t task, uint32_t stack);

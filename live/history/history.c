@@ -1,8 +1,10 @@
 #include "live/history/history.h"
 
 #include "live/events/event_decoders.h"
+#include "symbols/core/image.h"
+#include "symbols/core/srcline_cache.h"
 
-/* With fewer steps than this, a coarser grain would no longer make a timeline. */
+/* Fewer steps than this would no longer make a timeline. */
 #define STEPS_MIN 4
 
 struct history *history_new(const struct settings *settings)
@@ -51,7 +53,7 @@ static void account_slice(struct history *history, const struct slice *slice)
 	}
 }
 
-static void release(struct history *history, const struct slice *slice)
+static void unaccount_slice(struct history *history, const struct slice *slice)
 {
 	history->bytes -= slice_bytes(slice);
 	for (size_t i = 0; i < slice->by_epoch->len; i++) {
@@ -73,7 +75,7 @@ static void drop_oldest(struct history *history)
 	history->shortened = true;
 	if (slice->log)
 		history->untraced += slice_count_untraced(slice);
-	release(history, slice);
+	unaccount_slice(history, slice);
 	slice_free(slice);
 }
 
@@ -134,7 +136,7 @@ static GList *join_step(struct history *history, GList *last)
 	g_queue_insert_before(&history->slices, first, sum);
 	first = first->prev;
 	while (first->next != end) {
-		release(history, first->next->data);
+		unaccount_slice(history, first->next->data);
 		slice_free(first->next->data);
 		g_queue_delete_link(&history->slices, first->next);
 	}
@@ -176,7 +178,7 @@ static void shorten(struct history *history, bool new_epoch)
 {
 	while (history->slices.length > 1 && is_too_large(history))
 		drop_oldest(history);
-	/* What is held in steps came with its names, and pins no symbols. */
+	/* A history in steps is of stored profiles, which bring their names and pin no symbols. */
 	if (history->resolution)
 		return;
 	while (new_epoch && history->slices.length > 1 &&
@@ -195,7 +197,7 @@ static void drop_oldest_samples(struct history *history)
 {
 	for (GList *link = history->slices.head; link->next && is_too_large(history);
 	     link = link->next) {
-		release(history, link->data);
+		unaccount_slice(history, link->data);
 		slice_drop_samples(link->data);
 		account_slice(history, link->data);
 	}
@@ -230,17 +232,17 @@ void history_add(struct history *history, struct slice *slice)
 		sweep_locations(history);
 }
 
-void history_add_task_stats(struct history *history, struct task_stats_batch *page)
+void history_add_task_stats(struct history *history, struct task_stats_batch *batch)
 {
-	GList *link = history_seek(history, page->start);
+	GList *link = history_seek(history, batch->start);
 	struct slice *slice = link ? link->data : NULL;
 
-	if (!slice || slice->start > page->start || slice->task_stats) {
-		task_stats_batch_free(page);
+	if (!slice || slice->start > batch->start || slice->task_stats) {
+		task_stats_batch_free(batch);
 		return;
 	}
-	slice->task_stats = page;
-	history->bytes += task_stats_batch_bytes(page);
+	slice->task_stats = batch;
+	history->bytes += task_stats_batch_bytes(batch);
 	if (!history->settings->output.batch)
 		shorten(history, false);
 }
@@ -262,7 +264,7 @@ struct event_counts history_read_counts(const struct history *history, const str
 		return counts;
 	more = slice_read_counts(slice, parts.second);
 	event_counts_add(&counts, &more);
-	/* Both parts came with these. */
+	/* Both parts of the sum include these. */
 	counts.lost -= slice->unattributed.lost;
 	counts.throttled -= slice->unattributed.throttled;
 	return counts;
@@ -318,4 +320,91 @@ struct event_counts history_count_losses(const struct history *history, uint64_t
 				add_losses(&sum, slice_counts(slice, i));
 	}
 	return sum;
+}
+
+struct source_job {
+	struct job job;
+	struct image *image;
+	struct mailbox *display;
+};
+
+static void run_source_job(struct job *job)
+{
+	struct source_job *asked = (struct source_job *)job;
+
+	srcline_cache_run_batch(asked->image->source);
+	mailbox_wake(asked->display);
+}
+
+static void free_source_job(struct job *job)
+{
+	image_unref(((struct source_job *)job)->image);
+	g_free(job);
+}
+
+static void request_lines(struct image *image, struct worker_pool *workers, struct mailbox *display)
+{
+	struct source_job job = { { run_source_job, free_source_job }, image, display };
+
+	if (image && image->source && srcline_cache_begin_batch(image->source)) {
+		image_ref(image);
+		worker_pool_submit(workers, g_memdup2(&job, sizeof(job)));
+	}
+}
+
+void history_request_sources(struct history *history, struct worker_pool *workers,
+			     struct mailbox *display)
+{
+	GHashTableIter iterator;
+	struct epoch_symbols *symbols;
+
+	history->workers = workers;
+	history->display = display;
+	if (!history->symbols.source)
+		return;
+	g_hash_table_iter_init(&iterator, history->epochs);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols)) {
+		epoch_symbols_ask_sources(symbols);
+		for (uint32_t i = 0; i < symbols->fill.modules; i++)
+			request_lines(symbols->epoch->modules[i]->image, workers, display);
+	}
+}
+
+/* A module that no epoch has now may come back, so the cache forgets its frames as well. */
+static void outdate_names(struct history *history)
+{
+	GHashTableIter iterator;
+	struct epoch_symbols *symbols;
+
+	g_hash_table_iter_init(&iterator, history->epochs);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols))
+		for (uint32_t i = 0; i < symbols->fill.modules; i++)
+			symbols->epoch->modules[i]->generation = 0;
+	index_map_reset(&history->cache.by_frame);
+}
+
+void history_need_lines(struct history *history)
+{
+	if (history->symbols.source)
+		return;
+	history->symbols.source = true;
+	outdate_names(history);
+	if (history->display)
+		mailbox_wake(history->display);
+}
+
+bool history_names_pending(const struct history *history, uint64_t from, uint64_t to)
+{
+	for (GList *link = history_seek(history, from); link; link = link->next) {
+		const struct slice *slice = link->data;
+
+		for (size_t i = 0; slice->end <= to && i < slice->by_epoch->len; i++) {
+			const struct epoch_samples *samples = slice_epoch_samples(slice, i);
+
+			if (epoch_symbols_is_pending(history_symbols(history, samples->epoch),
+						     &samples->fill))
+				return true;
+		}
+	}
+	return false;
 }

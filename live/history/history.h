@@ -16,11 +16,14 @@ struct history {
 	struct symbol_cache cache;
 	uint64_t bytes;	   /* of slices and epochs */
 	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */
-	unsigned int taskstats_problems; /* why no slice has accounts */
+	unsigned int taskstats_problems; /* why no slice has task stats */
 	bool shortened;			 /* a slice has been dropped */
 	const char *host;		 /* of tasks that have none of their own */
 
-	/* With a grain, a full history sums up its slices in ever longer steps from `origin`. */
+	/*
+	 * If this is not 0, a full history sums its slices in steps of this many nanoseconds,
+	 * counted from `origin`, and makes the steps longer as needed.
+	 */
 	uint64_t resolution;
 	uint64_t origin;
 
@@ -32,14 +35,14 @@ struct history {
 struct history *history_new(const struct settings *settings);
 void history_free(struct history *history);
 
-/* Takes over the slice. Past --history, the grain grows, or else the oldest samples go. */
+/* Takes over the slice. Past --history, the steps get longer, or else the oldest samples go. */
 void history_add(struct history *history, struct slice *slice);
 
-/* After the last slice, brings the last step to the grain of the others. */
+/* Call it after the last slice: it sums up the last step like the others. */
 void history_finish(struct history *history);
 
-/* Takes over the page, for the slice that it is of. */
-void history_add_task_stats(struct history *history, struct task_stats_batch *page);
+/* Takes over the batch, and attaches it to its slice. */
+void history_add_task_stats(struct history *history, struct task_stats_batch *batch);
 
 /* Drops the slices that end by `time`. The newest stays, and with it its epoch's names. */
 void history_forget(struct history *history, uint64_t time);
@@ -60,11 +63,13 @@ uint64_t history_reach(const struct history *history, uint64_t from, uint64_t to
 struct event_counts history_count_losses(const struct history *history, uint64_t from, uint64_t to,
 					 uint16_t event);
 
-/* Has what the query's keys need loaded, if the run began without. Later answers are mended. */
-void history_prepare(struct history *history, const struct query *query);
+/* Starts to load source lines, if the run began without. Later queries get them as they come. */
+void history_need_lines(struct history *history);
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
 
-/* Has the loaders look up the source lines of new frames. They ring `display` with the answers. */
+/*
+ * Has the workers look up the source lines of new frames. They wake `display` when they are done.
+ */
 void history_request_sources(struct history *history, struct worker_pool *workers,
 			     struct mailbox *display);

@@ -1,6 +1,5 @@
 #include "live/history/symbol_cache.h"
 
-#include "live/history/folded_name.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/core/symbolize.h"
@@ -89,7 +88,10 @@ static struct location *intern_with_source(struct symbol_cache *cache, struct lo
 	static const struct source_frame unknown = {};
 	const GArray *source = symbolize_lines(code->module, code->offset);
 	const struct source_frame *frames = source ? (const void *)source->data : &unknown;
-	/* Of folded functions, DWARF describes one, and its callees may never have run. */
+	/*
+	 * Of functions that the linker folded, DWARF describes one, whose inlined callees may never
+	 * have run.
+	 */
 	bool shows_inlined =
 		symbolize_is_imported(code->module) ||
 		(cache->settings->inline_frames && !folded_name_first_end(function.symbol));

@@ -1,14 +1,14 @@
 /*
- * The atlas has each place once, for all of a history's epochs, so that a function is named once
- * and a query can know it by a number. Display thread.
+ * The symbol cache turns frames into locations. It has each location once for all of a history's
+ * epochs, so that a function is named once and a query can know it by a number. Display thread.
  */
 #pragma once
 
 #include "config/base/index_map.h"
+#include "config/settings.h"
 #include "live/history/location.h"
-#include "live/query/query.h"
 
-/* No place has this index. */
+/* No location has this index. */
 #define LOCATION_NONE 0
 
 struct symbol_cache {
@@ -22,7 +22,7 @@ struct symbol_cache {
 	struct index_map by_frame;
 	uint32_t frames_known;
 	uint32_t last_generation;
-	uint32_t sweep_at; /* this many places */
+	uint32_t sweep_at; /* this many locations */
 };
 
 void symbol_cache_init(struct symbol_cache *cache, const struct symbol_settings *settings);
@@ -31,7 +31,7 @@ void symbol_cache_clear(struct symbol_cache *cache);
 /* Takes in the module's new symbols. The result changes whenever its names may have. */
 uint32_t symbol_cache_refresh(struct symbol_cache *cache, struct module *module);
 
-/* The index of the frame's innermost place. Its module must have been refreshed. */
+/* The index of the frame's innermost location. Its module must have been refreshed. */
 uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *frame);
 
 static inline struct location *symbol_cache_location(const struct symbol_cache *cache,
@@ -40,7 +40,7 @@ static inline struct location *symbol_cache_location(const struct symbol_cache *
 	return cache->locations->pdata[index];
 }
 
-/* When a sweep is due, mark the places that are still in use, and the sweep frees the others. */
+/* When a sweep is due, mark the locations that are still in use. The sweep frees the others. */
 bool symbol_cache_sweep_is_due(const struct symbol_cache *cache);
 void symbol_cache_mark(struct symbol_cache *cache, uint32_t index);
 void symbol_cache_sweep(struct symbol_cache *cache);

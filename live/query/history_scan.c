@@ -354,7 +354,8 @@ void scan_run(struct scan *scan, struct history *history)
 	g_autoptr(GPtrArray) epochs =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
-	history_prepare(history, scan->query);
+	if (query_needs_lines(scan->query))
+		history_need_lines(history);
 	event_decoders_keep(history->decoders, &scan->query->sort);
 	scan->decoders = history->decoders;
 	scan->host = history->host ?: NAME_UNKNOWN;

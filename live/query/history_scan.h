@@ -7,6 +7,7 @@
 
 #include "live/events/event_decoders.h"
 #include "live/history/history.h"
+#include "live/query/query.h"
 
 struct sample_totals {
 	uint64_t samples;

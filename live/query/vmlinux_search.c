@@ -1,5 +1,6 @@
 #include "live/query/vmlinux_search.h"
 
+#include "live/query/query.h"
 #include "symbols/kernel/vmlinux.h"
 
 struct vmlinux_search {

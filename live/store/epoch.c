@@ -39,7 +39,7 @@ void epoch_unref(struct epoch *epoch)
 
 uint64_t epoch_bytes(const struct epoch_fill *fill)
 {
-	const size_t owned_bytes = 32 + sizeof(struct process_lifetime); /* a name too */
+	const size_t owned_bytes = 32 + sizeof(struct process_lifetime); /* and a comm */
 
 	return fill->nodes * sizeof(struct node) + fill->frames * sizeof(struct frame) +
 	       fill->modules * sizeof(struct module) +

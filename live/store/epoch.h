@@ -56,7 +56,10 @@ struct epoch {
 	struct task tasks[EPOCH_TASKS];
 	struct payload *payloads[EPOCH_PAYLOADS];
 
-	/* The collector's own; a slice has a copy from when it was sealed. */
+	/*
+	 * How much of each array is in use. Only the collector reads this; a slice has a copy from
+	 * when it was sealed.
+	 */
 	struct epoch_fill {
 		uint32_t nodes;
 		uint32_t frames;

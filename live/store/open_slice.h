@@ -1,6 +1,7 @@
 /*
- * A draft is a slice that is still open. It joins each sample with the entry that agrees with it,
- * and begins a tally whenever the epoch changes. Collector thread.
+ * The slice that the collector is still filling. It adds each sample to the entry with the same
+ * stack, task, CPU and payload, and begins a new list of entries whenever the epoch changes.
+ * Collector thread.
  */
 #pragma once
 
@@ -12,20 +13,20 @@ struct open_slice {
 	GArray *entries;
 	uint32_t *firsts;	/* by stack: its first entry, if the entry there has that stack */
 	struct index_map index; /* of the entries that are not first */
-	struct index_map bases; /* for those with a detail: a number for all the rest of one */
+	struct index_map bases; /* with a payload: a number for the rest of the key */
 	uint32_t base_count;
-	struct index_map with_payload; /* by that number and the detail */
-	unsigned int parked;	       /* samples that belong here and still wait */
+	struct index_map with_payload; /* by that number and the payload */
+	unsigned int parked;	       /* samples that belong here, and wait to be unwound */
 	bool flat;
 };
 
 struct open_slice *open_slice_new(void);
 void open_slice_free(struct open_slice *open);
 
-/* A draft is used again and again, to keep its memory. */
+/* The struct is used for one slice after another, to keep its memory. */
 void open_slice_begin(struct open_slice *open, uint64_t start, uint64_t end);
 void open_slice_add(struct open_slice *open, struct epoch *epoch, const struct entry *sample);
-/* Only for a slice with a log. `epoch` is NULL for an incident that refers to none. */
+/* Only for a slice with a log. `epoch` is NULL for an event that refers to none. */
 void open_slice_log(struct open_slice *open, struct epoch *epoch, struct trace_event traced);
 
 struct slice *open_slice_seal(struct open_slice *open);

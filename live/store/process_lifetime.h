@@ -1,7 +1,7 @@
 /*
- * A life is one process from its fork to its exit, through any execs. The collector keeps it up to
- * date; the display may read `short_lived`, which is known only after the samples. An atomic rc
- * box.
+ * One process from its fork to its exit, through any execs. The collector keeps it up to date. The
+ * display may read `short_lived`, which is known only after the samples were taken. It is reference
+ * counted, as a GLib atomic rc box.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 #define SHORT_LIFETIME (10 * NSEC_PER_SEC)
 
 struct process_lifetime {
-	uint64_t start_time;  /* 0 if that was before ktop */
+	uint64_t start_time;  /* 0 if it was running before ktop */
 	char comm[COMM_SIZE]; /* of its first thread; empty while unknown */
 	unsigned int renames;
 	atomic_bool short_lived;

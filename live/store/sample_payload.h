@@ -1,7 +1,7 @@
 /*
- * A detail is what a sample has besides its stack and task: its event, and what that event's topic
- * keeps of it, such as a tracepoint's fields or the ends of a branch. An epoch holds each once.
- * The collector makes it, and it never changes after that.
+ * A payload is what a sample has besides its stack and task: its event, and what that event's
+ * decoder keeps of it, such as a tracepoint's fields or the ends of a branch. An epoch holds each
+ * distinct payload once. The collector makes it, and it never changes after that.
  */
 #pragma once
 

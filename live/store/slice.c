@@ -114,3 +114,102 @@ void slice_drop_samples(struct slice *slice)
 	g_clear_pointer(&slice->task_stats, task_stats_batch_free);
 	slice->epoch_growth = 0;
 }
+
+static bool can_join(const struct entry *a, const struct entry *b)
+{
+	return a->stack == b->stack && a->task == b->task && a->cpu == b->cpu &&
+	       a->payload == b->payload && a->end == b->end && a->idle_class == b->idle_class &&
+	       a->ticks == b->ticks && a->samples <= UINT32_MAX - b->samples;
+}
+
+/* Different entries rarely share a key. If they do, equal ones may merely stay unjoined. */
+static uint64_t key_of(const struct entry *entry)
+{
+	return (entry->stack | (uint64_t)entry->task << 18 | (uint64_t)entry->payload << 32 |
+		(uint64_t)entry->cpu << 47) ^
+	       (uint64_t)(entry->end + 16 * entry->idle_class + 3 * entry->ticks) << 57;
+}
+
+void slice_add_epoch_samples(struct slice *slice, const struct epoch_samples *model,
+			     GArray *entries, struct index_map *scratch)
+{
+	struct entry *all = (struct entry *)entries->data;
+	struct epoch_samples samples = { epoch_ref(model->epoch), model->fill,
+					 .flat = model->flat };
+
+	index_map_reset(scratch);
+	for (uint32_t i = 0; i < entries->len; i++) {
+		uint32_t *like = index_map_at(scratch, key_of(&all[i]));
+
+		if (*like != INDEX_NONE && can_join(&all[*like], &all[i])) {
+			all[*like].weight += all[i].weight;
+			all[*like].cpu_time += all[i].cpu_time;
+			all[*like].samples += all[i].samples;
+		} else {
+			*like = samples.count++;
+			all[*like] = all[i];
+		}
+	}
+	samples.entries = g_memdup2(all, samples.count * sizeof(*all));
+	g_array_append_val(slice->by_epoch, samples);
+	g_array_set_size(entries, 0);
+}
+
+void event_counts_add(struct event_counts *sum, const struct event_counts *counts)
+{
+	sum->samples += counts->samples;
+	sum->task_weight += counts->task_weight;
+	sum->task_ticks += counts->task_ticks;
+	sum->task_cpu_time += counts->task_cpu_time;
+	sum->lost += counts->lost;
+	sum->throttled += counts->throttled;
+	sum->unwatched += counts->unwatched;
+	sum->thinned += counts->thinned;
+	sum->idle += counts->idle;
+}
+
+void slice_add_figures(struct slice *sum, const struct slice *slice)
+{
+	uint64_t span = slice_span(sum) + slice_span(slice);
+
+	sum->end = slice->end;
+	slice_set_span(sum, span);
+	sum->wall_time = slice->wall_time;
+	for (size_t event = 0; event < slice->events->len; event++)
+		event_counts_add(slice_counts(sum, event),
+				 &g_array_index(slice->events, struct event_counts, event));
+	event_counts_add(&sum->unattributed, &slice->unattributed);
+	sum->lost_tracking += slice->lost_tracking;
+	sum->exits += slice->exits;
+	sum->command_starts += slice->command_starts;
+	sum->command_ends += slice->command_ends;
+	cpu_usage_add(&sum->usage, &slice->usage);
+	sum->epoch_growth += slice->epoch_growth;
+}
+
+struct slice *slice_sum(const GList *first, const GList *end)
+{
+	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
+	uint64_t start = ((const struct slice *)first->data)->start;
+	struct slice *sum = slice_new(start, start);
+	const struct epoch_samples *last = NULL;
+	struct index_map scratch = {};
+
+	for (const GList *link = first; link != end; link = link->next) {
+		const struct slice *slice = link->data;
+
+		slice_add_figures(sum, slice);
+		for (size_t i = 0; i < slice->by_epoch->len; i++) {
+			const struct epoch_samples *samples = slice_epoch_samples(slice, i);
+
+			if (last && (last->epoch != samples->epoch || last->flat != samples->flat))
+				slice_add_epoch_samples(sum, last, entries, &scratch);
+			g_array_append_vals(entries, samples->entries, samples->count);
+			last = samples;
+		}
+	}
+	if (last)
+		slice_add_epoch_samples(sum, last, entries, &scratch);
+	index_map_clear(&scratch);
+	return sum;
+}

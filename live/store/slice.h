@@ -1,6 +1,7 @@
 /*
- * A slice is the exact sum of the samples in a stretch of time, a second at most unless it is of
- * an archive. The collector fills a draft and seals it; the sealed slice is the display's.
+ * A slice is the exact sum of the samples in a stretch of time: a second at most, unless it was
+ * read from a stored profile. The collector fills an open slice and seals it. From then on it
+ * belongs to the display thread.
  */
 #pragma once
 
@@ -12,8 +13,10 @@
 #include "live/store/trace_event.h"
 #include "mmap_ring/sampled_event.h"
 
-/* Which reasons make a blocked wait an idle one: see live/offcpu/idle_classifier.h. Files hold the
- * numbers. */
+/*
+ * Tells which reasons for blocking count as idle for this wait: see live/offcpu/idle_classifier.h.
+ * Recordings hold these numbers.
+ */
 enum idle_class {
 	IDLE_CLASS_NEVER = 0,  /* none: the user chose the task */
 	IDLE_CLASS_ACTIVE = 1, /* only a kernel thread's waiting for work */
@@ -65,10 +68,9 @@ struct event_counts {
 	uint64_t task_cpu_time;
 	uint64_t lost;
 	uint64_t throttled;
-	uint64_t unwatched; /* nanoseconds that a probe was out; its samples are scaled up for them
-			     */
-	uint64_t thinned; /* waits that are among the samples, though their stacks were not taken */
-	uint64_t idle;	  /* nanoseconds of idle waits that a recording has left out */
+	uint64_t unwatched; /* nanoseconds with a probe disabled; samples are scaled up */
+	uint64_t thinned;   /* waits among the samples whose stacks were not taken */
+	uint64_t idle;	    /* nanoseconds of idle waits that a recording has left out */
 };
 
 void event_counts_add(struct event_counts *sum, const struct event_counts *counts);
@@ -76,7 +78,7 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *count
 struct slice {
 	uint64_t start;
 	uint64_t end;
-	int64_t extra_span; /* of its span over end - start; only an archive has any */
+	int64_t extra_span; /* its span less (end - start); only stored profiles have any */
 	int64_t wall_time;  /* at its end */
 	GArray *events;	    /* struct event_counts, up to the last event that has any */
 	struct event_counts unattributed; /* losses that may have been of any event */
@@ -112,14 +114,14 @@ static inline void slice_set_span(struct slice *slice, uint64_t span)
 	slice->extra_span = (int64_t)(span - (slice->end - slice->start));
 }
 
-/* Adds a tally like `model` with the entries, those that agree joined. It empties `entries`. */
+/* Adds the entries for the epoch of `model`, and joins equal ones. It empties `entries`. */
 void slice_add_epoch_samples(struct slice *slice, const struct epoch_samples *model,
 			     GArray *entries, struct index_map *scratch);
 
 /* Extends `sum` by a later slice: by its span and its counts, and not its samples. */
 void slice_add_figures(struct slice *sum, const struct slice *slice);
 
-/* One slice for those in a list from `first` to before `end`, which have no accounts or logs. */
+/* Sums a list's slices from `first` to before `end`. They must have no task stats or logs. */
 struct slice *slice_sum(const GList *first, const GList *end);
 
 /* For the collector to add to. `event` may be EVENT_ANY. */
@@ -144,7 +146,7 @@ static inline uint64_t slice_cost(const struct slice *slice)
 	return slice_bytes(slice) + slice->epoch_growth;
 }
 
-/* Parked samples have joined the log late. Equal times keep their order. */
+/* Samples that waited to be unwound have joined the log late. Equal times keep their order. */
 void slice_sort_log(struct slice *slice);
 
 /* The events that the rest of the log stands for, lost ones too. */

@@ -1,5 +1,6 @@
 /*
- * The interner fills epochs, so that each holds a stack once. Collector thread.
+ * The interner adds stacks, frames, tasks and payloads to the current epoch, each only once, and
+ * starts the next epoch when that one is full. Collector thread.
  *
  * A node is found by a 96-bit hash of its whole path, under a secret seed, so a known stack costs
  * one cache miss however deep it is. At a million new paths a second, two would share a hash once
@@ -30,7 +31,7 @@ void interner_clear(struct interner *interner);
 
 void interner_next_epoch(struct interner *interner);
 
-/* Starts the next epoch unless this one can take the stack, its task and a detail. */
+/* Starts the next epoch unless this one can take the stack, its task and a payload. */
 void interner_make_room(struct interner *interner, const struct stack *stack);
 
 uint32_t interner_add_stack(struct interner *interner, const struct stack *stack);
@@ -39,6 +40,6 @@ uint32_t interner_add_task(struct interner *interner, const struct task *task);
 
 uint32_t interner_add_payload(struct interner *interner, const struct payload *payload);
 
-/* The same task, in the cgroup of that id. */
+/* Returns a copy of the task that is in the cgroup with that id. */
 uint32_t interner_task_in_cgroup(struct interner *interner, uint32_t task, uint64_t id,
 				 const char *cgroup);

@@ -1,6 +1,6 @@
 /*
- * An incident is one line of a trace, still without its names. A slice of a traced run has a log of
- * them, which the collector appends to and the display sorts.
+ * A trace event is one line of --trace, still without its names. Each slice of a traced run has a
+ * log of them, which the collector appends to and the display sorts.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ enum trace_event_kind {
 	TRACE_EVENT_LOST,
 	TRACE_EVENT_THROTTLED,
 	TRACE_EVENT_LOST_TRACKING,
-	TRACE_EVENT_UNWATCHED, /* a probe was out for `count` nanoseconds from then on */
+	TRACE_EVENT_UNWATCHED, /* a probe was disabled for `count` nanoseconds */
 };
 
 struct trace_event {
@@ -36,7 +36,7 @@ struct trace_event {
 			uint16_t event; /* that was lost; may be EVENT_ANY */
 		};
 	};
-	uint32_t samples; /* whose epoch the rest refers to, as an entry's does */
+	uint32_t samples; /* index in the slice's `by_epoch`; the rest is as in an entry */
 	uint32_t stack;
 	uint16_t task;
 	uint16_t cpu;

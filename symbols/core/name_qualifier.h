@@ -6,8 +6,15 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 #define FOLDED_SEPARATOR " | "
+
+/* Where the first name of several folded functions ends, or NULL if the symbol is of one. */
+static inline const char *folded_name_first_end(const char *symbol)
+{
+	return strstr(symbol, FOLDED_SEPARATOR);
+}
 
 /* Whether `wanted` is the shown name, or a name in it without its qualifier. */
 bool qualifier_matches(const char *shown, const char *wanted);

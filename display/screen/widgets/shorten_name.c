@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/base/spelling.h"
-#include "live/history/folded_name.h"
+#include "symbols/core/name_qualifier.h"
 
 #define DEPTH_KEPT_MAX 2
 

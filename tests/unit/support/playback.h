@@ -6,6 +6,7 @@
 
 #include "live/collect/collector.h"
 #include "live/history/history.h"
+#include "live/query/query.h"
 
 #define PLAYBACK_WALL_TIME (INT64_C(1798192800) * G_USEC_PER_SEC) /* at time 0 */
 #define PLAYBACK_BASE UINT64_C(0x400000)
