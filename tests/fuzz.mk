@@ -1,4 +1,11 @@
-# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan.
+# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan. A crash, a leak, a warning from
+# GLib, 20 s on one input or 2 GB of memory fails it. libdw, the demangler and the disassemblers have
+# no target.
+#
+# A target's log, corpus and findings stay in build/fuzz/runs/TARGET, and the next run goes on from
+# there. To repeat a finding:
+#
+#   FUZZ_FOLDER=$(mktemp -d) build/fuzz/tests/fuzz/pprof build/fuzz/runs/pprof/crash-*
 
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(sort $(basename $(notdir $(wildcard tests/fuzz/*.c))))

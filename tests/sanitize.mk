@@ -1,4 +1,6 @@
 # The end-to-end tests on builds with sanitizers. Any report fails the test that it came in.
+# A run that ends while a worker thread is busy has no leak check. If a terminal hangs up just as
+# LeakSanitizer stops the process for its check, that process spins until it is killed.
 
 WITH_ASAN := BUILD=build/sanitize WERROR=-Werror CFLAGS='-O1 -g1' \
 	SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'

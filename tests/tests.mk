@@ -12,21 +12,31 @@ JOBS := -j$(shell nproc)
 # How far the analyzer follows each function. Its own default, 225000, takes four times as long.
 TIDY_NODES ?= 30000
 
-.PHONY: test test-programs programs lint style tidy format
+.PHONY: test test-unit test-programs programs unit-programs run-units lint style tidy format
 .SECONDARY: $(UNIT_PROGRAMS:=.o) $(UNIT_SUPPORT)
 
-# Most tests wait or keep one core busy, so clang-tidy runs in the time that they leave. The
-# first test needs an idle CPU.
+# pytest also runs clang-tidy, beside the tests that judge no time or share. See tests/conftest.py.
 test: style test-programs
-	@{ sleep 8; nice -n 19 $(MAKE) $(JOBS) tidy; } > build/tidy.log 2>&1 & tidy=$$!; \
-	$(PYTHON) -m pytest $(TESTS); status=$$?; \
-	wait $$tidy || { grep -v '^clang-tidy ' build/tidy.log; exit 1; }; exit $$status
+	$(PYTHON) -m pytest $(TESTS)
+
+# The cmocka programs alone, side by side and without sanitizers. Only a failure prints its log.
+test-unit: | $(AFTER_DEPS)
+	@$(MAKE) -s $(JOBS) unit-programs BUILD=build/test WERROR=-Werror
+	@$(MAKE) -s -k $(JOBS) run-units BUILD=build/test WERROR=-Werror
+
+run-units: $(UNIT_PROGRAMS:=.run)
+	@echo $(words $^) passed, 0 failed
+
+$(UNIT_PROGRAMS:=.run): %.run: %
+	@$< > $<.log 2>&1 || { cat $<.log; false; }
 
 test-programs: | $(AFTER_DEPS)
 	$(MAKE) $(JOBS) programs BUILD=build/test WERROR=-Werror
 	$(MAKE) $(JOBS) programs $(WITH_ASAN)
 
-programs: $(BUILD)/ktop $(UNIT_PROGRAMS)
+programs: $(BUILD)/ktop unit-programs
+
+unit-programs: $(UNIT_PROGRAMS)
 
 $(filter-out %/test_arm64_code,$(UNIT_PROGRAMS)): %: %.o $(BUILD)/support.a $(BUILD)/libktop.a
 	$(link) -lcmocka

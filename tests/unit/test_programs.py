@@ -8,10 +8,13 @@ import pytest
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 PROGRAMS = sorted(str(path.relative_to(HERE).with_suffix("")) for path in HERE.rglob("test_*.c"))
+SAMPLING = ("mmap_ring/test_sampler", "live/test_session")  # on the real kernel
 
 
 @pytest.mark.parametrize("build", ["test", "sanitize"])
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.statistical] if name in SAMPLING else [])
+    for name in PROGRAMS])
 def test_program(name, build):
     result = subprocess.run([BUILD / build / "tests/unit" / name], capture_output=True,
                             text=True, errors="replace", timeout=120)

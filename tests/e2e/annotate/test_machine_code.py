@@ -195,6 +195,7 @@ def record(jit):
     jit.record("--format=json", "--sym-annotate", "hot")
 
 
+@pytest.mark.statistical
 def test_each_generation_at_an_address_has_its_own_code(jit):
     dump = jit.start_dump()
     append(dump, load(1, "hot", body(1)))

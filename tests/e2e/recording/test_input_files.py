@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness import needs_sampling
+from harness import needs_whole_system
 from harness.pprof import go_pprof, message, write_pprof
 from harness.fake_recording import NIGHT, SECOND, Code, Recorded
 
@@ -213,13 +213,11 @@ def test_a_flag_that_cannot_apply_is_refused(ktop, file, flags):
     assert flags.split()[0] in run.stderr
 
 
-@needs_sampling
+@needs_whole_system
 def test_waits_survive_the_round_trip(ktop, home):
     path = home / "p"
-    run = ktop.run("--off-cpu", "-e", "cpu-clock", "-g", "--format=pprof", "-o", path, "--", "sh",
-                   "-c", "sleep 0.1", status=None)
-    if run.status:
-        pytest.skip(run.stderr)
+    ktop.run("--off-cpu", "-e", "cpu-clock", "-g", "--format=pprof", "-o", path, "--", "sh", "-c",
+             "sleep 0.1")
     profile = ktop.profile("--input", path, "--sort", "state")
     periods = Counter({report["event"]: report["period"] for report in profile.reports})
     assert periods["wall"] >= periods["off-cpu"] > 0

@@ -122,7 +122,7 @@ def test_idle_is_left_out_unless_asked_for(ktop):
     plain, with_idle = ktop.watch(*flags), ktop.watch(*flags, "--idle")
     enough = idle_seconds() + 0.5
     try:
-        wait_until(lambda: idle_seconds() >= enough, "idle time", timeout=5)
+        wait_until(lambda: idle_seconds() >= enough, "idle time", timeout=10)
     except AssertionError:
         pytest.skip("no CPU is idle")
     plain, with_idle = plain.stop().profile, with_idle.stop().profile

@@ -281,15 +281,17 @@ def slice_of(profile):
 
 
 def test_pulls_in_a_row_leave_no_gap(server):
-    start = time.monotonic()
-    first_end, first_length = slice_of(server.get(PROFILE + "1").body)
-    server.until_metric("ktop_covered_seconds_total",
-                        server.metrics()["ktop_covered_seconds_total"] + Decimal("0.2"))
-    late = time.monotonic() - start > 1.4
-    end, length = slice_of(server.get(PROFILE + "1").body)
+    def pull_twice():
+        """None if this client was held up, and so did not come straight back."""
+        start = time.monotonic()
+        first = slice_of(server.get(PROFILE + "1").body)
+        server.until_metric("ktop_covered_seconds_total",
+                            server.metrics()["ktop_covered_seconds_total"] + Decimal("0.2"))
+        if time.monotonic() - start <= 1.4:
+            return first, slice_of(server.get(PROFILE + "1").body)
+
+    (first_end, first_length), (end, length) = wait_until(pull_twice, "two pulls in a row")
     assert first_length == length == 1
-    if late:
-        pytest.skip("the machine is too busy to come straight back")
     assert end - first_end == pytest.approx(1, abs=0.1)
 
 

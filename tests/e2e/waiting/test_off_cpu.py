@@ -117,17 +117,19 @@ def test_without_the_kernel_a_wait_is_its_user_functions(ktop, workloads):
 
 @needs_whole_system
 def test_a_flood_thins_stacks_and_keeps_times(ktop, workloads):
-    workload = workloads.start("waiter", "flood", under=ON_ONE_CPU)
-    run = ktop.watch("--off-cpu", "-e", "cpu-clock", "-p", workload.pid, "--sort", "comm,wait")
-    workload.go()
-    napped = 1000 * int(workload.read_line())
-    profile = run.wait().profile
-    off, wall = of_event(profile, "off-cpu"), of_event(profile, "wall")
+    def flood():
+        """Lost switches leave holes in the times, so such a run is repeated."""
+        workload = workloads.start("waiter", "flood", under=ON_ONE_CPU)
+        run = ktop.watch("--off-cpu", "-e", "cpu-clock", "-p", workload.pid, "--sort", "comm,wait")
+        workload.go()
+        napped = 1000 * int(workload.read_line())
+        profile = run.wait().profile
+        off = of_event(profile, "off-cpu")
+        assert off.total("thinned") > off.total("samples") / 2
+        assert "stacks thinned out" in run.stderr
+        return not off.total("lost") and (off, of_event(profile, "wall"), napped)
 
-    assert off.total("thinned") > off.total("samples") / 2
-    assert "stacks thinned out" in run.stderr
-    if off.total("lost"):
-        pytest.skip("the machine is too busy for ktop to keep up")
+    off, wall, napped = wait_until(flood, "a flood that ktop keeps up with")
     # The clock also runs during a switch, which is part of a wait.
     assert 0.97 < threads_waiting(Profile(wall.reports[2:-1]), comm="echo") < 1.05
     assert off.period(comm="waiter", wait="sleep") == approx(napped, rel=0.2)

@@ -203,6 +203,9 @@ static void run_session(void (*check)(struct session *session))
 	settings_free(settings);
 	if (error) {
 		print_message("%s\n", error->message);
+		assert_true(error->domain == G_FILE_ERROR && (error->code == G_FILE_ERROR_ACCES ||
+							      error->code == G_FILE_ERROR_PERM ||
+							      error->code == G_FILE_ERROR_NOSYS));
 		g_clear_error(&error);
 		g_clear_pointer(&pid, g_free);
 		skip();
