@@ -1,9 +1,9 @@
-/* The offers are the events that a session could sample on this machine. Main thread. */
+/* For --list: the events that a session could sample on this machine. Main thread. */
 #pragma once
 
 #include "mmap_ring/events/available_events.h"
 
-/* The inventory of the running kernel. */
+/* Visits the events of the running kernel that match `pattern`. */
 static inline bool list_events(const char *pattern, available_event_visitor *visit, void *context,
 			       GError **error)
 {

@@ -12,7 +12,7 @@
 #include "symbols/elf/elf_file.h"
 #include "symbols/kernel/kallsyms.h"
 
-/* Hidden addresses read as 0. So may the per-CPU data that comes before the first function. */
+/* With kptr_restrict, addresses read as 0. So may per-CPU data before the first function. */
 static bool note_first_function(void *seen, const struct kallsyms_line *line)
 {
 	*(bool *)seen = line->is_code && line->symbol.address;
@@ -27,7 +27,7 @@ static bool sees_kernel_addresses(void)
 	return seen;
 }
 
-/* There may be no other user's process to try this on, so it goes by what the kernel asks for. */
+/* There may be no process of another user to try, so this checks the capabilities instead. */
 static bool reads_foreign_files(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -72,7 +72,10 @@ static bool has_libc_symbols(void)
 	Dl_info place;
 	bool found;
 
-	/* The text of the version lies in libc itself, where a function's address may be a stub. */
+	/*
+	 * The version string is inside libc, whereas a function's address may be that of a PLT
+	 * stub.
+	 */
 	if (!dladdr(gnu_get_libc_version(), &place))
 		return false;
 	libc = elf_file_open(open(place.dli_fname, O_RDONLY | O_CLOEXEC));
@@ -89,8 +92,9 @@ static const char *cure_task_figures(void)
 		netlink_listen(&netlink);
 		netlink_close(&netlink);
 	}
-	netlink.gaps |= !netlink_delays_are_on() << TASKSTATS_DELAYS_OFF;
-	return netlink.gaps ? taskstats_problem_text(g_bit_nth_lsf(netlink.gaps, -1)) : NULL;
+	netlink.problems |= !netlink_delays_are_on() << TASKSTATS_DELAYS_OFF;
+	return netlink.problems ? taskstats_problem_text(g_bit_nth_lsf(netlink.problems, -1))
+				: NULL;
 }
 
 void check_machine(const struct settings *settings, struct check *check)

@@ -1,5 +1,5 @@
 /*
- * A check is what this machine lets this user profile, found by trying each thing. It changes
+ * For --check: what this machine lets this user profile, found by trying each thing. It changes
  * nothing. Main thread, with no session running.
  */
 #pragma once
@@ -24,7 +24,7 @@ enum ability {
 struct check {
 	bool able[ABILITY_COUNT];
 	int refusal;	       /* the errno, if nothing can be sampled */
-	const char *task_cure; /* for the first thing that the figures of tasks lack */
+	const char *task_cure; /* how to get the first missing task statistic */
 	int paranoid;
 	uint64_t max_rate;
 	uint64_t max_stack;

@@ -4,7 +4,7 @@
 #include "live/history/line_table_loader.h"
 #include "live/source/source.h"
 
-/* A report on more than this is summed up piece by piece. */
+/* A report on more history than this is summed up piece by piece. */
 #define PIECE_BYTES_MAX (8 << 20)
 
 struct session {
@@ -113,7 +113,7 @@ static bool report_is_due(const struct session *session)
 static void take_slices_and_state(struct session *session)
 {
 	take_slices(session);
-	/* The last slices may have been posted between these two looks. */
+	/* The last slices may have been posted since they were taken above. */
 	if (session->state != session->source->state) {
 		session->state = session->source->state;
 		take_slices(session);

@@ -1,6 +1,6 @@
 /*
- * A session is one run: the sampler, the collector and loader threads, the command if there is
- * one, and the history that they fill. This header is all that a display sees of them.
+ * A session is one run: a source of slices, its threads, and the history that they fill. This
+ * header is all that a display sees of them.
  *
  * Time is cut into intervals of one refresh, counted from the start. The session ends by itself
  * after --duration or --iterations, or when its target has gone. Display thread.
@@ -31,12 +31,12 @@ int session_fd(const struct session *session);
 void session_update(struct session *session);
 
 /*
- * Asks for stacks from now on, and returns at once. `stacks` or `stacks_refusal` of the info is set
- * on return or by a later session_update(). Asking again does nothing.
+ * Asks for stacks from now on, and returns at once. A later session_update() sets `stacks` or
+ * `stacks_refusal` in the status, unless one is set already. Asking again does nothing.
  */
 void session_start_stacks(struct session *session);
 
-/* Ends sampling now. On return the part interval is in the history. */
+/* Ends sampling now. On return, the last, partial interval is in the history. */
 void session_stop(struct session *session);
 
 /* Once it is not SESSION_RUNNING, the history has the last slice. */
@@ -52,8 +52,8 @@ struct interval {
 };
 
 /*
- * For reports. Gives the oldest interval that is over and not yet reported; after the end, also
- * the part interval. The history keeps it until session_interval_done().
+ * For reports. Gives the oldest interval that is over and not yet reported; after the end, also the
+ * last, partial one. The history keeps it until session_interval_done().
  */
 bool session_next_interval(const struct session *session, struct interval *interval);
 void session_interval_done(struct session *session, const struct interval *interval);
@@ -61,8 +61,8 @@ void session_interval_done(struct session *session, const struct interval *inter
 /* For a second reader of the history. The range of the first slice that ends after `time`. */
 bool session_next_slice(const struct session *session, uint64_t time, struct interval *slice);
 
-/* session_interval_done() is to leave the slices that end after `time`. */
+/* Makes session_interval_done() keep the slices that end after `time`. */
 void session_keep(struct session *session, uint64_t time);
 
-/* Whether the range still waits for names or accounts. session_fd() tells when to ask again. */
+/* Whether the range still lacks names or task statistics. session_fd() tells when to ask again. */
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to);

@@ -65,7 +65,7 @@ static struct frame innermost_frame(const struct callchain_builder *builder,
 			       record->time);
 }
 
-/* From the kernel, and without a user chain, the last call's target is all that is known. */
+/* For a kernel sample without a user callchain, only the target of the last LBR call is known. */
 static uint64_t user_pc(const struct sample_record *sample)
 {
 	if (sample->mode == SAMPLE_USER)
@@ -86,7 +86,7 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 				  &builder->stack);
 	state.chain = (struct fp_chain){ sample->user_chain.addresses, sample->user_chain.count,
 					 sample->chain_cut, NULL };
-	/* The kernel takes a 32-bit Arm task's frames to have a layout that compilers have left. */
+	/* The kernel assumes a frame layout for 32-bit Arm tasks that compilers no longer use. */
 	if (ARCH_HAS_LINK_REGISTER && sample->compat)
 		state.chain = (struct fp_chain){ state.chain.addresses, !!state.chain.count, false,
 						 NULL };
@@ -153,7 +153,7 @@ static enum unwind_end add_kernel_callers(struct callchain_builder *builder,
 	return add_user_frames(builder, sample, space);
 }
 
-/* The chain is taken at the interrupt, by when the thread may be in another function. */
+/* The callchain is taken at the interrupt, by when the thread may be in another function. */
 static bool has_skidded_out(const struct callchain_builder *builder,
 			    const struct sample_record *sample, const struct address_space *space)
 {

@@ -1,4 +1,7 @@
-/* The stacker joins a sample's kernel frames and user frames into one stack. Collector thread. */
+/*
+ * The callchain builder joins a sample's kernel frames and user frames into one stack. Collector
+ * thread.
+ */
 #pragma once
 
 #include "live/track/kernel_tracker.h"
@@ -12,8 +15,8 @@ struct callchain_builder *callchain_new(const struct stack_settings *settings,
 void callchain_free(struct callchain_builder *builder);
 
 /*
- * The stack has at least one frame, and holds until the next call. `space` is NULL for a task that
- * has no user memory, or none that we can know. A `flat` sample was taken without a stack.
+ * The stack has at least one frame, and is valid until the next call. `space` is NULL for a task
+ * whose user memory is absent or unknown. A `flat` sample was taken without a stack.
  */
 struct stack *callchain_build(struct callchain_builder *builder, const struct record *record,
 			      const struct address_space *space, bool flat, enum unwind_end *end);

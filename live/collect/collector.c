@@ -3,13 +3,15 @@
 #include "config/base/clock.h"
 #include "live/cputime/cpu_time.h"
 
-/* A module outlives its last use by one to two of these, and keeps its rules meanwhile. */
+/*
+ * A module is freed one to two of these after its last use, and keeps its unwind rules until then.
+ */
 #define SWEEP_PERIOD (10 * NSEC_PER_SEC)
 
-/* A quiet epoch never fills up, but must not hold on to its modules for ever. */
+/* An epoch with few new stacks never fills up, but must not keep its modules for ever. */
 #define EPOCH_SWEEPS 6
 
-/* The collector was held up if it closes a slice later than this. */
+/* The collector was stalled if it closes a slice later than this. */
 #define STALL (100 * NSEC_PER_MSEC)
 
 /* Each slice goes through all pending losses, so past this many, those of one event are merged. */
@@ -153,7 +155,7 @@ static void log_loss(struct collector *collector, const struct record *record,
 									       : record->event,
 				    .kind = kind };
 
-	/* A count that is read from the kernel comes after the end of the slice that it is for. */
+	/* The kernel's loss counter is read after the end of the slice that it is for. */
 	if (collector->tasks.local)
 		loss.time = CLAMP(loss.time, slice->start, slice->end);
 	if (slice->log && loss.count)
@@ -232,7 +234,10 @@ static void spread_loss(struct collector *collector, const struct record *record
 		lost_samples_keep(collector->lost, &lost);
 }
 
-/* It may be gone by its first sample. In a filtered run, one can come and go with each request. */
+/*
+ * Reads /proc for a newly attached task at once, since it may be gone by its first sample. A
+ * filtered run does not, because there a task can come and go with each request.
+ */
 static void follow_attach(struct collector *collector, const struct record *record)
 {
 	const struct process *process;

@@ -146,7 +146,7 @@ static struct mapping_hint hint_of(const struct sample_ctx *ctx, const struct mo
 static void request_module(const struct sample_ctx *ctx, struct module *module)
 {
 	enum module_state state = module->state;
-	/* Its file system hung, and may have come back. */
+	/* Its file system hung, and may have recovered. */
 	bool overdue = state == MODULE_UNREADABLE && module->reason == NAME_LOADING &&
 		       ctx->pipeline->now > module->requested_at + 5 * LOADER_TIMEOUT;
 	struct mapping_hint hint;
@@ -394,7 +394,7 @@ void sample_add_entry(const struct sample_ctx *ctx, struct payload *payload,
 		log_sample(ctx, &entry);
 }
 
-/* Some changes leave no record: an mremap, or what a thread does that is not being followed. */
+/* Some changes leave no record: mremap(), or anything done by a thread that has no event. */
 static bool is_stale(const struct thread *thread, const struct record *record)
 {
 	const struct process *process = thread->process;
@@ -409,7 +409,10 @@ static bool is_stale(const struct thread *thread, const struct record *record)
 		!address_space_find(process->space, record->sample.ip, &mapping));
 }
 
-/* An mremap again. A young process would be gone before /proc is read, and lose what is known. */
+/*
+ * The same for a data address. A young process is left alone: it would exit before /proc is read,
+ * and lose what is known of it.
+ */
 static bool is_data_stale(const struct process *process, const struct record *record)
 {
 	uint64_t address = record->sample.address;
@@ -421,7 +424,7 @@ static bool is_data_stale(const struct process *process, const struct record *re
 	       !regions_find(process->data, address);
 }
 
-/* An mremap into a place that is taken to be mapped shows only in /proc, unless it is traced. */
+/* Without its tracepoints, an mremap() onto a range that seems mapped shows only in /proc. */
 static void check_data(struct sample_pipeline *pipeline, struct process *process, uint64_t time)
 {
 	if (pipeline->tasks->traces_mremap || !process->data ||

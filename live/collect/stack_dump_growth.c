@@ -2,21 +2,23 @@
 
 #include "config/settings.h"
 
-/* A window is judged once it is this old, and forgotten once it is both old and full. */
+/* A window of counts is evaluated once it is this old, and restarted once it is old and full. */
 #define MIN_WINDOW (250 * NSEC_PER_MSEC)
 #define OLD_WINDOW NSEC_PER_SEC
 #define FULL_WINDOW 512
 
-/* Fewer cuts, losses or exits than this are an accident. */
+/* Fewer cut stacks, losses or exits than this may be chance. */
 #define MIN_EVIDENCE 16
 
-/* Leaving the first rung costs most of the rate, so it takes more than the steps after it. */
+/*
+ * The first step up costs most of the sampling rate, so it takes more cut stacks than later ones.
+ */
 #define FIRST_CUT_PERCENT 5
 #define LATER_CUT_PERCENT 2
 #define LOST_PERCENT 2
 #define UNSEEN_PERCENT 10
 
-/* The bytes a second that the dumps of occurrences may take. They cannot slow down. */
+/* Bytes a second for the dumps of events with a period of 1, whose rate cannot be lowered. */
 #define MAX_OCCURRENCE_FLOW (32 << 20)
 
 #define MIN_SETTLING (50 * NSEC_PER_MSEC)
@@ -46,7 +48,7 @@ static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
 	return part >= MIN_EVIDENCE && 100 * part >= percent * whole;
 }
 
-/* Why a rung would cost more than whole stacks are worth, or NULL. */
+/* Why a level would cost more than whole stacks are worth, or NULL. */
 static const char *harm_of(const struct dump_level *level, const struct dump_counts *window,
 			   uint64_t age)
 {
@@ -59,7 +61,7 @@ static const char *harm_of(const struct dump_level *level, const struct dump_cou
 		return "samples get lost";
 	if (level->slowdown == 1)
 		return NULL;
-	/* A task's own event ends with it, on average half way to its next sample. */
+	/* A per-task event ends with its task, on average half way to the next sample. */
 	if (reaches(window->exits * level->slowdown / 2, window->ticks, UNSEEN_PERCENT) &&
 	    window->exits >= MIN_EVIDENCE)
 		return "tasks are too short for a lower rate";
@@ -100,7 +102,7 @@ static bool judge(struct dump_growth *growth, const struct dump_counts *window, 
 		now < growth->barred_until || (!on_top && harm_of(level + 1, window, age));
 	if (dump_growth_can_grow(growth) && reaches(window->cut, window->stacks, percent))
 		return move(growth, 1, "stacks get cut", now);
-	/* A try that has lasted shows that the load has changed. */
+	/* A smaller dump that has sufficed for this long shows that the load has changed. */
 	if (growth->trying && now - growth->moved_at >= MIN_BACKOFF && !growth->blocked)
 		growth->backoff = MIN_BACKOFF;
 	if (growth->level && now - growth->moved_at >= growth->backoff)

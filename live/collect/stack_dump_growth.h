@@ -1,7 +1,8 @@
 /*
- * Dump growth chooses the rung of the sampler's ladder. It climbs while stacks get cut. Nothing
- * tells whether a smaller dump would do again, so now and then it tries one, and waits longer after
- * each try that fails. It only decides; the pump acts. Collector thread.
+ * Chooses the size of the user stack dump (PERF_SAMPLE_STACK_USER) from the sampler's levels. It
+ * goes up while stacks get cut. Nothing tells whether a smaller dump would do again, so now and
+ * then it tries one, and backs off after each try that fails. It only decides; the live source
+ * applies the level. Collector thread.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct dump_counts {
 	uint64_t stacks;
 	uint64_t cut; /* stacks that a larger dump would have lengthened */
 	uint64_t ticks;
-	uint64_t occurrences; /* dumps of events that sample every one; these are no ticks */
+	uint64_t occurrences; /* dumps of events with a period of 1; not in `ticks` */
 	uint64_t lost;
 	uint64_t exits; /* of tasks that had events of their own */
 };
@@ -24,11 +25,11 @@ struct dump_growth {
 	unsigned int level;
 	const char *reason; /* for the last move */
 	uint64_t moved_at;
-	bool settling; /* samples of the former rung are still being counted */
+	bool settling; /* samples of the former level are still being counted */
 	bool trying;   /* the last move was down */
-	bool blocked;  /* the next rung would do harm */
+	bool blocked;  /* the next level would do harm */
 	uint64_t backoff;
-	uint64_t barred_until; /* no climbing before */
+	uint64_t barred_until; /* no step up before this */
 	uint64_t window_start;
 	struct dump_counts before; /* the totals at that time */
 };
@@ -36,7 +37,7 @@ struct dump_growth {
 void dump_growth_init(struct dump_growth *growth, const struct dump_levels *dump_levels,
 		      uint64_t now);
 
-/* `backlog`: some samples have yet to be unwound. Returns whether `rung` has changed. */
+/* `backlog`: some samples have yet to be unwound. Returns whether `level` has changed. */
 bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *totals, bool backlog,
 		      uint64_t now);
 

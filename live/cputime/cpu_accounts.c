@@ -6,7 +6,7 @@
 #include "config/base/id_list.h"
 #include "mmap_ring/sys/cpus.h"
 
-/* Asking where a thread may run is a system call, for each reading. */
+/* Each reading takes one sched_getaffinity() for each thread. */
 #define PINNED_THREADS_MAX 16
 
 /* A running task's runtime is brought up to date at each tick, or each second with nohz_full. */
@@ -133,7 +133,7 @@ static bool stays_on_sampled_cpus(const struct cpu_accounts *accounts,
 	return true;
 }
 
-/* If not, its number has gone to another task. */
+/* Whether the clock continues the last reading. If not, the pid has been reused. */
 static bool follows_on(const struct cpu_accounts *accounts, const struct cpu_account *account,
 		       const struct task_clock *clock, uint64_t seen, uint64_t now)
 {

@@ -1,6 +1,7 @@
 /*
- * The accounts follow the CPU time that one event can see of each sampled process. Where only some
- * threads of a process are sampled, each thread has an account of its own. Collector thread.
+ * Tracks the kernel's count of CPU time for each sampled process, in the modes that one event can
+ * see. Where only some threads of a process are sampled, each thread has an account of its own.
+ * Collector thread.
  */
 #pragma once
 
@@ -36,7 +37,7 @@ struct cpu_account {
 	struct sampled_time measured; /* all readings so far */
 	uint64_t ahead;		      /* read, but of a time whose samples are yet to come */
 	uint64_t excess;	      /* more than its slice had room or samples for */
-	uint64_t round;		      /* of readings, the last that asked for it */
+	uint64_t round;		      /* the last round of readings that included it */
 	unsigned int users;
 	bool threaded; /* it can have more time than a slice is long */
 	bool sampled;  /* since the last sweep */
@@ -62,7 +63,7 @@ struct cpu_accounts {
 void cpu_accounts_start(struct cpu_accounts *accounts, const GArray *processes);
 void cpu_accounts_clear(struct cpu_accounts *accounts);
 
-/* What tells a task's account from all others. A pid alone can come again. */
+/* The key of a task's account. A pid alone will not do, since pids are reused. */
 static inline uintptr_t cpu_accounts_key(const struct cpu_accounts *accounts, int32_t tid,
 					 const struct process_lifetime *lifetime)
 {

@@ -77,8 +77,7 @@ static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used,
 	if (last->serial == now.serial - 1 && now.all >= last->all && now.busy >= last->busy) {
 		used->all += now.all - last->all;
 		used->busy += now.busy - last->busy;
-		/* Idle time is measured. The other columns count ticks, which a program can miss.
-		 */
+		/* Idle time is exact. The other columns count ticks, which a program can miss. */
 		now.sum.all += elapsed - (now.all - now.busy - (last->all - last->busy)) * tick;
 		now.sum.interrupts += (now.interrupts - last->interrupts) * tick;
 	}
@@ -86,7 +85,7 @@ static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used,
 	meter->online++;
 }
 
-/* Not from the first line, whose sum of idle times leaps when a CPU comes or goes. */
+/* Sums the lines of the CPUs, since the idle time in the first line jumps at CPU hotplug. */
 static struct cpu_usage measure(struct cpu_meter *meter, uint64_t elapsed)
 {
 	struct cpu_usage used = { .own = clock_read(CLOCK_PROCESS_CPUTIME_ID) - meter->own };

@@ -25,8 +25,11 @@ struct cpu_meter {
 void cpu_meter_open(struct cpu_meter *meter);
 void cpu_meter_close(struct cpu_meter *meter);
 
-/* The use since the last reading. If that covered `until`, as after a stall, it tells how busy. */
+/*
+ * The usage since the last reading. If that reading already covered `until`, as after a stall, it
+ * repeats how busy the machine was.
+ */
 struct cpu_usage cpu_meter_read(struct cpu_meter *meter, uint64_t until);
 
-/* As of the last reading, on `cpus`, which are int, or with NULL on all. */
+/* As of the last reading, for `cpus`, which is an array of int; or with NULL for all. */
 struct busy_time cpu_meter_busy(const struct cpu_meter *meter, const GArray *cpus);

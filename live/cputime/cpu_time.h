@@ -12,7 +12,9 @@
 
 struct cpu_time;
 
-/* Reads the clocks that the run starts from. Without a sampler, as for a file, it only estimates.
+/*
+ * Reads the clocks at the start of the run. For a file, `sampler` and `meter` are NULL, and times
+ * are only estimated.
  */
 struct cpu_time *cpu_time_new(const struct sampling *sampling, struct sampler *sampler,
 			      const struct settings *settings, const struct tasks *tasks,
@@ -32,5 +34,5 @@ void cpu_time_update(struct cpu_time *cpu_time, const struct slice *open, uint64
 /* Sets the CPU time of a sealed slice's entries. Slices come in order, after an update. */
 void cpu_time_share_out(struct cpu_time *cpu_time, struct slice *slice);
 
-/* Now and then, to forget tasks. */
+/* Call it now and then, to forget tasks that have exited. */
 void cpu_time_sweep(struct cpu_time *cpu_time);

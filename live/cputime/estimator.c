@@ -1,11 +1,12 @@
 /*
- * There are two estimates of the time that no task's clock has told. One is from the samples'
- * periods, and is good for a short time. The other is what the clocks leave of the busy time, which
- * is counted in coarse steps and is good for a long time. Each is trusted by its variance.
+ * Estimates the CPU time of tasks whose clocks could not be read, in two ways. One is from the
+ * samples' periods, and is good over a short time. The other is the busy time that the known clocks
+ * leave over, which is counted in coarse steps and is good over a long time. The two are weighted
+ * by their variances.
  */
 #include <math.h>
 
-#include "live/cputime/slice_shares.h"
+#include "live/cputime/estimator.h"
 
 /* With fewer samples, the time of a task says little about the speed of its cycles. */
 #define SPEED_TICKS_MIN 4
@@ -65,8 +66,9 @@ static bool is_thin(const struct share *share)
 }
 
 /*
- * Of many tasks that each run for less than a period, the few that were sampled stand for all.
- * Their own clocks would leave out the rest, so where those fall clearly short, they are set aside.
+ * Of many tasks that each run for less than a period, the few that were sampled represent all.
+ * Their own clocks would leave out the others, so where those clocks fall clearly short, they are
+ * ignored.
  */
 static void weigh_thin_shares(struct estimator *estimator, const GPtrArray *shares)
 {
@@ -94,13 +96,13 @@ static void weigh_thin_shares(struct estimator *estimator, const GPtrArray *shar
 	}
 }
 
-/* The idle task's samples are of no busy time. */
+/* Samples of the idle task are not busy time. */
 static bool takes_busy_time(const struct share *share)
 {
 	return share->unread.ticks && share->account->pid;
 }
 
-/* What is to be shared, and its variance. False if there is no telling. */
+/* The busy time that no clock explains, and its variance. False if it is unknown. */
 static bool find_rest(struct estimator *estimator, const GPtrArray *shares, uint64_t delay,
 		      double *rest, double *variance)
 {
@@ -143,8 +145,7 @@ static void share_rest(struct estimator *estimator, const GPtrArray *shares,
 	bool by_time = knows_speed(estimator) && guess->time;
 	double unfinished = 0;
 
-	/* A task's event ends with the task, in the middle of a period, on each CPU that it used.
-	 */
+	/* A per-task event ends with its task, in mid-period, on each CPU it used. */
 	if (estimator->source == BUSY_OF_TASKS && exits && knows_speed(estimator))
 		unfinished = CLAMP((rest - time) / (double)exits, 0,
 				   2 * (double)sampled_event_interval(estimator->event));

@@ -46,7 +46,7 @@ static bool read_process(struct task_clock *clock, int32_t pid, bool split)
 	return true;
 }
 
-/* A thread's CPU clock answers only within its own process. */
+/* clock_gettime() can read a thread's CPU clock only from within its own process. */
 static bool read_thread(struct task_clock *clock, int32_t pid, int32_t tid, bool split)
 {
 	g_autofree char *text = read_proc(pid, tid, "schedstat");

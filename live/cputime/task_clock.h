@@ -1,4 +1,6 @@
-/* The kernel's own count of a process's or a thread's CPU time. It needs no privilege. Any thread.
+/*
+ * Reads the kernel's own count of the CPU time of a process or thread. It needs no privilege. Any
+ * thread.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * The bytes of a wait's detail. Its epoch holds the frames' modules, so a topic's value() can name
- * each with symbol_cache_lookup(). A plain value.
+ * The payload of an off-CPU sample. Its epoch holds the frames' modules, so a decoder can name each
+ * frame through the symbol cache. A plain value.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #define WAIT_KERNEL_FRAMES_MAX 48
 #define WAIT_CALLERS_MAX 12
 
-/* The one frame, and the reason, of time that no sample tells about. */
+/* The frame and the reason for waiting time that has no sample. */
 #define NAME_NO_STACK "[no stack]"
 
 enum wait_state {

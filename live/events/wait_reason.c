@@ -8,15 +8,15 @@
  */
 enum strength {
 	NO_CLUE,
-	SYSCALL, /* what the thread was about, for want of more */
+	SYSCALL, /* only the system call that it is in */
 	OBJECT,	 /* what it waits for */
 	FAULT,
 	KERNEL_LOCK,
 };
 
 /*
- * Names are parted by spaces, and a final * matches any rest. Each path has several, since
- * compilers inline some, kernels rename some, and /proc leaves out the scheduler's own.
+ * Names are separated by spaces, and a final * matches any suffix. Each code path has several,
+ * since compilers inline some, kernels rename some, and /proc leaves out the scheduler's own.
  */
 static const struct clue {
 	enum reason reason;
@@ -120,7 +120,7 @@ static const char CONDITION_WAITS[] = "pthread_cond_wait* pthread_cond_timedwait
 static const char LOCKS_ON_CONDITIONS[] =
 	"libjvm libruby* ruby ruby2 ruby3 libcoreclr libmono* mono-sgen";
 
-/* The frames that every wait may have within, and those that every kernel thread has around. */
+/* The innermost frames of any wait, and the outermost frames of any kernel thread. */
 static const char SCHEDULER[] = "schedule* __schedule* context_switch __switch_to* perf_* __perf_* "
 				"prepare_task_switch finish_task_switch";
 static const char THREAD_START[] = "kthread ret_from_fork*";

@@ -1,7 +1,7 @@
 /*
- * Why a blocked thread waits, in a plain word, read from the names of its frames. A stack that
- * does not tell gives REASON_OTHER. That of a preempted thread tells only where it was: do not
- * ask. Any thread.
+ * Why a blocked thread waits, in one word, derived from the names of its frames. A stack that does
+ * not tell gives REASON_OTHER. Do not ask about a preempted thread, whose stack only tells where it
+ * was. Any thread.
  */
 #pragma once
 

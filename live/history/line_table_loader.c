@@ -10,12 +10,12 @@ struct line_loader {
 	struct mailbox *display;
 	struct worker_pool *readers;
 	struct worker_pool *downloaders;
-	GHashTable *asked; /* the images of the history that have been taken care of */
+	GHashTable *asked; /* the images of the history that need no further request */
 	atomic_uint reading;
-	atomic_bool arrived; /* a table, since the last request */
+	atomic_bool arrived; /* a table has arrived since the last request */
 };
 
-/* A copy of the module is loaded into an image of its own, which then gives up its source. */
+/* A copy of the module is loaded into a new image, whose line table then moves to the real one. */
 struct reading {
 	struct job job;
 	struct line_loader *loader;
@@ -164,7 +164,7 @@ void line_loader_request(struct line_loader *loader, struct history *history)
 	loader->asked = image_set_new();
 	g_hash_table_iter_init(&iterator, history->epochs);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols)) {
-		/* Nobody heard the questions that came before their table. */
+		/* Lookups that came before their table went unanswered, so repeat them. */
 		if (arrived)
 			symbols->frames_asked = 0;
 		for (uint32_t i = 0; i < symbols->fill.modules; i++)

@@ -134,11 +134,11 @@ static void blocked_drained(void *state, uint64_t time)
 	GArray *threads;
 	bool overdue;
 
-	/* Past the end no record is followed, so none could prove a reading false. */
+	/* Past the end no record is handled, so none could show that a thread has woken. */
 	time = MIN(time, collector->schedule.end);
 	overdue = time >=
 		  MIN(collector->schedule.start + FIRST_SLICE_TIMEOUT, collector->schedule.end);
-	/* A stack is unwound only once, so it waits for the mappings of the first sweep. */
+	/* A stack is unwound only once, so it waits for the first reading of all mappings. */
 	if (overdue || !blocked->held || !collector->requests->reading_many)
 		take_found(blocked, &blocked->for_waits, time);
 	take_found(blocked, &blocked->for_idle, time);
@@ -179,7 +179,7 @@ void blocked_at_start_attach(struct collector *collector, struct wait_tracker *w
 	blocked->waits = waits;
 	blocked->cgroup_mount = sampler_describe(sampler)->cgroup_mount;
 	collector_add_filter(collector, &filter_ops, blocked);
-	/* A command that is the target has no past. */
+	/* If the only target is a command, no thread of it can be blocked yet. */
 	if (target->command && !chosen && !target->has_uid && !target->cgroup &&
 	    !target->whole_system && !target->cpus)
 		return;

@@ -3,7 +3,7 @@
 #include "live/offcpu/proc_scan.h"
 #include "mmap_ring/sampled_event.h"
 
-/* A process is active from a second with more stirs than this, and for a while after it. */
+/* A process is active from a second with more events than this, and for a while after it. */
 #define IDLE_EVENTS_MAX 25
 #define ACTIVE_FOR (10 * NSEC_PER_SEC)
 
@@ -16,7 +16,7 @@ struct activity {
 	uint64_t until;
 };
 
-/* What /proc last said of a thread. Until it is asked again, that holds for the next wait too. */
+/* What /proc last said of a thread. Until it is read again, that holds for later waits too. */
 enum note {
 	NOTE_TAKEN = 1 << 0,
 	NOTE_STALE = 1 << 1, /* it has run since */
@@ -100,7 +100,7 @@ void idle_classifier_follow(struct idle_classifier *classifier, const struct rec
 
 void idle_classifier_note(struct idle_classifier *classifier, const struct blocked_thread *thread)
 {
-	/* Only lost exits can fill it. */
+	/* It grows this large only if EXIT records are lost. */
 	if (g_hash_table_size(classifier->notes) > 2 * PROC_SCAN_THREADS_MAX)
 		g_hash_table_remove_all(classifier->notes);
 	set_note(classifier, thread->tid,

@@ -1,11 +1,11 @@
 /*
- * Idling keeps a machine's daemons from burying the waits that matter. It knows which processes
- * have been stirring, and gives each entry of a sealed slice its `repose`. The display, which alone
- * can name a wait's reason, then leaves out the idle ones. Collector thread.
+ * Keeps a machine's idle daemons from burying the waits that matter. It tracks which processes have
+ * been active, and sets the `idle_class` of each wait in a sealed slice. The display, which alone
+ * can name the reason for a wait, then hides the idle ones. Collector thread.
  */
 #pragma once
 
-#include "live/offcpu/blocked_thread.h"
+#include "live/offcpu/proc_scan.h"
 #include "live/store/slice.h"
 #include "mmap_ring/record.h"
 
@@ -22,5 +22,5 @@ void idle_classifier_note(struct idle_classifier *classifier, const struct block
 
 void idle_classifier_mark(struct idle_classifier *classifier, struct slice *slice);
 
-/* The idle threads to ask /proc about, as struct thread_id; NULL for none, or not yet. */
+/* The idle threads to read from /proc, as struct thread_id. NULL if none, or if it is too soon. */
 GArray *idle_classifier_take_wanted(struct idle_classifier *classifier, uint64_t now);

@@ -2,13 +2,13 @@
 
 #include "config/base/clock.h"
 
-/* How much allowance can be saved up for a burst, and how much before a rest ends. */
+/* How much allowance can be saved up for a burst, and how much must be before a pause ends. */
 #define SAVINGS NSEC_PER_SEC
 #define CYCLE (100 * NSEC_PER_MSEC)
 
 #define SHORTEST_TURN NSEC_PER_MSEC
 
-/* A target of many threads takes as many system calls to rest: 2% of the time at most. */
+/* Pausing takes a system call for each thread of the target. This caps that at 2% of the time. */
 #define PAUSE_PER_EFFORT 100
 
 void rate_limiter_init(struct rate_limiter *limiter, uint16_t event, uint64_t per_second,
@@ -44,7 +44,7 @@ static void pause_event(struct rate_limiter *limiter, struct sampler *sampler)
 	sampler_pause_event(sampler, limiter->event, true);
 	effort = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 	earning = (uint64_t)(CYCLE - limiter->credit / limiter->allowance);
-	/* By chance, so that turns do not keep meeting the same phase of a periodic load. */
+	/* Random, so that the enabled periods do not keep meeting one phase of a periodic load. */
 	earning = (uint64_t)((double)earning * g_random_double_range(0.5, 1.5));
 	limiter->paused_until = clock_now() + MAX(earning, effort * PAUSE_PER_EFFORT);
 	limiter->resumed_at = UINT64_MAX;
@@ -55,7 +55,7 @@ uint64_t rate_limiter_step(struct rate_limiter *limiter, struct sampler *sampler
 	bool paused = limiter->resumed_at == UINT64_MAX;
 	double turn;
 
-	/* The machine pays for a stack that is dropped as it does for the target's. */
+	/* A stack that the task filter drops costs the machine as much as one that is kept. */
 	if (limiter->event == EVENT_WAITS)
 		limiter->taken += sampler_take_dropped_waits(sampler);
 	settle_credit(limiter, now);

@@ -1,7 +1,8 @@
 /*
- * Thinning bounds what an event costs, however often it occurs: the event has an allowance of
- * samples a second, and rests whenever that is used up. Resting by time, rather than taking every
- * nth, reaches inherited events and cannot fall in step with a program's loop. Collector thread.
+ * A token bucket that bounds what an event costs, however often it occurs. The event has an
+ * allowance of samples a second, and is paused whenever that is used up. Pausing by time, rather
+ * than taking every nth sample, also works for inherited events and cannot fall in step with a
+ * program's loop. Collector thread.
  */
 #pragma once
 
@@ -14,8 +15,8 @@ struct rate_limiter {
 	double demand;	  /* samples a nanosecond, when it last ran */
 	uint64_t taken;	  /* since the last step; the caller adds to it */
 	uint64_t stepped_at;
-	uint64_t near_limit_at; /* when a rest was last near, or under way */
-	uint64_t resumed_at;	/* when the last rest ended; UINT64_MAX during one */
+	uint64_t near_limit_at; /* when a pause was last near, or in progress */
+	uint64_t resumed_at;	/* when the last pause ended; UINT64_MAX during one */
 	uint64_t paused_until;
 };
 

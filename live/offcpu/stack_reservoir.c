@@ -5,7 +5,7 @@
 #define CLASSES 22
 #define STACKS 8
 
-/* How much of the old average of queueing survives a new wait. */
+/* The weight of the old average queue time when a new wait is added. */
 #define MEMORY 0.99F
 
 struct bucket {

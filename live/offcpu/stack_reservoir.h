@@ -1,7 +1,7 @@
 /*
- * A likeness is what one thread's recent waits were like, by their length. While stacks are
- * thinned, a wait without one borrows that of a wait of about the same length, so that a flood of
- * short waits never speaks for a rare long one. Collector thread.
+ * The stacks of one thread's recent waits, by the length of the wait. While the rate limiter pauses
+ * the stack event, a wait without a stack borrows that of a wait of about the same length. So a
+ * flood of short waits never supplies the stack of a rare long one. Collector thread.
  */
 #pragma once
 
@@ -9,17 +9,17 @@
 
 struct stack_reservoir;
 
-/* `room` counts the sites that all likenesses together may still hold. */
+/* `room` counts the stacks that all reservoirs together may still hold. */
 struct stack_reservoir *reservoir_new(unsigned int *room);
 void reservoir_free(struct stack_reservoir *reservoir);
 
 void reservoir_add_stack(struct stack_reservoir *reservoir, uint64_t length, bool preempted,
 			 struct wait_stack *wait_stack);
 
-/* Each of the known ones in turn; NULL if no wait was like it. */
+/* Returns each stack of that length in turn; NULL if there is none. */
 struct wait_stack *reservoir_pick_stack(struct stack_reservoir *reservoir, uint64_t length,
 					bool preempted);
 
-/* The same for the time in the queue at the end of a blocked wait. */
+/* The same for the time on the run queue at the end of a blocked wait. */
 void reservoir_add_queue_time(struct stack_reservoir *reservoir, uint64_t length, uint64_t queued);
 uint64_t reservoir_estimate_queue_time(const struct stack_reservoir *reservoir, uint64_t length);

@@ -78,7 +78,7 @@ static void keep(struct wait_stack *wait_stack, const struct frame *frames, uint
 	hold_frames(wait_stack->payload->frames, clues->frames, clues->depth);
 }
 
-/* The frames that tell why it waits. Returns how many of them are the kernel's. */
+/* Collects the frames that tell why the thread waits. Returns how many are the kernel's. */
 static uint32_t gather_clues(const struct sample_ctx *ctx, const struct stack *callers,
 			     struct stack *clues)
 {
@@ -96,7 +96,10 @@ static uint32_t gather_clues(const struct sample_ctx *ctx, const struct stack *c
 	return in_kernel;
 }
 
-/* Without callers, a kernel thread keeps its chain: only names tell where the scheduler ends. */
+/*
+ * Even in a run without stacks a kernel thread keeps its callchain, since only names tell where the
+ * scheduler's frames end.
+ */
 static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *ctx,
 			const struct stack *callers)
 {

@@ -1,7 +1,7 @@
 /*
- * A site is where one thread waited: a stack that outlives its sample, since a wait's length is
- * known only later and may span slices and epochs. While its sample is parked, a site notes what
- * it owes to each slice, and keeps those from being sealed. A GRcBox. Collector thread.
+ * Where one thread waited. This stack outlives its sample, since the length of a wait is known only
+ * later and may span slices and epochs. While its sample is parked, it defers the time that it has
+ * for each slice, and keeps those slices from being sealed. A GRcBox. Collector thread.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct wait_piece {
 	struct open_slice *draft;
 	uint64_t time; /* of its start */
 	uint64_t weight;
-	uint32_t waits; /* that it is the first piece of */
+	uint32_t waits; /* how many waits begin with this piece */
 	uint16_t cpu;
 	uint16_t event;
 	enum wait_state state;
@@ -29,7 +29,7 @@ struct wait_stack {
 	struct wait_payload *payload; /* of its blocked time */
 	GArray *deferred;	      /* struct wait_piece; or NULL */
 
-	/* Where an epoch has it. A detail is PAYLOAD_NONE until it is needed. */
+	/* Caches its indexes in the current epoch. A payload is interned when first needed. */
 	uint64_t epoch_serial;
 	uint64_t slice_start; /* the task is looked up once a slice, since its names can change */
 	uint32_t node;
@@ -37,7 +37,7 @@ struct wait_stack {
 	uint16_t payloads[WAIT_STATE_COUNT];
 };
 
-/* For the frame of sites without a sample. It lacks no name, so it calls for no advice. */
+/* The module of the frame for waits without a sample. It has a name, so it causes no warning. */
 struct module *no_stack_module_new(void);
 
 struct wait_stack *wait_stack_new(struct thread_identity *identity, uint64_t cgroup);

@@ -15,7 +15,7 @@
 
 #define OVERLAP_MAX (20 * NSEC_PER_USEC) /* of one switch */
 
-/* Past this, a wait that goes on borrows no stack: it may be the one that never ends. */
+/* Past this, a wait in progress borrows no stack: it may be the one that never ends. */
 #define LONG_WAIT (50 * NSEC_PER_MSEC)
 
 struct wait_tracker {
@@ -32,7 +32,7 @@ struct wait_tracker {
 	int32_t own_pid;
 	uint64_t known_since; /* every switch from then on has been seen */
 
-	/* Where a clock's samples are made up to the exact time on the CPU; else NULL. */
+	/* The wall-time event, if clock samples are corrected to the exact time on CPU; or NULL. */
 	const struct sampled_event *wall;
 	uint64_t clock_period;
 };
@@ -51,20 +51,20 @@ struct waiter {
 	enum waiter_state state;
 	uint16_t cpu;
 	bool preempted;
-	bool has_switched; /* the kernel has told of some switch of its */
+	bool has_switched; /* at least one switch record of it has been seen */
 	bool counted;	   /* this wait is in some slice's count */
-	uint64_t since;	   /* it has been in this state */
+	uint64_t since;	   /* when it entered this state */
 	uint64_t settled;  /* its time up to here is in the slices */
 	uint64_t woken;	   /* 0: not yet */
 	int64_t unsampled; /* time on the CPU, less that of the clock's samples */
 	struct wait_stack
 		*wait_stack; /* of this wait, or of the one that is about to begin; or NULL */
 	struct wait_stack *blank;
-	struct stack_reservoir *reservoir; /* only while samples are thinned */
-	GList link;			   /* among the stackless, if it has data */
+	struct stack_reservoir *reservoir; /* only while samples are rate-limited */
+	GList link;			   /* in `stackless`, if its data is set */
 };
 
-/* Whether samples are being thinned, or lately were, or soon may be. */
+/* Whether samples are being rate-limited, or recently were, or soon may be. */
 static bool waits_are_rate_limited(const struct wait_tracker *waits, uint64_t time)
 {
 	uint64_t near_limit_at = MAX(waits->stacks.near_limit_at, waits->wakings.near_limit_at);
@@ -105,7 +105,7 @@ static void waiter_set_identity(struct waiter *waiter, struct thread_identity *i
 	g_clear_pointer(&waiter->reservoir, reservoir_free);
 }
 
-/* Sends a sample on its way to become the waiter's site. */
+/* Submits a sample, to become the stack of the thread's wait. */
 static void waiter_take_sample(struct wait_tracker *waits, struct waiter *waiter,
 			       const struct record *sample)
 {
@@ -125,7 +125,7 @@ static void waiter_take_sample(struct wait_tracker *waits, struct waiter *waiter
 	wait_stack_submit(waiter->wait_stack, &collector->pipeline, sample, collector->open);
 }
 
-/* It may have to wait for its thread's name, so it goes the way of a sample. */
+/* The stack for time without a sample. It may need its thread's name, so it is submitted too. */
 static struct wait_stack *blank_stack(struct wait_tracker *waits, struct waiter *waiter,
 				      uint64_t time)
 {
@@ -148,7 +148,7 @@ static struct wait_stack *blank_stack(struct wait_tracker *waits, struct waiter 
 	return waiter->blank;
 }
 
-/* Counts nothing: call waiter_settle() first. A site is kept only for a wait that begins. */
+/* Counts nothing, so call waiter_settle() first. The stack is kept only if a wait begins. */
 static void waiter_enter(struct wait_tracker *waits, struct waiter *waiter, enum waiter_state state,
 			 uint64_t time)
 {
@@ -232,8 +232,9 @@ static uint64_t find_waking(struct wait_tracker *waits, struct waiter *waiter, u
 }
 
 /*
- * The clock stops after a switch's first record and starts before its second. What it has run ahead
- * of the records was therefore no waiting, and comes off the ends of the next waits.
+ * The clock event stops after the switch-out record and starts before the switch-in record. Time
+ * that it has counted beyond the records was therefore not waiting, and is taken off the ends of
+ * the next waits.
  */
 static uint64_t take_overlap(const struct wait_tracker *waits, struct waiter *waiter, uint64_t time)
 {
@@ -268,7 +269,7 @@ static void waiter_settle(struct wait_tracker *waits, struct waiter *waiter, uin
 	spread(waits, waiter, wait_stack, WAIT_RUNNABLE, end);
 }
 
-/* Adds to wall time what the clock has missed, but for `slack` that it may still sample. */
+/* Adds to wall time what the clock event has missed, less `slack` that it may still sample. */
 static void waiter_settle_clock(struct wait_tracker *waits, struct waiter *waiter, uint64_t time,
 				uint64_t slack)
 {
@@ -351,7 +352,7 @@ static void want_stack(struct wait_tracker *waits, const struct waiter *waiter)
 	want_id(waits, (struct thread_id){ waiter->identity->pid, waiter->identity->tid });
 }
 
-/* A thread that first shows within a loss gets no waiter, and may never switch again. */
+/* A thread that first appears while records are lost gets no waiter, and may never switch again. */
 static void want_untracked(struct wait_tracker *waits, const struct record *record)
 {
 	if (record->time < waits->known_since && record->pid > 0 && record->pid != waits->own_pid &&
@@ -369,7 +370,7 @@ static void infer_wait(struct wait_tracker *waits, struct waiter *waiter, uint32
 {
 	bool start_time = waiter->state == WAITER_BORN;
 
-	/* Of a whole machine, those would be daemons that had nothing to do. */
+	/* On a whole machine, these would be daemons that had nothing to do. */
 	if (waits->sampling->has_outside_switches || (!start_time && waits->sampling->cpu_wide))
 		return;
 	waiter_enter(waits, waiter, WAITER_WAITING,
@@ -416,7 +417,7 @@ static void follow_waking(struct wait_tracker *waits, const struct record *recor
 		return;
 	memcpy(&tid, record->sample.raw + offset, sizeof(tid));
 	waiter = find_waiter(waits, tid);
-	/* A kernel can keep a thread's switches from us, and it would seem to queue for ever. */
+	/* A kernel may not report a thread's switches, and it would then seem runnable for ever. */
 	if (waiter && waiter->has_switched && waiter->state == WAITER_WAITING && !waiter->woken)
 		waiter->woken = MAX(record->time, waiter->since);
 }
@@ -473,8 +474,8 @@ static void follow_attach(struct wait_tracker *waits, const struct record *recor
 }
 
 /*
- * Any thread may have run meanwhile. The kernel can tell of a gap that lies ahead of the records
- * that have been read, so none from before this moment is trusted.
+ * Switch records were lost, so any thread may have run. The kernel can report a loss that lies
+ * ahead of the records read so far, so no record from before now is trusted.
  */
 static void forget_waits(struct wait_tracker *waits, const struct record *record)
 {
@@ -497,7 +498,7 @@ static void forget_waits(struct wait_tracker *waits, const struct record *record
 	}
 }
 
-/* A stack or a wake-up that was lost is as good as one that was thinned out. */
+/* A lost stack or wake-up is treated like one that the rate limiter left out. */
 static bool follow_loss(struct wait_tracker *waits, const struct record *record)
 {
 	struct rate_limiter *limiter =
@@ -683,7 +684,7 @@ struct wait_tracker *waits_attach(struct collector *collector, struct sampler *s
 	};
 	rate_limiter_init(&waits->stacks, EVENT_WAITS, STACKS_PER_SECOND, waits->known_since);
 	rate_limiter_init(&waits->wakings, EVENT_WAKINGS, WAKINGS_PER_SECOND, waits->known_since);
-	/* A CPU's clock errs both ways, and to mend only one would add a bias. */
+	/* A CPU-wide clock errs both ways, and correcting only one would add a bias. */
 	if (last->is_sum && !sampling->cpu_wide && !sampling->filtered) {
 		const struct sampled_event *clock = &sampling->events[last->parts[1]];
 

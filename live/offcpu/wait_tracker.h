@@ -1,7 +1,8 @@
 /*
- * Waits follow each thread off its CPU and back, and add the time between to the slices that it
- * covers. Switch records give every duration. A sample just before a switch gives the stack, and a
- * wake-up tells blocked time from time in the queue. Collector thread.
+ * The record filter for off-CPU time. It follows each thread off its CPU and back, and adds the
+ * time between to the slices that it covers. PERF_RECORD_SWITCH gives every duration. A sample just
+ * before a switch gives the stack, and a wake-up separates blocked time from time on the run queue.
+ * Collector thread.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ struct wait_tracker *waits_attach(struct collector *collector, struct sampler *s
 
 /*
  * Tells of a thread that /proc showed asleep at sample->time; the records up to then must have been
- * followed. `sample` is made up, and is unwound like any other: SAMPLE_KERNEL, `ip` and the
+ * followed. `sample` is synthetic, and is unwound like any other: SAMPLE_KERNEL, `ip` and the
  * kernel's chain (or 0 and none), a user chain of at least the PC, and perhaps registers and a
  * stack.
  *
@@ -27,7 +28,7 @@ struct wait_tracker *waits_attach(struct collector *collector, struct sampler *s
 void waits_add_blocked(struct wait_tracker *waits, const struct record *sample);
 
 /*
- * What /proc should be asked since the last call: the threads, as struct thread_id,
- * whose long wait lacks a stack or was forgotten when switches were lost. NULL if there are none.
+ * The threads to read from /proc, as struct thread_id: those whose long wait lacks a stack, or was
+ * forgotten when switches were lost. NULL if there are none since the last call.
  */
 GArray *waits_take_wanted(struct wait_tracker *waits);

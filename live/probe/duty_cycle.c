@@ -4,26 +4,27 @@
 
 #include "config/base/clock.h"
 
-/* The first of a run is free, and the bucket holds as much. */
+/* This much of the start of a run is free, and the bucket holds as much. */
 #define GRACE (500 * NSEC_PER_MSEC)
 
 #define ROUND (200 * NSEC_PER_MSEC)
 #define WINDOW_MIN (2 * NSEC_PER_MSEC)
 #define STEP_MIN (10 * NSEC_PER_MSEC)
 
-/* A probe that is in for good may overdraw the credit by this much before its round is cut short.
+/*
+ * A probe that stays attached may overdraw the credit by this much before its round is cut short.
  */
 #define OVERDRAFT (25 * NSEC_PER_MSEC)
 
 /*
- * Windows shrink with the debt, and vanish at this much. Were they to answer a burst at once, they
- * would see less of the bursts than of the pauses, and the estimate would be too low.
+ * Windows shrink as the debt grows, and vanish at this much. If they reacted to a burst at once,
+ * they would see less of the bursts than of the pauses, and the estimate would be too low.
  */
 #define DEBT_MAX (250 * NSEC_PER_MSEC)
 
-#define for_each_probe(probe, duty)                        \
-	for (struct duty_probe * (probe) = (duty)->probes; \
-	     (probe) < (duty)->probes + (duty)->count; (probe)++)
+#define for_each_probe(probe, duty)                                                               \
+	for (struct duty_probe *probe = (duty)->probes; (probe) < (duty)->probes + (duty)->count; \
+	     (probe)++)
 
 void duty_init(struct duty *duty, double limit, unsigned int count, unsigned int cpus, uint64_t now)
 {
@@ -37,11 +38,12 @@ void duty_init(struct duty *duty, double limit, unsigned int count, unsigned int
 		.count = count,
 		.probes = g_new(struct duty_probe, count),
 	};
-	for_each_probe(probe, duty) *probe = (struct duty_probe){ .to = DUTY_NEVER,
-								  .scale = 1,
-								  .attached = true,
-								  .opens_at = DUTY_NEVER,
-								  .uncovered = now };
+	for_each_probe(probe, duty)
+		*probe = (struct duty_probe){ .to = DUTY_NEVER,
+					      .scale = 1,
+					      .attached = true,
+					      .opens_at = DUTY_NEVER,
+					      .uncovered = now };
 }
 
 void duty_clear(struct duty *duty)
@@ -55,13 +57,15 @@ void duty_charge(struct duty *duty, struct duty_probe *probe, uint64_t cost)
 	probe->cost += cost;
 }
 
-/* Up to this demand, a probe is never taken out. All such take half of the limit at most. */
+/*
+ * Up to this demand, a probe is never detached. Together, such probes use at most half the limit.
+ */
 static double cheap_demand(const struct duty *duty)
 {
 	return duty->limit / (2.0 * duty->count);
 }
 
-/* Takes note of the part of the window that has passed since the last step. */
+/* Accounts for the part of the window that has passed since the last step. */
 static void pass_time(struct duty_probe *probe, uint64_t last, uint64_t now)
 {
 	uint64_t from = MAX(last, probe->from), to = MIN(now, probe->to);
@@ -76,12 +80,11 @@ static void pass_time(struct duty_probe *probe, uint64_t last, uint64_t now)
 
 static bool is_overdrawn(const struct duty *duty)
 {
-	for_each_probe(probe,
-		       duty) if (probe->attached &&
-				 -duty->credit > (probe->limited ? DEBT_MAX : OVERDRAFT) &&
-				 (double)probe->cost >
-					 cheap_demand(duty) * (double)MAX(probe->time_attached,
-									  ROUND)) return true;
+	for_each_probe(probe, duty)
+		if (probe->attached && -duty->credit > (probe->limited ? DEBT_MAX : OVERDRAFT) &&
+		    (double)probe->cost >
+			    cheap_demand(duty) * (double)MAX(probe->time_attached, ROUND))
+			return true;
 	return false;
 }
 
@@ -106,8 +109,7 @@ static double fair_share(const struct duty *duty, double budget)
 		double rest = budget;
 		unsigned int wanting = 0;
 
-		for_each_probe(probe, duty)
-		{
+		for_each_probe(probe, duty) {
 			if (probe->demand > share)
 				wanting++;
 			else
@@ -130,15 +132,14 @@ static void plan_window(const struct duty *duty, struct duty_probe *probe, doubl
 			uint64_t now)
 {
 	uint64_t round = duty->round_end - now, slots;
-	/* Rounds go without a window until one can be paid for that is worth its closing. */
+	/* A round has no window until the credit covers one that is worth the cost of detaching. */
 	uint64_t shortest = MIN(WINDOW_MIN + probe->close_time, round);
 	double shortest_cost = probe->demand * (double)(shortest + probe->close_time);
 
 	probe->limited = part < 1;
 	probe->opens_at = DUTY_NEVER;
 	if (!probe->limited && probe->attached && !probe->must_reopen) {
-		/* What the last windows left uncovered, if anything, is this round's to stand for.
-		 */
+		/* This round's hits also stand for any time that earlier windows missed. */
 		probe->to = DUTY_NEVER;
 		probe->scale =
 			probe->scale == 1
@@ -179,11 +180,11 @@ static void begin_round(struct duty *duty, uint64_t now, uint64_t slice_end)
 	duty->credit += duty->limit * ((double)(now + round) - (double)duty->round_end);
 	duty->credit = fmin(duty->credit, GRACE + duty->limit * (double)round);
 	duty->round_end = now + round;
-	for_each_probe(probe, duty) learn_demand(probe);
+	for_each_probe(probe, duty)
+		learn_demand(probe);
 	budget = duty->limit * (1 + (duty->credit - duty->limit * (double)round) / DEBT_MAX);
 	share = fmax(fair_share(duty, budget), cheap_demand(duty));
-	for_each_probe(probe, duty)
-	{
+	for_each_probe(probe, duty) {
 		bool stays = probe->demand <= share || now < duty->free_until ||
 			     (!probe->limited && duty->credit > duty->limit * (double)round);
 		double part = budget > 0 ? share / probe->demand : 0;
@@ -196,7 +197,8 @@ void duty_step(struct duty *duty, uint64_t now, uint64_t slice_end)
 {
 	bool is_free = duty->stepped_at < duty->free_until;
 
-	for_each_probe(probe, duty) pass_time(probe, duty->stepped_at, now);
+	for_each_probe(probe, duty)
+		pass_time(probe, duty->stepped_at, now);
 	duty->stepped_at = now;
 	if (is_free)
 		duty->credit = fmax(duty->credit, 0);
@@ -238,7 +240,7 @@ uint64_t duty_due(const struct duty *duty)
 
 	if (now < duty->free_until)
 		return MIN(due, duty->free_until);
-	for_each_probe(probe, duty) due =
-		MIN(due, probe->attached ? MIN(probe->to, now + safe) : probe->opens_at);
+	for_each_probe(probe, duty)
+		due = MIN(due, probe->attached ? MIN(probe->to, now + safe) : probe->opens_at);
 	return due;
 }

@@ -1,10 +1,10 @@
 /*
- * The duty cycle of probes: when each is in, so that together they cost no more than a limit.
+ * The duty cycle of probes: when each is attached, so that together they cost no more than a limit.
  *
- * Cost is paid from a token bucket. While that has credit, every probe stays in. Once it is empty,
- * time is cut into rounds, and a costly probe is in for one window of each. The window lies at a
- * random place, so it cannot fall in step with the program, and a hit in it stands for all of its
- * round. Probes that are cheap stay in throughout.
+ * Cost is paid from a token bucket. While that has credit, every probe stays attached. Once it is
+ * empty, time is cut into rounds, and a costly probe is attached for one window of each. The window
+ * lies at a random place, so it cannot fall in step with the program, and a hit in it stands for
+ * all of its round. Cheap probes stay attached throughout.
  *
  * This is only arithmetic, on nanoseconds. Collector thread.
  */
@@ -23,15 +23,15 @@ struct duty_probe {
 	double scale;
 
 	bool attached;
-	bool limited;	    /* it is in for only a part of this round */
-	bool must_reopen;   /* the caller sets it to have the probe taken out soon in any case */
+	bool limited;	    /* it is attached for only a part of this round */
+	bool must_reopen;   /* the caller sets it to force a detach soon */
 	uint64_t opens_at;  /* the next window; DUTY_NEVER if this round has none */
 	uint64_t length;    /* of that window */
 	uint64_t uncovered; /* the time from here on has no hits that stand for it yet */
-	double demand;	    /* its cost while it is in; 1 for one core */
+	double demand;	    /* its cost while attached; 1 for one core */
 	uint64_t cost;	    /* in this round */
 	uint64_t time_attached;
-	uint64_t close_time; /* how long taking it out held its targets up */
+	uint64_t close_time; /* how long detaching it blocked its targets */
 };
 
 struct duty {
@@ -45,7 +45,7 @@ struct duty {
 	struct duty_probe *probes;
 };
 
-/* All probes are in. */
+/* All probes start attached. */
 void duty_init(struct duty *duty, double limit, unsigned int count, unsigned int cpus,
 	       uint64_t now);
 void duty_clear(struct duty *duty);
@@ -54,14 +54,14 @@ void duty_charge(struct duty *duty, struct duty_probe *probe, uint64_t cost);
 
 /*
  * Call it once the hits up to `now` are counted and charged. Rounds end with the slices.
- * Afterwards, take out each probe that is not `in`, and put in those whose `opens_at` has come.
+ * Afterwards, detach each probe that is not `attached`, and attach those whose `opens_at` has come.
  */
 void duty_step(struct duty *duty, uint64_t now, uint64_t slice_end);
 
-/* The probe has been put in, and sees all hits from `now` on. */
+/* The probe has been attached, and sees all hits from `now` on. */
 void duty_open(struct duty *duty, struct duty_probe *probe, uint64_t now);
 
-/* The probe has been taken out, which held up the tasks that hit it for `time`. */
+/* The probe has been detached, which blocked the tasks that hit it for `time`. */
 void duty_close(struct duty *duty, struct duty_probe *probe, uint64_t time);
 
 /* Ends the probe's window early, and the round with it. */

@@ -25,7 +25,7 @@ struct probe_state {
 	bool was_detached; /* ever */
 	double owed;	   /* the fraction of a hit that scaling has left over */
 
-	/* The time without a watch that is not booked yet. It ends at DUTY_NEVER while it lasts. */
+	/* Detached time that no slice has yet. `gap_to` is DUTY_NEVER while it lasts. */
 	uint64_t gap_from;
 	uint64_t gap_to;
 };
@@ -60,7 +60,7 @@ static void overhead_free(void *state)
 	g_free(overhead);
 }
 
-/* A task that was born while a probe was being put in may have neither inherited nor got it. */
+/* A task that was born while a probe was being attached may have been missed. */
 static void follow_task(struct overhead *overhead, const struct record *record)
 {
 	if (!sampler_follow_probed(overhead->sampler, record))
@@ -115,7 +115,9 @@ static void add_gap(struct overhead *overhead, struct probe_state *probe_state, 
 		open_slice_log(draft, NULL, gap);
 }
 
-/* Books the gap before the probe's window, if that has begun. The next begins where that ends. */
+/*
+ * Counts the gap before the probe's window, once that has begun. The next gap follows the window.
+ */
 static void settle_gap(struct overhead *overhead, unsigned int index, uint64_t time)
 {
 	struct probe_state *probe_state = &overhead->states[index];
@@ -172,7 +174,7 @@ static void charge_hits(struct overhead *overhead, uint64_t now)
 		const struct probe_hits *latest = &overhead->latest[i];
 		struct probe_hits *charged = &overhead->charged[i];
 
-		/* Misses are not told by task, so they may have been the target's. */
+		/* Misses are not counted by task, so they may have been the target's. */
 		if (latest->misses > charged->misses)
 			report_misses(overhead, &overhead->states[place->probe],
 				      latest->misses - charged->misses, now);
@@ -203,7 +205,7 @@ static void report_limit(const struct overhead *overhead, unsigned int index)
 		  100 * overhead->duty.probes[index].demand, effect);
 }
 
-/* A probe that is out is closed again each time, since a new CPU or target gets all events. */
+/* A detached probe is closed again each time, since a new CPU or target gets all events. */
 static void detach_probe(struct overhead *overhead, unsigned int index)
 {
 	struct duty_probe *probe = &overhead->duty.probes[index];
@@ -213,7 +215,7 @@ static void detach_probe(struct overhead *overhead, unsigned int index)
 	sampler_close_probe(overhead->sampler, probe_state->event);
 	if (!probe_state->open)
 		return;
-	/* Many kernels hold up the tasks that hit a uprobe while it is being removed. */
+	/* Many kernels block the tasks that hit a uprobe while it is being removed. */
 	if (overhead->collector->settings->probes.binary)
 		duty_close(&overhead->duty, probe, clock_now() - began);
 	if (!probe_state->was_detached)

@@ -45,7 +45,7 @@ static bool is_taken(const struct probes *probes, const char *event)
 	return false;
 }
 
-/* Under one name, the kernel would add two probes up. */
+/* The kernel would add up two probes that have the same name. */
 static char *name_event(const struct probes *probes, const char *wanted)
 {
 	char *event = g_strdup(wanted);

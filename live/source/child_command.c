@@ -24,8 +24,9 @@ static bool fail(GError **error, const char *name, int code)
 }
 
 /*
- * Programs read every format but text, and would take the command's lines for a part of the report.
- * So a standard stream that leads where the report goes is joined to the other one.
+ * Every format but text is read by programs, which would take the command's output for a part of
+ * the report. So if the command's stdout or stderr leads to the report, it is redirected to the
+ * other.
  */
 static void keep_out_of_report(const struct output_settings *output)
 {
@@ -118,7 +119,7 @@ bool command_release(struct command *command, GError **error)
 {
 	int code = 0;
 
-	/* A successful exec closes the other end. */
+	/* A successful exec closes the other end of the socket; a failed one sends its errno. */
 	if (send(command->gate, "", 1, MSG_NOSIGNAL) < 0)
 		return fail(error, command->name, errno);
 	command->started = read(command->gate, &code, sizeof(code)) <= 0;
@@ -137,7 +138,9 @@ static void stop(const struct command *command)
 	struct pollfd end = { command->pidfd, POLLIN, 0 };
 	bool gone;
 
-	/* On the screen it has a process group of its own, which no Ctrl-C has reached. */
+	/*
+	 * With the screen up, the command has its own process group, which no Ctrl-C has reached.
+	 */
 	if (!command->log_path || kill(-command->pid, SIGTERM))
 		kill(command->pid, SIGTERM);
 	poll(&end, 1, FAREWELL_WAIT_MS);

@@ -19,8 +19,8 @@ struct command {
 struct command *command_prepare(const struct settings *settings, GError **error);
 
 /*
- * Returns its exit status as a shell would give it. One that still runs gets SIGTERM, with a
- * message, and the status is then 143 whatever it makes of the signal; or 0 if it was a timer.
+ * Returns the exit status as a shell would give it. A command that still runs gets SIGTERM, with a
+ * message. The status is then 143 however it handles the signal, or 0 if it was only a timer.
  */
 int command_destroy(struct command *command);
 

@@ -22,14 +22,17 @@
 #include "live/track/preexisting_children.h"
 #include "mmap_ring/sampled_event.h"
 
-/* A wake-up costs as much as hundreds of samples; but a process that has gone takes its files. */
+/*
+ * A wake-up costs as much as hundreds of samples. But it must not be too rare, since the files of a
+ * process can be hard to find once it has exited.
+ */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)
 
-/* Where for a while no task has come or gone and no sample has had to wait, there is no hurry. */
+/* Drain less often once no task has come or gone, and no sample has been parked, for a while. */
 #define QUIET_AFTER (3 * NSEC_PER_SEC)
 #define QUIET_DRAIN_PERIOD (500 * NSEC_PER_MSEC)
 
-/* How long a slice waits for its parked samples: usually, and when the user wants out. */
+/* How long a slice waits for its parked samples: normally, and after the user has quit. */
 #define SEAL_TIMEOUT NSEC_PER_SEC
 #define STOP_TIMEOUT (200 * NSEC_PER_MSEC)
 
@@ -74,7 +77,7 @@ static bool is_exact(const struct live_source *live, const struct record *sample
 	return sampler_describe(live->sampler)->events[sample->event].period == 1;
 }
 
-/* The events that were turned on first give weight from before the run's clock began. */
+/* The events that were enabled first report from before the start of the run. */
 static bool is_early(const struct collector *collector, const struct record *record)
 {
 	return record->time < collector->schedule.start &&
@@ -82,7 +85,7 @@ static bool is_early(const struct collector *collector, const struct record *rec
 		record->kind == RECORD_THROTTLED);
 }
 
-/* These samples stand in for tracking records, and so does their loss. */
+/* Samples of the mremap tracepoints serve as sideband records, so losing them counts as such. */
 static void handle_mremap(struct collector *collector, const struct record *record)
 {
 	struct record loss = *record;
@@ -162,8 +165,9 @@ static void handle_but_lost_samples(void *context, const struct record *record)
 }
 
 /*
- * A counter does not tell when records were lost, only that it was before now. Those that still
- * wait in the rings may be older than the loss, so what they say is doubted in its turn.
+ * PERF_FORMAT_LOST does not tell when records were lost, only that it was before now. Records that
+ * are still in the rings may be older than the loss, so the tasks are invalidated again once those
+ * have been drained.
  */
 static void count_losses(struct live_source *live, uint64_t time, record_handler *handler)
 {
@@ -194,7 +198,7 @@ static void close_slice(struct live_source *live, uint64_t time)
 	requests_learn_roots(collector->requests, &collector->tasks);
 }
 
-/* Before its time, unless it has only just begun or the run is over. */
+/* Closes the open slice early, unless it has only just begun or the run is over. */
 static void cut_slice(struct live_source *live, uint64_t time)
 {
 	const struct collector *collector = live->base.collector;
@@ -214,7 +218,10 @@ static void advance(struct live_source *live, uint64_t time)
 	sampler_drain(live->sampler, time, handle, live);
 }
 
-/* A reading takes its place in time among the records, up to `limit`. Returns the time reached. */
+/*
+ * Drains the rings up to now, or to `limit`. Each reading of /proc is applied at its own time among
+ * the records. Returns the current time.
+ */
 static uint64_t step(struct live_source *live, bool mail, uint64_t limit)
 {
 	GQueue readings = mail ? mailbox_take(&live->base.inbox) : (GQueue)G_QUEUE_INIT;
@@ -307,7 +314,7 @@ static enum session_state state_at(const struct live_source *live, uint64_t now)
 	return SESSION_RUNNING;
 }
 
-/* Returns whether there is mail. */
+/* Returns whether the inbox was woken. */
 static bool sleep_for(const struct live_source *live, uint64_t time, bool mail_only)
 {
 	struct timespec timeout = clock_timespec(time);
@@ -321,7 +328,7 @@ static bool sleep_for(const struct live_source *live, uint64_t time, bool mail_o
 	return fds[0].revents;
 }
 
-/* A slice needs its CPU time before it goes. */
+/* A slice must have its CPU time before it is sealed. */
 static void post_slices(struct live_source *live, uint64_t drained, uint64_t overdue)
 {
 	struct collector *collector = live->base.collector;
@@ -336,7 +343,7 @@ static void finish(struct live_source *live, enum session_state state)
 	struct collector *collector = live->base.collector;
 	uint64_t end = step(live, true, UINT64_MAX), now, deadline;
 
-	/* The run ends before the events do, since turning them off can take long. */
+	/* The run ends before the events are disabled, since that can take long. */
 	cut_slice(live, end);
 	post_slices(live, end, 0);
 	sampler_stop(live->sampler);
@@ -366,7 +373,9 @@ static enum session_state live_run(struct source *source)
 		uint64_t due = collector_slice_end(collector);
 		uint64_t now = step(live, mail, UINT64_MAX), wake, tasks_due;
 
-		/* Before Linux 6.0, what a stall has lost is told only by the next record. */
+		/*
+		 * Before Linux 6.0, the losses of a stall are reported only with the next record.
+		 */
 		if (now < due + NSEC_PER_SEC)
 			post_slices(live, now, now - MIN(now, SEAL_TIMEOUT));
 		state = state_at(live, now);
@@ -389,7 +398,7 @@ static enum session_state live_run(struct source *source)
 	return state;
 }
 
-/* Records have the pids of our namespace. Another's /proc would give them the wrong names. */
+/* Records have the pids of our namespace. The /proc of another would give them wrong names. */
 static bool check_proc(GError **error)
 {
 	g_autofree char *self = g_file_read_link("/proc/self", NULL);

@@ -10,7 +10,7 @@
 #include "live/cputime/cpu_time.h"
 #include "live/source/profile_file_set.h"
 
-/* Even a silent second is a slice, so a small file could keep the replay busy for hours. */
+/* Even a second without samples is a slice, so a small file could take hours to read. */
 #define SPAN_MAX (31 * PERF_DATA_SILENCE_MAX)
 
 #define NO_STACKS "the recording has no stacks; make one with perf record -g"
@@ -25,7 +25,7 @@ struct perf_data_source {
 	uint64_t last;
 };
 
-/* The other records only keep what is known of tasks up to date. */
+/* Other records only update what is known of tasks. */
 static bool is_shown(const struct record *record)
 {
 	return record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH;
@@ -81,7 +81,9 @@ static void handle(struct perf_data_source *source)
 		collector_handle(collector, record);
 		return;
 	}
-	/* Without a build id, this machine's kernel and vDSO stand in only for their like. */
+	/*
+	 * Without a build id, use this machine's kernel and vDSO only if the release is the same.
+	 */
 	if (!record->mmap.build_id_size && !source->same_kernel &&
 	    (record->pid < 0 || !strcmp(record->mmap.path, "[vdso]"))) {
 		record->mmap.build_id = no_such_build;
@@ -137,7 +139,7 @@ static bool is_in_reach(const struct perf_data_source *source, uint64_t time, ui
 	return false;
 }
 
-/* Only what is shown moves the time on, so that a run ends with the last of it. */
+/* Only samples and switches advance the time, so that a run ends with the last of them. */
 static enum session_state play(struct perf_data_source *source, uint64_t *reached)
 {
 	struct collector *collector = source->base.collector;
@@ -155,7 +157,7 @@ static enum session_state play(struct perf_data_source *source, uint64_t *reache
 			if (collector->open->slice->start >= collector->schedule.end)
 				return SESSION_TIME_UP;
 		}
-		/* If perf was held up, the loss is of the silence before it. */
+		/* If perf was stalled, the lost samples belong to the gap before this record. */
 		if (source->record.kind == RECORD_LOST_SAMPLES && time > *reached) {
 			source->record.full_since = *reached;
 			source->record.full_until = time;

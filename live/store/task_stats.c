@@ -1,6 +1,6 @@
 #include "live/store/task_stats.h"
 
-const char *taskstats_problem_text(enum taskstats_problem gap)
+const char *taskstats_problem_text(enum taskstats_problem problem)
 {
 	/* Each fits a screen of 80 columns. */
 	static const char *const lines[TASKSTATS_PROBLEM_COUNT] = {
@@ -29,7 +29,7 @@ const char *taskstats_problem_text(enum taskstats_problem gap)
 			"I/O and memory waits: restart tasks older than kernel.task_delayacct=1",
 	};
 
-	return lines[gap];
+	return lines[problem];
 }
 
 char *task_stats_name_new(const char *text)
@@ -64,7 +64,7 @@ void task_stats_batch_free(struct task_stats_batch *batch)
 	g_free(batch);
 }
 
-/* At worst, a line has a life and names that no other shares. */
+/* At worst, a line shares neither its lifetime nor its names with another. */
 uint64_t task_stats_batch_bytes(const struct task_stats_batch *batch)
 {
 	const size_t line =

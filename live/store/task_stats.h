@@ -1,6 +1,6 @@
 /*
- * An account is what the kernel's task statistics say of a task for a stretch of time. A page has
- * the accounts of one slice: the accountant writes it, and from then on it is the display's.
+ * What the kernel's taskstats say of a task for a stretch of time. A batch has the figures for one
+ * slice: the taskstats thread fills it, and from then on it belongs to the display.
  */
 #pragma once
 
@@ -32,7 +32,7 @@ struct task_stats {
 	unsigned int known; /* a bit for each; any other value means nothing */
 };
 
-/* Why figures are missing, the gravest first. A set of them has a bit for each. */
+/* Why figures are missing, the most serious first. A set of these has one bit for each. */
 enum taskstats_problem {
 	TASKSTATS_RECORDING,
 	TASKSTATS_NO_FAMILY,
@@ -50,7 +50,7 @@ enum taskstats_problem {
 };
 
 /* One line, with the cure. */
-const char *taskstats_problem_text(enum taskstats_problem gap);
+const char *taskstats_problem_text(enum taskstats_problem problem);
 
 /*
  * A copy in an atomic rc box. A GRefString will not do: when one is freed, GLib takes any equal

@@ -14,7 +14,7 @@
 	(COUNTER_BIT(READ) | COUNTER_BIT(WRITTEN) | COUNTER_BIT(DISK_READ) | \
 	 COUNTER_BIT(DISK_WRITTEN))
 
-/* Without an ACK, a question has one answer: a statement or an error. */
+/* Without an ACK, a request has exactly one reply: the statistics or an error. */
 static struct nl_sock *connect_socket(void)
 {
 	struct nl_sock *socket = nl_socket_alloc();
@@ -41,7 +41,7 @@ static bool send_command(const struct taskstats_netlink *netlink, struct nl_sock
 }
 
 /*
- * Returns 0 or an errno. The kernel has answered by the time that a question is sent, so this never
+ * Returns 0 or an errno. The kernel has answered by the time that the send returns, so this never
  * waits. nl_recv() would allocate, and hide ENOBUFS among other errors.
  */
 static int receive(struct nl_sock *socket, struct taskstats_reading *reading)
@@ -90,7 +90,7 @@ static void learn_counters(struct taskstats_netlink *netlink, const struct tasks
 	if (access("/proc/self/io", F_OK))
 		netlink->known &= ~COUNTERS_IO;
 	if (netlink->known != (1U << COUNTER_COUNT) - 1)
-		netlink->gaps |= 1U << TASKSTATS_NOT_BUILT;
+		netlink->problems |= 1U << TASKSTATS_NOT_BUILT;
 }
 
 bool netlink_open(struct taskstats_netlink *netlink)
@@ -107,9 +107,9 @@ bool netlink_open(struct taskstats_netlink *netlink)
 		learn_counters(netlink, &own);
 		return true;
 	}
-	netlink->gaps = 1U << (failure == EPERM	   ? TASKSTATS_NO_PRIVILEGE
-			       : failure == EPROTO ? TASKSTATS_BAD_VERSION
-						   : TASKSTATS_NO_FAMILY);
+	netlink->problems = 1U << (failure == EPERM    ? TASKSTATS_NO_PRIVILEGE
+				   : failure == EPROTO ? TASKSTATS_BAD_VERSION
+						       : TASKSTATS_NO_FAMILY);
 	g_clear_pointer(&netlink->requests, nl_socket_free);
 	return false;
 }
@@ -136,7 +136,7 @@ static bool receives_exits(struct taskstats_netlink *netlink)
 	while (netlink_next_exit(netlink, &exit, &missed)) {
 		if (exit.tid != tid)
 			continue;
-		netlink->gaps |= !exit.pid << TASKSTATS_OLD_EXITS;
+		netlink->problems |= !exit.pid << TASKSTATS_OLD_EXITS;
 		return true;
 	}
 	return missed;
@@ -165,7 +165,7 @@ void netlink_listen(struct taskstats_netlink *netlink)
 			return;
 	}
 	stop_listening(netlink);
-	netlink->gaps |= 1U << TASKSTATS_NO_EXITS;
+	netlink->problems |= 1U << TASKSTATS_NO_EXITS;
 }
 
 void netlink_close(struct taskstats_netlink *netlink)
@@ -192,7 +192,7 @@ bool netlink_next_exit(struct taskstats_netlink *netlink, struct taskstats_readi
 	return false;
 }
 
-/* Before Linux 5.14 there is no switch, and they are on. */
+/* Before Linux 5.14 there is no sysctl, and delay accounting is on. */
 bool netlink_delays_are_on(void)
 {
 	g_autofree char *text = NULL;

@@ -1,6 +1,6 @@
 /*
- * The wire is the two netlink sockets to the kernel's task statistics: one for questions, and one
- * for the records of exits. The main thread opens it; from then on it is the accountant's.
+ * The two generic netlink sockets to the kernel's taskstats: one for requests, and one for exit
+ * records. The main thread opens them; from then on they belong to the taskstats thread.
  */
 #pragma once
 
@@ -12,10 +12,10 @@ struct taskstats_netlink {
 	int family;
 	char *cpus;	    /* that `exits` is registered for */
 	unsigned int known; /* the counters that this kernel is built with */
-	unsigned int gaps;
+	unsigned int problems;
 };
 
-/* If it is of no use, `gaps` say why, and there is nothing to close. */
+/* On failure the set of problems says why, and there is nothing to close. */
 bool netlink_open(struct taskstats_netlink *netlink);
 void netlink_listen(struct taskstats_netlink *netlink);
 void netlink_close(struct taskstats_netlink *netlink);

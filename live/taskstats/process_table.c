@@ -11,7 +11,7 @@
 #define EXITS_PER_ROUND 20000
 #define ANCESTORS_MAX 64
 
-/* By so much may two statements differ on when a process was born. */
+/* Two readings may differ by this much on when a process started. */
 #define BIRTH_SLACK (500 * NSEC_PER_MSEC)
 
 void process_table_init(struct process_table *table, uint64_t start)
@@ -74,7 +74,7 @@ static struct tracked_process *add_process(struct process_table *table, int32_t 
 	return process;
 }
 
-/* As the collector judges, so that a process's samples and figures share a row. */
+/* By the same rule as the collector, so that a process's samples and figures share a row. */
 static void mark_short_lived(const struct process_table *table,
 			     const struct tracked_process *process)
 {
@@ -89,7 +89,7 @@ static void take_exit(struct process_table *table, const struct taskstats_readin
 			  : tracked_process_of_thread(&table->context, exit->tid);
 	bool is_users = table->follows_user && exit->uid == table->uid;
 
-	/* Its number has gone to another process. */
+	/* Its pid has been reused. */
 	if (process && process->ended && clock_now() - exit->age > table->round_at &&
 	    process->start_time < table->round_at)
 		process = NULL;
@@ -150,7 +150,7 @@ static void read_cgroup(struct tracked_process *process)
 		tracked_process_set_cgroup(process, path);
 }
 
-/* What nothing else tells of goes by its parent, as inherited events do. */
+/* If nothing else decides it, a process is a target if its parent is, as with inherited events. */
 static enum membership decide_membership(struct process_table *table,
 					 struct tracked_process *process, int depth)
 {
@@ -198,7 +198,7 @@ static bool poll_process(struct process_table *table, struct tracked_process *pr
 	return tracked_process_read(process, &table->context);
 }
 
-/* Where the questions run out, the next round begins with the client after. */
+/* If the round's requests run out, the next round begins with the following process. */
 static bool poll_all(struct process_table *table)
 {
 	GList *last = NULL;
@@ -261,9 +261,9 @@ struct task_stats_batch *process_table_poll(struct process_table *table)
 		netlink_delays_are_on() ? MIN(context->delays_since, now) : UINT64_MAX;
 	process_table_take_exits(table);
 	find_processes(table);
-	batch->gaps = context->netlink.gaps | !poll_all(table) << TASKSTATS_BEHIND;
+	batch->gaps = context->netlink.problems | !poll_all(table) << TASKSTATS_BEHIND;
 	batch->span = table->polled_at - before;
-	/* Whatever has been found gone has left its record by now. */
+	/* Every task that was found to be gone has sent its exit record by now. */
 	process_table_take_exits(table);
 	fill_batch(table, batch);
 	batch->gaps |= table->missed << TASKSTATS_EXITS_MISSED;

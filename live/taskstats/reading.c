@@ -3,7 +3,7 @@
 #include <linux/taskstats.h>
 #include <string.h>
 
-/* It put new fields among the old ones, which version 16 undid. All others only append. */
+/* Version 15 put new fields among the old ones, and 16 undid that. All others only append. */
 #define VERSION_OUT_OF_ORDER 15
 
 /* What versions 11 to 13 appended, which the build's headers may lack. */

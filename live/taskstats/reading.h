@@ -1,4 +1,4 @@
-/* A statement is one `struct taskstats`: a thread's totals since its birth. Any thread. */
+/* One `struct taskstats`, decoded: a thread's totals since its birth. Any thread. */
 #pragma once
 
 #include "live/store/task_stats.h"
@@ -21,8 +21,8 @@ struct taskstats_reading {
 bool reading_decode(struct taskstats_reading *reading, const void *bytes, size_t size);
 
 /*
- * Adds to `account` what `now` has more than `last`, and brings `last` up to date. An exit record
- * can arrive after a later statement, so totals never go back.
+ * Adds to the stats how much `now` exceeds `last`, and updates `last`. An exit record can arrive
+ * after a later reading, so totals never go back.
  */
 void reading_advance(struct taskstats_reading *last, const struct taskstats_reading *now,
 		     struct task_stats *task_stats);

@@ -6,7 +6,7 @@
 #include "live/taskstats/process_table.h"
 #include "mmap_ring/sys/cgroup.h"
 
-/* After a batch of exits, so that a storm of them costs few wake-ups. */
+/* After reading exit records, so that a storm of them costs few wake-ups. */
 #define EXITS_PAUSE (20 * NSEC_PER_MSEC)
 
 struct taskstats_thread {
@@ -21,7 +21,7 @@ struct taskstats_thread {
 	atomic_uint_fast64_t posted_until;
 
 	/* The display's own. */
-	GQueue early; /* pages that came before their slices */
+	GQueue early; /* batches that arrived before their slices */
 	uint64_t delivered_until;
 };
 
@@ -50,7 +50,7 @@ static bool listen_until(struct taskstats_thread *poller, uint64_t deadline)
 
 static void post(struct taskstats_thread *poller, struct task_stats_batch *batch, uint64_t until)
 {
-	/* A stalled display gets dashes. */
+	/* Behind a stalled display, batches are dropped; it shows dashes for them. */
 	if (poller->bytes_in_transit > poller->history_size) {
 		task_stats_batch_free(batch);
 	} else {
@@ -118,16 +118,16 @@ static void release(struct taskstats_thread *poller)
 struct taskstats_thread *taskstats_thread_start(const struct settings *settings,
 						const struct schedule *schedule,
 						const GArray *chosen, struct mailbox *display,
-						unsigned int *gaps)
+						unsigned int *problems)
 {
 	struct taskstats_thread *poller;
 	struct taskstats_netlink netlink;
 
 	if (!netlink_open(&netlink)) {
-		*gaps = netlink.gaps;
+		*problems = netlink.problems;
 		return NULL;
 	}
-	/* Before the command starts, so that none of its children ends unheard. */
+	/* Before the command starts, so that no exit of its children is missed. */
 	netlink_listen(&netlink);
 	poller = g_new(struct taskstats_thread, 1);
 	*poller = (struct taskstats_thread){
@@ -143,7 +143,7 @@ struct taskstats_thread *taskstats_thread_start(const struct settings *settings,
 	if (mailbox_init(&poller->stop, NULL) && mailbox_init(&poller->batches, NULL) &&
 	    !pthread_create(&poller->thread, NULL, run, poller))
 		return poller;
-	*gaps = 1U << TASKSTATS_NO_THREAD;
+	*problems = 1U << TASKSTATS_NO_THREAD;
 	release(poller);
 	return NULL;
 }

@@ -18,9 +18,9 @@ struct tracked_thread {
 	struct taskstats_reading last;
 	struct task_stats delta;
 	char *comm;		   /* from task_stats_name_new(), or NULL */
-	unsigned int name_version; /* the client's, when `comm` was made */
+	unsigned int name_version; /* the process's, when `comm` was made */
 	uint64_t start_time;
-	uint64_t read_at; /* 0 before the first statement */
+	uint64_t read_at; /* 0 before the first reading */
 	uint64_t ran_at;
 	bool has_delta;
 	bool ended; /* by an exit record; a zombie still answers */
@@ -100,7 +100,7 @@ void tracked_process_set_cgroup(struct tracked_process *process, const char *cgr
 	process->name_version += rename_to(&process->cgroup, cgroup);
 }
 
-/* The first statement of a thread born before `since` is only what later ones are compared to. */
+/* The first reading of a thread born before `since` is only what later ones are compared to. */
 static void add_reading(struct tracked_thread *thread, struct poll_context *context,
 			const struct taskstats_reading *reading, uint64_t now, uint64_t since)
 {
@@ -129,7 +129,9 @@ static void add_reading(struct tracked_thread *thread, struct poll_context *cont
 		process->name_version += rename_to(&process->comm, reading->comm);
 }
 
-/* An exit record has the runtime as of the last tick or switch. One that never slept ran the rest.
+/*
+ * An exit record has the runtime as of the last tick or switch. A thread that never slept was
+ * running for the rest of its life.
  */
 static uint64_t runtime_since_tick(const struct taskstats_reading *exit)
 {
@@ -172,7 +174,7 @@ static void read_thread(struct tracked_thread *thread, struct poll_context *cont
 	    (reading.pid && reading.pid != process->pid)) {
 		thread->gone = process->has_delta = true;
 	} else if (thread->read_at && now - MIN(reading.age, now) > thread->read_at) {
-		/* Another thread has its number now. */
+		/* Its tid has been reused. */
 		thread->gone = process->has_delta = true;
 		add_reading(add_thread(process, context, reading.tid), context, &reading, now, 0);
 	} else if (!thread->ended) {
@@ -226,7 +228,10 @@ static bool is_reaped(const struct tracked_thread *thread)
 	return thread->ended && thread->last.tid != thread->process->pid;
 }
 
-/* Those not read since `time`: all until the clock is explained, or else those that ran lately. */
+/*
+ * Reads the threads that were not read since `time`: with `all`, until the process's CPU time is
+ * explained, or else only those that ran recently.
+ */
 static bool read_threads(struct tracked_process *process, struct poll_context *context,
 			 uint64_t time, bool all)
 {
@@ -265,12 +270,14 @@ bool tracked_process_read(struct tracked_process *process, struct poll_context *
 		return false;
 	process->settled_at = process->full_scan_at ?: now;
 	process->full_scan_at = 0;
-	/* Statements are newer than the clock, and ahead of it by no more than it has gone on. */
+	/*
+	 * Readings are newer than the clock, and ahead of it by no more than it has advanced since.
+	 */
 	if (process->unexplained < 0)
 		process->unexplained =
 			MAX(process->unexplained, (int64_t)(process->clock - read_clock(process)));
 	process->unexplained = MIN(process->unexplained, 0);
-	/* No statement will ever show what an older process ran while it was first read. */
+	/* No reading will ever show what an older process ran while it was first read. */
 	if (first && process->start_time < process->followed_since) {
 		process->clock = read_clock(process);
 		process->unexplained = 0;

@@ -1,18 +1,18 @@
 /*
- * A client is a process whose threads' totals are followed. Its CPU clock costs one system call,
- * and tells whether any thread ran. Those that ran lately are asked first; the rest only while some
- * of that time is unexplained. So idle threads cost next to nothing. Accountant thread.
+ * A process whose threads' taskstats are tracked. Its CPU clock costs one system call, and tells
+ * whether any thread ran. Threads that ran recently are read first, and the others only while some
+ * of that CPU time is unexplained. So idle threads cost next to nothing. Taskstats thread.
  */
 #pragma once
 
 #include "live/taskstats/netlink.h"
 
-/* What the clients share. */
+/* What all tracked processes share. */
 struct poll_context {
 	struct taskstats_netlink netlink;
-	GHashTable *threads;   /* of all clients, by tid */
+	GHashTable *threads;   /* of all processes, by tid */
 	const GArray *tids;    /* if not NULL, only these threads get lines */
-	int64_t requests_left; /* that this round may still ask */
+	int64_t requests_left; /* that this round may still send */
 	uint64_t delays_since; /* tasks born from then on have delays; UINT64_MAX while off */
 };
 
@@ -33,23 +33,23 @@ struct tracked_process {
 	enum membership membership;
 	bool ended;	       /* by an exit record */
 	unsigned int absences; /* rounds since /proc last had it */
-	GList link;	       /* for whoever keeps the clients */
+	GList link;	       /* in the process table */
 
-	GQueue threads;		 /* the longest unread first */
+	GQueue threads;		 /* the least recently read first */
 	bool has_delta;		 /* one of them has */
-	uint64_t followed_since; /* as below, for a thread that only its exit record tells of */
+	uint64_t followed_since; /* like the next, for a thread that only its exit record shows */
 	uint64_t settled_at;	 /* threads born later count from their birth */
 	uint64_t full_scan_at;	 /* all threads are being read, since then; or 0 */
 	uint64_t clock;
-	int64_t unexplained; /* CPU time that no statement has shown yet */
+	int64_t unexplained; /* CPU time that no reading has shown yet */
 };
 
-/* `first` is of any of its threads. What was born after `since` counts from its birth. */
+/* `first` is a reading of any of its threads. Threads born after `since` count from birth. */
 struct tracked_process *tracked_process_new(int32_t pid, const struct taskstats_reading *first,
 					    uint64_t since);
 void tracked_process_free(struct tracked_process *process, struct poll_context *context);
 
-/* The client that a thread is known to be of, or NULL. */
+/* The process that a thread is known to belong to, or NULL. */
 struct tracked_process *tracked_process_of_thread(const struct poll_context *context, int32_t tid);
 
 void tracked_process_take_exit(struct tracked_process *process, struct poll_context *context,
@@ -57,12 +57,12 @@ void tracked_process_take_exit(struct tracked_process *process, struct poll_cont
 
 void tracked_process_set_cgroup(struct tracked_process *process, const char *cgroup);
 
-/* Whether any thread may have news. */
+/* Whether any thread may have new figures. */
 bool tracked_process_has_run(struct tracked_process *process);
 
-/* Reads the threads that ran. False if the round's questions ran out first. */
+/* Reads the threads that ran. False if the round's requests ran out first. */
 bool tracked_process_read(struct tracked_process *process, struct poll_context *context);
 
-/* Moves the news to the page, or with NULL drops it. */
+/* Moves the threads' deltas to the batch, or with NULL drops them. */
 void tracked_process_report(struct tracked_process *process, struct poll_context *context,
 			    struct task_stats_batch *batch);

@@ -12,7 +12,7 @@ struct cgroup {
 	char path[];
 };
 
-/* Held by the collector and by a loader. */
+/* Shared by the collector and a worker. */
 struct cgroup_walk {
 	struct job job;
 	atomic_uint references;

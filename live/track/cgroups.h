@@ -1,7 +1,7 @@
 /*
- * A sample tells its cgroup by id, so a task that moves, or lives for a moment, is counted where it
- * ran. Paths come from the records of new cgroups, and else from a loader's walk over the cgroup
- * file system. Collector thread.
+ * Maps cgroup ids to paths. A sample has the id (PERF_SAMPLE_CGROUP), so a task that moves or exits
+ * at once is still counted where it ran. Paths come from PERF_RECORD_CGROUP, or else from a
+ * worker's walk over the cgroup file system. Collector thread.
  */
 #pragma once
 

@@ -1,23 +1,40 @@
 #include "live/track/kernel_tracker.h"
 
 #include "config/base/clock.h"
-#include "live/track/pending_kernel_lookup.h"
+#include "symbols/core/symbolize.h"
 #include "symbols/kernel/bpf_programs.h"
+#include "symbols/kernel/kmod_scan.h"
 #include "symbols/kernel/perf_data_kernel.h"
 #include "symbols/kernel/proc_stack_names.h"
 
-/* The least time between two inquiries, if there is news to expect and if there is none. */
+/* The least time between two lookups, when a change is likely and when it is not. */
 #define LOOKUP_GAP (50 * NSEC_PER_MSEC)
 #define UNCHANGED_GAP NSEC_PER_SEC
 
-/* They take turns, so more would only hold up loaders. */
+/* Scans run one at a time, so more would only block workers. */
 #define UNANSWERED_MAX 2
 
-/* A parked sample can come back for a tenant that has left. */
+/* A parked sample may still need a region that has been removed. */
 #define REMOVED_KEPT (2 * NSEC_PER_SEC)
 #define REMOVED_MAX 1024
 
 #define KERNEL_REGIONS_MAX (1 << 18)
+
+/*
+ * Placeholder for kernel addresses outside _stext.._etext whose module or BPF program is not known
+ * yet. It is a `struct module` that gets its names from a later scan of the kernel, using only the
+ * regions that existed from its first sample to its last. The collector creates and submits it, a
+ * worker does the scan, and the display reads the result.
+ */
+struct pending_lookup {
+	struct job job;
+	struct module *module; /* owns the lookup */
+	struct kmod_scan *kmod_scan;
+	const struct load_context *context;
+	uint64_t from; /* its samples were taken between this and the request */
+	struct kmod_scan_request question;
+	struct kmod_scan_result *_Atomic answer;
+};
 
 struct kernel_tracker {
 	uint64_t text_start; /* all addresses, until the start and where they are hidden */
@@ -45,6 +62,115 @@ struct kernel_tracker {
 	uint64_t asked_at;
 	bool last_scan_unchanged;
 };
+
+static unsigned int placeholder_refresh(struct module *module)
+{
+	const struct pending_lookup *lookup = module->symbolizer_data;
+	bool answered = lookup->answer;
+
+	return answered + symbolize_refresh(lookup->kmod_scan->core);
+}
+
+static bool placeholder_pending(const struct module *module)
+{
+	const struct pending_lookup *lookup = module->symbolizer_data;
+
+	return !lookup->answer;
+}
+
+static struct module *resolve_placeholder(const struct module *module, uint64_t address)
+{
+	const struct pending_lookup *lookup = module->symbolizer_data;
+	const struct kmod_scan_result *answer = lookup->answer;
+	struct module *core = lookup->kmod_scan->core;
+	const struct kernel_region *region;
+	uint64_t linked;
+
+	/* Until the first scan, even addresses in _stext.._etext come here. */
+	if (!core->image || image_address(core->image, address, &linked))
+		return core;
+	region = answer ? kernel_region_list_find(answer->regions, address) : NULL;
+	if (!region || region->since > lookup->from)
+		return NULL;
+	symbolize_refresh(region->module);
+	return region->module;
+}
+
+static struct frame_name placeholder_look_up(const struct module *module, uint64_t address,
+					     bool demangled)
+{
+	enum name_status gap = placeholder_pending(module) ? NAME_LOADING : NAME_NOT_IN_KERNEL;
+	const struct module *owner = resolve_placeholder(module, address);
+
+	return owner ? symbolize(owner, address, demangled)
+		     : frame_name_new(module->name, module->name, gap);
+}
+
+static void placeholder_release(struct module *module)
+{
+	struct pending_lookup *lookup = module->symbolizer_data;
+
+	g_clear_pointer(&lookup->question.recorded, g_ptr_array_unref);
+	kmod_scan_result_free(lookup->answer);
+	kmod_scan_unref(lookup->kmod_scan);
+	g_free(lookup);
+}
+
+static const struct symbolizer_ops symbolizer = {
+	.refresh = placeholder_refresh,
+	.pending = placeholder_pending,
+	.look_up = placeholder_look_up,
+	.release = placeholder_release,
+};
+
+static void lookup_run(struct job *job)
+{
+	struct pending_lookup *lookup = (struct pending_lookup *)job;
+	struct kmod_scan_result *answer = kmod_scan_run(lookup->kmod_scan, &lookup->question);
+
+	g_clear_pointer(&lookup->question.recorded, g_ptr_array_unref);
+	/* For the source lines of vmlinux. */
+	lookup->module->image = image_ref(lookup->kmod_scan->core->image);
+	lookup->answer = answer;
+	lookup->context->announce(lookup->context->listener, IMAGE_SYMTAB);
+}
+
+static void pending_lookup_unref(void *lookup)
+{
+	module_unref(((struct pending_lookup *)lookup)->module);
+}
+
+static void lookup_finish(struct job *job)
+{
+	pending_lookup_unref(job);
+}
+
+static struct pending_lookup *pending_lookup_new(struct kmod_scan *kmod_scan, uint64_t from)
+{
+	struct pending_lookup *lookup = g_new(struct pending_lookup, 1);
+
+	*lookup = (struct pending_lookup){
+		.job = { lookup_run, lookup_finish },
+		.module = module_new(MODULE_KERNEL, kmod_scan->core->name),
+		.kmod_scan = kmod_scan_ref(kmod_scan),
+		.from = from,
+	};
+	lookup->module->symbolizer = &symbolizer;
+	lookup->module->resolve_placeholder = resolve_placeholder;
+	lookup->module->symbolizer_data = lookup;
+	lookup->module->state = MODULE_LOADED;
+	return lookup;
+}
+
+/* Takes over the request's list. */
+static void pending_lookup_send(struct pending_lookup *lookup, struct load_requests *requests,
+				const struct kmod_scan_request *question)
+{
+	lookup->question = *question;
+	lookup->context = &requests->context;
+	module_ref(lookup->module);
+	worker_pool_submit(requests->workers, &lookup->job);
+}
 
 struct kernel_tracker *kernel_tracker_new(struct load_requests *requests, bool local)
 {
@@ -121,7 +247,7 @@ void kernel_tracker_start(struct kernel_tracker *tracker, bool has_all_ksymbols)
 	send_lookup(tracker);
 }
 
-/* A tenant that nothing has vouched for by now may have lent its module to another's samples. */
+/* A region that is still unconfirmed may have been given the samples of other code. */
 static void remove_region(struct kernel_tracker *tracker, size_t index)
 {
 	struct kernel_region *region = g_ptr_array_steal_index(tracker->regions, index);
@@ -136,7 +262,7 @@ static void insert_region(struct kernel_tracker *tracker, struct kernel_region *
 
 	if (region->start >= region->end || tracker->regions->len >= KERNEL_REGIONS_MAX)
 		return;
-	/* A listed one's end is only a bound. */
+	/* For a region that is known only from kallsyms, the end is just an upper bound. */
 	if (region->kind == KERNEL_REGION_KALLSYMS && index < tracker->regions->len)
 		region->end = MIN(region->end,
 				  ((struct kernel_region *)tracker->regions->pdata[index])->start);
@@ -191,7 +317,7 @@ static void adopt(struct kernel_tracker *tracker, const struct pending_lookup *l
 		insert_regions(tracker, answer->listed, 0);
 }
 
-/* An answer takes its place in time among the records. */
+/* A scan's result is applied at its own time among the records. */
 static void adopt_answers(struct kernel_tracker *tracker, uint64_t time)
 {
 	for (; tracker->adopted < tracker->sent->len; tracker->adopted++) {
@@ -231,7 +357,7 @@ static void follow_unregister(struct kernel_tracker *tracker, const struct recor
 	remove_region(tracker, kernel_region_list_rank(tracker->regions, code->start) - 1);
 }
 
-/* A departure may be among the lost records. A census will bring back the BPF programs. */
+/* An unregistration may be among the lost records. The next scan finds the BPF programs again. */
 static void follow_loss(struct kernel_tracker *tracker)
 {
 	for (size_t i = tracker->regions->len; i--;)
@@ -317,7 +443,7 @@ static struct module *defer_lookup(struct kernel_tracker *tracker, uint64_t time
 	return module;
 }
 
-/* Samples are read some time after they were taken, so one look now covers all of a drain. */
+/* Samples are read some time after they were taken, so one check now covers a whole drain. */
 static bool was_there(struct kernel_tracker *tracker, struct kernel_region *region, uint64_t time)
 {
 	if (time <= region->until)
@@ -333,9 +459,12 @@ static bool was_there(struct kernel_tracker *tracker, struct kernel_region *regi
 		if (bpf_programs_has(region->id))
 			region->until = now;
 		else if (tracker->has_all_ksymbols)
-			return true; /* its departure is still to be read */
+			return true; /* its unregistration is still in the ring */
 	} else {
-		/* Unless we hear all, its name is withheld until a census or its departure. */
+		/*
+		 * If KSYMBOL records may be missing, the name is withheld until a scan or the
+		 * unregistration confirms it.
+		 */
 		if (!tracker->has_all_ksymbols)
 			defer_lookup(tracker, time);
 		return true;

@@ -1,7 +1,7 @@
 /*
- * The kernel watch knows what held each kernel address at a sample's time. The core's text never
- * changes. Any other address goes to a tenant only on proof that it was there, and else to an
- * inquiry. Collector thread.
+ * Tracks which code was at each kernel address at the time of a sample. _stext.._etext never
+ * changes. Any other address is given to a module or BPF program only on proof that it was there at
+ * that time, and otherwise to a pending lookup. Collector thread.
  */
 #pragma once
 
@@ -21,11 +21,11 @@ void kernel_tracker_follow(struct kernel_tracker *tracker, const struct record *
 /* At the end of each slice. */
 void kernel_tracker_tick(struct kernel_tracker *tracker, uint64_t time);
 
-/* An address that stands for a frame as /proc names it. See quotes.h. */
+/* A synthetic address for a kernel frame that /proc gives only by name. */
 uint64_t kernel_tracker_quote(struct kernel_tracker *tracker, const char *text);
 
 /*
- * The frame's module is of kind MODULE_KERNEL, and the watch sees to its loading. It holds until
- * the next record or tick.
+ * The frame's module is of kind MODULE_KERNEL, and the tracker has it loaded. It is valid until the
+ * next record or tick.
  */
 struct frame kernel_tracker_frame(struct kernel_tracker *tracker, uint64_t address, uint64_t time);

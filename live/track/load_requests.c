@@ -74,7 +74,7 @@ struct runtimes *requests_new_runtimes(struct load_requests *requests, struct ta
 bool requests_destroy(struct load_requests *requests)
 {
 	requests->closing = true;
-	/* Loaders give work to the downloaders, so they end first. */
+	/* Workers give work to the downloaders, so they end first. */
 	if (!worker_pool_destroy(requests->workers) || !worker_pool_destroy(requests->downloaders))
 		return false;
 	debuginfod_server_free(requests->context.server);
@@ -171,7 +171,7 @@ struct module *requests_copy_module(const struct module *module)
 	return copy;
 }
 
-/* The copy turns out to be the same image, which so gets the part that it lacks. */
+/* Loading a copy of the module leads to the same image, which then gets the table that it lacks. */
 static void run_load_table(struct job *job)
 {
 	struct request *request = (struct request *)job;
@@ -180,7 +180,7 @@ static void run_load_table(struct job *job)
 
 	load(request, copy);
 	module_unref(copy);
-	/* A file that its process took with it may still be reached through another. */
+	/* If the process has exited, the file may still be reachable through another. */
 	if ((!kill(request->hint.tasks[1], 0) || errno != ESRCH) &&
 	    image_claim(image, IMAGE_UNWIND_TABLE)) {
 		image_publish_no_unwind_table(image);

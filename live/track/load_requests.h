@@ -1,6 +1,6 @@
 /*
- * What the collector asks of the loaders. It never waits for an answer: readings come back through
- * its mailbox, and modules are published where they stand. Collector thread.
+ * What the collector asks of the worker threads. It never waits for an answer: readings of /proc
+ * come back through its mailbox, and a loaded module is published in place. Collector thread.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct load_requests {
 	struct worker_pool *workers;
-	struct worker_pool *downloaders; /* apart, so that a slow server holds up nothing else */
+	struct worker_pool *downloaders; /* separate, so that a slow server blocks nothing else */
 	atomic_uint downloads_waiting;
 	struct load_context context;
 	atomic_bool tables; /* stacks were started later, so unwind tables are needed now */
@@ -25,7 +25,7 @@ struct load_requests {
 struct load_requests *requests_new(const struct settings *settings, unsigned int threads,
 				   struct mailbox *collector, struct mailbox *display);
 
-/* False if a loader is stuck; the settings and mailboxes must then stay. */
+/* False if a worker is stuck; the settings and mailboxes must then stay. */
 bool requests_destroy(struct load_requests *requests);
 
 /* The language runtimes of a run, which do their reading on these workers. */
@@ -46,7 +46,7 @@ void requests_read(struct load_requests *requests, int32_t pid);
 /* Reads the given processes, and if `all` is set, every one in /proc. Takes over `pids`. */
 void requests_read_many(struct load_requests *requests, GArray *pids, bool all);
 
-/* Has the roots noted of the programs that began since the last call and still run. */
+/* Has a worker note the root directory of each process that called exec since the last call. */
 void requests_learn_roots(struct load_requests *requests, struct tasks *tasks);
 
 /* A fresh module for the same code, to load again without disturbing the first. Any thread. */

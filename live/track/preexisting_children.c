@@ -3,13 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool is_among(const GArray *pids, pid_t pid)
-{
-	for (unsigned int i = 0; i < pids->len; i++)
-		if (g_array_index(pids, pid_t, i) == pid)
-			return true;
-	return false;
-}
+#include "config/base/id_list.h"
 
 static unsigned int count_of_thread(const GArray *pids, const char *threads, const char *tid)
 {
@@ -21,7 +15,7 @@ static unsigned int count_of_thread(const GArray *pids, const char *threads, con
 	if (!g_file_get_contents(path, &list, NULL, NULL))
 		return 0;
 	for (char *at = list; (child = strtol(at, &at, 10));)
-		count += child != getpid() && !is_among(pids, child);
+		count += child != getpid() && !ids_have(pids, child);
 	return count;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Elders are the children that the processes of -p have before ktop starts. They inherit no event,
- * so the master of nginx or PostgreSQL alone shows nothing of the server's work. Any thread.
+ * Counts the children that the processes of -p have before ktop starts. They inherit no event, so
+ * -p on the master of nginx or PostgreSQL shows nothing of the server's work. Any thread.
  */
 #pragma once
 

@@ -11,7 +11,9 @@
 
 #define PF_EXITING 0x4
 
-/* /proc adds to a worker's name the queue that it served last, which is soon untrue. */
+/*
+ * /proc appends to a kworker's name the workqueue that it served last, which is soon out of date.
+ */
 static void trim_worker_name(char *comm)
 {
 	char *colon = strchr(comm, ':');
@@ -42,7 +44,7 @@ static void read_thread(struct proc_reading *reading, int32_t tid)
 		g_array_append_val(reading->threads, thread);
 }
 
-/* Through a living thread: once the main thread has exited, its own files are empty. */
+/* Reads through a living thread: once the main thread has exited, its /proc files are empty. */
 static void read_mappings(struct proc_reading *reading, int32_t tid, bool with_data)
 {
 	g_autofree char *namespace_path = g_strdup_printf("/proc/%d/ns/mnt", tid);
@@ -68,7 +70,7 @@ static void read_mappings(struct proc_reading *reading, int32_t tid, bool with_d
 	maps_close(maps);
 }
 
-/* A thread that ends while its maps are read cuts them short, and takes its `exe` along. */
+/* If a thread exits while its maps are read, they are cut short, and its `exe` link disappears. */
 static void read_mappings_of_any_thread(struct proc_reading *reading, bool with_data)
 {
 	for (size_t i = 0; i < reading->threads->len; i++) {

@@ -1,6 +1,7 @@
 /*
- * A reading is what /proc said of one process. It stands in for the records from before ktop
- * started, or that were lost. A loader makes it, since /proc can block; the collector applies it.
+ * What /proc said of one process: its threads and mappings. It replaces the records from before
+ * ktop started, or that were lost. A worker reads it, since /proc can block; the collector applies
+ * it.
  */
 #pragma once
 

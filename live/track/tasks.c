@@ -1,10 +1,28 @@
 #include "live/track/tasks.h"
 
+#include <unistd.h>
+
 #include "live/store/outside.h"
+#include "mmap_ring/sampled_event.h"
 #include "mmap_ring/sys/cpus.h"
 
-/* Twice what the kernel allows by default. No record tells of munmap, so dead ones pile up. */
+/* Twice the default vm.max_map_count. No record reports munmap(), so dead mappings pile up. */
 #define REGIONS_MAX (1 << 17)
+
+#define ERRNO_MAX 4095
+
+/* An mremap() between its entry and its exit. Another thread may map the old range meanwhile. */
+struct mremap_call {
+	struct region_move move;
+	struct address_space *before;
+};
+
+static void mremap_call_free(struct mremap_call *call)
+{
+	if (call)
+		address_space_unref(call->before);
+	g_free(call);
+}
 
 static void identity_clear(void *identity)
 {
@@ -18,7 +36,7 @@ void identity_release(struct thread_identity *identity)
 		g_rc_box_release_full(identity, identity_clear);
 }
 
-void identity_set_comm(struct thread_identity *identity, const char *comm)
+static void identity_set_comm(struct thread_identity *identity, const char *comm)
 {
 	g_strlcpy(identity->comm, comm, sizeof(identity->comm));
 	identity->named = true;
@@ -39,7 +57,7 @@ static struct thread_identity *identity_new(int32_t pid, int32_t tid,
 	return identity;
 }
 
-void thread_rename(struct thread *thread, const char *comm)
+static void thread_rename(struct thread *thread, const char *comm)
 {
 	struct thread_identity *old = thread->identity;
 
@@ -109,7 +127,7 @@ static struct thread *find_thread(const struct tasks *tasks, int32_t pid, int32_
 	return thread && thread->identity->pid == pid ? thread : NULL;
 }
 
-void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time)
+static void end_thread(struct tasks *tasks, struct thread *thread, uint64_t time)
 {
 	g_queue_unlink(&thread->process->threads, &thread->link);
 	g_queue_push_tail_link(&tasks->exited, &thread->link);
@@ -117,10 +135,10 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time)
 	thread->changed_at = time;
 }
 
-void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t time)
+static void end_process(struct tasks *tasks, struct process *process, uint64_t time)
 {
 	while (process->threads.head)
-		tasks_end_thread(tasks, process->threads.head->data, time);
+		end_thread(tasks, process->threads.head->data, time);
 	/* From now on, /proc would describe another program. */
 	if (snapshot_is_open(process->snapshot) && process->snapshot->pid == process->pid)
 		process->snapshot->state = SNAPSHOT_FAILED;
@@ -128,7 +146,7 @@ void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t ti
 	g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
 }
 
-struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
+static struct process *add_process(struct tasks *tasks, int32_t pid)
 {
 	struct process *process = g_new0(struct process, 1);
 
@@ -144,12 +162,12 @@ static struct process *replace_process(struct tasks *tasks, int32_t pid, uint64_
 	struct process *old = tasks_find_process(tasks, pid);
 
 	if (old)
-		tasks_end_process(tasks, old, time);
-	return tasks_add_process(tasks, pid);
+		end_process(tasks, old, time);
+	return add_process(tasks, pid);
 }
 
-struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid,
-				uint64_t time)
+static struct thread *add_thread(struct tasks *tasks, struct process *process, int32_t tid,
+				 uint64_t time)
 {
 	struct thread *old = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
 	struct thread *thread = g_new0(struct thread, 1);
@@ -170,7 +188,7 @@ static struct process *get_process(struct tasks *tasks, int32_t pid, uint64_t ti
 	struct process *process = tasks_find_process(tasks, pid);
 
 	if (!process) {
-		process = tasks_add_process(tasks, pid);
+		process = add_process(tasks, pid);
 		tasks_invalidate(tasks, process, time);
 	}
 	return process;
@@ -183,11 +201,11 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint6
 	if (pid <= 0 || tid <= 0)
 		return pid ? &tasks->reaped : &tasks->nobody;
 	thread = find_thread(tasks, pid, tid);
-	return thread ? thread : tasks_add_thread(tasks, get_process(tasks, pid, time), tid, time);
+	return thread ? thread : add_thread(tasks, get_process(tasks, pid, time), tid, time);
 }
 
-struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
-			     const struct mapped_file *file, uint64_t end, uint64_t offset)
+static struct mapping make_mapping(struct tasks *tasks, struct process *process,
+				   const struct mapped_file *file, uint64_t end, uint64_t offset)
 {
 	struct module *module = module_set_get(tasks->modules, file, process->program);
 
@@ -229,10 +247,10 @@ static struct thread *begin_program(struct tasks *tasks, const struct record *re
 	process->root_unknown = tasks->roots_unknown = true;
 	process->space = address_space_new(NULL);
 	process->data = tasks->regions ? address_space_new(NULL) : NULL;
-	return tasks_add_thread(tasks, process, record->tid, record->time);
+	return add_thread(tasks, process, record->tid, record->time);
 }
 
-/* Events on whole CPUs go on to report what a detached task maps. */
+/* CPU-wide events keep reporting the mmaps of a task whose per-task events were detached. */
 static struct process *find_mapper(struct tasks *tasks, const struct record *record)
 {
 	struct thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time);
@@ -257,7 +275,7 @@ static void follow_mmap(struct tasks *tasks, const struct record *record)
 	if (!process)
 		return;
 	if (!mmap->data) {
-		mapping = tasks_mapping(tasks, process, &file, mapping.end, mapping.offset);
+		mapping = make_mapping(tasks, process, &file, mapping.end, mapping.offset);
 		address_space_map(&process->space, &mapping);
 	}
 	if (!process->data)
@@ -275,7 +293,9 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 {
 	struct thread *thread;
 
-	/* An exec ends all other threads, and gives the caller the leader's tid unrecorded. */
+	/*
+	 * An exec ends all other threads, and gives the caller the leader's tid without a record.
+	 */
 	if (record->comm.exec) {
 		const struct process *old = tasks_find_process(tasks, record->pid);
 		int32_t parent_pid = old ? old->parent_pid : 0;
@@ -324,7 +344,7 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 	}
 	if (record->pid == record->tid)
 		process->lifetime->start_time = record->time;
-	child = tasks_add_thread(tasks, process, record->tid, record->time);
+	child = add_thread(tasks, process, record->tid, record->time);
 	if (identity->pid > 0)
 		inherit_name(child, identity);
 	identity_release(identity);
@@ -348,13 +368,13 @@ static void follow_exit(struct tasks *tasks, const struct record *record)
 	if (!process)
 		return;
 	thread->detached = tasks_detached_comm(tasks, record);
-	tasks_end_thread(tasks, thread, record->time);
+	end_thread(tasks, thread, record->time);
 	if (process->threads.length)
 		return;
 	process->lifetime->short_lived =
 		!thread->detached && process->lifetime->start_time &&
 		record->time < process->lifetime->start_time + SHORT_LIFETIME;
-	tasks_end_process(tasks, process, record->time);
+	end_process(tasks, process, record->time);
 }
 
 static void follow_attach(struct tasks *tasks, const struct record *record)
@@ -362,8 +382,8 @@ static void follow_attach(struct tasks *tasks, const struct record *record)
 	const struct thread *thread = find_thread(tasks, record->pid, record->tid);
 
 	if (!thread || !thread->process)
-		tasks_add_thread(tasks, get_process(tasks, record->pid, record->time), record->tid,
-				 record->time);
+		add_thread(tasks, get_process(tasks, record->pid, record->time), record->tid,
+			   record->time);
 }
 
 static void follow_uid(struct tasks *tasks, const struct record *record)
@@ -394,4 +414,249 @@ void tasks_forget_exited(struct tasks *tasks, uint64_t now)
 		g_queue_pop_head_link(&tasks->exited);
 		g_hash_table_remove(tasks->threads, GINT_TO_POINTER(oldest->identity->tid));
 	}
+}
+
+static uint64_t whole_pages(uint64_t size)
+{
+	uint64_t mask = sysconf(_SC_PAGESIZE) - 1;
+
+	return (size + mask) & ~mask;
+}
+
+static void follow_mremap_entry(struct thread *thread, const uint64_t *arguments)
+{
+	const struct mremap_call call = {
+		.move = { .from = arguments[0],
+			  .old_size = whole_pages(arguments[1]),
+			  .new_size = whole_pages(arguments[2]) },
+		.before = address_space_ref(thread->process->data),
+	};
+
+	mremap_call_free(thread->mremap);
+	thread->mremap = g_memdup2(&call, sizeof(call));
+}
+
+static void follow_mremap_exit(struct tasks *tasks, struct thread *thread, uint64_t result,
+			       uint64_t time)
+{
+	struct mremap_call *call = g_steal_pointer(&thread->mremap);
+	struct process *process = thread->process;
+
+	if (result < (uint64_t)-ERRNO_MAX) {
+		if (call)
+			call->move.to = result;
+		if (!call || !regions_move(tasks->regions, &process->data,
+					   g_steal_pointer(&call->before), &call->move))
+			tasks_invalidate_data(tasks, process, time);
+		process->data_changed_at = time;
+	}
+	mremap_call_free(call);
+}
+
+/* Memory that mremap() moves or grows is followed by its tracepoints, or else by reading /proc. */
+void tasks_follow_mremap(struct tasks *tasks, const struct record *record)
+{
+	const struct process *process = tasks_find_process(tasks, record->pid);
+	const struct sample_record *sample = &record->sample;
+	bool entry = record->event == EVENT_MREMAP_ENTRY;
+	uint64_t values[3];
+	size_t size = entry ? sizeof(values) : sizeof(*values);
+	struct thread *thread;
+
+	if (!process || !process->data || sample->raw_size < SYSCALL_VALUES_OFFSET + size)
+		return;
+	thread = tasks_thread(tasks, record->pid, record->tid, record->time);
+	memcpy(values, sample->raw + SYSCALL_VALUES_OFFSET, size);
+	if (thread->process && entry)
+		follow_mremap_entry(thread, values);
+	else if (thread->process)
+		follow_mremap_exit(tasks, thread, values[0], record->time);
+}
+
+static void correct_data(struct tasks *tasks, struct process *process,
+			 const struct proc_reading *reading)
+{
+	/* The reading may be older than that record. */
+	if (process->data_changed_at >= reading->began)
+		return;
+	for (size_t i = 0; i < reading->mappings->len; i++) {
+		const struct read_mapping *read =
+			&g_array_index(reading->mappings, struct read_mapping, i);
+
+		if (read->data)
+			regions_correct(tasks->regions, &process->data, read->file.path,
+					(struct mapping){ read->file.address, read->end,
+							  read->offset, NULL });
+	}
+}
+
+static void snapshot_clear(void *snapshot)
+{
+	address_space_unref(((struct proc_snapshot *)snapshot)->space);
+	address_space_unref(((struct proc_snapshot *)snapshot)->data);
+}
+
+void snapshot_release(struct proc_snapshot *snapshot)
+{
+	if (snapshot)
+		g_rc_box_release_full(snapshot, snapshot_clear);
+}
+
+static bool has_own_open_snapshot(const struct process *process)
+{
+	return snapshot_is_open(process->snapshot) && process->snapshot->pid == process->pid;
+}
+
+static void renew_snapshot(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	struct proc_snapshot *snapshot = g_rc_box_new0(struct proc_snapshot);
+
+	*snapshot = (struct proc_snapshot){ process->pid, SNAPSHOT_WANTED, 0,
+					    address_space_new(NULL), NULL };
+	if (process->space)
+		process->invalidated_at = time;
+	if (has_own_open_snapshot(process))
+		process->snapshot->state = SNAPSHOT_FAILED;
+	snapshot_release(process->snapshot);
+	process->snapshot = snapshot;
+	if (tasks->regions) {
+		snapshot->data = address_space_new(NULL);
+		address_space_unref(process->data);
+		process->data = address_space_new(snapshot->data);
+	}
+}
+
+void tasks_invalidate(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	renew_snapshot(tasks, process, time);
+	address_space_unref(process->space);
+	process->space = address_space_new(process->snapshot->space);
+	/*
+	 * It may have called exec unseen, so its inodes no longer identify the files that it
+	 * mapped.
+	 */
+	module_set_end_program(tasks->modules, process->program);
+	process->program = module_set_begin_program(tasks->modules);
+}
+
+void tasks_invalidate_data(struct tasks *tasks, struct process *process, uint64_t time)
+{
+	/* Its code mappings may be waiting for the snapshot that is about to be replaced. */
+	if (has_own_open_snapshot(process))
+		tasks_invalidate(tasks, process, time);
+	else
+		renew_snapshot(tasks, process, time);
+}
+
+void tasks_invalidate_all(struct tasks *tasks, uint64_t time)
+{
+	GHashTableIter iterator;
+	struct process *process;
+
+	g_hash_table_iter_init(&iterator, tasks->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		tasks_invalidate(tasks, process, time);
+		for (GList *link = process->threads.head; link; link = link->next)
+			thread_rename(link->data, NULL);
+	}
+}
+
+static void apply_thread(struct tasks *tasks, struct process *process,
+			 const struct proc_reading *reading, const struct read_thread *read)
+{
+	struct thread *thread = g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(read->tid));
+
+	/* Records from after the reading began are newer than it is. */
+	if (thread && thread->process != process && thread->changed_at >= reading->began)
+		return;
+	if (!thread || thread->process != process)
+		thread = add_thread(tasks, process, read->tid, reading->began);
+
+	if (!thread->identity->named)
+		identity_set_comm(thread->identity, read->comm);
+	else if (thread->changed_at < reading->began)
+		thread_rename(thread, read->comm);
+	thread->changed_at = MAX(thread->changed_at, reading->began);
+}
+
+static void apply_threads(struct tasks *tasks, struct process *process,
+			  const struct proc_reading *reading)
+{
+	for (size_t i = 0; i < reading->threads->len; i++)
+		apply_thread(tasks, process, reading,
+			     &g_array_index(reading->threads, struct read_thread, i));
+
+	for (GList *link = process->threads.head, *next; link; link = next) {
+		next = link->next;
+		if (((struct thread *)link->data)->changed_at < reading->began)
+			end_thread(tasks, link->data, reading->ended);
+	}
+}
+
+/* Adjacent mappings merge in /proc, so a record may cover only a part. The rest is older. */
+static void apply_region(struct tasks *tasks, struct process *process, const char *path,
+			 struct mapping whole)
+{
+	struct mapping known;
+
+	whole = regions_mapping(tasks->regions, process->data, path, whole);
+	for (uint64_t at = whole.start; at < whole.end; at = known.end)
+		if (!address_space_find_or_hole(process->data, at, &known))
+			address_space_fill(process->snapshot->data,
+					   &(struct mapping){ at, MIN(known.end, whole.end),
+							      mapping_frame(&whole, at).offset,
+							      whole.module });
+}
+
+static void apply_mappings(struct tasks *tasks, struct process *process,
+			   const struct proc_reading *reading)
+{
+	for (size_t i = 0; i < reading->mappings->len; i++) {
+		const struct read_mapping *read =
+			&g_array_index(reading->mappings, struct read_mapping, i);
+		struct mapping mapping = { read->file.address, read->end, read->offset, NULL };
+
+		/* If a record reported this mapping, the samples from before it ran other code. */
+		if (!read->data &&
+		    !address_space_overlaps(process->space, mapping.start, mapping.end)) {
+			mapping =
+				make_mapping(tasks, process, &read->file, read->end, read->offset);
+			address_space_fill(process->snapshot->space, &mapping);
+		}
+		if (process->data)
+			apply_region(tasks, process, read->file.path, mapping);
+	}
+}
+
+void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading, uint64_t now)
+{
+	struct process *process = tasks_find_process(tasks, reading->pid);
+
+	if (process && !has_own_open_snapshot(process)) {
+		if (process->data_checked_at && process->data_checked_at <= reading->began)
+			correct_data(tasks, process, reading);
+		return;
+	}
+	/* The reading is too old to be checked against later exits or losses, so read again. */
+	if (reading->began + EXITED_KEPT < now ||
+	    (process && process->invalidated_at > reading->began)) {
+		if (process)
+			process->snapshot->state = SNAPSHOT_WANTED;
+		return;
+	}
+	if (!process) {
+		process = add_process(tasks, reading->pid);
+		tasks_invalidate(tasks, process, reading->began);
+	}
+	process->parent_pid = reading->parent_pid;
+	apply_threads(tasks, process, reading);
+	/* A main thread that has exited still gives the process its name. */
+	if (!process->lifetime->renames && *reading->comm)
+		lifetime_rename(process->lifetime, reading->comm);
+	if (!process->threads.length) {
+		end_process(tasks, process, reading->ended);
+		return;
+	}
+	apply_mappings(tasks, process, reading);
+	process->snapshot->state = SNAPSHOT_DONE;
 }

@@ -1,9 +1,10 @@
 /*
  * The threads and processes of the machine, as of the record being handled. Collector thread.
  *
- * Records tell the whole story of a process from its exec on. What came before ktop is learnt from
- * a survey: a reading of /proc, which fills in the lower space and the nameless labels. Both are
- * shared, so a child that was forked meanwhile and a sample that waits get the answer too.
+ * Records tell everything about a process from its exec on. What happened before ktop started is
+ * learnt from a snapshot of /proc, which fills in the lower layer of the address space and the
+ * names of threads. Both are shared by reference, so a child that was forked meanwhile and a parked
+ * sample get the result too.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 #include "mmap_ring/record.h"
 #include "symbols/core/data_regions.h"
 
-/* A thread under one name. A GRcBox. */
+/* A thread under one name; a rename makes a new identity. A GRcBox. */
 struct thread_identity {
 	int32_t pid;
 	int32_t tid;
@@ -22,7 +23,7 @@ struct thread_identity {
 	struct process_lifetime *lifetime; /* NULL without a process */
 	struct thread_identity *inherited; /* from a parent whose name was not known yet */
 
-	/* Where an epoch has it. */
+	/* Caches its index in the current epoch. */
 	uint64_t epoch_serial;
 	const char *interned_comm;
 	unsigned int interned_renames;
@@ -52,18 +53,12 @@ struct process {
 	uint64_t uid_changed_at; /* so it was a target for only a part of the time; or 0 */
 	bool root_unknown;	 /* it has called exec since requests_learn_roots() */
 	struct address_space *space;
-	struct address_space *data;	/* of regions; NULL unless they are followed */
+	struct address_space *data;	/* data mappings; NULL unless they are tracked */
 	struct proc_snapshot *snapshot; /* NULL once an exec has been seen */
 	uint64_t data_changed_at;	/* by a record */
-	uint64_t data_checked_at;	/* when /proc was last asked for tasks_correct_data() */
+	uint64_t data_checked_at;	/* when /proc was last read to check `data` */
 	struct module *anonymous;
 	GQueue threads;
-};
-
-/* From the call's entry to its exit. Meanwhile, another thread may map the old place anew. */
-struct mremap_call {
-	struct region_move move;
-	struct address_space *before;
 };
 
 struct thread {
@@ -111,17 +106,17 @@ void tasks_follow_mremap(struct tasks *tasks, const struct record *record);
 /* What an MMAP record says of its file. */
 struct mapped_file tasks_mapped_file(const struct record *record);
 
-/* A thread that is new to us is added, with a survey. */
+/* An unknown thread is added. If its process is unknown too, that gets a snapshot. */
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time);
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
-/* Forgets the threads that exited long enough ago, and the regions that nobody maps. */
+/* Forgets the threads that exited long enough ago, and the data regions that nothing maps. */
 void tasks_forget_exited(struct tasks *tasks, uint64_t now);
 
-/* Throws away what is known of the process's mappings, for a new survey. */
+/* Discards what is known of the process's mappings, and starts a new snapshot. */
 void tasks_invalidate(struct tasks *tasks, struct process *process, uint64_t time);
 
-/* The same for its regions alone. */
+/* The same for its data mappings alone. */
 void tasks_invalidate_data(struct tasks *tasks, struct process *process, uint64_t time);
 
 /* After lost records: every process, and its threads' names too. */
@@ -129,20 +124,6 @@ void tasks_invalidate_all(struct tasks *tasks, uint64_t time);
 
 /* Call it once the records up to reading->ended have been followed. */
 void tasks_apply_reading(struct tasks *tasks, const struct proc_reading *reading, uint64_t now);
-
-/* For the files that make up this module. */
-void tasks_correct_data(struct tasks *tasks, struct process *process,
-			const struct proc_reading *reading);
-void mremap_call_free(struct mremap_call *call);
-struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
-void tasks_end_process(struct tasks *tasks, struct process *process, uint64_t time);
-struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid,
-				uint64_t time);
-void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time);
-struct mapping tasks_mapping(struct tasks *tasks, struct process *process,
-			     const struct mapped_file *file, uint64_t end, uint64_t offset);
-void identity_set_comm(struct thread_identity *identity, const char *comm);
-void thread_rename(struct thread *thread, const char *comm);
 
 void identity_release(struct thread_identity *identity);
 void snapshot_release(struct proc_snapshot *snapshot);
@@ -152,7 +133,7 @@ static inline bool snapshot_is_open(const struct proc_snapshot *snapshot)
 	return snapshot && snapshot->state < SNAPSHOT_DONE;
 }
 
-/* NULL while nothing has told its name. */
+/* NULL while its name is unknown. */
 static inline const char *identity_comm(const struct thread_identity *identity)
 {
 	if (identity->inherited && !identity->named)
