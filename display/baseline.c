@@ -2,6 +2,8 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 #include "display/signals.h"
 #include "live/history/history.h"
@@ -11,18 +13,61 @@
 #define NAMES_WAIT_MS 1000
 
 struct sums {
-	struct long_report *summary;
+	struct long_report *names;
+	struct long_report *rows;
 	struct call_tree *stacks;
 };
 
 struct baseline {
 	char *inputs[2];
 	struct session *session;
+	int signals;
+	bool drop_inlined;
 	struct sums *sums; /* by its own event; NULL on the screen */
-	struct baseline_event *baseline_events;
+	struct baseline_event *events;
 };
 
-/* It is grouped, filtered and named like what is shown. What chooses the samples is not for it. */
+/* By reading, since a mapped file that is cut short would kill ktop. */
+static bool have_same_bytes(const char *one, const char *other)
+{
+	FILE *files[] = { fopen(one, "re"), fopen(other, "re") };
+	bool same = files[0] && files[1];
+	char blocks[2][BUFSIZ];
+
+	for (size_t size = 1; same && size;) {
+		size = fread(blocks[0], 1, BUFSIZ, files[0]);
+		same = fread(blocks[1], 1, BUFSIZ, files[1]) == size &&
+		       !memcmp(blocks[0], blocks[1], size);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (files[i])
+			fclose(files[i]);
+	return same;
+}
+
+/* Whether the baseline is one of the inputs, or a copy of one. */
+static bool is_same_recording(const struct settings *shown)
+{
+	struct stat baseline, input;
+
+	if (!shown->inputs || stat(shown->baseline, &baseline))
+		return false;
+	for (char **path = shown->inputs; *path; path++) {
+		if (stat(*path, &input))
+			continue;
+		if (input.st_dev == baseline.st_dev && input.st_ino == baseline.st_ino)
+			return true;
+		if (S_ISREG(input.st_mode) && S_ISREG(baseline.st_mode) &&
+		    input.st_size == baseline.st_size && have_same_bytes(*path, shown->baseline))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The baseline is grouped, named and filtered by name like what is shown. The ids of -p, -t and -C
+ * mean something only in the run that they are from. --since and --until never apply.
+ */
 static struct settings settings_of(struct baseline *baseline, const struct settings *shown)
 {
 	struct settings settings = {
@@ -40,7 +85,10 @@ static struct settings settings_of(struct baseline *baseline, const struct setti
 		.symbols = shown->symbols,
 		.output = { .batch = shown->output.batch, .path = shown->output.path },
 	};
+	const struct target_settings *target = &shown->target;
 
+	if ((target->pids || target->tids || target->cpus) && is_same_recording(shown))
+		settings.target = *target;
 	settings.stacks.enabled = false;
 	return settings;
 }
@@ -54,19 +102,22 @@ static struct query query_of(const struct event_info *info, const struct interva
 			       .sort = info->run->settings->rows.sort };
 }
 
-static void begin_sums(struct baseline *baseline, const struct settings *shown, bool of_stacks)
+static void begin_sums(struct baseline *baseline, bool of_stacks)
 {
 	const struct event_info *infos = session_events(baseline->session);
 
 	baseline->sums = g_new0(struct sums, infos->run->event_count);
 	for (unsigned int i = 0; i < infos->run->event_count; i++) {
-		const struct query query = query_of(&infos[i], &(struct interval){});
+		struct query query = query_of(&infos[i], &(struct interval){});
 
+		query.drop_inlined = baseline->drop_inlined;
 		if (of_stacks)
 			baseline->sums[i].stacks =
-				call_tree_new(shown->stacks.enabled ? CALLS_MARK_ENDS : 0);
+				call_tree_new(infos->status->stacks ? CALLS_MARK_ENDS : 0);
 		else
-			baseline->sums[i].summary = long_report_new(&query, TREE_NONE);
+			baseline->sums[i].rows = long_report_new(&query, TREE_NONE);
+		query = diff_names_query(&query);
+		baseline->sums[i].names = long_report_new(&query, TREE_NONE);
 	}
 }
 
@@ -76,13 +127,17 @@ static void add_to_sums(struct baseline *baseline, const struct interval *interv
 	struct history *history = session_history(baseline->session);
 
 	for (unsigned int i = 0; i < infos->run->event_count; i++) {
-		const struct query query = query_of(&infos[i], interval);
+		struct query query = query_of(&infos[i], interval);
 		const struct sums *sums = &baseline->sums[i];
 
+		query.drop_inlined = baseline->drop_inlined;
+		long_report_add(sums->names, history, query.from, query.to, last);
 		if (sums->stacks)
 			call_tree_add(sums->stacks, history, &query);
 		else
-			long_report_add(sums->summary, history, query.from, query.to, last);
+			long_report_add(sums->rows, history, query.from, query.to, last);
+		if (sums->stacks && last)
+			call_tree_name_jit(sums->stacks);
 	}
 }
 
@@ -106,8 +161,9 @@ static void wait_for_names(struct session *session, const struct interval *inter
 }
 
 /* False if a signal came first. */
-static bool play(struct baseline *baseline, int signals)
+static bool play(struct baseline *baseline)
 {
+	const int signals = baseline->signals;
 	struct session *session = baseline->session;
 	struct pollfd fds[] = { { session_fd(session), POLLIN, 0 }, { signals, POLLIN, 0 } };
 	struct interval interval;
@@ -126,18 +182,23 @@ static bool play(struct baseline *baseline, int signals)
 	return false;
 }
 
-static bool run(struct baseline *baseline, const struct settings *shown, int signals,
-		GError **error)
+/* Folded stacks do not tell inlined functions from others, so for them the user decides. */
+static bool has_inlined(const struct run_info *run)
 {
-	const struct settings settings = settings_of(baseline, shown);
+	return run->resolved || run->settings->symbols.inline_frames;
+}
 
-	baseline->session = session_start(&settings, error);
-	if (!baseline->session)
-		return false;
-	if (settings.output.batch)
-		begin_sums(baseline, shown, shown->output.format == FORMAT_HTML);
-	if (!play(baseline, signals)) {
-		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR, "interrupted");
+static bool read_all(struct baseline *baseline, const struct run_info *shown, GError **error)
+{
+	const struct run_info *run = session_run(baseline->session);
+
+	baseline->drop_inlined =
+		!run->untimed && !shown->untimed && has_inlined(run) != has_inlined(shown);
+	if (shown->settings->output.batch)
+		begin_sums(baseline, shown->settings->output.format == FORMAT_HTML);
+	if (!play(baseline)) {
+		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR,
+				    "--baseline: interrupted");
 		return false;
 	}
 	if (baseline->sums)
@@ -145,19 +206,28 @@ static bool run(struct baseline *baseline, const struct settings *shown, int sig
 	return true;
 }
 
-bool baseline_read(const struct settings *settings, int signals, struct baseline **baseline,
+bool baseline_open(const struct settings *settings, int signals, struct baseline **baseline,
 		   GError **error)
 {
+	struct baseline *opened;
+	struct settings own;
+
 	*baseline = NULL;
 	if (!settings->baseline)
 		return true;
-	*baseline = g_new0(struct baseline, 1);
-	(*baseline)->inputs[0] = settings->baseline;
-	if (run(*baseline, settings, signals, error))
-		return true;
-	g_prefix_error(error, "--baseline: ");
-	g_clear_pointer(baseline, baseline_free);
-	return false;
+	opened = g_new(struct baseline, 1);
+	*opened = (struct baseline){ .inputs[0] = settings->baseline, .signals = signals };
+	own = settings_of(opened, settings);
+	opened->session = session_start(&own, error);
+	if (!opened->session)
+		g_prefix_error(error, "--baseline: ");
+	/* A live run must not start until it is read. An input waits, and first tells what it has.
+	 */
+	else if (settings->input ||
+		 read_all(opened, &(struct run_info){ .settings = settings }, error))
+		*baseline = g_steal_pointer(&opened);
+	baseline_free(opened);
+	return *baseline;
 }
 
 void baseline_free(struct baseline *baseline)
@@ -165,12 +235,13 @@ void baseline_free(struct baseline *baseline)
 	if (!baseline)
 		return;
 	for (size_t i = 0; baseline->sums && i < session_run(baseline->session)->event_count; i++) {
-		g_clear_pointer(&baseline->sums[i].summary, long_report_free);
+		g_clear_pointer(&baseline->sums[i].rows, long_report_free);
+		long_report_free(baseline->sums[i].names);
 		call_tree_free(baseline->sums[i].stacks);
 	}
 	g_clear_pointer(&baseline->session, session_destroy);
 	g_free(baseline->sums);
-	g_free(baseline->baseline_events);
+	g_free(baseline->events);
 	g_free(baseline);
 }
 
@@ -184,7 +255,7 @@ static const struct event_info *find_event(const struct event_info *infos,
 	     info++) {
 		if (!strcmp(info->name, shown->name))
 			return info;
-		if (!found && change_is_defined(shown, info))
+		if (!found && comparison_is_possible(shown, info))
 			found = info;
 	}
 	return found;
@@ -212,8 +283,12 @@ static bool check_detail(const struct event_info *shown, const struct event_info
 	const struct query query = query_of(shown, &(struct interval){});
 	const char *obstacle = NULL;
 
-	if (change_lacks_objects(shown, before, &query))
+	if (comparison_lacks_objects(shown, before, &query))
 		obstacle = "folded stacks name no objects; drop --dsos, and sort by symbol";
+	else if ((shown->run->untimed || before->run->untimed) &&
+		 (shown->run->settings->compare == COMPARE_CPU ||
+		  shown->run->settings->compare == COMPARE_TOTAL))
+		obstacle = "one side has no duration, so only --compare=share is possible";
 	else if (shown->run->settings->output.format == FORMAT_HTML &&
 		 shown->status->stacks != before->status->stacks)
 		obstacle = "only one side has stacks, so flame graphs do not compare; "
@@ -231,8 +306,10 @@ static struct baseline_event baseline_event_of(const struct baseline *baseline,
 	return (struct baseline_event){
 		.path = baseline->inputs[0],
 		.info = info,
+		.drop_inlined = baseline->drop_inlined,
+		.names = sums ? long_report_table(sums->names) : NULL,
 		.history = sums ? NULL : session_history(baseline->session),
-		.table = sums && sums->summary ? long_report_table(sums->summary) : NULL,
+		.table = sums && sums->rows ? long_report_table(sums->rows) : NULL,
 		.stacks = sums ? sums->stacks : NULL,
 	};
 }
@@ -241,7 +318,9 @@ bool baseline_match(struct baseline *baseline, const struct event_info *shown, G
 {
 	if (!baseline)
 		return true;
-	baseline->baseline_events = g_new(struct baseline_event, shown->run->event_count);
+	if (shown->run->settings->input && !read_all(baseline, shown->run, error))
+		return false;
+	baseline->events = g_new(struct baseline_event, shown->run->event_count);
 	for (unsigned int i = 0; i < shown->run->event_count; i++) {
 		const struct event_info *info =
 			find_event(session_events(baseline->session), &shown[i]);
@@ -250,14 +329,16 @@ bool baseline_match(struct baseline *baseline, const struct event_info *shown, G
 			return refuse_event(baseline, &shown[i], error);
 		if (!check_detail(&shown[i], info, error))
 			return false;
-		baseline->baseline_events[i] = baseline_event_of(baseline, info);
+		baseline->events[i] = baseline_event_of(baseline, info);
 	}
+	if (baseline->drop_inlined && baseline->sums)
+		g_message(BASELINE_DROPS_INLINED);
 	return true;
 }
 
 const struct baseline_event *baseline_get_events(const struct baseline *baseline)
 {
-	return baseline ? baseline->baseline_events : NULL;
+	return baseline ? baseline->events : NULL;
 }
 
 struct session *baseline_session(const struct baseline *baseline)

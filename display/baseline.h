@@ -1,38 +1,46 @@
 /*
- * A precedent is the recording that --baseline names: a second session, played to its end before
- * the first one starts. Reports keep only its sums. The screen, whose questions change, keeps its
- * history, as far as --history reaches. Display thread.
+ * The recording of --baseline is read by a second session, to its end, before anything is shown.
+ * For reports only its sums are kept. The screen's queries change, so for it the history is kept,
+ * as far as --history reaches. Display thread.
  */
 #pragma once
 
-#include "display/text/change.h"
+#include "display/text/comparison.h"
 #include "live/query/long_report.h"
+#include "live/session.h"
 
-/* The event of the precedent that a shown one is compared with. */
+#define BASELINE_DROPS_INLINED \
+	"Only one side has inlined functions, so they count as the functions that they are in."
+
+/* The baseline's event that a shown one is compared with. */
 struct baseline_event {
 	const char *path;
 	const struct event_info *info;
-	struct history *history;   /* for the screen */
+	bool drop_inlined; /* for the queries of both sides */
+
+	struct history *history; /* for the screen; the rest is for reports */
+	const struct table *names;
 	const struct table *table; /* for a report on each interval */
 	struct call_tree *stacks;  /* for one on the whole run */
 };
 
 struct baseline;
 
-/* Without --baseline it succeeds, with NULL. A signal that `signals` brings ends the reading. */
-bool baseline_read(const struct settings *settings, int signals, struct baseline **baseline,
+/* Without --baseline it succeeds, with NULL. A signal on the descriptor `signals` ends the reading.
+ */
+bool baseline_open(const struct settings *settings, int signals, struct baseline **baseline,
 		   GError **error);
 
 /* These three also take NULL. */
 void baseline_free(struct baseline *baseline);
 
-/* Finds a counterpart for each event that is shown, or fails. */
+/* Finds the baseline's event for each one that is shown, or fails. */
 bool baseline_match(struct baseline *baseline, const struct event_info *shown, GError **error);
 
-/* By shown event. */
+/* After that, by shown event. */
 const struct baseline_event *baseline_get_events(const struct baseline *baseline);
 
-/* A new question may have it load more names. */
+/* A new query may have it load more names. */
 struct session *baseline_session(const struct baseline *baseline);
 
 /* Whether --history held less than all of it. */

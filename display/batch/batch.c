@@ -412,7 +412,7 @@ int batch_run(const struct settings *settings, GError **error)
 	}
 	batch.signals = signals_open(taken, error);
 	if (batch.signals >= 0) {
-		if (baseline_read(settings, batch.signals, &batch.baseline, error))
+		if (baseline_open(settings, batch.signals, &batch.baseline, error))
 			status = run_session(&batch, error);
 		baseline_free(batch.baseline);
 		close(batch.signals);

@@ -15,9 +15,17 @@ struct report_printer {
 	const struct event_info *info;
 	const struct baseline_event *baseline; /* or NULL */
 	const struct format *format;
-	struct call_tree *stacks;	 /* for a format that prints the whole run */
-	struct pprof_builder *profile;	 /* with pprof, the first reporter has one for all events */
-	struct long_report *summary;	 /* for the others: the interval so far */
+	struct call_tree *stacks;      /* for a format that prints the whole run */
+	struct pprof_builder *profile; /* with pprof, the first reporter has one for all events */
+	struct long_report *summary;   /* for the others: the interval so far */
+	struct long_report
+		*names;		 /* with a baseline: of the report so far, for diff_match_names() */
+	char *baseline_notes[2]; /* the first on renames and the first on few matches, as they came
+				  */
+	unsigned int baseline_note_count;
+	unsigned int baseline_notes_told;
+	bool noted_renames;
+	bool noted_few_matches;
 	struct task_table_builder *call; /* in its place, with --processes */
 	struct warnings *warnings;
 	unsigned int taskstats_problems;
@@ -72,6 +80,9 @@ void report_printer_free(struct report_printer *report_printer)
 	g_clear_pointer(&report_printer->summary, long_report_free);
 	if (report_printer->call)
 		task_table_free(task_table_builder_finish(report_printer->call));
+	g_clear_pointer(&report_printer->names, long_report_free);
+	g_free(report_printer->baseline_notes[0]);
+	g_free(report_printer->baseline_notes[1]);
 	warnings_free(report_printer->warnings);
 	g_free(report_printer);
 }
@@ -100,10 +111,10 @@ static void note_omitted(struct report_printer *report_printer, struct omitted_r
 }
 
 static void print_table(struct report_printer *report_printer, GString *out,
-			const struct table *table)
+			const struct table *table, const struct comparison *comparison)
 {
 	struct report report = { report_printer->settings, report_printer->info,
-				 .totals = &table->totals, .baseline = report_printer->baseline };
+				 .totals = &table->totals, .comparison = comparison };
 	g_autofree struct row *rows = format_choose_rows(report_printer->format, table, &report);
 
 	report.callers = long_report_trees(report_printer->summary);
@@ -114,25 +125,68 @@ static void print_table(struct report_printer *report_printer, GString *out,
 	note_omitted(report_printer, report.omitted, &table->totals);
 }
 
-static int compare_changes(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+static void add_names(struct report_printer *report_printer, struct history *history,
+		      const struct query *query, bool last)
 {
-	return column_compare(&(struct column){ .unit = UNIT_CHANGE }, a, b);
+	const struct query of_names = diff_names_query(query);
+
+	if (!report_printer->names)
+		report_printer->names = long_report_new(&of_names, TREE_NONE);
+	long_report_add(report_printer->names, history, query->from, query->to, last);
+}
+
+static struct comparison *begin_comparison(const struct report_printer *report_printer)
+{
+	const struct baseline_event *baseline = report_printer->baseline;
+	const struct table *names = long_report_table(report_printer->names);
+
+	return comparison_new(
+		&(struct comparison_side){ report_printer->info, names->totals, names },
+		&(struct comparison_side){ baseline->info,
+					   (baseline->table ?: baseline->names)->totals,
+					   baseline->names },
+		baseline->path);
+}
+
+/* Takes over the note, which may be NULL. */
+static void add_baseline_note(struct report_printer *report_printer, char *note, bool *noted)
+{
+	if (!note || *noted) {
+		g_free(note);
+		return;
+	}
+	report_printer->baseline_notes[report_printer->baseline_note_count++] = note;
+	*noted = true;
+}
+
+/* `things` are what it has joined, and `sort` their keys or NULL. */
+static void end_comparison(struct report_printer *report_printer, struct comparison *comparison,
+			   const char *things, const struct sort_order *sort)
+{
+	add_baseline_note(report_printer, comparison_describe_renames(comparison),
+			  &report_printer->noted_renames);
+	add_baseline_note(report_printer, comparison_describe_few_matches(comparison, things, sort),
+			  &report_printer->noted_few_matches);
+	comparison_free(comparison);
+	g_clear_pointer(&report_printer->names, long_report_free);
+}
+
+static void tell_baseline_notes(struct report_printer *report_printer)
+{
+	while (report_printer->baseline_notes_told < report_printer->baseline_note_count)
+		g_message("%s",
+			  report_printer->baseline_notes[report_printer->baseline_notes_told++]);
 }
 
 static void print_changes(struct report_printer *report_printer, GString *out,
 			  const struct table *now)
 {
-	struct table *table = g_memdup2(now, sizeof(*now));
+	struct comparison *comparison = begin_comparison(report_printer);
+	struct table *table = diff_tables(&comparison->diff, now, report_printer->baseline->table);
 
-	table->rows = g_memdup2(now->rows, now->count * sizeof(*now->rows));
-	for (size_t i = 0; i < table->count; i++)
-		row_acquire_values(&table->rows[i]);
-	change_subtract(table, report_printer->info, report_printer->baseline->table,
-			report_printer->baseline->info);
-	/* The sort is stable, so ties stay in the order of their weights. */
-	g_qsort_with_data(table->rows, table->count, sizeof(*table->rows), compare_changes, NULL);
-	print_table(report_printer, out, table);
+	print_table(report_printer, out, table, comparison);
 	table_free(table);
+	end_comparison(report_printer, comparison, "rows", &report_printer->settings->rows.sort);
 }
 
 static void note_report_losses(struct report_printer *report_printer)
@@ -186,6 +240,7 @@ static struct query query_of(const struct report_printer *report_printer,
 		.sort = settings->rows.sort,
 		.limit = picky ? 0 : settings->rows.limit,
 		.children = figures_have_children(settings),
+		.drop_inlined = report_printer->baseline && report_printer->baseline->drop_inlined,
 	};
 }
 
@@ -225,6 +280,8 @@ void report_printer_print_interval(struct report_printer *report_printer, GStrin
 
 	report_printer_note_gaps(report_printer, history, interval);
 	count_losses(report_printer, history, &query);
+	if (report_printer->baseline)
+		add_names(report_printer, history, &query, interval->whole);
 	if (report_printer->settings->output.processes) {
 		list_processes(report_printer, out, history, &query, interval->whole);
 		return;
@@ -247,7 +304,7 @@ void report_printer_print_interval(struct report_printer *report_printer, GStrin
 	if (report_printer->baseline)
 		print_changes(report_printer, out, long_report_table(report_printer->summary));
 	else
-		print_table(report_printer, out, long_report_table(report_printer->summary));
+		print_table(report_printer, out, long_report_table(report_printer->summary), NULL);
 	note_report_losses(report_printer);
 	g_clear_pointer(&report_printer->summary, long_report_free);
 }
@@ -256,22 +313,28 @@ void report_printer_print_end(struct report_printer *report_printer, GString *ou
 {
 	g_autofree char *filter = filter_describe(
 		&(struct query){ .filter = report_printer->settings->rows.filter }, NULL);
-	const struct stack_report report = { report_printer->settings, report_printer->info,
-					     .filter = filter, .stacks = report_printer->stacks,
-					     .baseline = report_printer->baseline };
+	struct stack_report report = { report_printer->settings, report_printer->info,
+				       .filter = filter, .stacks = report_printer->stacks };
 
+	if (report_printer->names && report_printer->baseline->stacks) {
+		report.comparison = begin_comparison(report_printer);
+		report.before = report_printer->baseline->stacks;
+	}
 	if (report_printer->stacks)
 		report_printer->format->print_run(out, &report);
 	if (report_printer->profile) {
 		pprof_builder_name_filter(report_printer->profile, g_strdup(filter));
 		pprof_builder_print(report_printer->profile, out);
 	}
+	if (report.comparison)
+		end_comparison(report_printer, report.comparison, "frames", NULL);
 }
 
 bool report_printer_has_gaps_to_tell(const struct report_printer *report_printer)
 {
-	return warnings_is_ready(report_printer->warnings) || report_printer->untold.merged > 0 ||
-	       report_printer->untold.shortened > 0 ||
+	return warnings_is_ready(report_printer->warnings) ||
+	       report_printer->baseline_note_count > report_printer->baseline_notes_told ||
+	       report_printer->untold.merged > 0 || report_printer->untold.shortened > 0 ||
 	       report_printer->taskstats_problems != report_printer->taskstats_problems_told;
 }
 
@@ -288,6 +351,7 @@ void report_printer_tell_gaps(struct report_printer *report_printer)
 {
 	tell_taskstats_problems(report_printer);
 	tell_report_losses(report_printer);
+	tell_baseline_notes(report_printer);
 	if (warnings_is_ready(report_printer->warnings))
 		warnings_tell(report_printer->warnings);
 }
@@ -307,6 +371,7 @@ void report_printer_tell_rest(struct report_printer *report_printer)
 {
 	tell_taskstats_problems(report_printer);
 	tell_report_losses(report_printer);
+	tell_baseline_notes(report_printer);
 	warnings_tell(report_printer->warnings);
 	if (report_printer->format->shows_losses)
 		return;

@@ -18,7 +18,8 @@ struct row *format_choose_rows(const struct format *format, const struct table *
 		const struct row *row = &table->rows[i];
 
 		if (report->count < limit &&
-		    (takes_all || figures_reach_limits(settings, &table->totals, row)))
+		    (takes_all ||
+		     row_reaches_limits(settings, &table->totals, report->comparison, row)))
 			rows[report->count++] = *row;
 		else
 			omitted_add(&report->omitted, row);
@@ -51,7 +52,8 @@ const char *format_key_name(const struct settings *settings, const char *key)
 	static const char *const always[] = { "time",	  "event",	 "self",
 					      "children", "samples",	 "period",
 					      "rate",	  "cpu_seconds", NULL };
-	static const char *const with_baseline[] = { "change", "before", "now", "measure", NULL };
+	static const char *const with_baseline[] = { "change",	"before",	"now",
+						     "measure", "within_noise", NULL };
 
 	return avoid(always, settings->baseline ? avoid(with_baseline, key) : key);
 }

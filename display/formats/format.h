@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "display/baseline.h"
+#include "display/text/comparison.h"
 #include "display/text/omitted_rows.h"
+#include "live/query/row_trees.h"
 
 /* One interval, with only the rows that are to be printed. */
 struct report {
@@ -14,9 +15,9 @@ struct report {
 	const struct totals *totals;
 	const struct row *rows;
 	size_t count;
-	const struct row_trees *callers;       /* or NULL */
-	const struct baseline_event *baseline; /* or NULL */
-	struct omitted_rows omitted;	       /* by -E, -f and --percent-limit */
+	const struct row_trees *callers;     /* or NULL */
+	const struct comparison *comparison; /* or NULL */
+	struct omitted_rows omitted;	     /* by -E, -f and --percent-limit */
 };
 
 /* All stacks of a whole run, or of the screen's window. */
@@ -24,9 +25,10 @@ struct stack_report {
 	const struct settings *settings;
 	const struct event_info *info;
 	struct call_tree *stacks;
-	const char *filter;		       /* in words, or NULL */
-	const char *search;		       /* what the screen looked for, or NULL */
-	const struct baseline_event *baseline; /* or NULL */
+	const char *filter;	       /* in words, or NULL */
+	const char *search;	       /* what the screen looked for, or NULL */
+	struct comparison *comparison; /* or NULL */
+	struct call_tree *before;      /* the baseline's stacks, with a comparison */
 };
 
 /* A format prints either each interval or the whole run. */
@@ -74,8 +76,7 @@ size_t text_width(const char *text);
 void text_print_summary(GString *out, const struct report *report);
 
 /* The line that follows it with --baseline, likewise. */
-void text_print_baseline(GString *out, struct side now, const struct baseline_event *baseline,
-			 const struct totals *before);
+void text_print_baseline(GString *out, const struct comparison *comparison);
 
 /* The lines that end a text report that has left idle waits or rows out, with newlines. */
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,

@@ -31,12 +31,12 @@ static const char *const frame_kinds[] = {
 };
 
 /* Prints each frame once, in order of first use. Returns the nodes' frames, for g_free(). */
-static uint32_t *print_frames(GString *out, const struct call_tree *tree)
+static uint32_t *print_frames(GString *out, const struct call_tree *tree, uint32_t nodes)
 {
 	g_autofree uint32_t *numbers = g_new0(uint32_t, 2 * tree->locations->len); /* plus one */
-	uint32_t *frames = g_new(uint32_t, tree->count), count = 0;
+	uint32_t *frames = g_new(uint32_t, nodes), count = 0;
 
-	for (uint32_t i = CALL_ROOT; i < tree->count; i++) {
+	for (uint32_t i = CALL_ROOT; i < nodes; i++) {
 		const struct location *location = call_tree_location(tree, i);
 		const bool inlined = tree->nodes[i].inlined;
 		uint32_t *number = &numbers[2 * location->index + inlined];
@@ -55,72 +55,72 @@ static uint32_t *print_frames(GString *out, const struct call_tree *tree)
 	return frames;
 }
 
-/* By node of `tree`, its node in `joined`, which knows only names. For g_free(). */
-static uint32_t *join(struct call_tree *joined, const struct call_tree *tree, bool with_objects)
-{
-	uint32_t *nodes = g_new0(uint32_t, tree->count);
-
-	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
-		const struct location *location = call_tree_location(tree, i);
-		const struct location key = { location->symbol,
-					      .dso = with_objects ? location->dso : NULL };
-
-		nodes[i] = call_tree_child(joined, nodes[call_tree_parent(tree, i)],
-					   call_tree_intern(joined, &key), false);
-	}
-	return nodes;
-}
-
-/* `now` and `before` turn an amount of each side into the measure. */
-static void print_baseline(GString *out, const struct stack_report *report)
-{
-	const struct baseline_event *baseline = report->baseline;
-	const struct side now = { report->info, &report->stacks->totals };
-	const struct side then = { baseline->info, &baseline->stacks->totals };
-	enum measure measure = change_measure(now.info, then.info);
-	g_autoptr(GString) summary = g_string_new(NULL);
-	struct call_tree *joined = call_tree_new(0);
-	g_autofree uint32_t *nodes = join(joined, report->stacks, !change_ignores_objects(measure));
-	g_autofree uint32_t *earlier = NULL;
-
-	call_tree_name_jit(baseline->stacks);
-	earlier = join(joined, baseline->stacks, !change_ignores_objects(measure));
-	for (uint32_t i = CALL_ROOT; i < baseline->stacks->count; i++) {
-		const struct call_weights *self = call_tree_self(baseline->stacks, i, SIDE_NOW);
-
-		call_tree_add_self(joined, earlier[i], SIDE_BEFORE,
-				   &(struct call_weights){
-					   .weight = change_amount(measure, then.info, self->weight,
-								   self->cpu_time) });
-	}
-	call_tree_sum(joined, CALLS_BY_NAME, NULL, NULL);
-	text_print_baseline(summary, now, baseline, then.totals);
-	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
-	print_string(out, ",\"measure\":", change_measure_name(measure));
-	g_string_append_printf(out, ",\"now\":%.17g,\"before\":%.17g,\"totals\":[",
-			       change_figure(measure, now, 1), change_figure(measure, then, 1));
-	for (uint32_t i = CALL_ROOT; i < report->stacks->count; i++)
-		g_string_append_printf(out, "%s%" PRIu64, i == CALL_ROOT ? "" : ",",
-				       call_tree_total(joined, nodes[i], SIDE_BEFORE)->weight);
-	g_string_append(out, "]}");
-	call_tree_free(joined);
-}
-
 /* A node is three numbers: how far back its parent is, its frame, and the weight ending in it. */
-static void print_tree(GString *out, const struct call_tree *tree, bool with_cpu_time)
+static void print_tree(GString *out, const struct call_tree *tree, uint32_t count,
+		       bool with_cpu_time)
 {
-	g_autofree uint32_t *frames = print_frames(out, tree);
+	g_autofree uint32_t *frames = print_frames(out, tree, count);
 
-	for (uint32_t i = CALL_ROOT; i < tree->count; i++)
+	for (uint32_t i = CALL_ROOT; i < count; i++)
 		g_string_append_printf(out, "%s%u,%u,%" PRIu64,
 				       i == CALL_ROOT ? "\"nodes\":[" : ",",
 				       i - call_tree_parent(tree, i), frames[i],
 				       call_tree_self(tree, i, SIDE_NOW)->weight);
-	for (uint32_t i = CALL_ROOT; with_cpu_time && i < tree->count; i++)
+	for (uint32_t i = CALL_ROOT; with_cpu_time && i < count; i++)
 		g_string_append_printf(out, "%s%" PRIu64,
 				       i == CALL_ROOT ? "],\n\"cpuTimes\":[" : ",",
 				       call_tree_self(tree, i, SIDE_NOW)->cpu_time);
 	g_string_append_c(out, ']');
+}
+
+static void print_baseline(GString *out, const struct comparison *comparison,
+			   const struct call_tree *tree, uint32_t count)
+{
+	const struct diff *diff = &comparison->diff;
+	g_autofree char *renames = comparison_describe_renames(comparison);
+	g_autofree char *warning = comparison_describe_few_matches(comparison, "frames", NULL);
+	g_autoptr(GString) summary = g_string_new(NULL);
+
+	text_print_baseline(summary, comparison);
+	g_string_append_printf(summary, "%s%s%s%s", renames ? "  " : "", renames ?: "",
+			       warning ? "  " : "", warning ?: "");
+	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
+	print_string(out, ",\"measure\":", comparison_measure_name(comparison));
+	/* `now` and `before` turn each side's weights, or CPU times, into the measure. */
+	g_string_append_printf(out, ",\"timed\":%s,\"now\":%.17g,\"before\":%.17g,\"totals\":[",
+			       comparison->measure == MEASURE_CPU ||
+					       comparison->measure == MEASURE_SECONDS
+				       ? "true"
+				       : "false",
+			       diff->scales[SIDE_NOW].factor, diff->scales[SIDE_BEFORE].factor);
+	for (uint32_t i = CALL_ROOT; i < count; i++) {
+		const struct call_weights *total = call_tree_total(tree, i, SIDE_BEFORE);
+
+		g_string_append_printf(out, "%s%" PRIu64, i == CALL_ROOT ? "" : ",",
+				       diff->scales[SIDE_BEFORE].by_cpu_time ? total->cpu_time
+									     : total->weight);
+	}
+	/* One digit for each node. */
+	g_string_append(out, "],\n\"withinNoise\":\"");
+	for (uint32_t i = CALL_ROOT; i < count; i++)
+		g_string_append_c(out,
+				  diff_is_noise(diff, diff_node_change(diff, tree, i)) ? '1' : '0');
+	g_string_append(out, "\"}");
+}
+
+static void print_compared_tree(GString *out, const struct stack_report *report)
+{
+	struct call_tree *tree =
+		diff_trees(&report->comparison->diff, report->stacks, report->before, false);
+	uint32_t count = tree->count;
+
+	/* The nodes that only the baseline has would have no width. */
+	while (count > CALL_ROOT + 1 && !call_tree_total(tree, count - 1, SIDE_NOW)->weight &&
+	       !call_tree_total(tree, count - 1, SIDE_NOW)->cpu_time)
+		count--;
+	print_tree(out, tree, count, report->info->cpu_time_measured);
+	print_baseline(out, report->comparison, tree, count);
+	call_tree_free(tree);
 }
 
 static void print_profile(GString *out, const struct stack_report *report)
@@ -153,9 +153,11 @@ static void print_profile(GString *out, const struct stack_report *report)
 		print_string(out, ",\"time\":", report->info->is_sum ? "wall time" : "waiting");
 	g_string_append_printf(out, ",\"fixedPeriod\":%s,\n",
 			       report->info->period ? "true" : "false");
-	print_tree(out, report->stacks, report->info->cpu_time_measured);
-	if (report->baseline)
-		print_baseline(out, report);
+	if (report->comparison)
+		print_compared_tree(out, report);
+	else
+		print_tree(out, report->stacks, report->stacks->count,
+			   report->info->cpu_time_measured);
 	g_string_append_c(out, '}');
 }
 

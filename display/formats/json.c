@@ -39,15 +39,21 @@ static void add_cpu_seconds(struct json_object *object, const struct report *rep
 				   6));
 }
 
-static void add_change(struct json_object *object, const struct report *report,
-		       const struct row *row)
+static struct json_object *new_figure(const struct comparison *comparison, double figure)
 {
-	enum measure measure = change_measure(report->info, report->baseline->info);
-	const struct side now = { report->info, report->totals };
+	char text[FIGURE_SIZE];
 
-	json_add(object, "change", new_fixed(row->change, 2));
-	json_add(object, "before", new_fixed(change_origin(measure, now, row), 2));
-	json_add(object, "now", new_fixed(change_figure_of_row(measure, now, row), 2));
+	return json_object_new_double_s(figure, comparison_number(text, comparison, figure));
+}
+
+static void add_change(struct json_object *object, const struct comparison *comparison,
+		       struct change change)
+{
+	json_add(object, "change", new_figure(comparison, change.now - change.before));
+	json_add(object, "before", new_figure(comparison, change.before));
+	json_add(object, "now", new_figure(comparison, change.now));
+	json_add(object, "within_noise",
+		 json_object_new_boolean(diff_is_noise(&comparison->diff, change)));
 }
 
 static struct json_object *new_row(const struct report *report, const struct row *row)
@@ -65,8 +71,8 @@ static struct json_object *new_row(const struct report *report, const struct row
 	if (!report->info->weighs_time && !report->info->run->untimed)
 		json_add(object, "rate",
 			 new_fixed(figures_per_second(report->totals, row->self), 2));
-	if (report->baseline)
-		add_change(object, report, row);
+	if (report->comparison)
+		add_change(object, report->comparison, row->change);
 
 	for (unsigned int i = 0; i < sort->count; i++) {
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
@@ -131,17 +137,17 @@ struct json_object *json_new_report(const struct report *report)
 	return object;
 }
 
-static struct json_object *new_baseline(const struct report *report)
+static struct json_object *new_baseline(const struct comparison *comparison)
 {
-	const struct baseline_event *baseline = report->baseline;
-	const struct report before = { baseline->info->run->settings, baseline->info,
-				       .totals = &baseline->table->totals };
-	enum measure measure = change_measure(report->info, baseline->info);
+	const struct comparison_side *side = &comparison->sides[SIDE_BEFORE];
+	const struct report before = { side->info->run->settings, side->info,
+				       .totals = &side->totals };
 	struct json_object *object = json_new_report(&before);
 
 	json_object_object_del(object, "version");
-	json_add(object, "path", json_object_new_string(baseline->path));
-	json_add(object, "measure", json_object_new_string(change_measure_name(measure)));
+	json_add(object, "path", json_object_new_string(comparison->path));
+	json_add(object, "measure", json_object_new_string(comparison_measure_name(comparison)));
+	json_add(object, "matched", new_fixed(100 * comparison->diff.matched, 2));
 	return object;
 }
 
@@ -162,8 +168,8 @@ static void json_print(GString *out, const struct report *report)
 
 	for (size_t i = 0; i < report->count; i++)
 		json_object_array_add(rows, new_row(report, &report->rows[i]));
-	if (report->baseline)
-		json_add(object, "baseline", new_baseline(report));
+	if (report->comparison)
+		json_add(object, "baseline", new_baseline(report->comparison));
 	json_add(object, "rows", rows);
 	json_add_omitted(object, report);
 	json_print_line(out, object);

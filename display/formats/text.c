@@ -56,37 +56,22 @@ void text_print_summary(GString *out, const struct report *report)
 		g_string_append_printf(out, "  dump %u", info->status->dump_size);
 }
 
-static const char *name_measure(enum measure measure, const struct event_info *now,
-				const struct event_info *before)
+void text_print_baseline(GString *out, const struct comparison *comparison)
 {
-	if (measure != MEASURE_CPU)
-		return "rate";
-	if (figures_estimate_cpu(now) || figures_estimate_cpu(before))
-		return "estimated CPU";
-	return figures_time_title(now);
-}
+	const struct event_info *info = comparison->sides[SIDE_BEFORE].info;
+	const struct totals *totals = &comparison->sides[SIDE_BEFORE].totals;
+	g_autofree char *whole = comparison_describe_whole(comparison);
+	char figure[FIGURE_SIZE];
 
-void text_print_baseline(GString *out, struct side now, const struct baseline_event *baseline,
-			 const struct totals *before)
-{
-	const struct side then = { baseline->info, before };
-	enum measure measure = change_measure(now.info, then.info);
-	char figure[FIGURE_SIZE], other[FIGURE_SIZE];
-
-	escape_text(g_string_append(out, "against "), baseline->path);
-	escape_text(g_string_append(out, "  "), then.info->name);
-	if (figures_count_caveat(then.info, before))
-		g_string_append_printf(out, " %s", figures_rate(figure, then.info, before));
-	if (measure == MEASURE_SHARE) {
-		g_string_append(out, "  by share, since one side has no duration");
-		return;
-	}
-	g_string_append_printf(
-		out, "  %.3f s  samples %" PRIu64 "  lost %" PRIu64 "  %s %s before, %s now",
-		(double)before->span / NSEC_PER_SEC, before->samples, before->lost,
-		name_measure(measure, now.info, then.info),
-		change_format_figure(figure, measure, change_figure_of_all(measure, then), 2),
-		change_format_figure(other, measure, change_figure_of_all(measure, now), 2));
+	escape_text(g_string_append(out, "against "), comparison->path);
+	escape_text(g_string_append(out, "  "), info->name);
+	if (figures_count_caveat(info, totals))
+		g_string_append_printf(out, " %s", figures_rate(figure, info, totals));
+	if (!info->run->untimed)
+		g_string_append_printf(out, "  %.3f s  samples %" PRIu64 "  lost %" PRIu64,
+				       (double)totals->span / NSEC_PER_SEC, totals->samples,
+				       totals->lost);
+	g_string_append_printf(out, "  %s", whole);
 }
 
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,
@@ -207,9 +192,9 @@ static void nest_rows(struct layout *layout)
 	for (size_t i = 0; i < report->count; i++)
 		rows[i] = &report->rows[i];
 	layout->nested = hierarchy_nest(rows, report->count, &settings->sort,
-					report->baseline ? layout->columns.at : NULL);
-	layout->omitted =
-		hierarchy_trim(layout->nested, report->settings, report->totals, settings->limit);
+					report->comparison ? layout->columns.at : NULL);
+	layout->omitted = hierarchy_trim(layout->nested, report->settings, report->totals,
+					 report->comparison, settings->limit);
 	layout->lines = layout->nested->len;
 	layout->columns.count -= settings->sort.count - 1;
 }
@@ -227,6 +212,20 @@ static void print_callers(GString *out, const struct layout *layout, size_t line
 				 report->totals->weight);
 }
 
+static bool has_noise(const struct layout *layout)
+{
+	const struct report *report = layout->report;
+
+	for (size_t line = 0; report->comparison && line < layout->lines; line++) {
+		const struct row *row =
+			layout->nested ? &nested_line(layout, line)->sums : &report->rows[line];
+
+		if (diff_is_noise(&report->comparison->diff, row->change))
+			return true;
+	}
+	return false;
+}
+
 static void text_print(GString *out, const struct report *report)
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
@@ -235,10 +234,8 @@ static void text_print(GString *out, const struct report *report)
 	};
 
 	columns_choose(&layout.columns, report->settings, report->info);
-	if (report->baseline)
-		columns_lead_with_change(&layout.columns,
-					 change_measure(report->info, report->baseline->info),
-					 true);
+	if (report->comparison)
+		columns_lead_with_change(&layout.columns, report->comparison, false);
 	if (report->settings->rows.hierarchy)
 		nest_rows(&layout);
 	for (unsigned int i = 0; i < layout.columns.count; i++)
@@ -246,9 +243,8 @@ static void text_print(GString *out, const struct report *report)
 
 	text_print_summary(out, report);
 	g_string_append_c(out, '\n');
-	if (report->baseline) {
-		text_print_baseline(out, (struct side){ report->info, report->totals },
-				    report->baseline, &report->baseline->table->totals);
+	if (report->comparison) {
+		text_print_baseline(out, report->comparison);
 		g_string_append_c(out, '\n');
 	}
 	if (layout.lines)
@@ -257,6 +253,9 @@ static void text_print(GString *out, const struct report *report)
 		print_line(out, &layout, line);
 		print_callers(out, &layout, line);
 	}
+	if (has_noise(&layout))
+		g_string_append(out, "... " NOISE_MARK
+				     " marks a change that is within sampling noise\n");
 	text_print_omitted(out, &layout.omitted, report->totals);
 	g_string_append_c(out, '\n');
 	g_clear_pointer(&layout.nested, g_array_unref);

@@ -25,6 +25,8 @@ static void tsv_print_heading(GString *out, const struct event_info *info)
 		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
 	if (info->run->has_probes)
 		g_string_append(out, "\tcounts");
+	if (info->run->settings->baseline)
+		g_string_append(out, "\twithin_noise");
 	g_string_append_c(out, '\n');
 }
 
@@ -47,14 +49,15 @@ static void print_cell(GString *out, const struct column *column, const struct t
 		escape_tsv(out, row->values[column->key]);
 }
 
-static void print_change(GString *out, const struct report *report, const struct row *row)
+static void print_change(GString *out, const struct comparison *comparison, struct change change)
 {
-	enum measure measure = change_measure(report->info, report->baseline->info);
-	const struct side now = { report->info, report->totals };
+	const double figures[] = { change.now - change.before, change.before, change.now };
+	char text[FIGURE_SIZE];
 
-	g_string_append_printf(
-		out, "\t%.2f\t%.2f\t%.2f\t%s", row->change, change_origin(measure, now, row),
-		change_figure_of_row(measure, now, row), change_measure_name(measure));
+	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+		g_string_append_printf(out, "\t%s",
+				       comparison_number(text, comparison, figures[i]));
+	g_string_append_printf(out, "\t%s", comparison_measure_name(comparison));
 }
 
 static void tsv_print(GString *out, const struct report *report)
@@ -70,10 +73,14 @@ static void tsv_print(GString *out, const struct report *report)
 		for (unsigned int i = 0; i < columns.count; i++)
 			print_cell(g_string_append_c(out, '\t'), &columns.at[i], report->totals,
 				   &report->rows[row]);
-		if (report->baseline)
-			print_change(out, report, &report->rows[row]);
+		if (report->comparison)
+			print_change(out, report->comparison, report->rows[row].change);
 		if (report->info->run->has_probes)
 			g_string_append_printf(out, "\t%s", counts_of(report));
+		if (report->comparison)
+			g_string_append_printf(
+				out, "\t%d",
+				diff_is_noise(&report->comparison->diff, report->rows[row].change));
 		g_string_append_c(out, '\n');
 	}
 }

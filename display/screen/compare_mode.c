@@ -3,12 +3,48 @@
 #include "display/screen/time_window.h"
 #include "display/screen/zoom.h"
 
+#define NOTABLE_PERCENT 1.0
+
+/* NULL without --baseline. */
+static const struct baseline_event *recording_of(const struct ui_state *ui)
+{
+	return ui->baseline_events ? &ui->baseline_events[ui->info->index] : NULL;
+}
+
+static const struct event_info *info_before(const struct ui_state *ui)
+{
+	return recording_of(ui) ? recording_of(ui)->info : ui->info;
+}
+
+static struct history *history_before(const struct ui_state *ui, struct history *shown)
+{
+	return recording_of(ui) ? recording_of(ui)->history : shown;
+}
+
+static void drop_results(struct compare_mode *mode)
+{
+	g_clear_pointer(&mode->table, table_free);
+	g_clear_pointer(&mode->tree, call_tree_free);
+	g_clear_pointer(&mode->zoom, g_free);
+}
+
+/* A view may still draw with the comparison, so that stays until the next update. */
+void compare_mode_invalidate(struct ui_state *ui)
+{
+	ui->baseline.outdated = ui->must_update = true;
+}
+
 void compare_mode_drop(struct ui_state *ui)
 {
-	table_free(ui->baseline.table);
-	call_tree_free(ui->baseline.stacks);
-	g_free(ui->baseline.zoom);
-	ui->baseline = (struct compare_mode){};
+	struct compare_mode *mode = &ui->baseline;
+
+	drop_results(mode);
+	comparison_free(mode->comparison);
+	table_free(mode->names[SIDE_NOW]);
+	table_free(mode->names[SIDE_BEFORE]);
+	g_free(mode->warning);
+	*mode = (struct compare_mode){};
+	ui->query.drop_inlined = false;
 }
 
 void compare_mode_toggle(struct ui_state *ui, int unused G_GNUC_UNUSED)
@@ -18,6 +54,7 @@ void compare_mode_toggle(struct ui_state *ui, int unused G_GNUC_UNUSED)
 		compare_mode_drop(ui);
 	} else if (ui->baseline_events) {
 		ui->baseline.marked = true;
+		ui->baseline.query.to = UINT64_MAX;
 	} else if (ui->totals.span) {
 		ui->baseline.marked = true;
 		ui->baseline.query = ui->query;
@@ -27,118 +64,220 @@ void compare_mode_toggle(struct ui_state *ui, int unused G_GNUC_UNUSED)
 	}
 }
 
-const struct baseline_event *compare_mode_baseline_event(const struct ui_state *ui)
+static void set_comparison(struct ui_state *ui, const struct totals *now,
+			   const struct totals *before)
 {
-	return ui->baseline_events ? &ui->baseline_events[ui->info->index] : NULL;
+	struct compare_mode *mode = &ui->baseline;
+
+	comparison_free(mode->comparison);
+	mode->comparison = comparison_new(
+		&(struct comparison_side){ ui->info, *now, mode->names[SIDE_NOW] },
+		&(struct comparison_side){ info_before(ui), *before, mode->names[SIDE_BEFORE] },
+		recording_of(ui) ? recording_of(ui)->path : NULL);
 }
 
-static const struct event_info *baseline_info(const struct ui_state *ui)
+/* ui->query, for the baseline's range and under the baseline's names. */
+static struct query query_before(const struct ui_state *ui)
 {
-	return ui->baseline_events ? compare_mode_baseline_event(ui)->info : ui->info;
-}
-
-struct history *compare_mode_history(const struct ui_state *ui, struct history *shown)
-{
-	return ui->baseline_events ? compare_mode_baseline_event(ui)->history : shown;
-}
-
-enum measure compare_mode_measure(const struct ui_state *ui)
-{
-	return change_measure(ui->info, baseline_info(ui));
-}
-
-double compare_mode_change(const struct ui_state *ui, const struct totals *now,
-			   const struct row *row, const struct totals *before,
-			   const struct row *row_before)
-{
-	enum measure measure = compare_mode_measure(ui);
-
-	return change_figure_of_row(measure, (struct side){ ui->info, now }, row) -
-	       change_figure_of_row(measure, (struct side){ baseline_info(ui), before },
-				    row_before);
-}
-
-struct query compare_mode_query(const struct ui_state *ui)
-{
+	const struct compare_mode *mode = &ui->baseline;
 	struct query query = ui->query;
 
-	query.from = ui->baseline_events ? 0 : ui->baseline.query.from;
-	query.to = ui->baseline_events ? UINT64_MAX : ui->baseline.query.to;
-	query.event = baseline_info(ui)->index;
+	query.from = mode->query.from;
+	query.to = mode->query.to;
+	query.event = info_before(ui)->index;
 	query.children = false;
+	for (enum sort_key key = 0; mode->comparison && key < SORT_KEY_COUNT; key++)
+		query.zoom[key] = diff_name_before(&mode->comparison->diff, key, query.zoom[key]);
 	return query;
 }
 
-static bool is_same_query(const struct compare_mode *baseline, const struct query *query,
+/* A recording is of another run, so its programs and functions may have other names. */
+static void match_names(struct ui_state *ui, struct history *history)
+{
+	struct compare_mode *mode = &ui->baseline;
+	struct query query = query_before(ui);
+
+	g_clear_pointer(&mode->comparison, comparison_free);
+	if (!mode->names[SIDE_BEFORE] || mode->outdated || mode->query.event != query.event) {
+		drop_results(mode);
+		table_free(mode->names[SIDE_BEFORE]);
+		query = diff_names_query(&query);
+		mode->names[SIDE_BEFORE] = query_table(recording_of(ui)->history, &query);
+		mode->outdated = false;
+	}
+	query = diff_names_query(&ui->query);
+	table_free(mode->names[SIDE_NOW]);
+	mode->names[SIDE_NOW] = query_table(history, &query);
+	set_comparison(ui, &ui->totals, &mode->names[SIDE_BEFORE]->totals);
+}
+
+/* The names of an old zoom may have been freed and their addresses reused, hence the text. */
+static bool is_same_query(const struct compare_mode *mode, const struct query *query,
 			  const char *zoom)
 {
-	const struct query *asked = &baseline->query;
+	const struct query *old = &mode->query;
 
-	return baseline->table && !strcmp(baseline->zoom, zoom) && asked->event == query->event &&
-	       sort_order_equal(&asked->sort, &query->sort) &&
-	       asked->filter.hide_kernel == query->filter.hide_kernel &&
-	       asked->filter.hide_user == query->filter.hide_user;
+	return mode->table && !strcmp(mode->zoom, zoom) &&
+	       !memcmp(old->zoom, query->zoom, sizeof(old->zoom)) && old->event == query->event &&
+	       sort_order_equal(&old->sort, &query->sort) &&
+	       old->filter.hide_kernel == query->filter.hide_kernel &&
+	       old->filter.hide_user == query->filter.hide_user;
 }
 
-/* A window is asked again while the history has all of it, since names may still come. */
-static bool renew(struct ui_state *ui, struct history *history)
+/* A window is queried again while the history has all of it, since names may still come. */
+static bool update_table(struct ui_state *ui, struct history *history)
 {
-	struct compare_mode *baseline = &ui->baseline;
+	struct compare_mode *mode = &ui->baseline;
 	g_autofree char *zoom = zoom_describe(ui);
-	struct query query = compare_mode_query(ui);
-	bool kept = is_same_query(baseline, &query, zoom);
+	struct query query = query_before(ui);
+	bool same = is_same_query(mode, &query, zoom);
 	struct table *table;
 
-	if (kept && ui->baseline_events)
+	if (same && recording_of(ui))
 		return true;
-	table = query_table(history, &query);
-	if (!ui->baseline_events &&
-	    (!table->totals.span || (kept && table->totals.span < baseline->table->totals.span))) {
+	table = query_table(history_before(ui, history), &query);
+	if (!recording_of(ui) &&
+	    (!table->totals.span || (same && table->totals.span < mode->table->totals.span))) {
 		table_free(table);
-		return kept;
+		return same;
 	}
-	compare_mode_drop(ui);
-	*baseline = (struct compare_mode){ true, query, table, g_steal_pointer(&zoom), NULL };
+	drop_results(mode);
+	mode->query = query;
+	mode->table = table;
+	mode->zoom = g_steal_pointer(&zoom);
 	return true;
-}
-
-/* A recording may be long, and does not change. */
-static void sum_recorded_stacks(struct ui_state *ui)
-{
-	const struct baseline_event *baseline_event = compare_mode_baseline_event(ui);
-
-	if (!baseline_event || !baseline_event->info->status->stacks || ui->baseline.stacks)
-		return;
-	ui->baseline.stacks = call_tree_new(CALLS_MARK_ENDS);
-	call_tree_add(ui->baseline.stacks, baseline_event->history, &ui->baseline.query);
-}
-
-void compare_mode_invalidate(struct ui_state *ui)
-{
-	g_clear_pointer(&ui->baseline.table, table_free);
-	ui->must_update = true;
 }
 
 void compare_mode_update(struct ui_state *ui, struct history *history)
 {
-	if (!ui->baseline.marked)
+	struct compare_mode *mode = &ui->baseline;
+
+	if (!mode->marked)
 		return;
-	if (change_lacks_objects(ui->info, baseline_info(ui), &ui->query)) {
+	g_clear_pointer(&mode->warning, g_free);
+	if (comparison_lacks_objects(ui->info, info_before(ui), &ui->query)) {
 		compare_mode_drop(ui);
 		ui_notify(ui, "The comparison is off: folded stacks name no objects.");
 		return;
 	}
-	if (renew(ui, compare_mode_history(ui, history))) {
-		if (ui->view->needs_stacks)
-			sum_recorded_stacks(ui);
-		return;
+	if (recording_of(ui)) {
+		ui->query.drop_inlined = recording_of(ui)->drop_inlined;
+		match_names(ui, history);
 	}
-	compare_mode_drop(ui);
-	ui_notify(ui, "The baseline is dropped: --history no longer holds its samples.");
+	if (!update_table(ui, history)) {
+		compare_mode_drop(ui);
+		ui_notify(ui, "The baseline is dropped: --history no longer holds its samples.");
+	} else if (!recording_of(ui)) {
+		set_comparison(ui, &ui->totals, &mode->table->totals);
+	}
 }
 
-void compare_mode_subtract(const struct ui_state *ui, struct table *table)
+struct table *compare_mode_join_table(struct ui_state *ui, struct table *now)
 {
-	if (ui->baseline.marked)
-		change_subtract(table, ui->info, ui->baseline.table, baseline_info(ui));
+	struct compare_mode *mode = &ui->baseline;
+	struct table *joined;
+
+	if (!mode->marked)
+		return now;
+	joined = diff_tables(&mode->comparison->diff, now, mode->table);
+	mode->warning = comparison_describe_few_matches(mode->comparison, "rows", &ui->query.sort);
+	table_free(now);
+	return joined;
+}
+
+struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *history,
+					 const struct call_tree *now, bool inverted)
+{
+	struct compare_mode *mode = &ui->baseline;
+	struct call_tree *joined;
+
+	if (!mode->marked || !info_before(ui)->status->stacks)
+		return NULL;
+	/* A recording may be long, and does not change. */
+	if (!recording_of(ui) || !mode->tree) {
+		const struct query query =
+			recording_of(ui) ? mode->query : window_with_stacks(ui, query_before(ui));
+
+		call_tree_free(mode->tree);
+		mode->tree = call_tree_new(now->flags);
+		call_tree_add(mode->tree, history_before(ui, history), &query);
+		call_tree_name_jit(mode->tree);
+	}
+	if (!recording_of(ui) && !mode->tree->totals.span)
+		return NULL;
+	if (!recording_of(ui))
+		set_comparison(ui, &now->totals, &mode->tree->totals);
+	joined = diff_trees(&mode->comparison->diff, now, mode->tree, inverted);
+	mode->warning = comparison_describe_few_matches(mode->comparison, "frames", NULL);
+	return joined;
+}
+
+/* The rows borrow their names. */
+static struct row *rows_of(const struct task_table *tasks,
+			   struct row (*identify)(const struct row *))
+{
+	struct row *rows = g_new(struct row, tasks->count + 1);
+
+	for (size_t i = 0; i < tasks->count; i++) {
+		rows[i] = identify(&tasks->members[i].row);
+		rows[i].self = tasks->members[i].row.self;
+		rows[i].cpu_time = tasks->members[i].row.cpu_time;
+	}
+	return rows;
+}
+
+static void join_tasks(struct diff *diff, struct task_table *now, const struct task_table *before,
+		       struct row (*identify)(const struct row *row))
+{
+	g_autofree struct row *rows = rows_of(now, identify);
+	g_autofree struct row *old_rows = rows_of(before, identify);
+	g_autoptr(GHashTable) index = g_hash_table_new(row_hash, row_equal);
+	struct table *joined =
+		diff_tables(diff, &(struct table){ .rows = rows, .count = now->count },
+			    &(struct table){ .rows = old_rows, .count = before->count });
+
+	for (size_t i = 0; i < joined->count; i++)
+		g_hash_table_add(index, &joined->rows[i]);
+	for (size_t i = 0; i < now->count; i++) {
+		const struct row *row = g_hash_table_lookup(index, &rows[i]);
+
+		if (row)
+			now->members[i].row.change = row->change;
+	}
+	table_free(joined);
+}
+
+bool compare_mode_join_tasks(struct ui_state *ui, struct history *history, struct task_table *now,
+			     enum task_level level, struct row (*identify)(const struct row *row))
+{
+	static const struct sort_order by_id = { { SORT_PID }, .count = 1 };
+	struct compare_mode *mode = &ui->baseline;
+	const struct query query = query_before(ui);
+	struct task_table *before;
+	bool held;
+
+	if (!mode->marked)
+		return false;
+	before = query_task_table(history_before(ui, history), &query, level);
+	held = recording_of(ui) || before->totals.span;
+	if (held && !recording_of(ui))
+		set_comparison(ui, &now->totals, &before->totals);
+	if (held)
+		join_tasks(&mode->comparison->diff, now, before, identify);
+	mode->warning = comparison_describe_few_matches(mode->comparison, "tasks",
+							level == TASKS_CGROUPS ? NULL : &by_id);
+	task_table_free(before);
+	return held;
+}
+
+enum style compare_mode_style(const struct ui_state *ui, struct change change)
+{
+	const struct comparison *comparison = ui->baseline.comparison;
+
+	if (diff_is_noise(&comparison->diff, change))
+		return STYLE_FAINT;
+	if (change.now == change.before ||
+	    !comparison_reaches_limit(comparison, change, NOTABLE_PERCENT))
+		return STYLE_PLAIN;
+	return change.now > change.before ? STYLE_HOT : STYLE_FALLEN;
 }

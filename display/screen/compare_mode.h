@@ -1,34 +1,34 @@
 /*
- * A baseline is an earlier window that the present one is compared with, row by row. Its table
- * outlives its place in the history for as long as the question stays the same. With
- * --baseline, it is that recording in place of a window. Display thread.
+ * In compare mode, the views show each figure's change from a baseline: a window that the user has
+ * marked with `b`, or the recording of --baseline. A marked window's table outlives its samples in
+ * the history, for as long as the sort keys and filters stay the same. Display thread.
  */
 #pragma once
 
 #include "display/screen/ui_state.h"
+#include "live/query/task_table.h"
 
 void compare_mode_toggle(struct ui_state *ui, int unused);
 void compare_mode_drop(struct ui_state *ui);
 
-/* Brings it up to the scene's question, or drops it and says why. */
+/* Before a view's update. Follows ui->query, or else ends the mode and says why. */
 void compare_mode_update(struct ui_state *ui, struct history *history);
-
-/* After that, if one is marked: sets the change of each row, and adds those that have vanished. */
-void compare_mode_subtract(const struct ui_state *ui, struct table *table);
 
 /* The recording has got new names. */
 void compare_mode_invalidate(struct ui_state *ui);
 
-/* NULL without --baseline. */
-const struct baseline_event *compare_mode_baseline_event(const struct ui_state *ui);
+/* Takes over the table of ui->query. In compare mode, returns its diff in its place. */
+struct table *compare_mode_join_table(struct ui_state *ui, struct table *now);
 
-/* The recording's, or else `shown`. */
-struct history *compare_mode_history(const struct ui_state *ui, struct history *shown);
+/* A new tree with both sides; NULL outside compare mode, or if the baseline has no stacks. */
+struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *history,
+					 const struct call_tree *now, bool inverted);
 
-enum measure compare_mode_measure(const struct ui_state *ui);
-double compare_mode_change(const struct ui_state *ui, const struct totals *now,
-			   const struct row *row, const struct totals *before,
-			   const struct row *row_before);
+/*
+ * Sets the change of each task, which it matches by what identify() gives. False outside compare
+ * mode, or if the history no longer has the baseline.
+ */
+bool compare_mode_join_tasks(struct ui_state *ui, struct history *history, struct task_table *now,
+			     enum task_level level, struct row (*identify)(const struct row *row));
 
-/* The scene's question, asked of the baseline's range. */
-struct query compare_mode_query(const struct ui_state *ui);
+enum style compare_mode_style(const struct ui_state *ui, struct change change);

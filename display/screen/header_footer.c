@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "display/screen/compare_mode.h"
 #include "display/screen/key_bindings.h"
 #include "display/screen/time_bar.h"
 #include "display/screen/widgets/status_line.h"
@@ -154,14 +153,16 @@ static void add_tabs(struct status_line *line, const struct ui_state *ui, bool s
 
 static void add_baseline(struct status_line *line, const struct ui_state *ui)
 {
-	const struct baseline_event *baseline_event = compare_mode_baseline_event(ui);
-	g_autofree char *name = baseline_event ? g_path_get_basename(baseline_event->path) : NULL;
+	const struct comparison *comparison = ui->baseline.comparison;
+	g_autofree char *name = comparison->path ? g_path_get_basename(comparison->path) : NULL;
+	bool by_time = comparison->measure == MEASURE_CPU || comparison->measure == MEASURE_RATE;
 
 	if (name)
-		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "against %s%s", name,
-				compare_mode_measure(ui) == MEASURE_SHARE ? " by share" : "");
-	else if (ui->baseline.table)
-		add_clock(line, ui, "against", ui->baseline.table->totals.wall_time);
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "against %s%s%s", name,
+				by_time ? "" : " by ",
+				by_time ? "" : comparison_measure_name(comparison));
+	else
+		add_clock(line, ui, "against", comparison->sides[SIDE_BEFORE].totals.wall_time);
 }
 
 static void add_list(struct status_line *line, const char *name, char **list)
@@ -180,7 +181,7 @@ static void add_filters(struct status_line *line, const struct ui_state *ui)
 				zoom);
 		status_line_bind(line, INPUT_ESCAPE);
 	}
-	if (ui->baseline.marked && ui->view->compares)
+	if (ui->baseline.comparison && ui->view->compares)
 		add_baseline(line, ui);
 	add_list(line, "comms", ui->query.filter.comms);
 	add_list(line, "dsos", ui->query.filter.dsos);
@@ -327,6 +328,18 @@ static void note_input(const struct ui_state *ui, GPtrArray *lines, int width)
 	}
 }
 
+static void note_comparison(const struct ui_state *ui, GPtrArray *lines, int width)
+{
+	g_autofree char *renames = comparison_describe_renames(ui->baseline.comparison);
+
+	if (ui->baseline.warning)
+		wrap_text(lines, width, ui->baseline.warning);
+	if (renames)
+		wrap_text(lines, width, renames);
+	if (ui->query.drop_inlined)
+		wrap_text(lines, width, BASELINE_DROPS_INLINED);
+}
+
 /* Returns how many lines it took, of `room`, above line `end`. */
 static int draw_notes(const struct ui_state *ui, struct grid *grid, int end, int room)
 {
@@ -345,6 +358,8 @@ static int draw_notes(const struct ui_state *ui, struct grid *grid, int end, int
 						       : "The target has ended.");
 	if (ui->settings->input && ui->timeline)
 		note_input(ui, lines, grid->width);
+	if (ui->baseline.comparison && ui->view->compares)
+		note_comparison(ui, lines, grid->width);
 	if (idle)
 		wrap_text(lines, grid->width, idle);
 	if (info->status->shortfall)

@@ -85,7 +85,7 @@ static int64_t print_stacks(const struct saving *saving)
 	call_tree_add(stacks, saving->history, &query);
 	saving->format->print_run(saving->text,
 				  &(struct stack_report){ &saving->settings, saving->info, stacks,
-							  filter, saving->search, NULL });
+							  filter, .search = saving->search });
 	end = stacks->totals.wall_time;
 	call_tree_free(stacks);
 	return end;

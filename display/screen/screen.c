@@ -244,7 +244,7 @@ int screen_run(const struct settings *settings, GError **error)
 		return EXIT_FAILURE;
 	screen.signals = signals_open(taken, error);
 	if (screen.signals >= 0) {
-		if (baseline_read(settings, screen.signals, &screen.baseline, error))
+		if (baseline_open(settings, screen.signals, &screen.baseline, error))
 			screen.session =
 				exporters_start_session(settings, &screen.exporters, error);
 		if (screen.session)

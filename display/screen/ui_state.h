@@ -10,12 +10,20 @@
 #include "live/query/diagnostics.h"
 #include "live/query/timeline.h"
 
+/* See compare_mode.h. */
 struct compare_mode {
 	bool marked;
-	struct query query; /* that `table` answers */
+	struct comparison *comparison; /* for the view's figures; NULL until the next update */
+	char *warning;		       /* about the view's last join, or NULL */
+
+	struct query query; /* that `table` and `tree` are the results of */
+	char *zoom;	    /* its zoom, in words */
 	struct table *table;
-	char *zoom;		  /* as described then */
-	struct call_tree *stacks; /* of a recording, once a view has needed its stacks */
+	struct call_tree *tree; /* NULL until a view needs stacks */
+
+	/* Only with --baseline. */
+	struct table *names[SIDE_COUNT];
+	bool outdated;
 };
 
 struct ui_state {

@@ -1,6 +1,5 @@
 #include "display/text/columns.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "config/base/spelling.h"
@@ -170,14 +169,25 @@ void columns_choose_for_programs(struct columns *columns, const struct settings 
 	choose(columns, settings, info, FOR_PROGRAMS);
 }
 
-void columns_lead_with_change(struct columns *columns, enum measure measure, bool sides)
+void columns_lead_with_change(struct columns *columns, const struct comparison *comparison,
+			      bool short_of_room)
 {
-	size_t count = sides ? G_N_ELEMENTS(changes) : 1;
+	const struct columns plain = *columns;
 
-	memmove(columns->at + count, columns->at, columns->count * sizeof(columns->at[0]));
-	memcpy(columns->at, changes, count * sizeof(changes[0]));
-	columns->count += count;
-	columns->measure = measure;
+	memcpy(columns->at, changes, sizeof(changes));
+	columns->count = G_N_ELEMENTS(changes);
+	columns->comparison = comparison;
+	for (const struct column *column = plain.at; column < plain.at + plain.count; column++)
+		if (!short_of_room || (column->unit != UNIT_CPU && column->unit != UNIT_RATE))
+			columns->at[columns->count++] = *column;
+}
+
+/* What a column of a comparison sorts by. */
+static double compared_figure(const struct column *column, const struct row *row)
+{
+	if (column->unit == UNIT_CHANGE)
+		return change_size(row->change);
+	return column->unit == UNIT_NOW ? row->change.now : row->change.before;
 }
 
 const char *columns_cell(const struct columns *columns, unsigned int index,
@@ -185,21 +195,16 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 			 char figure[FIGURE_SIZE])
 {
 	const struct column *column = &columns->at[index];
-	const struct side now = { columns->info, totals };
-	enum measure measure = columns->measure;
 	double percent;
 
 	if (column->unit == UNIT_NAME)
 		return row->values[column->key];
 	if (column->unit == UNIT_CHANGE)
-		return change_format(figure, measure, row->change, columns->decimals);
-	if (column->unit == UNIT_BEFORE)
-		return change_format_figure(figure, measure, change_origin(measure, now, row),
-					    columns->decimals);
-	if (column->unit == UNIT_NOW)
-		return change_format_figure(figure, measure,
-					    change_figure_of_row(measure, now, row),
-					    columns->decimals);
+		return comparison_change(figure, columns->comparison, row->change,
+					 columns->decimals);
+	if (column->unit == UNIT_BEFORE || column->unit == UNIT_NOW)
+		return comparison_figure(figure, columns->comparison, compared_figure(column, row),
+					 columns->decimals);
 	if (column->unit == UNIT_RATE)
 		return figures_fixed(figure, figures_per_second(totals, column->amount(row)), 1,
 				     "");
@@ -228,8 +233,9 @@ int column_compare(const struct column *column, const struct row *a, const struc
 	const char *left = a->values[column->key], *right = b->values[column->key];
 	long first, second;
 
-	if (column->unit == UNIT_CHANGE)
-		return (fabs(a->change) < fabs(b->change)) - (fabs(a->change) > fabs(b->change));
+	if (column->unit != UNIT_NAME && !column->amount)
+		return (compared_figure(column, a) < compared_figure(column, b)) -
+		       (compared_figure(column, a) > compared_figure(column, b));
 	if (column->unit != UNIT_NAME)
 		return (column->amount(a) < column->amount(b)) -
 		       (column->amount(a) > column->amount(b));

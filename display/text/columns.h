@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "display/text/change.h"
+#include "display/text/comparison.h"
 
 #define COLUMNS_MAX (9 + SORT_KEY_COUNT)
 
@@ -34,7 +34,7 @@ struct columns {
 	unsigned int count;
 	unsigned int decimals;
 	const struct event_info *info;
-	enum measure measure; /* of a change */
+	const struct comparison *comparison; /* or NULL */
 };
 
 void columns_choose(struct columns *columns, const struct settings *settings,
@@ -44,8 +44,9 @@ void columns_choose(struct columns *columns, const struct settings *settings,
 void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
 				 const struct event_info *info);
 
-/* With `sides`, the two figures that it is the difference of follow it. */
-void columns_lead_with_change(struct columns *columns, enum measure measure, bool sides);
+/* Puts Change, Before and Now first. If room is short, Now takes the place of CPU and Rate/s. */
+void columns_lead_with_change(struct columns *columns, const struct comparison *comparison,
+			      bool short_of_room);
 
 /* The cell's text: a figure, written to `figure`, or a name that is still to be escaped. */
 const char *columns_cell(const struct columns *columns, unsigned int index,

@@ -101,14 +101,15 @@ bool figures_reach_limits(const struct settings *settings, const struct totals *
 {
 	uint64_t weight = figures_have_children(settings) ? row->children : row->self;
 
-	if (settings->baseline && settings->output.batch)
-		return fabs(row->change) >= settings->rows.percent_limit;
 	return row->samples >= settings->rows.min_samples &&
 	       figures_percent(weight, totals->weight) >= settings->rows.percent_limit;
 }
 
 char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit)
 {
+	/* What rounds to zero has no sign. */
+	if (signbit(value) && -value * pow(10, decimals) <= 0.5)
+		value = 0;
 	snprintf(text, FIGURE_SIZE, "%.*f%s", decimals, value, unit);
 	return text;
 }

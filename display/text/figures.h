@@ -43,7 +43,7 @@ double figures_complete_stacks(const struct totals *totals);
 
 bool figures_have_children(const struct settings *settings);
 
-/* Whether the row passes --percent-limit and -f. A report that compares limits the change. */
+/* Whether the row passes --percent-limit and -f. */
 bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
 			  const struct row *row);
 

@@ -1,7 +1,5 @@
 #include "display/text/hierarchy.h"
 
-#include <math.h>
-
 #include "display/text/omitted_rows.h"
 
 struct nesting {
@@ -52,7 +50,8 @@ static void group_add(struct group *group, const struct row *row)
 	sums->self += row->self;
 	sums->cpu_time += row->cpu_time;
 	sums->children = MAX(sums->self, MAX(sums->children, row->children));
-	sums->change += row->change;
+	sums->change.before += row->change.before;
+	sums->change.now += row->change.now;
 	if (row->kind != sums->kind)
 		sums->kind = FRAME_NATIVE;
 }
@@ -120,8 +119,8 @@ static int compare_lines(const void *left, const void *right)
 	const struct row *a = &(*(struct hierarchy_line *const *)left)->sums;
 	const struct row *b = &(*(struct hierarchy_line *const *)right)->sums;
 
-	if (fabs(a->change) != fabs(b->change))
-		return fabs(a->change) < fabs(b->change) ? 1 : -1;
+	if (change_size(a->change) != change_size(b->change))
+		return change_size(a->change) < change_size(b->change) ? 1 : -1;
 	return compare_weights(a, b) ?: (a->children < b->children) - (a->children > b->children);
 }
 
@@ -147,7 +146,8 @@ static void keep_only(GArray *lines, unsigned int level, const GPtrArray *chosen
 }
 
 struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *settings,
-				   const struct totals *totals, size_t limit)
+				   const struct totals *totals, const struct comparison *comparison,
+				   size_t limit)
 {
 	struct omitted_rows omitted = {};
 
@@ -159,7 +159,7 @@ struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *setting
 				&g_array_index(lines, struct hierarchy_line, i);
 
 			if (line->level == level &&
-			    figures_reach_limits(settings, totals, &line->sums))
+			    row_reaches_limits(settings, totals, comparison, &line->sums))
 				g_ptr_array_add(chosen, line);
 		}
 		if (limit && chosen->len > limit) {

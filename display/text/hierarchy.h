@@ -33,7 +33,8 @@ GArray *hierarchy_nest(const struct row *const *rows, size_t count, const struct
  * (0 for no limit), each with the lines nested in it. No sum changes. Returns the leaves that went.
  */
 struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *settings,
-				   const struct totals *totals, size_t limit);
+				   const struct totals *totals, const struct comparison *comparison,
+				   size_t limit);
 
 /* Like columns_cell(), but empty for another level's name and for a figure that has no sum. */
 const char *hierarchy_cell(const struct columns *columns, unsigned int index,

@@ -33,8 +33,9 @@ struct query {
 	/* Only this task, CPU, cgroup or dso, by key. Each is NULL or an interned GRefString. */
 	const char *zoom[SORT_KEY_COUNT];
 	struct sort_order sort;
-	size_t limit;  /* on a table's rows; 0 for none */
-	bool children; /* callers get rows too */
+	size_t limit;	   /* on a table's rows; 0 for none */
+	bool children;	   /* callers get rows too */
+	bool drop_inlined; /* inlined functions count as the function that they are in */
 };
 
 static inline bool query_needs_lines(const struct query *query)
@@ -70,8 +71,10 @@ struct totals {
 	uint64_t throttled;
 	uint64_t unwatched; /* nanoseconds that a probe was out, which makes the counts estimates */
 	uint64_t thinned;   /* of the samples: waits whose stacks were not taken */
-	uint64_t lost_tracking; /* records of mappings, names, forks and exits */
-	uint64_t exits;		/* of threads */
+	uint64_t lost_tracking;	 /* records of mappings, names, forks and exits */
+	uint64_t exits;		 /* of threads */
+	uint64_t command_starts; /* see struct slice */
+	uint64_t command_ends;
 	uint64_t stacks[STACK_END_COUNT];
 	uint64_t partial; /* the weight with partial stacks; a long wait is a sample only once */
 	uint64_t idle;	  /* nanoseconds of hidden idle waits, of the tasks that pass the filter */
@@ -80,14 +83,25 @@ struct totals {
 	double own_cpu;		  /* ktop's own, 1 for one core */
 };
 
+/* A figure in a baseline, and now. Those of several rows add up. */
+struct change {
+	double before;
+	double now;
+};
+
+static inline double change_size(struct change change)
+{
+	return change.now > change.before ? change.now - change.before : change.before - change.now;
+}
+
 struct row {
 	const char *values[SORT_KEY_COUNT]; /* by key; NULL for a key that is not in the query */
 	enum frame_kind kind;
 	uint64_t samples;
 	uint64_t self;
-	uint64_t cpu_time; /* of its self */
-	uint64_t children; /* includes self; a stack counts once however often it recurses */
-	double change;	   /* 0; for whoever compares two tables */
+	uint64_t cpu_time;    /* of its self */
+	uint64_t children;    /* includes self; a stack counts once however often it recurses */
+	struct change change; /* of its self; set by diff_tables() */
 };
 
 /* By their values, for a GHashTable. */

@@ -6,7 +6,7 @@ const LINE = 18; // pixels
 const THINNEST = 1; // a narrower frame is painted together with its narrow neighbours
 const ROOT = 0;
 const KIND_NAMES = { user: "user", kernel: "kernel", jit: "JIT", inlined: "inlined" };
-const CHANGE_UNITS = { cpu: "%", rate: "/s", share: " points" };
+const UNITS = { cpu: "%", rate: "/s", share: "%" };
 const NOTABLE_CHANGE = 0.1; // as a part of the frame itself
 const [RED, BLUE] = [2, 212];
 
@@ -75,9 +75,21 @@ const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(2) + "
 const duration = nanoseconds => nanoseconds < 1e9 ?
 	`${(nanoseconds / 1e6).toFixed(3)} ms` : `${(nanoseconds / 1e9).toFixed(3)} s`;
 
-const figureOf = node =>
-	(profile.baseline.measure === "cpu" ? tree.time : tree.total)[node] * profile.baseline.now;
-const changeOf = node => figureOf(node) - profile.baseline.totals[node] * profile.baseline.before;
+const figureOf = node => (profile.baseline.timed ? tree.time : tree.total)[node] * profile.baseline.now;
+const figureBefore = node => profile.baseline.totals[node] * profile.baseline.before;
+const changeOf = node => figureOf(node) - figureBefore(node);
+const isNoise = node => profile.baseline.withinNoise[node] === "1";
+
+function describeChange(node) {
+	const { measure, timed } = profile.baseline;
+	const unit = UNITS[measure] ?? (timed ? " s" : "");
+	const format = figure => figure.toFixed(measure !== "total" ? 1 : timed ? 3 : 0);
+	const size = format(Math.abs(changeOf(node)));
+
+	return `${format(figureBefore(node))}${unit} before, ${format(figureOf(node))}${unit} now, ` +
+	       `change ${changeOf(node) < 0 && +size ? "-" : "+"}${size}` +
+	       (measure === "share" ? " points" : unit) + (isNoise(node) ? " (within noise)" : "");
+}
 
 function describe(node) {
 	const frame = frameOf(node);
@@ -94,8 +106,7 @@ function describe(node) {
 		figures.push(`${(tree.time[node] * profile.cpu).toFixed(1)}% of a ` +
 			     (profile.time ? "thread" : profile.cpuEstimated ? "CPU (estimate)" : "CPU"));
 	if (profile.baseline)
-		figures.push(`change ${changeOf(node) < 0 ? "" : "+"}${changeOf(node).toFixed(1)}` +
-			     CHANGE_UNITS[profile.baseline.measure]);
+		figures.push(describeChange(node));
 	if (view.zoomed !== ROOT && tree.depth[node] > tree.depth[view.zoomed])
 		figures.push(`${percent(total, tree.total[view.zoomed])} of the zoom`);
 	return {
@@ -174,7 +185,7 @@ function colourOfChange(node) {
 	const part = changeOf(node) / figureOf(node);
 	const strength = Math.min(0.4 + Math.abs(part), 1.2);
 
-	if (!(Math.abs(part) >= NOTABLE_CHANGE))
+	if (!(Math.abs(part) >= NOTABLE_CHANGE) || isNoise(node))
 		return rule;
 	return `hsl(${part > 0 ? RED : BLUE}, ${saturation * strength}%, ${+lightness}%)`;
 }

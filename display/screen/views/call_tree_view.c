@@ -1,9 +1,15 @@
 /* The call tree view: all stacks of the window as an outline that opens and closes. */
-
 #include "display/screen/compare_mode.h"
-#include "display/screen/ui_state.h"
-#include "display/screen/views/stack_tree.h"
+#include "display/screen/views/window_tree.h"
 #include "display/screen/widgets/shorten_name.h"
+
+/* Figures end at these columns. A comparison has three in place of Self. */
+#define TOTAL_END 6
+#define SELF_END 14
+#define CHANGE_END 16
+#define BEFORE_END 25
+#define NOW_END 34
+#define GAP 2
 
 enum tree_view_action {
 	TREE_VIEW_TOGGLE,
@@ -15,25 +21,21 @@ enum tree_view_action {
 	TREE_VIEW_INVERT,
 };
 
-#define TOTAL_END 6
-#define SELF_END 14
-#define NAME_START 16
-
 /* A node, or the line that stands for it and its lighter siblings. */
 struct line {
-	const struct stack_node *node;
+	uint32_t node;
 	unsigned int folded; /* how many it stands for, or 0 */
 	uint64_t weight;
 };
 
 struct tree_view {
-	struct stack_tree *tree;
+	struct window_tree tree;
 	bool inverted;
 	GHashTable *open; /* paths */
 	GArray *lines;
 	double least; /* the weight of the threshold */
 	struct list_cursor cursor;
-	uint64_t followed; /* a path; 0 stays at the top */
+	uint64_t followed; /* the path that the cursor stays on; 0 keeps it at the top */
 };
 
 static struct tree_view *state_of(const struct ui_state *ui)
@@ -43,11 +45,11 @@ static struct tree_view *state_of(const struct ui_state *ui)
 
 static void tree_view_init(void *state, const struct ui_state *ui)
 {
-	const struct settings *settings = ui->settings;
+	const struct graph_settings *graph = &ui->settings->graph;
 	struct tree_view *view = state;
 
 	view->open = g_hash_table_new(NULL, NULL);
-	view->inverted = settings->graph.order_given && settings->graph.order == GRAPH_CALLEE_FIRST;
+	view->inverted = graph->order_given && graph->order == GRAPH_CALLEE_FIRST;
 	view->lines = g_array_new(false, false, sizeof(struct line));
 }
 
@@ -57,13 +59,46 @@ static void tree_view_clear(void *state)
 
 	g_array_unref(view->lines);
 	g_hash_table_unref(view->open);
-	stack_tree_free(view->tree);
+	window_tree_clear(&view->tree);
+}
+
+static uint32_t parent_of(const struct tree_view *view, uint32_t node)
+{
+	return call_tree_parent(view->tree.calls, node);
+}
+
+/* These two give CALL_ROOT in place of a node that has no weight, as all later siblings have none.
+ */
+static uint32_t first_child(const struct tree_view *view, uint32_t node)
+{
+	node = call_tree_first_child(view->tree.calls, node);
+	return window_tree_weight(&view->tree, node) ? node : CALL_ROOT;
+}
+
+static uint32_t next_sibling(const struct tree_view *view, uint32_t node)
+{
+	node = call_tree_next_sibling(view->tree.calls, node);
+	return window_tree_weight(&view->tree, node) ? node : CALL_ROOT;
+}
+
+static uint64_t self_of(const struct tree_view *view, uint32_t node)
+{
+	const struct call_tree *calls = view->tree.calls;
+
+	return call_tree_matched(calls, node) ? call_tree_self(calls, node, SIDE_NOW)->weight : 0;
+}
+
+static bool is_heavy(const struct tree_view *view, uint32_t node)
+{
+	return (double)window_tree_weight(&view->tree, node) >= view->least;
 }
 
 /* The folded line under a node goes by the complement of that node's path. */
-static uint64_t path_of(const struct line *line)
+static uint64_t path_of(const struct tree_view *view, const struct line *line)
 {
-	return line->folded ? ~line->node->parent->path : line->node->path;
+	const uint64_t *paths = view->tree.paths;
+
+	return line->folded ? ~paths[parent_of(view, line->node)] : paths[line->node];
 }
 
 static bool is_open(const struct tree_view *view, uint64_t path)
@@ -81,27 +116,25 @@ static void set_open(struct tree_view *view, uint64_t path, bool open)
 
 static void add_line(struct tree_view *view, struct line line)
 {
-	if (path_of(&line) == view->followed)
+	if (path_of(view, &line) == view->followed)
 		view->cursor.index = view->lines->len;
 	g_array_append_val(view->lines, line);
 }
 
-static void list_children(struct tree_view *view, const struct stack_node *node)
+static void list_children(struct tree_view *view, uint32_t node)
 {
-	const struct stack_node *child = stack_tree_children(view->tree, node);
-	bool shows_all = is_open(view, ~node->path) || (double)node->weight < view->least;
+	bool shows_all = is_open(view, ~view->tree.paths[node]) || !is_heavy(view, node);
+	uint32_t child = first_child(view, node);
 	struct line rest;
 
-	for (; child && child->weight && (shows_all || (double)child->weight >= view->least);
-	     child = child->next_sibling) {
-		add_line(view, (struct line){ child, 0, child->weight });
-		if (is_open(view, child->path))
+	for (; child && (shows_all || is_heavy(view, child)); child = next_sibling(view, child)) {
+		add_line(view, (struct line){ child, 0, window_tree_weight(&view->tree, child) });
+		if (is_open(view, view->tree.paths[child]))
 			list_children(view, child);
 	}
-	for (rest = (struct line){ .node = child }; child && child->weight;
-	     child = child->next_sibling) {
+	for (rest = (struct line){ .node = child }; child; child = next_sibling(view, child)) {
 		rest.folded++;
-		rest.weight += child->weight;
+		rest.weight += window_tree_weight(&view->tree, child);
 	}
 	if (rest.folded)
 		add_line(view, rest);
@@ -112,7 +145,7 @@ static void arrange(struct tree_view *view)
 	g_array_set_size(view->lines, 0);
 	if (!view->followed)
 		view->cursor.index = 0;
-	list_children(view, &view->tree->root);
+	list_children(view, CALL_ROOT);
 	view->cursor.index = MAX(MIN(view->cursor.index, (int)view->lines->len - 1), 0);
 }
 
@@ -126,13 +159,21 @@ static const struct line *selected(const struct tree_view *view)
 	return view->lines->len ? line_at(view, view->cursor.index) : NULL;
 }
 
+static bool location_matches(const struct location *location, const void *wanted)
+{
+	return location->kind != FRAME_ROOT &&
+	       (search_matches(location->symbol, wanted) ||
+		(location->dso && search_matches(location->dso, wanted)));
+}
+
 static void tree_view_search(struct ui_state *ui)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	struct tree_view *view = state_of(ui);
 
-	stack_tree_filter(view->tree, wanted);
-	view->least = ui->settings->graph.threshold / 100 * (double)view->tree->root.weight;
+	call_tree_sum(view->tree.calls, CALLS_BY_WEIGHT, *wanted ? location_matches : NULL, wanted);
+	view->least = ui->settings->graph.threshold / 100 *
+		      (double)window_tree_weight(&view->tree, CALL_ROOT);
 	arrange(view);
 }
 
@@ -140,32 +181,30 @@ static void tree_view_update(struct ui_state *ui, struct history *history)
 {
 	struct tree_view *view = state_of(ui);
 
-	stack_tree_free(view->tree);
-	view->tree =
-		stack_tree_new(ui, history, view->inverted ? STACKS_INVERTED : STACKS_BY_WEIGHT);
+	window_tree_update(&view->tree, ui, history, view->inverted);
 	tree_view_search(ui);
 }
 
-static void open_heavy(struct tree_view *view, const struct stack_node *node)
+static void open_heavy(struct tree_view *view, uint32_t node)
 {
-	for (node = stack_tree_children(view->tree, node);
-	     node && node->weight && (double)node->weight >= view->least;
-	     node = node->next_sibling) {
-		set_open(view, node->path, true);
+	for (node = first_child(view, node); node && is_heavy(view, node);
+	     node = next_sibling(view, node)) {
+		set_open(view, view->tree.paths[node], true);
 		open_heavy(view, node);
 	}
 }
 
-/* It ends where most of the weight stops. */
-static uint64_t open_hot_path(struct tree_view *view, const struct stack_node *node)
+/* It ends where most of the weight stops. Returns the path of that node. */
+static uint64_t open_hot_path(struct tree_view *view, uint32_t node)
 {
-	for (; stack_tree_children(view->tree, node) && node->first_child->weight > node->ending;
-	     node = node->first_child) {
-		set_open(view, node->path, true);
-		if ((double)node->first_child->weight < view->least)
-			set_open(view, ~node->path, true);
+	for (uint32_t child; (child = first_child(view, node)) &&
+			     window_tree_weight(&view->tree, child) > self_of(view, node);
+	     node = child) {
+		set_open(view, view->tree.paths[node], true);
+		if (!is_heavy(view, child))
+			set_open(view, ~view->tree.paths[node], true);
 	}
-	return node->path;
+	return view->tree.paths[node];
 }
 
 static void tree_view_act(struct ui_state *ui, int action)
@@ -176,21 +215,22 @@ static void tree_view_act(struct ui_state *ui, int action)
 
 	if (!line)
 		return;
-	view->followed = path = path_of(line);
+	view->followed = path = path_of(view, line);
 	if (action == TREE_VIEW_OPEN_ALL) {
-		open_heavy(view, &view->tree->root);
+		open_heavy(view, CALL_ROOT);
 	} else if (action == TREE_VIEW_CLOSE_ALL || action == TREE_VIEW_INVERT) {
 		g_hash_table_remove_all(view->open);
 		view->inverted ^= action == TREE_VIEW_INVERT;
 		ui->must_update |= action == TREE_VIEW_INVERT;
 		view->followed = 0;
-	} else if (action == TREE_VIEW_CLOSE && !(line->node->first_child && is_open(view, path))) {
-		view->followed = line->node->depth > 1 ? line->node->parent->path : path;
+	} else if (action == TREE_VIEW_CLOSE &&
+		   !(first_child(view, line->node) && is_open(view, path))) {
+		view->followed = view->tree.paths[parent_of(view, line->node)] ?: path;
 	} else if (action == TREE_VIEW_HOT_PATH && !line->folded) {
 		view->followed = open_hot_path(view, line->node);
 	} else {
 		set_open(view, path, action == TREE_VIEW_OPEN || !is_open(view, path));
-		view->followed = line->node->path;
+		view->followed = view->tree.paths[line->node];
 	}
 	arrange(view);
 }
@@ -205,10 +245,12 @@ static void tree_view_toggle_shares(struct ui_state *ui, int unused G_GNUC_UNUSE
 	ui->settings->graph.style = is_fractal(ui) ? GRAPH_GRAPH : GRAPH_FRACTAL;
 }
 
-static void put_share(const struct ui_state *ui, struct grid *grid, int end, int y,
-		      const struct stack_node *parent, uint64_t weight)
+static void put_share(const struct ui_state *ui, struct grid *grid, int end, int y, uint32_t parent,
+		      uint64_t weight)
 {
-	uint64_t whole = is_fractal(ui) && parent->parent ? parent->weight : ui->totals.weight;
+	uint64_t whole = is_fractal(ui) && parent != CALL_ROOT
+				 ? window_tree_weight(&state_of(ui)->tree, parent)
+				 : ui->totals.weight;
 	char figure[FIGURE_SIZE];
 
 	figures_fixed(figure, figures_percent(weight, whole), 1, "%");
@@ -216,30 +258,34 @@ static void put_share(const struct ui_state *ui, struct grid *grid, int end, int
 		grid_put_right(grid, end, y, ui_share_style(ui, weight), figure);
 }
 
-/* A filtered line cannot tell which of the baseline's stacks would have matched below it. */
-static bool is_compared(const struct ui_state *ui)
+static void put_change(const struct ui_state *ui, struct grid *grid, int y, uint32_t node)
 {
-	return state_of(ui)->tree->compared && !ui->search->len;
-}
-
-static void put_change(const struct ui_state *ui, struct grid *grid, int y,
-		       const struct stack_node *node)
-{
+	const struct comparison *comparison = ui->baseline.comparison;
+	struct change change = diff_node_change(&comparison->diff, state_of(ui)->tree.calls, node);
 	char figure[FIGURE_SIZE];
 
-	change_format(figure, compare_mode_measure(ui),
-		      stack_tree_change(state_of(ui)->tree, ui, node), 1);
-	grid_put_right(grid, SELF_END, y, STYLE_PLAIN, figure);
+	grid_put_right(grid, CHANGE_END, y, compare_mode_style(ui, change),
+		       comparison_change(figure, comparison, change, 1));
+	grid_put_right(grid, BEFORE_END, y, STYLE_PLAIN,
+		       comparison_figure(figure, comparison, change.before, 1));
+	grid_put_right(grid, NOW_END, y, STYLE_PLAIN,
+		       comparison_figure(figure, comparison, change.now, 1));
+}
+
+static int name_start(const struct tree_view *view)
+{
+	return (view->tree.compared ? NOW_END : SELF_END) + GAP;
 }
 
 static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int hidden_depth,
 		      const struct line *line)
 {
 	const struct tree_view *view = state_of(ui);
-	const struct stack_node *node = line->node;
-	int x = NAME_START + MAX(node->depth - 1 - hidden_depth, 0);
+	const uint32_t node = line->node;
+	const struct location *location = call_tree_location(view->tree.calls, node);
+	int x = name_start(view) + MAX(view->tree.depths[node] - 1 - hidden_depth, 0);
 
-	put_share(ui, grid, TOTAL_END, y, node->parent, line->weight);
+	put_share(ui, grid, TOTAL_END, y, parent_of(view, node), line->weight);
 	if (line->folded) {
 		g_autofree char *text = g_strdup_printf("+ (%u below %g%%)", line->folded,
 							ui->settings->graph.threshold);
@@ -247,32 +293,37 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int h
 		grid_put(grid, x, y, grid->width, STYLE_FAINT, text);
 		return;
 	}
-	if (is_compared(ui))
+	if (view->tree.compared)
 		put_change(ui, grid, y, node);
 	else if (!view->inverted)
-		put_share(ui, grid, SELF_END, y, node->parent, node->ending);
-	if (node->first_child)
-		grid_put(grid, x, y, 1, STYLE_FAINT, is_open(view, node->path) ? "-" : "+");
-	x = name_put_shortened(grid, x + 2, y, grid->width,
-			       node->dso ? ui_code_style(node->kind) : STYLE_STRONG, node->name);
-	if (node->dso)
-		grid_put(grid, x + 2, y, grid->width, STYLE_FAINT,
-			 node->inlined ? "inlined" : node->dso);
+		put_share(ui, grid, SELF_END, y, parent_of(view, node), self_of(view, node));
+	if (first_child(view, node))
+		grid_put(grid, x, y, 1, STYLE_FAINT,
+			 is_open(view, view->tree.paths[node]) ? "-" : "+");
+	x = name_put_shortened(grid, x + GAP, y, grid->width,
+			       location->dso ? ui_code_style(location->kind) : STYLE_STRONG,
+			       location->symbol);
+	if (location->dso)
+		grid_put(grid, x + GAP, y, grid->width, STYLE_FAINT,
+			 view->tree.calls->nodes[node].inlined ? "inlined" : location->dso);
 }
 
 static void draw_titles(const struct ui_state *ui, struct grid *grid, int y)
 {
-	bool inverted = state_of(ui)->inverted;
+	const struct tree_view *view = state_of(ui);
 	int x;
 
 	grid_paint(grid, y, STYLE_TITLE);
-	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, inverted ? "Self" : "Total");
-	grid_put_right(grid, SELF_END, y, STYLE_TITLE,
-		       is_compared(ui) ? "Change"
-		       : inverted      ? ""
-				       : "Self");
-	x = grid_put(grid, NAME_START, y, grid->width, STYLE_TITLE,
-		     inverted ? "Bottom up: functions, then their callers" : "Top down");
+	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, view->inverted ? "Self" : "Total");
+	if (view->tree.compared) {
+		grid_put_right(grid, CHANGE_END, y, STYLE_TITLE, "Change");
+		grid_put_right(grid, BEFORE_END, y, STYLE_TITLE, "Before");
+		grid_put_right(grid, NOW_END, y, STYLE_TITLE, "Now");
+	} else if (!view->inverted) {
+		grid_put_right(grid, SELF_END, y, STYLE_TITLE, "Self");
+	}
+	x = grid_put(grid, name_start(view), y, grid->width, STYLE_TITLE,
+		     view->inverted ? "Bottom up: functions, then their callers" : "Top down");
 	if (is_fractal(ui))
 		grid_put(grid, x, y, grid->width, STYLE_TITLE, "; shares of the parent");
 }
@@ -292,7 +343,7 @@ static void tree_view_draw(struct ui_state *ui, struct area area)
 	list_cursor_fit(&view->cursor, end - y, view->lines->len);
 	view->cursor.y = y;
 	/* Deep in the tree, the outer levels give up their indentation. */
-	hidden_depth = MAX(selected(view)->node->depth - grid->width / 4, 0);
+	hidden_depth = MAX(view->tree.depths[selected(view)->node] - grid->width / 4, 0);
 	for (int i = view->cursor.top; i < (int)view->lines->len && y < end; i++, y++) {
 		draw_line(ui, grid, y, hidden_depth, line_at(view, i));
 		if (i == view->cursor.index)
@@ -305,7 +356,8 @@ static void tree_view_move(struct ui_state *ui, enum motion motion)
 	struct tree_view *view = state_of(ui);
 
 	list_cursor_move(&view->cursor, motion, view->lines->len);
-	view->followed = motion != MOTION_FIRST && selected(view) ? path_of(selected(view)) : 0;
+	view->followed =
+		motion != MOTION_FIRST && selected(view) ? path_of(view, selected(view)) : 0;
 }
 
 static bool tree_view_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
@@ -314,7 +366,7 @@ static bool tree_view_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 
 	if (!list_cursor_point(&view->cursor, y, view->lines->len))
 		return false;
-	view->followed = path_of(selected(view));
+	view->followed = path_of(view, selected(view));
 	return true;
 }
 
@@ -324,7 +376,7 @@ static bool tree_view_selected(const struct ui_state *ui, struct row *row)
 
 	if (!line || line->folded)
 		return false;
-	stack_tree_describe(ui, line->node, row);
+	window_tree_describe(&state_of(ui)->tree, ui, line->node, row);
 	return true;
 }
 

@@ -4,24 +4,23 @@
  */
 #include <math.h>
 
-#include "display/screen/compare_mode.h"
-#include "display/screen/ui_state.h"
-#include "display/screen/views/stack_tree.h"
+#include "display/screen/views/window_tree.h"
 #include "display/screen/widgets/shorten_name.h"
 
-/* A frame is red or blue once its CPU differs from the baseline's by this part of itself. */
+/* A frame is red or blue once it differs from the baseline by this part of itself, beyond noise. */
 #define NOTABLE_CHANGE 0.1
 #define LARGE_CHANGE 0.5
 
 /* A frame that is at least a column wide. */
 struct box {
-	const struct stack_node *node;
+	uint32_t node;
+	int depth;
 	int x;
 	int width;
 };
 
 struct flame {
-	struct stack_tree *tree;
+	struct window_tree tree;
 	uint64_t zoomed; /* paths */
 	uint64_t chosen;
 	uint64_t matching; /* the weight of the stacks that the search finds */
@@ -37,9 +36,7 @@ static struct flame *state_of(const struct ui_state *ui)
 
 static void flame_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 {
-	struct flame *flame = state;
-
-	flame->boxes = g_array_new(false, false, sizeof(struct box));
+	((struct flame *)state)->boxes = g_array_new(false, false, sizeof(struct box));
 }
 
 static void flame_clear(void *state)
@@ -47,7 +44,7 @@ static void flame_clear(void *state)
 	struct flame *flame = state;
 
 	g_array_unref(flame->boxes);
-	stack_tree_free(flame->tree);
+	window_tree_clear(&flame->tree);
 }
 
 static const struct box *box_at(const struct flame *flame, size_t index)
@@ -58,41 +55,45 @@ static const struct box *box_at(const struct flame *flame, size_t index)
 /* If the chosen frame has gone or grown too thin, its nearest caller stands in for it. */
 static size_t chosen_index(const struct flame *flame)
 {
-	const struct stack_node *node;
-
-	for (size_t i = 0; i < flame->boxes->len; i++)
-		if (box_at(flame, i)->node->path == flame->chosen)
-			return i;
-	for (node = stack_tree_find(flame->tree, flame->chosen); node; node = node->parent)
+	for (uint32_t node = flame->boxes->len ? window_tree_find(&flame->tree, flame->chosen) : 0;
+	     node != CALL_ROOT; node = call_tree_parent(flame->tree.calls, node))
 		for (size_t i = 0; i < flame->boxes->len; i++)
 			if (box_at(flame, i)->node == node)
 				return i;
 	return 0;
 }
 
-static void lay_out(struct flame *flame, const struct stack_node *node, double x, double scale)
+static const struct box *chosen_box(const struct flame *flame)
 {
-	struct box box = { node, (int)lround(x), 0 };
+	return box_at(flame, chosen_index(flame));
+}
 
-	box.width = (int)lround(x + (double)node->weight * scale) - box.x;
-	if (!box.width || (double)node->weight * scale < 0.5)
+static void lay_out(struct flame *flame, uint32_t node, double x, double scale)
+{
+	const struct window_tree *tree = &flame->tree;
+	double width = (double)window_tree_weight(tree, node) * scale;
+	struct box box = { node, tree->depths[node], (int)lround(x), 0 };
+
+	box.width = (int)lround(x + width) - box.x;
+	if (!box.width || width < 0.5)
 		return;
 	g_array_append_val(flame->boxes, box);
-	for (node = stack_tree_children(flame->tree, node); node; node = node->next_sibling) {
+	for (node = call_tree_first_child(tree->calls, node); node != CALL_ROOT;
+	     node = call_tree_next_sibling(tree->calls, node)) {
 		lay_out(flame, node, x, scale);
-		x += (double)node->weight * scale;
+		x += (double)window_tree_weight(tree, node) * scale;
 	}
 }
 
 static void arrange(struct flame *flame, int width)
 {
-	const struct stack_node *top;
+	uint32_t top;
 
 	g_array_set_size(flame->boxes, 0);
-	if (!flame->tree || !flame->tree->root.weight)
+	if (!flame->tree.calls || !window_tree_weight(&flame->tree, CALL_ROOT))
 		return;
-	top = stack_tree_find(flame->tree, flame->zoomed) ?: &flame->tree->root;
-	lay_out(flame, top, 0, MAX(width, 1) / (double)top->weight);
+	top = window_tree_find(&flame->tree, flame->zoomed);
+	lay_out(flame, top, 0, MAX(width, 1) / (double)window_tree_weight(&flame->tree, top));
 }
 
 static int drawn_width(const struct flame *flame)
@@ -100,101 +101,111 @@ static int drawn_width(const struct flame *flame)
 	return flame->boxes->len ? box_at(flame, 0)->width : 80;
 }
 
-/* A stack counts once, however many of its frames match. */
-static uint64_t matching_weight(const struct stack_node *node, const char *wanted)
+static bool location_matches(const struct location *location, const void *wanted)
 {
-	uint64_t weight = 0;
-
-	if (node->parent && search_matches(node->name, wanted))
-		return node->weight;
-	for (node = node->first_child; node; node = node->next_sibling)
-		weight += matching_weight(node, wanted);
-	return weight;
+	return location->kind != FRAME_ROOT && search_matches(location->symbol, wanted);
 }
 
 static void flame_search(struct ui_state *ui)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
+	struct flame *flame = state_of(ui);
 
-	state_of(ui)->matching = *wanted ? matching_weight(&state_of(ui)->tree->root, wanted) : 0;
+	if (*wanted) {
+		call_tree_sum(flame->tree.calls, CALLS_BY_NAME, location_matches, wanted);
+		flame->matching = window_tree_weight(&flame->tree, CALL_ROOT);
+	}
+	call_tree_sum(flame->tree.calls, CALLS_BY_NAME, NULL, NULL);
 }
 
 static void flame_update(struct ui_state *ui, struct history *history)
 {
 	struct flame *flame = state_of(ui);
 
-	stack_tree_free(flame->tree);
-	flame->tree = stack_tree_new(ui, history, STACKS_BY_NAME);
+	window_tree_update(&flame->tree, ui, history, false);
 	flame_search(ui);
 	arrange(flame, drawn_width(flame));
 }
 
-static enum style style_of_change(const struct ui_state *ui, const struct stack_node *node)
+static enum style style_of_change(const struct ui_state *ui, uint32_t node)
 {
-	double change = stack_tree_change(state_of(ui)->tree, ui, node);
-	const struct row now = { .self = node->weight, .cpu_time = node->cpu_time };
-	double part =
-		fabs(change) / change_figure_of_row(compare_mode_measure(ui),
-						    (struct side){ ui->info, &ui->totals }, &now);
+	const struct diff *diff = &ui->baseline.comparison->diff;
+	struct change change = diff_node_change(diff, state_of(ui)->tree.calls, node);
+	bool large = change_size(change) >= LARGE_CHANGE * change.now;
 
-	if (part < NOTABLE_CHANGE)
+	if (change_size(change) <= NOTABLE_CHANGE * change.now || diff_is_noise(diff, change))
 		return STYLE_FLAME_NEUTRAL;
-	if (change > 0)
-		return part < LARGE_CHANGE ? STYLE_FLAME_RISEN : STYLE_FLAME_RISEN_MUCH;
-	return part < LARGE_CHANGE ? STYLE_FLAME_FALLEN : STYLE_FLAME_FALLEN_MUCH;
+	if (change.now > change.before)
+		return large ? STYLE_FLAME_RISEN_MUCH : STYLE_FLAME_RISEN;
+	return large ? STYLE_FLAME_FALLEN_MUCH : STYLE_FLAME_FALLEN;
 }
 
-static enum style style_of(const struct ui_state *ui, const struct stack_node *node,
-			   const char *wanted)
+static enum style style_of(const struct ui_state *ui, uint32_t node, const char *wanted)
 {
-	unsigned int shade = g_str_hash(node->name) % FLAME_SHADES;
+	const struct window_tree *tree = &state_of(ui)->tree;
+	const struct location *location = call_tree_location(tree->calls, node);
+	unsigned int shade = g_str_hash(location->symbol) % FLAME_SHADES;
 
-	if (*wanted && node->parent && search_matches(node->name, wanted))
+	if (*wanted && location_matches(location, wanted))
 		return STYLE_FLAME_MATCH;
-	if (state_of(ui)->tree->compared)
+	if (tree->compared)
 		return style_of_change(ui, node);
-	if (!node->dso)
+	if (!location->dso)
 		return STYLE_FLAME_NEUTRAL;
-	if (node->inlined)
+	if (tree->calls->nodes[node].inlined)
 		return STYLE_FLAME_INLINED + shade;
-	if (node->kind == FRAME_KERNEL)
+	if (location->kind == FRAME_KERNEL)
 		return STYLE_FLAME_KERNEL + shade;
-	return (node->jit ? STYLE_FLAME_JIT : STYLE_FLAME_USER) + shade;
+	return (location->kind == FRAME_JIT ? STYLE_FLAME_JIT : STYLE_FLAME_USER) + shade;
 }
 
-static void draw_status(const struct ui_state *ui, struct grid *grid, int y,
-			const struct stack_node *node, const char *wanted)
+static void print_change(GString *out, const struct ui_state *ui, uint32_t node)
 {
-	const struct stack_tree *tree = state_of(ui)->tree;
+	const struct comparison *comparison = ui->baseline.comparison;
+	struct change change = diff_node_change(&comparison->diff, state_of(ui)->tree.calls, node);
+	char before[FIGURE_SIZE], now[FIGURE_SIZE], difference[FIGURE_SIZE];
+
+	g_string_append_printf(out, "%s before, %s now, change %s  ",
+			       comparison_figure(before, comparison, change.before, 1),
+			       comparison_figure(now, comparison, change.now, 1),
+			       comparison_change(difference, comparison, change, 1));
+}
+
+static void draw_status(const struct ui_state *ui, struct grid *grid, int y, uint32_t node,
+			const char *wanted)
+{
+	const struct window_tree *tree = &state_of(ui)->tree;
+	const struct location *location = call_tree_location(tree->calls, node);
 	uint64_t whole = ui->totals.weight;
 	g_autoptr(GString) figures = g_string_new(NULL);
-	char figure[FIGURE_SIZE];
 	int x;
 
 	if (*wanted)
 		g_string_append_printf(figures, "/%s matches %.1f%%;  this frame ", ui->search->str,
 				       figures_percent(state_of(ui)->matching, whole));
-	g_string_append_printf(figures, "%.1f%%  ", figures_percent(node->weight, whole));
+	g_string_append_printf(figures, "%.1f%%  ",
+			       figures_percent(window_tree_weight(tree, node), whole));
 	if (tree->compared)
-		g_string_append_printf(figures, "change %s  ",
-				       change_format(figure, compare_mode_measure(ui),
-						     stack_tree_change(tree, ui, node), 1));
+		print_change(figures, ui, node);
 	else if (ui->baseline.marked)
 		g_string_append(figures, "(no stacks in the baseline)  ");
 	x = grid_put(grid, 0, y, grid->width, STYLE_STRONG, figures->str);
-	x = name_put_shortened(grid, x, y, grid->width, ui_code_style(node->kind), node->name);
-	x = grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->dso ?: "");
-	grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, node->inlined ? "inlined" : "");
+	x = name_put_shortened(grid, x, y, grid->width, ui_code_style(location->kind),
+			       location->symbol);
+	x = grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, location->dso ?: "");
+	if (tree->calls->nodes[node].inlined)
+		grid_put(grid, x + 2, y, grid->width, STYLE_FAINT, "inlined");
 }
 
-/* The bar at its left parts it from its neighbour, with or without colours. */
-static void draw_box(struct grid *grid, int y, const struct box *box, enum style style)
+/* The bar at its left sets it off from its neighbour, with or without colours. */
+static void draw_box(struct grid *grid, int y, const struct box *box, const char *name,
+		     enum style style)
 {
-	int end = box->x + box->width,
-	    x = grid_put(grid, box->x, y, 1, style, grid_glyph("▏", "|"));
+	int end = box->x + box->width;
+	int x = grid_put(grid, box->x, y, 1, style, grid_glyph("▏", "|"));
 
 	if (box->width > 2)
-		x = name_put_shortened(grid, x, y, end - x, style, box->node->name);
+		x = name_put_shortened(grid, x, y, end - x, style, name);
 	for (; x < end; x++)
 		grid_put(grid, x, y, 1, style, " ");
 }
@@ -204,7 +215,7 @@ static int deepest(const struct flame *flame)
 	int depth = 0;
 
 	for (size_t i = 0; i < flame->boxes->len; i++)
-		depth = MAX(depth, box_at(flame, i)->node->depth);
+		depth = MAX(depth, box_at(flame, i)->depth);
 	return depth;
 }
 
@@ -212,47 +223,51 @@ static void flame_draw(struct ui_state *ui, struct area area)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	struct flame *flame = state_of(ui);
-	const struct stack_node *chosen;
 	int lines = MAX(area.height - 1, 1), first_depth;
+	const struct box *chosen;
 
 	arrange(flame, area.grid->width);
 	if (!flame->boxes->len) {
 		ui_explain_empty(ui, area, "The filters hide every stack.");
 		return;
 	}
-	chosen = box_at(flame, chosen_index(flame))->node;
+	chosen = chosen_box(flame);
 	/* A third of the lines stay for what the chosen frame calls. */
 	first_depth = MAX(MIN(chosen->depth + lines / 3, deepest(flame)) + 1 - lines,
-			  box_at(flame, 0)->node->depth);
+			  box_at(flame, 0)->depth);
 	flame->root_y = area.top - first_depth;
 	flame->area = (struct area){ .top = area.top, .height = lines };
 
 	for (size_t i = 0; i < flame->boxes->len; i++) {
 		const struct box *box = box_at(flame, i);
-		int line = box->node->depth - first_depth;
+		int line = box->depth - first_depth;
 
 		if (line >= 0 && line < lines)
 			draw_box(area.grid, area.top + line, box,
-				 box->node == chosen ? STYLE_FLAME_CHOSEN
-						     : style_of(ui, box->node, wanted));
+				 call_tree_location(flame->tree.calls, box->node)->symbol,
+				 box == chosen ? STYLE_FLAME_CHOSEN
+					       : style_of(ui, box->node, wanted));
 	}
 	if (area.height > 1)
-		draw_status(ui, area.grid, area.top + lines, chosen, wanted);
+		draw_status(ui, area.grid, area.top + lines, chosen->node, wanted);
 }
 
 /* To the parent, or to the widest child. */
 static void step_vertically(struct flame *flame, bool down)
 {
-	const struct stack_node *from = box_at(flame, chosen_index(flame))->node, *to = NULL;
+	const struct window_tree *tree = &flame->tree;
+	uint32_t from = chosen_box(flame)->node, to = from;
 
 	for (size_t i = 0; i < flame->boxes->len; i++) {
-		const struct stack_node *node = box_at(flame, i)->node;
+		uint32_t node = box_at(flame, i)->node;
+		bool is_child = node != CALL_ROOT && call_tree_parent(tree->calls, node) == from;
 
-		if (down ? node->parent == from && (!to || node->weight > to->weight)
-			 : node == from->parent)
+		if (down ? is_child && (to == from || window_tree_weight(tree, node) >
+							      window_tree_weight(tree, to))
+			 : node == call_tree_parent(tree->calls, from))
 			to = node;
 	}
-	flame->chosen = (to ?: from)->path;
+	flame->chosen = tree->paths[to];
 }
 
 static void flame_move(struct ui_state *ui, enum motion motion)
@@ -276,8 +291,8 @@ static void flame_move_sideways(struct ui_state *ui, int step)
 	size_t from = chosen_index(flame);
 
 	for (size_t i = from + step; i < flame->boxes->len; i += step) {
-		if (box_at(flame, i)->node->depth == box_at(flame, from)->node->depth) {
-			flame->chosen = box_at(flame, i)->node->path;
+		if (box_at(flame, i)->depth == box_at(flame, from)->depth) {
+			flame->chosen = flame->tree.paths[box_at(flame, i)->node];
 			return;
 		}
 	}
@@ -288,7 +303,7 @@ static void flame_zoom(struct ui_state *ui)
 	struct flame *flame = state_of(ui);
 
 	if (flame->boxes->len)
-		flame->zoomed = box_at(flame, chosen_index(flame))->node->path;
+		flame->zoomed = flame->tree.paths[chosen_box(flame)->node];
 	arrange(flame, drawn_width(flame));
 }
 
@@ -301,9 +316,8 @@ static bool flame_point(struct ui_state *ui, int x, int y)
 	for (size_t i = 0; i < flame->boxes->len; i++) {
 		const struct box *box = box_at(flame, i);
 
-		if (flame->root_y + box->node->depth == y && x >= box->x &&
-		    x < box->x + box->width) {
-			flame->chosen = box->node->path;
+		if (flame->root_y + box->depth == y && x >= box->x && x < box->x + box->width) {
+			flame->chosen = flame->tree.paths[box->node];
 			return true;
 		}
 	}
@@ -315,7 +329,7 @@ static bool flame_selected(const struct ui_state *ui, struct row *row)
 	const struct flame *flame = state_of(ui);
 
 	if (flame->boxes->len)
-		stack_tree_describe(ui, box_at(flame, chosen_index(flame))->node, row);
+		window_tree_describe(&flame->tree, ui, chosen_box(flame)->node, row);
 	return flame->boxes->len;
 }
 

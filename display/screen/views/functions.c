@@ -2,7 +2,6 @@
  * The functions view: the table of rows, flat or nested, filtered and sorted as the user likes.
  * Display thread.
  */
-#include <math.h>
 #include <string.h>
 
 #include "display/screen/compare_mode.h"
@@ -24,9 +23,8 @@ struct layout {
 	struct trends *trends; /* NULL if nested */
 };
 
-#define PERCENT_WIDTH 6	   /* of 100.0% */
-#define NOTABLE_CHANGE 1.0 /* percent */
-#define HEADROOM 1.4	   /* a full bar would touch the row above */
+#define PERCENT_WIDTH 6 /* of 100.0% */
+#define HEADROOM 1.4	/* a full bar would touch the row above */
 #define FAINT_PERCENT 5
 #define LEVEL_INDENT 2
 #define SOURCE_TREND (-1)
@@ -100,9 +98,9 @@ static void choose_columns(struct layout *layout, const struct ui_state *ui)
 
 	columns_choose(&columns, ui->settings, ui->info);
 	if (ui->baseline.marked)
-		columns_lead_with_change(&columns, compare_mode_measure(ui), false);
+		columns_lead_with_change(&columns, ui->baseline.comparison, true);
 	layout->columns.info = ui->info;
-	layout->columns.measure = columns.measure;
+	layout->columns.comparison = columns.comparison;
 	if (have_same_titles(&columns, &layout->columns) &&
 	    layout->nested == ui->settings->rows.hierarchy)
 		return;
@@ -132,8 +130,11 @@ static uint64_t trend_step(const struct ui_state *ui)
 /* A zoom into a small process leaves only small shares. */
 static bool is_faint(const struct ui_state *ui, const struct table *table)
 {
-	return ui->zoomed.count && table->count &&
-	       figures_percent(table->rows[0].self, table->totals.weight) < FAINT_PERCENT;
+	uint64_t most = 0;
+
+	for (size_t i = 0; ui->zoomed.count && i < table->count; i++)
+		most = MAX(most, table->rows[i].self);
+	return most && figures_percent(most, table->totals.weight) < FAINT_PERCENT;
 }
 
 /* Chooses the columns anew if the question calls for others, and gets the trends. */
@@ -171,8 +172,8 @@ static enum style name_style(enum sort_key key, const struct row *row)
 static enum style style_of(const struct ui_state *ui, const struct column *column,
 			   const struct row *row)
 {
-	if (column->unit == UNIT_CHANGE && fabs(row->change) >= NOTABLE_CHANGE)
-		return row->change > 0 ? STYLE_HOT : STYLE_FALLEN;
+	if (column->unit == UNIT_CHANGE)
+		return compare_mode_style(ui, row->change);
 	if (column->unit == UNIT_SHARE)
 		return ui_share_style(ui, column->amount(row));
 	return column->unit == UNIT_NAME ? name_style(column->key, row) : STYLE_PLAIN;
@@ -281,8 +282,8 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 {
 	struct functions *view = state_of(ui);
 
-	/* The table comes sorted by self, and ties keep that order. */
-	if (view->layout.widget.sorted_by || ui->baseline.marked)
+	/* The table comes sorted by its first column, and ties keep that order. */
+	if (view->layout.widget.sorted_by)
 		g_ptr_array_sort_with_data(rows, compare_rows,
 					   (void *)layout_sorted_column(&view->layout));
 	for (size_t i = 0; i < rows->len; i++) {
@@ -306,7 +307,7 @@ static void list_nested(const struct ui_state *ui, const GPtrArray *rows, size_t
 	unsigned int deepest = 0;
 
 	if (!ui->baseline.marked)
-		view->omitted = hierarchy_trim(all, ui->settings, &ui->totals, limit);
+		view->omitted = hierarchy_trim(all, ui->settings, &ui->totals, NULL, limit);
 	for (size_t i = 0; i < all->len; i++) {
 		const struct hierarchy_line *line = &g_array_index(all, struct hierarchy_line, i);
 
@@ -342,8 +343,7 @@ static void functions_update(struct ui_state *ui, struct history *history)
 	struct functions *view = state_of(ui);
 
 	table_free(view->table);
-	view->table = query_table(history, &ui->query);
-	compare_mode_subtract(ui, view->table);
+	view->table = compare_mode_join_table(ui, query_table(history, &ui->query));
 	layout_update(&view->layout, ui, history, view->table);
 	arrange(ui);
 }

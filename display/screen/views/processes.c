@@ -1,5 +1,4 @@
 /* The processes view: who runs and who waits, by process, thread or cgroup. Display thread. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "display/screen/compare_mode.h"
@@ -28,6 +27,8 @@ struct task_layout {
 
 enum field {
 	FIELD_CHANGE,
+	FIELD_BEFORE,
+	FIELD_NOW,
 	FIELD_SHARE,
 	FIELD_CPU,
 	FIELD_RATE,
@@ -64,6 +65,8 @@ static const struct {
 	enum sort_key key; /* unless it is a figure */
 } fields[FIELD_COUNT] = {
 	[FIELD_CHANGE] = { "Change", CELL_FIGURE, ALWAYS },
+	[FIELD_BEFORE] = { "Before", CELL_FIGURE, ALWAYS },
+	[FIELD_NOW] = { "Now", CELL_FIGURE, ALWAYS },
 	[FIELD_SHARE] = { "Share", CELL_FIGURE, ALWAYS },
 	[FIELD_CPU] = { "CPU", CELL_FIGURE, ALWAYS },
 	[FIELD_RATE] = { "Rate/s", CELL_FIGURE, ALWAYS },
@@ -96,7 +99,10 @@ static bool is_shown(const struct task_layout *layout, enum field field)
 	if ((field == FIELD_HOST && !layout->info->run->several_hosts) ||
 	    (field == FIELD_RATE && layout->info->run->untimed))
 		return false;
-	if (layout->set && (field == FIELD_CHANGE || field == FIELD_SHARE || field >= FIELD_PART))
+	if (layout->set && (field <= FIELD_SHARE || field >= FIELD_PART))
+		return false;
+	/* Now stands in for them. */
+	if (!layout->set && layout->compared && (field == FIELD_CPU || field == FIELD_RATE))
 		return false;
 	return fields[field].levels & 1U << layout->level &&
 	       field != (figures_know_cpu(layout->info) ? FIELD_RATE : FIELD_CPU);
@@ -137,7 +143,9 @@ static double amount_of(const struct task_row *member, enum field field)
 			       ? (double)member->task_stats.values[field - FIELD_COUNTER]
 			       : -1;
 	if (field == FIELD_CHANGE)
-		return fabs(member->row.change);
+		return change_size(member->row.change);
+	if (field == FIELD_BEFORE || field == FIELD_NOW)
+		return field == FIELD_NOW ? member->row.change.now : member->row.change.before;
 	if (field == FIELD_PROCESSES)
 		return member->processes;
 	if (field == FIELD_THREADS)
@@ -182,7 +190,11 @@ static void fill_figure(const struct ui_state *ui, const struct task_table *task
 	} else if (field == FIELD_PART && !member->row.values[SORT_SYMBOL]) {
 		cell->text = "";
 	} else if (field == FIELD_CHANGE) {
-		change_format(cell->figure, compare_mode_measure(ui), member->row.change, 1);
+		comparison_change(cell->figure, ui->baseline.comparison, member->row.change, 1);
+		cell->style = compare_mode_style(ui, member->row.change);
+	} else if (field == FIELD_BEFORE || field == FIELD_NOW) {
+		comparison_figure(cell->figure, ui->baseline.comparison, amount_of(member, field),
+				  1);
 	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
 		cell->style = ui_share_style(ui, weight);
@@ -299,41 +311,6 @@ static void arrange(const struct ui_state *ui)
 	row_cursor_find(&view->row_cursor, view->lines->len);
 }
 
-static GHashTable *index_by_task(const struct task_table *task_table, struct row *keys)
-{
-	GHashTable *index = g_hash_table_new(row_hash, row_equal);
-
-	for (size_t i = 0; i < task_table->count; i++) {
-		keys[i] = task_of(&task_table->members[i].row);
-		g_hash_table_insert(index, &keys[i], &task_table->members[i]);
-	}
-	return index;
-}
-
-/* False if the history no longer has the baseline. */
-static bool compare(const struct ui_state *ui, struct history *history)
-{
-	const struct task_table *now = state_of(ui)->task_table;
-	struct query query = compare_mode_query(ui);
-	struct task_table *before = query_task_table(compare_mode_history(ui, history), &query,
-						     state_of(ui)->layout.level);
-	g_autofree struct row *keys = g_new(struct row, before->count);
-	g_autoptr(GHashTable) index = index_by_task(before, keys);
-	bool held = ui->baseline_events || before->totals.span;
-
-	for (struct task_row *member = now->members; held && member < now->members + now->count;
-	     member++) {
-		struct row task = task_of(&member->row);
-		const struct task_row *old = g_hash_table_lookup(index, &task);
-
-		member->row.change =
-			compare_mode_change(ui, &now->totals, &member->row, &before->totals,
-					    old ? &old->row : &(struct row){});
-	}
-	task_table_free(before);
-	return held;
-}
-
 static void processes_update(struct ui_state *ui, struct history *history)
 {
 	struct processes *view = state_of(ui);
@@ -342,7 +319,7 @@ static void processes_update(struct ui_state *ui, struct history *history)
 
 	task_table_free(view->task_table);
 	view->task_table = query_task_table(history, &ui->query, layout->level);
-	compared = ui->baseline.marked && compare(ui, history);
+	compared = compare_mode_join_tasks(ui, history, view->task_table, layout->level, task_of);
 	if (!layout->widget.count || layout->compared != compared || layout->info != ui->info) {
 		layout->compared = compared;
 		layout->info = ui->info;

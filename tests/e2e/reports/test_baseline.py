@@ -67,9 +67,10 @@ def test_reports_lead_with_the_largest_change(ktop, pair):
     assert {"measure": "cpu", "seconds": 5, "event": "cycles"}.items() <= report["baseline"].items()
 
     heading, *lines = (line.split("\t") for line in ktop.report(*pair, "--format=tsv").splitlines())
-    assert heading[-5:] == ["symbol", "change", "before", "now", "measure"]
+    assert heading[-6:] == ["symbol", "change", "before", "now", "measure", "within_noise"]
     assert [(name, *map(float, figures)) for name, *figures in
-            (line[-5:-1] for line in lines[:3])] == wanted
+            (line[-6:-2] for line in lines[:3])] == wanted
+    assert [line[-1] for line in lines[:3]] == ["0", "0", "1"]
 
     text = ktop.report(*pair, "-E", 2)
     assert re.search(r"^against \S+/old  cycles  5.000 s .* CPU 65.00% before, 80.00% now$",
@@ -123,7 +124,7 @@ def test_a_profile_serves_as_its_recording_does(ktop, pair):
 
 
 def test_folded_stacks_compare_by_share(ktop, terminal, pair):
-    (ktop.home / "old.folded").write_text("split;[broken];sixty 5\nsplit;[broken];ten 5\n")
+    (ktop.home / "old.folded").write_text("split;[broken];sixty 500\nsplit;[broken];ten 500\n")
     args = *pair[:3], "old.folded"
     report, = parse_json(ktop.report(*args, "--format=json"))
     assert report["baseline"]["measure"] == "share"
@@ -181,7 +182,7 @@ def test_refusals(ktop, args, status, words):
 
 def test_the_screen_opens_compared(terminal, pair):
     terminal.start(*pair)
-    terminal.until(r"against old(.*\n)+ *\+50.0% .*sixty\n *-30.0% .*ten\n *-5.0% .*thirty$")
+    terminal.until(r"against old(.*\n)+ *\+50.0% .*sixty\n *-30.0% .*ten\n *~-5.0% .*thirty$")
     terminal.press("3")
     terminal.until(r"change \+15.0% +all")
     assert terminal.pen("sixty") != terminal.pen("thirty")

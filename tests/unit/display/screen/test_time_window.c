@@ -98,13 +98,14 @@ TEST(a_baseline_compares_cpu_and_not_shares)
 	fake_screen_type(&screen, "b");
 	fake_screen_play(&screen, 0, 300, 250);
 	fake_screen_expect(&screen, "Change▾");
-	fake_screen_expect_selected(&screen, "-60.0%    0.0%");
-	fake_screen_expect(&screen, "+15.0%   45.5%");
-	fake_screen_expect(&screen, " +0.0%   54.5%");
+	fake_screen_expect_selected(&screen, "-60.0%   60.0%    0.0%    0.0%");
+	fake_screen_expect(&screen, "+15.0%   10.0%   25.0%   45.5%");
+	fake_screen_expect(&screen, " +0.0%   30.0%   30.0%   54.5%");
 	fake_screen_type(&screen, "2");
-	fake_screen_expect(&screen, " 54.5%  -60.0%  + app\n 45.5%  +15.0%  + db\n");
+	fake_screen_expect(&screen, " 54.5%    -60.0%    90.0%    30.0%  + app\n"
+				    " 45.5%    +15.0%    10.0%    25.0%  + db\n");
 	fake_screen_type(&screen, "4");
-	fake_screen_expect_selected(&screen, "-60.0%   54.5%");
+	fake_screen_expect_selected(&screen, "-60.0%   90.0%   30.0%   54.5%");
 	fake_screen_type(&screen, "1b");
 	assert_false(fake_screen_shows(&screen, "app_2"));
 }
