@@ -35,8 +35,8 @@ struct srcline_cache;
 /* Takes over the reader's index. */
 struct srcline_cache *srcline_cache_new(const struct srcline_reader *reader);
 uint64_t srcline_cache_bytes(const struct srcline_cache *cache);
-
 void srcline_cache_free(struct srcline_cache *cache);
+
 /* Display thread, like the next four. NULL if the address has yet to be looked up. */
 const GArray *srcline_cache_find(struct srcline_cache *cache, uint64_t address);
 

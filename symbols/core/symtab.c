@@ -3,9 +3,436 @@
 #include <stdlib.h>
 
 #include "symbols/core/demangle.h"
-#include "symbols/core/folding.h"
-#include "symbols/core/namesakes.h"
-#include "symbols/core/overloads.h"
+#include "symbols/core/name_qualifier.h"
+
+/* A symbol as a symtab's draft holds it. For the files that make up the symtab. */
+
+struct candidate {
+	struct symbol symbol;
+	enum symbol_flags flags;
+	uint32_t file; /* into the strings, at another offset for each object file; 0 if unknown */
+};
+
+/*
+ * Identical code folding leaves several functions at one address. In a symbol table they look like
+ * the aliases of one function, such as malloc and __libc_malloc, so DWARF or the names must tell.
+ */
+
+/* Thousands of empty destructors can be folded into one. */
+#define OTHERS_MAX 1024
+/* Past this, the remaining names are only counted. */
+#define JOINED_BYTES 120
+
+/* The complete and the base variant of a constructor or destructor: C1 and C2, or D1 and D2. */
+static bool are_variants(const char *a, const char *b)
+{
+	size_t same = 0;
+
+	while (a[same] && a[same] == b[same])
+		same++;
+	return same && a[same] && b[same] && strchr("CD", a[same - 1]) &&
+	       g_ascii_isdigit(a[same]) && !strcmp(a + same + 1, b + same + 1);
+}
+
+/* Apart from what the compiler appended, such as .localalias. */
+static bool have_one_stem(const char *a, const char *b)
+{
+	size_t length = strcspn(a, ".");
+
+	return length == strcspn(b, ".") && !memcmp(a, b, length);
+}
+
+/* As C libraries name their aliases: __libc_malloc, _IO_puts, open64. */
+static bool is_named_as_alias(const char *name, const char *original)
+{
+	return g_str_has_prefix(name, "__") || g_str_has_prefix(name, "_IO_") ||
+	       (name[0] == '_' && strstr(name, original)) ||
+	       (g_str_has_prefix(name, original) && !strcmp(name + strlen(original), "64"));
+}
+
+static bool is_another_function(const char *strings, const struct candidate *best,
+				const struct candidate *other, const struct symtab_dwarf *dwarf)
+{
+	const char *a = strings + best->symbol.name, *b = strings + other->symbol.name;
+
+	if (!(other->flags & SYMBOL_FOLDABLE) || other->flags & SYMBOL_OBSOLETE || !b[0] ||
+	    other->symbol.size != best->symbol.size || have_one_stem(a, b))
+		return false;
+	if (demangle_applies(a) && demangle_applies(b))
+		return !are_variants(a, b);
+	/* An alias has no definition of its own. */
+	if (dwarf && dwarf->declaration(dwarf, best->symbol.start))
+		return dwarf->defines(dwarf, a) && dwarf->defines(dwarf, b);
+	return !((best->flags | other->flags) & SYMBOL_WEAK) && !is_named_as_alias(a, b) &&
+	       !is_named_as_alias(b, a);
+}
+
+/* g++ writes the name of a static function into DWARF without mangling it. */
+static bool has_symbol(const char *strings, const struct candidate *aliases, size_t count,
+		       const char *name)
+{
+	g_autofree char *mangled = g_strdup_printf("%zu%s", strlen(name), name);
+
+	for (size_t i = 0; i < MIN(count, OTHERS_MAX); i++) {
+		const char *raw = strings + aliases[i].symbol.name;
+
+		if (have_one_stem(raw, name) || (demangle_applies(raw) && strstr(raw, mangled)))
+			return true;
+	}
+	return false;
+}
+
+static void add_name(GPtrArray **others, const char *name)
+{
+	if (!*others)
+		*others = g_ptr_array_new_with_free_func(g_free);
+	if ((*others)->len < OTHERS_MAX)
+		g_ptr_array_add(*others, g_strdup(name));
+}
+
+/*
+ * The raw names of the other functions at the address of `best`, which is one of `aliases`; or
+ * NULL. Mangled names may yet turn out to be shown alike. `dwarf` may be NULL. Loader threads.
+ */
+static GPtrArray *folding_find(const char *strings, const struct candidate *best,
+			       const struct candidate *aliases, size_t count,
+			       const struct symtab_dwarf *dwarf)
+{
+	const GPtrArray *defined;
+	GPtrArray *others = NULL;
+
+	if (!(best->flags & SYMBOL_FOLDABLE) || !best->symbol.name)
+		return NULL;
+	for (const struct candidate *other = aliases; other < aliases + count; other++)
+		if (other != best && is_another_function(strings, best, other, dwarf))
+			add_name(&others, strings + other->symbol.name);
+
+	defined = dwarf && dwarf->lacks_symbols ? dwarf->names_at(dwarf, best->symbol.start) : NULL;
+	for (size_t i = 0; defined && defined->len > 1 && i < MIN(defined->len, OTHERS_MAX); i++)
+		if (!has_symbol(strings, aliases, count, defined->pdata[i]))
+			add_name(&others, defined->pdata[i]);
+	return others;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* One name for all. It sorts `names` and leaves out repeats. The caller frees the result. */
+static char *folding_join(GPtrArray *names)
+{
+	GString *text = g_string_new(NULL);
+	unsigned int shown = 0, left_out = 0;
+
+	g_ptr_array_sort(names, compare_names);
+	for (size_t i = 0; i < names->len; i++) {
+		if (i && !strcmp(names->pdata[i - 1], names->pdata[i]))
+			continue;
+		if (shown >= 2 && text->len >= JOINED_BYTES)
+			left_out++;
+		else
+			g_string_append(g_string_append(text, shown++ ? FOLDED_SEPARATOR : ""),
+					names->pdata[i]);
+	}
+	if (left_out)
+		g_string_append_printf(text, FOLDED_SEPARATOR "%u%s more", left_out,
+				       names->len > OTHERS_MAX ? " or" : "");
+	return g_string_free(text, false);
+}
+
+/* Tells apart the static functions or variables of a binary that have one name. Loader threads. */
+
+/* So few names collide by chance that sorting those costs nothing. */
+#define SLOTS_A_SYMBOL 16
+
+struct member {
+	const struct candidate *candidate;
+	const char *key; /* the part of the name that decides how it is shown */
+	uint32_t length;
+	uint32_t slot;
+};
+
+/* One function of the source, which a header or the compiler may have made several copies of. */
+struct function {
+	const char *path; /* NULL if unknown */
+	bool global;
+	unsigned int number; /* among those of one path, from 1 */
+};
+
+/* False for a name that cannot clash, or whose repeats are clones of one global function. */
+static bool find_key(struct member *member, const char *strings)
+{
+	const struct candidate *candidate = member->candidate;
+	const char *name = strings + candidate->symbol.name;
+	bool is_static = candidate->flags & SYMBOL_STATIC;
+
+	if (!demangle_applies(name)) {
+		member->key = name;
+		member->length = strlen(name);
+		return member->length;
+	}
+	if (is_static ? !demangle_is_internal(name) : !g_ascii_isdigit(name[2]))
+		return false;
+	/* Neither a clone's suffix nor the mark of internal linkage is shown. */
+	member->key = name + 2 + (name[2] == 'L');
+	member->length = strcspn(member->key, ".");
+	return candidate->file || !member->key[member->length];
+}
+
+static uint32_t hash_key(const struct member *member)
+{
+	uint32_t hash = 0;
+
+	for (uint32_t i = 0; i < member->length; i++)
+		hash = 33 * hash + member->key[i];
+	return hash;
+}
+
+static int compare_keys(const struct member *a, const struct member *b)
+{
+	if (a->length != b->length)
+		return a->length < b->length ? -1 : 1;
+	return memcmp(a->key, b->key, a->length);
+}
+
+/* By name; then the global one first, and the others by address. */
+static int compare_members(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+	int by_binding = (int)(a->candidate->flags & SYMBOL_STATIC) -
+			 (int)(b->candidate->flags & SYMBOL_STATIC);
+
+	return compare_keys(a, b) ?: by_binding ?: a->candidate < b->candidate ? -1 : 1;
+}
+
+/* Those whose hash is not theirs alone, sorted. */
+static GArray *list_members(const char *strings, const struct candidate *symbols, size_t count)
+{
+	GArray *members = g_array_new(false, false, sizeof(struct member));
+	size_t slots = count * SLOTS_A_SYMBOL + 1, kept = 0;
+	g_autofree uint8_t *uses = g_malloc0(slots);
+
+	for (size_t i = 0; i < count; i++) {
+		struct member member = { .candidate = &symbols[i] };
+
+		if (!find_key(&member, strings))
+			continue;
+		member.slot = hash_key(&member) % slots;
+		uses[member.slot] += uses[member.slot] < 2;
+		g_array_append_val(members, member);
+	}
+	for (size_t i = 0; i < members->len; i++) {
+		struct member member = g_array_index(members, struct member, i);
+
+		if (uses[member.slot] > 1)
+			g_array_index(members, struct member, kept++) = member;
+	}
+	g_array_set_size(members, kept);
+	g_array_sort(members, compare_members);
+	return members;
+}
+
+struct group {
+	const char *strings;
+	const struct symtab_dwarf *dwarf;
+	GHashTable *functions; /* by a text that the copies of one function share */
+	GPtrArray *paths;
+	GHashTable *counts; /* of functions, by path */
+};
+
+static unsigned int count_of(const struct group *group, const char *path)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(group->counts, path ?: ""));
+}
+
+static const struct function *function_of(struct group *group, const struct candidate *candidate)
+{
+	const struct declaration *declaration = NULL;
+	struct function function = { .global = !(candidate->flags & SYMBOL_STATIC) }, *known;
+	g_autofree char *identity = NULL;
+
+	if (!function.global && group->dwarf)
+		declaration = group->dwarf->declaration(group->dwarf, candidate->symbol.start);
+	if (declaration)
+		function.path = declaration->path;
+	else if (!function.global && candidate->file)
+		function.path = group->strings + candidate->file;
+
+	if (function.global)
+		identity = g_strdup("");
+	else if (declaration && declaration->in_header)
+		identity = g_strdup(declaration->identity);
+	else
+		identity = g_strdup_printf("%u", candidate->file ?: candidate->symbol.name);
+	known = g_hash_table_lookup(group->functions, identity);
+	if (known)
+		return known;
+
+	function.number = count_of(group, function.path) + 1;
+	g_hash_table_insert(group->counts, (char *)(function.path ?: ""),
+			    GUINT_TO_POINTER(function.number));
+	if (function.path)
+		g_ptr_array_add(group->paths, (char *)function.path);
+	known = g_memdup2(&function, sizeof(function));
+	g_hash_table_insert(group->functions, g_steal_pointer(&identity), known);
+	return known;
+}
+
+static char *qualifier_of(const struct group *group, const struct function *function,
+			  unsigned int depth)
+{
+	const char *file = function->path ? qualifier_path_end(function->path, depth) : NULL;
+
+	if (!file)
+		return function->number > 1 ? g_strdup_printf(" #%u", function->number) : NULL;
+	if (count_of(group, function->path) > 1)
+		return g_strdup_printf(" (%s #%u)", file, function->number);
+	return g_strdup_printf(" (%s)", file);
+}
+
+static void qualify_group(GHashTable *qualifiers, const char *strings,
+			  const struct symtab_dwarf *dwarf, const struct member *members,
+			  size_t count)
+{
+	g_autoptr(GHashTable) by_identity =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree const struct function **functions = g_new(const struct function *, count);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	struct group group = { strings, dwarf, by_identity, paths, counts };
+	unsigned int depth;
+
+	for (size_t i = 0; i < count; i++)
+		functions[i] = function_of(&group, members[i].candidate);
+	if (g_hash_table_size(by_identity) == 1)
+		return;
+	depth = qualifier_path_depth(paths);
+	for (size_t i = 0; i < count; i++)
+		g_hash_table_insert(qualifiers, GUINT_TO_POINTER(members[i].candidate->symbol.name),
+				    qualifier_of(&group, functions[i], depth));
+}
+
+/* Returns what to append to their names, by the name's offset. `dwarf` may be NULL. */
+static GHashTable *duplicate_names_qualify(const char *strings, const struct candidate *symbols,
+					   size_t count, const struct symtab_dwarf *dwarf)
+{
+	GHashTable *qualifiers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GArray) list = list_members(strings, symbols, count);
+	const struct member *members = (const struct member *)list->data;
+
+	for (size_t first = 0, end = 0; first < list->len; first = end) {
+		while (end < list->len && !compare_keys(&members[first], &members[end]))
+			end++;
+		if (end - first > 1)
+			qualify_group(qualifiers, strings, dwarf, members + first, end - first);
+	}
+	return qualifiers;
+}
+
+/*
+ * Tells which C++ functions of a symtab have overloads. Sorting or demangling every name of a large
+ * program would take a second, so names are only dealt into families, and a family is sorted when
+ * one of its members is first asked about. The symtab's thread.
+ */
+
+#define NAMES_A_FAMILY 8
+
+/* Overloads sort side by side, but clones and constructor variants can stand between them. */
+#define REACH 8
+
+struct hashed_name {
+	uint32_t name;
+	uint32_t hash;
+};
+
+struct family {
+	uint32_t first;
+	uint32_t count;
+	bool sorted;
+};
+
+struct overloads {
+	const char *strings;
+	uint32_t *names; /* family after family */
+	size_t family_count;
+	struct family families[];
+};
+
+static struct family *family_of(struct overloads *overloads, uint32_t hash)
+{
+	return &overloads->families[hash % overloads->family_count];
+}
+
+/* `strings` must outlive the result. */
+static struct overloads *overloads_new(const char *strings, const struct symbol *symbols,
+				       size_t count)
+{
+	g_autofree struct hashed_name *members = g_new(struct hashed_name, count);
+	size_t mangled = 0, families, first = 0;
+	struct overloads *overloads;
+
+	for (size_t i = 0; i < count; i++)
+		if (demangle_may_overload(strings + symbols[i].name))
+			members[mangled++] =
+				(struct hashed_name){ symbols[i].name,
+						      demangle_family(strings + symbols[i].name) };
+	families = mangled / NAMES_A_FAMILY | 1;
+	overloads = g_malloc0(sizeof(*overloads) + families * sizeof(struct family));
+	*overloads = (struct overloads){ strings, g_new(uint32_t, mangled + 1), families };
+
+	for (size_t i = 0; i < mangled; i++)
+		family_of(overloads, members[i].hash)->count++;
+	for (size_t i = 0; i < families; i++) {
+		first += overloads->families[i].count;
+		overloads->families[i].first = first;
+	}
+	for (size_t i = 0; i < mangled; i++)
+		overloads->names[--family_of(overloads, members[i].hash)->first] = members[i].name;
+	return overloads;
+}
+
+static void overloads_free(struct overloads *overloads)
+{
+	g_free(overloads->names);
+	g_free(overloads);
+}
+
+static int compare_mangled(const void *left, const void *right, void *strings)
+{
+	return demangle_compare((const char *)strings + *(const uint32_t *)left,
+				(const char *)strings + *(const uint32_t *)right);
+}
+
+/* `raw` need not be in the table itself. */
+static bool overloads_has(struct overloads *overloads, const char *raw)
+{
+	char *strings = (char *)overloads->strings;
+	struct family *family;
+	size_t low = 0, high;
+	uint32_t *names;
+
+	if (!demangle_may_overload(raw))
+		return false;
+	family = family_of(overloads, demangle_family(raw));
+	names = overloads->names + family->first;
+	if (!family->sorted)
+		g_qsort_with_data(names, family->count, sizeof(*names), compare_mangled, strings);
+	family->sorted = true;
+
+	for (high = family->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (demangle_compare(strings + names[middle], raw) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low - MIN(low, REACH); i < MIN(low + REACH + 1, family->count); i++)
+		if (demangle_overloads(raw, strings + names[i]))
+			return true;
+	return false;
+}
 
 struct symtab_builder {
 	GArray *candidates;

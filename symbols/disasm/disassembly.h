@@ -2,8 +2,13 @@
 #pragma once
 
 #include "symbols/disasm/decoder.h"
-#include "symbols/disasm/got.h"
 #include "symbols/disasm/machine_code.h"
+
+/* What the dynamic linker puts in a GOT slot, to name the calls that go through it. */
+struct got_slot {
+	char *symbol;	  /* raw; NULL for something in the binary itself */
+	uint64_t address; /* of that, or of the function that picks it */
+};
 
 struct disassembly {
 	struct machine_code *code;

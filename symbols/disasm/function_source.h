@@ -4,10 +4,22 @@
  */
 #pragma once
 
+#include <stddef.h>
+
 #include "symbols/disasm/disassembly.h"
-#include "symbols/disasm/source_line.h"
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/fs/source_files.h"
+
+/* One line of an excerpt. Any thread. */
+
+/* Its strings live with the excerpt. */
+struct source_line {
+	size_t instruction; /* the first of those that came from it */
+	const char *path;   /* NULL: DWARF knows no line for these */
+	unsigned int number;
+	const char *inlined; /* the function that it is in, if that is not the excerpt's */
+	const char *text;    /* NULL if it could not be read */
+};
 
 /* Further files have line numbers and no text. A longer line is cut. */
 #define FUNCTION_SOURCE_FILES_MAX 256

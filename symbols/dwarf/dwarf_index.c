@@ -78,6 +78,11 @@ static void declaration_free(void *data)
 	g_free(declaration);
 }
 
+static uint64_t dwarf_index_bytes(const struct dwarf_index *index)
+{
+	return index->info->own.bytes + index->info->shared.bytes;
+}
+
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
 				    enum line_status *reason)
 {
@@ -119,11 +124,6 @@ void dwarf_index_free(struct dwarf_index *index)
 	g_array_unref(index->units);
 	debug_info_free(index->info);
 	g_free(index);
-}
-
-uint64_t dwarf_index_bytes(const struct dwarf_index *index)
-{
-	return index->info->own.bytes + index->info->shared.bytes;
 }
 
 static void add_functions(struct dwarf_index *index, GArray *spans, Dwarf_Die *parent,

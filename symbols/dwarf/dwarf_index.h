@@ -18,7 +18,6 @@ struct dwarf_index;
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
 				    enum line_status *reason);
 void dwarf_index_free(struct dwarf_index *index);
-uint64_t dwarf_index_bytes(const struct dwarf_index *index);
 
 /* An array of struct source_frame, innermost first, and never empty. */
 GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);

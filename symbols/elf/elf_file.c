@@ -1,14 +1,114 @@
 #include "symbols/elf/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "symbols/core/build_id.h"
 #include "symbols/core/image.h"
-#include "symbols/elf/elf_size_limits.h"
 #include "symbols/fs/hang_guard.h"
+
+/*
+ * Holes, overlaps and compression let a file of a few blocks claim gigabytes, and libelf reads or
+ * inflates whatever it is told. So what a file may cost is tied to what it stores. Loader threads.
+ */
+
+#define SECTIONS_MAX (1 << 17)
+#define EXTENTS_MAX 4096
+#define FREE_BYTES (UINT64_C(64) << 20)
+/* DWARF packs to a third or so, and to a tenth where templates abound. */
+#define INFLATION_MAX 32
+
+/* Few blocks can also mean a file system that compresses, or one that does not count. */
+static uint64_t stored_bytes(const struct elf_file *file)
+{
+	off_t size = file->status.st_size, stored = 0, start, end = 0;
+
+	if ((uint64_t)size < FREE_BYTES / INFLATION_MAX ||
+	    file->status.st_blocks >= size / DEV_BSIZE / 2)
+		return size;
+	for (int i = 0; i < EXTENTS_MAX && end < size; i++) {
+		start = lseek(file->fd, end, SEEK_DATA);
+		if (start < 0 || (end = lseek(file->fd, start, SEEK_HOLE)) < 0)
+			return errno == ENXIO ? stored : size;
+		stored += end - start;
+	}
+	return MAX(stored, file->status.st_blocks * DEV_BSIZE);
+}
+
+static uint64_t read_limit_of(const struct elf_file *file)
+{
+	/* That has been inflated once already. */
+	if (file->memory)
+		return FREE_BYTES + g_bytes_get_size(file->memory);
+	return FREE_BYTES + INFLATION_MAX * MIN(stored_bytes(file), ELF_SECTION_MAX);
+}
+
+/* Before libelf has the file: it allocates for each section at once. From 65,280 sections on, their
+ * number stands in the first one's size. */
+static bool header_is_within_limits(const struct elf_file *file)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+	uint64_t offset, count = 0;
+	bool wide;
+
+	/* The kernel's own files have no size, and reading one can have effects. */
+	if ((!file->memory && !file->status.st_size) ||
+	    !elf_file_copy(file, 0, &header, sizeof(header)) ||
+	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+		return false;
+	wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
+	offset = wide ? header.wide.e_shoff : header.narrow.e_shoff;
+	if (!offset || (wide ? header.wide.e_shnum : header.narrow.e_shnum))
+		return true;
+	offset += wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size);
+	elf_file_copy(file, offset, &count, wide ? sizeof(Elf64_Xword) : sizeof(Elf32_Word));
+	return header.wide.e_ident[EI_DATA] == ELFDATA2LSB && count <= SECTIONS_MAX;
+}
+
+static bool spend(uint64_t *left, uint64_t size)
+{
+	return size <= ELF_SECTION_MAX && !__builtin_sub_overflow(*left, size, left);
+}
+
+static bool is_table(unsigned int type)
+{
+	return type == SHT_NOTE || type == SHT_STRTAB || type == SHT_SYMTAB || type == SHT_DYNSYM ||
+	       type == SHT_RELA || type == SHT_REL;
+}
+
+/* Of the notes, symbols and strings, which libelf reads by itself when it follows a link. */
+static bool tables_are_within_limits(const struct elf_file *file)
+{
+	uint64_t left = file->read_limit;
+	GElf_Phdr segment;
+	GElf_Shdr header;
+	GElf_Chdr packed;
+	size_t segments = 0;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !is_table(header.sh_type))
+			continue;
+		if (!spend(&left, header.sh_size) ||
+		    (gelf_getchdr(section, &packed) && !spend(&left, packed.ch_size)))
+			return false;
+	}
+	if (!elf_getphdrnum(file->elf, &segments) && segments >= PN_XNUM)
+		return false;
+	for (size_t i = 0; i < segments && gelf_getphdr(file->elf, (int)i, &segment); i++)
+		if (segment.p_type == PT_NOTE && !spend(&left, segment.p_filesz))
+			return false;
+	return true;
+}
 
 static void set_version(void)
 {
@@ -183,4 +283,106 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 
 	return elf_file_find(file, ".debug_info", &header) ||
 	       elf_file_find(file, ".zdebug_info", &header);
+}
+
+#define CHUNK (256 << 10)
+#define FILE_BYTES_MAX (UINT64_C(4) << 30)
+/* Of a section that is not read whole. */
+#define START_BYTES (64 << 10)
+
+static bool add_range(uLong *checksum, const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	g_autofree uint8_t *chunk = g_malloc(MIN(size, CHUNK));
+
+	for (uint64_t done = 0; done < size; done += CHUNK) {
+		size_t part = MIN(size - done, CHUNK);
+
+		if (!elf_file_copy(file, offset + done, chunk, part))
+			return false;
+		*checksum = crc32(*checksum, chunk, part);
+	}
+	return true;
+}
+
+static bool is_read_whole(const GElf_Shdr *header, const char *name)
+{
+	return header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM ||
+	       header->sh_type == SHT_STRTAB || !g_strcmp0(name, ".eh_frame") ||
+	       !g_strcmp0(name, ".gnu_debugdata");
+}
+
+uint32_t checksum_of_sections(const struct elf_file *file)
+{
+	FS_HANG_GUARD(file->status.st_dev);
+	uint64_t left = MIN(file->read_limit, (uint64_t)file->status.st_size);
+	uLong checksum = 0;
+	GElf_Shdr header;
+	size_t names = 0;
+
+	elf_getshdrstrndx(file->elf, &names);
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
+		uint64_t size = header.sh_type == SHT_NOBITS ? 0 : MIN(header.sh_size, left);
+
+		if (size > ELF_SECTION_MAX ||
+		    !is_read_whole(&header, elf_strptr(file->elf, names, header.sh_name)))
+			size = MIN(size, START_BYTES);
+		checksum = crc32(checksum, (const uint8_t *)&header, sizeof(header));
+		add_range(&checksum, file, header.sh_offset, size);
+		left -= size;
+	}
+	return checksum;
+}
+
+bool checksum_of_file_is(const struct elf_file *file, uint32_t expected)
+{
+	FS_HANG_GUARD(file->status.st_dev);
+	uint64_t size = file->status.st_size;
+	uLong checksum = 0;
+
+	return size <= MIN(file->read_limit, FILE_BYTES_MAX) &&
+	       add_range(&checksum, file, 0, size) && checksum == expected;
+}
+
+#define UNPACKED_MAX (128 << 20)
+/* xz -9 needs 65 MB. */
+#define DECODER_MEMORY_MAX (80 << 20)
+#define STEP (256 << 10)
+
+static GBytes *unpack(const struct cursor *packed)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	lzma_stream stream = { .next_in = packed->bytes, .avail_in = packed->size };
+	lzma_ret result = lzma_stream_decoder(&stream, DECODER_MEMORY_MAX, 0);
+
+	while (result == LZMA_OK && stream.total_out < UNPACKED_MAX) {
+		g_byte_array_set_size(bytes, stream.total_out + STEP);
+		stream.next_out = bytes->data + stream.total_out;
+		stream.avail_out = STEP;
+		result = lzma_code(&stream, LZMA_FINISH);
+	}
+	g_byte_array_set_size(bytes, stream.total_out);
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes))
+					 : NULL;
+}
+
+struct elf_file *mini_debug_open(const struct elf_file *file)
+{
+	struct elf_section section;
+
+	if (!elf_file_read(file, ".gnu_debugdata", &section))
+		return NULL;
+	return elf_file_from_bytes(unpack(&section.data));
+}
+
+struct elf_file *vdso_open(void)
+{
+	const Elf64_Ehdr *header = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
+
+	if (!header)
+		return NULL;
+	/* The section headers come last. */
+	return elf_file_from_bytes(
+		g_bytes_new(header, header->e_shoff + header->e_shnum * header->e_shentsize));
 }

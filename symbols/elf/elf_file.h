@@ -62,3 +62,20 @@ Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf
 bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* Tells apart files that have one build id. Loader threads. */
+
+/* Of the tables that names and unwind rules come from, and of the start of each other section. */
+uint32_t checksum_of_sections(const struct elf_file *file);
+
+/* Whether all of the file has the checksum that .gnu_debuglink gives. */
+bool checksum_of_file_is(const struct elf_file *file, uint32_t expected);
+
+/* .gnu_debugdata: an xz-compressed ELF file with the symbols that .dynsym lacks. Loader threads. */
+
+/* NULL if there is none, or if it is damaged or too large. */
+struct elf_file *mini_debug_open(const struct elf_file *file);
+
+/* The vDSO is no file, but every process of our ABI maps the same one as we do. Loader threads. */
+
+struct elf_file *vdso_open(void);

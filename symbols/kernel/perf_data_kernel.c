@@ -2,7 +2,7 @@
 
 #include "symbols/core/build_id.h"
 #include "symbols/fs/perf_buildid_cache.h"
-#include "symbols/kernel/kallsyms_table.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/running_kernel.h"
 #include "symbols/kernel/vmlinux.h"
 

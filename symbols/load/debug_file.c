@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "symbols/core/build_id.h"
-#include "symbols/elf/checksum.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/fs/open_in_root.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"

@@ -1,16 +1,182 @@
 #include "symbols/load/load_module.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "config/base/clock.h"
+#include "symbols/core/image.h"
+#include "symbols/core/module_set.h"
 #include "symbols/dwarf/dwarf_index.h"
-#include "symbols/elf/checksum.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/elf/elf_symbols.h"
-#include "symbols/elf/vdso.h"
+#include "symbols/fs/open_in_root.h"
+#include "symbols/fs/proc_maps.h"
 #include "symbols/load/debug_file.h"
-#include "symbols/load/process_code.h"
+#include "symbols/load/find_binary.h"
 #include "symbols/load/read_functions.h"
 #include "symbols/unwind/unwind_table.h"
+
+/* Code that only a living process's memory can tell of. Loader threads. */
+
+/* A program's code that lies in anonymous memory, where a huge-page loader has copied it. */
+struct moved_code {
+	struct elf_file *program;
+	char *path;
+	GArray *segments; /* their offsets are addresses in the process */
+};
+
+#define MOVED_BYTES_MAX (UINT64_C(2) << 30)
+#define MOVED_PIECES_MAX 64
+#define VDSO_BYTES_MAX (256 << 10)
+#define CHUNK (256 << 10)
+
+static int open_memory(pid_t tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* What the kernel told the program at its start, or 0. */
+static uint64_t auxiliary_value(pid_t tid, const struct elf_file *abi, uint64_t type)
+{
+	unsigned int word = abi->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid);
+	g_autofree char *bytes = NULL;
+	struct cursor vector;
+	size_t size;
+
+	if (!g_file_get_contents(path, &bytes, &size, NULL))
+		return 0;
+	vector = (struct cursor){ (const uint8_t *)bytes, size, 0, false };
+	while (!vector.failed) {
+		uint64_t key = cursor_unsigned(&vector, word);
+		uint64_t value = cursor_unsigned(&vector, word);
+
+		if (key == type)
+			return value;
+	}
+	return 0;
+}
+
+struct comparison {
+	struct moved_code *moved;
+	pid_t tid;
+	uint64_t bias;
+	GArray *code; /* the program's executable segments */
+	uint64_t bytes_left;
+};
+
+static bool has_file_bytes(const struct comparison *comparison, uint64_t address, uint64_t offset,
+			   uint64_t size)
+{
+	g_autofree char *in_memory = g_malloc(CHUNK), *in_file = g_malloc(CHUNK);
+	int memory = open_memory(comparison->tid), file = comparison->moved->program->fd;
+	bool same = true;
+
+	if (memory < 0)
+		return false;
+	for (uint64_t done = 0; same && done < size; done += CHUNK) {
+		ssize_t length = MIN(size - done, CHUNK);
+
+		same = pread(memory, in_memory, length, address + done) == length &&
+		       pread(file, in_file, length, offset + done) == length &&
+		       !memcmp(in_memory, in_file, length);
+	}
+	close(memory);
+	return same;
+}
+
+static void compare_range(struct comparison *comparison, uint64_t start, uint64_t end)
+{
+	GArray *found = comparison->moved->segments;
+
+	for (size_t i = 0; i < comparison->code->len && found->len < MOVED_PIECES_MAX; i++) {
+		const struct segment *code = &g_array_index(comparison->code, struct segment, i);
+		uint64_t home = code->address + comparison->bias;
+		uint64_t from = MAX(start, home), to = MIN(end, home + code->size);
+		struct segment piece = { from, to - from, from - comparison->bias };
+
+		if (from >= to || piece.size > comparison->bytes_left)
+			continue;
+		comparison->bytes_left -= piece.size;
+		if (has_file_bytes(comparison, from, code->offset + (from - home), piece.size))
+			g_array_append_val(found, piece);
+	}
+}
+
+static void compare_mappings(struct comparison *comparison)
+{
+	struct maps *maps = maps_open(comparison->tid, MAPS_CODE);
+
+	for (struct maps_line line; maps_next(maps, &line);)
+		if (module_set_is_anonymous(line.path))
+			compare_range(comparison, line.start, line.end);
+	maps_close(maps);
+}
+
+static GArray *code_segments(const struct elf_file *file)
+{
+	GArray *segments = g_array_new(false, false, sizeof(struct segment));
+	GElf_Phdr header;
+
+	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &header); i++) {
+		struct segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };
+
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
+		    segments->len < MOVED_PIECES_MAX)
+			g_array_append_val(segments, segment);
+	}
+	return segments;
+}
+
+/* Finds only what is at its own address and has the file's bytes. Clear `moved` in either case. */
+static bool memory_find_moved_code(pid_t tid, struct moved_code *moved)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
+	g_autoptr(GArray) code = NULL;
+	uint64_t entry;
+
+	*moved = (struct moved_code){ elf_file_open(root_open_direct(link)),
+				      g_file_read_link(link, NULL),
+				      g_array_new(false, false, sizeof(struct segment)) };
+	if (!moved->program || !moved->path ||
+	    !(entry = auxiliary_value(tid, moved->program, AT_ENTRY)))
+		return false;
+	if (g_str_has_suffix(moved->path, PATH_DELETED))
+		moved->path[strlen(moved->path) - strlen(PATH_DELETED)] = 0;
+	code = code_segments(moved->program);
+	compare_mappings(&(struct comparison){ moved, tid, entry - moved->program->header.e_entry,
+					       code, MOVED_BYTES_MAX });
+	return moved->segments->len;
+}
+
+static void memory_clear_moved_code(struct moved_code *moved)
+{
+	elf_file_close(moved->program);
+	g_free(moved->path);
+	g_array_unref(moved->segments);
+}
+
+/* The vDSO of a process whose ABI is not ours. */
+static struct elf_file *memory_read_vdso(const struct mapping_hint *hint)
+{
+	ssize_t size = MIN(hint->end - hint->start, VDSO_BYTES_MAX);
+	g_autofree char *bytes = g_malloc(size);
+	int memory = open_memory(hint->tasks[0]);
+	struct elf_file *file = NULL;
+
+	if (memory < 0)
+		return NULL;
+	if (size && pread(memory, bytes, size, hint->start) == size)
+		file = elf_file_from_bytes(g_bytes_new(bytes, size));
+	close(memory);
+	/* After an exec, something else may be at that address. */
+	if (file && auxiliary_value(hint->tasks[0], file, AT_SYSINFO_EHDR) != hint->start)
+		g_clear_pointer(&file, elf_file_close);
+	return file;
+}
 
 /* A file is taken to stay the same for this share of the time that it has, up to a limit. */
 #define TRUST_DIVISOR 10
@@ -43,7 +209,8 @@ void image_store_free(struct image_store *store)
 	g_free(store);
 }
 
-struct image *image_store_get(struct image_store *store, const char *key, GArray *segments)
+/* Returns a reference to the image under `key`, made from `segments` if there was none. */
+static struct image *image_store_get(struct image_store *store, const char *key, GArray *segments)
 {
 	struct image *image;
 
@@ -58,8 +225,9 @@ struct image *image_store_get(struct image_store *store, const char *key, GArray
 	return image;
 }
 
-uint32_t image_store_checksum(struct image_store *store, const char *file_key,
-			      const struct elf_file *file)
+/* checksum_of_sections(), remembered under `file_key`, which must change when the file does. */
+static uint32_t image_store_checksum(struct image_store *store, const char *file_key,
+				     const struct elf_file *file)
 {
 	void *checksum;
 	bool known;
@@ -417,4 +585,94 @@ void load_from_server(const struct load_context *context, struct module *module,
 		announce(&load, IMAGE_SYMTAB);
 	}
 	elf_file_close(debug);
+}
+
+/* No binary is kept open, as that would keep its mount busy. So its code is found anew. */
+
+#define PIDS_MAX 16
+
+struct reopen {
+	const struct loaded_file *first;
+	bool met_debug_file;
+};
+
+/* Anyone can forge a build id, and patching a file leaves its id alone. */
+static bool may_differ(const struct stat *status, const struct loaded_file *first)
+{
+	if (status->st_uid && status->st_uid != first->owner && status->st_uid != geteuid())
+		return true;
+	return status->st_dev == first->identity.device &&
+	       status->st_ino == first->identity.inode &&
+	       memcmp(&status->st_mtim, &first->modified, sizeof(first->modified)) != 0;
+}
+
+/* It keeps the build id, and may keep the program headers too. */
+static bool is_debug_file(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			return header.sh_type == SHT_NOBITS;
+	return false;
+}
+
+static bool accepts(const struct elf_file *file, void *context)
+{
+	struct reopen *reopen = context;
+	bool debug_only = is_debug_file(file);
+
+	reopen->met_debug_file |= debug_only;
+	return !debug_only && !may_differ(&file->status, reopen->first);
+}
+
+/* What the file told of itself also fits a copy, and is all there is for moved code. */
+static struct module *binary_of(const struct module *module)
+{
+	const struct loaded_file *loaded_file = &module->loaded_file;
+	struct module *binary = module_new(module->kind, loaded_file->path ?: module->path);
+	bool by_file = loaded_file->identity.build_id_size || loaded_file->path;
+
+	binary->identity = by_file ? loaded_file->identity : module->identity;
+	binary->mapped_at = loaded_file->path ? clock_now() : module->mapped_at;
+	return binary;
+}
+
+static struct elf_file *find_again(const struct search_paths *paths, const struct module *binary,
+				   struct mapping_hint hint, const GArray *pids,
+				   enum name_status *reason)
+{
+	struct elf_file *file = find_binary(paths, binary, &hint, reason);
+
+	/* A recording's pids are not this machine's. */
+	for (size_t i = 0; !file && !paths->recorded && pids && i < MIN(pids->len, PIDS_MAX); i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
+
+		hint = (struct mapping_hint){ { pid, pid }, 0, UINT64_MAX };
+		file = find_binary(paths, binary, &hint, reason);
+	}
+	return file;
+}
+
+struct elf_file *load_reopen(const struct load_context *context, const struct module *module,
+			     const GArray *pids, enum name_status *reason)
+{
+	struct reopen reopen = { &module->loaded_file, false };
+	struct search_paths paths = load_search_paths(context);
+	GBytes *memory = module->image->memory;
+	struct module *binary;
+	struct elf_file *file;
+
+	*reason = NAME_FILE_GONE;
+	if (memory)
+		return elf_file_from_bytes(
+			g_bytes_new(g_bytes_get_data(memory, NULL), g_bytes_get_size(memory)));
+	paths.accepts = accepts;
+	paths.context = &reopen;
+	binary = binary_of(module);
+	file = find_again(&paths, binary, module->hint, pids, reason);
+	module_unref(binary);
+	if (*reason == NAME_FILE_GONE && reopen.met_debug_file)
+		*reason = NAME_STRIPPED;
+	return file;
 }

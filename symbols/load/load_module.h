@@ -12,13 +12,6 @@ struct image_store;
 struct image_store *image_store_new(void);
 void image_store_free(struct image_store *store);
 
-/* Returns a reference to the image under `key`, made from `segments` if there was none. */
-struct image *image_store_get(struct image_store *store, const char *key, GArray *segments);
-
-/* checksum_of_sections(), remembered under `file_key`, which must change when the file does. */
-uint32_t image_store_checksum(struct image_store *store, const char *file_key,
-			      const struct elf_file *file);
-
 /* Frees the images that no module holds. */
 void image_store_sweep(struct image_store *store);
 

@@ -5,7 +5,7 @@
 #include "config/base/spelling.h"
 #include "symbols/disasm/decoder.h"
 #include "symbols/probe/probe_arch.h"
-#include "symbols/unwind/cfi_entry.h"
+#include "symbols/unwind/cfi.h"
 
 #define STACK_CHECK_INSTRUCTIONS_MAX 8
 #define PARTS_MAX 16

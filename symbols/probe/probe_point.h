@@ -21,33 +21,14 @@ struct probe_point {
 GArray *probe_points_find(const struct probed_object *object, const struct probe_spec *spec,
 			  unsigned int limit, GError **error);
 
-/* For probe_points_find(): the sites at lines. `functions` are the sites of the request's function.
- */
-bool points_add_lines(GArray *points, const struct probed_object *object,
-		      const struct probe_spec *spec, const GArray *functions, GError **error);
-
-/* Leaves out an address that is there already. */
-void points_add(GArray *points, const struct probe_point *point);
-
-/* Fills in the scopes of an address. `unit` may be NULL. */
-void point_locate(struct probe_point *point, const struct probed_object *object, Dwarf_Die *unit);
-
 /* The innermost function, inlined or not; or NULL. */
 Dwarf_Die *point_function(struct probe_point *point);
 
 /* The function that has the frame; or NULL. */
 Dwarf_Die *point_frame(struct probe_point *point);
 
-bool point_is_function(Dwarf_Die *scope);
-
 /* Where a call of the function begins. */
 bool point_entry_of(Dwarf_Die *function, uint64_t *address);
-
-/* The file that declares it, or NULL. */
-const char *point_file_of(Dwarf_Die *function);
-
-/* Whether `path` is `wanted`, or ends with it after a slash. */
-bool point_is_file(const char *path, const char *wanted);
 
 #define for_each_child(child, parent) \
 	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))

@@ -49,9 +49,7 @@ struct elf_file *object_find_file(const char *name);
 struct probed_object *probed_object_open_kernel(const struct settings *settings, const char *module,
 						const char *function, GError **error);
 
-struct probed_object *probed_object_new(void);
 void probed_object_free(struct probed_object *object);
-void object_add_functions(struct probed_object *object, Elf *elf);
 
 /* The name of the section that holds the address, or NULL. */
 const char *object_section(const struct probed_object *object, uint64_t address, GElf_Shdr *header);

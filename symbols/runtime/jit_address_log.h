@@ -9,8 +9,8 @@
 #pragma once
 
 #include "symbols/core/module.h"
+#include "symbols/runtime/jit_format.h"
 #include "symbols/runtime/jit_table.h"
-#include "symbols/runtime/jitdump_handle.h"
 
 /* What all pages tell the display. An atomic GRcBox, and any thread's. */
 struct jit_status {

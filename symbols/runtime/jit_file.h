@@ -5,8 +5,29 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "symbols/core/address_space.h"
 #include "symbols/runtime/jit_format.h"
-#include "symbols/runtime/jit_process.h"
+
+/*
+ * The owner is the process whose map is looked for. What is needed of it is learnt once, so that a
+ * map can still be found when the process and its container have gone. Loader threads.
+ */
+
+struct jit_process {
+	pid_t pid;
+	pid_t inner_pid; /* in its own namespace; 0 if the process could not be read */
+	uid_t real_uid;
+	uid_t file_uid;
+	uint64_t started_at; /* CLOCK_MONOTONIC */
+	int tmp;	     /* its /tmp, or -1 */
+};
+
+/* Learns of the process that had `pid` at `time`, through its thread `tid`. */
+void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_t time);
+void jit_process_clear(struct jit_process *process);
 
 #define JIT_FINGERPRINT_SIZE 256
 

@@ -1,8 +1,11 @@
 /* jit-PID.dump is a header, then records that each begin with their kind, size and time. */
+#include <fcntl.h>
 #include <glib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "symbols/fs/open_in_root.h"
 #include "symbols/runtime/jit_format.h"
 
 #define MAGIC 0x4a695444
@@ -167,4 +170,47 @@ uint64_t jitdump_end_of(int fd, const struct jit_body *body)
 	uint32_t size;
 
 	return body->record + (read_at(fd, &size, sizeof(size), body->record + 4) ? size : 0);
+}
+
+void jitdump_handle_lend(struct jitdump_handle *dump, const int *fd, const char *path)
+{
+	struct stat status;
+
+	if (dump->path || fstat(*fd, &status))
+		return;
+	g_mutex_lock(&dump->lock);
+	dump->fd = fd;
+	dump->device = status.st_dev;
+	dump->inode = status.st_ino;
+	dump->path = g_strdup(path);
+	g_mutex_unlock(&dump->lock);
+}
+
+void jitdump_handle_recall(struct jitdump_handle *dump)
+{
+	g_mutex_lock(&dump->lock);
+	dump->fd = NULL;
+	g_mutex_unlock(&dump->lock);
+}
+
+void jitdump_handle_clear(struct jitdump_handle *dump)
+{
+	g_mutex_clear(&dump->lock);
+	g_free(dump->path);
+}
+
+int jitdump_handle_open(struct jitdump_handle *dump)
+{
+	struct stat status;
+	int fd;
+
+	g_mutex_lock(&dump->lock);
+	fd = dump->fd ? fcntl(*dump->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	g_mutex_unlock(&dump->lock);
+	if (fd < 0 && (fd = root_open_direct(dump->path)) < 0)
+		return -1;
+	if (!fstat(fd, &status) && status.st_dev == dump->device && status.st_ino == dump->inode)
+		return fd;
+	close(fd);
+	return -1;
 }

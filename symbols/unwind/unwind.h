@@ -31,6 +31,9 @@ enum unwind_end {
 	UNWIND_END_COUNT,
 };
 
+/* Inside the unwinder: a step has found the caller, so the stack has not ended. */
+#define UNWIND_GO_ON UNWIND_END_COUNT
+
 /* Innermost first. The unwinder appends to it. */
 struct stack {
 	struct frame *frames;

@@ -1,8 +1,93 @@
-#include "symbols/unwind/unwind.h"
-
+/*
+ * A walk is one run of unwind_dwarf(). unwind.c steps through the stack dump; where that ends,
+ * walk_chain.c goes on along the kernel's chain of frame pointers. Collector thread.
+ */
 #include "symbols/unwind/libunwind_step.h"
 #include "symbols/unwind/skipped_caller.h"
-#include "symbols/unwind/walk.h"
+#include "symbols/unwind/unwind.h"
+#include "symbols/unwind/unwind_table.h"
+
+/* One frame of the walk. Cached rules keep only the PC, SP and FP of `registers` up to date. */
+struct position {
+	uint64_t registers[ARCH_REGISTER_COUNT];
+	bool after_call;       /* the PC is a return address */
+	bool by_frame_pointer; /* the step that led here followed one */
+	bool partial;	       /* a step of unknown effect on the other registers led here */
+	bool by_scan;	       /* it followed the callee's code, for lack of CFI */
+	uint32_t depth;
+};
+
+struct walk {
+	struct unwinder *unwinder;
+	const struct address_space *space;
+	const struct thread_state *state;
+	struct stack *stack;
+	struct position here;
+	struct position exact;	  /* the last frame where all registers were known */
+	uint32_t libunwind_below; /* depth */
+	uint32_t chain_index;	  /* past the dump: of the PC in the kernel's chain; else 0 */
+	uint64_t wanted;	  /* past the dump: the stack goes up to here at least */
+	uint64_t read_ahead;	  /* bytes of the dump */
+	struct mapping mapping;
+	bool table_pending;
+	bool skipped; /* a caller may be missing */
+	struct image *image;
+	struct unwind_table *table;
+};
+
+/* The part of a walk that lies past the stack dump. */
+
+/* An address further up than this is in no dump: a record holds 64 KB, the chain included. */
+#define DUMP_SIZE_MAX (63 << 10)
+
+/* Why the stack ends, when the dump lacks `walk->wanted`. UNWIND_DUMP_FULL makes the dump grow, so
+ * it is only for stacks that a larger one can help. */
+static enum unwind_end walk_out_of_stack(const struct walk *walk)
+{
+	const struct thread_state *state = walk->state;
+	uint64_t needed = walk->wanted - state->registers[ARCH_SP];
+
+	return state->dump_full && MAX(needed, state->stack_size) < DUMP_SIZE_MAX
+		       ? UNWIND_DUMP_FULL
+		       : UNWIND_STACK_UNREAD;
+}
+
+static enum unwind_end walk_along_chain(struct walk *walk, struct rule rule)
+{
+	const struct fp_chain *chain = &walk->state->chain;
+
+	if ((!rule_is_absent(rule) && !rule_keeps_frame_pointer(rule)) ||
+	    ++walk->chain_index >= chain->count)
+		return walk_out_of_stack(walk);
+	walk->here.registers[ARCH_PC] = arch_strip_signature(chain->addresses[walk->chain_index]);
+	walk->here.after_call = rule.kind != RULE_GO_PREEMPT;
+	return UNWIND_GO_ON;
+}
+
+/* These two step past the dump: the first time, for lack of the address `wanted`, and after it. The
+ * kernel's chain goes on past the dump. Replaying its walk inside the dump shows whether it read
+ * this very frame record; if so, its next address is this frame's caller. / */
+static enum unwind_end walk_join_chain(struct walk *walk, struct rule rule, uint64_t wanted)
+{
+	const struct thread_state *state = walk->state;
+	uint64_t record = state->registers[ARCH_FP], caller;
+
+	walk->wanted = wanted;
+	if (!rule_fits_frame_pointer(rule, walk->here.registers))
+		return walk_out_of_stack(walk);
+	for (uint32_t i = 0; i + 1 < state->chain.count; i++) {
+		if (record == walk->here.registers[ARCH_FP]) {
+			walk->chain_index = i;
+			return walk_along_chain(walk, rule);
+		}
+		if (!thread_state_read(state, record + WORD, &caller) ||
+		    arch_strip_signature(caller) !=
+			    arch_strip_signature(state->chain.addresses[i + 1]) ||
+		    !thread_state_read(state, record, &record))
+			break;
+	}
+	return walk_out_of_stack(walk);
+}
 
 /* A frame pointer further up than this is taken for some other number. */
 #define FRAME_SIZE_MAX (1 << 20)

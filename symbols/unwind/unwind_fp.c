@@ -4,7 +4,7 @@
  * no record, and a small dump gives their callers.
  */
 #include "symbols/unwind/skipped_caller.h"
-#include "symbols/unwind/walk.h"
+#include "symbols/unwind/unwind_table.h"
 
 /* The most frames without a record that are recovered from the dump. */
 #define FRAMELESS_MAX 8

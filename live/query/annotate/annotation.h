@@ -12,8 +12,8 @@
 #include "config/base/index_map.h"
 #include "live/query/query.h"
 #include "symbols/disasm/decoder.h"
+#include "symbols/disasm/function_source.h"
 #include "symbols/disasm/machine_code.h"
-#include "symbols/disasm/source_line.h"
 
 /* Samples in further parts count only in the annotation's own heat. */
 #define ANNOTATION_PARTS_MAX 32

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "symbols/core/demangle.h"
-#include "symbols/kernel/kallsyms_table.h"
+#include "symbols/kernel/kallsyms.h"
 #include "tests/unit/support/unit.h"
 
 struct given {
