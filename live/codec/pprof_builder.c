@@ -195,6 +195,10 @@ static void comments_put_slice(struct encoder *encoder, const struct slice *slic
 	comment_add_number(comment, "lost_tracking", slice->lost_tracking);
 	comment_add_number(comment, "exits", slice->exits);
 	comment_add_number(comment, "flat", flat);
+	if (slice->command_starts)
+		comment_add_number(comment, "command_starts", slice->command_starts);
+	if (slice->command_ends)
+		comment_add_number(comment, "command_ends", slice->command_ends);
 	encoder_add_comment(encoder, comment->str);
 	for (size_t event = 0; event < slice->events->len; event++) {
 		const struct event_counts *counts =

@@ -12,6 +12,7 @@
 
 #include "config/base/fd.h"
 
+#define EXIT_WAIT_MS 100
 #define EXIT_NOT_RUN 127
 #define EXIT_SIGNALLED 128
 #define FAREWELL_WAIT_MS 300
@@ -131,6 +132,17 @@ bool command_has_ended(const struct command *command)
 	siginfo_t info = {};
 
 	return waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+bool command_has_finished(const struct command *command)
+{
+	siginfo_t info = {};
+
+	/* Its events hang up before it becomes a zombie. */
+	if (!command_has_ended(command))
+		poll(&(struct pollfd){ command->pidfd, POLLIN, 0 }, 1, EXIT_WAIT_MS);
+	return !waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
+	       info.si_code == CLD_EXITED;
 }
 
 static void stop(const struct command *command)

@@ -338,11 +338,19 @@ static void post_slices(struct live_source *live, uint64_t drained, uint64_t ove
 	source_post_sealed(&live->base, overdue);
 }
 
+static bool samples_command(const struct live_source *live)
+{
+	return live->command && !live->command->is_timer;
+}
+
 static void finish(struct live_source *live, enum session_state state)
 {
 	struct collector *collector = live->base.collector;
 	uint64_t end = step(live, true, UINT64_MAX), now, deadline;
 
+	if (state == SESSION_TARGET_ENDED && samples_command(live) &&
+	    command_has_finished(live->command))
+		collector->open->slice->command_ends = 1;
 	/* The run ends before the events are disabled, since that can take long. */
 	cut_slice(live, end);
 	post_slices(live, end, 0);
@@ -368,6 +376,7 @@ static enum session_state live_run(struct source *source)
 
 	dump_growth_init(&live->growth, sampler_dump_levels(live->sampler), clock_now());
 	publish_level(live);
+	collector->open->slice->command_starts = samples_command(live);
 	live->active_at = clock_now();
 	for (;;) {
 		uint64_t due = collector_slice_end(collector);

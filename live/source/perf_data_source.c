@@ -23,6 +23,8 @@ struct perf_data_source {
 	bool met_range;	      /* a sample lay between --since and --until */
 	uint64_t first;	      /* the times of the samples so far, wanted or not */
 	uint64_t last;
+	int32_t command; /* the pid of the command that perf ran; 0 before its exec, or if there is
+			    none */
 };
 
 /* Other records only update what is known of tasks. */
@@ -70,6 +72,18 @@ static bool fetch(struct perf_data_source *source)
 	return false;
 }
 
+/* The first exec is the command's own. */
+static void follow_command(struct perf_data_source *source)
+{
+	const struct record *record = &source->record;
+
+	if (record->kind == RECORD_COMM && record->comm.exec && !source->command &&
+	    perf_data_describe(source->recording)->of_command)
+		source->command = record->pid;
+	if (record->kind == RECORD_EXIT && source->command && record->tid == source->command)
+		source->base.collector->open->slice->command_ends = 1;
+}
+
 static void handle(struct perf_data_source *source)
 {
 	static const uint8_t no_such_build[] = { 0xff };
@@ -77,6 +91,7 @@ static void handle(struct perf_data_source *source)
 	struct record *record = &source->record;
 
 	collector->pipeline.now = record->time;
+	follow_command(source);
 	if (record->kind != RECORD_MMAP) {
 		collector_handle(collector, record);
 		return;
@@ -144,6 +159,9 @@ static enum session_state play(struct perf_data_source *source, uint64_t *reache
 {
 	struct collector *collector = source->base.collector;
 
+	/* Unless --since or a filter has left out its first sample. */
+	collector->open->slice->command_starts =
+		source->command && source->first == source->record.time;
 	do {
 		uint64_t time = MAX(source->record.time, *reached);
 

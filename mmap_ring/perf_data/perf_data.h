@@ -22,6 +22,7 @@ struct perf_data_info {
 	const char *host;
 	const char *release; /* of its kernel, or NULL */
 	unsigned int cpus;
+	bool of_command; /* its events were enabled by the exec of a command that perf started */
 	bool stacks;
 	enum stack_method method;
 	uint32_t dump_size;

@@ -236,6 +236,7 @@ bool select_events(struct header *header, const struct event_settings *wanted, G
 			return format_error(error, "its samples lack the address or the task");
 		g_array_append_val(shown, event);
 		info->sampling.kernel |= !recorded->attr.exclude_kernel;
+		info->of_command |= recorded->attr.enable_on_exec;
 		if (!info->stacks)
 			describe_stacks(&recorded->attr, info);
 	}
