@@ -6,14 +6,12 @@
 
 #include "config/base/clock.h"
 #include "display/export/exporter.h"
-#include "display/export/http/routes.h"
-#include "display/export/recorder/recorder.h"
 
-/* What has left cannot be mended, so a slice waits this long for its names, in milliseconds. */
+/* Exported data cannot be corrected, so a slice waits this many milliseconds for its names. */
 #define NAMES_WAIT 3000
 #define NAMES_WAIT_AT_END 300
 
-static const struct exporter_ops *const classes[] = {
+static const struct exporter_ops *const known_exporters[] = {
 	&server_exporter,
 	&recorder_exporter,
 };
@@ -27,10 +25,10 @@ struct exporter {
 struct exporters {
 	struct session *session;
 	int epoll;
-	uint64_t taken;	   /* up to here */
-	int64_t names_due; /* for the next slice */
+	uint64_t taken;	   /* end of the last slice that was exported */
+	int64_t names_due; /* when the next slice stops waiting for names */
 	size_t count;
-	struct exporter all[G_N_ELEMENTS(classes)];
+	struct exporter all[G_N_ELEMENTS(known_exporters)];
 };
 
 static struct exporters *open_all(const struct settings *settings, GError **error)
@@ -40,12 +38,12 @@ static struct exporters *open_all(const struct settings *settings, GError **erro
 
 	exporters->epoll = -1;
 	exporters->names_due = EXPORTER_NEVER;
-	for (size_t i = 0; i < G_N_ELEMENTS(classes) && !failure; i++) {
-		void *state = classes[i]->open(settings, &failure);
+	for (size_t i = 0; i < G_N_ELEMENTS(known_exporters) && !failure; i++) {
+		void *state = known_exporters[i]->open(settings, &failure);
 
 		if (state)
 			exporters->all[exporters->count++] =
-				(struct exporter){ classes[i], state, EXPORTER_NEVER };
+				(struct exporter){ known_exporters[i], state, EXPORTER_NEVER };
 	}
 	if (!failure)
 		return exporters;

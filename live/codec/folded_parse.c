@@ -6,12 +6,12 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* How profilers spell outermost frames. Not `main`, as many a program is called so. */
+/* How profilers spell outermost frames. It leaves out `main`, which is also a program's name. */
 #define CODE_PATTERN                                                        \
 	"_\\[[kj]\\]$|::|`|\\(.+\\.\\w+(:\\d+)?\\)$|\\.(main|run|goexit)$|" \
 	"^(_start|_*(start_thread|thread_start|clone3?|libc_start_\\w+))$"
 
-/* What is left of a text. */
+/* The unread part of a text. */
 struct span {
 	const char *at;
 	const char *end;
@@ -19,11 +19,11 @@ struct span {
 
 struct folded_parser {
 	struct parsed_profile *profile;
-	GHashTable *frames; /* by their text, to their index plus one; as are the events */
+	GHashTable *frames; /* text to index + 1; `events` likewise */
 	GHashTable *events;
 	GString *field;
 	GRegex *code;
-	int64_t code_lead; /* lines that begin with code, less the others */
+	int64_t code_lead; /* lines that begin with a frame, minus the others */
 	uint32_t objects[3];
 	bool has_events;
 	bool has_plain_event;
@@ -39,7 +39,7 @@ static const struct {
 	{ "", { .kind = MODULE_FILE, .path = NAME_UNKNOWN } },
 };
 
-/* The file does not say why, so any reason of the right class will do. */
+/* The file does not say why a stack ended, so any reason of the right class will do. */
 static const struct {
 	const char *text;
 	enum unwind_end end;
@@ -64,7 +64,7 @@ static void trim(struct span *text)
 		text->end--;
 }
 
-/* Takes the count off the line's end. False unless a stack stands before it. */
+/* Takes the count off the line's end. Returns false unless a stack precedes it. */
 static bool take_count(struct span *line, uint64_t *count)
 {
 	const char *digits = line->end;
@@ -81,7 +81,7 @@ static bool take_count(struct span *line, uint64_t *count)
 	return line->at < line->end;
 }
 
-/* Undoes the \xNN of ktop's own files. The result holds until the next call. */
+/* Decodes the \xNN escapes of ktop's own files. The result is valid until the next call. */
 static const char *take_field(struct folded_parser *parser, struct span *line)
 {
 	struct span field = take_until(line, ';');
@@ -115,7 +115,7 @@ static bool is_plain_event(const char *name)
 	return !strcmp(name, "off-cpu") || !strcmp(name, "wall") || event_parse(&event, name, NULL);
 }
 
-/* Each column is there only if every line can have it. */
+/* The file has an event or command column only if every line can have one. */
 static bool inspect_line(struct folded_parser *parser, struct span line,
 			 uint64_t count G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
@@ -277,7 +277,7 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 
 	if (!read_lines(&parser, all, inspect_line, error))
 		return false;
-	/* A lone "module:function" is likelier an outermost frame than a tracepoint. */
+	/* A lone "module:function" is more likely an outermost frame than a tracepoint. */
 	parser.has_events &= parser.has_plain_event || g_hash_table_size(events) > 1;
 	/* A thread can take any name, so a few that look like code decide nothing. */
 	parser.has_commands &= parser.has_events || parser.code_lead <= 0;

@@ -12,7 +12,7 @@ struct gzip {
 	GByteArray *packed;
 };
 
-/* Like all of ktop's memory it cannot fail, and then neither can zlib. */
+/* Like all of ktop's allocations it cannot fail, so zlib cannot either. */
 static void *allocate(void *opaque G_GNUC_UNUSED, unsigned int count, unsigned int size)
 {
 	return g_malloc0_n(count, size);

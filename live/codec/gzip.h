@@ -1,4 +1,6 @@
-/* A gzip stream that can be made a whole file at any point, and go on. One thread at a time. */
+/*
+ * A gzip stream that can yield a complete file at any point, and then go on. One thread at a time.
+ */
 #pragma once
 
 #include <glib.h>
@@ -10,8 +12,11 @@ void gzip_free(struct gzip *gzip);
 
 void gzip_add(struct gzip *gzip, GBytes *plain);
 
-/* A whole file of all that was added. It costs a copy of the packed bytes, and packs none again. */
+/*
+ * Returns a complete file of all that was added. It copies the output, but compresses nothing
+ * twice.
+ */
 GBytes *gzip_checkpoint(struct gzip *gzip);
 
-/* All of that in one call. */
+/* Compresses a whole file in one call. */
 GBytes *gzip_pack(GBytes *plain);

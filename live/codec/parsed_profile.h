@@ -1,7 +1,6 @@
 /*
- * A document is one pprof or folded file, parsed and checked: every index in it is in range, and
- * no sum of its numbers overflows. It owns its texts, which are plain strings. One thread at a
- * time.
+ * One pprof or folded file, parsed and checked: every index in it is in range, and no sum of its
+ * numbers overflows. It owns its strings, which are not interned. One thread at a time.
  */
 #pragma once
 
@@ -9,22 +8,22 @@
 #include "symbols/core/imported_names.h"
 #include "symbols/unwind/unwind.h"
 
-#define PROFILE_BYTES_MAX (256 << 20) /* of a file, and again of what it inflates to */
-#define PROFILE_ITEMS_MAX (1 << 22)   /* samples, and again frames that differ */
+#define PROFILE_BYTES_MAX (256 << 20) /* of a file, before and after gunzip */
+#define PROFILE_ITEMS_MAX (1 << 22)   /* of samples, and of distinct frames */
 #define PROFILE_CALLS_MAX (1 << 26)   /* frames in all stacks */
-#define PROFILE_NAME_MAX 4096	      /* a longer one is cut, and ends in "..." */
+#define PROFILE_NAME_MAX 4096	      /* a longer name is cut, and ends in "..." */
 #define PROFILE_KEYS_MAX 64
-#define PROFILE_SAMPLES_MAX (UINT64_C(1) << 48) /* that the counts add up to */
+#define PROFILE_SAMPLES_MAX (UINT64_C(1) << 48) /* sum of all sample counts */
 #define PROFILE_TIME_MAX (UINT64_C(1) << 62)
 
-/* For a pid, tid or CPU that the file does not tell. */
+/* For a pid, tid or CPU that the file does not give. */
 #define PROFILE_UNKNOWN (-1)
 
 struct profile_event {
 	struct sampled_event event; /* its `keys` are not set */
 	GPtrArray *keys;
-	bool has_cpu_time; /* in a column */
-	uint64_t tick;	   /* of ktop's CPU-time events: the nanoseconds between two samples */
+	bool has_cpu_time; /* the file has a `cpu` column for it */
+	uint64_t tick;	   /* nanoseconds between samples, for ktop's CPU-time events */
 };
 
 struct profile_frame {
@@ -40,9 +39,9 @@ struct profile_sample {
 	const char *comm;
 	const char *process; /* NULL if it is `comm` */
 	const char *cgroup;  /* or NULL */
-	const char *host;    /* NULL if it is the document's */
+	const char *host;    /* NULL if it is the profile's */
 	GBytes *labels;	     /* keys and values in turn, each with its NUL; or NULL */
-	uint32_t first_call; /* innermost */
+	uint32_t first_call; /* index in `calls` of the innermost frame */
 	uint32_t depth;	     /* at least 1 */
 	uint32_t interval;
 	int32_t pid;
@@ -63,17 +62,17 @@ struct profile_loss {
 	uint64_t unwatched;
 };
 
-/* What the file knows of time: one for each second of a recording, else one in all. */
+/* A recording has one interval for each second. Any other profile has one in all. */
 struct profile_interval {
 	uint64_t end;	 /* nanoseconds since 1970; 0 if unknown */
 	uint64_t length; /* 0 if unknown; never above `end` unless that is unknown */
-	uint64_t gaps;	 /* in a sum, the time besides `length` in which nothing was sampled */
+	uint64_t gaps;	 /* in a sum, the unsampled time besides `length` */
 	struct cpu_usage usage;
 	uint64_t lost_tracking;
 	uint64_t exits;
 	uint64_t command_starts;
 	uint64_t command_ends;
-	bool is_sum; /* it is all that its file has, and spans more than a second */
+	bool is_sum; /* it is its file's only one, and spans over a second */
 	bool flat;
 	uint32_t first_loss;
 	uint32_t loss_count;
@@ -81,7 +80,7 @@ struct profile_interval {
 	uint32_t sample_count;
 };
 
-/* 0 if its end is unknown. */
+/* Returns 0 if the end is unknown. */
 static inline uint64_t interval_start(const struct profile_interval *interval)
 {
 	return interval->end - MIN(interval->length, interval->end);
@@ -94,7 +93,7 @@ static inline uint64_t interval_origin(const struct profile_interval *interval)
 }
 
 struct parsed_profile {
-	bool by_ktop; /* ktop's pprof, which says how it was sampled */
+	bool by_ktop; /* ktop wrote it, so it says how it was sampled */
 	const char *host;
 	const char *filter; /* in words, if ktop left samples out of the file; else NULL */
 	unsigned int cpus;
@@ -110,7 +109,7 @@ struct parsed_profile {
 	GArray *lines;	   /* struct source_frame; a frame's are innermost first */
 	GArray *frames;	   /* struct profile_frame */
 	GArray *calls;	   /* uint32_t: indexes of frames */
-	GArray *samples;   /* struct profile_sample, by stretch */
+	GArray *samples;   /* struct profile_sample, sorted by interval */
 	GArray *intervals; /* struct profile_interval; at least one */
 	GArray *losses;	   /* struct profile_loss */
 
@@ -121,14 +120,20 @@ struct parsed_profile {
 	uint64_t weight_sum;
 };
 
-/* Of any kind, gzipped or plain. An error says what is wrong, without the file's name. */
+/* Parses pprof or folded stacks, gzipped or not. An error does not name the file. */
 struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError **error);
 
-/* Reads to the end. `bytes` has what was read before, and is used up. */
+/* Reads to the end, and parses. `bytes` has what was read before, and serves as the buffer. */
 struct parsed_profile *profile_read(int fd, GByteArray *bytes, GError **error);
 
 struct parsed_profile *profile_ref(struct parsed_profile *profile);
 void profile_unref(struct parsed_profile *profile);
+
+/* Finds copies: a hash of times and samples that does not depend on order or encoding. */
+uint64_t profile_hash(const struct parsed_profile *profile);
+
+/* Extends any hash. `text` may be NULL. */
+uint64_t hash_add_text(uint64_t hash, const char *text);
 
 /* The rest is for the parsers. */
 bool profile_from_pprof(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
@@ -139,7 +144,7 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 const char *profile_text(struct parsed_profile *profile, const char *bytes, size_t length);
 struct profile_event *profile_add_event(struct parsed_profile *profile, const char *name);
 
-/* These return its index. The frame's lines are the last `line_count` that were added. */
+/* These return the new index. A frame's lines are the last `line_count` that were added. */
 uint32_t profile_add_object(struct parsed_profile *profile, const struct imported_object *object);
 uint32_t profile_add_frame(struct parsed_profile *profile, uint32_t object, uint32_t line_count);
 

@@ -45,7 +45,7 @@ GBytes *pprof_builder_take(struct pprof_builder *builder);
 /* In place of any take: appends the whole profile, gzipped. */
 void pprof_builder_print(struct pprof_builder *builder, GString *out);
 
-/* Of all bytes so far, taken or not. With PPROF_SUMMED there are none before the take. */
+/* Counts all bytes so far, taken or not. With PPROF_SUMMED there are none before the take. */
 uint64_t pprof_builder_size(const struct pprof_builder *builder);
 
 /*

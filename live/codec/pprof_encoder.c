@@ -8,7 +8,7 @@
 #define PAGE 4096
 #define FIXED_BASE_MIN 0x200000 /* where linkers put a position-dependent program */
 
-/* Like goes with like, for gzip's sake. */
+/* Fields of one kind are kept together, which compresses better. */
 enum section {
 	SECTION_STRINGS,
 	SECTION_FIELDS,
@@ -21,7 +21,7 @@ enum section {
 struct encoder {
 	GByteArray *sections[SECTION_COUNT];
 	uint64_t size;
-	GHashTable *strings; /* these four lead from a GBytes to a number, from 1 on */
+	GHashTable *strings; /* these four map a GBytes to an id, from 1 on */
 	GHashTable *mappings;
 	GHashTable *functions;
 	GHashTable *locations;
@@ -33,7 +33,7 @@ static GHashTable *numbers_new(void)
 				     NULL);
 }
 
-/* Returns whether the key is new. */
+/* Finds or assigns the key's id. Returns whether the key is new. */
 static bool number(GHashTable *numbers, const void *key, size_t size, uint64_t *id)
 {
 	g_autoptr(GBytes) bytes = g_bytes_new_static(key, size);
@@ -137,7 +137,7 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 	size_t bare;
 
 	comment_add_number(comment, "id", id);
-	/* pprof tools keep the comments of a file that they rewrite, but not its ids. */
+	/* pprof tools keep the comments of a file that they rewrite, but renumber its mappings. */
 	comment_add_text(comment, "path", filename);
 	bare = comment->len;
 	if (g_strcmp0(name, object->dso) != 0)
@@ -150,7 +150,7 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 		encoder_add_comment(encoder, comment->str);
 }
 
-/* Processes share a mapping, so code that can lie anywhere gets a range that is its own. */
+/* Processes share a mapping, so each position-independent file gets an address range of its own. */
 static uint64_t bias_of(uint64_t id, const struct segment *segment)
 {
 	return segment->address >= segment->offset + FIXED_BASE_MIN ? 0
@@ -168,7 +168,7 @@ static void put_mapping(struct encoder *encoder, uint64_t id, const struct locat
 	mapping.filename = encoder_string(encoder, object->path ?: object->dso);
 	mapping.build_id = encoder_string(encoder, object->build_id);
 	mapping.has_functions = true;
-	/* In whole pages, as the kernel maps it: by that, pprof finds the segment again. */
+	/* Round to whole pages, as the kernel maps it. pprof needs that to find the segment. */
 	if (segment->size) {
 		uint64_t start = bias_of(id, segment) + segment->address;
 
@@ -202,7 +202,7 @@ uint64_t encoder_mapping(struct encoder *encoder, const struct location *frame)
 	return id;
 }
 
-/* It has no system name: given one, pprof would make a name of its own from that. */
+/* Sets no system_name, because pprof would demangle that into a name of its own. */
 static uint64_t encoder_function(struct encoder *encoder, const struct location *line)
 {
 	const int64_t key[] = { encoder_string(encoder, line->symbol),

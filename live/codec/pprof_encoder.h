@@ -1,6 +1,6 @@
 /*
- * An encoder writes profile.proto piece by piece, which works since protobuf's messages join end
- * to end. It gives each string, mapping, function and location its number. Display thread.
+ * Writes profile.proto incrementally, which works because concatenated protobuf messages merge into
+ * one. It gives each string, mapping, function and location its id. Display thread.
  */
 #pragma once
 
@@ -23,10 +23,10 @@ void encoder_add_sample(struct encoder *encoder, Pprof__Sample *sample);
 void encoder_add_comment(struct encoder *encoder, const char *text);
 void encoder_add_fields(struct encoder *encoder, const Pprof__Profile *fields);
 
-/* These add a pair to a comment, unless the value is 0, empty or NULL. */
+/* These append " key=value" to a comment, unless the value is 0, empty or NULL. */
 void comment_add_number(GString *comment, const char *key, uint64_t value);
 void comment_add_text(GString *comment, const char *key, const char *value);
 
-/* What is new since the last call. */
+/* Returns the bytes that were added since the last call. */
 GBytes *encoder_take(struct encoder *encoder);
 uint64_t encoder_size(const struct encoder *encoder);

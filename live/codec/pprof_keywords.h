@@ -11,24 +11,24 @@
 
 #define PPROF_VERSION 1
 
-/* A comment is one of these, then " key=value" for each value that is not 0 or empty. */
+/* A comment is one of these words, then " key=value" for each value that is not 0 or empty. */
 #define PPROF_COMMENT_RUN "#ktop"
 #define PPROF_COMMENT_EVENT "#event"
 #define PPROF_COMMENT_MAPPING "#mapping"
 #define PPROF_COMMENT_SLICE "#slice"
 #define PPROF_COMMENT_LOSS "#loss"
 
-/* A comment for people, which pprof shows: the filter that left samples out, in words. */
+/* A comment for people, which pprof shows. It describes the filter that left samples out. */
 #define PPROF_REMARK_FILTER "filter:"
 
-/* With a text. */
+/* Labels with a string value. */
 #define PPROF_LABEL_COMM "comm"
 #define PPROF_LABEL_PROCESS "process"
 #define PPROF_LABEL_CGROUP "cgroup"
 #define PPROF_LABEL_HOST "host"
 #define PPROF_LABEL_STACK "stack"
 
-/* With a number. */
+/* Labels with a numeric value. */
 #define PPROF_LABEL_PID "pid"
 #define PPROF_LABEL_TID "tid"
 #define PPROF_LABEL_CPU "cpu"
@@ -45,5 +45,5 @@ extern const char *const pprof_stack_ends[UNWIND_END_COUNT];
 extern const char *const pprof_name_gaps[NAME_STATUS_COUNT];
 extern const char *const pprof_line_gaps[LINE_STATUS_COUNT];
 
-/* The label for a sort key of an event's own, by g_intern_string(). */
+/* The label for one of an event's own sort keys, from g_intern_string(). */
 const char *pprof_key_label(const char *key);

@@ -1,7 +1,7 @@
 /*
  * The name of a recorded file, as in web1-20261224T031000Z-000042.pb.gz: the host, the second in
  * which the file begins, in UTC, and a serial number. The number counts a host's files in their
- * folder, so it keeps names unique and in order whatever the wall clock does. Any thread.
+ * folder, so names stay unique and in order whatever the wall clock does. Any thread.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct file_name {
 	uint64_t serial;
 };
 
-/* Keeps letters, digits, and dots and dashes but for a leading one. The rest become '_'. */
+/* Keeps letters, digits, and any dots and dashes that do not lead. The rest become '_'. */
 void file_name_set_host(struct file_name *name, const char *host);
 
 /* The caller frees it. */

@@ -51,7 +51,7 @@ bool input_is_folded(const char *path)
 		return false;
 	size = gzread(file, head, sizeof(head));
 	gzclose(file);
-	/* The other kinds have small numbers in their first bytes, which text never has. */
+	/* The other file types have control bytes near their start, and text has none. */
 	for (int i = 0; i < size; i++)
 		if (head[i] < '\t')
 			return false;

@@ -1,6 +1,6 @@
 /*
- * An input is one --input that is open, of whatever kind. Its first bytes tell which, and are kept
- * since a pipe cannot give them again. Main thread.
+ * One open --input, of any type. Its first bytes identify the type, and are kept because a pipe
+ * cannot be read twice. Main thread.
  */
 #pragma once
 
@@ -18,5 +18,5 @@ struct input_file {
 
 bool input_open(struct input_file *input, const char *path, GError **error);
 
-/* Judges by the start of a regular file. A pipe cannot be read twice, and gives false. */
+/* Judges by the start of a regular file. Returns false for a pipe, which cannot be read twice. */
 bool input_is_folded(const char *path);

@@ -9,7 +9,6 @@
 
 #include "config/base/errors.h"
 #include "config/parse/date_time.h"
-#include "live/codec/profile_hash.h"
 #include "live/codec/recording_file_name.h"
 #include "symbols/core/symbolize.h"
 
@@ -32,7 +31,7 @@ static bool is_new(struct file_set *files, const char *path)
 	return g_hash_table_add(files->paths, real ?: strdup(path));
 }
 
-/* Takes over the key. Returns the path that came with it before, or NULL. */
+/* Takes ownership of the key. Returns the path that was first seen with it, or NULL. */
 static const char *find_original(struct file_set *files, char *key, const char *path)
 {
 	const char *original = g_hash_table_lookup(files->contents, key);
@@ -45,7 +44,7 @@ static const char *find_original(struct file_set *files, char *key, const char *
 	return original;
 }
 
-/* A gzip file ends in the checksum and the size of its content. 0 if it cannot be read. */
+/* A gzip file ends in the checksum and size of its content. Returns 0 if it cannot be read. */
 static uint64_t read_trailer(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -61,7 +60,7 @@ static uint64_t read_trailer(const char *path)
 	return trailer;
 }
 
-/* Only files of one host that begin in the same second are opened. */
+/* Opens a file only if another of the same host begins in the same second. */
 static bool is_recorded_copy(struct file_set *files, const char *path, const struct file_name *name)
 {
 	const char *original =
@@ -132,7 +131,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* The paths in it, sorted. Names that begin with a dot are unfinished files and locks. */
+/* Returns the sorted paths. Names that begin with a dot are unfinished files and locks. */
 static GPtrArray *list_folder(const char *path)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -149,7 +148,7 @@ static GPtrArray *list_folder(const char *path)
 	return paths;
 }
 
-/* Subfolders go to `below`, if there is one. */
+/* Adds subfolders to `below`, unless that is NULL. */
 static void add_files(struct file_set *files, const char *folder, GPtrArray *below)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -201,7 +200,7 @@ static void note_cover(struct file_set *files, struct profile_file *file,
 	files->latest = MAX(files->latest, file->end);
 }
 
-/* Other tools' profiles that name no host may be of any. */
+/* Another tool's profile that names no host may be from any host. */
 static void note_hosts(struct file_set *files, struct profile_file *file,
 		       const struct parsed_profile *profile)
 {
@@ -235,7 +234,7 @@ static bool touches_range(const struct time_settings *time, const struct profile
 	       (!time->until || interval_origin(interval) < time->until);
 }
 
-/* How far it reaches out of the range, on the side where that is more. */
+/* How far the interval sticks out of --since and --until, on the worse side. */
 static uint64_t overhang(const struct time_settings *time, const struct profile_interval *interval)
 {
 	uint64_t before = time->since - MIN(time->since, interval_origin(interval));
@@ -244,7 +243,7 @@ static uint64_t overhang(const struct time_settings *time, const struct profile_
 	return MAX(before, after);
 }
 
-/* Says why the range cannot be had exactly from that document, or returns NULL. */
+/* Explains why --since and --until cannot cut that profile, or returns NULL. */
 static char *describe_uncut(const struct file_set *files, const struct parsed_profile *profile)
 {
 	const struct time_settings *time = &files->settings->time;
@@ -365,7 +364,7 @@ void file_set_clear(struct file_set *files)
 	g_free(files->latest_path);
 }
 
-/* What stands in a folder may be a FIFO, which must not be waited for. */
+/* A folder may hold a FIFO, and opening that must not block. */
 static struct parsed_profile *read_path(const char *path, GError **error)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();

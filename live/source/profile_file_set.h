@@ -1,7 +1,7 @@
 /*
- * A file set lists the files that the inputs stand for, each once, in order of time. Of a folder it
- * has those whose names fit --since and --until. A copy of a file is not listed again; overlap.h
- * deals with files that share only a part. One thread at a time.
+ * Lists the files that the --input arguments stand for, each once, in order of time. From a folder
+ * it takes the files whose names fit --since and --until. Copies of a file are left out;
+ * profile_overlap.h deals with files that share only some samples. One thread at a time.
  */
 #pragma once
 
@@ -10,46 +10,45 @@
 
 struct profile_file {
 	char *path;
-	uint64_t start;	     /* it holds nothing earlier */
-	uint64_t end;	     /* nor later */
-	GPtrArray *hosts;    /* as in file names, and each the same pointer throughout the set */
+	uint64_t start;	     /* it has no earlier sample */
+	uint64_t end;	     /* it has no later sample */
+	GPtrArray *hosts;    /* as in file names; equal names are equal pointers */
 	unsigned int series; /* shared by the files of one host in one folder */
-	bool excluded;	     /* it is damaged or holds nothing of the range */
+	bool excluded;	     /* it is damaged, a duplicate, or out of the range */
 	bool in_folder;
-	struct parsed_profile *kept;  /* if it cannot be read twice, or is all there is */
-	GHashTable *duplicate_scopes; /* overlap.c's, by stretch; or NULL */
+	struct parsed_profile *kept;  /* if it is a pipe, or the only input */
+	GHashTable *duplicate_scopes; /* by interval, for profile_overlap.c; or NULL */
 };
 
 struct file_set {
 	const struct settings *settings;
 	GPtrArray *list;
 	unsigned int series_count;
-	GHashTable *paths;    /* real ones, of the files and folders so far */
-	GHashTable *contents; /* by a key that copies share, the path of the first */
+	GHashTable *paths;    /* real paths of the files and folders so far */
+	GHashTable *contents; /* maps a key that copies share to the first path */
 	GStringChunk *texts;
 	unsigned int skipped;
-	bool skipped_sum; /* for lying partly outside the range */
+	bool skipped_sum; /* a summed profile lay partly outside the range */
 
-	/* Of all files, in the range or not. */
+	/* Over all files, in the range or not. */
 	uint64_t earliest;
 	uint64_t latest;
-	char *latest_path; /* if it has yet to be read */
+	char *latest_path; /* of the latest file, if it was not read */
 };
 
-/* Takes over `first`, the first of the settings' inputs. Clear the set in any case. */
+/* Takes ownership of `first`, the first input. Clear the set whether or not it succeeds. */
 bool file_set_fill(struct file_set *files, const struct settings *settings,
 		   struct input_file *first, GError **error);
 void file_set_clear(struct file_set *files);
 
-/* NULL if the volume is spent. If that is news and for a fault, a g_message() says so. */
+/* Parses a file. Returns NULL if it is excluded, with a warning if it turns out to be faulty. */
 struct parsed_profile *file_set_read(struct file_set *files, struct profile_file *file);
 
-/* Whether it has time between --since and --until, and, if it is a sum, at most a second outside.
- */
+/* Whether the interval overlaps --since and --until. A sum may stick out by at most a second. */
 bool file_set_wants(const struct file_set *files, const struct profile_interval *interval);
 
-/* Says why all volumes are spent, and what the inputs do cover. Returns false. */
+/* Sets an error that says why all files are excluded, and what they cover. Returns false. */
 bool file_set_refuse(struct file_set *files, GError **error);
 
-/* The same for any input that covers that time. */
+/* The same error, for any input that covers the time from `from` to `to`. */
 bool file_set_refuse_range(const char *name, uint64_t from, uint64_t to, GError **error);

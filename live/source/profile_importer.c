@@ -4,7 +4,7 @@
 
 #include "live/store/stack_interner.h"
 
-/* Past this, names are kept afresh, so that the old ones go with their epochs. */
+/* Past this size a new resolver is started, so that old names are freed with their epochs. */
 #define RESOLVED_BYTES_MAX (16 << 20)
 
 struct importer {
@@ -14,11 +14,11 @@ struct importer {
 	uint64_t generation;
 	struct interner interner;
 	uint64_t interned_bytes; /* by the end of the last slice */
-	struct index_map tasks;	 /* by a hash of all that they have */
+	struct index_map tasks;	 /* by a hash of all their fields */
 	struct stack stack;
 	double *ticks_owed; /* by event */
 
-	/* The tally being filled. */
+	/* The current epoch, and its entries for the current slice. */
 	struct epoch *epoch;
 	bool flat;
 	GArray *entries;
@@ -177,7 +177,7 @@ static struct entry intern_sample(struct importer *importer, struct slice *slice
 	};
 }
 
-/* Ticks are whole, so what rounding leaves over goes to the next entry. */
+/* Ticks are integers, so the rounding error is carried to the next entry. */
 static uint8_t scale_ticks(double *owed, double ticks, uint64_t samples)
 {
 	double each;

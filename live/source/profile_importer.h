@@ -1,17 +1,17 @@
-/* The binder puts the samples of documents into epochs and slices. Collector thread. */
+/* Interns the samples of parsed profiles into epochs and slices. Collector thread. */
 #pragma once
 
 #include "live/source/profile_metadata.h"
 
 struct importer;
 
-/* A document with what the binder has worked out for it. */
+/* A parsed profile, with the importer's lookup tables for it. */
 struct imported_profile {
 	struct parsed_profile *profile;
 	struct event_route *routes;
-	struct frame *frames; /* by the document's; no module until a sample needs it */
+	struct frame *frames; /* by frame index; filled in on first use */
 	struct module **modules;
-	uint64_t generation; /* of the resolver that made them */
+	uint64_t generation; /* of the resolver that filled the tables */
 };
 
 struct importer *importer_new(const struct settings *settings,
@@ -22,7 +22,7 @@ void importer_open(struct importer *importer, struct imported_profile *open,
 		   struct parsed_profile *profile);
 void importer_close(struct imported_profile *open);
 
-/* Adds all that the document has of the stretch, but for its time. */
+/* Adds the interval's samples and counters to the slice. The caller sets the slice's span. */
 void importer_add(struct importer *importer, struct slice *slice, struct imported_profile *open,
 		  const struct profile_interval *interval);
 

@@ -5,7 +5,7 @@
 #include "config/parse/option_values.h"
 #include "mmap_ring/perf_data/select_events.h"
 
-/* Stands for any events that measure CPU time, where the inputs have different ones. */
+/* The common name for CPU-time events, if the inputs have different ones. */
 #define NAME_CPU "cpu"
 
 static struct profile_event *event_at(const GArray *events, size_t index)
@@ -18,7 +18,7 @@ static const char *keep(struct profile_metadata *metadata, const char *text)
 	return text ? g_string_chunk_insert_const(metadata->texts, text) : NULL;
 }
 
-/* The index of the offered event that it adds to, or else their count. */
+/* Returns the index of the offered event that this one merges into, or else their count. */
 static size_t find_offered(const struct profile_metadata *metadata,
 			   const struct profile_event *event)
 {
@@ -57,7 +57,7 @@ static void offer(struct profile_metadata *metadata, const struct profile_event 
 		turn_to_cpu_time(offered);
 	offered->event.cpu_time_measured &= event->event.cpu_time_measured;
 	offered->event.lower_bound |= event->event.lower_bound;
-	/* A sample with a period stands for no known time. */
+	/* With a fixed period, a sample stands for no known amount of time. */
 	if (!offered->event.frequency != !event->event.frequency && !offered->event.weighs_time)
 		offered->event = (struct sampled_event){ offered->event.name, .unit = "count" };
 	else if (offered->event.frequency)
@@ -89,7 +89,7 @@ struct input_summary {
 	struct profile_metadata *metadata;
 	struct file_set *files;
 	GHashTable *hosts;
-	/* The path of one that says how long it took, and of one that does not. */
+	/* The path of a file that gives its duration, and of one that does not. */
 	const char *timed;
 	const char *untimed;
 };
@@ -192,7 +192,7 @@ static void show(struct profile_metadata *metadata, unsigned int offered)
 		g_array_append_val(metadata->origins, offered);
 }
 
-/* A name takes the first event that goes by it, and a pattern all that it matches. */
+/* A name selects the first event that it fits, and a pattern selects all. */
 static bool show_named(struct profile_metadata *metadata, const char *name)
 {
 	bool found = false;
@@ -323,7 +323,7 @@ static struct event_route route_of(const struct profile_metadata *metadata,
 		return route;
 	offered = &event_at(metadata->offered, index)->event;
 	route.by_cpu_time = event->has_cpu_time && !strcmp(offered->name, NAME_CPU);
-	/* Cycles cannot be had from a clock, nor CPU time from their count without a rate. */
+	/* A clock gives no cycles, and a count of cycles gives no CPU time without a rate. */
 	route.known = offered->weighs_time || (!event->event.weighs_time &&
 					       (event->event.frequency || !offered->frequency));
 	if (route.known)

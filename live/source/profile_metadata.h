@@ -1,7 +1,6 @@
 /*
- * The synopsis is what must be known of the inputs before the first slice: their hosts, and the
- * events to show. It reads only the first and last file of each series. Main thread, and then
- * read-only.
+ * What must be known of the input profiles before the first slice: their hosts, and the events to
+ * show. Only the first and last file of each series are read. Main thread, and then read-only.
  */
 #pragma once
 
@@ -11,33 +10,33 @@ struct profile_metadata {
 	struct perf_data_info info;
 	uint64_t start;
 	bool several_hosts;
-	bool untimed; /* no input says how long it took */
-	bool foreign; /* none says how it was sampled */
+	bool untimed; /* no input gives its duration */
+	bool foreign; /* no input was written by ktop */
 	bool measured_busy;
 	bool has_inlined; /* its stacks show inlined functions */
 	bool has_cpus;
 
-	GArray *offered; /* struct profile_event */
-	GArray *shown;	 /* struct sampled_event */
-	GArray *origins; /* unsigned int: for each that is shown, its index among the offered */
+	GArray *offered; /* struct profile_event: all that the inputs have */
+	GArray *shown;	 /* struct sampled_event: those that -e selects */
+	GArray *origins; /* unsigned int: each shown event's index in `offered` */
 	GStringChunk *texts;
 };
 
-/* Clear it in any case. */
+/* Clear it whether or not this succeeds. */
 bool metadata_make(struct profile_metadata *metadata, struct file_set *files, GError **error);
 void metadata_clear(struct profile_metadata *metadata);
 
 #define ROUTE_NONE EVENT_ANY
 
-/* Where the samples of a document's event go. */
+/* Maps an event of one profile to the shown events. */
 struct event_route {
 	uint16_t event;
-	uint16_t sum;	  /* one that is shown without all its parts, and so gets a copy */
-	bool by_cpu_time; /* rather than by their weight */
+	uint16_t sum;	  /* a sum shown without all its parts; it gets a copy */
+	bool by_cpu_time; /* weigh the samples by their CPU time */
 	bool known;
-	double tick_scale; /* for a rate other than the one that is shown */
+	double tick_scale; /* shown rate / this profile's rate */
 };
 
-/* One for each of the document's events. The caller frees them. */
+/* Returns a route for each of the profile's events. The caller frees the array. */
 struct event_route *metadata_route(const struct profile_metadata *metadata,
 				   const struct parsed_profile *profile);

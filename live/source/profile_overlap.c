@@ -4,12 +4,13 @@
 
 #include "config/base/errors.h"
 #include "config/parse/date_time.h"
-#include "live/codec/profile_hash.h"
 
-/* The wall clock is read anew for each slice, so files that follow each other may touch. */
+/* The wall clock is read anew for each slice, so consecutive files may overlap by this much. */
 #define JITTER (20 * NSEC_PER_MSEC)
 
-/* Extracts of adjacent ranges share a second. That is let pass if each is this much longer. */
+/*
+ * Extracts of adjacent ranges share a second. That is tolerated if each is this many times longer.
+ */
 #define SHARED_SECOND_RATIO 20
 
 /* A key is a hash of a sample's host, its event, and one of these. */
@@ -21,9 +22,9 @@ enum key_kind {
 	KEY_KIND_COUNT,
 };
 
-/* What a file's run could see: the samples that have a key here for each of the kinds. */
+/* The samples that a file's run could have seen: those with a key here for each of `kinds`. */
 struct scope {
-	unsigned int kinds; /* bits */
+	unsigned int kinds; /* a bit for each enum key_kind */
 	GHashTable *keys;
 };
 
@@ -35,7 +36,7 @@ struct period {
 	uint32_t interval;
 };
 
-/* What one file has in the range. */
+/* The times and threads that one file covers within the range. */
 struct file_content {
 	struct profile_file *file;
 	GArray *periods;     /* struct period */
@@ -44,12 +45,12 @@ struct file_content {
 	uint64_t from;
 	uint64_t to;
 	uint64_t samples;
-	bool is_sum; /* it has no seconds */
+	bool is_sum; /* it has no per-second detail */
 	bool filtered;
 	bool cpu_wide;
 };
 
-/* The seconds in which one series yields to others. */
+/* The time in which one series is left out in favour of another. */
 struct duplicate_time {
 	uint64_t time;
 	const struct profile_file *own;
@@ -96,8 +97,8 @@ static uint64_t key_of(const struct parsed_profile *profile, const struct profil
 }
 
 /*
- * A run of whole CPUs saw all threads of the cgroups that it saw, also those that it took no sample
- * of. Without a filter, a run saw all the code of its threads.
+ * A system-wide run covers all threads of the cgroups that it saw, even those that it has no sample
+ * of. A run without a filter covers all the code of its threads.
  */
 static unsigned int scope_kinds(const struct parsed_profile *profile)
 {
@@ -187,7 +188,7 @@ static struct file_content *content_read(struct file_set *files, struct profile_
 	return content;
 }
 
-/* Of two that overlap, the first is kept: the one with seconds, or else that likely has more. */
+/* Of two files that overlap, the first is kept: one with seconds, else the likely fuller one. */
 static int compare_contents(const void *left, const void *right)
 {
 	const struct file_content *a = *(struct file_content *const *)left;
@@ -231,7 +232,7 @@ static bool share_a_thread(const struct file_content *a, const struct file_conte
 	return false;
 }
 
-/* Those of `kept` that are of another series, and of the same host and time. */
+/* Returns the files in `kept` of another series that share a host and a time with this one. */
 static GPtrArray *find_concurrent(const struct file_content *content, const GPtrArray *kept)
 {
 	GPtrArray *concurrent = g_ptr_array_new();
@@ -254,7 +255,7 @@ static int place_time(const void *time, const void *item)
 	return (*(const uint64_t *)time >= period->to) - (*(const uint64_t *)time < period->from);
 }
 
-/* Notes for each second whose middle the other has too that its scope is to be left out. */
+/* For each second whose middle `other` covers too, excludes the samples in `other`'s scope. */
 static void exclude_seconds(const struct file_content *content, const struct file_content *other,
 			    struct duplicate_time *duplicate)
 {
@@ -286,7 +287,7 @@ static void exclude_seconds(const struct file_content *content, const struct fil
 	}
 }
 
-/* What others have within the time of a sum. */
+/* What other files cover within the time of a summed profile. */
 struct coverage {
 	uint64_t at_most;
 	uint64_t at_least; /* a sum does not say where its gaps are */
@@ -334,7 +335,7 @@ static bool is_contained(const struct file_content *sum, const GPtrArray *others
 	return true;
 }
 
-/* A recorded file goes by its folder. */
+/* Messages name a recorded file by its folder. */
 static char *name_of(const struct profile_file *file)
 {
 	return file->in_folder ? g_path_get_dirname(file->path) : g_strdup(file->path);
@@ -393,7 +394,7 @@ static void tell_duplicate(const struct duplicate_time *duplicate)
 		  own, (double)duplicate->time / NSEC_PER_SEC, other);
 }
 
-/* `volumes` are one host's, by start. Adds those that may share time with another series. */
+/* `list` has one host's files, by start. Adds those that may share time with another series. */
 static void find_candidates(const GPtrArray *list, GHashTable *candidates)
 {
 	for (size_t i = 0; i < list->len; i++) {

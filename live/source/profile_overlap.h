@@ -8,14 +8,14 @@
 #include "live/source/profile_file_set.h"
 
 /*
- * Marks what is to be left out so that nothing counts twice, and says so. Fails if that would mean
- * cutting a profile that has no seconds. It reads only files that share a host and a time. Main
- * thread.
+ * Marks what to leave out so that nothing counts twice, and says so. Fails if that would mean
+ * cutting a profile that has no per-second detail. It reads only files that share a host and a
+ * time. Main thread.
  */
 bool overlap_resolve(struct file_set *files, GError **error);
 
 /*
- * Takes the samples that another file stands for out of a stretch of the volume's document. False
- * if that leaves nothing to add. Collector thread.
+ * Removes from one interval of the file's profile the samples that another file covers. Returns
+ * false if none are left. Collector thread.
  */
 bool overlap_trim(const struct profile_file *file, struct parsed_profile *profile, size_t interval);

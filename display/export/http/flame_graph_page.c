@@ -5,7 +5,7 @@
 #include "display/formats/format.h"
 #include "display/text/filter_description.h"
 
-/* However often it is asked for, drawing takes one part in this many of the display's time. */
+/* However often the page is requested, building it takes at most 1/TIME_PARTS of the time. */
 #define TIME_PARTS 50
 #define FRESH_MIN NSEC_PER_SEC
 #define STEP_TIME (10 * NSEC_PER_MSEC)
@@ -16,12 +16,12 @@ struct flame_page {
 	struct session *session;
 	GPtrArray *waiting;
 
-	struct call_tree *stacks; /* while it is being drawn */
+	struct call_tree *stacks; /* while the page is being built */
 	uint64_t reached;
 	uint64_t to;
 	uint64_t cost;
 
-	GBytes *html; /* while it is fresh */
+	GBytes *html; /* cached until stale_at */
 	uint64_t stale_at;
 };
 
@@ -67,7 +67,7 @@ void flame_page_ask(struct flame_page *page, struct request *request, uint64_t t
 	page->cost = 0;
 }
 
-/* The drawing goes on, or clients that leave could have it begun again and again. */
+/* Building goes on, or clients that disconnect could make it restart again and again. */
 void flame_page_abandon(struct flame_page *page, struct request *request)
 {
 	g_ptr_array_remove_fast(page->waiting, request);

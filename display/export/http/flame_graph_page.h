@@ -1,6 +1,6 @@
 /*
- * The flame graph of the last minute. It is summed up in short steps while its requests wait, and
- * then kept for a time. Display thread.
+ * Serves `/`, a flame graph of the last minute. The page is built in short steps while its requests
+ * wait, and is then cached for a while. Display thread.
  */
 #pragma once
 
@@ -20,5 +20,5 @@ void flame_page_free(struct flame_page *page);
 void flame_page_ask(struct flame_page *page, struct request *request, uint64_t to);
 void flame_page_abandon(struct flame_page *page, struct request *request);
 
-/* Takes a step. Returns when to call again at the latest, as serve() does. */
+/* Does one step of the work. Returns when to call again at the latest, as a clock_ms(). */
 int64_t flame_page_advance(struct flame_page *page);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
-#include "display/export/http/scrapers.h"
 #include "display/export/http/top_series.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
@@ -26,7 +25,7 @@ struct metrics {
 	struct scrapers scrapers;
 	struct totals totals; /* only those that are printed */
 	uint64_t unnamed;
-	GBytes *text; /* until the next slice */
+	GBytes *text; /* cached until the next slice */
 };
 
 static struct sort_order keys_of(const struct family *family, const struct settings *settings)
@@ -75,7 +74,7 @@ static const char *unit_of(const struct event_info *info)
 	return figures_know_cpu(info) ? "cpu_seconds" : "events";
 }
 
-/* Puts the table's weights in that unit, with seconds as nanoseconds. */
+/* Converts the table's weights to the unit of unit_of(), with seconds as nanoseconds. */
 static void convert_weights(const struct event_info *info, struct table *table)
 {
 	if (!info->tells_cpu_time)
@@ -129,7 +128,7 @@ void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
 	g_clear_pointer(&metrics->text, g_bytes_unref);
 }
 
-/* A metric's name tells its type and its unit. Seconds are given as nanoseconds. */
+/* A metric's type and unit follow from its name. Seconds are passed as nanoseconds. */
 struct printer {
 	GString *out;
 	char name[64];

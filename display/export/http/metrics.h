@@ -1,6 +1,6 @@
 /*
- * The counters of /metrics, in Prometheus's text format. They follow one event: the first that
- * tells CPU time, or else the first. Display thread.
+ * Serves /metrics, in Prometheus's text format. The counters follow one event: the first that
+ * measures CPU time, or else the first. Display thread.
  */
 #pragma once
 

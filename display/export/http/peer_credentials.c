@@ -116,7 +116,7 @@ static int ask_kernel(const struct endpoint *from, const struct endpoint *to,
 	    answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
 		return ENOENT;
 	*found = answer.body;
-	/* For a connection that does not exist, it gives whoever listens on that port. */
+	/* For a connection that does not exist, the kernel returns the listening socket. */
 	return found->idiag_state == TCP_LISTEN ? ENOENT : 0;
 }
 
@@ -142,7 +142,9 @@ static bool search_table(const struct endpoint *from, const struct endpoint *to,
 		char *at = strstr(line, ends->str);
 		int before_uid = 0;
 
-		/* The state, the queues, the timer and the retransmits; later, the probes. */
+		/*
+		 * Skip the state, the queues, the timer and the retransmits, and later the probes.
+		 */
 		if (!at || sscanf(at += ends->len, "%*s %*s %*s %*s%n", &before_uid) || !before_uid)
 			continue;
 		peer->uid = strtoul(at + before_uid, &at, 10);
@@ -169,7 +171,9 @@ bool peer_identify(int socket, struct peer *peer)
 		/* A socket that has been closed has no inode, and can show as root's. */
 		return peer->inode;
 	}
-	/* Reading /proc walks every socket, so it is only for where our own is not found either. */
+	/*
+	 * Reading /proc walks every socket, so do it only if sock_diag cannot find our own either.
+	 */
 	if (!ask_kernel(&server, &client, &found))
 		return false;
 	return (IN6_IS_ADDR_V4MAPPED(&client.address) &&
@@ -204,7 +208,7 @@ static bool line_has_groups(char *status, const char *key, size_t count, const G
 	return false;
 }
 
-/* The real group, not the effective one, which any setgid program would lend. */
+/* Checks the real group. Any setgid program could lend the effective one. */
 static bool process_has_groups(const char *folder, const GArray *gids)
 {
 	g_autofree char *path = g_build_filename(folder, "status", NULL);
@@ -215,7 +219,7 @@ static bool process_has_groups(const char *folder, const GArray *gids)
 		line_has_groups(status, "\nGroups:", SIZE_MAX, gids));
 }
 
-/* By the links' text: stat() would wait for whichever file system a descriptor is on. */
+/* Compares the links' text: stat() could block on whatever file system a descriptor is on. */
 static bool process_holds(const char *folder, ino_t inode)
 {
 	g_autofree char *table = g_build_filename(folder, "fd", NULL);

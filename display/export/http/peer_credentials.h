@@ -1,4 +1,4 @@
-/* Who holds the other end of a TCP connection, if that end is on this machine. Display thread. */
+/* Finds the user at the other end of a TCP connection from this machine. Display thread. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,11 +10,11 @@ struct peer {
 	ino_t inode; /* of its socket */
 };
 
-/* Whether the connection comes from an address of this machine. True where that cannot be told. */
+/* Whether the connection comes from an address of this machine. True if that is unknown. */
 bool peer_is_local(int socket);
 
-/* False if no process in this network namespace has the other end open. */
+/* Returns false if no process in this network namespace has the other end open. */
 bool peer_identify(int socket, struct peer *peer);
 
-/* By the user database, or by the groups of the process that holds the socket. */
+/* Checks the user database, and the groups of the process that holds the socket. */
 bool peer_is_in_groups(const struct peer *peer, const GArray *gids);

@@ -10,20 +10,20 @@
 #define SECONDS_DEFAULT "30"
 #define SECONDS_MAX 300
 
-/* Scrapers allow as little as 3 s beyond the seconds that they ask for. Then names must wait. */
+/* Scrapers wait as little as 3 s beyond the seconds they ask for, so stop waiting for names. */
 #define LATENESS_MAX (2 * NSEC_PER_SEC)
 #define RETRY_TIME 100 /* milliseconds */
 
 /*
- * A reply leaves up to a slice early, so a client that asks on a timer is back within about that.
- * One that dawdles every time must not fall ever further behind.
+ * A reply leaves up to a slice early, so a client that asks on a timer is back within about that
+ * time. A client that is late every time must not fall ever further behind.
  */
 #define RETURN_TIME (1500 * NSEC_PER_MSEC)
 #define BACKLOG_MAX (5 * NSEC_PER_SEC)
 #define BOOKMARKS_MAX 16
 
 struct pprof_request {
-	struct request *request; /* NULL: this place is free */
+	struct request *request; /* NULL if this slot is free */
 	struct pprof_builder *builder;
 	unsigned int client;
 	uint64_t length;
@@ -98,7 +98,7 @@ static struct pprof_request *find(struct pprof_endpoint *endpoint, const struct 
 	return NULL;
 }
 
-/* Uses up the client's oldest bookmark, if it has one. */
+/* Continues where the client's oldest recent profile ended, if there is one. */
 static uint64_t choose_start(struct pprof_endpoint *endpoint, const struct pprof_request *pending,
 			     uint64_t taken)
 {
@@ -154,7 +154,7 @@ void pprof_endpoint_abandon(struct pprof_endpoint *endpoint, const struct reques
 		drop(pending);
 }
 
-/* In one sum, samples without stacks would pass for having no callers. */
+/* End the profile where stacks were switched on, or earlier samples would seem to lack callers. */
 static bool stacks_begin(const struct pprof_request *pending, const struct session *session)
 {
 	uint64_t since = session_status(session)->stacks_since;
@@ -162,7 +162,7 @@ static bool stacks_begin(const struct pprof_request *pending, const struct sessi
 	return pending->from < since && since <= pending->reached;
 }
 
-/* Returns whether the pull is complete. */
+/* Adds the slices up to `up_to`. Returns whether the profile is complete. */
 static bool fill(struct pprof_request *pending, struct session *session, uint64_t up_to)
 {
 	struct interval slice;

@@ -1,6 +1,7 @@
 /*
- * A pull is a request for a profile of the next so many seconds, which waits while its slices
- * arrive. A client that comes straight back goes on where its last pull ended. Display thread.
+ * Serves /debug/pprof/profile, a profile of the next N seconds. The request waits while its slices
+ * arrive. If a client asks again at once, its next profile starts where the last one ended. Display
+ * thread.
  */
 #pragma once
 
@@ -11,12 +12,12 @@ struct pprof_endpoint;
 
 struct pprof_endpoint *pprof_endpoint_new(struct session *session);
 
-/* Those that still wait are answered with what there is. */
+/* Requests that still wait are answered with what has been sampled so far. */
 void pprof_endpoint_free(struct pprof_endpoint *endpoint);
 
-/* `taken` is where the slices end whose names are there. */
+/* `taken` is the end of the last slice whose names are loaded. */
 void pprof_endpoint_start(struct pprof_endpoint *endpoint, struct request *request, uint64_t taken);
 void pprof_endpoint_abandon(struct pprof_endpoint *endpoint, const struct request *request);
 
-/* Answers those that are complete. Returns when to call again at the latest, as serve() does. */
+/* Answers the requests that are complete. Returns when to call again, as a clock_ms(). */
 int64_t pprof_endpoint_advance(struct pprof_endpoint *endpoint, uint64_t taken);

@@ -1,7 +1,7 @@
-#include "display/export/http/routes.h"
-
+/* The exporter of --listen: it routes requests for profiles, metrics and the flame graph. */
 #include <string.h>
 
+#include "display/export/exporter.h"
 #include "display/export/http/flame_graph_page.h"
 #include "display/export/http/metrics.h"
 #include "display/export/http/pprof_endpoint.h"

@@ -1,7 +1,12 @@
 #include "display/export/http/server.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <glib.h>
+#include <microhttpd.h>
+#include <netinet/tcp.h>
 #include <poll.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -9,15 +14,14 @@
 #include "config/base/clock.h"
 #include "config/base/fd.h"
 #include "config/base/id_list.h"
+#include "config/listen_address.h"
 #include "display/export/exporter.h"
-#include "display/export/http/listen_socket.h"
-#include "display/export/http/load_microhttpd.h"
 #include "display/export/http/peer_credentials.h"
 
 #define CONNECTIONS_MAX 64
 #define CONNECTIONS_OF_REMOTE_MAX 16
 #define REQUEST_BYTES_MAX ((size_t)16 << 10)
-#define REPLY_BYTES_MAX ((size_t)64 << 20) /* of all replies under way */
+#define REPLY_BYTES_MAX ((size_t)64 << 20) /* summed over all replies being sent */
 
 /* In milliseconds. */
 #define REQUEST_TIME 5000
@@ -27,6 +31,81 @@
 #define RESTING_TIME 100
 
 #define NOTHING_ALLOWED "default-src 'none'"
+
+/*
+ * libmicrohttpd is loaded by dlopen(), for it pulls in GnuTLS, which would cost every run of ktop
+ * nearly 3 MB.
+ */
+#define MHD_FUNCTIONS(X)               \
+	X(start_daemon)                \
+	X(stop_daemon)                 \
+	X(get_daemon_info)             \
+	X(get_timeout)                 \
+	X(run)                         \
+	X(get_connection_info)         \
+	X(lookup_connection_value)     \
+	X(suspend_connection)          \
+	X(resume_connection)           \
+	X(create_response_from_buffer) \
+	X(add_response_header)         \
+	X(queue_response)              \
+	X(destroy_response)
+
+#define MHD_MEMBER(name) typeof(MHD_##name) *(name);
+
+struct mhd {
+	MHD_FUNCTIONS(MHD_MEMBER)
+};
+
+#define FIND(name) found = found && (mhd->name = dlsym(library, "MHD_" #name));
+
+static bool mhd_load(struct mhd *mhd, GError **error)
+{
+	void *library = dlopen("libmicrohttpd.so.12", RTLD_NOW);
+	bool found = library;
+
+	MHD_FUNCTIONS(FIND)
+	if (!found)
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+			    "--listen needs libmicrohttpd: %s", dlerror());
+	return found;
+}
+
+#define UNSENT_BYTES_MAX (16 << 10) /* of one reply, in the kernel */
+
+/* Connections inherit these. A reply that the kernel buffered whole would escape every limit. */
+static bool set_options(int fd, int reply_time)
+{
+	return !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
+	       !setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_BYTES_MAX },
+			   sizeof(int)) &&
+	       !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &reply_time, sizeof(int));
+}
+
+/*
+ * Returns the socket or -1, and fills in the port that was picked. The kernel drops a client that
+ * reads nothing for `reply_time` milliseconds.
+ */
+static int listen_socket_open(union listen_address *address, int backlog, int reply_time,
+			      GError **error)
+{
+	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	g_autofree char *name = NULL;
+	int cause;
+
+	if (fd >= 0 && set_options(fd, reply_time) && !bind(fd, &address->any, sizeof(*address)) &&
+	    !listen(fd, backlog) &&
+	    !getsockname(fd, &address->any, &(socklen_t){ sizeof(*address) }))
+		return fd;
+	cause = errno;
+	name = listen_describe(address);
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause),
+		    "cannot listen on %s: %s%s", name, g_strerror(cause),
+		    cause == EADDRINUSE ? "; choose another port, or 0 for any" : "");
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
 
 struct http {
 	struct mhd mhd;
@@ -41,7 +120,7 @@ struct http {
 	bool resting;
 };
 
-/* It lives as long as its connection. */
+/* A request lives as long as its connection. */
 struct request {
 	struct http *http;
 	struct MHD_Connection *connection;
@@ -71,7 +150,7 @@ unsigned int http_client(const struct request *request)
 	g_autofree char *address = NULL;
 
 	getpeername(request->socket, &peer.any, &(socklen_t){ sizeof(peer) });
-	peer.v4.sin_port = 0; /* and that of IPv6, which lies in the same place */
+	peer.v4.sin_port = 0; /* sin6_port is at the same offset */
 	address = listen_describe(&peer);
 	return 31 * g_str_hash(address) + g_str_hash(header_of(request, "User-Agent") ?: "");
 }
@@ -149,7 +228,10 @@ void http_reply(struct request *request, const struct reply *reply)
 		respond(request, 200, reply);
 }
 
-/* A web page can point a name of its own at 127.0.0.1, but its requests then carry that name. */
+/*
+ * Against DNS rebinding: a web page can point its own name at 127.0.0.1, but its requests then
+ * carry that name.
+ */
 static bool is_for_this_host(const struct request *request)
 {
 	const char *host = header_of(request, "Host");
@@ -157,7 +239,7 @@ static bool is_for_this_host(const struct request *request)
 	return !request->http->loopback || !host || listen_names_loopback(host);
 }
 
-/* Refuses the request if it returns false. */
+/* Applies --listen-allow. If it returns false, it has refused the request. */
 static bool check_user(struct request *request)
 {
 	const struct listen_allow *allow = request->http->allow;
@@ -198,7 +280,7 @@ static void dispatch(struct request *request, const char *method, const char *pa
 		handler->ask(handler->context, request, path);
 }
 
-/* Called once the headers are in, and again after a wait. */
+/* Called once the headers have arrived, and again when a suspended connection resumes. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
 				  const char *path, const char *method,
 				  const char *version G_GNUC_UNUSED, const char *body G_GNUC_UNUSED,
@@ -238,7 +320,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 
 	if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
 		g_ptr_array_remove_fast(http->requests, *slot);
-		/* A daemon that was full listens again only from its next run on. */
+		/* A daemon at its connection limit accepts again only on its next run. */
 		http->run_again = true;
 		return;
 	}
@@ -268,7 +350,7 @@ static void drop_abandoned(struct http *http)
 	}
 }
 
-/* The daemon's own timeout starts anew with every byte. Returns the next deadline. */
+/* The daemon's own timeout restarts with every byte, so keep ours. Returns the next deadline. */
 static int64_t drop_overdue(struct http *http)
 {
 	int64_t now = clock_ms(), next = EXPORTER_NEVER;
@@ -293,7 +375,7 @@ static bool watch_daemon(struct http *http, int operation)
 			  &(struct epoll_event){ .events = http->resting ? 0 : EPOLLIN });
 }
 
-/* Unless it has a connection whose end it can wait for, the daemon spins on a failing accept(). */
+/* Out of descriptors, the daemon spins on accept() unless it has a connection to wait for. */
 static bool rest_if_starved(struct http *http)
 {
 	bool starved = !http->requests->len && !fds_available(1);
@@ -321,7 +403,7 @@ int64_t http_serve(struct http *http)
 	return http->run_again ? 0 : due;
 }
 
-/* Takes over the socket. */
+/* Takes ownership of the socket. */
 static bool start_daemon(struct http *http, int listener, GError **error)
 {
 	const struct MHD_OptionItem options[] = {

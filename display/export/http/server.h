@@ -1,7 +1,7 @@
 /*
- * A read-only HTTP server that never blocks, and gives no client more than a bounded share of
- * time and memory. A connection carries one request, which reaches the handler only if it is a
- * GET or a HEAD for this host, and not from a local user who is barred. Display thread.
+ * A read-only HTTP server that never blocks, and bounds the time and memory that any client gets. A
+ * connection carries one request. That reaches the handler only if it is a GET or a HEAD for this
+ * host, and does not come from a local user whom --listen-allow excludes. Display thread.
  */
 #pragma once
 
@@ -12,14 +12,14 @@ struct request;
 
 struct reply {
 	const char *type;
-	const char *policy; /* of content security; NULL allows nothing */
-	GBytes *body;	    /* shared by all who are sent it */
+	const char *policy; /* Content-Security-Policy; NULL allows nothing */
+	GBytes *body;	    /* referenced, not copied */
 };
 
 struct http_handler {
-	/* Replies or refuses, now or later. Until then the request waits without a limit. */
+	/* Replies or refuses, now or later. Until then the request waits without a timeout. */
 	void (*ask)(void *context, struct request *request, const char *path);
-	/* The client of a waiting request has left. The request is gone on return. */
+	/* The client of a waiting request has disconnected. The request is invalid on return. */
 	void (*abandon)(void *context, struct request *request);
 	void *context;
 };
@@ -27,22 +27,22 @@ struct http_handler {
 struct http *http_open(const union listen_address *address, const struct listen_allow *allow,
 		       const struct http_handler *handler, GError **error);
 
-/* No request may be waiting. Replies under way get a moment to leave. */
+/* No request may be waiting. Replies that are being sent get a moment to finish. */
 void http_close(struct http *http);
 
-/* With the port that was picked. */
+/* Includes the port that was picked. */
 const char *http_address(const struct http *http);
 
-/* As an outlet's fd() and serve(). A reply that was given later leaves with the next call. */
+/* As an exporter's fd() and serve(). A deferred reply is sent by the next http_serve(). */
 int http_fd(const struct http *http);
 int64_t http_serve(struct http *http);
 
-/* Only during ask(). NULL if there is none. */
+/* Returns a query parameter, or NULL. Call it only during ask(). */
 const char *http_argument(const struct request *request, const char *name);
 
-/* The same for all requests of one program at one address. Only during ask(). */
+/* A hash of the client's address and User-Agent. Call it only during ask(). */
 unsigned int http_client(const struct request *request);
 
-/* The handler must forget the request after either. */
+/* After either call, the handler must not use the request again. */
 void http_reply(struct request *request, const struct reply *reply);
 void http_refuse(struct request *request, unsigned int status, const char *reason);

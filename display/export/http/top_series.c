@@ -2,16 +2,20 @@
 
 #include <math.h>
 
+#include "config/settings.h"
 #include "display/text/escape.h"
 
 #define HALF_LIFE (300.0 * NSEC_PER_SEC)
 #define REVIEW_PERIOD (NSEC_PER_SEC / 2)
 
-/* Each series costs the scraper, so it must be earned, and is not lost to a near equal. */
+/*
+ * Each series costs the scraper memory, so a row needs LEAST_SHARE to get one, and HYSTERESIS times
+ * another's weight to displace it.
+ */
 #define LEAST_SHARE 0.001
 #define HYSTERESIS 2
 
-/* For each series that there may be. A review leaves room for as many again. */
+/* Rows tracked for each possible series. Between two reviews there may be twice as many. */
 #define TRACKED_ROWS_KEPT 4
 
 enum series_state {
@@ -25,7 +29,7 @@ struct tracked_row {
 	struct row row;
 	enum series_state state;
 	uint64_t since;
-	double recent_weight; /* recent amounts, fading */
+	double recent_weight; /* decays with HALF_LIFE */
 	uint64_t value;
 	char *labels; /* of its series */
 };
@@ -42,7 +46,7 @@ struct top_series {
 	uint64_t reviewed_at;
 };
 
-/* Of `other` for no row. */
+/* With no row, returns the labels of `other`. */
 static char *labels_of(const struct sort_order *keys, const struct row *row)
 {
 	GString *labels = g_string_new(NULL);
@@ -122,7 +126,7 @@ static void move(struct tracked_row *tracked, enum series_state state, uint64_t 
 	tracked->since = now;
 }
 
-/* Finishes the moves that every scraper has seen begin. */
+/* Completes the arrivals and departures that every scraper has seen begin. */
 static void settle(struct top_series *set, uint64_t read_at)
 {
 	for (size_t i = 0; i < set->tracked_rows->len; i++) {
@@ -237,4 +241,45 @@ void top_series_foreach(const struct top_series *set,
 const struct top_series_sums *top_series_sums(const struct top_series *set)
 {
 	return &set->sums;
+}
+
+/* A scraper may miss one scrape. Prometheus itself marks a series stale after five minutes. */
+#define TIMEOUT_IN_INTERVALS 3
+#define TIMEOUT_MIN (10 * NSEC_PER_SEC)
+#define TIMEOUT_AT_FIRST (130 * NSEC_PER_SEC)
+#define TIMEOUT_MAX (300 * NSEC_PER_SEC)
+
+/* Returns the client's slot, or else reuses the one that expires first. */
+static struct scraper *place_of(struct scrapers *scrapers, unsigned int client)
+{
+	struct scraper *spare = scrapers->all;
+
+	for (struct scraper *at = scrapers->all; at < scrapers->all + SCRAPERS_MAX; at++) {
+		if (at->read_at && at->client == client)
+			return at;
+		if (at->given_up_at < spare->given_up_at)
+			spare = at;
+	}
+	*spare = (struct scraper){ .client = client };
+	return spare;
+}
+
+void scrapers_note(struct scrapers *scrapers, unsigned int client, uint64_t now)
+{
+	struct scraper *scraper = place_of(scrapers, client);
+	uint64_t timeout = scraper->read_at ? TIMEOUT_IN_INTERVALS * (now - scraper->read_at)
+					    : TIMEOUT_AT_FIRST;
+
+	scraper->read_at = now;
+	scraper->given_up_at = now + CLAMP(timeout, TIMEOUT_MIN, TIMEOUT_MAX);
+}
+
+uint64_t scrapers_read_at(const struct scrapers *scrapers, uint64_t now)
+{
+	uint64_t oldest = UINT64_MAX;
+
+	for (const struct scraper *at = scrapers->all; at < scrapers->all + SCRAPERS_MAX; at++)
+		if (now < at->given_up_at)
+			oldest = MIN(oldest, at->read_at);
+	return oldest;
 }

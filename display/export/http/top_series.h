@@ -1,11 +1,11 @@
 /*
- * A hot set books an endless stream of rows on a bounded set of counters: one series for each of
- * the hottest, and `other`. Display thread.
+ * Counts an endless stream of rows in a bounded set of Prometheus series: one for each of the
+ * hottest rows, and `other`. Display thread.
  *
  * A scraper learns only from the difference between two readings. So a new series stays at 0 until
- * every scraper has read it, one that is to go stands still until every scraper has read that, and
- * meanwhile `other` takes their share. What a series had counted leaves with it, for in `other` it
- * would look like a burst. At all times, series + other + retired = total.
+ * every scraper has read it, and a departing one stays constant until every scraper has read that.
+ * Meanwhile `other` counts their weight. The value of a dropped series goes to `retired`, because
+ * in `other` it would look like a burst. At all times, series + other + retired = total.
  */
 #pragma once
 
@@ -24,14 +24,30 @@ struct top_series *top_series_new(const struct sort_order *keys, size_t series_m
 void top_series_free(struct top_series *set);
 
 /*
- * Adds the table's weights. Every scraper has read the set at `read_at` or later; it is UINT64_MAX
- * if there is none.
+ * Adds the table's weights. Every scraper has read the series at `read_at` or later; that is
+ * UINT64_MAX if there is no scraper.
  */
 void top_series_add(struct top_series *set, const struct table *table, uint64_t now,
 		    uint64_t read_at);
 
-/* Each series, and then `other`. Labels are as between the braces of Prometheus's format. */
+/* Visits each series, and then `other`. `labels` is the text between Prometheus's braces. */
 void top_series_foreach(const struct top_series *set,
 			void (*visit)(void *context, const char *labels, uint64_t value),
 			void *context);
 const struct top_series_sums *top_series_sums(const struct top_series *set);
+
+#define SCRAPERS_MAX 8
+
+/* Tracks the clients that scrape /metrics. Initialise it to zero. */
+struct scrapers {
+	struct scraper {
+		unsigned int client;
+		uint64_t read_at;
+		uint64_t given_up_at;
+	} all[SCRAPERS_MAX];
+};
+
+void scrapers_note(struct scrapers *scrapers, unsigned int client, uint64_t now);
+
+/* The oldest last scrape among the clients that are expected back, or UINT64_MAX. */
+uint64_t scrapers_read_at(const struct scrapers *scrapers, uint64_t now);

@@ -11,10 +11,10 @@
 #include "display/export/private_file.h"
 #include "display/export/safe_path.h"
 
-/* There is one writer, so one name will do, and each use sweeps what a crash has left. */
+/* There is one writer, so one name is enough, and each use removes what a crash has left. */
 #define PARTIAL ".ktop-partial"
 
-/* Undoes the umask, and has the new name reach the disk. */
+/* Undoes the umask, and syncs the new directory entry. */
 static void settle_new(int folder)
 {
 	SCOPED_FD int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -93,7 +93,7 @@ int folder_put(int folder, const char *name, GBytes *content, bool *exists)
 {
 	int failure = write_partial(folder, content);
 
-	/* A link never replaces, and NFS has it, unlike RENAME_NOREPLACE. */
+	/* linkat() never replaces a file, and works on NFS, unlike RENAME_NOREPLACE. */
 	if (!failure && (*exists ? renameat(folder, PARTIAL, folder, name)
 				 : linkat(folder, PARTIAL, folder, name, 0)))
 		failure = errno;

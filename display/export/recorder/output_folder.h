@@ -1,6 +1,6 @@
 /*
- * The folder of a recording, locked against a second writer. A file in it appears whole or not at
- * all. One thread at a time.
+ * The folder of --record, locked against a second writer. A file in it appears whole or not at all.
+ * One thread at a time.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ int folder_open(const char *path, GError **error);
 bool folder_is_deleted(int folder);
 
 /*
- * Returns 0 once the file would survive a power cut, else an errno. Unless `*exists`, a name that
- * is taken gives EEXIST. `*exists` is set as soon as the file has its name.
+ * Writes a file. Returns 0 once it would survive a power cut, else an errno. Unless `*exists` is
+ * true, a name that is taken gives EEXIST. `*exists` is set as soon as the file has its name.
  */
 int folder_put(int folder, const char *name, GBytes *content, bool *exists);

@@ -1,8 +1,11 @@
-#include "display/export/recorder/recorder.h"
-
+/*
+ * The exporter of --record. It cuts the history into pprof files, sends their bytes to the writer
+ * thread, and warns when they do not reach the disk. Display thread.
+ */
 #include <stdlib.h>
 
 #include "config/base/clock.h"
+#include "display/export/exporter.h"
 #include "display/export/recorder/spike_trigger.h"
 #include "display/export/recorder/stored_files.h"
 #include "display/export/recorder/writer_thread.h"
@@ -11,11 +14,12 @@
 #include "live/history/history.h"
 
 /*
- * From the start of the oldest slice that is not posted. A slice comes 4 s after its start at the
- * latest, so this leaves the disk more than 4 of the 10 s that a crash may cost.
+ * Counted from the start of the oldest slice that the writer thread does not have yet. A slice
+ * arrives at most 4 s after its start, so the disk gets more than 4 of the 10 s that a crash may
+ * cost.
  */
 #define POST_AFTER_MS 5500
-#define FILE_BYTES (4 << 20) /* before packing */
+#define FILE_BYTES (4 << 20) /* before compression */
 #define BACKLOG_BYTES (16 << 20)
 #define CLOCK_STEP_US 250000
 #define STALL_MS 10000
@@ -32,17 +36,17 @@ struct recorder {
 	uint64_t keep_bytes;
 	bool writer_thread_runs;
 	bool has_posted;
-	uint64_t taken; /* up to here */
+	uint64_t taken; /* end of the last slice that was seen */
 
-	/* The file that grows, if there is a builder. */
+	/* The current file. Valid while there is a builder. */
 	struct pprof_builder *builder;
 	int64_t file_start;   /* microseconds since 1970 */
-	int64_t clock_offset; /* of the wall clock from the steady one, in microseconds */
-	bool has_stacks;      /* as its heading says */
-	uint64_t unposted;    /* time */
+	int64_t clock_offset; /* wall clock minus monotonic clock, in microseconds */
+	bool has_stacks;      /* as its header says */
+	uint64_t unposted;    /* nanoseconds not yet sent to the writer */
 	int64_t post_due;
 
-	/* What the scribe has not answered. */
+	/* Requests that the writer thread has not answered yet. */
 	unsigned int requests;
 	uint64_t backlog_bytes;
 	uint64_t backlog_time;
@@ -52,8 +56,8 @@ struct recorder {
 	int64_t notice_end;
 
 	char *problem;
-	uint64_t lost;	    /* time, since it was last told */
-	uint64_t unwritten; /* time that a later version of its file may still save */
+	uint64_t lost;	    /* nanoseconds, since the last message */
+	uint64_t unwritten; /* nanoseconds that rewriting the file may still save */
 };
 
 static void begin_problem(struct recorder *recorder, const char *reason)
@@ -206,7 +210,7 @@ static void recorder_take(void *state, uint64_t from, uint64_t to)
 			break;
 		add_slice(recorder, slice);
 	}
-	/* The user sees at once whether it works. */
+	/* Write the first slice at once, so that the user sees whether recording works. */
 	if (!recorder->has_posted)
 		post(recorder, false);
 }
@@ -291,7 +295,7 @@ static void recorder_close(void *state)
 	g_free(recorder);
 }
 
-/* A spike shows at the end of its first second, which is made of slices up to a second long. */
+/* A spike is detected at the end of its first second, hence the extra second. */
 static uint64_t recorder_lookback(const void *state)
 {
 	const struct recorder *recorder = state;

@@ -1,11 +1,22 @@
 /*
- * Retention decides which rule a folder is kept by, has the shelf delete by it, and words what the
- * user must know of that. One thread at a time.
+ * Decides which --keep rule applies to a folder, deletes files by that rule, and words the notices
+ * for the user. One thread at a time.
  */
 #pragma once
 
-#include "display/export/recorder/keep_rule.h"
 #include "display/export/recorder/stored_files.h"
+
+/*
+ * The file .ktop-keep, in which a folder remembers its --keep rule and the host names under which
+ * this machine has recorded there.
+ */
+struct keep_rule {
+	char *text; /* as for --keep; NULL if there is no rule, and then `limit` is 0 */
+	struct keep_limit limit;
+	enum keep_source source;
+	bool format_error; /* the file is damaged, or another user's */
+	GPtrArray *hosts;  /* as in file names */
+};
 
 struct retention {
 	char *path; /* for messages */
@@ -16,17 +27,17 @@ struct retention {
 	struct stored_files stored;
 	int64_t synchronised_since; /* or -1 */
 	bool trusts_clock;
-	bool must_tell; /* what the shelf has deleted */
+	bool must_tell; /* a notice of the deleted files is due */
 	GQueue notices; /* char *, for the caller to take */
 };
 
 void retention_init(struct retention *retention, const struct recorder_settings *settings);
 void retention_clear(struct retention *retention);
 
-/* Reads the folder, and changes nothing in it yet. The shelf must have its host. */
+/* Reads the folder, and changes nothing in it yet. The host must be set in `stored.name`. */
 void retention_start(struct retention *retention, int folder);
 
-/* The folder was made anew. The rule stays. */
+/* Call it when the folder was recreated. The rule stays. */
 void retention_restart(struct retention *retention, int folder);
 
 void retention_add(struct retention *retention, const struct file_name *name, uint64_t size);

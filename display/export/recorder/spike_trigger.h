@@ -1,4 +1,4 @@
-/* A trigger picks the time around spikes out of a run's slices. Display thread. */
+/* Implements --trigger: picks the slices around a spike in CPU use. Display thread. */
 #pragma once
 
 #include "config/settings.h"
@@ -9,14 +9,14 @@
 
 struct trigger {
 	struct trigger_rule rule;
-	struct cpu_usage usage; /* of the second that is being added up */
-	uint64_t span;		/* how much of it there is */
+	struct cpu_usage usage; /* of the second that is being summed */
+	uint64_t span;		/* how much of that second has passed */
 	uint64_t wanted_until;
 	uint64_t picked_until;
 };
 
 /*
- * Takes each slice in turn. Returns the time from which all up to the slice's end is to be
- * written, which is that end if there is nothing. No time is given twice.
+ * Call it for each slice in turn. Returns the start of the time to record, which ends with the
+ * slice; if there is nothing to record, that is the slice's end. No time is returned twice.
  */
 uint64_t trigger_pick(struct trigger *trigger, const struct slice *slice);

@@ -15,7 +15,10 @@
 #define MARK PPROF_COMMENT_RUN " "
 #define MARK_WITHIN 4096
 
-/* Looking into every file would take too long, but a large stranger must not push ours out. */
+/*
+ * Checking every file's content would take too long, but a large file that is not ktop's must not
+ * push ours out. So files from this size on are checked.
+ */
 #define SUSPECT_SIZE (1 << 20)
 
 struct stored_file {
@@ -23,7 +26,7 @@ struct stored_file {
 	uint64_t serial;
 	uint64_t bytes;
 	int64_t finished;
-	const char *host; /* if it is of an earlier run; by g_intern_string() */
+	const char *host; /* interned; NULL unless it is from an earlier run */
 };
 
 static void sum_add(struct stored_files_sum *sum, const struct stored_file *file)
@@ -51,7 +54,7 @@ static char *name_of(const struct stored_files *stored, const struct stored_file
 	return file_name_format(&name);
 }
 
-/* 0 unless it is a regular file of this user. */
+/* Returns 0 unless it is a regular file of this user. */
 static uint64_t disk_usage(int folder, const char *name)
 {
 	struct stat status;
@@ -120,7 +123,7 @@ static int compare_order(const void *one, const void *other, void *unused G_GNUC
 }
 
 /*
- * For files of earlier runs, a pause cannot be told from a forward step of the clock. So that a
+ * Between files of earlier runs, a pause looks the same as a forward step of the clock. So that a
  * step cannot wipe the recording, no gap counts for more than a quarter of the time to keep.
  */
 static void estimate_ages(struct stored_files *stored, int64_t wall, int64_t now)
@@ -243,7 +246,7 @@ void stored_files_prune(struct stored_files *stored, uint64_t growing, int64_t n
 		if (disk_usage(stored->folder, name) && has_mark(stored->folder, name)) {
 			if (!unlinkat(stored->folder, name, 0))
 				sum_add(&stored->deleted, oldest);
-			else if (errno == EROFS) /* which it may not stay */
+			else if (errno == EROFS) /* it may become writable again */
 				return;
 		}
 		stored->bytes -= oldest->bytes;

@@ -1,13 +1,13 @@
 /*
- * The shelf is this machine's finished files in a folder, oldest first. The folder is listed once;
- * from then on files age by a clock that never steps. One thread at a time.
+ * The list of this machine's finished files in a recording folder, oldest first. The folder is read
+ * once; from then on, files age by CLOCK_BOOTTIME, which never steps. One thread at a time.
  */
 #pragma once
 
 #include "config/settings.h"
 #include "live/codec/recording_file_name.h"
 
-/* How long a file grows. */
+/* A new file is started after this long. */
 #define RECORDING_FILE_SECONDS 60
 
 struct stored_files_sum {
@@ -21,16 +21,15 @@ struct stored_files {
 	int folder;		  /* borrowed */
 	GPtrArray *earlier_hosts; /* borrowed: this machine's other names; or NULL */
 	struct keep_limit keep;	  /* with neither limit, nothing is deleted */
-	struct file_name name;	  /* the host's, with the highest serial number so far */
+	struct file_name name;	  /* this host, and the highest serial number so far */
 	GQueue files;
 	uint64_t bytes;
 	int64_t sizes_read_at; /* when the sizes were last read */
 	struct stored_files_sum deleted;
 
-	/* As of the listing. */
-	struct stored_files_sum renamed; /* the files under earlier names */
-	struct stored_files_sum
-		foreign; /* those of other hosts and users, which are not on the shelf */
+	/* As of stored_files_load(). */
+	struct stored_files_sum renamed; /* files under earlier host names */
+	struct stored_files_sum foreign; /* files of other hosts and users; not in the list */
 };
 
 /* Times are seconds: `wall` since 1970, and `now` on CLOCK_BOOTTIME. */
@@ -40,10 +39,10 @@ void stored_files_clear(struct stored_files *stored);
 void stored_files_add(struct stored_files *stored, const struct file_name *name, uint64_t size,
 		      int64_t now);
 
-/* The wall clock is known to be right, so files of earlier runs are as old as their names say. */
+/* Call it once the wall clock is trusted: files of earlier runs are as old as their names say. */
 void stored_files_age_by_names(struct stored_files *stored, int64_t wall, int64_t now);
 
-/* What that would let go. */
+/* The files that stored_files_age_by_names() would make too old to keep. */
 struct stored_files_sum stored_files_sum_overdue(const struct stored_files *stored, int64_t wall);
 
 /* Deletes what is past the limit. `growing` is the size of the file being written, or 0. */

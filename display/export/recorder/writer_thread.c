@@ -11,9 +11,9 @@
 #include "display/export/recorder/retention.h"
 #include "live/codec/gzip.h"
 
-/* Files grow old while a trigger has nothing to write. */
+/* Files must expire even while --trigger has nothing to write. */
 #define PRUNE_EVERY_MS 60000
-/* What the start deletes is told once the first piece has had room made for it, or else by now. */
+/* Deletions at the start are reported after the first write, or after this long. */
 #define FIRST_PRUNE_MS 5000
 #define MAX_TAKEN_NAMES 100
 
@@ -33,7 +33,7 @@ struct writer_thread {
 	bool running;
 	atomic_bool stopping;
 
-	/* The thread's own, once it runs. It may outlive the settings. */
+	/* Owned by the thread once it runs, as it may outlive the settings. */
 	char *path;
 	int folder;
 	struct retention retention;
@@ -119,7 +119,7 @@ static void end_file(struct writer_thread *writer)
 	*file = (struct growing_file){};
 }
 
-/* A version that the next piece replaces at once is not worth writing. */
+/* Skips the write if another request for the same file is waiting. */
 static void take_request(struct writer_thread *writer, struct write_request *request,
 			 bool more_wait)
 {

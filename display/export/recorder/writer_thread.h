@@ -1,6 +1,6 @@
 /*
- * The scribe is the thread that packs a recording, writes it and deletes its oldest files. The
- * display thread posts pieces, and gets each back with how it went. Only writer_thread_open() and
+ * The thread that compresses a recording, writes it and deletes its oldest files. The display
+ * thread posts requests, and gets each back with its result. Only writer_thread_open() and
  * writer_thread_stop() wait for the disk.
  */
 #pragma once
@@ -11,13 +11,13 @@
 struct write_request {
 	GBytes *bytes;
 	int64_t file_start; /* seconds since 1970 */
-	uint64_t span;	    /* how much time the bytes hold */
+	uint64_t span;	    /* nanoseconds that the bytes cover */
 	bool ends_file;
 
-	/* The scribe's answer. */
+	/* Filled in by the writer thread. */
 	GError *failure;
-	uint64_t unwritten;  /* the time of its file so far that is not on disk */
-	uint64_t keep_bytes; /* the size that the folder is kept to, or 0 */
+	uint64_t unwritten;  /* nanoseconds of this file that are not on disk */
+	uint64_t keep_bytes; /* the size limit of the folder, or 0 */
 	bool folder_remade;
 };
 
@@ -25,21 +25,21 @@ void write_request_free(struct write_request *request);
 
 struct writer_thread;
 
-/* Takes the folder, and starts no thread yet. */
+/* Opens and locks the folder. It starts no thread yet. */
 struct writer_thread *writer_thread_open(const struct recorder_settings *settings, GError **error);
 bool writer_thread_start(struct writer_thread *writer, const char *host, GError **error);
 
-/* Lets it write what it has. It may still be at it after `patience`. */
+/* Lets the thread finish its requests. It may still be running after `timeout_ns`. */
 void writer_thread_stop(struct writer_thread *writer, uint64_t timeout_ns);
 
-/* A scribe that did not stop is left to the end of the process. */
+/* A thread that did not stop is detached, and its memory is left to the process's exit. */
 void writer_thread_free(struct writer_thread *writer);
 
 void writer_thread_post(struct writer_thread *writer, struct write_request *request);
 
-/* The pieces that are done, in order. The descriptor is readable when there are any. */
+/* Returns the finished requests, in order. The descriptor is readable when there are any. */
 GQueue writer_thread_collect(struct writer_thread *writer);
 int writer_thread_fd(const struct writer_thread *writer);
 
-/* The next line on what is kept or was deleted, to be freed; or NULL. Ask after each collect. */
+/* The next notice about retention, to be freed, or NULL. Call it after each collect. */
 char *writer_thread_take_notice(struct writer_thread *writer);

@@ -1,5 +1,4 @@
 /* The counters of /metrics over long times, on a made-up clock. */
-#include "display/export/http/scrapers.h"
 #include "display/export/http/top_series.h"
 #include "display/text/escape.h"
 #include "tests/unit/support/unit.h"
