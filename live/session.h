@@ -8,6 +8,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "live/history/history.h"
 #include "live/query/query.h"
 #include "live/store/run_info.h"
 
@@ -44,12 +45,6 @@ enum session_state session_state(const struct session *session);
 
 /* The latest refresh; before the first and after the last, where the newest slice ends. */
 uint64_t session_newest(const struct session *session);
-
-struct interval {
-	uint64_t from;
-	uint64_t to;
-	bool whole; /* else it is a piece of a large interval, and more pieces follow */
-};
 
 /*
  * For reports. Gives the oldest interval that is over and not yet reported; after the end, also the

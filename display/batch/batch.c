@@ -297,7 +297,10 @@ static void report_all(struct batch *batch)
 	struct interval interval;
 
 	for (prepare_file(batch); batch->delivery == DELIVERY_OPEN; prepare_file(batch)) {
-		if (batch->trace && trace_next_interval(batch->trace, &interval)) {
+		if (batch->trace &&
+		    trace_next_interval(batch->trace,
+					session_state(batch->session) == SESSION_RUNNING,
+					&interval)) {
 			trace_interval(batch, &interval);
 		} else if (!batch->trace && session_next_interval(batch->session, &interval)) {
 			if (batch->settings->output.no_reports)
@@ -347,7 +350,8 @@ static void open_printers(struct batch *batch, const struct event_info *info)
 	if (info->run->settings->annotate.symbol && !info->run->settings->output.no_reports)
 		batch->annotate_report = annotate_report_new(info);
 	if (info->run->settings->output.trace) {
-		batch->trace = trace_new(batch->session);
+		batch->trace =
+			trace_new(session_history(batch->session), session_events(batch->session));
 		batch->trace_printer = trace_printer_new(info->run->settings, batch->trace);
 	}
 }

@@ -7,6 +7,13 @@
 #include "live/history/epoch_symbols.h"
 #include "live/store/slice.h"
 
+/* A range of slices, by their ends. */
+struct interval {
+	uint64_t from;
+	uint64_t to;
+	bool whole; /* else it is a piece of a large interval, and more pieces follow */
+};
+
 struct history {
 	const struct settings *settings;
 	struct symbol_settings symbols; /* the settings', until a query needs source lines */

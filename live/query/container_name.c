@@ -37,7 +37,7 @@ char *container_of_cgroup(const char *path)
 {
 	g_auto(GStrv) parts = g_strsplit(path, "/", 0);
 
-	/* A stand-in such as [unknown] stays what it is. */
+	/* A placeholder such as [unknown] stays what it is. */
 	if (path[0] != '/')
 		return g_strdup(path);
 	return innermost(parts, container_name) ?: innermost(parts, unit_name) ?: g_strdup("[none]");

@@ -3,7 +3,7 @@
 #include "live/query/history_scan.h"
 #include "symbols/unwind/unwind.h"
 
-/* Short tasks are told of once they may hide one part in this many. */
+/* Short tasks are reported once they may hide one sample in this many. */
 #define SHORT_TASK_PARTS 10
 
 enum subject {
@@ -65,14 +65,15 @@ struct search {
 	const struct stack_settings *stacks;
 	const struct event_info *info;
 	bool needs_lines;
-	GPtrArray *counted; /* the gaps that have the entry being visited */
+	GPtrArray *counted; /* the diagnostics that count the entry being visited */
 };
 
 static guint diagnostic_hash(const void *key)
 {
-	const struct diagnostic *gap = key;
+	const struct diagnostic *diagnostic = key;
 
-	return gap->reason + 31 * ((guint)gap->pid ?: g_str_hash(gap->subject));
+	return diagnostic->reason +
+	       31 * ((guint)diagnostic->pid ?: g_str_hash(diagnostic->subject));
 }
 
 /* A process is one subject, whatever its threads are called. */
@@ -86,11 +87,11 @@ static gboolean diagnostic_equal(const void *left, const void *right)
 
 static void diagnostic_free(void *data)
 {
-	struct diagnostic *gap = data;
+	struct diagnostic *diagnostic = data;
 
-	g_ref_string_release((char *)gap->subject);
-	g_free(gap->path);
-	g_free(gap);
+	g_ref_string_release((char *)diagnostic->subject);
+	g_free(diagnostic->path);
+	g_free(diagnostic);
 }
 
 struct diagnostics *diagnostics_new(void)
@@ -112,16 +113,16 @@ void diagnostics_free(struct diagnostics *diagnostics)
 static struct diagnostic *find_diagnostic(struct diagnostics *diagnostics,
 					  const struct diagnostic *key)
 {
-	struct diagnostic *gap = g_hash_table_lookup(diagnostics->known, key);
+	struct diagnostic *diagnostic = g_hash_table_lookup(diagnostics->known, key);
 
-	if (gap)
-		return gap;
-	gap = g_memdup2(key, sizeof(*key));
-	gap->subject = g_ref_string_new_intern(key->subject);
-	gap->path = g_strdup(key->path);
-	g_hash_table_add(diagnostics->known, gap);
-	g_ptr_array_add(diagnostics->list, gap);
-	return gap;
+	if (diagnostic)
+		return diagnostic;
+	diagnostic = g_memdup2(key, sizeof(*key));
+	diagnostic->subject = g_ref_string_new_intern(key->subject);
+	diagnostic->path = g_strdup(key->path);
+	g_hash_table_add(diagnostics->known, diagnostic);
+	g_ptr_array_add(diagnostics->list, diagnostic);
+	return diagnostic;
 }
 
 static const struct module *module_at(const struct epoch_symbols *symbols, uint32_t node)
@@ -134,7 +135,7 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 {
 	struct epoch_symbols *symbols = search->scan.symbols;
 	struct diagnostic key = { .reason = cause.reason, .in_caller = in_caller, .subject = "" };
-	struct diagnostic *gap;
+	struct diagnostic *diagnostic;
 
 	if (cause.reason == DIAG_NONE)
 		return;
@@ -148,17 +149,17 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 		key.pid = symbols->epoch->tasks[entry->task].pid;
 	}
 
-	gap = find_diagnostic(search->diagnostics, &key);
-	if (g_ptr_array_find(search->counted, gap, NULL))
+	diagnostic = find_diagnostic(search->diagnostics, &key);
+	if (g_ptr_array_find(search->counted, diagnostic, NULL))
 		return;
-	g_ptr_array_add(search->counted, gap);
-	gap->samples += entry->samples;
-	gap->weight += entry->weight;
+	g_ptr_array_add(search->counted, diagnostic);
+	diagnostic->samples += entry->samples;
+	diagnostic->weight += entry->weight;
 }
 
-static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_status gap)
+static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_status status)
 {
-	struct cause cause = name_causes[gap];
+	struct cause cause = name_causes[status];
 
 	if (cause.reason == DIAG_STRIPPED &&
 	    module_at(search->scan.symbols, node)->kind == MODULE_VDSO)
@@ -169,7 +170,7 @@ static struct cause why_unnamed(const struct search *search, uint32_t node, enum
 	return cause;
 }
 
-/* A sample counts for its own frame, and once for each gap among its callers. */
+/* A sample counts for its own frame, and once for each diagnostic among its callers. */
 static void count_unnamed(struct search *search, const struct entry *entry)
 {
 	struct scan *scan = &search->scan;
@@ -258,13 +259,14 @@ static void visit(struct scan *scan, const struct entry *entry)
 static void set_missed(struct diagnostics *diagnostics, enum diagnostic_reason reason,
 		       uint64_t samples, uint64_t due)
 {
-	struct diagnostic *gap;
+	struct diagnostic *diagnostic;
 
 	if (!samples)
 		return;
-	gap = find_diagnostic(diagnostics, &(struct diagnostic){ .reason = reason, .subject = "" });
-	gap->samples = samples;
-	gap->share = (double)samples / (double)due;
+	diagnostic = find_diagnostic(diagnostics,
+				     &(struct diagnostic){ .reason = reason, .subject = "" });
+	diagnostic->samples = samples;
+	diagnostic->share = (double)samples / (double)due;
 }
 
 static void set_all_missed(struct diagnostics *diagnostics, const struct event_info *info)
@@ -287,7 +289,7 @@ static void set_all_missed(struct diagnostics *diagnostics, const struct event_i
 		set_missed(diagnostics, DIAG_SHORT_TASKS, unfinished, due + unfinished);
 }
 
-static int compare_gaps(const void *left, const void *right)
+static int compare_diagnostics(const void *left, const void *right)
 {
 	const struct diagnostic *a = *(struct diagnostic *const *)left,
 				*b = *(struct diagnostic *const *)right;
@@ -312,11 +314,12 @@ void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 
 	scan_run(&search.scan, history);
 	for (size_t i = 0; i < diagnostics->list->len; i++) {
-		struct diagnostic *gap = diagnostics->list->pdata[i];
+		struct diagnostic *diagnostic = diagnostics->list->pdata[i];
 
-		gap->share = (double)gap->weight / (double)MAX(diagnostics->totals.weight, 1);
-		gap->of_time = info->has_waits && gap->weight;
+		diagnostic->share =
+			(double)diagnostic->weight / (double)MAX(diagnostics->totals.weight, 1);
+		diagnostic->of_time = info->has_waits && diagnostic->weight;
 	}
 	set_all_missed(diagnostics, info);
-	g_ptr_array_sort(diagnostics->list, compare_gaps);
+	g_ptr_array_sort(diagnostics->list, compare_diagnostics);
 }

@@ -1,8 +1,9 @@
 /*
- * Gaps are what a profile lacks: samples without a name or a line, stacks that end early, and
- * samples that never arrived, each summed by its reason and by the file or program concerned.
+ * Diagnostics tell what a profile lacks: samples without a name or a line, stacks that end early,
+ * and samples that never arrived. Each is summed by its reason, and by the file or program
+ * concerned.
  *
- * Names are raw bytes from other programs, as in any answer. Display thread.
+ * Names are raw bytes from other programs: whoever shows one must escape it. Display thread.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * Which parts of a filter have matched any sample, so that an empty report can name the part that
- * is to blame. A zoom plays no role. Display thread.
+ * Finds which parts of a filter have matched any sample, so that an empty report can name the part
+ * that hides everything. It ignores the zoom. Display thread.
  */
 #pragma once
 

@@ -172,7 +172,10 @@ static uint32_t without_kernel(struct epoch_symbols *symbols, uint32_t stack)
 	return stack;
 }
 
-/* Visitors may hold on to an entry until its epoch ends, and so long do the `copies` live. */
+/*
+ * Returns the entries without the inner frames that the query hides. A visitor may keep an entry
+ * until its epoch ends, so the `copies` live that long.
+ */
 static const struct entry *cut_entries(struct scan *scan, const struct epoch_samples *samples,
 				       GPtrArray *copies)
 {
@@ -333,7 +336,7 @@ static void scan_epoch(struct scan *scan, struct history *history, const GPtrArr
 	index_map_reset(&scan->memo);
 }
 
-/* A slice that waited for a parked sample can have a tally of a later epoch than the next slice. */
+/* A slice that was sealed late can have entries of a later epoch than the next slice has. */
 static void file_by_epoch(GPtrArray *epochs, struct epoch_samples *samples)
 {
 	size_t i = epochs->len;

@@ -1,7 +1,7 @@
 /*
- * A scan is the one walk over the history that every answer is made from. It picks the range,
- * leaves out the idle loop and idle waits, adds up the totals, and hands on each entry whose task
- * passes the filter. Display thread.
+ * A scan is the one walk over the history that every query is made from. It picks the range, leaves
+ * out the idle loop and idle waits, adds up the totals, and calls a visitor with each entry whose
+ * task passes the filter. Display thread.
  */
 #pragma once
 
@@ -25,9 +25,10 @@ struct scan {
 	void (*visit)(struct scan *scan, const struct entry *entry);
 
 	/*
-	 * These may be NULL. Entries come epoch by epoch, and the two frame each epoch's. `whole`
-	 * says that the range has all that the history has of it. If enter() returns false, it has
-	 * accounted for the entries itself, in `counted` too, and leave() is not called.
+	 * These may be NULL. Entries come epoch by epoch, and the two are called before and after
+	 * each epoch's. `whole` says that the range covers all of the history's samples of that
+	 * epoch. If enter() returns false, it has counted the entries itself, in `counted` too, and
+	 * leave() is not called.
 	 */
 	bool (*enter)(struct scan *scan, bool whole);
 	void (*leave)(struct scan *scan, bool whole);
@@ -38,43 +39,15 @@ struct scan {
 	bool has_idle_loop;
 	struct sample_totals counted;  /* of this epoch */
 	struct epoch_symbols *symbols; /* of the entry being visited */
-	struct index_map memo;	       /* for the visitor; emptied whenever the legend changes */
+	struct index_map memo;	       /* for the visitor; emptied after each epoch */
 };
 
 void scan_run(struct scan *scan, struct history *history);
 
-/*
- * For a visitor that copies stacks into a tree of its own. Returns the tree's node for `stack`
- * below `root`. add() makes a child, and is called only for the frames that this epoch has not yet
- * had there. The memo's keys that have `root` as their upper half are this function's.
- */
-static inline uint32_t
-scan_copy_stack(struct scan *scan, uint32_t root, uint32_t stack, uint32_t unseen[MAX_STACK_LIMIT],
-		uint32_t (*add)(struct scan *scan, uint32_t parent, uint32_t node))
-{
-	const uint64_t tree = (uint64_t)root << 32;
-	uint32_t copy = root, count = 0;
-
-	for (uint32_t node = stack; node != NODE_ROOT; node = node_caller(scan->symbols, node)) {
-		uint32_t known = *index_map_at(&scan->memo, tree | node);
-
-		if (known != INDEX_NONE) {
-			copy = known;
-			break;
-		}
-		unseen[count++] = node;
-	}
-	while (count--) {
-		copy = add(scan, copy, unseen[count]);
-		*index_map_at(&scan->memo, tree | unseen[count]) = copy;
-	}
-	return copy;
-}
-
 /* Whether --comms, which may be NULL, has the name of the thread or of its process. */
 bool scan_comms_match(char **comms, const struct task *task);
 
-/* For a task that is of no epoch, and so on no CPU. */
+/* For a task from the task stats, which is in no epoch and on no CPU. */
 bool scan_task_passes(const struct scan *scan, const struct task *task);
 
 static inline const char *scan_host_of(const struct scan *scan, const struct task *task)
@@ -82,7 +55,7 @@ static inline const char *scan_host_of(const struct scan *scan, const struct tas
 	return task->host ?: scan->host;
 }
 
-/* A bit for each enum filter_part that hides the place. */
+/* A bit for each enum filter_part that hides the location. */
 unsigned int scan_parts_hiding(const struct row_filter *filter, const struct location *location);
 
 bool scan_location_passes(const struct scan *scan, const struct location *location);

@@ -1,13 +1,13 @@
 /*
- * A query asks the history one question: a time range, a filter and sort keys give a table, a
- * tree, or each stack in turn. Every view and every format is such an answer, drawn or printed.
+ * A query asks the history one question: a time range, a filter and sort keys give a table or a
+ * call tree. Every view and every format draws or prints such a result.
  *
  * With the filter's `ignore_callees`, a stack ends at its outermost function that matches, in every
- * kind of answer: what that function calls counts as its self.
+ * kind of result: what that function calls counts as its self.
  *
- * Names in answers are interned GRefStrings, so equal names are equal pointers, and an answer
- * outlives the history that it came from. They are raw bytes from other programs: whoever shows
- * one must escape it. Display thread.
+ * Names in results are interned GRefStrings, so equal names are equal pointers, and a result
+ * outlives the history that it came from. They are raw bytes from other programs: whoever shows one
+ * must escape it. Display thread.
  */
 #pragma once
 
@@ -69,8 +69,8 @@ struct totals {
 	uint64_t ticks;
 	uint64_t lost;
 	uint64_t throttled;
-	uint64_t unwatched; /* nanoseconds that a probe was out, which makes the counts estimates */
-	uint64_t thinned;   /* of the samples: waits whose stacks were not taken */
+	uint64_t unwatched;	 /* nanoseconds with a probe disabled, so counts are estimates */
+	uint64_t thinned;	 /* of the samples: waits whose stacks were not taken */
 	uint64_t lost_tracking;	 /* records of mappings, names, forks and exits */
 	uint64_t exits;		 /* of threads */
 	uint64_t command_starts; /* see struct slice */

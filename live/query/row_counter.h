@@ -1,9 +1,9 @@
 /*
- * A counting adds up each row's self and children, over any number of scans. Display thread.
+ * A row counter adds up each row's self and children, over any number of scans. Display thread.
  *
  * Stacks share their outer frames, so children are not counted stack by stack. Each group's weights
- * are hung on the nodes of an epoch, and one walk over the nodes in use sums them up.
- * An epoch that lies wholly in the range keeps its subtotal for the next query of the same kind.
+ * are put on the nodes of an epoch, and one walk over the nodes in use sums them up. An epoch that
+ * lies wholly in the range keeps its subtotal for the next query of the same kind.
  */
 #pragma once
 
@@ -12,16 +12,16 @@
 struct row_counter {
 	struct grouping grouping;
 	struct totals totals;
-	GArray *links; /* of the scan's legend */
+	GArray *links; /* the entries of the scan's epoch, in a list for each group */
 	uint32_t link_count;
 	GArray *first_links; /* by group */
 	GArray *linked_groups;
 	GArray *nodes;		     /* by node */
-	GArray *innermost_code_keys; /* by place */
-	GArray *code_key_rows;	     /* by site, for the group being summed */
+	GArray *innermost_code_keys; /* by location */
+	GArray *code_key_rows;	     /* by code key, for the group being summed */
 	GArray *sums;		     /* by row: what the scan's epoch adds to it */
 	GArray *touched_rows;
-	const struct entry *example; /* of the group being summed */
+	const struct entry *example; /* some entry of the group being summed */
 	uint32_t group;
 };
 

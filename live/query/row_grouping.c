@@ -170,7 +170,7 @@ void grouping_clear(struct grouping *grouping)
 void grouping_run(struct grouping *grouping, struct history *history)
 {
 	scan_run(&grouping->scan, history);
-	/* Before the next scan, a place may have given its index to another. */
+	/* Before the next scan, a sweep may give a location's index to another. */
 	g_array_set_size(grouping->location_code_keys, 0);
 }
 

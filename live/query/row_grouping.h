@@ -1,7 +1,8 @@
 /*
  * A grouping is a scan that sorts frames into rows by the query's keys. A row is a pair: a group,
- * which is what the keys say of the task, and a site, which is what they say of the code. Each is
- * found by its names once, and by index after that. Display thread.
+ * which is the values of the keys on the task, the CPU and the event, and a code key, which is the
+ * values of those on the code. Each is found by its names once, and by index after that. Display
+ * thread.
  */
 #pragma once
 
@@ -34,8 +35,8 @@ struct grouping {
 	struct key_table groups;
 	struct key_table code_keys;
 	GArray *cells;		    /* by row */
-	struct index_map rows;	    /* by group and site */
-	GArray *location_code_keys; /* for this scan: each place's site plus one, or 0 */
+	struct index_map rows;	    /* by group and code key */
+	GArray *location_code_keys; /* for this scan, by location: its code key plus one, or 0 */
 };
 
 /* Whether the key tells of the code, as the symbol does, rather than of the task or the event. */

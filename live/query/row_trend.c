@@ -2,7 +2,7 @@
 
 #include "live/query/row_grouping.h"
 
-struct tracing {
+struct trend_scan {
 	struct grouping grouping;
 	GArray *trends; /* by row */
 	int step;
@@ -10,43 +10,43 @@ struct tracing {
 
 static void add_entry(struct scan *scan, const struct entry *entry)
 {
-	struct tracing *tracing = (struct tracing *)scan;
-	struct grouping *grouping = &tracing->grouping;
+	struct trend_scan *counter = (struct trend_scan *)scan;
+	struct grouping *grouping = &counter->grouping;
 	uint32_t code_key = grouping_code_key(grouping, node_location(scan->symbols, entry->stack));
 	uint32_t row = grouping_row(grouping, grouping_group(grouping, entry), code_key);
 
 	if (row == ROW_NONE)
 		return;
-	if (row >= tracing->trends->len)
-		g_array_set_size(tracing->trends, row + 1);
-	g_array_index(tracing->trends, struct trend, row).weights[tracing->step] += entry->weight;
+	if (row >= counter->trends->len)
+		g_array_set_size(counter->trends, row + 1);
+	g_array_index(counter->trends, struct trend, row).weights[counter->step] += entry->weight;
 }
 
 struct trends *query_trends(struct history *history, const struct query *query, uint64_t step)
 {
-	struct tracing tracing = { .trends = g_array_new(false, true, sizeof(struct trend)) };
+	struct trend_scan counter = { .trends = g_array_new(false, true, sizeof(struct trend)) };
 	struct trends *trends = g_new0(struct trends, 1);
 	struct query part = *query;
 	struct totals totals;
 
-	grouping_init(&tracing.grouping, &part, &totals);
-	tracing.grouping.scan.visit = add_entry;
-	for (tracing.step = TREND_STEPS; tracing.step--; part.to = part.from) {
+	grouping_init(&counter.grouping, &part, &totals);
+	counter.grouping.scan.visit = add_entry;
+	for (counter.step = TREND_STEPS; counter.step--; part.to = part.from) {
 		part.from = part.to - MIN(part.to, step);
 		totals = (struct totals){};
-		grouping_run(&tracing.grouping, history);
-		trends->spans[tracing.step] = totals.span;
+		grouping_run(&counter.grouping, history);
+		trends->spans[counter.step] = totals.span;
 	}
 
-	trends->count = tracing.trends->len;
-	trends->all = (struct trend *)g_array_free(tracing.trends, false);
+	trends->count = counter.trends->len;
+	trends->all = (struct trend *)g_array_free(counter.trends, false);
 	trends->by_row = g_hash_table_new(row_hash, row_equal);
 	for (size_t i = 0; i < trends->count; i++) {
-		trends->all[i].row = grouping_describe(&tracing.grouping, i);
+		trends->all[i].row = grouping_describe(&counter.grouping, i);
 		row_acquire_values(&trends->all[i].row);
 		g_hash_table_add(trends->by_row, &trends->all[i]);
 	}
-	grouping_clear(&tracing.grouping);
+	grouping_clear(&counter.grouping);
 	return trends;
 }
 

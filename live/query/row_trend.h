@@ -1,4 +1,4 @@
-/* A trend is a row's own weight over time, in a few equal steps. Display thread. */
+/* A trend is a row's self over time, in a few equal steps. Display thread. */
 #pragma once
 
 #include "live/query/query.h"

@@ -3,10 +3,12 @@
 #include "live/query/row_grouping.h"
 #include "symbols/core/symbolize.h"
 
-/* A member while it is being counted. Its key is a row without the function. */
+/*
+ * A row while it is being counted. Its key has the values that identify it, without the function.
+ */
 struct candidate {
 	struct row key;
-	struct task_row member;
+	struct task_row result;
 	uint32_t index;
 	uint32_t hottest_code_key;
 	bool sampled;
@@ -14,11 +16,11 @@ struct candidate {
 };
 
 struct task_table_builder {
-	struct grouping grouping; /* its groups are the candidates, and its sites the functions */
+	struct grouping grouping; /* a group is a candidate, and a code key a function */
 	struct query query;
 	struct task_table *task_table;
 	enum task_level level;
-	bool shows_part_of_time; /* of a task's, so the runtime in its account will not do */
+	bool shows_part_of_time; /* of a task's, so the runtime in its stats will not do */
 	GPtrArray *candidates;
 	GHashTable *by_key;
 	GHashTable *sampled;	    /* by pid: a task of it, in the range that is being added */
@@ -71,7 +73,7 @@ static struct candidate *find_candidate(struct task_table_builder *builder, cons
 	}
 	candidate = g_new0(struct candidate, 1);
 	*candidate = (struct candidate){ key, .index = builder->candidates->len };
-	candidate->member.short_lived = key.values[SORT_COMM];
+	candidate->result.short_lived = key.values[SORT_COMM];
 	g_ptr_array_add(builder->candidates, candidate);
 	g_hash_table_add(builder->by_key, candidate);
 	return candidate;
@@ -86,27 +88,27 @@ static bool is_new(struct index_map *seen, const struct candidate *candidate, in
 	return fresh;
 }
 
-/* Tasks come oldest first, so a member ends up under its latest name. */
+/* Tasks come oldest first, so a row ends up under the latest name. */
 static uint32_t add_task(struct task_table_builder *builder, const struct task *task)
 {
 	struct candidate *candidate = find_candidate(builder, task);
-	struct task_row *member = &candidate->member;
-	bool by_thread = builder->level == TASKS_THREADS && !member->short_lived;
+	struct task_row *result = &candidate->result;
+	bool by_thread = builder->level == TASKS_THREADS && !result->short_lived;
 
-	member->processes += is_new(&builder->processes, candidate, task->pid);
-	member->threads += is_new(&builder->threads, candidate, task->tid);
-	set_name(&member->row, SORT_HOST, task->host);
+	result->processes += is_new(&builder->processes, candidate, task->pid);
+	result->threads += is_new(&builder->threads, candidate, task->tid);
+	set_name(&result->row, SORT_HOST, task->host);
 	if (builder->level == TASKS_CGROUPS) {
-		set_name(&member->row, SORT_CGROUP, candidate->key.values[SORT_CGROUP]);
+		set_name(&result->row, SORT_CGROUP, candidate->key.values[SORT_CGROUP]);
 		return candidate->index;
 	}
-	set_name(&member->row, SORT_COMM, by_thread ? task->comm : task_process_comm(task));
-	if (member->processes == 1)
-		set_number(&member->row, SORT_PID, task->pid);
+	set_name(&result->row, SORT_COMM, by_thread ? task->comm : task_process_comm(task));
+	if (result->processes == 1)
+		set_number(&result->row, SORT_PID, task->pid);
 	else
-		set_name(&member->row, SORT_PID, NULL);
+		set_name(&result->row, SORT_PID, NULL);
 	if (by_thread)
-		set_number(&member->row, SORT_TID, task->tid);
+		set_number(&result->row, SORT_TID, task->tid);
 	return candidate->index;
 }
 
@@ -138,7 +140,7 @@ static void add_stats_line(struct task_table_builder *builder, uint32_t index,
 			   const struct task_stats_line *line)
 {
 	struct candidate *candidate = builder->candidates->pdata[index];
-	struct task_stats *sum = &candidate->member.task_stats;
+	struct task_stats *sum = &candidate->result.task_stats;
 	uint32_t *resident;
 
 	/* A sum with a part missing would be too low. */
@@ -160,7 +162,7 @@ static void add_stats_line(struct task_table_builder *builder, uint32_t index,
 	sum->known |= COUNTER_BIT(RESIDENT);
 }
 
-/* Accounts know of neither code nor CPUs, so then only samples tell which tasks are meant. */
+/* Task stats know of neither code nor CPUs, so then only samples tell which tasks are meant. */
 static bool needs_samples(const struct query *query, const struct settings *settings)
 {
 	return query->filter.dsos || query->filter.symbols || query->zoom[SORT_DSO] ||
@@ -176,7 +178,7 @@ static bool has_row(const struct task_table_builder *builder, const struct task 
 	return found;
 }
 
-/* Enrolling is dear. Lines share the string of their comm only if they agree in the whole task. */
+/* add_task() is slow. Lines share the string of their comm only if they agree in the whole task. */
 static uint32_t candidate_of(struct task_table_builder *builder, struct index_map *memo,
 			     const struct task *task, bool only_sampled)
 {
@@ -186,7 +188,9 @@ static uint32_t candidate_of(struct task_table_builder *builder, struct index_ma
 
 	if (*index != INDEX_NONE)
 		return *index;
-	/* The two threads hear of an exit at different times, and the row must not split. */
+	/*
+	 * The collector and taskstats hear of an exit at different times. The row must not split.
+	 */
 	sampled = g_hash_table_lookup(builder->sampled, GINT_TO_POINTER(task->pid));
 	if (sampled && !strcmp(task_process_comm(sampled), task_process_comm(task)))
 		judged.lifetime = sampled->lifetime;
@@ -207,17 +211,17 @@ static void add_task_stats(struct task_table_builder *builder, const struct hist
 	builder->task_table->gaps |= history->taskstats_problems;
 	for (GList *link = history_seek(history, builder->query.from); link; link = link->next) {
 		const struct slice *slice = link->data;
-		const struct task_stats_batch *page = slice->task_stats;
+		const struct task_stats_batch *batch = slice->task_stats;
 
 		if (slice->end > builder->query.to)
 			break;
-		if (!page)
+		if (!batch)
 			continue;
-		builder->task_table->accounted += page->span;
-		builder->task_table->gaps |= page->gaps;
-		for (size_t i = 0; i < page->lines->len; i++) {
+		builder->task_table->accounted += batch->span;
+		builder->task_table->gaps |= batch->gaps;
+		for (size_t i = 0; i < batch->lines->len; i++) {
 			const struct task_stats_line *line =
-				&g_array_index(page->lines, struct task_stats_line, i);
+				&g_array_index(batch->lines, struct task_stats_line, i);
 			uint32_t index = candidate_of(builder, &memo, &line->task, only_sampled);
 
 			if (index != INDEX_NONE)
@@ -227,19 +231,19 @@ static void add_task_stats(struct task_table_builder *builder, const struct hist
 	index_map_clear(&memo);
 }
 
-/* Samples miss a task that runs for less than a period, but it has at least its account's time. */
+/* Samples miss a task that runs for less than a period, but its stats have its runtime. */
 static void take_runtimes(struct task_table_builder *builder)
 {
-	/* Accounts that come late have the time of earlier slices. */
+	/* Stats that come late include the time of earlier slices. */
 	if (builder->shows_part_of_time || (builder->task_table->gaps & 1U << TASKSTATS_BEHIND))
 		return;
 	for (size_t i = 0; i < builder->candidates->len; i++) {
 		struct candidate *candidate = builder->candidates->pdata[i];
-		struct task_row *member = &candidate->member;
+		struct task_row *result = &candidate->result;
 
-		if (candidate->accounted && (member->short_lived || !candidate->sampled))
-			member->row.cpu_time =
-				MAX(member->row.cpu_time, member->task_stats.runtime);
+		if (candidate->accounted && (result->short_lived || !candidate->sampled))
+			result->row.cpu_time =
+				MAX(result->row.cpu_time, result->task_stats.runtime);
 	}
 }
 
@@ -248,14 +252,14 @@ static void add_up(struct task_table_builder *builder)
 	for (uint32_t i = 0; i < builder->grouping.cells->len; i++) {
 		const struct group_cell *cell = grouping_cell(&builder->grouping, i);
 		struct candidate *candidate = builder->candidates->pdata[cell->group];
-		struct task_row *member = &candidate->member;
+		struct task_row *result = &candidate->result;
 
 		candidate->sampled = true;
-		member->row.samples += cell->samples;
-		member->row.cpu_time += cell->cpu_time;
-		member->row.children = member->row.self += cell->self;
-		if (cell->self >= member->hottest) {
-			member->hottest = cell->self;
+		result->row.samples += cell->samples;
+		result->row.cpu_time += cell->cpu_time;
+		result->row.children = result->row.self += cell->self;
+		if (cell->self >= result->hottest) {
+			result->hottest = cell->self;
 			candidate->hottest_code_key = cell->code_key;
 		}
 	}
@@ -265,36 +269,36 @@ static struct task_row finish_row(const struct task_table_builder *builder,
 				  struct candidate *candidate)
 {
 	const unsigned int no_delays = 1U << TASKSTATS_DELAYS_OFF | 1U << TASKSTATS_NOT_BUILT;
-	struct task_row member = candidate->member;
+	struct task_row result = candidate->result;
 
 	if (candidate->sampled) {
 		const struct row *code_key =
 			builder->grouping.code_keys.list->pdata[candidate->hottest_code_key];
 
-		set_name(&member.row, SORT_DSO, code_key->values[SORT_DSO]);
-		set_name(&member.row, SORT_SYMBOL, code_key->values[SORT_SYMBOL]);
-		member.row.kind = code_key->kind;
+		set_name(&result.row, SORT_DSO, code_key->values[SORT_DSO]);
+		set_name(&result.row, SORT_SYMBOL, code_key->values[SORT_SYMBOL]);
+		result.row.kind = code_key->kind;
 	}
-	if (candidate->accounted && !(member.task_stats.known & COUNTERS_DELAYS) &&
+	if (candidate->accounted && !(result.task_stats.known & COUNTERS_DELAYS) &&
 	    !(builder->task_table->gaps & no_delays))
 		builder->task_table->gaps |= 1U << TASKSTATS_DELAYS_LATE;
 	row_release_values(&candidate->key);
-	return member;
+	return result;
 }
 
-static uint64_t waited(const struct task_row *member)
+static uint64_t waited(const struct task_row *result)
 {
 	uint64_t sum = 0;
 
 	for (size_t i = 0; i <= COUNTER_RECLAIM_WAIT; i++)
-		sum += member->task_stats.values[i];
+		sum += result->task_stats.values[i];
 	return sum;
 }
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct task_row *one = &(*(const struct candidate *const *)left)->member;
-	const struct task_row *other = &(*(const struct candidate *const *)right)->member;
+	const struct task_row *one = &(*(const struct candidate *const *)left)->result;
+	const struct task_row *other = &(*(const struct candidate *const *)right)->result;
 	bool tied = one->row.self == other->row.self;
 	uint64_t a = tied ? waited(one) : one->row.self, b = tied ? waited(other) : other->row.self;
 

@@ -1,7 +1,6 @@
 /*
- * A roster is the answer to "who": the weight of each process, thread or cgroup, with the function
- * that it spent most in and its account. Processes that were short-lived share a row by command.
- * Display thread.
+ * The task table has the weight of each process, thread or cgroup, with its hottest function and
+ * its task stats. Short-lived processes share a row for each command. Display thread.
  */
 #pragma once
 
@@ -33,7 +32,7 @@ struct task_table {
 	struct totals totals;
 	struct task_row *members;
 	size_t count;
-	uint64_t accounted; /* nanoseconds that the accounts cover */
+	uint64_t accounted; /* nanoseconds that the task stats cover */
 	unsigned int gaps;  /* in them: a bit for each enum taskstats_problem */
 };
 
@@ -42,10 +41,10 @@ struct task_table *query_task_table(struct history *history, const struct query 
 				    enum task_level level);
 void task_table_free(struct task_table *task_table);
 
-/* A roll call makes one roster of several ranges, for a report on more than the history holds. */
+/* A builder makes one table of several ranges, for a report on more than the history holds. */
 struct task_table_builder *task_table_builder_new(const struct query *query, enum task_level level);
 void task_table_builder_add(struct task_table_builder *builder, struct history *history,
 			    uint64_t from, uint64_t to);
 
-/* Frees the roll call. */
+/* Frees the builder. */
 struct task_table *task_table_builder_finish(struct task_table_builder *builder);

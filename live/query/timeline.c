@@ -13,7 +13,9 @@ static void note_events(GArray *heard, const struct slice *slice)
 struct timeline *timeline_new(const struct history *history, unsigned int event)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
-	/* Not each slice's own, or a sliver at a run's end would make a spike of one sample. */
+	/*
+	 * The least span to divide by, or one sample in a run's short last slice would be a spike.
+	 */
 	uint64_t span = MIN(history->settings->time.refresh, NSEC_PER_SEC);
 	bool has_waits = event_decoders_parts(history->decoders, event).has_waits;
 	double peak = -1;

@@ -17,7 +17,7 @@ struct timeline {
 struct timeline_point {
 	uint64_t start;
 	uint64_t end;
-	/* Samples of the starting rate a second, outside the idle task; of waits, their weight. */
+	/* Samples a second at the starting rate, outside the idle task; for waits, their weight. */
 	double load;
 };
 

@@ -6,24 +6,109 @@
 #include "config/output_fields.h"
 #include "live/events/event_decoders.h"
 #include "live/query/history_scan.h"
-#include "live/query/vmlinux_search.h"
+#include "live/query/query.h"
+#include "symbols/kernel/vmlinux.h"
 
 #define SWITCH_EVENT "context-switch"
 
 /* The two clocks slew alike. So a smaller change between them is only noise of the reading. */
 #define CLOCK_STEP_MIN NSEC_PER_MSEC
 
+/* A job that finds the vmlinux of the run's kernel, for its path alone. */
+struct vmlinux_search {
+	struct job job;
+	const struct settings *settings;
+	struct file_identity recorded;
+	struct mailbox *display;
+	char *path; /* the worker's until `done` */
+	atomic_bool done;
+};
+
+static void find_vmlinux(struct job *job)
+{
+	struct vmlinux_search *search = (struct vmlinux_search *)job;
+	const struct symbol_settings *symbols = &search->settings->symbols;
+	g_autofree char *build_id = vmlinux_build_id(search->settings, &search->recorded);
+	g_autofree char *path = NULL;
+	const struct kernel_text text = { .build_id = build_id, .reference = "_stext" };
+	uint64_t start;
+
+	elf_file_close(vmlinux_open(symbols, &text, &start, &path));
+	if (path && symbols->symfs && g_strcmp0(path, symbols->vmlinux)) {
+		g_autofree char *inside = path;
+
+		path = g_build_filename(symbols->symfs, inside, NULL);
+	}
+	/* Most of the paths that are tried are symbolic links. */
+	search->path = path ? realpath(path, NULL) : NULL;
+	search->done = true;
+	mailbox_wake(search->display);
+}
+
+static void clear_search(void *search)
+{
+	free(((struct vmlinux_search *)search)->path);
+}
+
+static void vmlinux_search_release(struct vmlinux_search *search)
+{
+	g_atomic_rc_box_release_full(search, clear_search);
+}
+
+static void release_job(struct job *job)
+{
+	vmlinux_search_release((struct vmlinux_search *)job);
+}
+
+static const struct module *find_core(const struct slice *slice)
+{
+	for (size_t i = 0; i < slice->by_epoch->len; i++) {
+		const struct epoch_samples *samples = slice_epoch_samples(slice, i);
+
+		for (uint32_t index = 0; index < samples->fill.modules; index++) {
+			const struct module *module = samples->epoch->modules[index];
+
+			if (module->kind == MODULE_KERNEL && !strcmp(module->name, ZOOM_ALL_KERNEL))
+				return module->core ?: module;
+		}
+	}
+	return NULL;
+}
+
+/* NULL if the slice has none of the core kernel's code. */
+static struct vmlinux_search *vmlinux_search_begin(const struct history *history,
+						   const struct slice *slice)
+{
+	const struct module *core = find_core(slice);
+	struct vmlinux_search *search;
+
+	if (!core)
+		return NULL;
+	search = g_atomic_rc_box_new0(struct vmlinux_search);
+	search->job = (struct job){ find_vmlinux, release_job };
+	search->settings = history->settings;
+	search->recorded = core->identity;
+	search->display = history->display;
+	worker_pool_submit(history->workers, g_atomic_rc_box_acquire(&search->job));
+	return search;
+}
+
+static const char *vmlinux_search_path(const struct vmlinux_search *search)
+{
+	return search && search->done ? search->path : NULL;
+}
+
 struct trace {
-	struct session *session;
+	const struct event_info *events;
 	struct history *history;
 	const struct settings *settings;
 	bool wants_text;
 	bool wants_paths;
 	struct vmlinux_search *vmlinux;
 	uint64_t reached;      /* the end of the last interval */
-	uint64_t last_time;    /* of the last incident */
+	uint64_t last_time;    /* of the last event */
 	uint64_t wall_offset;  /* 0 for a recording, whose times are the wall's */
-	GHashTable *refreshed; /* legends, within one trace_read() */
+	GHashTable *refreshed; /* epoch symbols, within one trace_read() */
 	GString *text;
 	GPtrArray *frames;
 };
@@ -34,14 +119,13 @@ static bool is_chosen(const struct settings *settings, enum trace_field field)
 			       fields_of_trace[field]);
 }
 
-struct trace *trace_new(struct session *session)
+struct trace *trace_new(struct history *history, const struct event_info *info)
 {
-	const struct event_info *info = session_events(session);
 	struct trace *trace = g_new(struct trace, 1);
 
 	*trace = (struct trace){
-		.session = session,
-		.history = session_history(session),
+		.events = info,
+		.history = history,
 		.settings = info->run->settings,
 		.wants_text = is_chosen(info->run->settings, TRACE_TRACE),
 		.wants_paths = is_chosen(info->run->settings, TRACE_ELFPATH),
@@ -74,14 +158,14 @@ static void follow_wall_clock(struct trace *trace)
 		trace->wall_offset = offset;
 }
 
-bool trace_next_interval(struct trace *trace, struct interval *interval)
+bool trace_next_interval(struct trace *trace, bool running, struct interval *interval)
 {
 	const GList *link = history_seek(trace->history, trace->reached);
 	bool live = !trace->settings->input;
 	const struct slice *slice;
 
 	/* A record that the kernel was still writing when its slice ended is in the next one. */
-	if (!link || (live && !link->next && session_state(trace->session) == SESSION_RUNNING))
+	if (!link || (live && !link->next && running))
 		return false;
 	slice = link->data;
 	*interval = (struct interval){ trace->reached, slice->end, true };
@@ -100,7 +184,7 @@ uint64_t trace_newest(const struct trace *trace)
 
 bool trace_names_pending(const struct trace *trace)
 {
-	return vmlinux_search_is_pending(trace->vmlinux);
+	return trace->vmlinux && !trace->vmlinux->done;
 }
 
 static struct epoch_symbols *symbols_of(struct trace *trace, const struct epoch_samples *samples)
@@ -193,7 +277,7 @@ static bool name_sample(struct trace *trace, const struct epoch_samples *samples
 
 	if (!sample_passes(trace, symbols, traced, payload->event))
 		return false;
-	line->event = session_events(trace->session)[payload->event].name;
+	line->event = trace->events[payload->event].name;
 	if (traced->kind == TRACE_EVENT_BRANCH)
 		frames = payload->frames;
 	line->addresses[line->address_count++] = name_address(trace, &frames[0], traced->address);
@@ -223,7 +307,7 @@ static void describe_switch(GString *text, const struct trace_event *traced)
 static bool name_trace_event(struct trace *trace, const struct slice *slice,
 			     const struct trace_event *traced, struct trace_line *line)
 {
-	const struct event_info *info = session_events(trace->session);
+	const struct event_info *info = trace->events;
 	const struct epoch_samples *samples;
 	const struct task *task;
 
@@ -274,7 +358,7 @@ bool trace_read(struct trace *trace, const struct interval *interval,
 	trace->history->untraced = 0;
 	if (line.count && !visit(context, &line))
 		return true;
-	/* The history has had to let it go. */
+	/* The history has dropped the slice. */
 	if (own->end != interval->to)
 		return false;
 	g_hash_table_remove_all(trace->refreshed);

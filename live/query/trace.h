@@ -1,11 +1,13 @@
 /*
- * A trace reads the slices' logs in order of time, and gives each incident that passes the filter
- * its names. Names are raw bytes from other programs: whoever shows one must escape it. Display
+ * A trace reads the slices' logs in order of time, and gives names to each event that passes the
+ * filter. Names are raw bytes from other programs: whoever shows one must escape it. Display
  * thread.
  */
 #pragma once
 
-#include "live/session.h"
+#include "live/history/history.h"
+#include "live/query/query.h"
+#include "live/store/run_info.h"
 #include "live/store/trace_event.h"
 
 /* Where a sample was taken, or one end of a branch. */
@@ -35,11 +37,12 @@ struct trace_line {
 
 struct trace;
 
-struct trace *trace_new(struct session *session);
+/* `info` is the first of the run's events. */
+struct trace *trace_new(struct history *history, const struct event_info *info);
 void trace_free(struct trace *trace);
 
-/* The oldest stretch whose lines can be given. It ends with session_interval_done(). */
-bool trace_next_interval(struct trace *trace, struct interval *interval);
+/* The oldest stretch whose lines can be given. `running` says that more slices will come. */
+bool trace_next_interval(struct trace *trace, bool running, struct interval *interval);
 
 /* Where the newest slice ends. */
 uint64_t trace_newest(const struct trace *trace);

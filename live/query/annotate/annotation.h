@@ -1,9 +1,10 @@
 /*
  * An annotation tells where in a function the samples of a query fell, instruction by instruction.
  *
- * One name can stand for several stretches of code: namesakes, two builds, a cold half, a JIT's
- * versions, or the hosts of an inlined function. Each is a part with counts of its own. Loaders
- * read a part's code and then its source lines, so nothing here waits.
+ * One name can stand for several ranges of code: static functions with the same name, two builds,
+ * the cold half of a function, a JIT's versions, or the functions that it is inlined into. Each
+ * range is a part, with counts of its own. Worker threads read a part's code and then its source
+ * lines, so nothing here waits.
  *
  * Every string comes from another program: whoever shows one must escape it. Display thread.
  */
@@ -15,7 +16,7 @@
 #include "symbols/disasm/function_source.h"
 #include "symbols/disasm/machine_code.h"
 
-/* Samples in further parts count only in the annotation's own heat. */
+/* Samples in further parts count only in the annotation's own sum. */
 #define ANNOTATION_PARTS_MAX 32
 
 #define INSN_NONE UINT32_MAX
@@ -30,7 +31,7 @@ struct sample_counts {
 struct annotated_insn {
 	struct instruction instruction;
 	struct sample_counts counts;
-	uint32_t leads_to; /* the step of this part that it jumps to, or INSN_NONE */
+	uint32_t leads_to; /* the index that it jumps to in this part, or INSN_NONE */
 	uint32_t jumps_in;
 	bool misaligned; /* samples fell in its middle, so it may not be what ran */
 };
@@ -48,17 +49,17 @@ struct code_part {
 	size_t count;
 	const struct source_line *lines;
 	size_t line_count;
-	GPtrArray *notes;  /* sentences on what is missing or in doubt */
-	size_t code_notes; /* the first so many; the others are on the source */
+	GPtrArray *notes;  /* sentences on what is missing or uncertain */
+	size_t code_notes; /* how many of them are on the code; the rest are on the source */
 
-	/* The annotation's own. */
-	struct code_request *request; /* NULL until a loader is asked */
+	/* The rest is private. */
+	struct code_request *request; /* NULL until a worker is asked */
 	GArray *pids;
 	bool has_new_pid;
 	bool shown;
 	bool pinned;
 	bool lines_asked;
-	unsigned int stage; /* of the reading, as far as it is taken in */
+	unsigned int stage; /* of the request, as far as its results are taken in */
 	GArray *histogram;
 	struct index_map bucket_indexes;
 	uint64_t last_stack;
@@ -71,9 +72,9 @@ struct annotation {
 	struct sample_counts counts;
 	GPtrArray *parts;      /* they keep their order */
 	GError *outside_error; /* why some samples are in no function; or NULL */
-	unsigned int version;  /* changes when parts, steps, lines or notes do */
+	unsigned int version;  /* changes when parts, instructions, lines or notes do */
 
-	/* Its own. */
+	/* The rest is private. */
 	struct history *history;
 	uint64_t stacks_seen;
 	uint64_t prefetched_to;
@@ -92,11 +93,16 @@ void annotation_count(struct annotation *annotation, struct history *history,
 		      const struct query *query);
 void annotation_finish_counts(struct annotation *annotation);
 
-/* Settles on the slices that are new, so that code is read while its process lives. It resets. */
+/*
+ * Looks for parts in the new slices, so that their code is read while its process lives. It resets
+ * the counts.
+ */
 void annotation_prefetch(struct annotation *annotation, struct history *history,
 			 const struct query *query);
 
-/* Takes in what loaders have read, and asks for more. session_fd() tells when to call it again. */
+/*
+ * Takes in what the workers have read, and asks for more. session_fd() tells when to call it again.
+ */
 void annotation_update(struct annotation *annotation, bool with_source);
 
 enum annotation_progress {
@@ -107,12 +113,12 @@ enum annotation_progress {
 
 enum annotation_progress annotation_progress(const struct annotation *annotation);
 
-/* The heat that is in none of the parts. */
+/* The samples that are in none of the parts. */
 struct sample_counts annotation_elsewhere(const struct annotation *annotation);
 
 /*
- * The function that a step calls or jumps to, or NULL if that is not known. Unless it is known
- * only by name, its first part has the target, whose `address` is then not 0.
+ * The function that an instruction calls or jumps to, or NULL if that is not known. Unless it is
+ * known only by name, its first part has the target, whose `address` is then not 0.
  */
 struct annotation *annotation_follow(const struct annotation *annotation,
 				     const struct code_part *part,

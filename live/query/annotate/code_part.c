@@ -1,9 +1,12 @@
 #include "live/query/annotate/code_part.h"
 
+#include <inttypes.h>
+
 #include "live/query/annotate/code_request.h"
+#include "symbols/core/demangle.h"
 #include "symbols/core/symbolize.h"
 
-/* Of the processes that ran a part, the latest: its code may be in reach only through one. */
+/* A part keeps the latest processes that ran it: its file may be in reach only through one. */
 #define PIDS_KEPT 16
 
 /* Each follows the name of a file. */
@@ -15,7 +18,7 @@ static const char *const source_faults[SOURCE_FAULT_COUNT] = {
 	[SOURCE_UNSUITABLE] = "not an ordinary file of at most 16 MB",
 };
 
-static const char *const line_gaps[LINE_STATUS_COUNT] = {
+static const char *const no_line_reasons[LINE_STATUS_COUNT] = {
 	[LINE_NO_DWARF] = "no DWARF was found; build with -g, or install the debug package",
 	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
 	[LINE_ZSTD] = "its DWARF is compressed with zstd, which this libdw cannot read",
@@ -117,8 +120,7 @@ void part_count_instructions(struct code_part *part)
 		insn->counts.samples += bucket->counts.samples;
 		insn->counts.self += bucket->counts.self;
 		insn->misaligned |= bucket->exact && bucket->address != insn->instruction.address;
-		/* A recursion that is sampled on its own call has two hotspots in one instruction.
-		 */
+		/* A recursion sampled on its own call has two buckets in one instruction. */
 		if (!bucket->lead || bucket->address - bucket->lead < insn->instruction.address)
 			insn->counts.total += bucket->counts.total;
 	}
@@ -175,22 +177,22 @@ static void take_code(struct code_part *part)
 
 static void take_lines(struct code_part *part)
 {
-	const struct function_source *excerpt = part->request->excerpt;
+	const struct function_source *source = part->request->source;
 
-	part->lines = (const struct source_line *)excerpt->lines->data;
-	part->line_count = excerpt->lines->len;
-	if (line_gaps[excerpt->reason])
+	part->lines = (const struct source_line *)source->lines->data;
+	part->line_count = source->lines->len;
+	if (no_line_reasons[source->reason])
 		g_ptr_array_add(part->notes,
-				g_strdup_printf("No source: %s.", line_gaps[excerpt->reason]));
+				g_strdup_printf("No source: %s.", no_line_reasons[source->reason]));
 	for (size_t fault = SOURCE_NEWER; fault < SOURCE_FAULT_COUNT; fault++) {
-		unsigned int files = excerpt->faults[fault].files;
+		unsigned int files = source->faults[fault].files;
 		g_autofree char *others =
 			files > 1 ? g_strdup_printf(" (and %u more)", files - 1) : NULL;
 
 		if (files)
 			g_ptr_array_add(part->notes,
 					g_strdup_printf("Source %s%s: %s.",
-							excerpt->faults[fault].first, others ?: "",
+							source->faults[fault].first, others ?: "",
 							source_faults[fault]));
 	}
 }
@@ -223,4 +225,92 @@ void part_spell(const struct code_part *part, const struct annotated_insn *insn,
 
 	input.is_data = insn->instruction.flow == FLOW_UNDECODABLE;
 	decoder_format(&input, syntax == SYNTAX_INTEL, text);
+}
+
+struct target {
+	const char *symbol; /* raw, for one that is known only by name */
+	const char *suffix;
+	struct frame frame; /* no module for one that is not known by address */
+	struct code_range function;
+	uint64_t address;
+};
+
+static struct target target_of(const struct code_part *part, const struct annotated_insn *insn)
+{
+	const struct disassembly *disassembly = part->request->disassembly;
+	const struct instruction *instruction = &insn->instruction;
+	const struct code_relocation *blank =
+		machine_code_relocation(disassembly->code, instruction->address, instruction->size);
+	const struct got_slot *slot = NULL;
+	struct target target = { .suffix = "", .address = instruction->target };
+
+	if (blank || !instruction->reference || instruction->reference == REFERENCE_PAGE)
+		return (struct target){ .symbol = blank ? blank->symbol : NULL, .suffix = "" };
+	if (instruction->reference == REFERENCE_DATA && disassembly->slots)
+		slot = g_hash_table_lookup(disassembly->slots, GSIZE_TO_POINTER(target.address));
+	if (slot)
+		target = (struct target){ slot->symbol, "@got", .address = slot->address };
+	if (target.address)
+		target.frame = machine_code_frame(disassembly->code, target.address);
+	if (target.frame.module &&
+	    !machine_code_find(target.frame, &target.function, &target.address, NULL))
+		target.frame.module = NULL;
+	return target;
+}
+
+static char *plain_name(const char *raw, bool demangled)
+{
+	return demangled && demangle_applies(raw) ? demangle(raw, false) : g_strdup(raw);
+}
+
+char *part_name_target(const struct code_part *part, const struct annotated_insn *insn,
+		       bool demangled)
+{
+	struct target target = target_of(part, insn);
+	g_autofree char *plain = NULL;
+	struct code_part *home;
+	GString *name;
+
+	if (target.symbol) {
+		plain = plain_name(target.symbol, demangled);
+		return g_strconcat(plain, target.suffix, NULL);
+	}
+	if (!target.frame.module)
+		return NULL;
+	home = part_new(&target.function, target.frame, demangled);
+	name = g_string_new(home->function);
+	g_string_append_printf(name, "%s%s", home->cold ? ".cold" : "", target.suffix);
+	if (target.address != target.function.address)
+		g_string_append_printf(name, "+0x%" PRIx64,
+				       target.address - target.function.address);
+	part_free(home);
+	return g_string_free(name, false);
+}
+
+struct annotation *annotation_follow(const struct annotation *annotation,
+				     const struct code_part *part,
+				     const struct annotated_insn *insn, uint64_t *address)
+{
+	bool demangled = annotation->history->settings->symbols.demangle;
+	struct target target = target_of(part, insn);
+	g_autofree char *plain = NULL;
+	struct annotation *next;
+	struct code_part *callee;
+
+	*address = 0;
+	if (insn->instruction.flow != FLOW_CALL && insn->instruction.flow != FLOW_JUMP)
+		return NULL;
+	if (target.symbol) {
+		plain = plain_name(target.symbol, demangled);
+		return annotation_new(NULL, plain);
+	}
+	if (!target.frame.module)
+		return NULL;
+	callee = part_new(&target.function, target.frame, demangled);
+	callee->pinned = callee->shown = true;
+	g_array_append_vals(callee->pids, part->pids->data, part->pids->len);
+	next = annotation_new(callee->dso, callee->function);
+	g_ptr_array_add(next->parts, callee);
+	*address = target.address;
+	return next;
 }

@@ -1,4 +1,4 @@
-/* What an annotation does with its parts. Display thread. */
+/* A part of an annotation: its samples by address, and its instructions. Display thread. */
 #pragma once
 
 #include "live/query/annotate/annotation.h"
@@ -6,10 +6,13 @@
 /* No instruction is longer. */
 #define INSN_BYTES_MAX 15
 
-/* Heat by address, which is known before the instructions are. */
+/* The samples at one address. They are counted before the instructions are known. */
 struct bucket {
 	uint64_t address;
-	/* How far below it the same stacks have their innermost hotspot, if that is near; or 0. */
+	/*
+	 * If the same stacks have an inner frame a few bytes below this address, how many; or 0.
+	 * Both may be in one call instruction, which must count the stack once.
+	 */
 	unsigned int lead;
 	bool exact; /* an instruction began here; in a caller, the address is inside one */
 	struct sample_counts counts;
@@ -24,8 +27,8 @@ void part_reset(struct code_part *part);
 struct bucket *part_bucket(struct code_part *part, uint64_t address, unsigned int lead);
 void part_note_pid(struct code_part *part, int32_t pid);
 
-/* Hands the hotspots' heat to the steps. */
+/* Adds each bucket of the histogram to the instruction that it lies in. */
 void part_count_instructions(struct code_part *part);
 
-/* Returns whether the reading had news. */
+/* Takes in what a worker has read since the last call. Returns whether there was any. */
 bool part_take_results(struct code_part *part);

@@ -13,7 +13,7 @@ static void request_clear(void *pointer)
 {
 	struct code_request *request = pointer;
 
-	function_source_free(request->excerpt);
+	function_source_free(request->source);
 	g_clear_error(&request->error);
 	disassembly_free(request->disassembly);
 	g_array_unref(request->pids);
@@ -50,7 +50,7 @@ static struct job *job_new(const struct history *history, void (*run)(struct job
 	return g_memdup2(&job, sizeof(job));
 }
 
-/* Its roots are learnt only if a file is not found without them. */
+/* Containers' roots are looked for only if a file is not found without them. */
 static struct load_context context_make(const struct settings *settings)
 {
 	return (struct load_context){ .settings = settings,
@@ -84,7 +84,7 @@ static void read_lines(struct job *job)
 
 		if (request->abandoned)
 			continue;
-		request->excerpt =
+		request->source =
 			function_source_read(&context, &cache, request->disassembly, request->pids);
 		request->stage = REQUEST_HAS_LINES;
 		mailbox_wake(asked->display);

@@ -1,6 +1,6 @@
 /*
- * A reading is what loaders find out about one part: its instructions, then its source lines. Each
- * is published by the stage and never changes. The display asks.
+ * A request to the workers for one part's instructions, and later for its source lines. The display
+ * thread asks. A worker publishes each result by setting `stage`, and never changes it after that.
  */
 #pragma once
 
@@ -20,14 +20,14 @@ struct code_request {
 	_Atomic enum request_stage stage;
 	struct disassembly *disassembly;
 	GError *error;
-	struct function_source *excerpt;
+	struct function_source *source;
 };
 
-/* Has a loader read the code. `pids` is copied. */
+/* Has a worker read the code. `pids` is copied. */
 struct code_request *code_request_begin(const struct history *history,
 					const struct code_range *range, const GArray *pids);
 
-/* For readings that have a disassembly. They share the work of reading DWARF. */
+/* For requests that have a disassembly. They share the work of reading DWARF. */
 void code_request_ask_lines(const struct history *history, const GPtrArray *requests);
 
 /* Work that has not begun is dropped. */
