@@ -69,7 +69,7 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 {
 	const struct symbol *symbol = symtab_find(symtab, address);
 	const char *dso = module->image->name ?: module->name;
-	g_autofree char *place = NULL;
+	g_autofree char *label = NULL;
 
 	if (symbol && symbol->name)
 		return frame_name_new(symtab_shown_name(symtab, symbol, demangled), dso,
@@ -79,8 +79,8 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
 	if (!symbol)
 		return unnamed(module, dso, NAME_STRIPPED);
-	place = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
-	return frame_name_new(place, dso, NAME_STRIPPED);
+	label = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
+	return frame_name_new(label, dso, NAME_STRIPPED);
 }
 
 static struct frame_name look_up(const struct module *module, uint64_t offset, bool demangled)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "symbols/core/address_order.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"
 
@@ -524,14 +525,6 @@ void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t
 			return (a) < (b) ? -1 : 1; \
 	} while (0)
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct candidate *a = left, *b = right;
-
-	RETURN_IF_UNEQUAL(a->symbol.start, b->symbol.start);
-	return 0;
-}
-
 /* The name that a person would know comes first. */
 static int compare_aliases(const struct candidate *a, const struct candidate *b,
 			   const char *strings)
@@ -672,7 +665,7 @@ struct symtab *symtab_finish(struct symtab_builder *builder)
 	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
 		symtab->shown_names[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	if (!builder->in_order)
-		g_array_sort(builder->candidates, compare_starts);
+		g_array_sort(builder->candidates, compare_by_address);
 	flatten(symtab, builder);
 	g_array_unref(builder->candidates);
 	g_free(builder);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "symbols/core/address_order.h"
 #include "symbols/core/arch.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/symbolize.h"
@@ -302,13 +303,6 @@ static void reloc_clear(void *reloc)
 	g_free(((struct code_relocation *)reloc)->symbol);
 }
 
-static int compare_relocations(const void *left, const void *right)
-{
-	const struct code_relocation *a = left, *b = right;
-
-	return (a->address > b->address) - (a->address < b->address);
-}
-
 /* False if some relocations cannot be read, as their placeholders would pass for targets. */
 static bool list_relocations(const struct ko *ko, size_t index, uint64_t start,
 			     struct machine_code *code)
@@ -336,7 +330,7 @@ static bool list_relocations(const struct ko *ko, size_t index, uint64_t start,
 			g_array_append_val(code->relocations, reloc);
 		}
 	}
-	g_array_sort(code->relocations, compare_relocations);
+	g_array_sort(code->relocations, compare_by_address);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "symbols/core/address_order.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/dwarf/cxx_scopes.h"
@@ -47,26 +48,12 @@ static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
 			g_array_append_val(spans, span);
 }
 
-static int compare_spans(const void *left, const void *right)
-{
-	const struct span *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-static int compare_to_span(const void *key, const void *element)
-{
-	const struct span *span = element;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < span->start ? -1 : address >= span->end;
-}
-
 static struct span *find_span(const GArray *spans, uint64_t address)
 {
 	if (!spans->len)
 		return NULL;
-	return bsearch(&address, spans->data, spans->len, sizeof(struct span), compare_to_span);
+	return bsearch(&address, spans->data, spans->len, sizeof(struct span),
+		       compare_address_with_range);
 }
 
 static void declaration_free(void *data)
@@ -109,7 +96,7 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 	while (!dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
 			add_spans(index, index->units, &die);
-	g_array_sort(index->units, compare_spans);
+	g_array_sort(index->units, compare_by_address);
 	return index;
 }
 
@@ -150,7 +137,7 @@ static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
 	if (!spans) {
 		spans = g_array_new(false, false, sizeof(struct span));
 		add_functions(index, spans, unit, 0);
-		g_array_sort(spans, compare_spans);
+		g_array_sort(spans, compare_by_address);
 		g_hash_table_insert(index->functions, unit->addr, spans);
 		for (size_t i = 0; i < spans->len; i++) {
 			struct span *span = &g_array_index(spans, struct span, i);

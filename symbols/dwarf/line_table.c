@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "symbols/core/address_order.h"
+
 struct row {
 	uint64_t address;
 	uint32_t file;
@@ -127,13 +129,6 @@ static void run_special(struct machine *machine, uint8_t step)
 	add_row(machine);
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct line_range *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
 GArray *line_table_read(struct cursor section)
 {
 	GArray *ranges = g_array_new(false, false, sizeof(struct line_range));
@@ -153,16 +148,8 @@ GArray *line_table_read(struct cursor section)
 		else
 			run_extended(&machine);
 	}
-	g_array_sort(ranges, compare_ranges);
+	g_array_sort(ranges, compare_by_address);
 	return ranges;
-}
-
-static int compare_to_range(const void *key, const void *element)
-{
-	const struct line_range *range = element;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < range->start ? -1 : address >= range->end;
 }
 
 const struct line_range *line_table_find(const GArray *table, uint64_t address)
@@ -170,5 +157,5 @@ const struct line_range *line_table_find(const GArray *table, uint64_t address)
 	if (!table->len)
 		return NULL;
 	return bsearch(&address, table->data, table->len, sizeof(struct line_range),
-		       compare_to_range);
+		       compare_address_with_range);
 }

@@ -6,6 +6,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "config/base/fd.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/proc_maps.h"
 
@@ -67,24 +68,17 @@ void source_files_use_own_root(struct source_files *files, bool trusted)
 	files->process_creds.overrides = files->process_known = trusted;
 }
 
-static bool is_same_file(int a, int b)
-{
-	struct stat left, right;
-
-	return !fstat(a, &left) && !fstat(b, &right) && left.st_dev == right.st_dev &&
-	       left.st_ino == right.st_ino;
-}
-
 static int open_for_both(const struct source_files *files, int root, const char *path)
 {
 	const struct creds author = { .user = files->dwarf.st_uid, .group = files->dwarf.st_gid };
 	int fd = creds_open(&files->process_creds, root, path), again;
+	struct stat status;
 	bool same;
 
 	if (fd < 0 || !author.user || author.user == files->process_creds.user)
 		return fd;
 	again = creds_open(&author, root, path);
-	same = again >= 0 && is_same_file(fd, again);
+	same = again >= 0 && !fstat(fd, &status) && fd_is_file(again, &status);
 	if (again >= 0)
 		close(again);
 	if (same)

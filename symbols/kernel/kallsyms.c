@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "symbols/core/address_order.h"
 #include "symbols/fs/open_in_root.h"
 
 #define BUFFER_SIZE (64 << 10)
@@ -148,7 +149,7 @@ static bool add_line(void *context, const struct kallsyms_line *line)
 
 static void sort_other(void *owner G_GNUC_UNUSED, void *symbols, void *context G_GNUC_UNUSED)
 {
-	kernel_symtab_sort(symbols);
+	g_array_sort(symbols, compare_by_address);
 }
 
 struct kallsyms_table *kallsyms_table_read(const char *path, enum kallsyms_parts parts)

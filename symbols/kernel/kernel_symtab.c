@@ -1,5 +1,7 @@
 #include "symbols/kernel/kernel_symtab.h"
 
+#include "symbols/core/address_order.h"
+
 #define PADDING_MAX 64
 
 struct kernel_symtab kernel_symtab_begin(void)
@@ -57,18 +59,6 @@ struct symtab *kernel_symtab_finish(struct kernel_symtab *list)
 	return symtab_finish(g_steal_pointer(&list->builder));
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	const struct kernel_symbol *a = left, *b = right;
-
-	return (a->address > b->address) - (a->address < b->address);
-}
-
-void kernel_symtab_sort(GArray *symbols)
-{
-	g_array_sort(symbols, compare_addresses);
-}
-
 void kernel_symtab_add_section(struct kernel_symtab *list, const struct elf_file *file,
 			       Elf_Scn *section, uint64_t base, uint64_t start, uint64_t end)
 {
@@ -88,7 +78,7 @@ void kernel_symtab_add_section(struct kernel_symtab *list, const struct elf_file
 		if (symbol.name && symbol.name[0])
 			g_array_append_val(symbols, symbol);
 	}
-	kernel_symtab_sort(symbols);
+	g_array_sort(symbols, compare_by_address);
 	for (size_t i = 0; i < symbols->len; i++)
 		kernel_symtab_add(list, &g_array_index(symbols, struct kernel_symbol, i), end);
 }

@@ -26,9 +26,6 @@ void kernel_symtab_add(struct kernel_symtab *list, const struct kernel_symbol *s
 		       uint64_t bound);
 struct symtab *kernel_symtab_finish(struct kernel_symtab *list);
 
-/* Sorts an array of struct kernel_symbol. */
-void kernel_symtab_sort(GArray *symbols);
-
 /*
  * Adds the symbols of one section that lie in [start, end). `base` is added to their values, which
  * in a module are offsets into the section.

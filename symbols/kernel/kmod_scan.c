@@ -58,11 +58,11 @@ static struct image *core_text_load(const struct symbol_settings *settings,
 {
 	struct kallsyms_table *saved =
 		settings->kallsyms ? read_saved(settings->kallsyms, live) : NULL;
-	const struct kallsyms_table *place = live && live->text_start ? live : saved;
-	uint64_t start = place ? place->text_start : 0, end = place ? place->text_end : 0;
+	const struct kallsyms_table *layout = live && live->text_start ? live : saved;
+	uint64_t start = layout ? layout->text_start : 0, end = layout ? layout->text_end : 0;
 	struct image *image = vmlinux_load(settings, start, end);
 
-	if (!image && place) {
+	if (!image && layout) {
 		struct kallsyms_table *names = saved ?: live;
 
 		image = vmlinux_image_new("_stext", start, end, names->text_start);

@@ -148,8 +148,8 @@ static uint64_t address_of(const struct elf_file *file, const GElf_Shdr *header,
 	return text ? g_ascii_strtoull(text, NULL, 16) : 0;
 }
 
-static struct symtab *place(const struct elf_file *file, const char *module, uint64_t *start,
-			    uint64_t *end)
+static struct symtab *read_loaded_symbols(const struct elf_file *file, const char *module,
+					  uint64_t *start, uint64_t *end)
 {
 	struct kernel_symtab list = kernel_symtab_begin();
 	Elf_Scn *section = NULL;
@@ -193,7 +193,7 @@ struct symtab *ko_file_read(const struct symbol_settings *settings, const char *
 	if (!file)
 		return NULL;
 	g_info("names of [%s] come from %s", module, path);
-	symtab = place(file, module, start, end);
+	symtab = read_loaded_symbols(file, module, start, end);
 	elf_file_close(file);
 	return symtab;
 }

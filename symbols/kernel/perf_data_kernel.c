@@ -39,8 +39,8 @@ void perf_data_kernel_free(struct perf_data_kernel *kernel)
 	g_free(kernel);
 }
 
-static void place(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
-		  struct module *module)
+static void map_module(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
+		       struct module *module)
 {
 	address_space_fill(kernel->others, &(struct mapping){ start, start + size, start, module });
 	module_unref(module);
@@ -66,7 +66,7 @@ void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_f
 		struct module *module = module_new(MODULE_KERNEL, name);
 
 		module->identity = *identity;
-		place(kernel, file->address, size, module);
+		map_module(kernel, file->address, size, module);
 	} else if (!kernel->reference) {
 		kernel->reference = g_strdup(file->path + strlen(CORE_PATH));
 		kernel->reference_address = offset;
@@ -98,7 +98,7 @@ void perf_data_kernel_add(struct perf_data_kernel *kernel, uint64_t start, uint6
 
 	symtab_builder_add(builder, start, size, name, name ? strlen(name) : 0, 0);
 	set_loaded(module, image_new(NULL), symtab_finish(builder));
-	place(kernel, start, size, module);
+	map_module(kernel, start, size, module);
 }
 
 /* Where the listing has the recording's reference symbol; 0 if it does not. */

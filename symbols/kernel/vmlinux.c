@@ -15,7 +15,7 @@
 static const struct {
 	const char *before;
 	const char *after;
-} places[] = {
+} standard_paths[] = {
 	{ "/usr/lib/debug/boot/vmlinux-", "" },
 	{ "/usr/lib/debug/boot/vmlinux-", ".debug" },
 	{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
@@ -111,9 +111,9 @@ static GPtrArray *list_paths(const char *build_id)
 	g_autofree char *release = running_release();
 
 	g_ptr_array_add(paths, debug_file_path(build_id));
-	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-		g_ptr_array_add(paths,
-				g_strconcat(places[i].before, release, places[i].after, NULL));
+	for (size_t i = 0; i < G_N_ELEMENTS(standard_paths); i++)
+		g_ptr_array_add(paths, g_strconcat(standard_paths[i].before, release,
+						   standard_paths[i].after, NULL));
 	return paths;
 }
 

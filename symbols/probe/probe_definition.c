@@ -16,7 +16,7 @@
 #define MEMBER_OFFSET_MAX (4 << 20)
 
 /* Where one definition goes. */
-struct place {
+struct breakpoint {
 	struct probe_point *point;
 	uint64_t address;
 	bool exposed; /* see flow_find_returns() */
@@ -102,7 +102,7 @@ static bool check_entry(const struct probed_object *object, uint64_t address, GE
 			    symbol->name);
 }
 
-static char *format_place(const struct probed_object *object, const struct place *at,
+static char *format_place(const struct probed_object *object, const struct breakpoint *at,
 			  GError **error)
 {
 	uint64_t address = at->address;
@@ -222,7 +222,7 @@ static void name_address(const struct probed_object *object, uint64_t address, G
 static bool add_places(GArray *places, const struct probed_object *object,
 		       const struct probe_spec *spec, struct probe_point *point, GError **error)
 {
-	struct place place = { point, point->address, false };
+	struct breakpoint place = { point, point->address, false };
 	g_autoptr(GArray) returns = NULL;
 
 	if ((spec->on_return && !check_return(object, point, error)) ||
@@ -255,7 +255,7 @@ static bool is_stepped(const struct probed_object *object, uint64_t address)
 }
 
 static enum undercount undercount_of(const struct probed_object *object,
-				     const struct probe_spec *spec, const struct place *place)
+				     const struct probe_spec *spec, const struct breakpoint *place)
 {
 	if (spec->position == PROBE_AT_ENTRY && !point_function(place->point))
 		return UNDERCOUNT_INLINED;
@@ -267,7 +267,7 @@ static enum undercount undercount_of(const struct probed_object *object,
 
 static bool define(struct probe_definition *definition, GArray *arguments,
 		   struct probed_object *object, const struct probe_spec *spec,
-		   const struct place *place, GError **error)
+		   const struct breakpoint *place, GError **error)
 {
 	const struct fetch_context context = { object, place->point, spec->on_return,
 					       place->address };
@@ -284,7 +284,7 @@ GArray *probe_definitions_make(struct probed_object *object, const struct probe_
 {
 	g_autoptr(GArray) definitions = g_array_new(false, true, sizeof(struct probe_definition));
 	g_autoptr(GArray) arguments = g_array_new(false, true, sizeof(struct argument));
-	g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct place));
+	g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct breakpoint));
 	g_autoptr(GArray) points =
 		probe_points_find(object, spec, settings->probes.max_places, error);
 	bool exposed = false;
@@ -300,7 +300,8 @@ GArray *probe_definitions_make(struct probed_object *object, const struct probe_
 
 		g_array_set_size(definitions, places->len);
 		for (; ok && next < places->len; next++) {
-			const struct place *place = &g_array_index(places, struct place, next);
+			const struct breakpoint *place =
+				&g_array_index(places, struct breakpoint, next);
 
 			exposed |= place->exposed;
 			ok = define(&g_array_index(definitions, struct probe_definition, next),

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbols/core/address_order.h"
 #include "symbols/elf/go_pclntab.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/runtime/runtime.h"
@@ -59,17 +60,10 @@ static const struct pclntab_function *function_at(const GArray *functions, unsig
 	return &g_array_index(functions, struct pclntab_function, index);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 static const struct pclntab_function *starting_at(const GArray *functions, uint64_t start)
 {
 	return bsearch(&start, functions->data, functions->len, sizeof(struct pclntab_function),
-		       compare_starts);
+		       compare_by_address);
 }
 
 /* The first: a wrapper for the other calling convention has the same name, and comes later. */
@@ -207,7 +201,7 @@ static void find_known_calls(struct search *search)
 
 	find_cgo_wrappers(search);
 	find_closures(search);
-	g_array_sort(search->known_calls, compare_starts);
+	g_array_sort(search->known_calls, compare_by_address);
 	all = (void *)search->known_calls->data;
 	for (unsigned int i = 1; i < search->known_calls->len; i++)
 		if (all[i].start == all[i - 1].start)

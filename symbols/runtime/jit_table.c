@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "symbols/core/address_order.h"
+
 /* Longer than a sample can be parked. */
 #define COVERED_KEPT (5 * NSEC_PER_SEC)
 
@@ -224,14 +226,6 @@ const struct jit_progress *jit_table_progress(const struct jit_table *table)
 	return &table->progress;
 }
 
-static int compare_with_piece(const void *key, const void *element)
-{
-	const struct piece *piece = element;
-	const uint64_t *address = key;
-
-	return (*address >= piece->end) - (*address < piece->start);
-}
-
 static const struct entry *entry_on_top(const struct jit_table *table, uint64_t address)
 {
 	const struct piece *piece = first_ending_after(table, address);
@@ -245,7 +239,7 @@ static const struct entry *entry_beneath(const struct entry *entry, uint64_t add
 
 	if (entry->covered)
 		piece = bsearch(&address, entry->covered->data, entry->covered->len, sizeof(*piece),
-				compare_with_piece);
+				compare_address_with_range);
 	return piece ? piece->entry : NULL;
 }
 

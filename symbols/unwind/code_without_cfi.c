@@ -1,5 +1,6 @@
 #include "symbols/unwind/code_without_cfi.h"
 
+#include "symbols/core/address_order.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/unwind/cfi_row.h"
 
@@ -65,13 +66,6 @@ static void add_entry(void *functions, const struct cfi_entry *entry)
 		g_array_append_val(functions, function);
 }
 
-static int compare_functions(const void *left, const void *right)
-{
-	const struct function *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
 static GArray *list_functions(const struct cfi *eh_frame, const struct cfi *debug_frame,
 			      const struct go_frames *go)
 {
@@ -84,7 +78,7 @@ static GArray *list_functions(const struct cfi *eh_frame, const struct cfi *debu
 	else
 		cfi_entry_foreach(&debug_frame->section, debug_frame->dialect, add_entry,
 				  functions);
-	g_array_sort(functions, compare_functions);
+	g_array_sort(functions, compare_by_address);
 	return functions;
 }
 
