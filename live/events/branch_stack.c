@@ -1,6 +1,6 @@
 /*
- * The topic of -b and -j: each branch in a sample counts by itself. Its detail has the source as
- * its first frame, the target as its second, and one byte for the prediction.
+ * Decodes the branch stacks of -b and -j. Each branch in a sample counts by itself. Its payload has
+ * the source as its first frame, the target as its second, and one byte for the prediction.
  */
 #include <linux/perf_event.h>
 

@@ -1,7 +1,7 @@
 /*
- * A topic is what one kind of event tells besides where it happened: a tracepoint's fields, the
- * ends of a branch, the data that was touched. The collector has it boil each sample down to a
- * detail, and the display has it give a detail's value under a sort key of the topic's own.
+ * An event decoder handles what one kind of event tells besides where it happened: a tracepoint's
+ * fields, the ends of a branch, or the data that was touched. In the collector it reduces each
+ * sample to a payload. In the display it gives a payload's value under the sort keys that it adds.
  */
 #pragma once
 
@@ -22,7 +22,7 @@
 struct event_decoder_ops {
 	/*
 	 * Main thread, before the collector starts. `shared` starts as NULL, and is the same for
-	 * all events of the class; release_shared() gets it after the last close(). Any of the
+	 * all events of this kind; release_shared() gets it after the last close(). Any of the
 	 * three may be NULL; without open(), so is the state.
 	 */
 	void *(*open)(const struct sampled_event *event, const struct settings *settings,
@@ -30,14 +30,13 @@ struct event_decoder_ops {
 	void (*close)(void *state);
 	void (*release_shared)(void *shared);
 
-	/* Collector thread. It calls sample_add_entry() for each thing that the sample stands for.
-	 */
+	/* Collector thread. Calls sample_add_entry() once for each thing that the sample counts. */
 	void (*take)(void *state, const struct sample_ctx *ctx);
 
-	/* The rest is the display's. The keys end with NULL and live as long as the state. */
+	/* Display thread from here on. The keys end with NULL and live as long as the state. */
 	const char *const *(*keys)(void *state);
 
-	/* From now on, details must keep what the key needs. May be NULL. */
+	/* From now on, payloads must keep what the key needs. May be NULL. */
 	void (*keep)(void *state, const char *key);
 
 	/* For one of keys(): an interned GRefString for the caller to release, or NULL for none. */

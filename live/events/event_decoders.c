@@ -12,7 +12,6 @@ struct event_decoder {
 	struct event_parts parts;
 };
 
-/* Each is in a file or folder of its own name. */
 extern const struct event_decoder_ops tracepoint_decoder;
 extern const struct event_decoder_ops branches_decoder;
 extern const struct event_decoder_ops memory_decoder;
@@ -56,7 +55,7 @@ static const char *field_name_in(const struct event_decoder *decoder, const char
 	return NULL;
 }
 
-/* The key as the event's topic spells it, or NULL if that lacks it. */
+/* The key as the event's decoder spells it, or NULL if that lacks it. */
 static const char *find_key(const struct event_decoders *decoders, unsigned int event,
 			    const char *key)
 {
@@ -100,7 +99,7 @@ static bool check_key(const struct event_decoders *decoders, const char *key, GE
 			    *own ? ", and this event adds " : "", own);
 }
 
-/* Only now is the count known, and the command has not started yet. */
+/* The number of events is first known here, while the command has not started yet. */
 static bool check_count(unsigned int count, const struct settings *settings, GError **error)
 {
 	const char *symbol = settings->annotate.symbol;

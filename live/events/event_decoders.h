@@ -1,4 +1,4 @@
-/* The topics of a run's events, by event. Each function says whose thread it is for. */
+/* The decoders of a run's events, by event. The functions for the display also take NULL. */
 #pragma once
 
 #include "live/events/decoder_ops.h"
@@ -16,14 +16,14 @@ void event_decoders_attach(const struct event_decoders *decoders, struct sample_
 /* Display thread, like the rest. The event's own sort keys, up to a NULL. */
 const char *const *event_decoders_keys(const struct event_decoders *decoders, unsigned int event);
 
-/* The events whose samples make up this one: itself twice, unless it is a sum. */
+/* The events whose samples make up this one: itself twice, unless it is a sum like "wall". */
 struct event_parts {
 	uint16_t first;
 	uint16_t second;
 	bool has_waits;
-	bool resolved;	    /* its stacks are as they were shown when they were written */
-	bool sees_all_time; /* it is running, and its CPU time is of both user and kernel mode */
-	bool unsampled;	    /* its weights are amounts, and are their own ticks */
+	bool resolved;	    /* it is imported, and its frames have their names already */
+	bool sees_all_time; /* it samples both user and kernel mode */
+	bool unsampled;	    /* its weights are exact amounts, such as bytes */
 };
 
 struct event_parts event_decoders_parts(const struct event_decoders *decoders, unsigned int event);

@@ -1,4 +1,5 @@
-/* The topic of an input that has its values as text: a detail is keys and values in turn. */
+/* Decodes the labels of an imported profile. A payload holds keys and values in turn, as strings.
+ */
 #include "live/events/decoder_ops.h"
 
 static void *labels_open(const struct sampled_event *event,

@@ -1,6 +1,6 @@
 /*
- * The topic of --mem: the data that a sample touched. Its detail's first frame stands for the
- * region. A second one is the code of the binary that the data may be a variable of.
+ * Decodes the data addresses of --mem. A payload's first frame names the memory region. If the data
+ * may be a variable of a binary, a second frame points into that binary's code.
  */
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -15,10 +15,10 @@
 struct memory {
 	struct module *kernel;
 	struct module *unknown;
-	atomic_bool keeps_latency; /* it makes nearly every detail a new one */
+	atomic_bool keeps_latency; /* it makes nearly every payload a new one */
 };
 
-/* A detail's bytes. It has no padding. */
+/* A payload's bytes. It has no padding, since payloads are compared by their bytes. */
 struct access {
 	struct data_address clue;
 	uint64_t source; /* union perf_mem_data_src, with the level alone */

@@ -1,4 +1,4 @@
-/* The topic of time off the CPU. Its details come from live/wait/, so it takes no samples. */
+/* The sort keys "state" and "wait". live/offcpu/ makes their payloads, so there is no take(). */
 #include "live/events/decoder_ops.h"
 #include "live/events/wait_payload.h"
 #include "live/events/wait_reason.h"

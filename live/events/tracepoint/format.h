@@ -15,8 +15,6 @@
 /* A longer print statement is passed over. The kernel's longest has a tenth as much. */
 #define FORMAT_PRINT_MAX (256 << 10)
 
-#define IDENTIFIER_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
-
 enum field_storage {
 	FIELD_IN_PLACE,
 	FIELD_DATA_LOC, /* a word with the length and offset of its bytes */
@@ -80,11 +78,8 @@ void format_free(struct event_format *format);
 /* The index of a field, or -1. */
 int format_find(const struct event_format *format, const char *name);
 
-/* Fills in the pieces from what follows "print fmt:". For format_parse(). */
-void print_fmt_split(struct event_format *format, const char *statement);
-
 /* Takes a C literal, or several strings in a row, and returns its text. NULL if it does not end. */
-char *print_fmt_unquote(const char **at);
+char *format_unquote(const char **at);
 
 static inline bool is_word_size(uint64_t size)
 {

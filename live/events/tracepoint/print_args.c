@@ -9,6 +9,7 @@
 /* Bounds the recursion of the parser, and the height of the tree that evaluate() walks. */
 #define DEPTH_MAX 256
 
+#define IDENTIFIER_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define CAST_TO_BOOL 'b'
 
 enum outcome {
@@ -599,7 +600,7 @@ static struct expr *parse_number(struct parser *parser)
 static struct expr *parse_quoted(struct parser *parser)
 {
 	bool is_character = *parser->at == '\'';
-	char *text = print_fmt_unquote(&parser->at);
+	char *text = format_unquote(&parser->at);
 
 	require(parser, text && (!is_character || strlen(text) <= 1));
 	if (!text)
