@@ -2,11 +2,11 @@
 
 #include <glib.h>
 
-/* A change moves the mappings of one run, wherever it falls. Most programs need only one run. */
+/* Mappings are kept in chunks, so that a change moves only one chunk. Most programs need one. */
 #define CHUNK_MAPPINGS_MAX 256
 
 struct chunk {
-	uint64_t floor; /* the end of the run before it, or 0 */
+	uint64_t floor; /* the end of the previous chunk, or 0 */
 	struct mapping *mappings;
 	size_t count; /* 0 only in an empty space */
 };
@@ -15,13 +15,12 @@ struct address_space {
 	unsigned int references;
 	struct chunk *chunks; /* their mappings are sorted, without overlaps */
 	size_t chunk_count;
-	struct chunk
-		only; /* `runs` points here until it splits, which spares lookups a cache miss */
+	struct chunk only; /* `chunks` points here until it splits, which saves a cache miss */
 	size_t count;
 	struct address_space *base;
 };
 
-/* Of a mapping, or just past the last of all. */
+/* The position of a mapping, or the one just past the last. */
 struct position {
 	struct chunk *chunk;
 	size_t index;
@@ -64,7 +63,7 @@ void address_space_unref(struct address_space *space)
 	g_free(space);
 }
 
-/* Without branches on the address, which no predictor could learn. */
+/* A branchless binary search: no branch predictor could learn sampled addresses. */
 static inline struct position first_ending_after(const struct address_space *space,
 						 uint64_t address)
 {
@@ -111,7 +110,7 @@ static void split_chunk(struct address_space *space, size_t index)
 	chunk->count = half;
 }
 
-/* Into a hole. A run's floor is an end, so no hole lies across it. */
+/* The mapping must fit in a hole. A floor is a mapping's end, so no hole spans two chunks. */
 static void insert(struct address_space *space, struct mapping mapping)
 {
 	struct position at = first_ending_after(space, mapping.start);
@@ -157,7 +156,7 @@ void address_space_fill(struct address_space *space, const struct mapping *mappi
 {
 	if (mapping->start >= mapping->end)
 		return;
-	module_ref(mapping->module); /* what it replaces may be the only holder */
+	module_ref(mapping->module); /* the mapping it replaces may hold the only reference */
 	while (address_space_overlaps(space, mapping->start, mapping->end)) {
 		struct mapping old = take(space, first_ending_after(space, mapping->start));
 

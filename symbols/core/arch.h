@@ -1,4 +1,4 @@
-/* What naming and unwinding need to know of the CPU. One arch_*.c implements it. Any thread. */
+/* What symbolizing and unwinding must know of the CPU; one arch_*.c implements it. Any thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@ enum {
 	ARCH_FP = 6,
 	ARCH_SP = 7,
 	ARCH_PC = 16,
-	ARCH_RETURN = ARCH_PC, /* the column of CFI that tells the return address */
+	ARCH_RETURN = ARCH_PC, /* the CFI column of the return address */
 	ARCH_REGISTER_COUNT = 17,
 	ARCH_ELF_MACHINE = 62,
 };
@@ -19,7 +19,7 @@ enum {
 /* Whether a call leaves the return address in the register ARCH_RETURN, and the stack as it is. */
 #define ARCH_HAS_LINK_REGISTER false
 
-/* From the CFA to where nearly all functions save these two. */
+/* Offsets from the CFA to where nearly all functions save the FP and the return address. */
 typedef int16_t arch_fp_offset;
 typedef int8_t arch_return_offset;
 
@@ -42,7 +42,7 @@ enum {
 
 #define ARCH_HAS_LINK_REGISTER true
 
-/* GCC and Go save them at the far end of the frame. */
+/* GCC and Go save the FP and the return address at the far end of the frame. */
 typedef int32_t arch_fp_offset;
 typedef int32_t arch_return_offset;
 
@@ -50,8 +50,8 @@ typedef int32_t arch_return_offset;
 #define ARCH_MODULES_START UINT64_MAX
 
 /*
- * Pointer authentication signs a return address in the bits that addresses leave free. xpaclri
- * knows which those are; on a CPU that cannot sign it does nothing, and a recording needs the mask.
+ * Pointer authentication signs a return address in its unused upper bits. xpaclri clears them, but
+ * is a no-op on a CPU that cannot sign, so a recording from another CPU needs the mask too.
  */
 static inline uint64_t arch_strip_signature(uint64_t address)
 {
@@ -88,5 +88,5 @@ bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_s
 /* How far the CFA lies above the stack pointer at `at`, in a PLT that has no CFI. */
 int arch_plt_cfa_offset(const struct plt_code *plt, size_t at);
 
-/* Finds the code by which a signal handler returns, if that is known to come without CFI. */
+/* Finds the sigreturn trampoline, on architectures where it has no CFI. */
 bool arch_find_sigreturn(const uint8_t *bytes, size_t size, size_t *at);

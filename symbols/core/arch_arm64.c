@@ -14,11 +14,11 @@
 #define SVC 0xd4000001
 #define PUSH_X16_X30 0xa9bf7bf0 /* how a PLT's header begins */
 
-/* With a landing pad or a check of the pointer, linkers fill a stub up to this. */
+/* With a BTI landing pad or pointer authentication, linkers pad a stub to this size. */
 #define LONG_STUB_SIZE 24
 #define HEADER_SIZE 32
 
-/* 0, which is no instruction, past the end. */
+/* Past the end it returns 0, which is no instruction. */
 static uint32_t instruction_at(const uint8_t *bytes, size_t size, size_t at)
 {
 	uint32_t word = 0;
@@ -107,7 +107,7 @@ bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_s
 	return false;
 }
 
-/* Only the header pushes. It leaves x30 as it was. */
+/* Only the PLT header pushes anything, and it leaves x30 unchanged. */
 int arch_plt_cfa_offset(const struct plt_code *plt, size_t at)
 {
 	size_t pushed = 0;

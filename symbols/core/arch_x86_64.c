@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <string.h>
 
-/* Stubs are 16 bytes, or 8 in .plt.got, and as aligned. */
+/* Stubs are 16 bytes long, or 8 in .plt.got, and aligned to their size. */
 #define STUB_SIZE 16
 #define SHORT_STUB_SIZE 8
 #define JUMP_SIZE 6
@@ -15,7 +15,7 @@ struct instruction {
 	bool pushes;
 };
 
-/* All that linkers put before a stub's jump. */
+/* The instructions that linkers put before a stub's jump. */
 static const struct instruction preludes[] = {
 	{ { 0xf3, 0x0f, 0x1e, 0xfa }, 4, 4, false }, /* endbr64 */
 	{ { 0xf3, 0x0f, 0x1e, 0xfb }, 4, 4, false }, /* endbr32 */
@@ -24,7 +24,7 @@ static const struct instruction preludes[] = {
 	{ { 0xb9 }, 1, 5, false },		     /* mov $index, %ecx */
 };
 
-/* The way to the lazy resolver. */
+/* The instructions on the path to the lazy resolver. */
 static const struct instruction detours[] = {
 	{ { 0xff, 0x25 }, 2, JUMP_SIZE, false }, /* jmp *slot */
 	{ { 0xe9 }, 1, 5, false },		 /* jmp header */
@@ -112,7 +112,9 @@ bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_s
 int arch_plt_cfa_offset(const struct plt_code *plt, size_t at)
 {
 	size_t next = at - at % STUB_SIZE;
-	/* A header that starts with the link map was reached with the index pushed already. */
+	/*
+	 * A header that starts by pushing the link map was entered with the index already pushed.
+	 */
 	int words =
 		plt->size > 1 && !next && plt->bytes[0] == 0xff && plt->bytes[1] == 0x35 ? 2 : 1;
 
@@ -127,7 +129,7 @@ int arch_plt_cfa_offset(const struct plt_code *plt, size_t at)
 	return words * (int)sizeof(uint64_t);
 }
 
-/* The C library has it, with CFI. */
+/* On x86-64 the trampoline is in the C library, and has CFI. */
 bool arch_find_sigreturn(const uint8_t *bytes __attribute__((unused)),
 			 size_t size __attribute__((unused)), size_t *at __attribute__((unused)))
 {

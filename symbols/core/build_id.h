@@ -1,4 +1,4 @@
-/* A build id as text, in the hex that paths and profiles have it in. Any thread. */
+/* Converts build ids to and from hex, as paths and profiles have them. Any thread. */
 #pragma once
 
 #include "symbols/core/module.h"
@@ -8,5 +8,5 @@ char *build_id_text(const uint8_t *id, size_t size);
 /* NULL if the identity has none. */
 char *build_id_of(const struct file_identity *identity);
 
-/* Leaves the identity as it is if `text` is NULL, no hex, or too long. */
+/* Leaves the identity unchanged if `text` is NULL, not hex, or too long. */
 void build_id_parse(struct file_identity *identity, const char *text);

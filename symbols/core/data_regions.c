@@ -9,7 +9,7 @@
 /* The kernel keeps at least this much free below the stack, for it to grow into. */
 #define STACK_GAP (128 << 20)
 
-/* It does not grow to within this of another mapping: stack_guard_gap, with the smallest pages. */
+/* The stack never grows to within this of another mapping: stack_guard_gap, with 4 kB pages. */
 #define STACK_GUARD (1 << 20)
 
 /* The heap starts at most this far above a PIE, and the area that mmap uses is much further. */
@@ -20,8 +20,8 @@
 #define STEPS_MAX 16
 
 /*
- * A tail is anonymous memory that began as the continuation of a file, as .bss does. Its path is
- * this prefix and its name, and its offsets count from its start.
+ * A bss region is anonymous memory that began as the continuation of a file mapping. Its path is
+ * this prefix and then its name, and its offsets count from its start.
  */
 #define BSS "tail/"
 
@@ -77,9 +77,10 @@ static bool is_bss(const struct module *module)
 }
 
 /*
- * No record tells of munmap, so an unloaded library's mappings stay here, and anonymous memory may
- * take the place of its .bss. Hence only the first to follow a file is its tail: before that, the
- * place is empty or reserved by the file. The heap may grow out of a program's, which never goes.
+ * No perf record reports munmap, so an unloaded library's mappings stay in the address space, and
+ * other anonymous memory may replace its .bss. So only the first mapping to follow a file counts as
+ * its .bss: until then the range is empty or reserved by the file. The heap may grow out of a
+ * program's .bss, which is never unmapped.
  */
 static bool begins_bss(const struct address_space *space, uint64_t start, bool heap)
 {
@@ -108,7 +109,7 @@ struct mapping regions_mapping(struct regions *regions, const struct address_spa
 
 	if (mapping.module && mapping.module->kind == MODULE_FILE)
 		return mapping;
-	/* Whatever seems to lie just below is gone, and must not be blamed for the next fault. */
+	/* Any mapping just below the stack is stale, and must not get the next fault. */
 	if (is_stack_growth(space, path, mapping))
 		mapping.start -= STACK_GUARD;
 	if (!path[0] || (path[0] == '/' && module_set_is_anonymous(path)))
@@ -173,7 +174,7 @@ bool regions_move(struct regions *regions, struct address_space **space,
 	g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct mapping));
 	bool known = list_moved(pieces, before, move);
 
-	/* First, or the space would be copied for it. */
+	/* Drop the reference first, or the change would copy the address space. */
 	address_space_unref(before);
 	for (size_t i = 0; i < pieces->len; i++) {
 		struct mapping piece = g_array_index(pieces, struct mapping, i);
@@ -215,7 +216,7 @@ struct module *regions_find(const struct address_space *space, uint64_t address)
 	return NULL;
 }
 
-/* Goes from one mapping of a file over its others to its code. */
+/* Walks from one mapping of a file, over its other mappings, to its code. */
 static bool walk_to_code(const struct address_space *space, struct mapping at, bool upwards,
 			 uint64_t *code)
 {

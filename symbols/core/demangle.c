@@ -19,9 +19,12 @@
 /* Substitutions let 200 bytes stand for gigabytes. */
 #define PLAIN_MAX 16384
 
-/* It also sets stack aside for each pair of a template and a reference, up to 64 bytes. */
+/* It also reserves up to 64 bytes of stack for each pair of a template and a reference. */
 #define PAIRS_MAX 65536
-/* Its search for a parameter pack prints nothing, and can double with each substitution. */
+/*
+ * Its search for a parameter pack prints nothing, and can take twice as long with each
+ * substitution.
+ */
 #define HARMLESS_SUBSTITUTIONS 10
 #define SEARCH_TIME_MAX (5 * NSEC_PER_MSEC)
 
@@ -39,7 +42,7 @@ static void collect(const char *text, size_t length, void *context)
 {
 	struct output *output = context;
 
-	/* The callback demanglers allocate on the stack only, so leaving them loses nothing. */
+	/* The callback demanglers allocate only on the stack, so a longjmp leaks nothing. */
 	if (output->length + length > PLAIN_MAX)
 		siglongjmp(output->give_up, 1);
 	memcpy(output->text + output->length, text, length);
@@ -108,8 +111,9 @@ static bool run_cplusplus(const char *raw, int options, struct output *output)
 }
 
 /*
- * FG or DG and a number bind that many lifetimes, which the demangler counts off even where it
- * prints nothing. With another letter for G, the name is valid only if these were part of a word.
+ * In a Rust v0 name, FG or DG and a number bind that many lifetimes, and the demangler loops over
+ * them even where it prints nothing. So first try with another letter for G: the name then stays
+ * valid only if those letters were part of an identifier.
  */
 static bool run_rust(const char *raw, struct output *output)
 {
@@ -182,7 +186,7 @@ bool demangle_is_internal(const char *raw)
 	return (*next == 'L' && raw[1] == 'Z') || strstr(raw, "_GLOBAL__N_");
 }
 
-/* Of the identifiers that the name starts with. In one that is not nested, the second is a type. */
+/* Hashes the leading identifiers. In a name that is not nested, the second one is a type. */
 unsigned int demangle_family(const char *raw)
 {
 	const char *next = skip_qualifiers(raw);

@@ -1,4 +1,4 @@
-/* C++ and Rust names, as people write them. Any thread. */
+/* Demangles C++ and Rust names, within bounds on time, stack and output. Any thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,8 +6,8 @@
 bool demangle_applies(const char *raw);
 
 /*
- * Without hashes, return types and clone suffixes. A name that is damaged, or would grow past
- * all use, stays as it is. The caller frees the result.
+ * Leaves out hashes, return types and clone suffixes. A name that is damaged, or would grow too
+ * long, is returned unchanged. The caller frees the result.
  */
 char *demangle(const char *raw, bool with_parameters);
 
@@ -16,10 +16,10 @@ bool demangle_may_overload(const char *raw);
 /* Whether a C++ name is local to its source file: static, or in an anonymous namespace. */
 bool demangle_is_internal(const char *raw);
 
-/* A hash that overloads share. */
+/* A hash that is equal for all overloads of a function. */
 unsigned int demangle_family(const char *raw);
 
-/* An order of mangled names in which overloads are neighbours. */
+/* Orders mangled names so that overloads are adjacent. */
 int demangle_compare(const char *a, const char *b);
 
 /* Whether the two are different functions that only their parameters tell apart. */

@@ -2,7 +2,7 @@
 
 #include "symbols/core/srcline_cache.h"
 
-/* With its name and its unwind information. */
+/* Estimates, including the name and the unwind information. */
 #define FUNCTION_BYTES 150
 #define VARIABLE_BYTES 60
 

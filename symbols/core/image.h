@@ -1,7 +1,7 @@
 /*
- * An image is what was read from one binary, shared by every module that turns out to be that
- * binary. A loader publishes each part through an atomic pointer and never touches it again: the
- * unwind table is then the collector's, and the symtab the display's.
+ * An image is what was read from one binary. It is shared by every module that turns out to be that
+ * binary. A worker publishes each part through an atomic pointer and never touches it again: the
+ * collector then owns the unwind table, and the display thread owns the symtab.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 enum image_part {
 	IMAGE_UNWIND_TABLE = 1 << 0,
 	IMAGE_SYMTAB = 1 << 1,
-	IMAGE_DEBUG_FILE = 1 << 2, /* these three are only ever claimed */
+	IMAGE_DEBUG_FILE = 1 << 2, /* these three are claimed, but never marked finished */
 	IMAGE_DOWNLOAD = 1 << 3,
 	IMAGE_RUNTIME = 1 << 4,
 };
@@ -35,12 +35,12 @@ struct image {
 	atomic_uint references;
 	GArray *segments; /* NULL where offsets are addresses already; never changes */
 	char *name;	  /* if set, it is shown in place of the module's; never changes */
-	const char *reference_symbol; /* of the core kernel only: the symbol that its segment starts
-					 at */
-	GBytes *memory;		      /* of a vDSO, which no file has */
-	atomic_uint_fast64_t bytes;   /* roughly, of its parts */
-	atomic_uint claimed;	      /* parts that a loader has taken on */
-	atomic_uint finished;	      /* parts that are published, or that the binary lacks */
+	/* Of the core kernel only: the symbol that its segment starts at. */
+	const char *reference_symbol;
+	GBytes *memory;		    /* of a vDSO, which no file has */
+	atomic_uint_fast64_t bytes; /* roughly, of its parts */
+	atomic_uint claimed;	    /* parts that a worker has started to read */
+	atomic_uint finished;	    /* parts that are published, or that the binary lacks */
 	struct unwind_table *_Atomic unwind_table;
 	void (*free_unwind_table)(struct unwind_table *table);
 	struct runtime_binary *_Atomic runtime; /* or NULL; published before the unwind table */
@@ -48,9 +48,9 @@ struct image {
 	struct symtab *_Atomic fresh_symtab;
 	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */
 	struct srcline_cache *_Atomic source; /* published before the symtab that came with it */
-	_Atomic enum line_status line_status; /* why DWARF that was found is no source */
+	_Atomic enum line_status line_status; /* why DWARF that was found cannot be used */
 
-	/* The display's own. */
+	/* Display thread only. */
 	struct symtab *symtab;
 	struct variables *variables;
 	unsigned int symtabs_taken;
@@ -61,17 +61,17 @@ struct image *image_new(GArray *segments);
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 
-/* The address that the binary's own tables give to a file offset. */
+/* Converts a file offset to the ELF virtual address. */
 bool image_address(const struct image *image, uint64_t offset, uint64_t *address);
 
-/* The other way round, for an image with segments. */
+/* The inverse of image_address(), for an image with segments. */
 bool image_offset(const struct image *image, uint64_t address, uint64_t *offset);
 
-/* True for the one loader that is to read the part. */
+/* Returns true for exactly one caller, which must then read the part. */
 bool image_claim(struct image *image, enum image_part part);
 /* For a binary that has no unwind table, or is out of reach. See unwind_table_publish(). */
 void image_publish_no_unwind_table(struct image *image);
-/* Only the first counts; any other is freed. */
+/* Only the first cache is kept; any other is freed. */
 void image_publish_srclines(struct image *image, struct srcline_cache *source);
 void image_publish_variables(struct image *image, struct variables *variables);
 void image_publish_symtab(struct image *image, struct symtab *symtab);

@@ -8,7 +8,7 @@
 #define OVERHEAD_BYTES 80
 
 struct imported_names {
-	GHashTable *modules; /* by all that their objects say */
+	GHashTable *modules; /* keyed by all fields of their imported_object */
 	uint64_t bytes;
 };
 

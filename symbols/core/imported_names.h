@@ -1,7 +1,7 @@
 /*
- * A resolver makes modules and frames for code whose names came with the input. A frame's offset
- * leads to its names, which never change and live with its module, so the display reads them
- * without a lock. The resolver itself is the collector thread's.
+ * Makes modules and frames for code whose names came with the input, as in a pprof file. A frame's
+ * offset points to its names. Those never change and live as long as the module, so the display
+ * thread reads them without a lock. The collector thread owns struct imported_names.
  */
 #pragma once
 
@@ -25,10 +25,10 @@ void imported_names_free(struct imported_names *imported);
 
 uint64_t imported_names_bytes(const struct imported_names *imported);
 
-/* It lives at least as long as the resolver. */
+/* The module lives at least as long as `imported`. */
 struct module *imported_names_module(struct imported_names *imported,
 				     const struct imported_object *object);
 
-/* `lines` are innermost first, and the last has a name too. Without any, the frame has no name. */
+/* `lines` are innermost first, and the last needs a name too. With none, the frame is unnamed. */
 struct frame imported_names_frame(struct imported_names *imported, struct module *module,
 				  const struct source_frame *lines, size_t count);

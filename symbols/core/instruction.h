@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* Where an instruction leads. */
+/* Where control goes after an instruction. */
 enum flow {
 	FLOW_NEXT,
 	FLOW_JUMP, /* with or without a condition */
@@ -16,7 +16,7 @@ enum reference {
 	REFERENCE_NONE,
 	REFERENCE_CODE, /* it jumps to its target, or calls it */
 	REFERENCE_DATA, /* its memory operand is the target */
-	REFERENCE_PAGE, /* its target is half of an address, and has no name */
+	REFERENCE_PAGE, /* its target is a page (adrp), which has no name */
 };
 
 struct instruction {

@@ -6,7 +6,7 @@
 #define ALL_BUT_SP (SP_BIT - 1)
 #define PAGE_BITS 12
 
-/* Those with a distance count it in words. Branches to a register may authenticate it. */
+/* A branch's distance counts in words. A branch to a register may authenticate it. */
 static const struct {
 	uint32_t mask;
 	uint32_t value;
@@ -66,7 +66,7 @@ unsigned int word_literal_size(uint32_t word)
 						     : 0;
 }
 
-/* Modes 1 and 3 move the base, after and before the access. */
+/* Addressing modes 1 (post-index) and 3 (pre-index) write the base back. */
 static void set_distance(struct word_access *access, unsigned int mode, int64_t distance)
 {
 	access->offset = mode == 1 ? 0 : distance;

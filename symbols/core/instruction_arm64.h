@@ -1,6 +1,6 @@
 /*
- * What one A64 instruction does, read from its bits. This needs no disassembler, so it also holds
- * for instructions that are newer than ours. Any thread.
+ * Decodes what one A64 instruction word does from its bits. This needs no disassembler, so it also
+ * works for instructions that are newer than capstone. Any thread.
  */
 #pragma once
 
@@ -51,7 +51,7 @@ static inline bool word_is(uint32_t word, uint32_t mask, uint32_t value)
 /* Never FLOW_UNDECODABLE. */
 struct instruction word_describe(uint32_t word, uint64_t address);
 
-/* How many bytes it loads from its own target, or 0. */
+/* The size of the literal that a PC-relative load reads, or 0 for any other instruction. */
 unsigned int word_literal_size(uint32_t word);
 
 bool word_accesses(uint32_t word, struct word_access *access);
@@ -59,5 +59,5 @@ bool word_accesses(uint32_t word, struct word_access *access);
 /* Whether it only puts its first operand plus a constant in a 64-bit register or sp. */
 bool word_adds(uint32_t word, int64_t *constant);
 
-/* A mask of the general registers and sp that it may change. In doubt, it has too many. */
+/* A mask of the general registers and sp that it may change. In doubt, it includes more. */
 uint32_t word_clobbers(uint32_t word);

@@ -11,6 +11,6 @@ enum line_status {
 	LINE_BAD_DWARF,
 	LINE_KERNEL,
 	LINE_GENERATED,
-	LINE_NOT_GIVEN, /* by an input that has its names in it */
+	LINE_NOT_GIVEN, /* by an input that has its own names, as pprof does */
 	LINE_STATUS_COUNT,
 };

@@ -1,9 +1,9 @@
 /*
- * A module is a piece of code as the collector knows it, without having opened anything: a mapped
- * file, the vDSO, one process's anonymous code, or the kernel. A frame is an offset into a module.
+ * A module is a piece of code as the collector knows it without opening any file: a mapped file,
+ * the vDSO, one process's anonymous code, or the kernel. A frame is an offset into a module.
  *
- * The collector makes modules. A loader finds the bytes behind one and attaches their image, once.
- * The display names its offsets. Whoever drops the last reference frees it.
+ * The collector makes modules. A worker finds the bytes behind one and attaches their image, once.
+ * The display thread names its offsets. Whoever drops the last reference frees it.
  */
 #pragma once
 
@@ -30,10 +30,10 @@ enum module_state {
 	MODULE_IDLE, /* no sample has needed it */
 	MODULE_LOADING,
 	MODULE_LOADED,	   /* its image may still be loading */
-	MODULE_UNREADABLE, /* `gap` says why */
+	MODULE_UNREADABLE, /* `reason` says why */
 };
 
-/* What the kernel told of a mapped file: its build id, or else where its inode is. */
+/* How MMAP2 identified a mapped file: by its build id, or else by its device and inode. */
 struct file_identity {
 	uint8_t build_id[BUILD_ID_MAX];
 	uint32_t build_id_size;
@@ -45,17 +45,17 @@ struct file_identity {
 
 #define MAPPING_HINT_TASKS 6
 
-/* Where a module was seen. */
+/* Where a module was seen mapped, which is where to start looking for its file. */
 struct mapping_hint {
-	/* The thread, its process, then ancestors: they often outlive it in the same root. */
+	/* The thread, its process, then its ancestors, which often outlive it in the same root. */
 	int32_t tasks[MAPPING_HINT_TASKS];
 	uint64_t start;
 	uint64_t end;
 };
 
-/* The file that a module's image was read from, so that it can be known again. */
+/* The file that a module's image was read from, so that it can be recognised again. */
 struct loaded_file {
-	struct file_identity identity; /* as the file itself told it */
+	struct file_identity identity; /* as read from the file itself */
 	struct timespec modified;
 	uint32_t owner;
 	char *path; /* if it is not the module's */
@@ -64,13 +64,16 @@ struct loaded_file {
 struct module {
 	atomic_uint references;
 	enum module_kind kind;
-	const struct symbolizer_ops *symbolizer; /* NULL: its image names it */
+	const struct symbolizer_ops *symbolizer; /* NULL: its image has its names */
 	void *symbolizer_data;
-	/* Set if it stands in for others. Gives the one at an offset, or NULL. Display thread. */
+	/*
+	 * Set in a placeholder for other modules. Returns the one at an offset, or NULL. Display
+	 * thread.
+	 */
 	struct module *(*resolve_placeholder)(const struct module *module, uint64_t offset);
 	char *path;
 	const char *name;	       /* the end of the path, or a word in brackets */
-	struct file_identity identity; /* of a kernel tenant, `inode` is its id */
+	struct file_identity identity; /* for a kernel region, `inode` is its id */
 	uint64_t mapped_at;	       /* on the clock of the records */
 
 	_Atomic enum module_state state;
@@ -80,18 +83,21 @@ struct module {
 	struct mapping_hint hint; /* these two led to the image, and are published with it */
 	struct loaded_file loaded_file;
 	_Atomic uint64_t trusted_until; /* a later mapping gets a new module; 0: none does */
-	struct module *previous; /* the expired one; its image serves if the file is out of reach */
+	/* The expired module, whose image serves if the file is out of reach. */
+	struct module *previous;
 
-	/* The running kernel's code calls across its modules. See tenant.h. */
-	struct module *core; /* of a tenant */
+	/* For calls between the core kernel and its modules. See kernel_region.h. */
+	struct module *core; /* of a kernel region */
 	GPtrArray *regions;  /* of the core */
 	GMutex regions_lock;
 
-	/* The collector's own. */
+	/* Collector thread only. */
 	uint64_t requested_at;
 	int32_t requested_for; /* pid */
 
-	/* The display's own: a number for its names as they stand, and no other module's. */
+	/*
+	 * Display thread only: a number, unique among modules, for the current state of its names.
+	 */
 	uint32_t generation;
 	unsigned int generation_version;
 };

@@ -21,7 +21,7 @@ struct module_set {
 	struct module *uprobes; /* the page where the kernel runs probed instructions */
 };
 
-/* The kernel's names for memory that is no file's. */
+/* The kernel's names for memory that no file backs. */
 static const char *const anonymous_prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage",
 						  "/SYSV" };
 
@@ -101,7 +101,7 @@ static bool still_same_file(const struct module_set *set, const struct member *m
 
 	if (member->identity->build_id_size)
 		return !trusted_until || time < trusted_until;
-	/* No record tells of munmap, so a witness that maps the file anew may have let go of it. */
+	/* No record reports munmap, so a program that maps the file again may have unmapped it. */
 	return member->first_program != program &&
 	       module_set_program_lives(set, member->first_program);
 }
@@ -119,7 +119,7 @@ static struct member *add_member(struct module_set *set, const struct member *ke
 	return member;
 }
 
-/* It will be read from the program's memory, which speaks for no other program. */
+/* The vDSO will be read from this program's memory, so no other program may share it. */
 static struct module *foreign_vdso(struct module_set *set, const struct mapped_file *file,
 				   uint64_t program)
 {
@@ -136,7 +136,7 @@ struct module *module_set_get(struct module_set *set, const struct mapped_file *
 	g_autofree char *trimmed = NULL;
 	struct member *member;
 
-	/* Our own vDSO stands in for the target's only if that has our ABI. */
+	/* ktop's own vDSO serves for the target's only if both have the same ABI. */
 	if (!strcmp(file->path, VDSO) && !file->identity.build_id_size)
 		return file->address > UINT32_MAX ? set->vdso : foreign_vdso(set, file, program);
 	if (!strcmp(file->path, UPROBES))

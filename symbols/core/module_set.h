@@ -1,10 +1,10 @@
 /*
  * The module set gives every mapping of one file the same module. Collector thread.
  *
- * A file can be rebuilt with other names and keep its build id, so a module with one is shared only
- * for as long as its loader says. An inode, once nobody maps it, can be rewritten or its number
- * reused. So a module without a build id is shared only while its witness lives, the first program
- * that was seen to map it. A program is one process from its fork or exec to the next.
+ * A file can be rebuilt with other names and keep its build id, so a module with a build id is
+ * shared only until its `trusted_until`. An inode that nobody maps can be rewritten, or its number
+ * reused. So a module without a build id is shared only while the first program that was seen to
+ * map it is alive. A program is one process from its fork or exec to its next exec or its exit.
  */
 #pragma once
 

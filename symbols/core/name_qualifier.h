@@ -1,6 +1,7 @@
 /*
- * A function's name is shown with more where it would mislead alone: `parse (a/util.c)` or
- * `t_show #2` if others have it too, and `min | max` if two functions share their code. Any thread.
+ * A function's name gets a qualifier where it would mislead alone: `parse (a/util.c)` or `t_show
+ * #2` if other functions have that name, and `min | max` if two functions share their code. Any
+ * thread.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ bool qualifier_matches(const char *shown, const char *wanted);
 /* The same for any of a list that ends with NULL. */
 bool qualifier_matches_any(const char *shown, char *const *wanted);
 
-/* The caller frees the result. */
+/* Returns the name without its qualifier. The caller frees it. */
 char *qualifier_strip(const char *shown);
 
 /* The last `depth` components of a path. */

@@ -1,4 +1,4 @@
-/* Why an address has no name. Each reason has its own cure. */
+/* Why an address has no name. The user gets different advice for each reason. */
 #pragma once
 
 enum name_status {
@@ -8,12 +8,12 @@ enum name_status {
 	NAME_FILE_GONE, /* no file that we can reach is the one that was mapped */
 	NAME_FILE_DENIED,
 	NAME_NO_MAPPING,
-	NAME_NO_JIT_MAP,      /* code in anonymous memory, and its process keeps no map */
+	NAME_NO_JIT_MAP,      /* code in anonymous memory, whose process writes no perf map */
 	NAME_JIT_MAP_REFUSED, /* not a regular file of the process's owner, or too large */
 	NAME_NOT_IN_JIT_MAP,
 	NAME_KERNEL_HIDDEN,
 	NAME_NOT_IN_KERNEL, /* the kernel's symbols were read, and none is there */
-	NAME_OTHER_KERNEL,  /* a recording's, and no file in reach is of that kernel */
+	NAME_OTHER_KERNEL,  /* no reachable file matches a recording's kernel */
 	NAME_OUT_OF_REACH,  /* a guest's code, or the vDSO of another ABI */
 	NAME_NOT_GIVEN,	    /* a profile from another tool has only its address */
 	NAME_STATUS_COUNT,

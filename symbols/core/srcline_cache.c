@@ -4,7 +4,7 @@
 
 #include "symbols/core/name_qualifier.h"
 
-/* Answers are kept in two generations of this size; the older is dropped whole. */
+/* Results are kept in two generations of this size; the older one is dropped whole. */
 #define GENERATION_SIZE (1 << 16)
 
 struct lookup {
@@ -14,11 +14,11 @@ struct lookup {
 
 struct srcline_cache {
 	struct srcline_reader reader;
-	GHashTable *results; /* frames by address; NULL for a question that is open */
+	GHashTable *results; /* frames by address; NULL while the lookup is pending */
 	GHashTable *old_results;
-	GHashTable *declarations; /* by name, those that were met and differ */
+	GHashTable *declarations; /* by name, the distinct functions seen so far */
 	GArray *wanted;
-	GArray *batch; /* the loader's until `answered` */
+	GArray *batch; /* the worker owns it until `batch_done` */
 	atomic_bool batch_done;
 	unsigned int batches;
 };

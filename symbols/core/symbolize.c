@@ -147,7 +147,7 @@ static const struct symbol *copy_of(struct symtab *symtab, const struct source_f
 	return strstr(symtab_plain_name(symtab, symbol), stem) ? symbol : NULL;
 }
 
-/* A header's function is one, whichever unit has the copy. */
+/* A function from a header is one function, whichever compile unit has the copy. */
 static char *qualify_inlined(const struct image *image, const struct source_frame *frame,
 			     const struct symbol *copy)
 {
@@ -171,7 +171,7 @@ char *symbolize_inlined(const struct module *module, const struct source_frame *
 	if (symbolize_is_imported(module))
 		return module->symbolizer->inlined(frame, demangled);
 	symtab = module->image->symtab;
-	/* The source is published first. */
+	/* The source lines are published before the symtab. */
 	if (!symtab)
 		return g_ref_string_new_intern(frame->name);
 	copy = copy_of(symtab, frame);

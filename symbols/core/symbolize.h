@@ -1,4 +1,4 @@
-/* Names an offset in a module, with whatever has been loaded by now. Display thread. */
+/* Names an offset in a module, with the symbols that have been loaded so far. Display thread. */
 #pragma once
 
 #include <glib.h>
@@ -26,7 +26,7 @@ static inline enum frame_kind module_frame_kind(const struct module *module)
 	return module->kind == MODULE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE;
 }
 
-/* Both are interned GRefStrings, which the caller releases. */
+/* Both strings are interned GRefStrings, which the caller releases. */
 struct frame_name {
 	char *symbol;
 	char *dso;
@@ -36,7 +36,7 @@ struct frame_name {
 
 struct source_frame;
 
-/* For a module that no image describes. These do the work of the naming_*() of the same name. */
+/* Names a module that has no image. Each operation backs the like-named symbolize_*() below. */
 struct symbolizer_ops {
 	/* These two are NULL if its names never change. */
 	unsigned int (*refresh)(struct module *module);
@@ -52,17 +52,17 @@ struct symbolizer_ops {
 
 struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status reason);
 
-/* Takes over newly loaded symbols. Names can have changed only if the result has. */
+/* Takes over newly loaded symbols. Names can have changed only if the return value has. */
 unsigned int symbolize_refresh(struct module *module);
 
 bool symbolize_is_loading(const struct module *module);
 
-/* The same, or source lines that were asked for are still to come. */
+/* Whether symbols are still loading, or source lines that were asked for are still to come. */
 bool symbolize_is_pending(const struct module *module);
 
 struct frame_name symbolize(const struct module *module, uint64_t offset, bool demangled);
 
-/* An array of struct source_frame. NULL without DWARF, or until a loader has looked it up. */
+/* An array of struct source_frame. NULL without DWARF, or until a worker has looked it up. */
 const GArray *symbolize_lines(const struct module *module, uint64_t offset);
 
 /* Why symbolize_lines() gave NULL. */
@@ -74,6 +74,6 @@ static inline bool symbolize_is_imported(const struct module *module)
 	return module->symbolizer && module->symbolizer->source;
 }
 
-/* An interned GRefString for an inlined frame: the name that an out-of-line copy has too. */
+/* Names an inlined frame as its out-of-line copy is named. Returns an interned GRefString. */
 char *symbolize_inlined(const struct module *module, const struct source_frame *frame,
 			bool demangled);

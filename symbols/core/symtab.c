@@ -6,7 +6,7 @@
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"
 
-/* A symbol as a symtab's draft holds it. For the files that make up the symtab. */
+/* A symbol as the builder holds it. */
 
 struct candidate {
 	struct symbol symbol;
@@ -17,6 +17,10 @@ struct candidate {
 /*
  * Identical code folding leaves several functions at one address. In a symbol table they look like
  * the aliases of one function, such as malloc and __libc_malloc, so DWARF or the names must tell.
+ *
+ * Aliases are C++ or Rust names that demangle alike, and C names that DWARF does not define.
+ * Without DWARF they are weak and obsolete symbols, names such as __libc_malloc and open64, and all
+ * global names from GNU ld, which does not fold.
  */
 
 /* Thousands of empty destructors can be folded into one. */
@@ -35,7 +39,7 @@ static bool are_variants(const char *a, const char *b)
 	       g_ascii_isdigit(a[same]) && !strcmp(a + same + 1, b + same + 1);
 }
 
-/* Apart from what the compiler appended, such as .localalias. */
+/* Whether two names are equal but for a suffix that the compiler added, such as .localalias. */
 static bool have_one_stem(const char *a, const char *b)
 {
 	size_t length = strcspn(a, ".");
@@ -43,7 +47,7 @@ static bool have_one_stem(const char *a, const char *b)
 	return length == strcspn(b, ".") && !memcmp(a, b, length);
 }
 
-/* As C libraries name their aliases: __libc_malloc, _IO_puts, open64. */
+/* Recognises how C libraries name their aliases: __libc_malloc, _IO_puts, open64. */
 static bool is_named_as_alias(const char *name, const char *original)
 {
 	return g_str_has_prefix(name, "__") || g_str_has_prefix(name, "_IO_") ||
@@ -93,7 +97,7 @@ static void add_name(GPtrArray **others, const char *name)
 
 /*
  * The raw names of the other functions at the address of `best`, which is one of `aliases`; or
- * NULL. Mangled names may yet turn out to be shown alike. `dwarf` may be NULL. Loader threads.
+ * NULL. Mangled names may yet turn out to be shown alike. `dwarf` may be NULL. Worker threads.
  */
 static GPtrArray *folding_find(const char *strings, const struct candidate *best,
 			       const struct candidate *aliases, size_t count,
@@ -120,7 +124,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* One name for all. It sorts `names` and leaves out repeats. The caller frees the result. */
+/* Joins the names of folded functions, sorted and without repeats. The caller frees the result. */
 static char *folding_join(GPtrArray *names)
 {
 	GString *text = g_string_new(NULL);
@@ -142,9 +146,9 @@ static char *folding_join(GPtrArray *names)
 	return g_string_free(text, false);
 }
 
-/* Tells apart the static functions or variables of a binary that have one name. Loader threads. */
+/* Duplicate names: static functions or variables that have one name each get a qualifier. */
 
-/* So few names collide by chance that sorting those costs nothing. */
+/* With this many slots, few names collide by chance, and sorting those is cheap. */
 #define SLOTS_A_SYMBOL 16
 
 struct member {
@@ -207,7 +211,7 @@ static int compare_members(const void *left, const void *right)
 	return compare_keys(a, b) ?: by_binding ?: a->candidate < b->candidate ? -1 : 1;
 }
 
-/* Those whose hash is not theirs alone, sorted. */
+/* Lists the symbols whose hash slot another symbol has too, sorted. */
 static GArray *list_members(const char *strings, const struct candidate *symbols, size_t count)
 {
 	GArray *members = g_array_new(false, false, sizeof(struct member));
@@ -314,7 +318,7 @@ static void qualify_group(GHashTable *qualifiers, const char *strings,
 				    qualifier_of(&group, functions[i], depth));
 }
 
-/* Returns what to append to their names, by the name's offset. `dwarf` may be NULL. */
+/* Returns the qualifiers, keyed by the offset of the name. `dwarf` may be NULL. */
 static GHashTable *duplicate_names_qualify(const char *strings, const struct candidate *symbols,
 					   size_t count, const struct symtab_dwarf *dwarf)
 {
@@ -332,9 +336,9 @@ static GHashTable *duplicate_names_qualify(const char *strings, const struct can
 }
 
 /*
- * Tells which C++ functions of a symtab have overloads. Sorting or demangling every name of a large
- * program would take a second, so names are only dealt into families, and a family is sorted when
- * one of its members is first asked about. The symtab's thread.
+ * Overloads: a C++ function is shown with its parameters only if it has some. Sorting or demangling
+ * every name of a large program would take a second, so names are only hashed into families, and a
+ * family is sorted when one of its members is first looked up.
  */
 
 #define NAMES_A_FAMILY 8
@@ -452,7 +456,7 @@ struct symtab {
 	struct overloads *overloads;
 	GHashTable *plain_names;   /* by mangled name's offset; filled on demand */
 	GHashTable *inlined_names; /* by mangled name */
-	GHashTable *first_claims;  /* the first of those that gave each plain name */
+	GHashTable *first_claims;  /* by plain name, the first mangled name that gave it */
 
 	/* These are by the name's offset too, and have only the few that need them. */
 	GHashTable *qualifiers;
@@ -737,7 +741,7 @@ const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol
 	return plain;
 }
 
-/* An overload that is only ever inlined is in no table, and shows only when it is met. */
+/* An overload that is always inlined is in no symbol table, so it is noticed only here. */
 const char *symtab_inlined_name(struct symtab *symtab, const char *raw)
 {
 	char *plain = g_hash_table_lookup(symtab->inlined_names, raw);

@@ -1,6 +1,6 @@
 /*
  * A symtab maps addresses to functions. Its ranges are sorted and never overlap, and an address
- * outside them has no name. A loader drafts and finishes it; from then on the display owns it.
+ * outside them has no name. A worker builds it; from then on the display thread owns it.
  */
 #pragma once
 
@@ -20,15 +20,15 @@ struct symbol {
 
 enum symbol_flags {
 	SYMBOL_LOCAL = 1 << 0,
-	SYMBOL_OBSOLETE = 1 << 1, /* kept for old programs only */
+	SYMBOL_OBSOLETE = 1 << 1, /* a symbol version kept only for old programs */
 	SYMBOL_SIZELESS = 1 << 2, /* `size` is only a bound: it ends where the next one starts */
 	SYMBOL_STATIC = 1 << 3,	  /* another source file may have its name */
 	SYMBOL_WEAK = 1 << 4,
-	SYMBOL_FOLDABLE = 1 << 5,      /* the compiler or linker may have merged it with its like */
+	SYMBOL_FOLDABLE = 1 << 5,      /* identical code folding may have merged it with another */
 	SYMBOL_AFTER_PADDING = 1 << 6, /* the symbol before it is its padding, under its name */
 };
 
-/* Where the source has a function. */
+/* Where a function is declared in the source. */
 struct declaration {
 	const char *name;
 	const char *path;
@@ -37,7 +37,7 @@ struct declaration {
 	bool external;
 };
 
-/* What DWARF knows better than a symbol table. It is asked only about names that are in doubt. */
+/* Questions that DWARF can answer and a symbol table cannot. Used only for ambiguous names. */
 struct symtab_dwarf {
 	bool lacks_symbols; /* gold drops the symbol of a static function that it folds */
 	/* Of the function at an address, or NULL. */
@@ -53,7 +53,7 @@ struct symtab;
 
 struct symtab_builder *symtab_builder_new(void);
 
-/* Symbols that come after so many bytes of names get none. */
+/* Once the names fill `name_bytes`, further symbols get no name. */
 void symtab_builder_limit(struct symtab_builder *builder, uint64_t name_bytes);
 
 /* `dwarf` may be NULL, and must last until symtab_finish(). */
@@ -66,7 +66,7 @@ void symtab_builder_begin_file(struct symtab_builder *builder, const char *name)
 void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t size,
 			const char *name, size_t name_length, enum symbol_flags flags);
 
-/* Frees the draft. Of aliases, the name that a person would know is kept. */
+/* Frees the builder. Among aliases, it keeps the name that a person would know. */
 struct symtab *symtab_finish(struct symtab_builder *builder);
 void symtab_free(struct symtab *symtab);
 
@@ -75,14 +75,14 @@ const struct symbol *symtab_symbols(const struct symtab *symtab);
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
 const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *symbol);
 
-/* Demangled, with its parameters only if it has overloads. The string lives with the table. */
+/* The demangled name, with parameters only if it has overloads. It lives as long as the table. */
 const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol);
 
 /* The same for an inlined function, whether or not the table has it. `raw` must stay valid. */
 const char *symtab_inlined_name(struct symtab *symtab, const char *raw);
 
-/* What tells it from others of its name, to be appended to that; or NULL. */
+/* The suffix that tells a symbol from others of its name, or NULL. */
 const char *symtab_qualifier(const struct symtab *symtab, const struct symbol *symbol);
 
-/* The name of its row, as qualifier.h describes it. The string lives with the table. */
+/* The name to show, as name_qualifier.h describes it. It lives as long as the table. */
 const char *symtab_shown_name(struct symtab *symtab, const struct symbol *symbol, bool demangled);

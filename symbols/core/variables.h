@@ -1,6 +1,6 @@
 /*
- * A binary's variables, with the layout that leads from an address in a process to one of them. A
- * loader reads them, for --mem alone; from then on the display owns them.
+ * A binary's variables, with the segments that lead from an address in a process to one of them. A
+ * worker reads them, only for --mem; from then on the display thread owns them.
  */
 #pragma once
 
@@ -11,8 +11,8 @@
 #include "symbols/core/symtab.h"
 
 /*
- * What the mappings say of a data address. A file offset alone would not do: segments share pages
- * of the file, and .bss has none. So it is measured from the binary's code.
+ * A data address, relative to its mappings. A file offset alone is not enough: segments share pages
+ * of the file, and .bss has none. So the distance from the binary's code is kept too.
  */
 struct data_address {
 	uint64_t distance; /* from the start of a mapping of code; it may wrap */
@@ -29,11 +29,11 @@ void variables_free(struct variables *variables);
 uint64_t variables_count(const struct variables *variables);
 
 /*
- * The address in the binary's own tables, given the file offset of that mapping of code. False
- * unless the binary's layout bears the clue out.
+ * Converts a data address to the ELF virtual address, given the file offset of the code mapping.
+ * False unless one of the binary's segments agrees with it.
  */
 bool variables_address(const struct variables *variables, uint64_t code_offset,
 		       const struct data_address *data, uint64_t *address);
 
-/* NULL between variables. The string lives with them. */
+/* NULL between variables. The string lives as long as `variables`. */
 const char *variables_name(struct variables *variables, uint64_t address, bool demangled);

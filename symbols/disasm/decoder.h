@@ -1,4 +1,4 @@
-/* Reads machine code, one instruction at a time. One arch_*.c implements it. Any thread. */
+/* Decodes machine code, one instruction at a time. One decoder_*.c implements it. Any thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 
 struct instruction_text {
 	char mnemonic[64];  /* with its prefixes */
-	char operands[192]; /* a target of code or a page is left off the end, to be named */
+	char operands[192]; /* a code or page target is left off, for the caller to name */
 };
 
 /* The code from `address` to the end of its function. `size` is not 0. */
@@ -23,12 +23,12 @@ struct decoder_input {
 
 bool decoder_knows(unsigned int machine);
 
-/* What is no instruction comes as FLOW_UNDECODABLE, in the smallest step that there is. */
+/* Bytes that are no instruction come back as FLOW_UNDECODABLE, with the smallest possible size. */
 struct instruction decoder_read(const struct decoder_input *input);
 
 /*
- * Adds what no instruction tells by itself: an address that is made in two steps, a call through
- * it, and data among the code. `instructions` are all those of `function`.
+ * Adds what no single instruction shows: an address that is built in two steps, a call through it,
+ * and data among the code. `instructions` are all those of `function`.
  */
 void decoder_link(const struct decoder_input *function, struct instruction *instructions,
 		  size_t count);

@@ -1,4 +1,4 @@
-/* capstone only spells. Where an instruction leads comes from its bits. */
+/* capstone only formats instructions. Control flow is decoded by core/instruction_arm64.c. */
 #include <capstone/capstone.h>
 #include <elf.h>
 #include <glib.h>
@@ -7,7 +7,7 @@
 #include "symbols/core/instruction_arm64.h"
 #include "symbols/disasm/decoder.h"
 
-/* Spells the instructions that servers run all day and capstone 4 does not know. Any thread. */
+/* Instructions that are common on servers and that capstone 4 does not know. */
 
 #define HINT(number) UINT32_MAX, 0xd503201f | (number) << 5
 
@@ -141,7 +141,7 @@ static void append_mnemonic(GString *out, const char *pattern, uint32_t word)
 	}
 }
 
-/* Atomics, pointer authentication, BTI, and mov of a constant. False for any other word. */
+/* Formats atomics, pointer authentication, BTI, and mov of a constant. False for others. */
 static bool newer_format(uint32_t word, struct instruction_text *text)
 {
 	const struct form *form = forms;
@@ -215,7 +215,7 @@ static void append_signed(GString *out, int64_t number, const char *plus)
 	g_string_append_printf(out, "%s0x%" PRIx64, number < 0 ? "-" : plus, ABS(number));
 }
 
-/* capstone gives a target as a bare constant, and the last of ldr x0, [x1], #-8 without a sign. */
+/* capstone prints a target as a bare constant, and drops the sign in ldr x0, [x1], #-8. */
 static void reformat_last(const struct decoder_input *input, struct instruction_text *text)
 {
 	struct instruction instruction = word_describe(word_at(input->bytes), input->address);
@@ -242,15 +242,15 @@ void decoder_format(const struct decoder_input *input, bool intel G_GNUC_UNUSED,
 		reformat_last(input, text);
 }
 
-/* One function of whole words, so an index follows from an address. */
+/* State for decoder_link(). All instructions are whole words, so an address gives an index. */
 struct linking {
 	const struct decoder_input *function;
 	struct instruction *instructions;
 	size_t count;
 	bool *joins; /* some jump leads to this instruction */
 	uint32_t pages;
-	uint32_t
-		pointers; /* masks of the registers that hold a page, or what was loaded from one */
+	/* Masks of the registers that hold a page, or what was loaded from one. */
+	uint32_t pointers;
 	uint64_t addresses[WORD_REGISTER_COUNT]; /* that page, or where it was loaded from */
 	bool has_table;				 /* a jump leads to places that are not known */
 };
@@ -265,7 +265,7 @@ static size_t index_of(const struct linking *linking, uint64_t address)
 	return MIN((address - linking->function->address) / WORD_SIZE, linking->count);
 }
 
-/* A pool follows the code that loads from it, so its words are never taken for loads or jumps. */
+/* A literal pool follows the code that loads from it, so its words are never decoded first. */
 static void find_pools_and_joins(struct linking *linking)
 {
 	for (size_t i = 0; i < linking->count; i++) {
@@ -332,7 +332,10 @@ static void link_all(struct linking *linking)
 		if (instruction->flow != FLOW_UNDECODABLE)
 			link_one(linking, instruction, word);
 	}
-	/* A table's cases are joins too, and each may bring another function to call. */
+	/*
+	 * The cases of a jump table are jump targets too, and each may load another function to
+	 * call.
+	 */
 	for (size_t i = 0; linking->has_table && i < linking->count; i++) {
 		if (is_indirect(word_of(linking, i))) {
 			linking->instructions[i].reference = REFERENCE_NONE;

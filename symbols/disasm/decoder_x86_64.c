@@ -22,7 +22,7 @@ static const struct {
 	{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
 };
 
-/* Zydis's names for conditions, and those that compilers and objdump have taught everyone. */
+/* Zydis's names for conditions, and the familiar ones that compilers and objdump use. */
 static const char *const conditional_stems[] = { "j", "set", "cmov" };
 static const char *const conditions[][2] = {
 	{ "z", "e" },	{ "nz", "ne" }, { "nb", "ae" },
@@ -165,7 +165,7 @@ static const char *size_suffix(const struct decoded *decoded)
 	return integer_suffix(memory->size);
 }
 
-/* Not Zydis's own, whose suffixes for AT&T are missing from div and added to movss. */
+/* Zydis's own AT&T mnemonics are not used: they lack the suffix on div and add one to movss. */
 static char *mnemonic_of(const struct decoded *decoded, bool intel)
 {
 	const ZydisDecodedOperand *operands = decoded->operands;

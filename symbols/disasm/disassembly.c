@@ -3,8 +3,6 @@
 #include "symbols/elf/elf_file.h"
 #include "symbols/load/load_module.h"
 
-/* What the dynamic linker puts in a binary's GOT, to name the calls that go through it. Loaders. */
-
 #define SYMBOL_BYTES_MAX 4096
 
 struct search {

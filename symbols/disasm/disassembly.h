@@ -1,4 +1,4 @@
-/* A disassembly is one function as instructions. A loader makes it, and it never changes. */
+/* A disassembly is one function as instructions. A worker makes it, and it never changes. */
 #pragma once
 
 #include "symbols/disasm/decoder.h"
@@ -7,7 +7,7 @@
 /* What the dynamic linker puts in a GOT slot, to name the calls that go through it. */
 struct got_slot {
 	char *symbol;	  /* raw; NULL for something in the binary itself */
-	uint64_t address; /* of that, or of the function that picks it */
+	uint64_t address; /* of that target, or of its IFUNC resolver */
 };
 
 struct disassembly {
@@ -17,12 +17,12 @@ struct disassembly {
 	GHashTable *slots; /* struct got_slot by address; may be NULL */
 };
 
-/* Loader threads. The arguments are those of machine_code_read(). */
+/* Worker threads. The arguments are those of machine_code_read(). */
 struct disassembly *disassembly_read(const struct load_context *context,
 				     const struct code_range *function, const GArray *pids,
 				     GError **error);
 
-/* Takes over code of a machine that the decoder knows. */
+/* Takes over `code`, which must be for a machine that the decoder knows. */
 struct disassembly *disassembly_new(struct machine_code *code);
 void disassembly_free(struct disassembly *disassembly);
 

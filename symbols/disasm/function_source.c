@@ -122,7 +122,7 @@ static void find_lines(struct function_source *source, const struct function_sou
 		struct source_frame frame = g_array_index(frames, struct source_frame, 0);
 		struct source_line line = { .instruction = i, .number = frame.line };
 
-		/* Line 0 is how compilers mark code that they made up. */
+		/* Compilers give line 0 to code that has no source. */
 		if (!frame.file || !frame.line)
 			frame = (struct source_frame){};
 		if (frame.file == last.file && frame.line == last.line && frame.name == last.name)
@@ -207,7 +207,7 @@ static void read_files(struct function_source *source, const struct source_files
 	}
 }
 
-/* The same path in a container that has gone would name another file here. */
+/* If the binary was in a container that has gone, its paths would name other files here. */
 static bool lies_in_our_root(const struct module *module, const struct stat *binary)
 {
 	struct stat status;

@@ -1,6 +1,6 @@
 /*
- * An excerpt is the source lines of one function, in the order of its instructions. It keeps
- * neither DWARF nor whole files. A loader makes it, and it never changes.
+ * The source lines of one function, in the order of its instructions. It keeps neither DWARF nor
+ * whole files. A worker makes it, and it never changes.
  */
 #pragma once
 
@@ -10,14 +10,12 @@
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/fs/source_files.h"
 
-/* One line of an excerpt. Any thread. */
-
-/* Its strings live with the excerpt. */
+/* One line of source. Its strings live as long as the function_source. */
 struct source_line {
-	size_t instruction; /* the first of those that came from it */
+	size_t instruction; /* the first instruction that came from it */
 	const char *path;   /* NULL: DWARF knows no line for these */
 	unsigned int number;
-	const char *inlined; /* the function that it is in, if that is not the excerpt's */
+	const char *inlined; /* the inlined function that it is in, or NULL */
 	const char *text;    /* NULL if it could not be read */
 };
 

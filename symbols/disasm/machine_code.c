@@ -22,8 +22,6 @@
 #include "symbols/runtime/jit_address_log.h"
 #include "symbols/runtime/jit_format.h"
 
-/* The places that machine code is read from, one for each kind of module. Loader threads. */
-
 /* Sets the error and returns false. Any thread. */
 G_GNUC_PRINTF(2, 3) static bool fail(GError **error, const char *format, ...)
 {
@@ -71,7 +69,6 @@ static bool explain(const struct module *module, const char *path, enum name_sta
 							       : "annotate it while it runs");
 }
 
-/* Each fills in `code`, which has its range and room for the bytes. */
 static bool file_code_read(const struct load_context *context, struct machine_code *code,
 			   const GArray *pids, GError **error)
 {
@@ -105,7 +102,7 @@ struct target {
 	struct jit_body body;
 };
 
-/* Reads on, as if the file ended at `end`. The records' order counts, and not their times. */
+/* Parses on, as if the file ended at `end`. The order of the records counts, not their times. */
 static bool parse_until(struct jit_parse *parse, int fd, uint64_t end)
 {
 	g_autofree uint8_t *bytes = g_malloc(JIT_CHUNK_SIZE);
@@ -179,8 +176,9 @@ static void enter_targets(struct machine_code *code, const struct jit_table *tab
 }
 
 /*
- * A dump never tells that code was freed, and may tell of a callee after its caller. So a target
- * counts only if the same code held it from the function's own record to the end of the file.
+ * A jitdump never reports that code was freed, and may report a callee after its caller. So a
+ * target counts only if the same code held it from the function's own record to the end of the
+ * file.
  */
 static void find_targets(int fd, struct machine_code *code)
 {
@@ -217,7 +215,7 @@ static bool jit_code_read(struct machine_code *code, GError **error)
 				     dump->path);
 }
 
-/* A module's code as its .ko has it: not yet placed, and with its relocations still to be made. */
+/* A kernel module's code as its .ko file has it: not yet placed, and not relocated. */
 
 /* x86 counts a distance from the end of the instruction, and a branch ends with it. */
 #define DISTANCE_SIZE 4
@@ -229,7 +227,7 @@ struct ko {
 	GHashTable *functions; /* a symtab for each section that was asked about */
 };
 
-/* Marked out by the rules that the loaded module's were, but at offsets into the section. */
+/* The functions of a section, bounded as in the loaded module, but at offsets into the section. */
 static const struct symtab *functions_in(const struct ko *ko, size_t index)
 {
 	struct symtab *symtab = g_hash_table_lookup(ko->functions, GSIZE_TO_POINTER(index));
@@ -251,7 +249,7 @@ static const char *name_of(const struct ko *ko, const GElf_Sym *symbol)
 	return elf_strptr(ko->file->elf, ko->names, symbol->st_name) ?: "";
 }
 
-/* Where the sections lay is forgotten with the module, so only the name tells. */
+/* The addresses of a module's sections are gone once it is unloaded, so search by name. */
 static bool find_only(const struct ko *ko, const char *name, GElf_Sym *found)
 {
 	unsigned int count = 0;
@@ -286,7 +284,7 @@ static char *target_of(const struct ko *ko, const GElf_Rela *relocation)
 	if ((machine != EM_X86_64 && machine != EM_AARCH64) ||
 	    !gelf_getsym(ko->symbols, GELF_R_SYM(relocation->r_info), &symbol))
 		return NULL;
-	/* On x86 an immediate may follow a data operand, so an offset into data cannot be told. */
+	/* On x86 an immediate may follow a data operand, so the offset into the data is unknown. */
 	if (GELF_ST_TYPE(symbol.st_info) != STT_SECTION)
 		return relative && type == R_X86_64_PC32 && addend
 			       ? NULL
@@ -356,7 +354,7 @@ static bool copy_function(const struct ko *ko, struct machine_code *code)
 	       list_relocations(ko, symbol.st_shndx, function->start, code);
 }
 
-/* Reads a module's function from its .ko, and lists the blanks. */
+/* Reads a module's function from its .ko, and lists the relocations in it. */
 static bool ko_code_copy(const struct elf_file *file, struct machine_code *code)
 {
 	g_autoptr(GHashTable) functions =
@@ -368,7 +366,13 @@ static bool ko_code_copy(const struct elf_file *file, struct machine_code *code)
 	       copy_function(&(struct ko){ file, symbols, table.sh_link, functions }, code);
 }
 
-/* The kernel's code: from its memory, which has the patches that really run, or else its files. */
+/*
+ * The kernel's code: from /proc/kcore, which has the run-time patches, or else from its files.
+ *
+ * kcore needs CAP_SYS_RAWIO, and lockdown and containers close it. A module's bytes from kcore
+ * count only if its directory in /sys/module is still that of the sampled load. Trampolines and
+ * unloaded BPF programs have no code.
+ */
 
 #define KCORE_PATH "/proc/kcore"
 #define UNPATCHED "read from a file: the kernel patches some instructions as it loads them"
@@ -390,7 +394,7 @@ static const char *read_kcore(struct machine_code *code)
 		return KCORE_PATH " takes root with CAP_SYS_RAWIO, and no lockdown";
 	if (fd < 0)
 		return KCORE_PATH " is missing or masked";
-	/* It makes up zeros for what it cannot read. */
+	/* kcore returns zeros for what it cannot read. */
 	if (!copied || is_all_zeros(code))
 		return KCORE_PATH " lacks this address";
 	code->origin = g_strdup(KCORE_PATH);
@@ -471,7 +475,7 @@ static bool read_module(const struct load_context *context, struct machine_code 
 			    module->name);
 	if (!context->settings->input) {
 		fault = read_kcore(code);
-		/* It was there when it was sampled, so if it still is, it was in between. */
+		/* The same load of the module is still there, so it was there during the read. */
 		if (running_module_id(name) != module->identity.inode)
 			fault = "it has been unloaded";
 		else if (!fault)
@@ -488,7 +492,7 @@ static bool read_module(const struct load_context *context, struct machine_code 
 			      module->name, fault);
 }
 
-/* The kernel hands out the bytes that kcore has, and vouches that they are this program's. */
+/* bpf(2) returns the same bytes as kcore, and guarantees that they are this program's. */
 static bool read_program(const struct load_context *context, struct machine_code *code,
 			 GError **error)
 {

@@ -1,8 +1,8 @@
 /*
- * The machine code of one function, for annotation. The display finds the function that a frame
- * lies in, a loader reads its bytes, and the display turns their addresses back into frames.
+ * The machine code of one function, for annotation. The display thread finds the function that a
+ * frame lies in, a worker reads its bytes, and the display thread turns addresses back into frames.
  *
- * Bytes come only from a source that is proven to hold the code that was sampled.
+ * Bytes are read only from a place that is proven to hold the code that was sampled.
  */
 #pragma once
 
@@ -21,18 +21,18 @@ enum machine_code_error {
 	MACHINE_CODE_MISSING,
 };
 
-/* A function's extent. It holds no reference: whoever keeps one refs its module. */
+/* A function's extent. It holds no reference: whoever keeps it must reference its module. */
 struct code_range {
 	struct module *module; /* not always the frame's own */
 	uint64_t address;      /* to show: as linked in a file, as loaded in the kernel or a JIT */
 	uint64_t size;
-	const void *container;	     /* the image or dump, which many modules may share */
+	const void *container;	     /* the image or jitdump, which many modules may share */
 	const char *symbol;	     /* in the kernel, whose names never change; else NULL */
-	bool padding;		     /* what the kernel keeps before that function, and may run */
+	bool padding;		     /* the range is the padding before that kernel function */
 	const struct jit_body *body; /* in generated code; it lives with the module */
 };
 
-/* An operand that the kernel fills in when it loads a file, so the bytes have a placeholder. */
+/* A relocation in a .ko. The kernel fills it in on loading, so the bytes have a placeholder. */
 struct code_relocation {
 	uint64_t address;
 	char *symbol; /* what it will point at, such as "memcpy" or "jiffies+0x8"; may be NULL */
@@ -45,14 +45,14 @@ struct machine_code {
 	char *origin;		   /* where they were read, such as a path or "/proc/kcore" */
 	const char *caveat;	   /* how they may differ from what ran; NULL if they do not */
 	GArray *relocations;	   /* by address; may be NULL */
-	GPtrArray *kernel_regions; /* the kernel's tenants that targets may lie in, or NULL */
-	GHashTable *targets;	   /* of generated code, their frames by address; may be NULL */
+	GPtrArray *kernel_regions; /* kernel regions that targets may lie in, or NULL */
+	GHashTable *targets;	   /* for generated code, target frames by address; may be NULL */
 };
 
 /*
- * Display thread, after symbolize_refresh(). The function that a frame lies in, and the frame's own
- * address there. It is cheap, and `error` may be NULL. Always get a frame's address this way: in
- * generated code its offset is none.
+ * Display thread, after symbolize_refresh(). Finds the function that a frame lies in, and the
+ * frame's address. It is cheap, and `error` may be NULL. Always get a frame's address this way: in
+ * generated code, the frame's offset is an index and not an address.
  */
 bool machine_code_find(struct frame frame, struct code_range *function, uint64_t *address,
 		       GError **error);
@@ -63,7 +63,7 @@ bool machine_code_is_same(const struct code_range *a, const struct code_range *b
 struct load_context;
 
 /*
- * Loader threads. `pids` (int32_t; may be NULL) are processes that ran the function, the latest
+ * Worker threads. `pids` (int32_t; may be NULL) are processes that ran the function, the latest
  * first: a deleted file or a container can be reached only through one that still lives.
  */
 struct machine_code *machine_code_read(const struct load_context *context,
@@ -79,6 +79,6 @@ void machine_code_free(struct machine_code *code);
  */
 struct frame machine_code_frame(const struct machine_code *code, uint64_t address);
 
-/* The blank in an instruction, or NULL. With one, the instruction's own target is meaningless. */
+/* The relocation in an instruction, or NULL. With one, the decoded target is meaningless. */
 const struct code_relocation *machine_code_relocation(const struct machine_code *code,
 						      uint64_t address, uint64_t length);

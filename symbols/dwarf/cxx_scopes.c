@@ -16,7 +16,7 @@
 struct scope {
 	Dwarf_Die die;
 	struct scope *parent;
-	struct scope *same_name; /* a ring of the unit's functions that have one bare name */
+	struct scope *same_name; /* a circular list of the unit's functions with this bare name */
 	char *qualified;
 	char *unique;
 };

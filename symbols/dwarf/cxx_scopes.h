@@ -1,6 +1,6 @@
 /*
- * Names C++ functions by the scopes around their declarations, since g++ gives no linkage name to
- * one that is local to its unit. A unit is walked when it is first needed. One loader at a time.
+ * Names C++ functions by the scopes around their declarations, since g++ gives no linkage name to a
+ * function that is local to its unit. A unit is walked when first needed. One worker at a time.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ void scopes_free(struct scopes *scopes);
 
 bool scopes_is_cplusplus(Dwarf_Die *unit);
 
-/* The entry that every copy of a function leads back to. */
+/* The DIE that every copy of a function refers back to. */
 Dwarf_Die scopes_declaration(Dwarf_Die *function);
 
 /* A name that no other function of the unit has, or NULL. It lives with `scopes`. */

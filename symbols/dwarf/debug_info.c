@@ -7,7 +7,7 @@
 /* libdw reads and inflates every debug section at once. */
 #define DWARF_BYTES_MAX (UINT64_C(4) << 30)
 
-/* libdw goes by the name alone, and takes any that begins with .z for GNU's older packing. */
+/* libdw goes by the name alone, and takes any that begins with .z for GNU-style compression. */
 static uint64_t section_size(const struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
 			     const char *name)
 {
@@ -47,7 +47,7 @@ static uint64_t inflated_size(const struct elf_file *file)
 	return total;
 }
 
-/* libdw inflates sections in place, and passes over those that it cannot. */
+/* libdw inflates sections in place, and skips those that it cannot inflate. */
 static bool has_zstd_left(const struct elf_file *file)
 {
 	static const char *const needed_sections[] = { ".debug_info", ".debug_line", ".debug_str" };
@@ -87,7 +87,7 @@ static void part_clear(struct debug_part *part)
 	elf_file_close(part->file);
 }
 
-/* As libdw has read and inflated it. */
+/* Returns .debug_line as libdw has read and inflated it. */
 static struct cursor line_section(const struct elf_file *file)
 {
 	GElf_Shdr header;
@@ -99,7 +99,7 @@ static struct cursor line_section(const struct elf_file *file)
 		    : (struct cursor){};
 }
 
-/* Only libdw knows all the section names under which it takes a link. */
+/* Ask libdw: only it knows all the section names under which it follows a link. */
 static bool has_link(Dwarf *dwarf)
 {
 	const char *path;

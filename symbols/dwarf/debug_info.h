@@ -1,6 +1,6 @@
 /*
- * Debug info is one binary's DWARF, wholly in memory and safe to hand to libdw: it is in proportion
- * to its files, and has no link that would make libdw open another by itself. One thread at a time.
+ * One binary's DWARF, wholly in memory and safe to hand to libdw: its size is within the files'
+ * read limits, and it has no link that would make libdw open another file. One thread at a time.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct debug_info {
 	struct cursor lines;	  /* .debug_line */
 };
 
-/* Clones the files; `shared` may be NULL. Returns NULL, and says why in `gap`, if they won't do. */
+/* Clones the files; `shared` may be NULL. Returns NULL and sets `reason` if they are unusable. */
 struct debug_info *debug_info_read(const struct elf_file *file, const struct elf_file *shared,
 				   enum line_status *reason);
 void debug_info_free(struct debug_info *info);

@@ -12,7 +12,9 @@
 
 #define NESTING_MAX 512
 
-/* Entries may share ranges or a line program, so what they yield is held to their size. */
+/*
+ * DIEs may share ranges or a line program, so what they expand to is bounded by the DWARF's size.
+ */
 #define BYTES_A_SPAN 4
 #define LINE_SHARING_MAX 4
 
@@ -186,7 +188,7 @@ static const char *raw_name(Dwarf_Die *die)
 	return NULL;
 }
 
-/* libdw expands a line program to list its files, so programs must not be able to overlap. */
+/* libdw expands a line program to list its files, so overlapping programs must be bounded. */
 static bool may_list_files(struct dwarf_index *index, Dwarf_Die *unit)
 {
 	struct cursor program = index->info->lines;

@@ -1,6 +1,6 @@
 /*
  * Finds in DWARF the source line of an address, and the functions that were inlined there. A unit
- * is indexed when an address first falls in it. One loader at a time.
+ * is indexed when an address first falls in it. One worker at a time.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 
 struct dwarf_index;
 
-/* Returns NULL, and says why in `gap`, if the DWARF cannot be used. */
+/* Returns NULL and sets `reason` if the DWARF cannot be used. */
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
 				    enum line_status *reason);
 void dwarf_index_free(struct dwarf_index *index);
@@ -22,7 +22,7 @@ void dwarf_index_free(struct dwarf_index *index);
 /* An array of struct source_frame, innermost first, and never empty. */
 GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);
 
-/* Of the function that has the address, not of one that is inlined there; or NULL. */
+/* The declaration of the outermost function at the address, not of an inlined one; or NULL. */
 const struct declaration *dwarf_index_declaration(struct dwarf_index *index, uint64_t address);
 
 /* Goes through all units. `address` is 0 for a function that has no code of its own. */

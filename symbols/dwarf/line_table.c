@@ -86,7 +86,7 @@ static void run_extended(struct machine *machine)
 		start_sequence(machine);
 	} else if (opcode == DW_LNE_set_address) {
 		machine->row.address = cursor_unsigned(&operands, MIN(size - 1, 8));
-		/* Only the first address tells: gold leaves later ones at their offsets. */
+		/* Only the first address counts: gold leaves later ones at their offsets. */
 		if (!machine->begun)
 			machine->dropped = line_table_is_dropped(machine->row.address);
 		machine->begun = true;

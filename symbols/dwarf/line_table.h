@@ -1,7 +1,7 @@
 /*
- * A line table is one unit's DWARF line program, run. libdw sorts the rows of all sequences into
- * one list, where those of code that the linker dropped, left at address 0, mix with the live ones.
- * Loader threads.
+ * Runs one unit's DWARF line program. libdw is not used, because it sorts the rows of all sequences
+ * into one list, where code that the linker dropped (left at address 0) mixes with live code.
+ * Worker threads.
  */
 #pragma once
 
@@ -25,6 +25,6 @@ static inline bool line_table_is_dropped(uint64_t address)
 	return address + 2 < 4;
 }
 
-/* From the program at the cursor, as far as it is sound. */
+/* Runs the program at the cursor, up to any damage. Returns an array of struct line_range. */
 GArray *line_table_read(struct cursor section);
 const struct line_range *line_table_find(const GArray *table, uint64_t address);

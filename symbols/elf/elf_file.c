@@ -15,17 +15,17 @@
 #include "symbols/fs/hang_guard.h"
 
 /*
- * Holes, overlaps and compression let a file of a few blocks claim gigabytes, and libelf reads or
- * inflates whatever it is told. So what a file may cost is tied to what it stores. Loader threads.
+ * Size limits. Holes, overlaps and compression let a file of a few blocks claim gigabytes, and
+ * libelf reads or inflates whatever it is told. So what a file may cost is tied to what it stores.
  */
 
 #define SECTIONS_MAX (1 << 17)
 #define EXTENTS_MAX 4096
 #define FREE_BYTES (UINT64_C(64) << 20)
-/* DWARF packs to a third or so, and to a tenth where templates abound. */
+/* DWARF compresses to about a third, and to a tenth where there are many templates. */
 #define INFLATION_MAX 32
 
-/* Few blocks can also mean a file system that compresses, or one that does not count. */
+/* A low block count can also mean a file system that compresses, or does not count blocks. */
 static uint64_t stored_bytes(const struct elf_file *file)
 {
 	off_t size = file->status.st_size, stored = 0, start, end = 0;
@@ -44,14 +44,16 @@ static uint64_t stored_bytes(const struct elf_file *file)
 
 static uint64_t read_limit_of(const struct elf_file *file)
 {
-	/* That has been inflated once already. */
+	/* A file in memory has been inflated once already. */
 	if (file->memory)
 		return FREE_BYTES + g_bytes_get_size(file->memory);
 	return FREE_BYTES + INFLATION_MAX * MIN(stored_bytes(file), ELF_SECTION_MAX);
 }
 
-/* Before libelf has the file: it allocates for each section at once. From 65,280 sections on, their
- * number stands in the first one's size. */
+/*
+ * Call this before libelf gets the file, since libelf allocates for all sections at once. From
+ * 65,280 sections on, their number is in the first section's sh_size.
+ */
 static bool header_is_within_limits(const struct elf_file *file)
 {
 	union {
@@ -61,7 +63,7 @@ static bool header_is_within_limits(const struct elf_file *file)
 	uint64_t offset, count = 0;
 	bool wide;
 
-	/* The kernel's own files have no size, and reading one can have effects. */
+	/* Files in procfs and sysfs have size 0, and reading one can have side effects. */
 	if ((!file->memory && !file->status.st_size) ||
 	    !elf_file_copy(file, 0, &header, sizeof(header)) ||
 	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
@@ -86,7 +88,7 @@ static bool is_table(unsigned int type)
 	       type == SHT_RELA || type == SHT_REL;
 }
 
-/* Of the notes, symbols and strings, which libelf reads by itself when it follows a link. */
+/* Checks the notes, symbols and strings, which libelf reads by itself when it follows a link. */
 static bool tables_are_within_limits(const struct elf_file *file)
 {
 	uint64_t left = file->read_limit;
@@ -287,7 +289,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 
 #define CHUNK (256 << 10)
 #define FILE_BYTES_MAX (UINT64_C(4) << 30)
-/* Of a section that is not read whole. */
+/* How much is checksummed of a section that is not read whole. */
 #define START_BYTES (64 << 10)
 
 static bool add_range(uLong *checksum, const struct elf_file *file, uint64_t offset, uint64_t size)

@@ -32,8 +32,10 @@ struct elf_section {
 	uint64_t address;
 };
 
-/* These take over the descriptor or the bytes, and return NULL for what is not ELF, or has tables
- * that are out of all proportion to the bytes that it stores. */
+/*
+ * These take over the descriptor or the bytes. They return NULL for what is not ELF, or has tables
+ * that are far larger than the bytes which the file really stores.
+ */
 struct elf_file *elf_file_open(int fd);
 struct elf_file *elf_file_from_bytes(GBytes *bytes);
 void elf_file_close(struct elf_file *file);
@@ -53,29 +55,31 @@ GArray *elf_file_segments(const struct elf_file *file);
 /* Copies bytes from a file offset. False unless all are there. */
 bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);
 
-/* The entries of the table that a section links to, or NULL if that is no table of symbols. */
+/* The entries of a linked section, or NULL if it is not a symbol table. */
 Elf_Data *elf_file_symbols(Elf_Scn *table);
 
-/* Sections with contents only. */
+/* These find only sections that have contents. */
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header);
 bool elf_file_read(const struct elf_file *file, const char *name, struct elf_section *section);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
 
-/* Tells apart files that have one build id. Loader threads. */
-
-/* Of the tables that names and unwind rules come from, and of the start of each other section. */
+/*
+ * Tells apart files that have one build id. It covers the tables that names and unwind rules come
+ * from, and the start of each other section.
+ */
 uint32_t checksum_of_sections(const struct elf_file *file);
 
 /* Whether all of the file has the checksum that .gnu_debuglink gives. */
 bool checksum_of_file_is(const struct elf_file *file, uint32_t expected);
 
-/* .gnu_debugdata: an xz-compressed ELF file with the symbols that .dynsym lacks. Loader threads. */
-
-/* NULL if there is none, or if it is damaged or too large. */
+/*
+ * Opens .gnu_debugdata (MiniDebugInfo), an xz-compressed ELF file with the symbols that .dynsym
+ * lacks. NULL if there is none, or if it is damaged or too large.
+ */
 struct elf_file *mini_debug_open(const struct elf_file *file);
 
-/* The vDSO is no file, but every process of our ABI maps the same one as we do. Loader threads. */
+/* Opens ktop's own vDSO, which every process of the same ABI maps too. */
 
 struct elf_file *vdso_open(void);

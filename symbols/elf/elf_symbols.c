@@ -58,7 +58,7 @@ static bool is_marker(const char *name)
 	       g_str_has_suffix(name, "$plt") || g_str_has_suffix(name, "$pltgot");
 }
 
-/* GNU ld cannot. The others leave their names in the file. */
+/* GNU ld cannot fold identical code. gold, lld and mold leave their names in the file. */
 static bool linker_may_fold(const struct elf_file *file)
 {
 	struct elf_section comment;
@@ -157,7 +157,7 @@ size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *fi
 			symbol.st_value -= sizeof(uint32_t);
 			symbol.st_size += sizeof(uint32_t);
 		}
-		/* A 32-bit vDSO has no aliases without it. */
+		/* A 32-bit vDSO has no aliases without this prefix. */
 		if (i < VDSO_SYMBOLS_MAX && g_str_has_prefix(name, VDSO_PREFIX)) {
 			name += strlen(VDSO_PREFIX);
 			add_body(builder, file, symbol, name);

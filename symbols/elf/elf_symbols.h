@@ -1,4 +1,4 @@
-/* Reads symbols from an ELF file. Loader threads. */
+/* Reads symbols from an ELF file. Worker threads. */
 #pragma once
 
 #include "symbols/core/symtab.h"

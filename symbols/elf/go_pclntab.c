@@ -4,7 +4,7 @@
 
 /*
  * An external linker may merge the table into another section, and its header does not always say
- * where the code starts. The runtime's `moduledata` knows both. These are its words.
+ * where the code starts. The runtime's `moduledata` has both. These are indices of its words.
  */
 enum {
 	WORD_HEADER = 0,
@@ -41,7 +41,7 @@ struct table {
 	uint64_t words[WORD_COUNT];
 };
 
-/* In a position-independent file, some linkers leave pointers to the relocations alone. */
+/* In a position-independent file, some linkers store pointers only in the relocations. */
 static void relocate(const struct elf_file *file, const struct elf_section *section)
 {
 	Elf_Scn *relocations = NULL;

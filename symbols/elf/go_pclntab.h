@@ -1,6 +1,6 @@
 /*
- * Go's runtime needs its own table of functions, so stripping leaves it in. This reads the tables
- * of Go 1.16 and later. Loader threads.
+ * Reads Go's pclntab, the runtime's own table of functions, which stripping leaves in. It knows the
+ * formats of Go 1.16 and later. Worker threads.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct pclntab_function {
 
 typedef void pclntab_visitor(void *context, const struct pclntab_function *function);
 
-/* Visits each function. Returns the programs, which live as long as the file. */
+/* Visits each function. Returns the pcsp programs, which live as long as the file. */
 struct cursor pclntab_read(const struct elf_file *file, pclntab_visitor *visit, void *context);
 
 void pclntab_add_symbols(struct symtab_builder *builder, const struct elf_file *file);

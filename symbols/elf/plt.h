@@ -1,6 +1,6 @@
 /*
  * PLT stubs have no symbols. Each is named after the relocation of the GOT slot that it jumps
- * through; the order of relocations says nothing. Loader threads.
+ * through; the order of the relocations proves nothing. Worker threads.
  */
 #pragma once
 
@@ -13,6 +13,6 @@
 /* Returns how many of `plts` it filled. The bytes live with the file. */
 size_t plt_read(const struct elf_file *file, struct plt_code plts[PLT_SECTIONS_MAX]);
 
-/* `debug`, which may be NULL, knows the indirect functions that are not exported. */
+/* `debug`, which may be NULL, has the IFUNCs that are not exported. */
 void plt_add_symbols(struct symtab_builder *builder, const struct elf_file *file,
 		     const struct elf_file *debug);

@@ -12,7 +12,7 @@
 
 #define ROOTS_MAX 256
 #define KEPT_AFTER_LAST_PROCESS (2 * G_TIME_SPAN_SECOND)
-/* After a scan comes a pause this many times as long. */
+/* The pause after a scan is this many times the scan's CPU time. */
 #define SCAN_PAUSE_FACTOR 200
 #define RECHECK_INTERVAL G_TIME_SPAN_SECOND
 #define HUNG_RECHECK_INTERVAL (30 * G_TIME_SPAN_SECOND)
@@ -24,7 +24,7 @@ struct container_root {
 	int namespace_fd;
 	_Atomic pid_t member; /* a process that has this root, or 0 */
 	_Atomic int64_t seen_at;
-	_Atomic int64_t ask_at; /* until then, `silent` holds */
+	_Atomic int64_t ask_at; /* until then, `hung` is taken as valid */
 	atomic_bool hung;
 };
 
@@ -34,7 +34,7 @@ struct container_roots {
 	int64_t scanned_at;
 	int64_t next_scan;
 
-	pthread_mutex_t lock; /* never held across a look into /proc */
+	pthread_mutex_t lock; /* never held while reading /proc */
 	pthread_cond_t closed;
 	GPtrArray *all;
 	pthread_t reaper;
@@ -56,7 +56,7 @@ static void root_release(void *root)
 	g_atomic_rc_box_release_full(root, root_clear);
 }
 
-/* Neither look touches the root's file system, which may hang. NULL if the process is gone. */
+/* Neither call touches the root's file system, which may hang. NULL if the process is gone. */
 static char *identify(pid_t pid, ino_t *namespace)
 {
 	g_autofree char *namespace_link = g_strdup_printf("/proc/%d/ns/mnt", pid);
@@ -249,7 +249,7 @@ bool container_roots_scan(struct container_roots *roots)
 		roots->scanned_at = g_get_monotonic_time();
 		roots->next_scan = asked_at + SCAN_PAUSE_FACTOR * (thread_microseconds() - before);
 	}
-	/* Another loader's scan serves as well, if we waited for it. */
+	/* Another worker's scan serves as well, if we waited for it. */
 	fresh = roots->scanned_at >= asked_at;
 	pthread_mutex_unlock(&roots->scan_lock);
 	return fresh;
@@ -264,7 +264,7 @@ static int open_root(const struct container_roots *roots, const struct container
 	return root_of_namespace(root->namespace_fd, root->directory);
 }
 
-/* These roots are searched for other programs' files, which one that hangs must not hold up. */
+/* These roots are searched for other programs' files, so one that hangs must not block that. */
 static int open_if_alive(const struct container_roots *roots, struct container_root *root)
 {
 	int64_t now = g_get_monotonic_time();

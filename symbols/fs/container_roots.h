@@ -1,10 +1,10 @@
 /*
  * The root directories of containers and chroots. A short-lived process is gone before its records
- * are read, and its files can then be reached only through a root that is known from another.
+ * are read, and its files can then be reached only through a root learnt from another process.
  *
- * An open directory would make its mount busy. So a root is kept as a mount namespace and a path
- * in it, and a thread of its own lets go of it a few seconds after its last process. Loader
- * threads. A NULL set knows no roots.
+ * An open directory would keep its mount busy. So a root is kept as a mount namespace and a path in
+ * it, and a reaper thread releases it a few seconds after its last process has gone. Worker
+ * threads. A NULL set has no roots.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ void container_roots_free(struct container_roots *roots);
 
 void container_roots_note(struct container_roots *roots, pid_t pid);
 
-/* Notes every process, unless that was done too recently. Returns whether it did. */
+/* Notes the root of every process, unless that was done too recently. Returns whether it did. */
 bool container_roots_scan(struct container_roots *roots);
 
 /* Hands each root to `attempt`, which closes it, until that returns true. */

@@ -60,7 +60,7 @@ void creds_clear(struct creds *creds)
 	g_clear_pointer(&creds->groups, g_array_unref);
 }
 
-/* By system calls: the C library's wrappers would change every thread. */
+/* Uses raw system calls: the C library's wrappers would change every thread. */
 static bool take_identity(const struct creds *creds)
 {
 	const GArray *groups = creds->groups;
@@ -72,7 +72,7 @@ static bool take_identity(const struct creds *creds)
 	return (gid_t)setfsgid(-1) == creds->group && (uid_t)setfsuid(-1) == creds->user;
 }
 
-/* Capabilities go in any case: a service has them without being root. */
+/* Capabilities are always dropped: a service has them without being root. */
 static bool become(const struct creds *creds)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
@@ -103,7 +103,7 @@ int creds_open(const struct creds *creds, int root, const char *path)
 		return root_open(root, path);
 	if (!pthread_create(&thread, NULL, run_attempt, &attempt))
 		pthread_join(thread, NULL);
-	/* One thread's change of identity takes core dumps from the whole process. */
+	/* When one thread changes its ids, the kernel clears the whole process's dumpable flag. */
 	if (dumpable == 1)
 		prctl(PR_SET_DUMPABLE, 1);
 	errno = attempt.error;

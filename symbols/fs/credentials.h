@@ -1,6 +1,6 @@
 /*
- * Rights are what one user may read. Whoever built a binary chose the paths in its DWARF, so a
- * source file is never opened with ktop's own. Loader threads.
+ * Opens files with another user's credentials. Whoever built a binary chose the paths in its DWARF,
+ * so a source file is never opened with ktop's own. Worker threads.
  */
 #pragma once
 
@@ -15,12 +15,12 @@ struct creds {
 	bool overrides; /* root, with a capability to ignore permissions */
 };
 
-/* For a process whose owner is not known. Unless ktop is root, that is its own user. */
+/* For a process whose owner is unknown: nobody, or ktop's own user if that is not root. */
 struct creds creds_unprivileged(void);
 
-/* Of the real user in the text of /proc/PID/status. */
+/* The credentials of the real user in the text of /proc/PID/status. */
 struct creds creds_of_status(const char *status);
 void creds_clear(struct creds *creds);
 
-/* As root_open(). It fails with EACCES if ktop cannot take on the rights. */
+/* Like root_open(). It fails with EACCES if ktop cannot switch to the credentials. */
 int creds_open(const struct creds *creds, int root, const char *path);

@@ -14,7 +14,7 @@ struct file_system {
 	unsigned int threads;
 };
 
-/* Threads are the whole process's, and one that hangs outlives its session. */
+/* The counts are global, since a thread that hangs outlives its session. */
 static unsigned int add_threads(uint64_t id, int change)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

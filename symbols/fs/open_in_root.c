@@ -20,7 +20,7 @@
 #define RESOLVE_TRIES 8
 #define ANSWER_SECONDS 2
 
-/* An open() in another mount namespace, on a thread that takes the change with it. */
+/* An open() in another mount namespace, on a thread of its own so that setns() ends with it. */
 struct namespace_open {
 	int from;
 	const char *path;
@@ -78,7 +78,7 @@ bool root_is_responsive(int root)
 	pthread_t thread;
 	int copy;
 
-	/* On a disk, the kernel would answer by itself. */
+	/* For a block device the kernel answers statfs() from memory, which proves nothing. */
 	if (major(fs))
 		return true;
 	if (fs_is_hung(fs) || (copy = fcntl(root, F_DUPFD_CLOEXEC, 0)) < 0)
@@ -95,7 +95,7 @@ bool root_is_responsive(int root)
 	return false;
 }
 
-/* Opening a device or a FIFO has effects, so the file is first held by a bare handle. */
+/* Opening a device or a FIFO has side effects, so the file is first checked through O_PATH. */
 static int reopen_if_regular(int handle)
 {
 	g_autofree char *path = NULL;
@@ -127,14 +127,14 @@ static int resolve_at(uint64_t fs, int root, const char *path, uint64_t limits)
 
 	if (hung)
 		return -1;
-	/* A rename or a mount anywhere on the machine makes the kernel doubt a "..". */
+	/* A rename or a mount anywhere on the machine makes openat2() fail on ".." with EAGAIN. */
 	do
 		handle = syscall(__NR_openat2, root, path, &how, sizeof(how));
 	while (handle < 0 && errno == EAGAIN && --tries);
 	return handle;
 }
 
-/* Which mount a lookup hangs in cannot be known, so the path's first two parts stand for it. */
+/* The mount in which a lookup hangs is unknown, so the path's first two parts identify it. */
 static uint64_t submount_id(uint64_t device, const char *path)
 {
 	uint64_t fs = device;
@@ -179,7 +179,7 @@ int root_open_as(int root, const char *path, pid_t tid)
 	errno = code;
 	if (fd >= 0 || code != EACCES || !geteuid())
 		return fd;
-	/* A service may not change its identity, and its own is a plain user's. */
+	/* A service may be unable to switch ids, but then its own are an ordinary user's. */
 	creds = creds_unprivileged();
 	return creds_open(&creds, root, path);
 }

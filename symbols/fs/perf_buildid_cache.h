@@ -1,9 +1,10 @@
-/* perf record keeps the files that it sampled in ~/.debug, by build id. Loader threads. */
+/* perf record keeps the files that it sampled in ~/.debug, by build id. Worker threads. */
 #pragma once
 
 #include <glib.h>
 
-/* The copy of the file at `path`, which may not be the only one with its id. The caller frees it.
+/*
+ * The copy of the file at `path`, which may not be the only one with its id. The caller frees it.
  */
 static inline char *perf_cache_path_of(const char *path, const char *build_id)
 {

@@ -23,7 +23,7 @@ struct maps_line {
 
 struct maps;
 
-/* These never fail: a task that has gone, or is another user's, has no lines. */
+/* These never fail: a task that has gone, or belongs to another user, has no lines. */
 struct maps *maps_open(pid_t task, enum maps_choice choice);
 struct maps *maps_open_in(const char *task_folder, enum maps_choice choice);
 void maps_close(struct maps *maps);

@@ -10,7 +10,7 @@
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/proc_maps.h"
 
-/* Their files only look regular, and reading one can have effects. */
+/* Files on these only look regular, and reading one can have side effects. */
 static const unsigned long kernel_file_systems[] = {
 	PROC_SUPER_MAGIC,   SYSFS_MAGIC,	 DEBUGFS_MAGIC,	 TRACEFS_MAGIC,	 SECURITYFS_MAGIC,
 	CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, EFIVARFS_MAGIC, PSTOREFS_MAGIC, BPF_FS_MAGIC,
@@ -29,7 +29,7 @@ void source_files_clear(struct source_files *files)
 	creds_clear(&files->process_creds);
 }
 
-/* A pid may have passed to a process with more rights. */
+/* The pid may have been reused by a process with more privileges. */
 static bool runs(const char *folder, const struct stat *binary, const char *path)
 {
 	struct maps *maps = maps_open_in(folder, MAPS_CODE);
@@ -44,7 +44,7 @@ static bool runs(const char *folder, const struct stat *binary, const char *path
 bool source_files_use_process(struct source_files *files, pid_t pid, const char *path)
 {
 	g_autofree char *by_pid = g_strdup_printf("/proc/%d", pid);
-	/* Through one handle, all three answers are of one process. */
+	/* With one handle, status, maps and root all belong to the same process. */
 	int process = root_of_path(by_pid);
 	g_autofree char *folder = g_strdup_printf("/proc/self/fd/%d", process);
 	g_autofree char *status_path = g_build_filename(folder, "status", NULL);
@@ -153,7 +153,9 @@ GBytes *source_files_read(const struct source_files *files, const char *path,
 
 	*fault = SOURCE_MISSING;
 	text = read_in(files, symfs, path, fault);
-	/* Distributions strip the build's directory off, so only the user can tell where it is. */
+	/*
+	 * Distributions strip the build directory, so a relative path is found only under --symfs.
+	 */
 	if (!text && g_path_is_absolute(path))
 		text = read_in(files, files->root, path, fault);
 	if (symfs >= 0)

@@ -1,6 +1,6 @@
 /*
- * A source tree is where the source files of one binary are looked for, and with whose rights. A
- * file is read only if both the process's owner and the owner of the DWARF may. Loader threads.
+ * Finds and reads the source files of one binary. A file is read only if both the process's owner
+ * and the owner of the DWARF may read it. Worker threads.
  */
 #pragma once
 
@@ -15,13 +15,13 @@ enum source_fault {
 	SOURCE_NEWER, /* than the binary; it was read all the same */
 	SOURCE_MISSING,
 	SOURCE_DENIED,
-	SOURCE_NOT_PUBLIC, /* denied, with no process left to lend its rights */
+	SOURCE_NOT_PUBLIC, /* denied, with no process left whose credentials could be used */
 	SOURCE_UNSUITABLE, /* too large, or no ordinary file */
 	SOURCE_FAULT_COUNT,
 };
 
 struct source_files {
-	int root; /* -1 if that of the process is not known */
+	int root; /* -1 if the process's root is not known */
 	const char *symfs;
 	struct creds process_creds;
 	bool process_known;
@@ -34,12 +34,12 @@ struct source_files source_files_make(const char *symfs, const struct stat *bina
 				      const struct stat *dwarf);
 void source_files_clear(struct source_files *files);
 
-/* Takes the root and the rights of a process, if that runs the binary, which it knows by `path`. */
+/* Uses the root and the credentials of a process, if it maps the binary (at `path`). */
 bool source_files_use_process(struct source_files *files, pid_t pid, const char *path);
 
-/* Takes ktop's own root, and with `trusted` its rights too. */
+/* Uses ktop's own root, and with `trusted` its credentials too. */
 void source_files_use_own_root(struct source_files *files, bool trusted);
 
-/* NULL if the fault is one that leaves no text. */
+/* NULL unless `fault` is SOURCE_OK or SOURCE_NEWER. */
 GBytes *source_files_read(const struct source_files *files, const char *path,
 			  enum source_fault *fault);

@@ -26,7 +26,7 @@ bool bpf_programs_describe(uint32_t id, struct bpf_code *code);
 
 struct bpf_function {
 	uint32_t id;	/* of its program; 0 if that is not known */
-	uint64_t since; /* it was there by then, so a younger program is a successor */
+	uint64_t since; /* it was loaded by then, so a younger program at its address is another */
 	uint64_t start;
 	uint64_t size;
 };

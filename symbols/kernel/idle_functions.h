@@ -1,6 +1,6 @@
 /*
- * The idle task runs the idle loop, and also whatever interrupts it. Only names tell the two apart.
- * Any thread.
+ * Tells the idle loop from the interrupts that the idle task also runs. Only the names of kernel
+ * functions can tell them apart. Any thread.
  */
 #pragma once
 

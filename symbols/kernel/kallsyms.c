@@ -9,7 +9,7 @@
 #define BUFFER_SIZE (64 << 10)
 #define ADDRESS_DIGITS 16
 
-/* Each line has one, and strtoull() would cost more than all the rest. Others give garbage. */
+/* strtoull() would cost more than the rest of the parsing. Digits that are not hex give garbage. */
 static uint64_t parse_address(const char *digits)
 {
 	uint64_t address = 0;
@@ -19,7 +19,7 @@ static uint64_t parse_address(const char *digits)
 	return address;
 }
 
-/* "ffffffffc0001000 t name", and for what is not the core "\t[owner]". */
+/* A line is "ffffffffc0001000 t name", followed by "\t[module]" unless it is in the core. */
 static struct kallsyms_line parse_line(char *text, size_t length)
 {
 	char *name, *tab;
@@ -104,7 +104,7 @@ static void add_other(struct kallsyms_table *kallsyms, struct kernel_symbol symb
 	g_array_append_val(symbols, symbol);
 }
 
-/* The core comes sorted. Its start-up code, after _etext, is long gone. */
+/* The core's symbols come sorted. Its init code, after _etext, has been freed. */
 static void add_core(struct reader *reader, const struct kernel_symbol *symbol)
 {
 	struct kallsyms_table *kallsyms = reader->kallsyms;

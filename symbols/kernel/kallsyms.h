@@ -1,6 +1,6 @@
 /*
- * Reads a file in the form of /proc/kallsyms line by line, at little more than the kernel's cost.
- * Any thread but the collector, since that cost is tens of milliseconds.
+ * Reads /proc/kallsyms, or a copy of it, at little more than the kernel's own cost. Any thread but
+ * the collector, since that cost is tens of milliseconds.
  */
 #pragma once
 
@@ -11,13 +11,12 @@
 /* A larger file is refused. A distribution's kernel with all its modules has a twentieth. */
 #define KALLSYMS_BYTES_MAX (512 << 20)
 
-/* Its texts are lent for one visit. */
+/* Its strings are valid only during the visitor's call. */
 struct kallsyms_line {
 	struct kernel_symbol symbol; /* the address is 0 if it is hidden */
 	bool is_code;
-	const char *owner; /* "[xfs]"; NULL for the core */
-	const char
-		*other_text; /* the whole line if it is no symbol's, and then nothing else is set */
+	const char *owner;	/* "[xfs]"; NULL for the core */
+	const char *other_text; /* the whole line if it has no symbol; nothing else is set then */
 };
 
 /* Returns whether to go on. */
@@ -27,8 +26,8 @@ typedef bool kallsyms_visitor(void *context, const struct kallsyms_line *line);
 bool kallsyms_read(const char *path, kallsyms_visitor *visit, void *context);
 
 /*
- * A listing is one reading of a file in the form of /proc/kallsyms: the core kernel's functions,
- * and the symbols of modules and run-time code. Loader threads.
+ * A whole kallsyms file in memory: the core kernel's functions, and the symbols of modules and of
+ * code that was made at run time. Worker threads.
  */
 
 enum kallsyms_parts {
@@ -41,7 +40,7 @@ struct kallsyms_table {
 	uint64_t text_end;
 	uint64_t image_start; /* _text; 0 if it is not listed */
 	uint64_t layout;      /* a hash of the functions' offsets, which KASLR leaves alone */
-	char *boot_id;	      /* the first line, if it is one */
+	char *boot_id;	      /* the first line, if it is a boot id */
 	struct symtab *core;  /* NULL unless asked for */
 	GHashTable *others;   /* "[xfs]" to its struct kernel_symbol, sorted */
 	GStringChunk *names;
@@ -51,5 +50,5 @@ struct kallsyms_table {
 struct kallsyms_table *kallsyms_table_read(const char *path, enum kallsyms_parts parts);
 void kallsyms_table_free(struct kallsyms_table *kallsyms);
 
-/* Of _stext or _text; 0 for any other symbol, or if addresses are hidden. */
+/* The address of _stext or _text; 0 for any other symbol, or if addresses are hidden. */
 uint64_t kallsyms_table_address_of(const struct kallsyms_table *kallsyms, const char *symbol);

@@ -1,7 +1,7 @@
 /*
- * A tenant is one stay of kernel code outside the core: a module from load to unload, a BPF
- * function, a trampoline. Addresses are reused but tenants are not, so past samples keep their
- * names. Its offsets are addresses. Any thread, except where noted.
+ * A kernel region is kernel code outside _stext.._etext, from its load to its unload: a module, a
+ * BPF function or a trampoline. Addresses are reused but regions are not, so past samples keep
+ * their names. Offsets into a region's module are addresses. Any thread, except where noted.
  */
 #pragma once
 
@@ -13,8 +13,8 @@
 enum kernel_region_kind {
 	KERNEL_REGION_MODULE,
 	KERNEL_REGION_BPF,	/* of a BPF program that was found loaded */
-	KERNEL_REGION_KALLSYMS, /* only kallsyms told of it */
-	KERNEL_REGION_KSYMBOL,	/* a KSYMBOL record told of it */
+	KERNEL_REGION_KALLSYMS, /* known only from kallsyms */
+	KERNEL_REGION_KSYMBOL,	/* known from a PERF_RECORD_KSYMBOL */
 };
 
 struct kernel_region {
@@ -25,9 +25,9 @@ struct kernel_region {
 	uint64_t end;
 	uint64_t since;	     /* it is known to have been there from this time on */
 	_Atomic uint64_t id; /* a module's inode in sysfs, a BPF program's id, or 0 */
-	char *symbol;	     /* of a tenant that is one function */
+	char *symbol;	     /* for a region that is one function */
 
-	/* The collector's own. */
+	/* Collector thread only. */
 	uint64_t until; /* it is known to have been there up to this time */
 };
 
@@ -38,13 +38,13 @@ struct kernel_region *kernel_region_new(struct module *core, enum kernel_region_
 struct kernel_region *kernel_region_ref(struct kernel_region *region);
 void kernel_region_unref(void *pointer);
 
-/* Names the whole tenant by its `symbol`, or settles that it has no name. The first call counts. */
+/* Names the whole region by its `symbol`, or marks it as unnamed. Only the first call counts. */
 void kernel_region_set_name(struct kernel_region *region, bool named);
 
 /* "xfs" for [xfs]. */
 char *kernel_region_module_name(const struct module *module);
 
-/* A list owns its tenants. These keep it, or need it, sorted by start. */
+/* A list owns its regions. The functions below keep it, or need it, sorted by start. */
 GPtrArray *kernel_region_list_new(void);
 void kernel_region_list_sort(GPtrArray *list);
 
@@ -52,8 +52,10 @@ void kernel_region_list_sort(GPtrArray *list);
 size_t kernel_region_list_rank(const GPtrArray *list, uint64_t address);
 struct kernel_region *kernel_region_list_find(const GPtrArray *list, uint64_t address);
 
-/* Leaves a list with the core, for annotation. Tenants hold the core, so post NULL at the end. */
+/*
+ * Publishes a list in the core, for annotation. Regions hold the core, so end by publishing NULL.
+ */
 void kernel_region_list_publish(struct module *core, GPtrArray *list);
 
-/* Loader threads. Those of the posted list that have not left since. */
+/* Worker threads. The regions of the published list that are still loaded. */
 GPtrArray *kernel_region_list_present(struct module *core);

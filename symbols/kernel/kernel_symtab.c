@@ -15,7 +15,7 @@ static bool is_padding(const char *name)
 	return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_");
 }
 
-/* The linker's marks share their address with a function, or start a gap. */
+/* Linker-script markers share their address with a function, or start a gap. */
 static bool is_mark(const char *name)
 {
 	return g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end") ||
@@ -48,7 +48,7 @@ void kernel_symtab_add(struct kernel_symtab *list, const struct kernel_symbol *s
 		return;
 	if (!list->padded && start > list->padding && start - list->padding <= PADDING_MAX)
 		list->padded = start;
-	/* A range of its own, so that offsets and calls count from the function's real start. */
+	/* Padding gets its own range, so that offsets count from the function's real start. */
 	if (start == list->padded)
 		add_range(list, symbol, list->padding, start, 0);
 	add_range(list, symbol, start, bound, start == list->padded ? SYMBOL_AFTER_PADDING : 0);

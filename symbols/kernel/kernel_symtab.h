@@ -1,6 +1,6 @@
 /*
- * A function list turns the kernel's text symbols into a symtab. The same rules serve kallsyms,
- * vmlinux and modules, so that an address has one name whichever was read. Loader threads.
+ * Builds a symtab from the kernel's text symbols. The same rules serve kallsyms, vmlinux and .ko
+ * files, so that an address has the same name whichever was read. Worker threads.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct kernel_symtab {
 
 struct kernel_symtab kernel_symtab_begin(void);
 
-/* Symbols come by address. A function ends where the next one starts, or else at `bound`. */
+/* Add symbols in address order. A function ends where the next starts, or else at `bound`. */
 void kernel_symtab_add(struct kernel_symtab *list, const struct kernel_symbol *symbol,
 		       uint64_t bound);
 struct symtab *kernel_symtab_finish(struct kernel_symtab *list);

@@ -15,7 +15,7 @@
 #include "symbols/kernel/running_kernel.h"
 #include "symbols/kernel/vmlinux.h"
 
-/* Chooses what names the core kernel: vmlinux, a --kallsyms file, or /proc/kallsyms. Loaders. */
+/* The core kernel's names come from vmlinux, a --kallsyms file, or /proc/kallsyms. */
 
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 
@@ -50,8 +50,8 @@ static struct kallsyms_table *read_saved(const char *path, const struct kallsyms
 }
 
 /*
- * The image's one segment is where the text lies now; it has none, and no names, if that is hidden.
- * `live` is a listing of /proc/kallsyms, which may lose its core, or NULL.
+ * The image's one segment is where the text lies now; it has no segment and no names if that is
+ * hidden. `live` is /proc/kallsyms, whose core symtab may be taken over, or NULL.
  */
 static struct image *core_text_load(const struct symbol_settings *settings,
 				    struct kallsyms_table *live)
@@ -75,7 +75,7 @@ static struct image *core_text_load(const struct symbol_settings *settings,
 	return image;
 }
 
-/* kallsyms costs the kernel 70 ms or more. It is reread a few times at will, then this often. */
+/* Reading kallsyms costs 70 ms or more. After a short burst, it is reread only this often. */
 #define REREAD_PERIOD (20 * NSEC_PER_SEC)
 #define REREAD_BURST 5
 
@@ -90,14 +90,14 @@ struct new_module {
 	uint64_t id;
 };
 
-/* One census in progress. */
+/* One scan in progress. */
 struct scan_state {
 	struct kmod_scan *scan;
 	const struct kmod_scan_request *request;
-	GHashTable *known; /* the last census's tenants by key_of(), each value a GPtrArray */
+	GHashTable *known; /* the last scan's regions by key_of(), each value a GPtrArray */
 	GPtrArray *found;
 	GArray *new_modules;
-	GPtrArray *new_functions; /* tenants without a symbol */
+	GPtrArray *new_functions; /* regions without a symbol */
 	uint64_t time;
 	uint64_t modules_since;
 };
@@ -218,7 +218,7 @@ static void scan_programs(struct scan_state *count)
 	uint32_t id = 0;
 
 	for (int seen = 0; seen < BPF_PROGRAMS_MAX && (id = bpf_programs_next(id)); seen++) {
-		/* One that is younger than the question may yet be named by a record. */
+		/* A program that is younger than the request may yet get a KSYMBOL record. */
 		if (keep_known(count, key_of(false, id)) || !bpf_programs_describe(id, &code) ||
 		    code.loaded_at > count->request->time)
 			continue;
@@ -227,7 +227,7 @@ static void scan_programs(struct scan_state *count)
 	}
 }
 
-/* What was read is the module's only if it stayed loaded meanwhile. Takes over `symtab`. */
+/* What was read is valid only if the module stayed loaded meanwhile. Takes over `symtab`. */
 static void add_module(struct scan_state *count, const struct new_module *module,
 		       struct symtab *symtab, uint64_t start, uint64_t end)
 {
@@ -237,7 +237,7 @@ static void add_module(struct scan_state *count, const struct new_module *module
 							 owner, start, end, count->modules_since);
 
 	region->id = region->module->identity.inode = module->id;
-	/* By this, its file can still be told when it has been unloaded. */
+	/* The build id identifies the .ko file even after the module is unloaded. */
 	build_id_parse(&region->module->identity, build_id);
 	leaf_caller_publish_symtab(region->module->image, symtab);
 	if (running_module_id(module->name) == module->id)
@@ -277,7 +277,7 @@ static void name_module(struct scan_state *count, const struct new_module *modul
 	struct kernel_symtab list = kernel_symtab_begin();
 	uint64_t end = array ? page_end(symbols[array->len - 1].address) : 0;
 
-	/* One without code is kept too, so that it is not new again. */
+	/* A module without code is kept too, so that the next scan does not find it new. */
 	for (size_t i = 0; array && i < array->len; i++)
 		kernel_symtab_add(&list, &symbols[i], end);
 	add_module(count, module, kernel_symtab_finish(&list), array ? symbols[0].address : 0, end);
@@ -316,7 +316,7 @@ static void name_by_kallsyms(struct scan_state *count, const struct kallsyms_tab
 	name_functions(count, g_hash_table_lookup(kallsyms->others, BPF_OWNER));
 }
 
-/* Trampolines, and programs that we may not ask about. */
+/* Lists trampolines, and BPF programs that ktop may not query. */
 static GPtrArray *list_the_rest(const struct scan_state *count,
 				const struct kallsyms_table *kallsyms)
 {

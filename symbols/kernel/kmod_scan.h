@@ -1,7 +1,7 @@
 /*
- * A census finds the modules and BPF programs that are loaded now. That is cheap; naming a newcomer
- * takes its .ko file or another reading of kallsyms, which is rationed. The first census also loads
- * the core kernel's names. Loader threads, which take turns, except where noted.
+ * Scans for the kernel modules and BPF programs that are loaded now. That is cheap, but naming a
+ * new one takes its .ko file or another reading of kallsyms, which is rate-limited. The first scan
+ * also loads the core kernel's names. Worker threads, one at a time, except where noted.
  */
 #pragma once
 
@@ -20,20 +20,20 @@ struct kmod_scan {
 	pthread_mutex_t lock;
 	GPtrArray *regions;
 	bool hidden;	      /* kallsyms has no addresses */
-	uint64_t next_reread; /* the time by which past readings of kallsyms are paid off */
+	uint64_t next_reread; /* the rate limit on rereading kallsyms */
 };
 
 struct kmod_scan_request {
 	uint64_t time;
 	uint64_t uevents;     /* kmod_scan_uevents() by then */
 	uint64_t quiet_since; /* it has had that value from this time on */
-	GPtrArray *recorded;  /* tenants that need no names, but would like their id */
+	GPtrArray *recorded;  /* regions from KSYMBOL records, which lack only their id */
 };
 
 struct kmod_scan_result {
-	uint64_t time;	    /* each tenant was seen between the question and this time */
+	uint64_t time;	    /* each region was seen between the request and this time */
 	GPtrArray *regions; /* the same list as before, if nothing has changed */
-	GPtrArray *listed;  /* in the first answer, the rest of kallsyms; else NULL */
+	GPtrArray *listed;  /* in the first result, the rest of kallsyms; else NULL */
 };
 
 /* Any thread. */
@@ -42,8 +42,8 @@ struct kmod_scan *kmod_scan_ref(struct kmod_scan *scan);
 void kmod_scan_unref(struct kmod_scan *scan);
 
 /*
- * The kernel's count of device events, which it raises before it frees a module. Any thread: the
- * read copies one number and cannot block. 0 without sysfs.
+ * Reads uevent_seqnum, which the kernel raises before it frees a module. Any thread: the read
+ * copies one number and cannot block. 0 without sysfs.
  */
 uint64_t kmod_scan_uevents(const struct kmod_scan *scan);
 

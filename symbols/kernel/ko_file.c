@@ -131,7 +131,7 @@ static struct elf_file *find(int root, const char *module, const char *id, char 
 	return NULL;
 }
 
-/* 0 for what is not code, or no longer in memory: sysfs keeps the addresses of start-up code. */
+/* 0 for a section that is not code or has been freed: sysfs still lists those of init code. */
 static uint64_t address_of(const struct elf_file *file, const GElf_Shdr *header, const char *module)
 {
 	g_autofree char *text = NULL;

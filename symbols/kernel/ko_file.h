@@ -1,11 +1,11 @@
-/* Reads a loaded module's functions from its .ko file. Loader threads. */
+/* Reads a loaded module's functions from its .ko file. Worker threads. */
 #pragma once
 
 #include "config/settings.h"
 #include "symbols/core/symtab.h"
 #include "symbols/elf/elf_file.h"
 
-/* Packed or unpacked, a larger file is passed over. */
+/* A larger file, compressed or not, is skipped. */
 #define KO_BYTES_MAX (256 << 20)
 
 /*

@@ -2,7 +2,7 @@
 
 #include "symbols/core/arch.h"
 
-/* Pointer authentication leaves this bit, which tells a kernel address, and the low 48. */
+/* Pointer authentication preserves this bit, which marks a kernel address, and the low 48. */
 #define KERNEL_BIT (UINT64_C(1) << 55)
 #define SIGNATURE_BITS (UINT64_MAX << 48)
 

@@ -101,14 +101,14 @@ void perf_data_kernel_add(struct perf_data_kernel *kernel, uint64_t start, uint6
 	map_module(kernel, start, size, module);
 }
 
-/* Where the listing has the recording's reference symbol; 0 if it does not. */
+/* The address of the recording's reference symbol in this kallsyms, or 0. */
 static uint64_t reference_in(const struct perf_data_kernel *kernel,
 			     const struct kallsyms_table *kallsyms)
 {
 	return kallsyms ? kallsyms_table_address_of(kallsyms, kernel->reference) : 0;
 }
 
-/* perf ends the core at _etext, or in later versions at _edata, which no listing has. */
+/* perf ends the core at _etext, or in later versions at _edata, which kallsyms lacks. */
 static bool fits(const struct perf_data_kernel *kernel, const struct kallsyms_table *kallsyms,
 		 bool same_build)
 {
@@ -172,7 +172,7 @@ static void load_core(struct perf_data_kernel *kernel)
 	}
 }
 
-/* Modules lie elsewhere after each boot, so a listing serves only if it has this one just here. */
+/* Modules move with each boot, so kallsyms serves only if it has this one at this address. */
 static void load_module(const struct perf_data_kernel *kernel, const struct mapping *mapping)
 {
 	const struct kallsyms_table *kallsyms = kernel->kallsyms;

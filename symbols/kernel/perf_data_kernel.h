@@ -1,7 +1,7 @@
 /*
- * The kernel as a recording tells of it: where its text, its modules and its BPF programs lay.
- * Names are read at the first sample that needs them, from a kallsyms or vmlinux of the same build,
- * and moved by the distance between the recording's reference symbol and theirs. The replay's
+ * The kernel as a perf.data file describes it: where its text, its modules and its BPF programs
+ * lay. Names are read at the first sample that needs them, from a kallsyms or vmlinux of the same
+ * build, and shifted by the distance between the two addresses of the reference symbol. Collector
  * thread.
  */
 #pragma once
@@ -19,7 +19,7 @@ void perf_data_kernel_free(struct perf_data_kernel *kernel);
 void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_file *file,
 			  uint64_t size, uint64_t offset);
 
-/* One function that was made at run time; without a name, it has gone. */
+/* Adds one function that was made at run time. A NULL name means that it has gone. */
 void perf_data_kernel_add(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
 			  const char *owner, const char *name);
 

@@ -7,7 +7,7 @@ static struct frame_name look_up(const struct module *module, uint64_t offset G_
 {
 	const char *symbol = module->symbolizer_data;
 
-	/* Code without a symbol is quoted by its address. */
+	/* For code without a symbol, /proc prints the address. */
 	if (g_ascii_isdigit(*symbol))
 		return frame_name_new(module->name, module->name, NAME_NOT_IN_KERNEL);
 	return frame_name_new(symbol, module->name, NAME_FOUND);

@@ -1,6 +1,6 @@
 /*
- * /proc quotes kernel frames by name, and keeps their addresses to itself. Each quote is given an
- * address that no kernel uses, so that it can go the way of any other frame, and a module of its
+ * /proc/PID/stack and wchan give kernel frames by name, without addresses. Each name gets an
+ * address that no kernel uses, so that it can be handled like any other frame, and a module of its
  * own that has the name and no code. Collector thread.
  */
 #pragma once
@@ -10,7 +10,7 @@
 /* Past this many, the rest have no name. Few functions ever sleep. */
 #define PROC_STACK_NAMES_MAX 8192
 
-/* Not canonical on any CPU. A quote has two addresses, since a caller's is taken one back. */
+/* Not canonical on any CPU. Each name has two addresses, since 1 is subtracted from a caller's. */
 #define PROC_STACK_NAMES_START UINT64_C(0x8100000000000000)
 
 struct proc_stack_names {

@@ -59,7 +59,7 @@ char *running_module_build_id(const char *module)
 	return read_build_id(notes);
 }
 
-/* Each load makes a new folder. */
+/* Each load makes a new sysfs directory, with a new inode. */
 uint64_t running_module_id(const char *module)
 {
 	g_autofree char *path = g_strconcat("/sys/module/", module, NULL);

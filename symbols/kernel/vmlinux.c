@@ -60,7 +60,7 @@ static bool find_reference(const struct elf_file *file, const char *name, GElf_S
 	return false;
 }
 
-/* KASLR moves all text by one distance, which any symbol gives away. */
+/* KASLR shifts all text by one offset, which any one symbol reveals. */
 static struct image *read_image(const struct elf_file *file, const struct symbol_settings *settings,
 				const struct kernel_text *text)
 {

@@ -1,4 +1,4 @@
-/* Finds and reads the kernel's own ELF file. Loader threads. */
+/* Finds and reads the kernel's own ELF file. Worker threads. */
 #pragma once
 
 #include "config/settings.h"
@@ -20,7 +20,7 @@ struct kernel_text {
 	uint64_t end;
 };
 
-/* That of the kernel being profiled, in hex, or NULL. `recorded` counts only for a recording. */
+/* The build id of the kernel being profiled, or NULL. `recorded` is used only for a recording. */
 char *vmlinux_build_id(const struct settings *settings, const struct file_identity *recorded);
 
 /* Where an image of vmlinux_image_new() has its text. */
@@ -30,13 +30,13 @@ struct kernel_text vmlinux_text_of(const struct image *core, const char *build_i
 struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
 				    const struct kernel_text *text);
 
-/* One that has code, for annotation. It has the text's start at `linked_start`. Free `path`. */
+/* Opens a vmlinux that has code. Its text starts at `linked_start`. The caller frees `path`. */
 struct elf_file *vmlinux_open(const struct symbol_settings *settings,
 			      const struct kernel_text *text, uint64_t *linked_start, char **path);
 
 /*
- * An image without names yet, for text at [start, end) that its tables have at `linked_start`.
- * `anchor` is the symbol there.
+ * An image without names yet, for text at [start, end) that was linked at `linked_start`.
+ * `reference_symbol` is the symbol at its start.
  */
 struct image *vmlinux_image_new(const char *reference_symbol, uint64_t start, uint64_t end,
 				uint64_t linked_start);

@@ -15,7 +15,7 @@ struct finder {
 	const char *link; /* the name that `origin` gives for the file, or NULL */
 	const char *origin;
 	bool shared;
-	bool foreign_link; /* a user chose it, and it may name any path */
+	bool foreign_link; /* an untrusted user chose the link, which may name any path */
 	GElf_Word checksum;
 
 	struct elf_file *file;
@@ -57,9 +57,9 @@ static const char *read_link(const struct elf_file *binary, GElf_Word *checksum)
 }
 
 /*
- * GNU ld's build id covers DWARF but not the symbol table, so only the link's checksum ties bare
- * symbols to their binary. DWARF is not held to it, as it is often compressed after the link is
- * made.
+ * GNU ld's build id covers DWARF but not the symbol table, so only the debuglink's checksum ties a
+ * file of bare symbols to its binary. A file with DWARF need not match the checksum, as it is often
+ * compressed after the link is made.
  */
 bool debug_file_fits(const struct elf_file *binary, const struct elf_file *debug)
 {
@@ -143,7 +143,9 @@ static bool try_root(struct finder *finder, int root)
 
 	if (root < 0)
 		return false;
-	/* It stays so for the next root: from outside, a chroot's symlinks would lead elsewhere. */
+	/*
+	 * Keep the inner path for the next root: from outside, a chroot's symlinks lead elsewhere.
+	 */
 	finder->origin = root_inner_path(root, finder->origin);
 	paths = list_paths(finder, finder->origin);
 	for (size_t i = 0; !finder->file && i < paths->len; i++)
@@ -170,7 +172,7 @@ static bool try_symfs(struct finder *finder)
 	return finder->file;
 }
 
-/* Only a root that has the binary has a say in its names. */
+/* Another root may supply a binary's debug file only if it has that binary too. */
 static bool try_other_root(int root, void *context)
 {
 	struct finder *finder = context;

@@ -1,6 +1,6 @@
 /*
  * Finds the files that a binary's symbols and DWARF were split off into. Each is checked by build
- * id, or else by the checksum in .gnu_debuglink. Loader threads.
+ * id, or else by the checksum in .gnu_debuglink. Worker threads.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct debug_search {
 	const struct mapping_hint *hint;
 	const struct elf_file *binary;
 	const char *path;			/* of the binary */
-	const struct debuginfod_server *server; /* if set, the last resort for a shared file */
+	const struct debuginfod_server *server; /* if set, the last resort for a dwz file */
 };
 
 /* `path` gets the file's path inside its root, which the caller frees. */
@@ -21,7 +21,7 @@ struct elf_file *debug_file_find(const struct debug_search *search, char **path)
 /* Whether a debug file that has the binary's build id was split off that very binary. */
 bool debug_file_fits(const struct elf_file *binary, const struct elf_file *debug);
 
-/* The file into which dwz moved what `dwarf`, found at `path`, has in common with others. */
+/* Finds the dwz file that holds what `dwarf`, found at `path`, shares with other files. */
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *dwarf, const char *path);
 

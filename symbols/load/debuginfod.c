@@ -24,7 +24,7 @@ static void configure(const char *urls)
 		setenv("DEBUGINFOD_URLS", urls, true);
 	setenv("DEBUGINFOD_MAXSIZE", DOWNLOAD_BYTES_MAX, false);
 	setenv("DEBUGINFOD_MAXTIME", DOWNLOAD_SECONDS_MAX, false);
-	/* These would have it write across the screen. */
+	/* These would make the library write over the screen. */
 	unsetenv("DEBUGINFOD_PROGRESS");
 	unsetenv("DEBUGINFOD_VERBOSE");
 }

@@ -28,14 +28,14 @@ struct finder {
 	struct elf_file *file;
 	bool any_name; /* a mapped file counts though it has another path than the module */
 	bool denied;
-	bool hangs; /* the mapped file's file system; its path would only lead there again */
+	bool hangs; /* the mapped file's file system hangs, so its path would too */
 };
 
 static bool device_matches(const struct elf_file *file, uint64_t device, enum route route)
 {
 	struct statfs system;
 
-	/* These two show stat() other devices than they show in mappings. */
+	/* overlayfs and btrfs report another device in stat() than in mappings. */
 	return file->status.st_dev == device ||
 	       (route != BY_OTHER_ROOT && !fstatfs(file->fd, &system) &&
 		(system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC));
@@ -122,7 +122,7 @@ static bool try_mapping(struct finder *finder, pid_t tid, uint64_t start, uint64
 	return try_link(finder, tid, link);
 }
 
-/* mprotect and munmap move a mapping's bounds without a word. */
+/* mprotect and munmap change a mapping's bounds without a perf record. */
 static bool try_overlapping(struct finder *finder, const struct mapping_hint *hint)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/map_files", hint->tasks[0]);

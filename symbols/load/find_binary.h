@@ -1,7 +1,7 @@
 /*
- * Finds the very file that a module stands for. A path proves nothing, since the file may be
+ * Finds the exact file that was mapped as a module. A path proves nothing, since the file may be
  * deleted, replaced or in another mount namespace, so each candidate is checked against the
- * module's identity. Loader threads.
+ * module's identity. Worker threads.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct search_paths {
 	void *context;
 };
 
-/* If it returns NULL, `gap` says why. */
+/* If it returns NULL, `reason` says why. */
 struct elf_file *find_binary(const struct search_paths *paths, const struct module *module,
 			     const struct mapping_hint *hint, enum name_status *reason);
 

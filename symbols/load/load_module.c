@@ -17,7 +17,12 @@
 #include "symbols/load/read_functions.h"
 #include "symbols/unwind/unwind_table.h"
 
-/* Code that only a living process's memory can tell of. Loader threads. */
+/*
+ * Code that can be found only in the memory of a running process.
+ *
+ * An anonymous mapping gets the program's names only if it matches the file in every byte, at its
+ * first sample. Moved libraries, code that is moved later, and copies in hugetlbfs stay unnamed.
+ */
 
 /* A program's code that lies in anonymous memory, where a huge-page loader has copied it. */
 struct moved_code {
@@ -38,7 +43,7 @@ static int open_memory(pid_t tid)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* What the kernel told the program at its start, or 0. */
+/* A value from the process's auxiliary vector, or 0. */
 static uint64_t auxiliary_value(pid_t tid, const struct elf_file *abi, uint64_t type)
 {
 	unsigned int word = abi->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
@@ -131,7 +136,7 @@ static GArray *code_segments(const struct elf_file *file)
 	return segments;
 }
 
-/* Finds only what is at its own address and has the file's bytes. Clear `moved` in either case. */
+/* Finds only code that is at its linked address and equals the file. Always clear `moved`. */
 static bool memory_find_moved_code(pid_t tid, struct moved_code *moved)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
@@ -178,7 +183,7 @@ static struct elf_file *memory_read_vdso(const struct mapping_hint *hint)
 	return file;
 }
 
-/* A file is taken to stay the same for this share of the time that it has, up to a limit. */
+/* A file is assumed to stay unchanged for a tenth of its age, up to a limit. */
 #define TRUST_DIVISOR 10
 #define TRUST_MAX (10 * G_TIME_SPAN_SECOND)
 
@@ -319,7 +324,10 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	read_source(load, load->search.binary, load->search.path);
 	if (debug)
 		read_source(load, debug, path);
-	/* The better names must come last. Whoever reads the plain ones is at work on them now. */
+	/*
+	 * The debug file's names must be published last, so wait for the worker that reads the
+	 * plain ones.
+	 */
 	for (int64_t pause = G_TIME_SPAN_MILLISECOND; !first && !(image->finished & IMAGE_SYMTAB);
 	     pause = MIN(pause + pause / 4, G_TIME_SPAN_MINUTE))
 		g_usleep(pause);
@@ -453,7 +461,7 @@ static struct image *image_of_file(const struct load *load)
 	return image;
 }
 
-/* The workers that a server forks after moving its code all share one. */
+/* The processes that a server forks after moving its code all share one image. */
 static struct image *image_of_moved_code(const struct load *load, const struct moved_code *moved)
 {
 	const GArray *pieces = moved->segments;
@@ -497,7 +505,7 @@ static struct elf_file *open_binary(const struct load *load, enum name_status *r
 	return module->identity.inode ? memory_read_vdso(load->search.hint) : vdso_open();
 }
 
-/* On the clock of the records. `file` is NULL if it was out of reach. */
+/* Until when the file is assumed unchanged. `file` is NULL if it was out of reach. */
 static uint64_t end_of_trust(const struct elf_file *file)
 {
 	int64_t now = g_get_real_time(), trust = TRUST_MAX;
@@ -549,7 +557,7 @@ void load_module(const struct load_context *context, struct module *module,
 {
 	struct load load = load_begin(context, module, hint);
 
-	/* The eldest is the likeliest to last. */
+	/* Note the oldest ancestor first: it is the likeliest to stay alive. */
 	for (size_t i = MAPPING_HINT_TASKS - 1; i > 0; i--)
 		if (hint->tasks[i] > 0)
 			container_roots_note(context->roots, hint->tasks[i]);
@@ -587,7 +595,7 @@ void load_from_server(const struct load_context *context, struct module *module,
 	elf_file_close(debug);
 }
 
-/* No binary is kept open, as that would keep its mount busy. So its code is found anew. */
+/* No binary is kept open, as that would keep its mount busy. So annotation has to find it again. */
 
 #define PIDS_MAX 16
 
@@ -606,7 +614,7 @@ static bool may_differ(const struct stat *status, const struct loaded_file *firs
 	       memcmp(&status->st_mtim, &first->modified, sizeof(first->modified)) != 0;
 }
 
-/* It keeps the build id, and may keep the program headers too. */
+/* A debug file keeps the build id, and may keep the program headers too. */
 static bool is_debug_file(const struct elf_file *file)
 {
 	GElf_Shdr header;
@@ -626,7 +634,7 @@ static bool accepts(const struct elf_file *file, void *context)
 	return !debug_only && !may_differ(&file->status, reopen->first);
 }
 
-/* What the file told of itself also fits a copy, and is all there is for moved code. */
+/* The identity read from the file also fits a copy of it, and is the only one for moved code. */
 static struct module *binary_of(const struct module *module)
 {
 	const struct loaded_file *loaded_file = &module->loaded_file;

@@ -1,4 +1,4 @@
-/* Loading a module: from a sighting to an image with its parts published. Loader threads. */
+/* Loads a module: finds its file, attaches an image, and publishes its parts. Worker threads. */
 #pragma once
 
 #include "config/settings.h"
@@ -15,18 +15,18 @@ void image_store_free(struct image_store *store);
 /* Frees the images that no module holds. */
 void image_store_sweep(struct image_store *store);
 
-/* Shared by all loaders. */
+/* Shared by all workers. */
 struct load_context {
 	const struct settings *settings;
 	bool unwind_tables; /* build them too, besides the symbols */
 	bool line_tables;
 	struct image_store *images;
-	/* Called on the loader's thread whenever something that others may wait for is settled. */
+	/* Called on the worker's thread when a part that others may wait for is finished. */
 	void (*announce)(void *listener, enum image_part part);
 	void *listener;
 	struct container_roots *roots;	  /* may be NULL */
 	struct debuginfod_server *server; /* NULL unless the user asked for one */
-	/* Has load_from_server() called on a thread that nothing waits for. Takes the id. */
+	/* Schedules load_from_server() on a thread that nothing waits for. Takes over the id. */
 	void (*download_later)(void *listener, struct module *module,
 			       const struct mapping_hint *hint, GBytes *build_id);
 	/* runtime_detect(), or NULL if no samples depend on the images. */
@@ -37,7 +37,7 @@ struct load_context {
 void load_module(const struct load_context *context, struct module *module,
 		 const struct mapping_hint *hint);
 
-/* Gives a loaded module better names, if the debug server has them. It can take minutes. */
+/* Gives a loaded module better names, if debuginfod has them. It can take minutes. */
 void load_from_server(const struct load_context *context, struct module *module,
 		      const struct mapping_hint *hint, GBytes *build_id);
 
@@ -46,7 +46,7 @@ struct search_paths load_search_paths(const struct load_context *context);
 
 /*
  * Finds the binary of a loaded module again. `pids` (int32_t, or NULL) may have it mapped. If there
- * is only a debug file, `gap` is NAME_STRIPPED.
+ * is only a debug file, `reason` is NAME_STRIPPED.
  */
 struct elf_file *load_reopen(const struct load_context *context, const struct module *module,
 			     const GArray *pids, enum name_status *reason);

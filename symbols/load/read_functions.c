@@ -12,8 +12,8 @@
 #include "symbols/unwind/cfi.h"
 
 /*
- * Answers a symtab's questions from DWARF, which is read at the first of them and only if it is
- * small, not compressed and not a stranger's, since nobody asked for it. One loader at a time.
+ * Answers the symtab's questions from DWARF. The user did not ask for DWARF, so it is read only at
+ * the first question, and only if it is small, not compressed and has a trusted owner.
  */
 
 #define DWARF_BYTES_MAX (16 << 20)
@@ -44,7 +44,7 @@ static const struct declaration *declaration(const struct symtab_dwarf *dwarf, u
 	return index_of(dwarf) ? dwarf_index_declaration(index_of(dwarf), address) : NULL;
 }
 
-/* Of the names that are not mangled, only plain identifiers can be held against a symbol. */
+/* Of the names that are not mangled, only plain identifiers can be compared with a symbol. */
 static bool is_comparable(const char *name)
 {
 	return !strpbrk(name, "<~") && !g_str_has_prefix(name, "operator");

@@ -1,4 +1,9 @@
-/* Gathers all that a binary and its debug file know of its functions. Loader threads. */
+/*
+ * Gathers all that a binary and its debug file know of its functions. Worker threads.
+ *
+ * It takes .symtab from either file. Without one, it merges .dynsym, .gnu_debugdata and .gopclntab.
+ * PLT stubs and the function bounds in .eh_frame are always added.
+ */
 #pragma once
 
 #include "symbols/core/symtab.h"

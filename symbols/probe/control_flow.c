@@ -330,7 +330,8 @@ static bool follow(struct exit_search *search, const struct code *code,
 			       follow_jump(search, code, instruction);
 		if (is_switch(search->object, code, instruction))
 			return add_cold_part(search);
-		/* Through a global pointer, it is a tail call. Through a register, nothing tells.
+		/*
+		 * Through a global pointer, it is a tail call. Through a register, nothing tells.
 		 */
 		search->exposed = true;
 		return instruction->reference == REFERENCE_DATA &&
@@ -351,7 +352,7 @@ static bool runs_off_its_end(const struct code *code)
 	       probe_arch_falls_through(bytes_of(code, last), last->size);
 }
 
-/* Then its return instructions end the calls of another function too. */
+/* Whether another function jumps into this one, so that its returns end that one's calls too. */
 static bool shares_its_body(const struct exit_search *search)
 {
 	const GArray *functions = search->object->functions;

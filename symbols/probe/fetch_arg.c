@@ -7,15 +7,12 @@
 #include "symbols/probe/probe_arch.h"
 #include "symbols/probe/variable_location.h"
 
-/*
- * Looks up variables by name, as the language would at a site, and the members of types. One
- * thread at a time.
- */
+/* Looks up variables by name, as the language would at a probe point, and the members of types. */
 
 #define NESTING_MAX 16
 #define LIST_BYTES_MAX 600
 
-/* A constant attribute, or `otherwise`. */
+/* The value of a constant attribute, or `otherwise`. */
 static uint64_t lookup_number(Dwarf_Die *entry, unsigned int attribute, uint64_t otherwise)
 {
 	Dwarf_Attribute found;
@@ -25,7 +22,7 @@ static uint64_t lookup_number(Dwarf_Die *entry, unsigned int attribute, uint64_t
 											: number;
 }
 
-/* The type of an entry, without typedefs and qualifiers. False for void. The two may be one. */
+/* The type of a DIE, without typedefs and qualifiers. False for void. The two may be one DIE. */
 static bool lookup_type(Dwarf_Die *entry, Dwarf_Die *type)
 {
 	Dwarf_Attribute attribute;
@@ -53,8 +50,10 @@ static bool find_in(Dwarf_Die *scope, const char *name, Dwarf_Die *found)
 	return false;
 }
 
-/* A parameter or local of the site's function. It may have no location. What a copy of a function
- * has lost is still in its origin, and still hides a global. */
+/*
+ * Finds a parameter or local of the probe point's function; it may have no location. A variable
+ * that a copy of the function has lost is still in the abstract origin, and still hides a global.
+ */
 static bool lookup_local(struct probe_point *point, const char *name, Dwarf_Die *found)
 {
 	Dwarf_Die *function = point_function(point), origin;
@@ -101,7 +100,7 @@ static unsigned int count_globals(Dwarf_Die *scope, const char *name, bool exter
 	return count;
 }
 
-/* Returns how many different ones the name could mean. The site's own unit goes first. */
+/* Returns how many globals the name could mean. The probe point's own unit goes first. */
 static unsigned int lookup_global(const struct fetch_context *context, const char *name,
 				  Dwarf_Die *found)
 {
@@ -135,7 +134,7 @@ static bool is_available(const struct fetch_context *context, Dwarf_Die *variabl
 	       !location_format(context, &location);
 }
 
-/* Words on the parameters and locals that can be read at the site. */
+/* For an error message: the parameters and locals that can be read at the probe point. */
 static char *lookup_list_locals(const struct fetch_context *context)
 {
 	GString *list = g_string_new(context->on_return ? "$retval" : "");
@@ -176,7 +175,7 @@ static bool find_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uin
 	return false;
 }
 
-/* Also in base classes and unnamed members. Adds the offset of what holds it to `offset`. */
+/* Searches base classes and unnamed members too, and adds their offset to `offset`. */
 static bool lookup_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uint64_t *offset)
 {
 	return find_member(type, name, found, offset, 0);
@@ -196,7 +195,7 @@ static char *lookup_list_members(Dwarf_Die *type)
 #define POINTER_SIZE 8
 #define NONE UINT64_MAX
 
-/* The way from a variable along its members. It is located once the wanted part is known. */
+/* The path from a variable along its members. It is located once the wanted part is known. */
 struct member_path {
 	const struct fetch_context *context;
 	const struct probe_value *value;
@@ -322,7 +321,7 @@ static bool take_element(struct member_path *path, int64_t index)
 	for_each_child(&range, &path->type) {
 		uint64_t length = length_of(&range);
 
-		/* A length of 0 or 1 is how a structure says that it goes on. */
+		/* A length of 0 or 1 marks a flexible array member. */
 		if (dimensions == path->dimension && length > 1 && (uint64_t)index >= length)
 			return refuse(path, "is outside its array");
 		if (dimensions++ > path->dimension)

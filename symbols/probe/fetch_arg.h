@@ -1,4 +1,4 @@
-/* Turns a value of the source into one of the kernel's fetch arguments. One thread at a time. */
+/* Turns a C expression such as a->b[2] into a kprobe or uprobe fetch argument. One thread. */
 #pragma once
 
 #include "symbols/probe/variable_location.h"

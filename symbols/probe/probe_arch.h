@@ -14,7 +14,7 @@ struct probe_arch {
 	unsigned int stack_pointer;
 	int64_t entry_cfa; /* from the stack pointer, at a function's first instruction */
 	unsigned int got_relocation;
-	unsigned int only_size; /* of an instruction; 0 if they differ */
+	unsigned int only_size; /* of every instruction; 0 if sizes vary */
 };
 
 extern const struct probe_arch probe_arch;
@@ -35,10 +35,10 @@ struct probe_home {
 bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 			   struct probe_home *origin);
 
-/* How many bytes at a function's start only guard it, and leave its arguments and stack alone. */
+/* The size of the landing pad and similar instructions that leave arguments and stack alone. */
 size_t probe_arch_guard_size(GBytes *code);
 
-/* Whether uprobes run the instruction at `at` in a function's code, and run it rightly. */
+/* Whether uprobes can correctly run the instruction at `at` in a function's code. */
 bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at);
 
 /* Whether uprobes emulate the instruction. Any other is single-stepped, which traps once more. */

@@ -33,7 +33,7 @@ struct content {
 		ONE
 	} kind;
 	unsigned int size;
-	/* An argument's on entry. An address has only its offset from the CFA. */
+	/* For an argument, where it was on entry. For an address, its offset from the CFA. */
 	struct probe_home home;
 };
 
@@ -221,7 +221,9 @@ size_t probe_arch_guard_size(GBytes *code)
 	return prologue.at;
 }
 
-/* The kernel takes a probe on most of these, and then never plants it. The first match holds. */
+/*
+ * The kernel accepts a probe on most of these, and then never installs it. The first match holds.
+ */
 static const struct {
 	uint32_t mask;
 	uint32_t value;

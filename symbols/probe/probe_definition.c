@@ -90,7 +90,7 @@ static bool check_instruction(const struct probed_object *object, uint64_t addre
 	return true;
 }
 
-/* A probe there would count passes, and not calls. */
+/* If a loop jumps back to the entry, a probe there would count iterations, and not calls. */
 static bool check_entry(const struct probed_object *object, uint64_t address, GError **error)
 {
 	const struct object_function *symbol = object_function_at(object, address);
@@ -123,7 +123,7 @@ static char *format_place(const struct probed_object *object, const struct break
 	return place;
 }
 
-/* The kernel tells of a string that it cannot read, but of no other bad pointer. */
+/* Lists the pointers that a fetch follows. The kernel reports a fault only for a string. */
 static GPtrArray *list_pointers(const struct fetch *fetch)
 {
 	g_autoptr(GRegex) regex = g_regex_new("^([+-])u?(\\w+)\\((.+)\\)$", G_REGEX_RAW, 0, NULL);
@@ -177,7 +177,7 @@ static bool add_arguments(GArray *arguments, const struct fetch_context *context
 	return true;
 }
 
-/* All places need the same fields, so one with fewer pointers fills up with the stack's. */
+/* All locations need the same fields, so one with fewer pointers is padded with $stack. */
 static char *format_values(const GArray *arguments, size_t place, const GArray *values)
 {
 	const struct argument *all = (const void *)arguments->data;

@@ -1,7 +1,6 @@
 /*
- * A definition is what the kernel is given for one place of a probe: offsets and registers, and
- * nothing of the source. probe_definitions_make() is the one way from a request to these. One
- * thread.
+ * A definition is what the kernel is given for one location of a probe: offsets and registers, and
+ * nothing from the source. probe_definitions_make() turns a probe_spec into these. One thread.
  */
 #pragma once
 

@@ -92,8 +92,10 @@ bool point_entry_of(Dwarf_Die *function, uint64_t *address)
 	       dwarf_ranges(function, 0, &base, address, &end) > 0;
 }
 
-/* The file that declares it, or NULL. dwarf_decl_file() takes file 0 for none, but in clang's DWARF
- * 5 that is the unit's own. */
+/*
+ * The file that declares it, or NULL. dwarf_decl_file() takes file 0 for none, but in clang's DWARF
+ * 5 that is the unit's own.
+ */
 static const char *point_file_of(Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
@@ -121,7 +123,7 @@ static bool point_is_file(const char *path, const char *wanted)
 	return !rest || path[rest - 1] == '/';
 }
 
-/* Finds the sites of source lines, which are given by number or by a pattern of their text. */
+/* Probe points at source lines, which are given by number or by a pattern of their text. */
 
 #define STATEMENTS_MAX 65536
 
@@ -138,9 +140,9 @@ struct line_search {
 	const struct probe_spec *spec;
 	const GArray *functions;
 	const char *file;
-	int first_line;	     /* of the request's function */
+	int first_line;	     /* of the function in the spec */
 	int line;	     /* the one that is wanted, without a pattern */
-	GHashTable *sources; /* by path, the lines of a file that the pattern is held against */
+	GHashTable *sources; /* by path, the lines of a file that the pattern is matched against */
 	bool file_seen;
 	bool source_seen;
 	int before; /* the nearest lines that have code */
@@ -399,7 +401,7 @@ static bool refuse(const struct line_search *search, GError **error)
 	return option_error(error, "that line has no code%s", nearest->str);
 }
 
-/* Lines count from a function's first, so its namesakes must be told apart. */
+/* Lines count from a function's first line, so several functions of one name are refused. */
 static bool adopt_function(struct line_search *search, GError **error)
 {
 	for (size_t i = 0; i < search->functions->len; i++) {
@@ -419,8 +421,7 @@ static bool adopt_function(struct line_search *search, GError **error)
 	return true;
 }
 
-/* For probe_points_find(): the sites at lines. `functions` are the sites of the request's function.
- */
+/* Adds the points at source lines. `functions` are the points of the spec's function. */
 static bool points_add_lines(GArray *points, const struct probed_object *object,
 			     const struct probe_spec *spec, const GArray *functions, GError **error)
 {
@@ -451,7 +452,7 @@ static bool points_add_lines(GArray *points, const struct probed_object *object,
 	return points->len || refuse(&search, error);
 }
 
-/* Finds the sites of a function: its symbols, its clones and its inlined copies. */
+/* Probe points of a function: its symbols, its clones and its inlined copies. */
 
 #define SUGGESTIONS_MAX 8
 
@@ -459,13 +460,13 @@ struct function_search {
 	const struct probed_object *object;
 	const struct probe_spec *spec;
 	unsigned int limit;
-	char *wanted; /* the function's name, squeezed */
+	char *wanted; /* the function's name, after squeeze() */
 	struct scopes *scopes;
 	GArray *points;
 	struct probe_point here;
 };
 
-/* Frees the name. What is left is what people agree on in spelling it. */
+/* Frees `name`, and returns it without spaces and anonymous namespaces. */
 static char *squeeze(char *name)
 {
 	GString *text = g_string_new(name);
@@ -476,7 +477,7 @@ static char *squeeze(char *name)
 	return g_string_free(text, false);
 }
 
-/* gcc moves pieces of a function out. Reaching one is no call of the function. */
+/* gcc splits parts off a function. Reaching one is not a call of the function. */
 static bool is_piece(const char *symbol)
 {
 	return strstr(symbol, ".part.") || strstr(symbol, ".cold");
@@ -530,7 +531,7 @@ static bool same_number(Dwarf_Die *die, unsigned int one, unsigned int other)
 	return a == b;
 }
 
-/* A piece that gcc has inlined again is said to be called where its function is declared. */
+/* For a split part that it has inlined again, gcc gives the function's declaration as call site. */
 static bool is_whole(const struct function_search *search, Dwarf_Die *function, uint64_t entry)
 {
 	const struct object_function *symbol;
@@ -583,7 +584,7 @@ static void walk(struct function_search *search)
 	here->depth--;
 }
 
-/* Those that have `part` in their name. */
+/* Lists the functions that have `part` in their name. */
 static char *list_similar(const struct probed_object *object, const char *part)
 {
 	GString *list = g_string_new(NULL);

@@ -1,10 +1,10 @@
-/* A site is the instruction that a probe stands on, and its scopes. One thread at a time. */
+/* A probe point is the instruction that a probe is put on, with its DWARF scopes. One thread. */
 #pragma once
 
 #include "symbols/probe/probe_spec.h"
 #include "symbols/probe/probed_object.h"
 
-/* DWARF that is nested deeper is passed over. */
+/* DWARF that is nested deeper is skipped. */
 #define POINT_DEPTH_MAX 128
 
 struct probe_point {

@@ -43,7 +43,7 @@ static int64_t read_number(const char *text)
 	return g_ascii_strtoll(text, NULL, strchr(text, 'x') ? 16 : 10);
 }
 
-/* Each run of what cannot be in an identifier becomes one underscore. The end is kept. */
+/* Each run of characters that no identifier may have becomes one underscore. The end is kept. */
 static char *make_name(const char *text)
 {
 	GString *name = g_string_new(NULL);
@@ -210,7 +210,7 @@ static bool joins_words(const char *input, size_t at)
 	       (g_str_has_suffix(before, ")") && g_str_has_prefix(input + at, " const"));
 }
 
-/* So may a C++ name: inside brackets, after `operator` and before `const`. */
+/* A C++ name may have spaces too: inside brackets, after `operator` and before `const`. */
 static size_t place_length(const char *input)
 {
 	bool is_operator = false;

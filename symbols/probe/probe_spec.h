@@ -1,6 +1,6 @@
 /*
- * A probe as the user asked for it, in the terms of the source: the parsed text of one --probe.
- * definition.h turns it into what the kernel is given. Any thread.
+ * The parsed text of one --probe, in the terms of the source. probe_definition.h turns it into what
+ * the kernel is given. Any thread.
  */
 #pragma once
 

@@ -42,7 +42,7 @@ struct content {
 		FRAME_ADDRESS
 	} kind;
 	unsigned int size;
-	/* An argument's on entry. An address has only its offset from the CFA. */
+	/* For an argument, where it was on entry. For an address, its offset from the CFA. */
 	struct probe_home home;
 };
 
@@ -196,7 +196,7 @@ size_t probe_arch_guard_size(GBytes *code)
 
 bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 {
-	/* Kernels have taken the opcode after a VEX or EVEX prefix for that of a jump or a nop. */
+	/* Some kernels mistake the opcode after a VEX or EVEX prefix for a jump or a nop. */
 	static const uint8_t vector[] = { 0xc4, 0xc5, 0x62 };
 	/* The prefixes es, cs, ss, ds and lock; int3, int and hlt. A probe there never fires. */
 	static const uint8_t refused[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0xcc, 0xcd, 0xf4 };

@@ -174,7 +174,7 @@ uint64_t object_got_slot(const struct probed_object *object, uint64_t variable)
 	return 0;
 }
 
-/* Finds the binary of -x, and its DWARF. */
+/* The binary of -x, and its DWARF. */
 
 static pid_t first_task(const struct target_settings *target)
 {
@@ -326,7 +326,7 @@ struct probed_object *probed_object_open_binary(const struct settings *settings,
 	return object;
 }
 
-/* The running kernel as a subject: from vmlinux or a module's debug file, else from kallsyms. */
+/* The running kernel: from vmlinux or a module's debug file, else from kallsyms. */
 
 /* How far apart functions are taken to be where kallsyms hides their addresses. */
 #define MADE_UP_SIZE (1 << 20)
@@ -494,7 +494,7 @@ struct probed_object *probed_object_open_kernel(const struct settings *settings,
 	return object;
 }
 
-/* Where a module's byte is now. */
+/* Formats the run-time address of a byte of a module. */
 static char *format_loaded(const struct probed_object *object, const char *prefix, uint64_t address)
 {
 	GElf_Shdr header;
@@ -508,7 +508,7 @@ static char *format_loaded(const struct probed_object *object, const char *prefi
 		     : NULL;
 }
 
-/* Names and distances hold under KASLR. A name is used only if it cannot mean another function. */
+/* Symbol+offset is valid under KASLR. A name is used only if no other function has it. */
 char *object_format_kernel_code(const struct probed_object *object, uint64_t address)
 {
 	const struct object_function *function = object_function_at(object, address);
@@ -530,7 +530,7 @@ char *object_format_kernel_data(struct probed_object *object, uint64_t address)
 	GElf_Shdr header;
 	const char *section = object_section(object, address, &header);
 
-	/* The first kind is only a pattern for each CPU's copy, and the second has been freed. */
+	/* Per-CPU data is only a template for each CPU's copy, and init data has been freed. */
 	if (!section || strstr(section, "percpu") || g_str_has_prefix(section, ".init"))
 		return NULL;
 	if (!object->module)

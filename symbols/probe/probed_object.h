@@ -1,6 +1,6 @@
 /*
- * The subject is what gets probed: a binary, the core kernel or one module. Addresses are those of
- * its DWARF; only object_format_*() know what the kernel calls them. One thread at a time.
+ * What gets probed: a binary, the core kernel or one module. Addresses are those of its DWARF; only
+ * object_format_*() convert them for the kernel. One thread at a time.
  */
 #pragma once
 
@@ -67,6 +67,6 @@ bool object_file_offset(const struct probed_object *object, uint64_t address, ui
 /* The GOT slot through which a library reaches its own variable, or 0. */
 uint64_t object_got_slot(const struct probed_object *object, uint64_t variable);
 
-/* For kprobe_events. NULL if the kernel cannot be told. */
+/* These format an address for kprobe_events. NULL if there is no way to express it. */
 char *object_format_kernel_code(const struct probed_object *object, uint64_t address);
 char *object_format_kernel_data(struct probed_object *object, uint64_t address);

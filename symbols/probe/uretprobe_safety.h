@@ -7,6 +7,6 @@
 
 #include "symbols/probe/probed_object.h"
 
-/* Refuses unless the processes that would hit the probe are known to use neither. */
+/* Fails unless the processes that would hit the probe are known to use neither. */
 bool uretprobe_check_safety(const struct probed_object *object, const char *function,
 			    const struct target_settings *target, GError **error);

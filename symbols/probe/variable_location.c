@@ -6,11 +6,6 @@
 
 #include "symbols/probe/probe_arch.h"
 
-/*
- * Turns a DWARF expression into a location. Which of a variable's expressions holds at a site, and
- * whether it holds yet, is for location.c to say. One thread at a time.
- */
-
 #define OPTIMISED_OUT "is optimised out there"
 #define COMPUTED "is optimised out there: it would have to be computed"
 #define NOT_SET "is not set yet there"
@@ -20,7 +15,7 @@ struct expression {
 	size_t count;
 };
 
-/* One question to location_find(). */
+/* The state of one location_find(). */
 struct location_query {
 	const struct fetch_context *context;
 	Dwarf_Die *variable;
@@ -29,7 +24,7 @@ struct location_query {
 	uint64_t size;
 	bool parameter;
 	bool at_entry; /* of the function that has the frame */
-	bool listed;   /* the compiler vouches for this very address, not just for the body */
+	bool listed;   /* a location list covers this very address */
 };
 
 static const char *expression_from_register(uint64_t number, uint64_t offset,
@@ -167,7 +162,7 @@ static bool is_passed_bool(const struct location_query *query, struct expression
 	       ops[1].number == UINT32_MAX;
 }
 
-/* These three return NULL or a fault, as those of location.h do. */
+/* Returns NULL or the reason for failure, like the functions in variable_location.h. */
 static const char *expression_evaluate(const struct location_query *query,
 				       struct expression expression, struct var_location *location)
 {
@@ -207,7 +202,9 @@ static char *format_global(const struct fetch_context *context, uint64_t address
 		return object_format_kernel_data(context->object, address);
 	if (!object_file_offset(context->object, probe, &offset))
 		return NULL;
-	/* The kernel goes by the probe's own mapping, as though all segments lay as in the file. */
+	/*
+	 * The kernel resolves @+ by the probe's own mapping, as if all segments lay as in the file.
+	 */
 	return g_strdup_printf("@+%" PRId64, (int64_t)(address - probe + offset));
 }
 

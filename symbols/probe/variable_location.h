@@ -1,4 +1,4 @@
-/* Where a variable is at a site, in terms that the kernel can fetch. One thread at a time. */
+/* Finds where a variable is at a probe point, as something the kernel can fetch. One thread. */
 #pragma once
 
 #include "symbols/probe/probe_point.h"
@@ -11,24 +11,24 @@ struct var_location {
 	char fetch[FETCH_TEXT_MAX + 1]; /* "" stands for 0 */
 	uint64_t offset;
 	bool in_memory;
-	bool linked; /* the offset is an address in the subject, which moves when that is loaded */
+	bool linked; /* the offset is a link-time address, which moves on loading */
 };
 
 struct fetch_context {
 	struct probed_object *object;
 	struct probe_point *point;
 	bool on_return;
-	uint64_t address; /* of the breakpoint, which may stand in for the site from elsewhere */
+	uint64_t address; /* of the breakpoint, which may differ from the point's */
 };
 
 /* Each returns NULL, or why it cannot be done, as words to follow the variable's name. */
 
-/* Of `size` bytes at `offset` in the variable. */
+/* Finds `size` bytes at `offset` in the variable. */
 const char *location_find(const struct fetch_context *context, Dwarf_Die *variable, uint64_t offset,
 			  uint64_t size, struct var_location *location);
 
-/* From a pointer to what it points at. */
+/* Dereferences a pointer. */
 const char *location_follow(const struct fetch_context *context, struct var_location *location);
 
-/* Leaves all of the location in its `fetch`. */
+/* Folds the whole location into its `fetch` text. */
 const char *location_format(const struct fetch_context *context, struct var_location *location);

@@ -20,7 +20,7 @@
 #define CALL_SIZE 5
 #define LEA_SIZE 7
 
-/* A closure is filled in within so many bytes before the call that takes it. */
+/* A closure is set up within this many bytes before the call that takes it. */
 #define CLOSURE_REACH 256
 
 /* The runtime's code is far smaller. These bound the work on a forged table. */
@@ -66,7 +66,7 @@ static const struct pclntab_function *starting_at(const GArray *functions, uint6
 		       compare_by_address);
 }
 
-/* The first: a wrapper for the other calling convention has the same name, and comes later. */
+/* Returns the first match: an ABI wrapper has the same name, and comes later. */
 static const struct pclntab_function *named(const GArray *functions, const char *name)
 {
 	for (unsigned int i = 0; i < functions->len; i++)
@@ -114,7 +114,7 @@ static size_t next_call(const struct pclntab_function *function, const uint8_t *
 	return 0;
 }
 
-/* By the last `lea` of a function, or of the word that stands for one that captures nothing. */
+/* Finds the last `lea` of a function, or of the funcval of a closure that captures nothing. */
 static const struct pclntab_function *find_closure(const struct search *search,
 						   const struct pclntab_function *function,
 						   const uint8_t *code, size_t from, size_t call)
@@ -144,7 +144,7 @@ static void add_known_call(struct search *search, const struct pclntab_function 
 	g_array_append_val(search->known_calls, known_call);
 }
 
-/* Other packages' names stand for the runtime's code too, which all lies before its assembly. */
+/* Runtime code may bear other packages' names, but it all lies before the runtime's assembly. */
 static void find_closures(struct search *search)
 {
 	const struct pclntab_function *systemstack =

@@ -5,18 +5,18 @@
 
 #define DSO "[jit]"
 
-/* Pages double in size, as most processes need few lines. In all, about 130,000. */
+/* Pages double in size, as most processes need few entries. The limit is about 130,000 in all. */
 #define PAGE_ENTRIES_MIN 64
 #define PAGE_ENTRIES_MAX 8192
 #define PAGES_MAX 22
 
-/* Each name that a line was given stays in its page, as the display may be reading it. */
+/* Each name that an entry has had stays in its page, as the display thread may be reading it. */
 #define REVISIONS_MAX 4
 
 struct entry {
 	uint64_t address;
 	struct time_span sampled;
-	uint64_t serial; /* while the table's is this, a new sample has the same name */
+	uint64_t serial; /* while the table has this serial, a new sample gets the same name */
 	struct module *module;
 	const char *_Atomic name;
 	const struct jit_body *_Atomic body;
@@ -38,7 +38,7 @@ struct jit_log {
 	const struct jit_table *table;
 	struct jit_status *status;
 	GQueue pages;	     /* modules, oldest first */
-	GHashTable *current; /* the newest line of each address */
+	GHashTable *current; /* the newest entry of each address */
 };
 
 static void status_clear(void *status)
@@ -65,7 +65,7 @@ static bool page_pending(const struct module *module)
 	if (!page->status->polls_due)
 		return false;
 	page->status->awaited = true;
-	/* Asked again, as a poll that ended just now may have seen nobody waiting. */
+	/* Check again: a poll that ended just now may have seen nobody waiting. */
 	return page->status->polls_due;
 }
 
@@ -207,7 +207,7 @@ struct frame jit_log_add(struct jit_log *address_log, uint64_t address, uint64_t
 	return (struct frame){ entry->module, entry - page->entries };
 }
 
-/* A name is taken back only if a JIT tells late that it had put other code there by then. */
+/* A name is withdrawn only if the JIT reports late that other code was there by then. */
 static bool revise_entry(const struct jit_table *table, struct entry *entry)
 {
 	struct jit_match answer;

@@ -29,7 +29,7 @@ static uint64_t to_monotonic(clockid_t clock, uint64_t time)
 	return MAX((int64_t)(time - ahead), 0);
 }
 
-/* When a file was last written, on CLOCK_MONOTONIC; in truth up to jit_mtime_slack() later. */
+/* When a file was last written, on CLOCK_MONOTONIC. It may be up to jit_mtime_slack() early. */
 static uint64_t jit_mtime(const struct stat *status)
 {
 	return to_monotonic(CLOCK_REALTIME, nanoseconds(status->st_mtim));
@@ -95,12 +95,12 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 	const char *name_end;
 	uint64_t ticks;
 
-	/* A leader that has exited has no root. */
+	/* A thread group leader that has exited has no root. */
 	*process = (struct jit_process){ .pid = pid, .tmp = open_tmp(pid) };
 	if (process->tmp < 0)
 		process->tmp = open_tmp(tid);
 
-	/* Read last, its start shows that all the rest was of the same process. */
+	/* Read the start time last: it proves that all the rest was of the same process. */
 	stat = read_proc(pid, "stat");
 	name_end = stat ? strrchr(stat, ')') : NULL;
 	if (!status || !name_end)
@@ -178,8 +178,8 @@ static void examine(const struct jit_process *process, struct candidate *map, co
 }
 
 /*
- * Both return a descriptor, or -1 with errno set to EPERM if there is a file that is not to be
- * trusted. With EEXIST, the map is still the `current` one.
+ * Returns a descriptor, or -1 with errno set to EPERM if there is a file that is not to be trusted.
+ * With EEXIST, the map is still the `current` one.
  */
 static int jit_process_open_map(const struct jit_process *process, const struct stat *current)
 {
@@ -218,7 +218,7 @@ static int jit_process_open_dump(const struct jit_process *process, pid_t tid,
 	return fd;
 }
 
-/* No process keeps a loader busy: it may have so much read at once, and so much more a second. */
+/* No process may keep a worker busy: reading has a burst limit, and a rate in bytes a second. */
 #define BUDGET_MAX (256 << 20)
 #define BUDGET_RATE (8 << 20)
 
@@ -272,7 +272,7 @@ static bool only_grew(const struct jit_file *file, const struct stat *status)
 	       !memcmp(&fingerprint, &file->fingerprint, sizeof(fingerprint));
 }
 
-/* Lines carry no time, but the last poll and the file's own time fence them in. */
+/* Lines have no timestamps, but the last poll and the file's mtime bound them. */
 static void date_new_bytes(struct jit_file *file, const struct stat *status, uint64_t now)
 {
 	uint64_t first = jit_mtime(status), last = first + jit_mtime_slack(status);
@@ -327,7 +327,7 @@ static void catch_up(struct jit_file *file, const struct jit_process *process,
 	file->status = *status;
 	file->refused = false;
 
-	/* Its new owner may append to a stale map, so the place is kept. */
+	/* The process may append to a stale map that an earlier one left, so keep the position. */
 	if (jit_process_is_newer_than(process, status)) {
 		parse->offset = parse->file_size;
 	} else if (!read_new_bytes(file)) {
@@ -351,7 +351,7 @@ static bool check(struct jit_file *file, const struct jit_process *process, uint
 	if (file->status.st_ino && status.st_size == file->status.st_size) {
 		if (!memcmp(&status.st_mtim, &file->status.st_mtim, sizeof(status.st_mtim)))
 			return true;
-		/* It was written anew, or an append has set the time and not yet the size. */
+		/* It was rewritten, or an append has set the mtime and not yet the size. */
 		if (now - jit_mtime(&status) < jit_mtime_slack(&status))
 			return false;
 	}
@@ -365,7 +365,7 @@ static void look_for_map(struct jit_file *file, const struct jit_process *proces
 	int fd = jit_process_open_map(process, &file->status);
 
 	if (fd >= 0) {
-		/* The old map's last lines may have covered others. */
+		/* The old map's last lines may have replaced earlier entries. */
 		if (file->in_use)
 			check(file, process, ended_at);
 		take_descriptor(file, fd);

@@ -1,7 +1,11 @@
 /*
  * Follows one process's perf map or jitdump as it grows, is rewritten or is replaced, and adds what
- * is new to a table. It stays with the first of the two that tells of any code. Loader threads, one
- * at a time.
+ * is new to a jit_table. It stays with the first of the two that lists any code. Worker threads,
+ * one at a time.
+ *
+ * A map that was last written before its process started names nothing, but lines appended to it
+ * count. A rewrite or a replacement ends all earlier entries. Lines that a rewrite removes between
+ * two polls are never read.
  */
 #pragma once
 
@@ -12,8 +16,8 @@
 #include "symbols/runtime/jit_format.h"
 
 /*
- * The owner is the process whose map is looked for. What is needed of it is learnt once, so that a
- * map can still be found when the process and its container have gone. Loader threads.
+ * The process whose map is looked for. This is read once, so that a map can still be found after
+ * the process and its container have gone.
  */
 
 struct jit_process {
@@ -25,13 +29,13 @@ struct jit_process {
 	int tmp;	     /* its /tmp, or -1 */
 };
 
-/* Learns of the process that had `pid` at `time`, through its thread `tid`. */
+/* Reads the process that had `pid` at `time`, through its thread `tid`. */
 void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_t time);
 void jit_process_clear(struct jit_process *process);
 
 #define JIT_FINGERPRINT_SIZE 256
 
-/* The first and the last bytes that were parsed. They change if the file is written anew. */
+/* The first and the last bytes that were parsed. They change if the file is rewritten. */
 struct jit_fingerprint {
 	uint8_t head[JIT_FINGERPRINT_SIZE];
 	uint8_t tail[JIT_FINGERPRINT_SIZE];
@@ -57,7 +61,7 @@ void jit_file_clear(struct jit_file *file);
 void jit_file_take_dump(struct jit_file *file, const struct jit_process *process, pid_t tid,
 			const struct mapping *mapping);
 
-/* A file that was written after `ended_at` is a successor's, and is not read. */
+/* A file written after `ended_at` belongs to a later process with that pid, and is not read. */
 void jit_file_poll(struct jit_file *file, const struct jit_process *process, uint64_t ended_at);
 
 /* Why an address has no name. */

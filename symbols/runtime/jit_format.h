@@ -1,4 +1,6 @@
-/* The two formats in which JITs tell of their code. Loader threads. */
+/*
+ * Parsers for the two files in which JITs list their code: perf maps and jitdumps. Worker threads.
+ */
 #pragma once
 
 #include <glib.h>
@@ -16,27 +18,27 @@ struct jit_parse {
 	struct jit_table *table;
 	uint64_t offset; /* of the first byte that is still to be parsed */
 	uint64_t file_size;
-	struct time_span written;    /* when the new bytes were */
-	struct time_span last_write; /* when the file's last byte was */
+	struct time_span written;    /* when the new bytes were written */
+	struct time_span last_write; /* when the file's last byte was written */
 	struct time_span lifetime;   /* of the process, so far */
 	bool in_long_line;
 	bool foreign_clock;
 };
 
-/* Each takes the whole items in a chunk that begins at `offset`. False if the file is damaged. */
+/* Each parses the whole items in a chunk that begins at `offset`. False if the file is damaged. */
 bool perf_map_parse(struct jit_parse *parse, struct cursor chunk);
 bool jitdump_parse(struct jit_parse *parse, struct cursor chunk);
 
-/* Reads a body's bytes. Returns their ELF machine, or 0 if the record is not as it was. */
+/* Reads a function's code. Returns its ELF machine, or 0 if the record has changed. */
 unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes);
 
 /* The offset at which its record ends. */
 uint64_t jitdump_end_of(int fd, const struct jit_body *body);
 
 /*
- * A process's jitdump, as its code is read back for annotation. It borrows the descriptor of
- * whoever follows the file, so it keeps no mount busy; afterwards only the path is left. Any
- * thread, but only loaders read. All zeros is a process without a dump.
+ * A handle by which annotation reads code back from a jitdump. It borrows the descriptor of the
+ * jit_file, so it keeps no mount busy; after that it has only the path. Any thread, but only
+ * workers read. All zeros is a process without a jitdump.
  */
 
 struct jitdump_handle {
@@ -51,5 +53,5 @@ void jitdump_handle_lend(struct jitdump_handle *dump, const int *fd, const char 
 void jitdump_handle_recall(struct jitdump_handle *dump);
 void jitdump_handle_clear(struct jitdump_handle *dump);
 
-/* A descriptor of the very file, or -1. */
+/* Returns a descriptor of the same inode, or -1. */
 int jitdump_handle_open(struct jitdump_handle *dump);

@@ -19,7 +19,8 @@
 #define IDLE_KEPT (60 * NSEC_PER_SEC)
 
 struct jit_maps {
-	/* For frames that cannot be looked up: the poll came too late, or no process is attached.
+	/*
+	 * For frames that cannot be looked up: the poll came too late, or no process is attached.
 	 */
 	struct module *too_late;
 	struct module *too_many;

@@ -7,7 +7,7 @@
 /* Longer than a sample can be parked. */
 #define COVERED_KEPT (5 * NSEC_PER_SEC)
 
-/* How long code may have run before a JIT that tells exact times told of it. */
+/* How long code may have run before a JIT with exact timestamps reports it. */
 #define REPORT_DELAY NSEC_PER_SEC
 
 /* With the tree's node and malloc's share. */
@@ -244,8 +244,8 @@ static const struct entry *entry_beneath(const struct entry *entry, uint64_t add
 }
 
 /*
- * A map may be written long after its code first ran. That is no excuse for an entry with an exact
- * time, nor once the entry that came before it may have been evicted.
+ * A map may be written long after its code first ran. But a later entry may not name an earlier
+ * sample if it has an exact time, or if the entry before it may have been evicted.
  */
 static bool may_name_the_past(const struct jit_table *table, const struct entry *entry,
 			      uint64_t time)
@@ -259,7 +259,7 @@ bool jit_body_equal(const struct jit_body *a, const struct jit_body *b)
 	return a && b ? !memcmp(a, b, sizeof(*a)) : a == b;
 }
 
-/* What can be said if either may be true. */
+/* Merges two matches of which either may be the true one. */
 static struct jit_match either(struct jit_match a, struct jit_match b)
 {
 	if (!a.name)

@@ -1,7 +1,7 @@
 /*
- * A JIT table tells which code held an address at some time. A new entry covers older ones, and
- * remembers them for a few seconds, for the samples that were taken before it and are still on
- * their way. Times are CLOCK_MONOTONIC. One thread at a time.
+ * Finds which generated code held an address at a given time. A new entry covers older ones, and
+ * remembers them for a few seconds, for samples that were taken before it and are not yet
+ * processed. Times are CLOCK_MONOTONIC. One thread at a time.
  */
 #pragma once
 
@@ -40,17 +40,18 @@ struct jit_body {
 };
 
 struct jit_match {
-	const char *name;	     /* NULL if none; good until the table changes */
-	bool unsure;		     /* there is no name, and no later entry can give one */
-	const struct jit_body *body; /* NULL also if several namesakes may have been there */
+	const char *name; /* NULL if none; good until the table changes */
+	bool unsure;	  /* there is no name, and no later entry can give one */
+	/* NULL also if several functions of one name may have been there. */
+	const struct jit_body *body;
 };
 
 /* How far the table has come. */
 struct jit_progress {
 	uint64_t serial;      /* of the newest entry */
-	uint64_t all_born_by; /* every entry was born by then */
-	uint64_t seen_serial; /* entries after this one are news, until jit_table_age() */
-	uint64_t unseen_from; /* no news was born earlier */
+	uint64_t all_born_by; /* every entry was created by then */
+	uint64_t seen_serial; /* later entries count as unseen, until jit_table_age() */
+	uint64_t unseen_from; /* no unseen entry was created earlier */
 };
 
 struct jit_table;
@@ -66,7 +67,7 @@ void jit_table_add_with_body(struct jit_table *table, const struct jit_code *cod
 			     const struct jit_body *body);
 void jit_table_empty(struct jit_table *table, struct time_span when);
 
-/* Ends the news, and forgets what has been covered for long enough. */
+/* Marks all entries as seen, and forgets what has been covered for long enough. */
 void jit_table_age(struct jit_table *table, uint64_t now);
 
 const struct jit_progress *jit_table_progress(const struct jit_table *table);
@@ -75,7 +76,7 @@ const struct jit_progress *jit_table_progress(const struct jit_table *table);
 struct jit_match jit_table_find(const struct jit_table *table, uint64_t address,
 				struct time_span when);
 
-/* The same, for an address whose answer before the news was `before`. */
+/* Like jit_table_find(), for an address that matched `before` without the unseen entries. */
 struct jit_match jit_table_revise(const struct jit_table *table, uint64_t address,
 				  struct time_span when, struct jit_match before);
 

@@ -42,7 +42,7 @@ static bool parse_header(struct jit_parse *parse, struct cursor *chunk)
 	return true;
 }
 
-/* With the prefix, which has the time and lies just before the record. */
+/* The checksum includes the prefix, which has the time and lies just before the record. */
 static uint32_t fingerprint_of(const struct cursor *record)
 {
 	return crc32(0, record->bytes - PREFIX_SIZE, PREFIX_SIZE + record->size);
@@ -93,7 +93,7 @@ static void parse_move(struct jit_table *table, struct cursor *record, struct ti
 	jit_table_add_with_body(table, &code, whole ? &body : NULL);
 }
 
-/* The format does not name its clock. A time outside the process's life is not of ours. */
+/* The format does not name its clock. A time outside the process's life is on another clock. */
 static struct time_span birth_of(const struct jit_parse *parse, uint64_t time)
 {
 	if (parse->foreign_clock || time < parse->lifetime.first || time > parse->lifetime.last)
@@ -134,7 +134,7 @@ static bool read_at(int fd, void *bytes, size_t size, uint64_t offset)
 	return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-/* Where the code lies in its record, which may be padded. 0 if the record is another by now. */
+/* Where the code lies in its record, which may be padded. 0 if the record has changed. */
 static uint64_t find_code(int fd, const struct jit_body *body)
 {
 	g_autofree uint8_t *bytes = g_malloc(JIT_CHUNK_SIZE);
@@ -158,7 +158,7 @@ unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes)
 	uint64_t skip = find_code(fd, body);
 	uint32_t machine;
 
-	/* The second look shows that the file was not written anew meanwhile. */
+	/* The second find_code() proves that the file was not rewritten meanwhile. */
 	if (skip && read_at(fd, &machine, sizeof(machine), MACHINE_OFFSET) &&
 	    read_at(fd, bytes, body->size, body->record + skip) && find_code(fd, body))
 		return machine;

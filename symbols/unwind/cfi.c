@@ -95,7 +95,7 @@ static bool read_common(const struct reader *reader, uint64_t offset, struct com
 			data.failed = *letter != 'B' && *letter != 'G';
 	}
 	common->entry.damaged = data.failed || cie->return_address_register != ARCH_RETURN;
-	/* With its R unread, not even the addresses of its functions are known. */
+	/* If an R was not reached, not even the addresses of its functions are known. */
 	return !strchr(letter, 'R');
 }
 
@@ -136,7 +136,7 @@ static const struct common *find_common(const struct reader *reader, GHashTable 
 	void *found = NULL;
 	struct common common;
 
-	/* Beyond the section, any number of offsets could be made to share a hash. */
+	/* Offsets beyond the section could be forged to collide in the hash table. */
 	if (offset >= reader->section->data.size)
 		return NULL;
 	if (g_hash_table_lookup_extended(known, GSIZE_TO_POINTER(offset), NULL, &found))
@@ -231,12 +231,12 @@ bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_entry *entry)
 	       address - entry->start < entry->size;
 }
 
-/* Finds call frame information in a file, and reads nothing else of it. Loader threads. */
+/* Finding the sections in an ELF file. Worker threads. */
 
 /* Unpacked. A section that is larger is treated as absent. */
 #define DEBUG_FRAME_MAX (256 << 20)
 
-/* From `address` to the end of the segment of this type that holds it; 0 for all of the first. */
+/* Reads from `address` to the end of its segment of this type; with 0, all of the first one. */
 static bool read_segment(const struct elf_file *file, unsigned int type, uint64_t address,
 			 struct elf_section *section)
 {

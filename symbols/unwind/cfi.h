@@ -1,15 +1,11 @@
 /*
- * Call frame information: .eh_frame or .debug_frame in memory, with an index of its entries.
- * A loader reads it, and from then on it never changes.
+ * Call frame information (CFI): .eh_frame or .debug_frame in memory, with an index of its entries.
+ * An entry describes one function: its FDE, with what that takes from its CIE. A worker reads the
+ * section, which then never changes, so any thread may search it.
  */
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-
-/*
- * An entry of .eh_frame or .debug_frame describes one function: its FDE, with what that takes from
- * its CIE. Even a stripped binary has them. Nothing here reads a file. Any thread.
- */
 
 /* An entry that is larger counts as damaged. This bounds the work for one row. */
 #define CFI_ENTRY_MAX (256 << 10)
@@ -40,7 +36,7 @@ bool cfi_entry_read(const struct elf_section *section, enum cfi_dialect dialect,
 void cfi_entry_foreach(const struct elf_section *section, enum cfi_dialect dialect,
 		       void (*visit)(void *context, const struct cfi_entry *entry), void *context);
 
-/* A length, and so many bytes. */
+/* Reads a DWARF block: a length, and that many bytes. */
 static inline struct cursor cfi_block(struct cursor *cursor)
 {
 	uint64_t size = cursor_leb128(cursor, false);
@@ -61,7 +57,7 @@ struct cfi {
 	struct cursor index; /* of struct cfi_pair, by address */
 	uint64_t code_base;  /* what a pair's members count from */
 	uint64_t entry_base;
-	void *own_bytes; /* behind `section` and `index`, where the file is not */
+	void *own_bytes; /* back `section` and `index` where the ELF file does not */
 	void *own_index;
 };
 

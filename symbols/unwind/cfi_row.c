@@ -4,7 +4,7 @@
 
 #include "symbols/core/arch.h"
 
-/* Compilers remember one row at a time. */
+/* The depth of DW_CFA_remember_state. Compilers use one level. */
 #define REMEMBERED_MAX 8
 
 /* Three opcodes take two bits, and hold their first operand in the other six. */

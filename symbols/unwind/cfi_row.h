@@ -1,7 +1,7 @@
 /*
- * An entry of call frame information is a program that writes a table: for each address, where the
- * caller's registers are. This runs it up to one row. libdw can too, but it allocates for each row,
- * as much as a damaged entry asks for. Collector thread.
+ * A CFI entry is a program that describes a table: for each address, where the caller's registers
+ * are. This runs it up to one row. libdw can too, but it allocates for each row, as much as a
+ * damaged entry asks for. Collector thread.
  */
 #pragma once
 

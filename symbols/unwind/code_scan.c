@@ -108,7 +108,8 @@ static struct value load(const struct path *path, struct value address)
 	return address;
 }
 
-/* When there is no room, a store of an unknown value is forgotten. Those are a function's locals.
+/*
+ * When there is no room, a store of an unknown value is forgotten. Those are a function's locals.
  */
 static void store(struct path *path, struct value address, struct value value)
 {
@@ -170,7 +171,9 @@ static struct scanned_frame frame_at_exit(const struct scan *scan, const struct 
 	struct value return_address = pushed ? load(path, sp) : path->registers[SCAN_LINK];
 	struct scanned_frame frame = { .result = SCAN_PROVED };
 
-	/* It may have been copied down, to make room for a tail call's arguments. */
+	/*
+	 * The return address may have been copied down, to make room for a tail call's arguments.
+	 */
 	if (pushed && return_address.loaded)
 		cfa = (struct value){ return_address.origin, false, return_address.offset + WORD };
 	/* A push and a return make a jump. */
@@ -181,7 +184,7 @@ static struct scanned_frame frame_at_exit(const struct scan *scan, const struct 
 		return (struct scanned_frame){};
 	frame.from_fp = cfa.origin == SCAN_FP;
 	frame.cfa_offset = cfa.offset;
-	/* It has been saved, but is yet to be pointed there, so it is still the caller's. */
+	/* The frame pointer is saved but not yet set, so the register is still the caller's. */
 	if (!frame.from_fp && value_equal(path->first_fp, value_add(cfa, frame.fp_offset)))
 		frame.fp_offset = 0;
 	/*
@@ -231,7 +234,7 @@ static void note_likely(struct scan *scan, struct scanned_frame frame)
 	scan->likely.result = SCAN_LIKELY;
 }
 
-/* False if it has been visited. All ways to an instruction bring the same frame. */
+/* False if `pc` has been visited. All paths to an instruction give the same frame. */
 static bool visit(struct scan *scan, uint64_t pc)
 {
 	uint32_t key = (uint32_t)pc | 1U << 31, at = key * 0x9e3779b9U >> 16;

@@ -1,8 +1,7 @@
 /*
- * Unwinds code that has no CFI by its instructions. Whatever a function has done to the stack, it
- * undoes before it returns. So following the code from an address to a return tells where the
- * caller's registers are at that address, even if nothing tells where the function starts.
- * Any thread.
+ * Unwinds code that has no CFI by reading its instructions. Whatever a function has done to the
+ * stack, it undoes before it returns. So following the code from an address to a return shows where
+ * the caller's registers are at that address, even if the function's start is unknown. Any thread.
  */
 #pragma once
 
@@ -33,7 +32,7 @@ struct scanned_frame {
 	int32_t return_offset;
 };
 
-/* The rest is between code_scan.c and the reader of each instruction set. */
+/* The rest is the interface between code_scan.c and the decoder of each instruction set. */
 
 enum scan_register {
 	SCAN_SP,

@@ -40,7 +40,7 @@ static enum scan_flow flow_of(uint32_t word, const struct instruction *described
 static void add_access(struct scan_instruction *instruction, const struct word_access *access)
 {
 	enum scan_register base = address_register(access->base);
-	/* A load may replace its own base, which then comes last. */
+	/* A load may overwrite its own base register, so that one is loaded last. */
 	bool reversed = access->count == 2 && access->registers[0] == access->base;
 
 	for (unsigned int done = 0; done < access->count; done++) {
@@ -60,7 +60,10 @@ static void add_clobbers(struct scan_instruction *instruction, uint32_t word)
 	/* Hints at most sign x30. System calls and floating-point arithmetic keep all three. */
 	if (word_is(word, 0xfffff01f, NOP) || word == SVC || word_is(word, 0x0e000000, 0x0e000000))
 		return;
-	/* All bits stand for doubt. Exclusive, atomic and vector accesses name what they load. */
+	/*
+	 * A nearly full mask means unknown. Exclusive, atomic and vector accesses name what they
+	 * load.
+	 */
 	if (__builtin_popcount(mask) > 3)
 		mask = word_field(word, 26, 1) ? 0 : 1U << WORD_RD(word) & ~(1U << WORD_SP);
 	for (unsigned int number = WORD_FP; number <= WORD_SP; number++)

@@ -49,7 +49,7 @@ static enum scan_flow flow_of(const ZydisDecodedInstruction *whole, bool direct)
 	}
 }
 
-/* There is no link register, so it is free to carry a word from memory to memory. */
+/* x86 has no link register, so SCAN_LINK is free to carry a word from memory to memory. */
 static void add_push(struct scan_instruction *instruction, const ZydisDecodedOperand *from)
 {
 	enum scan_register source = whole_register(from) == SCAN_FP ? SCAN_FP : SCAN_OTHER;

@@ -7,7 +7,7 @@
 #define KEPT_BYTES_MAX (16 << 20)
 #define RANGES_MAX (1 << 17)
 
-/* In a larger section, a gap that could be padding is taken to be, to spare reading them all. */
+/* In a larger section, a gap that could be padding is assumed to be, to save reading them all. */
 #define SMALL_SECTION (64 << 10)
 #define ALIGNMENT_MAX 64
 

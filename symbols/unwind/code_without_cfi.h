@@ -1,7 +1,7 @@
 /*
- * Bare code is the part of a binary whose frames no table describes. It is kept in memory, since
- * code_scan() needs it and the collector reads no file. A loader reads it, and from then on it
- * never changes.
+ * The parts of a binary's code that no unwind table describes. They are kept in memory, since
+ * code_scan() needs them and the collector reads no file. A worker reads them, and they never
+ * change.
  */
 #pragma once
 
@@ -23,11 +23,11 @@ void code_without_cfi_read(struct code_without_cfi *code, const struct elf_file 
 			   const struct go_frames *go);
 void code_without_cfi_clear(struct code_without_cfi *code);
 
-/* As a rule. `address` is a frame's, and so inside the call if `after_call` is set. */
+/* Scans the code for a rule. With `after_call`, `address` is inside the call instruction. */
 struct rule code_without_cfi_rule(const struct code_without_cfi *code, uint64_t address,
 				  bool after_call);
 
-/* Whether a call of bare code ends at `address`. */
+/* Whether a call instruction in this code ends at `address`. */
 bool code_without_cfi_follows_call(const struct code_without_cfi *code, uint64_t address);
 
 /* Whether the function saves what looks like a frame record, and never points to it. */

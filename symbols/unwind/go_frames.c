@@ -63,7 +63,7 @@ static void add_function(void *functions, const struct pclntab_function *from)
 	/* On arm64, Go up to 1.20 takes over the other stack's frame pointer too. */
 	if (ARCH_HAS_LINK_REGISTER && function.kind == RULE_GO_SWITCH)
 		function.kind = RULE_GO_OTHER_STACK;
-	/* C code that Go's own linker took in has none. */
+	/* C code that Go's own linker took in has no pcsp program. */
 	if (function.program)
 		g_array_append_val(functions, function);
 }
@@ -108,7 +108,7 @@ static const struct function *find_function(const GArray *functions, uint64_t ad
 	return address - low->start < low->size ? low : NULL;
 }
 
-/* A program is pairs of a change in depth, zigzag coded, and a length. No change ends it. */
+/* A pcsp program is pairs of a zigzag-coded change in depth and a length. A zero change ends it. */
 static bool next_span(struct cursor *program, struct span *span)
 {
 	uint32_t change = cursor_leb128(program, false);

@@ -1,6 +1,6 @@
 /*
- * What Go's runtime knows of its functions' frames. Unlike Go's CFI it survives stripping, and
- * tells which functions switch stacks. A loader reads it, and from then on it never changes.
+ * Unwind rules for Go, from the runtime's own pcsp tables. Unlike Go's CFI, those survive stripping
+ * and show which functions switch stacks. A worker reads them, and they never change.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct go_frames {
 	GArray *functions; /* by address; NULL if the file holds no Go code */
-	GBytes *programs;  /* among them, each function's changes to the stack pointer */
+	GBytes *programs;  /* the pcsp programs: each function's changes to the stack pointer */
 };
 
 void go_frames_read(struct go_frames *frames, const struct elf_file *file);

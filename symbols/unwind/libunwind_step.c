@@ -72,7 +72,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 			return 0;
 	}
 	attempt->failure = LIBUNWIND_STEP_UNCOVERED;
-	/* Not UNW_ENOINFO, on which libunwind starts to guess. */
+	/* Not UNW_ENOINFO, which would make libunwind start to guess. */
 	return -UNW_EINVAL;
 }
 
@@ -164,7 +164,7 @@ static uint64_t window_of(struct libunwind_stepper *stepper, struct unwind_table
 	return WINDOWS_START + ((uint64_t)table->serial << WINDOW_BITS);
 }
 
-/* On arm64 libunwind answers any failure with the link register, and forgets where that was. */
+/* On arm64 libunwind falls back to the link register on any failure, and has no save location. */
 static bool has_guessed(unw_cursor_t *cursor, const struct attempt *attempt)
 {
 	unw_save_loc_t place;
@@ -174,7 +174,7 @@ static bool has_guessed(unw_cursor_t *cursor, const struct attempt *attempt)
 		unw_get_save_loc(cursor, ARCH_RETURN, &place) || place.type == UNW_SLT_NONE);
 }
 
-/* libunwind 1.6 takes a return address in another register from where that one was saved. */
+/* Where the return address is in another register, libunwind 1.6 reads that one's saved slot. */
 static void fix_return(const struct attempt *attempt, uint64_t *caller)
 {
 	struct cfi_entry entry;

@@ -21,7 +21,7 @@ enum origin {
 	CALL_WITH_CFI,
 };
 
-/* What a word would be the return address of. Stacks hold pointers to functions, too. */
+/* What kind of call a word would be the return address of. Stacks hold function pointers too. */
 static enum origin origin_of(const struct address_space *space, uint64_t word)
 {
 	uint64_t call = arch_strip_signature(word) - 1, offset, address;

@@ -1,8 +1,11 @@
 /*
- * A step by the frame pointer passes over the caller of a function that has built no frame. Where
- * neither CFI nor the code tells whether it has, the stack may: the caller's return address then
- * lies below the frame record. A stale address looks the same, so this can only raise a doubt.
+ * A step by the frame pointer skips the caller of a function that has built no frame. Where neither
+ * CFI nor the code shows whether it has, the stack may: the caller's return address then lies below
+ * the frame record. A stale address looks the same, so this only marks the stack as doubtful.
  * Collector thread.
+ *
+ * It misses a return address that JIT code has pushed other words on top of, except in HotSpot's
+ * smallest frames and in a lone generated function between compiled ones.
  */
 #pragma once
 
@@ -21,7 +24,7 @@ struct frame_without_rule {
 bool skipped_caller_is_possible(const struct address_space *space, const struct thread_state *state,
 				const struct frame_without_rule *frame);
 
-/* Settles what a rule from unwind_table_scan() leaves to the frame's registers and stack. */
+/* Checks a rule from unwind_table_scan() against the frame's registers and stack. */
 struct rule skipped_caller_check_rule(const struct address_space *space,
 				      const struct thread_state *state, const uint64_t *registers,
 				      bool after_call, struct rule rule);

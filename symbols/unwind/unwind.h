@@ -1,6 +1,6 @@
 /*
- * The unwinder turns what a sample caught of a thread into frames. It does no I/O and guesses
- * nothing: each stack ends for a named reason. Collector thread.
+ * Turns the registers, stack dump and callchain of a sample into frames. It does no I/O, and each
+ * stack ends for a named reason. Collector thread.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ enum unwind_end {
 	UNWIND_NOT_TAKEN,     /* in a part of an input that was sampled without stacks */
 	UNWIND_CALLS_DROPPED, /* the CPU's call stack does not go back that far */
 
-	/* Broken: the way on is unknown. */
+	/* Broken: the next caller cannot be found. */
 	UNWIND_NO_FRAME_POINTER,
 	UNWIND_NO_CFI,
 	UNWIND_BAD_CFI,
@@ -26,7 +26,7 @@ enum unwind_end {
 	UNWIND_CALLER_SKIPPED, /* it goes on, but a caller may be missing on the way */
 	UNWIND_TABLE_PENDING,  /* the outermost frame's module is still to be loaded */
 
-	UNWIND_PARTIAL, /* no sample: what /proc told of a thread that was asleep at the start */
+	UNWIND_PARTIAL, /* not a sample: /proc's view of a thread that was blocked at the start */
 
 	UNWIND_END_COUNT,
 };
@@ -41,12 +41,12 @@ struct stack {
 	uint32_t limit;
 };
 
-/* The kernel's walk along the frame pointers: the PC, then return addresses. */
+/* The user part of PERF_SAMPLE_CALLCHAIN, from frame pointers: the PC, then return addresses. */
 struct fp_chain {
 	const uint64_t *addresses;
 	uint32_t count;
 	bool cut; /* by the kernel's limit on frames */
-	/* With a link register, the chain passes over a leaf's caller. NULL if they are unknown. */
+	/* With a link register, the chain skips a leaf's caller. NULL if they are unknown. */
 	const uint64_t *registers;
 };
 
@@ -86,7 +86,7 @@ enum unwind_end unwind_lbr(const struct address_space *space, uint64_t pc,
 bool unwind_link_is_caller(const struct address_space *space, const struct mapping *mapping,
 			   uint64_t link, uint64_t recorded);
 
-/* How a stack ends that may lack a caller. One that is marked already keeps its reason. */
+/* Marks a stack that may lack a caller. One that is already marked keeps its reason. */
 static inline enum unwind_end unwind_end_skipped(enum unwind_end end)
 {
 	return end == UNWIND_COMPLETE ? UNWIND_CALLER_SKIPPED : end;

@@ -1,6 +1,6 @@
 /*
- * A walk is one run of unwind_dwarf(). unwind.c steps through the stack dump; where that ends,
- * walk_chain.c goes on along the kernel's chain of frame pointers. Collector thread.
+ * Unwinds by CFI through the sample's stack dump (PERF_SAMPLE_STACK_USER). Where the dump ends, it
+ * goes on along the kernel's chain of frame pointers. Collector thread.
  */
 #include "symbols/unwind/libunwind_step.h"
 #include "symbols/unwind/skipped_caller.h"
@@ -35,13 +35,13 @@ struct walk {
 	struct unwind_table *table;
 };
 
-/* The part of a walk that lies past the stack dump. */
-
 /* An address further up than this is in no dump: a record holds 64 KB, the chain included. */
 #define DUMP_SIZE_MAX (63 << 10)
 
-/* Why the stack ends, when the dump lacks `walk->wanted`. UNWIND_DUMP_FULL makes the dump grow, so
- * it is only for stacks that a larger one can help. */
+/*
+ * Why the stack ends, when the dump lacks `walk->wanted`. UNWIND_DUMP_FULL makes the dump grow, so
+ * it is only for stacks that a larger one can help.
+ */
 static enum unwind_end walk_out_of_stack(const struct walk *walk)
 {
 	const struct thread_state *state = walk->state;
@@ -64,9 +64,11 @@ static enum unwind_end walk_along_chain(struct walk *walk, struct rule rule)
 	return UNWIND_GO_ON;
 }
 
-/* These two step past the dump: the first time, for lack of the address `wanted`, and after it. The
- * kernel's chain goes on past the dump. Replaying its walk inside the dump shows whether it read
- * this very frame record; if so, its next address is this frame's caller. / */
+/*
+ * Takes the first step past the dump, which lacks the address `wanted`. The kernel's callchain goes
+ * further. Replaying its walk inside the dump shows whether it read this very frame record; if so,
+ * its next address is this frame's caller.
+ */
 static enum unwind_end walk_join_chain(struct walk *walk, struct rule rule, uint64_t wanted)
 {
 	const struct thread_state *state = walk->state;
@@ -89,7 +91,7 @@ static enum unwind_end walk_join_chain(struct walk *walk, struct rule rule, uint
 	return walk_out_of_stack(walk);
 }
 
-/* A frame pointer further up than this is taken for some other number. */
+/* A frame pointer further up the stack than this is assumed to be some other value. */
 #define FRAME_SIZE_MAX (1 << 20)
 
 #ifdef __aarch64__
@@ -97,7 +99,8 @@ static enum unwind_end walk_join_chain(struct walk *walk, struct rule rule, uint
 #define SIGNAL_REGISTERS_AT 312
 #define SIGNAL_SLOT(number) (number)
 #else
-/* In a signal frame, the registers follow the ucontext's head, in the order of struct sigcontext.
+/*
+ * In a signal frame, the registers follow the ucontext's head, in the order of struct sigcontext.
  */
 #define SIGNAL_REGISTERS_AT 40
 #define SIGNAL_SLOT(number) \
@@ -157,7 +160,7 @@ static inline enum unwind_end step_to_cfa(struct walk *walk, struct rule rule, u
 {
 	uint64_t *registers = walk->here.registers;
 
-	/* Only a call that pushes makes sure that a frame has a size. */
+	/* Only where a call pushes the return address is a frame sure to be non-empty. */
 	if (ARCH_HAS_LINK_REGISTER ? cfa < registers[ARCH_SP] : cfa <= registers[ARCH_SP])
 		return UNWIND_BAD_CFI;
 	if (rule_returns_by_link(rule))
@@ -245,7 +248,9 @@ static enum unwind_end step_by_frame_pointer(struct walk *walk, struct rule rule
 	walk->skipped |= skipped_caller_is_possible(walk->space, walk->state, &frame);
 	end = step_by_rule(walk, RULE_FRAME_RECORD);
 	walk->here.by_frame_pointer = true;
-	/* A return address of zero ends a stack too, but any zero that it points near would do. */
+	/*
+	 * A zero return address also ends a stack, but a bogus frame pointer could find a zero too.
+	 */
 	if (end == UNWIND_GO_ON && !here->registers[ARCH_PC] && !may_be_outermost(walk))
 		return UNWIND_NO_CFI;
 	return end;
@@ -294,8 +299,8 @@ static enum unwind_end step_across_stacks(struct walk *walk)
 }
 
 /*
- * GCC finds saved registers by the frame pointer even after it has restored them all. By then the
- * frame pointer is outside the frame.
+ * GCC's CFI finds saved registers by the frame pointer even after the epilogue has restored them.
+ * By then the frame pointer is outside the frame.
  */
 static void fix_epilogue(const struct position *callee, struct position *caller)
 {
@@ -337,7 +342,7 @@ static enum unwind_end step_by_libunwind(struct walk *walk, struct rule rule, st
 	return UNWIND_GO_ON;
 }
 
-/* A complex rule may need any register, so go back and carry them all up to this frame. */
+/* A complex rule may need any register, so go back and let libunwind track them all up to here. */
 static void redo_by_libunwind(struct walk *walk)
 {
 	walk->libunwind_below = walk->here.depth + 1;
@@ -438,7 +443,7 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 	return end;
 }
 
-/* Another CPU wrote the dump, and each step needs the one before: so ask for its lines early. */
+/* Another CPU wrote the dump, and each step depends on the last, so prefetch its cache lines. */
 static inline void read_ahead(struct walk *walk)
 {
 	const struct thread_state *state = walk->state;

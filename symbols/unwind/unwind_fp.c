@@ -1,7 +1,7 @@
 /*
- * The kernel follows the frame pointer whether or not the code keeps one. Where a module's unwind
- * table is at hand, it tells which links of that chain are calls. The innermost frames often have
- * no record, and a small dump gives their callers.
+ * Unwinds by the kernel's callchain. The kernel follows the frame pointer whether or not the code
+ * keeps one, so a module's unwind table is used to check which links of the chain are calls. The
+ * innermost frames often have no frame record, and a small stack dump gives their callers.
  */
 #include "symbols/unwind/skipped_caller.h"
 #include "symbols/unwind/unwind_table.h"

@@ -1,7 +1,7 @@
 /*
- * The CPU's own call stack has the calls that have not returned yet. It drops the oldest when it is
- * full and lacks those from before the event was opened, and says neither. So it is complete only
- * if it reaches the place where the thread began.
+ * Unwinds by the CPU's own call stack (LBR), which has the calls that have not returned yet. It
+ * drops the oldest when it is full, lacks those from before the event was opened, and reports
+ * neither. So a stack is complete only if it reaches the place where the thread began.
  */
 #include <linux/perf_event.h>
 

@@ -92,7 +92,7 @@ static bool return_fits(const struct cfi_column *pc)
 	return pc->place == CFI_AT_CFA && pc->offset == (arch_return_offset)pc->offset;
 }
 
-/* Not in the last instructions of longjmp and its kin, whose rows tell where they are going. */
+/* False in the last instructions of longjmp and the like, whose rows describe the jump's target. */
 static bool sp_is_cfa(const struct cfi_column *sp)
 {
 	return sp->place == CFI_UNCHANGED || (sp->place == CFI_IS_CFA && !sp->offset);

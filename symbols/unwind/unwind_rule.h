@@ -1,6 +1,6 @@
 /*
- * A rule is one row of call frame information, boiled down to what nearly all rows need: how to
- * get from a frame's stack pointer and frame pointer to its caller's. Collector thread.
+ * A rule is one row of call frame information, reduced to what nearly all rows need: how to get
+ * from a frame's stack pointer and frame pointer to its caller's. Collector thread.
  */
 #pragma once
 
@@ -64,7 +64,7 @@ static inline bool rule_saves_record(struct rule rule)
 	return !ARCH_HAS_LINK_REGISTER && rule.kind == RULE_FROM_SP && rule.fp_offset == -2 * WORD;
 }
 
-/* The frame pointer leads on from such a switch, but past its caller. */
+/* From such a stack switch the frame pointer leads on, but skips the switch's caller. */
 static inline bool rule_is_frameless_switch(struct rule rule)
 {
 	return rule.kind == RULE_GO_SWITCH && !rule.cfa_offset;
@@ -92,7 +92,7 @@ static inline bool rule_keeps_frame_pointer(struct rule rule)
 		rule.fp_offset == -2 * WORD && rule.return_offset == -WORD);
 }
 
-/* Where the registers of a frame are known, they settle what such CFI leaves open. */
+/* On arm64, checks against the frame's registers that the frame pointer points to its record. */
 static inline bool rule_fits_frame_pointer(struct rule rule, const uint64_t *registers)
 {
 	return !ARCH_HAS_LINK_REGISTER || rule.kind >= RULE_FROM_FP ||

@@ -8,13 +8,15 @@
 /* The dynamic loader's entry code has no CFI, and is shorter than this. */
 #define ENTRY_CODE_SIZE 128
 
-/* The C library's start files and the linker's PLTs bring up to so many entries of their own. */
+/* The C library's start files and the linker's PLTs add up to this many entries of their own. */
 #define STOCK_ENTRIES_MAX 8
 
 /* Only the vDSO is searched for a trampoline, and its code is shorter than this. */
 #define VDSO_TEXT_MAX (16 << 10)
 
-/* As a caller it is met in the instruction before its two, and from the kernel after them. */
+/*
+ * A caller's frame is in the instruction before the trampoline, and a kernel sample's is after it.
+ */
 #define SIGRETURN_LEAD 4
 #define SIGRETURN_SPAN 16
 
@@ -96,7 +98,7 @@ void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_fi
 	elf_file_detach(table->debug_file);
 }
 
-/* At its largest the cache starts afresh: the rules that still matter come back soon. */
+/* At its largest size the cache is emptied: the rules that still matter soon come back. */
 static void make_room(struct unwind_table *table)
 {
 	g_autofree struct cached_rule *old = table->rules;
@@ -188,7 +190,7 @@ struct rule unwind_table_compile(struct unwind_table *table, const struct image 
 	return rule;
 }
 
-/* Only a proof overrules CFI. Where they agree, CFI tells of the other registers too. */
+/* Only a proven scan overrules CFI. Where they agree, CFI is better: it has all registers. */
 static bool overrules(const struct unwind_table *table, uint64_t address, struct rule scanned,
 		      struct rule told)
 {

@@ -1,6 +1,6 @@
 /*
  * An unwind table is one image's call frame information, wholly in memory, with a cache of the
- * rules that were compiled from it. A loader reads it; from then on only the collector uses it.
+ * rules that were compiled from it. A worker reads it; from then on only the collector uses it.
  */
 #pragma once
 
