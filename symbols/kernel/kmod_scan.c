@@ -166,18 +166,18 @@ static GHashTable *index_regions(const GPtrArray *regions)
 	return index;
 }
 
-static bool keep_known(struct scan_state *count, void *key)
+static bool keep_known(struct scan_state *state, void *key)
 {
-	const GPtrArray *regions = g_hash_table_lookup(count->known, key);
+	const GPtrArray *regions = g_hash_table_lookup(state->known, key);
 
 	for (size_t i = 0; regions && i < regions->len; i++)
-		g_ptr_array_add(count->found, kernel_region_ref(regions->pdata[i]));
+		g_ptr_array_add(state->found, kernel_region_ref(regions->pdata[i]));
 	return regions;
 }
 
-static void scan_modules(struct scan_state *count)
+static void scan_modules(struct scan_state *state)
 {
-	g_autofree char *text = count->request->uevents ? running_read("/proc/modules") : NULL;
+	g_autofree char *text = state->request->uevents ? running_read("/proc/modules") : NULL;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		struct new_module module;
@@ -186,79 +186,79 @@ static void scan_modules(struct scan_state *count)
 			continue;
 		g_strlcpy(module.name, strsep(&line, " "), sizeof(module.name));
 		module.id = running_module_id(module.name);
-		if (module.id && !keep_known(count, key_of(true, module.id)))
-			g_array_append_val(count->new_modules, module);
+		if (module.id && !keep_known(state, key_of(true, module.id)))
+			g_array_append_val(state->new_modules, module);
 	}
 }
 
-static void scan_function(struct scan_state *count, uint32_t id, const struct bpf_code *code,
+static void scan_function(struct scan_state *state, uint32_t id, const struct bpf_code *code,
 			  size_t i)
 {
 	uint64_t start = code->starts[i], end = start + code->sizes[i];
-	struct kernel_region *region = kernel_region_list_find(count->request->recorded, start);
+	struct kernel_region *region = kernel_region_list_find(state->request->recorded, start);
 
 	if (region && region->start == start && region->end == end &&
 	    code->loaded_at <= region->since) {
 		region->id = id;
 		kernel_region_set_name(region, true);
-		g_ptr_array_add(count->found, kernel_region_ref(region));
+		g_ptr_array_add(state->found, kernel_region_ref(region));
 		return;
 	}
-	region = kernel_region_new(count->scan->core, KERNEL_REGION_BPF, BPF_OWNER, start, end,
-				   code->loaded_at < count->scan->started
+	region = kernel_region_new(state->scan->core, KERNEL_REGION_BPF, BPF_OWNER, start, end,
+				   code->loaded_at < state->scan->started
 					   ? 0
 					   : MIN(clock_now(), code->loaded_at + VERIFIER_TIME_MAX));
 	region->id = region->module->identity.inode = id;
-	g_ptr_array_add(count->new_functions, region);
+	g_ptr_array_add(state->new_functions, region);
 }
 
-static void scan_programs(struct scan_state *count)
+static void scan_programs(struct scan_state *state)
 {
 	struct bpf_code code;
 	uint32_t id = 0;
 
 	for (int seen = 0; seen < BPF_PROGRAMS_MAX && (id = bpf_programs_next(id)); seen++) {
 		/* A program that is younger than the request may yet get a KSYMBOL record. */
-		if (keep_known(count, key_of(false, id)) || !bpf_programs_describe(id, &code) ||
-		    code.loaded_at > count->request->time)
+		if (keep_known(state, key_of(false, id)) || !bpf_programs_describe(id, &code) ||
+		    code.loaded_at > state->request->time)
 			continue;
 		for (size_t i = 0; i < code.count; i++)
-			scan_function(count, id, &code, i);
+			scan_function(state, id, &code, i);
 	}
 }
 
 /* What was read is valid only if the module stayed loaded meanwhile. Takes over `symtab`. */
-static void add_module(struct scan_state *count, const struct new_module *module,
+static void add_module(struct scan_state *state, const struct new_module *module,
 		       struct symtab *symtab, uint64_t start, uint64_t end)
 {
 	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
 	g_autofree char *build_id = running_module_build_id(module->name);
-	struct kernel_region *region = kernel_region_new(count->scan->core, KERNEL_REGION_MODULE,
-							 owner, start, end, count->modules_since);
+	struct kernel_region *region = kernel_region_new(state->scan->core, KERNEL_REGION_MODULE,
+							 owner, start, end, state->modules_since);
 
 	region->id = region->module->identity.inode = module->id;
 	/* The build id identifies the .ko file even after the module is unloaded. */
 	build_id_parse(&region->module->identity, build_id);
 	leaf_caller_publish_symtab(region->module->image, symtab);
 	if (running_module_id(module->name) == module->id)
-		g_ptr_array_add(count->found, region);
+		g_ptr_array_add(state->found, region);
 	else
 		kernel_region_unref(region);
 }
 
-static void name_by_files(struct scan_state *count)
+static void name_by_files(struct scan_state *state)
 {
-	for (size_t i = count->new_modules->len; i--;) {
+	for (size_t i = state->new_modules->len; i--;) {
 		struct new_module *module =
-			&g_array_index(count->new_modules, struct new_module, i);
+			&g_array_index(state->new_modules, struct new_module, i);
 		uint64_t start, end;
 		struct symtab *symtab =
-			ko_file_read(count->scan->settings, module->name, &start, &end);
+			ko_file_read(state->scan->settings, module->name, &start, &end);
 
 		if (symtab)
-			add_module(count, module, symtab, start, end);
+			add_module(state, module, symtab, start, end);
 		if (symtab || running_module_id(module->name) != module->id)
-			g_array_remove_index_fast(count->new_modules, i);
+			g_array_remove_index_fast(state->new_modules, i);
 	}
 }
 
@@ -268,7 +268,7 @@ static uint64_t page_end(uint64_t address)
 	return (address | (sysconf(_SC_PAGESIZE) - 1)) + 1;
 }
 
-static void name_module(struct scan_state *count, const struct new_module *module,
+static void name_module(struct scan_state *state, const struct new_module *module,
 			GHashTable *others)
 {
 	g_autofree char *owner = g_strdup_printf("[%s]", module->name);
@@ -280,44 +280,44 @@ static void name_module(struct scan_state *count, const struct new_module *modul
 	/* A module without code is kept too, so that the next scan does not find it new. */
 	for (size_t i = 0; array && i < array->len; i++)
 		kernel_symtab_add(&list, &symbols[i], end);
-	add_module(count, module, kernel_symtab_finish(&list), array ? symbols[0].address : 0, end);
+	add_module(state, module, kernel_symtab_finish(&list), array ? symbols[0].address : 0, end);
 }
 
-static void name_functions(struct scan_state *count, const GArray *symbols)
+static void name_functions(struct scan_state *state, const GArray *symbols)
 {
-	kernel_region_list_sort(count->new_functions);
+	kernel_region_list_sort(state->new_functions);
 	for (size_t i = 0; symbols && i < symbols->len; i++) {
 		const struct kernel_symbol *symbol =
 			&g_array_index(symbols, struct kernel_symbol, i);
 		struct kernel_region *region =
-			kernel_region_list_find(count->new_functions, symbol->address);
+			kernel_region_list_find(state->new_functions, symbol->address);
 
 		if (region && !region->symbol && region->start == symbol->address)
 			region->symbol = g_strdup(symbol->name);
 	}
 	/* With bpf_jit_kallsyms off there is no name, now or later. */
-	for (size_t i = 0; i < count->new_functions->len; i++) {
-		struct kernel_region *region = count->new_functions->pdata[i];
+	for (size_t i = 0; i < state->new_functions->len; i++) {
+		struct kernel_region *region = state->new_functions->pdata[i];
 		bool named = region->symbol;
 
 		if (!bpf_programs_has(region->id))
 			continue;
 		region->symbol = region->symbol ?: g_strdup("");
 		kernel_region_set_name(region, named);
-		g_ptr_array_add(count->found, kernel_region_ref(region));
+		g_ptr_array_add(state->found, kernel_region_ref(region));
 	}
 }
 
-static void name_by_kallsyms(struct scan_state *count, const struct kallsyms_table *kallsyms)
+static void name_by_kallsyms(struct scan_state *state, const struct kallsyms_table *kallsyms)
 {
-	for (size_t i = 0; i < count->new_modules->len; i++)
-		name_module(count, &g_array_index(count->new_modules, struct new_module, i),
+	for (size_t i = 0; i < state->new_modules->len; i++)
+		name_module(state, &g_array_index(state->new_modules, struct new_module, i),
 			    kallsyms->others);
-	name_functions(count, g_hash_table_lookup(kallsyms->others, BPF_OWNER));
+	name_functions(state, g_hash_table_lookup(kallsyms->others, BPF_OWNER));
 }
 
 /* Lists trampolines, and BPF programs that ktop may not query. */
-static GPtrArray *list_the_rest(const struct scan_state *count,
+static GPtrArray *list_the_rest(const struct scan_state *state,
 				const struct kallsyms_table *kallsyms)
 {
 	static const char *const owners[] = { BPF_OWNER, "[__builtin__ftrace]",
@@ -332,9 +332,9 @@ static GPtrArray *list_the_rest(const struct scan_state *count,
 				&g_array_index(symbols, struct kernel_symbol, j);
 			struct kernel_region *region;
 
-			if (kernel_region_list_find(count->new_functions, symbol->address))
+			if (kernel_region_list_find(state->new_functions, symbol->address))
 				continue;
-			region = kernel_region_new(count->scan->core, KERNEL_REGION_KALLSYMS,
+			region = kernel_region_new(state->scan->core, KERNEL_REGION_KALLSYMS,
 						   i ? "[kernel]" : BPF_OWNER, symbol->address,
 						   page_end(symbol->address), clock_now());
 			region->symbol = g_strdup(symbol->name);
@@ -345,15 +345,15 @@ static GPtrArray *list_the_rest(const struct scan_state *count,
 	return listed;
 }
 
-static void name_at_first(struct scan_state *count, struct kmod_scan_result *result)
+static void name_at_first(struct scan_state *state, struct kmod_scan_result *result)
 {
-	struct kmod_scan *scan = count->scan;
+	struct kmod_scan *scan = state->scan;
 	struct kallsyms_table *kallsyms =
 		kallsyms_table_read(KALLSYMS_PATH, KALLSYMS_CORE | KALLSYMS_MODULES);
 
 	if (kallsyms && kallsyms->text_start) {
-		name_by_kallsyms(count, kallsyms);
-		result->listed = list_the_rest(count, kallsyms);
+		name_by_kallsyms(state, kallsyms);
+		result->listed = list_the_rest(state, kallsyms);
 	} else {
 		scan->hidden = true;
 	}
@@ -362,21 +362,21 @@ static void name_at_first(struct scan_state *count, struct kmod_scan_result *res
 	kallsyms_table_free(kallsyms);
 }
 
-static void name_new_regions(struct scan_state *count)
+static void name_new_regions(struct scan_state *state)
 {
-	struct kmod_scan *scan = count->scan;
+	struct kmod_scan *scan = state->scan;
 	struct kallsyms_table *kallsyms;
 
-	if (count->new_modules->len <= KO_FILES_MAX)
-		name_by_files(count);
-	if ((!count->new_modules->len && !count->new_functions->len) ||
-	    scan->next_reread > count->time + (REREAD_BURST - 1) * REREAD_PERIOD)
+	if (state->new_modules->len <= KO_FILES_MAX)
+		name_by_files(state);
+	if ((!state->new_modules->len && !state->new_functions->len) ||
+	    scan->next_reread > state->time + (REREAD_BURST - 1) * REREAD_PERIOD)
 		return;
-	scan->next_reread = MAX(scan->next_reread, count->time) + REREAD_PERIOD;
+	scan->next_reread = MAX(scan->next_reread, state->time) + REREAD_PERIOD;
 	g_info("reading " KALLSYMS_PATH " again");
 	kallsyms = kallsyms_table_read(KALLSYMS_PATH, KALLSYMS_MODULES);
 	if (kallsyms)
-		name_by_kallsyms(count, kallsyms);
+		name_by_kallsyms(state, kallsyms);
 	kallsyms_table_free(kallsyms);
 }
 
@@ -393,21 +393,21 @@ struct kmod_scan_result *kmod_scan_run(struct kmod_scan *scan,
 	g_autoptr(GArray) new_modules = g_array_new(false, false, sizeof(struct new_module));
 	g_autoptr(GPtrArray) new_functions = kernel_region_list_new();
 	g_autoptr(GPtrArray) found = kernel_region_list_new();
-	struct scan_state count = { scan, request, NULL, found, new_modules, new_functions, 0, 0 };
+	struct scan_state state = { scan, request, NULL, found, new_modules, new_functions, 0, 0 };
 
 	pthread_mutex_lock(&scan->lock);
-	count.known = index_regions(scan->regions);
-	scan_modules(&count);
-	scan_programs(&count);
-	g_hash_table_unref(count.known);
-	result->time = count.time = clock_now();
-	count.modules_since =
-		kmod_scan_uevents(scan) == request->uevents ? request->quiet_since : count.time;
+	state.known = index_regions(scan->regions);
+	scan_modules(&state);
+	scan_programs(&state);
+	g_hash_table_unref(state.known);
+	result->time = state.time = clock_now();
+	state.modules_since =
+		kmod_scan_uevents(scan) == request->uevents ? request->quiet_since : state.time;
 
 	if (!scan->core->image)
-		name_at_first(&count, result);
+		name_at_first(&state, result);
 	else if (!scan->hidden)
-		name_new_regions(&count);
+		name_new_regions(&state);
 	kernel_region_list_sort(found);
 	if (!is_same(found, scan->regions)) {
 		g_ptr_array_unref(scan->regions);
