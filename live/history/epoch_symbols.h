@@ -49,9 +49,8 @@ static inline uint32_t node_location_index(struct epoch_symbols *symbols, uint32
 
 	if (*index == LOCATION_NONE)
 		*index = symbol_cache_lookup(symbols->cache, &symbols->epoch->frames[frame]);
-	if (G_UNLIKELY(symbols->cache->hiding) &&
-	    symbol_cache_location(symbols->cache, *index)->hidden_by)
-		return symbol_cache_location(symbols->cache, *index)->hidden_by->index;
+	if (G_UNLIKELY(symbols->cache->hiding))
+		return symbol_cache_unhidden(symbols->cache, *index);
 	return *index;
 }
 

@@ -14,9 +14,11 @@
 struct symbol_cache {
 	const struct symbol_settings *settings;
 	const GRegex *ignore_callees; /* or NULL */
-	bool hiding;		      /* a scan is under way whose query ignores callees */
-	char **dsos;		      /* of --dsos, or NULL */
-	GPtrArray *locations;	      /* by index, with holes */
+	bool hiding; /* a scan is under way whose query ignores callees, or drops inlined functions
+		      */
+	bool hides_inlined;   /* it does the latter */
+	char **dsos;	      /* of --dsos, or NULL */
+	GPtrArray *locations; /* by index, with holes */
 	GArray *holes;
 	GHashTable *set;
 	struct index_map by_frame;
@@ -38,6 +40,16 @@ static inline struct location *symbol_cache_location(const struct symbol_cache *
 						     uint32_t index)
 {
 	return cache->locations->pdata[index];
+}
+
+/* While `hiding`: the location that the query shows in place of that one. */
+static inline uint32_t symbol_cache_unhidden(const struct symbol_cache *cache, uint32_t index)
+{
+	const struct location *location = symbol_cache_location(cache, index);
+
+	while (cache->hides_inlined && location->outer)
+		location = location->outer;
+	return (location->hidden_by ?: location)->index;
 }
 
 /* When a sweep is due, mark the locations that are still in use. The sweep frees the others. */

@@ -293,6 +293,8 @@ static void add_to_totals(struct totals *totals, const struct slice *slice,
 	totals->idle_unrecorded += counts->idle;
 	totals->lost_tracking += slice->lost_tracking;
 	totals->exits += slice->exits;
+	totals->command_starts += slice->command_starts;
+	totals->command_ends += slice->command_ends;
 	/* Running means. A slice shorter than a clock tick says nothing of how busy it was. */
 	if (usage->all)
 		totals->busy += ((double)usage->busy / (double)usage->all - totals->busy) * part;
@@ -378,7 +380,8 @@ void scan_run(struct scan *scan, struct history *history)
 		for (size_t i = 0; i < slice->by_epoch->len; i++)
 			file_by_epoch(epochs, slice_epoch_samples(slice, i));
 	}
-	history->cache.hiding = scan->query->filter.ignore_callees;
+	history->cache.hiding = scan->query->filter.ignore_callees || scan->query->drop_inlined;
+	history->cache.hides_inlined = scan->query->drop_inlined;
 	for (size_t i = 0; i < epochs->len; i++)
 		scan_epoch(scan, history, epochs->pdata[i]);
 	history->cache.hiding = false;
