@@ -309,7 +309,7 @@ static void reread_all_processes(struct collector *collector)
 	collector->records_lost = false;
 }
 
-static void tidy(struct collector *collector, uint64_t time)
+static void housekeep(struct collector *collector, uint64_t time)
 {
 	tasks_forget_exited(&collector->tasks, time);
 	kernel_tracker_tick(collector->pipeline.kernel, time);
@@ -344,7 +344,7 @@ void collector_close_slice(struct collector *collector, uint64_t time)
 	collector->interned_bytes = interned;
 	g_queue_push_tail(&collector->closed, collector->open);
 	open_next_slice(collector, time);
-	tidy(collector, time);
+	housekeep(collector, time);
 }
 
 struct slice *collector_take_slice(struct collector *collector, uint64_t overdue)

@@ -3,6 +3,10 @@
  * tell that: the kernel shortens the period of cycles until a program that works in bursts has the
  * rate of a busy one. So the kernel's count of each sampled process's time is read, and the
  * process's samples in a slice share it by their periods. Collector thread.
+ *
+ * An event that excludes user or kernel code shares only the other part. With -C, a task's clock
+ * serves only if it may run nowhere else; other tasks share the rest of those CPUs' busy time. With
+ * -G or -u, a process that ended unread has only its periods.
  */
 #pragma once
 

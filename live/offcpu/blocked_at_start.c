@@ -75,8 +75,8 @@ static void add_as_sample(const struct blocked_at_start *blocked,
 	uint32_t depth = 0;
 
 	for (; thread->kernel[depth]; depth++)
-		kernel[depth] = kernel_tracker_quote(blocked->collector->pipeline.kernel,
-						     thread->kernel[depth]);
+		kernel[depth] = kernel_tracker_named_address(blocked->collector->pipeline.kernel,
+							     thread->kernel[depth]);
 	arch_make_registers(thread->sp, thread->pc, registers);
 	waits_add_blocked(blocked->waits, &(struct record){
 		.kind = RECORD_SAMPLE,

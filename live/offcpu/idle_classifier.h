@@ -2,6 +2,10 @@
  * Keeps a machine's idle daemons from burying the waits that matter. It tracks which processes have
  * been active, and sets the `idle_class` of each wait in a sealed slice. The display, which alone
  * can name the reason for a wait, then hides the idle ones. Collector thread.
+ *
+ * A wait that looks like trouble is never idle: state D, a futex whose arguments in /proc are those
+ * of a mutex of glibc, musl or Rust, or a process whose threads all wait on futexes without a
+ * timeout. /proc is read at most once a second; until then any futex wait is shown.
  */
 #pragma once
 

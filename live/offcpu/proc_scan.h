@@ -5,10 +5,6 @@
 #pragma once
 
 #include "live/track/load_requests.h"
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 /* Threads past this many are not read. */
 #define PROC_SCAN_THREADS_MAX 65536
 

@@ -3,6 +3,9 @@
  * time between to the slices that it covers. PERF_RECORD_SWITCH gives every duration. A sample just
  * before a switch gives the stack, and a wake-up separates blocked time from time on the run queue.
  * Collector thread.
+ *
+ * If switch records are lost, the waits from the start of that slice until ktop catches up count as
+ * lost, and threads that are still blocked are found again in /proc.
  */
 #pragma once
 

@@ -1,6 +1,11 @@
 /*
  * All processes of the machine, and which of them are the run's target. Each poll turns what has
  * changed since the last one into a batch. Taskstats thread.
+ *
+ * Delay accounting covers only tasks that started after it was switched on, and the kernel does not
+ * say when that was. So a task's delays are trusted if it is no older than ktop, or than a task
+ * that shows a delay. A descendant of the target is known by its parent, so one that is orphaned
+ * before it is first seen has no figures.
  */
 #pragma once
 

@@ -14,7 +14,7 @@ struct taskstats_thread {
 	struct schedule schedule;
 	uint64_t history_size;
 	pthread_t thread;
-	struct mailbox stop; /* only ever rung */
+	struct mailbox stop; /* only ever woken */
 	struct mailbox batches;
 	struct mailbox *display;
 	atomic_uint_fast64_t bytes_in_transit;

@@ -10,7 +10,7 @@
 
 #define RECENT (5 * NSEC_PER_SEC)
 #define TICK_MAX (10 * NSEC_PER_MSEC)
-#define BUSY_PART 100 /* of its life on a CPU: such a thread is taken to have run lately */
+#define BUSY_PART 100 /* of its life on a CPU: such a thread is taken to have run recently */
 
 struct tracked_thread {
 	GList link;

@@ -12,7 +12,7 @@
 #define UNCHANGED_GAP NSEC_PER_SEC
 
 /* Scans run one at a time, so more would only block workers. */
-#define UNANSWERED_MAX 2
+#define PENDING_MAX 2
 
 /* A parked sample may still need a region that has been removed. */
 #define REMOVED_KEPT (2 * NSEC_PER_SEC)
@@ -32,15 +32,15 @@ struct pending_lookup {
 	struct kmod_scan *kmod_scan;
 	const struct load_context *context;
 	uint64_t from; /* its samples were taken between this and the request */
-	struct kmod_scan_request question;
-	struct kmod_scan_result *_Atomic answer;
+	struct kmod_scan_request request;
+	struct kmod_scan_result *_Atomic result;
 };
 
 struct kernel_tracker {
 	uint64_t text_start; /* all addresses, until the start and where they are hidden */
 	uint64_t text_last;  /* as an offset */
 	struct module *core;
-	struct proc_stack_names quotes;
+	struct proc_stack_names proc_names;
 
 	struct perf_data_kernel *recorded; /* if set, it answers in place of all that follows */
 
@@ -53,12 +53,12 @@ struct kernel_tracker {
 	uint64_t uevents;
 	uint64_t uevents_read_at;
 	uint64_t quiet_since;
-	uint64_t counted_uevents; /* as they were before the modules in `tenants` were counted */
+	uint64_t counted_uevents; /* as they were before the modules in `regions` were counted */
 
 	struct pending_lookup *open; /* not sent yet */
 	GPtrArray *sent;	     /* oldest first */
-	size_t adopted;		     /* how many of those */
-	const GPtrArray *counted;    /* the tenants of the last one adopted */
+	size_t applied;		     /* how many of those */
+	const GPtrArray *counted;    /* the regions of the last one applied */
 	uint64_t asked_at;
 	bool last_scan_unchanged;
 };
@@ -66,22 +66,22 @@ struct kernel_tracker {
 static unsigned int placeholder_refresh(struct module *module)
 {
 	const struct pending_lookup *lookup = module->symbolizer_data;
-	bool answered = lookup->answer;
+	bool done = lookup->result;
 
-	return answered + symbolize_refresh(lookup->kmod_scan->core);
+	return done + symbolize_refresh(lookup->kmod_scan->core);
 }
 
 static bool placeholder_pending(const struct module *module)
 {
 	const struct pending_lookup *lookup = module->symbolizer_data;
 
-	return !lookup->answer;
+	return !lookup->result;
 }
 
 static struct module *resolve_placeholder(const struct module *module, uint64_t address)
 {
 	const struct pending_lookup *lookup = module->symbolizer_data;
-	const struct kmod_scan_result *answer = lookup->answer;
+	const struct kmod_scan_result *result = lookup->result;
 	struct module *core = lookup->kmod_scan->core;
 	const struct kernel_region *region;
 	uint64_t linked;
@@ -89,7 +89,7 @@ static struct module *resolve_placeholder(const struct module *module, uint64_t 
 	/* Until the first scan, even addresses in _stext.._etext come here. */
 	if (!core->image || image_address(core->image, address, &linked))
 		return core;
-	region = answer ? kernel_region_list_find(answer->regions, address) : NULL;
+	region = result ? kernel_region_list_find(result->regions, address) : NULL;
 	if (!region || region->since > lookup->from)
 		return NULL;
 	symbolize_refresh(region->module);
@@ -110,8 +110,8 @@ static void placeholder_release(struct module *module)
 {
 	struct pending_lookup *lookup = module->symbolizer_data;
 
-	g_clear_pointer(&lookup->question.recorded, g_ptr_array_unref);
-	kmod_scan_result_free(lookup->answer);
+	g_clear_pointer(&lookup->request.recorded, g_ptr_array_unref);
+	kmod_scan_result_free(lookup->result);
 	kmod_scan_unref(lookup->kmod_scan);
 	g_free(lookup);
 }
@@ -126,12 +126,12 @@ static const struct symbolizer_ops symbolizer = {
 static void lookup_run(struct job *job)
 {
 	struct pending_lookup *lookup = (struct pending_lookup *)job;
-	struct kmod_scan_result *answer = kmod_scan_run(lookup->kmod_scan, &lookup->question);
+	struct kmod_scan_result *result = kmod_scan_run(lookup->kmod_scan, &lookup->request);
 
-	g_clear_pointer(&lookup->question.recorded, g_ptr_array_unref);
+	g_clear_pointer(&lookup->request.recorded, g_ptr_array_unref);
 	/* For the source lines of vmlinux. */
 	lookup->module->image = image_ref(lookup->kmod_scan->core->image);
-	lookup->answer = answer;
+	lookup->result = result;
 	lookup->context->announce(lookup->context->listener, IMAGE_SYMTAB);
 }
 
@@ -164,9 +164,9 @@ static struct pending_lookup *pending_lookup_new(struct kmod_scan *kmod_scan, ui
 
 /* Takes over the request's list. */
 static void pending_lookup_send(struct pending_lookup *lookup, struct load_requests *requests,
-				const struct kmod_scan_request *question)
+				const struct kmod_scan_request *request)
 {
-	lookup->question = *question;
+	lookup->request = *request;
 	lookup->context = &requests->context;
 	module_ref(lookup->module);
 	worker_pool_submit(requests->workers, &lookup->job);
@@ -184,7 +184,7 @@ struct kernel_tracker *kernel_tracker_new(struct load_requests *requests, bool l
 		.removed = kernel_region_list_new(),
 		.sent = g_ptr_array_new_with_free_func(pending_lookup_unref),
 	};
-	proc_stack_names_init(&tracker->quotes);
+	proc_stack_names_init(&tracker->proc_names);
 	if (!local) {
 		tracker->recorded = perf_data_kernel_new(&requests->context.settings->symbols);
 		tracker->text_start = UINT64_MAX;
@@ -201,7 +201,7 @@ void kernel_tracker_free(struct kernel_tracker *tracker)
 	g_ptr_array_unref(tracker->removed);
 	g_ptr_array_unref(tracker->regions);
 	kmod_scan_unref(tracker->kmod_scan);
-	proc_stack_names_clear(&tracker->quotes);
+	proc_stack_names_clear(&tracker->proc_names);
 	module_unref(tracker->core);
 	g_free(tracker);
 }
@@ -218,20 +218,20 @@ static void read_uevents(struct kernel_tracker *tracker)
 
 static void send_lookup(struct kernel_tracker *tracker)
 {
-	struct kmod_scan_request question = { .recorded = kernel_region_list_new() };
+	struct kmod_scan_request request = { .recorded = kernel_region_list_new() };
 
 	for (size_t i = 0; i < tracker->regions->len; i++) {
 		struct kernel_region *region = tracker->regions->pdata[i];
 
 		if (region->kind == KERNEL_REGION_KSYMBOL)
-			g_ptr_array_add(question.recorded, kernel_region_ref(region));
+			g_ptr_array_add(request.recorded, kernel_region_ref(region));
 	}
 	read_uevents(tracker);
-	question.time = tracker->asked_at = tracker->uevents_read_at;
-	question.uevents = tracker->uevents;
-	question.quiet_since = tracker->quiet_since;
+	request.time = tracker->asked_at = tracker->uevents_read_at;
+	request.uevents = tracker->uevents;
+	request.quiet_since = tracker->quiet_since;
 	g_ptr_array_add(tracker->sent, tracker->open);
-	pending_lookup_send(g_steal_pointer(&tracker->open), tracker->requests, &question);
+	pending_lookup_send(g_steal_pointer(&tracker->open), tracker->requests, &request);
 }
 
 void kernel_tracker_start(struct kernel_tracker *tracker, bool has_all_ksymbols)
@@ -286,46 +286,46 @@ static void insert_regions(struct kernel_tracker *tracker, const GPtrArray *regi
 	}
 }
 
-static bool outlasts(const struct kernel_tracker *tracker, const struct kernel_region *region,
-		     const struct pending_lookup *lookup)
+static bool survives_scan(const struct kernel_tracker *tracker, const struct kernel_region *region,
+			  const struct pending_lookup *lookup)
 {
-	if (kernel_region_list_find(lookup->answer->regions, region->start) == region)
+	if (kernel_region_list_find(lookup->result->regions, region->start) == region)
 		return true;
-	if (region->kind == KERNEL_REGION_KSYMBOL && region->since > lookup->question.time)
+	if (region->kind == KERNEL_REGION_KSYMBOL && region->since > lookup->request.time)
 		return true;
 	return tracker->has_all_ksymbols &&
 	       (region->kind == KERNEL_REGION_KSYMBOL || region->kind == KERNEL_REGION_KALLSYMS);
 }
 
-static void adopt(struct kernel_tracker *tracker, const struct pending_lookup *lookup)
+static void apply_result(struct kernel_tracker *tracker, const struct pending_lookup *lookup)
 {
-	const struct kmod_scan_result *answer = lookup->answer;
+	const struct kmod_scan_result *result = lookup->result;
 	const GArray *segments = tracker->core->image->segments;
 	const struct segment *text = segments ? (void *)segments->data : NULL;
 
 	tracker->text_start = text ? text->offset : 0;
 	tracker->text_last = text ? text->size - 1 : UINT64_MAX;
-	tracker->last_scan_unchanged = answer->regions == tracker->counted;
-	tracker->counted = answer->regions;
-	tracker->counted_uevents = lookup->question.uevents;
+	tracker->last_scan_unchanged = result->regions == tracker->counted;
+	tracker->counted = result->regions;
+	tracker->counted_uevents = lookup->request.uevents;
 
 	for (size_t i = tracker->regions->len; i--;)
-		if (!outlasts(tracker, tracker->regions->pdata[i], lookup))
+		if (!survives_scan(tracker, tracker->regions->pdata[i], lookup))
 			remove_region(tracker, i);
-	insert_regions(tracker, answer->regions, lookup->question.time);
-	if (answer->listed && tracker->has_all_ksymbols)
-		insert_regions(tracker, answer->listed, 0);
+	insert_regions(tracker, result->regions, lookup->request.time);
+	if (result->listed && tracker->has_all_ksymbols)
+		insert_regions(tracker, result->listed, 0);
 }
 
 /* A scan's result is applied at its own time among the records. */
-static void adopt_answers(struct kernel_tracker *tracker, uint64_t time)
+static void apply_results(struct kernel_tracker *tracker, uint64_t time)
 {
-	for (; tracker->adopted < tracker->sent->len; tracker->adopted++) {
-		const struct pending_lookup *lookup = tracker->sent->pdata[tracker->adopted];
+	for (; tracker->applied < tracker->sent->len; tracker->applied++) {
+		const struct pending_lookup *lookup = tracker->sent->pdata[tracker->applied];
 
-		if (!lookup->answer || time < lookup->answer->time)
+		if (!lookup->result || time < lookup->result->time)
 			break;
-		adopt(tracker, lookup);
+		apply_result(tracker, lookup);
 	}
 }
 
@@ -399,7 +399,7 @@ void kernel_tracker_follow(struct kernel_tracker *tracker, const struct record *
 		follow_recorded(tracker, record);
 	if (!tracker->kmod_scan)
 		return;
-	adopt_answers(tracker, record->time);
+	apply_results(tracker, record->time);
 	if (record->kind == RECORD_LOST_TRACKING)
 		follow_loss(tracker);
 	else if (record->ksymbol.removed)
@@ -413,13 +413,13 @@ void kernel_tracker_tick(struct kernel_tracker *tracker, uint64_t time)
 {
 	if (!tracker->kmod_scan)
 		return;
-	adopt_answers(tracker, time);
+	apply_results(tracker, time);
 	forget_removed(tracker, time);
-	if (tracker->adopted > 1) {
-		g_ptr_array_remove_range(tracker->sent, 0, tracker->adopted - 1);
-		tracker->adopted = 1;
+	if (tracker->applied > 1) {
+		g_ptr_array_remove_range(tracker->sent, 0, tracker->applied - 1);
+		tracker->applied = 1;
 	}
-	if (tracker->open && tracker->sent->len - tracker->adopted <= UNANSWERED_MAX)
+	if (tracker->open && tracker->sent->len - tracker->applied <= PENDING_MAX)
 		send_lookup(tracker);
 	else
 		read_uevents(tracker);
@@ -428,17 +428,18 @@ void kernel_tracker_tick(struct kernel_tracker *tracker, uint64_t time)
 static struct module *defer_lookup(struct kernel_tracker *tracker, uint64_t time)
 {
 	const struct pending_lookup *last = tracker->sent->pdata[tracker->sent->len - 1];
-	bool news = !tracker->last_scan_unchanged || tracker->uevents != tracker->counted_uevents;
+	bool changed =
+		!tracker->last_scan_unchanged || tracker->uevents != tracker->counted_uevents;
 	struct module *module;
 
-	if (last->from <= time && time <= last->question.time)
+	if (last->from <= time && time <= last->request.time)
 		return last->module;
 	if (!tracker->open)
 		tracker->open = pending_lookup_new(tracker->kmod_scan, time);
 	tracker->open->from = MIN(tracker->open->from, time);
 	module = tracker->open->module;
-	if (tracker->adopted == tracker->sent->len &&
-	    time >= tracker->asked_at + (news ? LOOKUP_GAP : UNCHANGED_GAP))
+	if (tracker->applied == tracker->sent->len &&
+	    time >= tracker->asked_at + (changed ? LOOKUP_GAP : UNCHANGED_GAP))
 		send_lookup(tracker);
 	return module;
 }
@@ -479,7 +480,7 @@ static struct module *find_outside_core(struct kernel_tracker *tracker, uint64_t
 
 	if (tracker->recorded)
 		return perf_data_kernel_find(tracker->recorded, address);
-	adopt_answers(tracker, time);
+	apply_results(tracker, time);
 	if (address - tracker->text_start <= tracker->text_last)
 		return tracker->core;
 	region = kernel_region_list_find(tracker->regions, address);
@@ -494,17 +495,17 @@ static struct module *find_outside_core(struct kernel_tracker *tracker, uint64_t
 	return defer_lookup(tracker, time);
 }
 
-uint64_t kernel_tracker_quote(struct kernel_tracker *tracker, const char *text)
+uint64_t kernel_tracker_named_address(struct kernel_tracker *tracker, const char *text)
 {
-	return proc_stack_names_address(&tracker->quotes, text);
+	return proc_stack_names_address(&tracker->proc_names, text);
 }
 
 struct frame kernel_tracker_frame(struct kernel_tracker *tracker, uint64_t address, uint64_t time)
 {
-	struct module *quoted = proc_stack_names_module(&tracker->quotes, address);
+	struct module *named = proc_stack_names_module(&tracker->proc_names, address);
 
-	if (G_UNLIKELY(quoted))
-		return (struct frame){ quoted, 0 };
+	if (G_UNLIKELY(named))
+		return (struct frame){ named, 0 };
 	if (G_LIKELY(address - tracker->text_start <= tracker->text_last))
 		return (struct frame){ tracker->core, address };
 	return (struct frame){ find_outside_core(tracker, address, time), address };

@@ -22,7 +22,7 @@ void kernel_tracker_follow(struct kernel_tracker *tracker, const struct record *
 void kernel_tracker_tick(struct kernel_tracker *tracker, uint64_t time);
 
 /* A synthetic address for a kernel frame that /proc gives only by name. */
-uint64_t kernel_tracker_quote(struct kernel_tracker *tracker, const char *text);
+uint64_t kernel_tracker_named_address(struct kernel_tracker *tracker, const char *text);
 
 /*
  * The frame's module is of kind MODULE_KERNEL, and the tracker has it loaded. It is valid until the

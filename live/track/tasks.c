@@ -232,7 +232,7 @@ struct mapped_file tasks_mapped_file(const struct record *record)
 	return file;
 }
 
-/* A process that has just called exec. `life` is that of the former program, or NULL. */
+/* A process that has just called exec. `lifetime` is that of the former program, or NULL. */
 static struct thread *begin_program(struct tasks *tasks, const struct record *record,
 				    struct process_lifetime *lifetime)
 {

@@ -1,4 +1,4 @@
-/* Tasks, surveys and parking, on made-up records. */
+/* Tasks, /proc snapshots, parking and record filters, on synthetic records. */
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
 
@@ -152,6 +152,85 @@ TEST(lost_records_discard_the_mappings)
 	expect_rows(*state, "db db_1 1 1");
 }
 
+struct submitted {
+	unsigned int finished;
+	unsigned int released;
+	uint32_t depth;
+};
+
+static bool finish_submitted(struct sample_ctx *ctx, bool may_wait)
+{
+	struct submitted *submitted = ctx->owner;
+
+	if (!sample_unwind(ctx, may_wait))
+		return false;
+	submitted->finished++;
+	submitted->depth = ctx->stack->depth;
+	return true;
+}
+
+static void release_submitted(void *submitted)
+{
+	((struct submitted *)submitted)->released++;
+}
+
+TEST(a_submitted_sample_goes_once_to_its_owner_and_to_no_slice)
+{
+	static const struct sample_ops ops = { finish_submitted, release_submitted };
+	struct playback *playback = *state;
+	struct collector *collector = playback->collector;
+	const uint64_t chain[] = { PLAYBACK_BASE + 8, PLAYBACK_BASE + 72 };
+	const struct record sample = {
+		.kind = RECORD_SAMPLE,
+		.time = playback->time,
+		.pid = PARENT,
+		.tid = PARENT,
+		.sample = { .ip = chain[0], .weight = 1, .user_chain = { chain, 2 } },
+	};
+	struct submitted parked = {}, direct = {};
+
+	pipeline_submit(&collector->pipeline, &sample, collector->open, &ops, &parked);
+	assert_int_equal(parked.finished + parked.released, 0);
+
+	playback_exec(playback, PARENT, "db");
+	pipeline_submit(&collector->pipeline, &sample, collector->open, &ops, &direct);
+	assert_true(direct.finished == 1 && direct.released == 1 && direct.depth == 2);
+
+	playback_seal(playback, true);
+	assert_true(parked.finished == 1 && parked.released == 1);
+	expect_rows(playback, "");
+}
+
+/* Appends each CPU to the string, and drops the records of the one that the string begins with. */
+static const struct record *drop_cpu(void *state, const struct record *record)
+{
+	GString *seen = state;
+
+	g_string_append_printf(seen, "%u", record->cpu);
+	return record->cpu == (uint32_t)(seen->str[0] - '0') ? NULL : record;
+}
+
+static void free_seen(void *seen)
+{
+	g_string_free(seen, true);
+}
+
+TEST(the_newest_filter_runs_first_and_a_dropped_record_goes_no_further)
+{
+	static const struct record_filter_ops ops = { .filter = drop_cpu, .free = free_seen };
+	struct collector *collector = ((struct playback *)*state)->collector;
+	GString *older = g_string_new("1:"), *newer = g_string_new("2:");
+
+	collector_add_filter(collector, &ops, older);
+	collector_add_filter(collector, &ops, newer);
+	assert_null(collector_filter(collector, &(struct record){ .cpu = 1 }));
+	assert_null(collector_filter(collector, &(struct record){ .cpu = 2 }));
+	assert_non_null(collector_filter(collector, &(struct record){ .cpu = 3 }));
+	assert_string_equal(newer->str, "2:123");
+	assert_string_equal(older->str, "1:13");
+	assert_int_equal(collector_poll(collector, 0), UINT64_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -164,6 +243,8 @@ int main(void)
 		PLAYBACK_TEST(a_snapshot_from_after_an_exec_names_nothing_before_it),
 		PLAYBACK_TEST(a_slice_waits_for_parked_samples_and_then_counts_them),
 		PLAYBACK_TEST(lost_records_discard_the_mappings),
+		PLAYBACK_TEST(a_submitted_sample_goes_once_to_its_owner_and_to_no_slice),
+		PLAYBACK_TEST(the_newest_filter_runs_first_and_a_dropped_record_goes_no_further),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
