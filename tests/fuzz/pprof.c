@@ -1,4 +1,4 @@
-/* A pprof file, through the binder and the history to a report. */
+/* A pprof file, through the importer and the history to a report. */
 #include "tests/fuzz/support/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size)

@@ -97,7 +97,7 @@ const char *__wrap_g_intern_string(const char *text)
 	return text;
 }
 
-/* Nor does it know this call, but it knows its elder. */
+/* Nor does it know this call, but it knows the older form. */
 int __wrap_pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
 				const struct timespec *deadline)
 {

@@ -1,5 +1,5 @@
 /*
- * ktop ends without a loader that is still at work, and so cannot free what that loader may touch.
+ * ktop ends without a worker that is still busy, and so cannot free what that worker may touch.
  * Such a run has no leak check. Only the build for `make test-asan` has this file.
  */
 #include "config/base/worker_pool.h"

@@ -20,7 +20,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-from harness import Children, Ktop, Wire, Workloads, parse_json, wait_until  # noqa: E402
+from harness import Children, Ktop, RawTerminal, Workloads, parse_json, wait_until  # noqa: E402
 from harness.binaries import LIBRARY  # noqa: E402
 from harness.ktop import EVERY_ROW  # noqa: E402
 from harness.pprof import Pprof  # noqa: E402
@@ -116,7 +116,7 @@ class Soak:
                                  "--record", self.folder, "--keep", f"{KEEP >> 10}K")
         self.server.until(lambda: "127.0.0.1:" in self.server.stderr, "the address")
         self.address = re.search(r"127\.0\.0\.1:\d+", self.server.stderr)[0]
-        self.screen = Wire(ktop, *common)
+        self.screen = RawTerminal(ktop, *common)
         self.screen.until(b"ktop")
         self.usages = {"server": [], "screen": []}
 

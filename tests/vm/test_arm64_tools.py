@@ -31,7 +31,7 @@ PROBED = {
     "escape taken": ["taken=77"],
     "escape%return level": ["level=-5"],
 }
-ODDITIES = {
+SPECIAL = {
     "crowded a h i j": ["a=1 h=8 i=-9 j=10"],
     "oddities rounds=%x0:u8": ["rounds=1"],
     "oddities+32 rounds=%x0:u8": ["rounds=1"],
@@ -64,7 +64,7 @@ def tools(tmp_path_factory):
     guest = Arm64Guest(tmp_path_factory.mktemp("arm64_tools"))
     runs = []
     for compiler, level in BUILDS:
-        for source, specs in ("probed.c", PROBED), ("special_insns_arm64.c", ODDITIES):
+        for source, specs in ("probed.c", PROBED), ("special_insns_arm64.c", SPECIAL):
             program = f"{re.split('[_.]', source)[0]}-{compiler}{level}"
             guest.compile(source, level, SIGNED, name=program, compiler=COMPILERS[compiler])
             runs.append(probing(program, program, within_reach(specs, compiler, level)))
@@ -109,7 +109,7 @@ def texts(part):
 
 
 @pytest.mark.parametrize("compiler, level", BUILDS)
-@pytest.mark.parametrize("program, specs", [("probed", PROBED), ("oddities", ODDITIES)])
+@pytest.mark.parametrize("program, specs", [("probed", PROBED), ("oddities", SPECIAL)])
 def test_uprobes_give_exact_counts_and_values(tools, program, specs, compiler, level):
     specs = within_reach(specs, compiler, level)
     assert seen(tools, f"{program}-{compiler}{level}") == [

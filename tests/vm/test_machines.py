@@ -117,7 +117,7 @@ def test_a_cpu_that_comes_keeps_to_the_target_and_the_dump(hotplug):
     assert "dumping 32768 bytes" in hotplug.text("growth.log")
 
 
-def test_only_arrivals_are_reopened(hotplug):
+def test_only_cpus_that_come_online_are_reopened(hotplug):
     assert Counter(re.findall(r"CPU (\d) has come online\n", hotplug.text("all.log"))) == \
         {"1": 3, "2": 1}
 

@@ -144,7 +144,7 @@ class Terminal:
         self.until(rf"status {status}$")
 
 
-class Wire:
+class RawTerminal:
     """A bare xterm, to count what ktop writes and to change size faster than tmux lets one."""
 
     CLEAR = b"\033[H\033[2J"

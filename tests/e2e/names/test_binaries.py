@@ -77,7 +77,7 @@ def test_32_bit_stacks(ktop, workloads, method):
 def test_aliases_and_sizeless_symbols(ktop, workloads):
     program = workloads.build("symbol_aliases")
     # The loop of `sizeless` is 6 bytes long.
-    names = {"known", "sizeless", f"labels+{address_of(program, 'sizeless') + 6:#x}"}
+    names = {"known", "sizeless", f"symbol_aliases+{address_of(program, 'sizeless') + 6:#x}"}
     profile = until_all(ktop, workloads.start(program), names)
     assert profile.values("symbol", dso="symbol_aliases") <= names | {"main", "clock_gettime@plt"}
 

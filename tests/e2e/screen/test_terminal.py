@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Wire, needs_sampling, state_of, wait_until
+from harness import RawTerminal, needs_sampling, state_of, wait_until
 from harness.processes import thread_files
 from harness.sanitizer import not_under
 
@@ -34,19 +34,19 @@ def test_resizing(terminal, watch):
 
 
 def test_every_view_takes_every_size(ktop, workloads):
-    wire = Wire(ktop, "-g", "-e", "cpu-clock:u", "--", workloads.build("chain"), 200)
-    wire.until(b"The command has ended")
+    raw = RawTerminal(ktop, "-g", "-e", "cpu-clock:u", "--", workloads.build("chain"), 200)
+    raw.until(b"The command has ended")
     sizes = [(width, height) for width in (1, 2, 7, 20, 41, 300) for height in (1, 2, 5, 11)]
     moves = "\033OF\033[5~\033OB\033OH\033[<0;1;1M\033[<32;2;2M\033[<65;300;11M"
     for view in ("1", "1\n", "1a", "1H", "H2e", "3", "4", "v", "1b", "3", "?", "i", "g", "n", "P",
                  "P1/処"):
-        wire.press(view)
+        raw.press(view)
         for size in sizes:
-            wire.resize(*size)
-            wire.press(moves)
-    wire.press("\nq")
-    wire.until(b"\033[?1049l")
-    assert wire.run.wait().stderr.count("\n") <= 1  # it names the command's log
+            raw.resize(*size)
+            raw.press(moves)
+    raw.press("\nq")
+    raw.until(b"\033[?1049l")
+    assert raw.run.wait().stderr.count("\n") <= 1  # it names the command's log
 
 
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
@@ -59,15 +59,15 @@ def test_a_stray_byte_is_no_key(terminal, watch, locale):
 @not_under("TSan", because="the runtime has a thread that polls")
 def test_when_nothing_changes_nothing_wakes_or_is_written(ktop):
     def activity():
-        return [line for status in thread_files(wire.run.pid, "status").values()
+        return [line for status in thread_files(raw.run.pid, "status").values()
                 for line in status.splitlines() if "ctxt_switches" in line]
 
     def at_rest():
         before = activity()
-        return not wire.read(1.1) and activity() == before
+        return not raw.read(1.1) and activity() == before
 
-    wire = Wire(ktop, "-d", 0.1, "true")
-    wire.until(b"The command has ended")
+    raw = RawTerminal(ktop, "-d", 0.1, "true")
+    raw.until(b"The command has ended")
     wait_until(at_rest, "ktop to come to rest")
 
 

@@ -13,7 +13,7 @@ from datetime import datetime
 import pytest
 from pytest import approx
 
-from harness import Profile, Wire, needs_sampling, needs_user_sampling_only, wait_until
+from harness import Profile, RawTerminal, needs_sampling, needs_user_sampling_only, wait_until
 from harness.binaries import LIBRARY, spinner
 from harness.processes import cpu_seconds, until_it_has_run
 from harness.sanitizer import not_under
@@ -87,11 +87,11 @@ def test_the_time_of_a_stop_is_not_called_idle(ktop, workloads):
 @pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["plain", "nohup"])
 def test_a_terminal_that_vanishes_leaves_a_whole_recording(ktop, workloads, home, hangup):
     split = workloads.start("split")
-    wire = Wire(ktop, "-d", 0.1, "-p", split.pid, "--record", home / "recording",
-                preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup))
-    wire.until(b"sixty")
-    wire.hang_up()
-    assert not wire.run.wait().stderr
+    raw = RawTerminal(ktop, "-d", 0.1, "-p", split.pid, "--record", home / "recording",
+                      preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup))
+    raw.until(b"sixty")
+    raw.hang_up()
+    assert not raw.run.wait().stderr
     assert ktop.profile("--input", home / "recording").samples(symbol="sixty")
 
 

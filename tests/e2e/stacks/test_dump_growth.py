@@ -14,7 +14,7 @@ pytestmark = needs_sampling
 MS = 600
 PARTS = ("shallow", "deep", "shallow_again", "old_child", "new_child")
 FLAGS = ("-g", "-v", "-e", "cpu-clock")
-# Wide enough for a hypervisor that takes the CPU away; a wrong rung is off by 25% or more.
+# Wide enough for a hypervisor that takes the CPU away; a wrong level is off by 25% or more.
 TOLERANCE = 0.2
 
 

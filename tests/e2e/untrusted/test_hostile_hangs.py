@@ -16,7 +16,7 @@ from harness.processes import until_it_has_run
 
 pytestmark = [needs_sampling, needs_root]
 
-VISITORS_MAX = 16
+READERS_MAX = 16
 ENDLESS = 1 << 40
 
 
@@ -52,11 +52,11 @@ def test_many_files_that_hang_cost_only_their_own_names(ktop, workloads, serve):
     fuse.hung = EVERYTHING
     run = ktop.watch("-p", f"{stuck.pid},{late.pid}", "-g")
     stuck.go()
-    run.until(lambda: len(fuse.held) >= VISITORS_MAX, "the loaders to hang")
+    run.until(lambda: len(fuse.held) >= READERS_MAX, "the loaders to hang")
     late.go()
     run.until_samples(1, symbol="omega").until_samples(1, dso="lib39.so", symbol="[unknown]")
     late.process.kill()
-    assert len(os.listdir(f"/proc/{run.pid}/task")) < 2 * VISITORS_MAX
+    assert len(os.listdir(f"/proc/{run.pid}/task")) < 2 * READERS_MAX
     assert not run.profile.samples(symbol="alpha")
 
     fuse.resume()

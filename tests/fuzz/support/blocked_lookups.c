@@ -24,7 +24,7 @@ void __wrap_worker_pool_submit_large(struct worker_pool *workers, struct job *jo
 	__wrap_worker_pool_submit(workers, job);
 }
 
-/* Without loaders, they would never come. */
+/* Without worker threads, they would never come. */
 bool __wrap_session_names_pending(struct session *session G_GNUC_UNUSED,
 				  uint64_t from G_GNUC_UNUSED, uint64_t to G_GNUC_UNUSED)
 {

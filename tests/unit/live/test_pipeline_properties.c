@@ -1,4 +1,4 @@
-/* Seeded, random worlds through rings, merge, collector, history and queries, against the truth. */
+/* Seeded, random machines, through the rings, collector, history and queries, against the truth. */
 #include "live/query/call_tree.h"
 #include "tests/unit/support/fake_machine.h"
 #include "tests/unit/support/unit.h"
@@ -121,7 +121,7 @@ static void step(struct run *run)
 		drain(run, machine->time - machine_pick(machine, 20 * NSEC_PER_MSEC));
 	if (!machine_pick(machine, 400))
 		interner_next_epoch(&collector->pipeline.interner);
-	if (machine->rules.elders && !machine_pick(machine, 100)) {
+	if (machine->rules.preexisting && !machine_pick(machine, 100)) {
 		drain(run, ++machine->time);
 		machine_snapshot(machine, &collector->tasks,
 				 machine_pick(machine, MACHINE_PROCESSES));
@@ -220,12 +220,13 @@ TEST(each_name_gets_its_weight_through_maps_forks_execs_and_overflows)
 
 TEST(a_parked_sample_gets_the_name_of_its_moment_or_none)
 {
-	play(&(struct scenario){ { ROOMY, ROOMY, .elders = true }, .seeds = 8 }, samples_waited);
+	play(&(struct scenario){ { ROOMY, ROOMY, .preexisting = true }, .seeds = 8 },
+	     samples_waited);
 }
 
 TEST(weight_survives_any_order_and_lost_records)
 {
-	play(&(struct scenario){ { 1024, 256, .disorder = 50 * NSEC_PER_MSEC, .elders = true },
+	play(&(struct scenario){ { 1024, 256, .disorder = 50 * NSEC_PER_MSEC, .preexisting = true },
 				 .seeds = 4,
 				 .names_unsure = true },
 	     records_were_lost);

@@ -247,7 +247,7 @@ struct fake_machine *machine_new(struct playback *playback, struct machine_rules
 		machine->processes[i].alive = true;
 		fill(&machine->processes[i], 0, MACHINE_SLOTS,
 		     (struct machine_slot){ 0, i * MACHINE_SLOTS });
-		if (!rules.elders)
+		if (!rules.preexisting)
 			exec(machine, &machine->processes[i]);
 	}
 	return machine;

@@ -1,5 +1,5 @@
 /*
- * A world is a made-up machine that forks, execs, maps and runs at random, and tells of it in
+ * A made-up machine that forks, execs, maps and runs at random, and writes the records of that to
  * rings as the kernel would. It keeps the truth in the plainest way: a name for every address.
  */
 #pragma once
@@ -17,7 +17,7 @@ struct machine_rules {
 	uint64_t sample_ring; /* bytes */
 	uint64_t tracking_ring;
 	uint32_t disorder; /* nanoseconds by which a record's time may be off */
-	bool elders;	   /* the first processes are older than any record */
+	bool preexisting;  /* the first processes are older than any record */
 	bool fixed_period;
 };
 

@@ -1,5 +1,5 @@
 /*
- * A stage is a scene on a played history, with a grid to read it from. The history's first second
+ * The screen's state on a played history, and a grid to read it from. The history's first second
  * has 60% in app_2 < app_1 < app_0, 30% in app_3 < app_0, and 10% in db_1 < db_0.
  */
 #pragma once
@@ -28,7 +28,7 @@ void fake_screen_close(struct fake_screen *screen);
 	struct fake_screen name __attribute__((cleanup(fake_screen_close))); \
 	fake_screen_open(&(name))
 
-/* Starts the scene afresh, after a change to the playback's settings. */
+/* Starts the screen afresh, after a change to the playback's settings. */
 void fake_screen_restart(struct fake_screen *screen);
 
 /* Plays one second, with these milliseconds in app_2, app_3 and db_1. */

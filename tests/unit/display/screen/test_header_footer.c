@@ -108,7 +108,7 @@ TEST(notes_wrap_between_words)
 				    "only your own processes are shown; root\nchanges that\n");
 }
 
-TEST(one_line_tells_the_largest_gap_and_i_tells_all)
+TEST(one_line_tells_the_largest_problem_and_i_tells_all)
 {
 	FAKE_SCREEN(screen);
 
@@ -140,7 +140,7 @@ TEST(every_reason_has_a_finding_and_a_cure)
 	}
 }
 
-/* Saving and quitting apart, any key or click at any size leaves a scene that can go home. */
+/* Saving and quitting apart, any key or click at any size leaves a screen that can go home. */
 TEST(no_run_of_keys_and_sizes_breaks_the_screen)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(5);
@@ -180,7 +180,7 @@ int main(void)
 		cmocka_unit_test(the_help_has_every_key_and_those_of_the_view_first),
 		cmocka_unit_test(the_full_name_is_a_key_away),
 		cmocka_unit_test(notes_wrap_between_words),
-		cmocka_unit_test(one_line_tells_the_largest_gap_and_i_tells_all),
+		cmocka_unit_test(one_line_tells_the_largest_problem_and_i_tells_all),
 		cmocka_unit_test(every_reason_has_a_finding_and_a_cure),
 		cmocka_unit_test(no_run_of_keys_and_sizes_breaks_the_screen),
 	};

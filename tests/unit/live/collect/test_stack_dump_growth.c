@@ -14,7 +14,7 @@ static const struct dump_levels steady = {
 
 /* Four busy CPUs. */
 struct load {
-	unsigned int cut[DUMP_LEVELS_MAX]; /* percent, on each rung */
+	unsigned int cut[DUMP_LEVELS_MAX]; /* percent, at each level */
 	unsigned int lost[DUMP_LEVELS_MAX];
 	unsigned int exits;	  /* a step */
 	unsigned int occurrences; /* a step */
@@ -25,7 +25,7 @@ struct run {
 	struct dump_growth growth;
 	struct dump_counts totals;
 	uint64_t now;
-	unsigned int steps[DUMP_LEVELS_MAX]; /* spent on each rung */
+	unsigned int steps[DUMP_LEVELS_MAX]; /* spent at each level */
 };
 
 static struct run start(const struct dump_levels *dump_levels)

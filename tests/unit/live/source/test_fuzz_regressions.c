@@ -20,7 +20,7 @@ static int open_file(char **path, const void *bytes, size_t size)
 	return fd;
 }
 
-TEST(a_document_may_have_no_frames)
+TEST(a_profile_may_have_no_frames)
 {
 	g_autofree char *path = NULL;
 	int fd = open_file(&path, "f 0\n", 4);
@@ -110,7 +110,7 @@ TEST(a_replay_ends_after_31_days)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_document_may_have_no_frames),
+		cmocka_unit_test(a_profile_may_have_no_frames),
 		cmocka_unit_test(a_repeated_comment_keeps_its_text_once),
 		PLAYBACK_TEST(a_replay_ends_after_31_days),
 	};

@@ -1,4 +1,4 @@
-/* The kernel's statements in each version, their differences, and their place in the history. */
+/* The kernel's readings in each version, their differences, and their place in the history. */
 #include <linux/taskstats.h>
 
 #include "live/history/history.h"

@@ -41,7 +41,7 @@ static void add_ticks(void *sum, const struct record *record)
 	*(uint64_t *)sum += record->sample.ticks;
 }
 
-/* The ticks of so many samples of a kernel thread, which has no dump to tell the rung by. */
+/* The ticks of so many samples of a kernel thread, which has no dump to tell the level by. */
 static uint64_t ticks_of(struct fake_kernel *fake, int count, uint64_t time, uint64_t weight)
 {
 	uint64_t sum = 0;
