@@ -6,9 +6,7 @@
 #include <unistd.h>
 
 #include "config/settings.h"
-#include "display/check_report.h"
 #include "display/display.h"
-#include "display/list_events.h"
 #include "display/text/escape.h"
 
 #define EXIT_USAGE 2

@@ -1,10 +1,10 @@
-#include "display/check_report.h"
-
+/* Prints the report of --check: what works on this machine, and how to get the rest. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "display/display.h"
 #include "display/text/stdout_flush.h"
 #include "live/machine_check.h"
 

@@ -30,8 +30,7 @@ int display_run(const struct settings *settings, GError **error)
 
 	if (settings->probes.dry_run)
 		return print_probes(settings, error);
-	/* Folded stacks name threads, and both sides must be grouped alike for their rows to meet.
-	 */
+	/* Folded stacks name threads, and both sides must be grouped alike for rows to match. */
 	if (shown.rows.sort.process_by_default && compares_folded_stacks(settings))
 		sort_order_replace(&shown.rows.sort, SORT_PROCESS, SORT_COMM);
 	return shown.output.batch ? batch_run(&shown, error) : screen_run(&shown, error);

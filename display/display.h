@@ -11,3 +11,9 @@
  * own also sets `error`.
  */
 int display_run(const struct settings *settings, GError **error);
+
+/* --check. Prints on standard output, and returns success if anything can be sampled. */
+int check_report_run(const struct settings *settings, GError **error);
+
+/* --list. Prints on standard output, and returns success if it has listed an event. */
+int list_events_run(const struct settings *settings, GError **error);

@@ -1,9 +1,9 @@
-#include "display/list_events.h"
-
+/* Prints the events that can be opened on this machine, for --list. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "config/parse/option_values.h"
+#include "display/display.h"
 #include "display/text/stdout_flush.h"
 #include "live/list_events.h"
 

@@ -274,29 +274,29 @@ static void draw_hints(const struct ui_state *ui, struct grid *grid, int y)
 	status_line_finish(&line, ui->mouse, grid, y);
 }
 
-/* The largest gap. Nearly every stack has some caller without a name, so those wait for `i`. */
-static const struct diagnostic *gap_to_mention(const struct ui_state *ui)
+/* The largest problem. Nearly every stack has an unnamed caller, so those show only under `i`. */
+static const struct diagnostic *problem_to_mention(const struct ui_state *ui)
 {
 	for (size_t i = 0; i < ui->gaps->list->len; i++) {
-		const struct diagnostic *gap = ui->gaps->list->pdata[i];
+		const struct diagnostic *problem = ui->gaps->list->pdata[i];
 
-		if (advice_matters(gap) && !gap->in_caller)
-			return gap;
+		if (advice_matters(problem) && !problem->in_caller)
+			return problem;
 	}
 	return NULL;
 }
 
 /* Returns how many lines it took. */
-static int draw_gap(const struct ui_state *ui, struct grid *grid, int y)
+static int draw_problem(const struct ui_state *ui, struct grid *grid, int y)
 {
 	static const char pointer[] = " Press i.";
-	const struct diagnostic *gap = gap_to_mention(ui);
+	const struct diagnostic *problem = problem_to_mention(ui);
 	g_autofree char *finding = NULL;
 	int x;
 
-	if (!gap || ui->overlay)
+	if (!problem || ui->overlay)
 		return 0;
-	finding = advice_finding(gap, ui->info);
+	finding = advice_finding(problem, ui->info);
 	x = grid_put(grid, 0, y, grid->width - (int)strlen(pointer), STYLE_WARNING, finding);
 	grid_put(grid, x, y, grid->width, STYLE_WARNING, pointer);
 	mouse_add_button(ui->mouse, 0, y, grid->width, 'i');
@@ -348,8 +348,8 @@ static int draw_notes(const struct ui_state *ui, struct grid *grid, int end, int
 	const struct event_info *info = ui->info;
 	int count;
 
-	if (ui->remark)
-		wrap_text(lines, grid->width, ui->remark);
+	if (ui->exporter_status)
+		wrap_text(lines, grid->width, ui->exporter_status);
 	if (ui->notice)
 		wrap_text(lines, grid->width, ui->notice);
 	if (ui->target_ended && !ui->settings->input)
@@ -394,7 +394,7 @@ struct area header_footer_draw(const struct ui_state *ui, struct grid *grid)
 	if (end - top > VIEW_HEIGHT_MIN && !ui->typing)
 		draw_hints(ui, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)
-		end -= draw_gap(ui, grid, end - 1);
+		end -= draw_problem(ui, grid, end - 1);
 	end -= draw_notes(ui, grid, end, (end - top - VIEW_HEIGHT_MIN) / 2);
 	return (struct area){ .grid = grid, .top = top, .height = end - top };
 }

@@ -1,6 +1,6 @@
 /*
- * The mouse works on the picture as last drawn. Tabs and hints are buttons for their keys, the
- * timeline moves the window, and the rest belongs to the view in front. Display thread.
+ * Mouse input, applied to the screen as it was last drawn. Tabs and hints are buttons for their
+ * keys, the time bar moves the window, and other clicks go to the front view. Display thread.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 struct mouse *mouse_new(void);
 void mouse_free(struct mouse *mouse);
 
-/* A new picture begins. */
+/* Forgets the buttons, before the screen is drawn again. */
 void mouse_forget(struct mouse *mouse);
 void mouse_add_button(struct mouse *mouse, int x, int y, int width, int key);
 void mouse_set_timeline(struct mouse *mouse, int y, int width);

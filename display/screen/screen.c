@@ -14,7 +14,7 @@
 #include "display/screen/terminal/terminal.h"
 #include "display/signals.h"
 
-/* Names arrive in bursts, a file at a time, and each query costs the whole window. */
+/* Symbols arrive in bursts, one file at a time, and each query scans the whole window. */
 #define NAMES_SPACING_MS 300
 
 /* After a query, refreshes wait this many times as long, so that keys get their turn. */
@@ -32,12 +32,12 @@ struct screen {
 	struct ui_state *ui;
 	bool has_names;
 	bool must_draw;
-	bool urgent; /* a key has changed the question */
+	bool urgent; /* a key has changed the query */
 	int64_t updated_at;
 	int64_t rested_at;
 };
 
-/* -1 if there is nothing to ask about. */
+/* -1 if no update is due. */
 static int ms_until_update(const struct screen *screen)
 {
 	const struct ui_state *ui = screen->ui;
@@ -74,9 +74,9 @@ static void show(struct screen *screen)
 		update(screen);
 	if (!screen->must_draw)
 		return;
-	screen->ui->remark = exporters_status(screen->exporters);
+	screen->ui->exporter_status = exporters_status(screen->exporters);
 	ui_draw(screen->ui, terminal_grid(screen->terminal));
-	screen->ui->remark = NULL;
+	screen->ui->exporter_status = NULL;
 	terminal_show(screen->terminal);
 	screen->must_draw = false;
 }
@@ -97,7 +97,7 @@ static void read_session(struct screen *screen)
 	if (session_newest(screen->session) != ui->newest)
 		follow(screen);
 	screen->must_draw |= ui->view->redraws_on_load;
-	/* After the end, no refresh would mend a name that came just behind a query. */
+	/* After the end, no refresh would pick up a name that arrived just after a query. */
 	screen->has_names |= ui->names_pending || ui->target_ended;
 
 	if (session_state(screen->session) == SESSION_TIME_UP && !ui->settings->input)
@@ -136,7 +136,7 @@ static void take_keys(struct screen *screen)
 	struct input input;
 
 	while (!ui->quit && (input = terminal_next_input(screen->terminal)).key) {
-		/* Most keys act on the picture that the last one would have led to. */
+		/* Most keys act on what the previous key would have shown. */
 		if (!keys_can_go_ahead(ui, input.key))
 			catch_up(screen);
 		act(screen, input);
@@ -206,7 +206,7 @@ static void mark_baseline(struct screen *screen)
 		ui_notify(screen->ui, "Only the end of the baseline fits in --history.");
 }
 
-/* Closes the terminal, and before the session, which may take a moment to end its command. */
+/* Closes the terminal before the session, which may take a moment to end its command. */
 static int run_session(struct screen *screen, GError **error)
 {
 	const struct event_info *info = session_events(screen->session);

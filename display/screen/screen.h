@@ -1,6 +1,6 @@
 /*
- * The screen is the interactive display. Its loop joins the session, the keyboard and signals to
- * a scene, and the scene to the terminal. Display thread.
+ * The interactive display. Its event loop feeds the session's data, keys and signals to a struct
+ * ui_state, and draws that on the terminal. Display thread.
  */
 #pragma once
 

@@ -78,7 +78,7 @@ static void make_room(struct ui_state *ui)
 		ui->window = MIN(ui->window, NSEC_PER_SEC);
 }
 
-/* A window in which nothing was recorded goes on to the next moment. */
+/* A window in which nothing was recorded skips to the next slice. */
 static uint64_t past_gap(const struct ui_state *ui, uint64_t end, bool forward)
 {
 	const GArray *points = ui->timeline->points;

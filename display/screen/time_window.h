@@ -1,6 +1,6 @@
 /*
- * The window is the stretch of the history that every view shows. Live, it ends at the latest
- * refresh; any move freezes it, while sampling goes on. Display thread.
+ * The window is the time range of the history that every view shows. While live, it ends at the
+ * latest refresh. Moving it freezes it, and sampling goes on. Display thread.
  */
 #pragma once
 

@@ -40,7 +40,7 @@ struct ui_state {
 	char *zoom_labels[SORT_KEY_COUNT];
 	struct compare_mode baseline;
 	const struct baseline_event *baseline_events; /* of --baseline, by event; or NULL */
-	bool must_update;			      /* the question has changed */
+	bool must_update;			      /* the query has changed */
 
 	const struct view_ops *view;
 	const struct view_ops *tab;	/* the view, or the one that it was opened from */
@@ -48,9 +48,9 @@ struct ui_state {
 	bool frozen;
 	bool typing;
 	GString *search;
-	bool search_changed; /* and the view has yet to hear of it */
-	char *notice;	     /* stands until the next key; or NULL */
-	const char *remark;  /* of an outlet, while it is being drawn; or NULL */
+	bool search_changed;	     /* since the view's last search() */
+	char *notice;		     /* stands until the next key; or NULL */
+	const char *exporter_status; /* set only while drawing; may be NULL */
 	bool names_pending;
 	bool target_ended;
 	bool quit;
@@ -65,17 +65,17 @@ void ui_free(struct ui_state *ui);
 /* It is made on first use. A view keeps it to the end, and an overlay until it is closed. */
 void *ui_view_state(const struct ui_state *ui, const struct view_ops *view);
 
-/* Takes in that the history has grown. A live window must then be asked about. */
+/* Call it when the history has grown. A live window then needs an update. */
 void ui_follow(struct ui_state *ui, const struct history *history, uint64_t newest);
 
-/* Gets new answers. */
+/* Runs the shared queries, and then the view's. */
 void ui_update(struct ui_state *ui, struct history *history);
 
 void ui_draw(struct ui_state *ui, struct grid *grid);
 
 void ui_show(struct ui_state *ui, const struct view_ops *view);
 
-/* Puts the cover in front, or takes it away if it is there. */
+/* Opens the overlay, or closes it if it is open. */
 void ui_toggle_overlay(struct ui_state *ui, const struct view_ops *overlay);
 void ui_close_overlay(struct ui_state *ui);
 
@@ -90,7 +90,7 @@ bool ui_selected(const struct ui_state *ui, struct row *row);
 
 void ui_notify(struct ui_state *ui, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Makes `held` a copy of `row` that outlives its table. NULL only lets go. */
+/* Makes `held` a copy of `row` with its own references to the names. NULL only releases them. */
 void ui_hold_row(struct row *held, const struct row *row);
 
 enum style ui_percent_style(double percent);
@@ -100,6 +100,8 @@ enum style ui_code_style(enum frame_kind kind);
 /* What a view says in place of a list. */
 void ui_show_message(struct area area, const char *text);
 
-/* Says why a list is empty: the whole window is, a filter or the search is to blame, or
- * `otherwise`. */
+/*
+ * Tells why a list is empty: the window has no samples, or a filter or the search hides them. If
+ * none of those applies, it shows `otherwise`.
+ */
 void ui_explain_empty(const struct ui_state *ui, struct area area, const char *otherwise);

@@ -1,6 +1,6 @@
 /*
- * A listing is an annotation laid out as lines, and the words of each. The screen and the text
- * report both take them from here. No text is escaped yet. Display thread.
+ * An annotation laid out as lines, and the text of each. The screen and the text report both use
+ * it. No text is escaped yet. Display thread.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ enum listing_kind {
 
 struct listing_line {
 	enum listing_kind kind;
-	uint32_t index; /* of the part's source line or step */
+	uint32_t index; /* of the part's source line or instruction */
 	const struct code_part *part;
 };
 
@@ -55,12 +55,12 @@ const char *listing_column_title(enum listing_column column);
 /* Enough for any figure of the annotation. */
 int listing_column_width(const struct annotation *annotation, enum listing_column column);
 
-/* Empty for no heat at all. */
+/* Empty if there are no samples. */
 const char *listing_figure(const struct annotation *annotation,
 			   const struct listing_options *options, enum listing_column column,
 			   const struct sample_counts *counts, char text[FIGURE_SIZE]);
 
-/* A step's offset or address, as jumps name it. */
+/* An instruction's offset or address, as jumps name it. */
 const char *listing_label(const struct code_part *part, uint64_t address,
 			  const struct listing_options *options, char text[FIGURE_SIZE]);
 

@@ -189,23 +189,23 @@ static const struct special_cure {
 };
 /* clang-format on */
 
-bool advice_matters(const struct diagnostic *gap)
+bool advice_matters(const struct diagnostic *problem)
 {
-	if (advices[gap->reason].counted)
+	if (advices[problem->reason].counted)
 		return true;
-	return !advices[gap->reason].quiet && gap->share >= SHARE_MIN &&
-	       (gap->of_time || gap->samples >= SAMPLES_MIN);
+	return !advices[problem->reason].quiet && problem->share >= SHARE_MIN &&
+	       (problem->of_time || problem->samples >= SAMPLES_MIN);
 }
 
-static void fill_in(GString *out, char code, const struct diagnostic *gap,
+static void fill_in(GString *out, char code, const struct diagnostic *problem,
 		    const struct event_info *info)
 {
 	if (code == 'n')
-		g_string_append(out, gap->subject);
+		g_string_append(out, problem->subject);
 	else if (code == 'f')
-		g_string_append(out, gap->path ?: gap->subject);
+		g_string_append(out, problem->path ?: problem->subject);
 	else if (code == 'p')
-		g_string_append_printf(out, "%d", gap->pid);
+		g_string_append_printf(out, "%d", problem->pid);
 	else if (code == 'd')
 		g_string_append_printf(out, "%u", info->status->dump_size);
 	else
@@ -213,60 +213,63 @@ static void fill_in(GString *out, char code, const struct diagnostic *gap,
 				       MIN(DUMP_FACTOR * info->status->dump_size, DUMP_SIZE_LIMIT));
 }
 
-static char *expand(const char *text, const struct diagnostic *gap, const struct event_info *info)
+static char *expand(const char *text, const struct diagnostic *problem,
+		    const struct event_info *info)
 {
 	GString *out = g_string_new(NULL);
 
 	for (; *text; text++) {
 		if (*text == '%')
-			fill_in(out, *++text, gap, info);
+			fill_in(out, *++text, problem, info);
 		else
 			g_string_append_c(out, *text);
 	}
 	return g_string_free(out, false);
 }
 
-static const char *effect_of(const struct diagnostic *gap)
+static const char *effect_of(const struct diagnostic *problem)
 {
-	const char *effect = gap->in_caller ? UNNAMED_CALLER : advices[gap->reason].effect;
+	const char *effect = problem->in_caller ? UNNAMED_CALLER : advices[problem->reason].effect;
 
-	for (size_t i = 0; gap->of_time && i < G_N_ELEMENTS(timed_effects); i++)
+	for (size_t i = 0; problem->of_time && i < G_N_ELEMENTS(timed_effects); i++)
 		if (!strcmp(effect, timed_effects[i][0]))
 			return timed_effects[i][1];
 	return effect;
 }
 
-char *advice_finding(const struct diagnostic *gap, const struct event_info *info)
+char *advice_finding(const struct diagnostic *problem, const struct event_info *info)
 {
-	const struct advice *advice = &advices[gap->reason];
-	const char *effect = effect_of(gap);
-	g_autofree char *cause = expand(advice->cause, gap, info);
+	const struct advice *advice = &advices[problem->reason];
+	const char *effect = effect_of(problem);
+	g_autofree char *cause = expand(advice->cause, problem, info);
 
 	if (advice->counted)
-		return g_strdup_printf("%" PRIu64 " %s: %s.", gap->samples, effect, cause);
-	if (gap->share < SHARE_MIN)
+		return g_strdup_printf("%" PRIu64 " %s: %s.", problem->samples, effect, cause);
+	if (problem->share < SHARE_MIN)
 		return g_strdup_printf("<1%% %s: %s.", effect, cause);
 	/* 100% means all. */
 	return g_strdup_printf("%.0f%% %s: %s.",
-			       gap->share < 1 ? fmin(100 * gap->share, 99) : 100.0, effect, cause);
+			       problem->share < 1 ? fmin(100 * problem->share, 99) : 100.0, effect,
+			       cause);
 }
 
-static char *cure_of(const struct diagnostic *gap, const struct event_info *info)
+static char *cure_of(const struct diagnostic *problem, const struct event_info *info)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
 		const struct special_cure *special = &special_cures[i];
 
-		if (special->reason == gap->reason && !fnmatch(special->subject, gap->subject, 0))
-			return expand(special->cure, gap, info);
+		if (special->reason == problem->reason &&
+		    !fnmatch(special->subject, problem->subject, 0))
+			return expand(special->cure, problem, info);
 	}
-	return expand(advices[gap->reason].cure, gap, info);
+	return expand(advices[problem->reason].cure, problem, info);
 }
 
-char *advice_cure(const struct diagnostic *gap, const struct event_info *info)
+char *advice_cure(const struct diagnostic *problem, const struct event_info *info)
 {
-	g_autofree char *cure = cure_of(gap, info);
+	g_autofree char *cure = cure_of(problem, info);
 
-	if (info->run->resolved && !info->run->foreign && gap->reason < DIAG_MAX_STACK)
+	if (info->run->resolved && !info->run->foreign && problem->reason < DIAG_MAX_STACK)
 		return g_strconcat("A recording keeps the names it got; for the next one: ", cure,
 				   NULL);
 	return g_steal_pointer(&cure);

@@ -10,24 +10,27 @@
 /* Controls, invisible format characters and invalid UTF-8 become \xNN, byte by byte. */
 void escape_text(GString *out, const char *name);
 
-/* As text, and so does all that the locale cannot show. */
+/* As escape_text(), and also escapes what the locale cannot show. */
 void escape_screen(GString *out, const char *name);
 
-/* As text, and so does a first character that would open a formula or a quote. \ is doubled. */
+/*
+ * As escape_text(), and also a first character that would open a formula or a quote in a
+ * spreadsheet. \ is doubled.
+ */
 void escape_tsv(GString *out, const char *name);
 
-/* As text, and so does the ; that parts frames. */
+/* As escape_text(), and also escapes the ; that separates frames. */
 void escape_folded(GString *out, const char *name);
 
-/* As text, and then fit for a JSON string within a script element, which it cannot end. */
+/* As escape_text(), for a JSON string within a script element, which it cannot end. */
 void escape_html(GString *out, const char *name);
 
 /* The value of a label that stands for all that has no series of its own. */
 #define LABEL_OTHER "other"
 
 /*
- * As text, and so do \ and the first letter of LABEL_OTHER. A long name ends in \# and a hash of
- * all of it. Then fit to stand between the quotes of a Prometheus label.
+ * As escape_text(), for the quoted value of a Prometheus label. It also escapes \, and the first
+ * letter of a name that equals LABEL_OTHER. A long name ends in \# and its hash.
  */
 void escape_label(GString *out, const char *name);
 

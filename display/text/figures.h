@@ -1,6 +1,6 @@
 /*
- * Figures turn the weights of an answer into what people read. Every format and view takes them
- * from here, so that all agree. Any thread.
+ * Turns a query's weights into percentages, CPU time and rates, and formats numbers. Every format
+ * and view uses these, so that all agree. Any thread.
  */
 #pragma once
 
@@ -17,16 +17,16 @@ bool figures_know_cpu(const struct event_info *info);
 
 bool figures_know_busy(const struct settings *settings, const struct event_info *info);
 
-/* Another tool's file may have cut stacks without a word. */
+/* Another tool's file may have truncated stacks without marking them. */
 bool figures_know_stack_ends(const struct event_info *info, const struct totals *totals);
 
-/* What such time is called. Time off the CPU is in percent of one thread. */
+/* The title of the time column. Time off the CPU is in percent of one thread. */
 const char *figures_time_title(const struct event_info *info);
 
 /* Whether CPU time is worked out from the samples alone, as that of a perf.data is. */
 bool figures_estimate_cpu(const struct event_info *info);
 
-/* What the next two go by: the CPU time where that is measured, else the weight. */
+/* The input of the next two: the CPU time where that is measured, else the weight. */
 uint64_t figures_amount(const struct event_info *info, uint64_t weight, uint64_t cpu_time);
 
 /* In nanoseconds, and in percent of one core. */

@@ -1,4 +1,4 @@
-/* The end of an answer that needs no session and goes to standard output. Main thread. */
+/* Ends the output of --check, --list and --dry-run, which need no session. Main thread. */
 #pragma once
 
 #include <glib.h>

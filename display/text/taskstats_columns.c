@@ -28,34 +28,35 @@ const char *taskstats_column_key(enum counter counter)
 	return counters[counter].key;
 }
 
-bool taskstats_column_known(const struct task_row *member, enum counter counter)
+bool taskstats_column_known(const struct task_row *task, enum counter counter)
 {
-	return member->task_stats.known & 1U << counter;
+	return task->task_stats.known & 1U << counter;
 }
 
 /*
- * The kernel books a wait when it ends, so one that began before the window comes whole. That
- * shows once it is more than the row's threads can have waited, with some slack for late readings.
+ * The kernel accounts a wait when it ends, so one that began before the window counts whole. That
+ * shows once the sum is more than the row's threads can have waited, with some slack for late
+ * readings.
  */
-static bool began_earlier(const struct task_table *task_table, const struct task_row *member,
+static bool began_earlier(const struct task_table *task_table, const struct task_row *task,
 			  uint64_t wait)
 {
-	return wait / MAX(member->threads, 1) > task_table->accounted + task_table->accounted / 20;
+	return wait / MAX(task->threads, 1) > task_table->accounted + task_table->accounted / 20;
 }
 
 char *taskstats_column_figure(char text[FIGURE_SIZE], const struct task_table *task_table,
-			      const struct task_row *member, enum counter counter)
+			      const struct task_row *task, enum counter counter)
 {
 	static const char *const units[] = { "", "K", "M", "G", "T" };
-	uint64_t value = member->task_stats.values[counter];
+	uint64_t value = task->task_stats.values[counter];
 	double amount = (double)value;
 	size_t unit = 0;
 
-	if (!taskstats_column_known(member, counter))
+	if (!taskstats_column_known(task, counter))
 		return memcpy(text, "-", sizeof("-"));
 	if (!counters[counter].base)
 		return figures_fixed(text, figures_percent(value, task_table->accounted), 1,
-				     began_earlier(task_table, member, value) ? "%*" : "%");
+				     began_earlier(task_table, task, value) ? "%*" : "%");
 	if (counter != COUNTER_RESIDENT)
 		amount *= (double)NSEC_PER_SEC / (double)task_table->accounted;
 	for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)

@@ -1,4 +1,4 @@
-/* What the figures of an account are called, and how people read them. Any thread. */
+/* The titles and formats of the taskstats counters in process lists. Any thread. */
 #pragma once
 
 #include "display/text/figures.h"
@@ -9,8 +9,8 @@ const char *taskstats_column_title(enum counter counter);
 /* In json and tsv, which have the plain value. */
 const char *taskstats_column_key(enum counter counter);
 
-bool taskstats_column_known(const struct task_row *member, enum counter counter);
+bool taskstats_column_known(const struct task_row *task, enum counter counter);
 
 /* Waits in percent of one thread's time, other sums by the second, or a dash. Returns `text`. */
 char *taskstats_column_figure(char text[FIGURE_SIZE], const struct task_table *task_table,
-			      const struct task_row *member, enum counter counter);
+			      const struct task_row *task, enum counter counter);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbols/core/image.h"
+#include "symbols/core/name_qualifier.h"
 #include "symbols/core/symbolize.h"
 #include "symbols/kernel/idle_functions.h"
 
@@ -13,7 +14,7 @@
 #define LOCATION_ADDRESS_LIMIT (UINT64_C(1) << 40)
 
 struct location {
-	char *symbol;
+	char *symbol;		/* qualified or folded as name_qualifier.h describes */
 	char *dso;		/* NULL unless it is code */
 	char *srcline;		/* "file.c:12"; NULL unless the settings need source lines */
 	char *srcfile;		/* without its folder */

@@ -1,7 +1,7 @@
 /*
- * A grid is one picture of the screen, as cells. Views draw on it and the terminal copies it, so a
- * test can read all that a user would see. All text is escaped on the way in, and whatever falls
- * outside is dropped, so callers need not mind either. Display thread.
+ * A grid holds the contents of the screen as cells. Views draw on it and the terminal copies it, so
+ * a test can read all that a user would see. It escapes all text and clips what falls outside, so
+ * callers need do neither. Display thread.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * A message on standard error would scribble over the screen and vanish with it. So while the
- * screen is up, messages from every thread are held, to be printed afterwards. Display thread.
+ * A message on standard error would overwrite the screen and vanish with it. So while the screen is
+ * up, messages from all threads are kept and printed afterwards. Display thread.
  */
 #pragma once
 

@@ -40,8 +40,8 @@ static const struct text_look {
 };
 
 /*
- * A frame brings both of its colours. Without any it is an outline, of the bar at its left and an
- * underline, which leaves reverse video for what must stand out.
+ * A flame graph frame sets both foreground and background. Without colours it is drawn as a bar at
+ * its left and an underline, which leaves reverse video for what must stand out.
  */
 static const struct frame_look {
 	enum style style;
@@ -120,9 +120,9 @@ static void choose_frame(struct look *looks, const struct frame_look *frame, int
 }
 
 /* `normal` stands in for the terminal's own colours, in all styles that the user left alone. */
-static void obey(struct look *looks, const struct color_pair *wishes)
+static void obey(struct look *looks, const struct color_pair *colors_set)
 {
-	const struct color_pair *normal = &wishes[COLOR_ROLE_NORMAL];
+	const struct color_pair *normal = &colors_set[COLOR_ROLE_NORMAL];
 
 	for (struct look *look = looks; normal->given && look < looks + STYLE_COUNT; look++) {
 		if (look->foreground == OWN)
@@ -131,14 +131,15 @@ static void obey(struct look *looks, const struct color_pair *wishes)
 			look->background = normal->background;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
-		const struct color_pair *wish = &wishes[roles[i].role];
+		const struct color_pair *configured = &colors_set[roles[i].role];
 		struct look *look = &looks[roles[i].style];
 
-		if (wish->given && (wish->foreground != OWN || wish->background != OWN))
+		if (configured->given &&
+		    (configured->foreground != OWN || configured->background != OWN))
 			look->attributes &= ~A_REVERSE;
-		if (wish->given)
-			*look = (struct look){ look->attributes, wish->foreground,
-					       wish->background };
+		if (configured->given)
+			*look = (struct look){ look->attributes, configured->foreground,
+					       configured->background };
 	}
 }
 
@@ -157,7 +158,7 @@ static struct pen make_pen(struct look look, int colors)
 			     (short)MAX(alloc_pair(look.foreground, look.background), 0) };
 }
 
-void palette_init(struct palette *palette, const struct color_pair wishes[COLOR_ROLE_COUNT])
+void palette_init(struct palette *palette, const struct color_pair colors_set[COLOR_ROLE_COUNT])
 {
 	struct look looks[STYLE_COUNT] = { [0 ... STYLE_COUNT - 1] = { A_NORMAL, OWN, OWN } };
 	int colors = start_colors();
@@ -167,7 +168,7 @@ void palette_init(struct palette *palette, const struct color_pair wishes[COLOR_
 	for (size_t i = 0; i < G_N_ELEMENTS(frame_looks); i++)
 		choose_frame(looks, &frame_looks[i], colors);
 	if (colors)
-		obey(looks, wishes);
+		obey(looks, colors_set);
 	for (int style = 0; style < STYLE_COUNT; style++)
 		palette->pens[style] = make_pen(looks[style], colors);
 }

@@ -18,4 +18,4 @@ struct palette {
 };
 
 /* ncurses must have the terminal by now. */
-void palette_init(struct palette *palette, const struct color_pair wishes[COLOR_ROLE_COUNT]);
+void palette_init(struct palette *palette, const struct color_pair colors_set[COLOR_ROLE_COUNT]);

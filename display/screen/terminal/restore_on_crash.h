@@ -1,6 +1,6 @@
 /*
- * The rescue gives the terminal back when a signal kills ktop, and then lets the signal take its
- * course. Armed by the display thread; the handler runs on any.
+ * Restores the terminal when a signal kills ktop, and then lets the signal take effect. The display
+ * thread installs the handler, which may run on any thread.
  */
 #pragma once
 

@@ -159,7 +159,7 @@ struct input terminal_next_input(struct terminal *terminal)
 {
 	struct input input = keyboard_next(&terminal->keyboard);
 
-	/* Ctrl-L mends what wall or the kernel's console has written over. */
+	/* Ctrl-L redraws what wall(1) or the kernel's console has overwritten. */
 	if (input.key == '\f')
 		terminal_invalidate(terminal);
 	return input;

@@ -1,6 +1,6 @@
 /*
- * The terminal is the user's, on standard output, through ncurses: grids go out and keys come in.
- * SIGTSTP and SIGWINCH must be blocked, and reported here. Display thread.
+ * The user's terminal, on standard output, through ncurses: it shows grids and reads keys. The
+ * caller must block SIGTSTP and SIGWINCH, and report them here. Display thread.
  */
 #pragma once
 

@@ -11,7 +11,7 @@
 #include "display/text/annotate_listing.h"
 #include "display/text/search.h"
 
-/* A place that outlasts the lines. The part is only ever compared. */
+/* A cursor position that stays valid when the lines are rebuilt. `part` is only compared. */
 struct mark {
 	const struct code_part *part;
 	enum listing_kind kind;
@@ -28,7 +28,7 @@ struct annotate_page {
 	int lanes;
 	struct list_cursor cursor;
 	struct mark mark;
-	GArray *jumps; /* the marks that were left by following one */
+	GArray *jumps; /* where each followed jump came from */
 	bool placed;   /* if not, the cursor waits for the instructions */
 	uint64_t entry;
 };
@@ -166,7 +166,10 @@ static int compare_ranks(const void *left, const void *right)
 	return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
-/* 0: to the hottest line. 1: to the next one by heat. -1: to the previous. False if none is hot. */
+/*
+ * `direction` 0 goes to the hottest line, 1 to the next hottest and -1 to the previous. False if no
+ * line has samples.
+ */
 static bool page_go_hot(struct annotate_page *page, const struct listing_options *options,
 			int direction)
 {
@@ -191,7 +194,7 @@ static bool page_go_hot(struct annotate_page *page, const struct listing_options
 	return true;
 }
 
-/* Catches up with the annotation. After anything has changed that, it must come before any use. */
+/* Rebuilds the lines if the annotation has changed. Call it before any use of them. */
 static void page_refresh(struct annotate_page *page, const struct listing_options *options)
 {
 	annotation_update(page->annotation, !options->settings.hide_source);
@@ -325,7 +328,7 @@ static void measure(struct page_layout *layout)
 	page->lanes = lanes;
 }
 
-static enum style heat_style(uint64_t weight, uint64_t whole)
+static enum style share_style(uint64_t weight, uint64_t whole)
 {
 	return ui_percent_style(figures_percent(weight, whole));
 }
@@ -344,9 +347,9 @@ static void draw_figures(const struct page_layout *layout, int y,
 
 		end += listing_column_width(annotation, column) + 1;
 		if (!plain && column == LISTING_TOTAL)
-			style = heat_style(counts->total, annotation->counts.total);
+			style = share_style(counts->total, annotation->counts.total);
 		else if (!plain)
-			style = heat_style(counts->self, annotation->counts.self);
+			style = share_style(counts->self, annotation->counts.self);
 		grid_put_right(
 			layout->grid, end, y, style,
 			counts ? listing_figure(annotation, layout->options, column, counts, text)
@@ -376,7 +379,7 @@ static enum style step_style(const struct page_layout *layout, const struct anno
 {
 	if (insn->misaligned || insn->instruction.flow == FLOW_UNDECODABLE)
 		return STYLE_WARNING;
-	return heat_style(insn->counts.self, layout->page->annotation->counts.self);
+	return share_style(insn->counts.self, layout->page->annotation->counts.self);
 }
 
 static bool matches(const struct page_layout *layout, const struct listing_line *line)
@@ -570,7 +573,7 @@ enum annotate_action {
 	ANNOTATE_SHARE_BASE,
 };
 
-/* Each keeps its code in memory. Past this, the first are forgotten. */
+/* Each page keeps its code in memory, so past this number the oldest are dropped. */
 #define PAGES_MAX 32
 
 struct annotate {

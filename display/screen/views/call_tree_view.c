@@ -159,19 +159,13 @@ static const struct line *selected(const struct tree_view *view)
 	return view->lines->len ? line_at(view, view->cursor.index) : NULL;
 }
 
-static bool location_matches(const struct location *location, const void *wanted)
-{
-	return location->kind != FRAME_ROOT &&
-	       (search_matches(location->symbol, wanted) ||
-		(location->dso && search_matches(location->dso, wanted)));
-}
-
 static void tree_view_search(struct ui_state *ui)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	struct tree_view *view = state_of(ui);
 
-	call_tree_sum(view->tree.calls, CALLS_BY_WEIGHT, *wanted ? location_matches : NULL, wanted);
+	call_tree_sum(view->tree.calls, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
+		      wanted);
 	view->least = ui->settings->graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);
 	arrange(view);

@@ -199,7 +199,7 @@ static void draw_subject(const struct ui_state *ui, struct grid *grid, int y)
 	}
 }
 
-/* After the name come those further on that all of its stacks share, as far as there is room. */
+/* After the name come the further frames that all of its stacks share, as far as they fit. */
 static void draw_chain(struct grid *grid, int x, int y, const struct line *line)
 {
 	const char *arrow = line->is_caller ? grid_glyph("←", "<-") : grid_glyph("→", "->");

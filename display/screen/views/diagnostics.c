@@ -1,9 +1,10 @@
+/* The overlay that tells what is missing from the window's samples, why, and how to fix it. */
 #include "display/screen/widgets/text_page.h"
 #include "display/text/diagnostic_advice.h"
 
 #define MARGIN 1
 #define CURE_MARGIN 5
-#define GAPS_MAX 100
+#define PROBLEMS_MAX 100
 
 static void lay_out(const struct ui_state *ui, struct text_page *page)
 {
@@ -11,13 +12,13 @@ static void lay_out(const struct ui_state *ui, struct text_page *page)
 
 	if (ui->info->status->shortfall)
 		text_page_add(page, MARGIN, STYLE_STRONG, ui->info->status->shortfall);
-	for (size_t i = 0; i < MIN(gaps->len, GAPS_MAX); i++) {
-		const struct diagnostic *gap = gaps->pdata[i];
-		g_autofree char *finding = advice_finding(gap, ui->info);
-		g_autofree char *cure = advice_cure(gap, ui->info);
+	for (size_t i = 0; i < MIN(gaps->len, PROBLEMS_MAX); i++) {
+		const struct diagnostic *problem = gaps->pdata[i];
+		g_autofree char *finding = advice_finding(problem, ui->info);
+		g_autofree char *cure = advice_cure(problem, ui->info);
 
 		page->count += page->count > 0;
-		text_page_add(page, MARGIN, advice_matters(gap) ? STYLE_STRONG : STYLE_PLAIN,
+		text_page_add(page, MARGIN, advice_matters(problem) ? STYLE_STRONG : STYLE_PLAIN,
 			      finding);
 		text_page_add(page, CURE_MARGIN, STYLE_PLAIN, cure);
 	}

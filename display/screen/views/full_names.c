@@ -1,4 +1,4 @@
-/* The page that has the selected line's names in full. */
+/* The overlay that shows the selected line's names in full. */
 #include "display/screen/widgets/text_page.h"
 
 #define TEXT_START 13

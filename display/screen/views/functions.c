@@ -17,8 +17,7 @@ struct layout {
 	struct columns columns;
 	bool nested;
 	struct table_widget widget;
-	int sources[TABLE_WIDGET_COLUMNS_MAX]; /* for each column of the sheet, one of `columns`; or
-						  -1 */
+	int sources[TABLE_WIDGET_COLUMNS_MAX]; /* by widget column: its index in `columns` */
 	char *nested_title;
 	struct trends *trends; /* NULL if nested */
 };
@@ -118,7 +117,7 @@ static uint64_t trend_step(const struct ui_state *ui)
 	uint64_t slice = MIN(ui->settings->time.refresh, NSEC_PER_SEC);
 	uint64_t length = ui->totals.span, all;
 
-	/* An archive may have gaps, and steps longer than a second. */
+	/* Profiles read from files may have gaps, and slices longer than a second. */
 	if (ui->info->run->resolved && ui->timeline) {
 		slice = ui->timeline->resolution;
 		length = ui->query.to - CLAMP(ui->timeline->from, ui->query.from, ui->query.to);
@@ -137,7 +136,7 @@ static bool is_faint(const struct ui_state *ui, const struct table *table)
 	return most && figures_percent(most, table->totals.weight) < FAINT_PERCENT;
 }
 
-/* Chooses the columns anew if the question calls for others, and gets the trends. */
+/* Chooses the columns again if the query needs others, and queries the trends. */
 static void layout_update(struct layout *layout, const struct ui_state *ui, struct history *history,
 			  const struct table *table)
 {
@@ -211,8 +210,8 @@ struct functions {
 	struct table *table;
 	struct layout layout;
 	GArray *lines;	     /* struct hierarchy_line; in a flat table, each is a leaf */
-	bool all_open;	     /* of the nested lines, apart from */
-	GHashTable *flipped; /* these, as held rows */
+	bool all_open;	     /* whether nested lines are open by default */
+	GHashTable *flipped; /* the rows that differ from that default */
 	struct row_cursor row_cursor;
 	struct omitted_rows omitted; /* by -E, -f and --percent-limit */
 };

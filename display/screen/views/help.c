@@ -1,3 +1,4 @@
+/* The overlay that lists the keys and explains the columns. */
 #include "display/screen/key_bindings.h"
 #include "display/screen/widgets/text_page.h"
 
@@ -14,7 +15,9 @@ static const struct term {
 	{ "Wall", "Self as time on and off the CPU; one thread is 100%" },
 	{ "Rate/s", "Self as events a second" },
 	{ "Trend", "Self, in eight steps up to the window's end" },
-	{ "Change", "CPU now less CPU in the baseline; or the same of the rate" },
+	{ "Change", "Now less Before; ~ marks a change within sampling noise" },
+	{ "Before", "The figure in the baseline: CPU, rate, total or share" },
+	{ "Now", "The same figure in the window" },
 	{ "Part", "Share of the opened function's total" },
 };
 

@@ -18,7 +18,7 @@ struct task_layout {
 
 	unsigned int set;
 	struct table_widget widget;
-	int fields[TABLE_WIDGET_COLUMNS_MAX]; /* what each column of the sheet shows */
+	int fields[TABLE_WIDGET_COLUMNS_MAX]; /* by widget column: its enum field */
 };
 
 #define PERCENT_WIDTH 6 /* of 100.0% */
@@ -57,7 +57,7 @@ static const unsigned int sets[] = {
 	COUNTER_BIT(VOLUNTARY) | COUNTER_BIT(FORCED) | COUNTER_BIT(RESIDENT),
 };
 
-/* Counters are figures at every level, and have no row. */
+/* The counters have no entry here: they are figures at every level. */
 static const struct {
 	const char *title;
 	enum cell_kind kind;
@@ -136,26 +136,26 @@ static void task_layout_next_set(struct task_layout *layout)
 	task_layout_choose(layout);
 }
 
-static double amount_of(const struct task_row *member, enum field field)
+static double amount_of(const struct task_row *task, enum field field)
 {
 	if (is_counter(field))
-		return taskstats_column_known(member, field - FIELD_COUNTER)
-			       ? (double)member->task_stats.values[field - FIELD_COUNTER]
+		return taskstats_column_known(task, field - FIELD_COUNTER)
+			       ? (double)task->task_stats.values[field - FIELD_COUNTER]
 			       : -1;
 	if (field == FIELD_CHANGE)
-		return change_size(member->row.change);
+		return change_size(task->row.change);
 	if (field == FIELD_BEFORE || field == FIELD_NOW)
-		return field == FIELD_NOW ? member->row.change.now : member->row.change.before;
+		return field == FIELD_NOW ? task->row.change.now : task->row.change.before;
 	if (field == FIELD_PROCESSES)
-		return member->processes;
+		return task->processes;
 	if (field == FIELD_THREADS)
-		return member->threads;
+		return task->threads;
 	if (field == FIELD_PART)
-		return figures_percent(member->hottest, member->row.self);
-	return (double)member->row.self;
+		return figures_percent(task->hottest, task->row.self);
+	return (double)task->row.self;
 }
 
-static int compare_members(const void *left, const void *right, void *context)
+static int compare_tasks(const void *left, const void *right, void *context)
 {
 	const struct task_row *a = *(void *const *)left, *b = *(void *const *)right;
 	enum field field = GPOINTER_TO_INT(context);
@@ -171,59 +171,57 @@ static int compare_members(const void *left, const void *right, void *context)
 }
 
 /* Puts pointers to struct task_row in the order of the sorted column. */
-static void task_layout_sort(const struct task_layout *layout, GPtrArray *members)
+static void task_layout_sort(const struct task_layout *layout, GPtrArray *tasks)
 {
-	g_ptr_array_sort_with_data(members, compare_members,
+	g_ptr_array_sort_with_data(tasks, compare_tasks,
 				   GINT_TO_POINTER(layout->fields[layout->widget.sorted_by]));
 }
 
 static void fill_figure(const struct ui_state *ui, const struct task_table *task_table,
-			const struct task_row *member, enum field field, struct table_cell *cell)
+			const struct task_row *task, enum field field, struct table_cell *cell)
 {
 	const struct totals *totals = &task_table->totals;
-	uint64_t weight = member->row.self;
+	uint64_t weight = task->row.self;
 
 	cell->text = cell->figure;
 	if (is_counter(field)) {
-		taskstats_column_figure(cell->figure, task_table, member, field - FIELD_COUNTER);
-		cell->style = amount_of(member, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
-	} else if (field == FIELD_PART && !member->row.values[SORT_SYMBOL]) {
+		taskstats_column_figure(cell->figure, task_table, task, field - FIELD_COUNTER);
+		cell->style = amount_of(task, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
+	} else if (field == FIELD_PART && !task->row.values[SORT_SYMBOL]) {
 		cell->text = "";
 	} else if (field == FIELD_CHANGE) {
-		comparison_change(cell->figure, ui->baseline.comparison, member->row.change, 1);
-		cell->style = compare_mode_style(ui, member->row.change);
+		comparison_change(cell->figure, ui->baseline.comparison, task->row.change, 1);
+		cell->style = compare_mode_style(ui, task->row.change);
 	} else if (field == FIELD_BEFORE || field == FIELD_NOW) {
-		comparison_figure(cell->figure, ui->baseline.comparison, amount_of(member, field),
-				  1);
+		comparison_figure(cell->figure, ui->baseline.comparison, amount_of(task, field), 1);
 	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
 		cell->style = ui_share_style(ui, weight);
 	} else if (field == FIELD_RATE) {
 		figures_fixed(cell->figure, figures_per_second(totals, weight), 1, "");
 	} else if (field == FIELD_CPU) {
-		figures_fixed(cell->figure, figures_row_cpu(ui->info, totals, &member->row), 1,
-			      "%");
+		figures_fixed(cell->figure, figures_row_cpu(ui->info, totals, &task->row), 1, "%");
 	} else {
-		figures_fixed(cell->figure, amount_of(member, field), 0,
+		figures_fixed(cell->figure, amount_of(task, field), 0,
 			      field == FIELD_PART ? "%" : "");
 	}
 }
 
 static void task_layout_fill(const struct task_layout *layout, const struct ui_state *ui,
-			     const struct task_table *task_table, const struct task_row *member,
+			     const struct task_table *task_table, const struct task_row *task,
 			     int column, struct table_cell *cell)
 {
 	enum field field = layout->fields[column];
 
 	if (fields[field].kind == CELL_FIGURE) {
-		fill_figure(ui, task_table, member, field, cell);
+		fill_figure(ui, task_table, task, field, cell);
 		return;
 	}
-	cell->text = member->row.values[fields[field].key] ?: "";
+	cell->text = task->row.values[fields[field].key] ?: "";
 	if (field == FIELD_HOTTEST || field == FIELD_OBJECT)
-		cell->style = ui_code_style(member->row.kind);
-	if (field == FIELD_PID && member->short_lived) {
-		g_snprintf(cell->figure, FIGURE_SIZE, "%u ended", member->processes);
+		cell->style = ui_code_style(task->row.kind);
+	if (field == FIELD_PID && task->short_lived) {
+		g_snprintf(cell->figure, FIGURE_SIZE, "%u ended", task->processes);
 		cell->text = cell->figure;
 		cell->style = STYLE_FAINT;
 	}
@@ -245,7 +243,7 @@ static const char *task_layout_explain(const struct task_layout *layout,
 
 struct processes {
 	struct task_table *task_table;
-	GPtrArray *lines; /* the members that are shown, in order */
+	GPtrArray *lines; /* the tasks that are shown, in order */
 	struct task_layout layout;
 	struct row_cursor row_cursor;
 };
@@ -255,7 +253,7 @@ static struct processes *state_of(const struct ui_state *ui)
 	return ui_view_state(ui, &processes_view);
 }
 
-/* What tells a member from the others, through a change of its name. */
+/* The keys that identify a task, even after its name has changed. */
 static struct row task_of(const struct row *row)
 {
 	struct row task = {};
@@ -270,9 +268,9 @@ static struct row task_of(const struct row *row)
 
 static struct row identify(const void *lines, int line)
 {
-	const struct task_row *member = ((const GPtrArray *)lines)->pdata[line];
+	const struct task_row *task = ((const GPtrArray *)lines)->pdata[line];
 
-	return task_of(&member->row);
+	return task_of(&task->row);
 }
 
 static void processes_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
@@ -401,11 +399,11 @@ static bool processes_point(struct ui_state *ui, int x, int y)
 
 static bool processes_selected(const struct ui_state *ui, struct row *row)
 {
-	const struct task_row *member = selected(state_of(ui));
+	const struct task_row *task = selected(state_of(ui));
 
-	if (!member)
+	if (!task)
 		return false;
-	*row = member->row;
+	*row = task->row;
 	/* The list has every name as a comm, but only a thread's line has a thread's. */
 	if (!row->values[SORT_TID])
 		row->values[SORT_PROCESS] = g_steal_pointer(&row->values[SORT_COMM]);

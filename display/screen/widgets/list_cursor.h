@@ -1,4 +1,4 @@
-/* A caret is the cursor's place in a list, and the part that is in sight. Display thread. */
+/* The cursor's position in a list, and which part of the list is visible. Display thread. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /*
- * A follower keeps a list's cursor on its row while the rows change places. Until the user moves
- * the cursor, and again after Home, it stays at the top instead. Display thread.
+ * Keeps a list's cursor on the same row while the rows change places. Until the user moves the
+ * cursor, and again after Home, it stays at the top instead. Display thread.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/base/spelling.h"
-#include "symbols/core/name_qualifier.h"
+#include "live/history/location.h"
 
 #define DEPTH_KEPT_MAX 2
 
@@ -27,7 +27,7 @@ static const char *skip_operator(const char *name, const char *at)
 }
 
 /* Empties the brackets that lie `kept` levels deep. */
-static void hollow(GString *name, const char brackets[2], int kept)
+static void empty_brackets(GString *name, const char brackets[2], int kept)
 {
 	g_autofree char *whole = g_strdup(name->str);
 	int depth = 0;
@@ -46,7 +46,7 @@ static void hollow(GString *name, const char brackets[2], int kept)
 	}
 }
 
-/* Where the first scope ends, or NULL. Outside Java, a dot may only part a clone's suffix. */
+/* Where the first scope ends, or NULL. Outside Java, a dot only starts a clone's suffix. */
 static const char *next_scope(const char *name, bool java)
 {
 	const char *colons = strstr(name, "::"), *mark = strpbrk(name, java ? "/.(" : "/");
@@ -99,10 +99,10 @@ static void shorten(GString *name, struct grid *grid, int room)
 
 	drop_location(name, grid, room);
 	for (int kept = DEPTH_KEPT_MAX; kept >= 0 && grid_measure(grid, name->str) > room; kept--)
-		hollow(name, "<>", kept);
+		empty_brackets(name, "<>", kept);
 	/* In Go, parentheses hold the receiver's type. */
 	if (grid_measure(grid, name->str) > room && !strstr(name->str, ".("))
-		hollow(name, "()", 0);
+		empty_brackets(name, "()", 0);
 	if (grid_measure(grid, name->str) > room)
 		drop_scopes(name, grid, room, java);
 }

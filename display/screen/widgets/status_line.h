@@ -1,6 +1,6 @@
 /*
- * A strip is one line of fields, some at the left edge and some at the right. On a narrow screen
- * it drops whole fields, the least needed first, so none is ever cut. Display thread.
+ * One line of fields, some at the left edge and some at the right. On a narrow screen it drops
+ * whole fields, lowest priority first, so none is ever cut. Display thread.
  */
 #pragma once
 
@@ -37,10 +37,10 @@ void status_line_add(struct status_line *line, enum priority priority, enum styl
 /* Makes the last field a button for the key. */
 void status_line_bind(struct status_line *line, int key);
 
-/* Whether there is room for the fields that are needed at least that much. */
+/* Whether the fields of at least that priority fit. */
 bool status_line_fits(const struct status_line *line, struct grid *grid, enum priority priority);
 
 void status_line_clear(struct status_line *line);
 
-/* Draws the strip and frees its fields. */
+/* Draws the line and frees its fields. */
 void status_line_finish(struct status_line *line, struct mouse *mouse, struct grid *grid, int y);

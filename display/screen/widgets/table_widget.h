@@ -1,6 +1,6 @@
 /*
- * A sheet lays out a list in titled columns. Widths only grow, so that it holds still, and on a
- * narrow screen names give way, never figures. Display thread.
+ * Draws a list in titled columns. Widths only grow, so that the table holds still. On a narrow
+ * screen names are shortened, never figures. Display thread.
  */
 #pragma once
 
