@@ -332,7 +332,7 @@ static void run_source_job(struct job *job)
 {
 	struct source_job *asked = (struct source_job *)job;
 
-	srcline_cache_run_batch(asked->image->source);
+	srcline_cache_run_batch(asked->image->srclines);
 	mailbox_wake(asked->display);
 }
 
@@ -346,7 +346,7 @@ static void request_lines(struct image *image, struct worker_pool *workers, stru
 {
 	struct source_job job = { { run_source_job, free_source_job }, image, display };
 
-	if (image && image->source && srcline_cache_begin_batch(image->source)) {
+	if (image && image->srclines && srcline_cache_begin_batch(image->srclines)) {
 		image_ref(image);
 		worker_pool_submit(workers, g_memdup2(&job, sizeof(job)));
 	}

@@ -38,7 +38,7 @@ static void reading_free(struct job *job)
 static void pass_on(const struct reading *reading)
 {
 	struct image *read = reading->copy->image;
-	struct srcline_cache *source = read ? atomic_exchange(&read->source, NULL) : NULL;
+	struct srcline_cache *source = read ? atomic_exchange(&read->srclines, NULL) : NULL;
 
 	if (source) {
 		image_publish_srclines(reading->image, source);
@@ -150,7 +150,7 @@ static void request(struct line_loader *loader, const struct module *module, GHa
 	    symbolize_is_loading(module) || g_hash_table_contains(loader->asked, image))
 		return;
 	g_hash_table_add(loader->asked, image_ref(image));
-	if (!image->source && !g_hash_table_contains(before, image))
+	if (!image->srclines && !g_hash_table_contains(before, image))
 		submit(loader, module);
 }
 

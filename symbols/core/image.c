@@ -27,7 +27,7 @@ void image_unref(struct image *image)
 		return;
 	if (image->unwind_table)
 		image->free_unwind_table(image->unwind_table);
-	srcline_cache_free(image->source);
+	srcline_cache_free(image->srclines);
 	if (image->runtime)
 		image->runtime->free(image->runtime);
 	g_free(image->name);
@@ -81,14 +81,14 @@ void image_publish_no_unwind_table(struct image *image)
 	image->finished |= IMAGE_UNWIND_TABLE;
 }
 
-void image_publish_srclines(struct image *image, struct srcline_cache *source)
+void image_publish_srclines(struct image *image, struct srcline_cache *cache)
 {
 	struct srcline_cache *none = NULL;
 
-	if (atomic_compare_exchange_strong(&image->source, &none, source))
-		image->bytes += srcline_cache_bytes(source);
+	if (atomic_compare_exchange_strong(&image->srclines, &none, cache))
+		image->bytes += srcline_cache_bytes(cache);
 	else
-		srcline_cache_free(source);
+		srcline_cache_free(cache);
 }
 
 void image_publish_variables(struct image *image, struct variables *variables)

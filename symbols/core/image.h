@@ -47,8 +47,8 @@ struct image {
 	GBytes *_Atomic function_bounds; /* struct symbol, for the collector; see leaf_caller.h */
 	struct symtab *_Atomic fresh_symtab;
 	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */
-	struct srcline_cache *_Atomic source; /* published before the symtab that came with it */
-	_Atomic enum line_status line_status; /* why DWARF that was found cannot be used */
+	struct srcline_cache *_Atomic srclines; /* published before the symtab that came with it */
+	_Atomic enum line_status line_status;	/* why DWARF that was found cannot be used */
 
 	/* Display thread only. */
 	struct symtab *symtab;
@@ -72,7 +72,7 @@ bool image_claim(struct image *image, enum image_part part);
 /* For a binary that has no unwind table, or is out of reach. See unwind_table_publish(). */
 void image_publish_no_unwind_table(struct image *image);
 /* Only the first cache is kept; any other is freed. */
-void image_publish_srclines(struct image *image, struct srcline_cache *source);
+void image_publish_srclines(struct image *image, struct srcline_cache *cache);
 void image_publish_variables(struct image *image, struct variables *variables);
 void image_publish_symtab(struct image *image, struct symtab *symtab);
 

@@ -71,7 +71,7 @@ static struct frame_name look_up(const struct module *module, uint64_t offset, b
 	};
 }
 
-static const GArray *source(uint64_t offset)
+static const GArray *lines_at(uint64_t offset)
 {
 	const GArray *lines = GSIZE_TO_POINTER(offset);
 
@@ -97,7 +97,7 @@ static void release(struct module *module)
 static const struct symbolizer_ops symbolizer = {
 	.look_up = look_up,
 	.release = release,
-	.source = source,
+	.lines = lines_at,
 	.line_status = line_status,
 	.inlined = inlined,
 };

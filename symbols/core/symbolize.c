@@ -9,7 +9,7 @@
 unsigned int symbolize_refresh(struct module *module)
 {
 	struct image *image = module->image;
-	struct srcline_cache *source;
+	struct srcline_cache *cache;
 
 	if (module->symbolizer)
 		return module->symbolizer->refresh ? module->symbolizer->refresh(module) : 0;
@@ -17,9 +17,9 @@ unsigned int symbolize_refresh(struct module *module)
 	if (!image)
 		return module->state;
 	image_take_symtab(image);
-	source = image->source;
+	cache = image->srclines;
 	return MODULE_UNREADABLE + 1 + image->symtabs_taken +
-	       (source ? srcline_cache_refresh(source) : 0);
+	       (cache ? srcline_cache_refresh(cache) : 0);
 }
 
 bool symbolize_is_loading(const struct module *module)
@@ -41,7 +41,7 @@ bool symbolize_is_pending(const struct module *module)
 	if (symbolize_is_loading(module))
 		return true;
 	image = module->image;
-	return image && image->source && srcline_cache_is_pending(image->source);
+	return image && image->srclines && srcline_cache_is_pending(image->srclines);
 }
 
 struct frame_name frame_name_new(const char *symbol, const char *dso, enum name_status reason)
@@ -112,10 +112,10 @@ const GArray *symbolize_lines(const struct module *module, uint64_t offset)
 	uint64_t address;
 
 	if (symbolize_is_imported(module))
-		return module->symbolizer->source(offset);
-	if (!image || !image->source || !image_address(image, offset, &address))
+		return module->symbolizer->lines(offset);
+	if (!image || !image->srclines || !image_address(image, offset, &address))
 		return NULL;
-	return srcline_cache_find(image->source, address);
+	return srcline_cache_find(image->srclines, address);
 }
 
 enum line_status symbolize_line_status(const struct module *module)
@@ -124,7 +124,7 @@ enum line_status symbolize_line_status(const struct module *module)
 
 	if (symbolize_is_imported(module))
 		return module->symbolizer->line_status(module);
-	if (image && image->source)
+	if (image && image->srclines)
 		return LINE_LOADING;
 	if (image && image->line_status != LINE_FOUND)
 		return image->line_status;
@@ -157,7 +157,7 @@ static char *qualify_inlined(const struct image *image, const struct source_fram
 		return NULL;
 	if (copy && !declaration->in_header)
 		return g_strdup(symtab_qualifier(image->symtab, copy));
-	return srcline_cache_qualifier(image->source, declaration);
+	return srcline_cache_qualifier(image->srclines, declaration);
 }
 
 char *symbolize_inlined(const struct module *module, const struct source_frame *frame,

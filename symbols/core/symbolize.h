@@ -45,7 +45,7 @@ struct symbolizer_ops {
 	void (*release)(struct module *module); /* on the thread that frees the module */
 
 	/* These three are NULL unless it has source lines. Its inlined frames are always shown. */
-	const GArray *(*source)(uint64_t offset);
+	const GArray *(*lines)(uint64_t offset);
 	enum line_status (*line_status)(const struct module *module);
 	char *(*inlined)(const struct source_frame *frame, bool demangled);
 };
@@ -71,7 +71,7 @@ enum line_status symbolize_line_status(const struct module *module);
 /* Whether its names and lines came with the input, so that nothing is there to load. */
 static inline bool symbolize_is_imported(const struct module *module)
 {
-	return module->symbolizer && module->symbolizer->source;
+	return module->symbolizer && module->symbolizer->lines;
 }
 
 /* Names an inlined frame as its out-of-line copy is named. Returns an interned GRefString. */

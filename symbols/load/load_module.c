@@ -303,12 +303,12 @@ static bool wants_debug_file(const struct load *load)
 		(load->context->line_tables && !elf_file_has_dwarf(binary)));
 }
 
-static void read_source(const struct load *load, const struct elf_file *file, const char *path)
+static void read_srclines(const struct load *load, const struct elf_file *file, const char *path)
 {
 	struct image *image = load->module->image;
 	struct elf_file *shared;
 
-	if (!load->context->line_tables || image->source || !elf_file_has_dwarf(file))
+	if (!load->context->line_tables || image->srclines || !elf_file_has_dwarf(file))
 		return;
 	shared = debug_file_find_shared(&load->search, file, path);
 	dwarf_index_publish(image, file, shared);
@@ -321,9 +321,9 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	struct image *image = load->module->image;
 	struct symtab *symtab = functions_read(load->search.binary, debug);
 
-	read_source(load, load->search.binary, load->search.path);
+	read_srclines(load, load->search.binary, load->search.path);
 	if (debug)
-		read_source(load, debug, path);
+		read_srclines(load, debug, path);
 	/*
 	 * The debug file's names must be published last, so wait for the worker that reads the
 	 * plain ones.
@@ -581,7 +581,7 @@ void load_from_server(const struct load_context *context, struct module *module,
 	if (debug && image_claim(module->image, IMAGE_DEBUG_FILE)) {
 		load.search.binary = debug;
 		load.search.server = context->server;
-		read_source(&load, debug, "/");
+		read_srclines(&load, debug, "/");
 		load.search.server = NULL;
 		binary = open_binary(&load, &reason);
 		/* Without the binary, only the names of its PLT stubs are lost. */
