@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/codec/profile.pb-c.h"
-#include "live/history/location.h"
+#include "live/store/location.h"
 
 struct encoder;
 

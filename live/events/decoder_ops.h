@@ -7,8 +7,8 @@
 
 #include "config/settings.h"
 #include "live/collect/sample.h"
-#include "live/history/symbol_cache.h"
 #include "live/store/sample_payload.h"
+#include "live/store/symbol_cache.h"
 #include "mmap_ring/record.h"
 #include "mmap_ring/sampled_event.h"
 

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "live/history/symbol_cache.h"
 #include "live/store/epoch.h"
+#include "live/store/symbol_cache.h"
 
 struct epoch_symbols {
 	const struct epoch *epoch;

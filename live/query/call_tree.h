@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "live/history/location.h"
 #include "live/query/history_scan.h"
+#include "live/store/location.h"
 
 /* Its location is "all". As a child or a sibling, it means that there is none. */
 #define CALL_ROOT 0

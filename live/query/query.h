@@ -12,7 +12,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "live/history/location.h"
+#include "live/store/location.h"
 
 /* Stands for what was too light to keep apart within a bound on memory. */
 #define NAME_RARE "[rare]"

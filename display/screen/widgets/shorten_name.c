@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/base/spelling.h"
-#include "live/history/location.h"
+#include "live/store/location.h"
 
 #define DEPTH_KEPT_MAX 2
 

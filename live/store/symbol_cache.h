@@ -6,7 +6,7 @@
 
 #include "config/base/index_map.h"
 #include "config/settings.h"
-#include "live/history/location.h"
+#include "live/store/location.h"
 
 /* No location has this index. */
 #define LOCATION_NONE 0

@@ -1,4 +1,4 @@
-#include "live/history/location.h"
+#include "live/store/location.h"
 
 #include "config/base/index_map.h"
 

@@ -1,4 +1,4 @@
-#include "live/history/symbol_cache.h"
+#include "live/store/symbol_cache.h"
 
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/srcline_cache.h"
