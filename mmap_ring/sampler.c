@@ -126,14 +126,15 @@ static void describe(struct sampler *sampler)
 }
 
 static bool set_up(struct sampler *sampler, const struct kernel *kernel,
-		   const struct settings *settings, pid_t command, GError **error)
+		   const struct settings *settings, const char *events, pid_t command,
+		   GError **error)
 {
 	const struct machine *machine = &sampler->machine;
 	struct evlist *evlist = &sampler->evlist;
 	g_autofree char *why_filtered = NULL;
 
 	if (!machine_read(&sampler->machine, kernel, settings->target.cpus, error) ||
-	    !evlist_read(evlist, settings, machine, error))
+	    !evlist_read(evlist, settings, events, machine, error))
 		return false;
 	hotplug_init(&sampler->hotplug, machine);
 	/* A ring and an event for each role and CPU, at the least; and a pin for each event. */
@@ -161,7 +162,7 @@ static bool set_up(struct sampler *sampler, const struct kernel *kernel,
 }
 
 struct sampler *sampler_open_on(const struct kernel *kernel, const struct settings *settings,
-				pid_t command, GError **error)
+				const char *events, pid_t command, GError **error)
 {
 	struct sampler *sampler = g_new0(struct sampler, 1);
 
@@ -169,7 +170,7 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 	sampler->hung_up = g_array_new(false, false, sizeof(int));
 	sampler->pidfds = g_array_new(false, false, sizeof(int));
 	sampler->active = &sampler->first;
-	if (!set_up(sampler, kernel, settings, command, error)) {
+	if (!set_up(sampler, kernel, settings, events, command, error)) {
 		sampler_close(sampler);
 		return NULL;
 	}
@@ -179,9 +180,10 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 	return sampler;
 }
 
-struct sampler *sampler_open(const struct settings *settings, pid_t command, GError **error)
+struct sampler *sampler_open(const struct settings *settings, const char *events, pid_t command,
+			     GError **error)
 {
-	return sampler_open_on(&kernel_linux, settings, command, error);
+	return sampler_open_on(&kernel_linux, settings, events, command, error);
 }
 
 void sampler_close(struct sampler *sampler)

@@ -13,15 +13,18 @@ struct kernel;
 struct sampler;
 
 /*
+ * `events` is a list as for -e, with any probes; NULL for the default event.
+ *
  * `command` is a forked child that has yet to exec, or 0. As the target, it is sampled from its
  * exec on. Each fallback taken goes to g_info(). A bad event name is a G_OPTION_ERROR.
  */
-struct sampler *sampler_open(const struct settings *settings, pid_t command, GError **error);
+struct sampler *sampler_open(const struct settings *settings, const char *events, pid_t command,
+			     GError **error);
 void sampler_close(struct sampler *sampler);
 
 /* The same through other system calls, for tests. */
 struct sampler *sampler_open_on(const struct kernel *kernel, const struct settings *settings,
-				pid_t command, GError **error);
+				const char *events, pid_t command, GError **error);
 
 const struct sampling *sampler_describe(const struct sampler *sampler);
 

@@ -48,7 +48,8 @@ static void open_next_slice(struct collector *collector, uint64_t start)
 	collector->open->flat = collector->flat;
 }
 
-struct collector *collector_new(const struct settings *settings, struct load_requests *requests,
+struct collector *collector_new(const struct settings *settings,
+				const struct stack_settings *stacks, struct load_requests *requests,
 				uint64_t start, bool local)
 {
 	struct collector *collector = g_new0(struct collector, 1);
@@ -57,10 +58,12 @@ struct collector *collector_new(const struct settings *settings, struct load_req
 	collector->requests = requests;
 	collector->lost = g_array_new(false, false, sizeof(struct lost_samples));
 	tasks_init(&collector->tasks, local);
-	pipeline_init(&collector->pipeline, settings, &collector->tasks, requests);
+	if (settings->event.memory)
+		tasks_follow_data(&collector->tasks);
+	pipeline_init(&collector->pipeline, stacks, &collector->tasks, requests);
 	collector->open = open_slice_new();
 	begin_slice(collector, start, start);
-	collector->flat = collector->open->flat = !settings->stacks.enabled;
+	collector->flat = collector->open->flat = !stacks->enabled;
 	collector_set_schedule(collector, schedule_make(settings, start));
 	return collector;
 }

@@ -52,7 +52,8 @@ struct collector {
 };
 
 /* `local`: the records come from the running kernel. */
-struct collector *collector_new(const struct settings *settings, struct load_requests *requests,
+struct collector *collector_new(const struct settings *settings,
+				const struct stack_settings *stacks, struct load_requests *requests,
 				uint64_t start, bool local);
 void collector_free(struct collector *collector);
 

@@ -22,7 +22,7 @@ struct parked {
 	uint64_t payload[];
 };
 
-void pipeline_init(struct sample_pipeline *pipeline, const struct settings *settings,
+void pipeline_init(struct sample_pipeline *pipeline, const struct stack_settings *stacks,
 		   struct tasks *tasks, struct load_requests *requests)
 {
 	*pipeline = (struct sample_pipeline){
@@ -31,9 +31,7 @@ void pipeline_init(struct sample_pipeline *pipeline, const struct settings *sett
 		.kernel = kernel_tracker_new(requests, tasks->local),
 		.runtimes = requests_new_runtimes(requests, tasks),
 	};
-	if (settings->event.memory)
-		tasks_follow_data(tasks);
-	pipeline->callchain = callchain_new(&settings->stacks, pipeline->kernel);
+	pipeline->callchain = callchain_new(stacks, pipeline->kernel);
 	interner_init(&pipeline->interner);
 	cgroups_init(&pipeline->cgroups, requests);
 }

@@ -68,7 +68,7 @@ struct sample_pipeline {
 	uint64_t now;	       /* the source sets it at each step */
 };
 
-void pipeline_init(struct sample_pipeline *pipeline, const struct settings *settings,
+void pipeline_init(struct sample_pipeline *pipeline, const struct stack_settings *stacks,
 		   struct tasks *tasks, struct load_requests *requests);
 void pipeline_clear(struct sample_pipeline *pipeline);
 

@@ -422,17 +422,19 @@ static bool check_proc(GError **error)
 
 static bool open_sampler(struct live_source *live, GError **error)
 {
-	struct settings *settings = &live->base.settings;
+	const struct settings *settings = &live->base.settings;
+	const char *events = settings->event.name;
 
 	if (settings->probes.specs) {
 		live->probes = probes_install(settings, error);
 		if (!live->probes)
 			return false;
-		settings->event.name = probes_event_list(live->probes);
+		events = probes_event_list(live->probes);
 	}
 	if (settings->target.command && !(live->command = command_prepare(settings, error)))
 		return false;
-	live->sampler = sampler_open(settings, live->command ? live->command->pid : 0, error);
+	live->sampler =
+		sampler_open(settings, events, live->command ? live->command->pid : 0, error);
 	return live->sampler;
 }
 

@@ -88,7 +88,7 @@ static bool profiles_open(struct source *base, struct input_file *first, GError 
 {
 	struct profile_source *source = (struct profile_source *)base;
 	const struct profile_metadata *metadata = &source->metadata;
-	struct settings *settings = &base->settings;
+	const struct settings *settings = &base->settings;
 
 	if (!file_set_fill(&source->files, settings, first, error) ||
 	    !check_flags(settings, first->name, error) || !overlap_resolve(&source->files, error) ||
@@ -102,7 +102,7 @@ static bool profiles_open(struct source *base, struct input_file *first, GError 
 	base->run.untimed = metadata->untimed;
 	base->run.several_hosts = metadata->several_hosts;
 	if (metadata->several_hosts)
-		show_hosts(&settings->rows.sort);
+		show_hosts(&base->run.options.sort);
 	return true;
 }
 

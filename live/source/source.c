@@ -30,6 +30,7 @@ static struct source *open_kind(const struct settings *settings, struct input_fi
 	source->ops = *kind;
 	source->settings = *settings;
 	source->run.settings = &source->settings;
+	source->run.options = report_options_of(&source->settings);
 	source->inbox.fd = source->outbox.fd = -1;
 	if (!mailbox_init(&source->inbox, error) || !mailbox_init(&source->outbox, error) ||
 	    !source->ops->open(source, first, error)) {
@@ -38,7 +39,9 @@ static struct source *open_kind(const struct settings *settings, struct input_fi
 		return NULL;
 	}
 	source->run.start = source->schedule.start;
-	source->status.stacks = source->settings.stacks.enabled;
+	source->status.stacks = source->run.options.stacks.enabled;
+	source->settings.stacks = source->run.options.stacks;
+	source->settings.rows.sort = source->run.options.sort;
 	return source;
 }
 
@@ -175,7 +178,7 @@ bool source_set_events(struct source *source, const struct sampling *sampling, G
 bool source_set_recorded(struct source *source, const struct perf_data_info *recorded,
 			 const char *no_stacks, GError **error)
 {
-	struct stack_settings *stacks = &source->settings.stacks;
+	struct stack_settings *stacks = &source->run.options.stacks;
 
 	if (stacks->enabled && !recorded->stacks && !recorded->sampling.shortfall)
 		g_message("%s", no_stacks);
@@ -191,9 +194,10 @@ bool source_set_recorded(struct source *source, const struct perf_data_info *rec
 
 void source_make_collector(struct source *source, unsigned int workers, uint64_t start, bool local)
 {
-	source->requests =
-		requests_new(&source->settings, workers, &source->inbox, &source->outbox);
-	source->collector = collector_new(&source->settings, source->requests, start, local);
+	source->requests = requests_new(&source->settings, &source->run.options.stacks, workers,
+					&source->inbox, &source->outbox);
+	source->collector = collector_new(&source->settings, &source->run.options.stacks,
+					  source->requests, start, local);
 	event_decoders_attach(source->decoders, &source->collector->pipeline);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "config/settings.h"
+#include "config/report_options.h"
 
 enum session_state {
 	SESSION_RUNNING,
@@ -15,7 +15,8 @@ enum session_state {
 
 /* What is fixed once the source is open. */
 struct run_info {
-	const struct settings *settings; /* with what the input decides, such as the stack method */
+	const struct settings *settings;
+	struct report_options options; /* with what an input decides: its stacks, and its hosts */
 	const char *host;
 	unsigned int event_count;
 	uint64_t start;	 /* on the clock that all times in a query use */
@@ -43,7 +44,7 @@ struct run_status {
 	bool dump_can_grow;
 	uint64_t dump_grown_at; /* later samples have all of dump_size */
 
-	/* Stacks can start late. settings->stacks.enabled only tells how the run began. */
+	/* Stacks can start late. run_info.options only tells how the run began. */
 	bool stacks;
 	uint64_t stacks_since;	    /* slices from here on have stacks, no earlier one; or 0 */
 	const char *stacks_refusal; /* why session_start_stacks() cannot work, and the cure */

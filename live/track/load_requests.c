@@ -28,7 +28,8 @@ static void announce(void *listener, enum image_part part)
 static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,
 			   GBytes *build_id);
 
-struct load_requests *requests_new(const struct settings *settings, unsigned int threads,
+struct load_requests *requests_new(const struct settings *settings,
+				   const struct stack_settings *stacks, unsigned int threads,
 				   struct mailbox *collector, struct mailbox *display)
 {
 	struct load_requests *requests = g_new0(struct load_requests, 1);
@@ -37,7 +38,8 @@ struct load_requests *requests_new(const struct settings *settings, unsigned int
 	requests->downloaders = worker_pool_new(MIN(threads, DOWNLOAD_THREADS));
 	requests->context = (struct load_context){
 		.settings = settings,
-		.unwind_tables = settings->stacks.enabled || settings->event.off_cpu,
+		.stack_method = stacks->method,
+		.unwind_tables = stacks->enabled || settings->event.off_cpu,
 		.line_tables = settings->symbols.source,
 		.images = image_store_new(),
 		.announce = announce,

@@ -22,7 +22,8 @@ struct load_requests {
 };
 
 /* Call it before any other thread starts: see debuginfod_server_new(). */
-struct load_requests *requests_new(const struct settings *settings, unsigned int threads,
+struct load_requests *requests_new(const struct settings *settings,
+				   const struct stack_settings *stacks, unsigned int threads,
 				   struct mailbox *collector, struct mailbox *display);
 
 /* False if a worker is stuck; the settings and mailboxes must then stay. */

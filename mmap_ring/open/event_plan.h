@@ -42,6 +42,7 @@ struct plan {
 	enum scope scope;
 	enum cpu_choice on_cpus;
 	bool stacks;   /* from the settings, or added on demand */
+	bool named;    /* it is not the default event */
 	bool filtered; /* its events are on whole CPUs, and records outside the scope are dropped */
 	bool names_pmu;	  /* on a hybrid CPU, config must carry the PMU's type */
 	bool follows;	  /* the first plan has decided the scope */

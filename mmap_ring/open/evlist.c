@@ -5,7 +5,7 @@
 #include "mmap_ring/open/tracepoint_filter.h"
 #include "mmap_ring/open/try_open.h"
 
-bool evlist_read(struct evlist *evlist, const struct settings *settings,
+bool evlist_read(struct evlist *evlist, const struct settings *settings, const char *events,
 		 const struct machine *machine, GError **error)
 {
 	const char *usual = settings->event.off_cpu ? "cpu-clock" : "cycles";
@@ -14,16 +14,17 @@ bool evlist_read(struct evlist *evlist, const struct settings *settings,
 	*evlist = (struct evlist){
 		.settings = settings,
 		.machine = machine,
+		.named = events,
 		.pins.kernel = machine->kernel,
 		.strings = g_ptr_array_new_with_free_func(g_free),
 		.cpu_lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 	};
-	if (!settings->event.name && settings->event.memory) {
+	if (!events && settings->event.memory) {
 		loads = sample_fields_memory_events(machine->kernel, error);
 		if (!loads)
 			return false;
 	}
-	evlist->asked = event_list_parse(settings->event.name ?: loads ?: usual, machine->kernel, error);
+	evlist->asked = event_list_parse(events ?: loads ?: usual, machine->kernel, error);
 	return evlist->asked && filter_check(settings->event.filters, evlist->asked, error);
 }
 
@@ -116,6 +117,7 @@ static bool add_event(struct evlist *evlist, const struct event *event, GError *
 		.machine = evlist->machine,
 		.event = event,
 		.first = evlist->count ? ring_groups_first_plan(&evlist->groups) : NULL,
+		.named = evlist->named,
 		.alone = evlist->asked->count == 1,
 		.filtered = evlist->filtered,
 	};
@@ -218,9 +220,9 @@ static void add_wall_time(struct evlist *evlist)
 }
 
 /* An off-CPU report has only the events that were asked for. The screen also has a clock. */
-static bool wants_only_waits(const struct settings *settings)
+static bool wants_only_waits(const struct evlist *evlist)
 {
-	return settings->event.off_cpu && settings->output.batch && !settings->event.name;
+	return evlist->settings->event.off_cpu && evlist->settings->output.batch && !evlist->named;
 }
 
 static bool add_switches(struct evlist *evlist, GError **error)
@@ -237,7 +239,7 @@ static bool add_switches(struct evlist *evlist, GError **error)
 bool evlist_resolve(struct evlist *evlist, GError **error)
 {
 	const struct event *events = evlist->asked->events;
-	unsigned int count = wants_only_waits(evlist->settings) ? 0 : evlist->asked->count;
+	unsigned int count = wants_only_waits(evlist) ? 0 : evlist->asked->count;
 	bool off_cpu = evlist->settings->event.off_cpu;
 
 	keep_counts_exact(evlist->asked);

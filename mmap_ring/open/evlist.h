@@ -9,6 +9,7 @@
 struct evlist {
 	const struct settings *settings;
 	const struct machine *machine;
+	bool named; /* the events were given, and are not the default */
 	struct event_list *asked;
 	struct event_list *waking;    /* for --off-cpu; or NULL */
 	struct event_list *mremap;    /* the two tracepoints for --mem; or NULL */
@@ -28,8 +29,8 @@ struct evlist {
 	uint32_t waking_offset;
 };
 
-/* Reads the events of the settings. Clear also after a failure. */
-bool evlist_read(struct evlist *evlist, const struct settings *settings,
+/* Parses `events`, or with NULL the default. Clear also after a failure. */
+bool evlist_read(struct evlist *evlist, const struct settings *settings, const char *events,
 		 const struct machine *machine, GError **error);
 
 /* Finds a plan for each event. One that came from a wildcard may be left out, with a message. */

@@ -201,6 +201,7 @@ static bool init_plan(struct plan *plan, const struct fallback_request *request,
 	if (!plan_init(plan, request->settings, request->machine, event, error) ||
 	    (request->filtered && !plan_make_filtered(plan, error)))
 		return false;
+	plan->named = request->named;
 	if (request->first) {
 		plan->follows = true;
 		plan->scope = request->first->scope;
@@ -209,10 +210,10 @@ static bool init_plan(struct plan *plan, const struct fallback_request *request,
 	return true;
 }
 
-static void report_clock(const struct settings *settings, int code)
+static void report_clock(const struct plan *plan, int code)
 {
 	/* -c was meant in cycles, and now counts nanoseconds. */
-	bool asked = settings->event.name || settings->event.period;
+	bool asked = plan->named || plan->settings->event.period;
 	const char *cause = code == TRY_OPEN_SILENT ? "it opens but never fires"
 			    : code == ENOENT	    ? "no hardware counters"
 						    : g_strerror(code);
@@ -240,7 +241,7 @@ bool fallback_find_plan(struct plan *plan, const struct fallback_request *reques
 	struct event event = *request->event;
 	int code;
 
-	if (!settings->event.name && may_be_precise(settings, settings->stacks.enabled))
+	if (!request->named && may_be_precise(settings, settings->stacks.enabled))
 		event.precision = EVENT_MAX_PRECISION;
 	if (!init_plan(plan, request, &event, error))
 		return false;
@@ -253,7 +254,7 @@ bool fallback_find_plan(struct plan *plan, const struct fallback_request *reques
 			return false;
 		code = negotiate(plan);
 		if (!code)
-			report_clock(settings, cycles_code);
+			report_clock(plan, cycles_code);
 	}
 	if (code)
 		return try_open_explain(plan, code, error);
@@ -276,7 +277,7 @@ bool fallback_add_stacks(struct plan *plan, GError **error)
 
 	if (!plan_add_stacks(plan, error))
 		return false;
-	if (!settings->event.name && !settings->event.memory && !may_be_precise(settings, true))
+	if (!plan->named && !settings->event.memory && !may_be_precise(settings, true))
 		plan->attrs[ROLE_SAMPLES].precise_ip = 0;
 	if (!try_open(plan))
 		return true;

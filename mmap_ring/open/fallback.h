@@ -12,6 +12,7 @@ struct fallback_request {
 	const struct event *event;
 	const struct plan
 		*first; /* the run's first plan, whose scope and tracking stand; or NULL */
+	bool named;	/* it is not the default event */
 	bool alone;	/* it is the run's only event */
 	bool filtered;	/* see plan_make_filtered() */
 };

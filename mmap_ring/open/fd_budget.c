@@ -118,8 +118,7 @@ static uint64_t count_for_thread(const struct evlist *evlist)
 	uint64_t sizes =
 		stacks->method == STACKS_DWARF && !stacks->dump_size_given ? DUMP_LEVELS_MAX : 1;
 	uint64_t variants = stacks->enabled ? sizes : settings->output.batch ? 1 : 1 + sizes;
-	bool only_waits =
-		settings->event.off_cpu && settings->output.batch && !settings->event.name;
+	bool only_waits = settings->event.off_cpu && settings->output.batch && !evlist->named;
 	uint64_t events = evlist->asked->count + settings->event.off_cpu - only_waits;
 	uint64_t others = 1 + (settings->event.off_cpu || settings->event.switches);
 

@@ -18,6 +18,7 @@ void image_store_sweep(struct image_store *store);
 /* Shared by all workers. */
 struct load_context {
 	const struct settings *settings;
+	enum stack_method stack_method;
 	bool unwind_tables; /* build them too, besides the symbols */
 	bool line_tables;
 	struct image_store *images;

@@ -180,7 +180,7 @@ static void start_sampling(struct run *run)
 {
 	g_autoptr(GError) error = NULL;
 
-	run->sampler = sampler_open(&run->settings, run->child, &error);
+	run->sampler = sampler_open(&run->settings, run->settings.event.name, run->child, &error);
 	if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_ACCES) ||
 	    g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_PERM) ||
 	    g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSYS)) {

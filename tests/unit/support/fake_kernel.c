@@ -241,8 +241,8 @@ static void reopen(struct fake_kernel *fake)
 	sampler_close(fake->sampler);
 	g_clear_error(&fake->error);
 	g_string_truncate(fake->log, 0);
-	fake->sampler =
-		sampler_open_on(&fake->kernel, &fake->settings, fake->command, &fake->error);
+	fake->sampler = sampler_open_on(&fake->kernel, &fake->settings, fake->settings.event.name,
+					fake->command, &fake->error);
 }
 
 const struct sampling *fake_kernel_open(struct fake_kernel *fake)

@@ -13,10 +13,10 @@ int playback_set_up(void **state)
 	};
 	playback->time = NSEC_PER_SEC;
 	mailbox_init(&playback->mailbox, NULL);
-	playback->requests =
-		requests_new(&playback->settings, 0, &playback->mailbox, &playback->mailbox);
-	playback->collector =
-		collector_new(&playback->settings, playback->requests, playback->time, true);
+	playback->requests = requests_new(&playback->settings, &playback->settings.stacks, 0,
+					  &playback->mailbox, &playback->mailbox);
+	playback->collector = collector_new(&playback->settings, &playback->settings.stacks,
+					    playback->requests, playback->time, true);
 	playback->history = history_new(&playback->settings);
 	*state = playback;
 	return 0;
