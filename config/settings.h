@@ -13,6 +13,7 @@
 
 #include "config/base/clock.h"
 #include "config/listen_address.h"
+#include "config/output_formats.h"
 #include "config/sort_keys.h"
 
 #define FREQUENCY_MAX UINT64_MAX
@@ -37,15 +38,6 @@ enum stack_method {
 enum unwinder_choice {
 	UNWINDER_CACHED,
 	UNWINDER_LIBUNWIND,
-};
-
-enum output_format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_TSV,
-	FORMAT_FOLDED,
-	FORMAT_HTML,
-	FORMAT_PPROF,
 };
 
 enum graph_style {
@@ -309,7 +301,8 @@ struct settings {
 static inline bool settings_want_cgroups(const struct settings *settings)
 {
 	return settings->rows.cgroups || !settings->output.batch || settings->recorder.folder ||
-	       settings->listen.any.sa_family || settings->output.format == FORMAT_PPROF;
+	       settings->listen.any.sa_family ||
+	       format_can(settings->output.format, FORMAT_CGROUPS);
 }
 
 /* Warnings go to g_message(). An error is in the domain G_OPTION_ERROR. */

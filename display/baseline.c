@@ -195,7 +195,7 @@ static bool read_all(struct baseline *baseline, const struct run_info *shown, GE
 	baseline->drop_inlined =
 		!run->untimed && !shown->untimed && has_inlined(run) != has_inlined(shown);
 	if (shown->settings->output.batch)
-		begin_sums(baseline, shown->settings->output.format == FORMAT_HTML);
+		begin_sums(baseline, format_can(shown->settings->output.format, FORMAT_WHOLE_RUN));
 	if (!play(baseline)) {
 		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR,
 				    "--baseline: interrupted");
@@ -289,7 +289,7 @@ static bool check_detail(const struct event_info *shown, const struct event_info
 		 (shown->run->settings->compare == COMPARE_CPU ||
 		  shown->run->settings->compare == COMPARE_TOTAL))
 		obstacle = "one side has no duration, so only --compare=share is possible";
-	else if (shown->run->settings->output.format == FORMAT_HTML &&
+	else if (format_can(shown->run->settings->output.format, FORMAT_WHOLE_RUN) &&
 		 shown->status->stacks != before->status->stacks)
 		obstacle = "only one side has stacks, so flame graphs do not compare; "
 			   "use --format=text, or record both with -g";

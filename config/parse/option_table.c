@@ -28,16 +28,6 @@ static const char *const unwinders[] = {
 	NULL,
 };
 
-static const char *const formats[] = {
-	[FORMAT_TEXT] = "text",
-	[FORMAT_JSON] = "json",
-	[FORMAT_TSV] = "tsv",
-	[FORMAT_FOLDED] = "folded",
-	[FORMAT_HTML] = "html",
-	[FORMAT_PPROF] = "pprof",
-	NULL,
-};
-
 static const char *const measures[] = {
 	[COMPARE_AUTO] = "auto",
 	[COMPARE_CPU] = "cpu",
@@ -197,8 +187,8 @@ const struct option_info options[] = {
 	{ 0, "tui", NULL, "use the screen (default on a terminal)", BUILDER(tui, boolean), RARE },
 	{ 0, "mouse", NULL, "take the mouse on the screen", FIELD(screen.mouse, boolean),
 	  PREFERENCE, .initial = "true", RARE },
-	{ 0, "format", "FORMAT", "text, json, tsv, folded, html or pprof",
-	  FIELD(output.format, choice), .value.choices = formats, PREFERENCE, .initial = "text" },
+	{ 0, "format", "FORMAT", FORMAT_NAMES_TEXT, FIELD(output.format, choice),
+	  .value.choices = format_names, PREFERENCE, .initial = "text" },
 	{ 0, "processes", NULL, "list processes, with their delays and I/O",
 	  FIELD(output.processes, boolean) },
 	{ 0, "trace", NULL, "print a line for each event", FIELD(output.trace, boolean) },

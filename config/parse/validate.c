@@ -105,18 +105,26 @@ static void resolve_window(struct settings_builder *builder)
 			    &(struct origin){ delay->layer, "one refresh" }, NULL);
 }
 
+/* A file of json or tsv may well end in .txt, so that ending chooses nothing. */
 static void resolve_format_by_ending(struct settings_builder *builder)
 {
-	static const char *const endings[][2] = {
-		{ ".html", "html" },	 { ".json", "json" },	{ ".tsv", "tsv" },
-		{ ".folded", "folded" }, { ".pb.gz", "pprof" },
-	};
 	g_autofree char *path = g_ascii_strdown(builder->settings.output.path, -1);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
-		if (g_str_has_suffix(path, endings[i][0]))
-			builder_set(builder, option_find("format"), endings[i][1],
+	for (enum output_format format = 0; format < OUTPUT_FORMAT_COUNT; format++)
+		if (g_str_has_suffix(path, format_infos[format].ending) &&
+		    !format_can(format, FORMAT_FOR_PEOPLE))
+			builder_set(builder, option_find("format"), format_names[format],
 				    &(struct origin){ LAYER_FLAGS, "the ending of -o" }, NULL);
+}
+
+static bool check_format(const struct output_settings *output, const char *flag,
+			 enum format_ability needed, GError **error)
+{
+	g_autofree char *able = format_list(needed);
+
+	return format_can(output->format, needed) ||
+	       option_error(error, "%s prints %s, not %s", flag, able,
+			    format_names[output->format]);
 }
 
 static bool check_append(const struct settings_builder *builder, GError **error)
@@ -125,9 +133,9 @@ static bool check_append(const struct settings_builder *builder, GError **error)
 
 	if (!output->path)
 		return option_error(error, "--append needs -o");
-	if (output->format == FORMAT_HTML || output->format == FORMAT_PPROF)
+	if (!format_can(output->format, FORMAT_APPEND))
 		return option_error(error, "--append would spoil the file: %s has room for one run",
-				    builder_option_state(builder, option_find("format"))->text);
+				    format_names[output->format]);
 	return true;
 }
 
@@ -315,22 +323,20 @@ static bool resolve_events(struct settings_builder *builder, GError **error)
 static bool resolve_fields(struct settings_builder *builder, GError **error)
 {
 	struct settings *settings = &builder->settings;
-	const struct option_info *format = option_find("format");
+	const struct output_settings *output = &settings->output;
 
-	if (settings->output.processes && settings->output.batch &&
-	    settings->output.format > FORMAT_TSV)
-		return option_error(error, "--processes prints text, tsv or json, not %s",
-				    builder_option_state(builder, format)->text);
+	if (output->batch && output->processes &&
+	    !check_format(output, "--processes", FORMAT_PROCESSES, error))
+		return false;
 	if (!settings->output.trace)
 		return !settings->output.fields ||
 		       fields_resolve_report(settings, builder_has_flag(builder, "sort"),
 					     may_have_own_keys(settings), error);
-	if (settings->output.format > FORMAT_TSV && builder_has_flag(builder, "format"))
-		return option_error(error, "--trace prints text, tsv or json, not %s",
-				    builder_option_state(builder, format)->text);
-	if (settings->output.format > FORMAT_TSV)
-		builder_reset(builder, format);
-	return fields_resolve_trace(settings, error);
+	/* A config file's format is for the runs that can use it. */
+	if (!format_can(output->format, FORMAT_TRACE) && !builder_has_flag(builder, "format"))
+		builder_reset(builder, option_find("format"));
+	return check_format(output, "--trace", FORMAT_TRACE, error) &&
+	       fields_resolve_trace(settings, error);
 }
 
 static bool check_baseline(const struct settings_builder *builder, GError **error)
@@ -347,10 +353,7 @@ static bool check_baseline(const struct settings_builder *builder, GError **erro
 		return option_error(error, "a report of %s cannot compare with --baseline; try %s",
 				    output->processes ? "--processes" : "--sym-annotate",
 				    output->processes ? "--sort process" : "--sort srcline");
-	if (output->format > FORMAT_TSV && output->format != FORMAT_HTML)
-		return option_error(error, "--baseline prints text, tsv, json or html, not %s",
-				    builder_option_state(builder, option_find("format"))->text);
-	return true;
+	return check_format(output, "--baseline", FORMAT_BASELINE, error);
 }
 
 static bool check_listen(const struct settings *settings, GError **error)

@@ -1,6 +1,7 @@
 #include "display/batch/annotate_report.h"
-
-#include "display/formats/annotation.h"
+#include "config/parse/option_values.h"
+#include "display/formats/format.h"
+#include "live/query/annotate/annotation.h"
 
 struct annotate_report {
 	const struct event_info *info;
@@ -12,66 +13,62 @@ struct annotate_report {
 
 bool annotate_report_can_print(const struct settings *settings, GError **error)
 {
-	enum output_format format = settings->output.format;
+	g_autofree char *able = format_list(FORMAT_ANNOTATE);
 
-	if (!settings->annotate.symbol || format == FORMAT_TEXT || format == FORMAT_JSON)
-		return true;
-	g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-		    "--sym-annotate prints only --format=text or json");
-	return false;
+	return !settings->annotate.symbol || format_can(settings->output.format, FORMAT_ANNOTATE) ||
+	       option_error(error, "--sym-annotate prints only --format=%s", able);
 }
 
 struct annotate_report *annotate_report_new(const struct event_info *info)
 {
-	struct annotate_report *annotate_report = g_new0(struct annotate_report, 1);
+	struct annotate_report *report = g_new0(struct annotate_report, 1);
 
-	annotate_report->info = info;
-	annotate_report->annotation = annotation_new(NULL, info->run->settings->annotate.symbol);
-	annotate_report->query.filter = info->run->settings->rows.filter;
-	return annotate_report;
+	report->info = info;
+	report->annotation = annotation_new(NULL, info->run->settings->annotate.symbol);
+	report->query.filter = info->run->settings->rows.filter;
+	return report;
 }
 
-void annotate_report_free(struct annotate_report *annotate_report)
+void annotate_report_free(struct annotate_report *report)
 {
-	annotation_free(annotate_report->annotation);
-	g_free(annotate_report);
+	annotation_free(report->annotation);
+	g_free(report);
 }
 
-bool annotate_report_follow(struct annotate_report *annotate_report, struct history *history)
+bool annotate_report_follow(struct annotate_report *report, struct history *history)
 {
-	const struct settings *settings = annotate_report->info->run->settings;
+	const struct settings *settings = report->info->run->settings;
 
-	if (!annotate_report->counting && !settings->input)
-		annotation_prefetch(annotate_report->annotation, history, &annotate_report->query);
-	annotation_update(annotate_report->annotation, !settings->annotate.hide_source);
-	return annotation_progress(annotate_report->annotation) != ANNOTATION_READY;
+	if (!report->counting && !settings->input)
+		annotation_prefetch(report->annotation, history, &report->query);
+	annotation_update(report->annotation, !settings->annotate.hide_source);
+	return annotation_progress(report->annotation) != ANNOTATION_READY;
 }
 
-void annotate_report_add(struct annotate_report *annotate_report, struct history *history,
+void annotate_report_add(struct annotate_report *report, struct history *history,
 			 const struct interval *interval)
 {
-	annotate_report->counting = true;
-	annotate_report->query.from = interval->from;
-	annotate_report->query.to = interval->to;
-	annotation_count(annotate_report->annotation, history, &annotate_report->query);
+	report->counting = true;
+	report->query.from = interval->from;
+	report->query.to = interval->to;
+	annotation_count(report->annotation, history, &report->query);
 	if (interval->whole)
-		annotation_finish_counts(annotate_report->annotation);
+		annotation_finish_counts(report->annotation);
 }
 
-void annotate_report_print(struct annotate_report *annotate_report, GString *out)
+void annotate_report_print(struct annotate_report *report, GString *out)
 {
-	if (annotate_report->info->run->settings->output.format == FORMAT_JSON)
-		annotation_print_json(out, annotate_report->info, annotate_report->annotation);
-	else
-		annotation_print_text(out, annotate_report->info, annotate_report->annotation);
-	annotate_report->seen |= annotate_report->annotation->counts.total > 0;
-	annotate_report->counting = false;
-	annotation_reset(annotate_report->annotation);
+	const struct format *format = formats[report->info->run->settings->output.format];
+
+	format->print_annotation(out, report->info, report->annotation);
+	report->seen |= report->annotation->counts.total > 0;
+	report->counting = false;
+	annotation_reset(report->annotation);
 }
 
-void annotate_report_tell_rest(const struct annotate_report *annotate_report)
+void annotate_report_tell_rest(const struct annotate_report *report)
 {
-	if (!annotate_report->seen)
+	if (!report->seen)
 		g_message("no sample fell in %s; spell it as a report's Symbol column does",
-			  annotate_report->annotation->symbol);
+			  report->annotation->symbol);
 }

@@ -409,8 +409,9 @@ int batch_run(const struct settings *settings, GError **error)
 	batch.output = output_open(&settings->output, error);
 	if (!batch.output)
 		return EXIT_FAILURE;
-	if (settings->output.format == FORMAT_PPROF && isatty(output_fd(batch.output))) {
-		option_error(error, "pprof is binary, and not for a terminal; add -o FILE");
+	if (format_can(settings->output.format, FORMAT_BINARY) && isatty(output_fd(batch.output))) {
+		option_error(error, "%s is binary, and not for a terminal; add -o FILE",
+			     format_names[settings->output.format]);
 		output_close(batch.output, NULL);
 		return EXIT_FAILURE;
 	}

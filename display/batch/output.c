@@ -120,10 +120,9 @@ bool output_is_file(const struct output *output)
 
 bool output_is_replaced(const struct output *output)
 {
-	enum output_format format = output->settings->format;
 
 	return output_is_file(output) && !output->settings->append &&
-	       (format == FORMAT_FOLDED || format == FORMAT_HTML || format == FORMAT_PPROF);
+	       format_can(output->settings->format, FORMAT_WHOLE_RUN);
 }
 
 bool output_replace(struct output *output, const GString *report, GError **error)

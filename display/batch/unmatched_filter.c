@@ -10,7 +10,7 @@ static bool shows_callers_as_rows(const struct settings *settings)
 {
 	const struct output_settings *output = &settings->output;
 
-	return figures_have_children(settings) && output->format <= FORMAT_TSV &&
+	return figures_have_children(settings) && !format_can(output->format, FORMAT_WHOLE_RUN) &&
 	       !output->processes && !output->trace && !settings->annotate.symbol;
 }
 

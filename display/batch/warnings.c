@@ -106,8 +106,7 @@ static void tell(const struct warnings *warnings, const struct diagnostic *gap)
 	}
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
-	if ((warnings->info->run->settings->output.format == FORMAT_FOLDED ||
-	     warnings->info->run->settings->output.format == FORMAT_PPROF) &&
+	if (format_can(warnings->info->run->settings->output.format, FORMAT_WHOLE_RUN) &&
 	    (gap->reason == DIAG_NO_JIT_MAP || gap->reason == DIAG_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
 	if (warnings->info->run->untimed)

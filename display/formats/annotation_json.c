@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <json.h>
 
-#include "display/formats/annotation.h"
 #include "display/formats/format.h"
+#include "display/text/annotate_listing.h"
 
 struct json_annotation {
 	const struct annotation *annotation;

@@ -1,5 +1,5 @@
-#include "display/formats/annotation.h"
 #include "display/formats/format.h"
+#include "display/text/annotate_listing.h"
 #include "display/text/escape.h"
 
 #define BYTES_WIDTH 23 /* eight of them; a longer instruction shifts its own line */

@@ -110,6 +110,7 @@ static void folded_print(GString *out, const struct stack_report *report)
 }
 
 const struct format folded_format = {
-	.print_run = folded_print,
+	.whole_run = &stack_report_ops,
+	.print_stacks = folded_print,
 	.names_threads = true,
 };

@@ -2,6 +2,10 @@
 
 #include "display/text/figures.h"
 
+#define FORMAT_ADDRESS(id, name, ...) &name##_format,
+
+const struct format *const formats[] = { OUTPUT_FORMATS(FORMAT_ADDRESS) };
+
 struct row *format_choose_rows(const struct format *format, const struct table *table,
 			       struct report *report)
 {
@@ -27,15 +31,55 @@ struct row *format_choose_rows(const struct format *format, const struct table *
 	return rows;
 }
 
-struct query format_stack_query(const struct format *format, const struct query *query)
-{
-	struct query stacks = *query;
+struct stack_sum {
+	const struct format *format;
+	struct query query;
+	struct call_tree *stacks;
+};
 
+static void *stacks_begin(const struct format *format, const struct event_info *info,
+			  const struct query *query)
+{
+	struct stack_sum *sum = g_new(struct stack_sum, 1);
+
+	*sum = (struct stack_sum){ format, *query,
+				   call_tree_new(info->status->stacks ? CALLS_MARK_ENDS : 0) };
 	if (format->names_threads &&
 	    (query->sort.process_by_default || !sort_order_has(&query->sort, SORT_PROCESS)))
-		stacks.sort = (struct sort_order){ { SORT_COMM }, .count = 1 };
-	return stacks;
+		sum->query.sort = (struct sort_order){ { SORT_COMM }, .count = 1 };
+	return sum;
 }
+
+static int64_t stacks_add(void *data, struct history *history, uint64_t from, uint64_t to)
+{
+	struct stack_sum *sum = data;
+
+	sum->query.from = from;
+	sum->query.to = to;
+	call_tree_add(sum->stacks, history, &sum->query);
+	return sum->stacks->totals.wall_time;
+}
+
+static double stacks_print(GString *out, void *data, const struct stack_report *report)
+{
+	struct stack_sum *sum = data;
+	struct stack_report filled = *report;
+
+	filled.stacks = sum->stacks;
+	sum->format->print_stacks(out, &filled);
+	return call_tree_shortened(sum->stacks);
+}
+
+static void stacks_free(void *data)
+{
+	struct stack_sum *sum = data;
+
+	call_tree_free(sum->stacks);
+	g_free(sum);
+}
+
+const struct whole_run_ops stack_report_ops = { stacks_begin, stacks_add, stacks_print,
+						stacks_free };
 
 static const char *avoid(const char *const *taken, const char *key)
 {

@@ -1,6 +1,6 @@
 /*
- * A format turns answers into the text of a report. It asks no questions and writes to no file,
- * so a test can hand it any table. Any thread.
+ * A format turns the results of queries into the text of a report. It writes to no file, and but
+ * for whole_run_ops it runs no query, so a test can hand it any table. Any thread.
  */
 #pragma once
 
@@ -31,16 +31,57 @@ struct stack_report {
 	struct call_tree *before;      /* the baseline's stacks, with a comparison */
 };
 
-/* A format prints either each interval or the whole run. */
+struct annotation;
+struct format;
+struct process_list;
+struct trace_style;
+
+/* How a report on a whole run is summed up from the history, range by range. Display thread. */
+struct whole_run_ops {
+	/* The query's range is ignored. What the query points to must outlive the sum. */
+	void *(*begin)(const struct format *format, const struct event_info *info,
+		       const struct query *query);
+	/* Returns the wall time at which the sum now ends, or 0 if it has none. */
+	int64_t (*add)(void *sum, struct history *history, uint64_t from, uint64_t to);
+	/*
+	 * Call it once, after the last add(). The sum supplies the report's stacks. Returns the
+	 * share of the weight, 0 to 1, in stacks that were shortened to bound the memory.
+	 */
+	double (*print)(GString *out, void *sum, const struct stack_report *report);
+	void (*free)(void *sum);
+};
+
+/* Sums up one event's stacks, and prints them with the format's print_stacks(). */
+extern const struct whole_run_ops stack_report_ops;
+
+/* The code behind a row of config/output_formats.h. What the row does not need is NULL. */
 struct format {
-	void (*print_heading)(GString *out, const struct event_info *info); /* tops a file */
+	void (*print_heading)(GString *out, const struct event_info *info); /* of a new file */
 	void (*print_interval)(GString *out, const struct report *report);
-	void (*print_run)(GString *out, const struct stack_report *report);
+
+	/* With FORMAT_WHOLE_RUN, in place of those. */
+	const struct whole_run_ops *whole_run;
+	void (*print_stacks)(GString *out, const struct stack_report *report);
+
+	/* With FORMAT_PROCESSES, FORMAT_ANNOTATE and FORMAT_TRACE. */
+	void (*print_processes_heading)(GString *out, const struct event_info *info);
+	void (*print_processes)(GString *out, struct process_list *list,
+				const struct report *report);
+	void (*print_annotation)(GString *out, const struct event_info *info,
+				 const struct annotation *annotation);
+	const struct trace_style *trace;
+
 	bool shows_callers;
 	bool shows_losses;  /* and the rows that are left out */
 	bool names_threads; /* its stacks start with the thread's name, as other tools expect */
 	bool nests;	    /* with --hierarchy it takes all rows, and applies the limits itself */
 };
+
+#define FORMAT_DECLARATION(id, name, ...) extern const struct format name##_format;
+
+OUTPUT_FORMATS(FORMAT_DECLARATION)
+
+extern const struct format *const formats[OUTPUT_FORMAT_COUNT];
 
 /*
  * Gives the report its rows, and counts those that are left out. Returns the rows, to be freed;
@@ -49,10 +90,7 @@ struct format {
 struct row *format_choose_rows(const struct format *format, const struct table *table,
 			       struct report *report);
 
-/* The query that a format which prints the whole run wants its stacks from. */
-struct query format_stack_query(const struct format *format, const struct query *query);
-
-/* A sort key's name in json and tsv: a tracepoint's field may have that of a figure. */
+/* A sort key's name in json and tsv. A field that clashes with a figure gets a prefix. */
 const char *format_key_name(const struct settings *settings, const char *key);
 
 struct json_object;
@@ -60,16 +98,16 @@ struct json_object;
 /* The key must be new and outlive the object, which spares json-c a copy and a search. */
 void json_add(struct json_object *object, const char *key, struct json_object *value);
 
-/* What a report has before its rows. */
+/* A new object with the members that come before the rows. */
 struct json_object *json_new_report(const struct report *report);
 
-/* What a report has after them. */
+/* Adds the members that come after the rows. */
 void json_add_omitted(struct json_object *object, const struct report *report);
 
-/* Takes over the object. */
+/* Prints the object on one line, and frees it. */
 void json_print_line(GString *out, struct json_object *object);
 
-/* Of escaped text. By Unicode's rules and not the locale's, so a report is the same everywhere. */
+/* Columns of escaped text, by Unicode's rules, so that a report is the same in every locale. */
 size_t text_width(const char *text);
 
 /* The line that opens a text report, without its newline. */
@@ -85,8 +123,8 @@ void text_print_omitted(GString *out, const struct omitted_rows *omitted,
 /* The content security policy of an html report. To be freed. */
 char *html_policy(void);
 
-extern const struct format text_format;
-extern const struct format json_format;
-extern const struct format tsv_format;
-extern const struct format folded_format;
-extern const struct format html_format;
+/* One interval's annotation, without the code ranges that have no samples. Display thread. */
+void annotation_print_text(GString *out, const struct event_info *info,
+			   const struct annotation *annotation);
+void annotation_print_json(GString *out, const struct event_info *info,
+			   const struct annotation *annotation);

@@ -199,6 +199,7 @@ static void html_print(GString *out, const struct stack_report *report)
 }
 
 const struct format html_format = {
-	.print_run = html_print,
+	.whole_run = &stack_report_ops,
+	.print_stacks = html_print,
 	.shows_losses = true,
 };

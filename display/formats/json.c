@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "display/formats/format.h"
+#include "display/formats/process_list.h"
+#include "display/formats/trace_line.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
 
@@ -177,5 +179,8 @@ static void json_print(GString *out, const struct report *report)
 
 const struct format json_format = {
 	.print_interval = json_print,
+	.print_processes = process_list_print_json,
+	.print_annotation = annotation_print_json,
+	.trace = &trace_json_style,
 	.shows_losses = true,
 };

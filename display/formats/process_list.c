@@ -46,7 +46,7 @@ static const struct {
 	[ITEM_SYMBOL] = { "symbol", "Hottest function", ALWAYS, SORT_SYMBOL },
 };
 
-struct list {
+struct process_list {
 	const struct event_info *info;
 	const struct task_table *task_table;
 	GPtrArray *members; /* those to print */
@@ -85,7 +85,8 @@ static const char *title_of(const struct event_info *info, enum item item)
 	return is_counter(item) ? taskstats_column_title(item - ITEM_COUNTER) : items[item].title;
 }
 
-static double percent_of(const struct list *list, const struct task_row *member, enum item item)
+static double percent_of(const struct process_list *list, const struct task_row *member,
+			 enum item item)
 {
 	const struct totals *totals = &list->task_table->totals;
 
@@ -94,7 +95,8 @@ static double percent_of(const struct list *list, const struct task_row *member,
 }
 
 /* As programs get it; NULL if it is not known. */
-static const char *value_of(struct list *list, const struct task_row *member, enum item item)
+static const char *value_of(struct process_list *list, const struct task_row *member,
+			    enum item item)
 {
 	if (is_counter(item))
 		return taskstats_column_known(member, item - ITEM_COUNTER)
@@ -113,10 +115,9 @@ static const char *value_of(struct list *list, const struct task_row *member, en
 	return member->row.values[items[item].value];
 }
 
-void process_list_print_heading(GString *out, const struct event_info *info)
+void process_list_print_tsv_heading(GString *out, const struct event_info *info)
 {
-	if (info->run->settings->output.format != FORMAT_TSV)
-		return;
+
 	g_string_append(out, "time\tevent");
 	for (enum item item = 0; item < ITEM_COUNT; item++)
 		if (has_item(info, item))
@@ -124,11 +125,10 @@ void process_list_print_heading(GString *out, const struct event_info *info)
 	g_string_append_c(out, '\n');
 }
 
-static void print_tsv(GString *out, struct list *list)
+void process_list_print_tsv(GString *out, struct process_list *list, const struct report *report)
 {
 	for (size_t i = 0; i < list->members->len; i++) {
-		g_string_append(out,
-				figures_time(list->figure, list->task_table->totals.wall_time));
+		g_string_append(out, figures_time(list->figure, report->totals->wall_time));
 		escape_tsv(g_string_append_c(out, '\t'), list->info->name);
 		for (enum item item = 0; item < ITEM_COUNT; item++) {
 			const char *value = value_of(list, list->members->pdata[i], item);
@@ -150,7 +150,7 @@ static struct json_object *new_number(const char *text)
 	return json_object_new_double_s(g_ascii_strtod(text, NULL), text);
 }
 
-static struct json_object *new_member(struct list *list, const struct task_row *member)
+static struct json_object *new_member(struct process_list *list, const struct task_row *member)
 {
 	struct json_object *object = json_object_new_object();
 
@@ -167,7 +167,7 @@ static struct json_object *new_member(struct list *list, const struct task_row *
 	return object;
 }
 
-static void print_json(GString *out, struct list *list, const struct report *report)
+void process_list_print_json(GString *out, struct process_list *list, const struct report *report)
 {
 	struct json_object *object = json_new_report(report);
 	struct json_object *missing = json_object_new_array(), *rows = json_object_new_array();
@@ -188,7 +188,7 @@ static void print_json(GString *out, struct list *list, const struct report *rep
 }
 
 /* Line 0 has the titles. Returns the width. */
-static int make_cell(GString *cell, struct list *list, size_t line, enum item item)
+static int make_cell(GString *cell, struct process_list *list, size_t line, enum item item)
 {
 	const struct task_row *member = line ? list->members->pdata[line - 1] : NULL;
 	const char *text;
@@ -206,7 +206,7 @@ static int make_cell(GString *cell, struct list *list, size_t line, enum item it
 	return (int)text_width(cell->str);
 }
 
-static void print_text(GString *out, struct list *list, const struct report *report)
+void process_list_print_text(GString *out, struct process_list *list, const struct report *report)
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
 	size_t lines = list->members->len ? list->members->len + 1 : 0;
@@ -248,7 +248,7 @@ struct omitted_rows process_list_print(GString *out, const struct event_info *in
 	const struct settings *settings = info->run->settings;
 	struct report report = { settings, info, .totals = &task_table->totals };
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
-	struct list list = { info, task_table, .members = members };
+	struct process_list list = { info, task_table, .members = members };
 
 	for (size_t i = 0; i < task_table->count; i++) {
 		struct task_row *member = &task_table->members[i];
@@ -259,11 +259,6 @@ struct omitted_rows process_list_print(GString *out, const struct event_info *in
 		else
 			omitted_add(&report.omitted, &member->row);
 	}
-	if (settings->output.format == FORMAT_JSON)
-		print_json(out, &list, &report);
-	else if (settings->output.format == FORMAT_TSV)
-		print_tsv(out, &list);
-	else
-		print_text(out, &list, &report);
+	formats[settings->output.format]->print_processes(out, &list, &report);
 	return report.omitted;
 }

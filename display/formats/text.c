@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "display/formats/format.h"
+#include "display/formats/process_list.h"
 #include "display/formats/text_call_graph.h"
+#include "display/formats/trace_line.h"
 #include "display/text/escape.h"
 #include "display/text/hierarchy.h"
 
@@ -263,6 +265,9 @@ static void text_print(GString *out, const struct report *report)
 
 const struct format text_format = {
 	.print_interval = text_print,
+	.print_processes = process_list_print_text,
+	.print_annotation = annotation_print_text,
+	.trace = &trace_text_style,
 	.shows_callers = true,
 	.shows_losses = true,
 	.nests = true,

@@ -1,4 +1,6 @@
 #include "display/formats/format.h"
+#include "display/formats/process_list.h"
+#include "display/formats/trace_line.h"
 #include "display/text/columns.h"
 #include "display/text/escape.h"
 
@@ -88,4 +90,7 @@ static void tsv_print(GString *out, const struct report *report)
 const struct format tsv_format = {
 	.print_heading = tsv_print_heading,
 	.print_interval = tsv_print,
+	.print_processes_heading = process_list_print_tsv_heading,
+	.print_processes = process_list_print_tsv,
+	.trace = &trace_tsv_style,
 };

@@ -11,21 +11,10 @@
 #include "display/text/escape.h"
 #include "display/text/filter_description.h"
 #include "display/text/search.h"
-#include "live/codec/pprof_builder.h"
 #include "live/history/history.h"
 
 #define COPIES_MAX 1000 /* of one window */
 #define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
-
-static const struct {
-	const struct format *format;
-	const char *extension;
-} kinds[] = {
-	[FORMAT_TEXT] = { &text_format, "txt" },
-	[FORMAT_FOLDED] = { &folded_format, "folded" },
-	[FORMAT_HTML] = { &html_format, "html" },
-	[FORMAT_PPROF] = { NULL, "pb.gz" },
-};
 
 struct saving {
 	const struct format *format;
@@ -50,7 +39,7 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 	return format_choose_rows(saving->format, &matching, report);
 }
 
-/* This and the next two return the end of the window, or 0 if the input has no dates. */
+/* This function and the next return the end of the window, or 0 if the input has no dates. */
 static int64_t print_table(const struct saving *saving)
 {
 	enum tree_direction direction = call_graph_direction(&saving->settings);
@@ -64,7 +53,9 @@ static int64_t print_table(const struct saving *saving)
 	if (direction != TREE_NONE)
 		report.callers = trees = query_row_trees(saving->history, saving->query, direction,
 							 rows, report.count);
-	if (filter) {
+	if (saving->format->print_heading)
+		saving->format->print_heading(saving->text, saving->info);
+	if (filter && format_can(saving->settings.output.format, FORMAT_FOR_PEOPLE)) {
 		escape_text(saving->text, filter);
 		g_string_append_c(saving->text, '\n');
 	}
@@ -74,33 +65,17 @@ static int64_t print_table(const struct saving *saving)
 	return end;
 }
 
-static int64_t print_stacks(const struct saving *saving)
+static int64_t print_whole_run(const struct saving *saving)
 {
+	const struct whole_run_ops *ops = saving->format->whole_run;
 	g_autofree char *filter = filter_describe(saving->query, NULL);
-	const struct query query = format_stack_query(saving->format, saving->query);
-	struct call_tree *stacks =
-		call_tree_new(saving->settings.stacks.enabled ? CALLS_MARK_ENDS : 0);
-	int64_t end;
+	void *sum = ops->begin(saving->format, saving->info, saving->query);
+	int64_t end = ops->add(sum, saving->history, saving->query->from, saving->query->to);
 
-	call_tree_add(stacks, saving->history, &query);
-	saving->format->print_run(saving->text,
-				  &(struct stack_report){ &saving->settings, saving->info, stacks,
-							  filter, .search = saving->search });
-	end = stacks->totals.wall_time;
-	call_tree_free(stacks);
-	return end;
-}
-
-static int64_t print_profile(const struct saving *saving)
-{
-	struct pprof_builder *builder =
-		pprof_builder_new(saving->info - saving->info->index, PPROF_SUMMED, saving->query);
-	int64_t end =
-		pprof_builder_add(builder, saving->history, saving->query->from, saving->query->to);
-
-	pprof_builder_name_filter(builder, filter_describe(saving->query, NULL));
-	pprof_builder_print(builder, saving->text);
-	pprof_builder_free(builder);
+	ops->print(saving->text, sum,
+		   &(struct stack_report){ &saving->settings, saving->info, .filter = filter,
+					   .search = saving->search });
+	ops->free(sum);
 	return end;
 }
 
@@ -116,16 +91,16 @@ static char *stem_of(const char *host, int64_t wall_time)
 }
 
 /* On failure, `name` is the one that could not be made. */
-static int create_file(GString *name, const char *stem, const char *extension)
+static int create_file(GString *name, const char *stem, const char *ending)
 {
 	int fd = -1;
 
-	g_string_printf(name, "%s.%s", stem, extension);
+	g_string_printf(name, "%s%s", stem, ending);
 	for (int copy = 2; copy <= COPIES_MAX; copy++) {
 		fd = private_file_create(AT_FDCWD, name->str);
 		if (fd >= 0 || errno != EEXIST)
 			break;
-		g_string_printf(name, "%s-%d.%s", stem, copy, extension);
+		g_string_printf(name, "%s-%d%s", stem, copy, ending);
 	}
 	return fd;
 }
@@ -138,10 +113,10 @@ static int fill_file(int fd, const GString *text)
 	return close(fd) && !cause ? errno : cause;
 }
 
-static char *save(const GString *text, const char *stem, const char *extension, GError **error)
+static char *save(const GString *text, const char *stem, const char *ending, GError **error)
 {
 	g_autoptr(GString) name = g_string_new(NULL);
-	int fd = create_file(name, stem, extension);
+	int fd = create_file(name, stem, ending);
 	int cause = fd < 0 ? errno : fill_file(fd, text);
 
 	if (!cause)
@@ -166,7 +141,7 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct saving saving = {
-		.format = kinds[format].format,
+		.format = formats[format],
 		.info = info,
 		.settings = *info->run->settings,
 		.history = history,
@@ -178,21 +153,19 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 	int64_t end;
 
 	saving.settings.output.batch = true;
+	saving.settings.output.format = format;
 	saving.settings.baseline = NULL;
 	saving.settings.stacks.children = query->children;
 	saving.settings.rows.sort = query->sort;
 	if (!saving.settings.rows.limit_given)
 		saving.settings.rows.limit = 0;
 
-	if (format == FORMAT_PPROF)
-		end = print_profile(&saving);
-	else
-		end = saving.format->print_run ? print_stacks(&saving) : print_table(&saving);
+	end = saving.format->whole_run ? print_whole_run(&saving) : print_table(&saving);
 	if (!holds_window(history, query)) {
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
 			    "nothing to save: the history does not hold this window");
 		return NULL;
 	}
 	stem = stem_of(info->run->host, end);
-	return save(text, stem, kinds[format].extension, error);
+	return save(text, stem, format_infos[format].ending, error);
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "live/codec/gzip.h"
 #include "live/codec/pprof_encoder.h"
 #include "live/codec/pprof_keywords.h"
 #include "live/query/call_tree.h"
@@ -754,14 +753,6 @@ GBytes *pprof_builder_take(struct pprof_builder *builder)
 	fields.duration_nanos = (int64_t)builder->duration;
 	encoder_add_fields(builder->encoder, &fields);
 	return encoder_take(builder->encoder);
-}
-
-void pprof_builder_print(struct pprof_builder *builder, GString *out)
-{
-	g_autoptr(GBytes) plain = pprof_builder_take(builder);
-	g_autoptr(GBytes) file = gzip_pack(plain);
-
-	g_string_append_len(out, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
 }
 
 uint64_t pprof_builder_size(const struct pprof_builder *builder)

@@ -1,6 +1,6 @@
 /*
- * A builder makes one pprof profile of all of a session's events, from ranges of the history. Its
- * bytes are plain profile.proto, for gzip.h to pack. Display thread.
+ * Makes one pprof profile of all of a run's events, from ranges of the history. Its bytes are
+ * plain profile.proto, for gzip.h to compress. Display thread.
  */
 #pragma once
 
@@ -15,8 +15,8 @@ enum pprof_resolution {
 struct pprof_builder;
 
 /*
- * `info` is that of the first event. Of `choice`, the filter, the zoom and the sort keys count, and
- * what they point to must outlive the builder. NULL chooses all samples, idle ones as --idle says.
+ * `info` is the run's first event. `choice` gives the filter, the zoom and the sort keys, and what
+ * it points to must outlive the builder. NULL chooses all samples, and idle ones as --idle says.
  */
 struct pprof_builder *pprof_builder_new(const struct event_info *info,
 					enum pprof_resolution resolution,
@@ -24,26 +24,23 @@ struct pprof_builder *pprof_builder_new(const struct event_info *info,
 void pprof_builder_free(struct pprof_builder *builder);
 
 /*
- * The slices that end after `from`, and no later than `to`. Ranges come in order of time. Returns
- * the wall time of the last one, or 0 if there is none.
+ * Adds the slices that end after `from`, and no later than `to`. Ranges must come in order of time.
+ * Returns the wall time of the last slice, or 0 if there is none.
  */
 int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
 			  uint64_t to);
 
 /*
- * Takes over the choice's filter in words, which begin with PPROF_REMARK_FILTER; or NULL. The first
- * take writes them as a comment, with those of the inputs.
+ * Takes ownership of a description of the filter, which begins with PPROF_REMARK_FILTER, or is
+ * NULL. The first take writes it as a comment, together with the filters of the input files.
  */
 void pprof_builder_name_filter(struct pprof_builder *builder, char *words);
 
 /*
- * What is new since the last call. All results so far, end to end, are a whole profile. With
- * PPROF_SUMMED, call it once, at the end.
+ * Returns the bytes that are new since the last call. All results so far, concatenated, are a whole
+ * profile. With PPROF_SUMMED, call it once, at the end.
  */
 GBytes *pprof_builder_take(struct pprof_builder *builder);
-
-/* In place of any take: appends the whole profile, gzipped. */
-void pprof_builder_print(struct pprof_builder *builder, GString *out);
 
 /* Counts all bytes so far, taken or not. With PPROF_SUMMED there are none before the take. */
 uint64_t pprof_builder_size(const struct pprof_builder *builder);

@@ -105,10 +105,11 @@ static bool check_count(unsigned int count, const struct settings *settings, GEr
 	const char *symbol = settings->annotate.symbol;
 
 	if (count == 1 || !settings->output.batch ||
-	    (!symbol && settings->output.format != FORMAT_HTML))
+	    (!symbol && !format_can(settings->output.format, FORMAT_ONE_EVENT)))
 		return true;
 	return option_error(error, "%s shows one event, and there are %u; keep one -e or --probe",
-			    symbol ? "--sym-annotate" : "html", count);
+			    symbol ? "--sym-annotate" : format_names[settings->output.format],
+			    count);
 }
 
 static bool open_all(struct event_decoders *decoders, const struct sampled_event *events,

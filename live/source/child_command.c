@@ -33,7 +33,7 @@ static void keep_out_of_report(const struct output_settings *output)
 {
 	struct stat report, null;
 
-	if (output->format == FORMAT_TEXT ||
+	if (format_can(output->format, FORMAT_FOR_PEOPLE) ||
 	    (output->path ? stat(output->path, &report) : fstat(STDOUT_FILENO, &report)) ||
 	    (!stat("/dev/null", &null) && is_same_file(&report, &null)))
 		return;

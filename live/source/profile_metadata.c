@@ -220,7 +220,8 @@ static bool choose_events(struct profile_metadata *metadata, const struct settin
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	const char *list = settings->event.name;
-	bool only_one = settings->output.batch && settings->output.format == FORMAT_HTML;
+	bool only_one =
+		settings->output.batch && format_can(settings->output.format, FORMAT_ONE_EVENT);
 
 	for (size_t i = 0; i < metadata->offered->len; i++) {
 		g_string_append_printf(names, "%s%s", i ? ", " : "",

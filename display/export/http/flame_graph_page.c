@@ -16,7 +16,7 @@ struct flame_page {
 	struct session *session;
 	GPtrArray *waiting;
 
-	struct call_tree *stacks; /* while the page is being built */
+	void *sum; /* while the page is being built */
 	uint64_t reached;
 	uint64_t to;
 	uint64_t cost;
@@ -39,7 +39,8 @@ void flame_page_free(struct flame_page *page)
 	for (size_t i = 0; i < page->waiting->len; i++)
 		http_refuse(page->waiting->pdata[i], 503, "the run has ended");
 	g_ptr_array_unref(page->waiting);
-	g_clear_pointer(&page->stacks, call_tree_free);
+	if (page->sum)
+		html_format.whole_run->free(page->sum);
 	g_bytes_unref(page->html);
 	g_free(page);
 }
@@ -51,17 +52,29 @@ static void answer(const struct flame_page *page, struct request *request)
 	http_reply(request, &(struct reply){ "text/html; charset=utf-8", policy, page->html });
 }
 
+static struct query query_of(const struct flame_page *page)
+{
+	const struct row_settings *rows = &session_run(page->session)->settings->rows;
+
+	return (struct query){
+		.filter = rows->filter,
+		.sort = { { sort_order_command_key(&rows->sort) }, .count = 1 },
+	};
+}
+
 void flame_page_ask(struct flame_page *page, struct request *request, uint64_t to)
 {
+	const struct query query = query_of(page);
+
 	if (page->html) {
 		answer(page, request);
 		return;
 	}
 	g_ptr_array_add(page->waiting, request);
-	if (page->stacks)
+	if (page->sum)
 		return;
-	page->stacks =
-		call_tree_new(session_events(page->session)->status->stacks ? CALLS_MARK_ENDS : 0);
+	page->sum =
+		html_format.whole_run->begin(&html_format, session_events(page->session), &query);
 	page->reached = to - MIN(to, FLAME_PAGE_SPAN);
 	page->to = to;
 	page->cost = 0;
@@ -73,29 +86,17 @@ void flame_page_abandon(struct flame_page *page, struct request *request)
 	g_ptr_array_remove_fast(page->waiting, request);
 }
 
-static struct query query_of(const struct flame_page *page, uint64_t to)
-{
-	const struct row_settings *rows = &session_run(page->session)->settings->rows;
-
-	return (struct query){
-		.from = page->reached,
-		.to = to,
-		.filter = rows->filter,
-		.sort = { { sort_order_command_key(&rows->sort) }, .count = 1 },
-	};
-}
-
 /* Returns whether the tree is complete. */
 static bool sum_up(struct flame_page *page, uint64_t deadline)
 {
 	struct interval slice;
 
 	while (session_next_slice(page->session, page->reached, &slice) && slice.to <= page->to) {
-		const struct query query = query_of(page, slice.to);
 
 		if (clock_now() >= deadline)
 			return false;
-		call_tree_add(page->stacks, session_history(page->session), &query);
+		html_format.whole_run->add(page->sum, session_history(page->session), page->reached,
+					   slice.to);
 		page->reached = slice.to;
 	}
 	return true;
@@ -104,7 +105,7 @@ static bool sum_up(struct flame_page *page, uint64_t deadline)
 static GBytes *print(const struct flame_page *page)
 {
 	const struct event_info *info = session_events(page->session);
-	const struct query query = query_of(page, page->to);
+	const struct query query = query_of(page);
 	struct settings settings = *info->run->settings;
 	g_autofree char *filter = filter_describe(&query, NULL);
 	g_autofree char *note =
@@ -112,10 +113,9 @@ static GBytes *print(const struct flame_page *page)
 	GString *html = g_string_new(NULL);
 
 	settings.stacks.enabled = info->status->stacks;
-	html_format.print_run(html, &(struct stack_report){ .settings = &settings,
-							    .info = info,
-							    .stacks = page->stacks,
-							    .filter = note ?: filter });
+	html_format.whole_run->print(
+		html, page->sum,
+		&(struct stack_report){ &settings, info, .filter = note ?: filter });
 	return g_string_free_to_bytes(html);
 }
 
@@ -125,11 +125,11 @@ int64_t flame_page_advance(struct flame_page *page)
 
 	if (start >= page->stale_at)
 		g_clear_pointer(&page->html, g_bytes_unref);
-	if (!page->stacks)
+	if (!page->sum)
 		return page->html ? (int64_t)(page->stale_at / NSEC_PER_MSEC) + 1 : EXPORTER_NEVER;
 	if (sum_up(page, start + STEP_TIME)) {
 		page->html = print(page);
-		g_clear_pointer(&page->stacks, call_tree_free);
+		html_format.whole_run->free(g_steal_pointer(&page->sum));
 	}
 	page->cost += clock_now() - start;
 	page->stale_at = start + MAX(page->cost * TIME_PARTS, FRESH_MIN);

@@ -3,6 +3,7 @@
 #include "config/base/clock.h"
 #include "display/export/exporter.h"
 #include "display/text/filter_description.h"
+#include "display/text/omitted_rows.h"
 #include "live/codec/gzip.h"
 #include "live/codec/pprof_builder.h"
 
@@ -44,6 +45,7 @@ struct pprof_endpoint {
 	struct pprof_request all[REQUESTS_MAX];
 	struct bookmark bookmarks[BOOKMARKS_MAX];
 	size_t answered;
+	bool told_shortened;
 };
 
 struct pprof_endpoint *pprof_endpoint_new(struct session *session)
@@ -64,6 +66,12 @@ static void answer(struct pprof_endpoint *endpoint, struct pprof_request *pendin
 {
 	g_autoptr(GBytes) plain = pprof_builder_take(pending->builder);
 	g_autoptr(GBytes) packed = gzip_pack(plain);
+	g_autofree char *shortened = shortened_describe(pprof_builder_shortened(pending->builder));
+
+	/* Once is enough for the log. Each profile has it as a comment. */
+	if (shortened && !endpoint->told_shortened)
+		g_message("in a served profile, %s", shortened);
+	endpoint->told_shortened |= shortened != NULL;
 
 	http_reply(pending->request, &(struct reply){ "application/octet-stream", NULL, packed });
 	endpoint->bookmarks[endpoint->answered++ % BOOKMARKS_MAX] = (struct bookmark){

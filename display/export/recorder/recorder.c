@@ -10,6 +10,7 @@
 #include "display/export/recorder/stored_files.h"
 #include "display/export/recorder/writer_thread.h"
 #include "display/text/filter_description.h"
+#include "display/text/omitted_rows.h"
 #include "live/codec/pprof_builder.h"
 #include "live/history/history.h"
 
@@ -36,6 +37,7 @@ struct recorder {
 	uint64_t keep_bytes;
 	bool writer_thread_runs;
 	bool has_posted;
+	bool told_shortened;
 	uint64_t taken; /* end of the last slice that was seen */
 
 	/* The current file. Valid while there is a builder. */
@@ -80,6 +82,15 @@ static void tell_loss(struct recorder *recorder, const char *news)
 	g_clear_pointer(&recorder->problem, g_free);
 }
 
+static void tell_shortened(struct recorder *recorder)
+{
+	g_autofree char *words = shortened_describe(pprof_builder_shortened(recorder->builder));
+
+	if (words && !recorder->told_shortened)
+		g_message("in a recorded second, %s", words);
+	recorder->told_shortened |= words != NULL;
+}
+
 static void post(struct recorder *recorder, bool ends_file)
 {
 	struct write_request *request;
@@ -101,6 +112,7 @@ static void post(struct recorder *recorder, bool ends_file)
 	recorder->post_due = EXPORTER_NEVER;
 	recorder->has_posted = true;
 	writer_thread_post(recorder->writer, request);
+	tell_shortened(recorder);
 	if (ends_file)
 		g_clear_pointer(&recorder->builder, pprof_builder_free);
 }

@@ -2,17 +2,24 @@
 #include "display/screen/save_to_file.h"
 #include "display/screen/ui_state.h"
 
-static const struct choice {
-	enum output_format format;
-	const char *text;
-} choices[] = {
-	{ FORMAT_HTML, "html    a flame graph for any browser, in one file" },
-	{ FORMAT_TEXT, "text    the table, as --batch prints it" },
-	{ FORMAT_FOLDED, "folded  stacks for other tools" },
-	{ FORMAT_PPROF, "pprof   a profile with labels, for go tool pprof, Parca or Pyroscope" },
-};
+/* The format on that line of the menu, counted from 0; or OUTPUT_FORMAT_COUNT. */
+static enum output_format format_at(int line)
+{
+	enum output_format format = 0;
 
-#define CHOICE_COUNT ((int)G_N_ELEMENTS(choices))
+	while (format < OUTPUT_FORMAT_COUNT && format_infos[format].menu.line != line + 1)
+		format++;
+	return format;
+}
+
+static int line_count(void)
+{
+	int count = 0;
+
+	while (format_at(count) != OUTPUT_FORMAT_COUNT)
+		count++;
+	return count;
+}
 
 struct save_menu {
 	struct list_cursor cursor;
@@ -27,7 +34,7 @@ static struct save_menu *state_of(const struct ui_state *ui)
 static void save_update(struct ui_state *ui, struct history *history)
 {
 	g_autoptr(GError) error = NULL;
-	enum output_format format = choices[state_of(ui)->cursor.index].format;
+	enum output_format format = format_at(state_of(ui)->cursor.index);
 	struct event_info info = *ui->info;
 	struct run_info run = *info.run;
 	g_autofree char *path = NULL;
@@ -36,8 +43,9 @@ static void save_update(struct ui_state *ui, struct history *history)
 		return;
 	run.settings = ui->settings;
 	info.run = &run;
-	path = save_to_file(format, format == FORMAT_PPROF ? ui->info : &info, history, &ui->query,
-			    ui->view == ui->tab ? ui->search->str : NULL, &error);
+	path = save_to_file(format, format_can(format, FORMAT_ALL_EVENTS) ? ui->info : &info,
+			    history, &ui->query, ui->view == ui->tab ? ui->search->str : NULL,
+			    &error);
 	if (path)
 		ui_notify(ui, "Saved %s", path);
 	else
@@ -50,11 +58,14 @@ static void save_draw(struct ui_state *ui, struct area area)
 	struct list_cursor *cursor = &state_of(ui)->cursor;
 
 	cursor->y = area.top;
-	list_cursor_fit(cursor, area.height, CHOICE_COUNT);
-	for (int i = cursor->top; i < MIN(cursor->top + cursor->page, CHOICE_COUNT); i++) {
+	list_cursor_fit(cursor, area.height, line_count());
+	for (int i = cursor->top; i < MIN(cursor->top + cursor->page, line_count()); i++) {
+		const struct format_info *format = &format_infos[format_at(i)];
+		g_autofree char *text =
+			g_strdup_printf("%-7s %s", format->name, format->menu.description);
 		int y = cursor->y + i - cursor->top;
 
-		grid_put(area.grid, 2, y, area.grid->width, STYLE_PLAIN, choices[i].text);
+		grid_put(area.grid, 2, y, area.grid->width, STYLE_PLAIN, text);
 		if (i == cursor->index)
 			grid_paint(area.grid, y, STYLE_SELECTED);
 	}
@@ -62,7 +73,7 @@ static void save_draw(struct ui_state *ui, struct area area)
 
 static void save_move(struct ui_state *ui, enum motion motion)
 {
-	list_cursor_move(&state_of(ui)->cursor, motion, CHOICE_COUNT);
+	list_cursor_move(&state_of(ui)->cursor, motion, line_count());
 }
 
 static void save_open(struct ui_state *ui)
@@ -72,7 +83,7 @@ static void save_open(struct ui_state *ui)
 
 static bool save_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 {
-	return list_cursor_point(&state_of(ui)->cursor, y, CHOICE_COUNT);
+	return list_cursor_point(&state_of(ui)->cursor, y, line_count());
 }
 
 const struct view_ops save_view = {

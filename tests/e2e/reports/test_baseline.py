@@ -168,7 +168,7 @@ def test_the_page_needs_stacks_on_both_sides(ktop, record):
 
 @pytest.mark.parametrize("args, status, words", [
     (["--baseline", "nowhere"], 1, "--baseline: cannot read nowhere"),
-    (["--baseline", "x", "--format=folded"], 2, "prints text, tsv, json or html, not folded"),
+    (["--baseline", "x", "--format=folded"], 2, "prints text, json, tsv or html, not folded"),
     (["--baseline", "x", "--trace"], 2, "no sums to compare"),
     (["--baseline", "x", "--processes"], 2, "--processes cannot compare"),
     (["--baseline", "-", "--input", "-"], 2, "both be standard input"),

@@ -141,7 +141,7 @@ def test_without_privilege_there_are_dashes(ktop, workloads, stranger):
 
 
 def test_a_format_of_stacks_is_refused(ktop):
-    assert "text, tsv or json" in ktop.run("--processes", "--format=folded", status=2).stderr
+    assert "text, json or tsv" in ktop.run("--processes", "--format=folded", status=2).stderr
 
 
 def test_rewinding_shows_the_figures_of_then(terminal, workloads, statistics):

@@ -229,8 +229,8 @@ def test_a_recording_reads_as_perf_script_has_it(ktop, two_processes, home):
 
 
 @pytest.mark.parametrize("args, message", [
-    (["--format=folded"], "--trace prints text, tsv or json"),
-    (["--format=html"], "--trace prints text, tsv or json"),
+    (["--format=folded"], "--trace prints text, json or tsv"),
+    (["--format=html"], "--trace prints text, json or tsv"),
     (["--fields=time,elfpth"], "did you mean elfpath?"),
 ])
 def test_a_mistake_is_refused_before_the_command_starts(ktop, home, args, message):

@@ -149,7 +149,7 @@ static void expect_folded(struct call_tree *tree, struct totals totals, const ch
 	g_autoptr(GString) out = g_string_new(NULL);
 
 	tree->totals = totals;
-	folded_format.print_run(
+	folded_format.print_stacks(
 		out, &(struct stack_report){ &(struct settings){}, &fake_info, .stacks = tree });
 	assert_string_equal(out->str, wanted);
 	call_tree_free(tree);

@@ -128,7 +128,7 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 	struct run_info run = fake_run;
 	struct run_status status = fake_status;
 	struct event_info info = fake_event(&run, &status);
-	g_autoptr(GString) file = g_string_new(NULL);
+	g_autoptr(GBytes) plain = NULL;
 	const struct sampled_event cycles = { "cycles:u", .frequency = 1000 };
 	struct pprof_builder *builder;
 	Pprof__Profile *profile;
@@ -147,8 +147,8 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 	playback_sample(playback, PID, PID, 4000, PLAYBACK_STACK(0));
 	playback_seal(playback, false);
 	pprof_builder_add(builder, playback->history, 0, UINT64_MAX);
-	pprof_builder_print(builder, file);
-	profile = unpack(g_bytes_new(file->str, file->len));
+	plain = pprof_builder_take(builder);
+	profile = unpack(gzip_pack(plain));
 
 	assert_true(says(profile, profile->sample_types[1]->type, "cpu"));
 	assert_true(says(profile, profile->sample_types[2]->type, "cycles:u"));
