@@ -483,28 +483,28 @@ struct parser {
 /* A higher level binds tighter. No token comes after one that it begins with. */
 static const struct binary {
 	const char *token;
-	int level;
 	evaluate_fn *evaluate;
+	int level;
 	int code;
 } binaries[] = {
-	{ "||", 1, evaluate_logical, 1 },
-	{ "&&", 2, evaluate_logical, 0 },
-	{ "|", 3, evaluate_arithmetic, '|' },
-	{ "^", 4, evaluate_arithmetic, '^' },
-	{ "&", 5, evaluate_arithmetic, '&' },
-	{ "==", 6, evaluate_comparison, EQUAL },
-	{ "!=", 6, evaluate_comparison, LESS | GREATER },
-	{ "<<", 8, evaluate_shift, '<' },
-	{ ">>", 8, evaluate_shift, '>' },
-	{ "<=", 7, evaluate_comparison, LESS | EQUAL },
-	{ ">=", 7, evaluate_comparison, GREATER | EQUAL },
-	{ "<", 7, evaluate_comparison, LESS },
-	{ ">", 7, evaluate_comparison, GREATER },
-	{ "+", 9, evaluate_arithmetic, '+' },
-	{ "-", 9, evaluate_arithmetic, '-' },
-	{ "*", 10, evaluate_arithmetic, '*' },
-	{ "/", 10, evaluate_arithmetic, '/' },
-	{ "%", 10, evaluate_arithmetic, '%' },
+	{ "||", evaluate_logical, 1, 1 },
+	{ "&&", evaluate_logical, 2, 0 },
+	{ "|", evaluate_arithmetic, 3, '|' },
+	{ "^", evaluate_arithmetic, 4, '^' },
+	{ "&", evaluate_arithmetic, 5, '&' },
+	{ "==", evaluate_comparison, 6, EQUAL },
+	{ "!=", evaluate_comparison, 6, LESS | GREATER },
+	{ "<<", evaluate_shift, 8, '<' },
+	{ ">>", evaluate_shift, 8, '>' },
+	{ "<=", evaluate_comparison, 7, LESS | EQUAL },
+	{ ">=", evaluate_comparison, 7, GREATER | EQUAL },
+	{ "<", evaluate_comparison, 7, LESS },
+	{ ">", evaluate_comparison, 7, GREATER },
+	{ "+", evaluate_arithmetic, 9, '+' },
+	{ "-", evaluate_arithmetic, 9, '-' },
+	{ "*", evaluate_arithmetic, 10, '*' },
+	{ "/", evaluate_arithmetic, 10, '/' },
+	{ "%", evaluate_arithmetic, 10, '%' },
 };
 
 static struct expr *parse_expression(struct parser *parser);
