@@ -5,12 +5,13 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "config/base/clock.h"
 #include "display/signals.h"
 #include "live/history/history.h"
 
 /* Longer than any recording, so that all of it is one interval. */
 #define FOREVER (NSEC_PER_SEC * 86400 * 3650)
-#define NAMES_WAIT_MS 1000
+#define NAMES_WAIT_MS 5000
 
 struct sums {
 	struct long_report *names;
@@ -151,32 +152,31 @@ static bool is_interrupted(int signals)
 	return false;
 }
 
-static void wait_for_names(struct session *session, const struct interval *interval)
-{
-	struct pollfd news = { .fd = session_fd(session), .events = POLLIN };
-
-	while (session_names_pending(session, interval->from, interval->to) &&
-	       poll(&news, 1, NAMES_WAIT_MS) > 0)
-		session_update(session);
-}
-
 /* False if a signal came first. */
 static bool play(struct baseline *baseline)
 {
 	const int signals = baseline->signals;
 	struct session *session = baseline->session;
 	struct pollfd fds[] = { { session_fd(session), POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct name_wait wait = {};
 	struct interval interval;
 
 	while (!is_interrupted(signals)) {
-		if (baseline->sums && session_next_interval(session, &interval)) {
-			wait_for_names(session, &interval);
+		bool ready = baseline->sums && session_next_interval(session, &interval);
+		int64_t deadline = ready ? session_wait_for_names(session, &wait, &interval,
+								  NAMES_WAIT_MS, false)
+					 : 0;
+
+		if (ready && !deadline) {
 			add_to_sums(baseline, &interval, false);
 			session_interval_done(session, &interval);
-		} else if (session_state(session) != SESSION_RUNNING) {
+		} else if (!ready && session_state(session) != SESSION_RUNNING) {
 			return true;
-		} else if (poll(fds, G_N_ELEMENTS(fds), -1) > 0 && fds[0].revents) {
-			session_update(session);
+		} else {
+			poll(fds, G_N_ELEMENTS(fds),
+			     ready ? (int)CLAMP(deadline - clock_ms(), 0, NAMES_WAIT_MS) : -1);
+			if (fds[0].revents)
+				session_update(session);
 		}
 	}
 	return false;
@@ -185,7 +185,7 @@ static bool play(struct baseline *baseline)
 /* Folded stacks do not tell inlined functions from others, so for them the user decides. */
 static bool has_inlined(const struct run_info *run)
 {
-	return run->resolved || run->settings->symbols.inline_frames;
+	return run->resolved ? run->has_inlined : run->settings->symbols.inline_frames;
 }
 
 static bool read_all(struct baseline *baseline, const struct run_info *shown, GError **error)

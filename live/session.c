@@ -243,3 +243,14 @@ bool session_names_pending(struct session *session, uint64_t from, uint64_t to)
 	       (source->ops->is_pending && source->ops->is_pending(source, to)) ||
 	       history_names_pending(session->history, from, to);
 }
+
+int64_t session_wait_for_names(struct session *session, struct name_wait *wait,
+			       const struct interval *range, int64_t limit, bool lacks_more)
+{
+	if (range->to > wait->horizon)
+		*wait = (struct name_wait){ MAX(session->newest, range->to), clock_ms() };
+	if (clock_ms() >= wait->since + limit ||
+	    !(lacks_more || session_names_pending(session, range->from, range->to)))
+		return 0;
+	return wait->since + limit;
+}

@@ -61,3 +61,20 @@ void session_keep(struct session *session, uint64_t time);
 
 /* Whether the range still lacks names or task statistics. session_fd() tells when to ask again. */
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to);
+
+/*
+ * What has been printed or exported cannot be corrected, so a range is held back for a while until
+ * its names have arrived. Ranges that queue up share one wait, or short ones would fall ever
+ * further behind. Start with all zeroes.
+ */
+struct name_wait {
+	uint64_t horizon; /* the wait is for every range that ends by then */
+	int64_t since;	  /* by clock_ms() */
+};
+
+/*
+ * Returns the time by clock_ms(), at most `limit` milliseconds into the wait, until which to hold
+ * the range back; or 0 to go on now. `lacks_more` says that the caller awaits names of its own.
+ */
+int64_t session_wait_for_names(struct session *session, struct name_wait *wait,
+			       const struct interval *range, int64_t limit, bool lacks_more);

@@ -49,9 +49,8 @@ struct batch {
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
-	int64_t stopped_at;    /* by a signal; NEVER before */
-	int64_t waiting_since; /* for the names of every interval up to names_horizon */
-	uint64_t names_horizon;
+	int64_t stopped_at; /* by a signal; NEVER before */
+	struct name_wait name_wait;
 };
 
 static void take_signals(struct batch *batch)
@@ -152,26 +151,16 @@ static void prepare_file(struct batch *batch)
 	deliver(batch, heading);
 }
 
-static bool names_are_pending(const struct batch *batch, uint64_t from, uint64_t to)
+static void wait_for_names(struct batch *batch, const struct interval *interval)
 {
-	return session_names_pending(batch->session, from, to) ||
-	       (batch->trace && trace_names_pending(batch->trace));
-}
-
-static void wait_for_names(struct batch *batch, uint64_t from, uint64_t to)
-{
-	/* Intervals that queue up share one wait, or short ones would fall ever further behind. */
-	if (to > batch->names_horizon) {
-		batch->names_horizon =
-			batch->trace ? trace_newest(batch->trace) : session_newest(batch->session);
-		batch->waiting_since = clock_ms();
-	}
-	while (batch->delivery == DELIVERY_OPEN && names_are_pending(batch, from, to)) {
+	while (batch->delivery == DELIVERY_OPEN) {
 		bool ended = session_state(batch->session) != SESSION_RUNNING;
 		int64_t deadline =
-			MIN(batch->waiting_since + (ended ? NAMES_WAIT_ENDED : NAMES_WAIT),
-			    batch->stopped_at + NAMES_WAIT_STOPPED);
+			session_wait_for_names(batch->session, &batch->name_wait, interval,
+					       ended ? NAMES_WAIT_ENDED : NAMES_WAIT,
+					       batch->trace && trace_names_pending(batch->trace));
 
+		deadline = MIN(deadline, batch->stopped_at + NAMES_WAIT_STOPPED);
 		if (clock_ms() >= deadline)
 			break;
 		wait_until(batch, deadline, 0);
@@ -187,7 +176,7 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 		return;
 	while (annotate_report_follow(batch->annotate_report, history) &&
 	       batch->delivery == DELIVERY_OPEN) {
-		int64_t deadline = MIN(batch->waiting_since + CODE_WAIT,
+		int64_t deadline = MIN(batch->name_wait.since + CODE_WAIT,
 				       batch->stopped_at + CODE_WAIT_STOPPED);
 
 		if (clock_ms() >= deadline)
@@ -209,7 +198,7 @@ static void tell_gaps(struct batch *batch)
 
 static void note_gaps(struct batch *batch, const struct interval *interval)
 {
-	wait_for_names(batch, interval->from, interval->to);
+	wait_for_names(batch, interval);
 	unmatched_filter_add(&batch->unmatched_filter, batch->session, interval);
 	for (size_t i = 0; i < batch->reporters->len; i++)
 		report_printer_note_gaps(batch->reporters->pdata[i],
@@ -243,7 +232,7 @@ static void report_interval(struct batch *batch, const struct interval *interval
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	wait_for_names(batch, interval->from, interval->to);
+	wait_for_names(batch, interval);
 	unmatched_filter_add(&batch->unmatched_filter, batch->session, interval);
 	if (batch->annotate_report)
 		annotate_interval(batch, text, interval);

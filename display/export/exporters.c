@@ -102,9 +102,12 @@ static void hand_over(struct exporters *exporters, int64_t names_wait)
 	struct interval slice;
 
 	while (session_next_slice(exporters->session, exporters->taken, &slice)) {
-		exporters->names_due = (int64_t)(slice.to / NSEC_PER_MSEC) + names_wait;
-		if (clock_ms() < exporters->names_due &&
-		    session_names_pending(exporters->session, slice.from, slice.to))
+		/* Only live runs are exported, so the wait can count from the slice's end. */
+		struct name_wait wait = { slice.to, (int64_t)(slice.to / NSEC_PER_MSEC) };
+
+		exporters->names_due = session_wait_for_names(exporters->session, &wait, &slice,
+							      names_wait, false);
+		if (exporters->names_due)
 			return;
 		for (struct exporter *at = exporters->all; at < exporters->all + exporters->count;
 		     at++) {

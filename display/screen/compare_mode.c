@@ -226,6 +226,13 @@ static struct row *rows_of(const struct task_table *tasks,
 	return rows;
 }
 
+static struct row name_of_task(const struct row *row)
+{
+	return (struct row){ .values = { [SORT_COMM] = row->values[SORT_COMM] } };
+}
+
+/* Sets the change of each task without a partner yet. By name, only if it has the name to itself.
+ */
 static void join_tasks(struct diff *diff, struct task_table *now, const struct task_table *before,
 		       struct row (*identify)(const struct row *row))
 {
@@ -240,9 +247,11 @@ static void join_tasks(struct diff *diff, struct task_table *now, const struct t
 		g_hash_table_add(index, &joined->rows[i]);
 	for (size_t i = 0; i < now->count; i++) {
 		const struct row *row = g_hash_table_lookup(index, &rows[i]);
+		struct change *change = &now->members[i].row.change;
 
-		if (row)
-			now->members[i].row.change = row->change;
+		if (row && !change->before &&
+		    (identify != name_of_task || row->self == rows[i].self))
+			*change = row->change;
 	}
 	table_free(joined);
 }
@@ -250,7 +259,6 @@ static void join_tasks(struct diff *diff, struct task_table *now, const struct t
 bool compare_mode_join_tasks(struct ui_state *ui, struct history *history, struct task_table *now,
 			     enum task_level level, struct row (*identify)(const struct row *row))
 {
-	static const struct sort_order by_id = { { SORT_PID }, .count = 1 };
 	struct compare_mode *mode = &ui->baseline;
 	const struct query query = query_before(ui);
 	struct task_table *before;
@@ -264,8 +272,10 @@ bool compare_mode_join_tasks(struct ui_state *ui, struct history *history, struc
 		set_comparison(ui, &now->totals, &before->totals);
 	if (held)
 		join_tasks(&mode->comparison->diff, now, before, identify);
-	mode->warning = comparison_describe_few_matches(mode->comparison, "tasks",
-							level == TASKS_CGROUPS ? NULL : &by_id);
+	/* Ids differ from run to run. */
+	if (recording_of(ui) && level != TASKS_CGROUPS)
+		join_tasks(&mode->comparison->diff, now, before, name_of_task);
+	mode->warning = comparison_describe_few_matches(mode->comparison, "tasks", NULL);
 	task_table_free(before);
 	return held;
 }

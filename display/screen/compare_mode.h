@@ -25,7 +25,8 @@ struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *hi
 					 const struct call_tree *now, bool inverted);
 
 /*
- * Sets the change of each task, which it matches by what identify() gives. False outside compare
+ * Sets the change of each task, which it matches by what identify() gives, or in a
+ * recording else by name. False outside compare
  * mode, or if the history no longer has the baseline.
  */
 bool compare_mode_join_tasks(struct ui_state *ui, struct history *history, struct task_table *now,

@@ -147,7 +147,7 @@ static unsigned int decimals_of(const struct comparison *comparison, unsigned in
 {
 	if (comparison->measure == MEASURE_COUNT)
 		return 0;
-	return decimals + (comparison->measure == MEASURE_SECONDS);
+	return comparison->measure == MEASURE_SECONDS ? 3 : decimals;
 }
 
 char *comparison_figure(char text[FIGURE_SIZE], const struct comparison *comparison, double figure,
@@ -249,12 +249,16 @@ char *comparison_describe_renames(const struct comparison *comparison)
 char *comparison_describe_few_matches(const struct comparison *comparison, const char *things,
 				      const struct sort_order *sort)
 {
-	bool by_id = sort && (sort_order_has(sort, SORT_PID) || sort_order_has(sort, SORT_TID));
+	const struct run_info *now = comparison->sides[SIDE_NOW].info->run;
+	const struct run_info *before = comparison->sides[SIDE_BEFORE].info->run;
+	const char *hint = "Check that both are of the same program, with symbols.";
 
 	if (!comparison->path || comparison->diff.matched >= MATCHED_MIN)
 		return NULL;
+	if (sort && (sort_order_has(sort, SORT_PID) || sort_order_has(sort, SORT_TID)))
+		hint = "Process and thread ids differ from run to run.";
+	else if (now->untimed != before->untimed)
+		hint = "Check the program, and give --inline only if the folded stacks were made with it.";
 	return g_strdup_printf("Few %s match the baseline's: %d%% by weight. %s", things,
-			       (int)(100 * comparison->diff.matched),
-			       by_id ? "Process and thread ids differ from run to run."
-				     : "Check that both are of the same program, with symbols.");
+			       (int)(100 * comparison->diff.matched), hint);
 }

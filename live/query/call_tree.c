@@ -246,9 +246,8 @@ void call_tree_copy(struct call_tree *tree, const struct call_tree *source,
 		for (uint32_t at = i; at != end; at = source->nodes[at].parent) {
 			const struct call_node *node = &source->nodes[at];
 
-			if (!node->inlined || !how->drop_inlined)
-				copies[i] = call_tree_child(
-					tree, copies[i], locations[node->location], node->inlined);
+			copies[i] = call_tree_child(tree, copies[i], locations[node->location],
+						    node->inlined);
 		}
 		call_tree_add_self(tree, copies[i], how->side, call_tree_self(source, i, SIDE_NOW));
 	}

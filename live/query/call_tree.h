@@ -160,7 +160,6 @@ void call_tree_add_self(struct call_tree *tree, uint32_t node, enum call_side si
 struct call_copy {
 	enum call_side side; /* that gets the source's SIDE_NOW */
 	bool inverted;	     /* innermost frame first, and the command last */
-	bool drop_inlined;   /* their weight goes to the function that they are inlined into */
 	/* May be NULL. It may change a location's names, which it lends; once for each location. */
 	void (*rename)(void *context, struct location *location);
 	void *context;

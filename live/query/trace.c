@@ -177,11 +177,6 @@ bool trace_next_interval(struct trace *trace, bool running, struct interval *int
 	return true;
 }
 
-uint64_t trace_newest(const struct trace *trace)
-{
-	return ((const struct slice *)trace->history->slices.tail->data)->end;
-}
-
 bool trace_names_pending(const struct trace *trace)
 {
 	return trace->vmlinux && !trace->vmlinux->done;

@@ -44,9 +44,6 @@ void trace_free(struct trace *trace);
 /* The oldest stretch whose lines can be given. `running` says that more slices will come. */
 bool trace_next_interval(struct trace *trace, bool running, struct interval *interval);
 
-/* Where the newest slice ends. */
-uint64_t trace_newest(const struct trace *trace);
-
 /* Like session_names_pending(), for the names that only a trace has. */
 bool trace_names_pending(const struct trace *trace);
 

@@ -153,6 +153,10 @@ static bool peek(struct input_summary *summary, struct profile_file *file)
 	info->stacks |= profile->stacks;
 	info->sampling.cpu_wide |= profile->cpu_wide;
 	metadata->foreign &= !profile->by_ktop;
+	metadata->has_inlined |= profile->inline_frames;
+	for (size_t i = 0; i < profile->frames->len; i++)
+		metadata->has_inlined |=
+			g_array_index(profile->frames, struct profile_frame, i).line_count > 1;
 	metadata->has_cpus |= profile->has_cpus || (profile->by_ktop && !profile->samples->len);
 	profile_unref(profile);
 	return true;

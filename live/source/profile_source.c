@@ -100,6 +100,7 @@ static bool profiles_open(struct source *base, struct input_file *first, GError 
 	base->run.foreign = metadata->foreign;
 	base->run.measured_busy = metadata->measured_busy;
 	base->run.untimed = metadata->untimed;
+	base->run.has_inlined = metadata->has_inlined;
 	base->run.several_hosts = metadata->several_hosts;
 	if (metadata->several_hosts)
 		show_hosts(&base->run.options.sort);

@@ -27,9 +27,10 @@ struct run_info {
 	bool measured_busy;	 /* slices tell how busy the machine was */
 
 	/* These are set only for profiles: pprof files, folded stacks and recorded folders. */
-	bool resolved; /* frames come with their names */
-	bool foreign;  /* not written by ktop, so it does not say how stacks were taken */
-	bool untimed;  /* it has no duration, so every span is 0 */
+	bool resolved;	  /* frames come with their names */
+	bool foreign;	  /* not written by ktop, so it does not say how stacks were taken */
+	bool untimed;	  /* it has no duration, so every span is 0 */
+	bool has_inlined; /* its stacks show inlined functions */
 	bool several_hosts;
 };
 
