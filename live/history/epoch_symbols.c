@@ -1,6 +1,5 @@
 #include "live/history/epoch_symbols.h"
 
-#include "live/store/outside.h"
 #include "symbols/core/image.h"
 #include "symbols/core/symbolize.h"
 

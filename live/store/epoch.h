@@ -27,6 +27,9 @@ struct node {
 	uint32_t frame;
 };
 
+/* Inside a pid namespace, every task outside it has pid 0, like the idle task, and this comm. */
+#define COMM_OUTSIDE "[outside]"
+
 /* A thread under one name, in one cgroup. */
 struct task {
 	int32_t pid;

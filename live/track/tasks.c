@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "live/store/outside.h"
+#include "live/store/epoch.h"
 #include "mmap_ring/sampled_event.h"
 #include "mmap_ring/sys/cpus.h"
 

@@ -270,6 +270,55 @@ TEST(every_way_to_a_table_agrees)
 	long_report_free(report);
 }
 
+static uint64_t weigh_rare(const struct call_tree *tree, uint32_t node)
+{
+	uint64_t weight = 0;
+
+	if (call_tree_is_rare(tree, node))
+		return weight_of(tree, node);
+	for (node = call_tree_first_child(tree, node); node;
+	     node = call_tree_next_sibling(tree, node))
+		weight += weigh_rare(tree, node);
+	return weight;
+}
+
+/* Function 1 is hot from the start. Function 0 has no samples at first, and the most at last. */
+TEST(a_long_report_prunes_its_trees_and_tells_how_much)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(4);
+	struct playback *playback = *state;
+	struct query query = playback_query();
+	const struct row_trees *trees;
+	struct long_report *report;
+	const struct table *table;
+	uint64_t all = 0, rare = 0;
+
+	query.limit = 50;
+	report = long_report_new(&query, TREE_SELF_CALLERS);
+	trees = long_report_trees(report);
+	trees->calls->limit = 5000;
+	playback_exec(playback, PID, "p");
+	for (int second = 1; second <= 10; second++) {
+		playback_sample(playback, PID, PID, second < 10 ? 1000 : 5, PLAYBACK_STACK(1, 0));
+		if (second == 10)
+			playback_sample(playback, PID, PID, 50000, PLAYBACK_STACK(0));
+		play_random(playback, random, 1000);
+		long_report_add(report, playback->history, playback->time - NSEC_PER_SEC,
+				playback->time, second == 10);
+	}
+	table = long_report_table(report);
+	for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
+		assert_int_equal(weight_of(trees->calls, row_trees_top(trees, row)), row->self);
+		all += row->self;
+		rare += weigh_rare(trees->calls, row_trees_top(trees, row));
+	}
+	assert_int_equal(table->rows[0].self, 50000);
+	assert_int_equal(table->rows[1].self, 9005 + 10 * 1000);
+	assert_int_equal(weigh_rare(trees->calls, row_trees_top(trees, &table->rows[1])), 0);
+	assert_true(rare > 0 && long_report_losses(report).shortened == (double)rare / (double)all);
+	long_report_free(report);
+}
+
 TEST(endless_rows_keep_their_function)
 {
 	struct playback *playback = *state;
@@ -311,6 +360,7 @@ int main(void)
 		PLAYBACK_TEST(a_long_report_grows_callees_piece_by_piece),
 		PLAYBACK_TEST(self_survives_epochs_and_pruning),
 		PLAYBACK_TEST(every_way_to_a_table_agrees),
+		PLAYBACK_TEST(a_long_report_prunes_its_trees_and_tells_how_much),
 		PLAYBACK_TEST(endless_rows_keep_their_function),
 		PLAYBACK_TEST(what_the_history_cannot_hold_is_counted_as_lost),
 	};
