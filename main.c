@@ -70,8 +70,9 @@ static void fill_closed_stderr(void)
 
 int main(int argc, char **argv)
 {
+	/* Never freed: a worker that hangs on a file may read them until the process is gone. */
+	static const struct settings *settings __attribute__((used));
 	g_autoptr(GError) error = NULL;
-	struct settings *settings;
 	int status;
 
 	fill_closed_stderr();
@@ -85,7 +86,6 @@ int main(int argc, char **argv)
 	if (!settings)
 		return fail(error);
 	status = run(settings, &error);
-	settings_free(settings);
 	/* A hung file system can keep the process from exiting. A pipe's reader should not wait. */
 	fclose(stdout);
 	return error ? fail(error) : status;

@@ -8,6 +8,7 @@
 #include "config/base/clock.h"
 #include "display/signals.h"
 #include "live/history/history.h"
+#include "live/source/source.h"
 
 /* Longer than any recording, so that all of it is one interval. */
 #define FOREVER (NSEC_PER_SEC * 86400 * 3650)
@@ -91,6 +92,7 @@ static struct settings settings_of(struct baseline *baseline, const struct setti
 	if ((target->pids || target->tids || target->cpus) && is_same_recording(shown))
 		settings.target = *target;
 	settings.stacks.enabled = false;
+	settings.rows.sort = source_sort_order(shown);
 	return settings;
 }
 
@@ -100,7 +102,7 @@ static struct query query_of(const struct event_info *info, const struct interva
 			       .to = interval->to,
 			       .event = info->index,
 			       .filter = info->run->settings->rows.filter,
-			       .sort = info->run->settings->rows.sort };
+			       .sort = info->run->options.sort };
 }
 
 static void begin_sums(struct baseline *baseline, bool of_stacks)
@@ -209,8 +211,8 @@ static bool read_all(struct baseline *baseline, const struct run_info *shown, GE
 bool baseline_open(const struct settings *settings, int signals, struct baseline **baseline,
 		   GError **error)
 {
+	static struct settings own; /* they must outlive the session: see source_open() */
 	struct baseline *opened;
-	struct settings own;
 
 	*baseline = NULL;
 	if (!settings->baseline)

@@ -19,14 +19,14 @@ struct session {
 
 static struct history *make_history(const struct source *source)
 {
-	struct history *history = history_new(&source->settings);
+	struct history *history = history_new(source->settings);
 
 	history->decoders = source->decoders;
 	history->host = source->run.host;
 	history->taskstats_problems = source->taskstats_problems;
 	if (source->ops->sparse) {
 		history->origin = source->run.start;
-		history->resolution = source->settings.output.batch ? 0 : NSEC_PER_SEC;
+		history->resolution = source->settings->output.batch ? 0 : NSEC_PER_SEC;
 	}
 	return history;
 }
@@ -107,7 +107,7 @@ static bool report_is_due(const struct session *session)
 {
 	struct interval interval;
 
-	return session->source->settings.output.batch && session_next_interval(session, &interval);
+	return session->source->settings->output.batch && session_next_interval(session, &interval);
 }
 
 static void take_slices_and_state(struct session *session)
@@ -128,7 +128,7 @@ static void request_lines(struct session *session)
 	struct history *history = session->history;
 
 	if (requests && !session->line_loader && history->symbols.source &&
-	    !source->settings.symbols.source)
+	    !source->settings->symbols.source)
 		session->line_loader = line_loader_new(&requests->context, &source->outbox);
 	if (session->line_loader)
 		line_loader_request(session->line_loader, history);
@@ -200,7 +200,7 @@ bool session_next_interval(const struct session *session, struct interval *inter
 {
 	uint64_t refresh = next_refresh(session);
 	uint64_t piece_bytes =
-		MIN(session->source->settings.time.history_size / 4, PIECE_BYTES_MAX);
+		MIN(session->source->settings->time.history_size / 4, PIECE_BYTES_MAX);
 
 	*interval = (struct interval){ session->reported, MIN(refresh, session->newest), true };
 	interval->to = history_reach(session->history, interval->from, interval->to, piece_bytes);

@@ -341,7 +341,7 @@ static void open_printers(struct batch *batch, const struct event_info *info)
 	if (info->run->settings->output.trace) {
 		batch->trace =
 			trace_new(session_history(batch->session), session_events(batch->session));
-		batch->trace_printer = trace_printer_new(info->run->settings, batch->trace);
+		batch->trace_printer = trace_printer_new(&info->run->options, batch->trace);
 	}
 }
 

@@ -10,7 +10,7 @@
 #include "live/history/history.h"
 
 struct report_printer {
-	const struct settings *settings;
+	const struct report_options *options;
 	const struct event_info *info;
 	const struct baseline_event *baseline; /* or NULL */
 	const struct format *format;
@@ -42,19 +42,19 @@ struct report_printer {
 
 static struct query query_of(const struct report_printer *printer, const struct interval *interval)
 {
-	const struct settings *settings = printer->settings;
+	const struct report_options *options = printer->options;
 	/* Limits can pass over top rows, so that lower ones move up. A hierarchy sums them all. */
-	bool picky = settings->rows.percent_limit > 0 || settings->rows.min_samples ||
-		     settings->rows.hierarchy || printer->baseline;
+	bool picky = options->settings->rows.percent_limit > 0 ||
+		     options->settings->rows.min_samples || options->hierarchy || printer->baseline;
 
 	return (struct query){
 		.from = interval->from,
 		.to = interval->to,
 		.event = printer->info->index,
-		.filter = settings->rows.filter,
-		.sort = settings->rows.sort,
-		.limit = picky ? 0 : settings->rows.limit,
-		.children = figures_have_children(settings),
+		.filter = options->settings->rows.filter,
+		.sort = options->sort,
+		.limit = picky ? 0 : options->limit,
+		.children = figures_have_children(options),
 		.drop_inlined = printer->baseline && printer->baseline->drop_inlined,
 	};
 }
@@ -66,7 +66,7 @@ struct report_printer *report_printer_new(const struct event_info *info,
 	const struct settings *settings = info->run->settings;
 	struct report_printer *printer = g_new0(struct report_printer, 1);
 
-	printer->settings = settings;
+	printer->options = &info->run->options;
 	printer->info = info;
 	printer->baseline = baseline;
 	printer->format = formats[settings->output.format];
@@ -97,8 +97,9 @@ void report_printer_free(struct report_printer *printer)
 void report_printer_print_heading(const struct report_printer *printer, GString *out)
 {
 	void (*print)(GString *, const struct event_info *) =
-		printer->settings->output.processes ? printer->format->print_processes_heading
-						    : printer->format->print_heading;
+		printer->options->settings->output.processes
+			? printer->format->print_processes_heading
+			: printer->format->print_heading;
 
 	if (print)
 		print(out, printer->info);
@@ -106,7 +107,7 @@ void report_printer_print_heading(const struct report_printer *printer, GString 
 
 static enum tree_direction direction_of(const struct report_printer *printer)
 {
-	return printer->format->shows_callers ? call_graph_direction(printer->settings) : TREE_NONE;
+	return printer->format->shows_callers ? call_graph_direction(printer->options) : TREE_NONE;
 }
 
 static void note_omitted(struct report_printer *printer, struct omitted_rows omitted,
@@ -120,7 +121,7 @@ static void note_omitted(struct report_printer *printer, struct omitted_rows omi
 static void print_table(struct report_printer *printer, GString *out, const struct table *table,
 			const struct comparison *comparison)
 {
-	struct report report = { printer->settings, printer->info, .totals = &table->totals,
+	struct report report = { printer->options, printer->info, .totals = &table->totals,
 				 .comparison = comparison };
 	g_autofree struct row *rows = format_choose_rows(printer->format, table, &report);
 
@@ -189,7 +190,7 @@ static void print_changes(struct report_printer *printer, GString *out, const st
 
 	print_table(printer, out, table, comparison);
 	table_free(table);
-	end_comparison(printer, comparison, "rows", &printer->settings->rows.sort);
+	end_comparison(printer, comparison, "rows", &printer->options->sort);
 }
 
 static void note_report_losses(struct report_printer *printer)
@@ -241,8 +242,7 @@ static void list_processes(struct report_printer *printer, GString *out, struct 
 	struct task_table *task_table;
 
 	if (!printer->call)
-		printer->call =
-			task_table_builder_new(query, process_list_level(printer->settings));
+		printer->call = task_table_builder_new(query, process_list_level(printer->options));
 	task_table_builder_add(printer->call, history, query->from, query->to);
 	if (!whole)
 		return;
@@ -264,7 +264,7 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 	count_losses(printer, history, &query);
 	if (printer->baseline)
 		add_names(printer, history, &query, interval->whole);
-	if (printer->settings->output.processes) {
+	if (printer->options->settings->output.processes) {
 		list_processes(printer, out, history, &query, interval->whole);
 		return;
 	}
@@ -287,9 +287,9 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 
 void report_printer_print_end(struct report_printer *printer, GString *out)
 {
-	g_autofree char *filter =
-		filter_describe(&(struct query){ .filter = printer->settings->rows.filter }, NULL);
-	struct stack_report report = { printer->settings, printer->info, .filter = filter };
+	g_autofree char *filter = filter_describe(
+		&(struct query){ .filter = printer->options->settings->rows.filter }, NULL);
+	struct stack_report report = { printer->options, printer->info, .filter = filter };
 
 	if (printer->names && printer->baseline->stacks) {
 		report.comparison = begin_comparison(printer);

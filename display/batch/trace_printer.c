@@ -18,15 +18,15 @@ struct trace_printer {
 	uint64_t unwatched;
 };
 
-struct trace_printer *trace_printer_new(const struct settings *settings, struct trace *trace)
+struct trace_printer *trace_printer_new(const struct report_options *options, struct trace *trace)
 {
 	struct trace_printer *printer = g_new0(struct trace_printer, 1);
 	struct trace_layout *layout = &printer->layout;
 
 	printer->trace = trace;
-	printer->style = formats[settings->output.format]->trace;
-	layout->stacks = settings->stacks.enabled;
-	for (char **name = settings->output.fields; *name; name++)
+	printer->style = formats[options->settings->output.format]->trace;
+	layout->stacks = options->stacks.enabled;
+	for (char **name = options->settings->output.fields; *name; name++)
 		layout->fields[layout->count++] = spelling_find(*name, fields_of_trace);
 	return printer;
 }

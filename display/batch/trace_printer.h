@@ -5,7 +5,7 @@
 
 struct trace_printer;
 
-struct trace_printer *trace_printer_new(const struct settings *settings, struct trace *trace);
+struct trace_printer *trace_printer_new(const struct report_options *options, struct trace *trace);
 void trace_printer_free(struct trace_printer *trace_printer);
 
 void trace_printer_print_heading(const struct trace_printer *trace_printer, GString *out);

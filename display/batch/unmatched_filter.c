@@ -6,12 +6,12 @@
 #define GRACE_PERIOD (2 * NSEC_PER_SEC)
 
 /* Only a table of functions gives rows to callers. */
-static bool shows_callers_as_rows(const struct settings *settings)
+static bool shows_callers_as_rows(const struct report_options *options)
 {
-	const struct output_settings *output = &settings->output;
+	const struct output_settings *output = &options->settings->output;
 
-	return figures_have_children(settings) && !format_can(output->format, FORMAT_WHOLE_RUN) &&
-	       !output->processes && !output->trace && !settings->annotate.symbol;
+	return figures_have_children(options) && !format_can(output->format, FORMAT_WHOLE_RUN) &&
+	       !output->processes && !output->trace && !options->settings->annotate.symbol;
 }
 
 void unmatched_filter_add(struct unmatched_filter *watch, struct session *session,
@@ -23,7 +23,7 @@ void unmatched_filter_add(struct unmatched_filter *watch, struct session *sessio
 		.from = interval->from,
 		.to = interval->to,
 		.filter = settings->rows.filter,
-		.children = shows_callers_as_rows(settings),
+		.children = shows_callers_as_rows(&info->run->options),
 	};
 
 	if (watch->told || watch->matches.whole || !filter_can_miss(settings, &query.filter))

@@ -118,9 +118,9 @@ static struct json_object *new_annotation(const struct json_annotation *json)
 void annotation_print_json(GString *out, const struct event_info *info,
 			   const struct annotation *annotation)
 {
-	const struct json_annotation json = { annotation, listing_options_of(info->run->settings) };
+	const struct json_annotation json = { annotation, listing_options_of(&info->run->options) };
 	struct json_object *object = json_new_report(
-		&(struct report){ info->run->settings, info, .totals = &annotation->totals });
+		&(struct report){ &info->run->options, info, .totals = &annotation->totals });
 
 	add_array(object, "rows");
 	json_add(object, "annotation", new_annotation(&json));

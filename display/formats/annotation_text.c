@@ -128,7 +128,7 @@ static void print_top(struct text_annotation *printer, const struct event_info *
 	const struct annotation *annotation = printer->annotation;
 	enum annotation_progress progress = annotation_progress(annotation);
 
-	text_print_summary(printer->out, &(struct report){ info->run->settings, info,
+	text_print_summary(printer->out, &(struct report){ &info->run->options, info,
 							   .totals = &annotation->totals });
 	g_string_append_c(printer->out, '\n');
 	g_string_append_printf(printer->words, "%s: ", annotation->symbol);
@@ -145,7 +145,7 @@ void annotation_print_text(GString *out, const struct event_info *info,
 			   const struct annotation *annotation)
 {
 	g_autoptr(GString) words = g_string_new(NULL);
-	struct text_annotation printer = { out, annotation, listing_options_of(info->run->settings),
+	struct text_annotation printer = { out, annotation, listing_options_of(&info->run->options),
 					   .words = words };
 	bool titled = false;
 

@@ -9,10 +9,9 @@ const struct format *const formats[] = { OUTPUT_FORMATS(FORMAT_ADDRESS) };
 struct row *format_choose_rows(const struct format *format, const struct table *table,
 			       struct report *report)
 {
-	const struct settings *settings = report->settings;
-	bool takes_all = format->nests && settings->rows.hierarchy;
-	size_t limit =
-		takes_all ? table->count : MIN(settings->rows.limit ?: SIZE_MAX, table->count);
+	const struct report_options *options = report->options;
+	bool takes_all = format->nests && options->hierarchy;
+	size_t limit = takes_all ? table->count : MIN(options->limit ?: SIZE_MAX, table->count);
 	struct row *rows = g_new(struct row, limit);
 
 	report->rows = rows;
@@ -23,7 +22,7 @@ struct row *format_choose_rows(const struct format *format, const struct table *
 
 		if (report->count < limit &&
 		    (takes_all ||
-		     row_reaches_limits(settings, &table->totals, report->comparison, row)))
+		     row_reaches_limits(options, &table->totals, report->comparison, row)))
 			rows[report->count++] = *row;
 		else
 			omitted_add(&report->omitted, row);

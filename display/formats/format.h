@@ -10,7 +10,7 @@
 
 /* One interval, with only the rows that are to be printed. */
 struct report {
-	const struct settings *settings;
+	const struct report_options *options;
 	const struct event_info *info;
 	const struct totals *totals;
 	const struct row *rows;
@@ -22,7 +22,7 @@ struct report {
 
 /* All stacks of a whole run, or of the screen's window. */
 struct stack_report {
-	const struct settings *settings;
+	const struct report_options *options;
 	const struct event_info *info;
 	struct call_tree *stacks;
 	const char *filter;	       /* in words, or NULL */

@@ -133,7 +133,7 @@ static void print_profile(GString *out, const struct stack_report *report)
 		"null"; /* the percent of a core that an amount of 1 is */
 
 	text_print_summary(summary,
-			   &(struct report){ report->settings, report->info, .totals = totals });
+			   &(struct report){ report->options, report->info, .totals = totals });
 	if (idle)
 		g_string_append_printf(summary, "  %s", idle);
 	if (shortened)

@@ -60,12 +60,12 @@ static void add_change(struct json_object *object, const struct comparison *comp
 
 static struct json_object *new_row(const struct report *report, const struct row *row)
 {
-	const struct sort_order *sort = &report->settings->rows.sort;
+	const struct sort_order *sort = &report->options->sort;
 	struct json_object *object = json_object_new_object();
 	uint64_t whole = report->totals->weight;
 
 	json_add(object, "self", new_fixed(figures_percent(row->self, whole), 2));
-	if (figures_have_children(report->settings))
+	if (figures_have_children(report->options))
 		json_add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
 	json_add(object, "samples", json_object_new_uint64(row->samples));
 	json_add(object, "period", json_object_new_uint64(row->self));
@@ -80,7 +80,7 @@ static struct json_object *new_row(const struct report *report, const struct row
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
 		const char *value = row->values[sort->keys[i]];
 
-		json_add(object, format_key_name(report->settings, key.name),
+		json_add(object, format_key_name(report->options->settings, key.name),
 			 key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
 				     : json_object_new_string(value));
 	}
@@ -134,7 +134,7 @@ struct json_object *json_new_report(const struct report *report)
 		json_add(object, "lower_bound", json_object_new_boolean(true));
 	json_add(object, "lost", json_object_new_uint64(totals->lost));
 	json_add(object, "throttled", json_object_new_uint64(totals->throttled));
-	if (report->settings->stacks.enabled)
+	if (report->options->stacks.enabled)
 		json_add(object, "stacks", new_stacks(totals));
 	return object;
 }
@@ -142,7 +142,7 @@ struct json_object *json_new_report(const struct report *report)
 static struct json_object *new_baseline(const struct comparison *comparison)
 {
 	const struct comparison_side *side = &comparison->sides[SIDE_BEFORE];
-	const struct report before = { side->info->run->settings, side->info,
+	const struct report before = { &side->info->run->options, side->info,
 				       .totals = &side->totals };
 	struct json_object *object = json_new_report(&before);
 

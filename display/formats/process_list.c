@@ -53,11 +53,11 @@ struct process_list {
 	char figure[FIGURE_SIZE];
 };
 
-enum task_level process_list_level(const struct settings *settings)
+enum task_level process_list_level(const struct report_options *options)
 {
-	if (sort_order_has(&settings->rows.sort, SORT_TID))
+	if (sort_order_has(&options->sort, SORT_TID))
 		return TASKS_THREADS;
-	return sort_order_has(&settings->rows.sort, SORT_CGROUP) ? TASKS_CGROUPS : TASKS_PROCESSES;
+	return sort_order_has(&options->sort, SORT_CGROUP) ? TASKS_CGROUPS : TASKS_PROCESSES;
 }
 
 static bool is_counter(enum item item)
@@ -70,7 +70,7 @@ static bool has_item(const struct event_info *info, enum item item)
 	if (item == ITEM_HOST)
 		return info->run->several_hosts;
 	return is_counter(item) ||
-	       items[item].levels & 1U << process_list_level(info->run->settings);
+	       items[item].levels & 1U << process_list_level(&info->run->options);
 }
 
 static const char *key_of(enum item item)
@@ -245,20 +245,20 @@ void process_list_print_text(GString *out, struct process_list *list, const stru
 struct omitted_rows process_list_print(GString *out, const struct event_info *info,
 				       const struct task_table *task_table)
 {
-	const struct settings *settings = info->run->settings;
-	struct report report = { settings, info, .totals = &task_table->totals };
+	const struct report_options *options = &info->run->options;
+	struct report report = { options, info, .totals = &task_table->totals };
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
 	struct process_list list = { info, task_table, .members = members };
 
 	for (size_t i = 0; i < task_table->count; i++) {
 		struct task_row *member = &task_table->members[i];
 
-		if (members->len < (settings->rows.limit ?: UINT_MAX) &&
-		    figures_reach_limits(settings, &task_table->totals, &member->row))
+		if (members->len < (options->limit ?: UINT_MAX) &&
+		    figures_reach_limits(options, &task_table->totals, &member->row))
 			g_ptr_array_add(members, member);
 		else
 			omitted_add(&report.omitted, &member->row);
 	}
-	formats[settings->output.format]->print_processes(out, &list, &report);
+	formats[options->settings->output.format]->print_processes(out, &list, &report);
 	return report.omitted;
 }

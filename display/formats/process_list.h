@@ -5,7 +5,7 @@
 #include "live/query/task_table.h"
 
 /* By thread or cgroup if a sort key names one. */
-enum task_level process_list_level(const struct settings *settings);
+enum task_level process_list_level(const struct report_options *options);
 
 /* Returns what the limits have left out. */
 struct omitted_rows process_list_print(GString *out, const struct event_info *info,

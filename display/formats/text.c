@@ -43,10 +43,10 @@ void text_print_summary(GString *out, const struct report *report)
 		g_string_append_printf(out, "  lost %" PRIu64, totals->lost);
 	if (totals->throttled)
 		g_string_append_printf(out, "  skipped %" PRIu64, totals->throttled);
-	if (figures_know_busy(report->settings, info))
+	if (figures_know_busy(report->options->settings, info))
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
 				       info->status->cpus, info->status->cpus == 1 ? "" : "s");
-	if (report->settings->stacks.enabled && figures_know_stack_ends(info, totals))
+	if (report->options->stacks.enabled && figures_know_stack_ends(info, totals))
 		g_string_append_printf(
 			out, "  stacks %.1f%% complete (%" PRIu64 " truncated, %" PRIu64 " broken)",
 			figures_complete_stacks(totals), totals->stacks[STACK_TRUNCATED],
@@ -111,7 +111,7 @@ static const struct hierarchy_line *nested_line(const struct layout *layout, siz
 /* In a hierarchy all keys share one column, each level further in. */
 static void write_nested_names(struct layout *layout, size_t line)
 {
-	const struct sort_order *sort = &layout->report->settings->rows.sort;
+	const struct sort_order *sort = &layout->report->options->sort;
 
 	if (line == TITLES) {
 		for (unsigned int i = 0; i < sort->count; i++)
@@ -188,17 +188,16 @@ static void print_line(GString *out, struct layout *layout, size_t line)
 static void nest_rows(struct layout *layout)
 {
 	const struct report *report = layout->report;
-	const struct row_settings *settings = &report->settings->rows;
 	g_autofree const struct row **rows = g_new(const struct row *, report->count);
 
 	for (size_t i = 0; i < report->count; i++)
 		rows[i] = &report->rows[i];
-	layout->nested = hierarchy_nest(rows, report->count, &settings->sort,
+	layout->nested = hierarchy_nest(rows, report->count, &report->options->sort,
 					report->comparison ? layout->columns.at : NULL);
-	layout->omitted = hierarchy_trim(layout->nested, report->settings, report->totals,
-					 report->comparison, settings->limit);
+	layout->omitted = hierarchy_trim(layout->nested, report->options, report->totals,
+					 report->comparison, report->options->limit);
 	layout->lines = layout->nested->len;
-	layout->columns.count -= settings->sort.count - 1;
+	layout->columns.count -= report->options->sort.count - 1;
 }
 
 static void print_callers(GString *out, const struct layout *layout, size_t line)
@@ -208,7 +207,7 @@ static void print_callers(GString *out, const struct layout *layout, size_t line
 		layout->nested ? (size_t)(nested_line(layout, line)->first - report->rows) : line;
 
 	if (report->callers && (!layout->nested || nested_line(layout, line)->is_leaf))
-		call_graph_print(out, report->settings, report->rows[row].values[SORT_SYMBOL],
+		call_graph_print(out, report->options, report->rows[row].values[SORT_SYMBOL],
 				 report->callers->calls,
 				 row_trees_top(report->callers, &report->rows[row]),
 				 report->totals->weight);
@@ -235,10 +234,10 @@ static void text_print(GString *out, const struct report *report)
 		.report = report, .lines = report->count, .omitted = report->omitted, .cell = cell
 	};
 
-	columns_choose(&layout.columns, report->settings, report->info);
+	columns_choose(&layout.columns, report->options, report->info);
 	if (report->comparison)
 		columns_lead_with_change(&layout.columns, report->comparison, false);
-	if (report->settings->rows.hierarchy)
+	if (report->options->hierarchy)
 		nest_rows(&layout);
 	for (unsigned int i = 0; i < layout.columns.count; i++)
 		layout.widths[i] = measure_column(&layout, i);

@@ -209,25 +209,25 @@ static void print_stacks(const struct printer *printer)
 		print_stack(printer, g_array_index(ends, uint32_t, i));
 }
 
-enum tree_direction call_graph_direction(const struct settings *settings)
+enum tree_direction call_graph_direction(const struct report_options *options)
 {
-	if (!settings->stacks.enabled || settings->graph.style == GRAPH_NONE)
+	if (!options->stacks.enabled || options->graph.style == GRAPH_NONE)
 		return TREE_NONE;
-	if (settings->graph.order == GRAPH_CALLEE_FIRST)
+	if (options->graph.order == GRAPH_CALLEE_FIRST)
 		return TREE_SELF_CALLERS;
-	return figures_have_children(settings) ? TREE_CALLEES : TREE_SELF_PATHS;
+	return figures_have_children(options) ? TREE_CALLEES : TREE_SELF_PATHS;
 }
 
-void call_graph_print(GString *out, const struct settings *settings, const char *symbol,
+void call_graph_print(GString *out, const struct report_options *options, const char *symbol,
 		      const struct call_tree *tree, uint32_t top, uint64_t whole)
 {
-	struct printer printer = { out, tree, top, &settings->graph, .whole = whole };
+	struct printer printer = { out, tree, top, &options->graph, .whole = whole };
 
 	if (top == CALL_ROOT)
 		return;
-	if (call_graph_direction(settings) != TREE_SELF_PATHS)
+	if (call_graph_direction(options) != TREE_SELF_PATHS)
 		printer.first_name = symbol;
-	if (settings->graph.style == GRAPH_FLAT || settings->graph.style == GRAPH_FOLDED)
+	if (options->graph.style == GRAPH_FLAT || options->graph.style == GRAPH_FOLDED)
 		print_stacks(&printer);
 	else
 		print_graph(&printer);

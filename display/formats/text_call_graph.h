@@ -11,11 +11,12 @@
  */
 #pragma once
 
+#include "config/report_options.h"
 #include "live/query/row_trees.h"
 
 /* The tree that the settings want under each row. */
-enum tree_direction call_graph_direction(const struct settings *settings);
+enum tree_direction call_graph_direction(const struct report_options *options);
 
 /* `symbol` is the row's, or NULL if it has none. Shares are of `whole`. */
-void call_graph_print(GString *out, const struct settings *settings, const char *symbol,
+void call_graph_print(GString *out, const struct report_options *options, const char *symbol,
 		      const struct call_tree *tree, uint32_t top, uint64_t whole);

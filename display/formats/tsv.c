@@ -15,7 +15,7 @@ static void tsv_print_heading(GString *out, const struct event_info *info)
 {
 	struct columns columns;
 
-	columns_choose_for_programs(&columns, info->run->settings, info);
+	columns_choose_for_programs(&columns, &info->run->options, info);
 	g_string_append(out, "time\tevent");
 	for (const struct column *column = columns.at; column < columns.at + columns.count;
 	     column++)
@@ -67,7 +67,7 @@ static void tsv_print(GString *out, const struct report *report)
 	struct columns columns;
 	char time[FIGURE_SIZE];
 
-	columns_choose_for_programs(&columns, report->settings, report->info);
+	columns_choose_for_programs(&columns, report->options, report->info);
 	figures_time(time, report->totals->wall_time);
 	for (size_t row = 0; row < report->count; row++) {
 		g_string_append(out, time);

@@ -51,7 +51,7 @@ static void draw_machine(const struct ui_state *ui, struct grid *grid, int y)
 				info->status->dump_size);
 	else if (info->status->stacks && !info->run->foreign)
 		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "%s",
-				method_names[ui->settings->stacks.method]);
+				method_names[ui->options.stacks.method]);
 
 	line.at_right = true;
 	if (totals->span && !info->run->foreign) {
@@ -205,7 +205,7 @@ static struct status_line make_filter_line(const struct ui_state *ui, bool with_
 	line.at_right = true;
 	if (ui->names_pending)
 		status_line_add(&line, PRIORITY_MEDIUM, STYLE_FAINT, "loading names");
-	if (ui->settings->stacks.enabled && figures_know_stack_ends(ui->info, totals))
+	if (ui->options.stacks.enabled && figures_know_stack_ends(ui->info, totals))
 		status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
 				figures_complete_stacks(totals));
 	if (totals->thinned)

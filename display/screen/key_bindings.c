@@ -82,7 +82,7 @@ static void action_toggle_hidden(struct ui_state *ui, int kind)
 
 static void action_toggle_threads(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
-	struct sort_order *sort = &ui->settings->rows.sort;
+	struct sort_order *sort = &ui->options.sort;
 	enum sort_key old = sort_order_command_key(sort);
 	enum sort_key key = old == SORT_COMM ? SORT_PROCESS : SORT_COMM;
 

@@ -19,7 +19,8 @@
 struct saving {
 	const struct format *format;
 	const struct event_info *info;
-	struct settings settings; /* as if a batch run had asked the query's question */
+	bool for_people;
+	struct report_options options; /* as if a batch run had asked the query's question */
 	struct history *history;
 	const struct query *query;
 	const char *search; /* NULL rather than empty */
@@ -42,9 +43,9 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 /* This function and the next return the end of the window, or 0 if the input has no dates. */
 static int64_t print_table(const struct saving *saving)
 {
-	enum tree_direction direction = call_graph_direction(&saving->settings);
+	enum tree_direction direction = call_graph_direction(&saving->options);
 	struct table *table = query_table(saving->history, saving->query);
-	struct report report = { &saving->settings, saving->info, .totals = &table->totals };
+	struct report report = { &saving->options, saving->info, .totals = &table->totals };
 	g_autofree struct row *rows = choose_rows(saving, table, &report);
 	g_autofree char *filter = filter_describe(saving->query, saving->search);
 	struct row_trees *trees = NULL;
@@ -55,7 +56,7 @@ static int64_t print_table(const struct saving *saving)
 							 rows, report.count);
 	if (saving->format->print_heading)
 		saving->format->print_heading(saving->text, saving->info);
-	if (filter && format_can(saving->settings.output.format, FORMAT_FOR_PEOPLE)) {
+	if (filter && saving->for_people) {
 		escape_text(saving->text, filter);
 		g_string_append_c(saving->text, '\n');
 	}
@@ -73,7 +74,7 @@ static int64_t print_whole_run(const struct saving *saving)
 	int64_t end = ops->add(sum, saving->history, saving->query->from, saving->query->to);
 
 	ops->print(saving->text, sum,
-		   &(struct stack_report){ &saving->settings, saving->info, .filter = filter,
+		   &(struct stack_report){ &saving->options, saving->info, .filter = filter,
 					   .search = saving->search });
 	ops->free(sum);
 	return end;
@@ -143,7 +144,8 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 	struct saving saving = {
 		.format = formats[format],
 		.info = info,
-		.settings = *info->run->settings,
+		.for_people = format_can(format, FORMAT_FOR_PEOPLE),
+		.options = info->run->options,
 		.history = history,
 		.query = query,
 		.search = search && *search ? search : NULL,
@@ -152,13 +154,11 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 	g_autofree char *stem = NULL;
 	int64_t end;
 
-	saving.settings.output.batch = true;
-	saving.settings.output.format = format;
-	saving.settings.baseline = NULL;
-	saving.settings.stacks.children = query->children;
-	saving.settings.rows.sort = query->sort;
-	if (!saving.settings.rows.limit_given)
-		saving.settings.rows.limit = 0;
+	saving.options.batch = true;
+	saving.options.stacks.children = query->children;
+	saving.options.sort = query->sort;
+	if (!info->run->settings->rows.limit_given)
+		saving.options.limit = 0;
 
 	end = saving.format->whole_run ? print_whole_run(&saving) : print_table(&saving);
 	if (!holds_window(history, query)) {

@@ -40,7 +40,8 @@ struct ui_state *ui_new(const struct settings *settings, const struct event_info
 {
 	struct ui_state *ui = g_new0(struct ui_state, 1);
 
-	ui->settings = g_memdup2(settings, sizeof(*settings));
+	ui->settings = settings;
+	ui->options = info->run->options;
 	ui->info = info;
 	ui->query.filter = settings->rows.filter;
 	ui->window = settings->time.window;
@@ -67,7 +68,6 @@ void ui_free(struct ui_state *ui)
 	g_string_free(ui->search, true);
 	g_free(ui->filter_miss);
 	g_free(ui->notice);
-	g_free(ui->settings);
 	g_free(ui);
 }
 
@@ -108,10 +108,10 @@ void ui_update(struct ui_state *ui, struct history *history)
 	}
 	window_place(ui);
 	/* A total over a window that has stacks only in part would be too low. */
-	ui->settings->stacks.enabled = window_has_stacks(ui, &ui->query);
-	ui->query.sort = ui->settings->rows.sort;
-	ui->query.children = figures_have_children(ui->settings) && ui->view == &functions_view &&
-			     !ui->settings->rows.hierarchy;
+	ui->options.stacks.enabled = window_has_stacks(ui, &ui->query);
+	ui->query.sort = ui->options.sort;
+	ui->query.children = figures_have_children(&ui->options) && ui->view == &functions_view &&
+			     !ui->options.hierarchy;
 
 	update_filter(ui, history);
 	update_diagnostics(ui, history);

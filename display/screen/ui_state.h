@@ -27,7 +27,8 @@ struct compare_mode {
 };
 
 struct ui_state {
-	struct settings *settings; /* a shallow copy, which keys change */
+	const struct settings *settings;
+	struct report_options options; /* keys change them */
 	const struct event_info *info;
 	struct query query;
 	struct totals totals;	   /* of the window */

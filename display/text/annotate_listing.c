@@ -12,15 +12,15 @@ static const char *const column_titles[] = {
 	[LISTING_PERIOD] = "Period",
 };
 
-struct listing_options listing_options_of(const struct settings *settings)
+struct listing_options listing_options_of(const struct report_options *options)
 {
-	struct listing_options options = { .settings = settings->annotate,
-					   .demangled = settings->symbols.demangle,
-					   .totals = figures_have_children(settings) };
+	struct listing_options listing = { .settings = options->settings->annotate,
+					   .demangled = options->settings->symbols.demangle,
+					   .totals = figures_have_children(options) };
 
-	options.settings.show_samples |= settings->rows.show_samples;
-	options.settings.show_period |= settings->rows.show_period;
-	return options;
+	listing.settings.show_samples |= options->settings->rows.show_samples;
+	listing.settings.show_period |= options->settings->rows.show_period;
+	return listing;
 }
 
 static void add_line(GArray *lines, enum listing_kind kind, size_t index,

@@ -38,7 +38,7 @@ enum listing_column {
 	LISTING_PERIOD,
 };
 
-struct listing_options listing_options_of(const struct settings *settings);
+struct listing_options listing_options_of(const struct report_options *options);
 
 /* Appends a part's struct listing_line. They hold until the annotation's version changes. */
 void listing_add_part(GArray *lines, const struct code_part *part,

@@ -94,14 +94,14 @@ enum audience {
 	FOR_PROGRAMS,
 };
 
-static void add_usual_figures(struct columns *columns, const struct settings *settings,
+static void add_usual_figures(struct columns *columns, const struct report_options *options,
 			      enum audience audience)
 {
 	const struct event_info *info = columns->info;
 	bool on_screen = audience == FOR_SCREEN;
 
 	add_figure(columns, FIGURE_OVERHEAD, true);
-	add_figure(columns, FIGURE_CHILDREN, figures_have_children(settings));
+	add_figure(columns, FIGURE_CHILDREN, figures_have_children(options));
 	if (audience == FOR_PROGRAMS) {
 		add_figure(columns, FIGURE_SAMPLE, true);
 		add_figure(columns, FIGURE_PERIOD, true);
@@ -116,12 +116,12 @@ static void add_usual_figures(struct columns *columns, const struct settings *se
 }
 
 /* The sort order starts with the fields' keys. Returns how many of them have got their column. */
-static unsigned int add_fields(struct columns *columns, const struct settings *settings,
+static unsigned int add_fields(struct columns *columns, const struct report_options *options,
 			       enum audience audience)
 {
-	char **fields = settings->output.fields;
+	char **fields = options->settings->output.fields;
 	bool may_mix = audience != FOR_SCREEN && strcmp(fields[0], FIELDS_USUAL) &&
-		       (audience == FOR_PROGRAMS || !settings->rows.hierarchy);
+		       (audience == FOR_PROGRAMS || !options->hierarchy);
 	unsigned int keys = 0;
 
 	for (; *fields; fields++) {
@@ -129,44 +129,44 @@ static unsigned int add_fields(struct columns *columns, const struct settings *s
 
 		if (figure >= 0)
 			add_figure(columns, figure,
-				   (figure != FIGURE_CHILDREN || figures_have_children(settings)) &&
+				   (figure != FIGURE_CHILDREN || figures_have_children(options)) &&
 					   (figure != FIGURE_RATE || !columns->info->run->untimed));
-		else if (may_mix && keys < settings->rows.sort.count)
-			add_key(columns, &settings->rows.sort, keys++);
+		else if (may_mix && keys < options->sort.count)
+			add_key(columns, &options->sort, keys++);
 	}
 	return keys;
 }
 
-static void choose(struct columns *columns, const struct settings *settings,
+static void choose(struct columns *columns, const struct report_options *options,
 		   const struct event_info *info, enum audience audience)
 {
-	char **fields = settings->output.fields;
+	char **fields = options->settings->output.fields;
 	bool on_screen = audience == FOR_SCREEN;
 	unsigned int keys = 0;
 
 	*columns = (struct columns){ .decimals = on_screen ? 1 : 2, .info = info };
 	if (!fields || !strcmp(fields[0], FIELDS_USUAL))
-		add_usual_figures(columns, settings, audience);
+		add_usual_figures(columns, options, audience);
 	if (fields)
-		keys = add_fields(columns, settings, audience);
-	add_figure(columns, FIGURE_SAMPLE, settings->rows.show_samples);
-	add_figure(columns, FIGURE_PERIOD, settings->rows.show_period);
+		keys = add_fields(columns, options, audience);
+	add_figure(columns, FIGURE_SAMPLE, options->settings->rows.show_samples);
+	add_figure(columns, FIGURE_PERIOD, options->settings->rows.show_period);
 	/* The screen starts in the order of its first figure. */
 	add_figure(columns, FIGURE_OVERHEAD, on_screen && !columns->count);
-	while (keys < settings->rows.sort.count)
-		add_key(columns, &settings->rows.sort, keys++);
+	while (keys < options->sort.count)
+		add_key(columns, &options->sort, keys++);
 }
 
-void columns_choose(struct columns *columns, const struct settings *settings,
+void columns_choose(struct columns *columns, const struct report_options *options,
 		    const struct event_info *info)
 {
-	choose(columns, settings, info, settings->output.batch ? FOR_TEXT : FOR_SCREEN);
+	choose(columns, options, info, options->batch ? FOR_TEXT : FOR_SCREEN);
 }
 
-void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
+void columns_choose_for_programs(struct columns *columns, const struct report_options *options,
 				 const struct event_info *info)
 {
-	choose(columns, settings, info, FOR_PROGRAMS);
+	choose(columns, options, info, FOR_PROGRAMS);
 }
 
 void columns_lead_with_change(struct columns *columns, const struct comparison *comparison,

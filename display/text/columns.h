@@ -37,11 +37,11 @@ struct columns {
 	const struct comparison *comparison; /* or NULL */
 };
 
-void columns_choose(struct columns *columns, const struct settings *settings,
+void columns_choose(struct columns *columns, const struct report_options *options,
 		    const struct event_info *info);
 
 /* As for tsv: flat, and with every figure unless --fields chooses. */
-void columns_choose_for_programs(struct columns *columns, const struct settings *settings,
+void columns_choose_for_programs(struct columns *columns, const struct report_options *options,
 				 const struct event_info *info);
 
 /* Puts Change, Before and Now first. If room is short, Now takes the place of CPU and Rate/s. */

@@ -68,10 +68,11 @@ char *comparison_describe_few_matches(const struct comparison *comparison, const
 				      const struct sort_order *sort);
 
 /* Whether a report has the row: by its change if there is a comparison, else by its weight. */
-static inline bool row_reaches_limits(const struct settings *settings, const struct totals *totals,
+static inline bool row_reaches_limits(const struct report_options *options,
+				      const struct totals *totals,
 				      const struct comparison *comparison, const struct row *row)
 {
 	return comparison ? comparison_reaches_limit(comparison, row->change,
-						     settings->rows.percent_limit)
-			  : figures_reach_limits(settings, totals, row);
+						     options->settings->rows.percent_limit)
+			  : figures_reach_limits(options, totals, row);
 }

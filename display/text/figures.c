@@ -91,18 +91,18 @@ double figures_complete_stacks(const struct totals *totals)
 	return floor(figures_percent(10 * totals->stacks[STACK_COMPLETE], all)) / 10;
 }
 
-bool figures_have_children(const struct settings *settings)
+bool figures_have_children(const struct report_options *options)
 {
-	return settings->stacks.enabled && settings->stacks.children;
+	return options->stacks.enabled && options->stacks.children;
 }
 
-bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
+bool figures_reach_limits(const struct report_options *options, const struct totals *totals,
 			  const struct row *row)
 {
-	uint64_t weight = figures_have_children(settings) ? row->children : row->self;
+	uint64_t weight = figures_have_children(options) ? row->children : row->self;
 
-	return row->samples >= settings->rows.min_samples &&
-	       figures_percent(weight, totals->weight) >= settings->rows.percent_limit;
+	return row->samples >= options->settings->rows.min_samples &&
+	       figures_percent(weight, totals->weight) >= options->settings->rows.percent_limit;
 }
 
 char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit)

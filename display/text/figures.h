@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "config/report_options.h"
 #include "live/session.h"
 
 /* Room for any figure, as text. */
@@ -41,10 +42,10 @@ double figures_row_cpu(const struct event_info *info, const struct totals *total
 /* Rounded down, so that 100.0 means all. */
 double figures_complete_stacks(const struct totals *totals);
 
-bool figures_have_children(const struct settings *settings);
+bool figures_have_children(const struct report_options *options);
 
 /* Whether the row passes --percent-limit and -f. */
-bool figures_reach_limits(const struct settings *settings, const struct totals *totals,
+bool figures_reach_limits(const struct report_options *options, const struct totals *totals,
 			  const struct row *row);
 
 /* These write to `text` and return it. */

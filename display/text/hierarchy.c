@@ -145,7 +145,7 @@ static void keep_only(GArray *lines, unsigned int level, const GPtrArray *chosen
 	g_array_set_size(lines, kept);
 }
 
-struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *settings,
+struct omitted_rows hierarchy_trim(GArray *lines, const struct report_options *options,
 				   const struct totals *totals, const struct comparison *comparison,
 				   size_t limit)
 {
@@ -159,7 +159,7 @@ struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *setting
 				&g_array_index(lines, struct hierarchy_line, i);
 
 			if (line->level == level &&
-			    row_reaches_limits(settings, totals, comparison, &line->sums))
+			    row_reaches_limits(options, totals, comparison, &line->sums))
 				g_ptr_array_add(chosen, line);
 		}
 		if (limit && chosen->len > limit) {

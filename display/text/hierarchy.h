@@ -32,7 +32,7 @@ GArray *hierarchy_nest(const struct row *const *rows, size_t count, const struct
  * Removes the lines below --percent-limit and -f, then all but the `limit` heaviest of each level
  * (0 for no limit), each with the lines nested in it. No sum changes. Returns the leaves that went.
  */
-struct omitted_rows hierarchy_trim(GArray *lines, const struct settings *settings,
+struct omitted_rows hierarchy_trim(GArray *lines, const struct report_options *options,
 				   const struct totals *totals, const struct comparison *comparison,
 				   size_t limit);
 

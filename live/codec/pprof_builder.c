@@ -130,7 +130,7 @@ static void comments_put_run(struct encoder *encoder, const struct event_info *i
 	comment_add_number(comment, "cpus", info->status->cpus);
 	if (info->status->stacks)
 		comment_add_text(comment, "stacks",
-				 pprof_stack_methods[info->run->settings->stacks.method]);
+				 pprof_stack_methods[info->run->options.stacks.method]);
 	comment_add_number(comment, "dump_size", info->status->dump_size);
 	comment_add_number(comment, "cpu_wide", info->run->cpu_wide);
 	comment_add_number(comment, "idle", idle);
@@ -525,7 +525,8 @@ struct pprof_builder *pprof_builder_new(const struct event_info *info,
 {
 	struct pprof_builder *builder = g_new0(struct pprof_builder, 1);
 	const struct row_settings *rows = &info->run->settings->rows;
-	const struct query all = { .filter.show_idle = rows->filter.show_idle, .sort = rows->sort };
+	const struct query all = { .filter.show_idle = rows->filter.show_idle,
+				   .sort = info->run->options.sort };
 
 	builder->query = choice ? *choice : all;
 	builder->scan = (struct scan){ &builder->query, &builder->totals, .visit = add_entry };

@@ -238,7 +238,8 @@ static void count_cut(struct search *search, const struct entry *entry)
 	else if (scan_stack_end(entry) == STACK_BROKEN &&
 		 (kind == MODULE_ANONYMOUS || kind == MODULE_JIT))
 		cause = (struct cause){ DIAG_JIT_FRAME_POINTER, SUBJECT_PROCESS };
-	else if (cause.reason == DIAG_NO_FRAME_POINTER && search->stacks->method == STACKS_DWARF)
+	else if (cause.reason == DIAG_NO_FRAME_POINTER &&
+		 search->info->run->options.stacks.method == STACKS_DWARF)
 		cause.reason = DIAG_COMPAT_FRAME_POINTER;
 	count(search, entry, outermost, cause, false);
 }

@@ -422,7 +422,7 @@ static bool check_proc(GError **error)
 
 static bool open_sampler(struct live_source *live, GError **error)
 {
-	const struct settings *settings = &live->base.settings;
+	const struct settings *settings = live->base.settings;
 	const char *events = settings->event.name;
 
 	if (settings->probes.specs) {
@@ -461,11 +461,11 @@ static void start_sampling(struct live_source *live, const struct sampling *samp
 	cpu_meter_open(&live->meter);
 	sampler_start(live->sampler);
 	count_losses(live, 0, handle_but_lost_samples);
-	source->schedule = make_schedule(&source->settings, clock_now());
+	source->schedule = make_schedule(source->settings, clock_now());
 	collector_set_schedule(collector, source->schedule);
 	cpu_meter_read(&live->meter, UINT64_MAX);
 	collector->pipeline.cpu_time =
-		cpu_time_new(sampling, live->sampler, &source->settings, &collector->tasks,
+		cpu_time_new(sampling, live->sampler, source->settings, &collector->tasks,
 			     &live->meter, source->schedule.start);
 }
 
@@ -473,7 +473,7 @@ static void start_sampling(struct live_source *live, const struct sampling *samp
 static void start_readers(struct live_source *live, const struct sampling *sampling)
 {
 	struct source *source = &live->base;
-	const struct output_settings *output = &source->settings.output;
+	const struct output_settings *output = &source->settings->output;
 	const GArray *chosen = sampler_processes(live->sampler);
 
 	requests_read_many(source->requests,
@@ -484,7 +484,7 @@ static void start_readers(struct live_source *live, const struct sampling *sampl
 		kernel_tracker_start(source->collector->pipeline.kernel, sampling->all_ksymbols);
 	if (!output->batch || output->processes)
 		live->taskstats =
-			taskstats_thread_start(&source->settings, &source->schedule, chosen,
+			taskstats_thread_start(source->settings, &source->schedule, chosen,
 					       &source->outbox, &source->taskstats_problems);
 }
 
@@ -492,7 +492,7 @@ static void add_filters(struct live_source *live, const struct sampling *samplin
 {
 	struct collector *collector = live->base.collector;
 
-	if (live->base.settings.event.off_cpu)
+	if (live->base.settings->event.off_cpu)
 		blocked_at_start_attach(collector, waits_attach(collector, live->sampler, sampling),
 					live->sampler);
 	if (live->probes)
@@ -510,7 +510,7 @@ static bool live_open(struct source *source, struct input_file *first G_GNUC_UNU
 	struct live_source *live = (struct live_source *)source;
 	const struct sampling *sampling;
 
-	source->run.preexisting_children = preexisting_children_count(&source->settings.target);
+	source->run.preexisting_children = preexisting_children_count(&source->settings->target);
 	if (!check_proc(error) || !open_sampler(live, error))
 		return false;
 	sampling = sampler_describe(live->sampler);
@@ -548,7 +548,7 @@ static void live_update(struct source *source, struct history *history, bool end
 		taskstats_thread_deliver(live->taskstats, history, ended);
 	status->cpus = live->cpus ?: status->cpus;
 	/* The screen holds messages back, so there the notice takes the place of the shortfall. */
-	if (!source->settings.output.batch && live->detached_notice)
+	if (!source->settings->output.batch && live->detached_notice)
 		status->shortfall = live->detached_notice;
 
 	status->stacks_since = live->stacks_since;

@@ -35,7 +35,7 @@ static bool is_shown(const struct record *record)
 
 static bool is_wanted(struct perf_data_source *source)
 {
-	const struct settings *settings = &source->base.settings;
+	const struct settings *settings = source->base.settings;
 	const struct record *record = &source->record;
 	bool in_range = record->time >= settings->time.since &&
 			(!settings->time.until || record->time < settings->time.until);
@@ -53,7 +53,7 @@ static bool is_wanted(struct perf_data_source *source)
 /* False at the end of the recording, or when asked to stop. */
 static bool fetch(struct perf_data_source *source)
 {
-	uint64_t until = source->base.settings.time.until ?: UINT64_MAX;
+	uint64_t until = source->base.settings->time.until ?: UINT64_MAX;
 	struct record *record = &source->record;
 
 	while (!source->base.stop_asked && !(source->met_range && source->last >= until)) {
@@ -125,12 +125,12 @@ static bool seek_first_sample(struct perf_data_source *source, GError **error)
 		handle(source);
 	}
 	if (source->first && !source->met_range)
-		return file_set_refuse_range(source->base.settings.input, source->first,
+		return file_set_refuse_range(source->base.settings->input, source->first,
 					     source->last, error);
 	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show%s",
-		    source->base.settings.input,
-		    source->base.settings.target.cpus ? "; -C needs perf record -a or --sample-cpu"
-						      : "");
+		    source->base.settings->input,
+		    source->base.settings->target.cpus ? "; -C needs perf record -a or --sample-cpu"
+						       : "");
 	return false;
 }
 
@@ -143,7 +143,7 @@ static void close_slice(struct perf_data_source *source, uint64_t time)
 
 static bool is_in_reach(const struct perf_data_source *source, uint64_t time, uint64_t reached)
 {
-	const char *input = source->base.settings.input;
+	const char *input = source->base.settings->input;
 
 	if (time - reached > PERF_DATA_SILENCE_MAX)
 		g_message("%s jumps ahead by over a day; showing the samples before that", input);
@@ -208,7 +208,7 @@ static bool file_open(struct source *base, struct input_file *first, GError **er
 	const struct perf_data_info *info;
 
 	source->recording =
-		perf_data_open(first->name, first->fd, first->head, &base->settings.event, error);
+		perf_data_open(first->name, first->fd, first->head, &base->settings->event, error);
 	if (!source->recording)
 		return false;
 	info = perf_data_describe(source->recording);
@@ -217,10 +217,10 @@ static bool file_open(struct source *base, struct input_file *first, GError **er
 	source_make_collector(base, 0, 0, false);
 	if (!seek_first_sample(source, error))
 		return false;
-	base->schedule = schedule_make(&base->settings, source->record.time);
+	base->schedule = schedule_make(base->settings, source->record.time);
 	collector_set_schedule(base->collector, base->schedule);
 	base->collector->pipeline.cpu_time =
-		cpu_time_new(&info->sampling, NULL, &base->settings, &base->collector->tasks, NULL,
+		cpu_time_new(&info->sampling, NULL, base->settings, &base->collector->tasks, NULL,
 			     base->schedule.start);
 	return true;
 }

@@ -88,7 +88,7 @@ static bool profiles_open(struct source *base, struct input_file *first, GError 
 {
 	struct profile_source *source = (struct profile_source *)base;
 	const struct profile_metadata *metadata = &source->metadata;
-	const struct settings *settings = &base->settings;
+	const struct settings *settings = base->settings;
 
 	if (!file_set_fill(&source->files, settings, first, error) ||
 	    !check_flags(settings, first->name, error) || !overlap_resolve(&source->files, error) ||
@@ -332,7 +332,7 @@ static enum session_state play(struct merge *merge)
 static enum session_state profiles_run(struct source *base)
 {
 	struct profile_source *source = (struct profile_source *)base;
-	const struct settings *settings = &base->settings;
+	const struct settings *settings = base->settings;
 	g_autoptr(GSequence) queue = g_sequence_new(queued_free);
 	g_autoptr(GArray) covered = g_array_new(false, false, sizeof(struct time_range));
 	g_autoptr(GHashTable) left_out =

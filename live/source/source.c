@@ -18,6 +18,21 @@ static const struct source_ops *const kinds[] = {
 	&profile_source_ops,
 };
 
+static bool compares_folded_stacks(const struct settings *settings)
+{
+	return settings->baseline && (input_is_folded(settings->baseline) ||
+				      (settings->input && input_is_folded(settings->input)));
+}
+
+struct sort_order source_sort_order(const struct settings *settings)
+{
+	struct sort_order sort = settings->rows.sort;
+
+	if (sort.process_by_default && compares_folded_stacks(settings))
+		sort_order_replace(&sort, SORT_PROCESS, SORT_COMM);
+	return sort;
+}
+
 static struct source *open_kind(const struct settings *settings, struct input_file *first,
 				GError **error)
 {
@@ -28,9 +43,9 @@ static struct source *open_kind(const struct settings *settings, struct input_fi
 		kind++;
 	source = g_malloc0((*kind)->size);
 	source->ops = *kind;
-	source->settings = *settings;
-	source->run.settings = &source->settings;
-	source->run.options = report_options_of(&source->settings);
+	source->settings = source->run.settings = settings;
+	source->run.options = report_options_of(settings);
+	source->run.options.sort = source_sort_order(settings);
 	source->inbox.fd = source->outbox.fd = -1;
 	if (!mailbox_init(&source->inbox, error) || !mailbox_init(&source->outbox, error) ||
 	    !source->ops->open(source, first, error)) {
@@ -40,8 +55,6 @@ static struct source *open_kind(const struct settings *settings, struct input_fi
 	}
 	source->run.start = source->schedule.start;
 	source->status.stacks = source->run.options.stacks.enabled;
-	source->settings.stacks = source->run.options.stacks;
-	source->settings.rows.sort = source->run.options.sort;
 	return source;
 }
 
@@ -142,7 +155,7 @@ void source_free(struct source *source)
 bool source_set_events(struct source *source, const struct sampling *sampling, GError **error)
 {
 	source->decoders = event_decoders_open(sampling->events, sampling->event_count,
-					       &source->settings, error);
+					       source->settings, error);
 	if (!source->decoders)
 		return false;
 	source->run.event_count = sampling->event_count;
@@ -194,9 +207,9 @@ bool source_set_recorded(struct source *source, const struct perf_data_info *rec
 
 void source_make_collector(struct source *source, unsigned int workers, uint64_t start, bool local)
 {
-	source->requests = requests_new(&source->settings, &source->run.options.stacks, workers,
+	source->requests = requests_new(source->settings, &source->run.options.stacks, workers,
 					&source->inbox, &source->outbox);
-	source->collector = collector_new(&source->settings, &source->run.options.stacks,
+	source->collector = collector_new(source->settings, &source->run.options.stacks,
 					  source->requests, start, local);
 	event_decoders_attach(source->decoders, &source->collector->pipeline);
 }
@@ -204,7 +217,8 @@ void source_make_collector(struct source *source, unsigned int workers, uint64_t
 void source_post(struct source *source, struct slice *slice)
 {
 	/* Behind a stalled display, samples are counted as lost rather than kept without bound. */
-	if (!source->ops->can_wait && source->bytes_in_transit > source->settings.time.history_size)
+	if (!source->ops->can_wait &&
+	    source->bytes_in_transit > source->settings->time.history_size)
 		slice_drop_samples(slice);
 	source->bytes_in_transit += slice_cost(slice);
 	mailbox_post(&source->outbox, slice);

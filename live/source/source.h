@@ -17,7 +17,7 @@
 /* The first member of each kind's own struct. */
 struct source {
 	const struct source_ops *ops;
-	struct settings settings; /* the user's, with what the input or the probes decide */
+	const struct settings *settings;
 
 	/* Set by open(), mostly through the helpers below. */
 	struct run_info run;
@@ -74,7 +74,11 @@ extern const struct source_ops live_source_ops;
 extern const struct source_ops perf_data_source_ops;
 extern const struct source_ops profile_source_ops;
 
-/* Chooses the kind of source for the settings, and opens it. */
+/* The order of --sort. Folded stacks name only threads, so a comparison with them goes by thread.
+ */
+struct sort_order source_sort_order(const struct settings *settings);
+
+/* Chooses the kind of source, and opens it. A hung worker may read `settings` until ktop exits. */
 struct source *source_open(const struct settings *settings, GError **error);
 bool source_start(struct source *source, GError **error);
 

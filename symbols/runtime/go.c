@@ -295,8 +295,7 @@ static bool go_rewrite(struct runtime *runtime, const struct runtime_sample *sam
 		       struct stack *stack, enum unwind_end *end)
 {
 	/* The CPU's own call stack misses no caller. */
-	if (*end == UNWIND_TABLE_PENDING ||
-	    runtime->host->context->settings->stacks.method == STACKS_LBR)
+	if (*end == UNWIND_TABLE_PENDING || runtime->host->context->stack_method == STACKS_LBR)
 		return true;
 	for (uint32_t i = 0; i + 1 < stack->depth; i++) {
 		struct frame caller, *next = &stack->frames[i + 1];

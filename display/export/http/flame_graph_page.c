@@ -54,11 +54,11 @@ static void answer(const struct flame_page *page, struct request *request)
 
 static struct query query_of(const struct flame_page *page)
 {
-	const struct row_settings *rows = &session_run(page->session)->settings->rows;
+	const struct run_info *run = session_run(page->session);
 
 	return (struct query){
-		.filter = rows->filter,
-		.sort = { { sort_order_command_key(&rows->sort) }, .count = 1 },
+		.filter = run->settings->rows.filter,
+		.sort = { { sort_order_command_key(&run->options.sort) }, .count = 1 },
 	};
 }
 
@@ -106,16 +106,16 @@ static GBytes *print(const struct flame_page *page)
 {
 	const struct event_info *info = session_events(page->session);
 	const struct query query = query_of(page);
-	struct settings settings = *info->run->settings;
+	struct report_options options = info->run->options;
 	g_autofree char *filter = filter_describe(&query, NULL);
 	g_autofree char *note =
 		info->status->stacks ? NULL : g_strjoin("  ", NO_STACKS, filter, NULL);
 	GString *html = g_string_new(NULL);
 
-	settings.stacks.enabled = info->status->stacks;
+	options.stacks.enabled = info->status->stacks;
 	html_format.whole_run->print(
 		html, page->sum,
-		&(struct stack_report){ &settings, info, .filter = note ?: filter });
+		&(struct stack_report){ &options, info, .filter = note ?: filter });
 	return g_string_free_to_bytes(html);
 }
 

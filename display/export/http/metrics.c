@@ -28,11 +28,11 @@ struct metrics {
 	GBytes *text; /* cached until the next slice */
 };
 
-static struct sort_order keys_of(const struct family *family, const struct settings *settings)
+static struct sort_order keys_of(const struct family *family, const struct report_options *options)
 {
 	struct sort_order keys = family->keys;
 
-	if (sort_order_command_key(&settings->rows.sort) == SORT_COMM)
+	if (sort_order_command_key(&options->sort) == SORT_COMM)
 		sort_order_replace(&keys, SORT_PROCESS, SORT_COMM);
 	return keys;
 }
@@ -52,7 +52,7 @@ struct metrics *metrics_new(struct session *session)
 	metrics->history = session_history(session);
 	metrics->info = choose_event(session_events(session));
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-		const struct sort_order keys = keys_of(&families[i], metrics->info->run->settings);
+		const struct sort_order keys = keys_of(&families[i], &metrics->info->run->options);
 
 		metrics->top_series[i] = top_series_new(&keys, families[i].series_max);
 	}
@@ -119,7 +119,7 @@ void metrics_take(struct metrics *metrics, uint64_t from, uint64_t to)
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
 		struct table *table;
 
-		query.sort = keys_of(&families[i], metrics->info->run->settings);
+		query.sort = keys_of(&families[i], &metrics->info->run->options);
 		table = query_table(metrics->history, &query);
 		convert_weights(metrics->info, table);
 		top_series_add(metrics->top_series[i], table, now, read_at);

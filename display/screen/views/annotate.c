@@ -592,7 +592,7 @@ static struct annotate *state_of(const struct ui_state *ui)
 static void annotate_init(void *state, const struct ui_state *ui)
 {
 	*(struct annotate *)state = (struct annotate){
-		.options = listing_options_of(ui->settings),
+		.options = listing_options_of(&ui->options),
 		.pages = g_ptr_array_new_with_free_func(page_free),
 		.wanted = g_strdup(""),
 	};
@@ -637,7 +637,7 @@ static void annotate_update(struct ui_state *ui, struct history *history)
 	struct annotate_page *page = current(ui);
 	struct listing_options *options = &state_of(ui)->options;
 
-	options->totals = figures_have_children(ui->settings);
+	options->totals = figures_have_children(&ui->options);
 	annotation_reset(page->annotation);
 	annotation_count(page->annotation, history, &ui->query);
 	annotation_finish_counts(page->annotation);

@@ -45,7 +45,7 @@ static struct tree_view *state_of(const struct ui_state *ui)
 
 static void tree_view_init(void *state, const struct ui_state *ui)
 {
-	const struct graph_settings *graph = &ui->settings->graph;
+	const struct graph_settings *graph = &ui->options.graph;
 	struct tree_view *view = state;
 
 	view->open = g_hash_table_new(NULL, NULL);
@@ -166,7 +166,7 @@ static void tree_view_search(struct ui_state *ui)
 
 	call_tree_sum(view->tree.calls, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
 		      wanted);
-	view->least = ui->settings->graph.threshold / 100 *
+	view->least = ui->options.graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);
 	arrange(view);
 }
@@ -231,12 +231,12 @@ static void tree_view_act(struct ui_state *ui, int action)
 
 static bool is_fractal(const struct ui_state *ui)
 {
-	return ui->settings->graph.style == GRAPH_FRACTAL;
+	return ui->options.graph.style == GRAPH_FRACTAL;
 }
 
 static void tree_view_toggle_shares(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
-	ui->settings->graph.style = is_fractal(ui) ? GRAPH_GRAPH : GRAPH_FRACTAL;
+	ui->options.graph.style = is_fractal(ui) ? GRAPH_GRAPH : GRAPH_FRACTAL;
 }
 
 static void put_share(const struct ui_state *ui, struct grid *grid, int end, int y, uint32_t parent,
@@ -282,7 +282,7 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int h
 	put_share(ui, grid, TOTAL_END, y, parent_of(view, node), line->weight);
 	if (line->folded) {
 		g_autofree char *text = g_strdup_printf("+ (%u below %g%%)", line->folded,
-							ui->settings->graph.threshold);
+							ui->options.graph.threshold);
 
 		grid_put(grid, x, y, grid->width, STYLE_FAINT, text);
 		return;

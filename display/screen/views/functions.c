@@ -95,16 +95,15 @@ static void choose_columns(struct layout *layout, const struct ui_state *ui)
 	bool compared = layout->columns.at[0].unit == UNIT_CHANGE;
 	struct columns columns;
 
-	columns_choose(&columns, ui->settings, ui->info);
+	columns_choose(&columns, &ui->options, ui->info);
 	if (ui->baseline.marked)
 		columns_lead_with_change(&columns, ui->baseline.comparison, true);
 	layout->columns.info = ui->info;
 	layout->columns.comparison = columns.comparison;
-	if (have_same_titles(&columns, &layout->columns) &&
-	    layout->nested == ui->settings->rows.hierarchy)
+	if (have_same_titles(&columns, &layout->columns) && layout->nested == ui->options.hierarchy)
 		return;
 	layout->columns = columns;
-	layout->nested = ui->settings->rows.hierarchy;
+	layout->nested = ui->options.hierarchy;
 	build_table_widget(layout);
 	for (int i = 0; compared == ui->baseline.marked && i < layout->widget.count; i++)
 		if (!strcmp(layout->widget.columns[i].title, sorted))
@@ -290,7 +289,7 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
 
 		if (view->lines->len < (limit ?: SIZE_MAX) &&
-		    (ui->baseline.marked || figures_reach_limits(ui->settings, &ui->totals, row)))
+		    (ui->baseline.marked || figures_reach_limits(&ui->options, &ui->totals, row)))
 			g_array_append_val(view->lines, line);
 		else
 			omitted_add(&view->omitted, row);
@@ -306,7 +305,7 @@ static void list_nested(const struct ui_state *ui, const GPtrArray *rows, size_t
 	unsigned int deepest = 0;
 
 	if (!ui->baseline.marked)
-		view->omitted = hierarchy_trim(all, ui->settings, &ui->totals, NULL, limit);
+		view->omitted = hierarchy_trim(all, &ui->options, &ui->totals, NULL, limit);
 	for (size_t i = 0; i < all->len; i++) {
 		const struct hierarchy_line *line = &g_array_index(all, struct hierarchy_line, i);
 
@@ -361,7 +360,7 @@ static void functions_shift_sort(struct ui_state *ui, int step)
 
 static void functions_toggle_nesting(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
-	ui->settings->rows.hierarchy = !ui->settings->rows.hierarchy;
+	ui->options.hierarchy = !ui->options.hierarchy;
 	ui->must_update = true;
 }
 
@@ -459,7 +458,7 @@ static void functions_open(struct ui_state *ui)
 
 static bool is_nested(const struct ui_state *ui)
 {
-	return ui->settings->rows.hierarchy;
+	return ui->options.hierarchy;
 }
 
 /* clang-format off */

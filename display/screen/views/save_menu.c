@@ -41,7 +41,7 @@ static void save_update(struct ui_state *ui, struct history *history)
 
 	if (!state_of(ui)->must_save)
 		return;
-	run.settings = ui->settings;
+	run.options = ui->options;
 	info.run = &run;
 	path = save_to_file(format, format_can(format, FORMAT_ALL_EVENTS) ? ui->info : &info,
 			    history, &ui->query, ui->view == ui->tab ? ui->search->str : NULL,

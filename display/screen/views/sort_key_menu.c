@@ -23,12 +23,12 @@ static enum sort_key key_of(const struct ui_state *ui, int choice)
 {
 	if (choice < SORT_PAYLOAD)
 		return choice;
-	return sort_order_find_payload_key(&ui->settings->rows.sort, name_of(ui, choice));
+	return sort_order_find_payload_key(&ui->options.sort, name_of(ui, choice));
 }
 
 static void sort_menu_draw(struct ui_state *ui, struct area area)
 {
-	const struct sort_order *sort = &ui->settings->rows.sort;
+	const struct sort_order *sort = &ui->options.sort;
 	struct list_cursor *cursor = cursor_of(ui);
 	struct grid *grid = area.grid;
 	int count = count_choices(ui);
@@ -59,7 +59,7 @@ static void sort_menu_move(struct ui_state *ui, enum motion motion)
 
 static void sort_menu_toggle(struct ui_state *ui)
 {
-	struct sort_order *sort = &ui->settings->rows.sort;
+	struct sort_order *sort = &ui->options.sort;
 	int choice = cursor_of(ui)->index;
 	enum sort_key key = key_of(ui, choice);
 

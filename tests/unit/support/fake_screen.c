@@ -28,6 +28,7 @@ void fake_screen_open(struct fake_screen *screen)
 	history_request_sources(screen->playback->history, screen->playback->requests->workers,
 				&screen->playback->mailbox);
 	screen->run.settings = settings;
+	screen->run.options = report_options_of(settings);
 	screen->status.stacks = true;
 	screen->run.start = screen->playback->time;
 	screen->ui = ui_new(settings, &screen->info);
@@ -53,6 +54,7 @@ static void follow(struct fake_screen *screen)
 void fake_screen_restart(struct fake_screen *screen)
 {
 	ui_free(screen->ui);
+	screen->run.options = report_options_of(screen->run.settings);
 	screen->ui = ui_new(&screen->playback->settings, &screen->info);
 	follow(screen);
 }

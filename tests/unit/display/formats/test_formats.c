@@ -16,14 +16,15 @@ static void expect_report(const struct format *format, struct settings settings,
 	struct event_info info = fake_event(&run, &fake_status);
 	struct totals totals = fake_totals;
 
-	run.settings = &settings;
 	settings.output.batch = true;
+	run.settings = &settings;
+	run.options = report_options_of(&settings);
 	totals.lost = 3;
 	totals.throttled = 2;
 	if (format->print_heading)
 		format->print_heading(out, &info);
 	format->print_interval(
-		out, &(struct report){ &settings, &fake_info, &totals, rows, .count = count });
+		out, &(struct report){ &run.options, &fake_info, &totals, rows, .count = count });
 	assert_string_equal(out->str, wanted);
 }
 
@@ -57,6 +58,7 @@ TEST(processes_align_wide_names)
 	g_autoptr(GString) out = g_string_new(NULL);
 
 	run.settings = &settings;
+	run.options = report_options_of(&settings);
 	process_list_print(out, &info, &(struct task_table){ fake_totals, members, .count = 2 });
 	assert_non_null(strstr(out->str, "  処理     find\n"));
 	assert_non_null(strstr(out->str, "  server   copy\n"));
@@ -150,7 +152,9 @@ static void expect_folded(struct call_tree *tree, struct totals totals, const ch
 
 	tree->totals = totals;
 	folded_format.print_stacks(
-		out, &(struct stack_report){ &(struct settings){}, &fake_info, .stacks = tree });
+		out, &(struct stack_report){
+			     &(struct report_options){ .settings = &(struct settings){} },
+			     &fake_info, .stacks = tree });
 	assert_string_equal(out->str, wanted);
 	call_tree_free(tree);
 }
@@ -188,7 +192,7 @@ static char *print_callers(struct call_tree *tree, double threshold)
 	GString *out = g_string_new(NULL);
 
 	call_tree_sum(tree, CALLS_BY_WEIGHT, NULL, NULL);
-	call_graph_print(out, &(struct settings){ .graph.threshold = threshold }, NULL, tree,
+	call_graph_print(out, &(struct report_options){ .graph.threshold = threshold }, NULL, tree,
 			 call_tree_first_child(tree, CALL_ROOT), fake_totals.weight);
 	call_tree_free(tree);
 	return g_string_free(out, false);
@@ -271,14 +275,15 @@ TEST(one_broken_stack_is_not_rounded_away)
 TEST(limits_go_by_total_when_it_is_shown)
 {
 	struct settings settings = fake_settings();
+	struct report_options options = report_options_of(&settings);
 	struct row row = fake_row("app", "app", "main", 10, 500);
 
 	settings.rows.percent_limit = 50;
-	assert_false(figures_reach_limits(&settings, &fake_totals, &row));
-	settings.stacks.enabled = true;
-	assert_true(figures_reach_limits(&settings, &fake_totals, &row));
+	assert_false(figures_reach_limits(&options, &fake_totals, &row));
+	options.stacks.enabled = true;
+	assert_true(figures_reach_limits(&options, &fake_totals, &row));
 	settings.rows.min_samples = 11;
-	assert_false(figures_reach_limits(&settings, &fake_totals, &row));
+	assert_false(figures_reach_limits(&options, &fake_totals, &row));
 }
 
 int main(void)

@@ -36,6 +36,7 @@ static char *save(struct playback *playback, enum output_format format, const st
 	struct event_info info = fake_event(&run, &fake_status);
 
 	run.settings = &playback->settings;
+	run.options = report_options_of(run.settings);
 	run.host = "../a host";
 	return save_to_file(format, &info, playback->history, query, search, error);
 }
