@@ -12,15 +12,12 @@ BUILT = Path(os.environ.get("KTOP", ROOT / "build/test/ktop"))
 _bytes = BUILT.read_bytes() if BUILT.exists() else b""
 SANITIZER = "ASan" if b"__asan_init" in _bytes else "TSan" if b"__tsan_init" in _bytes else None
 
+# A test that races ktop gives it so many times the room or the time.
+SLOWDOWN = 8 if SANITIZER == "TSan" else 1
+
 
 def not_under(*sanitizers, because):
     return pytest.mark.skipif(SANITIZER in sanitizers, reason=f"under {SANITIZER}, {because}")
-
-
-def rest_needs_speed():
-    """What ran before this still has its sanitizer reports checked."""
-    if SANITIZER == "TSan":
-        pytest.skip("under TSan, ktop is too slow for these figures")
 
 
 def sanitizer_env(folder):

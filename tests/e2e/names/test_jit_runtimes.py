@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, Stacks, needs_program, needs_sampling
-from harness.sanitizer import rest_needs_speed
+from harness.sanitizer import SLOWDOWN
 
 pytestmark = needs_sampling
 
@@ -28,13 +28,12 @@ def test_node(ktop, pids, flag, method):
     stacks = ktop.stacks("--call-graph", method, "--",
                          "sh", "-c", 'echo $$ >pid; exec "$@"', "-",
                          "node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack",
-                         SOURCES / "hot.js", 700)
+                         SOURCES / "hot.js", 700 * SLOWDOWN)
     pids.append(int((ktop.home / "pid").read_text()))
     hot = stacks.where(lambda stack: "hotLoop" in stack.frames[-1])
     whole = hot.where(lambda stack: len(stack.frames) > 1 and "outerLoop" in stack.frames[-2] and
                       "node::Start" in stack.frames)
     assert hot.total > 0.3 * stacks.total, stacks
-    rest_needs_speed()
     assert whole.total > 0.9 * hot.total, hot
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from harness import needs_whole_system
-from harness.sanitizer import rest_needs_speed
 
 pytestmark = needs_whole_system
 
@@ -71,7 +70,6 @@ def test_bpf_programs_that_come_and_go_keep_their_own_names(ktop, workloads, who
     workload.process.wait()
     profile = (run.stop() if whole_system else run.wait()).profile
 
-    rest_needs_speed()
     for name in PROGRAMS:
         symbols = profile.values("symbol", comm=name, dso="[bpf]")
         ours = {symbol for symbol in symbols if symbol.endswith(PROGRAMS)}

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from harness import FRAME_POINTERS, Profile, needs_whole_system
-from harness.sanitizer import rest_needs_speed
+from harness.sanitizer import SLOWDOWN
 
 pytestmark = needs_whole_system
 
@@ -41,9 +41,9 @@ def start(workloads, program, *args):
 
 
 def test_a_million_events_are_all_accounted_for(ktop, program):
-    profile = ktop.profile("-e", GETPPID, "--", program, 1_000_000)
+    rings = ("-m", f"{16 * SLOWDOWN}M") if SLOWDOWN > 1 else ()
+    profile = ktop.profile("-e", GETPPID, *rings, "--", program, 1_000_000)
     assert profile.samples() + profile.total("lost") == 1_000_000
-    rest_needs_speed()
     assert profile.period() == profile.samples() > 500_000
 
 
