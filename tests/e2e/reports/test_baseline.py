@@ -12,6 +12,7 @@ from harness.fake_perf_data import CALLCHAIN, PID, Synthetic
 SECOND = 10**9
 USER_CONTEXT = 2**64 - 512
 ATTR, FREQ_BIT = 104, 40 * 8 + 10  # where the file has its perf_event_attr, and that its flag
+ON_EXEC_BIT, COMM, EXIT, COMM_EXEC = 40 * 8 + 12, 3, 4, 1 << 13
 EVENTS = {"cpu-clock": (1, 0), "page-faults": (1, 2), "cycles": (0, 0)}
 
 
@@ -27,20 +28,28 @@ def record(workloads, home):
     """A recording of the split program, in which each function takes so many percent of a core."""
     program = workloads.build("split", ["-no-pie"])
 
-    def record(name, seconds, hertz, event="cpu-clock", fields=CALLCHAIN, **percents):
+    def record(name, seconds, hertz, event="cpu-clock", fields=CALLCHAIN, command=None,
+               **percents):
+        """`command` is "started" or "ended" if perf has run the program."""
         made = Timed(program, fields)
+        if command:
+            made._add(COMM, COMM_EXEC, struct.pack("II8s", PID, PID, b"split"))
+            made._records.insert(0, made._records.pop())
         names = [name for name, percent in percents.items()
                  for _ in range(percent * hertz // 100)] * seconds
         for i, function in enumerate(names):
             made.now = SECOND + i * (seconds * SECOND - 1) // (len(names) - 1)
             made.sample(made.at[function], SECOND // hertz if event == "cpu-clock" else 3,
                         chain=(USER_CONTEXT, made.at[function]))
+        if command == "ended":
+            made._add(EXIT, 0, struct.pack("IIIIQ", PID, 1, PID, 1, made.now))
         path = made.write(home / name)
         with open(path, "r+b") as file:
             data = bytearray(file.read())
             kind, config = EVENTS[event]
             struct.pack_into("IIQQ", data, ATTR, kind, 128, config, hertz)
             data[ATTR + FREQ_BIT // 8] |= 1 << FREQ_BIT % 8
+            data[ATTR + ON_EXEC_BIT // 8] |= bool(command) << ON_EXEC_BIT % 8
             file.seek(0)
             file.write(data)
         return path
@@ -77,6 +86,20 @@ def test_reports_lead_with_the_largest_change(ktop, pair):
                      text, re.M)
     assert re.findall(r"^ *([-+]\S+) +(\S+) +(\S+) .* (\w+)$", text, re.M) == [
         ("+50.00%", "10.00%", "60.00%", "sixty"), ("-30.00%", "30.00%", "0.00%", "ten")]
+
+
+def test_commands_that_perf_ran_to_their_end_compare_by_total(ktop, record):
+    def compared(command, *args):
+        report, = parse_json(ktop.report(
+            "--input", record("new", 4, 100, command=command, sixty=50, thirty=20), "--baseline",
+            record("old", 2, 100, command="ended", sixty=40, thirty=40), "--format=json", *args))
+        return report["baseline"]["measure"], changes(report)
+
+    assert compared("ended") == ("total", [("sixty", 1.2, 0.8, 2)])
+    assert compared("ended", "--percent-limit", 45) == ("total", [])
+    by_cpu = "cpu", [("thirty", -20, 40, 20), ("sixty", 10, 40, 50)]
+    assert compared("started") == compared(None) == compared("ended", "--compare=cpu") == by_cpu
+    assert compared(None, "--compare=total") == compared("ended")
 
 
 def test_without_the_flag_nothing_is_added(ktop, pair):
@@ -172,6 +195,7 @@ def test_the_page_needs_stacks_on_both_sides(ktop, record):
     (["--baseline", "x", "--trace"], 2, "no sums to compare"),
     (["--baseline", "x", "--processes"], 2, "--processes cannot compare"),
     (["--baseline", "-", "--input", "-"], 2, "both be standard input"),
+    (["--compare=total", "--batch"], 2, "--compare needs --baseline"),
     (["--since", "-15m"], 2, "--since needs --input"),
     (["--input", "x", "--since", "-1h", "--until", "2h ago"], 2, "the range is empty"),
     (["--input", "x", "--until", "teatime"], 2, "bad value 'teatime' for --until"),
