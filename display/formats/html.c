@@ -136,12 +136,12 @@ static void print_profile(GString *out, const struct stack_report *report)
 			   &(struct report){ report->options, report->info, .totals = totals });
 	if (idle)
 		g_string_append_printf(summary, "  %s", idle);
-	if (shortened)
-		g_string_append_printf(summary, "\n%s", shortened);
 	if (figures_know_cpu(report->info))
 		g_ascii_dtostr(cpu, sizeof(cpu), figures_cpu(report->info, totals, 1));
 	print_string(out, "{\"host\":", report->info->run->host);
 	print_string(out, ",\"summary\":", summary->str);
+	if (shortened)
+		print_string(out, ",\"shortened\":", shortened);
 	print_string(out, ",\"filter\":", report->filter ?: "");
 	print_string(out, ",\"search\":", report->search ?: "");
 	g_string_append_printf(out, ",\"weight\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu\":%s,",

@@ -372,7 +372,7 @@ function start() {
 
 	document.title = element("title").textContent = `ktop: ${profile.host}`;
 	element("summary").textContent =
-		[profile.summary, profile.baseline?.summary].filter(Boolean).join("\n");
+		[profile.summary, profile.shortened, profile.baseline?.summary].filter(Boolean).join("\n");
 	document.body.classList.toggle("compared", "baseline" in profile);
 	element("filter").textContent = profile.filter;
 	element("empty").hidden = tree.count > 1;
