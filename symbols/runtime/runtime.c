@@ -3,10 +3,9 @@
 /* For each runtime. An attached process may hold descriptors. */
 #define PROCESSES_MAX 256
 
-static const struct runtime_ops *const runtime_table[] = {
-	&jit_maps_runtime,
-	&go_runtime,
-};
+#define RUNTIME_ADDRESS(ops) &(ops),
+
+static const struct runtime_ops *const runtime_table[] = { FOR_EACH_RUNTIME(RUNTIME_ADDRESS) };
 
 struct runtimes {
 	struct runtime_host host;

@@ -1,7 +1,7 @@
 /*
  * Language runtimes whose frames the unwinder and the symbol tables cannot describe alone. Each is
- * one file with a struct runtime_ops, and one row of the table in runtime.c. It is shown every
- * stack that may hold its code, after unwinding, and may replace or insert frames.
+ * one file with a struct runtime_ops, and one row of FOR_EACH_RUNTIME. It is shown every stack
+ * that may hold its code, after unwinding, and may replace or insert frames.
  *
  * Collector thread, except where noted.
  */
@@ -87,7 +87,13 @@ struct runtime_ops {
 			struct stack *stack, enum unwind_end *end);
 };
 
-extern const struct runtime_ops jit_maps_runtime, go_runtime;
+/* The runtimes, in the order in which they see a binary and a stack. */
+#define FOR_EACH_RUNTIME(X) \
+	X(jit_maps_runtime) \
+	X(go_runtime)
+
+#define DECLARE_RUNTIME(ops) extern const struct runtime_ops ops;
+FOR_EACH_RUNTIME(DECLARE_RUNTIME)
 
 /* NULL if too many are attached, or if the pid has passed to a later program. */
 struct runtime_process *runtime_get_process(struct runtime *runtime,
