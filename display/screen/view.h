@@ -24,12 +24,12 @@ struct binding {
 	const char *label; /* its first word stands in the hint */
 	const char *help;
 	void (*act)(struct ui_state *ui, int argument);
-	int argument;
 	const struct view_ops *overlay; /* the key opens and closes it; `act` may be NULL */
 	bool (*applies)(const struct ui_state *ui); /* NULL: always */
 	const char *hint;			    /* or NULL */
-	bool always_hinted;			    /* even on a narrow screen */
-	bool needs_no_result;			    /* so a run of such keys costs one query */
+	int argument;
+	bool always_hinted;   /* even on a narrow screen */
+	bool needs_no_result; /* so a run of such keys costs one query */
 };
 
 /* Only `title`, `draw`, `move` and `back` are required. */
