@@ -84,7 +84,7 @@ def test_hiding_user_code(terminal, watch):
 def test_help(terminal, watch):
     watch()
     terminal.press("?", "End")
-    terminal.until("Change +CPU now")
+    terminal.until("Change +Now less Before")
     terminal.press("Escape")
     terminal.until("sixty")
 
@@ -165,7 +165,7 @@ def test_a_baseline_shows_what_rose_and_what_vanished(terminal, workloads):
     terminal.start("--window", 2, "--", "sh", "-c", script, *programs)
     terminal.until("The command has ended")
     terminal.press("!", "b")
-    terminal.until(r"ended.*\n.*against [\d:]+(.|\n)*Change▾.*\n *-\d+\.\d% +0\.0% .*sixty")
+    terminal.until(r"ended.*\n.*against [\d:]+(.|\n)*Change▾.*\n *-(\S+%) +\2 +0\.0% .*sixty")
     terminal.until(r"^ *\+\d+\.\d% .*inner")
     terminal.press("b")
     terminal.until("sixty", present=False)
