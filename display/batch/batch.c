@@ -10,16 +10,16 @@
 #include "config/parse/option_values.h"
 #include "display/batch/annotate_report.h"
 #include "display/batch/output.h"
-#include "display/batch/output_conflicts.h"
 #include "display/batch/report_printer.h"
 #include "display/batch/trace_printer.h"
-#include "display/batch/unmatched_filter.h"
-#include "display/export/exporters.h"
+#include "display/batch/warnings.h"
+#include "display/export/exporter.h"
 #include "display/signals.h"
 
 /* How long ktop waits, in milliseconds. */
 #define NAMES_WAIT 1000
-#define NAMES_WAIT_ENDED 5000 /* no later report is held up, and none would bring the names */
+#define NAMES_WAIT_ENDED \
+	5000 /* longer after the run: no later report is delayed, or could show the names */
 #define NAMES_WAIT_STOPPED 300
 #define CODE_WAIT 10000
 #define CODE_WAIT_STOPPED 1000
@@ -30,7 +30,7 @@
 enum delivery {
 	DELIVERY_OPEN,
 	DELIVERY_CLOSED,  /* the reader has gone */
-	DELIVERY_STALLED, /* the reader kept a stopped ktop waiting */
+	DELIVERY_STALLED, /* ktop was told to stop, and the reader did not keep up */
 	DELIVERY_FAILED,
 };
 
@@ -41,15 +41,15 @@ struct batch {
 	struct session *session;
 	struct baseline *baseline; /* or NULL */
 	struct exporters *exporters;
-	GPtrArray *reporters;			 /* by event */
-	struct annotate_report *annotate_report; /* if there is one, the reports are its own */
-	struct trace *trace;			 /* these two take the place of reports as well */
+	GPtrArray *printers;			 /* by event */
+	struct annotate_report *annotate_report; /* or NULL; it replaces the usual reports */
+	struct trace *trace;			 /* or NULL; a trace replaces them too */
 	struct trace_printer *trace_printer;
 	struct unmatched_filter unmatched_filter;
 	enum delivery delivery;
 	GError *failure;
 	bool reopen_wanted;
-	int64_t stopped_at; /* by a signal; NEVER before */
+	int64_t stopped_at; /* when a signal asked ktop to stop, or NEVER */
 	struct name_wait name_wait;
 };
 
@@ -68,8 +68,8 @@ static void take_signals(struct batch *batch)
 }
 
 /*
- * The only place where batch sleeps, so signals, the session and a closed pipe get attention
- * whatever it waits for. Returns whether the output is ready for `events`.
+ * The only place where batch mode sleeps, so that signals, the session and a closed pipe are
+ * handled whatever it waits for. Returns whether the output is ready for `events`.
  */
 static bool wait_until(struct batch *batch, int64_t deadline, short events)
 {
@@ -135,7 +135,7 @@ static void deliver(struct batch *batch, const GString *text)
 	}
 }
 
-/* Between reports only, so that none is split over two files. */
+/* Reopens the file after SIGHUP, and heads an empty one. Call it only between reports. */
 static void prepare_file(struct batch *batch)
 {
 	g_autoptr(GString) heading = g_string_new(NULL);
@@ -147,7 +147,7 @@ static void prepare_file(struct batch *batch)
 	if (output_is_fresh(batch->output) && batch->trace_printer)
 		trace_printer_print_heading(batch->trace_printer, heading);
 	else if (output_is_fresh(batch->output))
-		report_printer_print_heading(batch->reporters->pdata[0], heading);
+		report_printer_print_heading(batch->printers->pdata[0], heading);
 	deliver(batch, heading);
 }
 
@@ -186,38 +186,37 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 	annotate_report_print(batch->annotate_report, text);
 }
 
-static void tell_gaps(struct batch *batch)
+static void print_warnings(struct batch *batch)
 {
 	if (batch->delivery == DELIVERY_OPEN && stderr_has_room())
 		unmatched_filter_tell(&batch->unmatched_filter, batch->session, false);
-	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->reporters->len; i++)
-		if (report_printer_has_gaps_to_tell(batch->reporters->pdata[i]) &&
-		    stderr_has_room())
-			report_printer_tell_gaps(batch->reporters->pdata[i]);
+	for (size_t i = 0; batch->delivery == DELIVERY_OPEN && i < batch->printers->len; i++)
+		if (report_printer_has_warnings(batch->printers->pdata[i]) && stderr_has_room())
+			report_printer_warn(batch->printers->pdata[i]);
 }
 
-static void note_gaps(struct batch *batch, const struct interval *interval)
+static void diagnose(struct batch *batch, const struct interval *interval)
 {
 	wait_for_names(batch, interval);
 	unmatched_filter_add(&batch->unmatched_filter, batch->session, interval);
-	for (size_t i = 0; i < batch->reporters->len; i++)
-		report_printer_note_gaps(batch->reporters->pdata[i],
-					 session_history(batch->session), interval);
+	for (size_t i = 0; i < batch->printers->len; i++)
+		report_printer_diagnose(batch->printers->pdata[i], session_history(batch->session),
+					interval);
 }
 
-/* What is missing from a recording is worth telling even without reports. */
+/* For a run that only records: it prints no report, but still warns of what is missing. */
 static void skip_interval(struct batch *batch, const struct interval *interval)
 {
-	note_gaps(batch, interval);
+	diagnose(batch, interval);
 	session_interval_done(batch->session, interval);
-	tell_gaps(batch);
+	print_warnings(batch);
 }
 
 static void trace_interval(struct batch *batch, const struct interval *interval)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	note_gaps(batch, interval);
+	diagnose(batch, interval);
 	for (bool more = true; more && batch->delivery == DELIVERY_OPEN;) {
 		more = trace_printer_print(batch->trace_printer, g_string_truncate(text, 0),
 					   interval);
@@ -225,7 +224,7 @@ static void trace_interval(struct batch *batch, const struct interval *interval)
 		deliver(batch, text);
 	}
 	session_interval_done(batch->session, interval);
-	tell_gaps(batch);
+	print_warnings(batch);
 }
 
 static void report_interval(struct batch *batch, const struct interval *interval)
@@ -236,16 +235,16 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	unmatched_filter_add(&batch->unmatched_filter, batch->session, interval);
 	if (batch->annotate_report)
 		annotate_interval(batch, text, interval);
-	for (size_t i = 0; !batch->annotate_report && i < batch->reporters->len; i++)
-		report_printer_print_interval(batch->reporters->pdata[i], text,
+	for (size_t i = 0; !batch->annotate_report && i < batch->printers->len; i++)
+		report_printer_print_interval(batch->printers->pdata[i], text,
 					      session_history(batch->session), interval);
 	session_interval_done(batch->session, interval);
 	prepare_file(batch);
 	deliver(batch, text);
-	tell_gaps(batch);
+	print_warnings(batch);
 }
 
-/* A pipe has no end to wait for, so a signal is the way to finish with one. */
+/* A pipe may never end, so a signal is a normal way to finish reading one. */
 static bool input_was_cut_short(const struct batch *batch)
 {
 	if (!batch->settings->input || session_state(batch->session) != SESSION_STOPPED)
@@ -273,8 +272,8 @@ static void report_end(struct batch *batch)
 		batch->delivery = DELIVERY_FAILED;
 		return;
 	}
-	for (size_t i = 0; i < batch->reporters->len; i++)
-		report_printer_print_end(batch->reporters->pdata[i], text);
+	for (size_t i = 0; i < batch->printers->len; i++)
+		report_printer_print_end(batch->printers->pdata[i], text);
 	if (!output_is_replaced(batch->output))
 		deliver(batch, text);
 	else if (!output_replace(batch->output, text, &batch->failure))
@@ -318,8 +317,8 @@ static void tell_ending(struct batch *batch)
 	    !batch->settings->input)
 		g_message("the target has ended");
 	unmatched_filter_tell(&batch->unmatched_filter, batch->session, true);
-	for (size_t i = 0; i < batch->reporters->len; i++)
-		report_printer_tell_rest(batch->reporters->pdata[i]);
+	for (size_t i = 0; i < batch->printers->len; i++)
+		report_printer_tell_rest(batch->printers->pdata[i]);
 	if (batch->annotate_report)
 		annotate_report_tell_rest(batch->annotate_report);
 	if (batch->trace_printer)
@@ -330,12 +329,12 @@ static void open_printers(struct batch *batch, const struct event_info *info)
 {
 	const struct baseline_event *baseline_events = baseline_get_events(batch->baseline);
 
-	batch->reporters = g_ptr_array_new_with_free_func((GDestroyNotify)report_printer_free);
+	batch->printers = g_ptr_array_new_with_free_func((GDestroyNotify)report_printer_free);
 	for (size_t i = 0; i < info->run->event_count; i++)
-		g_ptr_array_add(batch->reporters,
+		g_ptr_array_add(batch->printers,
 				report_printer_new(&info[i],
 						   baseline_events ? &baseline_events[i] : NULL,
-						   i ? batch->reporters->pdata[0] : NULL));
+						   i ? batch->printers->pdata[0] : NULL));
 	if (info->run->settings->annotate.symbol && !info->run->settings->output.no_reports)
 		batch->annotate_report = annotate_report_new(info);
 	if (info->run->settings->output.trace) {
@@ -350,7 +349,7 @@ static void close_printers(struct batch *batch)
 	g_clear_pointer(&batch->trace_printer, trace_printer_free);
 	g_clear_pointer(&batch->trace, trace_free);
 	g_clear_pointer(&batch->annotate_report, annotate_report_free);
-	g_ptr_array_unref(batch->reporters);
+	g_ptr_array_unref(batch->printers);
 }
 
 static int run_session(struct batch *batch, GError **error)
@@ -394,7 +393,7 @@ int batch_run(const struct settings *settings, GError **error)
 
 	if (!annotate_report_can_print(settings, error) || !output_check_conflicts(settings, error))
 		return EXIT_FAILURE;
-	/* First, while Ctrl-C can still end the wait for a FIFO's reader. */
+	/* Open it before signals are blocked, so that Ctrl-C ends the wait for a FIFO's reader. */
 	batch.output = output_open(&settings->output, error);
 	if (!batch.output)
 		return EXIT_FAILURE;

@@ -1,10 +1,10 @@
 /*
- * Batch is the display for logs and pipes: it prints reports, never reads standard input, and
- * ends at once when told to, whatever its reader does. Display thread.
+ * Batch mode prints reports for logs and pipes. It never reads standard input, and it stops
+ * promptly on a signal, even if its reader is stuck. Display thread.
  */
 #pragma once
 
 #include "config/settings.h"
 
-/* As display_run(). */
+/* Returns the exit status, as display_run() does. */
 int batch_run(const struct settings *settings, GError **error);

@@ -1,7 +1,6 @@
 /*
- * The output is where reports go: standard output, or the file of -o. No write to it sleeps for
- * long, whatever it is and whoever else writes there, and its flags stay as its other users set
- * them. Display thread.
+ * Where reports go: standard output, or the file of -o. A write never blocks for long, whatever the
+ * file is and whoever else writes to it, and its O_NONBLOCK flag is left alone. Display thread.
  */
 #pragma once
 
@@ -9,19 +8,19 @@
 
 struct output;
 
-/* Changes no file yet. A FIFO waits here for its reader. */
+/* Does not change any file yet. For a FIFO, it blocks until there is a reader. */
 struct output *output_open(const struct output_settings *settings, GError **error);
 bool output_close(struct output *output, GError **error);
 
-/* Once the run has started: creates or empties a file that is written as the run goes. */
+/* Call it once the run has started. Creates or truncates a file that is written as the run goes. */
 bool output_begin(struct output *output, GError **error);
 
-/* Whether it is a regular file of -o, and so no device, FIFO or descriptor. */
+/* Whether it is a regular file named by -o, rather than a device, a FIFO or a descriptor. */
 bool output_is_file(const struct output *output);
 
 /*
- * Whether it is a file for a report on the whole run. That goes to output_replace() in place of
- * output_write(), and until then the old file stays.
+ * Whether it is a regular file that gets one report on the whole run. Use output_replace() for
+ * that, rather than output_write(). The old content stays until then.
  */
 bool output_is_replaced(const struct output *output);
 bool output_replace(struct output *output, const GString *report, GError **error);
@@ -29,14 +28,20 @@ bool output_replace(struct output *output, const GString *report, GError **error
 /* Opens the path again, to append. On failure the old file stays in use. */
 bool output_reopen(struct output *output, GError **error);
 
-/* -1 if nothing goes to output_write(). */
+/* The descriptor that output_write() uses, or -1. */
 int output_fd(const struct output *output);
 
-/* Whether the file has nothing in it yet. */
+/* Whether the file is still empty. */
 bool output_is_fresh(const struct output *output);
 
 /*
- * Returns how many bytes were taken, perhaps none, or -1. The error is G_FILE_ERROR_PIPE if the
+ * Returns how many bytes were written, perhaps 0, or -1. The error is G_FILE_ERROR_PIPE if the
  * reader has gone.
  */
 ssize_t output_write(struct output *output, const char *bytes, size_t length, GError **error);
+
+/*
+ * Refuses to write to a file that the run reads. Files are compared by inode, so links count too.
+ * The error is in the domain G_OPTION_ERROR.
+ */
+bool output_check_conflicts(const struct settings *settings, GError **error);

@@ -11,7 +11,7 @@
 #define WRITE_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
 #define UNTRUSTED "another user owns it or may have linked it there"
 
-/* The dot hides it from whoever reads the folder as a recording. */
+/* The leading dot hides it from a ktop that reads the folder as a recording. */
 static char *temporary_name(void)
 {
 	return g_strdup_printf(".ktop-%08x%08x", g_random_int(), g_random_int());
@@ -50,7 +50,7 @@ static bool open_descriptor(struct output_file *file, int flags, GError **error)
 	       path_refuse(error, EBADF, "it is not open for writing");
 }
 
-/* As the sysctls fs.protected_regular, _fifos and _hardlinks would, but in any shared folder. */
+/* Applies the rules of fs.protected_regular, _fifos and _hardlinks, but in any shared folder. */
 static bool may_be_untrusted(const struct stat *file, const struct stat *folder)
 {
 	if (!S_ISREG(file->st_mode) && !S_ISFIFO(file->st_mode))
@@ -80,7 +80,9 @@ static bool open_entry(struct output_file *file, int flags, GError **error)
 	    (file->is_stream || file->append || sticky_bit_forbids_rename(&file->status, &folder)))
 		return path_refuse(error, EPERM, UNTRUSTED);
 
-	/* Even a file that will be replaced must be writable: its mode may be there to keep it. */
+	/*
+	 * Even a file that will be replaced must be writable: its mode may be meant to protect it.
+	 */
 	file->fd = openat(place->folder, place->name, flags | O_NOFOLLOW);
 	if (file->fd < 0)
 		return path_refuse(error, errno, NULL);
@@ -115,7 +117,7 @@ bool output_file_close(struct output_file *file, GError **error)
 	return closed;
 }
 
-/* The file or its folder may have been made anew since, as by a command that cleans up first. */
+/* The file or its folder may have been recreated, for example by a command that cleans up first. */
 static void open_again(struct output_file *file)
 {
 	struct output_file *now = output_file_open(file->path, file->append, false, NULL);
@@ -130,7 +132,7 @@ static void open_again(struct output_file *file)
 	output_file_close(now, NULL);
 }
 
-/* This and the next return 0 or an errno. */
+/* This function and the next return 0 or an errno. */
 static int write_by_rename(struct output_file *file, const char *bytes, size_t length)
 {
 	const struct resolved_path *place = &file->place;
@@ -160,7 +162,7 @@ static int write_in_place(const struct output_file *file, const char *bytes, siz
 	return private_file_fill(file->fd, bytes, length);
 }
 
-/* The folder is closed to ktop, or the file is a mount point, as in a container. */
+/* ktop may not write to the folder, or the file is a mount point, as in a container. */
 static bool rules_out_rename(int failure)
 {
 	return failure == EACCES || failure == EPERM || failure == EROFS || failure == EBUSY;
@@ -216,7 +218,7 @@ bool output_file_begin(struct output_file *file, GError **error)
 	if (file->is_stream)
 		return true;
 	open_again(file);
-	/* ktop's own file stays the same file, for `tail -f`. Any other would keep its readers. */
+	/* Truncate ktop's own file, for `tail -f`. Replace any other, to shut out its readers. */
 	if (file->append)
 		failure = begin_appending(file);
 	else if (file->fd >= 0 && file->status.st_uid == geteuid() && file->status.st_nlink == 1)

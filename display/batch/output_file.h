@@ -1,6 +1,6 @@
 /*
- * The file of -o. Opening it changes nothing on the disk, so a run that fails to start costs no
- * file. Errors are bare reasons. Display thread.
+ * The file of -o. Opening it changes nothing on disk, so a run that fails to start destroys no
+ * file. An error has only the reason, without the file's name. Display thread.
  */
 #pragma once
 
@@ -14,22 +14,22 @@ struct output_file {
 	struct resolved_path place;
 	int fd; /* -1 while there is no such file */
 	struct stat status;
-	bool is_stream;	   /* a device, a FIFO or an open descriptor: written in place, as it is */
-	bool is_untrusted; /* another user may have put it there, to read what is written into it */
+	bool is_stream;	   /* a device, a FIFO or an open descriptor; never replaced */
+	bool is_untrusted; /* another user may have put it there, to read the report */
 };
 
 /* Fails if the file could not be written later. With `wait`, a FIFO waits here for its reader. */
 struct output_file *output_file_open(const char *path, bool append, bool wait, GError **error);
 
-/* False if closing reveals that a write was lost. */
+/* Returns false if close() reveals that a write was lost. */
 bool output_file_close(struct output_file *file, GError **error);
 
 /* Makes `fd` ready for reports: the file is created if it is missing, and emptied or added to. */
 bool output_file_begin(struct output_file *file, GError **error);
 
 /*
- * In place of output_file_begin(), for no stream. The path has the old content or all of the new,
- * unless a rename is impossible there.
+ * For a regular file, in place of output_file_begin(). The path has either the old content or all
+ * of the new, unless rename() is impossible there.
  */
 bool output_file_replace(struct output_file *file, const char *bytes, size_t length,
 			 GError **error);

@@ -14,28 +14,31 @@ struct report_printer {
 	const struct event_info *info;
 	const struct baseline_event *baseline; /* or NULL */
 	const struct format *format;
-	void *run_sum;		     /* for a format that prints the whole run */
-	struct long_report *summary; /* for the others: the interval so far */
-	struct long_report
-		*names;		 /* with a baseline: of the report so far, for diff_match_names() */
-	char *baseline_notes[2]; /* the first on renames and the first on few matches, as they came
-				  */
+
+	/* The report so far is in one of these. */
+	void *run_sum;			  /* for a format that prints the whole run */
+	struct long_report *summary;	  /* for the others */
+	struct task_table_builder *tasks; /* with --processes */
+	bool had_losses;		  /* of its own event, in the interval so far */
+
+	/* With a baseline. There is at most one note on renames and one on few matches. */
+	struct long_report *names; /* of the report so far, for diff_match_names() */
+	char *baseline_notes[2];
 	unsigned int baseline_note_count;
 	unsigned int baseline_notes_told;
 	bool noted_renames;
 	bool noted_few_matches;
-	struct task_table_builder *call; /* in its place, with --processes */
+
 	struct warnings *warnings;
 	unsigned int taskstats_problems;
 	unsigned int taskstats_problems_told;
-	struct report_losses untold; /* the worst since they were last told */
-	bool had_losses;	     /* of its own event, in the interval so far */
+	struct report_losses untold; /* the worst since the last warning */
 
-	/* Of all its reports, for a format that has no place to tell what they leave out. */
+	/* Rows left out of all reports so far, for a format that cannot show that itself. */
 	struct omitted_rows omitted;
 	struct totals reported; /* only the weight */
 
-	/* Of all events; only the first one's reporter counts them. */
+	/* Summed over all events, and only by the first event's printer. */
 	uint64_t lost;
 	uint64_t throttled;
 };
@@ -43,9 +46,10 @@ struct report_printer {
 static struct query query_of(const struct report_printer *printer, const struct interval *interval)
 {
 	const struct report_options *options = printer->options;
-	/* Limits can pass over top rows, so that lower ones move up. A hierarchy sums them all. */
-	bool picky = options->settings->rows.percent_limit > 0 ||
-		     options->settings->rows.min_samples || options->hierarchy || printer->baseline;
+	/* A limit may hide top rows, so that lower ones move up, and a hierarchy sums all rows. */
+	bool needs_all_rows = options->settings->rows.percent_limit > 0 ||
+			      options->settings->rows.min_samples || options->hierarchy ||
+			      printer->baseline;
 
 	return (struct query){
 		.from = interval->from,
@@ -53,7 +57,7 @@ static struct query query_of(const struct report_printer *printer, const struct 
 		.event = printer->info->index,
 		.filter = options->settings->rows.filter,
 		.sort = options->sort,
-		.limit = picky ? 0 : options->limit,
+		.limit = needs_all_rows ? 0 : options->limit,
 		.children = figures_have_children(options),
 		.drop_inlined = printer->baseline && printer->baseline->drop_inlined,
 	};
@@ -85,8 +89,8 @@ void report_printer_free(struct report_printer *printer)
 	if (printer->run_sum)
 		printer->format->whole_run->free(printer->run_sum);
 	g_clear_pointer(&printer->summary, long_report_free);
-	if (printer->call)
-		task_table_free(task_table_builder_finish(printer->call));
+	if (printer->tasks)
+		task_table_free(task_table_builder_finish(printer->tasks));
 	g_clear_pointer(&printer->names, long_report_free);
 	g_free(printer->baseline_notes[0]);
 	g_free(printer->baseline_notes[1]);
@@ -217,7 +221,7 @@ static void tell_report_losses(struct report_printer *printer)
 static void count_losses(struct report_printer *printer, const struct history *history,
 			 const struct query *query)
 {
-	/* The first event also speaks for losses that may have been of any. */
+	/* Losses that cannot be attributed to an event count for the first. */
 	struct event_counts losses =
 		history_count_losses(history, query->from, query->to, query->event ?: EVENT_ANY);
 
@@ -228,8 +232,8 @@ static void count_losses(struct report_printer *printer, const struct history *h
 	printer->throttled += losses.throttled;
 }
 
-void report_printer_note_gaps(struct report_printer *printer, struct history *history,
-			      const struct interval *interval)
+void report_printer_diagnose(struct report_printer *printer, struct history *history,
+			     const struct interval *interval)
 {
 	const struct query query = query_of(printer, interval);
 
@@ -241,12 +245,13 @@ static void list_processes(struct report_printer *printer, GString *out, struct 
 {
 	struct task_table *task_table;
 
-	if (!printer->call)
-		printer->call = task_table_builder_new(query, process_list_level(printer->options));
-	task_table_builder_add(printer->call, history, query->from, query->to);
+	if (!printer->tasks)
+		printer->tasks =
+			task_table_builder_new(query, process_list_level(printer->options));
+	task_table_builder_add(printer->tasks, history, query->from, query->to);
 	if (!whole)
 		return;
-	task_table = task_table_builder_finish(g_steal_pointer(&printer->call));
+	task_table = task_table_builder_finish(g_steal_pointer(&printer->tasks));
 	if (task_table->totals.samples || !printer->info->from_wildcard)
 		note_omitted(printer, process_list_print(out, printer->info, task_table),
 			     &task_table->totals);
@@ -260,7 +265,7 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 {
 	const struct query query = query_of(printer, interval);
 
-	report_printer_note_gaps(printer, history, interval);
+	report_printer_diagnose(printer, history, interval);
 	count_losses(printer, history, &query);
 	if (printer->baseline)
 		add_names(printer, history, &query, interval->whole);
@@ -302,7 +307,7 @@ void report_printer_print_end(struct report_printer *printer, GString *out)
 		end_comparison(printer, report.comparison, "frames", NULL);
 }
 
-bool report_printer_has_gaps_to_tell(const struct report_printer *printer)
+bool report_printer_has_warnings(const struct report_printer *printer)
 {
 	return warnings_is_ready(printer->warnings) ||
 	       printer->baseline_note_count > printer->baseline_notes_told ||
@@ -312,13 +317,13 @@ bool report_printer_has_gaps_to_tell(const struct report_printer *printer)
 
 static void tell_taskstats_problems(struct report_printer *printer)
 {
-	for (enum taskstats_problem gap = 0; gap < TASKSTATS_PROBLEM_COUNT; gap++)
-		if (printer->taskstats_problems & ~printer->taskstats_problems_told & 1U << gap)
-			g_message("%s", taskstats_problem_text(gap));
+	for (enum taskstats_problem problem = 0; problem < TASKSTATS_PROBLEM_COUNT; problem++)
+		if (printer->taskstats_problems & ~printer->taskstats_problems_told & 1U << problem)
+			g_message("%s", taskstats_problem_text(problem));
 	printer->taskstats_problems_told = printer->taskstats_problems;
 }
 
-void report_printer_tell_gaps(struct report_printer *printer)
+void report_printer_warn(struct report_printer *printer)
 {
 	tell_taskstats_problems(printer);
 	tell_report_losses(printer);

@@ -1,6 +1,6 @@
 /*
- * A reporter asks the history what its format needs to know, interval after interval, and gives
- * the text to print. Display thread.
+ * Runs the queries that the output format needs for one event, interval after interval, and
+ * produces the text to print. Display thread.
  */
 #pragma once
 
@@ -8,25 +8,25 @@
 
 struct report_printer;
 
-/* `first` is the reporter of the first event, or NULL for that one. */
+/* `first` is the printer of the first event, or NULL to create that one. */
 struct report_printer *report_printer_new(const struct event_info *info,
 					  const struct baseline_event *baseline,
 					  const struct report_printer *first);
-void report_printer_free(struct report_printer *report_printer);
+void report_printer_free(struct report_printer *printer);
 
-/* Each of these appends to `out`, or not, as the format has it. */
-void report_printer_print_heading(const struct report_printer *report_printer, GString *out);
-void report_printer_print_interval(struct report_printer *report_printer, GString *out,
+/* These append to `out`, if the format prints anything at that point. */
+void report_printer_print_heading(const struct report_printer *printer, GString *out);
+void report_printer_print_interval(struct report_printer *printer, GString *out,
 				   struct history *history, const struct interval *interval);
-void report_printer_print_end(struct report_printer *report_printer, GString *out);
+void report_printer_print_end(struct report_printer *printer, GString *out);
 
-/* For an interval that is not printed as a report. */
-void report_printer_note_gaps(struct report_printer *report_printer, struct history *history,
-			      const struct interval *interval);
+/* Looks for problems to warn of, in an interval that is not printed. */
+void report_printer_diagnose(struct report_printer *printer, struct history *history,
+			     const struct interval *interval);
 
-/* Tells by g_message() what the reports lack, if there is news and enough samples to judge by. */
-bool report_printer_has_gaps_to_tell(const struct report_printer *report_printer);
-void report_printer_tell_gaps(struct report_printer *report_printer);
+/* Warns of what the reports lack, once there are enough samples to judge by. */
+bool report_printer_has_warnings(const struct report_printer *printer);
+void report_printer_warn(struct report_printer *printer);
 
-/* At the end: the last gaps, and the losses that the format has no place for. */
-void report_printer_tell_rest(struct report_printer *report_printer);
+/* At the end of the run: the last warnings, and the losses that the format cannot show. */
+void report_printer_tell_rest(struct report_printer *printer);

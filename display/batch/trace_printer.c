@@ -5,7 +5,7 @@
 #include "display/formats/trace_line.h"
 #include "display/text/figures.h"
 
-/* The reader gets its turn after this much text. */
+/* Text is written out whenever there is this much. */
 #define RUN_BYTES (64 << 10)
 
 struct trace_printer {

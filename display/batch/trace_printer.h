@@ -1,4 +1,4 @@
-/* A tracer turns the lines of a trace into text, tsv or json. Display thread. */
+/* Prints the lines of --trace in the output format, and sums up their losses. Display thread. */
 #pragma once
 
 #include "live/query/trace.h"
@@ -10,9 +10,9 @@ void trace_printer_free(struct trace_printer *trace_printer);
 
 void trace_printer_print_heading(const struct trace_printer *trace_printer, GString *out);
 
-/* Appends a bounded run of the interval's lines. Returns whether there may be more. */
+/* Appends the interval's next lines, up to a bound. Returns whether there may be more. */
 bool trace_printer_print(struct trace_printer *trace_printer, GString *out,
 			 const struct interval *interval);
 
-/* At the end: the sum of the losses, by g_message(). */
+/* At the end of the run: warns of the total losses. */
 void trace_printer_tell_rest(const struct trace_printer *trace_printer);

@@ -2,14 +2,16 @@
 
 #include "display/text/diagnostic_advice.h"
 #include "display/text/escape.h"
+#include "display/text/figures.h"
+#include "display/text/filter_description.h"
 #include "display/text/omitted_rows.h"
 
 #define ROUND_SAMPLES 1000
 
-/* The tail of a longer run is too short to judge by shares alone. */
+/* The last round of a longer run may be too short to judge by shares alone. */
 #define TAIL_SAMPLES_MIN 100
 
-/* For each reason. It bounds both the memory and the log. */
+/* Warnings for each reason. It bounds both the memory and the log. */
 #define SUBJECTS_MAX 8
 
 struct told {
@@ -22,7 +24,7 @@ struct warnings {
 	const struct event_info *info;
 	struct diagnostics *round;
 	bool had_round;
-	struct totals past; /* of the rounds that are over; only the span and idle waits */
+	struct totals past; /* of finished rounds; only the span and idle waits */
 	struct told *told;  /* by reason, in a GRcBox */
 };
 
@@ -66,7 +68,7 @@ static void start_round(struct warnings *warnings)
 
 void warnings_add(struct warnings *warnings, struct history *history, const struct query *query)
 {
-	/* A round that could not be told is dropped. Its gaps will come up again if they last. */
+	/* Drop a round that could not be printed. A lasting problem shows again in the next. */
 	if (warnings_is_ready(warnings))
 		start_round(warnings);
 	diagnostics_add(warnings->round, history, query, warnings->info);
@@ -79,25 +81,25 @@ bool warnings_is_ready(const struct warnings *warnings)
 	return totals->samples + totals->lost + totals->throttled >= ROUND_SAMPLES;
 }
 
-/* Returns false if there is no news: neither another run of a program nor another thread is. */
-static bool remember(struct told *told, const struct diagnostic *gap)
+/* Returns false if that program or process was warned of already, or there are too many. */
+static bool remember(struct told *told, const struct diagnostic *problem)
 {
 	for (unsigned int i = 0; i < told->count; i++) {
-		if (!strcmp(told->subjects[i], gap->subject) ||
-		    (gap->pid && told->pids[i] == gap->pid))
+		if (!strcmp(told->subjects[i], problem->subject) ||
+		    (problem->pid && told->pids[i] == problem->pid))
 			return false;
 	}
 	if (told->count == SUBJECTS_MAX)
 		return false;
-	told->subjects[told->count] = g_strdup(gap->subject);
-	told->pids[told->count++] = gap->pid;
+	told->subjects[told->count] = g_strdup(problem->subject);
+	told->pids[told->count++] = problem->pid;
 	return true;
 }
 
-static void tell(const struct warnings *warnings, const struct diagnostic *gap)
+static void tell(const struct warnings *warnings, const struct diagnostic *problem)
 {
-	g_autofree char *finding = advice_finding(gap, warnings->info);
-	g_autofree char *cure = advice_cure(gap, warnings->info);
+	g_autofree char *finding = advice_finding(problem, warnings->info);
+	g_autofree char *cure = advice_cure(problem, warnings->info);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (warnings->info->run->event_count > 1) {
@@ -107,7 +109,7 @@ static void tell(const struct warnings *warnings, const struct diagnostic *gap)
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
 	if (format_can(warnings->info->run->settings->output.format, FORMAT_WHOLE_RUN) &&
-	    (gap->reason == DIAG_NO_JIT_MAP || gap->reason == DIAG_NOT_IN_JIT_MAP))
+	    (problem->reason == DIAG_NO_JIT_MAP || problem->reason == DIAG_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
 	if (warnings->info->run->untimed)
 		g_message("%s", line->str);
@@ -122,17 +124,18 @@ void warnings_tell(struct warnings *warnings)
 	bool is_tail = warnings->had_round && !warnings_is_ready(warnings);
 
 	for (size_t i = 0; i < warnings->round->list->len; i++) {
-		struct diagnostic gap = *(struct diagnostic *)warnings->round->list->pdata[i];
+		struct diagnostic problem = *(struct diagnostic *)warnings->round->list->pdata[i];
 
-		if (gap.reason == DIAG_NAME_LOADING)
-			gap.reason = DIAG_NAME_LATE;
-		/* A live run has said so at once. */
-		if (gap.reason == DIAG_UNWATCHED && !warnings->info->run->settings->input)
+		if (problem.reason == DIAG_NAME_LOADING)
+			problem.reason = DIAG_NAME_LATE;
+		/* A live run has warned of this when it happened. */
+		if (problem.reason == DIAG_UNWATCHED && !warnings->info->run->settings->input)
 			continue;
-		if (is_tail && gap.samples < TAIL_SAMPLES_MIN && gap.reason != DIAG_LOST_TRACKING)
+		if (is_tail && problem.samples < TAIL_SAMPLES_MIN &&
+		    problem.reason != DIAG_LOST_TRACKING)
 			continue;
-		if (advice_matters(&gap) && remember(&warnings->told[gap.reason], &gap))
-			tell(warnings, &gap);
+		if (advice_matters(&problem) && remember(&warnings->told[problem.reason], &problem))
+			tell(warnings, &problem);
 	}
 	start_round(warnings);
 }
@@ -143,4 +146,48 @@ void warnings_tell_idle(const struct warnings *warnings)
 
 	if (words && !warnings->info->is_sum)
 		g_message("%s", words);
+}
+
+#define GRACE_PERIOD (2 * NSEC_PER_SEC)
+
+/* Only a table of functions gives rows to callers. */
+static bool shows_callers_as_rows(const struct report_options *options)
+{
+	const struct output_settings *output = &options->settings->output;
+
+	return figures_have_children(options) && !format_can(output->format, FORMAT_WHOLE_RUN) &&
+	       !output->processes && !output->trace && !options->settings->annotate.symbol;
+}
+
+void unmatched_filter_add(struct unmatched_filter *state, struct session *session,
+			  const struct interval *interval)
+{
+	const struct event_info *info = session_events(session);
+	const struct settings *settings = info->run->settings;
+	struct query query = {
+		.from = interval->from,
+		.to = interval->to,
+		.filter = settings->rows.filter,
+		.children = shows_callers_as_rows(&info->run->options),
+	};
+
+	if (state->told || state->matches.whole || !filter_can_miss(settings, &query.filter))
+		return;
+	for (; query.event < info->run->event_count; query.event++)
+		filter_matches_add(&state->matches, session_history(session), &query);
+	if (!session_names_pending(session, interval->from, interval->to))
+		state->span += interval->to - interval->from;
+}
+
+void unmatched_filter_tell(struct unmatched_filter *state, struct session *session, bool ended)
+{
+	const struct settings *settings = session_run(session)->settings;
+	g_autofree char *miss = NULL;
+
+	if (state->told || (!ended && (settings->input || state->span < GRACE_PERIOD)))
+		return;
+	miss = filter_describe_miss(settings, &settings->rows.filter, &state->matches);
+	if (miss)
+		g_message("%sno sample matches %s", ended ? "" : "so far, ", miss);
+	state->told = miss;
 }

@@ -20,7 +20,7 @@ static void add_count(struct json_object *object, const char *key, uint64_t coun
 	json_add(object, key, json_object_new_uint64(count));
 }
 
-/* As text, since the kernel's are too large for a double. */
+/* Written as text, since kernel addresses are too large for a double. */
 static void add_address(struct json_object *object, uint64_t address)
 {
 	char text[FIGURE_SIZE];
@@ -37,8 +37,8 @@ static struct json_object *add_array(struct json_object *object, const char *key
 	return array;
 }
 
-static struct json_object *new_heated(const struct json_annotation *json,
-				      const struct sample_counts *counts)
+static struct json_object *new_with_counts(const struct json_annotation *json,
+					   const struct sample_counts *counts)
 {
 	struct json_object *object = json_object_new_object();
 
@@ -53,7 +53,7 @@ static struct json_object *new_step(const struct json_annotation *json,
 				    const struct code_part *part, const struct annotated_insn *insn,
 				    const struct source_line *line)
 {
-	struct json_object *object = new_heated(json, &insn->counts);
+	struct json_object *object = new_with_counts(json, &insn->counts);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	add_address(object, insn->instruction.address);
@@ -74,9 +74,9 @@ static struct json_object *new_step(const struct json_annotation *json,
 static struct json_object *new_part(const struct json_annotation *json,
 				    const struct code_part *part)
 {
-	struct json_object *object = new_heated(json, &part->counts), *array;
+	struct json_object *object = new_with_counts(json, &part->counts), *array;
 	g_autofree char *function = g_strconcat(part->function, part->cold ? ".cold" : "", NULL);
-	size_t begun = 0; /* source lines */
+	size_t begun = 0; /* source lines so far */
 
 	add_text(object, "function", function);
 	add_text(object, "dso", part->dso);
@@ -98,11 +98,11 @@ static struct json_object *new_part(const struct json_annotation *json,
 static struct json_object *new_annotation(const struct json_annotation *json)
 {
 	const struct annotation *annotation = json->annotation;
-	struct json_object *object = new_heated(json, &annotation->counts), *parts;
-	g_autoptr(GString) doubt = g_string_new(NULL);
+	struct json_object *object = new_with_counts(json, &annotation->counts), *parts;
+	g_autoptr(GString) note = g_string_new(NULL);
 
 	add_text(object, "symbol", annotation->symbol);
-	add_text(object, "note", listing_print_caveat(doubt, annotation) ? doubt->str : NULL);
+	add_text(object, "note", listing_print_caveat(note, annotation) ? note->str : NULL);
 	json_add(object, "loading",
 		 json_object_new_boolean(annotation_progress(annotation) != ANNOTATION_READY));
 	parts = add_array(object, "parts");

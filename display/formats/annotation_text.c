@@ -2,7 +2,7 @@
 #include "display/text/annotate_listing.h"
 #include "display/text/escape.h"
 
-#define BYTES_WIDTH 23 /* eight of them; a longer instruction shifts its own line */
+#define BYTES_WIDTH 23 /* eight bytes; a longer instruction shifts its line */
 #define CONTEXT_LINES 6
 
 struct text_annotation {
@@ -22,7 +22,7 @@ static void end_line(struct text_annotation *printer)
 	g_string_truncate(printer->words, 0);
 }
 
-/* Without heat, the titles. */
+/* With NULL, prints the column titles. */
 static void print_figures(struct text_annotation *printer, const struct sample_counts *counts)
 {
 	char text[FIGURE_SIZE];
@@ -85,7 +85,7 @@ static void print_line(struct text_annotation *printer, const struct listing_lin
 	}
 }
 
-/* Most of a function that another was inlined into has nothing to do with it. */
+/* Where the function was inlined into another, show only the lines near its samples. */
 static bool is_relevant(const GArray *lines, size_t at)
 {
 	const struct listing_line *all = (const struct listing_line *)lines->data;

@@ -49,7 +49,7 @@ static const struct {
 struct process_list {
 	const struct event_info *info;
 	const struct task_table *task_table;
-	GPtrArray *members; /* those to print */
+	GPtrArray *rows; /* those to print */
 	char figure[FIGURE_SIZE];
 };
 
@@ -85,34 +85,33 @@ static const char *title_of(const struct event_info *info, enum item item)
 	return is_counter(item) ? taskstats_column_title(item - ITEM_COUNTER) : items[item].title;
 }
 
-static double percent_of(const struct process_list *list, const struct task_row *member,
+static double percent_of(const struct process_list *list, const struct task_row *task,
 			 enum item item)
 {
 	const struct totals *totals = &list->task_table->totals;
 
-	return item == ITEM_SHARE ? figures_percent(member->row.self, totals->weight)
-				  : figures_row_cpu(list->info, totals, &member->row);
+	return item == ITEM_SHARE ? figures_percent(task->row.self, totals->weight)
+				  : figures_row_cpu(list->info, totals, &task->row);
 }
 
-/* As programs get it; NULL if it is not known. */
-static const char *value_of(struct process_list *list, const struct task_row *member,
-			    enum item item)
+/* The value for json and tsv, or NULL if it is not known. */
+static const char *value_of(struct process_list *list, const struct task_row *task, enum item item)
 {
 	if (is_counter(item))
-		return taskstats_column_known(member, item - ITEM_COUNTER)
+		return taskstats_column_known(task, item - ITEM_COUNTER)
 			       ? figures_count(list->figure,
-					       member->task_stats.values[item - ITEM_COUNTER])
+					       task->task_stats.values[item - ITEM_COUNTER])
 			       : NULL;
 	if (item == ITEM_CPU && !figures_know_cpu(list->info))
 		return NULL;
 	if (item <= ITEM_CPU)
-		return figures_fixed(list->figure, percent_of(list, member, item), 2, "");
+		return figures_fixed(list->figure, percent_of(list, task, item), 2, "");
 	if (item == ITEM_SAMPLES)
-		return figures_count(list->figure, member->row.samples);
+		return figures_count(list->figure, task->row.samples);
 	if (item == ITEM_PROCESSES || item == ITEM_THREADS)
 		return figures_count(list->figure,
-				     item == ITEM_THREADS ? member->threads : member->processes);
-	return member->row.values[items[item].value];
+				     item == ITEM_THREADS ? task->threads : task->processes);
+	return task->row.values[items[item].value];
 }
 
 void process_list_print_tsv_heading(GString *out, const struct event_info *info)
@@ -127,11 +126,11 @@ void process_list_print_tsv_heading(GString *out, const struct event_info *info)
 
 void process_list_print_tsv(GString *out, struct process_list *list, const struct report *report)
 {
-	for (size_t i = 0; i < list->members->len; i++) {
+	for (size_t i = 0; i < list->rows->len; i++) {
 		g_string_append(out, figures_time(list->figure, report->totals->wall_time));
 		escape_tsv(g_string_append_c(out, '\t'), list->info->name);
 		for (enum item item = 0; item < ITEM_COUNT; item++) {
-			const char *value = value_of(list, list->members->pdata[i], item);
+			const char *value = value_of(list, list->rows->pdata[i], item);
 
 			if (!has_item(list->info, item))
 				continue;
@@ -150,12 +149,12 @@ static struct json_object *new_number(const char *text)
 	return json_object_new_double_s(g_ascii_strtod(text, NULL), text);
 }
 
-static struct json_object *new_member(struct process_list *list, const struct task_row *member)
+static struct json_object *new_json_row(struct process_list *list, const struct task_row *task)
 {
 	struct json_object *object = json_object_new_object();
 
 	for (enum item item = 0; item < ITEM_COUNT; item++) {
-		const char *value = value_of(list, member, item);
+		const char *value = value_of(list, task, item);
 
 		if (!has_item(list->info, item))
 			continue;
@@ -180,8 +179,8 @@ void process_list_print_json(GString *out, struct process_list *list, const stru
 			json_object_array_add(missing,
 					      json_object_new_string(taskstats_problem_text(gap)));
 	json_add(object, "missing", missing);
-	for (size_t i = 0; i < list->members->len; i++)
-		json_object_array_add(rows, new_member(list, list->members->pdata[i]));
+	for (size_t i = 0; i < list->rows->len; i++)
+		json_object_array_add(rows, new_json_row(list, list->rows->pdata[i]));
 	json_add(object, "rows", rows);
 	json_add_omitted(object, report);
 	json_print_line(out, object);
@@ -190,18 +189,18 @@ void process_list_print_json(GString *out, struct process_list *list, const stru
 /* Line 0 has the titles. Returns the width. */
 static int make_cell(GString *cell, struct process_list *list, size_t line, enum item item)
 {
-	const struct task_row *member = line ? list->members->pdata[line - 1] : NULL;
+	const struct task_row *task = line ? list->rows->pdata[line - 1] : NULL;
 	const char *text;
 
-	if (!member)
+	if (!task)
 		text = title_of(list->info, item);
 	else if (is_counter(item))
-		text = taskstats_column_figure(list->figure, list->task_table, member,
+		text = taskstats_column_figure(list->figure, list->task_table, task,
 					       item - ITEM_COUNTER);
 	else if (item <= ITEM_CPU)
-		text = figures_fixed(list->figure, percent_of(list, member, item), 1, "%");
+		text = figures_fixed(list->figure, percent_of(list, task, item), 1, "%");
 	else
-		text = value_of(list, member, item);
+		text = value_of(list, task, item);
 	escape_text(g_string_truncate(cell, 0), text ?: "-");
 	return (int)text_width(cell->str);
 }
@@ -209,7 +208,7 @@ static int make_cell(GString *cell, struct process_list *list, size_t line, enum
 void process_list_print_text(GString *out, struct process_list *list, const struct report *report)
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
-	size_t lines = list->members->len ? list->members->len + 1 : 0;
+	size_t lines = list->rows->len ? list->rows->len + 1 : 0;
 	int widths[ITEM_COUNT] = {};
 
 	for (enum item item = 0; item < ITEM_COUNT; item++) {
@@ -247,17 +246,17 @@ struct omitted_rows process_list_print(GString *out, const struct event_info *in
 {
 	const struct report_options *options = &info->run->options;
 	struct report report = { options, info, .totals = &task_table->totals };
-	g_autoptr(GPtrArray) members = g_ptr_array_new();
-	struct process_list list = { info, task_table, .members = members };
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	struct process_list list = { info, task_table, .rows = rows };
 
 	for (size_t i = 0; i < task_table->count; i++) {
-		struct task_row *member = &task_table->members[i];
+		struct task_row *task = &task_table->members[i];
 
-		if (members->len < (options->limit ?: UINT_MAX) &&
-		    figures_reach_limits(options, &task_table->totals, &member->row))
-			g_ptr_array_add(members, member);
+		if (rows->len < (options->limit ?: UINT_MAX) &&
+		    figures_reach_limits(options, &task_table->totals, &task->row))
+			g_ptr_array_add(rows, task);
 		else
-			omitted_add(&report.omitted, &member->row);
+			omitted_add(&report.omitted, &task->row);
 	}
 	formats[options->settings->output.format]->print_processes(out, &list, &report);
 	return report.omitted;

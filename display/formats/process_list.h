@@ -1,10 +1,10 @@
-/* The lister prints a roster as a report of --processes: text, json or tsv. Any thread. */
+/* Prints the report of --processes as text, json or tsv. Any thread. */
 #pragma once
 
 #include "display/formats/format.h"
 #include "live/query/task_table.h"
 
-/* By thread or cgroup if a sort key names one. */
+/* Lists threads or cgroups if a sort key names one, and else processes. */
 enum task_level process_list_level(const struct report_options *options);
 
 /* Returns what the limits have left out. */

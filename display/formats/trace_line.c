@@ -10,7 +10,7 @@
 
 #define BRANCH_ARROW " => "
 
-/* In text. A negative one aligns right. */
+/* Column widths in text. A negative width aligns right. */
 static const int widths[TRACE_FIELD_COUNT] = {
 	[TRACE_CPU] = -3,
 	[TRACE_PID] = -7,
@@ -36,7 +36,10 @@ static int32_t number_of(const struct trace_line *line, enum trace_field field)
 	return field == TRACE_PID ? line->pid : line->tid;
 }
 
-/* Written to `figure`, or a name that is still to be escaped. Only a site's fields need `site`. */
+/*
+ * Returns `figure`, or a name that is still to be escaped. The third argument is needed only for
+ * the address, the symbol and the path.
+ */
 static const char *value_of(const struct trace_line *line, enum trace_field field,
 			    const struct trace_address *site, char figure[FIGURE_SIZE])
 {
@@ -62,8 +65,8 @@ static const char *value_of(const struct trace_line *line, enum trace_field fiel
 	}
 }
 
-/* A branch has two values for such a field, and a switch none. */
-static bool is_of_site(enum trace_field field)
+/* A branch has two values for such a field, and a context switch has none. */
+static bool is_code_field(enum trace_field field)
 {
 	return field == TRACE_ADDR || field == TRACE_SYMBOL || field == TRACE_ELFPATH;
 }
@@ -111,7 +114,7 @@ static void put_branch(struct text_line *text, const struct trace_layout *layout
 		if (site)
 			put_word(text, "=>", 0);
 		for (unsigned int i = 0; i < layout->count; i++)
-			if (is_of_site(layout->fields[i]))
+			if (is_code_field(layout->fields[i]))
 				put_word(text,
 					 value_of(line, layout->fields[i], &line->addresses[site],
 						  figure),
@@ -135,18 +138,18 @@ static void print_text(GString *out, const struct trace_layout *layout,
 		       const struct trace_line *line)
 {
 	struct text_line text = { out, 0 };
-	bool had_site = false;
+	bool had_code_field = false;
 	char figure[FIGURE_SIZE];
 
 	for (unsigned int i = 0; i < layout->count; i++) {
 		enum trace_field field = layout->fields[i];
 
-		if (!is_of_site(field) || line->address_count == 1)
+		if (!is_code_field(field) || line->address_count == 1)
 			put_word(&text, value_of(line, field, line->addresses, figure),
 				 widths[field]);
-		else if (!had_site)
+		else if (!had_code_field)
 			put_branch(&text, layout, line);
-		had_site |= is_of_site(field);
+		had_code_field |= is_code_field(field);
 	}
 	g_string_append_c(out, '\n');
 	if (line->depth)
@@ -179,7 +182,7 @@ static void print_tsv_heading(GString *out, const struct trace_layout *layout)
 	g_string_append(out, layout->stacks ? "\tstack\n" : "\n");
 }
 
-/* The cell is a stack in folded's spelling, so that a ; in a name parts no frames. */
+/* The stack is escaped as in folded output, so that a ; in a name does not split a frame. */
 static void print_tsv_stack(GString *out, const struct trace_line *line)
 {
 	g_autoptr(GString) cell = g_string_new(NULL);
@@ -198,7 +201,7 @@ static void print_tsv(GString *out, const struct trace_layout *layout,
 
 	for (unsigned int i = 0; i < layout->count; i++) {
 		enum trace_field field = layout->fields[i];
-		unsigned int values = is_of_site(field) ? line->address_count : 1;
+		unsigned int values = is_code_field(field) ? line->address_count : 1;
 
 		if (i)
 			g_string_append_c(out, '\t');
@@ -218,7 +221,7 @@ static void print_tsv(GString *out, const struct trace_layout *layout,
 	g_string_append_c(out, '\n');
 }
 
-/* Whichever the fields are, there is a last one. */
+/* The note goes in the last column, whichever field that is. */
 static void print_tsv_loss(GString *out, const struct trace_layout *layout,
 			   const struct trace_line *line)
 {
@@ -251,13 +254,14 @@ static void add_field(struct json_object *object, const struct trace_line *line,
 				  : json_object_new_string(value_of(line, field, site, figure)));
 }
 
-static struct json_object *new_site(const struct trace_layout *layout,
-				    const struct trace_line *line, const struct trace_address *site)
+static struct json_object *new_code_object(const struct trace_layout *layout,
+					   const struct trace_line *line,
+					   const struct trace_address *site)
 {
 	struct json_object *object = json_object_new_object();
 
 	for (unsigned int i = 0; i < layout->count; i++)
-		if (is_of_site(layout->fields[i]))
+		if (is_code_field(layout->fields[i]))
 			add_field(object, line, layout->fields[i], site);
 	return object;
 }
@@ -283,18 +287,19 @@ static void print_json(GString *out, const struct trace_layout *layout,
 		       const struct trace_line *line)
 {
 	struct json_object *object = json_object_new_object();
-	bool had_site = false;
+	bool had_code_field = false;
 
 	for (unsigned int i = 0; i < layout->count; i++) {
 		enum trace_field field = layout->fields[i];
 
-		if (!is_of_site(field) || line->address_count == 1) {
+		if (!is_code_field(field) || line->address_count == 1) {
 			add_field(object, line, field, line->addresses);
-		} else if (line->address_count && !had_site) {
-			json_add(object, "from", new_site(layout, line, &line->addresses[0]));
-			json_add(object, "to", new_site(layout, line, &line->addresses[1]));
+		} else if (line->address_count && !had_code_field) {
+			json_add(object, "from",
+				 new_code_object(layout, line, &line->addresses[0]));
+			json_add(object, "to", new_code_object(layout, line, &line->addresses[1]));
 		}
-		had_site |= is_of_site(field);
+		had_code_field |= is_code_field(field);
 	}
 	if (line->depth)
 		add_stack(object, line);

@@ -1,4 +1,4 @@
-/* A trace style prints one line of a trace in one format. It writes to no file. Any thread. */
+/* Prints one line of --trace as text, tsv or json. It writes to no file. Any thread. */
 #pragma once
 
 #include "config/output_fields.h"

@@ -70,12 +70,16 @@ static int64_t print_whole_run(const struct saving *saving)
 {
 	const struct whole_run_ops *ops = saving->format->whole_run;
 	g_autofree char *filter = filter_describe(saving->query, NULL);
+	g_autofree char *shortened = NULL;
 	void *sum = ops->begin(saving->format, saving->info, saving->query);
 	int64_t end = ops->add(sum, saving->history, saving->query->from, saving->query->to);
 
-	ops->print(saving->text, sum,
-		   &(struct stack_report){ &saving->options, saving->info, .filter = filter,
-					   .search = saving->search });
+	shortened = shortened_describe(
+		ops->print(saving->text, sum,
+			   &(struct stack_report){ &saving->options, saving->info, .filter = filter,
+						   .search = saving->search }));
+	if (shortened)
+		g_message("in a saved file, %s", shortened);
 	ops->free(sum);
 	return end;
 }

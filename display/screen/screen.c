@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
-#include "display/export/exporters.h"
+#include "display/export/exporter.h"
 #include "display/screen/compare_mode.h"
 #include "display/screen/key_bindings.h"
 #include "display/screen/mouse.h"

@@ -40,7 +40,10 @@
 
 extern const char *const pprof_stack_methods[STACKS_LBR + 1];
 
-/* NULL for UNWIND_COMPLETE, NAME_FOUND and LINE_FOUND. */
+/*
+ * The values of the label `stack`, and of the keys `gap` and `line_gap` of #mapping. NULL for
+ * UNWIND_COMPLETE, NAME_FOUND and LINE_FOUND.
+ */
 extern const char *const pprof_stack_ends[UNWIND_END_COUNT];
 extern const char *const pprof_name_gaps[NAME_STATUS_COUNT];
 extern const char *const pprof_line_gaps[LINE_STATUS_COUNT];

@@ -2,6 +2,10 @@
  * Inputs may hold the same samples: a folder and an extract of it, or two runs that watched one
  * thread. Two files overlap if they cover the same time on a host, and both have samples of one
  * event in the same thread and object. Others add up, such as recordings of two processes.
+ *
+ * Where two recordings overlap, the samples come from an unfiltered one, else from a system-wide
+ * one, else from the first. Other tools' profiles rarely name their host and threads, so among them
+ * only exact copies are found.
  */
 #pragma once
 

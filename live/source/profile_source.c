@@ -19,10 +19,10 @@
 #define PROGRESS_AFTER (500 * NSEC_PER_MSEC)
 #define ERASE_LINE "\033[K"
 
-/* Of stretches that several series cover, so many of the latest are remembered. */
+/* How many of the latest time ranges are remembered, to count parallel series' time once. */
 #define COVERED_RANGES_MAX 4096
 
-/* So many different filters are told. */
+/* At most this many different filters are reported. */
 #define FILTERS_MAX 8
 
 #define NO_STACKS "the input has no stacks; record one with -g"
@@ -38,11 +38,11 @@ struct profile_source {
 	_Atomic(const char *) filters; /* of the files so far, from g_intern_string(); or NULL */
 };
 
-/* A stretch that waits for its turn. */
+/* An interval of an open profile that has not been imported yet. */
 struct queued_interval {
 	uint64_t time;
 	uint64_t serial;
-	struct imported_profile *open; /* an rc box */
+	struct imported_profile *open; /* a GRcBox */
 	const struct profile_interval *interval;
 };
 
@@ -58,13 +58,13 @@ struct merge {
 	bool told_of_stacks;
 	uint64_t serial;
 	size_t files_read;
-	GArray *covered;      /* apart from each other, and in order */
-	GHashTable *filters;  /* that were told */
+	GArray *covered;      /* disjoint time ranges, in order */
+	GHashTable *filters;  /* those that were reported */
 	GHashTable *left_out; /* names of events that were warned of */
 	struct slice *slice;  /* or NULL */
 	uint64_t span;	      /* of that slice */
-	uint64_t reached;     /* where the last one ended */
-	uint64_t progress_at; /* when to begin telling it; UINT64_MAX for never */
+	uint64_t reached;     /* end of the last slice */
+	uint64_t progress_at; /* when to start showing progress; UINT64_MAX for never */
 };
 
 static bool check_flags(const struct settings *settings, const char *name, GError **error)
@@ -142,7 +142,7 @@ static int compare_queued(const void *left, const void *right, void *unused G_GN
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-/* A second's middle. A longer stretch is due in its last second, and one without a time at once. */
+/* The sort key: the middle of the interval's last second. An undated interval comes first. */
 static uint64_t time_of(const struct profile_interval *interval)
 {
 	return (interval->end ?: interval->length) - MIN(interval->length, NSEC_PER_SEC) / 2;
@@ -232,7 +232,7 @@ static void read_file(struct merge *merge, struct profile_file *file)
 	g_rc_box_release_full(open, (GDestroyNotify)importer_close);
 }
 
-/* Reads every file that may have an earlier one. NULL at the end. */
+/* Returns the earliest interval, after reading each file that may hold it. NULL at the end. */
 static struct queued_interval *next_queued(struct merge *merge)
 {
 	const GPtrArray *list = merge->source->files.list;
@@ -252,8 +252,8 @@ static struct queued_interval *next_queued(struct merge *merge)
 }
 
 /*
- * How much time the stretch adds. One series never samples the same time twice, whatever its clock
- * says; several that run side by side take that time only once.
+ * Returns how much time the interval adds. One series never samples the same time twice, whatever
+ * its clock says. Time that several series share counts once.
  */
 static uint64_t take_time(struct merge *merge, const struct profile_interval *interval)
 {

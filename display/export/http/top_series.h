@@ -38,7 +38,11 @@ const struct top_series_sums *top_series_sums(const struct top_series *set);
 
 #define SCRAPERS_MAX 8
 
-/* Tracks the clients that scrape /metrics. Initialise it to zero. */
+/*
+ * The clients that scrape /metrics, each known by its address and User-Agent. One is expected back
+ * for three of its intervals, but at least 10 s and at most 5 minutes, or for 130 s after its first
+ * scrape. Initialise it to zero.
+ */
 struct scrapers {
 	struct scraper {
 		unsigned int client;

@@ -169,6 +169,10 @@ static bool file_is_large(const struct recorder *recorder)
 	       MIN(recorder->keep_bytes ?: FILE_BYTES, FILE_BYTES);
 }
 
+/*
+ * A file ends after a minute, at FILE_BYTES, when the wall clock steps by more than CLOCK_STEP_US,
+ * or when the screen starts to take stacks.
+ */
 static void add_slice(struct recorder *recorder, const struct slice *slice)
 {
 	const struct event_info *info = session_events(recorder->session);

@@ -76,7 +76,7 @@ static void take_keys(struct keep_rule *rule, GKeyFile *keys)
 	while (source < KEEP_BY_FLAG && g_strcmp0(set_by, sources[source]))
 		source++;
 	keep_rule_set(rule, text, source);
-	rule->format_error = text && !rule->text;
+	rule->unusable = text && !rule->text;
 	/* The folder may have been copied from another machine, whose files are not ours. */
 	for (size_t i = 0; hosts && hosts[i] && !g_strcmp0(machine, here); i++)
 		g_ptr_array_add(rule->hosts, g_strdup(hosts[i]));
@@ -89,7 +89,7 @@ static void keep_rule_read(struct keep_rule *rule, int folder)
 	g_autofree char *text = read_if_trusted(folder);
 	g_autoptr(GKeyFile) keys = g_key_file_new();
 
-	*rule = (struct keep_rule){ .format_error = exists,
+	*rule = (struct keep_rule){ .unusable = exists,
 				    .hosts = g_ptr_array_new_with_free_func(g_free) };
 	if (text && g_key_file_load_from_data(keys, text, -1, 0, NULL) &&
 	    g_key_file_has_group(keys, GROUP))
@@ -111,7 +111,7 @@ static bool keep_rule_write(const struct keep_rule *rule, int folder)
 	g_autofree char *text = NULL;
 	g_autoptr(GBytes) content = NULL;
 
-	if (rule->format_error && !rule->text)
+	if (rule->unusable && !rule->text)
 		return true;
 	if (rule->text) {
 		g_key_file_set_string(keys, GROUP, "keep", rule->text);
@@ -221,7 +221,7 @@ static void choose_rule(struct retention *retention)
 	g_autofree char *before = g_strdup(rule->text);
 	bool differs = before && strcmp(before, retention->asked);
 
-	if (rule->format_error && retention->asked_by != KEEP_BY_FLAG) {
+	if (rule->unusable && retention->asked_by != KEEP_BY_FLAG) {
 		tell(retention,
 		     "%s/" KEEP_RULE_FILE " is damaged or another user's, so nothing there is "
 		     "deleted until --keep is given",

@@ -14,8 +14,8 @@ struct keep_rule {
 	char *text; /* as for --keep; NULL if there is no rule, and then `limit` is 0 */
 	struct keep_limit limit;
 	enum keep_source source;
-	bool format_error; /* the file is damaged, or another user's */
-	GPtrArray *hosts;  /* as in file names */
+	bool unusable;	  /* the file is damaged, or another user's */
+	GPtrArray *hosts; /* as in file names */
 };
 
 struct retention {

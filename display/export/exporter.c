@@ -1,11 +1,10 @@
-#include "display/export/exporters.h"
+#include "display/export/exporter.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "config/base/clock.h"
-#include "display/export/exporter.h"
 
 /* Exported data cannot be corrected, so a slice waits this many milliseconds for its names. */
 #define NAMES_WAIT 3000
