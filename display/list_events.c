@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 #include "display/display.h"
 #include "display/text/stdout_flush.h"
 #include "live/list_events.h"

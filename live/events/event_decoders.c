@@ -1,7 +1,7 @@
 #include "live/events/event_decoders.h"
 
+#include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 #include "config/parse/unsupported_sort_keys.h"
 
 struct event_decoder {

@@ -2,7 +2,6 @@
 
 #include "config/base/errors.h"
 #include "config/base/spelling.h"
-#include "config/parse/option_values.h"
 #include "mmap_ring/perf_data/select_events.h"
 
 /* The common name for CPU-time events, if the inputs have different ones. */

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "config/parse/option_values.h"
+#include "config/base/errors.h"
 
 /* The kernel's limits. */
 #define PROBE_NAME_MAX 32
