@@ -9,9 +9,10 @@
 #define PRINT_LABEL "\nprint fmt:"
 #define PIECES_MAX 1024
 
-/* libtraceevent crashes on some damaged lines, so it gets only those that match this. */
-#define FIELD_LINE                                                  \
-	"^\\tfield:[A-Za-z_][\\w *]+(\\[[\\w ()+*]*\\]( ?\\w+)?)*;" \
+/* libtraceevent crashes or leaks on some damaged lines, so it gets only those that match this. */
+#define BRACKETS "(\\[[\\w ()+*/<>-]*\\])?"
+#define FIELD_LINE                                                     \
+	"^\\tfield:[A-Za-z_][\\w *]*" BRACKETS "[ *]\\w+" BRACKETS ";" \
 	"\\toffset:\\d{1,5};\\tsize:\\d{1,5};(\\tsigned:[01];)?$"
 
 /* Fields whose kind their format does not tell. An event of NULL stands for any. */
@@ -393,6 +394,12 @@ struct event_format *format_parse(const char *text)
 	g_string_replace(statement, "REC->ent.pid", "REC->common_pid", 0);
 	tep_set_loglevel(TEP_LOG_NONE);
 	for (char *rest = head, *line; (line = strsep(&rest, "\n"));) {
+		char *count = strstr(line, "[]["), *end = count ? strchr(count + 2, ']') : NULL;
+
+		/* The library refuses a probe's array of strings, "char[][2]". Its size tells
+		 * enough. */
+		if (end)
+			memmove(count + 1, end, strlen(end) + 1);
 		if (!format->name && g_str_has_prefix(line, "name: "))
 			format->name = g_strdup(line + strlen("name: "));
 		else if (format->field_count < FORMAT_FIELDS_MAX &&

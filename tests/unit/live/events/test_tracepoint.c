@@ -307,6 +307,24 @@ static void a_damaged_field_costs_no_other(void **state)
 	expect(&opened, hit(&opened, "--------\7", 9), "trace", "sound=7");
 }
 
+/* Older kernels leave an array's length as it is in the source. */
+static void every_form_of_array_is_a_field(void **state)
+{
+	/* clang-format off */
+	opened_auto opened = open_event(state, "card",
+		FIELD("char comm[TASK_COMM_LEN]", 8, 2, 1)
+		FIELD("__u8 saddr[sizeof(struct sockaddr_in6)]", 8, 2, 0)
+		FIELD("u16 pair[(32 >> 1) / 4 - 2]", 8, 4, 0)
+		FIELD("__data_loc char[][2] argv", 8, 8, 1)
+		FIELD("const void*next", 8, 8, 0), "\"%n\"");
+	/* clang-format on */
+
+	keep(&opened, "trace");
+	expect(&opened, hit(&opened, "--------a\0\2\0\0\0\0", 16), "trace",
+	       "comm=a saddr=61 00 pair={0x61,0x2} "
+	       "argv=61 00 02 00 00 00 00 00 next=0x20061");
+}
+
 static void equal_values_make_one_payload(void **state)
 {
 	opened_auto opened = open_event(state, "parcel", parcel_fields, "\"%s\", REC->label");
@@ -415,6 +433,7 @@ int main(void)
 		PLAYBACK_TEST(what_cannot_be_told_falls_back_in_silence),
 		PLAYBACK_TEST(a_deep_expression_is_refused),
 		PLAYBACK_TEST(a_damaged_field_costs_no_other),
+		PLAYBACK_TEST(every_form_of_array_is_a_field),
 		PLAYBACK_TEST(equal_values_make_one_payload),
 		PLAYBACK_TEST(a_key_is_kept_from_when_it_is_asked_for),
 		PLAYBACK_TEST(nothing_is_read_past_the_record),
