@@ -1,8 +1,9 @@
-/* Helpers for file descriptors. Any thread. */
+/* Helpers for file descriptors and small files. Any thread. */
 #pragma once
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <sys/resource.h>
@@ -27,6 +28,19 @@ static inline int fd_steal(int *fd)
 
 	*fd = -1;
 	return stolen;
+}
+
+/* The text of a file, such as one in /proc, or NULL. The caller frees it. */
+G_GNUC_PRINTF(1, 2) static inline char *file_read_text(const char *path_format, ...)
+{
+	g_autofree char *path = NULL;
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, path_format);
+	path = g_strdup_vprintf(path_format, arguments);
+	va_end(arguments);
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
 static inline bool is_same_file(const struct stat *one, const struct stat *other)

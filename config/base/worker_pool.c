@@ -63,18 +63,10 @@ struct worker_pool *worker_pool_new(unsigned int threads)
 	return worker_pool_new_with_extra(threads, 0);
 }
 
-static char *read_proc(const struct worker *worker, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/self/task/%d/%s", worker->tid, name);
-	char *text;
-
-	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
 /* On a busy machine, a thread may also make no progress because it gets no CPU. */
 static bool is_asleep(const struct worker *worker)
 {
-	g_autofree char *stat = read_proc(worker, "stat");
+	g_autofree char *stat = file_read_text("/proc/self/task/%d/stat", worker->tid);
 
 	return stat && !strstr(stat, ") R ");
 }
@@ -97,7 +89,7 @@ static void check_for_stalls(struct worker_pool *pool)
 
 static bool waits_for_a_thread(const struct worker *worker)
 {
-	g_autofree char *call = read_proc(worker, "syscall");
+	g_autofree char *call = file_read_text("/proc/self/task/%d/syscall", worker->tid);
 
 	return call && strtol(call, NULL, 10) == SYS_futex;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "config/base/compare.h"
+
 #define MATCHED_MIN 0.5
 #define RENAMES_TOLD_MAX 4
 
@@ -208,11 +210,6 @@ char *comparison_describe_whole(const struct comparison *comparison)
 	return g_string_free(text, false);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void list_renames(GPtrArray *pairs, GHashTable *renames)
 {
 	GHashTableIter iter;
@@ -237,7 +234,7 @@ char *comparison_describe_renames(const struct comparison *comparison)
 	}
 	if (!pairs->len)
 		return NULL;
-	g_ptr_array_sort(pairs, compare_texts);
+	g_ptr_array_sort(pairs, compare_strings);
 	text = g_string_new("Counting the baseline's ");
 	for (size_t i = 0; i < MIN(pairs->len, RENAMES_TOLD_MAX); i++)
 		g_string_append_printf(text, "%s%s", i ? ", " : "", (char *)pairs->pdata[i]);

@@ -6,9 +6,9 @@
 #include <sys/uio.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "config/base/id_list.h"
 #include "mmap_ring/sys/cgroup.h"
-#include "symbols/kernel/running_kernel.h"
 
 /* For the stack copies of all threads: half of what the sample pipeline can park. */
 #define STACK_BYTES_MAX (16 << 20)
@@ -25,7 +25,9 @@
 
 static char *read_file(const struct blocked_thread *thread, const char *name)
 {
-	return running_read("/proc/%d/task/%d/%s", thread->pid, thread->tid, name);
+	char *text = file_read_text("/proc/%d/task/%d/%s", thread->pid, thread->tid, name);
+
+	return text ? g_strchomp(text) : NULL;
 }
 
 /* Returns its state, or 0. */

@@ -1,5 +1,7 @@
 #include "live/query/row_counter.h"
 
+#include "config/base/compare.h"
+
 /* A frame with inlined functions has several code keys, which are not cached. */
 #define SEVERAL_CODE_KEYS (ROW_NONE - 1)
 
@@ -369,13 +371,6 @@ static int compare_rows(const void *left, const void *right, void *order)
 	return 0;
 }
 
-static int compare_weights(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a < b) - (a > b);
-}
-
 /* The self of the row that comes `rank`th. */
 static uint64_t self_at_rank(const GArray *cells, size_t rank)
 {
@@ -389,7 +384,7 @@ static uint64_t self_at_rank(const GArray *cells, size_t rank)
 		if (self > least)
 			top[count++] = self;
 		if (count == 2 * rank || (i + 1 == cells->len && count >= rank)) {
-			qsort(top, count, sizeof(*top), compare_weights);
+			qsort(top, count, sizeof(*top), compare_u64_descending);
 			count = rank;
 			least = top[rank - 1];
 		}

@@ -111,8 +111,7 @@ struct command *command_prepare(const struct settings *settings, GError **error)
 	}
 	if ((log < 0 && !settings->output.batch) || !fork_child(command, settings, log, error))
 		g_clear_pointer(&command, command_destroy);
-	if (log >= 0)
-		close(log);
+	fd_close(&log);
 	return command;
 }
 
@@ -182,11 +181,9 @@ int command_destroy(struct command *command)
 	struct stat log;
 	int status;
 
-	if (command->gate >= 0)
-		close(command->gate);
+	fd_close(&command->gate);
 	status = command->pid > 0 ? reap(command) : 0;
-	if (command->pidfd >= 0)
-		close(command->pidfd);
+	fd_close(&command->pidfd);
 	if (command->log_path && !lstat(command->log_path, &log) && !log.st_size)
 		unlink(command->log_path);
 	g_free(command->log_path);

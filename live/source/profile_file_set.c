@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/base/compare.h"
 #include "config/base/errors.h"
 #include "config/parse/date_time.h"
 #include "live/codec/recording_file_name.h"
@@ -126,11 +127,6 @@ static void add_recorded(struct file_set *files, const char *path, const struct 
 	g_ptr_array_add(files->list, g_memdup2(&file, sizeof(file)));
 }
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 /* Returns the sorted paths. Names that begin with a dot are unfinished files and locks. */
 static GPtrArray *list_folder(const char *path)
 {
@@ -144,7 +140,7 @@ static GPtrArray *list_folder(const char *path)
 	while ((name = g_dir_read_name(folder)))
 		if (*name != '.' && strcmp(name, "lost+found"))
 			g_ptr_array_add(paths, g_build_filename(path, name, NULL));
-	g_ptr_array_sort(paths, compare_names);
+	g_ptr_array_sort(paths, compare_strings);
 	return paths;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "config/base/compare.h"
 #include "config/base/errors.h"
 #include "config/parse/date_time.h"
 
@@ -127,13 +128,6 @@ static bool scope_has(const struct scope *scope, const struct parsed_profile *pr
 	return true;
 }
 
-static int compare_periods(const void *left, const void *right)
-{
-	const struct period *a = left, *b = right;
-
-	return (a->from > b->from) - (a->from < b->from);
-}
-
 static void add_period(struct file_content *content, const struct parsed_profile *profile,
 		       uint32_t index, const struct target_settings *target)
 {
@@ -183,7 +177,7 @@ static struct file_content *content_read(struct file_set *files, struct profile_
 	for (uint32_t i = 0; i < profile->intervals->len; i++)
 		if (intervals[i].end && file_set_wants(files, &intervals[i]))
 			add_period(content, profile, i, &files->settings->target);
-	g_array_sort(content->periods, compare_periods);
+	g_array_sort(content->periods, compare_u64);
 	profile_unref(profile);
 	return content;
 }
@@ -248,13 +242,6 @@ static GPtrArray *find_concurrent(const struct file_content *content, const GPtr
 	return concurrent;
 }
 
-static int place_time(const void *time, const void *item)
-{
-	const struct period *period = item;
-
-	return (*(const uint64_t *)time >= period->to) - (*(const uint64_t *)time < period->from);
-}
-
 /* For each second whose middle `other` covers too, excludes the samples in `other`'s scope. */
 static void exclude_seconds(const struct file_content *content, const struct file_content *other,
 			    struct duplicate_time *duplicate)
@@ -271,7 +258,7 @@ static void exclude_seconds(const struct file_content *content, const struct fil
 						     GUINT_TO_POINTER(period->interval));
 
 		if (!bsearch(&middle, other->periods->data, other->periods->len, sizeof(*period),
-			     place_time))
+			     compare_u64_with_range))
 			continue;
 		if (!duplicate->time)
 			*duplicate = (struct duplicate_time){ 0, file, other->file };

@@ -1,5 +1,7 @@
 #include "live/store/slice.h"
 
+#include "config/base/compare.h"
+
 static void epoch_samples_clear(void *data)
 {
 	struct epoch_samples *samples = data;
@@ -53,20 +55,13 @@ uint64_t slice_bytes(const struct slice *slice)
 	return bytes + (slice->log ? slice->log->len * sizeof(struct trace_event) : 0);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	const struct trace_event *a = left, *b = right;
-
-	return (a->time > b->time) - (a->time < b->time);
-}
-
 void slice_sort_log(struct slice *slice)
 {
 	const struct trace_event *log = (const struct trace_event *)slice->log->data;
 
 	for (size_t i = 1; i < slice->log->len; i++) {
 		if (log[i].time < log[i - 1].time) {
-			g_array_sort(slice->log, compare_times);
+			g_array_sort(slice->log, compare_u64);
 			return;
 		}
 	}

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "config/base/fd.h"
 #include "config/base/id_list.h"
 
 static unsigned int count_of_thread(const GArray *pids, const char *threads, const char *tid)
 {
-	g_autofree char *path = g_build_filename(threads, tid, "children", NULL);
-	g_autofree char *list = NULL;
+	g_autofree char *list = file_read_text("%s/%s/children", threads, tid);
 	unsigned int count = 0;
 	pid_t child;
 
-	if (!g_file_get_contents(path, &list, NULL, NULL))
+	if (!list)
 		return 0;
 	for (char *at = list; (child = strtol(at, &at, 10));)
 		count += child != getpid() && !ids_have(pids, child);

@@ -107,7 +107,7 @@ void tasks_clear(struct tasks *tasks)
 	g_hash_table_unref(tasks->threads);
 	g_hash_table_unref(tasks->processes);
 	module_set_free(tasks->modules);
-	regions_free(tasks->regions);
+	g_clear_pointer(&tasks->regions, g_hash_table_unref);
 }
 
 void tasks_follow_data(struct tasks *tasks)

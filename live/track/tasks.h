@@ -79,9 +79,9 @@ struct tasks {
 	bool roots_unknown; /* of some process */
 	bool traces_mremap;
 	struct module_set *modules;
-	struct regions *regions; /* NULL unless data mappings are followed */
-	struct thread nobody;	 /* pid 0 */
-	struct thread reaped;	 /* pid -1 */
+	GHashTable *regions;  /* NULL unless data mappings are followed */
+	struct thread nobody; /* pid 0 */
+	struct thread reaped; /* pid -1 */
 };
 
 void tasks_init(struct tasks *tasks, bool local);

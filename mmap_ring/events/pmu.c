@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/base/compare.h"
 #include "config/base/errors.h"
 #include "config/base/spelling.h"
 #include "mmap_ring/events/generic_events.h"
@@ -11,11 +12,6 @@
 #include "mmap_ring/sys/cpus.h"
 
 static const char *const config_names[] = { "config", "config1", "config2", NULL };
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 /* Files such as energy-pkg.scale describe an alias, and are not aliases themselves. */
 static bool is_annotation(const char *name)
@@ -35,7 +31,7 @@ static GStrv read_names(GDir *dir)
 		if (!is_annotation(name))
 			g_ptr_array_add(names, g_strdup(name));
 	g_clear_pointer(&dir, g_dir_close);
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, compare_strings);
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, false);
 }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "config/base/compare.h"
 #include "config/base/spelling.h"
 #include "mmap_ring/sys/tracefs.h"
 
@@ -31,11 +32,6 @@ void tracepoints_close(struct tracepoints *tracepoints)
 	g_free(tracepoints);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Unlike events/, available_events leaves out the records that only ftrace itself can write. */
 const GPtrArray *tracepoints_names(struct tracepoints *tracepoints)
 {
@@ -50,7 +46,7 @@ const GPtrArray *tracepoints_names(struct tracepoints *tracepoints)
 	for (const char *line; (line = strsep(&rest, "\n"));)
 		if (strchr(line, ':'))
 			g_ptr_array_add(tracepoints->names, g_strdup(line));
-	g_ptr_array_sort(tracepoints->names, compare_names);
+	g_ptr_array_sort(tracepoints->names, compare_strings);
 	return tracepoints->names;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/compare.h"
 #include "mmap_ring/sys/kernel_ops.h"
 
 #define BATCHES 9
@@ -43,12 +44,6 @@ static int open_probe(void (*function)(void))
 	return type ? kernel->open(kernel->context, &attr, 0, -1, 0) : -ENOENT;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	return (*(const uint64_t *)left > *(const uint64_t *)right) -
-	       (*(const uint64_t *)left < *(const uint64_t *)right);
-}
-
 /* The median leaves out the first hit, which maps a page, and time that a hypervisor stole. */
 static uint64_t time_call(bool stepped)
 {
@@ -61,7 +56,7 @@ static uint64_t time_call(bool stepped)
 			stepped ? uprobe_stub_stepped() : uprobe_stub_emulated();
 		times[batch] = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
-	qsort(times, BATCHES, sizeof(*times), compare_times);
+	qsort(times, BATCHES, sizeof(*times), compare_u64);
 	return MAX(times[BATCHES / 2] / BATCH_CALLS, 1);
 }
 

@@ -25,24 +25,9 @@
  */
 #define BSS "tail/"
 
-struct regions {
-	GHashTable *by_path;
-};
-
-struct regions *regions_new(void)
+GHashTable *regions_new(void)
 {
-	struct regions *regions = g_new(struct regions, 1);
-
-	regions->by_path =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)module_unref);
-	return regions;
-}
-
-void regions_free(struct regions *regions)
-{
-	if (regions)
-		g_hash_table_unref(regions->by_path);
-	g_free(regions);
+	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)module_unref);
 }
 
 static gboolean is_unused(void *path G_GNUC_UNUSED, void *module, void *context G_GNUC_UNUSED)
@@ -50,18 +35,18 @@ static gboolean is_unused(void *path G_GNUC_UNUSED, void *module, void *context 
 	return ((struct module *)module)->references == 1;
 }
 
-void regions_sweep(struct regions *regions)
+void regions_sweep(GHashTable *regions)
 {
-	g_hash_table_foreach_remove(regions->by_path, is_unused, NULL);
+	g_hash_table_foreach_remove(regions, is_unused, NULL);
 }
 
-static struct module *region_at_path(struct regions *regions, const char *path)
+static struct module *region_at_path(GHashTable *regions, const char *path)
 {
-	struct module *module = g_hash_table_lookup(regions->by_path, path);
+	struct module *module = g_hash_table_lookup(regions, path);
 
 	if (!module) {
 		module = module_new(MODULE_UNKNOWN, path);
-		g_hash_table_insert(regions->by_path, module->path, module);
+		g_hash_table_insert(regions, module->path, module);
 	}
 	return module;
 }
@@ -101,7 +86,7 @@ static bool is_stack_growth(const struct address_space *space, const char *path,
 	       address_space_find(space, mapping.end - 1, &top) && !strcmp(top.module->path, STACK);
 }
 
-struct mapping regions_mapping(struct regions *regions, const struct address_space *space,
+struct mapping regions_mapping(GHashTable *regions, const struct address_space *space,
 			       const char *path, struct mapping mapping)
 {
 	bool heap = !strcmp(path, HEAP);
@@ -168,8 +153,8 @@ static bool list_moved(GArray *pieces, const struct address_space *before,
 	return true;
 }
 
-bool regions_move(struct regions *regions, struct address_space **space,
-		  struct address_space *before, const struct region_move *move)
+bool regions_move(GHashTable *regions, struct address_space **space, struct address_space *before,
+		  const struct region_move *move)
 {
 	g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct mapping));
 	bool known = list_moved(pieces, before, move);
@@ -188,7 +173,7 @@ bool regions_move(struct regions *regions, struct address_space **space,
 	return known;
 }
 
-void regions_correct(struct regions *regions, struct address_space **space, const char *path,
+void regions_correct(GHashTable *regions, struct address_space **space, const char *path,
 		     struct mapping mapping)
 {
 	struct mapping whole = regions_mapping(regions, *space, path, mapping), known;

@@ -9,22 +9,22 @@
  */
 #pragma once
 
+#include <glib.h>
+
 #include "symbols/core/address_space.h"
 #include "symbols/core/variables.h"
 
-struct regions;
-
-struct regions *regions_new(void);
-void regions_free(struct regions *regions);
+/* Returns a table of regions by path. */
+GHashTable *regions_new(void);
 
 /* Forgets the regions that nothing else holds. */
-void regions_sweep(struct regions *regions);
+void regions_sweep(GHashTable *regions);
 
 /*
  * Returns what to put into `space` for a mapping that the kernel calls `path`. On entry,
  * `mapping.module` is the module of its code, or NULL if it is not executable.
  */
-struct mapping regions_mapping(struct regions *regions, const struct address_space *space,
+struct mapping regions_mapping(GHashTable *regions, const struct address_space *space,
 			       const char *path, struct mapping mapping);
 
 /*
@@ -42,11 +42,11 @@ struct region_move {
 };
 
 /* Takes over `before`, the address space at the call. False if that lacks the moved range. */
-bool regions_move(struct regions *regions, struct address_space **space,
-		  struct address_space *before, const struct region_move *move);
+bool regions_move(GHashTable *regions, struct address_space **space, struct address_space *before,
+		  const struct region_move *move);
 
 /* Applies a line of /proc/PID/maps where it disagrees with `space` on whether a file is mapped. */
-void regions_correct(struct regions *regions, struct address_space **space, const char *path,
+void regions_correct(GHashTable *regions, struct address_space **space, const char *path,
 		     struct mapping mapping);
 
 /* NULL if nothing is known to be mapped there. `space` may be NULL. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"
 
@@ -119,18 +119,13 @@ static GPtrArray *folding_find(const char *strings, const struct candidate *best
 	return others;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 /* Joins the names of folded functions, sorted and without repeats. The caller frees the result. */
 static char *folding_join(GPtrArray *names)
 {
 	GString *text = g_string_new(NULL);
 	unsigned int shown = 0, left_out = 0;
 
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, compare_strings);
 	for (size_t i = 0; i < names->len; i++) {
 		if (i && !strcmp(names->pdata[i - 1], names->pdata[i]))
 			continue;
@@ -669,7 +664,7 @@ struct symtab *symtab_finish(struct symtab_builder *builder)
 	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
 		symtab->shown_names[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	if (!builder->in_order)
-		g_array_sort(builder->candidates, compare_by_address);
+		g_array_sort(builder->candidates, compare_u64);
 	flatten(symtab, builder);
 	g_array_unref(builder->candidates);
 	g_free(builder);

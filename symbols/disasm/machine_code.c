@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 #include "symbols/core/arch.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/symbolize.h"
@@ -328,7 +328,7 @@ static bool list_relocations(const struct ko *ko, size_t index, uint64_t start,
 			g_array_append_val(code->relocations, reloc);
 		}
 	}
-	g_array_sort(code->relocations, compare_by_address);
+	g_array_sort(code->relocations, compare_u64);
 	return true;
 }
 

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <glib.h>
 
+#include "symbols/dwarf/debug_info.h"
+
 #define NESTING_MAX 64
 #define REFERENCES_MAX 8
 #define PART_MAX 1024
@@ -21,10 +23,6 @@ struct scope {
 	char *unique;
 };
 
-struct scopes {
-	GHashTable *by_entry;
-};
-
 static void scope_free(void *data)
 {
 	struct scope *scope = data;
@@ -34,18 +32,9 @@ static void scope_free(void *data)
 	g_free(scope);
 }
 
-struct scopes *scopes_new(void)
+GHashTable *scopes_new(void)
 {
-	struct scopes *scopes = g_new(struct scopes, 1);
-
-	scopes->by_entry = g_hash_table_new_full(NULL, NULL, NULL, scope_free);
-	return scopes;
-}
-
-void scopes_free(struct scopes *scopes)
-{
-	g_hash_table_unref(scopes->by_entry);
-	g_free(scopes);
+	return g_hash_table_new_full(NULL, NULL, NULL, scope_free);
 }
 
 bool scopes_is_cplusplus(Dwarf_Die *unit)
@@ -77,12 +66,12 @@ Dwarf_Die scopes_declaration(Dwarf_Die *function)
 	return die;
 }
 
-static struct scope *add_scope(struct scopes *scopes, Dwarf_Die *die, struct scope *parent)
+static struct scope *add_scope(GHashTable *scopes, Dwarf_Die *die, struct scope *parent)
 {
 	struct scope *scope = g_new(struct scope, 1);
 
 	*scope = (struct scope){ .die = *die, .parent = parent, .same_name = scope };
-	g_hash_table_insert(scopes->by_entry, die->addr, scope);
+	g_hash_table_insert(scopes, die->addr, scope);
 	return scope;
 }
 
@@ -101,18 +90,18 @@ static void join_same_names(GHashTable *by_name, struct scope *function)
 	g_hash_table_insert(by_name, (char *)name, function);
 }
 
-static void add_children(struct scopes *scopes, GHashTable *by_name, Dwarf_Die *outer,
+static void add_children(GHashTable *scopes, GHashTable *by_name, Dwarf_Die *outer,
 			 struct scope *parent, unsigned int nesting)
 {
 	Dwarf_Die die;
 
-	if (nesting > NESTING_MAX || dwarf_child(outer, &die))
+	if (nesting > NESTING_MAX)
 		return;
-	do {
+	for_each_child(&die, outer) {
 		int tag = dwarf_tag(&die);
 		struct scope *scope = parent;
 
-		if (g_hash_table_contains(scopes->by_entry, die.addr))
+		if (g_hash_table_contains(scopes, die.addr))
 			return;
 		if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
 		    tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
@@ -123,21 +112,21 @@ static void add_children(struct scopes *scopes, GHashTable *by_name, Dwarf_Die *
 		if (tag == DW_TAG_subprogram)
 			join_same_names(by_name, scope);
 		add_children(scopes, by_name, &die, scope, nesting + 1);
-	} while (!dwarf_siblingof(&die, &die));
+	}
 }
 
-static struct scope *find_scope(struct scopes *scopes, Dwarf_Die *die)
+static struct scope *find_scope(GHashTable *scopes, Dwarf_Die *die)
 {
 	Dwarf_Die declaration = scopes_declaration(die), unit;
 
 	if (dwarf_diecu(&declaration, &unit, NULL, NULL) &&
-	    !g_hash_table_contains(scopes->by_entry, unit.addr)) {
+	    !g_hash_table_contains(scopes, unit.addr)) {
 		g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 
 		add_scope(scopes, &unit, NULL);
 		add_children(scopes, by_name, &unit, NULL, 0);
 	}
-	return g_hash_table_lookup(scopes->by_entry, declaration.addr);
+	return g_hash_table_lookup(scopes, declaration.addr);
 }
 
 /* Spelt as the demangler does, where that is possible. */
@@ -152,7 +141,7 @@ static const char *bare_name(struct scope *scope, const char *member)
 	return g_str_has_prefix(member, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
-static const char *qualified_name(struct scopes *scopes, struct scope *function)
+static const char *qualified_name(GHashTable *scopes, struct scope *function)
 {
 	struct scope *scope = function;
 	GString *text;
@@ -180,7 +169,7 @@ static int declared_at(struct scope *function)
 	return line;
 }
 
-static char *unique_name(struct scopes *scopes, struct scope *function)
+static char *unique_name(GHashTable *scopes, struct scope *function)
 {
 	GString *text = g_string_new(qualified_name(scopes, function));
 	unsigned int rivals = 0, on_line = 0, earlier = 0;
@@ -203,7 +192,7 @@ static char *unique_name(struct scopes *scopes, struct scope *function)
 	return g_string_free(text, false);
 }
 
-const char *scopes_name(struct scopes *scopes, Dwarf_Die *function)
+const char *scopes_name(GHashTable *scopes, Dwarf_Die *function)
 {
 	struct scope *scope = find_scope(scopes, function);
 

@@ -5,12 +5,11 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <glib.h>
 #include <stdbool.h>
 
-struct scopes;
-
-struct scopes *scopes_new(void);
-void scopes_free(struct scopes *scopes);
+/* Returns a table of scopes by DIE. */
+GHashTable *scopes_new(void);
 
 bool scopes_is_cplusplus(Dwarf_Die *unit);
 
@@ -18,4 +17,4 @@ bool scopes_is_cplusplus(Dwarf_Die *unit);
 Dwarf_Die scopes_declaration(Dwarf_Die *function);
 
 /* A name that no other function of the unit has, or NULL. It lives with `scopes`. */
-const char *scopes_name(struct scopes *scopes, Dwarf_Die *function);
+const char *scopes_name(GHashTable *scopes, Dwarf_Die *function);

@@ -26,3 +26,9 @@ struct debug_info {
 struct debug_info *debug_info_read(const struct elf_file *file, const struct elf_file *shared,
 				   enum line_status *reason);
 void debug_info_free(struct debug_info *info);
+
+#define for_each_child(child, parent) \
+	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
+
+#define for_each_unit(unit, dwarf) \
+	for (Dwarf_CU *cu_ = NULL; !dwarf_get_units(dwarf, cu_, &cu_, NULL, NULL, unit, NULL);)

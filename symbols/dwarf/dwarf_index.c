@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/dwarf/cxx_scopes.h"
@@ -31,7 +31,7 @@ struct dwarf_index {
 	GHashTable *line_tables; /* likewise */
 	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
 	GHashTable *declarations; /* by the same */
-	struct scopes *scopes;
+	GHashTable *scopes;
 	uint64_t spans_left;
 	uint64_t line_ranges_left;
 	GHashTable *file_lists; /* the offsets of the line programs that declarations have needed */
@@ -48,14 +48,6 @@ static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
 	     index->spans_left--)
 		if (!line_table_is_dropped(span.start) && span.start < span.end)
 			g_array_append_val(spans, span);
-}
-
-static struct span *find_span(const GArray *spans, uint64_t address)
-{
-	if (!spans->len)
-		return NULL;
-	return bsearch(&address, spans->data, spans->len, sizeof(struct span),
-		       compare_address_with_range);
 }
 
 static void declaration_free(void *data)
@@ -77,7 +69,6 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 {
 	struct debug_info *info = debug_info_read(file, shared, reason);
 	struct dwarf_index *index;
-	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
 	if (!info)
@@ -95,16 +86,16 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 	index->file_lists = g_hash_table_new(NULL, NULL);
 	index->line_bytes_left = info->lines.size;
 	/* Not from .debug_aranges, which clang leaves out. */
-	while (!dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	for_each_unit(&die, info->own.dwarf)
 		if (die.addr)
 			add_spans(index, index->units, &die);
-	g_array_sort(index->units, compare_by_address);
+	g_array_sort(index->units, compare_u64);
 	return index;
 }
 
 void dwarf_index_free(struct dwarf_index *index)
 {
-	scopes_free(index->scopes);
+	g_hash_table_unref(index->scopes);
 	g_hash_table_unref(index->file_lists);
 	g_hash_table_unref(index->declarations);
 	g_hash_table_unref(index->copies);
@@ -120,16 +111,16 @@ static void add_functions(struct dwarf_index *index, GArray *spans, Dwarf_Die *p
 {
 	Dwarf_Die die;
 
-	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+	if (nesting > NESTING_MAX)
 		return;
-	do {
+	for_each_child(&die, parent) {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram)
 			add_spans(index, spans, &die);
 		if (tag != DW_TAG_inlined_subroutine)
 			add_functions(index, spans, &die, nesting + 1);
-	} while (!dwarf_siblingof(&die, &die));
+	}
 }
 
 static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
@@ -139,7 +130,7 @@ static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
 	if (!spans) {
 		spans = g_array_new(false, false, sizeof(struct span));
 		add_functions(index, spans, unit, 0);
-		g_array_sort(spans, compare_by_address);
+		g_array_sort(spans, compare_u64);
 		g_hash_table_insert(index->functions, unit->addr, spans);
 		for (size_t i = 0; i < spans->len; i++) {
 			struct span *span = &g_array_index(spans, struct span, i);
@@ -156,9 +147,9 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, u
 {
 	Dwarf_Die die;
 
-	if (nesting > NESTING_MAX || dwarf_child(scope, &die))
+	if (nesting > NESTING_MAX)
 		return false;
-	do {
+	for_each_child(&die, scope) {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
@@ -167,7 +158,7 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, u
 		}
 		if (tag == DW_TAG_lexical_block && find_inlined(&die, address, found, nesting + 1))
 			return true;
-	} while (!dwarf_siblingof(&die, &die));
+	}
 	return false;
 }
 
@@ -316,7 +307,7 @@ static const GArray *line_table_of(struct dwarf_index *index, Dwarf_Die *unit)
 static void set_line(struct dwarf_index *index, struct source_frame *frame, Dwarf_Die *unit,
 		     uint64_t address)
 {
-	const struct line_range *range = line_table_find(line_table_of(index, unit), address);
+	const struct line_range *range = ranges_find(line_table_of(index, unit), address);
 	Dwarf_Files *files;
 
 	if (range && !dwarf_getsrcfiles(unit, &files, NULL)) {
@@ -328,8 +319,8 @@ static void set_line(struct dwarf_index *index, struct source_frame *frame, Dwar
 GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
 {
 	GArray *frames = g_array_new(false, false, sizeof(struct source_frame));
-	struct span *unit = find_span(index->units, address);
-	struct span *function = unit ? find_span(functions_of(index, &unit->die), address) : NULL;
+	struct span *unit = ranges_find(index->units, address);
+	struct span *function = unit ? ranges_find(functions_of(index, &unit->die), address) : NULL;
 	Dwarf_Die scope = function ? function->die : (Dwarf_Die){};
 	struct source_frame frame = {};
 	const char *name;
@@ -349,8 +340,8 @@ GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
 
 const struct declaration *dwarf_index_declaration(struct dwarf_index *index, uint64_t address)
 {
-	struct span *unit = find_span(index->units, address);
-	struct span *function = unit ? find_span(functions_of(index, &unit->die), address) : NULL;
+	struct span *unit = ranges_find(index->units, address);
+	struct span *function = unit ? ranges_find(functions_of(index, &unit->die), address) : NULL;
 	const char *name = function ? raw_name(&function->die) : NULL;
 
 	return name ? declaration_of(index, &function->die, name) : NULL;
@@ -361,9 +352,9 @@ static void visit_definitions(Dwarf_Die *parent, unsigned int nesting, definitio
 {
 	Dwarf_Die die;
 
-	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+	if (nesting > NESTING_MAX)
 		return;
-	do {
+	for_each_child(&die, parent) {
 		int tag = dwarf_tag(&die);
 		Dwarf_Addr address = 0;
 		const char *name;
@@ -375,23 +366,22 @@ static void visit_definitions(Dwarf_Die *parent, unsigned int nesting, definitio
 			continue;
 		dwarf_lowpc(&die, &address);
 		visit(context, name, line_table_is_dropped(address) ? 0 : address);
-	} while (!dwarf_siblingof(&die, &die));
+	}
 }
 
 void dwarf_index_foreach_definition(struct dwarf_index *index, definition_visitor *visit,
 				    void *context)
 {
-	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	while (!dwarf_get_units(index->info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	for_each_unit(&die, index->info->own.dwarf)
 		if (die.addr)
 			visit_definitions(&die, 0, visit, context);
 }
 
 const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address)
 {
-	struct span *unit = find_span(index->units, address);
+	struct span *unit = ranges_find(index->units, address);
 	Dwarf_Attribute attribute;
 
 	return unit ? dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)) : NULL;

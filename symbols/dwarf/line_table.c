@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 
 struct row {
 	uint64_t address;
@@ -148,14 +148,6 @@ GArray *line_table_read(struct cursor section)
 		else
 			run_extended(&machine);
 	}
-	g_array_sort(ranges, compare_by_address);
+	g_array_sort(ranges, compare_u64);
 	return ranges;
-}
-
-const struct line_range *line_table_find(const GArray *table, uint64_t address)
-{
-	if (!table->len)
-		return NULL;
-	return bsearch(&address, table->data, table->len, sizeof(struct line_range),
-		       compare_address_with_range);
 }

@@ -27,4 +27,3 @@ static inline bool line_table_is_dropped(uint64_t address)
 
 /* Runs the program at the cursor, up to any damage. Returns an array of struct line_range. */
 GArray *line_table_read(struct cursor section);
-const struct line_range *line_table_find(const GArray *table, uint64_t address);

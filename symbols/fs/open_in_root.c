@@ -14,6 +14,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "config/base/fd.h"
 #include "symbols/fs/credentials.h"
 #include "symbols/fs/hang_guard.h"
 
@@ -166,15 +167,10 @@ int root_open(int root, const char *path)
 
 int root_open_as(int root, const char *path, pid_t tid)
 {
-	g_autofree char *status_path = g_strdup_printf("/proc/%d/status", tid);
-	g_autofree char *status = NULL;
-	struct creds creds;
-	int fd, code;
+	g_autofree char *status = file_read_text("/proc/%d/status", tid);
+	struct creds creds = creds_of_status(status ?: "");
+	int fd = creds_open(&creds, root, path), code = errno;
 
-	g_file_get_contents(status_path, &status, NULL, NULL);
-	creds = creds_of_status(status ?: "");
-	fd = creds_open(&creds, root, path);
-	code = errno;
 	creds_clear(&creds);
 	errno = code;
 	if (fd >= 0 || code != EACCES || !geteuid())
@@ -198,8 +194,7 @@ int root_open_for(int root, const char *path, pid_t tid)
 
 	if (handle < 0 ? errno != ELOOP && errno != ENOSYS : !has_several_names(handle))
 		return reopen_if_regular(handle);
-	if (handle >= 0)
-		close(handle);
+	fd_close(&handle);
 	return root_open_as(root, path, tid);
 }
 

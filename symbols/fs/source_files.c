@@ -24,8 +24,7 @@ struct source_files source_files_make(const char *symfs, const struct stat *bina
 
 void source_files_clear(struct source_files *files)
 {
-	if (files->root >= 0)
-		close(files->root);
+	fd_close(&files->root);
 	creds_clear(&files->process_creds);
 }
 
@@ -45,17 +44,14 @@ bool source_files_use_process(struct source_files *files, pid_t pid, const char 
 {
 	g_autofree char *by_pid = g_strdup_printf("/proc/%d", pid);
 	/* With one handle, status, maps and root all belong to the same process. */
-	int process = root_of_path(by_pid);
+	SCOPED_FD int process = root_of_path(by_pid);
 	g_autofree char *folder = g_strdup_printf("/proc/self/fd/%d", process);
-	g_autofree char *status_path = g_build_filename(folder, "status", NULL);
-	g_autofree char *status = NULL;
+	g_autofree char *status = process >= 0 ? file_read_text("%s/status", folder) : NULL;
 
 	if (process < 0)
 		return false;
-	if (g_file_get_contents(status_path, &status, NULL, NULL) &&
-	    runs(folder, &files->binary, path))
+	if (status && runs(folder, &files->binary, path))
 		files->root = openat(process, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	close(process);
 	files->process_known = files->root >= 0;
 	if (files->process_known)
 		files->process_creds = creds_of_status(status);
@@ -71,19 +67,15 @@ void source_files_use_own_root(struct source_files *files, bool trusted)
 static int open_for_both(const struct source_files *files, int root, const char *path)
 {
 	const struct creds author = { .user = files->dwarf.st_uid, .group = files->dwarf.st_gid };
-	int fd = creds_open(&files->process_creds, root, path), again;
+	SCOPED_FD int fd = creds_open(&files->process_creds, root, path);
+	SCOPED_FD int again = -1;
 	struct stat status;
-	bool same;
 
 	if (fd < 0 || !author.user || author.user == files->process_creds.user)
-		return fd;
+		return fd_steal(&fd);
 	again = creds_open(&author, root, path);
-	same = again >= 0 && !fstat(fd, &status) && fd_is_file(again, &status);
-	if (again >= 0)
-		close(again);
-	if (same)
-		return fd;
-	close(fd);
+	if (again >= 0 && !fstat(fd, &status) && fd_is_file(again, &status))
+		return fd_steal(&fd);
 	errno = EACCES;
 	return -1;
 }
@@ -130,8 +122,7 @@ static GBytes *read_whole(const struct source_files *files, int fd, enum source_
 static GBytes *read_in(const struct source_files *files, int root, const char *path,
 		       enum source_fault *fault)
 {
-	GBytes *text;
-	int fd;
+	SCOPED_FD int fd = -1;
 
 	if (root < 0)
 		return NULL;
@@ -140,15 +131,13 @@ static GBytes *read_in(const struct source_files *files, int root, const char *p
 		*fault = MAX(*fault, fault_of(files, errno));
 		return NULL;
 	}
-	text = read_whole(files, fd, fault);
-	close(fd);
-	return text;
+	return read_whole(files, fd, fault);
 }
 
 GBytes *source_files_read(const struct source_files *files, const char *path,
 			  enum source_fault *fault)
 {
-	int symfs = files->symfs ? root_of_path(files->symfs) : -1;
+	SCOPED_FD int symfs = files->symfs ? root_of_path(files->symfs) : -1;
 	GBytes *text;
 
 	*fault = SOURCE_MISSING;
@@ -158,7 +147,5 @@ GBytes *source_files_read(const struct source_files *files, const char *path,
 	 */
 	if (!text && g_path_is_absolute(path))
 		text = read_in(files, files->root, path, fault);
-	if (symfs >= 0)
-		close(symfs);
 	return text;
 }

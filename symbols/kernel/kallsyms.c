@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
+#include "config/base/fd.h"
 #include "symbols/fs/open_in_root.h"
 
 #define BUFFER_SIZE (64 << 10)
@@ -69,15 +70,12 @@ static int read_lines(int fd, kallsyms_visitor *visit, void *context)
 
 bool kallsyms_read(const char *path, kallsyms_visitor *visit, void *context)
 {
-	int fd = root_open_direct(path);
-	int failure;
+	SCOPED_FD int fd = root_open_direct(path);
 
 	if (fd < 0)
 		return false;
-	failure = read_lines(fd, visit, context);
-	close(fd);
-	errno = failure;
-	return !failure;
+	errno = read_lines(fd, visit, context);
+	return !errno;
 }
 
 /* Bounds a function until the next one does. */
@@ -149,7 +147,7 @@ static bool add_line(void *context, const struct kallsyms_line *line)
 
 static void sort_other(void *owner G_GNUC_UNUSED, void *symbols, void *context G_GNUC_UNUSED)
 {
-	g_array_sort(symbols, compare_by_address);
+	g_array_sort(symbols, compare_u64);
 }
 
 struct kallsyms_table *kallsyms_table_read(const char *path, enum kallsyms_parts parts)

@@ -1,6 +1,6 @@
 #include "symbols/kernel/kernel_symtab.h"
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 
 #define PADDING_MAX 64
 
@@ -78,7 +78,7 @@ void kernel_symtab_add_section(struct kernel_symtab *list, const struct elf_file
 		if (symbol.name && symbol.name[0])
 			g_array_append_val(symbols, symbol);
 	}
-	g_array_sort(symbols, compare_by_address);
+	g_array_sort(symbols, compare_u64);
 	for (size_t i = 0; i < symbols->len; i++)
 		kernel_symtab_add(list, &g_array_index(symbols, struct kernel_symbol, i), end);
 }

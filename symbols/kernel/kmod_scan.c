@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "config/settings.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/image.h"
@@ -30,8 +31,8 @@ static const char *fault_of_saved(const struct kallsyms_table *saved,
 		return saved->layout == live->layout
 			       ? NULL
 			       : "it is of another build than the running kernel";
-	boot_id = running_read(BOOT_ID_PATH);
-	if (boot_id && !g_strcmp0(boot_id, saved->boot_id))
+	boot_id = file_read_text(BOOT_ID_PATH);
+	if (boot_id && !g_strcmp0(g_strchomp(boot_id), saved->boot_id))
 		return NULL;
 	return "the kernel hides where its code is, and the file may be of another boot; "
 	       "make it with `cat " BOOT_ID_PATH " " KALLSYMS_PATH "` as root";
@@ -128,8 +129,7 @@ void kmod_scan_unref(struct kmod_scan *scan)
 {
 	if (!scan || --scan->references)
 		return;
-	if (scan->uevents_fd >= 0)
-		close(scan->uevents_fd);
+	fd_close(&scan->uevents_fd);
 	g_ptr_array_unref(scan->regions);
 	kernel_region_list_publish(scan->core, NULL);
 	module_unref(scan->core);
@@ -177,7 +177,7 @@ static bool keep_known(struct scan_state *state, void *key)
 
 static void scan_modules(struct scan_state *state)
 {
-	g_autofree char *text = state->request->uevents ? running_read("/proc/modules") : NULL;
+	g_autofree char *text = state->request->uevents ? file_read_text("/proc/modules") : NULL;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		struct new_module module;

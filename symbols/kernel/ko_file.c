@@ -5,6 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "config/base/fd.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/kernel/kernel_symtab.h"
 #include "symbols/kernel/running_kernel.h"
@@ -144,7 +145,7 @@ static uint64_t address_of(const struct elf_file *file, const GElf_Shdr *header,
 	if (!name || strchr(name, '/') || g_str_has_prefix(name, ".init") ||
 	    g_str_has_prefix(name, ".exit"))
 		return 0;
-	text = running_read("/sys/module/%s/sections/%s", module, name);
+	text = file_read_text("/sys/module/%s/sections/%s", module, name);
 	return text ? g_ascii_strtoull(text, NULL, 16) : 0;
 }
 
@@ -176,11 +177,9 @@ static struct symtab *read_loaded_symbols(const struct elf_file *file, const cha
 struct elf_file *ko_file_open(const struct symbol_settings *settings, const char *module,
 			      const char *id, char **path)
 {
-	int root = running_root(settings);
-	struct elf_file *file = find(root, module, id, path);
+	SCOPED_FD int root = running_root(settings);
 
-	close(root);
-	return file;
+	return find(root, module, id, path);
 }
 
 struct symtab *ko_file_read(const struct symbol_settings *settings, const char *module,

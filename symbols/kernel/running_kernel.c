@@ -5,18 +5,6 @@
 #include "symbols/core/build_id.h"
 #include "symbols/fs/open_in_root.h"
 
-char *running_read(const char *path_format, ...)
-{
-	g_autofree char *path = NULL;
-	va_list arguments;
-	char *text;
-
-	va_start(arguments, path_format);
-	path = g_strdup_vprintf(path_format, arguments);
-	va_end(arguments);
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
-}
-
 char *running_release(void)
 {
 	struct utsname system;

@@ -4,9 +4,6 @@
 #include "config/settings.h"
 #include "symbols/elf/elf_file.h"
 
-/* A small file's text without its last newline, or NULL. */
-G_GNUC_PRINTF(1, 2) char *running_read(const char *path_format, ...);
-
 char *running_release(void);
 
 /* In hex, or NULL. */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "config/base/fd.h"
 #include "symbols/core/build_id.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/fs/open_in_root.h"
@@ -157,7 +158,7 @@ static bool try_root(struct finder *finder, int root)
 static bool try_symfs(struct finder *finder)
 {
 	const char *symfs = finder->search->paths.symfs;
-	int root = symfs ? root_of_path(symfs) : -1;
+	SCOPED_FD int root = symfs ? root_of_path(symfs) : -1;
 	g_autoptr(GPtrArray) paths = NULL;
 
 	if (root < 0)
@@ -168,7 +169,6 @@ static bool try_symfs(struct finder *finder)
 		g_ptr_array_insert(paths, 0, g_strdup(finder->origin));
 	for (size_t i = 0; !finder->file && i < paths->len; i++)
 		check(finder, root_open(root, paths->pdata[i]), paths->pdata[i], true);
-	close(root);
 	return finder->file;
 }
 
@@ -179,8 +179,7 @@ static bool try_other_root(int root, void *context)
 	const struct elf_file *binary = finder->search->binary;
 	struct elf_file *twin = elf_file_open(root_open(root, finder->search->path));
 	bool same = twin && (elf_file_has_build_id(twin, binary->build_id, binary->build_id_size) ||
-			     (twin->status.st_dev == binary->status.st_dev &&
-			      twin->status.st_ino == binary->status.st_ino));
+			     is_same_file(&twin->status, &binary->status));
 
 	elf_file_close(twin);
 	if (same)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "symbols/core/image.h"
 #include "symbols/core/module_set.h"
 #include "symbols/dwarf/dwarf_index.h"
@@ -77,11 +78,10 @@ static bool has_file_bytes(const struct comparison *comparison, uint64_t address
 			   uint64_t size)
 {
 	g_autofree char *in_memory = g_malloc(CHUNK), *in_file = g_malloc(CHUNK);
-	int memory = open_memory(comparison->tid), file = comparison->moved->program->fd;
-	bool same = true;
+	SCOPED_FD int memory = open_memory(comparison->tid);
+	int file = comparison->moved->program->fd;
+	bool same = memory >= 0;
 
-	if (memory < 0)
-		return false;
 	for (uint64_t done = 0; same && done < size; done += CHUNK) {
 		ssize_t length = MIN(size - done, CHUNK);
 
@@ -89,7 +89,6 @@ static bool has_file_bytes(const struct comparison *comparison, uint64_t address
 		       pread(file, in_file, length, offset + done) == length &&
 		       !memcmp(in_memory, in_file, length);
 	}
-	close(memory);
 	return same;
 }
 
@@ -169,14 +168,11 @@ static struct elf_file *memory_read_vdso(const struct mapping_hint *hint)
 {
 	ssize_t size = MIN(hint->end - hint->start, VDSO_BYTES_MAX);
 	g_autofree char *bytes = g_malloc(size);
-	int memory = open_memory(hint->tasks[0]);
+	SCOPED_FD int memory = open_memory(hint->tasks[0]);
 	struct elf_file *file = NULL;
 
-	if (memory < 0)
-		return NULL;
-	if (size && pread(memory, bytes, size, hint->start) == size)
+	if (memory >= 0 && size && pread(memory, bytes, size, hint->start) == size)
 		file = elf_file_from_bytes(g_bytes_new(bytes, size));
-	close(memory);
 	/* After an exec, something else may be at that address. */
 	if (file && auxiliary_value(hint->tasks[0], file, AT_SYSINFO_EHDR) != hint->start)
 		g_clear_pointer(&file, elf_file_close);

@@ -156,6 +156,7 @@ static bool is_part(Dwarf_Die *entry)
 	       !dwarf_hasattr(entry, DW_AT_declaration) && !dwarf_hasattr(entry, DW_AT_virtuality);
 }
 
+/* Searches base classes and unnamed members too, and adds their offset to `offset`. */
 static bool find_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uint64_t *offset,
 			unsigned int nesting)
 {
@@ -173,12 +174,6 @@ static bool find_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uin
 		}
 	}
 	return false;
-}
-
-/* Searches base classes and unnamed members too, and adds their offset to `offset`. */
-static bool lookup_member(Dwarf_Die *type, const char *name, Dwarf_Die *found, uint64_t *offset)
-{
-	return find_member(type, name, found, offset, 0);
 }
 
 static char *lookup_list_members(Dwarf_Die *type)
@@ -288,7 +283,7 @@ static bool take_member(struct member_path *path, const char *name)
 			is(path, DW_TAG_pointer_type) ? "a pointer; write ->" : "no structure");
 	if (dwarf_hasattr(&path->type, DW_AT_declaration))
 		return refuse(path, "leads into a type that this part of the DWARF only declares");
-	if (!lookup_member(&path->type, name, &member, &path->location.offset)) {
+	if (!find_member(&path->type, name, &member, &path->location.offset, 0)) {
 		members = lookup_list_members(&path->type);
 		return option_error(path->error, "%s has no member %s; it has %s",
 				    dwarf_diename(&path->type) ?: "the structure", name, members);
@@ -371,7 +366,7 @@ static bool is_member_of_this(struct member_path *path, const char *name)
 
 	return lookup_local(path->context->point, "this", &path->variable) &&
 	       lookup_type(&path->variable, &type) && lookup_type(&type, &type) &&
-	       lookup_member(&type, name, &member, &(uint64_t){ 0 });
+	       find_member(&type, name, &member, &(uint64_t){ 0 }, 0);
 }
 
 static bool begin(struct member_path *path)

@@ -461,7 +461,7 @@ struct function_search {
 	const struct probe_spec *spec;
 	unsigned int limit;
 	char *wanted; /* the function's name, after squeeze() */
-	struct scopes *scopes;
+	GHashTable *scopes;
 	GArray *points;
 	struct probe_point here;
 };
@@ -701,7 +701,7 @@ GArray *probe_points_find(const struct probed_object *object, const struct probe
 	bool found = !spec->function || find_functions(&search, error);
 	bool at_lines = spec->position >= PROBE_AT_LINE;
 
-	scopes_free(search.scopes);
+	g_hash_table_unref(search.scopes);
 	if (!found || (at_lines && functions->len <= limit &&
 		       !points_add_lines(lines, object, spec, functions, error)))
 		return NULL;

@@ -1,6 +1,7 @@
 /* A probe point is the instruction that a probe is put on, with its DWARF scopes. One thread. */
 #pragma once
 
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/probe/probe_spec.h"
 #include "symbols/probe/probed_object.h"
 
@@ -29,9 +30,3 @@ Dwarf_Die *point_frame(struct probe_point *point);
 
 /* Where a call of the function begins. */
 bool point_entry_of(Dwarf_Die *function, uint64_t *address);
-
-#define for_each_child(child, parent) \
-	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
-
-#define for_each_unit(unit, dwarf) \
-	for (Dwarf_CU *cu_ = NULL; !dwarf_get_units(dwarf, cu_, &cu_, NULL, NULL, unit, NULL);)

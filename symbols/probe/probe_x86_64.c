@@ -51,6 +51,15 @@ struct step {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
+static bool decode_step(const uint8_t *code, size_t size, struct step *step)
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(
+		ZydisDecoderDecodeFull(&decoder, code, size, &step->instruction, step->operands));
+}
+
 /* -1 for all but the general registers. */
 static int number_of(ZydisRegister part)
 {
@@ -160,17 +169,14 @@ bool probe_arch_trace_slot(GBytes *code, struct probe_home slot, uint64_t size,
 	struct content held[REGISTER_COUNT] = {}, found = {};
 	size_t length, at = 0;
 	const uint8_t *bytes = g_bytes_get_data(code, &length);
-	ZydisDecoder decoder;
 	struct step step;
 
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		if (probe_arch.argument_registers >> i & 1)
 			held[i] = (struct content){ ARGUMENT, 8, { .base = i } };
 	held[SP] = (struct content){ FRAME_ADDRESS, 8, { .offset = -probe_arch.entry_cfa } };
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	while (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes + at, length - at,
-						   &step.instruction, step.operands)) &&
-	       !step.instruction.meta.branch_type && !uses_slot(held, &step, slot, &found)) {
+	while (decode_step(bytes + at, length - at, &step) && !step.instruction.meta.branch_type &&
+	       !uses_slot(held, &step, slot, &found)) {
 		advance(held, &step);
 		at += step.instruction.length;
 	}
@@ -206,15 +212,6 @@ bool probe_arch_can_step(const uint8_t *code, size_t size, size_t at)
 		at++;
 	return at < size && !memchr(vector, code[at], sizeof(vector)) &&
 	       !memchr(refused, code[at], sizeof(refused));
-}
-
-static bool decode_step(const uint8_t *code, size_t size, struct step *step)
-{
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return ZYAN_SUCCESS(
-		ZydisDecoderDecodeFull(&decoder, code, size, &step->instruction, step->operands));
 }
 
 static bool is_register(const struct step *step, int operand)

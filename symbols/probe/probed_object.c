@@ -8,6 +8,7 @@
 #include <link.h>
 #include <unistd.h>
 
+#include "config/base/fd.h"
 #include "config/parse/option_values.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/fs/open_in_root.h"
@@ -44,8 +45,7 @@ void probed_object_free(struct probed_object *object)
 		dwarf_end(object->dwarf);
 	elf_file_close(object->file);
 	elf_file_close(object->debug);
-	if (object->root >= 0)
-		close(object->root);
+	fd_close(&object->root);
 	g_clear_pointer(&object->listed, g_hash_table_unref);
 	g_array_unref(object->functions);
 	g_string_chunk_free(object->names);
@@ -500,7 +500,7 @@ static char *format_loaded(const struct probed_object *object, const char *prefi
 	GElf_Shdr header;
 	const char *section = object_section(object, address, &header);
 	g_autofree char *text =
-		section ? running_read("/sys/module/%s/sections/%s", object->module, section)
+		section ? file_read_text("/sys/module/%s/sections/%s", object->module, section)
 			: NULL;
 	uint64_t start = text ? g_ascii_strtoull(text, NULL, 16) : 0;
 

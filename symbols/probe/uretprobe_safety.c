@@ -104,7 +104,7 @@ static bool check_file(const struct safety_check *check, const struct elf_file *
 
 static bool check_process(struct safety_check *check, pid_t task)
 {
-	int root = find_root(&(struct mapping_hint){ .tasks = { task } });
+	SCOPED_FD int root = find_root(&(struct mapping_hint){ .tasks = { task } });
 	struct maps *maps = maps_open(task, MAPS_CODE);
 	bool ok = true;
 
@@ -125,8 +125,6 @@ static bool check_process(struct safety_check *check, pid_t task)
 		elf_file_close(file);
 	}
 	maps_close(maps);
-	if (root >= 0)
-		close(root);
 	return ok;
 }
 

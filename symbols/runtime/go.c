@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 #include "symbols/elf/go_pclntab.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/runtime/runtime.h"
@@ -63,7 +63,7 @@ static const struct pclntab_function *function_at(const GArray *functions, unsig
 static const struct pclntab_function *starting_at(const GArray *functions, uint64_t start)
 {
 	return bsearch(&start, functions->data, functions->len, sizeof(struct pclntab_function),
-		       compare_by_address);
+		       compare_u64);
 }
 
 /* Returns the first match: an ABI wrapper has the same name, and comes later. */
@@ -201,7 +201,7 @@ static void find_known_calls(struct search *search)
 
 	find_cgo_wrappers(search);
 	find_closures(search);
-	g_array_sort(search->known_calls, compare_by_address);
+	g_array_sort(search->known_calls, compare_u64);
 	all = (void *)search->known_calls->data;
 	for (unsigned int i = 1; i < search->known_calls->len; i++)
 		if (all[i].start == all[i - 1].start)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/fs/open_in_root.h"
 
@@ -47,15 +48,6 @@ static bool jit_process_is_newer_than(const struct jit_process *process, const s
 	return jit_mtime(status) + jit_mtime_slack(status) < process->started_at;
 }
 
-static char *read_proc(pid_t pid, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-	char *text = NULL;
-
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
-}
-
 /* The number in a given field of `text`, or in its last field if it has fewer. */
 static uint64_t field_of(const char *text, const char *separator, unsigned int index)
 {
@@ -90,7 +82,7 @@ static int open_tmp(pid_t tid)
 
 void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_t time)
 {
-	g_autofree char *status = read_proc(pid, "status");
+	g_autofree char *status = file_read_text("/proc/%d/status", pid);
 	g_autofree char *stat = NULL;
 	const char *name_end;
 	uint64_t ticks;
@@ -101,7 +93,7 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 		process->tmp = open_tmp(tid);
 
 	/* Read the start time last: it proves that all the rest was of the same process. */
-	stat = read_proc(pid, "stat");
+	stat = file_read_text("/proc/%d/stat", pid);
 	name_end = stat ? strrchr(stat, ')') : NULL;
 	if (!status || !name_end)
 		return;
@@ -117,8 +109,7 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 
 void jit_process_clear(struct jit_process *process)
 {
-	if (process->tmp >= 0)
-		close(process->tmp);
+	fd_close(&process->tmp);
 }
 
 static bool is_trusted(const struct jit_process *process, const struct stat *status)
@@ -213,8 +204,7 @@ static int jit_process_open_dump(const struct jit_process *process, pid_t tid,
 	root = root_of_task(tid);
 	fd = root >= 0 ? root_open(root, module->path) : root_open_direct(module->path);
 	fd = keep_if_trusted(process, fd, module->identity.inode);
-	if (root >= 0)
-		close(root);
+	fd_close(&root);
 	return fd;
 }
 
@@ -229,8 +219,7 @@ void jit_file_init(struct jit_file *file, struct jit_table *table)
 
 void jit_file_clear(struct jit_file *file)
 {
-	if (file->fd >= 0)
-		close(file->fd);
+	fd_close(&file->fd);
 }
 
 static void take_descriptor(struct jit_file *file, int fd)

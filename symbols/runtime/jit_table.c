@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 
 /* Longer than a sample can be parked. */
 #define COVERED_KEPT (5 * NSEC_PER_SEC)
@@ -239,7 +239,7 @@ static const struct entry *entry_beneath(const struct entry *entry, uint64_t add
 
 	if (entry->covered)
 		piece = bsearch(&address, entry->covered->data, entry->covered->len, sizeof(*piece),
-				compare_address_with_range);
+				compare_u64_with_range);
 	return piece ? piece->entry : NULL;
 }
 

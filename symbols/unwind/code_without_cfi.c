@@ -1,6 +1,6 @@
 #include "symbols/unwind/code_without_cfi.h"
 
-#include "symbols/core/address_order.h"
+#include "config/base/compare.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/unwind/cfi_row.h"
 
@@ -78,7 +78,7 @@ static GArray *list_functions(const struct cfi *eh_frame, const struct cfi *debu
 	else
 		cfi_entry_foreach(&debug_frame->section, debug_frame->dialect, add_entry,
 				  functions);
-	g_array_sort(functions, compare_by_address);
+	g_array_sort(functions, compare_u64);
 	return functions;
 }
 

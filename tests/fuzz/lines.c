@@ -1,4 +1,5 @@
 /* A unit of .debug_line. */
+#include "config/base/compare.h"
 #include "symbols/dwarf/line_table.h"
 #include "tests/fuzz/support/fuzz.h"
 
@@ -8,7 +9,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	for (unsigned int i = 0; i < table->len; i++) {
 		uint64_t address = g_array_index(table, struct line_range, i).start;
-		const struct line_range *found = line_table_find(table, address);
+		const struct line_range *found = ranges_find(table, address);
 
 		g_assert(!found || (found->start <= address && address < found->end));
 	}

@@ -3,6 +3,7 @@
  * call opens a page for the callee, and Esc returns to the caller's page. Display thread.
  */
 
+#include "config/base/compare.h"
 #include "display/screen/ui_state.h"
 #include "display/screen/views/annotate_jump_arrows.h"
 #include "display/screen/widgets/list_cursor.h"
@@ -159,13 +160,6 @@ struct rank {
 	int line;
 };
 
-static int compare_ranks(const void *left, const void *right)
-{
-	const struct rank *a = left, *b = right;
-
-	return (a->weight < b->weight) - (a->weight > b->weight);
-}
-
 /*
  * `direction` 0 goes to the hottest line, 1 to the next hottest and -1 to the previous. False if no
  * line has samples.
@@ -186,7 +180,7 @@ static bool page_go_hot(struct annotate_page *page, const struct listing_options
 	}
 	if (!ranks->len)
 		return false;
-	g_array_sort(ranks, compare_ranks);
+	g_array_sort(ranks, compare_u64_descending);
 	for (size_t i = 0; direction && i < ranks->len; i++)
 		if (g_array_index(ranks, struct rank, i).line == page->cursor.index)
 			chosen = (i + ranks->len + direction) % ranks->len;
