@@ -256,7 +256,7 @@ static void list_processes(struct report_printer *printer, GString *out, struct 
 		note_omitted(printer, process_list_print(out, printer->info, task_table),
 			     &task_table->totals);
 	if (!query->event)
-		printer->taskstats_problems |= task_table->gaps;
+		printer->taskstats_problems |= task_table->problems;
 	task_table_free(task_table);
 }
 

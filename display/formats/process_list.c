@@ -175,7 +175,7 @@ void process_list_print_json(GString *out, struct process_list *list, const stru
 	json_add(object, "accounted_seconds",
 		 new_number(figures_fixed(list->figure, accounted, 6, "")));
 	for (enum taskstats_problem gap = 0; gap < TASKSTATS_PROBLEM_COUNT; gap++)
-		if (list->task_table->gaps & 1U << gap)
+		if (list->task_table->problems & 1U << gap)
 			json_object_array_add(missing,
 					      json_object_new_string(taskstats_problem_text(gap)));
 	json_add(object, "missing", missing);
@@ -250,7 +250,7 @@ struct omitted_rows process_list_print(GString *out, const struct event_info *in
 	struct process_list list = { info, task_table, .rows = rows };
 
 	for (size_t i = 0; i < task_table->count; i++) {
-		struct task_row *task = &task_table->members[i];
+		struct task_row *task = &task_table->tasks[i];
 
 		if (rows->len < (options->limit ?: UINT_MAX) &&
 		    figures_reach_limits(options, &task_table->totals, &task->row))

@@ -219,9 +219,9 @@ static struct row *rows_of(const struct task_table *tasks,
 	struct row *rows = g_new(struct row, tasks->count + 1);
 
 	for (size_t i = 0; i < tasks->count; i++) {
-		rows[i] = identify(&tasks->members[i].row);
-		rows[i].self = tasks->members[i].row.self;
-		rows[i].cpu_time = tasks->members[i].row.cpu_time;
+		rows[i] = identify(&tasks->tasks[i].row);
+		rows[i].self = tasks->tasks[i].row.self;
+		rows[i].cpu_time = tasks->tasks[i].row.cpu_time;
 	}
 	return rows;
 }
@@ -247,7 +247,7 @@ static void join_tasks(struct diff *diff, struct task_table *now, const struct t
 		g_hash_table_add(index, &joined->rows[i]);
 	for (size_t i = 0; i < now->count; i++) {
 		const struct row *row = g_hash_table_lookup(index, &rows[i]);
-		struct change *change = &now->members[i].row.change;
+		struct change *change = &now->tasks[i].row.change;
 
 		if (row && !change->before &&
 		    (identify != name_of_task || row->self == rows[i].self))

@@ -95,10 +95,10 @@ static void action_toggle_threads(struct ui_state *ui, int unused G_GNUC_UNUSED)
 
 static bool is_silent(const struct ui_state *ui, const struct event_info *info)
 {
-	const GArray *heard = ui->timeline->heard;
+	const GArray *has_samples = ui->timeline->has_samples;
 
 	return info->from_wildcard &&
-	       (info->index >= heard->len || !g_array_index(heard, bool, info->index));
+	       (info->index >= has_samples->len || !g_array_index(has_samples, bool, info->index));
 }
 
 /* A wildcard can bring hundreds of events, of which few ever happen. */

@@ -144,7 +144,7 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 		comment_add_text(comment, "dso", object->dso);
 	comment_add_number(comment, "kernel", object->kind == FRAME_KERNEL);
 	comment_add_number(comment, "jit", object->kind == FRAME_JIT);
-	comment_add_text(comment, "gap", pprof_name_gaps[object->gap]);
+	comment_add_text(comment, "gap", pprof_name_gaps[object->name_status]);
 	comment_add_text(comment, "line_gap", pprof_line_gaps[object->line_status]);
 	if (comment->len > bare)
 		encoder_add_comment(encoder, comment->str);
@@ -191,7 +191,7 @@ uint64_t encoder_mapping(struct encoder *encoder, const struct location *frame)
 		object->segment.offset,
 		object->segment.size,
 		object->segment.address,
-		object->gap << 16 | object->line_status << 8 | object->kind,
+		object->name_status << 16 | object->line_status << 8 | object->kind,
 	};
 	uint64_t id;
 

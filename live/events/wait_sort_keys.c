@@ -14,7 +14,7 @@ static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 /* A reason does not depend on --no-demangle. `kept` owns the names that are made here. */
 static const char *plain_name(const struct location *location, GPtrArray *kept)
 {
-	if (location->gap != NAME_FOUND)
+	if (location->name_status != NAME_FOUND)
 		return NULL;
 	if (!demangle_applies(location->symbol))
 		return location->symbol;

@@ -118,7 +118,7 @@ bool epoch_symbols_is_idle_loop(struct epoch_symbols *symbols, uint32_t task, ui
 	bool outside = !g_strcmp0(symbols->epoch->tasks[task].comm, COMM_OUTSIDE);
 
 	/* Without the kernel's symbols, the idle loop is by far the likelier answer. */
-	if (innermost->kind != FRAME_KERNEL || innermost->gap != NAME_FOUND)
+	if (innermost->kind != FRAME_KERNEL || innermost->name_status != NAME_FOUND)
 		return innermost->kind == FRAME_KERNEL && !outside;
 	for (struct stack_walk walk = stack_walk_begin(symbols, stack); walk.location;
 	     walk = stack_walk_next(symbols, walk)) {

@@ -455,7 +455,7 @@ static uint32_t intern_named(struct call_tree *tree, const struct location *loca
 	name = symbolize(location->unnamed.module, location->unnamed.offset, tree->demangle);
 	named.symbol = name.symbol;
 	named.dso = name.dso;
-	named.gap = tree->flags & CALLS_LABELLED ? name.reason : NAME_FOUND;
+	named.name_status = tree->flags & CALLS_LABELLED ? name.reason : NAME_FOUND;
 	index = call_tree_intern(tree, forced || name.reason == NAME_FOUND ? &named : location);
 	g_ref_string_release(name.symbol);
 	g_ref_string_release(name.dso);

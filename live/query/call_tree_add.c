@@ -99,7 +99,7 @@ static uint32_t intern_whole_frame(struct call_tree *tree, const struct frame *f
 		location.outer = tree->locations->pdata[index];
 		++*depth;
 	} else {
-		location.gap = cached->gap;
+		location.name_status = cached->name_status;
 		location.line_status = cached->line_status;
 		set_binary(&location, frame,
 			   tree->flags & CALLS_ADDRESSES || !strcmp(cached->symbol, NAME_UNKNOWN));

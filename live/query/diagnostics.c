@@ -181,9 +181,10 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 		const struct location *location = node_location(scan->symbols, node);
 		bool in_caller = node != entry->stack;
 
-		if (location->gap != NAME_FOUND && module_at(scan->symbols, node) != previous &&
+		if (location->name_status != NAME_FOUND &&
+		    module_at(scan->symbols, node) != previous &&
 		    scan_location_passes(scan, location)) {
-			count(search, entry, node, why_unnamed(search, node, location->gap),
+			count(search, entry, node, why_unnamed(search, node, location->name_status),
 			      in_caller);
 			previous = in_caller ? module_at(scan->symbols, node) : NULL;
 		}
@@ -196,7 +197,7 @@ static void count_lineless(struct search *search, const struct entry *entry)
 {
 	const struct location *location = node_location(search->scan.symbols, entry->stack);
 
-	if (location->line_status != LINE_FOUND && location->gap == NAME_FOUND &&
+	if (location->line_status != LINE_FOUND && location->name_status == NAME_FOUND &&
 	    scan_location_passes(&search->scan, location))
 		count(search, entry, entry->stack, line_causes[location->line_status], false);
 }

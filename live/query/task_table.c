@@ -208,7 +208,7 @@ static void add_task_stats(struct task_table_builder *builder, const struct hist
 	builder->shows_part_of_time = only_sampled || builder->query.filter.hide_kernel ||
 				      builder->query.filter.hide_user ||
 				      !builder->grouping.scan.parts.sees_all_time;
-	builder->task_table->gaps |= history->taskstats_problems;
+	builder->task_table->problems |= history->taskstats_problems;
 	for (GList *link = history_seek(history, builder->query.from); link; link = link->next) {
 		const struct slice *slice = link->data;
 		const struct task_stats_batch *batch = slice->task_stats;
@@ -218,7 +218,7 @@ static void add_task_stats(struct task_table_builder *builder, const struct hist
 		if (!batch)
 			continue;
 		builder->task_table->accounted += batch->span;
-		builder->task_table->gaps |= batch->gaps;
+		builder->task_table->problems |= batch->problems;
 		for (size_t i = 0; i < batch->lines->len; i++) {
 			const struct task_stats_line *line =
 				&g_array_index(batch->lines, struct task_stats_line, i);
@@ -235,7 +235,7 @@ static void add_task_stats(struct task_table_builder *builder, const struct hist
 static void take_runtimes(struct task_table_builder *builder)
 {
 	/* Stats that come late include the time of earlier slices. */
-	if (builder->shows_part_of_time || (builder->task_table->gaps & 1U << TASKSTATS_BEHIND))
+	if (builder->shows_part_of_time || (builder->task_table->problems & 1U << TASKSTATS_BEHIND))
 		return;
 	for (size_t i = 0; i < builder->candidates->len; i++) {
 		struct candidate *candidate = builder->candidates->pdata[i];
@@ -280,8 +280,8 @@ static struct task_row finish_row(const struct task_table_builder *builder,
 		result.row.kind = code_key->kind;
 	}
 	if (candidate->accounted && !(result.task_stats.known & COUNTERS_DELAYS) &&
-	    !(builder->task_table->gaps & no_delays))
-		builder->task_table->gaps |= 1U << TASKSTATS_DELAYS_LATE;
+	    !(builder->task_table->problems & no_delays))
+		builder->task_table->problems |= 1U << TASKSTATS_DELAYS_LATE;
 	row_release_values(&candidate->key);
 	return result;
 }
@@ -341,9 +341,9 @@ struct task_table *task_table_builder_finish(struct task_table_builder *builder)
 	take_runtimes(builder);
 	g_ptr_array_sort(builder->candidates, compare_candidates);
 	task_table->count = builder->candidates->len;
-	task_table->members = g_new(struct task_row, task_table->count);
+	task_table->tasks = g_new(struct task_row, task_table->count);
 	for (size_t i = 0; i < task_table->count; i++)
-		task_table->members[i] = finish_row(builder, builder->candidates->pdata[i]);
+		task_table->tasks[i] = finish_row(builder, builder->candidates->pdata[i]);
 	index_map_clear(&builder->resident_sizes);
 	index_map_clear(&builder->threads);
 	index_map_clear(&builder->processes);
@@ -369,7 +369,7 @@ void task_table_free(struct task_table *task_table)
 	if (!task_table)
 		return;
 	for (size_t i = 0; i < task_table->count; i++)
-		row_release_values(&task_table->members[i].row);
-	g_free(task_table->members);
+		row_release_values(&task_table->tasks[i].row);
+	g_free(task_table->tasks);
 	g_free(task_table);
 }

@@ -30,10 +30,10 @@ struct task_row {
 /* The heaviest comes first. */
 struct task_table {
 	struct totals totals;
-	struct task_row *members;
+	struct task_row *tasks;
 	size_t count;
-	uint64_t accounted; /* nanoseconds that the task stats cover */
-	unsigned int gaps;  /* in them: a bit for each enum taskstats_problem */
+	uint64_t accounted;    /* nanoseconds that the task stats cover */
+	unsigned int problems; /* in them: a bit for each enum taskstats_problem */
 };
 
 /* The query's sort keys do not matter. */

@@ -3,11 +3,12 @@
 #include "live/events/event_decoders.h"
 #include "live/history/history.h"
 
-static void note_events(GArray *heard, const struct slice *slice)
+static void note_events(GArray *has_samples, const struct slice *slice)
 {
-	g_array_set_size(heard, MAX(heard->len, slice->events->len));
+	g_array_set_size(has_samples, MAX(has_samples->len, slice->events->len));
 	for (unsigned int event = 0; event < slice->events->len; event++)
-		g_array_index(heard, bool, event) |= slice_read_counts(slice, event).samples > 0;
+		g_array_index(has_samples, bool, event) |=
+			slice_read_counts(slice, event).samples > 0;
 }
 
 struct timeline *timeline_new(const struct history *history, unsigned int event)
@@ -22,7 +23,7 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 
 	timeline->resolution = MAX(history->resolution, NSEC_PER_SEC);
 	timeline->shortened = history->shortened;
-	timeline->heard = g_array_new(false, true, sizeof(bool));
+	timeline->has_samples = g_array_new(false, true, sizeof(bool));
 	timeline->points = g_array_sized_new(false, false, sizeof(struct timeline_point),
 					     history->slices.length);
 	for (const GList *link = history->slices.head; link; link = link->next) {
@@ -33,7 +34,7 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 						(double)amount * NSEC_PER_SEC /
 							(double)MAX(span, slice_span(slice)) };
 
-		note_events(timeline->heard, slice);
+		note_events(timeline->has_samples, slice);
 		if (!link->prev)
 			timeline->from = slice->start;
 		if (point.load >= peak) {
@@ -49,6 +50,6 @@ struct timeline *timeline_new(const struct history *history, unsigned int event)
 void timeline_free(struct timeline *timeline)
 {
 	g_array_unref(timeline->points);
-	g_array_unref(timeline->heard);
+	g_array_unref(timeline->has_samples);
 	g_free(timeline);
 }

@@ -9,7 +9,7 @@ struct timeline {
 	uint64_t resolution; /* slices are summed up in steps of this, if it is above a second */
 	uint64_t busiest;    /* where the busiest slice ends */
 	bool shortened;	     /* older slices have been dropped */
-	GArray *heard;	     /* by event, a bool: it has samples in the history */
+	GArray *has_samples; /* by event, a bool: it has samples in the history */
 	GArray *points;	     /* oldest first */
 };
 

@@ -197,13 +197,13 @@ static struct trace_address name_address(const struct trace *trace, const struct
 	struct symbol_cache *cache = &trace->history->cache;
 	uint32_t index = symbol_cache_lookup(cache, frame);
 	const struct location *location = symbol_cache_location(cache, index);
-	struct trace_address site = { address, location->symbol, location->dso };
+	struct trace_address named = { address, location->symbol, location->dso };
 
 	if (frame->module->kind == MODULE_FILE)
-		site.path = frame->module->path;
+		named.path = frame->module->path;
 	else if (location->kind == FRAME_KERNEL && !strcmp(location->dso, ZOOM_ALL_KERNEL))
-		site.path = vmlinux_search_path(trace->vmlinux) ?: site.path;
-	return site;
+		named.path = vmlinux_search_path(trace->vmlinux) ?: named.path;
+	return named;
 }
 
 static void name_stack(struct trace *trace, struct epoch_symbols *symbols,

@@ -17,7 +17,7 @@ gboolean location_equal(const void *left, const void *right)
 	const struct location *a = left, *b = right;
 
 	return a->symbol == b->symbol && a->dso == b->dso && a->srcline == b->srcline &&
-	       a->outer == b->outer && a->kind == b->kind && a->gap == b->gap &&
+	       a->outer == b->outer && a->kind == b->kind && a->name_status == b->name_status &&
 	       a->line_status == b->line_status && a->path_listed == b->path_listed &&
 	       a->line == b->line && a->source_path == b->source_path && a->path == b->path &&
 	       a->build_id == b->build_id && a->address == b->address &&

@@ -20,7 +20,7 @@ struct location {
 	char *srcfile;		/* without its folder */
 	struct location *outer; /* the function that this one is inlined into, or NULL */
 	enum frame_kind kind;
-	enum name_status gap;
+	enum name_status name_status;
 	enum line_status line_status;
 
 	/* Only in a call tree for pprof. An inlined function has just the first two. */

@@ -129,7 +129,7 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 		.symbol = name.symbol,
 		.dso = name.dso,
 		.kind = module_frame_kind(frame->module),
-		.gap = name.reason,
+		.name_status = name.reason,
 		.path_listed = is_path_listed(cache, frame->module),
 	};
 

@@ -68,7 +68,7 @@ struct task_stats_line {
 struct task_stats_batch {
 	uint64_t start; /* of its slice */
 	uint64_t span;	/* between the two readings that it is the difference of */
-	unsigned int gaps;
+	unsigned int problems;
 	GArray *lines; /* only of the threads that ran */
 };
 

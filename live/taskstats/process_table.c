@@ -261,13 +261,13 @@ struct task_stats_batch *process_table_poll(struct process_table *table)
 		netlink_delays_are_on() ? MIN(context->delays_since, now) : UINT64_MAX;
 	process_table_take_exits(table);
 	find_processes(table);
-	batch->gaps = context->netlink.problems | !poll_all(table) << TASKSTATS_BEHIND;
+	batch->problems = context->netlink.problems | !poll_all(table) << TASKSTATS_BEHIND;
 	batch->span = table->polled_at - before;
 	/* Every task that was found to be gone has sent its exit record by now. */
 	process_table_take_exits(table);
 	fill_batch(table, batch);
-	batch->gaps |= table->missed << TASKSTATS_EXITS_MISSED;
-	batch->gaps |= (context->delays_since == UINT64_MAX) << TASKSTATS_DELAYS_OFF;
+	batch->problems |= table->missed << TASKSTATS_EXITS_MISSED;
+	batch->problems |= (context->delays_since == UINT64_MAX) << TASKSTATS_DELAYS_OFF;
 	table->round_at = now;
 	table->exits = 0;
 	table->missed = false;

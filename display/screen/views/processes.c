@@ -231,11 +231,11 @@ static void task_layout_fill(const struct task_layout *layout, const struct ui_s
 static const char *task_layout_explain(const struct task_layout *layout,
 				       const struct task_table *task_table)
 {
-	unsigned int gaps = counters_shown(layout) ? task_table->gaps : 0;
+	unsigned int problems = counters_shown(layout) ? task_table->problems : 0;
 
 	if (!(counters_shown(layout) & COUNTERS_DELAYS))
-		gaps &= ~(1U << TASKSTATS_DELAYS_OFF | 1U << TASKSTATS_DELAYS_LATE);
-	return gaps ? taskstats_problem_text(g_bit_nth_lsf(gaps, -1)) : NULL;
+		problems &= ~(1U << TASKSTATS_DELAYS_OFF | 1U << TASKSTATS_DELAYS_LATE);
+	return problems ? taskstats_problem_text(g_bit_nth_lsf(problems, -1)) : NULL;
 }
 
 #define WIDE 180 /* columns of the screen */
@@ -303,8 +303,8 @@ static void arrange(const struct ui_state *ui)
 
 	g_ptr_array_set_size(view->lines, 0);
 	for (size_t i = 0; i < view->task_table->count; i++)
-		if (search_matches_row(&view->task_table->members[i].row, wanted))
-			g_ptr_array_add(view->lines, &view->task_table->members[i]);
+		if (search_matches_row(&view->task_table->tasks[i].row, wanted))
+			g_ptr_array_add(view->lines, &view->task_table->tasks[i]);
 	task_layout_sort(&view->layout, view->lines);
 	row_cursor_find(&view->row_cursor, view->lines->len);
 }

@@ -48,7 +48,7 @@ TEST(text_aligns_wide_and_escaped_names)
 
 TEST(processes_align_wide_names)
 {
-	struct task_row members[] = {
+	struct task_row tasks[] = {
 		{ .row = fake_row("処理", "app", "find", 612, 700) },
 		{ .row = fake_row("server", "app", "copy", 5, 5) },
 	};
@@ -59,7 +59,7 @@ TEST(processes_align_wide_names)
 
 	run.settings = &settings;
 	run.options = report_options_of(&settings);
-	process_list_print(out, &info, &(struct task_table){ fake_totals, members, .count = 2 });
+	process_list_print(out, &info, &(struct task_table){ fake_totals, tasks, .count = 2 });
 	assert_non_null(strstr(out->str, "  処理     find\n"));
 	assert_non_null(strstr(out->str, "  server   copy\n"));
 }

@@ -101,12 +101,12 @@ TEST(a_window_sums_its_own_seconds_within_the_bound)
 	assert_in_range(history->bytes, 1, settings.time.history_size);
 	task_table = query_task_table(history, &query, TASKS_PROCESSES);
 	assert_int_equal(task_table->count, 1);
-	assert_ptr_equal(task_table->members->row.values[SORT_COMM], name);
+	assert_ptr_equal(task_table->tasks->row.values[SORT_COMM], name);
 	assert_int_equal(task_table->accounted, 2 * NSEC_PER_SEC);
-	assert_int_equal(task_table->members->task_stats.values[COUNTER_READ], 2 * (97 + 98) << 10);
-	assert_int_equal(task_table->members->task_stats.values[COUNTER_RESIDENT], 98 << 10);
-	assert_false(task_table->members->task_stats.known & COUNTERS_DELAYS);
-	assert_int_equal(task_table->gaps, 1U << TASKSTATS_DELAYS_LATE);
+	assert_int_equal(task_table->tasks->task_stats.values[COUNTER_READ], 2 * (97 + 98) << 10);
+	assert_int_equal(task_table->tasks->task_stats.values[COUNTER_RESIDENT], 98 << 10);
+	assert_false(task_table->tasks->task_stats.known & COUNTERS_DELAYS);
+	assert_int_equal(task_table->problems, 1U << TASKSTATS_DELAYS_LATE);
 	task_table_free(task_table);
 	history_free(history);
 }
