@@ -4,6 +4,9 @@
  */
 #pragma once
 
+#include <glib.h>
+
+#include "config/base/cursor.h"
 #include "mmap_ring/perf_data/record_splitter.h"
 #include "mmap_ring/ring/decode_record.h"
 
@@ -54,3 +57,8 @@ void header_follow(struct header *header, const struct raw_record *record);
 /* The event that a record of the kernel's belongs to. There must be at least one. */
 const struct recorded_event *header_event_of(const struct header *header,
 					     const struct raw_record *record);
+
+/* The formats of a recording's tracepoints, from the tracing data that perf copied. */
+
+/* Adds each format's text to the table, under its tracepoint's id. It stops at any damage. */
+void tracing_data_read_formats(GHashTable *by_id, struct cursor *data);

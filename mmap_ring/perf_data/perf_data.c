@@ -5,13 +5,97 @@
 #include <unistd.h>
 
 #include "mmap_ring/events/event.h"
-#include "mmap_ring/perf_data/ordered_events.h"
+#include "mmap_ring/perf_data/header.h"
 #include "mmap_ring/perf_data/record_stream.h"
 #include "mmap_ring/perf_data/select_events.h"
-#include "mmap_ring/perf_data/tracing_data.h"
 #include "mmap_ring/ring/lost_records.h"
 #include "mmap_ring/ring/ring.h"
 #include "mmap_ring/sys/arch.h"
+
+/*
+ * Sorts the records of a perf.data file by time, like perf's ordered_events. perf writes its rings
+ * one after another, and then PERF_RECORD_FINISHED_ROUND. At that mark, all records that are older
+ * than the end of the round before are complete. One thread.
+ */
+
+struct held_record {
+	uint64_t time;
+	uint64_t sequence;
+	const struct recorded_event *event;
+	struct raw_record raw;
+};
+
+struct ordered_events {
+	GArray *held; /* a heap, the oldest on top */
+	uint64_t sequence;
+	uint64_t newest;
+	uint64_t newest_last_round;
+	uint64_t complete; /* up to and including this time */
+};
+
+static void ordered_events_init(struct ordered_events *queue)
+{
+	*queue = (struct ordered_events){ .held = g_array_new(false, false,
+							      sizeof(struct held_record)) };
+}
+
+static void ordered_events_clear(struct ordered_events *queue)
+{
+	for (size_t i = 0; i < queue->held->len; i++)
+		chunk_release(g_array_index(queue->held, struct held_record, i).raw.chunk);
+	g_array_unref(queue->held);
+}
+
+static bool is_before(const struct held_record *a, const struct held_record *b)
+{
+	return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
+}
+
+static void ordered_events_add(struct ordered_events *queue, const struct recorded_event *event,
+			       const struct raw_record *record)
+{
+	struct held_record new = { 0, queue->sequence++, event, *record }, *heap;
+	size_t offset = decode_time_offset(&event->layout, &record->header),
+	       hole = queue->held->len;
+
+	if (offset && offset + sizeof(new.time) <= record->header.size)
+		memcpy(&new.time, record->bytes + offset, sizeof(new.time));
+	queue->newest = MAX(queue->newest, new.time);
+	record->chunk->holders++;
+
+	heap = (struct held_record *)g_array_set_size(queue->held, hole + 1)->data;
+	for (; hole && is_before(&new, &heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
+		heap[hole] = heap[(hole - 1) / 2];
+	heap[hole] = new;
+}
+
+static void ordered_events_end_round(struct ordered_events *queue)
+{
+	queue->complete = queue->newest_last_round;
+	queue->newest_last_round = queue->newest;
+}
+
+/* The oldest record, if its time is complete or `anyway` is set. Release its chunk when done. */
+static bool ordered_events_take(struct ordered_events *queue, bool anyway,
+				struct held_record *record)
+{
+	struct held_record *heap = (struct held_record *)queue->held->data;
+	size_t count = queue->held->len, hole = 0;
+
+	if (!count || (heap[0].time > queue->complete && !anyway))
+		return false;
+	*record = heap[0];
+	count--;
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
+		if (!is_before(&heap[child], &heap[count]))
+			break;
+		heap[hole] = heap[child];
+	}
+	heap[hole] = heap[count];
+	g_array_set_size(queue->held, count);
+	return true;
+}
 
 /* A recording without rounds is sorted within this much. */
 #define HELD_CHUNKS_MAX ((256 << 20) / CHUNK_SIZE)
