@@ -43,7 +43,7 @@ void text_print_summary(GString *out, const struct report *report)
 		g_string_append_printf(out, "  lost %" PRIu64, totals->lost);
 	if (totals->throttled)
 		g_string_append_printf(out, "  skipped %" PRIu64, totals->throttled);
-	if (figures_know_busy(report->options->settings, info))
+	if (info->run->measured_busy)
 		g_string_append_printf(out, "  busy %.0f%% of %u CPU%s", 100 * totals->busy,
 				       info->status->cpus, info->status->cpus == 1 ? "" : "s");
 	if (report->options->stacks.enabled && figures_know_stack_ends(info, totals))

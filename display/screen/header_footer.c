@@ -55,7 +55,7 @@ static void draw_machine(const struct ui_state *ui, struct grid *grid, int y)
 
 	line.at_right = true;
 	if (totals->span && !info->run->foreign) {
-		if (figures_know_busy(ui->settings, info))
+		if (info->run->measured_busy)
 			status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN,
 					"busy %.0f%% of %u CPU%s", 100 * totals->busy,
 					info->status->cpus, info->status->cpus == 1 ? "" : "s");

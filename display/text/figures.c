@@ -24,11 +24,6 @@ bool figures_estimate_cpu(const struct event_info *info)
 	return !info->run->untimed && info->tells_cpu_time && !info->cpu_time_measured;
 }
 
-bool figures_know_busy(const struct settings *settings, const struct event_info *info)
-{
-	return !settings->input || info->run->measured_busy;
-}
-
 bool figures_know_stack_ends(const struct event_info *info, const struct totals *totals)
 {
 	return totals->samples &&

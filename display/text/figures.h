@@ -16,8 +16,6 @@ double figures_percent(uint64_t part, uint64_t whole);
 /* Whether a weight stands for time on a CPU. A count of page faults, say, does not. */
 bool figures_know_cpu(const struct event_info *info);
 
-bool figures_know_busy(const struct settings *settings, const struct event_info *info);
-
 /* Another tool's file may have truncated stacks without marking them. */
 bool figures_know_stack_ends(const struct event_info *info, const struct totals *totals);
 

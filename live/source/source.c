@@ -11,7 +11,7 @@
 /* How far a source that can wait runs ahead of the display. */
 #define BYTES_AHEAD_MAX (2 << 20)
 
-/* The first that accepts the input gets it. The last accepts anything. */
+/* The first that accepts the input gets it. The last gets whatever is left. */
 static const struct source_ops *const kinds[] = {
 	&live_source_ops,
 	&perf_data_source_ops,
@@ -36,13 +36,13 @@ struct sort_order source_sort_order(const struct settings *settings)
 static struct source *open_kind(const struct settings *settings, struct input_file *first,
 				GError **error)
 {
-	const struct source_ops *const *kind = kinds;
 	struct source *source;
+	size_t kind = 0;
 
-	while ((*kind)->accepts && !(*kind)->accepts(settings, first))
+	while (kind + 1 < G_N_ELEMENTS(kinds) && !kinds[kind]->accepts(settings, first))
 		kind++;
-	source = g_malloc0((*kind)->size);
-	source->ops = *kind;
+	source = g_malloc0(kinds[kind]->size);
+	source->ops = kinds[kind];
 	source->settings = source->run.settings = settings;
 	source->run.options = report_options_of(settings);
 	source->run.options.sort = source_sort_order(settings);

@@ -44,7 +44,7 @@ struct source {
 struct source_ops {
 	size_t size; /* of the kind's own struct, which starts out zeroed */
 
-	/* `first` is the first --input, or NULL without one. NULL here accepts anything. */
+	/* `first` is the first --input, or NULL without one. The last kind is not asked. */
 	bool (*accepts)(const struct settings *settings, const struct input_file *first);
 
 	/* Takes over `first`. close() is called even if this fails. */
