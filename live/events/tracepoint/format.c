@@ -9,7 +9,7 @@
 #define PRINT_LABEL "\nprint fmt:"
 #define PIECES_MAX 1024
 
-/* libtraceevent crashes or leaks on some damaged lines, so it gets only those that match this. */
+/* libtraceevent crashes on some damaged lines, so it gets only ASCII that matches this. */
 #define BRACKETS "(\\[[\\w ()+*/<>-]*\\])?"
 #define FIELD_LINE                                                     \
 	"^\\tfield:[A-Za-z_][\\w *]*" BRACKETS "[ *]\\w+" BRACKETS ";" \
@@ -402,7 +402,7 @@ struct event_format *format_parse(const char *text)
 			memmove(count + 1, end, strlen(end) + 1);
 		if (!format->name && g_str_has_prefix(line, "name: "))
 			format->name = g_strdup(line + strlen("name: "));
-		else if (format->field_count < FORMAT_FIELDS_MAX &&
+		else if (format->field_count < FORMAT_FIELDS_MAX && g_str_is_ascii(line) &&
 			 g_regex_match(field_line, line, 0, NULL))
 			add_field(format, line, statement->str);
 	}

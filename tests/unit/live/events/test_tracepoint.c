@@ -299,8 +299,9 @@ static void a_damaged_field_costs_no_other(void **state)
 {
 	opened_auto opened =
 		open_event(state, "card",
-			   FIELD("char[\1] crashes", 8, 4, 0) FIELD("nameless", 8, 4, 0)
-				   FIELD("u8 far", 70000, 1, 0) FIELD("u8 sound", 8, 1, 0),
+			   FIELD("char[\1] crashes", 8, 4, 0) FIELD("char[\377] too", 8, 4, 0)
+				   FIELD("nameless", 8, 4, 0) FIELD("u8 far", 70000, 1, 0)
+					   FIELD("u8 sound", 8, 1, 0),
 			   "\"%n\"");
 
 	keep(&opened, "trace");
