@@ -209,8 +209,8 @@ static void restore_handlers(void)
 static void on_fatal_signal(int number)
 {
 	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) {
-		syscall(SYS_close_range, 0, guard.group->fd - 1, 0);
-		syscall(SYS_close_range, guard.group->fd + 1, ~0U, 0);
+		syscall(__NR_close_range, 0, guard.group->fd - 1, 0);
+		syscall(__NR_close_range, guard.group->fd + 1, ~0U, 0);
 		_exit(!remove_all(guard.group));
 	}
 	restore_handlers();

@@ -5,7 +5,14 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* Before 2.36, glibc has neither fsopen() nor its flags. From then on, the two headers can clash.
+ */
+#ifndef FSOPEN_CLOEXEC
+#include <linux/mount.h>
+#endif
 
 #define MOUNT_POINT "/sys/kernel/tracing"
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -47,13 +54,13 @@ static int open_mounted(const struct kernel *kernel)
 /* Since Linux 5.2, a mount need not be attached anywhere. */
 static int open_detached(void)
 {
-	SCOPED_FD int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	SCOPED_FD int context = syscall(__NR_fsopen, "tracefs", FSOPEN_CLOEXEC);
 	SCOPED_FD int mounted = -1;
 	int top;
 
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+	if (context < 0 || syscall(__NR_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		return -errno;
-	mounted = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	mounted = syscall(__NR_fsmount, context, FSMOUNT_CLOEXEC, 0);
 	top = mounted < 0 ? -1 : openat(mounted, ".", DIRECTORY_FLAGS);
 	return top < 0 ? -errno : top;
 }

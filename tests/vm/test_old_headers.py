@@ -1,6 +1,7 @@
 """The source compiles against Debian 11's headers, which are those of Linux 5.10 and glibc 2.31.
 
 GLIB_VERSION_MAX_ALLOWED holds every build to the oldest GLib, so that needs no test.
+Debian 11's libtraceevent is older than scripts/packages allows, and it has no Zydis.
 """
 
 import os
@@ -16,7 +17,7 @@ from packages import Apt
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = "config", "mmap_ring", "symbols", "live", "display"
 LIBRARIES = ("libc6-dev", "libelf-dev", "libdw-dev", "libunwind-dev", "libzstd-dev",
-             "libjson-c-dev", "libncurses-dev", "libnl-3-dev", "libtraceevent-dev",
+             "libjson-c-dev", "libncurses-dev", "libnl-3-dev",
              "libmicrohttpd-dev", "libiberty-dev")
 USES_THE_KERNEL = re.compile(r"<(linux|asm)/|\b(PERF|SYS|TASKSTATS)_|perf_event_attr|attrs\[")
 
@@ -33,7 +34,7 @@ def compile_against(packages, paths, build):
     flags = []
     for package in packages:
         top = apt.unpacked(package, "./usr/include") / "usr/include"
-        for folder in "", "x86_64-linux-gnu", "json-c", "libnl3", "traceevent":
+        for folder in "", "x86_64-linux-gnu", "json-c", "libnl3":
             flags += [f"-isystem {top / folder}"] * (top / folder).is_dir()
     objects = [build / path.relative_to(ROOT).with_suffix(".o") for path in paths]
     done = subprocess.run(["make", "-sk", f"-j{os.cpu_count()}", f"BUILD={build}", "WERROR=-Werror",
