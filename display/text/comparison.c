@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/base/compare.h"
+#include "live/query/history_scan.h"
 
 #define MATCHED_MIN 0.5
 #define RENAMES_TOLD_MAX 4
@@ -223,8 +224,41 @@ static void list_renames(GPtrArray *pairs, GHashTable *renames)
 	}
 }
 
+static bool is_process_listed(char **comms, char *name)
+{
+	return scan_comms_match(comms, &(struct task){ .comm = name });
+}
+
+/* --dsos takes names and paths. */
+static bool is_object_listed(char **dsos, char *name)
+{
+	for (; *dsos; dsos++) {
+		const char *slash = strrchr(*dsos, '/');
+
+		if (!strcmp(slash ? slash + 1 : *dsos, name))
+			return true;
+	}
+	return false;
+}
+
+/* Filters see the names as recorded, so one that has only one name of a pair empties a side. */
+static void warn_of_filter(GString *text, GHashTable *renames, const char *flag, char **list,
+			   bool (*is_listed)(char **list, char *name))
+{
+	GHashTableIter iter;
+	void *old, *new;
+
+	g_hash_table_iter_init(&iter, renames);
+	while (list && g_hash_table_iter_next(&iter, &old, &new))
+		if (is_listed(list, old) != is_listed(list, new))
+			g_string_append_printf(text, " %s hides one side: give it both %s and %s.",
+					       flag, (char *)old, (char *)new);
+}
+
 char *comparison_describe_renames(const struct comparison *comparison)
 {
+	const struct run_info *run = comparison->sides[SIDE_NOW].info->run;
+	const struct row_filter *filter = &run->settings->rows.filter;
 	g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func(g_free);
 	GString *text;
 
@@ -240,7 +274,11 @@ char *comparison_describe_renames(const struct comparison *comparison)
 		g_string_append_printf(text, "%s%s", i ? ", " : "", (char *)pairs->pdata[i]);
 	if (pairs->len > RENAMES_TOLD_MAX)
 		g_string_append_printf(text, ", and %u more", pairs->len - RENAMES_TOLD_MAX);
-	return g_string_free(g_string_append_c(text, '.'), false);
+	g_string_append_c(text, '.');
+	warn_of_filter(text, comparison->diff.processes, "--comms", filter->comms,
+		       is_process_listed);
+	warn_of_filter(text, comparison->diff.objects, "--dsos", filter->dsos, is_object_listed);
+	return g_string_free(text, false);
 }
 
 char *comparison_describe_few_matches(const struct comparison *comparison, const char *things,

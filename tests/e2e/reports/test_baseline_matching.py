@@ -137,6 +137,12 @@ def test_a_renamed_binary_matches(ktop, terminal, workloads, both_ways, home):
     assert not any(page_changes(ktop.report("--input", renamed, "--baseline", both_ways,
                                             "--format=html")))
 
+    for flag, name in ("--comms", program.name), ("--dsos", program.name), ("--dsos", program):
+        assert f"{flag} hides one side: give it both both_ways and" in report(
+            ktop, renamed, both_ways, flag, name)[1]
+        compared, messages = report(ktop, renamed, both_ways, flag, f"both_ways,{name}")
+        assert {row["change"] for row in compared["rows"]} == {0} and "hides" not in messages
+
     terminal.start("--input", renamed, "--baseline", both_ways)
     terminal.until("recorded(.*\n)*Counting the baseline's")
     terminal.press("d", "t")
