@@ -85,8 +85,11 @@ static struct diff_scale scale_of(enum measure measure, const struct comparison_
 {
 	const struct event_info *info = side->info;
 	const struct totals *totals = &side->totals;
+	/* Unlike a clock, a generic event such as page-faults can have a sample each time. */
+	bool each_event = figures_count_events(info) ||
+			  (info->period == 1 && !info->weighs_time && !totals->throttled);
 	/* Every wait is timed, and so is not a sample. Wall time has sampled CPU time in it. */
-	bool counted = (figures_count_events(info) && !totals->unwatched && !info->run->untimed) ||
+	bool counted = (each_event && !totals->unwatched && !info->run->untimed) ||
 		       (info->has_waits && !info->is_sum);
 	struct diff_scale scale = {
 		.by_cpu_time = (measure == MEASURE_CPU || measure == MEASURE_SECONDS) &&

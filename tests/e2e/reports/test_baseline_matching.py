@@ -191,6 +191,16 @@ def test_noise_is_marked_and_zero_has_no_minus(ktop, home):
                                               "--compare=total", status=1).stderr
 
 
+@needs_sampling
+@pytest.mark.parametrize("period, noisy", [(1, False), (2, True)])
+def test_events_that_are_all_counted_have_no_noise(ktop, home, period, noisy):
+    for name, command in ("old", ["true"]), ("new", ["sh", "-c", ":"]):
+        ktop.run("-e", "page-faults", "-c", period, "--format=pprof", "-o", name, "--", *command)
+    rows = report(ktop, "new", "old")[0]["rows"]
+    assert any(row["change"] for row in rows)
+    assert any(row["within_noise"] for row in rows) == noisy
+
+
 def test_ids_filter_the_baseline_only_if_it_is_the_same_recording(ktop, home):
     def write(name, first):
         write_pprof(home / name, [([function], [100, 10**8], {"comm": "app", "pid": pid})
