@@ -327,7 +327,7 @@ static enum style share_style(uint64_t weight, uint64_t whole)
 	return ui_percent_style(figures_percent(weight, whole));
 }
 
-/* Without heat, the titles. */
+/* Draws the column titles if `counts` is NULL. */
 static void draw_figures(const struct page_layout *layout, int y,
 			 const struct sample_counts *counts, bool plain)
 {
