@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "config/base/clock.h"
+#include "config/base/errors.h"
 #include "display/signals.h"
 #include "live/history/history.h"
 #include "live/source/source.h"
@@ -198,11 +199,8 @@ static bool read_all(struct baseline *baseline, const struct run_info *shown, GE
 		!run->untimed && !shown->untimed && has_inlined(run) != has_inlined(shown);
 	if (shown->settings->output.batch)
 		begin_sums(baseline, format_can(shown->settings->output.format, FORMAT_WHOLE_RUN));
-	if (!play(baseline)) {
-		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INTR,
-				    "--baseline: interrupted");
-		return false;
-	}
+	if (!play(baseline))
+		return errno_error(error, EINTR, "--baseline: interrupted");
 	if (baseline->sums)
 		add_to_sums(baseline, &(struct interval){}, true);
 	return true;
@@ -271,11 +269,10 @@ static bool refuse_event(const struct baseline *baseline, const struct event_inf
 
 	for (unsigned int i = 1; i < infos->run->event_count; i++)
 		g_string_append_printf(names, ", %s", infos[i].name);
-	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-		    "cannot compare %s with %s, which has %s; both need the same event, "
-		    "or one that tells CPU time",
-		    shown->name, baseline->inputs[0], names->str);
-	return false;
+	return format_error(error,
+			    "cannot compare %s with %s, which has %s; both need the same event, "
+			    "or one that tells CPU time",
+			    shown->name, baseline->inputs[0], names->str);
 }
 
 /* What only one side can tell would all seem new. */
@@ -296,7 +293,7 @@ static bool check_detail(const struct event_info *shown, const struct event_info
 		obstacle = "only one side has stacks, so flame graphs do not compare; "
 			   "use --format=text, or record both with -g";
 	if (obstacle)
-		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "--baseline: %s", obstacle);
+		format_error(error, "--baseline: %s", obstacle);
 	return !obstacle;
 }
 

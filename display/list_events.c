@@ -40,10 +40,8 @@ int list_events_run(const struct settings *settings, GError **error)
 	if (count)
 		return EXIT_SUCCESS;
 	if (*pattern)
-		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
-			    "no event that opens here matches '%s'", pattern);
+		errno_error(error, ENOENT, "no event that opens here matches '%s'", pattern);
 	else
-		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
-			    "no event opens here; ktop --check tells why");
+		errno_error(error, ENOENT, "no event opens here; ktop --check tells why");
 	return EXIT_FAILURE;
 }

@@ -4,7 +4,6 @@
 
 #include "config/base/spelling.h"
 #include "config/parse/call_graph_option.h"
-#include "config/parse/option_values.h"
 #include "config/parse/settings_builder.h"
 
 #define TIME_LIMIT (NSEC_PER_SEC * 86400 * 3650)

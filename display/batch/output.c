@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "config/base/errors.h"
 #include "config/base/fd.h"
 #include "config/parse/option_values.h"
 #include "display/batch/output_file.h"
@@ -89,8 +90,7 @@ struct output *output_open(const struct output_settings *settings, GError **erro
 	struct output output = { .settings = settings, .standard = -1, .fresh = true };
 
 	if (!create_waker(&output.waker)) {
-		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-			    "cannot create a timer for the output: %s; see ulimit -i",
+		errno_error(error, errno, "cannot create a timer for the output: %s; see ulimit -i",
 			    g_strerror(errno));
 		return NULL;
 	}

@@ -1,7 +1,5 @@
 #include "display/formats/format.h"
 
-#include "display/text/figures.h"
-
 #define FORMAT_ADDRESS(id, name, ...) &name##_format,
 
 const struct format *const formats[] = { OUTPUT_FORMATS(FORMAT_ADDRESS) };

@@ -3,7 +3,6 @@
  * only as strings of that profile, and the script shows them only as text.
  */
 #include <inttypes.h>
-#include <string.h>
 
 #include "display/formats/format.h"
 #include "display/text/escape.h"

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "display/formats/format.h"
 #include "display/formats/process_list.h"

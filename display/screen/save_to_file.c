@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "config/base/errors.h"
 #include "display/export/private_file.h"
 #include "display/formats/format.h"
 #include "display/formats/text_call_graph.h"
@@ -128,8 +129,7 @@ static char *save(const GString *text, const char *stem, const char *ending, GEr
 		return g_strdup(name->str);
 	if (fd >= 0)
 		unlink(name->str);
-	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot save %s: %s",
-		    name->str, g_strerror(cause));
+	errno_error(error, cause, "cannot save %s: %s", name->str, g_strerror(cause));
 	return NULL;
 }
 

@@ -1,7 +1,5 @@
 #include "display/screen/zoom.h"
 
-#include <string.h>
-
 /* The narrowest first. */
 static const enum sort_key task_keys[] = { SORT_TID,	SORT_PID,	SORT_COMM, SORT_PROCESS,
 					   SORT_CGROUP, SORT_CONTAINER, SORT_CPU,  SORT_HOST };

@@ -5,15 +5,9 @@
 
 #include "config/base/clock.h"
 #include "config/base/id_list.h"
+#include "config/base/proc_text.h"
 #include "mmap_ring/sys/cpus.h"
 #include "mmap_ring/sys/kernel_ops.h"
-
-/* The fields of /proc/PID/stat, counted from the one after the name. */
-enum {
-	STAT_UTIME = 11,
-	STAT_STIME = 12,
-	STAT_GUEST_TIME = 40,
-};
 
 static char *read_proc(int32_t pid, int32_t tid, const char *name)
 {
@@ -24,15 +18,14 @@ static char *read_proc(int32_t pid, int32_t tid, const char *name)
 static bool read_stat(struct task_clock *clock, int32_t pid, int32_t tid)
 {
 	g_autofree char *text = read_proc(pid, tid, "stat");
-	const char *name_end = text ? strrchr(text, ')') : NULL;
-	g_auto(GStrv) fields = name_end ? g_strsplit(name_end + 2, " ", 0) : NULL;
+	const char *guest = proc_stat_field(text, STAT_GUEST_TIME);
 	uint64_t tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
 
-	if (!fields || g_strv_length(fields) <= STAT_GUEST_TIME)
+	if (!guest)
 		return false;
-	clock->user = strtoull(fields[STAT_UTIME], NULL, 10) * tick;
-	clock->system = strtoull(fields[STAT_STIME], NULL, 10) * tick;
-	clock->guest = strtoull(fields[STAT_GUEST_TIME], NULL, 10) * tick;
+	clock->user = strtoull(proc_stat_field(text, STAT_UTIME), NULL, 10) * tick;
+	clock->system = strtoull(proc_stat_field(text, STAT_STIME), NULL, 10) * tick;
+	clock->guest = strtoull(guest, NULL, 10) * tick;
 	return true;
 }
 

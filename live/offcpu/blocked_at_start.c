@@ -4,7 +4,6 @@
 #include "live/collect/collector.h"
 #include "live/offcpu/idle_classifier.h"
 #include "live/offcpu/proc_scan.h"
-#include "live/offcpu/wait_tracker.h"
 #include "mmap_ring/sys/arch.h"
 
 #define FIRST_SLICE_TIMEOUT (3 * NSEC_PER_SEC)

@@ -1,6 +1,5 @@
 #include "live/offcpu/idle_classifier.h"
 
-#include "live/offcpu/proc_scan.h"
 #include "mmap_ring/sampled_event.h"
 
 /* A process is active from a second with more events than this, and for a while after it. */

@@ -8,14 +8,11 @@
 #include "config/base/clock.h"
 #include "config/base/fd.h"
 #include "config/base/id_list.h"
+#include "config/base/proc_text.h"
 #include "mmap_ring/sys/cgroup.h"
 
 /* For the stack copies of all threads: half of what the sample pipeline can park. */
 #define STACK_BYTES_MAX (16 << 20)
-
-/* Fields of /proc/PID/stat, counted from the end of the name. */
-#define STAT_STATE 1
-#define STAT_CPU 37
 
 /* In /proc/PID/syscall, after the call's number: its six arguments, then SP and PC. */
 #define CALL_WORDS 8
@@ -34,13 +31,12 @@ static char *read_file(const struct blocked_thread *thread, const char *name)
 static char read_stat(struct blocked_thread *thread)
 {
 	g_autofree char *text = read_file(thread, "stat");
-	const char *close = text ? strrchr(text, ')') : NULL;
-	g_auto(GStrv) fields = g_strsplit(close ?: "", " ", 0);
+	const char *cpu = proc_stat_field(text, STAT_CPU);
 
-	if (g_strv_length(fields) <= STAT_CPU)
+	if (!cpu)
 		return 0;
-	thread->cpu = strtoul(fields[STAT_CPU], NULL, 10);
-	return fields[STAT_STATE][0];
+	thread->cpu = strtoul(cpu, NULL, 10);
+	return *proc_stat_field(text, STAT_STATE);
 }
 
 /* Only root may read the stack. The thread's owner gets its innermost frame. */

@@ -6,7 +6,6 @@
 #include "config/output_fields.h"
 #include "live/events/event_decoders.h"
 #include "live/query/history_scan.h"
-#include "live/query/query.h"
 #include "symbols/kernel/vmlinux.h"
 
 #define SWITCH_EVENT "context-switch"

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "config/base/errors.h"
 #include "config/base/fd.h"
 
 #define EXIT_WAIT_MS 100
@@ -19,9 +20,8 @@
 
 static bool fail(GError **error, const char *name, int code)
 {
-	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot run %s: %s", name,
-		    code == ENOENT ? "no such command" : g_strerror(code));
-	return false;
+	return errno_error(error, code, "cannot run %s: %s", name,
+			   code == ENOENT ? "no such command" : g_strerror(code));
 }
 
 /*

@@ -6,11 +6,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "config/base/errors.h"
+
 static bool fail(GError **error, const char *name)
 {
-	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read %s: %s", name,
-		    g_strerror(errno));
-	return false;
+	return errno_error(error, errno, "cannot read %s: %s", name, g_strerror(errno));
 }
 
 bool input_open(struct input_file *input, const char *path, GError **error)

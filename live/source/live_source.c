@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/errors.h"
 #include "config/base/id_list.h"
 #include "live/collect/stack_dump_growth.h"
 #include "live/cputime/cpu_meter.h"
@@ -414,10 +415,9 @@ static bool check_proc(GError **error)
 
 	if (self && strtol(self, NULL, 10) == getpid())
 		return true;
-	g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
-			    "/proc is missing or is another pid namespace's; mount it, as "
-			    "`unshare --mount-proc` does");
-	return false;
+	return errno_error(error, ENOENT,
+			   "/proc is missing or is another pid namespace's; mount it, as "
+			   "`unshare --mount-proc` does");
 }
 
 static bool open_sampler(struct live_source *live, GError **error)

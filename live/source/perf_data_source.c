@@ -7,6 +7,7 @@
 
 #include <sys/utsname.h>
 
+#include "config/base/errors.h"
 #include "live/cputime/cpu_time.h"
 #include "live/source/profile_file_set.h"
 
@@ -127,11 +128,10 @@ static bool seek_first_sample(struct perf_data_source *source, GError **error)
 	if (source->first && !source->met_range)
 		return file_set_refuse_range(source->base.settings->input, source->first,
 					     source->last, error);
-	g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has no samples to show%s",
-		    source->base.settings->input,
-		    source->base.settings->target.cpus ? "; -C needs perf record -a or --sample-cpu"
-						       : "");
-	return false;
+	return format_error(error, "%s has no samples to show%s", source->base.settings->input,
+			    source->base.settings->target.cpus
+				    ? "; -C needs perf record -a or --sample-cpu"
+				    : "");
 }
 
 static void close_slice(struct perf_data_source *source, uint64_t time)

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "config/base/errors.h"
 #include "config/base/fd.h"
 #include "live/events/event_decoders.h"
 #include "live/probe/probes.h"
@@ -113,11 +114,9 @@ bool source_start(struct source *source, GError **error)
 {
 	int failure = pthread_create(&source->thread, NULL, run_thread, source);
 
-	if (failure) {
-		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure),
-			    "cannot start a thread: %s; raise `ulimit -u`", g_strerror(failure));
-		return false;
-	}
+	if (failure)
+		return errno_error(error, failure, "cannot start a thread: %s; raise `ulimit -u`",
+				   g_strerror(failure));
 	source->thread_running = true;
 	return !source->ops->started || source->ops->started(source, error);
 }

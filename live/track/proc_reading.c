@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "mmap_ring/sys/kernel_ops.h"
 #include "symbols/fs/proc_maps.h"
 
@@ -24,14 +25,12 @@ static void trim_worker_name(char *comm)
 
 static void read_thread(struct proc_reading *reading, int32_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", reading->pid, tid);
+	g_autofree char *text = file_read_text("/proc/%d/task/%d/stat", reading->pid, tid);
 	struct read_thread thread = { .tid = tid };
-	g_autofree char *text = NULL;
 	char *open, *close;
 	unsigned int flags;
 
-	if (!g_file_get_contents(path, &text, NULL, NULL) || !(open = strchr(text, '(')) ||
-	    !(close = strrchr(open, ')')) ||
+	if (!text || !(open = strchr(text, '(')) || !(close = strrchr(open, ')')) ||
 	    sscanf(close + 1, " %*c %d %*d %*d %*d %*d %u", &reading->parent_pid, &flags) != 2)
 		return;
 	*close = 0;

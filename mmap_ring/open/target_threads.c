@@ -6,13 +6,12 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/proc_text.h"
 
 /* Scanning takes at most 1/200 of the time, however many processes there are. */
 #define SCAN_PERIOD (200 * NSEC_PER_MSEC)
 #define REST_PER_SCAN 200
 #define SCAN_PERIOD_MAX (5 * NSEC_PER_SEC)
-
-#define STAT_START_TIME 22 /* its field in /proc/PID/stat */
 
 static int compare_targets(const void *left, const void *right)
 {
@@ -26,12 +25,10 @@ static int compare_targets(const void *left, const void *right)
 static long read_status(const struct kernel *kernel, pid_t tid, const char *key, int column)
 {
 	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/status", tid);
-	char *at = text ? strstr(text, key) : NULL;
+	char *at = proc_status_value(text, key);
 	long number = -1;
 
-	if (!at)
-		return -1;
-	for (at += strlen(key); column-- >= 0;)
+	while (at && column-- >= 0)
 		number = strtol(at, &at, 10);
 	return number;
 }
@@ -154,11 +151,9 @@ pid_t targets_parent(const struct kernel *kernel, pid_t pid)
 uint64_t targets_start_time(const struct kernel *kernel, pid_t pid)
 {
 	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/stat", pid);
-	const char *at = text ? strrchr(text, ')') : NULL;
+	const char *at = proc_stat_field(text, STAT_START_TIME);
 	uint64_t since_boot, age, now = clock_now();
 
-	for (int field = 2; at && field < STAT_START_TIME; field++)
-		at = strchr(at + 1, ' ');
 	if (!at)
 		return 0;
 	since_boot = strtoull(at, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));

@@ -6,7 +6,6 @@
 #include "config/base/errors.h"
 #include "config/base/spelling.h"
 #include "mmap_ring/events/generic_events.h"
-#include "mmap_ring/sys/arch.h"
 
 #define NEEDED_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define DWARF_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "mmap_ring/perf_event_abi.h"
 #include "mmap_ring/sys/arch.h"
 
 #define WORD sizeof(uint64_t)

@@ -1,7 +1,5 @@
 #include "symbols/core/symtab.h"
 
-#include <stdlib.h>
-
 #include "config/base/compare.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"

@@ -1,7 +1,6 @@
 #include "symbols/dwarf/cxx_scopes.h"
 
 #include <dwarf.h>
-#include <glib.h>
 
 #include "symbols/dwarf/debug_info.h"
 

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <pthread.h>
-#include <stdint.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "config/base/proc_text.h"
 #include "symbols/fs/open_in_root.h"
 
 #define NOBODY 65534
@@ -27,17 +27,12 @@ struct creds creds_unprivileged(void)
 	return (struct creds){ .user = geteuid() ?: NOBODY, .group = NOBODY };
 }
 
-static const char *field(const char *status, const char *name)
-{
-	const char *line = strstr(status, name);
-
-	return line ? line + strlen(name) : NULL;
-}
-
 struct creds creds_of_status(const char *status)
 {
-	const char *user = field(status, "\nUid:"), *group = field(status, "\nGid:");
-	const char *groups = field(status, "\nGroups:"), *capable = field(status, "\nCapEff:");
+	const char *user = proc_status_value(status, "\nUid:"),
+		   *group = proc_status_value(status, "\nGid:");
+	const char *groups = proc_status_value(status, "\nGroups:"),
+		   *capable = proc_status_value(status, "\nCapEff:");
 	struct creds creds;
 
 	if (!user || !group || !groups || !capable)

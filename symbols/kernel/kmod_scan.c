@@ -6,7 +6,6 @@
 
 #include "config/base/clock.h"
 #include "config/base/fd.h"
-#include "config/settings.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/image.h"
 #include "symbols/kernel/bpf_programs.h"

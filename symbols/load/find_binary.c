@@ -11,7 +11,6 @@
 #include "config/base/clock.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/module_set.h"
-#include "symbols/elf/elf_file.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/perf_buildid_cache.h"
 

@@ -6,7 +6,6 @@
 
 #include "config/base/clock.h"
 #include "config/base/fd.h"
-#include "symbols/core/image.h"
 #include "symbols/core/module_set.h"
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/elf/elf_file.h"
@@ -14,7 +13,6 @@
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/proc_maps.h"
 #include "symbols/load/debug_file.h"
-#include "symbols/load/find_binary.h"
 #include "symbols/load/read_functions.h"
 #include "symbols/unwind/unwind_table.h"
 

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "symbols/core/symtab.h"
 #include "symbols/dwarf/dwarf_index.h"
-#include "symbols/elf/elf_file.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/go_pclntab.h"
 #include "symbols/elf/plt.h"

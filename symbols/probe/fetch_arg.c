@@ -5,7 +5,6 @@
 
 #include "symbols/core/demangle.h"
 #include "symbols/probe/probe_arch.h"
-#include "symbols/probe/variable_location.h"
 
 /* Looks up variables by name, as the language would at a probe point, and the members of types. */
 

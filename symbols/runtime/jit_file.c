@@ -8,14 +8,12 @@
 
 #include "config/base/clock.h"
 #include "config/base/fd.h"
+#include "config/base/proc_text.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/fs/open_in_root.h"
 
 /* File times advance with the kernel's tick, which is this long at most. */
 #define TICK_MAX (NSEC_PER_SEC / 100)
-
-/* In /proc/PID/stat, counted from the field after the name. */
-#define START_TIME_FIELD 19
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -48,43 +46,29 @@ static bool jit_process_is_newer_than(const struct jit_process *process, const s
 	return jit_mtime(status) + jit_mtime_slack(status) < process->started_at;
 }
 
-/* The number in a given field of `text`, or in its last field if it has fewer. */
-static uint64_t field_of(const char *text, const char *separator, unsigned int index)
-{
-	g_auto(GStrv) fields = g_strsplit(text, separator, 0);
-	unsigned int count = g_strv_length(fields);
-
-	return count ? g_ascii_strtoull(fields[MIN(index, count - 1)], NULL, 10) : 0;
-}
-
+/* The number in a given column of a line of the status, or in its last if it has fewer. */
 static uint64_t status_field(const char *status, const char *key, unsigned int index)
 {
-	const char *found = strstr(status, key);
-	g_autofree char *line = NULL;
+	char *at = proc_status_value(status, key);
+	uint64_t number = 0;
 
-	if (!found)
-		return 0;
-	found += strlen(key);
-	line = g_strndup(found, strcspn(found, "\n"));
-	return field_of(line, "\t", index);
+	for (unsigned int i = 0; at && *at == '\t' && i <= index; i++)
+		number = g_ascii_strtoull(at, &at, 10);
+	return number;
 }
 
 static int open_tmp(pid_t tid)
 {
-	int root = root_of_task(tid), tmp;
+	SCOPED_FD int root = root_of_task(tid);
 
-	if (root < 0)
-		return -1;
-	tmp = openat(root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	close(root);
-	return tmp;
+	return root < 0 ? -1 : openat(root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_t time)
 {
 	g_autofree char *status = file_read_text("/proc/%d/status", pid);
 	g_autofree char *stat = NULL;
-	const char *name_end;
+	const char *start;
 	uint64_t ticks;
 
 	/* A thread group leader that has exited has no root. */
@@ -94,17 +78,17 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 
 	/* Read the start time last: it proves that all the rest was of the same process. */
 	stat = file_read_text("/proc/%d/stat", pid);
-	name_end = stat ? strrchr(stat, ')') : NULL;
-	if (!status || !name_end)
+	start = proc_stat_field(stat, STAT_START_TIME);
+	if (!status || !start)
 		return;
-	ticks = field_of(name_end + strlen(") "), " ", START_TIME_FIELD);
+	ticks = g_ascii_strtoull(start, NULL, 10);
 	process->started_at =
 		to_monotonic(CLOCK_BOOTTIME, ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
 	if (process->started_at > time)
 		return;
-	process->real_uid = status_field(status, "\nUid:\t", 0);
-	process->file_uid = status_field(status, "\nUid:\t", 3);
-	process->inner_pid = (pid_t)status_field(status, "\nNStgid:\t", UINT_MAX) ?: pid;
+	process->real_uid = status_field(status, "\nUid:", 0);
+	process->file_uid = status_field(status, "\nUid:", 3);
+	process->inner_pid = (pid_t)status_field(status, "\nNStgid:", UINT_MAX) ?: pid;
 }
 
 void jit_process_clear(struct jit_process *process)

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "symbols/core/arch.h"
 #include "symbols/unwind/cfi_row.h"
 
 /* In a pattern: any small constant. */

@@ -14,7 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/base/fd.h"
 #include "config/base/id_list.h"
+#include "config/base/proc_text.h"
 
 /* An IPv4 address is held in its mapped form, as either end may be an IPv6 socket. */
 struct endpoint {
@@ -198,11 +200,9 @@ static bool database_has_groups(uid_t uid, const GArray *gids)
 /* Whether a line of a status file has one of `gids` among its first `count` numbers. */
 static bool line_has_groups(char *status, const char *key, size_t count, const GArray *gids)
 {
-	char *at = strstr(status, key);
+	char *at = proc_status_value(status, key);
 
-	if (!at)
-		return false;
-	for (at += strlen(key); count-- && g_ascii_isdigit(at[strspn(at, " \t")]);)
+	while (at && count-- && g_ascii_isdigit(at[strspn(at, " \t")]))
 		if (ids_have(gids, (int32_t)strtoul(at, &at, 10)))
 			return true;
 	return false;
@@ -211,12 +211,10 @@ static bool line_has_groups(char *status, const char *key, size_t count, const G
 /* Checks the real group. Any setgid program could lend the effective one. */
 static bool process_has_groups(const char *folder, const GArray *gids)
 {
-	g_autofree char *path = g_build_filename(folder, "status", NULL);
-	g_autofree char *status = NULL;
+	g_autofree char *status = file_read_text("%s/status", folder);
 
-	return g_file_get_contents(path, &status, NULL, NULL) &&
-	       (line_has_groups(status, "\nGid:", 1, gids) ||
-		line_has_groups(status, "\nGroups:", SIZE_MAX, gids));
+	return line_has_groups(status, "\nGid:", 1, gids) ||
+	       line_has_groups(status, "\nGroups:", SIZE_MAX, gids);
 }
 
 /* Compares the links' text: stat() could block on whatever file system a descriptor is on. */

@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/errors.h"
 #include "config/base/fd.h"
 #include "config/base/id_list.h"
-#include "config/listen_address.h"
 #include "display/export/exporter.h"
 #include "display/export/http/peer_credentials.h"
 
@@ -66,8 +66,7 @@ static bool mhd_load(struct mhd *mhd, GError **error)
 
 	MHD_FUNCTIONS(FIND)
 	if (!found)
-		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
-			    "--listen needs libmicrohttpd: %s", dlerror());
+		errno_error(error, ENOENT, "--listen needs libmicrohttpd: %s", dlerror());
 	return found;
 }
 
@@ -99,8 +98,7 @@ static int listen_socket_open(union listen_address *address, int backlog, int re
 		return fd;
 	cause = errno;
 	name = listen_describe(address);
-	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause),
-		    "cannot listen on %s: %s%s", name, g_strerror(cause),
+	errno_error(error, cause, "cannot listen on %s: %s%s", name, g_strerror(cause),
 		    cause == EADDRINUSE ? "; choose another port, or 0 for any" : "");
 	if (fd >= 0)
 		close(fd);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "config/settings.h"
 #include "display/text/escape.h"
 
 #define HALF_LIFE (300.0 * NSEC_PER_SEC)
