@@ -22,6 +22,14 @@ gboolean spelling_matches(const char *pattern, const char *text)
 	return g_pattern_match_simple(valid_pattern, valid_text);
 }
 
+GMatchInfo *spelling_match_regex(const char *pattern, const char *text)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	return g_regex_match(regex, text, 0, &match) ? g_steal_pointer(&match) : NULL;
+}
+
 gboolean spelling_equal(const char *a, const char *b)
 {
 	while (*a && fold(*a) == fold(*b))

@@ -9,6 +9,9 @@ gboolean spelling_equal(const char *a, const char *b);
 /* Whether all of `text` fits a pattern with * and ?. Both may hold any bytes. */
 gboolean spelling_matches(const char *pattern, const char *text);
 
+/* The first match of a regular expression, or NULL. `text` must outlive it. */
+GMatchInfo *spelling_match_regex(const char *pattern, const char *text);
+
 /* `known` ends with NULL. Returns the place of `word` in it, or -1. */
 int spelling_find(const char *word, const char *const *known);
 

@@ -161,11 +161,10 @@ static bool apply_flag(const struct parser *parser, struct settings_builder *bui
 /* Returns the pattern's first group, which the caller frees, or NULL. */
 static char *match_words(const char *pattern, char **words)
 {
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 	g_autofree char *line = g_strjoinv(" ", words);
-	g_autoptr(GMatchInfo) match = NULL;
+	g_autoptr(GMatchInfo) match = spelling_match_regex(pattern, line);
 
-	return g_regex_match(regex, line, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+	return match ? g_match_info_fetch(match, 1) : NULL;
 }
 
 /* In top, -b is batch mode and -n counts the reports. Here they mean what they do in perf. */

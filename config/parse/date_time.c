@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/base/spelling.h"
 #include "config/parse/option_values.h"
 #include "config/settings.h"
 
@@ -170,20 +171,12 @@ static bool read_ago(const GMatchInfo *match, uint64_t now, uint64_t *timestamp,
 	return true;
 }
 
-static GMatchInfo *match_text(const char *pattern, const char *text)
-{
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-
-	return g_regex_match(regex, text, 0, &match) ? g_steal_pointer(&match) : NULL;
-}
-
 bool date_time_parse(const char *text, const struct date_time_context *context, uint64_t *timestamp,
 		     GError **error)
 {
 	g_autofree char *words = g_strstrip(g_ascii_strdown(text, -1));
-	g_autoptr(GMatchInfo) ago = match_text(AGO_PATTERN, words);
-	g_autoptr(GMatchInfo) calendar = match_text(CALENDAR_PATTERN, words);
+	g_autoptr(GMatchInfo) ago = spelling_match_regex(AGO_PATTERN, words);
+	g_autoptr(GMatchInfo) calendar = spelling_match_regex(CALENDAR_PATTERN, words);
 
 	if (!strcmp(words, "now")) {
 		*timestamp = context->now;

@@ -37,7 +37,7 @@ static void take_system(GHashTable *by_id, struct cursor *data)
 	}
 }
 
-void tracing_data_read_formats(GHashTable *by_id, struct cursor *data)
+void header_read_formats(struct header *header, struct cursor *data)
 {
 	const uint8_t *magic = cursor_take(data, strlen(MAGIC));
 
@@ -47,10 +47,10 @@ void tracing_data_read_formats(GHashTable *by_id, struct cursor *data)
 	cursor_take(data, 2 + sizeof(uint32_t)); /* byte order, and sizes of a long and a page */
 	skip_named_file(data);			 /* header_page */
 	skip_named_file(data);			 /* header_event */
-	take_system(by_id, data);		 /* ftrace's own, without a name */
+	take_system(header->formats, data);	 /* ftrace's own, without a name */
 	for (uint32_t left = cursor_unsigned(data, sizeof(left)); left && !data->failed; left--) {
 		cursor_string(data);
-		take_system(by_id, data);
+		take_system(header->formats, data);
 	}
 }
 
@@ -157,11 +157,6 @@ static void take_build_ids(struct header *header, struct cursor *cursor)
 	}
 }
 
-static void take_formats(struct header *header, struct cursor *cursor)
-{
-	tracing_data_read_formats(header->formats, cursor);
-}
-
 static void take_host(struct header *header, struct cursor *cursor)
 {
 	take_string(cursor, &header->host);
@@ -220,7 +215,7 @@ static const struct feature {
 	void (*take)(struct header *header, struct cursor *cursor);
 	const char *unsupported;
 } features[] = {
-	[1] = { .take = take_formats },
+	[1] = { .take = header_read_formats },
 	[2] = { .take = take_build_ids },
 	[3] = { .take = take_host },
 	[4] = { .take = take_release },

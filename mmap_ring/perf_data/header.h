@@ -58,7 +58,5 @@ void header_follow(struct header *header, const struct raw_record *record);
 const struct recorded_event *header_event_of(const struct header *header,
 					     const struct raw_record *record);
 
-/* The formats of a recording's tracepoints, from the tracing data that perf copied. */
-
-/* Adds each format's text to the table, under its tracepoint's id. It stops at any damage. */
-void tracing_data_read_formats(GHashTable *by_id, struct cursor *data);
+/* Adds the tracepoint formats in perf's tracing data to `formats`. It stops at any damage. */
+void header_read_formats(struct header *header, struct cursor *data);

@@ -203,9 +203,8 @@ static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
 	header->unsupported = header->unsupported ?: file->stream.refusal;
 	tracing = file->stream.tracing_data;
 	if (tracing)
-		tracing_data_read_formats(
-			header->formats,
-			&(struct cursor){ .bytes = tracing->data, .size = tracing->len });
+		header_read_formats(
+			header, &(struct cursor){ .bytes = tracing->data, .size = tracing->len });
 	file->losses.tick = LONGEST_TICK;
 	return select_events(header, file->wanted, file->shown, &file->info, error);
 }

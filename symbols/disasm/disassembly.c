@@ -115,7 +115,7 @@ static void read_slots(struct disassembly *disassembly, const struct load_contex
 {
 	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
 	struct module *module = disassembly->code->range.module;
-	struct elf_file *file;
+	SCOPED_ELF struct elf_file *file = NULL;
 	enum name_status reason;
 
 	for (size_t i = 0; i < disassembly->count; i++)
@@ -127,7 +127,6 @@ static void read_slots(struct disassembly *disassembly, const struct load_contex
 	file = load_reopen(context, module, pids, &reason);
 	if (file)
 		disassembly->slots = got_read(file, wanted);
-	elf_file_close(file);
 }
 
 struct disassembly *disassembly_read(const struct load_context *context,

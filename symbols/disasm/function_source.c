@@ -17,7 +17,7 @@ void function_source_cache_clear(struct function_source_cache *cache)
 static void index_file(struct function_source_cache *cache, const struct debug_search *search,
 		       const struct elf_file *file, const char *path)
 {
-	struct elf_file *shared;
+	SCOPED_ELF struct elf_file *shared = NULL;
 
 	if (cache->index || !file || !elf_file_has_dwarf(file))
 		return;
@@ -25,7 +25,6 @@ static void index_file(struct function_source_cache *cache, const struct debug_s
 	cache->index = dwarf_index_new(file, shared, &cache->reason);
 	cache->binary = search->binary->status;
 	cache->dwarf = file->status;
-	elf_file_close(shared);
 }
 
 static void index_binary(struct function_source_cache *cache, const struct load_context *context,
@@ -33,7 +32,7 @@ static void index_binary(struct function_source_cache *cache, const struct load_
 {
 	struct mapping_hint hint = module->hint;
 	enum name_status reason;
-	struct elf_file *binary = load_reopen(context, module, pids, &reason), *debug;
+	SCOPED_ELF struct elf_file *binary = load_reopen(context, module, pids, &reason);
 	const struct debug_search search = {
 		.paths = load_search_paths(context),
 		.hint = &hint,
@@ -47,11 +46,10 @@ static void index_binary(struct function_source_cache *cache, const struct load_
 		hint.tasks[0] = hint.tasks[1] = g_array_index(pids, int32_t, 0);
 	index_file(cache, &search, binary, module->path);
 	if (binary && !cache->index) {
-		debug = debug_file_find(&search, &path);
+		SCOPED_ELF struct elf_file *debug = debug_file_find(&search, &path);
+
 		index_file(cache, &search, debug, path);
-		elf_file_close(debug);
 	}
-	elf_file_close(binary);
 }
 
 static void index_vmlinux(struct function_source_cache *cache, const struct settings *settings,
@@ -61,14 +59,14 @@ static void index_vmlinux(struct function_source_cache *cache, const struct sett
 	const struct kernel_text text = vmlinux_text_of(core->image, id);
 	g_autofree char *path = NULL;
 	uint64_t linked_start;
-	struct elf_file *file = vmlinux_open(&settings->symbols, &text, &linked_start, &path);
+	SCOPED_ELF struct elf_file *file =
+		vmlinux_open(&settings->symbols, &text, &linked_start, &path);
 
 	if (file && elf_file_has_dwarf(file)) {
 		cache->index = dwarf_index_new(file, NULL, &cache->reason);
 		cache->shift = linked_start - text.start;
 		cache->binary = cache->dwarf = file->status;
 	}
-	elf_file_close(file);
 }
 
 static void fill_cache(struct function_source_cache *cache, const struct load_context *context,

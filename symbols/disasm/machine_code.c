@@ -40,7 +40,7 @@ G_GNUC_PRINTF(2, 3) static bool fail(GError **error, const char *format, ...)
 /* Reads what a linked file has at `address`. It must not be a debug file. */
 static bool file_code_copy(const struct elf_file *file, uint64_t address, struct machine_code *code)
 {
-	g_autoptr(GArray) segments = elf_file_segments(file);
+	g_autoptr(GArray) segments = elf_file_segments(file, 0);
 
 	code->machine = file->header.e_machine;
 	for (size_t i = 0; i < segments->len; i++) {
@@ -74,18 +74,16 @@ static bool file_code_read(const struct load_context *context, struct machine_co
 {
 	const struct module *module = code->range.module;
 	enum name_status reason;
-	struct elf_file *file = load_reopen(context, module, pids, &reason);
-	bool copied;
+	SCOPED_ELF struct elf_file *file = load_reopen(context, module, pids, &reason);
 
 	code->origin = g_strdup(module->loaded_file.path ?: module->path);
 	if (!file)
 		return explain(module, code->origin, reason, error);
-	copied = file_code_copy(file, code->range.address, code);
-	elf_file_close(file);
-	return copied || fail(error,
-			      "the function reaches past the code in %s: the file "
-			      "is damaged, so install it again",
-			      code->origin);
+	return file_code_copy(file, code->range.address, code) ||
+	       fail(error,
+		    "the function reaches past the code in %s: the file "
+		    "is damaged, so install it again",
+		    code->origin);
 }
 
 /* Generated code as its jitdump has it, and the other generated functions that it leads to. */
@@ -386,10 +384,9 @@ static bool is_all_zeros(const struct machine_code *code)
 static const char *read_kcore(struct machine_code *code)
 {
 	int fd = root_open_direct(KCORE_PATH), error = errno;
-	struct elf_file *file = elf_file_open(fd);
+	SCOPED_ELF struct elf_file *file = elf_file_open(fd);
 	bool copied = file && file_code_copy(file, code->range.address, code);
 
-	elf_file_close(file);
 	if (fd < 0 && (error == EACCES || error == EPERM))
 		return KCORE_PATH " takes root with CAP_SYS_RAWIO, and no lockdown";
 	if (fd < 0)
@@ -414,11 +411,10 @@ static bool read_vmlinux(const struct symbol_settings *settings, const struct ke
 {
 	g_autofree char *path = NULL;
 	uint64_t linked_start;
-	struct elf_file *file = vmlinux_open(settings, text, &linked_start, &path);
+	SCOPED_ELF struct elf_file *file = vmlinux_open(settings, text, &linked_start, &path);
 	bool copied = file &&
 		      file_code_copy(file, code->range.address - text->start + linked_start, code);
 
-	elf_file_close(file);
 	if (copied) {
 		code->origin = g_steal_pointer(&path);
 		code->caveat = UNPATCHED;
@@ -465,8 +461,7 @@ static bool read_module(const struct load_context *context, struct machine_code 
 	g_autofree char *name = kernel_region_module_name(module);
 	g_autofree char *id = build_id_of(&module->identity);
 	const char *fault = "a recording holds no code";
-	struct elf_file *file;
-	bool copied;
+	SCOPED_ELF struct elf_file *file = NULL;
 
 	if (context->settings->input && !id)
 		return fail(error,
@@ -483,13 +478,12 @@ static bool read_module(const struct load_context *context, struct machine_code 
 		g_clear_pointer(&code->origin, g_free);
 	}
 	file = id ? ko_file_open(&context->settings->symbols, name, id, &code->origin) : NULL;
-	copied = file && ko_code_copy(file, code);
-	elf_file_close(file);
 	code->caveat = UNPATCHED;
-	return copied || fail(error,
-			      "%s: %s, and no .ko of its build has the code: install "
-			      "it under /lib/modules or --symfs, and run depmod",
-			      module->name, fault);
+	return (file && ko_code_copy(file, code)) ||
+	       fail(error,
+		    "%s: %s, and no .ko of its build has the code: install "
+		    "it under /lib/modules or --symfs, and run depmod",
+		    module->name, fault);
 }
 
 /* bpf(2) returns the same bytes as kcore, and guarantees that they are this program's. */

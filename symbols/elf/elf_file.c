@@ -197,7 +197,7 @@ char *elf_file_build_id_text(const struct elf_file *file)
 	return build_id_text(file->build_id, file->build_id_size);
 }
 
-GArray *elf_file_segments(const struct elf_file *file)
+GArray *elf_file_segments(const struct elf_file *file, unsigned int flags)
 {
 	GArray *segments = g_array_new(false, false, sizeof(struct segment));
 	GElf_Phdr header;
@@ -205,7 +205,7 @@ GArray *elf_file_segments(const struct elf_file *file)
 	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &header); i++) {
 		struct segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };
 
-		if (header.p_type == PT_LOAD)
+		if (header.p_type == PT_LOAD && (header.p_flags & flags) == flags)
 			g_array_append_val(segments, segment);
 	}
 	return segments;

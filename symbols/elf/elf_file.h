@@ -40,6 +40,14 @@ struct elf_file *elf_file_open(int fd);
 struct elf_file *elf_file_from_bytes(GBytes *bytes);
 void elf_file_close(struct elf_file *file);
 
+/* For a pointer to a file, which may be NULL: closes the file at the end of its scope. */
+#define SCOPED_ELF __attribute__((cleanup(elf_file_close_scoped)))
+
+static inline void elf_file_close_scoped(struct elf_file **file)
+{
+	elf_file_close(*file);
+}
+
 /* A second handle, for another owner. */
 struct elf_file *elf_file_clone(const struct elf_file *file);
 
@@ -49,8 +57,8 @@ void elf_file_detach(struct elf_file *file);
 bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *id, size_t size);
 char *elf_file_build_id_text(const struct elf_file *file);
 
-/* The loadable segments, as struct segment. */
-GArray *elf_file_segments(const struct elf_file *file);
+/* The loadable segments that have all of these PF_* flags, as struct segment. */
+GArray *elf_file_segments(const struct elf_file *file, unsigned int flags);
 
 /* Copies bytes from a file offset. False unless all are there. */
 bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);

@@ -116,7 +116,7 @@ static struct elf_file *find(int root, const char *module, const char *id, char 
 
 	for (char *rest = index, *line; (line = strsep(&rest, "\n"));) {
 		g_autofree char *path = NULL;
-		struct elf_file *file;
+		SCOPED_ELF struct elf_file *file = NULL;
 
 		line[strcspn(line, ":")] = 0;
 		if (!is_file_of(line, module))
@@ -125,9 +125,8 @@ static struct elf_file *find(int root, const char *module, const char *id, char 
 		file = open_ko(root, path);
 		if (file && running_is_build(file, id)) {
 			*found = g_steal_pointer(&path);
-			return file;
+			return g_steal_pointer(&file);
 		}
-		elf_file_close(file);
 	}
 	return NULL;
 }
@@ -186,13 +185,10 @@ struct symtab *ko_file_read(const struct symbol_settings *settings, const char *
 			    uint64_t *start, uint64_t *end)
 {
 	g_autofree char *id = running_module_build_id(module), *path = NULL;
-	struct elf_file *file = id ? ko_file_open(settings, module, id, &path) : NULL;
-	struct symtab *symtab;
+	SCOPED_ELF struct elf_file *file = id ? ko_file_open(settings, module, id, &path) : NULL;
 
 	if (!file)
 		return NULL;
 	g_info("names of [%s] come from %s", module, path);
-	symtab = read_loaded_symbols(file, module, start, end);
-	elf_file_close(file);
-	return symtab;
+	return read_loaded_symbols(file, module, start, end);
 }

@@ -85,7 +85,7 @@ static struct image *load_given(const struct symbol_settings *settings,
 {
 	int fd = root_open_direct(settings->vmlinux);
 	const char *fault = errno == EINVAL ? "not a regular file" : g_strerror(errno);
-	struct elf_file *file = elf_file_open(fd);
+	SCOPED_ELF struct elf_file *file = elf_file_open(fd);
 	struct image *image = NULL;
 
 	if (file && !text->build_id)
@@ -101,7 +101,6 @@ static struct image *load_given(const struct symbol_settings *settings,
 	if (!image)
 		g_message("not using vmlinux %s: %s; kernel names come from kallsyms",
 			  settings->vmlinux, fault);
-	elf_file_close(file);
 	return image;
 }
 
@@ -125,12 +124,11 @@ static struct image *load_found(const struct symbol_settings *settings,
 	struct image *image = NULL;
 
 	for (size_t i = 0; i < paths->len && !image; i++) {
-		struct elf_file *file = elf_file_open(root_open(root, paths->pdata[i]));
+		SCOPED_ELF struct elf_file *file = elf_file_open(root_open(root, paths->pdata[i]));
 
 		if (file && running_is_build(file, text->build_id) &&
 		    (image = read_image(file, settings, text)))
 			g_info("kernel names come from %s", (char *)paths->pdata[i]);
-		elf_file_close(file);
 	}
 	close(root);
 	return image;
@@ -158,16 +156,15 @@ struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t star
 static struct elf_file *open_with_code(int fd, const struct kernel_text *text,
 				       uint64_t *linked_start)
 {
-	struct elf_file *file = elf_file_open(fd);
+	SCOPED_ELF struct elf_file *file = elf_file_open(fd);
 	GElf_Sym linked;
 
 	if (file && running_is_build(file, text->build_id) &&
 	    elf_file_find(file, ".text", &(GElf_Shdr){}) &&
 	    find_reference(file, text->reference, &linked)) {
 		*linked_start = linked.st_value;
-		return file;
+		return g_steal_pointer(&file);
 	}
-	elf_file_close(file);
 	return NULL;
 }
 

@@ -118,21 +118,6 @@ static void compare_mappings(struct comparison *comparison)
 	maps_close(maps);
 }
 
-static GArray *code_segments(const struct elf_file *file)
-{
-	GArray *segments = g_array_new(false, false, sizeof(struct segment));
-	GElf_Phdr header;
-
-	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &header); i++) {
-		struct segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };
-
-		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
-		    segments->len < MOVED_PIECES_MAX)
-			g_array_append_val(segments, segment);
-	}
-	return segments;
-}
-
 /* Finds only code that is at its linked address and equals the file. Always clear `moved`. */
 static bool memory_find_moved_code(pid_t tid, struct moved_code *moved)
 {
@@ -148,7 +133,8 @@ static bool memory_find_moved_code(pid_t tid, struct moved_code *moved)
 		return false;
 	if (g_str_has_suffix(moved->path, PATH_DELETED))
 		moved->path[strlen(moved->path) - strlen(PATH_DELETED)] = 0;
-	code = code_segments(moved->program);
+	code = elf_file_segments(moved->program, PF_X);
+	g_array_set_size(code, MIN(code->len, MOVED_PIECES_MAX));
 	compare_mappings(&(struct comparison){ moved, tid, entry - moved->program->header.e_entry,
 					       code, MOVED_BYTES_MAX });
 	return moved->segments->len;
@@ -300,13 +286,12 @@ static bool wants_debug_file(const struct load *load)
 static void read_srclines(const struct load *load, const struct elf_file *file, const char *path)
 {
 	struct image *image = load->module->image;
-	struct elf_file *shared;
+	SCOPED_ELF struct elf_file *shared = NULL;
 
 	if (!load->context->line_tables || image->srclines || !elf_file_has_dwarf(file))
 		return;
 	shared = debug_file_find_shared(&load->search, file, path);
 	dwarf_index_publish(image, file, shared);
-	elf_file_close(shared);
 }
 
 static void read_names(const struct load *load, const struct elf_file *debug, const char *path,
@@ -356,13 +341,11 @@ static struct unwind_table *read_unwind_table(const struct load *load)
 {
 	struct unwind_table *table = unwind_table_read(load->search.binary);
 	g_autofree char *path = NULL;
-	struct elf_file *debug;
+	SCOPED_ELF struct elf_file *debug = NULL;
 
 	if (table && unwind_table_lacks_cfi(table) &&
-	    (debug = debug_file_find(&load->search, &path))) {
+	    (debug = debug_file_find(&load->search, &path)))
 		unwind_table_add_debug_file(table, debug);
-		elf_file_close(debug);
-	}
 	return table;
 }
 
@@ -445,7 +428,7 @@ static char *image_key(const struct load *load)
 static struct image *image_of_file(const struct load *load)
 {
 	const struct elf_file *file = load->search.binary;
-	g_autoptr(GArray) segments = elf_file_segments(file);
+	g_autoptr(GArray) segments = elf_file_segments(file, 0);
 	g_autofree char *key = image_key(load);
 	struct image *image = image_store_get(load->context->images, key, segments);
 
@@ -527,7 +510,7 @@ static void load_binary(struct load *load)
 {
 	struct module *module = load->module, *previous = g_steal_pointer(&module->previous);
 	enum name_status reason;
-	struct elf_file *file = open_binary(load, &reason);
+	SCOPED_ELF struct elf_file *file = open_binary(load, &reason);
 	uint64_t trusted_until = end_of_trust(file);
 
 	if (file) {
@@ -543,7 +526,6 @@ static void load_binary(struct load *load)
 	if ((file || previous) && !load->search.paths.recorded)
 		module->trusted_until = trusted_until;
 	module_unref(previous);
-	elf_file_close(file);
 }
 
 void load_module(const struct load_context *context, struct module *module,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "config/base/spelling.h"
+
 #define IDENTIFIER "[A-Za-z_]\\w*"
 #define NUMBER "(?:0x[[:xdigit:]]{1,15}|\\d{1,18})"
 #define STEP "(\\.|->)(" IDENTIFIER ")|\\[(-?" NUMBER ")\\]"
@@ -19,15 +21,6 @@ static const char value_syntax[] =
 	"(?<text>(?<variable>\\$retval|" IDENTIFIER "(?:::" IDENTIFIER ")*)(?<steps>(?:" STEP ")*)"
 	"|(?!\\$retval)[-+%@$\\\\][^:#]+)"
 	"(?::(?<type>[\\w@/%\\[\\]]+))?$";
-
-static GMatchInfo *match(const char *syntax, const char *text)
-{
-	g_autoptr(GRegex) regex = g_regex_new(syntax, G_REGEX_RAW, 0, NULL);
-	GMatchInfo *parts;
-
-	g_regex_match(regex, text, 0, &parts);
-	return parts;
-}
 
 /* NULL for one that is absent. */
 static char *part(const GMatchInfo *parts, const char *name)
@@ -70,10 +63,10 @@ static void clear_step(void *step)
 static GArray *parse_steps(const char *text)
 {
 	GArray *steps = g_array_new(false, false, sizeof(struct probe_step));
-	g_autoptr(GMatchInfo) parts = match(STEP, text);
+	g_autoptr(GMatchInfo) parts = spelling_match_regex(STEP, text);
 
 	g_array_set_clear_func(steps, clear_step);
-	for (; g_match_info_matches(parts); g_match_info_next(parts, NULL)) {
+	for (; parts && g_match_info_matches(parts); g_match_info_next(parts, NULL)) {
 		g_autofree char *whole = g_match_info_fetch(parts, 0);
 		struct probe_step step = { .arrow = whole[0] == '-' };
 
@@ -112,11 +105,11 @@ static void clear_value(void *element)
 
 static bool parse_value(GArray *values, const char *word, GError **error)
 {
-	g_autoptr(GMatchInfo) parts = match(value_syntax, word);
+	g_autoptr(GMatchInfo) parts = spelling_match_regex(value_syntax, word);
 	g_autofree char *steps = NULL;
 	struct probe_value value;
 
-	if (!g_match_info_matches(parts))
+	if (!parts)
 		return option_error(error, "'%s' is no value; write [NAME=]a->b.c[2][:TYPE]", word);
 	steps = part(parts, "steps");
 	value = (struct probe_value){ g_match_info_fetch_named(parts, "text"), part(parts, "name"),
@@ -164,10 +157,10 @@ static bool check_place(const struct probe_spec *spec, GError **error)
 
 static bool parse_place(struct probe_spec *spec, const char *text, GError **error)
 {
-	g_autoptr(GMatchInfo) parts = match(place_syntax, text);
+	g_autoptr(GMatchInfo) parts = spelling_match_regex(place_syntax, text);
 	g_autofree char *offset = NULL, *line = NULL, *on_return = NULL;
 
-	if (!g_match_info_matches(parts))
+	if (!parts)
 		return option_error(error,
 				    "'%s' is no place; write FUNC, FUNC+OFFSET, FUNC%%return, "
 				    "FUNC:LINE, FILE:LINE or FILE;PATTERN",

@@ -274,12 +274,11 @@ struct elf_file *object_find_file(const char *name)
 static void begin_dwarf(struct probed_object *object, const struct debug_search *search,
 			const struct elf_file *file, const char *path)
 {
-	struct elf_file *shared = debug_file_find_shared(search, file, path);
+	SCOPED_ELF struct elf_file *shared = debug_file_find_shared(search, file, path);
 	enum line_status reason;
 
 	object->info = debug_info_read(file, shared, &reason);
 	object->dwarf = object->info ? object->info->own.dwarf : NULL;
-	elf_file_close(shared);
 }
 
 static void find_dwarf(struct probed_object *object, const struct symbol_settings *settings,
@@ -431,11 +430,10 @@ static struct elf_file *find_module_dwarf(const struct probed_object *object,
 
 	elf_file_close(installed);
 	for (size_t i = 0; i < G_N_ELEMENTS(paths) && paths[i]; i++) {
-		struct elf_file *file = elf_file_open(root_open(object->root, paths[i]));
+		SCOPED_ELF struct elf_file *file = elf_file_open(root_open(object->root, paths[i]));
 
 		if (file && running_is_build(file, id) && elf_file_has_dwarf(file))
-			return file;
-		elf_file_close(file);
+			return g_steal_pointer(&file);
 	}
 	return NULL;
 }

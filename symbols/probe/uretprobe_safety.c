@@ -113,7 +113,7 @@ static bool check_process(struct safety_check *check, pid_t task)
 		g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER
 							"x-%" G_GINT64_MODIFIER "x",
 							task, line.start, line.end);
-		struct elf_file *file;
+		SCOPED_ELF struct elf_file *file = NULL;
 
 		if (line.path[0] != '/' || !g_hash_table_add(check->seen, g_strdup(line.path)))
 			continue;
@@ -122,7 +122,6 @@ static bool check_process(struct safety_check *check, pid_t task)
 		ok = !file || check_file(check, file, line.path);
 		check->has_object |= file && is_object(check, file);
 		check->starts_programs |= file && !is_libc(line.path) && starts_programs(file);
-		elf_file_close(file);
 	}
 	maps_close(maps);
 	return ok;
@@ -163,18 +162,15 @@ static bool check_linked(struct safety_check *check, const struct elf_file *file
 static bool check_needed(struct safety_check *check, const char *name)
 {
 	const char *probed = strrchr(check->object->name, '/') + 1;
-	struct elf_file *file;
-	bool ok;
+	SCOPED_ELF struct elf_file *file = NULL;
 
 	if (!g_hash_table_add(check->seen, g_strdup(name)))
 		return true;
 	if (!strcmp(name, probed))
 		return check_linked(check, check->object->file, name);
 	file = g_hash_table_size(check->seen) <= LIBRARIES_MAX ? object_find_file(name) : NULL;
-	ok = file ? check_linked(check, file, name)
-		  : refuse(check, EITHER, name, "cannot be read to rule that out");
-	elf_file_close(file);
-	return ok;
+	return file ? check_linked(check, file, name)
+		    : refuse(check, EITHER, name, "cannot be read to rule that out");
 }
 
 static bool is_program(const struct elf_file *file)
@@ -187,15 +183,12 @@ static bool is_program(const struct elf_file *file)
 /* Whether the target is a command that starts no other program. */
 static bool is_lone_command(const struct target_settings *target)
 {
-	struct elf_file *file;
-	bool lone;
+	SCOPED_ELF struct elf_file *file = NULL;
 
 	if (!target->command || target->whole_system || target->cpus || target->cgroup ||
 	    target->has_uid || !(file = object_find_file(target->command[0])))
 		return false;
-	lone = !starts_programs(file);
-	elf_file_close(file);
-	return lone;
+	return !starts_programs(file);
 }
 
 static bool is_library(const struct probed_object *object)

@@ -224,7 +224,7 @@ static struct runtime_binary *go_detect(const struct elf_file *file,
 	go = g_new0(struct go_binary, 1);
 	go->binary.free = go_binary_free;
 	go->known_calls = g_array_new(false, false, sizeof(struct known_call));
-	search = (struct search){ file, functions, image_new(elf_file_segments(file)),
+	search = (struct search){ file, functions, image_new(elf_file_segments(file, 0)),
 				  go->known_calls, READ_BYTES_MAX };
 	if (functions->len)
 		find_known_calls(&search);

@@ -28,7 +28,7 @@ static struct address_space *map_file(const struct elf_file *file)
 	struct module *module = module_new(MODULE_FILE, "/fuzz");
 	struct address_space *space = address_space_new(NULL);
 
-	module->image = image_new(elf_file_segments(file));
+	module->image = image_new(elf_file_segments(file, 0));
 	module->state = MODULE_LOADED;
 	unwind_table_publish(unwind_table_read(file), module->image);
 	address_space_map(&space, &(struct mapping){ BASE, 2 * BASE, 0, module });
