@@ -12,7 +12,7 @@ from harness import ROOT, needs_program
 from harness.sanitizer import BUILT
 
 INSTALLED = {"bin/ktop", "share/man/man1/ktop.1", "share/bash-completion/completions/ktop",
-             "share/zsh/site-functions/_ktop", "share/doc/ktop/config.example",
+             "share/zsh/site-functions/_ktop", "share/doc/ktop/CHANGELOG.md", "share/doc/ktop/config.example",
              "lib/systemd/system/ktop.service"}
 
 
