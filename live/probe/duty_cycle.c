@@ -22,9 +22,9 @@
  */
 #define DEBT_MAX (250 * NSEC_PER_MSEC)
 
-#define for_each_probe(probe, duty)                                                               \
-	for (struct duty_probe *probe = (duty)->probes; (probe) < (duty)->probes + (duty)->count; \
-	     (probe)++)
+#define for_each_probe(probe, duty)                        \
+	for (struct duty_probe * (probe) = (duty)->probes; \
+	     (probe) < (duty)->probes + (duty)->count; (probe)++)
 
 void duty_init(struct duty *duty, double limit, unsigned int count, unsigned int cpus, uint64_t now)
 {

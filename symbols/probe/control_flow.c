@@ -118,8 +118,7 @@ static const struct instruction *restart_from(const struct code *code, uint64_t 
 {
 	unsigned int calls = 0;
 
-	for_each_instruction(each, code)
-	{
+	for_each_instruction(each, code) {
 		if (each->address < address || each->flow == FLOW_NEXT ||
 		    (each->flow == FLOW_CALL && !calls++))
 			continue;
@@ -165,9 +164,10 @@ bool flow_loops_to_entry(const struct probed_object *object, uint64_t entry)
 		return false;
 	check = stack_check_of(object, code);
 	restart = check ? restart_from(code, check->target) : NULL;
-	for_each_instruction(each, code) if (is_direct_jump(each) && each != restart &&
-					     each->target == (check ? check->address + check->size
-								    : entry)) return true;
+	for_each_instruction(each, code)
+		if (is_direct_jump(each) && each != restart &&
+		    each->target == (check ? check->address + check->size : entry))
+			return true;
 	return false;
 }
 
@@ -213,8 +213,7 @@ static bool is_contained(const struct probed_object *object, uint64_t address, u
 	if (g_hash_table_size(seen) > CALLEES_MAX || !(code = code_read(object, address)) ||
 	    (flow_is_irregular(code->name) && !strstr(code->name, ".cold")))
 		return false;
-	for_each_instruction(each, code)
-	{
+	for_each_instruction(each, code) {
 		if (each->flow == FLOW_NEXT || each->flow == FLOW_RETURN)
 			continue;
 		if (each->reference != REFERENCE_CODE) {
@@ -248,9 +247,10 @@ static bool is_inside(const struct exit_search *search, uint64_t address)
 
 static bool jumps_into_body(const struct exit_search *search, const struct code *other)
 {
-	for_each_instruction(each, other) if (is_direct_jump(each) &&
-					      each->target != search->entry &&
-					      is_inside(search, each->target)) return true;
+	for_each_instruction(each, other)
+		if (is_direct_jump(each) && each->target != search->entry &&
+		    is_inside(search, each->target))
+			return true;
 	return false;
 }
 
@@ -380,7 +380,9 @@ static bool find_exits(struct exit_search *search)
 	for (size_t i = 0; i < search->parts->len; i++) {
 		const struct code *code = search->parts->pdata[i];
 
-		for_each_instruction(each, code) if (!follow(search, code, each)) return false;
+		for_each_instruction(each, code)
+			if (!follow(search, code, each))
+				return false;
 		if (runs_off_its_end(code))
 			return false;
 	}

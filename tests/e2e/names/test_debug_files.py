@@ -166,7 +166,8 @@ def debuginfod(children, home):
         needs_program("debuginfod")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        children.start(["debuginfod", "-p", port, "-d", ":memory:", "-F", folder],
+        # Its first scan can miss a file, and the next one would be five minutes later.
+        children.start(["debuginfod", "-p", port, "-d", ":memory:", "-c", 1, "-t", 1, "-F", folder],
                        env={"PATH": os.environ["PATH"], "HOME": str(home)},
                        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         url = f"http://127.0.0.1:{port}"

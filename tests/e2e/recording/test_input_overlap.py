@@ -148,7 +148,9 @@ def test_a_live_runs_folder_and_profile_count_once(ktop, workloads, extract):
     alone = sums(show(ktop, "live"))
     assert alone[1] > 0
     for other in "same", extract("part", source="live"):
-        assert sums(show(ktop, other, "live")) == alone
+        seconds, samples = sums(show(ktop, other, "live"))
+        # Inputs are laid side by side by their wall-clock times, which are not exact.
+        assert (seconds, samples) == (pytest.approx(alone[0], abs=0.02), alone[1])
 
 
 def test_a_range_cannot_cut_a_profile_without_seconds(ktop, home, extract):

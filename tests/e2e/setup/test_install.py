@@ -12,8 +12,8 @@ from harness import ROOT, needs_program
 from harness.sanitizer import BUILT
 
 INSTALLED = {"bin/ktop", "share/man/man1/ktop.1", "share/bash-completion/completions/ktop",
-             "share/zsh/site-functions/_ktop", "share/doc/ktop/CHANGELOG.md", "share/doc/ktop/config.example",
-             "lib/systemd/system/ktop.service"}
+             "share/zsh/site-functions/_ktop", "share/doc/ktop/CHANGELOG.md",
+             "share/doc/ktop/config.example", "lib/systemd/system/ktop.service"}
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,8 @@ def make(tmp_path):
         shutil.copytree(ROOT / folder, tree / folder)
     for folder in "mmap_ring", "symbols", "live", "display":
         (tree / folder).mkdir()
-    shutil.copy(ROOT / "Makefile", tree)
+    for name in "Makefile", "CHANGELOG.md":
+        shutil.copy(ROOT / name, tree)
 
     def run(*args, status=0, **env):
         result = subprocess.run(["make", *args], cwd=tree, capture_output=True, text=True,

@@ -58,7 +58,7 @@ def test_a_process_from_before(ktop, workloads, method):
 
 @each_unwinder
 def test_threads_and_forked_children(stacks_of, method):
-    stacks = stacks_of(method, "family")
+    stacks = stacks_of(method, "thread_and_fork")
     child, thread = stacks.ending_in("late_child"), stacks.ending_in("late_thread")
     assert_nearly_all(child.ending_in("main", "late_child"), child)
     assert_nearly_all(thread.where(lambda stack: not stack.mark and len(stack.frames) > 2), thread)
