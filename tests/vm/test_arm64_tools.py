@@ -109,7 +109,7 @@ def texts(part):
 
 
 @pytest.mark.parametrize("compiler, level", BUILDS)
-@pytest.mark.parametrize("program, specs", [("probed", PROBED), ("oddities", SPECIAL)])
+@pytest.mark.parametrize("program, specs", [("probed", PROBED), ("special", SPECIAL)])
 def test_uprobes_give_exact_counts_and_values(tools, program, specs, compiler, level):
     specs = within_reach(specs, compiler, level)
     assert seen(tools, f"{program}-{compiler}{level}") == [
