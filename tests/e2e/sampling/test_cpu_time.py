@@ -194,7 +194,8 @@ def test_the_sampled_few_of_many_light_processes_stand_for_all(ktop, workloads):
 
 
 def test_a_stall_spreads_its_losses_and_inflates_no_time(ktop, workloads):
-    split = workloads.start("split")
+    # Nothing tells when a task left the CPU of a full ring, so this one stays.
+    split = workloads.start("split", under=("taskset", "-c", min(os.sched_getaffinity(0))))
     run = ktop.watch("-p", split.pid, *clock(), "-m", "8K", "-d", 0.5)
     os.kill(run.pid, signal.SIGSTOP)
     time.sleep(2.5)
