@@ -689,7 +689,7 @@ struct wait_tracker *waits_attach(struct collector *collector, struct sampler *s
 		const struct sampled_event *clock = &sampling->events[last->parts[1]];
 
 		waits->wall = last;
-		waits->clock_period = clock->period ?: NSEC_PER_SEC / clock->frequency;
+		waits->clock_period = sampled_event_interval(clock);
 	}
 	collector_add_filter(collector, &filter_ops, waits);
 	return waits;
