@@ -40,6 +40,13 @@ enum unwinder_choice {
 	UNWINDER_LIBUNWIND,
 };
 
+/* What is shown of interpreters and virtual machines. */
+enum runtimes_mode {
+	RUNTIMES_SCRIPT, /* the interpreter's own work counts as the function that it runs */
+	RUNTIMES_ALL,	 /* its frames are kept too */
+	RUNTIMES_OFF,	 /* no process's memory is read, and no BPF is loaded */
+};
+
 enum graph_style {
 	GRAPH_GRAPH,   /* shares are of the whole */
 	GRAPH_FRACTAL, /* shares are of the parent */
@@ -187,6 +194,7 @@ struct time_settings {
 struct symbol_settings {
 	bool demangle;
 	bool inline_frames;
+	enum runtimes_mode runtimes;
 	bool source; /* inline frames or a sort key need DWARF's line tables */
 	char *symfs;
 	char *debuginfod; /* NULL: off; "": the servers in DEBUGINFOD_URLS */

@@ -27,6 +27,13 @@ static const char *const unwinders[] = {
 	NULL,
 };
 
+static const char *const runtimes_modes[] = {
+	[RUNTIMES_SCRIPT] = "script",
+	[RUNTIMES_ALL] = "all",
+	[RUNTIMES_OFF] = "off",
+	NULL,
+};
+
 static const char *const measures[] = {
 	[COMPARE_AUTO] = "auto",
 	[COMPARE_CPU] = "cpu",
@@ -209,6 +216,9 @@ const struct option_info options[] = {
 
 	{ 0, "demangle", NULL, "decode C++ and Rust names", FIELD(symbols.demangle, boolean),
 	  PREFERENCE, .initial = "true", .heading = "Symbols", RARE },
+	{ 0, "runtimes", "MODE", "frames of interpreters: script, all or off",
+	  FIELD(symbols.runtimes, choice), .value.choices = runtimes_modes, PREFERENCE,
+	  .initial = "script", RARE },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under DIR too",
 	  FIELD(symbols.symfs, string), PREFERENCE, RARE },
 	{ 0, "debuginfod", "URLS", "fetch debug files (bare: from $DEBUGINFOD_URLS)",
