@@ -1,0 +1,33 @@
+/*
+ * A BPF program that runs at each sample of the events it is attached to. It looks the sampled
+ * process up in a table, and passes one that is there to the handler in the slot that its entry
+ * names. The handler writes a record to the CPU's output event. The sample itself is always kept.
+ *
+ * Loading takes tens of milliseconds, and is for workers, one at a time. The rest is for any
+ * thread.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct sample_program;
+
+/* Loads the maps and the program that events attach, but no handler. The error names the cure. */
+struct sample_program *sample_program_load(GBytes *object, GError **error);
+void sample_program_free(struct sample_program *program);
+
+/* Loads the object's program `name` into a slot, unless the slot is filled. */
+bool sample_program_load_handler(struct sample_program *program, unsigned int slot,
+				 const char *name, GError **error);
+
+/* For PERF_EVENT_IOC_SET_BPF, on an event that is not a tracepoint or a probe. */
+int sample_program_fd(const struct sample_program *program);
+
+/* Has a CPU's records go to a PERF_COUNT_SW_BPF_OUTPUT event, or nowhere if `fd` is -1. */
+bool sample_program_set_output(struct sample_program *program, int cpu, int fd);
+
+/* `entry` has the size of the table's values. Fails if the table is full. */
+bool sample_program_set_process(struct sample_program *program, pid_t pid, const void *entry);
+void sample_program_remove_process(struct sample_program *program, pid_t pid);
