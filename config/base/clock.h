@@ -47,6 +47,14 @@ static inline uint64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC) - clock_namespace_offset(CLOCK_MONOTONIC);
 }
 
+/* Converts a reading of another clock. 0 for a time before boot. */
+static inline uint64_t clock_from(clockid_t clock, uint64_t time)
+{
+	int64_t converted = (int64_t)(time - (clock_read(clock) - clock_now()));
+
+	return converted > 0 ? converted : 0;
+}
+
 static inline int64_t clock_ms(void)
 {
 	return clock_now() / NSEC_PER_MSEC;

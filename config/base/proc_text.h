@@ -1,7 +1,11 @@
 /* Finds values in the text of /proc/PID/stat and /proc/PID/status. Any thread. */
 #pragma once
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "config/base/clock.h"
 
 /* As proc(5) numbers them. */
 enum stat_field {
@@ -21,6 +25,17 @@ static inline const char *proc_stat_field(const char *text, enum stat_field fiel
 	for (unsigned int passed = 2; at && passed < field; passed++)
 		at = strchr(at + 1, ' ');
 	return at ? at + 1 : NULL;
+}
+
+/* When the task started, up to a tick early. UINT64_MAX if the text does not tell. */
+static inline uint64_t proc_stat_started_at(const char *text)
+{
+	const char *ticks = proc_stat_field(text, STAT_START_TIME);
+
+	if (!ticks)
+		return UINT64_MAX;
+	return clock_from(CLOCK_BOOTTIME,
+			  strtoull(ticks, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
 }
 
 /* What follows a key such as "\nUid:", or NULL. `text` may be NULL. */

@@ -55,8 +55,11 @@ uint64_t epoch_symbols_count_images(const struct epoch_symbols *symbols, GHashTa
 	uint64_t bytes = 0;
 
 	for (uint32_t i = 0; i < symbols->fill.modules; i++) {
-		struct image *image = symbols->epoch->modules[i]->image;
+		struct module *module = symbols->epoch->modules[i];
+		struct image *image = module->image;
 
+		if (module->symbolizer_bytes && g_hash_table_add(seen, module))
+			bytes += module->symbolizer_bytes;
 		if (image && g_hash_table_add(seen, image))
 			bytes += image->bytes;
 	}

@@ -69,8 +69,12 @@ static uint64_t program_end(void *context, const struct runtime_process *attache
 
 struct runtimes *requests_new_runtimes(struct load_requests *requests, struct tasks *tasks)
 {
-	return runtimes_new(&(struct runtime_host){ &requests->context, requests->workers,
-						    program_end, tasks });
+	return runtimes_new(&(struct runtime_host){
+		.context = &requests->context,
+		.workers = requests->workers,
+		.program_end = program_end,
+		.tasks = tasks,
+	});
 }
 
 bool requests_destroy(struct load_requests *requests)

@@ -71,7 +71,7 @@ static struct frame_name look_up(const struct module *module, uint64_t offset, b
 	};
 }
 
-static const GArray *lines_at(uint64_t offset)
+static const GArray *lines_at(G_GNUC_UNUSED const struct module *module, uint64_t offset)
 {
 	const GArray *lines = GSIZE_TO_POINTER(offset);
 

@@ -24,6 +24,7 @@ enum module_kind {
 	MODULE_ANONYMOUS, /* offsets are addresses, as in the kernel */
 	MODULE_JIT,	  /* anonymous code as a JIT's map describes it */
 	MODULE_KERNEL,
+	MODULE_MANAGED, /* functions of a language runtime; see runtime/managed_frames.h */
 };
 
 enum module_state {
@@ -66,6 +67,7 @@ struct module {
 	enum module_kind kind;
 	const struct symbolizer_ops *symbolizer; /* NULL: its image has its names */
 	void *symbolizer_data;
+	atomic_uint_fast64_t symbolizer_bytes; /* roughly, if the history should count them */
 	/*
 	 * Set in a placeholder for other modules. Returns the one at an offset, or NULL. Display
 	 * thread.

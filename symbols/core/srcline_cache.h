@@ -19,6 +19,7 @@ struct source_frame {
 	const struct declaration *declaration;
 	const char *file; /* NULL if unknown */
 	unsigned int line;
+	unsigned int first_line; /* of a managed function, or 0 */
 };
 
 /* The debug information behind a cache. dwarf_index_publish() supplies it. */

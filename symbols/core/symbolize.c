@@ -112,7 +112,7 @@ const GArray *symbolize_lines(const struct module *module, uint64_t offset)
 	uint64_t address;
 
 	if (symbolize_is_imported(module))
-		return module->symbolizer->lines(offset);
+		return module->symbolizer->lines(module, offset);
 	if (!image || !image->srclines || !image_address(image, offset, &address))
 		return NULL;
 	return srcline_cache_find(image->srclines, address);

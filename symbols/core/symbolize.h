@@ -45,7 +45,7 @@ struct symbolizer_ops {
 	void (*release)(struct module *module); /* on the thread that frees the module */
 
 	/* These three are NULL unless it has source lines. Its inlined frames are always shown. */
-	const GArray *(*lines)(uint64_t offset);
+	const GArray *(*lines)(const struct module *module, uint64_t offset);
 	enum line_status (*line_status)(const struct module *module);
 	char *(*inlined)(const struct source_frame *frame, bool demangled);
 };

@@ -233,6 +233,34 @@ Elf_Data *elf_file_symbols(Elf_Scn *table)
 	return elf_getdata(table, NULL);
 }
 
+bool elf_file_find_symbol(const struct elf_file *file, unsigned int type, const char *name,
+			  GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	Elf_Scn *table = elf_file_find_type(file, type, &header);
+	Elf_Data *symbols = table ? elf_file_symbols(table) : NULL;
+
+	for (int i = 1; symbols && gelf_getsym(symbols, i, symbol); i++)
+		if (symbol->st_shndx != SHN_UNDEF &&
+		    !g_strcmp0(elf_strptr(file->elf, header.sh_link, symbol->st_name), name))
+			return true;
+	return false;
+}
+
+bool elf_file_copy_at(const struct elf_file *file, uint64_t address, void *bytes, size_t size)
+{
+	g_autoptr(GArray) segments = elf_file_segments(file, 0);
+
+	for (size_t i = 0; i < segments->len; i++) {
+		const struct segment *segment = &g_array_index(segments, struct segment, i);
+		uint64_t at = address - segment->address;
+
+		if (at < segment->size && size <= segment->size - at)
+			return elf_file_copy(file, segment->offset + at, bytes, size);
+	}
+	return false;
+}
+
 static Elf_Scn *next_with_contents(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	while ((section = elf_nextscn(file->elf, section)))

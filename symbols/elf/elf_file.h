@@ -66,6 +66,13 @@ bool elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, si
 /* The entries of a linked section, or NULL if it is not a symbol table. */
 Elf_Data *elf_file_symbols(Elf_Scn *table);
 
+/* Finds a symbol that the file defines in its table of this type, SHT_DYNSYM or SHT_SYMTAB. */
+bool elf_file_find_symbol(const struct elf_file *file, unsigned int type, const char *name,
+			  GElf_Sym *symbol);
+
+/* Copies what the file has for a virtual address, before relocation. False unless all is there. */
+bool elf_file_copy_at(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
+
 /* These find only sections that have contents. */
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header);

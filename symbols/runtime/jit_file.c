@@ -20,18 +20,10 @@ static uint64_t nanoseconds(struct timespec time)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
-/* 0 for a time before boot. */
-static uint64_t to_monotonic(clockid_t clock, uint64_t time)
-{
-	uint64_t ahead = clock_read(clock) - clock_now();
-
-	return MAX((int64_t)(time - ahead), 0);
-}
-
 /* When a file was last written, on CLOCK_MONOTONIC. It may be up to jit_mtime_slack() early. */
 static uint64_t jit_mtime(const struct stat *status)
 {
-	return to_monotonic(CLOCK_REALTIME, nanoseconds(status->st_mtim));
+	return clock_from(CLOCK_REALTIME, nanoseconds(status->st_mtim));
 }
 
 static uint64_t jit_mtime_slack(const struct stat *status)
@@ -68,8 +60,6 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 {
 	g_autofree char *status = file_read_text("/proc/%d/status", pid);
 	g_autofree char *stat = NULL;
-	const char *start;
-	uint64_t ticks;
 
 	/* A thread group leader that has exited has no root. */
 	*process = (struct jit_process){ .pid = pid, .tmp = open_tmp(pid) };
@@ -78,12 +68,9 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 
 	/* Read the start time last: it proves that all the rest was of the same process. */
 	stat = file_read_text("/proc/%d/stat", pid);
-	start = proc_stat_field(stat, STAT_START_TIME);
-	if (!status || !start)
+	if (!status || !stat)
 		return;
-	ticks = g_ascii_strtoull(start, NULL, 10);
-	process->started_at =
-		to_monotonic(CLOCK_BOOTTIME, ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
+	process->started_at = proc_stat_started_at(stat);
 	if (process->started_at > time)
 		return;
 	process->real_uid = status_field(status, "\nUid:", 0);

@@ -9,6 +9,7 @@
 
 #include "config/base/worker_pool.h"
 #include "symbols/load/load_module.h"
+#include "symbols/runtime/walker/abi.h"
 #include "symbols/unwind/unwind.h"
 
 #define RUNTIME_STILL_RUNNING UINT64_MAX
@@ -22,6 +23,13 @@ struct runtime_sample {
 	const struct address_space *space;
 	uint64_t now;
 	bool may_wait; /* the sample can be parked, and tried again when a worker has finished */
+	bool flat;     /* only its innermost frame is wanted */
+	bool aside;    /* the frames are not the sample's stack, but an address or a few callers */
+	/* What a walker copied at the sample, or NULL. It is aligned, and has all its bytes. */
+	const struct walker_record *walk;
+	/* Has a module of `space` loaded, though no frame is in it. */
+	void (*request_module)(const void *context, struct module *module);
+	const void *context;
 };
 
 /* One process, from its first sample in a runtime's code to its exit or exec. */
@@ -36,6 +44,16 @@ struct runtime_process {
 	uint64_t program;
 };
 
+/* How walkers are run at a process's samples. */
+struct walker_host {
+	/* Worker threads. Adds or replaces a process. Returns NAME_FOUND, or why it cannot. */
+	enum name_status (*add)(void *context, int32_t pid, const struct walker_process *entry);
+	void (*remove)(void *context, int32_t pid);
+	/* At each sample of a process that was added. */
+	void (*sampled)(void *context, uint64_t now);
+	void *context;
+};
+
 /* What runtimes need from the collector. */
 struct runtime_host {
 	const struct load_context *context;
@@ -43,6 +61,7 @@ struct runtime_host {
 	/* When the process exited or ran exec, or RUNTIME_STILL_RUNNING. */
 	uint64_t (*program_end)(void *tasks, const struct runtime_process *process, uint64_t now);
 	void *tasks;
+	struct walker_host walkers; /* zeroes in a run that cannot have them */
 };
 
 /* One runtime in one run. */
