@@ -10,6 +10,7 @@
 
 #define UNNAMED "of samples have no name"
 #define UNNAMED_CALLER "of stacks have a caller with no name"
+#define SCRIPTLESS "of samples show an interpreter, not its script"
 #define LINELESS "of samples have no source line"
 #define TRUNCATED "of stacks are truncated"
 #define BROKEN "of stacks are broken"
@@ -18,6 +19,7 @@
 static const char *const timed_effects[][2] = {
 	{ UNNAMED, "of the time has no name" },
 	{ UNNAMED_CALLER, "of the time has a caller with no name" },
+	{ SCRIPTLESS, "of the time shows an interpreter, not its script" },
 	{ LINELESS, "of the time has no source line" },
 	{ TRUNCATED, "of the time has a truncated stack" },
 	{ BROKEN, "of the time has a broken stack" },
@@ -79,6 +81,25 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"To name a guest's code, run ktop inside the guest." },
 	[DIAG_NAME_NOT_GIVEN] = { UNNAMED, "the profile has only addresses for %n",
 		"Have pprof name them: `pprof -proto BINARY PROFILE` writes a profile with names." },
+	[DIAG_INTERPRETER] = { UNNAMED, "the interpreter in %n is stripped",
+		"This is its own C code. -g shows which function of the script it works for.",
+		.quiet = true },
+	[DIAG_CODE_UNREAD] = { UNNAMED, "script code in %n was gone before it was read",
+		"Its process ended at once, or it makes and frees functions all the time. -g shows "
+		"their callers." },
+
+	[DIAG_BPF_DENIED] = { SCRIPTLESS, "ktop may not load BPF for %n",
+		"Run ktop as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE." },
+	[DIAG_BPF_REFUSED] = { SCRIPTLESS, "the kernel refuses the BPF for %n",
+		"It takes Linux 5.10 or later with BTF, and no lockdown. `ktop --check` has the "
+		"kernel's reason." },
+	[DIAG_RUNTIME_UNKNOWN] = { SCRIPTLESS, "this build of %n is unknown",
+		"ktop reads CPython 3.8 to 3.15, PHP 7.4 to 8.5, Ruby 3.1 to 4.0 and Perl 5.32 to "
+		"5.44, in their usual builds." },
+	[DIAG_MEMORY_DENIED] = { SCRIPTLESS, "the memory of %n may not be read",
+		"Run ktop as root, or with CAP_SYS_PTRACE too." },
+	[DIAG_RECORDED_SCRIPT] = { SCRIPTLESS, "a perf.data lacks the frames of %n",
+		"Profile it live, or record it with `ktop --record`." },
 
 	[DIAG_NO_DWARF] = { LINELESS, "%n has no DWARF",
 		"Build it with -g, install the debug symbols of the package that has %f, or try "
@@ -101,6 +122,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Sort by symbol to tell their functions apart.", .quiet = true },
 	[DIAG_LINES_NOT_GIVEN] = { LINELESS, "the input has none",
 		"ktop writes lines into a profile only with --inline or --sort srcline." },
+	[DIAG_SCRIPT_LINES] = { LINELESS, "built-in functions of %n have none",
+		"Sort by symbol to tell them apart.", .quiet = true },
 
 	[DIAG_MAX_STACK] = { TRUNCATED, "%n passes ktop's limit on frames",
 		"Raise --max-stack." },

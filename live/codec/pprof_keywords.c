@@ -37,6 +37,8 @@ const char *const pprof_name_gaps[NAME_STATUS_COUNT] = {
 	[NAME_OTHER_KERNEL] = "other-kernel",
 	[NAME_OUT_OF_REACH] = "out-of-reach",
 	[NAME_NOT_GIVEN] = "not-given",
+	[NAME_INTERPRETER] = "interpreter",
+	[NAME_CODE_UNREAD] = "code-unread",
 };
 
 const char *const pprof_line_gaps[LINE_STATUS_COUNT] = {

@@ -30,6 +30,15 @@ enum diagnostic_reason {
 	DIAG_RECORDED_JIT,
 	DIAG_OUT_OF_REACH,
 	DIAG_NAME_NOT_GIVEN,
+	DIAG_INTERPRETER,
+	DIAG_CODE_UNREAD,
+
+	/* An interpreter without its script. */
+	DIAG_BPF_DENIED,
+	DIAG_BPF_REFUSED,
+	DIAG_RUNTIME_UNKNOWN,
+	DIAG_MEMORY_DENIED,
+	DIAG_RECORDED_SCRIPT,
 
 	/* No source line. */
 	DIAG_NO_DWARF,
@@ -40,6 +49,7 @@ enum diagnostic_reason {
 	DIAG_KERNEL_LINES,
 	DIAG_GENERATED_LINES,
 	DIAG_LINES_NOT_GIVEN,
+	DIAG_SCRIPT_LINES,
 
 	/* Truncated. */
 	DIAG_MAX_STACK,

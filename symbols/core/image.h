@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "symbols/core/line_status.h"
+#include "symbols/core/name_status.h"
 #include "symbols/core/symtab.h"
 #include "symbols/core/variables.h"
 
@@ -29,6 +30,9 @@ struct segment {
 struct runtime_binary {
 	const struct runtime_ops *ops;
 	void (*free)(struct runtime_binary *binary);
+	const char *language; /* "python" if it is an interpreter, else NULL */
+	/* Why its latest process has no script frames, or NAME_FOUND. For any thread. */
+	_Atomic enum name_status refusal;
 };
 
 struct image {

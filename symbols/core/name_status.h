@@ -16,5 +16,13 @@ enum name_status {
 	NAME_OTHER_KERNEL,  /* no reachable file matches a recording's kernel */
 	NAME_OUT_OF_REACH,  /* a guest's code, or the vDSO of another ABI */
 	NAME_NOT_GIVEN,	    /* a profile from another tool has only its address */
+	NAME_INTERPRETER,   /* as NAME_STRIPPED, in an interpreter's binary */
+	NAME_CODE_UNREAD, /* a script's function was freed, or its process gone, before the read */
+
+	/* Why an interpreter shows no script frames. */
+	NAME_BPF_DENIED,      /* ktop lacks the right to load BPF */
+	NAME_BPF_REFUSED,     /* the kernel does not take the program */
+	NAME_RUNTIME_UNKNOWN, /* a version or a build whose layout is unknown */
+	NAME_MEMORY_DENIED,
 	NAME_STATUS_COUNT,
 };
