@@ -25,8 +25,9 @@ static void print_string(GString *out, const char *before, const char *text)
 }
 
 static const char *const frame_kinds[] = {
-	[FRAME_NATIVE] = "user",     [FRAME_KERNEL] = "kernel", [FRAME_JIT] = "jit",
-	[FRAME_COMMAND] = "command", [FRAME_MARK] = "mark",	[FRAME_ROOT] = "root",
+	[FRAME_NATIVE] = "user",    [FRAME_KERNEL] = "kernel",	 [FRAME_JIT] = "jit",
+	[FRAME_MANAGED] = "script", [FRAME_COMMAND] = "command", [FRAME_MARK] = "mark",
+	[FRAME_ROOT] = "root",
 };
 
 /* Prints each frame once, in order of first use. Returns the nodes' frames, for g_free(). */

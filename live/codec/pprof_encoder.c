@@ -144,6 +144,7 @@ static void describe_mapping(struct encoder *encoder, uint64_t id, const struct 
 		comment_add_text(comment, "dso", object->dso);
 	comment_add_number(comment, "kernel", object->kind == FRAME_KERNEL);
 	comment_add_number(comment, "jit", object->kind == FRAME_JIT);
+	comment_add_number(comment, "managed", object->kind == FRAME_MANAGED);
 	comment_add_text(comment, "gap", pprof_name_gaps[object->name_status]);
 	comment_add_text(comment, "line_gap", pprof_line_gaps[object->line_status]);
 	if (comment->len > bare)
@@ -206,13 +207,14 @@ uint64_t encoder_mapping(struct encoder *encoder, const struct location *frame)
 static uint64_t encoder_function(struct encoder *encoder, const struct location *line)
 {
 	const int64_t key[] = { encoder_string(encoder, line->symbol),
-				encoder_string(encoder, line->source_path) };
+				encoder_string(encoder, line->source_path), line->first_line };
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 
 	if (number(encoder->functions, key, sizeof(key), &function.id)) {
 		function.name = key[0];
 		function.filename = key[1];
+		function.start_line = key[2];
 		piece.n_functions = 1;
 		piece.functions = &(Pprof__Function *){ &function };
 		put(encoder, SECTION_FUNCTIONS, &piece);

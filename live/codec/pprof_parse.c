@@ -153,6 +153,7 @@ static void add_line(struct pprof_parse *parse, GHashTable *functions, const Ppr
 
 		frame.name = *name ? name : NAME_UNKNOWN;
 		frame.file = *file ? file : NULL;
+		frame.first_line = CLAMP(function->start_line, 0, INT_MAX);
 	}
 	g_array_append_val(parse->profile->lines, frame);
 }
@@ -556,6 +557,8 @@ static void describe_object(const struct comment *comment, struct imported_objec
 		object->kind = MODULE_KERNEL;
 	else if (comment_flag(comment, "jit"))
 		object->kind = MODULE_JIT;
+	else if (comment_flag(comment, "managed"))
+		object->kind = MODULE_MANAGED;
 	if (gap)
 		object->reason = object->reason && object->reason != gap ? NAME_NOT_GIVEN : gap;
 	if (line_status)

@@ -14,6 +14,7 @@ struct epoch_symbols {
 	struct epoch_fill fill;
 	unsigned int by_epoch;	   /* the history's lists of entries for this epoch */
 	uint32_t frames_asked;	   /* for their source lines */
+	uint32_t frames_declared;  /* to the symbol cache */
 	GArray *generations;	   /* by module */
 	GArray *frame_locations;   /* LOCATION_NONE for a frame that is still to be named */
 	struct subtotal *subtotal; /* the last table's sums, in one block; freed on any change */

@@ -7,6 +7,9 @@
 /* Fewer steps than this would no longer make a timeline. */
 #define STEPS_MIN 4
 
+/* A program can make up functions without end, so those of dropped epochs go now and then. */
+#define QUALIFIERS_SPARE 65536
+
 struct history *history_new(const struct settings *settings)
 {
 	struct history *history = g_new0(struct history, 1);
@@ -391,6 +394,27 @@ void history_need_lines(struct history *history)
 	outdate_names(history);
 	if (history->display)
 		mailbox_wake(history->display);
+}
+
+const struct qualifiers *history_qualify_names(struct history *history)
+{
+	struct qualifiers *qualifiers = &history->cache.qualifiers;
+	bool afresh = qualifiers_count(qualifiers) > history->qualifiers_limit + QUALIFIERS_SPARE;
+	GHashTableIter iterator;
+	struct epoch_symbols *symbols;
+
+	if (afresh)
+		qualifiers_reset(qualifiers);
+	g_hash_table_iter_init(&iterator, history->epochs);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols)) {
+		for (uint32_t i = afresh ? 0 : symbols->frames_declared; i < symbols->fill.frames;
+		     i++)
+			symbol_cache_declare(&history->cache, &symbols->epoch->frames[i]);
+		symbols->frames_declared = symbols->fill.frames;
+	}
+	if (afresh)
+		history->qualifiers_limit = qualifiers_count(qualifiers) / 2 * 3;
+	return qualifiers;
 }
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to)

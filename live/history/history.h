@@ -26,6 +26,7 @@ struct history {
 	unsigned int taskstats_problems; /* why no slice has task stats */
 	bool shortened;			 /* a slice has been dropped */
 	const char *host;		 /* of tasks that have none of their own */
+	size_t qualifiers_limit;	 /* past it, only the epochs' functions are kept */
 
 	/*
 	 * If this is not 0, a full history sums its slices in steps of this many nanoseconds,
@@ -72,6 +73,9 @@ struct event_counts history_count_losses(const struct history *history, uint64_t
 
 /* Starts to load source lines, if the run began without. Later queries get them as they come. */
 void history_need_lines(struct history *history);
+
+/* Settles the names of managed functions, which depend on each other. Call it before a query. */
+const struct qualifiers *history_qualify_names(struct history *history);
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
 

@@ -560,6 +560,23 @@ void call_tree_name_jit(struct call_tree *tree)
 		rebuild_tree(tree, LOSE_JIT_ADDRESS, unnamed);
 }
 
+void call_tree_update_names(struct call_tree *tree, const struct qualifiers *qualifiers)
+{
+	/* pprof has a function's file and first line beside its bare name. */
+	if (tree->qualifiers_version == qualifiers->version || tree->flags & CALLS_LABELLED)
+		return;
+	tree->qualifiers_version = qualifiers->version;
+	for (size_t i = 0; i < tree->locations->len; i++) {
+		struct location *location = tree->locations->pdata[i];
+
+		if (location->kind != FRAME_MANAGED)
+			continue;
+		g_hash_table_remove(tree->location_set, location);
+		qualifiers_update(qualifiers, &location->symbol);
+		g_hash_table_add(tree->location_set, location);
+	}
+}
+
 /*
  * Orders nodes by weight, with no two alike: most stacks have one sample, and a threshold on the
  * weight alone would shorten all of those at once. Of equals the newer ranks lower, so a child

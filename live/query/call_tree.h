@@ -110,6 +110,7 @@ struct call_tree {
 	uint32_t pruning_parts;
 	char *rare;
 	bool demangle;
+	unsigned int qualifiers_version;
 
 	/* From call_tree_sum(), by node. */
 	struct call_weights *total[SIDE_COUNT]; /* NULL for a side without weight */
@@ -142,6 +143,9 @@ void call_tree_add_entry(struct call_tree *tree, struct scan *scan, const struct
  * it after the last add and before reading. It changes every index, unless there is no such frame.
  */
 void call_tree_name_jit(struct call_tree *tree);
+
+/* Before an add, gives managed functions the names that they have now. No index changes. */
+void call_tree_update_names(struct call_tree *tree, const struct qualifiers *qualifiers);
 
 /* These return the index of the tree's own copy. The second keeps only symbol, dso and kind. */
 uint32_t call_tree_intern(struct call_tree *tree, const struct location *location);

@@ -89,7 +89,10 @@ static uint32_t intern_whole_frame(struct call_tree *tree, const struct frame *f
 				   const struct location *cached, size_t *depth)
 {
 	const char *colon = cached->srcline ? strrchr(cached->srcline, ':') : NULL;
-	struct location location = { .symbol = g_ref_string_acquire(cached->symbol),
+	const struct source_frame *managed = cached->outer ? NULL : symbolize_managed(frame);
+	struct location location = { .symbol = g_ref_string_new_intern(managed ? managed->name
+									       : cached->symbol),
+				     .first_line = managed ? managed->first_line : 0,
 				     .dso = g_ref_string_acquire(cached->dso),
 				     .kind = cached->kind };
 	uint32_t index;
@@ -207,6 +210,7 @@ static void add_stack(struct call_tree *tree, struct scan *scan, uint32_t top,
 static uint32_t *find_top(struct call_tree *tree, struct scan *scan, uint64_t key)
 {
 	tree->demangle = scan->symbols->cache->settings->demangle;
+	call_tree_update_names(tree, &scan->symbols->cache->qualifiers);
 	if (call_tree_prune(tree))
 		index_map_reset(&scan->memo);
 	return index_map_at(&scan->memo, MEMO_TOP | key);

@@ -202,10 +202,38 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 static void count_lineless(struct search *search, const struct entry *entry)
 {
 	const struct location *location = node_location(search->scan.symbols, entry->stack);
+	struct cause cause = location->kind == FRAME_MANAGED
+				     ? (struct cause){ DIAG_SCRIPT_LINES, SUBJECT_FILE }
+				     : line_causes[location->line_status];
 
 	if (location->line_status != LINE_FOUND && location->name_status == NAME_FOUND &&
 	    scan_location_passes(&search->scan, location))
-		count(search, entry, entry->stack, line_causes[location->line_status], false);
+		count(search, entry, entry->stack, cause, false);
+}
+
+/* A sample counts if it has an interpreter's frame, no script's, and a reason for that. */
+static void count_scriptless(struct search *search, const struct entry *entry)
+{
+	const struct epoch_symbols *symbols = search->scan.symbols;
+	const struct settings *settings = search->info->run->settings;
+	const struct runtime_binary *interpreter = NULL;
+	uint32_t found = NODE_ROOT;
+
+	if (settings->symbols.runtimes == RUNTIMES_OFF)
+		return;
+	for (uint32_t node = entry->stack; node != NODE_ROOT; node = node_caller(symbols, node)) {
+		const struct module *module = module_at(symbols, node);
+
+		if (module->kind == MODULE_MANAGED || module->kind == MODULE_JIT)
+			return;
+		if (!interpreter && (interpreter = image_interpreter(module->image)))
+			found = node;
+	}
+	if (interpreter)
+		count(search, entry, found,
+		      settings->input ? (struct cause){ DIAG_RECORDED_SCRIPT, SUBJECT_COMM }
+				      : name_causes[interpreter->refusal],
+		      false);
 }
 
 static enum diagnostic_reason why_limited(const struct search *search, uint32_t depth)
@@ -257,6 +285,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 
 	g_ptr_array_set_size(search->counted, 0);
 	count_unnamed(search, entry);
+	count_scriptless(search, entry);
 	if (search->needs_lines)
 		count_lineless(search, entry);
 	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&

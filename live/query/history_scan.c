@@ -361,6 +361,7 @@ void scan_run(struct scan *scan, struct history *history)
 
 	if (query_needs_lines(scan->query))
 		history_need_lines(history);
+	history_qualify_names(history);
 	event_decoders_keep(history->decoders, &scan->query->sort);
 	scan->decoders = history->decoders;
 	scan->host = history->host ?: NAME_UNKNOWN;

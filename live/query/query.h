@@ -13,6 +13,7 @@
 
 #include "config/settings.h"
 #include "live/store/location.h"
+#include "live/store/qualifiers.h"
 
 /* Stands for what was too light to keep apart within a bound on memory. */
 #define NAME_RARE "[rare]"
@@ -107,6 +108,9 @@ struct row {
 /* By their values, for a GHashTable. */
 guint row_hash(const void *key);
 gboolean row_equal(const void *left, const void *right);
+
+/* Gives the rows that are the keys of such a table the names that their functions have now. */
+void rows_update_names(GHashTable *rows, const struct qualifiers *qualifiers);
 
 /* The value of a numeric key: an interned GRefString for the caller to release. */
 char *row_number(int32_t number);

@@ -18,6 +18,22 @@ gboolean row_equal(const void *left, const void *right)
 	return !memcmp(a->values, b->values, sizeof(a->values));
 }
 
+void rows_update_names(GHashTable *rows, const struct qualifiers *qualifiers)
+{
+	g_autoptr(GList) keys = g_hash_table_get_keys(rows);
+
+	for (GList *link = keys; link; link = link->next) {
+		struct row *row = link->data;
+		void *value;
+
+		if (row->kind != FRAME_MANAGED || !row->values[SORT_SYMBOL] ||
+		    !g_hash_table_steal_extended(rows, row, NULL, &value))
+			continue;
+		qualifiers_update(qualifiers, (char **)&row->values[SORT_SYMBOL]);
+		g_hash_table_insert(rows, row, value);
+	}
+}
+
 char *row_number(int32_t number)
 {
 	char text[16];

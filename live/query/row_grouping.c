@@ -169,6 +169,7 @@ void grouping_clear(struct grouping *grouping)
 
 void grouping_run(struct grouping *grouping, struct history *history)
 {
+	rows_update_names(grouping->code_keys.indexes, history_qualify_names(history));
 	scan_run(&grouping->scan, history);
 	/* Before the next scan, a sweep may give a location's index to another. */
 	g_array_set_size(grouping->location_code_keys, 0);

@@ -185,8 +185,10 @@ static struct epoch_symbols *symbols_of(struct trace *trace, const struct epoch_
 {
 	struct epoch_symbols *symbols = history_symbols(trace->history, samples->epoch);
 
-	if (g_hash_table_add(trace->refreshed, symbols))
+	if (g_hash_table_add(trace->refreshed, symbols)) {
+		history_qualify_names(trace->history);
 		epoch_symbols_refresh(symbols);
+	}
 	return symbols;
 }
 

@@ -21,6 +21,7 @@ gboolean location_equal(const void *left, const void *right)
 	       a->line_status == b->line_status && a->path_listed == b->path_listed &&
 	       a->line == b->line && a->source_path == b->source_path && a->path == b->path &&
 	       a->build_id == b->build_id && a->address == b->address &&
+	       a->first_line == b->first_line &&
 	       !memcmp(&a->segment, &b->segment, sizeof(a->segment)) &&
 	       a->unnamed.module == b->unnamed.module && a->unnamed.offset == b->unnamed.offset;
 }

@@ -23,11 +23,12 @@ struct location {
 	enum name_status name_status;
 	enum line_status line_status;
 
-	/* Only in a call tree for pprof. An inlined function has just the first two. */
+	/* Only in a call tree for pprof. An inlined function has just the first three. */
 	uint32_t line;
-	char *source_path; /* NULL if there is no line */
-	char *path;	   /* of the binary; NULL unless it is a file */
-	char *build_id;	   /* or NULL */
+	uint32_t first_line; /* of a managed function */
+	char *source_path;   /* NULL if there is no line */
+	char *path;	     /* of the binary; NULL unless it is a file */
+	char *build_id;	     /* or NULL */
 	struct segment segment;
 	uint64_t address; /* in the ELF file, or 0 */
 

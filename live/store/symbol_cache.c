@@ -17,10 +17,12 @@ void symbol_cache_init(struct symbol_cache *cache, const struct symbol_settings 
 		.sweep_at = SWEEP_MIN,
 	};
 	g_ptr_array_set_size(cache->locations, LOCATION_NONE + 1);
+	qualifiers_init(&cache->qualifiers);
 }
 
 void symbol_cache_clear(struct symbol_cache *cache)
 {
+	qualifiers_clear(&cache->qualifiers);
 	index_map_clear(&cache->by_frame);
 	g_hash_table_unref(cache->set);
 	g_array_unref(cache->holes);
@@ -31,6 +33,8 @@ uint32_t symbol_cache_refresh(struct symbol_cache *cache, struct module *module)
 {
 	unsigned int version = symbolize_refresh(module);
 
+	if (module->kind == MODULE_MANAGED)
+		version += cache->qualifiers.version;
 	if (!module->generation || module->generation_version != version) {
 		module->generation = ++cache->last_generation;
 		module->generation_version = version;
@@ -122,8 +126,17 @@ static bool is_path_listed(const struct symbol_cache *cache, const struct module
 	       g_strv_contains((const char *const *)cache->dsos, module->path);
 }
 
+void symbol_cache_declare(struct symbol_cache *cache, const struct frame *frame)
+{
+	const struct source_frame *managed = symbolize_managed(frame);
+
+	if (managed)
+		g_ref_string_release(qualifiers_add(&cache->qualifiers, managed));
+}
+
 static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 {
+	const struct source_frame *managed = symbolize_managed(frame);
 	struct frame_name name = symbolize(frame->module, frame->offset, cache->settings->demangle);
 	struct location function = {
 		.symbol = name.symbol,
@@ -133,6 +146,10 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 		.path_listed = is_path_listed(cache, frame->module),
 	};
 
+	if (managed) {
+		g_ref_string_release(function.symbol);
+		function.symbol = qualifiers_add(&cache->qualifiers, managed);
+	}
 	if (!cache->settings->source && !(symbolize_is_imported(frame->module) &&
 					  symbolize_lines(frame->module, frame->offset)))
 		return intern_location(cache, function)->index;

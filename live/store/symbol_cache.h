@@ -7,6 +7,7 @@
 #include "config/base/index_map.h"
 #include "config/settings.h"
 #include "live/store/location.h"
+#include "live/store/qualifiers.h"
 
 /* No location has this index. */
 #define LOCATION_NONE 0
@@ -25,6 +26,7 @@ struct symbol_cache {
 	uint32_t frames_known;
 	uint32_t last_generation;
 	uint32_t sweep_at; /* this many locations */
+	struct qualifiers qualifiers;
 };
 
 void symbol_cache_init(struct symbol_cache *cache, const struct symbol_settings *settings);
@@ -32,6 +34,9 @@ void symbol_cache_clear(struct symbol_cache *cache);
 
 /* Takes in the module's new symbols. The result changes whenever its names may have. */
 uint32_t symbol_cache_refresh(struct symbol_cache *cache, struct module *module);
+
+/* A managed function can change the names of others, so declare each before naming any. */
+void symbol_cache_declare(struct symbol_cache *cache, const struct frame *frame);
 
 /* The index of the frame's innermost location. Its module must have been refreshed. */
 uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *frame);

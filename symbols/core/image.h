@@ -60,6 +60,14 @@ struct image {
 	unsigned int symtabs_taken;
 };
 
+/* NULL unless the image holds an interpreter. It takes NULL. */
+static inline const struct runtime_binary *image_interpreter(const struct image *image)
+{
+	const struct runtime_binary *binary = image ? image->runtime : NULL;
+
+	return binary && binary->language ? binary : NULL;
+}
+
 /* Takes over `segments`. */
 struct image *image_new(GArray *segments);
 struct image *image_ref(struct image *image);

@@ -42,7 +42,7 @@ static gboolean lines_equal(const void *left, const void *right)
 		const struct source_frame *other = &g_array_index(b, struct source_frame, i);
 
 		if (one->name != other->name || one->file != other->file ||
-		    one->line != other->line)
+		    one->line != other->line || one->first_line != other->first_line)
 			return false;
 	}
 	return a->len == b->len;
@@ -176,7 +176,8 @@ struct frame imported_names_frame(struct imported_names *imported, struct module
 	for (size_t i = 0; i < count; i++) {
 		struct source_frame line = { .name = keep(imported, names, lines[i].name),
 					     .file = keep(imported, names, lines[i].file),
-					     .line = lines[i].line };
+					     .line = lines[i].line,
+					     .first_line = lines[i].first_line };
 
 		g_array_append_val(fresh, line);
 	}

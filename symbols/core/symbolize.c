@@ -69,6 +69,8 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 {
 	const struct symbol *symbol = symtab_find(symtab, address);
 	const char *dso = module->image->name ?: module->name;
+	enum name_status stripped =
+		image_interpreter(module->image) ? NAME_INTERPRETER : NAME_STRIPPED;
 	g_autofree char *label = NULL;
 
 	if (symbol && symbol->name)
@@ -78,9 +80,9 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 		return unnamed(module, dso,
 			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
 	if (!symbol)
-		return unnamed(module, dso, NAME_STRIPPED);
+		return unnamed(module, dso, stripped);
 	label = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
-	return frame_name_new(label, dso, NAME_STRIPPED);
+	return frame_name_new(label, dso, stripped);
 }
 
 static struct frame_name look_up(const struct module *module, uint64_t offset, bool demangled)
@@ -116,6 +118,17 @@ const GArray *symbolize_lines(const struct module *module, uint64_t offset)
 	if (!image || !image->srclines || !image_address(image, offset, &address))
 		return NULL;
 	return srcline_cache_find(image->srclines, address);
+}
+
+const struct source_frame *symbolize_managed(const struct frame *frame)
+{
+	const GArray *lines = frame->module->kind == MODULE_MANAGED
+				      ? symbolize_lines(frame->module, frame->offset)
+				      : NULL;
+	const struct source_frame *function =
+		lines ? &g_array_index(lines, struct source_frame, lines->len - 1) : NULL;
+
+	return function && function->file ? function : NULL;
 }
 
 enum line_status symbolize_line_status(const struct module *module)

@@ -11,7 +11,8 @@
 enum frame_kind {
 	FRAME_NATIVE, /* user code from a file, or in no known mapping */
 	FRAME_KERNEL,
-	FRAME_JIT, /* generated at run time, whether or not a map names it */
+	FRAME_JIT,     /* generated at run time, whether or not a map names it */
+	FRAME_MANAGED, /* a function of a language runtime, such as a script's */
 
 	/* These are not code. They stand above the stacks of a call tree, with only a symbol. */
 	FRAME_COMMAND, /* the name of a process or thread */
@@ -23,6 +24,8 @@ static inline enum frame_kind module_frame_kind(const struct module *module)
 {
 	if (module->kind == MODULE_JIT || module->kind == MODULE_ANONYMOUS)
 		return FRAME_JIT;
+	if (module->kind == MODULE_MANAGED)
+		return FRAME_MANAGED;
 	return module->kind == MODULE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE;
 }
 
@@ -64,6 +67,9 @@ struct frame_name symbolize(const struct module *module, uint64_t offset, bool d
 
 /* An array of struct source_frame. NULL without DWARF, or until a worker has looked it up. */
 const GArray *symbolize_lines(const struct module *module, uint64_t offset);
+
+/* The function that a managed frame is in, or NULL if the frame is another or has no file. */
+const struct source_frame *symbolize_managed(const struct frame *frame);
 
 /* Why symbolize_lines() gave NULL. */
 enum line_status symbolize_line_status(const struct module *module);

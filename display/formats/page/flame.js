@@ -5,7 +5,9 @@
 const LINE = 18; // pixels
 const THINNEST = 1; // a narrower frame is painted together with its narrow neighbours
 const ROOT = 0;
-const KIND_NAMES = { user: "user", kernel: "kernel", jit: "JIT", inlined: "inlined" };
+const KIND_NAMES = {
+	user: "user", kernel: "kernel", script: "script", jit: "JIT", inlined: "inlined",
+};
 const UNITS = { cpu: "%", rate: "/s", share: "%" };
 const NOTABLE_CHANGE = 0.1; // as a part of the frame itself
 const [RED, BLUE] = [2, 212];

@@ -156,7 +156,7 @@ static enum style style_of(const struct ui_state *ui, uint32_t node, const char 
 		return STYLE_FLAME_INLINED + shade;
 	if (location->kind == FRAME_KERNEL)
 		return STYLE_FLAME_KERNEL + shade;
-	return (location->kind == FRAME_JIT ? STYLE_FLAME_JIT : STYLE_FLAME_USER) + shade;
+	return (location->kind == FRAME_NATIVE ? STYLE_FLAME_USER : STYLE_FLAME_JIT) + shade;
 }
 
 static void print_change(GString *out, const struct ui_state *ui, uint32_t node)
