@@ -4,6 +4,7 @@
 VERSION := 0.1.0
 BUILD ?= build/release
 CFLAGS ?= -O2 -g
+BPF_CC ?= clang
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
@@ -26,6 +27,12 @@ library_ldlibs = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(disassembler_$(ARC
 ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -I. -isystem $(BUILD) \
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(glib_cflags) $(library_cflags)
 
+# BPF has no headers of its own, and takes those of the kernel and libbpf from where CC finds them.
+system_includes = $(shell $(CC) $(CPPFLAGS) -v -E -x c /dev/null 2>&1 | sed -n '/<...> search/,/^End/s/^ /-idirafter /p')
+bpf_cflags = -target bpf -mcpu=v2 -std=gnu11 -ffreestanding -nostdlibinc -O2 -g -fdebug-compilation-dir=. \
+	-fno-stack-protector -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) -I. \
+	-D__TARGET_ARCH_$(ARCH) $(patsubst -I%,-idirafter %,$(shell $(PKG_CONFIG) --cflags libbpf)) $(system_includes)
+
 # Fortifying needs the optimizer, hides calls from the sanitizers, and yields to a level that is given.
 optimized = $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
 fortify = $(if $(SANITIZE)$(findstring -fsanitize,$(CFLAGS))$(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),, \
@@ -41,10 +48,12 @@ CLANG_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)), \
 compile = $(CC) $(ktop_cflags) $(CLANG_CFLAGS) $(hardening_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
 link = $(CC) -pthread $(hardening_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
 
-for_this_arch = $(filter-out $(OTHER_ARCH:%=\%_%.c),$1)
+for_this_arch = $(filter-out %.bpf.c $(OTHER_ARCH:%=\%_%.c),$1)
 SOURCES := $(call for_this_arch,$(sort $(shell find $(FOLDERS) -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 PROFILE_CODE := $(BUILD)/live/codec/profile.pb-c
+WALKERS := symbols/runtime/walker/walkers.bpf
+WALKERS_OBJECT := $(BUILD)/$(WALKERS).o
 
 .PHONY: all deps run clean
 .DELETE_ON_ERROR:
@@ -58,7 +67,8 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 DEPS_FOUND := $(BUILD)/deps.ok
 
 $(DEPS_FOUND): scripts/packages | $(AFTER_DEPS)
-	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(CFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-deps build $(ARCH)
+	@CC='$(CC)' BPF_CC='$(BPF_CC)' CPPFLAGS='$(CPPFLAGS) $(CFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' \
+		scripts/check-deps build $(ARCH)
 	@mkdir -p $(@D) && touch $@
 
 ktop: $(BUILD)/ktop
@@ -76,6 +86,14 @@ $(BUILD)/%.o: %.c Makefile | $(PROFILE_CODE).h
 	$(compile) -MMD -MP
 
 $(BUILD)/display/formats/html.o: $(wildcard display/formats/page/*)
+
+$(BUILD)/symbols/runtime/walker/object.o: $(WALKERS_OBJECT)
+$(BUILD)/symbols/runtime/walker/object.o build/tidy/symbols/runtime/walker/object.ok: \
+	ktop_cflags += -DWALKERS_OBJECT='"$(WALKERS_OBJECT)"'
+
+$(WALKERS_OBJECT): $(WALKERS).c Makefile | $(DEPS_FOUND)
+	@mkdir -p $(@D)
+	$(BPF_CC) $(bpf_cflags) -c -o $@ $< -MMD -MP
 
 # The names of system calls come from the build's own headers. Those of arm64 lack 32-bit tasks' calls.
 SYSCALL_TABLES := $(BUILD)/syscalls_native.inc $(BUILD)/syscalls_compat.inc
@@ -111,4 +129,4 @@ clean:
 	$(RM) -r build ktop
 
 include scripts/install.mk $(wildcard tests/*.mk)
--include $(OBJECTS:.o=.d) $(BUILD)/main.d
+-include $(OBJECTS:.o=.d) $(WALKERS_OBJECT:.o=.d) $(BUILD)/main.d

@@ -57,7 +57,9 @@ style: | $(AFTER_DEPS)
 	$(PYTHON) -m flake8 .
 	shellcheck $(SHELL_SCRIPTS)
 
-tidy: $(TIDY_STAMPS)
+tidy: $(TIDY_STAMPS) build/tidy/$(WALKERS).ok
+
+build/tidy/$(WALKERS).ok: ktop_cflags = $(bpf_cflags)
 
 build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy | $(PROFILE_CODE).h
 	@mkdir -p $(@D)

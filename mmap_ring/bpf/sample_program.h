@@ -1,7 +1,7 @@
 /*
  * A BPF program that runs at each sample of the events it is attached to. It looks the sampled
  * process up in a table, and passes one that is there to the handler in the slot that its entry
- * names. The handler writes a record to the CPU's output event. The sample itself is always kept.
+ * names. The handler writes a record to an output event, and then the kernel writes the sample.
  *
  * Loading takes tens of milliseconds, and is for workers, one at a time. The rest is for any
  * thread.
@@ -11,6 +11,8 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+#define OUTPUTS_PER_CPU 32
 
 struct sample_program;
 
@@ -25,8 +27,8 @@ bool sample_program_load_handler(struct sample_program *program, unsigned int sl
 /* For PERF_EVENT_IOC_SET_BPF, on an event that is not a tracepoint or a probe. */
 int sample_program_fd(const struct sample_program *program);
 
-/* Has a CPU's records go to a PERF_COUNT_SW_BPF_OUTPUT event, or nowhere if `fd` is -1. */
-bool sample_program_set_output(struct sample_program *program, int cpu, int fd);
+/* Makes an output a PERF_COUNT_SW_BPF_OUTPUT event, or nothing if `fd` is -1. */
+bool sample_program_set_output(struct sample_program *program, unsigned int index, int fd);
 
 /* `entry` has the size of the table's values. Fails if the table is full. */
 bool sample_program_set_process(struct sample_program *program, pid_t pid, const void *entry);

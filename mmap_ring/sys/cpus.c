@@ -136,10 +136,12 @@ void machine_clear(struct machine *machine)
 	g_clear_pointer(&machine->cpus, g_free);
 }
 
-bool machine_has_global_pids(void)
+uint32_t machine_pid_namespace(void)
 {
 	const ino_t first_namespace = 0xeffffffc;
 	struct stat namespace;
 
-	return stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == first_namespace;
+	if (stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == first_namespace)
+		return 0;
+	return namespace.st_ino;
 }

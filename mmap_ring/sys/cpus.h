@@ -49,8 +49,14 @@ static inline const struct cpu *machine_possible_end(const struct machine *machi
 GArray *machine_online_cpus(const struct kernel *kernel);
 uint64_t machine_rate_limit(const struct kernel *kernel);
 
+/* The inode of ktop's pid namespace, or 0 for the initial one. */
+uint32_t machine_pid_namespace(void);
+
 /*
  * Whether ktop is in the initial pid namespace. Records have the pids of ktop's namespace, but the
  * fields of tracepoints have those of the initial one.
  */
-bool machine_has_global_pids(void);
+static inline bool machine_has_global_pids(void)
+{
+	return !machine_pid_namespace();
+}

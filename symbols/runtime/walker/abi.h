@@ -19,7 +19,7 @@ enum walker_language {
 
 #define WALKER_MAX_PROCESSES 8192
 #define WALKER_MAX_FRAMES 512
-#define WALKER_MAX_TEXT 256 /* bytes after one frame */
+#define WALKER_MAX_TEXT 768 /* bytes after one frame */
 #define WALKER_MAX_RECORD (24 * 1024)
 #define WALKER_LAYOUT_SIZE 384
 

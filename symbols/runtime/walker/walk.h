@@ -18,6 +18,11 @@
 #define WALK_STATE_SIZE 256
 #define WALK_BUFFER_SIZE 512
 
+/* The compiler's own macros tell only that the target is BPF. */
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86_64)
+#define WALK_X86_64
+#endif
+
 #define WALK_INLINE static inline __attribute__((always_inline, unused))
 
 /* The thread that was sampled. */
@@ -42,6 +47,8 @@ struct walk {
 	struct walker_frame frame;	/* the one being made, which starts as zeroes */
 	char text[WALKER_MAX_TEXT + 8]; /* and its text */
 
+	uint32_t padding;
+	uint32_t mark; /* in the ring, tells the record from a sample, and aligns it */
 	struct walker_record record;
 	uint8_t frames[WALKER_MAX_RECORD - sizeof(struct walker_record)];
 	uint8_t slack[sizeof(struct walker_frame) + WALKER_MAX_TEXT]; /* for the verifier */
@@ -195,4 +202,10 @@ WALK_INLINE void walk_reset(struct walk *walk)
 		.cookie = walk->process.cookie,
 		.language = walk->process.language,
 	};
+}
+
+/* `end` is the result of the last step that ran. */
+WALK_INLINE void walk_finish(struct walk *walk, enum walker_end end)
+{
+	walk->record.end = end == WALKER_CONTINUE ? WALKER_CUT : end;
 }

@@ -1,0 +1,102 @@
+#include "tests/unit/support/saved_walk.h"
+
+#include <string.h>
+
+#include "symbols/runtime/walker/languages.h"
+
+struct piece {
+	uint64_t address, size;
+	uint8_t bytes[];
+};
+
+struct saved_memory {
+	GPtrArray *pieces;
+};
+
+struct saved_walk {
+	struct walk walk; /* first, for walk_read() */
+	const struct saved_memory *memory;
+};
+
+struct saved_memory *saved_memory_new(void)
+{
+	struct saved_memory *memory = g_new(struct saved_memory, 1);
+
+	memory->pieces = g_ptr_array_new_with_free_func(g_free);
+	return memory;
+}
+
+void saved_memory_free(struct saved_memory *memory)
+{
+	g_ptr_array_unref(memory->pieces);
+	g_free(memory);
+}
+
+void *saved_memory_add(struct saved_memory *memory, uint64_t address, const void *bytes,
+		       size_t size)
+{
+	struct piece *piece = g_malloc0(sizeof(*piece) + size);
+
+	piece->address = address;
+	piece->size = size;
+	if (bytes)
+		memcpy(piece->bytes, bytes, size);
+	g_ptr_array_add(memory->pieces, piece);
+	return piece->bytes;
+}
+
+bool saved_memory_read(const struct saved_memory *memory, uint64_t address, void *to, size_t size)
+{
+	for (unsigned int i = 0; i < memory->pieces->len; i++) {
+		const struct piece *piece = memory->pieces->pdata[i];
+		uint64_t offset = address - piece->address;
+
+		if (offset <= piece->size && size <= piece->size - offset) {
+			memcpy(to, piece->bytes + offset, size);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool walk_read(struct walk *walk, void *to, uint64_t size, uint64_t address)
+{
+	if (!size || saved_memory_read(((struct saved_walk *)walk)->memory, address, to, size))
+		return true;
+	memset(to, 0, size);
+	return false;
+}
+
+#define WALKER_ROW(language, prefix) [language] = { prefix##_walk_start, prefix##_walk_step },
+
+static const struct walker {
+	enum walker_end (*start)(struct walk *walk);
+	enum walker_end (*step)(struct walk *walk);
+} walkers[WALKER_LANGUAGES] = { FOR_EACH_WALKER(WALKER_ROW) };
+
+struct walker_record *saved_walk_run(const struct saved_memory *memory,
+				     const struct walker_process *process,
+				     const struct walk_thread *thread, uint64_t *hint)
+{
+	const struct walker *walker = &walkers[process->language];
+	g_autofree struct saved_walk *saved = g_new(struct saved_walk, 1);
+	struct walk *walk = &saved->walk;
+	enum walker_end end;
+
+	/* In the kernel, it holds what the last walk left. */
+	memset(walk, 0xa5, sizeof(*walk));
+	saved->memory = memory;
+	walk->process = *process;
+	walk->thread = *thread;
+	walk->hint = hint ? *hint : 0;
+	walk_reset(walk);
+
+	end = walker->start(walk);
+	for (int i = 0; i < WALKER_MAX_STEPS && end == WALKER_CONTINUE; i++)
+		end = walker->step(walk);
+	walk_finish(walk, end);
+	if (hint && walk->hint)
+		*hint = walk->hint;
+	return g_memdup2((char *)walk + offsetof(struct walk, record),
+			 sizeof(walk->record) + walk->record.size);
+}
