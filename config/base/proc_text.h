@@ -10,6 +10,8 @@
 /* As proc(5) numbers them. */
 enum stat_field {
 	STAT_STATE = 3,
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
 	STAT_START_TIME = 22,

@@ -3,6 +3,7 @@
 
 #include "display/formats/format.h"
 #include "display/text/annotate_listing.h"
+#include "symbols/core/srcline_cache.h"
 
 struct json_annotation {
 	const struct annotation *annotation;
@@ -71,6 +72,22 @@ static struct json_object *new_step(const struct json_annotation *json,
 	return object;
 }
 
+static void add_script_lines(struct json_object *object, const struct json_annotation *json,
+			     const struct code_part *part)
+{
+	struct json_object *array = add_array(object, "lines");
+
+	add_text(object, "file", part->range.script->file);
+	for (const struct annotated_insn *insn = part->insns; insn < part->insns + part->count;
+	     insn++) {
+		struct json_object *line = new_with_counts(json, &insn->counts);
+
+		add_count(line, "line", insn->instruction.address);
+		add_text(line, "source", insn->text);
+		json_object_array_add(array, line);
+	}
+}
+
 static struct json_object *new_part(const struct json_annotation *json,
 				    const struct code_part *part)
 {
@@ -87,7 +104,9 @@ static struct json_object *new_part(const struct json_annotation *json,
 	for (size_t i = 0; i < part->notes->len; i++)
 		json_object_array_add(array, json_object_new_string(part->notes->pdata[i]));
 	array = add_array(object, "instructions");
-	for (size_t i = 0; i < part->count; i++) {
+	if (part->range.script)
+		add_script_lines(object, json, part);
+	for (size_t i = 0; i < part->count && !part->range.script; i++) {
 		begun += begun < part->line_count && part->lines[begun].instruction == i;
 		json_object_array_add(array, new_step(json, part, &part->insns[i],
 						      begun ? &part->lines[begun - 1] : NULL));

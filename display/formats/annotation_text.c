@@ -101,12 +101,9 @@ static bool is_relevant(const GArray *lines, size_t at)
 static void print_part(struct text_annotation *printer, const struct code_part *part)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct listing_line));
-	char label[FIGURE_SIZE];
 	bool skipping = false;
 
-	printer->label_width =
-		2 + strlen(listing_label(part, part->range.address + part->range.size,
-					 &printer->looks, label));
+	printer->label_width = 2 + listing_label_width(part, &printer->looks);
 	listing_add_part(lines, part, &printer->looks);
 	for (size_t i = 0; i < lines->len; i++) {
 		bool relevant = is_relevant(lines, i);

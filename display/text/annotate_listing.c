@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "symbols/core/srcline_cache.h"
+
 #define SHARE_WIDTH 7 /* of 100.00% */
 #define MNEMONIC_WIDTH 7
 
@@ -105,9 +107,22 @@ const char *listing_figure(const struct annotation *annotation,
 const char *listing_label(const struct code_part *part, uint64_t address,
 			  const struct listing_options *options, char text[FIGURE_SIZE])
 {
-	g_snprintf(text, FIGURE_SIZE, "%" PRIx64,
-		   address - (options->settings.use_offset ? part->range.address : 0));
+	if (part->range.script)
+		g_snprintf(text, FIGURE_SIZE, "%" PRIu64, address);
+	else
+		g_snprintf(text, FIGURE_SIZE, "%" PRIx64,
+			   address - (options->settings.use_offset ? part->range.address : 0));
 	return text;
+}
+
+int listing_label_width(const struct code_part *part, const struct listing_options *options)
+{
+	uint64_t last = part->range.address + part->range.size;
+	char text[FIGURE_SIZE];
+
+	if (part->range.script && part->count)
+		last = part->insns[part->count - 1].instruction.address;
+	return strlen(listing_label(part, last, options, text));
 }
 
 void listing_print_title(GString *out, const struct annotation *annotation)
@@ -125,6 +140,11 @@ void listing_print_title(GString *out, const struct annotation *annotation)
 
 void listing_print_heading(GString *out, const struct code_part *part)
 {
+	if (part->range.script) {
+		g_string_append_printf(out, "%s  %s  %s", part->function, part->dso,
+				       part->range.script->file);
+		return;
+	}
 	g_string_append_printf(out, "%s%s%s  %s  0x%" PRIx64 ", %" PRIu64 " bytes",
 			       part->inlined ? "inlined into " : "", part->function,
 			       part->cold ? ".cold" : "", part->dso, part->range.address,
@@ -150,9 +170,9 @@ void listing_print_source_position(GString *out, const struct source_line *line,
 void listing_print_bytes(GString *out, const struct code_part *part,
 			 const struct annotated_insn *insn)
 {
-	const uint8_t *bytes = part_bytes(part, insn);
+	const uint8_t *bytes = part->range.script ? NULL : part_bytes(part, insn);
 
-	for (size_t i = 0; i < insn->instruction.size; i++)
+	for (size_t i = 0; bytes && i < insn->instruction.size; i++)
 		g_string_append_printf(out, "%s%02x", i ? " " : "", bytes[i]);
 }
 
@@ -187,6 +207,11 @@ void listing_print_step(GString *out, const struct code_part *part,
 {
 	struct instruction_text text;
 
+	if (part->range.script) {
+		g_string_append(out,
+				insn->instruction.address ? insn->text ?: "" : "(no source line)");
+		return;
+	}
 	part_spell(part, insn, options->settings.syntax, &text);
 	g_string_append_printf(out, "%-*s ", MNEMONIC_WIDTH, text.mnemonic);
 	print_operands(out, part, insn, options, text.operands);

@@ -60,9 +60,12 @@ const char *listing_figure(const struct annotation *annotation,
 			   const struct listing_options *options, enum listing_column column,
 			   const struct sample_counts *counts, char text[FIGURE_SIZE]);
 
-/* An instruction's offset or address, as jumps name it. */
+/* An instruction's offset or address, as jumps name it, or the number of a script's line. */
 const char *listing_label(const struct code_part *part, uint64_t address,
 			  const struct listing_options *options, char text[FIGURE_SIZE]);
+
+/* Enough for any label of the part. */
+int listing_label_width(const struct code_part *part, const struct listing_options *options);
 
 /* These append to `out`. */
 void listing_print_title(GString *out, const struct annotation *annotation);

@@ -7,6 +7,9 @@
 
 #define TAB_WIDTH 4
 #define NAME_BYTES_MAX 1024
+#define SCRIPT_LINES_MAX 200000
+#define DECORATOR_LINES_MAX 50
+#define WORD_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 
 void function_source_cache_clear(struct function_source_cache *cache)
 {
@@ -229,17 +232,24 @@ static void choose_root(struct source_files *files, const struct settings *setti
 		source_files_use_own_root(files, false);
 }
 
+static struct function_source *function_source_new(void)
+{
+	struct function_source *source = g_new0(struct function_source, 1);
+
+	source->lines = g_array_new(false, false, sizeof(struct source_line));
+	source->strings = g_string_chunk_new(4096);
+	return source;
+}
+
 struct function_source *function_source_read(const struct load_context *context,
 					     struct function_source_cache *cache,
 					     const struct disassembly *disassembly,
 					     const GArray *pids)
 {
 	const struct settings *settings = context->settings;
-	struct function_source *source = g_new0(struct function_source, 1);
+	struct function_source *source = function_source_new();
 	struct source_files files;
 
-	source->lines = g_array_new(false, false, sizeof(struct source_line));
-	source->strings = g_string_chunk_new(4096);
 	fill_cache(cache, context, disassembly->code, pids);
 	source->reason = cache->reason;
 	if (!cache->index)
@@ -251,6 +261,85 @@ struct function_source *function_source_read(const struct load_context *context,
 	choose_root(&files, settings, disassembly->code->range.module, pids);
 	read_files(source, &files);
 	source_files_clear(&files);
+	return source;
+}
+
+static void add_all_lines(struct function_source *source, GBytes *file)
+{
+	size_t size;
+	const char *at = g_bytes_get_data(file, &size), *end = at + size;
+
+	while (at < end && source->lines->len < SCRIPT_LINES_MAX) {
+		const char *line_end = memchr(at, '\n', end - at) ?: end;
+		struct source_line line = { .number = source->lines->len + 1,
+					    .text = keep_text(source, at, line_end) };
+
+		g_array_append_val(source->lines, line);
+		at = line_end + 1;
+	}
+}
+
+/* "total" of "Cart#total". NULL for a name such as "<lambda>" or "block in total". */
+static const char *name_in_source(const char *name)
+{
+	const char *word = name + strlen(name);
+
+	while (word > name && strchr(WORD_CHARACTERS, word[-1]))
+		word--;
+	return *word && !strchr(name, ' ') && strcmp(word, "__ANON__") ? word : NULL;
+}
+
+/* Whether the lines may be those that ran. A function's first line can be a decorator's. */
+static bool may_define(const GArray *lines, const struct source_frame *function)
+{
+	const char *name = name_in_source(function->name);
+	size_t first = function->first_line, last = first;
+
+	if (!first)
+		return true;
+	for (size_t number = first; number <= MIN(last, lines->len); number++) {
+		const char *text = g_array_index(lines, struct source_line, number - 1).text;
+
+		if (!name || strstr(text, name))
+			return true;
+		if (text[strspn(text, " ")] == '@' || strstr(text, "#["))
+			last = first + DECORATOR_LINES_MAX;
+	}
+	return false;
+}
+
+struct function_source *function_source_read_script(const struct settings *settings,
+						    const struct code_range *function,
+						    const GArray *processes)
+{
+	const char *dso = function->module->name, *path = function->script->file;
+	g_autofree char *language = g_strndup(dso + !!*dso, strcspn(dso + !!*dso, "]"));
+	struct source_files files =
+		source_files_make(settings->symbols.symfs, &(struct stat){}, &(struct stat){});
+	struct function_source *source = function_source_new();
+	g_autoptr(GBytes) file = NULL;
+	enum source_fault fault;
+	bool lives = false;
+
+	for (size_t i = 0; i < processes->len && !lives; i++)
+		lives = source_files_use_interpreter(
+			&files, g_array_index(processes, struct script_process, i), language);
+	if (!lives)
+		source_files_use_own_root(&files, false);
+	file = source_files_read(&files, path, &fault);
+	source_files_clear(&files);
+	if (file) {
+		add_all_lines(source, file);
+		fault = lives ? fault : SOURCE_UNPROVEN;
+	}
+	/* The process may have left the folder that a relative path started from. */
+	if (file && (fault != SOURCE_OK || !g_path_is_absolute(path)) &&
+	    !may_define(source->lines, function->script)) {
+		g_array_set_size(source->lines, 0);
+		fault = SOURCE_OTHER;
+	}
+	source->faults[fault].files = 1;
+	source->faults[fault].first = g_string_chunk_insert(source->strings, path);
 	return source;
 }
 

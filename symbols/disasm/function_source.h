@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 
+#include "config/settings.h"
 #include "symbols/disasm/disassembly.h"
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/fs/source_files.h"
@@ -50,4 +51,12 @@ struct function_source *function_source_read(const struct load_context *context,
 					     struct function_source_cache *cache,
 					     const struct disassembly *disassembly,
 					     const GArray *pids);
+
+/*
+ * Every line of the file that a managed function is in, or none if it cannot be shown. `processes`
+ * has the struct script_process that ran it, the latest first.
+ */
+struct function_source *function_source_read_script(const struct settings *settings,
+						    const struct code_range *function,
+						    const GArray *processes);
 void function_source_free(struct function_source *source);

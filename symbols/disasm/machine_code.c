@@ -8,6 +8,7 @@
 #include "config/base/compare.h"
 #include "symbols/core/arch.h"
 #include "symbols/core/build_id.h"
+#include "symbols/core/srcline_cache.h"
 #include "symbols/core/symbolize.h"
 #include "symbols/disasm/decoder.h"
 #include "symbols/fs/open_in_root.h"
@@ -572,11 +573,25 @@ static bool find_generated(struct frame frame, struct code_range *function, uint
 	return true;
 }
 
+static bool find_script(struct frame frame, struct code_range *function, uint64_t *address,
+			GError **error)
+{
+	const struct source_frame *script = symbolize_managed(&frame);
+
+	if (!script)
+		return fail(error, "its runtime tells no source file for it");
+	*function = (struct code_range){ frame.module, .script = script };
+	*address = script->line;
+	return true;
+}
+
 bool machine_code_find(struct frame frame, struct code_range *function, uint64_t *address,
 		       GError **error)
 {
 	struct module *asked = frame.module;
 
+	if (asked->kind == MODULE_MANAGED)
+		return find_script(frame, function, address, error);
 	if (symbolize_is_imported(asked))
 		return fail(error, "this input has names but no code: annotate a live "
 				   "run or perf.data, or sort by srcline");
@@ -596,6 +611,9 @@ bool machine_code_find(struct frame frame, struct code_range *function, uint64_t
 
 bool machine_code_is_same(const struct code_range *a, const struct code_range *b)
 {
+	if (a->script || b->script)
+		return a->script && b->script && a->script->first_line == b->script->first_line &&
+		       !strcmp(a->script->file, b->script->file);
 	if (a->container != b->container || a->address != b->address)
 		return false;
 	if (a->body)

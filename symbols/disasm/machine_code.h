@@ -30,6 +30,8 @@ struct code_range {
 	const char *symbol;	     /* in the kernel, whose names never change; else NULL */
 	bool padding;		     /* the range is the padding before that kernel function */
 	const struct jit_body *body; /* in generated code; it lives with the module */
+	/* A managed function, likewise. It has no bytes, and its addresses are line numbers. */
+	const struct source_frame *script;
 };
 
 /* A relocation in a .ko. The kernel fills it in on loading, so the bytes have a placeholder. */

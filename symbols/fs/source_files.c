@@ -7,8 +7,15 @@
 #include <unistd.h>
 
 #include "config/base/fd.h"
+#include "config/base/proc_text.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/proc_maps.h"
+
+#define PF_FORKNOEXEC 0x40
+#define ANCESTORS_MAX 16
+
+/* /proc tells a start in ticks of 10 ms. */
+#define START_SLACK (20 * NSEC_PER_MSEC)
 
 /* Files on these only look regular, and reading one can have side effects. */
 static const unsigned long kernel_file_systems[] = {
@@ -19,13 +26,15 @@ static const unsigned long kernel_file_systems[] = {
 struct source_files source_files_make(const char *symfs, const struct stat *binary,
 				      const struct stat *dwarf)
 {
-	return (struct source_files){ -1, symfs, creds_unprivileged(), false, *binary, *dwarf };
+	return (struct source_files){ -1, symfs, creds_unprivileged(), .binary = *binary,
+				      .dwarf = *dwarf };
 }
 
 void source_files_clear(struct source_files *files)
 {
 	fd_close(&files->root);
 	creds_clear(&files->process_creds);
+	g_free(files->folder);
 }
 
 /* The pid may have been reused by a process with more privileges. */
@@ -56,6 +65,66 @@ bool source_files_use_process(struct source_files *files, pid_t pid, const char 
 	if (files->process_known)
 		files->process_creds = creds_of_status(status);
 	return files->process_known;
+}
+
+/* After an exec, the process may have more privileges than the script that named a file. */
+static bool runs_language(const char *folder, const char *language)
+{
+	struct maps *maps = maps_open_in(folder, MAPS_CODE);
+	bool found = false;
+
+	for (struct maps_line line; !found && maps_next(maps, &line);)
+		found = strstr(strrchr(line.path, '/') ?: "", language);
+	maps_close(maps);
+	return found;
+}
+
+static long stat_number(const char *stat, enum stat_field field)
+{
+	return strtol(proc_stat_field(stat, field) ?: "", NULL, 10);
+}
+
+/* A forked worker runs the scripts that its parent has read. */
+static uint64_t program_start(const char *own_stat)
+{
+	g_autofree char *stat = g_strdup(own_stat);
+	uint64_t start = proc_stat_started_at(stat);
+
+	for (int i = 0; i < ANCESTORS_MAX && stat_number(stat, STAT_FLAGS) & PF_FORKNOEXEC; i++) {
+		g_autofree char *child = stat;
+
+		stat = file_read_text("/proc/%ld/stat", stat_number(child, STAT_PARENT));
+		start = MIN(start, proc_stat_started_at(stat));
+	}
+	return start;
+}
+
+bool source_files_use_interpreter(struct source_files *files, struct script_process process,
+				  const char *language)
+{
+	g_autofree char *by_pid = g_strdup_printf("/proc/%d", process.pid);
+	SCOPED_FD int handle = root_of_path(by_pid);
+	g_autofree char *folder = g_strdup_printf("/proc/self/fd/%d", handle);
+	g_autofree char *status = file_read_text("%s/status", folder);
+	g_autofree char *stat = file_read_text("%s/stat", folder);
+	g_autofree char *own_stat = file_read_text("/proc/self/stat");
+	g_autofree char *link = g_strconcat(folder, "/cwd", NULL);
+	g_autofree char *cwd = g_file_read_link(link, NULL);
+	g_autofree char *within = g_strconcat(cwd, "/", NULL);
+
+	if (handle < 0 || !status || !cwd ||
+	    proc_stat_started_at(stat) >
+		    (process.started_by ?: proc_stat_started_at(own_stat)) + START_SLACK)
+		return false;
+	files->root = openat(handle, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (files->root < 0)
+		return false;
+	files->folder = g_strdup(root_inner_path(files->root, within));
+	files->started_at = program_start(stat) + START_SLACK;
+	files->process_known = runs_language(folder, language);
+	if (files->process_known)
+		files->process_creds = creds_of_status(status);
+	return true;
 }
 
 void source_files_use_own_root(struct source_files *files, bool trusted)
@@ -104,6 +173,17 @@ static bool is_later(const struct timespec *a, const struct timespec *b)
 	return a->tv_sec > b->tv_sec || (a->tv_sec == b->tv_sec && a->tv_nsec > b->tv_nsec);
 }
 
+/* Tools that deploy scripts often keep their modification times. */
+static enum source_fault fault_of_age(const struct source_files *files, const struct stat *status)
+{
+	uint64_t changed = status->st_ctim.tv_sec * NSEC_PER_SEC + status->st_ctim.tv_nsec;
+
+	if (files->started_at)
+		return clock_from(CLOCK_REALTIME, changed) > files->started_at ? SOURCE_CHANGED
+									       : SOURCE_OK;
+	return is_later(&status->st_mtim, &files->binary.st_mtim) ? SOURCE_NEWER : SOURCE_OK;
+}
+
 static GBytes *read_whole(const struct source_files *files, int fd, enum source_fault *fault)
 {
 	g_autofree char *text = NULL;
@@ -115,7 +195,7 @@ static GBytes *read_whole(const struct source_files *files, int fd, enum source_
 	text = g_malloc(status.st_size + 1);
 	if (read(fd, text, status.st_size) != status.st_size)
 		return NULL;
-	*fault = is_later(&status.st_mtim, &files->binary.st_mtim) ? SOURCE_NEWER : SOURCE_OK;
+	*fault = fault_of_age(files, &status);
 	return g_bytes_new_take(g_steal_pointer(&text), status.st_size);
 }
 
@@ -146,6 +226,11 @@ GBytes *source_files_read(const struct source_files *files, const char *path,
 	 * Distributions strip the build directory, so a relative path is found only under --symfs.
 	 */
 	if (!text && g_path_is_absolute(path))
-		text = read_in(files, files->root, path, fault);
+		return read_in(files, files->root, path, fault);
+	if (!text && files->folder) {
+		g_autofree char *whole = g_build_filename(files->folder, path, NULL);
+
+		return read_in(files, files->root, whole, fault);
+	}
 	return text;
 }

@@ -291,16 +291,17 @@ static int put(const struct page_layout *layout, int x, int y, enum style style,
 static int label_width(const struct page_layout *layout)
 {
 	const GPtrArray *parts = layout->page->annotation->parts;
-	char label[FIGURE_SIZE];
-	size_t width = 0;
+	int width = 0;
 
-	for (size_t i = 0; i < parts->len; i++) {
-		const struct code_part *part = parts->pdata[i];
-
-		listing_label(part, part->range.address + part->range.size, layout->options, label);
-		width = MAX(width, strlen(label));
-	}
+	for (size_t i = 0; i < parts->len; i++)
+		width = MAX(width, listing_label_width(parts->pdata[i], layout->options));
 	return width + strlen(": ");
+}
+
+static bool is_of_script(const struct annotation *annotation)
+{
+	return annotation->parts->len &&
+	       ((const struct code_part *)annotation->parts->pdata[0])->range.script;
 }
 
 static void measure(struct page_layout *layout)
@@ -391,7 +392,7 @@ static void draw_step(const struct page_layout *layout, int y, const struct list
 	if (settings->show_jumps && insn->jumps_in)
 		grid_put_right(layout->grid, layout->jumps_x + JUMPS_WIDTH, y, STYLE_JUMP,
 			       figures_count(text, insn->jumps_in));
-	if (has_label(settings, insn)) {
+	if (line->part->range.script || has_label(settings, insn)) {
 		listing_label(line->part, insn->instruction.address, layout->options, text);
 		g_strlcat(text, ":", sizeof(text));
 		grid_put_right(layout->grid, layout->bytes_x - 1, y, STYLE_ADDRESS, text);
@@ -464,7 +465,8 @@ static void draw_titles(const struct page_layout *layout, int y)
 	};
 	const struct annotation *annotation = layout->page->annotation;
 	GString *words = fresh_words(layout);
-	int x = put(layout, layout->code_x + 2, y, STYLE_TITLE, "Instruction");
+	int x = put(layout, layout->code_x + 2, y, STYLE_TITLE,
+		    is_of_script(annotation) ? "Source" : "Instruction");
 
 	draw_figures(layout, y, NULL, true);
 	g_string_append(words, progress[annotation_progress(annotation)]);

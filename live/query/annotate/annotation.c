@@ -109,7 +109,7 @@ void annotation_finish_counts(struct annotation *annotation)
 		struct code_part *part = part_at(annotation, i);
 
 		/* Another process may lead to a file that was out of reach. */
-		if (part->stage && !part->insns && part->has_new_pid) {
+		if (part->stage && !part->insns && part->has_new_pid && !part->range.script) {
 			g_clear_pointer(&part->request, code_request_abandon);
 			part->stage = REQUEST_BEGUN;
 		}
@@ -118,7 +118,7 @@ void annotation_finish_counts(struct annotation *annotation)
 				code_request_begin(annotation->history, &part->range, part->pids);
 			part->has_new_pid = false;
 		}
-		part_count_instructions(part);
+		annotation->version += part_count_instructions(part);
 	}
 }
 
@@ -145,7 +145,7 @@ static void ask_lines(struct annotation *annotation)
 	for (size_t i = 0; i < annotation->parts->len; i++) {
 		struct code_part *part = part_at(annotation, i);
 
-		if (part->insns && !part->lines_asked) {
+		if (part->insns && !part->lines_asked && !part->range.script) {
 			g_ptr_array_add(requests, part->request);
 			part->lines_asked = true;
 		}
@@ -241,7 +241,8 @@ static struct code_address find_address(const struct histogram_scan *counter, st
 			where.part = parts->pdata[i];
 	if (!where.part && parts->len < CANDIDATES_MAX) {
 		where.part = part_new(&range, frame, counter->settings->symbols.demangle);
-		where.part->inlined = !qualifier_matches(where.part->function, annotation->symbol);
+		where.part->inlined = !range.script &&
+				      !qualifier_matches(where.part->function, annotation->symbol);
 		g_ptr_array_add(parts, where.part);
 	}
 	return where;
@@ -308,7 +309,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 		count_stack(&where.part->counts, &where.part->last_stack, stack, entry, self);
 		/* A recording's pids mean nothing here. */
 		if (!counter->settings->input)
-			part_note_pid(where.part, symbols->epoch->tasks[entry->task].pid);
+			part_note_task(where.part, &symbols->epoch->tasks[entry->task]);
 	}
 }
 

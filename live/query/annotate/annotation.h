@@ -4,7 +4,7 @@
  * One name can stand for several ranges of code: static functions with the same name, two builds,
  * the cold half of a function, a JIT's versions, or the functions that it is inlined into. Each
  * range is a part, with counts of its own. Worker threads read a part's code and then its source
- * lines, so nothing here waits.
+ * lines, so nothing here waits. A function of a script has lines in place of instructions.
  *
  * Every string comes from another program: whoever shows one must escape it. Display thread.
  */
@@ -27,13 +27,14 @@ struct sample_counts {
 	uint64_t total; /* with that of the stacks that pass through, each once */
 };
 
-/* One instruction. */
+/* One instruction, or one line of a script, whose address is its number. */
 struct annotated_insn {
 	struct instruction instruction;
 	struct sample_counts counts;
 	uint32_t leads_to; /* the index that it jumps to in this part, or INSN_NONE */
 	uint32_t jumps_in;
-	bool misaligned; /* samples fell in its middle, so it may not be what ran */
+	bool misaligned;  /* samples fell in its middle, so it may not be what ran */
+	const char *text; /* of a script's line; NULL if it could not be read */
 };
 
 struct code_part {
@@ -54,7 +55,7 @@ struct code_part {
 
 	/* The rest is private. */
 	struct code_request *request; /* NULL until a worker is asked */
-	GArray *pids;
+	GArray *pids;		      /* as a code_request has them */
 	bool has_new_pid;
 	bool shown;
 	bool pinned;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "live/query/annotate/code_request.h"
+#include "live/query/annotate/script_lines.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/symbolize.h"
 
@@ -12,6 +13,9 @@
 /* Each follows the name of a file. */
 static const char *const source_faults[SOURCE_FAULT_COUNT] = {
 	[SOURCE_NEWER] = "newer than the binary, so its lines may not match",
+	[SOURCE_CHANGED] = "changed since the program started, so its lines may not match",
+	[SOURCE_UNPROVEN] = "as it is here and now, which may not be what ran",
+	[SOURCE_OTHER] = "not shown, as it no longer has this function at that line",
 	[SOURCE_MISSING] = "not found",
 	[SOURCE_DENIED] = "not shown, as the program's owner may not read it",
 	[SOURCE_NOT_PUBLIC] = "not shown, as not everyone may read it and the process has gone",
@@ -38,7 +42,9 @@ struct code_part *part_new(const struct code_range *range, struct frame frame, b
 		.cold = strstr(raw.symbol, ".cold") && !strstr(name.symbol, ".cold"),
 		.range = *range,
 		.notes = g_ptr_array_new_with_free_func(g_free),
-		.pids = g_array_new(false, false, sizeof(int32_t)),
+		.pids = g_array_new(false, false,
+				    range->script ? sizeof(struct script_process)
+						  : sizeof(int32_t)),
 		.histogram = g_array_new(false, false, sizeof(struct bucket)),
 	};
 
@@ -86,25 +92,30 @@ struct bucket *part_bucket(struct code_part *part, uint64_t address, unsigned in
 	return &g_array_index(part->histogram, struct bucket, *index);
 }
 
-void part_note_pid(struct code_part *part, int32_t pid)
+/* Both kinds of elements start with the pid. */
+void part_note_task(struct code_part *part, const struct task *task)
 {
+	const struct script_process process = { task->pid,
+						task->lifetime ? task->lifetime->start_time : 0 };
 	GArray *pids = part->pids;
-	size_t at = 0;
+	size_t size = g_array_get_element_size(pids), at = 0;
 
-	while (at < pids->len && g_array_index(pids, int32_t, at) != pid)
+	while (at < pids->len && memcmp(pids->data + at * size, &task->pid, sizeof(task->pid)))
 		at++;
-	if (pid <= 0 || (!at && pids->len))
+	if (task->pid <= 0 || (!at && pids->len))
 		return;
 	if (at < pids->len)
 		g_array_remove_index(pids, at);
 	else
 		part->has_new_pid = true;
-	g_array_prepend_val(pids, pid);
+	g_array_prepend_val(pids, process);
 	g_array_set_size(pids, MIN(pids->len, PIDS_KEPT));
 }
 
-void part_count_instructions(struct code_part *part)
+bool part_count_instructions(struct code_part *part)
 {
+	if (part->range.script)
+		return part->stage && script_lines_count(part);
 	for (struct annotated_insn *insn = part->insns; insn && insn < part->insns + part->count;
 	     insn++) {
 		insn->counts = (struct sample_counts){};
@@ -124,6 +135,7 @@ void part_count_instructions(struct code_part *part)
 		if (!bucket->lead || bucket->address - bucket->lead < insn->instruction.address)
 			insn->counts.total += bucket->counts.total;
 	}
+	return false;
 }
 
 static const struct code_relocation *blank_of(const struct code_part *part,
@@ -179,8 +191,12 @@ static void take_lines(struct code_part *part)
 {
 	const struct function_source *source = part->request->source;
 
-	part->lines = (const struct source_line *)source->lines->data;
-	part->line_count = source->lines->len;
+	if (part->range.script) {
+		script_lines_count(part);
+	} else {
+		part->lines = (const struct source_line *)source->lines->data;
+		part->line_count = source->lines->len;
+	}
 	if (no_line_reasons[source->reason])
 		g_ptr_array_add(part->notes,
 				g_strdup_printf("No source: %s.", no_line_reasons[source->reason]));
@@ -203,11 +219,13 @@ bool part_take_results(struct code_part *part)
 
 	if (stage == part->stage)
 		return false;
-	if (part->stage < REQUEST_HAS_CODE)
+	if (part->stage < REQUEST_HAS_CODE && !part->range.script)
 		take_code(part);
 	part->code_notes = part->notes->len;
 	if (stage == REQUEST_HAS_LINES)
 		take_lines(part);
+	if (part->range.script)
+		part->code_notes = part->notes->len;
 	part->stage = stage;
 	return true;
 }

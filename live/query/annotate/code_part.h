@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/query/annotate/annotation.h"
+#include "live/store/epoch.h"
 
 /* No instruction is longer. */
 #define INSN_BYTES_MAX 15
@@ -25,10 +26,13 @@ void part_free(void *pointer);
 
 void part_reset(struct code_part *part);
 struct bucket *part_bucket(struct code_part *part, uint64_t address, unsigned int lead);
-void part_note_pid(struct code_part *part, int32_t pid);
+void part_note_task(struct code_part *part, const struct task *task);
 
-/* Adds each bucket of the histogram to the instruction that it lies in. */
-void part_count_instructions(struct code_part *part);
+/*
+ * Adds each bucket of the histogram to the instruction that it lies in. Returns whether that made
+ * the part longer, as it can for a script.
+ */
+bool part_count_instructions(struct code_part *part);
 
 /* Takes in what a worker has read since the last call. Returns whether there was any. */
 bool part_take_results(struct code_part *part);

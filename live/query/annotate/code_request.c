@@ -65,6 +65,13 @@ static void read_code(struct job *job)
 
 	if (request->abandoned)
 		return;
+	if (request->range.script) {
+		request->source = function_source_read_script(asked->settings, &request->range,
+							      request->pids);
+		request->stage = REQUEST_HAS_LINES;
+		mailbox_wake(asked->display);
+		return;
+	}
 	context = context_make(asked->settings);
 	request->disassembly =
 		disassembly_read(&context, &request->range, request->pids, &request->error);

@@ -15,7 +15,7 @@ enum request_stage {
 
 struct code_request {
 	struct code_range range;
-	GArray *pids;
+	GArray *pids; /* for a script, struct script_process */
 	atomic_bool abandoned;
 	_Atomic enum request_stage stage;
 	struct disassembly *disassembly;
@@ -23,7 +23,7 @@ struct code_request {
 	struct function_source *source;
 };
 
-/* Has a worker read the code. `pids` is copied. */
+/* Has a worker read the code, or of a script the lines at once. `pids` is copied. */
 struct code_request *code_request_begin(const struct history *history,
 					const struct code_range *range, const GArray *pids);
 
