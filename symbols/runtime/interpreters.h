@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define FOR_EACH_INTERPRETER(X) \
+	X(python_interpreter) \
 	/* end */
 /* clang-format on */
 

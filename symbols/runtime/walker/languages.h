@@ -1,9 +1,11 @@
 /* The walkers. Each is a header, and a row with its enum walker_language and its prefix. */
 #pragma once
 
+#include "symbols/runtime/walker/python.h"
 #include "symbols/runtime/walker/walk.h"
 
 /* clang-format off */
 #define FOR_EACH_WALKER(X) \
+	X(WALKER_PYTHON, python) \
 	/* end */
 /* clang-format on */
