@@ -6,6 +6,8 @@
 /* clang-format off */
 #define FOR_EACH_INTERPRETER(X) \
 	X(python_interpreter) \
+	X(php_interpreter) \
+	X(perl_interpreter) \
 	/* end */
 /* clang-format on */
 
