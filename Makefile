@@ -28,7 +28,8 @@ ktop_cflags = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(
 	-D_GNU_SOURCE -DKTOP_VERSION='"$(VERSION)"' $(glib_cflags) $(library_cflags)
 
 # BPF has no headers of its own, and takes those of the kernel and libbpf from where CC finds them.
-system_includes = $(shell $(CC) $(CPPFLAGS) -v -E -x c /dev/null 2>&1 | sed -n '/<...> search/,/^End/s/^ /-idirafter /p')
+system_includes = $(shell LC_ALL=C $(CC) $(CPPFLAGS) -v -E -x c /dev/null 2>&1 | \
+	sed -n '/<...> search/,/^End/s/^ /-idirafter /p')
 bpf_cflags = -target bpf -mcpu=v2 -std=gnu11 -ffreestanding -nostdlibinc -O2 -g -fdebug-compilation-dir=. \
 	-fno-stack-protector -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) -I. \
 	-D__TARGET_ARCH_$(ARCH) $(patsubst -I%,-idirafter %,$(shell $(PKG_CONFIG) --cflags libbpf)) $(system_includes)
