@@ -37,6 +37,8 @@ struct walk {
 	struct walk_thread thread;
 	struct walker_process process;
 
+	struct process_memory *memory; /* only for ordinary C */
+
 	/* What the thread's last walk left here, or 0. It may be outdated, so check it. */
 	uint64_t hint;
 
@@ -83,8 +85,16 @@ WALK_INLINE void walk_copy(void *to, const void *from, uint64_t size)
 	bpf_probe_read_kernel(to, size, from);
 }
 #else
-/* Reads the target's memory. If that fails, `to` is zeroes. A read costs about 40 ns. */
-bool walk_read(struct walk *walk, void *to, uint64_t size, uint64_t address);
+#include "symbols/runtime/process_memory.h"
+
+/* Reads the target's memory. If that fails, `to` is zeroes. In BPF, a read costs about 40 ns. */
+WALK_INLINE bool walk_read(struct walk *walk, void *to, uint64_t size, uint64_t address)
+{
+	if (!size || process_memory_read(walk->memory, address, to, size))
+		return true;
+	__builtin_memset(to, 0, size);
+	return false;
+}
 
 WALK_INLINE void walk_copy(void *to, const void *from, uint64_t size)
 {

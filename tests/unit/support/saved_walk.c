@@ -11,23 +11,37 @@ struct piece {
 
 struct saved_memory {
 	GPtrArray *pieces;
+	struct process_memory *reader;
 };
 
-struct saved_walk {
-	struct walk walk; /* first, for walk_read() */
-	const struct saved_memory *memory;
-};
+static bool read_piece(void *context, uint64_t address, void *to, size_t size)
+{
+	const struct saved_memory *memory = context;
+
+	for (unsigned int i = 0; i < memory->pieces->len; i++) {
+		const struct piece *piece = memory->pieces->pdata[i];
+		uint64_t offset = address - piece->address;
+
+		if (offset <= piece->size && size <= piece->size - offset) {
+			memcpy(to, piece->bytes + offset, size);
+			return true;
+		}
+	}
+	return false;
+}
 
 struct saved_memory *saved_memory_new(void)
 {
 	struct saved_memory *memory = g_new(struct saved_memory, 1);
 
 	memory->pieces = g_ptr_array_new_with_free_func(g_free);
+	memory->reader = process_memory_new(read_piece, memory);
 	return memory;
 }
 
 void saved_memory_free(struct saved_memory *memory)
 {
+	process_memory_close(memory->reader);
 	g_ptr_array_unref(memory->pieces);
 	g_free(memory);
 }
@@ -45,26 +59,9 @@ void *saved_memory_add(struct saved_memory *memory, uint64_t address, const void
 	return piece->bytes;
 }
 
-bool saved_memory_read(const struct saved_memory *memory, uint64_t address, void *to, size_t size)
+struct process_memory *saved_memory_reader(const struct saved_memory *memory)
 {
-	for (unsigned int i = 0; i < memory->pieces->len; i++) {
-		const struct piece *piece = memory->pieces->pdata[i];
-		uint64_t offset = address - piece->address;
-
-		if (offset <= piece->size && size <= piece->size - offset) {
-			memcpy(to, piece->bytes + offset, size);
-			return true;
-		}
-	}
-	return false;
-}
-
-bool walk_read(struct walk *walk, void *to, uint64_t size, uint64_t address)
-{
-	if (!size || saved_memory_read(((struct saved_walk *)walk)->memory, address, to, size))
-		return true;
-	memset(to, 0, size);
-	return false;
+	return memory->reader;
 }
 
 #define WALKER_ROW(language, prefix) [language] = { prefix##_walk_start, prefix##_walk_step },
@@ -74,18 +71,17 @@ static const struct walker {
 	enum walker_end (*step)(struct walk *walk);
 } walkers[WALKER_LANGUAGES] = { FOR_EACH_WALKER(WALKER_ROW) };
 
-struct walker_record *saved_walk_run(const struct saved_memory *memory,
+struct walker_record *saved_walk_run(struct process_memory *memory,
 				     const struct walker_process *process,
 				     const struct walk_thread *thread, uint64_t *hint)
 {
 	const struct walker *walker = &walkers[process->language];
-	g_autofree struct saved_walk *saved = g_new(struct saved_walk, 1);
-	struct walk *walk = &saved->walk;
+	g_autofree struct walk *walk = g_new(struct walk, 1);
 	enum walker_end end;
 
 	/* In the kernel, it holds what the last walk left. */
 	memset(walk, 0xa5, sizeof(*walk));
-	saved->memory = memory;
+	walk->memory = memory;
 	walk->process = *process;
 	walk->thread = *thread;
 	walk->hint = hint ? *hint : 0;

@@ -14,10 +14,10 @@ void saved_memory_free(struct saved_memory *memory);
 void *saved_memory_add(struct saved_memory *memory, uint64_t address, const void *bytes,
 		       size_t size);
 
-/* Fails unless all of it lies within one piece. */
-bool saved_memory_read(const struct saved_memory *memory, uint64_t address, void *to, size_t size);
+/* A read fails unless all of it lies within one piece. The result is the saved memory's. */
+struct process_memory *saved_memory_reader(const struct saved_memory *memory);
 
 /* `hint` is as in struct walk, and may be NULL. The caller frees the record. */
-struct walker_record *saved_walk_run(const struct saved_memory *memory,
+struct walker_record *saved_walk_run(struct process_memory *memory,
 				     const struct walker_process *process,
 				     const struct walk_thread *thread, uint64_t *hint);
