@@ -35,6 +35,7 @@ static const struct item {
 		"needs Linux 5.7 with CONFIG_CGROUP_PERF", true },
 	[ABLE_LIBC_SYMBOLS] = { "libc debug symbols",
 		"install libc6-dbg or glibc-debuginfo, or use --debuginfod", false },
+	[ABLE_SCRIPT_FRAMES] = { .label = "script names" },
 	[ABLE_TASK_FIGURES] = { .label = "task statistics" },
 };
 /* clang-format on */
@@ -56,8 +57,8 @@ static void print_ability(const struct check *check, enum ability ability)
 
 	if (check->able[ability])
 		printf(LABEL "yes\n", item->label);
-	else if (ability == ABLE_TASK_FIGURES)
-		printf(LABEL "no: %s\n", item->label, check->task_cure);
+	else if (check->cures[ability])
+		printf(LABEL "no: %s\n", item->label, check->cures[ability]);
 	else if (item->needs_sampling && check->refusal)
 		printf(LABEL "unknown\n", item->label);
 	else

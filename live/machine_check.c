@@ -3,14 +3,15 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
-#include <linux/capability.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "config/base/capability.h"
 #include "live/taskstats/netlink.h"
+#include "mmap_ring/bpf/sample_program.h"
 #include "mmap_ring/open/kernel_features.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/kernel/kallsyms.h"
+#include "symbols/runtime/walker/object.h"
 
 /* With kptr_restrict, addresses read as 0. So may per-CPU data before the first function. */
 static bool note_first_function(void *seen, const struct kallsyms_line *line)
@@ -30,13 +31,8 @@ static bool sees_kernel_addresses(void)
 /* There may be no process of another user to try, so this checks the capabilities instead. */
 static bool reads_foreign_files(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       (sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE)) &&
-	       (sets[0].effective &
-		(CAP_TO_MASK(CAP_DAC_READ_SEARCH) | CAP_TO_MASK(CAP_DAC_OVERRIDE)));
+	return has_capability(CAP_SYS_PTRACE) &&
+	       (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE));
 }
 
 static bool follows_map_files(void)
@@ -84,6 +80,23 @@ static bool has_libc_symbols(void)
 	return found;
 }
 
+/* Loads every walker, and attaches none. */
+static const char *cure_script_frames(void)
+{
+	g_autoptr(GBytes) object = walker_object();
+	g_autoptr(GError) error = NULL;
+	struct sample_program *program = sample_program_load(object, &error);
+
+	for (int language = 0; !error && language < WALKER_LANGUAGES; language++) {
+		const char *name = walker_program_name(language);
+
+		if (name)
+			sample_program_load_handler(program, language, name, &error);
+	}
+	sample_program_free(program);
+	return error ? g_intern_string(error->message) : NULL;
+}
+
 static const char *cure_task_figures(void)
 {
 	struct taskstats_netlink netlink;
@@ -99,6 +112,7 @@ static const char *cure_task_figures(void)
 
 void check_machine(const struct settings *settings, struct check *check)
 {
+	const char *script_cure = cure_script_frames();
 	const char *task_cure = cure_task_figures();
 	struct kernel_features features;
 
@@ -115,10 +129,11 @@ void check_machine(const struct settings *settings, struct check *check)
 			[ABLE_BUILD_IDS] = features.build_ids,
 			[ABLE_CGROUP_IDS] = features.cgroup_ids,
 			[ABLE_LIBC_SYMBOLS] = has_libc_symbols(),
+			[ABLE_SCRIPT_FRAMES] = !script_cure,
 			[ABLE_TASK_FIGURES] = !task_cure,
 		},
+		.cures = { [ABLE_SCRIPT_FRAMES] = script_cure, [ABLE_TASK_FIGURES] = task_cure },
 		.refusal = features.refusal,
-		.task_cure = task_cure,
 		.paranoid = features.paranoid,
 		.max_rate = features.max_rate,
 		.max_stack = features.max_stack,

@@ -17,14 +17,15 @@ enum ability {
 	ABLE_BUILD_IDS,
 	ABLE_CGROUP_IDS,
 	ABLE_LIBC_SYMBOLS,
+	ABLE_SCRIPT_FRAMES,
 	ABLE_TASK_FIGURES,
 	ABILITY_COUNT,
 };
 
 struct check {
 	bool able[ABILITY_COUNT];
-	int refusal;	       /* the errno, if nothing can be sampled */
-	const char *task_cure; /* how to get the first missing task statistic */
+	const char *cures[ABILITY_COUNT]; /* of those whose cure depends on the cause */
+	int refusal;			  /* the errno, if nothing can be sampled */
 	int paranoid;
 	uint64_t max_rate;
 	uint64_t max_stack;

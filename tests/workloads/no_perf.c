@@ -1,6 +1,6 @@
 /*
  * no_perf ERRNO PROGRAM [ARGUMENT...]: runs the program with perf_event_open() failing, as it does
- * in a container or on a locked-down kernel.
+ * in a container or on a locked-down kernel. -DDENIED=SYS_bpf makes that call fail instead.
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -9,12 +9,16 @@
 
 #include "workload.h"
 
+#ifndef DENIED
+#define DENIED SYS_perf_event_open
+#endif
+
 int main(int argc, char **argv)
 {
 	uint32_t error = number_argument(argc, argv, 1, 0);
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, DENIED, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import (FRAME_POINTERS, NO_FRAME_POINTERS, needs_program, needs_sampling,
-                     needs_user_sampling_only, needs_whole_system, parse_json)
+                     needs_user_sampling_only, needs_whole_system, paranoid_level, parse_json)
 
 pytestmark = needs_sampling
 
@@ -207,7 +207,8 @@ def check(ktop, **options):
 @needs_whole_system
 def test_check_as_root(ktop):
     answers = check(ktop)
-    for ability in "own processes", "whole system", "kernel samples", "other users' files":
+    for ability in ("own processes", "whole system", "kernel samples", "other users' files",
+                    "script names"):
         assert answers[ability] == "yes"
     frames = Path("/proc/sys/kernel/perf_event_max_stack").read_text().strip()
     assert answers["kernel and fp frames"].split()[0] == frames
@@ -220,7 +221,7 @@ def test_check_without_privilege(ktop, stranger):
     answers = check(ktop, user=stranger, under=("prlimit", "--memlock=0"))
     assert answers["own processes"] == "yes"
     for ability in ("whole system", "kernel samples", "kernel names", "other users' files",
-                    "deleted libraries"):
+                    "deleted libraries", "script names"):
         assert answers[ability].startswith("no: needs root")
     assert "ulimit -l" in answers["locked memory"]
 
@@ -229,6 +230,23 @@ def test_check_where_nothing_can_be_sampled(ktop, workloads):
     answers = check(ktop, under=(workloads.build("no_perf"), errno.EPERM), status=1)
     assert "seccomp" in answers["own processes"]
     assert answers["hardware counters"] == "unknown"
+
+
+@needs_whole_system
+@pytest.mark.parametrize("error, cure", [(errno.EPERM, "container"), (errno.ENOSYS, "seccomp")])
+def test_check_where_bpf_is_withheld(ktop, workloads, error, cure):
+    answers = check(ktop, under=(workloads.build("no_perf", ["-DDENIED=SYS_bpf"]), error))
+    assert cure in answers["script names"] and answers["whole system"] == "yes"
+
+
+@needs_whole_system
+@pytest.mark.parametrize("dropped, answer", [("-sys_admin", "yes"),
+                                             ("-sys_admin,-bpf", "CAP_BPF and CAP_PERFMON")])
+def test_check_names_the_rights_for_scripts(ktop, dropped, answer):
+    needs_program("setpriv")
+    run = ktop.run("--check", under=("setpriv", f"--bounding-set={dropped}"),
+                   status=int(paranoid_level() > 2))
+    assert re.search(f"^script names .*{answer}$", run.stdout, re.M)
 
 
 @needs_sampling

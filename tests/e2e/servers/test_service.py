@@ -50,7 +50,7 @@ def test_systemd_accepts_the_unit(binary, home):
                             text=True)
     assert result.returncode == 0 and "ktop" not in result.stderr, result.stderr
     assert values("AmbientCapabilities") == values("CapabilityBoundingSet")
-    assert not allowed_calls() & {"ptrace", "process_vm_writev", "pidfd_getfd", "mount", "bpf",
+    assert not allowed_calls() & {"ptrace", "process_vm_writev", "pidfd_getfd", "mount",
                                   "open_by_handle_at", "syslog"}
 
 
@@ -140,8 +140,8 @@ def test_the_units_rights_name_everything(ktop, workloads, home, stranger, reque
 
     calls = wait_until(lambda: (home / "calls").read_text().partition(f'execve("{ktop.path}"')[2],
                        "the list of system calls")
-    # Without their capabilities, these two fail as they do under the filter.
-    assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed_calls() <= {"bpf", "setgroups"}
+    # Without its capability, this one fails as it does under the filter.
+    assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed_calls() <= {"setgroups"}
 
 
 @needs_whole_system
@@ -156,4 +156,4 @@ def test_the_manuals_log_survives_a_restart(ktop, home, stranger):
                           *flags.replace("/var/log/ktop", str(logs)).split()).wait()
     assert len(parse_json((logs / "ktop.json").read_text())) == 2
     calls = (home / "calls").read_text().partition(f'execve("{ktop.path}"')[2]
-    assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed_calls() <= {"bpf", "setgroups"}
+    assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed_calls() <= {"setgroups"}
