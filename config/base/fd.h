@@ -63,6 +63,17 @@ static inline bool stderr_has_room(void)
 	return poll(&errors, 1, 0) > 0;
 }
 
+/* False if the soft limit on descriptors is at the hard one already. */
+static inline bool fds_raise_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
+		return false;
+	limit.rlim_cur = limit.rlim_max;
+	return !setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 /* The kernel hands out the lowest number first, so free ones are found just below the limit. */
 #define FDS_SEARCHED 1024
 

@@ -146,6 +146,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"-fno-omit-frame-pointer can help." },
 	[DIAG_STACK_NOT_TAKEN] = { TRUNCATED, "%n was recorded without stacks for a time",
 		"Those samples count for no caller. Leave that time out with --since or --until." },
+	[DIAG_SCRIPT_CUT] = { TRUNCATED, "a script's stack is deeper than ktop copies",
+		"It takes the innermost 512 frames, or fewer if their names are long." },
 	[DIAG_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
 		"It holds only the newest calls, and none from before sampling began. Use "
 		"--call-graph=dwarf for whole stacks." },
@@ -169,6 +171,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
 		"A function had no frame then, and no table tells its caller. The frames shown are "
 		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
+	[DIAG_SCRIPT_UNREAD] = { BROKEN, "an interpreter's frames could not be followed",
+		"It was changing them just then, or runs on several stacks.", .quiet = true },
 	[DIAG_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
 		"Later stacks will have them.", .quiet = true },
 

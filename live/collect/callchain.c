@@ -13,6 +13,7 @@ struct callchain_builder {
 	struct module *guest;
 	struct module *unknown;
 	struct stack stack;
+	struct stack_pointers *pointers;
 };
 
 struct callchain_builder *callchain_new(const struct stack_settings *settings,
@@ -27,6 +28,8 @@ struct callchain_builder *callchain_new(const struct stack_settings *settings,
 		.guest = module_new(MODULE_UNKNOWN, "[guest]"),
 		.unknown = module_new(MODULE_UNKNOWN, NAME_UNKNOWN),
 		.stack = { g_new(struct frame, settings->max_frames), 0, settings->max_frames },
+		.pointers = g_malloc0(sizeof(struct stack_pointers) +
+				      settings->max_frames * sizeof(uint64_t)),
 	};
 	builder->unknown->reason = NAME_NO_MAPPING;
 	return builder;
@@ -34,6 +37,7 @@ struct callchain_builder *callchain_new(const struct stack_settings *settings,
 
 void callchain_free(struct callchain_builder *builder)
 {
+	g_free(builder->pointers);
 	g_free(builder->stack.frames);
 	module_unref(builder->unknown);
 	module_unref(builder->guest);
@@ -95,6 +99,7 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 	state.stack = sample->stack;
 	state.stack_size = sample->registers ? sample->stack_size : 0;
 	state.dump_full = sample->stack_size == sample->stack_room;
+	state.pointers = builder->pointers;
 	state.compat = sample->compat;
 	state.probed = sample->raw && sample->mode == SAMPLE_USER;
 	if (sample->frame_registers)
@@ -172,6 +177,7 @@ struct stack *callchain_build(struct callchain_builder *builder, const struct re
 	struct stack *stack = &builder->stack;
 
 	stack->depth = sample->mode == SAMPLE_KERNEL;
+	builder->pointers->end = 0;
 	if (flat)
 		*end = UNWIND_COMPLETE;
 	else if (ARCH_HAS_LINK_REGISTER && sample->mode == SAMPLE_KERNEL &&
@@ -191,6 +197,11 @@ struct stack *callchain_build(struct callchain_builder *builder, const struct re
 		stack->frames[0] = innermost;
 	stack->depth = MAX(stack->depth, 1);
 	return stack;
+}
+
+const struct stack_pointers *callchain_pointers(const struct callchain_builder *builder)
+{
+	return builder->pointers;
 }
 
 enum unwind_end callchain_callers(struct callchain_builder *builder,

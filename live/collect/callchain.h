@@ -21,6 +21,9 @@ void callchain_free(struct callchain_builder *builder);
 struct stack *callchain_build(struct callchain_builder *builder, const struct record *record,
 			      const struct address_space *space, bool flat, enum unwind_end *end);
 
+/* Those of the stack that was built last. */
+const struct stack_pointers *callchain_pointers(const struct callchain_builder *builder);
+
 /*
  * Fills `callers` with the innermost user frames, if there are any. They are unwound by CFI
  * whatever the stack method is, since they tell what a blocked thread waits for.

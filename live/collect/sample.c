@@ -244,6 +244,11 @@ static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum 
 	return stack;
 }
 
+static void request_for_runtime(const void *ctx, struct module *module)
+{
+	request_module(ctx, module);
+}
+
 /* Lets each runtime rewrite the frames that are its own. False if the sample should park. */
 static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 			     enum unwind_end *end, bool may_wait)
@@ -256,6 +261,11 @@ static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 		.space = ctx->space,
 		.now = ctx->pipeline->now,
 		.may_wait = may_wait,
+		.flat = ctx->draft->flat,
+		.aside = end != &ctx->end,
+		.pointers = callchain_pointers(ctx->pipeline->callchain),
+		.request_module = request_for_runtime,
+		.context = ctx,
 	};
 
 	return runtimes_rewrite(ctx->pipeline->runtimes, &sample, stack, end);

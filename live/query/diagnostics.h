@@ -60,6 +60,7 @@ enum diagnostic_reason {
 	DIAG_DUMP_RECORDED,
 	DIAG_STACK_UNREAD,
 	DIAG_STACK_NOT_TAKEN,
+	DIAG_SCRIPT_CUT,
 	DIAG_CALLS_DROPPED,
 
 	/* Broken. */
@@ -70,6 +71,7 @@ enum diagnostic_reason {
 	DIAG_BAD_CFI,
 	DIAG_STRAY_CALLER,
 	DIAG_CALLER_SKIPPED,
+	DIAG_SCRIPT_UNREAD,
 	DIAG_TABLE_LOADING,
 
 	/* Not taken. */

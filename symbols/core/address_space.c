@@ -254,6 +254,16 @@ const struct mapping *address_space_find_named(const struct address_space *space
 	return NULL;
 }
 
+const struct mapping *address_space_search(const struct address_space *space, mapping_test *matches,
+					   void *context)
+{
+	for (; space; space = space->base)
+		for_each_mapping(mapping, space)
+			if (matches(mapping, context))
+				return mapping;
+	return NULL;
+}
+
 bool address_space_address_of(const struct address_space *space, struct frame frame,
 			      uint64_t *address)
 {

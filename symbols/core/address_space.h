@@ -44,6 +44,11 @@ const struct mapping *address_space_find_module(const struct address_space *spac
 						const struct module *module);
 const struct mapping *address_space_find_named(const struct address_space *space, const char *name);
 
+/* Finds the first mapping that `matches`, among those of the base too. */
+typedef bool mapping_test(const struct mapping *mapping, void *context);
+const struct mapping *address_space_search(const struct address_space *space, mapping_test *matches,
+					   void *context);
+
 /* Turns a frame back into an address. False unless its bytes are mapped exactly once. */
 bool address_space_address_of(const struct address_space *space, struct frame frame,
 			      uint64_t *address);

@@ -59,6 +59,9 @@ struct interpreter_ops {
 	 */
 	const char *const *file_prefixes;
 
+	/* Code in anonymous memory is its own JIT's, and so counts as the script function. */
+	bool owns_generated_code;
+
 	/* Worker threads, for every binary that is loaded. NULL unless it holds the interpreter. */
 	struct interpreter_binary *(*detect)(const struct elf_file *file);
 

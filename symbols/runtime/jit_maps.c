@@ -8,6 +8,7 @@
 #include "symbols/runtime/jit_file.h"
 #include "symbols/runtime/runtime.h"
 
+#define PROCESSES_MAX 256 /* each may hold descriptors */
 #define TABLE_BYTES_MAX (64 << 20)
 #define ALL_TABLES_BYTES_MAX (256 << 20)
 
@@ -317,5 +318,6 @@ const struct runtime_ops jit_maps_runtime = {
 	.attach = jit_maps_attach,
 	.tick = jit_maps_tick,
 	.detach = follower_release,
+	.processes_max = PROCESSES_MAX,
 	.rewrite = jit_maps_rewrite,
 };

@@ -40,7 +40,7 @@ static struct frame_name look_up(const struct module *module, uint64_t offset,
 	const GArray *lines = lines_at(module, offset);
 
 	if (!lines)
-		return frame_name_new(NAME_UNKNOWN, module->name, NAME_OUT_OF_REACH);
+		return frame_name_new(NAME_UNKNOWN, module->name, NAME_CODE_UNREAD);
 	return frame_name_new(g_array_index(lines, struct source_frame, 0).name, module->name,
 			      NAME_FOUND);
 }

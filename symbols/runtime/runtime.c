@@ -1,8 +1,5 @@
 #include "symbols/runtime/runtime.h"
 
-/* For each runtime. An attached process may hold descriptors. */
-#define PROCESSES_MAX 256
-
 #define RUNTIME_ADDRESS(ops) &(ops),
 
 static const struct runtime_ops *const runtime_table[] = { FOR_EACH_RUNTIME(RUNTIME_ADDRESS) };
@@ -89,6 +86,18 @@ static struct runtime_process *attach(struct runtime *runtime, const struct runt
 	return process;
 }
 
+struct runtime_process *runtime_find_process(const struct runtime *runtime,
+					     const struct runtime_sample *sample)
+{
+	struct runtime_process *process =
+		g_hash_table_lookup(runtime->newest_by_pid, GINT_TO_POINTER(sample->pid));
+
+	if (!process || sample->program < process->first_program ||
+	    sample->program > process->program)
+		return NULL;
+	return process;
+}
+
 struct runtime_process *runtime_get_process(struct runtime *runtime,
 					    const struct runtime_sample *sample)
 {
@@ -96,7 +105,7 @@ struct runtime_process *runtime_get_process(struct runtime *runtime,
 		g_hash_table_lookup(runtime->newest_by_pid, GINT_TO_POINTER(sample->pid));
 
 	if (process && sample->program <= process->program)
-		return sample->program >= process->first_program ? process : NULL;
+		return runtime_find_process(runtime, sample);
 	if (process) {
 		runtime_check_end(process, sample->time);
 		if (process->ended_at == RUNTIME_STILL_RUNNING) {
@@ -104,7 +113,9 @@ struct runtime_process *runtime_get_process(struct runtime *runtime,
 			return process;
 		}
 	}
-	return runtime->processes->len < PROCESSES_MAX ? attach(runtime, sample) : NULL;
+	if (runtime->processes->len == runtime->ops->processes_max)
+		return NULL;
+	return attach(runtime, sample);
 }
 
 /* A module that is not loaded may be a file that a JIT made for its code. */
@@ -130,11 +141,16 @@ static bool may_have_runtime_frames(const struct stack *stack)
 bool runtimes_rewrite(struct runtimes *runtimes, const struct runtime_sample *sample,
 		      struct stack *stack, enum unwind_end *end)
 {
-	if (!may_have_runtime_frames(stack))
-		return true;
-	for (size_t i = 0; i < runtimes->count; i++)
-		if (!runtimes->active[i].ops->rewrite(&runtimes->active[i], sample, stack, end))
+	bool for_all = may_have_runtime_frames(stack);
+
+	for (size_t i = 0; i < runtimes->count; i++) {
+		struct runtime *runtime = &runtimes->active[i];
+		const struct runtime_ops *ops = runtime->ops;
+
+		if ((for_all || (ops->wants && ops->wants(runtime, sample))) &&
+		    !ops->rewrite(runtime, sample, stack, end))
 			return false;
+	}
 	return true;
 }
 
@@ -155,6 +171,11 @@ static void tick_processes(struct runtime *runtime, uint64_t time)
 
 void runtimes_tick(struct runtimes *runtimes, uint64_t time)
 {
-	for (size_t i = 0; i < runtimes->count; i++)
-		tick_processes(&runtimes->active[i], time);
+	for (size_t i = 0; i < runtimes->count; i++) {
+		struct runtime *runtime = &runtimes->active[i];
+
+		tick_processes(runtime, time);
+		if (runtime->ops->end_slice)
+			runtime->ops->end_slice(runtime->state);
+	}
 }

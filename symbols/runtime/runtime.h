@@ -25,6 +25,7 @@ struct runtime_sample {
 	bool may_wait; /* the sample can be parked, and tried again when a worker has finished */
 	bool flat;     /* only its innermost frame is wanted */
 	bool aside;    /* the frames are not the sample's stack, but an address or a few callers */
+	const struct stack_pointers *pointers; /* of the native stack, unless `aside` */
 	/* What a walker copied at the sample, or NULL. It is aligned, and has all its bytes. */
 	const struct walker_record *walk;
 	/* Has a module of `space` loaded, though no frame is in it. */
@@ -86,6 +87,7 @@ struct runtime_ops {
 	/* State for the whole run. */
 	void *(*init)(void);
 	void (*exit)(void *state);
+	void (*end_slice)(void *state);
 
 	/*
 	 * State for one process, made on demand by runtime_get_process(). attach() returns a struct
@@ -97,6 +99,10 @@ struct runtime_ops {
 	/* At the end of each slice. Returns false if it has released the process. */
 	bool (*tick)(struct runtime_process *process, uint64_t time);
 	void (*detach)(struct runtime_process *process); /* at the end of the run */
+	unsigned int processes_max;
+
+	/* Whether rewrite() should see a stack that has only native frames. For every sample. */
+	bool (*wants)(const struct runtime *runtime, const struct runtime_sample *sample);
 
 	/*
 	 * Must not block. Returns false to have the sample parked, which it may do only if
@@ -107,12 +113,17 @@ struct runtime_ops {
 };
 
 /* The runtimes, in the order in which they see a binary and a stack. */
-#define FOR_EACH_RUNTIME(X) \
-	X(jit_maps_runtime) \
+#define FOR_EACH_RUNTIME(X)    \
+	X(interpreter_runtime) \
+	X(jit_maps_runtime)    \
 	X(go_runtime)
 
 #define DECLARE_RUNTIME(ops) extern const struct runtime_ops ops;
 FOR_EACH_RUNTIME(DECLARE_RUNTIME)
+
+/* NULL unless the sample's program is the latest that was attached with its pid. */
+struct runtime_process *runtime_find_process(const struct runtime *runtime,
+					     const struct runtime_sample *sample);
 
 /* NULL if too many are attached, or if the pid has passed to a later program. */
 struct runtime_process *runtime_get_process(struct runtime *runtime,

@@ -16,6 +16,7 @@ enum unwind_end {
 	UNWIND_DUMP_FULL,
 	UNWIND_STACK_UNREAD,  /* the kernel could not copy it, or it lies on another stack */
 	UNWIND_NOT_TAKEN,     /* in a part of an input that was sampled without stacks */
+	UNWIND_SCRIPT_CUT,    /* a walker takes no more of an interpreter's frames */
 	UNWIND_CALLS_DROPPED, /* the CPU's call stack does not go back that far */
 
 	/* Broken: the next caller cannot be found. */
@@ -24,6 +25,8 @@ enum unwind_end {
 	UNWIND_BAD_CFI,
 	UNWIND_NO_MAPPING,
 	UNWIND_CALLER_SKIPPED, /* it goes on, but a caller may be missing on the way */
+	UNWIND_SCRIPT_UNREAD,  /* an interpreter's frames made no sense, or their order is in doubt
+				*/
 	UNWIND_TABLE_PENDING,  /* the outermost frame's module is still to be loaded */
 
 	UNWIND_PARTIAL, /* not a sample: /proc's view of a thread that was blocked at the start */
@@ -39,6 +42,12 @@ struct stack {
 	struct frame *frames;
 	uint32_t depth;
 	uint32_t limit;
+};
+
+/* The stack pointers of a stack's user frames, by their index, as far as they are known. */
+struct stack_pointers {
+	uint32_t end;
+	uint64_t of[];
 };
 
 /* The user part of PERF_SAMPLE_CALLCHAIN, from frame pointers: the PC, then return addresses. */
@@ -59,6 +68,7 @@ struct thread_state {
 	bool compat;	/* of a 32-bit task */
 	bool probed;	/* at a uprobe */
 	struct fp_chain chain;
+	struct stack_pointers *pointers; /* for unwind_dwarf() to fill, or NULL */
 };
 
 struct unwinder;

@@ -458,6 +458,7 @@ static inline void read_ahead(struct walk *walk)
 static inline enum unwind_end visit_frame(struct walk *walk)
 {
 	uint64_t pc = walk->here.registers[ARCH_PC], address = pc - walk->here.after_call;
+	struct stack_pointers *pointers = walk->state->pointers;
 	struct stack *stack = walk->stack;
 
 	read_ahead(walk);
@@ -473,6 +474,10 @@ static inline enum unwind_end visit_frame(struct walk *walk)
 		return UNWIND_FRAME_LIMIT;
 	stack->frames[walk->here.depth] = mapping_frame(&walk->mapping, address);
 	stack->depth = walk->here.depth + 1;
+	if (pointers && !walk->chain_index) {
+		pointers->of[walk->here.depth] = walk->here.registers[ARCH_SP];
+		pointers->end = stack->depth;
+	}
 	return step(walk, stack->frames[walk->here.depth]);
 }
 

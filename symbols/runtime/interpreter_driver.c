@@ -1,0 +1,500 @@
+/*
+ * The runtime for all interpreters. It finds their processes, has a walker run at their samples,
+ * and turns each walker's record into frames. Collector thread, except where noted.
+ */
+#include <errno.h>
+
+#include "config/base/clock.h"
+#include "config/base/fd.h"
+#include "symbols/runtime/interpreters.h"
+#include "symbols/runtime/runtime.h"
+#include "symbols/runtime/script_cache.h"
+
+#define PROCESSES_MAX (WALKER_MAX_PROCESSES / 2)
+
+/* Each process holds a descriptor, but never one of the last. */
+#define SPARE_FDS 128
+
+/* The pause after a failure to attach doubles each time. An interpreter starts within a few. */
+#define FIRST_PAUSE (10 * NSEC_PER_MSEC)
+#define DOUBLINGS_MAX 12
+#define TRIES_BEFORE_REFUSAL 6
+
+/* Samples do not wait for a worker that has taken longer: its process may have made it hang. */
+#define WORKER_TIMEOUT NSEC_PER_SEC
+
+/* A process is kept after its end for parked samples, and while idle unless room is short. */
+#define ENDED_KEPT (3 * NSEC_PER_SEC)
+#define IDLE_KEPT (10 * NSEC_PER_SEC)
+
+/* A program that maps no interpreter is looked at again once a slice, and while it is starting. */
+#define NATIVE_PROGRAMS 1024
+#define STARTING_MAPPINGS 32
+
+#define INTERPRETER_ADDRESS(ops) &(ops),
+
+static const struct interpreter_ops *const interpreters[] = { FOR_EACH_INTERPRETER(
+	INTERPRETER_ADDRESS) NULL };
+
+struct driver {
+	struct script_store *store;
+	uint64_t last_cookie;
+	uint64_t native[NATIVE_PROGRAMS]; /* native_key() of each, by its program number */
+	struct script_stack script;
+};
+
+/* A process that runs an interpreter. An atomic GRcBox. */
+struct target {
+	struct runtime_process process;
+	struct walker_host walkers;
+	const struct load_context *context;
+	struct module *module; /* keeps the binary alive */
+	uint64_t cookie;
+
+	/* A worker owns these while it is busy, and otherwise the collector does. */
+	atomic_bool busy;
+	struct interpreter_process interpreter;
+	int32_t tid;
+	bool attached;
+	bool added; /* the walker has its entry */
+	uint64_t added_at;
+	unsigned int failures;
+	uint64_t retry_at;
+	struct script_batch *batch;
+
+	/* Collector only. */
+	struct script_cache *cache;
+	uint64_t busy_since;
+	bool is_walked; /* `added`, as it was last seen */
+};
+
+struct target_job {
+	struct job job;
+	struct target *target;
+};
+
+static void binary_free(struct runtime_binary *base)
+{
+	g_free(base);
+}
+
+/* Worker thread. */
+static struct runtime_binary *driver_detect(const struct elf_file *file,
+					    G_GNUC_UNUSED const struct unwind_table *table)
+{
+	for (const struct interpreter_ops *const *ops = interpreters; *ops; ops++) {
+		struct interpreter_binary *binary = (*ops)->detect(file);
+
+		if (!binary)
+			continue;
+		binary->base = (struct runtime_binary){
+			.free = binary_free,
+			.language = (*ops)->name,
+			.refusal = binary->supported ? NAME_FOUND : NAME_RUNTIME_UNKNOWN,
+		};
+		binary->ops = *ops;
+		return &binary->base;
+	}
+	return NULL;
+}
+
+static const struct interpreter_binary *binary_of(const struct module *module)
+{
+	const struct image *image = module->image;
+	const struct runtime_binary *binary = image ? image->runtime : NULL;
+
+	return binary && binary->ops == &interpreter_runtime ? (const void *)binary : NULL;
+}
+
+static void close_process(struct interpreter_process *interpreter)
+{
+	if (interpreter->state)
+		(interpreter->binary->ops->free_state ?: g_free)(interpreter->state);
+	interpreter->state = NULL;
+	g_clear_pointer(&interpreter->memory, process_memory_close);
+}
+
+static void target_clear(void *data)
+{
+	struct target *target = data;
+
+	g_clear_pointer(&target->batch, script_batch_free);
+	close_process(&target->interpreter);
+	module_unref(target->module);
+}
+
+/* Worker thread. NAME_LOADING means that it is too early, or too late, to tell why it failed. */
+static enum name_status attach_process(struct target *target)
+{
+	struct interpreter_process *interpreter = &target->interpreter;
+	const struct interpreter_ops *ops = interpreter->binary->ops;
+
+	if (!fds_available(SPARE_FDS) && !fds_raise_limit())
+		return NAME_LOADING;
+	interpreter->memory =
+		process_memory_open(target->process.pid, target->tid, target->process.began_at);
+	if (!interpreter->memory)
+		return errno == EACCES || errno == EPERM ? NAME_MEMORY_DENIED : NAME_LOADING;
+	memset(interpreter->entry.layout, 0, sizeof(interpreter->entry.layout));
+	target->attached = ops->attach(interpreter);
+	if (!target->attached || !ops->read_code)
+		close_process(interpreter);
+	if (target->attached)
+		return NAME_FOUND;
+	return target->failures < TRIES_BEFORE_REFUSAL ? NAME_LOADING : NAME_RUNTIME_UNKNOWN;
+}
+
+/* Worker thread. */
+static void add_to_walker(struct target *target)
+{
+	enum name_status status = target->attached ? NAME_FOUND : attach_process(target);
+	struct image *image = target->module->image;
+
+	if (status == NAME_FOUND)
+		status = target->walkers.add(target->walkers.context, target->process.pid,
+					     &target->interpreter.entry);
+	if (status != NAME_LOADING)
+		image->runtime->refusal = status;
+	target->added = status == NAME_FOUND;
+	target->added_at = clock_now();
+	if (!target->added)
+		target->retry_at =
+			target->added_at + (FIRST_PAUSE << MIN(target->failures, DOUBLINGS_MAX));
+	target->failures += !target->added;
+}
+
+static void job_run(struct job *job)
+{
+	struct target *target = ((struct target_job *)job)->target;
+
+	if (target->batch)
+		script_batch_read(target->batch, &target->interpreter);
+	else
+		add_to_walker(target);
+	target->busy = false;
+	target->context->announce(target->context->listener, IMAGE_UNWIND_TABLE);
+}
+
+static void job_free(struct job *job)
+{
+	g_atomic_rc_box_release_full(((struct target_job *)job)->target, target_clear);
+	g_free(job);
+}
+
+static void submit(struct target *target, uint64_t now)
+{
+	struct target_job job = { { job_run, job_free }, g_atomic_rc_box_acquire(target) };
+
+	target->busy = true;
+	target->busy_since = now;
+	worker_pool_submit(target->process.runtime->host->workers, g_memdup2(&job, sizeof(job)));
+}
+
+/* Takes in what a worker has done. False while it is busy. */
+static bool collect(struct target *target)
+{
+	if (target->busy)
+		return false;
+	target->is_walked = target->added;
+	if (target->batch)
+		script_cache_add_batch(target->cache, g_steal_pointer(&target->batch));
+	return true;
+}
+
+static void read_wanted_code(struct target *target, uint64_t now)
+{
+	if (collect(target) && (target->batch = script_cache_take_batch(target->cache)))
+		submit(target, now);
+}
+
+/* Makes the walker's entry for the process what this sample would have needed. */
+static void update_entry(struct target *target, const struct runtime_sample *sample,
+			 uint32_t max_frames)
+{
+	struct walker_process *entry = &target->interpreter.entry;
+	/* A worker for the pid's former program may have finished after ours. */
+	bool displaced = sample->walk && sample->walk->cookie != target->cookie &&
+			 sample->time > target->added_at;
+
+	if ((target->added && !displaced && entry->max_frames >= max_frames) ||
+	    sample->now < target->retry_at)
+		return;
+	runtime_check_end(&target->process, sample->now);
+	if (target->process.ended_at != RUNTIME_STILL_RUNNING)
+		return;
+	entry->max_frames = MAX(entry->max_frames, max_frames);
+	target->tid = sample->tid;
+	submit(target, sample->now);
+}
+
+static void *driver_init(void)
+{
+	struct driver *driver = g_new0(struct driver, 1);
+
+	driver->store = script_store_new();
+	return driver;
+}
+
+static void driver_exit(void *state)
+{
+	struct driver *driver = state;
+
+	script_store_free(driver->store);
+	g_free(driver);
+}
+
+static uint64_t native_key(const struct runtime_sample *sample)
+{
+	return sample->program * (STARTING_MAPPINGS + 1) +
+	       MIN(address_space_count(sample->space), STARTING_MAPPINGS);
+}
+
+static bool driver_wants(const struct runtime *runtime, const struct runtime_sample *sample)
+{
+	const struct driver *driver = runtime->state;
+
+	return sample->space && runtime->host->walkers.add &&
+	       driver->native[sample->program % NATIVE_PROGRAMS] != native_key(sample);
+}
+
+static bool has_usual_name(const struct module *module)
+{
+	for (const struct interpreter_ops *const *ops = interpreters; *ops; ops++)
+		for (const char *const *prefix = (*ops)->file_prefixes; *prefix; prefix++)
+			if (*module->name == **prefix && g_str_has_prefix(module->name, *prefix))
+				return true;
+	return false;
+}
+
+/* A binary is shown to the runtimes before its symbols are read. */
+static bool awaits_detection(const struct module *module)
+{
+	enum module_state state = module->state;
+	const struct image *image = module->image;
+
+	return state == MODULE_IDLE || state == MODULE_LOADING ||
+	       (image && !(image->finished & IMAGE_SYMTAB));
+}
+
+struct search {
+	const struct runtime_sample *sample;
+	bool undecided;
+	bool worth_waiting;
+};
+
+static bool is_interpreter(const struct mapping *mapping, void *context)
+{
+	struct search *search = context;
+	const struct runtime_sample *sample = search->sample;
+	struct module *module = mapping->module;
+	bool undecided = awaits_detection(module);
+
+	if (binary_of(module))
+		return true;
+	if (!has_usual_name(module))
+		return false;
+	sample->request_module(sample->context, module);
+	undecided |= module->state == MODULE_LOADING;
+	search->undecided |= undecided;
+	search->worth_waiting |= undecided && sample->now < module->requested_at + WORKER_TIMEOUT;
+	return false;
+}
+
+static struct runtime_process *driver_attach(const struct runtime_process *process,
+					     G_GNUC_UNUSED const struct runtime_sample *sample)
+{
+	struct target *target = g_atomic_rc_box_new0(struct target);
+	struct driver *driver = process->runtime->state;
+
+	target->process = *process;
+	target->walkers = process->runtime->host->walkers;
+	target->context = process->runtime->host->context;
+	target->cookie = ++driver->last_cookie;
+	return &target->process;
+}
+
+/* The middle of the mapping is clear of the pages that it shares with other segments. */
+static bool find_bias(const struct mapping *mapping, uint64_t *bias)
+{
+	uint64_t middle = mapping->start + (mapping->end - mapping->start) / 2, address;
+
+	if (!image_address(mapping->module->image, mapping_frame(mapping, middle).offset, &address))
+		return false;
+	*bias = middle - address;
+	return true;
+}
+
+static void bind_target(struct target *target, const struct mapping *mapping, uint64_t bias)
+{
+	const struct interpreter_binary *binary = binary_of(mapping->module);
+	const struct driver *driver = target->process.runtime->state;
+
+	target->module = module_ref(mapping->module);
+	target->cache = script_cache_new(driver->store, binary->ops);
+	target->interpreter = (struct interpreter_process){
+		.binary = binary,
+		.bias = bias,
+		.entry = { .cookie = target->cookie, .language = binary->ops->language },
+	};
+}
+
+static bool has_interpreter_frame(const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const struct interpreter_binary *binary = binary_of(stack->frames[i].module);
+
+		if (binary && binary->supported)
+			return true;
+	}
+	return false;
+}
+
+/* Looks at all that the process maps, since it may be sampled for long in libc or the kernel. */
+static struct target *find_target(struct runtime *runtime, struct search *search)
+{
+	const struct runtime_sample *sample = search->sample;
+	struct driver *driver = runtime->state;
+	struct target *target = NULL;
+	const struct mapping *mapping = address_space_search(sample->space, is_interpreter, search);
+	uint64_t bias;
+
+	if (mapping && binary_of(mapping->module)->supported && find_bias(mapping, &bias))
+		target = (struct target *)runtime_get_process(runtime, sample);
+	if (target && !target->module)
+		bind_target(target, mapping, bias);
+	driver->native[sample->program % NATIVE_PROGRAMS] =
+		target || search->undecided ? 0 : native_key(sample);
+	return target;
+}
+
+/* Returns false if the sample should wait for its code to be read. */
+static bool name_frames(struct target *target, const struct runtime_sample *sample, uint32_t limit,
+			struct script_stack *script)
+{
+	if (script_cache_name(target->cache, sample->walk, sample->time, limit, script))
+		return true;
+	read_wanted_code(target, sample->now);
+	if (collect(target))
+		return script_cache_name(target->cache, sample->walk, sample->time, limit,
+					 script) ||
+		       !sample->may_wait;
+	return !sample->may_wait || sample->now >= target->busy_since + WORKER_TIMEOUT;
+}
+
+static bool apply_walk(struct target *target, const struct runtime_sample *sample,
+		       struct stack *stack, enum unwind_end *end)
+{
+	const struct interpreter_binary *binary = target->interpreter.binary;
+	struct driver *driver = target->process.runtime->state;
+	bool fold = target->context->settings->symbols.runtimes == RUNTIMES_SCRIPT;
+	struct script_stack *script = &driver->script;
+
+	if (sample->flat) {
+		enum native_role role = script_role_of(binary, stack->frames[0]);
+
+		if (role == NATIVE_OWN || (role == NATIVE_MACHINERY && !fold))
+			return true;
+	}
+	if (!name_frames(target, sample, sample->flat ? 1 : stack->limit, script))
+		return false;
+	if (!sample->flat)
+		script_merge(script, binary, fold, sample->pointers, stack, end);
+	else if (script->depth)
+		stack->frames[0] = script->frames[0];
+	return true;
+}
+
+static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample *sample,
+			   struct stack *stack, enum unwind_end *end)
+{
+	const struct walker_host *walkers = &runtime->host->walkers;
+	struct search search = { .sample = sample };
+	struct target *target;
+
+	if (sample->aside || !sample->space || !walkers->add)
+		return true;
+	target = (struct target *)runtime_find_process(runtime, sample);
+	if (!target && (driver_wants(runtime, sample) || has_interpreter_frame(stack)))
+		target = find_target(runtime, &search);
+	/* A parked sample is tried again as soon as the binary is known, not at the next drain. */
+	if (!target)
+		return !(search.worth_waiting && sample->may_wait);
+	target->process.sampled_at = MAX(target->process.sampled_at, sample->time);
+	if (collect(target))
+		update_entry(target, sample,
+			     sample->flat ? 1 : MIN(stack->limit, WALKER_MAX_FRAMES));
+	if (target->is_walked)
+		walkers->sampled(walkers->context, sample->now);
+	if (!sample->walk || sample->walk->cookie != target->cookie)
+		return true;
+	return apply_walk(target, sample, stack, end);
+}
+
+static void driver_detach(struct runtime_process *process)
+{
+	struct target *target = (struct target *)process;
+
+	script_cache_free(target->cache);
+	g_atomic_rc_box_release_full(target, target_clear);
+}
+
+/* The entry for its pid may by now be that of a later program. */
+static void remove_from_walker(struct target *target)
+{
+	struct target *newest = g_hash_table_lookup(target->process.runtime->newest_by_pid,
+						    GINT_TO_POINTER(target->process.pid));
+
+	if (!target->added)
+		return;
+	if (newest && newest != target && !collect(newest))
+		return;
+	if (!newest || newest == target || !newest->added)
+		target->walkers.remove(target->walkers.context, target->process.pid);
+	target->added = target->is_walked = false;
+}
+
+static bool has_expired(const struct runtime_process *process, uint64_t time)
+{
+	if (process->ended_at != RUNTIME_STILL_RUNNING)
+		return process->ended_at + ENDED_KEPT < time;
+	return process->runtime->processes->len > PROCESSES_MAX / 2 &&
+	       process->sampled_at + IDLE_KEPT < time;
+}
+
+static bool driver_tick(struct runtime_process *process, uint64_t time)
+{
+	struct target *target = (struct target *)process;
+	bool idle = collect(target), expired;
+
+	runtime_check_end(process, time);
+	expired = has_expired(process, time);
+	if (idle && (expired || process->ended_at != RUNTIME_STILL_RUNNING))
+		remove_from_walker(target);
+	if (idle && expired) {
+		driver_detach(process);
+		return false;
+	}
+	script_cache_trim(target->cache);
+	read_wanted_code(target, time);
+	return true;
+}
+
+static void driver_end_slice(void *state)
+{
+	struct driver *driver = state;
+
+	memset(driver->native, 0, sizeof(driver->native));
+}
+
+const struct runtime_ops interpreter_runtime = {
+	.detect = driver_detect,
+	.init = driver_init,
+	.exit = driver_exit,
+	.end_slice = driver_end_slice,
+	.processes_max = PROCESSES_MAX,
+	.attach = driver_attach,
+	.tick = driver_tick,
+	.detach = driver_detach,
+	.wants = driver_wants,
+	.rewrite = driver_rewrite,
+};

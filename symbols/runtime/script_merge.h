@@ -1,0 +1,41 @@
+/*
+ * Puts a thread's script frames among its native frames, in the order of the calls. Each native
+ * call of the evaluation loop runs a range of script frames, which go just inside that call's own
+ * frame. Collector thread.
+ */
+#pragma once
+
+#include "symbols/runtime/interpreter.h"
+#include "symbols/unwind/unwind.h"
+
+enum native_role {
+	NATIVE_OWN,
+	NATIVE_MACHINERY,
+	NATIVE_LOOP,
+};
+
+/* The script frames that one native call of the evaluation loop runs. There may be none. */
+struct loop_call {
+	uint64_t native_sp; /* an address in its native frame, or 0 */
+	uint32_t end;	    /* the index after its outermost script frame */
+};
+
+/* Innermost first. */
+struct script_stack {
+	struct frame frames[WALKER_MAX_FRAMES];
+	struct loop_call calls[WALKER_MAX_FRAMES];
+	uint32_t depth;
+	uint32_t call_count;
+	enum walker_end end;
+};
+
+/* For any frame of a process that runs `binary`. */
+enum native_role script_role_of(const struct interpreter_binary *binary, struct frame frame);
+
+/*
+ * With `fold`, the interpreter's own frames inside a script frame are left out. `end` gets a mark
+ * if script frames are missing, or if the order is in doubt.
+ */
+void script_merge(const struct script_stack *script, const struct interpreter_binary *binary,
+		  bool fold, const struct stack_pointers *pointers, struct stack *stack,
+		  enum unwind_end *end);
