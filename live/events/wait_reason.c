@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "symbols/core/name_qualifier.h"
+
 /*
  * A stack often has several clues: a page fault reads a file, which takes a mutex. The strongest
  * decides, and the innermost among equals.
@@ -113,12 +115,37 @@ static const struct futex_user {
 	{ REASON_SLEEP, "JVM_Sleep*", "JavaThread::sleep" },
 };
 
+/* Only a script's innermost function tells: those around it may just hold a lock. */
+static const struct {
+	enum reason reason;
+	const char *dso;
+	const char *function;
+} script_waits[] = {
+	{ REASON_CONDITION, "[python]", "Condition.wait" },
+	{ REASON_CONDITION, "[python]", "Thread.join" },
+	{ REASON_CONDITION, "[python]", "Thread._wait_for_tstate_lock" },
+	{ REASON_LOCK, "[python]", "Condition.__enter__" },
+	{ REASON_LOCK, "[python]", "Condition._acquire_restore" },
+	{ REASON_LOCK, "[python]", "Handler.acquire" },
+	{ REASON_LOCK, "[ruby]", "Thread::Mutex#lock" },
+	{ REASON_LOCK, "[ruby]", "Thread::Mutex#synchronize" },
+	{ REASON_LOCK, "[ruby]", "Monitor#enter" },
+	{ REASON_LOCK, "[ruby]", "Monitor#synchronize" },
+	{ REASON_CONDITION, "[ruby]", "Thread::Mutex#sleep" },
+	{ REASON_CONDITION, "[ruby]", "Thread::Queue#pop" },
+	{ REASON_CONDITION, "[ruby]", "Thread::SizedQueue#pop" },
+	{ REASON_CONDITION, "[ruby]", "Thread#join" },
+	{ REASON_SLEEP, "[ruby]", "Kernel#sleep" },
+};
+
+static const char SCRIPTS[] = "[python] [ruby] [php] [perl]";
+
 static const char CONDITION_WAITS[] = "pthread_cond_wait* pthread_cond_timedwait* "
 				      "pthread_cond_clockwait*";
 
 /* These runtimes build their locks on condition variables too. */
 static const char LOCKS_ON_CONDITIONS[] =
-	"libjvm libruby* ruby ruby2 ruby3 libcoreclr libmono* mono-sgen";
+	"libjvm libruby* ruby ruby2 ruby3 [ruby] libcoreclr libmono* mono-sgen";
 
 /* The innermost frames of any wait, and the outermost frames of any kernel thread. */
 static const char SCHEDULER[] = "schedule* __schedule* context_switch __switch_to* perf_* __perf_* "
@@ -231,7 +258,7 @@ static enum reason reason_of_condition(const struct reason_frame *caller,
 {
 	if (caller == end || is_among(caller->dso, LOCKS_ON_CONDITIONS))
 		return REASON_FUTEX;
-	if (is_among(caller->dso, "python python2 python3 libpython*"))
+	if (is_among(caller->dso, "python python2 python3 libpython* [python]"))
 		return REASON_LOCK;
 	for (const struct reason_frame *frame = caller;
 	     frame < end && !g_strcmp0(frame->dso, caller->dso); frame++)
@@ -259,6 +286,15 @@ static enum reason reason_of_synchronizer(const struct reason_frame *frame,
 	return !shared || contains(frame, "ReadLock") ? REASON_LOCK : REASON_FUTEX;
 }
 
+static enum reason reason_of_script(const struct reason_frame *frame)
+{
+	for (size_t i = 0; frame->name && i < G_N_ELEMENTS(script_waits); i++)
+		if (!strcmp(frame->dso, script_waits[i].dso) &&
+		    qualifier_matches(frame->name, script_waits[i].function))
+			return script_waits[i].reason;
+	return REASON_FUTEX;
+}
+
 static enum reason reason_of_futex(const struct reason_frame *frame, const struct reason_frame *end)
 {
 	enum reason beneath = REASON_FUTEX;
@@ -266,6 +302,8 @@ static enum reason reason_of_futex(const struct reason_frame *frame, const struc
 	for (; frame < end; frame++) {
 		const struct futex_user *user = find_futex_user(frame);
 
+		if (is_among(frame->dso, SCRIPTS))
+			return beneath == REASON_FUTEX ? reason_of_script(frame) : beneath;
 		if (user)
 			return user->reason;
 		if (contains(frame, "Synchronizer.acquire") &&
