@@ -8,6 +8,7 @@
 	X(python_interpreter) \
 	X(php_interpreter) \
 	X(perl_interpreter) \
+	X(ruby_interpreter) \
 	/* end */
 /* clang-format on */
 

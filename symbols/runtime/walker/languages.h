@@ -4,6 +4,7 @@
 #include "symbols/runtime/walker/perl.h"
 #include "symbols/runtime/walker/php.h"
 #include "symbols/runtime/walker/python.h"
+#include "symbols/runtime/walker/ruby.h"
 #include "symbols/runtime/walker/walk.h"
 
 /* clang-format off */
@@ -11,5 +12,6 @@
 	X(WALKER_PYTHON, python) \
 	X(WALKER_PHP, php) \
 	X(WALKER_PERL, perl) \
+	X(WALKER_RUBY, ruby) \
 	/* end */
 /* clang-format on */
