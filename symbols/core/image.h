@@ -26,10 +26,19 @@ struct segment {
 	uint64_t address;
 };
 
+/* What a runtime can tell of one of its functions that has no symbol. Either string may be NULL. */
+struct function_label {
+	uint64_t start;
+	uint64_t end;
+	char *name; /* from the runtime's own tables: `list.sort` */
+	char *part; /* of the runtime, if no other part uses it: `garbage collector` */
+};
+
 /* The start of what a language runtime keeps about its binary: see runtime/runtime.h. */
 struct runtime_binary {
 	const struct runtime_ops *ops;
 	void (*free)(struct runtime_binary *binary);
+	const GArray *labels; /* struct function_label, sorted; or NULL; never changes */
 	const char *language; /* "python" if it is an interpreter, else NULL */
 	/* Why its latest process has no script frames, or NAME_FOUND. For any thread. */
 	_Atomic enum name_status refusal;

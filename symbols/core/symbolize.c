@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "config/base/compare.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/image.h"
 #include "symbols/core/srcline_cache.h"
@@ -64,6 +65,21 @@ static enum name_status reason_without_symbols(const struct module *module)
 	return module->image || module->reason == NAME_FOUND ? NAME_LOADING : module->reason;
 }
 
+static struct frame_name name_without_symbol(const struct image *image, const char *dso,
+					     uint64_t start, enum name_status reason)
+{
+	const struct runtime_binary *runtime = image->runtime;
+	const struct function_label *label =
+		runtime && runtime->labels ? ranges_find(runtime->labels, start) : NULL;
+	g_autofree char *text = NULL;
+
+	if (label && label->name)
+		return frame_name_new(label->name, dso, NAME_FOUND);
+	text = label ? g_strdup_printf("%s+0x%" PRIx64 " (%s)", dso, start, label->part)
+		     : g_strdup_printf("%s+0x%" PRIx64, dso, start);
+	return frame_name_new(text, dso, reason);
+}
+
 static struct frame_name name_by_symtab(const struct module *module, struct symtab *symtab,
 					uint64_t address, bool demangled)
 {
@@ -71,7 +87,6 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 	const char *dso = module->image->name ?: module->name;
 	enum name_status stripped =
 		image_interpreter(module->image) ? NAME_INTERPRETER : NAME_STRIPPED;
-	g_autofree char *label = NULL;
 
 	if (symbol && symbol->name)
 		return frame_name_new(symtab_shown_name(symtab, symbol, demangled), dso,
@@ -81,8 +96,7 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
 	if (!symbol)
 		return unnamed(module, dso, stripped);
-	label = g_strdup_printf("%s+0x%" PRIx64, dso, symbol->start);
-	return frame_name_new(label, dso, stripped);
+	return name_without_symbol(module->image, dso, symbol->start, stripped);
 }
 
 static struct frame_name look_up(const struct module *module, uint64_t offset, bool demangled)

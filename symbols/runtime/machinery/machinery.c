@@ -1,0 +1,361 @@
+/*
+ * Most functions of a stripped interpreter have no name, so roles are derived:
+ *
+ * 1. The names that there are, and the interpreter's tables of types, built-in functions and
+ *    opcodes, give some functions their role. Nothing below changes those.
+ * 2. What the garbage collector uses is part of it, unless much else uses it too.
+ * 3. What the machinery uses is machinery.
+ * 4. All else is kept. If only one part of the interpreter uses it, it is labelled with that part.
+ */
+#include "symbols/runtime/machinery/machinery.h"
+
+#include "config/base/compare.h"
+#include "symbols/core/image.h"
+#include "symbols/load/read_functions.h"
+#include "symbols/runtime/machinery/machinery_rules.h"
+
+/* The allocator starts a collection from a few places. A general helper has many more users. */
+#define COLLECTOR_OUTSIDE_USERS_MAX 4
+/* Bounds the memory for names. An interpreter has a tenth as many. */
+#define TABLE_ENTRIES_MAX 200000
+#define STRING_CHUNK_BYTES 16384
+
+static const struct machinery_rules *const languages[] = { &python_machinery, &php_machinery,
+							   &ruby_machinery, &perl_machinery };
+
+/* For a function that has several names, or is used by several parts. */
+static const char ambiguous[] = "";
+
+struct code_range {
+	uint64_t start;
+	uint64_t end;
+	enum native_role role;
+};
+
+struct machinery {
+	GArray *ranges;
+	GArray *labels;
+};
+
+struct sorted_function {
+	enum function_role role;
+	bool is_fixed; /* by step 1 */
+	bool is_loop;
+	uint32_t collector_users;
+	const char *name; /* these two are in the sorter's strings, `ambiguous` or NULL */
+	const char *part;
+};
+
+struct function_sorter {
+	const struct machinery_rules *rules;
+	struct call_graph graph;
+	struct sorted_function *functions;
+	GStringChunk *strings;
+	unsigned int table_entries;
+	uint64_t opcodes_end; /* of the last row of pointers to functions */
+};
+
+static bool pattern_matches(const char *pattern, size_t size, const char *name, size_t length)
+{
+	const char *star = memchr(pattern, '*', size);
+	size_t head = star ? (size_t)(star - pattern) : size, tail = star ? size - head - 1 : 0;
+
+	return (star ? length >= head + tail : length == size) && !memcmp(pattern, name, head) &&
+	       !memcmp(pattern + size - tail, name + length - tail, tail);
+}
+
+bool name_patterns_match(const char *patterns, const char *name)
+{
+	size_t length = strcspn(name, ".");
+
+	for (const char *end; *patterns; patterns = end + !!*end) {
+		end = strchrnul(patterns, ' ');
+		if ((*patterns == *name || *patterns == '*') &&
+		    pattern_matches(patterns, end - patterns, name, length))
+			return true;
+	}
+	return false;
+}
+
+static const char *intern(struct function_sorter *sorter, const char *text)
+{
+	return text ? g_string_chunk_insert_const(sorter->strings, text) : ambiguous;
+}
+
+/* Returns whether `*known` has changed, which it does at most twice. */
+static bool merge_text(const char **known, const char *text)
+{
+	const char *before = *known;
+
+	*known = !before || before == text ? text : ambiguous;
+	return *known != before;
+}
+
+void function_sorter_add(struct function_sorter *sorter, const struct table_entry *entry)
+{
+	uint32_t index = call_graph_function(&sorter->graph, entry->address);
+	struct sorted_function *function;
+	g_autofree char *name = NULL;
+
+	if (index == NO_FUNCTION || sorter->table_entries++ >= TABLE_ENTRIES_MAX)
+		return;
+	if (entry->name)
+		name = g_strconcat(entry->scope ?: "", entry->scope ? "." : "", entry->name, NULL);
+	function = &sorter->functions[index];
+	function->role = MAX(function->role, entry->role);
+	function->is_fixed = true;
+	merge_text(&function->name, intern(sorter, name));
+	merge_text(&function->part, intern(sorter, entry->part));
+}
+
+static void read_opcode_table(struct function_sorter *sorter, uint64_t address)
+{
+	const struct call_graph *graph = &sorter->graph;
+	unsigned int count = 0;
+	uint64_t handler;
+
+	if (!sorter->rules->opcode_count_min || address < sorter->opcodes_end)
+		return;
+	while ((handler = loaded_binary_word(graph->binary, address, count)) &&
+	       call_graph_function(graph, handler) != NO_FUNCTION)
+		count++;
+	sorter->opcodes_end = address + count * POINTER_SIZE;
+	for (unsigned int i = 0; count >= sorter->rules->opcode_count_min && i < count; i++)
+		function_sorter_add(sorter, &(struct table_entry){
+						    loaded_binary_word(graph->binary, address, i),
+						    .role = ROLE_MACHINERY });
+}
+
+static void read_tables_at(void *context, uint64_t address)
+{
+	struct function_sorter *sorter = context;
+
+	if (sorter->table_entries >= TABLE_ENTRIES_MAX)
+		return;
+	read_opcode_table(sorter, address);
+	if (sorter->rules->read_table)
+		sorter->rules->read_table(sorter, &sorter->graph, address);
+}
+
+/* A symbol's name outranks the tables. */
+static void apply_name_rules(struct function_sorter *sorter, uint32_t index)
+{
+	const char *name = call_graph_name(&sorter->graph, index);
+	struct sorted_function *function = &sorter->functions[index];
+
+	/* A PLT stub is nobody's own work, whatever it leads to. */
+	if (g_str_has_suffix(name, "@plt")) {
+		*function = (struct sorted_function){ ROLE_MACHINERY, .is_fixed = true };
+		return;
+	}
+	for (const struct name_rule *rule = sorter->rules->names; *name && rule->patterns; rule++) {
+		if (!name_patterns_match(rule->patterns, name))
+			continue;
+		function->role = rule->role;
+		function->is_fixed = true;
+		if (rule->part || !function->part)
+			function->part = intern(sorter, rule->part);
+		return;
+	}
+}
+
+static void mark_loop(struct function_sorter *sorter, uint32_t index)
+{
+	sorter->functions[index].role = ROLE_MACHINERY;
+	sorter->functions[index].is_fixed = sorter->functions[index].is_loop = true;
+}
+
+static uint32_t find_function(const struct call_graph *graph, const char *patterns, uint32_t from)
+{
+	for (uint32_t i = from; patterns && i < graph->count; i++)
+		if (name_patterns_match(patterns, call_graph_name(graph, i)))
+			return i;
+	return NO_FUNCTION;
+}
+
+static void find_loops(struct function_sorter *sorter)
+{
+	const struct machinery_rules *rules = sorter->rules;
+	const struct call_graph *graph = &sorter->graph;
+	uint32_t loop = find_function(graph, rules->loops, 0), caller;
+
+	if (loop == NO_FUNCTION &&
+	    (caller = find_function(graph, rules->loop_caller, 0)) != NO_FUNCTION)
+		loop = call_graph_last_callee(graph, caller);
+	for (; loop != NO_FUNCTION; loop = find_function(graph, rules->loops, loop + 1))
+		mark_loop(sorter, loop);
+	for (size_t i = 0; i < graph->inner_jumps->len; i++) {
+		struct call_edge jump = g_array_index(graph->inner_jumps, struct call_edge, i);
+
+		if (sorter->functions[jump.from].is_loop)
+			mark_loop(sorter, jump.to);
+		if (sorter->functions[jump.to].is_loop)
+			mark_loop(sorter, jump.from);
+	}
+}
+
+/* Each returns whether `used` has changed, and must in turn be shown to the functions it uses. */
+typedef bool spread_step(const struct sorted_function *user, struct sorted_function *used,
+			 uint32_t user_count);
+
+static bool spread_collector(const struct sorted_function *user G_GNUC_UNUSED,
+			     struct sorted_function *used, uint32_t user_count)
+{
+	if (used->role || user_count - ++used->collector_users > COLLECTOR_OUTSIDE_USERS_MAX)
+		return false;
+	used->role = ROLE_COLLECTOR;
+	return true;
+}
+
+static bool spread_machinery(const struct sorted_function *user G_GNUC_UNUSED,
+			     struct sorted_function *used, uint32_t user_count G_GNUC_UNUSED)
+{
+	if (used->role)
+		return false;
+	used->role = ROLE_MACHINERY;
+	return true;
+}
+
+static bool spread_part(const struct sorted_function *user, struct sorted_function *used,
+			uint32_t user_count G_GNUC_UNUSED)
+{
+	return used->role != ROLE_MACHINERY && merge_text(&used->part, user->part ?: ambiguous);
+}
+
+/* Starts from the functions that have `role`. */
+static void spread(struct function_sorter *sorter, enum function_role role, spread_step *step)
+{
+	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
+	const struct call_graph *graph = &sorter->graph;
+	struct sorted_function *functions = sorter->functions;
+
+	for (uint32_t i = 0; i < graph->count; i++)
+		if (functions[i].role == role && (step != spread_part || functions[i].part))
+			g_array_append_val(queue, i);
+	for (size_t next = 0; next < queue->len; next++) {
+		uint32_t user = g_array_index(queue, uint32_t, next);
+
+		for (uint32_t i = graph->first_edges[user]; i < graph->first_edges[user + 1]; i++) {
+			uint32_t used = call_graph_target(graph, i);
+
+			if (!functions[used].is_fixed &&
+			    step(&functions[user], &functions[used], graph->user_counts[used]))
+				g_array_append_val(queue, used);
+		}
+	}
+}
+
+static void sort_functions(struct function_sorter *sorter)
+{
+	loaded_binary_foreach_word(sorter->graph.binary, read_tables_at, sorter);
+	for (uint32_t i = 0; i < sorter->graph.count; i++) {
+		struct sorted_function *function = &sorter->functions[i];
+
+		apply_name_rules(sorter, i);
+		if (!function->role && !sorter->graph.user_counts[i])
+			*function = (struct sorted_function){ sorter->rules->default_role,
+							      .part = ambiguous };
+	}
+	find_loops(sorter);
+	spread(sorter, ROLE_COLLECTOR, spread_collector);
+	spread(sorter, ROLE_MACHINERY, spread_machinery);
+	spread(sorter, ROLE_COLLECTOR, spread_part);
+	spread(sorter, ROLE_KEPT, spread_part);
+}
+
+static char *copy_unless_ambiguous(const char *text)
+{
+	return text && *text ? g_ref_string_new_intern(text) : NULL;
+}
+
+static void clear_label(void *element)
+{
+	struct function_label *label = element;
+
+	g_clear_pointer(&label->name, g_ref_string_release);
+	g_clear_pointer(&label->part, g_ref_string_release);
+}
+
+static void keep_results(struct machinery *machinery, const struct function_sorter *sorter)
+{
+	GArray *ranges = machinery->ranges;
+
+	for (uint32_t i = 0; i < sorter->graph.count; i++) {
+		const struct symbol *symbol = &symtab_symbols(sorter->graph.symtab)[i];
+		const struct sorted_function *function = &sorter->functions[i];
+		struct code_range range = { symbol->start, symbol->start + symbol->size,
+					    function->is_loop ? NATIVE_LOOP : NATIVE_MACHINERY };
+
+		if (!symbol->name) {
+			struct function_label label = { range.start, range.end,
+							copy_unless_ambiguous(function->name),
+							copy_unless_ambiguous(function->part) };
+
+			if (label.name || label.part)
+				g_array_append_val(machinery->labels, label);
+		}
+		if (function->role != ROLE_MACHINERY)
+			continue;
+		if (i && function[-1].role == ROLE_MACHINERY &&
+		    function[-1].is_loop == function->is_loop)
+			g_array_index(ranges, struct code_range, ranges->len - 1).end = range.end;
+		else
+			g_array_append_val(ranges, range);
+	}
+}
+
+static void read_binary(struct machinery *machinery, const struct elf_file *file,
+			const struct machinery_rules *rules)
+{
+	struct function_sorter sorter = { .rules = rules };
+	struct loaded_binary binary;
+
+	if (loaded_binary_read(&binary, file)) {
+		struct symtab *symtab = functions_read(file, NULL);
+
+		call_graph_init(&sorter.graph, &binary, symtab);
+		sorter.functions = g_new0(struct sorted_function, sorter.graph.count);
+		sorter.strings = g_string_chunk_new(STRING_CHUNK_BYTES);
+		sort_functions(&sorter);
+		keep_results(machinery, &sorter);
+		g_string_chunk_free(sorter.strings);
+		g_free(sorter.functions);
+		call_graph_clear(&sorter.graph);
+		symtab_free(symtab);
+	}
+	loaded_binary_clear(&binary);
+}
+
+struct machinery *machinery_read(const struct elf_file *file, const char *language)
+{
+	struct machinery *machinery = g_new(struct machinery, 1);
+
+	machinery->ranges = g_array_new(false, false, sizeof(struct code_range));
+	machinery->labels = g_array_new(false, false, sizeof(struct function_label));
+	g_array_set_clear_func(machinery->labels, clear_label);
+	for (size_t i = 0; i < G_N_ELEMENTS(languages); i++)
+		if (!strcmp(languages[i]->language, language))
+			read_binary(machinery, file, languages[i]);
+	return machinery;
+}
+
+void machinery_free(struct machinery *machinery)
+{
+	if (!machinery)
+		return;
+	g_array_unref(machinery->ranges);
+	g_array_unref(machinery->labels);
+	g_free(machinery);
+}
+
+enum native_role machinery_role(const struct machinery *machinery, uint64_t address)
+{
+	const struct code_range *range = ranges_find(machinery->ranges, address);
+
+	return range ? range->role : NATIVE_OWN;
+}
+
+const GArray *machinery_labels(const struct machinery *machinery)
+{
+	return machinery->labels;
+}
