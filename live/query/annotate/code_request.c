@@ -104,11 +104,19 @@ struct code_request *code_request_begin(const struct history *history,
 					const struct code_range *range, const GArray *pids)
 {
 	struct code_request *request = g_atomic_rc_box_new0(struct code_request);
+	struct job *job;
 
 	request->range = *range;
 	module_ref(range->module);
 	request->pids = g_array_copy((GArray *)pids);
-	worker_pool_submit(history->workers, job_new(history, read_code, &request, 1));
+	job = job_new(history, read_code, &request, 1);
+	if (history->workers) {
+		worker_pool_submit(history->workers, job);
+		return request;
+	}
+	/* An input that brings its names has no workers, and at most a script to read. */
+	job->run(job);
+	job->free(job);
 	return request;
 }
 
