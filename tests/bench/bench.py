@@ -19,6 +19,7 @@ from statistics import median
 
 import chart
 import loads
+import samplers
 import scale as inputs
 from measure import cpu_seconds, cpu_to_finish, megabytes, running, wake_ups
 from loads import BUILD
@@ -320,6 +321,32 @@ def recording():
             f"{1e3 * spent[index] / (RECORDED - 2 * WARM_UP):.2f}")
 
 
+def script_once(sampler):
+    with loads.paths(sampler.language) as load, sampler.watching(load.pid, WINDOW + 2) as process:
+        time.sleep(1)
+        cpu = cpu_seconds(process.pid)
+        time.sleep(WINDOW)
+        spent = (cpu_seconds(process.pid) - cpu) / WINDOW
+    stacks = sampler.stacks()
+    cost = 1e6 * spent * (WINDOW + 2) / stacks.total
+    wrong = 100 * samplers.impossible(stacks) / stacks.total
+    with loads.deep(sampler.language) as load:
+        alone = work_rate(load, 0.5)
+        with sampler.watching(load.pid, 2, sampler.top_rate):
+            time.sleep(0.7)
+            kept = work_rate(load, 1) / alone
+    return cost, 1e6 * (1 - kept) * 2 / sampler.stacks().total, wrong
+
+
+def scripts():
+    table("Scripts, 30 frames deep", "Language", "Profiler", "Its µs a sample",
+          "µs added to the script", "Impossible stacks %")
+    for sampler in samplers.installed(KTOP):
+        rounds = [script_once(sampler) for _ in range(ROUNDS)]
+        row(sampler.language, f"`{sampler.name}`",
+            *(f"{median(figures):.1f}" for figures in zip(*rounds)))
+
+
 def scale():
     table("Ten times the input: ktop's CPU in ms", "Input", "N", "10", "N", "10 N")
     for cells in inputs.rows(KTOP):
@@ -331,7 +358,8 @@ def engine():
 
 
 PARTS = {part.__name__: part for part in
-         (redis, others, files, start, idle, memory, tracepoints, waits, recording, scale, engine)}
+         (redis, others, files, start, idle, memory, tracepoints, waits, recording, scripts, scale,
+          engine)}
 
 
 def main():

@@ -142,6 +142,30 @@ def switcher(rate):
         yield Load(switches, process.pid)
 
 
+INTERPRETERS = {"python": ("/usr/bin/python3", "py"), "ruby": ("/usr/bin/ruby", "rb")}
+
+
+@contextlib.contextmanager
+def paths(language):
+    """A script that takes another of eight paths every 10 µs, 30 frames deep. It counts nothing."""
+    interpreter, ending = INTERPRETERS[language]
+    script = HERE.parent / f"workloads/{language}/paths.{ending}"
+    with running([interpreter, script, 28], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield Load(None, process.pid)
+
+
+@contextlib.contextmanager
+def deep(language):
+    """A script that works 30 frames deep."""
+    interpreter, ending = INTERPRETERS[language]
+    work = counter_of(BUILD / "deep.count")
+    with running([interpreter, HERE / f"deep.{ending}", BUILD / "deep.count"]) as process:
+        while not work():
+            time.sleep(0.05)
+        yield Load(work, process.pid)
+
+
 @contextlib.contextmanager
 def seeker():
     """Yields the load, and the functions that make it begin and end."""
