@@ -36,49 +36,35 @@ static char *decode_name(const struct walker_frame *frame)
 	return g_string_free(name, false);
 }
 
-static uint64_t field(const uint8_t *header, unsigned int offset, unsigned int size)
-{
-	struct cursor cursor = { .bytes = header, .size = WALK_BUFFER_SIZE, .at = offset };
-
-	return cursor_unsigned(&cursor, size);
-}
-
 /*
  * A freed object keeps most of its bytes, but has no references. The allocator may have put a
  * pointer where their count was. Bits 32 to 47 tell it from a count, even from an immortal one.
  */
-static bool is_alive(const struct python_offsets *at, const uint8_t *header)
+static bool loaded_object_is_alive(const struct walk *walk, const struct python_offsets *at)
 {
-	uint64_t count = field(header, 0, 8);
+	uint64_t count = walk_field_u64(walk, 0);
 
 	/* Free threads count in two places, and the shared one has two bits of flags. */
 	if (at->object.shared_references)
-		return field(header, at->object.shared_references - 4, 4) ||
-		       field(header, at->object.shared_references, 8) >> 2;
+		return walk_field_u32(walk, at->object.shared_references - 4) ||
+		       walk_field_u64(walk, at->object.shared_references) >> 2;
 	return count && !(uint16_t)(count >> 32);
 }
 
 /* False unless the object that the frame ran is still there. */
-static bool read_header(struct process_memory *memory, const struct python_layout *layout,
+static bool read_object(struct walk *walk, const struct python_layout *layout,
 			const struct walker_frame *frame, struct python_code *code)
 {
-	const struct python_offsets *at = &layout->at;
-	uint8_t header[WALK_BUFFER_SIZE] = {};
-	uint64_t type;
-
-	if (!process_memory_read(memory, frame->code, header, MIN(at->code.size, sizeof(header))))
+	if (!python_load_code(walk, layout, frame->code, code) ||
+	    !loaded_object_is_alive(walk, &layout->at) ||
+	    python_code_identity(code) != frame->identity)
 		return false;
-	*code = (struct python_code){
-		.name = field(header, at->code.name, 8),
-		.file = field(header, at->code.file, 8),
-		.lines = field(header, at->code.lines, 8),
-		.first_line = field(header, at->code.first_line, 4),
-		.version = at->code.version ? field(header, at->code.version, 4) : 0,
-	};
-	type = field(header, at->object.type, 8);
-	return python_code_identity(code) == frame->identity && is_alive(at, header) &&
-	       (type == layout->code_type ||
-		process_memory_u64(memory, type + at->type.dealloc) == layout->code_dealloc);
+	if (code->version)
+		return true;
+	walk->frame = (struct walker_frame){};
+	python_copy_name(walk, layout, code->name);
+	return walk->frame.text_size == frame->text_size &&
+	       !memcmp(walk->text, walker_frame_text(frame), frame->text_size);
 }
 
 /* NULL if it cannot be read. Gives the hash that the walker makes of it, or 0 as that does. */
@@ -123,21 +109,30 @@ static GBytes *read_lines(struct process_memory *memory, const struct python_lay
 	return g_bytes_get_size(lines) <= SCRIPT_LINES_MAX ? g_steal_pointer(&lines) : NULL;
 }
 
-/* Leaves `code` as it is if the object is gone, before or after its parts are read. */
+/*
+ * Leaves `code` as it is if the object is gone, before or after its parts are read. Without a
+ * version, others may have come and gone in between, so the lines must read the same twice.
+ */
 static void read_source(struct process_memory *memory, const struct python_layout *layout,
 			const struct walker_frame *frame, struct script_code *code)
 {
-	g_autoptr(GBytes) lines = NULL;
+	g_autofree struct walk *walk = g_new0(struct walk, 1);
+	g_autoptr(GBytes) lines = NULL, again = NULL;
 	g_autofree char *file = NULL;
 	struct python_code object;
 	uint64_t hash;
 
-	if (!read_header(memory, layout, frame, &object))
+	walk->memory = memory;
+	if (!read_object(walk, layout, frame, &object))
 		return;
-	file = read_file_name(memory, layout, object.file, &hash);
 	lines = read_lines(memory, layout, &object);
-	if ((!object.version && hash != frame->detail) ||
-	    !read_header(memory, layout, frame, &object))
+	file = read_file_name(memory, layout, object.file, &hash);
+	if (!object.version) {
+		again = read_lines(memory, layout, &object);
+		if (hash != frame->detail || (lines && !(again && g_bytes_equal(lines, again))))
+			return;
+	}
+	if (!read_object(walk, layout, frame, &object))
 		return;
 	code->file = g_steal_pointer(&file);
 	code->lines = g_steal_pointer(&lines);

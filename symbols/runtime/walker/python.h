@@ -68,6 +68,7 @@ struct python_string {
 /* What a code object is known by. */
 struct python_code {
 	uint64_t name, file, lines;
+	uint64_t size; /* of the bytecode; before 3.11, the counts of arguments lie there */
 	uint32_t first_line, version;
 };
 
@@ -104,7 +105,9 @@ WALK_INLINE bool python_string_locate(const struct python_layout *layout, uint64
 
 WALK_INLINE uint64_t python_code_identity(const struct python_code *code)
 {
-	return walk_mix(walk_mix(walk_mix(walk_mix(0, code->name), code->file), code->lines),
+	uint64_t hash = walk_mix(walk_mix(walk_mix(0, code->name), code->file), code->lines);
+
+	return walk_mix(walk_mix(hash, code->size),
 			(uint64_t)code->version << 32 | code->first_line);
 }
 
@@ -118,12 +121,26 @@ WALK_INLINE uint64_t python_file_hash(const uint64_t *tail, uint64_t size)
 	return hash;
 }
 
-/* A program that embeds libpython may have its own copy of the type. */
-WALK_INLINE bool python_is_code_type(struct walk *walk, const struct python_layout *layout,
-				     uint64_t type)
+/* False unless it is a code object. A program that embeds libpython may have a copy of the type. */
+WALK_INLINE bool python_load_code(struct walk *walk, const struct python_layout *layout,
+				  uint64_t address, struct python_code *code)
 {
+	const struct python_offsets *at = &layout->at;
+	uint64_t type;
+
+	if (!walk_load(walk, address, at->code.size))
+		return false;
+	*code = (struct python_code){
+		.name = walk_field_u64(walk, at->code.name),
+		.file = walk_field_u64(walk, at->code.file),
+		.lines = walk_field_u64(walk, at->code.lines),
+		.size = walk_field_u64(walk, at->object.size),
+		.first_line = walk_field_u32(walk, at->code.first_line),
+		.version = at->code.version ? walk_field_u32(walk, at->code.version) : 0,
+	};
+	type = walk_field_u64(walk, at->object.type);
 	return type == layout->code_type ||
-	       walk_u64(walk, type + layout->at.type.dealloc) == layout->code_dealloc;
+	       walk_u64(walk, type + at->type.dealloc) == layout->code_dealloc;
 }
 
 /* Loads a thread state, and tells whether it is the sampled thread's. */
@@ -337,16 +354,8 @@ WALK_INLINE enum walker_end python_add_code(struct walk *walk, const struct pyth
 	/* From 3.14 on, a reference has tags in its low bits. */
 	frame->code = walk_field_u64(walk, at->frame.code) & ~7ul;
 	frame->position = python_instruction(walk, layout);
-	if (!walk_load(walk, frame->code, at->code.size) ||
-	    !python_is_code_type(walk, layout, walk_field_u64(walk, at->object.type)))
+	if (!python_load_code(walk, layout, frame->code, &code))
 		return WALKER_BROKEN;
-	code = (struct python_code){
-		.name = walk_field_u64(walk, at->code.name),
-		.file = walk_field_u64(walk, at->code.file),
-		.lines = walk_field_u64(walk, at->code.lines),
-		.first_line = walk_field_u32(walk, at->code.first_line),
-		.version = at->code.version ? walk_field_u32(walk, at->code.version) : 0,
-	};
 	/* The interpreter puts a frame of its own beneath that of an __init__. */
 	if (code.name == code.file && !code.first_line) {
 		*frame = (struct walker_frame){};
