@@ -41,6 +41,7 @@ struct driver {
 	uint64_t last_cookie;
 	uint64_t native[NATIVE_PROGRAMS]; /* native_key() of each, by its program number */
 	struct script_stack script;
+	enum native_role roles[MAX_STACK_LIMIT];
 };
 
 /* A process that runs an interpreter. An atomic GRcBox. */
@@ -75,7 +76,10 @@ struct target_job {
 
 static void binary_free(struct runtime_binary *base)
 {
-	g_free(base);
+	struct interpreter_binary *binary = (struct interpreter_binary *)base;
+
+	machinery_free(binary->machinery);
+	g_free(binary);
 }
 
 /* Worker thread. */
@@ -87,12 +91,14 @@ static struct runtime_binary *driver_detect(const struct elf_file *file,
 
 		if (!binary)
 			continue;
+		binary->ops = *ops;
+		binary->machinery = machinery_read(file, (*ops)->name);
 		binary->base = (struct runtime_binary){
+			.labels = machinery_labels(binary->machinery),
 			.free = binary_free,
 			.language = (*ops)->name,
 			.refusal = binary->supported ? NAME_FOUND : NAME_RUNTIME_UNKNOWN,
 		};
-		binary->ops = *ops;
 		return &binary->base;
 	}
 	return NULL;
@@ -381,6 +387,18 @@ static bool name_frames(struct target *target, const struct runtime_sample *samp
 	return !sample->may_wait || sample->now >= target->busy_since + WORKER_TIMEOUT;
 }
 
+static enum native_role role_of(const struct interpreter_binary *binary, struct frame frame)
+{
+	uint64_t address;
+
+	if (binary_of(frame.module) == binary &&
+	    image_address(frame.module->image, frame.offset, &address))
+		return machinery_role(binary->machinery, address);
+	if (frame.module->kind == MODULE_ANONYMOUS && binary->ops->owns_generated_code)
+		return NATIVE_MACHINERY;
+	return NATIVE_OWN;
+}
+
 static bool apply_walk(struct target *target, const struct runtime_sample *sample,
 		       struct stack *stack, enum unwind_end *end)
 {
@@ -388,17 +406,17 @@ static bool apply_walk(struct target *target, const struct runtime_sample *sampl
 	struct driver *driver = target->process.runtime->state;
 	bool fold = target->context->settings->symbols.runtimes == RUNTIMES_SCRIPT;
 	struct script_stack *script = &driver->script;
+	enum native_role *roles = driver->roles;
 
-	if (sample->flat) {
-		enum native_role role = script_role_of(binary, stack->frames[0]);
-
-		if (role == NATIVE_OWN || (role == NATIVE_MACHINERY && !fold))
-			return true;
-	}
+	for (uint32_t i = 0; i < stack->depth; i++)
+		roles[i] = role_of(binary, stack->frames[i]);
+	if (sample->flat && (roles[0] == NATIVE_OWN || (roles[0] == NATIVE_MACHINERY && !fold)))
+		return true;
 	if (!name_frames(target, sample, sample->flat ? 1 : stack->limit, script))
 		return false;
 	if (!sample->flat)
-		script_merge(script, binary, fold, sample->pointers, stack, end);
+		script_merge(script, (struct native_frames){ roles, sample->pointers }, fold, stack,
+			     end);
 	else if (script->depth)
 		stack->frames[0] = script->frames[0];
 	return true;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "symbols/runtime/interpreter.h"
 #include "symbols/runtime/script_merge.h"
 
 /* What all caches of a run share. */

@@ -1,70 +1,57 @@
 #include "symbols/runtime/script_merge.h"
 
-#define NOT_FOUND UINT32_MAX
+#include <string.h>
 
+/* Native frames are given by their index. `depth` stands for none, or for one out of reach. */
 struct merge {
 	const struct script_stack *script;
-	const struct stack *native;
+	const struct frame *frames;
+	const enum native_role *roles;
 	const struct stack_pointers *pointers;
-	bool native_is_whole;
+	uint32_t depth;
+	bool is_whole; /* the native frames reach the thread's start */
 	uint32_t loop_count;
-	uint32_t first_user;   /* the innermost frame that is not the kernel's */
-	uint32_t first_inside; /* the innermost one of the interpreter, or the depth */
-	bool guessed;	       /* the calls do not match the native frames of the loop */
-	const uint8_t *roles;  /* enum native_role, for each native frame */
-	uint32_t hosts[WALKER_MAX_FRAMES]; /* for each call, its native frame, or the depth */
+	uint32_t first_user;	  /* the innermost frame that is not the kernel's */
+	uint32_t first_machinery; /* the innermost that is machinery, or the loop */
+	bool guessed;		  /* the calls do not match the native frames of the loop */
+	uint32_t *hosts;	  /* for each call, the frame that it goes inside */
 };
 
-enum native_role script_role_of(const struct interpreter_binary *binary, struct frame frame)
+static void survey_frames(struct merge *merge)
 {
-	const struct image *image = frame.module->image;
-	uint64_t address;
-
-	if (image && image->runtime == &binary->base &&
-	    image_address(image, frame.offset, &address))
-		return NATIVE_MACHINERY;
-	if (frame.module->kind == MODULE_ANONYMOUS && binary->ops->owns_generated_code)
-		return NATIVE_MACHINERY;
-	return NATIVE_OWN;
-}
-
-static void find_roles(struct merge *merge, const struct interpreter_binary *binary, uint8_t *roles)
-{
-	const struct stack *native = merge->native;
-
-	merge->first_inside = native->depth;
-	for (uint32_t i = 0; i < native->depth; i++) {
-		roles[i] = script_role_of(binary, native->frames[i]);
-		merge->first_user += native->frames[i].module->kind == MODULE_KERNEL;
-		merge->loop_count += roles[i] == NATIVE_LOOP;
-		if (roles[i] != NATIVE_OWN)
-			merge->first_inside = MIN(merge->first_inside, i);
+	merge->first_machinery = merge->depth;
+	for (uint32_t i = merge->depth; i--;) {
+		merge->first_user += merge->frames[i].module->kind == MODULE_KERNEL;
+		merge->loop_count += merge->roles[i] == NATIVE_LOOP;
+		if (merge->roles[i] != NATIVE_OWN)
+			merge->first_machinery = i;
 	}
-	merge->roles = roles;
 }
 
 static uint32_t next_loop(const struct merge *merge, uint32_t from)
 {
-	for (uint32_t i = from; i < merge->native->depth; i++)
-		if (merge->roles[i] == NATIVE_LOOP)
-			return i;
-	return NOT_FOUND;
+	while (from < merge->depth && merge->roles[from] != NATIVE_LOOP)
+		from++;
+	return MIN(from, merge->depth);
 }
 
-/* A frame reaches from its own stack pointer to its caller's. */
-static uint32_t host_by_address(const struct merge *merge, uint32_t from, uint64_t address)
+/* A frame reaches from its own stack pointer to its caller's, so the last one has no known end. */
+static uint32_t frame_holding(const struct merge *merge, uint32_t from, uint64_t address)
 {
-	const struct stack *native = merge->native;
-	uint32_t i = MAX(from, merge->first_user);
+	const struct stack_pointers *pointers = merge->pointers;
 
-	if (!address || i >= merge->pointers->end || address < merge->pointers->of[i])
-		return NOT_FOUND;
-	while (i + 1 < merge->pointers->end && address >= merge->pointers->of[i + 1])
-		i++;
-	if (i + 1 < merge->pointers->end)
-		return i;
-	/* It is in the last frame that the dump reaches, or further out, or on another stack. */
-	return merge->native_is_whole ? NOT_FOUND : MIN(next_loop(merge, i), native->depth);
+	for (uint32_t i = MAX(from, merge->first_user); address && i + 1 < pointers->end; i++)
+		if (address >= pointers->of[i] && address < pointers->of[i + 1])
+			return i;
+	return merge->depth;
+}
+
+/* Where to look for the loop's frame, given an address that no frame is known to hold. */
+static uint32_t lower_bound(const struct merge *merge, uint64_t address)
+{
+	uint32_t end = merge->pointers->end;
+
+	return !merge->is_whole && end && address >= merge->pointers->of[end - 1] ? end - 1 : 0;
 }
 
 /*
@@ -77,8 +64,8 @@ static int inner_surplus(struct merge *merge)
 	const struct script_stack *script = merge->script;
 	int surplus = (int)merge->loop_count - (int)script->call_count;
 
-	if (!merge->native_is_whole || script->end != WALKER_COMPLETE ||
-	    host_by_address(merge, 0, script->calls[0].native_sp) != NOT_FOUND)
+	if (!merge->is_whole || script->end != WALKER_COMPLETE ||
+	    frame_holding(merge, 0, script->calls[0].native_sp) < merge->depth)
 		return 0;
 	if (ABS(surplus) <= 1)
 		return surplus;
@@ -86,68 +73,73 @@ static int inner_surplus(struct merge *merge)
 	return 0;
 }
 
+/* A call is placed by its address if it can be, and otherwise at the loop's next frame. */
 static void find_hosts(struct merge *merge)
 {
 	const struct script_stack *script = merge->script;
 	int surplus = inner_surplus(merge);
-	uint32_t from = surplus > 0 ? next_loop(merge, 0) + 1 : 0, call = 0;
+	uint32_t call = 0, last = 0, next = surplus > 0 ? next_loop(merge, 0) + 1 : 0;
 
-	if (surplus < 0 && merge->first_inside < merge->native->depth)
-		merge->hosts[call++] = merge->first_inside;
+	if (surplus < 0 && merge->first_machinery < merge->depth)
+		merge->hosts[call++] = last = merge->first_machinery;
 	for (; call < script->call_count; call++) {
-		uint32_t last = call ? merge->hosts[call - 1] : 0;
-		uint32_t host = host_by_address(merge, last, script->calls[call].native_sp);
+		uint64_t address = script->calls[call].native_sp;
+		uint32_t host = frame_holding(merge, last, address);
 
-		if (host == NOT_FOUND || (host < from && host + 1 == merge->pointers->end))
-			host = next_loop(merge, from);
-		if (host == NOT_FOUND && merge->native_is_whole) {
+		if (host == merge->depth)
+			host = next_loop(merge, MAX(next, lower_bound(merge, address)));
+		if (host == merge->depth && merge->is_whole) {
 			merge->guessed = true;
-			host = call ? last : merge->first_inside;
+			host = call ? last : merge->first_machinery;
 		}
-		merge->hosts[call] = MIN(host, merge->native->depth);
-		from = MAX(from, merge->hosts[call] + 1);
+		merge->hosts[call] = last = host;
+		next = host + 1;
 	}
 }
 
-/* A guess matters only if a frame that is shown could belong elsewhere. */
+/* A guess matters only if a frame that is not machinery could belong elsewhere. */
 static bool order_is_doubtful(const struct merge *merge)
 {
 	bool passed_own = false;
 
 	if (!merge->guessed)
 		return false;
-	for (uint32_t i = merge->first_inside; i < merge->native->depth; i++) {
+	for (uint32_t i = merge->first_machinery; i < merge->depth; i++) {
 		if (passed_own && merge->roles[i] == NATIVE_LOOP)
 			return true;
 		passed_own |= merge->roles[i] == NATIVE_OWN;
 	}
-	return merge->first_inside == merge->native->depth;
+	return merge->first_machinery == merge->depth;
 }
 
-/* Returns the depth of the whole result, of which `out` gets as much as it has room for. */
-static uint32_t interleave(const struct merge *merge, bool fold, struct stack *out)
+/* The depth counts frames beyond the limit too. */
+static inline void append(struct stack *stack, struct frame frame)
+{
+	if (stack->depth < stack->limit)
+		stack->frames[stack->depth] = frame;
+	stack->depth++;
+}
+
+static void interleave(const struct merge *merge, bool fold, struct stack *stack)
 {
 	const struct script_stack *script = merge->script;
-	const struct stack *native = merge->native;
-	uint32_t depth = 0, i = 0, next = 0;
+	uint32_t native = 0;
 
-#define EMIT(frame) (depth++ < out->limit ? (void)(out->frames[depth - 1] = (frame)) : (void)0)
-	for (uint32_t call = 0; next < script->depth; call++) {
-		for (; i < merge->hosts[call]; i++)
-			if (!fold || merge->roles[i] == NATIVE_OWN)
-				EMIT(native->frames[i]);
+	stack->depth = 0;
+	for (uint32_t call = 0, next = 0; next < script->depth; call++) {
+		for (; native < merge->hosts[call]; native++)
+			if (!fold || merge->roles[native] == NATIVE_OWN)
+				append(stack, merge->frames[native]);
 		for (; next < script->calls[call].end; next++)
-			EMIT(script->frames[next]);
+			append(stack, script->frames[next]);
 	}
-	/* Native frames further out are not the callers of a walk that was cut short. */
+	/* The native frames further out did not call the last frame of a walk that ended early. */
 	if (script->end != WALKER_COMPLETE)
-		return depth;
-	if (fold && i < native->depth && merge->roles[i] != NATIVE_OWN)
-		i++;
-	for (; i < native->depth; i++)
-		EMIT(native->frames[i]);
-#undef EMIT
-	return depth;
+		return;
+	if (fold && native < merge->depth && merge->roles[native] != NATIVE_OWN)
+		native++;
+	for (; native < merge->depth; native++)
+		append(stack, merge->frames[native]);
 }
 
 static void mark(enum unwind_end *end, enum unwind_end reason)
@@ -156,35 +148,34 @@ static void mark(enum unwind_end *end, enum unwind_end reason)
 		*end = reason;
 }
 
-void script_merge(const struct script_stack *script, const struct interpreter_binary *binary,
-		  bool fold, const struct stack_pointers *pointers, struct stack *stack,
-		  enum unwind_end *end)
+void script_merge(const struct script_stack *script, struct native_frames native, bool fold,
+		  struct stack *stack, enum unwind_end *end)
 {
+	uint32_t hosts[WALKER_MAX_FRAMES];
 	struct frame frames[stack->depth];
-	uint8_t roles[stack->depth];
-	struct stack native = *stack;
-	struct merge merge;
-	uint32_t depth;
+	struct merge merge = {
+		.script = script,
+		.frames = memcpy(frames, stack->frames, sizeof(frames)),
+		.roles = native.roles,
+		.pointers = native.pointers,
+		.depth = stack->depth,
+		.is_whole = *end == UNWIND_COMPLETE || *end == UNWIND_CALLER_SKIPPED,
+		.hosts = hosts,
+	};
 
-	native.frames = memcpy(frames, stack->frames, sizeof(frames));
-	memset(&merge, 0, offsetof(struct merge, hosts));
-	merge.script = script;
-	merge.native = &native;
-	merge.pointers = pointers;
-	merge.native_is_whole = *end == UNWIND_COMPLETE || *end == UNWIND_CALLER_SKIPPED;
-	find_roles(&merge, binary, roles);
+	survey_frames(&merge);
 	if (!script->depth) {
 		if (script->end != WALKER_COMPLETE && merge.loop_count)
 			mark(end, UNWIND_SCRIPT_UNREAD);
 		return;
 	}
 	find_hosts(&merge);
-	depth = interleave(&merge, fold, stack);
-	stack->depth = MIN(depth, stack->limit);
-	if (depth > stack->limit || (script->end == WALKER_CUT && depth == stack->limit))
+	interleave(&merge, fold, stack);
+	if (stack->depth + (script->end == WALKER_CUT) > stack->limit)
 		*end = UNWIND_FRAME_LIMIT;
 	else if (script->end == WALKER_CUT)
-		mark(end, UNWIND_SCRIPT_CUT);
+		*end = UNWIND_SCRIPT_CUT;
 	else if (script->end != WALKER_COMPLETE || order_is_doubtful(&merge))
 		mark(end, UNWIND_SCRIPT_UNREAD);
+	stack->depth = MIN(stack->depth, stack->limit);
 }

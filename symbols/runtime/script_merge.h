@@ -5,14 +5,9 @@
  */
 #pragma once
 
-#include "symbols/runtime/interpreter.h"
+#include "symbols/runtime/machinery/machinery.h"
+#include "symbols/runtime/walker/abi.h"
 #include "symbols/unwind/unwind.h"
-
-enum native_role {
-	NATIVE_OWN,
-	NATIVE_MACHINERY,
-	NATIVE_LOOP,
-};
 
 /* The script frames that one native call of the evaluation loop runs. There may be none. */
 struct loop_call {
@@ -29,13 +24,15 @@ struct script_stack {
 	enum walker_end end;
 };
 
-/* For any frame of a process that runs `binary`. */
-enum native_role script_role_of(const struct interpreter_binary *binary, struct frame frame);
+/* What is known of each frame of the native stack. */
+struct native_frames {
+	const enum native_role *roles;
+	const struct stack_pointers *pointers;
+};
 
 /*
- * With `fold`, the interpreter's own frames inside a script frame are left out. `end` gets a mark
- * if script frames are missing, or if the order is in doubt.
+ * With `fold`, the interpreter's machinery inside a script frame is left out. `end` gets a mark if
+ * script frames are missing, or if the order is in doubt.
  */
-void script_merge(const struct script_stack *script, const struct interpreter_binary *binary,
-		  bool fold, const struct stack_pointers *pointers, struct stack *stack,
-		  enum unwind_end *end);
+void script_merge(const struct script_stack *script, struct native_frames native, bool fold,
+		  struct stack *stack, enum unwind_end *end);
