@@ -1,0 +1,77 @@
+"""The walkers pass the verifiers of other kernels and of arm64, and give the right stacks there."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from arm64_guest import SYSROOT, Arm64Guest
+from guest import ROOT, output
+from test_guest import new_guest
+from test_machines import OWN_TIME, SUITES
+
+sys.path.insert(0, str(ROOT / "tests/e2e"))
+from harness.interpreters import assert_paths  # noqa: E402
+from harness.reports import Stacks  # noqa: E402
+
+pytestmark = pytest.mark.skipif(not os.environ.get("KTOP_TEST_VMLINUX"),
+                                reason="boots many guests, which is slow: run `make test-vm`")
+
+# Debian's program, its flags, its workload, and the function that calls the paths.
+LANGUAGES = {
+    "python": ("python3.*[0-9]", "-S", "python/paths.py", "main"),
+}
+PYTHON_FILES = """import os, random, sys, encodings.ascii
+print(*(module.__file__ for module in sys.modules.values() if hasattr(module, "__file__")))"""
+
+
+def add_interpreters(guest, root):
+    commands = ""
+    for language, (pattern, flags, workload, _) in LANGUAGES.items():
+        program = max((root / "usr/bin").glob(pattern))
+        guest.add_program(program)
+        guest.add(workload, (ROOT / "tests/workloads" / workload).read_bytes())
+        commands += f"{language} /bin/{program.name} {flags} /{workload}\n"
+    guest.add("commands", commands.encode())
+    for path in output("/usr/bin/python3", "-S", "-c", PYTHON_FILES).split():
+        guest.add(path[1:], (root / path[1:]).read_bytes())
+
+
+@pytest.fixture(scope="module", params=[*SUITES, "arm64"])
+def results(request, tmp_path_factory):
+    if request.param == "arm64":
+        guest = Arm64Guest(tmp_path_factory.mktemp("arm64_interpreters"))
+        add_interpreters(guest, SYSROOT)
+        return guest.run("interpreters.sh", megabytes=1024, counted=True)
+    guest = new_guest(tmp_path_factory, *SUITES[request.param])
+    add_interpreters(guest, Path("/"))
+    return guest.run("interpreters.sh", megabytes=1024, qemu_options=OWN_TIME)
+
+
+def answer(results, run):
+    return re.search("^script names +(.*)", results.text(f"{run}.json"), re.M)[1]
+
+
+def test_the_verifier_accepts_every_walker(results):
+    assert answer(results, "check") == "yes", results.text("check.json")[-4000:]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_stacks_are_right(results, language):
+    assert results.text(f"{language}.status") == "0\n", results.text(f"{language}.log")
+    stacks = Stacks.parse(results.text(f"{language}.json"))
+    assert_paths(stacks, LANGUAGES[language][-1], 0.9)
+
+
+@pytest.mark.parametrize("run, cure", [("no_btf", "CONFIG_DEBUG_INFO_BTF"),
+                                       ("lockdown", "locked down")])
+def test_a_refusal_names_its_cure(results, run, cure):
+    assert cure in answer(results, run)
+
+
+def test_without_bpf_the_c_frames_show(results):
+    assert results.text("locked_out.status") == "0\n", results.text("locked_out.log")
+    assert Stacks.parse(results.text("locked_out.json")).through("_PyEval_EvalFrameDefault")
+    assert "ktop --check" in results.text("locked_out.log")
