@@ -55,6 +55,12 @@ struct sample_record {
 	uint32_t stack_size;		 /* valid bytes */
 	uint32_t stack_room;		 /* bytes that the kernel could have filled */
 
+	/* See mmap_ring/bpf/program_events.h. */
+	const void *bpf_output; /* what the program wrote at this sample, aligned; or NULL */
+	uint32_t bpf_output_size;
+	bool has_program; /* its ring takes such output */
+	bool supplement;  /* it is from an event that stands in for an inherited one */
+
 	/* For the event's decoder. */
 	uint32_t raw_size;
 	uint32_t branch_count;
@@ -131,6 +137,7 @@ struct record {
 			uint64_t count;	     /* of lost or throttled records */
 			uint64_t full_since; /* when their ring filled up; 0 if that is not known */
 			uint64_t full_until; /* 0: until now */
+			bool dropped; /* by the kernel for a BPF program, not for lack of room */
 		};
 	};
 };

@@ -7,6 +7,7 @@
 
 #include "config/base/clock.h"
 #include "config/base/id_list.h"
+#include "mmap_ring/bpf/program_events.h"
 #include "mmap_ring/open/evlist.h"
 #include "mmap_ring/open/fd_budget.h"
 #include "mmap_ring/open/on_demand_stacks.h"
@@ -30,6 +31,13 @@ struct sink {
 	void *context;
 };
 
+struct program_use {
+	struct sample_program *attached; /* or NULL */
+	struct program_events *first,
+		*on_demand; /* of each event set, once it has had the program */
+	struct sink next;
+};
+
 struct sampler {
 	struct machine machine;
 	struct hotplug hotplug;
@@ -46,6 +54,8 @@ struct sampler {
 	GArray *hung_up; /* with `users`: descriptors of exited targets, yet to be closed */
 	GArray *pidfds;
 	struct task_set probed; /* where probes are on tasks; else it has no tables */
+	struct program_use program;
+	uint64_t stacks_since; /* when the on-demand stacks took over; or 0 */
 	uint64_t drained;
 	struct sampling sampling;
 	char *cgroup_mount;
@@ -200,6 +210,8 @@ void sampler_close(struct sampler *sampler)
 	task_set_clear(&sampler->probed);
 	task_filter_free(sampler->filter);
 	merge_free(sampler->merge);
+	program_events_free(sampler->program.first);
+	program_events_free(sampler->program.on_demand);
 	on_demand_stacks_clear(&sampler->on_demand);
 	event_set_close(&sampler->first);
 	g_free(sampler->readers);
@@ -398,12 +410,43 @@ bool sampler_add_stacks(struct sampler *sampler, GError **error)
 	return opened;
 }
 
+static struct program_events **active_program_events(struct sampler *sampler)
+{
+	return sampler->stacks_since ? &sampler->program.on_demand : &sampler->program.first;
+}
+
+void sampler_attach_program(struct sampler *sampler, struct sample_program *program)
+{
+	struct program_events **events = active_program_events(sampler);
+
+	sampler->program.attached = program;
+	*events = *events ?: program_events_new(program, sampler->active);
+	program_events_attach(*events);
+}
+
+void sampler_detach_program(struct sampler *sampler, record_handler *handle, void *context)
+{
+	/* Closing the old events would drop their counts of losses. */
+	sampler_count_losses(sampler, handle, context);
+	sampler->program.attached = NULL;
+	program_events_detach(*active_program_events(sampler), sampler->level);
+}
+
+void sampler_supplement_thread(struct sampler *sampler, pid_t pid, pid_t tid)
+{
+	program_events_supplement(*active_program_events(sampler), pid, tid,
+				  sampler->first.perf_fds.next_owner++, sampler->level);
+}
+
 /* The first set stays open: its events are the exit watches, and would hang up without a ring. */
 void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now)
 {
 	cpu_rings_switch(&sampler->first.rings, &sampler->on_demand.set.rings, now);
 	sampler->merge = merge_extend(sampler->merge, sampler->on_demand.set.rings.count);
 	sampler->active = &sampler->on_demand.set;
+	sampler->stacks_since = now;
+	if (sampler->program.attached)
+		sampler_attach_program(sampler, sampler->program.attached);
 	sampler_set_level(sampler, 0, now);
 }
 
@@ -450,8 +493,18 @@ static void pass_to_user_scan(void *context, const struct record *record)
 	sampler->watched.handle(sampler->watched.context, record);
 }
 
-/* Where the rings' records go on their way to `handle`. */
-static struct sink route(struct sampler *sampler, record_handler *handle, void *context)
+static void pass_to_program_events(void *context, const struct record *record)
+{
+	const struct sampler *sampler = context;
+	const struct program_use *program = &sampler->program;
+	bool has_stacks = sampler->stacks_since && record->time >= sampler->stacks_since;
+	struct program_events *events = has_stacks ? program->on_demand : program->first;
+
+	if (!events || program_events_follow(events, record))
+		program->next.handle(program->next.context, record);
+}
+
+static struct sink route_by_task(struct sampler *sampler, record_handler *handle, void *context)
 {
 	sampler->watched = (struct sink){ handle, context };
 	if (sampler->users.plan)
@@ -460,6 +513,15 @@ static struct sink route(struct sampler *sampler, record_handler *handle, void *
 		return sampler->watched;
 	task_filter_begin(sampler->filter, handle, context);
 	return (struct sink){ task_filter_handle, sampler->filter };
+}
+
+/* Where the rings' records go on their way to `handle`. */
+static struct sink route(struct sampler *sampler, record_handler *handle, void *context)
+{
+	sampler->program.next = route_by_task(sampler, handle, context);
+	if (sampler->program.attached && !plan_is_cpu_wide(sampler->plan))
+		return (struct sink){ pass_to_program_events, sampler };
+	return sampler->program.next;
 }
 
 void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *handle, void *context)
@@ -484,6 +546,9 @@ void sampler_count_losses(struct sampler *sampler, record_handler *handle, void 
 {
 	struct sink sink = route(sampler, handle, context);
 
+	if (*active_program_events(sampler))
+		program_events_count_losses(*active_program_events(sampler), sampler->merge,
+					    sink.handle, sink.context);
 	event_set_count_losses(&sampler->first, sampler->merge, sampler->evlist.count, sink.handle,
 			       sink.context);
 	event_set_count_losses(&sampler->on_demand.set, sampler->merge, sampler->evlist.count,
@@ -515,6 +580,10 @@ void sampler_follow_cpus(struct sampler *sampler, uint64_t now, record_handler *
 		/* Closing the old events would drop their counts of losses. */
 		sampler_count_losses(sampler, handle, context);
 		code = renew(sampler, cpu);
+		if (*active_program_events(sampler))
+			program_events_renew(*active_program_events(sampler), cpu);
+		if (sampler->program.attached)
+			sampler_attach_program(sampler, sampler->program.attached);
 		if (code == ENODEV)
 			hotplug_retry(&sampler->hotplug, cpu);
 		else if (code)

@@ -10,6 +10,7 @@
 #include "mmap_ring/sampled_event.h"
 
 struct kernel;
+struct sample_program;
 struct sampler;
 
 /*
@@ -52,6 +53,17 @@ void sampler_set_level(struct sampler *sampler, unsigned int level, uint64_t now
  */
 bool sampler_add_stacks(struct sampler *sampler, GError **error);
 void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now);
+
+/*
+ * Runs a BPF program at the samples, which then bring its output, or stops doing so as far as that
+ * is possible: see bpf/program_events.h. The program is the same in each call, and must last until
+ * sampler_stop(). Only between start and stop.
+ */
+void sampler_attach_program(struct sampler *sampler, struct sample_program *program);
+void sampler_detach_program(struct sampler *sampler, record_handler *handle, void *context);
+
+/* For a target's thread that inherited its events before the program was attached. */
+void sampler_supplement_thread(struct sampler *sampler, pid_t pid, pid_t tid);
 
 /* Stops or resumes the samples of EVENT_WAITS or EVENT_WAKINGS. Only between start and stop. */
 void sampler_pause_event(struct sampler *sampler, uint16_t event, bool paused);

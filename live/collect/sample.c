@@ -86,7 +86,8 @@ static bool park(struct sample_pipeline *pipeline, const struct sample_ctx *ctx)
 	size_t registers = __builtin_popcountll(mask) * sizeof(uint64_t);
 	size_t branches = original->branch_count * sizeof(struct perf_branch_entry);
 	size_t bytes = sizeof(struct parked) + kernel + user + registers + branches +
-		       original->raw_size + original->stack_size + sizeof(uint64_t);
+		       original->bpf_output_size + original->raw_size + original->stack_size +
+		       sizeof(uint64_t);
 	struct sample_record *sample;
 	struct parked *parked;
 	uint8_t *next;
@@ -101,6 +102,7 @@ static bool park(struct sample_pipeline *pipeline, const struct sample_ctx *ctx)
 	sample->user_chain.addresses = copy_part(&next, sample->user_chain.addresses, user);
 	sample->registers = copy_part(&next, sample->registers, registers);
 	sample->branches = copy_part(&next, sample->branches, branches);
+	sample->bpf_output = copy_part(&next, sample->bpf_output, sample->bpf_output_size);
 	sample->raw = copy_part(&next, sample->raw, sample->raw_size);
 	next += -sample->raw_size % sizeof(uint64_t);
 	sample->stack = copy_part(&next, sample->stack, sample->stack_size);
@@ -249,6 +251,17 @@ static void request_for_runtime(const void *ctx, struct module *module)
 	request_module(ctx, module);
 }
 
+static const struct walker_record *walk_of(const struct record *record)
+{
+	const struct walker_record *walk = record->sample.bpf_output;
+	size_t size = record->sample.bpf_output_size;
+
+	if (size < sizeof(*walk) || size - sizeof(*walk) < walk->size ||
+	    walk->tid != (uint32_t)record->tid)
+		return NULL;
+	return walk;
+}
+
 /* Lets each runtime rewrite the frames that are its own. False if the sample should park. */
 static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 			     enum unwind_end *end, bool may_wait)
@@ -261,6 +274,7 @@ static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 		.space = ctx->space,
 		.now = ctx->pipeline->now,
 		.may_wait = may_wait,
+		.walk = walk_of(ctx->record),
 		.flat = ctx->draft->flat,
 		.aside = end != &ctx->end,
 		.pointers = callchain_pointers(ctx->pipeline->callchain),

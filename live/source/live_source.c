@@ -13,6 +13,7 @@
 #include "config/base/errors.h"
 #include "config/base/id_list.h"
 #include "live/collect/stack_dump_growth.h"
+#include "live/collect/walker_attachment.h"
 #include "live/cputime/cpu_meter.h"
 #include "live/cputime/cpu_time.h"
 #include "live/offcpu/blocked_at_start.h"
@@ -62,6 +63,7 @@ struct live_source {
 	uint64_t active_at;   /* the last record other than a sample that was counted at once */
 	char detached[DETACHED_MAX][COMM_SIZE]; /* programs that the user has been told about */
 	unsigned int detached_count;
+	bool has_seen_interpreter;
 
 	/* Published by the collector thread for the run's status. The strings are set once. */
 	atomic_uint cpus;	    /* online at the end of the last slice; 0 if not known */
@@ -148,7 +150,7 @@ static void handle(void *context, const struct record *record)
 		live->counts.occurrences++;
 	else if (record->kind == RECORD_SAMPLE && record->event != EVENT_WAKINGS)
 		live->counts.ticks += record->sample.ticks;
-	else if (record->kind == RECORD_LOST_SAMPLES)
+	else if (record->kind == RECORD_LOST_SAMPLES && !record->dropped)
 		live->counts.lost += record->count;
 	else if (record->kind == RECORD_EXIT)
 		note_exit(live, record);
@@ -303,6 +305,17 @@ static void answer_stacks(struct live_source *live)
 	mailbox_wake(&live->base.outbox);
 }
 
+/* The filter costs each record a call, so it waits for the first interpreter. */
+static void await_interpreter(struct live_source *live)
+{
+	const struct walkers *walkers = live->base.requests->walkers;
+
+	if (live->has_seen_interpreter || !walkers || !walkers_needed_at(walkers))
+		return;
+	live->has_seen_interpreter = true;
+	walker_attachment_start(live->base.collector, live->sampler, handle, live);
+}
+
 static enum session_state state_at(const struct live_source *live, uint64_t now)
 {
 	if (now >= live->base.collector->schedule.end)
@@ -395,6 +408,7 @@ static enum session_state live_run(struct source *source)
 		tasks_due = sampler_follow_tasks(live->sampler, handle, live);
 		fit_dump(live, now);
 		answer_stacks(live);
+		await_interpreter(live);
 		wake = now +
 		       (now > live->active_at + QUIET_AFTER ? QUIET_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, tasks_due);

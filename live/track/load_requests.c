@@ -49,6 +49,8 @@ struct load_requests *requests_new(const struct settings *settings,
 		.download_later = download_later,
 		.detect_runtime = runtime_detect,
 	};
+	if (!settings->input && settings->symbols.runtimes != RUNTIMES_OFF)
+		requests->walkers = walkers_new(collector);
 	requests->collector = collector;
 	requests->display = display;
 	return requests;
@@ -74,6 +76,8 @@ struct runtimes *requests_new_runtimes(struct load_requests *requests, struct ta
 		.workers = requests->workers,
 		.program_end = program_end,
 		.tasks = tasks,
+		.walkers = requests->walkers ? walkers_host(requests->walkers)
+					     : (struct walker_host){},
 	});
 }
 
@@ -83,6 +87,7 @@ bool requests_destroy(struct load_requests *requests)
 	/* Workers give work to the downloaders, so they end first. */
 	if (!worker_pool_destroy(requests->workers) || !worker_pool_destroy(requests->downloaders))
 		return false;
+	g_clear_pointer(&requests->walkers, walkers_free);
 	debuginfod_server_free(requests->context.server);
 	container_roots_free(requests->context.roots);
 	image_store_free(requests->context.images);

@@ -7,6 +7,7 @@
 #include "config/base/mailbox.h"
 #include "config/base/worker_pool.h"
 #include "live/track/tasks.h"
+#include "live/track/walkers.h"
 #include "symbols/runtime/runtime.h"
 
 struct load_requests {
@@ -14,7 +15,8 @@ struct load_requests {
 	struct worker_pool *downloaders; /* separate, so that a slow server blocks nothing else */
 	atomic_uint downloads_waiting;
 	struct load_context context;
-	atomic_bool tables; /* stacks were started later, so unwind tables are needed now */
+	atomic_bool tables;	 /* stacks were started later, so unwind tables are needed now */
+	struct walkers *walkers; /* NULL in a run that can have none */
 	struct mailbox *collector;
 	struct mailbox *display;
 	atomic_bool reading_many;

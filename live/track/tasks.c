@@ -299,8 +299,12 @@ static void follow_comm(struct tasks *tasks, const struct record *record)
 	if (record->comm.exec) {
 		const struct process *old = tasks_find_process(tasks, record->pid);
 		int32_t parent_pid = old ? old->parent_pid : 0;
+		const struct thread *before =
+			g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(record->tid));
+		uint64_t forked_at = before && before->process ? before->forked_at : 0;
 
 		thread = begin_program(tasks, record, old ? old->lifetime : NULL);
+		thread->forked_at = forked_at;
 		thread->process->parent_pid = parent_pid;
 	}
 	thread = tasks_thread(tasks, record->pid, record->tid, record->time);
@@ -345,6 +349,7 @@ static void follow_fork(struct tasks *tasks, const struct record *record)
 	if (record->pid == record->tid)
 		process->lifetime->start_time = record->time;
 	child = add_thread(tasks, process, record->tid, record->time);
+	child->forked_at = record->time;
 	if (identity->pid > 0)
 		inherit_name(child, identity);
 	identity_release(identity);

@@ -65,6 +65,7 @@ struct thread {
 	struct thread_identity *identity;
 	struct process *process;    /* NULL after its exit; it can still run for a while */
 	uint64_t changed_at;	    /* by its birth, a new name or its exit */
+	uint64_t forked_at;	    /* 0 if no FORK record told of it */
 	bool detached;		    /* its exit record came from an exec */
 	struct mremap_call *mremap; /* or NULL */
 	GList link;		    /* in its process, or among the exited */

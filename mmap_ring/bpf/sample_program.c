@@ -13,7 +13,8 @@
 struct sample_program {
 	GBytes *bytes;
 	struct bpf_object *object; /* has the entry program, and owns the maps */
-	int entry, processes, handlers, outputs;
+	int processes, handlers;
+	struct ring_stub_maps stub_maps;
 };
 
 /* G_MESSAGES_DEBUG=all shows why the verifier refused a program. */
@@ -79,6 +80,19 @@ static int program_fd(const struct bpf_object *object, const char *name)
 	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
 }
 
+/* A stub can reach the entry program only through a map. Returns its descriptor or -errno. */
+static int map_entry_program(const struct bpf_object *object)
+{
+	const int slot = 0, entry = program_fd(object, ENTRY_PROGRAM);
+	int map = bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, "ktop_entry", sizeof(slot), sizeof(entry),
+				 1, NULL);
+	int result = map < 0 ? 0 : bpf_map_update_elem(map, &slot, &entry, BPF_ANY);
+
+	if (result)
+		close(map);
+	return result ?: map;
+}
+
 struct sample_program *sample_program_load(GBytes *bytes, GError **error)
 {
 	struct sample_program *program;
@@ -99,18 +113,25 @@ struct sample_program *sample_program_load(GBytes *bytes, GError **error)
 	*program = (struct sample_program){
 		.bytes = g_bytes_ref(bytes),
 		.object = object,
-		.entry = program_fd(object, ENTRY_PROGRAM),
 		.processes = bpf_object__find_map_fd_by_name(object, "ktop_processes"),
 		.handlers = bpf_object__find_map_fd_by_name(object, "ktop_handlers"),
-		.outputs = bpf_object__find_map_fd_by_name(object, "ktop_outputs"),
+		.stub_maps.output = bpf_object__find_map_fd_by_name(object, "ktop_output"),
+		.stub_maps.outputs = bpf_object__find_map_fd_by_name(object, "ktop_outputs"),
+		.stub_maps.next = map_entry_program(object),
 	};
-	return program;
+	if (program->stub_maps.next >= 0)
+		return program;
+	refuse(error, -program->stub_maps.next);
+	sample_program_free(program);
+	return NULL;
 }
 
 void sample_program_free(struct sample_program *program)
 {
 	if (!program)
 		return;
+	if (program->stub_maps.next >= 0)
+		close(program->stub_maps.next);
 	bpf_object__close(program->object);
 	g_bytes_unref(program->bytes);
 	g_free(program);
@@ -136,16 +157,16 @@ bool sample_program_load_handler(struct sample_program *program, unsigned int sl
 	return !result || refuse(error, -result);
 }
 
-int sample_program_fd(const struct sample_program *program)
+int sample_program_load_stub(const struct sample_program *program, unsigned int channel, bool marks)
 {
-	return program->entry;
+	return ring_stub_load(&program->stub_maps, channel, marks);
 }
 
 bool sample_program_set_output(struct sample_program *program, unsigned int index, int fd)
 {
 	if (fd >= 0)
-		return !bpf_map_update_elem(program->outputs, &index, &fd, BPF_ANY);
-	return !bpf_map_delete_elem(program->outputs, &index) || errno == ENOENT;
+		return !bpf_map_update_elem(program->stub_maps.outputs, &index, &fd, BPF_ANY);
+	return !bpf_map_delete_elem(program->stub_maps.outputs, &index) || errno == ENOENT;
 }
 
 bool sample_program_set_process(struct sample_program *program, pid_t pid, const void *entry)

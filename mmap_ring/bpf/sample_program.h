@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#define OUTPUTS_PER_CPU 32
+#include "mmap_ring/bpf/ring_stub.h"
 
 struct sample_program;
 
@@ -24,8 +24,9 @@ void sample_program_free(struct sample_program *program);
 bool sample_program_load_handler(struct sample_program *program, unsigned int slot,
 				 const char *name, GError **error);
 
-/* For PERF_EVENT_IOC_SET_BPF, on an event that is not a tracepoint or a probe. */
-int sample_program_fd(const struct sample_program *program);
+/* What to give to PERF_EVENT_IOC_SET_BPF: see ring_stub_load(). It takes under a millisecond. */
+int sample_program_load_stub(const struct sample_program *program, unsigned int channel,
+			     bool marks);
 
 /* Makes an output a PERF_COUNT_SW_BPF_OUTPUT event, or nothing if `fd` is -1. */
 bool sample_program_set_output(struct sample_program *program, unsigned int index, int fd);

@@ -21,7 +21,9 @@ struct cpu_ring {
 	const struct ring_group *group; /* NULL for tracking */
 	uint32_t dump_size;		/* of the one level that it is for; 0: it is for all */
 	uint64_t size;
-	int fd; /* -1 while it waits for its CPU to come online */
+	int fd;		     /* -1 while it waits for its CPU to come online */
+	int program;	     /* the BPF program for its events; 0: none */
+	int marking_program; /* the same for supplements */
 };
 
 struct cpu_rings {

@@ -329,7 +329,7 @@ struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const 
 	struct perf_event_attr attr = plan->attrs[role];
 
 	/* A new thread may not be sampled, yet what it maps is there for those that are. */
-	attr.inherit = !plan_is_cpu_wide(plan) &&
+	attr.inherit = !plan_is_cpu_wide(plan) && !plan->supplement &&
 		       (role == ROLE_TRACKING || !plan->settings->target.no_inherit);
 	attr.enable_on_exec =
 		plan->scope == SCOPE_COMMAND && !plan->on_demand && !plan->later_level;

@@ -48,6 +48,7 @@ struct plan {
 	bool follows;	  /* the first plan has decided the scope */
 	bool later_level; /* not the first dump level, so no exec enables it */
 	bool on_demand;	  /* it replaces the samples of a running plan, not its tracking */
+	bool supplement;  /* it is for one running thread, and is not inherited */
 	struct perf_event_attr attrs[ROLE_COUNT];
 };
 

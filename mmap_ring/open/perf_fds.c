@@ -20,6 +20,7 @@ struct open_target {
 	unsigned long flags;
 	unsigned int owner;
 	bool running; /* it is past its exec, even if it is the command */
+	bool supplement;
 };
 
 static void fit_dump_levels(struct perf_fds *perf_fds, uint64_t targets)
@@ -35,19 +36,44 @@ static void fit_dump_levels(struct perf_fds *perf_fds, uint64_t targets)
 	reserved->failure = reserved->dump_levels.count ? 0 : EMFILE;
 }
 
+/* Returns 0 or -errno. */
+static int set_program(const struct perf_fds *perf_fds, const struct cpu_ring *ring,
+		       const struct perf_fd *entry)
+{
+	const struct kernel *kernel = perf_fds->kernel;
+
+	return kernel->ioctl(kernel->context, entry->fd, PERF_EVENT_IOC_SET_BPF,
+			     entry->supplement ? ring->marking_program : ring->program);
+}
+
+void perf_fds_attach_program(const struct perf_fds *perf_fds, unsigned int ring)
+{
+	const GArray *fds = perf_fds->fds->pdata[ring];
+
+	for (unsigned int i = 0; i < fds->len; i++)
+		set_program(perf_fds, &perf_fds->rings->list[ring],
+			    &g_array_index(fds, struct perf_fd, i));
+}
+
 static int add_event_fd(struct perf_fds *perf_fds, unsigned int index, struct perf_fd entry,
 			const struct plan *variant, struct open_target where)
 {
 	const struct cpu_ring *ring = &perf_fds->rings->list[index];
 	const struct kernel *kernel = perf_fds->kernel;
+	int refusal;
 
 	entry.owner = where.owner;
+	entry.supplement = where.supplement;
 	entry.fd = plan_open(variant, ring->role, ring->cpu, where.pid, where.flags);
 	if (entry.fd < 0) {
 		perf_fds->refused = entry.plan;
 		return entry.fd;
 	}
 	g_array_append_val(perf_fds->fds->pdata[index], entry);
+	/* Any event but a supplement is of use without the program. */
+	refusal = ring->program ? set_program(perf_fds, ring, &entry) : 0;
+	if (refusal && entry.supplement)
+		return refusal;
 	return kernel->ioctl(kernel->context, entry.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)
 		       ?: entry.fd;
 }
@@ -65,6 +91,7 @@ static int add_level(struct perf_fds *perf_fds, unsigned int index, const struct
 			variant.attrs[ROLE_TRACKING].read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING;
 		/* The kernel plants no uprobe for an event that waits for an exec. */
 		variant.later_level |= where.running;
+		variant.supplement = where.supplement;
 		if (timers > 1)
 			plan_choose_timer(&variant, timer);
 		fd = add_event_fd(perf_fds, index, (struct perf_fd){ .level = level, .plan = plan },
@@ -230,6 +257,23 @@ int perf_fds_add(struct perf_fds *perf_fds, const struct target *target, unsigne
 	return fd < 0 ? -fd : 0;
 }
 
+int perf_fds_add_supplement(struct perf_fds *perf_fds, pid_t tid, unsigned int owner,
+			    unsigned int level)
+{
+	const struct open_target where = { tid, .owner = owner, .running = true,
+					   .supplement = true };
+
+	for (unsigned int i = 0; i < perf_fds->rings->count; i++) {
+		int fd = perf_fds->rings->list[i].marking_program ? add_perf_fds(perf_fds, i, where)
+								  : 0;
+
+		if (fd < 0)
+			return -fd;
+	}
+	perf_fds_start_from(perf_fds, owner, level);
+	return 0;
+}
+
 /* The value, then the time running and the losses, each if it was asked for. Returns how many. */
 static int read_counts(const struct perf_fds *perf_fds, const struct perf_fd *entry,
 		       uint64_t words[static COUNTS_MAX])
@@ -246,6 +290,20 @@ static uint64_t read_lost(const struct perf_fds *perf_fds, const struct perf_fd 
 	int count = read_counts(perf_fds, entry, words);
 
 	return count > 1 ? words[count - 1] : entry->lost;
+}
+
+uint64_t perf_fds_count(const struct perf_fds *perf_fds, unsigned int ring)
+{
+	const GArray *fds = perf_fds->fds->pdata[ring];
+	uint64_t words[COUNTS_MAX], total = 0;
+
+	for (unsigned int i = 0; i < fds->len; i++) {
+		const struct perf_fd *entry = &g_array_index(fds, struct perf_fd, i);
+
+		if (!entry->supplement && read_counts(perf_fds, entry, words) > 0)
+			total += words[0];
+	}
+	return total;
 }
 
 /* For an event that is about to be closed, so that its time and its losses still count. */

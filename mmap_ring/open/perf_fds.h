@@ -15,6 +15,7 @@ struct perf_fd {
 	unsigned int owner; /* identifies its target, since tids are reused; 0 for a CPU */
 	const struct plan *plan;
 	uint64_t lost; /* as last read, where events share a ring */
+	bool supplement;
 };
 
 /* An event of a target that is polled: it gives POLLHUP when all that inherited it have exited. */
@@ -52,6 +53,16 @@ void perf_fds_close(struct perf_fds *perf_fds);
 
 /* Opens the events of one more target, disabled. Returns 0 or an errno. */
 int perf_fds_add(struct perf_fds *perf_fds, const struct target *target, unsigned int owner);
+
+/* Opens a thread's supplement and starts it: see program_events.h. Returns 0 or an errno. */
+int perf_fds_add_supplement(struct perf_fds *perf_fds, pid_t tid, unsigned int owner,
+			    unsigned int level);
+
+/* Gives the ring's program to the events that are open already. */
+void perf_fds_attach_program(const struct perf_fds *perf_fds, unsigned int ring);
+
+/* The sum of what a ring's events have counted, without the supplements. */
+uint64_t perf_fds_count(const struct perf_fds *perf_fds, unsigned int ring);
 
 /* Closes the events, reserved ones too, whose owners are from `first` to `last`. */
 void perf_fds_remove(struct perf_fds *perf_fds, unsigned int first, unsigned int last);

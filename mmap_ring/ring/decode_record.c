@@ -385,6 +385,7 @@ static enum decoded decode_lost_samples(struct sideband_record *sideband, struct
 {
 	record->kind = RECORD_LOST_SAMPLES;
 	record->full_since = record->full_until = 0;
+	record->dropped = false;
 	record->count = take_word(&sideband->body);
 	return DECODED_RECORD;
 }

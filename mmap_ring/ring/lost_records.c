@@ -53,5 +53,6 @@ bool losses_account(struct losses *losses, enum record_kind loss, enum decoded d
 	}
 	record->count = missing;
 	record->full_since = record->full_until = 0;
+	record->dropped = false;
 	return missing;
 }

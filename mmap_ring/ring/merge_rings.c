@@ -63,7 +63,16 @@ static inline const struct perf_event_header *peek_header(const struct ring *rin
 	return header;
 }
 
-/* Whether a record from before `until` is waiting. One without a time is due at once. */
+static inline bool is_bpf_output(const struct ring_reader *reader,
+				 const struct perf_event_header *header)
+{
+	return G_UNLIKELY(reader->output) && header && bpf_output_is_next(&reader->ring, header);
+}
+
+/*
+ * Whether a record from before `until` is waiting. One without a time is due at once, and so is BPF
+ * output, whose time may be on either side of its sample's.
+ */
 static inline bool peek(struct ring_reader *reader, uint64_t until, struct next *next)
 {
 	const struct perf_event_header *header;
@@ -72,7 +81,9 @@ static inline bool peek(struct ring_reader *reader, uint64_t until, struct next 
 	if (!ring_unread(&reader->ring))
 		return false;
 	header = peek_header(&reader->ring);
-	offset = header ? decode_time_offset(&reader->layout, header) : 0;
+	offset = header && !is_bpf_output(reader, header)
+			 ? decode_time_offset(&reader->layout, header)
+			 : 0;
 	next->time = offset ? *(const uint64_t *)ring_word(&reader->ring, offset) : 0;
 	next->reader = reader;
 	return next->time < until;
@@ -105,6 +116,18 @@ static inline enum decoded finish_sample(struct ring_reader *reader, uint64_t ti
 	}
 }
 
+/* After a loss or a throttling, what is held may have had a sample that is gone. */
+static void follow_bpf_output(struct bpf_output *output, enum decoded decoded,
+			      struct record *record)
+{
+	if (decoded == DECODED_RECORD && record->kind == RECORD_SAMPLE) {
+		bpf_output_pair(output, record);
+		return;
+	}
+	bpf_output_forget(output);
+	shortfall_restart(&output->shortfall);
+}
+
 static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
 			   void *context)
 {
@@ -115,6 +138,11 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 	enum decoded decoded = DECODED_MALFORMED;
 	struct record record;
 
+	if (is_bpf_output(reader, header)) {
+		bpf_output_hold(reader->output, ring_read(&reader->ring, size, merge->spare));
+		ring_release(&reader->ring, size);
+		return;
+	}
 	record.pid = record.tid = -1;
 	record.cpu = reader->cpu;
 	record.event = reader->event;
@@ -123,6 +151,8 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 			decode_record(&reader->layout, ring_read(&reader->ring, size, merge->spare),
 				      size, &record);
 	record.time = merge->time = MAX(merge->time, next.time);
+	if (G_UNLIKELY(reader->output))
+		follow_bpf_output(reader->output, decoded, &record);
 	if (G_LIKELY(decoded == DECODED_RECORD && record.kind == RECORD_SAMPLE))
 		decoded = finish_sample(reader, next.time, &record);
 	if (G_LIKELY(decoded == DECODED_RECORD)) {
@@ -176,10 +206,10 @@ static uint64_t find_overflow(const struct ring_reader *reader)
 	return time;
 }
 
-void merge_report_loss(struct merge *merge, const struct ring_reader *reader, uint16_t event,
-		       uint64_t count, record_handler *handle, void *context)
+static struct record loss_record(const struct merge *merge, const struct ring_reader *reader,
+				 uint16_t event, uint64_t count)
 {
-	struct record record = {
+	return (struct record){
 		.kind = reader->loss,
 		.time = merge->time,
 		.pid = -1,
@@ -188,11 +218,50 @@ void merge_report_loss(struct merge *merge, const struct ring_reader *reader, ui
 		.event = event,
 		.count = count,
 	};
+}
+
+void merge_report_loss(struct merge *merge, const struct ring_reader *reader, uint16_t event,
+		       uint64_t count, record_handler *handle, void *context)
+{
+	struct record record = loss_record(merge, reader, event, count);
 
 	if (!count)
 		return;
 	record.full_since = find_overflow(reader);
 	handle(context, &record);
+}
+
+void merge_report_drops(struct merge *merge, const struct ring_reader *reader, uint64_t count,
+			record_handler *handle, void *context)
+{
+	struct record record = loss_record(merge, reader, reader->event, count);
+
+	record.dropped = true;
+	if (count)
+		handle(context, &record);
+}
+
+struct period_sum merge_sum_unread(struct merge *merge, const struct ring_reader *reader)
+{
+	struct ring ahead = reader->ring;
+	bool supplement = reader->output->supplement;
+	const struct perf_event_header *header;
+	struct period_sum sum = {};
+	struct record record;
+
+	for (ring_refresh(&ahead); ring_unread(&ahead) && (header = peek_header(&ahead));
+	     ahead.tail += header->size) {
+		if (bpf_output_is_next(&ahead, header)) {
+			supplement |= header->size == sizeof(struct bpf_output_head);
+			continue;
+		}
+		if (header->type == PERF_RECORD_SAMPLE && !supplement &&
+		    decode_record(&reader->layout, ring_read(&ahead, header->size, merge->spare),
+				  header->size, &record) == DECODED_RECORD)
+			period_sum_add(&sum, record.sample.weight);
+		supplement = false;
+	}
+	return sum;
 }
 
 void merge_count_losses(struct merge *merge, struct ring_reader *reader, uint64_t total,

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "mmap_ring/ring/bpf_output.h"
 #include "mmap_ring/ring/decode_record.h"
 #include "mmap_ring/ring/lost_records.h"
 #include "mmap_ring/ring/ring.h"
@@ -75,6 +76,7 @@ struct ring_reader {
 	const struct tracepoint_demux *demux; /* for tracepoints, else NULL */
 	bool counts_once;		      /* a sample weighs 1, whatever its tracepoint adds */
 	uint64_t last_time;		      /* of the last record that was taken from it */
+	struct bpf_output *output;	      /* NULL unless a BPF program writes to it */
 	/* Outside these times, another ring has the samples that count. */
 	uint64_t from;
 	uint64_t until; /* 0: no end */
@@ -95,6 +97,13 @@ void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, vo
 /* Hands over a loss of so many samples of one event. */
 void merge_report_loss(struct merge *merge, const struct ring_reader *reader, uint16_t event,
 		       uint64_t count, record_handler *handle, void *context);
+
+/* The same for samples that the kernel has dropped although the ring had room. */
+void merge_report_drops(struct merge *merge, const struct ring_reader *reader, uint64_t count,
+			record_handler *handle, void *context);
+
+/* The samples that wait in a ring with BPF output, but for those of supplements. */
+struct period_sum merge_sum_unread(struct merge *merge, const struct ring_reader *reader);
 
 /* Reports what is new in `total`, the sum of PERF_FORMAT_LOST over a ring's events. */
 void merge_count_losses(struct merge *merge, struct ring_reader *reader, uint64_t total,

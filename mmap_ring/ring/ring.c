@@ -33,9 +33,14 @@ static bool is_crowded(const struct ring *ring)
 	return used + MAX(ring->size / 2, RING_RECORD_LIMIT) > ring->size;
 }
 
+bool ring_is_or_was_crowded(const struct ring *ring)
+{
+	return ring->was_crowded || is_crowded(ring);
+}
+
 bool ring_may_have_overflowed(struct ring *ring)
 {
-	bool crowded = ring->was_crowded || is_crowded(ring);
+	bool crowded = ring_is_or_was_crowded(ring);
 
 	ring->was_crowded = false;
 	return crowded;

@@ -26,6 +26,9 @@ void ring_unmap(struct ring *ring, const struct kernel *kernel);
 /* Whether the kernel may have lacked room for a record since this was last asked. */
 bool ring_may_have_overflowed(struct ring *ring);
 
+/* The same, but it does not count as asking. */
+bool ring_is_or_was_crowded(const struct ring *ring);
+
 /* The `size` bytes at the tail in one piece: where they lie or, if they wrap, in `spare`. */
 const void *ring_read(const struct ring *ring, size_t size, void *spare);
 
