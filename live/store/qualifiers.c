@@ -1,11 +1,14 @@
 #include "live/store/qualifiers.h"
 
+#include <limits.h>
+
+#include "config/base/index_map.h"
 #include "symbols/core/name_qualifier.h"
 
 /* Files that end in this many equal components are shown by their whole paths. */
 #define DEPTH_MAX 16
 
-/* The functions of one name in one file. */
+/* The functions of one name in one file. Both are interned GRefStrings. */
 struct group {
 	char *symbol;
 	char *file;
@@ -14,26 +17,62 @@ struct group {
 	unsigned int depth; /* the components of the path that tell it from other groups */
 };
 
+/* A name with the last `depth` components of a path. The strings are a group's. */
+struct claim {
+	const char *symbol;
+	const char *path;
+	unsigned int depth;
+};
+
 struct function {
 	const struct group *group;
 	unsigned int first_line;
 };
 
+static guint group_hash(const void *key)
+{
+	const struct group *group = key;
+
+	return hash_word((uintptr_t)group->symbol + 31 * (uintptr_t)group->file);
+}
+
+static gboolean group_equal(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+
+	return a->symbol == b->symbol && a->file == b->file;
+}
+
 static void group_free(void *pointer)
 {
 	struct group *group = pointer;
 
-	g_free(group->symbol);
-	g_free(group->file);
+	g_ref_string_release(group->symbol);
+	g_ref_string_release(group->file);
 	g_free(group);
+}
+
+static guint claim_hash(const void *key)
+{
+	const struct claim *claim = key;
+
+	return hash_word((uintptr_t)claim->symbol + claim->depth) ^ g_str_hash(claim->path);
+}
+
+static gboolean claim_equal(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+
+	return a->symbol == b->symbol && a->depth == b->depth && !strcmp(a->path, b->path);
 }
 
 void qualifiers_init(struct qualifiers *all)
 {
 	*all = (struct qualifiers){
-		.groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_free),
-		.claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.groups = g_hash_table_new_full(group_hash, group_equal, group_free, NULL),
+		.claims = g_hash_table_new_full(claim_hash, claim_equal, g_free, NULL),
+		.given = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)g_ref_string_release,
+					       g_free),
 	};
 }
 
@@ -54,13 +93,7 @@ void qualifiers_reset(struct qualifiers *all)
 
 size_t qualifiers_count(const struct qualifiers *all)
 {
-	return g_hash_table_size(all->given);
-}
-
-/* The length keeps names with any bytes apart. */
-static char *key_of(const char *symbol, unsigned int depth, const char *path)
-{
-	return g_strdup_printf("%u %zu %s%s", depth, strlen(symbol), symbol, path);
+	return g_hash_table_size(all->given) + g_hash_table_size(all->claims);
 }
 
 static const char *path_end(const char *path, unsigned int depth)
@@ -75,12 +108,16 @@ static const char *path_end(const char *path, unsigned int depth)
 static void claim_path(struct qualifiers *all, struct group *group)
 {
 	for (;; group->depth++) {
-		char *key = key_of(group->symbol, group->depth,
-				   group->depth ? path_end(group->file, group->depth) : "");
+		const struct claim claim = { group->symbol,
+					     group->depth ? path_end(group->file, group->depth)
+							  : "",
+					     group->depth };
 		struct group *holder = NULL;
-		bool taken = g_hash_table_lookup_extended(all->claims, key, NULL, (void **)&holder);
+		bool taken =
+			g_hash_table_lookup_extended(all->claims, &claim, NULL, (void **)&holder);
 
-		g_hash_table_insert(all->claims, key, taken ? NULL : group);
+		g_hash_table_insert(all->claims, g_memdup2(&claim, sizeof(claim)),
+				    taken ? NULL : group);
 		if (!taken)
 			return;
 		if (holder) {
@@ -93,17 +130,19 @@ static void claim_path(struct qualifiers *all, struct group *group)
 
 static struct group *find_group(struct qualifiers *all, const struct source_frame *source)
 {
-	g_autofree char *key = key_of(source->name, 0, source->file);
-	struct group *group = g_hash_table_lookup(all->groups, key);
+	struct group *fresh = g_new(struct group, 1), *known;
 
-	if (group)
-		return group;
-	group = g_new(struct group, 1);
-	*group = (struct group){ g_strdup(source->name), g_strdup(source->file),
+	*fresh = (struct group){ g_ref_string_new_intern(source->name),
+				 g_ref_string_new_intern(source->file),
 				 .first_line = source->first_line };
-	g_hash_table_insert(all->groups, g_steal_pointer(&key), group);
-	claim_path(all, group);
-	return group;
+	known = g_hash_table_lookup(all->groups, fresh);
+	if (known) {
+		group_free(fresh);
+		return known;
+	}
+	g_hash_table_add(all->groups, fresh);
+	claim_path(all, fresh);
+	return fresh;
 }
 
 static char *spell(const struct function *function)
@@ -112,10 +151,12 @@ static char *spell(const struct function *function)
 	const char *path = path_end(group->file, MAX(group->depth, 1));
 	g_autofree char *name = NULL;
 
+	/* The program chose the path, and each function would hold a copy. */
 	if (group->several)
-		name = g_strdup_printf("%s (%s:%u)", group->symbol, path, function->first_line);
+		name = g_strdup_printf("%s (%.*s:%u)", group->symbol, NAME_MAX, path,
+				       function->first_line);
 	else if (group->depth)
-		name = g_strdup_printf("%s (%s)", group->symbol, path);
+		name = g_strdup_printf("%s (%.*s)", group->symbol, NAME_MAX, path);
 	return g_ref_string_new_intern(name ?: group->symbol);
 }
 
@@ -130,7 +171,8 @@ char *qualifiers_add(struct qualifiers *all, const struct source_frame *source)
 		all->version++;
 	}
 	name = spell(&function);
-	g_hash_table_insert(all->given, g_strdup(name), g_memdup2(&function, sizeof(function)));
+	g_hash_table_insert(all->given, g_ref_string_acquire(name),
+			    g_memdup2(&function, sizeof(function)));
 	return name;
 }
 

@@ -19,6 +19,8 @@ void qualifiers_clear(struct qualifiers *all);
 
 /* Forgets all functions. */
 void qualifiers_reset(struct qualifiers *all);
+
+/* Its entries, of which a function has at least two. */
 size_t qualifiers_count(const struct qualifiers *all);
 
 /* Takes note of a function that has a file, and returns its name as an interned GRefString. */

@@ -1,5 +1,7 @@
 #include "live/store/symbol_cache.h"
 
+#include <limits.h>
+
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/core/symbolize.h"
@@ -77,7 +79,9 @@ static struct location *intern_location(struct symbol_cache *cache, struct locat
 static struct location with_line(struct location location, const struct source_frame *frame)
 {
 	g_autofree char *file = g_path_get_basename(frame->file ?: NAME_UNKNOWN);
-	g_autofree char *line = frame->file ? g_strdup_printf("%s:%u", file, frame->line) : NULL;
+	/* No real file has a longer name, and each line would hold a copy. */
+	g_autofree char *line =
+		frame->file ? g_strdup_printf("%.*s:%u", NAME_MAX, file, frame->line) : NULL;
 
 	if (!frame->file && location.line_status == LINE_FOUND)
 		location.line_status = LINE_NOT_IN_DWARF;
