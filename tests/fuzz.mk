@@ -3,7 +3,8 @@
 # no target.
 #
 # A target's log, corpus and findings stay in build/fuzz/runs/TARGET, and the next run goes on from
-# there. To repeat a finding:
+# there. KTOP_RUNTIMES, an absolute path, adds the versions of `make test-runtimes` to Debian's
+# interpreters. To repeat a finding:
 #
 #   FUZZ_FOLDER=$(mktemp -d) build/fuzz/tests/fuzz/pprof build/fuzz/runs/pprof/crash-*
 
@@ -26,7 +27,8 @@ fuzz: | $(AFTER_DEPS)
 
 fuzz-programs: $(FUZZ_PROGRAMS)
 
-$(FUZZ_PROGRAMS): %: %.o $(filter $(BUILD)/tests/fuzz/support/%,$(FUZZ_OBJECTS)) $(BUILD)/libktop.a
+$(FUZZ_PROGRAMS): %: %.o $(filter $(BUILD)/tests/fuzz/support/%,$(FUZZ_OBJECTS)) \
+		$(BUILD)/tests/unit/support/saved_walk.o $(BUILD)/libktop.a
 	$(link) -fsanitize=fuzzer $(FUZZ_BLOCKED:%=-Wl,--wrap=%)
 
 # `make test` only compiles the targets, so that they keep up with the code.

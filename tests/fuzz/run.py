@@ -12,7 +12,8 @@ from pathlib import Path
 
 import seeds
 
-LIMITS = ["-timeout=20", "-rss_limit_mb=2048", "-malloc_limit_mb=512", "-max_len=8192"]
+LIMITS = ["-timeout=20", "-rss_limit_mb=2048", "-malloc_limit_mb=512"]
+LONGEST_INPUT = {"interpreters": 131072}
 ROW = "{:<11}{:>7}{:>7}{:>12}{:>7}{:>8}  {}"
 
 
@@ -53,7 +54,7 @@ def run(build, seconds, target):
     with open(home / "log", "w") as log:
         fuzzer = subprocess.Popen(
             [build / "tests/fuzz" / target, *LIMITS, "-dict=words", "-close_fd_mask=3",
-             "-print_final_stats=1", "corpus"],
+             f"-max_len={LONGEST_INPUT.get(target, 8192)}", "-print_final_stats=1", "corpus"],
             cwd=home, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     stop_after(fuzzer.pid, int(seconds))
     _, status, usage = os.wait4(fuzzer.pid, 0)

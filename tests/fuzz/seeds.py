@@ -1,6 +1,7 @@
 """Made-up inputs for the fuzz targets to start from. Each maker gets a folder to work in."""
 
 import gzip
+import os
 import re
 import struct
 import subprocess
@@ -124,6 +125,40 @@ def tracepoint(_):
             for statement in recordings.STATEMENTS]
 
 
+# Each is the flag for a script, and one that sleeps in calls of several kinds.
+SCRIPTS = {
+    "python3": ("-c", """import time
+class Été:
+    def __init__(self):
+        list(map(lambda _: [print(flush=True), time.sleep(60)], "a"))
+def made(): yield Été()
+next(made())"""),
+    "php": ("-r", """class A { static function f() { echo "\\n"; sleep(60); yield; } }
+        function g() { yield from A::f(); }
+        array_map(fn() => g()->current(), [1]);"""),
+    "ruby": ("-e", """module A; class B; def self.f = [1].each { puts; $stdout.flush; sleep 60 }
+        define_method(:g) { B.f }; end; end; A::B.new.g"""),
+    "perl": ("-e", """package A; sub f { $| = 1; print "\\n"; sleep 60 }
+        my $g = sub { eval "f()" }; @a = sort { $g->() } 1, 2"""),
+}
+
+
+def interpreters(folder):
+    """The target itself saves what it reads of each interpreter that is installed."""
+    target = folder.parents[2] / "tests/fuzz/interpreters"
+    more = os.environ.get("KTOP_RUNTIMES")
+    for name, arguments in SCRIPTS.items():
+        others = Path(more).glob(f"{name.rstrip('3')}-*/bin/{name}") if more else ()
+        for program in [*Path("/usr/bin").glob(name), *sorted(others)]:
+            with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE) as script:
+                script.stdout.readline()
+                done = subprocess.run([target, __file__], capture_output=True, text=True, env={
+                    **os.environ, "FUZZ_SAVE": str(script.pid), "FUZZ_FOLDER": str(folder)})
+                script.kill()
+            assert done.returncode == 0, f"{program}: {done.stderr}"
+            yield (folder / "saved").read_bytes()
+
+
 TARGETS = {
     "config": (config, "config/**/*.c"),
     "events": (texts("cycles:upp,instructions:k", "{cycles,r1a8}:u", "sched:sched_*,kmem:kmalloc",
@@ -135,6 +170,7 @@ TARGETS = {
     "folded": (texts("main;f;g 3\nmain;f 1\n", "sh;main;read_[k];f_[i];g_[j] 12\r\n\n# c\na 1.5\n",
                      "db-12/13;[truncated];libc.so.6`read+0x10 7\n"), "live/codec/folded_parse.c"),
     "go": (go, "symbols/*/go*.c"),
+    "interpreters": (interpreters, ""),
     "jitdump": (jitdump, ""),
     "jitmap": (texts("1000 40 f\n0x1020 0x80 LazyCompile:*g a.js:1\r\n1040 8 h\n1000 100 i\n"), ""),
     "lines": (lines, ""),
