@@ -79,17 +79,16 @@ static bool needs_glibc(const struct elf_file *file)
 
 bool tls_block_find(const struct elf_file *file, struct tls_block *block)
 {
-	GElf_Phdr tls, loader;
+	GElf_Phdr tls;
 
 	if (!find_segment(file, PT_TLS, &tls) || tls.p_memsz > TLS_SIZE_MAX ||
 	    tls.p_align > TLS_SIZE_MAX)
 		return false;
 	*block = (struct tls_block){ .size = tls.p_memsz, .is_glibc = needs_glibc(file) };
-	if (file->header.e_type == ET_DYN && !find_segment(file, PT_INTERP, &loader) &&
-	    find_slot(file, block))
+	if (find_slot(file, block))
 		return true;
 
-	/* The block is as near to the thread pointer as its alignment allows. */
+	/* A program needs no relocation. Its block is as near as its alignment allows. */
 	uint64_t mask = MAX(tls.p_align, 1) - 1;
 
 	if (BLOCKS_ARE_BELOW)

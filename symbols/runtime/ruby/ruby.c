@@ -187,6 +187,7 @@ const struct interpreter_ops ruby_interpreter = {
 	.name = "ruby",
 	.language = WALKER_RUBY,
 	.file_prefixes = (const char *const[]){ "libruby", "ruby", NULL },
+	.owns_generated_code = true,
 	.detect = ruby_detect,
 	.attach = ruby_attach,
 	.read_code = ruby_read_code,

@@ -37,13 +37,13 @@ module Shop
 
     def matched
       "a" =~ /(a)/
-      spin
+      spin # after a match
     end
 
     def rescued
       raise "no"
     rescue RuntimeError
-      spin
+      spin # after an error
     end
 
     def evaluated = eval("spin", binding, "template.erb", 7)
