@@ -11,6 +11,9 @@
 #define TLS_WORDS_MAX 1024
 #define DATA_SIZE_MAX (1 << 20)
 
+/* From 3.4 on, in place of the name of the method that called eval(). */
+#define EVAL_LABEL "<compiled>"
+
 static const struct ruby_layout layouts[] = {
 #include "symbols/runtime/ruby/layouts.inc"
 };
@@ -151,10 +154,15 @@ static bool qualify(struct walk *walk, const struct walker_frame *frame,
 	if (!name)
 		return false;
 	if (!(frame->flags & RUBY_FRAME_METHOD)) {
+		if (!code->name)
+			return false;
+
+		const char *end = g_str_has_suffix(code->name, EVAL_LABEL) ? EVAL_LABEL : name;
+
 		/* A block in the body of define_method() is labelled after the code around that. */
-		if (!code->name || !g_str_has_suffix(code->name, name))
-			return code->name;
-		kept = strlen(code->name) - strlen(name);
+		if (!g_str_has_suffix(code->name, end))
+			return true;
+		kept = strlen(code->name) - strlen(end);
 		if (kept && code->name[kept - 1] != ' ')
 			return true;
 	}
