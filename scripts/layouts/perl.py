@@ -50,6 +50,7 @@ MEMBERS = {
     "version": "PERL_VERSION",
     "has_threads": "THREADS",
     "info_size": past("PERL_SI", "si_cxsubix"),
+    "info_stack": at("PERL_SI", "si_stack"),
     "info_contexts": at("PERL_SI", "si_cxstack"),
     "info_previous": at("PERL_SI", "si_prev"),
     "info_top": at("PERL_SI", "si_cxix"),

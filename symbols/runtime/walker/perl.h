@@ -12,7 +12,7 @@ struct perl_offsets {
 	bool has_threads;
 	uint16_t interpreter_size, interpreter_stack, interpreter_op, interpreter_cop;
 	uint16_t interpreter_info, interpreter_env;
-	uint16_t info_size, info_contexts, info_previous, info_top, info_top_sub;
+	uint16_t info_size, info_stack, info_contexts, info_previous, info_top, info_top_sub;
 	uint16_t context_size, context_cop, context_return, context_outer_sub, context_cv;
 	uint16_t sv_size, sv_flags, sv_value;
 	uint16_t cv_size, cv_stash, cv_start, cv_name, cv_flags;
@@ -148,14 +148,21 @@ WALK_INLINE enum walker_end perl_find_interpreter(struct walk *walk)
 	if (!perl_may_be_pointer(stack) ||
 	    walk_u64(walk, stack) - perl >= layout->interpreter_extent)
 		return WALKER_CONTINUE;
+
+	uint64_t info = walk_field_u64(walk, at->interpreter_info);
+
+	/* The head of a list looks the same so far, but has no array with that stack. */
+	if (state->searched &&
+	    (!perl_may_be_pointer(info) ||
+	     walk_u64(walk, walk_u64(walk, info + at->info_stack) + at->sv_value) != stack))
+		return WALKER_CONTINUE;
 	walk->hint = slot;
 	/* One that runs no code has its own jump buffer. Threads borrow such ones, to share data.
 	 */
 	if (walk_u64(walk, perl + at->interpreter_env) - perl < layout->interpreter_extent)
 		return WALKER_NO_THREAD;
 	return perl_begin(walk, walk_field_u64(walk, at->interpreter_op),
-			  walk_field_u64(walk, at->interpreter_cop),
-			  walk_field_u64(walk, at->interpreter_info));
+			  walk_field_u64(walk, at->interpreter_cop), info);
 }
 
 /* Sets the frame's file and line from a statement. */
