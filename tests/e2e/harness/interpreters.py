@@ -8,13 +8,16 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
+import time
 from collections import namedtuple
 from pathlib import Path
 
 import pytest
 
+from .pprof import Pprof
 from .processes import needs_program
-from .reports import Stacks
+from .reports import Stack, Stacks
 
 DEBIAN = {"python": "/usr/bin/python3", "php": "/usr/bin/php", "ruby": "/usr/bin/ruby",
           "perl": "/usr/bin/perl"}
@@ -58,6 +61,25 @@ def interpreters(language):
     builds = CONDA_FORGE[language].split() if os.environ.get("KTOP_RUNTIMES") else []
     return [pytest.param(Interpreter(language, build), id=f"{language}-{build}")
             for build in ["debian", *builds]]
+
+
+def record_script(ktop, language, *args, count=2000):
+    """At least `count` samples, as pprof's, from after the moment when the walker began to run."""
+    folder = Path(tempfile.mkdtemp(dir=ktop.home))
+    run = ktop.watch("-e", "cpu-clock", "-F", 4999, "--record", folder, "--no-children",
+                     "--sort", "pid,dso", *args).until_samples(1, dso=f"[{language}]")
+    start, skipped = time.time() * 1000, len(run.profile.reports) + 1
+    run.until(lambda: sum(report["samples"] for report in run.profile.reports[skipped:]) >= count,
+              f"{count} samples").stop()
+    return [sample for path in folder.glob("*.pb.gz") for sample in Pprof.read(path).samples
+            if sample.labels["time"] >= start]
+
+
+def as_stacks(samples):
+    """Of record_script()."""
+    return Stacks(Stack(sample.labels["comm"], sample.labels.get("stack"),
+                        tuple(reversed(sample.names)), sample.values["samples"])
+                  for sample in samples)
 
 
 Verdict = namedtuple("Verdict", "right marked wrong")
