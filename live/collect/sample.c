@@ -269,6 +269,7 @@ static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 	const struct runtime_sample sample = {
 		.pid = ctx->record->pid,
 		.tid = ctx->record->tid,
+		.parent_pid = ctx->parent_pid,
 		.program = ctx->program,
 		.time = ctx->record->time,
 		.space = ctx->space,

@@ -30,7 +30,6 @@ struct interpreter_process {
 	struct process_memory *memory;
 	uint64_t bias;		     /* turns the binary's addresses into the process's */
 	struct walker_process entry; /* attach() fills in its layout */
-	void *state;		     /* the language's, or NULL; see free_state() */
 };
 
 /* A function of a script. The driver frees the members, also after a failure. */
@@ -70,7 +69,6 @@ struct interpreter_ops {
 	 * failure it is called again, ever more rarely: the interpreter may still be starting.
 	 */
 	bool (*attach)(struct interpreter_process *process);
-	void (*free_state)(void *state); /* NULL for g_free() */
 
 	/*
 	 * Collector thread; may be NULL. Names a function from the frame and its text alone. If it
@@ -81,7 +79,8 @@ struct interpreter_ops {
 	/*
 	 * Worker threads, up to a second after the sample; may be NULL. By then the code may be
 	 * freed or the process gone, so it must check the frame's identity after reading. If it
-	 * returns false, the frame is shown as unknown, and later samples ask again.
+	 * returns false, the frame is shown as unknown, and later samples ask again. For a forked
+	 * child that has exited, `process` is its parent.
 	 */
 	bool (*read_code)(struct interpreter_process *process, const struct walker_frame *frame,
 			  struct script_code *code);

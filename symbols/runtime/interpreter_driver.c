@@ -62,11 +62,15 @@ struct target {
 	unsigned int failures;
 	uint64_t retry_at;
 	struct script_batch *batch;
+	struct interpreter_process *batch_source; /* `interpreter` or `parent` */
+
+	/* A copy of the parent's, once a walker has used that for a forked child; else NULL. */
+	struct interpreter_process *parent;
 
 	/* Collector only. */
 	struct script_cache *cache;
 	uint64_t busy_since;
-	bool is_walked; /* `added`, as it was last seen */
+	bool was_walked; /* it was seen to be `added` */
 };
 
 struct target_job {
@@ -112,20 +116,15 @@ static const struct interpreter_binary *binary_of(const struct module *module)
 	return binary && binary->ops == &interpreter_runtime ? (const void *)binary : NULL;
 }
 
-static void close_process(struct interpreter_process *interpreter)
-{
-	if (interpreter->state)
-		(interpreter->binary->ops->free_state ?: g_free)(interpreter->state);
-	interpreter->state = NULL;
-	g_clear_pointer(&interpreter->memory, process_memory_close);
-}
-
 static void target_clear(void *data)
 {
 	struct target *target = data;
 
 	g_clear_pointer(&target->batch, script_batch_free);
-	close_process(&target->interpreter);
+	if (target->parent)
+		process_memory_close(target->parent->memory);
+	g_free(target->parent);
+	process_memory_close(target->interpreter.memory);
 	module_unref(target->module);
 }
 
@@ -144,7 +143,7 @@ static enum name_status attach_process(struct target *target)
 	memset(interpreter->entry.layout, 0, sizeof(interpreter->entry.layout));
 	target->attached = ops->attach(interpreter);
 	if (!target->attached || !ops->read_code)
-		close_process(interpreter);
+		g_clear_pointer(&interpreter->memory, process_memory_close);
 	if (target->attached)
 		return NAME_FOUND;
 	return target->failures < TRIES_BEFORE_REFUSAL ? NAME_LOADING : NAME_RUNTIME_UNKNOWN;
@@ -174,7 +173,7 @@ static void job_run(struct job *job)
 	struct target *target = ((struct target_job *)job)->target;
 
 	if (target->batch)
-		script_batch_read(target->batch, &target->interpreter);
+		script_batch_read(target->batch, target->batch_source);
 	else
 		add_to_walker(target);
 	target->busy = false;
@@ -201,7 +200,7 @@ static bool collect(struct target *target)
 {
 	if (target->busy)
 		return false;
-	target->is_walked = target->added;
+	target->was_walked |= target->added;
 	if (target->batch)
 		script_cache_add_batch(target->cache, g_steal_pointer(&target->batch));
 	return true;
@@ -209,8 +208,47 @@ static bool collect(struct target *target)
 
 static void read_wanted_code(struct target *target, uint64_t now)
 {
-	if (collect(target) && (target->batch = script_cache_take_batch(target->cache)))
-		submit(target, now);
+	bool is_gone;
+
+	if (!collect(target) || !(target->batch = script_cache_take_batch(target->cache)))
+		return;
+	/* The code that a child had from its parent is still there. */
+	runtime_check_end(&target->process, now);
+	is_gone = !target->attached || target->process.ended_at != RUNTIME_STILL_RUNNING;
+	target->batch_source = is_gone && target->parent ? target->parent : &target->interpreter;
+	submit(target, now);
+}
+
+static struct target *newest_target(const struct runtime *runtime, int32_t pid)
+{
+	return g_hash_table_lookup(runtime->newest_by_pid, GINT_TO_POINTER(pid));
+}
+
+static void inherit(struct target *target, const struct runtime_sample *sample)
+{
+	struct target *parent = newest_target(target->process.runtime, sample->parent_pid);
+
+	if (!parent || parent->cookie != sample->walk->cookie ||
+	    parent->interpreter.binary != target->interpreter.binary ||
+	    parent->interpreter.bias != target->interpreter.bias)
+		return;
+	/* Nothing that is copied here changes once a walker has had it. */
+	collect(parent);
+	if (!parent->was_walked)
+		return;
+	target->parent = g_memdup2(&parent->interpreter, sizeof(parent->interpreter));
+	if (target->parent->memory)
+		target->parent->memory = process_memory_clone(parent->interpreter.memory);
+}
+
+/* Whether a walker has read the sample's frames by an entry that fits the process. */
+static bool has_walk(struct target *target, const struct runtime_sample *sample)
+{
+	if (!sample->walk || sample->walk->cookie == target->cookie)
+		return sample->walk;
+	if (!target->parent)
+		inherit(target, sample);
+	return target->parent && sample->walk->cookie == target->parent->entry.cookie;
 }
 
 /* Makes the walker's entry for the process what this sample would have needed. */
@@ -441,11 +479,9 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 	if (collect(target))
 		update_entry(target, sample,
 			     sample->flat ? 1 : MIN(stack->limit, WALKER_MAX_FRAMES));
-	if (target->is_walked)
+	if (target->was_walked || sample->walk)
 		walkers->sampled(walkers->context, sample->now);
-	if (!sample->walk || sample->walk->cookie != target->cookie)
-		return true;
-	return apply_walk(target, sample, stack, end);
+	return !has_walk(target, sample) || apply_walk(target, sample, stack, end);
 }
 
 static void driver_detach(struct runtime_process *process)
@@ -459,8 +495,7 @@ static void driver_detach(struct runtime_process *process)
 /* The entry for its pid may by now be that of a later program. */
 static void remove_from_walker(struct target *target)
 {
-	struct target *newest = g_hash_table_lookup(target->process.runtime->newest_by_pid,
-						    GINT_TO_POINTER(target->process.pid));
+	struct target *newest = newest_target(target->process.runtime, target->process.pid);
 
 	if (!target->added)
 		return;
@@ -468,7 +503,7 @@ static void remove_from_walker(struct target *target)
 		return;
 	if (!newest || newest == target || !newest->added)
 		target->walkers.remove(target->walkers.context, target->process.pid);
-	target->added = target->is_walked = false;
+	target->added = false;
 }
 
 static bool has_expired(const struct runtime_process *process, uint64_t time)

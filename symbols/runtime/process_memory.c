@@ -15,18 +15,23 @@
 /* Above any device number: the threads that hang in one user's processes are counted together. */
 #define GUARD_OF_USER(uid) (UINT64_C(0xffffffff) << 32 | (uid))
 
+/* An atomic GRcBox. */
+struct live_process {
+	int fd;
+	uint64_t guard;
+};
+
 struct process_memory {
 	process_memory_reader *read;
 	void *context;
-	int fd;
-	uint64_t guard;
+	struct live_process *live; /* or NULL */
 	uint64_t spent;
 	uint64_t renewed_at;
 };
 
 struct process_memory *process_memory_new(process_memory_reader *read, void *context)
 {
-	struct process_memory memory = { .read = read, .context = context, .fd = -1 };
+	struct process_memory memory = { .read = read, .context = context };
 
 	return g_memdup2(&memory, sizeof(memory));
 }
@@ -37,10 +42,19 @@ struct process_memory *process_memory_new(process_memory_reader *read, void *con
  */
 static bool read_live(void *context, uint64_t address, void *bytes, size_t size)
 {
-	const struct process_memory *memory = context;
-	FS_HANG_GUARD(memory->guard);
+	const struct live_process *live = context;
+	FS_HANG_GUARD(live->guard);
 
-	return pread(memory->fd, bytes, size, (off_t)address) == (ssize_t)size;
+	return pread(live->fd, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+/* Takes over a reference. */
+static struct process_memory *memory_of(struct live_process *live)
+{
+	struct process_memory *memory = process_memory_new(read_live, live);
+
+	memory->live = live;
+	return memory;
 }
 
 static int open_thread(pid_t pid, pid_t tid)
@@ -56,7 +70,7 @@ struct process_memory *process_memory_open(pid_t pid, pid_t tid, uint64_t time)
 	/* A thread group leader that has exited has no memory, so the thread comes first. */
 	SCOPED_FD int fd = open_thread(pid, tid);
 	g_autofree char *status = NULL, *stat = NULL;
-	struct process_memory *memory;
+	struct live_process live;
 	const char *uid;
 
 	if (fd < 0 && (fd = open_thread(pid, pid)) < 0)
@@ -69,17 +83,27 @@ struct process_memory *process_memory_open(pid_t pid, pid_t tid, uint64_t time)
 		errno = ESRCH;
 		return NULL;
 	}
-	memory = process_memory_new(read_live, NULL);
-	memory->context = memory;
-	memory->fd = fd_steal(&fd);
-	memory->guard = GUARD_OF_USER(g_ascii_strtoull(uid, NULL, 10));
-	return memory;
+	live.fd = fd_steal(&fd);
+	live.guard = GUARD_OF_USER(g_ascii_strtoull(uid, NULL, 10));
+	return memory_of(g_atomic_rc_box_dup(sizeof(live), &live));
+}
+
+struct process_memory *process_memory_clone(const struct process_memory *memory)
+{
+	if (memory->live)
+		return memory_of(g_atomic_rc_box_acquire(memory->live));
+	return process_memory_new(memory->read, memory->context);
+}
+
+static void live_clear(void *live)
+{
+	fd_close(&((struct live_process *)live)->fd);
 }
 
 void process_memory_close(struct process_memory *memory)
 {
-	if (memory)
-		fd_close(&memory->fd);
+	if (memory && memory->live)
+		g_atomic_rc_box_release_full(memory->live, live_clear);
 	g_free(memory);
 }
 
@@ -91,7 +115,8 @@ bool process_memory_is_throttled(struct process_memory *memory)
 		memory->renewed_at = now;
 		memory->spent = 0;
 	}
-	return memory->spent >= ALLOWANCE_BYTES || (memory->guard && fs_is_hung(memory->guard));
+	return memory->spent >= ALLOWANCE_BYTES ||
+	       (memory->live && fs_is_hung(memory->live->guard));
 }
 
 bool process_memory_read(struct process_memory *memory, uint64_t address, void *bytes, size_t size)

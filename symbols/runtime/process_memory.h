@@ -21,6 +21,9 @@ struct process_memory *process_memory_open(pid_t pid, pid_t tid, uint64_t time);
 typedef bool process_memory_reader(void *context, uint64_t address, void *bytes, size_t size);
 struct process_memory *process_memory_new(process_memory_reader *read, void *context);
 
+/* A second handle on the same memory, for another thread. Any thread may ask for it. */
+struct process_memory *process_memory_clone(const struct process_memory *memory);
+
 void process_memory_close(struct process_memory *memory);
 
 /*

@@ -18,6 +18,7 @@
 struct runtime_sample {
 	int32_t pid;
 	int32_t tid;
+	int32_t parent_pid;
 	uint64_t program; /* see module_set.h */
 	uint64_t time;
 	const struct address_space *space;

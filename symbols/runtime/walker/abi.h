@@ -23,7 +23,7 @@ enum walker_language {
 #define WALKER_MAX_RECORD (24 * 1024)
 #define WALKER_LAYOUT_SIZE 384
 
-/* A process to walk, found by its pid in ktop's namespace. */
+/* A process to walk, found by its pid in ktop's namespace. A forked child may use its parent's. */
 struct walker_process {
 	uint64_t cookie;     /* comes back in each record, to tell those of an outdated entry */
 	uint32_t language;   /* enum walker_language */

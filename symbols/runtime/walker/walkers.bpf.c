@@ -72,7 +72,9 @@ struct thread_struct {
 };
 
 struct task_struct {
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
+	int tgid;
+	uint64_t parent_exec_id, self_exec_id;
 	struct pid *thread_pid;
 	struct thread_struct thread;
 };
@@ -156,6 +158,26 @@ WALK_INLINE uint32_t id_in_namespace(struct task_struct *task)
 	return 0;
 }
 
+/*
+ * A forked child may be gone before ktop hears of it. Its parent's entry fits it for as long as
+ * neither has run exec, which is when the kernel advances self_exec_id.
+ */
+WALK_INLINE const struct walker_process *inherited_process(struct task_struct *task)
+{
+	uint64_t exec_id = READ_KERNEL(task->self_exec_id);
+	struct task_struct *parent;
+	uint32_t pid;
+
+	if (exec_id != READ_KERNEL(task->parent_exec_id))
+		return NULL;
+	parent = READ_KERNEL(task->real_parent);
+	if (exec_id != READ_KERNEL(parent->self_exec_id))
+		return NULL;
+	pid = pid_namespace ? id_in_namespace(READ_KERNEL(parent->group_leader))
+			    : (uint32_t)READ_KERNEL(parent->tgid);
+	return bpf_map_lookup_elem(&ktop_processes, &pid);
+}
+
 WALK_INLINE struct walk *current_walk(void)
 {
 	const uint32_t first = 0;
@@ -181,7 +203,8 @@ SEC("perf_event") int ktop_sample(struct context *context)
 	struct task_struct *task = (void *)bpf_get_current_task();
 	uint64_t ids = bpf_get_current_pid_tgid();
 	uint32_t pid = pid_namespace ? id_in_namespace(READ_KERNEL(task->group_leader)) : ids >> 32;
-	const struct walker_process *process = bpf_map_lookup_elem(&ktop_processes, &pid);
+	const struct walker_process *process =
+		bpf_map_lookup_elem(&ktop_processes, &pid) ?: inherited_process(task);
 	struct walk *walk = process ? current_walk() : NULL;
 	const struct hint *hint;
 
