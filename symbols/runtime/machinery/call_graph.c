@@ -4,6 +4,7 @@
 
 /* The largest interpreters have a tenth as many. */
 #define EDGES_MAX (2 << 20)
+#define OPERATIONS_MAX 8
 
 struct graph_builder {
 	struct code_scanner scanner;
@@ -17,7 +18,7 @@ uint32_t call_graph_function(const struct call_graph *graph, uint64_t address)
 {
 	const struct symbol *symbol = NULL;
 
-	if (loaded_binary_at(graph->binary, address, 1))
+	if (address && loaded_binary_at(graph->binary, address, 1))
 		symbol = symtab_find(graph->symtab, address);
 	return symbol && symbol->start == address ? symbol - symtab_symbols(graph->symtab)
 						  : NO_FUNCTION;
@@ -29,13 +30,28 @@ static void add_edge(GArray *edges, struct call_edge edge)
 		g_array_append_val(edges, edge);
 }
 
+/* Who takes the address of a table of operations is taken to use them. */
+static void add_operations(struct call_graph *graph, uint32_t user, uint64_t table)
+{
+	for (int i = 0; i < OPERATIONS_MAX; i++) {
+		uint32_t used =
+			call_graph_function(graph, loaded_binary_word(graph->binary, table, i));
+
+		if (used == NO_FUNCTION)
+			break;
+		add_edge(graph->edges, (struct call_edge){ user, used });
+	}
+}
+
 static void add_reference(struct code_scanner *scanner, enum code_reference kind, uint64_t target)
 {
 	struct graph_builder *builder = (struct graph_builder *)scanner;
-	const struct call_graph *graph = builder->graph;
+	struct call_graph *graph = builder->graph;
 	const struct symbol *symbols = symtab_symbols(graph->symtab), *symbol;
 	struct call_edge edge = { .from = builder->function };
 
+	if (kind == CODE_TAKES_ADDRESS && target % POINTER_SIZE == 0)
+		add_operations(graph, edge.from, target);
 	if (kind == CODE_READS_POINTER)
 		target = loaded_binary_word(graph->binary, target, 0);
 	if (target < symbols[0].start || !loaded_binary_at(graph->binary, target, 1) ||

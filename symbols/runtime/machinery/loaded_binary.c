@@ -87,7 +87,7 @@ const char *loaded_binary_name(const struct loaded_binary *binary, uint64_t addr
 	if (!address || !name || !(g_ascii_isalpha(name[0]) || name[0] == '_'))
 		return NULL;
 	for (size_t i = 1; i < NAME_BYTES_MAX; i++)
-		if (!g_ascii_isalnum(name[i]) && name[i] != '_' && name[i] != '.')
+		if (!g_ascii_isalnum(name[i]) && (!name[i] || !strchr("_.-", name[i])))
 			return name[i] ? NULL : name;
 	return NULL;
 }

@@ -4,7 +4,7 @@
  * 1. The names that there are, and the interpreter's tables of types, built-in functions and
  *    opcodes, give some functions their role. Nothing below changes those.
  * 2. What the garbage collector uses is part of it, unless much else uses it too.
- * 3. What the machinery uses is machinery.
+ * 3. What mostly the machinery uses is machinery.
  * 4. All else is kept. If only one part of the interpreter uses it, it is labelled with that part.
  */
 #include "symbols/runtime/machinery/machinery.h"
@@ -14,8 +14,18 @@
 #include "symbols/load/read_functions.h"
 #include "symbols/runtime/machinery/machinery_rules.h"
 
-/* The allocator starts a collection from a few places. A general helper has many more users. */
-#define COLLECTOR_OUTSIDE_USERS_MAX 4
+/*
+ * How many users a function of the collector may have outside it, if it is near enough to be from
+ * the same source file. The first ones may have more: the allocator that calls them is inlined.
+ */
+#define COLLECTOR_BYTES_MAX (96 << 10)
+#define COLLECTOR_USERS_MAX 4
+#define COLLECTOR_ENTRY_USERS_MAX 40
+/* A function with so many users in the machinery belongs to it, whatever else uses it. */
+#define MACHINERY_USERS_MIN 5
+/* It is worse to hide an extension than to show a helper. */
+#define KNOWN_PART_VOTES 2
+#define VOTE_ROUNDS 32
 /* Bounds the memory for names. An interpreter has a tenth as many. */
 #define TABLE_ENTRIES_MAX 200000
 #define STRING_CHUNK_BYTES 16384
@@ -38,6 +48,7 @@ struct machinery {
 };
 
 struct sorted_function {
+	uint64_t start;
 	enum function_role role;
 	bool is_fixed; /* by step 1 */
 	bool is_loop;
@@ -145,7 +156,8 @@ static void apply_name_rules(struct function_sorter *sorter, uint32_t index)
 
 	/* A PLT stub is nobody's own work, whatever it leads to. */
 	if (g_str_has_suffix(name, "@plt")) {
-		*function = (struct sorted_function){ ROLE_MACHINERY, .is_fixed = true };
+		function->role = ROLE_MACHINERY;
+		function->is_fixed = true;
 		return;
 	}
 	for (const struct name_rule *rule = sorter->rules->names; *name && rule->patterns; rule++) {
@@ -198,39 +210,36 @@ static void find_loops(struct function_sorter *sorter)
 typedef bool spread_step(const struct sorted_function *user, struct sorted_function *used,
 			 uint32_t user_count);
 
-static bool spread_collector(const struct sorted_function *user G_GNUC_UNUSED,
-			     struct sorted_function *used, uint32_t user_count)
+static bool spread_collector(const struct sorted_function *user, struct sorted_function *used,
+			     uint32_t user_count)
 {
-	if (used->role || user_count - ++used->collector_users > COLLECTOR_OUTSIDE_USERS_MAX)
+	uint64_t distance = MAX(user->start, used->start) - MIN(user->start, used->start);
+	uint32_t others_max = distance < COLLECTOR_BYTES_MAX ? COLLECTOR_USERS_MAX : 0;
+
+	if (user->is_fixed)
+		others_max = COLLECTOR_ENTRY_USERS_MAX;
+	if (used->role || user_count - ++used->collector_users > others_max)
 		return false;
 	used->role = ROLE_COLLECTOR;
-	return true;
-}
-
-static bool spread_machinery(const struct sorted_function *user G_GNUC_UNUSED,
-			     struct sorted_function *used, uint32_t user_count G_GNUC_UNUSED)
-{
-	if (used->role)
-		return false;
-	used->role = ROLE_MACHINERY;
+	used->part = user->part;
 	return true;
 }
 
 static bool spread_part(const struct sorted_function *user, struct sorted_function *used,
 			uint32_t user_count G_GNUC_UNUSED)
 {
-	return used->role != ROLE_MACHINERY && merge_text(&used->part, user->part ?: ambiguous);
+	return used->role == ROLE_KEPT && merge_text(&used->part, user->part);
 }
 
-/* Starts from the functions that have `role`. */
-static void spread(struct function_sorter *sorter, enum function_role role, spread_step *step)
+/* Starts from the functions that have a part, and one of `roles`, a mask. */
+static void spread(struct function_sorter *sorter, unsigned int roles, spread_step *step)
 {
 	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
 	const struct call_graph *graph = &sorter->graph;
 	struct sorted_function *functions = sorter->functions;
 
 	for (uint32_t i = 0; i < graph->count; i++)
-		if (functions[i].role == role && (step != spread_part || functions[i].part))
+		if (roles & 1 << functions[i].role && functions[i].part)
 			g_array_append_val(queue, i);
 	for (size_t next = 0; next < queue->len; next++) {
 		uint32_t user = g_array_index(queue, uint32_t, next);
@@ -245,22 +254,76 @@ static void spread(struct function_sorter *sorter, enum function_role role, spre
 	}
 }
 
+/* The chances that a random way up through a function's users ends in either role. */
+struct vote {
+	float machinery;
+	float kept;
+	uint32_t machinery_users;
+};
+
+static struct vote vote_of(const struct function_sorter *sorter, uint32_t index, struct vote sum)
+{
+	const struct sorted_function *function = &sorter->functions[index];
+	enum function_role role =
+		function->role == ROLE_ENTRY ? sorter->rules->default_role : function->role;
+	float users = (float)sorter->graph.user_counts[index];
+
+	if (role == ROLE_MACHINERY)
+		return (struct vote){ .machinery = 1, .machinery_users = 1 };
+	if (role)
+		return (struct vote){ .kept = function->part == ambiguous ? 1 : KNOWN_PART_VOTES };
+	return (struct vote){ sum.machinery / users, sum.kept / users, 0 };
+}
+
+/*
+ * Being reachable from the machinery is not enough: an error message leads to the tokenizer, and a
+ * profile-guided build inlines `re.Pattern.match` into the code that makes calls.
+ */
+static void decide_by_users(struct function_sorter *sorter)
+{
+	const struct call_graph *graph = &sorter->graph;
+	g_autofree struct vote *votes = g_new(struct vote, graph->count);
+	g_autofree struct vote *sums = g_new0(struct vote, graph->count);
+
+	for (int round = 0; round < VOTE_ROUNDS; round++) {
+		for (uint32_t i = 0; i < graph->count; i++) {
+			if (!sorter->functions[i].role &&
+			    sums[i].machinery_users >= MACHINERY_USERS_MIN)
+				sorter->functions[i].role = ROLE_MACHINERY;
+			votes[i] = vote_of(sorter, i, sums[i]);
+			sums[i] = (struct vote){};
+		}
+		for (size_t i = 0; i < graph->edges->len; i++) {
+			struct call_edge edge = g_array_index(graph->edges, struct call_edge, i);
+
+			sums[edge.to].machinery += votes[edge.from].machinery;
+			sums[edge.to].kept += votes[edge.from].kept;
+			sums[edge.to].machinery_users += votes[edge.from].machinery_users;
+		}
+	}
+	for (uint32_t i = 0; i < graph->count; i++)
+		if (!sorter->functions[i].role)
+			sorter->functions[i].role =
+				sums[i].machinery > sums[i].kept ? ROLE_MACHINERY : ROLE_KEPT;
+}
+
 static void sort_functions(struct function_sorter *sorter)
 {
 	loaded_binary_foreach_word(sorter->graph.binary, read_tables_at, sorter);
 	for (uint32_t i = 0; i < sorter->graph.count; i++) {
 		struct sorted_function *function = &sorter->functions[i];
 
+		function->start = symtab_symbols(sorter->graph.symtab)[i].start;
 		apply_name_rules(sorter, i);
-		if (!function->role && !sorter->graph.user_counts[i])
-			*function = (struct sorted_function){ sorter->rules->default_role,
-							      .part = ambiguous };
+		if (!function->role && !sorter->graph.user_counts[i]) {
+			function->role = sorter->rules->default_role;
+			function->part = ambiguous;
+		}
 	}
 	find_loops(sorter);
-	spread(sorter, ROLE_COLLECTOR, spread_collector);
-	spread(sorter, ROLE_MACHINERY, spread_machinery);
-	spread(sorter, ROLE_COLLECTOR, spread_part);
-	spread(sorter, ROLE_KEPT, spread_part);
+	spread(sorter, 1 << ROLE_COLLECTOR, spread_collector);
+	decide_by_users(sorter);
+	spread(sorter, ~(1U << ROLE_MACHINERY), spread_part);
 }
 
 static char *copy_unless_ambiguous(const char *text)

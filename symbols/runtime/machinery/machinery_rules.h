@@ -6,6 +6,7 @@
 /* Where two tables disagree about a function, the later of these wins. */
 enum function_role {
 	ROLE_UNKNOWN,
+	ROLE_ENTRY, /* kept, but it calls anything, and so tells nothing of what it calls */
 	ROLE_KEPT,
 	ROLE_COLLECTOR, /* kept, as are its helpers, even if the machinery calls them too */
 	ROLE_MACHINERY,
@@ -55,5 +56,6 @@ void function_sorter_add(struct function_sorter *sorter, const struct table_entr
 bool name_patterns_match(const char *patterns, const char *name);
 
 #define PART_COLLECTOR "garbage collector"
+#define PART_SORT "sorting"
 #define PART_COMPILER "compiler"
 #define PART_REGEX "regular expressions"

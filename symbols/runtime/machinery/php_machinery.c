@@ -8,6 +8,8 @@ static const struct name_rule names[] = {
 	  "zend_do_link_class zend_do_inheritance* zend_optimize* zend_ssa_* zend_build_* "
 	  "zend_infer* zend_dump_*",
 	  PART_COMPILER },
+	/* It fills in the handlers of closures, generators and exceptions. */
+	{ ROLE_MACHINERY, "zend_register_default_classes", NULL },
 	{ ROLE_KEPT,
 	  "zif_* zim_* zflf_* main zend_sort zend_insert_sort zend_hash_sort* "
 	  "zend_execute_script* zend_eval_* zend_*activate* zend_startup* zend_shutdown "

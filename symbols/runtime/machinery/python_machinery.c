@@ -14,10 +14,12 @@ static const struct name_rule names[] = {
 	  "_PyAST_* PyAST_* _PyParser_* PyParser_* _PyPegen_* _PyCompile_* _PySymtable_* "
 	  "PySymtable_* _PyTokenizer_* Py_CompileString*",
 	  PART_COMPILER },
+	{ ROLE_KEPT, "PyList_Sort", PART_SORT },
+	{ ROLE_KEPT, "*traverse", PART_COLLECTOR },
 	{ ROLE_KEPT,
 	  "main _start Py_*Main Py_Initialize* Py_Finalize* Py_Exit Py_*Interpreter* "
 	  "pymain_* PyRun_* _PyRun_* PyImport_* _PyImport_* PyMarshal_* PyInit_* "
-	  "PyList_Sort list_sort* PyFile_* PyErr_Print* _PyErr_Print* PyErr_Display* "
+	  "PyFile_* PyErr_Print* _PyErr_Print* PyErr_Display* "
 	  "_PyErr_Display* *take_gil drop_gil PyEval_*Thread PyThread_*lock* "
 	  "_PySemaphore_* _PyParkingLot_* _PyMutex_* PyMutex_* _Py_*Fatal* Py_FatalError",
 	  NULL },
@@ -36,7 +38,8 @@ static const struct name_rule names[] = {
 	  "_PyTrash_* _Py_Dealloc* _Py_DecRef* _Py_IncRef* Py_DecRef Py_IncRef _Py_NewReference* "
 	  "_Py_Merge* _Py_Check* _Py_Hash* _Py_dg_* PyOS_double_to_string PyOS_string_to_double "
 	  "_Py_*Vectorcall* _Py_*StackRef* _Py_*Call* Py_*RecursiveCall _Py_HandlePending "
-	  "_PyInterpreterState_Get* PyInterpreterState_Get _Py_dict_* _Py_type_* _Py_module_*",
+	  "_PyInterpreterState_Get* PyInterpreterState_Get _Py_dict_* _Py_type_* _Py_module_* "
+	  "subtype_* structseq_* slot_*",
 	  NULL },
 	{},
 };
@@ -58,6 +61,8 @@ enum {
 	SPEC_SLOTS = 3,	     /* PyType_Spec */
 	TYPE_BASIC_SIZE = 1, /* PyTypeObject, from tp_name */
 	TYPE_ITEM_SIZE = 2,
+	TYPE_DEALLOC = 3,
+	TYPE_FLAGS = 18,
 	TYPE_METHODS = 26,
 	TYPE_GETSETS = 28,
 	IN_TYPE = 0, /* it, or the tables that it points to */
@@ -65,6 +70,7 @@ enum {
 	IN_NUMBER = 9,
 	IN_SEQUENCE = 10,
 	IN_MAPPING = 11,
+	IN_BUFFER = 17,
 	SLOTDEF_OFFSET = 1, /* struct wrapperbase */
 	SLOTDEF_FUNCTION = 2,
 	SLOTDEF_WRAPPER = 3,
@@ -86,35 +92,69 @@ static const struct type_slot {
 	uint8_t id; /* in a PyType_Slot */
 	const char *name;
 } type_slots[] = {
-	{ IN_TYPE, 3, 52, "tp_dealloc" },      { IN_TYPE, 8, 66, "__repr__" },
-	{ IN_TYPE, 12, 59, "__hash__" },       { IN_TYPE, 13, 50, "__call__" },
-	{ IN_TYPE, 14, 70, "__str__" },	       { IN_TYPE, 15, 58, "__getattribute__" },
-	{ IN_TYPE, 16, 69, "__setattr__" },    { IN_TYPE, 20, 71, "tp_traverse" },
-	{ IN_TYPE, 21, 51, "tp_clear" },       { IN_TYPE, 22, 67, "tp_richcompare" },
-	{ IN_TYPE, 24, 62, "__iter__" },       { IN_TYPE, 25, 63, "__next__" },
-	{ IN_TYPE, 31, 54, "__get__" },	       { IN_TYPE, 32, 55, "__set__" },
-	{ IN_TYPE, 34, 60, "__init__" },       { IN_TYPE, 35, 47, "tp_alloc" },
-	{ IN_TYPE, 36, 65, "__new__" },	       { IN_TYPE, 37, 74, "tp_free" },
-	{ IN_TYPE, 38, 61, "tp_is_gc" },       { IN_TYPE, 46, 80, "__del__" },
-	{ IN_TYPE, 47, 82, "tp_vectorcall" },  { IN_ASYNC, 0, 77, "__await__" },
-	{ IN_ASYNC, 1, 78, "__aiter__" },      { IN_ASYNC, 2, 79, "__anext__" },
-	{ IN_NUMBER, 0, 7, "__add__" },	       { IN_NUMBER, 1, 36, "__sub__" },
-	{ IN_NUMBER, 2, 29, "__mul__" },       { IN_NUMBER, 3, 34, "__mod__" },
-	{ IN_NUMBER, 4, 10, "__divmod__" },    { IN_NUMBER, 5, 33, "__pow__" },
-	{ IN_NUMBER, 6, 30, "__neg__" },       { IN_NUMBER, 7, 32, "__pos__" },
-	{ IN_NUMBER, 8, 6, "__abs__" },	       { IN_NUMBER, 9, 9, "__bool__" },
-	{ IN_NUMBER, 10, 27, "__invert__" },   { IN_NUMBER, 11, 28, "__lshift__" },
-	{ IN_NUMBER, 12, 35, "__rshift__" },   { IN_NUMBER, 13, 8, "__and__" },
-	{ IN_NUMBER, 14, 38, "__xor__" },      { IN_NUMBER, 15, 31, "__or__" },
-	{ IN_NUMBER, 16, 26, "__int__" },      { IN_NUMBER, 18, 11, "__float__" },
-	{ IN_NUMBER, 20, 23, "__isub__" },     { IN_NUMBER, 26, 15, "__iand__" },
-	{ IN_NUMBER, 27, 25, "__ixor__" },     { IN_NUMBER, 28, 19, "__ior__" },
-	{ IN_NUMBER, 29, 12, "__floordiv__" }, { IN_NUMBER, 30, 37, "__truediv__" },
-	{ IN_SEQUENCE, 0, 45, "__len__" },     { IN_SEQUENCE, 1, 40, "__add__" },
-	{ IN_SEQUENCE, 2, 46, "__mul__" },     { IN_SEQUENCE, 3, 44, "__getitem__" },
-	{ IN_SEQUENCE, 5, 39, "__setitem__" }, { IN_SEQUENCE, 7, 41, "__contains__" },
-	{ IN_SEQUENCE, 8, 42, "__iadd__" },    { IN_SEQUENCE, 9, 43, "__imul__" },
-	{ IN_MAPPING, 0, 4, "__len__" },       { IN_MAPPING, 1, 5, "__getitem__" },
+	{ IN_TYPE, 3, 52, "tp_dealloc" },
+	{ IN_TYPE, 8, 66, "__repr__" },
+	{ IN_TYPE, 12, 59, "__hash__" },
+	{ IN_TYPE, 13, 50, "__call__" },
+	{ IN_TYPE, 14, 70, "__str__" },
+	{ IN_TYPE, 15, 58, "__getattribute__" },
+	{ IN_TYPE, 16, 69, "__setattr__" },
+	{ IN_TYPE, 20, 71, "tp_traverse" },
+	{ IN_TYPE, 21, 51, "tp_clear" },
+	{ IN_TYPE, 22, 67, "tp_richcompare" },
+	{ IN_TYPE, 24, 62, "__iter__" },
+	{ IN_TYPE, 25, 63, "__next__" },
+	{ IN_TYPE, 31, 54, "__get__" },
+	{ IN_TYPE, 32, 55, "__set__" },
+	{ IN_TYPE, 34, 60, "__init__" },
+	{ IN_TYPE, 35, 47, "tp_alloc" },
+	{ IN_TYPE, 36, 65, "__new__" },
+	{ IN_TYPE, 37, 74, "tp_free" },
+	{ IN_TYPE, 38, 61, "tp_is_gc" },
+	{ IN_TYPE, 46, 80, "__del__" },
+	{ IN_TYPE, 47, 82, "tp_vectorcall" },
+	{ IN_ASYNC, 0, 77, "__await__" },
+	{ IN_ASYNC, 1, 78, "__aiter__" },
+	{ IN_ASYNC, 2, 79, "__anext__" },
+	{ IN_ASYNC, 3, 81, "am_send" },
+	{ IN_BUFFER, 0, 1, "__buffer__" },
+	{ IN_BUFFER, 1, 2, "__release_buffer__" },
+	{ IN_NUMBER, 0, 7, "__add__" },
+	{ IN_NUMBER, 1, 36, "__sub__" },
+	{ IN_NUMBER, 2, 29, "__mul__" },
+	{ IN_NUMBER, 3, 34, "__mod__" },
+	{ IN_NUMBER, 4, 10, "__divmod__" },
+	{ IN_NUMBER, 5, 33, "__pow__" },
+	{ IN_NUMBER, 6, 30, "__neg__" },
+	{ IN_NUMBER, 7, 32, "__pos__" },
+	{ IN_NUMBER, 8, 6, "__abs__" },
+	{ IN_NUMBER, 9, 9, "__bool__" },
+	{ IN_NUMBER, 10, 27, "__invert__" },
+	{ IN_NUMBER, 11, 28, "__lshift__" },
+	{ IN_NUMBER, 12, 35, "__rshift__" },
+	{ IN_NUMBER, 13, 8, "__and__" },
+	{ IN_NUMBER, 14, 38, "__xor__" },
+	{ IN_NUMBER, 15, 31, "__or__" },
+	{ IN_NUMBER, 16, 26, "__int__" },
+	{ IN_NUMBER, 18, 11, "__float__" },
+	{ IN_NUMBER, 19, 14, "__iadd__" },
+	{ IN_NUMBER, 20, 23, "__isub__" },
+	{ IN_NUMBER, 26, 15, "__iand__" },
+	{ IN_NUMBER, 27, 25, "__ixor__" },
+	{ IN_NUMBER, 28, 19, "__ior__" },
+	{ IN_NUMBER, 29, 12, "__floordiv__" },
+	{ IN_NUMBER, 30, 37, "__truediv__" },
+	{ IN_NUMBER, 33, 13, "__index__" },
+	{ IN_SEQUENCE, 0, 45, "__len__" },
+	{ IN_SEQUENCE, 1, 40, "__add__" },
+	{ IN_SEQUENCE, 2, 46, "__mul__" },
+	{ IN_SEQUENCE, 3, 44, "__getitem__" },
+	{ IN_SEQUENCE, 5, 39, "__setitem__" },
+	{ IN_SEQUENCE, 7, 41, "__contains__" },
+	{ IN_SEQUENCE, 8, 42, "__iadd__" },
+	{ IN_SEQUENCE, 9, 43, "__imul__" },
+	{ IN_MAPPING, 0, 4, "__len__" },
+	{ IN_MAPPING, 1, 5, "__getitem__" },
 	{ IN_MAPPING, 2, 3, "__setitem__" },
 };
 
@@ -160,7 +200,7 @@ static void add_function(const struct python_scope *scope, const char *name, uin
 	if (!strcmp(name, "tp_traverse") || !strcmp(name, "tp_is_gc"))
 		entry.part = PART_COLLECTOR;
 	else if (!scope->module && name_patterns_match("sort sorted", name))
-		entry.part = "list.sort";
+		entry.part = PART_SORT;
 	else if (!scope->module && !name_patterns_match(KEPT_BUILTINS, name))
 		entry.role = ROLE_MACHINERY;
 	function_sorter_add(scope->sorter, &entry);
@@ -209,16 +249,20 @@ static uint64_t slot_value(const struct python_scope *scope, uint64_t type,
 static bool is_static_type(const struct python_scope *scope, uint64_t at)
 {
 	/* The words before tp_name are ob_type, which is NULL or `type`, and ob_size. */
-	uint64_t metatype = word(scope, at, -2), methods = word(scope, at, TYPE_METHODS);
+	uint64_t metatype = word(scope, at, -2);
 
 	if (word(scope, at, -1) || word(scope, at, TYPE_BASIC_SIZE) > OBJECT_BYTES_MAX ||
-	    word(scope, at, TYPE_ITEM_SIZE) > OBJECT_BYTES_MAX)
+	    word(scope, at, TYPE_ITEM_SIZE) > OBJECT_BYTES_MAX ||
+	    word(scope, at, TYPE_FLAGS) > UINT32_MAX)
 		return false;
 	FOR_EACH_SLOT(slot)
-	if (slot_value(scope, at, slot) && !is_function(scope, slot_value(scope, at, slot)))
+	if (!slot->table && word(scope, at, slot->index) &&
+	    !is_function(scope, word(scope, at, slot->index)))
 		return false;
 	if (!metatype)
-		return word(scope, at, TYPE_BASIC_SIZE) && is_method(scope, methods);
+		return word(scope, at, TYPE_BASIC_SIZE) &&
+		       (word(scope, at, TYPE_DEALLOC) ||
+			is_method(scope, word(scope, at, TYPE_METHODS)));
 	/* In a free-threaded build, the header is two words longer. */
 	return !g_strcmp0(name_at(scope, metatype, 3) ?: name_at(scope, metatype, 5), "type");
 }

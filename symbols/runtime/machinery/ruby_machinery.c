@@ -14,8 +14,8 @@ static const struct name_rule names[] = {
 	  "rb_parser_* ruby_yyparse yycompile* pm_* rb_iseq_new* rb_iseq_compile* rb_iseq_load "
 	  "rb_yjit_gen_* rb_yjit_compile_* rb_zjit_compile_* _ZN4yjit* _ZN4zjit*",
 	  PART_COMPILER },
-	{ ROLE_KEPT,
-	  "main _start ruby_run_node ruby_options ruby_setup ruby_init ruby_cleanup "
+	{ ROLE_ENTRY,
+	  "main _start ruby_run_node ruby_options ruby_setup ruby_init ruby_cleanup ruby_process_options "
 	  "ruby_qsort rb_native_mutex_lock rb_native_cond_*wait",
 	  NULL },
 	{ ROLE_MACHINERY, "rb_* ruby_* st_* vm_* onigenc_*", NULL },
