@@ -85,6 +85,7 @@ MEMBERS = {
     "type_format": "CXt_FORMAT",
     "type_eval": "CXt_EVAL",
     "type_cv": "SVt_PVCV",
+    "sub_is_repeated": "CXp_MULTICALL",
     "sub_is_fake": "CXp_SUB_RE_FAKE",
     "eval_is_string": "CXp_REAL",
     "eval_is_block": "CXp_EVALBLOCK",

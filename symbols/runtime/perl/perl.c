@@ -204,7 +204,12 @@ static bool perl_name_code(const struct walker_frame *frame, struct script_code 
 	}
 	append_name(name, names[WALK_FUNCTION]);
 	code->name = g_string_free(name, FALSE);
-	code->file = *names[WALK_FILE] ? g_strdup(names[WALK_FILE]) : NULL;
+	/* Each eval of a string numbers its file, such as "(eval 12)". They count as one. */
+	if (g_str_has_prefix(names[WALK_FILE], "(eval ") ||
+	    (!*names[WALK_FILE] && (frame->flags & PERL_FRAME_EVAL)))
+		code->file = g_strdup("(eval)");
+	else if (*names[WALK_FILE])
+		code->file = g_strdup(names[WALK_FILE]);
 	return *code->name;
 }
 

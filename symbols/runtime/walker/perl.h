@@ -22,7 +22,7 @@ struct perl_offsets {
 	uint16_t op_next, op_type, cop_size, cop_line, cop_file;
 	/* Constants */
 	uint8_t type_block, type_sub, type_format, type_eval, type_cv;
-	uint8_t sub_is_fake, eval_is_string, eval_is_block;
+	uint8_t sub_is_repeated, sub_is_fake, eval_is_string, eval_is_block;
 	uint32_t cv_is_named, cv_is_lexical, hv_has_aux;
 };
 
@@ -66,6 +66,7 @@ struct perl_walk {
 	int32_t index;	   /* of the next context */
 	uint32_t searched; /* bytes around the thread pointer */
 	bool has_contexts, is_leaving, trusts_links;
+	bool loop_has_ended; /* and no frame is out yet */
 	struct walk_names names;
 };
 
@@ -105,6 +106,7 @@ WALK_INLINE enum walker_end perl_begin(struct walk *walk, uint64_t op, uint64_t 
 
 	state->op = op;
 	state->cop = cop;
+	state->loop_has_ended = !op;
 	state->is_leaving = op && perl_op_is(walk, op, PERL_LEAVESUB, PERL_RETURN);
 	return info ? perl_enter_stack(walk, info) : WALKER_COMPLETE;
 }
@@ -227,6 +229,7 @@ struct perl_call {
 	uint64_t return_op;
 	uint64_t stash, name;
 	uint16_t flags;
+	bool is_repeated; /* native code, such as sort, keeps the context for many calls */
 };
 
 /* From the call to the sub's first statement, the current statement is still the caller's. */
@@ -302,6 +305,7 @@ WALK_INLINE enum walker_end perl_read_context(struct walk *walk, struct perl_cal
 	} else if (perl_read_sub(walk, walk_field_u64(walk, at->context_cv), call)) {
 		/* What native code has called has no op to return to. */
 		call->flags = call->return_op ? 0 : WALKER_FRAME_ENTRY;
+		call->is_repeated = flags & at->sub_is_repeated;
 		return call->name ? WALKER_CONTINUE : WALKER_BROKEN;
 	} else if (!is_top) {
 		return WALKER_BROKEN;
@@ -323,7 +327,8 @@ WALK_INLINE void perl_read_bottom(struct walk *walk, struct perl_call *call)
 	uint8_t type = walk_field_u8(walk, 0) & PERL_CONTEXT_TYPE_MASK;
 
 	call->caller = walk_field_u64(walk, at->context_cop);
-	if (state->outer_info && type == PERL_CONTEXT_SORT)
+	call->is_repeated = state->outer_info && type == PERL_CONTEXT_SORT;
+	if (call->is_repeated)
 		call->flags = WALKER_FRAME_ENTRY | PERL_FRAME_SORT;
 	else if (!state->outer_info && type == at->type_block)
 		call->flags = WALKER_FRAME_ENTRY | PERL_FRAME_MAIN;
@@ -362,10 +367,16 @@ WALK_INLINE enum walker_end perl_walk_step(struct walk *walk)
 	if (end == WALKER_BROKEN || !(call.flags || call.name))
 		return end;
 
-	walk->frame.flags = call.flags;
-	perl_add_place(walk, state->cop);
-	perl_add_names(walk, call.stash, call.name);
+	uint64_t cop = state->cop;
+	bool is_between_calls = call.is_repeated && state->loop_has_ended;
+
 	state->cop = call.caller;
 	state->op = 0;
+	state->loop_has_ended = false;
+	if (is_between_calls)
+		return end;
+	walk->frame.flags = call.flags;
+	perl_add_place(walk, cop);
+	perl_add_names(walk, call.stash, call.name);
 	return walk_emit(walk) == WALKER_CUT ? WALKER_CUT : end;
 }

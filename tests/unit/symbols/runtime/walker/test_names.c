@@ -273,10 +273,17 @@ static void check_perl(const struct perl_offsets *at)
 	put32(info + at->info_top_sub, 2);
 	assert_stack(perl, WALKER_COMPLETE, "größ@a.pl:20 f@a.pl:11 (main)@a.pl:1");
 
-	/* On the way out, the sub goes before its statement. */
 	put64(layout->op, perl_op(LEAVESUB));
 	put64(layout->cop, perl_statement(21));
 	assert_stack(perl, WALKER_COMPLETE, "größ@a.pl:21 f@a.pl:11 (main)@a.pl:1");
+
+	/* sort and others keep the context while they work between two calls. */
+	put32(top, at->type_sub | at->sub_is_repeated);
+	put64(layout->op, 0);
+	assert_stack(perl, WALKER_COMPLETE, "f@a.pl:11 (main)@a.pl:1");
+
+	/* On the way out, the sub goes before its statement. */
+	put64(layout->op, perl_op(LEAVESUB));
 	put64(top + at->context_cv, 0);
 	put32(info + at->info_top_sub, 1);
 	assert_stack(perl, WALKER_COMPLETE, "f@a.pl:11 (main)@a.pl:1");
