@@ -122,6 +122,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Sort by symbol to tell their functions apart.", .quiet = true },
 	[DIAG_LINES_NOT_GIVEN] = { LINELESS, "the input has none",
 		"ktop writes lines into a profile only with --inline or --sort srcline." },
+	[DIAG_INTERPRETER_LINES] = { LINELESS, "they are in the C code of %n",
+		"With -g, Total counts them for the line of the script that they work for.",
+		.quiet = true },
 	[DIAG_SCRIPT_LINES] = { LINELESS, "built-in functions of %n have none",
 		"Sort by symbol to tell them apart.", .quiet = true },
 

@@ -53,6 +53,7 @@ const char *const pprof_line_gaps[LINE_STATUS_COUNT] = {
 	[LINE_KERNEL] = "kernel",
 	[LINE_GENERATED] = "generated",
 	[LINE_NOT_GIVEN] = "not-given",
+	[LINE_INTERPRETER] = "interpreter",
 };
 
 const char *pprof_key_label(const char *key)

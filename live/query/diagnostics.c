@@ -49,6 +49,7 @@ static const struct cause line_causes[LINE_STATUS_COUNT] = {
 	[LINE_KERNEL] = { DIAG_KERNEL_LINES, SUBJECT_NONE },
 	[LINE_GENERATED] = { DIAG_GENERATED_LINES, SUBJECT_NONE },
 	[LINE_NOT_GIVEN] = { DIAG_LINES_NOT_GIVEN, SUBJECT_NONE },
+	[LINE_INTERPRETER] = { DIAG_INTERPRETER_LINES, SUBJECT_FILE },
 };
 
 static const enum diagnostic_reason end_reasons[UNWIND_END_COUNT] = {

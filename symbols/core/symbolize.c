@@ -157,6 +157,8 @@ enum line_status symbolize_line_status(const struct module *module)
 		return image->line_status;
 	if (module->kind == MODULE_KERNEL)
 		return LINE_KERNEL;
+	if (image_interpreter(image))
+		return LINE_INTERPRETER;
 	return image && module->kind != MODULE_VDSO ? LINE_NO_DWARF : LINE_GENERATED;
 }
 
