@@ -78,21 +78,6 @@ static const GArray *installed_binaries(void)
 	return all;
 }
 
-static void check_record(const struct walker_record *record, uint32_t max_frames)
-{
-	uint32_t count = 0, depth = 0, size = 0;
-
-	for (const struct walker_frame *frame = NULL;
-	     (frame = walker_record_next(record, frame));) {
-		g_assert(frame->text_size <= WALKER_MAX_TEXT);
-		count++;
-		depth += !(frame->flags & WALKER_FRAME_MARKER);
-		size += walker_frame_size(frame);
-	}
-	g_assert(count == record->count && size == record->size && depth <= max_frames);
-	g_assert(record->end > WALKER_CONTINUE && record->end <= WALKER_BROKEN);
-}
-
 static void name_frames(struct interpreter_process *process, const struct walker_record *record)
 {
 	static struct script_stack script;
@@ -130,13 +115,11 @@ static unsigned int profile(const struct header *header, process_memory_reader *
 		g_autofree struct walker_record *record =
 			saved_walk_run(process.memory, &process.entry, &header->thread, &hint);
 
-		check_record(record, process.entry.max_frames);
+		saved_walk_check(record, process.entry.max_frames);
 		if (walks == 1)
 			name_frames(&process, record);
 		count = record->count;
 	}
-	if (process.state)
-		(binary->ops->free_state ?: g_free)(process.state);
 	process_memory_close(process.memory);
 	return count;
 }

@@ -17,19 +17,19 @@ enum walk_name {
 #define WALK_NAME_SIZE (WALKER_MAX_TEXT / WALK_NAMES)
 
 /* Returns the size with the NUL, which is WALK_NAME_SIZE if the string may be cut, or an error. */
-WALK_INLINE long walk_read_name(__attribute__((unused)) struct walk *walk, char *to,
-				uint64_t address)
+WALK_INLINE long walk_read_name(struct walk *walk, char *to, uint64_t address)
 {
 #ifdef __bpf__
-	return bpf_probe_read_user_str(to, WALK_NAME_SIZE, (const void *)address);
+	return walk_charge(walk,
+			   bpf_probe_read_user_str(to, WALK_NAME_SIZE, (const void *)address));
 #else
 	for (long size = 0; size < WALK_NAME_SIZE; size++) {
-		if (!walk_read(walk, to + size, 1, address + size))
-			return -1;
+		if (!process_memory_read(walk->memory, address + size, to + size, 1))
+			return walk_charge(walk, -1);
 		if (!to[size])
-			return size + 1;
+			return walk_charge(walk, size + 1);
 	}
-	return WALK_NAME_SIZE;
+	return walk_charge(walk, WALK_NAME_SIZE);
 #endif
 }
 

@@ -5,7 +5,7 @@
  *	WALK_INLINE enum walker_end LANG_walk_start(struct walk *walk);
  *	WALK_INLINE enum walker_end LANG_walk_step(struct walk *walk);
  *
- * The step is called for as long as the result is WALKER_CONTINUE, up to WALKER_MAX_STEPS times.
+ * The step is called for as long as the result is WALKER_CONTINUE, within the limits below.
  * It takes one frame, or one link of a list, and keeps its place in WALK_STATE(). So the verifier
  * checks it once, however deep the stack. BPF allows it 400 bytes of stack, loops only with a small
  * constant bound, no library calls, no signed division, and an index only right after its check.
@@ -15,6 +15,8 @@
 #include "symbols/runtime/walker/abi.h"
 
 #define WALKER_MAX_STEPS 2048
+#define WALKER_MAX_COST 4096 /* in reads */
+#define WALK_FAULT_COST 16
 #define WALK_STATE_SIZE 256
 #define WALK_BUFFER_SIZE 512
 
@@ -45,6 +47,7 @@ struct walk {
 	uint64_t state[WALK_STATE_SIZE / 8]; /* starts as zeroes */
 	uint8_t buffer[WALK_BUFFER_SIZE] __attribute__((aligned(8)));
 	uint32_t depth; /* frames so far, without the markers */
+	uint32_t cost;	/* of the reads so far */
 
 	struct walker_frame frame;	/* the one being made, which starts as zeroes */
 	char text[WALKER_MAX_TEXT + 8]; /* and its text */
@@ -69,15 +72,29 @@ struct walk {
 /* Keeps the compiler from checking one copy of a value and using another. */
 #define WALK_OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
+/*
+ * A walk runs with interrupts off, and its target chooses how long the lists are. So reads are
+ * counted, and one that faults counts for more. `result` is negative for that.
+ */
+WALK_INLINE long walk_charge(struct walk *walk, long result)
+{
+	walk->cost += 1 + (result >> 63 & (WALK_FAULT_COST - 1));
+	return result;
+}
+
+WALK_INLINE bool walk_is_spent(const struct walk *walk)
+{
+	return walk->cost >= WALKER_MAX_COST;
+}
+
 #ifdef __bpf__
 #include <linux/types.h>
 
 #include <bpf/bpf_helpers.h>
 
-WALK_INLINE bool walk_read(__attribute__((unused)) struct walk *walk, void *to, uint64_t size,
-			   uint64_t address)
+WALK_INLINE bool walk_read(struct walk *walk, void *to, uint64_t size, uint64_t address)
 {
-	return !bpf_probe_read_user(to, size, (const void *)address);
+	return !walk_charge(walk, bpf_probe_read_user(to, size, (const void *)address));
 }
 
 WALK_INLINE void walk_copy(void *to, const void *from, uint64_t size)
@@ -90,10 +107,11 @@ WALK_INLINE void walk_copy(void *to, const void *from, uint64_t size)
 /* Reads the target's memory. If that fails, `to` is zeroes. In BPF, a read costs about 40 ns. */
 WALK_INLINE bool walk_read(struct walk *walk, void *to, uint64_t size, uint64_t address)
 {
-	if (!size || process_memory_read(walk->memory, address, to, size))
-		return true;
-	__builtin_memset(to, 0, size);
-	return false;
+	bool is_there = !size || process_memory_read(walk->memory, address, to, size);
+
+	if (!is_there)
+		__builtin_memset(to, 0, size);
+	return !walk_charge(walk, is_there ? 0 : -1);
 }
 
 WALK_INLINE void walk_copy(void *to, const void *from, uint64_t size)
@@ -204,7 +222,7 @@ WALK_INLINE enum walker_end walk_emit(struct walk *walk)
 WALK_INLINE void walk_reset(struct walk *walk)
 {
 	__builtin_memset(walk->state, 0, sizeof(walk->state));
-	walk->depth = 0;
+	walk->depth = walk->cost = 0;
 	walk->frame = (struct walker_frame){};
 	walk->record = (struct walker_record){
 		.pid = walk->thread.pid,

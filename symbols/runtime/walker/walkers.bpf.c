@@ -252,12 +252,12 @@ WALK_INLINE int finish_walk(void *context, enum walker_end end)
 }
 
 /* The verifier checks a global function once, but each turn of a loop. Hence two short loops. */
-#define DEFINE_CALL(name, function)                           \
-	__noinline int name(void)                             \
-	{                                                     \
-		struct walk *walk = current_walk();           \
-                                                              \
-		return walk ? function(walk) : WALKER_BROKEN; \
+#define DEFINE_CALL(name, function)                                                \
+	__noinline int name(void)                                                  \
+	{                                                                          \
+		struct walk *walk = current_walk();                                \
+                                                                                   \
+		return walk && !walk_is_spent(walk) ? function(walk) : WALKER_CUT; \
 	}
 
 #define DEFINE_LOOP(name, function, turns)                                                      \

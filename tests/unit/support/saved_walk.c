@@ -64,6 +64,21 @@ struct process_memory *saved_memory_reader(const struct saved_memory *memory)
 	return memory->reader;
 }
 
+void saved_walk_check(const struct walker_record *record, uint32_t max_frames)
+{
+	uint32_t count = 0, depth = 0, size = 0;
+
+	for (const struct walker_frame *frame = NULL;
+	     (frame = walker_record_next(record, frame));) {
+		g_assert(frame->text_size <= WALKER_MAX_TEXT);
+		count++;
+		depth += !(frame->flags & WALKER_FRAME_MARKER);
+		size += walker_frame_size(frame);
+	}
+	g_assert(count == record->count && size == record->size && depth <= max_frames);
+	g_assert(record->end > WALKER_CONTINUE && record->end <= WALKER_BROKEN);
+}
+
 #define WALKER_ROW(language, prefix) [language] = { prefix##_walk_start, prefix##_walk_step },
 
 static const struct walker {
@@ -89,7 +104,7 @@ struct walker_record *saved_walk_run(struct process_memory *memory,
 
 	end = walker->start(walk);
 	for (int i = 0; i < WALKER_MAX_STEPS && end == WALKER_CONTINUE; i++)
-		end = walker->step(walk);
+		end = walk_is_spent(walk) ? WALKER_CUT : walker->step(walk);
 	walk_finish(walk, end);
 	if (hint && walk->hint)
 		*hint = walk->hint;

@@ -17,6 +17,9 @@ void *saved_memory_add(struct saved_memory *memory, uint64_t address, const void
 /* A read fails unless all of it lies within one piece. The result is the saved memory's. */
 struct process_memory *saved_memory_reader(const struct saved_memory *memory);
 
+/* Aborts unless the record is sound, and has no more frames than were asked for. */
+void saved_walk_check(const struct walker_record *record, uint32_t max_frames);
+
 /* `hint` is as in struct walk, and may be NULL. The caller frees the record. */
 struct walker_record *saved_walk_run(struct process_memory *memory,
 				     const struct walker_process *process,
