@@ -22,6 +22,7 @@ pytestmark = pytest.mark.skipif(not os.environ.get("KTOP_TEST_VMLINUX"),
 # Debian's program, its flags, its workload, and the function that calls the paths.
 LANGUAGES = {
     "python": ("python3.*[0-9]", "-S", "python/paths.py", "main"),
+    "ruby": ("ruby[0-9].[0-9]", "--disable-gems", "ruby/paths.rb", "Object#main"),
 }
 PYTHON_FILES = """import os, random, sys, encodings.ascii
 print(*(module.__file__ for module in sys.modules.values() if hasattr(module, "__file__")))"""
