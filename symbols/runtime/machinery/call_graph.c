@@ -10,8 +10,8 @@ struct graph_builder {
 	struct code_scanner scanner;
 	struct call_graph *graph;
 	uint32_t function;
-	GArray *inner_jumps; /* struct call_edge, for each jump past the start of another function
-			      */
+	GArray *jumps;	 /* struct call_edge, for each jump into another function */
+	bool *is_called; /* or has its address taken, as no cold part does */
 };
 
 uint32_t call_graph_function(const struct call_graph *graph, uint64_t address)
@@ -61,8 +61,10 @@ static void add_reference(struct code_scanner *scanner, enum code_reference kind
 	edge.to = symbol - symbols;
 	if (symbol->start == target)
 		add_edge(graph->edges, edge);
-	else if (kind == CODE_JUMPS_TO)
-		add_edge(builder->inner_jumps, edge);
+	if (kind == CODE_JUMPS_TO)
+		add_edge(builder->jumps, edge);
+	else if (symbol->start == target)
+		builder->is_called[edge.to] = true;
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -76,19 +78,21 @@ static int compare_edges(const void *left, const void *right)
  * Bytes that only look like a jump seldom hit the start of a function, but easily its inside. A
  * function and its cold part have a second jump between them, one way or the other.
  */
-static void add_confirmed_jumps(struct call_graph *graph, GArray *list)
+static void add_cold_parts(const struct graph_builder *builder)
 {
+	GArray *list = builder->jumps, *cold_parts = builder->graph->cold_parts;
 	const struct call_edge *jumps = (const struct call_edge *)list->data;
 
 	g_array_sort(list, compare_edges);
 	for (size_t i = 0; i < list->len; i++) {
 		struct call_edge back = { jumps[i].to, jumps[i].from };
 
-		if ((i && !compare_edges(&jumps[i - 1], &jumps[i])) ||
-		    bsearch(&back, jumps, list->len, sizeof(back), compare_edges))
-			add_edge(graph->inner_jumps, jumps[i]);
+		if (!builder->is_called[jumps[i].to] &&
+		    ((i && !compare_edges(&jumps[i - 1], &jumps[i])) ||
+		     bsearch(&back, jumps, list->len, sizeof(back), compare_edges)))
+			add_edge(cold_parts, jumps[i]);
 	}
-	g_array_append_vals(graph->edges, graph->inner_jumps->data, graph->inner_jumps->len);
+	g_array_append_vals(builder->graph->edges, cold_parts->data, cold_parts->len);
 }
 
 static void index_edges(struct call_graph *graph)
@@ -146,11 +150,13 @@ uint32_t call_graph_last_callee(const struct call_graph *graph, uint32_t functio
 void call_graph_init(struct call_graph *graph, const struct loaded_binary *binary,
 		     const struct symtab *symtab)
 {
-	g_autoptr(GArray) inner_jumps = g_array_new(false, false, sizeof(struct call_edge));
+	uint32_t count = symtab_count(symtab);
+	g_autofree bool *is_called = g_new0(bool, count);
+	g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(struct call_edge));
 	struct graph_builder builder = { { !binary->is_position_independent, add_reference },
 					 graph,
-					 .inner_jumps = inner_jumps };
-	uint32_t count = symtab_count(symtab);
+					 .jumps = jumps,
+					 .is_called = is_called };
 
 	*graph = (struct call_graph){ binary,
 				      symtab,
@@ -161,14 +167,14 @@ void call_graph_init(struct call_graph *graph, const struct loaded_binary *binar
 				      g_new0(uint32_t, count) };
 	for (; builder.function < count; builder.function++)
 		scan_function(graph, builder.function, &builder.scanner);
-	add_confirmed_jumps(graph, inner_jumps);
+	add_cold_parts(&builder);
 	index_edges(graph);
 }
 
 void call_graph_clear(struct call_graph *graph)
 {
 	g_array_unref(graph->edges);
-	g_array_unref(graph->inner_jumps);
+	g_array_unref(graph->cold_parts);
 	g_free(graph->first_edges);
 	g_free(graph->user_counts);
 }

@@ -19,7 +19,7 @@ struct call_graph {
 	const struct symtab *symtab;
 	uint32_t count;
 	GArray *edges;	       /* by `from`; none twice, and none from a function to itself */
-	GArray *inner_jumps;   /* the edges between a function and its cold part, with repeats */
+	GArray *cold_parts;    /* the edges from a function to its cold part, with repeats */
 	uint32_t *first_edges; /* of each function, and then the end */
 	uint32_t *user_counts; /* of each function */
 };

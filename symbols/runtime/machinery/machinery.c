@@ -52,6 +52,8 @@ struct sorted_function {
 	enum function_role role;
 	bool is_fixed; /* by step 1 */
 	bool is_loop;
+	bool is_collector_entry; /* a function that a rule names calls it */
+	bool is_in_data;	 /* so it may have users that are not known */
 	uint32_t collector_users;
 	const char *name; /* these two are in the sorter's strings, `ambiguous` or NULL */
 	const char *part;
@@ -140,7 +142,11 @@ static void read_opcode_table(struct function_sorter *sorter, uint64_t address)
 static void read_tables_at(void *context, uint64_t address)
 {
 	struct function_sorter *sorter = context;
+	uint32_t target = call_graph_function(&sorter->graph,
+					      loaded_binary_word(sorter->graph.binary, address, 0));
 
+	if (target != NO_FUNCTION)
+		sorter->functions[target].is_in_data = true;
 	if (sorter->table_entries >= TABLE_ENTRIES_MAX)
 		return;
 	read_opcode_table(sorter, address);
@@ -196,13 +202,11 @@ static void find_loops(struct function_sorter *sorter)
 		loop = call_graph_last_callee(graph, caller);
 	for (; loop != NO_FUNCTION; loop = find_function(graph, rules->loops, loop + 1))
 		mark_loop(sorter, loop);
-	for (size_t i = 0; i < graph->inner_jumps->len; i++) {
-		struct call_edge jump = g_array_index(graph->inner_jumps, struct call_edge, i);
+	for (size_t i = 0; i < graph->cold_parts->len; i++) {
+		struct call_edge jump = g_array_index(graph->cold_parts, struct call_edge, i);
 
-		if (sorter->functions[jump.from].is_loop)
+		if (sorter->functions[jump.from].is_loop && graph->user_counts[jump.to] == 1)
 			mark_loop(sorter, jump.to);
-		if (sorter->functions[jump.to].is_loop)
-			mark_loop(sorter, jump.from);
 	}
 }
 
@@ -214,7 +218,9 @@ static bool spread_collector(const struct sorted_function *user, struct sorted_f
 			     uint32_t user_count)
 {
 	uint64_t distance = MAX(user->start, used->start) - MIN(user->start, used->start);
-	uint32_t others_max = distance < COLLECTOR_BYTES_MAX ? COLLECTOR_USERS_MAX : 0;
+	uint32_t others_max = user->is_collector_entry || distance < COLLECTOR_BYTES_MAX
+				      ? COLLECTOR_USERS_MAX
+				      : 0;
 
 	if (user->is_fixed)
 		others_max = COLLECTOR_ENTRY_USERS_MAX;
@@ -222,6 +228,7 @@ static bool spread_collector(const struct sorted_function *user, struct sorted_f
 		return false;
 	used->role = ROLE_COLLECTOR;
 	used->part = user->part;
+	used->is_collector_entry = user->is_fixed;
 	return true;
 }
 
@@ -315,10 +322,12 @@ static void sort_functions(struct function_sorter *sorter)
 
 		function->start = symtab_symbols(sorter->graph.symtab)[i].start;
 		apply_name_rules(sorter, i);
-		if (!function->role && !sorter->graph.user_counts[i]) {
+		if (function->is_fixed)
+			continue;
+		if (!sorter->graph.user_counts[i])
 			function->role = sorter->rules->default_role;
+		if (!sorter->graph.user_counts[i] || function->is_in_data)
 			function->part = ambiguous;
-		}
 	}
 	find_loops(sorter);
 	spread(sorter, 1 << ROLE_COLLECTOR, spread_collector);

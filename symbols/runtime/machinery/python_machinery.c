@@ -6,10 +6,7 @@
 #include "symbols/runtime/machinery/machinery_rules.h"
 
 static const struct name_rule names[] = {
-	{ ROLE_COLLECTOR,
-	  "PyGC_Collect _PyGC_Collect* gc_collect gc_collect_main gc_collect_region "
-	  "gc_collect_young gc_collect_increment gc_collect_full _Py_RunGC",
-	  PART_COLLECTOR },
+	{ ROLE_COLLECTOR, "PyGC_Collect _PyGC_Collect*", PART_COLLECTOR },
 	{ ROLE_KEPT,
 	  "_PyAST_* PyAST_* _PyParser_* PyParser_* _PyPegen_* _PyCompile_* _PySymtable_* "
 	  "PySymtable_* _PyTokenizer_* Py_CompileString*",
@@ -39,7 +36,7 @@ static const struct name_rule names[] = {
 	  "_Py_Merge* _Py_Check* _Py_Hash* _Py_dg_* PyOS_double_to_string PyOS_string_to_double "
 	  "_Py_*Vectorcall* _Py_*StackRef* _Py_*Call* Py_*RecursiveCall _Py_HandlePending "
 	  "_PyInterpreterState_Get* PyInterpreterState_Get _Py_dict_* _Py_type_* _Py_module_* "
-	  "subtype_* structseq_* slot_*",
+	  "subtype_* structseq_* slot_* PyHash_* _Py_KeyedHash _Py_hashtable_*",
 	  NULL },
 	{},
 };

@@ -5,9 +5,9 @@
 #include "symbols/runtime/machinery/machinery_rules.h"
 
 static const struct name_rule names[] = {
-	{ ROLE_COLLECTOR,
-	  "rb_gc rb_gc_start rb_gc_mark rb_gc_mark_* rb_mark_* garbage_collect* gc_start gc_mark* "
-	  "gc_sweep* gc_continue gc_rest rb_gc_impl_mark* rb_gc_obj_free*",
+	{ ROLE_COLLECTOR, "rb_gc rb_gc_start rb_gc_mark", PART_COLLECTOR },
+	{ ROLE_KEPT,
+	  "rb_gc_mark_* rb_mark_* rb_gc_obj_free* rb_gc_impl_mark* gc_mark* gc_sweep* *_mark_and_move",
 	  PART_COLLECTOR },
 	{ ROLE_KEPT, "onig_* match_at", PART_REGEX },
 	{ ROLE_KEPT,
