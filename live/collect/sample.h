@@ -44,6 +44,7 @@ struct sample_ops {
 	bool (*finish)(struct sample_ctx *ctx, bool may_wait);
 	/* Called once, when the pipeline is done with the sample. May be NULL. */
 	void (*release)(void *owner);
+	bool waits; /* the sample is the start of a wait */
 };
 
 struct sample_pipeline {

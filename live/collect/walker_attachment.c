@@ -36,7 +36,7 @@ static bool lacks_program(struct walker_attachment *attachment, const struct rec
 
 	return record->sample.has_program && !record->sample.bpf_output &&
 	       began > attachment->attached_at &&
-	       began > walkers_added_at(attachment->walkers, record->pid);
+	       began > walkers_added_at(attachment->walkers, record->pid, NULL);
 }
 
 static const struct record *attachment_filter(void *state, const struct record *record)

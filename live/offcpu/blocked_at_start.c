@@ -93,6 +93,8 @@ static void add_as_sample(const struct blocked_at_start *blocked,
 			.registers = thread->stack ? registers : NULL,
 			.stack = thread->stack,
 			.stack_size = thread->stack_size,
+			.bpf_output = thread->walk,
+			.bpf_output_size = thread->walk ? sizeof(*thread->walk) + thread->walk->size : 0,
 		},
 	});
 }

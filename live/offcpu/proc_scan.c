@@ -9,6 +9,7 @@
 #include "config/base/fd.h"
 #include "config/base/id_list.h"
 #include "config/base/proc_text.h"
+#include "live/offcpu/blocked_walker.h"
 #include "mmap_ring/sys/cgroup.h"
 
 /* For the stack copies of all threads: half of what the sample pipeline can park. */
@@ -100,7 +101,8 @@ static void read_stack(struct blocked_thread *thread, uint32_t room)
 }
 
 /* NULL for a thread that is runnable or gone. It copies at most `stack_room` bytes of stack. */
-static struct blocked_thread *blocked_thread_read(int32_t pid, int32_t tid, uint32_t stack_room)
+static struct blocked_thread *blocked_thread_read(int32_t pid, int32_t tid, uint32_t stack_room,
+						  struct blocked_walker *walker)
 {
 	struct blocked_thread thread = { .pid = pid, .tid = tid, .began = clock_now() };
 	char state = read_stat(&thread);
@@ -113,6 +115,8 @@ static struct blocked_thread *blocked_thread_read(int32_t pid, int32_t tid, uint
 	/* A stack this low may be a 32-bit program's, which the unwind tables do not serve. */
 	if (stack_room && thread.pc && thread.sp > UINT32_MAX)
 		read_stack(&thread, stack_room);
+	if (stack_room)
+		thread.walk = blocked_walker_walk(walker, pid, tid);
 	thread.ended = clock_now();
 	return g_memdup2(&thread, sizeof(thread));
 }
@@ -121,6 +125,7 @@ void blocked_thread_free(struct blocked_thread *thread)
 {
 	g_strfreev(thread->kernel);
 	g_free(thread->stack);
+	g_free(thread->walk);
 	g_free(thread);
 }
 
@@ -132,6 +137,7 @@ struct proc_scan {
 	GArray *wanted;
 	uint32_t stack_room;
 	char *cgroup_mount;
+	struct blocked_walker *walker; /* while it runs */
 	GAsyncQueue *found;
 	atomic_bool read;
 };
@@ -202,7 +208,7 @@ static void read_thread(struct proc_scan *scan, struct thread_id id, uint32_t st
 		cgroup = cgroup_path_of_thread(&kernel_linux, id.pid, id.tid);
 	if (chosen && !(cgroup && cgroup_is_within(cgroup, chosen)))
 		return;
-	thread = blocked_thread_read(id.pid, id.tid, stack_room);
+	thread = blocked_thread_read(id.pid, id.tid, stack_room, scan->walker);
 	if (!thread)
 		return;
 	if (scan->cgroup_mount && cgroup)
@@ -221,8 +227,12 @@ static void run(struct job *job)
 	g_autoptr(GArray) threads = list_threads(scan->wanted);
 	uint32_t room = MIN(STACK_BYTES_MAX / MAX(threads->len, 1), scan->stack_room);
 
+	scan->walker = blocked_walker_new(
+		scan->requests->walkers,
+		!scan->requests->tables && !scan->requests->context.settings->stacks.enabled);
 	for (size_t i = 0; i < threads->len && !scan->requests->closing; i++)
 		read_thread(scan, g_array_index(threads, struct thread_id, i), room, chosen);
+	g_clear_pointer(&scan->walker, blocked_walker_free);
 	scan->read = true;
 	mailbox_wake(scan->requests->collector);
 }

@@ -34,6 +34,7 @@ struct blocked_thread {
 	uint64_t sp;
 	uint8_t *stack;
 	uint32_t stack_size;
+	struct walker_record *walk; /* its script's frames; or NULL */
 };
 
 void blocked_thread_free(struct blocked_thread *thread);

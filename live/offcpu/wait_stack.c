@@ -78,6 +78,15 @@ static void keep(struct wait_stack *wait_stack, const struct frame *frames, uint
 	hold_frames(wait_stack->payload->frames, clues->frames, clues->depth);
 }
 
+/* The innermost function of a script, or NULL. */
+static const struct frame *find_script_frame(const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].module->kind == MODULE_MANAGED)
+			return &stack->frames[i];
+	return NULL;
+}
+
 /* Collects the frames that tell why the thread waits. Returns how many are the kernel's. */
 static uint32_t gather_clues(const struct sample_ctx *ctx, const struct stack *callers,
 			     struct stack *clues)
@@ -103,13 +112,16 @@ static uint32_t gather_clues(const struct sample_ctx *ctx, const struct stack *c
 static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *ctx,
 			const struct stack *callers)
 {
-	struct frame frames[WAIT_KERNEL_FRAMES_MAX + WAIT_CALLERS_MAX];
+	const struct frame *script = find_script_frame(ctx->stack);
+	struct frame frames[WAIT_KERNEL_FRAMES_MAX + WAIT_CALLERS_MAX + 1];
 	struct stack clues = { frames, 0, G_N_ELEMENTS(frames) };
 	uint32_t in_kernel = gather_clues(ctx, callers, &clues);
 
+	if (script)
+		frames[clues.depth++] = *script;
 	wait_stack->end =
 		wait_stack->flat || ctx->record->sample.partial ? UNWIND_PARTIAL : ctx->end;
-	if (!wait_stack->flat || !clues.depth)
+	if (!wait_stack->flat || !clues.depth || script)
 		keep(wait_stack, ctx->stack->frames, ctx->stack->depth, &clues);
 	else if (clues.depth > in_kernel)
 		keep(wait_stack, &frames[in_kernel], 1, &clues);
@@ -149,7 +161,7 @@ static void release_sample(void *wait_stack)
 void wait_stack_submit(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
 		       const struct record *sample, struct open_slice *draft)
 {
-	static const struct sample_ops ops = { finish_sample, release_sample };
+	static const struct sample_ops ops = { finish_sample, release_sample, .waits = true };
 
 	pipeline_submit(pipeline, sample, draft, &ops, wait_stack_ref(wait_stack));
 }

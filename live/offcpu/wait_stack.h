@@ -24,6 +24,8 @@ struct wait_stack {
 	uint64_t cgroup;
 	struct module *blank; /* if it has no sample: its one frame */
 	bool flat;	      /* it was taken without its callers */
+	bool walked;	      /* its sample had a walker's record */
+	bool walk_asked;      /* it had none, so its thread is to be read again */
 	enum unwind_end end;
 	struct stack stack;	      /* empty until it is resolved */
 	struct wait_payload *payload; /* of its blocked time */

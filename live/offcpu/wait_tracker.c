@@ -23,7 +23,7 @@ struct wait_tracker {
 	struct sampler *sampler;
 	const struct sampling *sampling;
 	GHashTable *waiters; /* by tid */
-	GQueue stackless;    /* the waiters whose wait has no sample, oldest first */
+	GQueue stackless;    /* the waiters whose wait has no sample or no walk, oldest first */
 	GArray *wanted;	     /* or NULL */
 	struct module *blank;
 	struct rate_limiter stacks;
@@ -31,6 +31,7 @@ struct wait_tracker {
 	unsigned int reservoir_room;
 	int32_t own_pid;
 	uint64_t known_since; /* every switch from then on has been seen */
+	uint64_t walkers_changed_at;
 
 	/* The wall-time event, if clock samples are corrected to the exact time on CPU; or NULL. */
 	const struct sampled_event *wall;
@@ -118,6 +119,7 @@ static void waiter_take_sample(struct wait_tracker *waits, struct waiter *waiter
 	wait_stack_unref(waiter->wait_stack);
 	waiter->wait_stack = wait_stack_new(waiter->identity, waiter->cgroup);
 	waiter->wait_stack->flat = collector->open->flat;
+	waiter->wait_stack->walked = sample->sample.bpf_output;
 	if (sample->sample.partial && !sample->sample.ip) {
 		waiter->wait_stack->blank = waits->blank;
 		waiter->wait_stack->end = UNWIND_PARTIAL;
@@ -148,6 +150,17 @@ static struct wait_stack *blank_stack(struct wait_tracker *waits, struct waiter 
 	return waiter->blank;
 }
 
+/* Whether it is an interpreter's thread, but its sample was taken without a walker. */
+static bool lacks_walk(const struct wait_tracker *waits, const struct waiter *waiter)
+{
+	const struct wait_stack *wait_stack = waiter->wait_stack;
+
+	return waits->walkers_changed_at && wait_stack && !wait_stack->walked &&
+	       !wait_stack->walk_asked &&
+	       walkers_added_at(waits->collector->requests->walkers, waiter->identity->pid, NULL) !=
+		       UINT64_MAX;
+}
+
 /* Counts nothing, so call waiter_settle() first. The stack is kept only if a wait begins. */
 static void waiter_enter(struct wait_tracker *waits, struct waiter *waiter, enum waiter_state state,
 			 uint64_t time)
@@ -159,7 +172,7 @@ static void waiter_enter(struct wait_tracker *waits, struct waiter *waiter, enum
 	waiter->counted = false;
 	if (state != WAITER_WAITING) {
 		g_clear_pointer(&waiter->wait_stack, wait_stack_unref);
-	} else if (!waiter->wait_stack) {
+	} else if (!waiter->wait_stack || lacks_walk(waits, waiter)) {
 		waiter->link.data = waiter;
 		g_queue_push_tail_link(&waits->stackless, &waiter->link);
 	}
@@ -619,6 +632,37 @@ static void waits_start_stacks(void *state, uint64_t now G_GNUC_UNUSED)
 	}
 }
 
+static bool improves(const struct wait_tracker *waits, const struct wait_stack *wait_stack,
+		     const struct record *sample)
+{
+	return !wait_stack || wait_stack->flat != waits->collector->open->flat ||
+	       (!wait_stack->walked && sample->sample.bpf_output);
+}
+
+static void want_walk(struct wait_tracker *waits, struct waiter *waiter)
+{
+	if (waiter->state != WAITER_WAITING || waiter->preempted || !lacks_walk(waits, waiter))
+		return;
+	waiter->wait_stack->walk_asked = true;
+	want_stack(waits, waiter);
+}
+
+/* Has the threads read again that blocked before their process was known to be an interpreter. */
+static void want_walks(struct wait_tracker *waits)
+{
+	const struct walkers *walkers = waits->collector->requests->walkers;
+	uint64_t changed_at = walkers ? walkers_changed_at(walkers) : 0;
+	GHashTableIter iterator;
+	void *waiter;
+
+	if (changed_at == waits->walkers_changed_at)
+		return;
+	waits->walkers_changed_at = changed_at;
+	g_hash_table_iter_init(&iterator, waits->waiters);
+	while (g_hash_table_iter_next(&iterator, NULL, &waiter))
+		want_walk(waits, waiter);
+}
+
 void waits_add_blocked(struct wait_tracker *waits, const struct record *sample)
 {
 	struct waiter *waiter = get_waiter(waits, sample);
@@ -631,11 +675,12 @@ void waits_add_blocked(struct wait_tracker *waits, const struct record *sample)
 		waiter->cpu = sample->cpu;
 	}
 	if (waiter->state != WAITER_WAITING || waiter->since > sample->time ||
-	    (waiter->wait_stack && waiter->wait_stack->flat == waits->collector->open->flat))
+	    !improves(waits, waiter->wait_stack, sample))
 		return;
 	waiter_leave_stackless(waits, waiter);
 	waiter_take_sample(waits, waiter, sample);
 	waiter_settle(waits, waiter, waits->collector->open->slice->start, false);
+	want_walk(waits, waiter);
 }
 
 static uint64_t waits_poll(void *state, uint64_t now)
@@ -655,6 +700,7 @@ static uint64_t waits_poll(void *state, uint64_t now)
 
 GArray *waits_take_wanted(struct wait_tracker *waits)
 {
+	want_walks(waits);
 	return g_steal_pointer(&waits->wanted);
 }
 

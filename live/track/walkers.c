@@ -3,10 +3,16 @@
 #include "config/base/clock.h"
 #include "symbols/runtime/walker/object.h"
 
+struct added_process {
+	uint64_t time;
+	struct walker_process entry;
+};
+
 struct walkers {
 	struct mailbox *collector;
 	struct sample_program *_Atomic program;
 	_Atomic uint64_t needed_at;
+	_Atomic uint64_t changed_at;
 
 	/* Held while a worker loads, and so never taken by the collector. A refusal is final. */
 	GMutex loading;
@@ -14,7 +20,7 @@ struct walkers {
 	enum name_status refusals[WALKER_LANGUAGES];
 
 	GMutex lock;
-	GHashTable *added_at; /* by pid */
+	GHashTable *processes; /* struct added_process, by pid */
 	GArray *added;
 };
 
@@ -23,7 +29,7 @@ struct walkers *walkers_new(struct mailbox *collector)
 	struct walkers *walkers = g_new0(struct walkers, 1);
 
 	walkers->collector = collector;
-	walkers->added_at = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	walkers->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_mutex_init(&walkers->loading);
 	g_mutex_init(&walkers->lock);
 	return walkers;
@@ -32,7 +38,7 @@ struct walkers *walkers_new(struct mailbox *collector)
 void walkers_free(struct walkers *walkers)
 {
 	sample_program_free(walkers->program);
-	g_hash_table_unref(walkers->added_at);
+	g_hash_table_unref(walkers->processes);
 	g_clear_pointer(&walkers->added, g_array_unref);
 	g_mutex_clear(&walkers->loading);
 	g_mutex_clear(&walkers->lock);
@@ -66,12 +72,14 @@ static enum name_status load(struct walkers *walkers, enum walker_language langu
 	return walkers->refusals[language];
 }
 
-static void note_added(struct walkers *walkers, int32_t pid)
+static void note_added(struct walkers *walkers, int32_t pid, const struct walker_process *entry)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walkers->lock);
-	uint64_t now = walkers->needed_at = clock_now();
+	const struct added_process process = { clock_now(), *entry };
 
-	g_hash_table_insert(walkers->added_at, GINT_TO_POINTER(pid), g_memdup2(&now, sizeof(now)));
+	g_hash_table_insert(walkers->processes, GINT_TO_POINTER(pid),
+			    g_memdup2(&process, sizeof(process)));
+	walkers->needed_at = walkers->changed_at = process.time;
 	walkers->added = walkers->added ?: g_array_new(false, false, sizeof(pid));
 	g_array_append_val(walkers->added, pid);
 }
@@ -85,7 +93,7 @@ static enum name_status add_process(void *context, int32_t pid, const struct wal
 		return status;
 	if (!sample_program_set_process(walkers->program, pid, entry))
 		return NAME_BPF_REFUSED;
-	note_added(walkers, pid);
+	note_added(walkers, pid, entry);
 	mailbox_wake(walkers->collector);
 	return NAME_FOUND;
 }
@@ -95,7 +103,7 @@ static void remove_process(void *context, int32_t pid)
 	struct walkers *walkers = context;
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walkers->lock);
 
-	if (g_hash_table_remove(walkers->added_at, GINT_TO_POINTER(pid)))
+	if (g_hash_table_remove(walkers->processes, GINT_TO_POINTER(pid)))
 		sample_program_remove_process(walkers->program, pid);
 }
 
@@ -126,12 +134,34 @@ uint64_t walkers_needed_at(const struct walkers *walkers)
 	return walkers->needed_at;
 }
 
-uint64_t walkers_added_at(struct walkers *walkers, int32_t pid)
+uint64_t walkers_changed_at(const struct walkers *walkers)
+{
+	return walkers->changed_at;
+}
+
+GHashTable *walkers_list_threads(struct walkers *walkers)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walkers->loading);
+	g_autoptr(GBytes) bytes = sample_program_iterate(walkers->program);
+	size_t size = 0;
+	const struct walker_thread *threads = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+	GHashTable *pointers = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < size / sizeof(*threads); i++)
+		g_hash_table_insert(pointers, GSIZE_TO_POINTER(threads[i].tid),
+				    GSIZE_TO_POINTER(threads[i].pointer));
+	return pointers;
+}
+
+uint64_t walkers_added_at(struct walkers *walkers, int32_t pid, struct walker_process *entry)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walkers->lock);
-	const uint64_t *time = g_hash_table_lookup(walkers->added_at, GINT_TO_POINTER(pid));
+	const struct added_process *process =
+		g_hash_table_lookup(walkers->processes, GINT_TO_POINTER(pid));
 
-	return time ? *time : UINT64_MAX;
+	if (process && entry)
+		*entry = process->entry;
+	return process ? process->time : UINT64_MAX;
 }
 
 GArray *walkers_take_added(struct walkers *walkers)

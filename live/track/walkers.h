@@ -22,8 +22,18 @@ struct sample_program *walkers_program(const struct walkers *walkers);
 /* When an added process was last sampled, or a process last added; 0 if never. */
 uint64_t walkers_needed_at(const struct walkers *walkers);
 
-/* When the process was added; UINT64_MAX if it was not, or has been removed. */
-uint64_t walkers_added_at(struct walkers *walkers, int32_t pid);
+/* When a process was last added; 0 if never. */
+uint64_t walkers_changed_at(const struct walkers *walkers);
+
+/*
+ * Any thread. When the process was added, or UINT64_MAX if it was not or has been removed. Copies
+ * its entry, unless `entry` is NULL.
+ */
+uint64_t walkers_added_at(struct walkers *walkers, int32_t pid, struct walker_process *entry);
+
+/* Worker threads. The thread pointers of the added processes, by tid; none if the kernel refuses.
+ */
+GHashTable *walkers_list_threads(struct walkers *walkers);
 
 /* The pids that have been added since the last call, as int32_t; or NULL. */
 GArray *walkers_take_added(struct walkers *walkers);

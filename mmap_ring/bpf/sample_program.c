@@ -9,12 +9,14 @@
 #include "mmap_ring/sys/cpus.h"
 
 #define ENTRY_PROGRAM "ktop_sample"
+#define ITERATOR_PROGRAM "ktop_threads"
 
 struct sample_program {
 	GBytes *bytes;
 	struct bpf_object *object; /* has the entry program, and owns the maps */
 	int processes, handlers;
 	struct ring_stub_maps stub_maps;
+	int iterator; /* its link; 0 before it is loaded, and -errno if that failed */
 };
 
 /* G_MESSAGES_DEBUG=all shows why the verifier refused a program. */
@@ -132,6 +134,8 @@ void sample_program_free(struct sample_program *program)
 		return;
 	if (program->stub_maps.next >= 0)
 		close(program->stub_maps.next);
+	if (program->iterator > 0)
+		close(program->iterator);
 	bpf_object__close(program->object);
 	g_bytes_unref(program->bytes);
 	g_free(program);
@@ -167,6 +171,35 @@ bool sample_program_set_output(struct sample_program *program, unsigned int inde
 	if (fd >= 0)
 		return !bpf_map_update_elem(program->stub_maps.outputs, &index, &fd, BPF_ANY);
 	return !bpf_map_delete_elem(program->stub_maps.outputs, &index) || errno == ENOENT;
+}
+
+static int link_iterator(const struct sample_program *program)
+{
+	struct bpf_object *object =
+		load_program(program->bytes, ITERATOR_PROGRAM, program->object, NULL);
+	int link;
+
+	if (!object)
+		return -EINVAL;
+	link = bpf_link_create(program_fd(object, ITERATOR_PROGRAM), 0, BPF_TRACE_ITER, NULL);
+	bpf_object__close(object);
+	return link;
+}
+
+GBytes *sample_program_iterate(struct sample_program *program)
+{
+	int link = program->iterator = program->iterator ?: link_iterator(program);
+	SCOPED_FD int fd = link < 0 ? -1 : bpf_iter_create(link);
+	uint8_t buffer[4096];
+	GByteArray *bytes;
+	ssize_t size;
+
+	if (fd < 0)
+		return NULL;
+	bytes = g_byte_array_new();
+	while ((size = read(fd, buffer, sizeof(buffer))) > 0 || (size && errno == EAGAIN))
+		g_byte_array_append(bytes, buffer, MAX(size, 0));
+	return g_byte_array_free_to_bytes(bytes);
 }
 
 bool sample_program_set_process(struct sample_program *program, pid_t pid, const void *entry)

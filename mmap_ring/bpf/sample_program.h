@@ -31,6 +31,9 @@ int sample_program_load_stub(const struct sample_program *program, unsigned int 
 /* Makes an output a PERF_COUNT_SW_BPF_OUTPUT event, or nothing if `fd` is -1. */
 bool sample_program_set_output(struct sample_program *program, unsigned int index, int fd);
 
+/* What the object's iterator over tasks writes; NULL if the kernel refuses it. It may load that. */
+GBytes *sample_program_iterate(struct sample_program *program);
+
 /* `entry` has the size of the table's values. Fails if the table is full. */
 bool sample_program_set_process(struct sample_program *program, pid_t pid, const void *entry);
 void sample_program_remove_process(struct sample_program *program, pid_t pid);

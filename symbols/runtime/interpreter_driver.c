@@ -448,7 +448,8 @@ static bool apply_walk(struct target *target, const struct runtime_sample *sampl
 
 	for (uint32_t i = 0; i < stack->depth; i++)
 		roles[i] = role_of(binary, stack->frames[i]);
-	if (sample->flat && (roles[0] == NATIVE_OWN || (roles[0] == NATIVE_MACHINERY && !fold)))
+	if (sample->flat && !sample->waits &&
+	    (roles[0] == NATIVE_OWN || (roles[0] == NATIVE_MACHINERY && !fold)))
 		return true;
 	if (!name_frames(target, sample, sample->flat ? 1 : stack->limit, script))
 		return false;

@@ -26,6 +26,7 @@ struct runtime_sample {
 	bool may_wait; /* the sample can be parked, and tried again when a worker has finished */
 	bool flat;     /* only its innermost frame is wanted */
 	bool aside;    /* the frames are not the sample's stack, but an address or a few callers */
+	bool waits;    /* it is of a wait, whose innermost frame would say only how it waits */
 	const struct stack_pointers *pointers; /* of the native stack, unless `aside` */
 	/* What a walker copied at the sample, or NULL. It is aligned, and has all its bytes. */
 	const struct walker_record *walk;

@@ -31,6 +31,12 @@ struct walker_process {
 	uint64_t layout[WALKER_LAYOUT_SIZE / 8]; /* the language's addresses and offsets */
 };
 
+/* What the iterator over tasks writes for each thread of such a process. */
+struct walker_thread {
+	uint64_t tid;
+	uint64_t pointer; /* to its thread-local storage, which /proc does not tell */
+};
+
 /* Why a walk ended. */
 enum walker_end {
 	WALKER_CONTINUE,  /* it has not: only a step returns this */

@@ -73,7 +73,7 @@ struct thread_struct {
 
 struct task_struct {
 	struct task_struct *group_leader, *real_parent;
-	int tgid;
+	int pid, tgid;
 	uint64_t parent_exec_id, self_exec_id;
 	struct pid *thread_pid;
 	struct thread_struct thread;
@@ -196,6 +196,32 @@ WALK_INLINE struct hint *hint_slot(const struct walk *walk)
 WALK_INLINE uint64_t hint_owner(const struct walk *walk)
 {
 	return walk_mix(walk_mix(0, walk->process.cookie), walk->thread.tid);
+}
+
+/* The start of the kernel's struct bpf_iter__task, and of its struct bpf_iter_meta. */
+struct iteration {
+	struct {
+		struct seq_file *seq;
+	} * meta;
+	struct task_struct *task;
+};
+
+SEC("iter/task") int ktop_threads(struct iteration *iteration)
+{
+	struct task_struct *task = iteration->task;
+	struct walker_thread thread;
+	uint32_t pid;
+
+	if (!task)
+		return 0;
+	pid = pid_namespace ? id_in_namespace(READ_KERNEL(task->group_leader))
+			    : (uint32_t)READ_KERNEL(task->tgid);
+	if (!bpf_map_lookup_elem(&ktop_processes, &pid))
+		return 0;
+	thread.tid = pid_namespace ? id_in_namespace(task) : (uint32_t)READ_KERNEL(task->pid);
+	thread.pointer = thread_pointer(task);
+	bpf_seq_write(iteration->meta->seq, &thread, sizeof(thread));
+	return 0;
 }
 
 SEC("perf_event") int ktop_sample(struct context *context)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbols/runtime/walker/languages.h"
+#include "symbols/runtime/walker/run.h"
 
 struct piece {
 	uint64_t address, size;
@@ -79,20 +79,12 @@ void saved_walk_check(const struct walker_record *record, uint32_t max_frames)
 	g_assert(record->end > WALKER_CONTINUE && record->end <= WALKER_BROKEN);
 }
 
-#define WALKER_ROW(language, prefix) [language] = { prefix##_walk_start, prefix##_walk_step },
-
-static const struct walker {
-	enum walker_end (*start)(struct walk *walk);
-	enum walker_end (*step)(struct walk *walk);
-} walkers[WALKER_LANGUAGES] = { FOR_EACH_WALKER(WALKER_ROW) };
-
 struct walker_record *saved_walk_run(struct process_memory *memory,
 				     const struct walker_process *process,
 				     const struct walk_thread *thread, uint64_t *hint)
 {
-	const struct walker *walker = &walkers[process->language];
 	g_autofree struct walk *walk = g_new(struct walk, 1);
-	enum walker_end end;
+	struct walker_record *record;
 
 	/* In the kernel, it holds what the last walk left. */
 	memset(walk, 0xa5, sizeof(*walk));
@@ -100,14 +92,8 @@ struct walker_record *saved_walk_run(struct process_memory *memory,
 	walk->process = *process;
 	walk->thread = *thread;
 	walk->hint = hint ? *hint : 0;
-	walk_reset(walk);
-
-	end = walker->start(walk);
-	for (int i = 0; i < WALKER_MAX_STEPS && end == WALKER_CONTINUE; i++)
-		end = walk_is_spent(walk) ? WALKER_CUT : walker->step(walk);
-	walk_finish(walk, end);
+	record = walker_run(walk);
 	if (hint && walk->hint)
 		*hint = walk->hint;
-	return g_memdup2((char *)walk + offsetof(struct walk, record),
-			 sizeof(walk->record) + walk->record.size);
+	return record;
 }

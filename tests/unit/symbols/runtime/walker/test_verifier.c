@@ -1,4 +1,6 @@
 /* The running kernel accepts each walker. G_MESSAGES_DEBUG=all shows what its verifier said. */
+#include <unistd.h>
+
 #include "config/base/capability.h"
 #include "mmap_ring/bpf/sample_program.h"
 #include "symbols/runtime/walker/object.h"
@@ -13,11 +15,19 @@ static void load(struct sample_program *program, enum walker_language language)
 		fail_msg("%s %s", name, error->message);
 }
 
+static void assert_loads_stub(const struct sample_program *program, bool marks)
+{
+	int fd = sample_program_load_stub(program, 0, marks);
+
+	assert_true(fd >= 0);
+	close(fd);
+}
+
 TEST(test_every_walker_loads)
 {
 	struct sample_program *program;
 	GError *error = NULL;
-	GBytes *object;
+	GBytes *object, *threads;
 
 	if (!has_capability(CAP_SYS_ADMIN))
 		skip();
@@ -27,6 +37,12 @@ TEST(test_every_walker_loads)
 		fail_msg("%s", error->message);
 	for (int language = 0; language < WALKER_LANGUAGES; language++)
 		load(program, language);
+	assert_loads_stub(program, false);
+	assert_loads_stub(program, true);
+	threads = sample_program_iterate(program);
+	assert_non_null(threads);
+	assert_int_equal(g_bytes_get_size(threads), 0);
+	g_bytes_unref(threads);
 	sample_program_free(program);
 	g_bytes_unref(object);
 }
