@@ -62,8 +62,8 @@ def test_the_verifier_accepts_every_walker(results):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_stacks_are_right(results, language):
     assert results.text(f"{language}.status") == "0\n", results.text(f"{language}.log")
-    stacks = Stacks.parse(results.text(f"{language}.json"))
-    assert_paths(stacks, LANGUAGES[language][-1], 0.9)
+    stacks = Stacks.parse(results.text(f"{language}.stacks"))
+    assert_paths(stacks, LANGUAGES[language][-1], 0.99)
 
 
 @pytest.mark.parametrize("run, cure", [("no_btf", "CONFIG_DEBUG_INFO_BTF"),
@@ -72,7 +72,13 @@ def test_a_refusal_names_its_cure(results, run, cure):
     assert cure in answer(results, run)
 
 
-def test_without_bpf_the_c_frames_show(results):
-    assert results.text("locked_out.status") == "0\n", results.text("locked_out.log")
-    assert Stacks.parse(results.text("locked_out.json")).through("_PyEval_EvalFrameDefault")
-    assert "ktop --check" in results.text("locked_out.log")
+def test_without_bpf_the_c_frames_show_with_advice(results):
+    names = results.samples("locked_out", "symbol")
+    assert names["_PyEval_EvalFrameDefault"]
+    assert not results.samples("locked_out", "dso")["[python]"]
+    assert results.text("locked_out.log").count("ktop --check") == 1
+
+
+def test_a_process_is_found_from_a_pid_namespace(results):
+    reports = results.text("nested.json")
+    assert re.search(r'"dso":"\[python\]","symbol":"p\d_7"', reports), results.text("nested.log")
