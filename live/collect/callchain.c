@@ -100,6 +100,7 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 	state.stack_size = sample->registers ? sample->stack_size : 0;
 	state.dump_full = sample->stack_size == sample->stack_room;
 	state.pointers = builder->pointers;
+	state.in_script = sample->bpf_output;
 	state.compat = sample->compat;
 	state.probed = sample->raw && sample->mode == SAMPLE_USER;
 	if (sample->frame_registers)

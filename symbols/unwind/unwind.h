@@ -67,6 +67,7 @@ struct thread_state {
 	bool dump_full; /* a larger dump would have held more */
 	bool compat;	/* of a 32-bit task */
 	bool probed;	/* at a uprobe */
+	bool in_script; /* a walker has seen it */
 	struct fp_chain chain;
 	struct stack_pointers *pointers; /* for unwind_dwarf() to fill, or NULL */
 };

@@ -378,6 +378,46 @@ static bool scan_code(struct walk *walk, struct frame frame, struct rule *rule)
 	return true;
 }
 
+/*
+ * On x86-64 the code of Ruby's YJIT has no frame pointer. It pushes three registers when Ruby
+ * enters it, and for the time of some calls a few more pairs. A leaf may have pushed fewer so far.
+ */
+#define YJIT_WORDS 3
+#define YJIT_WORDS_MAX 11
+
+static bool is_in_ruby(const struct address_space *space, uint64_t address)
+{
+	const struct runtime_binary *binary = NULL;
+	struct mapping mapping;
+
+	if (address_space_find(space, address, &mapping) && mapping.module->image)
+		binary = mapping.module->image->runtime;
+	return binary && !g_strcmp0(binary->language, "ruby");
+}
+
+static bool find_yjit_rule(const struct walk *walk, struct rule *rule)
+{
+	const uint64_t *registers = walk->here.registers;
+	int change = walk->here.after_call ? 2 : -1;
+	uint64_t caller;
+
+	if (ARCH_HAS_LINK_REGISTER || walk->mapping.module->kind != MODULE_ANONYMOUS)
+		return false;
+	for (int words = YJIT_WORDS; words >= 0 && words <= YJIT_WORDS_MAX; words += change) {
+		uint64_t size = words * WORD;
+
+		/* With --yjit-perf it has one after all. */
+		if (registers[ARCH_FP] - registers[ARCH_SP] < size ||
+		    !thread_state_read(walk->state, registers[ARCH_SP] + size, &caller))
+			break;
+		if (is_in_ruby(walk->space, caller)) {
+			*rule = (struct rule){ size + WORD, 0, -WORD, RULE_FROM_SP };
+			return true;
+		}
+	}
+	return false;
+}
+
 static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
 {
 	enum unwind_end end = step_by_rule(walk, rule);
@@ -399,6 +439,8 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		rule = unwind_table_rule(walk->table, walk->image, frame.offset);
 	else if (walk->table_pending)
 		return UNWIND_TABLE_PENDING;
+	else if (walk->state->in_script && !walk->chain_index)
+		scanned = find_yjit_rule(walk, &rule);
 	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)
 		scanned = scan_code(walk, frame, &rule);
 
