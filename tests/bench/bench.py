@@ -322,20 +322,22 @@ def recording():
 
 
 def script_once(sampler):
-    with loads.paths(sampler.language) as load, sampler.watching(load.pid, WINDOW + 2) as process:
-        time.sleep(1)
+    seconds = WARM_UP + WINDOW + 1
+    with loads.paths(sampler.language) as load, sampler.watching(load.pid, seconds) as process:
+        time.sleep(WARM_UP)
         cpu = cpu_seconds(process.pid)
         time.sleep(WINDOW)
         spent = (cpu_seconds(process.pid) - cpu) / WINDOW
     stacks = sampler.stacks()
-    cost = 1e6 * spent * (WINDOW + 2) / stacks.total
+    cost = 1e6 * spent * seconds / stacks.total
     wrong = 100 * samplers.impossible(stacks) / stacks.total
     with loads.deep(sampler.language) as load:
-        alone = work_rate(load, 0.5)
-        with sampler.watching(load.pid, 2, sampler.top_rate):
-            time.sleep(0.7)
-            kept = work_rate(load, 1) / alone
-    return cost, 1e6 * (1 - kept) * 2 / sampler.stacks().total, wrong
+        before = work_rate(load, 1)
+        with sampler.watching(load.pid, 3, sampler.top_rate):
+            time.sleep(1.5)
+            watched = work_rate(load, 1)
+        lost = 1 - 2 * watched / (before + work_rate(load, 1))
+    return cost, 1e6 * lost * 3 / sampler.stacks().total, wrong
 
 
 def scripts():
