@@ -89,6 +89,7 @@ def offsets(minor: int, free_threaded: bool) -> dict[str, str]:
         "code.first_line": at(code, "co_firstlineno"),
         "code.version": at(code, (12, "co_version")),
         "code.bytecodes": at(code, (14, "co_tlbc")) if free_threaded else "0",
+        "code.flags": at(code, "co_flags") if minor < 11 else "0",
         "object.type": at("PyObject", "ob_type"),
         "object.size": at("PyVarObject", "ob_size"),
         "object.shared_references": at("PyObject", "ob_ref_shared") if free_threaded else "0",

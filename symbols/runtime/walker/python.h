@@ -27,7 +27,7 @@ struct python_offsets {
 	} frame;
 	struct {
 		uint16_t size; /* from 3.11 on, the bytecode follows */
-		uint16_t name, file, lines, first_line, version, bytecodes;
+		uint16_t name, file, lines, first_line, version, bytecodes, flags;
 	} code;
 	struct {
 		uint16_t type, size; /* ob_type and ob_size */
@@ -75,6 +75,8 @@ struct python_code {
 /* Of a file's name, so many last bytes are hashed. */
 #define PYTHON_FILE_TAIL 64
 #define PYTHON_SHORT_NAME 64
+#define PYTHON_RESUMABLE 0x2a0 /* the flags of generators, coroutines and those that are both */
+#define PYTHON_THREAD_SIZE 512 /* at most, in 3.11 and 3.12 */
 
 /* How far apart on one stack the evaluation loops of two interpreters can be. */
 #define PYTHON_NESTING_MAX (1 << 20)
@@ -86,7 +88,8 @@ struct python_walk {
 	bool at_entry;		      /* the chain may end here */
 	uint64_t frame;
 	uint64_t cframe, outer_cframe, outer_frame; /* the loop that runs it, and the one around */
-	uint64_t file, file_hash;		    /* of the last frame */
+	uint64_t last_entry;
+	uint64_t file, file_hash; /* of the last frame */
 	uint64_t tail[PYTHON_FILE_TAIL / 8];
 };
 
@@ -153,13 +156,13 @@ WALK_INLINE bool python_load_thread(struct walk *walk, const struct python_layou
 }
 
 /* What the loaded thread state runs, as a frame or a _PyCFrame, or 0. */
-WALK_INLINE uint64_t python_thread_top(struct walk *walk, const struct python_layout *layout)
+WALK_INLINE uint64_t python_thread_top(struct walk *walk, const struct python_layout *layout,
+				       uint64_t thread)
 {
 	uint64_t top = walk_field_u64(walk, layout->at.thread.frame);
 
-	if (layout->at.cframe.previous && !walk_u64(walk, top + layout->at.cframe.previous))
-		return 0;
-	return top;
+	/* A state that runs nothing points at a _PyCFrame within itself. */
+	return layout->at.cframe.previous && top - thread < PYTHON_THREAD_SIZE ? 0 : top;
 }
 
 WALK_INLINE void python_enter_cframe(struct walk *walk, const struct python_layout *layout,
@@ -199,7 +202,7 @@ WALK_INLINE enum walker_end python_walk_start(struct walk *walk)
 	state->at_entry = true;
 	if (python_hint_holds(walk, layout, interpreter)) {
 		state->known = true;
-		state->inner = python_thread_top(walk, layout);
+		state->inner = python_thread_top(walk, layout, walk->hint);
 	}
 	if (!state->inner) {
 		state->interpreter = interpreter;
@@ -227,7 +230,7 @@ WALK_INLINE enum walker_end python_search(struct walk *walk, const struct python
 	}
 	if (python_load_thread(walk, layout, thread)) {
 		state->known = true;
-		top = python_thread_top(walk, layout);
+		top = python_thread_top(walk, layout, thread);
 	}
 	/* Its thread has ended and freed it since the last step. */
 	if (walk_field_u64(walk, at->thread.interpreter) != state->interpreter)
@@ -264,7 +267,7 @@ WALK_INLINE enum walker_end python_next_chain(struct walk *walk, const struct py
 		state->frame = walk_field_u64(walk, layout->at.cframe.frame);
 		python_enter_cframe(walk, layout, top,
 				    walk_field_u64(walk, layout->at.cframe.previous));
-		state->at_entry = !state->outer_frame;
+		state->at_entry = !state->frame && !state->outer_frame && state->outer_cframe;
 	}
 	return WALKER_CONTINUE;
 }
@@ -356,6 +359,9 @@ WALK_INLINE enum walker_end python_add_code(struct walk *walk, const struct pyth
 	frame->position = python_instruction(walk, layout);
 	if (!python_load_code(walk, layout, frame->code, &code))
 		return WALKER_BROKEN;
+	/* Up to 3.10, a generator can be the current frame before it is linked to its caller. */
+	if (at->code.flags && walk_field_u32(walk, at->code.flags) & PYTHON_RESUMABLE)
+		WALK_STATE(walk, struct python_walk)->at_entry = false;
 	/* The interpreter puts a frame of its own beneath that of an __init__. */
 	if (code.name == code.file && !code.first_line) {
 		*frame = (struct walker_frame){};
@@ -402,6 +408,10 @@ WALK_INLINE enum walker_end python_take_frame(struct walk *walk, const struct py
 		 */
 		if (layout->minor >= 15 && !state->frame)
 			return WALKER_CONTINUE;
+		/* A loop that is starting may publish its frames before it has linked them. */
+		if (!state->at_entry || address <= state->last_entry)
+			return WALKER_BROKEN;
+		state->last_entry = address;
 		walk->frame.flags = WALKER_FRAME_MARKER | WALKER_FRAME_ENTRY;
 		walk->frame.native_sp = address;
 		end = walk_emit(walk);

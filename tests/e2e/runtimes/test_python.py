@@ -27,7 +27,7 @@ CALLERS = {
     "sort_key": {"callbacks"}, "compare": {"callbacks"},
     "resume": {"generators"}, "throw": {"generators"},
     "outer_generator": {"generators", "resume", "throw"},
-    "inner_generator": {"generators", "outer_generator"},
+    "inner_generator": {"generators", "outer_generator", "throw"},  # 3.8 throws past the outer
     "serve": {"coroutines"}, "handle": {"coroutines", "serve"}, "fetch": {"handle"},
     "left": {None}, "spin_left": {"left"}, "right": {None}, "spin_right": {"right"},
     "in_child": {"forks"}, "descend": {"descend", "deep"},

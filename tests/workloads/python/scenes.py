@@ -13,7 +13,7 @@ import os
 import sys
 import threading
 import zlib
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Generator, Iterator
 
 NOISE = os.urandom(20000)
 
@@ -80,7 +80,7 @@ def inner_generator() -> Iterator[None]:
             spin(20)
 
 
-def outer_generator() -> Iterator[None]:
+def outer_generator() -> Generator[None, None, None]:
     yield from inner_generator()
 
 
@@ -98,6 +98,7 @@ def generators() -> None:
     generator = outer_generator()
     resume(generator)
     throw(generator)
+    generator.close()
 
 
 async def fetch() -> None:

@@ -39,7 +39,9 @@ static struct fake_process {
 		uint64_t next, threads;
 	} interpreter;
 	struct fake_thread other, thread;
-	struct fake_cframe inner, outer, root, other_root;
+	struct fake_cframe root, other_root;
+	char rest_of_thread[PYTHON_THREAD_SIZE];
+	struct fake_cframe inner, outer;
 	struct fake_frame frames[DEPTH];
 	struct fake_code codes[DEPTH];
 	struct fake_string names[DEPTH], file;
