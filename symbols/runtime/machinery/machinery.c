@@ -90,6 +90,13 @@ bool name_patterns_match(const char *patterns, const char *name)
 	return false;
 }
 
+const struct name_rule *name_rules_find(const struct name_rule *rules, const char *name)
+{
+	while (rules->patterns && !name_patterns_match(rules->patterns, name))
+		rules++;
+	return rules->patterns ? rules : NULL;
+}
+
 static const char *intern(struct function_sorter *sorter, const char *text)
 {
 	return text ? g_string_chunk_insert_const(sorter->strings, text) : ambiguous;
@@ -157,24 +164,20 @@ static void read_tables_at(void *context, uint64_t address)
 /* A symbol's name outranks the tables. */
 static void apply_name_rules(struct function_sorter *sorter, uint32_t index)
 {
+	static const struct name_rule plt_stub = { .role = ROLE_MACHINERY };
 	const char *name = call_graph_name(&sorter->graph, index);
 	struct sorted_function *function = &sorter->functions[index];
+	const struct name_rule *rule = NULL;
 
-	/* A PLT stub is nobody's own work, whatever it leads to. */
-	if (g_str_has_suffix(name, "@plt")) {
-		function->role = ROLE_MACHINERY;
-		function->is_fixed = true;
+	if (*name)
+		rule = g_str_has_suffix(name, "@plt") ? &plt_stub
+						      : name_rules_find(sorter->rules->names, name);
+	if (!rule)
 		return;
-	}
-	for (const struct name_rule *rule = sorter->rules->names; *name && rule->patterns; rule++) {
-		if (!name_patterns_match(rule->patterns, name))
-			continue;
-		function->role = rule->role;
-		function->is_fixed = true;
-		if (rule->part || !function->part)
-			function->part = intern(sorter, rule->part);
-		return;
-	}
+	function->role = rule->role;
+	function->is_fixed = true;
+	if (rule->part || !function->part)
+		function->part = intern(sorter, rule->part);
 }
 
 static void mark_loop(struct function_sorter *sorter, uint32_t index)
@@ -314,6 +317,23 @@ static void decide_by_users(struct function_sorter *sorter)
 				sums[i].machinery > sums[i].kept ? ROLE_MACHINERY : ROLE_KEPT;
 }
 
+static bool is_part_of_a_rule(const struct machinery_rules *rules, const char *part)
+{
+	for (const struct name_rule *rule = rules->names; part && rule->patterns; rule++)
+		if (!g_strcmp0(rule->part, part))
+			return true;
+	return false;
+}
+
+/* The script frame `md5` says more than an address in the code that computes it. */
+static void fold_unnamed_builtins(struct function_sorter *sorter)
+{
+	for (uint32_t i = 0; i < sorter->graph.count; i++)
+		if (!*call_graph_name(&sorter->graph, i) &&
+		    !is_part_of_a_rule(sorter->rules, sorter->functions[i].part))
+			sorter->functions[i].role = ROLE_MACHINERY;
+}
+
 static void sort_functions(struct function_sorter *sorter)
 {
 	loaded_binary_foreach_word(sorter->graph.binary, read_tables_at, sorter);
@@ -332,7 +352,9 @@ static void sort_functions(struct function_sorter *sorter)
 	find_loops(sorter);
 	spread(sorter, 1 << ROLE_COLLECTOR, spread_collector);
 	decide_by_users(sorter);
-	spread(sorter, ~(1U << ROLE_MACHINERY), spread_part);
+	spread(sorter, 1 << ROLE_KEPT | 1 << ROLE_COLLECTOR, spread_part);
+	if (sorter->rules->builtins_have_frames)
+		fold_unnamed_builtins(sorter);
 }
 
 static char *copy_unless_ambiguous(const char *text)

@@ -27,6 +27,7 @@ struct machinery_rules {
 	const struct name_rule *names; /* the first that fits counts; ends with no patterns */
 	/* Of a function that no rule or table names, and that no other function is seen to use. */
 	enum function_role default_role;
+	bool builtins_have_frames; /* the walker reports its functions that are written in C */
 	/* So many pointers to functions in a row are the handlers of its opcodes; 0 if it has none.
 	 */
 	unsigned int opcode_count_min;
@@ -54,6 +55,9 @@ void function_sorter_add(struct function_sorter *sorter, const struct table_entr
 
 /* Whether one of `patterns`, as in a name_rule, fits `name` up to a suffix such as `.cold`. */
 bool name_patterns_match(const char *patterns, const char *name);
+
+/* The first of `rules` that fits, or NULL. */
+const struct name_rule *name_rules_find(const struct name_rule *rules, const char *name);
 
 #define PART_COLLECTOR "garbage collector"
 #define PART_SORT "sorting"

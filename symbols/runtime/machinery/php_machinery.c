@@ -68,6 +68,7 @@ const struct machinery_rules php_machinery = {
 	.loops = "execute_ex",
 	.names = names,
 	.default_role = ROLE_KEPT,
+	.builtins_have_frames = true,
 	.opcode_count_min = 1000, /* unless it was built by gcc, which has labels in execute_ex() */
 	.read_table = read_table,
 };

@@ -11,11 +11,12 @@ static const struct name_rule names[] = {
 	  "_PyAST_* PyAST_* _PyParser_* PyParser_* _PyPegen_* _PyCompile_* _PySymtable_* "
 	  "PySymtable_* _PyTokenizer_* Py_CompileString*",
 	  PART_COMPILER },
+	{ ROLE_ENTRY, "PyRun_* _PyRun_*", NULL },
 	{ ROLE_KEPT, "PyList_Sort", PART_SORT },
 	{ ROLE_KEPT, "*traverse", PART_COLLECTOR },
 	{ ROLE_KEPT,
 	  "main _start Py_*Main Py_Initialize* Py_Finalize* Py_Exit Py_*Interpreter* "
-	  "pymain_* PyRun_* _PyRun_* PyImport_* _PyImport_* PyMarshal_* PyInit_* "
+	  "pymain_*  PyImport_* _PyImport_* PyMarshal_* PyInit_* "
 	  "PyFile_* PyErr_Print* _PyErr_Print* PyErr_Display* "
 	  "_PyErr_Display* *take_gil drop_gil PyEval_*Thread PyThread_*lock* "
 	  "_PySemaphore_* _PyParkingLot_* _PyMutex_* PyMutex_* _Py_*Fatal* Py_FatalError",
@@ -41,8 +42,15 @@ static const struct name_rule names[] = {
 	{},
 };
 
-/* The functions of `builtins` and its types that do more than a basic operation. */
-#define KEPT_BUILTINS "sort sorted compile exec eval __import__ print input breakpoint"
+/* For the functions of `builtins` and its types, by their names in Python. */
+static const struct name_rule builtins[] = {
+	{ ROLE_KEPT, "sort sorted", PART_SORT },
+	{ ROLE_KEPT, "compile", PART_COMPILER },
+	{ ROLE_ENTRY, "exec eval", NULL },
+	{ ROLE_KEPT, "__import__ print input breakpoint", NULL },
+	{ ROLE_MACHINERY, "*", NULL },
+	{},
+};
 
 /* In words. */
 enum {
@@ -185,6 +193,8 @@ static bool is_function(const struct python_scope *scope, uint64_t address)
 /* One module has the functions of `_json` and `json.Scanner`, or of `_sre` and `re.Pattern`. */
 static char *module_of(const char *name)
 {
+	if (name_patterns_match("_symtable _tokenize", name))
+		return g_strdup(PART_COMPILER);
 	name += name[0] == '_';
 	name += name_patterns_match("sre", name);
 	return g_strndup(name, strcspn(name, "."));
@@ -194,12 +204,14 @@ static void add_function(const struct python_scope *scope, const char *name, uin
 {
 	struct table_entry entry = { address, ROLE_KEPT, scope->name, name, scope->module };
 
-	if (!strcmp(name, "tp_traverse") || !strcmp(name, "tp_is_gc"))
+	if (name_patterns_match("tp_traverse tp_is_gc", name)) {
 		entry.part = PART_COLLECTOR;
-	else if (!scope->module && name_patterns_match("sort sorted", name))
-		entry.part = PART_SORT;
-	else if (!scope->module && !name_patterns_match(KEPT_BUILTINS, name))
-		entry.role = ROLE_MACHINERY;
+	} else if (!scope->module) {
+		const struct name_rule *rule = name_rules_find(builtins, name);
+
+		entry.role = rule->role;
+		entry.part = rule->part;
+	}
 	function_sorter_add(scope->sorter, &entry);
 }
 

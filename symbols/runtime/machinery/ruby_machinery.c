@@ -28,4 +28,5 @@ const struct machinery_rules ruby_machinery = {
 	.loop_caller = "rb_iseq_eval",
 	.names = names,
 	.default_role = ROLE_MACHINERY,
+	.builtins_have_frames = true,
 };
