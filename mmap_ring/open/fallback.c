@@ -21,6 +21,12 @@ static void keep_to_own_processes(struct plan *plan)
 		plan->scope = SCOPE_OWN;
 }
 
+static void drop_link_register(struct plan *plan)
+{
+	plan->attrs[ROLE_SAMPLES].sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_INTR;
+	plan->attrs[ROLE_SAMPLES].sample_regs_intr = 0;
+}
+
 static void lower_precision(struct plan *plan)
 {
 	if (plan->attrs[ROLE_SAMPLES].precise_ip)
@@ -100,6 +106,7 @@ static const struct fallback {
 	{ { DENIED },
 	  keep_to_own_processes,
 	  "no permission for whole CPUs; sampling own processes" },
+	{ { EPERM }, drop_link_register, "locked down; a kernel leaf's caller may be missing" },
 	{ { UNSUPPORTED, ENXIO, TRY_OPEN_SILENT }, lower_precision, "lowering precise_ip by one" },
 	{ { UNSUPPORTED, ENXIO, TRY_OPEN_SILENT }, lower_precision, "lowering precise_ip by one" },
 	{ { UNSUPPORTED, ENXIO, TRY_OPEN_SILENT }, lower_precision, "lowering precise_ip by one" },
