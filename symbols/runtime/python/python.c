@@ -6,6 +6,7 @@
 
 #define FIRST_SELF_DESCRIBING 13
 #define RELEASE_CANDIDATE 0xc
+#define INTERPRETERS_MAX 1024
 
 struct python_build {
 	bool free_threaded;
@@ -123,17 +124,26 @@ static bool take_told_offsets(struct process_memory *memory, const struct python
 	return true;
 }
 
-/* False also until the interpreter has started. */
+/* False also until the interpreter has started. An idle subinterpreter has no thread. */
 static bool layout_fits(struct process_memory *memory, const struct python_layout *layout)
 {
 	const struct python_offsets *at = &layout->at;
-	uint64_t interpreter =
-		process_memory_u64(memory, layout->runtime + at->runtime.interpreters);
-	uint64_t thread = process_memory_u64(memory, interpreter + at->interpreter.threads);
+	uint64_t link = layout->runtime + at->runtime.interpreters;
 
-	return interpreter && thread &&
-	       process_memory_u64(memory, thread + at->thread.interpreter) == interpreter &&
-	       process_memory_u64(memory, layout->code_type + at->type.basic_size) == at->code.size;
+	if (process_memory_u64(memory, layout->code_type + at->type.basic_size) != at->code.size)
+		return false;
+	for (int i = 0; i < INTERPRETERS_MAX; i++) {
+		uint64_t interpreter = process_memory_u64(memory, link), thread;
+
+		if (!interpreter)
+			break;
+		thread = process_memory_u64(memory, interpreter + at->interpreter.threads);
+		if (thread)
+			return process_memory_u64(memory, thread + at->thread.interpreter) ==
+			       interpreter;
+		link = interpreter + at->interpreter.next;
+	}
+	return false;
 }
 
 static bool python_attach(struct interpreter_process *process)

@@ -203,7 +203,7 @@ def subinterpreter() -> None:
     module = importlib.import_module(
         "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
     if not SUBINTERPRETERS:
-        SUBINTERPRETERS.append(module.create())
+        SUBINTERPRETERS.extend([module.create(), module.create()])  # the newest stays idle
         module.run_string(SUBINTERPRETERS[0], "def in_subinterpreter():\n"
                                               "    for _ in range(50000): pass")
     module.run_string(SUBINTERPRETERS[0], "in_subinterpreter()")
