@@ -17,12 +17,18 @@ struct merge {
 	uint32_t *hosts;	  /* for each call, the frame that it goes inside */
 };
 
+static bool starts_call(const struct merge *merge, uint32_t i)
+{
+	return merge->roles[i] == NATIVE_LOOP &&
+	       (i + 1 == merge->depth || merge->roles[i + 1] != NATIVE_REENTRY);
+}
+
 static void survey_frames(struct merge *merge)
 {
 	merge->first_machinery = merge->depth;
 	for (uint32_t i = merge->depth; i--;) {
 		merge->first_user += merge->frames[i].module->kind == MODULE_KERNEL;
-		merge->loop_count += merge->roles[i] == NATIVE_LOOP;
+		merge->loop_count += starts_call(merge, i);
 		if (merge->roles[i] != NATIVE_OWN)
 			merge->first_machinery = i;
 	}
@@ -30,7 +36,7 @@ static void survey_frames(struct merge *merge)
 
 static uint32_t next_loop(const struct merge *merge, uint32_t from)
 {
-	while (from < merge->depth && merge->roles[from] != NATIVE_LOOP)
+	while (from < merge->depth && !starts_call(merge, from))
 		from++;
 	return MIN(from, merge->depth);
 }

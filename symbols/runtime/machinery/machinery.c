@@ -54,6 +54,8 @@ struct sorted_function {
 	bool is_loop;
 	bool is_collector_entry; /* a function that a rule names calls it */
 	bool is_in_data;	 /* so it may have users that are not known */
+	bool is_opcode;
+	uint32_t opcode_users;
 	uint32_t collector_users;
 	const char *name; /* these two are in the sorter's strings, `ambiguous` or NULL */
 	const char *part;
@@ -140,10 +142,12 @@ static void read_opcode_table(struct function_sorter *sorter, uint64_t address)
 	       call_graph_function(graph, handler) != NO_FUNCTION)
 		count++;
 	sorter->opcodes_end = address + count * POINTER_SIZE;
-	for (unsigned int i = 0; count >= sorter->rules->opcode_count_min && i < count; i++)
-		function_sorter_add(sorter, &(struct table_entry){
-						    loaded_binary_word(graph->binary, address, i),
-						    .role = ROLE_MACHINERY });
+	for (unsigned int i = 0; count >= sorter->rules->opcode_count_min && i < count; i++) {
+		handler = loaded_binary_word(graph->binary, address, i);
+		function_sorter_add(sorter,
+				    &(struct table_entry){ handler, .role = ROLE_MACHINERY });
+		sorter->functions[call_graph_function(graph, handler)].is_opcode = true;
+	}
 }
 
 static void read_tables_at(void *context, uint64_t address)
@@ -334,6 +338,28 @@ static void fold_unnamed_builtins(struct function_sorter *sorter)
 			sorter->functions[i].role = ROLE_MACHINERY;
 }
 
+static void count_opcode_users(struct function_sorter *sorter)
+{
+	for (size_t i = 0; i < sorter->graph.edges->len; i++) {
+		struct call_edge edge = g_array_index(sorter->graph.edges, struct call_edge, i);
+
+		sorter->functions[edge.to].opcode_users += sorter->functions[edge.from].is_opcode;
+	}
+}
+
+/* The loop is called through a pointer, so any helper that little else uses may be its caller. */
+static enum native_role native_role_of(const struct function_sorter *sorter, uint32_t index)
+{
+	const struct sorted_function *function = &sorter->functions[index];
+
+	if (function->is_loop)
+		return NATIVE_LOOP;
+	if (sorter->rules->opcodes_reenter && function->opcode_users > 1 &&
+	    function->opcode_users + 1 >= sorter->graph.user_counts[index])
+		return NATIVE_REENTRY;
+	return NATIVE_MACHINERY;
+}
+
 static void sort_functions(struct function_sorter *sorter)
 {
 	loaded_binary_foreach_word(sorter->graph.binary, read_tables_at, sorter);
@@ -350,6 +376,7 @@ static void sort_functions(struct function_sorter *sorter)
 			function->part = ambiguous;
 	}
 	find_loops(sorter);
+	count_opcode_users(sorter);
 	spread(sorter, 1 << ROLE_COLLECTOR, spread_collector);
 	decide_by_users(sorter);
 	spread(sorter, 1 << ROLE_KEPT | 1 << ROLE_COLLECTOR, spread_part);
@@ -378,7 +405,7 @@ static void keep_results(struct machinery *machinery, const struct function_sort
 		const struct symbol *symbol = &symtab_symbols(sorter->graph.symtab)[i];
 		const struct sorted_function *function = &sorter->functions[i];
 		struct code_range range = { symbol->start, symbol->start + symbol->size,
-					    function->is_loop ? NATIVE_LOOP : NATIVE_MACHINERY };
+					    native_role_of(sorter, i) };
 
 		if (!symbol->name) {
 			struct function_label label = { range.start, range.end,
@@ -391,7 +418,7 @@ static void keep_results(struct machinery *machinery, const struct function_sort
 		if (function->role != ROLE_MACHINERY)
 			continue;
 		if (i && function[-1].role == ROLE_MACHINERY &&
-		    function[-1].is_loop == function->is_loop)
+		    native_role_of(sorter, i - 1) == range.role)
 			g_array_index(ranges, struct code_range, ranges->len - 1).end = range.end;
 		else
 			g_array_append_val(ranges, range);

@@ -13,7 +13,8 @@
 enum native_role {
 	NATIVE_OWN,
 	NATIVE_MACHINERY,
-	NATIVE_LOOP, /* machinery that has one frame for each entry from C into scripts */
+	NATIVE_LOOP,	/* machinery that has one frame for each entry from C into scripts */
+	NATIVE_REENTRY, /* machinery that calls the loop anew, to go on with the same entry */
 };
 
 struct machinery;

@@ -24,6 +24,7 @@ struct machinery_rules {
 	const char *language;
 	const char *loops;	 /* patterns for the functions that are NATIVE_LOOP */
 	const char *loop_caller; /* if the loop has no symbol, this function's last call is to it */
+	bool opcodes_reenter; /* a helper of a few opcodes that calls the loop is NATIVE_REENTRY */
 	const struct name_rule *names; /* the first that fits counts; ends with no patterns */
 	/* Of a function that no rule or table names, and that no other function is seen to use. */
 	enum function_role default_role;

@@ -17,6 +17,7 @@ static const struct name_rule names[] = {
 const struct machinery_rules perl_machinery = {
 	.language = "perl",
 	.loops = "Perl_runops_standard Perl_runops_debug",
+	.opcodes_reenter = true, /* docatch(), for an eval in a callback */
 	.names = names,
 	.default_role = ROLE_MACHINERY,
 	.opcode_count_min = 300,
