@@ -20,6 +20,10 @@
 #define SIGRETURN_LEAD 4
 #define SIGRETURN_SPAN 16
 
+/* Boost.Context's fibers, such as PHP's, return into so many bytes at the end of make_fcontext().
+ */
+#define FIBER_EXIT_SIZE 11
+
 /* Scanned rules are cached under their offsets with these bits, which no file's offset has. */
 #define KEY_SCANNED (UINT64_C(1) << 62)
 #define KEY_AFTER_CALL (UINT64_C(1) << 61)
@@ -35,6 +39,16 @@ static uint64_t find_sigreturn(const struct elf_file *file)
 	    arch_find_sigreturn(text.data.bytes, text.data.size, &at))
 		return text.address + at;
 	return 0;
+}
+
+static uint64_t find_fiber_exit(const struct elf_file *file)
+{
+	GElf_Sym symbol;
+
+	if (!elf_file_find_symbol(file, SHT_DYNSYM, "make_fcontext", &symbol) ||
+	    symbol.st_size <= FIBER_EXIT_SIZE)
+		return 0;
+	return symbol.st_value + symbol.st_size - FIBER_EXIT_SIZE;
 }
 
 struct unwind_table *unwind_table_read(const struct elf_file *file)
@@ -54,6 +68,7 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	go_frames_read(&table->go, file);
 	table->plt_count = plt_read(own, table->plts);
 	table->sigreturn = find_sigreturn(file);
+	table->fiber_exit = find_fiber_exit(file);
 	table->is_static = !elf_file_find_type(file, SHT_GNU_verneed, &(GElf_Shdr){});
 	code_without_cfi_read(&table->code_without_cfi, file, &table->eh_frame, &table->debug_frame,
 			      &table->go);
@@ -151,7 +166,7 @@ static bool follows_trampoline(const struct unwind_table *table, uint64_t addres
 	return !ARCH_HAS_LINK_REGISTER && find_entry(table, address - 1, &entry) && entry.signal;
 }
 
-/* Code that has no CFI and a known shape: some PLTs, sigreturn, and the loader's entry. */
+/* Code that has no CFI and a known shape: some PLTs, sigreturn, and where stacks begin. */
 static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t address)
 {
 	for (const struct plt_code *plt = table->plts; plt < table->plts + table->plt_count; plt++)
@@ -161,6 +176,8 @@ static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t a
 	if ((table->sigreturn && address + SIGRETURN_LEAD - table->sigreturn < SIGRETURN_SPAN) ||
 	    follows_trampoline(table, address))
 		return (struct rule){ .kind = RULE_SIGRETURN };
+	if (table->fiber_exit && address - table->fiber_exit < FIBER_EXIT_SIZE)
+		return (struct rule){ .kind = RULE_OUTERMOST };
 	return (struct rule){ .kind = is_entry_code(table, address) ? RULE_OUTERMOST
 								    : RULE_NO_CFI };
 }

@@ -27,9 +27,10 @@ struct unwind_table {
 	struct code_without_cfi code_without_cfi;
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
-	uint64_t sigreturn; /* the address of a signal trampoline that has no CFI, or 0 */
-	bool is_static;	    /* it has the C library linked in */
-	uint32_t serial;    /* libunwind's name for it; 0 until then */
+	uint64_t sigreturn;  /* the address of a signal trampoline that has no CFI, or 0 */
+	uint64_t fiber_exit; /* the address of the code that fibers return to, or 0 */
+	bool is_static;	     /* it has the C library linked in */
+	uint32_t serial;     /* libunwind's name for it; 0 until then */
 };
 
 /* NULL for a file of another architecture. */
