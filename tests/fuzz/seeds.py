@@ -120,6 +120,11 @@ def lines(folder):
         yield (folder / "lines").read_bytes()
 
 
+def machinery(folder):
+    """With its symbols, and with only the global ones, as a distribution's has."""
+    return [link(folder, "seeds/interpreter.c", *options) for options in ((), ("-Wl,-x",))]
+
+
 def tracepoint(_):
     return [recordings.format_of(statement) + b"\0" + recordings.RAW
             for statement in recordings.STATEMENTS]
@@ -174,6 +179,7 @@ TARGETS = {
     "jitdump": (jitdump, ""),
     "jitmap": (texts("1000 40 f\n0x1020 0x80 LazyCompile:*g a.js:1\r\n1040 8 h\n1000 100 i\n"), ""),
     "lines": (lines, ""),
+    "machinery": (machinery, "symbols/runtime/machinery/*_machinery.c"),
     "perfdata": (recordings.files, "mmap_ring/file/*.c mmap_ring/perf_data/perf_data.c"),
     "pprof": (pprof, "live/codec/*pprof*.c live/codec/*.c"),
     "probe": (texts("vfs_read count file->f_pos:x64 n=buf[3].a", "up=f%return $retval:s32",

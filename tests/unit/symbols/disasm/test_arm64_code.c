@@ -4,6 +4,7 @@
 #include "symbols/core/instruction_arm64.h"
 #include "symbols/disasm/decoder.h"
 #include "symbols/probe/probe_arch.h"
+#include "symbols/runtime/machinery/code_references.h"
 #include "tests/unit/support/unit.h"
 
 #define START 0x5000
@@ -13,7 +14,9 @@
 #define RET 0xd65f03c0
 #define ADRP_X1 0x90000001   /* of its own page */
 #define LDR_X1_X1 0xf9400821 /* ldr x1, [x1, #16] */
+#define ADD_X2_X1 0x91008022 /* add x2, x1, #32 */
 #define BLR_X1 0xd63f0020
+#define BL_OVER_ONE 0x94000002
 #define CBZ_OVER_ONE 0xb4000040
 #define LDR_OVER_ONE 0x58000040 /* ldr x0, .+8 */
 
@@ -200,6 +203,33 @@ TEST(any_bytes_are_read_a_word_at_a_time)
 	}
 }
 
+struct reference_list {
+	struct code_scanner scanner;
+	GString *text;
+};
+
+static void list_reference(struct code_scanner *scanner, enum code_reference kind, uint64_t target)
+{
+	static const char *const verbs[] = { [CODE_JUMPS_TO] = "jump",
+					     [CODE_CALLS] = "call",
+					     [CODE_TAKES_ADDRESS] = "take",
+					     [CODE_READS_POINTER] = "read" };
+
+	g_string_append_printf(((struct reference_list *)scanner)->text, "%s %x;", verbs[kind],
+			       (unsigned int)target);
+}
+
+TEST(references_are_found_until_their_page_is_overwritten)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct reference_list list = { { .visit = list_reference }, text };
+
+	code_references_scan(
+		&list.scanner,
+		WORDS(ADRP_X1, ADD_X2_X1, LDR_X1_X1, ADD_X2_X1, CBZ_OVER_ONE, BL_OVER_ONE), START);
+	assert_string_equal(text->str, "take 5020;read 5010;jump 5018;call 501c;");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -209,6 +239,7 @@ int main(void)
 		cmocka_unit_test(slots_are_traced_through_a_prologue),
 		cmocka_unit_test(uprobes_keep_off_what_they_would_break_or_miss),
 		cmocka_unit_test(any_bytes_are_read_a_word_at_a_time),
+		cmocka_unit_test(references_are_found_until_their_page_is_overwritten),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
