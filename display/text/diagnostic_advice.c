@@ -174,8 +174,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
 		"A function had no frame then, and no table tells its caller. The frames shown are "
 		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
-	[DIAG_SCRIPT_UNREAD] = { BROKEN, "an interpreter's frames could not be followed",
-		"It was changing them just then, or runs on several stacks.", .quiet = true },
+	[DIAG_SCRIPT_UNREAD] = { BROKEN, "an interpreter's frames could not be read",
+		"ktop had only just seen the process, or it was changing them just then.", .quiet = true },
 	[DIAG_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
 		"Later stacks will have them.", .quiet = true },
 

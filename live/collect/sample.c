@@ -279,6 +279,8 @@ static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 		.flat = ctx->draft->flat,
 		.aside = end != &ctx->end,
 		.waits = ctx->ops->waits,
+		.prepares = ctx->ops->prepares,
+		.can_be_walked = !ctx->record->sample.raw,
 		.pointers = callchain_pointers(ctx->pipeline->callchain),
 		.request_module = request_for_runtime,
 		.context = ctx,
@@ -560,6 +562,28 @@ void pipeline_switch(struct sample_pipeline *pipeline, const struct record *reco
 	bare.sample = (struct sample_record){ .mode = SAMPLE_KERNEL };
 	bare.switched = record->switched;
 	pipeline_submit(pipeline, &bare, draft, &ops, NULL);
+}
+
+static bool prepare_runtimes(struct sample_ctx *ctx, bool may_wait)
+{
+	struct frame none;
+
+	return run_frame_passes(ctx, &(struct stack){ &none, 0, MAX_STACK_LIMIT }, &ctx->end,
+				may_wait);
+}
+
+void pipeline_prepare(struct sample_pipeline *pipeline, int32_t pid, struct open_slice *draft)
+{
+	static const struct sample_ops ops = { .finish = prepare_runtimes, .prepares = true };
+	const struct record made_up = {
+		.kind = RECORD_SAMPLE,
+		.time = pipeline->now,
+		.pid = pid,
+		.tid = pid,
+		.sample.mode = SAMPLE_KERNEL,
+	};
+
+	pipeline_submit(pipeline, &made_up, draft, &ops, NULL);
 }
 
 void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *overdue)

@@ -44,7 +44,8 @@ struct sample_ops {
 	bool (*finish)(struct sample_ctx *ctx, bool may_wait);
 	/* Called once, when the pipeline is done with the sample. May be NULL. */
 	void (*release)(void *owner);
-	bool waits; /* the sample is the start of a wait */
+	bool waits;    /* the sample is the start of a wait */
+	bool prepares; /* see pipeline_prepare() */
 };
 
 struct sample_pipeline {
@@ -80,6 +81,10 @@ void pipeline_sample(struct sample_pipeline *pipeline, const struct record *reco
 /* Adds a context switch to the slice's trace log, which must exist. */
 void pipeline_switch(struct sample_pipeline *pipeline, const struct record *record,
 		     struct open_slice *draft);
+
+/* Has the runtimes get ready for a process. Until they are, a sample that counts nothing is parked.
+ */
+void pipeline_prepare(struct sample_pipeline *pipeline, int32_t pid, struct open_slice *draft);
 
 /* For a record filter that has its own use for a sample, as off-CPU has for the stack of a wait. */
 void pipeline_submit(struct sample_pipeline *pipeline, const struct record *record,

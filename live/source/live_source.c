@@ -44,8 +44,14 @@
 /* A line of --trace waits for the end of its slice and of the next, so those are short. */
 #define TRACED_SLICE (100 * NSEC_PER_MSEC)
 
+/* How long a run may be held back for the interpreters that it was told to sample. */
+#define PREPARE_TIMEOUT NSEC_PER_SEC
+
 #define WORKER_THREADS 4
 #define DETACHED_MAX 8
+
+/* A time that no run reaches, and to which a duration can be added. */
+#define NEVER (UINT64_MAX / 2)
 
 struct live_source {
 	struct source base;
@@ -463,6 +469,53 @@ static struct schedule make_schedule(const struct settings *settings, uint64_t s
 	return schedule;
 }
 
+/* Unlike the process's maps, this link can be read without blocking. */
+static bool seems_interpreter(pid_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *path = g_file_read_link(link, NULL);
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	return slash && runtime_is_interpreter_name(slash + 1);
+}
+
+/*
+ * Loading the walkers takes a tenth of a second or more. A short run would have much of its time in
+ * C frames, so it begins only when the chosen processes can be walked. Until then, all is early.
+ */
+static void prepare_interpreters(struct live_source *live)
+{
+	const struct walkers *walkers = live->base.requests->walkers;
+	const struct target_settings *target = &live->base.settings->target;
+	const GArray *chosen = sampler_processes(live->sampler);
+	struct collector *collector = live->base.collector;
+	struct sample_pipeline *pipeline = &collector->pipeline;
+	uint64_t now = clock_now(), deadline = now + PREPARE_TIMEOUT;
+	bool any = false;
+
+	for (size_t i = 0; walkers && chosen && (target->pids || target->tids) && i < chosen->len;
+	     i++) {
+		pid_t pid = g_array_index(chosen, pid_t, i);
+
+		if (!seems_interpreter(pid))
+			continue;
+		if (!any) {
+			collector_set_schedule(collector,
+					       make_schedule(live->base.settings, NEVER));
+			step(live, false, UINT64_MAX);
+		}
+		any = true;
+		pipeline_prepare(pipeline, pid, collector->open);
+	}
+	while (pipeline->parked.length && now < deadline) {
+		now = step(live, sleep_for(live, MIN(deadline - now, DRAIN_PERIOD), true),
+			   UINT64_MAX);
+		pipeline_retry(pipeline, NULL);
+	}
+	if (any && walkers_needed_at(walkers))
+		sampler_attach_program(live->sampler, walkers_program(walkers));
+}
+
 /* Enabling the events can take long, so the run's time begins only once all of them report. */
 static void start_sampling(struct live_source *live, const struct sampling *sampling)
 {
@@ -474,6 +527,7 @@ static void start_sampling(struct live_source *live, const struct sampling *samp
 	collector->pipeline.cgroups.mount = sampling->cgroup_mount;
 	cpu_meter_open(&live->meter);
 	sampler_start(live->sampler);
+	prepare_interpreters(live);
 	count_losses(live, 0, handle_but_lost_samples);
 	source->schedule = make_schedule(source->settings, clock_now());
 	collector_set_schedule(collector, source->schedule);

@@ -57,7 +57,8 @@ struct target {
 	struct interpreter_process interpreter;
 	int32_t tid;
 	bool attached;
-	bool added; /* the walker has its entry */
+	bool added;   /* the walker has its entry */
+	bool refused; /* it has not, for a reason that the user is told */
 	uint64_t added_at;
 	unsigned int failures;
 	uint64_t retry_at;
@@ -161,6 +162,7 @@ static void add_to_walker(struct target *target)
 	if (status != NAME_LOADING)
 		image->runtime->refusal = status;
 	target->added = status == NAME_FOUND;
+	target->refused = !target->added && status != NAME_LOADING;
 	target->added_at = clock_now();
 	if (!target->added)
 		target->retry_at =
@@ -301,11 +303,11 @@ static bool driver_wants(const struct runtime *runtime, const struct runtime_sam
 	       driver->native[sample->program % NATIVE_PROGRAMS] != native_key(sample);
 }
 
-static bool has_usual_name(const struct module *module)
+bool runtime_is_interpreter_name(const char *name)
 {
 	for (const struct interpreter_ops *const *ops = interpreters; *ops; ops++)
 		for (const char *const *prefix = (*ops)->file_prefixes; *prefix; prefix++)
-			if (*module->name == **prefix && g_str_has_prefix(module->name, *prefix))
+			if (*name == **prefix && g_str_has_prefix(name, *prefix))
 				return true;
 	return false;
 }
@@ -335,7 +337,7 @@ static bool is_interpreter(const struct mapping *mapping, void *context)
 
 	if (binary_of(module))
 		return true;
-	if (!has_usual_name(module))
+	if (!runtime_is_interpreter_name(module->name))
 		return false;
 	sample->request_module(sample->context, module);
 	undecided |= module->state == MODULE_LOADING;
@@ -411,6 +413,11 @@ static struct target *find_target(struct runtime *runtime, struct search *search
 	return target;
 }
 
+static bool may_wait_for(const struct target *target, const struct runtime_sample *sample)
+{
+	return sample->may_wait && sample->now < target->busy_since + WORKER_TIMEOUT;
+}
+
 /* Returns false if the sample should wait for its code to be read. */
 static bool name_frames(struct target *target, const struct runtime_sample *sample, uint32_t limit,
 			struct script_stack *script)
@@ -422,7 +429,7 @@ static bool name_frames(struct target *target, const struct runtime_sample *samp
 		return script_cache_name(target->cache, sample->walk, sample->time, limit,
 					 script) ||
 		       !sample->may_wait;
-	return !sample->may_wait || sample->now >= target->busy_since + WORKER_TIMEOUT;
+	return !may_wait_for(target, sample);
 }
 
 static enum native_role role_of(const struct interpreter_binary *binary, struct frame frame)
@@ -461,6 +468,34 @@ static bool apply_walk(struct target *target, const struct runtime_sample *sampl
 	return true;
 }
 
+static bool runs_script(const struct target *target, const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (role_of(target->interpreter.binary, stack->frames[i]) == NATIVE_LOOP)
+			return true;
+	return false;
+}
+
+/*
+ * A sample from before the walker ran lacks the script frames that later ones have, and is marked.
+ * It waits for the first attempt to attach: after a refusal, C frames are all that any will have.
+ */
+static bool do_without_walk(struct target *target, const struct runtime_sample *sample,
+			    const struct stack *stack, enum unwind_end *end)
+{
+	bool lacks_frames = sample->can_be_walked && !sample->flat && *end == UNWIND_COMPLETE &&
+			    runs_script(target, stack);
+	bool is_known = collect(target);
+
+	if (!lacks_frames && !sample->prepares)
+		return true;
+	if (!is_known && !target->was_walked)
+		return !may_wait_for(target, sample);
+	if (lacks_frames && !(is_known && target->refused))
+		*end = UNWIND_SCRIPT_UNREAD;
+	return true;
+}
+
 static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample *sample,
 			   struct stack *stack, enum unwind_end *end)
 {
@@ -482,7 +517,9 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 			     sample->flat ? 1 : MIN(stack->limit, WALKER_MAX_FRAMES));
 	if (target->was_walked || sample->walk)
 		walkers->sampled(walkers->context, sample->now);
-	return !has_walk(target, sample) || apply_walk(target, sample, stack, end);
+	if (has_walk(target, sample))
+		return apply_walk(target, sample, stack, end);
+	return do_without_walk(target, sample, stack, end);
 }
 
 static void driver_detach(struct runtime_process *process)

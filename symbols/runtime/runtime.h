@@ -27,6 +27,8 @@ struct runtime_sample {
 	bool flat;     /* only its innermost frame is wanted */
 	bool aside;    /* the frames are not the sample's stack, but an address or a few callers */
 	bool waits;    /* it is of a wait, whose innermost frame would say only how it waits */
+	bool prepares; /* it is made up, and should wait until its process can be read */
+	bool can_be_walked;		       /* its event is of a kind that can run walkers */
 	const struct stack_pointers *pointers; /* of the native stack, unless `aside` */
 	/* What a walker copied at the sample, or NULL. It is aligned, and has all its bytes. */
 	const struct walker_record *walk;
@@ -137,6 +139,9 @@ void runtime_check_end(struct runtime_process *process, uint64_t now);
 /* Worker threads. For load_context.detect_runtime: the first runtime to take the binary wins. */
 struct runtime_binary *runtime_detect(const struct elf_file *file,
 				      const struct unwind_table *table);
+
+/* Any thread. Whether a file has a name that is usual for an interpreter's binary. */
+bool runtime_is_interpreter_name(const char *name);
 
 /* All the runtimes of a run. */
 struct runtimes;

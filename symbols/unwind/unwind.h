@@ -25,7 +25,7 @@ enum unwind_end {
 	UNWIND_BAD_CFI,
 	UNWIND_NO_MAPPING,
 	UNWIND_CALLER_SKIPPED, /* it goes on, but a caller may be missing on the way */
-	UNWIND_SCRIPT_UNREAD,  /* an interpreter's frames made no sense, or their order is in doubt
+	UNWIND_SCRIPT_UNREAD,  /* an interpreter's frames are missing, or their order is in doubt
 				*/
 	UNWIND_TABLE_PENDING,  /* the outermost frame's module is still to be loaded */
 
