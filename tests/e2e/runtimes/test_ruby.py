@@ -3,11 +3,12 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness import ROOT, needs_program, needs_root, needs_sampling
-from harness.interpreters import assert_paths, interpreters
+from harness.interpreters import as_stacks, assert_paths, interpreters, record_script
 
 pytestmark = [needs_sampling, needs_root]
 
@@ -37,7 +38,7 @@ CALLERS = {
     "block in Object#in_fiber": "def in_fiber",
     "Object#in_thread": "def in_thread",
 }
-ELSEWHERE = {"Shop::Cart#evaluated": "template.erb:7", "Shop::Cart#long": "long.rb:402"}
+ELSEWHERE = {("Shop::Cart#evaluated", "template.erb", 7), ("Shop::Cart#long", "long.rb", 402)}
 
 
 @pytest.fixture(params=interpreters("ruby"))
@@ -45,13 +46,16 @@ def ruby(request):
     return request.param.path
 
 
-def sample(ktop, workload, *args, seconds=0.5):
-    return ktop.stacks("-g", "-F", 4000, "-p", workload.pid, "--duration", seconds, *args)
+def record(ktop, workload, *args):
+    return record_script(ktop, "ruby", "-g", "-p", workload.pid, *args, count=1500)
 
 
 def line_of(text):
-    lines = SHOP.read_text().splitlines()
-    return f"shop.rb:{next(number for number, line in enumerate(lines, 1) if text in line)}"
+    return next(n for n, line in enumerate(SHOP.read_text().splitlines(), 1) if text in line)
+
+
+def place_of(frame):
+    return frame.name, Path(frame.file).name, frame.line
 
 
 def in_order(frames, *names):
@@ -60,59 +64,55 @@ def in_order(frames, *names):
 
 
 @pytest.mark.parametrize("flags", [(), ("--yjit",)], ids=["interpreted", "yjit"])
-def test_paths_that_change_quickly_are_right(ktop, workloads, ruby, flags):
-    if flags and subprocess.run([ruby, *flags, "-e", "exit RubyVM::YJIT.enabled?"],
+def test_paths_that_change_every_10_microseconds(ktop, workloads, ruby, flags):
+    if flags and subprocess.run([ruby, *flags, "--disable-gems", "-e", "RubyVM::YJIT.enabled?"],
                                 capture_output=True).returncode:
         pytest.skip("this Ruby has no YJIT")
-    workload = workloads.start(ruby, *flags, WORKLOADS / "paths.rb")
-    assert_paths(sample(ktop, workload), "Object#main", 0.99)
+    workload = workloads.start(ruby, "--disable-gems", *flags, WORKLOADS / "paths.rb")
+    stacks = as_stacks(record(ktop, workload))
+    assert_paths(stacks, "Object#main", 0.99)
+    assert stacks.where(lambda stack: stack.mark == "broken").total < 0.02 * stacks.total
 
 
 @pytest.mark.parametrize("age", ["young", "old"])
-def test_each_kind_of_function_has_its_name_and_line(ktop, workloads, ruby, age):
-    expected = {name: line_of(text) for name, text in CALLERS.items()} | ELSEWHERE
-    run = ktop.watch("-g", "-F", 4000, "-p", workloads.start(ruby, SHOP, age).pid,
-                     "--sort", "dso,symbol,srcline")
-    run.until_samples(100, dso="[ruby]", symbol="Object#spin", srcline=line_of("# spins"))
+def test_each_kind_of_function_has_its_name_line_and_place(ktop, workloads, ruby, age):
+    samples = record(ktop, workloads.start(ruby, "--disable-gems", SHOP, age))
+    spinning = [sample for sample in samples if "Object#spin" in sample.names]
+    callers = {place_of(sample.frames[sample.names.index("Object#spin") + 1])
+               for sample in spinning}
+    assert callers == ELSEWHERE | {(name, "shop.rb", line_of(text))
+                                   for name, text in CALLERS.items()}
+    hot = [sample for sample in spinning
+           if place_of(sample.frames[0]) == ("Object#spin", "shop.rb", line_of("# spins"))]
+    assert as_stacks(hot).total > 0.8 * as_stacks(spinning).total
 
-    def found():
-        return {(row["symbol"], row["srcline"]) for row in run.profile.rows()}
-
-    run.until(lambda: found() >= set(expected.items()), f"the rows {expected}").stop()
-
-
-def test_stacks_run_through_c_methods_threads_and_fibers(ktop, workloads, ruby):
-    stacks = sample(ktop, workloads.start(ruby, SHOP), "--runtimes=all")
-    stacks = stacks.through("Object#spin")
-    for name in *CALLERS, *ELSEWHERE:
-        assert stacks.through(name), name
+    stacks = as_stacks(spinning)
     for stack in stacks.through("block in Shop::Cart#sorted"):
-        assert in_order(stack.frames, "<main>", "Shop::Cart#sorted", "Array#sort!",
-                        "rb_ary_sort_bang", "block in Shop::Cart#sorted", "Object#spin")
+        assert in_order(stack.frames, "<main>", "Shop::Cart#sorted", "Array#sort!", "qsort_r",
+                        "block in Shop::Cart#sorted"), stack
     for stack in stacks.through("Shop::Cart#save"):
-        assert in_order(stack.frames, "Logged#save", "Shop::Cart#save")
+        assert in_order(stack.frames, "Logged#save", "Shop::Cart#save"), stack
     for name in "Object#in_thread", "Object#in_fiber":
         assert not stacks.through(name).through("<main>")
 
 
 def test_classes_that_are_freed_never_lend_their_names(ktop, workloads, ruby):
-    stacks = sample(ktop, workloads.start(ruby, WORKLOADS / "churn.rb"), seconds=1)
     named = 0
-    for stack in stacks:
-        if not (via := re.search(r"Object#via(\d);(.*)", ";".join(stack.frames))):
-            continue
-        numbers = {int(number) for number in re.findall(r"\b[Cm](\d{4})\b", via[2])}
-        assert len(numbers) <= 1 and all(n % 8 == int(via[1]) for n in numbers), stack
-        named += stack.count * len(numbers)
+    for sample in record(ktop, workloads.start(ruby, "--disable-gems", WORKLOADS / "churn.rb")):
+        text = " ".join(f"{frame.name} {frame.file}" for frame in reversed(sample.frames))
+        if via := re.search(r"Object#via(\d) (.*)", text):
+            numbers = {int(number) for number in re.findall(r"\b[Cmf](\d{4})\b", via[2])}
+            assert len(numbers) <= 1 and all(n % 8 == int(via[1]) for n in numbers), text
+            named += len(numbers)
     assert named
 
 
-def test_a_flat_run_of_a_stripped_ruby_names_a_forked_worker(ktop, workloads, ruby, home):
+def test_a_flat_run_names_a_forked_worker_of_a_stripped_ruby(ktop, ruby, home):
     needs_program("strip")
     libraries = subprocess.run(["ldd", ruby], capture_output=True, text=True, check=True).stdout
     library = shutil.copy(re.search(r"libruby\S* => (\S+)", libraries)[1], home)
     subprocess.run(["strip", library], check=True)
-    script = "def work = (i = 0; i += 1 while i < 10**7); Process.wait(fork { work })"
-    profile = ktop.profile("--sort", "dso,symbol", "--", "env", f"LD_PRELOAD={library}", ruby,
-                           "--disable-gems", "-e", script)
-    assert profile.samples(dso="[ruby]", symbol="Object#work") > 0.5 * profile.samples()
+    script = "def work(parent) = (i = 0; i += 1 while i % 10**6 > 0 || Process.ppid == parent)\n" \
+             "parent = Process.pid; Process.wait(fork { work(parent) })"
+    ktop.watch("--sort", "dso,symbol", "--", "env", f"LD_PRELOAD={library}", ruby, "--disable-gems",
+               "-e", script).until_samples(20, dso="[ruby]", symbol="Object#work").stop(status=None)

@@ -46,7 +46,8 @@ module Shop
       spin # after an error
     end
 
-    def evaluated = eval("spin", binding, "template.erb", 7)
+    # The block keeps the evaluated code from being freed before it is read.
+    def evaluated = eval("(@kept ||= []) << proc {}; spin", binding, "template.erb", 7)
     def sorted = [2, 1].sort! { |a, b| spin || a <=> b }
 
     # Its last call lies past the part of the line table that is stored as counts.
