@@ -3,7 +3,6 @@
 
 #include "display/formats/format.h"
 #include "display/text/annotate_listing.h"
-#include "symbols/core/srcline_cache.h"
 
 struct json_annotation {
 	const struct annotation *annotation;

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "symbols/core/srcline_cache.h"
-
 #define SHARE_WIDTH 7 /* of 100.00% */
 #define MNEMONIC_WIDTH 7
 

@@ -12,6 +12,7 @@
 
 #include "config/base/index_map.h"
 #include "live/query/query.h"
+#include "symbols/core/srcline_cache.h"
 #include "symbols/disasm/decoder.h"
 #include "symbols/disasm/function_source.h"
 #include "symbols/disasm/machine_code.h"
