@@ -22,6 +22,8 @@ pytestmark = pytest.mark.skipif(not os.environ.get("KTOP_TEST_VMLINUX"),
 # Debian's program, its flags, its workload, and the function that calls the paths.
 LANGUAGES = {
     "python": ("python3.*[0-9]", "-S", "python/paths.py", "main"),
+    "php": ("php[0-9].[0-9]", "-n", "php/paths.php", "main"),
+    "perl": ("perl", "", "perl/paths.pl", "main::main"),
     "ruby": ("ruby[0-9].[0-9]", "--disable-gems", "ruby/paths.rb", "Object#main"),
 }
 PYTHON_FILES = """import os, random, sys, encodings.ascii
@@ -38,6 +40,9 @@ def add_interpreters(guest, root):
     guest.add("commands", commands.encode())
     for path in output("/usr/bin/python3", "-S", "-c", PYTHON_FILES).split():
         guest.add(path[1:], (root / path[1:]).read_bytes())
+    for name in "strict", "warnings":
+        path, = root.glob(f"usr/lib/*/perl-base/{name}.pm")
+        guest.add(path.relative_to(root), path.read_bytes())
 
 
 @pytest.fixture(scope="module", params=[*SUITES, "arm64"])
