@@ -88,8 +88,9 @@ static inline bool walker_frame_names(const struct walker_frame *frame,
 	for (int i = 0; i < WALK_NAMES; i++) {
 		names[i] = text;
 		text = __builtin_memchr(text, '\0', end - text);
-		if (!text++)
+		if (!text)
 			return false;
+		text++;
 	}
 	return text == end;
 }
