@@ -9,6 +9,7 @@
 
 #include "symbols/core/image.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/runtime/machinery/machinery.h"
 #include "symbols/runtime/process_memory.h"
 #include "symbols/runtime/walker/abi.h"
 
@@ -58,8 +59,8 @@ struct interpreter_ops {
 	 */
 	const char *const *file_prefixes;
 
-	/* Code in anonymous memory is its own JIT's, and so counts as the script function. */
-	bool owns_generated_code;
+	/* Of code in anonymous memory. NATIVE_OWN unless that is its own JIT's. */
+	enum native_role generated_code;
 
 	/* Worker threads, for every binary that is loaded. NULL unless it holds the interpreter. */
 	struct interpreter_binary *(*detect)(const struct elf_file *file);

@@ -439,9 +439,7 @@ static enum native_role role_of(const struct interpreter_binary *binary, struct 
 	if (binary_of(frame.module) == binary &&
 	    image_address(frame.module->image, frame.offset, &address))
 		return machinery_role(binary->machinery, address);
-	if (frame.module->kind == MODULE_ANONYMOUS && binary->ops->owns_generated_code)
-		return NATIVE_MACHINERY;
-	return NATIVE_OWN;
+	return frame.module->kind == MODULE_ANONYMOUS ? binary->ops->generated_code : NATIVE_OWN;
 }
 
 static bool apply_walk(struct target *target, const struct runtime_sample *sample,

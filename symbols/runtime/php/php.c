@@ -138,6 +138,8 @@ const struct interpreter_ops php_interpreter = {
 	.name = "php",
 	.language = WALKER_PHP,
 	.file_prefixes = (const char *const[]){ "php", "libphp", "lsphp", NULL },
+	/* opcache's code takes the loop's frame. PCRE's runs only under a frame like preg_match. */
+	.generated_code = NATIVE_LOOP,
 	.detect = php_detect,
 	.attach = php_attach,
 	.name_code = php_name_code,
