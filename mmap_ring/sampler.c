@@ -421,7 +421,7 @@ void sampler_attach_program(struct sampler *sampler, struct sample_program *prog
 
 	sampler->program.attached = program;
 	*events = *events ?: program_events_new(program, sampler->active);
-	program_events_attach(*events);
+	program_events_attach(*events, sampler->merge);
 }
 
 void sampler_detach_program(struct sampler *sampler, record_handler *handle, void *context)

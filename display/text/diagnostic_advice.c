@@ -182,6 +182,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_LOST] = { "of samples are lost", "ktop did not keep up",
 		"Use a larger -m or a lower rate (-F, -c). If the reader of the output is slow, "
 		"raise --history." },
+	[DIAG_DROPPED] = { "of samples are lost", "they fell into other BPF work",
+		"The kernel drops those while ktop's BPF program reads scripts. To see them, use "
+		"--runtimes=off." },
 	[DIAG_THROTTLED] = { "of samples were not taken", "the kernel limited the sampling rate",
 		"Use a lower -F or a larger -c, or raise the sysctl "
 		"kernel.perf_event_max_sample_rate." },

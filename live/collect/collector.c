@@ -260,6 +260,9 @@ void collector_handle(void *context, const struct record *record)
 		pipeline_sample(&collector->pipeline, record, collector->open);
 		break;
 	case RECORD_LOST_SAMPLES:
+		if (record->dropped)
+			slice_counts(collector->open->slice, record->event)->dropped +=
+				record->count;
 		spread_loss(collector, record);
 		break;
 	case RECORD_THROTTLED:

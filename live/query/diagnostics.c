@@ -316,7 +316,8 @@ static void set_all_missed(struct diagnostics *diagnostics, const struct event_i
 	/* A task's event starts a fresh period, and its last one is half used on average. */
 	uint64_t unfinished = info->run->cpu_wide || info->has_waits ? 0 : totals->exits / 2;
 
-	set_missed(diagnostics, DIAG_LOST, totals->lost, due);
+	set_missed(diagnostics, DIAG_LOST, totals->lost - totals->dropped, due);
+	set_missed(diagnostics, DIAG_DROPPED, totals->dropped, due);
 	set_missed(diagnostics, DIAG_THROTTLED, totals->throttled, due);
 	set_missed(diagnostics, DIAG_RATE_LIMITED, totals->thinned,
 		   MAX(totals->samples, totals->thinned));

@@ -77,6 +77,7 @@ enum diagnostic_reason {
 
 	/* Not taken. */
 	DIAG_LOST,
+	DIAG_DROPPED,
 	DIAG_THROTTLED,
 	DIAG_RATE_LIMITED,
 	DIAG_UNWATCHED,		   /* its share is of the time */

@@ -287,6 +287,7 @@ static void add_to_totals(struct totals *totals, const struct slice *slice,
 	totals->span += span;
 	totals->wall_time = slice->wall_time;
 	totals->lost += counts->lost;
+	totals->dropped += counts->dropped;
 	totals->throttled += counts->throttled;
 	totals->unwatched += counts->unwatched;
 	totals->thinned += counts->thinned;

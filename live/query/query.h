@@ -69,6 +69,7 @@ struct totals {
 	/* The same weight, in samples of the starting rate; with waits, in microseconds. */
 	uint64_t ticks;
 	uint64_t lost;
+	uint64_t dropped; /* of the lost; see struct event_counts */
 	uint64_t throttled;
 	uint64_t unwatched;	 /* nanoseconds with a probe disabled, so counts are estimates */
 	uint64_t thinned;	 /* of the samples: waits whose stacks were not taken */

@@ -157,6 +157,7 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *count
 	sum->task_ticks += counts->task_ticks;
 	sum->task_cpu_time += counts->task_cpu_time;
 	sum->lost += counts->lost;
+	sum->dropped += counts->dropped;
 	sum->throttled += counts->throttled;
 	sum->unwatched += counts->unwatched;
 	sum->thinned += counts->thinned;

@@ -67,6 +67,7 @@ struct event_counts {
 	uint64_t task_ticks;  /* samples of the starting rate, outside the idle task */
 	uint64_t task_cpu_time;
 	uint64_t lost;
+	uint64_t dropped; /* of the lost: by the kernel, for the sake of a BPF walker */
 	uint64_t throttled;
 	uint64_t unwatched; /* nanoseconds with a probe disabled; samples are scaled up */
 	uint64_t thinned;   /* waits among the samples whose stacks were not taken */

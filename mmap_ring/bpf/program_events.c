@@ -151,7 +151,36 @@ static bool open_output(struct program_events *events, unsigned int index)
 	return false;
 }
 
-static void attach_ring(struct program_events *events, unsigned int index)
+/*
+ * A clock also counts the time that it excludes. No other software event occurs where the kernel
+ * would drop its sample.
+ */
+static bool count_matches_samples(const struct plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	if (!event_is_clock(&plan->event))
+		return attr->type != PERF_TYPE_SOFTWARE;
+	return !attr->exclude_user && !attr->exclude_kernel && !attr->exclude_idle;
+}
+
+static uint64_t count_dropped(struct program_events *events, unsigned int ring, struct merge *merge)
+{
+	const struct plan *plan = events->set->rings.list[ring].group->plans;
+	struct ring_reader *reader = &events->set->rings.readers[ring];
+	uint64_t counted;
+	/* Each new task begins a period of its own. */
+	uint64_t slack =
+		2 * (plan_timer_count(plan) + 1) + (plan_is_cpu_wide(plan) ? 0 : events->forks);
+
+	if (!count_matches_samples(plan))
+		return 0;
+	counted = perf_fds_count(&events->set->perf_fds, ring);
+	return shortfall_step(&reader->output->shortfall, counted, merge_sum_unread(merge, reader),
+			      event_is_clock(&plan->event), slack);
+}
+
+static void attach_ring(struct program_events *events, unsigned int index, struct merge *merge)
 {
 	struct cpu_ring *ring = &events->set->rings.list[index];
 	struct ring_state *state = &events->rings[index];
@@ -162,12 +191,13 @@ static void attach_ring(struct program_events *events, unsigned int index)
 	ring->marking_program = MAX(state->channel->marking_stub, 0);
 	perf_fds_attach_program(&events->set->perf_fds, index);
 	shortfall_restart(&events->set->rings.readers[index].output->shortfall);
+	count_dropped(events, index, merge);
 }
 
-void program_events_attach(struct program_events *events)
+void program_events_attach(struct program_events *events, struct merge *merge)
 {
 	for (unsigned int i = 0; i < events->set->rings.count; i++)
-		attach_ring(events, i);
+		attach_ring(events, i, merge);
 }
 
 void program_events_detach(struct program_events *events, unsigned int level)
@@ -296,32 +326,6 @@ static void add_output_losses(struct program_events *events, unsigned int ring)
 	state->output_lost = words[1];
 }
 
-/*
- * A clock also counts the time that it excludes. No other software event occurs where the kernel
- * would drop its sample.
- */
-static bool count_matches_samples(const struct plan *plan)
-{
-	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
-
-	if (!event_is_clock(&plan->event))
-		return attr->type != PERF_TYPE_SOFTWARE;
-	return !attr->exclude_user && !attr->exclude_kernel && !attr->exclude_idle;
-}
-
-static uint64_t count_dropped(struct program_events *events, unsigned int ring, struct merge *merge)
-{
-	const struct plan *plan = events->set->rings.list[ring].group->plans;
-	struct ring_reader *reader = &events->set->rings.readers[ring];
-	uint64_t counted = perf_fds_count(&events->set->perf_fds, ring);
-	/* Each new task begins a period of its own. */
-	uint64_t slack =
-		2 * (plan_timer_count(plan) + 1) + (plan_is_cpu_wide(plan) ? 0 : events->forks);
-
-	return shortfall_step(&reader->output->shortfall, counted, merge_sum_unread(merge, reader),
-			      event_is_clock(&plan->event), slack);
-}
-
 void program_events_count_losses(struct program_events *events, struct merge *merge,
 				 record_handler *handle, void *context)
 {
@@ -335,8 +339,7 @@ void program_events_count_losses(struct program_events *events, struct merge *me
 		if (crowded) {
 			add_output_losses(events, i);
 			shortfall_restart(&reader->output->shortfall);
-		} else if (rings->list[i].program && !reader->until &&
-			   count_matches_samples(rings->list[i].group->plans)) {
+		} else if (rings->list[i].program && !reader->until) {
 			merge_report_drops(merge, reader, count_dropped(events, i, merge), handle,
 					   context);
 		}

@@ -22,7 +22,7 @@ struct program_events *program_events_new(struct sample_program *program, struct
 void program_events_free(struct program_events *events);
 
 /* Attaches the program to the events that lack it, and to all that are opened later. */
-void program_events_attach(struct program_events *events);
+void program_events_attach(struct program_events *events, struct merge *merge);
 
 /*
  * No ioctl detaches a program, so this opens events again, at `level`. It leaves those that tasks
