@@ -19,7 +19,8 @@ unsigned int symbolize_refresh(struct module *module)
 		return module->state;
 	image_take_symtab(image);
 	cache = image->srclines;
-	return MODULE_UNREADABLE + 1 + image->symtabs_taken +
+	/* Another worker may publish the runtime, and so its labels, after the symtab. */
+	return MODULE_UNREADABLE + 1 + image->symtabs_taken + !!image->runtime +
 	       (cache ? srcline_cache_refresh(cache) : 0);
 }
 

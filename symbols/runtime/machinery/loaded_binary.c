@@ -6,6 +6,7 @@
 
 /* An interpreter with all of its extensions linked in has a quarter of this. */
 #define BINARY_BYTES_MAX (128 << 20)
+#define DATA_BYTES_MAX (16 << 20)
 #define SEGMENTS_MAX 16
 #define NAME_BYTES_MAX 96
 
@@ -25,8 +26,8 @@ static bool copy_segments(struct loaded_binary *binary, const struct elf_file *f
 	for (const struct segment *segment = segments; segment < segments + list->len; segment++) {
 		uint8_t *bytes = loaded_binary_at(binary, segment->address, segment->size);
 
-		if (segment->size &&
-		    (!bytes || !elf_file_copy(file, segment->offset, bytes, segment->size)))
+		if (segment->size && (!bytes || segment->size > file->read_limit ||
+				      !elf_file_copy(file, segment->offset, bytes, segment->size)))
 			return false;
 	}
 	return true;
@@ -95,11 +96,13 @@ const char *loaded_binary_name(const struct loaded_binary *binary, uint64_t addr
 void loaded_binary_foreach_word(const struct loaded_binary *binary,
 				void (*visit)(void *context, uint64_t address), void *context)
 {
+	uint64_t words_left = DATA_BYTES_MAX / POINTER_SIZE;
+
 	for (size_t i = 0; i < binary->writable->len; i++) {
 		const struct segment *data = &g_array_index(binary->writable, struct segment, i);
 
-		for (uint64_t at = -data->address % POINTER_SIZE; at < data->size;
-		     at += POINTER_SIZE)
+		for (uint64_t at = -data->address % POINTER_SIZE; at < data->size && words_left;
+		     at += POINTER_SIZE, words_left--)
 			if (loaded_binary_word(binary, data->address + at, 0))
 				visit(context, data->address + at);
 	}

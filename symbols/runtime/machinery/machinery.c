@@ -26,8 +26,9 @@
 /* It is worse to hide an extension than to show a helper. */
 #define KNOWN_PART_VOTES 2
 #define VOTE_ROUNDS 32
-/* Bounds the memory for names. An interpreter has a tenth as many. */
-#define TABLE_ENTRIES_MAX 200000
+/* These bound the time and memory for a crafted file. An interpreter has a tenth as many. */
+#define FUNCTIONS_MAX 500000
+#define TABLE_ENTRIES_MAX 500000
 #define STRING_CHUNK_BYTES 16384
 
 static const struct machinery_rules *const languages[] = { &python_machinery, &php_machinery,
@@ -119,7 +120,7 @@ void function_sorter_add(struct function_sorter *sorter, const struct table_entr
 	struct sorted_function *function;
 	g_autofree char *name = NULL;
 
-	if (index == NO_FUNCTION || sorter->table_entries++ >= TABLE_ENTRIES_MAX)
+	if (sorter->table_entries++ >= TABLE_ENTRIES_MAX || index == NO_FUNCTION)
 		return;
 	if (entry->name)
 		name = g_strconcat(entry->scope ?: "", entry->scope ? "." : "", entry->name, NULL);
@@ -425,25 +426,33 @@ static void keep_results(struct machinery *machinery, const struct function_sort
 	}
 }
 
+static void read_functions(struct machinery *machinery, const struct machinery_rules *rules,
+			   const struct loaded_binary *binary, const struct symtab *symtab)
+{
+	struct function_sorter sorter = {
+		.rules = rules,
+		.functions = g_new0(struct sorted_function, symtab_count(symtab)),
+		.strings = g_string_chunk_new(STRING_CHUNK_BYTES),
+	};
+
+	call_graph_init(&sorter.graph, binary, symtab);
+	sort_functions(&sorter);
+	keep_results(machinery, &sorter);
+	call_graph_clear(&sorter.graph);
+	g_string_chunk_free(sorter.strings);
+	g_free(sorter.functions);
+}
+
 static void read_binary(struct machinery *machinery, const struct elf_file *file,
 			const struct machinery_rules *rules)
 {
-	struct function_sorter sorter = { .rules = rules };
 	struct loaded_binary binary;
+	struct symtab *symtab =
+		loaded_binary_read(&binary, file) ? functions_read(file, NULL) : NULL;
 
-	if (loaded_binary_read(&binary, file)) {
-		struct symtab *symtab = functions_read(file, NULL);
-
-		call_graph_init(&sorter.graph, &binary, symtab);
-		sorter.functions = g_new0(struct sorted_function, sorter.graph.count);
-		sorter.strings = g_string_chunk_new(STRING_CHUNK_BYTES);
-		sort_functions(&sorter);
-		keep_results(machinery, &sorter);
-		g_string_chunk_free(sorter.strings);
-		g_free(sorter.functions);
-		call_graph_clear(&sorter.graph);
-		symtab_free(symtab);
-	}
+	if (symtab && symtab_count(symtab) <= FUNCTIONS_MAX)
+		read_functions(machinery, rules, &binary, symtab);
+	symtab_free(symtab);
 	loaded_binary_clear(&binary);
 }
 
