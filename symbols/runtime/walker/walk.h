@@ -19,6 +19,7 @@
 #define WALK_FAULT_COST 16
 #define WALK_STATE_SIZE 256
 #define WALK_BUFFER_SIZE 512
+#define WALK_SHORT_TEXT 64
 
 /* The compiler's own macros tell only that the target is BPF. */
 #if defined(__x86_64__) || defined(__TARGET_ARCH_x86_64)
@@ -209,8 +210,12 @@ WALK_INLINE enum walker_end walk_emit(struct walk *walk)
 	struct walker_frame *frame = __builtin_assume_aligned(walk->frames + (used & ~7ul), 8);
 
 	*frame = walk->frame;
-	if (text_size)
+	/* Most text is short, and in BPF a copy of a fixed size needs no call. */
+	if (text_size > WALK_SHORT_TEXT)
 		walk_copy(frame + 1, walk->text, text_size);
+	else if (text_size)
+		__builtin_memcpy(frame + 1, __builtin_assume_aligned(walk->text, 8),
+				 WALK_SHORT_TEXT);
 	walk->frame = (struct walker_frame){};
 	walk->record.size = used + size;
 	walk->record.count++;
