@@ -6,7 +6,7 @@ as_user() {
 }
 
 names() {
-	grep -oE '"symbol":"(private|deleted|contained|generated|outer|ksys_read)"' /out/reports |
+	grep -oE '"symbol":"(private|deleted|contained|generated|outer|ksys_read|p0_7)"' /out/reports |
 		sort -u | xargs
 }
 
@@ -15,9 +15,9 @@ serve() {
 	: > /out/reports
 	systemctl daemon-reload
 	systemctl start ktop
-	for _ in $(seq 12); do
+	for _ in $(seq 30); do
 		sleep 2
-		if grep -q 'no permission' /out/log || [ "$(names | wc -w)" = 6 ]; then break; fi
+		if grep -q 'no permission' /out/log || [ "$(names | wc -w)" = 7 ]; then break; fi
 	done
 	wget -qO "/out/$1.metrics" http://127.0.0.1:6060/metrics || true
 	systemctl show -P SubState ktop > "/out/$1.state"
@@ -40,6 +40,7 @@ rm /home/user/lib.so
 echo | unshare -m sh -c 'mount -t tmpfs none /mnt; mv /contained /mnt
 	exec /bin/setpriv --reuid=1000 /mnt/contained' > /dev/null &
 as_user zeroes > /dev/null &
+as_user sh -c "$(cut -d ' ' -f 2- /commands)" > /dev/null &
 
 # One map is in the process's own /tmp, and one in the host's.
 echo 'run 1 600000 jit' | /bin/setpriv --reuid=1000 jit > /dev/null &

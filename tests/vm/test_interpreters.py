@@ -30,9 +30,11 @@ PYTHON_FILES = """import os, random, sys, encodings.ascii
 print(*(module.__file__ for module in sys.modules.values() if hasattr(module, "__file__")))"""
 
 
-def add_interpreters(guest, root):
+def add_interpreters(guest, root, languages=LANGUAGES):
+    """/commands gets a line for each language: its name, and how to run its workload."""
     commands = ""
-    for language, (pattern, flags, workload, _) in LANGUAGES.items():
+    for language in languages:
+        pattern, flags, workload, _ = LANGUAGES[language]
         program = max((root / "usr/bin").glob(pattern))
         guest.add_program(program)
         guest.add(workload, (ROOT / "tests/workloads" / workload).read_bytes())

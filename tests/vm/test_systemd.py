@@ -9,6 +9,7 @@ import pytest
 
 from guest import HERE, ROOT, output
 from test_guest import new_guest
+from test_interpreters import add_interpreters
 
 # systemd cannot make mount namespaces of the initial file system.
 INIT = """#!/bin/busybox sh
@@ -38,6 +39,7 @@ def service(tmp_path_factory):
     guest = new_guest(tmp_path_factory)
     for program in "/lib/systemd/systemd", shutil.which("systemctl"), shutil.which("setpriv"):
         guest.add_program(program)
+    add_interpreters(guest, Path("/"), ["python"])
     http = output("gcc", "-print-file-name=libmicrohttpd.so.12").strip()
     guest.add_program(http)
     guest.add("lib/libmicrohttpd.so.12", Path(http).read_bytes())
@@ -74,7 +76,7 @@ def test_cap_sys_admin_is_kept_only_where_the_kernel_demands_it(service):
 @pytest.mark.parametrize("run", ["debian", "lenient"])
 def test_the_recording_has_every_name(service, run):
     assert service.text(f"{run}.state") == "running\n", service.text(f"{run}.log")
-    for name in "private", "deleted", "contained", "generated", "outer", "ksys_read":
+    for name in "private", "deleted", "contained", "generated", "outer", "ksys_read", "p0_7":
         assert f'"symbol":"{name}"' in service.text(f"{run}.reports")
         assert name in service.text(f"{run}.recorded")
 
