@@ -23,6 +23,10 @@
 /* Samples do not wait for a worker that has taken longer: its process may have made it hang. */
 #define WORKER_TIMEOUT NSEC_PER_SEC
 
+/* Nor do they wait for a while after a read that was slow: that holds back everyone's report. */
+#define SLOW_READ (500 * NSEC_PER_MSEC)
+#define SLOW_READ_PENALTY (10 * NSEC_PER_SEC)
+
 /* A process is kept after its end for parked samples, and while idle unless room is short. */
 #define ENDED_KEPT (3 * NSEC_PER_SEC)
 #define IDLE_KEPT (10 * NSEC_PER_SEC)
@@ -63,10 +67,10 @@ struct target {
 	unsigned int failures;
 	uint64_t retry_at;
 	struct script_batch *batch;
-	struct interpreter_process *batch_source; /* `interpreter` or `parent` */
+	_Atomic uint64_t no_waiting_until;
 
 	/* A copy of the parent's, once a walker has used that for a forked child; else NULL. */
-	struct interpreter_process *parent;
+	struct interpreter_process *_Atomic parent;
 
 	/* Collector only. */
 	struct script_cache *cache;
@@ -170,12 +174,27 @@ static void add_to_walker(struct target *target)
 	target->failures += !target->added;
 }
 
+/* Worker thread. */
+static void read_batch(struct target *target)
+{
+	uint64_t began = clock_now();
+
+	if (target->attached)
+		script_batch_read(target->batch, &target->interpreter);
+	/* The code that a child had from its parent is still there. */
+	if (target->parent &&
+	    (!target->attached || process_memory_is_gone(target->interpreter.memory)))
+		script_batch_read(target->batch, target->parent);
+	if (clock_now() > began + SLOW_READ)
+		target->no_waiting_until = clock_now() + SLOW_READ_PENALTY;
+}
+
 static void job_run(struct job *job)
 {
 	struct target *target = ((struct target_job *)job)->target;
 
 	if (target->batch)
-		script_batch_read(target->batch, target->batch_source);
+		read_batch(target);
 	else
 		add_to_walker(target);
 	target->busy = false;
@@ -210,15 +229,8 @@ static bool collect(struct target *target)
 
 static void read_wanted_code(struct target *target, uint64_t now)
 {
-	bool is_gone;
-
-	if (!collect(target) || !(target->batch = script_cache_take_batch(target->cache)))
-		return;
-	/* The code that a child had from its parent is still there. */
-	runtime_check_end(&target->process, now);
-	is_gone = !target->attached || target->process.ended_at != RUNTIME_STILL_RUNNING;
-	target->batch_source = is_gone && target->parent ? target->parent : &target->interpreter;
-	submit(target, now);
+	if (collect(target) && (target->batch = script_cache_take_batch(target->cache)))
+		submit(target, now);
 }
 
 static struct target *newest_target(const struct runtime *runtime, int32_t pid)
@@ -226,21 +238,28 @@ static struct target *newest_target(const struct runtime *runtime, int32_t pid)
 	return g_hash_table_lookup(runtime->newest_by_pid, GINT_TO_POINTER(pid));
 }
 
+static bool runs_binary(const struct target *target, const struct interpreter_binary *binary,
+			uint64_t bias)
+{
+	return target->interpreter.binary == binary && target->interpreter.bias == bias;
+}
+
 static void inherit(struct target *target, const struct runtime_sample *sample)
 {
 	struct target *parent = newest_target(target->process.runtime, sample->parent_pid);
+	struct interpreter_process *copy;
 
 	if (!parent || parent->cookie != sample->walk->cookie ||
-	    parent->interpreter.binary != target->interpreter.binary ||
-	    parent->interpreter.bias != target->interpreter.bias)
+	    !runs_binary(parent, target->interpreter.binary, target->interpreter.bias))
 		return;
 	/* Nothing that is copied here changes once a walker has had it. */
 	collect(parent);
 	if (!parent->was_walked)
 		return;
-	target->parent = g_memdup2(&parent->interpreter, sizeof(parent->interpreter));
-	if (target->parent->memory)
-		target->parent->memory = process_memory_clone(parent->interpreter.memory);
+	copy = g_memdup2(&parent->interpreter, sizeof(*copy));
+	if (copy->memory)
+		copy->memory = process_memory_clone(copy->memory);
+	target->parent = copy;
 }
 
 /* Whether a walker has read the sample's frames by an entry that fits the process. */
@@ -370,11 +389,24 @@ static bool find_bias(const struct mapping *mapping, uint64_t *bias)
 	return true;
 }
 
-static void bind_target(struct target *target, const struct mapping *mapping, uint64_t bias)
+/* NULL if the process cannot be had. */
+static struct target *get_target(struct runtime *runtime, const struct runtime_sample *sample,
+				 const struct mapping *mapping)
 {
 	const struct interpreter_binary *binary = binary_of(mapping->module);
-	const struct driver *driver = target->process.runtime->state;
+	struct target *target = newest_target(runtime, sample->pid);
+	const struct driver *driver = runtime->state;
+	uint64_t bias;
 
+	if (!binary->supported || !find_bias(mapping, &bias))
+		return NULL;
+	/* The record of its exec may have been lost. */
+	if (target && target->process.program < sample->program &&
+	    !runs_binary(target, binary, bias))
+		target->process.ended_at = MIN(target->process.ended_at, sample->time);
+	target = (struct target *)runtime_get_process(runtime, sample);
+	if (!target || target->module)
+		return target;
 	target->module = module_ref(mapping->module);
 	target->cache = script_cache_new(driver->store, binary->ops);
 	target->interpreter = (struct interpreter_process){
@@ -382,6 +414,7 @@ static void bind_target(struct target *target, const struct mapping *mapping, ui
 		.bias = bias,
 		.entry = { .cookie = target->cookie, .language = binary->ops->language },
 	};
+	return target;
 }
 
 static bool has_interpreter_frame(const struct stack *stack)
@@ -400,14 +433,9 @@ static struct target *find_target(struct runtime *runtime, struct search *search
 {
 	const struct runtime_sample *sample = search->sample;
 	struct driver *driver = runtime->state;
-	struct target *target = NULL;
 	const struct mapping *mapping = address_space_search(sample->space, is_interpreter, search);
-	uint64_t bias;
+	struct target *target = mapping ? get_target(runtime, sample, mapping) : NULL;
 
-	if (mapping && binary_of(mapping->module)->supported && find_bias(mapping, &bias))
-		target = (struct target *)runtime_get_process(runtime, sample);
-	if (target && !target->module)
-		bind_target(target, mapping, bias);
 	driver->native[sample->program % NATIVE_PROGRAMS] =
 		target || search->undecided ? 0 : native_key(sample);
 	return target;
@@ -415,7 +443,8 @@ static struct target *find_target(struct runtime *runtime, struct search *search
 
 static bool may_wait_for(const struct target *target, const struct runtime_sample *sample)
 {
-	return sample->may_wait && sample->now < target->busy_since + WORKER_TIMEOUT;
+	return sample->may_wait && sample->now < target->busy_since + WORKER_TIMEOUT &&
+	       sample->now >= target->no_waiting_until;
 }
 
 /* Returns false if the sample should wait for its code to be read. */
@@ -528,18 +557,19 @@ static void driver_detach(struct runtime_process *process)
 	g_atomic_rc_box_release_full(target, target_clear);
 }
 
-/* The entry for its pid may by now be that of a later program. */
-static void remove_from_walker(struct target *target)
+/* The entry for its pid may by now be a later program's. False if that cannot be told yet. */
+static bool remove_from_walker(struct target *target)
 {
 	struct target *newest = newest_target(target->process.runtime, target->process.pid);
 
 	if (!target->added)
-		return;
+		return true;
 	if (newest && newest != target && !collect(newest))
-		return;
+		return false;
 	if (!newest || newest == target || !newest->added)
 		target->walkers.remove(target->walkers.context, target->process.pid);
 	target->added = false;
+	return true;
 }
 
 static bool has_expired(const struct runtime_process *process, uint64_t time)
@@ -558,7 +588,7 @@ static bool driver_tick(struct runtime_process *process, uint64_t time)
 	runtime_check_end(process, time);
 	expired = has_expired(process, time);
 	if (idle && (expired || process->ended_at != RUNTIME_STILL_RUNNING))
-		remove_from_walker(target);
+		idle = remove_from_walker(target);
 	if (idle && expired) {
 		driver_detach(process);
 		return false;

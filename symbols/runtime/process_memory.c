@@ -107,6 +107,14 @@ void process_memory_close(struct process_memory *memory)
 	g_free(memory);
 }
 
+/* An address that is not mapped gives an error, and an address space that has ended gives EOF. */
+bool process_memory_is_gone(const struct process_memory *memory)
+{
+	char byte;
+
+	return memory->live && !pread(memory->live->fd, &byte, 1, 0);
+}
+
 bool process_memory_is_throttled(struct process_memory *memory)
 {
 	uint64_t now = clock_now();

@@ -42,5 +42,8 @@ void *process_memory_dup(struct process_memory *memory, uint64_t address, size_t
 /* A copy of a string that ends with a NUL within `size_max` bytes, or NULL. */
 char *process_memory_string(struct process_memory *memory, uint64_t address, size_t size_max);
 
+/* Whether the process has exited or run exec. */
+bool process_memory_is_gone(const struct process_memory *memory);
+
 /* Whether reads fail for now, because of the allowance or of other threads that hang. */
 bool process_memory_is_throttled(struct process_memory *memory);

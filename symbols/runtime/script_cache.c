@@ -8,6 +8,9 @@
 #define CACHE_BYTES (8 << 20)
 #define ALL_CACHES_BYTES (48 << 20)
 
+/* A new line costs twenty times what a known one does, so one process must not bring too many. */
+#define NEW_LINES_PER_TRIM (1 << 16)
+
 /* Roughly, with the free slots of the tables. */
 #define LINE_BYTES 48
 #define SLOT_BYTES 96
@@ -52,13 +55,13 @@ struct script_cache {
 	struct module *module;
 	unsigned int generation; /* of `frames`, when `module` was theirs */
 	uint32_t line_count;
+	uint32_t new_lines; /* since the last trim */
 };
 
 struct code_request {
 	uint64_t key;
 	struct walker_frame *frame; /* with its text */
-	struct script_code script;
-	bool found;
+	struct script_code script;  /* has no name until it is read */
 };
 
 struct script_batch {
@@ -208,6 +211,7 @@ static bool is_full(const struct script_cache *cache)
 
 void script_cache_trim(struct script_cache *cache)
 {
+	cache->new_lines = 0;
 	if (is_above(cache, 1))
 		forget_all(cache);
 }
@@ -294,6 +298,7 @@ static void request_code(struct script_cache *cache, uint64_t key, const struct 
 		g_array_set_clear_func(cache->wanted->requests, request_clear);
 	}
 	g_array_append_val(cache->wanted->requests, request);
+	add_own_bytes(cache, walker_frame_size(frame));
 }
 
 /* Offsets are those of one module. */
@@ -320,6 +325,7 @@ static struct frame add_line(struct script_cache *cache, uint64_t key,
 	follow_module(cache);
 	*index_map_at(&cache->offset_of, line_key(cache->store, key, frame)) = named.offset;
 	cache->line_count++;
+	cache->new_lines++;
 	add_own_bytes(cache, LINE_BYTES);
 	return named;
 }
@@ -331,7 +337,7 @@ static bool name_new_frame(struct script_cache *cache, uint64_t key,
 	struct code_slot *slot;
 
 	*named = managed_frames_unknown(cache->frames);
-	if (is_full(cache))
+	if (is_full(cache) || cache->new_lines == NEW_LINES_PER_TRIM)
 		return true;
 	slot = find_slot(cache, key) ?: add_slot(cache, key, frame);
 	if (slot->code) {
@@ -405,10 +411,15 @@ void script_batch_read(struct script_batch *batch, struct interpreter_process *p
 		struct code_request *request =
 			&g_array_index(batch->requests, struct code_request, i);
 		struct script_code *script = &request->script;
+		struct script_code fresh = {};
 
-		request->found = process->binary->ops->read_code(process, request->frame, script);
-		if (!request->found)
+		if (!script->file &&
+		    process->binary->ops->read_code(process, request->frame, &fresh)) {
 			script_code_clear(script);
+			*script = fresh;
+		} else {
+			script_code_clear(&fresh);
+		}
 		bytes += strlen(script->name ?: "") + strlen(script->file ?: "") +
 			 (script->lines ? g_bytes_get_size(script->lines) : 0);
 	}
@@ -423,8 +434,7 @@ void script_cache_add_batch(struct script_cache *cache, struct script_batch *bat
 
 		if (!slot)
 			continue;
-		if (request->found)
-			fill_slot(cache, slot, &request->script);
+		fill_slot(cache, slot, &request->script);
 		slot->wanted = false;
 		if (!slot->code)
 			slot->retry_after =

@@ -38,7 +38,7 @@ struct script_batch;
 /* NULL if none is wanted. */
 struct script_batch *script_cache_take_batch(struct script_cache *cache);
 
-/* Worker threads. */
+/* Worker threads. A second call tries another process for the code that has no file yet. */
 void script_batch_read(struct script_batch *batch, struct interpreter_process *process);
 
 /* Frees the batch. */

@@ -60,9 +60,11 @@ TEST(a_program_that_is_run_later_is_not_read)
 	clone = process_memory_clone(memory);
 	process_memory_close(memory);
 	assert_int_equal(process_memory_u64(clone, (uintptr_t)&known), 42);
+	assert_false(process_memory_is_gone(clone));
 	assert_int_equal(write(go[1], "", 1), 1);
 	assert_int_equal(read(gone[0], &byte, 1), 0);
 	assert_false(process_memory_read(clone, (uintptr_t)&known, &byte, 1));
+	assert_true(process_memory_is_gone(clone));
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	process_memory_close(clone);

@@ -165,6 +165,19 @@ TEST(a_process_that_fills_its_cache_costs_only_its_own_names)
 	assert_named(name_at(caches.one, frame_of(0x100, PLAIN), 1), "f4");
 }
 
+TEST(a_process_brings_only_so_many_new_lines_at_a_time)
+{
+	FIXTURE(caches);
+	struct one_frame sample = frame_of(0x100, PLAIN);
+
+	while (++sample.frame.position < 70000)
+		name_at(caches.one, sample, 1);
+	assert_named(name_at(caches.one, sample, 1), NAME_UNKNOWN);
+	assert_named(name_at(caches.other, sample, 1), "f4");
+	script_cache_trim(caches.one);
+	assert_named(name_at(caches.one, sample, 1), "f4");
+}
+
 static size_t bytes_in_use(void)
 {
 	return mallinfo2().uordblks + mallinfo2().hblkhd;
@@ -200,6 +213,7 @@ int main(void)
 		cmocka_unit_test(other_code_at_the_same_address_has_its_own_name),
 		cmocka_unit_test(code_that_cannot_be_read_is_unknown_and_is_asked_for_ever_less),
 		cmocka_unit_test(a_process_that_fills_its_cache_costs_only_its_own_names),
+		cmocka_unit_test(a_process_brings_only_so_many_new_lines_at_a_time),
 		cmocka_unit_test(memory_stays_level_under_endless_new_code),
 	};
 
