@@ -17,7 +17,7 @@
 struct sample_program;
 
 /* Loads the maps and the program that events attach, but no handler. The error names the cure. */
-struct sample_program *sample_program_load(GBytes *object, GError **error);
+struct sample_program *sample_program_load(GBytes *bytes, GError **error);
 void sample_program_free(struct sample_program *program);
 
 /* Loads the object's program `name` into a slot, unless the slot is filled. */

@@ -157,7 +157,7 @@ WALK_INLINE bool walk_load(struct walk *walk, uint64_t address, uint64_t size)
 #define WALK_DEFINE_FIELD(name, type)                                                             \
 	WALK_INLINE type name(const struct walk *walk, uint64_t offset)                           \
 	{                                                                                         \
-		typedef type __attribute__((may_alias)) field;                                    \
+		typedef typeof(type) __attribute__((may_alias)) field;                            \
                                                                                                   \
 		return *(const field *)&walk->buffer[offset & (WALK_BUFFER_SIZE - sizeof(type))]; \
 	}

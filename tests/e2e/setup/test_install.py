@@ -95,6 +95,11 @@ def test_a_missing_library_is_named_by_its_package(make, tmp_path):
     assert "apt install libdw-dev\n" in message and "dnf install elfutils-devel\n" in message
 
 
+def test_a_compiler_without_bpf_is_told_of(make):
+    message = make("build/release/deps.ok", status=2, BPF_CC="gcc").stderr
+    assert "Not found: gcc\n" in message and "apt install clang\n" in message
+
+
 @pytest.mark.parametrize("version, status", [("2.66.8", 2), ("2.68.0", 0), ("2.100.1", 0)])
 def test_an_old_glib_is_refused(make, tmp_path, version, status):
     old = tmp_path / "pkg-config"
