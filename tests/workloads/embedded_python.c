@@ -1,9 +1,10 @@
-/* Runs Python from libpython. Its own use of the types gives it copies of them, on x86-64. */
-#include <Python.h>
+/* Runs Python from libpython. Its own use of a type gives it a copy of that, on x86-64. */
+extern char PyCode_Type;
+int Py_BytesMain(int argc, char **argv);
 
 int main(int argc, char **argv)
 {
-	if (PyCode_Type.tp_basicsize == PyUnicode_Type.tp_basicsize)
-		return 1;
-	return Py_BytesMain(argc, argv);
+	void *volatile type = &PyCode_Type;
+
+	return type ? Py_BytesMain(argc, argv) : 1;
 }

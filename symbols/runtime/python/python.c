@@ -9,9 +9,9 @@
 #define INTERPRETERS_MAX 1024
 
 struct python_build {
-	bool free_threaded;
 	struct python_layout layout;
 	struct python_offsets told; /* where in _PyRuntime the process tells each offset, or 0 */
+	bool free_threaded;
 };
 
 /* How _PyRuntime starts from 3.13 on. */

@@ -88,8 +88,9 @@ struct python_walk {
 	bool at_entry;		      /* the chain may end here */
 	uint64_t frame;
 	uint64_t cframe, outer_cframe, outer_frame; /* the loop that runs it, and the one around */
-	uint64_t last_entry;
-	uint64_t file, file_hash; /* of the last frame */
+	uint64_t last_entry;			    /* the last frame on the C stack */
+	uint16_t checked_size, checked_count;	    /* of the record, up to that frame */
+	uint64_t file, file_hash;		    /* of the last frame */
 	uint64_t tail[PYTHON_FILE_TAIL / 8];
 };
 
@@ -409,10 +410,15 @@ WALK_INLINE enum walker_end python_take_frame(struct walk *walk, const struct py
 		 */
 		if (layout->minor >= 15 && !state->frame)
 			return WALKER_CONTINUE;
-		/* A loop that is starting may publish its frames before it has linked them. */
-		if (!state->at_entry || address <= state->last_entry)
+		/* A starting loop may publish frames with stale links. Those are taken back. */
+		if (!state->at_entry || address <= state->last_entry) {
+			walk->record.size = state->checked_size;
+			walk->record.count = state->checked_count;
 			return WALKER_BROKEN;
+		}
 		state->last_entry = address;
+		state->checked_size = walk->record.size + sizeof(walk->frame);
+		state->checked_count = walk->record.count + 1;
 		walk->frame.flags = WALKER_FRAME_MARKER | WALKER_FRAME_ENTRY;
 		walk->frame.native_sp = address;
 		end = walk_emit(walk);

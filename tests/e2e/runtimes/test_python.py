@@ -157,13 +157,12 @@ def test_a_stack_beyond_the_limit_is_marked(ktop, workloads, python):
 
 
 def test_a_program_that_embeds_libpython(ktop, workloads, python):
-    ask = "import sysconfig as s; print(*s.get_config_vars('INCLUDEPY', 'LIBDIR', 'LDVERSION'))"
-    include, folder, version = subprocess.check_output([python, "-c", ask], text=True).split()
+    ask = "import sysconfig as s; print(*s.get_config_vars('LIBDIR', 'LDVERSION'))"
+    folder, version = subprocess.check_output([python, "-c", ask], text=True).split()
     library = Path(folder, f"libpython{version}.so")
     if not library.exists():
         pytest.skip(f"needs {library}")
-    program = workloads.build("embedded_python",
-                              ("-isystem", include, library, f"-Wl,-rpath,{folder}"))
+    program = workloads.build("embedded_python", (library, f"-Wl,-rpath,{folder}"))
     paths = workloads.start(program, SOURCES / "paths.py",
                             under=("env", f"PYTHONHOME={python.parents[1]}"))
     profile = ktop.sample("-p", paths.pid, count=500, where={"dso": "[python]"})

@@ -17,11 +17,12 @@ struct fake_string {
 };
 
 struct fake_code {
-	uint64_t references, type, size, name, file, lines, first_line;
+	uint64_t references, type, size, name, file, lines, first_line, flags;
 };
 
 struct fake_frame {
 	uint64_t code, previous, instruction;
+	uint64_t owner;
 };
 
 struct fake_thread {
@@ -101,11 +102,11 @@ static int set_up(G_GNUC_UNUSED void **state)
 	set_string(&fake->file, "/srv/app.py");
 	for (int i = 0; i < DEPTH; i++) {
 		set_string(&fake->names[i], names[i]);
-		fake->codes[i] = (struct fake_code){ 1,	       CODE_TYPE, 2, AT_INDEX(names, i),
-						     AT(file), AT(lines), 10 };
+		fake->codes[i] = (struct fake_code){ 1,	       CODE_TYPE, 2,  AT_INDEX(names, i),
+						     AT(file), AT(lines), 10, 0 };
 		fake->frames[i] = (struct fake_frame){ AT_INDEX(codes, i),
 						       i + 1 < DEPTH ? AT_INDEX(frames, i + 1) : 0,
-						       AT_INDEX(codes, i + 1) + 2 };
+						       AT_INDEX(codes, i + 1) + 2, 0 };
 	}
 	process = (struct interpreter_process){
 		.memory = saved_memory_reader(memory),
@@ -201,6 +202,39 @@ TEST(test_a_loop_that_has_not_yet_linked_its_frame_breaks_the_stack)
 	assert_frames(WALKER_BROKEN, "");
 }
 
+/* As in the versions without a _PyCFrame. */
+static struct python_layout *link_frames_to_thread(void)
+{
+	struct python_layout *changed = (void *)process.entry.layout;
+
+	changed->at.cframe.previous = 0;
+	fake->thread.cframe = AT(frames[0]);
+	return changed;
+}
+
+TEST(test_an_entry_frame_with_a_stale_link_breaks_the_stack)
+{
+	struct python_layout *changed = link_frames_to_thread();
+
+	changed->entry_owner = fake->frames[1].owner = 3;
+	changed->at.frame.owner = offsetof(struct fake_frame, owner);
+	fake->frames[1].previous = AT(frames[0]);
+	sample(THREAD_ID);
+	assert_int_equal(record->end, WALKER_BROKEN);
+	assert_int_equal(record->count, 2);
+}
+
+TEST(test_a_generator_without_a_caller_breaks_the_stack)
+{
+	link_frames_to_thread()->at.code.flags = offsetof(struct fake_code, flags);
+	fake->codes[0].flags = 0x20;
+	sample(THREAD_ID);
+	assert_int_equal(record->end, WALKER_COMPLETE);
+	fake->frames[0].previous = 0;
+	sample(THREAD_ID);
+	assert_frames(WALKER_BROKEN, "leaf /srv/app.py:12 | ");
+}
+
 TEST(test_cycles_end)
 {
 	fake->frames[2].previous = AT(frames[1]);
@@ -246,6 +280,8 @@ int main(void)
 		CASE(test_a_thread_that_has_yet_to_start_has_the_id_of_its_parent),
 		CASE(test_a_state_that_has_left_the_list_is_not_used),
 		CASE(test_a_loop_that_has_not_yet_linked_its_frame_breaks_the_stack),
+		CASE(test_an_entry_frame_with_a_stale_link_breaks_the_stack),
+		CASE(test_a_generator_without_a_caller_breaks_the_stack),
 		CASE(test_cycles_end),
 		CASE(test_code_that_is_gone_keeps_only_its_name),
 		CASE(test_sizes_are_bounded),
