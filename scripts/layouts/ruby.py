@@ -38,7 +38,6 @@ ALL = {
     "body_info_index": "offsetof(body, insns_info.succ_index_table)",
     "info_size": "sizeof(struct iseq_insn_info_entry)",
     "def_id": "offsetof(rb_method_definition_t, original_id)",
-    "def_serial": "offsetof(rb_method_definition_t, method_serial)",
     "string_embedded": "offsetof(struct RString, as.embed.ary)",
     "last_operator": "tLAST_OP_ID",
     "array_length_mask": "RARRAY_EMBED_LEN_MASK",
@@ -86,6 +85,8 @@ FIXED = {
     "VM_FRAME_FLAG_BMETHOD": 0x40,
     "offsetof(rb_execution_context_t, cfp)": 16,
     "offsetof(rb_control_frame_t, iseq)": 16, "offsetof(rb_control_frame_t, ep)": 32,
+    "offsetof(rb_method_definition_t, method_serial) - "
+    "offsetof(rb_method_definition_t, original_id)": 8,
     "offsetof(rb_method_entry_t, def)": 16, "offsetof(rb_method_entry_t, owner)": 32,
     "offsetof(struct vm_svar, cref_or_me)": 8, "offsetof(struct iseq_insn_info_entry, line_no)": 0,
     "offsetof(struct RString, as.heap.ptr)": 24, "offsetof(struct RArray, as.heap.ptr)": 32,

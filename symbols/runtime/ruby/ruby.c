@@ -147,8 +147,7 @@ static bool read_iseq(struct walk *walk, uint64_t iseq, struct script_code *code
 static bool qualify(struct walk *walk, const struct walker_frame *frame,
 		    const struct ruby_method_entry *method, struct script_code *code)
 {
-	const struct ruby_layout *layout = WALK_LAYOUT(walk, struct ruby_layout);
-	g_autofree char *name = ruby_id_name(walk, walk_u64(walk, method->def + layout->def_id));
+	g_autofree char *name = ruby_id_name(walk, frame->number);
 	size_t kept = 0;
 
 	if (!name)
@@ -180,10 +179,20 @@ static bool ruby_read_code(struct interpreter_process *process, const struct wal
 	g_autofree struct walk *walk = reader_new(process);
 	struct ruby_method_entry method = {};
 
-	return is_unchanged(walk, frame, &method) &&
-	       (!frame->code || read_iseq(walk, frame->code, code)) &&
-	       (!frame->detail || qualify(walk, frame, &method, code)) && code->name &&
-	       is_unchanged(walk, frame, &method);
+	if (is_unchanged(walk, frame, &method) &&
+	    (!frame->code || read_iseq(walk, frame->code, code)) &&
+	    (!frame->detail || qualify(walk, frame, &method, code)) && code->name &&
+	    is_unchanged(walk, frame, &method))
+		return true;
+	if (!(frame->flags & RUBY_FRAME_METHOD) || process_memory_is_throttled(process->memory))
+		return false;
+
+	/* The method has been freed or moved, but the names of IDs stay. */
+	g_free(code->name);
+	g_free(code->file);
+	g_clear_pointer(&code->lines, g_bytes_unref);
+	*code = (struct script_code){ .name = ruby_id_name(walk, frame->number) };
+	return code->name;
 }
 
 static uint32_t ruby_line(const struct script_code *code, const struct walker_frame *frame)

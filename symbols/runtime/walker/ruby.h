@@ -3,7 +3,8 @@
  * down from the end of its VM stack. A thread-local variable points to the context that runs.
  *
  * A frame's `code` is its instruction sequence (iseq), or 0 for a method written in C. `detail` is
- * the entry of the method that it is or is in, or 0. `position` is its pc.
+ * the entry of the method that it is or is in, or 0, and `number` the ID of that method's name.
+ * `position` is its pc.
  */
 #pragma once
 
@@ -17,7 +18,7 @@ struct ruby_layout {
 	uint16_t frame_size, frame_jit_return;
 	uint16_t iseq_body, body_size, body_encoded, body_path, body_label, body_first_line;
 	uint16_t body_infos, body_info_count, body_info_index, info_size;
-	uint16_t def_id, def_serial;
+	uint16_t def_id;
 	uint16_t class_path, class_attached, class_ext, class_variables, table_entries, table_count;
 	uint16_t shape_size, shape_name, shape_count, shape_type, shape_parent, shape_variable;
 	uint16_t string_embedded, last_operator;
@@ -75,6 +76,11 @@ struct ruby_env {
 
 struct ruby_method_entry {
 	uint64_t flags, defined_class, def, called_id, owner;
+};
+
+/* At def_id in a method's definition. */
+struct ruby_method_ids {
+	uint64_t name, serial;
 };
 
 /* The start of a string, and of an array, whose elements are not embedded. */
@@ -241,14 +247,20 @@ WALK_INLINE uint64_t ruby_hash_iseq(struct walk *walk, uint64_t iseq, bool with_
  * A method's serial number is never used again, but that is not always enough. Code outside methods
  * has none. And the garbage collector sweeps lazily, so a dead method can look whole while the
  * strings with its names have been reused. So the names' bytes are part of the identity unless the
- * method is in the old generation, where objects rarely die.
+ * method is in the old generation, where objects rarely die. Sets the frame's `number` too.
  */
 WALK_INLINE uint64_t ruby_identify(struct walk *walk, const struct ruby_method_entry *method)
 {
 	const struct ruby_layout *layout = WALK_LAYOUT(walk, struct ruby_layout);
 	struct ruby_walk *state = WALK_STATE(walk, struct ruby_walk);
-	const struct walker_frame *frame = &walk->frame;
-	uint64_t identity = frame->detail ? walk_u64(walk, method->def + layout->def_serial) : 0;
+	struct walker_frame *frame = &walk->frame;
+	struct ruby_method_ids ids = {};
+
+	if (frame->detail)
+		walk_read(walk, &ids, sizeof(ids), method->def + layout->def_id);
+	frame->number = ids.name;
+
+	uint64_t identity = ids.serial;
 
 	if (!(frame->flags & RUBY_FRAME_BY_NAME))
 		return identity;

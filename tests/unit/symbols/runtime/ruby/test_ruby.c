@@ -52,7 +52,7 @@ static void make_code(const struct ruby_layout *layout)
 	fake->method =
 		(struct ruby_method_entry){ RUBY_IMEMO_METHOD, .def = AT(def), .owner = AT(klass) };
 	fake->def[layout->def_id / 8] = TOTAL_ID;
-	fake->def[layout->def_serial / 8] = 77;
+	fake->def[layout->def_id / 8 + 1] = 77;
 	fake->klass[0] = RUBY_CLASS;
 	fake->klass[layout->class_path / 8] = AT(class_path);
 	fake->iseq[0] = RUBY_IMEMO_ISEQ;
@@ -128,7 +128,7 @@ static void assert_reads(const struct walker_record *record, const char *expecte
 
 	assert_non_null(frame);
 	if (ruby_interpreter.read_code(&process, frame, &code))
-		text = g_strdup_printf("%s %s:%u", code.name, code.file,
+		text = g_strdup_printf("%s %s:%u", code.name, code.file ?: "",
 				       ruby_interpreter.line(&code, frame));
 	assert_string_equal(text ?: "unknown", expected);
 	g_free(code.name);
@@ -156,8 +156,19 @@ TEST(test_an_old_method_is_known_by_its_serial_number)
 	g_autofree struct walker_record *record = take_sample();
 
 	assert_reads(record, "block in Shop::Cart#total /cart.rb:11");
-	fake->def[ruby_3_4->def_serial / 8]++;
+	fake->def[ruby_3_4->def_id / 8 + 1]++;
 	assert_reads(record, "unknown");
+}
+
+TEST(test_a_method_that_was_freed_keeps_its_bare_name)
+{
+	fake->block_env = fake->method_env;
+
+	g_autofree struct walker_record *record = take_sample();
+
+	assert_reads(record, "Shop::Cart#total /cart.rb:11");
+	fake->method.flags = 0;
+	assert_reads(record, "total :0");
 }
 
 TEST(test_a_circle_of_environments_and_a_wild_line_table_cost_only_details)
@@ -187,6 +198,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WITH_PROCESS(test_a_reused_string_gives_no_name),
 		WITH_PROCESS(test_an_old_method_is_known_by_its_serial_number),
+		WITH_PROCESS(test_a_method_that_was_freed_keeps_its_bare_name),
 		WITH_PROCESS(test_a_circle_of_environments_and_a_wild_line_table_cost_only_details),
 		WITH_PROCESS(test_a_context_that_moved_to_another_native_thread_is_not_walked),
 	};
