@@ -297,12 +297,9 @@ uint64_t perf_fds_count(const struct perf_fds *perf_fds, unsigned int ring)
 	const GArray *fds = perf_fds->fds->pdata[ring];
 	uint64_t words[COUNTS_MAX], total = 0;
 
-	for (unsigned int i = 0; i < fds->len; i++) {
-		const struct perf_fd *entry = &g_array_index(fds, struct perf_fd, i);
-
-		if (!entry->supplement && read_counts(perf_fds, entry, words) > 0)
+	for (unsigned int i = 0; i < fds->len; i++)
+		if (read_counts(perf_fds, &g_array_index(fds, struct perf_fd, i), words) > 0)
 			total += words[0];
-	}
 	return total;
 }
 

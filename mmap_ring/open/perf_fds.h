@@ -61,7 +61,7 @@ int perf_fds_add_supplement(struct perf_fds *perf_fds, pid_t tid, unsigned int o
 /* Gives the ring's program to the events that are open already. */
 void perf_fds_attach_program(const struct perf_fds *perf_fds, unsigned int ring);
 
-/* The sum of what a ring's events have counted, without the supplements. */
+/* The sum of what a ring's open events have counted. */
 uint64_t perf_fds_count(const struct perf_fds *perf_fds, unsigned int ring);
 
 /* Closes the events, reserved ones too, whose owners are from `first` to `last`. */

@@ -70,7 +70,6 @@ static inline void bpf_output_pair(struct bpf_output *output, struct record *rec
 		sample->bpf_output_size = output->size;
 		sample->supplement = output->supplement;
 	}
-	if (!sample->supplement)
-		period_sum_add(&output->shortfall.seen, sample->weight);
+	period_sum_add(&output->shortfall.seen, sample->weight);
 	bpf_output_forget(output);
 }

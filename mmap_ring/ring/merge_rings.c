@@ -244,23 +244,16 @@ void merge_report_drops(struct merge *merge, const struct ring_reader *reader, u
 struct period_sum merge_sum_unread(struct merge *merge, const struct ring_reader *reader)
 {
 	struct ring ahead = reader->ring;
-	bool supplement = reader->output->supplement;
 	const struct perf_event_header *header;
 	struct period_sum sum = {};
 	struct record record;
 
 	for (ring_refresh(&ahead); ring_unread(&ahead) && (header = peek_header(&ahead));
-	     ahead.tail += header->size) {
-		if (bpf_output_is_next(&ahead, header)) {
-			supplement |= header->size == sizeof(struct bpf_output_head);
-			continue;
-		}
-		if (header->type == PERF_RECORD_SAMPLE && !supplement &&
+	     ahead.tail += header->size)
+		if (header->type == PERF_RECORD_SAMPLE && !bpf_output_is_next(&ahead, header) &&
 		    decode_record(&reader->layout, ring_read(&ahead, header->size, merge->spare),
 				  header->size, &record) == DECODED_RECORD)
 			period_sum_add(&sum, record.sample.weight);
-		supplement = false;
-	}
 	return sum;
 }
 

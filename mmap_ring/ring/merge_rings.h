@@ -102,7 +102,7 @@ void merge_report_loss(struct merge *merge, const struct ring_reader *reader, ui
 void merge_report_drops(struct merge *merge, const struct ring_reader *reader, uint64_t count,
 			record_handler *handle, void *context);
 
-/* The samples that wait in a ring with BPF output, but for those of supplements. */
+/* The samples that wait in a ring with BPF output. */
 struct period_sum merge_sum_unread(struct merge *merge, const struct ring_reader *reader);
 
 /* Reports what is new in `total`, the sum of PERF_FORMAT_LOST over a ring's events. */

@@ -30,6 +30,11 @@ PYTHON_FILES = """import os, random, sys, encodings.ascii
 print(*(module.__file__ for module in sys.modules.values() if hasattr(module, "__file__")))"""
 
 
+def add_python_files(guest, root, imports="os"):
+    for path in output("/usr/bin/python3", "-S", "-c", f"import {imports}\n{PYTHON_FILES}").split():
+        guest.add(path[1:], (root / path[1:]).read_bytes())
+
+
 def add_interpreters(guest, root, languages=LANGUAGES):
     """/commands gets a line for each language: its name, and how to run its workload."""
     commands = ""
@@ -40,8 +45,7 @@ def add_interpreters(guest, root, languages=LANGUAGES):
         guest.add(workload, (ROOT / "tests/workloads" / workload).read_bytes())
         commands += f"{language} /bin/{program.name} {flags} /{workload}\n"
     guest.add("commands", commands.encode())
-    for path in output("/usr/bin/python3", "-S", "-c", PYTHON_FILES).split():
-        guest.add(path[1:], (root / path[1:]).read_bytes())
+    add_python_files(guest, root)
     for name in "strict", "warnings":
         path, = root.glob(f"usr/lib/*/perl-base/{name}.pm")
         guest.add(path.relative_to(root), path.read_bytes())
@@ -56,6 +60,22 @@ def results(request, tmp_path_factory):
     guest = new_guest(tmp_path_factory, *SUITES[request.param])
     add_interpreters(guest, Path("/"))
     return guest.run("interpreters.sh", megabytes=1024, qemu_options=OWN_TIME)
+
+
+@pytest.fixture(scope="module", params=SUITES)
+def events(request, tmp_path_factory):
+    guest = new_guest(tmp_path_factory, *SUITES[request.param])
+    add_interpreters(guest, Path("/"))
+    add_python_files(guest, Path("/"), "collections.abc, mmap, threading")
+    guest.add("sampled.py", (ROOT / "tests/workloads/python/sampled.py").read_bytes())
+    return guest.run("script_events.sh", megabytes=1024, cpus="2")
+
+
+def test_each_kind_of_event_has_names(events):
+    assert events.samples("child", "symbol")["contend"]
+    assert {"stuck", "nap"} <= set(events.samples("waits", "symbol"))
+    for run in "all", "task":
+        assert {int(cpu) for cpu in events.samples(run, "cpu", symbol="contend")} == {0, 1}
 
 
 def answer(results, run):
