@@ -1,6 +1,6 @@
 /* The binary of an interpreter: its tables of functions, and which of these use which. */
-#include "symbols/core/image.h"
 #include "symbols/runtime/machinery/machinery.h"
+#include "symbols/core/image.h"
 #include "tests/fuzz/support/fuzz.h"
 
 static const char *const languages[] = { "python", "php", "ruby", "perl" };

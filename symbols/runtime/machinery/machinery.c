@@ -15,10 +15,12 @@
 #include "symbols/runtime/machinery/machinery_rules.h"
 
 /*
- * How many users a function of the collector may have outside it, if it is near enough to be from
- * the same source file. The first ones may have more: the allocator that calls them is inlined.
+ * How many users a function of the collector may have outside it. The first two levels have some,
+ * as the allocator that starts a collection is inlined. Further down, only those do that are near
+ * enough to the entry to be from its source file, where most static functions come first.
  */
-#define COLLECTOR_BYTES_MAX (96 << 10)
+#define COLLECTOR_BYTES_BEFORE (64 << 10)
+#define COLLECTOR_BYTES_AFTER (16 << 10)
 #define COLLECTOR_USERS_MAX 4
 #define COLLECTOR_ENTRY_USERS_MAX 40
 /* A function with so many users in the machinery belongs to it, whatever else uses it. */
@@ -26,6 +28,8 @@
 /* It is worse to hide an extension than to show a helper. */
 #define KNOWN_PART_VOTES 2
 #define VOTE_ROUNDS 32
+#define CALL_HELPER_USERS_MIN 3
+#define CALL_HELPER_BYTES_MAX 2048
 /* These bound the time and memory for a crafted file. An interpreter has a tenth as many. */
 #define FUNCTIONS_MAX 500000
 #define TABLE_ENTRIES_MAX 500000
@@ -53,11 +57,13 @@ struct sorted_function {
 	enum function_role role;
 	bool is_fixed; /* by step 1 */
 	bool is_loop;
-	bool is_collector_entry; /* a function that a rule names calls it */
-	bool is_in_data;	 /* so it may have users that are not known */
+	bool is_in_data; /* so it may have users that are not known */
 	bool is_opcode;
 	uint32_t opcode_users;
+	uint32_t machinery_users;
 	uint32_t collector_users;
+	uint32_t collector_depth; /* below `collector_entry`, the function that a rule names */
+	const struct sorted_function *collector_entry;
 	const char *name; /* these two are in the sorter's strings, `ambiguous` or NULL */
 	const char *part;
 };
@@ -151,14 +157,41 @@ static void read_opcode_table(struct function_sorter *sorter, uint64_t address)
 	}
 }
 
+/* The function that the word at `address` plus `index` words points to, or NULL. */
+static struct sorted_function *function_in_data(const struct function_sorter *sorter,
+						uint64_t address, int index)
+{
+	const struct call_graph *graph = &sorter->graph;
+	uint32_t function =
+		call_graph_function(graph, loaded_binary_word(graph->binary, address, index));
+
+	return function == NO_FUNCTION ? NULL : &sorter->functions[function];
+}
+
+/* In any other table, such as that of Python's binary operators, a function is like its neighbours.
+ */
+static void follow_neighbours(void *sorter, uint64_t address)
+{
+	struct sorted_function *function = function_in_data(sorter, address, 0);
+
+	if (!function || function->is_fixed)
+		return;
+	for (int side = -1; side <= 1; side += 2) {
+		const struct sorted_function *neighbour = function_in_data(sorter, address, side);
+
+		if (!neighbour || !neighbour->is_fixed || neighbour->role != ROLE_MACHINERY)
+			return;
+	}
+	function->role = ROLE_MACHINERY;
+}
+
 static void read_tables_at(void *context, uint64_t address)
 {
 	struct function_sorter *sorter = context;
-	uint32_t target = call_graph_function(&sorter->graph,
-					      loaded_binary_word(sorter->graph.binary, address, 0));
+	struct sorted_function *target = function_in_data(sorter, address, 0);
 
-	if (target != NO_FUNCTION)
-		sorter->functions[target].is_in_data = true;
+	if (target)
+		target->is_in_data = true;
 	if (sorter->table_entries >= TABLE_ENTRIES_MAX)
 		return;
 	read_opcode_table(sorter, address);
@@ -218,6 +251,21 @@ static void find_loops(struct function_sorter *sorter)
 	}
 }
 
+/* An extension's function may have a call inlined too, but it is larger, or has few users. */
+static void find_call_helpers(struct function_sorter *sorter)
+{
+	const struct call_graph *graph = &sorter->graph;
+
+	for (size_t i = 0; i < graph->edges->len; i++) {
+		struct call_edge edge = g_array_index(graph->edges, struct call_edge, i);
+
+		if (sorter->functions[edge.to].is_loop && !sorter->functions[edge.from].role &&
+		    graph->user_counts[edge.from] >= CALL_HELPER_USERS_MIN &&
+		    symtab_symbols(graph->symtab)[edge.from].size <= CALL_HELPER_BYTES_MAX)
+			sorter->functions[edge.from].role = ROLE_MACHINERY;
+	}
+}
+
 /* Each returns whether `used` has changed, and must in turn be shown to the functions it uses. */
 typedef bool spread_step(const struct sorted_function *user, struct sorted_function *used,
 			 uint32_t user_count);
@@ -225,18 +273,21 @@ typedef bool spread_step(const struct sorted_function *user, struct sorted_funct
 static bool spread_collector(const struct sorted_function *user, struct sorted_function *used,
 			     uint32_t user_count)
 {
-	uint64_t distance = MAX(user->start, used->start) - MIN(user->start, used->start);
-	uint32_t others_max = user->is_collector_entry || distance < COLLECTOR_BYTES_MAX
-				      ? COLLECTOR_USERS_MAX
-				      : 0;
+	const struct sorted_function *entry = user->collector_entry ?: user;
+	bool is_near = used->start + COLLECTOR_BYTES_BEFORE > entry->start &&
+		       used->start < entry->start + COLLECTOR_BYTES_AFTER;
+	uint32_t others_max = 0;
 
-	if (user->is_fixed)
+	if (user == entry)
 		others_max = COLLECTOR_ENTRY_USERS_MAX;
+	else if (user->collector_depth == 1 || is_near)
+		others_max = COLLECTOR_USERS_MAX;
 	if (used->role || user_count - ++used->collector_users > others_max)
 		return false;
 	used->role = ROLE_COLLECTOR;
 	used->part = user->part;
-	used->is_collector_entry = user->is_fixed;
+	used->collector_entry = entry;
+	used->collector_depth = user->collector_depth + 1;
 	return true;
 }
 
@@ -290,6 +341,13 @@ static struct vote vote_of(const struct function_sorter *sorter, uint32_t index,
 	return (struct vote){ sum.machinery / users, sum.kept / users, 0 };
 }
 
+static enum function_role role_by_vote(const struct function_sorter *sorter, struct vote sum)
+{
+	if (sum.machinery > sum.kept)
+		return ROLE_MACHINERY;
+	return sum.kept > 0 ? ROLE_KEPT : sorter->rules->default_role;
+}
+
 /*
  * Being reachable from the machinery is not enough: an error message leads to the tokenizer, and a
  * profile-guided build inlines `re.Pattern.match` into the code that makes calls.
@@ -318,8 +376,23 @@ static void decide_by_users(struct function_sorter *sorter)
 	}
 	for (uint32_t i = 0; i < graph->count; i++)
 		if (!sorter->functions[i].role)
-			sorter->functions[i].role =
-				sums[i].machinery > sums[i].kept ? ROLE_MACHINERY : ROLE_KEPT;
+			sorter->functions[i].role = role_by_vote(sorter, sums[i]);
+}
+
+/* A function does not belong to one part if half of its users are machinery. */
+static void unlabel_shared_helpers(struct function_sorter *sorter)
+{
+	const struct call_graph *graph = &sorter->graph;
+
+	for (size_t i = 0; i < graph->edges->len; i++) {
+		struct call_edge edge = g_array_index(graph->edges, struct call_edge, i);
+		struct sorted_function *used = &sorter->functions[edge.to];
+
+		used->machinery_users += sorter->functions[edge.from].role == ROLE_MACHINERY;
+		if (used->role == ROLE_KEPT && !used->is_fixed &&
+		    2 * used->machinery_users >= graph->user_counts[edge.to])
+			used->part = ambiguous;
+	}
 }
 
 static bool is_part_of_a_rule(const struct machinery_rules *rules, const char *part)
@@ -376,10 +449,13 @@ static void sort_functions(struct function_sorter *sorter)
 		if (!sorter->graph.user_counts[i] || function->is_in_data)
 			function->part = ambiguous;
 	}
+	loaded_binary_foreach_word(sorter->graph.binary, follow_neighbours, sorter);
 	find_loops(sorter);
+	find_call_helpers(sorter);
 	count_opcode_users(sorter);
 	spread(sorter, 1 << ROLE_COLLECTOR, spread_collector);
 	decide_by_users(sorter);
+	unlabel_shared_helpers(sorter);
 	spread(sorter, 1 << ROLE_KEPT | 1 << ROLE_COLLECTOR, spread_part);
 	if (sorter->rules->builtins_have_frames)
 		fold_unnamed_builtins(sorter);

@@ -11,14 +11,17 @@ static const struct name_rule names[] = {
 	  "_PyAST_* PyAST_* _PyParser_* PyParser_* _PyPegen_* _PyCompile_* _PySymtable_* "
 	  "PySymtable_* _PyTokenizer_* Py_CompileString*",
 	  PART_COMPILER },
-	{ ROLE_ENTRY, "PyRun_* _PyRun_*", NULL },
+	{ ROLE_ENTRY,
+	  "PyRun_* _PyRun_* PyErr_Print* _PyErr_Print* PyErr_Display* _PyErr_Display* "
+	  "PyTraceBack_Print _PyTraceBack_Print*",
+	  NULL },
 	{ ROLE_KEPT, "PyList_Sort", PART_SORT },
 	{ ROLE_KEPT, "*traverse", PART_COLLECTOR },
 	{ ROLE_KEPT,
 	  "main _start Py_*Main Py_Initialize* Py_Finalize* Py_Exit Py_*Interpreter* "
 	  "pymain_*  PyImport_* _PyImport_* PyMarshal_* PyInit_* "
-	  "PyFile_* PyErr_Print* _PyErr_Print* PyErr_Display* "
-	  "_PyErr_Display* *take_gil drop_gil PyEval_*Thread PyThread_*lock* "
+	  "PyFile_* "
+	  "*take_gil drop_gil PyEval_*Thread PyThread_*lock* "
 	  "_PySemaphore_* _PyParkingLot_* _PyMutex_* PyMutex_* _Py_*Fatal* Py_FatalError",
 	  NULL },
 	{ ROLE_MACHINERY,
@@ -30,7 +33,8 @@ static const struct name_rule names[] = {
 	  "_PyBytes* PyByteArray_* PyList_* _PyList_* PyTuple_* _PyTuple_* PyDict* _PyDict* PySet_* "
 	  "_PySet_* PyFrozenSet_* PySlice_* _PySlice_* _PyBuildSlice* PyFunction_* _PyFunction_* "
 	  "PyMethod_* PyCFunction_* _PyCFunction_* PyCMethod_* _PyMethodDef_* PyDescr_* "
-	  "PyWrapper_* PyMember_* PyCell_* PyGen_* _PyGen_* _PyCoro_* PyCode_* _PyCode_* "
+	  "PyWrapper_* PyMember_* PyCell_* PyGen_* _PyGen_* "
+	  "PyCoro_* PyAsyncGen_* PyStructSequence_* _PyStructSequence_* _PyCoro_* PyCode_* _PyCode_* "
 	  "PyWeakref_* _PyWeakref_* PyModule_Get* PyErr_* _PyErr_* PyException* PyTraceBack_Here "
 	  "_PyTraceBack_FromFrame PyMem_* _PyMem_* PyArg_* _PyArg_* *BuildValue *BuildValue_SizeT "
 	  "_PyTrash_* _Py_Dealloc* _Py_DecRef* _Py_IncRef* Py_DecRef Py_IncRef _Py_NewReference* "
@@ -332,7 +336,12 @@ static void read_table(struct function_sorter *sorter, const struct call_graph *
 	scope.name = name_at(&scope, at, 0);
 	if (!scope.name || add_slot_definition(&scope, at))
 		return;
-	if (is_module(&scope, at)) {
+	if (!strcmp(scope.name, "__new__") && is_method(&scope, at)) {
+		/* All types share this row. */
+		function_sorter_add(sorter,
+				    &(struct table_entry){ word(&scope, at, METHOD_FUNCTION),
+							   ROLE_MACHINERY, .name = scope.name });
+	} else if (is_module(&scope, at)) {
 		scope.module = strcmp(scope.name, "builtins") ? module_of(scope.name) : NULL;
 		add_methods(&scope, word(&scope, at, MODULE_METHODS));
 	} else if (is_static_type(&scope, at)) {

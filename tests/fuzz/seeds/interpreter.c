@@ -1,10 +1,10 @@
 /* The shapes of CPython's and PHP's tables, and a few functions with and without symbols. */
 #include <stdint.h>
 
-#define STATIC_FUNCTION(name, body) \
+#define STATIC_FUNCTION(name, body)                   \
 	__attribute__((noipa)) static void name(void) \
-	{ \
-		body; \
+	{                                             \
+		body;                                 \
 	}
 
 STATIC_FUNCTION(helper, )
@@ -22,10 +22,10 @@ const void *slot_definition[4] = { "__add__", (void *)8, slot, helper };
 const void *extension[18] = { (void *)((uint64_t)20220829 << 32 | 168), [4] = "standard", methods };
 
 #define EXPORTED_FUNCTION(name, body) \
-	void name(void); \
-	void name(void) \
-	{ \
-		body; \
+	void name(void);              \
+	void name(void)               \
+	{                             \
+		body;                 \
 	}
 
 EXPORTED_FUNCTION(PyGC_Collect, sweep())
