@@ -6,7 +6,7 @@
 #include "symbols/runtime/tls_block.h"
 #include "tests/unit/support/unit.h"
 
-static __thread volatile char odd_size[13] __attribute__((aligned(32)));
+static __thread volatile uint8_t odd_size[13] __attribute__((aligned(32)));
 
 static bool read_self(G_GNUC_UNUSED void *context, uint64_t address, void *bytes, size_t size)
 {
