@@ -20,10 +20,11 @@
 
 /* The start of what a language keeps about a binary, in one block from g_malloc(). */
 struct interpreter_binary {
-	struct runtime_binary base;	   /* the driver sets these three */
+	struct runtime_binary base;	   /* the driver sets these four */
 	const struct interpreter_ops *ops; /* its language */
 	struct machinery *machinery;
-	bool supported; /* false for a version or a build whose layout is unknown */
+	atomic_bool layout_fits; /* attach() has succeeded for some process */
+	bool supported;		 /* false for a version or a build whose layout is unknown */
 };
 
 struct interpreter_process {

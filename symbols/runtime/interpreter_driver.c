@@ -6,6 +6,7 @@
 
 #include "config/base/clock.h"
 #include "config/base/fd.h"
+#include "config/base/index_map.h"
 #include "symbols/runtime/interpreters.h"
 #include "symbols/runtime/runtime.h"
 #include "symbols/runtime/script_cache.h"
@@ -32,18 +33,21 @@
 #define IDLE_KEPT (10 * NSEC_PER_SEC)
 
 /* A program that maps no interpreter is looked at again once a slice, and while it is starting. */
-#define NATIVE_PROGRAMS 1024
 #define STARTING_MAPPINGS 32
 
 #define INTERPRETER_ADDRESS(ops) &(ops),
 
-static const struct interpreter_ops *const interpreters[] = { FOR_EACH_INTERPRETER(
-	INTERPRETER_ADDRESS) NULL };
+/* clang-format off */
+static const struct interpreter_ops *const interpreters[] = {
+	FOR_EACH_INTERPRETER(INTERPRETER_ADDRESS)
+	NULL
+};
+/* clang-format on */
 
 struct driver {
 	struct script_store *store;
 	uint64_t last_cookie;
-	uint64_t native[NATIVE_PROGRAMS]; /* native_key() of each, by its program number */
+	struct index_map native; /* by program: its mapping_count() when none was an interpreter */
 	struct script_stack script;
 	enum native_role roles[MAX_STACK_LIMIT];
 };
@@ -113,12 +117,12 @@ static struct runtime_binary *driver_detect(const struct elf_file *file,
 	return NULL;
 }
 
-static const struct interpreter_binary *binary_of(const struct module *module)
+static struct interpreter_binary *binary_of(const struct module *module)
 {
 	const struct image *image = module->image;
-	const struct runtime_binary *binary = image ? image->runtime : NULL;
+	struct runtime_binary *binary = image ? image->runtime : NULL;
 
-	return binary && binary->ops == &interpreter_runtime ? (const void *)binary : NULL;
+	return binary && binary->ops == &interpreter_runtime ? (void *)binary : NULL;
 }
 
 static void target_clear(void *data)
@@ -134,10 +138,10 @@ static void target_clear(void *data)
 }
 
 /* Worker thread. NAME_LOADING means that it is too early, or too late, to tell why it failed. */
-static enum name_status attach_process(struct target *target)
+static enum name_status attach_process(struct target *target, struct interpreter_binary *binary)
 {
 	struct interpreter_process *interpreter = &target->interpreter;
-	const struct interpreter_ops *ops = interpreter->binary->ops;
+	const struct interpreter_ops *ops = binary->ops;
 
 	if (!fds_available(SPARE_FDS) && !fds_raise_limit())
 		return NAME_LOADING;
@@ -149,22 +153,27 @@ static enum name_status attach_process(struct target *target)
 	target->attached = ops->attach(interpreter);
 	if (!target->attached || !ops->read_code)
 		g_clear_pointer(&interpreter->memory, process_memory_close);
-	if (target->attached)
+	if (target->attached) {
+		binary->layout_fits = true;
 		return NAME_FOUND;
-	return target->failures < TRIES_BEFORE_REFUSAL ? NAME_LOADING : NAME_RUNTIME_UNKNOWN;
+	}
+	/* An editor, say, may map an interpreter that it never starts. */
+	if (binary->layout_fits || target->failures < TRIES_BEFORE_REFUSAL)
+		return NAME_LOADING;
+	return NAME_RUNTIME_UNKNOWN;
 }
 
 /* Worker thread. */
 static void add_to_walker(struct target *target)
 {
-	enum name_status status = target->attached ? NAME_FOUND : attach_process(target);
-	struct image *image = target->module->image;
+	struct interpreter_binary *binary = binary_of(target->module);
+	enum name_status status = target->attached ? NAME_FOUND : attach_process(target, binary);
 
 	if (status == NAME_FOUND)
 		status = target->walkers.add(target->walkers.context, target->process.pid,
 					     &target->interpreter.entry);
 	if (status != NAME_LOADING)
-		image->runtime->refusal = status;
+		binary->base.refusal = status;
 	target->added = status == NAME_FOUND;
 	target->refused = !target->added && status != NAME_LOADING;
 	target->added_at = clock_now();
@@ -304,14 +313,16 @@ static void driver_exit(void *state)
 {
 	struct driver *driver = state;
 
+	index_map_clear(&driver->native);
 	script_store_free(driver->store);
 	g_free(driver);
 }
 
-static uint64_t native_key(const struct runtime_sample *sample)
+static uint32_t mapping_count(const struct runtime_sample *sample)
 {
-	return sample->program * (STARTING_MAPPINGS + 1) +
-	       MIN(address_space_count(sample->space), STARTING_MAPPINGS);
+	size_t count = address_space_count(sample->space);
+
+	return MIN(count, STARTING_MAPPINGS);
 }
 
 static bool driver_wants(const struct runtime *runtime, const struct runtime_sample *sample)
@@ -319,7 +330,7 @@ static bool driver_wants(const struct runtime *runtime, const struct runtime_sam
 	const struct driver *driver = runtime->state;
 
 	return sample->space && runtime->host->walkers.add &&
-	       driver->native[sample->program % NATIVE_PROGRAMS] != native_key(sample);
+	       index_map_find(&driver->native, sample->program) != mapping_count(sample);
 }
 
 bool runtime_is_interpreter_name(const char *name)
@@ -436,8 +447,8 @@ static struct target *find_target(struct runtime *runtime, struct search *search
 	const struct mapping *mapping = address_space_search(sample->space, is_interpreter, search);
 	struct target *target = mapping ? get_target(runtime, sample, mapping) : NULL;
 
-	driver->native[sample->program % NATIVE_PROGRAMS] =
-		target || search->undecided ? 0 : native_key(sample);
+	*index_map_at(&driver->native, sample->program) =
+		target || search->undecided ? INDEX_NONE : mapping_count(sample);
 	return target;
 }
 
@@ -602,7 +613,7 @@ static void driver_end_slice(void *state)
 {
 	struct driver *driver = state;
 
-	memset(driver->native, 0, sizeof(driver->native));
+	index_map_reset(&driver->native);
 }
 
 const struct runtime_ops interpreter_runtime = {
