@@ -72,7 +72,6 @@ static bool php_attach(struct interpreter_process *process)
 	       (!limit || limit == limit_at) && !(page_size & (page_size - 1));
 }
 
-/* As PHP's own backtraces have it. */
 static void describe(const struct walker_frame *frame, const char *const names[WALK_NAMES],
 		     struct script_code *code)
 {
@@ -80,7 +79,9 @@ static void describe(const struct walker_frame *frame, const char *const names[W
 
 	if (!*name)
 		name = frame->flags & PHP_FRAME_EVAL ? "{eval}" : "{main}";
-	/* From 8.4 on, a closure's name says where it is. */
+	/* A closure's name repeats the namespace, or from 8.4 on says exactly where it is. */
+	if (*scope && g_str_has_suffix(name, "\\{closure}"))
+		name = "{closure}";
 	if (*scope && !g_str_has_prefix(name, "{closure:"))
 		code->name = g_strconcat(scope, "::", name, NULL);
 	else

@@ -45,7 +45,7 @@ def test_each_kind_of_call(ktop, workloads, php):
     workload = workloads.start(php.path, "-n", script)
     samples = record_script(ktop, "php", "--call-graph=dwarf,32768", "-p", workload.pid)
     closure = r"{closure:Shop\Cart::make():28}" if php.build == "8.5" else \
-        r"Shop\Cart::Shop\{closure}"
+        r"Shop\Cart::{closure}"
     expected = {
         (r"Shop\Cart::total",), (r"Shop\Cart::price",), (r"Shop\Cart::__get",),
         (r"Shop\Cart::__call",), (r"Shop\Cart::__destruct",), (r"Shop\Cart::make", closure),
