@@ -474,10 +474,11 @@ static bool name_frames(struct target *target, const struct runtime_sample *samp
 
 static enum native_role role_of(const struct interpreter_binary *binary, struct frame frame)
 {
+	const struct image *image = frame.module->image;
 	uint64_t address;
 
-	if (binary_of(frame.module) == binary &&
-	    image_address(frame.module->image, frame.offset, &address))
+	if (image && image->runtime == &binary->base &&
+	    image_address(image, frame.offset, &address))
 		return machinery_role(binary->machinery, address);
 	return frame.module->kind == MODULE_ANONYMOUS ? binary->ops->generated_code : NATIVE_OWN;
 }

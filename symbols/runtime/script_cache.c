@@ -272,7 +272,7 @@ static struct code_slot *add_slot(struct script_cache *cache, uint64_t key,
 	*index_map_at(&cache->slot_of, key) = cache->slots->len;
 	g_array_set_size(cache->slots, cache->slots->len + 1);
 	add_own_bytes(cache, SLOT_BYTES);
-	slot = find_slot(cache, key);
+	slot = &g_array_index(cache->slots, struct code_slot, cache->slots->len - 1);
 	if (cache->ops->name_code && cache->ops->name_code(frame, &script))
 		fill_slot(cache, slot, &script);
 	script_code_clear(&script);

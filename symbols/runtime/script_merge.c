@@ -132,7 +132,8 @@ static void interleave(const struct merge *merge, bool fold, struct stack *stack
 	uint32_t native = 0;
 
 	stack->depth = 0;
-	for (uint32_t call = 0, next = 0; next < script->depth; call++) {
+	for (uint32_t call = 0, next = 0; call < script->call_count && next < script->depth;
+	     call++) {
 		for (; native < merge->hosts[call]; native++)
 			if (!fold || merge->roles[native] == NATIVE_OWN)
 				append(stack, merge->frames[native]);

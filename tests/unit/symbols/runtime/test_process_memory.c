@@ -18,7 +18,7 @@ TEST(a_string_is_read_up_to_the_end_of_its_mapping_and_no_further)
 	struct process_memory *memory = open_self();
 	char *pages =
 		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	char *last = strcpy(pages + page - 5, "name");
+	char *last = memcpy(pages + page - 5, "name", 5);
 	g_autofree char *text = NULL;
 
 	munmap(pages + page, page);
