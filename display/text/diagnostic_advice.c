@@ -89,7 +89,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"their callers." },
 
 	[DIAG_BPF_DENIED] = { SCRIPTLESS, "ktop may not load BPF for %n",
-		"Run ktop as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE." },
+		"Run ktop as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE. `ktop --check` "
+		"has the reason." },
 	[DIAG_BPF_REFUSED] = { SCRIPTLESS, "the kernel refuses the BPF for %n",
 		"It takes Linux 5.10 or later with BTF, and no lockdown. `ktop --check` has the "
 		"kernel's reason." },

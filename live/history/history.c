@@ -396,7 +396,7 @@ void history_need_lines(struct history *history)
 		mailbox_wake(history->display);
 }
 
-const struct qualifiers *history_qualify_names(struct history *history)
+struct qualifiers *history_qualify_names(struct history *history)
 {
 	struct qualifiers *qualifiers = &history->cache.qualifiers;
 	bool afresh = qualifiers_count(qualifiers) > history->qualifiers_limit + QUALIFIERS_SPARE;

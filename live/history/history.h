@@ -75,7 +75,7 @@ struct event_counts history_count_losses(const struct history *history, uint64_t
 void history_need_lines(struct history *history);
 
 /* Settles the names of managed functions, which depend on each other. Call it before a query. */
-const struct qualifiers *history_qualify_names(struct history *history);
+struct qualifiers *history_qualify_names(struct history *history);
 
 bool history_names_pending(const struct history *history, uint64_t from, uint64_t to);
 

@@ -560,21 +560,21 @@ void call_tree_name_jit(struct call_tree *tree)
 		rebuild_tree(tree, LOSE_JIT_ADDRESS, unnamed);
 }
 
-void call_tree_update_names(struct call_tree *tree, const struct qualifiers *qualifiers)
+void call_tree_update_names(struct call_tree *tree, struct qualifiers *qualifiers)
 {
 	/* pprof has a function's file and first line beside its bare name. */
 	if (tree->qualifiers_version == qualifiers->version || tree->flags & CALLS_LABELLED)
 		return;
-	tree->qualifiers_version = qualifiers->version;
 	for (size_t i = 0; i < tree->locations->len; i++) {
 		struct location *location = tree->locations->pdata[i];
 
 		if (location->kind != FRAME_MANAGED)
 			continue;
 		g_hash_table_remove(tree->location_set, location);
-		qualifiers_update(qualifiers, &location->symbol);
+		qualifiers_update(qualifiers, &location->symbol, tree->qualifiers_version);
 		g_hash_table_add(tree->location_set, location);
 	}
+	tree->qualifiers_version = qualifiers->version;
 }
 
 /*

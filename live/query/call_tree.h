@@ -145,7 +145,7 @@ void call_tree_add_entry(struct call_tree *tree, struct scan *scan, const struct
 void call_tree_name_jit(struct call_tree *tree);
 
 /* Before an add, gives managed functions the names that they have now. No index changes. */
-void call_tree_update_names(struct call_tree *tree, const struct qualifiers *qualifiers);
+void call_tree_update_names(struct call_tree *tree, struct qualifiers *qualifiers);
 
 /* These return the index of the tree's own copy. The second keeps only symbol, dso and kind. */
 uint32_t call_tree_intern(struct call_tree *tree, const struct location *location);

@@ -55,9 +55,11 @@ static void merge_light_rows(struct long_report *report)
 	g_autoptr(GRefString) name = g_ref_string_new_intern(NAME_RARE);
 	g_autoptr(GRefString) number = row_number(-1);
 	const struct sort_order *sort = &report->query.sort;
+	unsigned int qualifiers_version = grouping->qualifiers_version;
 
 	row_counter_clear(&report->counter);
 	row_counter_init(&report->counter, &report->query);
+	grouping->qualifiers_version = qualifiers_version;
 	report->counter.totals = table->totals;
 	report->merged = 0;
 

@@ -110,8 +110,11 @@ struct row {
 guint row_hash(const void *key);
 gboolean row_equal(const void *left, const void *right);
 
-/* Gives the rows that are the keys of such a table the names that their functions have now. */
-void rows_update_names(GHashTable *rows, const struct qualifiers *qualifiers);
+/*
+ * Gives the rows that are the keys of such a table the names that their functions have now.
+ * `version` is that of the qualifiers at the last call.
+ */
+void rows_update_names(GHashTable *rows, struct qualifiers *qualifiers, unsigned int *version);
 
 /* The value of a numeric key: an interned GRefString for the caller to release. */
 char *row_number(int32_t number);

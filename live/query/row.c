@@ -18,9 +18,9 @@ gboolean row_equal(const void *left, const void *right)
 	return !memcmp(a->values, b->values, sizeof(a->values));
 }
 
-void rows_update_names(GHashTable *rows, const struct qualifiers *qualifiers)
+void rows_update_names(GHashTable *rows, struct qualifiers *qualifiers, unsigned int *version)
 {
-	g_autoptr(GList) keys = g_hash_table_get_keys(rows);
+	g_autoptr(GList) keys = *version < qualifiers->version ? g_hash_table_get_keys(rows) : NULL;
 
 	for (GList *link = keys; link; link = link->next) {
 		struct row *row = link->data;
@@ -29,9 +29,10 @@ void rows_update_names(GHashTable *rows, const struct qualifiers *qualifiers)
 		if (row->kind != FRAME_MANAGED || !row->values[SORT_SYMBOL] ||
 		    !g_hash_table_steal_extended(rows, row, NULL, &value))
 			continue;
-		qualifiers_update(qualifiers, (char **)&row->values[SORT_SYMBOL]);
+		qualifiers_update(qualifiers, (char **)&row->values[SORT_SYMBOL], *version);
 		g_hash_table_insert(rows, row, value);
 	}
+	*version = qualifiers->version;
 }
 
 char *row_number(int32_t number)

@@ -143,6 +143,7 @@ void grouping_init(struct grouping *grouping, const struct query *query, struct 
 {
 	*grouping = (struct grouping){
 		.scan = { .query = query, .totals = totals },
+		.qualifiers_version = UINT_MAX,
 		.groups = key_table_make(),
 		.code_keys = key_table_make(),
 		.cells = g_array_new(false, false, sizeof(struct group_cell)),
@@ -169,7 +170,8 @@ void grouping_clear(struct grouping *grouping)
 
 void grouping_run(struct grouping *grouping, struct history *history)
 {
-	rows_update_names(grouping->code_keys.indexes, history_qualify_names(history));
+	rows_update_names(grouping->code_keys.indexes, history_qualify_names(history),
+			  &grouping->qualifiers_version);
 	scan_run(&grouping->scan, history);
 	/* Before the next scan, a sweep may give a location's index to another. */
 	g_array_set_size(grouping->location_code_keys, 0);

@@ -28,7 +28,8 @@ struct group_cell {
 
 struct grouping {
 	struct scan scan;
-	bool closed; /* it makes no rows of its own */
+	bool closed;			 /* it makes no rows of its own */
+	unsigned int qualifiers_version; /* that its rows' names are of; UINT_MAX before a scan */
 	uint32_t task_mask;
 	uint32_t cpu_mask;
 	uint32_t payload_mask;

@@ -197,7 +197,8 @@ void row_trees_add(struct row_trees *trees, struct history *history, const struc
 	struct totals totals = {};
 
 	prune(trees);
-	rows_update_names(trees->numbers, history_qualify_names(history));
+	rows_update_names(trees->numbers, history_qualify_names(history),
+			  &trees->qualifiers_version);
 	call_tree_update_names(trees->calls, &history->cache.qualifiers);
 	grouping_init(&scan.grouping, query, &totals);
 	scan.grouping.scan.visit = add_entry;

@@ -24,7 +24,8 @@ struct row_trees {
 	struct call_tree *calls;
 	enum tree_direction direction;
 	GHashTable *numbers; /* by row: its index in `tops` */
-	GArray *tops;	     /* nodes */
+	unsigned int qualifiers_version;
+	GArray *tops; /* nodes */
 };
 
 /* `rows` come from a table with the query's sort keys. The result is summed by weight. */

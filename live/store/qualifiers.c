@@ -13,8 +13,9 @@ struct group {
 	char *symbol;
 	char *file;
 	unsigned int first_line;
-	bool several;	    /* they begin at more than that line */
-	unsigned int depth; /* the components of the path that tell it from other groups */
+	bool several;		 /* they begin at more than that line */
+	unsigned int depth;	 /* the components of the path that tell it from other groups */
+	unsigned int bare_until; /* the last version at which it had no qualifier */
 };
 
 /* A name with the last `depth` components of a path. The strings are a group's. */
@@ -101,6 +102,14 @@ static const char *path_end(const char *path, unsigned int depth)
 	return depth > DEPTH_MAX ? path : qualifier_path_end(path, depth);
 }
 
+/* Call it before the group's name grows. */
+static void note_change(struct qualifiers *all, struct group *group)
+{
+	if (!group->depth && !group->several)
+		group->bare_until = all->version;
+	all->version++;
+}
+
 /*
  * Finds the shortest end of the group's path that no other group of its name has. An end that two
  * have wanted stays in `claims`, with no holder.
@@ -121,9 +130,9 @@ static void claim_path(struct qualifiers *all, struct group *group)
 		if (!taken)
 			return;
 		if (holder) {
+			note_change(all, holder);
 			holder->depth++;
 			claim_path(all, holder);
-			all->version++;
 		}
 	}
 }
@@ -160,28 +169,33 @@ static char *spell(const struct function *function)
 	return g_ref_string_new_intern(name ?: group->symbol);
 }
 
-char *qualifiers_add(struct qualifiers *all, const struct source_frame *source)
+static char *give_name(struct qualifiers *all, struct function function)
 {
-	struct group *group = find_group(all, source);
-	const struct function function = { group, source->first_line };
-	char *name;
+	char *name = spell(&function);
 
-	if (!group->several && group->first_line != source->first_line) {
-		group->several = true;
-		all->version++;
-	}
-	name = spell(&function);
 	g_hash_table_insert(all->given, g_ref_string_acquire(name),
 			    g_memdup2(&function, sizeof(function)));
 	return name;
 }
 
-void qualifiers_update(const struct qualifiers *all, char **name)
+char *qualifiers_add(struct qualifiers *all, const struct source_frame *source)
+{
+	struct group *group = find_group(all, source);
+
+	if (!group->several && group->first_line != source->first_line) {
+		note_change(all, group);
+		group->several = true;
+	}
+	return give_name(all, (struct function){ group, source->first_line });
+}
+
+void qualifiers_update(struct qualifiers *all, char **name, unsigned int since)
 {
 	const struct function *function = g_hash_table_lookup(all->given, *name);
 
-	if (function) {
-		g_ref_string_release(*name);
-		*name = spell(function);
-	}
+	/* Once its first holder has given it up, a bare name is that of code with no known file. */
+	if (!function || (*name == function->group->symbol && since > function->group->bare_until))
+		return;
+	g_ref_string_release(*name);
+	*name = give_name(all, *function);
 }

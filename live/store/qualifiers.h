@@ -26,5 +26,5 @@ size_t qualifiers_count(const struct qualifiers *all);
 /* Takes note of a function that has a file, and returns its name as an interned GRefString. */
 char *qualifiers_add(struct qualifiers *all, const struct source_frame *source);
 
-/* Replaces a name that was given earlier, an interned GRefString, by what it has become. */
-void qualifiers_update(const struct qualifiers *all, char **name);
+/* Replaces a name, an interned GRefString that was right at version `since`, by what it is now. */
+void qualifiers_update(struct qualifiers *all, char **name, unsigned int since);

@@ -45,6 +45,15 @@ def test_pprof_has_bare_names_with_files_and_lines(ktop, late_namesake):
         assert ktop.profile("--input", "out.pb.gz", "--symbols", wanted).samples() == count
 
 
+def test_a_namesake_with_no_file_is_taken_for_neither(ktop):
+    recorded = Recorded().second(0, busy=100, all=400)
+    recorded.sample(5, script("parse", "a.py", 1), MAIN).sample(3, script("parse", "b.py", 1), MAIN)
+    recorded.sample(2, script("parse", "", 0), script("evaluate", "c.py", 1))
+    report = ktop.report("--input", recorded.write(ktop.home / "night"), "-g")
+    assert re.findall(r"(parse.*)\n +[\d.]+% +<- (\w+)", report) == \
+        [("parse (a.py)", "main"), ("parse (b.py)", "main"), ("parse", "evaluate")]
+
+
 def test_a_baseline_matches_a_script_that_has_moved(ktop):
     for release, count in (1, 20), (2, 60):
         Recorded().seconds(0, 5, count, script("parse", f"/srv/{release}/app.py", release)) \

@@ -47,6 +47,7 @@ TEST(every_earlier_name_leads_to_the_function_s_own)
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		struct source_frame functions[FUNCTIONS];
 		char *names[FUNCTIONS];
+		unsigned int versions[FUNCTIONS];
 		struct qualifiers all;
 
 		qualifiers_init(&all);
@@ -56,11 +57,12 @@ TEST(every_earlier_name_leads_to_the_function_s_own)
 				.first_line = g_rand_int_range(random, 1, 3)
 			};
 			names[i] = qualifiers_add(&all, &functions[i]);
+			versions[i] = all.version;
 		}
 		for (size_t i = 0; i < FUNCTIONS; i++) {
 			g_autoptr(GRefString) now = qualifiers_add(&all, &functions[i]);
 
-			qualifiers_update(&all, &names[i]);
+			qualifiers_update(&all, &names[i], versions[i]);
 			assert_ptr_equal(names[i], now);
 			assert_true(qualifier_matches(now, functions[i].name));
 			for (size_t j = 0; j < i; j++)
