@@ -115,14 +115,20 @@ struct ruby_span {
 	uint64_t address, length;
 };
 
+/* False for nil, false and small numbers. A read that faults costs as much as ten that do not. */
+WALK_INLINE bool ruby_is_object(uint64_t value)
+{
+	return value >= 4096 && !(value % 8);
+}
+
 /* The bytes of a frozen string, as all names are. Empty for any other value. */
 WALK_INLINE struct ruby_span ruby_name_span(struct walk *walk, uint64_t value)
 {
 	const struct ruby_layout *layout = WALK_LAYOUT(walk, struct ruby_layout);
 	struct ruby_string string;
 
-	walk_read(walk, &string, sizeof(string), value);
-	if ((string.flags & (RUBY_TYPE_MASK | RUBY_FROZEN)) != (RUBY_STRING | RUBY_FROZEN))
+	if (!ruby_is_object(value) || !walk_read(walk, &string, sizeof(string), value) ||
+	    (string.flags & (RUBY_TYPE_MASK | RUBY_FROZEN)) != (RUBY_STRING | RUBY_FROZEN))
 		return (struct ruby_span){};
 	if (string.flags & RUBY_STRING_ON_HEAP)
 		return (struct ruby_span){ string.bytes, string.length };
@@ -138,8 +144,8 @@ WALK_INLINE uint64_t ruby_element(struct walk *walk, uint64_t value, uint64_t in
 	const struct ruby_layout *layout = WALK_LAYOUT(walk, struct ruby_layout);
 	struct ruby_array array;
 
-	walk_read(walk, &array, sizeof(array), value);
-	if ((array.flags & RUBY_TYPE_MASK) != RUBY_ARRAY)
+	if (!ruby_is_object(value) || !walk_read(walk, &array, sizeof(array), value) ||
+	    (array.flags & RUBY_TYPE_MASK) != RUBY_ARRAY)
 		return 0;
 	if (array.flags & RUBY_ARRAY_EMBEDDED) {
 		array.length = (array.flags & layout->array_length_mask) >> RUBY_ARRAY_LENGTH_SHIFT;
@@ -199,9 +205,9 @@ WALK_INLINE uint64_t ruby_class_member(struct walk *walk, uint64_t klass, uint16
 
 	uint64_t variables = ruby_class_variables(walk, klass);
 
-	if (layout->table_entries)
+	if (variables && layout->table_entries)
 		variables = walk_u64(walk, variables + layout->table_entries) + 16;
-	return walk_u64(walk, variables);
+	return ruby_is_object(variables) ? walk_u64(walk, variables) : 0;
 }
 
 WALK_INLINE uint64_t ruby_hash_class(struct walk *walk, uint64_t klass)
@@ -280,8 +286,8 @@ WALK_INLINE uint64_t ruby_identify(struct walk *walk, const struct ruby_method_e
 WALK_INLINE bool ruby_read_method(struct walk *walk, uint64_t address,
 				  struct ruby_method_entry *method)
 {
-	walk_read(walk, method, sizeof(*method), address);
-	return (method->flags & RUBY_IMEMO_MASK) == RUBY_IMEMO_METHOD;
+	return ruby_is_object(address) && walk_read(walk, method, sizeof(*method), address) &&
+	       (method->flags & RUBY_IMEMO_MASK) == RUBY_IMEMO_METHOD;
 }
 
 WALK_INLINE bool ruby_read_env(struct walk *walk, uint64_t ep, struct ruby_env *env)
@@ -355,7 +361,7 @@ WALK_INLINE enum walker_end ruby_try_context(struct walk *walk)
 	uint64_t word = (walk->hint + state->tls_tried++) % layout->tls_words;
 	uint64_t ec = walk_u64(walk, state->tls_block + 8 * word);
 
-	if (ec < 4096 || !walk_read(walk, &context, sizeof(context), ec))
+	if (!ruby_is_object(ec) || !walk_read(walk, &context, sizeof(context), ec))
 		return WALKER_CONTINUE;
 
 	uint64_t end = context.vm_stack + 8 * context.vm_stack_size;
