@@ -176,7 +176,8 @@ static void release_submitted(void *submitted)
 
 TEST(a_submitted_sample_goes_once_to_its_owner_and_to_no_slice)
 {
-	static const struct sample_ops ops = { finish_submitted, release_submitted };
+	static const struct sample_ops ops = { .finish = finish_submitted,
+					       .release = release_submitted };
 	struct playback *playback = *state;
 	struct collector *collector = playback->collector;
 	const uint64_t chain[] = { PLAYBACK_BASE + 8, PLAYBACK_BASE + 72 };
