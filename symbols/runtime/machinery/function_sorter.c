@@ -39,7 +39,6 @@ struct sorted_function {
 	enum function_role role;
 	bool is_fixed; /* by step 1 */
 	bool is_loop;
-	bool is_in_data; /* so it may have users that are not known */
 	bool is_opcode;
 	uint32_t opcode_users;
 	uint32_t machinery_users;
@@ -121,13 +120,17 @@ static struct sorted_function *function_in_data(const struct function_sorter *so
 	return function == NO_FUNCTION ? NULL : &sorter->functions[function];
 }
 
-/* In another table, such as that of Python's operators, a function is like its neighbours. */
-static void follow_neighbours(void *sorter, uint64_t address)
+/*
+ * A function in a table that no rule reads has users that are not known. Between two functions of
+ * the machinery, as in Python's table of operators, it is one too.
+ */
+static void read_other_pointer(void *sorter, uint64_t address)
 {
 	struct sorted_function *function = function_in_data(sorter, address, 0);
 
 	if (!function || function->is_fixed)
 		return;
+	function->part = ambiguous;
 	for (int side = -1; side <= 1; side += 2) {
 		const struct sorted_function *neighbour = function_in_data(sorter, address, side);
 
@@ -140,10 +143,7 @@ static void follow_neighbours(void *sorter, uint64_t address)
 static void read_tables_at(void *context, uint64_t address)
 {
 	struct function_sorter *sorter = context;
-	struct sorted_function *target = function_in_data(sorter, address, 0);
 
-	if (target)
-		target->is_in_data = true;
 	if (sorter->table_entries >= TABLE_ENTRIES_MAX)
 		return;
 	read_opcode_table(sorter, address);
@@ -396,14 +396,12 @@ static void assign_roles(struct function_sorter *sorter)
 
 		function->start = symtab_symbols(sorter->graph.symtab)[i].start;
 		apply_name_rules(sorter, i);
-		if (function->is_fixed)
-			continue;
-		if (!sorter->graph.user_counts[i])
+		if (!function->is_fixed && !sorter->graph.user_counts[i]) {
 			function->role = sorter->rules->default_role;
-		if (!sorter->graph.user_counts[i] || function->is_in_data)
 			function->part = ambiguous;
+		}
 	}
-	loaded_binary_foreach_word(sorter->graph.binary, follow_neighbours, sorter);
+	loaded_binary_foreach_word(sorter->graph.binary, read_other_pointer, sorter);
 	find_loops(sorter);
 	find_call_helpers(sorter);
 	count_opcode_users(sorter);
