@@ -331,18 +331,17 @@ def script_once(sampler):
     stacks = sampler.stacks()
     cost = 1e6 * spent * seconds / stacks.total
     wrong = 100 * samplers.impossible(stacks) / stacks.total
-    with loads.deep(sampler.language) as load:
-        before = work_rate(load, 1)
-        with sampler.watching(load.pid, 3, sampler.top_rate):
-            time.sleep(1.5)
-            watched = work_rate(load, 1)
-        lost = 1 - 2 * watched / (before + work_rate(load, 1))
-    return cost, 1e6 * lost * 3 / sampler.stacks().total, wrong
+    with loads.deep(sampler.language) as (load, pauses), sampler.watching(load.pid, 3):
+        pauses()
+        longest_first = sorted(pauses(), reverse=True)
+    # Each sample of that second made at most one pause, and other pauses are few or short.
+    samples = sampler.stacks().total // 3
+    return cost, median([*longest_first, *[0] * samples][:samples]) / 1e3, wrong
 
 
 def scripts():
     table("Scripts, 30 frames deep", "Language", "Profiler", "Its µs a sample",
-          "µs added to the script", "Impossible stacks %")
+          "µs that the script stands", "Impossible stacks %")
     for sampler in samplers.installed(KTOP):
         rounds = [script_once(sampler) for _ in range(ROUNDS)]
         row(sampler.language, f"`{sampler.name}`",

@@ -1,19 +1,21 @@
-"""deep.py COUNTER: works 30 frames deep, and counts its rounds in that file."""
+"""Reads the clock 30 frames deep. Prints, for each second, the gaps above 1 µs in nanoseconds."""
 
-import itertools
-import os
-import sys
+import time
 
 
 def descend(depth: int) -> None:
     if depth:
         descend(depth - 1)
         return
-    counter = os.open(sys.argv[1], os.O_WRONLY)
-    for rounds in itertools.count():
-        for _ in range(20000):
-            pass
-        os.pwrite(counter, rounds.to_bytes(8, sys.byteorder), 0)
+    while True:
+        gaps, last = [], time.monotonic_ns()
+        end = last + 10**9
+        while last < end:
+            now = time.monotonic_ns()
+            if now - last > 1000:
+                gaps.append(now - last)
+            last = now
+        print(*gaps, flush=True)
 
 
 descend(28)

@@ -1,14 +1,19 @@
-# deep.rb COUNTER: works 30 frames deep, and counts its rounds in that file.
+# Reads the clock 30 frames deep. Prints, for each second, the gaps above 1 µs in nanoseconds.
 
 def descend(depth)
   return descend(depth - 1) if depth > 0
 
-  counter = File.open(ARGV[0], "r+b")
-  rounds = 0
   while true
-    i = 0
-    i += 1 while i < 20_000
-    counter.pwrite([rounds += 1].pack("Q"), 0)
+    gaps = []
+    last = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    finish = last + 10**9
+    while last < finish
+      now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+      gaps << now - last if now - last > 1000
+      last = now
+    end
+    puts gaps.join(" ")
+    $stdout.flush
   end
 end
 

@@ -157,13 +157,11 @@ def paths(language):
 
 @contextlib.contextmanager
 def deep(language):
-    """A script that works 30 frames deep."""
+    """Yields a script that is 30 frames deep, and a function for its next second's pauses."""
     interpreter, ending = INTERPRETERS[language]
-    work = counter_of(BUILD / "deep.count")
-    with running([interpreter, HERE / f"deep.{ending}", BUILD / "deep.count"]) as process:
-        while not work():
-            time.sleep(0.05)
-        yield Load(work, process.pid)
+    with running([interpreter, HERE / f"deep.{ending}"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield Load(None, process.pid), lambda: list(map(int, process.stdout.readline().split()))
 
 
 @contextlib.contextmanager

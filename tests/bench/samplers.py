@@ -21,13 +21,13 @@ RBSPY = ("record --silent -o collapsed -r {rate} -p {pid} -d {seconds} -f {outpu
          "--raw-file /dev/null")
 
 
-class Sampler(namedtuple("Sampler", "language name program flags top_rate", defaults=[RATE])):
-    """`top_rate` is high enough for its cost to the script to stand out from the noise."""
+class Sampler(namedtuple("Sampler", "language name program flags")):
+    """The words of `name` after the first are flags too."""
 
     @contextlib.contextmanager
-    def watching(self, pid, seconds, rate=RATE):
+    def watching(self, pid, seconds):
         """The context ends when the profiler has."""
-        flags = [flag.format(rate=rate, interval=10**6 // rate, pid=pid, seconds=seconds,
+        flags = [flag.format(rate=RATE, interval=10**6 // RATE, pid=pid, seconds=seconds,
                              output=OUTPUT) for flag in self.flags.split()]
         OUTPUT.unlink(missing_ok=True)
         with running([self.program, *flags, *self.name.split()[1:]], **QUIET) as process:
@@ -54,12 +54,12 @@ def impossible(stacks):
 
 def installed(ktop):
     return [sampler for sampler in [
-        Sampler("python", "ktop", ktop, KTOP, 10000),
-        Sampler("python", "ktop --runtimes=off", ktop, KTOP, 10000),
+        Sampler("python", "ktop", ktop, KTOP),
+        Sampler("python", "ktop --runtimes=off", ktop, KTOP),
         Sampler("python", "py-spy", "py-spy", PY_SPY),
         Sampler("python", "py-spy --nonblocking", "py-spy", PY_SPY),
-        Sampler("python", "austin", "austin", AUSTIN, 10000),
-        Sampler("ruby", "ktop", ktop, KTOP, 10000),
+        Sampler("python", "austin", "austin", AUSTIN),
+        Sampler("ruby", "ktop", ktop, KTOP),
         Sampler("ruby", "rbspy", "rbspy", RBSPY),
         Sampler("ruby", "rbspy --nonblocking", "rbspy", RBSPY),
     ] if shutil.which(sampler.program)]
