@@ -101,10 +101,23 @@ enum ruby_frame_flags {
 #define RUBY_BLOCK_LEVELS_MAX 12
 #define RUBY_HASHED_WORDS 8
 
+/* A copy of a part of the VM stack, so that one read serves several frames. */
+#define RUBY_WINDOW_SIZE 256
+
+struct ruby_window {
+	uint64_t start, end;
+	uint64_t words[RUBY_WINDOW_SIZE / 8];
+};
+
+/* They lie in walk->text, which Ruby's frames do not use. */
+struct ruby_windows {
+	struct ruby_window frames, envs;
+};
+
 struct ruby_walk {
 	uint64_t tls_block;
 	uint32_t tls_tried;
-	uint64_t innermost, cfp, end;
+	uint64_t vm_stack, innermost, cfp, end;
 
 	/* Neighbours often have one class and one file. */
 	uint64_t owner, owner_hash;
@@ -290,9 +303,60 @@ WALK_INLINE bool ruby_read_method(struct walk *walk, uint64_t address,
 	       (method->flags & RUBY_IMEMO_MASK) == RUBY_IMEMO_METHOD;
 }
 
+WALK_INLINE bool ruby_window_load(struct walk *walk, struct ruby_window *window, uint64_t start,
+				  uint64_t end)
+{
+	uint64_t size = end - start;
+
+	WALK_OPAQUE(size);
+	window->start = start;
+	window->end = end;
+	return size <= RUBY_WINDOW_SIZE && walk_read(walk, window->words, size, start);
+}
+
+WALK_INLINE uint64_t ruby_window_word(const struct ruby_window *window, uint64_t address)
+{
+	return window->words[(address - window->start) / 8 % (RUBY_WINDOW_SIZE / 8)];
+}
+
+/* Callers' frames lie above this one. */
+WALK_INLINE bool ruby_read_control(struct walk *walk, uint64_t cfp,
+				   struct ruby_control_frame *control)
+{
+	struct ruby_window *window = &WALK_CAST(walk->text, struct ruby_windows)->frames;
+	uint64_t end = WALK_STATE(walk, struct ruby_walk)->end;
+
+	if (cfp + sizeof(*control) > window->end &&
+	    !ruby_window_load(walk, window, cfp,
+			      end - cfp < RUBY_WINDOW_SIZE ? end : cfp + RUBY_WINDOW_SIZE))
+		return false;
+	control->pc = ruby_window_word(window, cfp + offsetof(struct ruby_control_frame, pc));
+	control->iseq = ruby_window_word(window, cfp + offsetof(struct ruby_control_frame, iseq));
+	control->ep = ruby_window_word(window, cfp + offsetof(struct ruby_control_frame, ep));
+	return true;
+}
+
 WALK_INLINE bool ruby_read_env(struct walk *walk, uint64_t ep, struct ruby_env *env)
 {
 	walk_read(walk, env, sizeof(*env), ep - offsetof(struct ruby_env, flags));
+	return env->flags & 1;
+}
+
+/* Callers' environments lie below this one, unless they have moved to the heap. */
+WALK_INLINE bool ruby_read_own_env(struct walk *walk, uint64_t ep, struct ruby_env *env)
+{
+	struct ruby_window *window = &WALK_CAST(walk->text, struct ruby_windows)->envs;
+	const struct ruby_walk *state = WALK_STATE(walk, struct ruby_walk);
+	uint64_t end = ep + 8, start = end - sizeof(*env);
+
+	if (start < state->vm_stack + RUBY_WINDOW_SIZE || end > state->end)
+		return ruby_read_env(walk, ep, env);
+	if ((start < window->start || end > window->end) &&
+	    !ruby_window_load(walk, window, end - RUBY_WINDOW_SIZE, end))
+		return false;
+	*env = (struct ruby_env){ ruby_window_word(window, start),
+				  ruby_window_word(window, start + 8),
+				  ruby_window_word(window, ep) };
 	return env->flags & 1;
 }
 
@@ -376,6 +440,7 @@ WALK_INLINE enum walker_end ruby_try_context(struct walk *walk)
 	if (ruby_is_switching(walk, ec))
 		return WALKER_BROKEN;
 	state->innermost = state->cfp = context.cfp;
+	state->vm_stack = context.vm_stack;
 	state->end = end;
 	return WALKER_CONTINUE;
 }
@@ -388,8 +453,7 @@ WALK_INLINE enum walker_end ruby_take_frame(struct walk *walk, uint64_t cfp)
 	struct ruby_control_frame control;
 	struct ruby_env env;
 
-	if (!walk_read(walk, &control, sizeof(control), cfp) ||
-	    !ruby_read_env(walk, control.ep, &env))
+	if (!ruby_read_control(walk, cfp, &control) || !ruby_read_own_env(walk, control.ep, &env))
 		return WALKER_BROKEN;
 
 	uint64_t magic = env.flags & RUBY_MAGIC_MASK;
@@ -424,6 +488,9 @@ WALK_INLINE enum walker_end ruby_take_frame(struct walk *walk, uint64_t cfp)
 
 WALK_INLINE enum walker_end ruby_walk_start(struct walk *walk)
 {
+	struct ruby_windows *windows = WALK_CAST(walk->text, struct ruby_windows);
+
+	windows->frames.end = windows->envs.start = windows->envs.end = 0;
 	WALK_STATE(walk, struct ruby_walk)->tls_block =
 		walk_tls_block(walk, &WALK_LAYOUT(walk, struct ruby_layout)->tls);
 	return WALKER_CONTINUE;
