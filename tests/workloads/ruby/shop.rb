@@ -82,6 +82,6 @@ $stdout.flush
   anonymous.nameless
   lonely.single
   fiber.resume
-  Thread.new { in_thread }.join
+  Thread.new { 10.times { in_thread } }.join # it must outlast a sampling period
   4.times { GC.start } if round.zero? && ARGV == ["old"]
 end
