@@ -167,9 +167,7 @@ static const struct type_slot {
 	{ IN_MAPPING, 2, 3, "__setitem__" },
 };
 
-#define FOR_EACH_SLOT(slot)                             \
-	for (const struct type_slot *slot = type_slots; \
-	     slot < type_slots + G_N_ELEMENTS(type_slots); slot++)
+#define TYPE_SLOTS_END (type_slots + G_N_ELEMENTS(type_slots))
 
 /* The type or module whose tables are being read. */
 struct python_scope {
@@ -268,10 +266,10 @@ static bool is_static_type(const struct python_scope *scope, uint64_t at)
 	    word(scope, at, TYPE_ITEM_SIZE) > OBJECT_BYTES_MAX ||
 	    word(scope, at, TYPE_FLAGS) > UINT32_MAX)
 		return false;
-	FOR_EACH_SLOT(slot)
-	if (!slot->table && word(scope, at, slot->index) &&
-	    !is_function(scope, word(scope, at, slot->index)))
-		return false;
+	for (const struct type_slot *slot = type_slots; slot < TYPE_SLOTS_END; slot++)
+		if (!slot->table && word(scope, at, slot->index) &&
+		    !is_function(scope, word(scope, at, slot->index)))
+			return false;
 	if (!metatype)
 		return word(scope, at, TYPE_BASIC_SIZE) &&
 		       (word(scope, at, TYPE_DEALLOC) ||
@@ -282,8 +280,8 @@ static bool is_static_type(const struct python_scope *scope, uint64_t at)
 
 static void add_static_type(const struct python_scope *scope, uint64_t type)
 {
-	FOR_EACH_SLOT(slot)
-	add_function(scope, slot->name, slot_value(scope, type, slot));
+	for (const struct type_slot *slot = type_slots; slot < TYPE_SLOTS_END; slot++)
+		add_function(scope, slot->name, slot_value(scope, type, slot));
 	add_methods(scope, word(scope, type, TYPE_METHODS));
 	add_getsets(scope, word(scope, type, TYPE_GETSETS));
 }
@@ -309,9 +307,9 @@ static void add_type_spec(const struct python_scope *scope, uint64_t spec)
 			add_methods(scope, word(scope, row, 1));
 		if (id == SLOT_ID_GETSETS)
 			add_getsets(scope, word(scope, row, 1));
-		FOR_EACH_SLOT(slot)
-		if (slot->id == id)
-			add_function(scope, slot->name, word(scope, row, 1));
+		for (const struct type_slot *slot = type_slots; slot < TYPE_SLOTS_END; slot++)
+			if (slot->id == id)
+				add_function(scope, slot->name, word(scope, row, 1));
 	}
 }
 
