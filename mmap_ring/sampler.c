@@ -432,6 +432,11 @@ void sampler_detach_program(struct sampler *sampler, record_handler *handle, voi
 	program_events_detach(*active_program_events(sampler), sampler->level);
 }
 
+void sampler_set_task_count(struct sampler *sampler, unsigned int count)
+{
+	program_events_set_tasks(*active_program_events(sampler), count);
+}
+
 void sampler_supplement_thread(struct sampler *sampler, pid_t pid, pid_t tid)
 {
 	program_events_supplement(*active_program_events(sampler), pid, tid,

@@ -62,6 +62,9 @@ void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now);
 void sampler_attach_program(struct sampler *sampler, struct sample_program *program);
 void sampler_detach_program(struct sampler *sampler, record_handler *handle, void *context);
 
+/* With a program on tasks' events: how many tasks there are, or lately were. */
+void sampler_set_task_count(struct sampler *sampler, unsigned int count);
+
 /* For a target's thread that inherited its events before the program was attached. */
 void sampler_supplement_thread(struct sampler *sampler, pid_t pid, pid_t tid);
 

@@ -107,6 +107,9 @@ static uint64_t attachment_poll(void *state, uint64_t now)
 		attachment->attached_at = 0;
 		g_info("no interpreter is being sampled: detached the BPF walkers");
 	}
+	if (attachment->attached_at && attachment->inherited)
+		sampler_set_task_count(attachment->sampler,
+				       g_hash_table_size(attachment->collector->tasks.threads));
 	if (attachment->attached_at)
 		supplement_threads(attachment);
 	return UINT64_MAX;

@@ -79,7 +79,8 @@ static void note_added(struct walkers *walkers, int32_t pid, const struct walker
 
 	g_hash_table_insert(walkers->processes, GINT_TO_POINTER(pid),
 			    g_memdup2(&process, sizeof(process)));
-	walkers->needed_at = walkers->changed_at = process.time;
+	walkers->needed_at = process.time;
+	walkers->changed_at = process.time;
 	walkers->added = walkers->added ?: g_array_new(false, false, sizeof(pid));
 	g_array_append_val(walkers->added, pid);
 }

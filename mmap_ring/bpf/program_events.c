@@ -34,7 +34,7 @@ struct program_events {
 	struct channel channels[OUTPUTS_PER_CPU / 2];
 	unsigned int channel_count;
 	GHashTable *supplements; /* by tid */
-	uint64_t forks;		 /* since the losses were last counted */
+	unsigned int tasks;
 	struct ring_state rings[];
 };
 
@@ -164,20 +164,28 @@ static bool count_matches_samples(const struct plan *plan)
 	return !attr->exclude_user && !attr->exclude_kernel && !attr->exclude_idle;
 }
 
+static enum shortfall_kind shortfall_kind_of(const struct plan *plan)
+{
+	if (!event_is_clock(&plan->event))
+		return SHORTFALL_COUNTER;
+	return plan->scope == SCOPE_SYSTEM ? SHORTFALL_CLOCK : SHORTFALL_SWITCHED_CLOCK;
+}
+
 static uint64_t count_dropped(struct program_events *events, unsigned int ring, struct merge *merge)
 {
 	const struct plan *plan = events->set->rings.list[ring].group->plans;
 	struct ring_reader *reader = &events->set->rings.readers[ring];
-	uint64_t counted;
-	/* Each new task begins a period of its own. */
+	enum shortfall_kind kind = shortfall_kind_of(plan);
+	/* Each task's counter has a period of its own. */
 	uint64_t slack =
-		2 * (plan_timer_count(plan) + 1) + (plan_is_cpu_wide(plan) ? 0 : events->forks);
+		2 * (plan_timer_count(plan) + 1) + (kind == SHORTFALL_COUNTER ? events->tasks : 0);
+	uint64_t counted;
 
 	if (!count_matches_samples(plan))
 		return 0;
 	counted = perf_fds_count(&events->set->perf_fds, ring);
 	return shortfall_step(&reader->output->shortfall, counted, merge_sum_unread(merge, reader),
-			      event_is_clock(&plan->event), slack);
+			      kind, slack);
 }
 
 static void attach_ring(struct program_events *events, unsigned int index, struct merge *merge)
@@ -301,7 +309,6 @@ bool program_events_follow(struct program_events *events, const struct record *r
 {
 	if (record->kind == RECORD_SAMPLE)
 		return !record->sample.has_program || counts(events, record);
-	events->forks += record->kind == RECORD_FORK;
 	/* A lost exit could leave a supplement to the next thread with that id. */
 	if (record->kind == RECORD_LOST_TRACKING)
 		end_supplements(events, -1);
@@ -344,5 +351,9 @@ void program_events_count_losses(struct program_events *events, struct merge *me
 					   context);
 		}
 	}
-	events->forks = 0;
+}
+
+void program_events_set_tasks(struct program_events *events, unsigned int count)
+{
+	events->tasks = count;
 }

@@ -37,6 +37,9 @@ void program_events_renew(struct program_events *events, const struct cpu *cpu);
 void program_events_supplement(struct program_events *events, pid_t pid, pid_t tid,
 			       unsigned int owner, unsigned int level);
 
+/* How many tasks have the events, or lately had. */
+void program_events_set_tasks(struct program_events *events, unsigned int count);
+
 /* Give it every record. Returns false for a sample that another event has taken too. */
 bool program_events_follow(struct program_events *events, const struct record *record);
 

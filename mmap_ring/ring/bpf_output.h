@@ -70,6 +70,6 @@ static inline void bpf_output_pair(struct bpf_output *output, struct record *rec
 		sample->bpf_output_size = output->size;
 		sample->supplement = output->supplement;
 	}
-	period_sum_add(&output->shortfall.seen, sample->weight);
+	shortfall_add_sample(&output->shortfall, record);
 	bpf_output_forget(output);
 }

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "mmap_ring/record.h"
 
 struct period_sum {
 	uint64_t samples;
@@ -15,11 +14,33 @@ struct period_sum {
 	uint64_t longest;
 };
 
+/*
+ * A clock on tasks or a cgroup also gets ahead by what each switch takes, and by each task's
+ * unfinished period. There a drop is told by its gap: the thread's next sample is late by whole
+ * periods. A gap from a switch has that length only by chance.
+ */
+struct sample_gaps {
+	struct {
+		int32_t tid;
+		uint64_t time;
+	} last[2]; /* of ordinary events, and of supplements */
+	uint64_t late;
+	uint64_t in_step; /* of the late */
+	uint64_t skipped; /* periods, in those */
+};
+
+enum shortfall_kind {
+	SHORTFALL_COUNTER, /* the kernel may adapt its period */
+	SHORTFALL_CLOCK,
+	SHORTFALL_SWITCHED_CLOCK,
+};
+
 /* Of one ring. */
 struct shortfall {
 	struct period_sum seen;	  /* read since the last step */
 	struct period_sum unread; /* in the ring at that step */
 	uint64_t counted;	  /* by the ring's events, up to that step */
+	struct sample_gaps gaps;  /* since that step */
 	bool comparable;
 };
 
@@ -36,9 +57,11 @@ static inline void shortfall_restart(struct shortfall *shortfall)
 	shortfall->comparable = false;
 }
 
+void shortfall_add_sample(struct shortfall *shortfall, const struct record *sample);
+
 /*
- * How many samples have been dropped since the last step. `steady`: the kernel does not adapt the
- * period. `slack`: how many periods may have been begun and not finished.
+ * How many samples have been dropped since the last step. `slack` is how many periods may have been
+ * begun and not finished.
  */
 uint64_t shortfall_step(struct shortfall *shortfall, uint64_t counted, struct period_sum unread,
-			bool steady, uint64_t slack);
+			enum shortfall_kind kind, uint64_t slack);

@@ -72,7 +72,7 @@ def events(request, tmp_path_factory):
 
 
 def test_each_kind_of_event_has_names(events):
-    assert events.samples("child", "symbol")["contend"]
+    assert '"symbol":"contend"' in events.text("child.json")
     assert {"stuck", "nap"} <= set(events.samples("waits", "symbol"))
     for run in "all", "task":
         assert {int(cpu) for cpu in events.samples(run, "cpu", symbol="contend")} == {0, 1}

@@ -131,7 +131,7 @@ static void test_output_goes_to_no_other_sample(void **state)
 static uint64_t step(struct bench *bench, uint64_t periods)
 {
 	return shortfall_step(&bench->reader.output->shortfall, periods * PERIOD,
-			      merge_sum_unread(bench->merge, &bench->reader), true, 0);
+			      merge_sum_unread(bench->merge, &bench->reader), SHORTFALL_CLOCK, 0);
 }
 
 static void test_samples_in_the_ring_are_not_dropped(void **state)
@@ -148,21 +148,44 @@ static void test_samples_in_the_ring_are_not_dropped(void **state)
 	assert_int_equal(step(*state, 59), 5);
 }
 
-static uint64_t missing(uint64_t samples, uint64_t longest, bool steady, uint64_t slack)
+static uint64_t missing(uint64_t samples, uint64_t longest, enum shortfall_kind kind,
+			uint64_t slack)
 {
 	struct shortfall shortfall = { { samples, samples * PERIOD, longest }, .comparable = true };
 
-	return shortfall_step(&shortfall, UINT64_C(1000) * PERIOD, (struct period_sum){}, steady,
+	return shortfall_step(&shortfall, UINT64_C(1000) * PERIOD, (struct period_sum){}, kind,
 			      slack);
 }
 
 TEST(test_only_a_clear_shortfall_counts)
 {
-	assert_int_equal(missing(800, PERIOD, true, 4), 200);
-	assert_int_equal(missing(980, PERIOD, true, 4), 0);
-	assert_int_equal(missing(1002, PERIOD, true, 4), 0);
-	assert_int_equal(missing(800, PERIOD, true, 200), 0);
-	assert_int_equal(missing(800, UINT64_C(100) * PERIOD, false, 4), 0);
+	assert_int_equal(missing(800, PERIOD, SHORTFALL_CLOCK, 4), 200);
+	assert_int_equal(missing(980, PERIOD, SHORTFALL_CLOCK, 4), 0);
+	assert_int_equal(missing(1002, PERIOD, SHORTFALL_CLOCK, 4), 0);
+	assert_int_equal(missing(800, PERIOD, SHORTFALL_CLOCK, 200), 0);
+	assert_int_equal(missing(800, UINT64_C(100) * PERIOD, SHORTFALL_COUNTER, 4), 0);
+}
+
+/* 600 samples where the clock has counted 1000 periods. Every third is late. */
+static uint64_t missing_when_late_by(uint64_t delay)
+{
+	struct shortfall shortfall = { .comparable = true };
+	struct record sample = { .tid = 7, .sample.weight = PERIOD };
+
+	for (int i = 0; i < 600; i++) {
+		sample.time += PERIOD + (i % 3 == 1 ? delay : 0);
+		shortfall_add_sample(&shortfall, &sample);
+	}
+	return shortfall_step(&shortfall, UINT64_C(1000) * PERIOD, (struct period_sum){},
+			      SHORTFALL_SWITCHED_CLOCK, 4);
+}
+
+TEST(test_switches_are_not_taken_for_drops)
+{
+	assert_int_equal(missing_when_late_by(PERIOD + 10), 200);
+	assert_int_equal(missing_when_late_by(PERIOD + 300), 0);
+	assert_int_equal(missing_when_late_by(UINT64_C(50) * PERIOD), 0);
+	assert_int_equal(missing_when_late_by(0), 0);
 }
 
 int main(void)
@@ -177,6 +200,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(test_samples_in_the_ring_are_not_dropped, set_up,
 						tear_down),
 		cmocka_unit_test(test_only_a_clear_shortfall_counts),
+		cmocka_unit_test(test_switches_are_not_taken_for_drops),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
