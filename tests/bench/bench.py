@@ -336,7 +336,9 @@ def script_once(sampler):
         longest_first = sorted(pauses(), reverse=True)
     # Each sample of that second made at most one pause, and other pauses are few or short.
     samples = sampler.stacks().total // 3
-    return cost, median([*longest_first, *[0] * samples][:samples]) / 1e3, wrong
+    pause = median(longest_first[:samples]) if len(longest_first) >= samples else \
+        sum(longest_first) / samples  # a profiler that is behind joins several
+    return cost, pause / 1e3, wrong
 
 
 def scripts():
