@@ -126,6 +126,9 @@ const struct option_info options[] = {
 	  FIELD(symbols.inline_frames, boolean), PREFERENCE, RARE },
 	{ 0, "ignore-callees", "REGEX", "end stacks at the functions that match",
 	  FIELD(rows.filter.ignore_callees, regex), PREFERENCE, RARE },
+	{ 0, "runtimes", "MODE", "frames of interpreters: script, all or off",
+	  FIELD(symbols.runtimes, choice), .value.choices = runtimes_modes, PREFERENCE,
+	  .initial = "script", RARE },
 	{ 0, "unwinder", "NAME", "cached or libunwind", FIELD(stacks.unwinder, choice),
 	  .value.choices = unwinders, PREFERENCE, .initial = "cached", RARE },
 
@@ -216,9 +219,6 @@ const struct option_info options[] = {
 
 	{ 0, "demangle", NULL, "decode C++ and Rust names", FIELD(symbols.demangle, boolean),
 	  PREFERENCE, .initial = "true", .heading = "Symbols", RARE },
-	{ 0, "runtimes", "MODE", "frames of interpreters: script, all or off",
-	  FIELD(symbols.runtimes, choice), .value.choices = runtimes_modes, PREFERENCE,
-	  .initial = "script", RARE },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under DIR too",
 	  FIELD(symbols.symfs, string), PREFERENCE, RARE },
 	{ 0, "debuginfod", "URLS", "fetch debug files (bare: from $DEBUGINFOD_URLS)",
