@@ -300,6 +300,8 @@ WALK_INLINE enum walker_end perl_read_context(struct walk *walk, struct perl_cal
 				flags & at->eval_is_string ? PERL_FRAME_EVAL : PERL_FRAME_FILE;
 		if (call->flags && state->cop == call->caller)
 			state->cop = 0;
+		if (call->flags && !call->return_op)
+			call->flags |= WALKER_FRAME_ENTRY;
 	} else if (type == at->type_sub && (flags & at->sub_is_fake)) {
 		return WALKER_CONTINUE;
 	} else if (perl_read_sub(walk, walk_field_u64(walk, at->context_cv), call)) {
