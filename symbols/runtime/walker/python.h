@@ -213,6 +213,18 @@ WALK_INLINE enum walker_end python_walk_start(struct walk *walk)
 }
 
 /*
+ * Up to 3.12 a subinterpreter's state has the id of its creator, whoever runs it. Only a _PyCFrame
+ * tells on whose stack it runs, so before 3.11 its frames are never taken to be nested.
+ */
+WALK_INLINE bool python_is_nested(const struct python_layout *layout, uint64_t inner,
+				  uint64_t outer)
+{
+	if (layout->at.cframe.previous)
+		return outer - inner <= PYTHON_NESTING_MAX;
+	return layout->minor >= 13;
+}
+
+/*
  * Looks at one thread state. A thread has one in each interpreter that it has entered, and the
  * newest interpreter comes first. A state without frames may belong to a thread yet to start.
  */
@@ -242,11 +254,10 @@ WALK_INLINE enum walker_end python_search(struct walk *walk, const struct python
 	if (state->outer)
 		return WALKER_BROKEN;
 	walk->hint = thread;
-	/* Up to 3.12 a subinterpreter's state has the id of its creator, whoever runs it. */
-	if (!state->inner || (at->cframe.previous && top - state->inner > PYTHON_NESTING_MAX))
-		state->inner = top;
-	else
+	if (state->inner && python_is_nested(layout, state->inner, top))
 		state->outer = top;
+	else
+		state->inner = top;
 	return WALKER_CONTINUE;
 }
 

@@ -146,7 +146,8 @@ def test_a_subinterpreter_runs_beneath_its_caller(ktop, workloads, python):
     samples = record(ktop, play(workloads, python, "subinterpreter"), count=300)
     assert_callers(samples)
     inside = [sample for sample in samples if "in_subinterpreter" in sample.names]
-    assert inside and all(own_names(sample) == ["main", "subinterpreter"] for sample in inside)
+    assert bool(inside) == (version_of(python) >= (3, 11))  # older ones hide who runs it
+    assert all(own_names(sample) == ["main", "subinterpreter"] for sample in inside)
     assert not any("in_subinterpreter" in sample.names for sample in with_leaf(samples, "spin"))
 
 

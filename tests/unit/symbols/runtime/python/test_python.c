@@ -38,7 +38,7 @@ static struct fake_process {
 	uint64_t interpreters;
 	struct {
 		uint64_t next, threads;
-	} interpreter;
+	} interpreter, subinterpreter;
 	struct fake_thread other, thread;
 	struct fake_cframe root, other_root;
 	char rest_of_thread[PYTHON_THREAD_SIZE];
@@ -235,6 +235,27 @@ TEST(test_a_generator_without_a_caller_breaks_the_stack)
 	assert_frames(WALKER_BROKEN, "leaf /srv/app.py:12 | ");
 }
 
+TEST(test_a_subinterpreter_is_nested_only_if_its_id_is_that_of_who_runs_it)
+{
+	struct python_layout *changed = link_frames_to_thread();
+
+	fake->interpreters = AT(subinterpreter);
+	fake->subinterpreter.next = AT(interpreter);
+	fake->subinterpreter.threads = AT(other);
+	fake->other = (struct fake_thread){ 0, 0, AT(subinterpreter), AT(frames[0]), THREAD_ID };
+	fake->interpreter.threads = AT(thread);
+	fake->thread.cframe = AT(frames[1]);
+	fake->frames[0].previous = 0;
+
+	changed->minor = 13;
+	sample(THREAD_ID);
+	assert_int_equal(record->count, DEPTH);
+	changed->minor = 10;
+	sample(THREAD_ID);
+	assert_int_equal(record->count, DEPTH - 1);
+	assert_int_equal(walker_record_next(record, NULL)->code, AT(codes[1]));
+}
+
 TEST(test_cycles_end)
 {
 	fake->frames[2].previous = AT(frames[1]);
@@ -282,6 +303,7 @@ int main(void)
 		CASE(test_a_loop_that_has_not_yet_linked_its_frame_breaks_the_stack),
 		CASE(test_an_entry_frame_with_a_stale_link_breaks_the_stack),
 		CASE(test_a_generator_without_a_caller_breaks_the_stack),
+		CASE(test_a_subinterpreter_is_nested_only_if_its_id_is_that_of_who_runs_it),
 		CASE(test_cycles_end),
 		CASE(test_code_that_is_gone_keeps_only_its_name),
 		CASE(test_sizes_are_bounded),
