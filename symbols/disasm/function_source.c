@@ -303,7 +303,7 @@ static bool may_define(const GArray *lines, const struct source_frame *function)
 		if (!name || strstr(text, name))
 			return true;
 		if (text[strspn(text, " ")] == '@' || strstr(text, "#["))
-			last = first + DECORATOR_LINES_MAX;
+			last = number + DECORATOR_LINES_MAX;
 	}
 	return false;
 }
@@ -332,8 +332,12 @@ struct function_source *function_source_read_script(const struct settings *setti
 		add_all_lines(source, file);
 		fault = lives ? fault : SOURCE_UNPROVEN;
 	}
-	/* The process may have left the folder that a relative path started from. */
-	if (file && (fault != SOURCE_OK || !g_path_is_absolute(path)) &&
+	/*
+	 * The process may have left the folder that a relative path started from. Jinja gives the
+	 * Python code that it generates the template's path, but not its lines.
+	 */
+	if (file &&
+	    (fault != SOURCE_OK || !g_path_is_absolute(path) || !strcmp(language, "python")) &&
 	    !may_define(source->lines, function->script)) {
 		g_array_set_size(source->lines, 0);
 		fault = SOURCE_OTHER;

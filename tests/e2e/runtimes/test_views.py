@@ -111,7 +111,15 @@ def test_a_changed_script_is_marked_or_withheld(ktop, start, script):
     assert text_of(part) and "changed since the program started" in part["notes"][0]
     script.write_text("# more\n" * 3 + script.read_text())
     part = annotate(ktop, workload)
-    assert not text_of(part) and "no longer has this function" in part["notes"][0]
+    assert not text_of(part) and "does not have this function" in part["notes"][0]
+
+
+def test_a_template_is_not_shown_for_the_code_made_from_it(ktop, start, home):
+    template = home / "cart.html"
+    template.write_text("<p>\n" * len(LINES))
+    workload = start(f"-cexec(compile(open('{CART}').read(), '{template}', 'exec'))")
+    part = annotate(ktop, workload)
+    assert not text_of(part) and "does not have this function" in part["notes"][0]
 
 
 def test_without_the_right_to_load_bpf_one_line_says_so(ktop, start):
