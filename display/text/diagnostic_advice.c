@@ -85,8 +85,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"This is its own C code. -g shows which function of the script it works for.",
 		.quiet = true },
 	[DIAG_CODE_UNREAD] = { UNNAMED, "script code in %n was gone before it was read",
-		"Its process ended at once, or it makes and frees functions all the time. -g shows "
-		"their callers." },
+		"Look at its callers, with -g. Such code is in a process that ends at once, or that "
+		"keeps making and freeing functions." },
 
 	[DIAG_BPF_DENIED] = { SCRIPTLESS, "ktop may not load BPF for %n",
 		"Run ktop as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE. `ktop --check` "

@@ -1,6 +1,7 @@
 #include "live/query/diagnostics.h"
 
 #include "live/query/history_scan.h"
+#include "symbols/runtime/runtime.h"
 #include "symbols/unwind/unwind.h"
 
 /* Short tasks are reported once they may hide one sample in this many. */
@@ -179,24 +180,37 @@ static struct cause why_unnamed(const struct search *search, uint32_t node, enum
 	return cause;
 }
 
+/* Such as Debian's ruby, which is only a main() that calls libruby. */
+static bool is_launcher(const struct search *search, uint32_t node, bool calls_interpreter)
+{
+	const struct location *location = node_location(search->scan.symbols, node);
+
+	return calls_interpreter && location->name_status == NAME_STRIPPED &&
+	       runtime_is_interpreter_name(location->dso);
+}
+
 /* A sample counts for its own frame, and once for each diagnostic among its callers. */
 static void count_unnamed(struct search *search, const struct entry *entry)
 {
 	struct scan *scan = &search->scan;
 	const struct module *previous = NULL; /* spares a look-up for each frame of one file */
 	uint32_t node = entry->stack;
+	bool calls_interpreter = false;
 
 	do {
 		const struct location *location = node_location(scan->symbols, node);
+		const struct module *module = module_at(scan->symbols, node);
 		bool in_caller = node != entry->stack;
 
-		if (location->name_status != NAME_FOUND &&
-		    module_at(scan->symbols, node) != previous &&
-		    scan_location_passes(scan, location)) {
+		if (location->name_status != NAME_FOUND && module != previous &&
+		    scan_location_passes(scan, location) &&
+		    !is_launcher(search, node, calls_interpreter)) {
 			count(search, entry, node, why_unnamed(search, node, location->name_status),
 			      in_caller);
-			previous = in_caller ? module_at(scan->symbols, node) : NULL;
+			previous = in_caller ? module : NULL;
 		}
+		calls_interpreter |=
+			location->kind == FRAME_MANAGED || image_interpreter(module->image);
 		node = node_caller(scan->symbols, node);
 	} while (node != NODE_ROOT && scan->query->children);
 }

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "symbols/core/image.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/core/symbolize.h"
@@ -108,6 +109,8 @@ static struct location *intern_with_source(struct symbol_cache *cache, struct lo
 
 	if (!source)
 		function.line_status = symbolize_line_status(code->module);
+	else if (!frames[inlined].file && image_interpreter(code->module->image))
+		function.line_status = LINE_INTERPRETER;
 	location = intern_location(cache, with_line(function, &frames[inlined]));
 	while (inlined--) {
 		const struct source_frame *frame = &frames[inlined];

@@ -107,6 +107,12 @@ def test_classes_that_are_freed_never_lend_their_names(ktop, workloads, ruby):
     assert named
 
 
+def test_the_program_that_calls_libruby_needs_no_debug_symbols(ktop, workloads, ruby):
+    workload = workloads.start(ruby, "--disable-gems", WORKLOADS / "paths.rb")
+    run = ktop.watch("-g", "-p", workload.pid).until_samples(300, dso="[ruby]").stop()
+    assert not re.search(r"\bruby\S* is stripped", run.stderr)
+
+
 def test_a_flat_run_names_a_forked_worker_of_a_stripped_ruby(ktop, ruby, home):
     needs_program("strip")
     libraries = subprocess.run(["ldd", ruby], capture_output=True, text=True, check=True).stdout
