@@ -87,7 +87,9 @@ def test_a_container_s_script_is_read_in_its_root_and_folder(ktop, start, home):
         pytest.skip("needs namespaces")
     (home / "app").mkdir()
     (home / "app/cart.py").write_text("the host's\n" * len(LINES))
-    inside = f'mount -t tmpfs none {home}/app; cd {home}/app; cp {CART} .; exec "$@"'
+    (home / "image").mkdir()
+    shutil.copy(CART, home / "image")
+    inside = f'mount --bind {home}/image {home}/app; cd {home}/app; exec "$@"'
     relative = "-cexec(compile(open('cart.py').read(), 'cart.py', 'exec'))"
     part = annotate(ktop, start(relative, under=["unshare", "--mount", "sh", "-ec", inside, "sh"]))
     assert (part["file"], text_of(part), part["notes"]) == ("cart.py", LINES[FIRST - 1:LAST], [])
