@@ -202,6 +202,8 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 		const struct module *module = module_at(scan->symbols, node);
 		bool in_caller = node != entry->stack;
 
+		calls_interpreter |=
+			location->kind == FRAME_MANAGED || image_interpreter(module->image);
 		if (location->name_status != NAME_FOUND && module != previous &&
 		    scan_location_passes(scan, location) &&
 		    !is_launcher(search, node, calls_interpreter)) {
@@ -209,8 +211,6 @@ static void count_unnamed(struct search *search, const struct entry *entry)
 			      in_caller);
 			previous = in_caller ? module : NULL;
 		}
-		calls_interpreter |=
-			location->kind == FRAME_MANAGED || image_interpreter(module->image);
 		node = node_caller(scan->symbols, node);
 	} while (node != NODE_ROOT && scan->query->children);
 }
