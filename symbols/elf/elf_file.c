@@ -247,6 +247,13 @@ bool elf_file_find_symbol(const struct elf_file *file, unsigned int type, const 
 	return false;
 }
 
+uint64_t elf_file_export(const struct elf_file *file, const char *name)
+{
+	GElf_Sym symbol;
+
+	return elf_file_find_symbol(file, SHT_DYNSYM, name, &symbol) ? symbol.st_value : 0;
+}
+
 bool elf_file_copy_at(const struct elf_file *file, uint64_t address, void *bytes, size_t size)
 {
 	g_autoptr(GArray) segments = elf_file_segments(file, 0);

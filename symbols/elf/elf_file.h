@@ -70,6 +70,9 @@ Elf_Data *elf_file_symbols(Elf_Scn *table);
 bool elf_file_find_symbol(const struct elf_file *file, unsigned int type, const char *name,
 			  GElf_Sym *symbol);
 
+/* The address of a dynamic symbol, or 0 if the file does not define it. */
+uint64_t elf_file_export(const struct elf_file *file, const char *name);
+
 /* Copies what the file has for a virtual address, before relocation. False unless all is there. */
 bool elf_file_copy_at(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
 

@@ -40,18 +40,10 @@ static const struct {
 	{ 8, "PyCode_NewWithPosOnlyArgs" },
 };
 
-/* 0 if the file does not define it. */
-static uint64_t find_export(const struct elf_file *file, const char *name)
-{
-	GElf_Sym symbol;
-
-	return elf_file_find_symbol(file, SHT_DYNSYM, name, &symbol) ? symbol.st_value : 0;
-}
-
 /* 0 for what is no release of Python 3.8 or later. */
 static unsigned int find_minor(const struct elf_file *file)
 {
-	uint64_t address = find_export(file, "Py_Version");
+	uint64_t address = elf_file_export(file, "Py_Version");
 	uint32_t version;
 
 	if (address) {
@@ -61,7 +53,7 @@ static unsigned int find_minor(const struct elf_file *file)
 		return version >> 16 & 0xff;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(old_versions); i++)
-		if (find_export(file, old_versions[i].function))
+		if (elf_file_export(file, old_versions[i].function))
 			return old_versions[i].minor;
 	return 0;
 }
@@ -86,11 +78,11 @@ static struct interpreter_binary *python_detect(const struct elf_file *file)
 {
 	struct python_binary *binary;
 
-	if (!find_export(file, "PyEval_EvalCode"))
+	if (!elf_file_export(file, "PyEval_EvalCode"))
 		return NULL;
 	binary = g_new0(struct python_binary, 1);
-	binary->runtime = find_export(file, "_PyRuntime");
-	binary->code_type = find_export(file, "PyCode_Type");
+	binary->runtime = elf_file_export(file, "_PyRuntime");
+	binary->code_type = elf_file_export(file, "PyCode_Type");
 	if (binary->runtime && binary->code_type && file->header.e_ident[EI_CLASS] == ELFCLASS64)
 		binary->build = find_build(file, binary->runtime);
 	binary->base.supported = binary->build;

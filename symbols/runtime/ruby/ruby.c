@@ -27,18 +27,11 @@ struct ruby_binary {
 	uint64_t vm;	       /* ruby_current_vm_ptr, up to 3.2 */
 };
 
-static uint64_t find_exported(const struct elf_file *file, const char *name)
-{
-	GElf_Sym symbol;
-
-	return elf_file_find_symbol(file, SHT_DYNSYM, name, &symbol) ? symbol.st_value : 0;
-}
-
 static const struct ruby_layout *find_layout(const struct elf_file *file)
 {
 	uint32_t version[2];
 
-	if (!elf_file_copy_at(file, find_exported(file, "ruby_api_version"), version,
+	if (!elf_file_copy_at(file, elf_file_export(file, "ruby_api_version"), version,
 			      sizeof(version)))
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
@@ -49,15 +42,15 @@ static const struct ruby_layout *find_layout(const struct elf_file *file)
 
 static struct interpreter_binary *ruby_detect(const struct elf_file *file)
 {
-	if (!find_exported(file, "ruby_vm_destruct"))
+	if (!elf_file_export(file, "ruby_vm_destruct"))
 		return NULL;
 
 	struct ruby_binary *binary = g_new0(struct ruby_binary, 1);
 	GElf_Shdr data;
 
 	binary->layout = find_layout(file);
-	binary->object_class = find_exported(file, "rb_cObject");
-	binary->vm = find_exported(file, "ruby_current_vm_ptr");
+	binary->object_class = elf_file_export(file, "rb_cObject");
+	binary->vm = elf_file_export(file, "ruby_current_vm_ptr");
 	if (!binary->layout || file->header.e_machine != ARCH_ELF_MACHINE ||
 	    file->header.e_ident[EI_CLASS] != ELFCLASS64 || !elf_file_find(file, ".data", &data) ||
 	    !tls_block_find(file, &binary->tls))
