@@ -374,6 +374,7 @@ bool script_cache_name(struct script_cache *cache, const struct walker_record *r
 	follow_module(cache);
 	script->depth = script->call_count = 0;
 	script->end = record->end;
+	script->may_lack_calls = record->flags & WALKER_RECORD_MAY_LACK_CALLS;
 	while ((frame = walker_record_next(record, frame))) {
 		bool is_function = !(frame->flags & WALKER_FRAME_MARKER);
 

@@ -62,15 +62,15 @@ static uint32_t lower_bound(const struct merge *merge, uint64_t address)
 
 /*
  * How many more native frames the loop has than the script has calls, at the inner end. The loop
- * has a frame a moment before it has a script frame, or the other way round. That can be told only
- * if both stacks are whole.
+ * has a frame a moment before it has a script frame, or the other way round. Only a whole stack can
+ * be told to be the shorter one.
  */
 static int inner_surplus(struct merge *merge)
 {
 	const struct script_stack *script = merge->script;
 	int surplus = (int)merge->loop_count - (int)script->call_count;
 
-	if (!merge->is_whole || script->end != WALKER_COMPLETE ||
+	if ((!merge->is_whole && surplus < 0) || script->end != WALKER_COMPLETE ||
 	    frame_holding(merge, 0, script->calls[0].native_sp) < merge->depth)
 		return 0;
 	if (ABS(surplus) <= 1)
@@ -116,6 +116,11 @@ static bool order_is_doubtful(const struct merge *merge)
 		passed_own |= merge->roles[i] == NATIVE_OWN;
 	}
 	return merge->first_machinery == merge->depth;
+}
+
+static bool lacks_calls(const struct merge *merge)
+{
+	return merge->script->may_lack_calls && merge->loop_count > merge->script->call_count;
 }
 
 /* The depth counts frames beyond the limit too. */
@@ -172,7 +177,7 @@ void script_merge(const struct script_stack *script, struct native_frames native
 
 	survey_frames(&merge);
 	if (!script->depth) {
-		if (script->end != WALKER_COMPLETE && merge.loop_count)
+		if ((script->end != WALKER_COMPLETE && merge.loop_count) || lacks_calls(&merge))
 			mark(end, UNWIND_SCRIPT_UNREAD);
 		return;
 	}
@@ -182,7 +187,7 @@ void script_merge(const struct script_stack *script, struct native_frames native
 		*end = UNWIND_FRAME_LIMIT;
 	else if (script->end == WALKER_CUT)
 		*end = UNWIND_SCRIPT_CUT;
-	else if (script->end != WALKER_COMPLETE || order_is_doubtful(&merge))
+	else if (script->end != WALKER_COMPLETE || lacks_calls(&merge) || order_is_doubtful(&merge))
 		mark(end, UNWIND_SCRIPT_UNREAD);
 	stack->depth = MIN(stack->depth, stack->limit);
 }

@@ -22,6 +22,7 @@ struct script_stack {
 	uint32_t depth;
 	uint32_t call_count;
 	enum walker_end end;
+	bool may_lack_calls; /* so a loop without script frames need not be just starting */
 };
 
 /* What is known of each frame of the native stack. */

@@ -67,6 +67,11 @@ struct walker_frame {
 	uint16_t text_size; /* so many bytes follow, padded to a multiple of 8 */
 };
 
+enum walker_record_flags {
+	/* The thread may run frames that the walker cannot tell to be its own. */
+	WALKER_RECORD_MAY_LACK_CALLS = 1 << 0,
+};
+
 /* The frames follow, innermost first. */
 struct walker_record {
 	uint32_t pid, tid; /* in ktop's namespace */
@@ -75,7 +80,7 @@ struct walker_record {
 	uint16_t count;	  /* of frames, with the markers */
 	uint8_t language; /* enum walker_language */
 	uint8_t end;	  /* enum walker_end */
-	uint16_t flags;	  /* the language's */
+	uint16_t flags;	  /* enum walker_record_flags */
 };
 
 static inline size_t walker_frame_size(const struct walker_frame *frame)

@@ -236,9 +236,12 @@ WALK_INLINE enum walker_end python_search(struct walk *walk, const struct python
 
 	if (!thread) {
 		state->interpreter = walk_u64(walk, state->interpreter + at->interpreter.next);
-		if (state->interpreter)
-			state->thread =
-				walk_u64(walk, state->interpreter + at->interpreter.threads);
+		if (!state->interpreter)
+			return WALKER_CONTINUE;
+		state->thread = walk_u64(walk, state->interpreter + at->interpreter.threads);
+		/* That was a subinterpreter, which this thread may run under another's id. */
+		if (layout->minor < 13)
+			walk->record.flags |= WALKER_RECORD_MAY_LACK_CALLS;
 		return WALKER_CONTINUE;
 	}
 	if (python_load_thread(walk, layout, thread)) {

@@ -151,6 +151,13 @@ def test_a_subinterpreter_runs_beneath_its_caller(ktop, workloads, python):
     assert not any("in_subinterpreter" in sample.names for sample in with_leaf(samples, "spin"))
 
 
+def test_a_subinterpreter_in_another_thread_is_shown_or_marked(ktop, workloads, python):
+    samples = record(ktop, play(workloads, python, "lent_subinterpreter"), count=300)
+    lent = [sample for sample in samples if "borrower" in sample.names]
+    told = [sample for sample in lent if "in_subinterpreter" in sample.names or is_marked(sample)]
+    assert count(told) > 0.9 * count(lent)  # the rest enters and leaves it
+
+
 def test_a_stack_beyond_the_limit_is_marked(ktop, workloads, python):
     samples = record(ktop, play(workloads, python, "too_deep"), count=300)
     for sample in with_leaf(samples, "spin"):

@@ -199,15 +199,31 @@ def too_deep() -> None:
 SUBINTERPRETERS: list[Any] = []
 
 
-def subinterpreter() -> None:
+def run_subinterpreter(source: str = "in_subinterpreter()") -> None:
     module = importlib.import_module(
         "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
     if not SUBINTERPRETERS:
         SUBINTERPRETERS.extend([module.create(), module.create()])  # the newest stays idle
         module.run_string(SUBINTERPRETERS[0], "def in_subinterpreter():\n"
                                               "    for _ in range(50000): pass")
-    module.run_string(SUBINTERPRETERS[0], "in_subinterpreter()")
+    module.run_string(SUBINTERPRETERS[0], source)
+
+
+def subinterpreter() -> None:
+    run_subinterpreter()
     spin(20000)
+
+
+def borrower() -> None:
+    run_subinterpreter("for _ in range(100): in_subinterpreter()")
+
+
+def lent_subinterpreter() -> None:
+    """One thread makes it, and another runs it."""
+    run_subinterpreter()
+    thread = threading.Thread(target=borrower)
+    thread.start()
+    thread.join()
 
 
 def main(scenes: list[Callable[[], None]]) -> None:

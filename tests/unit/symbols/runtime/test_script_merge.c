@@ -14,6 +14,7 @@ struct sample {
 	const char *script; /* `|` ends a call, and `@N` puts it in the native frame at N */
 	enum unwind_end native_end;
 	enum walker_end script_end;
+	bool may_lack_calls;
 	bool all;	      /* nothing is folded */
 	bool by_chain;	      /* the stack pointers are unknown */
 	unsigned int dropped; /* outer native frames that the unwinder did not reach */
@@ -37,6 +38,7 @@ static void parse_script(const struct sample *sample, struct script_stack *scrip
 	g_auto(GStrv) calls = g_strsplit(sample->script, "|", 0);
 
 	script->end = sample->script_end ?: WALKER_COMPLETE;
+	script->may_lack_calls = sample->may_lack_calls;
 	for (size_t i = g_strv_length(calls); i--;) {
 		const char *at = strchr(calls[i], '@');
 
@@ -105,7 +107,19 @@ TEST(an_address_tells_the_loop_where_counting_cannot)
 TEST(a_loop_that_is_just_starting_has_no_script_frame)
 {
 	assert_merged("S1X", UNWIND_COMPLETE, .native = "SLXL", .script = "1");
+	assert_merged("T1X", UNWIND_DUMP_FULL, .native = "STLXL", .script = "1", .dropped = 1,
+		      .native_end = UNWIND_DUMP_FULL);
 	assert_merged("S1X", UNWIND_COMPLETE, .native = "SLXL", .script = "1@1|@3");
+}
+
+TEST(a_loop_whose_frames_may_be_hidden_is_marked)
+{
+	assert_merged("S1X", UNWIND_SCRIPT_UNREAD, .native = "SLXL", .script = "1@1",
+		      .may_lack_calls = true);
+	assert_merged("SL", UNWIND_SCRIPT_UNREAD, .native = "SL", .script = "",
+		      .may_lack_calls = true);
+	assert_merged("S1X2", UNWIND_COMPLETE, .native = "SLXL", .script = "1@1|2@3",
+		      .may_lack_calls = true);
 }
 
 TEST(a_script_frame_may_be_there_before_its_loop)
@@ -189,6 +203,7 @@ int main(void)
 		cmocka_unit_test(script_frames_go_inside_the_loop_that_runs_them),
 		cmocka_unit_test(an_address_tells_the_loop_where_counting_cannot),
 		cmocka_unit_test(a_loop_that_is_just_starting_has_no_script_frame),
+		cmocka_unit_test(a_loop_whose_frames_may_be_hidden_is_marked),
 		cmocka_unit_test(a_script_frame_may_be_there_before_its_loop),
 		cmocka_unit_test(an_order_that_is_guessed_is_marked),
 		cmocka_unit_test(a_walk_that_ends_early_gets_no_native_callers),
