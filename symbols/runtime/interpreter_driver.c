@@ -356,6 +356,7 @@ struct search {
 	const struct runtime_sample *sample;
 	bool undecided;
 	bool worth_waiting;
+	const struct interpreter_binary *binary; /* that the process maps, or NULL */
 };
 
 static bool is_interpreter(const struct mapping *mapping, void *context)
@@ -447,6 +448,7 @@ static struct target *find_target(struct runtime *runtime, struct search *search
 	const struct mapping *mapping = address_space_search(sample->space, is_interpreter, search);
 	struct target *target = mapping ? get_target(runtime, sample, mapping) : NULL;
 
+	search->binary = mapping ? binary_of(mapping->module) : NULL;
 	*index_map_at(&driver->native, sample->program) =
 		target || search->undecided ? INDEX_NONE : mapping_count(sample);
 	return target;
@@ -507,10 +509,15 @@ static bool apply_walk(struct target *target, const struct runtime_sample *sampl
 	return true;
 }
 
-static bool runs_script(const struct target *target, const struct stack *stack)
+/* Whether a stack with no walk runs a script, and would pass for whole. */
+static bool lacks_script(const struct interpreter_binary *binary,
+			 const struct runtime_sample *sample, const struct stack *stack,
+			 enum unwind_end end)
 {
+	if (!sample->can_be_walked || sample->flat || end != UNWIND_COMPLETE)
+		return false;
 	for (uint32_t i = 0; i < stack->depth; i++)
-		if (role_of(target->interpreter.binary, stack->frames[i]) == NATIVE_LOOP)
+		if (role_of(binary, stack->frames[i]) == NATIVE_LOOP)
 			return true;
 	return false;
 }
@@ -522,8 +529,7 @@ static bool runs_script(const struct target *target, const struct stack *stack)
 static bool do_without_walk(struct target *target, const struct runtime_sample *sample,
 			    const struct stack *stack, enum unwind_end *end)
 {
-	bool lacks_frames = sample->can_be_walked && !sample->flat && *end == UNWIND_COMPLETE &&
-			    runs_script(target, stack);
+	bool lacks_frames = lacks_script(target->interpreter.binary, sample, stack, *end);
 	bool is_known = collect(target);
 
 	if (!lacks_frames && !sample->prepares)
@@ -533,6 +539,19 @@ static bool do_without_walk(struct target *target, const struct runtime_sample *
 	if (lacks_frames && !(is_known && target->refused))
 		*end = UNWIND_SCRIPT_UNREAD;
 	return true;
+}
+
+/* A process for which there is no room lacks the frames that others of its binary have. */
+static bool do_without_target(const struct search *search, const struct stack *stack,
+			      enum unwind_end *end)
+{
+	const struct interpreter_binary *binary = search->binary;
+
+	if (binary && binary->base.refusal == NAME_FOUND &&
+	    lacks_script(binary, search->sample, stack, *end))
+		*end = UNWIND_SCRIPT_UNREAD;
+	/* A parked sample is tried again as soon as the binary is known, not at the next drain. */
+	return !(search->worth_waiting && search->sample->may_wait);
 }
 
 static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample *sample,
@@ -547,9 +566,8 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 	target = (struct target *)runtime_find_process(runtime, sample);
 	if (!target && (driver_wants(runtime, sample) || has_interpreter_frame(stack)))
 		target = find_target(runtime, &search);
-	/* A parked sample is tried again as soon as the binary is known, not at the next drain. */
 	if (!target)
-		return !(search.worth_waiting && sample->may_wait);
+		return do_without_target(&search, stack, end);
 	target->process.sampled_at = MAX(target->process.sampled_at, sample->time);
 	if (collect(target))
 		update_entry(target, sample,

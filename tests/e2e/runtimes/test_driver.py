@@ -1,5 +1,7 @@
 """What holds for every interpreter: finding its processes, and merging the two stacks."""
 
+import os
+
 import pytest
 
 from harness import ROOT, needs_whole_system
@@ -55,6 +57,18 @@ def test_hundreds_of_workers_are_named(ktop, workloads, python):
     run = ktop.watch(*FAST, "-p", master.pid, "--sort", "pid,symbol")
     master.go()
     run.until(lambda: len(run.profile.values("pid", symbol="spin")) > 280, "their names").stop()
+
+
+@pytest.mark.skipif(not os.environ.get("KTOP_RUNTIMES"), reason="slow: run `make test-runtimes`")
+def test_a_process_beyond_the_limit_is_marked(ktop, workloads):
+    perl = Interpreter("perl", "debian").path
+    master = workloads.start(perl, ROOT / "tests/workloads/perl/crowd.pl", 4400)
+    run = ktop.watch(*FAST, "-g", "--no-children", "-p", master.pid, "--sort", "comm,symbol",
+                     "--record", "crowd")
+    master.go()
+    run.until_samples(500, comm="latecomer").stop()
+    stacks = ktop.stacks("--input", "crowd", "--comms", "latecomer").through("Perl_runops_standard")
+    assert stacks.total > 400 and all(stack.mark for stack in stacks), stacks
 
 
 def test_a_process_is_found_while_it_is_in_the_kernel(ktop, workloads, python, cgroup):
