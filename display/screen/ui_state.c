@@ -121,6 +121,7 @@ void ui_update(struct ui_state *ui, struct history *history)
 		ui->view->update(ui, history);
 	if (ui->overlay && ui->overlay->update)
 		ui->overlay->update(ui, history);
+	ui->names_version = history->cache.qualifiers.version;
 	ui->must_update = false;
 }
 
@@ -204,6 +205,14 @@ void ui_hold_row(struct row *held, const struct row *row)
 	*held = row ? *row : (struct row){};
 	row_acquire_values(held);
 	row_release_values(&old);
+}
+
+void ui_update_name(struct history *history, const char **symbol, unsigned int *version)
+{
+	struct qualifiers *qualifiers = history_qualify_names(history);
+
+	qualifiers_update(qualifiers, (char **)symbol, *version);
+	*version = qualifiers->version;
 }
 
 enum style ui_percent_style(double percent)

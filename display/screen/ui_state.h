@@ -52,6 +52,7 @@ struct ui_state {
 	bool search_changed;	     /* since the view's last search() */
 	char *notice;		     /* stands until the next key; or NULL */
 	const char *exporter_status; /* set only while drawing; may be NULL */
+	unsigned int names_version;  /* of the qualifiers, at the last update */
 	bool names_pending;
 	bool target_ended;
 	bool quit;
@@ -93,6 +94,9 @@ void ui_notify(struct ui_state *ui, const char *format, ...) G_GNUC_PRINTF(2, 3)
 
 /* Makes `held` a copy of `row` with its own references to the names. NULL only releases them. */
 void ui_hold_row(struct row *held, const struct row *row);
+
+/* Gives a script function's held name, which is of `*version`, the qualifier that it has now. */
+void ui_update_name(struct history *history, const char **symbol, unsigned int *version);
 
 enum style ui_percent_style(double percent);
 enum style ui_share_style(const struct ui_state *ui, uint64_t weight);

@@ -32,6 +32,8 @@ struct annotate_page {
 	GArray *jumps; /* where each followed jump came from */
 	bool placed;   /* if not, the cursor waits for the instructions */
 	uint64_t entry;
+	bool is_script;
+	unsigned int names_version;
 };
 
 #define JUMPS_MAX 256
@@ -619,6 +621,8 @@ static void annotate_open(struct ui_state *ui, const struct row *row)
 
 	g_ptr_array_set_size(annotate->pages, 0);
 	g_ptr_array_add(annotate->pages, page_new(annotation, 0));
+	current(ui)->is_script = row->kind == FRAME_MANAGED;
+	current(ui)->names_version = ui->names_version;
 	if (ui->view != &annotate_view) {
 		annotate->behind = ui->view;
 		g_free(annotate->search_behind);
@@ -634,6 +638,8 @@ static void annotate_update(struct ui_state *ui, struct history *history)
 	struct listing_options *options = &state_of(ui)->options;
 
 	options->totals = figures_have_children(&ui->options);
+	if (page->is_script)
+		ui_update_name(history, &page->annotation->symbol, &page->names_version);
 	annotation_reset(page->annotation);
 	annotation_count(page->annotation, history, &ui->query);
 	annotation_finish_counts(page->annotation);
@@ -747,6 +753,8 @@ static bool annotate_selected(const struct ui_state *ui, struct row *row)
 
 	*row = (struct row){};
 	row->values[SORT_SYMBOL] = page->annotation->symbol;
+	if (page->is_script)
+		row->kind = FRAME_MANAGED;
 	row->values[SORT_DSO] = line ? line->part->dso : page->annotation->dso;
 	if (line && line->part->range.module->kind == MODULE_KERNEL)
 		row->kind = FRAME_KERNEL;

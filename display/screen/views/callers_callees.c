@@ -21,6 +21,7 @@ struct line {
 struct calls {
 	struct row subject;	/* held */
 	struct sort_order keys; /* that it has values for */
+	unsigned int names_version;
 	struct row_trees *callers;
 	struct row_trees *callees;
 	uint64_t weight; /* of the subject */
@@ -67,6 +68,7 @@ static void calls_show(struct ui_state *ui, const struct row *subject)
 	struct calls *calls = state_of(ui);
 
 	ui_hold_row(&calls->subject, subject);
+	calls->names_version = ui->names_version;
 	drop_trees(calls);
 	calls->cursor = (struct list_cursor){};
 	calls->keys = ui->query.sort;
@@ -162,13 +164,16 @@ static void calls_take(struct ui_state *ui, struct row_trees *callers, struct ro
 
 static void calls_update(struct ui_state *ui, struct history *history)
 {
+	struct calls *calls = state_of(ui);
 	struct query query = ui->query;
 	struct row_trees *callers, *callees;
 
-	query.sort = state_of(ui)->keys;
+	if (calls->subject.kind == FRAME_MANAGED && calls->subject.values[SORT_SYMBOL])
+		ui_update_name(history, &calls->subject.values[SORT_SYMBOL], &calls->names_version);
+	query.sort = calls->keys;
 	query.children = true;
-	callers = query_row_trees(history, &query, TREE_CALLERS, &state_of(ui)->subject, 1);
-	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &state_of(ui)->subject, 1);
+	callers = query_row_trees(history, &query, TREE_CALLERS, &calls->subject, 1);
+	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &calls->subject, 1);
 	calls_take(ui, callers, callees);
 }
 

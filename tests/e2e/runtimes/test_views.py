@@ -82,6 +82,18 @@ def test_the_screen_opens_the_source_at_the_hot_line(terminal, start):
     assert "unused" not in terminal.text()
 
 
+@pytest.mark.parametrize("key, content", [("c", r"Callers\n.*% +\[python\] +main"),
+                                          ("a", r"\d\.\d+.* for _ in range")])
+def test_an_open_view_follows_its_function_s_qualifier(terminal, start, key, content):
+    workload = start(ROOT / "tests/workloads/python/namesakes.py")
+    terminal.start("-g", "--no-children", "-d", 0.1, "-p", workload.pid)
+    terminal.until(r"Symbol\n.*\[python\] +work$")
+    terminal.press(key)
+    terminal.until(content)
+    workload.go()
+    terminal.until(rf"work \(namesakes.py\)(.*\n)+.*{content}")
+
+
 def test_a_container_s_script_is_read_in_its_root_and_folder(ktop, start, home):
     if subprocess.run(["unshare", "--mount", "true"]).returncode:
         pytest.skip("needs namespaces")
