@@ -3,6 +3,9 @@
 #include "symbols/core/image.h"
 #include "symbols/core/symbolize.h"
 
+/* A script's line takes about so many times its own size once it has a location and a qualifier. */
+#define SCRIPT_NAMES_FACTOR 4
+
 struct epoch_symbols *epoch_symbols_new(const struct epoch *epoch, struct symbol_cache *cache)
 {
 	struct epoch_symbols *symbols = g_new0(struct epoch_symbols, 1);
@@ -59,7 +62,8 @@ uint64_t epoch_symbols_count_images(const struct epoch_symbols *symbols, GHashTa
 		struct image *image = module->image;
 
 		if (module->symbolizer_bytes && g_hash_table_add(seen, module))
-			bytes += module->symbolizer_bytes;
+			bytes += module->symbolizer_bytes *
+				 (module->kind == MODULE_MANAGED ? SCRIPT_NAMES_FACTOR : 1);
 		if (image && g_hash_table_add(seen, image))
 			bytes += image->bytes;
 	}

@@ -13,6 +13,7 @@
 
 #define EPOCH_NODES (1 << 17)
 #define EPOCH_FRAMES (1 << 16)
+#define EPOCH_SCRIPT_FRAMES (1 << 14) /* each may bring its own names, where native ones share */
 #define EPOCH_MODULES (1 << 14)
 #define EPOCH_TASKS (1 << 14)
 #define EPOCH_PAYLOADS (1 << 15)
@@ -66,6 +67,7 @@ struct epoch {
 	struct epoch_fill {
 		uint32_t nodes;
 		uint32_t frames;
+		uint32_t script_frames; /* among those */
 		uint32_t modules;
 		uint32_t tasks;
 		uint32_t payloads;

@@ -55,6 +55,7 @@ void interner_make_room(struct interner *interner, const struct stack *stack)
 
 	if (fill->nodes + stack->depth > EPOCH_NODES ||
 	    fill->frames + stack->depth + PAYLOAD_FRAMES_MAX > EPOCH_FRAMES ||
+	    fill->script_frames >= EPOCH_SCRIPT_FRAMES ||
 	    fill->modules + stack->depth + PAYLOAD_FRAMES_MAX > EPOCH_MODULES ||
 	    fill->tasks + 2 > EPOCH_TASKS || fill->payloads == EPOCH_PAYLOADS ||
 	    fill->payload_bytes > EPOCH_PAYLOAD_BYTES)
@@ -106,6 +107,9 @@ uint32_t interner_add_frame(struct interner *interner, struct frame frame)
 		hold_module(interner, frame.module);
 		*index = epoch->fill.frames++;
 		epoch->frames[*index] = frame;
+		/* Those of a stored profile have no bytes: their names stay in any case. */
+		epoch->fill.script_frames +=
+			frame.module->kind == MODULE_MANAGED && frame.module->symbolizer_bytes;
 	}
 	return *index;
 }
