@@ -200,6 +200,11 @@ struct stack *callchain_build(struct callchain_builder *builder, const struct re
 	return stack;
 }
 
+struct unwinder *callchain_unwinder(const struct callchain_builder *builder)
+{
+	return builder->unwinder;
+}
+
 const struct stack_pointers *callchain_pointers(const struct callchain_builder *builder)
 {
 	return builder->pointers;

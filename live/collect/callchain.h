@@ -13,6 +13,7 @@ struct callchain_builder;
 struct callchain_builder *callchain_new(const struct stack_settings *settings,
 					struct kernel_tracker *kernel);
 void callchain_free(struct callchain_builder *builder);
+struct unwinder *callchain_unwinder(const struct callchain_builder *builder);
 
 /*
  * The stack has at least one frame, and is valid until the next call. `space` is NULL for a task

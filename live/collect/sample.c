@@ -222,6 +222,16 @@ static bool awaits_cgroup(struct sample_pipeline *pipeline, const struct record 
 	return record->sample.cgroup && !cgroups_path(&pipeline->cgroups, record);
 }
 
+static bool find_generated_cfi(void *context, uint64_t address, struct cfi_entry *entry)
+{
+	const struct sample_ctx *ctx = context;
+	const struct runtime_sample sample = { .pid = ctx->record->pid,
+					       .program = ctx->program,
+					       .time = ctx->record->time };
+
+	return runtimes_find_cfi(ctx->pipeline->runtimes, &sample, address, entry);
+}
+
 /* Unwinds into `callers`, or with NULL the whole stack. Returns NULL if the sample should park. */
 static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum unwind_end *end,
 			    bool may_wait)
@@ -229,6 +239,7 @@ static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum 
 	struct callchain_builder *builder = ctx->pipeline->callchain;
 	struct stack *stack = callers;
 
+	unwinder_set_cfi_finder(callchain_unwinder(builder), find_generated_cfi, ctx);
 	do {
 		if (callers)
 			*end = callchain_callers(builder, &ctx->record->sample, ctx->space,

@@ -216,7 +216,7 @@ static bool revise_entry(const struct jit_table *table, struct entry *entry)
 	    (entry->name && entry->sampled.last < jit_table_progress(table)->unseen_from))
 		return false;
 	answer = jit_table_revise(table, entry->address, entry->sampled,
-				  (struct jit_match){ entry->name, false, entry->body });
+				  (struct jit_match){ .name = entry->name, .body = entry->body });
 	if (entry_says(entry, answer))
 		return false;
 	if (++entry->revisions > REVISIONS_MAX)

@@ -78,6 +78,19 @@ void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_
 	process->inner_pid = (pid_t)status_field(status, "\nNStgid:", UINT_MAX) ?: pid;
 }
 
+void jit_process_init_recorded(struct jit_process *process, pid_t pid, const char *recording)
+{
+	struct stat status;
+
+	*process = (struct jit_process){
+		.pid = pid,
+		.inner_pid = pid,
+		.real_uid = geteuid(),
+		.file_uid = stat(recording, &status) ? geteuid() : status.st_uid,
+		.tmp = -1,
+	};
+}
+
 void jit_process_clear(struct jit_process *process)
 {
 	fd_close(&process->tmp);
@@ -190,6 +203,7 @@ void jit_file_init(struct jit_file *file, struct jit_table *table)
 
 void jit_file_clear(struct jit_file *file)
 {
+	jit_parse_rewind(&file->parse);
 	fd_close(&file->fd);
 }
 
@@ -249,8 +263,7 @@ static void date_new_bytes(struct jit_file *file, const struct stat *status, uin
 static void start_over(struct jit_file *file)
 {
 	jit_table_empty(file->parse.table, file->parse.written);
-	file->parse.offset = 0;
-	file->parse.in_long_line = false;
+	jit_parse_rewind(&file->parse);
 }
 
 static bool read_new_bytes(struct jit_file *file)
@@ -345,6 +358,24 @@ void jit_file_poll(struct jit_file *file, const struct jit_process *process, uin
 		look_for_map(file, process, ended_at);
 	if (file->fd < 0 || check(file, process, ended_at))
 		file->polled_at = now;
+}
+
+void jit_file_read_once(struct jit_file *file, const struct jit_process *process)
+{
+	struct jit_parse *parse = &file->parse;
+	const struct jit_progress *progress = jit_table_progress(parse->table);
+
+	look_for_map(file, process, UINT64_MAX);
+	if (file->fd >= 0 && !fstat(file->fd, &file->status)) {
+		parse->file_size = file->status.st_size;
+		parse->written = parse->last_write = (struct time_span){ 0, UINT64_MAX };
+		/* A line that was dropped may have had another name for an address that is left. */
+		file->refused = !read_new_bytes(file) || progress->evicted_serial;
+		if (file->refused)
+			jit_table_empty(parse->table, (struct time_span){});
+		file->in_use = progress->serial;
+	}
+	jit_file_clear(file);
 }
 
 enum name_status jit_file_reason(const struct jit_file *file)

@@ -33,6 +33,9 @@ struct jit_process {
 void jit_process_init(struct jit_process *process, pid_t pid, pid_t tid, uint64_t time);
 void jit_process_clear(struct jit_process *process);
 
+/* For a process of a recording, whose map must be root's, ours or the recording's owner's. */
+void jit_process_init_recorded(struct jit_process *process, pid_t pid, const char *recording);
+
 #define JIT_FINGERPRINT_SIZE 256
 
 /* The first and the last bytes that were parsed. They change if the file is rewritten. */
@@ -63,6 +66,12 @@ void jit_file_take_dump(struct jit_file *file, const struct jit_process *process
 
 /* A file written after `ended_at` belongs to a later process with that pid, and is not read. */
 void jit_file_poll(struct jit_file *file, const struct jit_process *process, uint64_t ended_at);
+
+/*
+ * In place of polls, for a recording: reads the map as it is now. Nothing tells when its lines were
+ * written, so each may have held at any time.
+ */
+void jit_file_read_once(struct jit_file *file, const struct jit_process *process);
 
 /* Why an address has no name. */
 enum name_status jit_file_reason(const struct jit_file *file);

@@ -9,9 +9,13 @@
 
 #include "config/base/cursor.h"
 #include "symbols/runtime/jit_table.h"
+#include "symbols/unwind/cfi.h"
 
 /* A parser is shown this much at once, unless the file ends sooner. */
 #define JIT_CHUNK_SIZE (64 << 10)
+
+/* A larger unwind table is passed over, and its function is left to frame pointers. */
+#define JIT_EH_FRAME_MAX (32 << 10)
 
 /* The parsing of one file, from its start. */
 struct jit_parse {
@@ -23,11 +27,24 @@ struct jit_parse {
 	struct time_span lifetime;   /* of the process, so far */
 	bool in_long_line;
 	bool foreign_clock;
+	bool has_cfi;	  /* some function has an unwind table */
+	GBytes *eh_frame; /* for the next function */
 };
+
+/* Goes back to the start of the file, and frees what is held. */
+static inline void jit_parse_rewind(struct jit_parse *parse)
+{
+	parse->offset = 0;
+	parse->in_long_line = false;
+	g_clear_pointer(&parse->eh_frame, g_bytes_unref);
+}
 
 /* Each parses the whole items in a chunk that begins at `offset`. False if the file is damaged. */
 bool perf_map_parse(struct jit_parse *parse, struct cursor chunk);
 bool jitdump_parse(struct jit_parse *parse, struct cursor chunk);
+
+/* Any thread. The entry points into the match's table. */
+bool jitdump_find_cfi(const struct jit_match *match, uint64_t address, struct cfi_entry *entry);
 
 /* Reads a function's code. Returns its ELF machine, or 0 if the record has changed. */
 unsigned int jitdump_copy(int fd, const struct jit_body *body, uint8_t *bytes);

@@ -1,7 +1,7 @@
 /*
  * The runtime for any JIT that writes /tmp/perf-PID.map or a jitdump. Workers follow the file as it
  * grows, and the collector gives each frame in generated code the entry that held its address when
- * the sample was taken.
+ * the sample was taken. For a perf.data, the map is read once.
  */
 #include "config/base/clock.h"
 #include "symbols/runtime/jit_address_log.h"
@@ -46,6 +46,7 @@ struct follower {
 
 	/* Collector only. */
 	bool sought_dump; /* in this slice */
+	bool missed_cfi;  /* the unwinder asked while a worker had the table */
 	bool counted;	  /* in tables_in_use */
 };
 
@@ -75,6 +76,21 @@ static void follower_release(struct runtime_process *process)
 static bool is_polling(const struct follower *follower)
 {
 	return follower->status->polls_due;
+}
+
+static const char *recording_of(const struct follower *follower)
+{
+	return follower->context->settings->input;
+}
+
+static void read_recorded(struct follower *follower)
+{
+	if (follower->owner.pid)
+		return;
+	jit_process_init_recorded(&follower->owner, follower->process.pid, recording_of(follower));
+	jit_table_limit(follower->table, follower->table_limit);
+	jit_file_read_once(&follower->file, &follower->owner);
+	follower->status->reason = jit_file_reason(&follower->file);
 }
 
 /* Worker thread. */
@@ -108,7 +124,7 @@ static void poll_run(struct job *job)
 	/* One poll serves all requests that were made before it began. */
 	do {
 		due = follower->status->polls_due;
-		poll_once(follower);
+		(recording_of(follower) ? read_recorded : poll_once)(follower);
 	} while (atomic_fetch_sub(&follower->status->polls_due, due) != due);
 	context->announce(context->listener, IMAGE_UNWIND_TABLE);
 	if (atomic_exchange(&follower->status->awaited, false))
@@ -201,10 +217,15 @@ static bool find_dump(struct follower *follower, const struct runtime_sample *sa
 /* Whether the sample can be looked up now. Without a map file there is nothing to wait for. */
 static bool is_ready(struct follower *follower, const struct runtime_sample *sample)
 {
+	bool missed_cfi = follower->missed_cfi;
+
+	follower->missed_cfi = false;
 	if (is_polling(follower))
 		return false;
-	if (!sample->may_wait)
+	if (!sample->may_wait || recording_of(follower))
 		return true;
+	if (missed_cfi && follower->file.parse.has_cfi)
+		return false;
 	if (!find_dump(follower, sample)) {
 		if (follower->file.fd < 0 || sample->time < follower->file.polled_at)
 			return true;
@@ -283,6 +304,23 @@ static bool jit_maps_rewrite(struct runtime *runtime, const struct runtime_sampl
 	return true;
 }
 
+/* If the table is not up to date, rewrite() has the sample parked and unwound again. */
+static bool jit_maps_find_cfi(struct runtime *runtime, const struct runtime_sample *sample,
+			      uint64_t address, struct cfi_entry *entry)
+{
+	struct follower *follower = (struct follower *)runtime_find_process(runtime, sample);
+	struct jit_match match;
+
+	if (!follower)
+		return false;
+	follower->missed_cfi |= is_polling(follower);
+	if (follower->missed_cfi || !follower->file.parse.has_cfi)
+		return false;
+	match = jit_table_find(follower->table, address,
+			       (struct time_span){ sample->time, sample->time });
+	return jitdump_find_cfi(&match, address, entry);
+}
+
 static bool has_expired(struct follower *follower, uint64_t time)
 {
 	bool in_history = jit_log_trim(follower->log);
@@ -307,7 +345,7 @@ static bool jit_maps_tick(struct runtime_process *process, uint64_t time)
 	}
 	follower->counted = is_polling(follower) || follower->file.in_use;
 	maps->tables_in_use += follower->counted;
-	follower->sought_dump = false;
+	follower->sought_dump = follower->missed_cfi = false;
 	request_poll(follower, time);
 	return true;
 }
@@ -319,5 +357,7 @@ const struct runtime_ops jit_maps_runtime = {
 	.tick = jit_maps_tick,
 	.detach = follower_release,
 	.processes_max = PROCESSES_MAX,
+	.reads_only_files = true,
+	.find_cfi = jit_maps_find_cfi,
 	.rewrite = jit_maps_rewrite,
 };

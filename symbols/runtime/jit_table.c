@@ -20,6 +20,7 @@ struct entry {
 	struct time_span born;
 	GArray *covered; /* pieces, in order; NULL if none */
 	struct jit_body *body;
+	GBytes *eh_frame;
 	char name[];
 };
 
@@ -34,14 +35,14 @@ struct jit_table {
 	GTree *pieces;	 /* those on top, by their end */
 	GQueue covering; /* entries that remember what they covered, oldest first */
 	struct jit_progress progress;
-	uint64_t evicted_serial;
 	size_t bytes;
 	size_t limit;
 };
 
 static size_t entry_bytes(const struct entry *entry)
 {
-	return sizeof(*entry) + strlen(entry->name) + 1 + (entry->body ? sizeof(*entry->body) : 0);
+	return sizeof(*entry) + strlen(entry->name) + 1 + (entry->body ? sizeof(*entry->body) : 0) +
+	       (entry->eh_frame ? PIECE_BYTES + g_bytes_get_size(entry->eh_frame) : 0);
 }
 
 static void entry_unref(struct jit_table *table, struct entry *entry)
@@ -49,6 +50,7 @@ static void entry_unref(struct jit_table *table, struct entry *entry)
 	if (--entry->references)
 		return;
 	table->bytes -= entry_bytes(entry);
+	g_bytes_unref(entry->eh_frame);
 	g_free(entry->body);
 	g_free(entry);
 }
@@ -102,7 +104,7 @@ static void evict_up_to(struct jit_table *table, uint64_t serial)
 {
 	const struct piece *piece;
 
-	table->evicted_serial = serial;
+	table->progress.evicted_serial = serial;
 	for (uint64_t address = 0; (piece = first_ending_after(table, address));) {
 		address = piece->end;
 		if (piece->entry->serial <= serial)
@@ -118,7 +120,8 @@ static void keep_within_limit(struct jit_table *table)
 		return;
 	/* Each eviction walks the whole tree, so it makes room for many. */
 	while (table->bytes > table->limit / 4 * 3)
-		evict_up_to(table, (table->evicted_serial + table->progress.serial + 1) / 2);
+		evict_up_to(table,
+			    (table->progress.evicted_serial + table->progress.serial + 1) / 2);
 }
 
 static int compare_ends(const void *a, const void *b, void *context G_GNUC_UNUSED)
@@ -187,6 +190,7 @@ void jit_table_add_with_body(struct jit_table *table, const struct jit_code *cod
 	entry->serial = ++progress->serial;
 	entry->born = code->born;
 	entry->body = g_memdup2(body, sizeof(*body));
+	entry->eh_frame = code->eh_frame ? g_bytes_ref(code->eh_frame) : NULL;
 	if (length)
 		memcpy(entry->name, code->name, length);
 	table->bytes += entry_bytes(entry);
@@ -251,7 +255,7 @@ static bool may_name_the_past(const struct jit_table *table, const struct entry 
 			      uint64_t time)
 {
 	return entry->born.first <= time + REPORT_DELAY ||
-	       (entry->born.first != entry->born.last && !table->evicted_serial);
+	       (entry->born.first != entry->born.last && !table->progress.evicted_serial);
 }
 
 bool jit_body_equal(const struct jit_body *a, const struct jit_body *b)
@@ -266,7 +270,12 @@ static struct jit_match either(struct jit_match a, struct jit_match b)
 		return b;
 	if (strcmp(a.name, b.name) != 0)
 		return (struct jit_match){ .unsure = true };
-	return (struct jit_match){ b.name, false, jit_body_equal(a.body, b.body) ? b.body : NULL };
+	return jit_body_equal(a.body, b.body) ? b : (struct jit_match){ .name = b.name };
+}
+
+static struct jit_match match_of(const struct entry *entry)
+{
+	return (struct jit_match){ entry->name, false, entry->body, entry->eh_frame };
 }
 
 /* Goes down through the entries after `serial`; `base` stands for all that is beneath them. */
@@ -282,7 +291,7 @@ static struct jit_match search(const struct jit_table *table, uint64_t address,
 		if (entry->name[0])
 			oldest = entry;
 		if (entry->name[0] && entry->born.first <= when.last) {
-			held = either(held, (struct jit_match){ entry->name, false, entry->body });
+			held = either(held, match_of(entry));
 			if (held.unsure)
 				return unsure;
 		}
@@ -299,7 +308,7 @@ static struct jit_match search(const struct jit_table *table, uint64_t address,
 		return held;
 	if (!may_name_the_past(table, oldest, when.first))
 		return unsure;
-	return either(held, (struct jit_match){ oldest->name, false, oldest->body });
+	return either(held, match_of(oldest));
 }
 
 struct jit_match jit_table_find(const struct jit_table *table, uint64_t address,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,6 +29,7 @@ struct jit_code {
 	struct time_span born; /* some time in this span */
 	const char *name;      /* need not be terminated */
 	size_t name_length;    /* 0: the addresses hold nothing from now on */
+	GBytes *eh_frame;      /* or NULL; the table takes a reference */
 };
 
 /* Where a jitdump has an entry's machine code. */
@@ -44,14 +46,16 @@ struct jit_match {
 	bool unsure;	  /* there is no name, and no later entry can give one */
 	/* NULL also if several functions of one name may have been there. */
 	const struct jit_body *body;
+	GBytes *eh_frame; /* of that body, if the jitdump has one */
 };
 
 /* How far the table has come. */
 struct jit_progress {
-	uint64_t serial;      /* of the newest entry */
-	uint64_t all_born_by; /* every entry was created by then */
-	uint64_t seen_serial; /* later entries count as unseen, until jit_table_age() */
-	uint64_t unseen_from; /* no unseen entry was created earlier */
+	uint64_t serial;	 /* of the newest entry */
+	uint64_t all_born_by;	 /* every entry was created by then */
+	uint64_t seen_serial;	 /* later entries count as unseen, until jit_table_age() */
+	uint64_t unseen_from;	 /* no unseen entry was created earlier */
+	uint64_t evicted_serial; /* entries up to this one had to go for lack of room */
 };
 
 struct jit_table;

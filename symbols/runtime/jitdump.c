@@ -14,13 +14,21 @@
 #define PREFIX_SIZE 16
 #define LOAD_FIELDS_SIZE 40
 #define MACHINE_OFFSET 12
+#define UNWINDING_FIELDS_SIZE 24
+
+/* An unwind table's addresses count as if it lay after its function, at this alignment. */
+#define EH_FRAME_ALIGNMENT 8
+
+/* The table is of one function, so its FDE is among the first entries. */
+#define EH_FRAME_ENTRIES_MAX 8
 
 /* All that is read of a record. A load's machine code follows its name, and stays in the file. */
 #define RECORD_HEAD_MAX (PREFIX_SIZE + LOAD_FIELDS_SIZE + JIT_NAME_MAX)
 
 enum {
 	CODE_LOAD,
-	CODE_MOVE
+	CODE_MOVE,
+	CODE_UNWINDING_INFO = 4,
 };
 
 static bool parse_header(struct jit_parse *parse, struct cursor *chunk)
@@ -48,9 +56,27 @@ static uint32_t fingerprint_of(const struct cursor *record)
 	return crc32(0, record->bytes - PREFIX_SIZE, PREFIX_SIZE + record->size);
 }
 
-static void parse_load(const struct jit_parse *parse, struct cursor *record, struct time_span born)
+/* It describes the next function to be loaded. Its .eh_frame_hdr, which comes last, is not needed.
+ */
+static void parse_unwinding_info(struct jit_parse *parse, struct cursor *record)
 {
-	struct jit_code code = { .born = born };
+	uint64_t size = cursor_unsigned(record, 8);
+	uint64_t index_size = cursor_unsigned(record, 8);
+	const uint8_t *bytes;
+
+	g_clear_pointer(&parse->eh_frame, g_bytes_unref);
+	cursor_take(record, 8); /* mapped size */
+	bytes = cursor_take(record, size - index_size);
+	if (record->failed || size <= index_size)
+		return;
+	parse->eh_frame = g_bytes_new(bytes, size - index_size);
+	parse->has_cfi = true;
+}
+
+static void parse_load(struct jit_parse *parse, struct cursor *record, struct time_span born)
+{
+	g_autoptr(GBytes) eh_frame = g_steal_pointer(&parse->eh_frame);
+	struct jit_code code = { .born = born, .eh_frame = eh_frame };
 	struct jit_body body;
 
 	cursor_take(record, 16); /* pid, tid, vma */
@@ -70,6 +96,7 @@ static void parse_move(struct jit_table *table, struct cursor *record, struct ti
 {
 	const struct time_span latest = { UINT64_MAX / 2, UINT64_MAX / 2 };
 	struct jit_code code = { .born = born };
+	g_autoptr(GBytes) eh_frame = NULL;
 	g_autofree char *name = NULL;
 	struct jit_body body = {};
 	struct jit_match old;
@@ -87,9 +114,11 @@ static void parse_move(struct jit_table *table, struct cursor *record, struct ti
 	whole = old.body && old.body->start == code.start && old.body->size == code.size;
 	if (whole)
 		body = *old.body;
+	if (whole && old.eh_frame)
+		eh_frame = g_bytes_ref(old.eh_frame);
 	body.start = destination;
 	jit_table_add(table, &code);
-	code = (struct jit_code){ destination, code.size, born, name, strlen(name) };
+	code = (struct jit_code){ destination, code.size, born, name, strlen(name), eh_frame };
 	jit_table_add_with_body(table, &code, whole ? &body : NULL);
 }
 
@@ -99,6 +128,12 @@ static struct time_span birth_of(const struct jit_parse *parse, uint64_t time)
 	if (parse->foreign_clock || time < parse->lifetime.first || time > parse->lifetime.last)
 		return parse->written;
 	return (struct time_span){ time, time };
+}
+
+static uint64_t bytes_wanted(uint64_t kind)
+{
+	return kind == CODE_UNWINDING_INFO ? PREFIX_SIZE + UNWINDING_FIELDS_SIZE + JIT_EH_FRAME_MAX
+					   : RECORD_HEAD_MAX;
 }
 
 bool jitdump_parse(struct jit_parse *parse, struct cursor chunk)
@@ -116,7 +151,7 @@ bool jitdump_parse(struct jit_parse *parse, struct cursor chunk)
 			return true;
 		if (size < PREFIX_SIZE)
 			return false;
-		record.size = MIN(size, RECORD_HEAD_MAX) - PREFIX_SIZE;
+		record.size = MIN(size, bytes_wanted(kind)) - PREFIX_SIZE;
 		record.bytes = cursor_take(&chunk, record.size);
 		if (chunk.failed)
 			return true;
@@ -124,9 +159,33 @@ bool jitdump_parse(struct jit_parse *parse, struct cursor chunk)
 			parse_load(parse, &record, birth_of(parse, time));
 		else if (kind == CODE_MOVE)
 			parse_move(parse->table, &record, birth_of(parse, time));
+		else if (kind == CODE_UNWINDING_INFO)
+			parse_unwinding_info(parse, &record);
 		chunk.at = start + size;
 		parse->offset += size;
 	}
+}
+
+bool jitdump_find_cfi(const struct jit_match *match, uint64_t address, struct cfi_entry *entry)
+{
+	const struct jit_body *body = match->body;
+	struct elf_section section = {};
+	struct cursor entries;
+	size_t size;
+
+	if (!body || !match->eh_frame)
+		return false;
+	section.data.bytes = g_bytes_get_data(match->eh_frame, &size);
+	section.data.size = size;
+	section.address = body->start + body->size + -body->size % EH_FRAME_ALIGNMENT;
+	entries = section.data;
+	for (int i = 0; i < EH_FRAME_ENTRIES_MAX && !entries.failed; i++) {
+		if (cfi_entry_read(&section, CFI_EH_FRAME, entries.at, entry) &&
+		    address - entry->start < entry->size)
+			return true;
+		cursor_take(&entries, cursor_unsigned(&entries, 4));
+	}
+	return false;
 }
 
 static bool read_at(int fd, void *bytes, size_t size, uint64_t offset)

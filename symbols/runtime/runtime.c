@@ -32,7 +32,7 @@ struct runtimes *runtimes_new(const struct runtime_host *host)
 	for (size_t i = 0; i < G_N_ELEMENTS(runtime_table); i++) {
 		const struct runtime_ops *ops = runtime_table[i];
 
-		if (ops->attach && host->context->settings->input)
+		if (ops->attach && !ops->reads_only_files && host->context->settings->input)
 			continue;
 		runtimes->active[runtimes->count++] = (struct runtime){
 			.ops = ops,
@@ -152,6 +152,19 @@ bool runtimes_rewrite(struct runtimes *runtimes, const struct runtime_sample *sa
 			return false;
 	}
 	return true;
+}
+
+bool runtimes_find_cfi(struct runtimes *runtimes, const struct runtime_sample *sample,
+		       uint64_t address, struct cfi_entry *entry)
+{
+	for (size_t i = 0; i < runtimes->count; i++) {
+		struct runtime *runtime = &runtimes->active[i];
+
+		if (runtime->ops->find_cfi &&
+		    runtime->ops->find_cfi(runtime, sample, address, entry))
+			return true;
+	}
+	return false;
 }
 
 static void tick_processes(struct runtime *runtime, uint64_t time)

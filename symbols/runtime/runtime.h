@@ -96,7 +96,7 @@ struct runtime_ops {
 	/*
 	 * State for one process, made on demand by runtime_get_process(). attach() returns a struct
 	 * that starts with a copy of `process`. A runtime that has these three is off for
-	 * recordings, whose processes cannot be read.
+	 * recordings, whose processes cannot be read, unless it sets `reads_only_files`.
 	 */
 	struct runtime_process *(*attach)(const struct runtime_process *process,
 					  const struct runtime_sample *sample);
@@ -104,6 +104,12 @@ struct runtime_ops {
 	bool (*tick)(struct runtime_process *process, uint64_t time);
 	void (*detach)(struct runtime_process *process); /* at the end of the run */
 	unsigned int processes_max;
+	bool reads_only_files;
+
+	/* While unwinding: CFI for generated code. The sample has only its pid, program and time.
+	 */
+	bool (*find_cfi)(struct runtime *runtime, const struct runtime_sample *sample,
+			 uint64_t address, struct cfi_entry *entry);
 
 	/* Whether rewrite() should see a stack that has only native frames. For every sample. */
 	bool (*wants)(const struct runtime *runtime, const struct runtime_sample *sample);
@@ -152,6 +158,9 @@ void runtimes_free(struct runtimes *runtimes);
 /* Runs each rewrite() in turn. It costs little for a stack that has only native frames. */
 bool runtimes_rewrite(struct runtimes *runtimes, const struct runtime_sample *sample,
 		      struct stack *stack, enum unwind_end *end);
+
+bool runtimes_find_cfi(struct runtimes *runtimes, const struct runtime_sample *sample,
+		       uint64_t address, struct cfi_entry *entry);
 
 /* At the end of each slice. */
 void runtimes_tick(struct runtimes *runtimes, uint64_t time);

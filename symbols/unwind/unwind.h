@@ -77,6 +77,12 @@ struct unwinder;
 struct unwinder *unwinder_new(enum unwinder_choice choice);
 void unwinder_free(struct unwinder *unwinder);
 
+struct cfi_entry;
+
+/* Finds the CFI that a JIT has published for an address of the stack that is being unwound. */
+typedef bool generated_cfi_finder(void *context, uint64_t address, struct cfi_entry *entry);
+void unwinder_set_cfi_finder(struct unwinder *unwinder, generated_cfi_finder *find, void *context);
+
 enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct address_space *space,
 			     const struct thread_state *state, struct stack *stack);
 

@@ -116,11 +116,13 @@ static enum unwind_end walk_join_chain(struct walk *walk, struct rule rule, uint
 struct unwinder {
 	enum unwinder_choice choice;
 	struct libunwind_stepper *stepper;
+	generated_cfi_finder *find_cfi;
+	void *cfi_context;
 };
 
 struct unwinder *unwinder_new(enum unwinder_choice choice)
 {
-	struct unwinder *unwinder = g_new(struct unwinder, 1);
+	struct unwinder *unwinder = g_new0(struct unwinder, 1);
 
 	unwinder->choice = choice;
 	unwinder->stepper = libunwind_stepper_new();
@@ -131,6 +133,12 @@ void unwinder_free(struct unwinder *unwinder)
 {
 	libunwind_stepper_free(unwinder->stepper);
 	g_free(unwinder);
+}
+
+void unwinder_set_cfi_finder(struct unwinder *unwinder, generated_cfi_finder *find, void *context)
+{
+	unwinder->find_cfi = find;
+	unwinder->cfi_context = context;
 }
 
 bool unwind_is_pending(const struct module *module)
@@ -418,6 +426,23 @@ static bool find_yjit_rule(const struct walk *walk, struct rule *rule)
 	return false;
 }
 
+/* libunwind knows only files, so a row that needs it is left to the frame pointer. */
+static bool find_generated_rule(const struct walk *walk, struct rule *rule)
+{
+	uint64_t address = walk->here.registers[ARCH_PC] - walk->here.after_call;
+	const struct unwinder *unwinder = walk->unwinder;
+	struct cfi_entry entry;
+	struct rule found;
+
+	if (!unwinder->find_cfi || !unwinder->find_cfi(unwinder->cfi_context, address, &entry))
+		return false;
+	found = rule_compile(&entry, address);
+	if (!rule_is_simple(found))
+		return false;
+	*rule = found;
+	return true;
+}
+
 static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
 {
 	enum unwind_end end = step_by_rule(walk, rule);
@@ -439,6 +464,8 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		rule = unwind_table_rule(walk->table, walk->image, frame.offset);
 	else if (walk->table_pending)
 		return UNWIND_TABLE_PENDING;
+	else if (find_generated_rule(walk, &rule))
+		scanned = true;
 	else if (walk->state->in_script && !walk->chain_index)
 		scanned = find_yjit_rule(walk, &rule);
 	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)

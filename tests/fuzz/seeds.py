@@ -74,7 +74,10 @@ def jitdump(_):
     def load(time, start, name):
         return record(0, time, struct.pack("2I4Q", 7, 7, start, start, 48, 1) + name + bytes(49))
 
-    yield b"".join([struct.pack("6I2Q", 0x4a695444, 1, 40, 62, 0, 7, 0, 0), load(1, 0x1000, b"f"),
+    cie = struct.pack("2I", 20, 0) + b"\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+    fde = struct.pack("2IiIB", 20, 28, -80, 48, 0) + b"\x41\x0e\x10\x86\2\0\0"
+    yield b"".join([struct.pack("6I2Q", 0x4a695444, 1, 40, 62, 0, 7, 0, 0),
+                    record(4, 1, struct.pack("3Q", 48, 0, 0) + cie + fde), load(1, 0x1000, b"f"),
                     load(4 * 10**9, 0x1020, b"g"), record(2, 5, bytes(16)),
                     record(1, 7 * 10**9, struct.pack("2I5Q", 7, 7, 0, 0x1020, 0x1080, 48, 1)),
                     load(10**10, 0x1090, b"h"), record(3, 11, b"")])

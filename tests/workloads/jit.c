@@ -4,6 +4,7 @@
  *
  *   run N MS NAME   takes the name, and spends the time in function N
  *   nest N MS NAME  the same, by way of function 0 and call_back()
+ *   bare N MS NAME  the same, by way of function 15, which uses the frame pointer as data
  *   map PATH        maps a jitdump
  *   fork            says the child's pid; the child reads on
  */
@@ -17,9 +18,13 @@
 #define CODE ((uint8_t *)0x10000000)
 #define FUNCTIONS 16
 #define FUNCTION_SIZE 0x100L
+#define BARE_CALLER (CODE + (FUNCTIONS - 1) * FUNCTION_SIZE)
 
 /* push %rbp; mov %rsp,%rbp; call *%rsi; pop %rbp; ret */
 static const uint8_t caller[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
+
+/* push %rbp; xor %ebp,%ebp; call *%rsi; pop %rbp; ret */
+static const uint8_t bare_caller[] = { 0x55, 0x31, 0xed, 0xff, 0xd6, 0x5d, 0xc3 };
 
 /* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
 static const uint8_t spinner[] = {
@@ -35,7 +40,8 @@ static void generate(int in_memfd)
 	require(!in_memfd || !ftruncate(fd, 2 * size), "ftruncate");
 	require(mmap(CODE, size, PROT_READ | PROT_WRITE, flags, fd, size) == CODE, "mmap");
 	memcpy(CODE, caller, sizeof(caller));
-	for (int i = 1; i < FUNCTIONS; i++)
+	memcpy(BARE_CALLER, bare_caller, sizeof(bare_caller));
+	for (int i = 1; i < FUNCTIONS - 1; i++)
 		memcpy(CODE + i * FUNCTION_SIZE, spinner, sizeof(spinner));
 	require(!mprotect(CODE, size, PROT_READ | PROT_EXEC), "mprotect");
 }
@@ -45,11 +51,11 @@ static NAMED void call_back(long function)
 	((void (*)(long))(CODE + function * FUNCTION_SIZE))(1000000);
 }
 
-static NAMED void run(long function, int64_t milliseconds, int nested)
+static NAMED void run(long function, int64_t milliseconds, uint8_t *outer)
 {
 	for (int64_t end = cpu_microseconds() + 1000 * milliseconds; cpu_microseconds() < end;) {
-		if (nested)
-			((void (*)(long, void (*)(long)))CODE)(function, call_back);
+		if (outer)
+			((void (*)(long, void (*)(long)))outer)(function, call_back);
 		else
 			call_back(function);
 	}
@@ -89,7 +95,10 @@ int main(int argc, char **argv)
 			long milliseconds = strtol(strtok(NULL, " "), NULL, 10);
 
 			prctl(PR_SET_NAME, strtok(NULL, "\n"));
-			run(function, milliseconds, !strcmp(verb, "nest"));
+			run(function, milliseconds,
+			    !strcmp(verb, "nest")   ? CODE
+			    : !strcmp(verb, "bare") ? BARE_CALLER
+						    : NULL);
 		}
 		say("done");
 	}

@@ -26,7 +26,8 @@ def text(string):
 class Synthetic:
     """One process of `program`, sampled on cycles. `at` has the addresses of its symbols."""
 
-    def __init__(self, program, fields, branch_kinds=0, frequency=0):
+    def __init__(self, program, fields, branch_kinds=0, frequency=0, pid=PID):
+        self._pid = pid
         self._fields = IP | TID | TIME | PERIOD | fields
         self._branch_kinds = branch_kinds
         self._frequency = frequency
@@ -35,7 +36,7 @@ class Synthetic:
         listing = subprocess.check_output(["nm", "--defined-only", program], text=True)
         self.at = {name: int(address, 16)
                    for address, _, name in map(str.split, listing.splitlines())}
-        self._add(3, USER, struct.pack("II", PID, PID) + text(program.name))
+        self._add(3, USER, struct.pack("II", self._pid, self._pid) + text(program.name))
         headers = subprocess.check_output(["readelf", "-lW", program], text=True)
         for *numbers, flags in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) (\w+) (...)", headers):
             offset, start, in_file, size = (int(number, 16) for number in numbers)
@@ -49,20 +50,21 @@ class Synthetic:
 
     def _add(self, kind, misc, body):
         if kind != 9:
-            body += struct.pack("IIQ", PID, PID, self._time())
+            body += struct.pack("IIQ", self._pid, self._pid, self._time())
         self._records.append(struct.pack("IHH", kind, misc, 8 + len(body)) + body)
 
     def map(self, start, end, path, offset=0, code=False):
         status = None if isinstance(path, str) else path.stat()
         device, inode = (status.st_dev, status.st_ino) if status else (0, 0)
         self._add(10, USER | (0 if code else MMAP_DATA),
-                  struct.pack("IIQQQIIQQII", PID, PID, start, end - start, offset, os.major(device),
-                              os.minor(device), inode, 0, 5 if code else 3, 2) + text(str(path)))
+                  struct.pack("IIQQQIIQQII", self._pid, self._pid, start, end - start, offset,
+                              os.major(device), os.minor(device), inode, 0, 5 if code else 3, 2) +
+                  text(str(path)))
 
     def sample(self, ip, period=1000, address=0, chain=(), branches=(), latency=0, source=0):
         """A branch is (from, to, flags), the newest first."""
         parts = {
-            IP: words(ip), TID: struct.pack("II", PID, PID), TIME: words(self._time()),
+            IP: words(ip), TID: struct.pack("II", self._pid, self._pid), TIME: words(self._time()),
             ADDR: words(address), PERIOD: words(period), CALLCHAIN: words(len(chain), *chain),
             BRANCH_STACK: words(len(branches), *(word for one in branches for word in one)),
             WEIGHT: words(latency), DATA_SRC: words(source),

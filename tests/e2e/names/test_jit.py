@@ -14,6 +14,7 @@ import pytest
 
 from harness import (FRAME_POINTERS, NO_FRAME_POINTERS, NOBODY, Stacks, needs_root,
                      needs_sampling, wait_until)
+from harness.fake_perf_data import Synthetic
 from harness.pprof import Pprof
 from harness.processes import descriptors, thread_files
 
@@ -54,6 +55,15 @@ def load(function, name, code=b"\x90" * SIZE, when=None):
 
 def move(old, new):
     return record(1, struct.pack("<II5Q", 0, 0, address(new), address(old), address(new), SIZE, 0))
+
+
+def unwinding_info():
+    """For function 15, which pushes rbp in its first byte and pops it in its sixth."""
+    cie = struct.pack("<II", 20, 0) + b"\1zR\0\1\x78\x10\1\x1b" + b"\x0c\7\x08\x90\1\0\0"
+    rows = b"\x41\x0e\x10\x86\2\x45\x0e\x08\xc6\0\0"
+    fde = struct.pack("<IIiIB", 24, len(cie) + 4, -SIZE - len(cie) - 8, SIZE, 0) + rows
+    table, index = cie + fde, bytes(20)
+    return record(4, struct.pack("<3Q", len(table + index), len(index), 0) + table + index)
 
 
 class Jit:
@@ -343,6 +353,50 @@ def test_records_that_were_held_in_a_buffer_correct_the_report(jit):
     names = jit.names()
     assert names["a"] <= {"old", UNKNOWN} and names["b"] <= {"new", UNKNOWN}
     assert names["c"] == {"new"}
+
+
+@pytest.mark.parametrize("before, whole", [
+    (unwinding_info, True),
+    (lambda: unwinding_info() + load(2, "other"), False),
+    (lambda: record(4, struct.pack("<3Q", 1 << 63, 20, 0)), False),
+], ids=["its own", "another's", "damaged"])
+def test_the_unwind_table_of_a_jitdump(start, before, whole):
+    jit = start(flags=NO_FRAME_POINTERS)
+    append(jit.start_dump(), load(1, "inner") + before() + load(15, "outer"))
+    jit.record("--format=folded", "-g")
+    jit.do("bare 1 150 a")
+    stacks = Stacks.parse(jit.end().stdout).ending_in("outer", "call_back", "inner")
+    right = stacks.where(lambda stack: not stack.mark and stack.frames[-5:-3] == ("main", "run")
+                         if whole else stack.mark and stack.frames[0] == "outer")
+    assert right.total > 0.95 * stacks.total > 0, stacks
+
+
+@pytest.fixture
+def replay(jit, ktop, workloads):
+    """Shows a perf.data with the workload's pid, whose map can be nobody else's."""
+    def replay(path, functions):
+        data = Synthetic(workloads.build("split", flags=("-no-pie",)), 0, pid=jit.pid)
+        data.map(address(0), address(16), path, code=True)
+        for function in functions:
+            data.sample(address(function))
+        return ktop.run("--format=json", "--input", data.write(ktop.home / "perf.data"))
+
+    return replay
+
+
+@pytest.mark.parametrize("path", ["//anon", "/memfd:doublemapper (deleted)"])
+def test_a_perf_data_is_named_from_the_map(jit, replay, path):
+    append(jit.map, line(1, "one") + line(2, "old") + line(3, "same") * 2 + line(2, "new"))
+    profile = replay(path, [1] + [2] * 2 + [3] * 4 + [4] * 8).profile
+    counts = {name: profile.samples(dso="[jit]", symbol=name) for name in profile.values("symbol")}
+    assert counts == {"one": 1, "same": 4, UNKNOWN: 10}
+
+
+@pytest.mark.parametrize("make", [make_foreign, make_huge, os.mkfifo])
+def test_a_perf_data_takes_no_map_that_cannot_be_trusted(jit, replay, make):
+    make(jit.map)
+    run = replay("//anon", [1] * 20)
+    assert run.profile.values("symbol") == {UNKNOWN} and "is refused" in run.stderr
 
 
 def test_a_jitdump_on_another_clock(jit):

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "symbols/runtime/jit_format.h"
+#include "symbols/unwind/unwind_rule.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define POLLS 4
@@ -27,8 +28,11 @@ static bool parse_news(struct jit_parse *parse, bool is_dump, const uint8_t *byt
 static void look_up(const struct jit_parse *parse, int fd, uint64_t address)
 {
 	struct jit_match answer = jit_table_find(parse->table, address, parse->written);
+	struct cfi_entry entry;
 	uint8_t code[256];
 
+	if (jitdump_find_cfi(&answer, address, &entry))
+		rule_compile(&entry, address);
 	g_assert(!answer.name || strlen(answer.name) <= JIT_NAME_MAX);
 	if (answer.body && answer.body->size <= sizeof(code) && jitdump_copy(fd, answer.body, code))
 		g_assert(jitdump_end_of(fd, answer.body) <= parse->file_size);
@@ -59,5 +63,6 @@ void fuzz_jit(bool is_dump, const uint8_t *bytes, size_t size)
 	}
 	if (is_dump)
 		close(fd);
+	jit_parse_rewind(&parse);
 	jit_table_free(parse.table);
 }
