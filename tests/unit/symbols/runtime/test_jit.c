@@ -7,7 +7,7 @@ static void add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t
 		uint64_t last, const char *name)
 {
 	jit_table_add(table,
-		      &(struct jit_code){ start, size, { first, last }, name, strlen(name) });
+		      &(struct jit_code){ start, size, { first, last }, name, strlen(name), NULL });
 }
 
 static const char *name_at(const struct jit_table *table, uint64_t address, uint64_t time)
