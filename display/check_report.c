@@ -36,6 +36,7 @@ static const struct item {
 	[ABLE_LIBC_SYMBOLS] = { "libc debug symbols",
 		"install libc6-dbg or glibc-debuginfo, or use --debuginfod", false },
 	[ABLE_SCRIPT_FRAMES] = { .label = "script names" },
+	[ABLE_VM_FRAMES] = { .label = "Java and node names" },
 	[ABLE_TASK_FIGURES] = { .label = "task statistics" },
 };
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/base/capability.h"
+#include "config/base/fd.h"
 #include "live/taskstats/netlink.h"
 #include "mmap_ring/bpf/sample_program.h"
 #include "mmap_ring/open/kernel_features.h"
@@ -97,6 +98,21 @@ static const char *cure_script_frames(void)
 	return error ? g_intern_string(error->message) : NULL;
 }
 
+/* They take the right to read a process's memory. For other users', see ABLE_FOREIGN_FILES. */
+static const char *cure_vm_frames(void)
+{
+	static const char *const cures_by_scope[] = {
+		[1] = "needs root or CAP_SYS_PTRACE, but for a command that ktop starts",
+		[2] = "needs root or CAP_SYS_PTRACE",
+	};
+	g_autofree char *text = file_read_text("/proc/sys/kernel/yama/ptrace_scope");
+	uint64_t scope = g_ascii_strtoull(text ?: "0", NULL, 10);
+
+	if (scope >= G_N_ELEMENTS(cures_by_scope))
+		return "kernel.yama.ptrace_scope is 3, which lasts until a reboot";
+	return has_capability(CAP_SYS_PTRACE) ? NULL : cures_by_scope[scope];
+}
+
 static const char *cure_task_figures(void)
 {
 	struct taskstats_netlink netlink;
@@ -113,6 +129,7 @@ static const char *cure_task_figures(void)
 void check_machine(const struct settings *settings, struct check *check)
 {
 	const char *script_cure = cure_script_frames();
+	const char *vm_cure = cure_vm_frames();
 	const char *task_cure = cure_task_figures();
 	struct kernel_features features;
 
@@ -130,9 +147,11 @@ void check_machine(const struct settings *settings, struct check *check)
 			[ABLE_CGROUP_IDS] = features.cgroup_ids,
 			[ABLE_LIBC_SYMBOLS] = has_libc_symbols(),
 			[ABLE_SCRIPT_FRAMES] = !script_cure,
+			[ABLE_VM_FRAMES] = !vm_cure,
 			[ABLE_TASK_FIGURES] = !task_cure,
 		},
-		.cures = { [ABLE_SCRIPT_FRAMES] = script_cure, [ABLE_TASK_FIGURES] = task_cure },
+		.cures = { [ABLE_SCRIPT_FRAMES] = script_cure, [ABLE_VM_FRAMES] = vm_cure,
+			   [ABLE_TASK_FIGURES] = task_cure },
 		.refusal = features.refusal,
 		.paranoid = features.paranoid,
 		.max_rate = features.max_rate,

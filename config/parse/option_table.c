@@ -126,7 +126,7 @@ const struct option_info options[] = {
 	  FIELD(symbols.inline_frames, boolean), PREFERENCE, RARE },
 	{ 0, "ignore-callees", "REGEX", "end stacks at the functions that match",
 	  FIELD(rows.filter.ignore_callees, regex), PREFERENCE, RARE },
-	{ 0, "runtimes", "MODE", "frames of interpreters: script, all or off",
+	{ 0, "runtimes", "MODE", "frames of language runtimes: script, all or off",
 	  FIELD(symbols.runtimes, choice), .value.choices = runtimes_modes, PREFERENCE,
 	  .initial = "script", RARE },
 	{ 0, "unwinder", "NAME", "cached or libunwind", FIELD(stacks.unwinder, choice),

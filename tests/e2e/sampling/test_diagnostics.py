@@ -226,6 +226,14 @@ def test_check_without_privilege(ktop, stranger):
     assert "ulimit -l" in answers["locked memory"]
 
 
+@needs_user_sampling_only
+def test_check_tells_whether_a_user_may_read_a_vm(ktop, stranger):
+    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+    restricted = yama.exists() and int(yama.read_text())
+    answer = check(ktop, user=stranger)["Java and node names"]
+    assert "ptrace" in answer.lower() if restricted else answer == "yes"
+
+
 def test_check_where_nothing_can_be_sampled(ktop, workloads):
     answers = check(ktop, under=(workloads.build("no_perf"), errno.EPERM), status=1)
     assert "seccomp" in answers["own processes"]
