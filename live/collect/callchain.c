@@ -6,6 +6,8 @@
 #include "symbols/core/symbolize.h"
 #include "symbols/kernel/leaf_caller.h"
 
+#define WAIT_SEARCH_FRAMES 32
+
 struct callchain_builder {
 	const struct stack_settings *settings;
 	struct unwinder *unwinder;
@@ -14,6 +16,7 @@ struct callchain_builder {
 	struct module *unknown;
 	struct stack stack;
 	struct stack_pointers *pointers;
+	struct frame_stepper *stepper; /* of the sample at hand, until the unwinder has had it */
 };
 
 struct callchain_builder *callchain_new(const struct stack_settings *settings,
@@ -100,6 +103,7 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 	state.stack_size = sample->registers ? sample->stack_size : 0;
 	state.dump_full = sample->stack_size == sample->stack_room;
 	state.pointers = builder->pointers;
+	state.stepper = NULL;
 	state.in_script = sample->bpf_output;
 	state.compat = sample->compat;
 	state.probed = sample->raw && sample->mode == SAMPLE_USER;
@@ -112,6 +116,7 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 		return unwind_fp(space, &state, &builder->stack);
 	if (!state.registers[ARCH_PC])
 		return UNWIND_COMPLETE;
+	state.stepper = g_steal_pointer(&builder->stepper);
 	return unwind_dwarf(builder->unwinder, space, &state, &builder->stack);
 }
 
@@ -170,15 +175,70 @@ static bool has_skidded_out(const struct callchain_builder *builder,
 	       !unwind_same_function(space, sample->ip, chain->addresses[0]);
 }
 
+/* False unless the sample has all registers. */
+static bool read_state(const struct sample_record *sample, struct thread_state *state)
+{
+	const struct address_chain *user = &sample->user_chain;
+
+	if (!sample->registers || sample->compat || sample->frame_registers)
+		return false;
+	*state = (struct thread_state){
+		.stack = sample->stack,
+		.stack_size = sample->stack_size,
+		.dump_full = sample->stack_size == sample->stack_room,
+		.chain = { .addresses = user->addresses, .count = user->count },
+	};
+	if (ARCH_HAS_LINK_REGISTER)
+		state->chain.registers = sample->registers;
+	arch_dwarf_registers(sample->registers, state->registers);
+	return true;
+}
+
+/* Without stacks, a wait shows under the innermost managed function that its dump reaches. */
+static void name_wait(struct callchain_builder *builder, const struct address_space *space,
+		      struct thread_state *state)
+{
+	struct frame frames[WAIT_SEARCH_FRAMES];
+	struct stack callers = { frames, 0, G_N_ELEMENTS(frames) };
+
+	state->stepper = builder->stepper;
+	unwind_dwarf(builder->unwinder, space, state, &callers);
+	for (uint32_t i = callers.depth; i--;)
+		if (frames[i].module->kind == MODULE_MANAGED)
+			builder->stack.frames[0] = frames[i];
+}
+
+/* For a stack that was made without the stepper. */
+static void name_runtime_frames(struct callchain_builder *builder,
+				const struct sample_record *sample,
+				const struct address_space *space, bool flat, enum unwind_end *end)
+{
+	struct stack *stack = &builder->stack;
+	struct thread_state state;
+	bool has_state = read_state(sample, &state);
+
+	if (flat && has_state && sample->user_chain.count)
+		name_wait(builder, space, &state);
+	else
+		builder->stepper->rename(builder->stepper, has_state ? &state : NULL, stack, end);
+	if (flat) {
+		stack->depth = 1;
+		*end = UNWIND_COMPLETE;
+	}
+}
+
 struct stack *callchain_build(struct callchain_builder *builder, const struct record *record,
-			      const struct address_space *space, bool flat, enum unwind_end *end)
+			      const struct address_space *space, bool flat,
+			      struct frame_stepper *stepper, enum unwind_end *end)
 {
 	const struct sample_record *sample = &record->sample;
 	struct frame innermost = innermost_frame(builder, record, space);
 	struct stack *stack = &builder->stack;
+	bool has_leaf;
 
 	stack->depth = sample->mode == SAMPLE_KERNEL;
 	builder->pointers->end = 0;
+	builder->stepper = stepper;
 	if (flat)
 		*end = UNWIND_COMPLETE;
 	else if (ARCH_HAS_LINK_REGISTER && sample->mode == SAMPLE_KERNEL &&
@@ -192,11 +252,17 @@ struct stack *callchain_build(struct callchain_builder *builder, const struct re
 		*end = add_user_frames(builder, sample, space);
 
 	/* A precise event's address can differ from the registers, and is the better of the two. */
-	if (!flat && sample->mode == SAMPLE_USER && has_skidded_out(builder, sample, space))
+	has_leaf = stepper && stepper->took_leaf && stack->depth;
+	if (!flat && sample->mode == SAMPLE_USER && !has_leaf &&
+	    has_skidded_out(builder, sample, space))
 		*end = unwind_end_skipped(*end);
-	if (*end != UNWIND_TABLE_PENDING || sample->mode == SAMPLE_KERNEL)
+	if ((*end != UNWIND_TABLE_PENDING && !has_leaf) || sample->mode == SAMPLE_KERNEL)
 		stack->frames[0] = innermost;
 	stack->depth = MAX(stack->depth, 1);
+	if (builder->stepper && *end != UNWIND_TABLE_PENDING)
+		name_runtime_frames(builder, sample, space, flat, end);
+	if (stepper && stepper->skipped && !flat)
+		*end = unwind_end_skipped(*end);
 	return stack;
 }
 
@@ -215,19 +281,10 @@ enum unwind_end callchain_callers(struct callchain_builder *builder,
 				  const struct address_space *space, struct stack *callers)
 {
 	const struct address_chain *user = &sample->user_chain;
-	struct thread_state state = {
-		.stack = sample->stack,
-		.stack_size = sample->stack_size,
-		.dump_full = sample->stack_size == sample->stack_room,
-		.chain = { .addresses = user->addresses, .count = user->count },
-	};
+	struct thread_state state;
 
 	callers->depth = 0;
-	if (!space || !user->count || !user->addresses[0] || !sample->registers || sample->compat ||
-	    sample->frame_registers)
+	if (!space || !user->count || !user->addresses[0] || !read_state(sample, &state))
 		return UNWIND_COMPLETE;
-	if (ARCH_HAS_LINK_REGISTER)
-		state.chain.registers = sample->registers;
-	arch_dwarf_registers(sample->registers, state.registers);
 	return unwind_dwarf(builder->unwinder, space, &state, callers);
 }

@@ -6,7 +6,7 @@
 
 #include "live/track/kernel_tracker.h"
 #include "mmap_ring/record.h"
-#include "symbols/unwind/unwind.h"
+#include "symbols/unwind/frame_stepper.h"
 
 struct callchain_builder;
 
@@ -17,10 +17,12 @@ struct unwinder *callchain_unwinder(const struct callchain_builder *builder);
 
 /*
  * The stack has at least one frame, and is valid until the next call. `space` is NULL for a task
- * whose user memory is absent or unknown. A `flat` sample was taken without a stack.
+ * whose user memory is absent or unknown. A `flat` sample was taken without a stack. `stepper`
+ * may be NULL.
  */
 struct stack *callchain_build(struct callchain_builder *builder, const struct record *record,
-			      const struct address_space *space, bool flat, enum unwind_end *end);
+			      const struct address_space *space, bool flat,
+			      struct frame_stepper *stepper, enum unwind_end *end);
 
 /* Those of the stack that was built last. */
 const struct stack_pointers *callchain_pointers(const struct callchain_builder *builder);

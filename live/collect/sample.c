@@ -232,6 +232,22 @@ static bool find_generated_cfi(void *context, uint64_t address, struct cfi_entry
 	return runtimes_find_cfi(ctx->pipeline->runtimes, &sample, address, entry);
 }
 
+static bool begin_runtimes(struct sample_ctx *ctx, bool may_wait, struct frame_stepper **stepper)
+{
+	struct runtimes *runtimes = ctx->pipeline->runtimes;
+
+	return !runtimes_may_step(runtimes) ||
+	       runtimes_begin(runtimes,
+			      &(struct runtime_sample){ .pid = ctx->record->pid,
+							.program = ctx->program,
+							.time = ctx->record->time,
+							.space = ctx->space,
+							.now = ctx->pipeline->now,
+							.may_wait = may_wait,
+							.awaited_round = &ctx->awaited_round },
+			      stepper);
+}
+
 /* Unwinds into `callers`, or with NULL the whole stack. Returns NULL if the sample should park. */
 static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum unwind_end *end,
 			    bool may_wait)
@@ -241,12 +257,16 @@ static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum 
 
 	unwinder_set_cfi_finder(callchain_unwinder(builder), find_generated_cfi, ctx);
 	do {
+		struct frame_stepper *stepper = NULL;
+
+		if (!begin_runtimes(ctx, may_wait, &stepper))
+			return NULL;
 		if (callers)
 			*end = callchain_callers(builder, &ctx->record->sample, ctx->space,
 						 callers);
 		else
 			stack = callchain_build(builder, ctx->record, ctx->space, ctx->draft->flat,
-						end);
+						stepper, end);
 		request_modules(ctx, stack);
 		if (*end != UNWIND_TABLE_PENDING)
 			break;
@@ -293,6 +313,7 @@ static bool run_frame_passes(const struct sample_ctx *ctx, struct stack *stack,
 		.prepares = ctx->ops->prepares,
 		.can_be_walked = !ctx->record->sample.raw,
 		.pointers = callchain_pointers(ctx->pipeline->callchain),
+		.awaited_round = (uint64_t *)&ctx->awaited_round,
 		.request_module = request_for_runtime,
 		.context = ctx,
 	};
@@ -606,4 +627,5 @@ void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *o
 		if (try_finish(&parked->ctx, parked->ctx.draft != overdue))
 			unpark(pipeline, parked);
 	}
+	runtimes_flush(pipeline->runtimes, pipeline->now);
 }

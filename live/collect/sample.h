@@ -30,6 +30,7 @@ struct sample_ctx {
 	int32_t parent_pid;
 	uint64_t program;
 	struct module *awaited; /* whose unwind table the last attempt lacked */
+	uint64_t awaited_round; /* see struct runtime_sample */
 
 	/* Set by sample_unwind(). The stack is valid until the next sample is unwound. */
 	const struct stack *stack;

@@ -8,6 +8,7 @@ struct runtimes {
 	struct runtime_host host;
 	size_t count;
 	struct runtime active[G_N_ELEMENTS(runtime_table)];
+	struct runtime *stepping; /* the one that has begin(), or NULL */
 };
 
 struct runtime_binary *runtime_detect(const struct elf_file *file, const struct unwind_table *table)
@@ -34,6 +35,8 @@ struct runtimes *runtimes_new(const struct runtime_host *host)
 
 		if (ops->attach && !ops->reads_only_files && host->context->settings->input)
 			continue;
+		if (ops->begin)
+			runtimes->stepping = &runtimes->active[runtimes->count];
 		runtimes->active[runtimes->count++] = (struct runtime){
 			.ops = ops,
 			.host = &runtimes->host,
@@ -116,6 +119,27 @@ struct runtime_process *runtime_get_process(struct runtime *runtime,
 	if (runtime->processes->len == runtime->ops->processes_max)
 		return NULL;
 	return attach(runtime, sample);
+}
+
+bool runtimes_may_step(const struct runtimes *runtimes)
+{
+	return runtimes->stepping && runtimes->stepping->processes->len;
+}
+
+bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *sample,
+		    struct frame_stepper **stepper)
+{
+	return runtimes->stepping->ops->begin(runtimes->stepping, sample, stepper);
+}
+
+void runtimes_flush(struct runtimes *runtimes, uint64_t now)
+{
+	for (size_t i = 0; i < runtimes->count; i++) {
+		const struct runtime *runtime = &runtimes->active[i];
+
+		for (size_t j = 0; runtime->ops->flush && j < runtime->processes->len; j++)
+			runtime->ops->flush(runtime->processes->pdata[j], now);
+	}
 }
 
 /* A module that is not loaded may be a file that a JIT made for its code. */

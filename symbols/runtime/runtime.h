@@ -10,7 +10,7 @@
 #include "config/base/worker_pool.h"
 #include "symbols/load/load_module.h"
 #include "symbols/runtime/walker/abi.h"
-#include "symbols/unwind/unwind.h"
+#include "symbols/unwind/frame_stepper.h"
 
 #define RUNTIME_STILL_RUNNING UINT64_MAX
 
@@ -32,6 +32,8 @@ struct runtime_sample {
 	const struct stack_pointers *pointers; /* of the native stack, unless `aside` */
 	/* What a walker copied at the sample, or NULL. It is aligned, and has all its bytes. */
 	const struct walker_record *walk;
+	/* Kept with a parked sample, so that begin() can tell if it has news. It is 0 at first. */
+	uint64_t *awaited_round;
 	/* Has a module of `space` loaded, though no frame is in it. */
 	void (*request_module)(const void *context, struct module *module);
 	const void *context;
@@ -102,6 +104,8 @@ struct runtime_ops {
 					  const struct runtime_sample *sample);
 	/* At the end of each slice. Returns false if it has released the process. */
 	bool (*tick)(struct runtime_process *process, uint64_t time);
+	/* May be NULL. After the parked samples were tried, to give workers what they lack. */
+	void (*flush)(struct runtime_process *process, uint64_t now);
 	void (*detach)(struct runtime_process *process); /* at the end of the run */
 	unsigned int processes_max;
 	bool reads_only_files;
@@ -110,6 +114,13 @@ struct runtime_ops {
 	 */
 	bool (*find_cfi)(struct runtime *runtime, const struct runtime_sample *sample,
 			 uint64_t address, struct cfi_entry *entry);
+
+	/*
+	 * Before a sample is unwound, while any process is attached. It may set *stepper, to take
+	 * part in the unwinding, or return false as rewrite() does.
+	 */
+	bool (*begin)(struct runtime *runtime, const struct runtime_sample *sample,
+		      struct frame_stepper **stepper);
 
 	/* Whether rewrite() should see a stack that has only native frames. For every sample. */
 	bool (*wants)(const struct runtime *runtime, const struct runtime_sample *sample);
@@ -125,6 +136,7 @@ struct runtime_ops {
 /* The runtimes, in the order in which they see a binary and a stack. */
 #define FOR_EACH_RUNTIME(X)    \
 	X(interpreter_runtime) \
+	X(vm_runtime)          \
 	X(jit_maps_runtime)    \
 	X(go_runtime)
 
@@ -154,6 +166,12 @@ struct runtimes;
 
 struct runtimes *runtimes_new(const struct runtime_host *host);
 void runtimes_free(struct runtimes *runtimes);
+
+/* Whether runtimes_begin() has anything to do. */
+bool runtimes_may_step(const struct runtimes *runtimes);
+bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *sample,
+		    struct frame_stepper **stepper);
+void runtimes_flush(struct runtimes *runtimes, uint64_t now);
 
 /* Runs each rewrite() in turn. It costs little for a stack that has only native frames. */
 bool runtimes_rewrite(struct runtimes *runtimes, const struct runtime_sample *sample,

@@ -12,7 +12,7 @@
 #include "symbols/core/srcline_cache.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/runtime/process_memory.h"
-#include "symbols/unwind/unwind.h"
+#include "symbols/unwind/frame_stepper.h"
 
 /* The start of what a VM keeps about a binary, in one block from g_malloc(). */
 struct vm_binary {
@@ -35,6 +35,8 @@ struct vm_key {
 	uint32_t kind;
 	uint64_t address;
 	uint64_t detail;
+	uint64_t
+		hints[3]; /* for read(), from the first frame to ask; they are no part of the key */
 };
 
 #define VM_WITNESSES_MAX 3
@@ -110,7 +112,7 @@ struct vm_walk {
 };
 
 /* From step(): the frame is not the VM's, or has CFI. The unwinder shows it and steps over it. */
-#define VM_NATIVE ((enum unwind_end)(UNWIND_GO_ON + 1))
+#define VM_NATIVE UNWIND_NOT_STEPPED
 
 /*
  * NULL if it cannot be had, or is in doubt: show an unknown frame, and go on if that is possible.
@@ -129,6 +131,8 @@ const struct vm_entry *vm_lookup(struct vm_walk *walk, struct vm_key key);
 void vm_emit(struct vm_walk *walk, const struct source_frame *source);
 void vm_emit_unknown(struct vm_walk *walk);
 void vm_emit_native(struct vm_walk *walk); /* the PC, named by the binary's symbols */
+/* For a copy of the binary's code: an address of that file, in a caller inside the call. */
+void vm_emit_binary(struct vm_walk *walk, uint64_t address);
 
 /* If it fails, the step should return vm_out_of_stack(). */
 bool vm_stack_read(struct vm_walk *walk, uint64_t address, uint64_t *word);
@@ -163,8 +167,8 @@ struct vm_ops {
 	/*
 	 * For each frame in anonymous memory or in the VM's binary. Emits its frames, which may be
 	 * none, and steps to the caller. Returns UNWIND_GO_ON, why the stack ends, or VM_NATIVE,
-	 * after which what it emitted stays, before the native frame. It must not block, and changes
-	 * nothing but `walk`: a worker may run it too, to read ahead.
+	 * after which what it emitted stays, before the native frame. It must not block, and
+	 * changes nothing but `walk`.
 	 */
 	enum unwind_end (*step)(struct vm_walk *walk);
 };

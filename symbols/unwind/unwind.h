@@ -70,6 +70,7 @@ struct thread_state {
 	bool in_script; /* a walker has seen it */
 	struct fp_chain chain;
 	struct stack_pointers *pointers; /* for unwind_dwarf() to fill, or NULL */
+	struct frame_stepper *stepper;	 /* for unwind_dwarf() to ask first, or NULL */
 };
 
 struct unwinder;
@@ -102,6 +103,12 @@ enum unwind_end unwind_lbr(const struct address_space *space, uint64_t pc,
  */
 bool unwind_link_is_caller(const struct address_space *space, const struct mapping *mapping,
 			   uint64_t link, uint64_t recorded);
+
+/*
+ * Why a stack ends when the dump lacks the address `wanted`. UNWIND_DUMP_FULL makes the dump grow,
+ * so it is only for stacks that a larger one can help.
+ */
+enum unwind_end unwind_out_of_stack(const struct thread_state *state, uint64_t wanted);
 
 /* Marks a stack that may lack a caller. One that is already marked keeps its reason. */
 static inline enum unwind_end unwind_end_skipped(enum unwind_end end)

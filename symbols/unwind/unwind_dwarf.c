@@ -2,6 +2,7 @@
  * Unwinds by CFI through the sample's stack dump (PERF_SAMPLE_STACK_USER). Where the dump ends, it
  * goes on along the kernel's chain of frame pointers. Collector thread.
  */
+#include "symbols/unwind/frame_stepper.h"
 #include "symbols/unwind/libunwind_step.h"
 #include "symbols/unwind/skipped_caller.h"
 #include "symbols/unwind/unwind.h"
@@ -38,18 +39,18 @@ struct walk {
 /* An address further up than this is in no dump: a record holds 64 KB, the chain included. */
 #define DUMP_SIZE_MAX (63 << 10)
 
-/*
- * Why the stack ends, when the dump lacks `walk->wanted`. UNWIND_DUMP_FULL makes the dump grow, so
- * it is only for stacks that a larger one can help.
- */
-static enum unwind_end walk_out_of_stack(const struct walk *walk)
+enum unwind_end unwind_out_of_stack(const struct thread_state *state, uint64_t wanted)
 {
-	const struct thread_state *state = walk->state;
-	uint64_t needed = walk->wanted - state->registers[ARCH_SP];
+	uint64_t needed = wanted - state->registers[ARCH_SP];
 
 	return state->dump_full && MAX(needed, state->stack_size) < DUMP_SIZE_MAX
 		       ? UNWIND_DUMP_FULL
 		       : UNWIND_STACK_UNREAD;
+}
+
+static enum unwind_end walk_out_of_stack(const struct walk *walk)
+{
+	return unwind_out_of_stack(walk->state, walk->wanted);
 }
 
 static enum unwind_end walk_along_chain(struct walk *walk, struct rule rule)
@@ -524,6 +525,36 @@ static inline void read_ahead(struct walk *walk)
 	walk->read_ahead = at;
 }
 
+static enum unwind_end step_by_runtime(struct walk *walk)
+{
+	struct frame_stepper *stepper = walk->state->stepper;
+	struct position *here = &walk->here;
+	const struct stepped_frame frame = {
+		.state = walk->state,
+		.mapping = &walk->mapping,
+		.registers = here->registers,
+		.after_call = here->after_call,
+		.all_registers = !here->after_call && !here->partial,
+		.sp_in_doubt = ARCH_HAS_LINK_REGISTER && here->by_frame_pointer,
+		.past_dump = walk->chain_index,
+	};
+	enum unwind_end end;
+
+	walk->stack->depth = here->depth;
+	end = stepper->step(stepper, &frame, walk->stack);
+	here->depth = walk->stack->depth;
+	if (end == UNWIND_NOT_STEPPED || end == UNWIND_FRAME_LIMIT)
+		return end;
+	/* The runtime's code need not keep the frame pointers that the kernel followed. */
+	if (frame.past_dump)
+		return walk_out_of_stack(walk);
+	here->after_call = here->partial = true;
+	here->by_frame_pointer = here->by_scan = false;
+	walk->exact = *here;
+	/* No thread begins in a runtime's code. */
+	return end == UNWIND_GO_ON && !here->registers[ARCH_PC] ? UNWIND_NO_CFI : end;
+}
+
 static inline enum unwind_end visit_frame(struct walk *walk)
 {
 	uint64_t pc = walk->here.registers[ARCH_PC], address = pc - walk->here.after_call;
@@ -537,6 +568,12 @@ static inline enum unwind_end visit_frame(struct walk *walk)
 		enum unwind_end end = enter_mapping(walk, address);
 
 		if (end != UNWIND_GO_ON)
+			return end;
+	}
+	if (walk->state->stepper) {
+		enum unwind_end end = step_by_runtime(walk);
+
+		if (end != UNWIND_NOT_STEPPED)
 			return end;
 	}
 	if (walk->here.depth == stack->limit)
