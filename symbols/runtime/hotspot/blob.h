@@ -10,6 +10,16 @@ enum hotspot_blob_kind {
 	HOTSPOT_BLOB_NATIVE_WRAPPER, /* calls a native method, or links a method handle */
 };
 
+/* How to find a stub's caller. */
+enum hotspot_stub_kind {
+	HOTSPOT_STUB_ROUTINES, /* many routines, whose starts are not known */
+	HOTSPOT_STUB_FRAMED,
+	HOTSPOT_STUB_FRAMELESS,
+	HOTSPOT_STUB_ADAPTER,	/* from interpreted to compiled code, and then the way back */
+	HOTSPOT_STUB_LINKER,	/* the interpreter calls method handles through it */
+	HOTSPOT_STUB_JUMPED_TO, /* it makes up its own return address */
+};
+
 struct hotspot_blob {
 	struct vm_entry entry; /* its range is that of the code */
 	enum hotspot_blob_kind kind;
@@ -18,6 +28,8 @@ struct hotspot_blob {
 	uint64_t stable_since;	 /* an earlier sample may have been in other code */
 	uint32_t frame_size;	 /* in bytes, with the return address; 0 if it has none */
 	uint64_t frame_complete; /* the pc from which the frame is built, or 0 */
+	enum hotspot_stub_kind stub_kind;
+	struct frame_map *map; /* NULL for some kinds of stubs */
 
 	/* Of a method. They are addresses, or 0. */
 	uint64_t unverified_entry;

@@ -9,6 +9,7 @@
 enum hotspot_key {
 	HOTSPOT_KEY_BLOB,   /* by a pc */
 	HOTSPOT_KEY_METHOD, /* by its Method */
+	HOTSPOT_KEY_STUB_RULE,
 };
 
 /* A part of the interpreter: the template of a bytecode, or an entry. */
@@ -43,7 +44,8 @@ struct hotspot_jvm {
 	uint64_t interpreter_start;
 	uint64_t interpreter_end;
 	uint64_t call_stub_return;
-	GArray *codelets;	  /* in order of address */
+	GArray *codelets; /* in order of address */
+	struct frame_map *interpreter_map;
 	bool has_all_scopes;	  /* -XX:+DebugNonSafepoints */
 	struct hotspot_layout at; /* also has the offsets in a JavaCallWrapper */
 
