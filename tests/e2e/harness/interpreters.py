@@ -20,7 +20,8 @@ from .processes import needs_program
 from .reports import Stack, Stacks
 
 DEBIAN = {"python": "/usr/bin/python3", "php": "/usr/bin/php", "ruby": "/usr/bin/ruby",
-          "perl": "/usr/bin/perl"}
+          "perl": "/usr/bin/perl", "java": "/usr/lib/jvm/default-java/bin/java",
+          "node": "/usr/bin/node"}
 
 # A "t" marks a free-threaded build.
 CONDA_FORGE = {
@@ -28,11 +29,18 @@ CONDA_FORGE = {
     "php": "7.4 8.0 8.1 8.5",
     "ruby": "3.1 3.2 3.3 3.4 4.0",
     "perl": "5.32 5.44",
+    "java": "11 17 20 21 22 23 24 25",
+    "node": "18 20 22 24 25 26",
 }
+PACKAGES = {"java": "openjdk", "node": "nodejs"}
 
 
 class Interpreter(namedtuple("Interpreter", "language build")):
     """`build` is "debian", or a version of conda-forge's."""
+
+    @property
+    def package(self):
+        return PACKAGES.get(self.language, self.language)
 
     @property
     def path(self):
@@ -40,14 +48,14 @@ class Interpreter(namedtuple("Interpreter", "language build")):
         if self.build == "debian":
             needs_program(DEBIAN[self.language])
             return Path(DEBIAN[self.language])
-        prefix = Path(os.environ["KTOP_RUNTIMES"]).resolve() / f"{self.language}-{self.build}"
+        prefix = Path(os.environ["KTOP_RUNTIMES"]).resolve() / f"{self.package}-{self.build}"
         if not prefix.exists():
             self._install(prefix)
         return prefix / "bin" / self.language
 
     def _install(self, prefix):
         needs_program("micromamba")
-        package = self.language + ("-freethreading" if self.build.endswith("t") else "")
+        package = self.package + ("-freethreading" if self.build.endswith("t") else "")
         spec = f"{package}={self.build.rstrip('t')}"
         done = subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge",
                                spec], capture_output=True, text=True)
