@@ -66,12 +66,17 @@ static enum name_status reason_without_symbols(const struct module *module)
 	return module->image || module->reason == NAME_FOUND ? NAME_LOADING : module->reason;
 }
 
+static const struct function_label *label_at(const struct image *image, uint64_t address)
+{
+	const struct runtime_binary *runtime = image->runtime;
+
+	return runtime && runtime->labels ? ranges_find(runtime->labels, address) : NULL;
+}
+
 static struct frame_name name_without_symbol(const struct image *image, const char *dso,
 					     uint64_t start, enum name_status reason)
 {
-	const struct runtime_binary *runtime = image->runtime;
-	const struct function_label *label =
-		runtime && runtime->labels ? ranges_find(runtime->labels, start) : NULL;
+	const struct function_label *label = label_at(image, start);
 	g_autofree char *text = NULL;
 
 	if (label && label->name)
@@ -85,6 +90,7 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 					uint64_t address, bool demangled)
 {
 	const struct symbol *symbol = symtab_find(symtab, address);
+	const struct function_label *label = symbol ? NULL : label_at(module->image, address);
 	const char *dso = module->image->name ?: module->name;
 	enum name_status stripped =
 		image_interpreter(module->image) ? NAME_INTERPRETER : NAME_STRIPPED;
@@ -95,6 +101,8 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 	if (module->kind == MODULE_KERNEL)
 		return unnamed(module, dso,
 			       symtab_count(symtab) ? NAME_NOT_IN_KERNEL : NAME_KERNEL_HIDDEN);
+	if (label && label->name)
+		return frame_name_new(label->name, dso, NAME_FOUND);
 	if (!symbol)
 		return unnamed(module, dso, stripped);
 	return name_without_symbol(module->image, dso, symbol->start, stripped);

@@ -83,6 +83,12 @@ struct instruction_set {
 
 extern const struct instruction_set code_scan_x86_64, code_scan_arm64;
 
+#ifdef __aarch64__
+#define CODE_SCAN_NATIVE code_scan_arm64
+#else
+#define CODE_SCAN_NATIVE code_scan_x86_64
+#endif
+
 static inline void scan_instruction_add(struct scan_instruction *instruction,
 					enum scan_action action, enum scan_register target,
 					enum scan_register base, int64_t offset)

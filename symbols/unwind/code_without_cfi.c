@@ -19,12 +19,10 @@
 #define COMMON_PROGRAM_MAX 64
 
 #ifdef __aarch64__
-#define NATIVE_SET code_scan_arm64
 #define CALL_SIZE_MIN 4
 #define CALL_SIZE_MAX 4
 #define lacks_record code_scan_arm64_lacks_record
 #else
-#define NATIVE_SET code_scan_x86_64
 #define CALL_SIZE_MIN 2
 #define CALL_SIZE_MAX 7 /* without prefixes */
 #define lacks_record(function) ((void)(function), false)
@@ -199,8 +197,8 @@ struct rule code_without_cfi_rule(const struct code_without_cfi *code, uint64_t 
 	struct rule rule;
 
 	if (scanned_code_find(code->ranges, code->count, address + after_call).size)
-		frame = code_scan(&NATIVE_SET, code->ranges, code->count, address + after_call,
-				  after_call);
+		frame = code_scan(&CODE_SCAN_NATIVE, code->ranges, code->count,
+				  address + after_call, after_call);
 	rule = (struct rule){ frame.cfa_offset, frame.fp_offset, frame.return_offset, RULE_NO_CFI };
 	if (rule.fp_offset != frame.fp_offset || rule.return_offset != frame.return_offset)
 		return (struct rule){ .kind = RULE_NO_CFI };
@@ -233,7 +231,7 @@ bool code_without_cfi_follows_call(const struct code_without_cfi *code, uint64_t
 		if (call.size < size)
 			continue;
 		call.size = size;
-		NATIVE_SET.read(call, &instruction);
+		CODE_SCAN_NATIVE.read(call, &instruction);
 		if (instruction.flow == SCAN_CALL && instruction.size == size)
 			return true;
 	}
