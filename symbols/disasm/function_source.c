@@ -1,6 +1,7 @@
 #include "symbols/disasm/function_source.h"
 
 #include "symbols/core/demangle.h"
+#include "symbols/disasm/java_source.h"
 #include "symbols/kernel/vmlinux.h"
 #include "symbols/load/debug_file.h"
 #include "symbols/load/load_module.h"
@@ -319,15 +320,16 @@ struct function_source *function_source_read_script(const struct settings *setti
 	struct function_source *source = function_source_new();
 	g_autoptr(GBytes) file = NULL;
 	enum source_fault fault;
-	bool lives = false;
+	bool is_java = !strcmp(language, "java"), lives = false, is_other = false;
 
 	for (size_t i = 0; i < processes->len && !lives; i++)
 		lives = source_files_use_interpreter(
 			&files, g_array_index(processes, struct script_process, i), language);
 	if (!lives)
 		source_files_use_own_root(&files, false);
-	file = source_files_read(&files, path, &fault);
+	file = (is_java ? java_source_read : source_files_read)(&files, path, &fault);
 	source_files_clear(&files);
+	source->first_line = function->script->first_line;
 	if (file) {
 		add_all_lines(source, file);
 		fault = lives ? fault : SOURCE_UNPROVEN;
@@ -336,9 +338,14 @@ struct function_source *function_source_read_script(const struct settings *setti
 	 * The process may have left the folder that a relative path started from. Jinja gives the
 	 * Python code that it generates the template's path, but not its lines.
 	 */
-	if (file &&
-	    (fault != SOURCE_OK || !g_path_is_absolute(path) || !strcmp(language, "python")) &&
-	    !may_define(source->lines, function->script)) {
+	if (file && is_java) {
+		source->first_line = java_source_find_method(source->lines, function->script);
+		is_other = !source->first_line;
+	} else if (file && (fault != SOURCE_OK || !g_path_is_absolute(path) ||
+			    !strcmp(language, "python"))) {
+		is_other = !may_define(source->lines, function->script);
+	}
+	if (is_other) {
 		g_array_set_size(source->lines, 0);
 		fault = SOURCE_OTHER;
 	}

@@ -27,6 +27,7 @@ struct source_line {
 struct function_source {
 	enum line_status reason;
 	GArray *lines;
+	unsigned int first_line; /* of a managed function; 0 if that is unknown */
 	GStringChunk *strings;
 	struct {
 		unsigned int files;

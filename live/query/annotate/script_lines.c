@@ -56,7 +56,7 @@ static uint64_t find_last(const GArray *file, uint64_t first, uint64_t last)
 static GArray *choose_numbers(const struct code_part *part, const GArray *file)
 {
 	GArray *numbers = g_array_new(false, false, sizeof(uint64_t));
-	uint64_t first = UINT64_MAX, last = 0, told = part->range.script->first_line;
+	uint64_t first = UINT64_MAX, last = 0, told = part->request->source->first_line;
 
 	for (size_t i = 0; i < part->histogram->len; i++)
 		g_array_append_val(numbers,
