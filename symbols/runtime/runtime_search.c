@@ -93,7 +93,7 @@ static bool find_bias(const struct mapping *mapping, uint64_t *bias)
 struct runtime_found runtime_search_run(struct runtime_search *search,
 					const struct runtime_sample *sample)
 {
-	struct scan scan = { search, sample };
+	struct scan scan = { .search = search, .sample = sample };
 	struct runtime_found found = {};
 
 	address_space_search(sample->space, visit_mapping, &scan);

@@ -132,15 +132,16 @@ static struct cached *look_up(struct vm_cache *cache, struct vm_key key)
 
 	if (!recent->cached || recent->address != key.address || recent->detail != key.detail ||
 	    recent->kind != key.kind)
-		*recent = (struct recent){ key.kind, key.address, key.detail,
-					   g_tree_lookup(cache->tree,
-							 &(struct cached){ key, key.address }) };
+		*recent = (struct recent){
+			key.kind, key.address, key.detail,
+			g_tree_lookup(cache->tree, &(struct cached){ key, .last = key.address })
+		};
 	return recent->cached;
 }
 
 static bool want_read(struct vm_cache *cache, struct vm_key key)
 {
-	struct cached wanted = { key, key.address }, *copy;
+	struct cached wanted = { key, .last = key.address }, *copy;
 
 	if (cache->bytes >= BYTES_LIMIT)
 		return false;

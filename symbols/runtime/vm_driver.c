@@ -237,7 +237,7 @@ static void *driver_init(void)
 {
 	struct driver *driver = g_new0(struct driver, 1);
 
-	driver->search = (struct runtime_search){ &vm_runtime, is_usual_name };
+	driver->search = (struct runtime_search){ &vm_runtime, .is_usual_name = is_usual_name };
 	driver->frames =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)managed_frames_free);
 	return driver;
