@@ -86,7 +86,8 @@ struct vm_key hotspot_stub_rule_key(const struct hotspot_blob *blob, uint64_t pc
 	uint64_t before = MIN(pc - blob->entry.start, SCAN_REACH);
 	uint64_t after = MIN(blob->entry.end - pc, SCAN_REACH);
 
-	return (struct vm_key){ HOTSPOT_KEY_STUB_RULE, pc, before << 32 | after << 1 | after_call };
+	return (struct vm_key){ HOTSPOT_KEY_STUB_RULE, pc,
+				.detail = before << 32 | after << 1 | after_call };
 }
 
 struct vm_entry *hotspot_stub_rule_read(struct process_memory *memory, struct vm_key key)
