@@ -60,8 +60,8 @@ class Arm64Guest:
         self.add(f"plain/{name}.ko", path.read_bytes())
         self.add(path.relative_to(SYSROOT), path.read_bytes())
 
-    def add_program(self, path):
-        self._add_libraries(self.add(f"bin/{path.name}", path.read_bytes()))
+    def add_program(self, path, target=None):
+        self._add_libraries(self.add(target or f"bin/{path.name}", path.read_bytes()))
 
     def _add_libraries(self, path):
         for name in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", path)):

@@ -1,0 +1,22 @@
+"""Builds the programs in tests/workloads/java."""
+
+import subprocess
+from pathlib import Path
+
+from .interpreters import DEBIAN
+from .processes import needs_program
+from .workloads import SOURCES
+
+JDK = Path(DEBIAN["java"]).parents[1]
+
+# Flags that make a JVM start sooner and leave no file, and that do not change its frames.
+QUIET = "-XX:-UsePerfData", "-XX:CompileCommand=quiet", "-Xmx64m"
+
+
+def compile_java(folder, *names):
+    """Every JDK from 11 on runs the classes."""
+    needs_program(JDK / "bin/javac")
+    subprocess.run([JDK / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-J-XX:-UsePerfData",
+                    "--release", "11", "-d", folder,
+                    *(SOURCES / f"java/{name}.java" for name in names)], check=True)
+    return folder
