@@ -273,13 +273,14 @@ def test_node(ktop, children):
         "new Function(`return ${i}.${j}`)(); }")
     node = children.start(["node", "--perf-prof", "--no-turbo-inlining", "--always-sparkplug",
                            "-e", script], cwd=ktop.home)
-    run = ktop.watch("-p", node.pid)
+    target = ("--runtimes=off", "-p", node.pid)
+    run = ktop.watch(*target)
 
     def optimised():
         return [name for name in run.profile.values("symbol") if "*hotLoop" in name]
 
     run.until(optimised, "hotLoop").stop()
-    parts = await_parts(ktop.watch("-p", node.pid, "--sym-annotate", optimised()[0]))
+    parts = await_parts(ktop.watch(*target, "--sym-annotate", optimised()[0]))
     steps = parts[0]["instructions"]
     assert sum(step["samples"] for step in steps) == parts[0]["samples"]
     assert not any("in its middle" in step["text"] for step in steps)
