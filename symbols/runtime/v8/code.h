@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "symbols/core/srcline_cache.h"
 #include "symbols/runtime/v8/heap.h"
+#include "symbols/runtime/vm.h"
 
 /* The most frames that one pc stands for. */
 #define V8_INLINED_MAX 32
@@ -16,15 +16,16 @@ enum v8_code_kind {
 	V8_CODE_MAGLEV,
 	V8_CODE_TURBOFAN,
 	V8_CODE_REGEXP,
-	V8_CODE_STUB, /* any other code on the heap, such as a wrapper for WebAssembly */
+	V8_CODE_BUILTIN, /* a copy of the interpreter's entry: --interpreted-frames-native-stack */
+	V8_CODE_STUB,	 /* any other code on the heap, such as a wrapper for WebAssembly */
 };
 
 struct v8_code {
 	enum v8_code_kind kind;
 	uint64_t start; /* of the instructions; for V8_CODE_BYTECODE, the array's tagged address */
 	uint32_t size;
-	uint64_t bytecode;	  /* tagged, of bytecode and baseline code, when it was read */
-	uint64_t identity;	  /* differs for other code at the same address */
+	uint32_t witness_count;
+	struct vm_witness witnesses[VM_WITNESSES_MAX];
 	size_t bytes;		  /* that this copy takes */
 	struct v8_source *source; /* NULL if it has no function, or that was not found */
 };
@@ -48,9 +49,6 @@ struct v8_code *v8_code_of_bytecode(struct v8_heap *heap, uint64_t bytecode,
 				    const struct v8_hints *hints);
 
 void v8_code_free(struct v8_code *code);
-
-/* Whether the same code is still at its address. It takes up to three reads. */
-bool v8_code_is_current(struct v8_heap *heap, const struct v8_code *code);
 
 /*
  * Whether the hints lead to the code's function. That vouches for a sample which is older than the
