@@ -63,8 +63,10 @@ def test_hundreds_of_workers_are_named(ktop, workloads, python):
 def test_a_process_beyond_the_limit_is_marked(ktop, workloads):
     perl = Interpreter("perl", "debian").path
     master = workloads.start(perl, ROOT / "tests/workloads/perl/crowd.pl", 4400)
-    run = ktop.watch(*FAST, "-g", "--no-children", "-p", master.pid, "--sort", "comm,symbol",
+    run = ktop.watch(*FAST, "-g", "--no-children", "-p", master.pid, "--sort", "pid,comm",
                      "--record", "crowd")
+    master.go()
+    run.until(lambda: len(run.profile.values("pid")) > 4300, "the workers")
     master.go()
     run.until_samples(500, comm="latecomer").stop()
     stacks = ktop.stacks("--input", "crowd", "--comms", "latecomer").through("Perl_runops_standard")
