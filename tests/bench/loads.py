@@ -142,7 +142,8 @@ def switcher(rate):
         yield Load(switches, process.pid)
 
 
-INTERPRETERS = {"python": ("/usr/bin/python3", "py"), "ruby": ("/usr/bin/ruby", "rb")}
+INTERPRETERS = {"python": ("/usr/bin/python3", "py"), "ruby": ("/usr/bin/ruby", "rb"),
+                "php": ("/usr/bin/php", "php"), "perl": ("/usr/bin/perl", "pl")}
 
 
 @contextlib.contextmanager

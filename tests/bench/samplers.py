@@ -62,4 +62,6 @@ def installed(ktop):
         Sampler("ruby", "ktop", ktop, KTOP),
         Sampler("ruby", "rbspy", "rbspy", RBSPY),
         Sampler("ruby", "rbspy --nonblocking", "rbspy", RBSPY),
+        *(Sampler(language, name, ktop, KTOP) for language in ("php", "perl")
+          for name in ("ktop", "ktop --runtimes=off")),
     ] if shutil.which(sampler.program)]

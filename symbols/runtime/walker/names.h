@@ -15,6 +15,8 @@ enum walk_name {
 };
 
 #define WALK_NAME_SIZE (WALKER_MAX_TEXT / WALK_NAMES)
+#define WALK_SHORT_NAME 32
+#define WALK_NAME_WINDOW (WALK_WINDOWS - 1)
 
 /* Returns the size with the NUL, which is WALK_NAME_SIZE if the string may be cut, or an error. */
 WALK_INLINE long walk_read_name(struct walk *walk, char *to, uint64_t address)
@@ -31,6 +33,35 @@ WALK_INLINE long walk_read_name(struct walk *walk, char *to, uint64_t address)
 	}
 	return walk_charge(walk, WALK_NAME_SIZE);
 #endif
+}
+
+/* BPF has only x86-64 and arm64 to serve, and would take memcpy() a byte at a time. */
+WALK_INLINE void walk_put_unaligned(char *to, uint64_t word)
+{
+#ifdef __bpf__
+	*(volatile uint64_t *)to = word;
+#else
+	__builtin_memcpy(to, &word, sizeof(word));
+#endif
+}
+
+/* The names of functions are mostly short, and stored together. Returns 0 for any other. */
+WALK_INLINE long walk_read_short_name(struct walk *walk, char *to, uint64_t address)
+{
+	const uint64_t ones = 0x0101010101010101;
+
+	if (address % sizeof(uint64_t) ||
+	    !walk_load_near(walk, WALK_NAME_WINDOW, address, WALK_SHORT_NAME))
+		return 0;
+	for (long at = 0; at < WALK_SHORT_NAME; at += sizeof(uint64_t)) {
+		uint64_t word = walk_field_u64(walk, at), nuls = (word - ones) & ~word & ones << 7;
+
+		walk_put_unaligned(to + at, word);
+		/* The product adds up a 1 for each byte up to the first NUL. */
+		if (nuls)
+			return at + (((nuls ^ (nuls - 1)) & ones) * ones >> 56);
+	}
+	return 0;
 }
 
 /* The strings that are still in walk->text, from the frame before. */
@@ -60,12 +91,14 @@ WALK_INLINE bool walk_add_name(struct walk *walk, struct walk_names *names, enum
 			       uint64_t address)
 {
 	uint64_t used = walk->frame.text_size;
-	long size = 1;
+	long size = !address;
 
 	WALK_OPAQUE(used);
 	if (used > WALKER_MAX_TEXT - WALK_NAME_SIZE)
 		return false;
-	if (address)
+	if (!size && which == WALK_FUNCTION)
+		size = walk_read_short_name(walk, walk->text + used, address);
+	if (!size)
 		size = walk_read_name(walk, walk->text + used, address);
 	if (size <= 0 || (size == WALK_NAME_SIZE && which != WALK_FILE))
 		return false;

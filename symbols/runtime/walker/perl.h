@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/runtime/walker/memo.h"
 #include "symbols/runtime/walker/names.h"
 
 /* Offsets and sizes, unless noted. scripts/layouts/perl.py says what each is. */
@@ -54,20 +55,42 @@ enum perl_frame_flags {
 #define PERL_OP_TYPE_MASK 0x1ff
 #define PERL_SV_TYPE_MASK 0xff
 #define PERL_FILE_GLOB_PREFIX 2 /* "_<" */
+#define PERL_CV_OWNS_GLOB 0x400 /* CVf_CVGV_RC: it is anonymous, or has been renamed */
+#define PERL_CV_WORDS 12	/* of its body, up to its flags */
 
 /* How far a thread's variables and pthread keys may lie above and below its pointer. */
 #define PERL_SEARCH_ABOVE 1536
 #define PERL_SEARCH_BELOW 2560
 
+enum perl_window {
+	PERL_CONTEXTS = 1,
+	PERL_HEADS,
+	PERL_SUB_BODIES,
+};
+
+/* What is needed of a context, and of the code that it runs. */
+struct perl_call {
+	uint64_t caller; /* the statement */
+	uint64_t return_op;
+	uint64_t stash, name;
+	uint64_t identity; /* 0 if the sub's names could change without it */
+	uint16_t flags;
+	bool has_glob; /* which is in `name`, and has the true stash and name */
+	bool is_lexical;
+	bool is_repeated; /* native code, such as sort, keeps the context for many calls */
+};
+
 struct perl_walk {
 	uint64_t op;  /* the one that runs, until the first frame is out */
 	uint64_t cop; /* the statement that the next frame is in */
 	uint64_t info, outer_info, contexts;
+	uint64_t seed;	   /* of memo keys */
 	int32_t index;	   /* of the next context */
 	uint32_t searched; /* bytes around the thread pointer */
 	bool has_contexts, is_leaving, trusts_links;
 	bool loop_has_ended; /* and no frame is out yet */
 	struct walk_names names;
+	struct perl_call call; /* of this step, as the BPF stack has no room for it */
 };
 
 WALK_INLINE const struct perl_offsets *perl_offsets(struct walk *walk)
@@ -167,17 +190,12 @@ WALK_INLINE enum walker_end perl_find_interpreter(struct walk *walk)
 			  walk_field_u64(walk, at->interpreter_cop), info);
 }
 
-/* Sets the frame's file and line from a statement. */
-WALK_INLINE void perl_add_place(struct walk *walk, uint64_t cop)
+/* `file` is a statement's. */
+WALK_INLINE void perl_add_file(struct walk *walk, uint64_t file)
 {
 	const struct perl_offsets *at = perl_offsets(walk);
 	struct walk_names *names = &WALK_STATE(walk, struct perl_walk)->names;
-	uint64_t file = 0;
 
-	if (cop && walk_load(walk, cop, at->cop_size)) {
-		walk->frame.position = walk_field_u32(walk, at->cop_line);
-		file = walk_field_u64(walk, at->cop_file);
-	}
 	if (walk_keep_name(walk, names, WALK_FILE, file))
 		return;
 	if (file && !at->has_threads)
@@ -223,15 +241,6 @@ WALK_INLINE void perl_add_names(struct walk *walk, uint64_t stash, uint64_t name
 		walk->frame.text_size = 0;
 }
 
-/* What is needed of a context, and of the code that it runs. */
-struct perl_call {
-	uint64_t caller; /* the statement */
-	uint64_t return_op;
-	uint64_t stash, name;
-	uint16_t flags;
-	bool is_repeated; /* native code, such as sort, keeps the context for many calls */
-};
-
 /* From the call to the sub's first statement, the current statement is still the caller's. */
 WALK_INLINE void perl_check_arrival(struct walk *walk, const struct perl_call *call, uint64_t start)
 {
@@ -245,14 +254,27 @@ WALK_INLINE void perl_check_arrival(struct walk *walk, const struct perl_call *c
 	state->cop = perl_op_is(walk, start, PERL_NEXTSTATE, PERL_DBSTATE) ? start : 0;
 }
 
+/*
+ * The sub's body is loaded. It has the addresses of its code and name, and a sequence number that
+ * Perl advances for each sub that it compiles. Only closures share that number.
+ */
+WALK_INLINE uint64_t perl_identify_sub(struct walk *walk)
+{
+	uint64_t hash = WALK_STATE(walk, struct perl_walk)->seed;
+
+	for (size_t i = 0; i < PERL_CV_WORDS; i++)
+		hash = walk_mix(hash, walk_field_u64(walk, i * sizeof(uint64_t)));
+	return hash;
+}
+
 /* False if this is no sub. */
 WALK_INLINE bool perl_read_sub(struct walk *walk, uint64_t cv, struct perl_call *call)
 {
 	const struct perl_offsets *at = perl_offsets(walk);
 
-	if (!cv || !walk_load(walk, cv, at->sv_size) ||
+	if (!cv || !walk_load_near(walk, PERL_HEADS, cv, at->sv_size) ||
 	    ((walk_field_u32(walk, at->sv_flags) & PERL_SV_TYPE_MASK) - at->type_cv) > 1 ||
-	    !walk_load(walk, walk_field_u64(walk, 0), at->cv_size))
+	    !walk_load_near(walk, PERL_SUB_BODIES, walk_field_u64(walk, 0), at->cv_size))
 		return false;
 
 	uint32_t flags = walk_field_u32(walk, at->cv_flags);
@@ -260,13 +282,10 @@ WALK_INLINE bool perl_read_sub(struct walk *walk, uint64_t cv, struct perl_call 
 
 	call->name = walk_field_u64(walk, at->cv_name);
 	call->stash = walk_field_u64(walk, at->cv_stash);
-	if (!(flags & at->cv_is_named)) {
-		walk_load(walk, walk_u64(walk, call->name), at->gv_size);
-		call->name = walk_field_u64(walk, at->gv_name);
-		call->stash = walk_field_u64(walk, at->gv_stash);
-	}
-	if (flags & at->cv_is_lexical)
-		call->stash = 0;
+	call->has_glob = !(flags & at->cv_is_named);
+	call->is_lexical = flags & at->cv_is_lexical;
+	if (!(flags & PERL_CV_OWNS_GLOB))
+		call->identity = perl_identify_sub(walk);
 	perl_check_arrival(walk, call, start);
 	return true;
 }
@@ -279,8 +298,8 @@ WALK_INLINE enum walker_end perl_read_context(struct walk *walk, struct perl_cal
 	int32_t index = state->index--;
 	bool is_top = !state->trusts_links;
 
-	if (!walk_load(walk, state->contexts + (uint64_t)index * at->context_size,
-		       at->context_size))
+	if (!walk_load_near(walk, PERL_CONTEXTS,
+			    state->contexts + (uint64_t)index * at->context_size, at->context_size))
 		return WALKER_BROKEN;
 
 	uint8_t flags = walk_field_u8(walk, 0), type = flags & PERL_CONTEXT_TYPE_MASK;
@@ -336,10 +355,41 @@ WALK_INLINE void perl_read_bottom(struct walk *walk, struct perl_call *call)
 		call->flags = WALKER_FRAME_ENTRY | PERL_FRAME_MAIN;
 }
 
+/* Gives the frame its line and text. False if the sub has no name. */
+WALK_INLINE bool perl_describe(struct walk *walk, struct perl_call *call, uint64_t cop)
+{
+	const struct perl_offsets *at = perl_offsets(walk);
+	uint64_t file = 0, key = 0;
+
+	if (cop && walk_load(walk, cop, at->cop_size)) {
+		walk->frame.position = walk_field_u32(walk, at->cop_line);
+		file = walk_field_u64(walk, at->cop_file);
+	}
+	/* The innermost statement may for a moment be that of other code, which can be freed. */
+	if (call->identity && walk->depth)
+		key = walk_mix(walk_mix(walk_mix(call->identity, cop), file), walk->frame.position);
+	if (walk_recall_text(walk, key)) {
+		WALK_STATE(walk, struct perl_walk)->names = (struct walk_names){};
+		return true;
+	}
+	if (call->has_glob) {
+		walk_load(walk, walk_u64(walk, call->name), at->gv_size);
+		call->name = walk_field_u64(walk, at->gv_name);
+		call->stash = walk_field_u64(walk, at->gv_stash);
+		if (!call->name)
+			return false;
+	}
+	perl_add_file(walk, file);
+	perl_add_names(walk, call->is_lexical ? 0 : call->stash, call->name);
+	walk_remember_text(walk, key);
+	return true;
+}
+
 WALK_INLINE enum walker_end perl_walk_start(struct walk *walk)
 {
 	const struct perl_layout *layout = WALK_LAYOUT(walk, struct perl_layout);
 
+	WALK_STATE(walk, struct perl_walk)->seed = walk_memo_seed(walk);
 	if (layout->at.has_threads)
 		return WALKER_CONTINUE;
 	if (walk->thread.tid != walk->thread.pid)
@@ -352,33 +402,34 @@ WALK_INLINE enum walker_end perl_walk_step(struct walk *walk)
 {
 	struct perl_walk *state = WALK_STATE(walk, struct perl_walk);
 	enum walker_end end = WALKER_CONTINUE;
-	struct perl_call call = {};
+	struct perl_call *call = &state->call;
 
 	if (!state->info)
 		return perl_find_interpreter(walk);
 	if (walk_is_full(walk))
 		return WALKER_CUT;
+	*call = (struct perl_call){};
 	if (state->index >= 0) {
-		end = perl_read_context(walk, &call);
+		end = perl_read_context(walk, call);
 	} else {
-		perl_read_bottom(walk, &call);
+		perl_read_bottom(walk, call);
 		state->is_leaving = false;
 		end = state->outer_info ? perl_enter_stack(walk, state->outer_info)
 					: WALKER_COMPLETE;
 	}
-	if (end == WALKER_BROKEN || !(call.flags || call.name))
+	if (end == WALKER_BROKEN || !(call->flags || call->name))
 		return end;
 
 	uint64_t cop = state->cop;
-	bool is_between_calls = call.is_repeated && state->loop_has_ended;
+	bool is_between_calls = call->is_repeated && state->loop_has_ended;
 
-	state->cop = call.caller;
+	state->cop = call->caller;
 	state->op = 0;
 	state->loop_has_ended = false;
 	if (is_between_calls)
 		return end;
-	walk->frame.flags = call.flags;
-	perl_add_place(walk, cop);
-	perl_add_names(walk, call.stash, call.name);
+	walk->frame.flags = call->flags;
+	if (!perl_describe(walk, call, cop))
+		return WALKER_BROKEN;
 	return walk_emit(walk) == WALKER_CUT ? WALKER_CUT : end;
 }

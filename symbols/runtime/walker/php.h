@@ -42,6 +42,12 @@ enum php_function_type {
 #define PHP_TYPE_MASK 0xfffff00f /* of a string's flags: its type, and bits that are never set */
 #define PHP_TYPE_STRING 6
 
+enum php_window {
+	PHP_FRAMES = 1,
+	PHP_FUNCTIONS,
+	PHP_OPLINES,
+};
+
 struct php_walk {
 	uint64_t frame; /* the next one */
 	struct walk_names names;
@@ -68,7 +74,7 @@ WALK_INLINE bool php_read_call(struct walk *walk, uint64_t address, struct php_c
 {
 	const struct php_offsets *at = php_offsets(walk);
 
-	if (!walk_load(walk, address, at->frame_size))
+	if (!walk_load_near(walk, PHP_FRAMES, address, at->frame_size))
 		return false;
 	*call = (struct php_call){
 		.address = address,
@@ -80,7 +86,10 @@ WALK_INLINE bool php_read_call(struct walk *walk, uint64_t address, struct php_c
 	return true;
 }
 
-/* The function is loaded. The frame's own opline is saved only before what may call or throw. */
+/*
+ * The function is loaded, until this returns. The frame's own opline is saved only before what may
+ * call or throw.
+ */
 WALK_INLINE uint32_t php_line(struct walk *walk, const struct php_call *call)
 {
 	const struct php_layout *layout = WALK_LAYOUT(walk, struct php_layout);
@@ -88,16 +97,17 @@ WALK_INLINE uint32_t php_line(struct walk *walk, const struct php_call *call)
 	uint64_t opcodes = walk_field_u64(walk, at->function_opcodes);
 	uint64_t size = (uint64_t)walk_field_u32(walk, at->function_count) * at->op_size;
 	uint64_t opline = walk->thread.regs[layout->opline_register & 31];
+	uint32_t last_line = walk_field_u32(walk, at->function_last_line);
 
 	if (walk->thread.regs[layout->frame_register & 31] != call->address ||
 	    opline - opcodes >= size)
 		opline = call->opline;
-	if (opline - opcodes >= size)
+	if (opline - opcodes >= size || !walk_load_near(walk, PHP_OPLINES, opline, at->op_size))
 		return 0;
 
-	uint32_t line = walk_u32(walk, opline + at->op_line);
+	uint32_t line = walk_field_u32(walk, at->op_line);
 
-	return line <= walk_field_u32(walk, at->function_last_line) ? line : 0;
+	return line <= last_line ? line : 0;
 }
 
 WALK_INLINE bool php_add_name(struct walk *walk, enum walk_name which, uint64_t string)
@@ -139,12 +149,13 @@ WALK_INLINE enum walker_end php_emit(struct walk *walk, const struct php_call *c
 
 	state->has_begun = true;
 	/* A built-in function is smaller, and may be the last thing in its page. */
-	if (!walk_load(walk, call->function, at->function_size) &&
+	if (!walk_load_near(walk, PHP_FUNCTIONS, call->function, at->function_size) &&
 	    !walk_load(walk, call->function, at->builtin_size))
 		return WALKER_BROKEN;
 
 	uint8_t type = walk_field_u8(walk, 0);
 	uint64_t name = walk_field_u64(walk, at->function_name);
+	uint64_t scope = name ? walk_field_u64(walk, at->function_scope) : 0;
 
 	if (type == PHP_BUILTIN) {
 		/* Those without a name stand for a missing constructor, or start a fiber. */
@@ -162,7 +173,7 @@ WALK_INLINE enum walker_end php_emit(struct walk *walk, const struct php_call *c
 		walk->frame.number = walk_field_u32(walk, at->function_first_line);
 		walk->frame.position = php_line(walk, call);
 	}
-	php_add_names(walk, file, name ? walk_field_u64(walk, at->function_scope) : 0, name);
+	php_add_names(walk, file, scope, name);
 	return walk_emit(walk);
 }
 

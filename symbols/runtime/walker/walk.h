@@ -19,7 +19,9 @@
 #define WALK_FAULT_COST 16
 #define WALK_STATE_SIZE 256
 #define WALK_BUFFER_SIZE 512
-#define WALK_SHORT_TEXT 64
+#define WALK_WINDOWS 8 /* of that size each. The first is walk_load()'s. */
+#define WALK_TEXT_BLOCK 64
+#define WALK_SHORT_TEXT 192
 
 /* The compiler's own macros tell only that the target is BPF. */
 #if defined(__x86_64__) || defined(__TARGET_ARCH_x86_64)
@@ -46,9 +48,11 @@ struct walk {
 	uint64_t hint;
 
 	uint64_t state[WALK_STATE_SIZE / 8]; /* starts as zeroes */
-	uint8_t buffer[WALK_BUFFER_SIZE] __attribute__((aligned(8)));
-	uint32_t depth; /* frames so far, without the markers */
-	uint32_t cost;	/* of the reads so far */
+	uint8_t buffer[WALK_WINDOWS * WALK_BUFFER_SIZE] __attribute__((aligned(8)));
+	uint64_t window_end[WALK_WINDOWS]; /* in the target, or 0 */
+	uint64_t loaded;		   /* where in the buffer the last structure is */
+	uint32_t depth;			   /* frames so far, without the markers */
+	uint32_t cost;			   /* of the reads so far */
 
 	struct walker_frame frame;	/* the one being made, which starts as zeroes */
 	char text[WALKER_MAX_TEXT + 8]; /* and its text */
@@ -150,16 +154,44 @@ WALK_INLINE uint8_t walk_u8(struct walk *walk, uint64_t address)
 WALK_INLINE bool walk_load(struct walk *walk, uint64_t address, uint64_t size)
 {
 	WALK_OPAQUE(size);
-	return size <= WALK_BUFFER_SIZE && walk_read(walk, walk->buffer, size, address);
+
+	bool is_there = size <= WALK_BUFFER_SIZE && walk_read(walk, walk->buffer, size, address);
+
+	walk->loaded = 0;
+	return is_there;
+}
+
+/*
+ * The same for a structure that often lies near the last of its kind, on a stack or in an arena.
+ * A read costs more than its bytes, so this takes the neighbours too, from the structure's own
+ * pages. Each kind has a window, from 1 on, which lasts only for this walk.
+ */
+WALK_INLINE bool walk_load_near(struct walk *walk, unsigned int window, uint64_t address,
+				uint64_t size)
+{
+	uint64_t first = (uint64_t)window * WALK_BUFFER_SIZE, end = walk->window_end[window];
+	bool is_there = true;
+
+	if (!end || end - address > WALK_BUFFER_SIZE || end - address < size) {
+		end = (address | (WALK_BUFFER_SIZE - 1)) + 1;
+		if (end - address < size)
+			end = (address + size + 7) & ~7ul;
+		is_there = walk_read(walk, walk->buffer + first, WALK_BUFFER_SIZE,
+				     end - WALK_BUFFER_SIZE);
+		walk->window_end[window] = is_there ? end : 0;
+	}
+	walk->loaded = first + WALK_BUFFER_SIZE - (end - address);
+	return is_there;
 }
 
 /* The offset is a multiple of the field's size. The mask bounds it without a branch. */
-#define WALK_DEFINE_FIELD(name, type)                                                             \
-	WALK_INLINE type name(const struct walk *walk, uint64_t offset)                           \
-	{                                                                                         \
-		typedef typeof(type) __attribute__((may_alias)) field;                            \
-                                                                                                  \
-		return *(const field *)&walk->buffer[offset & (WALK_BUFFER_SIZE - sizeof(type))]; \
+#define WALK_DEFINE_FIELD(name, type)                                                     \
+	WALK_INLINE type name(const struct walk *walk, uint64_t offset)                   \
+	{                                                                                 \
+		typedef typeof(type) __attribute__((may_alias)) field;                    \
+                                                                                          \
+		offset = (walk->loaded + offset) & (sizeof(walk->buffer) - sizeof(type)); \
+		return *(const field *)&walk->buffer[offset];                             \
 	}
 
 WALK_DEFINE_FIELD(walk_field_u64, uint64_t)
@@ -213,9 +245,11 @@ WALK_INLINE enum walker_end walk_emit(struct walk *walk)
 	/* Most text is short, and in BPF a copy of a fixed size needs no call. */
 	if (text_size > WALK_SHORT_TEXT)
 		walk_copy(frame + 1, walk->text, text_size);
-	else if (text_size)
-		__builtin_memcpy(frame + 1, __builtin_assume_aligned(walk->text, 8),
-				 WALK_SHORT_TEXT);
+	else
+		for (size_t at = 0; at < WALK_SHORT_TEXT && at < text_size; at += WALK_TEXT_BLOCK)
+			__builtin_memcpy(__builtin_assume_aligned((char *)(frame + 1) + at, 8),
+					 __builtin_assume_aligned(walk->text + at, 8),
+					 WALK_TEXT_BLOCK);
 	walk->frame = (struct walker_frame){};
 	walk->record.size = used + size;
 	walk->record.count++;
@@ -227,7 +261,8 @@ WALK_INLINE enum walker_end walk_emit(struct walk *walk)
 WALK_INLINE void walk_reset(struct walk *walk)
 {
 	__builtin_memset(walk->state, 0, sizeof(walk->state));
-	walk->depth = walk->cost = 0;
+	__builtin_memset(walk->window_end, 0, sizeof(walk->window_end));
+	walk->loaded = walk->depth = walk->cost = 0;
 	walk->frame = (struct walker_frame){};
 	walk->record = (struct walker_record){
 		.pid = walk->thread.pid,

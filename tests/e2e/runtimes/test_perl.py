@@ -54,3 +54,6 @@ def test_freed_subs_in_a_thread_and_a_forked_child(ktop, workloads, cgroup, perl
         for path in range(10 * tens, 10 * tens + 8):
             assert {stack.frames for stack in stacks.ending_in(f"main::p{path}_1")} == \
                 {(*frames, "main::churn", f"main::p{path}_0", f"main::p{path}_1")}
+    assert {stack.frames for stack in stacks.ending_in("main::spin")} == \
+        {("(main)", "main::churn", "main::define_and_call", f"main::p{path}_0",
+          f"main::p{path}_1", "main::spin") for path in range(30, 38)}
