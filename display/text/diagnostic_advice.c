@@ -177,6 +177,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
 	[DIAG_SCRIPT_UNREAD] = { BROKEN, "an interpreter's frames could not be read",
 		"ktop had only just seen the process, or it was changing them just then.", .quiet = true },
+	[DIAG_SCRIPT_JIT] = { BROKEN, "JIT code in %n hides its native callers",
+		"The script's frames are all there. Only the C frames around them are missing." },
 	[DIAG_TABLE_LOADING] = { BROKEN, "unwind tables for %n were still being read",
 		"Later stacks will have them.", .quiet = true },
 
@@ -219,6 +221,7 @@ static const struct special_cure {
 	{ DIAG_NO_JIT_MAP, "java",
 	  "Run `jcmd %p Compiler.perfmap`. For stacks, start it with -XX:+PreserveFramePointer." },
 	{ DIAG_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
+	{ DIAG_JIT_FRAME_POINTER, "php*", "PHP's frames are shown all the same, once ktop reads them." },
 	{ DIAG_JIT_FRAME_POINTER, "python3*", "Use a Python built with -fno-omit-frame-pointer." },
 };
 /* clang-format on */

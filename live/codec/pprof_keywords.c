@@ -21,6 +21,7 @@ const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
 	[UNWIND_NO_MAPPING] = "broken-no-mapping",
 	[UNWIND_CALLER_SKIPPED] = "broken-caller-skipped",
 	[UNWIND_SCRIPT_UNREAD] = "broken-script-unread",
+	[UNWIND_SCRIPT_JIT] = "broken-script-jit",
 	[UNWIND_TABLE_PENDING] = "broken-table-pending",
 	[UNWIND_PARTIAL] = "partial",
 };

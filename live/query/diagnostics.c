@@ -66,6 +66,7 @@ static const enum diagnostic_reason end_reasons[UNWIND_END_COUNT] = {
 	[UNWIND_NO_MAPPING] = DIAG_STRAY_CALLER,
 	[UNWIND_CALLER_SKIPPED] = DIAG_CALLER_SKIPPED,
 	[UNWIND_SCRIPT_UNREAD] = DIAG_SCRIPT_UNREAD,
+	[UNWIND_SCRIPT_JIT] = DIAG_SCRIPT_JIT,
 	[UNWIND_TABLE_PENDING] = DIAG_TABLE_LOADING,
 };
 
@@ -287,7 +288,7 @@ static void count_cut(struct search *search, const struct entry *entry)
 		cause.reason = why_limited(search, depth);
 	else if (cause.reason == DIAG_DUMP_FULL)
 		cause.reason = why_dump_full(search);
-	else if (scan_stack_end(entry) == STACK_BROKEN &&
+	else if (scan_stack_end(entry) == STACK_BROKEN && cause.reason != DIAG_SCRIPT_JIT &&
 		 (kind == MODULE_ANONYMOUS || kind == MODULE_JIT))
 		cause = (struct cause){ DIAG_JIT_FRAME_POINTER, SUBJECT_PROCESS };
 	else if (cause.reason == DIAG_NO_FRAME_POINTER &&

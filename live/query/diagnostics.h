@@ -73,6 +73,7 @@ enum diagnostic_reason {
 	DIAG_STRAY_CALLER,
 	DIAG_CALLER_SKIPPED,
 	DIAG_SCRIPT_UNREAD,
+	DIAG_SCRIPT_JIT,
 	DIAG_TABLE_LOADING,
 
 	/* Not taken. */

@@ -154,6 +154,14 @@ static void interleave(const struct merge *merge, bool fold, struct stack *stack
 		append(stack, merge->frames[native]);
 }
 
+/* No flag or package gives such code unwind tables, so it is told from other code without them. */
+static bool ends_in_generated_code(const struct merge *merge, enum unwind_end end)
+{
+	return (end == UNWIND_NO_CFI || end == UNWIND_NO_FRAME_POINTER) && merge->depth &&
+	       merge->frames[merge->depth - 1].module->kind == MODULE_ANONYMOUS &&
+	       merge->roles[merge->depth - 1] != NATIVE_OWN;
+}
+
 static void mark(enum unwind_end *end, enum unwind_end reason)
 {
 	if (*end == UNWIND_COMPLETE)
@@ -189,5 +197,7 @@ void script_merge(const struct script_stack *script, struct native_frames native
 		*end = UNWIND_SCRIPT_CUT;
 	else if (script->end != WALKER_COMPLETE || lacks_calls(&merge) || order_is_doubtful(&merge))
 		mark(end, UNWIND_SCRIPT_UNREAD);
+	if (script->end == WALKER_COMPLETE && ends_in_generated_code(&merge, *end))
+		*end = UNWIND_SCRIPT_JIT;
 	stack->depth = MIN(stack->depth, stack->limit);
 }

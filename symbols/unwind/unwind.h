@@ -27,6 +27,7 @@ enum unwind_end {
 	UNWIND_CALLER_SKIPPED, /* it goes on, but a caller may be missing on the way */
 	UNWIND_SCRIPT_UNREAD,  /* an interpreter's frames are missing, or their order is in doubt
 				*/
+	UNWIND_SCRIPT_JIT,     /* at an interpreter's generated code; the script's frames go on */
 	UNWIND_TABLE_PENDING,  /* the outermost frame's module is still to be loaded */
 
 	UNWIND_PARTIAL, /* not a sample: /proc's view of a thread that was blocked at the start */

@@ -40,6 +40,15 @@ def test_paths_that_change_every_10_microseconds(ktop, workloads, php, jit):
     assert_paths(as_stacks(record_script(ktop, "php", "-g", "-p", workload.pid)), "main", 0.99)
 
 
+def test_code_from_a_jit_gets_no_advice_on_unwind_tables(ktop, workloads, php):
+    code = r'$s = str_repeat("ab", 500) . "c"; echo "ready\n"; ' \
+        r'for (;;) preg_match("/(a|b)*c\d/", $s);'
+    workload = workloads.start(php.path, "-n", "-r", code)
+    run = ktop.start("-g", "-d", 0.3, "-p", workload.pid)
+    run.until(lambda: "hides its native callers" in run.stdout + run.stderr, "the reason").stop()
+    assert "without unwind tables" not in run.stdout + run.stderr
+
+
 def test_each_kind_of_call(ktop, workloads, php):
     script = WORKLOADS / "scenes.php"
     workload = workloads.start(php.path, "-n", script)
