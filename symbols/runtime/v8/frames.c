@@ -1,0 +1,326 @@
+/*
+ * One step through V8's frames. All have a frame record, and below it either a marker of the
+ * frame's type or, for a function, these slots. Only unoptimised functions have the last three.
+ *
+ *	fp - 8	 the context
+ *	fp - 16	 the closure
+ *	fp - 32	 the bytecode array
+ *	fp - 40	 the offset into it; in baseline code, the feedback vector or its cell
+ *	fp - 48	 in newer versions, the feedback vector
+ */
+#include "symbols/runtime/v8/v8.h"
+#include "symbols/unwind/unwind_rule.h"
+
+enum slot {
+	SLOT_CONTEXT = 1,
+	SLOT_CLOSURE = 2,
+	SLOT_BYTECODE = 4,
+	SLOT_OFFSET = 5,
+	SLOT_FEEDBACK = 6,
+};
+
+/* The interpreter's registers. */
+#ifdef __aarch64__
+#define REGISTER_OFFSET 19
+#define REGISTER_BYTECODE 20
+#else
+#define REGISTER_OFFSET 9
+#define REGISTER_BYTECODE 12
+#endif
+
+#define SMI_SHIFT 32
+
+/* In the walk's scratch: the sample hit a handler, so those registers tell of the next frame. */
+#define SCRATCH_IN_HANDLER 0
+
+/* node's stacks are smaller than this, even where --stack-size has raised their limit. */
+#define FRAME_BYTES_MAX (64 << 20)
+
+static bool is_object(uint64_t word)
+{
+	return word & 1;
+}
+
+/* 0 if the frame has no such slot yet, or if it is not in the dump. */
+static uint64_t slot_of(const struct vm_walk *walk, enum slot slot)
+{
+	uint64_t word = 0;
+
+	if (walk->registers[ARCH_FP])
+		thread_state_read(walk->state, walk->registers[ARCH_FP] - slot * WORD, &word);
+	return word;
+}
+
+static bool frame_is_function(const struct vm_walk *walk)
+{
+	return is_object(slot_of(walk, SLOT_CONTEXT));
+}
+
+static struct vm_key key_of(const struct vm_walk *walk, enum v8_key_kind kind, uint64_t address)
+{
+	return (struct vm_key){ kind, address,
+				.hints = { slot_of(walk, SLOT_CLOSURE), slot_of(walk, SLOT_OFFSET),
+					   slot_of(walk, SLOT_FEEDBACK) } };
+}
+
+static const struct v8_entry *look_up(struct vm_walk *walk, struct vm_key key)
+{
+	return (const struct v8_entry *)vm_lookup(walk, key);
+}
+
+/*
+ * The collector may have put other code at the address between the sample and the first read. Such
+ * a sample gets a name only if its own closure, too, leads to that code.
+ */
+static const struct v8_entry *confirm(struct vm_walk *walk, struct vm_key key,
+				      const struct v8_entry *entry)
+{
+	uint64_t closure = key.hints[0];
+
+	if (entry && (entry->base.read_at <= walk->time || (closure && closure == entry->closure)))
+		return entry;
+	if (!entry || !is_object(closure))
+		return NULL;
+	key.detail = closure;
+	return look_up(walk, key);
+}
+
+static void emit_code(struct vm_walk *walk, const struct v8_entry *entry, uint64_t place,
+		      bool is_return_address)
+{
+	struct source_frame frames[V8_INLINED_MAX];
+	unsigned int count =
+		entry ? v8_code_frames(entry->code, place, is_return_address, frames) : 0;
+
+	if (!count)
+		vm_emit_unknown(walk);
+	for (unsigned int i = 0; i < count; i++)
+		vm_emit(walk, &frames[i]);
+}
+
+/* Names the function whose frame is at the frame pointer by its bytecode. `offset` may be 0. */
+static void emit_by_bytecode(struct vm_walk *walk, uint64_t offset)
+{
+	struct vm_key key = key_of(walk, V8_KEY_BYTECODE, slot_of(walk, SLOT_BYTECODE));
+
+	emit_code(walk, is_object(key.address) ? confirm(walk, key, look_up(walk, key)) : NULL,
+		  offset, false);
+}
+
+/* A handler stores the offset in the frame only before it calls. */
+static void emit_interpreted(struct vm_walk *walk)
+{
+	const uint64_t *registers = walk->state->registers;
+	uint64_t stored = slot_of(walk, SLOT_OFFSET);
+	uint64_t offset = (uint32_t)stored ? 0 : stored >> SMI_SHIFT;
+
+	if (walk->scratch[SCRATCH_IN_HANDLER] && registers[REGISTER_OFFSET] <= INT32_MAX &&
+	    registers[REGISTER_BYTECODE] == slot_of(walk, SLOT_BYTECODE))
+		offset = registers[REGISTER_OFFSET];
+	walk->scratch[SCRATCH_IN_HANDLER] = false;
+	emit_by_bytecode(walk, offset);
+}
+
+static enum unwind_end step_by_record(struct vm_walk *walk)
+{
+	uint64_t *registers = walk->registers, fp = registers[ARCH_FP], caller_fp, pc;
+
+	if (walk->names_only)
+		return UNWIND_GO_ON;
+	if (fp % WORD || fp - registers[ARCH_SP] >= FRAME_BYTES_MAX)
+		return UNWIND_NO_FRAME_POINTER;
+	if (!vm_stack_read(walk, fp + WORD, &pc) || !vm_stack_read(walk, fp, &caller_fp))
+		return vm_out_of_stack(walk);
+	/* No thread begins in V8's code. */
+	if (!pc)
+		return UNWIND_NO_FRAME_POINTER;
+	registers[ARCH_PC] = arch_strip_signature(pc);
+	registers[ARCH_SP] = fp + 2 * WORD;
+	registers[ARCH_FP] = caller_fp;
+	return UNWIND_GO_ON;
+}
+
+/* For code that runs in the frame of its caller, whose pc is not known. */
+static enum unwind_end step_as_guest(struct vm_walk *walk)
+{
+	if (frame_is_function(walk))
+		emit_by_bytecode(walk, 0);
+	return step_by_record(walk);
+}
+
+static bool is_code(const struct vm_walk *walk, uint64_t address)
+{
+	struct mapping mapping;
+
+	return address_space_find(walk->space, arch_strip_signature(address), &mapping);
+}
+
+static enum unwind_end step_from(struct vm_walk *walk, struct return_place place)
+{
+	uint64_t *registers = walk->registers, slot = registers[ARCH_SP] + place.index * WORD, pc;
+
+	if (place.kind == RETURN_IN_RECORD)
+		return step_by_record(walk);
+	/* A chain of frame pointers passes over the caller. */
+	if (walk->names_only) {
+		walk->skipped = true;
+		return UNWIND_GO_ON;
+	}
+	if (place.kind == RETURN_LOST)
+		return step_as_guest(walk);
+	if (place.kind == RETURN_IN_REGISTER) {
+		if (!is_code(walk, registers[place.index]))
+			return step_as_guest(walk);
+		registers[ARCH_PC] = arch_strip_signature(registers[place.index]);
+		return UNWIND_GO_ON;
+	}
+	if (!vm_stack_read(walk, slot, &pc))
+		return vm_out_of_stack(walk);
+	if (!is_code(walk, pc))
+		return place.kind == RETURN_MAYBE_ON_STACK ? step_by_record(walk)
+							   : step_as_guest(walk);
+	registers[ARCH_PC] = pc;
+	registers[ARCH_SP] = slot + WORD;
+	return UNWIND_GO_ON;
+}
+
+/* A builtin, at an address of the binary. The pc may be in a copy of it. */
+struct builtin_frame {
+	const struct builtins *builtins;
+	const struct function_label *label;
+	uint64_t address;
+};
+
+/* Once a builtin has built its frame, the link register is in the record, or points into it. */
+static struct return_place place_by_link(const struct vm_walk *walk,
+					 const struct builtin_frame *frame)
+{
+	const uint64_t *registers = walk->registers;
+	uint64_t link = arch_strip_signature(registers[ARCH_RETURN]), recorded = 0;
+	uint64_t start = registers[ARCH_PC] - (frame->address - frame->label->start);
+
+	thread_state_read(walk->state, registers[ARCH_FP] + WORD, &recorded);
+	if (link - start < frame->label->end - frame->label->start ||
+	    link == arch_strip_signature(recorded) || !is_code(walk, link))
+		return (struct return_place){ .kind = RETURN_IN_RECORD };
+	return (struct return_place){ RETURN_IN_REGISTER, ARCH_RETURN };
+}
+
+static struct return_place place_in_builtin(const struct vm_walk *walk,
+					    const struct builtin_frame *frame)
+{
+	if (walk->after_call || !walk->all_registers)
+		return (struct return_place){ .kind = RETURN_IN_RECORD };
+	return ARCH_HAS_LINK_REGISTER ? place_by_link(walk, frame)
+				      : return_place_in_builtin(frame->builtins, frame->address);
+}
+
+/*
+ * While the interpreter builds or drops a frame, or has a function compiled, there is no function
+ * to show yet, and the time is the caller's.
+ */
+static enum unwind_end step_interpreter(struct vm_walk *walk, struct return_place place)
+{
+	uint64_t fp = walk->registers[ARCH_FP], word;
+
+	if (place.kind != RETURN_IN_RECORD)
+		return step_from(walk, place);
+	if (walk->names_only && !walk->all_registers)
+		vm_emit_unknown(walk);
+	else if (walk->after_call && fp >= walk->registers[ARCH_SP] &&
+		 !vm_stack_read(walk, fp, &word))
+		return vm_out_of_stack(walk);
+	else if (frame_is_function(walk) && slot_of(walk, SLOT_OFFSET))
+		emit_interpreted(walk);
+	return step_by_record(walk);
+}
+
+/* A handler that has built no frame is part of the interpreter's. */
+static enum unwind_end step_handler(struct vm_walk *walk, bool has_registers)
+{
+	walk->scratch[SCRATCH_IN_HANDLER] = has_registers && walk->all_registers;
+	if (!walk->after_call && frame_is_function(walk))
+		emit_interpreted(walk);
+	return step_by_record(walk);
+}
+
+static enum unwind_end step_builtin(struct vm_walk *walk, const struct builtins *builtins,
+				    uint64_t address, int index)
+{
+	struct builtin_frame frame = {
+		builtins, &g_array_index(builtins->labels, struct function_label, index), address
+	};
+	enum builtin_role role = builtins->roles[index];
+	struct return_place place;
+
+	if (role == BUILTIN_OWN || !walk->fold)
+		vm_emit_binary(walk, MAX(address - walk->after_call, frame.label->start));
+	if (role == BUILTIN_HANDLER || role == BUILTIN_ARGUMENTS)
+		return step_handler(walk, role == BUILTIN_HANDLER);
+	place = place_in_builtin(walk, &frame);
+	if (role == BUILTIN_INTERPRETER)
+		return step_interpreter(walk, place);
+	if (role == BUILTIN_GUEST && place.kind == RETURN_IN_RECORD)
+		return step_as_guest(walk);
+	return step_from(walk, place);
+}
+
+static enum unwind_end step_compiled(struct vm_walk *walk, struct vm_key key,
+				     const struct v8_entry *entry)
+{
+	uint64_t pc = walk->registers[ARCH_PC];
+	struct return_place place = { .kind = RETURN_IN_RECORD };
+
+	if (!walk->after_call && walk->all_registers)
+		place = return_place_in_compiled(&entry->instructions, pc);
+	if (entry->code->kind == V8_CODE_BUILTIN)
+		return step_interpreter(walk, place);
+	if (entry->code->kind == V8_CODE_REGEXP) {
+		vm_emit(walk, &(struct source_frame){ .name = "RegExp" });
+	} else if (entry->code->kind != V8_CODE_STUB) {
+		/* Without a frame, the slots are the caller's. */
+		if (place.kind != RETURN_IN_RECORD)
+			key = (struct vm_key){ key.kind, .address = key.address };
+		emit_code(walk, confirm(walk, key, entry), pc, walk->after_call);
+	} else if (!walk->fold) {
+		vm_emit_unknown(walk);
+	}
+	return step_from(walk, place);
+}
+
+/*
+ * The code is gone, or is not on the heap, as WebAssembly's is not. A function that has called
+ * still has its frame, and baseline code has its bytecode there.
+ */
+static enum unwind_end step_unknown(struct vm_walk *walk)
+{
+	if (!frame_is_function(walk))
+		return VM_NATIVE;
+	if (walk->after_call)
+		return step_as_guest(walk);
+	vm_emit_unknown(walk);
+	walk->skipped = true;
+	return step_by_record(walk);
+}
+
+/* A deoptimised frame returns to the first byte of a builtin, so builtins go by the pc itself. */
+enum unwind_end v8_step(struct vm_walk *walk)
+{
+	const struct builtins *builtins =
+		&((const struct v8_binary *)walk->process->binary)->builtins;
+	uint64_t pc = walk->registers[ARCH_PC], address = walk->binary_address;
+	int index;
+
+	if (!walk->in_binary) {
+		struct vm_key key = key_of(walk, V8_KEY_PC, pc - walk->after_call);
+		const struct v8_entry *entry = look_up(walk, key);
+
+		if (!entry)
+			return step_unknown(walk);
+		if (entry->code)
+			return step_compiled(walk, key, entry);
+		address = builtins->code.address + (pc - entry->base.start);
+	}
+	index = builtins_find(builtins, address);
+	return index < 0 ? VM_NATIVE : step_builtin(walk, builtins, address, index);
+}

@@ -1,0 +1,30 @@
+/* What v8.c reads from a node process, and frames.c walks its stacks with. */
+#pragma once
+
+#include "symbols/runtime/v8/code.h"
+#include "symbols/runtime/v8/return_place.h"
+#include "symbols/runtime/vm.h"
+
+struct v8_binary {
+	struct vm_binary base;
+	struct v8_layout layout;
+	struct builtins builtins;
+};
+
+/*
+ * A key's hints are those of struct v8_hints. Its detail is 0, or the closure: there is then no
+ * entry unless the hints lead to the code's function.
+ */
+enum v8_key_kind {
+	V8_KEY_PC,
+	V8_KEY_BYTECODE,
+};
+
+struct v8_entry {
+	struct vm_entry base;
+	struct v8_code *code; /* NULL in a copy of the builtins */
+	struct scanned_code instructions;
+	uint64_t closure; /* one that was seen to be the code's, or 0 */
+};
+
+enum unwind_end v8_step(struct vm_walk *walk);
