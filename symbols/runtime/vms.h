@@ -3,7 +3,7 @@
 
 #include "symbols/runtime/vm.h"
 
-#define FOR_EACH_VM(X) X(v8_vm)
+#define FOR_EACH_VM(X) X(hotspot_vm) X(v8_vm)
 
 #define DECLARE_VM(ops) extern const struct vm_ops ops;
 FOR_EACH_VM(DECLARE_VM)

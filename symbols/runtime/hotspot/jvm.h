@@ -31,7 +31,7 @@ struct hotspot_heap {
 
 /* The sum of some counters of the JVM, which rises before memory of some kind is reused. */
 struct hotspot_counter {
-	uint64_t addresses[3];
+	uint64_t addresses[2];
 	uint32_t value;
 	uint64_t since; /* when it was first seen to have that value */
 };
@@ -54,13 +54,15 @@ struct hotspot_jvm {
 	unsigned int heap_count;
 	struct hotspot_counter unloadings;
 	struct hotspot_counter markings;
+	bool has_counters;
 	GHashTable *methods; /* by address */
 	size_t method_bytes;
+	uint64_t methods_since; /* `unloadings.since` when they were read */
 };
 
 /* NULL until the JVM has made its interpreter. */
 struct hotspot_jvm *hotspot_jvm_new(struct process_memory *memory,
-				    const struct hotspot_layout *layout);
+				    const struct hotspot_exports *exports, uint64_t bias);
 void hotspot_jvm_free(struct hotspot_jvm *jvm);
 
 /* Any thread. NULL outside the interpreter. */

@@ -7,6 +7,9 @@
 #define HOTSPOT_VERSION_MIN 11
 #define HOTSPOT_VERSION_MAX 25
 
+/* No offset or size in a layout is larger. */
+#define HOTSPOT_OFFSET_MAX 1024
+
 /* The value of what this version does not have. */
 #define HOTSPOT_ABSENT UINT64_MAX
 
@@ -78,6 +81,20 @@ struct hotspot_exports {
 /* False unless the file has them all. */
 bool hotspot_exports_find(const struct elf_file *file, struct hotspot_exports *exports);
 
-/* False if something is missing or out of bounds, or the version is unknown. */
-bool hotspot_layout_read(struct process_memory *memory, const struct hotspot_exports *exports,
-			 uint64_t bias, struct hotspot_layout *layout);
+/* Returns the JVM's version, or 0 if that is unknown, or something is missing or out of bounds. */
+unsigned int hotspot_layout_read(struct process_memory *memory,
+				 const struct hotspot_exports *exports, uint64_t bias,
+				 struct hotspot_layout *layout);
+
+/* A copy of the start of an object. Any field of a layout is within it. */
+struct hotspot_object {
+	uint8_t bytes[HOTSPOT_OFFSET_MAX + sizeof(uint64_t)];
+};
+
+static inline uint64_t hotspot_field(const uint8_t *object, uint64_t offset, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, object + offset, size);
+	return value;
+}

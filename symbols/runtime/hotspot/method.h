@@ -24,7 +24,10 @@ struct hotspot_method {
 	struct hotspot_line lines[]; /* in order of bci */
 };
 
-/* Worker threads. A new reference, or NULL. */
+/* Worker threads. Forgets the methods that were read if a class was unloaded, or they are many. */
+void hotspot_methods_trim(struct hotspot_jvm *jvm, struct process_memory *memory);
+
+/* Worker threads, after that. A new reference, or NULL. */
 struct hotspot_method *hotspot_method_get(struct hotspot_jvm *jvm, struct process_memory *memory,
 					  uint64_t address);
 void hotspot_method_unref(void *method);
@@ -36,7 +39,10 @@ struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_mem
 /* 0 if it is unknown. A negative `bci` is the method's entry. */
 uint32_t hotspot_method_line(const struct hotspot_method *method, int32_t bci);
 
-/* For step(), like the next. NULL if it is not read yet, or may not be what the sample ran. */
+/* The rest is for step(). */
+void hotspot_emit_method(struct vm_walk *walk, const struct hotspot_method *method, uint32_t line);
+
+/* NULL if it is not read yet, or may not be what the sample ran. */
 const struct hotspot_method *hotspot_method_at(struct vm_walk *walk, uint64_t address);
 
 /*
