@@ -109,6 +109,7 @@ static void tell(const struct warnings *warnings, const struct diagnostic *probl
 	escape_text(line, finding);
 	escape_text(g_string_append_c(line, ' '), cure);
 	if (format_can(warnings->info->run->settings->output.format, FORMAT_WHOLE_RUN) &&
+	    !warnings->info->run->settings->input &&
 	    (problem->reason == DIAG_NO_JIT_MAP || problem->reason == DIAG_NOT_IN_JIT_MAP))
 		g_string_append(line, " A map that comes before the run ends still names them.");
 	if (warnings->info->run->untimed)

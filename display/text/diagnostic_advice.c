@@ -58,14 +58,14 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"It ended before they were read, is outside ktop's pid namespace, or is another "
 		"user's. Run ktop as root on the host, and start it before the program." },
 	[DIAG_NO_JIT_MAP] = { UNNAMED, "%n (%p) has no JIT map",
-		"Have its runtime write one: `node --perf-basic-prof`, `jcmd %p Compiler.perfmap` "
-		"or `python3 -X perf`." },
+		"Have its runtime write /tmp/perf-%p.map, as .NET does with `DOTNET_PerfMapEnabled=3` "
+		"and Erlang with `+JPperf map`." },
 	[DIAG_JIT_MAP_REFUSED] = { UNNAMED, "the JIT map of %n (%p) is refused",
 		"A map must be a regular file of the process's owner, readable and not too large. "
 		"Remove a stale perf-PID.map from its /tmp, and have it written again." },
 	[DIAG_NOT_IN_JIT_MAP] = { UNNAMED, "the JIT map of %n (%p) did not name them",
-		"The code may be newer than the map, or the map too large to read in time. For a JVM, "
-		"run `jcmd %p Compiler.perfmap` again." },
+		"The code may be newer than the map, or the map too large to read in time. An address "
+		"that two functions may have had gets no name." },
 	[DIAG_KERNEL_HIDDEN] = { UNNAMED, "kernel addresses are hidden",
 		"Run ktop as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict at 0 or 1." },
 	[DIAG_NOT_IN_KERNEL] = { UNNAMED, "the kernel lists no symbol there",
@@ -75,8 +75,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Give its vmlinux with -k or its /proc/kallsyms with --kallsyms, or bring ~/.debug "
 		"along with `perf archive`. Modules need the kallsyms of the same boot." },
 	[DIAG_RECORDED_JIT] = { UNNAMED, "%n (%p) ran generated code",
-		"JIT maps are not read for a recording. Record with `-k mono` and a jitdump, and "
-		"run `perf inject --jit`." },
+		"Put its map at /tmp/perf-%p.map, or for a jitdump run `perf inject --jit`. `ktop "
+		"--record` names Java and node with neither." },
 	[DIAG_OUT_OF_REACH] = { UNNAMED, "%n runs a guest or a foreign vDSO",
 		"To name a guest's code, run ktop inside the guest." },
 	[DIAG_NAME_NOT_GIVEN] = { UNNAMED, "the profile has only addresses for %n",
@@ -163,7 +163,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"32-bit code is unwound by them alone. Build it and its libraries with "
 		"-fno-omit-frame-pointer." },
 	[DIAG_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",
-		"Have its runtime keep them. For a JVM, add -XX:+PreserveFramePointer." },
+		"Have its runtime keep them, or put unwind tables in its jitdump and use "
+		"--call-graph=dwarf." },
 	[DIAG_NO_CFI] = { BROKEN, "%n runs code without unwind tables",
 		"Build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
 		"install its debug symbols." },
@@ -174,7 +175,7 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"as root on the host, or try --call-graph=fp." },
 	[DIAG_CALLER_SKIPPED] = { BROKEN, "a caller in %n may be left out",
 		"A function had no frame then, and no table tells its caller. The frames shown are "
-		"true. For a JVM, add -XX:+PreserveFramePointer.", .quiet = true },
+		"true.", .quiet = true },
 	[DIAG_SCRIPT_UNREAD] = { BROKEN, "an interpreter's frames could not be read",
 		"ktop had only just seen the process, or it was changing them just then.", .quiet = true },
 	[DIAG_SCRIPT_JIT] = { BROKEN, "JIT code in %n hides its native callers",
@@ -208,7 +209,10 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Name them too, as in -p $(pgrep -d, NAME), or use -G or --comms.", .counted = true },
 };
 
-/* Where the subject's name tells which cure applies. */
+#define DOTNET_MAP "Start it with `DOTNET_PerfMapEnabled=3` in its environment."
+#define ERLANG_MAP "Start it as `erl +JPperf map`, or put that in ERL_FLAGS."
+
+/* Where the subject's name or its file tells which cure applies. */
 static const struct special_cure {
 	enum diagnostic_reason reason;
 	const char *subject; /* a glob */
@@ -217,12 +221,29 @@ static const struct special_cure {
 	{ DIAG_STRIPPED, "libc.so.6",
 	  "Install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora, RHEL, SUSE) where the "
 	  "program runs, or try --debuginfod." },
-	{ DIAG_NO_JIT_MAP, "node", "Start it as `node --perf-basic-prof`." },
+	{ DIAG_NO_JIT_MAP, "node",
+	  "ktop needs none for node 18 to 26 if it may read its memory, unless --runtimes=off. "
+	  "Otherwise start it as `node --perf-basic-prof`." },
 	{ DIAG_NO_JIT_MAP, "java",
-	  "Run `jcmd %p Compiler.perfmap`. For stacks, start it with -XX:+PreserveFramePointer." },
+	  "ktop needs none for HotSpot 11 to 25 if it may read its memory, unless --runtimes=off. "
+	  "Otherwise run `jcmd %p Compiler.perfmap`." },
+	{ DIAG_NO_JIT_MAP, "dotnet", DOTNET_MAP },
+	{ DIAG_NO_JIT_MAP, DOTNET_CODE_FILE, DOTNET_MAP },
+	{ DIAG_NO_JIT_MAP, "beam.smp", ERLANG_MAP },
+	{ DIAG_NO_JIT_MAP, ERLANG_CODE_FILE, ERLANG_MAP },
+	{ DIAG_NO_JIT_MAP, "luajit*",
+	  "LuaJIT has no flag for one. Build it with `make XCFLAGS=-DLUAJIT_USE_PERFTOOLS`." },
 	{ DIAG_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
 	{ DIAG_JIT_FRAME_POINTER, "php*", "PHP's frames are shown all the same, once ktop reads them." },
-	{ DIAG_JIT_FRAME_POINTER, "python3*", "Use a Python built with -fno-omit-frame-pointer." },
+	{ DIAG_NOT_IN_JIT_MAP, "java", "Run `jcmd %p Compiler.perfmap` again." },
+	{ DIAG_JIT_FRAME_POINTER, "java",
+	  "Use --call-graph=dwarf without --runtimes=off, or add -XX:+PreserveFramePointer." },
+	{ DIAG_JIT_FRAME_POINTER, "python3*",
+	  "Use `python3 -X perf_jit` (3.13 or later) with --call-graph=dwarf, or a Python built with "
+	  "-fno-omit-frame-pointer." },
+	{ DIAG_JIT_FRAME_POINTER, "beam.smp",
+	  "`erl +JPperf map` keeps them. Even so, a stack ends where its Erlang process began." },
+	{ DIAG_JIT_FRAME_POINTER, "luajit*", "LuaJIT cannot keep them, so a trace has no callers." },
 };
 /* clang-format on */
 
@@ -296,7 +317,8 @@ static char *cure_of(const struct diagnostic *problem, const struct event_info *
 		const struct special_cure *special = &special_cures[i];
 
 		if (special->reason == problem->reason &&
-		    !fnmatch(special->subject, problem->subject, 0))
+		    (!fnmatch(special->subject, problem->subject, 0) ||
+		     !fnmatch(special->subject, problem->path ?: "", 0)))
 			return expand(special->cure, problem, info);
 	}
 	return expand(advices[problem->reason].cure, problem, info);

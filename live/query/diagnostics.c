@@ -1,5 +1,7 @@
 #include "live/query/diagnostics.h"
 
+#include <fnmatch.h>
+
 #include "live/query/history_scan.h"
 #include "symbols/runtime/runtime.h"
 #include "symbols/unwind/unwind.h"
@@ -158,6 +160,7 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 	} else if (cause.subject == SUBJECT_PROCESS) {
 		key.subject = task_process_comm(&symbols->epoch->tasks[entry->task]);
 		key.pid = symbols->epoch->tasks[entry->task].pid;
+		key.path = module_at(symbols, node)->path;
 	}
 
 	diagnostic = find_diagnostic(search->diagnostics, &key);
@@ -168,13 +171,21 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 	diagnostic->weight += entry->weight;
 }
 
+static bool is_code_file(const struct module *module)
+{
+	return module->kind == MODULE_FILE && (!fnmatch(DOTNET_CODE_FILE, module->path, 0) ||
+					       !fnmatch(ERLANG_CODE_FILE, module->path, 0));
+}
+
 static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_status status)
 {
+	const struct module *module = module_at(search->scan.symbols, node);
 	struct cause cause = name_causes[status];
 
-	if (cause.reason == DIAG_STRIPPED &&
-	    module_at(search->scan.symbols, node)->kind == MODULE_VDSO)
+	if (cause.reason == DIAG_STRIPPED && module->kind == MODULE_VDSO)
 		cause.reason = DIAG_VDSO;
+	if ((status == NAME_FILE_GONE || status == NAME_FILE_DENIED) && is_code_file(module))
+		cause = name_causes[NAME_NO_JIT_MAP];
 	if (cause.reason == DIAG_NO_JIT_MAP && search->info->run->settings->input &&
 	    !search->info->run->resolved)
 		cause.reason = DIAG_RECORDED_JIT;
@@ -278,18 +289,19 @@ static void count_cut(struct search *search, const struct entry *entry)
 	const struct epoch_symbols *symbols = search->scan.symbols;
 	struct cause cause = { end_reasons[entry->end], SUBJECT_COMM };
 	uint32_t outermost = entry->stack, depth = 1;
-	enum module_kind kind;
+	const struct module *module;
 
 	for (; node_caller(symbols, outermost) != NODE_ROOT; depth++)
 		outermost = node_caller(symbols, outermost);
-	kind = module_at(symbols, outermost)->kind;
+	module = module_at(symbols, outermost);
 
 	if (cause.reason == DIAG_MAX_STACK)
 		cause.reason = why_limited(search, depth);
 	else if (cause.reason == DIAG_DUMP_FULL)
 		cause.reason = why_dump_full(search);
 	else if (scan_stack_end(entry) == STACK_BROKEN && cause.reason != DIAG_SCRIPT_JIT &&
-		 (kind == MODULE_ANONYMOUS || kind == MODULE_JIT))
+		 (module->kind == MODULE_ANONYMOUS || module->kind == MODULE_JIT ||
+		  is_code_file(module)))
 		cause = (struct cause){ DIAG_JIT_FRAME_POINTER, SUBJECT_PROCESS };
 	else if (cause.reason == DIAG_NO_FRAME_POINTER &&
 		 search->info->run->options.stacks.method == STACKS_DWARF)

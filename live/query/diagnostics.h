@@ -10,6 +10,10 @@
 #include "live/query/query.h"
 #include "live/store/run_info.h"
 
+/* Globs for the files that these runtimes map their generated code from. */
+#define DOTNET_CODE_FILE "/memfd:doublemapper*"
+#define ERLANG_CODE_FILE "/memfd:vmem*"
+
 enum diagnostic_reason {
 	DIAG_NONE,
 

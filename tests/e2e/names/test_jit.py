@@ -399,6 +399,18 @@ def test_a_perf_data_takes_no_map_that_cannot_be_trusted(jit, replay, make):
     assert run.profile.values("symbol") == {UNKNOWN} and "is refused" in run.stderr
 
 
+def test_a_perf_data_without_a_map(jit, replay):
+    assert f"/tmp/perf-{jit.pid}.map" in replay("//anon", [1] * 20).stderr
+
+
+def test_advice_for_code_in_a_memfd(start):
+    jit = start(1)
+    jit.record()
+    jit.run(1, "a", 100)
+    told = jit.end().stderr
+    assert "has no JIT map. Start it with `DOTNET_PerfMapEnabled=3`" in told and "gone" not in told
+
+
 def test_a_jitdump_on_another_clock(jit):
     append(jit.start_dump(flags=1), load(1, "one", when=1 << 62))
     jit.watch()

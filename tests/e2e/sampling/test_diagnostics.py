@@ -106,7 +106,10 @@ def test_hidden_rows_get_no_advice(ktop, workloads):
     ("node", ["node --perf-basic-prof"]),
     ("java", ["jcmd {} Compiler.perfmap"]),
     ("python3.13", ["python3 -X perf"]),
-    ("other", ["node --perf-basic-prof", "jcmd {} Compiler.perfmap", "python3 -X perf"]),
+    ("dotnet", ["DOTNET_PerfMapEnabled=3"]),
+    ("beam.smp", ["erl +JPperf map"]),
+    ("luajit", ["make XCFLAGS=-DLUAJIT_USE_PERFTOOLS"]),
+    ("other", ["DOTNET_PerfMapEnabled=3", "+JPperf map"]),
 ])
 def test_a_jit_without_a_map(ktop, workloads, name, cures):
     jit = workloads.start("anonymous_loop", name)
@@ -121,7 +124,7 @@ def test_a_jit_goes_by_the_name_of_its_process(ktop, workloads):
 
 def test_a_jit_without_frame_pointers(ktop, workloads):
     line = advice(ktop, workloads.start("anonymous_loop"), "are broken", "--call-graph=fp")
-    assert "-XX:+PreserveFramePointer" in line and "dwarf" not in line
+    assert "JIT code in" in line and "Have its runtime keep them" in line
 
 
 def test_names_are_escaped(ktop, workloads):
