@@ -350,6 +350,33 @@ def scripts():
             *(f"{median(figures):.1f}" for figures in zip(*rounds)))
 
 
+def vm_once(language, churn):
+    sampler = samplers.Sampler(language, "ktop", KTOP, samplers.KTOP)
+    with loads.vm_paths(language, churn) as load:
+        first_name = time_to_name([KTOP, *load.target], f"[{language}]".encode())
+        with sampler.watching(load.pid, WARM_UP + WINDOW + 1) as process:
+            time.sleep(WARM_UP)
+            cpu, sampled = cpu_seconds(process.pid), load.cpu()
+            time.sleep(WINDOW)
+            spent, sampled = cpu_seconds(process.pid) - cpu, load.cpu() - sampled
+            peak = megabytes(process.pid, "VmHWM")
+    stacks = sampler.stacks()
+    whole = stacks.where(lambda stack: not stack.mark and "[unknown]" not in stack.frames)
+    return (first_name, 1e6 * spent / (sampled * samplers.RATE), peak,
+            100 * whole.total / stacks.total, 100 * samplers.impossible(stacks) / stacks.total)
+
+
+def vms():
+    table("Java and node, with -g", "Runtime", "Code", "Seconds to the first name", "µs a sample",
+          "Peak MB", "Whole and named %", "Impossible stacks %")
+    for language in filter(shutil.which, ("java", "node")):
+        for churn in False, True:
+            rounds = [vm_once(language, churn) for _ in range(ROUNDS)]
+            row(language, "replaced" if churn else "steady",
+                *(f"{median(figures):.{digits}f}"
+                  for figures, digits in zip(zip(*rounds), (2, 1, 0, 1, 1))))
+
+
 def scale():
     table("Ten times the input: ktop's CPU in ms", "Input", "N", "10", "N", "10 N")
     for cells in inputs.rows(KTOP):
@@ -361,8 +388,8 @@ def engine():
 
 
 PARTS = {part.__name__: part for part in
-         (redis, others, files, start, idle, memory, tracepoints, waits, recording, scripts, scale,
-          engine)}
+         (redis, others, files, start, idle, memory, tracepoints, waits, recording, scripts, vms,
+          scale, engine)}
 
 
 def main():

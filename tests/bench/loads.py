@@ -166,6 +166,20 @@ def deep(language):
 
 
 @contextlib.contextmanager
+def vm_paths(language, churn):
+    """Java or node on one of eight paths. With `churn`, its code is replaced all the time."""
+    workloads = HERE.parent / "workloads"
+    if language == "java":
+        subprocess.run(["javac", "-d", BUILD, workloads / "java/Paths.java"], check=True)
+        argv = ["java", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=5m", "-cp", BUILD, "Paths"]
+    else:
+        argv = ["node", "--expose-gc", workloads / "node/paths.js"]
+    with running([*argv, *["churn"] * churn], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield Load(None, process.pid)
+
+
+@contextlib.contextmanager
 def seeker():
     """Yields the load, and the functions that make it begin and end."""
     program = built("seeker", lambda: HERE / "seeker.c", "-O2")
