@@ -53,6 +53,9 @@
 /* A time that no run reaches, and to which a duration can be added. */
 #define NEVER (UINT64_MAX / 2)
 
+/* An idle virtual machine is sampled rarely, and each switch costs a sample its name. */
+#define LEAF_DUMP_LINGER (30 * NSEC_PER_SEC)
+
 struct live_source {
 	struct source base;
 	struct probes *probes;	 /* or NULL */
@@ -70,6 +73,7 @@ struct live_source {
 	char detached[DETACHED_MAX][COMM_SIZE]; /* programs that the user has been told about */
 	unsigned int detached_count;
 	bool has_seen_interpreter;
+	bool has_leaf_dump;
 
 	/* Published by the collector thread for the run's status. The strings are set once. */
 	atomic_uint cpus;	    /* online at the end of the last slice; 0 if not known */
@@ -280,6 +284,20 @@ static void fit_dump(struct live_source *live, uint64_t now)
 		g_info("%s: dumping %u bytes", growth->reason, level->dump_size);
 }
 
+/* Without stacks, samples have registers and a small dump only while a virtual machine runs. */
+static void fit_leaf_dump(struct live_source *live, uint64_t now)
+{
+	uint64_t sampled_at = runtimes_stepped_at(live->base.collector->pipeline.runtimes);
+	bool wanted = sampled_at && now < sampled_at + LEAF_DUMP_LINGER;
+
+	if (wanted == live->has_leaf_dump || sampler_dump_levels(live->sampler)->count < 2)
+		return;
+	live->has_leaf_dump = wanted;
+	sampler_set_level(live->sampler, wanted, clock_now());
+	g_info("%s virtual machine is being sampled: dumping %u bytes", wanted ? "a" : "no",
+	       wanted ? LEAF_DUMP_SIZE : 0);
+}
+
 static void start_stacks(struct live_source *live)
 {
 	struct collector *collector = live->base.collector;
@@ -412,7 +430,10 @@ static enum session_state live_run(struct source *source)
 			break;
 		sampler_follow_cpus(live->sampler, now, handle, live);
 		tasks_due = sampler_follow_tasks(live->sampler, handle, live);
-		fit_dump(live, now);
+		if (collector->flat)
+			fit_leaf_dump(live, now);
+		else
+			fit_dump(live, now);
 		answer_stacks(live);
 		await_interpreter(live);
 		wake = now +

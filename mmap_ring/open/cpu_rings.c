@@ -47,7 +47,9 @@ static uint64_t default_size(const struct ring_groups *groups, const struct plan
 {
 	struct dump_levels dump_levels = ring_groups_dump_levels(groups);
 	struct plan top = plan_on_level(plan, &dump_levels.levels[dump_levels.count - 1]);
-	uint64_t bytes = MAX(bytes_in(plan, HOLD_TIME), bytes_in(&top, HOLD_TIME));
+	/* Most runs never use the leaf level, and should not pay for it in locked memory. */
+	uint64_t top_time = plan_has_leaf_level(plan) ? HOLD_TIME / 2 : HOLD_TIME;
+	uint64_t bytes = MAX(bytes_in(plan, HOLD_TIME), bytes_in(&top, top_time));
 	uint64_t size = ring_size_for(CLAMP(bytes, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE));
 	uint64_t rings = (uint64_t)plan->machine->sampled_count * groups->count;
 
@@ -134,6 +136,8 @@ static struct ring_reader reader_for(const struct cpu_ring *ring, const struct p
 
 	if (!group)
 		return reader;
+	if (plan_has_leaf_level(plan))
+		decode_allow_dump(&reader.layout);
 	reader.event = group->count == 1 ? plan->index : EVENT_ANY;
 	reader.demux = group->demux.size ? &group->demux : NULL;
 	reader.counts_once = plan_is_exact(plan);

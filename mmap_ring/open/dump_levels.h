@@ -10,8 +10,14 @@
 
 #define DUMP_LEVELS_MAX 3
 
+/*
+ * A run without stacks has two levels: no dump, and registers with this much stack. That names the
+ * function which a virtual machine interprets, and is taken only while one is being sampled.
+ */
+#define LEAF_DUMP_SIZE 512
+
 struct dump_level {
-	uint32_t dump_size; /* 0 without dwarf stacks */
+	uint32_t dump_size; /* 0: none */
 	uint32_t slowdown;  /* the starting rate, divided by this one */
 	uint64_t frequency; /* 0 with a fixed period */
 };

@@ -270,11 +270,23 @@ static uint32_t dwarf_dump_size(const struct plan *plan)
 	return takes_dwarf(plan) ? plan->attrs[ROLE_SAMPLES].sample_stack_user : 0;
 }
 
+/* The levels share a ring, so only a sample's size tells its level: all else must be fixed. */
+bool plan_has_leaf_level(const struct plan *plan)
+{
+	const uint64_t plain = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CGROUP;
+
+	return plan->settings->symbols.runtimes != RUNTIMES_OFF && !plan->stacks &&
+	       !(plan->attrs[ROLE_SAMPLES].sample_type & ~plain) && !plan_is_exact(plan) &&
+	       !plan_samples_every_hit(&plan->event);
+}
+
 /* Even a disabled breakpoint takes one of the few debug registers. */
 bool plan_grows(const struct plan *plan)
 {
-	return dwarf_dump_size(plan) && !plan->settings->stacks.dump_size_given &&
-	       plan->event.type != PERF_TYPE_BREAKPOINT;
+	return plan_has_leaf_level(plan) ||
+	       (dwarf_dump_size(plan) && !plan->settings->stacks.dump_size_given &&
+		plan->event.type != PERF_TYPE_BREAKPOINT);
 }
 
 static bool keeps_rate(const struct plan *plan)
@@ -291,6 +303,10 @@ struct dump_levels plan_dump_levels(const struct plan *plan)
 	uint64_t frequency = attr->freq ? attr->sample_freq : 0;
 	struct dump_levels dump_levels = { .count = plan_grows(plan) ? DUMP_LEVELS_MAX : 1 };
 
+	if (plan_has_leaf_level(plan))
+		return (struct dump_levels){
+			{ { 0, 1, frequency }, { LEAF_DUMP_SIZE, 1, frequency } }, 2
+		};
 	for (unsigned int i = 0; i < dump_levels.count; i++) {
 		uint32_t slowdown = keeps_rate(plan) ? 1 : MIN(factors[i], MAX(frequency, 1));
 
@@ -312,6 +328,10 @@ struct plan plan_on_level(const struct plan *plan, const struct dump_level *leve
 		return variant;
 	variant.later_level = level->dump_size != attr->sample_stack_user;
 	attr->sample_stack_user = level->dump_size;
+	if (level->dump_size && plan_has_leaf_level(plan)) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = arch_register_mask();
+	}
 	if (level->slowdown == 1 || keeps_rate(plan))
 		return variant;
 	if (event_is_clock(&plan->event)) {

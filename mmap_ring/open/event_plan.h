@@ -92,6 +92,9 @@ bool plan_covers(const struct plan *plan, const struct cpu *cpu);
 /* Whether every occurrence is a sample, so that none may be missed or doubled. */
 bool plan_is_exact(const struct plan *plan);
 
+/* Whether it takes no stacks, and has a second level with LEAF_DUMP_SIZE. */
+bool plan_has_leaf_level(const struct plan *plan);
+
 /* Whether it has an event for each dump level. If not, one event serves at all levels. */
 bool plan_grows(const struct plan *plan);
 

@@ -49,6 +49,8 @@ void fd_budget_fit_dump_levels(const struct cpu_rings *rings, uint64_t targets,
 	struct rlimit limit = { 0 };
 	uint64_t room;
 
+	if (all_optional && plan_has_leaf_level(rings->plan))
+		needed += each_level;
 	fd_budget_make_room(kernel, needed + MIN((dump_levels->count - !all_optional) * each_level,
 						 MAX_OPTIONAL_FDS));
 	kernel->file_limit(kernel->context, NULL, &limit);

@@ -249,6 +249,10 @@ static enum decoded decode_sample(struct word_cursor cursor, const struct record
 		sample->ip = take_word(&cursor);
 	take_origin(&cursor, type, record);
 	sample->weight = type & PERF_SAMPLE_PERIOD ? take_word(&cursor) : layout->period;
+	if (layout->may_have_dump && cursor.end - cursor.at > !!(type & PERF_SAMPLE_CGROUP)) {
+		take_registers(&cursor, layout, sample);
+		take_stack(&cursor, sample);
+	}
 	if (type & ~(uint64_t)ONE_WORD_HEAD)
 		take_sample_body(&cursor, layout, sample);
 	return cursor.overrun ? DECODED_MALFORMED : DECODED_RECORD;
@@ -453,6 +457,12 @@ enum decoded decode_record(const struct record_layout *layout, const void *bytes
 static uint8_t size_of_fields(uint64_t fields)
 {
 	return __builtin_popcountll(fields) * WORD;
+}
+
+void decode_allow_dump(struct record_layout *layout)
+{
+	layout->may_have_dump = true;
+	layout->user_registers = __builtin_popcountll(arch_register_mask());
 }
 
 struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack)

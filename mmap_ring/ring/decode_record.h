@@ -14,6 +14,7 @@ struct record_layout {
 	uint64_t period;	/* the weight of a sample that states none */
 	uint32_t max_stack;	/* frames at which the kernel ends a chain */
 	uint8_t user_registers; /* how many */
+	bool may_have_dump;	/* see decode_allow_dump() */
 	bool frame_registers;	/* they are those of arch_frame_register_mask() */
 	uint8_t interrupt_registers;
 	bool link_register;   /* it is the only one of those */
@@ -27,6 +28,9 @@ struct record_layout {
 
 /* `default_max_stack` is the kernel's limit for an event that sets none. */
 struct record_layout decode_layout(const struct perf_event_attr *attr, uint32_t default_max_stack);
+
+/* For a ring of plain samples, some of which also have all registers and a stack dump. */
+void decode_allow_dump(struct record_layout *layout);
 
 enum decoded {
 	DECODED_RECORD,

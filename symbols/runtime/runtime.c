@@ -132,6 +132,18 @@ bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *samp
 	return runtimes->stepping->ops->begin(runtimes->stepping, sample, stepper);
 }
 
+uint64_t runtimes_stepped_at(const struct runtimes *runtimes)
+{
+	uint64_t latest = 0;
+
+	for (size_t i = 0; runtimes->stepping && i < runtimes->stepping->processes->len; i++) {
+		const struct runtime_process *process = runtimes->stepping->processes->pdata[i];
+
+		latest = MAX(latest, process->sampled_at);
+	}
+	return latest;
+}
+
 void runtimes_flush(struct runtimes *runtimes, uint64_t now)
 {
 	for (size_t i = 0; i < runtimes->count; i++) {

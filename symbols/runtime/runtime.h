@@ -171,6 +171,10 @@ void runtimes_free(struct runtimes *runtimes);
 bool runtimes_may_step(const struct runtimes *runtimes);
 bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *sample,
 		    struct frame_stepper **stepper);
+/* When a process that has a stepper was last sampled, or 0. */
+uint64_t runtimes_stepped_at(const struct runtimes *runtimes);
+
+/* After the parked samples were tried. */
 void runtimes_flush(struct runtimes *runtimes, uint64_t now);
 
 /* Runs each rewrite() in turn. It costs little for a stack that has only native frames. */

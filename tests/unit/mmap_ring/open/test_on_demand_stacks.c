@@ -190,6 +190,46 @@ TEST(a_batch_run_keeps_nothing_ready)
 	assert_false(fake_kernel_sampling(fake, 100, 0)->attr.sample_type & PERF_SAMPLE_CGROUP);
 }
 
+static void note_dump(void *sizes, const struct record *record)
+{
+	assert_int_equal(record->sample.cgroup, CGROUP);
+	assert_int_equal(!!record->sample.registers, !!record->sample.stack_size);
+	g_string_append_printf(sizes, "%u ", record->sample.stack_size);
+}
+
+TEST(samples_with_and_without_a_leaf_dump_share_a_ring)
+{
+	uint64_t words[64] = { 0, 1, PAIR(2, 2), 20, TICK, PERF_SAMPLE_REGS_ABI_64 };
+	g_autoptr(GString) sizes = g_string_new("");
+	struct fake_kernel *fake = *state;
+	struct fake_event *plain, *leaf;
+	size_t count = 6;
+
+	fake->settings.symbols.runtimes = RUNTIMES_SCRIPT;
+	start_on_screen(fake);
+	plain = firing(fake, false);
+	assert_false(plain->attr.sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER));
+	sampler_set_level(fake->sampler, 1, 15);
+	leaf = firing(fake, false);
+	assert_int_equal(leaf->attr.sample_stack_user, LEAF_DUMP_SIZE);
+	assert_int_equal(leaf->attr.sample_freq, plain->attr.sample_freq);
+	assert_ptr_equal(leaf->output, plain->output);
+
+	count += __builtin_popcountll(leaf->attr.sample_regs_user);
+	memcpy(words + count, (uint64_t[]){ 16, 0, 0, 8, CGROUP }, 5 * sizeof(uint64_t));
+	words[0] = HEADER(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 8 * (count + 5));
+	write_flat(plain, 1, 10);
+	fake_ring_write(leaf->output->ring, words);
+	/* A kernel thread has neither registers nor a stack. */
+	fake_ring_write(leaf->output->ring, FAKE_RECORD(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
+							1, PAIR(2, 2), 30, TICK, 0, 0, CGROUP));
+	sampler_drain(fake->sampler, 2000, note_dump, sizes);
+	assert_string_equal(sizes->str, "0 8 0 ");
+
+	start_stacks(fake, 3000);
+	assert_null(firing(fake, false));
+}
+
 TEST(without_lockable_memory_the_run_goes_on)
 {
 	struct fake_kernel *fake = *state;
@@ -267,6 +307,7 @@ int main(void)
 		ON_FAKE_KERNEL(tasks_pass_their_spares_on_from_the_start),
 		ON_FAKE_KERNEL(an_exec_enables_no_spare),
 		ON_FAKE_KERNEL(a_batch_run_keeps_nothing_ready),
+		ON_FAKE_KERNEL(samples_with_and_without_a_leaf_dump_share_a_ring),
 		ON_FAKE_KERNEL(without_lockable_memory_the_run_goes_on),
 		ON_FAKE_KERNEL(small_rings_shorten_the_dump_levels),
 		ON_FAKE_KERNEL(spares_give_way_to_a_low_limit_on_files),
