@@ -47,6 +47,7 @@ struct vm_witness {
 	uint64_t address;
 	uint32_t size;
 	uint8_t bytes[VM_WITNESS_BYTES];
+	bool is_mutable; /* they also change in place, which is no sign of reuse */
 };
 
 /*
@@ -82,6 +83,12 @@ static inline bool vm_entry_witness(struct vm_entry *entry, struct process_memor
 	return true;
 }
 
+/* What the cache has seen of a process. A time is 0 until it has come. */
+struct vm_history {
+	uint64_t first_read_at;
+	uint64_t reused_at; /* when an entry's memory was last found to hold something else */
+};
+
 /* One sample's walk, at one frame. */
 struct vm_walk {
 	const struct vm_process *process;
@@ -89,6 +96,7 @@ struct vm_walk {
 	/* Read the dump with vm_stack_read(). Its size is 0 if the sample has none. */
 	const struct thread_state *state;
 	uint64_t time;
+	struct vm_history history;
 	bool fold; /* --runtimes=script: builtins and stubs count as the function that uses them */
 
 	/* The frame. A step leaves the caller's PC, SP and FP here. */

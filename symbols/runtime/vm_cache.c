@@ -47,7 +47,8 @@ struct vm_cache {
 	unsigned int generation;
 	unsigned int recent_generation;
 	uint64_t stale_at; /* when an entry was last found to be */
-	GTree *wanted;	   /* struct cached, with only a key */
+	struct vm_history history;
+	GTree *wanted; /* struct cached, with only a key */
 	GPtrArray *to_check;
 	struct recent recent[RECENT_SLOTS];
 };
@@ -56,6 +57,7 @@ enum verdict {
 	UNCHANGED,
 	UNREAD,
 	CHANGED,
+	REUSED,
 };
 
 struct vm_batch {
@@ -174,6 +176,11 @@ const struct vm_entry *vm_cache_find(struct vm_cache *cache, struct vm_key key, 
 	return cached->entry;
 }
 
+struct vm_history vm_cache_history(const struct vm_cache *cache)
+{
+	return cache->history;
+}
+
 unsigned int vm_cache_generation(const struct vm_cache *cache)
 {
 	return cache->generation;
@@ -284,13 +291,14 @@ static struct comparison *compare_block(struct process_memory *memory, struct co
 	if (!process_memory_read(memory, first->address, bytes, size))
 		verdict = process_memory_is_throttled(memory) || process_memory_is_gone(memory)
 				  ? UNREAD
-				  : CHANGED;
+				  : REUSED;
 	for (const struct comparison *one = first; one < next; one++) {
 		bool differs = verdict == UNCHANGED &&
 			       memcmp(bytes + (one->address - first->address), one->witness->bytes,
 				      one->witness->size) != 0;
+		enum verdict change = one->witness->is_mutable ? CHANGED : REUSED;
 
-		*one->verdict = MAX(*one->verdict, differs ? CHANGED : verdict);
+		*one->verdict = MAX(*one->verdict, differs ? change : verdict);
 	}
 	return next;
 }
@@ -363,9 +371,11 @@ static void add_verdict(struct vm_cache *cache, struct cached *cached, enum verd
 			cached->true_until + CALM_TIME > batch->began_at;
 
 	cached->queued = false;
-	cached->tried_at = verdict == CHANGED ? batch->checked_at : batch->began_at;
-	cached->stale = verdict == CHANGED;
-	if (verdict == CHANGED)
+	cached->stale = verdict >= CHANGED;
+	cached->tried_at = cached->stale ? batch->checked_at : batch->began_at;
+	if (verdict == REUSED)
+		cache->history.reused_at = batch->checked_at;
+	if (cached->stale)
 		cache->stale_at = batch->began_at;
 	else if (verdict == UNCHANGED || (batch->gone && was_calm))
 		cached->true_until = batch->began_at;
@@ -388,6 +398,8 @@ void vm_cache_add_batch(struct vm_cache *cache, struct vm_batch *batch)
 {
 	unsigned int generation = cache->recent_generation;
 
+	if (!cache->history.first_read_at)
+		cache->history.first_read_at = batch->began_at;
 	for (unsigned int i = 0; i < batch->checks->len; i++)
 		add_verdict(cache, batch->checks->pdata[i], batch->verdicts[i], batch);
 	for (unsigned int i = 0; i < batch->reads->len; i++)

@@ -19,6 +19,8 @@ void vm_cache_free(struct vm_cache *cache); /* any thread, after its batch */
 const struct vm_entry *vm_cache_find(struct vm_cache *cache, struct vm_key key, uint64_t time,
 				     bool *pending);
 
+struct vm_history vm_cache_history(const struct vm_cache *cache);
+
 /* It changes whenever an entry is freed. */
 unsigned int vm_cache_generation(const struct vm_cache *cache);
 

@@ -320,6 +320,7 @@ struct frame_stepper *vm_walker_begin(struct vm_walker *walker, const struct add
 		.process = walker->walk.process,
 		.space = space,
 		.time = time,
+		.history = vm_cache_history(walker->cache),
 		.fold = walker->fold,
 	};
 	walker->stepper = (struct frame_stepper){ .step = walker_step, .rename = walker_rename };

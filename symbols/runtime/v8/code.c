@@ -84,6 +84,7 @@ struct v8_code *v8_code_of_bytecode(struct v8_heap *heap, uint64_t bytecode,
 
 	code->kind = V8_CODE_BYTECODE;
 	code->start = bytecode;
+	code->witnesses[0].is_mutable = true; /* the function may get baseline code */
 	if (shared && witness(heap, code, shared, V8_SHARED_DATA, VM_WITNESS_BYTES) &&
 	    witness(heap, code, bytecode, V8_LENGTH, VM_WITNESS_BYTES) &&
 	    v8_function_owns(heap, shared, bytecode))

@@ -8,6 +8,7 @@
  *	fp - 40	 the offset into it; in baseline code, the feedback vector or its cell
  *	fp - 48	 in newer versions, the feedback vector
  */
+#include "config/base/clock.h"
 #include "symbols/runtime/v8/v8.h"
 #include "symbols/unwind/unwind_rule.h"
 
@@ -29,6 +30,8 @@ enum slot {
 #endif
 
 #define SMI_SHIFT 32
+
+#define CALM_TIME NSEC_PER_SEC
 
 /* In the walk's scratch: the sample hit a handler, so those registers tell of the next frame. */
 #define SCRATCH_IN_HANDLER 0
@@ -69,20 +72,23 @@ static const struct v8_entry *look_up(struct vm_walk *walk, struct vm_key key)
 }
 
 /*
- * The collector may have put other code at the address between the sample and the first read. Such
- * a sample gets a name only if its own closure, too, leads to that code.
+ * A sample may be older than the copy of its code, and V8's collector may have put other code at
+ * the address since. A program that compiles in a loop even repeats the addresses of its closures.
+ * So such a sample has no name if any memory was seen reused after it. Otherwise it needs either a
+ * calm time before it, or a closure that was seen to be the code's.
  */
-static const struct v8_entry *confirm(struct vm_walk *walk, struct vm_key key,
-				      const struct v8_entry *entry)
+static const struct v8_entry *confirm(const struct vm_walk *walk, const struct v8_entry *entry,
+				      uint64_t closure)
 {
-	uint64_t closure = key.hints[0];
+	const struct vm_history *history = &walk->history;
 
-	if (entry && (entry->base.read_at <= walk->time || (closure && closure == entry->closure)))
+	if (!entry || entry->base.read_at <= walk->time)
 		return entry;
-	if (!entry || !is_object(closure))
+	if (history->reused_at > walk->time)
 		return NULL;
-	key.detail = closure;
-	return look_up(walk, key);
+	if (history->first_read_at < walk->time && history->reused_at + CALM_TIME < walk->time)
+		return entry;
+	return closure && closure == entry->closure ? entry : NULL;
 }
 
 static void emit_code(struct vm_walk *walk, const struct v8_entry *entry, uint64_t place,
@@ -102,9 +108,9 @@ static void emit_code(struct vm_walk *walk, const struct v8_entry *entry, uint64
 static void emit_by_bytecode(struct vm_walk *walk, uint64_t offset)
 {
 	struct vm_key key = key_of(walk, V8_KEY_BYTECODE, slot_of(walk, SLOT_BYTECODE));
+	const struct v8_entry *entry = is_object(key.address) ? look_up(walk, key) : NULL;
 
-	emit_code(walk, is_object(key.address) ? confirm(walk, key, look_up(walk, key)) : NULL,
-		  offset, false);
+	emit_code(walk, confirm(walk, entry, slot_of(walk, SLOT_CLOSURE)), offset, false);
 }
 
 /* A handler stores the offset in the frame only before it calls. */
@@ -265,8 +271,7 @@ static enum unwind_end step_builtin(struct vm_walk *walk, const struct builtins 
 	return step_from(walk, place);
 }
 
-static enum unwind_end step_compiled(struct vm_walk *walk, struct vm_key key,
-				     const struct v8_entry *entry)
+static enum unwind_end step_compiled(struct vm_walk *walk, const struct v8_entry *entry)
 {
 	uint64_t pc = walk->registers[ARCH_PC];
 	struct return_place place = { .kind = RETURN_IN_RECORD };
@@ -279,9 +284,9 @@ static enum unwind_end step_compiled(struct vm_walk *walk, struct vm_key key,
 		vm_emit(walk, &(struct source_frame){ .name = "RegExp" });
 	} else if (entry->code->kind != V8_CODE_STUB) {
 		/* Without a frame, the slots are the caller's. */
-		if (place.kind != RETURN_IN_RECORD)
-			key = (struct vm_key){ key.kind, .address = key.address };
-		emit_code(walk, confirm(walk, key, entry), pc, walk->after_call);
+		uint64_t closure = place.kind == RETURN_IN_RECORD ? slot_of(walk, SLOT_CLOSURE) : 0;
+
+		emit_code(walk, confirm(walk, entry, closure), pc, walk->after_call);
 	} else if (!walk->fold) {
 		vm_emit_unknown(walk);
 	}
@@ -318,7 +323,7 @@ enum unwind_end v8_step(struct vm_walk *walk)
 		if (!entry)
 			return step_unknown(walk);
 		if (entry->code)
-			return step_compiled(walk, key, entry);
+			return step_compiled(walk, entry);
 		address = builtins->code.address + (pc - entry->base.start);
 	}
 	index = builtins_find(builtins, address);

@@ -119,10 +119,10 @@ static struct v8_entry *read_code(struct v8_heap *heap, struct vm_key key)
 	entry = entry_new(code);
 	entry->base.witness_count = code->witness_count;
 	memcpy(entry->base.witnesses, code->witnesses, sizeof(code->witnesses));
-	if (!compiled || v8_code_is_confirmed(heap, code, &hints))
+	if (v8_code_is_confirmed(heap, code, &hints))
 		entry->closure = hints.closure;
 	/* Without an entry, the hints of a later sample get their turn. */
-	if ((code->kind == V8_CODE_BASELINE && !code->source) || (key.detail && !entry->closure) ||
+	if ((code->kind == V8_CODE_BASELINE && !code->source) ||
 	    (compiled && !copy_instructions(entry, heap->memory))) {
 		entry_free(&entry->base);
 		return NULL;
@@ -136,7 +136,7 @@ static struct vm_entry *v8_read(const struct vm_process *process, struct vm_key 
 	struct v8_entry *entry = NULL;
 
 	heap->memory = process->memory;
-	if (key.kind == V8_KEY_PC && !key.detail)
+	if (key.kind == V8_KEY_PC)
 		entry = read_copy_of_builtins(process, key.address);
 	return (struct vm_entry *)(entry ?: read_code(heap, key));
 }

@@ -11,10 +11,7 @@ struct v8_binary {
 	struct builtins builtins;
 };
 
-/*
- * A key's hints are those of struct v8_hints. Its detail is 0, or the closure: there is then no
- * entry unless the hints lead to the code's function.
- */
+/* A key's hints are those of struct v8_hints. */
 enum v8_key_kind {
 	V8_KEY_PC,
 	V8_KEY_BYTECODE,
