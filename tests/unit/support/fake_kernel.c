@@ -180,6 +180,8 @@ int fake_kernel_set_up(void **state)
 		.events = g_ptr_array_new_with_free_func(g_free),
 		.settings.stacks = { .dump_size = 8192, .max_frames = 512 },
 		.settings.output.batch = true,
+		/* So a run without stacks has one dump level, and one event for each target. */
+		.settings.symbols.runtimes = RUNTIMES_OFF,
 		.log = g_string_new(""),
 	};
 	g_log_set_default_handler(keep_message, fake->log);
