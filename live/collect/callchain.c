@@ -278,7 +278,8 @@ const struct stack_pointers *callchain_pointers(const struct callchain_builder *
 
 enum unwind_end callchain_callers(struct callchain_builder *builder,
 				  const struct sample_record *sample,
-				  const struct address_space *space, struct stack *callers)
+				  const struct address_space *space, struct frame_stepper *stepper,
+				  struct stack *callers)
 {
 	const struct address_chain *user = &sample->user_chain;
 	struct thread_state state;
@@ -286,5 +287,6 @@ enum unwind_end callchain_callers(struct callchain_builder *builder,
 	callers->depth = 0;
 	if (!space || !user->count || !user->addresses[0] || !read_state(sample, &state))
 		return UNWIND_COMPLETE;
+	state.stepper = stepper;
 	return unwind_dwarf(builder->unwinder, space, &state, callers);
 }

@@ -33,7 +33,8 @@ const struct stack_pointers *callchain_pointers(const struct callchain_builder *
  */
 enum unwind_end callchain_callers(struct callchain_builder *builder,
 				  const struct sample_record *sample,
-				  const struct address_space *space, struct stack *callers);
+				  const struct address_space *space, struct frame_stepper *stepper,
+				  struct stack *callers);
 
 struct frame callchain_frame(const struct callchain_builder *builder,
 			     const struct address_space *space, uint64_t address, bool kernel,

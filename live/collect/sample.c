@@ -262,7 +262,7 @@ static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum 
 		if (!begin_runtimes(ctx, may_wait, &stepper))
 			return NULL;
 		if (callers)
-			*end = callchain_callers(builder, &ctx->record->sample, ctx->space,
+			*end = callchain_callers(builder, &ctx->record->sample, ctx->space, stepper,
 						 callers);
 		else
 			stack = callchain_build(builder, ctx->record, ctx->space, ctx->draft->flat,

@@ -356,7 +356,7 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 	struct target *target;
 	bool walked, is_done;
 
-	if (sample->aside || sample->prepares || !is_on(runtime, sample))
+	if ((sample->aside && !sample->may_wait) || sample->prepares || !is_on(runtime, sample))
 		return true;
 	target = (struct target *)runtime_find_process(runtime, sample);
 	walked = target && target->walking;
