@@ -8,6 +8,7 @@
 #define SCAN_SIZE_MAX (64 << 10)
 
 #define STREAM_CODE 8
+#define STREAM_RELOCATIONS 16
 #define FEEDBACK_SHARED 24
 #define CODE_KIND_MASK 0xf
 #define HINT_COUNT 3
@@ -109,6 +110,24 @@ static bool read_baseline(struct v8_heap *heap, struct v8_code *code, uint64_t o
 	return witness_script(heap, code);
 }
 
+static GArray *read_positions(struct v8_heap *heap, const struct v8_code *code, uint64_t object)
+{
+	const struct v8_layout *layout = heap->layout;
+	uint64_t stream = code->start - layout->code_header_size + V8_TAG;
+	g_autoptr(GBytes) table = NULL, relocations = NULL;
+
+	if (code->kind != V8_CODE_MAGLEV || !layout->release->maglev_has_only_exits) {
+		table = v8_bytes(heap,
+				 v8_field(heap, object, layout->release->code_data + V8_WORD));
+		return v8_source_positions(layout, table);
+	}
+	/* The safepoints follow the instructions, and their size follows that of those. */
+	table = v8_copy(heap, code->start + code->size,
+			v8_field(heap, object, layout->release->code_size) >> 32);
+	relocations = v8_bytes(heap, v8_field(heap, stream, STREAM_RELOCATIONS));
+	return v8_call_positions(table, relocations);
+}
+
 static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t object)
 {
 	const struct v8_release *release = heap->layout->release;
@@ -119,8 +138,7 @@ static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t 
 	    !witness(heap, code, data, V8_ELEMENTS + release->optimization_index * V8_WORD,
 		     V8_WORD))
 		return false;
-	code->source = v8_source_of_optimised(heap, data,
-					      v8_field(heap, object, release->code_data + V8_WORD));
+	code->source = v8_source_of_optimised(heap, data, read_positions(heap, code, object));
 	return code->source;
 }
 

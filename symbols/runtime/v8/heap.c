@@ -114,20 +114,21 @@ uint32_t v8_array_length(struct v8_heap *heap, uint64_t array)
 	return 0;
 }
 
+GBytes *v8_copy(struct v8_heap *heap, uint64_t address, uint32_t size)
+{
+	void *bytes = size <= BYTES_MAX ? process_memory_dup(heap->memory, address, size) : NULL;
+
+	return bytes ? g_bytes_new_take(bytes, size) : NULL;
+}
+
 GBytes *v8_bytes(struct v8_heap *heap, uint64_t array)
 {
 	const struct v8_types *types = &heap->layout->types;
 	int type = type_of(heap, array);
-	uint32_t size;
-	void *bytes;
 
 	if (type <= 0 || (type != types->byte_array && type != types->trusted_byte_array))
 		return NULL;
-	size = length_of(heap, array);
-	if (size > BYTES_MAX)
-		return NULL;
-	bytes = process_memory_dup(heap->memory, array - V8_TAG + V8_ELEMENTS, size);
-	return bytes ? g_bytes_new_take(bytes, size) : NULL;
+	return v8_copy(heap, array - V8_TAG + V8_ELEMENTS, length_of(heap, array));
 }
 
 static bool is_string_type(int type)

@@ -60,6 +60,9 @@ bool v8_is(struct v8_heap *heap, uint64_t object, int32_t type);
 /* How many elements it has, if it is any kind of array of objects; else 0. */
 uint32_t v8_array_length(struct v8_heap *heap, uint64_t array);
 
+/* NULL if they are too many, or cannot be read. */
+GBytes *v8_copy(struct v8_heap *heap, uint64_t address, uint32_t size);
+
 /* The contents of a byte array. NULL for anything else, and for one that is too large. */
 GBytes *v8_bytes(struct v8_heap *heap, uint64_t array);
 

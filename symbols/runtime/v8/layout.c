@@ -23,7 +23,7 @@ static const struct v8_release releases[] = {
 	  .regexp_kind = 3 },
 	{ 11, 3, NODE_20_CODE, UP_TO_NODE_20, UP_TO_NODE_22, FROM_NODE_20, .regexp_kind = 3 },
 	{ 12, 4, NODE_22_CODE, FROM_NODE_22, UP_TO_NODE_22, FROM_NODE_20, .regexp_kind = 3 },
-	{ 13, 6, FROM_NODE_24, .regexp_kind = 3 },
+	{ 13, 6, FROM_NODE_24, .regexp_kind = 3, .maglev_has_only_exits = true },
 	{ 14, 1, FROM_NODE_24, .regexp_kind = 3, .has_breakable_positions = true },
 	{ 14, 6, FROM_NODE_24, .regexp_kind = 4, .has_breakable_positions = true },
 };

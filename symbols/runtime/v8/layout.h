@@ -30,6 +30,7 @@ struct v8_release {
 	uint8_t script_source_url;
 	bool has_leading_scope_positions;
 	bool has_breakable_positions;
+	bool maglev_has_only_exits; /* its code inlines functions, but has no table of positions */
 };
 
 struct v8_layout {

@@ -6,6 +6,19 @@
 /* The first opcodes are prefixes, in pairs, that double and quadruple the size of operands. */
 #define PREFIX_OPCODES 4
 
+/* A relocation is a short one of one byte, or a long one with a mode and maybe with data. */
+#define RELOCATION_TAG_BITS 2
+#define RELOCATION_LONG 3
+#define RELOCATION_JUMP_SHIFT 6
+
+enum relocation_mode {
+	CONSTANT_POOL = 15, /* the first with data */
+	SCRIPT_OFFSET = 17,
+	INLINING_ID = 18,
+	REASON = 19,
+	JUMP = 22,
+};
+
 struct v8_place v8_place_of(int32_t offset, uint64_t source_position)
 {
 	bool is_external = source_position & 1;
@@ -85,6 +98,88 @@ GArray *v8_bytecode_offsets(const struct v8_layout *layout, GBytes *table, GByte
 	}
 	if (sizes.failed || sizes.at != sizes.size || code.at != code.size)
 		g_array_set_size(places, 0);
+	return places;
+}
+
+static GArray *read_exits(GBytes *relocations)
+{
+	GArray *exits = g_array_new(false, false, sizeof(struct v8_place));
+	struct cursor cursor = cursor_of(relocations);
+	g_autofree uint8_t *reversed = g_malloc(cursor.size);
+	struct v8_place exit = {};
+	uint32_t offset = 0;
+
+	/* V8 writes them from the end to the start. */
+	for (size_t i = 0; i < cursor.size; i++)
+		reversed[i] = cursor.bytes[cursor.size - 1 - i];
+	cursor.bytes = reversed;
+	while (cursor.at < cursor.size && !cursor.failed) {
+		unsigned int byte = cursor_unsigned(&cursor, 1), mode = byte >> RELOCATION_TAG_BITS;
+		int32_t data = 0;
+
+		if ((byte & RELOCATION_LONG) != RELOCATION_LONG) {
+			offset += mode;
+			continue;
+		}
+		if (mode == JUMP) {
+			offset += cursor_leb128(&cursor, false) << RELOCATION_JUMP_SHIFT;
+			continue;
+		}
+		offset += cursor_unsigned(&cursor, 1);
+		if (mode >= CONSTANT_POOL)
+			data = (int32_t)cursor_signed(&cursor, mode == REASON ? 1 : sizeof(data));
+		if (mode == SCRIPT_OFFSET)
+			exit = (struct v8_place){ (int32_t)offset, data, V8_NONE };
+		exit.inlining = data;
+		if (mode == INLINING_ID && data >= V8_NONE && data < UINT16_MAX && !cursor.failed)
+			g_array_append_val(exits, exit);
+	}
+	return exits;
+}
+
+/* Only the last byte of the call has the position. */
+static void add_call(GArray *places, int32_t return_offset, struct v8_place place)
+{
+	struct v8_place after = { return_offset, V8_NONE, V8_NONE };
+
+	place.offset = return_offset - 1;
+	g_array_append_val(places, place);
+	g_array_append_val(places, after);
+}
+
+static int place_compare(const void *left, const void *right)
+{
+	const struct v8_place *a = left, *b = right;
+
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+GArray *v8_call_positions(GBytes *safepoints, GBytes *relocations)
+{
+	GArray *places = g_array_new(false, false, sizeof(struct v8_place));
+	g_autoptr(GArray) exits = read_exits(relocations);
+	struct cursor table = cursor_of(safepoints);
+	uint32_t count = cursor_unsigned(&table, 8) >> 32, format = cursor_unsigned(&table, 8);
+	unsigned int pc_size = format >> 4 & 7, index_size = format >> 7 & 7;
+	unsigned int register_size = format >> 1 & 7;
+	bool has_exits = format & 1;
+
+	for (uint32_t i = 0; has_exits && i < count; i++) {
+		uint64_t pc = cursor_unsigned(&table, pc_size), exit_offset;
+		const struct v8_place *exit;
+
+		cursor_take(&table, index_size);
+		exit_offset = cursor_unsigned(&table, pc_size) - 1;
+		cursor_take(&table, 1 + register_size);
+		if (table.failed || pc > INT32_MAX)
+			return g_array_set_size(places, 0);
+		exit = exit_offset <= INT32_MAX ? v8_place_find(exits, (int64_t)exit_offset) : NULL;
+		if (exit && exit->offset == (int32_t)exit_offset) {
+			add_call(places, (int32_t)pc, *exit);
+			add_call(places, exit->offset, *exit);
+		}
+	}
+	g_array_sort(places, place_compare);
 	return places;
 }
 

@@ -20,5 +20,11 @@ struct v8_place v8_place_of(int32_t offset, uint64_t source_position);
 GArray *v8_source_positions(const struct v8_layout *layout, GBytes *table);
 GArray *v8_bytecode_offsets(const struct v8_layout *layout, GBytes *table, GBytes *bytecode);
 
+/*
+ * For Maglev's code in node 24. A call's safepoint names the exit that the call would return to
+ * after a deoptimisation, and the relocations have that exit's position. Other code has none.
+ */
+GArray *v8_call_positions(GBytes *safepoints, GBytes *relocations);
+
 /* The last place that starts at `offset` or before, or NULL. */
 const struct v8_place *v8_place_find(const GArray *places, int64_t offset);

@@ -3,7 +3,6 @@
 #define WRAPPER_SHARED 8
 #define WEAK_BIT 2
 
-#define BYTECODE_SIZE_MAX (2 << 20)
 #define INLININGS_MAX 1024
 /* A call is this near to the position that was noted for it. */
 #define CALL_DISTANCE_MAX 32
@@ -90,12 +89,8 @@ static bool resolve_place(const struct v8_source *source, const GPtrArray *scrip
 	return true;
 }
 
-static bool read_places(struct v8_heap *heap, struct v8_source *source, const GPtrArray *scripts,
-			uint64_t table)
+static bool resolve_places(struct v8_source *source, const GPtrArray *scripts)
 {
-	g_autoptr(GBytes) bytes = v8_bytes(heap, table);
-
-	source->places = v8_source_positions(heap->layout, bytes);
 	for (unsigned int i = 0; i < source->places->len; i++)
 		if (!resolve_place(source, scripts,
 				   &g_array_index(source->places, struct v8_place, i)))
@@ -139,7 +134,7 @@ static bool read_inlinings(struct v8_heap *heap, struct v8_source *source, GPtrA
 	return true;
 }
 
-struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, uint64_t table)
+struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GArray *places)
 {
 	uint64_t shared = v8_element(heap, data, heap->layout->release->optimization_index + 1);
 	g_autoptr(GPtrArray) scripts = scripts_new();
@@ -149,31 +144,23 @@ struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, ui
 		shared = v8_field(heap, shared, WRAPPER_SHARED);
 	source = source_new(shared);
 	source->is_optimised = true;
+	source->places = places;
 	return source_finish(source, add_scope(heap, source, scripts, shared) &&
 					     read_inlinings(heap, source, scripts, data) &&
-					     read_places(heap, source, scripts, table));
+					     resolve_places(source, scripts));
 }
 
 struct v8_source *v8_source_of_bytecode(struct v8_heap *heap, uint64_t shared, uint64_t bytecode)
 {
 	uint64_t table = v8_field(heap, bytecode, heap->layout->release->bytecode_positions);
+	g_autoptr(GBytes) bytes = v8_bytes(heap, table);
 	g_autoptr(GPtrArray) scripts = scripts_new();
 	struct v8_source *source = source_new(shared);
 
+	source->places = v8_source_positions(heap->layout, bytes);
 	source->first_offset = heap->layout->bytecode_data - V8_TAG;
 	return source_finish(source, add_scope(heap, source, scripts, shared) &&
-					     read_places(heap, source, scripts, table));
-}
-
-static GBytes *read_bytecodes(struct v8_heap *heap, uint64_t bytecode)
-{
-	uint32_t size = v8_smi(v8_field(heap, bytecode, V8_LENGTH));
-	void *bytes = NULL;
-
-	if (size <= BYTECODE_SIZE_MAX)
-		bytes = process_memory_dup(heap->memory,
-					   bytecode - V8_TAG + heap->layout->bytecode_data, size);
-	return bytes ? g_bytes_new_take(bytes, size) : NULL;
+					     resolve_places(source, scripts));
 }
 
 struct v8_source *v8_source_of_baseline(struct v8_heap *heap, uint64_t shared, uint64_t bytecode,
@@ -188,7 +175,8 @@ struct v8_source *v8_source_of_baseline(struct v8_heap *heap, uint64_t shared, u
 		return source;
 	lines = source->places;
 	sizes = v8_bytes(heap, table);
-	bytecodes = read_bytecodes(heap, bytecode);
+	bytecodes = v8_copy(heap, bytecode - V8_TAG + heap->layout->bytecode_data,
+			    v8_smi(v8_field(heap, bytecode, V8_LENGTH)));
 	source->places = v8_bytecode_offsets(heap->layout, sizes, bytecodes);
 	for (unsigned int i = 0; i < source->places->len; i++) {
 		struct v8_place *places = (struct v8_place *)source->places->data;

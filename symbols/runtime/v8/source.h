@@ -26,10 +26,12 @@ struct v8_source {
 
 struct v8_source *v8_source_of_bytecode(struct v8_heap *heap, uint64_t shared, uint64_t bytecode);
 
-/* `table` maps the instructions to bytecodes, or to positions if they are optimised. */
+/* `table` maps the instructions to bytecodes. */
 struct v8_source *v8_source_of_baseline(struct v8_heap *heap, uint64_t shared, uint64_t bytecode,
 					uint64_t table);
-struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, uint64_t table);
+
+/* From deoptimisation data. Takes over `places`, as positions.h gives them. */
+struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GArray *places);
 
 void v8_source_free(struct v8_source *source);
 size_t v8_source_bytes(const struct v8_source *source);
