@@ -209,6 +209,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Name them too, as in -p $(pgrep -d, NAME), or use -G or --comms.", .counted = true },
 };
 
+#define NODE_MAP \
+	"ktop needs none for node 18 to 26 if it may read its memory, unless --runtimes=off. " \
+	"Otherwise start it as `node --perf-basic-prof`."
 #define DOTNET_MAP "Start it with `DOTNET_PerfMapEnabled=3` in its environment."
 #define ERLANG_MAP "Start it as `erl +JPperf map`, or put that in ERL_FLAGS."
 
@@ -221,9 +224,12 @@ static const struct special_cure {
 	{ DIAG_STRIPPED, "libc.so.6",
 	  "Install libc6-dbg (Debian, Ubuntu) or glibc-debuginfo (Fedora, RHEL, SUSE) where the "
 	  "program runs, or try --debuginfod." },
-	{ DIAG_NO_JIT_MAP, "node",
-	  "ktop needs none for node 18 to 26 if it may read its memory, unless --runtimes=off. "
-	  "Otherwise start it as `node --perf-basic-prof`." },
+	{ DIAG_RUNTIME_UNKNOWN, "libjvm.so",
+	  "ktop reads HotSpot 11 to 25. For another JVM, run `jcmd PID Compiler.perfmap`." },
+	{ DIAG_RUNTIME_UNKNOWN, "*node*",
+	  "ktop reads node 18 to 26. Start another as `node --perf-basic-prof`." },
+	{ DIAG_NO_JIT_MAP, "node", NODE_MAP },
+	{ DIAG_NO_JIT_MAP, "*MainThread", NODE_MAP }, /* node from 24 on */
 	{ DIAG_NO_JIT_MAP, "java",
 	  "ktop needs none for HotSpot 11 to 25 if it may read its memory, unless --runtimes=off. "
 	  "Otherwise run `jcmd %p Compiler.perfmap`." },

@@ -258,7 +258,8 @@ static void count_scriptless(struct search *search, const struct entry *entry)
 		if (!interpreter && (interpreter = image_interpreter(module->image)))
 			found = node;
 	}
-	if (interpreter)
+	/* In a perf.data a VM's frames are generated code, which has its own advice. */
+	if (interpreter && !(settings->input && interpreter->ops == &vm_runtime))
 		count(search, entry, found,
 		      settings->input ? (struct cause){ DIAG_RECORDED_SCRIPT, SUBJECT_COMM }
 				      : name_causes[interpreter->refusal],

@@ -71,6 +71,9 @@ static GArray *choose_numbers(const struct code_part *part, const GArray *file)
 			last = MAX(last, number);
 		}
 	}
+	/* Compiled code may have no line for any of its samples. */
+	if (text_at(file, told))
+		last = MAX(last, told);
 	if (last) {
 		first = told ? MIN(told, first) : find_first(file, first);
 		for (last = find_last(file, first, last); first <= last; first++)

@@ -104,6 +104,7 @@ def test_hidden_rows_get_no_advice(ktop, workloads):
 
 @pytest.mark.parametrize("name, cures", [
     ("node", ["node --perf-basic-prof"]),
+    ("node-MainThread", ["node --perf-basic-prof"]),
     ("java", ["jcmd {} Compiler.perfmap"]),
     ("python3.13", ["python3 -X perf"]),
     ("dotnet", ["DOTNET_PerfMapEnabled=3"]),
