@@ -55,6 +55,7 @@ const char *const pprof_line_gaps[LINE_STATUS_COUNT] = {
 	[LINE_GENERATED] = "generated",
 	[LINE_NOT_GIVEN] = "not-given",
 	[LINE_INTERPRETER] = "interpreter",
+	[LINE_INLINING_HIDDEN] = "inlining-hidden",
 };
 
 const char *pprof_key_label(const char *key)

@@ -141,6 +141,18 @@ void symbol_cache_declare(struct symbol_cache *cache, const struct frame *frame)
 		g_ref_string_release(qualifiers_add(&cache->qualifiers, managed));
 }
 
+/* A recording keeps such frames in a module of their own. */
+static bool hides_inlined(const struct frame *frame)
+{
+	const GArray *lines;
+
+	if (frame->module->kind != MODULE_MANAGED)
+		return false;
+	lines = symbolize_lines(frame->module, frame->offset);
+	return symbolize_line_status(frame->module) == LINE_INLINING_HIDDEN ||
+	       (lines && g_array_index(lines, struct source_frame, 0).hides_inlined);
+}
+
 static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 {
 	const struct source_frame *managed = symbolize_managed(frame);
@@ -150,6 +162,7 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 		.dso = name.dso,
 		.kind = module_frame_kind(frame->module),
 		.name_status = name.reason,
+		.line_status = hides_inlined(frame) ? LINE_INLINING_HIDDEN : LINE_FOUND,
 		.path_listed = is_path_listed(cache, frame->module),
 	};
 

@@ -11,7 +11,8 @@ enum line_status {
 	LINE_BAD_DWARF,
 	LINE_KERNEL,
 	LINE_GENERATED,
-	LINE_NOT_GIVEN,	  /* by an input that has its own names, as pprof does */
-	LINE_INTERPRETER, /* as LINE_NO_DWARF, in an interpreter's binary */
+	LINE_NOT_GIVEN,	      /* by an input that has its own names, as pprof does */
+	LINE_INTERPRETER,     /* as LINE_NO_DWARF, in an interpreter's binary */
+	LINE_INLINING_HIDDEN, /* compiled Java, between the places that the JVM describes */
 	LINE_STATUS_COUNT,
 };

@@ -79,7 +79,7 @@ static gboolean source_equal(const void *left, const void *right)
 	const struct source_frame *a = left, *b = right;
 
 	return a->name == b->name && a->file == b->file && a->line == b->line &&
-	       a->first_line == b->first_line;
+	       a->first_line == b->first_line && a->hides_inlined == b->hides_inlined;
 }
 
 static void begin_module(struct managed_frames *frames)
@@ -148,7 +148,9 @@ static uint32_t add_line(struct managed_frames *frames, const struct source_fram
 struct frame managed_frames_get(struct managed_frames *frames, const struct source_frame *source)
 {
 	const struct line_table *table = frames->module->symbolizer_data;
-	struct source_frame key = { .line = source->line, .first_line = source->first_line };
+	struct source_frame key = { .line = source->line,
+				    .first_line = source->first_line,
+				    .hides_inlined = source->hides_inlined };
 	uint32_t offset;
 
 	if (table->count == MODULE_LINES_MAX ||

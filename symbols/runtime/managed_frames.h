@@ -16,7 +16,7 @@ struct managed_frames;
 struct managed_frames *managed_frames_new(const char *language);
 void managed_frames_free(struct managed_frames *frames);
 
-/* Uses `name`, `file`, `line` and `first_line`, and copies the strings. */
+/* Uses `name`, `file`, `line`, `first_line` and `hides_inlined`, and copies the strings. */
 struct frame managed_frames_get(struct managed_frames *frames, const struct source_frame *source);
 
 /* For a function that could not be read. */

@@ -16,6 +16,7 @@ struct known_line {
 	const char *file;
 	uint32_t line;
 	uint32_t first_line;
+	bool hides_inlined;
 	struct frame frame;
 };
 
@@ -94,10 +95,13 @@ void vm_emit(struct vm_walk *walk, const struct source_frame *source)
 	}
 	if (known->name != source->name || known->file != source->file ||
 	    known->line != (uint32_t)source->line ||
-	    known->first_line != (uint32_t)source->first_line)
-		*known = (struct known_line){ source->name, source->file, source->line,
-					      source->first_line,
-					      managed_frames_get(walker->frames, source) };
+	    known->first_line != (uint32_t)source->first_line ||
+	    known->hides_inlined != source->hides_inlined)
+		*known = (struct known_line){
+			source->name,	       source->file,
+			source->line,	       source->first_line,
+			source->hides_inlined, managed_frames_get(walker->frames, source)
+		};
 	append(walker, known->frame);
 }
 

@@ -165,7 +165,6 @@ static bool read_nmethod(struct hotspot_blob *blob, struct hotspot_jvm *jvm,
 	if (blob->kind == HOTSPOT_BLOB_COMPILED)
 		(jvm->version >= FIRST_WITH_OFFSETS ? find_outer_tables : find_inner_tables)(header,
 											     &info);
-	hotspot_methods_trim(jvm, memory);
 	blob->scopes = hotspot_scopes_read(jvm, memory, &info, &blob->entry.bytes);
 	/* Its methods may have been freed meanwhile. */
 	return blob->scopes && hotspot_methods_stable_since(jvm, memory) == jvm->methods_since;
@@ -236,7 +235,8 @@ struct vm_entry *hotspot_blob_read(struct hotspot_jvm *jvm, struct process_memor
 const struct hotspot_blob *hotspot_blob_at(struct vm_walk *walk, uint64_t pc)
 {
 	const struct hotspot_blob *blob = (const struct hotspot_blob *)vm_lookup(
-		walk, (struct vm_key){ .kind = HOTSPOT_KEY_BLOB, .address = pc });
+		walk, (struct vm_key){
+			      .kind = HOTSPOT_KEY_BLOB, .address = pc, .hints = { walk->time } });
 
 	return blob && walk->time >= blob->stable_since ? blob : NULL;
 }

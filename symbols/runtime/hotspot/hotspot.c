@@ -55,11 +55,12 @@ static void hotspot_detach(void *state)
 
 static struct vm_entry *hotspot_read(const struct vm_process *process, struct vm_key key)
 {
+	if (key.kind == HOTSPOT_KEY_STUB_RULE)
+		return hotspot_stub_rule_read(process->memory, key);
+	hotspot_methods_begin(process->state, process->memory, key.hints[0]);
 	if (key.kind == HOTSPOT_KEY_BLOB)
 		return hotspot_blob_read(process->state, process->memory, key.address);
-	if (key.kind == HOTSPOT_KEY_METHOD)
-		return hotspot_method_read(process->state, process->memory, key.address);
-	return hotspot_stub_rule_read(process->memory, key);
+	return hotspot_method_read(process->state, process->memory, key.address);
 }
 
 const struct vm_ops hotspot_vm = {

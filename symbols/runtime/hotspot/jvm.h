@@ -5,7 +5,7 @@
 
 #define HOTSPOT_HEAPS_MAX 4
 
-/* The kinds of struct vm_key. */
+/* The kinds of struct vm_key. The first hint of a blob or a method is the time of the sample. */
 enum hotspot_key {
 	HOTSPOT_KEY_BLOB,   /* by a pc */
 	HOTSPOT_KEY_METHOD, /* by its Method */
@@ -58,6 +58,7 @@ struct hotspot_jvm {
 	GHashTable *methods; /* by address */
 	size_t method_bytes;
 	uint64_t methods_since; /* `unloadings.since` when they were read */
+	bool may_meet_unloaded; /* the read under way is for a sample from before that */
 };
 
 /* NULL until the JVM has made its interpreter. */

@@ -135,6 +135,7 @@ static const struct wanted wanted[] = {
 	SINCE(17, pool.source_file, "ConstantPool::_source_file_name_index"),
 	UNTIL(11, klass.source_file, "InstanceKlass::_source_file_name_index"),
 	ALWAYS(klass.name, "Klass::_name"),
+	ALWAYS(klass.super, "Klass::_super"),
 	ALWAYS(klass.loader, "Klass::_class_loader_data"),
 	ALWAYS(klass.methods, "InstanceKlass::_methods"),
 	ALWAYS(klass.method_elements, "Array<Method*>::_data"),

@@ -61,7 +61,7 @@ struct hotspot_layout {
 		uint64_t size, holder, source_file;
 	} pool;
 	struct {
-		uint64_t name, methods, loader, source_file, method_elements;
+		uint64_t name, super, methods, loader, source_file, method_elements;
 	} klass;
 	struct {
 		uint64_t size, object, is_for_one_class;

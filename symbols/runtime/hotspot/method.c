@@ -6,6 +6,7 @@
 #define SYMBOL_BYTES_MAX 4096
 #define LINE_TABLE_BYTES_MAX (256 << 10)
 #define OVERLOADS_MAX 256 /* on each side of a method */
+#define SUPERCLASSES_MAX 64
 #define CACHE_BYTES_MAX (8 << 20)
 
 #define HAS_LINE_TABLE 1 /* in the flags of a ConstMethod */
@@ -171,6 +172,20 @@ static char *read_file(const struct reader *reader, uint64_t pool, uint64_t klas
 	return file ? java_source_path(class, file) : NULL;
 }
 
+/* That of Object, or 0. */
+static uint64_t find_boot_loader(const struct reader *reader, uint64_t klass)
+{
+	const struct hotspot_layout *at = reader->at;
+	g_autofree char *name = NULL;
+	uint64_t super;
+
+	for (int i = 0; i < SUPERCLASSES_MAX && (super = read_u64(reader, klass + at->klass.super));
+	     i++)
+		klass = super;
+	name = read_symbol(reader, read_u64(reader, klass + at->klass.name));
+	return g_strcmp0(name, "java/lang/Object") ? 0 : read_u64(reader, klass + at->klass.loader);
+}
+
 /*
  * Whether the class is of one of the three built-in loaders. The boot loader has no object. The
  * tables do not tell where a loader's name is, but it is last, or before an id for Flight Recorder.
@@ -185,7 +200,7 @@ static bool is_permanent(const struct reader *reader, uint64_t klass)
 	    read_small(reader, loader + at->loader.is_for_one_class, 1))
 		return false;
 	if (!read_u64(reader, loader + at->loader.object))
-		return true;
+		return loader && loader == find_boot_loader(reader, klass);
 	for (uint64_t back = 2; back; back--) {
 		g_autofree char *name =
 			read_symbol(reader, read_u64(reader, loader + at->loader.size -
@@ -195,6 +210,19 @@ static bool is_permanent(const struct reader *reader, uint64_t klass)
 			return true;
 	}
 	return false;
+}
+
+/* An operand may pass for a call. The last two are what the JVM rewrites some calls to. */
+static bool may_call(const struct reader *reader, const struct hotspot_method *method)
+{
+	static const uint8_t invokes[] = { 0xb6, 0xb7, 0xb8, 0xb9, 0xba, 0xe3, 0xe9 };
+	g_autofree uint8_t *code =
+		process_memory_dup(reader->memory, method->code, method->code_size);
+
+	for (size_t i = 0; code && i < sizeof(invokes); i++)
+		if (memchr(code, invokes[i], method->code_size))
+			return true;
+	return !code;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -257,6 +285,7 @@ static struct hotspot_method *read_method(const struct reader *reader, uint64_t 
 	method->constant = constant;
 	method->code = constant + reader->at->constant.size;
 	method->code_size = declared.code_size;
+	method->may_call = may_call(reader, method);
 	method->is_permanent = is_permanent(reader, klass);
 	method->bytes = size + strlen(name) + strlen(method->file ?: "");
 	method->line_count = lines->len;
@@ -292,15 +321,25 @@ static bool read_identity(const struct reader *reader, uint64_t constant,
 				   identity->size);
 }
 
-void hotspot_methods_trim(struct hotspot_jvm *jvm, struct process_memory *memory)
+void hotspot_methods_begin(struct hotspot_jvm *jvm, struct process_memory *memory, uint64_t time)
 {
 	uint64_t since = hotspot_methods_stable_since(jvm, memory);
 
+	jvm->may_meet_unloaded = time < since;
 	if (since == jvm->methods_since && jvm->method_bytes < CACHE_BYTES_MAX)
 		return;
 	g_hash_table_remove_all(jvm->methods);
 	jvm->method_bytes = 0;
 	jvm->methods_since = since;
+}
+
+/*
+ * An unloaded method looks alive until its memory is reused, which no counter shows. Only a sample
+ * since the last unloading proves that it is alive, and so that it can be kept.
+ */
+static bool may_be_unloaded(const struct hotspot_jvm *jvm, const struct hotspot_method *method)
+{
+	return jvm->may_meet_unloaded && !method->is_permanent;
 }
 
 /* A class that is redefined frees its methods too, so one from the cache is compared first. */
@@ -325,6 +364,8 @@ struct hotspot_method *hotspot_method_get(struct hotspot_jvm *jvm, struct proces
 		return NULL;
 	}
 	method->identity = identity;
+	if (may_be_unloaded(jvm, method))
+		return method;
 	jvm->method_bytes += method->bytes;
 	g_hash_table_insert(jvm->methods, GSIZE_TO_POINTER(address), method);
 	return g_atomic_rc_box_acquire(method);
@@ -345,13 +386,13 @@ struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_mem
 {
 	struct method_entry read = { .entry.free = entry_free };
 
-	hotspot_methods_trim(jvm, memory);
 	read.method = hotspot_method_get(jvm, memory, address);
 	if (!read.method)
 		return NULL;
 	read.entry.bytes = sizeof(read) + read.method->bytes;
 	read.entry.witnesses[read.entry.witness_count++] = read.method->identity;
-	if ((!read.method->is_permanent &&
+	if (may_be_unloaded(jvm, read.method) ||
+	    (!read.method->is_permanent &&
 	     !vm_entry_witness(&read.entry, memory, jvm->unloadings.addresses[0],
 			       sizeof(uint32_t))) ||
 	    hotspot_methods_stable_since(jvm, memory) != jvm->methods_since) {
@@ -377,12 +418,14 @@ uint32_t hotspot_method_line(const struct hotspot_method *method, int32_t bci)
 	return low ? method->lines[low - 1].line : 0;
 }
 
-void hotspot_emit_method(struct vm_walk *walk, const struct hotspot_method *method, uint32_t line)
+void hotspot_emit_method(struct vm_walk *walk, const struct hotspot_method *method, uint32_t line,
+			 bool hides_inlined)
 {
 	vm_emit(walk, &(struct source_frame){ .name = method->name,
 					      .file = method->file,
 					      .line = line,
-					      .first_line = method->first_line });
+					      .first_line = method->first_line,
+					      .hides_inlined = hides_inlined && method->may_call });
 }
 
 const struct hotspot_method *hotspot_method_at(struct vm_walk *walk, uint64_t address)
@@ -391,7 +434,9 @@ const struct hotspot_method *hotspot_method_at(struct vm_walk *walk, uint64_t ad
 
 	if (address && address % sizeof(uint64_t) == 0)
 		found = (const struct method_entry *)vm_lookup(
-			walk, (struct vm_key){ .kind = HOTSPOT_KEY_METHOD, .address = address });
+			walk, (struct vm_key){ .kind = HOTSPOT_KEY_METHOD,
+					       .address = address,
+					       .hints = { walk->time } });
 	return found && walk->time >= found->stable_since ? found->method : NULL;
 }
 
@@ -411,6 +456,7 @@ bool hotspot_emit_interpreted(struct vm_walk *walk, uint64_t address, uint64_t s
 		return false;
 	bcp = has_bcp(method, live_bcp) ? live_bcp : saved_bcp;
 	hotspot_emit_method(walk, method,
-			    hotspot_method_line(method, bcp ? (int32_t)(bcp - method->code) : -1));
+			    hotspot_method_line(method, bcp ? (int32_t)(bcp - method->code) : -1),
+			    false);
 	return true;
 }

@@ -17,6 +17,7 @@ struct hotspot_method {
 	uint64_t constant; /* the address of its ConstMethod */
 	uint64_t code;	   /* and of its bytecodes */
 	uint32_t code_size;
+	bool may_call;	   /* false if no method can be inlined in it */
 	bool is_permanent; /* its class is never unloaded */
 	struct vm_witness identity;
 	size_t bytes;
@@ -24,8 +25,11 @@ struct hotspot_method {
 	struct hotspot_line lines[]; /* in order of bci */
 };
 
-/* Worker threads. Forgets the methods that were read if a class was unloaded, or they are many. */
-void hotspot_methods_trim(struct hotspot_jvm *jvm, struct process_memory *memory);
+/*
+ * Worker threads, before each read for a sample that was taken at `time`. Forgets the methods that
+ * were read if a class was unloaded, or if they are many.
+ */
+void hotspot_methods_begin(struct hotspot_jvm *jvm, struct process_memory *memory, uint64_t time);
 
 /* Worker threads, after that. A new reference, or NULL. */
 struct hotspot_method *hotspot_method_get(struct hotspot_jvm *jvm, struct process_memory *memory,
@@ -40,7 +44,8 @@ struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_mem
 uint32_t hotspot_method_line(const struct hotspot_method *method, int32_t bci);
 
 /* The rest is for step(). */
-void hotspot_emit_method(struct vm_walk *walk, const struct hotspot_method *method, uint32_t line);
+void hotspot_emit_method(struct vm_walk *walk, const struct hotspot_method *method, uint32_t line,
+			 bool hides_inlined);
 
 /* NULL if it is not read yet, or may not be what the sample ran. */
 const struct hotspot_method *hotspot_method_at(struct vm_walk *walk, uint64_t address);

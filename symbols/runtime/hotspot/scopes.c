@@ -227,7 +227,7 @@ static void emit_chain(struct vm_walk *walk, const struct hotspot_scopes *scopes
 		       const struct scope *scope)
 {
 	for (; scope; scope = scope_at(scopes, scope->caller))
-		hotspot_emit_method(walk, scope->method, scope->line);
+		hotspot_emit_method(walk, scope->method, scope->line, false);
 }
 
 bool hotspot_emit_scope(struct vm_walk *walk, const struct hotspot_blob *blob, uint64_t pc)
@@ -279,7 +279,8 @@ void hotspot_emit_between(struct vm_walk *walk, const struct hotspot_blob *blob,
 	if (pc < blob->frame_complete || pc >= blob->stubs) {
 		hotspot_emit_method(
 			walk, scopes->method,
-			pc < blob->stubs && !blob->osr_entry ? scopes->method->first_line : 0);
+			pc < blob->stubs && !blob->osr_entry ? scopes->method->first_line : 0,
+			false);
 		return;
 	}
 	count = count_up_to(blob, pc - walk->after_call);
@@ -294,9 +295,10 @@ void hotspot_emit_between(struct vm_walk *walk, const struct hotspot_blob *blob,
 	if (before && after)
 		common = common_scope(scopes, before, after, &on_one_line);
 	if (!common) {
-		hotspot_emit_method(walk, scopes->method, 0);
+		hotspot_emit_method(walk, scopes->method, 0, !jvm->has_all_scopes);
 		return;
 	}
-	hotspot_emit_method(walk, common->method, on_one_line ? common->line : 0);
+	hotspot_emit_method(walk, common->method, on_one_line ? common->line : 0,
+			    !on_one_line || MAX(before->depth, after->depth) > common->depth);
 	emit_chain(walk, scopes, scope_at(scopes, common->caller));
 }
