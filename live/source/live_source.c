@@ -497,7 +497,7 @@ static bool seems_interpreter(pid_t pid)
 	g_autofree char *path = g_file_read_link(link, NULL);
 	const char *slash = path ? strrchr(path, '/') : NULL;
 
-	return slash && runtime_is_interpreter_name(slash + 1);
+	return slash && (runtime_is_interpreter_name(slash + 1) || runtime_is_vm_name(slash + 1));
 }
 
 /*
@@ -535,6 +535,8 @@ static void prepare_interpreters(struct live_source *live)
 	}
 	if (any && walkers_needed_at(walkers))
 		sampler_attach_program(live->sampler, walkers_program(walkers));
+	if (any && collector->flat)
+		fit_leaf_dump(live, now);
 }
 
 /* Enabling the events can take long, so the run's time begins only once all of them report. */

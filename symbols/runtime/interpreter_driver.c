@@ -6,9 +6,8 @@
 
 #include "config/base/clock.h"
 #include "config/base/fd.h"
-#include "config/base/index_map.h"
 #include "symbols/runtime/interpreters.h"
-#include "symbols/runtime/runtime.h"
+#include "symbols/runtime/runtime_search.h"
 #include "symbols/runtime/script_cache.h"
 
 #define PROCESSES_MAX (WALKER_MAX_PROCESSES / 2)
@@ -32,9 +31,6 @@
 #define ENDED_KEPT (3 * NSEC_PER_SEC)
 #define IDLE_KEPT (10 * NSEC_PER_SEC)
 
-/* A program that maps no interpreter is looked at again once a slice, and while it is starting. */
-#define STARTING_MAPPINGS 32
-
 #define INTERPRETER_ADDRESS(ops) &(ops),
 
 /* clang-format off */
@@ -47,7 +43,7 @@ static const struct interpreter_ops *const interpreters[] = {
 struct driver {
 	struct script_store *store;
 	uint64_t last_cookie;
-	struct index_map native; /* by program: its mapping_count() when none was an interpreter */
+	struct runtime_search search;
 	struct script_stack script;
 	enum native_role roles[MAX_STACK_LIMIT];
 };
@@ -119,10 +115,7 @@ static struct runtime_binary *driver_detect(const struct elf_file *file,
 
 static struct interpreter_binary *binary_of(const struct module *module)
 {
-	const struct image *image = module->image;
-	struct runtime_binary *binary = image ? image->runtime : NULL;
-
-	return binary && binary->ops == &interpreter_runtime ? (void *)binary : NULL;
+	return runtime_binary_of(module, &interpreter_runtime);
 }
 
 static void target_clear(void *data)
@@ -305,6 +298,8 @@ static void *driver_init(void)
 {
 	struct driver *driver = g_new0(struct driver, 1);
 
+	driver->search = (struct runtime_search){ &interpreter_runtime,
+						  .is_usual_name = runtime_is_interpreter_name };
 	driver->store = script_store_new();
 	return driver;
 }
@@ -313,16 +308,9 @@ static void driver_exit(void *state)
 {
 	struct driver *driver = state;
 
-	index_map_clear(&driver->native);
+	index_map_clear(&driver->search.native);
 	script_store_free(driver->store);
 	g_free(driver);
-}
-
-static uint32_t mapping_count(const struct runtime_sample *sample)
-{
-	size_t count = address_space_count(sample->space);
-
-	return MIN(count, STARTING_MAPPINGS);
 }
 
 static bool driver_wants(const struct runtime *runtime, const struct runtime_sample *sample)
@@ -330,50 +318,14 @@ static bool driver_wants(const struct runtime *runtime, const struct runtime_sam
 	const struct driver *driver = runtime->state;
 
 	return sample->space && runtime->host->walkers.add &&
-	       index_map_find(&driver->native, sample->program) != mapping_count(sample);
+	       runtime_search_is_due(&driver->search, sample);
 }
 
 bool runtime_is_interpreter_name(const char *name)
 {
 	for (const struct interpreter_ops *const *ops = interpreters; *ops; ops++)
-		for (const char *const *prefix = (*ops)->file_prefixes; *prefix; prefix++)
-			if (*name == **prefix && g_str_has_prefix(name, *prefix))
-				return true;
-	return false;
-}
-
-/* A binary is shown to the runtimes before its symbols are read. */
-static bool awaits_detection(const struct module *module)
-{
-	enum module_state state = module->state;
-	const struct image *image = module->image;
-
-	return state == MODULE_IDLE || state == MODULE_LOADING ||
-	       (image && !(image->finished & IMAGE_SYMTAB));
-}
-
-struct search {
-	const struct runtime_sample *sample;
-	bool undecided;
-	bool worth_waiting;
-	const struct interpreter_binary *binary; /* that the process maps, or NULL */
-};
-
-static bool is_interpreter(const struct mapping *mapping, void *context)
-{
-	struct search *search = context;
-	const struct runtime_sample *sample = search->sample;
-	struct module *module = mapping->module;
-	bool undecided = awaits_detection(module);
-
-	if (binary_of(module))
-		return true;
-	if (!runtime_is_interpreter_name(module->name))
-		return false;
-	sample->request_module(sample->context, module);
-	undecided |= module->state == MODULE_LOADING;
-	search->undecided |= undecided;
-	search->worth_waiting |= undecided && sample->now < module->requested_at + WORKER_TIMEOUT;
+		if (runtime_name_has_prefix(name, (*ops)->file_prefixes))
+			return true;
 	return false;
 }
 
@@ -390,40 +342,28 @@ static struct runtime_process *driver_attach(const struct runtime_process *proce
 	return &target->process;
 }
 
-/* The middle of the mapping is clear of the pages that it shares with other segments. */
-static bool find_bias(const struct mapping *mapping, uint64_t *bias)
-{
-	uint64_t middle = mapping->start + (mapping->end - mapping->start) / 2, address;
-
-	if (!image_address(mapping->module->image, mapping_frame(mapping, middle).offset, &address))
-		return false;
-	*bias = middle - address;
-	return true;
-}
-
 /* NULL if the process cannot be had. */
 static struct target *get_target(struct runtime *runtime, const struct runtime_sample *sample,
-				 const struct mapping *mapping)
+				 const struct runtime_found *found)
 {
-	const struct interpreter_binary *binary = binary_of(mapping->module);
+	const struct interpreter_binary *binary = binary_of(found->module);
 	struct target *target = newest_target(runtime, sample->pid);
 	const struct driver *driver = runtime->state;
-	uint64_t bias;
 
-	if (!binary->supported || !find_bias(mapping, &bias))
+	if (!binary->supported)
 		return NULL;
 	/* The record of its exec may have been lost. */
 	if (target && target->process.program < sample->program &&
-	    !runs_binary(target, binary, bias))
+	    !runs_binary(target, binary, found->bias))
 		target->process.ended_at = MIN(target->process.ended_at, sample->time);
 	target = (struct target *)runtime_get_process(runtime, sample);
 	if (!target || target->module)
 		return target;
-	target->module = module_ref(mapping->module);
+	target->module = module_ref(found->module);
 	target->cache = script_cache_new(driver->store, binary->ops);
 	target->interpreter = (struct interpreter_process){
 		.binary = binary,
-		.bias = bias,
+		.bias = found->bias,
 		.entry = { .cookie = target->cookie, .language = binary->ops->language },
 	};
 	return target;
@@ -440,17 +380,15 @@ static bool has_interpreter_frame(const struct stack *stack)
 	return false;
 }
 
-/* Looks at all that the process maps, since it may be sampled for long in libc or the kernel. */
-static struct target *find_target(struct runtime *runtime, struct search *search)
+static struct target *find_target(struct runtime *runtime, const struct runtime_sample *sample,
+				  struct runtime_found *found)
 {
-	const struct runtime_sample *sample = search->sample;
 	struct driver *driver = runtime->state;
-	const struct mapping *mapping = address_space_search(sample->space, is_interpreter, search);
-	struct target *target = mapping ? get_target(runtime, sample, mapping) : NULL;
+	struct target *target = NULL;
 
-	search->binary = mapping ? binary_of(mapping->module) : NULL;
-	*index_map_at(&driver->native, sample->program) =
-		target || search->undecided ? INDEX_NONE : mapping_count(sample);
+	*found = runtime_search_run(&driver->search, sample);
+	if (found->module && !(target = get_target(runtime, sample, found)))
+		runtime_search_give_up(&driver->search, sample);
 	return target;
 }
 
@@ -542,32 +480,33 @@ static bool do_without_walk(struct target *target, const struct runtime_sample *
 }
 
 /* A process for which there is no room lacks the frames that others of its binary have. */
-static bool do_without_target(const struct search *search, const struct stack *stack,
+static bool do_without_target(const struct runtime_found *found,
+			      const struct runtime_sample *sample, const struct stack *stack,
 			      enum unwind_end *end)
 {
-	const struct interpreter_binary *binary = search->binary;
+	const struct interpreter_binary *binary = found->module ? binary_of(found->module) : NULL;
 
 	if (binary && binary->base.refusal == NAME_FOUND &&
-	    lacks_script(binary, search->sample, stack, *end))
+	    lacks_script(binary, sample, stack, *end))
 		*end = UNWIND_SCRIPT_UNREAD;
 	/* A parked sample is tried again as soon as the binary is known, not at the next drain. */
-	return !(search->worth_waiting && search->sample->may_wait);
+	return !(found->worth_waiting && sample->may_wait);
 }
 
 static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample *sample,
 			   struct stack *stack, enum unwind_end *end)
 {
 	const struct walker_host *walkers = &runtime->host->walkers;
-	struct search search = { .sample = sample };
+	struct runtime_found found = {};
 	struct target *target;
 
 	if (sample->aside || !sample->space || !walkers->add)
 		return true;
 	target = (struct target *)runtime_find_process(runtime, sample);
 	if (!target && (driver_wants(runtime, sample) || has_interpreter_frame(stack)))
-		target = find_target(runtime, &search);
+		target = find_target(runtime, sample, &found);
 	if (!target)
-		return do_without_target(&search, stack, end);
+		return do_without_target(&found, sample, stack, end);
 	target->process.sampled_at = MAX(target->process.sampled_at, sample->time);
 	if (collect(target))
 		update_entry(target, sample,
@@ -632,7 +571,7 @@ static void driver_end_slice(void *state)
 {
 	struct driver *driver = state;
 
-	index_map_reset(&driver->native);
+	index_map_reset(&driver->search.native);
 }
 
 const struct runtime_ops interpreter_runtime = {

@@ -160,6 +160,7 @@ struct runtime_binary *runtime_detect(const struct elf_file *file,
 
 /* Any thread. Whether a file has a name that is usual for an interpreter's binary. */
 bool runtime_is_interpreter_name(const char *name);
+bool runtime_is_vm_name(const char *name); /* or for a virtual machine's */
 
 /* All the runtimes of a run. */
 struct runtimes;

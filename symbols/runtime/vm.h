@@ -152,9 +152,6 @@ struct vm_ops {
 	/* How the names of its binaries usually start; ends with NULL. */
 	const char *const *file_prefixes;
 
-	/* How much of the stack it takes to name a leaf, in a run without stacks. */
-	uint32_t leaf_stack_bytes;
-
 	/* Worker threads, for every binary that is loaded. NULL unless it holds the VM. */
 	struct vm_binary *(*detect)(const struct elf_file *file);
 	void (*free_binary)(struct vm_binary *binary); /* NULL stands for g_free() */

@@ -225,7 +225,7 @@ static bool collect(struct target *target)
 	return true;
 }
 
-static bool is_usual_name(const char *name)
+bool runtime_is_vm_name(const char *name)
 {
 	for (const struct vm_ops *const *ops = vms; *ops; ops++)
 		if (runtime_name_has_prefix(name, (*ops)->file_prefixes))
@@ -237,7 +237,8 @@ static void *driver_init(void)
 {
 	struct driver *driver = g_new0(struct driver, 1);
 
-	driver->search = (struct runtime_search){ &vm_runtime, .is_usual_name = is_usual_name };
+	driver->search =
+		(struct runtime_search){ &vm_runtime, .is_usual_name = runtime_is_vm_name };
 	driver->frames =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)managed_frames_free);
 	return driver;
@@ -356,10 +357,10 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 	struct target *target;
 	bool walked, is_done;
 
-	if ((sample->aside && !sample->may_wait) || sample->prepares || !is_on(runtime, sample))
+	if ((sample->aside && !sample->may_wait) || !is_on(runtime, sample))
 		return true;
 	target = (struct target *)runtime_find_process(runtime, sample);
-	walked = target && target->walking;
+	walked = target && target->walking && !sample->prepares;
 	if (!target && (driver_wants(runtime, sample) || has_vm_frame(stack)))
 		found = runtime_search_run(&driver->search, sample);
 	if (found.module && !(target = get_target(runtime, sample, &found)))
@@ -367,6 +368,11 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 	if (!target)
 		return !(found.worth_waiting && sample->may_wait);
 	target->process.sampled_at = MAX(target->process.sampled_at, sample->time);
+	if (sample->prepares) {
+		collect(target);
+		if (target->walker)
+			return true;
+	}
 	/* A process that goes on under a new program number has its walker, but not this sample. */
 	if (target->walker && !walked)
 		return !sample->may_wait;

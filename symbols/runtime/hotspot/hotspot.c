@@ -65,8 +65,7 @@ static struct vm_entry *hotspot_read(const struct vm_process *process, struct vm
 
 const struct vm_ops hotspot_vm = {
 	.name = "java",
-	.file_prefixes = (const char *const[]){ "libjvm.so", NULL },
-	.leaf_stack_bytes = 512,
+	.file_prefixes = (const char *const[]){ "libjvm.so", "java", NULL },
 	.detect = hotspot_detect,
 	.attach = hotspot_attach,
 	.detach = hotspot_detach,

@@ -144,7 +144,6 @@ static struct vm_entry *v8_read(const struct vm_process *process, struct vm_key 
 const struct vm_ops v8_vm = {
 	.name = "node",
 	.file_prefixes = (const char *const[]){ "node", "libnode", NULL },
-	.leaf_stack_bytes = 512,
 	.detect = v8_detect,
 	.free_binary = v8_free_binary,
 	.attach = v8_attach,
