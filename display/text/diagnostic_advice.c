@@ -212,6 +212,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 #define NODE_MAP \
 	"ktop needs none for node 18 to 26 if it may read its memory, unless --runtimes=off. " \
 	"Otherwise start it as `node --perf-basic-prof`."
+#define JAVA_STACKS \
+	"Start it with -XX:+PreserveFramePointer. --call-graph=dwarf needs no such flag where " \
+	"ktop reads the running JVM."
 #define DOTNET_MAP "Start it with `DOTNET_PerfMapEnabled=3` in its environment."
 #define ERLANG_MAP "Start it as `erl +JPperf map`, or put that in ERL_FLAGS."
 
@@ -242,8 +245,8 @@ static const struct special_cure {
 	{ DIAG_NO_JIT_MAP, "python3*", "Start it as `python3 -X perf` (3.12 or later)." },
 	{ DIAG_JIT_FRAME_POINTER, "php*", "PHP's frames are shown all the same, once ktop reads them." },
 	{ DIAG_NOT_IN_JIT_MAP, "java", "Run `jcmd %p Compiler.perfmap` again." },
-	{ DIAG_JIT_FRAME_POINTER, "java",
-	  "Use --call-graph=dwarf without --runtimes=off, or add -XX:+PreserveFramePointer." },
+	{ DIAG_NO_FRAME_POINTER, "java", JAVA_STACKS },
+	{ DIAG_JIT_FRAME_POINTER, "java", JAVA_STACKS },
 	{ DIAG_JIT_FRAME_POINTER, "python3*",
 	  "Use `python3 -X perf_jit` (3.13 or later) with --call-graph=dwarf, or a Python built with "
 	  "-fno-omit-frame-pointer." },
