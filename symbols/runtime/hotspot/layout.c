@@ -139,6 +139,7 @@ static const struct wanted wanted[] = {
 	ALWAYS(klass.loader, "Klass::_class_loader_data"),
 	ALWAYS(klass.methods, "InstanceKlass::_methods"),
 	ALWAYS(klass.method_elements, "Array<Method*>::_data"),
+	STATIC(loader.newest, "ClassLoaderDataGraph::_head"),
 	ALWAYS(loader.size, "ClassLoaderData"),
 	ALWAYS(loader.object, "ClassLoaderData::_class_loader"),
 	SINCE(17, loader.is_for_one_class, "ClassLoaderData::_has_class_mirror_holder",

@@ -64,7 +64,7 @@ struct hotspot_layout {
 		uint64_t name, super, methods, loader, source_file, method_elements;
 	} klass;
 	struct {
-		uint64_t size, object, is_for_one_class;
+		uint64_t newest, size, object, is_for_one_class;
 	} loader;
 	struct {
 		uint64_t length, body;

@@ -364,7 +364,7 @@ struct hotspot_method *hotspot_method_get(struct hotspot_jvm *jvm, struct proces
 		return NULL;
 	}
 	method->identity = identity;
-	if (may_be_unloaded(jvm, method))
+	if (may_be_unloaded(jvm, method) || (!method->is_permanent && !jvm->has_counters))
 		return method;
 	jvm->method_bytes += method->bytes;
 	g_hash_table_insert(jvm->methods, GSIZE_TO_POINTER(address), method);
@@ -379,8 +379,17 @@ static void entry_free(struct vm_entry *entry)
 
 /*
  * A class can be replaced by one that differs only in its name, at the very same addresses. So a
- * method that can be unloaded is read again whenever any class was.
+ * method that can be unloaded is read again whenever any class was. The count of collections, which
+ * stands in for that of classes, misses the end of a concurrent one; then a new loader tells.
  */
+static bool witness_unloading(struct vm_entry *entry, const struct hotspot_jvm *jvm,
+			      struct process_memory *memory)
+{
+	return vm_entry_witness(entry, memory, jvm->unloadings.addresses[0], sizeof(uint32_t)) &&
+	       (jvm->has_counters ||
+		vm_entry_witness(entry, memory, jvm->at.loader.newest, sizeof(uint64_t)));
+}
+
 struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_memory *memory,
 				     uint64_t address)
 {
@@ -393,8 +402,7 @@ struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_mem
 	read.entry.witnesses[read.entry.witness_count++] = read.method->identity;
 	if (may_be_unloaded(jvm, read.method) ||
 	    (!read.method->is_permanent &&
-	     !vm_entry_witness(&read.entry, memory, jvm->unloadings.addresses[0],
-			       sizeof(uint32_t))) ||
+	     !witness_unloading(&read.entry, jvm, memory)) ||
 	    hotspot_methods_stable_since(jvm, memory) != jvm->methods_since) {
 		hotspot_method_unref(read.method);
 		return NULL;

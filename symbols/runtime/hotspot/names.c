@@ -1,10 +1,11 @@
 #include "symbols/runtime/hotspot/names.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #define LAMBDA "$$Lambda"
 
-static const char *const primitive_types[128] = {
+static const char *const primitive_types[UINT8_MAX + 1] = {
 	['B'] = "byte", ['C'] = "char", ['D'] = "double", ['F'] = "float",
 	['I'] = "int",	['J'] = "long", ['S'] = "short",  ['Z'] = "boolean",
 };
@@ -52,7 +53,7 @@ static const char *append_type(GString *out, const char *type, bool qualified)
 		append_dotted(out, slash ? slash + 1 : type, end);
 		type = end;
 	} else {
-		g_string_append(out, primitive_types[*type & 0x7f] ?: "?");
+		g_string_append(out, primitive_types[(uint8_t)*type] ?: "?");
 	}
 	while (dimensions--)
 		g_string_append(out, "[]");
