@@ -373,6 +373,9 @@ static void add_verdict(struct vm_cache *cache, struct cached *cached, enum verd
 	cached->queued = false;
 	cached->stale = verdict >= CHANGED;
 	cached->tried_at = cached->stale ? batch->checked_at : batch->began_at;
+	/* The next read may serve the samples since the last check, as a first read would. */
+	if (verdict == CHANGED)
+		cached->tried_at = cached->true_until;
 	if (verdict == REUSED)
 		cache->history.reused_at = batch->checked_at;
 	if (cached->stale)

@@ -73,9 +73,9 @@ static const struct v8_entry *look_up(struct vm_walk *walk, struct vm_key key)
 
 /*
  * A sample may be older than the copy of its code, and V8's collector may have put other code at
- * the address since. A program that compiles in a loop even repeats the addresses of its closures.
- * So such a sample has no name if any memory was seen reused after it. Otherwise it needs either a
- * calm time before it, or a closure that was seen to be the code's.
+ * the address since. Unless that has not been seen for a while, the frame's closure must be one
+ * that was found to be the code's. A program that compiles in a loop repeats the addresses of
+ * closures too, so after any reuse the script must also be known to be older than the sample.
  */
 static const struct v8_entry *confirm(const struct vm_walk *walk, const struct v8_entry *entry,
 				      uint64_t closure)
@@ -84,7 +84,7 @@ static const struct v8_entry *confirm(const struct vm_walk *walk, const struct v
 
 	if (!entry || entry->base.read_at <= walk->time)
 		return entry;
-	if (history->reused_at > walk->time)
+	if (history->reused_at > walk->time && entry->script_seen_at > walk->time)
 		return NULL;
 	if (history->first_read_at < walk->time && history->reused_at + CALM_TIME < walk->time)
 		return entry;
@@ -293,15 +293,23 @@ static enum unwind_end step_compiled(struct vm_walk *walk, const struct v8_entry
 	return step_from(walk, place);
 }
 
+static bool may_lack_frame(const struct vm_walk *walk)
+{
+	uint64_t sp = walk->registers[ARCH_SP], top;
+
+	return ARCH_HAS_LINK_REGISTER || !thread_state_read(walk->state, sp, &top) ||
+	       top == walk->registers[ARCH_FP] || is_code(walk, top);
+}
+
 /*
- * The code is gone, or is not on the heap, as WebAssembly's is not. A function that has called
- * still has its frame, and baseline code has its bytecode there.
+ * The code is gone, or is not on the heap, as WebAssembly's is not. Baseline code still has its
+ * bytecode in its frame.
  */
 static enum unwind_end step_unknown(struct vm_walk *walk)
 {
 	if (!frame_is_function(walk))
 		return VM_NATIVE;
-	if (walk->after_call)
+	if (walk->after_call || !may_lack_frame(walk))
 		return step_as_guest(walk);
 	vm_emit_unknown(walk);
 	walk->skipped = true;

@@ -2,6 +2,8 @@
  */
 #include "symbols/runtime/v8/v8.h"
 
+#include "config/base/clock.h"
+#include "symbols/runtime/v8/source.h"
 #include "symbols/runtime/vms.h"
 
 #define INSTRUCTION_BYTES_MAX (1 << 20)
@@ -9,6 +11,16 @@
 /* V8 puts a copy of the builtins at the start of a page. */
 #define COPY_ALIGNMENT 4096
 #define COPY_SAMPLE 64
+
+#define SCRIPT_SLOTS 1024
+
+struct v8_process {
+	struct v8_heap *heap;
+	struct seen_script {
+		uint64_t id;
+		uint64_t time;
+	} scripts[SCRIPT_SLOTS];
+};
 
 static struct vm_binary *v8_detect(const struct elf_file *file)
 {
@@ -34,12 +46,17 @@ static void v8_free_binary(struct vm_binary *binary)
 
 static void *v8_attach(const struct vm_process *process)
 {
-	return v8_heap_new(&((const struct v8_binary *)process->binary)->layout, process->memory);
+	const struct v8_binary *binary = (const struct v8_binary *)process->binary;
+	struct v8_process *state = g_new0(struct v8_process, 1);
+
+	state->heap = v8_heap_new(&binary->layout, process->memory);
+	return state;
 }
 
-static void v8_detach(void *heap)
+static void v8_detach(void *state)
 {
-	v8_heap_free(heap);
+	v8_heap_free(((struct v8_process *)state)->heap);
+	g_free(state);
 }
 
 static void entry_free(struct vm_entry *base)
@@ -106,8 +123,19 @@ static bool copy_instructions(struct v8_entry *entry, struct process_memory *mem
 	return true;
 }
 
-static struct v8_entry *read_code(struct v8_heap *heap, struct vm_key key)
+static uint64_t note_script(struct v8_process *state, uint64_t script)
 {
+	uint64_t id = v8_field(state->heap, script, V8_SCRIPT_ID);
+	struct seen_script *seen = &state->scripts[(uint32_t)v8_smi(id) % SCRIPT_SLOTS];
+
+	if (!id || seen->id != id)
+		*seen = (struct seen_script){ id, clock_now() };
+	return seen->time;
+}
+
+static struct v8_entry *read_code(struct v8_process *state, struct vm_key key)
+{
+	struct v8_heap *heap = state->heap;
 	struct v8_hints hints = { key.hints[0], { key.hints[1], key.hints[2] } };
 	bool compiled = key.kind == V8_KEY_PC;
 	struct v8_code *code = compiled ? v8_code_at(heap, key.address, &hints)
@@ -121,6 +149,8 @@ static struct v8_entry *read_code(struct v8_heap *heap, struct vm_key key)
 	memcpy(entry->base.witnesses, code->witnesses, sizeof(code->witnesses));
 	if (v8_code_is_confirmed(heap, code, &hints))
 		entry->closure = hints.closure;
+	if (code->source)
+		entry->script_seen_at = note_script(state, code->source->script);
 	/* Without an entry, the hints of a later sample get their turn. */
 	if ((code->kind == V8_CODE_BASELINE && !code->source) ||
 	    (compiled && !copy_instructions(entry, heap->memory))) {
@@ -132,13 +162,13 @@ static struct v8_entry *read_code(struct v8_heap *heap, struct vm_key key)
 
 static struct vm_entry *v8_read(const struct vm_process *process, struct vm_key key)
 {
-	struct v8_heap *heap = process->state;
+	struct v8_process *state = process->state;
 	struct v8_entry *entry = NULL;
 
-	heap->memory = process->memory;
+	state->heap->memory = process->memory;
 	if (key.kind == V8_KEY_PC)
 		entry = read_copy_of_builtins(process, key.address);
-	return (struct vm_entry *)(entry ?: read_code(heap, key));
+	return (struct vm_entry *)(entry ?: read_code(state, key));
 }
 
 const struct vm_ops v8_vm = {

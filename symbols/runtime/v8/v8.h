@@ -21,7 +21,8 @@ struct v8_entry {
 	struct vm_entry base;
 	struct v8_code *code; /* NULL in a copy of the builtins */
 	struct scanned_code instructions;
-	uint64_t closure; /* one that was seen to be the code's, or 0 */
+	uint64_t closure;	 /* one that was seen to be the code's, or 0 */
+	uint64_t script_seen_at; /* when code of its script was first read */
 };
 
 enum unwind_end v8_step(struct vm_walk *walk);
