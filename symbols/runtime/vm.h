@@ -65,6 +65,8 @@ struct vm_entry {
 	void (*free)(struct vm_entry *entry); /* any thread; NULL stands for g_free() */
 	uint32_t witness_count;
 	struct vm_witness witnesses[VM_WITNESSES_MAX];
+	/* The VM itself refuses it to samples from before the address can have been reused. */
+	bool is_dated;
 	uint64_t read_at; /* the cache sets it */
 };
 

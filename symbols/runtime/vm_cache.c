@@ -154,6 +154,11 @@ static bool want_read(struct vm_cache *cache, struct vm_key key)
 	return true;
 }
 
+static bool is_dated(const struct cached *cached)
+{
+	return cached->entry && cached->entry->is_dated;
+}
+
 const struct vm_entry *vm_cache_find(struct vm_cache *cache, struct vm_key key, uint64_t time,
 				     bool *pending)
 {
@@ -163,7 +168,7 @@ const struct vm_entry *vm_cache_find(struct vm_cache *cache, struct vm_key key, 
 		cached->used_at = MAX(cached->used_at, time);
 		if (time <= cached->true_until)
 			return time >= cached->true_from ? cached->entry : NULL;
-		if (time <= cached->tried_at)
+		if (time <= cached->tried_at && !(cached->stale && is_dated(cached)))
 			return NULL;
 	}
 	if (!cached || cached->stale) {
@@ -389,8 +394,9 @@ static void add_read(struct vm_cache *cache, struct cached *cached)
 	struct cached *old;
 
 	while ((old = g_tree_lookup(cache->tree, cached))) {
-		cached->true_from =
-			MAX(cached->true_from, old->entry ? old->tried_at : old->true_from);
+		uint64_t old_until = is_dated(old) ? old->true_until : old->tried_at;
+
+		cached->true_from = MAX(cached->true_from, old->entry ? old_until : old->true_from);
 		drop(cache, old);
 	}
 	cache->bytes += cached_bytes(cached);

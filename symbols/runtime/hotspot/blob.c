@@ -219,6 +219,7 @@ struct vm_entry *hotspot_blob_read(struct hotspot_jvm *jvm, struct process_memor
 		return NULL;
 	blob = g_new0(struct hotspot_blob, 1);
 	blob->entry.free = blob_free;
+	blob->entry.is_dated = true;
 	blob->entry.bytes = sizeof(*blob);
 	blob->address = header.address;
 	if (!read_header(blob, memory, &header) || !take_code(blob, &header) ||

@@ -6,7 +6,7 @@
 #define SCAN_REACH 8192
 
 static const struct {
-	const char *prefix;
+	const char *part; /* of its name */
 	enum hotspot_stub_kind kind;
 } stub_kinds[] = {
 	{ "vtable chunks", HOTSPOT_STUB_FRAMELESS },
@@ -14,6 +14,7 @@ static const struct {
 	{ "native signature handlers", HOTSPOT_STUB_FRAMELESS },
 	{ "I2C/C2I adapters", HOTSPOT_STUB_ADAPTER },
 	{ "MethodHandles adapters", HOTSPOT_STUB_LINKER },
+	{ "unwind_exception", HOTSPOT_STUB_FRAMED },
 	{ "SafepointBlob", HOTSPOT_STUB_JUMPED_TO },
 	{ "ExceptionBlob", HOTSPOT_STUB_JUMPED_TO },
 };
@@ -21,7 +22,7 @@ static const struct {
 static enum hotspot_stub_kind stub_kind_of(const struct hotspot_blob *blob)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(stub_kinds); i++)
-		if (g_str_has_prefix(blob->name, stub_kinds[i].prefix))
+		if (strstr(blob->name, stub_kinds[i].part))
 			return stub_kinds[i].kind;
 	return blob->frame_size ? HOTSPOT_STUB_FRAMED : HOTSPOT_STUB_ROUTINES;
 }

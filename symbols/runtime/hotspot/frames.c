@@ -339,7 +339,29 @@ static enum unwind_end step_frame(struct vm_walk *walk)
 	return end;
 }
 
+/* Whether a chain of frame pointers is sure to have this frame's caller. */
+static bool has_frame_record(struct vm_walk *walk)
+{
+	const struct hotspot_jvm *jvm = jvm_of(walk);
+	uint64_t pc = walk->registers[ARCH_PC] - walk->after_call;
+	const struct hotspot_blob *blob;
+
+	if (is_interpreted(jvm, pc))
+		return frame_map_rule(jvm->interpreter_map, pc)->fp.loaded;
+	if (pc + 1 == jvm->call_stub_return)
+		return true;
+	if (!jvm->keeps_frame_pointers || !(blob = hotspot_blob_at(walk, pc)))
+		return false;
+	/* The register is set in the prologue, and is the caller's once the epilogue begins. */
+	return walk->after_call || (blob->map && pc >= blob->frame_complete &&
+				    frame_map_rule(blob->map, pc)->fp.loaded);
+}
+
 enum unwind_end hotspot_step(struct vm_walk *walk)
 {
-	return is_generated(jvm_of(walk), walk->registers[ARCH_PC]) ? step_frame(walk) : VM_NATIVE;
+	if (!is_generated(jvm_of(walk), walk->registers[ARCH_PC]))
+		return VM_NATIVE;
+	if (walk->names_only && !has_frame_record(walk))
+		walk->skipped = true;
+	return step_frame(walk);
 }

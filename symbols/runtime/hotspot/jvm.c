@@ -75,7 +75,7 @@ static bool read_codelets(struct hotspot_jvm *jvm, struct process_memory *memory
 		struct hotspot_codelet codelet = {
 			.start = address + at->codelet.size,
 			.end = address + length,
-			.is_method_entry = text && g_str_has_prefix(text, "method entry point"),
+			.is_method_entry = text && strstr(text, "method entry point"),
 		};
 
 		if (length < at->codelet.size || length > jvm->interpreter_end - address)
@@ -138,6 +138,7 @@ struct hotspot_jvm *hotspot_jvm_new(struct process_memory *memory,
 		hotspot_jvm_free(jvm);
 		return NULL;
 	}
+	jvm->keeps_frame_pointers = flag_is_set(&jvm->at, memory, "PreserveFramePointer");
 	jvm->has_all_scopes = flag_is_set(&jvm->at, memory, "DebugNonSafepoints");
 	/* Without better counters, any collection may have freed anything. */
 	jvm->unloadings.addresses[0] =

@@ -46,8 +46,9 @@ struct hotspot_jvm {
 	uint64_t call_stub_return;
 	GArray *codelets; /* in order of address */
 	struct frame_map *interpreter_map;
-	bool has_all_scopes;	  /* -XX:+DebugNonSafepoints */
-	struct hotspot_layout at; /* also has the offsets in a JavaCallWrapper */
+	bool keeps_frame_pointers; /* -XX:+PreserveFramePointer */
+	bool has_all_scopes;	   /* -XX:+DebugNonSafepoints */
+	struct hotspot_layout at;  /* also has the offsets in a JavaCallWrapper */
 
 	/* For read(). */
 	struct hotspot_heap heaps[HOTSPOT_HEAPS_MAX];
