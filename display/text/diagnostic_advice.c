@@ -12,6 +12,7 @@
 #define UNNAMED_CALLER "of stacks have a caller with no name"
 #define SCRIPTLESS "of samples show an interpreter, not its script"
 #define LINELESS "of samples have no source line"
+#define INLINED "of samples may be in inlined methods that are not shown"
 #define TRUNCATED "of stacks are truncated"
 #define BROKEN "of stacks are broken"
 
@@ -21,6 +22,7 @@ static const char *const timed_effects[][2] = {
 	{ UNNAMED_CALLER, "of the time has a caller with no name" },
 	{ SCRIPTLESS, "of the time shows an interpreter, not its script" },
 	{ LINELESS, "of the time has no source line" },
+	{ INLINED, "of the time may be in inlined methods that are not shown" },
 	{ TRUNCATED, "of the time has a truncated stack" },
 	{ BROKEN, "of the time has a broken stack" },
 };
@@ -33,8 +35,9 @@ struct advice {
 	const char *effect;
 	const char *cause;
 	const char *cure;
-	bool counted; /* it has a count rather than a share, and always matters */
-	bool quiet;   /* told only on request, as there is nothing to do */
+	double share_min; /* if it takes more than SHARE_MIN to matter */
+	bool counted;	  /* it has a count rather than a share, and always matters */
+	bool quiet;	  /* told only on request, as there is nothing to do */
 };
 
 /* clang-format off */
@@ -84,6 +87,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_INTERPRETER] = { UNNAMED, "the interpreter in %n is stripped",
 		"This is its own C code. -g shows which function of the script it works for.",
 		.quiet = true },
+	[DIAG_INLINING_HIDDEN] = { INLINED, "the JVM of %n describes only calls and safepoints",
+		"To tell them from their callers, start java with -XX:+UnlockDiagnosticVMOptions "
+		"-XX:+DebugNonSafepoints.", .share_min = 0.1 },
 	[DIAG_CODE_UNREAD] = { UNNAMED, "script code in %n was gone before it was read",
 		"Look at its callers, with -g. Such code is in a process that ends at once, or that "
 		"keeps making and freeing functions." },
@@ -260,7 +266,8 @@ bool advice_matters(const struct diagnostic *problem)
 {
 	if (advices[problem->reason].counted)
 		return true;
-	return !advices[problem->reason].quiet && problem->share >= SHARE_MIN &&
+	return !advices[problem->reason].quiet &&
+	       problem->share >= MAX(SHARE_MIN, advices[problem->reason].share_min) &&
 	       (problem->of_time || problem->samples >= SAMPLES_MIN);
 }
 

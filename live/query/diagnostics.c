@@ -235,6 +235,10 @@ static void count_lineless(struct search *search, const struct entry *entry)
 				     ? (struct cause){ DIAG_SCRIPT_LINES, SUBJECT_FILE }
 				     : line_causes[location->line_status];
 
+	if (location->line_status == LINE_INLINING_HIDDEN)
+		cause = (struct cause){ DIAG_INLINING_HIDDEN, SUBJECT_COMM };
+	else if (!search->needs_lines)
+		return;
 	if (location->line_status != LINE_FOUND && location->name_status == NAME_FOUND &&
 	    scan_location_passes(&search->scan, location))
 		count(search, entry, entry->stack, cause, false);
@@ -317,8 +321,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 	g_ptr_array_set_size(search->counted, 0);
 	count_unnamed(search, entry);
 	count_scriptless(search, entry);
-	if (search->needs_lines)
-		count_lineless(search, entry);
+	count_lineless(search, entry);
 	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&
 	    !search->info->run->foreign)
 		count_cut(search, entry);

@@ -36,6 +36,7 @@ enum diagnostic_reason {
 	DIAG_NAME_NOT_GIVEN,
 	DIAG_INTERPRETER,
 	DIAG_CODE_UNREAD,
+	DIAG_INLINING_HIDDEN,
 
 	/* An interpreter without its script. */
 	DIAG_BPF_DENIED,
