@@ -216,7 +216,7 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 };
 
 #define NODE_MAP \
-	"ktop needs none for node 18 to 26 if it may read its memory, unless --runtimes=off. " \
+	"ktop needs none if it knows the version and may read its memory, unless --runtimes=off. " \
 	"Otherwise start it as `node --perf-basic-prof`."
 #define JAVA_STACKS \
 	"Start it with -XX:+PreserveFramePointer. --call-graph=dwarf needs no such flag where " \
@@ -236,7 +236,7 @@ static const struct special_cure {
 	{ DIAG_RUNTIME_UNKNOWN, "libjvm.so",
 	  "ktop reads HotSpot 11 to 25. For another JVM, run `jcmd PID Compiler.perfmap`." },
 	{ DIAG_RUNTIME_UNKNOWN, "*node*",
-	  "ktop reads node 18 to 26. Start another as `node --perf-basic-prof`." },
+	  "ktop reads node 18, 20, 22 and 24 to 26. Start another as `node --perf-basic-prof`." },
 	{ DIAG_NO_JIT_MAP, "node", NODE_MAP },
 	{ DIAG_NO_JIT_MAP, "*MainThread", NODE_MAP }, /* node from 24 on */
 	{ DIAG_NO_JIT_MAP, "java",
