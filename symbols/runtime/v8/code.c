@@ -9,7 +9,6 @@
 
 #define STREAM_CODE 8
 #define STREAM_RELOCATIONS 16
-#define FEEDBACK_SHARED 24
 #define CODE_KIND_MASK 0xf
 #define HINT_COUNT 3
 
@@ -49,7 +48,7 @@ static bool witness_script(struct v8_heap *heap, struct v8_code *code)
 static uint64_t follow_hint(struct v8_heap *heap, const struct v8_hints *hints, unsigned int index)
 {
 	if (index)
-		return v8_field(heap, hints->feedback[index - 1], FEEDBACK_SHARED);
+		return v8_field(heap, hints->feedback[index - 1], V8_FEEDBACK_SHARED);
 	return v8_field(heap, hints->closure, heap->layout->closure_shared);
 }
 
@@ -131,9 +130,13 @@ static GArray *read_positions(struct v8_heap *heap, const struct v8_code *code, 
 static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t object)
 {
 	const struct v8_release *release = heap->layout->release;
-	uint64_t data = v8_field(heap, object, release->code_data);
+	uint64_t data;
 
-	/* Each optimisation has a number of its own. */
+	if (!witness(heap, code, object, release->code_data, V8_WORD))
+		return false;
+	data = v8_field(heap, object, release->code_data);
+	/* Each optimisation has a number of its own. Dead data keeps it, hence the first witness.
+	 */
 	if (v8_array_length(heap, data) <= release->optimization_index + 2U ||
 	    !witness(heap, code, data, V8_ELEMENTS + release->optimization_index * V8_WORD,
 		     V8_WORD))

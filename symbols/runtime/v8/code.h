@@ -10,6 +10,9 @@
 /* The most frames that one pc stands for. */
 #define V8_INLINED_MAX 32
 
+/* In a feedback vector: its SharedFunctionInfo. */
+#define V8_FEEDBACK_SHARED 24
+
 enum v8_code_kind {
 	V8_CODE_BYTECODE,
 	V8_CODE_BASELINE,

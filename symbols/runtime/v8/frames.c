@@ -71,24 +71,59 @@ static const struct v8_entry *look_up(struct vm_walk *walk, struct vm_key key)
 	return (const struct v8_entry *)vm_lookup(walk, key);
 }
 
-/*
- * A sample may be older than the copy of its code, and V8's collector may have put other code at
- * the address since. Unless that has not been seen for a while, the frame's closure must be one
- * that was found to be the code's. A program that compiles in a loop repeats the addresses of
- * closures too, so after any reuse the script must also be known to be older than the sample.
- */
-static const struct v8_entry *confirm(const struct vm_walk *walk, const struct v8_entry *entry,
-				      uint64_t closure)
+/* Whether V8's collector has not been seen to reuse memory, since a while before the sample. */
+static bool is_calm(const struct vm_walk *walk)
 {
-	const struct vm_history *history = &walk->history;
+	return walk->history.first_read_at < walk->time &&
+	       walk->history.reused_at + CALM_TIME < walk->time;
+}
 
-	if (!entry || entry->base.read_at <= walk->time)
+/*
+ * A sample may be older than the copy of its code, and other code may have taken the address since.
+ * Unless it is calm, something in the frame must be known to belong to the copy: `is_vouched`. A
+ * program that compiles in a loop repeats the addresses of that too, so after any reuse the script
+ * must also be older than the sample.
+ */
+static const struct v8_entry *check_age(const struct vm_walk *walk, const struct v8_entry *entry,
+					bool is_vouched)
+{
+	if (!entry || entry->base.read_at <= walk->time || is_calm(walk))
 		return entry;
-	if (history->reused_at > walk->time && entry->script_seen_at > walk->time)
+	if (walk->history.reused_at > walk->time && entry->script_seen_at > walk->time)
 		return NULL;
-	if (history->first_read_at < walk->time && history->reused_at + CALM_TIME < walk->time)
-		return entry;
-	return closure && closure == entry->closure ? entry : NULL;
+	return is_vouched ? entry : NULL;
+}
+
+static const struct v8_entry *look_up_owner(struct vm_walk *walk, enum v8_key_kind kind,
+					    enum slot slot)
+{
+	struct vm_key key = { kind, slot_of(walk, slot), .detail = slot_of(walk, SLOT_BYTECODE) };
+
+	return is_object(key.address) ? check_age(walk, look_up(walk, key), true) : NULL;
+}
+
+/*
+ * Neither bytecode nor baseline code points to its function. So new code can look like the old at
+ * its address, while the old function lies dead but intact. Only the frame can tell them apart.
+ */
+static const struct v8_entry *check_owner(struct vm_walk *walk, struct vm_key key,
+					  const struct v8_entry *entry)
+{
+	const struct v8_entry *owner = look_up_owner(walk, V8_KEY_CLOSURE, SLOT_CLOSURE);
+
+	if (!owner && !is_calm(walk))
+		owner = look_up_owner(walk, V8_KEY_FEEDBACK, SLOT_FEEDBACK)
+				?: look_up_owner(walk, V8_KEY_FEEDBACK, SLOT_OFFSET);
+	if (!entry || (!owner && !is_calm(walk)))
+		return NULL;
+	if (owner ? owner->function != entry->function
+		  : entry->base.read_at < walk->history.reused_at) {
+		key.detail = owner ? owner->function : walk->history.reused_at;
+		entry = look_up(walk, key);
+	}
+	if (!entry || !entry->code || (owner && owner->function != entry->function))
+		return NULL;
+	return check_age(walk, entry, true);
 }
 
 static void emit_code(struct vm_walk *walk, const struct v8_entry *entry, uint64_t place,
@@ -108,9 +143,9 @@ static void emit_code(struct vm_walk *walk, const struct v8_entry *entry, uint64
 static void emit_by_bytecode(struct vm_walk *walk, uint64_t offset)
 {
 	struct vm_key key = key_of(walk, V8_KEY_BYTECODE, slot_of(walk, SLOT_BYTECODE));
-	const struct v8_entry *entry = is_object(key.address) ? look_up(walk, key) : NULL;
 
-	emit_code(walk, confirm(walk, entry, slot_of(walk, SLOT_CLOSURE)), offset, false);
+	emit_code(walk, is_object(key.address) ? check_owner(walk, key, look_up(walk, key)) : NULL,
+		  offset, false);
 }
 
 /* A handler stores the offset in the frame only before it calls. */
@@ -271,6 +306,20 @@ static enum unwind_end step_builtin(struct vm_walk *walk, const struct builtins 
 	return step_from(walk, place);
 }
 
+/* Without a frame, the slots are the caller's. */
+static const struct v8_entry *check_compiled(struct vm_walk *walk, const struct v8_entry *entry,
+					     bool has_frame)
+{
+	struct vm_key key = key_of(walk, V8_KEY_PC, walk->registers[ARCH_PC] - walk->after_call);
+	uint64_t closure = has_frame ? slot_of(walk, SLOT_CLOSURE) : 0;
+
+	if (entry->code->kind != V8_CODE_BASELINE)
+		return check_age(walk, entry, closure && closure == entry->closure);
+	if (closure)
+		return check_owner(walk, key, entry);
+	return is_calm(walk) ? entry : NULL;
+}
+
 static enum unwind_end step_compiled(struct vm_walk *walk, const struct v8_entry *entry)
 {
 	uint64_t pc = walk->registers[ARCH_PC];
@@ -283,10 +332,8 @@ static enum unwind_end step_compiled(struct vm_walk *walk, const struct v8_entry
 	if (entry->code->kind == V8_CODE_REGEXP) {
 		vm_emit(walk, &(struct source_frame){ .name = "RegExp" });
 	} else if (entry->code->kind != V8_CODE_STUB) {
-		/* Without a frame, the slots are the caller's. */
-		uint64_t closure = place.kind == RETURN_IN_RECORD ? slot_of(walk, SLOT_CLOSURE) : 0;
-
-		emit_code(walk, confirm(walk, entry, closure), pc, walk->after_call);
+		emit_code(walk, check_compiled(walk, entry, place.kind == RETURN_IN_RECORD), pc,
+			  walk->after_call);
 	} else if (!walk->fold) {
 		vm_emit_unknown(walk);
 	}

@@ -123,14 +123,51 @@ static bool copy_instructions(struct v8_entry *entry, struct process_memory *mem
 	return true;
 }
 
-static uint64_t note_script(struct v8_process *state, uint64_t script)
+static void note_function(struct v8_process *state, struct v8_entry *entry, uint64_t shared)
 {
-	uint64_t id = v8_field(state->heap, script, V8_SCRIPT_ID);
+	struct v8_heap *heap = state->heap;
+	uint64_t script = v8_field(heap, shared, heap->layout->shared_script);
+	uint64_t id = v8_field(heap, script, V8_SCRIPT_ID);
 	struct seen_script *seen = &state->scripts[(uint32_t)v8_smi(id) % SCRIPT_SLOTS];
 
 	if (!id || seen->id != id)
 		*seen = (struct seen_script){ id, clock_now() };
-	return seen->time;
+	entry->script_seen_at = seen->time;
+	entry->function = shared + id;
+}
+
+/* Takes a field as a witness, and returns it or 0. */
+static uint64_t witness_field(struct v8_heap *heap, struct v8_entry *entry, uint64_t object,
+			      int32_t offset)
+{
+	struct vm_witness *witness = &entry->base.witnesses[entry->base.witness_count];
+	uint64_t word = 0;
+
+	if (vm_entry_witness(&entry->base, heap->memory, object - V8_TAG + offset, sizeof(word)))
+		memcpy(&word, witness->bytes, sizeof(word));
+	return word;
+}
+
+/* Each witness points to the next, so none can be in a dead object that only looks the same. */
+static struct v8_entry *read_owner(struct v8_process *state, struct vm_key key)
+{
+	struct v8_heap *heap = state->heap;
+	struct v8_entry *entry = entry_new(NULL);
+	uint64_t shared = witness_field(heap, entry, key.address,
+					key.kind == V8_KEY_CLOSURE ? heap->layout->closure_shared
+								   : V8_FEEDBACK_SHARED);
+
+	if (!v8_function_owns(heap, shared, key.detail) ||
+	    !witness_field(heap, entry,
+			   witness_field(heap, entry, shared, heap->layout->shared_script),
+			   V8_SCRIPT_ID)) {
+		entry_free(&entry->base);
+		return NULL;
+	}
+	/* Young objects move all the time. */
+	entry->base.witnesses[0].is_mutable = true;
+	note_function(state, entry, shared);
+	return entry;
 }
 
 static struct v8_entry *read_code(struct v8_process *state, struct vm_key key)
@@ -150,7 +187,7 @@ static struct v8_entry *read_code(struct v8_process *state, struct vm_key key)
 	if (v8_code_is_confirmed(heap, code, &hints))
 		entry->closure = hints.closure;
 	if (code->source)
-		entry->script_seen_at = note_script(state, code->source->script);
+		note_function(state, entry, code->source->shared);
 	/* Without an entry, the hints of a later sample get their turn. */
 	if ((code->kind == V8_CODE_BASELINE && !code->source) ||
 	    (compiled && !copy_instructions(entry, heap->memory))) {
@@ -166,6 +203,8 @@ static struct vm_entry *v8_read(const struct vm_process *process, struct vm_key 
 	struct v8_entry *entry = NULL;
 
 	state->heap->memory = process->memory;
+	if (key.kind == V8_KEY_CLOSURE || key.kind == V8_KEY_FEEDBACK)
+		return (struct vm_entry *)read_owner(state, key);
 	if (key.kind == V8_KEY_PC)
 		entry = read_copy_of_builtins(process, key.address);
 	return (struct vm_entry *)(entry ?: read_code(state, key));

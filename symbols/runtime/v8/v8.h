@@ -11,16 +11,20 @@ struct v8_binary {
 	struct builtins builtins;
 };
 
-/* A key's hints are those of struct v8_hints. */
+/* A key's hints are those of struct v8_hints. For code, a new detail makes for a new read. */
 enum v8_key_kind {
 	V8_KEY_PC,
 	V8_KEY_BYTECODE,
+	/* Whose is the closure or the vector at the address, if that has the detail as bytecode. */
+	V8_KEY_CLOSURE,
+	V8_KEY_FEEDBACK,
 };
 
 struct v8_entry {
 	struct vm_entry base;
-	struct v8_code *code; /* NULL in a copy of the builtins */
+	struct v8_code *code; /* NULL for a copy of the builtins, and for a closure or a vector */
 	struct scanned_code instructions;
+	uint64_t function;	 /* tells apart functions that had the same address */
 	uint64_t closure;	 /* one that was seen to be the code's, or 0 */
 	uint64_t script_seen_at; /* when code of its script was first read */
 };
