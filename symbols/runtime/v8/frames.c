@@ -181,11 +181,18 @@ static enum unwind_end step_by_record(struct vm_walk *walk)
 	return UNWIND_GO_ON;
 }
 
-/* For code that runs in the frame of its caller, whose pc is not known. */
+/*
+ * For a frame whose pc is not known, such as that of a builtin's caller. If it is optimised, it may
+ * have another function's bytecode and vector left in its slots, but the closure is its own.
+ */
 static enum unwind_end step_as_guest(struct vm_walk *walk)
 {
-	if (frame_is_function(walk))
+	if (!frame_is_function(walk))
+		return step_by_record(walk);
+	if (look_up_owner(walk, V8_KEY_CLOSURE, SLOT_CLOSURE))
 		emit_by_bytecode(walk, 0);
+	else
+		vm_emit_unknown(walk);
 	return step_by_record(walk);
 }
 
