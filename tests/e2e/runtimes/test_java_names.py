@@ -69,13 +69,15 @@ def test_the_advised_flag_shows_inlined_methods(ktop, workloads, java, classes):
 @thorough
 def test_flight_recorder_agrees(ktop, workloads, java, classes):
     recording = ktop.home / "run.jfr"
-    workload = workloads.start(java, *ALL_SCOPES, "-Xlog:jfr+startup=off" * (version(java) > 11) or
-                               "-Xlog:jfr=off",
+    # The JVM announces the recording on its standard output.
+    workload = workloads.start(java, *QUIET, *ALL_SCOPES,
                                f"-XX:StartFlightRecording=settings=profile,filename={recording}",
-                               "-cp", classes, *INLINED)
+                               "-cp", classes, *INLINED,
+                               under=("bash", "-c", 'exec "$@" > >(grep --line-buffered ^ready)',
+                                      "bash"))
     ours = as_stacks(record_script(ktop, "java", "-g", "-p", workload.pid, count=25000))
-    workload.terminate()
-    workload.wait()
+    workload.process.terminate()
+    workload.process.wait()
     printed = subprocess.check_output([java.resolve().parent / "jfr", "print", "--json", "--events",
                                        "jdk.ExecutionSample", recording])
     theirs = [event["values"]["stackTrace"]["frames"][0]["method"]["name"]
@@ -83,10 +85,6 @@ def test_flight_recorder_agrees(ktop, workloads, java, classes):
     both = theirs.count("major") + theirs.count("minor")
     assert ours.through("Names.major").total / ours.through("Names.inlined").total == \
         pytest.approx(theirs.count("major") / both, abs=0.12)
-
-
-def version(java):
-    return int(re.search(r'JAVA_VERSION="(\d+)', (java.resolve().parents[1] / "release").read_text())[1])
 
 
 @thorough
@@ -101,4 +99,4 @@ def test_an_unknown_version_is_told_and_not_read(ktop, workloads, classes, home)
     workload = workloads.start(copy / "bin/java", *QUIET, "-cp", classes, "Names", "kinds")
     run = ktop.watch("-g", "-p", workload.pid).until_samples(500).stop()
     assert run.profile.rows(dso="[java]") == []
-    assert "libjvm.so" in run.stderr and "version" in run.stderr
+    assert "libjvm.so is unknown" in run.stderr
