@@ -12,6 +12,9 @@
 /* The first JDK with virtual threads. */
 #define CONTINUATIONS_SINCE 19
 
+/* On x86-64, the barrier at a method's entry pushes this between its return address and the FP. */
+#define ENTRY_BARRIER_COOKIE UINT64_MAX
+
 /* What a frame may have been called by. */
 enum callee {
 	CALLEE_ANY,	/* native code or a stub */
@@ -263,14 +266,22 @@ static enum unwind_end find_routine_caller(struct vm_walk *walk, const struct ho
 	struct vm_key key = hotspot_stub_rule_key(blob, walk->registers[ARCH_PC], walk->after_call);
 	const struct hotspot_stub_rule *found = (const void *)vm_lookup(walk, key);
 	struct frame_rule record = frame_rule_whole(ARCH_FP, 16);
+	enum unwind_end end;
 
 	if (!found)
 		return UNWIND_SCRIPT_UNREAD;
-	if (found->rule.state != FRAME_UNKNOWN)
-		return find_caller(walk, &found->rule, CALLEE_ANY, caller);
 	/* Unrolled ciphers and hashes are too long to follow. */
-	return find_caller(walk, &record, CALLEE_GUESSED, caller) == UNWIND_GO_ON ? UNWIND_GO_ON
-										  : UNWIND_NO_CFI;
+	if (found->rule.state == FRAME_UNKNOWN) {
+		end = find_caller(walk, &record, CALLEE_GUESSED, caller);
+		return end == UNWIND_GO_ON ? end : UNWIND_NO_CFI;
+	}
+	end = find_caller(walk, &found->rule, CALLEE_ANY, caller);
+	if (end != UNWIND_GO_ON || caller->pc != ENTRY_BARRIER_COOKIE)
+		return end;
+	record = found->rule;
+	record.pc.offset += sizeof(uint64_t);
+	record.sp.offset += sizeof(uint64_t);
+	return find_caller(walk, &record, CALLEE_ANY, caller);
 }
 
 static enum unwind_end find_stub_caller(struct vm_walk *walk, const struct hotspot_blob *blob,
