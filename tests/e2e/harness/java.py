@@ -9,8 +9,8 @@ from .workloads import SOURCES
 
 JDK = Path(DEBIAN["java"]).parents[1]
 
-# Flags that make a JVM start sooner and leave no file, and that do not change its frames.
-QUIET = "-XX:-UsePerfData", "-XX:CompileCommand=quiet", "-Xmx64m"
+# With these a JVM leaves no file and prints nothing of its own.
+QUIET = "-XX:+PerfDisableSharedMem", "-XX:CompileCommand=quiet", "-Xmx64m"
 
 
 def compile_java(folder, *names):
