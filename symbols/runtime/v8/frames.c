@@ -39,6 +39,8 @@ enum slot {
 /* node's stacks are smaller than this, even where --stack-size has raised their limit. */
 #define FRAME_BYTES_MAX (64 << 20)
 
+static const struct return_place in_record = { .kind = RETURN_IN_RECORD };
+
 static bool is_object(uint64_t word)
 {
 	return word & 1;
@@ -250,15 +252,40 @@ static struct return_place place_by_link(const struct vm_walk *walk,
 	thread_state_read(walk->state, registers[ARCH_FP] + WORD, &recorded);
 	if (link - start < frame->label->end - frame->label->start ||
 	    link == arch_strip_signature(recorded) || !is_code(walk, link))
-		return (struct return_place){ .kind = RETURN_IN_RECORD };
+		return in_record;
 	return (struct return_place){ RETURN_IN_REGISTER, ARCH_RETURN };
 }
 
-static struct return_place place_in_builtin(const struct vm_walk *walk,
-					    const struct builtin_frame *frame)
+/*
+ * On x86-64 a builtin needs no frame to call a write barrier or C. For C it aligns the stack, and
+ * keeps the old stack pointer on top.
+ */
+static struct return_place place_after_call(struct vm_walk *walk, const struct builtin_frame *frame)
 {
+	static const uint8_t unalign[] = { 0x48, 0x8b, 0x24, 0x24 }; /* mov (%rsp), %rsp */
+	struct scanned_code code = scanned_code_find(&frame->builtins->code, 1, frame->address);
+	uint64_t sp = walk->registers[ARCH_SP], address = frame->address;
+	struct return_place place;
+
+	if (code.size > sizeof(unalign) && !memcmp(code.bytes, unalign, sizeof(unalign)) &&
+	    thread_state_read(walk->state, sp, &sp))
+		address += sizeof(unalign);
+	place = return_place_in_builtin(frame->builtins, address);
+	if ((place.kind != RETURN_ON_STACK && place.kind != RETURN_MAYBE_ON_STACK) ||
+	    sp < walk->registers[ARCH_SP] || sp > walk->registers[ARCH_FP])
+		return in_record;
+	walk->registers[ARCH_SP] = sp;
+	return place;
+}
+
+static struct return_place place_in_builtin(struct vm_walk *walk, const struct builtin_frame *frame)
+{
+	/* A deoptimised frame that returns to a builtin's start has been built already. */
+	if (walk->after_call && !ARCH_HAS_LINK_REGISTER && !walk->names_only &&
+	    frame->address != frame->label->start)
+		return place_after_call(walk, frame);
 	if (walk->after_call || !walk->all_registers)
-		return (struct return_place){ .kind = RETURN_IN_RECORD };
+		return in_record;
 	return ARCH_HAS_LINK_REGISTER ? place_by_link(walk, frame)
 				      : return_place_in_builtin(frame->builtins, frame->address);
 }
@@ -287,7 +314,7 @@ static enum unwind_end step_interpreter(struct vm_walk *walk, struct return_plac
 static enum unwind_end step_handler(struct vm_walk *walk, bool has_registers)
 {
 	walk->scratch[SCRATCH_IN_HANDLER] = has_registers && walk->all_registers;
-	if (!walk->after_call && frame_is_function(walk))
+	if (frame_is_function(walk))
 		emit_interpreted(walk);
 	return step_by_record(walk);
 }
@@ -305,7 +332,9 @@ static enum unwind_end step_builtin(struct vm_walk *walk, const struct builtins 
 		vm_emit_binary(walk, MAX(address - walk->after_call, frame.label->start));
 	if (role == BUILTIN_HANDLER || role == BUILTIN_ARGUMENTS)
 		return step_handler(walk, role == BUILTIN_HANDLER);
-	place = place_in_builtin(walk, &frame);
+	place = role != BUILTIN_OWN && role != BUILTIN_MACHINERY && walk->after_call
+			? in_record
+			: place_in_builtin(walk, &frame);
 	if (role == BUILTIN_INTERPRETER)
 		return step_interpreter(walk, place);
 	if (role == BUILTIN_GUEST && place.kind == RETURN_IN_RECORD)
@@ -330,7 +359,7 @@ static const struct v8_entry *check_compiled(struct vm_walk *walk, const struct 
 static enum unwind_end step_compiled(struct vm_walk *walk, const struct v8_entry *entry)
 {
 	uint64_t pc = walk->registers[ARCH_PC];
-	struct return_place place = { .kind = RETURN_IN_RECORD };
+	struct return_place place = in_record;
 
 	if (!walk->after_call && walk->all_registers)
 		place = return_place_in_compiled(&entry->instructions, pc);
