@@ -171,7 +171,8 @@ def vm_paths(language, churn):
     workloads = HERE.parent / "workloads"
     if language == "java":
         subprocess.run(["javac", "-d", BUILD, workloads / "java/Paths.java"], check=True)
-        argv = ["java", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=5m", "-cp", BUILD, "Paths"]
+        argv = ["java", "-XX:+PerfDisableSharedMem", "-XX:ReservedCodeCacheSize=5m",
+                "-cp", BUILD, "Paths"]
     else:
         argv = ["node", "--expose-gc", workloads / "node/paths.js"]
     with running([*argv, *["churn"] * churn], stdout=subprocess.PIPE) as process:
