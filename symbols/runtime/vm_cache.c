@@ -25,12 +25,14 @@
 struct cached {
 	struct vm_key key;	/* its address is the first that it serves */
 	uint64_t last;		/* and this is the last */
+	uint64_t asked;		/* the address that it was read for */
 	struct vm_entry *entry; /* NULL if the read failed */
 	uint64_t true_from;	/* before this, something else may have been there */
 	uint64_t true_until;
 	uint64_t tried_at; /* samples after `true_until` and up to this are in doubt for good */
 	uint64_t used_at;
-	bool stale; /* later samples need a new read, not a check */
+	bool stale;  /* later samples need a new read, not a check */
+	bool reused; /* and only the cache can tell which of them the new read may serve */
 	bool queued;
 };
 
@@ -325,6 +327,7 @@ static void read_entry(struct cached *cached, const struct vm_process *process, 
 	struct vm_entry *entry = process->binary->ops->read(process, cached->key);
 	uint8_t verdict = UNCHANGED;
 
+	cached->asked = cached->key.address;
 	cached->tried_at = cached->used_at = now;
 	if (entry) {
 		add_comparisons(scratch, entry, &verdict);
@@ -383,6 +386,14 @@ static void add_verdict(struct vm_cache *cache, struct cached *cached, enum verd
 		cached->tried_at = cached->true_until;
 	if (verdict == REUSED)
 		cache->history.reused_at = batch->checked_at;
+	cached->reused = verdict == REUSED && !is_dated(cached);
+	/* Samples are in doubt until it is read again, so that must not wait for one. */
+	if (cached->reused) {
+		struct vm_key key = cached->key;
+
+		key.address = cached->asked;
+		want_read(cache, key);
+	}
 	if (cached->stale)
 		cache->stale_at = batch->began_at;
 	else if (verdict == UNCHANGED || (batch->gone && was_calm))
@@ -391,11 +402,20 @@ static void add_verdict(struct vm_cache *cache, struct cached *cached, enum verd
 
 static void add_read(struct vm_cache *cache, struct cached *cached)
 {
-	struct cached *old;
+	struct cached *old = g_tree_lookup(cache->tree, cached);
 
+	/* A stale entry stays until it has a successor, as a sign that its range was reused. */
+	if (old && old->reused && !cached->entry) {
+		old->tried_at = cached->tried_at;
+		cached_free(cached);
+		return;
+	}
 	while ((old = g_tree_lookup(cache->tree, cached))) {
 		uint64_t old_until = is_dated(old) ? old->true_until : old->tried_at;
 
+		/* What was replaced once may have been again before the read. */
+		if (old->reused)
+			old_until = cached->tried_at;
 		cached->true_from = MAX(cached->true_from, old->entry ? old_until : old->true_from);
 		drop(cache, old);
 	}

@@ -151,12 +151,13 @@ next(made())"""),
 }
 
 
-def interpreters(folder):
-    """The target itself saves what it reads of each interpreter that is installed."""
-    target = folder.parents[2] / "tests/fuzz/interpreters"
+def saved_memory(folder, target, runs):
+    """The target itself saves what it reads of each runtime that is installed."""
+    target = folder.parents[2] / "tests/fuzz" / target
     more = os.environ.get("KTOP_RUNTIMES")
-    for name, arguments in SCRIPTS.items():
-        others = Path(more).glob(f"{name.rstrip('3')}-*/bin/{name}") if more else ()
+    for name, arguments in runs:
+        prefix = {"python3": "python", "java": "openjdk", "node": "nodejs"}.get(name, name)
+        others = Path(more).glob(f"{prefix}-*/bin/{name}") if more else ()
         for program in [*Path("/usr/bin").glob(name), *sorted(others)]:
             with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE) as script:
                 script.stdout.readline()
@@ -165,6 +166,34 @@ def interpreters(folder):
                 script.kill()
             assert done.returncode == 0, f"{program}: {done.stderr}"
             yield (folder / "saved").read_bytes()
+
+
+def interpreters(folder):
+    return saved_memory(folder, "interpreters", SCRIPTS.items())
+
+
+# Each spins a few calls deep, and prints a line once that code is hot.
+JAVA = """class Spin {
+    static long sum;
+    static void leaf() { for (int i = 0; i < 999; i++) sum += sum * 31 + i; }
+    static void deep(int n, Runnable f) { if (n > 0) deep(n - 1, f); else f.run(); }
+    public static void main(String[] words) {
+        for (int i = 0;; i++) { deep(3, Spin::leaf); if (i == 9999) System.out.println(); }
+    }
+}"""
+JAVASCRIPT = """let sum = 0;
+class A { static leaf() { for (let i = 0; i < 999; i++) sum = sum * 31 + i | 0; } }
+function deep(n, f) { n ? deep(n - 1, f) : [1].forEach(f); }
+for (let i = 0;; i++) { deep(3, () => A.leaf()); if (i == 9999) fs.writeSync(1, "\\n"); }"""
+
+
+def vms(folder):
+    source = folder / "Spin.java"
+    source.write_text(JAVA)
+    return saved_memory(folder, "vms", [
+        ("java", (source,)), ("java", ("-XX:CompileCommand=quiet",
+                                       "-XX:CompileCommand=exclude,Spin::*", source)),
+        ("node", ("-e", JAVASCRIPT)), ("node", ("--no-opt", "-e", JAVASCRIPT))])
 
 
 TARGETS = {
@@ -193,4 +222,5 @@ TARGETS = {
                "live/track/*.c symbols/core/module_set.c symbols/core/data_regions.c"),
     "tracepoint": (tracepoint, "live/events/tracepoint/*.c"),
     "unwind": (unwind, "symbols/unwind/cfi*.c symbols/elf/plt.c"),
+    "vms": (vms, ""),
 }
