@@ -60,14 +60,10 @@ TEST(numbers_are_coded_without_zero_bytes_from_20_on)
 		uint8_t size, bytes[5];
 		uint32_t value;
 	} cases[] = {
-		{ 17, 1, { 0 }, 0 },
-		{ 17, 1, { 191 }, 191 },
-		{ 17, 2, { 192, 1 }, 256 },
-		{ 17, 5, { 255, 252, 252, 252, 252 }, UINT32_MAX },
-		{ 20, 1, { 1 }, 0 },
-		{ 20, 1, { 191 }, 190 },
-		{ 20, 2, { 192, 1 }, 191 },
-		{ 20, 2, { 193, 2 }, 256 },
+		{ 17, 1, { 0 }, 0 },	    { 17, 1, { 191 }, 191 },
+		{ 17, 2, { 192, 1 }, 256 }, { 17, 5, { 255, 252, 252, 252, 252 }, UINT32_MAX },
+		{ 20, 1, { 1 }, 0 },	    { 20, 1, { 191 }, 190 },
+		{ 20, 2, { 192, 1 }, 191 }, { 20, 2, { 193, 2 }, 256 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -79,4 +75,16 @@ TEST(numbers_are_coded_without_zero_bytes_from_20_on)
 		hotspot_unsigned(&cut, cases[i].version);
 		assert_true(cut.failed);
 	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_generated_class_has_the_same_name_in_every_run),
+		cmocka_unit_test(parameters_are_written_as_in_source_even_if_damaged),
+		cmocka_unit_test(only_whole_pairs_of_surrogates_are_converted),
+		cmocka_unit_test(numbers_are_coded_without_zero_bytes_from_20_on),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
