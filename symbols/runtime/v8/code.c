@@ -8,6 +8,7 @@
 #define SCAN_SIZE_MAX (64 << 10)
 
 #define STREAM_CODE 8
+#define CODE_RELOCATIONS 8
 #define STREAM_RELOCATIONS 16
 #define CODE_KIND_MASK 0xf
 #define HINT_COUNT 3
@@ -68,7 +69,7 @@ bool v8_code_is_confirmed(struct v8_heap *heap, const struct v8_code *code,
 			  const struct v8_hints *hints)
 {
 	/* An optimised frame has other things where the feedback vector would be. */
-	unsigned int count = code->source && code->source->is_optimised ? 1 : HINT_COUNT;
+	unsigned int count = code->source && code->source->returns ? 1 : HINT_COUNT;
 
 	for (unsigned int i = 0; code->source && i < count; i++)
 		if (follow_hint(heap, hints, i) == code->source->shared)
@@ -109,39 +110,40 @@ static bool read_baseline(struct v8_heap *heap, struct v8_code *code, uint64_t o
 	return witness_script(heap, code);
 }
 
-static GArray *read_positions(struct v8_heap *heap, const struct v8_code *code, uint64_t object)
+static GArray *read_returns(struct v8_heap *heap, const struct v8_code *code, uint64_t object)
 {
 	const struct v8_layout *layout = heap->layout;
 	uint64_t stream = code->start - layout->code_header_size + V8_TAG;
-	g_autoptr(GBytes) table = NULL, relocations = NULL;
+	/* Up to node 20, they are in the Code, before its other fields. */
+	uint64_t array = layout->release->code_data > CODE_RELOCATIONS
+				 ? v8_field(heap, object, CODE_RELOCATIONS)
+				 : v8_field(heap, stream, STREAM_RELOCATIONS);
+	g_autoptr(GBytes) relocations = v8_bytes(heap, array), safepoints = NULL;
 
-	if (code->kind != V8_CODE_MAGLEV || !layout->release->maglev_has_only_exits) {
-		table = v8_bytes(heap,
-				 v8_field(heap, object, layout->release->code_data + V8_WORD));
-		return v8_source_positions(layout, table);
-	}
-	/* The safepoints follow the instructions, and their size follows that of those. */
-	table = v8_copy(heap, code->start + code->size,
-			v8_field(heap, object, layout->release->code_size) >> 32);
-	relocations = v8_bytes(heap, v8_field(heap, stream, STREAM_RELOCATIONS));
-	return v8_call_positions(table, relocations);
+	/* These follow the instructions, as their size follows that of the instructions. */
+	if (code->kind == V8_CODE_MAGLEV && layout->release->maglev_has_only_exits)
+		safepoints = v8_copy(heap, code->start + code->size,
+				     v8_field(heap, object, layout->release->code_size) >> 32);
+	return v8_return_positions(layout, relocations, safepoints);
 }
 
 static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t object)
 {
 	const struct v8_release *release = heap->layout->release;
 	uint64_t data;
+	g_autoptr(GBytes) table = NULL;
 
 	if (!witness(heap, code, object, release->code_data, V8_WORD))
 		return false;
 	data = v8_field(heap, object, release->code_data);
-	/* Each optimisation has a number of its own. Dead data keeps it, hence the first witness.
-	 */
+	/* Each optimisation has a number. Dead data keeps it, hence the first witness. */
 	if (v8_array_length(heap, data) <= release->optimization_index + 2U ||
 	    !witness(heap, code, data, V8_ELEMENTS + release->optimization_index * V8_WORD,
 		     V8_WORD))
 		return false;
-	code->source = v8_source_of_optimised(heap, data, read_positions(heap, code, object));
+	table = v8_bytes(heap, v8_field(heap, object, release->code_data + V8_WORD));
+	code->source = v8_source_of_optimised(heap, data, v8_source_positions(heap->layout, table),
+					      read_returns(heap, code, object));
 	return code->source;
 }
 

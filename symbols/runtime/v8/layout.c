@@ -3,30 +3,29 @@
 #define VERSION_SYMBOL(part) "_ZN2v88internal7Version6" part "_E"
 #define BYTECODE_SIZES_SYMBOL "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
 
-/* The Code object holds its instructions in node 18, and points to them from node 20 on. */
-#define NODE_18_CODE .code_data = 16, .code_flags = 48, .code_size = 40
-#define NODE_20_CODE .code_data = 16, .code_start = 40, .code_flags = 48, .code_size = 56
-#define NODE_22_CODE .code_data = 8, .code_start = 40, .code_flags = 48, .code_size = 52
-#define NODE_24_CODE .code_data = 8, .code_start = 40, .code_flags = 52, .code_size = 56
-
-#define UP_TO_NODE_20 .bytecode_positions = 32
-#define FROM_NODE_22 .bytecode_positions = 24
-#define FROM_NODE_20 .script_source_url = 112
-#define UP_TO_NODE_22 .literals_index = 2, .optimization_index = 5
-#define FROM_NODE_24                                                                            \
-	NODE_24_CODE, FROM_NODE_20, FROM_NODE_22, .literals_index = 3, .optimization_index = 6, \
-						  .has_leading_scope_positions = true
+/* clang-format off */
+#define NODE_24_AND_LATER \
+	.code_data = 8, .code_start = 40, .code_flags = 52, .code_size = 56, \
+	.exit_relocation = 17, .jump_relocation = 22, .bytecode_positions = 24, \
+	.literals_index = 3, .optimization_index = 6, .script_source_url = 112, \
+	.has_leading_scope_positions = true
 
 /* A major version of node keeps one version of V8 once it has long-term support. */
 static const struct v8_release releases[] = {
-	{ 10, 2, NODE_18_CODE, UP_TO_NODE_20, UP_TO_NODE_22, .script_source_url = 104,
-	  .regexp_kind = 3 },
-	{ 11, 3, NODE_20_CODE, UP_TO_NODE_20, UP_TO_NODE_22, FROM_NODE_20, .regexp_kind = 3 },
-	{ 12, 4, NODE_22_CODE, FROM_NODE_22, UP_TO_NODE_22, FROM_NODE_20, .regexp_kind = 3 },
-	{ 13, 6, FROM_NODE_24, .regexp_kind = 3, .maglev_has_only_exits = true },
-	{ 14, 1, FROM_NODE_24, .regexp_kind = 3, .has_breakable_positions = true },
-	{ 14, 6, FROM_NODE_24, .regexp_kind = 4, .has_breakable_positions = true },
+	{ 10, 2, .code_data = 16, .code_flags = 48, .code_size = 40, .regexp_kind = 3,
+	  .exit_relocation = 15, .jump_relocation = 21, .bytecode_positions = 32,
+	  .literals_index = 2, .optimization_index = 5, .script_source_url = 104 },
+	{ 11, 3, .code_data = 16, .code_start = 40, .code_flags = 48, .code_size = 56,
+	  .regexp_kind = 3, .exit_relocation = 14, .jump_relocation = 20, .bytecode_positions = 32,
+	  .literals_index = 2, .optimization_index = 5, .script_source_url = 112 },
+	{ 12, 4, .code_data = 8, .code_start = 40, .code_flags = 48, .code_size = 52,
+	  .regexp_kind = 3, .exit_relocation = 15, .jump_relocation = 20, .bytecode_positions = 24,
+	  .literals_index = 2, .optimization_index = 5, .script_source_url = 112 },
+	{ 13, 6, NODE_24_AND_LATER, .regexp_kind = 3, .maglev_has_only_exits = true },
+	{ 14, 1, NODE_24_AND_LATER, .regexp_kind = 3, .has_breakable_positions = true },
+	{ 14, 6, NODE_24_AND_LATER, .regexp_kind = 4, .has_breakable_positions = true },
 };
+/* clang-format on */
 
 #define FIELD(member) offsetof(struct v8_layout, member)
 

@@ -22,9 +22,11 @@ struct v8_types {
 /* What the constants of some version do not tell. */
 struct v8_release {
 	unsigned int major, minor;
-	uint8_t code_data; /* deoptimisation data, or baseline code's bytecode; positions follow */
-	uint8_t code_start, code_flags, code_size;
+	uint8_t code_data;  /* deoptimisation data, or baseline code's bytecode; positions follow */
+	uint8_t code_start; /* 0 if the Code has the instructions itself */
+	uint8_t code_flags, code_size;
 	uint8_t regexp_kind;
+	uint8_t exit_relocation, jump_relocation; /* the modes DEOPT_SCRIPT_OFFSET and PC_JUMP */
 	uint8_t bytecode_positions;
 	uint8_t literals_index, optimization_index; /* the function and its inlinings follow */
 	uint8_t script_source_url;

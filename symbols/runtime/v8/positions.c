@@ -11,12 +11,12 @@
 #define RELOCATION_LONG 3
 #define RELOCATION_JUMP_SHIFT 6
 
+/* Counted from the release's `exit_relocation`. */
 enum relocation_mode {
-	CONSTANT_POOL = 15, /* the first with data */
-	SCRIPT_OFFSET = 17,
-	INLINING_ID = 18,
-	REASON = 19,
-	JUMP = 22,
+	CONSTANT_POOL = -2, /* the first with data */
+	SCRIPT_OFFSET = 0,
+	INLINING_ID = 1,
+	REASON = 2,
 };
 
 struct v8_place v8_place_of(int32_t offset, uint64_t source_position)
@@ -101,7 +101,7 @@ GArray *v8_bytecode_offsets(const struct v8_layout *layout, GBytes *table, GByte
 	return places;
 }
 
-static GArray *read_exits(GBytes *relocations)
+static GArray *read_exits(const struct v8_release *release, GBytes *relocations)
 {
 	GArray *exits = g_array_new(false, false, sizeof(struct v8_place));
 	struct cursor cursor = cursor_of(relocations);
@@ -114,14 +114,16 @@ static GArray *read_exits(GBytes *relocations)
 		reversed[i] = cursor.bytes[cursor.size - 1 - i];
 	cursor.bytes = reversed;
 	while (cursor.at < cursor.size && !cursor.failed) {
-		unsigned int byte = cursor_unsigned(&cursor, 1), mode = byte >> RELOCATION_TAG_BITS;
+		unsigned int byte = cursor_unsigned(&cursor, 1),
+			     value = byte >> RELOCATION_TAG_BITS;
+		int mode = (int)value - release->exit_relocation;
 		int32_t data = 0;
 
 		if ((byte & RELOCATION_LONG) != RELOCATION_LONG) {
-			offset += mode;
+			offset += value;
 			continue;
 		}
-		if (mode == JUMP) {
+		if (value == release->jump_relocation) {
 			offset += cursor_leb128(&cursor, false) << RELOCATION_JUMP_SHIFT;
 			continue;
 		}
@@ -137,16 +139,6 @@ static GArray *read_exits(GBytes *relocations)
 	return exits;
 }
 
-/* Only the last byte of the call has the position. */
-static void add_call(GArray *places, int32_t return_offset, struct v8_place place)
-{
-	struct v8_place after = { return_offset, V8_NONE, V8_NONE };
-
-	place.offset = return_offset - 1;
-	g_array_append_val(places, place);
-	g_array_append_val(places, after);
-}
-
 static int place_compare(const void *left, const void *right)
 {
 	const struct v8_place *a = left, *b = right;
@@ -154,10 +146,9 @@ static int place_compare(const void *left, const void *right)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-GArray *v8_call_positions(GBytes *safepoints, GBytes *relocations)
+static GArray *read_calls(const GArray *exits, GBytes *safepoints)
 {
 	GArray *places = g_array_new(false, false, sizeof(struct v8_place));
-	g_autoptr(GArray) exits = read_exits(relocations);
 	struct cursor table = cursor_of(safepoints);
 	uint32_t count = cursor_unsigned(&table, 8) >> 32, format = cursor_unsigned(&table, 8);
 	unsigned int pc_size = format >> 4 & 7, index_size = format >> 7 & 7;
@@ -173,12 +164,22 @@ GArray *v8_call_positions(GBytes *safepoints, GBytes *relocations)
 		cursor_take(&table, 1 + register_size);
 		if (table.failed || pc > INT32_MAX)
 			return g_array_set_size(places, 0);
-		exit = exit_offset <= INT32_MAX ? v8_place_find(exits, (int64_t)exit_offset) : NULL;
-		if (exit && exit->offset == (int32_t)exit_offset) {
-			add_call(places, (int32_t)pc, *exit);
-			add_call(places, exit->offset, *exit);
-		}
+		exit = v8_place_at(exits, (int64_t)exit_offset);
+		if (exit)
+			g_array_append_vals(
+				places,
+				&(struct v8_place){ (int32_t)pc, exit->position, exit->inlining },
+				1);
 	}
+	return places;
+}
+
+GArray *v8_return_positions(const struct v8_layout *layout, GBytes *relocations, GBytes *safepoints)
+{
+	GArray *places = read_exits(layout->release, relocations);
+	g_autoptr(GArray) calls = read_calls(places, safepoints);
+
+	g_array_append_vals(places, calls->data, calls->len);
 	g_array_sort(places, place_compare);
 	return places;
 }
@@ -196,4 +197,11 @@ const struct v8_place *v8_place_find(const GArray *places, int64_t offset)
 			high = middle;
 	}
 	return low ? &g_array_index(places, struct v8_place, low - 1) : NULL;
+}
+
+const struct v8_place *v8_place_at(const GArray *places, int64_t offset)
+{
+	const struct v8_place *place = v8_place_find(places, offset);
+
+	return place && place->offset == offset ? place : NULL;
 }

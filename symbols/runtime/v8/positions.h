@@ -21,10 +21,15 @@ GArray *v8_source_positions(const struct v8_layout *layout, GBytes *table);
 GArray *v8_bytecode_offsets(const struct v8_layout *layout, GBytes *table, GBytes *bytecode);
 
 /*
- * For Maglev's code in node 24. A call's safepoint names the exit that the call would return to
- * after a deoptimisation, and the relocations have that exit's position. Other code has none.
+ * The positions of single return addresses in optimised code. After a deoptimisation, a call
+ * returns to an exit, whose position is among the relocations. With the `safepoints` of node 24's
+ * Maglev, which name each call's exit, the calls get those positions too.
  */
-GArray *v8_call_positions(GBytes *safepoints, GBytes *relocations);
+GArray *v8_return_positions(const struct v8_layout *layout, GBytes *relocations,
+			    GBytes *safepoints);
 
 /* The last place that starts at `offset` or before, or NULL. */
 const struct v8_place *v8_place_find(const GArray *places, int64_t offset);
+
+/* The place that starts at `offset`, or NULL. */
+const struct v8_place *v8_place_at(const GArray *places, int64_t offset);

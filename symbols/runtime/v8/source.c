@@ -35,6 +35,7 @@ void v8_source_free(struct v8_source *source)
 		return;
 	g_array_unref(source->scopes);
 	g_clear_pointer(&source->places, g_array_unref);
+	g_clear_pointer(&source->returns, g_array_unref);
 	g_free(source);
 }
 
@@ -53,7 +54,8 @@ static const struct v8_scope *scope_at(const struct v8_source *source, unsigned 
 
 size_t v8_source_bytes(const struct v8_source *source)
 {
-	size_t bytes = OVERHEAD_BYTES + source->places->len * sizeof(struct v8_place);
+	size_t places = source->places->len + (source->returns ? source->returns->len : 0);
+	size_t bytes = OVERHEAD_BYTES + places * sizeof(struct v8_place);
 
 	for (unsigned int i = 0; i < source->scopes->len; i++)
 		bytes += OVERHEAD_BYTES + strlen(scope_at(source, i)->function.name);
@@ -89,11 +91,10 @@ static bool resolve_place(const struct v8_source *source, const GPtrArray *scrip
 	return true;
 }
 
-static bool resolve_places(struct v8_source *source, const GPtrArray *scripts)
+static bool resolve_places(const struct v8_source *source, const GPtrArray *scripts, GArray *places)
 {
-	for (unsigned int i = 0; i < source->places->len; i++)
-		if (!resolve_place(source, scripts,
-				   &g_array_index(source->places, struct v8_place, i)))
+	for (unsigned int i = 0; i < places->len; i++)
+		if (!resolve_place(source, scripts, &g_array_index(places, struct v8_place, i)))
 			return false;
 	return true;
 }
@@ -134,7 +135,8 @@ static bool read_inlinings(struct v8_heap *heap, struct v8_source *source, GPtrA
 	return true;
 }
 
-struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GArray *places)
+struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GArray *places,
+					 GArray *returns)
 {
 	uint64_t shared = v8_element(heap, data, heap->layout->release->optimization_index + 1);
 	g_autoptr(GPtrArray) scripts = scripts_new();
@@ -143,11 +145,12 @@ struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GA
 	if (v8_is(heap, shared, heap->layout->types.shared_wrapper))
 		shared = v8_field(heap, shared, WRAPPER_SHARED);
 	source = source_new(shared);
-	source->is_optimised = true;
+	source->returns = returns;
 	source->places = places;
 	return source_finish(source, add_scope(heap, source, scripts, shared) &&
 					     read_inlinings(heap, source, scripts, data) &&
-					     resolve_places(source, scripts));
+					     resolve_places(source, scripts, returns) &&
+					     resolve_places(source, scripts, source->places));
 }
 
 struct v8_source *v8_source_of_bytecode(struct v8_heap *heap, uint64_t shared, uint64_t bytecode)
@@ -160,7 +163,7 @@ struct v8_source *v8_source_of_bytecode(struct v8_heap *heap, uint64_t shared, u
 	source->places = v8_source_positions(heap->layout, bytes);
 	source->first_offset = heap->layout->bytecode_data - V8_TAG;
 	return source_finish(source, add_scope(heap, source, scripts, shared) &&
-					     resolve_places(source, scripts));
+					     resolve_places(source, scripts, source->places));
 }
 
 struct v8_source *v8_source_of_baseline(struct v8_heap *heap, uint64_t shared, uint64_t bytecode,
@@ -189,25 +192,36 @@ struct v8_source *v8_source_of_baseline(struct v8_heap *heap, uint64_t shared, u
 	return source;
 }
 
-/* Slow paths and exits lie after the last place of optimised code, and have none of their own. */
+/* Slow paths lie after the last place of optimised code, and have none of their own. */
 static bool is_past_last_place(const struct v8_source *source, const struct v8_place *place,
 			       int64_t offset, bool after_call)
 {
-	return source->is_optimised &&
+	return source->returns &&
 	       place == &g_array_index(source->places, struct v8_place, source->places->len - 1) &&
 	       (!after_call || offset - place->offset > CALL_DISTANCE_MAX);
+}
+
+static const struct v8_place *find_place(const struct v8_source *source, int64_t offset,
+					 bool after_call)
+{
+	const struct v8_place *place =
+		after_call && source->returns ? v8_place_at(source->returns, offset) : NULL;
+
+	if (place)
+		return place;
+	place = v8_place_find(source->places, offset - after_call);
+	return place && !is_past_last_place(source, place, offset, after_call) ? place : NULL;
 }
 
 unsigned int v8_source_frames(const struct v8_source *source, int64_t offset, bool after_call,
 			      struct source_frame frames[V8_INLINED_MAX])
 {
-	const struct v8_place *place;
+	const struct v8_place *place = find_place(source, offset, after_call);
 	unsigned int count = 0;
 	uint32_t line = 0;
 	int32_t index = 0;
 
-	place = v8_place_find(source->places, offset - after_call);
-	if (place && !is_past_last_place(source, place, offset, after_call)) {
+	if (place) {
 		index = place->inlining;
 		line = place->position;
 	}

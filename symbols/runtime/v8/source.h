@@ -19,9 +19,9 @@ struct v8_source {
 	uint64_t shared; /* the SharedFunctionInfo of its own function, when it was read */
 	uint64_t script;
 	int32_t first_offset; /* where the interpreter's register has the first bytecode */
-	bool is_optimised;
-	GArray *scopes; /* struct v8_scope, its own first */
-	GArray *places; /* struct v8_place, with lines as positions and scopes as inlinings */
+	GArray *scopes;	      /* struct v8_scope, its own first */
+	GArray *places;	      /* struct v8_place, with lines as positions and scopes as inlinings */
+	GArray *returns; /* the same for single return addresses; NULL unless it is optimised */
 };
 
 struct v8_source *v8_source_of_bytecode(struct v8_heap *heap, uint64_t shared, uint64_t bytecode);
@@ -30,8 +30,9 @@ struct v8_source *v8_source_of_bytecode(struct v8_heap *heap, uint64_t shared, u
 struct v8_source *v8_source_of_baseline(struct v8_heap *heap, uint64_t shared, uint64_t bytecode,
 					uint64_t table);
 
-/* From deoptimisation data. Takes over `places`, as positions.h gives them. */
-struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GArray *places);
+/* From deoptimisation data. Takes over both arrays, as positions.h gives them. */
+struct v8_source *v8_source_of_optimised(struct v8_heap *heap, uint64_t data, GArray *places,
+					 GArray *returns);
 
 void v8_source_free(struct v8_source *source);
 size_t v8_source_bytes(const struct v8_source *source);

@@ -1,6 +1,7 @@
 """What is read of node's functions: names, files, lines and inlined callers."""
 
 import json
+import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -13,6 +14,7 @@ from harness.interpreters import interpreters, record_script
 pytestmark = [needs_sampling, needs_root]
 
 NAMES = ROOT / "tests/workloads/node/names.mjs"
+DEOPTIMISED = ROOT / "tests/workloads/node/deoptimised.js"
 LINES = NAMES.read_text().splitlines()
 
 
@@ -64,6 +66,20 @@ def test_each_tier_gives_the_same_names_and_lines(ktop, workloads, node, flags):
     whole = [sample for sample in jobs if "[unknown]" not in sample.names[:3]]
     assert {tuple((f.name, f.line) for f in s.frames[1:3]) for s in whole} == {tuple(callers)}
     assert weight(whole) > 0.9 * weight(jobs)
+
+
+def test_a_deoptimised_frame_keeps_its_inlined_callers(ktop, workloads, node):
+    workload = workloads.start(node, "--allow-natives-syntax", DEOPTIMISED)
+    samples = record_script(ktop, "node", "-p", workload.pid, "-g", count=200)
+    assert {tuple(sample.names[:3]) for sample in samples if sample.names[0] == "spin"} == {
+        ("spin", "inlined", "outer")}
+
+
+def test_an_unknown_version_is_told_and_not_read(ktop, workloads, home):
+    program = shutil.copy(workloads.build("node_unknown", ("-rdynamic",)), home / "node")
+    run = ktop.watch("-g", "-p", workloads.start(Path(program)).pid)
+    run.until(lambda: "this build of node is unknown" in run.stderr, "advice").stop()
+    assert run.profile.rows(dso="[node]") == []
 
 
 def test_shares_agree_with_nodes_own_profiler(ktop, workloads, node, home):

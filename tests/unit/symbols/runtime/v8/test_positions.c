@@ -61,18 +61,20 @@ TEST(test_baseline_code_maps_to_bytecodes_of_all_widths)
 
 TEST(test_a_call_of_maglev_has_the_position_of_its_exit)
 {
+	struct v8_release release = { .exit_relocation = 17, .jump_relocation = 22 };
 	g_autoptr(GBytes) safepoints = BYTES("\5\0\0\0\2\0\0\0\x93\0\0\0\0\0\0\0"
 					     "\x1c\1\x9e\0\0"
 					     "\x45\0\0\1\1");
 	g_autoptr(GBytes) relocations =
 		BYTES("\x44\0\x4f\0\0\0\3\0\x4b\0\0\1\2\5\x47\2\x5b\x18\x3b");
-	g_autoptr(GArray) places = v8_call_positions(safepoints, relocations);
+	g_autoptr(GArray) places = v8_return_positions(&(struct v8_layout){ .release = &release },
+						       relocations, safepoints);
 
-	assert_null(v8_place_find(places, 0x1a));
-	assert_place(places, 0x1b, 0x102, 3);
-	assert_place(places, 0x1c, V8_NONE, V8_NONE);
-	assert_place(places, 0x44, V8_NONE, V8_NONE);
-	assert_place(places, 0x9c, 0x102, 3);
+	assert_int_equal(places->len, 2);
+	assert_null(v8_place_find(places, 0x1b));
+	assert_place(places, 0x1c, 0x102, 3);
+	assert_int_equal(v8_place_find(places, 0x9d)->offset, 0x9d);
+	assert_place(places, 0x9d, 0x102, 3);
 }
 
 int main(void)
