@@ -1,0 +1,117 @@
+"""node's stacks: each tier of code, and each kind of frame between two functions."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, needs_program, needs_root, needs_sampling
+from harness.binaries import LIBRARY
+from harness.interpreters import as_stacks, assert_paths, interpreters, judge_paths, record_script
+
+pytestmark = [needs_sampling, needs_root]
+
+PATHS = ROOT / "tests/workloads/node/paths.js"
+SCENES = ROOT / "tests/workloads/node/scenes.js"
+
+INTERPRETED = ["--no-opt", "--no-maglev", "--no-sparkplug"]
+BASELINE = ["--no-opt", "--no-maglev", "--always-sparkplug"]
+
+# `make test-runtimes` has time for a longer proof.
+CHURN_SAMPLES = 10000 if os.environ.get("KTOP_RUNTIMES") else 2000
+
+# Each function of scenes.js that calls spin(), with frames that lead to it, the outermost first.
+CALLERS = {
+    "Cart": ["main"],
+    "get total": ["main"],
+    "compare": ["main", "sorted", "Builtins_ArrayPrototypeSort"],
+    "replacer": ["main", "replaced"],
+    "generator": ["main", "generated"],
+    "fromWasm": ["main", "throughWasm"],
+    "fromAddon": ["main", "throughAddon", "addon_call_back", "napi_call_function"],
+    "awaited": ["Builtins_RunMicrotasks"],
+    "inWorker": ["uv_run"],
+}
+
+
+@pytest.fixture(params=interpreters("node"))
+def node(request):
+    return request.param.path
+
+
+def record(ktop, workloads, command, *args, count=1200):
+    node, *rest = command
+    if subprocess.check_output([node, "--version"]).startswith(b"v18."):
+        rest = [word for word in rest if word != "--no-maglev"]
+    workload = workloads.start(node, *rest)
+    return record_script(ktop, "node", "-p", workload.pid, *args, count=count)
+
+
+def stripped(node, folder):
+    """A node whose V8 has no symbol table."""
+    needs_program("strip")
+    library = re.search(r"(libnode\S*) => (\S+)", subprocess.check_output(["ldd", node], text=True))
+    if not library:
+        subprocess.run(["strip", "-o", folder / "node", node], check=True)
+        return folder / "node"
+    subprocess.run(["strip", "-o", folder / library[1], library[2]], check=True)
+    script = folder / "node"
+    script.write_text(f'#!/bin/sh\nLD_PRELOAD="{folder / library[1]}" '
+                      f'LD_LIBRARY_PATH="{Path(library[2]).parent}" exec "{node}" "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+def in_order(frames, *names):
+    rest = iter(frames)
+    return all(name in rest for name in names)
+
+
+def line_of(text):
+    return next(n for n, line in enumerate(SCENES.read_text().splitlines(), 1) if text in line)
+
+
+@pytest.mark.parametrize("mode, flags, share", [
+    ("plain", BASELINE, 0.99),
+    ("closures", ["--no-turbo-inlining"], 0.9),
+], ids=["baseline", "fresh closures"])
+def test_paths_that_change_every_10_microseconds(ktop, workloads, node, mode, flags, share):
+    stacks = as_stacks(record(ktop, workloads, [node, *flags, PATHS, mode], "-g"))
+    assert_paths(stacks.through("node::Start"), "main", share)
+    assert stacks.where(lambda stack: stack.mark == "broken").total < 0.02 * stacks.total
+
+
+@pytest.mark.parametrize("flags", [INTERPRETED, []], ids=["interpreted", "all tiers"])
+def test_code_that_is_freed_or_moved_never_lends_its_name(ktop, workloads, node, flags):
+    samples = record(ktop, workloads, [node, *flags, "--expose-gc", PATHS, "churn"], "-g",
+                     count=CHURN_SAMPLES)
+    right, _, wrong = judge_paths(as_stacks(samples).through("node::Start"), "main")
+    assert not wrong, wrong
+    assert right.where(lambda stack: re.fullmatch(r"p\d_7", stack.frames[-1]))
+
+
+@pytest.mark.parametrize("kind", ["interpreted", "optimised and stripped"])
+def test_stacks_are_whole_through_each_kind_of_frame(ktop, workloads, node, home, kind):
+    command = [node, *INTERPRETED] if kind == "interpreted" else [stripped(node, home)]
+    addon = workloads.build("node_addon", LIBRARY)
+    samples = record(ktop, workloads, [*command, SCENES, addon], "-g")
+    spinning = [sample for sample in samples if sample.names[0] == "spin"]
+    hot = [sample for sample in spinning
+           if (Path(sample.frames[0].file), sample.frames[0].line) == (SCENES, line_of("// spins"))]
+    assert as_stacks(hot).total > 0.9 * as_stacks(spinning).total
+
+    stacks = as_stacks(spinning)
+    assert {stack.frames[-2] for stack in stacks} - {"[unknown]"} == set(CALLERS)
+    assert stacks.where(lambda stack: stack.mark).total < 0.02 * stacks.total
+    for stack in stacks.where(lambda stack: not stack.mark and "[unknown]" not in stack.frames):
+        assert in_order(stack.frames, *CALLERS[stack.frames[-2]]), stack
+    matching = as_stacks(samples).through("RegExp")
+    assert matching.through("matched").total >= 0.9 * matching.total > 0
+
+
+def test_a_flat_run_names_an_interpreted_function(ktop, workloads, node):
+    stacks = as_stacks(record(ktop, workloads, [node, *INTERPRETED, PATHS]))
+    working = stacks.where(lambda stack: stack.frames[-1] in {f"p{path}_7" for path in range(8)})
+    assert working.total > 0.85 * stacks.total, stacks
