@@ -64,6 +64,11 @@ def stripped(node, folder):
     return script
 
 
+def broken(stacks):
+    """Stacks are also marked as truncated, until the dump has grown to hold them."""
+    return stacks.where(lambda stack: (stack.mark or "").startswith("broken"))
+
+
 def in_order(frames, *names):
     rest = iter(frames)
     return all(name in rest for name in names)
@@ -80,7 +85,7 @@ def line_of(text):
 def test_paths_that_change_every_10_microseconds(ktop, workloads, node, mode, flags, share):
     stacks = as_stacks(record(ktop, workloads, [node, *flags, PATHS, mode], "-g"))
     assert_paths(stacks.through("node::Start"), "main", share)
-    assert stacks.where(lambda stack: stack.mark == "broken").total < 0.02 * stacks.total
+    assert broken(stacks).total < 0.02 * stacks.total
 
 
 @pytest.mark.parametrize("flags", [INTERPRETED, []], ids=["interpreted", "all tiers"])
@@ -103,9 +108,10 @@ def test_stacks_are_whole_through_each_kind_of_frame(ktop, workloads, node, home
     assert as_stacks(hot).total > 0.9 * as_stacks(spinning).total
 
     stacks = as_stacks(spinning)
-    assert {stack.frames[-2] for stack in stacks} - {"[unknown]"} == set(CALLERS)
-    assert stacks.where(lambda stack: stack.mark).total < 0.02 * stacks.total
-    for stack in stacks.where(lambda stack: not stack.mark and "[unknown]" not in stack.frames):
+    whole = stacks.where(lambda stack: not stack.mark and "[unknown]" not in stack.frames)
+    assert {stack.frames[-2] for stack in whole} == set(CALLERS)
+    assert broken(stacks).total < 0.01 * stacks.total
+    for stack in whole:
         assert in_order(stack.frames, *CALLERS[stack.frames[-2]]), stack
     matching = as_stacks(samples).through("RegExp")
     assert matching.through("matched").total >= 0.9 * matching.total > 0
