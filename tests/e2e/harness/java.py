@@ -8,6 +8,7 @@ from .processes import needs_program
 from .workloads import SOURCES
 
 JDK = Path(DEBIAN["java"]).parents[1]
+JNI_FLAGS = "-shared", "-fPIC", f"-I{JDK}/include", f"-I{JDK}/include/linux"
 
 # With these a JVM leaves no file and prints nothing of its own.
 QUIET = "-XX:+PerfDisableSharedMem", "-XX:CompileCommand=quiet", "-Xmx64m"

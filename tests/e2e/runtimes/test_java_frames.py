@@ -9,7 +9,7 @@ import pytest
 
 from harness import needs_root, needs_sampling
 from harness.interpreters import as_stacks, assert_paths, interpreters, judge_paths, record_script
-from harness.java import JDK, QUIET, compile_java
+from harness.java import JNI_FLAGS, QUIET, compile_java
 from harness.scenes import script_stacks
 from harness.workloads import SOURCES
 
@@ -64,8 +64,7 @@ def test_no_name_is_wrong_while_classes_and_code_are_replaced(ktop, workloads, j
     pytest.param(["-XX:TieredStopAtLevel=1"], id="c1", marks=thorough),
 ])
 def test_each_kind_of_call(ktop, workloads, java, classes, flags):
-    library = workloads.build("java_native", ["-shared", "-fPIC", f"-I{JDK}/include",
-                                              f"-I{JDK}/include/linux"])
+    library = workloads.build("java_native", JNI_FLAGS)
     workload = workloads.start(java, *QUIET, *flags, "-Xbatch",
                                "-XX:CompileCommand=dontinline,Scenes::spin",
                                "-XX:CompileCommand=dontinline,Scenes::play",
