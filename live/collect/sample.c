@@ -14,6 +14,9 @@
 /* After this, samples stop waiting for a worker's answer, and a failed request may be repeated. */
 #define LOADER_TIMEOUT NSEC_PER_SEC
 
+/* No chain of frame pointers continues a virtual machine's stack, so fewer cuts grow the dump. */
+#define VM_CUT_WEIGHT 5
+
 struct parked {
 	GList link;
 	struct sample_ctx ctx;
@@ -261,6 +264,7 @@ static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum 
 
 		if (!begin_runtimes(ctx, may_wait, &stepper))
 			return NULL;
+		ctx->stepped = stepper;
 		if (callers)
 			*end = callchain_callers(builder, &ctx->record->sample, ctx->space, stepper,
 						 callers);
@@ -339,7 +343,8 @@ bool sample_unwind(struct sample_ctx *ctx, bool may_wait)
 		return false;
 	ctx->stack = stack;
 	ctx->pipeline->user_stacks += !ctx->draft->flat && !ends_in_kernel(stack);
-	ctx->pipeline->cut_by_dump += ctx->end == UNWIND_DUMP_FULL;
+	if (ctx->end == UNWIND_DUMP_FULL)
+		ctx->pipeline->cut_by_dump += ctx->stepped ? VM_CUT_WEIGHT : 1;
 	return true;
 }
 

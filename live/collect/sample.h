@@ -31,6 +31,7 @@ struct sample_ctx {
 	uint64_t program;
 	struct module *awaited; /* whose unwind table the last attempt lacked */
 	uint64_t awaited_round; /* see struct runtime_sample */
+	bool stepped;		/* a runtime took part in the last attempt */
 
 	/* Set by sample_unwind(). The stack is valid until the next sample is unwound. */
 	const struct stack *stack;
