@@ -110,8 +110,10 @@ static bool read_baseline(struct v8_heap *heap, struct v8_code *code, uint64_t o
 	return witness_script(heap, code);
 }
 
-static GArray *read_returns(struct v8_heap *heap, const struct v8_code *code, uint64_t object)
+static GArray *read_returns(struct v8_heap *heap, const struct v8_code *code, uint64_t object,
+			    const GArray *positions)
 {
+	bool is_maglev = code->kind == V8_CODE_MAGLEV;
 	const struct v8_layout *layout = heap->layout;
 	uint64_t stream = code->start - layout->code_header_size + V8_TAG;
 	/* Up to node 20, they are in the Code, before its other fields. */
@@ -121,10 +123,12 @@ static GArray *read_returns(struct v8_heap *heap, const struct v8_code *code, ui
 	g_autoptr(GBytes) relocations = v8_bytes(heap, array), safepoints = NULL;
 
 	/* These follow the instructions, as their size follows that of the instructions. */
-	if (code->kind == V8_CODE_MAGLEV && layout->release->maglev_has_only_exits)
+	if (layout->release->has_late_exits ||
+	    (is_maglev && layout->release->maglev_has_only_exits))
 		safepoints = v8_copy(heap, code->start + code->size,
 				     v8_field(heap, object, layout->release->code_size) >> 32);
-	return v8_return_positions(layout, relocations, safepoints);
+	return v8_return_positions(layout, relocations,
+				   &(struct v8_calls){ safepoints, is_maglev, positions });
 }
 
 static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t object)
@@ -132,6 +136,7 @@ static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t 
 	const struct v8_release *release = heap->layout->release;
 	uint64_t data;
 	g_autoptr(GBytes) table = NULL;
+	GArray *places;
 
 	if (!witness(heap, code, object, release->code_data, V8_WORD))
 		return false;
@@ -142,8 +147,9 @@ static bool read_optimised(struct v8_heap *heap, struct v8_code *code, uint64_t 
 		     V8_WORD))
 		return false;
 	table = v8_bytes(heap, v8_field(heap, object, release->code_data + V8_WORD));
-	code->source = v8_source_of_optimised(heap, data, v8_source_positions(heap->layout, table),
-					      read_returns(heap, code, object));
+	places = v8_source_positions(heap->layout, table);
+	code->source = v8_source_of_optimised(heap, data, places,
+					      read_returns(heap, code, object, places));
 	return code->source;
 }
 

@@ -23,7 +23,8 @@ static const struct v8_release releases[] = {
 	  .literals_index = 2, .optimization_index = 5, .script_source_url = 112 },
 	{ 13, 6, NODE_24_AND_LATER, .regexp_kind = 3, .maglev_has_only_exits = true },
 	{ 14, 1, NODE_24_AND_LATER, .regexp_kind = 3, .has_breakable_positions = true },
-	{ 14, 6, NODE_24_AND_LATER, .regexp_kind = 4, .has_breakable_positions = true },
+	{ 14, 6, NODE_24_AND_LATER, .regexp_kind = 4, .has_breakable_positions = true,
+	  .has_late_exits = true },
 };
 /* clang-format on */
 

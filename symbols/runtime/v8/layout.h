@@ -32,6 +32,7 @@ struct v8_release {
 	uint8_t script_source_url;
 	bool has_leading_scope_positions;
 	bool has_breakable_positions;
+	bool has_late_exits;	    /* their relocations are at their ends, and are not used */
 	bool maglev_has_only_exits; /* its code inlines functions, but has no table of positions */
 };
 

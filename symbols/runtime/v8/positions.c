@@ -146,40 +146,51 @@ static int place_compare(const void *left, const void *right)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static GArray *read_calls(const GArray *exits, GBytes *safepoints)
+static void add_place(GArray *places, uint64_t offset, const struct v8_place *like)
+{
+	if (like && offset <= INT32_MAX)
+		g_array_append_vals(
+			places,
+			&(struct v8_place){ (int32_t)offset, like->position, like->inlining }, 1);
+}
+
+/* Maglev's table has one more field in its header, and one more byte in each row. */
+static GArray *read_calls(const GArray *exits, const struct v8_calls *calls)
 {
 	GArray *places = g_array_new(false, false, sizeof(struct v8_place));
-	struct cursor table = cursor_of(safepoints);
-	uint32_t count = cursor_unsigned(&table, 8) >> 32, format = cursor_unsigned(&table, 8);
+	struct cursor table = cursor_of(calls->safepoints);
+	uint32_t count = cursor_unsigned(&table, 8) >> 32;
+	uint32_t format = cursor_unsigned(&table, calls->is_maglev ? 8 : 4);
 	unsigned int pc_size = format >> 4 & 7, index_size = format >> 7 & 7;
 	unsigned int register_size = format >> 1 & 7;
-	bool has_exits = format & 1;
+	bool has_exits = format & 1 && pc_size;
 
 	for (uint32_t i = 0; has_exits && i < count; i++) {
-		uint64_t pc = cursor_unsigned(&table, pc_size), exit_offset;
+		int64_t pc = (int64_t)cursor_unsigned(&table, pc_size), exit_offset;
 		const struct v8_place *exit;
 
 		cursor_take(&table, index_size);
-		exit_offset = cursor_unsigned(&table, pc_size) - 1;
-		cursor_take(&table, 1 + register_size);
-		if (table.failed || pc > INT32_MAX)
+		exit_offset = (int64_t)cursor_unsigned(&table, pc_size) - 1;
+		cursor_take(&table, calls->is_maglev + register_size);
+		if (table.failed)
 			return g_array_set_size(places, 0);
-		exit = v8_place_at(exits, (int64_t)exit_offset);
-		if (exit)
-			g_array_append_vals(
-				places,
-				&(struct v8_place){ (int32_t)pc, exit->position, exit->inlining },
-				1);
+		exit = v8_place_at(exits, exit_offset);
+		if (!exit)
+			add_place(places, exit_offset, v8_place_find(calls->positions, pc - 1));
+		else if (!calls->positions->len)
+			add_place(places, pc, exit);
 	}
 	return places;
 }
 
-GArray *v8_return_positions(const struct v8_layout *layout, GBytes *relocations, GBytes *safepoints)
+GArray *v8_return_positions(const struct v8_layout *layout, GBytes *relocations,
+			    const struct v8_calls *calls)
 {
-	GArray *places = read_exits(layout->release, relocations);
-	g_autoptr(GArray) calls = read_calls(places, safepoints);
+	GArray *places =
+		read_exits(layout->release, layout->release->has_late_exits ? NULL : relocations);
+	g_autoptr(GArray) more = read_calls(places, calls);
 
-	g_array_append_vals(places, calls->data, calls->len);
+	g_array_append_vals(places, more->data, more->len);
 	g_array_sort(places, place_compare);
 	return places;
 }

@@ -20,13 +20,19 @@ struct v8_place v8_place_of(int32_t offset, uint64_t source_position);
 GArray *v8_source_positions(const struct v8_layout *layout, GBytes *table);
 GArray *v8_bytecode_offsets(const struct v8_layout *layout, GBytes *table, GBytes *bytecode);
 
+/* The safepoints pair each call with the exit that it returns to after a deoptimisation. */
+struct v8_calls {
+	GBytes *safepoints; /* as from node 24 on, or NULL */
+	bool is_maglev;
+	const GArray *positions;
+};
+
 /*
- * The positions of single return addresses in optimised code. After a deoptimisation, a call
- * returns to an exit, whose position is among the relocations. With the `safepoints` of node 24's
- * Maglev, which name each call's exit, the calls get those positions too.
+ * The positions of single return addresses in optimised code. The relocations have those of exits.
+ * Where only one of a call and its exit has a position, the other gets it too.
  */
 GArray *v8_return_positions(const struct v8_layout *layout, GBytes *relocations,
-			    GBytes *safepoints);
+			    const struct v8_calls *calls);
 
 /* The last place that starts at `offset` or before, or NULL. */
 const struct v8_place *v8_place_find(const GArray *places, int64_t offset);

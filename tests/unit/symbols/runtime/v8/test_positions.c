@@ -67,8 +67,10 @@ TEST(test_a_call_of_maglev_has_the_position_of_its_exit)
 					     "\x45\0\0\1\1");
 	g_autoptr(GBytes) relocations =
 		BYTES("\x44\0\x4f\0\0\0\3\0\x4b\0\0\1\2\5\x47\2\x5b\x18\x3b");
+	g_autoptr(GArray) none = g_array_new(false, false, sizeof(struct v8_place));
+	struct v8_calls calls = { safepoints, true, none };
 	g_autoptr(GArray) places = v8_return_positions(&(struct v8_layout){ .release = &release },
-						       relocations, safepoints);
+						       relocations, &calls);
 
 	assert_int_equal(places->len, 2);
 	assert_null(v8_place_find(places, 0x1b));
