@@ -401,8 +401,7 @@ struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_mem
 	read.entry.bytes = sizeof(read) + read.method->bytes;
 	read.entry.witnesses[read.entry.witness_count++] = read.method->identity;
 	if (may_be_unloaded(jvm, read.method) ||
-	    (!read.method->is_permanent &&
-	     !witness_unloading(&read.entry, jvm, memory)) ||
+	    (!read.method->is_permanent && !witness_unloading(&read.entry, jvm, memory)) ||
 	    hotspot_methods_stable_since(jvm, memory) != jvm->methods_since) {
 		hotspot_method_unref(read.method);
 		return NULL;
