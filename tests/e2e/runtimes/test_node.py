@@ -99,7 +99,9 @@ def test_code_that_is_freed_or_moved_never_lends_its_name(ktop, workloads, node,
 
 @pytest.mark.parametrize("kind", ["interpreted", "optimised and stripped"])
 def test_stacks_are_whole_through_each_kind_of_frame(ktop, workloads, node, home, kind):
-    command = [node, *INTERPRETED] if kind == "interpreted" else [stripped(node, home)]
+    # node 24's Maglev does not record which inlined function a leaf is in.
+    command = [node, *INTERPRETED] if kind == "interpreted" \
+        else [stripped(node, home), "--no-maglev"]
     addon = workloads.build("node_addon", LIBRARY)
     samples = record(ktop, workloads, [*command, SCENES, addon], "-g")
     spinning = [sample for sample in samples if sample.names[0] == "spin"]
