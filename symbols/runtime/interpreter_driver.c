@@ -386,7 +386,7 @@ static struct target *find_target(struct runtime *runtime, const struct runtime_
 	struct driver *driver = runtime->state;
 	struct target *target = NULL;
 
-	*found = runtime_search_run(&driver->search, sample);
+	*found = runtime_search_run(&driver->search, sample, false);
 	if (found->module && !(target = get_target(runtime, sample, found)))
 		runtime_search_give_up(&driver->search, sample);
 	return target;

@@ -11,6 +11,7 @@ struct scan {
 	const struct runtime_search *search;
 	const struct runtime_sample *sample;
 	const struct mapping *largest; /* V8 maps a part of its binary a second time */
+	const struct mapping *largest_file;
 	bool undecided;
 	bool worth_waiting;
 };
@@ -50,31 +51,44 @@ static bool awaits_detection(const struct module *module)
 	       (image && !(image->finished & IMAGE_SYMTAB));
 }
 
+static bool is_larger(const struct mapping *mapping, const struct mapping *other)
+{
+	return !other || mapping->end - mapping->start > other->end - other->start;
+}
+
 static void consider(struct scan *scan, const struct mapping *mapping)
 {
 	const struct mapping *largest = scan->largest;
 
-	if (!largest || (mapping->module->image == largest->module->image &&
-			 mapping->end - mapping->start > largest->end - largest->start))
+	if (!largest ||
+	    (mapping->module->image == largest->module->image && is_larger(mapping, largest)))
 		scan->largest = mapping;
 }
 
-static bool visit_mapping(const struct mapping *mapping, void *context)
+static void look_into(struct scan *scan, const struct mapping *mapping, bool is_likely)
 {
-	struct scan *scan = context;
 	const struct runtime_sample *sample = scan->sample;
 	struct module *module = mapping->module;
 	bool undecided = awaits_detection(module);
 
 	if (runtime_binary_of(module, scan->search->ops)) {
 		consider(scan, mapping);
-	} else if (scan->search->is_usual_name(module->name)) {
+	} else if (is_likely) {
 		sample->request_module(sample->context, module);
 		undecided |= module->state == MODULE_LOADING;
 		scan->undecided |= undecided;
 		scan->worth_waiting |=
 			undecided && sample->now < module->requested_at + LOAD_TIMEOUT;
 	}
+}
+
+static bool visit_mapping(const struct mapping *mapping, void *context)
+{
+	struct scan *scan = context;
+
+	if (mapping->module->kind == MODULE_FILE && is_larger(mapping, scan->largest_file))
+		scan->largest_file = mapping;
+	look_into(scan, mapping, scan->search->is_usual_name(mapping->module->name));
 	return false;
 }
 
@@ -91,12 +105,14 @@ static bool find_bias(const struct mapping *mapping, uint64_t *bias)
 
 /* It looks at all that the process maps, since it may be sampled for long in libc or the kernel. */
 struct runtime_found runtime_search_run(struct runtime_search *search,
-					const struct runtime_sample *sample)
+					const struct runtime_sample *sample, bool in_generated_code)
 {
 	struct scan scan = { .search = search, .sample = sample };
 	struct runtime_found found = {};
 
 	address_space_search(sample->space, visit_mapping, &scan);
+	if (!scan.largest && in_generated_code && scan.largest_file)
+		look_into(&scan, scan.largest_file, true);
 	if (scan.largest && find_bias(scan.largest, &found.bias))
 		found.module = scan.largest->module;
 	found.worth_waiting = !found.module && scan.worth_waiting;

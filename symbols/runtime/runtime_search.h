@@ -33,8 +33,10 @@ struct runtime_found {
 	bool worth_waiting;    /* a file that may hold the runtime is being loaded */
 };
 
+/* A JIT's binary may have any name, so for its code the largest file is looked at too. */
 struct runtime_found runtime_search_run(struct runtime_search *search,
-					const struct runtime_sample *sample);
+					const struct runtime_sample *sample,
+					bool in_generated_code);
 
 /* For a process that has the binary, and yet cannot be read. */
 void runtime_search_give_up(struct runtime_search *search, const struct runtime_sample *sample);

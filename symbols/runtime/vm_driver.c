@@ -311,6 +311,14 @@ static bool has_vm_frame(const struct stack *stack)
 	return false;
 }
 
+static bool has_generated_frame(const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].module->kind == MODULE_ANONYMOUS)
+			return true;
+	return false;
+}
+
 static bool may_wait_for(const struct target *target, const struct runtime_sample *sample)
 {
 	return sample->may_wait && sample->now >= target->no_waiting_until &&
@@ -362,7 +370,7 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 	target = (struct target *)runtime_find_process(runtime, sample);
 	walked = target && target->walking && !sample->prepares;
 	if (!target && (driver_wants(runtime, sample) || has_vm_frame(stack)))
-		found = runtime_search_run(&driver->search, sample);
+		found = runtime_search_run(&driver->search, sample, has_generated_frame(stack));
 	if (found.module && !(target = get_target(runtime, sample, &found)))
 		runtime_search_give_up(&driver->search, sample);
 	if (!target)

@@ -1,12 +1,14 @@
 """What all virtual machines share: waits, the size of the dump, users, and the switch."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import needs_root, needs_sampling
 from harness.interpreters import Interpreter
 from harness.java import QUIET, compile_java
+from harness.workloads import SOURCES
 
 pytestmark = [needs_sampling, needs_root]
 
@@ -40,6 +42,16 @@ def test_without_stacks_an_interpreted_method_is_named_from_the_start(ktop, work
 
     off = ktop.watch("--runtimes=off", "-p", process.pid).until_samples(20, dso="[jit]").stop()
     assert off.profile.rows(dso="[java]") == []
+
+
+def test_node_is_found_under_another_name_in_a_container(ktop, workloads, home):
+    """No sample of its hot loop is in the binary."""
+    script = 'mount -t tmpfs none "$0" && cp "$1" "$0/shop" && exec "$0/shop" "$2" "$3"'
+    (home / "private").mkdir()
+    process = workloads.start(Path("/bin/sh"), "-c", script, home / "private",
+                              Interpreter("node", "debian").path, "--no-turbo-inlining",
+                              SOURCES / "node/cart.js", under=("unshare", "-m"))
+    ktop.watch("-p", process.pid).until_samples(20, dso="[node]", symbol="total").stop()
 
 
 def test_the_dump_grows_for_an_ordinary_users_deep_stack(ktop, workloads, classes, stranger, home):
