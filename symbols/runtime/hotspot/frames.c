@@ -260,6 +260,14 @@ static enum unwind_end find_interpreted_caller(struct vm_walk *walk, struct call
 	return UNWIND_NO_CFI;
 }
 
+static bool is_in_entry_barrier(const struct vm_walk *walk)
+{
+	uint64_t word;
+
+	return thread_state_read(walk->state, walk->registers[ARCH_FP] + sizeof(word), &word) &&
+	       word == ENTRY_BARRIER_COOKIE;
+}
+
 static enum unwind_end find_routine_caller(struct vm_walk *walk, const struct hotspot_blob *blob,
 					   struct caller *caller)
 {
@@ -270,18 +278,16 @@ static enum unwind_end find_routine_caller(struct vm_walk *walk, const struct ho
 
 	if (!found)
 		return UNWIND_SCRIPT_UNREAD;
-	/* Unrolled ciphers and hashes are too long to follow. */
-	if (found->rule.state == FRAME_UNKNOWN) {
-		end = find_caller(walk, &record, CALLEE_GUESSED, caller);
-		return end == UNWIND_GO_ON ? end : UNWIND_NO_CFI;
+	if (is_in_entry_barrier(walk) &&
+	    (found->rule.state == FRAME_UNKNOWN || found->rule.pc.base == ARCH_FP)) {
+		record.pc.offset += sizeof(uint64_t);
+		record.sp.offset += sizeof(uint64_t);
+	} else if (found->rule.state != FRAME_UNKNOWN) {
+		return find_caller(walk, &found->rule, CALLEE_ANY, caller);
 	}
-	end = find_caller(walk, &found->rule, CALLEE_ANY, caller);
-	if (end != UNWIND_GO_ON || caller->pc != ENTRY_BARRIER_COOKIE)
-		return end;
-	record = found->rule;
-	record.pc.offset += sizeof(uint64_t);
-	record.sp.offset += sizeof(uint64_t);
-	return find_caller(walk, &record, CALLEE_ANY, caller);
+	/* Unrolled ciphers and hashes are too long to follow. */
+	end = find_caller(walk, &record, CALLEE_GUESSED, caller);
+	return end == UNWIND_GO_ON ? end : UNWIND_NO_CFI;
 }
 
 static enum unwind_end find_stub_caller(struct vm_walk *walk, const struct hotspot_blob *blob,
