@@ -1,5 +1,6 @@
 #include "symbols/runtime/v8/layout.h"
 
+#define CONSTANT_PREFIX "v8dbg_"
 #define VERSION_SYMBOL(part) "_ZN2v88internal7Version6" part "_E"
 #define BYTECODE_SIZES_SYMBOL "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
 
@@ -63,23 +64,39 @@ static const struct {
 	{ "CodeKindBaseline", FIELD(baseline_kind) },
 };
 
-static bool read_export(const struct elf_file *file, const char *symbol, int32_t *value)
+static bool read_value(const struct elf_file *file, uint64_t address, int32_t *value)
 {
-	uint64_t address = elf_file_export(file, symbol);
-
-	if (!address)
-		return false;
 	/* A constant that is zero takes no room in the file. */
-	if (!elf_file_copy_at(file, address, value, sizeof(*value)))
+	if (address && !elf_file_copy_at(file, address, value, sizeof(*value)))
 		*value = 0;
-	return true;
+	return address;
 }
 
-bool v8_constant(const struct elf_file *file, const char *name, int32_t *value)
+static bool read_export(const struct elf_file *file, const char *symbol, int32_t *value)
 {
-	g_autofree char *symbol = g_strconcat("v8dbg_", name, NULL);
+	return read_value(file, elf_file_export(file, symbol), value);
+}
 
-	return read_export(file, symbol, value);
+/* In one pass: node exports tens of thousands of symbols, and its first samples wait for this. */
+static void read_constants(struct v8_layout *layout, const struct elf_file *file)
+{
+	uint64_t addresses[G_N_ELEMENTS(constants)] = {};
+	GElf_Shdr header;
+	Elf_Scn *table = elf_file_find_type(file, SHT_DYNSYM, &header);
+	Elf_Data *symbols = table ? elf_file_symbols(table) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 1; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		if (!name || strncmp(name, CONSTANT_PREFIX, strlen(CONSTANT_PREFIX)) != 0)
+			continue;
+		for (size_t row = 0; row < G_N_ELEMENTS(constants); row++)
+			if (g_str_equal(name + strlen(CONSTANT_PREFIX), constants[row].name))
+				addresses[row] = symbol.st_value;
+	}
+	for (size_t row = 0; row < G_N_ELEMENTS(constants); row++)
+		read_value(file, addresses[row], G_STRUCT_MEMBER_P(layout, constants[row].field));
 }
 
 static const struct v8_release *find_release(const struct elf_file *file)
@@ -126,13 +143,12 @@ enum v8_support v8_layout_read(struct v8_layout *layout, const struct elf_file *
 {
 	int32_t tagged_size;
 
-	if (!v8_constant(file, "TaggedSize", &tagged_size))
+	if (!read_export(file, CONSTANT_PREFIX "TaggedSize", &tagged_size))
 		return V8_ABSENT;
 	*layout = (struct v8_layout){ .release = find_release(file) };
 	if (!layout->release || tagged_size != sizeof(uint64_t))
 		return V8_UNSUPPORTED;
-	for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
-		v8_constant(file, constants[i].name, G_STRUCT_MEMBER_P(layout, constants[i].field));
+	read_constants(layout, file);
 	if (!is_offset(layout->shared_script))
 		return V8_UNSUPPORTED;
 	/* These constants change their names with each version, but the fields keep their order. */

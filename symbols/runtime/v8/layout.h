@@ -55,6 +55,3 @@ enum v8_support {
 };
 
 enum v8_support v8_layout_read(struct v8_layout *layout, const struct elf_file *file);
-
-/* The value of v8dbg_NAME. False if the binary lacks it. */
-bool v8_constant(const struct elf_file *file, const char *name, int32_t *value);
