@@ -110,11 +110,14 @@ def test_stacks_are_whole_through_each_kind_of_frame(ktop, workloads, node, home
     assert as_stacks(hot).total > 0.9 * as_stacks(spinning).total
 
     stacks = as_stacks(spinning)
-    whole = stacks.where(lambda stack: not stack.mark and "[unknown]" not in stack.frames)
+    unmarked = stacks.where(lambda stack: not stack.mark)
+    whole = unmarked.where(lambda stack: stack.frames[-2] in CALLERS
+                           and in_order(stack.frames, *CALLERS[stack.frames[-2]]))
     assert {stack.frames[-2] for stack in whole} == set(CALLERS)
+    assert whole.total > 0.9 * unmarked.total
     assert broken(stacks).total < 0.01 * stacks.total
-    for stack in whole:
-        assert in_order(stack.frames, *CALLERS[stack.frames[-2]]), stack
+    for stack in unmarked:
+        assert stack in whole or "[unknown]" in stack.frames, stack
     matching = as_stacks(samples).through("RegExp")
     assert matching.through("matched").total >= 0.9 * matching.total > 0
 
