@@ -287,8 +287,12 @@ static void fit_dump(struct live_source *live, uint64_t now)
 /* Without stacks, samples have registers and a small dump only while a virtual machine runs. */
 static void fit_leaf_dump(struct live_source *live, uint64_t now)
 {
-	uint64_t sampled_at = runtimes_stepped_at(live->base.collector->pipeline.runtimes);
-	bool wanted = sampled_at && now < sampled_at + LEAF_DUMP_LINGER;
+	const struct runtimes *runtimes = live->base.collector->pipeline.runtimes;
+	uint64_t sampled_at = runtimes_stepped_at(runtimes),
+		 sought_at = runtimes_sought_at(runtimes);
+	/* Samples that wait for its binary to be loaded will need their registers too. */
+	bool wanted = (sampled_at && now < sampled_at + LEAF_DUMP_LINGER) ||
+		      (sought_at && now < sought_at + NSEC_PER_SEC);
 
 	if (wanted == live->has_leaf_dump || sampler_dump_levels(live->sampler)->count < 2)
 		return;

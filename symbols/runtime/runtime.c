@@ -132,6 +132,11 @@ bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *samp
 	return runtimes->stepping->ops->begin(runtimes->stepping, sample, stepper);
 }
 
+uint64_t runtimes_sought_at(const struct runtimes *runtimes)
+{
+	return runtimes->stepping ? runtimes->stepping->sought_at : 0;
+}
+
 uint64_t runtimes_stepped_at(const struct runtimes *runtimes)
 {
 	uint64_t latest = 0;

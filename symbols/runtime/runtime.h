@@ -78,6 +78,7 @@ struct runtime {
 	void *state; /* from init() */
 	GPtrArray *processes;
 	GHashTable *newest_by_pid;
+	uint64_t sought_at; /* see runtimes_sought_at() */
 };
 
 /* Only rewrite() is required. */
@@ -172,6 +173,9 @@ void runtimes_free(struct runtimes *runtimes);
 bool runtimes_may_step(const struct runtimes *runtimes);
 bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *sample,
 		    struct frame_stepper **stepper);
+/* When a sample last waited for a file that may hold a runtime with a stepper, or 0. */
+uint64_t runtimes_sought_at(const struct runtimes *runtimes);
+
 /* When a process that has a stepper was last sampled, or 0. */
 uint64_t runtimes_stepped_at(const struct runtimes *runtimes);
 

@@ -373,6 +373,8 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 		found = runtime_search_run(&driver->search, sample, has_generated_frame(stack));
 	if (found.module && !(target = get_target(runtime, sample, &found)))
 		runtime_search_give_up(&driver->search, sample);
+	if (found.worth_waiting)
+		runtime->sought_at = sample->now;
 	if (!target)
 		return !(found.worth_waiting && sample->may_wait);
 	target->process.sampled_at = MAX(target->process.sampled_at, sample->time);
