@@ -129,11 +129,16 @@ def test_javac_has_complete_stacks(ktop, java, tmp_path):
                                       if name.startswith("java.xml/")])
     files = [path for path in tmp_path.rglob("*.java") if path.name != "module-info.java"]
     (tmp_path / "files").write_text("\n".join(map(str, files)))
-    stacks = main_thread(ktop.stacks("-e", "cpu-clock", "-F", 499, "--call-graph=dwarf,61440", "--",
-                                     home / "bin/javac", "-nowarn", "--patch-module",
-                                     f"java.xml={tmp_path}/java.xml", "-d", tmp_path / "out",
-                                     f"@{tmp_path}/files"), "javac")
+    with subprocess.Popen([home / "bin/javac", "-J-XX:+PerfDisableSharedMem", "-nowarn",
+                           "--patch-module", f"java.xml={tmp_path}/java.xml",
+                           "-d", tmp_path / "out", f"@{tmp_path}/files"]) as javac:
+        try:
+            stacks = main_thread(ktop.stacks("-e", "cpu-clock", "-F", 999, "--duration", 8,
+                                             "--call-graph=dwarf,61440", "-p", javac.pid), "javac")
+        finally:
+            javac.kill()
     # While the JVM is created, a page of the stack is still untouched, and no dump gets past it.
     stacks = stacks.where(lambda stack: not {"JNI_CreateJavaVM", "_start"} & set(stack.frames))
     complete = stacks.where(lambda stack: not stack.mark and "[unknown]" not in stack.frames)
-    assert complete.through("JavaMain").total >= 0.99 * stacks.total > 1000
+    assert complete.through("JavaMain").total >= 0.99 * stacks.total > 1000, \
+        stacks.where(lambda stack: stack.mark)
