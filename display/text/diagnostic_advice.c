@@ -158,6 +158,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Those samples count for no caller. Leave that time out with --since or --until." },
 	[DIAG_SCRIPT_CUT] = { TRUNCATED, "a script's stack is deeper than ktop copies",
 		"It takes the innermost 512 frames, or fewer if their names are long." },
+	[DIAG_FRAMES_ON_HEAP] = { TRUNCATED, "virtual threads of %n have yielded",
+		"The JVM keeps their outer frames on the heap until they are returned to. Self is "
+		"right, but Total is too low for those callers." },
 	[DIAG_CALLS_DROPPED] = { TRUNCATED, "the CPU's call stack ends in %n",
 		"It holds only the newest calls, and none from before sampling began. Use "
 		"--call-graph=dwarf for whole stacks." },

@@ -14,6 +14,7 @@ const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
 	[UNWIND_STACK_UNREAD] = "truncated-stack-unread",
 	[UNWIND_NOT_TAKEN] = "truncated-not-taken",
 	[UNWIND_SCRIPT_CUT] = "truncated-script-cut",
+	[UNWIND_ON_HEAP] = "truncated-on-heap",
 	[UNWIND_CALLS_DROPPED] = "truncated-calls-dropped",
 	[UNWIND_NO_FRAME_POINTER] = "broken-no-frame-pointer",
 	[UNWIND_NO_CFI] = "broken-no-cfi",

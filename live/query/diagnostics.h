@@ -67,6 +67,7 @@ enum diagnostic_reason {
 	DIAG_STACK_UNREAD,
 	DIAG_STACK_NOT_TAKEN,
 	DIAG_SCRIPT_CUT,
+	DIAG_FRAMES_ON_HEAP,
 	DIAG_CALLS_DROPPED,
 
 	/* Broken. */

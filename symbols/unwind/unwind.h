@@ -17,6 +17,7 @@ enum unwind_end {
 	UNWIND_STACK_UNREAD,  /* the kernel could not copy it, or it lies on another stack */
 	UNWIND_NOT_TAKEN,     /* in a part of an input that was sampled without stacks */
 	UNWIND_SCRIPT_CUT,    /* a walker takes no more of an interpreter's frames */
+	UNWIND_ON_HEAP,	      /* a virtual thread has yielded, and its outer frames are there */
 	UNWIND_CALLS_DROPPED, /* the CPU's call stack does not go back that far */
 
 	/* Broken: the next caller cannot be found. */

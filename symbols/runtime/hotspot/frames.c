@@ -73,8 +73,7 @@ static enum unwind_end check_return(struct vm_walk *walk, uint64_t pc, enum call
 	if (blob->kind == HOTSPOT_BLOB_STUB) {
 		/* This stub thaws the next frames of a virtual thread, which are on the heap. */
 		if (callee == CALLEE_JAVA && g_str_has_prefix(blob->name, "StubRoutines"))
-			return jvm->version >= CONTINUATIONS_SINCE ? UNWIND_STACK_UNREAD
-								   : UNWIND_NO_CFI;
+			return jvm->version >= CONTINUATIONS_SINCE ? UNWIND_ON_HEAP : UNWIND_NO_CFI;
 		fits = callee != CALLEE_GUESSED;
 	} else if (blob->kind == HOTSPOT_BLOB_NATIVE_WRAPPER) {
 		fits = callee != CALLEE_GUESSED && frame_map_follows_call(blob->map, pc);
