@@ -113,6 +113,7 @@ def test_a_virtual_thread_shows_its_mounted_frames(ktop, workloads, java, classe
                    for p in (0, 1)), stack
         # The outer frames stay on the heap until they are returned to.
         assert "Virtual.work" in stack.frames or stack.mark or "[unknown]" in stack.frames, stack
+    assert "truncated-on-heap" in {stack.mark for stack in stacks}
 
 
 def version_of(java):
