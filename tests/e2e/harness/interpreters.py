@@ -34,6 +34,9 @@ CONDA_FORGE = {
 }
 PACKAGES = {"java": "openjdk", "node": "nodejs"}
 
+thorough = pytest.mark.skipif(not os.environ.get("KTOP_RUNTIMES"),
+                              reason="slow: run `make test-runtimes`")
+
 
 class Interpreter(namedtuple("Interpreter", "language build")):
     """`build` is "debian", or a version of conda-forge's."""

@@ -1,11 +1,9 @@
 """What holds for every interpreter: finding its processes, and merging the two stacks."""
 
-import os
-
 import pytest
 
 from harness import ROOT, needs_whole_system
-from harness.interpreters import Interpreter, as_stacks, assert_paths, record_script
+from harness.interpreters import Interpreter, as_stacks, assert_paths, record_script, thorough
 
 pytestmark = needs_whole_system
 
@@ -59,7 +57,7 @@ def test_hundreds_of_workers_are_named(ktop, workloads, python):
     run.until(lambda: len(run.profile.values("pid", symbol="spin")) > 280, "their names").stop()
 
 
-@pytest.mark.skipif(not os.environ.get("KTOP_RUNTIMES"), reason="slow: run `make test-runtimes`")
+@thorough
 def test_a_process_beyond_the_limit_is_marked(ktop, workloads):
     perl = Interpreter("perl", "debian").path
     master = workloads.start(perl, ROOT / "tests/workloads/perl/crowd.pl", 4400)

@@ -1,6 +1,5 @@
 """Stacks through each kind of HotSpot's frames."""
 
-import os
 import re
 import subprocess
 import zipfile
@@ -8,15 +7,13 @@ import zipfile
 import pytest
 
 from harness import needs_root, needs_sampling
-from harness.interpreters import as_stacks, assert_paths, interpreters, judge_paths, record_script
+from harness.interpreters import (as_stacks, assert_paths, interpreters, judge_paths, record_script,
+                                  thorough)
 from harness.java import JNI_FLAGS, QUIET, compile_java
 from harness.scenes import script_stacks
 from harness.workloads import SOURCES
 
 pytestmark = [needs_sampling, needs_root]
-
-thorough = pytest.mark.skipif(not os.environ.get("KTOP_RUNTIMES"),
-                              reason="slow: run `make test-runtimes`")
 
 G = "-g", "--call-graph=dwarf,32768"
 

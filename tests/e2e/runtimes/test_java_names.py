@@ -1,7 +1,6 @@
 """What is read of HotSpot: the names of methods, and which inlined ones are shown."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -9,15 +8,12 @@ import subprocess
 import pytest
 
 from harness import needs_root, needs_sampling
-from harness.interpreters import as_stacks, interpreters, record_script
+from harness.interpreters import as_stacks, interpreters, record_script, thorough
 from harness.java import JDK, QUIET, compile_java
 from harness.scenes import script_stacks
 from harness.workloads import SOURCES
 
 pytestmark = [needs_sampling, needs_root]
-
-thorough = pytest.mark.skipif(not os.environ.get("KTOP_RUNTIMES"),
-                              reason="slow: run `make test-runtimes`")
 
 ALL_SCOPES = "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"
 INLINED = ("-Xbatch", "-XX:+UseSerialGC", "-XX:CompileCommand=dontinline,Names::called",
