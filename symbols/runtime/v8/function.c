@@ -2,6 +2,9 @@
 
 #define NAME_LENGTH_MAX 256
 
+/* A function that begins further right than this is in minified code. */
+#define WRITTEN_COLUMN_MAX 200
+
 #define INTERPRETER_DATA_BYTECODE 8
 #define DEBUG_INFO_SCRIPT 24
 
@@ -76,15 +79,19 @@ static bool read_scope(struct v8_heap *heap, uint64_t scope, struct v8_function 
 	return function->name;
 }
 
-/* The column tells apart the functions of a minified script. */
-static char *name_by_place(const struct v8_function *function, const struct v8_script *script)
+/* Minified code has many functions of one name on one line. Only the column tells them apart. */
+static char *name_with_place(const struct v8_function *function, const struct v8_script *script)
 {
+	uint32_t line = function->first_line, column = v8_script_column(script, function->start);
 	g_autofree char *file = script->file ? g_path_get_basename(script->file) : g_strdup("eval");
 
-	if (!function->first_line)
+	if (*function->name && column <= WRITTEN_COLUMN_MAX)
+		return g_strdup(function->name);
+	if (*function->name)
+		return g_strdup_printf("%s (%s:%u:%u)", function->name, file, line, column);
+	if (!line)
 		return g_strdup_printf("(anonymous %s)", file);
-	return g_strdup_printf("(anonymous %s:%u:%u)", file, function->first_line,
-			       v8_script_column(script, function->start));
+	return g_strdup_printf("(anonymous %s:%u:%u)", file, line, column);
 }
 
 static uint64_t script_of(struct v8_heap *heap, uint64_t shared)
@@ -101,6 +108,7 @@ struct v8_script *v8_function_read(struct v8_heap *heap, uint64_t shared,
 {
 	uint64_t scope = v8_field(heap, shared, heap->layout->shared_name);
 	struct v8_script *script;
+	char *name;
 
 	*function = (struct v8_function){};
 	if (!v8_is(heap, shared, heap->layout->types.shared) || !read_scope(heap, scope, function))
@@ -112,10 +120,9 @@ struct v8_script *v8_function_read(struct v8_heap *heap, uint64_t shared,
 	}
 	function->file = script->file ? g_ref_string_acquire(script->file) : NULL;
 	function->first_line = v8_script_line(script, MAX(function->start, 0));
-	if (!*function->name) {
-		g_free(function->name);
-		function->name = name_by_place(function, script);
-	}
+	name = name_with_place(function, script);
+	g_free(function->name);
+	function->name = name;
 	return script;
 }
 

@@ -93,7 +93,7 @@ static uint64_t allocate(int type, const void *body, size_t size)
 /* Strings and byte arrays both have their length in the upper half of the first field. */
 static uint64_t sequence(int type, const void *data, size_t size)
 {
-	uint64_t body[32] = { SMI(type == TWO_BYTE ? size / 2 : size) };
+	uint64_t body[64] = { SMI(type == TWO_BYTE ? size / 2 : size) };
 
 	memcpy(body + 1, data, size);
 	return allocate(type, body, V8_WORD + size);
@@ -264,6 +264,16 @@ TEST(test_an_anonymous_function_is_named_by_its_place_in_the_current_script)
 	assert_name(anonymous, "(anonymous eval:1:15)");
 }
 
+TEST(test_functions_of_one_name_in_minified_code_are_told_apart)
+{
+	g_autofree char *line = g_strnfill(400, ';');
+
+	fields(script)[1] = string(line);
+	assert_name(function("e", "", 14, 0), "e");
+	assert_name(function("e", "", 250, 0), "e (cart.mjs:1:251)");
+	assert_name(function("e", "", 300, 0), "e (cart.mjs:1:301)");
+}
+
 TEST(test_strings_of_every_shape_are_read_and_a_circle_ends)
 {
 	uint64_t wide = sequence(TWO_BYTE, u"\u5408\u8a08", 4);
@@ -288,6 +298,7 @@ int main(void)
 		WITH_HEAP(test_a_function_that_is_inlined_into_itself_is_refused),
 		WITH_HEAP(test_bytecode_is_named_only_by_the_function_that_owns_it),
 		WITH_HEAP(test_an_anonymous_function_is_named_by_its_place_in_the_current_script),
+		WITH_HEAP(test_functions_of_one_name_in_minified_code_are_told_apart),
 		WITH_HEAP(test_strings_of_every_shape_are_read_and_a_circle_ends),
 	};
 
