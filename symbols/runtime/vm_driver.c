@@ -52,7 +52,8 @@ static const struct vm_ops *const vms[] = {
 
 struct driver {
 	struct runtime_search search;
-	GHashTable *frames; /* struct managed_frames, by struct vm_ops */
+	struct runtime_search jit_search; /* for samples in generated code, which looks further */
+	GHashTable *frames;		  /* struct managed_frames, by struct vm_ops */
 	uint64_t last_round;
 };
 
@@ -239,6 +240,7 @@ static void *driver_init(void)
 
 	driver->search =
 		(struct runtime_search){ &vm_runtime, .is_usual_name = runtime_is_vm_name };
+	driver->jit_search = driver->search;
 	driver->frames =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)managed_frames_free);
 	return driver;
@@ -249,6 +251,7 @@ static void driver_exit(void *state)
 	struct driver *driver = state;
 
 	index_map_clear(&driver->search.native);
+	index_map_clear(&driver->jit_search.native);
 	g_hash_table_unref(driver->frames);
 	g_free(driver);
 }
@@ -319,6 +322,24 @@ static bool has_generated_frame(const struct stack *stack)
 	return false;
 }
 
+static struct target *find_target(struct runtime *runtime, const struct runtime_sample *sample,
+				  const struct stack *stack, bool *worth_waiting)
+{
+	struct driver *driver = runtime->state;
+	bool generated = has_generated_frame(stack);
+	struct runtime_search *search = generated ? &driver->jit_search : &driver->search;
+	struct target *target = NULL;
+	struct runtime_found found;
+
+	if (!runtime_search_is_due(search, sample) && !has_vm_frame(stack))
+		return NULL;
+	found = runtime_search_run(search, sample, generated);
+	if (found.module && !(target = get_target(runtime, sample, &found)))
+		runtime_search_give_up(search, sample);
+	*worth_waiting = found.worth_waiting;
+	return target;
+}
+
 static bool may_wait_for(const struct target *target, const struct runtime_sample *sample)
 {
 	return sample->may_wait && sample->now >= target->no_waiting_until &&
@@ -360,23 +381,19 @@ static bool request_attach(struct target *target, const struct runtime_sample *s
 static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample *sample,
 			   struct stack *stack, G_GNUC_UNUSED enum unwind_end *end)
 {
-	struct driver *driver = runtime->state;
-	struct runtime_found found = {};
 	struct target *target;
-	bool walked, is_done;
+	bool walked, is_done, worth_waiting = false;
 
 	if ((sample->aside && !sample->may_wait) || !is_on(runtime, sample))
 		return true;
 	target = (struct target *)runtime_find_process(runtime, sample);
 	walked = target && target->walking && !sample->prepares;
-	if (!target && (driver_wants(runtime, sample) || has_vm_frame(stack)))
-		found = runtime_search_run(&driver->search, sample, has_generated_frame(stack));
-	if (found.module && !(target = get_target(runtime, sample, &found)))
-		runtime_search_give_up(&driver->search, sample);
-	if (found.worth_waiting)
+	if (!target)
+		target = find_target(runtime, sample, stack, &worth_waiting);
+	if (worth_waiting)
 		runtime->sought_at = sample->now;
 	if (!target)
-		return !(found.worth_waiting && sample->may_wait);
+		return !(worth_waiting && sample->may_wait);
 	target->process.sampled_at = MAX(target->process.sampled_at, sample->time);
 	if (sample->prepares) {
 		collect(target);
@@ -441,6 +458,7 @@ static void driver_end_slice(void *state)
 	struct driver *driver = state;
 
 	index_map_reset(&driver->search.native);
+	index_map_reset(&driver->jit_search.native);
 }
 
 const struct runtime_ops vm_runtime = {
