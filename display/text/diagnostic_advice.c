@@ -91,8 +91,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"To tell them from their callers, start java with -XX:+UnlockDiagnosticVMOptions "
 		"-XX:+DebugNonSafepoints.", .share_min = 0.1 },
 	[DIAG_CODE_UNREAD] = { UNNAMED, "script code in %n was gone before it was read",
-		"Look at its callers, with -g. Such code is in a process that ends at once, or that "
-		"keeps making and freeing functions." },
+		"That happens as a process ends, or while it makes, moves and frees much code. The "
+		"named frames around it in a stack (-g) are true." },
 
 	[DIAG_BPF_DENIED] = { SCRIPTLESS, "ktop may not load BPF for %n",
 		"Run ktop as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE. `ktop --check` "
