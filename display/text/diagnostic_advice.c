@@ -219,8 +219,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 };
 
 #define NODE_MAP \
-	"ktop needs none if it knows the version and may read its memory, unless --runtimes=off. " \
-	"Otherwise start it as `node --perf-basic-prof`."
+	"Start it as `node --perf-basic-prof`. Only WebAssembly needs that if ktop knows the " \
+	"version and may read its memory, unless --runtimes=off."
 #define JAVA_STACKS \
 	"Start it with -XX:+PreserveFramePointer. --call-graph=dwarf needs no such flag where " \
 	"ktop reads the running JVM."
