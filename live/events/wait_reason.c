@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include "live/events/name_list.h"
 #include "symbols/core/name_qualifier.h"
 
 /*
@@ -17,8 +18,8 @@ enum strength {
 };
 
 /*
- * Names are separated by spaces, and a final * matches any suffix. Each code path has several,
- * since compilers inline some, kernels rename some, and /proc leaves out the scheduler's own.
+ * Each code path has several names, since compilers inline some, kernels rename some, and /proc
+ * leaves out the scheduler's own.
  */
 static const struct clue {
 	enum reason reason;
@@ -138,6 +139,12 @@ static const struct {
 	{ REASON_SLEEP, "[ruby]", "Kernel#sleep" },
 };
 
+/* PostgreSQL waits for everything in epoll_wait() or on a semaphore, so only the callers tell. */
+static const struct clue server_clues[] = {
+	{ REASON_LOCK, OBJECT, "ProcSleep WaitOnLock LWLockAcquire* LWLockWaitForVar" },
+	{ REASON_CONDITION, OBJECT, "ConditionVariableSleep ConditionVariableTimedSleep" },
+};
+
 static const char SCRIPTS[] = "[python] [ruby] [php] [perl]";
 
 static const char CONDITION_WAITS[] = "pthread_cond_wait* pthread_cond_timedwait* "
@@ -167,39 +174,10 @@ static const char *without_kernel_prefix(const char *name)
 	return call ? call + 1 : name;
 }
 
-/* "__GI___poll" and "__libc_poll" are "poll". */
-static const char *without_libc_prefix(const char *name)
-{
-	static const char *const prefixes[] = { "GI_", "libc_" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-		name += strspn(name, "_");
-		if (g_str_has_prefix(name, prefixes[i]))
-			name += strlen(prefixes[i]);
-	}
-	return name;
-}
-
-/* Suffixes such as .isra.0 and @GLIBC_2.17 do not count. */
-static bool is_among(const char *name, const char *names)
-{
-	size_t length = name ? strcspn(name, ".@ ") : 0;
-
-	while (length && *names) {
-		size_t word = strcspn(names, " *");
-
-		if ((names[word] == '*' ? length >= word : length == word) &&
-		    !memcmp(name, names, word))
-			return true;
-		names += word + strspn(names + word, " *");
-	}
-	return false;
-}
-
 static const struct clue *find_clue(const char *name, const struct clue *clues, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (is_among(name, clues[i].names))
+		if (name_is_among(name, clues[i].names))
 			return &clues[i];
 	return NULL;
 }
@@ -212,18 +190,18 @@ static bool waits_for_work(const struct reason_frame *frames, size_t count)
 {
 	size_t first = 0, end = count;
 
-	while (end && is_among(frames[end - 1].name, THREAD_START))
+	while (end && name_is_among(frames[end - 1].name, THREAD_START))
 		end--;
-	while (first < end && is_among(frames[first].name, SCHEDULER))
+	while (first < end && name_is_among(frames[first].name, SCHEDULER))
 		first++;
 	if (end == count || first == end)
 		return false;
-	return end - first == 1 || is_among(frames[first].name, WORK_LOOPS);
+	return end - first == 1 || name_is_among(frames[first].name, WORK_LOOPS);
 }
 
 static bool is_c_function(const struct reason_frame *frame, const char *names)
 {
-	return frame->name && is_among(without_libc_prefix(frame->name), names);
+	return frame->name && name_is_among(name_without_libc_prefix(frame->name), names);
 }
 
 static bool contains(const struct reason_frame *frame, const char *parts)
@@ -256,9 +234,9 @@ static const struct futex_user *find_futex_user(const struct reason_frame *frame
 static enum reason reason_of_condition(const struct reason_frame *caller,
 				       const struct reason_frame *end)
 {
-	if (caller == end || is_among(caller->dso, LOCKS_ON_CONDITIONS))
+	if (caller == end || name_is_among(caller->dso, LOCKS_ON_CONDITIONS))
 		return REASON_FUTEX;
-	if (is_among(caller->dso, "python python2 python3 libpython* [python]"))
+	if (name_is_among(caller->dso, "python python2 python3 libpython* [python]"))
 		return REASON_LOCK;
 	for (const struct reason_frame *frame = caller;
 	     frame < end && !g_strcmp0(frame->dso, caller->dso); frame++)
@@ -302,7 +280,7 @@ static enum reason reason_of_futex(const struct reason_frame *frame, const struc
 	for (; frame < end; frame++) {
 		const struct futex_user *user = find_futex_user(frame);
 
-		if (is_among(frame->dso, SCRIPTS))
+		if (name_is_among(frame->dso, SCRIPTS))
 			return beneath == REASON_FUTEX ? reason_of_script(frame) : beneath;
 		if (user)
 			return user->reason;
@@ -331,10 +309,14 @@ enum reason reason_of(const struct reason_frame *frames, size_t count)
 			best = *clue;
 	}
 	if (!depth && count && frames[0].name) {
-		clue = find_clue(without_libc_prefix(frames[0].name), user_clues,
+		clue = find_clue(name_without_libc_prefix(frames[0].name), user_clues,
 				 G_N_ELEMENTS(user_clues));
 		best = clue ? *clue : best;
 	}
+	for (size_t i = depth;
+	     (best.reason == REASON_POLL || best.reason == REASON_FUTEX) && i < count; i++)
+		if ((clue = find_clue(frames[i].name, server_clues, G_N_ELEMENTS(server_clues))))
+			return clue->reason;
 	if (best.reason == REASON_FUTEX)
 		return reason_of_futex(frames + depth, frames + count);
 	if (best.strength == NO_CLUE && depth == count && waits_for_work(frames, count))

@@ -43,7 +43,8 @@ struct location {
 	bool hides_callees;	    /* --ignore-callees matches it */
 	bool path_listed;	    /* --dsos has the path of its binary */
 	bool role_known;
-	bool marked; /* as in use, before a sweep */
+	uint8_t application_rank; /* see application_frame.c; 0 until it is asked for */
+	bool marked;		  /* as in use, before a sweep */
 };
 
 /* The function that was really called: the one that all others of the frame are inlined into. */
