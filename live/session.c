@@ -15,6 +15,7 @@ struct session {
 	uint64_t newest;		 /* where the newest slice ends */
 	uint64_t reported;		 /* where the last finished report ends */
 	uint64_t kept_after;		 /* see session_keep() */
+	GDestroyNotify free_settings;	 /* NULL if they are the caller's */
 };
 
 static struct history *make_history(const struct source *source)
@@ -51,8 +52,21 @@ struct session *session_start(const struct settings *settings, GError **error)
 	return session;
 }
 
+struct session *session_start_owning(struct settings *settings, GDestroyNotify free_settings,
+				     GError **error)
+{
+	struct session *session = session_start(settings, error);
+
+	if (session)
+		session->free_settings = free_settings;
+	else
+		free_settings(settings);
+	return session;
+}
+
 int session_destroy(struct session *session)
 {
+	const struct settings *settings = session->source->settings;
 	int status;
 
 	session_stop(session);
@@ -60,8 +74,9 @@ int session_destroy(struct session *session)
 	status = source_close(session->source);
 	/* A thread that hangs on a file must not keep ktop from ending, so what it uses is leaked.
 	 */
-	if (!session->line_loader || line_loader_destroy(session->line_loader))
-		source_free(session->source);
+	if ((!session->line_loader || line_loader_destroy(session->line_loader)) &&
+	    source_free(session->source) && session->free_settings)
+		session->free_settings((void *)settings);
 	g_free(session);
 	return status;
 }

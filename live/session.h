@@ -17,6 +17,10 @@ struct session;
 /* The signals that the display takes by signalfd must be blocked before this starts threads. */
 struct session *session_start(const struct settings *settings, GError **error);
 
+/* The same, and it takes over the settings, also when it fails. */
+struct session *session_start_owning(struct settings *settings, GDestroyNotify free_settings,
+				     GError **error);
+
 /* Stops a command that still runs. Returns the status of command_destroy(), or 0 without one. */
 int session_destroy(struct session *session);
 

@@ -616,6 +616,7 @@ static bool live_open(struct source *source, struct input_file *first G_GNUC_UNU
 			probes_undercount(live->probes, source->events[i].name);
 	source->run.host = g_get_host_name();
 	source->run.command_log = live->command ? live->command->log_path : NULL;
+	source->run.command_pid = samples_command(live) ? live->command->pid : 0;
 	source->run.measured_busy = true;
 	source->status.cpus = sysconf(_SC_NPROCESSORS_ONLN);
 

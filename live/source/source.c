@@ -140,15 +140,16 @@ int source_close(struct source *source)
 	return source->ops->close(source);
 }
 
-void source_free(struct source *source)
+bool source_free(struct source *source)
 {
 	/* A worker that hangs on a file must not keep ktop from ending, so what it uses is leaked.
 	 */
 	if (source->requests && !requests_destroy(source->requests))
-		return;
+		return false;
 	mailbox_clear(&source->inbox, (GDestroyNotify)proc_reading_free);
 	mailbox_clear(&source->outbox, (GDestroyNotify)slice_free);
 	g_free(source);
+	return true;
 }
 
 bool source_set_events(struct source *source, const struct sampling *sampling, GError **error)

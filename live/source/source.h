@@ -88,8 +88,11 @@ bool source_stop(struct source *source);
 /* Call it after the history is freed. Returns the exit status of the user's command, or 0. */
 int source_close(struct source *source);
 
-/* After source_close(), and once no other thread uses `requests`, `settings` or the mailboxes. */
-void source_free(struct source *source);
+/*
+ * After source_close(), and once no other thread uses `requests`, `settings` or the mailboxes.
+ * False if a worker hangs; the settings must then stay.
+ */
+bool source_free(struct source *source);
 
 /* For open(). Describes the events and opens their decoders. `sampling` must outlive them. */
 bool source_set_events(struct source *source, const struct sampling *sampling, GError **error);

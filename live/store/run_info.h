@@ -24,6 +24,7 @@ struct run_info {
 	bool cpu_wide;	 /* else the events are per task, and each task has its own period */
 	unsigned int preexisting_children; /* of the processes of -p; they are not sampled */
 	const char *command_log; /* the file that has the command's output on the screen, or NULL */
+	pid_t command_pid;	 /* if the command is the target; else 0 */
 	bool measured_busy;	 /* slices tell how busy the machine was */
 
 	/* These are set only for profiles: pprof files, folded stacks and recorded folders. */
