@@ -1,10 +1,11 @@
 /*
  * Finds the application's own function in a stack. Every wait ends in the same few functions of the
- * kernel, the C library and the language's runtime, which tell nothing about the program. It goes
- * by names, so a library that it does not know counts as the application. Display thread.
+ * kernel, the C library and the language's runtime, which tell nothing about the program.
+ * Display thread.
  */
 #pragma once
 
+#include "live/events/application_code.h"
 #include "live/history/epoch_symbols.h"
 
 struct application_frame {
@@ -18,5 +19,3 @@ struct application_frame {
 
 /* The innermost one: a script's if there is any, else one with a name, else one without. */
 struct application_frame application_frame_find(struct epoch_symbols *symbols, uint32_t stack);
-
-bool location_is_application(const struct location *location);
