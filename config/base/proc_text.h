@@ -1,4 +1,4 @@
-/* Finds values in the text of /proc/PID/stat and /proc/PID/status. Any thread. */
+/* Finds values in the text of files such as /proc/PID/stat and /proc/PID/status. Any thread. */
 #pragma once
 
 #include <stdlib.h>
@@ -12,8 +12,11 @@ enum stat_field {
 	STAT_STATE = 3,
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
+	STAT_THREADS = 20,
 	STAT_START_TIME = 22,
 	STAT_CPU = 39,
 	STAT_GUEST_TIME = 43,
@@ -46,4 +49,15 @@ static inline char *proc_status_value(const char *text, const char *key)
 	char *line = text ? strstr(text, key) : NULL;
 
 	return line ? line + strlen(key) : NULL;
+}
+
+/* The number in the line "KEY NUMBER", as in /proc/vmstat, or 0. `text` may be NULL. */
+static inline uint64_t proc_keyed_number(const char *text, const char *key)
+{
+	size_t length = strlen(key);
+
+	for (const char *at = text; at && (at = strstr(at, key)); at += length)
+		if ((at == text || at[-1] == '\n') && at[length] == ' ')
+			return strtoull(at + length, NULL, 10);
+	return 0;
 }

@@ -28,6 +28,7 @@ struct cpu_reading {
 	uint64_t busy;
 	uint64_t all;
 	uint64_t interrupts;
+	uint64_t ticks[COLUMNS];
 	struct busy_time sum;
 };
 
@@ -50,6 +51,12 @@ void cpu_meter_close(struct cpu_meter *meter)
 	g_free(meter->text);
 }
 
+static uint64_t ticks_since(const struct cpu_reading *now, const struct cpu_reading *last,
+			    int column)
+{
+	return now->ticks[column] - MIN(last->ticks[column], now->ticks[column]);
+}
+
 /* `next` is at the CPU's number. */
 static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used, uint64_t elapsed)
 {
@@ -62,6 +69,7 @@ static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used,
 	for (int column = 0; column < COLUMNS; column++) {
 		uint64_t ticks = strtoull(next, &next, 10);
 
+		now.ticks[column] = ticks;
 		now.all += ticks;
 		if (column != IDLE && column != IOWAIT && column != STEAL)
 			now.busy += ticks;
@@ -77,6 +85,9 @@ static void add_cpu(struct cpu_meter *meter, char *next, struct cpu_usage *used,
 	if (last->serial == now.serial - 1 && now.all >= last->all && now.busy >= last->busy) {
 		used->all += now.all - last->all;
 		used->busy += now.busy - last->busy;
+		used->kernel += ticks_since(&now, last, SYSTEM) + now.interrupts - last->interrupts;
+		used->iowait += MIN(ticks_since(&now, last, IOWAIT), now.all - last->all);
+		used->steal += ticks_since(&now, last, STEAL);
 		/* Idle time is exact. The other columns count ticks, which a program can miss. */
 		now.sum.all += elapsed - (now.all - now.busy - (last->all - last->busy)) * tick;
 		now.sum.interrupts += (now.interrupts - last->interrupts) * tick;
@@ -105,8 +116,12 @@ struct cpu_usage cpu_meter_read(struct cpu_meter *meter, uint64_t until)
 {
 	uint64_t before = meter->read_at;
 
-	if (until <= before)
-		return (struct cpu_usage){ .busy = meter->used.busy, .all = meter->used.all };
+	if (until <= before) {
+		struct cpu_usage again = meter->used;
+
+		again.own = 0;
+		return again;
+	}
 	meter->read_at = clock_now();
 	meter->used = measure(meter, meter->read_at - before);
 	return meter->used;

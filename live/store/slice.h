@@ -50,6 +50,9 @@ struct epoch_samples {
 struct cpu_usage {
 	uint64_t busy; /* clock ticks, of all CPUs */
 	uint64_t all;
+	uint64_t kernel; /* part of `busy`; only a live run has it and the next two */
+	uint64_t iowait;
+	uint64_t steal;
 	uint64_t own; /* ktop's nanoseconds */
 };
 
@@ -57,6 +60,9 @@ static inline void cpu_usage_add(struct cpu_usage *sum, const struct cpu_usage *
 {
 	sum->busy += usage->busy;
 	sum->all += usage->all;
+	sum->kernel += usage->kernel;
+	sum->iowait += usage->iowait;
+	sum->steal += usage->steal;
 	sum->own += usage->own;
 }
 

@@ -61,6 +61,7 @@ void task_stats_batch_free(struct task_stats_batch *batch)
 	if (!batch)
 		return;
 	g_array_unref(batch->lines);
+	resource_batch_free(batch->resources);
 	g_free(batch);
 }
 
@@ -70,5 +71,7 @@ uint64_t task_stats_batch_bytes(const struct task_stats_batch *batch)
 	const size_t line =
 		sizeof(struct task_stats_line) + sizeof(struct process_lifetime) + COMM_SIZE;
 
-	return batch ? sizeof(*batch) + batch->lines->len * line : 0;
+	if (!batch)
+		return 0;
+	return sizeof(*batch) + batch->lines->len * line + resource_batch_bytes(batch->resources);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "live/store/epoch.h"
+#include "live/store/resources.h"
 
 enum counter {
 	COUNTER_CPU_WAIT, /* these four in nanoseconds */
@@ -69,7 +70,8 @@ struct task_stats_batch {
 	uint64_t start; /* of its slice */
 	uint64_t span;	/* between the two readings that it is the difference of */
 	unsigned int problems;
-	GArray *lines; /* only of the threads that ran */
+	GArray *lines;			  /* only of the threads that ran */
+	struct resource_batch *resources; /* or NULL */
 };
 
 struct task_stats_batch *task_stats_batch_new(void);

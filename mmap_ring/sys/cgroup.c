@@ -5,35 +5,87 @@
 #include <string.h>
 
 /* A line is: ID PARENT DEVICE ROOT MOUNT_POINT OPTIONS [TAG...] - TYPE SOURCE OPTIONS */
-static char *mount_point_of(const char *line, const char *type, const char *option)
+static struct cgroup_hierarchy hierarchy_of(const char *line, const char *type, const char *option)
 {
 	const char *dash = strstr(line, " - ");
 	g_auto(GStrv) mount = g_strsplit(line, " ", 6);
 	g_auto(GStrv) system = g_strsplit_set(dash ? dash + 3 : "", " ,", 0);
 
 	if (g_strv_length(mount) < 6 || g_strv_length(system) < 3 || strcmp(system[0], type))
-		return NULL;
+		return (struct cgroup_hierarchy){};
 	if (option && !g_strv_contains((const char *const *)system + 2, option))
-		return NULL;
-	return g_strcompress(mount[4]);
+		return (struct cgroup_hierarchy){};
+	return (struct cgroup_hierarchy){ g_strcompress(mount[4]), g_strcompress(mount[3]),
+					  !strcmp(type, "cgroup") };
 }
 
-static char *find_mount(char **lines, const char *type, const char *option)
-{
-	char *point = NULL;
-
-	for (; *lines && !point; lines++)
-		point = mount_point_of(*lines, type, option);
-	return point;
-}
-
-/* The controller is in the unified hierarchy unless one of version 1 has claimed it. */
-char *cgroup_find_mount(const struct kernel *kernel)
+static char **read_mounts(const struct kernel *kernel)
 {
 	g_autofree char *text = kernel_read_file(kernel, "/proc/self/mountinfo");
-	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
 
-	return find_mount(lines, "cgroup", "perf_event") ?: find_mount(lines, "cgroup2", NULL);
+	return g_strsplit(text ?: "", "\n", 0);
+}
+
+/* A controller is in the unified hierarchy unless one of version 1 has claimed it. */
+struct cgroup_hierarchy cgroup_hierarchy_find(const struct kernel *kernel, const char *controller)
+{
+	g_auto(GStrv) lines = read_mounts(kernel);
+	struct cgroup_hierarchy found = {};
+
+	for (char **line = lines; controller && *line && !found.mount; line++)
+		found = hierarchy_of(*line, "cgroup", controller);
+	for (char **line = lines; *line && !found.mount; line++)
+		found = hierarchy_of(*line, "cgroup2", NULL);
+	return found;
+}
+
+void cgroup_hierarchy_clear(struct cgroup_hierarchy *hierarchy)
+{
+	g_free(hierarchy->mount);
+	g_free(hierarchy->top);
+}
+
+/* A cgroup outside our namespace has a path that starts with "/..". */
+char *cgroup_folder(const struct cgroup_hierarchy *hierarchy, const char *path)
+{
+	if (!hierarchy->mount || !cgroup_is_within(path, hierarchy->top))
+		return NULL;
+	path += strcmp(hierarchy->top, "/") ? strlen(hierarchy->top) : 0;
+	return cgroup_is_within(path, "/..") ? NULL : g_strconcat(hierarchy->mount, path, NULL);
+}
+
+char **cgroup_list_version_1(const struct kernel *kernel)
+{
+	g_auto(GStrv) lines = read_mounts(kernel);
+	GPtrArray *mounts = g_ptr_array_new();
+
+	for (char **line = lines; *line; line++) {
+		struct cgroup_hierarchy found = hierarchy_of(*line, "cgroup", NULL);
+
+		if (found.mount)
+			g_ptr_array_add(mounts, found.mount);
+		g_free(found.top);
+	}
+	g_ptr_array_add(mounts, NULL);
+	return (char **)g_ptr_array_free(mounts, false);
+}
+
+char *cgroup_find_mount(const struct kernel *kernel)
+{
+	struct cgroup_hierarchy found = cgroup_hierarchy_find(kernel, "perf_event");
+
+	g_free(found.top);
+	return found.mount;
+}
+
+bool cgroup_path_to_parent(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash || !strcmp(path, "/"))
+		return false;
+	slash[slash == path] = '\0';
+	return true;
 }
 
 bool cgroup_is_within(const char *path, const char *top)
@@ -83,20 +135,28 @@ int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
 }
 
 /* A line is ID:CONTROLLERS:PATH, and that of the unified hierarchy names no controller. */
-char *cgroup_path_of_thread(const struct kernel *kernel, pid_t pid, pid_t tid)
+char *cgroup_path_by(const char *text, const char *controller)
 {
-	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/task/%d/cgroup", pid, tid);
+	g_autofree char *copy = g_strdup(text);
 	const char *unified = NULL;
 
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		const char *controllers;
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		char *controllers;
 
 		strsep(&line, ":");
 		controllers = strsep(&line, ":");
-		if (line && strstr(controllers, "perf_event"))
-			return g_strdup(line);
 		if (line && !*controllers)
 			unified = line;
+		while (line && controllers)
+			if (!strcmp(strsep(&controllers, ","), controller))
+				return g_strdup(line);
 	}
 	return g_strdup(unified);
+}
+
+char *cgroup_path_of_thread(const struct kernel *kernel, pid_t pid, pid_t tid)
+{
+	g_autofree char *text = kernel_read_file(kernel, "/proc/%d/task/%d/cgroup", pid, tid);
+
+	return cgroup_path_by(text, "perf_event");
 }
