@@ -99,7 +99,7 @@ static bool remember(struct told *told, const struct diagnostic *problem)
 static void tell(const struct warnings *warnings, const struct diagnostic *problem)
 {
 	g_autofree char *finding = advice_finding(problem, warnings->info);
-	g_autofree char *cure = advice_cure(problem, warnings->info);
+	g_autofree char *cure = advice_cure(problem, warnings->info, NULL);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (warnings->info->run->event_count > 1) {

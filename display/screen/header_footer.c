@@ -15,6 +15,7 @@
 #define TIMELINE_HEIGHT_MIN 9
 #define STATE_WIDTH 18 /* of "recorded, 3600.0 s" */
 #define SECONDS_SHOWN_MAX 9999
+#define CUT_SHARE_FOR_TOTAL 0.1
 
 static const char *const method_names[] = {
 	[STACKS_FP] = "fp",
@@ -274,13 +275,26 @@ static void draw_hints(const struct ui_state *ui, struct grid *grid, int y)
 	status_line_finish(&line, ui->mouse, grid, y);
 }
 
+/* A table needs callers only for Total, which a few cut stacks hardly change. */
+static bool spoils_view(const struct ui_state *ui, const struct diagnostic *problem)
+{
+	enum advice_scope scope = advice_scope(problem);
+
+	if (scope == ADVICE_SAMPLES)
+		return true;
+	if (ui->view->ignores_names)
+		return false;
+	return scope == ADVICE_NAMES || ui->view->needs_stacks ||
+	       (figures_have_children(&ui->options) && problem->share >= CUT_SHARE_FOR_TOTAL);
+}
+
 /* The largest problem. Nearly every stack has an unnamed caller, so those show only under `i`. */
 static const struct diagnostic *problem_to_mention(const struct ui_state *ui)
 {
 	for (size_t i = 0; i < ui->gaps->list->len; i++) {
 		const struct diagnostic *problem = ui->gaps->list->pdata[i];
 
-		if (advice_matters(problem) && !problem->in_caller)
+		if (advice_matters(problem) && !problem->in_caller && spoils_view(ui, problem))
 			return problem;
 	}
 	return NULL;

@@ -38,6 +38,7 @@ struct view_ops {
 	const char *open_hint;	    /* what Enter does, unless that is to open */
 	const struct binding *keys; /* they win over the common keys */
 	bool needs_stacks;
+	bool ignores_names; /* its figures are right whatever names or callers are missing */
 	bool needs_caller_diagnostics; /* they cost a walk of every stack */
 	bool compares;		       /* with a baseline */
 	bool marks_matches;	       /* of the search, rather than hiding the rest */

@@ -29,7 +29,8 @@ static const char *const timed_effects[][2] = {
 
 /*
  * In these texts %n is the subject's name, %f its file and %p its pid; %d is the size of the dump,
- * and %D a larger one.
+ * and %D a larger one. %P is the package with the subject's debug symbols. %F, %G and %U are a
+ * sentence from `build_advice`, or nothing.
  */
 struct advice {
 	const char *effect;
@@ -48,8 +49,7 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"The machine is busy, or a file system is slow. Give ktop longer, with a larger -d or "
 		"--duration." },
 	[DIAG_STRIPPED] = { UNNAMED, "%n is stripped",
-		"Install the debug symbols of the package that has %f (`dpkg -S` or `rpm -qf` tells "
-		"which), try --debuginfod, or run an unstripped build." },
+		"Install %P, try --debuginfod, or run an unstripped build." },
 	[DIAG_VDSO] = { UNNAMED, "the vDSO names only its entry points",
 		"Its code mostly reads clocks; -g shows who calls it.", .quiet = true },
 	[DIAG_FILE_GONE] = { UNNAMED, "%n is gone or has changed",
@@ -109,19 +109,18 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Profile it live, or record it with `ktop --record`." },
 
 	[DIAG_NO_DWARF] = { LINELESS, "%n has no DWARF",
-		"Build it with -g, install the debug symbols of the package that has %f, or try "
-		"--debuginfod." },
+		"Install %P, or try --debuginfod.%G" },
 	[DIAG_NOT_IN_DWARF] = { LINELESS, "the DWARF of %n lacks that code",
-		"Build all its parts with -g, static libraries too. Stubs that the linker makes "
-		"never have lines." },
+		"Its static libraries need DWARF too, and stubs that the linker makes never have "
+		"lines.%G" },
 	[DIAG_ZSTD_DWARF] = { LINELESS, "the DWARF of %n is compressed with zstd",
-		"The libelf in use cannot inflate it. Build with -gz=zlib, or run `objcopy "
+		"The libelf in use cannot inflate it. Run `objcopy "
 		"--compress-debug-sections=zlib` on %f or its debug file." },
 	[DIAG_NO_DWZ_FILE] = { LINELESS, "the dwz file of %n is missing",
 		"Install the file that `readelf -p .gnu_debugaltlink` names for %f or its debug "
 		"file." },
 	[DIAG_BAD_DWARF] = { LINELESS, "the DWARF of %n cannot be read",
-		"It is damaged or above 4 GB. Install it again, or build with -g1." },
+		"It is damaged or above 4 GB. Install it again, or build it with line tables only." },
 	[DIAG_KERNEL_LINES] = { LINELESS, "there is no DWARF for that kernel code",
 		"Install the kernel's debug symbols, or give its vmlinux with -k. Modules and BPF "
 		"programs never have lines." },
@@ -146,14 +145,11 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_DUMP_FULL] = { TRUNCATED, "%n needs a dump above %d bytes",
 		"Use --call-graph=dwarf,%D." },
 	[DIAG_DUMP_LARGEST] = { TRUNCATED, "%n does not fit the largest dump",
-		"Build it with -fno-omit-frame-pointer: ktop then follows frame pointers past the "
-		"dump." },
+		"Past the dump, ktop can follow only frame pointers.%F" },
 	[DIAG_DUMP_RECORDED] = { TRUNCATED, "%n did not fit the dump of that moment",
-		"It may still have been growing. Record with --call-graph=dwarf,SIZE, or build "
-		"with -fno-omit-frame-pointer." },
+		"It may still have been growing. Give --call-graph=dwarf,SIZE a larger size." },
 	[DIAG_STACK_UNREAD] = { TRUNCATED, "the stack of %n is out of reach",
-		"It is deeper than any dump, paged out, or goes on in another stack. Building with "
-		"-fno-omit-frame-pointer can help." },
+		"It is deeper than any dump, paged out, or goes on in another stack.%F" },
 	[DIAG_STACK_NOT_TAKEN] = { TRUNCATED, "%n was recorded without stacks for a time",
 		"Those samples count for no caller. Leave that time out with --since or --until." },
 	[DIAG_SCRIPT_CUT] = { TRUNCATED, "a script's stack is deeper than ktop copies",
@@ -166,17 +162,14 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"--call-graph=dwarf for whole stacks." },
 
 	[DIAG_NO_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
-		"Use --call-graph=dwarf, or build it and its libraries with "
-		"-fno-omit-frame-pointer." },
+		"--call-graph=dwarf needs none.%F" },
 	[DIAG_COMPAT_FRAME_POINTER] = { BROKEN, "code in %n lacks frame pointers",
-		"32-bit code is unwound by them alone. Build it and its libraries with "
-		"-fno-omit-frame-pointer." },
+		"32-bit code is unwound by them alone.%F" },
 	[DIAG_JIT_FRAME_POINTER] = { BROKEN, "JIT code in %n (%p) lacks frame pointers",
 		"Have its runtime keep them, or put unwind tables in its jitdump and use "
 		"--call-graph=dwarf." },
 	[DIAG_NO_CFI] = { BROKEN, "%n runs code without unwind tables",
-		"Build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
-		"install its debug symbols." },
+		"Its debug symbols may have them.%U" },
 	[DIAG_BAD_CFI] = { BROKEN, "an unwind table in %n cannot be followed",
 		"If the program has frame pointers, try --call-graph=fp." },
 	[DIAG_STRAY_CALLER] = { BROKEN, "%n has frames outside its known mappings",
@@ -216,6 +209,37 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_PREEXISTING_CHILDREN] = { "of the target's children cannot be seen",
 		"-p follows only those born later",
 		"Name them too, as in -p $(pgrep -d, NAME), or use -G or --comms.", .counted = true },
+};
+
+static const struct build_advice {
+	const char *frame_pointers;
+	const char *dwarf;
+	const char *unwind_tables;
+} build_advice[] = {
+	[TOOLCHAIN_C] = {
+		" To keep frame pointers, build it and its libraries with -fno-omit-frame-pointer.",
+		" If it is your own, build it with -g.",
+		" If it is your own, build that code with -fasynchronous-unwind-tables or "
+		"-fno-omit-frame-pointer." },
+	[TOOLCHAIN_GO] = { "", " If it is your own, build it without -ldflags=-s or -w.", "" },
+	[TOOLCHAIN_RUST] = {
+		" To keep frame pointers, build it with -C force-frame-pointers=yes.",
+		" If it is your own, set debug = 1 in its Cargo profile.",
+		" If it is your own, build it with -C force-unwind-tables=yes." },
+	[TOOLCHAIN_OTHER] = { "", "", "" },
+};
+
+#define RECORDED_JIT "Its runtime had not named that code by the time it was recorded."
+
+/* In place of the cures that act on a running program. */
+static const char *const recorded_cures[DIAG_REASON_COUNT] = {
+	[DIAG_NAME_LATE] = "The machine was busy, or a file system was slow.",
+	[DIAG_FILE_GONE] = "No file in reach was the %f that was mapped. For a perf.data, bring "
+		"it along with `perf archive`, or give its root with --symfs.",
+	[DIAG_NO_MAPPING] = "The input does not tell what that process had mapped.",
+	[DIAG_NO_JIT_MAP] = RECORDED_JIT,
+	[DIAG_NOT_IN_JIT_MAP] = RECORDED_JIT,
+	[DIAG_JIT_FRAME_POINTER] = "The input does not have the callers of that code.",
 };
 
 #define NODE_MAP \
@@ -274,10 +298,33 @@ bool advice_matters(const struct diagnostic *problem)
 	       (problem->of_time || problem->samples >= SAMPLES_MIN);
 }
 
-static void fill_in(GString *out, char code, const struct diagnostic *problem,
-		    const struct event_info *info)
+enum advice_scope advice_scope(const struct diagnostic *problem)
 {
-	if (code == 'n')
+	if (problem->reason >= DIAG_LOST)
+		return ADVICE_SAMPLES;
+	return problem->reason >= DIAG_MAX_STACK ? ADVICE_CALLERS : ADVICE_NAMES;
+}
+
+static void fill_in(GString *out, char code, const struct diagnostic *problem,
+		    const struct event_info *info, const struct file_package *package)
+{
+	if (code == 'F')
+		g_string_append(out, build_advice[problem->toolchain].frame_pointers);
+	else if (code == 'G')
+		g_string_append(out, build_advice[problem->toolchain].dwarf);
+	else if (code == 'U')
+		g_string_append(out, build_advice[problem->toolchain].unwind_tables);
+	else if (code == 'P' && package)
+		g_string_append_printf(out, "the debug symbols of the package %s (usually %s)",
+				       package->name, package->debug_name);
+	else if (code == 'P')
+		/* The screen lists all such files over one cure, so there it names none. */
+		g_string_append_printf(out,
+				       "the debug symbols of the package that has %s (`dpkg -S` or "
+				       "`rpm -qf` tells which)",
+				       info->run->options.batch ? problem->path ?: problem->subject
+								: "the file");
+	else if (code == 'n')
 		g_string_append(out, problem->subject);
 	else if (code == 'f')
 		g_string_append(out, problem->path ?: problem->subject);
@@ -291,13 +338,13 @@ static void fill_in(GString *out, char code, const struct diagnostic *problem,
 }
 
 static char *expand(const char *text, const struct diagnostic *problem,
-		    const struct event_info *info)
+		    const struct event_info *info, const struct file_package *package)
 {
 	GString *out = g_string_new(NULL);
 
 	for (; *text; text++) {
 		if (*text == '%')
-			fill_in(out, *++text, problem, info);
+			fill_in(out, *++text, problem, info, package);
 		else
 			g_string_append_c(out, *text);
 	}
@@ -318,7 +365,7 @@ char *advice_finding(const struct diagnostic *problem, const struct event_info *
 {
 	const struct advice *advice = &advices[problem->reason];
 	const char *effect = effect_of(problem);
-	g_autofree char *cause = expand(advice->cause, problem, info);
+	g_autofree char *cause = expand(advice->cause, problem, info, NULL);
 
 	if (advice->counted)
 		return g_strdup_printf("%" PRIu64 " %s: %s.", problem->samples, effect, cause);
@@ -330,7 +377,7 @@ char *advice_finding(const struct diagnostic *problem, const struct event_info *
 			       cause);
 }
 
-static char *cure_of(const struct diagnostic *problem, const struct event_info *info)
+static const char *cure_of(const struct diagnostic *problem)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(special_cures); i++) {
 		const struct special_cure *special = &special_cures[i];
@@ -338,17 +385,24 @@ static char *cure_of(const struct diagnostic *problem, const struct event_info *
 		if (special->reason == problem->reason &&
 		    (!fnmatch(special->subject, problem->subject, 0) ||
 		     !fnmatch(special->subject, problem->path ?: "", 0)))
-			return expand(special->cure, problem, info);
+			return special->cure;
 	}
-	return expand(advices[problem->reason].cure, problem, info);
+	return advices[problem->reason].cure;
 }
 
-char *advice_cure(const struct diagnostic *problem, const struct event_info *info)
+bool advice_names_package(const struct diagnostic *problem)
 {
-	g_autofree char *cure = cure_of(problem, info);
+	return strstr(cure_of(problem), "%P");
+}
 
-	if (info->run->resolved && !info->run->foreign && problem->reason < DIAG_MAX_STACK)
-		return g_strconcat("A recording keeps the names it got; for the next one: ", cure,
-				   NULL);
+char *advice_cure(const struct diagnostic *problem, const struct event_info *info,
+		  const struct file_package *package)
+{
+	const char *recorded = info->run->settings->input ? recorded_cures[problem->reason] : NULL;
+	g_autofree char *cure = expand(recorded ?: cure_of(problem), problem, info, package);
+
+	if (!recorded && info->run->resolved && !info->run->foreign &&
+	    !advices[problem->reason].quiet && problem->reason != DIAG_STACK_NOT_TAKEN)
+		return g_strconcat("A recording keeps what it got; for the next one: ", cure, NULL);
 	return g_steal_pointer(&cure);
 }

@@ -144,6 +144,16 @@ static const struct module *module_at(const struct epoch_symbols *symbols, uint3
 	return epoch_frame(symbols->epoch, node)->module;
 }
 
+/* Nobody rebuilds an interpreter for its profile, and a recording does not tell what built it. */
+static enum toolchain toolchain_of(const struct module *module)
+{
+	const struct image *image = module->image;
+
+	if (module->kind != MODULE_FILE || !image || module->symbolizer || image_interpreter(image))
+		return TOOLCHAIN_OTHER;
+	return image->toolchain;
+}
+
 static void count(struct search *search, const struct entry *entry, uint32_t node,
 		  struct cause cause, bool in_caller)
 {
@@ -153,9 +163,16 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 
 	if (cause.reason == DIAG_NONE)
 		return;
+	key.toolchain = toolchain_of(module_at(symbols, node));
 	if (cause.subject == SUBJECT_FILE) {
+		const struct module *module = module_at(symbols, node);
+
 		key.subject = node_location(symbols, node)->dso;
-		key.path = module_at(symbols, node)->path;
+		key.path = module->path;
+		if (module->state == MODULE_LOADED) {
+			key.device = module->loaded_file.identity.device;
+			key.inode = module->loaded_file.identity.inode;
+		}
 	} else if (cause.subject == SUBJECT_COMM) {
 		key.subject = epoch_symbols_process_comm(symbols, entry->task);
 	} else if (cause.subject == SUBJECT_PROCESS) {

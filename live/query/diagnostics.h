@@ -9,6 +9,7 @@
 
 #include "live/query/query.h"
 #include "live/store/run_info.h"
+#include "symbols/core/image.h"
 
 /* Globs for the files that these runtimes map their generated code from. */
 #define DOTNET_CODE_FILE "/memfd:doublemapper*"
@@ -102,6 +103,9 @@ struct diagnostic {
 	const char *subject; /* an interned GRefString: a dso, a comm, or "" */
 	char *path;	     /* if the subject is a file */
 	int32_t pid;	     /* if it is one process */
+	uint64_t device;     /* these two are of the file at `path`, if it was read */
+	uint64_t inode;
+	enum toolchain toolchain; /* of the code concerned */
 	uint64_t samples;
 	uint64_t weight;
 	double share; /* 0 to 1: of the weight, or for samples not taken, of all that were due */

@@ -44,6 +44,14 @@ struct runtime_binary {
 	_Atomic enum name_status refusal;
 };
 
+/* What built a binary, as far as advice on its build flags goes. */
+enum toolchain {
+	TOOLCHAIN_C,
+	TOOLCHAIN_GO,
+	TOOLCHAIN_RUST,
+	TOOLCHAIN_OTHER, /* or unknown: no flags apply */
+};
+
 struct image {
 	atomic_uint references;
 	GArray *segments; /* NULL where offsets are addresses already; never changes */
@@ -62,6 +70,8 @@ struct image {
 	struct variables *_Atomic fresh_variables; /* with --mem; published before the symtab */
 	struct srcline_cache *_Atomic srclines; /* published before the symtab that came with it */
 	_Atomic enum line_status line_status;	/* why DWARF that was found cannot be used */
+
+	_Atomic enum toolchain toolchain;
 
 	/* Display thread only. */
 	struct symtab *symtab;

@@ -380,10 +380,28 @@ static void detect_runtime(const struct load *load, const struct unwind_table *t
 		binary->free(binary);
 }
 
+static enum toolchain toolchain_of(const struct elf_file *file)
+{
+	static const char rustc[] = "rustc version";
+	char comment[1024];
+	GElf_Shdr header;
+	size_t size;
+
+	if (elf_file_find(file, ".go.buildinfo", &header))
+		return TOOLCHAIN_GO;
+	size = elf_file_find(file, ".comment", &header) ? MIN(header.sh_size, sizeof(comment)) : 0;
+	return size && elf_file_copy(file, header.sh_offset, comment, size) &&
+			       memmem(comment, size, rustc, strlen(rustc))
+		       ? TOOLCHAIN_RUST
+		       : TOOLCHAIN_C;
+}
+
 static void load_image(const struct load *load, struct image *image)
 {
 	bool first = image_claim(image, IMAGE_RUNTIME);
 
+	if (first)
+		image->toolchain = toolchain_of(load->search.binary);
 	note_loaded_file(load);
 	load->module->image = image;
 	load->module->reason = NAME_FOUND;

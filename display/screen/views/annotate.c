@@ -851,6 +851,7 @@ const struct view_ops annotate_view = {
 	.title = "Annotation",
 	.keys = keys,
 	.redraws_on_load = true,
+	.ignores_names = true,
 	.show_row = annotate_open,
 	.state_size = sizeof(struct annotate),
 	.init = annotate_init,

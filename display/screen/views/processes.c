@@ -439,6 +439,7 @@ const struct view_ops processes_view = {
 	.init = processes_init,
 	.clear = processes_clear,
 	.open_hint = "zoom",
+	.ignores_names = true,
 	.compares = true,
 	.search = processes_search,
 	.update = processes_update,

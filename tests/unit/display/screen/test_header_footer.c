@@ -127,12 +127,66 @@ TEST(one_line_tells_the_largest_problem_and_i_tells_all)
 			   "<1% of samples were not taken: the kernel limited the sampling rate.");
 }
 
+static void add_problem(struct fake_screen *screen, enum diagnostic_reason reason,
+			const char *subject, double share)
+{
+	struct diagnostic *problem = g_new0(struct diagnostic, 1);
+
+	*problem = (struct diagnostic){ reason, .subject = g_ref_string_new_intern(subject),
+					.samples = 100, .share = share };
+	g_ptr_array_add(screen->ui->gaps->list, problem);
+	fake_screen_draw(screen);
+}
+
+TEST(the_warning_line_is_about_the_view_in_front)
+{
+	FAKE_SCREEN(screen);
+
+	add_problem(&screen, DIAG_BAD_CFI, "app", 0.03);
+	assert_false(fake_screen_shows(&screen, "Press i."));
+	fake_screen_press(&screen, '2');
+	add_problem(&screen, DIAG_BAD_CFI, "app", 0.03);
+	fake_screen_expect(&screen, "3% of stacks are broken");
+	fake_screen_press(&screen, '4');
+	add_problem(&screen, DIAG_STRIPPED, "app", 0.5);
+	assert_false(fake_screen_shows(&screen, "Press i."));
+	add_problem(&screen, DIAG_LOST, "", 0.02);
+	fake_screen_expect(&screen, "2% of samples are lost");
+}
+
+TEST(i_gives_each_cure_once)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_press(&screen, 'i');
+	add_problem(&screen, DIAG_STRIPPED, "one", 0.3);
+	add_problem(&screen, DIAG_BAD_CFI, "two", 0.2);
+	add_problem(&screen, DIAG_STRIPPED, "three", 0.1);
+	fake_screen_expect(&screen, " 30% of samples have no name: one is stripped.\n"
+				    " 10% of samples have no name: three is stripped.\n"
+				    "     Install the debug symbols");
+	assert_false(fake_screen_shows(&screen, "one is stripped.\n     Install"));
+}
+
+TEST(only_c_gets_advice_on_c_flags)
+{
+	for (int reason = DIAG_NONE + 1; reason < DIAG_REASON_COUNT; reason++) {
+		for (int toolchain = TOOLCHAIN_GO; toolchain <= TOOLCHAIN_OTHER; toolchain++) {
+			const struct diagnostic gap = { reason, .subject = "app",
+							.toolchain = toolchain };
+			g_autofree char *cure = advice_cure(&gap, &fake_info, NULL);
+
+			assert_false(g_regex_match_simple(" -f[a-z]{2}|with -g\\b.$", cure, 0, 0));
+		}
+	}
+}
+
 TEST(every_reason_has_a_finding_and_a_cure)
 {
 	for (int reason = DIAG_NONE + 1; reason < DIAG_REASON_COUNT; reason++) {
 		const struct diagnostic gap = { reason, .subject = "app", .share = 0.999 };
 		g_autofree char *finding = advice_finding(&gap, &fake_info);
-		g_autofree char *cure = advice_cure(&gap, &fake_info);
+		g_autofree char *cure = advice_cure(&gap, &fake_info, NULL);
 
 		assert_true(
 			g_str_has_prefix(finding, reason >= DIAG_LOST_TRACKING ? "0 " : "99% of "));
