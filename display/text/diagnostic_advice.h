@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "config/base/file_package.h"
 #include "live/query/diagnostics.h"
-#include "symbols/fs/file_package.h"
 
 /* The part of a profile that a problem spoils. */
 enum advice_scope {

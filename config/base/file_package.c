@@ -1,4 +1,4 @@
-#include "symbols/fs/file_package.h"
+#include "config/base/file_package.h"
 
 #include <glib.h>
 #include <stdbool.h>
