@@ -50,10 +50,12 @@ struct epoch_samples {
 struct cpu_usage {
 	uint64_t busy; /* clock ticks, of all CPUs */
 	uint64_t all;
-	uint64_t kernel; /* part of `busy`; only a live run has it and the next two */
+	uint64_t own; /* ktop's nanoseconds */
+
+	/* Ticks that only a live run has. The first are part of `busy`. */
+	uint64_t kernel;
 	uint64_t iowait;
 	uint64_t steal;
-	uint64_t own; /* ktop's nanoseconds */
 };
 
 static inline void cpu_usage_add(struct cpu_usage *sum, const struct cpu_usage *usage)
