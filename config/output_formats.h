@@ -14,14 +14,15 @@ enum format_ability {
 	FORMAT_PROCESSES = 1 << 2,
 	FORMAT_TRACE = 1 << 3,
 	FORMAT_ANNOTATE = 1 << 4,
+	FORMAT_WHY = 1 << 5,
 
 	/* What it is like. */
-	FORMAT_FOR_PEOPLE = 1 << 5, /* no program parses it, so a command may print beside it */
-	FORMAT_BINARY = 1 << 6,	    /* it is refused on a terminal */
-	FORMAT_WHOLE_RUN = 1 << 7, /* one report of stacks at the end, and none for each interval */
-	FORMAT_ONE_EVENT = 1 << 8, /* it has no room for a second event */
-	FORMAT_ALL_EVENTS = 1 << 9, /* one report holds all events, rather than one for each */
-	FORMAT_CGROUPS = 1 << 10,   /* it shows each sample's cgroup, whatever the sort keys */
+	FORMAT_FOR_PEOPLE = 1 << 6, /* no program parses it, so a command may print beside it */
+	FORMAT_BINARY = 1 << 7,	    /* it is refused on a terminal */
+	FORMAT_WHOLE_RUN = 1 << 8, /* one report of stacks at the end, and none for each interval */
+	FORMAT_ONE_EVENT = 1 << 9, /* it has no room for a second event */
+	FORMAT_ALL_EVENTS = 1 << 10, /* one report holds all events, rather than one for each */
+	FORMAT_CGROUPS = 1 << 11,    /* it shows each sample's cgroup, whatever the sort keys */
 };
 
 /* The first row is the default. */
@@ -29,10 +30,11 @@ enum format_ability {
 #define OUTPUT_FORMATS(ROW)                                                                        \
 	ROW(TEXT, text, ".txt",                                                                    \
 	    FORMAT_APPEND | FORMAT_BASELINE | FORMAT_PROCESSES | FORMAT_TRACE | FORMAT_ANNOTATE |  \
-	    FORMAT_FOR_PEOPLE,                                                                     \
+	    FORMAT_WHY | FORMAT_FOR_PEOPLE,                                                        \
 	    .menu = { 2, "the table, as --batch prints it" })                                      \
 	ROW(JSON, json, ".json",                                                                   \
-	    FORMAT_APPEND | FORMAT_BASELINE | FORMAT_PROCESSES | FORMAT_TRACE | FORMAT_ANNOTATE)   \
+	    FORMAT_APPEND | FORMAT_BASELINE | FORMAT_PROCESSES | FORMAT_TRACE | FORMAT_ANNOTATE |  \
+	    FORMAT_WHY)                                                                            \
 	ROW(TSV, tsv, ".tsv", FORMAT_APPEND | FORMAT_BASELINE | FORMAT_PROCESSES | FORMAT_TRACE)   \
 	ROW(FOLDED, folded, ".folded", FORMAT_APPEND | FORMAT_WHOLE_RUN,                           \
 	    .menu = { 3, "stacks for other tools" })                                               \

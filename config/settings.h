@@ -19,6 +19,7 @@
 #define FREQUENCY_MAX UINT64_MAX
 #define MAX_STACK_LIMIT 8192
 #define DUMP_SIZE_LIMIT 65528U /* a record's size has 16 bits */
+#define WHY_SECONDS 3	       /* for which stacks and waits are taken, to find causes */
 
 enum action {
 	ACTION_PROFILE,
@@ -246,6 +247,7 @@ struct output_settings {
 	bool no_reports; /* batch, but only to record */
 	bool processes;	 /* reports list tasks, in place of functions */
 	bool trace;	 /* a line for each sample, in place of reports */
+	bool why;	 /* one report of findings, in place of those; on the screen, their view */
 	char **fields;
 	enum output_format format;
 	char *path; /* NULL: standard output */
@@ -308,8 +310,8 @@ struct settings {
 /* The screen may sort by any key later, for past samples too, and profiles have it as a label. */
 static inline bool settings_want_cgroups(const struct settings *settings)
 {
-	return settings->rows.cgroups || !settings->output.batch || settings->recorder.folder ||
-	       settings->listen.any.sa_family ||
+	return settings->rows.cgroups || !settings->output.batch || settings->output.why ||
+	       settings->recorder.folder || settings->listen.any.sa_family ||
 	       format_can(settings->output.format, FORMAT_CGROUPS);
 }
 

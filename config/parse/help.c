@@ -11,9 +11,9 @@ static const char introduction[] =
 	"ktop shows which functions use the CPU, live.\n"
 	"\n"
 	"  ktop                                  the whole system\n"
+	"  ktop --why                            what is slowing it\n"
 	"  ktop -g -p 1234                       one process, with stacks\n"
 	"  ktop --call-graph=dwarf,16384 make    a command and its children\n"
-	"  ktop --batch -d 10 -o cpu.log         a report every 10 seconds\n"
 	"  ktop -g --format=folded --duration 5  stacks for a flame graph\n"
 	"\n"
 	"Usage: ktop [flags] [--] [command [args]]\n";

@@ -10,6 +10,10 @@
 #include "config/parse/date_time.h"
 #include "config/parse/settings_builder.h"
 
+#define OWN_EVENTS "--why chooses its own events"
+#define NO_ROWS "findings are sentences, not rows"
+#define ALL_CODE "--why weighs all code"
+
 /* Options that exclude each other. Within one layer that is an error; else the later layer wins. */
 static const struct conflict {
 	const char *one, *other;
@@ -53,6 +57,28 @@ static const struct conflict {
 	{ "tui", "batch", "ktop either draws the screen or prints reports" },
 	{ "tui", "format", "ktop either draws the screen or prints reports" },
 	{ "tui", "output", "ktop either draws the screen or prints reports" },
+	{ "why", "input", "a recording lacks the figures that --why weighs" },
+	{ "why", "event", OWN_EVENTS },
+	{ "why", "probe", OWN_EVENTS },
+	{ "why", "filter", OWN_EVENTS },
+	{ "why", "count", OWN_EVENTS },
+	{ "why", "mem", OWN_EVENTS },
+	{ "why", "branch-any", OWN_EVENTS },
+	{ "why", "branch-filter", OWN_EVENTS },
+	{ "why", "record", OWN_EVENTS },
+	{ "why", "listen", OWN_EVENTS },
+	{ "why", "trace", "each takes the place of the reports" },
+	{ "why", "processes", "each takes the place of the reports" },
+	{ "why", "sym-annotate", "each takes the place of the reports" },
+	{ "why", "iterations", "--why prints one report, after --duration" },
+	{ "why", "baseline", NO_ROWS },
+	{ "why", "fields", NO_ROWS },
+	{ "why", "sort", NO_ROWS },
+	{ "why", "dsos", ALL_CODE },
+	{ "why", "symbols", ALL_CODE },
+	{ "why", "ignore-callees", ALL_CODE },
+	{ "why", "hide_kernel_symbols", ALL_CODE },
+	{ "why", "hide_user_symbols", ALL_CODE },
 };
 
 static char *describe_choice(const struct settings_builder *builder,
@@ -148,7 +174,8 @@ static bool resolve_output(struct settings_builder *builder, GError **error)
 	if (output->append && !check_append(builder, error))
 		return false;
 	/* In a config file, a format only says how reports look when there are any. */
-	if (output->path || output->trace || builder_has_flag(builder, "format"))
+	if (output->path || output->trace || builder_has_flag(builder, "format") ||
+	    (output->why && !builder->tui))
 		output->batch = true;
 	if (!g_strcmp0(output->path, "-"))
 		g_clear_pointer(&output->path, g_free);
@@ -318,6 +345,33 @@ static bool resolve_events(struct settings_builder *builder, GError **error)
 		return option_error(error, "--switch-events needs --trace");
 	resolve_sort(builder);
 	return check_sort_keys(builder, error);
+}
+
+/*
+ * A short run takes stacks and waits throughout, and so does a command, which may end at any time.
+ * A longer one starts with only the cheap figures, and adds them for a while.
+ */
+static bool resolve_why(struct settings_builder *builder, GError **error)
+{
+	const struct origin origin = { LAYER_FLAGS, "--why" };
+	struct settings *settings = &builder->settings;
+
+	if (!format_can(settings->output.format, FORMAT_WHY) &&
+	    !builder_has_flag(builder, "format"))
+		builder_reset(builder, option_find("format"));
+	if (!builder_has_flag(builder, "delay"))
+		builder_reset(builder, option_find("delay"));
+	if (!settings->time.duration)
+		builder_set(builder, option_find("duration"), G_STRINGIFY(WHY_SECONDS), &origin,
+			    NULL);
+	builder_set(builder, option_find("event"), "cpu-clock", &origin, NULL);
+	settings->event.off_cpu |= settings->target.command ||
+				   settings->time.duration < 2 * NSEC_PER_SEC * WHY_SECONDS;
+	settings->stacks.enabled |= settings->event.off_cpu;
+	if (settings->stacks.method == STACKS_LBR)
+		settings->stacks.method = STACKS_DWARF;
+	resolve_sort(builder);
+	return check_format(&settings->output, "--why", FORMAT_WHY, error);
 }
 
 static bool resolve_fields(struct settings_builder *builder, GError **error)
@@ -496,6 +550,8 @@ bool validate_settings(struct settings_builder *builder, GError **error)
 	if (!resolve_output(builder, error))
 		return false;
 	if (settings->input && !resolve_input(builder, error))
+		return false;
+	if (settings->output.why && settings->output.batch && !resolve_why(builder, error))
 		return false;
 	if ((builder->since || builder->until) && !resolve_range(builder, error))
 		return false;
