@@ -13,7 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
-from harness.processes import remove_cgroup  # noqa: E402
+from harness.processes import mover, remove_cgroup, wait_until  # noqa: E402
 from harness.sanitizer import BUILT, fail_on_reports  # noqa: E402
 
 CLONE_NEWNS = 0x20000
@@ -118,6 +118,27 @@ def cgroup(children):
     yield folder
     children.end_all()
     remove_cgroup(folder)
+
+
+@pytest.fixture
+def quota(cgroup, children):
+    """A prefix that limits a command in the test's cgroup to 0.2 cores, by cgroup v2 or else v1."""
+    if (cgroup / "cpu.max").exists():
+        (cgroup / "cpu.max").write_text("20000 100000")
+        yield ()
+        return
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [Path(mount[1]) for mount in mounts
+             if mount[2] == "cgroup" and "cpu" in mount[3].split(",")]
+    if not roots or not os.access(roots[0] / "cpu.cfs_quota_us", os.W_OK):
+        pytest.skip("needs the cgroup controller cpu")
+    folder = roots[0] / cgroup.name
+    folder.mkdir()
+    (folder / "cpu.cfs_quota_us").write_text("20000")
+    yield mover(folder)
+    children.end_all()
+    wait_until(lambda: not (folder / "tasks").read_text(), "an empty cgroup")
+    folder.rmdir()
 
 
 @pytest.fixture

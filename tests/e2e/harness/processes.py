@@ -56,6 +56,11 @@ def descriptors(pid, read=os.readlink):
     return _read_each(f"/proc/{pid}/fd", read)
 
 
+def mover(group):
+    """A prefix that runs a command in the cgroup."""
+    return ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', group]
+
+
 def remove_cgroup(folder):
     """The children of a killed process die a moment after it."""
     wait_until(lambda: "populated 0" in (folder / "cgroup.events").read_text(), "an empty cgroup")

@@ -6,17 +6,12 @@ from pathlib import Path
 import pytest
 
 from harness import needs_whole_system
-from harness.processes import remove_cgroup
+from harness.processes import mover, remove_cgroup
 
 pytestmark = needs_whole_system
 
 KEYS = "--sort=cgroup,container,pid,symbol"
 DOCKER = f"docker-{'5e' * 32}.scope"
-
-
-def mover(group):
-    """A prefix that runs a command in the cgroup."""
-    return ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', group]
 
 
 @pytest.fixture
