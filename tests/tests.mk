@@ -61,6 +61,10 @@ tidy: $(TIDY_STAMPS) build/tidy/$(WALKERS).ok
 
 build/tidy/$(WALKERS).ok: ktop_cflags = $(bpf_cflags)
 
+JNI_HEADERS := /usr/lib/jvm/default-java/include
+build/tidy/tests/workloads/java_native.ok: \
+	ktop_cflags += -isystem $(JNI_HEADERS) -isystem $(JNI_HEADERS)/linux
+
 build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
