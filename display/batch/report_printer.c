@@ -59,6 +59,8 @@ static struct query query_of(const struct report_printer *printer, const struct 
 		.sort = options->sort,
 		.limit = needs_all_rows ? 0 : options->limit,
 		.children = figures_have_children(options),
+		.by_application = options->settings->output.format == FORMAT_TEXT &&
+				  !options->settings->annotate.symbol && !printer->baseline,
 		.drop_inlined = printer->baseline && printer->baseline->drop_inlined,
 	};
 }

@@ -4,6 +4,7 @@
 
 #include "display/screen/compare_mode.h"
 #include "display/screen/time_window.h"
+#include "display/screen/waits_mode.h"
 #include "display/screen/zoom.h"
 
 #define SEARCH_MAX 256
@@ -145,7 +146,8 @@ static bool can_annotate(const struct ui_state *ui)
 
 static bool can_go_back(const struct ui_state *ui)
 {
-	return ui_front(ui) != &functions_view || ui->search->len || ui->zoomed.count;
+	return ui_front(ui) != &functions_view || ui->search->len || ui->zoomed.count ||
+	       ui->waits.shown;
 }
 
 static bool shows_commands(const struct ui_state *ui)
@@ -180,6 +182,10 @@ const struct binding common_keys[] = {
 
 	{ { 'a' }, "a", "Annotate the function: its instructions and source",
 	  action_annotate, .hint = "annotate", .applies = can_annotate },
+	{ { 'o' }, "o", "Show where the selected process waits off the CPU, or go back",
+	  waits_mode_toggle, .argument = WAITS_OF_SELECTED, .hint = "off-CPU", .applies = has_no_overlay },
+	{ { 'O' }, "O", "Show where everything in view waits, or go back",
+	  waits_mode_toggle, .argument = WAITS_OF_VIEW, .applies = has_no_overlay },
 	{ { INPUT_TAB }, "Tab", "Show the next event", action_shift_event, .argument = 1 },
 	{ { INPUT_BACK_TAB }, "Shift-Tab", "Show the previous event", action_shift_event, .argument = -1 },
 	{ { 'c' }, "c", "Show the function's callers and callees", action_show_calls, .applies = can_select },

@@ -72,9 +72,13 @@ static int64_t print_whole_run(const struct saving *saving)
 	const struct whole_run_ops *ops = saving->format->whole_run;
 	g_autofree char *filter = filter_describe(saving->query, NULL);
 	g_autofree char *shortened = NULL;
-	void *sum = ops->begin(saving->format, saving->info, saving->query);
-	int64_t end = ops->add(sum, saving->history, saving->query->from, saving->query->to);
+	struct query query = *saving->query;
+	int64_t end;
+	void *sum;
 
+	query.by_application = false;
+	sum = ops->begin(saving->format, saving->info, &query);
+	end = ops->add(sum, saving->history, query.from, query.to);
 	shortened = shortened_describe(
 		ops->print(saving->text, sum,
 			   &(struct stack_report){ &saving->options, saving->info, .filter = filter,

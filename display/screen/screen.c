@@ -12,6 +12,7 @@
 #include "display/screen/mouse.h"
 #include "display/screen/terminal/deferred_stderr.h"
 #include "display/screen/terminal/terminal.h"
+#include "display/screen/waits_mode.h"
 #include "display/signals.h"
 
 /* Symbols arrive in bursts, one file at a time, and each query scans the whole window. */
@@ -30,6 +31,9 @@ struct screen {
 	struct baseline *baseline; /* or NULL */
 	struct exporters *exporters;
 	struct ui_state *ui;
+	/* While `session` and `ui` are of a wait session, the run's own go on behind; else NULL. */
+	struct session *session_behind;
+	struct ui_state *ui_behind;
 	bool has_names;
 	bool must_draw;
 	bool urgent; /* a key has changed the query */
@@ -106,6 +110,47 @@ static void read_session(struct screen *screen)
 		ui->target_ended = screen->must_draw = true;
 }
 
+static void start_waits(struct screen *screen)
+{
+	struct session *session;
+	struct ui_state *ui = waits_mode_start(screen->ui, screen->session, &session);
+
+	if (!ui)
+		return;
+	screen->session_behind = screen->session;
+	screen->ui_behind = screen->ui;
+	screen->session = session;
+	screen->ui = ui;
+}
+
+static void end_waits(struct screen *screen)
+{
+	if (!screen->ui_behind)
+		return;
+	ui_free(screen->ui);
+	session_destroy(screen->session);
+	screen->session = g_steal_pointer(&screen->session_behind);
+	screen->ui = g_steal_pointer(&screen->ui_behind);
+}
+
+static void toggle_waits(struct screen *screen)
+{
+	screen->ui->waits.toggled = false;
+	if (screen->ui_behind)
+		end_waits(screen);
+	else
+		start_waits(screen);
+	follow(screen);
+	read_session(screen);
+	screen->ui->must_update = screen->urgent = true;
+}
+
+static void read_session_behind(struct screen *screen)
+{
+	session_update(screen->session_behind);
+	screen->ui->quit |= session_state(screen->session_behind) == SESSION_TIME_UP;
+}
+
 static void catch_up(struct screen *screen)
 {
 	if (screen->urgent)
@@ -128,16 +173,17 @@ static void act(struct screen *screen, struct input input)
 	screen->urgent |= ui->must_update;
 	ui->must_update |= due;
 	screen->must_draw = true;
+	if (ui->waits.toggled)
+		toggle_waits(screen);
 }
 
 static void take_keys(struct screen *screen)
 {
-	struct ui_state *ui = screen->ui;
 	struct input input;
 
-	while (!ui->quit && (input = terminal_next_input(screen->terminal)).key) {
+	while (!screen->ui->quit && (input = terminal_next_input(screen->terminal)).key) {
 		/* Most keys act on what the previous key would have shown. */
-		if (!keys_can_go_ahead(ui, input.key))
+		if (!keys_can_go_ahead(screen->ui, input.key))
 			catch_up(screen);
 		act(screen, input);
 	}
@@ -164,6 +210,7 @@ static void poll_once(struct screen *screen)
 	struct session *earlier = screen->baseline ? baseline_session(screen->baseline) : NULL;
 	enum {
 		SESSION,
+		BEHIND,
 		KEYBOARD,
 		SIGNALS,
 		EXPORTERS,
@@ -171,6 +218,8 @@ static void poll_once(struct screen *screen)
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
+		[BEHIND] = { .fd = screen->session_behind ? session_fd(screen->session_behind) : -1,
+			     .events = POLLIN },
 		[KEYBOARD] = { .fd = terminal_fd(screen->terminal), .events = ours ? POLLIN : 0 },
 		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
 		[EXPORTERS] = { .fd = exporters_fd(screen->exporters), .events = POLLIN },
@@ -185,9 +234,11 @@ static void poll_once(struct screen *screen)
 
 	if (fds[SESSION].revents)
 		read_session(screen);
+	if (fds[BEHIND].revents)
+		read_session_behind(screen);
 	if (fds[BASELINE].revents) {
 		session_update(earlier);
-		compare_mode_invalidate(screen->ui);
+		compare_mode_invalidate(screen->ui_behind ?: screen->ui);
 	}
 	exporters_serve(screen->exporters, fds[EXPORTERS].revents);
 	if (fds[KEYBOARD].revents & ~POLLIN)
@@ -224,6 +275,7 @@ static int run_session(struct screen *screen, GError **error)
 	while (taken && !screen->ui->quit)
 		poll_once(screen);
 	g_clear_pointer(&screen->terminal, terminal_close);
+	end_waits(screen);
 	ui_free(screen->ui);
 
 	finished = exporters_close(screen->exporters);

@@ -60,6 +60,7 @@ void ui_free(struct ui_state *ui)
 	while (zoom_out(ui))
 		;
 	compare_mode_drop(ui);
+	ui_hold_row(&ui->waits.row, NULL);
 	mouse_free(ui->mouse);
 	g_hash_table_foreach(ui->view_states, free_view_state, NULL);
 	g_hash_table_unref(ui->view_states);
@@ -112,6 +113,8 @@ void ui_update(struct ui_state *ui, struct history *history)
 	ui->query.sort = ui->options.sort;
 	ui->query.children = figures_have_children(&ui->options) && ui->view == &functions_view &&
 			     !ui->options.hierarchy;
+	/* A baseline's one query also serves the views of whole stacks. */
+	ui->query.by_application = !ui->view->needs_stacks && !ui->baseline.marked;
 
 	update_filter(ui, history);
 	update_diagnostics(ui, history);
@@ -172,6 +175,9 @@ void ui_back(struct ui_state *ui)
 	if (ui->search->len) {
 		g_string_truncate(ui->search, 0);
 		ui->search_changed = true;
+	} else if (ui->waits.shown && ui->zoomed.count <= ui->waits.first_zooms) {
+		ui->waits.toggled = ui->view == &functions_view;
+		ui_show(ui, &functions_view);
 	} else if (!zoom_out(ui)) {
 		ui_show(ui, &functions_view);
 	}

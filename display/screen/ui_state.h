@@ -26,6 +26,14 @@ struct compare_mode {
 	bool outdated;
 };
 
+/* See waits_mode.h. */
+struct waits_mode {
+	bool shown;		  /* this is the ui_state of a wait session */
+	bool toggled;		  /* the screen is to start that, or to end it */
+	struct row row;		  /* whose task it is to start with */
+	unsigned int first_zooms; /* how many it started with; Esc then goes back */
+};
+
 struct ui_state {
 	const struct settings *settings;
 	struct report_options options; /* keys change them */
@@ -40,6 +48,7 @@ struct ui_state {
 	struct sort_order zoomed;  /* the keys in the query's zoom, oldest first */
 	char *zoom_labels[SORT_KEY_COUNT];
 	struct compare_mode baseline;
+	struct waits_mode waits;
 	const struct baseline_event *baseline_events; /* of --baseline, by event; or NULL */
 	bool must_update;			      /* the query has changed */
 

@@ -91,6 +91,16 @@ bool zoom_out(struct ui_state *ui)
 	return true;
 }
 
+void zoom_copy_tasks(struct ui_state *ui, const struct ui_state *from)
+{
+	for (unsigned int i = 0; i < from->zoomed.count; i++) {
+		enum sort_key key = from->zoomed.keys[i];
+
+		if (key != SORT_DSO)
+			push(ui, key, from->query.zoom[key], g_strdup(from->zoom_labels[key]));
+	}
+}
+
 char *zoom_describe(const struct ui_state *ui)
 {
 	GString *text = g_string_new(NULL);

@@ -18,5 +18,8 @@ bool zoom_into_task(struct ui_state *ui, const struct row *row);
 /* Undoes the last step. False if there was none. */
 bool zoom_out(struct ui_state *ui);
 
+/* Zooms into the same tasks as `from`, and not into its object. */
+void zoom_copy_tasks(struct ui_state *ui, const struct ui_state *from);
+
 /* Such as "redis-server › libc.so.6"; empty without a zoom. The caller frees it. */
 char *zoom_describe(const struct ui_state *ui);

@@ -1,6 +1,7 @@
 #include "live/query/history_scan.h"
 
 #include "live/events/wait_reason.h"
+#include "live/query/application_frame.h"
 #include "live/query/container_name.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/symbolize.h"
@@ -172,6 +173,14 @@ static uint32_t without_kernel(struct epoch_symbols *symbols, uint32_t stack)
 	return stack;
 }
 
+static bool ends_at_application(const struct scan *scan)
+{
+	const struct query *query = scan->query;
+
+	return scan->parts.has_waits && query->by_application && !query->filter.hide_user &&
+	       !query->filter.dsos && !query->filter.symbols && !query->zoom[SORT_DSO];
+}
+
 /*
  * Returns the entries without the inner frames that the query hides. A visitor may keep an entry
  * until its epoch ends, so the `copies` live that long.
@@ -181,15 +190,20 @@ static const struct entry *cut_entries(struct scan *scan, const struct epoch_sam
 {
 	bool has_scheduler = scan->parts.has_waits && !scan->parts.resolved;
 	bool lifts = scan->parts.has_waits && scan->query->filter.hide_kernel;
+	bool by_application = ends_at_application(scan);
 	struct entry *entries;
 
-	if (!scan->query->filter.ignore_callees && !has_scheduler && !lifts)
+	if (!scan->query->filter.ignore_callees && !has_scheduler && !lifts && !by_application)
 		return samples->entries;
 	entries = g_memdup2(samples->entries, samples->count * sizeof(*entries));
 	g_ptr_array_add(copies, entries);
 	for (struct entry *entry = entries; entry < entries + samples->count; entry++) {
-		if (has_scheduler && samples->epoch->payloads[entry->payload]->event == EVENT_WAITS)
+		bool is_wait = samples->epoch->payloads[entry->payload]->event == EVENT_WAITS;
+
+		if (has_scheduler && is_wait)
 			entry->stack = without_scheduler(scan->symbols, entry->stack);
+		if (by_application && is_wait)
+			entry->stack = application_frame_find(scan->symbols, entry->stack).node;
 		if (lifts)
 			entry->stack = without_kernel(scan->symbols, entry->stack);
 		if (scan->query->filter.ignore_callees)

@@ -37,6 +37,8 @@ struct query {
 	size_t limit;	   /* on a table's rows; 0 for none */
 	bool children;	   /* callers get rows too */
 	bool drop_inlined; /* inlined functions count as the function that they are in */
+	/* A wait's stack ends at the application's frame, unless the query picks other code. */
+	bool by_application;
 };
 
 static inline bool query_needs_lines(const struct query *query)

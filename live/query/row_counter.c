@@ -225,10 +225,11 @@ static bool asks_the_same(const struct query *a, const struct query *b)
 	const struct row_filter *x = &a->filter, *y = &b->filter;
 
 	return a->event == b->event && a->children == b->children &&
-	       a->drop_inlined == b->drop_inlined && sort_order_equal(&a->sort, &b->sort) &&
-	       x->comms == y->comms && x->dsos == y->dsos && x->symbols == y->symbols &&
-	       x->hide_kernel == y->hide_kernel && x->hide_user == y->hide_user &&
-	       x->show_idle == y->show_idle && x->ignore_callees == y->ignore_callees;
+	       a->by_application == b->by_application && a->drop_inlined == b->drop_inlined &&
+	       sort_order_equal(&a->sort, &b->sort) && x->comms == y->comms && x->dsos == y->dsos &&
+	       x->symbols == y->symbols && x->hide_kernel == y->hide_kernel &&
+	       x->hide_user == y->hide_user && x->show_idle == y->show_idle &&
+	       x->ignore_callees == y->ignore_callees;
 }
 
 /* A subtotal holds no names, so it could not tell one zoom from another. */
