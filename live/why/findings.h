@@ -36,7 +36,7 @@ struct finding {
 	unsigned int processes;
 	char *comm; /* the name of those processes */
 	char *cgroup;
-	char *symbol; /* the application's own function */
+	char *symbol;  /* the application's own function */
 	bool in_waits; /* its evidence is off-CPU time, rather than samples */
 	bool unsure;   /* it may be a wait for work, as the text says; such findings come last */
 	double weight; /* the rank: about how many threads it holds up */
@@ -54,15 +54,15 @@ enum findings_depth {
 	FINDINGS_PLAIN,	 /* only what the cheap figures make plain; it scans no samples */
 	FINDINGS_STORED, /* all that the history has */
 	/*
-	 * The range ends about now, so /proc can add whose socket a thread waits on, and who holds
-	 * the CPU outside the target. Where a finding needs that, it takes up to a quarter second.
+	 * The range ends about now, so /proc can add whose socket a thread waits on. That takes
+	 * milliseconds as a rule, and is given up after a quarter second.
 	 */
 	FINDINGS_LIVE,
 };
 
 /*
  * `events` are all those of the run. Of the query, only the range and the choice of tasks matter.
- * If stacks or waits began within the range, times and functions are from the part that has them.
+ * If stacks began within the range, times and functions are from the part that has them.
  */
 struct findings *findings_query(struct history *history, const struct event_info *events,
 				const struct query *query, enum findings_depth depth);
