@@ -87,7 +87,8 @@ struct live_source {
 
 static bool is_exact(const struct live_source *live, const struct record *sample)
 {
-	return sampler_describe(live->sampler)->events[sample->event].period == 1;
+	return sample->event != EVENT_WAKINGS &&
+	       sampler_describe(live->sampler)->events[sample->event].period == 1;
 }
 
 /* The events that were enabled first report from before the start of the run. */

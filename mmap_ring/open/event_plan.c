@@ -414,7 +414,9 @@ uint64_t plan_interval(const struct plan *plan)
 	if (!attr->freq && event_is_clock(&plan->event))
 		return attr->sample_period;
 	if (plan_is_exact(plan))
-		rate = plan->event.off_cpu	 ? RATE_LIMITED_RATE
+		rate = plan->event.off_cpu ||
+				       (plan->index == EVENT_WAKINGS && attr->sample_stack_user)
+			       ? RATE_LIMITED_RATE
 		       : plan_is_auxiliary(plan) ? AUXILIARY_RATE
 						 : EXACT_RATE;
 	return NSEC_PER_SEC / CLAMP(rate, 1, NSEC_PER_SEC);

@@ -247,7 +247,7 @@ static inline bool passes(struct task_filter *filter, const struct record *recor
 
 static inline bool passes_sample(struct task_filter *filter, const struct record *record)
 {
-	/* Any task may wake a target. Only the tid that it wakes is ever read. */
+	/* Any task may wake a target. The wait tracker reads only a target's stack. */
 	if (record->event == EVENT_WAKINGS)
 		return true;
 	/* Any thread may move the memory of one that is sampled. */
