@@ -8,6 +8,6 @@ demo: ktop build/demo/shop
 screenshots: ktop
 	$(PYTHON) -B tests/demo/screenshots.py ./ktop docs/screenshots
 
-build/demo/shop: tests/workloads/shop.c tests/workloads/workload.h | $(AFTER_DEPS)
+build/demo/%: tests/workloads/%.c tests/workloads/workload.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) -O2 -g -Wall -Wextra -D_GNU_SOURCE -pthread -fno-optimize-sibling-calls -o $@ $<

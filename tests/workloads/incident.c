@@ -188,7 +188,8 @@ int main(int argc, char **argv)
 	start_threads(IDLE_THREADS, await_job);
 	start_threads(role->threads, work);
 	say_ready();
-	printf("%u\n", port);
+	if (listener)
+		printf("%u\n", port);
 	fflush(stdout);
 	pause();
 	return 0;
