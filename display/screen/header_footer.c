@@ -29,6 +29,41 @@ static void add_loss(struct status_line *line, const char *name, uint64_t count)
 			count ? STYLE_WARNING : STYLE_PLAIN, "%s %" PRIu64, name, count);
 }
 
+static void add_share(struct status_line *line, const char *name, double share, double least)
+{
+	if (share >= least)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "%s %.0f%%", name, 100 * share);
+}
+
+/* Each shows from a share that a healthy server stays below. With -G, pressure is the cgroup's. */
+static void add_stalls(struct status_line *line, const struct resource_table *resources)
+{
+	static const struct {
+		const char *name;
+		enum pressure_kind kind;
+		double least;
+	} kinds[] = {
+		{ "cpu", PRESSURE_CPU, 0.25 },
+		{ "io", PRESSURE_IO, 0.1 },
+		{ "mem", PRESSURE_MEMORY, 0.05 },
+	};
+	const struct machine_resources *machine = &resources->machine;
+	const struct pressure *pressure =
+		machine->target_pressure.span ? &machine->target_pressure : &machine->pressure;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	add_share(line, "iowait", resources->iowait, 0.1);
+	add_share(line, "steal", resources->steal, 0.05);
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		double share = pressure_share(pressure, kinds[i].kind);
+
+		if (share >= kinds[i].least)
+			g_string_append_printf(text, " %s %.0f%%", kinds[i].name, 100 * share);
+	}
+	if (text->len)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "pressure%s", text->str);
+}
+
 static void draw_machine(const struct ui_state *ui, struct grid *grid, int y)
 {
 	const struct totals *totals = &ui->totals;
@@ -56,6 +91,8 @@ static void draw_machine(const struct ui_state *ui, struct grid *grid, int y)
 
 	line.at_right = true;
 	if (totals->span && !info->run->foreign) {
+		if (ui->resources)
+			add_stalls(&line, ui->resources);
 		if (info->run->measured_busy)
 			status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN,
 					"busy %.0f%% of %u CPU%s", 100 * totals->busy,

@@ -66,6 +66,7 @@ void ui_free(struct ui_state *ui)
 	g_hash_table_unref(ui->view_states);
 	g_clear_pointer(&ui->timeline, timeline_free);
 	g_clear_pointer(&ui->gaps, diagnostics_free);
+	resource_table_free(ui->resources);
 	g_string_free(ui->search, true);
 	g_free(ui->filter_miss);
 	g_free(ui->notice);
@@ -119,6 +120,8 @@ void ui_update(struct ui_state *ui, struct history *history)
 	update_filter(ui, history);
 	update_diagnostics(ui, history);
 	ui->totals = ui->gaps->totals;
+	resource_table_free(ui->resources);
+	ui->resources = query_resources(history, ui->query.from, ui->query.to);
 	compare_mode_update(ui, history);
 	if (ui->view->update)
 		ui->view->update(ui, history);

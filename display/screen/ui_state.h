@@ -8,6 +8,7 @@
 #include "display/screen/view.h"
 #include "display/text/search.h"
 #include "live/query/diagnostics.h"
+#include "live/query/resource_table.h"
 #include "live/query/timeline.h"
 
 /* See compare_mode.h. */
@@ -50,7 +51,8 @@ struct ui_state {
 	struct compare_mode baseline;
 	struct waits_mode waits;
 	const struct baseline_event *baseline_events; /* of --baseline, by event; or NULL */
-	bool must_update;			      /* the query has changed */
+	struct resource_table *resources; /* of the window; NULL before the first ui_update() */
+	bool must_update;		  /* the query has changed */
 
 	const struct view_ops *view;
 	const struct view_ops *tab;	/* the view, or the one that it was opened from */

@@ -578,7 +578,7 @@ static void start_readers(struct live_source *live, const struct sampling *sampl
 			   !chosen);
 	if (sampling->kernel)
 		kernel_tracker_start(source->collector->pipeline.kernel, sampling->all_ksymbols);
-	if (!output->batch || output->processes)
+	if (!output->batch || output->processes || output->why)
 		live->taskstats =
 			taskstats_thread_start(source->settings, &source->schedule, chosen,
 					       &source->outbox, &source->taskstats_problems);

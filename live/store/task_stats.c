@@ -37,6 +37,15 @@ char *task_stats_name_new(const char *text)
 	return g_atomic_rc_box_dup(strlen(text) + 1, (char *)text);
 }
 
+bool task_stats_name_set(char **name, const char *text)
+{
+	if (!g_strcmp0(*name, text))
+		return false;
+	g_clear_pointer(name, g_atomic_rc_box_release);
+	*name = task_stats_name_new(text);
+	return true;
+}
+
 static void line_clear(void *data)
 {
 	struct task *task = &((struct task_stats_line *)data)->task;

@@ -59,6 +59,9 @@ const char *taskstats_problem_text(enum taskstats_problem problem);
  */
 char *task_stats_name_new(const char *text);
 
+/* Replaces such a name, which may be NULL. False if it is the same. */
+bool task_stats_name_set(char **name, const char *text);
+
 struct task_stats_line {
 	/* Its names are from task_stats_name_new(). Lines that share `comm` agree in all the rest.
 	 */

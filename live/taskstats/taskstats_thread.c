@@ -4,13 +4,16 @@
 
 #include "config/base/clock.h"
 #include "live/taskstats/process_table.h"
+#include "live/taskstats/resource_reader.h"
 #include "mmap_ring/sys/cgroup.h"
 
 /* After reading exit records, so that a storm of them costs few wake-ups. */
 #define EXITS_PAUSE (20 * NSEC_PER_MSEC)
 
 struct taskstats_thread {
-	struct process_table table;
+	bool has_taskstats;
+	struct process_table table;	   /* only with them */
+	struct resource_reader *resources; /* or NULL */
 	struct schedule schedule;
 	uint64_t history_size;
 	pthread_t thread;
@@ -61,6 +64,17 @@ static void post(struct taskstats_thread *poller, struct task_stats_batch *batch
 	mailbox_wake(poller->display);
 }
 
+static struct task_stats_batch *read_batch(struct taskstats_thread *poller)
+{
+	struct task_stats_batch *batch =
+		poller->has_taskstats ? process_table_poll(&poller->table) : task_stats_batch_new();
+
+	if (poller->resources)
+		batch->resources = resource_reader_poll(poller->resources,
+							poller->has_taskstats ? batch : NULL);
+	return batch;
+}
+
 static void *run(void *argument)
 {
 	struct taskstats_thread *poller = argument;
@@ -68,7 +82,10 @@ static void *run(void *argument)
 	uint64_t start = schedule->start;
 
 	pthread_setname_np(pthread_self(), "ktop-accounts");
-	process_table_first_poll(&poller->table);
+	if (poller->has_taskstats)
+		process_table_first_poll(&poller->table);
+	if (poller->resources)
+		resource_batch_free(resource_reader_poll(poller->resources, NULL));
 	for (bool more = true; more;) {
 		uint64_t end = schedule_slice_end(schedule, start);
 		struct task_stats_batch *batch;
@@ -80,7 +97,7 @@ static void *run(void *argument)
 			start = end;
 			end = schedule_slice_end(schedule, start);
 		}
-		batch = process_table_poll(&poller->table);
+		batch = read_batch(poller);
 		batch->start = start;
 		more &= end < schedule->end;
 		post(poller, batch, more ? end : UINT64_MAX);
@@ -108,7 +125,9 @@ static void set_target(struct process_table *table, const struct settings *setti
 
 static void release(struct taskstats_thread *poller)
 {
-	process_table_clear(&poller->table);
+	if (poller->has_taskstats)
+		process_table_clear(&poller->table);
+	resource_reader_free(poller->resources);
 	mailbox_clear(&poller->stop, NULL);
 	mailbox_clear(&poller->batches, (GDestroyNotify)task_stats_batch_free);
 	g_queue_clear_full(&poller->early, (GDestroyNotify)task_stats_batch_free);
@@ -120,26 +139,33 @@ struct taskstats_thread *taskstats_thread_start(const struct settings *settings,
 						const GArray *chosen, struct mailbox *display,
 						unsigned int *problems)
 {
+	bool wants_resources = !settings->output.batch || settings->output.why;
 	struct taskstats_thread *poller;
 	struct taskstats_netlink netlink;
+	bool has_taskstats = netlink_open(&netlink);
 
-	if (!netlink_open(&netlink)) {
+	if (!has_taskstats)
 		*problems = netlink.problems;
+	if (!has_taskstats && !wants_resources)
 		return NULL;
-	}
-	/* Before the command starts, so that no exit of its children is missed. */
-	netlink_listen(&netlink);
 	poller = g_new(struct taskstats_thread, 1);
 	*poller = (struct taskstats_thread){
-		.table.context.netlink = netlink,
+		.has_taskstats = has_taskstats,
 		.schedule = *schedule,
 		.history_size = settings->time.history_size,
 		.stop.fd = -1,
 		.batches.fd = -1,
 		.display = display,
 	};
-	set_target(&poller->table, settings, chosen);
-	process_table_init(&poller->table, schedule->start);
+	if (has_taskstats) {
+		/* Before the command starts, so that no exit of its children is missed. */
+		netlink_listen(&netlink);
+		poller->table.context.netlink = netlink;
+		set_target(&poller->table, settings, chosen);
+		process_table_init(&poller->table, schedule->start);
+	}
+	if (wants_resources)
+		poller->resources = resource_reader_new(settings, chosen, has_taskstats);
 	if (mailbox_init(&poller->stop, NULL) && mailbox_init(&poller->batches, NULL) &&
 	    !pthread_create(&poller->thread, NULL, run, poller))
 		return poller;

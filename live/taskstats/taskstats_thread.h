@@ -1,6 +1,7 @@
 /*
- * The thread that reads the kernel's taskstats, so that no other thread waits for them. It posts a
- * batch at the end of each slice. These functions are for the display thread.
+ * The thread that reads the kernel's taskstats, and for the screen and --why the resources too, so
+ * that no other thread waits for them. It posts a batch at the end of each slice. These functions
+ * are for the display thread.
  */
 #pragma once
 
@@ -11,7 +12,8 @@ struct taskstats_thread;
 
 /*
  * `chosen` are the pids of the target, or NULL if sampling is CPU-wide. `display` is woken for each
- * batch. If taskstats cannot be used, it stores the set of problems and returns NULL.
+ * batch. If taskstats cannot be used, it stores the set of problems, and batches have no lines.
+ * NULL if there is nothing to read.
  */
 struct taskstats_thread *taskstats_thread_start(const struct settings *settings,
 						const struct schedule *schedule,

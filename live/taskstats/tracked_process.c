@@ -86,18 +86,9 @@ static struct tracked_thread *add_thread(struct tracked_process *process,
 	return thread;
 }
 
-static bool rename_to(char **name, const char *text)
-{
-	if (!g_strcmp0(*name, text))
-		return false;
-	g_clear_pointer(name, g_atomic_rc_box_release);
-	*name = task_stats_name_new(text);
-	return true;
-}
-
 void tracked_process_set_cgroup(struct tracked_process *process, const char *cgroup)
 {
-	process->name_version += rename_to(&process->cgroup, cgroup);
+	process->name_version += task_stats_name_set(&process->cgroup, cgroup);
 }
 
 /* The first reading of a thread born before `since` is only what later ones are compared to. */
@@ -126,7 +117,7 @@ static void add_reading(struct tracked_thread *thread, struct poll_context *cont
 	if (reading->has_delays && context->delays_since != UINT64_MAX)
 		context->delays_since = MIN(context->delays_since, thread->start_time);
 	if (reading->tid == process->pid)
-		process->name_version += rename_to(&process->comm, reading->comm);
+		process->name_version += task_stats_name_set(&process->comm, reading->comm);
 }
 
 /*
@@ -305,7 +296,7 @@ static char *share_comm(struct tracked_thread *thread)
 	if (thread->name_version != thread->process->name_version)
 		g_clear_pointer(&thread->comm, g_atomic_rc_box_release);
 	thread->name_version = thread->process->name_version;
-	rename_to(&thread->comm, thread->last.comm);
+	task_stats_name_set(&thread->comm, thread->last.comm);
 	return g_atomic_rc_box_acquire(thread->comm);
 }
 
