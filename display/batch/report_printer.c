@@ -7,6 +7,7 @@
 #include "display/text/columns.h"
 #include "display/text/figures.h"
 #include "display/text/filter_description.h"
+#include "display/text/process_totals.h"
 #include "live/history/history.h"
 
 struct report_printer {
@@ -18,6 +19,7 @@ struct report_printer {
 	/* The report so far is in one of these. */
 	void *run_sum;			  /* for a format that prints the whole run */
 	struct long_report *summary;	  /* for the others */
+	struct long_report *processes;	  /* beside it, if the report opens with their totals */
 	struct task_table_builder *tasks; /* with --processes */
 	bool had_losses;		  /* of its own event, in the interval so far */
 
@@ -91,6 +93,7 @@ void report_printer_free(struct report_printer *printer)
 	if (printer->run_sum)
 		printer->format->whole_run->free(printer->run_sum);
 	g_clear_pointer(&printer->summary, long_report_free);
+	g_clear_pointer(&printer->processes, long_report_free);
 	if (printer->tasks)
 		task_table_free(task_table_builder_finish(printer->tasks));
 	g_clear_pointer(&printer->names, long_report_free);
@@ -132,6 +135,10 @@ static void print_table(struct report_printer *printer, GString *out, const stru
 	g_autofree struct row *rows = format_choose_rows(printer->format, table, &report);
 
 	report.callers = long_report_trees(printer->summary);
+	report.processes = printer->processes ? long_report_table(printer->processes) : NULL;
+	/* A target of one process needs no introduction. */
+	if (report.processes && report.processes->count == 1 && !printer->info->run->cpu_wide)
+		report.processes = NULL;
 	if (table->totals.samples || printer->had_losses || !printer->info->from_wildcard)
 		printer->format->print_interval(out, &report);
 	printer->had_losses = false;
@@ -146,6 +153,20 @@ static void add_names(struct report_printer *printer, struct history *history,
 	if (!printer->names)
 		printer->names = long_report_new(&of_names, TREE_NONE);
 	long_report_add(printer->names, history, query->from, query->to, last);
+}
+
+/* Whoever names the sort keys gets that table and no more. */
+static void add_processes(struct report_printer *printer, struct history *history,
+			  const struct query *query, bool last)
+{
+	const struct query of_processes = process_totals_query(query);
+
+	if (!printer->format->shows_process_totals || !query->sort.process_by_default ||
+	    printer->baseline || printer->info->run->foreign)
+		return;
+	if (!printer->processes)
+		printer->processes = long_report_new(&of_processes, TREE_NONE);
+	long_report_add(printer->processes, history, query->from, query->to, last);
 }
 
 static struct comparison *begin_comparison(const struct report_printer *printer)
@@ -282,6 +303,7 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 	if (!printer->summary)
 		printer->summary = long_report_new(&query, direction_of(printer));
 	long_report_add(printer->summary, history, query.from, query.to, interval->whole);
+	add_processes(printer, history, &query, interval->whole);
 	if (!interval->whole)
 		return;
 	if (printer->baseline)
@@ -290,6 +312,7 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 		print_table(printer, out, long_report_table(printer->summary), NULL);
 	note_report_losses(printer);
 	g_clear_pointer(&printer->summary, long_report_free);
+	g_clear_pointer(&printer->processes, long_report_free);
 }
 
 void report_printer_print_end(struct report_printer *printer, GString *out)

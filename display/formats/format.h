@@ -18,6 +18,7 @@ struct report {
 	const struct row_trees *callers;     /* or NULL */
 	const struct comparison *comparison; /* or NULL */
 	struct omitted_rows omitted;	     /* by -E, -f and --percent-limit */
+	const struct table *processes;	     /* from process_totals_query(), or NULL */
 };
 
 /* All stacks of a whole run, or of the screen's window. */
@@ -72,6 +73,7 @@ struct format {
 	const struct trace_style *trace;
 
 	bool shows_callers;
+	bool shows_process_totals;
 	bool shows_losses;  /* and the rows that are left out */
 	bool names_threads; /* its stacks start with the thread's name, as other tools expect */
 	bool nests;	    /* with --hierarchy it takes all rows, and applies the limits itself */

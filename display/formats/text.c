@@ -6,6 +6,7 @@
 #include "display/formats/trace_line.h"
 #include "display/text/escape.h"
 #include "display/text/hierarchy.h"
+#include "display/text/process_totals.h"
 
 #define TITLES SIZE_MAX /* in place of the number of a line */
 
@@ -228,6 +229,8 @@ static bool has_noise(const struct layout *layout)
 
 static void text_print(GString *out, const struct report *report)
 {
+	g_autofree char *processes =
+		report->processes ? process_totals_describe(report->processes) : NULL;
 	g_autoptr(GString) cell = g_string_new(NULL);
 	struct layout layout = {
 		.report = report, .lines = report->count, .omitted = report->omitted, .cell = cell
@@ -247,6 +250,8 @@ static void text_print(GString *out, const struct report *report)
 		text_print_baseline(out, report->comparison);
 		g_string_append_c(out, '\n');
 	}
+	if (processes)
+		g_string_append_printf(out, "by process: %s\n", processes);
 	if (layout.lines)
 		print_line(out, &layout, TITLES);
 	for (size_t line = 0; line < layout.lines; line++) {
@@ -267,6 +272,7 @@ const struct format text_format = {
 	.print_annotation = annotation_print_text,
 	.trace = &trace_text_style,
 	.shows_callers = true,
+	.shows_process_totals = true,
 	.shows_losses = true,
 	.nests = true,
 };

@@ -146,3 +146,17 @@ def test_zooming_into_a_process_keeps_all_its_threads(terminal, pool):
     terminal.until("shop +hot")
     terminal.press("t", "T")
     terminal.until(r"› shop(.|\n)*shop +shop +minor(.|\n)*worker-5 +shop +hot")
+
+
+def test_a_text_report_opens_with_totals_by_process(ktop, home):
+    recorded = Recorded().second(0).sample(30, "a", "main").sample(10, "b", "main", tid=11)
+    for pid in range(5):
+        recorded.sample(11 - pid, "serve", comm="web\x1b", pid=20 + pid, tid=20 + pid)
+    for pid in range(5):
+        recorded.sample(5 - pid, "tick", comm=f"job{pid}", pid=30 + pid, tid=30 + pid)
+    shop = ("--input", recorded.write(home / "shop"))
+    assert ktop.report(*shop, "-E", 1).splitlines()[1] == (
+        "by process: web\\x1b (20, 21, 22 and 2 more) 45.00%, shop (10) 40.00%, job0 (30) 5.00%, "
+        "job1 (31) 4.00%, job2 (32) 3.00%, 2 more 3.00%")
+    assert "by process: shop (10) 100.00%\n" in ktop.report(*shop, "--comms", "shop")
+    assert "by process" not in ktop.report(*shop, "--sort", "comm,symbol")
