@@ -63,7 +63,7 @@ static const struct {
 	{ "pipe", 0, ACTIVITY_NO_WORK },
 	{ "poll", CLUE(POLL), ACTIVITY_POLL },
 	{ "poll", 0, ACTIVITY_NO_WORK },
-	{ "condition", 0, ACTIVITY_NO_WORK },
+	{ "condition", 0, ACTIVITY_CONDITION },
 };
 
 static bool matches_any(const char *const *patterns, const char *name)

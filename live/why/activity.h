@@ -29,7 +29,8 @@ enum activity {
 	ACTIVITY_PIPE_FULL,
 	ACTIVITY_RECEIVE, /* a reply, or the next request */
 	ACTIVITY_POLL,	  /* likewise, if it is on one socket */
-	ACTIVITY_NO_WORK, /* in accept, epoll or a condition */
+	ACTIVITY_NO_WORK, /* in accept or epoll, or reading a pipe */
+	ACTIVITY_CONDITION,
 	ACTIVITY_COUNT,
 };
 

@@ -13,6 +13,7 @@
 /* A kernel thread mostly waits on behalf of some process, which is the one to name. */
 #define KERNEL_THREAD_WEIGHT 0.1
 
+#define DOING_WITHOUT_WORK (DOING(NO_WORK) | DOING(POLL) | DOING(CONDITION))
 #define DOING_READS (DOING(RECEIVE) | DOING(POLL))
 
 struct stall {
@@ -38,7 +39,7 @@ static bool is_no_pool(const struct evidence *evidence, const struct extent *ext
 		const struct place *place = &g_array_index(places, struct place, i);
 
 		if (place->function == extent->place.function &&
-		    (place->activity == ACTIVITY_NO_WORK || place->activity == ACTIVITY_POLL))
+		    1U << place->activity & DOING_WITHOUT_WORK)
 			without_work += place->time;
 	}
 	return without_work < evidence->span / 2;
@@ -50,6 +51,14 @@ static bool may_be_lock(const struct evidence *evidence, const struct extent *ex
 	return extent->place.in_application && extent->threads > 1 &&
 	       extent->load / extent->share - extent->load >= HOLDER_LOAD &&
 	       is_no_pool(evidence, extent);
+}
+
+/* No thread stirs, and none listens for anything that could bring work. */
+static bool may_be_deadlock(const struct evidence *evidence, const struct extent *extent)
+{
+	return evidence->chosen && extent->place.in_application && !extent->mean_wait &&
+	       !group_load(evidence, extent->group,
+			   DOING_ANYTHING & ~(DOING(FUTEX) | DOING(CONDITION)));
 }
 
 /* Otherwise reclaim took them, as weigh_reclaim() says. */
@@ -97,6 +106,7 @@ static bool may_await_replies(const struct evidence *evidence, const struct thre
 static const struct stall stalls[] = {
 	{ FINDING_LOCK, DOING(LOCK), "a lock", .holds = is_no_pool },
 	{ FINDING_LOCK, DOING(FUTEX), "a futex", takes_futex, may_be_lock, .unsure = true },
+	{ FINDING_LOCK, DOING(FUTEX), "a futex", .holds = may_be_deadlock, .unsure = true },
 	{ FINDING_DISK, DOING(DISK), .object = "the disk" },
 	{ FINDING_FAULTS, DOING(PAGE_IN), "pages to be read in", .holds = has_room_for_pages },
 };
