@@ -13,6 +13,7 @@
 #include "display/batch/report_printer.h"
 #include "display/batch/trace_printer.h"
 #include "display/batch/warnings.h"
+#include "display/batch/why_report.h"
 #include "display/export/exporter.h"
 #include "display/signals.h"
 
@@ -45,6 +46,7 @@ struct batch {
 	struct annotate_report *annotate_report; /* or NULL; it replaces the usual reports */
 	struct trace *trace;			 /* or NULL; a trace replaces them too */
 	struct trace_printer *trace_printer;
+	struct why_report *why_report; /* or NULL; it is the only report */
 	struct unmatched_filter unmatched_filter;
 	enum delivery delivery;
 	GError *failure;
@@ -77,13 +79,16 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 		SESSION,
 		SIGNALS,
 		OUTPUT,
-		EXPORTERS
+		EXPORTERS,
+		WHY
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(batch->session), .events = POLLIN },
 		[SIGNALS] = { .fd = batch->signals, .events = POLLIN },
 		[OUTPUT] = { .fd = output_fd(batch->output), .events = events },
 		[EXPORTERS] = { .fd = exporters_fd(batch->exporters), .events = POLLIN },
+		[WHY] = { .fd = batch->why_report ? why_report_fd(batch->why_report) : -1,
+			  .events = POLLIN },
 	};
 	int64_t left = deadline - clock_ms();
 
@@ -304,6 +309,23 @@ static void report_all(struct batch *batch)
 	}
 }
 
+static void report_why(struct batch *batch)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	int timeout;
+
+	batch->why_report = why_report_new(batch->session);
+	while (batch->delivery == DELIVERY_OPEN && (timeout = why_report_follow(batch->why_report)))
+		wait_until(batch, timeout < 0 ? NEVER : clock_ms() + timeout, 0);
+	if (batch->delivery == DELIVERY_OPEN) {
+		why_report_print(batch->why_report, text);
+		prepare_file(batch);
+		deliver(batch, text);
+		why_report_tell_rest(batch->why_report);
+	}
+	g_clear_pointer(&batch->why_report, why_report_free);
+}
+
 static void tell_ending(struct batch *batch)
 {
 	const struct target_settings *target = &batch->settings->target;
@@ -368,7 +390,7 @@ static int run_session(struct batch *batch, GError **error)
 	if (baseline_match(batch->baseline, info, &batch->failure) &&
 	    output_begin(batch->output, &batch->failure)) {
 		open_printers(batch, info);
-		report_all(batch);
+		(batch->settings->output.why ? report_why : report_all)(batch);
 		tell_ending(batch);
 		close_printers(batch);
 	} else {

@@ -6,6 +6,7 @@
 
 #include "display/text/comparison.h"
 #include "display/text/omitted_rows.h"
+#include "display/text/why_answer.h"
 #include "live/query/row_trees.h"
 
 /* One interval, with only the rows that are to be printed. */
@@ -30,6 +31,13 @@ struct stack_report {
 	const char *search;	       /* what the screen looked for, or NULL */
 	struct comparison *comparison; /* or NULL */
 	struct call_tree *before;      /* the baseline's stacks, with a comparison */
+};
+
+/* The one report of --why. */
+struct findings_report {
+	const struct why_answer *answer;
+	const char *host;
+	uint64_t own_cpu_time; /* all that ktop has used */
 };
 
 struct annotation;
@@ -72,6 +80,9 @@ struct format {
 				 const struct annotation *annotation);
 	const struct trace_style *trace;
 
+	/* With FORMAT_WHY. */
+	void (*print_findings)(GString *out, const struct findings_report *report);
+
 	bool shows_callers;
 	bool shows_process_totals;
 	bool shows_losses;  /* and the rows that are left out */
@@ -95,7 +106,12 @@ struct row *format_choose_rows(const struct format *format, const struct table *
 /* A sort key's name in json and tsv. A field that clashes with a figure gets a prefix. */
 const char *format_key_name(const struct settings *settings, const char *key);
 
+#define JSON_VERSION 1
+
 struct json_object;
+
+/* A number that prints with so many decimals. */
+struct json_object *json_new_fixed(double value, unsigned int decimals);
 
 /* The key must be new and outlive the object, which spares json-c a copy and a search. */
 void json_add(struct json_object *object, const char *key, struct json_object *value);
@@ -121,6 +137,9 @@ void text_print_baseline(GString *out, const struct comparison *comparison);
 /* The lines that end a text report that has left idle waits or rows out, with newlines. */
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,
 			const struct totals *totals);
+
+void findings_print_text(GString *out, const struct findings_report *report);
+void findings_print_json(GString *out, const struct findings_report *report);
 
 /* The content security policy of an html report. To be freed. */
 char *html_policy(void);

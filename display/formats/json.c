@@ -7,8 +7,6 @@
 #include "display/text/escape.h"
 #include "display/text/figures.h"
 
-#define JSON_VERSION 1
-
 void json_add(struct json_object *object, const char *key, struct json_object *value)
 {
 	json_object_object_add_ex(object, key, value,
@@ -22,7 +20,7 @@ void json_print_line(GString *out, struct json_object *object)
 	json_object_put(object);
 }
 
-static struct json_object *new_fixed(double value, unsigned int decimals)
+struct json_object *json_new_fixed(double value, unsigned int decimals)
 {
 	char text[FIGURE_SIZE];
 
@@ -37,8 +35,8 @@ static void add_cpu_seconds(struct json_object *object, const struct report *rep
 
 	if (info->tells_cpu_time)
 		json_add(object, "cpu_seconds",
-			 new_fixed(figures_cpu_time(info, report->totals, amount) / NSEC_PER_SEC,
-				   6));
+			 json_new_fixed(
+				 figures_cpu_time(info, report->totals, amount) / NSEC_PER_SEC, 6));
 }
 
 static struct json_object *new_figure(const struct comparison *comparison, double figure)
@@ -64,15 +62,16 @@ static struct json_object *new_row(const struct report *report, const struct row
 	struct json_object *object = json_object_new_object();
 	uint64_t whole = report->totals->weight;
 
-	json_add(object, "self", new_fixed(figures_percent(row->self, whole), 2));
+	json_add(object, "self", json_new_fixed(figures_percent(row->self, whole), 2));
 	if (figures_have_children(report->options))
-		json_add(object, "children", new_fixed(figures_percent(row->children, whole), 2));
+		json_add(object, "children",
+			 json_new_fixed(figures_percent(row->children, whole), 2));
 	json_add(object, "samples", json_object_new_uint64(row->samples));
 	json_add(object, "period", json_object_new_uint64(row->self));
 	add_cpu_seconds(object, report, row->self, row->cpu_time);
 	if (!report->info->weighs_time && !report->info->run->untimed)
 		json_add(object, "rate",
-			 new_fixed(figures_per_second(report->totals, row->self), 2));
+			 json_new_fixed(figures_per_second(report->totals, row->self), 2));
 	if (report->comparison)
 		add_change(object, report->comparison, row->change);
 
@@ -109,8 +108,9 @@ struct json_object *json_new_report(const struct report *report)
 		 totals->wall_time ? json_object_new_string(figures_time(time, totals->wall_time))
 				   : NULL);
 	json_add(object, "seconds",
-		 report->info->run->untimed ? NULL
-					    : new_fixed((double)totals->span / NSEC_PER_SEC, 6));
+		 report->info->run->untimed
+			 ? NULL
+			 : json_new_fixed((double)totals->span / NSEC_PER_SEC, 6));
 	json_add(object, "host", json_object_new_string(report->info->run->host));
 	json_add(object, "event", json_object_new_string(report->info->name));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));
@@ -128,7 +128,7 @@ struct json_object *json_new_report(const struct report *report)
 	if (totals->unwatched) {
 		json_add(object, "estimated", json_object_new_boolean(true));
 		json_add(object, "unwatched_seconds",
-			 new_fixed((double)totals->unwatched / NSEC_PER_SEC, 6));
+			 json_new_fixed((double)totals->unwatched / NSEC_PER_SEC, 6));
 	}
 	if (report->info->lower_bound)
 		json_add(object, "lower_bound", json_object_new_boolean(true));
@@ -149,7 +149,7 @@ static struct json_object *new_baseline(const struct comparison *comparison)
 	json_object_object_del(object, "version");
 	json_add(object, "path", json_object_new_string(comparison->path));
 	json_add(object, "measure", json_object_new_string(comparison_measure_name(comparison)));
-	json_add(object, "matched", new_fixed(100 * comparison->diff.matched, 2));
+	json_add(object, "matched", json_new_fixed(100 * comparison->diff.matched, 2));
 	return object;
 }
 
@@ -159,7 +159,7 @@ void json_add_omitted(struct json_object *object, const struct report *report)
 
 	json_add(more, "rows", json_object_new_uint64(report->omitted.count));
 	json_add(more, "self",
-		 new_fixed(figures_percent(report->omitted.self, report->totals->weight), 2));
+		 json_new_fixed(figures_percent(report->omitted.self, report->totals->weight), 2));
 	json_add(object, "more", more);
 }
 
@@ -181,6 +181,7 @@ const struct format json_format = {
 	.print_interval = json_print,
 	.print_processes = process_list_print_json,
 	.print_annotation = annotation_print_json,
+	.print_findings = findings_print_json,
 	.trace = &trace_json_style,
 	.shows_losses = true,
 };

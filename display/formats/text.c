@@ -270,6 +270,7 @@ const struct format text_format = {
 	.print_interval = text_print,
 	.print_processes = process_list_print_text,
 	.print_annotation = annotation_print_text,
+	.print_findings = findings_print_text,
 	.trace = &trace_text_style,
 	.shows_callers = true,
 	.shows_process_totals = true,

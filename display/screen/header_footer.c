@@ -337,20 +337,35 @@ static const struct diagnostic *problem_to_mention(const struct ui_state *ui)
 	return NULL;
 }
 
-/* Returns how many lines it took. */
+/* A line that is cut rather than the key that tells more. */
+static void draw_with_key(const struct ui_state *ui, struct grid *grid, int y, const char *text,
+			  char key)
+{
+	g_autofree char *pointer = g_strdup_printf(" Press %c.", key);
+	int x = grid_put(grid, 0, y, grid->width - (int)strlen(pointer), STYLE_WARNING, text);
+
+	grid_put(grid, x, y, grid->width, STYLE_WARNING, pointer);
+	mouse_add_button(ui->mouse, 0, y, grid->width, key);
+}
+
+/* These two return how many lines they took. */
+static int draw_plain_finding(const struct ui_state *ui, struct grid *grid, int y)
+{
+	if (!ui->why.plain || ui->overlay)
+		return 0;
+	draw_with_key(ui, grid, y, ui->why.plain, '5');
+	return 1;
+}
+
 static int draw_problem(const struct ui_state *ui, struct grid *grid, int y)
 {
-	static const char pointer[] = " Press i.";
 	const struct diagnostic *problem = problem_to_mention(ui);
 	g_autofree char *finding = NULL;
-	int x;
 
 	if (!problem || ui->overlay)
 		return 0;
 	finding = advice_finding(problem, ui->info);
-	x = grid_put(grid, 0, y, grid->width - (int)strlen(pointer), STYLE_WARNING, finding);
-	grid_put(grid, x, y, grid->width, STYLE_WARNING, pointer);
-	mouse_add_button(ui->mouse, 0, y, grid->width, 'i');
+	draw_with_key(ui, grid, y, finding, 'i');
 	return 1;
 }
 
@@ -446,6 +461,8 @@ struct area header_footer_draw(const struct ui_state *ui, struct grid *grid)
 		draw_hints(ui, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)
 		end -= draw_problem(ui, grid, end - 1);
+	if (end - top > VIEW_HEIGHT_MIN)
+		end -= draw_plain_finding(ui, grid, end - 1);
 	end -= draw_notes(ui, grid, end, (end - top - VIEW_HEIGHT_MIN) / 2);
 	return (struct area){ .grid = grid, .top = top, .height = end - top };
 }

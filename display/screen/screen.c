@@ -13,6 +13,7 @@
 #include "display/screen/terminal/deferred_stderr.h"
 #include "display/screen/terminal/terminal.h"
 #include "display/screen/waits_mode.h"
+#include "display/screen/why_mode.h"
 #include "display/signals.h"
 
 /* Symbols arrive in bursts, one file at a time, and each query scans the whole window. */
@@ -117,6 +118,7 @@ static void start_waits(struct screen *screen)
 
 	if (!ui)
 		return;
+	why_stage_clear(&screen->ui->why.stage);
 	screen->session_behind = screen->session;
 	screen->ui_behind = screen->ui;
 	screen->session = session;
@@ -214,7 +216,8 @@ static void poll_once(struct screen *screen)
 		KEYBOARD,
 		SIGNALS,
 		EXPORTERS,
-		BASELINE
+		BASELINE,
+		WHY
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
@@ -224,12 +227,15 @@ static void poll_once(struct screen *screen)
 		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
 		[EXPORTERS] = { .fd = exporters_fd(screen->exporters), .events = POLLIN },
 		[BASELINE] = { .fd = earlier ? session_fd(earlier) : -1, .events = POLLIN },
+		[WHY] = { .events = POLLIN },
 	};
 	int timeout;
 
 	if (ours)
 		show(screen);
-	timeout = ours ? ms_until_update(screen) : BACKGROUND_CHECK_MS;
+	timeout = why_mode_serve(screen->ui, screen->session,
+				 ours ? ms_until_update(screen) : BACKGROUND_CHECK_MS);
+	fds[WHY].fd = why_stage_fd(&screen->ui->why.stage);
 	poll(fds, G_N_ELEMENTS(fds), exporters_timeout(screen->exporters, timeout));
 
 	if (fds[SESSION].revents)

@@ -4,6 +4,7 @@
 #include "display/screen/header_footer.h"
 #include "display/screen/mouse.h"
 #include "display/screen/time_window.h"
+#include "display/screen/why_mode.h"
 #include "display/screen/widgets/wrap_text.h"
 #include "display/screen/zoom.h"
 #include "display/text/filter_description.h"
@@ -49,6 +50,8 @@ struct ui_state *ui_new(const struct settings *settings, const struct event_info
 	ui->view_states = g_hash_table_new(NULL, NULL);
 	ui->mouse = mouse_new();
 	ui_show(ui, settings->output.processes ? &processes_view : &functions_view);
+	if (settings->output.why)
+		ui_show(ui, &why_view);
 	if (settings->annotate.symbol)
 		annotate_view.show_row(
 			ui, &(struct row){ .values[SORT_SYMBOL] = settings->annotate.symbol });
@@ -60,6 +63,7 @@ void ui_free(struct ui_state *ui)
 	while (zoom_out(ui))
 		;
 	compare_mode_drop(ui);
+	why_mode_clear(ui);
 	ui_hold_row(&ui->waits.row, NULL);
 	mouse_free(ui->mouse);
 	g_hash_table_foreach(ui->view_states, free_view_state, NULL);
@@ -123,6 +127,7 @@ void ui_update(struct ui_state *ui, struct history *history)
 	resource_table_free(ui->resources);
 	ui->resources = query_resources(history, ui->query.from, ui->query.to);
 	compare_mode_update(ui, history);
+	why_mode_update(ui, history);
 	if (ui->view->update)
 		ui->view->update(ui, history);
 	if (ui->overlay && ui->overlay->update)
@@ -145,6 +150,7 @@ void ui_show(struct ui_state *ui, const struct view_ops *view)
 {
 	ui_close_overlay(ui);
 	ui->view = view;
+	ui->why.entered = view == &why_view;
 	for (size_t i = 0; ui_tabs[i]; i++)
 		if (view == ui_tabs[i])
 			ui->tab = view;

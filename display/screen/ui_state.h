@@ -7,6 +7,7 @@
 #include "display/baseline.h"
 #include "display/screen/view.h"
 #include "display/text/search.h"
+#include "display/why_stage.h"
 #include "live/query/diagnostics.h"
 #include "live/query/resource_table.h"
 #include "live/query/timeline.h"
@@ -35,6 +36,15 @@ struct waits_mode {
 	unsigned int first_zooms; /* how many it started with; Esc then goes back */
 };
 
+/* See why_mode.h. */
+struct why_mode {
+	char *plain;		     /* the worst finding of the cheap figures alone; or NULL */
+	bool entered;		     /* the view of findings has just come to the front */
+	bool wanted;		     /* the screen is to start the stage */
+	struct why_stage stage;	     /* while stacks and waits are taken */
+	struct why_answer *measured; /* by the last stage; or NULL */
+};
+
 struct ui_state {
 	const struct settings *settings;
 	struct report_options options; /* keys change them */
@@ -50,6 +60,7 @@ struct ui_state {
 	char *zoom_labels[SORT_KEY_COUNT];
 	struct compare_mode baseline;
 	struct waits_mode waits;
+	struct why_mode why;
 	const struct baseline_event *baseline_events; /* of --baseline, by event; or NULL */
 	struct resource_table *resources; /* of the window; NULL before the first ui_update() */
 	bool must_update;		  /* the query has changed */

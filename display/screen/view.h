@@ -73,7 +73,8 @@ struct view_ops {
 	X(1, functions_view, "Show the functions") \
 	X(2, tree_view, "Show the call tree")      \
 	X(3, flame_view, "Show the flame graph")   \
-	X(4, processes_view, "Show the processes")
+	X(4, processes_view, "Show the processes") \
+	X(5, why_view, "Show what is slowing it")
 
 #define DECLARE_TAB(number, view, help) extern const struct view_ops view;
 FOR_EACH_TAB(DECLARE_TAB)

@@ -5,9 +5,6 @@
 /* The list is for someone on call, and the rest is in the views. */
 #define FINDINGS_MAX 8
 
-/* Shares of a shorter range are chance. */
-#define SPAN_MIN (100 * NSEC_PER_MSEC)
-
 #define LIST_CAUSE(name) name,
 
 static void (*const group_causes[])(struct weighing *weighing, const struct group *group) = {
@@ -108,6 +105,16 @@ static void weigh_all(struct weighing *weighing)
 	weigh_machine(weighing);
 }
 
+/* Takes over the array. */
+static void keep_worst(struct findings *findings, GArray *all)
+{
+	g_array_set_clear_func(all, finding_clear);
+	g_array_sort(all, compare_findings);
+	findings->count = MIN(all->len, FINDINGS_MAX);
+	g_array_set_size(all, findings->count);
+	findings->list = (struct finding *)g_array_free(all, false);
+}
+
 struct findings *findings_weigh(const struct evidence *evidence)
 {
 	struct findings *findings = g_new0(struct findings, 1);
@@ -117,14 +124,10 @@ struct findings *findings_weigh(const struct evidence *evidence)
 		g_hash_table_new(NULL, NULL),
 	};
 
-	g_array_set_clear_func(weighing.findings, finding_clear);
-	if (evidence->span >= SPAN_MIN)
+	if (evidence->span >= FINDINGS_SPAN_MIN)
 		weigh_all(&weighing);
 	g_hash_table_unref(weighing.by_group);
-	g_array_sort(weighing.findings, compare_findings);
-	findings->count = MIN(weighing.findings->len, FINDINGS_MAX);
-	g_array_set_size(weighing.findings, findings->count);
-	findings->list = (struct finding *)g_array_free(weighing.findings, false);
+	keep_worst(findings, weighing.findings);
 	findings->span = evidence->span;
 	findings->has_waits = evidence->has_waits;
 	for (size_t i = 0; i < evidence->groups->len; i++)
@@ -140,6 +143,37 @@ struct findings *findings_query(struct history *history, const struct event_info
 
 	evidence_free(evidence);
 	return findings;
+}
+
+/* Memory grows whatever else holds a process up, and the other kinds explain the same time. */
+static bool is_told(const struct findings *findings, const struct finding *finding)
+{
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *told = &findings->list[i];
+
+		if (told->comm == finding->comm && told->cgroup == finding->cgroup &&
+		    (told->kind == FINDING_MEMORY) == (finding->kind == FINDING_MEMORY))
+			return true;
+	}
+	return false;
+}
+
+void findings_merge(struct findings *findings, struct findings *part)
+{
+	GArray *all = g_array_new(false, false, sizeof(struct finding));
+
+	g_array_append_vals(all, part->list, part->count);
+	for (size_t i = 0; i < findings->count; i++) {
+		if (is_told(part, &findings->list[i]))
+			finding_clear(&findings->list[i]);
+		else
+			g_array_append_val(all, findings->list[i]);
+	}
+	findings->has_waits |= part->has_waits;
+	g_free(findings->list);
+	keep_worst(findings, all);
+	g_free(part->list);
+	g_free(part);
 }
 
 void findings_free(struct findings *findings)

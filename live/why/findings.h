@@ -8,6 +8,9 @@
 #include "live/query/query.h"
 #include "live/store/run_info.h"
 
+/* Shares of a shorter range are chance, so it has no findings. */
+#define FINDINGS_SPAN_MIN (100 * NSEC_PER_MSEC)
+
 enum finding_kind {
 	FINDING_CPU,
 	FINDING_KERNEL,
@@ -67,3 +70,9 @@ enum findings_depth {
 struct findings *findings_query(struct history *history, const struct event_info *events,
 				const struct query *query, enum findings_depth depth);
 void findings_free(struct findings *findings); /* takes NULL */
+
+/*
+ * Adds those of a part of the range that had stacks and waits, and frees `part`. Where both tell of
+ * the same processes, the part knows better.
+ */
+void findings_merge(struct findings *findings, struct findings *part);
