@@ -1,7 +1,9 @@
 #include "display/batch/why_report.h"
 
+#include "display/batch/warnings.h"
 #include "display/formats/format.h"
 #include "display/why_stage.h"
+#include "live/wait_session.h"
 
 #define WAITS_SPAN (WHY_SECONDS * NSEC_PER_SEC)
 
@@ -11,6 +13,7 @@ struct why_report {
 	struct why_stage whole;
 	struct why_stage waits;
 	struct why_answer *waits_answer; /* once that stage is over */
+	struct why_answer *answer;	 /* once it is printed */
 	bool needs_waits;		 /* that stage is yet to start */
 	uint64_t checked;		 /* for a plain finding, up to this time */
 };
@@ -30,6 +33,7 @@ void why_report_free(struct why_report *report)
 {
 	why_stage_clear(&report->waits);
 	why_answer_free(report->waits_answer);
+	why_answer_free(report->answer);
 	g_free(report);
 }
 
@@ -106,13 +110,37 @@ void why_report_print(struct why_report *report, GString *out)
 	if (report->waits_answer)
 		why_answer_merge(answer, g_steal_pointer(&report->waits_answer));
 	formats[report->run->settings->output.format]->print_findings(out, &whole);
-	why_answer_free(answer);
+	report->answer = answer;
+}
+
+/* Missing names matter only where they have cost the worst finding its function. */
+static void warn_of_names(const struct why_report *report, const struct finding *worst)
+{
+	const struct event_info *events = session_events(report->whole.session);
+	struct query query = report->query;
+	struct warnings *warnings;
+
+	if (!worst->comm || worst->symbol || worst->kind == FINDING_MEMORY ||
+	    worst->kind == FINDING_RUNQUEUE)
+		return;
+	query.from = report->answer->from;
+	query.to = report->answer->to;
+	query.zoom[SORT_PROCESS] = worst->comm;
+	if (events->has_waits && worst->kind != FINDING_LOCK && worst->kind != FINDING_DISK &&
+	    worst->kind != FINDING_NETWORK)
+		query.event = WAIT_SESSION_CLOCK;
+	warnings = warnings_new(&events[query.event], NULL);
+	warnings_add(warnings, session_history(report->whole.session), &query);
+	warnings_tell(warnings);
+	warnings_free(warnings);
 }
 
 void why_report_tell_rest(const struct why_report *report)
 {
 	const struct settings *settings = report->run->settings;
 
+	if (report->answer->findings->count)
+		warn_of_names(report, report->answer->findings->list);
 	if (settings->target.command && session_state(report->whole.session) == SESSION_TIME_UP)
 		g_message("the command is stopped after %g s; --duration gives it longer",
 			  (double)settings->time.duration / NSEC_PER_SEC);

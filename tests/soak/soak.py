@@ -137,7 +137,7 @@ class Soak:
         self.usages["screen"].append(usage_of(self.screen.run.pid))
 
     def run(self, minutes):
-        views = itertools.cycle("1234")
+        views = itertools.cycle("12345")
         print("minute", *(f"{f'{name}: kB':>14}  fds threads maps" for name in self.usages))
         for minute in range(1, minutes + 1):
             for _ in range(60 // STEP):

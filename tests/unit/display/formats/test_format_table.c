@@ -14,6 +14,7 @@ TEST(a_format_has_the_code_for_just_the_abilities_of_its_row)
 		assert_int_equal(format_can(id, FORMAT_PROCESSES), format->print_processes != NULL);
 		assert_int_equal(format_can(id, FORMAT_ANNOTATE), format->print_annotation != NULL);
 		assert_int_equal(format_can(id, FORMAT_TRACE), format->trace != NULL);
+		assert_int_equal(format_can(id, FORMAT_WHY), format->print_findings != NULL);
 	}
 }
 
