@@ -40,7 +40,7 @@ static int fail(const GError *error)
 	return error->domain == G_OPTION_ERROR ? EXIT_USAGE : EXIT_FAILURE;
 }
 
-static int run(const struct settings *settings, GError **error)
+static int run(struct settings *settings, GError **error)
 {
 	if (settings->action == ACTION_CHECK)
 		return check_report_run(settings, error);
@@ -54,7 +54,8 @@ static int run(const struct settings *settings, GError **error)
 		g_log_set_default_handler(print_message, GINT_TO_POINTER(true));
 		settings_print_callchain(settings);
 	}
-	return display_run(settings, error);
+	return display_resolve_target(settings, error) ? display_run(settings, error)
+						       : EXIT_FAILURE;
 }
 
 /* Otherwise the next file that is opened would become descriptor 2, and get every message. */
@@ -71,7 +72,7 @@ static void fill_closed_stderr(void)
 int main(int argc, char **argv)
 {
 	/* Never freed: a worker that hangs on a file may read them until the process is gone. */
-	static const struct settings *settings __attribute__((used));
+	static struct settings *settings __attribute__((used));
 	g_autoptr(GError) error = NULL;
 	int status;
 

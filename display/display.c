@@ -6,6 +6,7 @@
 #include "display/screen/screen.h"
 #include "display/text/stdout_flush.h"
 #include "live/probe/probes.h"
+#include "live/source/cgroup_target.h"
 
 static int print_probes(const struct settings *settings, GError **error)
 {
@@ -15,6 +16,11 @@ static int print_probes(const struct settings *settings, GError **error)
 		return EXIT_FAILURE;
 	fputs(text, stdout);
 	return stdout_flush("probes", error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+bool display_resolve_target(struct settings *settings, GError **error)
+{
+	return cgroup_target_resolve(&kernel_linux, &settings->target, error);
 }
 
 int display_run(const struct settings *settings, GError **error)

@@ -12,6 +12,9 @@
  */
 int display_run(const struct settings *settings, GError **error);
 
+/* Call it first: it finds what the name of -G stands for, which may change the target. */
+bool display_resolve_target(struct settings *settings, GError **error);
+
 /* --check. Prints on standard output, and returns success if anything can be sampled. */
 int check_report_run(const struct settings *settings, GError **error);
 

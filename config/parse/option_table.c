@@ -78,7 +78,8 @@ const struct option_info options[] = {
 	{ 't', "tid", "TID,..", "these threads", FIELD(target.tids, tasks), LIST, RARE },
 	{ 'C', "cpu", "CPUS", "these CPUs, such as 0-3,8", FIELD(target.cpus, cpus), LIST },
 	{ 'u', "uid", "USER", "this user's processes", FIELD(target.uid, user), RARE },
-	{ 'G', "cgroup", "CGROUP", "this control group", FIELD(target.cgroup, string) },
+	{ 'G', "cgroup", "CGROUP", "this cgroup, systemd unit or container id",
+	  FIELD(target.cgroup, string) },
 	{ 'i', "no-inherit", NULL, "leave out threads and children born later",
 	  FIELD(target.no_inherit, boolean), RARE },
 

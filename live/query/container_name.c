@@ -7,14 +7,24 @@
 #define LXC_PREFIX "lxc.payload."
 
 /* Runtimes name a cgroup ID, or RUNTIME-ID.scope under systemd. */
-static char *container_name(const char *part)
+static char *container_id(const char *part, size_t length)
 {
 	const char *dash = strrchr(part, '-'), *id = dash ? dash + 1 : part;
 
 	/* conmon watches a container from outside. */
 	if (strspn(id, "0123456789abcdef") == ID_LENGTH && !strstr(part, "conmon"))
-		return g_strndup(id, SHORT_ID_LENGTH);
+		return g_strndup(id, length);
 	return g_str_has_prefix(part, LXC_PREFIX) ? g_strdup(part + strlen(LXC_PREFIX)) : NULL;
+}
+
+char *container_of_folder(const char *part)
+{
+	return container_id(part, ID_LENGTH);
+}
+
+static char *container_name(const char *part)
+{
+	return container_id(part, SHORT_ID_LENGTH);
 }
 
 static char *unit_name(const char *part)

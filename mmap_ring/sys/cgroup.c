@@ -128,6 +128,12 @@ int cgroup_open(const struct kernel *kernel, const char *name, GError **error)
 			error, errno,
 			"-G takes one cgroup, not '%s'; name their parent, and use --sort cgroup",
 			name);
+	else if (fd < 0 && errno == ENOENT && !strchr(name, '/'))
+		errno_error(
+			error, errno,
+			"no cgroup, running systemd unit or container id is '%s'; name a folder "
+			"under %s, or give a container's id and not its name",
+			name, mount);
 	else if (fd < 0)
 		errno_error(error, errno, "cannot open the cgroup '%s': %s; name a folder under %s",
 			    name, g_strerror(errno), mount);
