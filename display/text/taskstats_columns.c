@@ -44,13 +44,21 @@ static bool began_earlier(const struct task_table *task_table, const struct task
 	return wait / MAX(task->threads, 1) > task_table->accounted + task_table->accounted / 20;
 }
 
+char *taskstats_scale_figure(char text[FIGURE_SIZE], double amount, unsigned int base)
+{
+	static const char *const units[] = { "", "K", "M", "G", "T" };
+	size_t unit = 0;
+
+	for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		amount /= base;
+	return figures_fixed(text, amount, amount > 0 && amount < 9.95, units[unit]);
+}
+
 char *taskstats_column_figure(char text[FIGURE_SIZE], const struct task_table *task_table,
 			      const struct task_row *task, enum counter counter)
 {
-	static const char *const units[] = { "", "K", "M", "G", "T" };
 	uint64_t value = task->task_stats.values[counter];
 	double amount = (double)value;
-	size_t unit = 0;
 
 	if (!taskstats_column_known(task, counter))
 		return memcpy(text, "-", sizeof("-"));
@@ -59,7 +67,5 @@ char *taskstats_column_figure(char text[FIGURE_SIZE], const struct task_table *t
 				     began_earlier(task_table, task, value) ? "%*" : "%");
 	if (counter != COUNTER_RESIDENT)
 		amount *= (double)NSEC_PER_SEC / (double)task_table->accounted;
-	for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
-		amount /= counters[counter].base;
-	return figures_fixed(text, amount, value && amount < 9.95, units[unit]);
+	return taskstats_scale_figure(text, amount, counters[counter].base);
 }

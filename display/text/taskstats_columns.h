@@ -11,6 +11,9 @@ const char *taskstats_column_key(enum counter counter);
 
 bool taskstats_column_known(const struct task_row *task, enum counter counter);
 
+/* With K, M or G, each `base` times the one before. Returns `text`. */
+char *taskstats_scale_figure(char text[FIGURE_SIZE], double amount, unsigned int base);
+
 /* Waits in percent of one thread's time, other sums by the second, or a dash. Returns `text`. */
 char *taskstats_column_figure(char text[FIGURE_SIZE], const struct task_table *task_table,
 			      const struct task_row *task, enum counter counter);

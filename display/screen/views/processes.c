@@ -1,4 +1,5 @@
 /* The processes view: who runs and who waits, by process, thread or cgroup. Display thread. */
+#include <float.h>
 #include <stdlib.h>
 
 #include "display/screen/compare_mode.h"
@@ -7,15 +8,26 @@
 #include "display/screen/widgets/table_widget.h"
 #include "display/screen/zoom.h"
 #include "display/text/taskstats_columns.h"
+#include "live/query/command_lines.h"
 #include "live/query/task_table.h"
+
+/* What the resources add to a task's line. */
+struct task_resources {
+	double cores;	  /* of the quota; 0 without one, and for a cgroup whose processes differ */
+	double throttled; /* percent of the time */
+	double growth;	  /* bytes a second */
+};
 
 struct task_layout {
 	/* After a change to these, call task_layout_choose(). */
 	const struct event_info *info;
 	enum task_level level;
 	bool compared;
-	bool wide; /* the first set of columns has those of all */
+	bool wide;	     /* the first set of columns has those of all */
+	bool has_quotas;     /* some line has had one */
+	bool has_throttling; /* and has hit it */
 
+	GHashTable *resources; /* struct task_resources, by the text of a pid or by cgroup */
 	unsigned int set;
 	struct table_widget widget;
 	int fields[TABLE_WIDGET_COLUMNS_MAX]; /* by widget column: its enum field */
@@ -39,8 +51,12 @@ enum field {
 	FIELD_THREADS,
 	FIELD_COMMAND,
 	FIELD_CGROUP,
+	FIELD_QUOTA,
+	FIELD_THROTTLED,
 	FIELD_COUNTER,
-	FIELD_PART = FIELD_COUNTER + COUNTER_COUNT,
+	FIELD_GROWTH = FIELD_COUNTER + COUNTER_COUNT,
+	FIELD_COMMAND_LINE,
+	FIELD_PART,
 	FIELD_HOTTEST,
 	FIELD_OBJECT,
 	FIELD_COUNT,
@@ -48,8 +64,10 @@ enum field {
 
 G_STATIC_ASSERT(FIELD_COUNT <= TABLE_WIDGET_COLUMNS_MAX);
 
+#define SET_COMMAND_LINES 4
+
 /* The counters of each set of columns. The first has the hottest function instead. */
-static const unsigned int sets[] = {
+static const unsigned int sets[SET_COMMAND_LINES + 1] = {
 	0,
 	COUNTER_BIT(CPU_WAIT) | COUNTERS_DELAYS,
 	COUNTER_BIT(READ) | COUNTER_BIT(WRITTEN) | COUNTER_BIT(DISK_READ) |
@@ -77,6 +95,11 @@ static const struct {
 	[FIELD_THREADS] = { "Thr", CELL_FIGURE, AT(PROCESSES) },
 	[FIELD_COMMAND] = { "Command", CELL_NAME, AT(PROCESSES) | AT(THREADS), SORT_COMM },
 	[FIELD_CGROUP] = { "Cgroup", CELL_SYMBOL, AT(CGROUPS), SORT_CGROUP },
+	[FIELD_QUOTA] = { "Quota", CELL_FIGURE, ALWAYS },
+	[FIELD_THROTTLED] = { "Throttled", CELL_FIGURE, ALWAYS },
+	[FIELD_GROWTH] = { "Growth/s", CELL_FIGURE, ALWAYS },
+	[FIELD_COMMAND_LINE] = { "Command line", CELL_SYMBOL, AT(PROCESSES) | AT(THREADS),
+				 SORT_COMM },
 	[FIELD_PART] = { "Part", CELL_FIGURE, ALWAYS },
 	[FIELD_HOTTEST] = { "Hottest function", CELL_SYMBOL, ALWAYS, SORT_SYMBOL },
 	[FIELD_OBJECT] = { "Object", CELL_EXTRA, ALWAYS, SORT_DSO },
@@ -84,7 +107,7 @@ static const struct {
 
 static bool is_counter(enum field field)
 {
-	return field >= FIELD_COUNTER && field < FIELD_PART;
+	return field >= FIELD_COUNTER && field < FIELD_GROWTH;
 }
 
 static unsigned int counters_shown(const struct task_layout *layout)
@@ -92,10 +115,29 @@ static unsigned int counters_shown(const struct task_layout *layout)
 	return layout->wide && !layout->set ? ALWAYS : sets[layout->set];
 }
 
+/* A quota stands with the waits for a CPU, and in the first set once it holds a task back. */
+static bool shows_quota(const struct task_layout *layout, enum field field)
+{
+	if (!layout->set)
+		return layout->wide ? layout->has_quotas : layout->has_throttling;
+	return field == FIELD_QUOTA && layout->has_quotas &&
+	       counters_shown(layout) & COUNTER_BIT(CPU_WAIT);
+}
+
 static bool is_shown(const struct task_layout *layout, enum field field)
 {
 	if (is_counter(field))
 		return counters_shown(layout) & 1U << (field - FIELD_COUNTER);
+	if (field == FIELD_GROWTH)
+		return counters_shown(layout) & COUNTER_BIT(RESIDENT) &&
+		       !layout->info->run->settings->input;
+	if (field == FIELD_QUOTA || field == FIELD_THROTTLED)
+		return shows_quota(layout, field);
+	if (field == FIELD_COMMAND_LINE)
+		return layout->set == SET_COMMAND_LINES;
+	if (field == FIELD_COMMAND && layout->set == SET_COMMAND_LINES &&
+	    layout->level == TASKS_PROCESSES)
+		return false;
 	if ((field == FIELD_HOST && !layout->info->run->several_hosts) ||
 	    (field == FIELD_RATE && layout->info->run->untimed))
 		return false;
@@ -130,14 +172,92 @@ static void task_layout_choose(struct task_layout *layout)
 	}
 }
 
+static unsigned int task_layout_count_sets(const struct task_layout *layout)
+{
+	bool has_lines = fields[FIELD_COMMAND_LINE].levels & 1U << layout->level &&
+			 !layout->info->run->settings->input;
+
+	return SET_COMMAND_LINES + has_lines;
+}
+
 static void task_layout_next_set(struct task_layout *layout)
 {
-	layout->set = (layout->set + 1) % G_N_ELEMENTS(sets);
+	layout->set = (layout->set + 1) % task_layout_count_sets(layout);
 	task_layout_choose(layout);
 }
 
-static double amount_of(const struct task_row *task, enum field field)
+static void take_resources(struct task_layout *layout, const struct process_row *process,
+			   uint64_t span)
 {
+	const struct cgroup_limit *quota = process->limits[LIMIT_CPU];
+	char *key = layout->level == TASKS_CGROUPS ? g_strdup(process->total.cgroup ?: "")
+						   : g_strdup_printf("%d", process->total.pid);
+	const struct task_resources *sibling = g_hash_table_lookup(layout->resources, key);
+	struct task_resources sum = { quota ? quota_cores(quota) : 0,
+				      quota ? 100 * quota_throttled_share(quota) : 0,
+				      (double)process->total.growth * NSEC_PER_SEC / (double)span };
+
+	if (sibling && (sibling->cores != sum.cores || sibling->throttled != sum.throttled))
+		sum.cores = sum.throttled = 0;
+	sum.growth += sibling ? sibling->growth : 0;
+	g_hash_table_insert(layout->resources, key, g_memdup2(&sum, sizeof(sum)));
+}
+
+/* NULL if there are none. */
+static const struct task_resources *resources_of(const struct task_layout *layout,
+						 const struct task_row *task)
+{
+	const char *key = task->row.values[layout->level == TASKS_CGROUPS ? SORT_CGROUP : SORT_PID];
+
+	return key ? g_hash_table_lookup(layout->resources, key) : NULL;
+}
+
+/* Columns that come stay, so that the table holds still. The order stays too. */
+static void task_layout_take_resources(struct task_layout *layout,
+				       const struct resource_table *resources,
+				       const struct task_table *task_table)
+{
+	int before = layout->has_quotas + layout->has_throttling;
+	int sorted = layout->fields[layout->widget.sorted_by];
+
+	g_hash_table_remove_all(layout->resources);
+	for (size_t i = 0; resources->span && i < resources->process_count; i++)
+		if (resources->processes[i].total.is_target)
+			take_resources(layout, &resources->processes[i], resources->span);
+	for (size_t i = 0; i < task_table->count; i++) {
+		const struct task_resources *own = resources_of(layout, &task_table->tasks[i]);
+
+		layout->has_quotas |= own && own->cores > 0;
+		layout->has_throttling |= own && own->throttled >= 1;
+	}
+	if (layout->has_quotas + layout->has_throttling == before)
+		return;
+	task_layout_choose(layout);
+	for (int column = 0; column < layout->widget.count; column++)
+		if (layout->fields[column] == sorted)
+			layout->widget.sorted_by = column;
+}
+
+static bool is_resource(enum field field)
+{
+	return field == FIELD_QUOTA || field == FIELD_THROTTLED || field == FIELD_GROWTH;
+}
+
+/* -DBL_MAX for none. */
+static double resource_of(const struct task_resources *own, enum field field)
+{
+	if (own && field == FIELD_GROWTH)
+		return own->growth;
+	if (!own || own->cores <= 0)
+		return -DBL_MAX;
+	return field == FIELD_QUOTA ? own->cores : own->throttled;
+}
+
+static double amount_of(const struct task_layout *layout, const struct task_row *task,
+			enum field field)
+{
+	if (is_resource(field))
+		return resource_of(resources_of(layout, task), field);
 	if (is_counter(field))
 		return taskstats_column_known(task, field - FIELD_COUNTER)
 			       ? (double)task->task_stats.values[field - FIELD_COUNTER]
@@ -158,13 +278,14 @@ static double amount_of(const struct task_row *task, enum field field)
 static int compare_tasks(const void *left, const void *right, void *context)
 {
 	const struct task_row *a = *(void *const *)left, *b = *(void *const *)right;
-	enum field field = GPOINTER_TO_INT(context);
+	const struct task_layout *layout = context;
+	enum field field = layout->fields[layout->widget.sorted_by];
 	const char *one = a->row.values[fields[field].key] ?: "";
 	const char *other = b->row.values[fields[field].key] ?: "";
 
 	if (fields[field].kind == CELL_FIGURE)
-		return (amount_of(a, field) < amount_of(b, field)) -
-		       (amount_of(a, field) > amount_of(b, field));
+		return (amount_of(layout, a, field) < amount_of(layout, b, field)) -
+		       (amount_of(layout, a, field) > amount_of(layout, b, field));
 	if (fields[field].kind == CELL_NUMBER)
 		return (int)(strtol(one, NULL, 10) - strtol(other, NULL, 10));
 	return g_ascii_strcasecmp(one, other);
@@ -173,12 +294,34 @@ static int compare_tasks(const void *left, const void *right, void *context)
 /* Puts pointers to struct task_row in the order of the sorted column. */
 static void task_layout_sort(const struct task_layout *layout, GPtrArray *tasks)
 {
-	g_ptr_array_sort_with_data(tasks, compare_tasks,
-				   GINT_TO_POINTER(layout->fields[layout->widget.sorted_by]));
+	g_ptr_array_sort_with_data(tasks, compare_tasks, (void *)layout);
 }
 
-static void fill_figure(const struct ui_state *ui, const struct task_table *task_table,
-			const struct task_row *task, enum field field, struct table_cell *cell)
+static void fill_resource(double amount, enum field field, struct table_cell *cell)
+{
+	char size[FIGURE_SIZE];
+
+	if (amount == -DBL_MAX) {
+		cell->text = field == FIELD_GROWTH ? "-" : "";
+		cell->style = STYLE_FAINT;
+	} else if (field == FIELD_QUOTA) {
+		figures_fixed(cell->figure, amount, amount < 0.995 ? 2 : 1, "");
+	} else if (field == FIELD_THROTTLED) {
+		figures_fixed(cell->figure, amount, 0, "%");
+		cell->style = amount >= 1 ? STYLE_WARNING : STYLE_FAINT;
+	} else {
+		g_snprintf(cell->figure, FIGURE_SIZE, "%s%s",
+			   amount > 0	? "+"
+			   : amount < 0 ? "-"
+					: "",
+			   taskstats_scale_figure(size, ABS(amount), 1024));
+		cell->style = amount > 0 ? STYLE_PLAIN : STYLE_FAINT;
+	}
+}
+
+static void fill_figure(const struct task_layout *layout, const struct ui_state *ui,
+			const struct task_table *task_table, const struct task_row *task,
+			enum field field, struct table_cell *cell)
 {
 	const struct totals *totals = &task_table->totals;
 	uint64_t weight = task->row.self;
@@ -186,14 +329,17 @@ static void fill_figure(const struct ui_state *ui, const struct task_table *task
 	cell->text = cell->figure;
 	if (is_counter(field)) {
 		taskstats_column_figure(cell->figure, task_table, task, field - FIELD_COUNTER);
-		cell->style = amount_of(task, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
+		cell->style = amount_of(layout, task, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
+	} else if (is_resource(field)) {
+		fill_resource(amount_of(layout, task, field), field, cell);
 	} else if (field == FIELD_PART && !task->row.values[SORT_SYMBOL]) {
 		cell->text = "";
 	} else if (field == FIELD_CHANGE) {
 		comparison_change(cell->figure, ui->baseline.comparison, task->row.change, 1);
 		cell->style = compare_mode_style(ui, task->row.change);
 	} else if (field == FIELD_BEFORE || field == FIELD_NOW) {
-		comparison_figure(cell->figure, ui->baseline.comparison, amount_of(task, field), 1);
+		comparison_figure(cell->figure, ui->baseline.comparison,
+				  amount_of(layout, task, field), 1);
 	} else if (field == FIELD_SHARE) {
 		figures_fixed(cell->figure, figures_percent(weight, totals->weight), 1, "%");
 		cell->style = ui_share_style(ui, weight);
@@ -202,7 +348,7 @@ static void fill_figure(const struct ui_state *ui, const struct task_table *task
 	} else if (field == FIELD_CPU) {
 		figures_fixed(cell->figure, figures_row_cpu(ui->info, totals, &task->row), 1, "%");
 	} else {
-		figures_fixed(cell->figure, amount_of(task, field), 0,
+		figures_fixed(cell->figure, amount_of(layout, task, field), 0,
 			      field == FIELD_PART ? "%" : "");
 	}
 }
@@ -214,7 +360,7 @@ static void task_layout_fill(const struct task_layout *layout, const struct ui_s
 	enum field field = layout->fields[column];
 
 	if (fields[field].kind == CELL_FIGURE) {
-		fill_figure(ui, task_table, task, field, cell);
+		fill_figure(layout, ui, task_table, task, field, cell);
 		return;
 	}
 	cell->text = task->row.values[fields[field].key] ?: "";
@@ -246,6 +392,9 @@ struct processes {
 	GPtrArray *lines; /* the tasks that are shown, in order */
 	struct task_layout layout;
 	struct row_cursor row_cursor;
+	struct history *history;
+	struct command_lines *command_lines;
+	char *command; /* for the last cell to point to */
 };
 
 static struct processes *state_of(const struct ui_state *ui)
@@ -278,6 +427,8 @@ static void processes_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 	struct processes *view = state;
 
 	view->lines = g_ptr_array_new();
+	view->layout.resources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	view->command_lines = command_lines_new();
 	view->row_cursor = (struct row_cursor){ &view->layout.widget.cursor, view->lines,
 						.identify = identify };
 }
@@ -288,6 +439,9 @@ static void processes_clear(void *state)
 
 	row_cursor_clear(&view->row_cursor);
 	g_ptr_array_unref(view->lines);
+	g_hash_table_unref(view->layout.resources);
+	command_lines_free(view->command_lines);
+	g_free(view->command);
 	task_table_free(view->task_table);
 }
 
@@ -323,6 +477,8 @@ static void processes_update(struct ui_state *ui, struct history *history)
 		layout->info = ui->info;
 		task_layout_choose(layout);
 	}
+	task_layout_take_resources(layout, ui->resources, view->task_table);
+	view->history = history;
 	arrange(ui);
 }
 
@@ -337,6 +493,7 @@ static void processes_next_level(struct ui_state *ui, int unused G_GNUC_UNUSED)
 	struct processes *view = state_of(ui);
 
 	view->layout.level = (view->layout.level + 1) % TASKS_LEVEL_COUNT;
+	view->layout.set %= task_layout_count_sets(&view->layout);
 	view->layout.widget = (struct table_widget){};
 	view->row_cursor.following = false;
 	ui->must_update = true;
@@ -354,12 +511,69 @@ static void processes_shift_sort(struct ui_state *ui, int step)
 	arrange(ui);
 }
 
+/* 0 for a line of several processes. */
+static int32_t pid_of(const struct task_row *task)
+{
+	return (int32_t)strtol(task->row.values[SORT_PID] ?: "", NULL, 10);
+}
+
+/* The field that shows command lines, or FIELD_COUNT. Beside counters there is no room. */
+static enum field command_line_field(const struct task_layout *layout)
+{
+	if (layout->set == SET_COMMAND_LINES)
+		return FIELD_COMMAND_LINE;
+	return !layout->set && layout->level == TASKS_PROCESSES ? FIELD_COMMAND : FIELD_COUNT;
+}
+
+/* For the lines that can be on the screen once it has scrolled to the cursor. */
+static void request_command_lines(const struct ui_state *ui, int height)
+{
+	const struct processes *view = state_of(ui);
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(int32_t));
+	int cursor = view->layout.widget.cursor.index;
+
+	if (command_line_field(&view->layout) == FIELD_COUNT)
+		return;
+	for (int i = MAX(cursor - height, 0); i < MIN(cursor + height, (int)view->lines->len);
+	     i++) {
+		int32_t pid = pid_of(view->lines->pdata[i]);
+
+		if (pid > 0)
+			g_array_append_val(pids, pid);
+	}
+	command_lines_request(view->command_lines, view->history, pids, ui->query.to);
+}
+
+static void fill_command_line(const struct ui_state *ui, const struct task_row *task,
+			      enum field field, struct table_cell *cell)
+{
+	struct processes *view = state_of(ui);
+	const char *comm = task->row.values[SORT_TID] ? NULL : task->row.values[SORT_COMM];
+	const char *line = task->short_lived ? NULL
+					     : command_lines_find(view->command_lines, pid_of(task),
+								  comm, ui->query.to);
+
+	if (!line) {
+		cell->style = field == FIELD_COMMAND_LINE ? STYLE_FAINT : cell->style;
+		return;
+	}
+	cell->verbatim = true;
+	cell->text = line;
+	if (field == FIELD_COMMAND) {
+		g_free(view->command);
+		cell->text = view->command = command_line_abridge(line, comm);
+	}
+}
+
 static void fill(const struct ui_state *ui, int line, int column, struct table_cell *cell)
 {
 	const struct processes *view = state_of(ui);
+	enum field field = view->layout.fields[column];
 
 	task_layout_fill(&view->layout, ui, view->task_table, view->lines->pdata[line], column,
 			 cell);
+	if (field == command_line_field(&view->layout))
+		fill_command_line(ui, view->lines->pdata[line], field, cell);
 }
 
 static void processes_draw(struct ui_state *ui, struct area area)
@@ -376,6 +590,7 @@ static void processes_draw(struct ui_state *ui, struct area area)
 	if (note && area.height >= NOTE_HEIGHT_MIN)
 		grid_put(area.grid, 0, area.top + --area.height, area.grid->width, STYLE_WARNING,
 			 note);
+	request_command_lines(ui, area.height);
 	table_widget_draw(&view->layout.widget, ui, area, view->lines->len, fill);
 	if (!view->lines->len)
 		ui_explain_empty(ui, area, "The filters hide every task.");
@@ -425,7 +640,7 @@ static void processes_open(struct ui_state *ui)
 /* clang-format off */
 static const struct binding keys[] = {
 	{ { 'v' }, "v", "List processes, threads or cgroups", processes_next_level, .hint = "threads, cgroups" },
-	{ { 'w' }, "w", "Show waits, I/O, switches and memory, or functions", processes_next_set, .hint = "waits, I/O" },
+	{ { 'w' }, "w", "Show waits, I/O, memory, command lines or functions", processes_next_set, .hint = "waits, I/O" },
 	{ { 's', '>', INPUT_RIGHT }, "s > Right", "Sort by the next column", processes_shift_sort, .argument = 1 },
 	{ { '<', INPUT_LEFT }, "< Left", "Sort by the previous column", processes_shift_sort, .argument = -1 },
 	{},
@@ -441,6 +656,7 @@ const struct view_ops processes_view = {
 	.open_hint = "zoom",
 	.ignores_names = true,
 	.compares = true,
+	.redraws_on_load = true,
 	.search = processes_search,
 	.update = processes_update,
 	.draw = processes_draw,

@@ -96,6 +96,8 @@ static int put_cell(struct grid *grid, int y, const struct table_column *column,
 		grid_put(grid, x, y, end - x, STYLE_FAINT, cell->mark);
 		x += GAP;
 	}
+	if (cell->verbatim)
+		return grid_put(grid, x, y, MIN(end, grid->width) - x, cell->style, cell->text);
 	return name_put_shortened(grid, x, y, end - x, cell->style, cell->text);
 }
 

@@ -37,6 +37,7 @@ struct table_cell {
 	char figure[FIGURE_SIZE]; /* for `text` to point to */
 	const char *mark;	  /* stands before the text, or NULL */
 	int indent;
+	bool verbatim; /* it is no name, so it is cut at its end */
 };
 
 typedef void table_widget_filler(const struct ui_state *ui, int line, int column,

@@ -163,7 +163,7 @@ def test_rewinding_shows_the_figures_of_then(terminal, workloads, statistics):
 
     wait_until(shown_after_a_step_back, "the burst to come back")
     terminal.resize(200, 60)
-    terminal.press("w", "w")
+    terminal.press("w", "w", "w")
     terminal.until("CPUwait .* Write/s .* RSS .* Hottest function")
     terminal.press("q")
     terminal.until_exit(0)

@@ -13,7 +13,9 @@ pytestmark = needs_sampling
 
 def test_the_table_is_live(terminal, watch):
     watch()
+    terminal.resize(160, 24)  # room for the pressure of a loaded machine
     terminal.until(r"cpu-clock \d+ Hz .* busy \d+% of \d+ CPUs? +lost 0.* ktop [\d.]+%")
+    terminal.resize(80, 24)
     terminal.until(r"Self▾ +CPU +Trend +Command +Object +Symbol")
     terminal.until(r"^ *(5[5-9]|6[0-4])\.\d% +[\d.]+% +[▁-█]+ +split +split +sixty$")
     terminal.press("q")
