@@ -123,8 +123,8 @@ static bool descends_from_target(const struct resource_reader *reader, const cha
 	if (!stat || !reader->inherits || proc_stat_started_at(stat) < reader->start ||
 	    depth == ANCESTORS_MAX)
 		return false;
-	if (parent)
-		return parent->last.is_target;
+	if (parent || ids_have(reader->chosen, pid))
+		return !parent || parent->last.is_target;
 	parent_stat = kernel_read_file(&kernel_linux, "/proc/%d/stat", pid);
 	return descends_from_target(reader, parent_stat, depth + 1);
 }
