@@ -104,6 +104,8 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 	state.dump_full = sample->stack_size == sample->stack_room;
 	state.pointers = builder->pointers;
 	state.stepper = NULL;
+	state.calls = sample->branches;
+	state.call_count = sample->partial ? sample->branch_count : 0;
 	state.in_script = sample->bpf_output;
 	state.compat = sample->compat;
 	state.probed = sample->raw && sample->mode == SAMPLE_USER;
@@ -187,6 +189,8 @@ static bool read_state(const struct sample_record *sample, struct thread_state *
 		.stack_size = sample->stack_size,
 		.dump_full = sample->stack_size == sample->stack_room,
 		.chain = { .addresses = user->addresses, .count = user->count },
+		.calls = sample->branches,
+		.call_count = sample->partial ? sample->branch_count : 0,
 	};
 	if (ARCH_HAS_LINK_REGISTER)
 		state->chain.registers = sample->registers;

@@ -1,6 +1,7 @@
 #include "live/offcpu/proc_scan.h"
 
 #include <linux/futex.h>
+#include <linux/perf_event.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -20,6 +21,14 @@
 
 /* What the word of a mutex holds while others wait for it, in glibc and in Rust. */
 #define MUTEX_CONTENDED 2
+
+/* How many frame records to look for, how far up the stack, and how large a frame may be. */
+#define CALLS_MAX 32
+#define CALLS_SEARCHED (16U << 10)
+#define FRAME_SIZE_MAX (1 << 20)
+
+/* x86-64's direct call. */
+#define CALL_OPCODE 0xe8
 
 static char *read_file(const struct blocked_thread *thread, const char *name)
 {
@@ -100,6 +109,49 @@ static void read_stack(struct blocked_thread *thread, uint32_t room)
 	thread->stack = g_realloc(to.iov_base, thread->stack_size);
 }
 
+/* 0 unless a direct call ends at the address. */
+static uint64_t read_call_target(const struct blocked_thread *thread, uint64_t address)
+{
+	struct __attribute__((packed)) {
+		uint8_t opcode;
+		int32_t distance;
+	} call;
+	struct iovec to = { &call, sizeof(call) };
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	struct iovec from = { (void *)(address - sizeof(call)), sizeof(call) };
+
+	if (process_vm_readv(thread->tid, &to, 1, &from, 1, 0) != sizeof(call) ||
+	    call.opcode != CALL_OPCODE)
+		return 0;
+	return address + call.distance;
+}
+
+/* For symbols/unwind/lost_frame_pointer.h. */
+static void find_calls(struct blocked_thread *thread)
+{
+	struct perf_branch_entry calls[CALLS_MAX];
+	unsigned int tries = 0;
+	uint64_t record[2];
+
+	for (uint32_t at = -thread->sp % sizeof(record);
+	     at + sizeof(record) <= MIN(thread->stack_size, CALLS_SEARCHED) && tries < CALLS_MAX;
+	     at += sizeof(record)) {
+		uint64_t address = thread->sp + at, target;
+
+		memcpy(record, thread->stack + at, sizeof(record));
+		/* A pointer up the stack, and then one that is neither to the stack nor a count. */
+		if (record[0] <= address || record[0] - address > FRAME_SIZE_MAX ||
+		    record[0] % sizeof(record) || record[1] < FRAME_SIZE_MAX ||
+		    record[1] - thread->sp < FRAME_SIZE_MAX)
+			continue;
+		tries++;
+		if ((target = read_call_target(thread, record[1])))
+			calls[thread->call_count++] =
+				(struct perf_branch_entry){ .from = address, .to = target };
+	}
+	thread->calls = g_memdup2(calls, thread->call_count * sizeof(*calls));
+}
+
 /* NULL for a thread that is runnable or gone. It copies at most `stack_room` bytes of stack. */
 static struct blocked_thread *blocked_thread_read(int32_t pid, int32_t tid, uint32_t stack_room,
 						  struct blocked_walker *walker)
@@ -115,6 +167,8 @@ static struct blocked_thread *blocked_thread_read(int32_t pid, int32_t tid, uint
 	/* A stack this low may be a 32-bit program's, which the unwind tables do not serve. */
 	if (stack_room && thread.pc && thread.sp > UINT32_MAX)
 		read_stack(&thread, stack_room);
+	if (!ARCH_HAS_LINK_REGISTER)
+		find_calls(&thread);
 	if (stack_room)
 		thread.walk = blocked_walker_walk(walker, pid, tid);
 	thread.ended = clock_now();
@@ -125,6 +179,7 @@ void blocked_thread_free(struct blocked_thread *thread)
 {
 	g_strfreev(thread->kernel);
 	g_free(thread->stack);
+	g_free(thread->calls);
 	g_free(thread->walk);
 	g_free(thread);
 }

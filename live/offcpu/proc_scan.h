@@ -34,6 +34,8 @@ struct blocked_thread {
 	uint64_t sp;
 	uint8_t *stack;
 	uint32_t stack_size;
+	struct perf_branch_entry *calls; /* as in struct thread_state */
+	uint32_t call_count;
 	struct walker_record *walk; /* its script's frames; or NULL */
 };
 

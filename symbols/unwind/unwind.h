@@ -62,6 +62,8 @@ struct fp_chain {
 };
 
 /* For unwind_fp() the chain is enough. Without a dump, the registers need not be set. */
+struct perf_branch_entry;
+
 struct thread_state {
 	uint64_t registers[ARCH_REGISTER_COUNT];
 	const uint8_t *stack; /* from the stack pointer up */
@@ -71,6 +73,9 @@ struct thread_state {
 	bool probed;	/* at a uprobe */
 	bool in_script; /* a walker has seen it */
 	struct fp_chain chain;
+	/* From /proc: what may be frame records (`from`), and the functions called there (`to`). */
+	const struct perf_branch_entry *calls;
+	uint32_t call_count;
 	struct stack_pointers *pointers; /* for unwind_dwarf() to fill, or NULL */
 	struct frame_stepper *stepper;	 /* for unwind_dwarf() to ask first, or NULL */
 };
@@ -91,8 +96,6 @@ enum unwind_end unwind_dwarf(struct unwinder *unwinder, const struct address_spa
 
 enum unwind_end unwind_fp(const struct address_space *space, const struct thread_state *state,
 			  struct stack *stack);
-
-struct perf_branch_entry;
 
 /* `calls` is the CPU's call stack, the newest first. */
 enum unwind_end unwind_lbr(const struct address_space *space, uint64_t pc,

@@ -4,6 +4,7 @@
  */
 #include "symbols/unwind/frame_stepper.h"
 #include "symbols/unwind/libunwind_step.h"
+#include "symbols/unwind/lost_frame_pointer.h"
 #include "symbols/unwind/skipped_caller.h"
 #include "symbols/unwind/unwind.h"
 #include "symbols/unwind/unwind_table.h"
@@ -485,6 +486,12 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		if (walk->here.by_frame_pointer && !regain_stack_pointer(&walk->here, rule))
 			return UNWIND_NO_CFI;
 	}
+	if (G_UNLIKELY(!walk->here.registers[ARCH_FP]) && rule.kind == RULE_FROM_FP &&
+	    rule_keeps_frame_pointer(rule))
+		walk->here.registers[ARCH_FP] = lost_frame_pointer_find(
+			walk->space, walk->state,
+			walk->here.registers[ARCH_PC] - walk->here.after_call,
+			walk->here.registers[ARCH_SP]);
 	if (walk->chain_index) {
 		end = walk_along_chain(walk, rule);
 	} else if (rule.kind == RULE_SIGRETURN) {
