@@ -25,12 +25,14 @@ static struct target_settings choose_target(const struct run_info *run, pid_t pi
 	return target;
 }
 
-static struct sort_order order_for_waits(void)
+static struct sort_order order_for_waits(bool wakers)
 {
 	struct sort_order order = { { SORT_PROCESS }, 1, .process_by_default = true };
 
 	sort_order_add_payload_key(&order, SORT_PAYLOAD, "wait");
 	sort_order_insert(&order, SORT_SYMBOL);
+	if (wakers)
+		sort_order_add_payload_key(&order, SORT_PAYLOAD + 1, "waker");
 	return order;
 }
 
@@ -63,7 +65,7 @@ struct session *wait_session_start(const struct session *running, pid_t pid, uin
 	settings->stacks.children = false;
 	if (settings->stacks.method == STACKS_LBR)
 		settings->stacks.method = STACKS_DWARF;
-	settings->rows.sort = order_for_waits();
+	settings->rows.sort = order_for_waits(!first->output.batch);
 	settings->rows.cgroups = true;
 	settings->time.duration = duration;
 	settings->time.iterations = 0;

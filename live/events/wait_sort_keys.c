@@ -1,4 +1,8 @@
-/* The sort keys "state" and "wait". live/offcpu/ makes their payloads, so there is no take(). */
+/*
+ * The sort keys "state", "wait" and "waker". live/offcpu/ makes their payloads, so there is no
+ * take().
+ */
+#include "live/events/application_code.h"
 #include "live/events/decoder_ops.h"
 #include "live/events/wait_payload.h"
 #include "live/events/wait_reason.h"
@@ -6,7 +10,7 @@
 
 static const char *const *waits_keys(void *state G_GNUC_UNUSED)
 {
-	static const char *const keys[] = { "state", "wait", NULL };
+	static const char *const keys[] = { "state", "wait", "waker", NULL };
 
 	return keys;
 }
@@ -22,24 +26,57 @@ static const char *plain_name(const struct location *location, GPtrArray *kept)
 	return kept->pdata[kept->len - 1];
 }
 
-static const char *name_reason(const struct wait_payload *wait, struct symbol_cache *cache)
+static const struct location *locate(struct symbol_cache *cache, const struct frame *frame)
+{
+	return symbol_cache_location(cache, symbol_cache_lookup(cache, frame));
+}
+
+static enum reason find_reason(const struct wait_payload *wait, struct symbol_cache *cache)
 {
 	struct reason_frame frames[REASON_FRAMES_MAX];
 	g_autoptr(GPtrArray) demangled = g_ptr_array_new_with_free_func(g_free);
 	size_t count = 0;
 
-	if (!wait->depth)
-		return NAME_NO_STACK;
 	for (uint32_t i = 0; i < wait->depth; i++)
-		for (const struct location *location = symbol_cache_location(
-			     cache, symbol_cache_lookup(cache, &wait->frames[i]));
+		for (const struct location *location = locate(cache, &wait->frames[i]);
 		     location && count < REASON_FRAMES_MAX; location = location->outer)
 			frames[count++] = (struct reason_frame){
 				plain_name(location, demangled),
 				location->kind == FRAME_KERNEL,
 				location->dso,
 			};
-	return reason_name(reason_of(frames, count));
+	return reason_of(frames, count);
+}
+
+static const char *name_reason(const struct wait_payload *wait, struct symbol_cache *cache)
+{
+	if (wait->state != WAIT_BLOCKED)
+		return wait->state == WAIT_THROTTLED ? "quota" : "cpu";
+	return wait->depth ? reason_name(find_reason(wait, cache)) : NAME_NO_STACK;
+}
+
+/* For any other reason, the waker is a timer, a device or whatever ran its completion. */
+static bool is_ended_by_task(enum reason reason)
+{
+	return reason == REASON_LOCK || reason == REASON_FUTEX || reason == REASON_CONDITION ||
+	       reason == REASON_PIPE;
+}
+
+/* "thread: function", or the thread alone. */
+static char *name_waker(const struct wait_payload *wait, struct symbol_cache *cache)
+{
+	g_autofree char *name = NULL;
+
+	if (!*wait->waker || !is_ended_by_task(find_reason(wait, cache)))
+		return NULL;
+	for (uint32_t i = 0; i < wait->waker_depth && !name; i++)
+		for (const struct location *location =
+			     locate(cache, &wait->frames[wait->depth + i]);
+		     location && !name; location = location->outer)
+			if (location->name_status == NAME_FOUND &&
+			    location_is_application(location))
+				name = g_strconcat(wait->waker, ": ", location->symbol, NULL);
+	return g_ref_string_new_intern(name ?: wait->waker);
 }
 
 static char *waits_value(void *state G_GNUC_UNUSED, const struct payload *payload, const char *key,
@@ -50,7 +87,9 @@ static char *waits_value(void *state G_GNUC_UNUSED, const struct payload *payloa
 
 	if (!strcmp(key, "state"))
 		return g_ref_string_new_intern(blocked ? "blocked" : "runnable");
-	return g_ref_string_new_intern(blocked ? name_reason(wait, cache) : "cpu");
+	if (!strcmp(key, "waker"))
+		return name_waker(wait, cache);
+	return g_ref_string_new_intern(name_reason(wait, cache));
 }
 
 const struct event_decoder_ops waits_decoder = {

@@ -55,6 +55,8 @@ static void wait_stack_clear(void *data)
 	release_frames(wait_stack->stack.frames, wait_stack->stack.depth);
 	if (wait_stack->payload)
 		release_frames(wait_stack->payload->frames, wait_stack->payload->depth);
+	release_frames(wait_stack->waker_stack.frames, wait_stack->waker_stack.depth);
+	g_free(wait_stack->waker_stack.frames);
 	g_free(wait_stack->stack.frames);
 	g_free(wait_stack->payload);
 	g_clear_pointer(&wait_stack->deferred, g_array_unref);
@@ -107,7 +109,7 @@ static uint32_t gather_clues(const struct sample_ctx *ctx, const struct stack *c
 
 /*
  * Even in a run without stacks a kernel thread keeps its callchain, since only names tell where the
- * scheduler's frames end.
+ * scheduler's frames end. Any other thread keeps its callers, for the application's frame.
  */
 static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *ctx,
 			const struct stack *callers)
@@ -124,9 +126,34 @@ static void keep_sample(struct wait_stack *wait_stack, const struct sample_ctx *
 	if (!wait_stack->flat || !clues.depth || script)
 		keep(wait_stack, ctx->stack->frames, ctx->stack->depth, &clues);
 	else if (clues.depth > in_kernel)
-		keep(wait_stack, &frames[in_kernel], 1, &clues);
+		keep(wait_stack, &frames[in_kernel], clues.depth - in_kernel, &clues);
 	else
 		keep(wait_stack, frames, clues.depth, &clues);
+}
+
+static void count_deferred(struct wait_stack *wait_stack, struct sample_pipeline *pipeline)
+{
+	g_autoptr(GArray) deferred = g_steal_pointer(&wait_stack->deferred);
+
+	for (unsigned int i = 0; deferred && i < deferred->len; i++) {
+		const struct wait_piece *piece = &g_array_index(deferred, struct wait_piece, i);
+
+		wait_stack_count(wait_stack, pipeline, piece);
+		piece->draft->parked--;
+	}
+}
+
+void wait_stack_set_waker(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
+			  const char *name, const struct stack *callers)
+{
+	uint32_t depth = callers->depth;
+
+	g_strlcpy(wait_stack->waker, name, sizeof(wait_stack->waker));
+	wait_stack->waker_stack = (struct stack){ g_new(struct frame, depth), depth, depth };
+	hold_frames(wait_stack->waker_stack.frames, callers->frames, depth);
+	wait_stack->payloads[WAIT_BLOCKED] = PAYLOAD_NONE;
+	wait_stack->awaits_waker = false;
+	count_deferred(wait_stack, pipeline);
 }
 
 static bool finish_sample(struct sample_ctx *ctx, bool may_wait)
@@ -134,7 +161,6 @@ static bool finish_sample(struct sample_ctx *ctx, bool may_wait)
 	struct wait_stack *wait_stack = ctx->owner;
 	struct frame frames[WAIT_CALLERS_MAX];
 	struct stack callers = { frames, 0, G_N_ELEMENTS(frames) };
-	g_autoptr(GArray) deferred = NULL;
 
 	if (wait_stack->blank)
 		keep(wait_stack, &(struct frame){ wait_stack->blank, 0 }, 1, &(struct stack){});
@@ -142,18 +168,11 @@ static bool finish_sample(struct sample_ctx *ctx, bool may_wait)
 		keep_sample(wait_stack, ctx, &callers);
 	else
 		return false;
-
-	deferred = g_steal_pointer(&wait_stack->deferred);
-	for (unsigned int i = 0; deferred && i < deferred->len; i++) {
-		const struct wait_piece *piece = &g_array_index(deferred, struct wait_piece, i);
-
-		wait_stack_count(wait_stack, ctx->pipeline, piece);
-		piece->draft->parked--;
-	}
+	count_deferred(wait_stack, ctx->pipeline);
 	return true;
 }
 
-static void release_sample(void *wait_stack)
+void wait_stack_release(void *wait_stack)
 {
 	wait_stack_unref(wait_stack);
 }
@@ -161,7 +180,7 @@ static void release_sample(void *wait_stack)
 void wait_stack_submit(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
 		       const struct record *sample, struct open_slice *draft)
 {
-	static const struct sample_ops ops = { finish_sample, release_sample, .waits = true };
+	static const struct sample_ops ops = { finish_sample, wait_stack_release, .waits = true };
 
 	pipeline_submit(pipeline, sample, draft, &ops, wait_stack_ref(wait_stack));
 }
@@ -188,18 +207,22 @@ static void defer_piece(struct wait_stack *wait_stack, const struct wait_piece *
 static uint32_t intern_payload(const struct wait_stack *wait_stack, struct interner *interner,
 			       const struct wait_piece *piece)
 {
-	const struct wait_payload plain = { .state = piece->state };
-	const struct wait_payload *kept =
-		piece->state == WAIT_BLOCKED ? wait_stack->payload : &plain;
-	const struct payload payload = {
-		.event = piece->event,
-		.size = sizeof(*kept) + kept->depth * sizeof(kept->frames[0]),
-		.bytes = (const uint8_t *)kept,
-	};
+	bool blocked = piece->state == WAIT_BLOCKED;
+	uint32_t depth = blocked ? wait_stack->payload->depth : 0;
+	uint32_t waker_depth = blocked ? wait_stack->waker_stack.depth : 0;
+	uint32_t size = sizeof(struct wait_payload) + (depth + waker_depth) * sizeof(struct frame);
+	struct wait_payload *kept = g_alloca(size);
 
-	for (uint32_t i = 0; i < kept->depth; i++)
+	*kept = (struct wait_payload){ piece->state, depth, waker_depth };
+	if (blocked)
+		memcpy(kept->waker, wait_stack->waker, sizeof(kept->waker));
+	for (uint32_t i = 0; i < depth + waker_depth; i++) {
+		kept->frames[i] = i < depth ? wait_stack->payload->frames[i]
+					    : wait_stack->waker_stack.frames[i - depth];
 		interner_add_frame(interner, kept->frames[i]);
-	return interner_add_payload(interner, &payload);
+	}
+	return interner_add_payload(interner, &(struct payload){ piece->event, .size = size,
+								 .bytes = (uint8_t *)kept });
 }
 
 static void intern(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
@@ -208,7 +231,8 @@ static void intern(struct wait_stack *wait_stack, struct sample_pipeline *pipeli
 	struct interner *interner = &pipeline->interner;
 
 	interner_make_room(interner, &(struct stack){ .depth = wait_stack->stack.depth +
-							       wait_stack->payload->depth });
+							       wait_stack->payload->depth +
+							       wait_stack->waker_stack.depth });
 	if (wait_stack->epoch_serial != interner->serial) {
 		wait_stack->epoch_serial = interner->serial;
 		wait_stack->node = interner_add_stack(interner, &wait_stack->stack);
@@ -227,7 +251,8 @@ void wait_stack_count(struct wait_stack *wait_stack, struct sample_pipeline *pip
 	struct slice *slice = piece->draft->slice;
 	struct entry entry;
 
-	if (!wait_stack->stack.depth) {
+	if (!wait_stack->stack.depth ||
+	    (wait_stack->awaits_waker && piece->state == WAIT_BLOCKED)) {
 		defer_piece(wait_stack, piece);
 		return;
 	}

@@ -31,6 +31,10 @@ struct wait_stack {
 	struct wait_payload *payload; /* of its blocked time */
 	GArray *deferred;	      /* struct wait_piece; or NULL */
 
+	char waker[WAKER_NAME_SIZE]; /* empty until the wait has one */
+	struct stack waker_stack;
+	bool awaits_waker; /* the waker's sample is parked */
+
 	/* Caches its indexes in the current epoch. A payload is interned when first needed. */
 	uint64_t epoch_serial;
 	uint64_t slice_start; /* the task is looked up once a slice, since its names can change */
@@ -47,6 +51,13 @@ struct wait_stack *wait_stack_new(struct thread_identity *identity, uint64_t cgr
 /* Both take NULL. */
 struct wait_stack *wait_stack_ref(struct wait_stack *wait_stack);
 void wait_stack_unref(struct wait_stack *wait_stack);
+
+/* The same as a sample's release(). */
+void wait_stack_release(void *wait_stack);
+
+/* The time that is counted from now on, or was deferred for it, has this waker. */
+void wait_stack_set_waker(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,
+			  const char *name, const struct stack *callers);
 
 /* Sends the sample through the pipeline, to give the stack its frames now or later. */
 void wait_stack_submit(struct wait_stack *wait_stack, struct sample_pipeline *pipeline,

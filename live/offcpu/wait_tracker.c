@@ -7,6 +7,8 @@
 #include "live/offcpu/proc_scan.h"
 #include "live/offcpu/rate_limiter.h"
 #include "live/offcpu/stack_reservoir.h"
+#include "live/offcpu/throttling.h"
+#include "live/offcpu/wakers.h"
 
 #define STACKS_PER_SECOND 5000
 #define WAKINGS_PER_SECOND 25000
@@ -26,6 +28,8 @@ struct wait_tracker {
 	GQueue stackless;    /* the waiters whose wait has no sample or no walk, oldest first */
 	GArray *wanted;	     /* or NULL */
 	struct module *blank;
+	struct throttling *throttling;
+	struct wakers wakers;
 	struct rate_limiter stacks;
 	struct rate_limiter wakings;
 	unsigned int reservoir_room;
@@ -52,6 +56,7 @@ struct waiter {
 	enum waiter_state state;
 	uint16_t cpu;
 	bool preempted;
+	bool has_been_preempted;
 	bool has_switched; /* at least one switch record of it has been seen */
 	bool counted;	   /* this wait is in some slice's count */
 	uint64_t since;	   /* when it entered this state */
@@ -190,7 +195,10 @@ static void count_piece(struct wait_tracker *waits, struct waiter *waiter,
 	piece.weight = to - piece.time;
 	piece.waits = !waiter->counted;
 	waiter->counted = true;
-	wait_stack_count(wait_stack, &waits->collector->pipeline, &piece);
+	if (piece.state == WAIT_RUNNABLE && piece.draft == waits->collector->open)
+		throttling_count(waits->throttling, wait_stack, &piece);
+	else
+		wait_stack_count(wait_stack, &waits->collector->pipeline, &piece);
 }
 
 /* A wait that is learnt of late also reaches the slices that are closed but not yet sealed. */
@@ -312,6 +320,8 @@ static void waits_free(void *state)
 		waiter_free(waits, waiter);
 	g_hash_table_unref(waits->waiters);
 	g_clear_pointer(&waits->wanted, g_array_unref);
+	throttling_free(waits->throttling);
+	wakers_clear(&waits->wakers);
 	module_unref(waits->blank);
 	g_free(waits);
 }
@@ -405,6 +415,9 @@ static void follow_switch(struct wait_tracker *waits, const struct record *recor
 		waiter_settle(waits, waiter, record->time, true);
 	waiter_enter(waits, waiter, out ? WAITER_WAITING : WAITER_RUNNING, record->time);
 	waiter->preempted = record->switched.preempted;
+	if (waiter->preempted && !waiter->has_been_preempted)
+		throttling_watch(waits->throttling, record->pid);
+	waiter->has_been_preempted |= waiter->preempted;
 	waiter->has_switched = true;
 	waiter->cpu = record->cpu;
 }
@@ -419,6 +432,16 @@ static void follow_lookout(struct wait_tracker *waits, const struct record *reco
 	waiter_enter(waits, waiter, WAITER_AWAY, record->time);
 }
 
+static bool is_of_target(const struct wait_tracker *waits, const struct record *waking)
+{
+	const struct waiter *waker = find_waiter(waits, waking->tid);
+
+	if (waits->sampling->has_outside_switches)
+		return waker && waker->state == WAITER_RUNNING;
+	return waits->sampling->cpu_wide ||
+	       tasks_find_process(&waits->collector->tasks, waking->pid);
+}
+
 static void follow_waking(struct wait_tracker *waits, const struct record *record)
 {
 	uint32_t offset = waits->sampling->waking_offset;
@@ -430,9 +453,14 @@ static void follow_waking(struct wait_tracker *waits, const struct record *recor
 		return;
 	memcpy(&tid, record->sample.raw + offset, sizeof(tid));
 	waiter = find_waiter(waits, tid);
+	if (!waiter || waiter->state != WAITER_WAITING || waiter->woken)
+		return;
 	/* A kernel may not report a thread's switches, and it would then seem runnable for ever. */
-	if (waiter && waiter->has_switched && waiter->state == WAITER_WAITING && !waiter->woken)
+	if (waiter->has_switched)
 		waiter->woken = MAX(record->time, waiter->since);
+	if (waiter->wait_stack && !waiter->preempted)
+		wakers_add(&waits->wakers, waiter->wait_stack, &waits->collector->pipeline, record,
+			   waits->collector->open, is_of_target(waits, record));
 }
 
 static void follow_stack(struct wait_tracker *waits, const struct record *record)
@@ -613,6 +641,8 @@ static void waits_close_slice(void *state, uint64_t time)
 		if (!waits_are_rate_limited(waits, time))
 			g_clear_pointer(&waiter->reservoir, reservoir_free);
 	}
+	throttling_settle(waits->throttling, waits->collector->open->slice);
+	wakers_forget(&waits->wakers);
 }
 
 /* Waits that are already in progress can get a stack only from /proc. */
@@ -724,10 +754,12 @@ struct wait_tracker *waits_attach(struct collector *collector, struct sampler *s
 		.sampling = sampling,
 		.waiters = g_hash_table_new(NULL, NULL),
 		.blank = no_stack_module_new(),
+		.throttling = throttling_new(&collector->pipeline),
 		.reservoir_room = RESERVOIR_STACKS_MAX,
 		.own_pid = getpid(),
 		.known_since = collector->schedule.start,
 	};
+	wakers_init(&waits->wakers);
 	rate_limiter_init(&waits->stacks, EVENT_WAITS, STACKS_PER_SECOND, waits->known_since);
 	rate_limiter_init(&waits->wakings, EVENT_WAKINGS, WAKINGS_PER_SECOND, waits->known_since);
 	/* A CPU-wide clock errs both ways, and correcting only one would add a bias. */

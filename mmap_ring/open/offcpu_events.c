@@ -1,10 +1,13 @@
 /*
  * Opens what --off-cpu needs besides the sampled events: the context switch records, which give
- * each wait its length, and sched:sched_waking. They take no stacks and run from start to stop.
- * Main thread.
+ * each wait its length, and sched:sched_waking. They run from start to stop. Main thread.
  */
 
 #include "mmap_ring/open/evlist.h"
+#include "mmap_ring/sys/arch.h"
+
+/* Enough of a waker's stack to get out of the library that unlocks or writes. */
+#define WAKER_DUMP_SIZE 512
 
 #define NO_STACKS                                                                                     \
 	"short waits have no stacks, and queueing after a wake-up counts as blocked: run as root or " \
@@ -54,6 +57,28 @@ static uint32_t offset_of_pid(const char *format)
 	return field ? strtoul(field + strlen(key), NULL, 10) : 0;
 }
 
+/* Its dump has one size, whatever those of the samples do. */
+static void add_waker_stacks(struct plan *plan)
+{
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
+	plan->stacks = false;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_kernel = 1;
+	attr->sample_max_stack = 1;
+	attr->sample_regs_user = arch_register_mask();
+	attr->sample_stack_user = WAKER_DUMP_SIZE;
+}
+
+/* Every wake-up of the machine pays for the dump, so it is only for who may see it. */
+static bool shows_wakers(const struct settings *settings)
+{
+	const struct sort_order *sort = &settings->rows.sort;
+
+	return !settings->output.batch ||
+	       sort_order_has(sort, sort_order_find_payload_key(sort, "waker"));
+}
+
 /* Any task or interrupt on any CPU may wake a target. Returns the offset of the tid, or 0. */
 static uint32_t add_wakings(struct evlist *evlist)
 {
@@ -67,6 +92,8 @@ static uint32_t add_wakings(struct evlist *evlist)
 		return 0;
 	plan.scope = SCOPE_SYSTEM;
 	plan.on_cpus = CPUS_ALL;
+	if (shows_wakers(evlist->settings))
+		add_waker_stacks(&plan);
 	offset = offset_of_pid(evlist->waking->events->format);
 	if (!offset ||
 	    !evlist_plan_tracepoint(evlist, &plan, evlist->waking->events, EVENT_WAKINGS))
