@@ -76,7 +76,7 @@ static void keep(struct wait_stack *wait_stack, const struct frame *frames, uint
 	hold_frames(wait_stack->stack.frames, frames, depth);
 	wait_stack->payload =
 		g_malloc(sizeof(*wait_stack->payload) + clues->depth * sizeof(struct frame));
-	*wait_stack->payload = (struct wait_payload){ WAIT_BLOCKED, clues->depth };
+	*wait_stack->payload = (struct wait_payload){ WAIT_BLOCKED, .depth = clues->depth };
 	hold_frames(wait_stack->payload->frames, clues->frames, clues->depth);
 }
 
@@ -213,7 +213,7 @@ static uint32_t intern_payload(const struct wait_stack *wait_stack, struct inter
 	uint32_t size = sizeof(struct wait_payload) + (depth + waker_depth) * sizeof(struct frame);
 	struct wait_payload *kept = g_alloca(size);
 
-	*kept = (struct wait_payload){ piece->state, depth, waker_depth };
+	*kept = (struct wait_payload){ piece->state, depth, .waker_depth = waker_depth };
 	if (blocked)
 		memcpy(kept->waker, wait_stack->waker, sizeof(kept->waker));
 	for (uint32_t i = 0; i < depth + waker_depth; i++) {

@@ -49,7 +49,7 @@ static bool finish_waker(struct sample_ctx *ctx, bool may_wait)
 void wakers_add(struct wakers *wakers, struct wait_stack *woken, struct sample_pipeline *pipeline,
 		const struct record *waking, struct open_slice *draft, bool is_target)
 {
-	static const struct sample_ops ops = { finish_waker, wait_stack_release };
+	static const struct sample_ops ops = { finish_waker, .release = wait_stack_release };
 
 	/* The task that an interrupt has stopped is not the waker. */
 	if (waking->pid <= 0 ||
