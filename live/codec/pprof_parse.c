@@ -448,9 +448,9 @@ static void take_slice(const struct comment *comment)
 		.end = comment_number(comment, "wall", PROFILE_TIME_MAX / NSEC_PER_USEC) *
 		       NSEC_PER_USEC,
 		.length = comment_number(comment, "length", PROFILE_TIME_MAX),
-		.usage = { comment_number(comment, "busy", COUNT_MAX),
-			   comment_number(comment, "all", COUNT_MAX),
-			   comment_number(comment, "own", PROFILE_TIME_MAX) },
+		.usage = { .busy = comment_number(comment, "busy", COUNT_MAX),
+			   .all = comment_number(comment, "all", COUNT_MAX),
+			   .own = comment_number(comment, "own", PROFILE_TIME_MAX) },
 		.lost_tracking = comment_number(comment, "lost_tracking", COUNT_MAX),
 		.exits = comment_number(comment, "exits", COUNT_MAX),
 		.command_starts = comment_number(comment, "command_starts", COUNT_MAX),

@@ -36,7 +36,8 @@ static void add_limit(struct resource_sums *sums, const struct cgroup_limit *lim
 	struct cgroup_limit *sum;
 
 	if (!index) {
-		struct cgroup_limit first = { limit->kind, g_atomic_rc_box_acquire(limit->path) };
+		struct cgroup_limit first = { .kind = limit->kind,
+					      .path = g_atomic_rc_box_acquire(limit->path) };
 
 		index = g_array_append_val(sums->limits, first)->len;
 		g_hash_table_insert(indexes, first.path, GSIZE_TO_POINTER(index));
