@@ -197,7 +197,7 @@ def test_without_privilege_there_are_durations_and_no_stacks(ktop, stranger):
 def test_tab_goes_through_waiting_cpu_and_wall_and_stacks_can_start_later(terminal, workloads):
     workload = workloads.start("waiter", "crowd")
     terminal.start("--off-cpu", "-s", "comm,wait,dso,symbol", "-d", 0.2, "-p", workload.pid)
-    terminal.until(r"Waiting(.*\n)+.*burster +sleep .*nanosleep")
+    terminal.until(r"Waiting(.*\n)+.*burster +sleep +waiter +\w+")
     terminal.press("Tab")
     terminal.until(r"CPU.*Command(.*\n)+.*burster +running")
     terminal.press("Tab")
