@@ -32,6 +32,11 @@ ANY_LOAD = """
 """.split()
 
 
+def pytest_configure():
+    # Under nohup the programs of the tests would inherit an ignored SIGHUP.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     files = [list(HERE.glob(pattern)) for pattern in ANY_LOAD]

@@ -365,6 +365,7 @@ struct slice *collector_take_slice(struct collector *collector, uint64_t overdue
 	open_slice_free(collector->spare);
 	collector->spare = g_queue_pop_head(&collector->closed);
 	slice = open_slice_seal(oldest);
+	kernel_tracker_flush(collector->pipeline.kernel);
 	if (collector->pipeline.cpu_time)
 		cpu_time_share_out(collector->pipeline.cpu_time, slice);
 	for (const struct record_filter *filter = collector->filters; filter; filter = filter->next)

@@ -425,6 +425,13 @@ void kernel_tracker_tick(struct kernel_tracker *tracker, uint64_t time)
 		read_uevents(tracker);
 }
 
+void kernel_tracker_flush(struct kernel_tracker *tracker)
+{
+	/* That tick may have taken the last place. */
+	if (tracker->open && tracker->sent->len - tracker->applied <= PENDING_MAX + 1)
+		send_lookup(tracker);
+}
+
 static struct module *defer_lookup(struct kernel_tracker *tracker, uint64_t time)
 {
 	const struct pending_lookup *last = tracker->sent->pdata[tracker->sent->len - 1];

@@ -21,6 +21,9 @@ void kernel_tracker_follow(struct kernel_tracker *tracker, const struct record *
 /* At the end of each slice. */
 void kernel_tracker_tick(struct kernel_tracker *tracker, uint64_t time);
 
+/* Sends the lookup that parked samples have begun since that tick, which may have been the last. */
+void kernel_tracker_flush(struct kernel_tracker *tracker);
+
 /* A synthetic address for a kernel frame that /proc gives only by name. */
 uint64_t kernel_tracker_named_address(struct kernel_tracker *tracker, const char *text);
 

@@ -134,3 +134,11 @@ def test_without_standard_error_nothing_else_lands_in_the_report(ktop):
 def test_dwarf_stacks_of_a_short_command(ktop):
     run = ktop.run("--call-graph=dwarf,4096", "ls")
     assert ktop.config.name in run.stdout.splitlines()
+
+
+@needs_whole_system
+def test_a_command_that_ends_at_once_has_its_kernel_names(ktop):
+    """Its samples wait for unwind tables, and are counted only after the last slice has ended."""
+    for _ in range(5):
+        profile = ktop.profile("-e", "page-faults", "-c", 1, "-g", "--", "true")
+        assert profile.rows(dso="[kernel]") and not profile.rows(symbol="[kernel]")

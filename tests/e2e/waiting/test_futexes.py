@@ -87,9 +87,10 @@ def test_java_locks_stay_locks_on_a_condition_variable(ktop, workloads, home, re
     request.addfinalizer(lambda: Path(f"/tmp/perf-{java.pid}.map").unlink(missing_ok=True))
     expected = {"monitor": "lock", "wait": "condition", "sleep": "sleep",
                 "reentrant": "futex", "latch": "futex", "pool": "futex"}
-    assert reasons_of_sleepers(ktop, java, expected) == expected
+    assert reasons_of_sleepers(ktop, java, expected, "--runtimes=off") == expected
 
-    subprocess.run(["jcmd", str(java.pid), "Compiler.perfmap"], check=True)
     expected.update(reentrant="lock", latch="condition", pool="condition")
-    for mode in (), ("-g",):
+    assert reasons_of_sleepers(ktop, java, expected) == expected
+    subprocess.run(["jcmd", str(java.pid), "Compiler.perfmap"], check=True)
+    for mode in ("--runtimes=off",), ("--runtimes=off", "-g"), ("-g",):
         assert reasons_of_sleepers(ktop, java, expected, *mode) == expected
