@@ -142,6 +142,6 @@ void why_report_tell_rest(const struct why_report *report)
 	if (report->answer->findings->count)
 		warn_of_names(report, report->answer->findings->list);
 	if (settings->target.command && session_state(report->whole.session) == SESSION_TIME_UP)
-		g_message("the command is stopped after %g s; --duration gives it longer",
+		g_message("--why has watched for %g s; --duration gives a command longer",
 			  (double)settings->time.duration / NSEC_PER_SEC);
 }

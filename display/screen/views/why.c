@@ -118,8 +118,16 @@ static GPtrArray *wrap_finding(const struct ui_state *ui, int index, int width)
 {
 	g_autofree char *sentence = why_describe_finding(&answer_of(ui)->findings->list[index]);
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	char *pid = g_strrstr(sentence, "  [pid ");
 
 	wrap_text(lines, width - TEXT_START, sentence);
+	/* The word stays with its number. */
+	if (pid && lines->len > 1 && g_str_has_suffix(lines->pdata[lines->len - 2], "[pid")) {
+		*pid = '\0';
+		g_ptr_array_set_size(lines, 0);
+		wrap_text(lines, width - TEXT_START, sentence);
+		wrap_text(lines, width - TEXT_START, pid + 2);
+	}
 	return lines;
 }
 
