@@ -346,7 +346,7 @@ static bool waits_on_socket(const struct evidence *evidence, const struct thread
 	const unsigned int activities = DOING(RECEIVE) | DOING(POLL);
 
 	return (double)thread_time(thread, activities) >= PEER_SHARE * (double)evidence->span &&
-	       (evidence->chosen || thread_waits(thread, activities));
+	       (evidence->chosen || thread_repeats(thread, activities));
 }
 
 static int compare_reads(const void *left, const void *right)

@@ -14,7 +14,7 @@ struct thread_times {
 	int32_t tid;
 	bool is_kernel_thread;
 	uint64_t times[ACTIVITY_COUNT]; /* nanoseconds */
-	uint32_t waits[ACTIVITY_COUNT]; /* that began in the range */
+	uint32_t waits[ACTIVITY_COUNT]; /* with one that was under way at the start */
 	struct socket_peer peer;	/* looked up only if it waits long on a socket */
 };
 
@@ -65,6 +65,12 @@ struct cpu_times *group_cpu_times(struct group *group, uint16_t cpu);
 /* `activities` is a set. */
 uint64_t thread_time(const struct thread_times *thread, unsigned int activities);
 uint32_t thread_waits(const struct thread_times *thread, unsigned int activities);
+
+/* Whether it has come back to them, rather than spent the range in one wait. */
+static inline bool thread_repeats(const struct thread_times *thread, unsigned int activities)
+{
+	return thread_waits(thread, activities) > 1;
+}
 
 /* The mean number of its threads in those activities. */
 double group_load(const struct evidence *evidence, const struct group *group,

@@ -14,7 +14,7 @@ struct extent {
 	unsigned int threads;
 	double load;	  /* the mean number of threads in those activities */
 	double share;	  /* of those threads' time */
-	double mean_wait; /* in nanoseconds; 0 if no wait began in the range */
+	double mean_wait; /* in nanoseconds */
 	struct place
 		place; /* the function with the most time, which has the names of the group's */
 	double place_share;

@@ -56,7 +56,8 @@ static bool may_be_lock(const struct evidence *evidence, const struct extent *ex
 /* No thread stirs, and none listens for anything that could bring work. */
 static bool may_be_deadlock(const struct evidence *evidence, const struct extent *extent)
 {
-	return evidence->chosen && extent->place.in_application && !extent->mean_wait &&
+	return evidence->chosen && extent->place.in_application &&
+	       !extent_measure(evidence, extent->group, DOING(FUTEX), 0, takes_futex).threads &&
 	       !group_load(evidence, extent->group,
 			   DOING_ANYTHING & ~(DOING(FUTEX) | DOING(CONDITION)));
 }
@@ -71,14 +72,14 @@ static bool has_room_for_pages(const struct evidence *evidence G_GNUC_UNUSED,
 static bool takes_futex(const struct evidence *evidence G_GNUC_UNUSED,
 			const struct thread_times *thread)
 {
-	return thread->waits[ACTIVITY_FUTEX];
+	return thread_repeats(thread, DOING(FUTEX));
 }
 
 static uint64_t mean_read(const struct thread_times *thread)
 {
-	uint32_t waits = thread_waits(thread, DOING_READS);
-
-	return waits ? thread_time(thread, DOING_READS) / waits : UINT64_MAX;
+	if (!thread_repeats(thread, DOING_READS))
+		return UINT64_MAX;
+	return thread_time(thread, DOING_READS) / thread_waits(thread, DOING_READS);
 }
 
 static bool awaits_replies(const struct evidence *evidence G_GNUC_UNUSED,
@@ -98,7 +99,7 @@ static bool may_await_replies(const struct evidence *evidence, const struct thre
 		return false;
 	if (role != PEER_SERVER && thread->times[ACTIVITY_POLL] > thread->times[ACTIVITY_RECEIVE])
 		return false;
-	if (thread_waits(thread, DOING_READS) > 1 && mean_read(thread) < LONG_SILENCE)
+	if (mean_read(thread) < LONG_SILENCE)
 		return true;
 	return evidence->chosen && role == PEER_SERVER;
 }
@@ -157,7 +158,7 @@ static struct finding *weigh_stall(struct weighing *weighing, const struct group
 	if (stall->unsure)
 		g_string_append(text, "; cannot tell a stall from a wait for work");
 	else if (stall->has_peer)
-		g_string_append_printf(text, "; a reply takes %.0f ms",
+		g_string_append_printf(text, "; a wait averages %.0f ms",
 				       extent.mean_wait / NSEC_PER_MSEC);
 	finding = finding_add(weighing, stall->kind, &extent, text, extent.load);
 	finding->in_waits = true;

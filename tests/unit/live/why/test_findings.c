@@ -173,7 +173,7 @@ TEST(futexes_that_nothing_can_wake_are_unsure)
 
 	evidence->chosen = true;
 	THREAD(group, 1, SPELL(CONDITION, 100, "main"));
-	THREAD(group, 1, SPELL(FUTEX, 100, "transfer"));
+	THREAD(group, 1, SPELL(FUTEX, 100, "transfer", 1));
 	expect(evidence, "lock 1: app waits 100% of its time for a futex, in transfer; "
 			 "cannot tell a stall from a wait for work");
 	THREAD(group, 1, SPELL(NO_WORK, 100, "listen"));
@@ -192,8 +192,8 @@ TEST(a_read_is_judged_by_its_peer)
 			 "cannot tell a stall from a wait for work");
 	thread->peer = (struct socket_peer){ .role = PEER_SERVER, .address = "10.0.0.1:80" };
 	expect(evidence,
-	       "network 1: web waits 90% of its time for 10.0.0.1:80, in fetch; a reply takes 100 ms");
-	thread->waits[ACTIVITY_RECEIVE] = 0;
+	       "network 1: web waits 90% of its time for 10.0.0.1:80, in fetch; a wait averages 100 ms");
+	thread->waits[ACTIVITY_RECEIVE] = 1;
 	expect(evidence, "");
 	evidence->chosen = true;
 	expect(evidence, unsure);
@@ -211,7 +211,7 @@ TEST(a_local_server_goes_before_its_clients)
 	expect(*state,
 	       "cpu 1: postgres uses 0.90 cores, in scan\n"
 	       "network 2: psql (4 processes) waits 99% of its time for [::1]:5432, in PQexec; "
-	       "a reply takes 330 ms");
+	       "a wait averages 330 ms");
 }
 
 TEST(a_quota_explains_the_other_waits)
