@@ -53,6 +53,12 @@ static bool may_be_lock(const struct evidence *evidence, const struct extent *ex
 	       is_no_pool(evidence, extent);
 }
 
+static bool takes_futex(const struct evidence *evidence G_GNUC_UNUSED,
+			const struct thread_times *thread)
+{
+	return thread_repeats(thread, DOING(FUTEX));
+}
+
 /* No thread stirs, and none listens for anything that could bring work. */
 static bool may_be_deadlock(const struct evidence *evidence, const struct extent *extent)
 {
@@ -67,12 +73,6 @@ static bool has_room_for_pages(const struct evidence *evidence G_GNUC_UNUSED,
 			       const struct extent *extent)
 {
 	return !group_reached_memory_limit(extent->group);
-}
-
-static bool takes_futex(const struct evidence *evidence G_GNUC_UNUSED,
-			const struct thread_times *thread)
-{
-	return thread_repeats(thread, DOING(FUTEX));
 }
 
 static uint64_t mean_read(const struct thread_times *thread)
