@@ -49,8 +49,8 @@ NAMED static void reserve_stock(void)
 
 NAMED static void commit_log(void)
 {
-	static const char entry[256 << 10] = "paid";
-	static int file;
+	static const char entry[MEGABYTE] = "paid";
+	static __thread int file;
 
 	if (!file)
 		file = open(".", O_TMPFILE | O_WRONLY, 0600);
@@ -157,7 +157,7 @@ static const struct role {
 	useconds_t pause; /* between steps */
 } roles[] = {
 	{ "orders", reserve_stock, 8, 100 },
-	{ "billing", commit_log, 1, 0 },
+	{ "billing", commit_log, 4, 0 },
 	{ "api", parse_json, 1, 2000 },
 	{ "transcode", encode_frame, 4, 0 },
 	{ "thumbnails", map_buffer, 1, 0 },
