@@ -270,7 +270,8 @@ enum keep_source {
 struct trigger_rule {
 	bool given;
 	bool or_equal;
-	double percent; /* of all CPUs */
+	bool of_target; /* `percent` is the target's use of one core, not a share of all CPUs */
+	double percent;
 };
 
 struct recorder_settings {

@@ -178,7 +178,7 @@ const struct option_info options[] = {
 	  FIELD(recorder.folder, string), .heading = "Over time" },
 	{ 0, "keep", "SIZE|TIME", "delete the oldest of them past this", FIELD(recorder.keep, keep),
 	  PREFERENCE, .initial = "1G", RARE },
-	{ 0, "trigger", "RULE", "record only around spikes, such as 'cpu>80%'",
+	{ 0, "trigger", "RULE", "record only around spikes: 'cpu>80%', 'target>150%'",
 	  FIELD(recorder.trigger, trigger), RARE },
 	{ 0, "input", "PATH", "show such a folder, pprof, folded or perf.data",
 	  FIELD(inputs, lines), LIST },

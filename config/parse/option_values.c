@@ -576,22 +576,27 @@ static bool parse_keep(const struct value_spec *spec G_GNUC_UNUSED, const char *
 	return option_error(error, "expected a size " KEEP_HINT);
 }
 
-static bool parse_trigger(const struct value_spec *spec, const char *text, void *field,
-			  GError **error)
+static bool parse_trigger(const struct value_spec *spec G_GNUC_UNUSED, const char *text,
+			  void *field, GError **error)
 {
-	g_auto(GStrv) parts = g_regex_split_simple("^\\s*cpu\\s*>(=?)\\s*([0-9.]+)\\s*%?\\s*$",
-						   text, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+	g_auto(GStrv) parts = g_regex_split_simple(
+		"^\\s*(cpu|target)\\s*>(=?)\\s*([0-9]+\\.?[0-9]*|\\.[0-9]+)\\s*%?\\s*$", text,
+		G_REGEX_RAW | G_REGEX_CASELESS, 0);
 	struct trigger_rule *rule = field;
 
 	/* The shell has taken the rest for a redirection. */
-	if (!g_ascii_strcasecmp(text, "cpu"))
-		return option_error(error, "put the rule in quotes, as in 'cpu>80%%'");
-	if (g_strv_length(parts) < 3)
-		return option_error(error, "expected a rule such as 'cpu>80%%' or 'cpu>=95%%'");
-	if (!value_percent.parse(spec, parts[2], &rule->percent, NULL))
+	if (!g_ascii_strcasecmp(text, "cpu") || !g_ascii_strcasecmp(text, "target"))
+		return option_error(error, "put the rule in quotes, as in '%s>80%%'", text);
+	if (g_strv_length(parts) < 4)
+		return option_error(error, "expected a rule such as 'cpu>80%%' or 'target>=150%%'");
+	*rule = (struct trigger_rule){ .given = true,
+				       .of_target = !g_ascii_strcasecmp(parts[1], "target"),
+				       .or_equal = *parts[2],
+				       .percent = g_ascii_strtod(parts[3], NULL) };
+	if (rule->of_target)
+		return true;
+	if (rule->percent > 100)
 		return option_error(error, "expected a share of all CPUs, from 0 to 100%%");
-	rule->or_equal = *parts[1];
-	rule->given = true;
 	if (rule->percent == 100 && !rule->or_equal)
 		return option_error(error, "all CPUs together are never more than 100%% busy");
 	return true;

@@ -281,6 +281,8 @@ static void recorder_begin(void *state, struct session *session)
 		writer_thread_start(recorder->writer, session_run(session)->host, &error);
 	if (error)
 		begin_problem(recorder, error->message);
+	if (!trigger_choose_event(&recorder->trigger, session_events(session)))
+		begin_problem(recorder, "--trigger needs the target's CPU time; add -e cpu-clock");
 }
 
 static bool recorder_finish(void *state)

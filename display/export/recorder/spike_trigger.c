@@ -3,11 +3,25 @@
 /* Slices are as short as the refresh, and need not add up to a second exactly. */
 #define NEARLY_A_SECOND (950 * NSEC_PER_MSEC)
 
-static bool is_spike(const struct trigger_rule *rule, const struct cpu_usage *usage)
+bool trigger_choose_event(struct trigger *trigger, const struct event_info *events)
 {
-	double excess = 100.0 * usage->busy - rule->percent * usage->all;
+	for (unsigned int i = 0; i < events->run->event_count; i++) {
+		if (events[i].tells_cpu_time && !events[i].has_waits) {
+			trigger->cpu_event = i;
+			return true;
+		}
+	}
+	return !trigger->rule.of_target;
+}
 
-	return usage->all && (rule->or_equal ? excess >= 0 : excess > 0);
+static bool is_spike(const struct trigger *trigger)
+{
+	const struct trigger_rule *rule = &trigger->rule;
+	uint64_t part = rule->of_target ? trigger->target_time : trigger->usage.busy;
+	uint64_t whole = rule->of_target ? trigger->span : trigger->usage.all;
+	double excess = 100.0 * part - rule->percent * whole;
+
+	return whole && (rule->or_equal ? excess >= 0 : excess > 0);
 }
 
 uint64_t trigger_pick(struct trigger *trigger, const struct slice *slice)
@@ -16,14 +30,16 @@ uint64_t trigger_pick(struct trigger *trigger, const struct slice *slice)
 
 	trigger->usage.busy += slice->usage.busy;
 	trigger->usage.all += slice->usage.all;
+	if (trigger->rule.of_target)
+		trigger->target_time += slice_read_counts(slice, trigger->cpu_event).task_cpu_time;
 	trigger->span += slice->end - slice->start;
 	if (trigger->span >= NEARLY_A_SECOND) {
-		if (is_spike(&trigger->rule, &trigger->usage)) {
+		if (is_spike(trigger)) {
 			from = slice->end - MIN(slice->end, trigger->span + TRIGGER_BEFORE);
 			trigger->wanted_until = slice->end + TRIGGER_AFTER;
 		}
 		trigger->usage = (struct cpu_usage){};
-		trigger->span = 0;
+		trigger->span = trigger->target_time = 0;
 	}
 	if (slice->start >= trigger->wanted_until)
 		return slice->end;

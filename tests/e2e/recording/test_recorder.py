@@ -271,6 +271,15 @@ def test_a_trigger_writes_what_came_before_a_spike_once(home, record):
         spiky.run.profile.total("samples")
 
 
+def test_a_trigger_on_the_target_ignores_the_rest_of_the_machine(ktop, workloads):
+    busy, asleep = workloads.start("spinner"), workloads.start("idle_threads")
+    for name, target in ("busy", busy), ("asleep", asleep):
+        run = ktop.run("--record", name, "--trigger", "target>10%", "--duration", 1.1,
+                       "-p", target.pid)
+        assert ("saw no spike" in run.stderr) == (target is asleep)
+        assert bool(paths(ktop.home / name)) == (target is busy)
+
+
 @needs_root
 def test_no_link_of_another_user_is_followed(ktop):
     target, link, victim = (ktop.home / name for name in ("target", "link", "victim"))
@@ -292,6 +301,7 @@ def test_no_link_of_another_user_is_followed(ktop):
     ("--trigger cpu>80", 2, "--trigger needs --record"),
     ("--record r --keep 100", 2, "it needs a unit"),
     ("--record r --trigger cpu", 2, "put the rule in quotes"),
+    ("--record r --trigger target>5 -e page-faults", 1, "needs the target's CPU time"),
     ("--record config", 1, "cannot record to config: Not a directory"),
     ("--record no/such", 1, "cannot record to no/such: No such file"),
 ])

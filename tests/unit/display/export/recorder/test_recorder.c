@@ -69,7 +69,10 @@ TEST(a_rule_that_cannot_hold_is_refused)
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		assert_false(value_trigger.parse(NULL, bad[i], &rule, NULL));
 	assert_true(value_trigger.parse(NULL, "Cpu >= 100", &rule, NULL));
-	assert_true(rule.given && rule.or_equal && rule.percent == 100);
+	assert_true(rule.given && rule.or_equal && rule.percent == 100 && !rule.of_target);
+	assert_false(value_trigger.parse(NULL, "target>.", &rule, NULL));
+	assert_true(value_trigger.parse(NULL, "target>250.5%", &rule, NULL));
+	assert_true(rule.of_target && !rule.or_equal && rule.percent == 250.5);
 }
 
 /* Spikes fill the seconds 100 to 102, 108, 135 and 300. A tenth of second 200 is no spike. */
