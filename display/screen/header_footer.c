@@ -13,6 +13,8 @@
 
 #define VIEW_HEIGHT_MIN 3
 #define TIMELINE_HEIGHT_MIN 9
+#define ROOMY 90       /* columns */
+#define TALL 20	       /* lines, from which the times and the filters may each have one */
 #define STATE_WIDTH 18 /* of "recorded, 3600.0 s" */
 #define SECONDS_SHOWN_MAX 9999
 #define CUT_SHARE_FOR_TOTAL 0.1
@@ -154,16 +156,40 @@ static void add_state(struct status_line *line, const struct ui_state *ui)
 	status_line_bind(line, 'f');
 }
 
+static int timeline_width(const struct ui_state *ui, const struct grid *grid)
+{
+	return grid->width - STATE_WIDTH + (ui->settings->input ? -1 : 2);
+}
+
 static void draw_time(const struct ui_state *ui, struct grid *grid, int y)
 {
 	struct status_line line = { .at_right = true };
-	int width = grid->width - STATE_WIDTH + (ui->settings->input ? -1 : 2);
+	int width = timeline_width(ui, grid);
 
 	if (width > 0) {
 		time_bar_draw(ui, grid, y, width);
 		mouse_set_timeline(ui->mouse, y, width);
 	}
 	add_state(&line, ui);
+	status_line_finish(&line, ui->mouse, grid, y);
+}
+
+static void add_window_end(struct status_line *line, const struct ui_state *ui)
+{
+	if ((ui->frozen || ui->info->run->resolved) && ui->totals.wall_time)
+		add_clock(line, ui, "up to", ui->totals.wall_time);
+}
+
+static void draw_times(const struct ui_state *ui, struct grid *grid, int y)
+{
+	struct status_line line = { .at_right = true };
+	int room = grid->width;
+
+	add_window_end(&line, ui);
+	if (line.count)
+		room -= grid_measure(grid, line.fields[0].text) + 1;
+	if (timeline_width(ui, grid) > 0)
+		time_bar_draw_times(ui, grid, y, timeline_width(ui, grid), room);
 	status_line_finish(&line, ui->mouse, grid, y);
 }
 
@@ -232,20 +258,40 @@ static void add_filters(struct status_line *line, const struct ui_state *ui)
 		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "/%s", ui->search->str);
 }
 
-static struct status_line make_filter_line(const struct ui_state *ui, bool with_state,
-					   bool short_of_room)
+/* The short forms fit beside the tabs in 80 columns. */
+static void add_complete_stacks(struct status_line *line, double percent, int width)
+{
+	if (width >= ROOMY)
+		status_line_add(line, PRIORITY_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
+				percent);
+	else if (percent < 100)
+		status_line_add(line, PRIORITY_SPARE, STYLE_PLAIN, "stacks %d%% complete",
+				(int)percent);
+	else
+		status_line_add(line, PRIORITY_SPARE, STYLE_PLAIN, "stacks all complete");
+}
+
+enum tabs {
+	TABS_NONE,
+	TABS_KEYS,
+	TABS_NAMES,
+};
+
+static struct status_line make_filter_line(const struct ui_state *ui, const struct grid *grid,
+					   bool with_state, enum tabs tabs)
 {
 	const struct totals *totals = &ui->totals;
 	struct status_line line = {};
 
-	add_tabs(&line, ui, short_of_room);
+	if (tabs != TABS_NONE)
+		add_tabs(&line, ui, tabs == TABS_KEYS);
 	add_filters(&line, ui);
 	line.at_right = true;
+	/* It comes and goes, so it must not make the tabs or the view move. */
 	if (ui->names_pending)
-		status_line_add(&line, PRIORITY_MEDIUM, STYLE_FAINT, "loading names");
+		status_line_add(&line, PRIORITY_LOW, STYLE_FAINT, "loading names");
 	if (ui->options.stacks.enabled && figures_know_stack_ends(ui->info, totals))
-		status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "stacks %.1f%% complete",
-				figures_complete_stacks(totals));
+		add_complete_stacks(&line, figures_complete_stacks(totals), grid->width);
 	if (totals->thinned)
 		status_line_add(&line, PRIORITY_HIGH, STYLE_WARNING, "stacks thinned");
 	if (totals->partial)
@@ -253,22 +299,30 @@ static struct status_line make_filter_line(const struct ui_state *ui, bool with_
 				figures_percent(totals->partial, totals->weight));
 	status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
 			totals->samples == 1 ? "" : "s");
-	if ((ui->frozen || ui->info->run->resolved) && totals->wall_time)
-		add_clock(&line, ui, "up to", totals->wall_time);
+	if (with_state || grid->height < TALL)
+		add_window_end(&line, ui);
 	if (with_state)
 		add_state(&line, ui);
 	return line;
 }
 
-static void draw_filter_line(const struct ui_state *ui, struct grid *grid, int y, bool with_state)
+/* Returns how many lines it took: the tabs get their own rather than lose their names. */
+static int draw_filter_line(const struct ui_state *ui, struct grid *grid, int y, bool with_state)
 {
-	struct status_line line = make_filter_line(ui, with_state, false);
+	struct status_line line = make_filter_line(ui, grid, with_state, TABS_NAMES), tabs = {};
+	bool apart = false;
 
 	if (!status_line_fits(&line, grid, PRIORITY_MEDIUM)) {
+		add_tabs(&tabs, ui, false);
+		apart = grid->height >= TALL && status_line_fits(&tabs, grid, PRIORITY_MEDIUM);
 		status_line_clear(&line);
-		line = make_filter_line(ui, with_state, true);
+		line = make_filter_line(ui, grid, with_state, apart ? TABS_NONE : TABS_KEYS);
 	}
-	status_line_finish(&line, ui->mouse, grid, y);
+	if (apart)
+		status_line_finish(&tabs, ui->mouse, grid, y);
+	status_line_clear(&tabs);
+	status_line_finish(&line, ui->mouse, grid, y + apart);
+	return 1 + apart;
 }
 
 static void draw_prompt(const struct ui_state *ui, struct grid *grid, int y)
@@ -455,8 +509,10 @@ struct area header_footer_draw(const struct ui_state *ui, struct grid *grid)
 	timed = end - top > TIMELINE_HEIGHT_MIN && ui->timeline && !ui->info->run->untimed;
 	if (timed)
 		draw_time(ui, grid, top++);
+	if (timed && grid->height >= TALL)
+		draw_times(ui, grid, top++);
 	if (end - top > VIEW_HEIGHT_MIN)
-		draw_filter_line(ui, grid, top++, !timed);
+		top += draw_filter_line(ui, grid, top, !timed);
 	if (end - top > VIEW_HEIGHT_MIN && !ui->typing)
 		draw_hints(ui, grid, --end);
 	if (end - top > VIEW_HEIGHT_MIN)

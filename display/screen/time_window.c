@@ -1,5 +1,7 @@
 #include "display/screen/time_window.h"
 
+#include "display/screen/time_bar.h"
+
 static const unsigned int lengths[] = {
 	1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400
 };
@@ -137,9 +139,17 @@ void window_shrink_to_refresh(struct ui_state *ui, int unused G_GNUC_UNUSED)
 
 void window_find_busiest(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
+	const struct timeline_point *busiest;
+
+	time_bar_filter(ui);
+	busiest = timeline_find_busiest(ui->timeline);
+	if (!busiest) {
+		ui_notify(ui, "The history has no samples%s.",
+			  ui->timeline->filter ? " that match" : "");
+		return;
+	}
 	make_room(ui);
-	if (ui->timeline->to)
-		window_freeze_at(ui, ui->timeline->busiest);
+	window_freeze_at(ui, busiest->end);
 }
 
 void window_go_live(struct ui_state *ui, int unused G_GNUC_UNUSED)

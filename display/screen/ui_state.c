@@ -3,6 +3,7 @@
 #include "display/screen/compare_mode.h"
 #include "display/screen/header_footer.h"
 #include "display/screen/mouse.h"
+#include "display/screen/time_bar.h"
 #include "display/screen/time_window.h"
 #include "display/screen/why_mode.h"
 #include "display/screen/widgets/wrap_text.h"
@@ -98,10 +99,15 @@ static void update_filter(struct ui_state *ui, struct history *history)
 	ui->filter_miss = filter_describe_miss(ui->settings, &ui->query.filter, &matches);
 }
 
-void ui_follow(struct ui_state *ui, const struct history *history, uint64_t newest)
+void ui_follow(struct ui_state *ui, struct history *history, uint64_t newest)
 {
+	struct timeline *timeline = timeline_new(history, ui->query.event);
+
+	/* Any slice of an input may get its names late. */
+	if (ui->timeline && !ui->settings->input)
+		timeline_inherit(timeline, ui->timeline);
 	g_clear_pointer(&ui->timeline, timeline_free);
-	ui->timeline = timeline_new(history, ui->query.event);
+	ui->timeline = timeline;
 	ui->newest = newest;
 	ui->must_update |= !ui->frozen && newest != ui->query.to;
 }
@@ -112,6 +118,9 @@ void ui_update(struct ui_state *ui, struct history *history)
 		ui->query.event = ui->info->index;
 		ui_follow(ui, history, ui->newest);
 	}
+	/* An input that has ended brings no new timeline, but its names may still arrive. */
+	if (ui->names_pending && ui->target_ended)
+		ui->timeline->filtered_until = 0;
 	window_place(ui);
 	/* A total over a window that has stacks only in part would be too low. */
 	ui->options.stacks.enabled = window_has_stacks(ui, &ui->query);
@@ -141,6 +150,7 @@ void ui_draw(struct ui_state *ui, struct grid *grid)
 	if (ui->search_changed && ui->view->search)
 		ui->view->search(ui);
 	ui->search_changed = false;
+	time_bar_filter(ui);
 	grid_clear(grid);
 	mouse_forget(ui->mouse);
 	ui_front(ui)->draw(ui, header_footer_draw(ui, grid));

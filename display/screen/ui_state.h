@@ -90,7 +90,7 @@ void ui_free(struct ui_state *ui);
 void *ui_view_state(const struct ui_state *ui, const struct view_ops *view);
 
 /* Call it when the history has grown. A live window then needs an update. */
-void ui_follow(struct ui_state *ui, const struct history *history, uint64_t newest);
+void ui_follow(struct ui_state *ui, struct history *history, uint64_t newest);
 
 /* Runs the shared queries, and then the view's. */
 void ui_update(struct ui_state *ui, struct history *history);

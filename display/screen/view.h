@@ -53,6 +53,11 @@ struct view_ops {
 	/* ui->query has changed, or the history has grown: run the view's own queries. */
 	void (*update)(struct ui_state *ui, struct history *history);
 	void (*search)(struct ui_state *ui); /* ui->search has changed */
+	/*
+	 * For the timeline: changes the query's keys to those that the search looks at. True if it
+	 * looks at callers too. Without this, the timeline ignores the search.
+	 */
+	bool (*searched_keys)(const struct ui_state *ui, struct sort_order *keys);
 	void (*draw)(struct ui_state *ui, struct area area);
 	void (*move)(struct ui_state *ui, enum motion motion);
 	void (*open)(struct ui_state *ui); /* Enter */

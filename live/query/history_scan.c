@@ -263,6 +263,7 @@ static void scan_epoch_samples(struct scan *scan, const struct epoch_samples *sa
 	const struct row_filter *filter = &scan->query->filter;
 	struct sample_totals *totals = &scan->counted;
 
+	scan->samples = samples;
 	for (const struct entry *entry = samples->entries;
 	     entry < samples->entries + samples->count; entry++) {
 		uint16_t event = samples->epoch->payloads[entry->payload]->event;

@@ -37,9 +37,10 @@ struct scan {
 	const char *host;
 	struct event_parts parts;
 	bool has_idle_loop;
-	struct sample_totals counted;  /* of this epoch */
-	struct epoch_symbols *symbols; /* of the entry being visited */
-	struct index_map memo;	       /* for the visitor; emptied after each epoch */
+	struct sample_totals counted;	     /* of this epoch */
+	struct epoch_symbols *symbols;	     /* of the entry being visited */
+	const struct epoch_samples *samples; /* that hold it */
+	struct index_map memo;		     /* for the visitor; emptied after each epoch */
 };
 
 void scan_run(struct scan *scan, struct history *history);

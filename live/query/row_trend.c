@@ -71,3 +71,13 @@ void trends_read(const struct trends *trends, const struct row *row, double load
 		loads[step] = trends->spans[step] ? weight / (double)trends->spans[step] : -1;
 	}
 }
+
+double trends_peak(const struct trends *trends, const struct row *row)
+{
+	double loads[TREND_STEPS], peak = 0;
+
+	trends_read(trends, row, loads);
+	for (int step = 0; step < TREND_STEPS; step++)
+		peak = MAX(peak, loads[step]);
+	return peak;
+}

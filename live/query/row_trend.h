@@ -21,5 +21,8 @@ struct trends {
 struct trends *query_trends(struct history *history, const struct query *query, uint64_t step);
 void trends_free(struct trends *trends);
 
+/* The highest of the row's loads. */
+double trends_peak(const struct trends *trends, const struct row *row);
+
 /* Oldest first, in weight for each nanosecond; -1 for a step that the history does not hold. */
 void trends_read(const struct trends *trends, const struct row *row, double loads[TREND_STEPS]);

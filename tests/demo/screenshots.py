@@ -27,7 +27,7 @@ STEPS = [
     (57.3, [], "longest_match", "functions"),
     (0, ["4", "v"], "listener", "processes"),
     (0, ["3"], "handle_request", "flame"),
-    (0, ["2", "e"], "longest_match", "call-tree"),
+    (0, ["2"], "longest_match", "call-tree"),
     (0, ["1", "Home", "a"], r"old\[length\]", "annotate"),
     (62.3, ["1", "b"], "Change", None),
     (69.5, ["Home"], r"\+.*table_scan", "baseline"),

@@ -31,6 +31,7 @@ struct line {
 struct tree_view {
 	struct window_tree tree;
 	bool inverted;
+	bool touched;	  /* until then, it keeps the hot path open, with the cursor at its end */
 	GHashTable *open; /* paths */
 	GArray *lines;
 	double least; /* the weight of the threshold */
@@ -159,6 +160,28 @@ static const struct line *selected(const struct tree_view *view)
 	return view->lines->len ? line_at(view, view->cursor.index) : NULL;
 }
 
+/* It ends where most of the weight stops. Returns the path of that node. */
+static uint64_t open_hot_path(struct tree_view *view, uint32_t node)
+{
+	for (uint32_t child; (child = first_child(view, node)) &&
+			     window_tree_weight(&view->tree, child) > self_of(view, node);
+	     node = child) {
+		set_open(view, view->tree.paths[node], true);
+		if (!is_heavy(view, child))
+			set_open(view, ~view->tree.paths[node], true);
+	}
+	return view->tree.paths[node];
+}
+
+static void follow_hot_path(struct tree_view *view)
+{
+	uint32_t top = first_child(view, CALL_ROOT);
+
+	g_hash_table_remove_all(view->open);
+	/* Bottom up, it would lead to the outermost caller, and push the other functions away. */
+	view->followed = top && !view->inverted ? open_hot_path(view, top) : 0;
+}
+
 static void tree_view_search(struct ui_state *ui)
 {
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
@@ -168,6 +191,8 @@ static void tree_view_search(struct ui_state *ui)
 		      wanted);
 	view->least = ui->options.graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);
+	if (!view->touched)
+		follow_hot_path(view);
 	arrange(view);
 }
 
@@ -188,19 +213,6 @@ static void open_heavy(struct tree_view *view, uint32_t node)
 	}
 }
 
-/* It ends where most of the weight stops. Returns the path of that node. */
-static uint64_t open_hot_path(struct tree_view *view, uint32_t node)
-{
-	for (uint32_t child; (child = first_child(view, node)) &&
-			     window_tree_weight(&view->tree, child) > self_of(view, node);
-	     node = child) {
-		set_open(view, view->tree.paths[node], true);
-		if (!is_heavy(view, child))
-			set_open(view, ~view->tree.paths[node], true);
-	}
-	return view->tree.paths[node];
-}
-
 static void tree_view_act(struct ui_state *ui, int action)
 {
 	struct tree_view *view = state_of(ui);
@@ -209,6 +221,7 @@ static void tree_view_act(struct ui_state *ui, int action)
 
 	if (!line)
 		return;
+	view->touched = action != TREE_VIEW_INVERT;
 	view->followed = path = path_of(view, line);
 	if (action == TREE_VIEW_OPEN_ALL) {
 		open_heavy(view, CALL_ROOT);
@@ -349,6 +362,7 @@ static void tree_view_move(struct ui_state *ui, enum motion motion)
 {
 	struct tree_view *view = state_of(ui);
 
+	view->touched |= view->lines->len > 0;
 	list_cursor_move(&view->cursor, motion, view->lines->len);
 	view->followed =
 		motion != MOTION_FIRST && selected(view) ? path_of(view, selected(view)) : 0;
@@ -360,6 +374,7 @@ static bool tree_view_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 
 	if (!list_cursor_point(&view->cursor, y, view->lines->len))
 		return false;
+	view->touched = true;
 	view->followed = path_of(view, selected(view));
 	return true;
 }
@@ -403,6 +418,7 @@ const struct view_ops tree_view = {
 	.needs_stacks = true,
 	.compares = true,
 	.search = tree_view_search,
+	.searched_keys = window_tree_searched_keys,
 	.update = tree_view_update,
 	.draw = tree_view_draw,
 	.move = tree_view_move,

@@ -24,7 +24,10 @@ struct calls {
 	unsigned int names_version;
 	struct row_trees *callers;
 	struct row_trees *callees;
-	uint64_t weight; /* of the subject */
+	uint64_t weight;   /* of the subject */
+	bool seen;	   /* it has had a stack since it was opened */
+	bool provisional;  /* names were still loading then */
+	uint64_t from, to; /* the window that it was chosen in */
 	GArray *lines;
 	struct list_cursor cursor;
 };
@@ -69,6 +72,10 @@ static void calls_show(struct ui_state *ui, const struct row *subject)
 
 	ui_hold_row(&calls->subject, subject);
 	calls->names_version = ui->names_version;
+	calls->seen = false;
+	calls->provisional = ui->names_pending;
+	calls->from = ui->query.from;
+	calls->to = ui->query.to;
 	drop_trees(calls);
 	calls->cursor = (struct list_cursor){};
 	calls->keys = ui->query.sort;
@@ -143,6 +150,7 @@ static void calls_take(struct ui_state *ui, struct row_trees *callers, struct ro
 	struct line selected = {}, blank = { .label = "" };
 
 	calls->weight = weight_of(callers->calls, CALL_ROOT);
+	calls->seen |= calls->weight > 0;
 	if (calls->weight) {
 		add_section(lines, callers->calls, true);
 		g_array_append_val(lines, blank);
@@ -162,6 +170,33 @@ static void calls_take(struct ui_state *ui, struct row_trees *callers, struct ro
 	leave_heading(calls, 1);
 }
 
+/*
+ * A row that was chosen before its name came is gone, and the hottest of its object stands in.
+ * False if the subject stays.
+ */
+static bool replace_unnamed_subject(const struct ui_state *ui, struct history *history)
+{
+	struct calls *calls = state_of(ui);
+	const struct query query = { calls->from, calls->to, ui->query.event, .sort = calls->keys,
+				     .children = true };
+	struct table *table = query_table(history, &query);
+	const struct row *heir = NULL;
+	bool is_listed = false;
+
+	for (const struct row *row = table->rows; row != table->rows + table->count; row++) {
+		struct row renamed = *row;
+
+		renamed.values[SORT_SYMBOL] = calls->subject.values[SORT_SYMBOL];
+		is_listed |= row_equal(row, &calls->subject);
+		if (!heir && row_equal(&renamed, &calls->subject))
+			heir = row;
+	}
+	if (heir && !is_listed)
+		ui_hold_row(&calls->subject, heir);
+	table_free(table);
+	return heir && !is_listed;
+}
+
 static void calls_update(struct ui_state *ui, struct history *history)
 {
 	struct calls *calls = state_of(ui);
@@ -175,6 +210,11 @@ static void calls_update(struct ui_state *ui, struct history *history)
 	callers = query_row_trees(history, &query, TREE_CALLERS, &calls->subject, 1);
 	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &calls->subject, 1);
 	calls_take(ui, callers, callees);
+	if (!calls->weight && calls->provisional && replace_unnamed_subject(ui, history)) {
+		calls->provisional = false;
+		calls_update(ui, history);
+	}
+	calls->provisional &= ui->names_pending;
 }
 
 static void draw_share(const struct ui_state *ui, struct grid *grid, int y, uint64_t weight)
@@ -263,6 +303,14 @@ static void draw_titles(struct grid *grid, int y, int symbol_start)
 	grid_put(grid, symbol_start, y, grid->width, STYLE_TITLE, "Symbol");
 }
 
+/* The row was chosen among samples that have no stacks, and has had none since. */
+static bool awaits_stacks(const struct ui_state *ui)
+{
+	const struct calls *calls = state_of(ui);
+
+	return !calls->seen && calls->from < ui->info->status->stacks_since && ui->totals.span;
+}
+
 static void calls_draw(struct ui_state *ui, struct area area)
 {
 	struct calls *calls = state_of(ui);
@@ -272,6 +320,13 @@ static void calls_draw(struct ui_state *ui, struct area area)
 
 	if (end - y > 1)
 		draw_subject(ui, area.grid, y++);
+	if (!count && awaits_stacks(ui)) {
+		ui_show_message(area,
+				ui->frozen || ui->target_ended
+					? "It ran before stacks were taken."
+					: "Stacks are taken now. Waiting for it to run again.");
+		return;
+	}
 	if (!count) {
 		ui_explain_empty(ui, area, "It has no samples in this window.");
 		return;

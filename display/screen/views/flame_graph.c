@@ -365,6 +365,7 @@ const struct view_ops flame_view = {
 	.compares = true,
 	.marks_matches = true,
 	.search = flame_search,
+	.searched_keys = window_tree_searched_keys,
 	.update = flame_update,
 	.draw = flame_draw,
 	.move = flame_move,

@@ -11,6 +11,7 @@
 #include "display/screen/widgets/table_widget.h"
 #include "display/text/hierarchy.h"
 #include "display/text/omitted_rows.h"
+#include "live/events/application_code.h"
 #include "live/query/row_trend.h"
 
 struct layout {
@@ -20,6 +21,7 @@ struct layout {
 	int sources[TABLE_WIDGET_COLUMNS_MAX]; /* by widget column: its index in `columns` */
 	char *nested_title;
 	struct trends *trends; /* NULL if nested */
+	double trend_peak;     /* of the rows that are listed */
 };
 
 #define PERCENT_WIDTH 6 /* of 100.0% */
@@ -146,14 +148,12 @@ static void layout_update(struct layout *layout, const struct ui_state *ui, stru
 		layout->trends = query_trends(history, &ui->query, trend_step(ui));
 }
 
-/* Each row has a scale of its own. A step without samples is blank. */
-static void fill_trend(const struct trends *trends, const struct row *row, struct table_cell *cell)
+/* All rows have one scale. A step without samples is blank. */
+static void fill_trend(const struct layout *layout, const struct row *row, struct table_cell *cell)
 {
-	double loads[TREND_STEPS], peak = 0;
+	double loads[TREND_STEPS], peak = layout->trend_peak;
 
-	trends_read(trends, row, loads);
-	for (int step = 0; step < TREND_STEPS; step++)
-		peak = MAX(peak, loads[step]);
+	trends_read(layout->trends, row, loads);
 	for (int step = 0; step < TREND_STEPS; step++)
 		g_strlcat(cell->figure,
 			  loads[step] > 0 ? time_bar_glyph(loads[step], peak * HEADROOM) : " ",
@@ -183,7 +183,7 @@ static void layout_fill(const struct layout *layout, const struct ui_state *ui,
 	int source = layout->sources[index];
 
 	if (source == SOURCE_TREND) {
-		fill_trend(layout->trends, &line->sums, cell);
+		fill_trend(layout, &line->sums, cell);
 	} else if (layout->nested && layout->columns.at[source].unit == UNIT_NAME) {
 		cell->text = line->value;
 		cell->indent = (int)line->level * LEVEL_INDENT;
@@ -276,6 +276,47 @@ static int compare_rows(const void *a, const void *b, void *column)
 	return column_compare(column, *(struct row *const *)a, *(struct row *const *)b);
 }
 
+static bool is_application(const struct row *row)
+{
+	const struct location location = { .symbol = (char *)row->values[SORT_SYMBOL],
+					   .dso = (char *)row->values[SORT_DSO] ?: "",
+					   .kind = row->kind };
+
+	return location.symbol && location_is_application(&location);
+}
+
+static int compare_totals(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+
+	return (a->children < b->children) - (a->children > b->children);
+}
+
+/*
+ * The rows whose Self reads as 0.0% go by Total, and the application's callers come before the
+ * kernel's, the C library's and the runtime's, which are the same in every program.
+ */
+static void raise_own_callers(const struct ui_state *ui, GPtrArray *rows)
+{
+	const double least = (double)ui->totals.weight / 100 *
+			     (state_of(ui)->layout.columns.decimals > 1 ? 0.005 : 0.05);
+	g_autoptr(GPtrArray) rest = g_ptr_array_new();
+	struct row **at = (struct row **)rows->pdata;
+	size_t next = 0;
+
+	while (next < rows->len && (double)at[next]->self >= least)
+		next++;
+	g_qsort_with_data(at + next, (int)(rows->len - next), sizeof(void *), compare_totals, NULL);
+	for (size_t i = next; i < rows->len; i++) {
+		if ((double)at[i]->children >= least && is_application(at[i]))
+			at[next++] = at[i];
+		else
+			g_ptr_array_add(rest, at[i]);
+	}
+	g_ptr_array_set_size(rows, (int)next);
+	g_ptr_array_extend(rows, rest, NULL, NULL);
+}
+
 static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 {
 	struct functions *view = state_of(ui);
@@ -284,6 +325,9 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 	if (view->layout.widget.sorted_by)
 		g_ptr_array_sort_with_data(rows, compare_rows,
 					   (void *)layout_sorted_column(&view->layout));
+	else if (rows->len && ui->query.children && !ui->baseline.marked)
+		raise_own_callers(ui, rows);
+	view->layout.trend_peak = 0;
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct row *row = rows->pdata[i];
 		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
@@ -293,6 +337,8 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 			g_array_append_val(view->lines, line);
 		else
 			omitted_add(&view->omitted, row);
+		view->layout.trend_peak =
+			MAX(view->layout.trend_peak, trends_peak(view->layout.trends, row));
 	}
 }
 
@@ -350,6 +396,13 @@ static void functions_search(struct ui_state *ui)
 {
 	state_of(ui)->row_cursor.following &= !ui->search->len;
 	arrange(ui);
+}
+
+/* Callers have rows too, once there are stacks. */
+static bool functions_searched_keys(const struct ui_state *ui,
+				    struct sort_order *keys G_GNUC_UNUSED)
+{
+	return ui->info->status->stacks && ui->options.stacks.children && !ui->options.hierarchy;
 }
 
 static void functions_shift_sort(struct ui_state *ui, int step)
@@ -484,6 +537,7 @@ const struct view_ops functions_view = {
 	.clear = functions_clear,
 	.compares = true,
 	.search = functions_search,
+	.searched_keys = functions_searched_keys,
 	.update = functions_update,
 	.draw = functions_draw,
 	.move = functions_move,

@@ -23,7 +23,7 @@ struct task_layout {
 	const struct event_info *info;
 	enum task_level level;
 	bool compared;
-	bool wide;	     /* the first set of columns has those of all */
+	bool wide;	     /* the first set has the columns of all, as far as they fit */
 	bool has_quotas;     /* some line has had one */
 	bool has_throttling; /* and has hit it */
 
@@ -150,6 +150,13 @@ static bool is_shown(const struct task_layout *layout, enum field field)
 	       field != (figures_know_cpu(layout->info) ? FIELD_RATE : FIELD_CPU);
 }
 
+static bool is_optional(const struct task_layout *layout, enum field field)
+{
+	if (field == FIELD_QUOTA || field == FIELD_THROTTLED)
+		return !layout->set && !layout->has_throttling;
+	return !layout->set && (is_counter(field) || field == FIELD_GROWTH);
+}
+
 static const char *title_of(const struct task_layout *layout, enum field field)
 {
 	if (is_counter(field))
@@ -169,6 +176,8 @@ static void task_layout_choose(struct task_layout *layout)
 		layout->fields[layout->widget.count] = field;
 		table_widget_add_column(&layout->widget, title_of(layout, field),
 					fields[field].kind, field <= FIELD_CPU ? PERCENT_WIDTH : 0);
+		layout->widget.columns[layout->widget.count - 1].optional =
+			is_optional(layout, field);
 	}
 }
 
@@ -379,12 +388,13 @@ static const char *task_layout_explain(const struct task_layout *layout,
 {
 	unsigned int problems = counters_shown(layout) ? task_table->problems : 0;
 
-	if (!(counters_shown(layout) & COUNTERS_DELAYS))
+	/* The first set leaves out its columns of dashes. */
+	if (!(sets[layout->set] & COUNTERS_DELAYS))
 		problems &= ~(1U << TASKSTATS_DELAYS_OFF | 1U << TASKSTATS_DELAYS_LATE);
 	return problems ? taskstats_problem_text(g_bit_nth_lsf(problems, -1)) : NULL;
 }
 
-#define WIDE 180 /* columns of the screen */
+#define WIDE 110 /* columns of the screen */
 #define NOTE_HEIGHT_MIN 6
 
 struct processes {
@@ -486,6 +496,18 @@ static void processes_search(struct ui_state *ui)
 {
 	state_of(ui)->row_cursor.following &= !ui->search->len;
 	arrange(ui);
+}
+
+static bool processes_searched_keys(const struct ui_state *ui, struct sort_order *keys)
+{
+	static const struct sort_order by_level[TASKS_LEVEL_COUNT] = {
+		[TASKS_PROCESSES] = { { SORT_PROCESS, SORT_PID, SORT_DSO, SORT_SYMBOL }, 4 },
+		[TASKS_THREADS] = { { SORT_COMM, SORT_PID, SORT_TID, SORT_DSO, SORT_SYMBOL }, 5 },
+		[TASKS_CGROUPS] = { { SORT_CGROUP, SORT_DSO, SORT_SYMBOL }, 3 },
+	};
+
+	*keys = by_level[state_of(ui)->layout.level];
+	return false;
 }
 
 static void processes_next_level(struct ui_state *ui, int unused G_GNUC_UNUSED)
@@ -658,6 +680,7 @@ const struct view_ops processes_view = {
 	.compares = true,
 	.redraws_on_load = true,
 	.search = processes_search,
+	.searched_keys = processes_searched_keys,
 	.update = processes_update,
 	.draw = processes_draw,
 	.move = processes_move,

@@ -59,6 +59,13 @@ void window_tree_clear(struct window_tree *tree)
 	*tree = (struct window_tree){};
 }
 
+bool window_tree_searched_keys(const struct ui_state *ui G_GNUC_UNUSED, struct sort_order *keys)
+{
+	*keys = (struct sort_order){ { sort_order_command_key(keys), SORT_DSO, SORT_SYMBOL },
+				     .count = 3 };
+	return true;
+}
+
 uint32_t window_tree_find(const struct window_tree *tree, uint64_t path)
 {
 	for (uint32_t node = CALL_ROOT; node < tree->calls->count; node++)

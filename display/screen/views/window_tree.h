@@ -23,6 +23,9 @@ static inline uint64_t window_tree_weight(const struct window_tree *tree, uint32
 	return call_tree_total(tree->calls, node, SIDE_NOW)->weight;
 }
 
+/* As a view's searched_keys(). */
+bool window_tree_searched_keys(const struct ui_state *ui, struct sort_order *keys);
+
 /* CALL_ROOT if no node with weight has the path. */
 uint32_t window_tree_find(const struct window_tree *tree, uint64_t path);
 

@@ -36,6 +36,7 @@ static void measure(struct table_widget *widget, const struct ui_state *ui, stru
 		needed = cell.indent + (cell.mark ? GAP : 0) + grid_measure(grid, cell.text);
 		widget->columns[i].wanted =
 			MAX(widget->columns[i].wanted, MIN(needed, grid->width));
+		widget->columns[i].telling |= *cell.text && strcmp(cell.text, "-");
 	}
 }
 
@@ -57,6 +58,23 @@ static struct table_column *find_roomiest(struct table_widget *widget)
 	return roomiest;
 }
 
+/* Leaves out the columns that can be spared, the last first. Returns what is left of `excess`. */
+static int drop_spare_columns(struct table_widget *widget, int excess, bool telling)
+{
+	for (int i = widget->count; i--;) {
+		struct table_column *column = &widget->columns[i];
+		bool dashes = !column->telling && column->kind == CELL_FIGURE;
+
+		if (column->telling != telling || i == widget->sorted_by)
+			continue;
+		if (excess > 0 ? column->optional || dashes : column->optional && !telling) {
+			excess -= GAP + column->width;
+			column->width = 0;
+		}
+	}
+	return excess;
+}
+
 static void fit(struct table_widget *widget, int room)
 {
 	struct table_column *end = widget->columns + widget->count, *column;
@@ -67,8 +85,10 @@ static void fit(struct table_widget *widget, int room)
 		excess += GAP + column->width;
 		names += is_name(column) ? column->width : 0;
 	}
+	excess = drop_spare_columns(widget, excess, false);
+	excess = drop_spare_columns(widget, excess, true);
 	for (column = widget->columns; column < end; column++) {
-		if (column->kind == CELL_EXTRA && excess > 0 &&
+		if (column->kind == CELL_EXTRA && column->width && excess > 0 &&
 		    names - excess < (4 * excess > names ? NAMES_ROOM_AMPLE : NAMES_ROOM_MIN)) {
 			excess -= GAP + column->width;
 			column->width = 0;
@@ -88,6 +108,8 @@ static int put_cell(struct grid *grid, int y, const struct table_column *column,
 {
 	int x = column->x + cell->indent, end = column->x + column->width;
 
+	if (!column->width)
+		return end;
 	if (column->kind == CELL_FIGURE || column->kind == CELL_NUMBER) {
 		grid_put_right(grid, end, y, cell->style, cell->text);
 		return end;
@@ -147,11 +169,16 @@ void table_widget_draw(struct table_widget *widget, const struct ui_state *ui, s
 	}
 }
 
+static bool can_sort(const struct table_column *column)
+{
+	return column->kind != CELL_EXTRA && (column->width || !column->optional);
+}
+
 void table_widget_shift_sort(struct table_widget *widget, int step)
 {
 	do
 		widget->sorted_by = (widget->sorted_by + widget->count + step) % widget->count;
-	while (widget->columns[widget->sorted_by].kind == CELL_EXTRA);
+	while (!can_sort(&widget->columns[widget->sorted_by]));
 }
 
 bool table_widget_point_at_title(struct table_widget *widget, int x, int y)
@@ -159,7 +186,7 @@ bool table_widget_point_at_title(struct table_widget *widget, int x, int y)
 	for (int i = 0; y == widget->title_y && i < widget->count; i++) {
 		const struct table_column *column = &widget->columns[i];
 
-		if (column->kind != CELL_EXTRA && x >= column->x &&
+		if (can_sort(column) && column->width && x >= column->x &&
 		    x <= column->x + column->width) {
 			widget->sorted_by = i;
 			return true;

@@ -1,6 +1,6 @@
 /*
  * Draws a list in titled columns. Widths only grow, so that the table holds still. On a narrow
- * screen names are shortened, never figures. Display thread.
+ * screen columns of dashes go first, and then names are shortened, never figures. Display thread.
  */
 #pragma once
 
@@ -19,7 +19,9 @@ enum cell_kind {
 struct table_column {
 	const char *title;
 	enum cell_kind kind;
-	int wanted; /* the width of its widest cell so far */
+	bool optional; /* shown only with something to tell, and in room that no name needs */
+	bool telling;  /* a cell so far was neither empty nor a dash */
+	int wanted;    /* the width of its widest cell so far */
 	int x, width;
 };
 

@@ -8,29 +8,41 @@
 int text_page_draw(struct ui_state *ui, struct area area,
 		   void (*lay_out)(const struct ui_state *ui, struct text_page *page))
 {
+	return text_page_draw_columns(ui, area, 1, lay_out);
+}
+
+int text_page_draw_columns(struct ui_state *ui, struct area area, int columns,
+			   void (*lay_out)(const struct ui_state *ui, struct text_page *page))
+{
 	struct text_scroll *state = ui_view_state(ui, ui->overlay);
-	struct text_page page = { .area.grid = area.grid };
+	struct text_page page = { .area.grid = area.grid, .columns = columns };
 
 	lay_out(ui, &page);
-	state->positions = MAX(page.count - area.height, 0) + 1;
-	list_cursor_fit(&state->cursor, area.height, state->positions);
-	page = (struct text_page){ .area = area, .skipped = state->cursor.index };
+	state->positions = MAX(page.count - columns * area.height, 0) + 1;
+	list_cursor_fit(&state->cursor, columns * area.height, state->positions);
+	page = (struct text_page){ area, columns, .skipped = state->cursor.index };
 	lay_out(ui, &page);
 	return page.count;
 }
 
+static int column_width(const struct text_page *page)
+{
+	return page->area.grid->width / page->columns;
+}
+
 static void put(const struct text_page *page, int x, int room, enum style style, const char *text)
 {
-	int y = page->count - page->skipped;
+	int line = page->count - page->skipped, height = page->area.height;
 
-	if (y >= 0 && y < page->area.height)
-		grid_put(page->area.grid, x, page->area.top + y, room, style, text);
+	if (line >= 0 && line < page->columns * height)
+		grid_put(page->area.grid, x + line / height * column_width(page),
+			 page->area.top + line % height, room, style, text);
 }
 
 void text_page_add(struct text_page *page, int x, enum style style, const char *text)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	int width = page->area.grid->width;
+	int width = column_width(page);
 
 	wrap_text(lines, MIN(width, TEXT_WIDTH_MAX) - x, text);
 	for (size_t i = 0; i < lines->len; i++, page->count++)

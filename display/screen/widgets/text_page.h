@@ -13,6 +13,7 @@ struct text_scroll {
 
 struct text_page {
 	struct area area;
+	int columns; /* of text, side by side; the lines fill one after the other */
 	int skipped; /* lines above the area */
 	int count;   /* so far, in sight or not */
 };
@@ -20,6 +21,9 @@ struct text_page {
 /* Calls `lay_out` twice: to count the lines, then to draw them. Returns how many there are. */
 int text_page_draw(struct ui_state *ui, struct area area,
 		   void (*lay_out)(const struct ui_state *ui, struct text_page *page));
+
+int text_page_draw_columns(struct ui_state *ui, struct area area, int columns,
+			   void (*lay_out)(const struct ui_state *ui, struct text_page *page));
 
 /* Wraps the text. */
 void text_page_add(struct text_page *page, int x, enum style style, const char *text);

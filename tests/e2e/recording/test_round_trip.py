@@ -38,7 +38,7 @@ def test_stacks_that_the_screen_starts_are_read_back(ktop, terminal, workloads):
     workload.go()
     wait_until(lambda: list(ktop.home.glob("folder/*.pb.gz")), "a file without stacks")
     terminal.press("2")
-    terminal.until(r"stacks (100|[1-9]\d)\.\d% complete")
+    terminal.until(r"stacks (all|[1-9]\d%) complete")
     terminal.press("q")
     terminal.until_exit(0)
 

@@ -68,10 +68,10 @@ def test_a_frozen_table_stands_while_the_session_goes_on(terminal, watch):
     workload = watch()
     terminal.press("f")
     terminal.until("frozen")
-    rows = terminal.text().splitlines()[3:6]
+    rows = terminal.text().splitlines()[4:8]
     workload.process.kill()
     terminal.until("The target has ended")
-    assert terminal.text().splitlines()[3:6] == rows
+    assert terminal.text().splitlines()[4:8] == rows
 
 
 def test_hiding_user_code(terminal, watch):
@@ -112,7 +112,7 @@ def test_past_its_capacity_it_counts_losses_and_answers_keys(terminal, workloads
                    "-m", "128K")
     terminal.until(r"lost [1-9]")
     terminal.press("?")
-    terminal.until("Move up a line")
+    terminal.until("Rewind the window")
     terminal.press("q")
     terminal.until_exit(0)
 
@@ -144,6 +144,8 @@ def test_a_burst_is_found_after_its_process_has_gone(terminal, workloads):
     terminal.until(r"frozen, 0\.2 s")
     terminal.press("}", "}", "}", "z")
     terminal.until(r"ended, [01]\.\d s")
+    terminal.press("/", "inner", "Enter", "!")
+    terminal.until(r"frozen(.|\n)*Symbol\n.*inner")
 
 
 def test_zooming_in_and_out(terminal, workloads):
@@ -167,7 +169,7 @@ def test_a_baseline_shows_what_rose_and_what_vanished(terminal, workloads):
     terminal.start("--window", 2, "--", "sh", "-c", script, *programs)
     terminal.until("The command has ended")
     terminal.press("!", "b")
-    terminal.until(r"ended.*\n.*against [\d:]+(.|\n)*Change▾.*\n *-(\S+%) +\2 +0\.0% .*sixty")
+    terminal.until(r"ended(?s:.*)against [\d:]+(?s:.*)Change▾.*\n *-(\S+%) +\1 +0\.0% .*sixty")
     terminal.until(r"^ *\+\d+\.\d% .*inner")
     terminal.press("b")
     terminal.until("sixty", present=False)
@@ -182,8 +184,7 @@ def ended_chain(terminal, workloads):
 
 def test_the_call_tree(terminal, ended_chain):
     terminal.press("2")
-    terminal.until(r"100\.0% +\+ chain$")
-    terminal.press("e")
+    terminal.until(r"100\.0% +- chain$")
     terminal.until(r"- main  chain\n.* - outer  chain\n.* - middle  chain\n.*% .*% .* inner  chain")
     assert "inner" in terminal.selected()
     terminal.press("Left", "Left")

@@ -29,7 +29,7 @@ TEST(the_frame_at_80_columns)
 		"█     live, 1.0 s\n1 Functions  2 Call tree  3 Flame graph  4 Processes ");
 	fake_screen_expect(
 		&screen,
-		"\nEnter open  a annotate  / filter  [ rewind  b baseline  P save  ? help  q quit\n");
+		"\nEnter open  a annotate  o off-CPU  / filter  [ rewind  ? help  q quit\n");
 }
 
 TEST(losses_outlast_the_rest_of_a_narrow_header)
@@ -69,16 +69,44 @@ static GPtrArray *all_bindings(void)
 	return all;
 }
 
+TEST(the_tabs_keep_their_names_at_80x24)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_resize(&screen, 80, 24);
+	fake_screen_type(&screen, "tdKf/app\n\n");
+	for (size_t i = 0; ui_tabs[i]; i++)
+		fake_screen_expect(&screen, ui_tabs[i]->title);
+	fake_screen_expect(&screen, "Callers and callees\n› app › app  kernel hidden");
+	fake_screen_expect(&screen, "up to ");
+}
+
+TEST(the_timeline_has_times)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_resize(&screen, 80, 24);
+	for (int second = 2; second < 41; second++)
+		fake_screen_play(&screen, second == 29 ? 1000 : 0, 0, 0);
+	fake_screen_expect(&screen, "10:00:01╵            ╵10:00:15      ╵10:00:30\n");
+	assert_ptr_equal(fake_screen_find(&screen, "█▁▁▁▁▁▁▁▁▁▁▁ ") + screen.grid->width,
+			 fake_screen_find(&screen, "╵10:00:30"));
+}
+
 TEST(the_help_has_every_key_and_those_of_the_view_first)
 {
 	g_autoptr(GPtrArray) bindings = all_bindings();
 	FAKE_SCREEN(screen);
 
+	fake_screen_resize(&screen, 80, 24);
 	fake_screen_type(&screen, "2?");
+	fake_screen_expect(&screen, "Filter as you type");
+	fake_screen_expect(&screen, "Rewind the window");
+	fake_screen_expect(&screen, "busiest moment");
 	fake_screen_expect(&screen, "Open the hot path");
 	fake_screen_press(&screen, INPUT_END);
 	fake_screen_expect(&screen, "Part");
-	fake_screen_resize(&screen, 100, 120);
+	fake_screen_resize(&screen, 200, 70);
 	for (size_t i = 0; i < bindings->len; i++)
 		fake_screen_expect(&screen, ((const struct binding *)bindings->pdata[i])->help);
 	fake_screen_press(&screen, INPUT_ESCAPE);
@@ -229,15 +257,21 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_frame_at_80_columns),
+		cmocka_unit_test(the_tabs_keep_their_names_at_80x24),
+		cmocka_unit_test(the_timeline_has_times),
 		cmocka_unit_test(losses_outlast_the_rest_of_a_narrow_header),
 		cmocka_unit_test(the_header_has_the_rate_and_dump_in_force),
 		cmocka_unit_test(the_help_has_every_key_and_those_of_the_view_first),
 		cmocka_unit_test(the_full_name_is_a_key_away),
 		cmocka_unit_test(notes_wrap_between_words),
 		cmocka_unit_test(one_line_tells_the_largest_problem_and_i_tells_all),
+		cmocka_unit_test(the_warning_line_is_about_the_view_in_front),
+		cmocka_unit_test(i_gives_each_cure_once),
+		cmocka_unit_test(only_c_gets_advice_on_c_flags),
 		cmocka_unit_test(every_reason_has_a_finding_and_a_cure),
 		cmocka_unit_test(no_run_of_keys_and_sizes_breaks_the_screen),
 	};
 
+	g_setenv("TZ", "UTC", true);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

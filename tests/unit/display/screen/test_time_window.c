@@ -45,6 +45,31 @@ TEST(the_window_moves_within_the_history)
 	expect_window(&screen, "[zl", 10, 11);
 }
 
+TEST(the_timeline_follows_the_zoom_and_the_filter)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_play(&screen, 0, 0, 2000);
+	fake_screen_play(&screen, 0, 700, 0);
+	fake_screen_play(&screen, 10, 0, 0);
+	expect_window(&screen, "!", 2, 3);
+	expect_window(&screen, "/APP_3\n!", 3, 4);
+	fake_screen_expect(&screen, " ▄▁█▁ ");
+	/* A caller counts with all that it calls. */
+	expect_window(&screen, "\033/app_1\n!", 1, 2);
+	fake_screen_expect(&screen, " █▁▁▁ ");
+	expect_window(&screen, "\033lt!", 1, 2);
+	fake_screen_expect(&screen, " █▁▆▁ ");
+	/* It goes on while the window stands still, also past the slices that it keeps. */
+	for (int second = 0; second < 8; second++)
+		fake_screen_play(&screen, second == 1 ? 900 : 0, 0, 3000);
+	fake_screen_expect(&screen, " █▁▆▁▁█▁▁▁▁▁▁ ");
+	expect_window(&screen, "l/nothing\n!", 12, 13);
+	fake_screen_expect(&screen, "The history has no samples that match.");
+	fake_screen_type(&screen, "\033\033");
+	fake_screen_expect(&screen, " ▃▅▂▁▆█▆▆▆▆▆▆ ");
+}
+
 TEST(the_mouse_moves_and_sizes_the_window)
 {
 	int last;
@@ -81,7 +106,7 @@ TEST(every_view_shows_the_window)
 	FAKE_SCREEN(screen);
 
 	fake_screen_play(&screen, 0, 0, 500);
-	fake_screen_type(&screen, "[2");
+	fake_screen_type(&screen, "[2C");
 	fake_screen_expect(&screen, " 90.0%          + app\n");
 	fake_screen_type(&screen, "3");
 	fake_screen_expect(&screen, "▏app_2");
@@ -101,7 +126,7 @@ TEST(a_baseline_compares_cpu_and_not_shares)
 	fake_screen_expect_selected(&screen, "-60.0%   60.0%    0.0%    0.0%");
 	fake_screen_expect(&screen, "+15.0%   10.0%   25.0%   45.5%");
 	fake_screen_expect(&screen, " +0.0%   30.0%   30.0%   54.5%");
-	fake_screen_type(&screen, "2");
+	fake_screen_type(&screen, "2C");
 	fake_screen_expect(&screen, " 54.5%    -60.0%    90.0%    30.0%  + app\n"
 				    " 45.5%    +15.0%    10.0%    25.0%  + db\n");
 	fake_screen_type(&screen, "4");
@@ -140,6 +165,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(freezing_holds_the_window),
 		cmocka_unit_test(the_window_moves_within_the_history),
+		cmocka_unit_test(the_timeline_follows_the_zoom_and_the_filter),
 		cmocka_unit_test(the_mouse_moves_and_sizes_the_window),
 		cmocka_unit_test(a_recording_narrows_its_window_to_move_it),
 		cmocka_unit_test(every_view_shows_the_window),

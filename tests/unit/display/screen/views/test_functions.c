@@ -8,8 +8,8 @@ TEST(the_table_at_80_columns)
 
 	fake_screen_expect(&screen, "  Self▾  Total     CPU  Trend     Command  Object  Symbol\n"
 				    " 60.0%   60.0%   60.0%         ▆  app      app     app_2\n"
-				    " 30.0%   30.0%   30.0%         ▆  app      app     app_3\n"
-				    " 10.0%   10.0%   10.0%         ▆  db       db      db_1\n"
+				    " 30.0%   30.0%   30.0%         ▄  app      app     app_3\n"
+				    " 10.0%   10.0%   10.0%         ▂  db       db      db_1\n"
 				    "  0.0%   90.0%    0.0%            app      app     app_0\n");
 }
 
@@ -20,7 +20,7 @@ TEST(the_trend_has_a_step_for_each_second)
 	fake_screen_play(&screen, 0, 300, 100);
 	fake_screen_play(&screen, 260, 300, 100);
 	fake_screen_expect(&screen, "▆ ▃  app      app     app_2");
-	fake_screen_expect(&screen, "▆▆▆  app      app     app_3");
+	fake_screen_expect(&screen, "▄▄▄  app      app     app_3");
 	fake_screen_type(&screen, "[[");
 	fake_screen_expect(&screen, "  ▆  app      app     app_2");
 }
@@ -215,10 +215,58 @@ TEST(totals_wait_until_all_of_the_window_has_stacks)
 	fake_screen_expect(&screen, "Total");
 }
 
+TEST(own_callers_come_before_other_rows_without_self)
+{
+	FAKE_SCREEN(screen);
+
+	playback_exec(screen.playback, DB, "libc");
+	playback_sample(screen.playback, APP, APP, NSEC_PER_MSEC / 10, PLAYBACK_STACK(9));
+	fake_screen_play(&screen, 300, 0, 700);
+	fake_screen_expect(&screen, "app_2\n"
+				    "  0.0%   30.0%    0.0%            app      app     app_0\n"
+				    "  0.0%   30.0%    0.0%            app      app     app_1\n"
+				    "  0.0%   70.0%    0.0%            libc     libc    libc_0\n"
+				    "  0.0%    0.0%    0.0%         ▁  app      app     app_9\n");
+}
+
+TEST(the_first_enter_waits_for_a_stack)
+{
+	FAKE_SCREEN(screen);
+
+	screen.status.stacks = false;
+	fake_screen_type(&screen, ")\n");
+	fake_screen_expect(&screen, "Taking stacks from now on.");
+	screen.status.stacks = true;
+	screen.status.stacks_since = screen.playback->time;
+	fake_screen_play(&screen, 0, 0, 0);
+	fake_screen_expect(&screen, "Waiting for it to run again.");
+	fake_screen_play(&screen, 0, 300, 0);
+	fake_screen_expect(&screen, "Waiting for it to run again.");
+	fake_screen_play(&screen, 600, 0, 0);
+	fake_screen_expect(&screen, "app_1 ← app_0");
+}
+
+TEST(a_row_that_was_opened_before_its_name_came_gets_it)
+{
+	g_autoptr(GRefString) unnamed = g_ref_string_new_intern("app+0x80");
+	struct row row;
+	FAKE_SCREEN(screen);
+
+	assert_true(ui_selected(screen.ui, &row));
+	row.values[SORT_SYMBOL] = unnamed;
+	screen.ui->names_pending = true;
+	calls_view.show_row(screen.ui, &row);
+	fake_screen_draw(&screen);
+	fake_screen_expect(&screen, " 60.0%  app  app  app_2\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_table_at_80_columns),
+		cmocka_unit_test(own_callers_come_before_other_rows_without_self),
+		cmocka_unit_test(the_first_enter_waits_for_a_stack),
+		cmocka_unit_test(a_row_that_was_opened_before_its_name_came_gets_it),
 		cmocka_unit_test(the_trend_has_a_step_for_each_second),
 		cmocka_unit_test(the_cursor_follows_its_row_once_moved),
 		cmocka_unit_test(scrolling_keeps_the_cursor_in_sight),

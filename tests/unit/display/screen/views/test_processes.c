@@ -41,6 +41,21 @@ TEST(each_process_has_its_hottest_function)
 	assert_false(fake_screen_shows(&screen, "app"));
 }
 
+TEST(columns_of_dashes_give_way)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_resize(&screen, 200, 50);
+	fake_screen_type(&screen, "4");
+	fake_screen_expect(&screen, "Command  Part  Hottest function");
+	fake_screen_type(&screen, "<<<<");
+	fake_screen_expect(&screen, "Thr▾");
+	fake_screen_type(&screen, "w");
+	fake_screen_expect(&screen, "IOwait");
+	fake_screen_resize(&screen, 36, 24);
+	fake_screen_expect(&screen, "Command\n");
+}
+
 TEST(a_process_goes_by_the_name_of_its_first_thread)
 {
 	FAKE_SCREEN(screen);
@@ -87,6 +102,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_process_has_its_hottest_function),
+		cmocka_unit_test(columns_of_dashes_give_way),
 		cmocka_unit_test(a_process_goes_by_the_name_of_its_first_thread),
 		cmocka_unit_test(short_lived_processes_roll_up_by_command),
 	};

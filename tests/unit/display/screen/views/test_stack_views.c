@@ -2,11 +2,26 @@
 #include "tests/unit/support/fake_screen.h"
 #include "tests/unit/support/unit.h"
 
+TEST(the_tree_follows_the_hot_path_until_it_is_touched)
+{
+	FAKE_SCREEN(screen);
+
+	fake_screen_type(&screen, "2");
+	fake_screen_expect_selected(&screen, "app_2");
+	fake_screen_play(&screen, 100, 0, 900);
+	fake_screen_expect_selected(&screen, "db_1");
+	fake_screen_expect(&screen, "+ app\n");
+	fake_screen_press(&screen, INPUT_UP);
+	fake_screen_play(&screen, 900, 0, 100);
+	fake_screen_expect_selected(&screen, "db_0");
+	fake_screen_expect(&screen, "+ app\n");
+}
+
 TEST(the_hot_path_opens_with_one_key)
 {
 	FAKE_SCREEN(screen);
 
-	fake_screen_type(&screen, "2e");
+	fake_screen_type(&screen, "2Ce");
 	fake_screen_expect(&screen, " 90.0%           - app_0  app\n"
 				    " 60.0%            - app_1  app\n"
 				    " 60.0%   60.0%       app_2  app\n"
@@ -43,7 +58,9 @@ TEST(the_filter_keeps_the_stacks_that_match)
 	FAKE_SCREEN(screen);
 
 	fake_screen_type(&screen, "2/APP_3\n");
-	fake_screen_expect(&screen, " 30.0%          + app\n\n");
+	fake_screen_expect(&screen, " 30.0%          - app\n");
+	fake_screen_expect_selected(&screen, "app_3");
+	assert_false(fake_screen_shows(&screen, "db"));
 	fake_screen_type(&screen, "/x");
 	fake_screen_expect(&screen, "Nothing matches");
 }
@@ -107,6 +124,7 @@ TEST(only_the_time_with_stacks_is_shown)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_tree_follows_the_hot_path_until_it_is_touched),
 		cmocka_unit_test(the_hot_path_opens_with_one_key),
 		cmocka_unit_test(the_settings_choose_order_shares_and_threshold),
 		cmocka_unit_test(the_filter_keeps_the_stacks_that_match),
