@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_sampling, parse_json, state_of, wait_until
+from harness import needs_sampling, needs_whole_system, parse_json, state_of, wait_until
 from harness.ktop import STOPPED
 from harness.sanitizer import not_under
 
