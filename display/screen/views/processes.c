@@ -143,6 +143,10 @@ static bool is_shown(const struct task_layout *layout, enum field field)
 		return false;
 	if (layout->set && (field <= FIELD_SHARE || field >= FIELD_PART))
 		return false;
+	/* These make room for the quota. */
+	if (!layout->wide && shows_quota(layout, FIELD_THROTTLED) &&
+	    (field == FIELD_THREADS || field == FIELD_PART))
+		return false;
 	/* Now stands in for them. */
 	if (!layout->set && layout->compared && (field == FIELD_CPU || field == FIELD_RATE))
 		return false;
@@ -306,12 +310,14 @@ static void task_layout_sort(const struct task_layout *layout, GPtrArray *tasks)
 	g_ptr_array_sort_with_data(tasks, compare_tasks, (void *)layout);
 }
 
-static void fill_resource(double amount, enum field field, struct table_cell *cell)
+static void fill_resource(const struct task_resources *own, enum field field,
+			  struct table_cell *cell)
 {
+	double amount = resource_of(own, field);
 	char size[FIGURE_SIZE];
 
 	if (amount == -DBL_MAX) {
-		cell->text = field == FIELD_GROWTH ? "-" : "";
+		cell->text = own ? "" : "-";
 		cell->style = STYLE_FAINT;
 	} else if (field == FIELD_QUOTA) {
 		figures_fixed(cell->figure, amount, amount < 0.995 ? 2 : 1, "");
@@ -340,7 +346,7 @@ static void fill_figure(const struct task_layout *layout, const struct ui_state 
 		taskstats_column_figure(cell->figure, task_table, task, field - FIELD_COUNTER);
 		cell->style = amount_of(layout, task, field) > 0 ? STYLE_PLAIN : STYLE_FAINT;
 	} else if (is_resource(field)) {
-		fill_resource(amount_of(layout, task, field), field, cell);
+		fill_resource(resources_of(layout, task), field, cell);
 	} else if (field == FIELD_PART && !task->row.values[SORT_SYMBOL]) {
 		cell->text = "";
 	} else if (field == FIELD_CHANGE) {
@@ -396,6 +402,7 @@ static const char *task_layout_explain(const struct task_layout *layout,
 
 #define WIDE 110 /* columns of the screen */
 #define NOTE_HEIGHT_MIN 6
+#define SPARE_HEIGHT_MIN 12
 
 struct processes {
 	struct task_table *task_table;
@@ -566,14 +573,37 @@ static void request_command_lines(const struct ui_state *ui, int height)
 	command_lines_request(view->command_lines, view->history, pids, ui->query.to);
 }
 
+/* NULL if it is not known. A thread's line does not have the name of its process. */
+static const char *command_line_of(const struct ui_state *ui, const struct task_row *task)
+{
+	const char *comm = task->row.values[SORT_TID] ? NULL : task->row.values[SORT_COMM];
+
+	if (task->short_lived)
+		return NULL;
+	return command_lines_find(state_of(ui)->command_lines, pid_of(task), comm, ui->query.to);
+}
+
+/* Its column has little room, and the end of a title tells the most. It goes below `area`. */
+static void draw_selected_command(const struct ui_state *ui, struct area area)
+{
+	const struct processes *view = state_of(ui);
+	const struct task_row *task = selected(view);
+	const char *line = task ? command_line_of(ui, task) : NULL;
+	g_autofree char *text =
+		line ? command_line_abridge(line, task->row.values[SORT_COMM]) : NULL;
+
+	for (int column = 0; text && column < view->layout.widget.count; column++)
+		if (view->layout.fields[column] == FIELD_COMMAND &&
+		    view->layout.widget.columns[column].width < grid_measure(area.grid, text))
+			grid_put(area.grid, 0, area.top + area.height, area.grid->width,
+				 STYLE_FAINT, text);
+}
+
 static void fill_command_line(const struct ui_state *ui, const struct task_row *task,
 			      enum field field, struct table_cell *cell)
 {
 	struct processes *view = state_of(ui);
-	const char *comm = task->row.values[SORT_TID] ? NULL : task->row.values[SORT_COMM];
-	const char *line = task->short_lived ? NULL
-					     : command_lines_find(view->command_lines, pid_of(task),
-								  comm, ui->query.to);
+	const char *line = command_line_of(ui, task);
 
 	if (!line) {
 		cell->style = field == FIELD_COMMAND_LINE ? STYLE_FAINT : cell->style;
@@ -583,7 +613,8 @@ static void fill_command_line(const struct ui_state *ui, const struct task_row *
 	cell->text = line;
 	if (field == FIELD_COMMAND) {
 		g_free(view->command);
-		cell->text = view->command = command_line_abridge(line, comm);
+		cell->text = view->command =
+			command_line_abridge(line, task->row.values[SORT_COMM]);
 	}
 }
 
@@ -602,6 +633,7 @@ static void processes_draw(struct ui_state *ui, struct area area)
 {
 	struct processes *view = state_of(ui);
 	const char *note;
+	bool spare;
 
 	if (view->layout.wide != (area.grid->width >= WIDE)) {
 		view->layout.wide = !view->layout.wide;
@@ -612,8 +644,13 @@ static void processes_draw(struct ui_state *ui, struct area area)
 	if (note && area.height >= NOTE_HEIGHT_MIN)
 		grid_put(area.grid, 0, area.top + --area.height, area.grid->width, STYLE_WARNING,
 			 note);
+	spare = command_line_field(&view->layout) == FIELD_COMMAND && !ui->settings->input &&
+		area.height >= SPARE_HEIGHT_MIN;
+	area.height -= spare;
 	request_command_lines(ui, area.height);
 	table_widget_draw(&view->layout.widget, ui, area, view->lines->len, fill);
+	if (spare)
+		draw_selected_command(ui, area);
 	if (!view->lines->len)
 		ui_explain_empty(ui, area, "The filters hide every task.");
 }

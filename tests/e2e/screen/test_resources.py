@@ -18,6 +18,9 @@ def test_a_title_is_on_the_screen_and_in_no_file(terminal, children, ktop):
     wait_until(lambda: SECRET in open(f"/proc/{process.pid}/cmdline").read(), "the title")
     terminal.start("--processes", "-e", "cpu-clock", "-d", 0.2, "-p", process.pid)
     terminal.until(rf"{process.pid} .* shop: UPDATE --pa")
+    terminal.resize(60, 24)
+    terminal.until(rf"^shop: UPDATE {SECRET} ")
+    terminal.resize(80, 24)
     terminal.press("w", "w", "w", "w")
     terminal.until(rf"Command line\n.* shop: UPDATE {SECRET} \S+\[2J$")
     for line in range(4):
