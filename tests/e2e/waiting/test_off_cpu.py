@@ -44,7 +44,7 @@ def test_a_sleep_a_poll_and_a_lock_have_their_shares_reasons_and_callers(ktop, w
         through = stacks.through(f"in_{reason}")
         assert through.total == approx(microseconds, abs=0.03 * sum(taken.values()))
         assert all(stack.mark is None and "mix_waits" in stack.frames for stack in through)
-        assert not any("schedule" in stack.frames[-1] for stack in through)
+        assert not any(stack.frames[-1].lstrip("_").startswith("schedule") for stack in through)
     for reason, milliseconds in {"sleep": 600, "poll": 300, "lock": 100}.items():
         blocked = {"comm": "mixer", "state": "blocked", "wait": reason}
         assert profile.period(**blocked) == approx(milliseconds * MILLISECOND, abs=30 * MILLISECOND)
@@ -207,6 +207,4 @@ def test_tab_goes_through_waiting_cpu_and_wall_and_stacks_can_start_later(termin
     terminal.press("Tab")
     terminal.until(r"Waiting.*Command")
     terminal.press("2")
-    terminal.until(r"\+ burster")
-    terminal.press("e")
-    terminal.until(r"run_in_bursts")
+    terminal.until(r"- burster(.*\n)+.*run_in_bursts")

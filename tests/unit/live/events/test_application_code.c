@@ -39,3 +39,12 @@ TEST(libraries_and_runtimes_are_not_the_application)
 				    "");
 	}
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(libraries_and_runtimes_are_not_the_application),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
