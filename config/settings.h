@@ -104,9 +104,18 @@ struct event_filter {
 	const char *text;
 };
 
+#define LATENCY_SYSCALL_PREFIX "syscall:"
+
+static inline bool latency_is_of_syscalls(const char *spec)
+{
+	return g_str_has_prefix(spec, LATENCY_SYSCALL_PREFIX);
+}
+
 struct probe_settings {
-	char **specs;
-	char *binary; /* NULL: the kernel and its modules */
+	char **specs;	   /* of --probe, or the same as `timed` */
+	char **timed;	   /* of --latency */
+	bool chooses_sort; /* nobody has given an order, so the timed specs decide */
+	char *binary;	   /* NULL: the kernel and its modules */
 	unsigned int max_places;
 	double max_overhead; /* in percent of one core; 0: no limit */
 	bool dry_run;

@@ -68,8 +68,15 @@ struct sample_record {
 	const struct perf_branch_entry *branches; /* the newest first */
 	uint64_t address;			  /* of the data */
 	uint64_t data_source;			  /* union perf_mem_data_src */
-	uint64_t latency;
+	uint64_t latency; /* of a load, in cycles; of a timed call, in nanoseconds */
 };
+
+/* Makes it stand for no hit at all, not even its own. */
+static inline void sample_weigh_nothing(struct sample_record *sample)
+{
+	sample->weight = 0;
+	sample->unseen = UINT32_MAX;
+}
 
 /* A file is identified by its build id, or else by device and inode. */
 struct mmap_record {

@@ -20,6 +20,11 @@
 #define EVENT_MREMAP_ENTRY (EVENT_WAKINGS - 1)
 #define EVENT_MREMAP_EXIT (EVENT_WAKINGS - 2)
 
+/* With --latency. */
+#define SYSCALL_ENTRY_EVENT "raw_syscalls:sys_enter"
+#define SYSCALL_EXIT_EVENT "raw_syscalls:sys_exit"
+#define LATENCY_EVENT_PREFIX "latency:"
+
 /* Where the raw data has the call's arguments, or its result. */
 #define SYSCALL_VALUES_OFFSET 16
 
@@ -33,6 +38,7 @@ enum decoder_kind {
 	DECODER_BRANCHES,
 	DECODER_MEMORY,
 	DECODER_WAITS, /* time off the CPU */
+	DECODER_CALLS, /* the entries of --latency */
 };
 
 /* The parts of a task's CPU time in which an event takes samples. */

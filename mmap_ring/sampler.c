@@ -12,6 +12,7 @@
 #include "mmap_ring/open/fd_budget.h"
 #include "mmap_ring/open/on_demand_stacks.h"
 #include "mmap_ring/open/task_filter.h"
+#include "mmap_ring/open/tracepoint_filter.h"
 #include "mmap_ring/open/user_scan.h"
 #include "mmap_ring/sys/cgroup.h"
 #include "mmap_ring/sys/cpu_hotplug.h"
@@ -327,11 +328,13 @@ static const struct plan *find_plan(const struct sampler *sampler, uint16_t even
 
 void sampler_close_probe(struct sampler *sampler, uint16_t event)
 {
+	const struct event *probe = &find_plan(sampler, event)->event;
+
 	perf_fds_close_probe(&sampler->first.perf_fds, event);
 	perf_fds_close_probe(&sampler->on_demand.set.perf_fds, event);
 	/* A kprobe is armed for all tasks, and so its pin would keep it in. */
-	if (!sampler->plan->settings->probes.binary)
-		tracepoint_pins_drop(&sampler->evlist.pins, &find_plan(sampler, event)->event);
+	if (!sampler->plan->settings->probes.binary && filter_probe_name(probe))
+		tracepoint_pins_drop(&sampler->evlist.pins, probe);
 }
 
 static int reopen_on_tasks(struct sampler *sampler, uint16_t event)

@@ -54,12 +54,16 @@ static bool add_filter(struct settings_builder *builder, const char *text,
 {
 	const struct option_state *events = builder_option_state(builder, option_find("event"));
 	struct event_settings *settings = &builder->settings.event;
+	char **timed = builder->settings.probes.timed;
 	char **specs = builder->settings.probes.specs;
 	struct event_filter filter = { .text = g_intern_string(text) };
 
 	if (!*text)
 		return option_error(error, "it is empty");
-	if (specs && builder_option_state(builder, option_find("probe"))->turn > events->turn) {
+	if (timed) {
+		filter.probe = g_strv_length(timed);
+	} else if (specs &&
+		   builder_option_state(builder, option_find("probe"))->turn > events->turn) {
 		filter.probe = g_strv_length(specs);
 	} else if (events->layer == LAYER_FLAGS) {
 		filter.from = events->added_at;
@@ -91,6 +95,8 @@ const struct option_info options[] = {
 	  .expand = add_filter, RARE },
 	{ 0, "probe", "SPEC", "count a function or line, with its variables",
 	  FIELD(probes.specs, lines), LIST },
+	{ 0, "latency", "SPEC", "time each call of a function, or of syscall:NAME",
+	  FIELD(probes.timed, lines), LIST },
 	{ 'x', "exec", "BINARY", "where to probe (default: the kernel)",
 	  FIELD(probes.binary, string) },
 	{ 0, "max-probes", "N", "the most places that one probe may have",

@@ -47,6 +47,15 @@ static const struct conflict {
 	{ "processes", "trace", "each takes the place of the reports" },
 	{ "processes", "sym-annotate", "each takes the place of the reports" },
 	{ "input", "probe", "a recording cannot be probed" },
+	{ "input", "latency", "calls are only timed live" },
+	{ "latency", "probe", "a run either times calls or counts hits" },
+	{ "latency", "event", "a run either times calls or samples events" },
+	{ "latency", "off-cpu", "each changes what a sample stands for" },
+	{ "latency", "trace", "a trace has no sums; use --probe with %return" },
+	{ "latency", "freq", "every call is timed; --max-overhead limits the cost" },
+	{ "latency", "count", "every call is timed; --max-overhead limits the cost" },
+	{ "latency", "cpu", "a call may return on another CPU" },
+	{ "latency", "baseline", "a recording has no durations to compare" },
 	{ "input", "filter", "only the kernel can filter events" },
 	{ "mem", "branch-any", "each changes what a sample stands for" },
 	{ "mem", "branch-filter", "each changes what a sample stands for" },
@@ -325,6 +334,22 @@ static void resolve_thread_rows(struct sort_order *sort)
 		sort_order_replace(sort, SORT_PROCESS, SORT_COMM);
 }
 
+/* The slowest calls come with their stacks, but reports have call graphs only on request. */
+static void resolve_latency(struct settings_builder *builder)
+{
+	const struct origin origin = { LAYER_FLAGS, "--latency" };
+	struct settings *settings = &builder->settings;
+
+	settings->probes.specs = g_strdupv(settings->probes.timed);
+	settings->probes.chooses_sort =
+		!builder_has_flag(builder, "sort") && !builder_has_flag(builder, "fields");
+	builder_set(builder, option_find("children"), "false", &origin, NULL);
+	if (settings->stacks.enabled || builder_has_flag(builder, "call-graph"))
+		return;
+	settings->stacks.enabled = true;
+	settings->graph.style = GRAPH_NONE;
+}
+
 static bool resolve_events(struct settings_builder *builder, GError **error)
 {
 	const struct origin origin = { LAYER_FLAGS, "-b" };
@@ -334,12 +359,14 @@ static bool resolve_events(struct settings_builder *builder, GError **error)
 		builder_has_flag(builder, "freq") || builder_has_flag(builder, "count");
 	if (builder->any_branch && !settings->event.branches)
 		builder_set(builder, option_find("branch-filter"), "any", &origin, NULL);
+	if (settings->probes.timed)
+		resolve_latency(builder);
 	/* A config file's event is a default, which a probe or --off-cpu replaces. */
 	if ((settings->probes.specs || settings->event.off_cpu) &&
 	    !builder_has_flag(builder, "event"))
 		builder_reset(builder, option_find("event"));
 	if (!settings->probes.specs && (settings->probes.binary || settings->probes.dry_run))
-		return option_error(error, "%s needs --probe",
+		return option_error(error, "%s needs --probe or --latency",
 				    settings->probes.binary ? "-x" : "--dry-run");
 	if (settings->event.switches && !settings->output.trace)
 		return option_error(error, "--switch-events needs --trace");

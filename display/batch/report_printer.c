@@ -9,6 +9,7 @@
 #include "display/text/filter_description.h"
 #include "display/text/process_totals.h"
 #include "live/history/history.h"
+#include "live/query/slow_calls.h"
 
 struct report_printer {
 	const struct report_options *options;
@@ -21,6 +22,7 @@ struct report_printer {
 	struct long_report *summary;	  /* for the others */
 	struct long_report *processes;	  /* beside it, if the report opens with their totals */
 	struct task_table_builder *tasks; /* with --processes */
+	struct slow_calls *slow_calls;	  /* beside the summary, with --latency */
 	bool had_losses;		  /* of its own event, in the interval so far */
 
 	/* With a baseline. There is at most one note on renames and one on few matches. */
@@ -94,6 +96,7 @@ void report_printer_free(struct report_printer *printer)
 		printer->format->whole_run->free(printer->run_sum);
 	g_clear_pointer(&printer->summary, long_report_free);
 	g_clear_pointer(&printer->processes, long_report_free);
+	slow_calls_free(printer->slow_calls);
 	if (printer->tasks)
 		task_table_free(task_table_builder_finish(printer->tasks));
 	g_clear_pointer(&printer->names, long_report_free);
@@ -139,6 +142,7 @@ static void print_table(struct report_printer *printer, GString *out, const stru
 	/* A target of one process needs no introduction. */
 	if (report.processes && report.processes->count == 1 && !printer->info->run->cpu_wide)
 		report.processes = NULL;
+	report.slow_calls = printer->slow_calls;
 	if (table->totals.samples || printer->had_losses || !printer->info->from_wildcard)
 		printer->format->print_interval(out, &report);
 	printer->had_losses = false;
@@ -162,7 +166,7 @@ static void add_processes(struct report_printer *printer, struct history *histor
 	const struct query of_processes = process_totals_query(query);
 
 	if (!printer->format->shows_process_totals || !query->sort.process_by_default ||
-	    printer->baseline || printer->info->run->foreign)
+	    printer->baseline || printer->info->run->foreign || printer->info->times_calls)
 		return;
 	if (!printer->processes)
 		printer->processes = long_report_new(&of_processes, TREE_NONE);
@@ -304,6 +308,10 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 		printer->summary = long_report_new(&query, direction_of(printer));
 	long_report_add(printer->summary, history, query.from, query.to, interval->whole);
 	add_processes(printer, history, &query, interval->whole);
+	if (printer->info->times_calls) {
+		printer->slow_calls = printer->slow_calls ?: slow_calls_new();
+		slow_calls_add(printer->slow_calls, history, &query, NULL);
+	}
 	if (!interval->whole)
 		return;
 	if (printer->baseline)
@@ -311,6 +319,7 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 	else
 		print_table(printer, out, long_report_table(printer->summary), NULL);
 	note_report_losses(printer);
+	g_clear_pointer(&printer->slow_calls, slow_calls_free);
 	g_clear_pointer(&printer->summary, long_report_free);
 	g_clear_pointer(&printer->processes, long_report_free);
 }

@@ -96,5 +96,11 @@ const char *format_key_name(const struct settings *settings, const char *key)
 	static const char *const with_baseline[] = { "change",	"before",	"now",
 						     "measure", "within_noise", NULL };
 
+	static const char *const with_latency[] = { "calls",  "under_way", "total_ns",
+						    "p50_ns", "p90_ns",	   "p99_ns",
+						    "max_ns", "histogram", NULL };
+
+	if (settings->probes.timed)
+		key = avoid(with_latency, key);
 	return avoid(always, settings->baseline ? avoid(with_baseline, key) : key);
 }

@@ -20,6 +20,7 @@ struct report {
 	const struct comparison *comparison; /* or NULL */
 	struct omitted_rows omitted;	     /* by -E, -f and --percent-limit */
 	const struct table *processes;	     /* from process_totals_query(), or NULL */
+	const struct slow_calls *slow_calls; /* with --latency; else NULL */
 };
 
 /* All stacks of a whole run, or of the screen's window. */

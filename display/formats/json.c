@@ -3,6 +3,7 @@
 
 #include "display/formats/format.h"
 #include "display/formats/process_list.h"
+#include "display/formats/timed_calls.h"
 #include "display/formats/trace_line.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
@@ -74,6 +75,8 @@ static struct json_object *new_row(const struct report *report, const struct row
 			 json_new_fixed(figures_per_second(report->totals, row->self), 2));
 	if (report->comparison)
 		add_change(object, report->comparison, row->change);
+	if (report->info->times_calls)
+		timed_calls_add_to_json_row(object, row);
 
 	for (unsigned int i = 0; i < sort->count; i++) {
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
@@ -174,6 +177,8 @@ static void json_print(GString *out, const struct report *report)
 		json_add(object, "baseline", new_baseline(report->comparison));
 	json_add(object, "rows", rows);
 	json_add_omitted(object, report);
+	if (report->slow_calls)
+		timed_calls_add_to_json(object, report->slow_calls);
 	json_print_line(out, object);
 }
 

@@ -3,6 +3,7 @@
 #include "display/formats/format.h"
 #include "display/formats/process_list.h"
 #include "display/formats/text_call_graph.h"
+#include "display/formats/timed_calls.h"
 #include "display/formats/trace_line.h"
 #include "display/text/escape.h"
 #include "display/text/hierarchy.h"
@@ -262,6 +263,8 @@ static void text_print(GString *out, const struct report *report)
 		g_string_append(out, "... " NOISE_MARK
 				     " marks a change that is within sampling noise\n");
 	text_print_omitted(out, &layout.omitted, report->totals);
+	if (report->slow_calls)
+		timed_calls_print_text(out, report);
 	g_string_append_c(out, '\n');
 	g_clear_pointer(&layout.nested, g_array_unref);
 }

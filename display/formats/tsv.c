@@ -43,7 +43,7 @@ static void print_cell(GString *out, const struct column *column, const struct t
 	else if (column->unit == UNIT_RATE)
 		g_string_append_printf(out, "%.2f",
 				       figures_per_second(totals, column->amount(row)));
-	else if (column->unit == UNIT_COUNT)
+	else if (column->unit == UNIT_COUNT || column->unit == UNIT_DURATION)
 		g_string_append(out, figures_count(figure, column->amount(row)));
 	else if (column->numeric)
 		g_string_append(out, row->values[column->key]);

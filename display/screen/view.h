@@ -91,5 +91,6 @@ extern const struct view_ops *const ui_tabs[];
 extern const struct view_ops calls_view, annotate_view;
 
 /* Overlays. */
+extern const struct view_ops row_latency_view;
 extern const struct view_ops help_view, diagnostics_view, full_names_view, sort_menu_view,
 	save_view;

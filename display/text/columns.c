@@ -4,6 +4,7 @@
 
 #include "config/base/spelling.h"
 #include "config/output_fields.h"
+#include "display/text/call_lines.h"
 
 static uint64_t self_of(const struct row *row)
 {
@@ -24,6 +25,46 @@ static uint64_t samples_of(const struct row *row)
 {
 	return row->samples;
 }
+
+static uint64_t time_of(const struct row *row)
+{
+	return row->times ? row->times->total : 0;
+}
+
+static uint64_t p50_of(const struct row *row)
+{
+	return call_times_percentile(row->times, 50);
+}
+
+static uint64_t p90_of(const struct row *row)
+{
+	return call_times_percentile(row->times, 90);
+}
+
+static uint64_t p99_of(const struct row *row)
+{
+	return call_times_percentile(row->times, 99);
+}
+
+static uint64_t max_of(const struct row *row)
+{
+	return call_times_max(row->times);
+}
+
+static uint64_t under_way_of(const struct row *row)
+{
+	return row->times ? row->times->under_way : 0;
+}
+
+static const struct column call_figures[] = {
+	{ "Time", "total_ns", UNIT_DURATION, .amount = time_of },
+	{ "Calls", "calls", UNIT_COUNT, .amount = samples_of },
+	{ "p50", "p50_ns", UNIT_DURATION, .amount = p50_of },
+	{ "p90", "p90_ns", UNIT_DURATION, .amount = p90_of },
+	{ "p99", "p99_ns", UNIT_DURATION, .amount = p99_of },
+	{ "Max", "max_ns", UNIT_DURATION, .amount = max_of },
+	{ "Open", "under_way", UNIT_COUNT, .amount = under_way_of },
+};
 
 /* No field names it: it comes with the screen. */
 #define FIGURE_CPU FIGURE_FIELD_COUNT
@@ -55,7 +96,9 @@ static const struct column changes[] = {
 	{ .title = "Now", .unit = UNIT_NOW },
 };
 
-G_STATIC_ASSERT(G_N_ELEMENTS(changes) + G_N_ELEMENTS(figures) + SORT_KEY_COUNT == COLUMNS_MAX);
+G_STATIC_ASSERT(G_N_ELEMENTS(changes) + G_N_ELEMENTS(figures) + G_N_ELEMENTS(call_figures) +
+			SORT_KEY_COUNT ==
+		COLUMNS_MAX);
 
 static void add_figure(struct columns *columns, int figure, bool shown)
 {
@@ -94,12 +137,28 @@ enum audience {
 	FOR_PROGRAMS,
 };
 
+/* The screen has no room for both the count and the rate. */
+static void add_call_figures(struct columns *columns, enum audience audience)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(call_figures); i++) {
+		bool is_count = call_figures[i].amount == samples_of;
+
+		if (!is_count || audience != FOR_SCREEN)
+			columns->at[columns->count++] = call_figures[i];
+		add_figure(columns, FIGURE_RATE, is_count);
+	}
+}
+
 static void add_usual_figures(struct columns *columns, const struct report_options *options,
 			      enum audience audience)
 {
 	const struct event_info *info = columns->info;
 	bool on_screen = audience == FOR_SCREEN;
 
+	if (info->times_calls) {
+		add_call_figures(columns, audience);
+		return;
+	}
 	add_figure(columns, FIGURE_OVERHEAD, true);
 	add_figure(columns, FIGURE_CHILDREN, figures_have_children(options));
 	if (audience == FOR_PROGRAMS) {
@@ -210,6 +269,8 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 				     "");
 	if (column->unit == UNIT_COUNT)
 		return figures_count(figure, column->amount(row));
+	if (column->unit == UNIT_DURATION)
+		return column->amount(row) ? call_lines_duration(figure, column->amount(row)) : "-";
 
 	if (column->unit == UNIT_CPU)
 		percent = figures_cpu(columns->info, totals, column->amount(row));
@@ -225,7 +286,8 @@ bool column_aligns_right(const struct column *column)
 
 bool column_adds_up(const struct column *column)
 {
-	return column->unit != UNIT_NAME && column->amount != children_of;
+	return column->unit != UNIT_NAME && column->unit != UNIT_DURATION &&
+	       column->amount != children_of && column->amount != under_way_of;
 }
 
 int column_compare(const struct column *column, const struct row *a, const struct row *b)

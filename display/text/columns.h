@@ -7,7 +7,7 @@
 
 #include "display/text/comparison.h"
 
-#define COLUMNS_MAX (9 + SORT_KEY_COUNT)
+#define COLUMNS_MAX (16 + SORT_KEY_COUNT)
 
 enum column_unit {
 	UNIT_SHARE,
@@ -17,6 +17,7 @@ enum column_unit {
 	UNIT_BEFORE,
 	UNIT_NOW,
 	UNIT_COUNT,
+	UNIT_DURATION, /* nanoseconds; 0 if there is none */
 	UNIT_NAME,
 };
 

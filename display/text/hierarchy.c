@@ -35,6 +35,7 @@ static struct group *group_new(const struct sort_order *sort, unsigned int level
 		.is_leaf = level + 1 == sort->count,
 		.first = first,
 		.sums.kind = first->kind,
+		.sums.times = level + 1 == sort->count ? first->times : NULL,
 	};
 	for (const enum sort_key *key = sort->keys; key <= sort->keys + level; key++)
 		group->line.sums.values[*key] = first->values[*key];

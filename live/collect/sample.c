@@ -78,37 +78,47 @@ static const void *copy_part(uint8_t **next, const void *data, size_t size)
 	return *next - size;
 }
 
+static size_t registers_size(const struct sample_record *sample)
+{
+	uint64_t mask = sample->frame_registers ? arch_frame_register_mask() : arch_register_mask();
+
+	return __builtin_popcountll(mask) * sizeof(uint64_t);
+}
+
+size_t sample_data_size(const struct sample_record *sample)
+{
+	return (sample->kernel_chain.count + sample->user_chain.count + 1) * sizeof(uint64_t) +
+	       registers_size(sample) + sample->branch_count * sizeof(struct perf_branch_entry) +
+	       sample->bpf_output_size + sample->raw_size + sample->stack_size;
+}
+
+void sample_move_data(struct sample_record *sample, uint64_t *room)
+{
+	struct address_chain *kernel = &sample->kernel_chain, *user = &sample->user_chain;
+	uint8_t *next = (uint8_t *)room;
+
+	kernel->addresses = copy_part(&next, kernel->addresses, kernel->count * sizeof(uint64_t));
+	user->addresses = copy_part(&next, user->addresses, user->count * sizeof(uint64_t));
+	sample->registers = copy_part(&next, sample->registers, registers_size(sample));
+	sample->branches = copy_part(&next, sample->branches,
+				     sample->branch_count * sizeof(struct perf_branch_entry));
+	sample->bpf_output = copy_part(&next, sample->bpf_output, sample->bpf_output_size);
+	sample->raw = copy_part(&next, sample->raw, sample->raw_size);
+	next += -sample->raw_size % sizeof(uint64_t);
+	sample->stack = copy_part(&next, sample->stack, sample->stack_size);
+}
+
 /* Copies the sample out of the ring. False if too many bytes are parked already. */
 static bool park(struct sample_pipeline *pipeline, const struct sample_ctx *ctx)
 {
-	const struct sample_record *original = &ctx->record->sample;
-	size_t kernel = original->kernel_chain.count * sizeof(uint64_t);
-	size_t user = original->user_chain.count * sizeof(uint64_t);
-	uint64_t mask =
-		original->frame_registers ? arch_frame_register_mask() : arch_register_mask();
-	size_t registers = __builtin_popcountll(mask) * sizeof(uint64_t);
-	size_t branches = original->branch_count * sizeof(struct perf_branch_entry);
-	size_t bytes = sizeof(struct parked) + kernel + user + registers + branches +
-		       original->bpf_output_size + original->raw_size + original->stack_size +
-		       sizeof(uint64_t);
-	struct sample_record *sample;
+	size_t bytes = sizeof(struct parked) + sample_data_size(&ctx->record->sample);
 	struct parked *parked;
-	uint8_t *next;
 
 	if (pipeline->parked_bytes + bytes > PARKED_BYTES_MAX)
 		return false;
 	parked = g_malloc(bytes);
 	*parked = (struct parked){ { .data = parked }, *ctx, bytes, *ctx->record };
-	sample = &parked->record.sample;
-	next = (uint8_t *)parked->payload;
-	sample->kernel_chain.addresses = copy_part(&next, sample->kernel_chain.addresses, kernel);
-	sample->user_chain.addresses = copy_part(&next, sample->user_chain.addresses, user);
-	sample->registers = copy_part(&next, sample->registers, registers);
-	sample->branches = copy_part(&next, sample->branches, branches);
-	sample->bpf_output = copy_part(&next, sample->bpf_output, sample->bpf_output_size);
-	sample->raw = copy_part(&next, sample->raw, sample->raw_size);
-	next += -sample->raw_size % sizeof(uint64_t);
-	sample->stack = copy_part(&next, sample->stack, sample->stack_size);
+	sample_move_data(&parked->record.sample, parked->payload);
 
 	parked->ctx.record = &parked->record;
 	g_rc_box_acquire(ctx->identity);

@@ -115,6 +115,10 @@ struct frame sample_frame_at(const struct sample_ctx *ctx, uint64_t address, boo
 void sample_add_entry(const struct sample_ctx *ctx, struct payload *payload,
 		      const struct stack *stack, uint64_t weight);
 
+/* The bytes that a sample points to. The second copies them to `room`, and points it there. */
+size_t sample_data_size(const struct sample_record *sample);
+void sample_move_data(struct sample_record *sample, uint64_t *room);
+
 static inline bool address_is_kernel(uint64_t address)
 {
 	return address > INT64_MAX;

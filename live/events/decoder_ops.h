@@ -42,4 +42,7 @@ struct event_decoder_ops {
 	/* For one of keys(): an interned GRefString for the caller to release, or NULL for none. */
 	char *(*value)(void *state, const struct payload *payload, const char *key,
 		       struct symbol_cache *cache);
+
+	/* Only for timed calls: the arguments of a detailed one, to be freed. */
+	char *(*describe)(void *state, const struct payload *payload, struct symbol_cache *cache);
 };

@@ -16,13 +16,13 @@ extern const struct event_decoder_ops tracepoint_decoder;
 extern const struct event_decoder_ops branches_decoder;
 extern const struct event_decoder_ops memory_decoder;
 extern const struct event_decoder_ops waits_decoder;
+extern const struct event_decoder_ops calls_decoder;
 extern const struct event_decoder_ops labels_decoder;
 
 static const struct event_decoder_ops *const ops_by_kind[] = {
-	[DECODER_TRACEPOINT] = &tracepoint_decoder,
-	[DECODER_BRANCHES] = &branches_decoder,
-	[DECODER_MEMORY] = &memory_decoder,
-	[DECODER_WAITS] = &waits_decoder,
+	[DECODER_TRACEPOINT] = &tracepoint_decoder, [DECODER_BRANCHES] = &branches_decoder,
+	[DECODER_MEMORY] = &memory_decoder,	    [DECODER_WAITS] = &waits_decoder,
+	[DECODER_CALLS] = &calls_decoder,
 };
 
 struct event_decoders {
@@ -131,6 +131,7 @@ static bool open_all(struct event_decoders *decoders, const struct sampled_event
 			.first = event->is_sum ? event->parts[0] : decoders->count,
 			.second = event->is_sum ? event->parts[1] : decoders->count,
 			.has_waits = event->is_sum || event->decoder == DECODER_WAITS,
+			.times_calls = event->decoder == DECODER_CALLS,
 			.resolved = event->labels,
 			.sees_all_time = event->modes.user && event->modes.kernel,
 			.unsampled = event->unit,
@@ -199,7 +200,8 @@ struct event_parts event_decoders_parts(const struct event_decoders *decoders, u
 
 bool event_decoders_samples_idle_loop(const struct event_decoders *decoders, unsigned int event)
 {
-	return !decoders || decoders->of[event].kind != DECODER_TRACEPOINT;
+	return !decoders || (decoders->of[event].kind != DECODER_TRACEPOINT &&
+			     decoders->of[event].kind != DECODER_CALLS);
 }
 
 void event_decoders_keep(const struct event_decoders *decoders, const struct sort_order *sort)
@@ -214,6 +216,14 @@ void event_decoders_keep(const struct event_decoders *decoders, const struct sor
 				decoder->ops->keep(decoder->state, key);
 		}
 	}
+}
+
+char *event_decoders_describe(const struct event_decoders *decoders, const struct payload *payload,
+			      struct symbol_cache *cache)
+{
+	const struct event_decoder *decoder = &decoders->of[payload->event];
+
+	return decoder->ops->describe(decoder->state, payload, cache);
 }
 
 char *event_decoders_value(const struct event_decoders *decoders, const struct payload *payload,

@@ -21,6 +21,7 @@ struct event_parts {
 	uint16_t first;
 	uint16_t second;
 	bool has_waits;
+	bool times_calls;   /* its payloads end in a struct timed_call */
 	bool resolved;	    /* it is imported, and its frames have their names already */
 	bool sees_all_time; /* it samples both user and kernel mode */
 	bool unsampled;	    /* its weights are exact amounts, such as bytes */
@@ -33,6 +34,10 @@ bool event_decoders_samples_idle_loop(const struct event_decoders *decoders, uns
 
 /* Makes later samples keep what these keys need. */
 void event_decoders_keep(const struct event_decoders *decoders, const struct sort_order *sort);
+
+/* The arguments of a detailed timed call, to be freed. */
+char *event_decoders_describe(const struct event_decoders *decoders, const struct payload *payload,
+			      struct symbol_cache *cache);
 
 /* An interned GRefString for the caller to release. */
 char *event_decoders_value(const struct event_decoders *decoders, const struct payload *payload,

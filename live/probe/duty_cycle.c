@@ -57,6 +57,16 @@ void duty_charge(struct duty *duty, struct duty_probe *probe, uint64_t cost)
 	probe->cost += cost;
 }
 
+void duty_charge_lingering(struct duty *duty, uint64_t cost)
+{
+	duty->credit -= (double)cost;
+}
+
+bool duty_may_linger(const struct duty *duty)
+{
+	return -duty->credit < (double)DEBT_MAX / 2;
+}
+
 /*
  * Up to this demand, a probe is never detached. Together, such probes use at most half the limit.
  */

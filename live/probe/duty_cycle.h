@@ -53,6 +53,13 @@ void duty_clear(struct duty *duty);
 void duty_charge(struct duty *duty, struct duty_probe *probe, uint64_t cost);
 
 /*
+ * After a window, the returns of timed calls are still awaited, or long calls would never be seen.
+ * That is paid for apart from the probe's demand, and may go on for as long as the second says.
+ */
+void duty_charge_lingering(struct duty *duty, uint64_t cost);
+bool duty_may_linger(const struct duty *duty);
+
+/*
  * Call it once the hits up to `now` are counted and charged. Rounds end with the slices.
  * Afterwards, detach each probe that is not `attached`, and attach those whose `opens_at` has come.
  */

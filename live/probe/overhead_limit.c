@@ -8,6 +8,7 @@
 
 /* Nanoseconds that cannot be measured without probing the kernel, or without a ring. */
 #define KPROBE_COST 400
+#define TRACEPOINT_COST 100
 #define SAMPLE_COST 200
 #define STACK_COST 1000
 
@@ -17,12 +18,16 @@
 /* A child inherits its events at the start of a fork, which is recorded at its end. */
 #define FORK_TIME (10 * NSEC_PER_MSEC)
 
+/* How often to look whether the returns of timed calls are still awaited. */
+#define LINGER_STEP (5 * NSEC_PER_MSEC)
+
 #define NO_PROBE UINT16_MAX
 
 struct probe_state {
 	uint16_t event;
 	bool open;	   /* its perf events */
 	bool was_detached; /* ever */
+	bool returns_open; /* those of a timed call, which close after the others */
 	double owed;	   /* the fraction of a hit that scaling has left over */
 
 	/* Detached time that no slice has yet. `gap_to` is DUTY_NEVER while it lasts. */
@@ -31,7 +36,8 @@ struct probe_state {
 };
 
 struct overhead {
-	const struct probes *probes;
+	const struct probes *probes;	/* or NULL */
+	const struct open_calls *calls; /* or NULL */
 	struct sampler *sampler;
 	struct collector *collector;
 	record_handler *handle;
@@ -72,6 +78,34 @@ static void follow_task(struct overhead *overhead, const struct record *record)
 	}
 }
 
+static void charge(struct overhead *overhead, unsigned int index, uint64_t cost)
+{
+	if (overhead->calls && !overhead->states[index].open)
+		duty_charge_lingering(&overhead->duty, cost);
+	else
+		duty_charge(&overhead->duty, &overhead->duty.probes[index], cost);
+}
+
+static uint64_t sample_price(const struct overhead *overhead, bool on_return)
+{
+	bool has_stack = !overhead->collector->flat && !(overhead->calls && on_return);
+
+	return SAMPLE_COST + (has_stack ? STACK_COST : 0);
+}
+
+/* The kernel does not count the hits of a tracepoint, so its records stand for them. */
+static void charge_syscalls(struct overhead *overhead, const struct record *record)
+{
+	unsigned int pairs = overhead->calls->pairs, pair = record->event % pairs;
+
+	if (record->event >= overhead->event_count ||
+	    (overhead->probes && pair < probes_count(overhead->probes)))
+		return;
+	charge(overhead, pair,
+	       (record->kind == RECORD_SAMPLE ? 1 : record->count) *
+		       (TRACEPOINT_COST + sample_price(overhead, record->event >= pairs)));
+}
+
 static const struct record *overhead_filter(void *state, const struct record *record)
 {
 	struct overhead *overhead = state;
@@ -79,6 +113,9 @@ static const struct record *overhead_filter(void *state, const struct record *re
 	struct probe_state *probe_state;
 	uint32_t hits;
 
+	if (overhead->calls &&
+	    (record->kind == RECORD_SAMPLE || record->kind == RECORD_LOST_SAMPLES))
+		charge_syscalls(overhead, record);
 	if (record->kind != RECORD_SAMPLE) {
 		follow_task(overhead, record);
 		return record;
@@ -142,7 +179,7 @@ static void overhead_close_slice(void *state, uint64_t time)
 /* A return probe traps once more, in its trampoline. */
 static uint64_t price_of(struct overhead *overhead, const struct probe_place *place)
 {
-	uint64_t sample = SAMPLE_COST + (overhead->collector->flat ? 0 : STACK_COST);
+	uint64_t sample = sample_price(overhead, place->on_return);
 
 	if (!overhead->collector->settings->probes.binary)
 		return sample + (uint64_t)KPROBE_COST * (1 + place->on_return);
@@ -181,8 +218,8 @@ static void charge_hits(struct overhead *overhead, uint64_t now)
 		charged->misses = latest->misses;
 		if (all < UNPRICED_HITS || latest->hits <= charged->hits || !overhead->duty.limit)
 			continue;
-		duty_charge(&overhead->duty, &overhead->duty.probes[place->probe],
-			    (latest->hits - charged->hits) * price_of(overhead, place));
+		charge(overhead, place->probe,
+		       (latest->hits - charged->hits) * price_of(overhead, place));
 		charged->hits = latest->hits;
 	}
 }
@@ -205,6 +242,32 @@ static void report_limit(const struct overhead *overhead, unsigned int index)
 		  100 * overhead->duty.probes[index].demand, effect);
 }
 
+static void close_returns(struct overhead *overhead, unsigned int index)
+{
+	const struct open_calls *calls = overhead->calls;
+	struct probe_state *probe_state = &overhead->states[index];
+
+	if (!calls || (calls->counts[index] && !overhead->duty.probes[index].must_reopen &&
+		       duty_may_linger(&overhead->duty)))
+		return;
+	if (calls->counts[index])
+		calls->abandon(calls->context, index);
+	sampler_close_probe(overhead->sampler, index + calls->pairs);
+	probe_state->returns_open = false;
+}
+
+/* Before the entries, so that no entry is without them. Returns 0 or an errno. */
+static int open_returns(struct overhead *overhead, unsigned int index)
+{
+	struct probe_state *probe_state = &overhead->states[index];
+	int code = 0;
+
+	if (overhead->calls && !probe_state->returns_open)
+		code = sampler_reopen_probe(overhead->sampler, index + overhead->calls->pairs);
+	probe_state->returns_open = overhead->calls && !code;
+	return code;
+}
+
 /* A detached probe is closed again each time, since a new CPU or target gets all events. */
 static void detach_probe(struct overhead *overhead, unsigned int index)
 {
@@ -213,6 +276,7 @@ static void detach_probe(struct overhead *overhead, unsigned int index)
 	uint64_t began = clock_now();
 
 	sampler_close_probe(overhead->sampler, probe_state->event);
+	close_returns(overhead, index);
 	if (!probe_state->open)
 		return;
 	/* Many kernels block the tasks that hit a uprobe while it is being removed. */
@@ -228,7 +292,8 @@ static void attach_probe(struct overhead *overhead, unsigned int index)
 {
 	struct duty_probe *probe = &overhead->duty.probes[index];
 	struct probe_state *probe_state = &overhead->states[index];
-	int code = sampler_reopen_probe(overhead->sampler, probe_state->event);
+	int code = open_returns(overhead, index)
+			   ?: sampler_reopen_probe(overhead->sampler, probe_state->event);
 
 	if (code) {
 		g_info("cannot put %s in again: %s", name_of(overhead, probe_state),
@@ -249,7 +314,8 @@ static uint64_t overhead_poll(void *state, uint64_t now)
 
 	if (now < overhead->due)
 		return overhead->due;
-	charge_hits(overhead, now);
+	if (overhead->probes)
+		charge_hits(overhead, now);
 	if (!duty->limit)
 		return overhead->due = collector_slice_end(overhead->collector);
 	for (unsigned int i = 0; i < duty->count; i++)
@@ -269,7 +335,11 @@ static uint64_t overhead_poll(void *state, uint64_t now)
 		if (duty->probes[i].opens_at <= now)
 			attach_probe(overhead, i);
 	}
-	return overhead->due = duty_due(duty);
+	overhead->due = duty_due(duty);
+	for (unsigned int i = 0; i < duty->count; i++)
+		if (overhead->states[i].returns_open && !overhead->states[i].open)
+			overhead->due = MIN(overhead->due, now + LINGER_STEP);
+	return overhead->due;
 }
 
 /* A probe that has been detached has no events with stacks yet. The next poll reopens it. */
@@ -282,6 +352,7 @@ static void overhead_start_stacks(void *state, uint64_t now)
 			continue;
 		settle_gap(overhead, i, now);
 		duty_interrupt(&overhead->duty, &overhead->duty.probes[i], now);
+		overhead->duty.probes[i].must_reopen |= overhead->states[i].returns_open;
 	}
 	overhead->due = 0;
 }
@@ -294,16 +365,27 @@ static const struct record_filter_ops filter_ops = {
 	.free = overhead_free,
 };
 
-void overhead_attach(const struct probes *probes, struct sampler *sampler,
-		     struct collector *collector, record_handler *handle, void *context)
+static int find_probe(const struct overhead *overhead, const struct sampling *sampling,
+		      unsigned int event)
+{
+	if (overhead->calls)
+		return event < overhead->calls->pairs ? (int)event : -1;
+	return probes_find(overhead->probes, sampling->events[event].name);
+}
+
+void overhead_attach(const struct probes *probes, const struct open_calls *calls,
+		     struct sampler *sampler, struct collector *collector, record_handler *handle,
+		     void *context)
 {
 	const struct sampling *sampling = sampler_describe(sampler);
 	double limit = collector->settings->probes.max_overhead / 100;
 	struct overhead *overhead = g_new(struct overhead, 1);
-	unsigned int count = probes_count(probes);
+	unsigned int count = calls ? calls->pairs : probes_count(probes);
+	size_t places = probes ? probes_places(probes)->len : 0;
 
 	*overhead = (struct overhead){
 		.probes = probes,
+		.calls = calls,
 		.sampler = sampler,
 		.collector = collector,
 		.handle = handle,
@@ -311,18 +393,19 @@ void overhead_attach(const struct probes *probes, struct sampler *sampler,
 		.states = g_new0(struct probe_state, count),
 		.by_event = g_new(uint16_t, sampling->event_count),
 		.event_count = sampling->event_count,
-		.charged = g_new0(struct probe_hits, probes_places(probes)->len),
-		.latest = g_new0(struct probe_hits, probes_places(probes)->len),
+		.charged = g_new0(struct probe_hits, places),
+		.latest = g_new0(struct probe_hits, places),
 	};
 	duty_init(&overhead->duty, limit, count, sysconf(_SC_NPROCESSORS_ONLN),
 		  collector->schedule.start);
 	for (unsigned int event = 0; event < sampling->event_count; event++) {
-		int probe = probes_find(probes, sampling->events[event].name);
+		int probe = find_probe(overhead, sampling, event);
 
 		overhead->by_event[event] = probe < 0 ? NO_PROBE : probe;
 		if (probe >= 0)
 			overhead->states[probe] =
-				(struct probe_state){ event, true, .gap_from = DUTY_NEVER,
+				(struct probe_state){ event, true, .returns_open = calls,
+						      .gap_from = DUTY_NEVER,
 						      .gap_to = DUTY_NEVER };
 	}
 	collector_add_filter(collector, &filter_ops, overhead);

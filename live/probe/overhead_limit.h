@@ -9,6 +9,18 @@
 #include "live/probe/probes.h"
 #include "mmap_ring/sampler.h"
 
-/* Call it once the run has begun. The losses of a probe that is being detached go to `handle`. */
-void overhead_attach(const struct probes *probes, struct sampler *sampler,
-		     struct collector *collector, record_handler *handle, void *context);
+/* The timed calls under way. The events are pairs, as live/latency/timed_events.h describes. */
+struct open_calls {
+	unsigned int pairs;
+	const unsigned int *counts;		       /* by pair */
+	void (*abandon)(void *context, uint16_t pair); /* their returns will not be seen */
+	void *context;
+};
+
+/*
+ * Call it once the run has begun. One of `probes` and `calls` may be NULL. The losses of a probe
+ * that is being detached go to `handle`.
+ */
+void overhead_attach(const struct probes *probes, const struct open_calls *calls,
+		     struct sampler *sampler, struct collector *collector, record_handler *handle,
+		     void *context);

@@ -1,11 +1,14 @@
 #include "live/probe/probes.h"
 
+#include "config/probe_pointer.h"
+#include "mmap_ring/sampled_event.h"
+#include "symbols/probe/probe_arch.h"
 #include "symbols/probe/probe_definition.h"
 
 struct probe {
 	const char *spec;
 	char *event;
-	GArray *definitions;
+	GArray *definitions; /* those of a timed function's returns come last */
 	enum undercount undercount;
 };
 
@@ -16,6 +19,7 @@ struct probes {
 	GArray *places;		      /* struct probe_place */
 	struct probe_group *group;
 	GString *event_list;
+	unsigned int return_size;
 };
 
 static const char *const undercounts[] = {
@@ -35,6 +39,29 @@ static void clear_probe(void *element)
 
 	g_free(probe->event);
 	g_array_unref(probe->definitions);
+}
+
+static const char *flag_of(const struct probes *probes)
+{
+	return probes->settings->probes.timed ? "--latency" : "--probe";
+}
+
+static const char *prefix_of(const struct probes *probes)
+{
+	return probes->settings->probes.timed ? LATENCY_EVENT_PREFIX : PROBE_EVENT_PREFIX;
+}
+
+static bool needs_probe(const struct settings *settings, const char *spec)
+{
+	return !settings->probes.timed || !latency_is_of_syscalls(spec);
+}
+
+bool probes_wanted(const struct settings *settings)
+{
+	for (char **spec = settings->probes.specs; spec && *spec; spec++)
+		if (needs_probe(settings, *spec))
+			return true;
+	return false;
 }
 
 static bool is_taken(const struct probes *probes, const char *event)
@@ -70,7 +97,9 @@ static GArray *define(const struct probes *probes, const struct probe_spec *requ
 	if (!subject && !(subject = probed_object_open_kernel(settings, request->module,
 							      request->function, error)))
 		return NULL;
-	definitions = probe_definitions_make(subject, request, settings, error);
+	definitions = settings->probes.timed
+			      ? probe_definitions_make_timed(subject, request, settings, error)
+			      : probe_definitions_make(subject, request, settings, error);
 	if (!probes->binary)
 		probed_object_free(subject);
 	return definitions;
@@ -100,7 +129,7 @@ static bool add(struct probes *probes, const char *spec, GError **error)
 		add_places(probes, &probe);
 		g_array_append_val(probes->all, probe);
 	} else {
-		g_prefix_error(error, "--probe '%s': ", spec);
+		g_prefix_error(error, "%s '%s': ", flag_of(probes), spec);
 	}
 	g_clear_pointer(&request, probe_spec_free);
 	return probe.definitions;
@@ -118,17 +147,32 @@ static struct probes *resolve(const struct settings *settings, GError **error)
 	probes->places = g_array_new(false, false, sizeof(struct probe_place));
 	g_array_set_clear_func(probes->all, clear_probe);
 	for (char **spec = settings->probes.specs; ok && *spec; spec++)
-		ok = add(probes, *spec, error);
+		ok = !needs_probe(settings, *spec) || add(probes, *spec, error);
+	probes->return_size = probe_arch.entry_cfa;
+	if (probes->binary && probes->binary->file->header.e_ident[EI_CLASS] == ELFCLASS32)
+		probes->return_size /= 2;
 	if (!ok)
 		g_clear_pointer(&probes, probes_remove);
 	return probes;
 }
 
-static char *line_of(const struct probe *probe, size_t index, const char *group, const char *binary)
+static char *event_of(const struct probes *probes, const struct probe *probe, size_t index)
 {
+	bool ends_calls =
+		probes->settings->probes.timed &&
+		g_array_index(probe->definitions, struct probe_definition, index).on_return;
+
+	return g_strconcat(probe->event, ends_calls ? PROBE_TIMED_RETURN : "", NULL);
+}
+
+static char *line_of(const struct probes *probes, const struct probe *probe, size_t index,
+		     const char *group, const char *binary)
+{
+	g_autofree char *event = event_of(probes, probe, index);
+
 	return probe_definition_line(
-		&g_array_index(probe->definitions, struct probe_definition, index), group,
-		probe->event, binary);
+		&g_array_index(probe->definitions, struct probe_definition, index), group, event,
+		binary);
 }
 
 static bool install(struct probes *probes, const struct probe *probe, GError **error)
@@ -140,18 +184,19 @@ static bool install(struct probes *probes, const struct probe *probe, GError **e
 			       : NULL;
 
 	for (size_t i = 0; i < probe->definitions->len; i++) {
-		g_autofree char *line = line_of(probe, i, group, binary);
+		g_autofree char *line = line_of(probes, probe, i, group, binary);
+		g_autofree char *event = event_of(probes, probe, i);
 
 		g_info("%s", line);
-		if (!probe_group_add(probes->group, probe->event, line, error)) {
-			g_prefix_error(error, "--probe '%s': ", probe->spec);
+		if (!probe_group_add(probes->group, event, line, error)) {
+			g_prefix_error(error, "%s '%s': ", flag_of(probes), probe->spec);
 			return false;
 		}
 	}
 	g_string_append_printf(probes->event_list, "%s%s:%s", probes->event_list->len ? "," : "",
 			       group, probe->event);
 	if (probe->undercount)
-		g_message("the counts of " PROBE_EVENT_PREFIX "%s are a lower bound: %s",
+		g_message("the counts of %s%s are a lower bound: %s", prefix_of(probes),
 			  probe->event, undercounts[probe->undercount]);
 	return true;
 }
@@ -177,6 +222,18 @@ char *probes_event_list(const struct probes *probes)
 	return probes->event_list->str;
 }
 
+char *probes_kernel_event(const struct probes *probes, unsigned int probe, bool returns)
+{
+	return g_strconcat(probe_group_name(probes->group), ":",
+			   g_array_index(probes->all, struct probe, probe).event,
+			   returns ? PROBE_TIMED_RETURN : "", NULL);
+}
+
+unsigned int probes_return_size(const struct probes *probes)
+{
+	return probes->return_size;
+}
+
 unsigned int probes_count(const struct probes *probes)
 {
 	return probes->all->len;
@@ -184,8 +241,8 @@ unsigned int probes_count(const struct probes *probes)
 
 int probes_find(const struct probes *probes, const char *event)
 {
-	for (size_t i = 0; g_str_has_prefix(event, PROBE_EVENT_PREFIX) && i < probes->all->len; i++)
-		if (!strcmp(event + strlen(PROBE_EVENT_PREFIX),
+	for (size_t i = 0; g_str_has_prefix(event, prefix_of(probes)) && i < probes->all->len; i++)
+		if (!strcmp(event + strlen(prefix_of(probes)),
 			    g_array_index(probes->all, struct probe, i).event))
 			return i;
 	return -1;
@@ -231,7 +288,7 @@ char *probes_describe(const struct settings *settings, GError **error)
 
 		for (size_t place = 0; place < probe->definitions->len; place++) {
 			g_autofree char *line =
-				line_of(probe, place, PROBE_GROUP_PREFIX,
+				line_of(probes, probe, place, PROBE_GROUP_PREFIX,
 					probes->binary ? probes->binary->name : NULL);
 
 			g_string_append_printf(text, "%s\n", line);

@@ -1,4 +1,7 @@
-/* The probes of --probe, from their specs to events that the sampler can open. Display thread. */
+/*
+ * The probes of --probe and --latency, from their specs to events that the sampler can open.
+ * Display thread.
+ */
 #pragma once
 
 #include "config/settings.h"
@@ -10,6 +13,15 @@ struct probes;
 
 /* Defines them in the kernel. Call it before there are threads. */
 struct probes *probes_install(const struct settings *settings, GError **error);
+
+/* Whether the settings name any function or line. System calls are timed without probes. */
+bool probes_wanted(const struct settings *settings);
+
+/* The name of a probe's event in tracefs, or that of a timed function's returns. To be freed. */
+char *probes_kernel_event(const struct probes *probes, unsigned int probe, bool returns);
+
+/* By how much a return raises the stack pointer. */
+unsigned int probes_return_size(const struct probes *probes);
 
 /* The list of -e, with the probes at its end. */
 char *probes_event_list(const struct probes *probes);
@@ -25,7 +37,7 @@ bool probes_undercount(const struct probes *probes, const char *event);
 
 struct probe_place {
 	unsigned int probe;
-	bool on_return;
+	bool on_return; /* of a timed function: the place is one of its returns */
 	bool stepped;
 };
 

@@ -1,5 +1,7 @@
 #include "live/query/diff.h"
 
+#include "live/query/call_times.h"
+
 #include <math.h>
 
 #include "symbols/core/name_qualifier.h"
@@ -406,6 +408,8 @@ struct table *diff_tables(struct diff *diff, const struct table *now, const stru
 				row_acquire_values(row);
 				g_hash_table_add(rows, row);
 			}
+			if (side == SIDE_NOW && !row->times)
+				call_times_ref(row->times = source->times);
 			sum = &sums[row - table->rows][side];
 			sum->samples += source->samples;
 			sum->weight += source->self;

@@ -271,6 +271,8 @@ static void scan_epoch_samples(struct scan *scan, const struct epoch_samples *sa
 		if (event != scan->parts.first && event != scan->parts.second &&
 		    event != scan->query->event)
 			continue;
+		if (scan->parts.times_calls && scan->under_way != !entry->weight)
+			continue;
 		if (!filter->show_idle && !samples->epoch->tasks[entry->task].pid &&
 		    scan->has_idle_loop &&
 		    epoch_symbols_is_idle_loop(scan->symbols, entry->task, entry->stack))
@@ -370,6 +372,15 @@ static void file_by_epoch(GPtrArray *epochs, struct epoch_samples *samples)
 	g_ptr_array_add(epochs->pdata[i - 1], samples);
 }
 
+const struct slice *scan_last_slice(const struct history *history, const struct query *query)
+{
+	const GList *next = history_seek(history, query->to);
+	const GList *link = next ? next->prev : history->slices.tail;
+	const struct slice *slice = link ? link->data : NULL;
+
+	return slice && slice->end > query->from ? slice : NULL;
+}
+
 void scan_run(struct scan *scan, struct history *history)
 {
 	g_autoptr(GPtrArray) epochs =
@@ -392,7 +403,8 @@ void scan_run(struct scan *scan, struct history *history)
 		if (slice->end > scan->query->to)
 			break;
 		add_to_totals(scan->totals, slice, &counts);
-		if (!counts.samples && !counts.task_cpu_time && !scan->parts.has_waits)
+		if (!counts.samples && !counts.task_cpu_time && !scan->parts.has_waits &&
+		    !scan->under_way)
 			continue;
 		for (size_t i = 0; i < slice->by_epoch->len; i++)
 			file_by_epoch(epochs, slice_epoch_samples(slice, i));

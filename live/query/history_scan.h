@@ -23,6 +23,7 @@ struct scan {
 	const struct query *query;
 	struct totals *totals; /* added to */
 	void (*visit)(struct scan *scan, const struct entry *entry);
+	bool under_way; /* of timed calls it visits those under way, not those that have returned */
 
 	/*
 	 * These may be NULL. Entries come epoch by epoch, and the two are called before and after
@@ -44,6 +45,9 @@ struct scan {
 };
 
 void scan_run(struct scan *scan, struct history *history);
+
+/* The last slice of the query's range, or NULL. */
+const struct slice *scan_last_slice(const struct history *history, const struct query *query);
 
 /* Whether --comms, which may be NULL, has the name of the thread or of its process. */
 bool scan_comms_match(char **comms, const struct task *task);

@@ -1,5 +1,6 @@
 #include "live/query/long_report.h"
 
+#include "live/query/call_times.h"
 #include "live/query/row_counter.h"
 
 /* The bound, in rows, of which a group costs as much as several. It is checked between ranges. */
@@ -66,6 +67,7 @@ static void merge_light_rows(struct long_report *report)
 	for (size_t i = 0; i < table->count; i++) {
 		struct row row = table->rows[i], merged = row;
 		struct group_cell *cell;
+		uint32_t index;
 
 		for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
 			if (row.values[key] && !grouping_key_is_of_code(key))
@@ -75,7 +77,10 @@ static void merge_light_rows(struct long_report *report)
 		    row.children <= table->totals.weight / HEAVY_CALLER_PARTS)
 			row = merged;
 		report->merged += row_equal(&row, &merged) ? row.self : 0;
-		cell = grouping_cell(grouping, grouping_add(grouping, &row));
+		index = grouping_add(grouping, &row);
+		if (row.times)
+			call_times_merge(row_counter_times(&report->counter, index), row.times);
+		cell = grouping_cell(grouping, index);
 		cell->samples += row.samples;
 		cell->self += row.self;
 		cell->cpu_time += row.cpu_time;

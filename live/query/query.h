@@ -103,9 +103,10 @@ struct row {
 	enum frame_kind kind;
 	uint64_t samples;
 	uint64_t self;
-	uint64_t cpu_time;    /* of its self */
-	uint64_t children;    /* includes self; a stack counts once however often it recurses */
-	struct change change; /* of its self; set by diff_tables() */
+	uint64_t cpu_time;	  /* of its self */
+	uint64_t children;	  /* includes self; a stack counts once however often it recurses */
+	struct change change;	  /* of its self; set by diff_tables() */
+	struct call_times *times; /* with --latency, or NULL; held and released with the values */
 };
 
 /* By their values, for a GHashTable. */
@@ -132,7 +133,8 @@ struct omitted_rows {
 	uint64_t self;
 };
 
-/* Rows come by self, then by children, then by their values. */
+/* Rows come by the time of their timed calls, then by self, then by children, then by their values.
+ */
 struct table {
 	struct totals totals;
 	struct row *rows;

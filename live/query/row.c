@@ -1,4 +1,5 @@
 #include "config/base/index_map.h"
+#include "live/query/call_times.h"
 #include "live/query/query.h"
 
 guint row_hash(const void *key)
@@ -48,6 +49,7 @@ void row_acquire_values(const struct row *row)
 	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
 		if (row->values[i])
 			g_ref_string_acquire((char *)row->values[i]);
+	call_times_ref(row->times);
 }
 
 void row_release_values(const struct row *row)
@@ -55,6 +57,7 @@ void row_release_values(const struct row *row)
 	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
 		if (row->values[i])
 			g_ref_string_release((char *)row->values[i]);
+	call_times_unref(row->times);
 }
 
 void row_free(void *row)

@@ -1,6 +1,7 @@
 #include "live/query/row_counter.h"
 
 #include "config/base/compare.h"
+#include "live/query/call_times.h"
 
 /* A frame with inlined functions has several code keys, which are not cached. */
 #define SEVERAL_CODE_KEYS (ROW_NONE - 1)
@@ -243,7 +244,7 @@ static bool enter(struct scan *scan, bool whole)
 	const struct subtotal *subtotal = scan->symbols->subtotal;
 	struct row_counter *counter = (struct row_counter *)scan;
 
-	if (!whole || !subtotal || is_zoomed(scan->query) ||
+	if (!whole || !subtotal || is_zoomed(scan->query) || scan->parts.times_calls ||
 	    !asks_the_same(&subtotal->query, scan->query))
 		return true;
 	for (const struct row_sum *sum = subtotal->sums; sum < subtotal->sums + subtotal->count;
@@ -300,6 +301,35 @@ static void link_entry(struct row_counter *counter, uint32_t group, const struct
 	*first = ++counter->link_count;
 }
 
+struct call_times *row_counter_times(struct row_counter *counter, uint32_t row)
+{
+	if (row >= counter->times->len)
+		g_ptr_array_set_size(counter->times, (int)row + 1);
+	if (!counter->times->pdata[row])
+		counter->times->pdata[row] = call_times_new();
+	return counter->times->pdata[row];
+}
+
+static void count_timed_call(struct scan *scan, const struct entry *entry)
+{
+	struct row_counter *counter = (struct row_counter *)scan;
+	struct timed_call call = timed_call_of(scan->symbols->epoch->payloads[entry->payload]);
+	uint32_t row = grouping_row_of(&counter->grouping, entry);
+
+	if (row != ROW_NONE && entry->weight)
+		call_times_add(row_counter_times(counter, row), &call, entry->samples);
+	else if (row != ROW_NONE)
+		row_counter_times(counter, row)->under_way++;
+}
+
+static void count_under_way(struct row_counter *counter, struct history *history)
+{
+	for (size_t row = 0; row < counter->times->len; row++)
+		if (counter->times->pdata[row])
+			row_counter_times(counter, row)->under_way = 0;
+	grouping_run_under_way(&counter->grouping, history, count_timed_call);
+}
+
 static void count(struct scan *scan, const struct entry *entry)
 {
 	struct row_counter *counter = (struct row_counter *)scan;
@@ -317,6 +347,8 @@ static void count(struct scan *scan, const struct entry *entry)
 	}
 	if (scan->query->children)
 		link_entry(counter, group, entry);
+	if (scan->parts.times_calls)
+		count_timed_call(scan, entry);
 }
 
 void row_counter_init(struct row_counter *counter, const struct query *query)
@@ -329,6 +361,7 @@ void row_counter_init(struct row_counter *counter, const struct query *query)
 		.innermost_code_keys = zeroed_array(sizeof(uint32_t)),
 		.sums = zeroed_array(sizeof(struct row_sum)),
 		.touched_rows = zeroed_array(sizeof(uint32_t)),
+		.times = g_ptr_array_new_with_free_func(call_times_unref),
 		.code_key_rows = zeroed_array(sizeof(struct code_key_row)),
 	};
 	grouping_init(&counter->grouping, query, &counter->totals);
@@ -341,6 +374,7 @@ void row_counter_clear(struct row_counter *counter)
 {
 	grouping_clear(&counter->grouping);
 	g_array_unref(counter->code_key_rows);
+	g_ptr_array_unref(counter->times);
 	g_array_unref(counter->touched_rows);
 	g_array_unref(counter->sums);
 	g_array_unref(counter->innermost_code_keys);
@@ -353,6 +387,8 @@ void row_counter_clear(struct row_counter *counter)
 void row_counter_run(struct row_counter *counter, struct history *history)
 {
 	grouping_run(&counter->grouping, history);
+	if (counter->grouping.scan.parts.times_calls)
+		count_under_way(counter, history);
 	/* Like the grouping's cache, it is by the index of a location, which a sweep can reuse. */
 	g_array_set_size(counter->innermost_code_keys, 0);
 }
@@ -362,6 +398,8 @@ static int compare_rows(const void *left, const void *right, void *order)
 	const struct row *a = left, *b = right;
 	const struct sort_order *sort = order;
 
+	if (a->times && b->times && a->times->total != b->times->total)
+		return a->times->total > b->times->total ? -1 : 1;
 	if (a->self != b->self)
 		return a->self > b->self ? -1 : 1;
 	if (a->children != b->children)
@@ -397,7 +435,9 @@ struct table *row_counter_table(const struct row_counter *counter, size_t limit)
 {
 	const struct grouping *grouping = &counter->grouping;
 	const GArray *cells = grouping->cells;
-	uint64_t least = limit && limit < cells->len ? self_at_rank(cells, limit) : 0;
+	const GPtrArray *times = counter->times;
+	uint64_t least =
+		limit && limit < cells->len && !times->len ? self_at_rank(cells, limit) : 0;
 	GArray *rows = g_array_new(false, false, sizeof(struct row));
 	struct table *table = g_new(struct table, 1);
 	uint64_t self = 0;
@@ -407,6 +447,7 @@ struct table *row_counter_table(const struct row_counter *counter, size_t limit)
 		if (grouping_cell(grouping, i)->self >= least) {
 			struct row row = grouping_describe(grouping, i);
 
+			row.times = i < times->len ? times->pdata[i] : NULL;
 			g_array_append_val(rows, row);
 		}
 	}

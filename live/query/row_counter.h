@@ -21,6 +21,7 @@ struct row_counter {
 	GArray *code_key_rows;	     /* by code key, for the group being summed */
 	GArray *sums;		     /* by row: what the scan's epoch adds to it */
 	GArray *touched_rows;
+	GPtrArray *times; /* by row: struct call_times, or NULL; empty unless calls are timed */
 	const struct entry *example; /* some entry of the group being summed */
 	uint32_t group;
 };
@@ -30,6 +31,9 @@ void row_counter_clear(struct row_counter *counter);
 
 /* Adds the range that the query has now. */
 void row_counter_run(struct row_counter *counter, struct history *history);
+
+/* Makes it on first use. */
+struct call_times *row_counter_times(struct row_counter *counter, uint32_t row);
 
 /* The top `limit` rows, or all for 0. */
 struct table *row_counter_table(const struct row_counter *counter, size_t limit);

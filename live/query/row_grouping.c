@@ -177,14 +177,31 @@ void grouping_run(struct grouping *grouping, struct history *history)
 	g_array_set_size(grouping->location_code_keys, 0);
 }
 
+void grouping_run_under_way(struct grouping *grouping, struct history *history,
+			    void (*visit)(struct scan *scan, const struct entry *entry))
+{
+	const struct scan usual = grouping->scan;
+	const struct slice *last = scan_last_slice(history, usual.query);
+	struct query query = *usual.query;
+	struct totals totals = {};
+
+	if (!last)
+		return;
+	query.from = last->start;
+	grouping->scan = (struct scan){ &query, &totals, visit, .under_way = true };
+	grouping_run(grouping, history);
+	grouping->scan = usual;
+}
+
 uint32_t grouping_add(struct grouping *grouping, const struct row *values)
 {
 	struct row group = {}, code_key = { .kind = values->kind };
 
-	row_acquire_values(values);
 	for (size_t key = 0; key < SORT_KEY_COUNT; key++)
 		(keys[key].source == OF_LOCATION ? &code_key : &group)->values[key] =
 			values->values[key];
+	row_acquire_values(&group);
+	row_acquire_values(&code_key);
 	return grouping_row(grouping, key_table_intern(&grouping->groups, &group, false),
 			    key_table_intern(&grouping->code_keys, &code_key, false));
 }

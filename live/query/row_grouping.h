@@ -49,6 +49,11 @@ void grouping_clear(struct grouping *grouping);
 /* Scans the range that the query has now. Rows stay from one run to the next. */
 void grouping_run(struct grouping *grouping, struct history *history);
 
+/* Visits the timed calls that are under way at the end of that range. The totals stay as they are.
+ */
+void grouping_run_under_way(struct grouping *grouping, struct history *history,
+			    void (*visit)(struct scan *scan, const struct entry *entry));
+
 /* Makes the row that has these values, and returns it. */
 uint32_t grouping_add(struct grouping *grouping, const struct row *values);
 
@@ -91,6 +96,15 @@ static inline uint32_t grouping_row(struct grouping *grouping, uint32_t group, u
 	if (*row == INDEX_NONE)
 		*row = grouping->closed ? ROW_NONE : grouping_add_cell(grouping, group, code_key);
 	return *row;
+}
+
+/* The row of the entry's innermost frame. */
+static inline uint32_t grouping_row_of(struct grouping *grouping, const struct entry *entry)
+{
+	uint32_t code_key =
+		grouping_code_key(grouping, node_location(grouping->scan.symbols, entry->stack));
+
+	return grouping_row(grouping, grouping_group(grouping, entry), code_key);
 }
 
 static inline struct group_cell *grouping_cell(const struct grouping *grouping, uint32_t row)

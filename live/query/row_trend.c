@@ -11,9 +11,7 @@ struct trend_scan {
 static void add_entry(struct scan *scan, const struct entry *entry)
 {
 	struct trend_scan *counter = (struct trend_scan *)scan;
-	struct grouping *grouping = &counter->grouping;
-	uint32_t code_key = grouping_code_key(grouping, node_location(scan->symbols, entry->stack));
-	uint32_t row = grouping_row(grouping, grouping_group(grouping, entry), code_key);
+	uint32_t row = grouping_row_of(&counter->grouping, entry);
 
 	if (row == ROW_NONE)
 		return;

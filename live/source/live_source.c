@@ -16,6 +16,7 @@
 #include "live/collect/walker_attachment.h"
 #include "live/cputime/cpu_meter.h"
 #include "live/cputime/cpu_time.h"
+#include "live/latency/call_timer.h"
 #include "live/offcpu/blocked_at_start.h"
 #include "live/offcpu/wait_tracker.h"
 #include "live/probe/overhead_limit.h"
@@ -58,8 +59,9 @@
 
 struct live_source {
 	struct source base;
-	struct probes *probes;	 /* or NULL */
-	struct command *command; /* or NULL */
+	struct probes *probes;	    /* or NULL */
+	struct timed_events *timed; /* or NULL */
+	struct command *command;    /* or NULL */
 	struct sampler *sampler;
 	struct taskstats_thread *taskstats; /* or NULL */
 
@@ -471,16 +473,22 @@ static bool open_sampler(struct live_source *live, GError **error)
 	const struct settings *settings = live->base.settings;
 	const char *events = settings->event.name;
 
-	if (settings->probes.specs) {
+	pid_t command;
+
+	if (probes_wanted(settings)) {
 		live->probes = probes_install(settings, error);
 		if (!live->probes)
 			return false;
 		events = probes_event_list(live->probes);
 	}
+	if (settings->probes.timed &&
+	    !(live->timed = timed_events_new(settings, live->probes, error)))
+		return false;
 	if (settings->target.command && !(live->command = command_prepare(settings, error)))
 		return false;
-	live->sampler =
-		sampler_open(settings, events, live->command ? live->command->pid : 0, error);
+	command = live->command ? live->command->pid : 0;
+	live->sampler = live->timed ? timed_events_open(live->timed, command, error)
+				    : sampler_open(settings, events, command, error);
 	return live->sampler;
 }
 
@@ -591,8 +599,11 @@ static void add_filters(struct live_source *live, const struct sampling *samplin
 	if (live->base.settings->event.off_cpu)
 		blocked_at_start_attach(collector, waits_attach(collector, live->sampler, sampling),
 					live->sampler);
-	if (live->probes)
-		overhead_attach(live->probes, live->sampler, collector, handle, live);
+	if (live->probes || live->timed)
+		overhead_attach(live->probes,
+				live->timed ? call_timer_attach(collector, live->timed, sampling)
+					    : NULL,
+				live->sampler, collector, handle, live);
 }
 
 static bool live_accepts(const struct settings *settings G_GNUC_UNUSED,
@@ -610,9 +621,13 @@ static bool live_open(struct source *source, struct input_file *first G_GNUC_UNU
 	if (!check_proc(error) || !open_sampler(live, error))
 		return false;
 	sampling = sampler_describe(live->sampler);
-	if (!source_set_events(source, sampling, error))
+	if (!source_set_events(source, live->timed ? &live->timed->shown : sampling, error))
 		return false;
-	for (unsigned int i = 0; live->probes && i < sampling->event_count; i++)
+	if (source->settings->probes.chooses_sort) {
+		source->run.options.sort = timed_events_sort_order(live->timed, source->decoders);
+		event_decoders_keep(source->decoders, &source->run.options.sort);
+	}
+	for (unsigned int i = 0; live->probes && i < source->run.event_count; i++)
 		source->events[i].lower_bound |=
 			probes_undercount(live->probes, source->events[i].name);
 	source->run.host = g_get_host_name();
@@ -678,6 +693,7 @@ static int live_close(struct source *source)
 	g_clear_pointer(&live->taskstats, taskstats_thread_free);
 	g_clear_pointer(&live->sampler, sampler_close);
 	status = live->command ? command_destroy(live->command) : 0;
+	g_clear_pointer(&live->timed, timed_events_free);
 	g_clear_pointer(&live->probes, probes_remove);
 	if (live->meter.last)
 		cpu_meter_close(&live->meter);

@@ -165,7 +165,8 @@ bool source_set_events(struct source *source, const struct sampling *sampling, G
 	for (unsigned int i = 0; i < sampling->event_count; i++) {
 		const struct sampled_event *event = &sampling->events[i];
 
-		source->run.has_probes |= g_str_has_prefix(event->name, PROBE_EVENT_PREFIX);
+		source->run.has_probes |= g_str_has_prefix(event->name, PROBE_EVENT_PREFIX) ||
+					  event->decoder == DECODER_CALLS;
 		source->events[i] = (struct event_info){
 			.run = &source->run,
 			.status = &source->status,
@@ -176,6 +177,7 @@ bool source_set_events(struct source *source, const struct sampling *sampling, G
 			.from_wildcard = event->from_wildcard,
 			.lower_bound = event->lower_bound,
 			.has_waits = event_decoders_parts(source->decoders, i).has_waits,
+			.times_calls = event->decoder == DECODER_CALLS,
 			.is_sum = event->is_sum,
 			.weighs_time = event->weighs_time,
 			.tells_cpu_time = sampled_event_tells_cpu_time(event),

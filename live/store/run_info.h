@@ -69,6 +69,7 @@ struct event_info {
 	bool from_wildcard;
 	bool lower_bound;	/* a probe that cannot see every call that it should count */
 	bool has_waits;		/* off-CPU time, or wall time */
+	bool times_calls;	/* its rows have `times`; weights are still counts of calls */
 	bool is_sum;		/* wall time, which is the sum of two other events */
 	bool weighs_time;	/* weights are nanoseconds */
 	bool tells_cpu_time;	/* a clock, or cycles at a frequency */

@@ -5,6 +5,7 @@
 
 #include "config/base/errors.h"
 #include "config/base/id_list.h"
+#include "config/probe_pointer.h"
 #include "mmap_ring/open/sample_fields.h"
 #include "mmap_ring/sys/arch.h"
 
@@ -147,7 +148,7 @@ static bool set_stacks(struct plan *plan, GError **error)
 		attr->sample_regs_user = arch_register_mask();
 		attr->sample_stack_user = WAIT_DUMP_SIZE;
 	}
-	if (!plan->stacks)
+	if (!plan->stacks || plan_ends_calls(plan))
 		return true;
 	if (stacks->method == STACKS_LBR && !sample_fields_add_lbr(plan, error))
 		return false;
@@ -246,6 +247,13 @@ struct plan plan_switches(const struct plan *first)
 bool plan_is_cpu_wide(const struct plan *plan)
 {
 	return plan->scope == SCOPE_SYSTEM || plan->scope == SCOPE_CGROUP || plan->filtered;
+}
+
+bool plan_ends_calls(const struct plan *plan)
+{
+	return plan->settings->probes.timed &&
+	       (g_str_has_suffix(plan->event.name, PROBE_TIMED_RETURN) ||
+		!strcmp(plan->event.name, SYSCALL_EXIT_EVENT));
 }
 
 bool plan_covers(const struct plan *plan, const struct cpu *cpu)

@@ -70,6 +70,9 @@ bool plan_samples_every_hit(const struct event *event);
 
 bool plan_is_cpu_wide(const struct plan *plan);
 
+/* Whether its samples are the returns of --latency. Only their times matter. */
+bool plan_ends_calls(const struct plan *plan);
+
 /*
  * CPUs that were offline at the start count only in a CPU-wide plan. An event that is opened on a
  * task later would miss its existing children.

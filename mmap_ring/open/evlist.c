@@ -72,15 +72,22 @@ void evlist_add_shortfall(struct evlist *evlist, const char *clause)
 						     evlist->shortfall ? "; " : "", clause, NULL));
 }
 
+static char *name_of(const struct event *event, const struct settings *settings)
+{
+	const char *probe = filter_probe_name(event);
+
+	if (settings->probes.timed)
+		return g_strconcat(LATENCY_EVENT_PREFIX, probe ?: "syscall", NULL);
+	return g_strconcat(probe ? "probe:" : "", probe ?: event->name, event->modifiers, NULL);
+}
+
 static void describe(struct evlist *evlist, const struct plan *plan)
 {
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 	const struct event *event = &plan->event;
-	const char *probe = filter_probe_name(event);
 
 	evlist->events[evlist->count++] = (struct sampled_event){
-		.name = keep(evlist, g_strconcat(probe ? "probe:" : "", probe ?: event->name,
-						 event->modifiers, NULL)),
+		.name = keep(evlist, name_of(event, evlist->settings)),
 		.weighs_time = event_is_clock(event) || event->off_cpu,
 		.generic = event->generic,
 		.from_wildcard = event->from_wildcard,

@@ -67,7 +67,7 @@ enum decoder_kind sample_fields_decoder(const struct event *event, const struct 
 	if (event->off_cpu)
 		return DECODER_WAITS;
 	if (event->type == PERF_TYPE_TRACEPOINT)
-		return DECODER_TRACEPOINT;
+		return settings->probes.timed ? DECODER_CALLS : DECODER_TRACEPOINT;
 	if (settings->event.branches && is_hardware(event))
 		return DECODER_BRANCHES;
 	return settings->event.memory && has_address(event) ? DECODER_MEMORY : DECODER_NONE;
@@ -111,7 +111,7 @@ bool sample_fields_add(struct plan *plan, GError **error)
 	enum decoder_kind decoder = sample_fields_decoder(&plan->event, plan->settings);
 
 	plan->attrs[ROLE_TRACKING].mmap_data = plan->settings->event.memory;
-	if (decoder == DECODER_TRACEPOINT)
+	if (plan->event.type == PERF_TYPE_TRACEPOINT)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (decoder == DECODER_MEMORY)
 		set_memory(attr, &plan->event);

@@ -1,5 +1,10 @@
 #include "mmap_ring/ring/merge_rings.h"
 
+#include "config/base/clock.h"
+
+/* No tracepoint's sample without a stack is larger. */
+#define BARE_SAMPLE_MAX (UINT64_C(9) << 10)
+
 /* The record at the tail of a ring. */
 struct next {
 	uint64_t time;
@@ -128,6 +133,42 @@ static void follow_bpf_output(struct bpf_output *output, enum decoded decoded,
 	shortfall_restart(&output->shortfall);
 }
 
+static struct record loss_record(const struct merge *merge, const struct ring_reader *reader,
+				 uint16_t event, uint64_t count)
+{
+	return (struct record){
+		.kind = reader->loss,
+		.time = merge->time,
+		.pid = -1,
+		.tid = -1,
+		.cpu = reader->cpu,
+		.event = event,
+		.count = count,
+	};
+}
+
+static void note_if_full(struct ring_reader *reader)
+{
+	const struct ring *ring = &reader->ring;
+
+	if (ring->size - ring_unread(ring) < MIN(BARE_SAMPLE_MAX, ring->size / 4))
+		reader->full_at = ring->head;
+}
+
+static void tell_of_gap(const struct merge *merge, struct ring_reader *reader,
+			record_handler *handle, void *context)
+{
+	const struct ring *ring = &reader->ring;
+	const struct perf_event_header *next = ring_unread(ring) ? peek_header(ring) : NULL;
+	struct record record;
+
+	if (ring->tail != reader->full_at && (!next || next->type != PERF_RECORD_LOST))
+		return;
+	record = loss_record(merge, reader, reader->event, 0);
+	record.full_until = clock_now();
+	handle(context, &record);
+}
+
 static inline void deliver(struct merge *merge, struct next next, record_handler *handle,
 			   void *context)
 {
@@ -164,6 +205,8 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 	}
 	reader->last_time = record.time;
 	ring_release(&reader->ring, size);
+	if (G_UNLIKELY(reader->tells_gaps))
+		tell_of_gap(merge, reader, handle, context);
 }
 
 void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, void *context)
@@ -175,6 +218,8 @@ void merge_drain(struct merge *merge, uint64_t until, record_handler *handle, vo
 		if (!merge->readers[i].ring.control)
 			continue;
 		ring_refresh(&merge->readers[i].ring);
+		if (merge->readers[i].tells_gaps)
+			note_if_full(&merge->readers[i]);
 		count += peek(&merge->readers[i], until, &heap[count]);
 	}
 	for (size_t i = count / 2; i--;)
@@ -204,20 +249,6 @@ static uint64_t find_overflow(const struct ring_reader *reader)
 		ahead.ring.tail += header->size;
 	}
 	return time;
-}
-
-static struct record loss_record(const struct merge *merge, const struct ring_reader *reader,
-				 uint16_t event, uint64_t count)
-{
-	return (struct record){
-		.kind = reader->loss,
-		.time = merge->time,
-		.pid = -1,
-		.tid = -1,
-		.cpu = reader->cpu,
-		.event = event,
-		.count = count,
-	};
 }
 
 void merge_report_loss(struct merge *merge, const struct ring_reader *reader, uint16_t event,

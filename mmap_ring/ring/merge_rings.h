@@ -77,6 +77,13 @@ struct ring_reader {
 	bool counts_once;		      /* a sample weighs 1, whatever its tracepoint adds */
 	uint64_t last_time;		      /* of the last record that was taken from it */
 	struct bpf_output *output;	      /* NULL unless a BPF program writes to it */
+	/*
+	 * The kernel tells of a loss only once the ring has room again. With `tells_gaps`, a loss
+	 * of no samples comes in its place in time, wherever records may be missing until
+	 * `full_until`.
+	 */
+	bool tells_gaps;
+	uint64_t full_at; /* the head when the ring was last seen full, or 0 */
 	/* Outside these times, another ring has the samples that count. */
 	uint64_t from;
 	uint64_t until; /* 0: no end */

@@ -321,6 +321,48 @@ GArray *probe_definitions_make(struct probed_object *object, const struct probe_
 	return g_steal_pointer(&definitions);
 }
 
+/* The user has not written %return, so the cure must not name it. */
+static void reword_for_timing(GError **error)
+{
+	GString *text;
+
+	if (!error)
+		return;
+	text = g_string_new((*error)->message);
+	g_string_replace(text, "FUNC+0%return probes", "FUNC+0 times", 0);
+	g_string_replace(text, "%return", "a return probe", 0);
+	g_free((*error)->message);
+	(*error)->message = g_string_free(text, false);
+}
+
+GArray *probe_definitions_make_timed(struct probed_object *object, const struct probe_spec *spec,
+				     const struct settings *settings, GError **error)
+{
+	g_autoptr(GArray) no_values = g_array_new(false, false, sizeof(struct probe_value));
+	g_autoptr(GArray) all = NULL, returns = NULL;
+	struct probe_spec at_return = *spec;
+
+	if (spec->on_return || spec->number || spec->position >= PROBE_AT_LINE) {
+		option_error(error, "only whole calls are timed; name a function alone");
+		return NULL;
+	}
+	at_return.on_return = true;
+	at_return.values = no_values;
+	if (!(returns = probe_definitions_make(object, &at_return, settings, error)))
+		reword_for_timing(error);
+	if (!returns || !(all = probe_definitions_make(object, spec, settings, error)))
+		return NULL;
+	g_array_append_vals(all, returns->data, returns->len);
+	g_array_set_clear_func(returns, NULL);
+	for (size_t i = 0; i < all->len; i++) {
+		char **values = &g_array_index(all, struct probe_definition, i).values;
+		g_autofree char *own = *values;
+
+		*values = g_strconcat(own, " " PROBE_STACK_POINTER "=$stack:x64", NULL);
+	}
+	return g_steal_pointer(&all);
+}
+
 char *probe_definition_line(const struct probe_definition *definition, const char *group,
 			    const char *event, const char *binary)
 {

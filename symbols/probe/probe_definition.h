@@ -27,6 +27,10 @@ struct probe_definition {
 GArray *probe_definitions_make(struct probed_object *object, const struct probe_spec *spec,
 			       const struct settings *settings, GError **error);
 
+/* For --latency: the function's entries, then its returns. Each also has the stack pointer. */
+GArray *probe_definitions_make_timed(struct probed_object *object, const struct probe_spec *spec,
+				     const struct settings *settings, GError **error);
+
 /* A line for uprobe_events, or without `binary` for kprobe_events. */
 char *probe_definition_line(const struct probe_definition *definition, const char *group,
 			    const char *event, const char *binary);

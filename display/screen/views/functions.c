@@ -503,10 +503,14 @@ static void functions_open(struct ui_state *ui)
 	struct functions *view = state_of(ui);
 
 	row_cursor_hold(&view->row_cursor, view->lines->len);
-	if (selected(view) && selected(view)->is_leaf)
-		calls_view.show_row(ui, &view->row_cursor.followed);
-	else
+	if (!selected(view) || !selected(view)->is_leaf) {
 		functions_fold(ui, FOLD_TOGGLE);
+	} else if (ui->info->times_calls) {
+		ui_toggle_overlay(ui, &row_latency_view);
+		ui->must_update = true;
+	} else {
+		calls_view.show_row(ui, &view->row_cursor.followed);
+	}
 }
 
 static bool is_nested(const struct ui_state *ui)

@@ -6,7 +6,7 @@
 
 #include "display/screen/ui_state.h"
 
-#define TABLE_WIDGET_COLUMNS_MAX 32
+#define TABLE_WIDGET_COLUMNS_MAX 40
 
 enum cell_kind {
 	CELL_FIGURE, /* at the right; the largest sorts first */

@@ -1,6 +1,7 @@
 /* Decodes tracepoints and probes: each field is a sort key, and so is the whole printed event. */
+#include "live/events/tracepoint/tracepoint.h"
+
 #include "config/parse/option_values.h"
-#include "live/events/decoder_ops.h"
 #include "live/events/tracepoint/print_fields.h"
 
 #define KEY_TRACE "trace"
@@ -84,13 +85,24 @@ static void tracepoint_close(void *state)
 	g_free(tracepoint);
 }
 
-static void tracepoint_take(void *state, const struct sample_ctx *ctx)
+const struct event_format *tracepoint_format(const void *state)
+{
+	return ((const struct tracepoint *)state)->format;
+}
+
+void tracepoint_pack(void *state, const struct sample_ctx *ctx, struct payload *payload)
 {
 	struct tracepoint *tracepoint = state;
+
+	field_values_pack(tracepoint->format, tracepoint->kept, ctx, payload,
+			  tracepoint->scratch->buffer);
+}
+
+static void tracepoint_take(void *state, const struct sample_ctx *ctx)
+{
 	struct payload payload;
 
-	field_values_pack(tracepoint->format, tracepoint->kept, ctx, &payload,
-			  tracepoint->scratch->buffer);
+	tracepoint_pack(state, ctx, &payload);
 	sample_add_entry(ctx, payload.size ? &payload : NULL, ctx->stack,
 			 ctx->record->sample.weight);
 }

@@ -1,0 +1,151 @@
+/*
+ * Calls that measure themselves, for --latency. For each it prints its kind, and its nanoseconds as
+ * seen from inside and from outside. The first argument chooses the scene.
+ */
+#include <pthread.h>
+#include <setjmp.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#include "workload.h"
+
+enum kind {
+	QUICK = 1,
+	SLOW,
+	NESTED,
+	THREADED,
+	LEFT,
+	YIELDING,
+	STUCK,
+};
+
+struct request {
+	int kind;
+	int microseconds;
+	int depth;
+	int64_t inside;
+};
+
+static jmp_buf escape;
+static ucontext_t scheduler, coroutines[2];
+
+static int64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
+static void serve(int kind, int microseconds, int depth);
+
+NAMED void handle(struct request *req)
+{
+	int64_t start = now();
+
+	if (req->kind == LEFT)
+		longjmp(escape, 1);
+	if (req->kind == STUCK)
+		pause();
+	if (req->kind == YIELDING)
+		swapcontext(&coroutines[req->depth], &scheduler);
+	if (req->kind == NESTED && req->depth)
+		serve(NESTED, req->microseconds, req->depth - 1);
+	if (req->microseconds)
+		usleep(req->microseconds);
+	req->inside = now() - start;
+}
+
+NAMED static void serve(int kind, int microseconds, int depth)
+{
+	struct request req = { kind, microseconds, depth, 0 };
+	int64_t start = now();
+
+	handle(&req);
+	printf("%d %ld %ld\n", kind, (long)req.inside, (long)(now() - start));
+}
+
+static void *work(void *microseconds)
+{
+	for (int i = 0; i < 10; i++)
+		serve(THREADED, (int)(intptr_t)microseconds, 0);
+	return NULL;
+}
+
+static void *hang(void *unused)
+{
+	serve(STUCK, 0, 0);
+	return unused;
+}
+
+static void run_coroutine(int index)
+{
+	serve(YIELDING, 2000 + 20000 * index, index);
+}
+
+/* The first to begin is the first to return. */
+static void interleave(void)
+{
+	static char stacks[2][1 << 16];
+
+	for (int i = 0; i < 2; i++) {
+		getcontext(&coroutines[i]);
+		coroutines[i].uc_stack =
+			(stack_t){ .ss_sp = stacks[i], .ss_size = sizeof(stacks[i]) };
+		coroutines[i].uc_link = &scheduler;
+		makecontext(&coroutines[i], (void (*)(void))run_coroutine, 1, i);
+		swapcontext(&scheduler, &coroutines[i]);
+	}
+	for (int i = 0; i < 2; i++)
+		swapcontext(&scheduler, &coroutines[i]);
+}
+
+NAMED static void mix(void)
+{
+	pthread_t threads[4];
+
+	if (!setjmp(escape))
+		serve(LEFT, 0, 0);
+	for (int i = 0; i < 100; i++)
+		serve(QUICK, 200 + 10 * i, 0);
+	serve(SLOW, 300000, 0);
+	serve(NESTED, 500, 79);
+	for (intptr_t i = 0; i < 4; i++)
+		pthread_create(&threads[i], NULL, work, (void *)(1000L << i));
+	for (int i = 0; i < 4; i++)
+		pthread_join(threads[i], NULL);
+	interleave();
+	pthread_create(threads, NULL, hang, NULL);
+}
+
+NAMED void tick(int microseconds)
+{
+	if (microseconds)
+		usleep(microseconds);
+	__asm__ volatile("");
+}
+
+/* Bursts of quick calls, and one of 30 ms between them. */
+static void hurry(void)
+{
+	for (;;) {
+		for (int64_t end = now() + 20000000; now() < end;) {
+			tick(0);
+			syscall(SYS_getppid);
+		}
+		tick(30000);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	say_ready();
+	await_go();
+	if (argc > 1 && !strcmp(argv[1], "hurry"))
+		hurry();
+	mix();
+	say("done");
+	for (;;)
+		serve(QUICK + STUCK, 50000, 0);
+}
