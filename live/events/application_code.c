@@ -24,6 +24,9 @@ static const char POSTGRES_WAITS[] =
 	"LWLockAcquire* ConditionVariable* pg_usleep SetLatch ProcWakeup ProcLockWakeup "
 	"PGSemaphoreUnlock LWLockRelease";
 
+/* How the functions of C++'s library start that have a program's lambda inlined. */
+static const char LAMBDA_HOSTS[] = "std::thread::_State_impl< std::_Function_handler<";
+
 /* How the names of standard libraries start. NULL stands for native code. */
 static const struct {
 	const char *dso;
@@ -59,6 +62,8 @@ static bool is_standard(const struct location *location)
 
 	/* Rust writes a trait's method as <Type as Trait>::method. */
 	name += strspn(name, "<&");
+	if (has_any_prefix(name, LAMBDA_HOSTS))
+		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(standard_names); i++)
 		if (!g_strcmp0(standard_names[i].dso, managed ? location->dso : NULL) &&
 		    has_any_prefix(name, standard_names[i].prefixes))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "display/screen/widgets/shorten_name.h"
+#include "live/events/decoder_ops.h"
 
 #define GAP 2
 #define NAME_WIDTH_MIN 4
@@ -36,7 +37,8 @@ static void measure(struct table_widget *widget, const struct ui_state *ui, stru
 		needed = cell.indent + (cell.mark ? GAP : 0) + grid_measure(grid, cell.text);
 		widget->columns[i].wanted =
 			MAX(widget->columns[i].wanted, MIN(needed, grid->width));
-		widget->columns[i].telling |= *cell.text && strcmp(cell.text, "-");
+		widget->columns[i].telling |=
+			*cell.text && strcmp(cell.text, "-") && strcmp(cell.text, NAME_NO_VALUE);
 	}
 }
 
@@ -63,7 +65,8 @@ static int drop_spare_columns(struct table_widget *widget, int excess, bool tell
 {
 	for (int i = widget->count; i--;) {
 		struct table_column *column = &widget->columns[i];
-		bool dashes = !column->telling && column->kind == CELL_FIGURE;
+		bool dashes = !column->telling &&
+			      (column->kind == CELL_FIGURE || column->kind == CELL_NAME);
 
 		if (column->telling != telling || i == widget->sorted_by)
 			continue;

@@ -20,7 +20,7 @@ struct table_column {
 	const char *title;
 	enum cell_kind kind;
 	bool optional; /* shown only with something to tell, and in room that no name needs */
-	bool telling;  /* a cell so far was neither empty nor a dash */
+	bool telling;  /* a cell so far was not empty, a dash or "[none]" */
 	int wanted;    /* the width of its widest cell so far */
 	int x, width;
 };

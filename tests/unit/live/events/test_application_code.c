@@ -16,6 +16,7 @@ TEST(libraries_and_runtimes_are_not_the_application)
 		{ "server", "runtime.futex.abi0", false },
 		{ "server", "select.Run", true },
 		{ "server", "_ZNSt6thread4joinEv", false },
+		{ "server", "std::thread::_State_impl<main::{lambda()#1}>::_M_run", true },
 		{ "server", "<std::fs::File as std::io::Write>::write", false },
 		{ "postgres", "ProcSleep", false },
 		{ "postgres", "XactLockTableWait", true },
