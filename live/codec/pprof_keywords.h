@@ -1,6 +1,32 @@
 /*
  * The names in ktop's pprof files, for the writer and the reader. docs/recording.md has the layout.
  * Files outlive releases: add words, and never change one. Any thread.
+ *
+ * #ktop comes first, with `version`, `host`, `cpus`, `stacks` (the method) and `dump_size`.
+ * `cpu_wide`, `idle`, `lines` and `inline` are 1 if the run had whole CPUs, `--idle`, source lines
+ * or inlined frames.
+ *
+ * #event describes each event in order, by `name`, `frequency`, `period` and `unit`. `samples` and
+ * `weight` are the indexes of its sample types, and `keys` lists its own labels. `measured` is 1 if
+ * `cpu` holds the kernel's accounting for it, `weighs_time` if its weight is nanoseconds, and
+ * `generic` if it is a plain hardware or software event. `from_wildcard`, `has_waits` and
+ * `lower_bound` are flags too. `is_sum` marks an event such as `wall`, which repeats the samples of
+ * the events `first` and `second`.
+ *
+ * #mapping adds to the mapping with that `id` and `path`. `dso` is its name; `kernel`, `jit` and
+ * `managed` (a script) are its kind; `gap` and `line_gap` tell why its frames have no name or no
+ * line.
+ *
+ * #slice describes the samples with that `time`, or all of a profile without seconds. `start` and
+ * `length` are nanoseconds on a steady clock, from `time_nanos` on, and `wall` is its end in
+ * microseconds since 1970. `busy` and `all` are clock ticks of all CPUs, and `own` is ktop's
+ * nanoseconds. `lost`, `throttled`, `lost_tracking` and `exits` are counts, and `flat` is 1 if no
+ * stacks were taken. `command_starts` and `command_ends` are 1 where the profiled command began and
+ * exited.
+ *
+ * #loss has one `event`'s `lost`, `throttled` and `thinned` counts in the slice before it. `idle`
+ * is the nanoseconds of hidden waits, and `unwatched` those for which a probe was out, which also
+ * sets `estimated`.
  */
 #pragma once
 

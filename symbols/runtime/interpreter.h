@@ -1,7 +1,21 @@
 /*
- * What is particular to one interpreter. A language is a folder with a struct interpreter_ops, a
- * row in interpreters.h, and a walker. interpreter_driver.c does the rest: it finds the processes,
- * caches their code, and merges the walker's frames with the native ones.
+ * What is particular to one interpreter. interpreter_driver.c does the rest: it finds the
+ * processes, caches their code, and merges the walker's frames with the native ones.
+ *
+ *   perf event -> BPF walker -> a record in the same ring -> paired with its sample
+ *              -> functions from a cache, which a worker fills -> merged with the native frames
+ *
+ * A language adds four parts:
+ *
+ * - walker/LANG.h copies the frames at the sample, by the rules in walk.h. It compiles as BPF, and
+ *   as C for tests and the fuzzer. Its row is in languages.h.
+ * - LANG/ has a struct interpreter_ops, which recognises the binary, checks the layout, and reads
+ *   names and lines. Its row is in interpreters.h.
+ * - scripts/layouts/LANG.py generates the committed table of offsets, from headers or DWARF.
+ * - machinery/LANG_machinery.c tells which native functions count as the script's. Its row is in
+ *   machinery.c.
+ *
+ * `G_MESSAGES_DEBUG=all ktop --check` prints the verifier's log.
  *
  * Every value in a walker_frame, and all that is read from a process, is untrusted.
  */

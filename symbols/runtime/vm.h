@@ -4,6 +4,9 @@
  * which it takes from the stack dump and from cached entries. vm_driver.c finds the processes, and
  * vm_cache.c has entries read by workers and checked against the time of each sample.
  *
+ *   unwinder -> step(), from the stack dump and cached entries -> on a miss the sample parks
+ *            -> a worker runs read(), and checks the entries in use -> the sample is walked again
+ *
  * All that comes from the process is untrusted: its registers, its stack and its memory.
  */
 #pragma once
