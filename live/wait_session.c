@@ -1,11 +1,39 @@
 #include "live/wait_session.h"
 
 #include "config/base/errors.h"
+#include "config/base/fd.h"
+#include "config/base/proc_text.h"
 #include "live/track/preexisting_children.h"
 
 static GArray *list_one(pid_t pid)
 {
 	return g_array_append_val(g_array_new(false, false, sizeof(pid)), pid);
+}
+
+bool task_lives_since(pid_t id, uint64_t time)
+{
+	g_autofree char *stat = file_read_text("/proc/%d/stat", id);
+	const char *threads = proc_stat_field(stat, STAT_THREADS);
+
+	/* A process whose first thread has left is listed as a zombie too. */
+	return threads && proc_stat_started_at(stat) <= time &&
+	       (*proc_stat_field(stat, STAT_STATE) != 'Z' || strtol(threads, NULL, 10) > 1);
+}
+
+/* NULL if there are none. */
+static GArray *list_survivors(const GArray *ids, uint64_t since)
+{
+	g_autoptr(GArray) survivors = g_array_new(false, false, sizeof(pid_t));
+
+	for (unsigned int i = 0; ids && i < ids->len; i++)
+		if (task_lives_since(g_array_index(ids, pid_t, i), since))
+			g_array_append_val(survivors, g_array_index(ids, pid_t, i));
+	return survivors->len ? g_steal_pointer(&survivors) : NULL;
+}
+
+static bool names_tasks(const struct target_settings *target)
+{
+	return (target->pids && target->pids->len) || (target->tids && target->tids->len);
 }
 
 /* The children that have inherited the first session's events must be named to the second. */
@@ -16,10 +44,9 @@ static struct target_settings choose_target(const struct run_info *run, pid_t pi
 	target.command = NULL;
 	if (pid)
 		return (struct target_settings){ .pids = list_one(pid), .cpus = target.cpus };
-	if (run->command_pid)
-		target.pids = list_one(run->command_pid);
-	else if (target.pids)
-		target.pids = g_array_copy(target.pids);
+	target.pids = run->command_pid ? list_one(run->command_pid)
+				       : list_survivors(target.pids, run->start);
+	target.tids = list_survivors(target.tids, run->start);
 	if (target.pids && !target.no_inherit)
 		children_add_descendants(target.pids, run->command_pid ? 0 : run->start);
 	return target;
@@ -41,6 +68,7 @@ static void free_copy(void *copy)
 	struct settings *settings = copy;
 
 	g_clear_pointer(&settings->target.pids, g_array_unref);
+	g_clear_pointer(&settings->target.tids, g_array_unref);
 	g_free(settings);
 }
 
@@ -59,6 +87,12 @@ struct session *wait_session_start(const struct session *running, pid_t pid, uin
 	}
 	settings = g_memdup2(first, sizeof(*first));
 	settings->target = choose_target(run, pid);
+	/* A target that names no task would be the whole system. */
+	if (names_tasks(&first->target) && !names_tasks(&settings->target)) {
+		free_copy(settings);
+		errno_error(error, ESRCH, "every task that -p or -t named has ended");
+		return NULL;
+	}
 	settings->event = (struct event_settings){ .name = (char *)"cpu-clock", .off_cpu = true };
 	settings->probes = (struct probe_settings){};
 	settings->stacks.enabled = true;

@@ -14,6 +14,9 @@ enum {
 	WAIT_SESSION_WALL,
 };
 
+/* False if the task has ended, or if its id has passed to one that started after `time`. */
+bool task_lives_since(pid_t id, uint64_t time);
+
 /*
  * Takes waits, clock samples, stacks and cgroups of the process `pid`, or with 0 of the whole
  * target of `running`. It ends by itself after `duration`, unless that is 0. Poll, update and query
