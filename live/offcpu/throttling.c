@@ -22,6 +22,7 @@ struct stretch {
 
 struct limited_cgroup {
 	char *path;
+	struct limited_cgroup *above; /* the next with a quota, or NULL; it is in use if this is */
 	struct limit_reading reading;
 	uint64_t read_at;
 	uint64_t used_at;
@@ -83,49 +84,36 @@ void throttling_free(struct throttling *throttling)
 	g_free(throttling);
 }
 
-static double cores_of(const struct limit_reading *quota)
+/* NULL if it has no quota. */
+static struct limited_cgroup *get_cgroup(struct throttling *throttling, const char *path)
 {
-	return (double)quota->limit / (double)MAX(quota->period, 1);
-}
-
-/* The path of the cgroup with the smallest quota, of the process's and those above it; or NULL. */
-static char *find_quota(const struct throttling *throttling, int32_t pid,
-			struct limit_reading *least)
-{
-	g_autofree char *text = file_read_text("/proc/%d/cgroup", pid);
-	g_autofree char *path = text ? cgroup_path_by(text, "cpu") : NULL;
-	struct limit_reading reading;
-	char *found = NULL;
-
-	for (bool more = path; more; more = cgroup_path_to_parent(path)) {
-		if (!cgroup_read_quota(&kernel_linux, &throttling->hierarchy, path, &reading) ||
-		    (found && cores_of(&reading) > cores_of(least)))
-			continue;
-		g_free(found);
-		found = g_strdup(path);
-		*least = reading;
-	}
-	return found;
-}
-
-static struct limited_cgroup *look_up(struct throttling *throttling, int32_t pid)
-{
+	struct limited_cgroup *cgroup = g_hash_table_lookup(throttling->by_path, path);
 	struct limit_reading reading = {};
-	g_autofree char *path = find_quota(throttling, pid, &reading);
-	struct limited_cgroup *cgroup =
-		path ? g_hash_table_lookup(throttling->by_path, path) : NULL;
 
-	if (!path || cgroup)
+	if (cgroup || !cgroup_read_quota(&kernel_linux, &throttling->hierarchy, path, &reading))
 		return cgroup;
 	cgroup = g_new(struct limited_cgroup, 1);
 	*cgroup = (struct limited_cgroup){
-		.path = g_steal_pointer(&path),
+		.path = g_strdup(path),
 		.reading = reading,
 		.read_at = clock_now(),
 		.last = g_array_new(false, true, sizeof(struct stretch)),
 	};
 	g_hash_table_insert(throttling->by_path, cgroup->path, cgroup);
 	return cgroup;
+}
+
+/* The innermost with a quota, of the process's cgroup and those above it; or NULL. */
+static struct limited_cgroup *look_up(struct throttling *throttling, int32_t pid)
+{
+	g_autofree char *text = file_read_text("/proc/%d/cgroup", pid);
+	g_autofree char *path = text ? cgroup_path_by(text, "cpu") : NULL;
+	struct limited_cgroup *innermost = NULL, **link = &innermost;
+
+	for (bool more = path; more; more = cgroup_path_to_parent(path))
+		if ((*link = get_cgroup(throttling, path)))
+			link = &(*link)->above;
+	return innermost;
 }
 
 static struct limited_cgroup *cgroup_of(struct throttling *throttling, int32_t pid)
@@ -137,8 +125,8 @@ static struct limited_cgroup *cgroup_of(struct throttling *throttling, int32_t p
 		cgroup = look_up(throttling, pid);
 		g_hash_table_insert(throttling->by_pid, GINT_TO_POINTER(pid), cgroup);
 	}
-	if (cgroup)
-		((struct limited_cgroup *)cgroup)->used_at = throttling->pipeline->now;
+	for (struct limited_cgroup *at = cgroup; at; at = at->above)
+		at->used_at = throttling->pipeline->now;
 	return cgroup;
 }
 
@@ -149,24 +137,28 @@ void throttling_watch(struct throttling *throttling, int32_t pid)
 
 static void add_stretch(struct limited_cgroup *cgroup, const struct wait_piece *piece)
 {
-	struct stretch new = { piece->time, piece->time + piece->weight }, *last;
+	struct stretch next = { piece->time, piece->time + piece->weight }, *last;
 
 	g_array_set_size(cgroup->last, MAX(cgroup->last->len, piece->cpu + 1U));
 	last = &g_array_index(cgroup->last, struct stretch, piece->cpu);
-	if (new.from <= last->to &&new.to >= last->from) {
-		new = (struct stretch){ MIN(new.from, last->from), MAX(new.to, last->to) };
+	if (next.from <= last->to && next.to >= last->from) {
+		next = (struct stretch){ MIN(next.from, last->from), MAX(next.to, last->to) };
 		cgroup->waited -= last->to - last->from;
 	}
-	cgroup->waited += new.to - new.from;
-	*last = new;
+	cgroup->waited += next.to - next.from;
+	*last = next;
 }
 
 static void divide(struct throttling *throttling, const struct held_piece *held)
 {
 	struct wait_piece queued = held->piece, throttled = held->piece;
+	double share = 0;
 
+	/* A larger quota further up holds a thread back too, when siblings use it up. */
+	for (const struct limited_cgroup *at = held->cgroup; at; at = at->above)
+		share = MAX(share, at->share);
 	throttled.state = WAIT_THROTTLED;
-	throttled.weight = (uint64_t)(held->cgroup->share * (double)queued.weight);
+	throttled.weight = (uint64_t)(share * (double)queued.weight);
 	queued.weight -= throttled.weight;
 	(throttled.weight > queued.weight ? &queued : &throttled)->waits = 0;
 	if (throttled.weight)
@@ -186,7 +178,8 @@ void throttling_count(struct throttling *throttling, struct wait_stack *wait_sta
 		wait_stack_count(wait_stack, throttling->pipeline, piece);
 		return;
 	}
-	add_stretch(held.cgroup, piece);
+	for (struct limited_cgroup *at = held.cgroup; at; at = at->above)
+		add_stretch(at, piece);
 	if (throttling->held->len == HELD_MAX) {
 		divide(throttling, &held);
 		return;

@@ -68,6 +68,35 @@ def test_a_quota_is_told_from_a_busy_cpu(ktop, workloads, cgroup, quota):
         assert not profile.rows(pid=rival, wait="quota")
 
 
+def test_a_quota_that_siblings_share_is_a_quota_too(ktop, workloads, children, quota):
+    if not quota:
+        pytest.skip("needs the controller cpu in a hierarchy of version 1")
+    folders = [quota[-1] / name for name in "abc"]
+    try:
+        for folder in folders:
+            folder.mkdir()
+            (folder / "cpu.cfs_quota_us").write_text("19000")
+        pids = [workloads.start("split", under=mover(folder)).pid for folder in folders]
+        profile = ktop.profile("--off-cpu", "-s", "wait", "--duration", 1, "-p", pids[0])
+        assert profile.period(wait="quota") > profile.period(wait="cpu")
+    finally:
+        children.end_all()
+        for folder in filter(os.path.exists, folders):
+            wait_until(lambda: not (folder / "tasks").read_text(), "an empty cgroup")
+            folder.rmdir()
+
+
+def test_the_key_passes_over_targets_that_have_ended(terminal, workloads, children):
+    reaped, zombie = (children.start(["sleep", "100"]) for _ in range(2))
+    terminal.start("-d", 0.2, "-p", f"{reaped.pid},{zombie.pid},{start_handoff(workloads).pid}")
+    terminal.until(r"o off-CPU")
+    reaped.kill()
+    zombie.kill()
+    reaped.wait()
+    terminal.press("O")
+    terminal.until(r"pipe +.*read_order")
+
+
 def test_a_key_shows_the_waits_and_goes_back(terminal, workloads):
     terminal.start("-d", 0.2, "--", workloads.build("handoff"))
     terminal.until(r"o off-CPU")
