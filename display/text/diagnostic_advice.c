@@ -403,6 +403,6 @@ char *advice_cure(const struct diagnostic *problem, const struct event_info *inf
 
 	if (!recorded && info->run->resolved && !info->run->foreign &&
 	    !advices[problem->reason].quiet && problem->reason != DIAG_STACK_NOT_TAKEN)
-		return g_strconcat("A recording keeps what it got; for the next one: ", cure, NULL);
+		return g_strconcat(cure, " This recording stays as it is.", NULL);
 	return g_steal_pointer(&cure);
 }
