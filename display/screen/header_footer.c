@@ -294,7 +294,7 @@ static struct status_line make_filter_line(const struct ui_state *ui, const stru
 		add_complete_stacks(&line, figures_complete_stacks(totals), grid->width);
 	if (totals->thinned)
 		status_line_add(&line, PRIORITY_HIGH, STYLE_WARNING, "stacks thinned");
-	if (totals->partial)
+	if (figures_percent(totals->partial, totals->weight) >= 1)
 		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "%.0f%% partial",
 				figures_percent(totals->partial, totals->weight));
 	status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,

@@ -171,6 +171,13 @@ const char *command_lines_find(const struct command_lines *lines, int32_t pid, c
 	return line->text;
 }
 
+int command_line_title_head(const char *line)
+{
+	size_t length = strcspn(line, " ");
+
+	return length && line[length] && line[length - 1] == ':' ? (int)length - 1 : 0;
+}
+
 char *command_line_abridge(const char *line, const char *comm)
 {
 	const char *slash = memrchr(line, '/', strcspn(line, " "));

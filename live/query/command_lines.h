@@ -26,3 +26,6 @@ const char *command_lines_find(const struct command_lines *lines, int32_t pid, c
 
 /* For a narrow column: without the program's folder, and beginning with `comm`. To be freed. */
 char *command_line_abridge(const char *line, const char *comm);
+
+/* The length of the name in a title such as "postgres: UPDATE waiting"; 0 for other lines. */
+int command_line_title_head(const char *line);

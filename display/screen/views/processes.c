@@ -34,6 +34,7 @@ struct task_layout {
 };
 
 #define PERCENT_WIDTH 6 /* of 100.0% */
+#define COMMAND_LINE_AMPLE 32
 #define AT(level) (1U << TASKS_##level)
 #define ALWAYS (~0U)
 
@@ -170,18 +171,32 @@ static const char *title_of(const struct task_layout *layout, enum field field)
 	return field == FIELD_CPU ? figures_time_title(layout->info) : fields[field].title;
 }
 
+/* The field that shows command lines, or FIELD_COUNT. Beside counters there is no room. */
+static enum field command_line_field(const struct task_layout *layout)
+{
+	if (layout->set == SET_COMMAND_LINES)
+		return FIELD_COMMAND_LINE;
+	return !layout->set && layout->level == TASKS_PROCESSES ? FIELD_COMMAND : FIELD_COUNT;
+}
+
 static void task_layout_choose(struct task_layout *layout)
 {
 	layout->widget = (struct table_widget){ .cursor = layout->widget.cursor };
 	for (enum field field = layout->compared ? FIELD_CHANGE : FIELD_SHARE; field < FIELD_COUNT;
 	     field++) {
+		struct table_column *column;
+
 		if (!is_shown(layout, field))
 			continue;
+		column = &layout->widget.columns[layout->widget.count];
 		layout->fields[layout->widget.count] = field;
 		table_widget_add_column(&layout->widget, title_of(layout, field),
 					fields[field].kind, field <= FIELD_CPU ? PERCENT_WIDTH : 0);
-		layout->widget.columns[layout->widget.count - 1].optional =
-			is_optional(layout, field);
+		column->optional = is_optional(layout, field);
+		if (field == command_line_field(layout)) {
+			column->kind = CELL_SYMBOL;
+			column->ample = COMMAND_LINE_AMPLE;
+		}
 	}
 }
 
@@ -546,14 +561,6 @@ static int32_t pid_of(const struct task_row *task)
 	return (int32_t)strtol(task->row.values[SORT_PID] ?: "", NULL, 10);
 }
 
-/* The field that shows command lines, or FIELD_COUNT. Beside counters there is no room. */
-static enum field command_line_field(const struct task_layout *layout)
-{
-	if (layout->set == SET_COMMAND_LINES)
-		return FIELD_COMMAND_LINE;
-	return !layout->set && layout->level == TASKS_PROCESSES ? FIELD_COMMAND : FIELD_COUNT;
-}
-
 /* For the lines that can be on the screen once it has scrolled to the cursor. */
 static void request_command_lines(const struct ui_state *ui, int height)
 {
@@ -616,6 +623,7 @@ static void fill_command_line(const struct ui_state *ui, const struct task_row *
 		cell->text = view->command =
 			command_line_abridge(line, task->row.values[SORT_COMM]);
 	}
+	cell->head = command_line_title_head(cell->text);
 }
 
 static void fill(const struct ui_state *ui, int line, int column, struct table_cell *cell)

@@ -84,7 +84,7 @@ static void fit(struct table_widget *widget, int room)
 	int excess = -GAP - room, names = 0, x = 0;
 
 	for (column = widget->columns; column < end; column++) {
-		column->width = column->wanted;
+		column->width = MIN(column->wanted, column->ample ?: INT_MAX);
 		excess += GAP + column->width;
 		names += is_name(column) ? column->width : 0;
 	}
@@ -97,12 +97,28 @@ static void fit(struct table_widget *widget, int room)
 			column->width = 0;
 		}
 	}
-	while (excess-- > 0 && (column = find_roomiest(widget)))
+	for (; excess > 0 && (column = find_roomiest(widget)); excess--)
 		column->width--;
 	for (column = widget->columns; column < end; column++) {
+		for (; excess < 0 && column->width && column->width < column->wanted; excess++)
+			column->width++;
 		column->x = x;
 		x += column->width ? column->width + GAP : 0;
 	}
+}
+
+static int put_verbatim(struct grid *grid, int x, int y, int room, const struct table_cell *cell)
+{
+	bool cut = cell->head && grid_measure(grid, cell->text) > room;
+
+	for (const char *gap = cell->text + cell->head; cut && (gap = strchr(gap, ' ')); gap++) {
+		g_autofree char *text = g_strdup_printf("%.*s%s%s", cell->head, cell->text,
+							grid_glyph("…", "~"), gap + 1);
+
+		if (grid_measure(grid, text) <= room)
+			return grid_put(grid, x, y, room, cell->style, text);
+	}
+	return grid_put(grid, x, y, room, cell->style, cell->text);
 }
 
 /* Returns the column after the text. */
@@ -122,7 +138,7 @@ static int put_cell(struct grid *grid, int y, const struct table_column *column,
 		x += GAP;
 	}
 	if (cell->verbatim)
-		return grid_put(grid, x, y, MIN(end, grid->width) - x, cell->style, cell->text);
+		return put_verbatim(grid, x, y, MIN(end, grid->width) - x, cell);
 	return name_put_shortened(grid, x, y, end - x, cell->style, cell->text);
 }
 

@@ -22,6 +22,7 @@ struct table_column {
 	bool optional; /* shown only with something to tell, and in room that no name needs */
 	bool telling;  /* a cell so far was not empty, a dash or "[none]" */
 	int wanted;    /* the width of its widest cell so far */
+	int ample;     /* unless 0, it is wider only in room that no other column needs */
 	int x, width;
 };
 
@@ -40,6 +41,7 @@ struct table_cell {
 	const char *mark;	  /* stands before the text, or NULL */
 	int indent;
 	bool verbatim; /* it is no name, so it is cut at its end */
+	int head;      /* or else, unless 0, it loses the words that follow this many bytes */
 };
 
 typedef void table_widget_filler(const struct ui_state *ui, int line, int column,

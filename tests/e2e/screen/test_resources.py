@@ -17,7 +17,7 @@ def test_a_title_is_on_the_screen_and_in_no_file(terminal, children, ktop):
     process = children.start(["perl", "-e", f"$0 = 'shop: UPDATE {SECRET} \\e[2J'; 1 while 1"])
     wait_until(lambda: SECRET in open(f"/proc/{process.pid}/cmdline").read(), "the title")
     terminal.start("--processes", "-e", "cpu-clock", "-d", 0.2, "-p", process.pid)
-    terminal.until(rf"{process.pid} .* shop: UPDATE --pa")
+    terminal.until(rf"^shop: UPDATE {SECRET}|{process.pid} .* shop: UPDATE {SECRET}")
     terminal.resize(60, 24)
     terminal.until(rf"^shop: UPDATE {SECRET} ")
     terminal.resize(80, 24)
@@ -32,6 +32,15 @@ def test_a_title_is_on_the_screen_and_in_no_file(terminal, children, ktop):
         data = saved.read_bytes()
         data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
         assert b"shop" in data and b"hunter2" not in data
+
+
+def test_a_long_title_keeps_its_end_and_leaves_room_for_figures(terminal, children):
+    title = f"shop: {'user database host ' * 20}UPDATE waiting"
+    process = children.start(["perl", "-e", f"$0 = '{title}'; 1 while 1"])
+    terminal.start("--processes", "-e", "cpu-clock", "-d", 0.2, "-p", process.pid)
+    terminal.until(rf"{process.pid} .* shop[…~][a-z ]*UPDATE waiting ")
+    terminal.resize(200, 50)
+    terminal.until(rf"RSS +Growth/s.*\n.*{process.pid} .* shop[…~][a-z ]*UPDATE waiting ")
 
 
 @needs_whole_system
