@@ -194,6 +194,8 @@ void ui_back(struct ui_state *ui)
 	if (ui->search->len) {
 		g_string_truncate(ui->search, 0);
 		ui->search_changed = true;
+	} else if (why_view_shows_evidence(ui)) {
+		ui_show(ui, &why_view);
 	} else if (ui->waits.shown && ui->zoomed.count <= ui->waits.first_zooms) {
 		ui->waits.toggled = ui->view == &functions_view;
 		ui_show(ui, &functions_view);

@@ -51,5 +51,7 @@ struct ui_state *waits_mode_start(struct ui_state *ui, const struct session *run
 					 waits->query.zoom[SORT_COMM] ||
 					 waits->query.zoom[SORT_TID];
 	waits->waits.first_zooms = waits->zoomed.count;
+	if (ui->view == &why_view)
+		functions_view.show_row(waits, &ui->waits.row);
 	return waits;
 }

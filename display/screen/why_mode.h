@@ -19,4 +19,7 @@ bool why_mode_can_measure(const struct ui_state *ui);
  */
 int why_mode_serve(struct ui_state *ui, const struct session *session, int timeout);
 
+/* Whether the screen is where Enter on a finding has led, so that Esc returns to the findings. */
+bool why_view_shows_evidence(const struct ui_state *ui);
+
 void why_mode_clear(struct ui_state *ui);

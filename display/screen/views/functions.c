@@ -513,6 +513,12 @@ static void functions_open(struct ui_state *ui)
 	}
 }
 
+static void functions_show(struct ui_state *ui, const struct row *row)
+{
+	row_cursor_seek(&state_of(ui)->row_cursor, row);
+	ui_show(ui, &functions_view);
+}
+
 static bool is_nested(const struct ui_state *ui)
 {
 	return ui->options.hierarchy;
@@ -535,6 +541,7 @@ static const struct binding keys[] = {
 const struct view_ops functions_view = {
 	.title = "Functions",
 	.keys = keys,
+	.show_row = functions_show,
 	.shows_commands = true,
 	.state_size = sizeof(struct functions),
 	.init = functions_init,

@@ -17,6 +17,7 @@ struct why {
 
 	bool opened;		   /* Enter has zoomed into a finding */
 	unsigned int zooms_before; /* and there were this many zooms before */
+	unsigned int zooms_after;
 };
 
 static struct why *state_of(const struct ui_state *ui)
@@ -202,10 +203,14 @@ static bool why_point(struct ui_state *ui, int x G_GNUC_UNUSED, int y)
 	return true;
 }
 
-static void show_waits(struct ui_state *ui, const struct row *task,
-		       const struct finding *finding G_GNUC_UNUSED)
+static void show_waits(struct ui_state *ui, const struct row *task, const struct finding *finding)
 {
-	waits_mode_show(ui, task);
+	struct row row = *task;
+
+	row.values[SORT_SYMBOL] = finding->symbol;
+	waits_mode_show(ui, &row);
+	if (ui->view == &functions_view)
+		functions_view.show_row(ui, &row);
 }
 
 static void show_samples(struct ui_state *ui, const struct row *task, const struct finding *finding)
@@ -215,9 +220,10 @@ static void show_samples(struct ui_state *ui, const struct row *task, const stru
 	if (first->has_waits && first->run->event_count > 1)
 		ui->info = first + 1;
 	zoom_into_task(ui, task);
-	ui_show(ui, &functions_view);
 	if (finding->symbol)
 		calls_view.show_row(ui, &(struct row){ .values[SORT_SYMBOL] = finding->symbol });
+	else
+		ui_show(ui, &functions_view);
 }
 
 static void show_process(struct ui_state *ui, const struct row *task,
@@ -266,7 +272,13 @@ static void why_open(struct ui_state *ui)
 	view->opened = true;
 	view->zooms_before = ui->zoomed.count;
 	evidence[finding->kind](ui, &task, finding);
+	view->zooms_after = ui->zoomed.count;
 	row_release_values(&task);
+}
+
+bool why_view_shows_evidence(const struct ui_state *ui)
+{
+	return state_of(ui)->opened && ui->zoomed.count == state_of(ui)->zooms_after;
 }
 
 /* clang-format off */

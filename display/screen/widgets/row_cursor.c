@@ -5,8 +5,25 @@ void row_cursor_clear(struct row_cursor *row_cursor)
 	ui_hold_row(&row_cursor->followed, NULL);
 }
 
+void row_cursor_seek(struct row_cursor *row_cursor, const struct row *row)
+{
+	ui_hold_row(&row_cursor->followed, row);
+	row_cursor->following = false;
+	row_cursor->seeking = row->values[SORT_SYMBOL];
+}
+
+static int first_sought(const struct row_cursor *row_cursor, int count)
+{
+	for (int line = 0; line < count; line++)
+		if (row_cursor->identify(row_cursor->list, line).values[SORT_SYMBOL] ==
+		    row_cursor->followed.values[SORT_SYMBOL])
+			return line;
+	return 0;
+}
+
 void row_cursor_hold(struct row_cursor *row_cursor, int count)
 {
+	row_cursor->seeking = false;
 	row_cursor->following = count > 0;
 	if (row_cursor->following) {
 		const struct row row =
@@ -21,7 +38,7 @@ void row_cursor_find(struct row_cursor *row_cursor, int count)
 	struct list_cursor *cursor = row_cursor->cursor;
 
 	if (!row_cursor->following)
-		cursor->index = 0;
+		cursor->index = row_cursor->seeking ? first_sought(row_cursor, count) : 0;
 	for (int line = 0; row_cursor->following && line < count; line++) {
 		const struct row row = row_cursor->identify(row_cursor->list, line);
 
@@ -37,7 +54,7 @@ void row_cursor_move(struct row_cursor *row_cursor, enum motion motion, int coun
 {
 	list_cursor_move(row_cursor->cursor, motion, count);
 	if (motion == MOTION_FIRST)
-		row_cursor->following = false;
+		row_cursor->following = row_cursor->seeking = false;
 	else
 		row_cursor_hold(row_cursor, count);
 }

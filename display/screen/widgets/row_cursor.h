@@ -13,10 +13,14 @@ struct row_cursor {
 	struct row (*identify)(const void *list, int line);
 
 	bool following;
+	bool seeking;
 	struct row followed; /* held */
 };
 
 void row_cursor_clear(struct row_cursor *row_cursor);
+
+/* Until the user moves the cursor, it stays on the first line that has the row's symbol. */
+void row_cursor_seek(struct row_cursor *row_cursor, const struct row *row);
 
 /* In these, `count` is how many lines the list has. */
 

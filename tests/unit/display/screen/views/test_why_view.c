@@ -19,6 +19,7 @@ static struct why_answer *new_answer(uint64_t span, uint64_t waits_span)
 	struct why_answer answer = { g_new0(struct findings, 1), .waits_span = waits_span };
 
 	answer.findings->span = span;
+	answer.findings->has_tasks = true;
 	return g_memdup2(&answer, sizeof(answer));
 }
 
@@ -82,6 +83,28 @@ TEST(the_evidence_is_zoomed_and_the_way_back_is_not)
 	assert_string_equal(screen.ui->waits.row.values[SORT_PROCESS], "app");
 }
 
+TEST(escape_returns_from_any_evidence)
+{
+	struct findings *findings;
+	FAKE_SCREEN(screen);
+
+	findings = measure(&screen);
+	add_finding(findings, FINDING_CPU, "db", 1);
+	add_finding(findings, FINDING_FAULTS, "db", 1);
+	add_finding(findings, FINDING_MEMORY, "app", 1);
+	add_finding(findings, FINDING_RUNQUEUE, "app", 1);
+	findings->list[1].symbol = g_ref_string_new_intern("db_1");
+	fake_screen_draw(&screen);
+	for (size_t i = 0; i < findings->count; i++) {
+		fake_screen_type(&screen, "\n");
+		assert_ptr_not_equal(screen.ui->view, &why_view);
+		fake_screen_press(&screen, INPUT_ESCAPE);
+		fake_screen_expect_selected(&screen, findings->list[i].text);
+		assert_int_equal(screen.ui->zoomed.count, 0);
+		fake_screen_press(&screen, INPUT_DOWN);
+	}
+}
+
 TEST(an_old_answer_is_measured_again)
 {
 	FAKE_SCREEN(screen);
@@ -119,6 +142,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_what_was_watched_whole_is_healthy),
 		cmocka_unit_test(the_evidence_is_zoomed_and_the_way_back_is_not),
+		cmocka_unit_test(escape_returns_from_any_evidence),
 		cmocka_unit_test(an_old_answer_is_measured_again),
 		cmocka_unit_test(the_part_with_waits_knows_better_except_of_memory),
 	};
