@@ -388,6 +388,8 @@ static bool resolve_why(struct settings_builder *builder, GError **error)
 		builder_reset(builder, option_find("format"));
 	if (!builder_has_flag(builder, "delay"))
 		builder_reset(builder, option_find("delay"));
+	if (!builder_has_flag(builder, "comms"))
+		builder_reset(builder, option_find("comms"));
 	if (!settings->time.duration)
 		builder_set(builder, option_find("duration"), G_STRINGIFY(WHY_SECONDS), &origin,
 			    NULL);
@@ -571,14 +573,14 @@ bool validate_settings(struct settings_builder *builder, GError **error)
 	if (!conflicts_resolve(builder, error) || !resolve_events(builder, error) ||
 	    !check_recorder(builder, error) || !check_listen(settings, error))
 		return false;
-	resolve_dsos(&settings->rows.filter);
-	note_filter_origins(builder);
 	resolve_window(builder);
 	if (!resolve_output(builder, error))
 		return false;
-	if (settings->input && !resolve_input(builder, error))
-		return false;
 	if (settings->output.why && settings->output.batch && !resolve_why(builder, error))
+		return false;
+	resolve_dsos(&settings->rows.filter);
+	note_filter_origins(builder);
+	if (settings->input && !resolve_input(builder, error))
 		return false;
 	if ((builder->since || builder->until) && !resolve_range(builder, error))
 		return false;

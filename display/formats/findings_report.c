@@ -69,6 +69,8 @@ void findings_print_json(GString *out, const struct findings_report *report)
 
 	if (answer->shortfall)
 		json_object_array_add(missing, json_object_new_string(answer->shortfall));
+	if (!findings->has_tasks)
+		json_object_array_add(missing, json_object_new_string(WHY_NO_TASKS));
 	for (size_t i = 0; i < findings->count; i++)
 		json_object_array_add(list, new_finding(&findings->list[i]));
 

@@ -58,6 +58,8 @@ char *why_describe_none(const struct why_answer *answer)
 		return g_strdup_printf("Nothing in its CPU time is slowing it, but waits were not "
 				       "taken. It uses %.2f cores.",
 				       findings->cores);
+	if (!findings->has_tasks)
+		return g_strdup("Cannot tell: " WHY_NO_TASKS ".");
 	return g_strdup_printf("%s: nothing that was measured is slowing it. It uses %.2f cores.",
 			       answer->shortfall || answer->lost ? "No finding" : "Healthy",
 			       findings->cores);

@@ -6,6 +6,8 @@
 
 #include "live/why/findings.h"
 
+#define WHY_NO_TASKS "no process of the target was seen"
+
 struct why_answer {
 	struct findings *findings;
 	uint64_t from;

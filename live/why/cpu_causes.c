@@ -126,15 +126,14 @@ static bool runs_much(const struct evidence *evidence, const struct thread_times
 	return thread_time(thread, DOING_ON_CPU) >= evidence->span / 100;
 }
 
-static GString *begin_cpu_use(const struct evidence *evidence, const struct group *group,
-			      double cores)
+/* All of them count if the work is spread over many short lives. */
+static struct extent measure_busy(const struct evidence *evidence, const struct group *group)
 {
 	struct extent busy = extent_measure(evidence, group, DOING_ON_CPU, 0, runs_much);
-	GString *text = finding_begin(&busy);
 
-	g_string_append(text, " uses ");
-	say_cores(text, cores);
-	return text;
+	if (2 * busy.load < group_load(evidence, group, DOING_ON_CPU))
+		return extent_measure(evidence, group, DOING_ON_CPU, 0, NULL);
+	return busy;
 }
 
 bool group_is_in_gc(const struct evidence *evidence, const struct group *group)
@@ -173,7 +172,7 @@ void weigh_cpu(struct weighing *weighing, const struct group *group)
 	unsigned int activities = DOING_ON_CPU;
 	enum finding_kind kind = FINDING_CPU;
 	bool faulting, collecting;
-	struct extent extent;
+	struct extent busy, extent;
 	GString *text;
 
 	if (cores < LOAD_MIN || !group_load(evidence, group, DOING_ON_CPU) ||
@@ -183,7 +182,10 @@ void weigh_cpu(struct weighing *weighing, const struct group *group)
 	faulting = group_is_faulting(evidence, group);
 	if (!collecting && !faulting && !is_saturated(evidence, group, cores))
 		return;
-	text = begin_cpu_use(evidence, group, cores);
+	busy = measure_busy(evidence, group);
+	text = finding_begin(&busy);
+	g_string_append(text, " uses ");
+	say_cores(text, cores);
 	if (collecting) {
 		g_string_append_printf(text, ", %.0f%% of that for garbage collection",
 				       100 * group_load(evidence, group, DOING(GC)) / cores);
@@ -206,10 +208,10 @@ void weigh_cpu(struct weighing *weighing, const struct group *group)
 		extent_say_where(text, &extent);
 	else if (extent.place.in_application)
 		g_string_append_printf(text, "; otherwise it runs %s", extent.place.function);
-	if (!extent.heaviest)
-		extent = extent_measure(evidence, group, DOING_ON_CPU, 0, NULL);
+	if (extent.heaviest)
+		busy.place = extent.place;
 	say_cpu_waits(text, evidence, group);
-	finding_add(weighing, kind, &extent, text, CORE_WEIGHT * cores);
+	finding_add(weighing, kind, &busy, text, CORE_WEIGHT * cores);
 }
 
 /* How much `holder` ran on the CPUs that `group` waited for, from 0 to 1. */
@@ -278,8 +280,7 @@ void weigh_run_queue(struct weighing *weighing, const struct group *group)
 	g_string_append_printf(text, " waits %.0f%% of its time for a CPU", 100 * extent.share);
 	extent_say_where(text, &extent);
 	if ((holder = find_holder(evidence, group))) {
-		struct extent running =
-			extent_measure(evidence, holder, DOING_ON_CPU, 0, runs_much);
+		struct extent running = measure_busy(evidence, holder);
 
 		g_string_append(text, "; ");
 		extent_say_who(text, &running);

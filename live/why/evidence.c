@@ -236,13 +236,17 @@ static uint32_t add_place(struct gathering *gathering, const struct member *memb
 	struct epoch_symbols *symbols = gathering->scan.symbols;
 	unsigned int clues = stack_clues(symbols, entry->stack, &gathering->clues);
 	struct application_frame own = application_frame_find(symbols, entry->stack);
-	struct place place = { member->thread, .in_application = own.location };
+	struct place place = { .thread = member->thread };
 
-	if (own.location)
+	if (!own.location && own.node != NODE_ROOT) {
+		place.function = name_of(node_location(symbols, own.node));
+	} else if ((place.function = name_of(own.location))) {
 		place.callee = name_of(own.callee);
-	else if (own.node != NODE_ROOT)
-		own.location = node_location(symbols, own.node);
-	place.function = name_of(own.location);
+		place.in_application = true;
+	} else {
+		/* Of a stripped program, what it called is the most that can be told. */
+		place.function = name_of(own.callee);
+	}
 	if (gathering->scan.parts.has_waits)
 		place.activity = activity_of_wait(clues, wait_name(gathering, entry));
 	else
@@ -324,6 +328,9 @@ static void add_processes(struct gathering *gathering, const struct history *his
 		const struct task task = { process->pid, process->pid, process->comm,
 					   .cgroup = process->cgroup };
 
+		if (process->pid == gathering->own_pid)
+			gathering->evidence->own_cores = (double)process->sums[PROCESS_RUNTIME] /
+							 (double)MAX(resources->span, 1);
 		if (!process->is_target || process->pid == gathering->own_pid ||
 		    !scan_task_passes(&scan, &task))
 			continue;
@@ -333,9 +340,11 @@ static void add_processes(struct gathering *gathering, const struct history *his
 	}
 }
 
-static void discount_wake_ups(struct thread_times *thread)
+void thread_discount_wake_ups(struct thread_times *thread, double busy)
 {
-	if (thread->times[ACTIVITY_QUEUED] >= thread_waits(thread, DOING_ANYTHING) * WAKE_UP_TIME)
+	uint32_t sleeps = thread_waits(thread, DOING_ANYTHING & ~DOING(QUEUED));
+
+	if ((double)thread->times[ACTIVITY_QUEUED] >= (1 - busy) * sleeps * WAKE_UP_TIME)
 		return;
 	thread->times[ACTIVITY_OTHER] += thread->times[ACTIVITY_QUEUED];
 	thread->times[ACTIVITY_QUEUED] = 0;
@@ -386,7 +395,8 @@ static void finish_threads(struct evidence *evidence, const struct settings *set
 		const struct group *group = evidence->groups->pdata[i];
 
 		for (size_t j = 0; j < group->threads->len; j++) {
-			discount_wake_ups(group->threads->pdata[j]);
+			thread_discount_wake_ups(group->threads->pdata[j],
+						 evidence->resources->busy);
 			if (live && waits_on_socket(evidence, group->threads->pdata[j]))
 				g_ptr_array_add(on_sockets, group->threads->pdata[j]);
 		}

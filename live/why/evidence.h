@@ -22,7 +22,7 @@ struct thread_times {
 struct place {
 	const struct thread_times *thread;
 	enum activity activity;
-	char *function; /* the application's own if the stack has one, else the innermost */
+	char *function; /* the application's own if the stack names one, else the innermost */
 	char *callee;	/* what the application's function called */
 	bool in_application;
 	uint64_t time;
@@ -47,6 +47,7 @@ struct evidence {
 	struct resource_table *resources;
 	uint64_t span; /* that the threads' times are of */
 	unsigned int cpus;
+	double own_cores; /* that ktop used */
 	bool has_waits;
 	bool sees_kernel;
 	bool chosen; /* the user named the processes, so even their quiet waits are of interest */
@@ -71,6 +72,12 @@ static inline bool thread_repeats(const struct thread_times *thread, unsigned in
 {
 	return thread_waits(thread, activities) > 1;
 }
+
+/*
+ * Takes away its time in the queue if the waking of idle CPUs can explain it. `busy` is the share
+ * of the machine's time in which they were not idle.
+ */
+void thread_discount_wake_ups(struct thread_times *thread, double busy);
 
 /* The mean number of its threads in those activities. */
 double group_load(const struct evidence *evidence, const struct group *group,

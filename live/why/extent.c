@@ -2,8 +2,7 @@
 
 static bool place_counts(const struct place *place, unsigned int activities, GHashTable *threads)
 {
-	return activities & 1U << place->activity && place->function &&
-	       g_hash_table_contains(threads, place->thread);
+	return activities & 1U << place->activity && g_hash_table_contains(threads, place->thread);
 }
 
 /* By function; or within `function`, by callee. The result has the time of all that are like it. */
@@ -36,11 +35,12 @@ static struct place find_heaviest(const struct group *group, unsigned int activi
 
 static void find_place(struct extent *extent, unsigned int activities, GHashTable *threads)
 {
-	struct place called;
+	struct place heaviest = find_heaviest(extent->group, activities, threads, NULL), called;
 
-	extent->place = find_heaviest(extent->group, activities, threads, NULL);
-	if (!extent->place.function)
+	/* Code without names takes more time than any function that has one. */
+	if (!heaviest.function)
 		return;
+	extent->place = heaviest;
 	called = find_heaviest(extent->group, activities, threads, extent->place.function);
 	extent->place.callee = 2 * called.time > extent->place.time ? called.callee : NULL;
 }

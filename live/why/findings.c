@@ -129,6 +129,7 @@ struct findings *findings_weigh(const struct evidence *evidence)
 	g_hash_table_unref(weighing.by_group);
 	keep_worst(findings, weighing.findings);
 	findings->span = evidence->span;
+	findings->has_tasks = evidence->groups->len;
 	findings->has_waits = evidence->has_waits;
 	for (size_t i = 0; i < evidence->groups->len; i++)
 		findings->cores += group_cores(evidence, evidence->groups->pdata[i]);
@@ -169,6 +170,7 @@ void findings_merge(struct findings *findings, struct findings *part)
 		else
 			g_array_append_val(all, findings->list[i]);
 	}
+	findings->has_tasks |= part->has_tasks;
 	findings->has_waits |= part->has_waits;
 	g_free(findings->list);
 	keep_worst(findings, all);

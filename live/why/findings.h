@@ -50,6 +50,7 @@ struct findings {
 	size_t count;
 	uint64_t span;	/* nanoseconds that were weighed */
 	double cores;	/* of CPU time that the target used */
+	bool has_tasks; /* else nothing of the target was seen */
 	bool has_waits; /* else locks, disks and sockets were not weighed */
 };
 

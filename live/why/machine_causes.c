@@ -48,9 +48,11 @@ static void weigh_pressure(struct weighing *weighing, const struct pressure_caus
 {
 	const struct evidence *evidence = weighing->evidence;
 	double share = pressure_share(evidence->pressure, cause->pressure);
+	/* On a small machine, ktop's own threads wait for each other while they load names. */
+	double own = cause->pressure == PRESSURE_CPU ? evidence->own_cores : 0;
 	GString *text;
 
-	if (share < cause->least || is_explained(weighing, cause))
+	if (share - own < cause->least || is_explained(weighing, cause))
 		return;
 	text = g_string_new(NULL);
 	g_string_printf(text, "some task waits for %s %.0f%% of the time", cause->object,

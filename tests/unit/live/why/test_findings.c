@@ -228,6 +228,40 @@ TEST(a_quota_explains_the_other_waits)
 			 "80% of the time; it runs parse_json");
 }
 
+TEST(a_busy_process_is_not_named_after_a_small_part)
+{
+	struct group *group = evidence_add_group(*state, "gzip", NULL);
+	struct findings *findings;
+
+	THREAD(group, 1, SPELL(USER, 95, NULL), SPELL(KERNEL, 5, "write"));
+	THREAD(group, 2, SPELL(USER, 1, "main"))->times[ACTIVITY_USER] /= 2;
+	findings = findings_weigh(*state);
+	assert_int_equal(findings->list->processes, 1);
+	expect_list(findings, "cpu 1: gzip uses 1.0 cores");
+}
+
+TEST(the_pressure_of_ktop_itself_is_no_finding)
+{
+	struct evidence *evidence = *state;
+
+	evidence->resources->machine.pressure = (struct pressure){ { 95 }, 100 };
+	expect(evidence, "runqueue 0: some task waits for a CPU 95% of the time");
+	evidence->own_cores = 0.9;
+	expect(evidence, "");
+}
+
+TEST(only_idle_cpus_explain_time_in_the_queue)
+{
+	struct thread_times *thread =
+		THREAD(evidence_add_group(*state, "redis", NULL), 1,
+		       SPELL(QUEUED, 50, "serve", 3000), SPELL(NO_WORK, 30, "serve", 5000));
+
+	thread_discount_wake_ups(thread, 0.9);
+	expect(*state, "runqueue 1: redis waits 50% of its time for a CPU, in serve");
+	thread_discount_wake_ups(thread, 0.1);
+	expect(*state, "");
+}
+
 TEST(a_run_queue_names_who_holds_the_cpu)
 {
 	struct evidence *evidence = *state;
@@ -374,6 +408,9 @@ int main(void)
 		EVIDENCE_TEST(a_read_is_judged_by_its_peer),
 		EVIDENCE_TEST(a_local_server_goes_before_its_clients),
 		EVIDENCE_TEST(a_quota_explains_the_other_waits),
+		EVIDENCE_TEST(a_busy_process_is_not_named_after_a_small_part),
+		EVIDENCE_TEST(the_pressure_of_ktop_itself_is_no_finding),
+		EVIDENCE_TEST(only_idle_cpus_explain_time_in_the_queue),
 		EVIDENCE_TEST(a_run_queue_names_who_holds_the_cpu),
 		EVIDENCE_TEST(cpu_time_is_named_after_what_takes_it),
 		EVIDENCE_TEST(growth_must_be_steady_and_keep_what_faults_bring),
