@@ -8,6 +8,9 @@
 /* For each second. A read costs about as much as copying a page, whatever its size. */
 #define ALLOWANCE_BYTES (256 << 20)
 #define READ_COST_BYTES 4096
+#define KEPT_COST_BYTES 256
+
+#define KEPT_BLOCKS_MAX 24
 
 /* No page is smaller, so a read that stays in one such block is there whole or not at all. */
 #define BLOCK_SIZE 4096
@@ -21,10 +24,17 @@ struct live_process {
 	uint64_t guard;
 };
 
+struct kept_blocks {
+	uint64_t addresses[KEPT_BLOCKS_MAX];
+	unsigned int taken; /* so far; a new one replaces the oldest */
+	uint8_t bytes[KEPT_BLOCKS_MAX][BLOCK_SIZE];
+};
+
 struct process_memory {
 	process_memory_reader *read;
 	void *context;
 	struct live_process *live; /* or NULL */
+	struct kept_blocks *kept;  /* or NULL */
 	uint64_t spent;
 	uint64_t renewed_at;
 };
@@ -127,12 +137,53 @@ bool process_memory_is_throttled(struct process_memory *memory)
 	       (memory->live && fs_is_hung(memory->live->guard));
 }
 
-bool process_memory_read(struct process_memory *memory, uint64_t address, void *bytes, size_t size)
+static bool read_now(struct process_memory *memory, uint64_t address, void *bytes, size_t size)
 {
-	if (process_memory_is_throttled(memory))
-		return false;
 	memory->spent += MAX(size, READ_COST_BYTES);
 	return memory->read(memory->context, address, bytes, size);
+}
+
+static const uint8_t *kept_block(struct process_memory *memory, uint64_t address)
+{
+	struct kept_blocks *kept = memory->kept;
+	unsigned int slot;
+
+	for (slot = 0; slot < MIN(kept->taken, KEPT_BLOCKS_MAX); slot++)
+		if (kept->addresses[slot] == address)
+			return kept->bytes[slot];
+	slot = kept->taken++ % KEPT_BLOCKS_MAX;
+	kept->addresses[slot] = UINT64_MAX;
+	if (!read_now(memory, address, kept->bytes[slot], BLOCK_SIZE))
+		return NULL;
+	kept->addresses[slot] = address;
+	return kept->bytes[slot];
+}
+
+bool process_memory_read(struct process_memory *memory, uint64_t address, void *bytes, size_t size)
+{
+	size_t offset = address % BLOCK_SIZE;
+	const uint8_t *block;
+
+	if (process_memory_is_throttled(memory))
+		return false;
+	/* Memory that was saved need not have whole blocks. */
+	if (!memory->kept || !size || size > BLOCK_SIZE - offset ||
+	    !(block = kept_block(memory, address - offset)))
+		return read_now(memory, address, bytes, size);
+	memory->spent += MAX(size, KEPT_COST_BYTES);
+	memcpy(bytes, block + offset, size);
+	return true;
+}
+
+void process_memory_keep_pages(struct process_memory *memory)
+{
+	memory->kept = g_new(struct kept_blocks, 1);
+	memory->kept->taken = 0;
+}
+
+void process_memory_drop_pages(struct process_memory *memory)
+{
+	g_clear_pointer(&memory->kept, g_free);
 }
 
 uint64_t process_memory_u64(struct process_memory *memory, uint64_t address)

@@ -32,6 +32,13 @@ void process_memory_close(struct process_memory *memory);
  */
 bool process_memory_read(struct process_memory *memory, uint64_t address, void *bytes, size_t size);
 
+/*
+ * Between these two, a small read may get what its page held at an earlier read. That spares most
+ * system calls for objects that point at each other, and that do not change meanwhile.
+ */
+void process_memory_keep_pages(struct process_memory *memory);
+void process_memory_drop_pages(struct process_memory *memory);
+
 /* These give 0 for what cannot be read. */
 uint64_t process_memory_u64(struct process_memory *memory, uint64_t address);
 uint32_t process_memory_u32(struct process_memory *memory, uint64_t address);

@@ -165,7 +165,9 @@ static bool read_nmethod(struct hotspot_blob *blob, struct hotspot_jvm *jvm,
 	if (blob->kind == HOTSPOT_BLOB_COMPILED)
 		(jvm->version >= FIRST_WITH_OFFSETS ? find_outer_tables : find_inner_tables)(header,
 											     &info);
+	process_memory_keep_pages(memory);
 	blob->scopes = hotspot_scopes_read(jvm, memory, &info, &blob->entry.bytes);
+	process_memory_drop_pages(memory);
 	/* Its methods may have been freed meanwhile. */
 	return blob->scopes && hotspot_methods_stable_since(jvm, memory) == jvm->methods_since;
 }

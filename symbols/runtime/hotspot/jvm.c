@@ -140,8 +140,9 @@ struct hotspot_jvm *hotspot_jvm_new(struct process_memory *memory,
 	}
 	jvm->keeps_frame_pointers = flag_is_set(&jvm->at, memory, "PreserveFramePointer");
 	jvm->has_all_scopes = flag_is_set(&jvm->at, memory, "DebugNonSafepoints");
+	jvm->uses_g1 = flag_is_set(&jvm->at, memory, "UseG1GC");
 	/* Without better counters, any collection may have freed anything. */
-	jvm->unloadings.addresses[0] =
+	jvm->unloadings.address =
 		process_memory_u64(memory, jvm->at.collected_heap) + jvm->at.collections;
 	hotspot_code_stable_since(jvm, memory, jvm->heaps);
 	return jvm;
@@ -171,13 +172,21 @@ const struct hotspot_codelet *hotspot_codelet_at(const struct hotspot_jvm *jvm, 
 
 static void take_counter(struct hotspot_jvm *jvm, const char *name, uint64_t address)
 {
+	static const char prefix[] = "sun.gc.collector.";
+	unsigned int kind;
+
 	if (!strcmp(name, "java.cls.unloadedClasses"))
-		jvm->unloadings = (struct hotspot_counter){ .addresses = { address } };
-	/* Collector 0 has the young generation, 1 the whole heap, and 2 concurrent cycles. */
-	else if (!strcmp(name, "sun.gc.collector.1.invocations"))
-		jvm->markings.addresses[0] = address;
-	else if (!strcmp(name, "sun.gc.collector.2.invocations"))
-		jvm->markings.addresses[1] = address;
+		jvm->unloadings = (struct hotspot_counter){ .address = address };
+	if (!g_str_has_prefix(name, prefix))
+		return;
+	name += strlen(prefix);
+	kind = g_ascii_digit_value(*name++);
+	if (kind >= HOTSPOT_PAUSE_KINDS)
+		return;
+	if (!strcmp(name, ".invocations"))
+		jvm->pauses[kind].count.address = address;
+	else if (!strcmp(name, ".lastEntryTime"))
+		jvm->pauses[kind].last_start = address;
 }
 
 /* The JVM adds counters until it has started. With -XX:-UsePerfData it has none. */
@@ -208,19 +217,42 @@ static void find_counters(struct hotspot_jvm *jvm, struct process_memory *memory
 
 static uint64_t counter_since(struct hotspot_counter *counter, struct process_memory *memory)
 {
-	uint32_t sum = 0, value;
+	uint32_t value = 0;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(counter->addresses); i++) {
-		if (!counter->addresses[i])
-			continue;
-		if (!process_memory_read(memory, counter->addresses[i], &value, sizeof(value)))
-			return clock_now();
-		sum += value;
-	}
-	if (sum != counter->value)
+	if (counter->address &&
+	    !process_memory_read(memory, counter->address, &value, sizeof(value)))
+		return clock_now();
+	if (value != counter->value)
 		counter->since = clock_now();
-	counter->value = sum;
+	counter->value = value;
 	return counter->since;
+}
+
+/*
+ * A concurrent cycle of G1 keeps all code that runs while it marks. So only samples from before its
+ * start, which is a young pause, can have run what it has freed.
+ */
+static uint64_t cycle_since(struct hotspot_jvm *jvm, struct process_memory *memory)
+{
+	struct hotspot_pauses *young = &jvm->pauses[HOTSPOT_PAUSE_YOUNG];
+	struct hotspot_pauses *in_cycle = &jvm->pauses[HOTSPOT_PAUSE_IN_CYCLE];
+	uint64_t seen_at = counter_since(&in_cycle->count, memory);
+	uint64_t young_seen_at, young_start, start, now;
+
+	if (!jvm->uses_g1 || !young->count.address)
+		return seen_at;
+	young_seen_at = counter_since(&young->count, memory);
+	if (seen_at == jvm->cycle_seen_at)
+		return jvm->cycle_began_by;
+	start = process_memory_u64(memory, in_cycle->last_start);
+	young_start = process_memory_u64(memory, young->last_start);
+	now = clock_now();
+	jvm->cycle_seen_at = seen_at;
+	jvm->cycle_began_by = young_seen_at;
+	/* The JVM's clock has another origin, but both pauses are in the past. */
+	if (young_start && young_start < start && start - young_start < now)
+		jvm->cycle_began_by = MIN(young_seen_at, now - (start - young_start));
+	return jvm->cycle_began_by;
 }
 
 uint64_t hotspot_methods_stable_since(struct hotspot_jvm *jvm, struct process_memory *memory)
@@ -243,9 +275,10 @@ uint64_t hotspot_code_stable_since(struct hotspot_jvm *jvm, struct process_memor
 			     heap->start;
 
 	if (jvm->version >= FIRST_WITHOUT_SWEEPER) {
-		uint64_t marked = counter_since(&jvm->markings, memory);
+		uint64_t full = counter_since(&jvm->pauses[HOTSPOT_PAUSE_FULL].count, memory);
+		uint64_t cycle = cycle_since(jvm, memory);
 
-		return MAX(since, marked);
+		return MAX(since, MAX(full, cycle));
 	}
 	if (jvm->code_end - jvm->code_start < ROOMY_CACHE_BYTES ||
 	    committed > (heap->end - heap->start) / 100 * ROOMY_HEAP_PERCENT)

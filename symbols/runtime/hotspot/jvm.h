@@ -29,11 +29,24 @@ struct hotspot_heap {
 	unsigned int segment_shift;
 };
 
-/* The sum of some counters of the JVM, which rises before memory of some kind is reused. */
+/* A counter of the JVM, which rises before memory of some kind is reused. */
 struct hotspot_counter {
-	uint64_t addresses[2];
+	uint64_t address; /* or 0 */
 	uint32_t value;
 	uint64_t since; /* when it was first seen to have that value */
+};
+
+/* In the order of the JVM's counters. */
+enum hotspot_pause_kind {
+	HOTSPOT_PAUSE_YOUNG,
+	HOTSPOT_PAUSE_FULL,
+	HOTSPOT_PAUSE_IN_CYCLE, /* of a concurrent collection */
+	HOTSPOT_PAUSE_KINDS,
+};
+
+struct hotspot_pauses {
+	struct hotspot_counter count;
+	uint64_t last_start; /* the address of that time, in nanoseconds of the JVM's life */
 };
 
 struct hotspot_jvm {
@@ -54,7 +67,10 @@ struct hotspot_jvm {
 	struct hotspot_heap heaps[HOTSPOT_HEAPS_MAX];
 	unsigned int heap_count;
 	struct hotspot_counter unloadings;
-	struct hotspot_counter markings;
+	struct hotspot_pauses pauses[HOTSPOT_PAUSE_KINDS];
+	bool uses_g1;
+	uint64_t cycle_seen_at;	 /* when the last pause in a cycle was noticed */
+	uint64_t cycle_began_by; /* that cycle began no later */
 	bool has_counters;
 	GHashTable *methods; /* by address */
 	size_t method_bytes;

@@ -385,7 +385,7 @@ static void entry_free(struct vm_entry *entry)
 static bool witness_unloading(struct vm_entry *entry, const struct hotspot_jvm *jvm,
 			      struct process_memory *memory)
 {
-	return vm_entry_witness(entry, memory, jvm->unloadings.addresses[0], sizeof(uint32_t)) &&
+	return vm_entry_witness(entry, memory, jvm->unloadings.address, sizeof(uint32_t)) &&
 	       (jvm->has_counters ||
 		vm_entry_witness(entry, memory, jvm->at.loader.newest, sizeof(uint64_t)));
 }
@@ -395,7 +395,9 @@ struct vm_entry *hotspot_method_read(struct hotspot_jvm *jvm, struct process_mem
 {
 	struct method_entry read = { .entry.free = entry_free };
 
+	process_memory_keep_pages(memory);
 	read.method = hotspot_method_get(jvm, memory, address);
+	process_memory_drop_pages(memory);
 	if (!read.method)
 		return NULL;
 	read.entry.bytes = sizeof(read) + read.method->bytes;

@@ -90,6 +90,44 @@ TEST(the_allowance_ends_an_endless_list)
 	process_memory_close(memory);
 }
 
+static bool read_counted(void *count, uint64_t address, void *bytes, size_t size)
+{
+	++*(unsigned int *)count;
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)bytes)[i] = (address + i) % 251;
+	return address >= 0x800;
+}
+
+TEST(kept_pages_spare_reads_until_they_are_dropped)
+{
+	unsigned int reads = 0, links = 0;
+	struct process_memory *memory = process_memory_new(read_counted, &reads);
+	uint8_t bytes[2], page[4096];
+
+	process_memory_keep_pages(memory);
+	for (uint64_t address = 0x1000; address < 0x41000; address += 0x400) {
+		assert_true(process_memory_read(memory, address, bytes, 1));
+		assert_int_equal(bytes[0], address % 251);
+	}
+	assert_int_equal(reads, 0x40);
+	assert_true(process_memory_read(memory, 0x3ffff, bytes, 2));
+	assert_int_equal(bytes[1], 0x40000 % 251);
+	assert_true(process_memory_read(memory, 0x800, bytes, 1));
+	assert_false(process_memory_read(memory, 0x7ff, bytes, 1));
+
+	process_memory_drop_pages(memory);
+	reads = 0;
+	assert_true(process_memory_read(memory, 0x40000, bytes, 1));
+	assert_int_equal(reads, 1);
+
+	process_memory_keep_pages(memory);
+	while (process_memory_read(memory, 0x1000, page, sizeof(page)))
+		links++;
+	assert_in_range(links, 1 << 15, 1 << 24);
+	process_memory_drop_pages(memory);
+	process_memory_close(memory);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -97,6 +135,7 @@ int main(void)
 		cmocka_unit_test(a_later_owner_of_the_pid_is_not_opened),
 		cmocka_unit_test(a_program_that_is_run_later_is_not_read),
 		cmocka_unit_test(the_allowance_ends_an_endless_list),
+		cmocka_unit_test(kept_pages_spare_reads_until_they_are_dropped),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -85,7 +85,7 @@ static int set_up(G_GNUC_UNUSED void **state)
 		.at = layout,
 		.codelets = g_array_new(false, false, 1),
 		.methods = g_hash_table_new_full(NULL, NULL, NULL, hotspot_method_unref),
-		.unloadings.addresses = { ADDRESS(unloaded_classes) },
+		.unloadings.address = ADDRESS(unloaded_classes),
 		.has_counters = true,
 	};
 	memory = process_memory_open(getpid(), getpid(), clock_now());
@@ -205,6 +205,49 @@ TEST(a_method_that_may_be_unloaded_does_not_name_its_successor)
 	hotspot_method_unref(method);
 }
 
+static struct {
+	uint64_t count, last_start;
+} pauses[HOTSPOT_PAUSE_KINDS];
+
+/* Returns the time since which compiled code is certain. */
+static uint64_t add_pause(enum hotspot_pause_kind kind, uint64_t start)
+{
+	pauses[kind].count++;
+	pauses[kind].last_start = start;
+	return hotspot_code_stable_since(jvm, memory, jvm->heaps);
+}
+
+TEST(a_cycle_of_g1_puts_only_code_from_before_its_start_in_doubt)
+{
+	uint64_t before = clock_now(), after, since;
+
+	unloaded_classes = 0;
+	jvm->version = 25;
+	jvm->uses_g1 = true;
+	for (int i = 0; i < HOTSPOT_PAUSE_KINDS; i++)
+		jvm->pauses[i] =
+			(struct hotspot_pauses){ .count.address = ADDRESS(pauses[i].count),
+						 .last_start = ADDRESS(pauses[i].last_start) };
+	assert_int_equal(add_pause(HOTSPOT_PAUSE_YOUNG, 100), 0);
+	after = clock_now();
+	since = add_pause(HOTSPOT_PAUSE_IN_CYCLE, 101);
+	assert_in_range(since, before, after);
+
+	/* Both pauses come between two reads. */
+	pauses[HOTSPOT_PAUSE_YOUNG].count++;
+	pauses[HOTSPOT_PAUSE_YOUNG].last_start = 200;
+	g_usleep(20000);
+	before = clock_now();
+	since = add_pause(HOTSPOT_PAUSE_IN_CYCLE, 200 + 10 * NSEC_PER_MSEC);
+	assert_in_range(since + 10 * NSEC_PER_MSEC, before, clock_now());
+
+	before = clock_now();
+	assert_true(add_pause(HOTSPOT_PAUSE_FULL, NSEC_PER_SEC) >= before);
+	jvm->uses_g1 = false;
+	before = clock_now();
+	assert_true(add_pause(HOTSPOT_PAUSE_IN_CYCLE, 2 * NSEC_PER_SEC) >= before);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -218,6 +261,9 @@ int main(void)
 		cmocka_unit_test_setup_teardown(damaged_scopes_are_refused, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(
 			a_method_that_may_be_unloaded_does_not_name_its_successor, set_up,
+			tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_cycle_of_g1_puts_only_code_from_before_its_start_in_doubt, set_up,
 			tear_down),
 	};
 
