@@ -91,6 +91,36 @@ static void follow_without_frame(struct frame_rule *rule, const uint8_t *bytes,
 	}
 }
 
+/* mov REGISTER, %rsp */
+static bool moves_to_sp(const uint8_t *bytes, unsigned int size, uint8_t number)
+{
+	return size == 3 && (bytes[0] & ~1) == 0x48 && bytes[1] == 0x8b &&
+	       (bytes[2] & ~7) == 0xe0 &&
+	       dwarf_number((bytes[0] & 1) << 3 | (bytes[2] & 7)) == number;
+}
+
+/* Once it is back in the SP, the caller's SP outlasts the call that finds an exception's handler.
+ */
+static void follow_sender_sp(struct frame_rule *rule, const uint8_t *bytes,
+			     const struct scan_instruction *instruction)
+{
+	if (rule->sp.base != ARCH_SP) {
+		if (moves_to_sp(bytes, instruction->size, rule->sp.base))
+			rule->sp = PLACE_IN(ARCH_SP, 0);
+		return;
+	}
+	for (unsigned int i = 0; i < instruction->effect_count; i++) {
+		const struct scan_effect *effect = &instruction->effects[i];
+
+		if (effect->target != SCAN_SP || effect->action == SCAN_STORE)
+			continue;
+		if (effect->action == SCAN_ADD && effect->base == SCAN_SP)
+			rule->sp.offset -= (uint32_t)effect->offset;
+		else
+			rule->state = FRAME_UNKNOWN;
+	}
+}
+
 void frame_arch_interpret(struct codelet_state *state, const uint8_t *bytes,
 			  const struct scan_instruction *instruction)
 {
@@ -105,6 +135,8 @@ void frame_arch_interpret(struct codelet_state *state, const uint8_t *bytes,
 		}
 	} else if (!rule->fp.loaded) {
 		follow_without_frame(rule, bytes, instruction);
+		if (rule->state == FRAME_LEFT)
+			follow_sender_sp(rule, bytes, instruction);
 	} else if (instruction->effect_count && instruction->effects[0].target == SCAN_SP) {
 		rule->sp = frame_rule_interpreted().sp;
 		if (++state->pushes == FIXED_WORDS)

@@ -260,13 +260,19 @@ struct frame_map *frame_map_of_code(struct scanned_code code, const struct frame
 	return builder_finish(&builder);
 }
 
+static bool outlasts_call(const struct frame_rule *rule)
+{
+	return rule->state != FRAME_LEFT || (rule->pc.loaded && rule->sp.base == ARCH_SP);
+}
+
 static void add_codelet(struct builder *builder, const struct hotspot_codelet *codelet)
 {
 	uint32_t start = codelet->start - builder->code.address;
 	uint32_t end = codelet->end - builder->code.address;
 	struct scanned_code code = { codelet->start, end - start, builder->code.bytes + start };
 	struct codelet_state state = { .rule = frame_rule_interpreted() };
-	struct frame_rule entering = frame_rule_none();
+	struct frame_rule entering = frame_rule_none(), branched = unknown_rule;
+	uint64_t branched_to = 0; /* the last branch without a frame, as around an aligned call */
 
 	if (codelet->is_method_entry || codelet->is_native_entry) {
 		entering.state = FRAME_ENTERING;
@@ -276,13 +282,19 @@ static void add_codelet(struct builder *builder, const struct hotspot_codelet *c
 	for (uint32_t at = start; at < end;) {
 		struct scan_instruction instruction = builder_read(builder, at, end);
 
+		if (builder->code.address + at == branched_to && state.rule.state != FRAME_LEFT)
+			state.rule = branched;
 		builder_add(builder, at, &state.rule);
+		if (instruction.flow == SCAN_BRANCH && state.rule.state == FRAME_LEFT) {
+			branched = state.rule;
+			branched_to = instruction.target;
+		}
 		if (instruction.flow == SCAN_NEXT && state.rule.state != FRAME_UNKNOWN)
 			frame_arch_interpret(&state, builder->code.bytes + at, &instruction);
 		else if (!falls_through(instruction.flow))
 			state.rule = state.rule.state == FRAME_ENTERING ? entering
 									: frame_rule_interpreted();
-		else if (instruction.flow == SCAN_CALL && state.rule.state == FRAME_LEFT)
+		else if (instruction.flow == SCAN_CALL && !outlasts_call(&state.rule))
 			state.rule = unknown_rule;
 		at += instruction.size;
 	}

@@ -20,6 +20,7 @@ enum callee {
 	CALLEE_ANY,	/* native code or a stub */
 	CALLEE_JAVA,	/* the interpreter, a call that has a scope, or a stub that enters Java */
 	CALLEE_GUESSED, /* only a call without a scope, from compiled code */
+	CALLEE_BARRIER, /* such a call, or one from the wrapper of a native method */
 };
 
 struct caller {
@@ -61,12 +62,12 @@ static enum unwind_end check_return(struct vm_walk *walk, uint64_t pc, enum call
 {
 	const struct hotspot_jvm *jvm = jvm_of(walk);
 	const struct hotspot_blob *blob;
-	bool fits;
+	bool guessed = callee == CALLEE_GUESSED || callee == CALLEE_BARRIER, fits;
 
 	if (!is_generated(jvm, pc))
 		return callee == CALLEE_ANY && pc ? UNWIND_GO_ON : UNWIND_NO_CFI;
 	if (is_interpreted(jvm, pc) || pc == jvm->call_stub_return)
-		return callee == CALLEE_GUESSED ? UNWIND_NO_CFI : UNWIND_GO_ON;
+		return guessed ? UNWIND_NO_CFI : UNWIND_GO_ON;
 	blob = hotspot_blob_at(walk, pc - 1);
 	if (!blob)
 		return UNWIND_SCRIPT_UNREAD;
@@ -74,12 +75,12 @@ static enum unwind_end check_return(struct vm_walk *walk, uint64_t pc, enum call
 		/* This stub thaws the next frames of a virtual thread, which are on the heap. */
 		if (callee == CALLEE_JAVA && g_str_has_prefix(blob->name, "StubRoutines"))
 			return jvm->version >= CONTINUATIONS_SINCE ? UNWIND_ON_HEAP : UNWIND_NO_CFI;
-		fits = callee != CALLEE_GUESSED;
+		fits = !guessed;
 	} else if (blob->kind == HOTSPOT_BLOB_NATIVE_WRAPPER) {
 		fits = callee != CALLEE_GUESSED && frame_map_follows_call(blob->map, pc);
 	} else if (hotspot_has_scope(blob, pc) || is_deopt_handler(blob, pc)) {
 		/* -XX:+DebugNonSafepoints gives scopes to other calls too. */
-		fits = callee != CALLEE_GUESSED || jvm->has_all_scopes;
+		fits = !guessed || jvm->has_all_scopes;
 	} else {
 		fits = callee != CALLEE_JAVA && frame_map_follows_call(blob->map, pc);
 	}
@@ -273,6 +274,7 @@ static enum unwind_end find_routine_caller(struct vm_walk *walk, const struct ho
 	struct vm_key key = hotspot_stub_rule_key(blob, walk->registers[ARCH_PC], walk->after_call);
 	const struct hotspot_stub_rule *found = (const void *)vm_lookup(walk, key);
 	struct frame_rule record = frame_rule_whole(ARCH_FP, 16);
+	enum callee callee = CALLEE_GUESSED;
 	enum unwind_end end;
 
 	if (!found)
@@ -281,11 +283,12 @@ static enum unwind_end find_routine_caller(struct vm_walk *walk, const struct ho
 	    (found->rule.state == FRAME_UNKNOWN || found->rule.pc.base == ARCH_FP)) {
 		record.pc.offset += sizeof(uint64_t);
 		record.sp.offset += sizeof(uint64_t);
+		callee = CALLEE_BARRIER;
 	} else if (found->rule.state != FRAME_UNKNOWN) {
 		return find_caller(walk, &found->rule, CALLEE_ANY, caller);
 	}
 	/* Unrolled ciphers and hashes are too long to follow. */
-	end = find_caller(walk, &record, CALLEE_GUESSED, caller);
+	end = find_caller(walk, &record, callee, caller);
 	return end == UNWIND_GO_ON ? end : UNWIND_NO_CFI;
 }
 

@@ -1,5 +1,6 @@
 """Stacks through each kind of HotSpot's frames."""
 
+import platform
 import re
 import subprocess
 import zipfile
@@ -25,7 +26,7 @@ def java(request):
 
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
-    return compile_java(tmp_path_factory.mktemp("classes"), "Paths", "Scenes", "Virtual")
+    return compile_java(tmp_path_factory.mktemp("classes"), "Paths", "Scenes", "Throws", "Virtual")
 
 
 def main_thread(stacks, launcher="java"):
@@ -95,6 +96,23 @@ def test_each_kind_of_call(ktop, workloads, java, classes, flags):
         lines = {sample.frames[sample.names.index(f"Scenes.{name}")].line for sample in samples
                  if {f"Scenes.{name}", "Scenes.spin"} <= set(sample.names)}
         assert {source[line - 1].split("// ")[-1] for line in lines} == {f"calls {callee}"}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these stacks are broken on arm64")
+@pytest.mark.parametrize("flags", [
+    pytest.param(["-Xint"], id="interpreted"),
+    pytest.param(["-XX:CompileCommand=exclude,Throws::fail"], id="mixed", marks=thorough),
+])
+def test_an_exception_that_leaves_an_interpreted_method(ktop, workloads, java, classes, flags):
+    workload = workloads.start(java, *QUIET, *flags, "-cp", classes, "Throws")
+    stacks = main_thread(as_stacks(record_script(ktop, "java", *G, "-p", workload.pid)))
+    leaving = stacks.where(lambda stack: any("handler_for_return_address" in frame
+                                             for frame in stack.frames))
+    assert leaving
+    for stack in leaving:
+        assert not stack.mark and "JavaMain" in stack.frames, stack
+        way = [frame.removeprefix("Throws") for frame in stack.frames if "Throws" in frame]
+        assert way in ([".main", ".rescue"], [".main", ".rescue", ".pass"]), stack
 
 
 @thorough
