@@ -14,9 +14,6 @@
 /* After this, samples stop waiting for a worker's answer, and a failed request may be repeated. */
 #define LOADER_TIMEOUT NSEC_PER_SEC
 
-/* No chain of frame pointers continues a virtual machine's stack, so fewer cuts grow the dump. */
-#define VM_CUT_WEIGHT 5
-
 struct parked {
 	GList link;
 	struct sample_ctx ctx;
@@ -353,8 +350,8 @@ bool sample_unwind(struct sample_ctx *ctx, bool may_wait)
 		return false;
 	ctx->stack = stack;
 	ctx->pipeline->user_stacks += !ctx->draft->flat && !ends_in_kernel(stack);
-	if (ctx->end == UNWIND_DUMP_FULL)
-		ctx->pipeline->cut_by_dump += ctx->stepped ? VM_CUT_WEIGHT : 1;
+	ctx->pipeline->cut_by_dump += ctx->end == UNWIND_DUMP_FULL;
+	ctx->pipeline->cut_in_vm += ctx->end == UNWIND_DUMP_FULL && ctx->stepped;
 	return true;
 }
 

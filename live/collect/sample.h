@@ -68,6 +68,7 @@ struct sample_pipeline {
 	size_t parked_bytes;
 	uint64_t user_stacks;  /* running total of the stacks with user frames */
 	uint64_t cut_by_dump;  /* and of those that a larger stack dump would have lengthened */
+	uint64_t cut_in_vm;    /* and of those among them that a virtual machine has */
 	uint64_t stacks_since; /* modules requested before this were loaded without unwind tables */
 	uint64_t now;	       /* the source sets it at each step */
 };

@@ -18,6 +18,14 @@
 #define LOST_PERCENT 2
 #define UNSEEN_PERCENT 10
 
+/* No chain of frame pointers continues a virtual machine's stack, so fewer cuts grow the dump. */
+#define VM_CUT_PERCENT 1
+#define VM_EVIDENCE 10
+
+/* At the start, since a short or quiet run would be over before there is more evidence. */
+#define URGENT_CUT_PERCENT 2
+#define URGENT_EVIDENCE 2
+
 /* Bytes a second for the dumps of events with a period of 1, whose rate cannot be lowered. */
 #define MAX_OCCURRENCE_FLOW (32 << 20)
 
@@ -34,6 +42,7 @@ void dump_growth_init(struct dump_growth *growth, const struct dump_levels *dump
 		.dump_levels = dump_levels,
 		.moved_at = now,
 		.window_start = now,
+		.first_window = true,
 		.backoff = MIN_BACKOFF,
 	};
 }
@@ -76,7 +85,7 @@ static bool move(struct dump_growth *growth, int step, const char *reason, uint6
 	growth->level += step;
 	growth->reason = reason;
 	growth->moved_at = now;
-	growth->settling = true;
+	growth->settling = growth->first_window = true;
 	return true;
 }
 
@@ -88,19 +97,33 @@ static bool retreat(struct dump_growth *growth, const char *harm, uint64_t now)
 	return move(growth, -1, harm, now);
 }
 
+static bool is_urgent(const struct dump_growth *growth, const struct dump_counts *window)
+{
+	return !growth->level && growth->first_window && window->cut_in_vm >= URGENT_EVIDENCE &&
+	       100 * window->cut_in_vm >= URGENT_CUT_PERCENT * window->stacks;
+}
+
+static bool is_too_small(const struct dump_growth *growth, const struct dump_counts *window)
+{
+	unsigned int percent = growth->level ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
+
+	return reaches(window->cut, window->stacks, percent) || is_urgent(growth, window) ||
+	       (window->cut_in_vm >= VM_EVIDENCE &&
+		100 * window->cut_in_vm >= VM_CUT_PERCENT * window->stacks);
+}
+
 static bool judge(struct dump_growth *growth, const struct dump_counts *window, uint64_t age,
 		  uint64_t now)
 {
 	const struct dump_level *level = &growth->dump_levels->levels[growth->level];
 	const char *harm = growth->level ? harm_of(level, window, age) : NULL;
 	bool on_top = growth->level + 1 == growth->dump_levels->count;
-	unsigned int percent = growth->level ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
 
 	if (harm)
 		return retreat(growth, harm, now);
 	growth->blocked =
 		now < growth->barred_until || (!on_top && harm_of(level + 1, window, age));
-	if (dump_growth_can_grow(growth) && reaches(window->cut, window->stacks, percent))
+	if (dump_growth_can_grow(growth) && is_too_small(growth, window))
 		return move(growth, 1, "stacks get cut", now);
 	/* A smaller dump that has sufficed for this long shows that the load has changed. */
 	if (growth->trying && now - growth->moved_at >= MIN_BACKOFF && !growth->blocked)
@@ -122,6 +145,7 @@ bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *tota
 	const struct dump_counts window = {
 		.stacks = totals->stacks - growth->before.stacks,
 		.cut = totals->cut - growth->before.cut,
+		.cut_in_vm = totals->cut_in_vm - growth->before.cut_in_vm,
 		.ticks = totals->ticks - growth->before.ticks,
 		.occurrences = totals->occurrences - growth->before.occurrences,
 		.lost = totals->lost - growth->before.lost,
@@ -134,9 +158,11 @@ bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *tota
 		open_window(growth, totals, now);
 		return false;
 	}
-	if (age < MIN_WINDOW)
+	if (age < MIN_WINDOW && (!age || !is_urgent(growth, &window)))
 		return false;
-	if (age >= OLD_WINDOW && window.stacks >= FULL_WINDOW)
+	if (age >= OLD_WINDOW && window.stacks >= FULL_WINDOW) {
 		open_window(growth, totals, now);
+		growth->first_window = false;
+	}
 	return judge(growth, &window, age, now);
 }

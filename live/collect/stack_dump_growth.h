@@ -13,7 +13,8 @@
 /* Running totals. */
 struct dump_counts {
 	uint64_t stacks;
-	uint64_t cut; /* stacks that a larger dump would have lengthened */
+	uint64_t cut;	    /* stacks that a larger dump would have lengthened */
+	uint64_t cut_in_vm; /* those of them that a virtual machine has */
 	uint64_t ticks;
 	uint64_t occurrences; /* dumps of events with a period of 1; not in `ticks` */
 	uint64_t lost;
@@ -31,6 +32,7 @@ struct dump_growth {
 	uint64_t backoff;
 	uint64_t barred_until; /* no step up before this */
 	uint64_t window_start;
+	bool first_window;	   /* on this level */
 	struct dump_counts before; /* the totals at that time */
 };
 

@@ -274,6 +274,7 @@ static void fit_dump(struct live_source *live, uint64_t now)
 
 	live->counts.stacks = pipeline->user_stacks;
 	live->counts.cut = pipeline->cut_by_dump;
+	live->counts.cut_in_vm = pipeline->cut_in_vm;
 	moved = dump_growth_step(growth, &live->counts, pipeline->parked.length, now);
 	level = publish_level(live);
 	if (!moved)

@@ -86,6 +86,39 @@ TEST(one_odd_process_changes_nothing)
 	assert_int_equal(run.steps[0], 6000);
 }
 
+static bool add_stacks(struct run *run, uint64_t stacks, uint64_t cut_in_vm)
+{
+	run->totals.stacks += stacks;
+	run->totals.cut += cut_in_vm;
+	run->totals.cut_in_vm += cut_in_vm;
+	run->now += STEP;
+	return dump_growth_step(&run->growth, &run->totals, false, run->now);
+}
+
+TEST(a_virtual_machine_does_not_wait_for_evidence)
+{
+	struct run run = start(&slowing);
+
+	assert_true(add_stacks(&run, 100, 2));
+	run = start(&slowing);
+	for (int i = 0; i < 30; i++)
+		assert_false(add_stacks(&run, 1, i == 9));
+	assert_true(add_stacks(&run, 1, 1));
+}
+
+TEST(rare_cuts_of_a_virtual_machine_change_nothing)
+{
+	struct run run = start(&slowing);
+
+	for (int i = 0; i < 6000; i++)
+		assert_false(add_stacks(&run, 100, i % 2));
+	for (int i = 0; i < 20 && !run.growth.level; i++)
+		add_stacks(&run, 100, 1);
+	assert_int_equal(run.growth.level, 1);
+	for (int i = 0; i < 140; i++)
+		assert_false(add_stacks(&run, 100, i % 2));
+}
+
 TEST(a_quiet_past_does_not_delay_it)
 {
 	struct run run = start(&slowing);
@@ -151,6 +184,8 @@ int main(void)
 		cmocka_unit_test(frequent_occurrences_keep_the_small_dump),
 		cmocka_unit_test(it_climbs_as_far_as_needed),
 		cmocka_unit_test(one_odd_process_changes_nothing),
+		cmocka_unit_test(a_virtual_machine_does_not_wait_for_evidence),
+		cmocka_unit_test(rare_cuts_of_a_virtual_machine_change_nothing),
 		cmocka_unit_test(a_quiet_past_does_not_delay_it),
 		cmocka_unit_test(late_samples_of_the_former_level_do_not_count),
 		cmocka_unit_test(tries_cost_little_and_end_at_the_bottom),
