@@ -278,6 +278,7 @@ static struct stack *unwind(struct sample_ctx *ctx, struct stack *callers, enum 
 		else
 			stack = callchain_build(builder, ctx->record, ctx->space, ctx->draft->flat,
 						stepper, end);
+		ctx->deep_in_vm = stepper && stepper->depth > ctx->pipeline->smaller_dump;
 		request_modules(ctx, stack);
 		if (*end != UNWIND_TABLE_PENDING)
 			break;
@@ -352,6 +353,7 @@ bool sample_unwind(struct sample_ctx *ctx, bool may_wait)
 	ctx->pipeline->user_stacks += !ctx->draft->flat && !ends_in_kernel(stack);
 	ctx->pipeline->cut_by_dump += ctx->end == UNWIND_DUMP_FULL;
 	ctx->pipeline->cut_in_vm += ctx->end == UNWIND_DUMP_FULL && ctx->stepped;
+	ctx->pipeline->deep_in_vm += ctx->deep_in_vm;
 	return true;
 }
 

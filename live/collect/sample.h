@@ -32,6 +32,7 @@ struct sample_ctx {
 	struct module *awaited; /* whose unwind table the last attempt lacked */
 	uint64_t awaited_round; /* see struct runtime_sample */
 	bool stepped;		/* a runtime took part in the last attempt */
+	bool deep_in_vm;	/* and found frames past the pipeline's `smaller_dump` */
 
 	/* Set by sample_unwind(). The stack is valid until the next sample is unwound. */
 	const struct stack *stack;
@@ -69,6 +70,8 @@ struct sample_pipeline {
 	uint64_t user_stacks;  /* running total of the stacks with user frames */
 	uint64_t cut_by_dump;  /* and of those that a larger stack dump would have lengthened */
 	uint64_t cut_in_vm;    /* and of those among them that a virtual machine has */
+	uint64_t deep_in_vm;   /* of a virtual machine's stacks that `smaller_dump` would cut */
+	uint32_t smaller_dump; /* the next size down, or 0; the source sets it */
 	uint64_t stacks_since; /* modules requested before this were loaded without unwind tables */
 	uint64_t now;	       /* the source sets it at each step */
 };

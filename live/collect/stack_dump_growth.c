@@ -84,7 +84,7 @@ static bool move(struct dump_growth *growth, int step, const char *reason, uint6
 	growth->trying = step < 0;
 	growth->level += step;
 	growth->reason = reason;
-	growth->moved_at = now;
+	growth->moved_at = growth->needed_at = now;
 	growth->settling = growth->first_window = true;
 	return true;
 }
@@ -103,13 +103,17 @@ static bool is_urgent(const struct dump_growth *growth, const struct dump_counts
 	       100 * window->cut_in_vm >= URGENT_CUT_PERCENT * window->stacks;
 }
 
+static bool matters_in_vm(uint64_t cut, uint64_t stacks)
+{
+	return cut >= VM_EVIDENCE && 100 * cut >= VM_CUT_PERCENT * stacks;
+}
+
 static bool is_too_small(const struct dump_growth *growth, const struct dump_counts *window)
 {
 	unsigned int percent = growth->level ? LATER_CUT_PERCENT : FIRST_CUT_PERCENT;
 
 	return reaches(window->cut, window->stacks, percent) || is_urgent(growth, window) ||
-	       (window->cut_in_vm >= VM_EVIDENCE &&
-		100 * window->cut_in_vm >= VM_CUT_PERCENT * window->stacks);
+	       matters_in_vm(window->cut_in_vm, window->stacks);
 }
 
 static bool judge(struct dump_growth *growth, const struct dump_counts *window, uint64_t age,
@@ -128,7 +132,9 @@ static bool judge(struct dump_growth *growth, const struct dump_counts *window, 
 	/* A smaller dump that has sufficed for this long shows that the load has changed. */
 	if (growth->trying && now - growth->moved_at >= MIN_BACKOFF && !growth->blocked)
 		growth->backoff = MIN_BACKOFF;
-	if (growth->level && now - growth->moved_at >= growth->backoff)
+	if (matters_in_vm(window->deep_in_vm, window->stacks))
+		growth->needed_at = now;
+	if (growth->level && now - growth->needed_at >= growth->backoff)
 		return move(growth, -1, "less may do by now", now);
 	return false;
 }
@@ -146,6 +152,7 @@ bool dump_growth_step(struct dump_growth *growth, const struct dump_counts *tota
 		.stacks = totals->stacks - growth->before.stacks,
 		.cut = totals->cut - growth->before.cut,
 		.cut_in_vm = totals->cut_in_vm - growth->before.cut_in_vm,
+		.deep_in_vm = totals->deep_in_vm - growth->before.deep_in_vm,
 		.ticks = totals->ticks - growth->before.ticks,
 		.occurrences = totals->occurrences - growth->before.occurrences,
 		.lost = totals->lost - growth->before.lost,

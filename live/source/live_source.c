@@ -267,7 +267,7 @@ static const struct dump_level *publish_level(struct live_source *live)
 
 static void fit_dump(struct live_source *live, uint64_t now)
 {
-	const struct sample_pipeline *pipeline = &live->base.collector->pipeline;
+	struct sample_pipeline *pipeline = &live->base.collector->pipeline;
 	struct dump_growth *growth = &live->growth;
 	const struct dump_level *level;
 	bool moved;
@@ -275,10 +275,12 @@ static void fit_dump(struct live_source *live, uint64_t now)
 	live->counts.stacks = pipeline->user_stacks;
 	live->counts.cut = pipeline->cut_by_dump;
 	live->counts.cut_in_vm = pipeline->cut_in_vm;
+	live->counts.deep_in_vm = pipeline->deep_in_vm;
 	moved = dump_growth_step(growth, &live->counts, pipeline->parked.length, now);
 	level = publish_level(live);
 	if (!moved)
 		return;
+	pipeline->smaller_dump = growth->level ? level[-1].dump_size : 0;
 	sampler_prepare_level(live->sampler, growth->level);
 	sampler_set_level(live->sampler, growth->level, clock_now());
 	if (level->frequency)

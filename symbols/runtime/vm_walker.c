@@ -199,6 +199,8 @@ static enum unwind_end walker_step(struct frame_stepper *stepper, const struct s
 		copy_frame_registers(walk->registers, frame->registers);
 	if (frame->past_dump)
 		walk->registers[ARCH_SP] = walk->registers[ARCH_FP] = 0;
+	else
+		stepper->depth = frame->registers[ARCH_SP] - frame->state->registers[ARCH_SP];
 	end = run_step(walker, stack);
 	if (end == UNWIND_GO_ON) {
 		copy_frame_registers(frame->registers, walk->registers);

@@ -31,4 +31,5 @@ struct frame_stepper {
 		       struct stack *stack, enum unwind_end *end);
 	bool took_leaf; /* it has replaced the interrupted frame */
 	bool skipped;	/* a caller may be missing */
+	uint64_t depth; /* how far into the dump its outermost frame is, in bytes */
 };

@@ -119,6 +119,19 @@ TEST(rare_cuts_of_a_virtual_machine_change_nothing)
 		assert_false(add_stacks(&run, 100, i % 2));
 }
 
+TEST(no_smaller_dump_is_tried_while_it_would_cut_a_virtual_machine)
+{
+	struct run run = start(&slowing);
+
+	assert_true(add_stacks(&run, 100, 20));
+	for (int i = 0; i < 6000; i++) {
+		run.totals.deep_in_vm += 5;
+		assert_false(add_stacks(&run, 25, 0));
+	}
+	assert_int_equal(play(&run, 140, (struct load){ 0 }), 1);
+	assert_int_equal(play(&run, 30, (struct load){ 0 }), 0);
+}
+
 TEST(a_quiet_past_does_not_delay_it)
 {
 	struct run run = start(&slowing);
@@ -186,6 +199,7 @@ int main(void)
 		cmocka_unit_test(one_odd_process_changes_nothing),
 		cmocka_unit_test(a_virtual_machine_does_not_wait_for_evidence),
 		cmocka_unit_test(rare_cuts_of_a_virtual_machine_change_nothing),
+		cmocka_unit_test(no_smaller_dump_is_tried_while_it_would_cut_a_virtual_machine),
 		cmocka_unit_test(a_quiet_past_does_not_delay_it),
 		cmocka_unit_test(late_samples_of_the_former_level_do_not_count),
 		cmocka_unit_test(tries_cost_little_and_end_at_the_bottom),

@@ -136,7 +136,9 @@ static void assert_leaf(uint32_t offset, const char *expected)
 	struct stack stack = { frames, 0, G_N_ELEMENTS(frames) };
 
 	stepper->step(stepper,
-		      &(struct stepped_frame){ .mapping = &mapping, .registers = registers },
+		      &(struct stepped_frame){ .state = &(struct thread_state){},
+					       .mapping = &mapping,
+					       .registers = registers },
 		      &stack);
 	for (const struct frame *frame = frames; frame < frames + stack.depth; frame++) {
 		const struct source_frame *source =
