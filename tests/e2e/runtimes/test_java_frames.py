@@ -47,9 +47,15 @@ def test_paths_that_change_every_microsecond(ktop, workloads, java, classes, fla
     assert_paths(main_thread(stacks), "Paths.main", 0.98)
 
 
-def test_no_name_is_wrong_while_classes_and_code_are_replaced(ktop, workloads, java, classes):
-    workload = workloads.start(java, *QUIET, "-XX:ReservedCodeCacheSize=5m", "-cp", classes,
-                               "Paths", "churn")
+@pytest.mark.parametrize("mode, flags", [
+    pytest.param("churn", [], id="unloaded"),
+    pytest.param("keep", ["-XX:+UseG1GC", "-XX:+ExplicitGCInvokesConcurrent"], id="g1 cycles",
+                 marks=thorough),
+])
+def test_no_name_is_wrong_while_classes_and_code_are_replaced(ktop, workloads, java, classes, mode,
+                                                              flags):
+    workload = workloads.start(java, *QUIET, "-XX:ReservedCodeCacheSize=5m", *flags, "-cp", classes,
+                               "Paths", mode)
     stacks = as_stacks(record_script(ktop, "java", *G, "-p", workload.pid, count=8000))
     right, _, wrong = judge_paths(main_thread(stacks), "Paths.main")
     assert not wrong, wrong

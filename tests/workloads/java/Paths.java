@@ -1,13 +1,16 @@
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Random;
 
 /**
- * Paths [churn]: main() calls one of eight paths, at random, every few microseconds. Path P is the
- * methods pP_0, pP_1 and so on. All but the first are in a renamed copy of the class Tail.
+ * Paths [churn|keep]: main() calls one of eight paths, at random, every few microseconds. Path P is
+ * the methods pP_0, pP_1 and so on. All but the first are in a renamed copy of the class Tail.
  *
  * With "churn" the copies are replaced without end, so that the JVM deoptimizes, unloads, and gives
- * the same addresses to methods of other paths.
+ * the same addresses to methods of other paths. With "keep" the old copies stay loaded, so that only
+ * their code is freed.
  */
 public class Paths {
 	public abstract static class Step {
@@ -73,6 +76,7 @@ public class Paths {
 
 	public static void main(String[] arguments) throws Exception {
 		Random random = new Random(1);
+		List<Step> kept = new ArrayList<>();
 		String tail;
 
 		try (InputStream in = Paths.class.getResourceAsStream("Paths$Tail.class")) {
@@ -88,6 +92,8 @@ public class Paths {
 				continue;
 			int path = random.nextInt(steps.length);
 			sink += call(path, RARE_SPINS);
+			if (arguments[0].equals("keep"))
+				kept.add(steps[path]);
 			steps[path] = new Loader().copy(tail, path);
 			if (round % 64 == 0)
 				System.gc();
