@@ -68,9 +68,9 @@ struct hotspot_jvm {
 	unsigned int heap_count;
 	struct hotspot_counter unloadings;
 	struct hotspot_pauses pauses[HOTSPOT_PAUSE_KINDS];
-	bool uses_g1;
 	uint64_t cycle_seen_at;	 /* when the last pause in a cycle was noticed */
 	uint64_t cycle_began_by; /* that cycle began no later */
+	bool uses_g1;
 	bool has_counters;
 	GHashTable *methods; /* by address */
 	size_t method_bytes;

@@ -9,8 +9,8 @@ import java.util.Random;
  * the methods pP_0, pP_1 and so on. All but the first are in a renamed copy of the class Tail.
  *
  * With "churn" the copies are replaced without end, so that the JVM deoptimizes, unloads, and gives
- * the same addresses to methods of other paths. With "keep" the old copies stay loaded, so that only
- * their code is freed.
+ * the same addresses to methods of other paths. With "keep" the old copies stay loaded, so that
+ * only their code is freed.
  */
 public class Paths {
 	public abstract static class Step {
