@@ -10,5 +10,8 @@
 /* With --latency, the name of the event for a function's returns ends in this. */
 #define PROBE_TIMED_RETURN "__timed_return"
 
+/* Likewise for the entries that --filter has not chosen. */
+#define PROBE_TIMED_UNCHOSEN "__timed_other"
+
 /* A pointer this close to 0, on either side, is NULL or an error number. */
 #define PROBE_POINTER_GUARD 4096

@@ -66,9 +66,9 @@ static void forget(struct call_timer *timer, struct open_call *call)
 	g_free(call);
 }
 
-static void count_lost(const struct call_timer *timer, uint16_t event)
+static void count_lost(const struct call_timer *timer, const struct record *entry)
 {
-	slice_counts(timer->collector->open->slice, event)->lost++;
+	slice_counts(timer->collector->open->slice, entry->event)->lost += 1 + entry->sample.unseen;
 }
 
 /* `event` may be EVENT_ANY. */
@@ -82,7 +82,7 @@ static void abandon(void *state, uint16_t event)
 
 		if (event != EVENT_ANY && event != call->key.event)
 			continue;
-		count_lost(timer, call->key.event);
+		count_lost(timer, &call->entry);
 		forget(timer, call);
 	}
 }
@@ -91,6 +91,11 @@ static uint64_t read_word(const struct sample_record *sample, size_t offset)
 {
 	return cursor_unsigned(&(struct cursor){ sample->raw, sample->raw_size, offset, false },
 			       sizeof(uint64_t));
+}
+
+static bool is_return(const struct call_timer *timer, const struct record *record)
+{
+	return record->event / timer->timed->count == TIMED_RETURN;
 }
 
 /* False for a task outside ktop's pid namespace, which cannot be told from the others there. */
@@ -103,7 +108,7 @@ static bool make_key(const struct call_timer *timer, const struct record *record
 	if (key->event == timed->functions)
 		return record->tid > 0;
 	key->stack_pointer = read_word(&record->sample, timer->stack_offsets[record->event]) -
-			     (record->event == key->event ? 0 : timed->return_size);
+			     (is_return(timer, record) ? timed->return_size : 0);
 	key->owner = record->sample.mode == SAMPLE_USER ? record->pid : 0;
 	return record->sample.mode != SAMPLE_USER || record->pid > 0;
 }
@@ -145,7 +150,7 @@ static void enter(struct call_timer *timer, const struct call_key *key, const st
 			       record->sample.compat))
 		return;
 	if (record->time < timer->blind_until || timer->held_bytes > HELD_BYTES_MAX) {
-		count_lost(timer, key->event);
+		count_lost(timer, record);
 		return;
 	}
 	if (timer->held_bytes > HELD_BYTES_MAX / 2)
@@ -174,32 +179,45 @@ static void count_call(struct call_timer *timer, const struct open_call *call, u
 	sample->latency = time - call->entry.time;
 	if (!has_returned)
 		sample_weigh_nothing(sample);
-	/* The kernel's frames would only show the way to the tracepoint. */
+	/* A system call belongs to the code that made it. */
 	if (!call->key.stack_pointer && sample->user_chain.count) {
 		sample->mode = SAMPLE_USER;
 		sample->ip = sample->user_chain.addresses[0];
-		sample->kernel_chain.count = 0;
 	}
 	collector_handle(timer->collector, &record);
 }
 
+/* An entry in the place of an open call means that this was left without a return. */
+static void end_call(struct call_timer *timer, const struct call_key *key,
+		     const struct record *record)
+{
+	struct open_call *call = g_hash_table_lookup(timer->calls, key);
+	struct calling_thread *thread;
+
+	if (!call)
+		return;
+	thread = call->thread;
+	if (is_return(timer, record))
+		count_call(timer, call, record->time, true);
+	forget(timer, call);
+	doubt_deeper_calls(thread, key);
+}
+
+static void skip_entry(void *timer, const struct record *record)
+{
+	struct call_key key;
+
+	if (make_key(timer, record, &key))
+		end_call(timer, &key, record);
+}
+
 static void follow_sample(struct call_timer *timer, const struct record *record)
 {
-	struct open_call *call;
 	struct call_key key;
 
 	if (!make_key(timer, record, &key))
 		return;
-	call = g_hash_table_lookup(timer->calls, &key);
-	if (call) {
-		struct calling_thread *thread = call->thread;
-
-		/* An entry in its place means that it was left without a return. */
-		if (record->event != key.event)
-			count_call(timer, call, record->time, true);
-		forget(timer, call);
-		doubt_deeper_calls(thread, &key);
-	}
+	end_call(timer, &key, record);
 	if (record->event == key.event && record->time >= timer->collector->schedule.start)
 		enter(timer, &key, record);
 }
@@ -240,8 +258,12 @@ static void follow_exec(struct call_timer *timer, const struct record *record)
 /* A lost return is counted by its call. Returns whether the record is a loss of its own. */
 static bool follow_loss(struct call_timer *timer, const struct record *record)
 {
-	if (record->count && record->event < timer->timed->count)
-		return true;
+	if (record->event < timer->timed->count) {
+		/* A call that was left could be paired with the return of a lost entry. */
+		if (!record->count && record->event < timer->timed->functions)
+			abandon(timer, record->event);
+		return record->count;
+	}
 	abandon(timer, EVENT_ANY);
 	if (!record->count)
 		timer->blind_until = MAX(timer->blind_until, record->full_until);
@@ -319,7 +341,7 @@ const struct open_calls *call_timer_attach(struct collector *collector,
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 	timer->for_overhead =
-		(struct open_calls){ timed->count, timer->open_counts, abandon, timer };
+		(struct open_calls){ timed->count, timer->open_counts, abandon, skip_entry, timer };
 	for (unsigned int event = 0; event < sampling->event_count; event++)
 		timer->stack_offsets[event] =
 			offset_of_stack_pointer(sampling->events[event].format);

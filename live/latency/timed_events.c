@@ -2,6 +2,7 @@
 
 #include "config/base/errors.h"
 #include "config/base/spelling.h"
+#include "config/probe_pointer.h"
 #include "live/events/timed_call.h"
 #include "live/events/tracepoint/syscall_names.h"
 
@@ -116,15 +117,24 @@ static unsigned int pair_of(const struct timed_events *timed, char **specs, unsi
 	return pair;
 }
 
+static char *name_event(const struct timed_events *timed, const struct probes *probes,
+			unsigned int pair, enum timed_role role)
+{
+	static const char *const suffixes[] = { "", PROBE_TIMED_RETURN, PROBE_TIMED_UNCHOSEN };
+
+	if (pair < timed->functions)
+		return probes_kernel_event(probes, pair, suffixes[role]);
+	return g_strdup(role == TIMED_RETURN ? SYSCALL_EXIT_EVENT : SYSCALL_ENTRY_EVENT);
+}
+
 /* The user's filters are for the entries. A return without its entry is ignored. */
 static void add_event(struct timed_events *timed, const struct settings *settings,
-		      const struct probes *probes, unsigned int pair, bool returns)
+		      const struct probes *probes, unsigned int pair, enum timed_role role)
 {
-	const GArray *filters = returns ? NULL : settings->event.filters;
+	const GArray *filters = role == TIMED_RETURN ? NULL : settings->event.filters;
 	size_t offset = timed->list->len + !!timed->list->len;
-	g_autofree char *name = pair < timed->functions ? probes_kernel_event(probes, pair, returns)
-							: g_strdup(returns ? SYSCALL_EXIT_EVENT
-									   : SYSCALL_ENTRY_EVENT);
+	g_autofree char *name = name_event(timed, probes, pair, role);
+	g_autoptr(GString) others = g_string_new("common_pid < 0");
 
 	g_string_append_printf(timed->list, "%s%s", offset ? "," : "", name);
 	if (pair == timed->functions)
@@ -132,9 +142,14 @@ static void add_event(struct timed_events *timed, const struct settings *setting
 	for (size_t i = 0; filters && i < filters->len; i++) {
 		const struct event_filter *filter = &g_array_index(filters, struct event_filter, i);
 
-		if (!filter->probe || pair_of(timed, settings->probes.timed, filter->probe) == pair)
+		if (filter->probe && pair_of(timed, settings->probes.timed, filter->probe) != pair)
+			continue;
+		if (role == TIMED_ENTRY)
 			add_filter(timed, offset, filter->text);
+		g_string_append_printf(others, " || !(%s)", filter->text);
 	}
+	if (role == TIMED_UNCHOSEN)
+		add_filter(timed, offset, g_intern_string(others->str));
 }
 
 struct timed_events *timed_events_new(const struct settings *settings, const struct probes *probes,
@@ -154,7 +169,9 @@ struct timed_events *timed_events_new(const struct settings *settings, const str
 		}
 	}
 	for (unsigned int event = 0; event < 2 * timed->count; event++)
-		add_event(timed, settings, probes, event % timed->count, event >= timed->count);
+		add_event(timed, settings, probes, event % timed->count, event / timed->count);
+	for (unsigned int pair = 0; settings->event.filters && pair < timed->functions; pair++)
+		add_event(timed, settings, probes, pair, TIMED_UNCHOSEN);
 	return timed;
 }
 

@@ -2,7 +2,12 @@
  * The events of --latency. Each timed thing is a pair: an event for its entries and one for its
  * returns. The functions come in the order of their specs, and then one pair for all system calls.
  * With N pairs, events 0 to N - 1 are the entries, which displays show, and event I + N has the
- * returns of event I. Display thread; once open, any thread may read it.
+ * returns of event I.
+ *
+ * A call that an exception has left must not be paired with the return of a later call whose entry
+ * was dropped. So with --filter, event I + 2N has the entries of function I that it did not choose.
+ *
+ * Display thread; once open, any thread may read it.
  */
 #pragma once
 
@@ -11,6 +16,13 @@
 #include "mmap_ring/sampler.h"
 
 #define SYSCALL_NUMBERS 1024
+
+/* An event's index divided by the number of pairs. */
+enum timed_role {
+	TIMED_ENTRY,
+	TIMED_RETURN,
+	TIMED_UNCHOSEN,
+};
 
 struct timed_events {
 	unsigned int count;

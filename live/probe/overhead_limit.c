@@ -4,13 +4,12 @@
 
 #include "config/base/clock.h"
 #include "live/probe/duty_cycle.h"
+#include "mmap_ring/sys/sample_cost.h"
 #include "mmap_ring/sys/uprobe_cost.h"
 
-/* Nanoseconds that cannot be measured without probing the kernel, or without a ring. */
+/* Nanoseconds that cannot be measured without probing the kernel. */
 #define KPROBE_COST 400
-#define TRACEPOINT_COST 100
-#define SAMPLE_COST 200
-#define STACK_COST 1000
+#define TRACEPOINT_COST 300
 
 /* So few hits cost too little to be worth measuring the price of one. */
 #define UNPRICED_HITS 2000
@@ -25,7 +24,7 @@
 
 struct probe_state {
 	uint16_t event;
-	bool open;	   /* its perf events */
+	bool open;	   /* its perf events, for a window */
 	bool was_detached; /* ever */
 	bool returns_open; /* those of a timed call, which close after the others */
 	double owed;	   /* the fraction of a hit that scaling has left over */
@@ -49,6 +48,8 @@ struct overhead {
 	struct probe_hits *charged; /* by place */
 	struct probe_hits *latest;
 	struct uprobe_cost prices;
+	uint64_t sample_prices[2]; /* without and with a stack; 0 until it is measured */
+	uint64_t syscall_records;
 	uint64_t due;
 	struct record scaled;
 };
@@ -86,11 +87,21 @@ static void charge(struct overhead *overhead, unsigned int index, uint64_t cost)
 		duty_charge(&overhead->duty, &overhead->duty.probes[index], cost);
 }
 
-static uint64_t sample_price(const struct overhead *overhead, bool on_return)
+static uint64_t sample_price(struct overhead *overhead, bool on_return)
 {
+	const struct stack_settings *stacks = &overhead->collector->settings->stacks;
 	bool has_stack = !overhead->collector->flat && !(overhead->calls && on_return);
+	uint32_t dump_size = stacks->method == STACKS_DWARF ? stacks->dump_size : sizeof(uint64_t);
+	uint64_t *price = &overhead->sample_prices[has_stack];
 
-	return SAMPLE_COST + (has_stack ? STACK_COST : 0);
+	if (!*price)
+		*price = sample_cost_measure(has_stack ? dump_size : 0);
+	return *price;
+}
+
+static bool times_function(const struct overhead *overhead, unsigned int index)
+{
+	return overhead->calls && overhead->probes && index < probes_count(overhead->probes);
 }
 
 /* The kernel does not count the hits of a tracepoint, so its records stand for them. */
@@ -98,8 +109,8 @@ static void charge_syscalls(struct overhead *overhead, const struct record *reco
 {
 	unsigned int pairs = overhead->calls->pairs, pair = record->event % pairs;
 
-	if (record->event >= overhead->event_count ||
-	    (overhead->probes && pair < probes_count(overhead->probes)))
+	if (!overhead->duty.limit || record->event >= overhead->event_count ||
+	    times_function(overhead, pair) || ++overhead->syscall_records < UNPRICED_HITS)
 		return;
 	charge(overhead, pair,
 	       (record->kind == RECORD_SAMPLE ? 1 : record->count) *
@@ -124,8 +135,11 @@ static const struct record *overhead_filter(void *state, const struct record *re
 		return record;
 	probe = &overhead->duty.probes[overhead->by_event[record->event]];
 	probe_state = &overhead->states[overhead->by_event[record->event]];
-	if (record->time < probe->from || record->time >= probe->to)
+	if (record->time < probe->from || record->time >= probe->to) {
+		if (overhead->calls)
+			overhead->calls->skip_entry(overhead->calls->context, record);
 		return NULL;
+	}
 	if (probe->scale == 1)
 		return record;
 	probe_state->owed += probe->scale;
@@ -216,7 +230,8 @@ static void charge_hits(struct overhead *overhead, uint64_t now)
 			report_misses(overhead, &overhead->states[place->probe],
 				      latest->misses - charged->misses, now);
 		charged->misses = latest->misses;
-		if (all < UNPRICED_HITS || latest->hits <= charged->hits || !overhead->duty.limit)
+		if (all < UNPRICED_HITS || latest->hits <= charged->hits || !overhead->duty.limit ||
+		    place->is_repeat)
 			continue;
 		charge(overhead, place->probe,
 		       (latest->hits - charged->hits) * price_of(overhead, place));
@@ -236,69 +251,91 @@ static void report_limit(const struct overhead *overhead, unsigned int index)
 			? "The trace marks the time that was not watched."
 			: "Its counts are estimates, and too low if it slows the program down.";
 
+	if (overhead->calls)
+		effect = "Its counts are estimates, and calls too long to await count as lost.";
 	g_message("probes have passed --max-overhead, %g%% of a core. %s costs about %.0f%%, so it "
 		  "is now taken out part of the time. %s",
 		  100 * overhead->duty.limit, name_of(overhead, &overhead->states[index]),
 		  100 * overhead->duty.probes[index].demand, effect);
 }
 
+/*
+ * After a window, the returns of its calls are still awaited. A function's entries stay in for as
+ * long, since only they show that an open call was left by an exception.
+ */
+static bool lingers(const struct overhead *overhead, unsigned int index)
+{
+	return overhead->calls && overhead->calls->counts[index] &&
+	       overhead->states[index].returns_open && !overhead->duty.probes[index].must_reopen &&
+	       duty_may_linger(&overhead->duty);
+}
+
 static void close_returns(struct overhead *overhead, unsigned int index)
 {
 	const struct open_calls *calls = overhead->calls;
-	struct probe_state *probe_state = &overhead->states[index];
 
-	if (!calls || (calls->counts[index] && !overhead->duty.probes[index].must_reopen &&
-		       duty_may_linger(&overhead->duty)))
-		return;
 	if (calls->counts[index])
 		calls->abandon(calls->context, index);
-	sampler_close_probe(overhead->sampler, index + calls->pairs);
-	probe_state->returns_open = false;
-}
-
-/* Before the entries, so that no entry is without them. Returns 0 or an errno. */
-static int open_returns(struct overhead *overhead, unsigned int index)
-{
-	struct probe_state *probe_state = &overhead->states[index];
-	int code = 0;
-
-	if (overhead->calls && !probe_state->returns_open)
-		code = sampler_reopen_probe(overhead->sampler, index + overhead->calls->pairs);
-	probe_state->returns_open = overhead->calls && !code;
-	return code;
+	for (unsigned int event = index + calls->pairs; event < overhead->event_count;
+	     event += calls->pairs)
+		sampler_close_probe(overhead->sampler, event);
+	overhead->states[index].returns_open = false;
 }
 
 /* A detached probe is closed again each time, since a new CPU or target gets all events. */
 static void detach_probe(struct overhead *overhead, unsigned int index)
 {
-	struct duty_probe *probe = &overhead->duty.probes[index];
 	struct probe_state *probe_state = &overhead->states[index];
-	uint64_t began = clock_now();
+	bool stays = lingers(overhead, index);
+	bool closes = !stays && (probe_state->open || probe_state->returns_open);
+	uint64_t began;
 
-	sampler_close_probe(overhead->sampler, probe_state->event);
-	close_returns(overhead, index);
-	if (!probe_state->open)
-		return;
+	if (probe_state->open || closes)
+		sampler_count_losses(overhead->sampler, overhead->handle, overhead->context);
+	began = clock_now();
+	if (!stays || !times_function(overhead, index))
+		sampler_close_probe(overhead->sampler, probe_state->event);
+	if (!stays && overhead->calls)
+		close_returns(overhead, index);
 	/* Many kernels block the tasks that hit a uprobe while it is being removed. */
-	if (overhead->collector->settings->probes.binary)
-		duty_close(&overhead->duty, probe, clock_now() - began);
-	if (!probe_state->was_detached)
+	if (closes && overhead->collector->settings->probes.binary)
+		duty_close(&overhead->duty, &overhead->duty.probes[index], clock_now() - began);
+	if (probe_state->open && !probe_state->was_detached)
 		report_limit(overhead, index);
+	probe_state->was_detached |= probe_state->open;
 	probe_state->open = false;
-	probe_state->was_detached = true;
+}
+
+/* The returns come first, so that no entry is without them. Returns 0 or an errno. */
+static int open_events(struct overhead *overhead, unsigned int index)
+{
+	struct probe_state *probe_state = &overhead->states[index];
+	const struct open_calls *calls = overhead->calls;
+	int code = 0;
+
+	if (probe_state->returns_open && times_function(overhead, index))
+		return 0;
+	if (calls && !probe_state->returns_open) {
+		for (unsigned int event = index + calls->pairs;
+		     !code && event < overhead->event_count; event += calls->pairs)
+			code = sampler_reopen_probe(overhead->sampler, event);
+		probe_state->returns_open = true;
+	}
+	return code ?: sampler_reopen_probe(overhead->sampler, probe_state->event);
 }
 
 static void attach_probe(struct overhead *overhead, unsigned int index)
 {
 	struct duty_probe *probe = &overhead->duty.probes[index];
 	struct probe_state *probe_state = &overhead->states[index];
-	int code = open_returns(overhead, index)
-			   ?: sampler_reopen_probe(overhead->sampler, probe_state->event);
+	int code = open_events(overhead, index);
 
 	if (code) {
 		g_info("cannot put %s in again: %s", name_of(overhead, probe_state),
 		       g_strerror(code));
 		sampler_close_probe(overhead->sampler, probe_state->event);
+		if (overhead->calls)
+			close_returns(overhead, index);
 		probe->opens_at = DUTY_NEVER;
 		return;
 	}
@@ -327,9 +364,6 @@ static uint64_t overhead_poll(void *state, uint64_t now)
 		/* The step may have moved the end of a window that had not come yet. */
 		if (probe_state->gap_from > now)
 			probe_state->gap_from = duty->probes[i].to;
-		if (!duty->probes[i].attached && probe_state->open)
-			sampler_count_losses(overhead->sampler, overhead->handle,
-					     overhead->context);
 		if (!duty->probes[i].attached)
 			detach_probe(overhead, i);
 		if (duty->probes[i].opens_at <= now)

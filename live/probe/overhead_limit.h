@@ -14,6 +14,7 @@ struct open_calls {
 	unsigned int pairs;
 	const unsigned int *counts;		       /* by pair */
 	void (*abandon)(void *context, uint16_t pair); /* their returns will not be seen */
+	void (*skip_entry)(void *context, const struct record *entry); /* outside a window */
 	void *context;
 };
 

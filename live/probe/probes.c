@@ -8,7 +8,7 @@
 struct probe {
 	const char *spec;
 	char *event;
-	GArray *definitions; /* those of a timed function's returns come last */
+	GArray *definitions;
 	enum undercount undercount;
 };
 
@@ -111,7 +111,7 @@ static void add_places(struct probes *probes, struct probe *probe)
 		const struct probe_definition *definition =
 			&g_array_index(probe->definitions, struct probe_definition, i);
 		struct probe_place place = { probes->all->len, definition->on_return,
-					     definition->stepped };
+					     definition->stepped, definition->unchosen };
 
 		g_array_append_val(probes->places, place);
 		probe->undercount = probe->undercount ?: definition->undercount;
@@ -158,11 +158,12 @@ static struct probes *resolve(const struct settings *settings, GError **error)
 
 static char *event_of(const struct probes *probes, const struct probe *probe, size_t index)
 {
-	bool ends_calls =
-		probes->settings->probes.timed &&
-		g_array_index(probe->definitions, struct probe_definition, index).on_return;
+	const struct probe_definition *definition =
+		&g_array_index(probe->definitions, struct probe_definition, index);
 
-	return g_strconcat(probe->event, ends_calls ? PROBE_TIMED_RETURN : "", NULL);
+	if (probes->settings->probes.timed && definition->on_return)
+		return g_strconcat(probe->event, PROBE_TIMED_RETURN, NULL);
+	return g_strconcat(probe->event, definition->unchosen ? PROBE_TIMED_UNCHOSEN : "", NULL);
 }
 
 static char *line_of(const struct probes *probes, const struct probe *probe, size_t index,
@@ -222,11 +223,10 @@ char *probes_event_list(const struct probes *probes)
 	return probes->event_list->str;
 }
 
-char *probes_kernel_event(const struct probes *probes, unsigned int probe, bool returns)
+char *probes_kernel_event(const struct probes *probes, unsigned int probe, const char *suffix)
 {
 	return g_strconcat(probe_group_name(probes->group), ":",
-			   g_array_index(probes->all, struct probe, probe).event,
-			   returns ? PROBE_TIMED_RETURN : "", NULL);
+			   g_array_index(probes->all, struct probe, probe).event, suffix, NULL);
 }
 
 unsigned int probes_return_size(const struct probes *probes)

@@ -17,8 +17,8 @@ struct probes *probes_install(const struct settings *settings, GError **error);
 /* Whether the settings name any function or line. System calls are timed without probes. */
 bool probes_wanted(const struct settings *settings);
 
-/* The name of a probe's event in tracefs, or that of a timed function's returns. To be freed. */
-char *probes_kernel_event(const struct probes *probes, unsigned int probe, bool returns);
+/* The name in tracefs of one of a probe's events. To be freed. */
+char *probes_kernel_event(const struct probes *probes, unsigned int probe, const char *suffix);
 
 /* By how much a return raises the stack pointer. */
 unsigned int probes_return_size(const struct probes *probes);
@@ -39,6 +39,7 @@ struct probe_place {
 	unsigned int probe;
 	bool on_return; /* of a timed function: the place is one of its returns */
 	bool stepped;
+	bool is_repeat; /* of another place, whose trap it shares */
 };
 
 /* struct probe_place, of all probes. */

@@ -142,7 +142,8 @@ static struct ring_reader reader_for(const struct cpu_ring *ring, const struct p
 	reader.demux = group->demux.size ? &group->demux : NULL;
 	reader.counts_once = plan_is_exact(plan);
 	for (unsigned int i = 0; i < group->count; i++)
-		reader.tells_gaps |= plan_ends_calls(&group->plans[i]);
+		reader.tells_gaps |= plan_ends_calls(&group->plans[i]) ||
+				     plan_begins_function_calls(&group->plans[i]);
 	reader.losses.by_event = group->count > 1 && attr->read_format & PERF_FORMAT_LOST;
 	/* The samples of a later level do not count until cpu_rings_set_level() selects it. */
 	reader.until = ring->dump_size > attr->sample_stack_user;

@@ -133,6 +133,11 @@ static bool set_rate(struct plan *plan, GError **error)
 			    period, plan->event.name, MIN_CLOCK_PERIOD);
 }
 
+static bool begins_syscalls(const struct plan *plan)
+{
+	return plan->settings->probes.timed && !strcmp(plan->event.name, SYSCALL_ENTRY_EVENT);
+}
+
 /* A callchain skips the caller of a function that has no frame. This much stack holds it. */
 #define FP_DUMP_SIZE 256
 
@@ -153,6 +158,8 @@ static bool set_stacks(struct plan *plan, GError **error)
 	if (stacks->method == STACKS_LBR && !sample_fields_add_lbr(plan, error))
 		return false;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* The kernel's frames would only show the way to the tracepoint. */
+	attr->exclude_callchain_kernel |= begins_syscalls(plan);
 	/* One frame more tells a stack that just fits from one that was cut. */
 	attr->sample_max_stack = MIN(stacks->max_frames + 1, plan->machine->max_stack);
 	if (stacks->method == STACKS_LBR)
@@ -253,7 +260,14 @@ bool plan_ends_calls(const struct plan *plan)
 {
 	return plan->settings->probes.timed &&
 	       (g_str_has_suffix(plan->event.name, PROBE_TIMED_RETURN) ||
+		g_str_has_suffix(plan->event.name, PROBE_TIMED_UNCHOSEN) ||
 		!strcmp(plan->event.name, SYSCALL_EXIT_EVENT));
+}
+
+bool plan_begins_function_calls(const struct plan *plan)
+{
+	return plan->settings->probes.timed && plan->event.type == PERF_TYPE_TRACEPOINT &&
+	       !plan_ends_calls(plan) && !begins_syscalls(plan);
 }
 
 bool plan_covers(const struct plan *plan, const struct cpu *cpu)

@@ -70,8 +70,10 @@ bool plan_samples_every_hit(const struct event *event);
 
 bool plan_is_cpu_wide(const struct plan *plan);
 
-/* Whether its samples are the returns of --latency. Only their times matter. */
+/* Whether its samples only end the calls of --latency, and so need no stacks. */
 bool plan_ends_calls(const struct plan *plan);
+
+bool plan_begins_function_calls(const struct plan *plan);
 
 /*
  * CPUs that were offline at the start count only in a CPU-wide plan. An event that is opened on a

@@ -341,6 +341,7 @@ GArray *probe_definitions_make_timed(struct probed_object *object, const struct 
 	g_autoptr(GArray) no_values = g_array_new(false, false, sizeof(struct probe_value));
 	g_autoptr(GArray) all = NULL, returns = NULL;
 	struct probe_spec at_return = *spec;
+	size_t entries;
 
 	if (spec->on_return || spec->number || spec->position >= PROBE_AT_LINE) {
 		option_error(error, "only whole calls are timed; name a function alone");
@@ -352,8 +353,17 @@ GArray *probe_definitions_make_timed(struct probed_object *object, const struct 
 		reword_for_timing(error);
 	if (!returns || !(all = probe_definitions_make(object, spec, settings, error)))
 		return NULL;
+	entries = all->len;
 	g_array_append_vals(all, returns->data, returns->len);
 	g_array_set_clear_func(returns, NULL);
+	for (size_t i = 0; settings->event.filters && i < entries; i++) {
+		struct probe_definition copy = g_array_index(all, struct probe_definition, i);
+
+		copy.unchosen = true;
+		copy.place = g_strdup(copy.place);
+		copy.values = g_strdup(copy.values);
+		g_array_append_val(all, copy);
+	}
 	for (size_t i = 0; i < all->len; i++) {
 		char **values = &g_array_index(all, struct probe_definition, i).values;
 		g_autofree char *own = *values;

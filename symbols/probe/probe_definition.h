@@ -17,7 +17,8 @@ enum undercount {
 
 struct probe_definition {
 	bool on_return;
-	bool stepped; /* a uprobe whose instruction the kernel has to single-step */
+	bool unchosen; /* it repeats a timed entry, for the calls that --filter drops */
+	bool stepped;  /* a uprobe whose instruction the kernel has to single-step */
 	enum undercount undercount;
 	char *place;  /* a kernel address, or an offset in the binary */
 	char *values; /* " NAME=FETCH:TYPE" for each */
@@ -27,7 +28,10 @@ struct probe_definition {
 GArray *probe_definitions_make(struct probed_object *object, const struct probe_spec *spec,
 			       const struct settings *settings, GError **error);
 
-/* For --latency: the function's entries, then its returns. Each also has the stack pointer. */
+/*
+ * For --latency: the function's entries, then its returns, and with --filter its entries again.
+ * Each also has the stack pointer.
+ */
 GArray *probe_definitions_make_timed(struct probed_object *object, const struct probe_spec *spec,
 				     const struct settings *settings, GError **error);
 

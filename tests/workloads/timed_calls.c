@@ -126,15 +126,42 @@ NAMED void tick(int microseconds)
 	__asm__ volatile("");
 }
 
-/* Bursts of quick calls, and one of 30 ms between them. */
+static void *dawdle(void *unused)
+{
+	for (;;)
+		tick(30000);
+	return unused;
+}
+
+/* Quick calls without end, beside threads whose calls take 30 ms. */
 static void hurry(void)
 {
+	for (int i = 0; i < 16; i++) {
+		pthread_create(&(pthread_t){ 0 }, NULL, dawdle, NULL);
+		usleep(2000);
+	}
 	for (;;) {
-		for (int64_t end = now() + 20000000; now() < end;) {
-			tick(0);
-			syscall(SYS_getppid);
-		}
-		tick(30000);
+		tick(0);
+		syscall(SYS_getppid);
+	}
+}
+
+NAMED void fail_if(int fails)
+{
+	if (fails)
+		longjmp(escape, 1);
+	__asm__ volatile("");
+}
+
+/* Each call that is left is followed 20 ms later by one that returns at once. */
+static void stumble(void)
+{
+	for (;;) {
+		for (int i = 0; i < 1000; i++)
+			fail_if(0);
+		if (!setjmp(escape))
+			fail_if(1);
+		usleep(20000);
 	}
 }
 
@@ -144,6 +171,8 @@ int main(int argc, char **argv)
 	await_go();
 	if (argc > 1 && !strcmp(argv[1], "hurry"))
 		hurry();
+	if (argc > 1 && !strcmp(argv[1], "stumble"))
+		stumble();
 	mix();
 	say("done");
 	for (;;)

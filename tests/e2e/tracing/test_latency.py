@@ -74,7 +74,7 @@ def test_recursion_threads_coroutines_and_calls_that_never_return(ktop, workload
 def test_long_calls_are_seen_under_the_limit_on_overhead(ktop, workloads, program):
     hurried = workloads.start(program, "hurry")
     run = ktop.watch("-p", hurried.pid, "-x", program, "--latency", "tick microseconds",
-                     "--latency", "syscall:getppid", "--max-overhead", 2)
+                     "--latency", "syscall:getppid", "--max-overhead", 5)
     hurried.go()
 
     def limited(event):
@@ -87,6 +87,18 @@ def test_long_calls_are_seen_under_the_limit_on_overhead(ktop, workloads, progra
 
     run.until(lambda: len(slow_rows()) >= 2, "slow calls among estimates").stop()
     assert all(row["p50_ns"] > 29.5e6 for row in slow_rows())
+
+
+@pytest.mark.parametrize("flags", [["--filter", "fails == 1", "--max-overhead", 0],
+                                   ["--max-overhead", 8]])
+def test_a_call_that_was_left_does_not_take_an_unwatched_calls_return(ktop, workloads, program,
+                                                                      flags):
+    stumbler = workloads.start(program, "stumble")
+    run = ktop.watch("-p", stumbler.pid, "-x", program, "--latency", "fail_if fails", *flags)
+    stumbler.go()
+    run.until(lambda: len(run.profile.reports) > 20 and
+              any(row["fails"] == "1" for row in rows_of(run.profile.reports)), "left calls").stop()
+    assert not any(row["calls"] for row in rows_of(run.profile.reports) if row["fails"] == "1")
 
 
 def test_a_lost_return_is_not_paired_with_a_later_one(ktop, workloads, program):
