@@ -69,6 +69,7 @@ static const struct conflict {
 	{ "why", "input", "a recording lacks the figures that --why weighs" },
 	{ "why", "event", OWN_EVENTS },
 	{ "why", "probe", OWN_EVENTS },
+	{ "why", "latency", OWN_EVENTS },
 	{ "why", "filter", OWN_EVENTS },
 	{ "why", "count", OWN_EVENTS },
 	{ "why", "mem", OWN_EVENTS },

@@ -6,6 +6,9 @@
 #define INDENT 2
 #define STACK_INDENT 11
 
+/* Longer arguments get a line of their own. */
+#define SHORT_ARGUMENTS 24
+
 static G_GNUC_PRINTF(4, 5) void add(const struct line_sink *sink, int indent, bool is_title,
 				    const char *format, ...)
 {
@@ -80,15 +83,19 @@ static void add_calls(const struct line_sink *sink, const char *title, const GPt
 	for (size_t i = 0; i < calls->len; i++) {
 		const struct slow_call *call = calls->pdata[i];
 		g_autoptr(GString) stack = g_string_new(NULL);
+		bool is_short = strlen(call->arguments) <= SHORT_ARGUMENTS;
 
 		add(sink, INDENT, false, "%-7s  %s  %s %d/%d  %s",
 		    call_lines_duration(duration, call->duration),
 		    figures_time(time, (int64_t)(call->wall_time / NSEC_PER_USEC)), call->comm,
-		    call->pid, call->tid, call->arguments);
+		    call->pid, call->tid, is_short ? call->arguments : "");
+		if (!is_short)
+			sink->add(sink->context, STACK_INDENT, false, call->arguments);
 		for (size_t frame = 0; frame < call->stack->len; frame++)
 			g_string_append_printf(stack, "%s%s", frame ? " < " : "",
 					       (char *)call->stack->pdata[frame]);
-		sink->add(sink->context, STACK_INDENT, false, stack->str);
+		if (call->stack->len > 1)
+			sink->add(sink->context, STACK_INDENT, false, stack->str);
 	}
 }
 

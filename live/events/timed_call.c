@@ -4,6 +4,7 @@
  */
 #include "live/events/timed_call.h"
 
+#include "live/events/syscall_arguments.h"
 #include "live/events/tracepoint/print_fields.h"
 #include "live/events/tracepoint/tracepoint.h"
 
@@ -16,6 +17,8 @@ struct call_decoder {
 	void *entry; /* the state of the tracepoint decoder */
 	const char **keys;
 	atomic_bool is_argument[FORMAT_FIELDS_MAX];
+
+	GHashTable *syscalls; /* the display's, for syscall_arguments_print() */
 
 	/* The collector's. */
 	uint64_t slice_start;
@@ -35,6 +38,7 @@ static void *calls_open(const struct sampled_event *event, const struct settings
 	decoder->entry = tracepoint_decoder.open(event, settings, shared, error);
 	decoder->longest = g_array_new(false, true, sizeof(struct longest));
 	decoder->bytes = g_byte_array_new();
+	decoder->syscalls = syscall_arguments_new();
 	format = tracepoint_format(decoder->entry);
 	keys = tracepoint_decoder.keys(decoder->entry);
 	decoder->keys = g_new0(const char *, format->field_count + 1);
@@ -55,6 +59,7 @@ static void calls_close(void *state)
 	index_map_clear(&decoder->indexes);
 	g_array_unref(decoder->longest);
 	g_byte_array_unref(decoder->bytes);
+	g_hash_table_unref(decoder->syscalls);
 	g_free(decoder->keys);
 	g_free(decoder);
 }
@@ -153,19 +158,24 @@ static char *calls_value(void *state, const struct payload *payload, const char 
 	return tracepoint_decoder.value(decoder->entry, &values, key_of_entry(decoder, key), cache);
 }
 
-/* A system call reads as "read(0x3, 0x7ffd1000, ...)", with all six registers. */
-static void print_syscall(GString *text, const struct tracepoint_hit *hit, unsigned int number,
-			  unsigned int registers)
+/* Tracefs knows only the native calls, whose arguments may differ from a 32-bit task's. */
+static void print_syscall(GString *text, const struct call_decoder *decoder,
+			  const struct tracepoint_hit *hit)
 {
-	const struct field *field = &hit->format->fields[registers];
-	const struct field_value *value = &hit->values[registers];
+	int number = format_find(hit->format, "id"), index = format_find(hit->format, "args");
+	const struct field *field = &hit->format->fields[index];
+	const struct field_value *value = &hit->values[index];
+	uint64_t registers[SYSCALL_REGISTERS];
+	g_autofree char *name = NULL;
 
 	print_field(text, hit, number);
-	for (unsigned int at = 0; value->state == VALUE_KEPT && at < value->size;
-	     at += field->element_size)
-		g_string_append_printf(text, "%s%#" G_GINT64_MODIFIER "x", at ? ", " : "(",
-				       field_value_number(value, field, at));
-	g_string_append_c(text, ')');
+	if (value->state != VALUE_KEPT || value->size < SYSCALL_REGISTERS * field->element_size)
+		return;
+	for (unsigned int i = 0; i < SYSCALL_REGISTERS; i++)
+		registers[i] = field_value_number(value, field, i * field->element_size);
+	if (hit->values[number].abi == SYSCALL_NATIVE)
+		name = g_strdup(text->str);
+	syscall_arguments_print(text, decoder->syscalls, name, registers);
 }
 
 static char *calls_describe(void *state, const struct payload *payload, struct symbol_cache *cache)
@@ -183,7 +193,7 @@ static char *calls_describe(void *state, const struct payload *payload, struct s
 					       .size = call.arguments_size },
 			    values);
 	if (g_strv_contains(decoder->keys, KEY_SYSCALL) && !format->of_probe)
-		print_syscall(text, &hit, format_find(format, "id"), format_find(format, "args"));
+		print_syscall(text, decoder, &hit);
 	for (unsigned int i = 0; format->of_probe && i < format->field_count; i++) {
 		if (!decoder->is_argument[i])
 			continue;

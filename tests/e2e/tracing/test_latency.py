@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import signal
 import time
 
@@ -67,7 +68,9 @@ def test_recursion_threads_coroutines_and_calls_that_never_return(ktop, workload
     assert set(by_name) <= {"clock_nanosleep", "pause"}
     assert by_name["clock_nanosleep"]["calls"] >= sum(map(len, measured.values()))
     assert by_name["clock_nanosleep"]["max_ns"] >= 300e6
-    assert syscalls["slowest"][0]["arguments"].startswith("clock_nanosleep(0, 0, 0x")
+    # Only a kernel with a tracepoint for each system call has the arguments' names.
+    assert re.match(r"clock_nanosleep\((which_clock=0, flags=0, rqtp=|0, 0, )0x",
+                    syscalls["slowest"][0]["arguments"])
     assert "handle" in syscalls["slowest"][0]["stack"]
 
 
@@ -96,9 +99,17 @@ def test_a_call_that_was_left_does_not_take_an_unwatched_calls_return(ktop, work
     stumbler = workloads.start(program, "stumble")
     run = ktop.watch("-p", stumbler.pid, "-x", program, "--latency", "fail_if fails", *flags)
     stumbler.go()
-    run.until(lambda: len(run.profile.reports) > 20 and
-              any(row["fails"] == "1" for row in rows_of(run.profile.reports)), "left calls").stop()
-    assert not any(row["calls"] for row in rows_of(run.profile.reports) if row["fails"] == "1")
+
+    def with_left_calls():
+        return [report for report in run.profile.reports
+                if any(row["fails"] == "1" for row in report["rows"])]
+
+    def with_unwatched_calls():
+        return [report for report in run.profile.reports
+                if "--filter" in flags or report.get("unwatched_seconds")]
+
+    run.until(lambda: with_left_calls() and len(with_unwatched_calls()) > 10, "left calls").stop()
+    assert not any(row["calls"] for row in rows_of(with_left_calls()) if row["fails"] == "1")
 
 
 def test_a_lost_return_is_not_paired_with_a_later_one(ktop, workloads, program):
@@ -129,11 +140,18 @@ def test_the_screen_opens_a_rows_slowest_calls(terminal, workloads, program):
     terminal.until(r"kind=2")
 
 
+def test_go_functions_are_refused(ktop, workloads):
+    run = ktop.run("-x", workloads.build_go("go_spinner"), "--latency", "main.main", "--force",
+                   "--dry-run", status=2)
+    assert "would crash a Go program" in run.stderr
+
+
 @pytest.mark.parametrize("flags, complaint", [
     (["--latency", "syscall:raed"], "did you mean read?"),
     (["--latency", "syscall:"], "no system call matches"),
     (["--latency", "syscall:exit_group"], "never returns"),
     (["--latency", "syscall:read", "-C", "0"], "a call may return on another CPU"),
+    (["--latency", "syscall:read", "--why"], "--latency"),
     (["-x", "libc", "--latency", "malloc%return"], "name a function alone"),
 ])
 def test_what_cannot_be_timed_is_refused(ktop, flags, complaint):
