@@ -32,11 +32,16 @@ void waits_mode_toggle(struct ui_state *ui, int scope)
 struct ui_state *waits_mode_start(struct ui_state *ui, const struct session *running,
 				  struct session **started)
 {
-	const char *pid = ui->waits.row.values[SORT_PID] ?: ui->query.zoom[SORT_PID];
+	const char *chosen = ui->waits.row.values[SORT_PID] ?: ui->query.zoom[SORT_PID];
+	pid_t pid = chosen ? MAX(strtol(chosen, NULL, 10), 0) : 0;
 	g_autoptr(GError) error = NULL;
 	struct ui_state *waits;
 
-	*started = wait_session_start(running, pid ? MAX(strtol(pid, NULL, 10), 0) : 0, 0, &error);
+	if (pid && !ui->settings->input && !task_lives_since(pid, ui->query.to)) {
+		ui_notify(ui, "No waits: process %d has ended.", pid);
+		return NULL;
+	}
+	*started = wait_session_start(running, pid, 0, &error);
 	if (!*started) {
 		ui_notify(ui, "No waits: %s.", error->message);
 		return NULL;

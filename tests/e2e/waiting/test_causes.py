@@ -3,10 +3,11 @@
 import os
 import platform
 import re
+import signal
 
 import pytest
 
-from harness import needs_whole_system, wait_until
+from harness import needs_whole_system, state_of, wait_until
 from harness.processes import mover, thread_files
 
 pytestmark = needs_whole_system
@@ -109,3 +110,16 @@ def test_a_key_shows_the_waits_and_goes_back(terminal, workloads):
     terminal.until(r"read_order")
     terminal.press("q")
     terminal.until_restored()
+
+
+def test_the_key_says_that_the_selected_process_has_ended(terminal, workloads):
+    gone = workloads.start("split")
+    terminal.start("--processes", "-e", "cpu-clock", "-d", 0.2,
+                   "-p", f"{gone.pid},{start_handoff(workloads).pid}")
+    terminal.until(rf"Hottest.*\n.* {gone.pid} ")
+    terminal.press("f")
+    terminal.until("frozen")
+    os.kill(gone.pid, signal.SIGKILL)
+    wait_until(lambda: not state_of(gone.pid), "its end")
+    terminal.press("o")
+    terminal.until(f"No waits: process {gone.pid} has ended")
