@@ -139,9 +139,6 @@ static void print_table(struct report_printer *printer, GString *out, const stru
 
 	report.callers = long_report_trees(printer->summary);
 	report.processes = printer->processes ? long_report_table(printer->processes) : NULL;
-	/* A target of one process needs no introduction. */
-	if (report.processes && report.processes->count == 1 && !printer->info->run->cpu_wide)
-		report.processes = NULL;
 	report.slow_calls = printer->slow_calls;
 	if (table->totals.samples || printer->had_losses || !printer->info->from_wildcard)
 		printer->format->print_interval(out, &report);
@@ -159,14 +156,13 @@ static void add_names(struct report_printer *printer, struct history *history,
 	long_report_add(printer->names, history, query->from, query->to, last);
 }
 
-/* Whoever names the sort keys gets that table and no more. */
 static void add_processes(struct report_printer *printer, struct history *history,
 			  const struct query *query, bool last)
 {
 	const struct query of_processes = process_totals_query(query);
 
-	if (!printer->format->shows_process_totals || !query->sort.process_by_default ||
-	    printer->baseline || printer->info->run->foreign || printer->info->times_calls)
+	if (!printer->format->shows_process_totals || printer->baseline ||
+	    !process_totals_apply(query, printer->info))
 		return;
 	if (!printer->processes)
 		printer->processes = long_report_new(&of_processes, TREE_NONE);

@@ -1,5 +1,8 @@
 #include "display/formats/format.h"
 
+#include "display/text/figures.h"
+#include "display/text/own_callers.h"
+
 #define FORMAT_ADDRESS(id, name, ...) &name##_format,
 
 const struct format *const formats[] = { OUTPUT_FORMATS(FORMAT_ADDRESS) };
@@ -11,12 +14,18 @@ struct row *format_choose_rows(const struct format *format, const struct table *
 	bool takes_all = format->nests && options->hierarchy;
 	size_t limit = takes_all ? table->count : MIN(options->limit ?: SIZE_MAX, table->count);
 	struct row *rows = g_new(struct row, limit);
+	g_autoptr(GPtrArray) ordered = g_ptr_array_sized_new(table->count);
 
+	for (size_t i = 0; i < table->count; i++)
+		g_ptr_array_add(ordered, &table->rows[i]);
+	if (format->shows_callers && table->count && figures_have_children(options) &&
+	    !report->comparison && !options->hierarchy && !report->info->times_calls)
+		own_callers_raise(ordered, &table->totals, 2);
 	report->rows = rows;
 	report->count = 0;
 	report->omitted = table->omitted;
 	for (size_t i = 0; i < table->count; i++) {
-		const struct row *row = &table->rows[i];
+		const struct row *row = ordered->pdata[i];
 
 		if (report->count < limit &&
 		    (takes_all ||

@@ -231,7 +231,8 @@ static bool has_noise(const struct layout *layout)
 static void text_print(GString *out, const struct report *report)
 {
 	g_autofree char *processes =
-		report->processes ? process_totals_describe(report->processes) : NULL;
+		report->processes ? process_totals_describe(report->processes, report->info->run)
+				  : NULL;
 	g_autoptr(GString) cell = g_string_new(NULL);
 	struct layout layout = {
 		.report = report, .lines = report->count, .omitted = report->omitted, .cell = cell

@@ -11,6 +11,7 @@
 #include "display/formats/text_call_graph.h"
 #include "display/text/escape.h"
 #include "display/text/filter_description.h"
+#include "display/text/process_totals.h"
 #include "display/text/search.h"
 #include "live/history/history.h"
 
@@ -41,12 +42,25 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 	return format_choose_rows(saving->format, &matching, report);
 }
 
+/* NULL if the report has none. They would not follow a search. */
+static struct table *query_process_totals(const struct saving *saving)
+{
+	const struct query query = process_totals_query(saving->query);
+
+	if (!saving->format->shows_process_totals || saving->search ||
+	    !process_totals_apply(saving->query, saving->info))
+		return NULL;
+	return query_table(saving->history, &query);
+}
+
 /* This function and the next return the end of the window, or 0 if the input has no dates. */
 static int64_t print_table(const struct saving *saving)
 {
 	enum tree_direction direction = call_graph_direction(&saving->options);
 	struct table *table = query_table(saving->history, saving->query);
-	struct report report = { &saving->options, saving->info, .totals = &table->totals };
+	struct table *processes = query_process_totals(saving);
+	struct report report = { &saving->options, saving->info, .totals = &table->totals,
+				 .processes = processes };
 	g_autofree struct row *rows = choose_rows(saving, table, &report);
 	g_autofree char *filter = filter_describe(saving->query, saving->search);
 	struct row_trees *trees = NULL;
@@ -63,6 +77,7 @@ static int64_t print_table(const struct saving *saving)
 	}
 	saving->format->print_interval(saving->text, &report);
 	row_trees_free(trees);
+	g_clear_pointer(&processes, table_free);
 	table_free(table);
 	return end;
 }

@@ -14,6 +14,11 @@ struct program {
 	uint64_t weight;
 };
 
+bool process_totals_apply(const struct query *query, const struct event_info *info)
+{
+	return query->sort.process_by_default && !info->run->foreign && !info->times_calls;
+}
+
 struct query process_totals_query(const struct query *query)
 {
 	struct query of_processes = *query;
@@ -82,13 +87,15 @@ static void append_share(GString *out, uint64_t weight, const struct table *tabl
 		figures_fixed(figure, figures_percent(weight, table->totals.weight), 2, "%"));
 }
 
-char *process_totals_describe(const struct table *table)
+char *process_totals_describe(const struct table *table, const struct run_info *run)
 {
 	g_autoptr(GPtrArray) programs = list_programs(table);
 	uint64_t others = 0;
 	GString *out;
 
-	if (!programs->len)
+	/* A target of one process needs no introduction. */
+	if (!programs->len ||
+	    (table->count == 1 && !run->cpu_wide && !run->settings->rows.filter.comms))
 		return NULL;
 	out = g_string_new(NULL);
 	for (unsigned int i = 0; i < programs->len; i++) {

@@ -2,9 +2,13 @@
 #pragma once
 
 #include "live/query/query.h"
+#include "live/store/run_info.h"
+
+/* Whether a report on `query` opens with them. Whoever names the sort keys gets just that table. */
+bool process_totals_apply(const struct query *query, const struct event_info *info);
 
 /* The query for that table, over the same samples as `query`. */
 struct query process_totals_query(const struct query *query);
 
-/* The heaviest programs, escaped. NULL if the table has no samples. The caller frees it. */
-char *process_totals_describe(const struct table *table);
+/* The heaviest programs, escaped, or NULL if there is nothing to tell. The caller frees it. */
+char *process_totals_describe(const struct table *table, const struct run_info *run);

@@ -11,7 +11,7 @@
 #include "display/screen/widgets/table_widget.h"
 #include "display/text/hierarchy.h"
 #include "display/text/omitted_rows.h"
-#include "live/events/application_code.h"
+#include "display/text/own_callers.h"
 #include "live/query/row_trend.h"
 
 struct layout {
@@ -276,47 +276,6 @@ static int compare_rows(const void *a, const void *b, void *column)
 	return column_compare(column, *(struct row *const *)a, *(struct row *const *)b);
 }
 
-static bool is_application(const struct row *row)
-{
-	const struct location location = { .symbol = (char *)row->values[SORT_SYMBOL],
-					   .dso = (char *)row->values[SORT_DSO] ?: "",
-					   .kind = row->kind };
-
-	return location.symbol && location_is_application(&location);
-}
-
-static int compare_totals(const void *left, const void *right, void *unused G_GNUC_UNUSED)
-{
-	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-
-	return (a->children < b->children) - (a->children > b->children);
-}
-
-/*
- * The rows whose Self reads as 0.0% go by Total, and the application's callers come before the
- * kernel's, the C library's and the runtime's, which are the same in every program.
- */
-static void raise_own_callers(const struct ui_state *ui, GPtrArray *rows)
-{
-	const double least = (double)ui->totals.weight / 100 *
-			     (state_of(ui)->layout.columns.decimals > 1 ? 0.005 : 0.05);
-	g_autoptr(GPtrArray) rest = g_ptr_array_new();
-	struct row **at = (struct row **)rows->pdata;
-	size_t next = 0;
-
-	while (next < rows->len && (double)at[next]->self >= least)
-		next++;
-	g_qsort_with_data(at + next, (int)(rows->len - next), sizeof(void *), compare_totals, NULL);
-	for (size_t i = next; i < rows->len; i++) {
-		if ((double)at[i]->children >= least && is_application(at[i]))
-			at[next++] = at[i];
-		else
-			g_ptr_array_add(rest, at[i]);
-	}
-	g_ptr_array_set_size(rows, (int)next);
-	g_ptr_array_extend(rows, rest, NULL, NULL);
-}
-
 static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 {
 	struct functions *view = state_of(ui);
@@ -326,7 +285,7 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 		g_ptr_array_sort_with_data(rows, compare_rows,
 					   (void *)layout_sorted_column(&view->layout));
 	else if (rows->len && ui->query.children && !ui->baseline.marked)
-		raise_own_callers(ui, rows);
+		own_callers_raise(rows, &ui->totals, view->layout.columns.decimals);
 	view->layout.trend_peak = 0;
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct row *row = rows->pdata[i];

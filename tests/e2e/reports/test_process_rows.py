@@ -158,5 +158,18 @@ def test_a_text_report_opens_with_totals_by_process(ktop, home):
     assert ktop.report(*shop, "-E", 1).splitlines()[1] == (
         "by process: web\\x1b (20, 21, 22 and 2 more) 45.00%, shop (10) 40.00%, job0 (30) 5.00%, "
         "job1 (31) 4.00%, job2 (32) 3.00%, 2 more 3.00%")
-    assert "by process: shop (10) 100.00%\n" in ktop.report(*shop, "--comms", "shop")
+    assert "by process: shop (10) 40.00%\n" in ktop.report(*shop, "--comms", "shop")
     assert "by process" not in ktop.report(*shop, "--sort", "comm,symbol")
+
+
+def test_saved_text_has_the_totals_and_the_application_before_start_up(terminal, ktop, home):
+    recorded = Recorded().second(0).sample(30, "find", "serve", "main", "_start")
+    recorded.sample(10, "tick", comm="job", pid=30, tid=30)
+    shop = ("--input", recorded.write(home / "shop"), "-g")
+    terminal.start(*shop)
+    terminal.until(r"recorded(.|\n)*serve(.|\n)*_start")
+    terminal.press("P", "Down", "Enter")
+    terminal.until(r"ktop-\S+\.txt")
+    for text in next(home.glob("ktop-*.txt")).read_text(), ktop.report(*shop):
+        assert "by process: shop (10) 75.00%, job (30) 25.00%\n" in text
+        assert re.findall(r"(?m)^ +0\.00% .* (\S+)$", text) == ["main", "serve", "_start"]
