@@ -32,6 +32,7 @@ stop
 
 insmod /plain/md4.ko
 probe kprobes -s symbol --probe __x64_sys_bind --probe md4_init --probe '__x64_sys_bind%return'
+probe latency --latency __x64_sys_bind --latency syscall:bind
 probe kprobe_inside --probe __x64_sys_bind+1
 rmmod md4
 

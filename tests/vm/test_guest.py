@@ -262,6 +262,15 @@ def test_kprobes_need_only_a_symbol(quick):
     assert quick.text("kprobe_inside.status") == "2\n" and not quick.text("kprobe_inside.left")
 
 
+def test_a_kernel_function_is_timed_within_its_system_call(quick):
+    function, syscall = ([row for report in quick.reports("latency") for row in report["rows"]
+                          if report["event"] == f"latency:{event}"]
+                         for event in ("__x64_sys_bind", "syscall"))
+    assert sum(row["calls"] for row in function) == sum(row["calls"] for row in syscall) == 3
+    assert 0 < sum(row["total_ns"] for row in function) < sum(row["total_ns"] for row in syscall)
+    assert not quick.text("latency.left")
+
+
 def test_kprobes_read_variables_of_the_moved_kernel_and_of_a_module(debug):
     counts = probed(debug, "variables", "trace")
     assert counts.pop(("probe:md4_init", "cra_name=md4 digestsize=16")) >= 3
