@@ -52,6 +52,7 @@ static const struct {
 	{ "lock", CLUE(GIL), ACTIVITY_GIL },
 	{ "lock", CLUE(PYTHON) | CLUE(TIMED_CONDITION), ACTIVITY_GIL },
 	{ "lock", 0, ACTIVITY_LOCK },
+	{ "futex", CLUE(POOL), ACTIVITY_CONDITION },
 	{ "futex", 0, ACTIVITY_FUTEX },
 	{ "disk", 0, ACTIVITY_DISK },
 	{ "page fault", 0, ACTIVITY_PAGE_IN },
@@ -78,8 +79,11 @@ static unsigned int location_clues(const struct location *location)
 {
 	unsigned int clues = 0;
 
-	if (location->kind == FRAME_MANAGED)
-		return g_strcmp0(location->dso, "[python]") ? 0 : CLUE(PYTHON);
+	if (location->kind == FRAME_MANAGED) {
+		if (g_strcmp0(location->dso, "[python]"))
+			return 0;
+		return CLUE(PYTHON) | (strcmp(location->symbol, "_worker") ? 0 : CLUE(POOL));
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(clue_functions); i++)
 		if (clue_functions[i].in_kernel == (location->kind == FRAME_KERNEL) &&
 		    matches_any(clue_functions[i].patterns, location->symbol))
@@ -98,7 +102,7 @@ unsigned int stack_clues(struct epoch_symbols *symbols, uint32_t stack, struct i
 
 		if (*own == INDEX_NONE)
 			*own = location_clues(walk.location);
-		clues |= *own;
+		clues |= clues & CLUE(PYTHON) ? *own & ~CLUE(POOL) : *own;
 	}
 	return clues;
 }

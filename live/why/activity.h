@@ -56,6 +56,7 @@ enum stack_clue {
 	CLUE_GIL,
 	CLUE_TIMED_CONDITION,
 	CLUE_PYTHON,
+	CLUE_POOL, /* the innermost Python function is where ThreadPoolExecutor waits for jobs */
 };
 
 #define CLUE(name) (1U << CLUE_##name)

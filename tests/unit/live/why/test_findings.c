@@ -357,6 +357,7 @@ TEST(activities_follow_the_clues)
 	assert_int_equal(activity_of_wait(CLUE(RECLAIM), "page fault"), ACTIVITY_MEMORY);
 	assert_int_equal(activity_of_wait(CLUE(RECLAIM), "cpu"), ACTIVITY_QUEUED);
 	assert_int_equal(activity_of_wait(CLUE(TIMED_CONDITION), "lock"), ACTIVITY_LOCK);
+	assert_int_equal(activity_of_wait(CLUE(POOL), "futex"), ACTIVITY_CONDITION);
 	assert_int_equal(activity_of_wait(0, "sleep"), ACTIVITY_OTHER);
 	assert_int_equal(activity_of_sample(0, "GC Thread#3"), ACTIVITY_GC);
 }
