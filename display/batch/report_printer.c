@@ -364,7 +364,8 @@ void report_printer_warn(struct report_printer *printer)
 
 static void tell_omitted(const struct report_printer *printer)
 {
-	g_autofree char *words = omitted_describe(&printer->omitted, &printer->reported, 2);
+	g_autofree char *words =
+		omitted_describe(&printer->omitted, printer->info, &printer->reported, 2);
 
 	if (words && printer->info->run->event_count > 1)
 		g_message("for %s, the reports leave out %s", printer->info->name, words);

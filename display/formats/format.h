@@ -137,7 +137,7 @@ void text_print_baseline(GString *out, const struct comparison *comparison);
 
 /* The lines that end a text report that has left idle waits or rows out, with newlines. */
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,
-			const struct totals *totals);
+			const struct event_info *info, const struct totals *totals);
 
 void findings_print_text(GString *out, const struct findings_report *report);
 void findings_print_json(GString *out, const struct findings_report *report);

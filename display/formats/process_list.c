@@ -237,7 +237,7 @@ void process_list_print_text(GString *out, struct process_list *list, const stru
 				g_string_append_printf(out, "%*s%s  ", spare, "", cell->str);
 		}
 	}
-	text_print_omitted(out, &report->omitted, report->totals);
+	text_print_omitted(out, &report->omitted, report->info, report->totals);
 	g_string_append_c(out, '\n');
 }
 

@@ -78,9 +78,9 @@ void text_print_baseline(GString *out, const struct comparison *comparison)
 }
 
 void text_print_omitted(GString *out, const struct omitted_rows *omitted,
-			const struct totals *totals)
+			const struct event_info *info, const struct totals *totals)
 {
-	g_autofree char *words = omitted_describe(omitted, totals, 2);
+	g_autofree char *words = omitted_describe(omitted, info, totals, 2);
 	g_autofree char *idle = omitted_describe_idle(totals);
 
 	if (idle)
@@ -263,7 +263,7 @@ static void text_print(GString *out, const struct report *report)
 	if (has_noise(&layout))
 		g_string_append(out, "... " NOISE_MARK
 				     " marks a change that is within sampling noise\n");
-	text_print_omitted(out, &layout.omitted, report->totals);
+	text_print_omitted(out, &layout.omitted, report->info, report->totals);
 	if (report->slow_calls)
 		timed_calls_print_text(out, report);
 	g_string_append_c(out, '\n');

@@ -37,6 +37,8 @@ static void print_cell(GString *out, const struct column *column, const struct t
 {
 	char figure[FIGURE_SIZE];
 
+	if (column->unit == UNIT_DURATION && !row->samples)
+		return;
 	if (column->unit == UNIT_SHARE)
 		g_string_append_printf(out, "%.2f",
 				       figures_percent(column->amount(row), totals->weight));

@@ -13,16 +13,18 @@ void omitted_add(struct omitted_rows *omitted, const struct row *row)
 	omitted->self += row->self;
 }
 
-char *omitted_describe(const struct omitted_rows *omitted, const struct totals *totals,
-		       unsigned int decimals)
+char *omitted_describe(const struct omitted_rows *omitted, const struct event_info *info,
+		       const struct totals *totals, unsigned int decimals)
 {
 	char share[FIGURE_SIZE];
 
 	if (!omitted->count)
 		return NULL;
 	figures_fixed(share, figures_percent(omitted->self, totals->weight), decimals, "%");
-	return g_strdup_printf("%zu more row%s with %s", omitted->count,
-			       omitted->count == 1 ? "" : "s", share);
+	/* Timed rows come by their time, so a bare share would read as one of the time. */
+	return g_strdup_printf("%zu more row%s with %s%s", omitted->count,
+			       omitted->count == 1 ? "" : "s", share,
+			       info->times_calls ? " of the calls" : "");
 }
 
 char *omitted_describe_idle(const struct totals *totals)

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "live/query/query.h"
+#include "live/store/run_info.h"
 
 void omitted_add(struct omitted_rows *omitted, const struct row *row);
 
 /* To be freed; NULL if no row is left out. */
-char *omitted_describe(const struct omitted_rows *omitted, const struct totals *totals,
-		       unsigned int decimals);
+char *omitted_describe(const struct omitted_rows *omitted, const struct event_info *info,
+		       const struct totals *totals, unsigned int decimals);
 
 /* To be freed; NULL if no idle wait is left out. */
 char *omitted_describe_idle(const struct totals *totals);

@@ -422,7 +422,7 @@ static void fill(const struct ui_state *ui, int index, int column, struct table_
 static void functions_draw(struct ui_state *ui, struct area area)
 {
 	struct functions *view = state_of(ui);
-	g_autofree char *omitted = omitted_describe(&view->omitted, &ui->totals, 1);
+	g_autofree char *omitted = omitted_describe(&view->omitted, ui->info, &ui->totals, 1);
 
 	if (omitted && area.height >= NOTE_HEIGHT_MIN)
 		grid_put(area.grid, 1, area.top + --area.height, area.grid->width, STYLE_FAINT,

@@ -1,5 +1,6 @@
 """--latency times each call, against a program that times itself."""
 
+import csv
 import json
 import math
 import re
@@ -138,6 +139,18 @@ def test_the_screen_opens_a_rows_slowest_calls(terminal, workloads, program):
     terminal.press("Enter")
     terminal.until("handle < serve < mix < main")
     terminal.until(r"kind=2")
+
+
+def test_tsv_has_no_durations_for_open_calls_and_says_what_it_leaves_out(ktop):
+    run = ktop.start("--latency", "syscall:*", "--format=tsv", "-d", 0.1, "-E", 0, "sleep", 60)
+    run.until(lambda: re.search(r"clock_nanosleep.*\n", run.stdout), "the open call")
+    run.stop(status=143)
+    row = next(row for row in csv.DictReader(run.stdout.splitlines(), delimiter="\t")
+               if row["syscall"] == "clock_nanosleep")
+    assert [row[key] for key in ("calls", "under_way", *RANKS)] == ["0", "1", "", "", "", ""]
+
+    run = ktop.run("--latency", "syscall:*", "-d", 60, "-E", 1, "true")
+    assert re.search(r"\.\.\. \d+ more rows with [\d.]+% of the calls\n", run.stdout)
 
 
 def test_go_functions_are_refused(ktop, workloads):
