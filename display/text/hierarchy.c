@@ -1,6 +1,7 @@
 #include "display/text/hierarchy.h"
 
 #include "display/text/omitted_rows.h"
+#include "live/query/call_times.h"
 
 struct nesting {
 	const struct sort_order *sort;
@@ -47,6 +48,7 @@ static void group_add(struct group *group, const struct row *row)
 	struct row *sums = &group->line.sums;
 
 	g_ptr_array_add(group->rows, (void *)row);
+	group->line.call_time += row->times ? row->times->total : 0;
 	sums->samples += row->samples;
 	sums->self += row->self;
 	sums->cpu_time += row->cpu_time;
@@ -63,9 +65,11 @@ static bool has_cell(const struct hierarchy_line *line, const struct column *col
 					 : line->is_leaf || column_adds_up(column);
 }
 
-static int compare_weights(const struct row *a, const struct row *b)
+static int compare_weights(const struct hierarchy_line *a, const struct hierarchy_line *b)
 {
-	return (a->self < b->self) - (a->self > b->self);
+	if (a->call_time != b->call_time)
+		return a->call_time < b->call_time ? 1 : -1;
+	return (a->sums.self < b->sums.self) - (a->sums.self > b->sums.self);
 }
 
 static int compare_groups(const void *left, const void *right, void *column)
@@ -74,7 +78,7 @@ static int compare_groups(const void *left, const void *right, void *column)
 	const struct hierarchy_line *b = &(*(struct group *const *)right)->line;
 	int order = column && has_cell(a, column) ? column_compare(column, &a->sums, &b->sums) : 0;
 
-	return order ?: compare_weights(&a->sums, &b->sums);
+	return order ?: compare_weights(a, b);
 }
 
 static void nest(const struct nesting *nesting, const struct row *const *rows, size_t count,
@@ -117,12 +121,14 @@ GArray *hierarchy_nest(const struct row *const *rows, size_t count, const struct
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct row *a = &(*(struct hierarchy_line *const *)left)->sums;
-	const struct row *b = &(*(struct hierarchy_line *const *)right)->sums;
+	const struct hierarchy_line *first = *(struct hierarchy_line *const *)left;
+	const struct hierarchy_line *second = *(struct hierarchy_line *const *)right;
+	const struct row *a = &first->sums, *b = &second->sums;
 
 	if (change_size(a->change) != change_size(b->change))
 		return change_size(a->change) < change_size(b->change) ? 1 : -1;
-	return compare_weights(a, b) ?: (a->children < b->children) - (a->children > b->children);
+	return compare_weights(first, second)
+		       ?: (a->children < b->children) - (a->children > b->children);
 }
 
 static void keep_only(GArray *lines, unsigned int level, const GPtrArray *chosen,

@@ -19,11 +19,13 @@ struct hierarchy_line {
 	 * shown.
 	 */
 	struct row sums;
+	uint64_t call_time; /* with --latency, the nanoseconds of all its calls */
 };
 
 /*
  * Returns an array of struct hierarchy_line, each line before those nested in it. Siblings come in
- * the order of `column`, or by self if that is NULL or cannot tell. The rows must outlive it.
+ * the order of `column`, or by the time of their calls and then by self if that is NULL or cannot
+ * tell. The rows must outlive it.
  */
 GArray *hierarchy_nest(const struct row *const *rows, size_t count, const struct sort_order *sort,
 		       const struct column *column);

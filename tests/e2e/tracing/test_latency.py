@@ -141,7 +141,7 @@ def test_the_screen_opens_a_rows_slowest_calls(terminal, workloads, program):
     terminal.until(r"kind=2")
 
 
-def test_tsv_has_no_durations_for_open_calls_and_says_what_it_leaves_out(ktop):
+def test_tsv_has_no_durations_for_open_calls(ktop):
     run = ktop.start("--latency", "syscall:*", "--format=tsv", "-d", 0.1, "-E", 0, "sleep", 60)
     run.until(lambda: re.search(r"clock_nanosleep.*\n", run.stdout), "the open call")
     run.stop(status=143)
@@ -149,8 +149,12 @@ def test_tsv_has_no_durations_for_open_calls_and_says_what_it_leaves_out(ktop):
                if row["syscall"] == "clock_nanosleep")
     assert [row[key] for key in ("calls", "under_way", *RANKS)] == ["0", "1", "", "", "", ""]
 
-    run = ktop.run("--latency", "syscall:*", "-d", 60, "-E", 1, "true")
-    assert re.search(r"\.\.\. \d+ more rows with [\d.]+% of the calls\n", run.stdout)
+
+def test_a_hierarchy_keeps_the_row_with_the_most_time_and_says_what_it_leaves_out(ktop):
+    run = ktop.run("--latency", "syscall:clock_nanosleep,close", "-H", "-d", 60, "-E", 1,
+                   "sleep", 0.3)
+    assert re.search(r" 1 .* clock_nanosleep\n\.\.\. 1 more row with [\d.]+% of the calls\n",
+                     run.stdout)
 
 
 def test_go_functions_are_refused(ktop, workloads):
