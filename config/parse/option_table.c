@@ -146,7 +146,7 @@ const struct option_info options[] = {
 	{ 'E', "entries", "ROWS", "rows in a report, 0 for all", FIELD(rows.limit, count),
 	  PREFERENCE, .initial = "20" },
 	{ 'K', "hide_kernel_symbols", NULL, "hide kernel code",
-	  FIELD(rows.filter.hide_kernel, boolean), PREFERENCE },
+	  FIELD(rows.filter.hide_kernel, boolean), PREFERENCE, RARE },
 	{ 'U', "hide_user_symbols", NULL, "hide user code", FIELD(rows.filter.hide_user, boolean),
 	  PREFERENCE, RARE },
 	{ 0, "idle", NULL, "count the idle loop and idle waits too",

@@ -124,6 +124,11 @@ static bool has_no_overlay(const struct ui_state *ui)
 	return !ui->overlay;
 }
 
+static bool can_take_waits(const struct ui_state *ui)
+{
+	return has_no_overlay(ui) && !ui->settings->input;
+}
+
 static bool can_search(const struct ui_state *ui)
 {
 	return ui_front(ui)->search;
@@ -183,8 +188,9 @@ const struct binding common_keys[] = {
 	{ { 'a' }, "a", "Annotate the function: its instructions and source",
 	  action_annotate, .hint = "annotate", .applies = can_annotate },
 	{ { 'o' }, "o", "Show where the selected process waits off the CPU, or go back",
-	  waits_mode_toggle, .argument = WAITS_OF_SELECTED, .hint = "off-CPU", .applies = has_no_overlay },
-	{ { 'O' }, "O", "Show where everything in view waits, or go back",
+	  waits_mode_toggle, .argument = WAITS_OF_SELECTED, .hint = "off-CPU", .applies = can_take_waits },
+	/* On a recording `o` has no hint, and comes here to be told why. */
+	{ { 'O', 'o' }, "O", "Show where everything in view waits, or go back",
 	  waits_mode_toggle, .argument = WAITS_OF_VIEW, .applies = has_no_overlay },
 	{ { INPUT_TAB }, "Tab", "Show the next event", action_shift_event, .argument = 1 },
 	{ { INPUT_BACK_TAB }, "Shift-Tab", "Show the previous event", action_shift_event, .argument = -1 },

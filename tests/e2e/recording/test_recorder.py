@@ -271,8 +271,9 @@ def test_a_trigger_writes_what_came_before_a_spike_once(home, record):
         spiky.run.profile.total("samples")
 
 
-def test_a_trigger_on_the_target_ignores_the_rest_of_the_machine(ktop, workloads):
-    busy, asleep = workloads.start("spinner"), workloads.start("idle_threads")
+def test_a_trigger_on_the_target_ignores_the_rest_of_the_machine(ktop, workloads, children):
+    busy, asleep = workloads.start("spinner"), children.start(["sleep", "100"])
+    busy.go()
     for name, target in ("busy", busy), ("asleep", asleep):
         run = ktop.run("--record", name, "--trigger", "target>10%", "--duration", 1.1,
                        "-p", target.pid)

@@ -81,8 +81,8 @@ def test_json_has_a_report_with_rates_for_each_event(report):
 
 def test_text_has_a_report_for_each_event(report):
     text = "\n".join(report("-e", f"{SEEK},{PIN}"))
-    assert re.findall(r"  (\S+) exact .* samples (\d+) .*\n +Self +Rate/s", text) == [
-        (SEEK, str(TURNS)), (PIN, "2")]
+    assert re.findall(r"  (\S+) exact .* samples (\d+) .*\n(?:by process.*\n)? +Self +Rate/s",
+                      text) == [(SEEK, str(TURNS)), (PIN, "2")]
 
 
 def test_tsv_has_all_events_under_one_header(report):

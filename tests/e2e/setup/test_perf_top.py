@@ -99,6 +99,6 @@ def test_keys_work_or_advise(terminal, watch):
         terminal.press(key)
         terminal.until(advice)
     terminal.press("F1")
-    terminal.until("Show the functions")
+    terminal.until("To begin with")
     terminal.press("Q")
     terminal.until_exit(0)

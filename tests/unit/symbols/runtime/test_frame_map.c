@@ -102,7 +102,7 @@ static const struct line interpreted[] = {
 	{ "c9", "whole *fp-8 *fp+8 *fp" },	 /* leave */
 	{ "415d", "left r3 *sp fp" },		 /* pop %r13 */
 	{ "488be3", "left r3 r13 fp" },		 /* mov %rbx, %rsp */
-	{ "41ffe5", "left r3 r13 fp" },		 /* jmp *%r13 */
+	{ "41ffe5", "left sp r13 fp" },		 /* jmp *%r13 */
 	{ "90", "whole *fp-8 *fp+8 *fp" },
 	{},
 };
