@@ -8,6 +8,7 @@
 #include "mmap_ring/events/pmu.h"
 #include "mmap_ring/events/pmu_terms.h"
 #include "mmap_ring/events/tracepoints.h"
+#include "mmap_ring/events/vendor_events.h"
 
 /* Some PMUs have a shortest period, or want a multiple of 16. */
 #define TEST_PERIOD (1 << 20)
@@ -162,6 +163,40 @@ static void visit_aliases(const struct event_search *search, const struct pmu *p
 	}
 }
 
+/* On a hybrid CPU, the first kind of core that has the event stands for all. */
+static void visit_vendor_event(const struct event_search *search, const GPtrArray *pmus,
+			       struct available_event available)
+{
+	g_autoptr(GArray) found = vendor_events_find(available.name);
+	const struct vendor_event *vendor = (const struct vendor_event *)found->data;
+	struct event event = { 0 };
+
+	if (!found->len)
+		return;
+	event.type = vendor->type;
+	event.config = vendor->config;
+	event.config1 = vendor->config1;
+	for (unsigned int i = 0; i < pmus->len; i++)
+		if (((const struct pmu *)pmus->pdata[i])->type == event.type)
+			event.cpus = ((const struct pmu *)pmus->pdata[i])->cpus;
+	report(search, available, try_event(search->kernel, &event));
+}
+
+static void visit_vendor_events(const struct event_search *search, const GPtrArray *pmus)
+{
+	if (!pmus_count_cores(pmus) &&
+	    try_event(search->kernel, &(struct event){ .type = PERF_TYPE_RAW }) == SUPPORT_NONE)
+		return;
+	if (vendor_events_failure())
+		g_message("%s", vendor_events_failure());
+	for (const char *const *name = vendor_events_names(); *name; name++) {
+		const struct available_event available = { .name = *name, .kind = "vendor" };
+
+		if (is_wanted(search, &available))
+			visit_vendor_event(search, pmus, available);
+	}
+}
+
 static enum event_support try_tracepoint(const struct kernel *kernel,
 					 const struct tracepoints *tracepoints, const char *name)
 {
@@ -216,6 +251,7 @@ bool available_events_visit(const struct kernel *kernel, const char *pattern,
 	visit_forms(&search);
 	for (unsigned int i = 0; i < pmus->len; i++)
 		visit_aliases(&search, pmus->pdata[i]);
+	visit_vendor_events(&search, pmus);
 	if (!tracepoints)
 		return false;
 	visit_tracepoints(&search, tracepoints);

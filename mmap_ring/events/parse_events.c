@@ -11,6 +11,7 @@
 #include "mmap_ring/events/pmu.h"
 #include "mmap_ring/events/pmu_terms.h"
 #include "mmap_ring/events/tracepoints.h"
+#include "mmap_ring/events/vendor_events.h"
 #include "mmap_ring/sampled_event.h"
 
 /* One entry of -e, split as HEAD[/TERMS/][:MODIFIERS], before its head is looked up. */
@@ -342,24 +343,24 @@ static GPtrArray *find_owners(struct parser *parser, const char *alias)
 	return owners;
 }
 
-/* An alias that several PMUs have, as on a hybrid CPU, is an event on each. */
+/* A name that several PMUs have is an event on each. If `qualified`, it shows as PMU/NAME/. */
 static bool add_alias(struct parser *parser, const struct request *bare, const GPtrArray *owners,
-		      GError **error)
+		      bool qualified, GError **error)
 {
 	struct term term = { .name = g_strdup(bare->spec->head) };
 
 	g_array_append_val(bare->terms, term);
 	for (unsigned int i = 0; i < owners->len; i++) {
 		const struct pmu *pmu = owners->pdata[i];
-		const char *alias = pmu_find_alias(pmu, term.name);
+		const char *alias = pmu_find_alias(pmu, term.name) ?: term.name;
 		struct event_spec spec = *bare->spec;
 		g_autofree char *terms = g_strjoin(",", alias, spec.terms, NULL);
 		struct request request = *bare;
 
 		request.spec = &spec;
-		if (owners->len > 1)
+		if (qualified)
 			spec.terms = terms;
-		if (!add_of_pmu(parser, &request, pmu, owners->len > 1 ? pmu->name : alias, error))
+		if (!add_of_pmu(parser, &request, pmu, qualified ? pmu->name : alias, error))
 			return false;
 	}
 	return true;
@@ -378,28 +379,67 @@ static bool refuse_word(struct parser *parser, const char *word, GError **error)
 	}
 	if (!nearest && tracepoints_of(parser, NULL))
 		tracepoint = tracepoints_nearest(parser->tracepoints, word);
-	return generic_refuse(word, nearest ?: tracepoint, error);
+	nearest = nearest ?: tracepoint ?: spelling_nearest(word, vendor_events_names());
+	if (!nearest && strchr(word, '.'))
+		return option_error(
+			error, "unknown event '%s'; %s", word,
+			vendor_events_failure()
+				?: "libpfm4 has no such name for this CPU: see ktop --list vendor");
+	return generic_refuse(word, nearest, error);
+}
+
+static bool is_vendor_event(const char *name)
+{
+	g_autoptr(GArray) found = vendor_events_find(name);
+
+	return found->len;
+}
+
+/* With no PMU in sysfs, as in most virtual machines, the kernel is left to refuse it. */
+static bool add_vendor_event(struct parser *parser, const struct request *request, GError **error)
+{
+	const GPtrArray *pmus = pmus_of(parser);
+	const char *name = request->spec->head;
+	g_autoptr(GArray) found = vendor_events_find(name);
+	const struct vendor_event *vendor = &g_array_index(found, struct vendor_event, 0);
+	g_autoptr(GPtrArray) owners = g_ptr_array_new();
+	struct request plain = *request;
+
+	for (unsigned int i = 0; i < pmus->len; i++)
+		if (pmu_find_vendor_event(pmus->pdata[i], name, &plain.event))
+			g_ptr_array_add(owners, pmus->pdata[i]);
+	if (owners->len)
+		return add_alias(parser, request, owners, pmus_count_cores(pmus) > 1, error);
+	plain.event.type = vendor->type;
+	plain.event.config = vendor->config;
+	plain.event.config1 = vendor->config1;
+	return add_plain(parser, &plain, name, error);
 }
 
 /* What was taken for modifiers may be the name of a tracepoint, as in probe:up. */
+static bool names_lookalike(struct parser *parser, const struct event_spec *spec)
+{
+	g_autofree char *name = g_strconcat(spec->head, ":", spec->modifiers, NULL);
+	g_autofree char *format = NULL;
+	uint64_t id;
+
+	if (spec->modifiers && tracepoints_of(parser, NULL))
+		format = tracepoints_read_format(parser->tracepoints, name, &id);
+	return format;
+}
+
 static bool add_lookalike(struct parser *parser, const struct request *request, GError **error)
 {
 	struct event_spec spec = *request->spec;
 	struct request whole = { &spec, request->terms, .event.offset = spec.offset };
 	g_autofree char *name = g_strconcat(spec.head, ":", spec.modifiers, NULL);
-	g_autofree char *format = NULL;
-	uint64_t id;
 
-	if (spec.modifiers && tracepoints_of(parser, NULL))
-		format = tracepoints_read_format(parser->tracepoints, name, &id);
-	if (!format)
-		return refuse_word(parser, spec.head, error);
 	spec.modifiers = NULL;
 	return event_modify(&whole.event, "", name, error) &&
 	       add_tracepoint(parser, &whole, name, error);
 }
 
-/* A word that is neither generic nor raw is a PMU or an alias. */
+/* A word that is neither generic nor raw is a PMU, an alias or a vendor's name. */
 static bool add_word(struct parser *parser, const struct request *request, GError **error)
 {
 	const struct event_spec *spec = request->spec;
@@ -409,9 +449,13 @@ static bool add_word(struct parser *parser, const struct request *request, GErro
 	if (pmu)
 		return add_of_pmu(parser, request, pmu, pmu->name, error);
 	if (owners->len)
-		return add_alias(parser, request, owners, error);
-	if (!spec->terms)
+		return add_alias(parser, request, owners, owners->len > 1, error);
+	if (!spec->terms && names_lookalike(parser, spec))
 		return add_lookalike(parser, request, error);
+	if (is_vendor_event(spec->head))
+		return add_vendor_event(parser, request, error);
+	if (!spec->terms)
+		return refuse_word(parser, spec->head, error);
 	if (!request->terms->len && generic_nearest(spec->head))
 		return refuse_word(parser, spec->head, error);
 	pmus_find(pmus_of(parser), spec->head, error);
@@ -429,7 +473,7 @@ static bool add_request(struct parser *parser, struct request *request, GError *
 	/* In sched:peek, what looks like modifiers is the name. */
 	if (!event_modify(event, spec->modifiers ?: "", spec->text, &refusal)) {
 		if (!spec->terms && !strchr(spec->head, ':') && !generic_find(spec->head, event) &&
-		    add_lookalike(parser, request, NULL))
+		    names_lookalike(parser, spec) && add_lookalike(parser, request, NULL))
 			return true;
 		g_propagate_error(error, g_steal_pointer(&refusal));
 		return false;

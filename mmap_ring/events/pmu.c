@@ -6,9 +6,11 @@
 
 #include "config/base/compare.h"
 #include "config/base/errors.h"
+#include "config/base/id_list.h"
 #include "config/base/spelling.h"
 #include "mmap_ring/events/generic_events.h"
 #include "mmap_ring/events/pmu_terms.h"
+#include "mmap_ring/events/vendor_events.h"
 #include "mmap_ring/sys/cpus.h"
 
 static const char *const config_names[] = { "config", "config1", "config2", NULL };
@@ -129,9 +131,36 @@ const struct pmu *pmus_find(const GPtrArray *pmus, const char *name, GError **er
 	return NULL;
 }
 
+unsigned int pmus_count_cores(const GPtrArray *pmus)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < pmus->len; i++)
+		count += ((const struct pmu *)pmus->pdata[i])->of_cores;
+	return count;
+}
+
 const char *pmu_find_alias(const struct pmu *pmu, const char *name)
 {
 	return spell(pmu->aliases, name);
+}
+
+bool pmu_find_vendor_event(const struct pmu *pmu, const char *name, struct event *event)
+{
+	g_autoptr(GArray) found = pmu->of_cores ? vendor_events_find(name) : NULL;
+	/* On arm64 no PMU has the raw type, and libpfm4 goes by the first CPU. */
+	bool first = pmu->cpus && ids_have(pmu->cpus, 0);
+
+	for (unsigned int i = 0; found && i < found->len; i++) {
+		const struct vendor_event *vendor = &g_array_index(found, struct vendor_event, i);
+
+		if (vendor->type == pmu->type || (first && vendor->type == PERF_TYPE_RAW)) {
+			event->config = vendor->config;
+			event->config1 = vendor->config1;
+			return true;
+		}
+	}
+	return false;
 }
 
 static uint64_t *find_config(struct event *event, const char *name)
@@ -281,6 +310,17 @@ static const char *alias_in(const struct pmu *pmu, const struct term *term)
 	return spell(pmu->formats, term->name) ? NULL : pmu_find_alias(pmu, term->name);
 }
 
+/* libpfm4 is asked last, so that other terms do not load it. */
+static bool names_vendor_event(const struct pmu *pmu, const struct term *term)
+{
+	struct event event;
+
+	return !term->value && !spell(pmu->formats, term->name) &&
+	       !find_config(&event, term->name) && !generic_find(term->name, &event) &&
+	       !terms_read_raw(term->name, &event.config) &&
+	       pmu_find_vendor_event(pmu, term->name, &event);
+}
+
 bool pmu_configure(const struct pmu *pmu, const GArray *terms, struct event *event, GError **error)
 {
 	g_autoptr(GArray) plain = g_array_new(false, false, sizeof(struct term));
@@ -292,6 +332,8 @@ bool pmu_configure(const struct pmu *pmu, const GArray *terms, struct event *eve
 		const struct term *term = &g_array_index(terms, struct term, i);
 		const char *named = alias_in(pmu, term);
 
+		if (!named && names_vendor_event(pmu, term))
+			named = term->name;
 		if (named && alias)
 			return option_error(error,
 					    "%s and %s are two events; give each its slashes",
@@ -301,7 +343,9 @@ bool pmu_configure(const struct pmu *pmu, const GArray *terms, struct event *eve
 		else
 			g_array_append_vals(plain, term, 1);
 	}
-	if (alias && !apply_alias(pmu, alias, plain, event, error))
+	if (alias && !pmu_find_alias(pmu, alias))
+		pmu_find_vendor_event(pmu, alias, event);
+	else if (alias && !apply_alias(pmu, alias, plain, event, error))
 		return false;
 	for (unsigned int i = 0; i < plain->len; i++) {
 		if (!apply_term(pmu, &g_array_index(plain, struct term, i), event, error))

@@ -22,8 +22,14 @@ GPtrArray *pmus_read(const struct kernel *kernel);
 
 const struct pmu *pmus_find(const GPtrArray *pmus, const char *name, GError **error);
 
+/* How many kinds of core there are PMUs for. */
+unsigned int pmus_count_cores(const GPtrArray *pmus);
+
 /* The alias as the PMU spells it, or NULL. */
 const char *pmu_find_alias(const struct pmu *pmu, const char *name);
+
+/* Whether it has an event of that name from its vendor. If so, it sets the configs of `event`. */
+bool pmu_find_vendor_event(const struct pmu *pmu, const char *name, struct event *event);
 
 /* Sets the type, the configs and the CPUs from an array of struct term. */
 bool pmu_configure(const struct pmu *pmu, const GArray *terms, struct event *event, GError **error);

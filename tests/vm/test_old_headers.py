@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = "config", "mmap_ring", "symbols", "live", "display"
 LIBRARIES = ("libc6-dev", "libelf-dev", "libdw-dev", "libunwind-dev", "libzstd-dev",
              "libjson-c-dev", "libncurses-dev", "libnl-3-dev",
-             "libmicrohttpd-dev", "libiberty-dev")
+             "libmicrohttpd-dev", "libiberty-dev", "libpfm4-dev")
 USES_THE_KERNEL = re.compile(r"<(linux|asm)/|\b(PERF|SYS|TASKSTATS)_|perf_event_attr|attrs\[")
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="fetches amd64 packages")
