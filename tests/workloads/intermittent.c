@@ -29,8 +29,12 @@ static int64_t wall_microseconds(void)
 static NAMED void work(int64_t microseconds)
 {
 	for (int64_t end = wall_microseconds() + microseconds; wall_microseconds() < end;) {
-		for (int i = 0; i < 200; i++)
-			__asm__ volatile("");
+		/* At much faster calls, the kernel's search for the period can diverge. */
+		for (int round = 0; round < 60; round++) {
+			for (int i = 0; i < 200; i++)
+				__asm__ volatile("");
+			getpgid(0);
+		}
 		getsid(0);
 	}
 }
