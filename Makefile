@@ -1,5 +1,5 @@
 # `make` builds ./ktop and installs nothing. The other targets: deps, run, demo, test, bench, lint,
-# install, uninstall, deb, clean. See docs/install.md.
+# install, uninstall, deb, static, clean. See docs/install.md.
 
 VERSION := 0.1.0
 BUILD ?= build/release
@@ -129,5 +129,5 @@ run: ktop
 clean:
 	$(RM) -r build ktop
 
-include scripts/install.mk $(wildcard tests/*.mk)
+include scripts/install.mk $(wildcard tests/*.mk) scripts/static/static.mk
 -include $(OBJECTS:.o=.d) $(WALKERS_OBJECT:.o=.d) $(BUILD)/main.d

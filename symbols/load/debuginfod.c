@@ -29,13 +29,25 @@ static void configure(const char *urls)
 	unsetenv("DEBUGINFOD_VERBOSE");
 }
 
+static void *load_library(void)
+{
+#ifdef KTOP_STATIC
+	g_printerr("ktop: --debuginfod is ignored: a static ktop lacks it; use the ordinary build\n");
+	return NULL;
+#else
+	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
+
+	if (!library)
+		g_printerr("ktop: --debuginfod is ignored: %s; install libdebuginfod\n", dlerror());
+	return library;
+#endif
+}
+
 struct debuginfod_server *debuginfod_server_new(const char *urls)
 {
-	void *library = urls ? dlopen("libdebuginfod.so.1", RTLD_NOW) : NULL;
+	void *library = urls ? load_library() : NULL;
 	struct debuginfod_server *server;
 
-	if (urls && !library)
-		g_printerr("ktop: --debuginfod is ignored: %s; install libdebuginfod\n", dlerror());
 	if (!library)
 		return NULL;
 	configure(urls);

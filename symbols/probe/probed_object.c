@@ -243,7 +243,8 @@ static bool try_libraries(struct probed_object *object, const char *name)
 	for (size_t i = 0; i < folders->dls_cnt; i++)
 		if (try_folder(object, folders->dls_serpath[i].dls_name, name))
 			return true;
-	return false;
+	/* A static ktop knows only the folders of the distribution that built it. */
+	return try_folder(object, "/usr/lib64", name);
 }
 
 static bool find_file(struct probed_object *object, const char *name, pid_t task, GError **error)

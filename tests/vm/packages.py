@@ -65,3 +65,15 @@ class Apt:
                 subprocess.run(["tar", "-x", "--wildcards", *members], stdin=archive.stdout,
                                cwd=files, check=True)
             return files.rename(folder)
+
+    def unpacked_root(self, name, *packages):
+        """A folder with these packages and all that they depend on. None of their scripts runs."""
+        folder = CACHE / name
+        if folder.exists():
+            return folder
+        plan = self._run("apt-get", "-s", "--no-install-recommends", "install", *packages)
+        with tempfile.TemporaryDirectory(dir=CACHE) as draft:
+            self._run("apt-get", "download", *re.findall(r"^Inst (\S+)", plan, re.M), cwd=draft)
+            for deb in Path(draft).glob("*.deb"):
+                subprocess.run(["dpkg-deb", "-x", deb, "files"], cwd=draft, check=True)
+            return Path(draft, "files").rename(folder)

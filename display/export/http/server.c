@@ -57,6 +57,15 @@ struct mhd {
 	MHD_FUNCTIONS(MHD_MEMBER)
 };
 
+#ifdef KTOP_STATIC
+#define FIND(name) mhd->name = MHD_##name;
+
+static bool mhd_load(struct mhd *mhd, G_GNUC_UNUSED GError **error)
+{
+	MHD_FUNCTIONS(FIND)
+	return true;
+}
+#else
 #define FIND(name) found = found && (mhd->name = dlsym(library, "MHD_" #name));
 
 static bool mhd_load(struct mhd *mhd, GError **error)
@@ -69,6 +78,7 @@ static bool mhd_load(struct mhd *mhd, GError **error)
 		errno_error(error, ENOENT, "--listen needs libmicrohttpd: %s", dlerror());
 	return found;
 }
+#endif
 
 #define UNSENT_BYTES_MAX (16 << 10) /* of one reply, in the kernel */
 
