@@ -133,7 +133,8 @@ def test_node_has_names(ktop, children):
 
 def test_java_has_names(ktop, workloads):
     needs_program(DEBIAN["java"])
-    java = workloads.start(Path(DEBIAN["java"]), "-XX:-UsePerfData", SOURCES / "Hot.java")
+    java = workloads.start(Path(DEBIAN["java"]), "-XX:-UsePerfData", "-XX:-Inline",
+                           SOURCES / "Hot.java")
     ktop.sample(*CLOCK, "-p", java.pid, count=20, where={"dso": "[java]", "symbol": "Hot.hotLoop"})
 
 
@@ -188,9 +189,10 @@ def test_listen_serves_those_who_are_allowed(ktop, users):
     run.stop(status=None)
 
 
-def test_vendors_events_are_listed(ktop):
-    listed = ktop.run("--list", "mem_load_retired*", env={"LIBPFM_FORCE_PMU": "skl"}).stdout
-    assert "mem_load_retired.l3_miss" in listed
+def test_vendors_events_are_known(ktop):
+    run = ktop.run("-e", "mem_load_retired.l3_mis", "--", "sleep", 0, status=None,
+                   env={"LIBPFM_FORCE_PMU": "skl"})
+    assert "did you mean 'mem_load_retired.l3_miss'?" in run.stderr
 
 
 @pytest.mark.parametrize("folder", ["usr/lib64", "usr/lib/x86_64-linux-gnu"])
