@@ -8,8 +8,8 @@ const TERMTYPE2 *terminal_fallback(const char *name) __asm__("__wrap__nc_fallbac
 /* These have entries of their own, but understand all that ktop sends to an xterm. */
 static bool is_like_xterm(const char *name)
 {
-	static const char *const prefixes[] = { "xterm-kitty", "xterm-ghostty", "alacritty",
-						"foot", "wezterm" };
+	static const char *const prefixes[] = { "xterm-kitty", "xterm-ghostty", "alacritty", "foot",
+						"wezterm" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
 		if (g_str_has_prefix(name, prefixes[i]))

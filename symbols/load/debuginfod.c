@@ -32,7 +32,8 @@ static void configure(const char *urls)
 static void *load_library(void)
 {
 #ifdef KTOP_STATIC
-	g_printerr("ktop: --debuginfod is ignored: a static ktop lacks it; use the ordinary build\n");
+	g_printerr(
+		"ktop: --debuginfod is ignored: a static ktop lacks it; use the ordinary build\n");
 	return NULL;
 #else
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
