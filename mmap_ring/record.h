@@ -43,7 +43,9 @@ struct sample_record {
 	uint32_t unseen; /* further hits of a probe that it stands for; they are in its weight */
 	enum sample_mode mode;
 	uint64_t cgroup; /* its id, which is its inode number; 0 if not sampled */
-	uint64_t link;	 /* the interrupted link register; 0 if there is none, or not sampled */
+	/* The interrupted link register, or 0. In a foreign recording, that of the user side. */
+	uint64_t link;
+	uint64_t cookie; /* of a user chain that is deferred to a later record; or 0 */
 	struct address_chain kernel_chain;
 	struct address_chain user_chain; /* by frame pointer; there with dwarf too */
 	bool chain_cut;			 /* the kernel stopped at its limit of frames */

@@ -82,10 +82,46 @@ static uint64_t user_pc(const struct sample_record *sample)
 	return sample->branch_count ? sample->branches[0].to : 0;
 }
 
+/*
+ * For a recording from arm64, whose chain skips the caller of a function without a frame record.
+ * That caller is in the link register. `leaf` is the index of the innermost user frame.
+ */
+static enum unwind_end add_foreign_leaf_caller(struct stack *stack, uint32_t leaf,
+					       const struct sample_record *sample,
+					       const struct address_space *space,
+					       enum unwind_end end)
+{
+	const struct address_chain *chain = &sample->user_chain;
+	struct mapping mapping;
+	struct frame caller;
+	enum leaf_link verdict;
+
+	if (end == UNWIND_TABLE_PENDING || stack->depth <= leaf || leaf + 1 == stack->limit ||
+	    (chain->count > 1 && sample->link == chain->addresses[1]) ||
+	    sample->link % sizeof(uint32_t) ||
+	    !address_space_find(space, sample->link - 1, &mapping))
+		return end;
+	caller = mapping_frame(&mapping, sample->link - 1);
+	verdict = caller.module == stack->frames[leaf].module
+			  ? leaf_caller_check(stack->frames[leaf], caller)
+			  : LEAF_LINK_CALLER;
+	if (verdict != LEAF_LINK_CALLER)
+		return verdict == LEAF_LINK_OWN ? end : unwind_end_skipped(end);
+	if (stack->depth == stack->limit)
+		end = UNWIND_FRAME_LIMIT;
+	else
+		stack->depth++;
+	memmove(&stack->frames[leaf + 2], &stack->frames[leaf + 1],
+		(stack->depth - leaf - 2) * sizeof(caller));
+	stack->frames[leaf + 1] = caller;
+	return end;
+}
+
 static enum unwind_end add_user_frames(struct callchain_builder *builder,
 				       const struct sample_record *sample,
 				       const struct address_space *space)
 {
+	uint32_t leaf = builder->stack.depth;
 	struct thread_state state;
 
 	if (builder->settings->method == STACKS_LBR)
@@ -113,6 +149,9 @@ static enum unwind_end add_user_frames(struct callchain_builder *builder,
 		arch_dwarf_frame_registers(sample->registers, state.registers);
 	else if (sample->registers)
 		arch_dwarf_registers(sample->registers, state.registers);
+	if (!ARCH_HAS_LINK_REGISTER && sample->link)
+		return add_foreign_leaf_caller(&builder->stack, leaf, sample, space,
+					       unwind_fp(space, &state, &builder->stack));
 	if (builder->settings->method == STACKS_FP || sample->compat || !sample->registers ||
 	    sample->frame_registers)
 		return unwind_fp(space, &state, &builder->stack);

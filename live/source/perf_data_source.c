@@ -51,6 +51,35 @@ static bool is_wanted(struct perf_data_source *source)
 	return in_range && target_has(&settings->target, record->pid, record->tid, record->cpu);
 }
 
+/* The first exec is the command's own. */
+static void follow_command(struct perf_data_source *source)
+{
+	const struct record *record = &source->record;
+
+	if (record->kind == RECORD_COMM && record->comm.exec && !source->command &&
+	    perf_data_describe(source->recording)->of_command)
+		source->command = record->pid;
+	if (record->kind == RECORD_EXIT && source->command && record->tid == source->command)
+		source->base.collector->open->slice->command_ends = 1;
+}
+
+/* Returns whether the record is still to be handled. */
+static bool adapt_to_off_cpu(struct perf_data_source *source)
+{
+	const struct tasks *tasks = &source->base.collector->tasks;
+	struct record *record = &source->record;
+	int32_t pid = record->pid;
+
+	/* Some versions of perf swap the two in the sample of a long wait. */
+	if (record->kind == RECORD_SAMPLE && !tasks_find_process(tasks, pid) &&
+	    tasks_find_process(tasks, record->tid)) {
+		record->pid = record->tid;
+		record->tid = pid;
+	}
+	/* The sums at the end need the names and mappings of tasks that are gone by then. */
+	return record->kind != RECORD_EXIT;
+}
+
 /* False at the end of the recording, or when asked to stop. */
 static bool fetch(struct perf_data_source *source)
 {
@@ -67,22 +96,12 @@ static bool fetch(struct perf_data_source *source)
 			continue;
 		}
 		record->time = perf_data_wall_time(source->recording, record->time);
-		if (is_wanted(source))
+		if (perf_data_describe(source->recording)->off_cpu && !adapt_to_off_cpu(source))
+			follow_command(source);
+		else if (is_wanted(source))
 			return true;
 	}
 	return false;
-}
-
-/* The first exec is the command's own. */
-static void follow_command(struct perf_data_source *source)
-{
-	const struct record *record = &source->record;
-
-	if (record->kind == RECORD_COMM && record->comm.exec && !source->command &&
-	    perf_data_describe(source->recording)->of_command)
-		source->command = record->pid;
-	if (record->kind == RECORD_EXIT && source->command && record->tid == source->command)
-		source->base.collector->open->slice->command_ends = 1;
 }
 
 static void handle(struct perf_data_source *source)
@@ -189,7 +208,7 @@ static enum session_state play(struct perf_data_source *source, uint64_t *reache
 static enum session_state file_run(struct source *base)
 {
 	struct perf_data_source *source = (struct perf_data_source *)base;
-	uint64_t reached = source->record.time;
+	uint64_t reached = base->schedule.start;
 	enum session_state state = play(source, &reached);
 
 	if (state != SESSION_TIME_UP)
@@ -206,18 +225,25 @@ static bool file_open(struct source *base, struct input_file *first, GError **er
 {
 	struct perf_data_source *source = (struct perf_data_source *)base;
 	const struct perf_data_info *info;
+	uint64_t start;
 
 	source->recording =
 		perf_data_open(first->name, first->fd, first->head, &base->settings->event, error);
 	if (!source->recording)
 		return false;
 	info = perf_data_describe(source->recording);
+	if (info->off_cpu && (base->settings->time.since || base->settings->time.until))
+		return format_error(error,
+				    "offcpu-time in %s sums up the whole run, so --since and "
+				    "--until cannot cut it",
+				    first->name);
 	if (!source_set_recorded(base, info, NO_STACKS, error))
 		return false;
 	source_make_collector(base, 0, 0, false);
 	if (!seek_first_sample(source, error))
 		return false;
-	base->schedule = schedule_make(base->settings, source->record.time);
+	start = perf_data_wall_time(source->recording, perf_data_start_time(source->recording));
+	base->schedule = schedule_make(base->settings, info->off_cpu ? start : source->record.time);
 	collector_set_schedule(base->collector, base->schedule);
 	base->collector->pipeline.cpu_time =
 		cpu_time_new(&info->sampling, NULL, base->settings, &base->collector->tasks, NULL,

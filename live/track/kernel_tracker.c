@@ -186,7 +186,7 @@ struct kernel_tracker *kernel_tracker_new(struct load_requests *requests, bool l
 	};
 	proc_stack_names_init(&tracker->proc_names);
 	if (!local) {
-		tracker->recorded = perf_data_kernel_new(&requests->context.settings->symbols);
+		tracker->recorded = perf_data_kernel_new(requests->context.settings);
 		tracker->text_start = UINT64_MAX;
 		tracker->text_last = 0;
 	}

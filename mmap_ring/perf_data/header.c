@@ -7,6 +7,7 @@
 
 #include "config/base/errors.h"
 #include "config/settings.h"
+#include "mmap_ring/perf_data/off_cpu_samples.h"
 #include "mmap_ring/perf_data/record_stream.h"
 
 #define MAGIC "\x17\x08\x44tracing"
@@ -58,6 +59,7 @@ void header_read_formats(struct header *header, struct cursor *data)
 #define TOO_LARGE "a part of its header is over 256 MB"
 #define DEFAULT_MAX_STACK 127
 #define BUILD_ID_HAS_SIZE (1 << 15)
+#define FEATURE_RING_FILES 24
 
 struct section {
 	uint64_t offset;
@@ -79,6 +81,7 @@ struct file_header {
 
 static void event_free(void *event)
 {
+	g_free(((struct recorded_event *)event)->common_name);
 	g_free(((struct recorded_event *)event)->name);
 	g_free(event);
 }
@@ -200,6 +203,8 @@ static void take_sample_times(struct header *header, struct cursor *cursor)
 	cursor_take(cursor, sizeof(uint64_t));
 	if (!header->anchor_is_exact)
 		header->anchor_time = cursor_unsigned(cursor, sizeof(uint64_t));
+	if (header->anchor_time >= OFF_CPU_SUMS_TIME)
+		header->anchor_time = 0;
 	header->last_sample_unnoted = !header->anchor_time;
 }
 
@@ -224,7 +229,7 @@ static const struct feature {
 	[12] = { .take = take_event_names },
 	[19] = { .unsupported = "it has the counts of perf stat, not samples" },
 	[21] = { .take = take_sample_times },
-	[24] = { .unsupported = "it is part of a folder; record without --threads" },
+
 	[29] = { .take = take_clocks },
 };
 
@@ -300,6 +305,7 @@ static bool read_file_form(struct header *header, int fd, GError **error)
 					   "give its path, or record with -o -");
 	if (got != sizeof(file) || lseek(fd, file.data.offset, SEEK_SET) < 0)
 		return format_error(error, "its header is cut off or damaged");
+	header->has_ring_files = file.features[0] >> FEATURE_RING_FILES & 1;
 	header->unfinished = !file.data.size;
 	header->data_size = file.data.size ?: UINT64_MAX;
 	read_events(header, fd, &file);

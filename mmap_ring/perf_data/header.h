@@ -16,7 +16,10 @@
 struct recorded_event {
 	struct perf_event_attr attr;
 	struct record_layout layout;
-	char *name; /* NULL if the recording has none */
+	char *name;			    /* NULL if the recording has none */
+	char *common_name;		    /* see hybrid_events.h; or NULL */
+	struct recorded_event *counterpart; /* the same event on the next kind of core */
+	bool off_cpu;			    /* see off_cpu_samples.h */
 	bool shown;
 	uint16_t index; /* among those that are shown */
 };
@@ -28,6 +31,7 @@ struct recorded_id {
 
 struct header {
 	bool piped;
+	bool has_ring_files;
 	bool unfinished;    /* perf never got to write its size */
 	uint64_t data_size; /* UINT64_MAX if unknown */
 	GPtrArray *events;
@@ -57,6 +61,18 @@ void header_follow(struct header *header, const struct raw_record *record);
 /* The event that a record of the kernel's belongs to. There must be at least one. */
 const struct recorded_event *header_event_of(const struct header *header,
 					     const struct raw_record *record);
+
+/* The time of one of the event's records, or 0 if it has none. */
+static inline uint64_t recorded_event_time(const struct recorded_event *event,
+					   const struct raw_record *record)
+{
+	size_t offset = decode_time_offset(&event->layout, &record->header);
+	uint64_t time = 0;
+
+	if (offset && offset + sizeof(time) <= record->header.size)
+		memcpy(&time, record->bytes + offset, sizeof(time));
+	return time;
+}
 
 /* Adds the tracepoint formats in perf's tracing data to `formats`. It stops at any damage. */
 void header_read_formats(struct header *header, struct cursor *data);

@@ -5,182 +5,98 @@
 #include <unistd.h>
 
 #include "mmap_ring/events/event.h"
-#include "mmap_ring/perf_data/header.h"
+#include "mmap_ring/perf_data/deferred_chains.h"
+#include "mmap_ring/perf_data/foreign_samples.h"
+#include "mmap_ring/perf_data/latest_time.h"
+#include "mmap_ring/perf_data/off_cpu_samples.h"
+#include "mmap_ring/perf_data/ordered_events.h"
 #include "mmap_ring/perf_data/record_stream.h"
+#include "mmap_ring/perf_data/ring_files.h"
 #include "mmap_ring/perf_data/select_events.h"
 #include "mmap_ring/ring/lost_records.h"
 #include "mmap_ring/ring/ring.h"
 #include "mmap_ring/sys/arch.h"
-
-/*
- * Sorts the records of a perf.data file by time, like perf's ordered_events. perf writes its rings
- * one after another, and then PERF_RECORD_FINISHED_ROUND. At that mark, all records that are older
- * than the end of the round before are complete. One thread.
- */
-
-struct held_record {
-	uint64_t time;
-	uint64_t sequence;
-	const struct recorded_event *event;
-	struct raw_record raw;
-};
-
-struct ordered_events {
-	GArray *held; /* a heap, the oldest on top */
-	uint64_t sequence;
-	uint64_t newest;
-	uint64_t newest_last_round;
-	uint64_t complete; /* up to and including this time */
-};
-
-static void ordered_events_init(struct ordered_events *queue)
-{
-	*queue = (struct ordered_events){ .held = g_array_new(false, false,
-							      sizeof(struct held_record)) };
-}
-
-static void ordered_events_clear(struct ordered_events *queue)
-{
-	for (size_t i = 0; i < queue->held->len; i++)
-		chunk_release(g_array_index(queue->held, struct held_record, i).raw.chunk);
-	g_array_unref(queue->held);
-}
-
-static bool is_before(const struct held_record *a, const struct held_record *b)
-{
-	return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
-}
-
-static void ordered_events_add(struct ordered_events *queue, const struct recorded_event *event,
-			       const struct raw_record *record)
-{
-	struct held_record new = { 0, queue->sequence++, event, *record }, *heap;
-	size_t offset = decode_time_offset(&event->layout, &record->header),
-	       hole = queue->held->len;
-
-	if (offset && offset + sizeof(new.time) <= record->header.size)
-		memcpy(&new.time, record->bytes + offset, sizeof(new.time));
-	queue->newest = MAX(queue->newest, new.time);
-	record->chunk->holders++;
-
-	heap = (struct held_record *)g_array_set_size(queue->held, hole + 1)->data;
-	for (; hole && is_before(&new, &heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
-		heap[hole] = heap[(hole - 1) / 2];
-	heap[hole] = new;
-}
-
-static void ordered_events_end_round(struct ordered_events *queue)
-{
-	queue->complete = queue->newest_last_round;
-	queue->newest_last_round = queue->newest;
-}
-
-/* The oldest record, if its time is complete or `anyway` is set. Release its chunk when done. */
-static bool ordered_events_take(struct ordered_events *queue, bool anyway,
-				struct held_record *record)
-{
-	struct held_record *heap = (struct held_record *)queue->held->data;
-	size_t count = queue->held->len, hole = 0;
-
-	if (!count || (heap[0].time > queue->complete && !anyway))
-		return false;
-	*record = heap[0];
-	count--;
-	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
-		child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
-		if (!is_before(&heap[child], &heap[count]))
-			break;
-		heap[hole] = heap[child];
-	}
-	heap[hole] = heap[count];
-	g_array_set_size(queue->held, count);
-	return true;
-}
 
 /* A recording without rounds is sorted within this much. */
 #define HELD_CHUNKS_MAX ((256 << 20) / CHUNK_SIZE)
 #define HELD_RECORDS_MAX (1 << 21)
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-/* A few seconds' work. */
-#define SCANNED_RECORDS_MAX (50 * 1000 * 1000)
 #define LONGEST_TICK (10 * NSEC_PER_MSEC)
+
+/* How long a task that sleeps in the kernel may hold up a pipe for its deferred callchain. */
+#define PIPE_DEFERRAL_MAX (10 * NSEC_PER_SEC)
 
 struct perf_data {
 	char *path;
 	int fd;
 	struct header header;
+	enum recorded_arch arch;
+	struct chunk_pool pool;
 	struct stream stream;
+	struct ring_files *ring_files; /* read after the stream; or NULL */
+	bool stream_ended;
 	struct ordered_events queue;
+	GHashTable *deferred_chains;
 	const struct event_settings *wanted;
 	GArray *shown; /* struct sampled_event */
 	struct perf_data_info info;
 	bool ended;
-	struct chunk *lent; /* holds the record that the caller was given */
+	struct held_record current; /* the one that the caller was given, or will be */
+	uint64_t awaited_cookie;    /* it is a sample whose deferred chain has not been read yet */
 	struct losses losses;
 	uint64_t lost_by_counters;
+	uint64_t start_time;
 	uint64_t time;
+	GArray *frames; /* of a sample that has no plain callchain */
 	uint64_t registers[64];
 	uint64_t aligned[RING_RECORD_LIMIT / sizeof(uint64_t)];
 };
 
 static void end(struct perf_data *file, enum stream_state state)
 {
-	file->ended = true;
-	if (state != STREAM_ENDED || file->header.unfinished)
-		g_message("%s is %s; showing the records before that", file->path,
-			  state == STREAM_DAMAGED ? "damaged" : "cut off");
+	file->stream_ended = true;
+	file->ended = !file->ring_files;
+	stream_report_end(file->path,
+			  state == STREAM_ENDED && file->header.unfinished ? STREAM_CUT : state);
+}
+
+static uint64_t queue_record(void *context, const struct raw_record *raw)
+{
+	struct perf_data *file = context;
+
+	if (raw->header.type == PERF_RECORD_DEFERRED_CHAIN)
+		deferred_chains_add(file->deferred_chains, raw);
+	return ordered_events_add(&file->queue, header_event_of(&file->header, raw), raw);
 }
 
 /* Returns false if it has to wait. */
 static bool read_record(struct perf_data *file)
 {
 	struct raw_record raw;
-	enum stream_state state = stream_next(&file->stream, &raw);
+	enum stream_state state;
 
+	if (file->stream_ended) {
+		file->ended = !ring_files_read(file->ring_files, queue_record, file,
+					       &file->queue.complete);
+		if (file->ended)
+			ring_files_report_ends(file->ring_files);
+		return true;
+	}
+	state = stream_next(&file->stream, &raw);
 	if (state == STREAM_WAITING)
 		return false;
 	if (state != STREAM_RECORD)
 		end(file, state);
-	else if (raw.header.type == PERF_USER_FINISHED_ROUND)
+	else if (raw.header.type == PERF_USER_FINISHED_ROUND && !file->ring_files)
 		ordered_events_end_round(&file->queue);
 	/* Once the events are chosen, others have borrowed the header's strings. */
 	else if (raw.header.type >= PERF_USER_ATTR &&
 		 (!file->shown->len || raw.header.type != PERF_USER_FEATURE))
 		header_follow(&file->header, &raw);
 	else if (raw.header.type < PERF_USER_ATTR && file->header.events->len)
-		ordered_events_add(&file->queue, header_event_of(&file->header, &raw), &raw);
+		queue_record(file, &raw);
 	return true;
-}
-
-/* The file was last written just after its latest record. Returns 0 for a pipe. */
-static uint64_t find_latest_time(const struct header *header, int fd, off_t start)
-{
-	off_t resume = lseek(fd, 0, SEEK_CUR);
-	uint64_t latest = 0, time;
-	struct raw_record raw;
-	struct stream stream;
-
-	if (!header->events->len || resume < 0 || lseek(fd, start, SEEK_SET) < 0)
-		return 0;
-	stream_init(&stream, fd, header->data_size);
-	for (int i = 0; i < SCANNED_RECORDS_MAX && stream_next(&stream, &raw) == STREAM_RECORD;
-	     i++) {
-		size_t offset;
-
-		if (raw.header.type >= PERF_USER_ATTR)
-			continue;
-		offset = decode_time_offset(&header_event_of(header, &raw)->layout, &raw.header);
-		if (!offset || offset + sizeof(time) > raw.header.size)
-			continue;
-		memcpy(&time, raw.bytes + offset, sizeof(time));
-		if (latest && time > latest + PERF_DATA_SILENCE_MAX)
-			break;
-		latest = MAX(latest, time);
-	}
-	stream_clear(&stream);
-	lseek(fd, resume, SEEK_SET);
-	return latest;
 }
 
 static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
@@ -192,14 +108,17 @@ static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
 	if (!header_read(header, file->fd, magic, error))
 		return false;
 	start = lseek(file->fd, 0, SEEK_CUR);
-	stream_init(&file->stream, file->fd, header->data_size);
+	stream_init(&file->stream, file->fd, header->data_size, &file->pool);
+	if (header->has_ring_files && !(file->ring_files = ring_files_open(file->path, error)))
+		return false;
 	/* In the pipe form, the header is complete by the first record from the kernel. */
 	while (header->piped && !file->ended && !file->queue.held->len)
 		if (!read_record(file))
 			poll(&(struct pollfd){ file->fd, POLLIN, 0 }, 1, -1);
 
 	if (header->last_sample_unnoted && !header->anchor_is_exact)
-		header->anchor_time = find_latest_time(header, file->fd, start);
+		header->anchor_time = latest_time_find(header, file->path, file->fd, start);
+	file->arch = recorded_arch_of(header->arch);
 	header->unsupported = header->unsupported ?: file->stream.refusal;
 	tracing = file->stream.tracing_data;
 	if (tracing)
@@ -225,6 +144,8 @@ struct perf_data *perf_data_open(const char *name, int fd,
 	file->fd = fd;
 	file->wanted = wanted;
 	file->shown = g_array_new(false, false, sizeof(struct sampled_event));
+	file->frames = g_array_new(false, false, sizeof(uint64_t));
+	file->deferred_chains = deferred_chains_new();
 	ordered_events_init(&file->queue);
 	if (!begin(file, magic, error)) {
 		g_prefix_error(error, "cannot read %s: ", file->path);
@@ -235,9 +156,13 @@ struct perf_data *perf_data_open(const char *name, int fd,
 
 void perf_data_close(struct perf_data *file)
 {
-	chunk_release(file->lent);
+	chunk_release(file->current.raw.chunk);
 	ordered_events_clear(&file->queue);
+	g_clear_pointer(&file->ring_files, ring_files_close);
 	stream_clear(&file->stream);
+	chunk_pool_clear(&file->pool);
+	g_hash_table_unref(file->deferred_chains);
+	g_array_unref(file->frames);
 	header_clear(&file->header);
 	g_array_unref(file->shown);
 	close(file->fd);
@@ -253,6 +178,11 @@ const struct perf_data_info *perf_data_describe(const struct perf_data *file)
 int perf_data_fd(const struct perf_data *file)
 {
 	return file->fd;
+}
+
+uint64_t perf_data_start_time(const struct perf_data *file)
+{
+	return file->start_time;
 }
 
 uint64_t perf_data_wall_time(const struct perf_data *file, uint64_t time)
@@ -294,10 +224,26 @@ static void add_build_id(const struct perf_data *file, struct mmap_record *mmap)
 	}
 }
 
-static void adapt_sample(struct perf_data *file, const struct recorded_event *event,
+/* Returns false if it is malformed. */
+static bool adapt_sample(struct perf_data *file, const struct held_record *held,
 			 struct record *record)
 {
+	const struct recorded_event *event = held->event;
+
 	record->event = event->index;
+	if (held->time >= OFF_CPU_SUMS_TIME)
+		record->cpu = PERF_DATA_NO_CPU;
+	if (event->off_cpu && !off_cpu_sample_adapt(record, file->frames))
+		return false;
+	if (record->sample.cookie &&
+	    !deferred_chains_complete(file->deferred_chains, event->layout.max_stack,
+				      &record->sample)) {
+		file->awaited_cookie = record->sample.cookie;
+		record->sample.chain_cut = true;
+	}
+	if (file->arch != RECORDED_NATIVE)
+		foreign_sample_adapt(file->arch, &event->attr, &record->sample, file->frames);
+
 	if (file->info.sampling.events[event->index].weighs_time)
 		record->sample.weight = MAX(record->sample.weight, MIN_CLOCK_PERIOD);
 	if (record->sample.registers)
@@ -306,6 +252,7 @@ static void adapt_sample(struct perf_data *file, const struct recorded_event *ev
 	if (file->info.method == STACKS_LBR &&
 	    !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
 		record->sample.branch_count = 0;
+	return true;
 }
 
 /* Returns whether the record is one for the caller. */
@@ -315,9 +262,7 @@ static bool adapt(struct perf_data *file, const struct held_record *held, struct
 
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		if (held->event->shown)
-			adapt_sample(file, held->event, record);
-		return held->event->shown;
+		return held->event->shown && adapt_sample(file, held, record);
 	case RECORD_SWITCH:
 		return file->wanted->switches;
 	case RECORD_MMAP:
@@ -377,7 +322,12 @@ static bool decode(struct perf_data *file, const struct held_record *held, struc
 	record->cpu = PERF_DATA_NO_CPU;
 	record->event = 0;
 	decoded = decode_record(&held->event->layout, bytes, size, record);
-	record->time = file->time = MAX(file->time, held->time);
+	if (held->time < OFF_CPU_SUMS_TIME)
+		file->time = MAX(file->time, held->time);
+	record->time = file->time;
+	file->start_time = file->start_time ?: file->time;
+	if (held->raw.header.type == PERF_RECORD_DEFERRED_CHAIN)
+		deferred_chains_remove(file->deferred_chains, &held->raw);
 	if (!file->header.anchor_time)
 		file->header.anchor_time = record->time;
 	if (decoded == DECODED_RECORD)
@@ -396,22 +346,41 @@ static enum perf_data_state finish(struct perf_data *file, struct record *record
 	return record->count ? PERF_DATA_RECORD : PERF_DATA_ENDED;
 }
 
+/* Whether the oldest record has to go, though the next ones might have to come before it. */
+static bool must_release(const struct perf_data *file)
+{
+	size_t chunks = file->pool.in_use +
+			(file->ring_files ? ring_files_held_chunks(file->ring_files) : 0);
+
+	return file->ended || chunks > HELD_CHUNKS_MAX || file->queue.held->len > HELD_RECORDS_MAX;
+}
+
+static bool awaits_chain(const struct perf_data *file)
+{
+	return !g_hash_table_contains(file->deferred_chains, &file->awaited_cookie) &&
+	       !must_release(file) &&
+	       !(file->stream.may_wait && file->queue.newest - file->time > PIPE_DEFERRAL_MAX);
+}
+
 enum perf_data_state perf_data_next(struct perf_data *file, struct record *record)
 {
 	for (;;) {
-		bool full = file->stream.pool.in_use > HELD_CHUNKS_MAX ||
-			    file->queue.held->len > HELD_RECORDS_MAX;
-		struct held_record held;
-
-		g_clear_pointer(&file->lent, chunk_release);
-		if (ordered_events_take(&file->queue, file->ended || full, &held)) {
-			file->lent = held.raw.chunk;
-			if (decode(file, &held, record))
-				return PERF_DATA_RECORD;
-		} else if (file->ended) {
-			return finish(file, record);
-		} else if (!read_record(file)) {
-			return PERF_DATA_WAITING;
+		if (file->awaited_cookie && !awaits_chain(file)) {
+			decode(file, &file->current, record);
+			file->awaited_cookie = 0;
+			return PERF_DATA_RECORD;
 		}
+		if (!file->awaited_cookie) {
+			g_clear_pointer(&file->current.raw.chunk, chunk_release);
+			if (ordered_events_take(&file->queue, must_release(file), &file->current)) {
+				if (decode(file, &file->current, record) && !file->awaited_cookie)
+					return PERF_DATA_RECORD;
+				continue;
+			}
+		}
+		if (file->ended)
+			return finish(file, record);
+		if (!read_record(file))
+			return PERF_DATA_WAITING;
 	}
 }

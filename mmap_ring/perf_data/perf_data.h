@@ -20,9 +20,11 @@
 struct perf_data_info {
 	struct sampling sampling;
 	const char *host;
-	const char *release; /* of its kernel, or NULL */
+	const char
+		*release; /* of its kernel; NULL if that is unknown, or of another architecture */
 	unsigned int cpus;
 	bool of_command; /* its events were enabled by the exec of a command that perf started */
+	bool off_cpu;	 /* some samples sum up the whole run, and come after their tasks' exits */
 	bool stacks;
 	enum stack_method method;
 	uint32_t dump_size;
@@ -41,8 +43,8 @@ struct perf_data;
 bool perf_data_has_magic(const uint8_t magic[PERF_DATA_MAGIC_SIZE]);
 
 /*
- * Takes over `fd`, from which the magic has been read. `wanted` chooses among its events, and what
- * to read of them.
+ * Takes over `fd`, from which the magic has been read. `name` is its path or its folder's, if it
+ * has one. `wanted` chooses among its events, and what to read of them.
  */
 struct perf_data *perf_data_open(const char *name, int fd,
 				 const uint8_t magic[PERF_DATA_MAGIC_SIZE],
@@ -54,6 +56,9 @@ int perf_data_fd(const struct perf_data *file);
 
 /* The record holds until the next call. A cut or damaged file ends early, with a g_message(). */
 enum perf_data_state perf_data_next(struct perf_data *file, struct record *record);
+
+/* The time of the first record that had one, shown or not. */
+uint64_t perf_data_start_time(const struct perf_data *file);
 
 /* A record's time in nanoseconds since 1970, as well as the recording can tell. */
 uint64_t perf_data_wall_time(const struct perf_data *file, uint64_t time);

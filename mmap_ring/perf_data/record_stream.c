@@ -6,14 +6,14 @@
 
 #define TRACING_DATA_MAX (64 << 20)
 
-void stream_init(struct stream *stream, int fd, uint64_t size)
+void stream_init(struct stream *stream, int fd, uint64_t size, struct chunk_pool *pool)
 {
 	*stream = (struct stream){
 		.fd = fd,
 		.may_wait = lseek(fd, 0, SEEK_CUR) < 0,
 		.left = size,
-		.plain.pool = &stream->pool,
-		.unpacked.pool = &stream->pool,
+		.plain.pool = pool,
+		.unpacked.pool = pool,
 	};
 }
 
@@ -23,7 +23,13 @@ void stream_clear(struct stream *stream)
 	ZSTD_freeDStream(stream->zstd);
 	splitter_clear(&stream->unpacked);
 	splitter_clear(&stream->plain);
-	chunk_pool_clear(&stream->pool);
+}
+
+void stream_report_end(const char *name, enum stream_state state)
+{
+	if (state != STREAM_ENDED)
+		g_message("%s is %s; showing the records before that", name,
+			  state == STREAM_DAMAGED ? "damaged" : "cut off");
 }
 
 static enum stream_state read_more(struct stream *stream)

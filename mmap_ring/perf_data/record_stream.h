@@ -29,7 +29,7 @@ struct stream {
 	int fd;
 	bool may_wait; /* a read may block */
 	uint64_t left; /* UINT64_MAX: up to the end of the file */
-	struct chunk_pool pool;
+
 	struct record_splitter plain;
 	struct record_splitter unpacked;
 	ZSTD_DStream *zstd;
@@ -40,8 +40,11 @@ struct stream {
 };
 
 /* Reads `size` bytes from where the descriptor stands. */
-void stream_init(struct stream *stream, int fd, uint64_t size);
+void stream_init(struct stream *stream, int fd, uint64_t size, struct chunk_pool *pool);
 void stream_clear(struct stream *stream);
 
 /* The record holds until the next call, unless its chunk is held. */
 enum stream_state stream_next(struct stream *stream, struct raw_record *record);
+
+/* Tells the user if the file ended early. */
+void stream_report_end(const char *name, enum stream_state state);

@@ -1,38 +1,53 @@
 #include "mmap_ring/perf_data/select_events.h"
 
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "config/base/errors.h"
 #include "config/base/spelling.h"
 #include "mmap_ring/events/generic_events.h"
+#include "mmap_ring/perf_data/foreign_samples.h"
+#include "mmap_ring/perf_data/hybrid_events.h"
+#include "mmap_ring/perf_data/off_cpu_samples.h"
 
 #define NEEDED_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define DWARF_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
-/* attr.defer_callchain, of Linux 6.19, among the bits that follow read_format. */
-#define DEFERS_CALLCHAIN (UINT64_C(1) << 38)
+#define ODD_STACKS "the recording's stacks are neither plain fp nor dwarf, and are left out"
+#define FOREIGN_STACKS \
+	"the recording's stacks cannot be unwound on this architecture, and are left out"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
-/* As a live run would name it: perf's default asks for precision, which says nothing here. */
-static void normalize_name(struct recorded_event *event)
+/* perf's default asks for precision, which says nothing here. */
+static void drop_precision(char *name)
 {
-	const char *known = generic_name_of(event->attr.type, event->attr.config);
-	char *colon = event->name ? strrchr(event->name, ':') : NULL;
+	char *colon = name ? strrchr(name, ':') : NULL;
 
 	if (colon && !colon[1 + strspn(colon + 1, "pPHG")])
 		*colon = 0;
+}
+
+/* As a live run would name it. */
+static void normalize_name(struct recorded_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	const char *known = generic_name_of(attr->type, attr->type == PERF_TYPE_HARDWARE
+								? (uint32_t)attr->config
+								: attr->config);
+
+	drop_precision(event->name);
 	for (char *letter = event->name; letter && *letter; letter++)
 		if (!g_ascii_isgraph(*letter))
 			*letter = '?';
 	if (!event->name)
-		event->name =
-			known ? g_strdup(known)
-			      : g_strdup_printf("%u:0x%llx", event->attr.type, event->attr.config);
+		event->name = known ? g_strdup(known)
+				    : g_strdup_printf("%u:0x%llx", attr->type, attr->config);
+	event->common_name = hybrid_common_name(event);
+	drop_precision(event->common_name);
+	event->off_cpu = event_is_off_cpu(event);
 }
 
 bool event_name_matches(const char *event, const char *name)
@@ -51,33 +66,94 @@ static bool has_call_stack(const struct perf_event_attr *attr)
 	       attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
-static void choose(GPtrArray *chosen, struct recorded_event *event)
+/* An event as it is offered and shown: a recorded one alone, or with its counterparts. */
+struct offer {
+	struct recorded_event *event;
+	bool whole;
+};
+
+static const char *offer_name(const struct offer *offer)
 {
-	if (event->shown)
-		return;
-	event->shown = true;
-	event->index = chosen->len;
-	g_ptr_array_add(chosen, event);
+	return offer->whole && offer->event->counterpart ? offer->event->common_name
+							 : offer->event->name;
+}
+
+static void add_offer(GArray *offered, struct recorded_event *event)
+{
+	for (size_t i = 0; event->common_name && i < offered->len; i++) {
+		struct recorded_event *part = g_array_index(offered, struct offer, i).event;
+
+		while (part->counterpart && hybrid_are_counterparts(part, event))
+			part = part->counterpart;
+		if (hybrid_are_counterparts(part, event)) {
+			part->counterpart = event;
+			return;
+		}
+	}
+	g_array_append_vals(offered, &(struct offer){ event, true }, 1);
+}
+
+/* False if a part of it is shown under another name. Each sample counts once. */
+static bool choose(GArray *chosen, const struct offer *offer)
+{
+	struct recorded_event *end = offer->whole ? NULL : offer->event->counterpart;
+
+	for (struct recorded_event *part = offer->event; part != end; part = part->counterpart)
+		if (part->shown)
+			return g_array_index(chosen, struct offer, part->index).whole ==
+			       offer->whole;
+	for (struct recorded_event *part = offer->event; part != end; part = part->counterpart) {
+		part->shown = true;
+		part->index = chosen->len;
+	}
+	g_array_append_vals(chosen, offer, 1);
+	return true;
 }
 
 /* A name selects the first event that has it, and a pattern all that it matches. */
-static bool choose_named(GPtrArray *chosen, const GPtrArray *offered, const char *name)
+static void find_named(GArray *found, const GArray *offered, const char *name)
 {
-	bool found = false;
-
 	for (size_t i = 0; i < offered->len; i++) {
-		struct recorded_event *event = offered->pdata[i];
+		const struct offer *offer = &g_array_index(offered, struct offer, i);
+		const char *common = offer->whole ? offer->event->common_name : NULL;
+		bool named = event_name_matches(offer_name(offer), name) ||
+			     (common && event_name_matches(common, name));
 
-		if (event_name_matches(event->name, name)) {
-			choose(chosen, event);
-			return true;
-		}
-		if (spelling_matches(name, event->name)) {
-			choose(chosen, event);
-			found = true;
-		}
+		if (named || spelling_matches(name, offer_name(offer)))
+			g_array_append_vals(found, offer, 1);
+		if (named)
+			return;
 	}
-	return found;
+}
+
+/* Each kind of core can still be chosen by the name that perf gave its event. */
+static GArray *offer_parts(const GArray *offered)
+{
+	GArray *parts = g_array_new(false, false, sizeof(struct offer));
+
+	for (size_t i = 0; i < offered->len; i++)
+		for (struct recorded_event *part = g_array_index(offered, struct offer, i).event;
+		     part; part = part->counterpart)
+			g_array_append_vals(parts, &(struct offer){ part, false }, 1);
+	return parts;
+}
+
+static bool choose_named(GArray *chosen, const GArray *offered, const char *name,
+			 const char *all_names, GError **error)
+{
+	g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct offer));
+	g_autoptr(GArray) parts = offer_parts(offered);
+
+	find_named(found, offered, name);
+	if (!found->len)
+		find_named(found, parts, name);
+	if (!found->len)
+		return format_error(error, "it has no samples of %s, only of %s", name, all_names);
+	for (size_t i = 0; i < found->len; i++)
+		if (!choose(chosen, &g_array_index(found, struct offer, i)))
+			return format_error(error, "%s shares its samples with another event of -e",
+					    name);
+	return true;
 }
 
 /* Commas between a PMU's slashes separate terms. A breakpoint has only one slash. */
@@ -91,10 +167,9 @@ size_t event_name_length(const char *list)
 	return length + strcspn(list + length, ",");
 }
 
-static bool choose_events(struct header *header, const char *list, GPtrArray *chosen,
-			  GError **error)
+static bool choose_events(struct header *header, const char *list, GArray *chosen, GError **error)
 {
-	g_autoptr(GPtrArray) offered = g_ptr_array_new();
+	g_autoptr(GArray) offered = g_array_new(false, false, sizeof(struct offer));
 	g_autoptr(GString) names = g_string_new(NULL);
 
 	for (size_t i = 0; i < header->events->len; i++) {
@@ -103,13 +178,15 @@ static bool choose_events(struct header *header, const char *list, GPtrArray *ch
 		if (!takes_samples(event))
 			continue;
 		normalize_name(event);
-		g_string_append_printf(names, "%s%s", offered->len ? ", " : "", event->name);
-		g_ptr_array_add(offered, event);
+		add_offer(offered, event);
 	}
+	for (size_t i = 0; i < offered->len; i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "",
+				       offer_name(&g_array_index(offered, struct offer, i)));
 	if (!offered->len)
 		return format_error(error, "it has no event that takes samples");
 	if (!list)
-		choose(chosen, offered->pdata[0]);
+		choose(chosen, &g_array_index(offered, struct offer, 0));
 	if (!list && offered->len > 1)
 		g_message("the recording has %s; showing the first, and -e chooses another",
 			  names->str);
@@ -117,20 +194,22 @@ static bool choose_events(struct header *header, const char *list, GPtrArray *ch
 		size_t length = event_name_length(list);
 		g_autofree char *name = g_strndup(list, length);
 
-		if (!choose_named(chosen, offered, name))
-			return format_error(error, "it has no samples of %s, only of %s", name,
-					    names->str);
+		if (!choose_named(chosen, offered, name, names->str, error))
+			return false;
 		list = list[length] ? list + length + 1 : NULL;
 	}
 	return true;
 }
 
-static void describe_stacks(const struct perf_event_attr *attr, struct perf_data_info *info)
+static void describe_stacks(enum recorded_arch arch, const struct recorded_event *event,
+			    struct perf_data_info *info)
 {
-	uint64_t flags;
+	const struct perf_event_attr *attr = &event->attr;
 
-	memcpy(&flags, (const char *)&attr->read_format + sizeof(flags), sizeof(flags));
-	if ((attr->sample_type & DWARF_FIELDS) == DWARF_FIELDS) {
+	if (event->off_cpu && arch != RECORDED_OTHER) {
+		info->stacks = true;
+		info->method = STACKS_FP;
+	} else if ((attr->sample_type & DWARF_FIELDS) == DWARF_FIELDS && arch == RECORDED_NATIVE) {
 		info->stacks = true;
 		info->method = STACKS_DWARF;
 		info->dump_size = attr->sample_stack_user;
@@ -138,32 +217,35 @@ static void describe_stacks(const struct perf_event_attr *attr, struct perf_data
 		info->stacks = true;
 		info->method = STACKS_LBR;
 	} else if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
-		info->stacks = !attr->exclude_callchain_user && !(flags & DEFERS_CALLCHAIN);
+		info->stacks = arch == RECORDED_NATIVE ? !attr->exclude_callchain_user
+						       : foreign_event_has_stacks(arch, attr);
 		info->method = STACKS_FP;
 		if (!info->stacks)
 			info->sampling.shortfall =
-				"the recording's stacks are neither plain fp nor "
-				"dwarf, and are left out";
+				arch == RECORDED_NATIVE ? ODD_STACKS : FOREIGN_STACKS;
 	}
 }
 
-static struct sampled_event describe_event(const struct header *header,
-					   const struct recorded_event *recorded,
+static struct sampled_event describe_event(const struct header *header, const struct offer *offer,
 					   const struct event_settings *wanted)
 {
-	const struct perf_event_attr *attr = &recorded->attr;
+	const struct perf_event_attr *attr = &offer->event->attr;
 	struct sampled_event event = {
-		.name = recorded->name,
+		.name = offer_name(offer),
 		/* Its weights are perf's, and its columns those of any recording. */
 		.generic = true,
 		.from_wildcard = wanted->name && strpbrk(wanted->name, "*?") &&
-				 !strstr(wanted->name, recorded->name),
+				 !strstr(wanted->name, offer_name(offer)),
 		.weighs_time = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
 			       is_software(attr, PERF_COUNT_SW_TASK_CLOCK),
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
 	};
 
+	if (offer->event->off_cpu) {
+		event.unit = "nanoseconds";
+		event.frequency = event.period = 0;
+	}
 	if (event.weighs_time && event.period)
 		event.period = MAX(event.period, MIN_CLOCK_PERIOD);
 	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW)
@@ -209,35 +291,33 @@ static bool check_requested(const struct header *header, const struct event_sett
 bool select_events(struct header *header, const struct event_settings *wanted, GArray *shown,
 		   struct perf_data_info *info, GError **error)
 {
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-	struct utsname machine;
+	g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct offer));
+	enum recorded_arch arch = recorded_arch_of(header->arch);
 
-	uname(&machine);
 	if (header->unsupported)
 		return format_error(error, "%s", header->unsupported);
-	if (header->arch && strcmp(header->arch, machine.machine))
-		return format_error(error, "it is from another architecture than %s",
-				    machine.machine);
 	if (!choose_events(header, wanted->name, chosen, error))
 		return false;
 
 	*info = (struct perf_data_info){
 		.sampling.cpu_wide = true, /* unknown, but short tasks cannot be recovered now */
 		.host = header->host ?: "unknown",
-		.release = header->release,
+		.release = arch == RECORDED_NATIVE ? header->release : NULL,
 		.cpus = header->cpus,
 	};
 	for (size_t i = 0; i < chosen->len; i++) {
-		const struct recorded_event *recorded = chosen->pdata[i];
-		struct sampled_event event = describe_event(header, recorded, wanted);
+		const struct offer *offer = &g_array_index(chosen, struct offer, i);
+		const struct recorded_event *recorded = offer->event;
+		struct sampled_event event = describe_event(header, offer, wanted);
 
 		if ((recorded->attr.sample_type & NEEDED_FIELDS) != NEEDED_FIELDS)
 			return format_error(error, "its samples lack the address or the task");
 		g_array_append_val(shown, event);
 		info->sampling.kernel |= !recorded->attr.exclude_kernel;
 		info->of_command |= recorded->attr.enable_on_exec;
+		info->off_cpu |= recorded->off_cpu;
 		if (!info->stacks)
-			describe_stacks(&recorded->attr, info);
+			describe_stacks(arch, recorded, info);
 	}
 	info->sampling.events = (const struct sampled_event *)shown->data;
 	info->sampling.event_count = shown->len;

@@ -140,6 +140,9 @@ static void take_branches(struct word_cursor *cursor, const struct record_layout
 	take_words(cursor, layout->branch_counters * count);
 }
 
+/* Of Linux 6.19. A cookie follows it. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 /* A callchain is runs of addresses, each after a PERF_CONTEXT_* marker. */
 static void take_chains(struct word_cursor *cursor, const struct record_layout *layout,
 			struct sample_record *sample)
@@ -157,7 +160,9 @@ static void take_chains(struct word_cursor *cursor, const struct record_layout *
 			run.count = count - i;
 		while (i + run.count < count && run.addresses[run.count] < PERF_CONTEXT_MAX)
 			run.count++;
-		if (marker == PERF_CONTEXT_KERNEL)
+		if (marker == CONTEXT_USER_DEFERRED && run.count)
+			sample->cookie = run.addresses[0];
+		else if (marker == PERF_CONTEXT_KERNEL)
 			sample->kernel_chain = run;
 		else if (marker == PERF_CONTEXT_USER)
 			sample->user_chain = run;

@@ -91,6 +91,8 @@ bool arch_only_jumps(const uint8_t *bytes, size_t size, uint64_t address, uint64
 
 bool arch_next_plt_stub(const struct plt_code *plt, size_t *cursor, struct plt_stub *stub)
 {
+	if (plt->machine != EM_X86_64 && plt->machine != EM_386)
+		return false;
 	for (size_t start = *cursor; start < plt->size; start += SHORT_STUB_SIZE) {
 		size_t end = decode_stub(plt, start, &stub->slot);
 		uint64_t next;

@@ -97,6 +97,18 @@ void image_publish_variables(struct image *image, struct variables *variables)
 	variables_free(atomic_exchange(&image->fresh_variables, variables));
 }
 
+void image_publish_bounds(struct image *image, const struct symtab *symtab)
+{
+	GBytes *bounds =
+		g_bytes_new(symtab_symbols(symtab), symtab_count(symtab) * sizeof(struct symbol));
+	GBytes *none = NULL;
+
+	if (atomic_compare_exchange_strong(&image->function_bounds, &none, bounds))
+		image->bytes += g_bytes_get_size(bounds);
+	else
+		g_bytes_unref(bounds);
+}
+
 void image_publish_symtab(struct image *image, struct symtab *symtab)
 {
 	image->bytes += symtab_count(symtab) * FUNCTION_BYTES;

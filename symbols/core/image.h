@@ -105,6 +105,8 @@ void image_publish_no_unwind_table(struct image *image);
 /* Only the first cache is kept; any other is freed. */
 void image_publish_srclines(struct image *image, struct srcline_cache *cache);
 void image_publish_variables(struct image *image, struct variables *variables);
+/* Gives the collector the bounds of the image's functions. The first call counts. */
+void image_publish_bounds(struct image *image, const struct symtab *symtab);
 void image_publish_symtab(struct image *image, struct symtab *symtab);
 
 /* Display thread. Takes over the symtab that was published last. */

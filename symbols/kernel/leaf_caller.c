@@ -9,22 +9,10 @@
 /* Modules and BPF programs are placed within this of the core. */
 #define CODE_REACH (UINT64_C(2) << 30)
 
-void leaf_caller_publish_bounds(struct image *image, const struct symtab *symtab)
-{
-	GBytes *bounds =
-		g_bytes_new(symtab_symbols(symtab), symtab_count(symtab) * sizeof(struct symbol));
-	GBytes *none = NULL;
-
-	if (atomic_compare_exchange_strong(&image->function_bounds, &none, bounds))
-		image->bytes += g_bytes_get_size(bounds);
-	else
-		g_bytes_unref(bounds);
-}
-
 void leaf_caller_publish_symtab(struct image *image, struct symtab *symtab)
 {
 	if (ARCH_HAS_LINK_REGISTER)
-		leaf_caller_publish_bounds(image, symtab);
+		image_publish_bounds(image, symtab);
 	image_publish_symtab(image, symtab);
 }
 

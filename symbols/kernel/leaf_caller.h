@@ -14,9 +14,6 @@ enum leaf_link {
 	LEAF_LINK_UNKNOWN,
 };
 
-/* Worker threads. Gives the collector the bounds of an image's functions. The first call counts. */
-void leaf_caller_publish_bounds(struct image *image, const struct symtab *symtab);
-
 /* Worker threads. Publishes a symtab of kernel code, and its bounds where they are needed. */
 void leaf_caller_publish_symtab(struct image *image, struct symtab *symtab);
 

@@ -1,5 +1,6 @@
 #include "symbols/kernel/perf_data_kernel.h"
 
+#include "config/base/perf_folder.h"
 #include "symbols/core/build_id.h"
 #include "symbols/fs/perf_buildid_cache.h"
 #include "symbols/kernel/kallsyms.h"
@@ -10,6 +11,7 @@
 
 struct perf_data_kernel {
 	const struct symbol_settings *settings;
+	const char *input;
 	struct module *core;
 	struct address_space *others;
 	char *build_id; /* NULL: the recording has none, but is of the running release */
@@ -19,11 +21,12 @@ struct perf_data_kernel {
 	struct kallsyms_table *kallsyms;
 };
 
-struct perf_data_kernel *perf_data_kernel_new(const struct symbol_settings *settings)
+struct perf_data_kernel *perf_data_kernel_new(const struct settings *settings)
 {
 	struct perf_data_kernel *kernel = g_new0(struct perf_data_kernel, 1);
 
-	kernel->settings = settings;
+	kernel->settings = &settings->symbols;
+	kernel->input = settings->input;
 	kernel->core = module_new(MODULE_KERNEL, "[kernel]");
 	kernel->others = address_space_new(NULL);
 	return kernel;
@@ -126,6 +129,17 @@ static bool try_kallsyms(struct perf_data_kernel *kernel, const char *path, bool
 	return kernel->kallsyms;
 }
 
+/* perf record --kcore copies it into the recording's folder. */
+static bool try_recorded_kallsyms(struct perf_data_kernel *kernel)
+{
+	g_autofree char *folder = kernel->input ? perf_folder_of(kernel->input) : NULL;
+	g_autofree char *path =
+		folder ? g_build_filename(folder, "kcore_dir/kallsyms", NULL) : NULL;
+
+	return path && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+	       try_kallsyms(kernel, path, false);
+}
+
 static void find_kallsyms(struct perf_data_kernel *kernel)
 {
 	g_autofree char *running = running_build_id();
@@ -140,6 +154,8 @@ static void find_kallsyms(struct perf_data_kernel *kernel)
 			"not using kallsyms file %s: it cannot be read, or is not of the recorded "
 			"kernel",
 			given);
+	if (try_recorded_kallsyms(kernel))
+		return;
 	/* The cache is far quicker to read than /proc. */
 	if (cached && try_kallsyms(kernel, cached, true))
 		return;

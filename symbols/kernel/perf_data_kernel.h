@@ -12,7 +12,7 @@
 
 struct perf_data_kernel;
 
-struct perf_data_kernel *perf_data_kernel_new(const struct symbol_settings *settings);
+struct perf_data_kernel *perf_data_kernel_new(const struct settings *settings);
 void perf_data_kernel_free(struct perf_data_kernel *kernel);
 
 /* The core is `[kernel.kallsyms]SYMBOL`, with that symbol's address as its offset. */

@@ -18,6 +18,7 @@ enum route {
 	BY_MAPPING, /* the inode is pinned, so its number cannot have been reused */
 	BY_PATH,
 	BY_OTHER_ROOT, /* by path, in a root that the process may never have had */
+	BY_COPY,       /* by path, in the copy of a recorded machine's files that --symfs names */
 };
 
 struct finder {
@@ -30,13 +31,18 @@ struct finder {
 	bool hangs; /* the mapped file's file system hangs, so its path would too */
 };
 
+static bool is_own_root(enum route route)
+{
+	return route == BY_MAPPING || route == BY_PATH;
+}
+
 static bool device_matches(const struct elf_file *file, uint64_t device, enum route route)
 {
 	struct statfs system;
 
 	/* overlayfs and btrfs report another device in stat() than in mappings. */
 	return file->status.st_dev == device ||
-	       (route != BY_OTHER_ROOT && !fstatfs(file->fd, &system) &&
+	       (is_own_root(route) && !fstatfs(file->fd, &system) &&
 		(system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC));
 }
 
@@ -65,10 +71,11 @@ static bool is_the_file(const struct finder *finder, enum route route)
 
 	if (identity->build_id_size)
 		return elf_file_has_build_id(file, identity->build_id, identity->build_id_size);
+	/* Nothing can prove a copy right, so the user's word counts. */
 	if (file->status.st_ino != identity->inode ||
 	    !device_matches(file, identity->device, route) ||
 	    !generation_matches(file, identity->inode_generation))
-		return false;
+		return route == BY_COPY;
 	if (!happened_since(&file->status.st_ctim, finder->mapped_at))
 		return true;
 	/* ctime also changes when a mapped file is unlinked, or perf links one into its cache. */
@@ -84,7 +91,7 @@ static bool is_accepted(const struct finder *finder)
 
 static bool check(struct finder *finder, int fd, enum route route)
 {
-	finder->denied |= fd < 0 && route != BY_OTHER_ROOT && (errno == EACCES || errno == EPERM);
+	finder->denied |= fd < 0 && is_own_root(route) && (errno == EACCES || errno == EPERM);
 	finder->hangs |= fd < 0 && route == BY_MAPPING && errno == ETIMEDOUT;
 	finder->file = elf_file_open(fd);
 	if (finder->file && !(is_the_file(finder, route) && is_accepted(finder)))
@@ -223,7 +230,8 @@ struct elf_file *find_binary(const struct search_paths *paths, const struct modu
 		finder.mapped_at += g_get_real_time() - (int64_t)clock_now() / 1000;
 	if (try_tasks(&finder, hint) || try_root(&finder, root_of_path("/"), BY_PATH) ||
 	    try_overlapping(&finder, hint) ||
-	    (paths->symfs && try_root(&finder, root_of_path(paths->symfs), BY_OTHER_ROOT)) ||
+	    (paths->symfs && try_root(&finder, root_of_path(paths->symfs),
+				      paths->recorded ? BY_COPY : BY_OTHER_ROOT)) ||
 	    (paths->recorded
 		     ? try_own_vdso(&finder) || try_perf_cache(&finder)
 		     : try_container_roots(&finder, paths->roots) || try_renamed(&finder, hint)))

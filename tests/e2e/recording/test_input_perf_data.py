@@ -73,7 +73,7 @@ def test_counts_and_stacks_agree_with_perf_script(ktop, workloads, perf, record)
 
 
 @pytest.mark.parametrize("flags", [[], ["-g"], ["-z", DWARF], ["-a"], ["--buildid-mmap"],
-                                   ["-k", "mono"]], ids=" ".join)
+                                   ["-k", "mono"], ["--threads", "-z"]], ids=" ".join)
 def test_shares_are_right_in_each_kind_of_file(ktop, workloads, record, flags):
     data = record(*flags, "--", workloads.build("split"), 400)
     profile = ktop.profile("--input", data)

@@ -141,7 +141,7 @@ TEST(the_link_register_gives_the_caller_of_an_arm64_kernel_leaf)
 	symtab_builder_add(draft, text, 64, "leaf", strlen("leaf"), 0);
 	symtab_builder_add(draft, text + 64, 64, "caller", strlen("caller"), 0);
 	symtab = symtab_finish(draft);
-	leaf_caller_publish_bounds(core->image, symtab);
+	image_publish_bounds(core->image, symtab);
 	symtab_free(symtab);
 	assert_int_equal(leaf_caller_check(leaf, own), LEAF_LINK_OWN);
 	assert_int_equal(leaf_caller_check(leaf, caller), LEAF_LINK_CALLER);
