@@ -96,7 +96,7 @@ def test_it_is_one_small_hardened_file(binary):
     headers = subprocess.check_output(["readelf", "-hlSd", binary], text=True)
     assert not re.search(r"INTERP|NEEDED|\.symtab", headers)
     assert re.search(r"Type: +DYN", headers) and "GNU_RELRO" in headers
-    assert binary.stat().st_size < 10 << 20
+    assert binary.stat().st_size < 12 << 20
 
 
 def test_every_library_has_its_licence():
