@@ -226,8 +226,8 @@ const struct option_info options[] = {
 	{ 0, "asm-raw", NULL, "show each instruction's bytes", FIELD(annotate.raw_bytes, boolean),
 	  PREFERENCE, RARE },
 
-	{ 0, "demangle", NULL, "decode C++ and Rust names", FIELD(symbols.demangle, boolean),
-	  PREFERENCE, .initial = "true", .heading = "Symbols", RARE },
+	{ 0, "demangle", NULL, "decode mangled names", FIELD(symbols.demangle, boolean), PREFERENCE,
+	  .initial = "true", .heading = "Symbols", RARE },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under DIR too",
 	  FIELD(symbols.symfs, string), PREFERENCE, RARE },
 	{ 0, "debuginfod", "URLS", "fetch debug files (bare: from $DEBUGINFOD_URLS)",

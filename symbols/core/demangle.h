@@ -1,15 +1,19 @@
-/* Demangles C++ and Rust names, within bounds on time, stack and output. Any thread. */
+/* Decodes the names that compilers mangle, within bounds on time, stack and output. Any thread. */
 #pragma once
 
 #include <stdbool.h>
 
+/* Whether the name itself shows that it is of C++, Rust, D, OCaml or Java. */
 bool demangle_applies(const char *raw);
 
 /*
- * Leaves out hashes, return types and clone suffixes. A name that is damaged, or would grow too
- * long, is returned unchanged. The caller frees the result.
+ * Leaves out hashes, return types and clone suffixes. A C++ name that is too new or too long loses
+ * detail, and a damaged name is returned unchanged. The caller frees the result.
  */
 char *demangle(const char *raw, bool with_parameters);
+
+/* The same for a name that is known to be GNAT's. The second overload ends in " #2". */
+char *demangle_ada(const char *raw);
 
 bool demangle_may_overload(const char *raw);
 

@@ -432,7 +432,10 @@ static bool overloads_has(struct overloads *overloads, const char *raw)
 	return false;
 }
 
+#define ADA_UNITS_MAX 65536
+
 struct symtab_builder {
+	GHashTable *ada_units; /* NULL if there is none */
 	GArray *candidates;
 	GString *strings;
 	bool in_order;
@@ -449,6 +452,7 @@ struct symtab {
 	struct overloads *overloads;
 	GHashTable *plain_names;   /* by mangled name's offset; filled on demand */
 	GHashTable *inlined_names; /* by mangled name */
+	GHashTable *ada_units;	   /* NULL if there is none */
 	GHashTable *first_claims;  /* by plain name, the first mangled name that gave it */
 
 	/* These are by the name's offset too, and have only the few that need them. */
@@ -492,6 +496,14 @@ void symtab_builder_use_dwarf(struct symtab_builder *builder, const struct symta
 void symtab_builder_begin_file(struct symtab_builder *builder, const char *name)
 {
 	builder->file = add_string(builder, name, strlen(name));
+}
+
+void symtab_builder_add_ada_unit(struct symtab_builder *builder, const char *unit)
+{
+	if (!builder->ada_units)
+		builder->ada_units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	if (g_hash_table_size(builder->ada_units) < ADA_UNITS_MAX)
+		g_hash_table_add(builder->ada_units, g_strdup(unit));
 }
 
 void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t size,
@@ -657,6 +669,7 @@ struct symtab *symtab_finish(struct symtab_builder *builder)
 	symtab->strings = g_realloc(g_string_free(builder->strings, false), strings_size);
 	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	symtab->inlined_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	symtab->ada_units = builder->ada_units;
 	symtab->first_claims = g_hash_table_new(g_str_hash, g_str_equal);
 	symtab->folded = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
@@ -676,6 +689,7 @@ void symtab_free(struct symtab *symtab)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
 		g_hash_table_unref(symtab->shown_names[i]);
+	g_clear_pointer(&symtab->ada_units, g_hash_table_unref);
 	g_hash_table_unref(symtab->folded);
 	g_hash_table_unref(symtab->qualifiers);
 	g_hash_table_unref(symtab->first_claims);
@@ -718,17 +732,40 @@ const char *symtab_raw_name(const struct symtab *symtab, const struct symbol *sy
 	return symtab->strings + symbol->name;
 }
 
+static bool is_ada(const struct symtab *symtab, const char *raw)
+{
+	const char *start = raw, *end;
+	g_autofree char *unit = NULL;
+
+	if (!symtab->ada_units)
+		return false;
+	/* A subprogram that is a unit by itself has this prefix. */
+	if (g_str_has_prefix(raw, "_ada_"))
+		start += strlen("_ada_");
+	end = strstr(start, "__");
+	if (!end && start == raw)
+		return false;
+	unit = g_strndup(start, end ? (size_t)(end - start) : strcspn(start, ".@"));
+	return g_hash_table_contains(symtab->ada_units, unit);
+}
+
+static char *decode(struct symtab *symtab, const char *raw)
+{
+	return is_ada(symtab, raw) ? demangle_ada(raw)
+				   : demangle(raw, overloads_has(symtab->overloads, raw));
+}
+
 const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol)
 {
 	const char *raw = symtab_raw_name(symtab, symbol);
 	void *key = GUINT_TO_POINTER(symbol->name);
 	char *plain;
 
-	if (!demangle_applies(raw))
+	if (!demangle_applies(raw) && !is_ada(symtab, raw))
 		return raw;
 	plain = g_hash_table_lookup(symtab->plain_names, key);
 	if (!plain) {
-		plain = demangle(raw, overloads_has(symtab->overloads, raw));
+		plain = decode(symtab, raw);
 		g_hash_table_insert(symtab->plain_names, key, plain);
 	}
 	return plain;
@@ -742,7 +779,7 @@ const char *symtab_inlined_name(struct symtab *symtab, const char *raw)
 
 	if (plain)
 		return plain;
-	plain = demangle(raw, overloads_has(symtab->overloads, raw));
+	plain = decode(symtab, raw);
 	first = g_hash_table_lookup(symtab->first_claims, plain);
 	if (!first) {
 		g_hash_table_insert(symtab->first_claims, plain, (char *)raw);
@@ -769,7 +806,7 @@ static char *join_folded(struct symtab *symtab, const struct symbol *symbol,
 	g_ptr_array_add(names, g_strdup(demangled ? own : symtab_raw_name(symtab, symbol)));
 	for (size_t i = 0; i < others->len; i++) {
 		const char *raw = others->pdata[i];
-		g_autofree char *plain = demangle(raw, overloads_has(symtab->overloads, raw));
+		g_autofree char *plain = decode(symtab, raw);
 
 		if (strcmp(plain, own))
 			g_ptr_array_add(names, g_strdup(demangled ? plain : raw));

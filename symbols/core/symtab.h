@@ -62,6 +62,9 @@ void symtab_builder_use_dwarf(struct symtab_builder *builder, const struct symta
 /* The symbols that follow come from this source file. With "", from an unknown one. */
 void symtab_builder_begin_file(struct symtab_builder *builder, const char *name);
 
+/* The symbols of this root library unit, and of its children, are Ada's. */
+void symtab_builder_add_ada_unit(struct symtab_builder *builder, const char *unit);
+
 /* A name of length 0 marks out a function without naming it. */
 void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t size,
 			const char *name, size_t name_length, enum symbol_flags flags);

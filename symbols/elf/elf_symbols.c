@@ -2,6 +2,7 @@
 
 #include "symbols/core/arch.h"
 #include "symbols/core/demangle.h"
+#include "symbols/elf/ada_units.h"
 #include "symbols/fs/hang_guard.h"
 
 #define VERSYM_HIDDEN 0x8000
@@ -137,6 +138,7 @@ size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *fi
 	size_t count = 0;
 	GElf_Sym symbol;
 
+	ada_units_add(builder, file, &table, symbols);
 	if (type == SHT_DYNSYM)
 		versions = elf_getdata(elf_file_find_type(file, SHT_GNU_versym, &section), NULL);
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
@@ -181,6 +183,7 @@ static size_t add_objects(struct symtab_builder *builder, const struct elf_file 
 	size_t count = 0;
 	GElf_Sym symbol;
 
+	ada_units_add(builder, file, &table, symbols);
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name;
 

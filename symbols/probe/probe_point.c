@@ -477,10 +477,19 @@ static char *squeeze(char *name)
 	return g_string_free(text, false);
 }
 
-/* gcc splits parts off a function. Reaching one is not a call of the function. */
+/*
+ * Compilers split parts off a function, such as the body of a coroutine. Reaching one is not a call
+ * of the function, and D's thunks go on to it.
+ */
 static bool is_piece(const char *symbol)
 {
-	return strstr(symbol, ".part.") || strstr(symbol, ".cold");
+	static const char *const of_coroutine[] = { ".actor", ".resume", ".destroy", ".cleanup" };
+
+	for (size_t i = 0; g_str_has_prefix(symbol, "_Z") && i < G_N_ELEMENTS(of_coroutine); i++)
+		if (strstr(symbol, of_coroutine[i]))
+			return true;
+	return strstr(symbol, ".part.") || strstr(symbol, ".cold") ||
+	       g_str_has_prefix(symbol, "_DTi");
 }
 
 static bool is_wanted_symbol(const struct function_search *search, const char *symbol)

@@ -166,7 +166,7 @@ TEST(parameters_appear_only_for_overloads)
 	symtab_free(symtab);
 }
 
-TEST(a_name_that_explodes_stays_mangled)
+TEST(a_name_that_explodes_loses_its_parameters)
 {
 	g_autoptr(GString) raw = g_string_new("_Z1f1AIiiE");
 	g_autofree char *plain = NULL;
@@ -175,7 +175,7 @@ TEST(a_name_that_explodes_stays_mangled)
 	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
 		g_string_append_printf(raw, "S_IS%c_S%c_E", *digit, *digit);
 	plain = demangle(raw->str, true);
-	assert_string_equal(plain, raw->str);
+	assert_string_equal(plain, "f");
 }
 
 static struct kallsyms_table *read_kallsyms(const char *text)
@@ -250,7 +250,7 @@ int main(void)
 		cmocka_unit_test(sizeless_symbols_stop_at_their_neighbours),
 		cmocka_unit_test(an_outer_function_resumes_after_an_inner_one),
 		cmocka_unit_test(parameters_appear_only_for_overloads),
-		cmocka_unit_test(a_name_that_explodes_stays_mangled),
+		cmocka_unit_test(a_name_that_explodes_loses_its_parameters),
 		cmocka_unit_test(kallsyms_is_bounded_and_tells_modules),
 		cmocka_unit_test(kallsyms_may_be_saved_with_crlf),
 		cmocka_unit_test(hidden_addresses_name_nothing),
