@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "symbols/core/arch.h"
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/go_pclntab.h"
 #include "symbols/elf/plt.h"
 #include "symbols/unwind/cfi.h"
+#include "symbols/unwind/code_scan.h"
 
 /*
  * Answers the symtab's questions from DWARF. The user did not ask for DWARF, so it is read only at
@@ -162,6 +164,50 @@ static void add_unnamed(struct symtab_builder *builder, const struct elf_file *f
 				  builder);
 }
 
+/* These bound the work for functions in assembly that state no size. */
+#define SIZELESS_MAX 1024
+#define SIZELESS_BYTES_MAX 4096
+
+static uint64_t size_by_code(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	uint8_t bytes[SIZELESS_BYTES_MAX];
+	struct scanned_code code = { symbol->st_value, 0, bytes };
+	GElf_Shdr section;
+	uint64_t at;
+
+	if (!gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section))
+		return 0;
+	at = code.address - section.sh_addr;
+	code.size = at < section.sh_size ? MIN(section.sh_size - at, sizeof(bytes)) : 0;
+	return elf_file_copy(file, section.sh_offset + at, bytes, code.size)
+		       ? code_scan_function_size(&CODE_SCAN_NATIVE, code)
+		       : 0;
+}
+
+/* Without a size or CFI, musl's memcpy would take in the hidden functions that follow it. */
+static void end_sizeless_exports(struct symtab_builder *builder, const struct elf_file *file)
+{
+	Elf_Scn *table = elf_file_find_type(file, SHT_DYNSYM, &(GElf_Shdr){});
+	Elf_Data *symbols = table ? elf_file_symbols(table) : NULL;
+	struct cfi cfi = {};
+	GElf_Sym symbol;
+
+	if (file->header.e_machine != ARCH_ELF_MACHINE)
+		return;
+	for (int i = 1, count = 0; count < SIZELESS_MAX && gelf_getsym(symbols, i, &symbol); i++) {
+		uint64_t size;
+
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size || !symbol.st_shndx)
+			continue;
+		if (!count++)
+			cfi_read_eh_frame(&cfi, file);
+		if (!cfi_find(&cfi, symbol.st_value, &(struct cfi_entry){}) &&
+		    (size = size_by_code(file, &symbol)))
+			symtab_builder_add(builder, symbol.st_value, size, "", 0, 0);
+	}
+	cfi_clear(&cfi);
+}
+
 static void add_what_stripping_left(struct symtab_builder *builder, const struct elf_file *file)
 {
 	struct elf_file *mini = mini_debug_open(file);
@@ -170,6 +216,7 @@ static void add_what_stripping_left(struct symtab_builder *builder, const struct
 		elf_symbols_add(builder, mini, SHT_SYMTAB);
 	elf_file_close(mini);
 	elf_symbols_add(builder, file, SHT_DYNSYM);
+	end_sizeless_exports(builder, file);
 	pclntab_add_symbols(builder, file);
 }
 

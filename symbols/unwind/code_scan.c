@@ -5,8 +5,8 @@
 #define WORD 8
 
 /* These bound the work for one address. */
-#define INSTRUCTIONS_MAX 1024
-#define PATHS_MAX 48
+#define INSTRUCTIONS_MAX 4096
+#define PATHS_MAX 192
 #define STORES_MAX 8
 #define VISITED_SLOTS (2 * INSTRUCTIONS_MAX)
 #define OFFSET_MAX (1 << 24)
@@ -330,6 +330,7 @@ static struct scanned_frame follow(struct scan *scan, struct path path)
 		case SCAN_RETURN:
 			return frame_at_exit(scan, &path);
 		case SCAN_RETURN_FROM_SIGNAL:
+		case SCAN_EXIT_THREAD:
 		case SCAN_STOP:
 			return frame;
 		}
@@ -337,14 +338,36 @@ static struct scanned_frame follow(struct scan *scan, struct path path)
 	return (struct scanned_frame){};
 }
 
-static bool returns_from_signal(const struct scan *scan, uint64_t pc)
+static enum scan_flow flow_at(const struct scan *scan, uint64_t pc)
 {
 	struct scanned_code code = code_at(scan, pc);
 	struct scan_instruction instruction = {};
 
 	if (code.size)
 		scan->set->read(code, &instruction);
-	return instruction.flow == SCAN_RETURN_FROM_SIGNAL;
+	return instruction.flow;
+}
+
+uint64_t code_scan_function_size(const struct instruction_set *set, struct scanned_code code)
+{
+	uint64_t furthest = 0;
+
+	for (uint64_t at = 0; at < code.size;) {
+		struct scan_instruction instruction = {};
+
+		set->read(scanned_code_find(&code, 1, code.address + at), &instruction);
+		if (!instruction.size)
+			break;
+		at += instruction.size;
+		if (instruction.flow == SCAN_BRANCH || instruction.flow == SCAN_JUMP) {
+			uint64_t target = instruction.target - code.address;
+
+			furthest = MAX(furthest, target < code.size ? target : 0);
+		}
+		if (instruction.flow >= SCAN_JUMP && at > furthest)
+			return at;
+	}
+	return 0;
 }
 
 struct scanned_frame code_scan(const struct instruction_set *set, const struct scanned_code *ranges,
@@ -352,9 +375,12 @@ struct scanned_frame code_scan(const struct instruction_set *set, const struct s
 {
 	struct scan scan = { set, ranges, count, INSTRUCTIONS_MAX, .exhaustive = true };
 	struct path start = { .first_fp = unknown, .sp_at_call = INT32_MIN };
+	enum scan_flow first = flow_at(&scan, pc);
 
-	if (returns_from_signal(&scan, pc))
+	if (first == SCAN_RETURN_FROM_SIGNAL)
 		return (struct scanned_frame){ .result = SCAN_SIGRETURN };
+	if (first == SCAN_EXIT_THREAD && after_call)
+		return (struct scanned_frame){ .result = SCAN_OUTERMOST };
 	for (enum scan_register number = 0; number <= SCAN_OTHER; number++)
 		start.registers[number].origin = number;
 	if (after_call)

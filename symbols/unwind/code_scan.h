@@ -21,6 +21,7 @@ enum scan_result {
 	SCAN_PROVED,
 	SCAN_LIKELY,	/* it holds if the return address that it gives points into code */
 	SCAN_SIGRETURN, /* the code returns from a signal handler */
+	SCAN_OUTERMOST, /* it has called a thread's routine, and will end the thread */
 };
 
 /* The offsets are those of struct rule. */
@@ -62,7 +63,8 @@ enum scan_flow {
 	SCAN_JUMP_INDIRECT,
 	SCAN_RETURN,
 	SCAN_RETURN_FROM_SIGNAL,
-	SCAN_STOP, /* a trap, or no instruction */
+	SCAN_EXIT_THREAD, /* as musl's clone() does */
+	SCAN_STOP,	  /* a trap, or no instruction */
 };
 
 struct scan_instruction {
@@ -104,6 +106,9 @@ struct scanned_code scanned_code_find(const struct scanned_code *ranges, size_t 
 /* `pc` is the next instruction to run. `after_call` tells that it is a return address. */
 struct scanned_frame code_scan(const struct instruction_set *set, const struct scanned_code *ranges,
 			       size_t count, uint64_t pc, bool after_call);
+
+/* The size of the function that `code` starts with, as far as its branches show it, or 0. */
+uint64_t code_scan_function_size(const struct instruction_set *set, struct scanned_code code);
 
 /* Whether an arm64 function stores x29 beside x30, and never points x29 there. */
 bool code_scan_arm64_lacks_record(struct scanned_code function);

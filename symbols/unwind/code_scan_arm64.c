@@ -6,6 +6,7 @@
 
 #define NOP 0xd503201f
 #define MOV_X8_SIGRETURN 0xd2801168
+#define MOV_X8_EXIT 0xd2800ba8
 #define SVC 0xd4000001
 
 static enum scan_register data_register(unsigned int number)
@@ -102,9 +103,10 @@ static void read_instruction(struct scanned_code code, struct scan_instruction *
 	instruction->flow = flow_of(word, &described);
 	instruction->target = described.target;
 	instruction->between_functions = word == NOP;
-	if (word == MOV_X8_SIGRETURN && code.size >= 2 * WORD_SIZE &&
+	if ((word == MOV_X8_SIGRETURN || word == MOV_X8_EXIT) && code.size >= 2 * WORD_SIZE &&
 	    word_at(code.bytes + WORD_SIZE) == SVC)
-		instruction->flow = SCAN_RETURN_FROM_SIGNAL;
+		instruction->flow =
+			word == MOV_X8_EXIT ? SCAN_EXIT_THREAD : SCAN_RETURN_FROM_SIGNAL;
 	if (instruction->flow == SCAN_NEXT)
 		add_effects(instruction, word);
 }

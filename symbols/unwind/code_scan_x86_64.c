@@ -9,6 +9,9 @@
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 static const uint8_t sigreturn[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
 
+/* mov %eax, %edi; xor %eax, %eax; mov $SYS_exit, %al; syscall */
+static const uint8_t exit_thread[] = { 0x89, 0xc7, 0x31, 0xc0, 0xb0, 0x3c, 0x0f, 0x05 };
+
 static enum scan_register register_of(ZydisRegister name)
 {
 	return name == ZYDIS_REGISTER_RSP   ? SCAN_SP
@@ -169,6 +172,10 @@ static void read_instruction(struct scanned_code code, struct scan_instruction *
 
 	instruction->flow = SCAN_RETURN_FROM_SIGNAL;
 	if (code.size >= sizeof(sigreturn) && !memcmp(code.bytes, sigreturn, sizeof(sigreturn)))
+		return;
+	instruction->flow = SCAN_EXIT_THREAD;
+	if (code.size >= sizeof(exit_thread) &&
+	    !memcmp(code.bytes, exit_thread, sizeof(exit_thread)))
 		return;
 	instruction->flow = SCAN_STOP;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);

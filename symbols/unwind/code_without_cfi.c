@@ -15,6 +15,9 @@
 #define CHECKED_BYTES_MAX (128 << 20)
 #define WINDOW_SIZE (256 << 10)
 
+/* Assembly that switches stacks is no longer than this. */
+#define STUB_SIZE_MAX 512
+
 /* A forged CIE could be long, and would be run once for each function. */
 #define COMMON_PROGRAM_MAX 64
 
@@ -217,6 +220,9 @@ struct rule code_without_cfi_rule(const struct code_without_cfi *code, uint64_t 
 	case SCAN_SIGRETURN:
 		rule.kind = RULE_SIGRETURN;
 		break;
+	case SCAN_OUTERMOST:
+		rule.kind = RULE_OUTERMOST;
+		break;
 	}
 	return rule;
 }
@@ -236,6 +242,19 @@ bool code_without_cfi_follows_call(const struct code_without_cfi *code, uint64_t
 			return true;
 	}
 	return false;
+}
+
+bool code_without_cfi_traps_in_stub(const struct code_without_cfi *code, uint64_t address)
+{
+	struct scanned_code rest = scanned_code_find(code->ranges, code->count, address);
+	struct scan_instruction instruction = {};
+
+	if (!rest.size || rest.size > STUB_SIZE_MAX ||
+	    scanned_code_find(code->ranges, code->count, address - STUB_SIZE_MAX).size >
+		    STUB_SIZE_MAX)
+		return false;
+	CODE_SCAN_NATIVE.read(rest, &instruction);
+	return instruction.flow == SCAN_STOP && instruction.size;
 }
 
 bool code_without_cfi_lacks_record(const struct code_without_cfi *code,

@@ -30,6 +30,9 @@ struct rule code_without_cfi_rule(const struct code_without_cfi *code, uint64_t 
 /* Whether a call instruction in this code ends at `address`. */
 bool code_without_cfi_follows_call(const struct code_without_cfi *code, uint64_t address);
 
+/* Whether `address` is a trap in a short piece of assembly, between functions that have CFI. */
+bool code_without_cfi_traps_in_stub(const struct code_without_cfi *code, uint64_t address);
+
 /* Whether the function saves what looks like a frame record, and never points to it. */
 bool code_without_cfi_lacks_record(const struct code_without_cfi *code,
 				   const struct cfi_entry *function);

@@ -9,6 +9,9 @@
 #define FRAME_SEARCHED 512
 #define STUB_FRAME_SEARCHED 64
 
+/* The functions that start a thread or a fiber have frames no larger than this. */
+#define LAST_FRAME_SEARCHED 128
+
 /* Below the frame record of HotSpot's smallest frames. */
 #define LEAF_FRAME 16
 
@@ -134,6 +137,52 @@ bool skipped_caller_is_possible(const struct address_space *space, const struct 
 	return (!frame->after_call || frame->callee_has_cfi) &&
 	       origin_of(space, recorded_caller(state, fp)) == CALL_WITH_CFI &&
 	       frame_holds(space, state, sp, MIN(fp, sp + STUB_FRAME_SEARCHED), CALL_WITH_CFI);
+}
+
+static bool returns_to_outermost(const struct address_space *space, uint64_t word)
+{
+	struct mapping mapping;
+	struct image *image;
+	uint64_t offset;
+	struct rule rule;
+
+	if (!address_space_find(space, word - 1, &mapping) || !(image = mapping.module->image) ||
+	    !image->unwind_table)
+		return false;
+	offset = mapping_frame(&mapping, word - 1).offset;
+	rule = unwind_table_rule(image->unwind_table, image, offset);
+	if (rule.kind == RULE_NO_CFI)
+		rule = unwind_table_scan(image->unwind_table, image, offset, true);
+	return rule.kind == RULE_OUTERMOST;
+}
+
+bool skipped_caller_find_last(const struct address_space *space, const struct thread_state *state,
+			      struct frame frame, uint64_t sp, struct rule *rule)
+{
+	const struct image *image = frame.module->image;
+	uint64_t word, address;
+
+	if (ARCH_HAS_LINK_REGISTER)
+		return false;
+	for (int at = WORD; at < LAST_FRAME_SEARCHED; at += CALL_ALIGNMENT) {
+		if (!thread_state_read(state, (sp & -CALL_ALIGNMENT) + at, &word)) {
+			if (state->dump_full)
+				return false;
+			break;
+		}
+		if (!origin_of(space, word))
+			continue;
+		if (sp % CALL_ALIGNMENT || !returns_to_outermost(space, word))
+			return false;
+		*rule = (struct rule){ at + WORD, 0, -WORD, RULE_FROM_SP };
+		return true;
+	}
+	/* A stub that calls a fiber's function traps if that returns. */
+	if (!image_address(image, frame.offset, &address) ||
+	    !code_without_cfi_traps_in_stub(&image->unwind_table->code_without_cfi, address + 1))
+		return false;
+	*rule = (struct rule){ .kind = RULE_OUTERMOST };
+	return true;
 }
 
 struct rule skipped_caller_check_rule(const struct address_space *space,

@@ -24,6 +24,13 @@ struct frame_without_rule {
 bool skipped_caller_is_possible(const struct address_space *space, const struct thread_state *state,
 				const struct frame_without_rule *frame);
 
+/*
+ * A function that never returns shows nothing of its frame, and musl calls main and each thread's
+ * routine from such ones. Gives a rule if the stack shows that no caller but the outermost is left.
+ */
+bool skipped_caller_find_last(const struct address_space *space, const struct thread_state *state,
+			      struct frame frame, uint64_t sp, struct rule *rule);
+
 /* Checks a rule from unwind_table_scan() against the frame's registers and stack. */
 struct rule skipped_caller_check_rule(const struct address_space *space,
 				      const struct thread_state *state, const uint64_t *registers,

@@ -445,6 +445,37 @@ static bool find_generated_rule(const struct walk *walk, struct rule *rule)
 	return true;
 }
 
+/* On x86-64 a signal frame has no uc_link, and the code segment of user space. */
+#define SIGNAL_CS_AT (SIGNAL_REGISTERS_AT + 18 * WORD)
+#define USER_CS 0x33
+
+static bool is_at_signal_frame(const struct walk *walk)
+{
+	uint64_t sp = walk->here.registers[ARCH_SP], link, cs;
+
+	return !ARCH_HAS_LINK_REGISTER && !walk->chain_index &&
+	       thread_state_read(walk->state, sp + WORD, &link) && !link &&
+	       thread_state_read(walk->state, sp + SIGNAL_CS_AT, &cs) && (uint16_t)cs == USER_CS;
+}
+
+/* Only CFI is trusted to have found such a return address, and not some pointer to a function. */
+static bool follows_no_call(const struct walk *walk, struct frame frame)
+{
+	return !walk->here.by_frame_pointer && !walk->here.by_scan &&
+	       unwind_table_follows_no_call(walk->table, walk->image, frame.offset);
+}
+
+/* The code that a fiber returns to is not its caller. */
+static enum unwind_end end_at_fiber_entry(struct walk *walk)
+{
+	struct stack_pointers *pointers = walk->state->pointers;
+
+	walk->stack->depth--;
+	if (pointers)
+		pointers->end = MIN(pointers->end, walk->stack->depth);
+	return UNWIND_COMPLETE;
+}
+
 static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
 {
 	enum unwind_end end = step_by_rule(walk, rule);
@@ -459,7 +490,7 @@ static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
 static inline enum unwind_end step(struct walk *walk, struct frame frame)
 {
 	struct rule rule = { .kind = RULE_NO_CFI };
-	bool by_libunwind = walk->here.depth < walk->libunwind_below, scanned = false;
+	bool by_libunwind = walk->here.depth < walk->libunwind_below, scanned = false, doubted;
 	enum unwind_end end;
 
 	if (walk->table)
@@ -470,8 +501,22 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		scanned = true;
 	else if (walk->state->in_script && !walk->chain_index)
 		scanned = find_yjit_rule(walk, &rule);
+	doubted = unwind_table_doubts_call(rule) && walk->here.after_call && walk->table;
 	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)
 		scanned = scan_code(walk, frame, &rule);
+	if (G_UNLIKELY(doubted)) {
+		if (rule.kind != RULE_SIGRETURN && follows_no_call(walk, frame)) {
+			if (!is_at_signal_frame(walk))
+				return end_at_fiber_entry(walk);
+			rule.kind = RULE_SIGRETURN;
+		}
+		/* The byte before the trampoline is another function's. */
+		if (rule.kind == RULE_SIGRETURN)
+			walk->stack->frames[walk->here.depth].offset++;
+		else if (rule_is_absent(rule) && !walk->chain_index)
+			scanned |= skipped_caller_find_last(walk->space, walk->state, frame,
+							    walk->here.registers[ARCH_SP], &rule);
+	}
 
 	if (rule.kind == RULE_OUTERMOST)
 		return UNWIND_COMPLETE;

@@ -9,6 +9,8 @@
 /* The most frames without a record that are recovered from the dump. */
 #define FRAMELESS_MAX 8
 
+#define TRAMPOLINE_SIZE_MAX 12
+
 enum link {
 	LINK_CALL,    /* the next address is this frame's caller */
 	LINK_ASSUMED, /* no CFI says otherwise */
@@ -259,6 +261,26 @@ static enum unwind_end begin(struct chain_walk *walk, struct rule *rule, enum li
 	return take_first(walk, rule, link);
 }
 
+static bool follows_no_call(struct frame frame)
+{
+	struct image *image = frame.module->image;
+	struct unwind_table *table = image ? image->unwind_table : NULL;
+
+	return table && unwind_table_doubts_call(unwind_table_rule(table, image, frame.offset)) &&
+	       unwind_table_follows_no_call(table, image, frame.offset);
+}
+
+/* musl's debug information describes its signal trampoline as any short function. */
+static bool may_be_trampoline(struct frame frame)
+{
+	const struct image *image = frame.module->image;
+	uint64_t start = frame.offset + 1;
+
+	return unwind_table_same_function(image->unwind_table, image, start, start) &&
+	       !unwind_table_same_function(image->unwind_table, image, start,
+					   start + TRAMPOLINE_SIZE_MAX);
+}
+
 /* Takes frames for as long as each may be a caller. */
 static enum unwind_end follow(struct chain_walk *walk)
 {
@@ -292,6 +314,15 @@ static enum unwind_end follow(struct chain_walk *walk)
 			break;
 		frame = stack->frames[stack->depth - 1];
 		rule = rule_of(walk, frame, after_call, NULL);
+		if (after_call && link == LINK_CALL && follows_no_call(frame)) {
+			/* The code that a fiber returns to is not its caller. */
+			if (rule.kind != RULE_SIGRETURN) {
+				stack->depth--;
+				return may_be_trampoline(frame) ? UNWIND_NO_FRAME_POINTER
+								: UNWIND_COMPLETE;
+			}
+			stack->frames[stack->depth - 1].offset++;
+		}
 		link = link_from(frame, rule, false, walk->next == chain->count && !chain->cut);
 	}
 	if (end != UNWIND_GO_ON)

@@ -8,6 +8,9 @@
 /* The dynamic loader's entry code has no CFI, and is shorter than this. */
 #define ENTRY_CODE_SIZE 128
 
+/* Where no CFI shows its end, it is taken to reach as far as the call in musl's _start. */
+#define ENTRY_CODE_SIZE_MIN 22
+
 /* The C library's start files and the linker's PLTs add up to this many entries of their own. */
 #define STOCK_ENTRIES_MAX 8
 
@@ -24,9 +27,13 @@
  */
 #define FIBER_EXIT_SIZE 11
 
+#define START_CONTEXT_SIZE 26
+#define ENDBR_SIZE 4
+
 /* Scanned rules are cached under their offsets with these bits, which no file's offset has. */
 #define KEY_SCANNED (UINT64_C(1) << 62)
 #define KEY_AFTER_CALL (UINT64_C(1) << 61)
+#define KEY_NO_CALL (UINT64_C(1) << 60)
 
 static uint64_t find_sigreturn(const struct elf_file *file)
 {
@@ -51,6 +58,22 @@ static uint64_t find_fiber_exit(const struct elf_file *file)
 	return symbol.st_value + symbol.st_size - FIBER_EXIT_SIZE;
 }
 
+/* glibc's __start_context on x86-64: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
+static void note_start_context(void *context, const struct cfi_entry *entry)
+{
+	static const uint8_t start[] = {
+		0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x85, 0xff
+	};
+	struct unwind_table *table = context;
+	uint64_t lead = entry->size - START_CONTEXT_SIZE;
+	uint8_t code[sizeof(start)];
+
+	if ((lead == 0 || lead == ENDBR_SIZE) && !table->start_context &&
+	    elf_file_copy_at(table->file, entry->start + lead, code, sizeof(code)) &&
+	    !memcmp(code, start, sizeof(code)))
+		table->start_context = entry->start;
+}
+
 struct unwind_table *unwind_table_read(const struct elf_file *file)
 {
 	struct elf_file *own;
@@ -70,6 +93,9 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	table->sigreturn = find_sigreturn(file);
 	table->fiber_exit = find_fiber_exit(file);
 	table->is_static = !elf_file_find_type(file, SHT_GNU_verneed, &(GElf_Shdr){});
+	if (!ARCH_HAS_LINK_REGISTER && (table->is_static || elf_file_export(file, "makecontext")))
+		cfi_entry_foreach(&table->eh_frame.section, table->eh_frame.dialect,
+				  note_start_context, table);
 	code_without_cfi_read(&table->code_without_cfi, file, &table->eh_frame, &table->debug_frame,
 			      &table->go);
 	elf_file_detach(own);
@@ -150,7 +176,8 @@ static bool is_entry_code(const struct unwind_table *table, uint64_t address)
 	uint64_t start = table->file->header.e_entry;
 	struct cfi_entry entry;
 
-	if (!start || address - start >= ENTRY_CODE_SIZE || !table->eh_frame.index.size)
+	if (!start ||
+	    address - start >= (table->eh_frame.index.size ? ENTRY_CODE_SIZE : ENTRY_CODE_SIZE_MIN))
 		return false;
 	for (; start < address; start++)
 		if (find_entry(table, start, &entry))
@@ -200,7 +227,9 @@ struct rule unwind_table_compile(struct unwind_table *table, const struct image 
 	struct cfi_entry entry;
 	uint64_t address;
 
-	if (image_address(image, offset, &address) && !go_frames_rule(&table->go, address, &rule))
+	/* The function before __start_context may end in a call, which never returns. */
+	if (image_address(image, offset, &address) && address + 1 != table->start_context &&
+	    !go_frames_rule(&table->go, address, &rule))
 		rule = find_entry(table, address, &entry) ? rule_of_entry(table, &entry, address)
 							  : rule_without_cfi(table, address);
 	keep(table, offset, rule);
@@ -234,6 +263,34 @@ struct rule unwind_table_scan(struct unwind_table *table, const struct image *im
 		rule = (struct rule){ .kind = RULE_NO_CFI };
 	keep(table, key, rule);
 	return rule;
+}
+
+static bool follows_no_call(const struct unwind_table *table, uint64_t address)
+{
+	const struct code_without_cfi *code = &table->code_without_cfi;
+	struct cfi_entry entry;
+
+	if (code->incomplete || code_without_cfi_follows_call(code, address))
+		return false;
+	if (find_entry(table, address, &entry))
+		return entry.start == address;
+	return scanned_code_find(code->ranges, code->count, address).size;
+}
+
+bool unwind_table_follows_no_call(struct unwind_table *table, const struct image *image,
+				  uint64_t offset)
+{
+	struct rule answer = unwind_table_slot(table, offset | KEY_NO_CALL)->rule;
+	uint64_t address;
+
+	if (answer.kind == RULE_UNSEEN) {
+		bool none = image_address(image, offset, &address) &&
+			    follows_no_call(table, address + 1);
+
+		answer.kind = none ? RULE_OUTERMOST : RULE_NO_CFI;
+		keep(table, offset | KEY_NO_CALL, answer);
+	}
+	return answer.kind == RULE_OUTERMOST;
 }
 
 /* The answer is cached as a rule, under a key that is no file's offset. */

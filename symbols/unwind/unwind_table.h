@@ -27,10 +27,11 @@ struct unwind_table {
 	struct code_without_cfi code_without_cfi;
 	struct plt_code plts[PLT_SECTIONS_MAX];
 	size_t plt_count;
-	uint64_t sigreturn;  /* the address of a signal trampoline that has no CFI, or 0 */
-	uint64_t fiber_exit; /* the address of the code that fibers return to, or 0 */
-	bool is_static;	     /* it has the C library linked in */
-	uint32_t serial;     /* libunwind's name for it; 0 until then */
+	uint64_t sigreturn;	/* the address of a signal trampoline that has no CFI, or 0 */
+	uint64_t fiber_exit;	/* the address of the code that fibers return to, or 0 */
+	uint64_t start_context; /* the same for glibc's makecontext() */
+	bool is_static;		/* it has the C library linked in */
+	uint32_t serial;	/* libunwind's name for it; 0 until then */
 };
 
 /* NULL for a file of another architecture. */
@@ -58,6 +59,21 @@ static inline bool unwind_table_should_scan(struct rule rule, bool after_call)
 	       (ARCH_HAS_LINK_REGISTER && !after_call &&
 		(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP));
 }
+
+/* Whether no call can have been made where `rule` holds, or nothing is known there. */
+static inline bool unwind_table_doubts_call(struct rule rule)
+{
+	return rule.kind == RULE_NO_CFI ||
+	       (rule.kind == RULE_FROM_SP &&
+		(ARCH_HAS_LINK_REGISTER ? !rule.return_offset : rule.cfa_offset <= WORD));
+}
+
+/*
+ * For such a rule: whether the return address just after `offset` follows no call. It was then
+ * stored by what made the stack, as makecontext() stores that of the code which ends a fiber.
+ */
+bool unwind_table_follows_no_call(struct unwind_table *table, const struct image *image,
+				  uint64_t offset);
 
 /* Whether CFI shows that the function at `offset` has no way to return. */
 bool unwind_table_never_returns(struct unwind_table *table, const struct image *image,
