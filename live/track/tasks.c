@@ -207,8 +207,12 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint6
 static struct mapping make_mapping(struct tasks *tasks, struct process *process,
 				   const struct mapped_file *file, uint64_t end, uint64_t offset)
 {
-	struct module *module = module_set_get(tasks->modules, file, process->program);
+	struct mapped_file part = *file;
+	struct module *module;
 
+	if (part.identity.inode && !part.identity.build_id_size)
+		part.identity.mapped_offset = offset;
+	module = module_set_get(tasks->modules, &part, process->program);
 	if (module)
 		return (struct mapping){ file->address, end, offset, module };
 	if (!process->anonymous)

@@ -42,6 +42,7 @@ struct file_identity {
 	uint64_t inode;
 	uint64_t inode_generation; /* 0: not told */
 	uint64_t mount_namespace;  /* btrfs snapshots share devices and inodes */
+	uint64_t mapped_offset;	   /* with an inode: it tells apart the members of an archive */
 };
 
 #define MAPPING_HINT_TASKS 6

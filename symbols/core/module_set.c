@@ -30,8 +30,8 @@ static guint member_hash(const void *key)
 	const struct member *member = key;
 
 	return g_str_hash(member->path) ^ member->identity->inode ^
-	       member->identity->mount_namespace ^ member->identity->build_id[0] << 8 ^
-	       member->identity->build_id[1] << 16;
+	       member->identity->mapped_offset ^ member->identity->mount_namespace ^
+	       member->identity->build_id[0] << 8 ^ member->identity->build_id[1] << 16;
 }
 
 static gboolean member_equal(const void *left, const void *right)

@@ -42,7 +42,7 @@ static uint64_t stored_bytes(const struct elf_file *file)
 	return MAX(stored, file->status.st_blocks * DEV_BSIZE);
 }
 
-static uint64_t read_limit_of(const struct elf_file *file)
+uint64_t elf_file_read_limit(const struct elf_file *file)
 {
 	/* A file in memory has been inflated once already. */
 	if (file->memory)
@@ -132,7 +132,7 @@ static struct elf_file *begin(int fd, GBytes *memory)
 		file->elf = memory ? elf_memory((char *)g_bytes_get_data(memory, NULL),
 						g_bytes_get_size(memory))
 				   : elf_begin(fd, ELF_C_READ, NULL);
-	file->read_limit = read_limit_of(file);
+	file->read_limit = elf_file_read_limit(file);
 	if (!gelf_getehdr(file->elf, &file->header) || !tables_are_within_limits(file)) {
 		elf_file_close(file);
 		return NULL;
@@ -161,15 +161,21 @@ void elf_file_close(struct elf_file *file)
 	if (file->fd >= 0)
 		close(file->fd);
 	g_bytes_unref(file->memory);
+	g_free(file->member_name);
 	g_free(file);
 }
 
 struct elf_file *elf_file_clone(const struct elf_file *file)
 {
+	struct elf_file *clone;
+
 	if (file->memory)
 		return elf_file_from_bytes(g_bytes_new(g_bytes_get_data(file->memory, NULL),
 						       g_bytes_get_size(file->memory)));
-	return elf_file_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+	clone = elf_file_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+	if (clone && file->member_offset)
+		clone->status = file->status;
+	return clone;
 }
 
 void elf_file_detach(struct elf_file *file)

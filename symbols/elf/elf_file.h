@@ -25,6 +25,10 @@ struct elf_file {
 	const uint8_t *build_id;
 	size_t build_id_size;
 	uint64_t read_limit; /* the most that may be read or inflated of it at once */
+	/* Of a member of an archive: `fd` is then a copy, and `status` the archive's but for size.
+	 */
+	uint64_t member_offset;
+	char *member_name;
 };
 
 struct elf_section {
@@ -47,6 +51,9 @@ static inline void elf_file_close_scoped(struct elf_file **file)
 {
 	elf_file_close(*file);
 }
+
+/* What `read_limit` is set to. It needs only the descriptor and the status. */
+uint64_t elf_file_read_limit(const struct elf_file *file);
 
 /* A second handle, for another owner. */
 struct elf_file *elf_file_clone(const struct elf_file *file);

@@ -1,6 +1,7 @@
 #include "symbols/load/find_binary.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -9,8 +10,11 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/module_set.h"
+#include "symbols/elf/archive_member.h"
+#include "symbols/fs/hang_guard.h"
 #include "symbols/fs/open_in_root.h"
 #include "symbols/fs/perf_buildid_cache.h"
 
@@ -64,10 +68,9 @@ static bool happened_since(const struct timespec *stamp, int64_t since)
 	return stamp->tv_sec * G_USEC_PER_SEC + stamp->tv_nsec / 1000 > since;
 }
 
-static bool is_the_file(const struct finder *finder, enum route route)
+static bool is_the_file(const struct finder *finder, const struct elf_file *file, enum route route)
 {
 	const struct file_identity *identity = &finder->module->identity;
-	const struct elf_file *file = finder->file;
 
 	if (identity->build_id_size)
 		return elf_file_has_build_id(file, identity->build_id, identity->build_id_size);
@@ -89,12 +92,30 @@ static bool is_accepted(const struct finder *finder)
 	       finder->paths->accepts(finder->file, finder->paths->context);
 }
 
+/* The identity is the archive's, and is checked before anything is searched for. */
+static struct elf_file *open_member(const struct finder *finder, int fd, enum route route)
+{
+	FS_HANG_GUARD(fs_device_of(fd));
+	struct elf_file archive = { .fd = fd };
+
+	if (fstat(fd, &archive.status) || !is_the_file(finder, &archive, route))
+		return NULL;
+	return archive_member_open(fd, finder->module->identity.mapped_offset);
+}
+
 static bool check(struct finder *finder, int fd, enum route route)
 {
+	bool may_be_archive = fd >= 0 && finder->module->identity.mapped_offset;
+	SCOPED_FD int archive = may_be_archive ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+
 	finder->denied |= fd < 0 && is_own_root(route) && (errno == EACCES || errno == EPERM);
 	finder->hangs |= fd < 0 && route == BY_MAPPING && errno == ETIMEDOUT;
 	finder->file = elf_file_open(fd);
-	if (finder->file && !(is_the_file(finder, route) && is_accepted(finder)))
+	if (finder->file && !is_the_file(finder, finder->file, route))
+		g_clear_pointer(&finder->file, elf_file_close);
+	else if (!finder->file && archive >= 0)
+		finder->file = open_member(finder, archive, route);
+	if (finder->file && !is_accepted(finder))
 		g_clear_pointer(&finder->file, elf_file_close);
 	return finder->file;
 }
@@ -214,7 +235,7 @@ static bool try_perf_cache(struct finder *finder)
 static bool try_own_vdso(struct finder *finder)
 {
 	finder->file = finder->module->kind == MODULE_VDSO ? vdso_open() : NULL;
-	if (finder->file && !is_the_file(finder, BY_OTHER_ROOT))
+	if (finder->file && !is_the_file(finder, finder->file, BY_OTHER_ROOT))
 		g_clear_pointer(&finder->file, elf_file_close);
 	return finder->file;
 }

@@ -360,7 +360,7 @@ static void note_loaded_file(const struct load *load)
 		.modified = file->status.st_mtim,
 		.owner = file->status.st_uid,
 	};
-	if (file->build_id_size && file->build_id_size <= BUILD_ID_MAX) {
+	if (file->build_id_size && file->build_id_size <= BUILD_ID_MAX && !file->member_offset) {
 		loaded_file->identity.build_id_size = file->build_id_size;
 		memcpy(loaded_file->identity.build_id, file->build_id, file->build_id_size);
 	}
@@ -433,14 +433,34 @@ static char *image_key(const struct load *load)
 
 	if (file->memory)
 		return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->memory);
-	inode = g_strdup_printf("%ju %ju %jd %jd.%ld", (uintmax_t)status->st_dev,
-				(uintmax_t)status->st_ino, (intmax_t)status->st_size,
-				(intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+	inode = g_strdup_printf("%ju %ju %ju %jd %jd.%ld", (uintmax_t)status->st_dev,
+				(uintmax_t)status->st_ino, (uintmax_t)file->member_offset,
+				(intmax_t)status->st_size, (intmax_t)status->st_ctim.tv_sec,
+				status->st_ctim.tv_nsec);
 	if (!file->build_id_size)
 		return g_steal_pointer(&inode);
 	return g_strdup_printf("%s %jd %u %x %s", id, (intmax_t)status->st_size, status->st_uid,
 			       image_store_checksum(load->context->images, inode, file),
 			       load->search.paths.symfs ? load->search.path : "");
+}
+
+/* Its frames are offsets into the archive, and its name tells it from the other members. */
+static struct image *image_of_member(const struct load *load)
+{
+	const struct elf_file *file = load->search.binary;
+	g_autoptr(GArray) segments = elf_file_segments(file, 0);
+	g_autofree char *name = g_strjoin("!", load->module->name, file->member_name, NULL);
+	g_autofree char *bytes = image_key(load);
+	g_autofree char *key =
+		g_strdup_printf("%s %ju %s", bytes, (uintmax_t)file->member_offset, name);
+	struct image *image;
+
+	for (size_t i = 0; i < segments->len; i++)
+		g_array_index(segments, struct segment, i).offset += file->member_offset;
+	image = image_store_get(load->context->images, key, segments);
+	if (g_atomic_pointer_compare_and_exchange(&image->name, NULL, name))
+		name = NULL;
+	return image;
 }
 
 static struct image *image_of_file(const struct load *load)
@@ -533,7 +553,7 @@ static void load_binary(struct load *load)
 
 	if (file) {
 		load->search.binary = file;
-		load_image(load, image_of_file(load));
+		load_image(load, file->member_offset ? image_of_member(load) : image_of_file(load));
 	} else if (previous) {
 		inherit_image(load, previous);
 	} else {
