@@ -108,6 +108,13 @@ static void remove_process(void *context, int32_t pid)
 		sample_program_remove_process(walkers->program, pid);
 }
 
+static bool holds_entry(void *context, int32_t pid, uint64_t cookie)
+{
+	struct walker_process entry;
+
+	return walkers_added_at(context, pid, &entry) != UINT64_MAX && entry.cookie == cookie;
+}
+
 static void note_sampled(void *context, uint64_t now)
 {
 	struct walkers *walkers = context;
@@ -120,6 +127,7 @@ struct walker_host walkers_host(struct walkers *walkers)
 	return (struct walker_host){
 		.add = add_process,
 		.remove = remove_process,
+		.holds = holds_entry,
 		.sampled = note_sampled,
 		.context = walkers,
 	};

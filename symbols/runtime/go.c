@@ -13,7 +13,8 @@
 #include "config/base/compare.h"
 #include "symbols/elf/go_pclntab.h"
 #include "symbols/fs/hang_guard.h"
-#include "symbols/runtime/runtime.h"
+#include "symbols/runtime/go_morestack.h"
+#include "symbols/runtime/runtime_search.h"
 #include "symbols/unwind/unwind_table.h"
 
 #define CALL 0xe8
@@ -45,6 +46,7 @@ struct go_binary {
 	/* The file offsets between which all frameless switches lie. */
 	uint64_t switches_start;
 	uint64_t switches_end;
+	struct go_morestack morestack;
 };
 
 struct search {
@@ -184,6 +186,74 @@ static void find_cgo_wrappers(struct search *search)
 	}
 }
 
+/* The signed operand of `size` bytes after the first instruction that starts so, or 0. */
+static int32_t operand_after(const uint8_t *code, size_t length, const uint8_t *start,
+			     const uint8_t *mask, size_t start_size, size_t size)
+{
+	for (size_t at = 0; code && at + start_size + size <= length; at++) {
+		struct cursor operand = { code, length, at + start_size, false };
+		size_t same = 0;
+
+		while (same < start_size && (code[at + same] & mask[same]) == start[same])
+			same++;
+		if (same == start_size)
+			return (int32_t)cursor_unsigned(&operand, size);
+	}
+	return 0;
+}
+
+/* The runtime's assembly shows the offsets that change between versions. */
+static struct go_layout read_layout(struct search *search, const struct pclntab_function *morestack,
+				    const struct pclntab_function *systemstack)
+{
+	/* mov %fs:tls_g, %reg; or in a PIE, mov $tls_g, %reg */
+	static const uint8_t load_g[] = { 0x64, 0x48, 0x8b, 0x04, 0x25 },
+			     load_g_mask[] = { 0xff, 0xfb, 0xff, 0xc7, 0xff };
+	static const uint8_t load_slot[] = { 0x48, 0xc7, 0xc0 }, slot_mask[] = { 0xfe, 0xff, 0xf8 };
+	/* mov %rbp, g_sched_bp(%reg) */
+	static const uint8_t save_bp[] = { 0x48, 0x89, 0x68 }, save_mask[] = { 0xff, 0xff, 0xf8 };
+	/* cmp m_curg(%rbx), %rax */
+	static const uint8_t is_curg[] = { 0x48, 0x3b, 0x83 }, exact[] = { 0xff, 0xff, 0xff };
+	g_autofree uint8_t *grows = read_code(search, morestack);
+	g_autofree uint8_t *switches = read_code(search, systemstack);
+	struct go_layout layout = {
+		.tls_g = operand_after(grows, MIN(morestack->size, 9), load_g, load_g_mask, 5, 4)
+				 ?: operand_after(grows, MIN(morestack->size, 7), load_slot,
+						  slot_mask, 3, 4),
+		.g_sched_bp = operand_after(grows, morestack->size, save_bp, save_mask, 3, 1),
+	};
+
+	if (layout.g_sched_bp)
+		layout.m_curg = operand_after(switches, systemstack->size, is_curg, exact, 3, 4);
+	return layout;
+}
+
+static void find_morestack(struct search *search, struct go_morestack *found)
+{
+	const struct pclntab_function *morestack = named(search->functions, "runtime.morestack");
+	const struct pclntab_function *schedule = named(search->functions, "runtime.schedule");
+	const struct pclntab_function *systemstack =
+		named(search->functions, "runtime.systemstack");
+
+	if (!morestack || !schedule || !systemstack ||
+	    !image_offset(search->image, morestack->start, &found->start) ||
+	    !image_offset(search->image, schedule->start, &found->schedule_start))
+		return;
+	found->start += search->file->member_offset;
+	found->schedule_start += search->file->member_offset;
+	found->size = morestack->size;
+	found->schedule_size = schedule->size;
+	if (!ARCH_HAS_LINK_REGISTER)
+		found->layout = read_layout(search, morestack, systemstack);
+}
+
+const struct go_morestack *go_morestack_of(const struct module *module)
+{
+	const struct go_binary *go = runtime_binary_of(module, &go_runtime);
+
+	return go ? &go->morestack : NULL;
+}
+
 static void list_function(void *functions, const struct pclntab_function *function)
 {
 	g_array_append_vals(functions, function, 1);
@@ -217,7 +287,7 @@ static struct runtime_binary *go_detect(const struct elf_file *file,
 	struct search search;
 	uint64_t start, end;
 
-	if (!table || !go_frames_find_frameless_switches(&table->go, &start, &end))
+	if (!table || !table->go.functions)
 		return NULL;
 	functions = g_array_new(false, false, sizeof(struct pclntab_function));
 	pclntab_read(file, list_function, functions);
@@ -226,10 +296,13 @@ static struct runtime_binary *go_detect(const struct elf_file *file,
 	go->known_calls = g_array_new(false, false, sizeof(struct known_call));
 	search = (struct search){ file, functions, image_new(elf_file_segments(file, 0)),
 				  go->known_calls, READ_BYTES_MAX };
-	if (functions->len)
+	find_morestack(&search, &go->morestack);
+	if (functions->len && go_frames_find_frameless_switches(&table->go, &start, &end)) {
 		find_known_calls(&search);
-	image_offset(search.image, start, &go->switches_start);
-	go->switches_end = go->switches_start + (end - start);
+		image_offset(search.image, start, &go->switches_start);
+		go->switches_start += file->member_offset;
+		go->switches_end = go->switches_start + (end - start);
+	}
 	image_unref(search.image);
 	return &go->binary;
 }

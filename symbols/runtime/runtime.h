@@ -56,6 +56,7 @@ struct walker_host {
 	/* Worker threads. Adds or replaces a process. Returns NAME_FOUND, or why it cannot. */
 	enum name_status (*add)(void *context, int32_t pid, const struct walker_process *entry);
 	void (*remove)(void *context, int32_t pid);
+	bool (*holds)(void *context, int32_t pid, uint64_t cookie);
 	/* At each sample of a process that was added. */
 	void (*sampled)(void *context, uint64_t now);
 	void *context;
@@ -135,10 +136,11 @@ struct runtime_ops {
 };
 
 /* The runtimes, in the order in which they see a binary and a stack. */
-#define FOR_EACH_RUNTIME(X)    \
-	X(interpreter_runtime) \
-	X(vm_runtime)          \
-	X(jit_maps_runtime)    \
+#define FOR_EACH_RUNTIME(X)     \
+	X(interpreter_runtime)  \
+	X(vm_runtime)           \
+	X(jit_maps_runtime)     \
+	X(go_morestack_runtime) \
 	X(go_runtime)
 
 #define DECLARE_RUNTIME(ops) extern const struct runtime_ops ops;

@@ -14,6 +14,7 @@ enum walker_language {
 	WALKER_PHP,
 	WALKER_RUBY,
 	WALKER_PERL,
+	WALKER_GO,
 	WALKER_LANGUAGES
 };
 

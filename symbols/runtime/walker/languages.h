@@ -1,6 +1,7 @@
 /* The walkers. Each is a header, and a row with its enum walker_language and its prefix. */
 #pragma once
 
+#include "symbols/runtime/walker/go.h"
 #include "symbols/runtime/walker/perl.h"
 #include "symbols/runtime/walker/php.h"
 #include "symbols/runtime/walker/python.h"
@@ -13,5 +14,6 @@
 	X(WALKER_PHP, php) \
 	X(WALKER_PERL, perl) \
 	X(WALKER_RUBY, ruby) \
+	X(WALKER_GO, go) \
 	/* end */
 /* clang-format on */
