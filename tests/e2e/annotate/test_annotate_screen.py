@@ -69,7 +69,7 @@ def test_keys_change_the_looks(terminal, annotate):
     for key, pattern in (("k", rf"\d+ {SOURCE}"), ("M", r"div +r\w+$"), ("t", "Period"),
                          ("t", "Samples"), ("p", "% of all$"), ("J", r" 1 +\S*► "),
                          ("o", r"1[\da-f]{3}: +div"), ("x", r"4. f7 f. +div")):
-        assert not re.search(pattern, terminal.text().split("\n", 4)[4], re.M), key
+        assert not re.search(pattern, terminal.text().split("\n", 5)[5], re.M), key
         terminal.press(key)
         terminal.until(pattern)
     for key, pattern in ("j", "►"), ("s", "value"):
