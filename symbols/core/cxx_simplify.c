@@ -21,6 +21,7 @@ struct reader {
 	enum cxx_detail detail;
 	unsigned int nesting;
 	bool failed;
+	size_t first_arguments; /* where the first template arguments begin in `out`, or 0 */
 	/* A substitution counts earlier parts, so after a change only the first ones stay right. */
 	bool changed;
 	size_t safe_substitutions;
@@ -178,6 +179,8 @@ static void template_arguments(struct reader *reader)
 
 	if (!take(reader, "I"))
 		return;
+	if (!reader->first_arguments)
+		reader->first_arguments = start;
 	repeat(reader, template_argument, "E");
 	if (reader->detail == CXX_SCOPES)
 		replace_from(reader, start, "I" ELLIPSIS "E");
@@ -598,6 +601,18 @@ static void special_prefix(struct reader *reader)
 	}
 }
 
+/* Past a mangling that is newer than this grammar, nothing is known, not even where it ends. */
+static void keep_leading_scopes(struct reader *reader)
+{
+	char first = reader->out->str[strlen("_Z")];
+
+	if (first != 'N' && first != 'S' && !g_ascii_isdigit(first))
+		return;
+	replace_from(reader, reader->first_arguments,
+		     first == 'N' ? "I" ELLIPSIS "E" ELLIPSIS "E" : "I" ELLIPSIS "E");
+	reader->failed = false;
+}
+
 char *cxx_simplify(const char *raw, enum cxx_detail detail)
 {
 	struct reader reader = { .next = raw, .out = g_string_new(NULL), .detail = detail };
@@ -607,5 +622,7 @@ char *cxx_simplify(const char *raw, enum cxx_detail detail)
 	name(&reader);
 	if (detail == CXX_PARAMETERS)
 		parameter_types(&reader);
+	if (detail == CXX_SCOPES && reader.failed && reader.first_arguments)
+		keep_leading_scopes(&reader);
 	return g_string_free(reader.out, reader.failed);
 }

@@ -24,6 +24,9 @@ static const char *const names[][2] = {
 	{ "_ZNH4shop3BoxIiE2exERS1_", "shop::Box<int>::ex" },
 	/* Once shop::Num is left out, S2_ and S3_ would stand for other types. */
 	{ "_ZN4shop4pairITkNS_3NumENS_4CartEPS2_S3_EEvv", "shop::pair<shop::Cart, ...*, ...>" },
+	/* DZ is no mangling yet. */
+	{ "_Z5countIDZ1xEvv", "count<...>" },
+	{ "_ZN4shop3BoxIDZ1xE3getEv", "shop::Box<...>::..." },
 	{ "_GLOBAL__I_cart.cc", "global constructors keyed to cart.cc" },
 
 	{ "camlShop__total_price_87", "Shop.total_price_87" },
