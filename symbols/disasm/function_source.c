@@ -21,12 +21,9 @@ void function_source_cache_clear(struct function_source_cache *cache)
 static void index_file(struct function_source_cache *cache, const struct debug_search *search,
 		       const struct elf_file *file, const char *path)
 {
-	SCOPED_ELF struct elf_file *shared = NULL;
-
 	if (cache->index || !file || !elf_file_has_dwarf(file))
 		return;
-	shared = debug_file_find_shared(search, file, path);
-	cache->index = dwarf_index_new(file, shared, &cache->reason);
+	cache->index = debug_file_index(search, file, path, &cache->reason);
 	cache->binary = search->binary->status;
 	cache->dwarf = file->status;
 }

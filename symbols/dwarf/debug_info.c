@@ -2,32 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 
+#include "symbols/elf/elf_inflate.h"
 #include "symbols/fs/hang_guard.h"
-
-/* libdw reads and inflates every debug section at once. */
-#define DWARF_BYTES_MAX (UINT64_C(4) << 30)
-
-/* libdw goes by the name alone, and takes any that begins with .z for GNU-style compression. */
-static uint64_t section_size(const struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
-			     const char *name)
-{
-	uint64_t packing[2];
-	GElf_Chdr packed;
-
-	if (header->sh_type == SHT_NOBITS ||
-	    (header->sh_flags & SHF_ALLOC && !strstr(name, "debug")))
-		return 0;
-	if (header->sh_size > file->read_limit)
-		return header->sh_size;
-	if (gelf_getchdr(section, &packed))
-		return g_str_has_prefix(name, ".z") ? UINT64_MAX
-						    : MAX(packed.ch_size, header->sh_size);
-	if (g_str_has_prefix(name, ".z") &&
-	    elf_file_copy(file, header->sh_offset - 4, packing, sizeof(packing)) &&
-	    !memcmp((char *)packing + 4, "ZLIB", 4))
-		return MAX(GUINT64_FROM_BE(packing[1]), header->sh_size);
-	return header->sh_size;
-}
 
 static uint64_t inflated_size(const struct elf_file *file)
 {
@@ -40,44 +16,32 @@ static uint64_t inflated_size(const struct elf_file *file)
 	while (total <= file->read_limit && (section = elf_nextscn(file->elf, section)) &&
 	       gelf_getshdr(section, &header)) {
 		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
-		uint64_t size = section_size(file, section, &header, name);
+		uint64_t size = elf_inflated_size(file, section, &header, name);
 
-		total += MIN(size, DWARF_BYTES_MAX + 1);
+		total += MIN(size, DEBUG_INFO_BYTES_MAX + 1);
 	}
 	return total;
 }
 
-/* libdw inflates sections in place, and skips those that it cannot inflate. */
-static bool has_zstd_left(const struct elf_file *file)
+static bool inflate_zstd(struct debug_part *part)
 {
-	static const char *const needed_sections[] = { ".debug_info", ".debug_line", ".debug_str" };
-	GElf_Chdr packed;
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(needed_sections); i++) {
-		Elf_Scn *section = elf_file_find(file, needed_sections[i], &header);
-
-		if (section && gelf_getchdr(section, &packed) &&
-		    packed.ch_type == ELF_COMPRESSED_BY_ZSTD)
-			return true;
-	}
-	return false;
+	part->buffers = g_ptr_array_new_with_free_func(g_free);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(part->file->elf, section));)
+		if (!elf_inflate_zstd(part->file, section, part->buffers))
+			return false;
+	return true;
 }
 
 static enum line_status part_read(struct debug_part *part, const struct elf_file *file)
 {
 	FS_HANG_GUARD(file->status.st_dev);
-	bool zstd;
 
 	part->file = elf_file_clone(file);
 	part->bytes = part->file ? inflated_size(part->file) : UINT64_MAX;
-	if (part->bytes > MIN(file->read_limit, DWARF_BYTES_MAX))
+	if (part->bytes > MIN(file->read_limit, DEBUG_INFO_BYTES_MAX) || !inflate_zstd(part))
 		return LINE_BAD_DWARF;
 	part->dwarf = dwarf_begin_elf(part->file->elf, DWARF_C_READ, NULL);
-	zstd = has_zstd_left(part->file);
 	elf_file_detach(part->file);
-	if (zstd)
-		return LINE_ZSTD;
 	return part->dwarf ? LINE_FOUND : LINE_BAD_DWARF;
 }
 
@@ -85,14 +49,16 @@ static void part_clear(struct debug_part *part)
 {
 	dwarf_end(part->dwarf);
 	elf_file_close(part->file);
+	g_clear_pointer(&part->buffers, g_ptr_array_unref);
 }
 
-/* Returns .debug_line as libdw has read and inflated it. */
-static struct cursor line_section(const struct elf_file *file)
+struct cursor debug_info_section(const struct debug_info *info, const char *name)
 {
+	g_autofree char *plain = g_strconcat(".", name, NULL);
+	g_autofree char *packed = g_strconcat(".z", name, NULL);
 	GElf_Shdr header;
-	Elf_Scn *section = elf_file_find(file, ".debug_line", &header)
-				   ?: elf_file_find(file, ".zdebug_line", &header);
+	Elf_Scn *section = elf_file_find(info->own.file, plain, &header)
+				   ?: elf_file_find(info->own.file, packed, &header);
 	Elf_Data *data = elf_getdata(section, NULL);
 
 	return data ? (struct cursor){ .bytes = data->d_buf, .size = data->d_size }
@@ -125,7 +91,7 @@ static enum line_status read_files(struct debug_info *info, const struct elf_fil
 		return LINE_BAD_DWARF;
 	if (shared)
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
-	info->lines = line_section(info->own.file);
+	info->lines = debug_info_section(info, "debug_line");
 	return info->lines.bytes ? LINE_FOUND : LINE_BAD_DWARF;
 }
 

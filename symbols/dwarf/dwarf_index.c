@@ -9,6 +9,7 @@
 #include "symbols/dwarf/cxx_scopes.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/split_dwarf.h"
 
 #define NESTING_MAX 512
 
@@ -26,17 +27,23 @@ struct span {
 
 struct dwarf_index {
 	struct debug_info *info;
-	GArray *units;		 /* struct span */
-	GHashTable *functions;	 /* for each unit that was needed, an array of struct span */
-	GHashTable *line_tables; /* likewise */
+	struct split_dwarf *split; /* NULL unless some units are in other files */
+	GArray *units;		   /* struct span */
+	GHashTable *functions;	   /* for each unit that was needed, an array of struct span */
+	GHashTable *line_tables;   /* likewise */
 	GHashTable *copies; /* by a function's declaration, the address of an out-of-line copy */
 	GHashTable *declarations; /* by the same */
 	GHashTable *scopes;
-	uint64_t spans_left;
+	uint64_t spans_read;
 	uint64_t line_ranges_left;
 	GHashTable *file_lists; /* the offsets of the line programs that declarations have needed */
 	uint64_t line_bytes_left; /* for those */
 };
+
+static uint64_t dwarf_index_bytes(const struct dwarf_index *index)
+{
+	return index->info->own.bytes + index->info->shared.bytes + split_dwarf_bytes(index->split);
+}
 
 static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
 {
@@ -44,8 +51,9 @@ static void add_spans(struct dwarf_index *index, GArray *spans, Dwarf_Die *die)
 	Dwarf_Addr base;
 
 	for (ptrdiff_t at = 0;
-	     index->spans_left && (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;
-	     index->spans_left--)
+	     index->spans_read < dwarf_index_bytes(index) / BYTES_A_SPAN &&
+	     (at = split_dwarf_ranges(index->split, die, at, &base, &span.start, &span.end)) > 0;
+	     index->spans_read++)
 		if (!line_table_is_dropped(span.start) && span.start < span.end)
 			g_array_append_val(spans, span);
 }
@@ -57,11 +65,6 @@ static void declaration_free(void *data)
 	g_free((char *)declaration->identity);
 	g_free((char *)declaration->path);
 	g_free(declaration);
-}
-
-static uint64_t dwarf_index_bytes(const struct dwarf_index *index)
-{
-	return index->info->own.bytes + index->info->shared.bytes;
 }
 
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
@@ -81,7 +84,8 @@ struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct el
 	index->copies = g_hash_table_new(NULL, NULL);
 	index->declarations = g_hash_table_new_full(NULL, NULL, NULL, declaration_free);
 	index->scopes = scopes_new();
-	index->spans_left = dwarf_index_bytes(index) / BYTES_A_SPAN;
+	index->split = split_dwarf_new(info);
+	index->spans_read = 0;
 	index->line_ranges_left = info->lines.size * LINE_SHARING_MAX;
 	index->file_lists = g_hash_table_new(NULL, NULL);
 	index->line_bytes_left = info->lines.size;
@@ -102,8 +106,14 @@ void dwarf_index_free(struct dwarf_index *index)
 	g_hash_table_unref(index->line_tables);
 	g_hash_table_unref(index->functions);
 	g_array_unref(index->units);
+	split_dwarf_free(index->split);
 	debug_info_free(index->info);
 	g_free(index);
+}
+
+struct split_dwarf *dwarf_index_split(const struct dwarf_index *index)
+{
+	return index->split;
 }
 
 static void add_functions(struct dwarf_index *index, GArray *spans, Dwarf_Die *parent,
@@ -128,8 +138,11 @@ static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
 	GArray *spans = g_hash_table_lookup(index->functions, unit->addr);
 
 	if (!spans) {
+		Dwarf_Die full = *unit;
+
+		split_dwarf_unit(index->split, &full);
 		spans = g_array_new(false, false, sizeof(struct span));
-		add_functions(index, spans, unit, 0);
+		add_functions(index, spans, &full, 0);
 		g_array_sort(spans, compare_u64);
 		g_hash_table_insert(index->functions, unit->addr, spans);
 		for (size_t i = 0; i < spans->len; i++) {
@@ -142,8 +155,20 @@ static const GArray *functions_of(struct dwarf_index *index, Dwarf_Die *unit)
 	return spans;
 }
 
+static bool holds(const struct dwarf_index *index, Dwarf_Die *die, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0;
+	     (at = split_dwarf_ranges(index->split, die, at, &base, &start, &end)) > 0;)
+		if (start <= address && address < end)
+			return true;
+	return false;
+}
+
 /* Finds the call that was inlined directly into `scope` and holds the address. */
-static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, unsigned int nesting)
+static bool find_inlined(const struct dwarf_index *index, Dwarf_Die *scope, uint64_t address,
+			 Dwarf_Die *found, unsigned int nesting)
 {
 	Dwarf_Die die;
 
@@ -152,11 +177,12 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, u
 	for_each_child(&die, scope) {
 		int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+		if (tag == DW_TAG_inlined_subroutine && holds(index, &die, address)) {
 			*found = die;
 			return true;
 		}
-		if (tag == DW_TAG_lexical_block && find_inlined(&die, address, found, nesting + 1))
+		if (tag == DW_TAG_lexical_block &&
+		    find_inlined(index, &die, address, found, nesting + 1))
 			return true;
 	}
 	return false;
@@ -207,11 +233,14 @@ static const char *declared_in(struct dwarf_index *index, Dwarf_Die *function, D
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
+	Dwarf_Die skeleton;
 	Dwarf_Word file;
 
 	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) ||
-	    !dwarf_cu_die(attribute.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    !may_list_files(index, unit) || dwarf_getsrcfiles(unit, &files, NULL))
+	    !dwarf_cu_die(attribute.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return NULL;
+	skeleton = split_dwarf_skeleton(index->split, unit);
+	if (!may_list_files(index, &skeleton) || dwarf_getsrcfiles(&skeleton, &files, NULL))
 		return NULL;
 	return dwarf_filesrc(files, file, NULL, NULL);
 }
@@ -223,14 +252,15 @@ static struct declaration *declaration_new(struct dwarf_index *index, Dwarf_Die 
 	g_autofree char *folder = NULL;
 	Dwarf_Attribute attribute;
 	const char *file;
-	Dwarf_Die unit;
+	Dwarf_Die unit, skeleton;
 	int line = 0;
 
 	file = declared_in(index, function, &unit);
 	if (!file)
 		return NULL;
+	skeleton = split_dwarf_skeleton(index->split, &unit);
 	folder = g_canonicalize_filename(
-		dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute)) ?: "", "/");
+		dwarf_formstring(dwarf_attr(&skeleton, DW_AT_comp_dir, &attribute)) ?: "", "/");
 	declaration.path = g_canonicalize_filename(file, folder);
 	declaration.external = dwarf_hasattr_integrate(function, DW_AT_external);
 	declaration.in_header = strcmp(qualifier_path_end(file, 1),
@@ -322,16 +352,19 @@ GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address)
 	struct span *unit = ranges_find(index->units, address);
 	struct span *function = unit ? ranges_find(functions_of(index, &unit->die), address) : NULL;
 	Dwarf_Die scope = function ? function->die : (Dwarf_Die){};
-	struct source_frame frame = {};
+	Dwarf_Die full = unit ? unit->die : (Dwarf_Die){};
+	/* A skeleton can have the inlined calls too. */
+	struct source_frame frame = { .hides_inlined =
+					      !split_dwarf_unit(index->split, &full) && !function };
 	const char *name;
 
 	if (function && (name = raw_name(&scope)))
-		frame.declaration = frame_of(index, &unit->die, &scope, name).declaration;
+		frame.declaration = frame_of(index, &full, &scope, name).declaration;
 	while (function && frames->len < INLINE_DEPTH_MAX &&
-	       find_inlined(&scope, address, &scope, 0) && (name = raw_name(&scope))) {
+	       find_inlined(index, &scope, address, &scope, 0) && (name = raw_name(&scope))) {
 		set_call_site(&frame, &unit->die, &scope);
 		g_array_prepend_val(frames, frame);
-		frame = frame_of(index, &unit->die, &scope, name);
+		frame = frame_of(index, &full, &scope, name);
 	}
 	if (unit)
 		set_line(index, &frame, &unit->die, address);
@@ -387,17 +420,25 @@ const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address
 	return unit ? dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)) : NULL;
 }
 
-void dwarf_index_publish(struct image *image, const struct elf_file *file,
-			 const struct elf_file *shared)
+void dwarf_index_hand_over(struct image *image, struct dwarf_index *index, enum line_status reason)
 {
-	struct srcline_reader reader = { .look_up = dwarf_index_look_up, .free = dwarf_index_free };
-	enum line_status reason;
+	struct srcline_reader reader = { .index = index,
+					 .look_up = dwarf_index_look_up,
+					 .free = dwarf_index_free };
 
-	reader.index = dwarf_index_new(file, shared, &reason);
-	if (!reader.index) {
+	if (!index) {
 		image->line_status = reason;
 		return;
 	}
 	reader.bytes = dwarf_index_bytes(reader.index);
 	image_publish_srclines(image, srcline_cache_new(&reader));
+}
+
+void dwarf_index_publish(struct image *image, const struct elf_file *file,
+			 const struct elf_file *shared)
+{
+	enum line_status reason;
+	struct dwarf_index *index = dwarf_index_new(file, shared, &reason);
+
+	dwarf_index_hand_over(image, index, reason);
 }

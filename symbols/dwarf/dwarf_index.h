@@ -14,10 +14,16 @@
 
 struct dwarf_index;
 
-/* Returns NULL and sets `reason` if the DWARF cannot be used. */
+/*
+ * `shared` is the file that dwz moved common parts to, or NULL. Both files are cloned. Returns NULL
+ * and sets `reason` if the DWARF cannot be used.
+ */
 struct dwarf_index *dwarf_index_new(const struct elf_file *file, const struct elf_file *shared,
 				    enum line_status *reason);
 void dwarf_index_free(struct dwarf_index *index);
+
+/* The units that are in other files, or NULL. Add those files before the first look-up. */
+struct split_dwarf *dwarf_index_split(const struct dwarf_index *index);
 
 /* An array of struct source_frame, innermost first, and never empty. */
 GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);
@@ -33,9 +39,9 @@ void dwarf_index_foreach_definition(struct dwarf_index *index, definition_visito
 /* The compiler's working directory, where the relative paths at an address start; or NULL. */
 const char *dwarf_index_folder(const struct dwarf_index *index, uint64_t address);
 
-/*
- * Gives the image its source lines, or the reason why the DWARF cannot be used. `shared` is the
- * file that dwz moved common parts to, or NULL. Both files are cloned.
- */
+/* Hands the index over to the image, or if it is NULL, the reason for that. */
+void dwarf_index_hand_over(struct image *image, struct dwarf_index *index, enum line_status reason);
+
+/* The same for the index of these files, with no split units. */
 void dwarf_index_publish(struct image *image, const struct elf_file *file,
 			 const struct elf_file *shared);

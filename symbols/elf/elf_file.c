@@ -21,7 +21,6 @@
 
 #define SECTIONS_MAX (1 << 17)
 #define EXTENTS_MAX 4096
-#define FREE_BYTES (UINT64_C(64) << 20)
 /* DWARF compresses to about a third, and to a tenth where there are many templates. */
 #define INFLATION_MAX 32
 
@@ -30,7 +29,7 @@ static uint64_t stored_bytes(const struct elf_file *file)
 {
 	off_t size = file->status.st_size, stored = 0, start, end = 0;
 
-	if ((uint64_t)size < FREE_BYTES / INFLATION_MAX ||
+	if ((uint64_t)size < ELF_FREE_BYTES / INFLATION_MAX ||
 	    file->status.st_blocks >= size / DEV_BSIZE / 2)
 		return size;
 	for (int i = 0; i < EXTENTS_MAX && end < size; i++) {
@@ -46,8 +45,8 @@ uint64_t elf_file_read_limit(const struct elf_file *file)
 {
 	/* A file in memory has been inflated once already. */
 	if (file->memory)
-		return FREE_BYTES + g_bytes_get_size(file->memory);
-	return FREE_BYTES + INFLATION_MAX * MIN(stored_bytes(file), ELF_SECTION_MAX);
+		return ELF_FREE_BYTES + g_bytes_get_size(file->memory);
+	return ELF_FREE_BYTES + INFLATION_MAX * MIN(stored_bytes(file), ELF_SECTION_MAX);
 }
 
 /*

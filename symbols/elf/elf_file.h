@@ -13,6 +13,8 @@
 
 /* A section that is larger is treated as absent. */
 #define ELF_SECTION_MAX (UINT64_C(2) << 30)
+/* The part of a file's read limit that does not depend on what it stores. */
+#define ELF_FREE_BYTES (UINT64_C(64) << 20)
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
 #define ELF_COMPRESSED_BY_ZSTD 2
 

@@ -4,10 +4,21 @@
 
 #include "config/base/fd.h"
 #include "symbols/core/build_id.h"
+#include "symbols/dwarf/dwarf_index.h"
+#include "symbols/dwarf/split_dwarf.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/fs/open_in_root.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+
+/* Where split units are looked for, in this order. */
+enum split_place {
+	SPLIT_PACKAGE,
+	SPLIT_AS_BUILT,
+	SPLIT_BELOW_BINARY,
+	SPLIT_BESIDE_BINARY,
+	SPLIT_PLACE_COUNT,
+};
 
 struct finder {
 	const struct debug_search *search;
@@ -18,6 +29,8 @@ struct finder {
 	bool shared;
 	bool foreign_link; /* an untrusted user chose the link, which may name any path */
 	GElf_Word checksum;
+	struct split_dwarf *split; /* if set, the search is for its units, and `file` stays NULL */
+	enum split_place place;
 
 	struct elf_file *file;
 	char *path;
@@ -103,7 +116,42 @@ char *debug_file_path(const char *build_id)
 	return g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 }
 
-static GPtrArray *list_paths(const struct finder *finder, const char *origin)
+static char *dwo_path_at(const struct dwo_path *dwo, enum split_place place, const char *folder)
+{
+	g_autofree char *base = g_path_get_basename(dwo->name);
+
+	if (place == SPLIT_BESIDE_BINARY)
+		return g_build_filename(folder, base, NULL);
+	if (place == SPLIT_BELOW_BINARY)
+		return g_build_filename(folder, dwo->name, NULL);
+	if (g_path_is_absolute(dwo->name))
+		return g_strdup(dwo->name);
+	return g_build_filename(g_path_is_absolute(dwo->folder) ? "/" : folder, dwo->folder,
+				dwo->name, NULL);
+}
+
+static GPtrArray *list_split_paths(const struct finder *finder, const char *origin)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) missing = split_dwarf_missing(finder->split);
+	g_autofree char *folder = g_path_get_dirname(origin);
+
+	if (finder->place == SPLIT_PACKAGE) {
+		g_ptr_array_add(paths, g_strconcat(origin, ".dwp", NULL));
+		g_ptr_array_add(paths, g_strconcat(DEBUG_FOLDER, origin, ".dwp", NULL));
+		if (g_str_has_suffix(origin, ".debug"))
+			g_ptr_array_add(paths, g_strdup_printf("%.*s.dwp",
+							       (int)(strrchr(origin, '.') - origin),
+							       origin));
+		return paths;
+	}
+	for (size_t i = 0; i < missing->len; i++)
+		g_ptr_array_add(paths, dwo_path_at(&g_array_index(missing, struct dwo_path, i),
+						   finder->place, folder));
+	return paths;
+}
+
+static GPtrArray *list_debug_paths(const struct finder *finder, const char *origin)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *folder = g_path_get_dirname(origin);
@@ -122,16 +170,30 @@ static GPtrArray *list_paths(const struct finder *finder, const char *origin)
 	return paths;
 }
 
-/* Takes over the descriptor. */
-static bool check(struct finder *finder, int fd, const char *path, bool trusted)
+static GPtrArray *list_paths(const struct finder *finder, const char *origin)
 {
-	finder->file = elf_file_open(fd);
-	if (finder->file && (trusted || has_fit_owner(finder, finder->file)) &&
-	    is_wanted(finder, finder->file, path))
+	return finder->split ? list_split_paths(finder, origin) : list_debug_paths(finder, origin);
+}
+
+static bool is_done(const struct finder *finder)
+{
+	return finder->split ? split_dwarf_is_whole(finder->split) : !!finder->file;
+}
+
+/* Takes over the descriptor. */
+static void check(struct finder *finder, int fd, const char *path, bool trusted)
+{
+	struct elf_file *file = elf_file_open(fd);
+	bool fit = file && (trusted || has_fit_owner(finder, file));
+
+	if (fit && finder->split) {
+		split_dwarf_add(finder->split, file);
+	} else if (fit && is_wanted(finder, file, path)) {
+		finder->file = file;
 		finder->path = g_strdup(path);
-	else
-		g_clear_pointer(&finder->file, elf_file_close);
-	return finder->file;
+	} else {
+		elf_file_close(file);
+	}
 }
 
 /* Closes the root. */
@@ -149,10 +211,10 @@ static bool try_root(struct finder *finder, int root)
 	 */
 	finder->origin = root_inner_path(root, finder->origin);
 	paths = list_paths(finder, finder->origin);
-	for (size_t i = 0; !finder->file && i < paths->len; i++)
+	for (size_t i = 0; !is_done(finder) && i < paths->len; i++)
 		check(finder, open_for(root, paths->pdata[i], pid), paths->pdata[i], false);
 	close(root);
-	return finder->file;
+	return is_done(finder);
 }
 
 static bool try_symfs(struct finder *finder)
@@ -167,9 +229,9 @@ static bool try_symfs(struct finder *finder)
 	/* The binary may be there as it was before stripping. */
 	if (finder->build_id_size)
 		g_ptr_array_insert(paths, 0, g_strdup(finder->origin));
-	for (size_t i = 0; !finder->file && i < paths->len; i++)
+	for (size_t i = 0; !is_done(finder) && i < paths->len; i++)
 		check(finder, root_open(root, paths->pdata[i]), paths->pdata[i], true);
-	return finder->file;
+	return is_done(finder);
 }
 
 /* Another root may supply a binary's debug file only if it has that binary too. */
@@ -211,6 +273,11 @@ struct elf_file *debug_file_find(const struct debug_search *search, char **path)
 	return finder.file;
 }
 
+static bool has_foreign_owner(const struct elf_file *dwarf)
+{
+	return dwarf->status.st_uid && dwarf->status.st_uid != geteuid();
+}
+
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *dwarf, const char *path)
 {
@@ -219,7 +286,7 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 
 	if (!elf_file_read(dwarf, ".gnu_debugaltlink", &section))
 		return NULL;
-	finder.foreign_link = dwarf->status.st_uid && dwarf->status.st_uid != geteuid();
+	finder.foreign_link = has_foreign_owner(dwarf);
 	finder.link = cursor_string(&section.data);
 	finder.build_id_size = section.data.size - section.data.at;
 	finder.build_id = cursor_take(&section.data, finder.build_id_size);
@@ -230,4 +297,34 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					       finder.build_id_size);
 	g_free(finder.path);
 	return finder.file;
+}
+
+/* All are read now: later the process may be gone, or the next build may have replaced them. */
+static void find_split_units(const struct debug_search *search, const struct elf_file *dwarf,
+			     const char *path, struct split_dwarf *split)
+{
+	struct finder finder = { .search = search,
+				 .origin = path,
+				 .foreign_link = has_foreign_owner(dwarf),
+				 .split = split };
+
+	/* A package can lie beside the debug file. */
+	if (strcmp(path, search->path) != 0)
+		try_everywhere(&finder);
+	for (; !is_done(&finder) && finder.place < SPLIT_PLACE_COUNT; finder.place++) {
+		finder.origin = search->path;
+		try_everywhere(&finder);
+	}
+}
+
+struct dwarf_index *debug_file_index(const struct debug_search *search,
+				     const struct elf_file *dwarf, const char *path,
+				     enum line_status *reason)
+{
+	SCOPED_ELF struct elf_file *shared = debug_file_find_shared(search, dwarf, path);
+	struct dwarf_index *index = dwarf_index_new(dwarf, shared, reason);
+
+	if (index && dwarf_index_split(index) && !search->lines_only)
+		find_split_units(search, dwarf, path, dwarf_index_split(index));
+	return index;
 }

@@ -290,7 +290,11 @@ static void find_dwarf(struct probed_object *object, const struct symbol_setting
 	g_autofree char *real = realpath(object->name, NULL), *path = NULL;
 	const struct mapping_hint hint = { .tasks = { task, task } };
 	const struct debug_search search = {
-		{ .symfs = settings->symfs }, &hint, file, real ?: object->name, server
+		.paths = { .symfs = settings->symfs },
+		.hint = &hint,
+		.binary = file,
+		.path = real ?: object->name,
+		.server = server,
 	};
 
 	if (elf_file_has_dwarf(file))

@@ -33,6 +33,13 @@ def split_off(program, folder):
     return copy
 
 
+def packed_by_zstd(program, folder):
+    copy = shutil.copy(program, folder)
+    if subprocess.run(["objcopy", "--compress-debug-sections=zstd", copy]).returncode:
+        pytest.skip("objcopy lacks zstd")
+    return copy
+
+
 def shared_by_dwz(program, folder):
     needs_program("dwz")
     copy, twin = shutil.copy(program, folder), shutil.copy(program, folder / "twin")
@@ -46,6 +53,7 @@ def shared_by_dwz(program, folder):
     ("gcc", ["-gdwarf-4", "-gz"], as_built),
     ("clang", [], as_built),
     ("gcc", [], split_off),
+    ("gcc", [], packed_by_zstd),
     ("gcc", [], shared_by_dwz),
 ])
 def test_inlined_functions_are_frames_with_their_own_lines(ktop, workloads, home, compiler, flags,
@@ -110,27 +118,17 @@ def without_line_tables(program, folder):
     return copy
 
 
-def packed_by_zstd(program, folder):
-    copy = shutil.copy(program, folder)
-    if subprocess.run(["objcopy", "--compress-debug-sections=zstd", copy]).returncode:
-        pytest.skip("objcopy lacks zstd")
-    return copy
-
-
 @pytest.mark.parametrize("prepare, cause", [
     (without_dwarf, "inlined has no DWARF"),
     (without_dwz_file, "the dwz file of inlined is missing"),
     (with_dwz_link_in_disguise, "the DWARF of inlined cannot be read"),
     (with_link_in_dwz_file, "the DWARF of inlined cannot be read"),
     (without_line_tables, "the DWARF of inlined cannot be read"),
-    (packed_by_zstd, "the DWARF of inlined is compressed with zstd"),
 ])
 def test_a_missing_line_is_explained(ktop, workloads, home, prepare, cause):
     run = ktop.run("--format=json", "--sort=symbol,srcline", "-o", "report",
                    prepare(workloads.build("inlined"), home))
     lines = Profile(parse_json((home / "report").read_text())).values("srcline", symbol="outer")
-    if prepare is packed_by_zstd and line("leaf") in lines:
-        pytest.skip("this libelf inflates zstd")
     assert lines == {"[unknown]"}
     assert run.stderr.count(f"have no source line: {cause}.") == 1
 
