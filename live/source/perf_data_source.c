@@ -147,6 +147,11 @@ static bool seek_first_sample(struct perf_data_source *source, GError **error)
 	if (source->first && !source->met_range)
 		return file_set_refuse_range(source->base.settings->input, source->first,
 					     source->last, error);
+	if (!source->first && perf_data_has_aux_trace(source->recording))
+		return format_error(error,
+				    "%s has a hardware trace, which ktop does not decode; make "
+				    "samples of it with perf inject --itrace=i",
+				    source->base.settings->input);
 	return format_error(error, "%s has no samples to show%s", source->base.settings->input,
 			    source->base.settings->target.cpus
 				    ? "; -C needs perf record -a or --sample-cpu"

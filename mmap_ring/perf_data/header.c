@@ -410,10 +410,9 @@ static uint64_t id_of(const struct raw_record *record, uint64_t type)
 	return cursor_unsigned(&cursor, sizeof(uint64_t));
 }
 
-const struct recorded_event *header_event_of(const struct header *header,
-					     const struct raw_record *record)
+struct recorded_event *header_event_of(const struct header *header, const struct raw_record *record)
 {
-	const struct recorded_event *first = header->events->pdata[0], *event = NULL;
+	struct recorded_event *first = header->events->pdata[0], *event = NULL;
 	uint64_t type = first->attr.sample_type;
 
 	if (header->events->len > 1 && type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID))

@@ -20,6 +20,7 @@ struct recorded_event {
 	char *common_name;		    /* see hybrid_events.h; or NULL */
 	struct recorded_event *counterpart; /* the same event on the next kind of core */
 	bool off_cpu;			    /* see off_cpu_samples.h */
+	bool has_samples;		    /* false may mean that it is not known */
 	bool shown;
 	uint16_t index; /* among those that are shown */
 };
@@ -59,8 +60,8 @@ void header_clear(struct header *header);
 void header_follow(struct header *header, const struct raw_record *record);
 
 /* The event that a record of the kernel's belongs to. There must be at least one. */
-const struct recorded_event *header_event_of(const struct header *header,
-					     const struct raw_record *record);
+struct recorded_event *header_event_of(const struct header *header,
+				       const struct raw_record *record);
 
 /* The time of one of the event's records, or 0 if it has none. */
 static inline uint64_t recorded_event_time(const struct recorded_event *event,

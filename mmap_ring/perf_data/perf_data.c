@@ -7,7 +7,7 @@
 #include "mmap_ring/events/event.h"
 #include "mmap_ring/perf_data/deferred_chains.h"
 #include "mmap_ring/perf_data/foreign_samples.h"
-#include "mmap_ring/perf_data/latest_time.h"
+#include "mmap_ring/perf_data/group_counts.h"
 #include "mmap_ring/perf_data/off_cpu_samples.h"
 #include "mmap_ring/perf_data/ordered_events.h"
 #include "mmap_ring/perf_data/record_stream.h"
@@ -44,6 +44,8 @@ struct perf_data {
 	bool ended;
 	struct held_record current; /* the one that the caller was given, or will be */
 	uint64_t awaited_cookie;    /* it is a sample whose deferred chain has not been read yet */
+	struct group_counts counts;
+	struct record group_sample; /* the one that has those counts */
 	struct losses losses;
 	uint64_t lost_by_counters;
 	uint64_t start_time;
@@ -102,12 +104,12 @@ static bool read_record(struct perf_data *file)
 static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
 {
 	struct header *header = &file->header;
+	struct prescan_input input = { header, file->path, file->fd, 0 };
 	const GByteArray *tracing;
-	off_t start;
 
 	if (!header_read(header, file->fd, magic, error))
 		return false;
-	start = lseek(file->fd, 0, SEEK_CUR);
+	input.start = lseek(file->fd, 0, SEEK_CUR);
 	stream_init(&file->stream, file->fd, header->data_size, &file->pool);
 	if (header->has_ring_files && !(file->ring_files = ring_files_open(file->path, error)))
 		return false;
@@ -117,7 +119,7 @@ static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
 			poll(&(struct pollfd){ file->fd, POLLIN, 0 }, 1, -1);
 
 	if (header->last_sample_unnoted && !header->anchor_is_exact)
-		header->anchor_time = latest_time_find(header, file->path, file->fd, start);
+		header->anchor_time = prescan_latest_time(&input);
 	file->arch = recorded_arch_of(header->arch);
 	header->unsupported = header->unsupported ?: file->stream.refusal;
 	tracing = file->stream.tracing_data;
@@ -125,7 +127,7 @@ static bool begin(struct perf_data *file, const uint8_t *magic, GError **error)
 		header_read_formats(
 			header, &(struct cursor){ .bytes = tracing->data, .size = tracing->len });
 	file->losses.tick = LONGEST_TICK;
-	return select_events(header, file->wanted, file->shown, &file->info, error);
+	return select_events(header, &input, file->wanted, file->shown, &file->info, error);
 }
 
 bool perf_data_has_magic(const uint8_t magic[PERF_DATA_MAGIC_SIZE])
@@ -146,6 +148,7 @@ struct perf_data *perf_data_open(const char *name, int fd,
 	file->shown = g_array_new(false, false, sizeof(struct sampled_event));
 	file->frames = g_array_new(false, false, sizeof(uint64_t));
 	file->deferred_chains = deferred_chains_new();
+	group_counts_init(&file->counts);
 	ordered_events_init(&file->queue);
 	if (!begin(file, magic, error)) {
 		g_prefix_error(error, "cannot read %s: ", file->path);
@@ -162,6 +165,7 @@ void perf_data_close(struct perf_data *file)
 	stream_clear(&file->stream);
 	chunk_pool_clear(&file->pool);
 	g_hash_table_unref(file->deferred_chains);
+	group_counts_clear(&file->counts);
 	g_array_unref(file->frames);
 	header_clear(&file->header);
 	g_array_unref(file->shown);
@@ -178,6 +182,11 @@ const struct perf_data_info *perf_data_describe(const struct perf_data *file)
 int perf_data_fd(const struct perf_data *file)
 {
 	return file->fd;
+}
+
+bool perf_data_has_aux_trace(const struct perf_data *file)
+{
+	return file->stream.has_aux_trace;
 }
 
 uint64_t perf_data_start_time(const struct perf_data *file)
@@ -262,7 +271,8 @@ static bool adapt(struct perf_data *file, const struct held_record *held, struct
 
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		return held->event->shown && adapt_sample(file, held, record);
+		return (held->event->shown || event_has_counts(&held->event->attr)) &&
+		       adapt_sample(file, held, record);
 	case RECORD_SWITCH:
 		return file->wanted->switches;
 	case RECORD_MMAP:
@@ -362,7 +372,7 @@ static bool awaits_chain(const struct perf_data *file)
 	       !(file->stream.may_wait && file->queue.newest - file->time > PIPE_DEFERRAL_MAX);
 }
 
-enum perf_data_state perf_data_next(struct perf_data *file, struct record *record)
+static enum perf_data_state take_record(struct perf_data *file, struct record *record)
 {
 	for (;;) {
 		if (file->awaited_cookie && !awaits_chain(file)) {
@@ -383,4 +393,25 @@ enum perf_data_state perf_data_next(struct perf_data *file, struct record *recor
 		if (!read_record(file))
 			return PERF_DATA_WAITING;
 	}
+}
+
+enum perf_data_state perf_data_next(struct perf_data *file, struct record *record)
+{
+	const struct recorded_event *member;
+	uint64_t weight;
+
+	while (!(member = group_counts_next(&file->counts, &file->header, &weight))) {
+		enum perf_data_state state = take_record(file, record);
+
+		if (state != PERF_DATA_RECORD || record->kind != RECORD_SAMPLE ||
+		    !event_has_counts(&file->current.event->attr))
+			return state;
+		file->group_sample = *record;
+		group_counts_begin(&file->counts, &file->current.event->attr, &file->current.raw,
+				   record->tid);
+	}
+	*record = file->group_sample;
+	record->event = member->index;
+	record->sample.weight = weight;
+	return PERF_DATA_RECORD;
 }

@@ -57,6 +57,9 @@ int perf_data_fd(const struct perf_data *file);
 /* The record holds until the next call. A cut or damaged file ends early, with a g_message(). */
 enum perf_data_state perf_data_next(struct perf_data *file, struct record *record);
 
+/* Whether a trace such as Intel PT's or Arm SPE's has been passed over so far. */
+bool perf_data_has_aux_trace(const struct perf_data *file);
+
 /* The time of the first record that had one, shown or not. */
 uint64_t perf_data_start_time(const struct perf_data *file);
 

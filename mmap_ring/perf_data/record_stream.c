@@ -113,6 +113,7 @@ static bool take_plain(struct stream *stream, const struct raw_record *record)
 			stream->plain.skipped = stream->tracing_data = g_byte_array_new();
 		return false;
 	case PERF_USER_AUXTRACE:
+		stream->has_aux_trace = true;
 		stream->plain.skip = first_field(record, sizeof(uint64_t));
 		return false;
 	default:

@@ -35,6 +35,7 @@ struct stream {
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	bool unpacking;
+	bool has_aux_trace;
 	GByteArray *tracing_data; /* the pipe form's first, or NULL */
 	const char *refusal;	  /* why there is none, if the pipe had some */
 };

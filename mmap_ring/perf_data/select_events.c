@@ -6,6 +6,7 @@
 #include "config/base/spelling.h"
 #include "mmap_ring/events/generic_events.h"
 #include "mmap_ring/perf_data/foreign_samples.h"
+#include "mmap_ring/perf_data/group_counts.h"
 #include "mmap_ring/perf_data/hybrid_events.h"
 #include "mmap_ring/perf_data/off_cpu_samples.h"
 
@@ -57,7 +58,8 @@ bool event_name_matches(const char *event, const char *name)
 
 static bool takes_samples(const struct recorded_event *event)
 {
-	return !is_software(&event->attr, PERF_COUNT_SW_DUMMY) && event->attr.sample_period;
+	return !is_software(&event->attr, PERF_COUNT_SW_DUMMY) &&
+	       (event->attr.sample_period || event_has_counts(&event->attr));
 }
 
 static bool has_call_stack(const struct perf_event_attr *attr)
@@ -167,7 +169,35 @@ size_t event_name_length(const char *list)
 	return length + strcspn(list + length, ",");
 }
 
-static bool choose_events(struct header *header, const char *list, GArray *chosen, GError **error)
+static bool has_samples(const struct offer *offer)
+{
+	for (const struct recorded_event *part = offer->event; part; part = part->counterpart)
+		if (part->has_samples)
+			return true;
+	return false;
+}
+
+/* A trace such as Intel PT's, or a rare event, may come first and have no samples. */
+static void choose_first(GArray *chosen, const GArray *offered, const struct prescan_input *input,
+			 const char *all_names)
+{
+	const struct offer *offers = (const struct offer *)offered->data;
+	size_t first = 0;
+
+	if (offered->len > 1)
+		prescan_sampled_events(input, offers[0].event);
+	for (size_t i = offered->len; i--;)
+		if (has_samples(&offers[i]))
+			first = i;
+
+	choose(chosen, &offers[first]);
+	if (offered->len > 1)
+		g_message("the recording has %s; showing the first%s, and -e chooses another",
+			  all_names, first ? " that has samples" : "");
+}
+
+static bool choose_events(struct header *header, const struct prescan_input *input,
+			  const char *list, GArray *chosen, GError **error)
 {
 	g_autoptr(GArray) offered = g_array_new(false, false, sizeof(struct offer));
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -186,10 +216,7 @@ static bool choose_events(struct header *header, const char *list, GArray *chose
 	if (!offered->len)
 		return format_error(error, "it has no event that takes samples");
 	if (!list)
-		choose(chosen, &g_array_index(offered, struct offer, 0));
-	if (!list && offered->len > 1)
-		g_message("the recording has %s; showing the first, and -e chooses another",
-			  names->str);
+		choose_first(chosen, offered, input, names->str);
 	while (list) {
 		size_t length = event_name_length(list);
 		g_autofree char *name = g_strndup(list, length);
@@ -242,9 +269,12 @@ static struct sampled_event describe_event(const struct header *header, const st
 		.period = attr->freq ? 0 : attr->sample_period,
 	};
 
-	if (offer->event->off_cpu) {
-		event.unit = "nanoseconds";
+	/* Neither these nor a group's other members have a rate, or samples of their own making. */
+	if (offer->event->off_cpu || !attr->sample_period) {
+		event.unit = offer->event->off_cpu || event.weighs_time ? "nanoseconds" : "count";
 		event.frequency = event.period = 0;
+		event.weighs_time = false;
+		return event;
 	}
 	if (event.weighs_time && event.period)
 		event.period = MAX(event.period, MIN_CLOCK_PERIOD);
@@ -288,15 +318,16 @@ static bool check_requested(const struct header *header, const struct event_sett
 	return true;
 }
 
-bool select_events(struct header *header, const struct event_settings *wanted, GArray *shown,
-		   struct perf_data_info *info, GError **error)
+bool select_events(struct header *header, const struct prescan_input *input,
+		   const struct event_settings *wanted, GArray *shown, struct perf_data_info *info,
+		   GError **error)
 {
 	g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct offer));
 	enum recorded_arch arch = recorded_arch_of(header->arch);
 
 	if (header->unsupported)
 		return format_error(error, "%s", header->unsupported);
-	if (!choose_events(header, wanted->name, chosen, error))
+	if (!choose_events(header, input, wanted->name, chosen, error))
 		return false;
 
 	*info = (struct perf_data_info){

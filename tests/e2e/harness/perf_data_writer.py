@@ -7,7 +7,8 @@ import subprocess
 
 from .fake_perf_data import IP, KERNEL, PERIOD, PID, TID, TIME, USER, text, words
 
-RAW, REGS_USER, STACK_USER, IDENTIFIER = (1 << bit for bit in (10, 12, 13, 16))
+READ, RAW, REGS_USER, STACK_USER, IDENTIFIER = (1 << bit for bit in (4, 10, 12, 13, 16))
+INHERIT = 1 << 1
 FREQUENCY, SAMPLE_ID_ALL, NO_USER_CHAIN, DEFER_CHAIN = (1 << bit for bit in (10, 18, 22, 38))
 CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_DEFERRED = (2**64 - n for n in (128, 512, 640))
 RELEASE, ARCH, EVENT_NAMES, RING_FILES = 4, 6, 12, 24
@@ -36,10 +37,10 @@ class Writer:
         self.features = {RELEASE: counted("1.2.3"), ARCH: counted(arch or os.uname().machine)}
         self._events = []
 
-    def event(self, name, kind=0, config=0, fields=0, flags=0, registers=0):
+    def event(self, name, kind=0, config=0, fields=0, flags=0, registers=0, rate=1000, counts=0):
         """Returns its id."""
-        attr = struct.pack("IIQQQQQ32xQ", kind, 128, config, 1000,
-                           IDENTIFIER | IP | TID | TIME | PERIOD | fields, 0,
+        attr = struct.pack("IIQQQQQ32xQ", kind, 128, config, rate,
+                           IDENTIFIER | IP | TID | TIME | PERIOD | fields, counts,
                            FREQUENCY | SAMPLE_ID_ALL | flags, registers)
         self._events.append((name, attr.ljust(128, b"\0")))
         return len(self._events)
@@ -72,6 +73,10 @@ class Writer:
     def sample(self, event, ip, rest=b"", period=1000, time=None, task=(PID, PID)):
         self._add(9, KERNEL if ip >> 63 else USER,
                   struct.pack("QQIIQQ", event, ip, *task, time or self.time, period) + rest)
+
+    def aux_trace(self):
+        self._add(71, 0, words(16, 0, 0, 0, 0))
+        self.records.append(bytes(16))
 
     def end_round(self):
         self._add(68, 0, b"")

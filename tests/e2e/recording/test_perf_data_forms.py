@@ -11,8 +11,8 @@ import pytest
 from harness import ROOT, needs_program
 from harness.fake_perf_data import CALLCHAIN, PID, words
 from harness.perf_data_writer import (
-    CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, DEFER_CHAIN, RAW,
-    RING_FILES, Writer, chain, symbols_of)
+    CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, DEFER_CHAIN, INHERIT, NO_USER_CHAIN, RAW, READ,
+    REGS_USER, RING_FILES, STACK_USER, Writer, chain, symbols_of)
 
 HERE = os.uname().machine
 OTHER = "aarch64" if HERE == "x86_64" else "x86_64"
@@ -97,6 +97,35 @@ def test_a_hybrid_cpus_other_events_stay_apart(ktop, machine, home):
     reports = ktop.profile("--input", writer.write(home / "perf.data"), "-e", "*").reports
     assert {report["event"]: report["samples"] for report in reports} == \
         {"cycles": 1, "instructions": 2, "cpu_atom/event=0x3c/": 1, "cpu_core/event=0x3c/": 1}
+
+
+def test_the_first_event_that_has_samples_is_shown(ktop, machine, home):
+    writer = machine.writer()
+    _, cycles, faults = writer.event("intel_pt//", 8), writer.event("cycles"), writer.event("x", 1)
+    writer.aux_trace()
+    refusal = ktop.run("--input", writer.write(home / "trace.data"), status=1).stderr
+    assert "perf inject --itrace" in refusal
+    writer.sample(faults, machine.at["leaf"])
+    writer.sample(cycles, machine.at["leaf"])
+    report, = ktop.profile("--input", writer.write(home / "perf.data")).reports
+    assert (report["event"], report["samples"]) == ("cycles", 1)
+
+
+@pytest.mark.parametrize("inherit", [0, INHERIT])
+def test_a_leaders_samples_weigh_what_each_member_has_counted(ktop, machine, home, inherit):
+    writer = machine.writer()
+    group = {"fields": READ, "flags": inherit, "counts": 0b11101}  # time, id, group, lost
+    cycles, misses = writer.event("cycles", **group), writer.event("misses", 0, 3, rate=0, **group)
+    writer.thread(PID + 1)
+    for name, tid, first, second in (("leaf", PID, 100, 7), ("middle", PID, 250, 7),
+                                     ("outer", PID + 1, 1000, 10)):
+        writer.sample(cycles, machine.at[name], words(2, 99, first, cycles, 0, second, misses, 0),
+                      task=(PID, tid))
+    given = "--input", writer.write(home / "perf.data"), "--symfs", machine.root
+    assert periods(ktop.profile(*given)) == \
+        {"leaf": 100, "middle": 150, "outer": 1000 if inherit else 750}
+    assert periods(ktop.profile(*given, "-e", "misses")) == \
+        {"leaf": 7, "outer": 10 if inherit else 3}
 
 
 def test_without_a_build_id_only_symfs_is_trusted_by_path(ktop, machine, home):
@@ -226,3 +255,28 @@ def test_callchains_of_unknown_worth_are_left_out(ktop, foreign, home, arch):
     run = ktop.run("--format=json", "--input", writer.write(home / "perf.data"), "--symfs",
                    foreign.root)
     assert run.profile.values("symbol") == {"leaf"} and "left out" in run.stderr
+
+
+@pytest.mark.skipif(OTHER != "aarch64", reason="arm64 is this machine's own architecture")
+@pytest.mark.parametrize("dump", [False, True], ids=["fp", "dwarf"])
+@pytest.mark.parametrize("pc, link, stack", [
+    ("leaf", "middle", "entry outer middle leaf"),
+    ("middle", "middle", "entry outer middle"),
+    ("middle", "outer", "entry outer middle"),
+])
+def test_arm64s_link_register_gives_a_leafs_caller(ktop, foreign, home, dump, pc, link, stack):
+    writer = foreign.writer()
+    at, sp, signature = foreign.at, 0xffffd000, 0x2b << 48
+    if dump:
+        event = writer.event("cycles", fields=CALLCHAIN | REGS_USER | STACK_USER,
+                             flags=NO_USER_CHAIN, registers=2**33 - 1)
+        rest = chain() + words(2, *[0] * 29, sp + 8, at[link] | signature, sp, at[pc]) + \
+            words(48, 0, sp + 32, at["outer"] | signature, 0, 0, at["entry"], 48)
+    else:
+        event = writer.event("cycles", fields=CALLCHAIN | REGS_USER, registers=1 << 30)
+        rest = chain(CONTEXT_USER, at[pc], at["outer"], at["entry"]) + \
+            words(2, at[link] | signature)
+    writer.sample(event, at[pc], rest)
+    given = "--input", writer.write(home / "perf.data"), "--symfs", foreign.root
+    found, = ktop.stacks(*given)
+    assert (found.mark, " ".join(found.frames)) == (None, stack)
