@@ -133,11 +133,12 @@ static void handle(struct perf_data_source *source)
 /* Follows the records up to the first sample that is wanted, where the run's time starts. */
 static bool seek_first_sample(struct perf_data_source *source, GError **error)
 {
+	const struct perf_data_info *info = perf_data_describe(source->recording);
 	struct utsname machine;
 
 	uname(&machine);
-	source->same_kernel =
-		!g_strcmp0(perf_data_describe(source->recording)->release, machine.release);
+	source->same_kernel = !info->foreign && !g_strcmp0(info->release, machine.release);
+	kernel_tracker_set_release(source->base.collector->pipeline.kernel, info->release);
 	while (fetch(source)) {
 		if (is_shown(&source->record)) {
 			return true;

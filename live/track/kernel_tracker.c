@@ -377,6 +377,11 @@ static void forget_removed(struct kernel_tracker *tracker, uint64_t time)
 	g_ptr_array_remove_range(removed, 0, old);
 }
 
+void kernel_tracker_set_release(struct kernel_tracker *tracker, const char *release)
+{
+	perf_data_kernel_set_release(tracker->recorded, release);
+}
+
 static void follow_recorded(struct kernel_tracker *tracker, const struct record *record)
 {
 	const struct ksymbol_record *code = &record->ksymbol;

@@ -12,6 +12,9 @@ struct kernel_tracker;
 struct kernel_tracker *kernel_tracker_new(struct load_requests *requests, bool local);
 void kernel_tracker_free(struct kernel_tracker *tracker);
 
+/* For a recording, before its records. It takes NULL. */
+void kernel_tracker_set_release(struct kernel_tracker *tracker, const char *release);
+
 /* Starts loading names, ahead of the first sample that needs them. */
 void kernel_tracker_start(struct kernel_tracker *tracker, bool has_all_ksymbols);
 

@@ -20,8 +20,8 @@
 struct perf_data_info {
 	struct sampling sampling;
 	const char *host;
-	const char
-		*release; /* of its kernel; NULL if that is unknown, or of another architecture */
+	const char *release; /* of its kernel, or NULL */
+	bool foreign;	     /* it is from another architecture */
 	unsigned int cpus;
 	bool of_command; /* its events were enabled by the exec of a command that perf started */
 	bool off_cpu;	 /* some samples sum up the whole run, and come after their tasks' exits */

@@ -333,7 +333,8 @@ bool select_events(struct header *header, const struct prescan_input *input,
 	*info = (struct perf_data_info){
 		.sampling.cpu_wide = true, /* unknown, but short tasks cannot be recovered now */
 		.host = header->host ?: "unknown",
-		.release = arch == RECORDED_NATIVE ? header->release : NULL,
+		.release = header->release,
+		.foreign = arch != RECORDED_NATIVE,
 		.cpus = header->cpus,
 	};
 	for (size_t i = 0; i < chosen->len; i++) {

@@ -9,12 +9,16 @@
 
 #define CORE_PATH "[kernel.kallsyms]"
 
+/* Stands in for the build id of a kernel that is not this one, if the recording has none. */
+#define NO_SUCH_BUILD "ff"
+
 struct perf_data_kernel {
 	const struct symbol_settings *settings;
 	const char *input;
 	struct module *core;
 	struct address_space *others;
 	char *build_id; /* NULL: the recording has none, but is of the running release */
+	char *release;
 	char *reference;
 	uint64_t reference_address;
 	uint64_t size;
@@ -36,10 +40,18 @@ void perf_data_kernel_free(struct perf_data_kernel *kernel)
 {
 	kallsyms_table_free(kernel->kallsyms);
 	g_free(kernel->reference);
+	g_free(kernel->release);
 	g_free(kernel->build_id);
 	address_space_unref(kernel->others);
 	module_unref(kernel->core);
 	g_free(kernel);
+}
+
+void perf_data_kernel_set_release(struct perf_data_kernel *kernel, const char *release)
+{
+	/* It becomes part of a path. */
+	if (release && !strchr(release, '/'))
+		kernel->release = g_strdup(release);
 }
 
 static void map_module(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
@@ -165,9 +177,14 @@ static void find_kallsyms(struct perf_data_kernel *kernel)
 
 static void load_core(struct perf_data_kernel *kernel)
 {
-	const struct kernel_text text = { kernel->build_id, kernel->reference,
-					  kernel->reference_address,
-					  kernel->reference_address + kernel->size };
+	const struct kernel_text text = {
+		kernel->build_id,
+		kernel->reference,
+		kernel->reference_address,
+		kernel->reference_address + kernel->size,
+		kernel->release,
+		!kernel->build_id || !strcmp(kernel->build_id, NO_SUCH_BUILD)
+	};
 	struct kallsyms_table *kallsyms;
 	struct image *image;
 	uint64_t moved;

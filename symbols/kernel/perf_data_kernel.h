@@ -15,6 +15,9 @@ struct perf_data_kernel;
 struct perf_data_kernel *perf_data_kernel_new(const struct settings *settings);
 void perf_data_kernel_free(struct perf_data_kernel *kernel);
 
+/* At most once. It takes NULL. */
+void perf_data_kernel_set_release(struct perf_data_kernel *kernel, const char *release);
+
 /* The core is `[kernel.kallsyms]SYMBOL`, with that symbol's address as its offset. */
 void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_file *file,
 			  uint64_t size, uint64_t offset);

@@ -44,8 +44,9 @@ struct kernel_text vmlinux_text_of(const struct image *core, const char *build_i
 {
 	const struct segment *text = &g_array_index(core->segments, struct segment, 0);
 
-	return (struct kernel_text){ build_id, core->reference_symbol, text->offset,
-				     text->offset + text->size };
+	return (struct kernel_text){ build_id,	   core->reference_symbol,
+				     text->offset, text->offset + text->size,
+				     NULL,	   false };
 }
 
 static bool find_reference(const struct elf_file *file, const char *name, GElf_Sym *symbol)
@@ -58,6 +59,26 @@ static bool find_reference(const struct elf_file *file, const char *name, GElf_S
 		if (!g_strcmp0(elf_strptr(file->elf, table.sh_link, symbol->st_name), name))
 			return true;
 	return false;
+}
+
+/* perf ends the kernel's mapping at _etext, or in later versions at _edata. */
+static bool has_size(const struct elf_file *file, const struct kernel_text *text)
+{
+	static const char *const ends[] = { "_etext", "_edata" };
+	GElf_Sym start, end;
+
+	if (!find_reference(file, text->reference, &start))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
+		if (find_reference(file, ends[i], &end) &&
+		    end.st_value - start.st_value == text->end - text->start)
+			return true;
+	return false;
+}
+
+static bool is_build(const struct elf_file *file, const struct kernel_text *text)
+{
+	return text->by_size ? has_size(file, text) : running_is_build(file, text->build_id);
 }
 
 /* KASLR shifts all text by one offset, which any one symbol reveals. */
@@ -88,10 +109,11 @@ static struct image *load_given(const struct symbol_settings *settings,
 	SCOPED_ELF struct elf_file *file = elf_file_open(fd);
 	struct image *image = NULL;
 
-	if (file && !text->build_id)
+	if (file && !text->build_id && !text->by_size)
 		fault = "the kernel has no build id to check it by";
-	else if (file && !running_is_build(file, text->build_id))
-		fault = "it is of another build than the running kernel";
+	else if (file && !is_build(file, text))
+		fault = text->release ? "it is of another build than the recorded kernel"
+				      : "it is of another build than the running kernel";
 	else if (file && !text->start)
 		fault = "the kernel hides where its code is";
 	else if (file && !(image = read_image(file, settings, text)))
@@ -104,12 +126,13 @@ static struct image *load_given(const struct symbol_settings *settings,
 	return image;
 }
 
-static GPtrArray *list_paths(const char *build_id)
+static GPtrArray *list_paths(const struct kernel_text *text)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *release = running_release();
+	g_autofree char *release = text->release ? g_strdup(text->release) : running_release();
 
-	g_ptr_array_add(paths, debug_file_path(build_id));
+	if (!text->by_size)
+		g_ptr_array_add(paths, debug_file_path(text->build_id));
 	for (size_t i = 0; i < G_N_ELEMENTS(standard_paths); i++)
 		g_ptr_array_add(paths, g_strconcat(standard_paths[i].before, release,
 						   standard_paths[i].after, NULL));
@@ -119,15 +142,14 @@ static GPtrArray *list_paths(const char *build_id)
 static struct image *load_found(const struct symbol_settings *settings,
 				const struct kernel_text *text)
 {
-	g_autoptr(GPtrArray) paths = list_paths(text->build_id);
+	g_autoptr(GPtrArray) paths = list_paths(text);
 	int root = running_root(settings);
 	struct image *image = NULL;
 
 	for (size_t i = 0; i < paths->len && !image; i++) {
 		SCOPED_ELF struct elf_file *file = elf_file_open(root_open(root, paths->pdata[i]));
 
-		if (file && running_is_build(file, text->build_id) &&
-		    (image = read_image(file, settings, text)))
+		if (file && is_build(file, text) && (image = read_image(file, settings, text)))
 			g_info("kernel names come from %s", (char *)paths->pdata[i]);
 	}
 	close(root);
@@ -142,14 +164,17 @@ struct image *vmlinux_load_recorded(const struct symbol_settings *settings,
 		return NULL;
 	if (settings->vmlinux)
 		return load_given(settings, text);
-	return text->build_id && text->start ? load_found(settings, text) : NULL;
+	return (text->by_size ? settings->symfs : text->build_id) && text->start
+		       ? load_found(settings, text)
+		       : NULL;
 }
 
 struct image *vmlinux_load(const struct symbol_settings *settings, uint64_t start, uint64_t end)
 {
 	g_autofree char *id = running_build_id();
 
-	return vmlinux_load_recorded(settings, &(struct kernel_text){ id, "_stext", start, end });
+	return vmlinux_load_recorded(
+		settings, &(struct kernel_text){ id, "_stext", start, end, NULL, false });
 }
 
 /* Takes over the descriptor. */
@@ -180,7 +205,7 @@ struct elf_file *vmlinux_open(const struct symbol_settings *settings,
 		return NULL;
 	if (tried)
 		file = open_with_code(root_open_direct(tried), text, linked_start);
-	paths = list_paths(text->build_id);
+	paths = list_paths(text);
 	root = running_root(settings);
 	for (size_t i = 0; i < paths->len && !file; i++) {
 		tried = paths->pdata[i];

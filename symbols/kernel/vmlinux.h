@@ -18,6 +18,8 @@ struct kernel_text {
 	const char *reference;
 	uint64_t start;
 	uint64_t end;
+	const char *release; /* NULL: that of the running kernel */
+	bool by_size; /* its recording has no build id, so only `end` can tell another build */
 };
 
 /* The build id of the kernel being profiled, or NULL. `recorded` is used only for a recording. */

@@ -22,17 +22,21 @@ KALLSYMS = (f"{TEXT:x} T _text\n{TEXT:x} T _stext\n{TEXT + 0x100:x} T far_read\n
 SUMS_TIME = 0xffffffff << 32
 
 
+def link(arch, program, *flags):
+    needs_program("clang")
+    needs_program("ld.lld")
+    subprocess.run(["clang", f"--target={arch}-linux-gnu", "-O1", "-fno-omit-frame-pointer",
+                    "-nostdlib", "-static", "-fuse-ld=lld", "-Wl,-e,entry", *flags, "-o", program,
+                    ROOT / "tests/workloads/freestanding.c"], check=True)
+
+
 class Machine:
     """A root for --symfs with the program /srv/app. `at` has an address inside each function."""
 
     def __init__(self, root, arch):
-        needs_program("clang")
-        needs_program("ld.lld")
         self.root, self.arch, self.program = root, arch, root / "srv/app"
         self.program.parent.mkdir()
-        subprocess.run(["clang", f"--target={arch}-linux-gnu", "-O1", "-fno-omit-frame-pointer",
-                        "-nostdlib", "-static", "-fuse-ld=lld", "-Wl,-e,entry", "-o", self.program,
-                        ROOT / "tests/workloads/freestanding.c"], check=True)
+        link(arch, self.program)
         self.at = {name: start + 8 for name, start in symbols_of(self.program).items()}
 
     def writer(self, arch=None):
@@ -211,6 +215,20 @@ def test_a_kcore_folder_has_its_kernels_names(ktop, home):
     assert ktop.profile("--input", shutil.copy(header, home)).values("symbol") == {"[kernel]"}
 
 
+@pytest.mark.parametrize("size_error, name", [(0, "middle"), (16, "[kernel]")])
+def test_without_a_build_id_a_vmlinux_must_have_the_recorded_size(ktop, home, size_error, name):
+    (home / "root/boot").mkdir(parents=True)
+    vmlinux = home / "root/boot/vmlinux-1.2.3"
+    link(OTHER, vmlinux, "-Wl,--defsym=_text=leaf,--defsym=_etext=entry")
+    at = symbols_of(vmlinux)
+    writer = Writer(OTHER)
+    writer.map_kernel(TEXT, at["entry"] - at["leaf"] + size_error)
+    writer.sample(writer.event("cycles"), TEXT + at["middle"] - at["leaf"])
+    data = writer.write(home / "perf.data")
+    for flags in ["--symfs", home / "root"], ["--vmlinux", vmlinux]:
+        assert ktop.profile("--input", data, *flags).values("symbol") == {name}
+
+
 def test_deferred_callchains_join_their_samples(ktop, machine, home):
     writer = machine.writer()
     writer.map_kernel(TEXT, 0x1000)
@@ -259,23 +277,23 @@ def test_callchains_of_unknown_worth_are_left_out(ktop, foreign, home, arch):
 
 @pytest.mark.skipif(OTHER != "aarch64", reason="arm64 is this machine's own architecture")
 @pytest.mark.parametrize("dump", [False, True], ids=["fp", "dwarf"])
-@pytest.mark.parametrize("pc, link, stack", [
+@pytest.mark.parametrize("pc, linked, stack", [
     ("leaf", "middle", "entry outer middle leaf"),
     ("middle", "middle", "entry outer middle"),
     ("middle", "outer", "entry outer middle"),
 ])
-def test_arm64s_link_register_gives_a_leafs_caller(ktop, foreign, home, dump, pc, link, stack):
+def test_arm64s_link_register_gives_a_leafs_caller(ktop, foreign, home, dump, pc, linked, stack):
     writer = foreign.writer()
     at, sp, signature = foreign.at, 0xffffd000, 0x2b << 48
     if dump:
         event = writer.event("cycles", fields=CALLCHAIN | REGS_USER | STACK_USER,
                              flags=NO_USER_CHAIN, registers=2**33 - 1)
-        rest = chain() + words(2, *[0] * 29, sp + 8, at[link] | signature, sp, at[pc]) + \
+        rest = chain() + words(2, *[0] * 29, sp + 8, at[linked] | signature, sp, at[pc]) + \
             words(48, 0, sp + 32, at["outer"] | signature, 0, 0, at["entry"], 48)
     else:
         event = writer.event("cycles", fields=CALLCHAIN | REGS_USER, registers=1 << 30)
         rest = chain(CONTEXT_USER, at[pc], at["outer"], at["entry"]) + \
-            words(2, at[link] | signature)
+            words(2, at[linked] | signature)
     writer.sample(event, at[pc], rest)
     given = "--input", writer.write(home / "perf.data"), "--symfs", foreign.root
     found, = ktop.stacks(*given)
