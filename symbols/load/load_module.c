@@ -313,6 +313,9 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	if (load->context->settings->event.memory)
 		image_publish_variables(image,
 					elf_symbols_read_variables(load->search.binary, debug));
+	/* Such code gets no unwind table, which would tell a leaf function from its caller. */
+	if (!ARCH_HAS_LINK_REGISTER && load->search.binary->header.e_machine == EM_AARCH64)
+		image_publish_bounds(image, symtab);
 	image_publish_symtab(image, symtab);
 }
 
