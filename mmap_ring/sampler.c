@@ -8,6 +8,7 @@
 #include "config/base/clock.h"
 #include "config/base/id_list.h"
 #include "mmap_ring/bpf/program_events.h"
+#include "mmap_ring/open/counter_times.h"
 #include "mmap_ring/open/evlist.h"
 #include "mmap_ring/open/fd_budget.h"
 #include "mmap_ring/open/on_demand_stacks.h"
@@ -56,6 +57,7 @@ struct sampler {
 	GArray *pidfds;
 	struct task_set probed; /* where probes are on tasks; else it has no tables */
 	struct program_use program;
+	struct counter_times counter_times;
 	uint64_t stacks_since; /* when the on-demand stacks took over; or 0 */
 	uint64_t drained;
 	struct sampling sampling;
@@ -186,6 +188,7 @@ struct sampler *sampler_open_on(const struct kernel *kernel, const struct settin
 		return NULL;
 	}
 	sampler->merge = merge_new(sampler->readers, sampler->first.rings.count);
+	sampler->counter_times.surplus = g_new0(uint64_t, sampler->evlist.count);
 	report_denied(sampler);
 	describe(sampler);
 	return sampler;
@@ -216,6 +219,7 @@ void sampler_close(struct sampler *sampler)
 	on_demand_stacks_clear(&sampler->on_demand);
 	event_set_close(&sampler->first);
 	g_free(sampler->readers);
+	g_free(sampler->counter_times.surplus);
 	evlist_clear(&sampler->evlist);
 	hotplug_clear(&sampler->hotplug);
 	machine_clear(&sampler->machine);
@@ -259,6 +263,13 @@ static void list_probed(struct sampler *sampler)
 			     clock_now());
 }
 
+/* The tracking events started before these, and that is no time without a counter. */
+static void restart_counter_times(struct sampler *sampler)
+{
+	if (!plan_is_cpu_wide(sampler->plan))
+		g_array_unref(sampler_read_counter_times(sampler, false));
+}
+
 void sampler_start(struct sampler *sampler)
 {
 	/* The command's exec enables its events, but the wake-ups are CPU-wide. */
@@ -274,6 +285,7 @@ void sampler_start(struct sampler *sampler)
 	else if (targets_follow_user(sampler->plan))
 		user_scan_start(&sampler->users, sampler->plan, sampler_processes(sampler));
 	switch_samples(sampler, sampler->level);
+	restart_counter_times(sampler);
 }
 
 void sampler_stop(struct sampler *sampler)
@@ -456,6 +468,7 @@ void sampler_switch_to_stacks(struct sampler *sampler, uint64_t now)
 	if (sampler->program.attached)
 		sampler_attach_program(sampler, sampler->program.attached);
 	sampler_set_level(sampler, 0, now);
+	restart_counter_times(sampler);
 }
 
 static void repeat_level_change(struct sampler *sampler, uint64_t now)
@@ -548,6 +561,22 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
 bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time)
 {
 	return perf_fds_time_running(&sampler->first.perf_fds, cpus, time);
+}
+
+bool sampler_has_counters(const struct sampler *sampler)
+{
+	const struct ring_groups *groups = &sampler->evlist.groups;
+
+	for (unsigned int i = 0; i < groups->count; i++)
+		if (event_is_hardware(&groups->list[i].plans->event))
+			return true;
+	return false;
+}
+
+GArray *sampler_read_counter_times(struct sampler *sampler, bool tasks_ended)
+{
+	return counter_times_read(&sampler->counter_times, &sampler->first.perf_fds,
+				  &sampler->active->perf_fds, sampler->level, tasks_ended);
 }
 
 void sampler_count_losses(struct sampler *sampler, record_handler *handle, void *context)

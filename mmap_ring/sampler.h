@@ -98,6 +98,12 @@ void sampler_drain(struct sampler *sampler, uint64_t until, record_handler *hand
  */
 bool sampler_time_running(const struct sampler *sampler, const GArray *cpus, uint64_t *time);
 
+/* Whether some event is counted by a PMU. */
+bool sampler_has_counters(const struct sampler *sampler);
+
+/* See open/counter_times.h. It makes system calls, so call it once a slice. */
+GArray *sampler_read_counter_times(struct sampler *sampler, bool tasks_ended);
+
 /*
  * Reports the losses that have no LOST record yet. It makes system calls, so call it once a slice.
  */

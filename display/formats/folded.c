@@ -4,6 +4,7 @@
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/search.h"
+#include "live/query/diagnostics.h"
 
 struct line {
 	const char *text;
@@ -15,13 +16,14 @@ struct folded {
 	const char *event; /* NULL if the run has only one */
 	GArray *path;	   /* nodes, innermost first */
 	GString *text;
+	bool estimated; /* a probe's counts are scaled; a counter's samples never are */
 };
 
 static void format_stack(const struct folded *folded, uint32_t node)
 {
 	const struct call_tree *tree = folded->tree;
 	GString *text = g_string_truncate(folded->text, 0);
-	bool estimated = tree->totals.unwatched;
+	bool estimated = folded->estimated;
 
 	g_array_set_size(folded->path, 0);
 	for (; node != CALL_ROOT; node = call_tree_parent(tree, node))
@@ -91,7 +93,8 @@ static void folded_print(GString *out, const struct stack_report *report)
 	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
 	struct call_tree *tree = report->stacks;
 	const struct folded folded = {
-		tree, report->info->run->event_count > 1 ? report->info->name : NULL, path, text
+		tree, report->info->run->event_count > 1 ? report->info->name : NULL, path, text,
+		tree->totals.unwatched && !totals_are_multiplexed(&tree->totals, report->info)
 	};
 
 	call_tree_name_jit(tree);

@@ -7,6 +7,7 @@
 #include "display/formats/trace_line.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
+#include "live/query/diagnostics.h"
 
 void json_add(struct json_object *object, const char *key, struct json_object *value)
 {
@@ -133,6 +134,8 @@ struct json_object *json_new_report(const struct report *report)
 		json_add(object, "unwatched_seconds",
 			 json_new_fixed((double)totals->unwatched / NSEC_PER_SEC, 6));
 	}
+	if (totals_are_multiplexed(totals, report->info))
+		json_add(object, "multiplexed", json_object_new_boolean(true));
 	if (report->info->lower_bound)
 		json_add(object, "lower_bound", json_object_new_boolean(true));
 	json_add(object, "lost", json_object_new_uint64(totals->lost));

@@ -200,6 +200,8 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_UNWATCHED] = { "of the time was not watched", "the probe costs more than --max-overhead",
 		"Counts are estimates, and too low if the probe slows the program down. "
 		"--max-overhead 0 keeps it in." },
+	[DIAG_MULTIPLEXED] = { "of the time had no counter", "the PMU has too few for all its events",
+		"Periods and rates are scaled up. Name fewer events, or stop other profilers." },
 	[DIAG_SHORT_TASKS] = { "of samples, roughly, were not taken", "tasks end between two samples",
 		"Add -a, which samples the CPUs rather than each task, or use a higher -F." },
 	[DIAG_LOST_TRACKING] = { "records of tasks and mappings were lost",

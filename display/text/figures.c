@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "live/query/diagnostics.h"
+
 /* A unit comes from a file, and figures are not escaped. */
 #define UNIT_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-/"
 
@@ -126,8 +128,9 @@ char *figures_rate(char text[FIGURE_SIZE], const struct event_info *info,
 	double watched = 100 - fmin(figures_percent(totals->unwatched, totals->span), 100);
 
 	if (totals->unwatched)
-		snprintf(text, FIGURE_SIZE, "estimated from %.*f%%", watched < 10,
-			 fmin(watched, 99));
+		snprintf(text, FIGURE_SIZE, "%s from %.*f%%",
+			 totals_are_multiplexed(totals, info) ? "multiplexed, scaled" : "estimated",
+			 watched < 10, fmin(watched, 99));
 	else if (info->lower_bound)
 		snprintf(text, FIGURE_SIZE, "%s", figures_count_caveat(info, totals));
 	else if (info->has_waits)

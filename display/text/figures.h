@@ -52,7 +52,7 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count);
 char *figures_rate(char text[FIGURE_SIZE], const struct event_info *info,
 		   const struct totals *totals);
 
-/* "estimated" or "at least" for a probe whose counts are so; else NULL. */
+/* "estimated" or "at least" for an event whose counts are so; else NULL. */
 const char *figures_count_caveat(const struct event_info *info, const struct totals *totals);
 char *figures_time(char text[FIGURE_SIZE], int64_t wall_time);
 char *figures_exact_time(char text[FIGURE_SIZE], uint64_t nanoseconds);

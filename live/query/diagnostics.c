@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "live/probe/probes.h"
 #include "live/query/history_scan.h"
 #include "symbols/runtime/runtime.h"
 #include "symbols/unwind/unwind.h"
@@ -358,6 +359,13 @@ static void set_missed(struct diagnostics *diagnostics, enum diagnostic_reason r
 	diagnostic->share = (double)samples / (double)due;
 }
 
+/* A recording has only the event's name. */
+bool totals_are_multiplexed(const struct totals *totals, const struct event_info *info)
+{
+	return totals->unwatched && !g_str_has_prefix(info->name, PROBE_EVENT_PREFIX) &&
+	       !g_str_has_prefix(info->name, LATENCY_EVENT_PREFIX);
+}
+
 static void set_all_missed(struct diagnostics *diagnostics, const struct event_info *info)
 {
 	const struct totals *totals = &diagnostics->totals;
@@ -370,8 +378,9 @@ static void set_all_missed(struct diagnostics *diagnostics, const struct event_i
 	set_missed(diagnostics, DIAG_THROTTLED, totals->throttled, due);
 	set_missed(diagnostics, DIAG_RATE_LIMITED, totals->thinned,
 		   MAX(totals->samples, totals->thinned));
-	set_missed(diagnostics, DIAG_UNWATCHED, totals->unwatched,
-		   MAX(totals->span, totals->unwatched));
+	set_missed(diagnostics,
+		   totals_are_multiplexed(totals, info) ? DIAG_MULTIPLEXED : DIAG_UNWATCHED,
+		   totals->unwatched, MAX(totals->span, totals->unwatched));
 	set_missed(diagnostics, DIAG_LOST_TRACKING, totals->lost_tracking, totals->lost_tracking);
 	set_missed(diagnostics, DIAG_PREEXISTING_CHILDREN, info->run->preexisting_children,
 		   UINT64_MAX);

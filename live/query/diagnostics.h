@@ -89,6 +89,7 @@ enum diagnostic_reason {
 	DIAG_THROTTLED,
 	DIAG_RATE_LIMITED,
 	DIAG_UNWATCHED,		   /* its share is of the time */
+	DIAG_MULTIPLEXED,	   /* likewise */
 	DIAG_SHORT_TASKS,	   /* an estimate */
 	DIAG_LOST_TRACKING,	   /* its samples are records */
 	DIAG_PREEXISTING_CHILDREN, /* and these processes */
@@ -116,6 +117,9 @@ struct diagnostics {
 	GPtrArray *list; /* largest first, and those in callers after the rest */
 	GHashTable *known;
 };
+
+/* Whether the time unwatched is that of an event without a counter, and not of a probe. */
+bool totals_are_multiplexed(const struct totals *totals, const struct event_info *info);
 
 struct diagnostics *diagnostics_new(void);
 void diagnostics_free(struct diagnostics *diagnostics);

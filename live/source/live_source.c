@@ -12,6 +12,7 @@
 #include "config/base/clock.h"
 #include "config/base/errors.h"
 #include "config/base/id_list.h"
+#include "live/collect/multiplexing.h"
 #include "live/collect/stack_dump_growth.h"
 #include "live/collect/walker_attachment.h"
 #include "live/cputime/cpu_meter.h"
@@ -574,6 +575,7 @@ static void start_sampling(struct live_source *live, const struct sampling *samp
 	collector->pipeline.cpu_time =
 		cpu_time_new(sampling, live->sampler, source->settings, &collector->tasks,
 			     &live->meter, source->schedule.start);
+	multiplexing_attach(collector, live->sampler);
 }
 
 /* Reading /proc now, not at a first sample, also covers the processes that are gone by then. */

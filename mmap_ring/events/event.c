@@ -48,7 +48,8 @@ bool event_modify(struct event *event, const char *letters, const char *text, GE
 	event->precision = 0;
 	for (const char *letter = letters; *letter; letter++)
 		event->precision += *letter == 'p';
-	if (strchr(letters, 'P'))
+	event->best_precision = strchr(letters, 'P');
+	if (event->best_precision)
 		event->precision = EVENT_MAX_PRECISION;
 
 	if (unsupported_meaning(stray))
@@ -89,6 +90,12 @@ struct event event_as_clock(const struct event *event)
 	clock.type = PERF_TYPE_SOFTWARE;
 	clock.config = PERF_COUNT_SW_CPU_CLOCK;
 	return clock;
+}
+
+bool event_is_hardware(const struct event *event)
+{
+	return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT &&
+	       event->type != PERF_TYPE_BREAKPOINT;
 }
 
 bool event_is_cycles(const struct event *event)

@@ -27,9 +27,10 @@ struct event {
 	bool exclude_host;
 	bool exclude_guest;
 	unsigned int precision;
-	uint64_t period;    /* from its own terms, which override -c and -F; or 0 */
-	uint64_t frequency; /* likewise; never set together with period */
-	bool generic;	    /* a hardware, cache or software event under its plain name */
+	bool best_precision; /* P: whatever the PMU has */
+	uint64_t period;     /* from its own terms, which override -c and -F; or 0 */
+	uint64_t frequency;  /* likewise; never set together with period */
+	bool generic;	     /* a hardware, cache or software event under its plain name */
 	bool from_wildcard;
 	bool off_cpu;	    /* it samples the stacks of threads that block */
 	const char *format; /* a tracepoint's, as in tracefs; else NULL */
@@ -52,5 +53,7 @@ bool event_modify(struct event *event, const char *letters, const char *text, GE
 /* cpu-clock, with the modifiers of `event`. */
 struct event event_as_clock(const struct event *event);
 
+/* Whether a PMU counts it, and not the kernel. */
+bool event_is_hardware(const struct event *event);
 bool event_is_cycles(const struct event *event);
 bool event_is_clock(const struct event *event);

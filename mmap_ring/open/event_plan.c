@@ -24,6 +24,9 @@
 /* Without stacks, a wait still needs the kernel's chain and the user function beyond it. */
 #define WAIT_CHAIN_FRAMES 64
 
+/* Event 0x03 with umask 0x82, which is what Intel's driver looks for. */
+#define MEM_LOADS_AUX 0x8203
+
 static const struct perf_event_attr common_attr = {
 	.size = sizeof(struct perf_event_attr),
 	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
@@ -70,8 +73,10 @@ static void set_event(struct perf_event_attr *attr, const struct event *event)
 	attr->exclude_user = !event->user;
 	attr->exclude_kernel = attr->exclude_callchain_kernel = !event->kernel;
 	attr->exclude_hv = !event->hypervisor;
-	if (event->type != PERF_TYPE_SOFTWARE && !plan_samples_every_hit(event))
-		attr->precise_ip = event->precision;
+	if (!event_is_hardware(event))
+		return;
+	attr->precise_ip = event->precision;
+	attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 }
 
 static bool takes_dwarf(const struct plan *plan)
@@ -200,6 +205,12 @@ bool plan_init(struct plan *plan, const struct settings *settings, const struct 
 		.names_pmu = is_for_any_core(event),
 		.attrs = { common_attr, common_attr },
 	};
+	/* The kernel would accept it, and sample the host. */
+	if (event->exclude_host && !event_is_hardware(event))
+		return option_error(
+			error,
+			"%s cannot leave out the host; the modifier G needs a hardware event",
+			event->name);
 	set_tracking(&plan->attrs[ROLE_TRACKING]);
 	set_event(&plan->attrs[ROLE_SAMPLES], event);
 	/* In a pid namespace, no record tells the idle task from those outside. */
@@ -384,12 +395,60 @@ struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const 
 	return attr;
 }
 
+/* It takes no samples, but has to count whenever the loads do. A group has one clock. */
+static struct perf_event_attr leader_attr(const struct perf_event_attr *member)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(*member),
+		.type = member->type,
+		.config = MEM_LOADS_AUX,
+		.disabled = 1,
+		.inherit = member->inherit,
+		.enable_on_exec = member->enable_on_exec,
+		.exclude_user = member->exclude_user,
+		.exclude_kernel = member->exclude_kernel,
+		.exclude_hv = member->exclude_hv,
+		.exclude_host = member->exclude_host,
+		.exclude_guest = member->exclude_guest,
+		.use_clockid = member->use_clockid,
+		.clockid = member->clockid,
+	};
+}
+
+static int open_attr(const struct plan *plan, enum role role, const struct perf_event_attr *attr,
+		     pid_t pid, int cpu, unsigned long flags, int *leader)
+{
+	const struct kernel *kernel = plan->machine->kernel;
+	struct perf_event_attr aux = leader_attr(attr);
+	int first, fd;
+
+	*leader = -1;
+	if (role != ROLE_SAMPLES || !plan->has_leader)
+		return kernel->open(kernel->context, attr, pid, cpu, flags);
+	first = kernel->open(kernel->context, &aux, pid, cpu, flags);
+	if (first < 0)
+		return first;
+	fd = kernel->open_in_group(kernel->context, attr, pid, cpu, first, flags);
+	if (fd < 0)
+		kernel->close(kernel->context, first);
+	else
+		*leader = first;
+	return fd;
+}
+
+void plan_close(const struct kernel *kernel, int fd, int leader)
+{
+	kernel->close(kernel->context, fd);
+	if (leader >= 0)
+		kernel->close(kernel->context, leader);
+}
+
 int plan_open_unfiltered(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
-			 unsigned long flags)
+			 unsigned long flags, int *leader)
 {
 	const struct kernel *kernel = plan->machine->kernel;
 	struct perf_event_attr attr = plan_attr(plan, role, cpu);
-	int fd = kernel->open(kernel->context, &attr, pid, cpu->number, flags);
+	int fd = open_attr(plan, role, &attr, pid, cpu->number, flags, leader);
 	uint64_t limit = fd == -EINVAL && attr.freq ? machine_rate_limit(kernel) : UINT64_MAX;
 
 	if (attr.sample_freq <= limit)
@@ -397,21 +456,21 @@ int plan_open_unfiltered(const struct plan *plan, enum role role, const struct c
 	/* The kernel has lowered its limit. A clock keeps in step, and gets throttled. */
 	attr.freq = !event_is_clock(&plan->event);
 	attr.sample_period = attr.freq ? limit : plan_interval(plan);
-	return kernel->open(kernel->context, &attr, pid, cpu->number, flags);
+	return open_attr(plan, role, &attr, pid, cpu->number, flags, leader);
 }
 
 int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
-	      unsigned long flags)
+	      unsigned long flags, int *leader)
 {
 	const struct kernel *kernel = plan->machine->kernel;
-	int fd = plan_open_unfiltered(plan, role, cpu, pid, flags);
+	int fd = plan_open_unfiltered(plan, role, cpu, pid, flags, leader);
 	int result;
 
 	if (fd < 0 || role != ROLE_SAMPLES || !plan->filter)
 		return fd;
 	result = kernel->ioctl(kernel->context, fd, PERF_EVENT_IOC_SET_FILTER, (long)plan->filter);
 	if (result)
-		kernel->close(kernel->context, fd);
+		plan_close(kernel, fd, *leader);
 	return result ?: fd;
 }
 

@@ -49,6 +49,8 @@ struct plan {
 	bool later_level; /* not the first dump level, so no exec enables it */
 	bool on_demand;	  /* it replaces the samples of a running plan, not its tracking */
 	bool supplement;  /* it is for one running thread, and is not inherited */
+	bool has_leader;  /* it samples in a group behind Intel's mem-loads-aux */
+	unsigned int least_precision; /* no fallback goes below it */
 	struct perf_event_attr attrs[ROLE_COUNT];
 };
 
@@ -112,11 +114,15 @@ struct plan plan_on_level(const struct plan *plan, const struct dump_level *leve
 /* The attributes to open on `cpu`. The event starts disabled. */
 struct perf_event_attr plan_attr(const struct plan *plan, enum role role, const struct cpu *cpu);
 
-/* Opens the event, without or with its filter. Returns a descriptor or -errno. */
+/*
+ * Opens the event, without or with its filter. Returns a descriptor or -errno. `*leader` becomes
+ * that of its group's leader, or -1. Enable such an event with PERF_IOC_FLAG_GROUP.
+ */
 int plan_open_unfiltered(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
-			 unsigned long flags);
+			 unsigned long flags, int *leader);
 int plan_open(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
-	      unsigned long flags);
+	      unsigned long flags, int *leader);
+void plan_close(const struct kernel *kernel, int fd, int leader);
 
 /* The attributes of an event that counts nothing and only holds a ring of `size` bytes. */
 struct perf_event_attr plan_ring_attr(const struct plan *plan, uint64_t size);

@@ -24,6 +24,8 @@ bool evlist_read(struct evlist *evlist, const struct settings *settings, const c
 		if (!loads)
 			return false;
 	}
+	if (!events && settings->event.branches)
+		usual = sample_fields_branch_event(machine->kernel, settings) ?: usual;
 	evlist->asked = event_list_parse(events ?: loads ?: usual, machine->kernel, error);
 	return evlist->asked && filter_check(settings->event.filters, evlist->asked, error);
 }

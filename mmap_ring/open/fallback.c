@@ -29,8 +29,13 @@ static void drop_link_register(struct plan *plan)
 
 static void lower_precision(struct plan *plan)
 {
-	if (plan->attrs[ROLE_SAMPLES].precise_ip)
+	if (plan->attrs[ROLE_SAMPLES].precise_ip > plan->least_precision)
 		plan->attrs[ROLE_SAMPLES].precise_ip--;
+}
+
+static void add_leader(struct plan *plan)
+{
+	plan->has_leader = plan->attrs[ROLE_SAMPLES].sample_type & PERF_SAMPLE_DATA_SRC;
 }
 
 static void drop_loss_counters(struct plan *plan)
@@ -91,6 +96,8 @@ static void leave_out_guests(struct plan *plan)
 #define DENIED EACCES, EPERM
 #define UNKNOWN EINVAL, E2BIG
 #define UNSUPPORTED EINVAL, EOPNOTSUPP
+/* Drivers refuse a precision with all sorts of errno. AMD's says ENOENT. */
+#define ANY (-1)
 
 /*
  * When the kernel refuses a plan, ktop applies the first unused row that lists the errno. The
@@ -107,9 +114,10 @@ static const struct fallback {
 	  keep_to_own_processes,
 	  "no permission for whole CPUs; sampling own processes" },
 	{ { EPERM }, drop_link_register, "locked down; a kernel leaf's caller may be missing" },
-	{ { UNSUPPORTED, ENXIO, TRY_OPEN_SILENT }, lower_precision, "lowering precise_ip by one" },
-	{ { UNSUPPORTED, ENXIO, TRY_OPEN_SILENT }, lower_precision, "lowering precise_ip by one" },
-	{ { UNSUPPORTED, ENXIO, TRY_OPEN_SILENT }, lower_precision, "lowering precise_ip by one" },
+	{ { ENODATA }, add_leader, "loads need mem-loads-aux; opening it as their leader" },
+	{ { ANY }, lower_precision, "lowering precise_ip by one" },
+	{ { ANY }, lower_precision, "lowering precise_ip by one" },
+	{ { ANY }, lower_precision, "lowering precise_ip by one" },
 	{ { UNKNOWN }, drop_loss_counters, "no PERF_FORMAT_LOST; losses may be told late" },
 	{ { UNKNOWN, ENOENT }, drop_pmu_type, "no PMU type in events; the kernel picks the PMU" },
 	{ { UNKNOWN }, drop_build_ids, "no build ids in mmap records; going by inode" },
@@ -138,14 +146,14 @@ static struct plan apply_fallbacks(const struct plan *wanted, uint32_t taken)
 static bool is_same(struct plan a, struct plan b)
 {
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the kernel's ABI has no padding */
-	return a.scope == b.scope && a.names_pmu == b.names_pmu &&
+	return a.scope == b.scope && a.names_pmu == b.names_pmu && a.has_leader == b.has_leader &&
 	       !memcmp(a.attrs, b.attrs, sizeof(a.attrs));
 }
 
 static bool answers(const struct fallback *fallback, int code)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(fallback->codes); i++)
-		if (fallback->codes[i] == code)
+		if (fallback->codes[i] == code || fallback->codes[i] == ANY)
 			return true;
 	return false;
 }
@@ -196,10 +204,41 @@ static int negotiate(struct plan *plan)
 	return 0;
 }
 
-/* A precise sample's registers are older than its stack, so the two would not unwind. */
-static bool may_be_precise(const struct settings *settings, bool stacks)
+/* A precision that the user gave is the last thing to go. */
+static int negotiate_precision(struct plan *plan)
 {
-	return !stacks || settings->stacks.method == STACKS_LBR;
+	const struct event *event = &plan->event;
+	struct plan strict = *plan;
+	unsigned int granted;
+	int code;
+
+	if (!plan->named || !event->precision || !event_is_hardware(event))
+		return negotiate(plan);
+	strict.least_precision = event->precision;
+	if (!event->best_precision && !negotiate(&strict)) {
+		*plan = strict;
+		return 0;
+	}
+	code = negotiate(plan);
+	granted = plan->attrs[ROLE_SAMPLES].precise_ip;
+	if (code || (granted && event->best_precision) || granted == event->precision)
+		return code;
+	if (granted)
+		g_message("%s%s: the PMU does not give that precision; sampling with :%.*s",
+			  event->name, event->modifiers, granted, "ppp");
+	else
+		g_message("%s%s: the PMU gives no precision for this run; addresses may be late",
+			  event->name, event->modifiers);
+	return 0;
+}
+
+/*
+ * A precise sample's registers are older than its stack, so the two would not unwind. On AMD, it
+ * has no branch records.
+ */
+static bool may_be_precise(const struct settings *settings)
+{
+	return !settings->stacks.enabled && !settings->event.branches;
 }
 
 static bool init_plan(struct plan *plan, const struct fallback_request *request,
@@ -248,12 +287,13 @@ bool fallback_find_plan(struct plan *plan, const struct fallback_request *reques
 	struct event event = *request->event;
 	int code;
 
-	if (!request->named && may_be_precise(settings, settings->stacks.enabled))
+	if (!request->named && may_be_precise(settings))
 		event.precision = EVENT_MAX_PRECISION;
 	if (!init_plan(plan, request, &event, error))
 		return false;
-	code = negotiate(plan);
-	if (code && event_is_cycles(&event) && request->alone && !sample_fields_cure(plan)) {
+	code = negotiate_precision(plan);
+	if (code && event_is_cycles(&event) && !event.exclude_host && request->alone &&
+	    !sample_fields_cure(plan)) {
 		int cycles_code = code;
 
 		event = event_as_clock(&event);
@@ -284,7 +324,7 @@ bool fallback_add_stacks(struct plan *plan, GError **error)
 
 	if (!plan_add_stacks(plan, error))
 		return false;
-	if (!plan->named && !settings->event.memory && !may_be_precise(settings, true))
+	if (!plan->named && !settings->event.memory)
 		plan->attrs[ROLE_SAMPLES].precise_ip = 0;
 	if (!try_open(plan))
 		return true;

@@ -23,10 +23,19 @@ void fd_budget_make_room(const struct kernel *kernel, uint64_t count)
 		g_info("raised the limit on open files to %" PRIu64, (uint64_t)limit.rlim_cur);
 }
 
+static uint64_t count_leaders(const struct ring_groups *groups)
+{
+	uint64_t count = 0;
+
+	for (unsigned int i = 0; i < groups->count; i++)
+		count += groups->list[i].plans->has_leader;
+	return count;
+}
+
 /* On one CPU, for one target and dump level. */
 static uint64_t count_events(const struct ring_groups *groups)
 {
-	uint64_t count = groups->plan_count;
+	uint64_t count = groups->plan_count + count_leaders(groups);
 
 	for (unsigned int i = 0; i < groups->count; i++)
 		count += plan_timer_count(groups->list[i].plans) - 1;
@@ -77,11 +86,12 @@ bool fd_budget_has_room(const struct perf_fds *perf_fds, uint64_t targets)
 			  (reserved && !reserved->failure ? reserved->dump_levels.count : 0);
 	uint64_t needed = rings->count + (reserved && reserved->list ? reserved->list->len : 0) +
 			  targets * (machine->cpu_count +
-				     levels * machine->sampled_count * rings->groups->plan_count);
+				     levels * machine->sampled_count * count_events(rings->groups));
 	struct rlimit limit = { 0 };
 
 	for (unsigned int i = 0; i < perf_fds->fds->len; i++)
-		needed += ((const GArray *)perf_fds->fds->pdata[i])->len;
+		needed += (uint64_t)((const GArray *)perf_fds->fds->pdata[i])->len *
+			  (1 + (rings->list[i].group && rings->list[i].group->plans->has_leader));
 	fd_budget_make_room(machine->kernel, needed);
 	machine->kernel->file_limit(machine->kernel->context, NULL, &limit);
 	return needed <= room_under(limit.rlim_cur);
@@ -121,7 +131,8 @@ static uint64_t count_for_thread(const struct evlist *evlist)
 		stacks->method == STACKS_DWARF && !stacks->dump_size_given ? DUMP_LEVELS_MAX : 1;
 	uint64_t variants = stacks->enabled ? sizes : settings->output.batch ? 1 : 1 + sizes;
 	bool only_waits = settings->event.off_cpu && settings->output.batch && !evlist->named;
-	uint64_t events = evlist->asked->count + settings->event.off_cpu - only_waits;
+	bool may_lead = settings->event.memory && event_is_hardware(evlist->asked->events);
+	uint64_t events = evlist->asked->count + may_lead + settings->event.off_cpu - only_waits;
 	uint64_t others = 1 + (settings->event.off_cpu || settings->event.switches);
 
 	return evlist->machine->cpu_count * others +

@@ -12,7 +12,7 @@
 #define MAX_ATTEMPTS 8
 #define MAX_ATTEMPT_TIME (G_USEC_PER_SEC / 2)
 
-#define COUNTS_MAX 3
+#define COUNTS_MAX 4
 
 /* What an event is opened on. */
 struct open_target {
@@ -21,6 +21,7 @@ struct open_target {
 	unsigned int owner;
 	bool running; /* it is past its exec, even if it is the command */
 	bool supplement;
+	bool only_tracks;
 };
 
 static void fit_dump_levels(struct perf_fds *perf_fds, uint64_t targets)
@@ -64,7 +65,8 @@ static int add_event_fd(struct perf_fds *perf_fds, unsigned int index, struct pe
 
 	entry.owner = where.owner;
 	entry.supplement = where.supplement;
-	entry.fd = plan_open(variant, ring->role, ring->cpu, where.pid, where.flags);
+	entry.only_tracks = where.only_tracks;
+	entry.fd = plan_open(variant, ring->role, ring->cpu, where.pid, where.flags, &entry.leader);
 	if (entry.fd < 0) {
 		perf_fds->refused = entry.plan;
 		return entry.fd;
@@ -139,8 +141,11 @@ static void empty_ring(struct perf_fds *perf_fds, unsigned int ring)
 	const struct kernel *kernel = perf_fds->kernel;
 	GArray *fds = perf_fds->fds->pdata[ring];
 
-	for (unsigned int i = 0; i < fds->len; i++)
-		kernel->close(kernel->context, g_array_index(fds, struct perf_fd, i).fd);
+	for (unsigned int i = 0; i < fds->len; i++) {
+		const struct perf_fd *entry = &g_array_index(fds, struct perf_fd, i);
+
+		plan_close(kernel, entry->fd, entry->leader);
+	}
 	g_array_set_size(fds, 0);
 }
 
@@ -248,7 +253,9 @@ int perf_fds_add(struct perf_fds *perf_fds, const struct target *target, unsigne
 		if ((samples && !target->sampled) || is_for_all(&perf_fds->rings->list[i]))
 			continue;
 		fd = add_perf_fds(perf_fds, i,
-				  (struct open_target){ .pid = target->tid, .owner = owner });
+				  (struct open_target){ .pid = target->tid,
+							.owner = owner,
+							.only_tracks = !target->sampled });
 		if ((samples || by_tracking) && fd >= 0 && !noted)
 			g_array_append_vals(perf_fds->exit_watches,
 					    &(struct exit_watch){ fd, owner }, 1);
@@ -274,7 +281,7 @@ int perf_fds_add_supplement(struct perf_fds *perf_fds, pid_t tid, unsigned int o
 	return 0;
 }
 
-/* The value, then the time running and the losses, each if it was asked for. Returns how many. */
+/* The value, then the times and the losses, each if it was asked for. Returns how many. */
 static int read_counts(const struct perf_fds *perf_fds, const struct perf_fd *entry,
 		       uint64_t words[static COUNTS_MAX])
 {
@@ -328,7 +335,7 @@ static void remove_from_ring(struct perf_fds *perf_fds, unsigned int ring, unsig
 		if (entry->owner < first || entry->owner > last)
 			continue;
 		keep_totals(perf_fds, ring, entry);
-		kernel->close(kernel->context, entry->fd);
+		plan_close(kernel, entry->fd, entry->leader);
 		g_array_remove_index(fds, i);
 	}
 }
@@ -364,7 +371,7 @@ void perf_fds_close_probe(struct perf_fds *perf_fds, uint16_t event)
 				continue;
 			}
 			keep_totals(perf_fds, ring, &entry);
-			kernel->close(kernel->context, entry.fd);
+			plan_close(kernel, entry.fd, entry.leader);
 		}
 		g_array_set_size(fds, kept);
 	}
@@ -543,13 +550,14 @@ bool perf_fds_adopt(struct perf_fds *perf_fds, const struct cpu_rings *rings,
 	for (struct reserved_event reserve; reserved_events_take(reserved, &reserve);) {
 		int index = ring_for(rings, &reserve, &reserved->dump_levels.levels[reserve.level]);
 		struct perf_fd entry = { .fd = reserve.fd,
+					 .leader = reserve.leader,
 					 .level = reserve.level,
 					 .owner = reserve.owner,
 					 .plan = reserve.plan };
 		int code;
 
 		if (index < 0) {
-			kernel->close(kernel->context, reserve.fd);
+			plan_close(kernel, reserve.fd, reserve.leader);
 			continue;
 		}
 		g_array_append_val(perf_fds->fds->pdata[index], entry);
@@ -581,7 +589,8 @@ static void enable(const struct perf_fds *perf_fds, const struct perf_fd *entry,
 	const struct kernel *kernel = perf_fds->kernel;
 
 	kernel->ioctl(kernel->context, entry->fd,
-		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+		      entry->leader >= 0 ? PERF_IOC_FLAG_GROUP : 0);
 }
 
 static bool serves(const struct perf_fd *entry, unsigned int level)
@@ -612,8 +621,9 @@ static void switch_from(const struct perf_fds *perf_fds, unsigned int ring, unsi
 	if (is_paused(perf_fds, &perf_fds->rings->list[ring]))
 		level = PERF_FDS_OFF;
 	for (unsigned int i = 0; i < fds->len; i++) {
-		const struct perf_fd *entry = &g_array_index(fds, struct perf_fd, i);
+		struct perf_fd *entry = &g_array_index(fds, struct perf_fd, i);
 
+		entry->in_use |= serves(entry, level);
 		if (entry->owner >= first)
 			enable(perf_fds, entry, serves(entry, level));
 	}

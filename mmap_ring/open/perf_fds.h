@@ -11,11 +11,19 @@
 
 struct perf_fd {
 	int fd;
+	int leader; /* see plan_open() */
 	unsigned int level;
 	unsigned int owner; /* identifies its target, since tids are reused; 0 for a CPU */
 	const struct plan *plan;
 	uint64_t lost; /* as last read, where events share a ring */
 	bool supplement;
+	bool only_tracks; /* its target is not sampled */
+
+	/* For counter_times_read(): whether it may have run since the last call, and its times
+	 * then. */
+	bool in_use;
+	uint64_t time_enabled;
+	uint64_t time_running;
 };
 
 /* An event of a target that is polled: it gives POLLHUP when all that inherited it have exited. */

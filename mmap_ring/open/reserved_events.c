@@ -11,7 +11,8 @@ static int add_plan(struct reserved_events *reserved, struct reserved_event rese
 		struct plan variant =
 			plan_on_level(reserve.plan, &reserved->dump_levels.levels[reserve.level]);
 
-		reserve.fd = plan_open(&variant, ROLE_SAMPLES, reserve.cpu, tid, 0);
+		reserve.fd =
+			plan_open(&variant, ROLE_SAMPLES, reserve.cpu, tid, 0, &reserve.leader);
 		if (reserve.fd < 0)
 			return reserve.fd;
 		if (!reserved->list)
@@ -61,7 +62,7 @@ void reserved_events_remove(struct reserved_events *reserved, unsigned int first
 
 		if (reserve->owner < first || reserve->owner > last)
 			continue;
-		kernel->close(kernel->context, reserve->fd);
+		plan_close(kernel, reserve->fd, reserve->leader);
 		g_array_remove_index(reserved->list, i);
 	}
 }
@@ -75,7 +76,7 @@ void reserved_events_remove_sampled(struct reserved_events *reserved, uint16_t e
 
 		if (reserve->plan->index != event)
 			continue;
-		kernel->close(kernel->context, reserve->fd);
+		plan_close(kernel, reserve->fd, reserve->leader);
 		g_array_remove_index_fast(reserved->list, i);
 	}
 }
@@ -96,7 +97,7 @@ void reserved_events_close(struct reserved_events *reserved)
 	for (struct reserved_event reserve; reserved_events_take(reserved, &reserve);) {
 		const struct kernel *kernel = reserve.plan->machine->kernel;
 
-		kernel->close(kernel->context, reserve.fd);
+		plan_close(kernel, reserve.fd, reserve.leader);
 	}
 	g_clear_pointer(&reserved->list, g_array_unref);
 }

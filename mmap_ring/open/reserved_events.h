@@ -15,6 +15,7 @@ struct reserved_event {
 	unsigned int level;
 	unsigned int owner; /* as in struct perf_fd */
 	int fd;
+	int leader; /* see plan_open() */
 };
 
 struct reserved_events {

@@ -8,6 +8,7 @@
 #define BRANCH_CURE                                                                              \
 	"-b and -j need a CPU that records branches (Intel LBR, AMD LbrExtV2, Arm BRBE), which " \
 	"most virtual machines hide; for plain output like that of top -b, use --batch"
+#define BRS_CURE "this CPU records branches only at a fixed period; give -b without -e and -F"
 #define LBR_CURE                                                                              \
 	"lbr call graphs need a hardware event on an Intel CPU whose LBR is not hidden by a " \
 	"hypervisor; use --call-graph=dwarf or fp"
@@ -46,12 +47,6 @@ static const struct {
 	{ "priv", 0 }, /* a branch's address tells that */
 };
 
-static bool is_hardware(const struct event *event)
-{
-	return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT &&
-	       event->type != PERF_TYPE_BREAKPOINT;
-}
-
 static bool has_address(const struct event *event)
 {
 	if (event->type != PERF_TYPE_SOFTWARE)
@@ -68,7 +63,7 @@ enum decoder_kind sample_fields_decoder(const struct event *event, const struct 
 		return DECODER_WAITS;
 	if (event->type == PERF_TYPE_TRACEPOINT)
 		return settings->probes.timed ? DECODER_CALLS : DECODER_TRACEPOINT;
-	if (settings->event.branches && is_hardware(event))
+	if (settings->event.branches && event_is_hardware(event))
 		return DECODER_BRANCHES;
 	return settings->event.memory && has_address(event) ? DECODER_MEMORY : DECODER_NONE;
 }
@@ -96,11 +91,14 @@ static bool set_branches(struct perf_event_attr *attr, const char *text, GError 
 }
 
 /* A hardware counter gives a data address only in a precise sample. */
-static void set_memory(struct perf_event_attr *attr, const struct event *event)
+static void set_memory(struct plan *plan)
 {
+	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+
 	attr->sample_type |= PERF_SAMPLE_ADDR;
-	if (!is_hardware(event))
+	if (!event_is_hardware(&plan->event))
 		return;
+	plan->least_precision = !machine_is_ibs(plan->machine, plan->event.type);
 	attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	attr->precise_ip = attr->precise_ip ?: EVENT_MAX_PRECISION;
 }
@@ -114,7 +112,7 @@ bool sample_fields_add(struct plan *plan, GError **error)
 	if (plan->event.type == PERF_TYPE_TRACEPOINT)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (decoder == DECODER_MEMORY)
-		set_memory(attr, &plan->event);
+		set_memory(plan);
 	return decoder != DECODER_BRANCHES ||
 	       set_branches(attr, plan->settings->event.branches, error);
 }
@@ -123,7 +121,7 @@ bool sample_fields_add_lbr(struct plan *plan, GError **error)
 {
 	struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
-	if (!is_hardware(&plan->event))
+	if (!event_is_hardware(&plan->event))
 		return option_error(error, "%s has no branch records: " LBR_CURE, plan->event.name);
 	if (plan->settings->event.branches)
 		return option_error(error, "-b and -j take the branch records that lbr call graphs "
@@ -175,11 +173,24 @@ char *sample_fields_memory_events(const struct kernel *kernel, GError **error)
 	return NULL;
 }
 
+/* AMD's BRS, on Zen 3, records branches only for its own event, and only at a fixed period. */
+const char *sample_fields_branch_event(const struct kernel *kernel, const struct settings *settings)
+{
+	g_autofree char *brs = kernel_read_file(kernel, MACHINE_PMUS "/cpu/events/branch-brs");
+
+	if (!brs)
+		return NULL;
+	return settings->event.rate_given ? "cpu/branch-brs/" : "cpu/branch-brs,period=1000003/";
+}
+
 const char *sample_fields_cure(const struct plan *plan)
 {
 	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
 
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
-		return attr->branch_sample_type & BRANCH(CALL_STACK) ? LBR_CURE : BRANCH_CURE;
+		return attr->branch_sample_type & BRANCH(CALL_STACK) ? LBR_CURE
+		       : sample_fields_branch_event(plan->machine->kernel, plan->settings)
+			       ? BRS_CURE
+			       : BRANCH_CURE;
 	return attr->sample_type & PERF_SAMPLE_DATA_SRC ? MEMORY_CURE : NULL;
 }

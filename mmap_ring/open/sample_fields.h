@@ -23,5 +23,9 @@ bool sample_fields_check(const struct sampled_event *events, unsigned int count,
 /* The default events for --mem, as for -e; or NULL with an error. */
 char *sample_fields_memory_events(const struct kernel *kernel, GError **error);
 
+/* The event that -b needs in place of the default, or NULL. */
+const char *sample_fields_branch_event(const struct kernel *kernel,
+				       const struct settings *settings);
+
 /* Advice for a user whose machine refuses those fields; NULL if they need no hardware. */
 const char *sample_fields_cure(const struct plan *plan);

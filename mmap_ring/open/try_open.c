@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "config/base/fd.h"
 #include "mmap_ring/open/sample_fields.h"
 #include "mmap_ring/ring/ring.h"
+#include "mmap_ring/sys/cgroup.h"
 
 /* At 1 GHz a working counter fires 40 times before we give up on it. */
 #define TEST_PERIOD 250000
@@ -24,6 +26,8 @@ static bool open_test_event(const struct plan *plan, const struct cpu *cpu, stru
 	attr.disabled = attr.inherit = attr.enable_on_exec = attr.exclude_user = attr.freq = 0;
 	attr.sample_period = TEST_PERIOD;
 	attr.sample_type = PERF_SAMPLE_IP;
+	/* Without this, PEBS keeps its samples until it has 64 KiB of them. */
+	attr.wakeup_events = 1;
 	test->fd = kernel->open(kernel->context, &attr, 0, -1, 0);
 	return test->fd >= 0 && !ring_map(&test->ring, kernel, test->fd, getpagesize());
 }
@@ -65,19 +69,52 @@ static bool is_silent(const struct plan *plan)
 	return silent;
 }
 
+static int try_role(const struct plan *plan, enum role role, const struct cpu *cpu, pid_t pid,
+		    unsigned long flags)
+{
+	int leader;
+	int fd = plan_open_unfiltered(plan, role, cpu, pid, flags, &leader);
+
+	if (fd < 0)
+		return -fd;
+	plan_close(plan->machine->kernel, fd, leader);
+	return 0;
+}
+
+/*
+ * A PMU may refuse a cgroup what it grants a CPU. If no event at all opens on the cgroup, the PMU
+ * is not the cause, and perf_fds_open() tells what is.
+ */
+static int try_cgroup(const struct plan *plan, const struct cpu *cpu)
+{
+	SCOPED_FD int cgroup =
+		cgroup_open(plan->machine->kernel, plan->settings->target.cgroup, NULL);
+	int code = cgroup < 0 ? 0 : try_role(plan, ROLE_SAMPLES, cpu, cgroup, PERF_FLAG_PID_CGROUP);
+
+	return code && !try_role(plan, ROLE_TRACKING, cpu, cgroup, PERF_FLAG_PID_CGROUP) ? code : 0;
+}
+
 static int try_cpu(const struct plan *plan, const struct cpu *cpu)
 {
-	const struct kernel *kernel = plan->machine->kernel;
 	pid_t pid = plan_is_cpu_wide(plan) ? -1 : 0;
+	int code = try_role(plan, ROLE_TRACKING, cpu, pid, 0)
+			   ?: try_role(plan, ROLE_SAMPLES, cpu, pid, 0);
 
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		int fd = plan_open_unfiltered(plan, role, cpu, pid, 0);
+	if (code || plan->scope != SCOPE_CGROUP || !event_is_hardware(&plan->event))
+		return code;
+	return try_cgroup(plan, cpu);
+}
 
-		if (fd < 0)
-			return -fd;
-		kernel->close(kernel->context, fd);
-	}
-	return 0;
+/* What a driver accepts, and then does not deliver. IBS records no branches. */
+static bool would_be_ignored(const struct plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->attrs[ROLE_SAMPLES];
+	const struct machine *machine = plan->machine;
+
+	if (attr->precise_ip && machine->ignores_precision)
+		return true;
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       (machine_is_ibs(machine, attr->type) || (attr->precise_ip && machine->ibs_op));
 }
 
 /* Whether `cpu` is the first that the plan covers of those with its PMU. */
@@ -94,15 +131,17 @@ int try_open(const struct plan *plan)
 	const struct machine *machine = plan->machine;
 	int code = TRY_OPEN_NO_CPU;
 
+	if (would_be_ignored(plan))
+		return EOPNOTSUPP;
 	for (const struct cpu *cpu = machine->cpus; cpu < machine_end(machine); cpu++)
 		if (leads_pmu(plan, cpu) && (code = try_cpu(plan, cpu)))
 			break;
 	if (code)
 		return code;
-	/* ktop may not be running on the only kind of core that the event is for. */
-	return event_is_cycles(&plan->event) && !plan->event.cpus && is_silent(plan)
-		       ? TRY_OPEN_SILENT
-		       : 0;
+	/* ktop runs in no guest, and maybe not on the only kind of core that the event is for. */
+	if (!event_is_cycles(&plan->event) || plan->event.exclude_host || plan->event.cpus)
+		return 0;
+	return is_silent(plan) ? TRY_OPEN_SILENT : 0;
 }
 
 #define CONTAINER_CURE                                                                          \
@@ -151,6 +190,12 @@ static const char *particular_cause(const struct plan *plan, int code)
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
 		if (causes[i].type == plan->event.type && causes[i].code == code)
 			return causes[i].text;
+	if (code == EINVAL && machine_is_ibs(plan->machine, plan->event.type) &&
+	    (plan->scope != SCOPE_SYSTEM && !plan->filtered))
+		return "IBS cannot follow a task or a cgroup on Linux 6.1, and takes no u or k; "
+		       "try -a with --comms";
+	if (code == ENOENT && plan->event.exclude_host)
+		return "this machine has no such counter, and no other event can leave out the host";
 	if (code == ENOENT || code == EOPNOTSUPP || code == EINVAL || code == ENODATA ||
 	    code == TRY_OPEN_SILENT)
 		return sample_fields_cure(plan);

@@ -56,6 +56,12 @@ static void read_pmu(struct machine *machine, const char *name)
 	g_autofree char *type = kernel_read_file(machine->kernel, MACHINE_PMUS "/%s/type", name);
 	g_autoptr(GArray) cpus = machine_parse_cpus(list);
 
+	if (type && !strcmp(name, "ibs_op"))
+		machine->ibs_op = strtoul(type, NULL, 10);
+	if (type && !strcmp(name, "ibs_fetch"))
+		machine->ibs_fetch = strtoul(type, NULL, 10);
+	machine->ignores_precision |=
+		list && (g_str_has_prefix(name, "armv") || g_str_has_prefix(name, "apple_"));
 	if (!type || !cpus->len || cpus->len >= machine->cpu_count)
 		return;
 	g_info("hybrid CPU: the PMU %s serves CPUs %s", name, g_strchomp(list));

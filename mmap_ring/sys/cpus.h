@@ -25,6 +25,9 @@ struct machine {
 	int paranoid;
 	uint64_t max_rate;
 	uint32_t max_stack;
+	uint32_t ibs_op; /* the types of AMD's IBS, which takes all precise events; or 0 */
+	uint32_t ibs_fetch;
+	bool ignores_precision; /* Arm's driver accepts any, and has none */
 };
 
 /* `chosen` holds the CPUs to sample, as int; NULL means all. */
@@ -43,6 +46,11 @@ static inline const struct cpu *machine_end(const struct machine *machine)
 static inline const struct cpu *machine_possible_end(const struct machine *machine)
 {
 	return machine->cpus + machine->possible_count;
+}
+
+static inline bool machine_is_ibs(const struct machine *machine, uint32_t type)
+{
+	return type && (type == machine->ibs_op || type == machine->ibs_fetch);
 }
 
 /* These two read the current state. Any thread. The array of int is empty on failure. */

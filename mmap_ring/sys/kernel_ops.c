@@ -15,14 +15,20 @@ static int or_errno(long result)
 	return result < 0 ? -errno : (int)result;
 }
 
-static int linux_open(void *context G_GNUC_UNUSED, const struct perf_event_attr *attr, pid_t pid,
-		      int cpu, unsigned long flags)
+static int linux_open_in_group(void *context G_GNUC_UNUSED, const struct perf_event_attr *attr,
+			       pid_t pid, int cpu, int leader, unsigned long flags)
 {
 	/* On E2BIG the kernel writes to it. */
 	struct perf_event_attr copy = *attr;
 
-	return or_errno(
-		syscall(SYS_perf_event_open, &copy, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC));
+	return or_errno(syscall(SYS_perf_event_open, &copy, pid, cpu, leader,
+				flags | PERF_FLAG_FD_CLOEXEC));
+}
+
+static int linux_open(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
+		      unsigned long flags)
+{
+	return linux_open_in_group(context, attr, pid, cpu, -1, flags);
 }
 
 static void linux_close(void *context G_GNUC_UNUSED, int fd)
@@ -66,6 +72,7 @@ const struct kernel kernel_linux = {
 	.map = linux_map,
 	.unmap = linux_unmap,
 	.file_limit = linux_file_limit,
+	.open_in_group = linux_open_in_group,
 };
 
 G_GNUC_PRINTF(2, 0)

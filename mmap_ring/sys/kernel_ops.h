@@ -26,6 +26,8 @@ struct kernel {
 	int (*map)(void *context, int fd, size_t size, void **memory);
 	void (*unmap)(void *context, void *memory, size_t size);
 	int (*file_limit)(void *context, const struct rlimit *wanted, struct rlimit *old);
+	int (*open_in_group)(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
+			     int leader, unsigned long flags);
 };
 
 extern const struct kernel kernel_linux;

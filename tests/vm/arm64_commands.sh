@@ -24,6 +24,12 @@ kill $!
 
 json shares -- spin 2000
 json fixed -e cycles:u -c 2000000 -- spin 2000
+# Twice as many events as the PMU has counters.
+many=$(seq -s , 14 | sed 's|[0-9][0-9]*|cycles/name=c&,period=4000000/u|g')
+json multiplexed -e "$many" -- spin 2000
+json multiplexed_cpus -a -e "$many" -- spin 2000
+ktop --batch -e "$many" -- spin 500 > /out/multiplexed.text 2> /out/multiplexed.warnings
+json precise -e cycles:pp -- spin 100
 ktop --call-graph=dwarf,8192 --format=pprof -o /out/cycles.pprof -- spin 2000 > /dev/null
 ktop --call-graph=dwarf,8192 --format=folded -o /out/cycles.folded -- spin 1000 > /dev/null
 ktop -a -g --format=folded -o /out/kernel.folded -- \

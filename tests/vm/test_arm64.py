@@ -115,6 +115,26 @@ def test_a_fixed_period_weighs_each_sample(commands):
     assert_shares(commands.samples("fixed", "symbol"))
 
 
+@pytest.mark.parametrize("run", ["multiplexed", "multiplexed_cpus"])
+def test_multiplexed_counters_are_scaled(commands, run):
+    whole, = commands.reports("fixed")
+    assert "multiplexed" not in whole and "multiplexed" not in commands.text("batch")
+    reports = commands.reports(run)
+    assert len(reports) == 14
+    for report in reports:
+        assert report["multiplexed"] and 4000000 * report["samples"] < 0.75 * whole["period"]
+        assert report["period"] == pytest.approx(whole["period"], rel=0.15)
+
+
+def test_the_header_tells_of_multiplexing(commands):
+    shares = re.findall(r" c\d+ multiplexed, scaled from (\d+)%", commands.text("multiplexed.text"))
+    assert len(shares) == 14 and sum(map(int, shares)) == pytest.approx(700, rel=0.2)
+
+
+def test_a_precision_that_arm_ignores_is_told(commands):
+    assert "cycles:pp: the PMU gives no precision" in commands.text("precise.log")
+
+
 def test_cycles_give_cpu_seconds(commands):
     profile = Pprof(commands.bytes("cycles.pprof"))
     assert profile.total("cpu") == pytest.approx(2e9, rel=0.2)

@@ -55,17 +55,24 @@ static int refusal(struct fake_kernel *fake, const struct fake_event *event)
 		return EMFILE;
 	if (event->attr.type == PERF_TYPE_HARDWARE && !fake->has_pmu)
 		return ENOENT;
-	return event->attr.precise_ip > fake->max_precision ? EOPNOTSUPP : 0;
+	if (event->leader &&
+	    (event->leader->pid != event->pid || event->leader->cpu != event->cpu ||
+	     event->leader->attr.inherit != event->attr.inherit ||
+	     event->leader->attr.clockid != event->attr.clockid))
+		return EINVAL;
+	return event->attr.precise_ip > fake->max_precision ? EOPNOTSUPP
+							    : fake_driver_refusal(fake, event);
 }
 
-static int fake_open(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
-		     unsigned long flags)
+static int fake_open_in_group(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
+			      int leader, unsigned long flags)
 {
 	struct fake_event event = { .attr = *attr, .pid = pid, .cpu = cpu, .flags = flags };
 	struct fake_kernel *fake = context;
-	int code = refusal(fake, &event);
-	int ends[2];
+	int code, ends[2];
 
+	event.leader = leader < 0 ? NULL : event_of(fake, leader);
+	code = refusal(fake, &event);
 	if (code)
 		return -code;
 	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
@@ -74,6 +81,12 @@ static int fake_open(void *context, const struct perf_event_attr *attr, pid_t pi
 	event.enabled = !attr->disabled;
 	g_ptr_array_add(fake->events, g_memdup2(&event, sizeof(event)));
 	return event.fd;
+}
+
+static int fake_open(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
+		     unsigned long flags)
+{
+	return fake_open_in_group(context, attr, pid, cpu, -1, flags);
 }
 
 void fake_kernel_hang_up(struct fake_event *event)
@@ -103,6 +116,8 @@ static int fake_ioctl(void *context, int fd, unsigned long request, long argumen
 	}
 	if (request != PERF_EVENT_IOC_SET_OUTPUT) {
 		event->enabled = request == PERF_EVENT_IOC_ENABLE;
+		if (event->leader && argument == PERF_IOC_FLAG_GROUP)
+			event->leader->enabled = event->enabled;
 		return 0;
 	}
 	event->output = event_of(context, argument);
@@ -114,14 +129,20 @@ static int fake_ioctl(void *context, int fd, unsigned long request, long argumen
 static int fake_read(void *context, int fd, void *buffer, size_t size)
 {
 	struct fake_kernel *fake = context;
-	uint64_t format = event_of(fake, fd)->attr.read_format, *words = buffer;
+	const struct fake_event *event = event_of(fake, fd);
+	uint64_t format = event->attr.read_format, *words = buffer;
 	size_t count = 1 + __builtin_popcountll(format);
 
-	assert_int_equal(format & ~PERF_FORMAT_TOTAL_TIME_RUNNING, PERF_FORMAT_LOST);
+	assert_true(format);
 	assert_true(size >= count * sizeof(*words));
 	fake->reads++;
-	memset(words, 0, count * sizeof(*words));
-	words[count - 1] = event_of(fake, fd)->lost;
+	*words++ = 0;
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+		*words++ = event->time_enabled;
+	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+		*words++ = event->time_running;
+	if (format & PERF_FORMAT_LOST)
+		*words = event->lost;
 	return (int)(count * sizeof(*words));
 }
 
@@ -134,7 +155,8 @@ static int fake_map(void *context, int fd, size_t size, void **memory)
 		return -EPERM;
 	fake->lockable -= size;
 	*memory = event->ring = fake_ring_new(size - getpagesize());
-	if (event->enabled && event->attr.precise_ip < fake->firing_precisions)
+	if (event->enabled && event->attr.precise_ip < fake->firing_precisions &&
+	    fake_driver_fires(fake, event))
 		fake_ring_write(event->ring, FAKE_RECORD(PERF_RECORD_SAMPLE, 0, 0x1000));
 	return 0;
 }
@@ -168,7 +190,8 @@ int fake_kernel_set_up(void **state)
 
 	*fake = (struct fake_kernel){
 		.kernel = { g_dir_make_tmp("ktop-kernel-XXXXXX", NULL), fake, fake_open, fake_close,
-			    fake_ioctl, fake_read, fake_map, fake_unmap, fake_file_limit },
+			    fake_ioctl, fake_read, fake_map, fake_unmap, fake_file_limit,
+			    fake_open_in_group },
 		.version = LINUX(6, 12),
 		.paranoid = 2,
 		.privileged = true,

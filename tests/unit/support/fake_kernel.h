@@ -19,9 +19,26 @@ struct fake_event {
 	bool enabled;
 	bool inherited; /* for quirks to note */
 	uint64_t lost;
-	char filter[64]; /* one with the word "nonsense" is refused */
+	uint64_t time_enabled;
+	uint64_t time_running;
+	struct fake_event *leader; /* of its group; or NULL */
+	char filter[64];	   /* one with the word "nonsense" is refused */
 	struct fake_event *output;
 	struct perf_event_mmap_page *ring;
+};
+
+/* Whose rules the PMU has: see fake_drivers.c. */
+enum fake_driver {
+	DRIVER_NONE,
+	DRIVER_INTEL,
+	DRIVER_INTEL_SPR, /* Sapphire Rapids */
+	DRIVER_INTEL_ADL, /* Alder Lake: CPU 0 is a large core, and CPU 1 a small one */
+	DRIVER_AMD_OLD,	  /* it does not pass precise cycles on to IBS */
+	DRIVER_AMD_6_1,
+	DRIVER_AMD_6_12,
+	DRIVER_AMD_BRS, /* 6.12 on Zen 3 */
+	DRIVER_ARM64,
+	DRIVER_COUNT,
 };
 
 struct fake_kernel {
@@ -30,6 +47,7 @@ struct fake_kernel {
 	int paranoid;
 	bool privileged;
 	bool has_pmu;
+	enum fake_driver driver; /* set it with fake_kernel_use_driver() */
 	unsigned int max_precision;
 	unsigned int firing_precisions; /* the counter fires at a precision below this */
 	uint64_t lockable;
@@ -70,3 +88,10 @@ struct fake_event *fake_kernel_sampling(const struct fake_kernel *fake, pid_t pi
 struct fake_event *fake_kernel_tracking(const struct fake_kernel *fake, pid_t pid, int cpu);
 
 void fake_kernel_hang_up(struct fake_event *event);
+
+/* Also puts the driver's PMUs into sysfs. Once for each fake kernel. */
+void fake_kernel_use_driver(struct fake_kernel *fake, enum fake_driver driver);
+
+/* The driver's errno for an event, or 0; and whether a sample comes within milliseconds. */
+int fake_driver_refusal(const struct fake_kernel *fake, const struct fake_event *event);
+bool fake_driver_fires(const struct fake_kernel *fake, const struct fake_event *event);

@@ -91,7 +91,8 @@ TEST(old_kernels_lose_only_what_they_refuse)
 				 stacks && fake->version >= LINUX(4, 8));
 		assert_int_equal(fake_kernel_tracking(fake, -1, 0)->attr.ATTR_BUILD_ID,
 				 fake->version >= LINUX(5, 12));
-		assert_int_equal(sampled(fake)->read_format > 0, fake->version >= LINUX(6, 0));
+		assert_int_equal(!!(sampled(fake)->read_format & PERF_FORMAT_LOST),
+				 fake->version >= LINUX(6, 0));
 		assert_int_equal(logged(fake, "PERF_FORMAT_LOST"), fake->version < LINUX(6, 0));
 	}
 	fake->version = LINUX(3, 16);
@@ -116,7 +117,7 @@ TEST(backports_keep_their_newer_bits)
 
 	fake->quirk = refuse_build_ids;
 	fake_kernel_open(fake);
-	assert_int_equal(sampled(fake)->read_format, PERF_FORMAT_LOST);
+	assert_true(sampled(fake)->read_format & PERF_FORMAT_LOST);
 	assert_int_equal(sampled(fake)->precise_ip, 3);
 
 	fake->quirk = refuse_dummy;
