@@ -122,8 +122,10 @@ def test_multiplexed_counters_are_scaled(commands, run):
     reports = commands.reports(run)
     assert len(reports) == 14
     for report in reports:
-        assert report["multiplexed"] and 4000000 * report["samples"] < 0.75 * whole["period"]
-        assert report["period"] == pytest.approx(whole["period"], rel=0.15)
+        rows = [row for row in report["rows"] if row["comm"] == "spin"]
+        assert report["multiplexed"]
+        assert 4000000 * sum(row["samples"] for row in rows) < 0.75 * whole["period"]
+        assert sum(row["period"] for row in rows) == pytest.approx(whole["period"], rel=0.15)
 
 
 def test_the_header_tells_of_multiplexing(commands):
