@@ -265,7 +265,10 @@ static struct load load_begin(const struct load_context *context, struct module 
 
 	return (struct load){ context,
 			      module,
-			      { .paths = paths, .hint = hint, .path = module->path } };
+			      { .paths = paths,
+				.hint = hint,
+				.path = module->path,
+				.lines_only = !context->settings->symbols.inline_frames } };
 }
 
 static void announce(const struct load *load, enum image_part part)
@@ -286,12 +289,13 @@ static bool wants_debug_file(const struct load *load)
 static void read_srclines(const struct load *load, const struct elf_file *file, const char *path)
 {
 	struct image *image = load->module->image;
-	SCOPED_ELF struct elf_file *shared = NULL;
+	struct dwarf_index *index;
+	enum line_status reason;
 
 	if (!load->context->line_tables || image->srclines || !elf_file_has_dwarf(file))
 		return;
-	shared = debug_file_find_shared(&load->search, file, path);
-	dwarf_index_publish(image, file, shared);
+	index = debug_file_index(&load->search, file, path, &reason);
+	dwarf_index_hand_over(image, index, reason);
 }
 
 static void read_names(const struct load *load, const struct elf_file *debug, const char *path,
